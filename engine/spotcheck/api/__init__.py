@@ -1,0 +1,1 @@
+"""What front ends call, and the runner's main."""

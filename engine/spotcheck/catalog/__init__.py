@@ -1,0 +1,1 @@
+"""Families, parameters, views and presets; a recipe becomes an estimator."""

@@ -1,0 +1,57 @@
+"""A candidate as plain data, and what the catalog needs to know about the table."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from spotcheck.data.schema import Input
+
+BASELINE = "baseline"
+LAST_VALUE = "last-value"
+BASELINES = (BASELINE, LAST_VALUE)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Holds JSON values only, so that it can be stored and sent."""
+
+    family: str
+    params: dict[str, Any] = field(default_factory=dict)
+    view: str = "none"  # never "auto": that is settled when candidates are chosen
+    dropped: tuple[str, ...] = ()  # the user's columns that this candidate goes without
+    wrappers: tuple[str, ...] = ()  # innermost first
+    members: tuple["Recipe", ...] = ()  # of a stack
+    search: dict[str, Any] | None = None  # a search that is run inside each fit
+
+    @property
+    def key(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Recipe":
+        nested = {
+            "dropped": tuple(stored["dropped"]),
+            "wrappers": tuple(stored["wrappers"]),
+            "members": tuple(map(cls.from_json, stored["members"])),
+        }
+        return cls(**stored | nested)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    recipe: Recipe
+    skipped: str | None = None  # why it will not be fitted unless the user asks
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The table's shape and the question asked of it. Nothing here is measured time."""
+
+    task: str
+    inputs: tuple[Input, ...]
+    rows: int  # in the largest training fold
+    classes: int = 0
+    seed: int = 0
+    imbalanced: bool = False  # the largest class is over three times the smallest
+    time_ordered: bool = False  # training rows arrive oldest first

@@ -1,0 +1,1 @@
+"""A file becomes a Dataset and a Schema."""

@@ -1,0 +1,27 @@
+"""The errors that a user is meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_NAMES_LISTED = 12
+
+
+class SpotcheckError(Exception):
+    """The input or an option was refused. The message says what happened, where, and what to do."""
+
+
+class Cancelled(Exception):
+    """The user called off a long piece of work."""
+
+
+def unknown_name(noun: str, name: str, known: Iterable[str], where: str = "") -> SpotcheckError:
+    """The error for a misspelt column, model, metric or the like, with the nearest real name."""
+    by_spelling = {option.casefold(): option for option in known}
+    message = f"No {noun} {name!r}{f' in {where}' if where else ''}."
+    nearest = get_close_matches(name.strip().casefold(), by_spelling, n=1, cutoff=0.5)
+    if nearest:
+        return SpotcheckError(f"{message} Did you mean {by_spelling[nearest[0]]!r}?")
+    names = list(by_spelling.values())
+    listed = ", ".join(map(repr, names[:MOST_NAMES_LISTED]))
+    more = f" and {len(names) - MOST_NAMES_LISTED:,} more" if len(names) > MOST_NAMES_LISTED else ""
+    return SpotcheckError(f"{message} Choose from {listed}{more}." if names else message)

@@ -1,0 +1,1 @@
+"""Runs jobs on killable workers, under limits."""

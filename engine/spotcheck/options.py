@@ -1,0 +1,189 @@
+"""Every choice that defines a run, declared once for the commands, the app and Python."""
+
+import csv
+import io
+import math
+import shlex
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal
+
+from spotcheck.errors import SpotcheckError
+
+# "list" is comma-separated, and "repeated" is given once for each value.
+Form = Literal["text", "integer", "number", "flag", "switch", "list", "repeated"]
+
+READING = "How to read the file"
+LEARNING = "What to learn"
+TRYING = "What to try"
+SCORING = "How to score"
+RUNNING = "How to run"
+OUTPUT = "Output"
+
+
+@dataclass(frozen=True)
+class Spec:
+    """How one option is typed and explained."""
+
+    group: str
+    form: Form
+    metavar: str
+    help: str
+    least: float | None = None
+    most: float | None = None
+
+
+def option(
+    group: str,
+    form: Form,
+    metavar: str,
+    help: str,
+    default: Any = None,
+    least: float | None = None,
+    most: float | None = None,
+) -> Any:
+    empty = {"flag": False, "list": (), "repeated": ()}.get(form)
+    spec = Spec(group, form, metavar, help, least, most)
+    return field(default=empty if default is None else default, metadata={"spec": spec})
+
+
+@dataclass(frozen=True)
+class Options:
+    """None, or an empty tuple, leaves a choice to spotcheck."""
+
+    data: str | None = None
+
+    format: str | None = option(READING, "text", "NAME", "csv, parquet, excel, arff or jsonl.")
+    sep: str | None = option(
+        READING, "text", "CHAR", "The separator, or 'tab', or 'space' for aligned columns."
+    )
+    header: bool | None = option(READING, "switch", "", "Whether the first row names the columns.")
+    skip_rows: int | None = option(READING, "integer", "N", "Lines above the table.", least=0)
+    decimal: str | None = option(READING, "text", "CHAR", "The decimal mark: '.' or ','.")
+    date_format: str | None = option(READING, "text", "FORMAT", "How dates are written, such as %d/%m/%Y.")
+    encoding: str | None = option(READING, "text", "NAME", "The text encoding, such as cp1252.")
+    sheet: str | None = option(READING, "text", "NAME", "The workbook's sheet, by name or number.")
+    na: tuple[str, ...] = option(READING, "repeated", "MARKER", "One more marker for missing values.")
+    sample: int | None = option(READING, "integer", "ROWS", "Use only this many rows.", least=10)
+
+    target: tuple[str, ...] = option(LEARNING, "list", "COLUMN", "The column to predict.")
+    task: str | None = option(LEARNING, "text", "NAME", "The kind of question; guessed from the target.")
+    positive: str | None = option(LEARNING, "text", "LABEL", "The class that counts as a hit.")
+    features: tuple[str, ...] = option(LEARNING, "list", "COLUMNS", "Learn from these columns only.")
+    drop: tuple[str, ...] = option(LEARNING, "list", "COLUMNS", "Leave these columns out.")
+    keep: tuple[str, ...] = option(LEARNING, "list", "COLUMNS", "Use these columns despite a finding.")
+    kind: tuple[str, ...] = option(LEARNING, "list", "COLUMN=KIND", "Set a column's kind: zip=category.")
+
+    preset: tuple[str, ...] = option(TRYING, "list", "NAMES", "Sets of models; standard by default.")
+    models: tuple[str, ...] = option(TRYING, "list", "NAMES", "Families or single models: rf,knn-7.")
+    exclude: tuple[str, ...] = option(TRYING, "list", "NAMES", "Families or models to leave out.")
+    param: tuple[str, ...] = option(
+        TRYING, "repeated", "FAMILY.NAME=VALUES", "Values to try: rf.max_depth=3,5."
+    )
+    views: tuple[str, ...] = option(TRYING, "list", "VIEWS", "Preparations to try; auto by default.")
+
+    metric: str | None = option(SCORING, "text", "NAME", "The score that ranks the models.")
+    cv: str | None = option(SCORING, "text", "SCHEME", "How to split the rows; chosen from the table.")
+    folds: int | None = option(
+        SCORING, "integer", "N", "Folds; 10 by default, fewer on large tables.", least=2
+    )
+    repeats: int | None = option(
+        SCORING, "integer", "N", "Passes over the folds, each shuffled anew.", least=1
+    )
+    test_size: float | None = option(
+        SCORING, "number", "SHARE", "The share tested by --cv shuffle or single.", least=0.001, most=0.999
+    )
+    leave_out: int | None = option(SCORING, "integer", "P", "The p of the leave-p-out schemes.", least=1)
+    no_shuffle: bool = option(SCORING, "flag", "", "Cut the folds in the file's order.")
+    no_stratify: bool = option(SCORING, "flag", "", "Do not balance the classes across splits.")
+    group: str | None = option(
+        SCORING, "text", "COLUMN", "Keep rows that share this value together, or 'none'."
+    )
+    time: str | None = option(SCORING, "text", "COLUMN", "Train on the past by this column, or 'none'.")
+    gap: int | None = option(
+        SCORING, "integer", "N", "Time steps left between training and testing.", least=0
+    )
+    fold_column: str | None = option(SCORING, "text", "COLUMN", "The column that names each row's fold.")
+    holdout: float | None = option(
+        SCORING, "number", "SHARE", "Lock this share of rows away from all choosing.", least=0.001, most=0.9
+    )
+    test: str | None = option(SCORING, "text", "FILE", "A second table to use as the holdout.")
+    seed: int = option(SCORING, "integer", "N", "Seeds every model and split.", 0, least=0, most=2**32 - 1)
+
+    workers: int | None = option(RUNNING, "integer", "N", "Fits at once; one a core by default.", least=1)
+    timeout: float | None = option(
+        RUNNING, "number", "SECONDS", "The longest that one fit may take.", least=0.01
+    )
+    budget: float | None = option(
+        RUNNING, "number", "SECONDS", "The longest that the run may take.", least=0.1
+    )
+    memory: float | None = option(RUNNING, "number", "GB", "The most memory for each worker.", least=0.05)
+    no_race: bool = option(RUNNING, "flag", "", "Fit every model on every fold, however far behind.")
+
+    out: str | None = option(OUTPUT, "text", "FILE", "Where to save the run.")
+    name: str | None = option(OUTPUT, "text", "NAME", "What to call the run.")
+    top: int = option(OUTPUT, "integer", "N", "How many models the board and boxplots show.", 10, least=1)
+
+    def __post_init__(self) -> None:
+        for name, spec in SPECS.items():
+            if spec.form in ("integer", "number") and getattr(self, name) is not None:
+                _check_range(flag(name), getattr(self, name), spec)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Options":
+        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
+        return cls(**values)
+
+    def arguments(self) -> list[str]:
+        """The words after `spotcheck run` that give these options."""
+        words = [self.data] if self.data else []
+        for name, spec in SPECS.items():
+            if getattr(self, name) != getattr(DEFAULTS, name):
+                words += _words(name, getattr(self, name), spec)
+        return words
+
+    def command_line(self) -> str:
+        return shlex.join(["spotcheck", "run", *self.arguments()])
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def split_list(text: str) -> tuple[str, ...]:
+    """Split at commas; double quotes protect a name that holds one."""
+    return tuple(item for item in next(csv.reader([text], skipinitialspace=True), []) if item)
+
+
+def join_list(items: Iterable[str]) -> str:
+    items = list(items)
+    quoting: Any = csv.QUOTE_ALL if any(item.startswith(" ") for item in items) else csv.QUOTE_MINIMAL
+    line = io.StringIO()
+    csv.writer(line, quoting=quoting).writerow(items)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _words(name: str, value: Any, spec: Spec) -> list[str]:
+    if spec.form in ("flag", "switch"):
+        return [flag(name if value else f"no_{name}")]
+    if spec.form == "repeated":
+        return [word for item in value for word in (flag(name), item)]
+    if spec.form == "list":
+        return [flag(name), join_list(value)]
+    return [flag(name), str(value).removesuffix(".0") if spec.form == "number" else str(value)]
+
+
+def _check_range(typed: str, value: float, spec: Spec) -> None:
+    if not math.isfinite(value):
+        raise SpotcheckError(f"{typed} needs a number, not {value}.")
+    if spec.least is not None and value < spec.least:
+        raise SpotcheckError(f"{typed} must be at least {spec.least}, not {value}.")
+    if spec.most is not None and value > spec.most:
+        raise SpotcheckError(f"{typed} must be at most {spec.most}, not {value}.")
+
+
+SPECS: dict[str, Spec] = {item.name: item.metadata["spec"] for item in fields(Options) if item.metadata}
+DEFAULTS = Options()

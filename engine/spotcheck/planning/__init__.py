@@ -1,0 +1,1 @@
+"""A Dataset and the user's choices become Findings and a Plan."""

@@ -1,0 +1,94 @@
+"""The fixed setup of a run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spotcheck.catalog.recipe import Problem
+from spotcheck.data.finding import Finding
+from spotcheck.data.schema import Schema
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """How the rows were split."""
+
+    kind: str  # a value of --cv
+    folds: int  # in one pass
+    repeats: int
+    description: str  # short, for a header: "10 stratified folds"
+    question: str = ""  # what the scores answer, where that is not plain: "later dates, unseen customers"
+    pooled: bool = False  # the folds are too small to score one by one
+    test_over_train: float = 0.0  # mean test rows over mean training rows
+
+    @property
+    def count(self) -> int:
+        return self.folds * self.repeats
+
+
+@dataclass(frozen=True)
+class Plan:
+    data_name: str
+    task: str
+    task_reason: str
+    targets: tuple[str, ...]
+    schema: Schema
+    metric: str
+    scheme: Scheme
+    seed: int
+    rows: int  # used for cross-validation
+    train_rows: int  # in the largest training fold
+    holdout_rows: int = 0
+    imbalanced: bool = False
+    time_ordered: bool = False
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.schema.labels.get(self.targets[0], ()) if self.targets else ()
+
+    @property
+    def positive(self) -> str | None:
+        return self.labels[1] if len(self.labels) == 2 else None
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(
+            self.task,
+            self.schema.inputs,
+            self.train_rows,
+            len(self.labels),
+            self.seed,
+            self.imbalanced,
+            self.time_ordered,
+        )
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Plan":
+        nested = {
+            "targets": tuple(stored["targets"]),
+            "schema": Schema.from_json(stored["schema"]),
+            "scheme": Scheme(**stored["scheme"]),
+            "findings": tuple(map(Finding.from_json, stored["findings"])),
+        }
+        return cls(**stored | nested)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Row positions in the Dataset, in the order that the model is given them."""
+
+    train: np.ndarray
+    test: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The part of a Plan that grows with the table. Arrays have one entry for each row of the Dataset."""
+
+    target: np.ndarray  # class codes (-1 where missing) or numbers (NaN where missing)
+    splits: tuple[Split, ...]
+    holdout: Split | None = None  # trains on every row that is not locked away
+    # Rows that a bootstrap must draw together (a group, copies, a block of time); None for single rows.
+    units: np.ndarray | None = None

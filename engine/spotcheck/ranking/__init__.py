@@ -1,0 +1,1 @@
+"""A run becomes a Board: ranks, ties and the expected score."""

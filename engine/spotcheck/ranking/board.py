@@ -1,0 +1,108 @@
+"""The ranking of a run, as viewers see it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from spotcheck.data.finding import Finding
+from spotcheck.planning.plan import Plan
+
+State = Literal["running", "stopped", "finished"]
+Status = Literal["waiting", "running", "done", "dropped", "skipped", "timeout", "failed"]
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    family: str
+    view: str
+    params: dict[str, Any]
+    status: Status
+    reason: str | None = None  # one line, for every end but "done"
+    error: str | None = None  # the whole traceback
+    rank: int | None = None  # among all candidates; None unless it is done and has a score
+    mean: float | None = None
+    std: float | None = None
+    scores: tuple[float | None, ...] = ()  # in fold order
+    spread: tuple[float, ...] = ()  # for the box: fold scores, or bootstrap draws where folds cannot serve
+    means: dict[str, float | None] = field(default_factory=dict)  # by metric
+    folds_done: int = 0
+    fit_seconds: float | None = None  # for one fold
+    predict_seconds: float | None = None
+    warnings: tuple[str, ...] = ()
+    tied: bool = False  # true of the winner too
+    fastest: bool = False  # among the tied
+    baseline: bool = False
+    origin: str = ""  # "tuned", "stacked" or "nested", where it was not simply compared
+
+
+@dataclass(frozen=True)
+class Interval:
+    score: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Holdout:
+    model: str
+    score: float | None
+    rows: int
+    looks: int
+
+
+@dataclass(frozen=True)
+class WithoutSuspects:
+    """The winner again, without the columns that `suspect-leak` names."""
+
+    model: str
+    columns: tuple[str, ...]
+    score_with: float | None
+    score_without: float | None
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """What one worker is doing."""
+
+    names: tuple[str, ...]
+    where: str  # "fold 3", "holdout", "20,000 rows"
+    started: float  # Unix time
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: int = 0  # fits
+    total: int = 0
+    seconds: float = 0.0  # spent so far
+    seconds_left: float | None = None
+    stage: str = ""  # "comparing", "scoring the holdout"
+    fitting: tuple[Fitting, ...] = ()
+
+
+@dataclass(frozen=True)
+class Board:
+    path: str
+    name: str
+    state: State
+    plan: Plan
+    metric: str
+    greater_is_better: bool
+    metrics: tuple[str, ...]  # all that suit the task
+    second_metric: str | None  # worth a column beside the first
+    rows: tuple[Row, ...]  # ranked ones best first, then running, waiting and the other ends
+    progress: Progress = Progress()
+    expected: Interval | None = None  # None until the choosing is over
+    holdout: Holdout | None = None
+    without_suspects: WithoutSuspects | None = None
+    findings: tuple[Finding, ...] = ()  # the plan's, and `no-signal`
+    notes: tuple[str, ...] = ()  # sentences on what shaped this board: a budget, pooling, the race
+    failure: str | None = None  # why the runner gave up, such as a full disk
+
+    @property
+    def ranked(self) -> tuple[Row, ...]:
+        return tuple(row for row in self.rows if row.rank is not None)
+
+    @property
+    def winner(self) -> Row | None:
+        """The best model that is no baseline."""
+        return next((row for row in self.ranked if not row.baseline), None)

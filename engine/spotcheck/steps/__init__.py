@@ -1,0 +1,1 @@
+"""What to fit, and in which order."""
