@@ -1,0 +1,95 @@
+"""Predicting one of two, or one of several, classes."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from spotcheck.tasks import label_metrics, score_metrics
+from spotcheck.tasks.metric import Metric
+from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.task import Task
+
+F_BETA = re.compile(r"f(?:_?beta[:_=-]?)?(\d+(?:\.\d+)?)")
+
+
+class Classification(Task):
+    learner = "classifier"
+    has_classes = True
+
+    def encode(self, target: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        # XGBoost refuses a gap in the codes, which a fold without some class would leave.
+        seen, codes = np.unique(target, return_inverse=True)
+        return codes, seen
+
+    def predict(self, model: Any, inputs: Any, seen: np.ndarray | None, classes: int) -> Prediction:
+        assert seen is not None
+        codes = np.asarray(model.predict(inputs)).ravel().astype(np.intp)
+        probabilities = decisions = None
+        if hasattr(model, "predict_proba"):
+            probabilities = _over_all_classes(model.predict_proba(inputs), seen, classes, absent=0.0)
+        # Beside probabilities, decisions are taken only where they cost next to nothing.
+        if hasattr(model, "decision_function") and (probabilities is None or hasattr(model, "coef_")):
+            raw = np.asarray(model.decision_function(inputs))
+            raw = np.column_stack([-raw, raw]) if raw.ndim == 1 else raw
+            decisions = _over_all_classes(raw, seen, classes, absent=raw.min() - 1)
+        return Prediction(seen[codes].astype(np.min_scalar_type(classes)), probabilities, decisions)
+
+    def guess(self, target: np.ndarray, rows: int, classes: int) -> Prediction:
+        shares = np.bincount(target, minlength=classes) / len(target)
+        return Prediction(np.full(rows, shares.argmax()), np.tile(shares, (rows, 1)))
+
+    def metric(self, name: str) -> Metric:
+        match = F_BETA.fullmatch(name.strip().lower())
+        if match and float(match[1]) > 0 and float(match[1]) != 1:
+            return label_metrics.f_beta(float(match[1]), isinstance(self, Binary))
+        return super().metric("f1" if match and float(match[1]) == 1 else name)
+
+
+def _over_all_classes(raw: np.ndarray, seen: np.ndarray, classes: int, absent: float) -> np.ndarray | None:
+    if np.shape(raw)[1:] != (len(seen),) or not np.isfinite(raw).all():
+        return None
+    table = np.full((len(raw), classes), absent, dtype=float)
+    table[:, seen] = raw
+    return table
+
+
+class Binary(Classification):
+    name = "binary"
+    description = "Predict one of two classes"
+    metrics = (
+        *label_metrics.OVERALL[:2],
+        *score_metrics.RANKING_OF_TWO,
+        *label_metrics.OF_POSITIVE,
+        *(label_metrics.f_beta(beta, True) for beta in (0.5, 2)),
+        *label_metrics.OVERALL[2:],
+        *score_metrics.LOSSES,
+        *label_metrics.averages(bare_name_is_macro=False),
+    )
+
+    def default_metric(self, imbalanced: bool) -> str:
+        return "roc_auc" if imbalanced else "accuracy"
+
+    def second_metric(self, first: str, imbalanced: bool) -> str:
+        if first != "roc_auc":
+            return "roc_auc"
+        return "average_precision" if imbalanced else "accuracy"
+
+
+class Multiclass(Classification):
+    name = "multiclass"
+    description = "Predict one of several classes"
+    metrics = (
+        *label_metrics.OVERALL,
+        *label_metrics.averages(bare_name_is_macro=True),
+        *score_metrics.RANKING_OF_MANY,
+        *score_metrics.LOSSES,
+        label_metrics.MEAN_SPECIFICITY,
+        *(label_metrics.f_beta(beta, False) for beta in (0.5, 2)),
+    )
+
+    def default_metric(self, imbalanced: bool) -> str:
+        return "balanced_accuracy" if imbalanced else "accuracy"
+
+    def second_metric(self, first: str, imbalanced: bool) -> str:
+        return "f1_macro" if first == "accuracy" else "accuracy"

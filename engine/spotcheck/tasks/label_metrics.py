@@ -1,0 +1,164 @@
+"""Scores of predicted classes."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from spotcheck.tasks.metric import Metric, Outcome
+
+POSITIVE = 1
+ROWS_TO_SEE_CLASSES = 4
+
+
+class Counts(NamedTuple):
+    """Each is draws x classes."""
+
+    hits: np.ndarray
+    actual: np.ndarray
+    predicted: np.ndarray
+
+
+ByClass = Callable[[Counts], np.ndarray]
+
+
+def tally(weights: np.ndarray, codes: np.ndarray, classes: int) -> np.ndarray:
+    """The weight that falls on each code, for each draw."""
+    if len(weights) == 1:
+        return np.bincount(codes, weights[0], minlength=classes)[None]
+    return weights @ (codes[:, None] == np.arange(classes)).astype(float)
+
+
+def counts(outcome: Outcome) -> Counts:
+    truth, values, classes = outcome.truth, outcome.prediction.values, outcome.classes
+    hit_or_spare = np.where(truth == values, truth.astype(np.intp), classes)
+    return Counts(
+        tally(outcome.weights, hit_or_spare, classes + 1)[:, :classes],
+        tally(outcome.weights, truth, classes),
+        tally(outcome.weights, values, classes),
+    )
+
+
+def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return np.where(whole > 0, part / whole, 0.0)
+
+
+def precision(c: Counts) -> np.ndarray:
+    return _share(c.hits, c.predicted)
+
+
+def recall(c: Counts) -> np.ndarray:
+    return _share(c.hits, c.actual)
+
+
+def jaccard(c: Counts) -> np.ndarray:
+    return _share(c.hits, c.actual + c.predicted - c.hits)
+
+
+def f_score(beta: float) -> ByClass:
+    return lambda c: _share((1 + beta**2) * c.hits, beta**2 * c.actual + c.predicted)
+
+
+def _mean_over(by_class: np.ndarray, class_weights: np.ndarray) -> np.ndarray:
+    return (by_class * class_weights).sum(axis=1) / class_weights.sum(axis=1)
+
+
+def _of_class(by_class: ByClass, code: int) -> Callable[[Outcome], np.ndarray]:
+    def compute(outcome: Outcome) -> np.ndarray:
+        c = outcome.shared(counts)
+        return np.where(c.actual[:, code] > 0, by_class(c)[:, code], np.nan)
+
+    return compute
+
+
+def averaged(by_class: ByClass, average: str) -> Callable[[Outcome], np.ndarray]:
+    def compute(outcome: Outcome) -> np.ndarray:
+        c = outcome.shared(counts)
+        if average == "micro":
+            pooled = Counts(*(part.sum(axis=1, keepdims=True) for part in c))
+            return np.where(pooled.actual > 0, by_class(pooled), np.nan)[:, 0]
+        return _mean_over(by_class(c), c.actual if average == "weighted" else c.actual + c.predicted > 0)
+
+    return compute
+
+
+def _accuracy(outcome: Outcome) -> np.ndarray:
+    return outcome.mean((outcome.truth == outcome.prediction.values).astype(float))
+
+
+def _balanced_accuracy(outcome: Outcome) -> np.ndarray:
+    c = outcome.shared(counts)
+    return _mean_over(recall(c), c.actual > 0)
+
+
+def _matthews(outcome: Outcome) -> np.ndarray:
+    hits, actual, predicted = outcome.shared(counts)
+    rows = actual.sum(axis=1)
+    together = hits.sum(axis=1) * rows - (actual * predicted).sum(axis=1)
+    apart = (rows**2 - (predicted**2).sum(axis=1)) * (rows**2 - (actual**2).sum(axis=1))
+    return np.where(rows > 0, _share(together, np.sqrt(apart)), np.nan)
+
+
+def _mean_specificity(outcome: Outcome) -> np.ndarray:
+    hits, actual, predicted = outcome.shared(counts)
+    others = actual.sum(axis=1, keepdims=True) - actual
+    return _mean_over(1 - _share(predicted - hits, others), (actual > 0) & (others > 0))
+
+
+def _label_metric(
+    name: str,
+    description: str,
+    compute: Callable[[Outcome], np.ndarray],
+    positive: bool = False,
+    *aliases: str,
+) -> Metric:
+    return Metric(
+        name, description, compute, uses_positive=positive, least_rows=ROWS_TO_SEE_CLASSES, aliases=aliases
+    )
+
+
+def f_beta(beta: float, classes_are_two: bool) -> Metric:
+    description = f"Like F1, with recall counting {beta:g} times as much as precision"
+    compute = _of_class(f_score(beta), POSITIVE) if classes_are_two else averaged(f_score(beta), "macro")
+    return _label_metric(f"f{beta:g}", description, compute, classes_are_two)
+
+
+BY_CLASS: dict[str, tuple[ByClass, str]] = {
+    "f1": (f_score(1), "The harmonic mean of precision and recall"),
+    "precision": (precision, "Of the rows called positive, the share that are"),
+    "recall": (recall, "Of the positive rows, the share found"),
+    "jaccard": (jaccard, "The overlap of called and actual positives"),
+}
+AVERAGES = {
+    "macro": "averaged over classes",
+    "weighted": "averaged over classes by their size",
+    "micro": "over all rows at once",
+}
+
+OVERALL = (
+    Metric("accuracy", "The share of rows predicted right", _accuracy),
+    _label_metric("balanced_accuracy", "Recall averaged over classes", _balanced_accuracy),
+    _label_metric("mcc", "Matthews correlation; 0 is chance", _matthews, False, "matthews_corrcoef"),
+)
+OF_POSITIVE = (
+    *(
+        _label_metric(name, text, _of_class(score, POSITIVE), True)
+        for name, (score, text) in BY_CLASS.items()
+    ),
+    _label_metric("specificity", "Of the negative rows, the share called so", _of_class(recall, 0), True),
+)
+MEAN_SPECIFICITY = _label_metric("specificity", "Specificity averaged over classes", _mean_specificity)
+
+
+def averages(bare_name_is_macro: bool) -> tuple[Metric, ...]:
+    return tuple(
+        _label_metric(
+            f"{name}_{average}",
+            f"{name.capitalize()} {text}",
+            averaged(score, average),
+            False,
+            *([name] if bare_name_is_macro and average == "macro" else []),
+        )
+        for average, text in AVERAGES.items()
+        for name, (score, _) in BY_CLASS.items()
+    )

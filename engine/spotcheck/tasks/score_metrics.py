@@ -1,0 +1,163 @@
+"""Scores of probabilities and decision values."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from spotcheck.tasks.label_metrics import POSITIVE, ROWS_TO_SEE_CLASSES, tally
+from spotcheck.tasks.metric import Metric, Needs, Outcome
+
+SMALLEST_PROBABILITY = np.finfo(float).eps
+
+
+class Ranked(NamedTuple):
+    """How one class's score orders the rows."""
+
+    pairs_won: np.ndarray  # draws x classes: pairs of this class and that one, ordered rightly
+    average_precision: np.ndarray
+
+
+def _rank_class(outcome: Outcome, code: int) -> Ranked:
+    scores = outcome.prediction.scores
+    assert scores is not None
+    order = np.argsort(-scores[:, code], kind="stable")
+    ordered, truth, weights = scores[order, code], outcome.truth[order], outcome.weights[:, order]
+    is_last_of_tie = np.append(ordered[1:] != ordered[:-1], True)
+    tie_of_row = np.cumsum(is_last_of_tie) - is_last_of_tie
+    found = np.cumsum(weights * (truth == code), axis=1)[:, is_last_of_tie]
+    called = np.cumsum(weights, axis=1)[:, is_last_of_tie]
+    newly_found = np.diff(found, axis=1, prepend=0)
+    ranked_above = (found - newly_found / 2)[:, tie_of_row]
+    precision = (newly_found * found / np.maximum(called, 1e-12)).sum(axis=1) / found[:, -1]
+    return Ranked(tally(weights * ranked_above, truth, outcome.classes), precision)
+
+
+def _sizes(outcome: Outcome) -> np.ndarray:
+    return tally(outcome.weights, outcome.truth, outcome.classes)
+
+
+def _positive(outcome: Outcome) -> Ranked:
+    return _rank_class(outcome, POSITIVE)
+
+
+def _every_class(outcome: Outcome) -> Ranked:
+    ranked = [_rank_class(outcome, code) for code in range(outcome.classes)]
+    return Ranked(*(np.stack(part, axis=1) for part in zip(*ranked, strict=True)))
+
+
+def _auc(outcome: Outcome) -> np.ndarray:
+    return outcome.shared(_positive).pairs_won[:, 0] / outcome.shared(_sizes).prod(axis=1)
+
+
+def _mean_where_defined(scores: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+    weights = np.where(np.isfinite(scores), weights, 0.0)
+    axes = tuple(range(1, scores.ndim))
+    return (np.nan_to_num(scores, posinf=0) * weights).sum(axis=axes) / weights.sum(axis=axes)
+
+
+def _auc_against_rest(by_size: bool) -> Callable[[Outcome], np.ndarray]:
+    def compute(outcome: Outcome) -> np.ndarray:
+        sizes, won = outcome.shared(_sizes), outcome.shared(_every_class).pairs_won
+        against_others = (won * ~np.eye(outcome.classes, dtype=bool)).sum(axis=2)
+        auc = against_others / (sizes * (sizes.sum(axis=1, keepdims=True) - sizes))
+        return _mean_where_defined(auc, sizes if by_size else 1.0)
+
+    return compute
+
+
+def _auc_by_pairs(by_size: bool) -> Callable[[Outcome], np.ndarray]:
+    def compute(outcome: Outcome) -> np.ndarray:
+        sizes, won = outcome.shared(_sizes), outcome.shared(_every_class).pairs_won
+        first, second = sizes[:, :, None], sizes[:, None, :]
+        auc = np.where(np.eye(outcome.classes, dtype=bool), np.nan, won / (first * second))
+        return _mean_where_defined(auc, first + second if by_size else 1.0)
+
+    return compute
+
+
+def _of_true_class(outcome: Outcome, table: np.ndarray | None) -> np.ndarray:
+    assert table is not None
+    return table[np.arange(len(outcome.truth)), outcome.truth]
+
+
+def _log_loss(outcome: Outcome) -> np.ndarray:
+    chance = _of_true_class(outcome, outcome.prediction.probabilities)
+    return outcome.mean(-np.log(np.clip(chance, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)))
+
+
+def _brier(outcome: Outcome) -> np.ndarray:
+    probabilities = outcome.prediction.probabilities
+    assert probabilities is not None
+    squared = (probabilities**2).sum(axis=1) - 2 * _of_true_class(outcome, probabilities) + 1
+    return outcome.mean(squared) / (2 if outcome.classes == 2 else 1)
+
+
+def _hinge(outcome: Outcome) -> np.ndarray:
+    decisions = outcome.prediction.decisions
+    assert decisions is not None
+    margin = _of_true_class(outcome, decisions)
+    if outcome.classes > 2:
+        is_true = outcome.truth[:, None] == np.arange(outcome.classes)
+        margin = margin - np.where(is_true, -np.inf, decisions).max(axis=1)
+    return outcome.mean(np.maximum(0, 1 - margin))
+
+
+def _top_two(outcome: Outcome) -> np.ndarray:
+    scores = outcome.prediction.scores
+    assert scores is not None
+    best_two = np.argsort(scores, axis=1, kind="stable")[:, -2:]
+    return outcome.mean((best_two == outcome.truth[:, None]).any(axis=1).astype(float))
+
+
+def _ranking(name: str, description: str, compute: Callable[[Outcome], np.ndarray], *aliases: str) -> Metric:
+    return Metric(
+        name,
+        description,
+        compute,
+        needs="scores",
+        ranks_rows=True,
+        least_rows=ROWS_TO_SEE_CLASSES,
+        aliases=aliases,
+    )
+
+
+def _loss(
+    name: str, description: str, compute: Callable[[Outcome], np.ndarray], needs: Needs, *aliases: str
+) -> Metric:
+    return Metric(name, description, compute, False, needs, unit_scale=False, aliases=aliases)
+
+
+LOSSES = (
+    _loss("log_loss", "Punishes confident wrong probabilities", _log_loss, "probabilities"),
+    _loss("brier", "The squared error of the probabilities", _brier, "probabilities", "brier_score"),
+    _loss("hinge", "How far decision scores fall short of the margin", _hinge, "decisions", "hinge_loss"),
+)
+RANKING_OF_TWO = (
+    _ranking("roc_auc", "The chance that a positive row outranks a negative one", _auc, "auc", "roc_auc_ovr"),
+    replace(
+        _ranking(
+            "average_precision",
+            "The area under the precision-recall curve",
+            lambda outcome: outcome.shared(_positive).average_precision,
+        ),
+        uses_positive=True,
+    ),
+)
+RANKING_OF_MANY = (
+    _ranking(
+        "roc_auc", "ROC AUC of each class against the rest", _auc_against_rest(False), "auc", "roc_auc_ovr"
+    ),
+    _ranking("roc_auc_ovr_weighted", "ROC AUC against the rest, by class size", _auc_against_rest(True)),
+    _ranking("roc_auc_ovo", "ROC AUC of each pair of classes", _auc_by_pairs(False)),
+    _ranking("roc_auc_ovo_weighted", "ROC AUC of each pair, by class size", _auc_by_pairs(True)),
+    _ranking(
+        "average_precision",
+        "Average precision of each class against the rest",
+        lambda outcome: _mean_where_defined(outcome.shared(_every_class).average_precision),
+    ),
+    Metric(
+        "top_k_accuracy", "The share of rows whose class is among the two likeliest", _top_two, needs="scores"
+    ),
+)
