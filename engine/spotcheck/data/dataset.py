@@ -18,3 +18,5 @@ class Dataset:
     default_target: tuple[str, ...] = ()  # set for samples
     findings: tuple[Finding, ...] = ()
     sheets: tuple[str, ...] = field(default=())  # a workbook's sheets that hold a table
+    styles: dict[str, str] = field(default_factory=dict)  # by column: its date format or decimal mark
+    sampled_from: int = 0  # the file's rows, when --sample kept only some

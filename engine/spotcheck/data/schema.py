@@ -15,6 +15,8 @@ class Column:
     missing: int
     distinct: int
     reason: str = ""  # why it is no feature
+    stored: str = ""  # how the Dataset holds it, whatever its kind: "number", "date" or "text"
+    style: str = ""  # how the file wrote it: a date format or a decimal mark
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,9 @@ class Input:
     levels: int = 0  # distinct values, for a category
     gaps: bool = False
     part: str = ""  # of a date: "year", "weekday"
+    style: str = ""  # the date format or decimal mark of cells that arrive as text
+    digits: int = 0  # the width of zero-padded codes, which other readers turn into numbers
+    na_is_level: bool = False  # `NA` is Namibia or North America here
 
 
 @dataclass(frozen=True)

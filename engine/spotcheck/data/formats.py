@@ -1,0 +1,22 @@
+"""The kinds of file that can be read, known by their names. Light enough for the first screen."""
+
+from pathlib import PurePath
+
+FORMAT_OF_SUFFIX = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt", ".data", ".dat"), "csv"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
+    ".arff": "arff",
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+}
+FORMATS = tuple(dict.fromkeys(FORMAT_OF_SUFFIX.values()))
+PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
+TABLE_SUFFIXES = (*FORMAT_OF_SUFFIX, *PACKED_SUFFIXES)
+
+
+def format_by_name(name: str) -> str | None:
+    """The format that a file's name promises, looking through `.gz` and the like."""
+    path = PurePath(name.lower())
+    if path.suffix in PACKED_SUFFIXES:
+        path = PurePath(path.stem)
+    return FORMAT_OF_SUFFIX.get(path.suffix)

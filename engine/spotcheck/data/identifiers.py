@@ -1,0 +1,65 @@
+"""Telling row labels from measurements, and free text from both."""
+
+import re
+
+import numpy as np
+
+SUBJECTS = (
+    "patient|subject|participant|person|customer|client|user|member|student|employee|account|household"
+    "|respondent|player|device|session|visitor|speaker|driver|animal"
+)
+ID_NAME = re.compile(
+    rf"^(id|idx|index|key|pk|row|rownames?|unnamed \d+|#|{SUBJECTS})$|^id "
+    r"|\b(id|uid|uuid|guid|key|no|nr|number|serial|ref|identifier)$|^(row|record|case|sample) (num|index)$"
+    rf"|({SUBJECTS}|row|record|order|case|item|sample|product|passenger|transaction|loan)id$"
+)
+MEASUREMENT_NAME = re.compile(
+    r"^[tx]$|\b(age|year|yr|day|week|month|quarter|hour|minute|second|time|period|step|epoch|dose|size|depth"
+    r"|length|height|weight|distance|temp|temperature|level|experience|tenure|price|income|area|speed)s?\b"
+)
+FEWEST_COUNTED = 10  # a shorter run of 1, 2, 3 is as likely a measurement
+MOST_WORDS_IN_A_NAME = 6
+LABELS_LOOKED_AT = 2000
+
+
+def name_words(name: str) -> str:
+    """`PassengerId` and `passenger_id` both give "passenger id"."""
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def why_numbers_identify(name: str, values: np.ndarray, distinct: int, first: bool, share: float) -> str:
+    """The evidence, or "". `values` has no gaps, and `share` is the part of the file that was sampled."""
+    if distinct < 0.9 * len(values) or not (np.isfinite(values) & (values == np.floor(values))).all():
+        return ""
+    words = name_words(name)
+    if ID_NAME.search(words):
+        return "is named like a key, and nearly every row has its own number"
+    if len(values) < FEWEST_COUNTED or MEASUREMENT_NAME.search(words):
+        return ""
+    if _counts_rows(values, share):
+        return "counts the rows"
+    if first and _ascends_as_text(values):
+        return "comes first and is sorted like text, not like numbers"
+    return ""
+
+
+def _counts_rows(values: np.ndarray, share: float) -> bool:
+    steps = np.diff(values)
+    one_way = max((steps > 0).mean(), (steps < 0).mean()) >= 0.99
+    return bool(one_way and len(values) >= 0.8 * share * (np.ptp(values) + 1))
+
+
+def _ascends_as_text(values: np.ndarray) -> bool:
+    values = values[:LABELS_LOOKED_AT]
+    words = np.array([f"{value:.0f}" for value in values])
+    as_text, as_numbers = (words[1:] > words[:-1]).mean(), (np.diff(values) > 0).mean()
+    return bool(as_text >= 0.95 and as_numbers < as_text)
+
+
+def is_prose(labels: list[str]) -> bool:
+    """Sentences, as opposed to codes, people's names and addresses."""
+    cells = [label.split() for label in labels[:: len(labels) // LABELS_LOOKED_AT + 1]]
+    words = [word for cell in cells for word in cell]
+    if len(words) > MOST_WORDS_IN_A_NAME * len(cells):
+        return True
+    return len(words) >= 2.5 * len(cells) and sum(word.islower() for word in words) > 0.5 * len(words)

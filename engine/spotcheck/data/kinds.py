@@ -1,0 +1,104 @@
+"""What kind of thing each column holds."""
+
+from collections.abc import Iterable
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.column_findings import column_findings
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.finding import Finding
+from spotcheck.data.identifiers import is_prose, why_numbers_identify
+from spotcheck.data.schema import Column, Kind
+from spotcheck.data.values import fold, pick_columns, spellings, stored_as
+from spotcheck.errors import SpotcheckError, unknown_name
+
+__all__ = ["KINDS", "column_findings", "describe_columns", "natural_kind", "parse_kinds"]
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+MOST_PHRASES_AS_CATEGORY = 30
+FEWEST_TELLING_BLANKS = 0.05  # a column that is ticked or left blank is no constant
+
+
+def describe_columns(
+    dataset: Dataset, kinds: dict[str, Kind] | None = None
+) -> tuple[tuple[Column, ...], tuple[Finding, ...]]:
+    """Every column, as a feature or with a reason. `kinds` are the user's own choices.
+
+    The findings are `column_findings(dataset, columns)`: call that again once roles have changed.
+    """
+    chosen = kinds or {}
+    columns = tuple(_describe(dataset, name, chosen.get(name)) for name in dataset.frame.columns)
+    return columns, column_findings(dataset, columns)
+
+
+def parse_kinds(settings: Iterable[str], dataset: Dataset) -> dict[str, Kind]:
+    """Read `--kind zip=category`."""
+    kinds: dict[str, Kind] = {}
+    pieces: list[str] = []
+    for setting in settings:
+        name, equals, word = setting.rpartition("=")
+        pieces.append(name if equals else setting)
+        if not equals:
+            continue
+        kind = next((kind for kind in KINDS if kind == word.strip().lower()), None)
+        if kind is None:
+            raise unknown_name("kind", word, KINDS)
+        kinds |= dict.fromkeys(pick_columns(pieces, dataset), kind)
+        pieces = []
+    if pieces:
+        raise SpotcheckError(f"--kind needs COLUMN=KIND, such as {pieces[-1]}=category.")
+    return kinds
+
+
+def natural_kind(series: pd.Series) -> Kind:
+    """The kind of a column that is kept although it looks like an identifier or a constant."""
+    stored = stored_as(series)
+    if stored != "text":
+        return "date" if stored == "date" else "number"
+    labels = spellings(series)[1]
+    varied = len(labels) > min(MOST_PHRASES_AS_CATEGORY, 0.9 * series.count())
+    return "text" if varied and len(labels) > 0.02 * series.count() and is_prose(labels) else "category"
+
+
+def _describe(dataset: Dataset, name: str, chosen: Kind | None) -> Column:
+    series = dataset.frame[name]
+    stored, style = stored_as(series), dataset.styles.get(name, "")
+    missing, distinct = _count(series)
+    if chosen is None:
+        kind, reason = _guess(dataset, series, missing, distinct)
+    else:
+        kind, reason = chosen, "was given this kind by --kind" if chosen in ("identifier", "constant") else ""
+    return Column(name, kind, "ignored" if reason else "feature", missing, distinct, reason, stored, style)
+
+
+def _count(series: pd.Series) -> tuple[int, int]:
+    """Missing cells and distinct values."""
+    if stored_as(series) == "number":
+        values = series.to_numpy()
+        present = values[~np.isnan(values)]
+        return len(values) - len(present), len(np.unique(present))
+    if stored_as(series) == "date":
+        return int(series.isna().sum()), int(series.nunique())
+    codes, words = spellings(series)
+    return int((codes < 0).sum()), len(set(map(fold, words)))
+
+
+def _guess(dataset: Dataset, series: pd.Series, missing: int, distinct: int) -> tuple[Kind, str]:
+    if distinct == 0:
+        return "constant", "is empty"
+    if distinct == 1:
+        telling = min(missing, len(series) - missing) >= max(2, FEWEST_TELLING_BLANKS * len(series))
+        return ("category", "") if telling else ("constant", "has one value")
+    kind = natural_kind(series)
+    present = len(series) - missing
+    reason = ""
+    if kind == "category" and distinct >= 0.95 * present and (distinct >= 10 or not missing) and distinct > 4:
+        reason = "is short text that differs in nearly every row"
+    elif kind == "number":
+        values = series.to_numpy()
+        first = series.name == dataset.frame.columns[0]
+        share = len(series) / (dataset.sampled_from or len(series))
+        reason = why_numbers_identify(str(series.name), values[~np.isnan(values)], distinct, first, share)
+    return ("identifier" if reason else kind), reason

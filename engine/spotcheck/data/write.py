@@ -1,0 +1,156 @@
+"""Writing files whole or not at all."""
+
+import csv
+import json
+import math
+import os
+import re
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from spotcheck.data.values import spellings, spread, stored_as
+from spotcheck.errors import SpotcheckError
+
+# A sign alone, or before a plain number or word (`-1`, `+`, `-5%`, `+ve`), calls nothing in a spreadsheet.
+HARMLESS = re.compile(r"[-+]+|=|[-+][\d.,]+([eE][-+]?\d+)?%?|[-+][^\W\d]+")
+ROWS_AT_ONCE = 50_000
+
+
+def check_new(path: str | Path, overwrite: bool = False) -> Path:
+    """Refuse a path that cannot take a new file. Call it before long work."""
+    path = Path(os.path.expanduser(path))
+    if os.path.isdir(path):
+        raise SpotcheckError(f"{path} is a folder. Name a file in it.")
+    if os.path.lexists(path) and not overwrite:
+        raise _exists(path)
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise SpotcheckError(f"{path} is not an ordinary file. Choose another name.")
+    if not os.path.isdir(path.parent):
+        raise SpotcheckError(f"Cannot write {path}: there is no folder {path.parent}.")
+    return path
+
+
+@contextmanager
+def new_file(path: str | Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which becomes `path` if the block ends well."""
+    path = check_new(path, overwrite)
+    scratch = path.with_name(f".spotcheck-{secrets.token_hex(6)}{path.suffix}")
+    try:
+        try:
+            # A private file stays private when it is replaced.
+            scratch.touch(path.stat().st_mode & 0o777 | 0o600 if path.exists() else 0o666, exist_ok=False)
+            yield scratch
+            with scratch.open("rb") as written:
+                os.fsync(written.fileno())
+            _publish(scratch, path, overwrite)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise SpotcheckError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _publish(scratch: Path, path: Path, overwrite: bool) -> None:
+    if not overwrite:
+        try:
+            # Unlike a rename, a link fails if the name was taken meanwhile.
+            return os.link(scratch, path)
+        except OSError:  # or the file system has no links
+            if os.path.lexists(path):
+                raise _exists(path) from None
+    return os.replace(scratch, path)
+
+
+def _exists(path: Path) -> SpotcheckError:
+    return SpotcheckError(f"{path} already exists. Choose another name, or remove it first.")
+
+
+def write_table(frame: pd.DataFrame, path: str | Path, overwrite: bool = False) -> None:
+    """Write CSV, TSV, Parquet or JSON Lines, by the path's suffix."""
+    writer = WRITERS.get(Path(path).suffix.lower())
+    if writer is None:
+        raise SpotcheckError(f"Cannot tell how to write {path}. End its name in {', '.join(WRITERS)}.")
+    with new_file(path, overwrite) as scratch:
+        writer(frame, scratch)
+
+
+def defuse(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    bare = text.strip()
+    return "'" + text if bare.startswith(("=", "+", "-", "@")) and not HARMLESS.fullmatch(bare) else text
+
+
+def _rows(frame: pd.DataFrame, cells: Callable[[pd.Series], list[Any]]) -> Iterator[tuple[Any, ...]]:
+    for start in range(0, len(frame), ROWS_AT_ONCE):
+        part = frame.iloc[start : start + ROWS_AT_ONCE]
+        yield from zip(*(cells(series) for _, series in part.items()), strict=True)
+
+
+def _csv_cells(series: pd.Series) -> list[Any]:
+    codes, words = spellings(series)
+    return spread(
+        words if stored_as(series) != "text" else list(map(defuse, words)), codes, "", object
+    ).tolist()
+
+
+def _json_cells(series: pd.Series) -> list[Any]:
+    codes, words = spellings(series)
+    values: list[Any] = words
+    if stored_as(series) == "number":
+        values = [json.loads(word) if math.isfinite(float(word)) else None for word in words]
+    return spread(values, codes, None, object).tolist()
+
+
+def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(_UnixLines(file), delimiter=separator)
+        writer.writerow(defuse(str(name)) for name in frame.columns)
+        writer.writerows(_rows(frame, _csv_cells))
+
+
+class _UnixLines:
+    """The csv module quotes a carriage return only when its own lines end in one."""
+
+    def __init__(self, file: Any) -> None:
+        self.file = file
+
+    def write(self, line: str) -> None:
+        self.file.write(line[:-2] + "\n")
+
+
+def _write_json_lines(frame: pd.DataFrame, path: Path) -> None:
+    names = [str(name) for name in frame.columns]
+    with path.open("w", encoding="utf-8") as file:
+        for row in _rows(frame, _json_cells):
+            file.write(json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False) + "\n")
+
+
+def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
+    import duckdb
+
+    from spotcheck.data.duck import connect, quoted
+
+    # DuckDB would rename columns that differ only in case, unless it is given the names last.
+    plain = frame.set_axis([f"c{position}" for position in range(frame.shape[1])], axis=1)
+    columns = ", ".join(
+        f"c{position}{'::VARCHAR' if series.dtype.kind == 'O' else ''} AS {quoted(str(name))}"
+        for position, (name, series) in enumerate(frame.items())
+    )
+    try:
+        with connect() as database:
+            database.from_df(plain).project(columns).write_parquet(str(path.absolute()), use_tmp_file=False)
+    except duckdb.Error as error:
+        raise OSError(str(error).splitlines()[0]) from error
+
+
+WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
+    ".csv": partial(_write_delimited, separator=","),
+    ".tsv": partial(_write_delimited, separator="\t"),
+    ".parquet": _write_parquet,
+    ".jsonl": _write_json_lines,
+}
