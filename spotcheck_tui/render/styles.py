@@ -1,0 +1,10 @@
+"""What each colour means. These are the terminal's own colours; the app's theme gives them its shades."""
+
+ACCENT = "cyan"
+GOOD = "green"
+WARNING = "yellow"
+BAD = "red"
+MARKED = "magenta"
+MUTED = "dim"
+STRONG = "bold"
+HEADING = "bold cyan"

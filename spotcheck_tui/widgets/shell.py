@@ -1,0 +1,167 @@
+"""What every screen can count on: the theme, key handling, errors as dialogs, and a careful quit."""
+
+import asyncio
+import inspect
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from textual import events
+from textual.app import App
+from textual.filter import LineFilter
+from textual.widget import AwaitMount
+from textual.widgets import Input
+from textual.worker import WorkerFailed
+
+from spotcheck.errors import SpotcheckError
+from spotcheck_tui.render.text import listed
+from spotcheck_tui.widgets.dialogs import Choice, ChooseDialog, ErrorDialog
+from spotcheck_tui.widgets.keys import Key, Keyed, active_keys, owners
+from spotcheck_tui.widgets.theme import COLOURED, COLOURLESS, NAMED_COLOURS, SHARED_CSS, AsciiFilter
+
+if TYPE_CHECKING:
+    from spotcheck.api.run import Run
+    from spotcheck.ranking.board import Board
+
+Result = TypeVar("Result")
+# A text field keeps these, and every printable key.
+EDITING_KEYS = {"enter", "left", "right", "home", "end", "backspace", "delete", "ctrl+u", "ctrl+d"}
+
+
+async def in_thread(function: Callable[[], Result]) -> Result:
+    """Unlike a worker's thread, this one never holds up the app's exit."""
+    future: Future[Result] = Future()
+
+    def call() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(function())
+            except Exception as error:
+                future.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+class Shell(App[None], inherit_bindings=False):
+    CSS = SHARED_CSS
+    TITLE = "spotcheck"
+    ENABLE_COMMAND_PALETTE = False  # ours is fed by the declared keys
+    ALLOW_SELECT = False
+
+    def __init__(self, ascii_only: bool = False) -> None:
+        super().__init__()
+        self.ascii_only = ascii_only
+        self.watched: dict[str, Run] = {}  # by path: every run that has been on the screen
+        self.stopped: set[str] = set()  # the paths of those stopped on the way out
+        self._ascii_filter = AsciiFilter(enabled=ascii_only)
+        self._arriving: AwaitMount | None = None
+        self._asking_to_quit: ChooseDialog | None = None
+        self.animation_level = "none"
+        self.ansi_theme_dark = NAMED_COLOURS
+        theme = COLOURLESS if os.environ.get("NO_COLOR") else COLOURED
+        self.register_theme(theme)
+        self.theme = theme.name
+
+    def get_theme_variable_defaults(self) -> dict[str, str]:
+        return COLOURED.variables
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *([self._ascii_filter] if self.ascii_only else [])]
+
+    def push_screen(self, *args: Any, **kwargs: Any) -> Any:
+        pushed = super().push_screen(*args, **kwargs)
+        if isinstance(pushed, AwaitMount):
+            self._arriving = pushed
+        return pushed
+
+    async def on_event(self, event: events.Event) -> None:
+        # Keys are taken here, strictly in turn: a slow link delivers several at once.
+        if isinstance(event, events.Key) and not event.is_forwarded and await self._take(event):
+            return
+        await super().on_event(event)
+
+    async def perform(self, owner: Keyed, key: Key) -> None:
+        if reason := owner.why_not(key.action):
+            self.notify(reason, severity="warning")
+            return
+        try:
+            outcome = getattr(owner, f"action_{key.action}")()
+            if inspect.iscoroutine(outcome):
+                await outcome
+        except SpotcheckError as error:
+            self.show_error(error)
+
+    def notify(self, message: str, **options: Any) -> None:  # type: ignore[override]
+        """A line in the footer, in place of a toast over the content."""
+        for screen in reversed(self.screen_stack):
+            if hasattr(screen, "say"):
+                screen.say(message, warning=options.get("severity", "information") != "information")
+                return
+
+    def show_error(self, error: Exception | str) -> None:
+        self.push_screen(ErrorDialog(error))
+
+    def watched_boards(self) -> list["Board"]:
+        boards = []
+        for run in self.watched.values():
+            with suppress(SpotcheckError):  # deleted since
+                boards.append(run.board())
+        return boards
+
+    async def action_quit(self) -> None:
+        if self._asking_to_quit in self.screen_stack:  # a second Ctrl+C
+            self.exit()
+            return
+        live = [board for board in await in_thread(self.watched_boards) if board.state == "running"]
+        if not live:
+            self.exit()
+            return
+        choices = [
+            Choice("leave", "Leave it running", "come back with spotcheck attach", "l"),
+            Choice("stop", "Stop it", "finished fits are kept for spotcheck resume", "s"),
+        ]
+        question = f"Still running: {listed(board.name for board in live)}."
+        self._asking_to_quit = ChooseDialog("Quit", question, choices)
+        self.push_screen(self._asking_to_quit, lambda answer: self._leave(answer, live))
+
+    async def _leave(self, answer: str | None, live: list["Board"]) -> None:
+        try:
+            for board in live if answer == "stop" else ():
+                await in_thread(self.watched[board.path].stop)
+                self.stopped.add(board.path)
+        except SpotcheckError as error:
+            self.show_error(error)
+        else:
+            if answer:
+                self.exit()
+
+    async def _take(self, press: events.Key) -> bool:
+        if self._arriving is not None:
+            arriving, self._arriving = self._arriving, None
+            await arriving
+        screen = self.screen
+        if press.key == "ctrl+c":
+            await self.action_quit()
+            return True
+        if isinstance(screen.focused, Input) and (press.is_printable or press.key in EDITING_KEYS):
+            return any(owner.take_typing(press) for owner in owners(screen))
+        taken = any(owner.take_typing(press) for owner in owners(screen))
+        match = (
+            None if taken else next((pair for pair in active_keys(screen) if pair[1].matches(press)), None)
+        )
+        if match:
+            await self.perform(*match)
+        if hasattr(screen, "redraw_frame"):
+            screen.redraw_frame()
+        return taken or match is not None
+
+    def _handle_exception(self, error: Exception) -> None:
+        cause = error.error if isinstance(error, WorkerFailed) else error
+        if isinstance(cause, SpotcheckError):
+            self.call_later(self.show_error, cause)
+        else:
+            super()._handle_exception(error)
