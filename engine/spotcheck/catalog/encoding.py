@@ -1,0 +1,68 @@
+"""The first step of every pipeline: numbers, categories and text to one dense array with no gaps."""
+
+from typing import Any
+
+from sklearn.compose import ColumnTransformer
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+from sklearn.feature_selection import SelectKBest, chi2, f_regression
+from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.model_selection import KFold
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
+
+from spotcheck.catalog.layout import TEXT_TOPICS, TEXT_WORDS, Layout
+from spotcheck.catalog.shape import SUPERVISED, Shape
+
+HASHED_WORDS = 2**14
+
+
+def build_columns(layout: Layout) -> ColumnTransformer:
+    shape = layout.shapes[0]
+    parts: list[tuple[str, Any, Any]] = []
+    if layout.numbers:
+        parts.append(("numbers", _imputer(layout), list(layout.numbers)))
+    if layout.onehot:
+        onehot = OneHotEncoder(
+            handle_unknown="infrequent_if_exist", max_categories=layout.most_levels, sparse_output=False
+        )
+        parts.append(("onehot", onehot, list(layout.onehot)))
+    if layout.coded:
+        parts.append((layout.coding, _coder(layout.coding, shape), list(layout.coded)))
+    parts += [(f"text{index}", _text_encoder(shape), name) for index, name in enumerate(layout.texts)]
+    return ColumnTransformer(parts, sparse_threshold=0)
+
+
+def _imputer(layout: Layout) -> Any:
+    # That a value was missing often says something, so each column with gaps gets a 0/1 column too.
+    shared = {"keep_empty_features": True, "add_indicator": layout.gaps > 0}
+    if layout.imputer == "knn":
+        return KNNImputer(**shared)
+    return SimpleImputer(strategy="most_frequent" if layout.imputer == "mode" else layout.imputer, **shared)
+
+
+def _coder(coding: str, shape: Shape) -> Any:
+    if coding == "ordinal":
+        return OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1)
+    # Left to guess, it would take a target of whole numbers for classes.
+    target_type = "continuous" if shape.learner == "regressor" else "auto"
+    return TargetEncoder(target_type=target_type, cv=KFold(5, shuffle=True, random_state=shape.seed))
+
+
+def _text_encoder(shape: Shape) -> Pipeline:
+    """Broad topics beside the most telling words. Hashing, unlike a vocabulary, copes with an empty fold."""
+    summaries: list[tuple[str, Any]] = [
+        ("topics", TruncatedSVD(TEXT_TOPICS, n_iter=2, random_state=shape.seed))
+    ]
+    if shape.learner in SUPERVISED:
+        summaries.append(
+            ("words", SelectKBest(chi2 if shape.learner == "classifier" else f_regression, k=TEXT_WORDS))
+        )
+    counts = HashingVectorizer(n_features=HASHED_WORDS, alternate_sign=False, norm=None, token_pattern=r"\w+")
+    return Pipeline(
+        [
+            ("counts", counts),
+            ("weights", TfidfTransformer(sublinear_tf=True)),
+            ("summaries", FeatureUnion(summaries)),
+        ]
+    )

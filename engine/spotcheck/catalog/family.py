@@ -1,0 +1,104 @@
+"""What a family declares. Plain data and small functions: no library is imported here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
+
+from spotcheck.catalog.shape import Shape
+
+Params = dict[str, Any]
+Growth = Callable[[Shape, Params], float]
+
+
+@dataclass(frozen=True)
+class Range:
+    """The numbers that a search may try, ends included."""
+
+    low: float
+    high: float
+    log: bool = False
+    integer: bool = False
+
+    def __contains__(self, value: Any) -> bool:
+        return type(value) in ((int,) if self.integer else (int, float)) and self.low <= value <= self.high
+
+
+@dataclass(frozen=True)
+class Choices:
+    values: tuple[Any, ...]
+
+    def __contains__(self, value: Any) -> bool:
+        return any(same_value(value, known) for known in self.values)
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """Recipes that differ only in `varying` can be served by one call of the function at `path`."""
+
+    varying: tuple[str, ...]
+    path: str
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    group: str
+    description: str
+    # By learner kind: a class's dotted path, or anything that takes the parameters as keywords.
+    estimators: dict[str, str | Callable[..., Any]]
+    cost: Growth  # seconds for one fit and its predictions
+    promise: float = 0.3  # how often it is among the best, from 0 to 1
+    view: str = "standardize"  # what `auto` means for it
+    scale_free: bool = False  # shifting or stretching a column changes nothing
+    grid: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # tried when the family is named
+    defaults: Params = field(default_factory=dict)  # the library's own, for other parameters worth editing
+    fixed: Params = field(default_factory=dict)  # ours, where a recipe says nothing
+    named_by: tuple[str, ...] = ()  # the parameters that a name gives by position: knn-7
+    space: dict[str, Range | Choices] = field(default_factory=dict)
+    memory: Growth | None = None  # bytes beyond a few copies of the table
+    sharing: Sharing | None = None
+    adapt: Callable[[Params, Shape], Params] | None = None  # our parameters -> this library version's
+    aliases: tuple[str, ...] = ()  # the parameter names that `adapt` translates
+    obstacle: Callable[[Shape, Params], str | None] | None = None  # why it cannot fit such a table
+    class_weights: bool = False
+    row_weights: bool = True
+    scaled_target: bool = False  # its settings assume a target of about unit size
+
+    @property
+    def parameters(self) -> dict[str, tuple[Any, ...]]:
+        """The parameters worth editing, each with the values that naming the family tries."""
+        return self.grid | {
+            name: (value,)
+            for name, value in (self.defaults | self.fixed).items()
+            if name in self.defaults and name not in self.grid
+        }
+
+    def settings(self, params: Params) -> Params:
+        """A recipe's parameters with the known defaults filled in."""
+        return self.defaults | self.fixed | params
+
+
+def same_value(one: Any, other: Any) -> bool:
+    # To scikit-learn, max_features=1 is one column and max_features=1.0 is all of them.
+    return type(one) is type(other) and one == other
+
+
+def multiply(grid: dict[str, tuple[Any, ...]]) -> list[Params]:
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def both(stem: str, classifier: str = "Classifier", regressor: str = "Regressor") -> dict[str, Any]:
+    return {"classifier": stem + classifier, "regressor": stem + regressor}
+
+
+def log_range(low: float, high: float) -> Range:
+    return Range(low, high, log=True)
+
+
+def count_range(low: int, high: int) -> Range:
+    return Range(low, high, log=high > 20 * low, integer=True)
+
+
+def one_of(*values: Any) -> Choices:
+    return Choices(values)

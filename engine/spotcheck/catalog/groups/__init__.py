@@ -1,0 +1,1 @@
+"""The families, one module a group. `catalog.families` gathers them."""

@@ -1,0 +1,30 @@
+"""What any model has to beat."""
+
+from spotcheck.catalog.family import Family, both
+from spotcheck.catalog.growth import passes
+from spotcheck.catalog.recipe import BASELINE, LAST_VALUE
+
+GROUP = "Baselines"
+
+FAMILIES = (
+    Family(
+        BASELINE,
+        GROUP,
+        "Ignores the columns: the commonest class, or the mean",
+        both("sklearn.dummy.Dummy"),
+        passes(0, 5e-8, start=0.0005),
+        promise=0.0,
+        view="none",
+        scale_free=True,
+    ),
+    Family(
+        LAST_VALUE,
+        GROUP,
+        "Ignores the columns: the latest target seen in training",
+        both("spotcheck.catalog.last_value.LastValue"),
+        passes(0, 5e-8, start=0.0005),
+        promise=0.0,
+        view="none",
+        scale_free=True,
+    ),
+)

@@ -1,0 +1,153 @@
+"""Trees added one after another, each mending the mistakes so far."""
+
+import sys
+from functools import cache, partial
+
+from spotcheck.catalog.family import Family, Params, Range, Sharing, both, count_range, log_range
+from spotcheck.catalog.growth import histograms, trees
+from spotcheck.catalog.library import is_installed, load
+from spotcheck.catalog.shape import Shape
+
+booster = partial(Family, group="Boosting", view="none", scale_free=True)
+
+PREFIXES = "spotcheck.catalog.shared.prefixes."
+RATE = {"learning_rate": log_range(0.01, 0.3)}
+ROUNDS = {"n_estimators": count_range(50, 600)}
+SUBSAMPLE = {"subsample": Range(0.5, 1.0)}
+
+
+@cache
+def xgboost_loads() -> bool:
+    """Only on macOS can an installed XGBoost fail to load, for want of libomp."""
+    if sys.platform != "darwin":
+        return is_installed("xgboost")
+    try:
+        load("xgboost")
+    except (ImportError, OSError, ValueError):
+        return False
+    return True
+
+
+def _ada_seconds(shape: Shape, params: Params) -> float:
+    levels = 1 if shape.learner == "classifier" else 3
+    return trees(4e-8 / levels**0.5, 0.0015)(shape, params | {"max_depth": levels})
+
+
+def _adapt_catboost(params: Params, shape: Shape) -> Params:
+    params = dict(params)
+    if params.pop("class_weight", None) == "balanced":
+        params["auto_class_weights"] = "Balanced"
+    return params
+
+
+ALWAYS = (
+    booster(
+        "gbm",
+        description="Classic gradient boosting with shallow trees",
+        estimators=both("sklearn.ensemble.GradientBoosting"),
+        cost=trees(3.5e-8, 0.0006, by_class=True),
+        promise=0.75,
+        defaults={"learning_rate": 0.1, "n_estimators": 100, "subsample": 1.0, "max_depth": 3},
+        named_by=("learning_rate", "n_estimators", "subsample", "max_depth"),
+        space=RATE | ROUNDS | SUBSAMPLE | {"max_depth": count_range(2, 7)},
+        sharing=Sharing(("n_estimators",), PREFIXES + "gradient_stages"),
+    ),
+    booster(
+        "hgb",
+        description="Histogram gradient boosting: strong, and fast on many rows",
+        estimators=both("sklearn.ensemble.HistGradientBoosting"),
+        cost=histograms(2e-9, 4e-5, 2e-6),
+        promise=0.85,
+        grid={"learning_rate": (0.1,), "max_iter": (40, 100)},
+        fixed={"early_stopping": False},
+        defaults={"max_leaf_nodes": 31, "min_samples_leaf": 20, "l2_regularization": 0.0},
+        named_by=("learning_rate", "max_iter"),
+        space=RATE
+        | {
+            "max_iter": count_range(30, 500),
+            "max_leaf_nodes": count_range(4, 128),
+            "min_samples_leaf": count_range(2, 100),
+            "l2_regularization": log_range(1e-3, 30.0),
+            "max_features": Range(0.3, 1.0),
+        },
+        sharing=Sharing(("max_iter",), PREFIXES + "histogram_stages"),
+        class_weights=True,
+    ),
+    booster(
+        "ada",
+        description="AdaBoost: small trees that focus on the rows missed so far",
+        estimators=both("sklearn.ensemble.AdaBoost"),
+        cost=_ada_seconds,
+        promise=0.35,
+        fixed={"n_estimators": 100},
+        defaults={"n_estimators": 50, "learning_rate": 1.0},
+        space=ROUNDS | {"learning_rate": log_range(0.03, 1.5)},
+        sharing=Sharing(("n_estimators",), PREFIXES + "adaboost_stages"),
+    ),
+)
+
+XGBOOST = booster(
+    "xgb",
+    description="XGBoost: regularised boosting, the usual winner on larger tables",
+    estimators=both("xgboost.XGB"),
+    cost=histograms(1.5e-9, 3e-6, 1.5e-6),
+    promise=0.9,
+    grid={"learning_rate": (0.1,), "n_estimators": (50, 120, 300), "subsample": (0.8,), "max_depth": (3, 6)},
+    fixed={"n_jobs": 1},
+    defaults={"max_depth": 6, "min_child_weight": 1, "colsample_bytree": 1.0, "reg_lambda": 1.0},
+    named_by=("learning_rate", "n_estimators", "subsample", "max_depth"),
+    space=RATE
+    | ROUNDS
+    | SUBSAMPLE
+    | {
+        "max_depth": count_range(2, 10),
+        "min_child_weight": log_range(0.5, 30.0),
+        "colsample_bytree": Range(0.3, 1.0),
+        "reg_lambda": log_range(0.01, 30.0),
+    },
+    sharing=Sharing(("n_estimators",), "spotcheck.catalog.shared.xgboost_rounds.boosting_rounds"),
+)
+
+LIGHTGBM = booster(
+    "lgbm",
+    description="LightGBM: leaf-by-leaf boosting, very fast",
+    estimators=both("lightgbm.LGBM"),
+    cost=histograms(1.5e-9, 5e-6, 1e-6),
+    promise=0.85,
+    grid={"learning_rate": (0.05,), "n_estimators": (100, 300)},
+    fixed={"n_jobs": 1, "verbose": -1, "deterministic": True, "force_col_wise": True},
+    defaults={"num_leaves": 31, "min_child_samples": 20},
+    named_by=("learning_rate", "n_estimators"),
+    space=RATE
+    | ROUNDS
+    | {
+        "num_leaves": count_range(4, 128),
+        "min_child_samples": count_range(2, 100),
+        "colsample_bytree": Range(0.3, 1.0),
+    },
+    class_weights=True,
+)
+
+CATBOOST = booster(
+    "catboost",
+    description="CatBoost: boosting with symmetric trees, good with no tuning",
+    estimators=both("catboost.CatBoost"),
+    cost=histograms(3e-9, 1e-5, 3e-6, start=0.03),
+    promise=0.85,
+    grid={"learning_rate": (0.08,), "n_estimators": (300,)},
+    fixed={"thread_count": 1, "verbose": 0, "allow_writing_files": False},
+    defaults={"max_depth": 6},
+    named_by=("learning_rate", "n_estimators"),
+    space=RATE | ROUNDS | {"max_depth": count_range(3, 8), "l2_leaf_reg": log_range(1.0, 30.0)},
+    adapt=_adapt_catboost,
+    class_weights=True,
+)
+
+# Each family that needs a library of its own, and whether that library is here.
+OPTIONAL = (
+    (XGBOOST, "xgboost", xgboost_loads()),
+    (LIGHTGBM, "lightgbm", is_installed("lightgbm")),
+    (CATBOOST, "catboost", is_installed("catboost")),
+)
+FAMILIES = (*ALWAYS, *(family for family, _, present in OPTIONAL if present))
+ABSENT = {family.name: package for family, package, present in OPTIONAL if not present}

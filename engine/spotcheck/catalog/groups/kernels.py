@@ -1,0 +1,201 @@
+"""Models that compare a row with the training rows."""
+
+from spotcheck.catalog.family import Family, Params, Range, Sharing, both, count_range, log_range, one_of
+from spotcheck.catalog.growth import TESTED, number, pairs, passes, square_bytes
+from spotcheck.catalog.library import load
+from spotcheck.catalog.shape import Shape
+
+GROUP = "Kernels and neighbours"
+SVM = both("sklearn.svm.SV", "C", "R")
+TREE_SEARCH_WIDTH = 15  # scikit-learn searches a tree up to this many columns, and all rows beyond it
+
+
+def _cache_bytes(shape: Shape, params: Params) -> float:
+    return min(4 * shape.rows**2, 1e6 * number(params, "cache_size", 200))
+
+
+def _neighbour_seconds(shape: Shape, params: Params) -> float:
+    compared: float = shape.rows * (2e-9 + 5e-11 * shape.width)
+    if shape.width <= TREE_SEARCH_WIDTH:
+        compared = min(shape.rows, 60 * 1.8**shape.width) * 2e-9 * shape.width + 2e-5
+    return 0.003 + TESTED * shape.rows * compared
+
+
+def _too_few_neighbours(shape: Shape, params: Params) -> str | None:
+    wanted = number(params, "n_neighbors", 5)
+    return f"it needs {wanted:,} training rows" if wanted > shape.rows else None
+
+
+def _adapt_radius(params: Params, shape: Shape) -> Params:
+    # Two standardized rows lie about sqrt(2 * width) apart, so no one radius suits every table.
+    if shape.learner == "classifier":
+        return {"radius": shape.width**0.5, "outlier_label": "most_frequent"} | params
+    # The regressor has no answer for a row without neighbours, so by default every row is one.
+    return {"radius": 1e12} | params
+
+
+def _adapt_process(params: Params, shape: Shape) -> Params:
+    kernels = load("sklearn.gaussian_process.kernels")
+    params = dict(params)
+    length = params.pop("length_scale", None) or shape.width**0.5
+    if not length > 0:
+        raise ValueError("It must be above zero.")
+    if shape.learner == "classifier":
+        return {"kernel": kernels.ConstantKernel(4.0) * kernels.RBF(length), "optimizer": None} | params
+    kernel = kernels.ConstantKernel() * kernels.RBF(length) + kernels.WhiteKernel(0.1)
+    return {"kernel": kernel, "normalize_y": True, "optimizer": None} | params
+
+
+def _process_seconds(shape: Shape, params: Params) -> float:
+    solves = 5 * shape.outputs if shape.learner == "classifier" else 1
+    return pairs(2e-8, 5e-10, 1e-11)(shape, params) * solves * (40 if params.get("optimizer") else 1)
+
+
+FAMILIES = (
+    Family(
+        "svmr",
+        GROUP,
+        "Support vector machine with a radial kernel: smooth curved boundaries",
+        SVM,
+        pairs(2.5e-8, 6e-10),
+        promise=0.65,
+        grid={"C": (0.3, 1.0, 3.0, 10.0)},
+        defaults={"gamma": "scale"},
+        named_by=("C",),
+        space={"C": log_range(0.01, 1e3), "gamma": log_range(1e-4, 1.0)},
+        memory=_cache_bytes,
+        class_weights=True,
+        scaled_target=True,
+    ),
+    Family(
+        "svml",
+        GROUP,
+        "Support vector machine with a linear kernel",
+        SVM,
+        pairs(3e-8, 2e-9),
+        promise=0.4,
+        fixed={"kernel": "linear"},
+        defaults={"C": 1.0},
+        named_by=("C",),
+        space={"C": log_range(1e-3, 10.0)},
+        memory=_cache_bytes,
+        class_weights=True,
+    ),
+    Family(
+        "svmp",
+        GROUP,
+        "Support vector machine with a polynomial kernel",
+        SVM,
+        pairs(2.5e-8, 6e-10),
+        promise=0.25,
+        fixed={"kernel": "poly"},
+        defaults={"C": 1.0, "degree": 3, "coef0": 0.0},
+        named_by=("C",),
+        space={"C": log_range(0.01, 30.0), "degree": count_range(2, 4), "coef0": Range(0.0, 2.0)},
+        memory=_cache_bytes,
+        class_weights=True,
+    ),
+    Family(
+        "nusvm",
+        GROUP,
+        "Radial support vector machine, set by its share of support vectors",
+        both("sklearn.svm.NuSV", "C", "R"),
+        pairs(3e-8, 8e-10),
+        promise=0.35,
+        grid={"nu": (0.1, 0.3, 0.5)},
+        defaults={"gamma": "scale"},
+        named_by=("nu",),
+        space={"nu": Range(0.02, 0.7), "gamma": log_range(1e-4, 1.0)},
+        memory=_cache_bytes,
+        class_weights=True,
+        scaled_target=True,
+    ),
+    Family(
+        "linearsvm",
+        GROUP,
+        "Linear support vector machine that copes with many rows",
+        both("sklearn.svm.LinearSV", "C", "R"),
+        passes(2e-7, 1e-6, by_class=True),
+        promise=0.45,
+        grid={"C": (0.01, 1.0)},
+        named_by=("C",),
+        space={"C": log_range(1e-4, 100.0)},
+        class_weights=True,
+        scaled_target=True,
+    ),
+    Family(
+        "kernelridge",
+        GROUP,
+        "Ridge regression with a radial kernel",
+        {"regressor": "sklearn.kernel_ridge.KernelRidge"},
+        pairs(2e-8, 1e-10, 1e-11),
+        promise=0.5,
+        grid={"alpha": (0.1, 1.0)},
+        fixed={"kernel": "rbf"},
+        defaults={"gamma": None},
+        named_by=("alpha",),
+        space={"alpha": log_range(1e-4, 10.0), "gamma": log_range(1e-4, 1.0)},
+        memory=square_bytes(3),
+        scaled_target=True,
+    ),
+    Family(
+        "gp",
+        GROUP,
+        "Gaussian process with a radial kernel, for small tables",
+        both("sklearn.gaussian_process.GaussianProcess"),
+        _process_seconds,
+        promise=0.45,
+        defaults={"length_scale": None},
+        space={"length_scale": log_range(0.3, 100.0)},
+        memory=square_bytes(5),
+        adapt=_adapt_process,
+        aliases=("length_scale",),
+        row_weights=False,
+    ),
+    Family(
+        "knn",
+        GROUP,
+        "The vote or mean of the k nearest rows",
+        both("sklearn.neighbors.KNeighbors"),
+        _neighbour_seconds,
+        promise=0.3,
+        grid={"n_neighbors": (3, 7, 15, 31)},
+        defaults={"weights": "uniform", "p": 2},
+        named_by=("n_neighbors",),
+        space={
+            "n_neighbors": count_range(1, 50),
+            "weights": one_of("uniform", "distance"),
+            "p": one_of(1, 2),
+        },
+        sharing=Sharing(("n_neighbors",), "spotcheck.catalog.shared.neighbours.one_query"),
+        obstacle=_too_few_neighbours,
+        row_weights=False,
+    ),
+    Family(
+        "radius",
+        GROUP,
+        "The vote or mean of all rows within a distance, the nearer counting more",
+        both("sklearn.neighbors.RadiusNeighbors"),
+        pairs(8e-9, 1e-10),
+        promise=0.05,
+        fixed={"weights": "distance"},
+        defaults={"weights": "uniform"},
+        named_by=("radius",),
+        space={"radius": log_range(1.0, 30.0)},
+        memory=square_bytes(4 * TESTED),
+        adapt=_adapt_radius,
+        row_weights=False,
+    ),
+    Family(
+        "centroid",
+        GROUP,
+        "The class whose average row is nearest",
+        {"classifier": "sklearn.neighbors.NearestCentroid"},
+        passes(3e-8),
+        promise=0.15,
+        defaults={"shrink_threshold": None},
+        named_by=("shrink_threshold",),
+        space={"shrink_threshold": log_range(0.01, 3.0)},
+        row_weights=False,
+    ),
+)

@@ -1,0 +1,387 @@
+"""Weighted sums of the columns."""
+
+from math import inf
+
+from spotcheck.catalog.family import Family, Params, Range, both, count_range, log_range, one_of
+from spotcheck.catalog.growth import algebra, passes
+from spotcheck.catalog.library import sklearn_version
+from spotcheck.catalog.shape import Shape
+
+GROUP = "Linear"
+LINEAR = "sklearn.linear_model."
+L1_SHARE = {"l1": 1.0, "l2": 0.0, "elasticnet": 0.5}
+
+
+def regressor(name: str) -> dict:
+    return {"regressor": LINEAR + name}
+
+
+def _adapt_logistic(params: Params, shape: Shape) -> Params:
+    params = dict(params)
+    if "alpha" in params:
+        alpha = params.pop("alpha")
+        params["C"] = 1 / alpha if alpha else inf
+    if "penalty" in params:
+        _translate_penalty(params)
+    if sklearn_version() >= (1, 10):
+        if "C" in params:
+            params["alpha"] = 1 / params.pop("C")
+    elif params.get("l1_ratio"):
+        params = {"solver": "saga", "max_iter": 1000} | params
+    return params
+
+
+def _translate_penalty(params: Params) -> None:
+    penalty = params.pop("penalty")
+    if penalty is None:
+        params |= {"C": inf, "l1_ratio": 0.0}
+    elif penalty not in L1_SHARE:
+        raise ValueError("It must be l1, l2, elasticnet or None.")
+    elif penalty != "elasticnet" or "l1_ratio" not in params:
+        params["l1_ratio"] = L1_SHARE[penalty]
+
+
+def _logistic_seconds(shape: Shape, params: Params) -> float:
+    sparse = params.get("l1_ratio") or params.get("penalty") in ("l1", "elasticnet")
+    return passes(1.5e-6 if sparse else 3e-8, 5e-7, start=0.004, by_class=True)(shape, params)
+
+
+def _adapt_logistic_cv(params: Params, shape: Shape) -> Params:
+    if sklearn_version() < (1, 10):
+        return {"l1_ratios": (0.0,), "use_legacy_attributes": False} | params
+    params = dict(params)
+    if "Cs" in params:
+        strengths = params.pop("Cs")
+        params["alphas"] = strengths if isinstance(strengths, int) else [1 / C for C in strengths]
+    return params
+
+
+def _adapt_passive_aggressive(params: Params, shape: Shape) -> Params:
+    loss = "hinge" if shape.learner == "classifier" else "epsilon_insensitive"
+    params = {"loss": loss, "penalty": None, "learning_rate": "pa1", "eta0": 1.0} | params
+    if "C" in params:
+        params["eta0"] = params.pop("C")
+    return params
+
+
+def _needs_more_rows_than_columns(shape: Shape, params: Params) -> str | None:
+    return "it needs more rows than columns" if shape.rows <= shape.width + 1 else None
+
+
+def _theil_seconds(shape: Shape, params: Params) -> float:
+    subsets = 10_000 if shape.rows > shape.width else 1
+    return 0.01 + subsets * (4e-5 + 1e-7 * shape.width**2 + 3e-10 * shape.width**3 + 1e-8 * shape.rows)
+
+
+ALPHA = {"alpha": log_range(1e-4, 1e3)}
+
+FAMILIES = (
+    Family(
+        "logistic",
+        GROUP,
+        "Logistic regression: fast, readable, and often hard to beat",
+        {"classifier": LINEAR + "LogisticRegression"},
+        _logistic_seconds,
+        promise=0.65,
+        defaults={"C": 1.0, "l1_ratio": 0.0},
+        named_by=("C",),
+        space={"C": log_range(1e-4, 1e3)},
+        adapt=_adapt_logistic,
+        aliases=("C", "alpha", "penalty"),
+        class_weights=True,
+    ),
+    Family(
+        "logisticcv",
+        GROUP,
+        "Logistic regression that picks its own penalty on inner folds",
+        {"classifier": LINEAR + "LogisticRegressionCV"},
+        passes(8e-7, 1e-5, 0.1, by_class=True),
+        promise=0.6,
+        defaults={"Cs": 10},
+        fixed={"scoring": "neg_log_loss"},
+        space={"Cs": count_range(5, 20)},
+        adapt=_adapt_logistic_cv,
+        aliases=("Cs",),
+        class_weights=True,
+    ),
+    Family(
+        "lr",
+        GROUP,
+        "Ordinary least squares",
+        regressor("LinearRegression"),
+        algebra(3e-8, 2e-10),
+        promise=0.55,
+        defaults={"fit_intercept": True},
+        space={"positive": one_of(False, True)},
+    ),
+    Family(
+        "ridge",
+        GROUP,
+        "Least squares with every weight shrunk",
+        both(LINEAR + "Ridge", regressor=""),
+        algebra(1.5e-8, 5e-11),
+        promise=0.55,
+        grid={"alpha": (1.0, 10.0, 100.0)},
+        named_by=("alpha",),
+        space={"alpha": log_range(1e-3, 1e5)},
+        class_weights=True,
+    ),
+    Family(
+        "ridgecv",
+        GROUP,
+        "Ridge that picks its own penalty by leaving one row out",
+        both(LINEAR + "Ridge", "ClassifierCV", "CV"),
+        algebra(1e-7, 5e-10),
+        promise=0.55,
+        fixed={"alphas": [0.001, 0.01, 0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 1e4, 1e5]},
+        defaults={"fit_intercept": True},
+        space={"fit_intercept": one_of(True, False)},
+        class_weights=True,
+    ),
+    Family(
+        "lasso",
+        GROUP,
+        "Least squares that sets weak weights to zero",
+        regressor("Lasso"),
+        passes(1e-7),
+        promise=0.5,
+        grid={"alpha": (0.01, 0.1, 1.0)},
+        named_by=("alpha",),
+        space=dict(ALPHA),
+    ),
+    Family(
+        "lassocv",
+        GROUP,
+        "Lasso that picks its own penalty on inner folds",
+        regressor("LassoCV"),
+        algebra(3e-7, 1e-8, 0.04),
+        promise=0.6,
+        defaults={"eps": 0.001},
+        space={"eps": log_range(1e-4, 0.1)},
+    ),
+    Family(
+        "lassoic",
+        GROUP,
+        "Lasso that picks its penalty by an information criterion",
+        regressor("LassoLarsIC"),
+        algebra(1e-7, 1e-9, 0.005),
+        promise=0.45,
+        grid={"criterion": ("aic", "bic")},
+        named_by=("criterion",),
+        space={"criterion": one_of("aic", "bic")},
+        obstacle=_needs_more_rows_than_columns,
+        row_weights=False,
+    ),
+    Family(
+        "en",
+        GROUP,
+        "Elastic net: a blend of the lasso and ridge penalties",
+        regressor("ElasticNet"),
+        passes(1e-7),
+        promise=0.45,
+        grid={"alpha": (0.01, 0.1, 1.0), "l1_ratio": (0.5,)},
+        named_by=("alpha", "l1_ratio"),
+        space=ALPHA | {"l1_ratio": Range(0.05, 1.0)},
+    ),
+    Family(
+        "encv",
+        GROUP,
+        "Elastic net that picks its own penalty on inner folds",
+        regressor("ElasticNetCV"),
+        algebra(3e-7, 1e-8, 0.04),
+        promise=0.5,
+        defaults={"l1_ratio": 0.5},
+        space={"l1_ratio": Range(0.05, 1.0)},
+        scaled_target=True,
+    ),
+    Family(
+        "lars",
+        GROUP,
+        "Least-angle regression: brings columns in one at a time",
+        regressor("Lars"),
+        algebra(2e-8, 1e-9, 0.004),
+        defaults={"n_nonzero_coefs": 500},
+        space={"n_nonzero_coefs": count_range(1, 500)},
+        row_weights=False,
+    ),
+    Family(
+        "larscv",
+        GROUP,
+        "Least-angle regression that picks where to stop",
+        regressor("LarsCV"),
+        algebra(2e-7, 5e-9, 0.02),
+        defaults={"max_iter": 500},
+        space={"max_iter": count_range(5, 500)},
+        row_weights=False,
+    ),
+    Family(
+        "llars",
+        GROUP,
+        "The lasso, solved by least angles",
+        regressor("LassoLars"),
+        algebra(2e-8, 5e-10, 0.003),
+        defaults={"alpha": 1.0},
+        named_by=("alpha",),
+        space=dict(ALPHA),
+        row_weights=False,
+    ),
+    Family(
+        "llarscv",
+        GROUP,
+        "Lasso by least angles that picks its own penalty",
+        regressor("LassoLarsCV"),
+        algebra(2e-7, 5e-9, 0.02),
+        promise=0.45,
+        defaults={"max_iter": 500},
+        space={"max_iter": count_range(5, 500)},
+        row_weights=False,
+    ),
+    Family(
+        "omp",
+        GROUP,
+        "Orthogonal matching pursuit: a fixed few columns, picked greedily",
+        regressor("OrthogonalMatchingPursuit"),
+        algebra(2e-8, 5e-11),
+        promise=0.2,
+        defaults={"n_nonzero_coefs": None},
+        named_by=("n_nonzero_coefs",),
+        space={"n_nonzero_coefs": count_range(1, 50)},
+        row_weights=False,
+    ),
+    Family(
+        "ompcv",
+        GROUP,
+        "Matching pursuit that picks how many columns to use",
+        regressor("OrthogonalMatchingPursuitCV"),
+        algebra(1.5e-7, 5e-10, 0.006),
+        defaults={"max_iter": None},
+        space={"cv": count_range(3, 10)},
+        row_weights=False,
+    ),
+    Family(
+        "bayesridge",
+        GROUP,
+        "Bayesian ridge: infers its penalty from the data",
+        regressor("BayesianRidge"),
+        algebra(5e-8, 4e-10),
+        promise=0.55,
+        defaults={"lambda_1": 1e-6},
+        space={"alpha_1": log_range(1e-8, 1.0), "lambda_1": log_range(1e-8, 1.0)},
+    ),
+    Family(
+        "ard",
+        GROUP,
+        "Bayesian regression with a penalty for each column",
+        regressor("ARDRegression"),
+        algebra(1e-7, 1e-8, 0.004),
+        promise=0.45,
+        defaults={"threshold_lambda": 1e4},
+        space={"threshold_lambda": log_range(1e2, 1e6)},
+        memory=lambda s, _: 24 * s.width**2,
+        row_weights=False,
+    ),
+    Family(
+        "sgd",
+        GROUP,
+        "A linear model fitted by stochastic gradient descent",
+        both(LINEAR + "SGD"),
+        passes(8e-8, 3e-6, by_class=True),
+        promise=0.25,
+        defaults={"alpha": 0.0001, "penalty": "l2"},
+        space={"alpha": log_range(1e-6, 1.0), "penalty": one_of("l2", "l1", "elasticnet")},
+        class_weights=True,
+    ),
+    Family(
+        "perceptron",
+        GROUP,
+        "The perceptron: learns only from its mistakes",
+        {"classifier": LINEAR + "Perceptron"},
+        passes(3e-8, 1e-6, by_class=True),
+        promise=0.1,
+        defaults={"penalty": None, "alpha": 0.0001},
+        space={"alpha": log_range(1e-6, 0.1), "penalty": one_of("l2", "l1")},
+        class_weights=True,
+    ),
+    Family(
+        "pa",
+        GROUP,
+        "Passive-aggressive: the smallest step that mends each mistake",
+        both(LINEAR + "SGD"),
+        passes(4e-8, 1.5e-6, by_class=True),
+        promise=0.1,
+        defaults={"C": 1.0},
+        named_by=("C",),
+        space={"C": log_range(1e-4, 10.0)},
+        adapt=_adapt_passive_aggressive,
+        aliases=("C",),
+        class_weights=True,
+    ),
+    Family(
+        "huber",
+        GROUP,
+        "Least squares that gives outliers less say",
+        regressor("HuberRegressor"),
+        passes(3e-7, 3e-6, 0.01),
+        promise=0.45,
+        defaults={"epsilon": 1.35, "alpha": 0.0001},
+        space={"epsilon": Range(1.05, 3.0), "alpha": log_range(1e-6, 10.0)},
+    ),
+    Family(
+        "ransac",
+        GROUP,
+        "Fits the largest set of rows that agree, and ignores the rest",
+        regressor("RANSACRegressor"),
+        passes(3e-7, 3e-6, 0.08),
+        promise=0.1,
+        defaults={"max_trials": 100, "min_samples": None},
+        space={"min_samples": Range(0.1, 0.9)},
+        obstacle=_needs_more_rows_than_columns,
+    ),
+    Family(
+        "theil",
+        GROUP,
+        "Theil-Sen: the median of many small least-squares fits",
+        regressor("TheilSenRegressor"),
+        _theil_seconds,
+        promise=0.15,
+        defaults={"max_subpopulation": 10_000},
+        space={"max_subpopulation": count_range(200, 10_000)},
+        memory=lambda s, _: 80_000 * s.rows,
+        row_weights=False,
+    ),
+    Family(
+        "poisson",
+        GROUP,
+        "Poisson regression, for counts and other targets never below zero",
+        regressor("PoissonRegressor"),
+        passes(5e-8, 1e-6, 0.005),
+        defaults={"alpha": 1.0},
+        named_by=("alpha",),
+        space=dict(ALPHA),
+    ),
+    Family(
+        "quantile",
+        GROUP,
+        "Predicts the median, or another quantile, in place of the mean",
+        regressor("QuantileRegressor"),
+        lambda s, _: 0.005 + 1e-7 * s.rows**1.6 * s.width,
+        promise=0.25,
+        fixed={"alpha": 0.001},
+        defaults={"quantile": 0.5, "alpha": 1.0},
+        space={"alpha": log_range(1e-5, 1.0)},
+        memory=lambda s, _: 300 * s.cells,
+    ),
+    Family(
+        "isotonic",
+        GROUP,
+        "A rising or falling curve through one column, the strongest",
+        {"regressor": "sklearn.isotonic.IsotonicRegression"},
+        passes(3e-7),
+        promise=0.05,
+        view="select:1",
+        fixed={"increasing": "auto", "out_of_bounds": "clip"},
+        defaults={"increasing": True},
+        space={"increasing": one_of(True, False)},
+        obstacle=lambda s, _: "it takes one column only" if s.width > 1 else None,
+    ),
+)

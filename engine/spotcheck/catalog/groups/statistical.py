@@ -1,0 +1,165 @@
+"""Discriminants, latent components, naive Bayes and the neural network."""
+
+from itertools import pairwise
+
+from spotcheck.catalog.family import Family, Params, Range, both, count_range, log_range, one_of
+from spotcheck.catalog.growth import algebra, passes
+from spotcheck.catalog.shape import Shape
+
+DISCRIMINANTS = "Discriminants and components"
+BAYES = "Naive Bayes"
+NETWORKS = "Neural networks"
+SMOOTHING = {"alpha": log_range(0.01, 100.0)}
+
+
+def classifier(path: str) -> dict:
+    return {"classifier": "sklearn." + path}
+
+
+def _adapt_lda(params: Params, shape: Shape) -> Params:
+    return {"solver": "lsqr"} | params if params.get("shrinkage") is not None else params
+
+
+def _adapt_qda(params: Params, shape: Shape) -> Params:
+    # One-hot columns are collinear, which only a shrunken covariance survives.
+    if params.get("solver") == "svd" or "reg_param" in params:
+        return params | {"solver": "svd", "shrinkage": None}
+    return params
+
+
+def _lda_seconds(shape: Shape, params: Params) -> float:
+    inverse = 4e-10 * shape.width**3 if params.get("shrinkage") is not None else 0
+    return algebra(8e-8, 4e-10)(shape, params) + inverse
+
+
+def _network_seconds(shape: Shape, params: Params) -> float:
+    hidden = params.get("hidden_layer_sizes", 100)
+    sizes = [shape.width, *(hidden if isinstance(hidden, list | tuple) else [hidden]), shape.outputs]
+    weights = sum(one * other for one, other in pairwise(sizes))
+    epochs = 30 if params.get("early_stopping") else params.get("max_iter", 200)
+    return 0.005 + epochs * (0.001 + shape.rows * (2.5e-6 + 3e-10 * weights))
+
+
+def _too_few_to_validate(shape: Shape, params: Params) -> str | None:
+    return "it needs 30 training rows" if params.get("early_stopping") and shape.rows < 30 else None
+
+
+FAMILIES = (
+    Family(
+        "lda",
+        DISCRIMINANTS,
+        "Linear discriminant: bell-shaped classes of one common spread",
+        classifier("discriminant_analysis.LinearDiscriminantAnalysis"),
+        _lda_seconds,
+        promise=0.5,
+        defaults={"shrinkage": None},
+        named_by=("shrinkage",),
+        space={"shrinkage": Range(0.0, 1.0)},
+        adapt=_adapt_lda,
+        row_weights=False,
+    ),
+    Family(
+        "qda",
+        DISCRIMINANTS,
+        "Quadratic discriminant: each class has a spread of its own",
+        classifier("discriminant_analysis.QuadraticDiscriminantAnalysis"),
+        lambda s, p: algebra(4e-8, 2e-10)(s, p) + 2e-10 * s.classes * s.width**3,
+        promise=0.3,
+        fixed={"solver": "eigen", "shrinkage": 0.1},
+        defaults={"shrinkage": None},
+        named_by=("shrinkage",),
+        space={"shrinkage": Range(0.01, 1.0)},
+        memory=lambda s, _: 16 * (s.classes + 1) * s.width**2,
+        adapt=_adapt_qda,
+        row_weights=False,
+    ),
+    Family(
+        "pls",
+        DISCRIMINANTS,
+        "Partial least squares: a few components that follow the target",
+        {"regressor": "sklearn.cross_decomposition.PLSRegression"},
+        passes(6e-8),
+        promise=0.4,
+        grid={"n_components": (1, 2, 5)},
+        named_by=("n_components",),
+        space={"n_components": count_range(1, 15)},
+        row_weights=False,
+        obstacle=lambda s, p: (
+            "it has more components than columns" if p.get("n_components", 2) > min(s.width, s.rows) else None
+        ),
+    ),
+    Family(
+        "cca",
+        DISCRIMINANTS,
+        "Canonical correlation: the blend of columns closest to the target",
+        {"regressor": "sklearn.cross_decomposition.CCA"},
+        algebra(8e-8, 5e-10),
+        promise=0.1,
+        fixed={"n_components": 1},
+        defaults={"scale": True},
+        space={"scale": one_of(True, False)},
+        row_weights=False,
+    ),
+    Family(
+        "bayes",
+        BAYES,
+        "Gaussian naive Bayes: each column judged alone, as a bell curve",
+        classifier("naive_bayes.GaussianNB"),
+        passes(2e-8),
+        promise=0.2,
+        defaults={"var_smoothing": 1e-9},
+        space={"var_smoothing": log_range(1e-10, 1.0)},
+    ),
+    Family(
+        "mnb",
+        BAYES,
+        "Multinomial naive Bayes, for counts",
+        classifier("naive_bayes.MultinomialNB"),
+        passes(5e-9, 2e-7),
+        promise=0.1,
+        view="normalize",
+        defaults={"alpha": 1.0},
+        named_by=("alpha",),
+        space=dict(SMOOTHING),
+    ),
+    Family(
+        "bnb",
+        BAYES,
+        "Bernoulli naive Bayes: each column as above or below its mean",
+        classifier("naive_bayes.BernoulliNB"),
+        passes(2e-8, 2e-7),
+        promise=0.15,
+        defaults={"alpha": 1.0},
+        named_by=("alpha",),
+        space=dict(SMOOTHING),
+    ),
+    Family(
+        "cnb",
+        BAYES,
+        "Complement naive Bayes, for counts with uneven classes",
+        classifier("naive_bayes.ComplementNB"),
+        passes(5e-9, 2e-7),
+        promise=0.1,
+        view="normalize",
+        defaults={"alpha": 1.0},
+        named_by=("alpha",),
+        space=dict(SMOOTHING),
+    ),
+    Family(
+        "mlp",
+        NETWORKS,
+        "A small neural network that stops when it no longer improves",
+        both("sklearn.neural_network.MLP"),
+        _network_seconds,
+        promise=0.45,
+        fixed={"learning_rate_init": 0.01, "early_stopping": True},
+        defaults={"hidden_layer_sizes": 100, "alpha": 0.0001, "learning_rate_init": 0.001},
+        named_by=("hidden_layer_sizes",),
+        space={
+            "hidden_layer_sizes": one_of(32, 100, 256, [64, 32], [128, 64]),
+            "alpha": log_range(1e-5, 10.0),
+            "learning_rate_init": log_range(1e-3, 0.03),
+        },
+        obstacle=_too_few_to_validate,
+    ),
+)

@@ -1,0 +1,73 @@
+"""Single trees and the ensembles that average them."""
+
+from functools import partial
+
+from spotcheck.catalog.family import Family, Range, Sharing, both, count_range, one_of
+from spotcheck.catalog.growth import tree_bytes, trees
+
+tree_family = partial(Family, group="Trees and forests", view="none", scale_free=True, memory=tree_bytes)
+
+TREE = {"max_depth": None, "min_samples_leaf": 1}
+TREE_SPACE = {"max_depth": count_range(2, 20), "min_samples_leaf": count_range(1, 50)}
+FOREST = {"n_estimators": 100} | TREE
+FOREST_SPACE = {
+    "n_estimators": one_of(100, 300),
+    "max_features": Range(0.1, 1.0),
+    "min_samples_leaf": count_range(1, 25),
+}
+FIRST_TREES = Sharing(("n_estimators",), "spotcheck.catalog.shared.prefixes.forest_sizes")
+
+FAMILIES = (
+    tree_family(
+        "cart",
+        description="One decision tree: easy to read, quick to overfit",
+        estimators=both("sklearn.tree.DecisionTree"),
+        cost=trees(4e-8, 0.001),
+        promise=0.15,
+        defaults=TREE,
+        space=dict(TREE_SPACE),
+        class_weights=True,
+    ),
+    tree_family(
+        "extra",
+        description="One tree with splits drawn at random",
+        estimators=both("sklearn.tree.ExtraTree"),
+        cost=trees(8e-9, 0.001, subset=True),
+        promise=0.05,
+        defaults=TREE,
+        space=dict(TREE_SPACE),
+        class_weights=True,
+    ),
+    tree_family(
+        "rf",
+        description="Random forest: the average of many trees, good with no tuning",
+        estimators=both("sklearn.ensemble.RandomForest"),
+        cost=trees(2.5e-8, 0.001, subset=True),
+        promise=0.7,
+        defaults=FOREST,
+        space=dict(FOREST_SPACE),
+        sharing=FIRST_TREES,
+        class_weights=True,
+    ),
+    tree_family(
+        "et",
+        description="Extra trees: a forest with random splits, smoother and faster",
+        estimators=both("sklearn.ensemble.ExtraTrees"),
+        cost=trees(8e-9, 0.0008, subset=True),
+        promise=0.6,
+        defaults=FOREST,
+        space=dict(FOREST_SPACE),
+        sharing=FIRST_TREES,
+        class_weights=True,
+    ),
+    tree_family(
+        "bag",
+        description="Bagged trees: each sees a resample of the rows and every column",
+        estimators=both("sklearn.ensemble.Bagging"),
+        cost=trees(2.5e-8, 0.0015),
+        promise=0.45,
+        fixed={"n_estimators": 100},
+        defaults={"n_estimators": 10, "max_features": 1.0},
+        space={"max_samples": Range(0.2, 1.0), "max_features": Range(0.3, 1.0)},
+    ),
+)

@@ -1,0 +1,81 @@
+"""How the seconds and bytes of a fit grow with the table. Families supply the coefficients."""
+
+from math import log2, sqrt
+from typing import Any
+
+from spotcheck.catalog.family import Growth, Params
+from spotcheck.catalog.shape import Shape
+
+TESTED = 1 / 9  # rows predicted for each row trained on
+NODE_BYTES = 64
+
+
+def number(params: Params, name: str, otherwise: float) -> float:
+    value = params.get(name)
+    return value if isinstance(value, int | float) and value > 0 else otherwise
+
+
+def passes(per_cell: float, per_row: float = 0.0, start: float = 0.002, by_class: bool = False) -> Growth:
+    """A bounded number of sweeps over the table."""
+    return lambda s, _: start + (per_cell * s.cells + per_row * s.rows) * (s.outputs if by_class else 1)
+
+
+def algebra(per_cell: float, per_product: float, start: float = 0.002) -> Growth:
+    """A factorisation of the table, or of the smaller of its two cross products."""
+    return lambda s, _: start + s.cells * (per_cell + per_product * min(s.rows, s.width))
+
+
+def pairs(per_pair: float, per_cell: float, per_triple: float = 0.0) -> Growth:
+    """Every row against every other, and perhaps the inverse of that matrix."""
+    return lambda s, _: 0.002 + s.rows**2 * (per_pair + per_cell * s.width + per_triple * s.rows)
+
+
+def square_bytes(copies: float) -> Growth:
+    return lambda s, _: copies * 8 * s.rows**2
+
+
+def depth(shape: Shape, params: Params) -> float:
+    full = 1.3 * log2(2 + shape.rows / number(params, "min_samples_leaf", 1))
+    return min(number(params, "max_depth", full), full)
+
+
+def columns_tried(shape: Shape, setting: Any) -> float:
+    if isinstance(setting, str):
+        return sqrt(shape.width) if setting == "sqrt" else log2(1 + shape.width)
+    if isinstance(setting, float):
+        return max(1, setting * shape.width)
+    return min(setting or shape.width, shape.width)
+
+
+def trees(per_visit: float, per_tree: float, subset: bool = False, by_class: bool = False) -> Growth:
+    """Trees that sort their rows at each split. With `subset`, classifiers try only a few columns."""
+
+    def seconds(shape: Shape, params: Params) -> float:
+        usual = "sqrt" if subset and shape.learner == "classifier" else None
+        tried = columns_tried(shape, params.get("max_features", usual))
+        dense = 1 - 0.8 * shape.flags / shape.width
+        visits = shape.rows * depth(shape, params) * (1 + tried * dense) * log2(2 + shape.rows) / 10
+        count = number(params, "n_estimators", 1) * (shape.outputs if by_class else 1)
+        return 0.001 + count * (per_tree + per_visit * visits)
+
+    return seconds
+
+
+def tree_bytes(shape: Shape, params: Params) -> float:
+    leaves = min(shape.rows / number(params, "min_samples_leaf", 1), 2 ** depth(shape, params))
+    nodes = leaves * (0.5 if shape.learner == "classifier" else 1.5)
+    return number(params, "n_estimators", 1) * nodes * (NODE_BYTES + 8 * max(1, shape.classes))
+
+
+def histograms(per_cell: float, per_leaf: float, per_bins: float, start: float = 0.005) -> Growth:
+    """Boosting on binned columns: a sweep of the rows for each level, and of the bins for each leaf."""
+
+    def seconds(shape: Shape, params: Params) -> float:
+        rounds = number(params, "n_estimators", number(params, "max_iter", 100)) * shape.outputs
+        most = number(params, "max_leaf_nodes", number(params, "num_leaves", shape.rows))
+        leaves = max(2, min(most, 2 ** min(number(params, "max_depth", 30), 30), shape.rows / 20))
+        sweep = per_cell * shape.rows * (shape.width + 10) * (1 + log2(leaves)) / 6
+        search = leaves * (per_leaf + per_bins * (shape.width - 0.9 * shape.flags))
+        return start + 5e-8 * shape.cells + rounds * (sweep + search)
+
+    return seconds

@@ -1,0 +1,36 @@
+"""When two recipes need the same work."""
+
+import json
+from dataclasses import replace
+from functools import lru_cache
+
+from spotcheck.catalog.families import FAMILIES
+from spotcheck.catalog.recipe import Recipe
+from spotcheck.catalog.views import NONE, format_view, is_setting, parse_view
+
+
+def fitted_view(recipe: Recipe) -> str:
+    """The view that is really fitted. Trees leave out pure scaling at its end, which could only move ties."""
+    family = FAMILIES.get(recipe.family)
+    return _without_last_scaling(recipe.view) if family and family.scale_free else recipe.view
+
+
+def preparation_key(recipe: Recipe) -> str:
+    """Equal when the prepared fold is the same."""
+    return json.dumps([fitted_view(recipe), sorted(recipe.dropped)])
+
+
+def fit_key(recipe: Recipe) -> str:
+    """Equal when the whole fit is the same."""
+    return replace(recipe, view=fitted_view(recipe), dropped=tuple(sorted(recipe.dropped))).key
+
+
+@lru_cache(maxsize=1024)
+def _without_last_scaling(view: str) -> str:
+    if view == NONE:
+        return view
+    settings = [stage for stage in parse_view(view) if is_setting(stage)]
+    steps = [stage for stage in parse_view(view) if not is_setting(stage)]
+    while steps and len(steps[-1]) == 1 and steps[-1][0].view.pure_scaling:
+        steps.pop()
+    return format_view((*settings, *steps))

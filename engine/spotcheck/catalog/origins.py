@@ -1,0 +1,103 @@
+"""From the columns that a model sees back to the user's own."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectorMixin
+from sklearn.pipeline import FeatureUnion, Pipeline
+
+from spotcheck.catalog.recipe import Problem
+from spotcheck.data.schema import Input
+
+
+@dataclass(frozen=True)
+class Origin:
+    """One prepared column."""
+
+    label: str  # "Age", "Sex=male", "Age missing", "pca 1"
+    source: str | None  # the user's column; None for a blend of several
+
+
+def prepared_columns(preparation: Pipeline, problem: Problem) -> list[Origin]:
+    """One entry for each column that a fitted preparation gives, in order."""
+    origins = _encoded(preparation, problem)
+    for name, step in preparation.steps[1:]:
+        origins = _after(name, step, origins)
+    return origins
+
+
+def selected_columns(preparation: Pipeline, problem: Problem) -> list[str] | None:
+    """The user's columns of which the last selection kept some part; None if the view selects nothing."""
+    origins, kept = _encoded(preparation, problem), None
+    for name, step in preparation.steps[1:]:
+        selectors = [part for _, part in _parts(name, step) if isinstance(part, SelectorMixin)]
+        if selectors and any(origin.source is not None for origin in origins):
+            passed = [origin.source for selector in selectors for origin in _after(name, selector, origins)]
+            kept = [source for source in dict.fromkeys(passed) if source is not None]
+        origins = _after(name, step, origins)
+    return kept
+
+
+def explained_variance(preparation: Pipeline) -> list[float] | None:
+    """Each principal component's share of the variance; None if the view has no PCA."""
+    parts = (part for name, step in preparation.steps[1:] for _, part in _parts(name, step))
+    return next((part.explained_variance_ratio_.tolist() for part in parts if isinstance(part, PCA)), None)
+
+
+def _parts(name: str, step: Any) -> list[tuple[str, Any]]:
+    return step.transformer_list if isinstance(step, FeatureUnion) else [(name, step)]
+
+
+def _after(name: str, step: Any, origins: list[Origin]) -> list[Origin]:
+    if isinstance(step, FeatureUnion):
+        return [origin for key, part in step.transformer_list for origin in _after(key, part, origins)]
+    name = name.rpartition("-")[0]
+    if name == "none" or isinstance(step, OneToOneFeatureMixin):
+        return origins
+    if isinstance(step, SelectorMixin):
+        return [origins[index] for index in step.get_support(indices=True)]
+    if hasattr(step, "powers_"):
+        return [_product(powers, origins) for powers in step.powers_]
+    width = step.transform(np.ones((1, len(origins)))).shape[1]
+    return [Origin(f"{name} {index + 1}", None) for index in range(width)]
+
+
+def _product(powers: np.ndarray, origins: list[Origin]) -> Origin:
+    factors = [(origins[index], powers[index]) for index in np.flatnonzero(powers)]
+    label = " * ".join(origin.label + (f"^{power}" if power > 1 else "") for origin, power in factors)
+    sources = {origin.source for origin, _ in factors}
+    return Origin(label, sources.pop() if len(sources) == 1 else None)
+
+
+def _encoded(preparation: Pipeline, problem: Problem) -> list[Origin]:
+    by_name = {item.name: item for item in problem.inputs}
+    columns = preparation["columns"]
+    origins: list[Origin] = []
+    for part, _, names in columns.transformers:
+        inputs = [by_name[name] for name in ([names] if isinstance(names, str) else names)]
+        span = columns.output_indices_[part]
+        labelled = _labels(part, columns.named_transformers_[part], inputs, span.stop - span.start)
+        origins += [Origin(item.name + suffix, item.source) for item, suffix in labelled]
+    return origins
+
+
+def _labels(part: str, fitted: Any, inputs: list[Input], width: int) -> list[tuple[Input, str]]:
+    if part == "numbers":
+        with_gaps = fitted.indicator_.features_ if fitted.indicator_ else []
+        return [(item, "") for item in inputs] + [(inputs[index], " missing") for index in with_gaps]
+    if part == "onehot":
+        levels = map(_levels, fitted.categories_, fitted.infrequent_categories_)
+        return [(item, level) for item, own in zip(inputs, levels, strict=True) for level in own]
+    each = width // len(inputs)
+    return [(item, f" {index + 1}" if each > 1 else "") for item in inputs for index in range(each)]
+
+
+def _levels(categories: np.ndarray, infrequent: np.ndarray | None) -> list[str]:
+    def spell(level: Any) -> str:
+        return f"={level}" if isinstance(level, str) else " missing"
+
+    rare = set() if infrequent is None else set(map(spell, infrequent))
+    return [text for text in map(spell, categories) if text not in rare] + ([" other"] if rare else [])

@@ -1,0 +1,90 @@
+"""`--param FAMILY.NAME=VALUES`: reading it, and refusing what no fit would accept."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from spotcheck.catalog.families import family_named
+from spotcheck.catalog.family import Family, same_value
+from spotcheck.catalog.library import load, parameter_names
+from spotcheck.catalog.shape import Shape, learner_of
+from spotcheck.catalog.values import format_value, parse_values
+from spotcheck.errors import SpotcheckError, unknown_name
+
+Grid = dict[str, tuple[Any, ...]]
+
+THREADS = ("n_jobs", "nthread", "thread_count")
+ROUNDS = ("n_estimators", "iterations")
+
+
+def parse_param(text: str) -> tuple[str, str, tuple[Any, ...]]:
+    """The family, the parameter and its values. Nothing is checked but the spelling."""
+    match = re.fullmatch(r"\s*([\w-]+)\.(\w+)\s*=(.*)", text, re.DOTALL)
+    if not match:
+        raise SpotcheckError(f"Cannot read --param {text!r}. Write it like rf.max_depth=3,5,None.")
+    try:
+        values = parse_values(match[3])
+    except SpotcheckError as error:
+        raise SpotcheckError(f"--param {match[1]}.{match[2]}: {error}") from None
+    if not values:
+        raise SpotcheckError(f"--param {match[1]}.{match[2]} has no values. List them after the =.")
+    return match[1], match[2], values
+
+
+def parse_grids(texts: Iterable[str], task: str) -> dict[str, Grid]:
+    """The value lists by family. A parameter given twice gets the values of both."""
+    grids: dict[str, Grid] = {}
+    for family, name, values in map(parse_param, texts):
+        grid = grids.setdefault(family_named(family, task).name, {})
+        grid[name] = tuple({repr(value): value for value in (*grid.get(name, ()), *values)}.values())
+    return grids
+
+
+def check_param(family: Family, name: str, values: Iterable[Any], task: str) -> None:
+    """Imports the family's library, unless its own declaration vouches for every value."""
+    doubtful = [value for value in values if not _is_declared(family, name, value)]
+    if not doubtful:
+        return
+    if name in THREADS:
+        raise SpotcheckError(f"{family.name}.{name} cannot be set: each fit has one core. Use --workers.")
+    shape = Shape(learner_of(task), rows=100, width=10, classes=2)
+    known = [*family.aliases, *family.fixed, *parameter_names(load(family.estimators[shape.learner]))]
+    if name not in known:
+        raise unknown_name("parameter", name, known, family.name)
+    for value in doubtful:
+        if reason := _why_refused(family, name, value, shape):
+            raise SpotcheckError(f"{family.name}.{name} cannot be {format_value(value)}. {reason}")
+
+
+def _is_declared(family: Family, name: str, value: Any) -> bool:
+    listed = any(same_value(value, known) for known in family.parameters.get(name, ()))
+    return listed or value in family.space.get(name, ())
+
+
+def _why_refused(family: Family, name: str, value: Any, shape: Shape) -> str | None:
+    from spotcheck.catalog.build import build_estimator
+
+    if name in ROUNDS and not (type(value) is int and value > 0):
+        return "It must be a whole number from 1."
+    if name == "random_state" and value is None:
+        return "The run could not be repeated."
+    try:
+        estimator = build_estimator(family, {name: value}, shape)
+        if type(estimator).__module__.startswith("sklearn."):
+            estimator._validate_params()
+        elif name not in ROUNDS and "n_estimators" in parameter_names(type(estimator)):
+            # The boosting libraries check values only when they fit.
+            rows = [[float(row), float(row % 3)] for row in range(8)]
+            estimator.set_params(n_estimators=1).fit(rows, [0, 1] * 4)
+    except (ArithmeticError, TypeError) as error:
+        return _in_short(error) if isinstance(error, ValueError) else "It must be a number above zero."
+    except Exception as error:  # each library has error classes of its own
+        return _in_short(error)
+    return None
+
+
+def _in_short(error: Exception) -> str:
+    line = str(error).strip().partition("\n")[0]
+    if match := re.search(r"must be (.*)\. Got .* instead", line):
+        return f"It must be {match[1]}."
+    return re.sub(r"^\[[\d:]+\] \S+ ", "", line).rstrip(".") + "."

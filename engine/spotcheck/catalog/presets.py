@@ -1,0 +1,95 @@
+"""Ready-made sets of candidates, written as the names that --models takes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+
+from spotcheck.catalog.families import FAMILIES, families_for
+from spotcheck.catalog.layout import layout_of
+from spotcheck.catalog.recipe import BASELINE, Problem, Recipe
+from spotcheck.catalog.shape import learner_of
+
+DEFAULT_PRESET = "standard"
+TENTHS = [step / 10 for step in range(1, 11)]
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    description: str
+    models: Callable[[Problem], list[str]]
+    patience: float = 30.0  # estimated seconds for one fit beyond which a candidate is skipped
+
+
+def _booster() -> str:
+    return "xgb" if "xgb" in FAMILIES else "gbm"
+
+
+def _for_learner(problem: Problem, **names: str) -> list[str]:
+    return names.get(learner_of(problem.task), "").split()
+
+
+def _quick(problem: Problem) -> list[str]:
+    own = _for_learner(
+        problem, classifier="logistic bayes svmr-1.0 rf", regressor="lr ridgecv scaled(svmr-1.0) rf"
+    )
+    return [*own, "knn-7", "cart:max_depth=6", "hgb-0.1-100", f"{_booster()}-0.1-100-0.8-4"]
+
+
+def _standard(problem: Problem) -> list[str]:
+    names = _for_learner(
+        problem,
+        classifier="logistic logistic-0.1 lda bayes rf rf:min_samples_leaf=3 et mlp",
+        regressor="lr ridge lassocv huber rf:max_features=0.33 et scaled(mlp)",
+    )
+    names += ["svmr", "knn", "cart:max_depth=5", "gbm", "hgb"]
+    names += [name for name in ("xgb", "lgbm", "catboost") if name in FAMILIES]
+    if problem.imbalanced:
+        weighted = ["logistic", "svmr-1.0", "rf:min_samples_leaf=3", "hgb-0.1-40"]
+        names += _for_learner(problem, classifier=" ".join(f"balanced({name})" for name in weighted))
+    if layout_of(Recipe(BASELINE), problem).shapes[0].width > problem.rows:
+        names += _for_learner(
+            problem,
+            classifier="logistic-0.01 linearsvm-0.1:penalty=l1 linearsvm-1.0:penalty=l1 ridgecv centroid-0.5",
+            regressor="ridgecv encv ompcv pls",
+        )
+    return names
+
+
+def _classic(problem: Problem) -> list[str]:
+    if learner_of(problem.task) == "classifier":
+        linear = ["logistic", *(f"ridge-{alpha}" for alpha in TENTHS), "sgd", "pa"]
+    else:
+        alphas = [0.0, *TENTHS]
+        linear = ["lr", *(f"{name}-{alpha}" for name in ("lasso", "ridge") for alpha in alphas)]
+        linear += [f"en-{alpha}-{ratio}" for alpha, ratio in product(alphas, alphas)]
+        linear += ["huber", "lars", "llars", "pa", "ransac", "sgd", "theil"]
+    return [
+        *linear,
+        *(f"knn-{k}" for k in range(1, 21)),
+        *("cart", "extra", "svml", "svmp"),
+        *(f"svmr-{C}" for C in TENTHS),
+        *_for_learner(problem, classifier="bayes"),
+        *("ada", "bag", "rf", "et", "gbm"),
+    ]
+
+
+def _boosting(problem: Problem) -> list[str]:
+    grid = product([0.001, 0.01, 0.1], [50, 100], [0.5, 0.7, 1.0], [3, 7, 9])
+    return ["-".join([_booster(), *map(str, setting)]) for setting in grid]
+
+
+def _all(problem: Problem) -> list[str]:
+    return [family.name for family in families_for(problem.task)]
+
+
+PRESETS: dict[str, Preset] = {
+    preset.name: preset
+    for preset in (
+        Preset("quick", "Eight models, one of each main kind: a board in a few seconds", _quick, patience=8),
+        Preset("standard", "A few well-chosen settings of each main family", _standard, patience=15),
+        Preset("classic", "The traditional spot check: 53 classifiers or 190 regressors", _classic),
+        Preset("boosting", "54 settings of XGBoost, or of gradient boosting without it", _boosting),
+        Preset("all", "Every family that fits the task", _all),
+    )
+}

@@ -1,0 +1,30 @@
+"""The size of what a step is given, known before anything is fitted."""
+
+from dataclasses import dataclass
+
+from spotcheck.tasks.registry import TASKS
+
+SUPERVISED = ("classifier", "regressor")
+
+
+@dataclass(frozen=True)
+class Shape:
+    learner: str
+    rows: int
+    width: int
+    classes: int = 0
+    seed: int = 0
+    flags: int = 0  # how many of the columns hold only 0 and 1, which trees split cheaply
+
+    @property
+    def cells(self) -> int:
+        return self.rows * self.width
+
+    @property
+    def outputs(self) -> int:
+        """How many scores a model that works class by class has to learn."""
+        return self.classes if self.classes > 2 else 1
+
+
+def learner_of(task: str) -> str:
+    return TASKS[task].learner

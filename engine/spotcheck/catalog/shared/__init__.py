@@ -1,0 +1,1 @@
+"""Ways to serve several candidates from one fit. `catalog.sharing` calls them."""

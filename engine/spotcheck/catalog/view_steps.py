@@ -1,0 +1,191 @@
+"""The views that fill gaps, encode, rescale or combine columns."""
+
+from math import comb, inf
+from typing import Any
+
+from spotcheck.catalog.family import Range
+from spotcheck.catalog.library import make
+from spotcheck.catalog.shape import SUPERVISED, Shape
+from spotcheck.catalog.view import Argument, Arguments, View, count, decimal, word
+
+FILLING = "Gaps and categories"
+SCALING = "Scaling"
+COMBINING = "New columns"
+USUAL_COMPONENTS = 10
+
+
+def _stock(path: str, **fixed: Any) -> Any:
+    return lambda arguments, shape: make("sklearn." + path, shape.seed, **fixed, **arguments)
+
+
+def _quantiles(arguments: Arguments, shape: Shape) -> Any:
+    steps = min(1000, max(2, shape.rows // 2))
+    path = "sklearn.preprocessing.QuantileTransformer"
+    return make(path, shape.seed, n_quantiles=steps, output_distribution=arguments["output"])
+
+
+def _components(arguments: Arguments, shape: Shape) -> int:
+    return arguments["components"] or max(1, min(USUAL_COMPONENTS, shape.width // 2, shape.rows // 2))
+
+
+def _reducer(path: str, keyword: str = "n_components", **fixed: Any) -> Any:
+    return lambda a, shape: make("sklearn." + path, shape.seed, **{keyword: _components(a, shape)}, **fixed)
+
+
+def _pca_width(arguments: Arguments, shape: Shape) -> float:
+    wanted = arguments["components"]
+    return wanted if wanted >= 1 else wanted * min(shape.width, shape.rows)
+
+
+def _factoring_seconds(arguments: Arguments, shape: Shape) -> float:
+    return 0.002 + shape.cells * (3e-8 + 3e-10 * min(shape.rows, shape.width))
+
+
+def _polynomial_width(arguments: Arguments, shape: Shape) -> float:
+    return comb(shape.width + arguments["degree"], arguments["degree"]) - 1
+
+
+COMPONENTS = count("components", None)
+COUNT_OR_SHARE = Argument(
+    "components",
+    0.95,
+    "a whole number from 1, or a share of the variance below 1",
+    lambda value: (type(value) is int and value >= 1) or (type(value) is float and 0 < value < 1),
+    Range(0.5, 0.99),
+)
+
+VIEWS = (
+    View("auto", SCALING, "What each family needs: scaling for most, none for trees"),
+    View("none", SCALING, "The columns as they are, with gaps filled and categories encoded"),
+    View(
+        "standardize",
+        SCALING,
+        "Each column to mean 0 and spread 1",
+        _stock("preprocessing.StandardScaler"),
+        pure_scaling=True,
+    ),
+    View(
+        "normalize",
+        SCALING,
+        "Each column to between 0 and 1",
+        _stock("preprocessing.MinMaxScaler"),
+        pure_scaling=True,
+    ),
+    View(
+        "robust",
+        SCALING,
+        "Each column by its median and quartiles, which outliers hardly move",
+        _stock("preprocessing.RobustScaler"),
+        cost=lambda _, s: 3e-4 * s.width + 6e-8 * s.cells,
+        pure_scaling=True,
+    ),
+    View(
+        "quantile",
+        SCALING,
+        "Each value to its rank, spread evenly or as a bell curve",
+        _quantiles,
+        (word("output", "uniform", "normal"),),
+        cost=lambda _, s: 1e-3 * s.width + 2e-7 * s.cells,
+    ),
+    View(
+        "power",
+        SCALING,
+        "Each column made less skewed (Yeo-Johnson), then standardized",
+        _stock("preprocessing.PowerTransformer"),
+        cost=lambda _, s: 4e-3 * s.width + 1e-6 * s.cells,
+    ),
+    View(
+        "unit",
+        SCALING,
+        "Each row to length 1",
+        _stock("preprocessing.Normalizer"),
+        (word("norm", "l2", "l1", "max"),),
+    ),
+    View(
+        "binarize",
+        SCALING,
+        "1 above a threshold, otherwise 0",
+        _stock("preprocessing.Binarizer"),
+        (decimal("threshold", 0.0, -inf, inf, Range(-1.0, 1.0)),),
+    ),
+    View(
+        "impute",
+        FILLING,
+        "How gaps in numbers are filled; knn uses the five most similar rows",
+        arguments=(word("method", "median", "mean", "mode", "knn"),),
+    ),
+    View(
+        "onehot",
+        FILLING,
+        "Every category column as 0/1 columns, for its commonest levels",
+        arguments=(count("levels", 100, 100),),
+    ),
+    View("ordinal", FILLING, "Every category column as one column of codes"),
+    View("target", FILLING, "Every category as its mean target, cross-fitted", learners=SUPERVISED),
+    View(
+        "poly",
+        COMBINING,
+        "Adds powers and products of the columns",
+        _stock("preprocessing.PolynomialFeatures", include_bias=False),
+        (count("degree", 2, 3, most=10),),
+        _polynomial_width,
+        cost=lambda a, s: 0.001 + 1e-8 * s.rows * _polynomial_width(a, s),
+    ),
+    View(
+        "pca",
+        COMBINING,
+        "Principal components: a count, or a share of the variance",
+        lambda a, s: make("sklearn.decomposition.PCA", s.seed, n_components=a["components"]),
+        (COUNT_OR_SHARE,),
+        _pca_width,
+        _factoring_seconds,
+    ),
+    View(
+        "kpca",
+        COMBINING,
+        "Kernel principal components, which follow curves",
+        _reducer("decomposition.KernelPCA", kernel="rbf"),
+        (COMPONENTS,),
+        _components,
+        cost=lambda _, s: 0.003 + s.rows**2 * (4e-8 + 5e-11 * s.rows),
+        memory=lambda _, s: 24 * s.rows**2,
+    ),
+    View(
+        "svd",
+        COMBINING,
+        "Truncated singular value decomposition",
+        _reducer("decomposition.TruncatedSVD"),
+        (COMPONENTS,),
+        _components,
+        cost=lambda _, s: 0.003 + 1e-7 * s.cells + 3e-6 * s.rows,
+    ),
+    View(
+        "lda",
+        COMBINING,
+        "The directions that best separate the classes",
+        lambda a, s: make(
+            "sklearn.discriminant_analysis.LinearDiscriminantAnalysis", s.seed, n_components=a["components"]
+        ),
+        (count("components", None, 2),),
+        lambda a, s: a["components"] or min(s.width, s.classes - 1),
+        _factoring_seconds,
+        learners=("classifier",),
+    ),
+    View(
+        "project",
+        COMBINING,
+        "A Gaussian random projection",
+        _reducer("random_projection.GaussianRandomProjection"),
+        (COMPONENTS,),
+        _components,
+    ),
+    View(
+        "agglomerate",
+        COMBINING,
+        "Averages groups of similar columns",
+        _reducer("cluster.FeatureAgglomeration", "n_clusters"),
+        (COMPONENTS,),
+        _components,
+        cost=lambda _, s: 0.002 + s.cells * (3e-8 + 5e-10 * s.width),
+    ),
+)

@@ -1,0 +1,153 @@
+"""Models built around another model, written `bag(knn-5)`, or with a count, `bag:50(knn-5)`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from spotcheck.catalog.family import Family
+from spotcheck.catalog.library import load, make
+from spotcheck.catalog.shape import Shape
+from spotcheck.errors import SpotcheckError, unknown_name
+
+BALANCED = "balanced"
+SCALED = "scaled"
+CLASSIFIERS = ("classifier",)
+REGRESSORS = ("regressor",)
+MOST_MEMBERS = 10_000
+
+Wrap = Callable[[Any, int, Shape], Any]
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    name: str
+    description: str
+    learners: tuple[str, ...]
+    wrap: Wrap  # given the inner estimator, the count and the shape
+    fits: Callable[[int, Shape], float] = lambda count, shape: 1  # its cost, in fits of the inner model
+    count: int = 0  # the default, where it takes one
+
+
+def _ensemble(stem: str) -> Wrap:
+    return lambda inner, count, shape: make(
+        f"sklearn.ensemble.{stem}{shape.learner.title()}", shape.seed, estimator=inner, n_estimators=count
+    )
+
+
+def _around(path: str, **params: Any) -> Wrap:
+    return lambda inner, count, shape: make(path, shape.seed, estimator=inner, **params)
+
+
+def _calibrated(method: str) -> Wrap:
+    return _around("sklearn.calibration.CalibratedClassifierCV", method=method, ensemble=False)
+
+
+def _log_target(inner: Any, count: int, shape: Shape) -> Any:
+    transformed = load("sklearn.compose.TransformedTargetRegressor")
+    return transformed(inner, func=load("numpy.log1p"), inverse_func=load("numpy.expm1"), check_inverse=False)
+
+
+def _scaled_target(inner: Any, count: int, shape: Shape) -> Any:
+    transformed = load("sklearn.compose.TransformedTargetRegressor")
+    return transformed(inner, transformer=load("sklearn.preprocessing.StandardScaler")(), check_inverse=False)
+
+
+WRAPPERS: dict[str, Wrapper] = {
+    wrapper.name: wrapper
+    for wrapper in (
+        Wrapper(
+            "bag",
+            "The average of copies fitted on resampled rows",
+            CLASSIFIERS + REGRESSORS,
+            _ensemble("Bagging"),
+            lambda count, _: count,
+            count=10,
+        ),
+        Wrapper(
+            "ada",
+            "AdaBoost: each copy focuses on the rows missed so far",
+            CLASSIFIERS + REGRESSORS,
+            _ensemble("AdaBoost"),
+            lambda count, _: count,
+            count=50,
+        ),
+        Wrapper(
+            "ovr",
+            "One copy for each class against the rest",
+            CLASSIFIERS,
+            _around("sklearn.multiclass.OneVsRestClassifier"),
+            lambda _, s: s.outputs,
+        ),
+        Wrapper(
+            "ovo",
+            "One copy for each pair of classes",
+            CLASSIFIERS,
+            _around("sklearn.multiclass.OneVsOneClassifier"),
+            lambda _, s: max(1, s.classes - 1),
+        ),
+        Wrapper(
+            "ecoc",
+            "Output codes: copies that each tell random groups of classes apart",
+            CLASSIFIERS,
+            _around("sklearn.multiclass.OutputCodeClassifier", code_size=4),
+            lambda _, s: 4 * s.classes,
+        ),
+        # The weights are a parameter of the model itself, which `build_model` sets.
+        Wrapper(
+            BALANCED,
+            "Class weights: rare classes count as much as common ones",
+            CLASSIFIERS,
+            lambda inner, *_: inner,
+        ),
+        Wrapper(
+            "sigmoid",
+            "Probabilities calibrated by an S-curve on inner folds",
+            CLASSIFIERS,
+            _calibrated("sigmoid"),
+            lambda *_: 5,
+        ),
+        Wrapper(
+            "isotonic",
+            "Probabilities calibrated by a rising staircase on inner folds",
+            CLASSIFIERS,
+            _calibrated("isotonic"),
+            lambda *_: 5,
+        ),
+        Wrapper(
+            "log", "Learns log(1 + target), for skewed targets never below zero", REGRESSORS, _log_target
+        ),
+        Wrapper(
+            SCALED,
+            "Learns the standardized target, so that its unit does not matter",
+            REGRESSORS,
+            _scaled_target,
+        ),
+    )
+}
+
+
+def parse_wrapper(text: str) -> tuple[Wrapper, int]:
+    name, colon, count = text.partition(":")
+    if name not in WRAPPERS:
+        raise unknown_name("wrapper", name, WRAPPERS)
+    wrapper = WRAPPERS[name]
+    if colon and not wrapper.count:
+        raise SpotcheckError(f"{name}(…) takes no count, but was given {text!r}.")
+    if colon and not (count.isdecimal() and len(count) < 9 and 1 <= int(count) <= MOST_MEMBERS):
+        raise SpotcheckError(f"{name}(…) takes a count from 1 to {MOST_MEMBERS:,}, like {name}:20(cart).")
+    return wrapper, int(count or wrapper.count)
+
+
+def why_unsuitable(wrappers: tuple[str, ...], family: Family, learner: str) -> str | None:
+    for position, text in enumerate(wrappers):
+        name = parse_wrapper(text)[0].name
+        if learner not in WRAPPERS[name].learners:
+            return f"{name}(…) goes around a {' or '.join(WRAPPERS[name].learners)}, not a {learner}"
+        if name == BALANCED and not family.class_weights:
+            return f"{family.name} takes no class weights"
+        if name == "ada" and learner == "classifier":
+            if not family.row_weights:
+                return f"AdaBoost needs row weights, which {family.name} does not take"
+            if {"ovr", "ovo", "ecoc"} & set(wrappers[:position]):
+                return "AdaBoost needs row weights, so put ada(…) inside ovr, ovo or ecoc"
+    return None
