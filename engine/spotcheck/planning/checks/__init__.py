@@ -1,0 +1,1 @@
+"""The checks: what about a table would make its scores mislead."""

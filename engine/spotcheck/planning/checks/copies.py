@@ -1,0 +1,108 @@
+"""Rows that are copies of each other, as opposed to rows that happen to coincide."""
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.finding import Finding
+from spotcheck.planning.checks.table import SAMPLE_SEED, Table
+from spotcheck.planning.layout import Layout
+from spotcheck.planning.target import Target
+
+COPIED_SHARE = 0.05
+SHARE_WORTH_A_LOOK = 0.005  # it may be a small class that was copied
+COPIED_SHARE_OF_A_CLASS = 0.25
+LEAST_COPIES_IN_A_CLASS = 10
+TIMES_CHANCE = 10
+AGREEMENT = 0.9
+CROWD_ROWS, CROWD_SHARE = 10, 0.02  # a clump beyond both is a common case, not a copied row
+LEAST_CLUMPS = 15
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def suspected_copies(table: Table) -> np.ndarray | None:
+    """A number for each row, shared by its copies. This half of the check does not read the target."""
+    rows, features = len(table.frame), table.features
+    if not features or max(column.distinct for column in features) > (1 - SHARE_WORTH_A_LOOK) * rows:
+        return None
+    names = [column.name for column in features]
+    clumps = pd.factorize(row_hashes(table, names))[0]
+    sizes = np.bincount(clumps)
+    if rows - len(sizes) < max(2, SHARE_WORTH_A_LOOK * rows):
+        return None
+    # Where a column differs in most distinct rows, two rows hardly coincide by chance.
+    telling = len(sizes) >= LEAST_CLUMPS and sum(c.distinct > len(sizes) / 2 for c in features) >= 2
+    crowds = sizes > max(CROWD_ROWS, CROWD_SHARE * rows, 3 * np.median(sizes) if telling else 0)
+    if crowds.any() and not telling:
+        return None
+    in_crowd = crowds[clumps]
+    repeats = int((sizes[~crowds] - 1).sum())
+    all_repeated = len(sizes) >= LEAST_CLUMPS and np.gcd.reduce(sizes) > 1  # the file was pasted twice
+    if repeats < 2 or not (all_repeated or repeats >= TIMES_CHANCE * _by_chance(table, names, ~in_crowd)):
+        return None
+    return pd.factorize(np.where(in_crowd, len(sizes) + np.arange(rows), clumps))[0]
+
+
+def are_copies(clumps: np.ndarray, target: Target | None, rows: np.ndarray) -> bool:
+    """Whether enough of `rows` repeat, and repeat the target too."""
+    rows = rows[np.argsort(clumps[rows], kind="stable")]
+    repeats = np.flatnonzero(clumps[rows[1:]] == clumps[rows[:-1]])
+    common = len(repeats) >= max(1, COPIED_SHARE * len(rows))
+    if target is None or len(repeats) == 0:
+        return common
+    agree = target.values[rows[repeats]] == target.values[rows[repeats + 1]]
+    enough = np.maximum(LEAST_COPIES_IN_A_CLASS, COPIED_SHARE_OF_A_CLASS * target.class_sizes(rows))
+    in_a_class = (target.class_sizes(rows[repeats[agree]]) >= enough).any()
+    return bool(agree.mean() >= AGREEMENT and (common or in_a_class))
+
+
+def copies_finding(clumps: np.ndarray, layout: Layout, undone_by: str) -> Finding:
+    """`undone_by` is the option, if any, that stops the splits from keeping groups whole."""
+    repeats = len(clumps) - int(clumps.max()) - 1
+    seen = f"{repeats:,} of {len(clumps):,} rows repeat another row, far more than would coincide by chance."
+    if any(_never_parts(clumps, by) for by in (layout.groups, layout.steps)):
+        return Finding(
+            "copied-rows",
+            (),
+            f"{repeats:,} copied rows: copies share a fold",
+            seen,
+            "Copies share a fold, so no model is tested on a row that it has seen.",
+            "--group none splits them like any other rows." if layout.grouped and not layout.subject else "",
+        )
+    return Finding(
+        "copied-rows",
+        (),
+        f"{repeats:,} copied rows may flatter the scores",
+        seen,
+        f"{f'With {undone_by}, a' if undone_by else 'A'} row can be tested while its copy is in training, "
+        "so the scores may be too good.",
+        f"Leave out {undone_by} to keep copies together."
+        if undone_by
+        else "Remove the copies from the file.",
+    )
+
+
+def row_hashes(table: Table, names: list[str]) -> np.ndarray:
+    combined = np.zeros(len(table.frame), np.uint64)
+    for name in names:
+        combined = combined * _MIXER + _cell_hashes(table, name)
+    return combined
+
+
+def _cell_hashes(table: Table, name: str) -> np.ndarray:
+    if table.columns[name].stored != "number":
+        return pd.util.hash_array(table.codes(name))
+    values = table.frame[name].to_numpy()
+    return pd.util.hash_array(np.where(np.isnan(values), np.nan, values + 0.0))  # one NaN, one zero
+
+
+def _by_chance(table: Table, names: list[str], among: np.ndarray) -> int:
+    """How many rows repeat once each column is shuffled on its own."""
+    draw = np.random.default_rng(SAMPLE_SEED)
+    combined = np.zeros(np.count_nonzero(among), np.uint64)
+    for name in names:
+        combined = combined * _MIXER + draw.permutation(_cell_hashes(table, name)[among])
+    return len(combined) - len(pd.unique(combined))
+
+
+def _never_parts(clumps: np.ndarray, by: np.ndarray | None) -> bool:
+    return by is not None and bool((by == by[np.unique(clumps, return_index=True)[1]][clumps]).all())

@@ -1,0 +1,210 @@
+"""Columns that give the target away."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from spotcheck.data.column_findings import sentences
+from spotcheck.data.finding import Finding
+from spotcheck.data.schema import Column
+from spotcheck.data.values import listed
+from spotcheck.planning.checks.sums import exact_terms
+from spotcheck.planning.checks.table import Evidence, Notice, likeness, neighbours, ranks, sample
+from spotcheck.planning.names import typed, vocabulary, words
+
+ALMOST_PERFECT = 0.99
+WORTH_TESTING, WORTH_A_TREE = 0.5, 0.96  # by the quick screen
+MOST_TESTED = 30
+MOST_ROWS, LEAST_ROWS, MOST_CELLS = 4_000, 400, 2_000_000
+LEAST_ROWS_OF_A_CLASS = 100  # are sampled, where it has so many
+LEAST_PAIRS = 10
+ODDS_AGAINST_CHANCE = 1_000
+TREE_LEAVES = 16
+CLOCK_WORDS = vocabulary("year yr month week day time t period step")
+
+
+@dataclass(frozen=True, eq=False)
+class _Probe:
+    """A sample of rows in random order."""
+
+    rows: np.ndarray
+    target: np.ndarray
+    has_classes: bool
+    kin: np.ndarray | None
+
+
+def target_copies(evidence: Evidence) -> Notice | None:
+    table, target = evidence.table, evidence.target
+    probe = _probe(evidence)
+    names = [
+        column.name
+        for column, _ in _screen(evidence, probe)
+        if all(_is_copy(evidence, column, rows) for rows in (probe.rows, evidence.rows))
+    ]
+    if not names:
+        return None
+    alone = all(column.name in names for column in table.features)
+    aside = () if alone else tuple(name for name in names if name not in table.choices.keep)
+    seen = f"{target.name} is repeated in {listed(names)}, under other labels or on another scale."
+    if aside:
+        headline = f"Set aside as a copy of the target: {listed(aside)}"
+        done = "Set aside: a model would only read the answer off."
+        undo = f"If it is truly known before the target: {typed('--keep', *aside)}."
+    else:
+        headline = f"Scores rest on a copy of the target: {listed(names)}"
+        done = (
+            f"Kept, {'as there is no other feature' if alone else 'as --keep asks'}: expect perfect scores."
+        )
+        undo = "Check that it is known before the target is."
+    finding = Finding("target-copy", tuple(names), headline, seen, done, undo)
+    return Notice(finding, aside, "is a copy of the target")
+
+
+def suspect_leaks(evidence: Evidence) -> Notice | None:
+    probe, name = _probe(evidence), evidence.target.name
+    facts, copies = {}, set()
+    for column, screened in _screen(evidence, probe):
+        if all(_is_copy(evidence, column, rows) for rows in (probe.rows, evidence.rows)):
+            copies.add(column.name)
+        elif _predicts_alone(evidence, probe, column, screened):
+            facts[column.name] = f"alone predicts {name} almost perfectly"
+    numbers = [c for c in evidence.table.features if c.kind == "number" and c.name not in copies]
+    terms = exact_terms(evidence.table.numbers(numbers, probe.rows), probe.target.astype(float))
+    summed = [numbers[at].name for at in terms]
+    names = list(dict.fromkeys([*facts, *summed]))
+    if not names:
+        return None
+    seen = [sentences(facts), f"{name} is an exact weighted sum of {listed(summed)}." if summed else ""]
+    return Notice(
+        Finding(
+            "suspect-leak",
+            tuple(names),
+            f"Possible leak: {listed(names)}",
+            " ".join(filter(None, seen)),
+            "Kept, since that may be real; the result also gives the winner's score without them.",
+            f"If they are only known after the target: {typed('--drop', *names)}.",
+        )
+    )
+
+
+def _probe(evidence: Evidence) -> _Probe:
+    target, rows, kin = evidence.target, evidence.rows, evidence.layout.kin
+    most = min(MOST_ROWS, max(LEAST_ROWS, MOST_CELLS // max(1, len(evidence.table.features))))
+    picked = sample(rows, most)
+    if len(target.labels) == 2 and len(rows) > most:
+        rare = rows[target.values[rows] == target.class_sizes(rows).argmin()]
+        picked = sample(np.union1d(picked, sample(rare, LEAST_ROWS_OF_A_CLASS)), len(rows))
+    return _Probe(picked, target.values[picked], bool(target.labels), None if kin is None else kin[picked])
+
+
+def _screen(evidence: Evidence, probe: _Probe) -> list[tuple[Column, float]]:
+    """The columns in whose order neighbouring rows have much the same target, for all columns at once."""
+    columns = [c for c in evidence.table.features if c.kind != "text" and c.name != evidence.layout.time]
+    if not columns or not _beyond_chance(probe.target, len(columns)):
+        return []
+    cells = evidence.table.numbers(columns, probe.rows)
+    order = np.argsort(cells, axis=0, kind="stable")
+    if probe.has_classes:
+        shares = np.bincount(probe.target) / len(probe.target)
+        # One wrong row spoils two pairs, and even a perfect column has a change between each two classes.
+        misses = (np.diff(probe.target[order], axis=0) != 0) / (2 * (1 - (shares**2).sum()))
+        forgiven = (np.count_nonzero(shares) - 1) / (2 * (1 - (shares**2).sum()))
+    else:
+        values = ranks(probe.target)
+        misses, forgiven = np.diff(values[order], axis=0) ** 2 / (2 * values.var()), 0.0
+    present = ~np.isnan(np.take_along_axis(cells, order, axis=0))[1:]
+    pairs = present.sum(axis=0)
+    where_present = 1 - ((misses * present).sum(axis=0) - forgiven) / np.maximum(pairs, 1)
+    overall = 1 - (misses.sum(axis=0) - forgiven) / len(misses)
+    scores = np.maximum(overall, np.where(pairs >= len(misses) / 2, where_present, 0))
+    best = np.sort(np.argsort(-scores, kind="stable")[:MOST_TESTED])
+    return [(columns[at], float(scores[at])) for at in best if scores[at] >= WORTH_TESTING]
+
+
+def _beyond_chance(target: np.ndarray, columns: int) -> bool:
+    """Whether the rows are so many that no column would sort the target by luck."""
+    sizes = np.unique(target, return_counts=True)[1]
+    orders = math.lgamma(len(target) + 1) - sum(math.lgamma(size + 1) for size in sizes[sizes > 1])
+    return orders >= math.log(ODDS_AGAINST_CHANCE * columns)
+
+
+def _is_copy(evidence: Evidence, column: Column, rows: np.ndarray) -> bool:
+    cells, target = evidence.table.numbers([column], rows)[:, 0], evidence.target.values[rows]
+    present = ~np.isnan(cells)
+    if present.mean() < 0.5 or column.kind == "date":
+        return False
+    order = np.lexsort((target[present], cells[present]))
+    cells, target = cells[present][order], target[present][order]
+    if not _beyond_chance(target, len(evidence.table.features)):
+        return False
+    values, levels = np.count_nonzero(np.diff(cells)) + 1, len(np.unique(target))
+    if values == levels <= len(cells) / 2 and not np.diff(target)[np.diff(cells) == 0].any():
+        return True
+    # A quantity that grows every year is in perfect order with the year, and is no copy of it.
+    if evidence.target.labels or column.kind != "number" or CLOCK_WORDS.intersection(words(column.name)):
+        return False
+    falling = target[np.lexsort((-target, cells))]
+    in_order = (np.diff(target) >= 0).all() or (np.diff(falling) <= 0).all()
+    return bool(in_order and _rank_fit(cells, target) >= 0.999)
+
+
+def _rank_fit(cells: np.ndarray, target: np.ndarray) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.nan_to_num(np.corrcoef(ranks(cells), ranks(target))[0, 1] ** 2))
+
+
+def _predicts_alone(evidence: Evidence, probe: _Probe, column: Column, screened: float) -> bool:
+    cells = evidence.table.numbers([column], probe.rows)[:, 0]
+    if column.kind == "category":
+        return _by_level(np.nan_to_num(cells, nan=-np.inf), probe) >= ALMOST_PERFECT
+    present = ~np.isnan(cells)
+    if present.mean() >= 0.5 and _by_order(cells[present], probe.target[present], probe) >= ALMOST_PERFECT:
+        return True
+    return screened >= WORTH_A_TREE and _by_tree(cells, probe) >= ALMOST_PERFECT
+
+
+def _by_level(cells: np.ndarray, probe: _Probe) -> float:
+    first, second, equal = neighbours(cells)
+    if equal.mean() < 0.5:
+        return 0.0
+    if probe.kin is not None:  # rows of one subject agree for another reason
+        equal &= probe.kin[first] != probe.kin[second]
+    if equal.sum() < LEAST_PAIRS:
+        return 0.0
+    alike = float(np.nan_to_num(likeness(probe.target, first[equal], second[equal], probe.has_classes)[0]))
+    return (1 + alike) / 2 if probe.has_classes else alike
+
+
+def _by_order(cells: np.ndarray, target: np.ndarray, probe: _Probe) -> float:
+    """Squared rank correlation, or 2·AUC − 1 for two classes."""
+    if not probe.has_classes:
+        return _rank_fit(cells, target)
+    classes = np.unique(target)
+    if len(classes) != 2 or len(np.unique(probe.target)) != 2:
+        return 0.0
+    rank, is_first = ranks(cells), target == classes[0]
+    return float(2 * abs(rank[is_first].mean() - rank[~is_first].mean()) / len(cells))
+
+
+def _by_tree(cells: np.ndarray, probe: _Probe) -> float:
+    """The share of the baseline's error that a small tree removes on rows it has not seen."""
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    target, inputs = (
+        probe.target,
+        np.nan_to_num(cells, nan=np.nanmin(cells) - np.ptp(cells[~np.isnan(cells)]) - 1),
+    )
+    inputs = ranks(inputs)[:, None]
+    folds = (np.arange(len(cells)) if probe.kin is None else np.unique(probe.kin, return_inverse=True)[1]) % 5
+    if not folds.any():
+        return 0.0
+    kind = DecisionTreeClassifier if probe.has_classes else DecisionTreeRegressor
+    leaves = max(TREE_LEAVES, 2 * int(target.max()) if probe.has_classes else 0)
+    predicted = np.empty_like(target)
+    for fold in np.unique(folds):
+        tree = kind(max_leaf_nodes=leaves, random_state=0).fit(inputs[folds != fold], target[folds != fold])
+        predicted[folds == fold] = tree.predict(inputs[folds == fold])
+    if probe.has_classes:
+        return float(1 - (predicted != target).sum() / (len(target) - np.bincount(target).max()))
+    return float(1 - ((predicted - target) ** 2).mean() / target.var())

@@ -1,0 +1,186 @@
+"""A column that says whom each row is about, when several rows are about the same one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spotcheck.data.finding import Finding
+from spotcheck.data.identifiers import SUBJECTS
+from spotcheck.data.schema import Column
+from spotcheck.data.values import listed
+from spotcheck.planning.checks.table import Table, likeness, neighbours, ranks, sample
+from spotcheck.planning.layout import Layout
+from spotcheck.planning.names import typed, typed_one, vocabulary, words
+from spotcheck.planning.target import Target
+
+SUBJECT_WORDS = vocabulary(
+    SUBJECTS.replace("|", " ") + " subj pt cust individual volunteer donor pupil mouse rat"
+)
+KEY_WORDS = vocabulary("id uid uuid guid key")
+NUMBERING_WORDS = vocabulary("no nr num number code name ref #")
+CATEGORY_WORDS = vocabulary(
+    "model make brand manufacturer species breed variety genus type kind class category subcategory genre "
+    "status level grade state country region province county city district neighborhood neighbourhood zip "
+    "zipcode postcode department occupation job industry sector language currency channel color colour "
+    "month week weekday hour year age"
+)
+LEAST_SUBJECTS, LEAST_KEYS, LEAST_UNNAMED = 10, 30, 15
+EXPLAINED = 0.9
+SMOOTH = 0.5  # rows with neighbouring values are this alike in a measurement, not in a label
+LARGEST_SUBJECT_SHARE = 0.25
+LEAST_PAIRS = 10
+MOST_ROWS, MOST_CELLS, MOST_WITNESSES = 20_000, 2_000_000, 15
+
+# From the surest sign to the weakest.
+NAMED_SUBJECT, NAMED_KEY, UNNAMED = range(3)
+
+
+@dataclass(frozen=True)
+class Suspect:
+    name: str
+    sign: int
+    may_be_category: bool
+
+
+def suspected_subjects(table: Table, clumps: np.ndarray | None) -> list[Suspect]:
+    """Surest first. This half of the check does not read the target."""
+    columns = [
+        column
+        for column in table.columns.values()
+        if column.role not in ("target", "fold")
+        and column.name not in table.keys
+        and column.name != table.choices.time
+        and column.kind in ("number", "category", "text")
+        and LEAST_SUBJECTS <= column.distinct < len(table.frame) - column.missing
+    ]
+    signs = {column.name: sign for column in columns if (sign := _named_sign(table, column)) is not None}
+    unnamed = [column for column in columns if column.name not in signs]
+    signs |= dict.fromkeys(_explaining_columns(table, unnamed, clumps), UNNAMED)
+    suspects = [Suspect(name, sign, _may_be_category(name)) for name, sign in signs.items()]
+    return sorted(suspects, key=lambda suspect: suspect.sign)
+
+
+def confirmed_subjects(
+    suspects: list[Suspect], table: Table, target: Target | None, rows: np.ndarray
+) -> list[Suspect]:
+    """Those that `rows` of the target bear out, the best first."""
+    if target is None or not suspects:
+        return [suspect for suspect in suspects if suspect.sign != UNNAMED]
+    rows = sample(rows, MOST_ROWS)
+    values = target.values[rows] if target.labels else ranks(target.values[rows])
+    explained = {}
+    for suspect in suspects:
+        first, second, equal = neighbours(table.numbers([table.columns[suspect.name]], rows)[:, 0])
+        alike = likeness(values, first[equal], second[equal], bool(target.labels))[0] if equal.any() else 0
+        explained[suspect] = round(float(np.nan_to_num(alike)), 2)
+    borne_out = [s for s in suspects if s.sign != UNNAMED or explained[s] >= EXPLAINED]
+    # A key that fixes the target is the one that leaks, whatever the others are called.
+    return sorted(
+        borne_out, key=lambda s: (s.sign == UNNAMED, explained[s] < EXPLAINED, s.sign, -explained[s])
+    )
+
+
+def group_codes(table: Table, name: str) -> np.ndarray:
+    """A row with no value is a group of its own."""
+    codes = table.codes(name)
+    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+
+
+def _named_sign(table: Table, column: Column) -> int | None:
+    parts = [part for part in words(column.name) if not part.isdigit()]
+    if len(parts) == 1 and parts[0].endswith("id") and parts[0][:-2] in SUBJECT_WORDS:
+        parts = [parts[0][:-2], "id"]
+    if parts[:1] == ["id"]:
+        parts = [*parts[1:], "id"]
+    if not parts:
+        return None
+    numbered = len(parts) > 1 and parts[-1] in KEY_WORDS | NUMBERING_WORDS and parts[-2] in SUBJECT_WORDS
+    bare = len(parts) == 1 and parts[0] in SUBJECT_WORDS and column.kind != "text"
+    keyed = parts[-1] in KEY_WORDS and column.distinct >= LEAST_KEYS
+    if not (numbered or bare or keyed):
+        return None
+    if (
+        column.stored == "number"
+        and (np.nan_to_num(table.frame[column.name].to_numpy(), posinf=0, neginf=0) % 1).any()
+    ):
+        return None
+    return NAMED_SUBJECT if numbered or bare else NAMED_KEY
+
+
+def _may_be_category(name: str) -> bool:
+    parts = [part for part in words(name) if part not in KEY_WORDS | NUMBERING_WORDS]
+    return bool(parts) and parts[-1] in CATEGORY_WORDS
+
+
+def _explaining_columns(table: Table, columns: list[Column], clumps: np.ndarray | None) -> list[str]:
+    """The columns whose values each mark a cluster of near-identical rows, the tightest first."""
+    # Among copies every column would pass, so one of each is looked at.
+    rows = np.arange(len(table.frame)) if clumps is None else np.unique(clumps, return_index=True)[1]
+    columns = [column for column in columns if LEAST_UNNAMED <= column.distinct <= 0.6 * len(rows)]
+    if not columns:
+        return []
+    rows = sample(rows, min(MOST_ROWS, max(500, MOST_CELLS // len(columns))))
+    witnesses, are_labels = _witnesses(table)
+    values = ranks(table.numbers(witnesses, rows))
+    values = np.where(np.isnan(values), len(rows) / 2, values)
+    found = {}
+    for column, cells in zip(columns, table.numbers(columns, rows).T, strict=True):
+        others = values[:, [witness is not column for witness in witnesses]]
+        if (alike := _cluster_likeness(column, cells, others, are_labels)) >= EXPLAINED:
+            found[column.name] = (column.stored != "text", -round(alike, 2), -column.distinct)
+    return sorted(found, key=found.__getitem__)
+
+
+def _witnesses(table: Table) -> tuple[list[Column], bool]:
+    """Some number columns from across the table or, where it has too few, categories."""
+    numbers = [column for column in table.features if column.kind == "number"]
+    labels = [column for column in table.features if column.kind == "category"]
+    are_labels = not numbers or (len(numbers) == 1 and len(labels) > 2)
+    columns = labels if are_labels else numbers
+    return columns[:: len(columns) // MOST_WITNESSES + 1], are_labels
+
+
+def _cluster_likeness(column: Column, cells: np.ndarray, others: np.ndarray, are_labels: bool) -> float:
+    first, second, equal = neighbours(cells)
+    if equal.sum() < LEAST_PAIRS or equal.all() or others.shape[1] == 0:
+        return 0.0
+    alike = float(np.median(np.nan_to_num(likeness(others, first[equal], second[equal], are_labels))))
+    if alike < EXPLAINED:
+        return 0.0
+    if np.unique(cells[first], return_counts=True)[1].max() > LARGEST_SUBJECT_SHARE * len(first):
+        return 0.0
+    across = np.median(np.nan_to_num(likeness(others, first[~equal], second[~equal], are_labels)))
+    return 0.0 if column.kind == "number" and across >= SMOOTH else alike
+
+
+def subjects_finding(table: Table, suspect: Suspect, layout: Layout, undone_by: str) -> Finding:
+    name, column = suspect.name, table.columns[suspect.name]
+    sign = "rows that share one are nearly identical" if suspect.sign == UNNAMED else "is named like a key"
+    seen = f"{name} has {column.distinct:,} values over {len(table.frame):,} rows, and {sign}."
+    kept = name in table.choices.keep
+    feature = "The column stays a feature, as --keep asks." if kept else "The column is no feature."
+    keep = "" if kept else f" {typed('--keep', name)} makes it a feature."
+    if layout.grouped:
+        headline = f"Folds keep each {name} together"
+        done = f"Its rows share a fold, so the scores are for an unseen {name}."
+        undo = "--group none undoes this."
+    elif layout.time:
+        headline = f"Scores are for a known {name} at later dates"
+        done = f"The folds follow time, so a tested {name} is usually in training too, at earlier dates."
+        undo = f"Add {typed_one('--group', name)} to test only unseen ones."
+    else:
+        headline = f"Repeated {name} may flatter the scores"
+        done = f"With {undone_by}, one {name} can be in training and testing, so the scores may be too good."
+        undo = f"Leave out {undone_by} to keep its rows together."
+    return Finding("repeated-subjects", (name,), headline, seen, f"{done} {feature}", undo + keep)
+
+
+def possible_groups_finding(names: list[str]) -> Finding:
+    return Finding(
+        "possible-groups",
+        tuple(names),
+        f"Rows share values of {listed(names)}: see --group",
+        f"Several rows share each value of {listed(names)}, which may name subjects or be a fair category.",
+        "The folds do not keep those rows together, so the scores are for values seen in training.",
+        f"If new rows will bring new values, use {typed_one('--group', names[0])}.",
+    )

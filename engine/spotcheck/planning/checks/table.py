@@ -1,0 +1,103 @@
+"""What the checks look at, and the measures that they share."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.finding import Finding
+from spotcheck.data.schema import Column
+from spotcheck.data.values import category_codes
+from spotcheck.planning.layout import Layout
+from spotcheck.planning.roles import Choices
+from spotcheck.planning.target import Target
+
+SAMPLE_SEED = 0  # not the run's seed: what is found in a table must not change with --seed
+
+
+@dataclass(eq=False)
+class Table:
+    frame: pd.DataFrame
+    columns: dict[str, Column]  # with the roles given so far
+    choices: Choices
+    keys: frozenset[str]  # identifiers, whether or not they are kept
+    _codes: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def features(self) -> list[Column]:
+        """Identifiers aside."""
+        return [c for c in self.columns.values() if c.role == "feature" and c.name not in self.keys]
+
+    def codes(self, name: str) -> np.ndarray:
+        """Equal for equal cells, in the order of their values; -1 where missing."""
+        if name not in self._codes:
+            series = self.frame[name]
+            is_text = self.columns[name].stored == "text"
+            codes = category_codes(series)[0] if is_text else pd.factorize(series, sort=True)[0]
+            self._codes[name] = codes.astype(np.int32)
+        return self._codes[name]
+
+    def numbers(self, columns: list[Column], rows: np.ndarray) -> np.ndarray:
+        """A matrix with NaN for gaps and infinities. Text gives its codes, and dates their microseconds."""
+        matrix = np.empty((len(rows), len(columns)), order="F")
+        for at, column in enumerate(columns):
+            if column.stored == "text":
+                codes = self.codes(column.name)[rows]
+                matrix[:, at] = np.where(codes < 0, np.nan, codes)
+            elif column.stored == "date":
+                dates = self.frame[column.name].to_numpy()[rows]
+                matrix[:, at] = np.where(np.isnat(dates), np.nan, dates.astype(np.int64))
+            else:
+                matrix[:, at] = self.frame[column.name].to_numpy()[rows]
+        matrix[np.abs(matrix) > np.finfo(np.float32).max] = np.nan
+        return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What a check that reads the target is given."""
+
+    table: Table
+    target: Target
+    rows: np.ndarray  # those with a target, outside the holdout
+    layout: Layout
+
+
+@dataclass(frozen=True)
+class Notice:
+    finding: Finding
+    set_aside: tuple[str, ...] = ()
+    reason: str = ""  # why those are no features
+
+
+def sample(rows: np.ndarray, most: int) -> np.ndarray:
+    """In random order, so that the file's own order cannot pass for a relation."""
+    return np.random.default_rng(SAMPLE_SEED).choice(rows, min(most, len(rows)), replace=False)
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """Down each column; ties share a rank and gaps stay gaps."""
+    return pd.DataFrame(values).rank().to_numpy().reshape(values.shape)
+
+
+def likeness(values: np.ndarray, first: np.ndarray, second: np.ndarray, are_labels: bool) -> np.ndarray:
+    """How alike the paired rows are in each column of `values`: 1 if equal, 0 if like any two of them.
+
+    For pairs that share a value of some column, this is the share of variance that the column explains,
+    without the gain that many small groups would show by chance.
+    """
+    left, right = values[first], values[second]
+    both = np.concatenate([left, right])
+    with np.errstate(all="ignore"):
+        if are_labels:
+            columns = both.reshape(len(both), -1).T
+            shares = [np.unique(column, return_counts=True)[1] / len(both) for column in columns]
+            by_chance = np.array([1 - (share**2).sum() for share in shares])
+            return 1 - (left != right).mean(axis=0) / by_chance
+        return np.atleast_1d(1 - ((left - right) ** 2).mean(axis=0) / (2 * both.var(axis=0)))
+
+
+def neighbours(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pairs of positions that are next to each other once sorted, and whether each pair is equal."""
+    order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
+    return order[:-1], order[1:], values[order[:-1]] == values[order[1:]]

@@ -1,0 +1,149 @@
+"""Rows that follow each other in time."""
+
+import re
+
+import numpy as np
+
+from spotcheck.data.finding import Finding
+from spotcheck.data.schema import Column
+from spotcheck.data.values import category_codes, listed
+from spotcheck.errors import SpotcheckError
+from spotcheck.planning.checks.table import Table
+from spotcheck.planning.layout import Layout
+from spotcheck.planning.names import typed_one, vocabulary, words
+
+ONE_WAY = 0.95  # of the steps from row to row: a few late entries do not undo an order
+LEAST_ROWS, LEAST_TIMES = 6, 3
+LEAST_STEPS_WITHIN = 12  # fewer could run one way by chance
+LEAST_DATED = 0.8  # rows without a date cannot be placed, and would be lost
+MOST_CATEGORIES = 30
+BIRTH_WORDS = vocabulary("birth born dob birthdate birthday dateofbirth")
+YEAR_WORDS = vocabulary("year yr")
+_PERIOD = re.compile(r"\d{4}\D")  # 2024-Q1 and 2024-W07 sort as text
+
+
+def date_columns(table: Table) -> list[str]:
+    """Those that could say when a row happened."""
+    return [
+        column.name
+        for column in table.columns.values()
+        if column.kind == "date"
+        and column.role not in ("target", "group", "fold")
+        and column.distinct > 1
+        and not BIRTH_WORDS.intersection(words(column.name))
+    ]
+
+
+def find_time_order(table: Table) -> tuple[str, str] | None:
+    """The date column that the rows follow, and how: "oldest first within each store"."""
+    rows = len(table.frame)
+    dated = [
+        name
+        for name in date_columns(table)
+        if table.columns[name].distinct >= LEAST_TIMES
+        and rows - table.columns[name].missing >= max(LEAST_ROWS, LEAST_DATED * rows)
+    ]
+    for name in dated:
+        steps = time_steps(table, name)
+        if way := _direction(np.diff(steps[steps >= 0]), LEAST_TIMES - 1):
+            return name, way
+    for category in _categories(table) if dated else ():
+        members = table.codes(category.name)
+        order = np.argsort(members, kind="stable")
+        for name in dated:
+            steps = time_steps(table, name)
+            present = order[steps[order] >= 0]
+            within = np.diff(steps[present])[np.diff(members[present]) == 0]
+            if way := _direction(within, LEAST_STEPS_WITHIN):
+                return name, f"{way} within each {category.name}"
+    return None
+
+
+def time_steps(table: Table, name: str) -> np.ndarray:
+    if table.columns[name].stored == "text":
+        labels = category_codes(table.frame[name])[1]
+        is_period = all(_PERIOD.match(label) and len(label) == len(labels[0]) for label in labels)
+        if not is_period and not all(label.isdigit() for label in labels):
+            raise SpotcheckError(
+                f"--time needs dates or numbers, but {name!r} holds text such as {labels[0]!r}. "
+                "If those are dates, say how they are written with --date-format."
+            )
+    return table.codes(name)
+
+
+def _direction(changes: np.ndarray, least: int) -> str:
+    forward, backward = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
+    if max(forward, backward) < max(least, ONE_WAY * (forward + backward)):
+        return ""
+    return "oldest first" if forward > backward else "newest first"
+
+
+def _categories(table: Table) -> list[Column]:
+    rows = len(table.frame)
+    columns = [
+        column
+        for column in table.columns.values()
+        if column.role != "target" and column.kind != "date" and 2 <= column.distinct <= rows / 2
+    ]
+    # Keys come early in a file, so a wide one need not be searched to its end.
+    return sorted(columns, key=lambda column: column.name != table.choices.group)[:MOST_CATEGORIES]
+
+
+def sorted_years(table: Table) -> list[str]:
+    return [
+        column.name
+        for column in table.columns.values()
+        if column.kind == "number" == column.stored
+        and column.role in ("feature", "ignored")
+        and column.distinct >= LEAST_TIMES
+        and YEAR_WORDS.intersection(words(column.name))
+        and _are_sorted_years(table.frame[column.name].dropna().to_numpy())
+    ]
+
+
+def _are_sorted_years(values: np.ndarray) -> bool:
+    return bool(((values >= 1000) & (values <= 2200)).all() and _direction(np.diff(values), LEAST_TIMES - 1))
+
+
+def time_finding(name: str, how: str, layout: Layout, undone_by: str) -> Finding:
+    seen = f"The rows follow {name}, {how}."
+    if layout.time:
+        return Finding(
+            "time-order",
+            (name,),
+            f"Folds follow {name}: models train on the past only",
+            seen,
+            "Each fold trains on earlier rows and tests on later ones, and a last-value baseline joins in.",
+            "If the order means nothing, --time none gives ordinary folds.",
+        )
+    return Finding(
+        "time-order",
+        (name,),
+        f"Rows follow {name}, but the folds do not",
+        seen,
+        f"With {undone_by}, models train on rows later than those they are tested on, "
+        "so the scores may be too good.",
+        f"Leave out {undone_by} to train on the past only.",
+    )
+
+
+def possible_time_finding(names: list[str], seen: str) -> Finding:
+    return Finding(
+        "possible-time",
+        tuple(names),
+        f"The folds ignore {listed(names)}: see --time",
+        seen,
+        "The folds mix earlier and later rows.",
+        f"If the model is to predict later rows, use {typed_one('--time', names[0])}.",
+    )
+
+
+def undated_finding(name: str, count: int) -> Finding:
+    return Finding(
+        "missing-time",
+        (name,),
+        f"{count:,} rows without {name} left out",
+        f"{name} is blank in {count:,} rows, so they have no place in time.",
+        "They are in no split.",
+        "Fill them in, or use --time none.",
+    )

@@ -1,0 +1,154 @@
+"""Every finding's code. A check that reads the target runs because it is listed here, in this order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from spotcheck.planning.checks.table import Evidence, Notice
+
+
+@dataclass(frozen=True)
+class Code:
+    name: str
+    what: str
+    why: str
+    remedy: str
+    # "module:function" under planning/checks, named so that listing the codes loads no pandas.
+    # Empty where the reader, the splitting or the ranking raises the finding as part of its own work.
+    check: str = ""
+
+    def load(self) -> "Callable[[Evidence], Notice | None]":
+        return resolve_name(f"spotcheck.planning.checks.{self.check}")
+
+
+_CODES = (
+    Code(
+        "identifier",
+        "A column labels the rows: a key, a counter, or short text that nearly always differs.",
+        "It says nothing about new rows, and in a sorted file it gives the class away.",
+        "It is set aside. `--keep COLUMN` uses it.",
+    ),
+    Code(
+        "constant",
+        "A column is empty or has one value.",
+        "There is nothing to learn from it.",
+        "It is set aside.",
+    ),
+    Code(
+        "extreme-values",
+        "A number column holds infinite or huge values.",
+        "Most models refuse them.",
+        "They count as missing, in training and in prediction. Rescale the column if they are real.",
+    ),
+    Code(
+        "mixed-spelling",
+        "Labels differ only in case or spaces.",
+        "`Male` and `male` would be two categories, or two classes.",
+        "They count as one. Rename them in the file if they differ in meaning.",
+    ),
+    Code(
+        "time-order",
+        "A date column runs one way, overall or within each value of a category.",
+        "Shuffled folds would let a model fill in between days that it has seen.",
+        "Folds train on the past only. `--time none` undoes it.",
+    ),
+    Code(
+        "possible-time",
+        "A date column is in no order, or bare years are sorted.",
+        "If the model is to predict later rows, ordinary folds flatter it.",
+        "Nothing changes. `--time COLUMN` trains on the past only.",
+    ),
+    Code(
+        "missing-time",
+        "Some rows have no value in the column that orders the folds.",
+        "They are neither past nor future.",
+        "They are in no split. Fill them in, or use `--time none`.",
+    ),
+    Code(
+        "repeated-subjects",
+        "Several rows are about the same patient, customer or the like.",
+        "A model can recognise the subject and recall its answer.",
+        "A subject's rows share a fold, and the column is no feature. `--group none` undoes it.",
+    ),
+    Code(
+        "possible-groups",
+        "A repeating column may name subjects, or may be a fair category.",
+        "If new rows will bring new values, ordinary folds flatter the model.",
+        "Nothing changes. `--group COLUMN` keeps its rows together.",
+    ),
+    Code(
+        "copied-rows",
+        "Rows repeat, target and all, far more often than by chance.",
+        "A model would be tested on rows that it has seen.",
+        "Copies share a fold. `--group none` undoes it.",
+    ),
+    Code(
+        "missing-target",
+        "The target is blank or infinite in some rows.",
+        "Those rows can neither teach nor test.",
+        "They are left out and counted.",
+        "shape:missing_target",
+    ),
+    Code(
+        "target-copy",
+        "A column is the target under other labels or on another scale.",
+        "Every model would read the answer off it.",
+        "It is set aside, unless there is no other feature. `--keep COLUMN` uses it.",
+        "leaks:target_copies",
+    ),
+    Code(
+        "suspect-leak",
+        "One column predicts the target almost perfectly, or some columns add up to it.",
+        "Such columns are often filled in after the outcome is known.",
+        "They are kept, and the winner is also scored without them. `--drop COLUMNS` leaves them out.",
+        "leaks:suspect_leaks",
+    ),
+    Code(
+        "rare-class",
+        "A class has under 10 rows, and under half as many as the largest.",
+        "Some folds lack it, so its scores are rough.",
+        "No row is copied or dropped. Collect more, or merge classes in the file.",
+        "shape:rare_classes",
+    ),
+    Code(
+        "imbalanced",
+        "The largest class is over three times the smallest.",
+        "Accuracy would reward always giving the commonest class.",
+        "The default metric is ROC AUC or balanced accuracy. `--metric` sets another.",
+        "shape:imbalanced_classes",
+    ),
+    Code(
+        "wide-table",
+        "There are more features than rows.",
+        "Some will match the target by chance.",
+        "`standard` adds sparse and shrunken models. `--views select:K` tries fewer columns.",
+        "shape:wide_table",
+    ),
+    Code(
+        "fewer-folds",
+        "The rows, groups, times or rarer class are too few for the folds.",
+        "An empty or one-class fold cannot be scored.",
+        "Fewer folds are cut. `--folds` sets a count that the table allows.",
+    ),
+    Code(
+        "metric-changed",
+        "Some test fold holds one class only, where the default metric would be ROC AUC.",
+        "AUC is undefined in such a fold, and cannot be pooled across fits.",
+        "Balanced accuracy ranks the models. `--metric` sets another.",
+    ),
+    Code(
+        "test-overlap",
+        "The `--test` file shares rows or subjects with the training file, or is not later than it.",
+        "The holdout's score would be too good.",
+        "The file is used as given. Remove the overlap, or use `--holdout`.",
+    ),
+    Code(
+        "no-signal",
+        "After a run, the winner cannot be told from the baseline.",
+        "The top of the board is then luck.",
+        "Look for other features or more rows; tuning will not help.",
+    ),
+)
+CODES: dict[str, Code] = {code.name: code for code in _CODES}

@@ -1,0 +1,33 @@
+"""How the rows of a table hang together, which every split has to respect."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spotcheck.data.finding import Finding
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Arrays have one entry for each row of the table."""
+
+    time: str | None = None  # the column that orders the splits
+    steps: np.ndarray | None = None  # its values as ranks, -1 where missing
+    subject: str | None = None  # the column that says whom a row is about
+    kin: np.ndarray | None = None  # equal for the rows of one subject, or for copies of one row
+    grouped: bool = False  # whether splits keep kin together
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        return self.kin if self.grouped else None
+
+    @property
+    def question(self) -> str:
+        """What the scores answer, where that is not simply "new rows"."""
+        parts = [f"later {self.time}"] if self.time else []
+        if self.subject and (self.grouped or self.time):
+            parts.append(f"{'unseen' if self.grouped else 'known'} {self.subject}")
+        elif self.grouped:
+            parts.append("rows with no copy in training")
+        return ", ".join(parts)

@@ -1,0 +1,27 @@
+"""What a column's name says about it, and how names are written in findings."""
+
+import shlex
+
+from spotcheck.data.identifiers import name_words
+from spotcheck.options import join_list
+
+MOST_TYPED = 5
+
+
+def vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def words(name: str) -> list[str]:
+    return name_words(name).split()
+
+
+def typed(option: str, *names: str) -> str:
+    """An option that takes a list of columns, as it would be typed in a shell."""
+    if len(names) > MOST_TYPED:
+        return f"{option} with their names"
+    return f"{option} {shlex.quote(join_list(names))}"
+
+
+def typed_one(option: str, name: str) -> str:
+    return f"{option} {shlex.quote(name)}"

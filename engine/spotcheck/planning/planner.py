@@ -1,0 +1,139 @@
+"""A table and the user's choices become the fixed setup of a run."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from spotcheck.data.combine import append_rows
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.finding import Finding
+from spotcheck.data.values import listed
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+from spotcheck.planning.checks.overlap import overlap_finding
+from spotcheck.planning.checks.shape import is_imbalanced
+from spotcheck.planning.likeliest import likeliest_target
+from spotcheck.planning.names import typed
+from spotcheck.planning.plan import Plan, Rows, Split
+from spotcheck.planning.schemes import refuse_contradictions
+from spotcheck.planning.study import Study, study_table
+from spotcheck.planning.target import Target, extend_target
+from spotcheck.planning.units import bootstrap_units
+from spotcheck.planning.validation import Validation, can_rank_rows, cut_splits, scheme_of
+from spotcheck.tasks.metric import Metric
+from spotcheck.tasks.registry import TASKS
+
+LEAST_ROWS = 4
+WHERE_AUC_CANNOT_SERVE = "balanced_accuracy"
+
+
+def make_plan(dataset: Dataset, options: Options, test: Dataset | None = None) -> tuple[Dataset, Plan, Rows]:
+    """The Dataset returned has the rows of `test` appended, as the holdout."""
+    refuse_contradictions(options if test is None else replace(options, test=test.name))
+    study = study_table(dataset, options)
+    target = _learnable_target(study, dataset)
+    rows, layout = study.structure.rows, study.structure.layout
+    imbalanced = is_imbalanced(target, rows)
+    metric = TASKS[target.task].metric(options.metric or TASKS[target.task].default_metric(imbalanced))
+    validation = cut_splits(study, target, options, metric)
+    metric, changed = _scorable_metric(metric, validation, target, options)
+    findings: list[Finding | None] = [*study.findings, *validation.findings, changed]
+
+    values, holdout = target.values, None
+    if test is not None:
+        dataset, values, holdout = _with_test_rows(dataset, test, study, target)
+        findings.insert(0, overlap_finding(study.table, dataset.frame, layout, holdout, test.name))
+    elif study.structure.locked is not None:
+        holdout = Split(rows, study.structure.locked)
+    if refusal := metric.refusal(values[rows if holdout is None else np.append(rows, holdout.test)]):
+        raise SpotcheckError(refusal)
+
+    splits = tuple(map(_compact, validation.splits))
+    plan = Plan(
+        data_name=dataset.name,
+        task=target.task,
+        task_reason=target.reason,
+        targets=(target.name,),
+        schema=study.schema,
+        metric=metric.name,
+        scheme=scheme_of(validation, metric),
+        seed=options.seed,
+        rows=len(rows),
+        train_rows=max(len(split.train) for split in splits),
+        holdout_rows=len(holdout.test) if holdout else 0,
+        imbalanced=imbalanced,
+        time_ordered=layout.time is not None,
+        findings=tuple(finding for finding in findings if finding),
+    )
+    units = bootstrap_units(layout, splits, len(values))
+    return dataset, plan, Rows(values, splits, _compact(holdout) if holdout else None, units)
+
+
+def _learnable_target(study: Study, dataset: Dataset) -> Target:
+    target, rows = study.target, study.structure.rows
+    if target is None:
+        guess = typed("--target", likeliest_target(dataset))
+        raise SpotcheckError(f"Say which column of {dataset.name} to predict. The likeliest is {guess}.")
+    outside = " outside the holdout" if study.structure.locked is not None else ""
+    if len(rows) < LEAST_ROWS:
+        raise SpotcheckError(
+            f"{dataset.name} has too few rows with a target{outside} to train and test on: "
+            f"{len(rows)}, and {LEAST_ROWS} are the least."
+        )
+    sizes = target.class_sizes(rows)
+    if target.labels and np.count_nonzero(sizes > 1) < 2:
+        scarce = listed([repr(label) for label, size in zip(target.labels, sizes, strict=True) if size < 2])
+        raise SpotcheckError(
+            f"{target.name!r} needs two classes with at least two rows each{outside}, one to learn from and "
+            f"one to test on. There are fewer of {scarce}."
+        )
+    if not study.schema.inputs:
+        reasons = [f"{c.name!r} {c.reason}" for c in study.schema.columns if c.role != "target"]
+        cause = f"{listed(reasons)}. --keep uses a column anyway" if reasons else "it has only the target"
+        raise SpotcheckError(f"{dataset.name} has no usable feature: {cause}.")
+    return target
+
+
+def _scorable_metric(
+    metric: Metric, validation: Validation, target: Target, options: Options
+) -> tuple[Metric, Finding | None]:
+    if not metric.ranks_rows or can_rank_rows(validation.splits, target):
+        return metric, None
+    cause = f"{metric.name} needs two classes in each test fold, and some {validation.kind} folds have one."
+    if options.metric is not None:
+        raise SpotcheckError(f"{cause} Choose other splits, or --metric {WHERE_AUC_CANNOT_SERVE}.")
+    finding = Finding(
+        "metric-changed",
+        (),
+        f"Ranked by {WHERE_AUC_CANNOT_SERVE}, not {metric.name}",
+        cause,
+        f"{WHERE_AUC_CANNOT_SERVE} ranks the models instead.",
+        "--metric sets another.",
+    )
+    return TASKS[target.task].metric(WHERE_AUC_CANNOT_SERVE), finding
+
+
+def _with_test_rows(
+    dataset: Dataset, test: Dataset, study: Study, target: Target
+) -> tuple[Dataset, np.ndarray, Split]:
+    if target.name not in test.frame.columns:
+        raise SpotcheckError(
+            f"{test.name} has no column {target.name!r}, so it cannot be scored. "
+            "For predictions of its rows, leave out --test and use `spotcheck predict` after the run."
+        )
+    if absent := [repr(name) for name in study.schema.features if name not in test.frame.columns]:
+        raise SpotcheckError(f"{test.name} lacks {listed(absent)}. Add what is missing, or --drop it.")
+    # Columns that no model reads need not be in the file.
+    blanks = (
+        dataset.frame.drop(columns=test.frame.columns, errors="ignore").iloc[:0].reindex(test.frame.index)
+    )
+    both, first = append_rows(dataset, replace(test, frame=test.frame.join(blanks))), len(dataset.frame)
+    values = extend_target(target, both.frame[target.name].iloc[first:], test.name)
+    locked = first + np.flatnonzero(replace(target, values=values).known[first:])
+    if len(locked) == 0:
+        raise SpotcheckError(f"{target.name!r} is blank in every row of {test.name}, so it cannot be scored.")
+    return both, values, Split(study.structure.rows, locked)
+
+
+def _compact(split: Split) -> Split:
+    return Split(split.train.astype(np.int32, copy=False), split.test.astype(np.int32, copy=False))

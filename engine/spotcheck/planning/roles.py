@@ -1,0 +1,93 @@
+"""The roles that the user's options give to columns."""
+
+from dataclasses import dataclass, replace
+
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.kinds import natural_kind
+from spotcheck.data.schema import Column, Role
+from spotcheck.data.values import listed, pick_columns
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+from spotcheck.planning.schemes import named_column
+from spotcheck.planning.target import target_name
+
+REASONS: dict[Role, str] = {
+    "target": "is the target",
+    "group": "keeps its rows together in the splits",
+    "fold": "names each row's fold",
+}
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The columns that the options name, checked against the table and each other."""
+
+    target: str | None
+    group: str | None
+    time: str | None
+    fold: str | None
+    features: frozenset[str]
+    drop: frozenset[str]
+    keep: frozenset[str]
+
+    def left_out(self, name: str) -> str:
+        """Why the user's own choice rules this column out, or ""."""
+        if name in self.drop:
+            return "is left out by --drop"
+        if self.features and name not in self.features and name not in self.keep:
+            return "is not among --features"
+        return ""
+
+
+def read_choices(dataset: Dataset, options: Options) -> Choices:
+    def one(name: str | None) -> str | None:
+        return None if name is None else pick_columns([name], dataset)[0]
+
+    choices = Choices(
+        target_name(dataset, options),
+        one(named_column(options.group)),
+        one(named_column(options.time)),
+        one(options.fold_column),
+        *(
+            frozenset(pick_columns(names, dataset))
+            for names in (options.features, options.drop, options.keep)
+        ),
+    )
+    _refuse_clashes(choices)
+    return choices
+
+
+def _refuse_clashes(choices: Choices) -> None:
+    named = {
+        "--target": {choices.target},
+        "--group": {choices.group},
+        "--time": {choices.time},
+        "--fold-column": {choices.fold},
+        "--features": set(choices.features),
+        "--drop": set(choices.drop),
+        "--keep": set(choices.keep),
+    }
+    clashes = [("--target", other) for other in named if other != "--target"]
+    clashes += [("--drop", "--keep"), ("--group", "--time")]
+    for first, second in clashes:
+        if both := sorted(repr(name) for name in named[first] & named[second] if name is not None):
+            raise SpotcheckError(f"Both {first} and {second} name {listed(both)}. Take it out of one.")
+
+
+def chosen_role(dataset: Dataset, column: Column, choices: Choices) -> Column:
+    """The column as the options alone would have it."""
+    name = column.name
+    if name == choices.target:
+        return with_role(replace(column, kind=natural_kind(dataset.frame[name])), "target")
+    if name in choices.keep and column.distinct > 0:
+        kind = natural_kind(dataset.frame[name]) if column.role == "ignored" else column.kind
+        return replace(column, kind=kind, role="feature", reason="")
+    if name in (choices.group, choices.fold):
+        return with_role(column, "group" if name == choices.group else "fold")
+    if reason := choices.left_out(name):
+        return with_role(column, "ignored", reason)
+    return column
+
+
+def with_role(column: Column, role: Role, reason: str = "") -> Column:
+    return replace(column, role=role, reason=reason or REASONS.get(role, ""))

@@ -1,0 +1,116 @@
+"""The ways to split rows, and which options each one takes."""
+
+from dataclasses import dataclass
+
+from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.options import DEFAULTS, Options, flag
+
+NONE = "none"  # as the value of --group or --time
+
+
+@dataclass(frozen=True)
+class SchemeInfo:
+    name: str
+    description: str
+    uses: tuple[str, ...]  # fields of Options
+
+
+SCHEMES: dict[str, SchemeInfo] = {
+    scheme.name: scheme
+    for scheme in (
+        SchemeInfo(
+            "stratified",
+            "Folds that each hold the classes in the table's proportions.",
+            ("folds", "repeats", "no_shuffle"),
+        ),
+        SchemeInfo("kfold", "Plain folds of equal size.", ("folds", "repeats", "no_shuffle")),
+        SchemeInfo(
+            "shuffle",
+            "Several random splits, each drawn afresh.",
+            ("folds", "repeats", "test_size", "no_stratify", "group"),
+        ),
+        SchemeInfo(
+            "single",
+            "One split into training and test rows.",
+            ("test_size", "no_shuffle", "no_stratify", "group", "time", "gap"),
+        ),
+        SchemeInfo("loo", "Each row is tested by a model of all the others.", ()),
+        SchemeInfo("leave-p-out", "Every set of p rows is tested once.", ("leave_out",)),
+        SchemeInfo(
+            "group",
+            "Folds that keep each group whole, stratified where they can be.",
+            ("folds", "repeats", "no_shuffle", "no_stratify", "group"),
+        ),
+        SchemeInfo("leave-p-groups-out", "Every set of p groups is tested once.", ("leave_out", "group")),
+        SchemeInfo(
+            "time",
+            "Each fold trains on the past and tests what came next.",
+            ("folds", "time", "gap", "group"),
+        ),
+        SchemeInfo("column", "A column of the table names each row's fold.", ("fold_column",)),
+    )
+}
+
+# Giving one of these to a scheme that ignores it is refused. --no-shuffle and --no-stratify are not
+# here: a scheme that never shuffles or stratifies already does as they say.
+_SETTINGS = ("folds", "repeats", "test_size", "leave_out", "group", "time", "gap", "fold_column")
+
+
+def named_column(value: str | None) -> str | None:
+    """The column that --group or --time names, if it names one."""
+    return None if value is None or is_none(value) else value
+
+
+def is_none(value: str | None) -> bool:
+    return value is not None and value.strip().casefold() == NONE
+
+
+def asked_scheme(options: Options) -> str | None:
+    """The scheme that the options name or imply; None leaves it to the table."""
+    if options.cv is not None:
+        name = options.cv.strip().casefold()
+        if name not in SCHEMES:
+            raise unknown_name("scheme", options.cv, SCHEMES, "--cv")
+        return name
+    if options.fold_column is not None:
+        return "column"
+    if options.test_size is not None:
+        return "shuffle" if options.folds or (options.repeats or 1) > 1 else "single"
+    return None
+
+
+def refuse_contradictions(options: Options) -> None:
+    """Refuse what is wrong whatever the table holds."""
+    kind = asked_scheme(options)
+    if options.holdout is not None and options.test is not None:
+        raise SpotcheckError("--holdout and --test each give a holdout. Use one of them.")
+    if options.no_shuffle and (options.repeats or 1) > 1:
+        raise SpotcheckError("With --no-shuffle every repeat has the same folds. Leave out one of the two.")
+    if options.no_shuffle and kind == "shuffle":
+        raise SpotcheckError("--cv shuffle draws random splits, which --no-shuffle forbids. Try --cv kfold.")
+    if options.no_stratify and kind == "stratified" and options.holdout is None:
+        raise SpotcheckError("--cv stratified and --no-stratify contradict each other. Leave out one.")
+    if kind == "column" and options.fold_column is None:
+        raise SpotcheckError("--cv column needs --fold-column, the column that names each row's fold.")
+    if kind == "time" and is_none(options.time):
+        raise SpotcheckError("--cv time and --time none contradict each other. Leave out one.")
+    if kind in ("group", "leave-p-groups-out") and is_none(options.group):
+        raise SpotcheckError(f"--cv {kind} and --group none contradict each other. Leave out one.")
+    if kind is not None:
+        refuse_unused(kind, options, f"--cv {kind}")
+
+
+def refuse_unused(kind: str, options: Options, called: str) -> None:
+    for setting in _SETTINGS:
+        if _is_given(options, setting) and setting not in SCHEMES[kind].uses:
+            takers = " or ".join(name for name, scheme in SCHEMES.items() if setting in scheme.uses)
+            raise SpotcheckError(
+                f"{flag(setting)} has no meaning for {called}. Leave it out, or use --cv {takers}."
+            )
+
+
+def _is_given(options: Options, setting: str) -> bool:
+    value = getattr(options, setting)
+    if setting in ("group", "time"):
+        return named_column(value) is not None
+    return value != getattr(DEFAULTS, setting) and (setting, value) not in (("repeats", 1), ("gap", 0))

@@ -1,0 +1,145 @@
+"""Settling how the rows hang together, and which of them are locked away.
+
+Each needs the other: the holdout follows the rule of the folds, and the checks that choose that rule
+read the target outside the holdout only. So the rows are first cut by what the features alone suggest,
+and cut again if the target does not bear that out.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spotcheck.data.finding import Finding
+from spotcheck.data.values import listed
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+from spotcheck.planning.checks import copies, subjects, time_order
+from spotcheck.planning.checks.subjects import Suspect
+from spotcheck.planning.checks.table import Table
+from spotcheck.planning.cut import cut, oldest_first
+from spotcheck.planning.layout import Layout
+from spotcheck.planning.plan import Split
+from spotcheck.planning.schemes import SCHEMES, asked_scheme, is_none
+from spotcheck.planning.target import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    layout: Layout
+    rows: np.ndarray  # open to checks and to cross-validation, in the order that folds are cut from
+    locked: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Signs:
+    order: tuple[str, str] | None
+    suspects: list[Suspect]
+    clumps: np.ndarray | None
+
+    @property
+    def subject(self) -> Suspect | None:
+        return next((suspect for suspect in self.suspects if not suspect.may_be_category), None)
+
+
+def settle_structure(table: Table, target: Target | None, options: Options) -> Structure:
+    signs = _signs(table, options)
+    structure = _lock_away(_layout(table, signs, options), table, target, options)
+    copied = signs.clumps is not None and copies.are_copies(signs.clumps, target, structure.rows)
+    confirmed = _Signs(
+        signs.order,
+        subjects.confirmed_subjects(signs.suspects, table, target, structure.rows),
+        signs.clumps if copied else None,
+    )
+    if confirmed.subject != signs.subject or confirmed.clumps is not signs.clumps:
+        structure = _lock_away(_layout(table, confirmed, options), table, target, options)
+    findings = _time_findings(table, confirmed, structure.layout, options)
+    findings += _group_findings(table, confirmed, structure.layout, options)
+    return replace(structure, layout=replace(structure.layout, findings=tuple(findings)))
+
+
+def _signs(table: Table, options: Options) -> _Signs:
+    order = time_order.find_time_order(table) if options.time is None else None
+    clumps = copies.suspected_copies(table)
+    return _Signs(order, subjects.suspected_subjects(table, clumps) if options.group is None else [], clumps)
+
+
+def _allows(options: Options, setting: str) -> bool:
+    kind = asked_scheme(options)
+    return not is_none(getattr(options, setting)) and (kind is None or setting in SCHEMES[kind].uses)
+
+
+def _layout(table: Table, signs: _Signs, options: Options) -> Layout:
+    """Time comes before subjects, and subjects before copies."""
+    time = _time_column(table, signs, options) if _allows(options, "time") else None
+    subject = table.choices.group or (signs.subject.name if signs.subject else None)
+    kin = subjects.group_codes(table, subject) if subject else signs.clumps
+    grouped = kin is not None and _allows(options, "group") and (time is None or bool(table.choices.group))
+    if not grouped and not time and is_none(options.group):
+        kin = None
+    return Layout(time, time_order.time_steps(table, time) if time else None, subject, kin, grouped)
+
+
+def _time_column(table: Table, signs: _Signs, options: Options) -> str | None:
+    if table.choices.time or signs.order:
+        return signs.order[0] if signs.order else table.choices.time
+    if asked_scheme(options) != "time":
+        return None
+    dates = time_order.date_columns(table)
+    if len(dates) != 1:
+        among = f" It could be {listed(dates)}." if dates else ""
+        raise SpotcheckError(f"--cv time needs --time, the column that says when each row happened.{among}")
+    return dates[0]
+
+
+def _lock_away(layout: Layout, table: Table, target: Target | None, options: Options) -> Structure:
+    rows = np.arange(len(table.frame)) if target is None else np.flatnonzero(target.known)
+    if layout.steps is not None:
+        rows = oldest_first(rows[layout.steps[rows] >= 0], layout.steps)
+    if options.holdout is None or target is None:
+        return Structure(layout, rows)
+    classes = None if options.no_stratify else target.classes
+    split: Split = cut(rows, options.holdout, layout, classes, options.seed, options.gap or 0)
+    return Structure(layout, split.train, split.test)
+
+
+def _undone_by(options: Options, setting: str) -> str:
+    if is_none(getattr(options, setting)):
+        return f"--{setting} none"
+    if _allows(options, setting):
+        return ""
+    if options.cv is None:
+        return "--fold-column" if options.fold_column else "--test-size"
+    return f"--cv {asked_scheme(options)}"
+
+
+def _time_findings(table: Table, signs: _Signs, layout: Layout, options: Options) -> list[Finding]:
+    findings = []
+    if signs.order:
+        findings.append(time_order.time_finding(*signs.order, layout, _undone_by(options, "time")))
+    elif options.time is None and not layout.time:
+        if dates := time_order.date_columns(table):
+            seen = f"The rows are in no steady order of {listed(dates)}."
+            findings.append(time_order.possible_time_finding(dates, seen))
+        elif years := time_order.sorted_years(table):
+            seen = f"The rows are sorted by {listed(years)}, which may or may not be when they happened."
+            findings.append(time_order.possible_time_finding(years, seen))
+    if layout.time and (undated := table.columns[layout.time].missing):
+        findings.append(time_order.undated_finding(layout.time, undated))
+    return findings
+
+
+def _group_findings(table: Table, signs: _Signs, layout: Layout, options: Options) -> list[Finding]:
+    findings, undone_by = [], _undone_by(options, "group")
+    if signs.subject:
+        findings.append(subjects.subjects_finding(table, signs.subject, layout, undone_by))
+    # A subject's own attributes mark the same clusters, and are no news.
+    others = [
+        suspect.name
+        for suspect in signs.suspects
+        if suspect != signs.subject and not (signs.subject and suspect.sign == subjects.UNNAMED)
+    ]
+    if others:
+        findings.append(subjects.possible_groups_finding(others))
+    if signs.clumps is not None:
+        findings.append(copies.copies_finding(signs.clumps, layout, undone_by))
+    return findings

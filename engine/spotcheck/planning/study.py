@@ -1,0 +1,97 @@
+"""A table and the user's choices become a Schema, a task and findings."""
+
+from dataclasses import dataclass, field, replace
+
+from spotcheck.data.apply import inputs_for
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.finding import Finding
+from spotcheck.data.kinds import column_findings, describe_columns, parse_kinds
+from spotcheck.data.schema import Column, Schema
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+from spotcheck.planning.checks.table import Evidence, Table
+from spotcheck.planning.codes import CODES
+from spotcheck.planning.layout import Layout
+from spotcheck.planning.likeliest import likeliest_target
+from spotcheck.planning.roles import chosen_role, read_choices, with_role
+from spotcheck.planning.structure import Structure, settle_structure
+from spotcheck.planning.target import Target, read_target
+
+__all__ = ["Study", "likeliest_target", "study_table"]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    schema: Schema
+    task: str | None
+    task_reason: str
+    findings: tuple[Finding, ...]
+    target: Target | None = field(repr=False)
+    structure: Structure = field(repr=False)
+    table: Table = field(repr=False)
+
+
+def study_table(dataset: Dataset, options: Options) -> Study:
+    if dataset.frame.empty:
+        raise SpotcheckError(f"{dataset.name} has no rows.")
+    choices, kinds = read_choices(dataset, options), parse_kinds(options.kind, dataset)
+    described = describe_columns(dataset, kinds)[0]
+    table = Table(
+        dataset.frame,
+        {column.name: chosen_role(dataset, column, choices) for column in described},
+        choices,
+        frozenset(column.name for column in described if column.kind == "identifier"),
+    )
+    target = None
+    if choices.target is not None:
+        target = read_target(dataset.frame[choices.target], options, kinds.get(choices.target))
+    structure = settle_structure(table, target, options)
+    _set_subject_aside(table, structure.layout)
+    checked = _run_checks(Evidence(table, target, structure.rows, structure.layout)) if target else []
+    # A column that the user left out needs no finding to explain it.
+    noticed = [
+        column
+        for column in table.columns.values()
+        if column.role == "target" or not choices.left_out(column.name)
+    ]
+    findings = (*dataset.findings, *column_findings(dataset, noticed), *structure.layout.findings, *checked)
+    schema = _schema(dataset, table, target, structure.layout)
+    task, reason = (target.task, target.reason) if target else (None, "")
+    return Study(schema, task, reason, _gravest_first(findings), target, structure, table)
+
+
+def _set_subject_aside(table: Table, layout: Layout) -> None:
+    if layout.subject is None or layout.subject in table.choices.keep:
+        return
+    column = table.columns[layout.subject]
+    if layout.grouped:
+        table.columns[column.name] = with_role(column, "group")
+    elif column.role == "feature":
+        table.columns[column.name] = with_role(column, "ignored", "says whom a row is about")
+
+
+def _run_checks(evidence: Evidence) -> list[Finding]:
+    findings, columns = [], evidence.table.columns
+    for code in CODES.values():
+        if code.check and (notice := code.load()(evidence)):
+            findings.append(notice.finding)
+            columns |= {name: with_role(columns[name], "ignored", notice.reason) for name in notice.set_aside}
+    return findings
+
+
+def _gravest_first(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """The board has room for one headline, and it should be one that changes what the scores mean."""
+    grave = ("target-copy", "suspect-leak", "time-order", "repeated-subjects", "copied-rows", "identifier")
+    return tuple(sorted(findings, key=lambda f: grave.index(f.code) if f.code in grave else len(grave)))
+
+
+def _schema(dataset: Dataset, table: Table, target: Target | None, layout: Layout) -> Schema:
+    columns: dict[str, Column] = dict(table.columns)
+    inputs = inputs_for(dataset, list(columns.values()))
+    if layout.time:  # it still gives its inputs, such as the weekday, unless it has a reason not to
+        columns[layout.time] = replace(columns[layout.time], role="time")
+    if target:
+        columns[target.name] = replace(columns[target.name], kind="category" if target.labels else "number")
+    return Schema(
+        tuple(columns.values()), inputs, {target.name: target.labels} if target and target.labels else {}
+    )

@@ -1,0 +1,202 @@
+"""Reading the target: which task it poses, its labels, and which class is positive."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.schema import Kind
+from spotcheck.data.values import category_codes, counted, fold, listed, number_text, pick_columns, stored_as
+from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.options import Options
+from spotcheck.planning.names import typed_one
+from spotcheck.tasks.registry import TASKS
+
+CLASSIFICATION = "classification"  # as --task: binary or multiclass, as fits
+MOST_WHOLE_CLASSES = 10  # more distinct whole numbers are read as a quantity
+MOST_CLASSES = 1_000
+FEW_CLASSES = 20  # so few are accepted however rarely each occurs
+PAIRS = (  # negative, positive
+    ("no", "yes"),
+    ("n", "y"),
+    ("false", "true"),
+    ("f", "t"),
+    ("0", "1"),
+    ("-1", "1"),
+    ("-1", "+1"),
+    ("negative", "positive"),
+    ("neg", "pos"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    name: str
+    task: str
+    reason: str
+    values: np.ndarray  # class codes (-1 where missing) or numbers (NaN where missing)
+    labels: tuple[str, ...] = ()
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        return self.values >= 0 if self.labels else ~np.isnan(self.values)
+
+    @property
+    def classes(self) -> np.ndarray | None:
+        return self.values if self.labels else None
+
+    def class_sizes(self, rows: np.ndarray) -> np.ndarray:
+        """Empty for a target without classes."""
+        return np.bincount(self.values[rows], minlength=len(self.labels)) if self.labels else np.zeros(0, int)
+
+
+def target_name(dataset: Dataset, options: Options) -> str | None:
+    names = pick_columns(options.target or dataset.default_target, dataset)
+    if len(names) > 1:
+        raise SpotcheckError(f"--target names {len(names)} columns ({listed(names)}). Give one.")
+    return names[0] if names else None
+
+
+def read_target(series: pd.Series, options: Options, kind: Kind | None = None) -> Target:
+    """`kind` is the user's own choice for the column."""
+    name, asked = str(series.name), _asked_task(options)
+    series = _without_infinities(series)
+    _refuse_unlearnable(series)
+    if asked is not None:
+        has_classes, reason = asked == CLASSIFICATION or TASKS[asked].has_classes, "set by --task"
+    elif kind in ("category", "number"):
+        has_classes, reason = kind == "category", "set by --kind"
+    else:
+        has_classes, reason = _guess(series)
+    if has_classes:
+        return _classes(series, asked, reason, options.positive)
+    if options.positive is not None:
+        raise SpotcheckError(
+            f"--positive names a class, but {name!r} is predicted as a number ({reason}). "
+            "Leave it out, or add --task classification."
+        )
+    return Target(name, "regression", reason, _numbers(series))
+
+
+def extend_target(target: Target, series: pd.Series, where: str) -> np.ndarray:
+    """The values of further rows, from the file `where`, in the same codes."""
+    series = _without_infinities(series)
+    if not target.labels:
+        return np.concatenate([target.values, _numbers(series)])
+    codes, labels = category_codes(series)
+    known = {fold(label): code for code, label in enumerate(target.labels)}
+    if unseen := [repr(label) for label in labels if fold(label) not in known]:
+        raise SpotcheckError(
+            f"{target.name!r} in {where} holds {listed(unseen)}, which the training rows never do "
+            f"(they hold {listed([repr(label) for label in target.labels])}). Make the two files agree."
+        )
+    recoded = np.array([*(known[fold(label)] for label in labels), -1], dtype=target.values.dtype)
+    return np.concatenate([target.values, recoded[codes]])
+
+
+def _asked_task(options: Options) -> str | None:
+    asked = options.task.strip().casefold() if options.task is not None else None
+    if asked is not None and asked != CLASSIFICATION and asked not in TASKS:
+        raise unknown_name("task", options.task or "", [*TASKS, CLASSIFICATION])
+    return asked
+
+
+def _without_infinities(series: pd.Series) -> pd.Series:
+    return series.where(np.isfinite(series)) if stored_as(series) == "number" else series
+
+
+def _refuse_unlearnable(series: pd.Series) -> None:
+    if series.isna().all():
+        raise SpotcheckError(f"The target {series.name!r} has no values. Choose another with --target.")
+    if stored_as(series) == "date":
+        raise SpotcheckError(
+            f"The target {series.name!r} holds dates, which cannot be predicted as they are. "
+            "Turn them into a number, such as days from a start, or choose another --target."
+        )
+    if series.nunique() == 1:
+        raise _one_class(series, category_codes(series)[1][0])
+
+
+def _one_class(series: pd.Series, label: str) -> SpotcheckError:
+    blanks = " Blank targets are left out, not taken for a class." if series.hasnans else ""
+    return SpotcheckError(
+        f"The target {series.name!r} has only one class or value, {label!r}, so there is nothing to predict."
+        f"{blanks} Choose another with --target."
+    )
+
+
+def _guess(series: pd.Series) -> tuple[bool, str]:
+    """Whether the target holds classes, and why."""
+    if stored_as(series) == "text":
+        return True, counted(len(category_codes(series)[1]), "label")
+    distinct = series.dropna().unique()
+    if len(distinct) == 2:
+        return True, "2 distinct values"
+    if (distinct != np.floor(distinct)).any():
+        return False, f"{len(distinct):,} distinct numbers, with fractions"
+    span = f"from {number_text(distinct.min())} to {number_text(distinct.max())}"
+    if len(distinct) > MOST_WHOLE_CLASSES:
+        return False, f"{len(distinct):,} distinct whole numbers, {span}"
+    if series.count() < 2 * len(distinct):
+        return False, f"whole numbers that seldom repeat, {span}"
+    return True, f"only {len(distinct)} distinct whole numbers, {span}"
+
+
+def _numbers(series: pd.Series) -> np.ndarray:
+    if stored_as(series) == "number":
+        return series.to_numpy(dtype=float)
+    codes, labels = category_codes(series)
+    numbers = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce").to_numpy(dtype=float)
+    if np.isnan(numbers).any():
+        raise SpotcheckError(
+            f"Regression needs numbers, but the target {series.name!r} holds "
+            f"{labels[np.isnan(numbers).argmax()]!r}. Use --task classification, or --na if it marks a gap."
+        )
+    return np.append(np.where(np.isfinite(numbers), numbers, np.nan), np.nan)[codes]
+
+
+def _classes(series: pd.Series, asked: str | None, reason: str, positive: str | None) -> Target:
+    name = str(series.name)
+    codes, labels = category_codes(series)
+    if len(labels) < 2:
+        raise _one_class(series, "".join(labels))
+    sizes = np.bincount(codes[codes >= 0])
+    _refuse_too_many_classes(series, sizes)
+    task = "binary" if len(labels) == 2 else "multiclass"
+    if asked not in (None, CLASSIFICATION, task):
+        raise SpotcheckError(
+            f"--task {asked} does not fit {name!r}, which has {len(labels):,} classes. Use --task {task}."
+        )
+    if len(labels) > 2 and positive is not None:
+        raise SpotcheckError(f"--positive needs two classes, and {name!r} has {len(labels):,}. Leave it out.")
+    if len(labels) == 2 and _positive(name, labels, sizes, positive) == 0:
+        codes, labels = np.where(codes < 0, -1, 1 - codes), labels[::-1]
+    return Target(name, task, reason, codes.astype(np.int32), labels)
+
+
+def _refuse_too_many_classes(series: pd.Series, sizes: np.ndarray) -> None:
+    if len(sizes) > min(MOST_CLASSES, max(FEW_CLASSES, sizes.sum() / 2)) or sizes.max() == 1:
+        remedy = "Use --task regression" if stored_as(series) == "number" else "Choose another --target"
+        raise SpotcheckError(
+            f"The target {series.name!r} has {len(sizes):,} different values in {sizes.sum():,} rows: "
+            f"too many to learn as classes. {remedy}."
+        )
+
+
+def _positive(name: str, labels: tuple[str, ...], sizes: np.ndarray, asked: str | None) -> int:
+    spelt = [_plain(label) for label in labels]
+    if asked is not None:
+        if _plain(asked) not in spelt:
+            choices = " or ".join(typed_one("--positive", label) for label in labels)
+            raise SpotcheckError(f"No class {asked!r} in {name!r}. Use {choices}.")
+        return spelt.index(_plain(asked))
+    for pair in PAIRS:
+        if set(pair) == set(spelt):
+            return spelt.index(pair[1])
+    return 0 if sizes[0] < sizes[1] else 1
+
+
+def _plain(label: str) -> str:
+    return fold(label).removesuffix(".0")
