@@ -19,7 +19,7 @@ def hints(pairs: Sequence[tuple[str, str]]) -> Text:
 
 
 def footer_line(screen: Screen, width: int, typing: bool = False) -> Text:
-    """As many of the usable keys as fit: the screen's own, then the focused widget's, then the common ones."""
+    """As many usable keys as fit: the screen's own, then the focused widget's, then the common ones."""
     usable = [
         (owner, key) for owner, key in active_keys(screen) if key.footer and not owner.why_not(key.action)
     ]

@@ -24,6 +24,7 @@ from spotcheck_tui.widgets.theme import COLOURED, COLOURLESS, NAMED_COLOURS, SHA
 
 if TYPE_CHECKING:
     from spotcheck.api.run import Run
+
     from spotcheck.ranking.board import Board
 
 Result = TypeVar("Result")
