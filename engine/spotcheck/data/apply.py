@@ -9,7 +9,7 @@ import pandas as pd
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.schema import Column, Input
 from spotcheck.data.standalone import apply_schema
-from spotcheck.data.values import spellings, stored_as
+from spotcheck.data.values import code_width, spellings, stored_as
 
 __all__ = ["apply_schema", "inputs_for"]
 
@@ -25,6 +25,8 @@ def inputs_for(dataset: Dataset, columns: Sequence[Column]) -> tuple[Input, ...]
         if column.role != "feature":
             continue
         style = column.style or dataset.styles.get(column.name, "")
+        if column.kind == "date" and style.startswith((".", ",")):
+            style = ""
         for item in _inputs(dataset.frame[column.name], column, style):
             while item.part and item.name in taken:
                 item = replace(item, name=item.name + "_")
@@ -45,16 +47,14 @@ def _inputs(series: pd.Series, column: Column, style: str) -> Iterator[Input]:
         yield _category(series, name)
     else:
         item = Input(name, "number", name, style=style)
-        values = series.to_numpy() if stored == "number" else _applied(series, item).to_numpy()
+        values = series.to_numpy() if stored == "number" else applied(series, item).to_numpy()
         yield replace(item, gaps=not (np.abs(values) <= LARGEST_NUMBER).all())
 
 
 def _category(series: pd.Series, name: str) -> Input:
     words = [word.strip() for word in spellings(series)[1]] if stored_as(series) == "text" else []
-    codes = [word for word in words if word.isdigit()]
-    padded = len(set(map(len, codes))) == 1 and any(code.startswith("0") for code in codes)
-    item = Input(name, "category", name, digits=len(codes[0]) if padded else 0, na_is_level="NA" in words)
-    levels = _applied(series.drop_duplicates(), item)
+    item = Input(name, "category", name, digits=code_width(words), na_is_level="NA" in words)
+    levels = applied(series.drop_duplicates(), item)
     return replace(item, levels=int(levels.nunique()), gaps=bool(levels.hasnans))
 
 
@@ -62,10 +62,10 @@ def _date_parts(series: pd.Series, name: str, style: str) -> Iterator[Input]:
     distinct = series.drop_duplicates()
     for part in DATE_PARTS:
         item = Input(f"{name}_{part}", "number", name, part=part, style=style)
-        values = _applied(distinct, item)
+        values = applied(distinct, item)
         if part == "days" or values.nunique() > 1:
             yield replace(item, gaps=bool(values.hasnans))
 
 
-def _applied(series: pd.Series, item: Input) -> pd.Series:
+def applied(series: pd.Series, item: Input) -> pd.Series:
     return apply_schema(series.to_frame(item.source), [asdict(item)])[item.name]

@@ -9,12 +9,12 @@ SUBJECTS = (
     "|respondent|player|device|session|visitor|speaker|driver|animal"
 )
 ID_NAME = re.compile(
-    rf"^(id|idx|index|key|pk|row|rownames?|unnamed \d+|#|{SUBJECTS})$|^id "
+    rf"^(id|idx|index|key|pk|row|rownames?|unnamed \d+|#|{SUBJECTS})$|^id |^index level"
     r"|\b(id|uid|uuid|guid|key|no|nr|number|serial|ref|identifier)$|^(row|record|case|sample) (num|index)$"
     rf"|({SUBJECTS}|row|record|order|case|item|sample|product|passenger|transaction|loan)id$"
 )
 MEASUREMENT_NAME = re.compile(
-    r"^[tx]$|\b(age|year|yr|day|week|month|quarter|hour|minute|second|time|period|step|epoch|dose|size|depth"
+    r"^[tx]$|\b(age|date|year|yr|day|week|month|quarter|hour|minute|second|time|period|step|epoch|dose|size|depth"
     r"|length|height|weight|distance|temp|temperature|level|experience|tenure|price|income|area|speed)s?\b"
 )
 FEWEST_COUNTED = 10  # a shorter run of 1, 2, 3 is as likely a measurement

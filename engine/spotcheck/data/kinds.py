@@ -6,11 +6,12 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
+from spotcheck.data.apply import applied
 from spotcheck.data.column_findings import column_findings
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
 from spotcheck.data.identifiers import is_prose, why_numbers_identify
-from spotcheck.data.schema import Column, Kind
+from spotcheck.data.schema import Column, Input, Kind
 from spotcheck.data.values import fold, pick_columns, spellings, stored_as
 from spotcheck.errors import SpotcheckError, unknown_name
 
@@ -70,7 +71,19 @@ def _describe(dataset: Dataset, name: str, chosen: Kind | None) -> Column:
         kind, reason = _guess(dataset, series, missing, distinct)
     else:
         kind, reason = chosen, "was given this kind by --kind" if chosen in ("identifier", "constant") else ""
+        if chosen in ("number", "date") and chosen != stored and distinct:
+            _check_readable(series, chosen, style)
     return Column(name, kind, "ignored" if reason else "feature", missing, distinct, reason, stored, style)
+
+
+def _check_readable(series: pd.Series, kind: Kind, style: str) -> None:
+    name, distinct = str(series.name), series.dropna().drop_duplicates()
+    item = Input(name, "number", name, part="days" if kind == "date" else "", style=style)
+    if applied(distinct, item).isna().all():
+        advice = "Say how they are written with --date-format." if kind == "date" else "Make it a category."
+        raise SpotcheckError(
+            f"Column {name!r} has no {kind}s: it holds {spellings(distinct)[1][0]!r}. {advice}"
+        )
 
 
 def _count(series: pd.Series) -> tuple[int, int]:

@@ -16,7 +16,7 @@ class Column:
     distinct: int
     reason: str = ""  # why it is no feature
     stored: str = ""  # how the Dataset holds it, whatever its kind: "number", "date" or "text"
-    style: str = ""  # how the file wrote it: a date format or a decimal mark
+    style: str = ""  # how the file wrote it: a date format, or a decimal mark and any unit
 
 
 @dataclass(frozen=True)

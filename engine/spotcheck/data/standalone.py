@@ -7,39 +7,50 @@ import pandas as pd
 def apply_schema(frame: pd.DataFrame, inputs: list[dict]) -> pd.DataFrame:
     """Turn a table's columns into the numbers, categories and text that the model was trained on."""
     import re
+    import unicodedata
 
     markers = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"}
+    counts = {"spreadsheet days": (25569, 86_400_000), "Unix seconds": (0, 1000), "Unix milliseconds": (0, 1)}
 
     def each(cells: pd.Series, item: dict, convert, missing) -> np.ndarray:  # type: ignore[no-untyped-def]
         codes, distinct = pd.factorize(cells)
         if cells.dtype.kind == "M":
             distinct = pd.Index([str(day).removesuffix(" 00:00:00") for day in distinct])
         words = [repr(v + 0.0).removesuffix(".0") if type(v) is float else str(v) for v in distinct.tolist()]
-        words = [" ".join(word.split()) for word in words]
+        words = [" ".join(unicodedata.normalize("NFC", word).split()) for word in words]
         gaps = markers - {"NA"} if item.get("na_is_level") else markers
         values = [missing if word in gaps else convert(word, item) for word in words]
         return np.array([*values, missing], dtype=object)[codes]
 
     def number(word: str, item: dict) -> float:
-        word = re.sub(r"[\s'’$€£¥₹]", "", word).replace("−", "-").replace("%", "e-2")
-        comma = item.get("style") == ","
+        style = item.get("style") or "."
+        word = re.sub(r"[\s'’$€£¥₹)]", "", word.removesuffix(style[1:])).replace("%", "e-2")
+        word = re.sub(r"^[−(]", "-", word)
+        thousands = "." if style[0] == "," else ","
+        if re.fullmatch(rf"[-+]?[1-9]\d?\d?([{thousands}]\d\d\d?)*[{thousands}]\d{{3}}(\D.*)?", word):
+            word = word.replace(thousands, "")
         try:
-            return float(word.replace(".", "").replace(",", ".") if comma else word.replace(",", ""))
+            return float(word.replace(",", "."))
         except ValueError:
             return np.nan
 
     def category(word: str, item: dict) -> str:
-        return word.zfill(item.get("digits", 0)) if word.isdigit() else word.casefold()
+        whole = re.fullmatch(r"(\d+)(\.0)?", word)
+        return whole[1].zfill(item.get("digits", 0)) if whole else word.casefold()
 
     def date_part(cells: pd.Series, item: dict) -> pd.Series:
-        if cells.dtype.kind != "M":
+        if cells.dtype.kind != "M" and item.get("style") in counts:
+            at_1970, milliseconds = counts[item["style"]]
+            since = (pd.to_numeric(cells, errors="coerce") - at_1970) * milliseconds
+            cells = pd.to_datetime(since.round(), unit="ms", errors="coerce")
+        elif cells.dtype.kind != "M":
             words = pd.Series(each(cells, item, lambda word, _: word, None))
             written = pd.to_datetime(words, format=item.get("style") or "ISO8601", errors="coerce", utc=True)
             cells = written.fillna(pd.to_datetime(words, format="ISO8601", errors="coerce", utc=True))
         dates = pd.to_datetime(cells, utc=True).dt.tz_localize(None)
         if item["part"] == "days":
             return (dates - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
-        return getattr(dates.dt, {"weekday": "dayofweek"}.get(item["part"], item["part"]))
+        return getattr(dates.dt, item["part"].replace("weekday", "day_of_week"))
 
     def column(cells: pd.Series, item: dict) -> pd.Series | np.ndarray:
         if item["kind"] == "category":

@@ -84,6 +84,13 @@ def _sorted_keys(shown: dict[str, str]) -> list[str]:
     return sorted(shown, key=shown.__getitem__)
 
 
+def code_width(words: Iterable[str]) -> int:
+    """The width to which a column's codes are padded with zeros, or 0."""
+    codes = [word for word in words if word.isdigit()]
+    padded = len(set(map(len, codes))) == 1 and any(code.startswith("0") for code in codes)
+    return len(codes[0]) if padded else 0
+
+
 def pick_columns(names: Iterable[str], dataset: Dataset) -> tuple[str, ...]:
     """The named columns, each once. A name that the list syntax split at its commas is rejoined."""
     return pick_names(names, list(dataset.frame.columns), dataset.name)

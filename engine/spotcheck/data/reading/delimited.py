@@ -1,0 +1,119 @@
+"""CSV and its relatives."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+from spotcheck.data.reading.dialect import NONE, SPACES, BadQuotes, Dialect, find_dialect, parse_separator
+from spotcheck.data.reading.layout import Layout, data_rows, find_layout
+from spotcheck.data.reading.source import BLOCK, Source, find_encoding
+from spotcheck.data.reading.table import Row, Scan, Table, scan_rows, take_head
+from spotcheck.data.values import counted
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+
+LINES_JUDGED = 200
+LONGEST_LINE = 32 * BLOCK
+# DuckDB repays the time that it takes to start on a file of this size, and so many bytes a column.
+QUICK_FROM_BYTES = 4 * BLOCK
+QUICK_FROM_COLUMN_BYTES = 20_000
+
+
+def open_delimited(source: Source, options: Options, expected: Collection[str]) -> Table:
+    encoding, skip = find_encoding(source, options), options.skip_rows or 0
+    lines = _first_lines(source, encoding, skip)
+    separator = parse_separator(options.sep) if options.sep else None
+    if lines and (hint := re.fullmatch(r'"?sep=([^"])"?\W*', lines[0])):  # a line for Excel
+        lines, skip, separator = lines[1:], skip + 1, separator or hint[1]
+    dialect = find_dialect(lines, separator)
+
+    def numbered() -> Iterator[tuple[int, Row]]:
+        with source.text(encoding) as text:
+            try:
+                yield from dialect.rows(islice(text, skip, None), skip + 1)
+            except BadQuotes as error:
+                raise SpotcheckError(
+                    f"Line {error.args[0]:,} of {source.name} has a quote that is not closed where its cell "
+                    "ends. Close it or double it; if the file was cut short, copy it again."
+                ) from None
+
+    top = take_head(row for _, row in numbered())
+    layout = _with_row_names(find_layout(top, options, source.name, expected), top, dialect)
+    if options.sep and layout.width == 1 and (seen := find_dialect(lines, None)).separator != NONE:
+        raise SpotcheckError(f"--sep {options.sep!r} leaves {source.name} one column: it has {seen.phrase}.")
+
+    def rows() -> Iterator[Row]:
+        return data_rows(islice(numbered(), layout.start, None), layout, partial(_ragged, source, layout))
+
+    head, size = take_head(rows()), source.unpacked_size()
+    row_bytes = sum(len(cell) + 1 for row in head for cell in row) / max(len(head), 1)
+    quick = encoding == "utf-8" and not skip and layout.start == bool(layout.header)
+    quick &= size > max(QUICK_FROM_BYTES, QUICK_FROM_COLUMN_BYTES * layout.width)
+    return Table(
+        layout.names,
+        head,
+        round(size / max(row_bytes, 1)),
+        scan_rows(rows),
+        [dialect.phrase, *([encoding] if encoding != "utf-8" else []), *layout.reading],
+        _quick_scan(source, dialect, layout) if quick and not source.head_only else None,
+        laid_out=True,
+        separator=dialect.separator,
+        ends_in_mid_line=not source.head_only and _ends_in_mid_line(source, size),
+    )
+
+
+def _first_lines(source: Source, encoding: str, skip: int) -> list[str]:
+    lines: list[str] = []
+    with source.text(encoding) as text:
+        for line in islice(iter(lambda: text.readline(LONGEST_LINE), ""), skip, skip + LINES_JUDGED):
+            lines.append(line)
+            if len(line) == LONGEST_LINE or (len(lines) > 10 and sum(map(len, lines)) > BLOCK // 4):
+                break
+    start = "".join(lines)
+    if len(re.findall(r"[\x00-\x08\x0e-\x19\ue000-\uf8ff]", start[:BLOCK])) > 0.04 * len(start[:BLOCK]) + 2:
+        raise SpotcheckError(f"{source.name} holds binary data, not a table of text. Save it as CSV.")
+    if lines and len(lines[-1]) == LONGEST_LINE:
+        raise SpotcheckError(f"{source.name} is no table: it has a line of over {LONGEST_LINE:,} characters.")
+    return lines
+
+
+def _with_row_names(layout: Layout, top: list[Row], dialect: Dialect) -> Layout:
+    """R and pandas print row names with no column name above them."""
+    body = [row for row in top[layout.start :] if row]
+    # Between commas, one cell too many is as likely a decimal comma.
+    if layout.header is None or not body or (dialect.separator == "," and body[0][0].isdigit()):
+        return layout
+    longer = all(len(row) == layout.width + 1 for row in body) and any(row[-1].strip() for row in body)
+    if longer and len({row[0] for row in body}) == len(body) > 2:
+        return replace(layout, header=["", *layout.header], width=layout.width + 1)
+    return layout
+
+
+def _ragged(source: Source, layout: Layout, line: int, row: Row) -> SpotcheckError:
+    advice = (
+        "Put quotes around a cell that holds the separator, or name the separator with --sep."
+        if len(row) > layout.width
+        else "Mend or remove that line; if the file was cut short, copy it again."
+    )
+    return SpotcheckError(
+        f"Line {line:,} of {source.name} has {counted(len(row), 'field')}, but "
+        f"{'the header has' if layout.header else 'most lines have'} {layout.width:,}. {advice}"
+    )
+
+
+def _ends_in_mid_line(source: Source, size: int) -> bool:
+    if size != source.path.stat().st_size:  # packed, and unpacking notices a cut
+        return False
+    with source.path.open("rb") as file:
+        file.seek(max(size - 2, 0))
+        return not set(file.read()) & set(b'\r\n"')
+
+
+def _quick_scan(source: Source, dialect: Dialect, layout: Layout) -> Scan | None:
+    if dialect != Dialect(dialect.separator) or dialect.separator in (SPACES, NONE):
+        return None
+    from spotcheck.data.reading.queries import scan_csv
+
+    return partial(scan_csv, source, dialect.separator, layout)

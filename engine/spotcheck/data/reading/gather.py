@@ -1,0 +1,100 @@
+"""One pass over a table, into compact columns."""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.reading.table import Irregular, Part, Scan, Table, Wanted
+from spotcheck.data.values import spread
+
+
+@dataclass(eq=False)
+class Cells:
+    """A column before its type is known: plain numbers, and a code into `written` for each other cell."""
+
+    numbers: np.ndarray | None
+    codes: np.ndarray  # -1 for a plain number or a blank
+    written: list[str]
+    mark: str | None  # the decimal mark of the plain numbers
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [word.strip() for word in self.written]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.written))
+
+    def first(self, rows: int) -> "Cells":
+        return Cells(
+            None if self.numbers is None else self.numbers[:rows], self.codes[:rows], self.written, self.mark
+        )
+
+    def word(self, row: int) -> str:
+        return self.words[self.codes[row]] if self.codes[row] >= 0 else ""
+
+
+class _Column:
+    def __init__(self, mark: str | None) -> None:
+        self.mark = mark
+        self.rows = 0
+        self.numbers: list[np.ndarray] = []
+        self.codes: list[tuple[int, np.ndarray]] = []
+        self.known: dict[str, int] = {}
+
+    def add(self, part: Part) -> None:
+        if part.numbers is not None:
+            self.numbers.append(part.numbers)
+        if part.words is not None:
+            codes, words = pd.factorize(part.words)
+            known = self.known
+            table = [known.setdefault(word, len(known)) for word in map(tidy, words)]
+            self.codes.append((self.rows, spread(table, codes, -1, np.int32)))
+        self.rows += len(part)
+
+    def finish(self) -> Cells:
+        codes = np.full(self.rows, -1, np.int32) if self.codes else np.broadcast_to(np.int32(-1), self.rows)
+        for start, part in self.codes:
+            codes[start : start + len(part)] = part
+        numbers = np.concatenate(self.numbers) if self.numbers else None
+        self.numbers, self.codes = [], []
+        return Cells(numbers, codes, list(self.known), self.mark)
+
+
+def tidy(word: str) -> str:
+    """Without the differences that nobody can see."""
+    if not word.isascii():
+        word = unicodedata.normalize("NFC", word).replace("\xa0", " ").replace("\ufeff", "")
+    return word.replace("\0", "").replace("\r\n", "\n")
+
+
+def gather(
+    table: Table, wanted: Wanted, tell: Callable[[float], None], kept: np.ndarray | None = None
+) -> dict[int, Cells]:
+    """The wanted columns, of all rows or of those at the sorted positions `kept`."""
+    if table.quick_scan:
+        try:
+            return _gather(table.quick_scan, table, wanted, tell, kept)
+        except Irregular:
+            table.quick_scan = None
+    return _gather(table.scan, table, wanted, tell, kept)
+
+
+def _gather(
+    scan: Scan, table: Table, wanted: Wanted, tell: Callable[[float], None], kept: np.ndarray | None
+) -> dict[int, Cells]:
+    columns = {position: _Column(mark) for position, mark in wanted.items()}
+    start = 0
+    for parts in scan(wanted):
+        end = start + len(parts[0])
+        here = None if kept is None else kept[slice(*np.searchsorted(kept, [start, end]))] - start
+        for column, part in zip(columns.values(), parts, strict=True):
+            column.add(part if here is None else part.take(here))
+        start = end
+        tell(min(end / max(table.rows, 1), 0.99))
+    table.rows = start
+    return {position: column.finish() for position, column in columns.items()}

@@ -1,0 +1,211 @@
+"""Where the table starts among titles, notes and units, and whether it has a header."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from spotcheck.data.reading.dates import DATE_SHAPE
+from spotcheck.data.reading.numbers import GAP_WORD, MARKERS, is_bare_number, parse_number
+from spotcheck.data.reading.table import Row
+from spotcheck.data.values import counted, fold
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+
+MOST_ROWS_ABOVE = 40
+ROWS_PROFILED = 60
+EDGE_COLUMNS = 40  # of a wide table, only so many at each side are looked at
+RULE = re.compile(r"[-=+:| ]{3,}")
+CLOSING = re.compile(r"```|\(\d+ rows?( affected)?\)|\x1a|[-=+]{3,}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: Row | None
+    start: int  # the rows before the first row of data
+    width: int
+    reading: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> Row:
+        return self.header or [str(position) for position in range(self.width)]
+
+
+def filled(row: Row) -> Row:
+    return [word for cell in row if (word := cell.strip())]
+
+
+class _Profile:
+    """What the columns hold further down, to judge the first rows by."""
+
+    def __init__(self, rows: list[Row], markers: Collection[str]) -> None:
+        self.markers = MARKERS.union(markers)
+        tabular = [row for row in rows if len(row) > 1] or rows
+        self.width = Counter(map(len, tabular)).most_common(1)[0][0]
+        self.rows = [row for row in rows if len(row) == self.width]
+        self.body = self.rows[min(MOST_ROWS_ABOVE, len(self.rows) // 2) :][:ROWS_PROFILED]
+        self.fullest = max(len(filled(row)) for row in self.body)
+        self.typed: list[int] = []
+        self.labels: dict[int, Counter[str]] = {}
+        for position in range(self.width):
+            if EDGE_COLUMNS <= position < self.width - EDGE_COLUMNS:
+                continue
+            words = [word for row in self.body if not self.is_gap(word := row[position].strip())]
+            if words and sum(map(_is_value, words)) >= 0.7 * len(words):
+                self.typed.append(position)
+            elif words:
+                self.labels[position] = Counter(row[position].strip() for row in self.rows)
+
+    def is_gap(self, word: str) -> bool:
+        return word in self.markers or bool(GAP_WORD.fullmatch(word))
+
+    def is_note(self, row: Row) -> bool:
+        words = filled(row)
+        if words[0].startswith("#") and len(row) != self.width:
+            return True
+        alone = len(words) == 1 and not is_bare_number(words[0])
+        # The header of one unnamed column and one named is no title.
+        return alone and (
+            len(row) < self.width or (self.fullest > 1 and bool(row[0].strip())) or self.fullest > 2
+        )
+
+    def evidence(self, row: Row) -> tuple[Row, Row, int]:
+        """The words and the values that stand over numbers, and how many labels come again below."""
+        cells = [cell.strip() for cell in row] + [""] * (self.width - len(row))
+        over = [cells[position] for position in self.typed if not self.is_gap(cells[position])]
+        copies = self.rows.count(row)
+        again = sum(
+            not self.is_gap(cells[position]) and counts[cells[position]] > copies
+            for position, counts in self.labels.items()
+        )
+        values = [word for word in over if is_bare_number(word) or DATE_SHAPE.fullmatch(word)]
+        values += [word for word in over if word not in values and self._has_usual_unit(word, cells)]
+        return [word for word in over if word not in values], values, again
+
+    def _has_usual_unit(self, word: str, cells: Row) -> bool:
+        number, below = parse_number(word), parse_number(self.body[-1][cells.index(word)].strip())
+        return bool(number and below and number.unit == below.unit)
+
+    def is_plainly_header(self, row: Row) -> bool:
+        words, values, again = self.evidence(row)
+        return len(words) > len(values) and 2 * len(words) >= len(self.typed) and not again
+
+    def is_header(self, row: Row) -> bool:
+        words, values, again = self.evidence(row)
+        if words and len(words) >= len(values) + again:
+            return True
+        if not words and not values:
+            return 2 * again < max(len(self.labels), 1)
+        return not again and (self._is_series(row, values) or (bool(words) and all(map(str.isdigit, values))))
+
+    def _is_series(self, row: Row, values: Row) -> bool:
+        """Names such as 0, 1, 2, years or wavelengths run one way, as the rows below do not."""
+        below = [self.evidence(other)[1] for other in self.rows[:6] if other is not row]
+        if not below or any(_runs_one_way(other) for other in below if len(other) > 4):
+            return False
+        if values == [str(position) for position in range(len(values))] and len(values) > 1:
+            return len(values) > 4 or not all(word.isdigit() for other in below for word in other)
+        years = all(re.fullmatch(r"(19|20)\d\d", word) for word in values) and len(values) > 2
+        return (len(values) > 7 or (years and not any(map(_runs_one_way, below)))) and _runs_one_way(values)
+
+    def is_units(self, row: Row) -> bool:
+        if all(RULE.fullmatch(word) for word in filled(row)):
+            return True
+        words, values, again = self.evidence(row)
+        if values or again or not words or len(self.rows) < 4:
+            return False
+        return len(words) > 1 or len(filled(row)) == 1 or words[0].startswith(("(", "["))
+
+
+def _is_value(word: str) -> bool:
+    return parse_number(word) is not None or bool(DATE_SHAPE.fullmatch(word))
+
+
+def _runs_one_way(values: Row) -> bool:
+    numbers = [number.value(number.proves or ".") or 0.0 for word in values if (number := parse_number(word))]
+    steps = [after - before for before, after in pairwise(numbers)]
+    return bool(steps) and (min(steps) > 0 or max(steps) < 0)
+
+
+def find_layout(head: list[Row], options: Options, name: str, expected: Collection[str] = ()) -> Layout:
+    """`expected` names the columns of the table that this one should resemble."""
+    used = [position for position, row in enumerate(head) if filled(row)]
+    if not used:
+        raise SpotcheckError(f"{name} has no rows{' after --skip-rows' if options.skip_rows else ''}.")
+    profile = _Profile([head[position] for position in used], options.na)
+    if options.skip_rows is None:
+        tabular = [position for position in used if not profile.is_note(head[position])] or used
+        top = _top_row(head, tabular, profile)
+    else:
+        top = used[0]
+    above = sum(position < top for position in used)
+    reading = [f"{counted(above, 'row')} above the table skipped"] if above else []
+    if not _has_header(head[top], profile, options, expected):
+        return Layout(None, top, profile.width, (*reading, "no header"))
+    start = top + 1
+    if start < len(head) and filled(head[start]) and profile.is_units(head[start]):
+        start += 1
+        reading.append("a row of units under the header skipped")
+    return Layout(head[top], start, len(head[top]), tuple(reading))
+
+
+def _top_row(head: list[Row], tabular: list[int], profile: _Profile) -> int:
+    """The first row, unless a better header stands under export details or group names."""
+    top = tabular[0]
+    for position in tabular[1:MOST_ROWS_ABOVE]:
+        row = head[position]
+        if len(row) != profile.width or row == head[top]:
+            continue
+        above = [other for other in head[top:position] if len(other) == profile.width]
+        gain = len(set(filled(row))) - max((len(set(filled(other))) for other in above), default=0)
+        set_apart = not filled(head[position - 1]) or head[top][0].strip().endswith(":")
+        set_apart |= head[position - 1][0].startswith("#") if head[position - 1] else False
+        if profile.typed:
+            better = (gain > 0 or (gain == 0 and set_apart)) and profile.is_plainly_header(row)
+        else:
+            better = gain > 0 and set_apart and len(filled(head[top])) <= 2
+        if better:
+            top = position
+    return top
+
+
+def _has_header(row: Row, profile: _Profile, options: Options, expected: Collection[str]) -> bool:
+    if options.header is not None:
+        return options.header
+    known = {fold(name) for name in expected}
+    if known and all(name.isdigit() for name in known):
+        return len(row) > 2 and row == [str(position) for position in range(len(row))]
+    if 2 * sum(fold(cell) in known for cell in row) > len(row):
+        return True
+    if len(profile.rows) == 1 and row is profile.rows[0]:
+        return not any(map(is_bare_number, row))
+    return profile.is_header(row)
+
+
+def data_rows(
+    numbered: Iterable[tuple[int, Row]], layout: Layout, refuse: Callable[[int, Row], SpotcheckError]
+) -> Iterator[Row]:
+    """Rows of the layout's width, without empty rows, comments, repeated headers and closing notes."""
+    width, header = layout.width, layout.header
+    named = max((position + 1 for position, cell in enumerate(layout.names) if cell.strip()), default=width)
+
+    def fitted(line: int, row: Row) -> Row:
+        if len(row) < named or filled(row[width:]):
+            raise refuse(line, row)
+        return row[:width] + [""] * (width - len(row))
+
+    notes: list[tuple[int, Row]] = []  # closing notes, unless more data follows
+    after_gap = False
+    for line, row in numbered:
+        if len(row) == width and not after_gap and row[0].strip() and row != header:
+            yield row
+        elif not (words := filled(row)):
+            after_gap = True
+        elif row == header or (len(row) != width and (words[0][0] == "#" or CLOSING.fullmatch(words[0]))):
+            continue
+        elif after_gap and len(words) == 1 and (width > 2 or len(row) < width) and not _is_value(words[0]):
+            notes.append((line, row))
+        else:
+            yield from (fitted(*held) for held in (*notes, (line, row)))
+            notes, after_gap = [], False

@@ -1,0 +1,78 @@
+"""Which rows `--sample` keeps."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.identifiers import SUBJECTS, name_words
+from spotcheck.data.values import category_codes, pick_names, stored_as
+from spotcheck.options import Options
+
+SUBJECT_NAME = re.compile(rf"^({SUBJECTS}) ?(id|no|nr|number|code)?$|. id$")
+MOST_NUMBERED_CLASSES = 20
+FEWEST_GROUPS = 10
+FEWEST_GUESSED_GROUPS = 30  # with fewer, the planner would no longer see subjects in the column
+KEPT_OF_EACH_CLASS = 2
+
+
+def key_columns(names: Sequence[str], options: Options, file: str) -> tuple[list[str], list[str]]:
+    """The target, and the columns that may name groups."""
+    targets = list(pick_names(options.target, names, file))[:1]
+    if options.group == "none" and "none" not in names:
+        return targets, []
+    if options.group:
+        return targets, list(pick_names([options.group], names, file))
+    subjects = [name for name in names if name not in targets and SUBJECT_NAME.search(name_words(name))]
+    return targets, subjects[:3]
+
+
+def choose_rows(
+    total: int, options: Options, target: pd.Series | None, groups: Sequence[pd.Series]
+) -> tuple[np.ndarray, str]:
+    """Sorted positions from the whole length of the file, and the name of the groups kept whole.
+
+    Classes keep their shares and none is lost. Rows stay in order, so time does too.
+    """
+    rows, random = options.sample or total, np.random.default_rng(options.seed)
+    classes = _classes(target, total, rows)
+    for series in groups:
+        codes, labels = category_codes(series)
+        loose = np.flatnonzero(codes < 0)
+        codes[loose] = len(labels) + np.arange(len(loose))
+        sizes = np.bincount(codes)
+        if not options.group and len(sizes) > total / 2:
+            continue
+        # A group stands for the rarest class in it; classes are numbered from the rarest.
+        strata = np.full(len(sizes), classes.max())
+        np.minimum.at(strata, codes, classes)
+        order = _fair_order(strata, random)
+        taken = order[np.cumsum(sizes[order]) <= rows]
+        if len(taken) >= (FEWEST_GROUPS if options.group else FEWEST_GUESSED_GROUPS):
+            return np.flatnonzero(np.isin(codes, taken)), str(series.name)
+    if not classes.any():
+        return np.sort(random.choice(total, rows, replace=False)), ""
+    return np.sort(_fair_order(classes, random)[:rows]), ""
+
+
+def _classes(target: pd.Series | None, total: int, rows: int) -> np.ndarray:
+    most = rows // 4
+    if target is not None and stored_as(target) != "text":
+        most = min(most, MOST_NUMBERED_CLASSES)
+    if target is None or target.nunique() > max(most, 2):
+        return np.zeros(total, np.int32)
+    codes = category_codes(target)[0] + 1
+    return np.argsort(np.argsort(np.bincount(codes), kind="stable")).astype(np.int32)[codes]
+
+
+def _fair_order(strata: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A random order, any start of which holds the strata in proportion."""
+    turn = np.empty(len(strata))
+    for stratum in np.unique(strata):
+        members = np.flatnonzero(strata == stratum)
+        ranks = random.permutation(len(members))
+        turn[members] = np.where(
+            ranks < KEPT_OF_EACH_CLASS, ranks - KEPT_OF_EACH_CLASS, (ranks + 0.5) / len(ranks)
+        )
+    return np.argsort(turn, kind="stable")
