@@ -1,0 +1,62 @@
+"""The object that `--json` prints."""
+
+from dataclasses import asdict
+from typing import Any
+
+from spotcheck.data.finding import Finding
+from spotcheck.ranking.board import Board, Row
+
+
+def board_json(board: Board) -> dict[str, Any]:
+    plan = board.plan
+    splits = {key: getattr(plan.scheme, key) for key in ("kind", "folds", "repeats", "pooled", "description")}
+    return {
+        "run": board.path,
+        "name": board.name,
+        "state": board.state,
+        "task": plan.task,
+        "task_reason": plan.task_reason,
+        "target": list(plan.targets),
+        "positive": plan.positive,
+        "rows": plan.rows,
+        "features": list(plan.schema.features),
+        "metric": board.metric,
+        "greater_is_better": board.greater_is_better,
+        "splits": splits | {"question": plan.scheme.question or None},
+        "findings": [finding_json(finding) for finding in board.findings],
+        "notes": list(board.notes),
+        "failure": board.failure,
+        "winner": board.winner and board.winner.name,
+        "expected": board.expected and asdict(board.expected),
+        "holdout": board.holdout and asdict(board.holdout),
+        "without_suspects": board.without_suspects and asdict(board.without_suspects),
+        "models": [_row_json(row) for row in board.rows],
+    }
+
+
+def finding_json(finding: Finding) -> dict[str, Any]:
+    parts = {"seen": finding.seen, "done": finding.done, "undo": finding.undo or None}
+    return {"code": finding.code, "columns": list(finding.columns), "message": finding.message} | parts
+
+
+def _row_json(row: Row) -> dict[str, Any]:
+    return {
+        "name": row.name,
+        "family": row.family,
+        "view": row.view,
+        "params": row.params,
+        "status": row.status,
+        "reason": row.reason,
+        "rank": row.rank,
+        "mean": row.mean,
+        "std": row.std,
+        "scores": list(row.scores),
+        "tied": row.tied,
+        "fastest": row.fastest,
+        "origin": row.origin or None,
+        "metrics": row.means,
+        "fit_seconds": row.fit_seconds,
+        "predict_seconds": row.predict_seconds,
+        "warnings": list(row.warnings),
+        "error": row.error,
+    }

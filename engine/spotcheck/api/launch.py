@@ -1,0 +1,91 @@
+"""Saving a new run and setting it going."""
+
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spotcheck.api.process import take_runner
+from spotcheck.api.process import warm_up as warm_up
+from spotcheck.api.versions import library_versions
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+from spotcheck.store import home, lease
+from spotcheck.store.runfile import SUFFIX, create_file, refuse_existing
+
+if TYPE_CHECKING:
+    from spotcheck.api.run import Run
+    from spotcheck.api.setup import Setup
+
+
+def check_destination(options: Options) -> None:
+    """Refuse a taken name or file before any long work."""
+    if options.name:
+        refuse_existing(home.path_for_name(options.name))
+    if options.out:
+        path = Path(options.out).expanduser()
+        refuse_existing(path)
+        if not path.parent.is_dir():
+            raise SpotcheckError(f"There is no folder {path.parent} to save the run in.")
+
+
+def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -> "Run":
+    """`began` is the Unix time from which a budget counts."""
+    from spotcheck.api.run import Run
+    from spotcheck.execution.ledger import Ledger
+    from spotcheck.steps.compare import compare_spec
+    from spotcheck.steps.registry import add_step
+    from spotcheck.store.plans import write_plan
+    from spotcheck.store.table import write_dataset
+
+    options, began = setup.options, began or time.time()
+    check_destination(options)
+    name = options.name or home.unused_name(Path(options.out).name if options.out else setup.dataset.name)
+    if not options.out:
+        home.make_runs_folder()
+    path = Path(options.out).expanduser().absolute() if options.out else home.path_for_name(name).absolute()
+    _check_room(path, setup.file_bytes)
+    runner = take_runner()
+    try:
+        with create_file(path) as file:
+            file.set("about", _about(setup, name))
+            file.set("options", options.to_json())
+            file.set("versions", library_versions())
+            write_dataset(file, setup.dataset)
+            write_plan(file, setup.plan, setup.rows)
+            ledger = Ledger(file, setup.plan, setup.rows)
+            file.set("metrics", [metric.name for metric in ledger.metrics])
+            add_step(ledger, "compare", compare_spec(setup.candidates, not options.no_race, options.budget))
+            ledger.write()
+            lease.grant(file, runner.pid)
+    except BaseException:
+        runner.dismiss()
+        raise
+    runner.hand_over(path, detach, began)
+    if options.out:
+        with suppress(OSError, SpotcheckError):  # the link only lets `runs` and `last` find it
+            home.make_runs_folder()
+            home.path_for_name(name).symlink_to(path)
+    return Run(path, runner)
+
+
+def _about(setup: "Setup", name: str) -> dict[str, object]:
+    """What a list of runs shows, so that it need not read the plan."""
+    return {
+        "name": name,
+        "data": setup.plan.data_name,
+        "target": setup.plan.targets,
+        "metric": setup.plan.metric,
+        "created": time.time(),
+        "command": setup.options.command_line(),
+    }
+
+
+def _check_room(path: Path, needed: int) -> None:
+    free = shutil.disk_usage(path.parent).free
+    if needed > free:
+        raise SpotcheckError(
+            f"The run needs about {needed / 1e6:,.1f} MB, and {path.parent} has {free / 1e6:,.1f} MB free. "
+            f"Make room, try fewer models, or save it elsewhere with --out FILE{SUFFIX}."
+        )

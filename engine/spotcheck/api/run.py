@@ -1,0 +1,212 @@
+"""A viewer's handle on a run: it reads the board, and leaves requests for the runner."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from spotcheck.api import manage
+from spotcheck.api.process import RunnerProcess, take_runner
+from spotcheck.api.reader import BoardReader
+from spotcheck.api.versions import version_changes
+from spotcheck.catalog.recipe import Candidate
+from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.options import Options
+from spotcheck.planning.plan import Plan
+from spotcheck.ranking.board import Board
+from spotcheck.store import agenda, home, lease
+from spotcheck.store.results import SKIPPED_BY_USER, Entry, read_entries, write_entries
+from spotcheck.store.runfile import SUFFIX, RunFile, open_file
+from spotcheck.store.state import read_state
+
+SECONDS_BETWEEN_LOOKS = 0.1
+LIMITS = ("workers", "timeout", "memory")
+
+
+class Run:
+    def __init__(self, path: Path, runner: RunnerProcess | None = None) -> None:
+        self.path, self._runner, self._reader = path, runner, BoardReader(path)
+        self.detach = True  # whether a runner started from here outlives this process
+        self.mix_versions = False
+        self._limits: dict[str, Any] = {}
+
+    @property
+    def plan(self) -> Plan:
+        return self._reader.plan
+
+    @property
+    def options(self) -> Options:
+        return Options.from_json(self._meta("options"))
+
+    @property
+    def reference(self) -> str:
+        """The shortest way to name this run in a command."""
+        name = self._meta("about")["name"]
+        return (
+            name
+            if (home.runs_folder() / f"{name}{SUFFIX}").resolve() == self.path.resolve()
+            else str(self.path)
+        )
+
+    @property
+    def command(self) -> str:
+        return self._meta("about")["command"]
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return self._meta("versions")
+
+    @property
+    def is_live(self) -> bool:
+        with open_file(self.path) as file:
+            return read_state(file) == "running"
+
+    def log(self) -> str:
+        with open_file(self.path) as file:
+            lines = file.read_log()
+        return "\n".join(
+            f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(at))}  {line}" for at, line in lines
+        )
+
+    def board(self, metric: str | None = None) -> Board:
+        board = self._reader.board(metric)
+        if board.state == "stopped" and not board.failure and self._runner and self._runner.last_words:
+            return replace(board, failure=self._runner.last_words)
+        return board
+
+    def judge(self, metric: str | None = None) -> None:
+        """Work out the expected score under a metric, from the stored predictions."""
+        self._reader.judge(metric)
+
+    def wait(self, watch: Callable[[Board], None] | None = None, metric: str | None = None) -> Board:
+        """Return the board once no runner is at work."""
+        while (board := self.board(metric)).state == "running":
+            if watch:
+                watch(board)
+            time.sleep(SECONDS_BETWEEN_LOOKS * (2 if watch else 1))
+        return board
+
+    def entries(self, names: Iterable[str]) -> list[Entry]:
+        """The candidates that these names mean; a family's name means all of its candidates."""
+        known = {name: entry for name, entry in self._reader.entries().items() if entry.place == "board"}
+        chosen: list[Entry] = []
+        for name in names:
+            family = [entry for entry in known.values() if entry.recipe.family == name]
+            if name not in known and not family:
+                raise unknown_name("model", name, known, "this run")
+            chosen += [known[name]] if name in known else family
+        return list(dict.fromkeys(chosen))
+
+    def set_limits(self, options: Options) -> None:
+        """Take the workers, timeout and memory that `options` gives, for the next runner."""
+        self._limits = {name: getattr(options, name) for name in LIMITS if getattr(options, name)}
+
+    def skip(self, names: Iterable[str]) -> None:
+        wanted = [entry.name for entry in self.entries(names)]
+        with open_file(self.path) as file, file.transaction():
+            if lease.live_lease(file):
+                agenda.add_request(file, "skip", {"names": wanted})
+                return
+            entries = [entry for entry in read_entries(file) if entry.name in wanted and entry.is_open]
+            ended = [replace(e, status="skipped", cause="user", reason=SKIPPED_BY_USER) for e in entries]
+            write_entries(file, ended)
+
+    def complete(self, names: Iterable[str], budget: float | None = None) -> None:
+        """Fit the missing folds of candidates that were dropped, skipped or failed."""
+        ended = [entry for entry in self.entries(names) if entry.status != "done" and not entry.is_open]
+        if ended:
+            self._compare([Candidate(entry.name, entry.recipe) for entry in ended], False, budget)
+
+    def add_models(self, options: Options) -> None:
+        """Only fits that the run lacks are made."""
+        from spotcheck.catalog.choose import choose_candidates
+
+        own, entries = self.options, self._reader.entries()
+        is_plain = not (options.param or options.views)
+        again = [entries[name] for name in options.models if is_plain and name in entries]
+        unfinished = [entry.name for entry in again if entry.status != "done"]
+        new = replace(options, models=tuple(name for name in options.models if name not in unfinished))
+        if new.models or new.preset or not unfinished:
+            if not (new.models or new.preset or new.param):
+                new = replace(new, preset=own.preset, models=own.models, exclude=own.exclude, param=own.param)
+            elif not (new.models or new.preset):
+                new = replace(new, models=tuple(dict.fromkeys(text.split(".")[0] for text in new.param)))
+            chosen = choose_candidates(replace(new, views=new.views or own.views), self.plan.problem)
+            self._compare(chosen, not (options.no_race or own.no_race), options.budget)
+        self.complete(unfinished, options.budget)
+
+    def _compare(self, candidates: list[Candidate], race: bool, budget: float | None) -> None:
+        from spotcheck.steps.compare import compare_spec
+
+        self.request("compare", compare_spec(candidates, race, budget))
+
+    def request(self, kind: str, spec: dict[str, Any]) -> None:
+        """Ask for a step, starting a runner if none is live."""
+        self._start_runner_unless_live(lambda file: agenda.add_request(file, kind, spec))
+
+    def resume(self, budget: float | None = None) -> None:
+        """Go on with a stopped run, and with whatever a budget cut off."""
+
+        def refuse_if_live(file: RunFile) -> None:
+            if owner := lease.live_lease(file):
+                raise SpotcheckError(
+                    f"This run is going already (process {owner.pid} on {owner.host}). Attach to it."
+                )
+            if budget:
+                agenda.set_budget(file, budget)
+
+        self._start_runner_unless_live(refuse_if_live)
+        entries = self._reader.entries().values()
+        if cut_off := [
+            Candidate(e.name, e.recipe) for e in entries if e.cause == "budget" and e.place == "board"
+        ]:
+            self._compare(cut_off, not self.options.no_race, budget)
+
+    def stop(self) -> None:
+        """Ask the runner to stop. Every finished fold is kept."""
+        with open_file(self.path) as file, file.transaction():
+            if lease.live_lease(file):
+                agenda.add_request(file, "stop", {})
+
+    def rename(self, name: str) -> None:
+        self.path = self._reader.path = manage.rename(self.path, name)
+
+    def delete(self) -> None:
+        manage.delete(self.path)
+
+    def _meta(self, key: str) -> Any:
+        with open_file(self.path) as file:
+            return file.get(key)
+
+    def _start_runner_unless_live(self, first: Callable[[RunFile], None]) -> None:
+        runner = None
+        try:
+            with open_file(self.path) as file, file.transaction():
+                first(file)
+                if read_state(file) != "stopped":
+                    return
+                self._check_versions(file)
+                for request in agenda.read_requests(file):
+                    if request.kind == "stop":
+                        agenda.remove_request(file, request)
+                file.set("options", file.get("options") | self._limits)
+                file.set("failure", None)
+                runner = take_runner()
+                lease.grant(file, runner.pid)
+        except BaseException:
+            if runner:
+                runner.dismiss()
+            raise
+        runner.hand_over(self.path, self.detach)
+        self._runner = runner
+
+    def _check_versions(self, file: RunFile) -> None:
+        changes = version_changes(file.get("versions"))
+        if changes and not self.mix_versions and changes != file.get("mixed_versions"):
+            raise SpotcheckError(
+                f"This run was made with {changes}. New scores might not compare with its old ones. "
+                f"Run it afresh ({file.get('about')['command']}), or resume it with --mix-versions."
+            )
+        if changes:
+            file.set("mixed_versions", changes)

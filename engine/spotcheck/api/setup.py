@@ -1,0 +1,62 @@
+"""A table and the user's choices become everything that a run needs, before any fit."""
+
+from dataclasses import dataclass, replace
+
+from spotcheck.catalog.choose import choose_candidates
+from spotcheck.catalog.recipe import Candidate
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.read import read_table
+from spotcheck.execution.limits import local_limits
+from spotcheck.execution.pace import seconds_for_one_fold
+from spotcheck.options import Options
+from spotcheck.planning.plan import Plan, Rows
+from spotcheck.planning.planner import make_plan
+
+SECONDS_TO_START = 2.0
+BYTES_FOR_ANY_RUN = 80_000
+BYTES_FOR_A_FOLDS_SCORES = 1_500
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    dataset: Dataset
+    options: Options
+    plan: Plan
+    rows: Rows
+    candidates: list[Candidate]
+
+    @property
+    def to_fit(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if not candidate.skipped]
+
+    @property
+    def fits(self) -> int:
+        return len(self.to_fit) * self.plan.scheme.count
+
+    @property
+    def table_bytes(self) -> int:
+        return int(self.dataset.frame.memory_usage(deep=True).sum())
+
+    @property
+    def seconds(self) -> float:
+        """A rough time, if nothing is dropped."""
+        one_fold = seconds_for_one_fold((candidate.recipe for candidate in self.to_fit), self.plan.problem)
+        workers = local_limits(self.options, self.table_bytes).workers
+        return min(
+            SECONDS_TO_START + one_fold * self.plan.scheme.count / workers, self.options.budget or 1e12
+        )
+
+    @property
+    def file_bytes(self) -> int:
+        """About the most that the run file will take."""
+        tested = sum(len(split.test) for split in self.rows.splits)
+        classes = len(self.plan.labels)
+        for_a_row = 1 + 12 * classes if classes else 8  # all give one table of scores, and some two
+        results = len(self.to_fit) * tested * for_a_row + self.fits * BYTES_FOR_A_FOLDS_SCORES
+        return BYTES_FOR_ANY_RUN + self.table_bytes + self.rows.target.nbytes + 4 * tested + results
+
+
+def prepare_run(dataset: Dataset, options: Options) -> Setup:
+    test = read_table(replace(options, data=options.test, sample=None, sheet=None)) if options.test else None
+    dataset, plan, rows = make_plan(dataset, options, test)
+    return Setup(dataset, options, plan, rows, choose_candidates(options, plan.problem))

@@ -1,0 +1,144 @@
+"""The runner's record of every candidate, saved to the run file in batches."""
+
+import itertools
+import time
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from spotcheck.catalog.recipe import Candidate
+from spotcheck.planning.plan import Plan, Rows
+from spotcheck.ranking.bootstrap import Bootstrap
+from spotcheck.ranking.rank import find_winner
+from spotcheck.ranking.standing import add_row_statistics, needs_draws, suitable_metrics, summarize
+from spotcheck.ranking.verdict import forget_verdicts
+from spotcheck.store import results as stored
+from spotcheck.store.results import Entry, Fold, FoldResult, Place, Status
+from spotcheck.store.runfile import RunFile
+from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.registry import TASKS
+
+
+class Ledger:
+    def __init__(self, file: RunFile, plan: Plan, rows: Rows) -> None:
+        self.file, self.plan, self.rows = file, plan, rows
+        self.metric = TASKS[plan.task].metric(plan.metric)
+        self.truth = rows.target[np.concatenate([split.test for split in rows.splits])]
+        used = np.concatenate([self.truth, rows.target[rows.splits[0].train]])
+        self.metrics = suitable_metrics(plan, used)
+        self.folds = [Fold(split) for split in range(plan.scheme.count)]
+        self.entries = {entry.name: entry for entry in stored.read_entries(file)}
+        self._by_recipe = {entry.recipe.key: entry for entry in self.entries.values()}
+        self._results = stored.read_folds(file)
+        self._changed: set[Entry] = set()
+        self._unsaved: list[tuple[int, Fold, FoldResult, Prediction]] = []
+        self._lines: list[tuple[float, str]] = []
+        self._ranking_changed = False
+
+    @cached_property
+    def _bootstrap(self) -> Bootstrap:
+        return Bootstrap(self.plan, self.rows)
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._changed or self._lines)
+
+    @property
+    def winner(self) -> Entry | None:
+        """As of the last save."""
+        return find_winner(self.entries.values(), self.metric)
+
+    def of_step(self, step: int) -> list[Entry]:
+        return [entry for entry in self.entries.values() if entry.step == step]
+
+    def results(self, entry: Entry) -> dict[Fold, FoldResult]:
+        return self._results.setdefault(entry.id, {})
+
+    def scores(self, entry: Entry, folds: Iterable[Fold]) -> list[float | None] | None:
+        """Under the plan's metric; None unless all these folds are there."""
+        results = self.results(entry)
+        try:
+            return [results[fold].scores[self.metric.name] for fold in folds]
+        except KeyError:
+            return None
+
+    def admit(self, candidate: Candidate, step: int, place: Place = "board", origin: str = "") -> Entry:
+        """Add a candidate, or give the entry that has its recipe already."""
+        entry = self._by_recipe.get(candidate.recipe.key)
+        if entry is None:
+            entry = Entry(
+                len(self.entries) + 1, self._free_name(candidate), candidate.recipe, step, place, origin
+            )
+            self.entries[entry.name] = self._by_recipe[candidate.recipe.key] = entry
+            self._changed.add(entry)
+            if candidate.skipped:
+                self.end(entry, "skipped", "cost", candidate.skipped)
+        elif place == "board" and entry.place != "board":
+            entry.place, entry.origin, self._ranking_changed = place, origin or entry.origin, True
+            self._changed.add(entry)
+        return entry
+
+    def _free_name(self, candidate: Candidate) -> str:
+        name, view = candidate.name, candidate.recipe.view
+        with_view = (
+            [f"{name}@{view}"] if name in self.entries and self.entries[name].recipe.view != view else []
+        )
+        names = itertools.chain([name], with_view, (f"{name}.v{number}" for number in itertools.count(2)))
+        return next(option for option in names if option not in self.entries)
+
+    def begin(self, entry: Entry) -> None:
+        if entry.status == "waiting":
+            entry.status = "running"
+            self._changed.add(entry)
+
+    def record(self, entry: Entry, fold: Fold, result: FoldResult, prediction: Prediction) -> None:
+        self.results(entry)[fold] = result
+        self._unsaved.append((entry.id, fold, result, prediction))
+        self._changed.add(entry)
+        if entry.is_open:
+            self._finish_if_whole(entry)
+
+    def _finish_if_whole(self, entry: Entry) -> None:
+        results = self.results(entry)
+        if len(results) >= len(self.folds) and all(fold in results for fold in self.folds):
+            entry.status = "done"
+            self._ranking_changed |= entry.place != "probe"
+
+    def end(self, entry: Entry, status: Status, cause: str, reason: str, error: str | None = None) -> None:
+        if entry.is_open:
+            entry.status, entry.cause, entry.reason, entry.error = status, cause, reason, error
+            self._changed.add(entry)
+            self.log(f"{entry.name} {status}: {reason}")
+
+    def reopen(self, entry: Entry, step: int) -> None:
+        if entry.status != "done":
+            entry.status, entry.step, entry.cause, entry.reason, entry.error = "waiting", step, "", None, None
+            self._changed.add(entry)
+            self._finish_if_whole(entry)
+
+    def log(self, line: str) -> None:
+        self._lines.append((time.time(), line))
+
+    def write(self) -> None:
+        """Call inside a transaction."""
+        for fold in self._unsaved:
+            stored.write_fold(self.file, *fold)
+        for entry in self._changed:
+            self._update_standing(entry)
+        stored.write_entries(self.file, list(self._changed))
+        for when, line in self._lines:
+            self.file.log(line, when)
+        if self._ranking_changed:
+            forget_verdicts(self.file)
+            if winner := self.winner:
+                self.file.set(
+                    "winner", {"name": winner.name, "score": winner.standing.mean(self.metric.name)}
+                )
+        self._changed, self._unsaved, self._lines, self._ranking_changed = set(), [], [], False
+
+    def _update_standing(self, entry: Entry) -> None:
+        entry.standing = summarize(self.results(entry), self.plan, entry.standing)
+        if entry.status == "done" and needs_draws(self.plan) and not entry.standing.draws:
+            folds = stored.read_predictions(self.file, entry.id)
+            add_row_statistics(entry.standing, self.metrics, folds, self.truth, self._bootstrap)

@@ -1,0 +1,56 @@
+"""The inside of a local worker process."""
+
+import fcntl
+import multiprocessing
+import os
+import signal
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spotcheck.execution.job import Failure, Job
+
+if TYPE_CHECKING:
+    from spotcheck.execution.workbench import Workbench
+
+TABLE_FILE = "table.joblib"
+NICENESS = 10
+
+_bench: "Workbench"
+
+
+def start(scratch: Path, own_pid: Any) -> None:
+    import joblib
+
+    from spotcheck.execution.workbench import Workbench
+
+    global _bench
+    own_pid.value = os.getpid()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler cannot end native code
+    _end_with_runner()
+    os.nice(NICENESS)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")  # the kernel takes us before anyone else
+    _bench = Workbench(joblib.load(scratch / TABLE_FILE, mmap_mode="r"), scratch)
+
+
+def run(job: Job) -> Any:
+    try:
+        return job.run(_bench)
+    except BaseException as error:
+        return Failure.of(error)
+
+
+def _end_with_runner() -> None:
+    runner = multiprocessing.parent_process()
+    assert runner is not None
+    # On Linux the closing pipe raises SIGIO, which ends even native code that holds the interpreter.
+    fcntl.fcntl(runner.sentinel, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(runner.sentinel, fcntl.F_SETFL, fcntl.fcntl(runner.sentinel, fcntl.F_GETFL) | os.O_ASYNC)
+
+    def watch() -> None:
+        runner.join()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,84 @@
+"""Seeded draws of the tested rows, shared by every candidate so that their scores are paired."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from spotcheck.planning.plan import Plan, Rows
+from spotcheck.tasks.metric import Metric, Outcome
+from spotcheck.tasks.prediction import Prediction, concatenate
+
+DRAWS = 400
+MOST_ROWS = 20_000  # beyond this, a sample of rows is drawn from
+FEWEST_ROWS_IN_A_FOLD = 20  # below this, too few stay undrawn to score a fold alone
+FEWEST_UNITS_IN_A_FOLD = 4
+
+Folds = Mapping[int, Prediction]  # by split
+
+
+class Bootstrap:
+    def __init__(self, plan: Plan, rows: Rows) -> None:
+        self.plan = plan
+        self.rng = np.random.default_rng(plan.seed)
+        tested = np.unique(np.concatenate([split.test for split in rows.splits]))
+        is_used = np.zeros(len(rows.target), dtype=bool)
+        is_used[tested if len(tested) <= MOST_ROWS else self.rng.choice(tested, MOST_ROWS, replace=False)] = (
+            True
+        )
+        # For each split, the places among its test rows that are used.
+        self.places = [np.flatnonzero(is_used[split.test]) for split in rows.splits]
+        used = [split.test[places] for split, places in zip(rows.splits, self.places, strict=True)]
+        self.truth = [rows.target[positions] for positions in used]
+        positions = np.concatenate(used)
+        units = np.unique(positions if rows.units is None else rows.units[positions], return_inverse=True)[1]
+        self.units = np.split(units, np.cumsum([len(part) for part in used])[:-1])
+        # A sample of rows varies more than all of them would; groups vary as much either way.
+        self.narrowing = float(np.sqrt(is_used.sum() / len(tested))) if rows.units is None else 1.0
+
+    @cached_property
+    def drawn(self) -> np.ndarray:
+        """How often each unit is drawn: draws x units. A row's repeats share a unit."""
+        count = max(int(units.max(initial=0)) for units in self.units) + 1
+        strata = np.zeros(count, dtype=int)
+        for split in reversed(range(len(self.units))):
+            strata[self.units[split]] = split
+        sizes = np.bincount(strata)
+        strata[sizes[strata] < FEWEST_UNITS_IN_A_FOLD] = -1
+        drawn = np.zeros((DRAWS, count), dtype=np.uint8)
+        for stratum in np.unique(strata):
+            members = np.flatnonzero(strata == stratum)
+            picks = self.rng.integers(len(members), size=(DRAWS, len(members)))
+            drawn[:, members] = [np.bincount(draw, minlength=len(members)) for draw in picks]
+        return drawn
+
+    @property
+    def undrawn(self) -> np.ndarray:
+        return self.drawn == 0
+
+    @property
+    def once(self) -> np.ndarray:
+        return np.ones((1, self.drawn.shape[1]))
+
+    def restrict(self, folds: Folds) -> list[Prediction]:
+        return [folds[split].take(places) for split, places in enumerate(self.places)]
+
+    def score(self, metric: Metric, folds: list[Prediction], weights: np.ndarray) -> np.ndarray:
+        """The board's statistic under each row of unit weights, for folds from `restrict`."""
+        parts = list(zip(self.truth, folds, self.units, strict=True))
+        if self._pools(metric):
+            parts = [(np.concatenate(self.truth), concatenate(folds), np.concatenate(self.units))]
+        classes = len(self.plan.labels)
+        by_fold = np.array(
+            [
+                metric.draws(Outcome(truth, fold, weights[:, units].astype(float), classes))
+                for truth, fold, units in parts
+                if len(truth)
+            ]
+        )
+        with np.errstate(invalid="ignore"):
+            return np.nansum(by_fold, axis=0) / np.isfinite(by_fold).sum(axis=0)
+
+    def _pools(self, metric: Metric) -> bool:
+        is_small = np.median([len(truth) for truth in self.truth]) < FEWEST_ROWS_IN_A_FOLD
+        return bool(self.plan.scheme.pooled or is_small) and not metric.ranks_rows

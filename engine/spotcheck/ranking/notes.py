@@ -1,0 +1,47 @@
+"""Sentences on what shaped a board."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from spotcheck.data.finding import Finding
+from spotcheck.planning.plan import Plan
+from spotcheck.ranking.rank import find_winner
+from spotcheck.store.results import Entry
+from spotcheck.tasks.metric import Metric
+
+CUT_SHORT = {
+    "budget": "The budget ran out before {models} finished.",
+    "timeout": "The time limit for one fit ended {models}.",
+    "memory": "The memory limit ended {models}.",
+    "user": "You skipped {models}.",
+    "screen": "Screening on samples of rows dropped {models}; every ranked score rests on all rows.",
+}
+
+NO_SIGNAL = Finding(
+    "no-signal",
+    (),
+    "No model clearly beats the baseline",
+    "Once the luck of picking a winner is taken out, its gain over guessing may be nothing.",
+    "The models are ranked all the same, but their order may be chance.",
+    "More rows or other columns may help; more models will not.",
+)
+
+
+def board_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[str]:
+    causes = Counter(entry.cause for entry in entries if entry.place == "board")
+    for cause, sentence in CUT_SHORT.items():
+        if causes[cause]:
+            yield sentence.format(models=_models(causes[cause]))
+    dropped = causes["race"] + causes["screen"]
+    if dropped and metric.name != plan.metric:
+        yield f"{_models(dropped)} dropped under {plan.metric} may do better under {metric.name}."
+    if plan.scheme.pooled:
+        yield "The folds are too small to score one by one, so their predictions are pooled."
+    elif winner := find_winner(entries, metric):
+        unscored = winner.standing.scores[metric.name].count(None)
+        if unscored:
+            yield f"{unscored} of {plan.scheme.count} folds have no {metric.name}: their rows are all alike."
+
+
+def _models(count: int) -> str:
+    return f"{count:,} model{'' if count == 1 else 's'}"

@@ -1,0 +1,53 @@
+"""The verdict of a stored run, under any metric, with no new fit."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import numpy as np
+
+from spotcheck.planning.plan import Plan, Rows
+from spotcheck.ranking.board import Interval
+from spotcheck.ranking.bootstrap import Bootstrap, Folds
+from spotcheck.ranking.expected import Verdict, expect
+from spotcheck.ranking.rank import best_first, find_winner
+from spotcheck.store.results import Entry, read_predictions
+from spotcheck.store.runfile import RunFile
+from spotcheck.tasks.metric import Metric
+from spotcheck.tasks.registry import TASKS
+
+PREFIX = "verdict:"
+
+
+def judge(file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metric: Metric) -> Verdict:
+    winner = find_winner(entries, metric)
+    if winner is None:
+        return Verdict()
+    scored = best_first((entry for entry in entries if entry.place != "probe"), metric)
+    # The order of adding, so that a tied draw does not go to the model that is best on all rows.
+    scored.sort(key=lambda entry: entry.id)
+    tried = (read_predictions(file, entry.id) for entry in scored if not entry.is_baseline)
+    if plan.scheme.pooled:
+        baselines = [_constant_guess(plan, rows)]
+    else:
+        baselines = [read_predictions(file, entry.id) for entry in scored if entry.is_baseline]
+    return expect(Bootstrap(plan, rows), metric, winner.standing.mean(metric.name) or 0.0, tried, baselines)
+
+
+def _constant_guess(plan: Plan, rows: Rows) -> Folds:
+    """With tiny folds the fitted baseline is worse than chance: leaving a row out tilts it the other way."""
+    truth = rows.target[np.concatenate([split.test for split in rows.splits])]
+    guess, classes = TASKS[plan.task].guess, len(plan.labels)
+    return {number: guess(truth, len(split.test), classes) for number, split in enumerate(rows.splits)}
+
+
+def write_verdict(file: RunFile, metric: str, verdict: Verdict) -> None:
+    file.set(PREFIX + metric, asdict(verdict))
+
+
+def read_verdict(file: RunFile, metric: str) -> Verdict | None:
+    stored = file.get(PREFIX + metric)
+    return stored and Verdict(stored["expected"] and Interval(**stored["expected"]), stored["no_signal"])
+
+
+def forget_verdicts(file: RunFile) -> None:
+    file.forget(PREFIX)

@@ -1,0 +1,127 @@
+"""Candidates, their folds' scores, and their out-of-fold predictions."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from spotcheck.catalog.recipe import BASELINES, Recipe
+from spotcheck.store.arrays import pack, unpack
+from spotcheck.store.runfile import RunFile
+from spotcheck.tasks.prediction import Prediction
+
+HOLDOUT = -1
+ALL_ROWS = 0
+SKIPPED_BY_USER = "you skipped it"
+
+Status = Literal["waiting", "running", "done", "dropped", "skipped", "timeout", "failed"]
+# A trial is off the board but was a choice, so the expected score counts it. A probe was no choice.
+Place = Literal["board", "trial", "probe"]
+
+
+class Fold(NamedTuple):
+    split: int
+    size: int = ALL_ROWS  # training rows, where a sample of them was used
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    scores: dict[str, float | None]
+    fit_seconds: float
+    predict_seconds: float
+    warnings: list[str]
+
+
+@dataclass
+class Standing:
+    """A candidate's scores, cached so that viewers need not read predictions. Keys are metrics."""
+
+    scores: dict[str, list[float | None]] = field(default_factory=dict)
+    pooled: dict[str, float | None] = field(default_factory=dict)
+    draws: dict[str, list[float | None]] = field(default_factory=dict)  # where folds give no spread
+    holdout: dict[str, float | None] = field(default_factory=dict)
+    folds_done: int = 0
+    fit_seconds: float | None = None
+    predict_seconds: float | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    def mean(self, metric: str) -> float | None:
+        if self.pooled:
+            return self.pooled.get(metric)
+        defined = [score for score in self.scores.get(metric, ()) if score is not None]
+        return sum(defined) / len(defined) if defined else None
+
+
+@dataclass(eq=False)
+class Entry:
+    """A candidate in a run."""
+
+    id: int
+    name: str
+    recipe: Recipe
+    step: int  # the step that fits it
+    place: Place = "board"
+    origin: str = ""
+    status: Status = "waiting"
+    cause: str = ""  # of an early end: race, screen, cost, budget, user, timeout, memory, crash or error
+    reason: str | None = None
+    error: str | None = None
+    standing: Standing = field(default_factory=Standing)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("waiting", "running")
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.recipe.family in BASELINES
+
+
+def write_entries(file: RunFile, entries: list[Entry]) -> None:
+    revision = latest_revision(file) + 1
+    rows = [(entry.id, entry.name, revision, json.dumps(_to_json(entry))) for entry in entries]
+    file.db.executemany("INSERT OR REPLACE INTO candidates VALUES (?, ?, ?, ?)", rows)
+
+
+def _to_json(entry: Entry) -> dict[str, Any]:
+    return vars(entry) | {"recipe": asdict(entry.recipe), "standing": vars(entry.standing)}
+
+
+def latest_revision(file: RunFile) -> int:
+    return file.db.execute("SELECT coalesce(max(revision), 0) FROM candidates").fetchone()[0]
+
+
+def read_entries(file: RunFile, after_revision: int = 0) -> list[Entry]:
+    rows = file.db.execute("SELECT entry FROM candidates WHERE revision > ? ORDER BY id", (after_revision,))
+    return [_from_json(json.loads(stored)) for (stored,) in rows.fetchall()]
+
+
+def _from_json(stored: dict[str, Any]) -> Entry:
+    nested = {"recipe": Recipe.from_json(stored["recipe"]), "standing": Standing(**stored["standing"])}
+    return Entry(**stored | nested)
+
+
+def write_fold(file: RunFile, candidate: int, fold: Fold, result: FoldResult, prediction: Prediction) -> None:
+    key = (candidate, *fold)
+    file.db.execute("INSERT OR REPLACE INTO folds VALUES (?, ?, ?, ?)", (*key, json.dumps(vars(result))))
+    blobs = [None if array is None else pack(array) for array in prediction.arrays]
+    file.db.execute("INSERT OR REPLACE INTO predictions VALUES (?, ?, ?, ?, ?, ?)", (*key, *blobs))
+
+
+def read_folds(file: RunFile) -> dict[int, dict[Fold, FoldResult]]:
+    folds: dict[int, dict[Fold, FoldResult]] = {}
+    for candidate, split, size, result in file.db.execute("SELECT * FROM folds").fetchall():
+        folds.setdefault(candidate, {})[Fold(split, size)] = FoldResult(**json.loads(result))
+    return folds
+
+
+def read_predictions(file: RunFile, candidate: int) -> dict[int, Prediction]:
+    """By split, from fits on all of each split's training rows."""
+    rows = file.db.execute(
+        "SELECT split, predicted, probabilities, decisions FROM predictions"
+        " WHERE candidate = ? AND size = ? ORDER BY split",
+        (candidate, ALL_ROWS),
+    )
+    return {
+        split: Prediction(unpack(values), *(blob and unpack(blob) for blob in rest))
+        for split, values, *rest in rows.fetchall()
+    }

@@ -1,0 +1,64 @@
+"""The `spotcheck` command. Each subcommand is loaded only when it is called."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+
+import click
+
+from spotcheck.errors import Cancelled, SpotcheckError, unknown_name
+from spotcheck_tui.cli.shared import EXIT_INTERRUPTED, EXIT_REFUSED, tell
+
+OPEN = "open"
+# Each is in the module of its name.
+COMMANDS = ("run", "describe", "models", "runs", "show", "attach", "resume", "stop", OPEN)
+OWN_OPTIONS = ("--help", "-h", "--version")
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = import_module(f"spotcheck_tui.cli.{cmd_name}")
+        return next(v for v in vars(module).values() if isinstance(v, click.Command) and v.name == cmd_name)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if ctx.resilient_parsing or (args and args[0] in (*COMMANDS, *OWN_OPTIONS)):
+            return super().parse_args(ctx, args)
+        if args and args[0].isalpha() and not os.path.exists(args[0]):
+            raise unknown_name("command or file", args[0], COMMANDS)
+        return super().parse_args(ctx, [OPEN, *args])
+
+
+@click.group(
+    cls=Commands,
+    subcommand_metavar="[DATA | COMMAND ...]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="spotcheck-tui", message="spotcheck %(version)s")
+def spotcheck() -> None:
+    """Find which machine-learning model suits a table, and how far to trust that.
+
+    `spotcheck DATA` opens the app, and the commands do the same work with no screen. DATA is a
+    file, - for standard input, or a sample such as sample:iris. RUN is a run's name, its file, or
+    `last`.
+    """
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        code = spotcheck.main(prog_name="spotcheck", standalone_mode=False)
+    except SpotcheckError as error:
+        tell(str(error))
+        code = EXIT_REFUSED
+    except click.ClickException as error:
+        tell(error.format_message())
+        code = EXIT_REFUSED
+    except (click.Abort, KeyboardInterrupt, Cancelled):
+        code = EXIT_INTERRUPTED
+    sys.exit(code or 0)
