@@ -37,7 +37,7 @@ def progress_line(board: Board, width: int) -> Text:
     return Text.assemble(*bar, fit(words, width - length, right=True), no_wrap=True)
 
 
-def render_workers(board: Board, width: int, now: float | None = None) -> Text:
+def render_workers(board: Board, now: float | None = None) -> Text:
     if board.state != "running" or not board.progress.fitting:
         return Text(f"Nothing is being fitted: {progress_words(board)}.")
     now = time.time() if now is None else now

@@ -25,10 +25,10 @@ def metric_label(board: Board) -> str:
     return board.metric
 
 
-def verdict_lines(board: Board) -> list[Text]:
+def verdict_lines(board: Board, judging: bool = False) -> list[Text]:
     """A short sentence or two for each thing that the user should take away."""
     lines = [Text(f"The run gave up: {plain(board.failure)}", BAD)] if board.failure else []
-    lines += [_expectation(board), _ties(board)]
+    lines += [_expectation(board, judging), _ties(board)]
     if board.holdout:
         lines.append(_holdout(board.holdout))
     if board.without_suspects:
@@ -47,7 +47,7 @@ def render_verdict(board: Board, explained: bool = False) -> Text:
     return Text("\n").join(lines)
 
 
-def _expectation(board: Board) -> Text:
+def _expectation(board: Board, judging: bool) -> Text:
     winner = board.winner
     if winner is None:
         if board.state == "running":
@@ -55,12 +55,15 @@ def _expectation(board: Board) -> Text:
         return Text("No model was ranked; each row says why.", WARNING)
     name = (plain(winner.name), f"{STRONG} {GOOD}")
     if board.expected is None:
+        if judging:
+            return Text.assemble(name, " scores best. Working out the score to expect on new rows…")
         if board.state == "finished":
             return Text.assemble(name, f" scores best, at {score(winner.mean)}.")
         return Text.assemble(name, " leads so far. The score to expect comes when the run finishes.")
+    verb = "wins" if board.state == "finished" else "leads"
     middle, low, high = _rounded(board.expected)
     expected = (f"{board.metric} about {middle}", STRONG)
-    return Text.assemble(name, " wins. Expect ", expected, f" on new rows ({low} to {high}).")
+    return Text.assemble(name, f" {verb}. Expect ", expected, f" on new rows ({low} to {high}).")
 
 
 def _rounded(expected: Interval) -> tuple[str, str, str]:

@@ -1,0 +1,228 @@
+"""The Results screen: the live board, its boxplots and the verdict."""
+
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+from textual.app import ComposeResult
+
+from spotcheck.errors import SpotcheckError
+from spotcheck.ranking.board import Board, Row
+from spotcheck.tasks.registry import TASKS
+from spotcheck_tui.render.board import FIT_TIME, NAME, PREDICT_TIME
+from spotcheck_tui.render.boxplots import FRAME_LINES, HOW_TO_READ, render_boxplots, spread_name, top_rows
+from spotcheck_tui.render.findings import finding_lines, render_findings
+from spotcheck_tui.render.model_summary import render_failure, render_model_summary
+from spotcheck_tui.render.progress import progress_line
+from spotcheck_tui.render.styles import BAD, MUTED
+from spotcheck_tui.render.summary import run_crumbs, run_facts
+from spotcheck_tui.render.text import plain
+from spotcheck_tui.render.verdict import render_verdict, verdict_lines
+from spotcheck_tui.screens.results_control import RunControl
+from spotcheck_tui.widgets.board_table import RANK, SPREAD, BoardTable
+from spotcheck_tui.widgets.dialogs import AskDialog, Choice, PickDialog, TextDialog
+from spotcheck_tui.widgets.keys import Key
+from spotcheck_tui.widgets.lines import Lines, to_strips
+from spotcheck_tui.widgets.pager import Pager
+
+if TYPE_CHECKING:
+    from spotcheck.api.run import Run
+
+NEXT_LAYOUT = {"both": "plot", "plot": "table", "table": "both"}
+FIXED_LINES = 3  # the header, the progress bar and the footer
+FEWEST_BOXES = 2
+TALL = 36  # from here on there is room for every finding and some air
+
+
+class ResultsScreen(RunControl):
+    DEFAULT_CSS = """
+    ResultsScreen #progress { height: 1; padding: 0 1; }
+    ResultsScreen #boxes, ResultsScreen #verdict { padding: 0 1; }
+    ResultsScreen #all-boxes { padding: 0 0 0 1; }
+    """
+    KEYS_TITLE = "Results"
+    ABOUT = (
+        "Each row is a family's best model, scored on rows that it was not trained on: the mean over folds,"
+        ' ± their spread. "Tied" models cannot be told apart from the best on this data. The baseline ignores'
+        " every column."
+    )
+    KEYS = (
+        Key("enter", "details", "details", "Open this model's summary, or its whole error.", footer=10),
+        Key("m", "metric", "metric", "Rank by another metric, with no new fit.", footer=9),
+        Key("p", "layout", "plot", "Cycle: table and boxplots, boxplots alone, table alone.", footer=9),
+        Key("n", "top", "top n", "Set how many models the boxplots show, unless some are marked.", footer=2),
+        Key("o", "sort", "sort", "Sort by any column; the same one again reverses it.", footer=4),
+        Key("f", "findings", "findings", "Read the verdict, notes and findings in full.", footer=2),
+    )
+
+    def __init__(self, run: "Run", metric: str | None = None, top: int | None = None) -> None:
+        super().__init__(run, metric)
+        self.top = top or run.options.top
+        self.showing = "both"
+        self.table = BoardTable()
+        self._progress = Lines(self._draw_progress, id="progress")
+        self._boxes = Lines(self._draw_boxes, id="boxes")
+        self._all_boxes = Pager(id="all-boxes")
+        self._verdict = Lines(self._draw_verdict, id="verdict")
+        self._drawn_boxes: tuple[object, Text] = (None, Text())
+
+    def body(self) -> ComposeResult:
+        self._boxes.display = self._all_boxes.display = False
+        yield from (self._progress, self.table, self._boxes, self._all_boxes, self._verdict)
+
+    def on_mount(self) -> None:
+        self.set_header("Results")
+        self.set_focus(self.table)
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def on_row_list_changed(self) -> None:
+        self._arrange()
+
+    def show_board(self) -> None:
+        if self.board is not None:
+            self.set_header(*run_crumbs(self.board), right=run_facts(self.board))
+            self.table.show_board(self.board)
+            self.show_workers()
+        self._progress.redraw()
+        self._arrange()
+
+    def open_details(self, board: Board, row: Row) -> None:
+        self.app.push_screen(TextDialog(row.name, render_model_summary(board, row)))
+
+    def why_not(self, action: str) -> str | None:
+        if self.board is not None and action == "details" and self.table.row is None:
+            return "No model is under the cursor."
+        if self.showing == "plot" and action in ("details", "sort", "skip", "complete"):
+            return "This needs the table: p brings it back."
+        return super().why_not(action)
+
+    def has_key(self, action: str) -> bool:
+        return (action == "back" and self.showing == "plot") or super().has_key(action)
+
+    def key_label(self, key: Key) -> str:
+        return "table" if key.action == "layout" and self.showing == "plot" else super().key_label(key)
+
+    def action_back(self) -> None:
+        self._show("both") if self.showing == "plot" else super().action_back()
+
+    def action_details(self) -> None:
+        board, row = self.board, self.table.row
+        assert board is not None and row is not None
+        if row.error:
+            self.app.push_screen(TextDialog(row.name, render_failure(row)))
+        else:
+            self.open_details(board, row)
+
+    def action_metric(self) -> None:
+        assert self.board is not None
+        task, positive = TASKS[self.board.plan.task], self.board.plan.positive
+        choices = [
+            Choice(m.name, m.name, m.description + f" (hit: {positive})" * bool(m.uses_positive and positive))
+            for m in map(task.metric, self.board.metrics)
+        ]
+        dialog = PickDialog("Rank by", choices, self.board.metric)
+        self.app.push_screen(dialog, lambda metric: metric and self.switch_metric(metric))
+
+    def action_layout(self) -> None:
+        self._show(NEXT_LAYOUT[self.showing])
+
+    def action_top(self) -> None:
+        def take(top: int | None) -> None:
+            self.top = top or self.top
+            self._arrange()
+
+        prompt = f"How many models should the boxplots show? Now {self.top}."
+        self.app.push_screen(AskDialog("Top n", prompt, parse=_whole_number), take)
+
+    def action_sort(self) -> None:
+        assert self.board is not None
+        choices = [
+            Choice(RANK, RANK, "the board's own order"),
+            Choice(NAME, NAME, "by name"),
+            Choice(SPREAD, SPREAD, "steadiest across folds first"),
+            Choice(FIT_TIME, FIT_TIME, "quickest first"),
+            Choice(PREDICT_TIME, PREDICT_TIME, "quickest first"),
+            *(Choice(metric, metric, "best first") for metric in self.board.metrics),
+        ]
+        dialog = PickDialog("Sort by", choices, self.table.sort[0] if self.table.sort else RANK)
+        self.app.push_screen(dialog, lambda title: title and self.table.sort_by(title))
+
+    def action_findings(self) -> None:
+        assert self.board is not None
+        findings = (
+            render_findings(self.board.findings) if self.board.findings else Text("The checks found nothing.")
+        )
+        page = Group(findings, Text(), render_verdict(self.board, explained=True))
+        self.app.push_screen(TextDialog("Findings and verdict", page))
+
+    def _show(self, showing: str) -> None:
+        self.showing = showing
+        self.table.display, self._all_boxes.display = showing != "plot", showing == "plot"
+        self.set_focus(self._all_boxes if showing == "plot" else self.table)
+        self._arrange()
+
+    def _arrange(self) -> None:
+        """The boxplots take what the table leaves, and at least half if they need it."""
+        width, height = self.size
+        room = height - FIXED_LINES - len(to_strips(self._draw_verdict(width - 2, 0), width - 2))
+        share = max(room - len(self.table.items) - 2, room // 2)
+        lines = min(max(len(self._plotted()), 1) + FRAME_LINES, share)
+        fits = bool(self._plotted()) and share >= FRAME_LINES + FEWEST_BOXES
+        self._boxes.display = self.showing == "both" and fits
+        self._boxes.styles.height = max(lines, 0)
+        self._boxes.redraw()
+        self._verdict.redraw()
+        if self.showing == "plot":
+            self._all_boxes.set_content(lambda width: self._draw_all_boxes(width, room))
+        self.redraw_frame()
+
+    def _plotted(self) -> list[Row]:
+        if self.board is None:
+            return []
+        marked = [row for row in self.table.marked_rows if row.rank]
+        return marked or top_rows(self.board, self.top, self.table.every_model)
+
+    def _boxplots(self, most: int | None, width: int, highlight: str | None, spaced: bool = False) -> Text:
+        assert self.board is not None
+        wanted = self._plotted()
+        rows = wanted[:most]
+        which = "marked" if wanted and wanted[0].name in self.table.marks else "top"
+        title = f"{spread_name(self.board)} · {which} {len(rows)}"
+        title += f" of {len(wanted)}, p for all" if len(rows) < len(wanted) else ""
+        # Most changes to a live board leave its leaders alone, and plotting is the slow part of a redraw.
+        arguments = (rows, title, width, highlight, spaced)
+        if arguments != self._drawn_boxes[0]:
+            self._drawn_boxes = (arguments, render_boxplots(*arguments))
+        return self._drawn_boxes[1]
+
+    def _draw_boxes(self, width: int, height: int) -> Text:
+        if self.board is None or height <= FRAME_LINES:
+            return Text()
+        return self._boxplots(height - FRAME_LINES, width, self.table.row.name if self.table.row else None)
+
+    def _draw_all_boxes(self, width: int, height: int) -> RenderableType:
+        legend = Text(HOW_TO_READ, MUTED)
+        spaced = 2 * len(self._plotted()) - 1 + FRAME_LINES + len(to_strips(legend, width)) <= height
+        return Group(self._boxplots(None, width, None, spaced), legend)
+
+    def _draw_progress(self, width: int, height: int) -> list[Text]:
+        return [progress_line(self.board, width)] if self.board else []
+
+    def _draw_verdict(self, width: int, height: int) -> Text:
+        lines = [Text(f"Cannot read the run: {plain(self.trouble)}", BAD)] if self.trouble else []
+        if board := self.board:
+            lines += verdict_lines(board, self.judging)
+            lines += [Text(self._with_remedy(board, note), MUTED) for note in board.notes]
+            lines += finding_lines(board.findings, width, 4 if self.size.height >= TALL else 1)
+        return Text("\n").join(lines)
+
+    def _with_remedy(self, board: Board, note: str) -> str:
+        return plain(note) + " R completes them." * (f"dropped under {board.plan.metric}" in note)
+
+
+def _whole_number(typed: str) -> int:
+    if not (typed.strip().isdecimal() and len(typed) < 9 and int(typed) > 0):
+        raise SpotcheckError("Type a whole number, 1 or more.")
+    return int(typed)
