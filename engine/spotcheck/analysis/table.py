@@ -1,0 +1,244 @@
+"""Numbers about a table before any model sees it: shapes, gaps, classes and correlations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.schema import Schema
+from spotcheck.data.values import category_codes, fold
+
+MOST_GROUPS = 8
+MOST_SCATTER_POINTS = 2_000
+MOST_CORRELATED_ROWS = 20_000
+OTHERS = "(others)"
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One column's shape: even bins from `low` to `high`, or else its commonest `levels`."""
+
+    counts: tuple[int, ...] = ()
+    levels: tuple[str, ...] = ()
+    low: float | str | None = None  # text for dates
+    high: float | str | None = None
+    mean: float | None = None
+    median: float | None = None
+    std: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The rows by class, or by quarter of a numeric target. A row in no group has the code -1."""
+
+    target: str
+    names: tuple[str, ...]
+    codes: np.ndarray
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        return _tally(self.codes, len(self.names))
+
+
+@dataclass(frozen=True)
+class ByClass:
+    """A column's Profile within each group, all on the bins or levels of `whole`."""
+
+    column: str
+    whole: Profile
+    groups: tuple[str, ...]
+    sizes: tuple[int, ...]  # rows that have a value
+    counts: tuple[tuple[int, ...], ...]
+    medians: tuple[float | None, ...]
+
+
+@dataclass(frozen=True)
+class MissingMap:
+    """For each column with gaps, the share that is missing in each band of rows, top of the file first."""
+
+    rows: int
+    columns: tuple[str, ...]
+    missing: tuple[int, ...]
+    shares: tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
+class Correlations:
+    columns: tuple[str, ...]
+    values: tuple[tuple[float | None, ...], ...]
+    rows: int
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    columns: tuple[str, ...]
+    values: np.ndarray  # rows by columns, NaN where missing
+    groups: tuple[str, ...]
+    codes: np.ndarray
+
+
+def numbers_of(column: pd.Series) -> np.ndarray:
+    """The values as floats, with dates in microseconds and NaN for all that is not a finite number."""
+    if column.dtype.kind == "M":
+        return np.where(column.isna(), np.nan, column.to_numpy("datetime64[us]").astype("int64"))
+    if column.dtype.kind != "f":
+        column = pd.to_numeric(column.astype(object), errors="coerce")
+    values = column.to_numpy(float)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def profile(column: pd.Series, measured: bool, bins: int) -> Profile:
+    """`measured` asks for a histogram, as suits numbers and dates, in place of counts of levels."""
+    return _binned(column, measured, bins)[0]
+
+
+def target_groups(frame: pd.DataFrame, schema: Schema) -> Groups:
+    targets = schema.named("target")
+    if not targets:
+        return Groups("", ("all rows",), np.zeros(len(frame), int))
+    target = targets[0]
+    if target not in schema.labels:
+        return quarter_groups(target, numbers_of(frame[target]))
+    codes, spelt = category_codes(frame[target])
+    position = {fold(label): code for code, label in enumerate(schema.labels[target])}
+    recoded = np.array([*(position.get(fold(label), -1) for label in spelt), -1])
+    return Groups(target, schema.labels[target], recoded[codes])
+
+
+def quarter_groups(target: str, values: np.ndarray) -> Groups:
+    known = np.isfinite(values)
+    if not known.any():
+        return Groups(target, (), np.full(len(values), -1))
+    # Each cut is a value of the column, so that no band is empty however many rows tie.
+    cuts = np.unique(np.quantile(values[known], [0.25, 0.5, 0.75, 1], method="lower"))
+    codes = np.where(known, np.searchsorted(cuts, values), -1)
+    spans = [(values[codes == code].min(), cut) for code, cut in enumerate(cuts)]
+    names = (f"{low:.6g}" if low == high else f"{low:.6g} to {high:.6g}" for low, high in spans)
+    return Groups(target, tuple(names), codes)
+
+
+def fewer_groups(groups: Groups, most: int = MOST_GROUPS) -> Groups:
+    """The largest groups, with the rest as one, since a picture can tell only a few apart."""
+    if len(groups.names) <= most:
+        return groups
+    kept = np.sort(np.argsort(-np.array(groups.counts), kind="stable")[: most - 1])
+    recoded = np.full(len(groups.names), most - 1)
+    recoded[kept] = np.arange(most - 1)
+    names = (*(groups.names[code] for code in kept), OTHERS)
+    return Groups(groups.target, names, np.where(groups.codes < 0, -1, recoded[groups.codes]))
+
+
+def by_class(column: pd.Series, measured: bool, groups: Groups, bins: int) -> ByClass:
+    groups = fewer_groups(groups)
+    whole, places = _binned(column, measured, bins)
+    members = [(groups.codes == code) & (places >= 0) for code in range(len(groups.names))]
+    values = numbers_of(column) if whole.median is not None else None
+    return ByClass(
+        str(column.name),
+        whole,
+        groups.names,
+        tuple(int(rows.sum()) for rows in members),
+        tuple(_tally(places[rows], len(whole.counts)) for rows in members),
+        tuple(
+            float(np.median(values[rows])) if values is not None and rows.any() else None for rows in members
+        ),
+    )
+
+
+def missing_map(frame: pd.DataFrame, bands: int) -> MissingMap:
+    gaps = {str(name): _gaps(column) for name, column in frame.items()}
+    totals = {name: int(rows.sum()) for name, rows in gaps.items()}
+    names = sorted((name for name in gaps if totals[name]), key=lambda name: -totals[name])
+    bands = max(1, min(bands, len(frame)))
+    band = np.arange(len(frame)) * bands // max(1, len(frame))
+    shares = (tuple((np.bincount(band, gaps[name]) / np.bincount(band)).tolist()) for name in names)
+    return MissingMap(len(frame), tuple(names), tuple(totals[name] for name in names), tuple(shares))
+
+
+def correlations(frame: pd.DataFrame, columns: Sequence[str]) -> Correlations:
+    """Pearson's r for each pair, over the rows that have both values."""
+    rows = _some_rows(len(frame), MOST_CORRELATED_ROWS)
+    matrix = pd.DataFrame({name: _scaled(numbers_of(frame[name].iloc[rows])) for name in columns}).corr()
+    values = (tuple(None if np.isnan(r) else float(r) for r in line) for line in matrix.to_numpy())
+    return Correlations(tuple(columns), tuple(values), len(rows))
+
+
+def most_telling(frame: pd.DataFrame, columns: Sequence[str], groups: Groups, most: int) -> tuple[str, ...]:
+    """The columns whose variance the groups explain best, for when there is no room to draw them all."""
+    rows = _some_rows(len(frame), MOST_SCATTER_POINTS)
+    codes = groups.codes[rows]
+    explained = {name: _explained(numbers_of(frame[name].iloc[rows]), codes) for name in columns}
+    best = set(sorted(columns, key=lambda name: -explained[name])[:most])
+    return tuple(name for name in columns if name in best)
+
+
+def scatter_sample(frame: pd.DataFrame, columns: Sequence[str], groups: Groups) -> Scatter:
+    groups = fewer_groups(groups)
+    labelled = np.flatnonzero(groups.codes >= 0)
+    rows = labelled[_some_rows(len(labelled), MOST_SCATTER_POINTS)]
+    values = np.column_stack([numbers_of(frame[name].iloc[rows]) for name in columns])
+    return Scatter(tuple(columns), values, groups.names, groups.codes[rows])
+
+
+def _binned(column: pd.Series, measured: bool, bins: int) -> tuple[Profile, np.ndarray]:
+    """The Profile and each row's place in it: -1 where missing, past the end for a rare level."""
+    if not measured:
+        return _levels(column, bins)
+    values = numbers_of(column)
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return Profile(), np.full(len(values), -1)
+    low, high = float(known.min()), float(known.max())
+    if high - low < bins and (known == known.round()).all():
+        bins = int(high - low) + 1  # a bin for each whole number, or the histogram would be a comb
+    # Halves, because the range between two huge values can overflow.
+    share = (values / 2 - low / 2) / ((high / 2 - low / 2) or 1)
+    places = np.nan_to_num(np.minimum(np.floor(share * bins), bins - 1), nan=-1).astype(int)
+    counts = _tally(places, bins)
+    if column.dtype.kind == "M":
+        return Profile(counts, (), f"{column.min():%Y-%m-%d}", f"{column.max():%Y-%m-%d}"), places
+    size = 2.0 ** (np.frexp(max(-low, high))[1] - 1)  # a power of two divides exactly
+    small = known / size
+    std = float(small.std(ddof=1)) * float(size) if len(known) > 1 else None
+    mean, median = float(small.mean() * size), float(np.median(small) * size)
+    return Profile(counts, (), low, high, mean, median, std), places
+
+
+def _levels(column: pd.Series, most: int) -> tuple[Profile, np.ndarray]:
+    codes, labels = category_codes(column)
+    if not labels:
+        return Profile(), codes
+    commonest = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(labels)), kind="stable")
+    places = np.where(codes < 0, -1, np.argsort(commonest)[codes])
+    levels = tuple(labels[code] for code in commonest[:most])
+    return Profile(_tally(places, len(levels)), levels), places
+
+
+def _tally(codes: np.ndarray, length: int) -> tuple[int, ...]:
+    return tuple(np.bincount(codes[codes >= 0], minlength=length)[:length].tolist())
+
+
+def _gaps(column: pd.Series) -> np.ndarray:
+    return ~np.isfinite(column.to_numpy()) if column.dtype.kind == "f" else column.isna().to_numpy()
+
+
+def _some_rows(rows: int, most: int) -> np.ndarray:
+    if rows <= most:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+def _scaled(values: np.ndarray) -> np.ndarray:
+    """Within -1 and 1, so that squares do not overflow."""
+    return values / (np.abs(np.nan_to_num(values)).max(initial=0) or 1)
+
+
+def _explained(values: np.ndarray, codes: np.ndarray) -> float:
+    known = ~np.isnan(values) & (codes >= 0)
+    if not known.any():
+        return 0.0
+    values, codes = _scaled(values[known]), codes[known]
+    values = values - values.mean()
+    between = np.bincount(codes, values) ** 2 / np.maximum(np.bincount(codes), 1)
+    return float(between.sum() / ((values**2).sum() or 1))

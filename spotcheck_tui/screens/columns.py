@@ -1,0 +1,272 @@
+"""The second screen: what to predict, and from which columns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from spotcheck.api.launch import warm_up
+from spotcheck.data.kinds import KINDS, describe_columns
+from spotcheck.data.schema import Column, Schema
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+from spotcheck.planning.study import Study, likeliest_target, study_table
+from spotcheck.tasks.registry import TASKS
+from spotcheck_tui.render.findings import finding_lines, render_findings
+from spotcheck_tui.render.styles import BAD, MUTED
+from spotcheck_tui.render.table_columns import role_counts, table_facts, task_lines
+from spotcheck_tui.render.table_pictures import Subject
+from spotcheck_tui.render.text import listed, plain
+from spotcheck_tui.screens import columns_edits as edits
+from spotcheck_tui.screens.columns_list import ColumnList, column_page, column_summary
+from spotcheck_tui.screens.columns_plots import ROWS, PlotsScreen
+from spotcheck_tui.screens.draft import Draft, DraftScreen
+from spotcheck_tui.screens.models import ModelsScreen
+from spotcheck_tui.widgets.dialogs import Choice, PickDialog, TextDialog
+from spotcheck_tui.widgets.keys import Key
+from spotcheck_tui.widgets.lines import Lines
+from spotcheck_tui.widgets.shell import in_thread
+
+WIDE = 130
+AUTO = "auto"
+NO_FINDINGS = "The checks noticed nothing unusual."
+ROLES = {
+    "feature": "Learn from it, even despite a finding.",
+    "left out": "Do not learn from it.",
+    "only these": "Learn from the marked columns and no others.",
+    "target": "Predict it.",
+    "group": "Keep rows that share its value in one fold.",
+    "time": "Train on the past by it, and test on what came next.",
+    "fold": "It names each row's fold.",
+    AUTO: "Leave its role and kind to spotcheck.",
+}
+ROLES_OF_ONE = ("target", "group", "time", "fold")
+
+
+class ColumnsScreen(DraftScreen[Study]):
+    DEFAULT_CSS = """
+    ColumnsScreen #task { height: auto; min-height: 2; max-height: 5; }
+    ColumnsScreen Horizontal { height: 1fr; }
+    ColumnsScreen ColumnList { width: 3fr; height: 100%; }
+    ColumnsScreen #side { width: 2fr; display: none; }
+    ColumnsScreen #page { height: auto; max-height: 65%; min-height: 22; }
+    ColumnsScreen #findings { height: 1fr; }
+    ColumnsScreen #summary { height: 2; }
+    ColumnsScreen #headline { height: 1; }
+    ColumnsScreen.wide #side { display: block; }
+    ColumnsScreen.wide #summary { display: none; }
+    """
+    ABOUT = (
+        "Check what will be predicted, and from which columns. "
+        "Keys act on the marked columns, or else on the highlighted one."
+    )
+    KEYS_TITLE = "Columns"
+    KEYS = (
+        Key("enter", "go_on", "models", "Go on to choose the models.", footer=20),
+        Key("t", "target", "target", "Predict the highlighted column.", footer=10),
+        Key("x", "toggle", "use/drop", "Leave a column out, or use one that is left out.", footer=9),
+        Key("c", "kind", "kind", "Change the kind: number, category, text or date.", footer=7),
+        Key("r", "role", "role", "Choose any role: feature, group, time, fold, or only these.", footer=6),
+        Key("T", "task", "task", "Change the task: classes or a quantity.", footer=5),
+        Key("+", "positive", "positive", "Make the other class the positive one.", footer=4),
+        Key("p", "plots", "plots", "See rows, classes, gaps, correlations and scatter plots.", footer=8),
+        Key("f", "findings", "findings", "Read in full what the checks noticed."),
+        Key("u", "undo", "undo", "Undo the last change.", footer=3),
+        Key("D", "afresh", "defaults", "Forget every choice about the columns."),
+    )
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.columns = ColumnList()
+        self.task_panel = Lines(self._draw_task, id="task", classes="padded")
+        self.summary = Lines(id="summary", classes="padded")
+        self.headline = Lines(self._draw_headline, id="headline", classes="padded")
+        self.page = Lines(id="page", classes="panel padded")
+        self.findings = Lines(id="findings", classes="panel padded")
+        self._plots: PlotsScreen | None = None
+
+    def body(self) -> ComposeResult:
+        self.findings.border_title = "Findings"
+        yield self.task_panel
+        yield Horizontal(self.columns.add_class("panel"), Vertical(self.page, self.findings, id="side"))
+        yield self.summary
+        yield self.headline
+
+    def on_mount(self) -> None:
+        self.redraw()
+        self.in_turn(self._begin)
+        self.background(lambda: warm_up(detach=True), failed=lambda error: None)  # starting will say why
+
+    def on_resize(self) -> None:
+        self.set_class(self.app.size.width >= WIDE, "wide")
+        self.call_after_refresh(self.on_row_list_changed)
+
+    def on_row_list_changed(self) -> None:
+        subject, column = self.columns.subject, self.columns.current
+        marked = f"{len(self.columns.marks):,} marked" if self.columns.marks else ""
+        self.columns.border_subtitle = marked
+        if subject is None or column is None:
+            return
+        if self.has_class("wide"):
+            width = self.page.size.width
+            self.page.border_title = Text(plain(column.name))  # type: ignore[assignment]
+            self.background(lambda: column_page(subject, column, width), self.page.show, group="column")
+        else:
+            self.background(lambda: column_summary(subject, column), self.summary.show, group="column")
+
+    def check(self, options: Options) -> Study:
+        study = self.draft.study = study_table(self.draft.table_for(options), options)
+        return study
+
+    def redraw(self) -> None:
+        dataset, study = self.draft.dataset, self.outcome
+        self.set_header(dataset.name, "Columns", right=table_facts(dataset))
+        if study is not None and (
+            self.columns.subject is None or self.columns.subject.schema is not study.schema
+        ):
+            self.columns.show_columns(Subject(study.table.frame, study.schema))
+            self.columns.border_title = role_counts(study.schema)
+            self.findings.show(
+                render_findings(study.findings) if study.findings else Text(NO_FINDINGS, MUTED)
+            )
+            self.on_row_list_changed()
+        self.task_panel.redraw()
+        self.headline.redraw()
+
+    def why_not(self, action: str) -> str | None:
+        if action in ("go_on", "task", "positive", "findings") and self.problem and not self.waiting:
+            return "Mend the problem at the top first. D forgets every choice about the columns."
+        if action in ("target", "toggle", "kind", "role") and not self.columns.chosen:
+            return "No column is highlighted."
+        if action in ("plots", "findings") and self.columns.subject is None:
+            return "Still looking at the columns."
+        if action == "positive" and len(self._labels) != 2:
+            return "Only a target of two classes has a positive one."
+        return None
+
+    def action_go_on(self) -> None:
+        self.app.push_screen(ModelsScreen(self.draft))
+
+    def action_target(self) -> None:
+        if (column := self.columns.current) is not None:
+            self.edit(lambda options: edits.with_target(options, column.name))
+
+    def action_toggle(self) -> None:
+        def toggle(options: Options, columns: Sequence[Column]) -> Options:
+            in_use = any(column.role == "feature" for column in columns)
+            return (edits.left_out if in_use else edits.used)(options, columns)
+
+        self._edit_chosen(toggle)
+
+    def action_kind(self) -> None:
+        names = [column.name for column in self.columns.chosen]
+        choices = [Choice(kind, kind) for kind in (*KINDS, AUTO)]
+
+        def chosen(kind: str) -> None:
+            self.edit(lambda options: edits.with_kind(options, names, None if kind == AUTO else kind))
+
+        self._pick(f"Kind of {listed(names, 3)}", choices, self.columns.chosen[0].kind, chosen)
+
+    def action_role(self) -> None:
+        columns = self.columns.chosen
+        roles = [role for role in ROLES if len(columns) == 1 or role not in ROLES_OF_ONE]
+        whole = {
+            "feature": edits.used,
+            "left out": edits.left_out,
+            "only these": edits.only,
+            AUTO: edits.automatic,
+        }
+
+        def chosen(role: str) -> None:
+            if role == "target":
+                self.edit(lambda options: edits.with_target(options, columns[0].name))
+            else:
+                self._edit_chosen(
+                    whole.get(role, lambda options, now: edits.with_role(options, now[0], role))
+                )
+
+        title = f"Role of {listed([column.name for column in columns], 3)}"
+        self._pick(title, [Choice(role, role, ROLES[role]) for role in roles], None, chosen)
+
+    def action_task(self) -> None:
+        choices = [Choice(name, name, task.description) for name, task in TASKS.items()]
+        choices.append(Choice(AUTO, AUTO, "Guess it from the target."))
+
+        def chosen(task: str) -> None:
+            self.edit(lambda options: edits.with_task(options, None if task == AUTO else task))
+
+        self._pick("Task", choices, self.outcome and self.outcome.task, chosen)
+
+    def action_positive(self) -> None:
+        self.edit(
+            lambda options: replace(options, positive=self._labels[0]) if len(self._labels) == 2 else options
+        )
+
+    def action_plots(self) -> None:
+        if (subject := self.columns.subject) is not None:
+            picked = tuple(column.name for column in self.columns.marked)
+            picture = "scatter" if len(picked) > 1 else self._plots.picture if self._plots else ROWS
+            self._plots = PlotsScreen(self.draft.dataset.name, replace(subject, picked=picked), picture)
+            self.app.push_screen(self._plots)
+
+    def action_findings(self) -> None:
+        findings = self.outcome.findings if self.outcome else ()
+        self.app.push_screen(TextDialog("Findings", render_findings(findings) if findings else NO_FINDINGS))
+
+    def action_afresh(self) -> None:
+        async def afresh() -> None:
+            target = await in_thread(lambda: likeliest_target(self.draft.dataset))
+            await self.apply(lambda options: edits.afresh(options, target))
+
+        self.in_turn(afresh)
+
+    @property
+    def _labels(self) -> tuple[str, ...]:
+        return next(iter(self.outcome.schema.labels.values()), ()) if self.outcome else ()
+
+    async def _begin(self) -> None:
+        dataset = self.draft.dataset
+        options = edits.rejoined(self.options, list(dataset.frame.columns))
+        if not options.target and not dataset.default_target:
+            options = replace(options, target=(await in_thread(lambda: likeliest_target(dataset)),))
+        self.draft.options = options
+        await self.apply(lambda options: options)
+        # The columns are listed even so, since choosing among them is how most problems are mended.
+        schema = (
+            self.outcome.schema
+            if self.outcome
+            else Schema((await in_thread(lambda: describe_columns(dataset)))[0])
+        )
+        if self.is_attached:
+            self.redraw() if self.outcome else self.columns.show_columns(Subject(dataset.frame, schema))
+            self.columns.go_to(next(iter(schema.named("target")), ""))
+
+    def _edit_chosen(self, change: Callable[[Options, Sequence[Column]], Options]) -> None:
+        names = {column.name for column in self.columns.chosen}
+
+        def change_now(options: Options) -> Options:
+            columns = self.outcome.schema.columns if self.outcome else self.columns.items
+            chosen = [column for column in columns if column.name in names and column.role != "target"]
+            if not chosen:
+                raise SpotcheckError("That column is the target. Press t on another one first.")
+            return change(options, chosen)
+
+        self.edit(change_now)
+
+    def _pick(self, title: str, choices: list[Choice], current: Any, then: Callable[[str], None]) -> None:
+        self.app.push_screen(PickDialog(title, choices, current), lambda value: value and then(value))
+
+    def _draw_task(self, width: int, height: int) -> Text | list[Text]:
+        if self.problem is not None:
+            return Text(plain(self.problem), BAD)
+        if self.outcome is None:
+            return [Text("Checking the table…", MUTED)]
+        return Text("\n").join(task_lines(self.outcome.schema, self.outcome.task, self.outcome.task_reason))
+
+    def _draw_headline(self, width: int, height: int) -> list[Text]:
+        if self.slow:
+            return [Text("Checking…", MUTED)]
+        return finding_lines(self.outcome.findings if self.outcome else (), width)

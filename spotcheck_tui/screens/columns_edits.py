@@ -1,0 +1,101 @@
+"""What each key of the Columns screen does to the options."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from spotcheck.data.schema import Column
+from spotcheck.data.values import pick_names
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import LEARNING, SPECS, Options
+from spotcheck.planning.schemes import NONE
+from spotcheck_tui.screens.draft import without
+
+LISTS = ("features", "drop", "keep")
+OPTION_OF_ROLE = {"group": "group", "time": "time", "fold": "fold_column"}
+SCHEME_SETTINGS = ("cv", "gap", "leave_out")
+
+
+def rejoined(options: Options, names: Sequence[str]) -> Options:
+    """Names that the list syntax split at their commas, whole again, so that edits can find them."""
+    for option in ("target", *LISTS):
+        try:
+            options = replace(options, **{option: pick_names(getattr(options, option), names, "")})
+        except SpotcheckError:
+            continue  # the study says which name is unknown
+    return options
+
+
+def with_target(options: Options, name: str) -> Options:
+    if options.target == (name,):
+        return options
+    # The task, the positive class and a metric chosen for the old target say nothing about the new one.
+    stale = ("task", "positive", "metric") if options.target else ()
+    return replace(without(_released(options, {name}), *stale), target=(name,))
+
+
+def with_task(options: Options, task: str | None) -> Options:
+    return options if task == options.task else replace(without(options, "positive", "metric"), task=task)
+
+
+def with_kind(options: Options, names: Sequence[str], kind: str | None) -> Options:
+    picked = set(names)
+    others = tuple(setting for setting in options.kind if setting.rpartition("=")[0] not in picked)
+    return replace(options, kind=others + tuple(f"{name}={kind}" for name in names if kind))
+
+
+def left_out(options: Options, columns: Sequence[Column]) -> Options:
+    names = [column.name for column in columns]
+    options = _released(options, set(names), columns)
+    return replace(options, drop=(*options.drop, *names))
+
+
+def used(options: Options, columns: Sequence[Column]) -> Options:
+    """Undoes the user's own --drop where that is the cause, and otherwise overrules the finding."""
+    columns = [column for column in columns if column.role != "feature"]
+    own = set(options.drop) | {getattr(options, option) for option in OPTION_OF_ROLE.values()}
+    listed = set(options.features)
+    unlisted = [column.name for column in columns if listed and column.name not in listed]
+    plain_again = own.union(unlisted)
+    kept = [c.name for c in columns if c.name not in plain_again or c.kind in ("identifier", "constant")]
+    features = (*options.features, *unlisted)
+    options = _released(options, {column.name for column in columns}, columns)
+    return replace(options, features=features, keep=(*options.keep, *kept))
+
+
+def only(options: Options, columns: Sequence[Column]) -> Options:
+    names = dict.fromkeys(column.name for column in columns)
+    keep = tuple(name for name in options.keep if name in names)
+    return replace(options, features=tuple(names), drop=(), keep=keep)
+
+
+def with_role(options: Options, column: Column, role: str) -> Options:
+    """Makes the column the one that splits are grouped by, ordered by, or named by."""
+    options = without(_released(options, {column.name}), *SCHEME_SETTINGS, "fold_column")
+    if role == "fold":
+        options = without(options, "group", "time", "folds", "repeats", "test_size")
+    return replace(options, **{OPTION_OF_ROLE[role]: column.name})  # type: ignore[arg-type]
+
+
+def automatic(options: Options, columns: Sequence[Column]) -> Options:
+    names = [column.name for column in columns]
+    features = tuple(dict.fromkeys((*options.features, *names))) if options.features else ()
+    return replace(with_kind(_released(options, set(names)), names, None), features=features)
+
+
+def afresh(options: Options, target: str) -> Options:
+    learning = (name for name, spec in SPECS.items() if spec.group == LEARNING)
+    cleared = without(options, *learning, *OPTION_OF_ROLE.values(), *SCHEME_SETTINGS)
+    return replace(cleared, target=(target,))
+
+
+def _released(options: Options, names: Collection[str], columns: Sequence[Column] = ()) -> Options:
+    """With no mention of these columns. A guessed group or time among `columns` is switched off."""
+    changes: dict = {option: tuple(n for n in getattr(options, option) if n not in names) for option in LISTS}
+    if options.features and not changes["features"] and columns and columns[0].role == "feature":
+        raise SpotcheckError("That would leave no feature to learn from.")
+    guessed = {column.role for column in columns}
+    for role, option in OPTION_OF_ROLE.items():
+        if getattr(options, option) in names or role in guessed:
+            changes[option] = None if getattr(options, option) in names else NONE
+            options = without(options, *SCHEME_SETTINGS)
+    return replace(options, **changes)
