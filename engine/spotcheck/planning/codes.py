@@ -37,6 +37,12 @@ _CODES = (
         "It is set aside.",
     ),
     Code(
+        "unread-cells",
+        "A few cells of a number or date column hold something else.",
+        "One stray word must not turn a column of numbers into categories.",
+        "They count as missing. Mend them in the file, or set the column's kind with `--kind`.",
+    ),
+    Code(
         "extreme-values",
         "A number column holds infinite or huge values.",
         "Most models refuse them.",

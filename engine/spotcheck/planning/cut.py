@@ -101,7 +101,7 @@ def _at_random(
         alone = sizes[classes[rows]] == 1  # scikit-learn cannot stratify a class of one row: it trains
         rest = rows[~alone]
         tested = math.ceil(share * len(rest))
-        if min(tested, len(rest) - tested) >= max(2, np.count_nonzero(sizes > 1)):
+        if min(tested, len(rest) - tested) >= max(2, int((sizes > 1).sum())):
             train, test = train_test_split(rest, test_size=share, random_state=seed, stratify=classes[rest])
             return Split(np.concatenate([train, rows[alone]]), test)
     return Split(*train_test_split(rows, test_size=share, random_state=seed, shuffle=shuffle))

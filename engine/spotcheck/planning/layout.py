@@ -1,6 +1,7 @@
 """How the rows of a table hang together, which every split has to respect."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,12 +23,25 @@ class Layout:
     def groups(self) -> np.ndarray | None:
         return self.kin if self.grouped else None
 
+    @cached_property
+    def kin_recur(self) -> bool:
+        """Whether folds that follow time meet again the subjects that they trained on."""
+        if self.grouped or self.kin is None or self.steps is None:
+            return False
+        return not never_parts(self.kin, self.steps)
+
     @property
     def question(self) -> str:
         """What the scores answer, where that is not simply "new rows"."""
         parts = [f"later {self.time}"] if self.time else []
         if self.subject and (self.grouped or self.time):
-            parts.append(f"{'unseen' if self.grouped else 'known'} {self.subject}")
+            parts.append(f"{'known' if self.kin_recur else 'unseen'} {self.subject}")
         elif self.grouped:
             parts.append("rows with no copy in training")
         return ", ".join(parts)
+
+
+def never_parts(kin: np.ndarray, by: np.ndarray | None) -> bool:
+    """Whether rows that are equal in `kin` are always equal in `by`."""
+    _, first, member = np.unique(kin, return_index=True, return_inverse=True)
+    return by is not None and bool((by == by[first][member]).all())

@@ -1,5 +1,7 @@
 """Which column is probably the one to predict."""
 
+from dataclasses import replace
+
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.kinds import describe_columns
 from spotcheck.data.schema import Column
@@ -24,7 +26,7 @@ def likeliest_target(dataset: Dataset) -> str:
         raise SpotcheckError(f"{dataset.name} has no columns.")
     if len(names) > WIDE:
         names = [name for at, name in enumerate(names) if min(at, len(names) - 1 - at) < ENDS or _hint(name)]
-    columns = describe_columns(Dataset(dataset.name, dataset.frame[names]))[0]
+    columns = describe_columns(replace(dataset, frame=dataset.frame[names]))[0]
     usable = [column for column in columns if _can_be_learnt(column, len(dataset.frame))]
     if not usable:
         return str(names[-1])

@@ -66,7 +66,7 @@ class Plan:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Plan":
-        nested = {
+        nested: dict[str, Any] = {
             "targets": tuple(stored["targets"]),
             "schema": Schema.from_json(stored["schema"]),
             "scheme": Scheme(**stored["scheme"]),

@@ -42,6 +42,7 @@ def make_plan(dataset: Dataset, options: Options, test: Dataset | None = None) -
     values, holdout = target.values, None
     if test is not None:
         dataset, values, holdout = _with_test_rows(dataset, test, study, target)
+        findings += [finding for finding in dataset.findings if finding not in study.findings]
         findings.insert(0, overlap_finding(study.table, dataset.frame, layout, holdout, test.name))
     elif study.structure.locked is not None:
         holdout = Split(rows, study.structure.locked)
@@ -116,22 +117,14 @@ def _scorable_metric(
 def _with_test_rows(
     dataset: Dataset, test: Dataset, study: Study, target: Target
 ) -> tuple[Dataset, np.ndarray, Split]:
-    if target.name not in test.frame.columns:
-        raise SpotcheckError(
-            f"{test.name} has no column {target.name!r}, so it cannot be scored. "
-            "For predictions of its rows, leave out --test and use `spotcheck predict` after the run."
-        )
-    if absent := [repr(name) for name in study.schema.features if name not in test.frame.columns]:
-        raise SpotcheckError(f"{test.name} lacks {listed(absent)}. Add what is missing, or --drop it.")
-    # Columns that no model reads need not be in the file.
-    blanks = (
-        dataset.frame.drop(columns=test.frame.columns, errors="ignore").iloc[:0].reindex(test.frame.index)
-    )
-    both, first = append_rows(dataset, replace(test, frame=test.frame.join(blanks))), len(dataset.frame)
+    both, first = append_rows(dataset, test, needed=study.schema.features), len(dataset.frame)
     values = extend_target(target, both.frame[target.name].iloc[first:], test.name)
     locked = first + np.flatnonzero(replace(target, values=values).known[first:])
     if len(locked) == 0:
-        raise SpotcheckError(f"{target.name!r} is blank in every row of {test.name}, so it cannot be scored.")
+        raise SpotcheckError(
+            f"{test.name} has no values of the target {target.name!r}, so it cannot be scored. "
+            "For predictions of its rows, leave out --test and use `spotcheck predict` after the run."
+        )
     return both, values, Split(study.structure.rows, locked)
 
 

@@ -58,7 +58,7 @@ def read_choices(dataset: Dataset, options: Options) -> Choices:
 
 
 def _refuse_clashes(choices: Choices) -> None:
-    named = {
+    named: dict[str, set[str | None]] = {
         "--target": {choices.target},
         "--group": {choices.group},
         "--time": {choices.time},

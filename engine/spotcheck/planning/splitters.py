@@ -11,7 +11,7 @@ from spotcheck.planning.layout import Layout
 from spotcheck.planning.plan import Split
 
 # StratifiedGroupKFold tries every fold for every group, in Python.
-MOST_GROUPS_BALANCED_ONE_BY_ONE = 1_000
+MOST_GROUPS_BALANCED_ONE_BY_ONE = 500
 
 Positions = Iterable[tuple[np.ndarray, np.ndarray]]
 

@@ -123,7 +123,7 @@ def _time_findings(table: Table, signs: _Signs, layout: Layout, options: Options
         elif years := time_order.sorted_years(table):
             seen = f"The rows are sorted by {listed(years)}, which may or may not be when they happened."
             findings.append(time_order.possible_time_finding(years, seen))
-    if layout.time and (undated := table.columns[layout.time].missing):
+    if layout.time and layout.steps is not None and (undated := int((layout.steps < 0).sum())):
         findings.append(time_order.undated_finding(layout.time, undated))
     return findings
 

@@ -26,6 +26,7 @@ from spotcheck.tasks.metric import Metric
 TEST_SHARE = 0.2
 FOLDED = ("stratified", "kfold", "group", "time")  # the schemes whose fold count can be lowered
 MOST_COUNTS_TRIED = 10
+LEAST_ROWS_A_TIME_FOLD = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,7 @@ def cut_splits(study: Study, target: Target, options: Options, metric: Metric) -
     request = _request(kind, study, target, options)
     wanted, why = request.folds, ""
     if kind in FOLDED:
-        request, why = _fit_to_table(kind, request, target, metric.ranks_rows or options.folds is None)
+        request, why = _fit_to_table(kind, request, target, metric, options.folds is not None)
     refuse_absurd(kind, request.folds * request.repeats, len(request.rows))
     splits = build_splits(kind, request)
     if kind in FOLDED and not _usable(splits, target, metric):
@@ -138,13 +139,15 @@ def _fixed_count(kind: str, request: Request) -> int:
     return 1 if kind == "single" else ways_to_leave_out(kind, request.leave_out, len(request.rows), "rows")
 
 
-def _fit_to_table(kind: str, request: Request, target: Target, both_classes: bool) -> tuple[Request, str]:
+def _fit_to_table(
+    kind: str, request: Request, target: Target, metric: Metric, asked: bool
+) -> tuple[Request, str]:
     """Lower the fold count to what the table allows, and say why."""
     rows, sizes = len(request.rows), target.class_sizes(request.rows)
     limits = {f"the table has {rows:,} rows": rows if request.folds <= rows else rows // 2}
     if kind == "stratified":
         limits[f"the largest class has {counted(sizes.max(), 'row')}"] = int(sizes.max())
-    if len(sizes) == 2 and both_classes and kind != "time":
+    if len(sizes) == 2 and (metric.ranks_rows or not asked) and kind != "time":
         limits[f"the rarer class has {counted(sizes.min(), 'row')}"] = int(sizes.min())
     if kind == "group":
         groups = distinct(request.among_rows(request.layout.groups))
@@ -161,12 +164,14 @@ def _fit_to_table(kind: str, request: Request, target: Target, both_classes: boo
                 f"and test on later ones{f' with --gap {request.gap}' if request.gap else ''}."
             )
         limits[f"there are {times:,} distinct times"] = times - request.gap - 1
+        if not asked:
+            limits["the first would have too few rows to train on"] = max(2, rows // LEAST_ROWS_A_TIME_FOLD)
     why = min(limits, key=limits.__getitem__)
     return replace(request, folds=min(request.folds, limits[why])), why
 
 
 def _has_two_classes(target: Target, rows: np.ndarray) -> bool:
-    return not target.labels or np.count_nonzero(target.class_sizes(rows)) >= 2
+    return not target.labels or int(np.count_nonzero(target.class_sizes(rows))) >= 2
 
 
 def _usable(splits: list[Split], target: Target, metric: Metric) -> bool:

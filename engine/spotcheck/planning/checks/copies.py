@@ -5,7 +5,7 @@ import pandas as pd
 
 from spotcheck.data.finding import Finding
 from spotcheck.planning.checks.table import SAMPLE_SEED, Table
-from spotcheck.planning.layout import Layout
+from spotcheck.planning.layout import Layout, never_parts
 from spotcheck.planning.target import Target
 
 COPIED_SHARE = 0.05
@@ -36,7 +36,9 @@ def suspected_copies(table: Table) -> np.ndarray | None:
         return None
     in_crowd = crowds[clumps]
     repeats = int((sizes[~crowds] - 1).sum())
-    all_repeated = len(sizes) >= LEAST_CLUMPS and np.gcd.reduce(sizes) > 1  # the file was pasted twice
+    # As when a file is pasted twice. One category with levels of equal size looks the same, and is not.
+    one_category = len(features) == 1 and features[0].kind == "category"
+    all_repeated = len(sizes) >= LEAST_CLUMPS and np.gcd.reduce(sizes) > 1 and not one_category
     if repeats < 2 or not (all_repeated or repeats >= TIMES_CHANCE * _by_chance(table, names, ~in_crowd)):
         return None
     return pd.factorize(np.where(in_crowd, len(sizes) + np.arange(rows), clumps))[0]
@@ -59,7 +61,7 @@ def copies_finding(clumps: np.ndarray, layout: Layout, undone_by: str) -> Findin
     """`undone_by` is the option, if any, that stops the splits from keeping groups whole."""
     repeats = len(clumps) - int(clumps.max()) - 1
     seen = f"{repeats:,} of {len(clumps):,} rows repeat another row, far more than would coincide by chance."
-    if any(_never_parts(clumps, by) for by in (layout.groups, layout.steps)):
+    if any(never_parts(clumps, by) for by in (layout.groups, layout.steps)):
         return Finding(
             "copied-rows",
             (),
@@ -102,7 +104,3 @@ def _by_chance(table: Table, names: list[str], among: np.ndarray) -> int:
     for name in names:
         combined = combined * _MIXER + draw.permutation(_cell_hashes(table, name)[among])
     return len(combined) - len(pd.unique(combined))
-
-
-def _never_parts(clumps: np.ndarray, by: np.ndarray | None) -> bool:
-    return by is not None and bool((by == by[np.unique(clumps, return_index=True)[1]][clumps]).all())

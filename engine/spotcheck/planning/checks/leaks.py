@@ -15,11 +15,11 @@ from spotcheck.planning.names import typed, vocabulary, words
 
 ALMOST_PERFECT = 0.99
 WORTH_TESTING, WORTH_A_TREE = 0.5, 0.96  # by the quick screen
-MOST_TESTED = 30
+LEAST_TESTED, MOST_TESTED = 30, 200
 MOST_ROWS, LEAST_ROWS, MOST_CELLS = 4_000, 400, 2_000_000
 LEAST_ROWS_OF_A_CLASS = 100  # are sampled, where it has so many
 LEAST_PAIRS = 10
-ODDS_AGAINST_CHANCE = 1_000
+ODDS_FOR_A_COPY, ODDS_FOR_A_SUSPECT = 100, 1_000  # against luck, for each column that had the chance
 TREE_LEAVES = 16
 CLOCK_WORDS = vocabulary("year yr month week day time t period step")
 
@@ -64,10 +64,12 @@ def target_copies(evidence: Evidence) -> Notice | None:
 def suspect_leaks(evidence: Evidence) -> Notice | None:
     probe, name = _probe(evidence), evidence.target.name
     facts, copies = {}, set()
+    odds = ODDS_FOR_A_SUSPECT * max(1, len(evidence.table.features))
+    enough_rows = _beyond_chance(_independent_targets(probe), odds)
     for column, screened in _screen(evidence, probe):
         if all(_is_copy(evidence, column, rows) for rows in (probe.rows, evidence.rows)):
             copies.add(column.name)
-        elif _predicts_alone(evidence, probe, column, screened):
+        elif enough_rows and _predicts_alone(evidence, probe, column, screened):
             facts[column.name] = f"alone predicts {name} almost perfectly"
     numbers = [c for c in evidence.table.features if c.kind == "number" and c.name not in copies]
     terms = exact_terms(evidence.table.numbers(numbers, probe.rows), probe.target.astype(float))
@@ -101,7 +103,7 @@ def _probe(evidence: Evidence) -> _Probe:
 def _screen(evidence: Evidence, probe: _Probe) -> list[tuple[Column, float]]:
     """The columns in whose order neighbouring rows have much the same target, for all columns at once."""
     columns = [c for c in evidence.table.features if c.kind != "text" and c.name != evidence.layout.time]
-    if not columns or not _beyond_chance(probe.target, len(columns)):
+    if not columns or len(np.unique(probe.target)) < 2:
         return []
     cells = evidence.table.numbers(columns, probe.rows)
     order = np.argsort(cells, axis=0, kind="stable")
@@ -118,15 +120,24 @@ def _screen(evidence: Evidence, probe: _Probe) -> list[tuple[Column, float]]:
     where_present = 1 - ((misses * present).sum(axis=0) - forgiven) / np.maximum(pairs, 1)
     overall = 1 - (misses.sum(axis=0) - forgiven) / len(misses)
     scores = np.maximum(overall, np.where(pairs >= len(misses) / 2, where_present, 0))
-    best = np.sort(np.argsort(-scores, kind="stable")[:MOST_TESTED])
+    tested = min(MOST_TESTED, max(LEAST_TESTED, int((scores >= WORTH_A_TREE).sum())))
+    best = np.sort(np.argsort(-scores, kind="stable")[:tested])
     return [(columns[at], float(scores[at])) for at in best if scores[at] >= WORTH_TESTING]
 
 
-def _beyond_chance(target: np.ndarray, columns: int) -> bool:
-    """Whether the rows are so many that no column would sort the target by luck."""
+def _beyond_chance(target: np.ndarray, odds: int) -> bool:
+    """Whether the target has over `odds` orders, so that a column would hardly hit the right one by luck."""
     sizes = np.unique(target, return_counts=True)[1]
     orders = math.lgamma(len(target) + 1) - sum(math.lgamma(size + 1) for size in sizes[sizes > 1])
-    return orders >= math.log(ODDS_AGAINST_CHANCE * columns)
+    return orders >= math.log(odds)
+
+
+def _independent_targets(probe: _Probe) -> np.ndarray:
+    """Where the rows of a subject always agree, they are one piece of evidence."""
+    if probe.kin is None:
+        return probe.target
+    _, first, member = np.unique(probe.kin, return_index=True, return_inverse=True)
+    return probe.target[first] if (probe.target[first][member] == probe.target).all() else probe.target
 
 
 def _is_copy(evidence: Evidence, column: Column, rows: np.ndarray) -> bool:
@@ -136,11 +147,12 @@ def _is_copy(evidence: Evidence, column: Column, rows: np.ndarray) -> bool:
         return False
     order = np.lexsort((target[present], cells[present]))
     cells, target = cells[present][order], target[present][order]
-    if not _beyond_chance(target, len(evidence.table.features)):
-        return False
     values, levels = np.count_nonzero(np.diff(cells)) + 1, len(np.unique(target))
+    features = evidence.table.features
     if values == levels <= len(cells) / 2 and not np.diff(target)[np.diff(cells) == 0].any():
-        return True
+        return _beyond_chance(target, ODDS_FOR_A_COPY * sum(c.distinct == column.distinct for c in features))
+    if not _beyond_chance(target, ODDS_FOR_A_COPY * len(features)):
+        return False
     # A quantity that grows every year is in perfect order with the year, and is no copy of it.
     if evidence.target.labels or column.kind != "number" or CLOCK_WORDS.intersection(words(column.name)):
         return False
@@ -191,11 +203,8 @@ def _by_tree(cells: np.ndarray, probe: _Probe) -> float:
     """The share of the baseline's error that a small tree removes on rows it has not seen."""
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-    target, inputs = (
-        probe.target,
-        np.nan_to_num(cells, nan=np.nanmin(cells) - np.ptp(cells[~np.isnan(cells)]) - 1),
-    )
-    inputs = ranks(inputs)[:, None]
+    # Centred, since trees work in single precision. They place gaps by themselves.
+    target, inputs = probe.target, ((cells - np.nanmedian(cells)) / 2)[:, None]
     folds = (np.arange(len(cells)) if probe.kin is None else np.unique(probe.kin, return_inverse=True)[1]) % 5
     if not folds.any():
         return 0.0

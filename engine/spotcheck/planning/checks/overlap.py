@@ -8,6 +8,7 @@ import pandas as pd
 from spotcheck.data.finding import Finding
 from spotcheck.planning.checks.copies import COPIED_SHARE, row_hashes
 from spotcheck.planning.checks.table import Table
+from spotcheck.planning.checks.time_order import time_steps
 from spotcheck.planning.layout import Layout
 from spotcheck.planning.plan import Split
 
@@ -30,7 +31,7 @@ def overlap_finding(
         if known := np.count_nonzero(np.isin(codes[test], codes[train]) & (codes[test] >= 0)):
             facts.append(f"{known:,} have a {layout.subject} that is in training")
     if layout.time:
-        steps = table.codes(layout.time)
+        steps = time_steps(table, layout.time)
         if early := np.count_nonzero((steps[test] >= 0) & (steps[test] <= steps[train].max())):
             facts.append(f"{early:,} are no later than the last training row")
     if not facts:

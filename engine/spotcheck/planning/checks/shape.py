@@ -18,7 +18,7 @@ def is_imbalanced(target: Target, rows: np.ndarray) -> bool:
 
 def missing_target(evidence: Evidence) -> Notice | None:
     target = evidence.target
-    count = np.count_nonzero(~target.known)
+    count = int((~target.known).sum())
     if not count:
         return None
     return Notice(

@@ -1,6 +1,6 @@
 """A column that says whom each row is about, when several rows are about the same one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -40,6 +40,7 @@ class Suspect:
     name: str
     sign: int
     may_be_category: bool
+    explained: float = field(default=0.0, compare=False)  # the share of the target, once that is read
 
 
 def suspected_subjects(table: Table, clumps: np.ndarray | None) -> list[Suspect]:
@@ -68,16 +69,14 @@ def confirmed_subjects(
         return [suspect for suspect in suspects if suspect.sign != UNNAMED]
     rows = sample(rows, MOST_ROWS)
     values = target.values[rows] if target.labels else ranks(target.values[rows])
-    explained = {}
+    measured = []
     for suspect in suspects:
         first, second, equal = neighbours(table.numbers([table.columns[suspect.name]], rows)[:, 0])
         alike = likeness(values, first[equal], second[equal], bool(target.labels))[0] if equal.any() else 0
-        explained[suspect] = round(float(np.nan_to_num(alike)), 2)
-    borne_out = [s for s in suspects if s.sign != UNNAMED or explained[s] >= EXPLAINED]
+        measured.append(replace(suspect, explained=round(float(np.nan_to_num(alike)), 2)))
+    borne_out = [s for s in measured if s.sign != UNNAMED or s.explained >= EXPLAINED]
     # A key that fixes the target is the one that leaks, whatever the others are called.
-    return sorted(
-        borne_out, key=lambda s: (s.sign == UNNAMED, explained[s] < EXPLAINED, s.sign, -explained[s])
-    )
+    return sorted(borne_out, key=lambda s: (s.sign == UNNAMED, s.explained < EXPLAINED, s.sign, -s.explained))
 
 
 def group_codes(table: Table, name: str) -> np.ndarray:
@@ -164,9 +163,16 @@ def subjects_finding(table: Table, suspect: Suspect, layout: Layout, undone_by: 
         headline = f"Folds keep each {name} together"
         done = f"Its rows share a fold, so the scores are for an unseen {name}."
         undo = "--group none undoes this."
+    elif layout.time and not layout.kin_recur:
+        headline = f"Folds keep each {name} together"
+        done = f"Its rows share one time, and so a fold: the scores are for an unseen {name}."
+        undo = "--time none --group none undoes this."
     elif layout.time:
         headline = f"Scores are for a known {name} at later dates"
         done = f"The folds follow time, so a tested {name} is usually in training too, at earlier dates."
+        if suspect.explained >= EXPLAINED:
+            headline = f"Scores may only recall each {name}: see --group"
+            done += " The target hardly changes within one, so a model can score well by recall alone."
         undo = f"Add {typed_one('--group', name)} to test only unseen ones."
     else:
         headline = f"Repeated {name} may flatter the scores"

@@ -1,11 +1,14 @@
 """Rows that follow each other in time."""
 
 import re
+from dataclasses import asdict
 
 import numpy as np
+import pandas as pd
 
+from spotcheck.data.apply import apply_schema
 from spotcheck.data.finding import Finding
-from spotcheck.data.schema import Column
+from spotcheck.data.schema import Column, Input
 from spotcheck.data.values import category_codes, listed
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.checks.table import Table
@@ -60,7 +63,11 @@ def find_time_order(table: Table) -> tuple[str, str] | None:
 
 
 def time_steps(table: Table, name: str) -> np.ndarray:
-    if table.columns[name].stored == "text":
+    column = table.columns[name]
+    if column.kind == "date" != column.stored:  # by --kind
+        item = Input(name, "number", name, part="days", style=column.style)
+        return pd.factorize(apply_schema(table.frame[[name]], [asdict(item)])[name], sort=True)[0]
+    if column.stored == "text":
         labels = category_codes(table.frame[name])[1]
         is_period = all(_PERIOD.match(label) and len(label) == len(labels[0]) for label in labels)
         if not is_period and not all(label.isdigit() for label in labels):

@@ -1,0 +1,42 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+from docs.generate.checks import pages
+from spotcheck.planning.codes import CODES
+
+ENGINE = Path(__file__).resolve().parents[2] / "engine"
+
+
+def test_the_docs_tables_are_current():
+    for path, expected in pages().items():
+        assert path.read_text(encoding="utf-8") == expected, "run python docs/generate/checks.py"
+
+
+def test_every_code_that_the_engine_raises_is_listed_and_no_other():
+    raised = {
+        node.args[0].value
+        for path in ENGINE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Finding" and node.args
+    }
+    assert raised == CODES.keys()
+
+
+def test_listing_codes_loads_no_pandas_and_studying_a_table_no_scikit_learn():
+    script = """
+import sys
+import spotcheck.planning.codes, spotcheck.planning.schemes
+print("pandas" in sys.modules)
+import numpy as np, pandas as pd
+from spotcheck.data.dataset import Dataset
+from spotcheck.options import Options
+from spotcheck.planning.study import study_table
+frame = pd.DataFrame(np.random.default_rng(0).random((50, 3)), columns=list("aby"))
+print(study_table(Dataset("table", frame), Options(target=("y",))).task, "sklearn" in sys.modules)
+"""
+    printed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
+    assert printed.split() == ["False", "regression", "False"]

@@ -1,0 +1,100 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.planning.tables import alarms, found, noise, planned, recall_score, studied
+
+SIZES = [(14, 0), (300, 1), (6000, 2)]
+
+
+@pytest.mark.parametrize(("size", "seed"), SIZES)
+@pytest.mark.parametrize(
+    ("classes", "disguise"),
+    [
+        (2, lambda y: y.map({0: "no", 1: "yes"})),
+        (2, lambda y: 1 - y),
+        (4, lambda y: y.map({0: 7, 1: 2, 2: 9, 3: 4})),
+        (0, lambda y: np.log(y + 10)),
+        (0, lambda y: np.exp(-y).round(3)),
+        (0, lambda y: (y * 3).mask(y.index % 10 == 0)),
+    ],
+)
+def test_the_target_in_disguise_is_set_aside(classes, disguise, size, seed):
+    study = studied(noise(size, seed, classes=classes).assign(other=lambda frame: disguise(frame["y"])))
+    assert alarms(study) == {"target-copy": ("other",)}
+    assert "other" not in study.schema.features
+
+
+def test_without_the_copy_scores_are_at_chance_and_keep_brings_it_back():
+    frame = noise(600).assign(alive=lambda frame: 10 * frame["y"])
+    assert recall_score(frame, *planned(frame)) == pytest.approx(0.5, abs=0.07)
+    plan, rows = planned(frame, keep=("alive",))
+    assert recall_score(frame, plan, rows) == 1 and alarms(plan) == {"target-copy": ("alive",)}
+
+
+def test_a_copy_that_is_the_only_feature_stays():
+    study = studied(noise(100).assign(alive=lambda frame: 1 - frame["y"])[["alive", "y"]])
+    assert study.schema.features == ("alive",) and "no other feature" in found(study)["target-copy"].done
+
+
+@pytest.mark.parametrize(("size", "seed"), [(200, 0), (1000, 1), (6000, 2)])
+@pytest.mark.parametrize(
+    ("classes", "leak"),
+    [
+        (2, lambda y, e: y * (100 + 10 * e)),
+        (2, lambda y, e: (100 + e).where(y == 1)),
+        (2, lambda y, e: y * 5 + e / 1.2),
+        (2, lambda y, e: y * np.sign(e) * 20 + e),
+        (2, lambda y, e: y.astype(str) + np.where(e > 0, "a", "b")),
+        (2, lambda y, e: pd.to_datetime((e * 50).round(), unit="D").where(y == 1)),
+        (3, lambda y, e: y.map({0: 20, 1: 0, 2: 40}) + e),
+        (0, lambda y, e: y + e / 50),
+    ],
+)
+def test_a_column_that_predicts_almost_perfectly_is_named_and_kept(classes, leak, size, seed):
+    frame = noise(size, seed, classes=classes)
+    study = studied(frame.assign(payout=leak(frame["y"], noise(size, seed + 50)["f0"])))
+    assert alarms(study) == {"suspect-leak": ("payout",)}
+    assert "payout" in study.schema.features
+
+
+@pytest.mark.parametrize("size", [2000, 50_000])
+def test_a_leak_of_a_rare_class_is_found(size):
+    frame = noise(size).assign(y=np.arange(size) % (size // 25) == 0)
+    assert alarms(studied(frame.assign(payout=frame["y"] * 4.2 + frame["f0"]).drop(columns="f0"))) == {
+        "suspect-leak": ("payout",)
+    }
+
+
+@pytest.mark.parametrize(("size", "columns"), [(40, 4), (500, 4), (500, 600)])
+@pytest.mark.parametrize("rounded", [False, True])
+def test_columns_that_add_up_to_the_target_are_named(size, columns, rounded):
+    frame = noise(size, columns=columns) * 100
+    frame["y"] = frame["f1"] + 2 * frame["f3"] + 5
+    frame.loc[::20, "f1"] = np.nan
+    assert alarms(studied(frame.round(2) if rounded else frame)) == {"suspect-leak": ("f1", "f3")}
+
+
+def test_an_identifier_of_a_sorted_file_is_no_leak_besides():
+    frame = noise(300).sort_values("y").assign(n=range(300))
+    assert alarms(studied(frame)) == {"identifier": ("n",)}
+
+
+def test_a_quantity_that_grows_every_year_keeps_its_year():
+    frame = noise(60).assign(year=range(1960, 2020), y=1.03 ** np.arange(60))
+    assert "year" in studied(frame).schema.features
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_strong_features_and_luck_raise_no_alarm(seed):
+    strong = noise(500, seed)
+    strong["f0"] += 3 * strong["y"]
+    linear = noise(500, seed, classes=0)
+    linear["y"] = linear["y"] / 100 + linear["f0"] + linear["f1"]
+    few_positives = noise(60, seed, columns=300).assign(y=np.arange(60) < 2)
+    for frame in (strong, linear, few_positives, noise(8, seed, columns=20), noise(8, seed, classes=0)):
+        assert alarms(studied(frame)) == {}
+
+
+def test_more_columns_than_rows_is_wide_and_nothing_else():
+    assert list(found(studied(noise(60, columns=2000)))) == ["wide-table"]

@@ -1,0 +1,89 @@
+"""False alarms, and published results, on tables that we did not make up."""
+
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+from spotcheck.data.read import read_table
+from spotcheck.data.samples import SAMPLES
+from spotcheck.options import Options
+from spotcheck.planning.codes import CODES
+from spotcheck.planning.planner import make_plan
+from spotcheck.planning.study import likeliest_target
+from tests.planning.tables import alarms, daily, found, pairs
+
+DAY = {"identifier": ("instant",), "time-order": ("dteday",), "suspect-leak": ("casual", "registered")}
+
+
+def plan_of(data, **options):
+    options = Options(data=str(data), models=("knn",), **options)
+    return make_plan(read_table(options), options)
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "positive", "expected"),
+    [
+        ("titanic_train.csv", "Survived", "1", {"identifier": ("PassengerId", "Name")}),
+        ("wdbc.data", "1", "M", {"identifier": ("0",)}),
+        ("iris.csv", "4", None, {}),
+        ("sonar.csv", "60", "R", {}),
+        ("adult-train.csv", "14", ">50K", {}),
+        ("ecoli.data", "8", None, {"identifier": ("0",)}),
+        ("housing.data", "13", None, {}),
+        ("churnTrain.csv", "churn", "yes", {}),
+        ("bank-additional.csv", "y", "yes", {}),
+        ("house_prices_train.csv", "SalePrice", None, {"identifier": ("Id",)}),
+        ("vote.arff", "Class", "republican", {"copied-rows": ()}),  # a fifth of the voting records repeat
+        ("ENB2012_data.xlsx", "Y2", None, {}),
+        ("day.csv", "cnt", None, DAY),
+    ],
+)
+def test_real_tables_raise_only_what_is_there(shared_data, name, target, positive, expected):
+    dataset, plan, _ = plan_of(shared_data / name, target=(target,))
+    assert likeliest_target(dataset) == target
+    assert (alarms(plan), plan.positive) == (expected, positive)
+    assert found(plan).keys() <= CODES.keys() - {"possible-groups", "possible-time"}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_samples_need_no_target_and_raise_no_alarm(name):
+    dataset, plan, _ = plan_of(f"sample:{name}")
+    assert (plan.targets, alarms(plan)) == (dataset.default_target, {})
+
+
+def test_dates_written_as_eight_digits_order_the_folds(tmp_path):
+    daily().to_csv(tmp_path / "days.csv", index=False, date_format="%Y%m%d")
+    assert alarms(plan_of(tmp_path / "days.csv", target=("y",))[1]) == {"time-order": ("date",)}
+
+
+def mean_score(model, planned, scoring=None):
+    dataset, plan, rows = planned
+    inputs = dataset.frame[list(plan.schema.features)].to_numpy()
+    return np.mean(cross_val_score(model, inputs, rows.target, cv=pairs(rows), scoring=scoring))
+
+
+@pytest.mark.parametrize(
+    ("options", "score"),
+    [({"cv": "kfold", "no_shuffle": True}, 0.933), ({"no_shuffle": True}, 0.960), ({"cv": "loo"}, 0.953)],
+)
+def test_a_tree_on_iris_scores_as_published(options, score):
+    tree = DecisionTreeClassifier(random_state=0)
+    assert mean_score(tree, plan_of("sample:iris", **options)) == pytest.approx(score, abs=5e-4)
+
+
+def test_logistic_regression_on_wdbc_scores_as_published(shared_data):
+    setup = {"target": ("1",), "seed": 1, "no_stratify": True}
+    single = plan_of(shared_data / "wdbc.data", cv="single", **setup)
+    model = make_pipeline(StandardScaler(), PCA(2), LogisticRegression(solver="liblinear"))
+    assert mean_score(model, single) == pytest.approx(0.947, abs=5e-4)
+
+    held_out = plan_of(shared_data / "wdbc.data", cv="stratified", holdout=0.2, no_shuffle=True, **setup)
+    strength = {"alpha": 10} if "alpha" in LogisticRegression().get_params() else {"C": 0.1}
+    model = make_pipeline(StandardScaler(), LogisticRegression(solver="liblinear", **strength))
+    assert mean_score(model, held_out, "f1") == pytest.approx(0.970, abs=5e-4)
+    assert held_out[2].holdout.test.tolist() == single[2].splits[0].test.tolist()
