@@ -59,9 +59,9 @@ def run_app(options: Options, ascii_only: bool, run: "Run | None" = None, metric
 def parting_words(app: Shell) -> list[str]:
     """How to get back to each run that was left unfinished."""
     lines = []
-    for board in app.watched_boards():
-        reference = plain(shlex.quote(board.path))
-        if board.path in app.stopped or board.state == "stopped":
+    for run, board in app.watched_boards().items():
+        reference = plain(shlex.quote(run.reference))
+        if run in app.stopped or board.state == "stopped":
             lines += [f"{plain(board.name)} is stopped. To go on with it:", f"  spotcheck resume {reference}"]
         elif board.state == "running":
             lines += [
@@ -76,7 +76,7 @@ def _first_screen(options: Options, run: "Run | None", metric: str | None) -> Ba
     if run is not None:
         from spotcheck_tui.screens.results import ResultsScreen
 
-        return ResultsScreen(run, metric)
+        return ResultsScreen(run, metric, options.top)
     from spotcheck_tui.screens.data import DataScreen
 
     return DataScreen(options)

@@ -112,19 +112,18 @@ class BoardLayout:
 
     def _main_column(self) -> Column:
         mean_width = self._room_for([row.mean for row in self._leaders], self.decimals)
-        std_width = self._room_for([row.std for row in self._leaders], self.decimals)
+        std_decimals = decimals_for(row.mean for row in self._leaders[:1])
+        std_width = self._room_for([row.std for row in self._leaders], std_decimals)
         has_std = any(row.std is not None for row in self._leaders) or not self._leaders
+        tail_width = len(PLUS_MINUS) + std_width if has_std else 0
 
         def cell(row: Row) -> Text:
             mean = Text(_within(row.mean, self.decimals, mean_width), STRONG if row is self.winner else "")
-            std = (
-                ""
-                if row.std is None
-                else PLUS_MINUS + _within(row.std, self.decimals, std_width).rjust(std_width)
-            )
-            return Text.assemble(mean, (std.ljust(has_std * (len(PLUS_MINUS) + std_width)), MUTED))
+            std = _within(row.std, std_decimals, std_width).rjust(std_width)
+            tail = "" if row.std is None else PLUS_MINUS + std
+            return Text.assemble(mean, (tail.ljust(tail_width), MUTED))
 
-        return self._sized(self.board.metric, cell, mean_width + has_std * (len(PLUS_MINUS) + std_width))
+        return self._sized(self.board.metric, cell, mean_width + tail_width)
 
     def _column(self, title: str) -> Column:
         if title == FIT_TIME:

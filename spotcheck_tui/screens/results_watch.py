@@ -32,7 +32,7 @@ class WatchingScreen(BaseScreen):
         raise NotImplementedError
 
     def on_mount(self) -> None:
-        self.shell.watched[str(self.run.path)] = self.run
+        self.shell.watched.append(self.run)
         self.read_board()
 
     def read_board(self) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual import events
 from textual.app import App
-from textual.filter import LineFilter
+from textual.filter import LineFilter, NoColor
 from textual.widget import AwaitMount
 from textual.widgets import Input
 from textual.worker import WorkerFailed
@@ -24,7 +23,6 @@ from spotcheck_tui.widgets.theme import COLOURED, COLOURLESS, NAMED_COLOURS, SHA
 
 if TYPE_CHECKING:
     from spotcheck.api.run import Run
-
     from spotcheck.ranking.board import Board
 
 Result = TypeVar("Result")
@@ -56,14 +54,14 @@ class Shell(App[None], inherit_bindings=False):
     def __init__(self, ascii_only: bool = False) -> None:
         super().__init__()
         self.ascii_only = ascii_only
-        self.watched: dict[str, Run] = {}  # by path: every run that has been on the screen
-        self.stopped: set[str] = set()  # the paths of those stopped on the way out
-        self._ascii_filter = AsciiFilter(enabled=ascii_only)
+        self.watched: list[Run] = []  # every run that has been on the screen
+        self.stopped: list[Run] = []  # those stopped on the way out
+        self._ascii_filter, self._no_colour = AsciiFilter(), NoColor()
         self._arriving: AwaitMount | None = None
         self._asking_to_quit: ChooseDialog | None = None
         self.animation_level = "none"
         self.ansi_theme_dark = NAMED_COLOURS
-        theme = COLOURLESS if os.environ.get("NO_COLOR") else COLOURED
+        theme = COLOURLESS if self.no_color else COLOURED
         self.register_theme(theme)
         self.theme = theme.name
 
@@ -71,7 +69,9 @@ class Shell(App[None], inherit_bindings=False):
         return COLOURED.variables
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *([self._ascii_filter] if self.ascii_only else [])]
+        # Under NO_COLOR Textual would still send shades of grey.
+        colours = [self._no_colour] if self.theme == COLOURLESS.name else super().get_line_filters()
+        return [*colours, self._ascii_filter] if self.ascii_only else colours
 
     def push_screen(self, *args: Any, **kwargs: Any) -> Any:
         pushed = super().push_screen(*args, **kwargs)
@@ -106,18 +106,19 @@ class Shell(App[None], inherit_bindings=False):
     def show_error(self, error: Exception | str) -> None:
         self.push_screen(ErrorDialog(error))
 
-    def watched_boards(self) -> list["Board"]:
-        boards = []
-        for run in self.watched.values():
+    def watched_boards(self) -> dict["Run", "Board"]:
+        boards = {}
+        for run in {str(run.path): run for run in self.watched}.values():
             with suppress(SpotcheckError):  # deleted since
-                boards.append(run.board())
+                boards[run] = run.board()
         return boards
 
     async def action_quit(self) -> None:
         if self._asking_to_quit in self.screen_stack:  # a second Ctrl+C
             self.exit()
             return
-        live = [board for board in await in_thread(self.watched_boards) if board.state == "running"]
+        boards = await in_thread(self.watched_boards)
+        live = [run for run, board in boards.items() if board.state == "running"]
         if not live:
             self.exit()
             return
@@ -125,15 +126,15 @@ class Shell(App[None], inherit_bindings=False):
             Choice("leave", "Leave it running", "come back with spotcheck attach", "l"),
             Choice("stop", "Stop it", "finished fits are kept for spotcheck resume", "s"),
         ]
-        question = f"Still running: {listed(board.name for board in live)}."
+        question = f"Still running: {listed(boards[run].name for run in live)}."
         self._asking_to_quit = ChooseDialog("Quit", question, choices)
         self.push_screen(self._asking_to_quit, lambda answer: self._leave(answer, live))
 
-    async def _leave(self, answer: str | None, live: list["Board"]) -> None:
+    async def _leave(self, answer: str | None, live: list["Run"]) -> None:
         try:
-            for board in live if answer == "stop" else ():
-                await in_thread(self.watched[board.path].stop)
-                self.stopped.add(board.path)
+            for run in live if answer == "stop" else ():
+                await in_thread(run.stop)
+                self.stopped.append(run)
         except SpotcheckError as error:
             self.show_error(error)
         else:

@@ -83,7 +83,7 @@ class ScriptedRun:
     def __init__(self, board):
         self.shown, self.path, self.calls = board, board.path, []
         self.options = Options(data="ships.csv", target=("Survived",))
-        self.judged = {}
+        self.reference, self.judged = board.name, {}
 
     def board(self, metric=None):
         if metric in (None, self.shown.metric):
