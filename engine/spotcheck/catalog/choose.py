@@ -5,9 +5,10 @@ from math import prod
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import Params, multiply
+from spotcheck.catalog.keys import keep_scaling_where_it_shows
 from spotcheck.catalog.names import Choice, name_for, parse_name
 from spotcheck.catalog.params import Grid, check_param, parse_grids
-from spotcheck.catalog.presets import DEFAULT_PRESET, PRESETS
+from spotcheck.catalog.presets import DEFAULT_PRESET, PRESETS, USUAL_PATIENCE
 from spotcheck.catalog.recipe import BASELINE, BASELINES, LAST_VALUE, Candidate, Problem, Recipe
 from spotcheck.catalog.shape import learner_of
 from spotcheck.catalog.skipping import why_skipped
@@ -30,7 +31,7 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
     views = tuple(dict.fromkeys(options.views)) or (AUTO,)
     wishes = [*_named(options, problem), *_from_presets(options, problem, grids)]
     wished = {wish.choice.family.name for wish in wishes}
-    wishes += [Wish(Choice(FAMILIES[name], {}), None) for name in grids if name not in wished]
+    wishes += [Wish(Choice(FAMILIES[name], {}), USUAL_PATIENCE) for name in grids if name not in wished]
     wishes = [wish for wish in wishes if wish.choice.family.name not in BASELINES]
     _check_count(wishes, grids, views)
     _check_params(wishes, grids, problem.task)
@@ -74,11 +75,11 @@ def _from_presets(options: Options, problem: Problem, grids: dict[str, Grid]) ->
             if choice.family.name in grids:
                 choice = _without_settings(choice, learner_of(problem.task))
             wishes.append(Wish(choice, PRESETS[name].patience))
-    return list(
-        {
-            (repr(w.choice.params), w.choice.family.name, w.choice.wrappers, w.patience): w for w in wishes
-        }.values()
-    )
+    # --param makes a family's entries alike, and each would otherwise be counted.
+    distinct: dict[tuple, Wish] = {}
+    for wish in wishes:
+        distinct.setdefault((wish.choice.family.name, repr(wish.choice.params), wish.choice.wrappers), wish)
+    return list(distinct.values())
 
 
 def _without_settings(choice: Choice, learner: str) -> Choice:
@@ -107,7 +108,9 @@ def _recipes(choice: Choice, grids: dict[str, Grid], views: tuple[str, ...], lea
         settle_view(view, family.view, learner) for view in (views if choice.view is None else [choice.view])
     ]
     return [
-        Recipe(family.name, choice.params | params, view, wrappers=wrappers)
+        keep_scaling_where_it_shows(
+            Recipe(family.name, choice.params | params, view, wrappers=wrappers), learner
+        )
         for params in multiply(_grid(choice, grids))
         for view in settled
     ]

@@ -32,6 +32,9 @@ class Choices:
         return any(same_value(value, known) for known in self.values)
 
 
+Domain = Range | Choices
+
+
 @dataclass(frozen=True)
 class Sharing:
     """Recipes that differ only in `varying` can be served by one call of the function at `path`."""
@@ -55,7 +58,7 @@ class Family:
     defaults: Params = field(default_factory=dict)  # the library's own, for other parameters worth editing
     fixed: Params = field(default_factory=dict)  # ours, where a recipe says nothing
     named_by: tuple[str, ...] = ()  # the parameters that a name gives by position: knn-7
-    space: dict[str, Range | Choices] = field(default_factory=dict)
+    space: dict[str, Domain] = field(default_factory=dict)
     memory: Growth | None = None  # bytes beyond a few copies of the table
     sharing: Sharing | None = None
     adapt: Callable[[Params, Shape], Params] | None = None  # our parameters -> this library version's
@@ -92,13 +95,17 @@ def both(stem: str, classifier: str = "Classifier", regressor: str = "Regressor"
     return {"classifier": stem + classifier, "regressor": stem + regressor}
 
 
-def log_range(low: float, high: float) -> Range:
+def linear_range(low: float, high: float) -> Domain:
+    return Range(low, high)
+
+
+def log_range(low: float, high: float) -> Domain:
     return Range(low, high, log=True)
 
 
-def count_range(low: int, high: int) -> Range:
+def count_range(low: int, high: int) -> Domain:
     return Range(low, high, log=high > 20 * low, integer=True)
 
 
-def one_of(*values: Any) -> Choices:
+def one_of(*values: Any) -> Domain:
     return Choices(values)

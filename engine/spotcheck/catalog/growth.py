@@ -34,6 +34,10 @@ def square_bytes(copies: float) -> Growth:
     return lambda s, _: copies * 8 * s.rows**2
 
 
+def square_width_bytes(copies: float) -> Growth:
+    return lambda s, _: copies * 8 * s.width**2
+
+
 def depth(shape: Shape, params: Params) -> float:
     full = 1.3 * log2(2 + shape.rows / number(params, "min_samples_leaf", 1))
     return min(number(params, "max_depth", full), full)
@@ -47,14 +51,19 @@ def columns_tried(shape: Shape, setting: Any) -> float:
     return min(setting or shape.width, shape.width)
 
 
-def trees(per_visit: float, per_tree: float, subset: bool = False, by_class: bool = False) -> Growth:
-    """Trees that sort their rows at each split. With `subset`, classifiers try only a few columns."""
+def trees(
+    per_visit: float, per_tree: float, subset: bool = False, by_class: bool = False, sorts: bool = True
+) -> Growth:
+    """Trees that visit each row at each level. With `subset`, classifiers try only a few columns."""
 
     def seconds(shape: Shape, params: Params) -> float:
         usual = "sqrt" if subset and shape.learner == "classifier" else None
         tried = columns_tried(shape, params.get("max_features", usual))
-        dense = 1 - 0.8 * shape.flags / shape.width
-        visits = shape.rows * depth(shape, params) * (1 + tried * dense) * log2(2 + shape.rows) / 10
+        # Sorting is cheap for 0/1 columns, and a table that has many seldom has distinct numbers either.
+        dense = (1 - (0.8 if sorts else 0.3) * shape.flags / shape.width) ** 2
+        drawn = number(params, "max_samples", 1.0)
+        rows = drawn * shape.rows if isinstance(drawn, float) else drawn
+        visits = rows * depth(shape, params) * (1 + tried * dense) * log2(2 + rows) / 10
         count = number(params, "n_estimators", 1) * (shape.outputs if by_class else 1)
         return 0.001 + count * (per_tree + per_visit * visits)
 

@@ -12,7 +12,16 @@ from spotcheck.catalog.views import NONE, format_view, is_setting, parse_view
 def fitted_view(recipe: Recipe) -> str:
     """The view that is really fitted. Trees leave out pure scaling at its end, which could only move ties."""
     family = FAMILIES.get(recipe.family)
-    return _without_last_scaling(recipe.view) if family and family.scale_free else recipe.view
+    if family and family.scale_free and not recipe.keeps_scaling:
+        return _without_last_scaling(recipe.view)
+    return recipe.view
+
+
+def keep_scaling_where_it_shows(recipe: Recipe, learner: str) -> Recipe:
+    """Scaling changes how trees round to float32. Votes hide that, but predicted numbers show it."""
+    if learner == "regressor" and fitted_view(recipe) != recipe.view:
+        return replace(recipe, keeps_scaling=True)
+    return recipe
 
 
 def preparation_key(recipe: Recipe) -> str:

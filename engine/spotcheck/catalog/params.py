@@ -1,6 +1,7 @@
 """`--param FAMILY.NAME=VALUES`: reading it, and refusing what no fit would accept."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -70,17 +71,24 @@ def _why_refused(family: Family, name: str, value: Any, shape: Shape) -> str | N
         return "The run could not be repeated."
     try:
         estimator = build_estimator(family, {name: value}, shape)
-        if type(estimator).__module__.startswith("sklearn."):
+        kind: Any = type(estimator)
+        if kind.__module__.startswith("sklearn."):
             estimator._validate_params()
-        elif name not in ROUNDS and "n_estimators" in parameter_names(type(estimator)):
-            # The boosting libraries check values only when they fit.
-            rows = [[float(row), float(row % 3)] for row in range(8)]
-            estimator.set_params(n_estimators=1).fit(rows, [0, 1] * 4)
+        elif name not in ROUNDS and "n_estimators" in parameter_names(kind):
+            _fit_one_round(estimator, shape, width=len(value) if isinstance(value, list) else 2)
     except (ArithmeticError, TypeError) as error:
         return _in_short(error) if isinstance(error, ValueError) else "It must be a number above zero."
     except Exception as error:  # each library has error classes of its own
         return _in_short(error)
     return None
+
+
+def _fit_one_round(booster: Any, shape: Shape, width: int) -> None:
+    """The boosting libraries check values only when they fit."""
+    rows = [[float(row)] * max(1, width) for row in range(8)]
+    targets = [0, 1] * 4 if shape.learner == "classifier" else [0.5, 1.0] * 4
+    with warnings.catch_warnings(action="ignore"):
+        booster.set_params(n_estimators=1).fit(rows, targets)
 
 
 def _in_short(error: Exception) -> str:

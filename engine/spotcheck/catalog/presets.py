@@ -10,6 +10,8 @@ from spotcheck.catalog.recipe import BASELINE, Problem, Recipe
 from spotcheck.catalog.shape import learner_of
 
 DEFAULT_PRESET = "standard"
+USUAL_PATIENCE = 30.0
+MANY_ROWS = 10_000
 TENTHS = [step / 10 for step in range(1, 11)]
 
 
@@ -18,7 +20,7 @@ class Preset:
     name: str
     description: str
     models: Callable[[Problem], list[str]]
-    patience: float = 30.0  # estimated seconds for one fit beyond which a candidate is skipped
+    patience: float = USUAL_PATIENCE  # estimated seconds for one fit beyond which a candidate is skipped
 
 
 def _booster() -> str:
@@ -36,17 +38,25 @@ def _quick(problem: Problem) -> list[str]:
     return [*own, "knn-7", "cart:max_depth=6", "hgb-0.1-100", f"{_booster()}-0.1-100-0.8-4"]
 
 
+def _forests(problem: Problem) -> list[str]:
+    if problem.rows > MANY_ROWS:
+        # Full-grown forests and classic boosting would now take most of the run, and seldom win it.
+        columns = "" if learner_of(problem.task) == "classifier" else ":max_features=0.33"
+        light = f"{columns}:max_samples=0.4:min_samples_leaf=3"
+        return [f"rf{light}", f"et{light}:bootstrap=True:n_estimators=50"]
+    own = _for_learner(problem, classifier="rf rf:min_samples_leaf=3", regressor="rf:max_features=0.33")
+    return [*own, "et", "gbm"]
+
+
 def _standard(problem: Problem) -> list[str]:
     names = _for_learner(
-        problem,
-        classifier="logistic logistic-0.1 lda bayes rf rf:min_samples_leaf=3 et mlp",
-        regressor="lr ridge lassocv huber rf:max_features=0.33 et scaled(mlp)",
+        problem, classifier="logistic logistic-0.1 lda bayes", regressor="lr ridge lassocv huber"
     )
-    names += ["svmr", "knn", "cart:max_depth=5", "gbm", "hgb"]
+    names += ["svmr", "knn", "mlp", "cart:max_depth=5", *_forests(problem), "hgb"]
     names += [name for name in ("xgb", "lgbm", "catboost") if name in FAMILIES]
-    if problem.imbalanced:
-        weighted = ["logistic", "svmr-1.0", "rf:min_samples_leaf=3", "hgb-0.1-40"]
-        names += _for_learner(problem, classifier=" ".join(f"balanced({name})" for name in weighted))
+    if problem.imbalanced and learner_of(problem.task) == "classifier":
+        slower = ["svmr-1.0", "rf:min_samples_leaf=3"] if problem.rows <= MANY_ROWS else []
+        names += [f"balanced({name})" for name in ("logistic", "hgb-0.1-40", *slower)]
     if layout_of(Recipe(BASELINE), problem).shapes[0].width > problem.rows:
         names += _for_learner(
             problem,

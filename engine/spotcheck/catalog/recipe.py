@@ -22,6 +22,7 @@ class Recipe:
     wrappers: tuple[str, ...] = ()  # innermost first
     members: tuple["Recipe", ...] = ()  # of a stack
     search: dict[str, Any] | None = None  # a search that is run inside each fit
+    keeps_scaling: bool = False  # a tree family fits its view's scaling, which it would otherwise leave out
 
     @property
     def key(self) -> str:
@@ -29,7 +30,7 @@ class Recipe:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Recipe":
-        nested = {
+        nested: dict[str, Any] = {
             "dropped": tuple(stored["dropped"]),
             "wrappers": tuple(stored["wrappers"]),
             "members": tuple(map(cls.from_json, stored["members"])),

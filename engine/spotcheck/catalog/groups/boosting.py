@@ -3,7 +3,7 @@
 import sys
 from functools import cache, partial
 
-from spotcheck.catalog.family import Family, Params, Range, Sharing, both, count_range, log_range
+from spotcheck.catalog.family import Family, Params, Sharing, both, count_range, linear_range, log_range
 from spotcheck.catalog.growth import histograms, trees
 from spotcheck.catalog.library import is_installed, load
 from spotcheck.catalog.shape import Shape
@@ -13,7 +13,7 @@ booster = partial(Family, group="Boosting", view="none", scale_free=True)
 PREFIXES = "spotcheck.catalog.shared.prefixes."
 RATE = {"learning_rate": log_range(0.01, 0.3)}
 ROUNDS = {"n_estimators": count_range(50, 600)}
-SUBSAMPLE = {"subsample": Range(0.5, 1.0)}
+SUBSAMPLE = {"subsample": linear_range(0.5, 1.0)}
 
 
 @cache
@@ -30,7 +30,7 @@ def xgboost_loads() -> bool:
 
 def _ada_seconds(shape: Shape, params: Params) -> float:
     levels = 1 if shape.learner == "classifier" else 3
-    return trees(4e-8 / levels**0.5, 0.0015)(shape, params | {"max_depth": levels})
+    return trees(8e-8 / levels**0.7, 0.0015)(shape, params | {"max_depth": levels})
 
 
 def _adapt_catboost(params: Params, shape: Shape) -> Params:
@@ -45,18 +45,18 @@ ALWAYS = (
         "gbm",
         description="Classic gradient boosting with shallow trees",
         estimators=both("sklearn.ensemble.GradientBoosting"),
-        cost=trees(3.5e-8, 0.0006, by_class=True),
+        cost=trees(6e-8, 0.0006, by_class=True),
         promise=0.75,
         defaults={"learning_rate": 0.1, "n_estimators": 100, "subsample": 1.0, "max_depth": 3},
         named_by=("learning_rate", "n_estimators", "subsample", "max_depth"),
         space=RATE | ROUNDS | SUBSAMPLE | {"max_depth": count_range(2, 7)},
-        sharing=Sharing(("n_estimators",), PREFIXES + "gradient_stages"),
+        sharing=Sharing(("n_estimators",), PREFIXES + "first_members"),
     ),
     booster(
         "hgb",
         description="Histogram gradient boosting: strong, and fast on many rows",
         estimators=both("sklearn.ensemble.HistGradientBoosting"),
-        cost=histograms(2e-9, 4e-5, 2e-6),
+        cost=histograms(2.8e-9, 4e-5, 2e-6),
         promise=0.85,
         grid={"learning_rate": (0.1,), "max_iter": (40, 100)},
         fixed={"early_stopping": False},
@@ -68,9 +68,9 @@ ALWAYS = (
             "max_leaf_nodes": count_range(4, 128),
             "min_samples_leaf": count_range(2, 100),
             "l2_regularization": log_range(1e-3, 30.0),
-            "max_features": Range(0.3, 1.0),
+            "max_features": linear_range(0.3, 1.0),
         },
-        sharing=Sharing(("max_iter",), PREFIXES + "histogram_stages"),
+        sharing=Sharing(("max_iter",), PREFIXES + "first_iterations"),
         class_weights=True,
     ),
     booster(
@@ -82,7 +82,7 @@ ALWAYS = (
         fixed={"n_estimators": 100},
         defaults={"n_estimators": 50, "learning_rate": 1.0},
         space=ROUNDS | {"learning_rate": log_range(0.03, 1.5)},
-        sharing=Sharing(("n_estimators",), PREFIXES + "adaboost_stages"),
+        sharing=Sharing(("n_estimators",), PREFIXES + "first_weighted_members"),
     ),
 )
 
@@ -90,7 +90,7 @@ XGBOOST = booster(
     "xgb",
     description="XGBoost: regularised boosting, the usual winner on larger tables",
     estimators=both("xgboost.XGB"),
-    cost=histograms(1.5e-9, 3e-6, 1.5e-6),
+    cost=histograms(2.5e-9, 6e-6, 1.5e-6),
     promise=0.9,
     grid={"learning_rate": (0.1,), "n_estimators": (50, 120, 300), "subsample": (0.8,), "max_depth": (3, 6)},
     fixed={"n_jobs": 1},
@@ -102,7 +102,7 @@ XGBOOST = booster(
     | {
         "max_depth": count_range(2, 10),
         "min_child_weight": log_range(0.5, 30.0),
-        "colsample_bytree": Range(0.3, 1.0),
+        "colsample_bytree": linear_range(0.3, 1.0),
         "reg_lambda": log_range(0.01, 30.0),
     },
     sharing=Sharing(("n_estimators",), "spotcheck.catalog.shared.xgboost_rounds.boosting_rounds"),
@@ -123,7 +123,7 @@ LIGHTGBM = booster(
     | {
         "num_leaves": count_range(4, 128),
         "min_child_samples": count_range(2, 100),
-        "colsample_bytree": Range(0.3, 1.0),
+        "colsample_bytree": linear_range(0.3, 1.0),
     },
     class_weights=True,
 )

@@ -1,6 +1,15 @@
 """Models that compare a row with the training rows."""
 
-from spotcheck.catalog.family import Family, Params, Range, Sharing, both, count_range, log_range, one_of
+from spotcheck.catalog.family import (
+    Family,
+    Params,
+    Sharing,
+    both,
+    count_range,
+    linear_range,
+    log_range,
+    one_of,
+)
 from spotcheck.catalog.growth import TESTED, number, pairs, passes, square_bytes
 from spotcheck.catalog.library import load
 from spotcheck.catalog.shape import Shape
@@ -14,8 +23,13 @@ def _cache_bytes(shape: Shape, params: Params) -> float:
     return min(4 * shape.rows**2, 1e6 * number(params, "cache_size", 200))
 
 
+def _linear_svm_seconds(shape: Shape, params: Params) -> float:
+    # The regressor has only the dual solver, which needs many more sweeps.
+    return passes(6e-8 if shape.learner == "classifier" else 7e-7, by_class=True)(shape, params)
+
+
 def _neighbour_seconds(shape: Shape, params: Params) -> float:
-    compared: float = shape.rows * (2e-9 + 5e-11 * shape.width)
+    compared: float = shape.rows * (2e-9 + 8e-11 * shape.width)
     if shape.width <= TREE_SEARCH_WIDTH:
         compared = min(shape.rows, 60 * 1.8**shape.width) * 2e-9 * shape.width + 2e-5
     return 0.003 + TESTED * shape.rows * compared
@@ -57,7 +71,7 @@ FAMILIES = (
         GROUP,
         "Support vector machine with a radial kernel: smooth curved boundaries",
         SVM,
-        pairs(2.5e-8, 6e-10),
+        pairs(2e-8, 5e-10),
         promise=0.65,
         grid={"C": (0.3, 1.0, 3.0, 10.0)},
         defaults={"gamma": "scale"},
@@ -72,7 +86,7 @@ FAMILIES = (
         GROUP,
         "Support vector machine with a linear kernel",
         SVM,
-        pairs(3e-8, 2e-9),
+        pairs(2.5e-8, 1.5e-9),
         promise=0.4,
         fixed={"kernel": "linear"},
         defaults={"C": 1.0},
@@ -86,12 +100,12 @@ FAMILIES = (
         GROUP,
         "Support vector machine with a polynomial kernel",
         SVM,
-        pairs(2.5e-8, 6e-10),
+        pairs(2e-8, 5e-10),
         promise=0.25,
         fixed={"kernel": "poly"},
         defaults={"C": 1.0, "degree": 3, "coef0": 0.0},
         named_by=("C",),
-        space={"C": log_range(0.01, 30.0), "degree": count_range(2, 4), "coef0": Range(0.0, 2.0)},
+        space={"C": log_range(0.01, 30.0), "degree": count_range(2, 4), "coef0": linear_range(0.0, 2.0)},
         memory=_cache_bytes,
         class_weights=True,
     ),
@@ -100,12 +114,12 @@ FAMILIES = (
         GROUP,
         "Radial support vector machine, set by its share of support vectors",
         both("sklearn.svm.NuSV", "C", "R"),
-        pairs(3e-8, 8e-10),
+        pairs(2e-8, 5e-10),
         promise=0.35,
         grid={"nu": (0.1, 0.3, 0.5)},
         defaults={"gamma": "scale"},
         named_by=("nu",),
-        space={"nu": Range(0.02, 0.7), "gamma": log_range(1e-4, 1.0)},
+        space={"nu": linear_range(0.02, 0.7), "gamma": log_range(1e-4, 1.0)},
         memory=_cache_bytes,
         class_weights=True,
         scaled_target=True,
@@ -115,7 +129,7 @@ FAMILIES = (
         GROUP,
         "Linear support vector machine that copes with many rows",
         both("sklearn.svm.LinearSV", "C", "R"),
-        passes(2e-7, 1e-6, by_class=True),
+        _linear_svm_seconds,
         promise=0.45,
         grid={"C": (0.01, 1.0)},
         named_by=("C",),

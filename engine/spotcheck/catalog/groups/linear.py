@@ -2,8 +2,17 @@
 
 from math import inf
 
-from spotcheck.catalog.family import Family, Params, Range, both, count_range, log_range, one_of
-from spotcheck.catalog.growth import algebra, passes
+from spotcheck.catalog.family import (
+    Family,
+    Growth,
+    Params,
+    both,
+    count_range,
+    linear_range,
+    log_range,
+    one_of,
+)
+from spotcheck.catalog.growth import algebra, passes, square_width_bytes
 from spotcheck.catalog.library import sklearn_version
 from spotcheck.catalog.shape import Shape
 
@@ -68,6 +77,10 @@ def _needs_more_rows_than_columns(shape: Shape, params: Params) -> str | None:
     return "it needs more rows than columns" if shape.rows <= shape.width + 1 else None
 
 
+def _angle_seconds(paths: int) -> Growth:
+    return lambda s, p: paths * (algebra(8e-9, 1e-10, 0.001)(s, p) + 1e-4 * min(s.width, 500))
+
+
 def _theil_seconds(shape: Shape, params: Params) -> float:
     subsets = 10_000 if shape.rows > shape.width else 1
     return 0.01 + subsets * (4e-5 + 1e-7 * shape.width**2 + 3e-10 * shape.width**3 + 1e-8 * shape.rows)
@@ -95,7 +108,7 @@ FAMILIES = (
         GROUP,
         "Logistic regression that picks its own penalty on inner folds",
         {"classifier": LINEAR + "LogisticRegressionCV"},
-        passes(8e-7, 1e-5, 0.1, by_class=True),
+        passes(5e-7, 5e-6, 0.15, by_class=True),
         promise=0.6,
         defaults={"Cs": 10},
         fixed={"scoring": "neg_log_loss"},
@@ -143,7 +156,7 @@ FAMILIES = (
         GROUP,
         "Least squares that sets weak weights to zero",
         regressor("Lasso"),
-        passes(1e-7),
+        passes(2e-8, start=0.0015),
         promise=0.5,
         grid={"alpha": (0.01, 0.1, 1.0)},
         named_by=("alpha",),
@@ -154,7 +167,7 @@ FAMILIES = (
         GROUP,
         "Lasso that picks its own penalty on inner folds",
         regressor("LassoCV"),
-        algebra(3e-7, 1e-8, 0.04),
+        algebra(1e-7, 6e-9, 0.06),
         promise=0.6,
         defaults={"eps": 0.001},
         space={"eps": log_range(1e-4, 0.1)},
@@ -164,7 +177,7 @@ FAMILIES = (
         GROUP,
         "Lasso that picks its penalty by an information criterion",
         regressor("LassoLarsIC"),
-        algebra(1e-7, 1e-9, 0.005),
+        algebra(4e-8, 7e-10, 0.003),
         promise=0.45,
         grid={"criterion": ("aic", "bic")},
         named_by=("criterion",),
@@ -177,21 +190,21 @@ FAMILIES = (
         GROUP,
         "Elastic net: a blend of the lasso and ridge penalties",
         regressor("ElasticNet"),
-        passes(1e-7),
+        passes(2e-8, start=0.0015),
         promise=0.45,
         grid={"alpha": (0.01, 0.1, 1.0), "l1_ratio": (0.5,)},
         named_by=("alpha", "l1_ratio"),
-        space=ALPHA | {"l1_ratio": Range(0.05, 1.0)},
+        space=ALPHA | {"l1_ratio": linear_range(0.05, 1.0)},
     ),
     Family(
         "encv",
         GROUP,
         "Elastic net that picks its own penalty on inner folds",
         regressor("ElasticNetCV"),
-        algebra(3e-7, 1e-8, 0.04),
+        algebra(1e-7, 6e-9, 0.06),
         promise=0.5,
         defaults={"l1_ratio": 0.5},
-        space={"l1_ratio": Range(0.05, 1.0)},
+        space={"l1_ratio": linear_range(0.05, 1.0)},
         scaled_target=True,
     ),
     Family(
@@ -199,7 +212,7 @@ FAMILIES = (
         GROUP,
         "Least-angle regression: brings columns in one at a time",
         regressor("Lars"),
-        algebra(2e-8, 1e-9, 0.004),
+        _angle_seconds(1),
         defaults={"n_nonzero_coefs": 500},
         space={"n_nonzero_coefs": count_range(1, 500)},
         row_weights=False,
@@ -209,7 +222,7 @@ FAMILIES = (
         GROUP,
         "Least-angle regression that picks where to stop",
         regressor("LarsCV"),
-        algebra(2e-7, 5e-9, 0.02),
+        _angle_seconds(6),
         defaults={"max_iter": 500},
         space={"max_iter": count_range(5, 500)},
         row_weights=False,
@@ -219,7 +232,7 @@ FAMILIES = (
         GROUP,
         "The lasso, solved by least angles",
         regressor("LassoLars"),
-        algebra(2e-8, 5e-10, 0.003),
+        algebra(1e-8, 1e-10),
         defaults={"alpha": 1.0},
         named_by=("alpha",),
         space=dict(ALPHA),
@@ -230,7 +243,7 @@ FAMILIES = (
         GROUP,
         "Lasso by least angles that picks its own penalty",
         regressor("LassoLarsCV"),
-        algebra(2e-7, 5e-9, 0.02),
+        _angle_seconds(6),
         promise=0.45,
         defaults={"max_iter": 500},
         space={"max_iter": count_range(5, 500)},
@@ -253,7 +266,7 @@ FAMILIES = (
         GROUP,
         "Matching pursuit that picks how many columns to use",
         regressor("OrthogonalMatchingPursuitCV"),
-        algebra(1.5e-7, 5e-10, 0.006),
+        algebra(5e-8, 5e-10, 0.005),
         defaults={"max_iter": None},
         space={"cv": count_range(3, 10)},
         row_weights=False,
@@ -263,7 +276,8 @@ FAMILIES = (
         GROUP,
         "Bayesian ridge: infers its penalty from the data",
         regressor("BayesianRidge"),
-        algebra(5e-8, 4e-10),
+        lambda s, p: algebra(3e-8, 3e-10)(s, p) + 6e-11 * s.width**3,
+        memory=square_width_bytes(3),
         promise=0.55,
         defaults={"lambda_1": 1e-6},
         space={"alpha_1": log_range(1e-8, 1.0), "lambda_1": log_range(1e-8, 1.0)},
@@ -273,11 +287,11 @@ FAMILIES = (
         GROUP,
         "Bayesian regression with a penalty for each column",
         regressor("ARDRegression"),
-        algebra(1e-7, 1e-8, 0.004),
+        algebra(3e-8, 2e-9),
         promise=0.45,
         defaults={"threshold_lambda": 1e4},
         space={"threshold_lambda": log_range(1e2, 1e6)},
-        memory=lambda s, _: 24 * s.width**2,
+        memory=square_width_bytes(3),
         row_weights=False,
     ),
     Family(
@@ -285,7 +299,7 @@ FAMILIES = (
         GROUP,
         "A linear model fitted by stochastic gradient descent",
         both(LINEAR + "SGD"),
-        passes(8e-8, 3e-6, by_class=True),
+        passes(9e-8, 3e-7, by_class=True),
         promise=0.25,
         defaults={"alpha": 0.0001, "penalty": "l2"},
         space={"alpha": log_range(1e-6, 1.0), "penalty": one_of("l2", "l1", "elasticnet")},
@@ -296,7 +310,7 @@ FAMILIES = (
         GROUP,
         "The perceptron: learns only from its mistakes",
         {"classifier": LINEAR + "Perceptron"},
-        passes(3e-8, 1e-6, by_class=True),
+        passes(2e-8, 4e-7, by_class=True),
         promise=0.1,
         defaults={"penalty": None, "alpha": 0.0001},
         space={"alpha": log_range(1e-6, 0.1), "penalty": one_of("l2", "l1")},
@@ -307,7 +321,7 @@ FAMILIES = (
         GROUP,
         "Passive-aggressive: the smallest step that mends each mistake",
         both(LINEAR + "SGD"),
-        passes(4e-8, 1.5e-6, by_class=True),
+        passes(3e-8, 5e-7, by_class=True),
         promise=0.1,
         defaults={"C": 1.0},
         named_by=("C",),
@@ -321,20 +335,20 @@ FAMILIES = (
         GROUP,
         "Least squares that gives outliers less say",
         regressor("HuberRegressor"),
-        passes(3e-7, 3e-6, 0.01),
+        passes(1.2e-7, 5e-7, 0.005),
         promise=0.45,
         defaults={"epsilon": 1.35, "alpha": 0.0001},
-        space={"epsilon": Range(1.05, 3.0), "alpha": log_range(1e-6, 10.0)},
+        space={"epsilon": linear_range(1.05, 3.0), "alpha": log_range(1e-6, 10.0)},
     ),
     Family(
         "ransac",
         GROUP,
         "Fits the largest set of rows that agree, and ignores the rest",
         regressor("RANSACRegressor"),
-        passes(3e-7, 3e-6, 0.08),
+        passes(2e-7, 0, 0.1),
         promise=0.1,
         defaults={"max_trials": 100, "min_samples": None},
-        space={"min_samples": Range(0.1, 0.9)},
+        space={"min_samples": linear_range(0.1, 0.9)},
         obstacle=_needs_more_rows_than_columns,
     ),
     Family(

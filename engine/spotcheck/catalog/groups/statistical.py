@@ -2,13 +2,14 @@
 
 from itertools import pairwise
 
-from spotcheck.catalog.family import Family, Params, Range, both, count_range, log_range, one_of
+from spotcheck.catalog.family import Family, Params, both, count_range, linear_range, log_range, one_of
 from spotcheck.catalog.growth import algebra, passes
 from spotcheck.catalog.shape import Shape
 
 DISCRIMINANTS = "Discriminants and components"
 BAYES = "Naive Bayes"
 NETWORKS = "Neural networks"
+ROWS_TO_STOP_EARLY = 500  # a tenth of fewer rows is too noisy a guide
 SMOOTHING = {"alpha": log_range(0.01, 100.0)}
 
 
@@ -36,12 +37,18 @@ def _network_seconds(shape: Shape, params: Params) -> float:
     hidden = params.get("hidden_layer_sizes", 100)
     sizes = [shape.width, *(hidden if isinstance(hidden, list | tuple) else [hidden]), shape.outputs]
     weights = sum(one * other for one, other in pairwise(sizes))
-    epochs = 30 if params.get("early_stopping") else params.get("max_iter", 200)
-    return 0.005 + epochs * (0.001 + shape.rows * (2.5e-6 + 3e-10 * weights))
+    stops_early = params.get("early_stopping", shape.rows >= ROWS_TO_STOP_EARLY)
+    epochs = 30 if stops_early else params.get("max_iter", 200)
+    return 0.005 + epochs * (0.0006 + shape.rows * (1.5e-6 + 1.3e-10 * weights))
 
 
-def _too_few_to_validate(shape: Shape, params: Params) -> str | None:
-    return "it needs 30 training rows" if params.get("early_stopping") and shape.rows < 30 else None
+def _adapt_network(params: Params, shape: Shape) -> Params:
+    hidden = params.get("hidden_layer_sizes", 100)
+    if not all(
+        type(size) is int and size > 0 for size in (hidden if isinstance(hidden, tuple) else [hidden])
+    ):
+        raise ValueError("It must be a whole number from 1 for each layer, like 64 or (64,32).")
+    return {"early_stopping": shape.rows >= ROWS_TO_STOP_EARLY} | params
 
 
 FAMILIES = (
@@ -54,7 +61,7 @@ FAMILIES = (
         promise=0.5,
         defaults={"shrinkage": None},
         named_by=("shrinkage",),
-        space={"shrinkage": Range(0.0, 1.0)},
+        space={"shrinkage": linear_range(0.0, 1.0)},
         adapt=_adapt_lda,
         row_weights=False,
     ),
@@ -68,7 +75,7 @@ FAMILIES = (
         fixed={"solver": "eigen", "shrinkage": 0.1},
         defaults={"shrinkage": None},
         named_by=("shrinkage",),
-        space={"shrinkage": Range(0.01, 1.0)},
+        space={"shrinkage": linear_range(0.01, 1.0)},
         memory=lambda s, _: 16 * (s.classes + 1) * s.width**2,
         adapt=_adapt_qda,
         row_weights=False,
@@ -78,7 +85,7 @@ FAMILIES = (
         DISCRIMINANTS,
         "Partial least squares: a few components that follow the target",
         {"regressor": "sklearn.cross_decomposition.PLSRegression"},
-        passes(6e-8),
+        passes(2e-8),
         promise=0.4,
         grid={"n_components": (1, 2, 5)},
         named_by=("n_components",),
@@ -152,7 +159,7 @@ FAMILIES = (
         both("sklearn.neural_network.MLP"),
         _network_seconds,
         promise=0.45,
-        fixed={"learning_rate_init": 0.01, "early_stopping": True},
+        fixed={"learning_rate_init": 0.01},
         defaults={"hidden_layer_sizes": 100, "alpha": 0.0001, "learning_rate_init": 0.001},
         named_by=("hidden_layer_sizes",),
         space={
@@ -160,6 +167,7 @@ FAMILIES = (
             "alpha": log_range(1e-5, 10.0),
             "learning_rate_init": log_range(1e-3, 0.03),
         },
-        obstacle=_too_few_to_validate,
+        adapt=_adapt_network,
+        scaled_target=True,
     ),
 )

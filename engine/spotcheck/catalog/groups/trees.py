@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from spotcheck.catalog.family import Family, Range, Sharing, both, count_range, one_of
+from spotcheck.catalog.family import Family, Sharing, both, count_range, linear_range, one_of
 from spotcheck.catalog.growth import tree_bytes, trees
 
 tree_family = partial(Family, group="Trees and forests", view="none", scale_free=True, memory=tree_bytes)
@@ -12,17 +12,17 @@ TREE_SPACE = {"max_depth": count_range(2, 20), "min_samples_leaf": count_range(1
 FOREST = {"n_estimators": 100} | TREE
 FOREST_SPACE = {
     "n_estimators": one_of(100, 300),
-    "max_features": Range(0.1, 1.0),
+    "max_features": linear_range(0.1, 1.0),
     "min_samples_leaf": count_range(1, 25),
 }
-FIRST_TREES = Sharing(("n_estimators",), "spotcheck.catalog.shared.prefixes.forest_sizes")
+FIRST_TREES = Sharing(("n_estimators",), "spotcheck.catalog.shared.prefixes.first_members")
 
 FAMILIES = (
     tree_family(
         "cart",
         description="One decision tree: easy to read, quick to overfit",
         estimators=both("sklearn.tree.DecisionTree"),
-        cost=trees(4e-8, 0.001),
+        cost=trees(5e-8, 0.001),
         promise=0.15,
         defaults=TREE,
         space=dict(TREE_SPACE),
@@ -32,7 +32,7 @@ FAMILIES = (
         "extra",
         description="One tree with splits drawn at random",
         estimators=both("sklearn.tree.ExtraTree"),
-        cost=trees(8e-9, 0.001, subset=True),
+        cost=trees(8e-9, 0.001, subset=True, sorts=False),
         promise=0.05,
         defaults=TREE,
         space=dict(TREE_SPACE),
@@ -42,7 +42,7 @@ FAMILIES = (
         "rf",
         description="Random forest: the average of many trees, good with no tuning",
         estimators=both("sklearn.ensemble.RandomForest"),
-        cost=trees(2.5e-8, 0.001, subset=True),
+        cost=trees(2.8e-8, 0.0012, subset=True),
         promise=0.7,
         defaults=FOREST,
         space=dict(FOREST_SPACE),
@@ -53,7 +53,7 @@ FAMILIES = (
         "et",
         description="Extra trees: a forest with random splits, smoother and faster",
         estimators=both("sklearn.ensemble.ExtraTrees"),
-        cost=trees(8e-9, 0.0008, subset=True),
+        cost=trees(9e-9, 0.001, subset=True, sorts=False),
         promise=0.6,
         defaults=FOREST,
         space=dict(FOREST_SPACE),
@@ -68,6 +68,6 @@ FAMILIES = (
         promise=0.45,
         fixed={"n_estimators": 100},
         defaults={"n_estimators": 10, "max_features": 1.0},
-        space={"max_samples": Range(0.2, 1.0), "max_features": Range(0.3, 1.0)},
+        space={"max_samples": linear_range(0.2, 1.0), "max_features": linear_range(0.3, 1.0)},
     ),
 )

@@ -1,0 +1,156 @@
+"""The user's own models, views and metrics, added to the same registries as ours.
+
+A plugin is loaded only when the user names it. A run file names none that we would load.
+"""
+
+import hashlib
+import importlib.util
+import re
+import sys
+import traceback
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spotcheck.catalog.families import FAMILIES
+from spotcheck.catalog.family import Choices, Family
+from spotcheck.catalog.growth import passes
+from spotcheck.catalog.view import View
+from spotcheck.catalog.views import VIEWS
+from spotcheck.errors import SpotcheckError
+from spotcheck.tasks.metric import Metric, Needs, Outcome
+from spotcheck.tasks.registry import TASKS
+
+GROUP = "Your own"
+UNKNOWN_COST = passes(1e-6, start=0.05)
+
+_loaded: dict[str, None] = {}
+
+
+def add_model(
+    name: str,
+    estimator: Any,
+    *,
+    params: Mapping[str, Sequence[Any]] | None = None,
+    view: str = "standardize",
+    description: str = "",
+) -> None:
+    """Add a scikit-learn classifier, regressor or pipeline. `params` are the values that are tried."""
+    from sklearn.base import is_classifier, is_regressor
+
+    _check_name(name, FAMILIES)
+    template = estimator() if isinstance(estimator, type) else estimator
+    if not hasattr(template, "__sklearn_tags__") or not (is_classifier(template) or is_regressor(template)):
+        raise SpotcheckError(f"{name} is neither a scikit-learn classifier nor a regressor.")
+    grid = {key: tuple(values) for key, values in (params or {}).items()}
+
+    def make(random_state: int = 0, **settings: Any) -> Any:
+        return _fresh(template, random_state).set_params(**settings)
+
+    FAMILIES[name] = Family(
+        name,
+        GROUP,
+        description or type(template).__name__,
+        {"classifier" if is_classifier(template) else "regressor": make},
+        UNKNOWN_COST,
+        promise=0.5,
+        view=view,
+        grid=grid,
+        space={key: Choices(values) for key, values in grid.items()},
+    )
+
+
+def add_view(name: str, transformer: Any, *, description: str = "") -> None:
+    """Add a scikit-learn transformer as a step of a view."""
+    _check_name(name, VIEWS)
+    if not hasattr(transformer, "fit_transform") or isinstance(transformer, type):
+        raise SpotcheckError(f"The view {name} needs a scikit-learn transformer, such as StandardScaler().")
+    description = description or type(transformer).__name__
+    VIEWS[name] = View(name, GROUP, description, lambda arguments, shape: _fresh(transformer, shape.seed))
+
+
+def add_metric(
+    name: str,
+    function: Callable[[np.ndarray, np.ndarray], float],
+    *,
+    task: str,
+    greater_is_better: bool = True,
+    needs: Needs = "values",
+    description: str = "",
+) -> None:
+    """Add `function(truth, predicted)`. Classes arrive as codes; of two, the positive one is 1."""
+    if task not in TASKS:
+        raise SpotcheckError(f"The metric {name} needs a task among {', '.join(TASKS)}, not {task!r}.")
+    _check_name(name, [metric.name for metric in TASKS[task].metrics])
+
+    def compute(outcome: Outcome) -> np.ndarray:
+        output = getattr(outcome.prediction, needs)
+        output = output[:, 1] if outcome.classes == 2 and output.ndim == 2 else output
+        draws = (np.repeat(np.arange(len(output)), weights.astype(int)) for weights in outcome.weights)
+        return np.array(
+            [function(outcome.truth[rows], output[rows]) if len(rows) else np.nan for rows in draws]
+        )
+
+    metric = Metric(name, description or "Your own", compute, greater_is_better, needs, False, is_own=True)
+    TASKS[task].metrics += (metric,)
+
+
+def load_plugins(paths: Iterable[str]) -> None:
+    for given in paths:
+        path = Path(given).expanduser().resolve()
+        if str(path) not in _loaded:
+            _import(path, given)
+            _loaded[str(path)] = None
+
+
+def loaded_plugins() -> list[str]:
+    return list(_loaded)
+
+
+def _import(path: Path, given: str) -> None:
+    # Under its own name where that is free, so that `import my_models` lets a saved model load.
+    is_free = path.stem.isidentifier() and path.stem not in sys.modules and _finds_nothing_else(path)
+    name = path.stem if is_free else f"plugin_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise SpotcheckError(f"There is no Python file {given} for --plugin.")
+    sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(sys.modules[name])
+    except Exception as error:
+        del sys.modules[name]
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
+        ]
+        where = f", line {lines[-1]}" if lines else ""
+        cause = error if isinstance(error, SpotcheckError) else f"{type(error).__name__}: {error}"
+        raise SpotcheckError(f"The plugin {given} failed{where}. {cause}") from error
+
+
+def _finds_nothing_else(path: Path) -> bool:
+    found = importlib.util.find_spec(path.stem)
+    return found is None or Path(found.origin or "").resolve() == path
+
+
+def _check_name(name: str, taken: Container[str]) -> None:
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        raise SpotcheckError(f"The name {name!r} must be lower-case letters, digits and underscores.")
+    if name in taken:
+        raise SpotcheckError(f"The name {name!r} is taken. Choose another.")
+
+
+def _fresh(template: Any, seed: int) -> Any:
+    """A copy that is seeded and keeps to one core, like ours."""
+    from sklearn.base import clone
+
+    estimator = clone(template)
+    settings = {}
+    for key, value in estimator.get_params().items():
+        last = key.rpartition("__")[2]
+        if last == "random_state" and value is None:
+            settings[key] = seed
+        elif last == "n_jobs" and value is not None:
+            settings[key] = 1
+    return estimator.set_params(**settings)
