@@ -1,6 +1,10 @@
+import os
 from pathlib import Path
 
 import pytest
+
+# Before NumPy loads: tests run side by side, and fits have one thread each, as in a worker.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -17,3 +21,31 @@ def shared_data():
 def runs_home(tmp_path, monkeypatch):
     monkeypatch.setenv("SPOTCHECK_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def no_plugins_left(monkeypatch):
+    """What one test's plugin adds must not reach the next."""
+    from spotcheck.catalog import families, plugins, views
+    from spotcheck.tasks.registry import TASKS
+
+    monkeypatch.setattr(plugins, "_loaded", {})
+    for task in TASKS.values():
+        monkeypatch.setattr(task, "metrics", task.metrics)
+    before = [(registry, dict(registry)) for registry in (families.FAMILIES, views.VIEWS)]
+    yield
+    for registry, entries in before:
+        registry.clear()
+        registry.update(entries)
+
+
+@pytest.fixture
+def inline_runner(monkeypatch):
+    """Runs started in this test use no other process. Nothing can be killed or timed out."""
+    from tests.inline import InlinePool, InlineRunner
+
+    monkeypatch.setattr("spotcheck.api.process.RunnerProcess", InlineRunner)
+    monkeypatch.setattr("spotcheck.api.process._waiting", [])
+    monkeypatch.setattr("spotcheck.api.serve.LocalPool", InlinePool)
+    yield
+    InlineRunner.end_all()

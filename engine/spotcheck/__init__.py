@@ -1,0 +1,20 @@
+"""Which machine-learning model suits this table, and how far can you trust that?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from spotcheck.errors import SpotcheckError
+
+if TYPE_CHECKING:
+    from spotcheck.catalog.plugins import add_metric, add_model, add_view
+
+__all__ = ["SpotcheckError", "add_metric", "add_model", "add_view"]
+
+# Loaded on first use, so that the app's first screen does not wait for pandas.
+_HOMES = dict.fromkeys(("add_metric", "add_model", "add_view"), "spotcheck.catalog.plugins")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'spotcheck' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

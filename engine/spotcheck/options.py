@@ -4,11 +4,12 @@ import csv
 import io
 import math
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
+from numbers import Integral, Real
 from typing import Any, Literal
 
-from spotcheck.errors import SpotcheckError
+from spotcheck.errors import SpotcheckError, unknown_name
 
 # "list" is comma-separated, and "repeated" is given once for each value.
 Form = Literal["text", "integer", "number", "flag", "switch", "list", "repeated"]
@@ -81,6 +82,7 @@ class Options:
         TRYING, "repeated", "FAMILY.NAME=VALUES", "Values to try: rf.max_depth=3,5."
     )
     views: tuple[str, ...] = option(TRYING, "list", "VIEWS", "Preparations to try; auto by default.")
+    plugin: tuple[str, ...] = option(TRYING, "repeated", "FILE", "A Python file with models of your own.")
 
     metric: str | None = option(SCORING, "text", "NAME", "The score that ranks the models.")
     cv: str | None = option(SCORING, "text", "SCHEME", "How to split the rows; chosen from the table.")
@@ -137,6 +139,17 @@ class Options:
         values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
         return cls(**values)
 
+    @classmethod
+    def from_keywords(cls, data: str | None, keywords: Mapping[str, Any]) -> "Options":
+        """From Python, where a list may be given as one comma-separated string."""
+        values: dict[str, Any] = {}
+        for name, value in keywords.items():
+            if name not in SPECS:
+                raise unknown_name("option", name, SPECS)
+            if value is not None:
+                values[name] = _from_python(name, value, SPECS[name])
+        return cls(data=data, **values)
+
     def arguments(self) -> list[str]:
         """The words after `spotcheck run` that give these options."""
         words = [self.data] if self.data else []
@@ -174,6 +187,20 @@ def _words(name: str, value: Any, spec: Spec) -> list[str]:
     if spec.form == "list":
         return [flag(name), join_list(value)]
     return [flag(name), str(value).removesuffix(".0") if spec.form == "number" else str(value)]
+
+
+def _from_python(name: str, value: Any, spec: Spec) -> Any:
+    if spec.form in ("list", "repeated"):
+        if isinstance(value, str) and spec.form == "list":
+            return split_list(value)
+        is_several = isinstance(value, Iterable) and not isinstance(value, str)
+        return tuple(map(str, value if is_several else [value]))
+    if spec.form in ("integer", "number"):
+        if not isinstance(value, Integral if spec.form == "integer" else Real):
+            wanted = "a whole number" if spec.form == "integer" else "a number"
+            raise SpotcheckError(f"{name} must be {wanted}, not {value!r}.")
+        return int(value) if spec.form == "integer" else float(value)
+    return str(value) if spec.form == "text" else bool(value)
 
 
 def _check_range(typed: str, value: float, spec: Spec) -> None:

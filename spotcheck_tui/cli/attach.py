@@ -14,7 +14,7 @@ from spotcheck_tui.render.ascii import wants_ascii
 
 @click.command(short_help="Watch a live run, or look into a saved one.")
 @run_argument
-@engine_options("metric", "top")
+@engine_options("metric", "top", "plugin")
 @json_option
 @ascii_option
 def attach(reference: str, as_json: bool, ascii_only: bool, **values: Any) -> int:

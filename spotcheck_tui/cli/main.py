@@ -49,16 +49,19 @@ def spotcheck() -> None:
     """
 
 
-def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+def call(arguments: list[str]) -> int:
+    """Run one command, and give its exit code."""
     try:
-        code = spotcheck.main(prog_name="spotcheck", standalone_mode=False)
+        return spotcheck.main(arguments, prog_name="spotcheck", standalone_mode=False) or 0
     except SpotcheckError as error:
         tell(str(error))
-        code = EXIT_REFUSED
     except click.ClickException as error:
         tell(error.format_message())
-        code = EXIT_REFUSED
     except (click.Abort, KeyboardInterrupt, Cancelled):
-        code = EXIT_INTERRUPTED
-    sys.exit(code or 0)
+        return EXIT_INTERRUPTED
+    return EXIT_REFUSED
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(call(sys.argv[1:]))

@@ -53,7 +53,12 @@ def engine_options(*names_or_groups: str) -> Callable[[Function], Function]:
 def to_options(data: str | None, values: Mapping[str, Any]) -> Options:
     given = {name: value for name, value in values.items() if value is not None}
     lists = {name: split_lists(value) for name, value in given.items() if SPECS[name].form == "list"}
-    return Options(data=data, **given | lists)
+    options = Options.from_keywords(data, given | lists)
+    if options.plugin:
+        from spotcheck.catalog.plugins import load_plugins
+
+        load_plugins(options.plugin)
+    return options
 
 
 def split_lists(texts: Iterable[str]) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from spotcheck_tui.render.text import plain_lines
 
 @click.command(short_help="Print a run's board.")
 @run_argument
-@engine_options("metric", "top")
+@engine_options("metric", "top", "plugin")
 @click.option("--all", "every_model", is_flag=True, help="Every model, not one row a family.")
 @click.option(
     "--log", "show_log", is_flag=True, help="The command, the library versions and the runner's log."

@@ -114,7 +114,8 @@ def _leader(board: "Board") -> str:
 def _drawer(draw: Callable[[RenderableType], None]) -> Callable[["Board"], None]:
     from spotcheck_tui.render.progress import progress_line
 
-    errors, drawn = console(stderr=True), []
+    errors = console(stderr=True)
+    drawn: list[Text] = []
 
     def watch(board: "Board") -> None:
         lines = [progress_line(board, min(errors.width, 100) - 1), Text(_leader(board), no_wrap=True)]

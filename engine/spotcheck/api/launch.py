@@ -56,6 +56,7 @@ def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -
             write_plan(file, setup.plan, setup.rows)
             ledger = Ledger(file, setup.plan, setup.rows)
             file.set("metrics", [metric.name for metric in ledger.metrics])
+            file.set("own_metrics", {m.name: m.greater_is_better for m in ledger.metrics if m.is_own})
             add_step(ledger, "compare", compare_spec(setup.candidates, not options.no_race, options.budget))
             ledger.write()
             lease.grant(file, runner.pid)

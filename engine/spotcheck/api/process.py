@@ -43,8 +43,15 @@ class RunnerProcess:
 
     def hand_over(self, path: Path, detach: bool, began: float | None = None) -> None:
         """Unless detached, the runner stops when this process ends and so closes the pipe."""
+        from spotcheck.catalog.plugins import loaded_plugins
+
         assert self._process.stdin is not None
-        order = {"path": str(path), "detach": detach, "began": began or time.time()}
+        order = {
+            "path": str(path),
+            "detach": detach,
+            "began": began or time.time(),
+            "plugins": loaded_plugins(),
+        }
         with suppress(BrokenPipeError):  # it died, and the lease will show that
             print(json.dumps(order), file=self._process.stdin, flush=True)
 

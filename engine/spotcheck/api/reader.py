@@ -34,7 +34,10 @@ class BoardReader:
     @cached_property
     def plan(self) -> Plan:
         with open_file(self.path) as file:
-            return read_plan(file)
+            plan = read_plan(file)
+            for name, greater_is_better in file.get("own_metrics").items():
+                TASKS[plan.task].know_of_metric(name, greater_is_better)
+        return plan
 
     def metric(self, name: str | None) -> Metric:
         return TASKS[self.plan.task].metric(name or self.plan.metric)
@@ -137,5 +140,5 @@ def _progress(stored: dict | None, entries: list[Entry], plan: Plan, state: Stat
     fitting = tuple(
         Fitting(tuple(item["names"]), item["where"], item["started"]) for item in stored["fitting"]
     )
-    progress = Progress(**stored | {"fitting": fitting})
+    progress = replace(Progress(**stored), fitting=fitting)
     return progress if state == "running" else replace(progress, seconds_left=None, stage="", fitting=())

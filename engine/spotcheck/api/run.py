@@ -10,6 +10,7 @@ from spotcheck.api import manage
 from spotcheck.api.process import RunnerProcess, take_runner
 from spotcheck.api.reader import BoardReader
 from spotcheck.api.versions import version_changes
+from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
@@ -187,6 +188,7 @@ class Run:
                 if read_state(file) != "stopped":
                     return
                 self._check_versions(file)
+                _check_plugins(file)
                 for request in agenda.read_requests(file):
                     if request.kind == "stop":
                         agenda.remove_request(file, request)
@@ -210,3 +212,15 @@ class Run:
             )
         if changes:
             file.set("mixed_versions", changes)
+
+
+def _check_plugins(file: RunFile) -> None:
+    """Records the plugins that this process has loaded, and refuses to go on without earlier ones."""
+    loaded = {Path(path).name: path for path in loaded_plugins()}
+    earlier = file.get("options")["plugin"]
+    if absent := [path for path in earlier if Path(path).name not in loaded]:
+        raise SpotcheckError(
+            f"This run uses the plugin {absent[0]}, and a run file never loads code. "
+            "If you trust it, name it again with --plugin."
+        )
+    file.set("options", file.get("options") | {"plugin": list(loaded.values())})

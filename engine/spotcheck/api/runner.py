@@ -33,7 +33,7 @@ def main() -> None:
             def should_stop() -> bool:
                 return bool(signals) or not (order["detach"] or viewer_ends.is_alive())
 
-            serve(Path(order["path"]), order["began"], should_stop)
+            serve(Path(order["path"]), order["began"], order["plugins"], should_stop)
     except Exception as error:
         text = str(error) if isinstance(error, SpotcheckError) else f"The runner failed: {error!r}"
         with suppress(OSError):

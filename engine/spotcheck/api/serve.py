@@ -10,7 +10,8 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from spotcheck.data.apply import apply_schema
+from spotcheck.catalog.plugins import load_plugins
+from spotcheck.data.standalone import apply_schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution.fitter import Fitter
 from spotcheck.execution.job import Pool, Table
@@ -28,8 +29,9 @@ from spotcheck.store.runfile import RunFile, open_file
 from spotcheck.store.table import read_dataset
 
 
-def serve(path: Path, began: float, should_stop: Callable[[], bool]) -> None:
+def serve(path: Path, began: float, plugins: list[str], should_stop: Callable[[], bool]) -> None:
     with open_file(path) as file, _failure_recorded(file):
+        load_plugins(plugins)
         ledger = Ledger(file, read_plan(file), read_rows(file))
         options = Options.from_json(file.get("options"))
         with _open_pool(ledger, options) as pool:

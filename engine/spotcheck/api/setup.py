@@ -1,11 +1,11 @@
 """A table and the user's choices become everything that a run needs, before any fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from spotcheck.catalog.choose import choose_candidates
 from spotcheck.catalog.recipe import Candidate
+from spotcheck.data.combine import read_test
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.read import read_table
 from spotcheck.execution.limits import local_limits
 from spotcheck.execution.pace import seconds_for_one_fold
 from spotcheck.options import Options
@@ -57,6 +57,6 @@ class Setup:
 
 
 def prepare_run(dataset: Dataset, options: Options) -> Setup:
-    test = read_table(replace(options, data=options.test, sample=None, sheet=None)) if options.test else None
+    test = read_test(options, dataset) if options.test else None
     dataset, plan, rows = make_plan(dataset, options, test)
     return Setup(dataset, options, plan, rows, choose_candidates(options, plan.problem))

@@ -84,7 +84,7 @@ class Ledger:
         with_view = (
             [f"{name}@{view}"] if name in self.entries and self.entries[name].recipe.view != view else []
         )
-        names = itertools.chain([name], with_view, (f"{name}.v{number}" for number in itertools.count(2)))
+        names = itertools.chain([name], with_view, (f"{name}~{number}" for number in itertools.count(2)))
         return next(option for option in names if option not in self.entries)
 
     def begin(self, entry: Entry) -> None:

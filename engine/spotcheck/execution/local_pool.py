@@ -14,6 +14,7 @@ import joblib
 import psutil
 from pebble import ProcessExpired, ProcessPool
 
+from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution import worker
 from spotcheck.execution.forkserver import start_fork_server
@@ -29,7 +30,9 @@ class Lane:
     def __init__(self, scratch: Path) -> None:
         context: Any = start_fork_server()
         self.pid = context.RawValue("i", 0)
-        self.pool = ProcessPool(1, initializer=worker.start, initargs=(scratch, self.pid), context=context)
+        self.pool = ProcessPool(
+            1, initializer=worker.start, initargs=(scratch, loaded_plugins(), self.pid), context=context
+        )
 
     def own_bytes(self) -> int:
         """Mapped folds are shared between workers, and do not count."""

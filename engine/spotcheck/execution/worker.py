@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from spotcheck.catalog.plugins import load_plugins
 from spotcheck.execution.job import Failure, Job
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ NICENESS = 10
 _bench: "Workbench"
 
 
-def start(scratch: Path, own_pid: Any) -> None:
+def start(scratch: Path, plugins: list[str], own_pid: Any) -> None:
     import joblib
 
     from spotcheck.execution.workbench import Workbench
@@ -32,6 +33,7 @@ def start(scratch: Path, own_pid: Any) -> None:
     os.nice(NICENESS)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # the kernel takes us before anyone else
+    load_plugins(plugins)
     _bench = Workbench(joblib.load(scratch / TABLE_FILE, mmap_mode="r"), scratch)
 
 

@@ -41,7 +41,7 @@ def summarize(results: Mapping[Fold, FoldResult], plan: Plan, before: Standing) 
     names = [name for name in done[0].scores if all(name in result.scores for result in done)]
     warnings = Counter(text for result in done for text in result.warnings)
     return Standing(
-        scores={name: [result and result.scores[name] for result in by_split] for name in names},
+        scores={name: [result.scores[name] if result else None for result in by_split] for name in names},
         pooled=before.pooled,
         draws=before.draws,
         holdout=holdout,

@@ -96,7 +96,10 @@ def read_entries(file: RunFile, after_revision: int = 0) -> list[Entry]:
 
 
 def _from_json(stored: dict[str, Any]) -> Entry:
-    nested = {"recipe": Recipe.from_json(stored["recipe"]), "standing": Standing(**stored["standing"])}
+    nested: dict[str, Any] = {
+        "recipe": Recipe.from_json(stored["recipe"]),
+        "standing": Standing(**stored["standing"]),
+    }
     return Entry(**stored | nested)
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.errors import unknown_name
-from spotcheck.tasks.metric import Metric, unweighted
+from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.tasks.metric import Metric, Outcome, unweighted
 from spotcheck.tasks.prediction import Prediction
 
 
@@ -17,6 +17,9 @@ class Task(ABC):
     learner: str  # which of a family's estimators it uses
     has_classes: bool
     metrics: tuple[Metric, ...]
+
+    def __init__(self) -> None:
+        self._from_runs: dict[str, Metric] = {}
 
     @abstractmethod
     def default_metric(self, imbalanced: bool) -> str: ...
@@ -41,7 +44,17 @@ class Task(ABC):
         for metric in self.metrics:
             if wanted == metric.name or wanted in metric.aliases:
                 return metric
+        if wanted in self._from_runs:
+            return self._from_runs[wanted]
         raise unknown_name("metric", name, [metric.name for metric in self.metrics], f"a {self.name} task")
+
+    def know_of_metric(self, name: str, greater_is_better: bool) -> None:
+        """A run's cached scores under a plugin's metric can be shown without the plugin."""
+
+        def refuse(outcome: Outcome) -> np.ndarray:
+            raise SpotcheckError(f"The metric {name} comes from a plugin. Name its file with --plugin.")
+
+        self._from_runs[name] = Metric(name, "From a plugin", refuse, greater_is_better, unit_scale=False)
 
     def score(
         self, metrics: Iterable[Metric], truth: np.ndarray, prediction: Prediction, classes: int

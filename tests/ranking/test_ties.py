@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from sklearn.datasets import make_moons
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.svm import SVC
+
+from spotcheck.ranking.ties import chances_by_draws, chances_by_folds, paired_differences
+
+KERNELS = {
+    "rbf": {},
+    "linear": {"kernel": "linear"},
+    "cubic": {"kernel": "poly", "degree": 3},
+    "quadratic": {"kernel": "poly", "degree": 2},
+}
+
+
+@pytest.fixture(scope="module")
+def moons():
+    table = make_moons(noise=0.352, random_state=1, n_samples=100)
+    folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=10, random_state=0)
+    return {
+        name: cross_val_score(SVC(random_state=0, **settings), *table, cv=folds, scoring="roc_auc")
+        for name, settings in KERNELS.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("rival", "published"),
+    [
+        ("linear", (0.750, 0.068, 0.432, 0.500)),
+        ("cubic", (1.657, 0.018, 0.100, 0.882)),
+        ("quadratic", (4.565, 0, 0, 1)),
+    ],
+)
+def test_chances_match_scikit_learns_worked_example(moons, rival, published):
+    chances = chances_by_folds(paired_differences(moons["rbf"], moons[rival], 1), 10 / 90, 0.01)
+    assert (chances.t, chances.worse, chances.equal, chances.better) == pytest.approx(published, abs=6e-4)
+
+
+def test_the_correction_counts_splits_and_not_rows(moons):
+    differences = paired_differences(moons["rbf"][:50], moons["linear"][:50], 1)
+    assert chances_by_folds(differences, 10 / 90, 0.01).t == pytest.approx(0.569, abs=6e-4)
+
+
+@pytest.mark.parametrize(
+    ("difference", "sure"), [(0.0, "equal"), (-0.005, "equal"), (-0.1, "worse"), (0.1, "better")]
+)
+def test_differences_that_never_vary_are_certain(difference, sure):
+    assert getattr(chances_by_folds(np.full(10, difference), 1 / 9, 0.01), sure) == 1
+
+
+def test_a_lower_error_is_better_and_unscored_folds_are_left_out():
+    assert paired_differences([1.0, None, 2.0], [3.0, 1.0, 5.0], -1).tolist() == [2, 3]
+
+
+def test_draws_give_chances_by_counting():
+    chances = chances_by_draws(np.array([-0.2, -0.1, 0.0, 0.3]), 0.01)
+    assert (chances.worse, chances.equal, chances.better) == (0.5, 0.25, 0.25)

@@ -1,0 +1,19 @@
+import psutil
+
+from spotcheck.store.lease import read_lease
+from spotcheck.store.runfile import open_file
+
+
+def runner_of(run):
+    with open_file(run.path) as file:
+        return psutil.Process(read_lease(file).pid)
+
+
+def workers_of(runner):
+    """They are children of the runner's fork server."""
+    return [worker for helper in runner.children() for worker in helper.children()]
+
+
+def stored_folds(run):
+    with open_file(run.path) as file:
+        return set(file.db.execute("SELECT * FROM folds"))

@@ -1,0 +1,159 @@
+import gzip
+import shutil
+import sqlite3
+import stat
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from spotcheck.api.public import start
+from spotcheck.api.runs import list_runs, open_run
+from spotcheck.data.dataset import Dataset
+from spotcheck.errors import SpotcheckError
+from spotcheck.execution.limits import free_memory
+from spotcheck.options import Options
+from spotcheck.store import agenda, lease
+from spotcheck.store.runfile import FORMAT_VERSION, create_file, open_file
+from spotcheck.store.table import read_dataset, write_dataset
+
+SAVED = Path(__file__).with_name("saved")
+
+
+def saved_run(folder, version=FORMAT_VERSION):
+    """Made by: spotcheck run sample:iris --models lda,knn-3 --folds 3 --holdout 0.2 --name iris"""
+    folder.mkdir(exist_ok=True)
+    path = folder / "iris.spotcheck"
+    path.write_bytes(gzip.decompress((SAVED / f"format-{version}.spotcheck.gz").read_bytes()))
+    return path
+
+
+def edit(path, change):
+    with open_file(path) as file, file.transaction():
+        change(file)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_run_of_every_format_opens_whole(version, tmp_path):
+    run = open_run(saved_run(tmp_path, version))
+    run.judge("f1_macro")
+    board = run.board("f1_macro")
+
+    assert (board.state, board.plan.rows, board.holdout.rows) == ("finished", 120, 30)
+    assert [row.name for row in board.ranked] == ["lda", "knn-3", "baseline"]
+    assert board.expected.low < board.expected.score <= board.winner.mean
+    assert run.command.startswith("spotcheck run sample:iris")
+    assert "scikit-learn" in run.versions
+    with open_file(run.path) as file:
+        assert read_dataset(file).frame.shape == (150, 5)
+
+
+def test_a_table_comes_back_as_it_went_in_and_only_its_owner_can_read_it(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "n": [0.1, np.nan, -np.inf],
+            "[/red]\x1b": pd.Categorical(["é", None, "007"]),
+            "d": pd.to_datetime(["2024-01-31", None, "1900-01-01"]).as_unit("us"),
+        }
+    )
+    path = tmp_path / "what? #1.spotcheck"
+    with create_file(path) as file:
+        write_dataset(file, Dataset("t", frame))
+    with open_file(path) as file:
+        pd.testing.assert_frame_equal(read_dataset(file).frame, frame)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_newer_a_damaged_and_a_foreign_file_each_say_which_they_are(tmp_path):
+    path = saved_run(tmp_path)
+    (tmp_path / "cut").write_bytes(path.read_bytes()[:9000])
+    (tmp_path / "text").write_text("a,b\n" * 100)
+    with closing(sqlite3.connect(path)) as database:
+        database.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
+    cases = {
+        path: "newer spotcheck",
+        "cut": "damaged",
+        "text": "not a spotcheck run",
+        "absent": "no run file",
+    }
+    for name, message in cases.items():
+        with pytest.raises(SpotcheckError, match=message):
+            open_run(tmp_path / name).board()
+
+
+def test_an_existing_file_or_name_is_never_overwritten(runs_home):
+    path = saved_run(runs_home)
+    before = path.read_bytes()
+    for choice in ({"out": path}, {"name": "iris"}):
+        with pytest.raises(SpotcheckError, match="exists already"):
+            start("sample:iris", **choice)
+    assert path.read_bytes() == before
+
+
+def test_a_run_larger_than_the_free_space_is_refused_before_it_starts(monkeypatch, inline_runner):
+    usage = shutil.disk_usage(".")
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage._replace(free=50_000))
+    with pytest.raises(SpotcheckError, match=r"needs about .* MB"):
+        start("sample:iris", models="lda")
+
+
+def test_live_runs_are_told_from_abandoned_ones_here_and_on_other_hosts(runs_home):
+    path = saved_run(runs_home)
+    edit(path, lambda file: agenda.add_step(file, "compare", {}))
+
+    def state_with(**changes):
+        edit(path, lambda file: file.set("lease", file.get("lease") | changes))
+        return [(run.state, run.host) for run in list_runs()]
+
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as stand_in:
+        edit(path, lambda file: lease.grant(file, stand_in.pid))
+        assert state_with() == [("running", None)]
+        assert state_with(born=-100) == [("abandoned", None)]  # its pid has gone to another process
+        stand_in.kill()
+    assert state_with(host="elsewhere", heartbeat=time.time()) == [("running", "elsewhere")]
+    with pytest.raises(SpotcheckError, match="on elsewhere"):
+        open_run("iris").resume()
+    with pytest.raises(SpotcheckError, match="while it is going"):
+        open_run("iris").delete()
+    assert state_with(heartbeat=time.time() - 600) == [("abandoned", "elsewhere")]
+
+
+def test_scores_of_other_library_versions_are_mixed_only_on_request_and_then_noted(tmp_path, inline_runner):
+    run = open_run(saved_run(tmp_path))
+    edit(run.path, lambda file: file.set("versions", {"scikit-learn": "0.1"}))
+    with pytest.raises(SpotcheckError, match=r"scikit-learn 0\.1, now .* --mix-versions"):
+        run.add_models(Options(models=("bayes",)))
+    assert run.board().state == "finished"
+
+    run.mix_versions = True
+    run.add_models(Options(models=("bayes",)))
+    board = run.wait()
+    assert "different library versions" in board.notes[-1]
+    assert board.holdout.looks == 2
+
+
+def test_a_run_can_be_renamed_and_deleted(runs_home):
+    saved_run(runs_home)
+    open_run("iris").rename("first try")
+    assert [(run.name, run.winner) for run in list_runs()] == [("first try", "lda")]
+    with pytest.raises(SpotcheckError, match="cannot name a run"):
+        open_run("last").rename("../elsewhere")
+    open_run("first try").delete()
+    assert list(runs_home.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [("0::/jobs/7", "jobs/memory.max"), ("4:memory:/jobs/7", "memory/jobs/7/memory.limit_in_bytes")],
+)
+def test_a_cgroup_lowers_the_memory_that_counts_as_free(line, file, tmp_path):
+    (tmp_path / "groups").write_text(line)
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text("123456\n")
+    assert free_memory(tmp_path / "groups", tmp_path) == 123456

@@ -1,0 +1,43 @@
+"""A plugin whose models misbehave."""
+
+import ctypes
+import os
+import signal
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+from sklearn.dummy import DummyClassifier
+
+import spotcheck
+
+
+class Troublesome(DummyClassifier):
+    def __init__(self, trouble="none", gate="", seconds=0.0):
+        super().__init__()
+        self.trouble, self.gate, self.seconds = trouble, gate, seconds
+
+    def fit(self, X, y):
+        if self.trouble == "raises":
+            raise ValueError("this model always refuses")
+        if self.trouble == "crashes":
+            os.kill(os.getpid(), signal.SIGSEGV)
+        if self.trouble == "hangs":
+            ctypes.PyDLL(None).sleep(3600)  # native code that holds the interpreter
+        if self.trouble == "greedy":
+            self.hoard_ = np.ones(70_000_000)
+            time.sleep(3600)
+        if self.trouble == "noisy":
+            warnings.warn("mind the gap", stacklevel=1)
+            os.write(2, b"chatter from native code\n")
+        while self.gate and not Path(self.gate).exists():
+            time.sleep(0.02)
+        time.sleep(self.seconds)
+        return super().fit(X, y)
+
+
+for trouble in ("raises", "crashes", "hangs", "greedy", "noisy"):
+    spotcheck.add_model(trouble, Troublesome(trouble))
+spotcheck.add_model("slow", Troublesome(seconds=0.15))
+spotcheck.add_model("gated", Troublesome())
