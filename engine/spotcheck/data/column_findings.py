@@ -103,6 +103,6 @@ def _spellings(columns: list[pd.Series]) -> Finding | None:
         tuple(facts),
         f"Spellings merged in {listed(list(facts))}",
         sentences(facts),
-        "Labels that differ only in case or spaces count as one.",
+        "Labels that differ only in case, spaces or a closing full stop count as one.",
         "If they mean different things, rename them in the file.",
     )

@@ -19,4 +19,5 @@ class Finding:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Finding":
-        return cls(**stored | {"columns": tuple(stored["columns"])})
+        nested: dict[str, Any] = {"columns": tuple(stored["columns"])}
+        return cls(**stored | nested)

@@ -17,7 +17,7 @@ def apply_schema(frame: pd.DataFrame, inputs: list[dict]) -> pd.DataFrame:
         if cells.dtype.kind == "M":
             distinct = pd.Index([str(day).removesuffix(" 00:00:00") for day in distinct])
         words = [repr(v + 0.0).removesuffix(".0") if type(v) is float else str(v) for v in distinct.tolist()]
-        words = [" ".join(unicodedata.normalize("NFC", word).split()) for word in words]
+        words = [" ".join(unicodedata.normalize("NFKC", word).split()) for word in words]
         gaps = markers - {"NA"} if item.get("na_is_level") else markers
         values = [missing if word in gaps else convert(word, item) for word in words]
         return np.array([*values, missing], dtype=object)[codes]
@@ -36,7 +36,10 @@ def apply_schema(frame: pd.DataFrame, inputs: list[dict]) -> pd.DataFrame:
 
     def category(word: str, item: dict) -> str:
         whole = re.fullmatch(r"(\d+)(\.0)?", word)
-        return whole[1].zfill(item.get("digits", 0)) if whole else word.casefold()
+        if whole:
+            return whole[1].zfill(item.get("digits", 0))
+        word = word.replace("’", "'").casefold()
+        return word[:-1] if word.endswith(".") and word[-2:-1].isalpha() else word
 
     def date_part(cells: pd.Series, item: dict) -> pd.Series:
         if cells.dtype.kind != "M" and item.get("style") in counts:

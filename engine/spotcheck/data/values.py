@@ -1,6 +1,7 @@
 """Cells and column names as the user knows them."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -22,8 +23,11 @@ def number_text(value: float) -> str:
 
 
 def fold(label: str) -> str:
-    """What the spellings of one label have in common."""
-    return " ".join(label.split()).casefold()
+    """What the spellings of one label have in common. `apply_schema` folds them in the same way."""
+    if not label.isascii():
+        label = unicodedata.normalize("NFKC", label).replace("’", "'")
+    label = " ".join(label.split()).casefold()
+    return label[:-1] if label.endswith(".") and label[-2:-1].isalpha() else label
 
 
 def spellings(series: pd.Series) -> tuple[np.ndarray, list[str]]:

@@ -81,7 +81,7 @@ def parse_dates(words: Sequence[str], spelling: str) -> tuple[np.ndarray, str]:
         if len(left):
             parsed = pd.to_datetime(cells[left], format=full, errors="coerce", utc=True)
             dates[left] = parsed.tz_localize(None).as_unit("us").to_numpy()
-            fitted[full] = int(parsed.notna().sum())
+            fitted[full] = int(np.count_nonzero(parsed.notna()))
     return dates, max(fitted, key=fitted.__getitem__, default=spelling)
 
 

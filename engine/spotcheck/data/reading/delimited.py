@@ -57,7 +57,7 @@ def open_delimited(source: Source, options: Options, expected: Collection[str]) 
         round(size / max(row_bytes, 1)),
         scan_rows(rows),
         [dialect.phrase, *([encoding] if encoding != "utf-8" else []), *layout.reading],
-        _quick_scan(source, dialect, layout) if quick and not source.head_only else None,
+        _quick_scan(source, dialect, layout, head) if quick and not source.head_only else None,
         laid_out=True,
         separator=dialect.separator,
         ends_in_mid_line=not source.head_only and _ends_in_mid_line(source, size),
@@ -111,9 +111,10 @@ def _ends_in_mid_line(source: Source, size: int) -> bool:
         return not set(file.read()) & set(b'\r\n"')
 
 
-def _quick_scan(source: Source, dialect: Dialect, layout: Layout) -> Scan | None:
+def _quick_scan(source: Source, dialect: Dialect, layout: Layout, head: list[Row]) -> Scan | None:
     if dialect != Dialect(dialect.separator) or dialect.separator in (SPACES, NONE):
         return None
     from spotcheck.data.reading.queries import scan_csv
 
-    return partial(scan_csv, source, dialect.separator, layout)
+    spaced = any(cell.startswith(" ") for row in head for cell in row)
+    return partial(scan_csv, source, dialect.separator, layout, spaced)

@@ -105,13 +105,12 @@ def _readable(dialect: Dialect, lines: list[str]) -> list[Row]:
 
 def _quoting(lines: list[str], separator: str) -> Dialect:
     text, mark = "".join(lines), re.escape(separator)
-    usual = Dialect(
-        separator, padded=bool(re.search(f'{mark} +"(?!")[^"]*" *({mark}|$)|\\w" +{mark} *"', text, re.M))
-    )
     if '"' not in text:
         single = re.compile(f"(^|{mark})'[^']*'({mark}|$)")
-        quoted = separator != "'" and sum(bool(single.search(line)) for line in lines) > len(lines) / 2
-        return Dialect(separator, "'") if quoted else usual
+        quoted = "'" in text and sum(bool(single.search(line)) for line in lines) > len(lines) / 2
+        return Dialect(separator, "'" if quoted and separator != "'" else '"')
+    padding = f'{mark} +"(?!")[^"]*" *({mark}|$)|" +{mark} *"[^"{mark}]'
+    usual = Dialect(separator, padded=separator != SPACES and bool(re.search(padding, text, re.M)))
     choices = [usual]
     if '\\"' in text and separator != "\\":
         choices.append(replace(usual, escape="\\"))
@@ -126,10 +125,15 @@ def _gutters(lines: list[str]) -> tuple[int, ...]:
         return ()
     inked = {place for line in lines for place, letter in enumerate(line) if not letter.isspace()}
     starts = sorted(place for place in inked if place - 1 not in inked)
-    # A stretch with nothing over it in the first line is the second word of a value.
-    cuts = [start for start, end in pairwise([*starts, max(inked) + 1]) if lines[0][start:end].strip()]
-    cuts = [cut for cut in cuts if cut != starts[0]]
-    return (0, *cuts) if cuts else ()
+    ends = sorted(place + 1 for place in inked if place + 1 not in inked)
+    cuts = set(starts[1:])
+    # A stretch with nothing over it is one word of a longer value, unless it names every row.
+    for at, (start, end) in enumerate(zip(starts, ends, strict=True)):
+        if lines[0][start:end].strip() or (at == 0 and all(line[start:end].strip() for line in lines[1:])):
+            continue
+        nearer_next = at + 1 < len(starts) and (at == 0 or starts[at + 1] - end < start - ends[at - 1])
+        cuts.discard(starts[at + nearer_next])
+    return (0, *sorted(cuts)) if cuts else ()
 
 
 def _merit(dialect: Dialect, lines: list[str]) -> tuple[float, float]:

@@ -28,10 +28,14 @@ def unique_names(written: Sequence[str], expected: Sequence[str] = ()) -> list[s
 
 
 def respelt(names: Sequence[str], expected: Sequence[str]) -> list[str]:
-    """Give a name the expected spelling where the two differ only in case or spaces."""
+    """Give a name the expected spelling where the two differ only in case, spaces or underscores."""
     present, known = set(names), set(expected)
-    wanting = {fold(name): name for name in expected if name not in present}
-    return [name if name in known else wanting.pop(fold(name), name) for name in names]
+    wanting = {_bare(name): name for name in expected if name not in present}
+    return [name if name in known else wanting.pop(_bare(name), name) for name in names]
+
+
+def _bare(name: str) -> str:
+    return re.sub("[ _]", "", fold(name))
 
 
 def is_blank(cells: Cells) -> bool:

@@ -17,6 +17,9 @@ MOST_ROWS_ABOVE = 40
 ROWS_PROFILED = 60
 EDGE_COLUMNS = 40  # of a wide table, only so many at each side are looked at
 RULE = re.compile(r"[-=+:| ]{3,}")
+UNIT = re.compile(
+    r"[(\[].+[)\]]|[%$€£¥]|°[CF]?|[kcmµ]?[gmlsWV][23²³]?(/\w+)?|kWh|lbs?|EUR|USD|GBP|h|min|days|years|count|pcs|units?"
+)
 CLOSING = re.compile(r"```|\(\d+ rows?( affected)?\)|\x1a|[-=+]{3,}")
 
 
@@ -26,6 +29,7 @@ class Layout:
     start: int  # the rows before the first row of data
     width: int
     reading: tuple[str, ...] = ()
+    keeps_blank_rows: bool = False  # predictions must line up with the rows of the file
 
     @property
     def names(self) -> Row:
@@ -115,7 +119,7 @@ class _Profile:
         words, values, again = self.evidence(row)
         if values or again or not words or len(self.rows) < 4:
             return False
-        return len(words) > 1 or len(filled(row)) == 1 or words[0].startswith(("(", "["))
+        return len(words) > 1 or bool(UNIT.fullmatch(words[0]))
 
 
 def _is_value(word: str) -> bool:
@@ -130,7 +134,7 @@ def _runs_one_way(values: Row) -> bool:
 
 def find_layout(head: list[Row], options: Options, name: str, expected: Collection[str] = ()) -> Layout:
     """`expected` names the columns of the table that this one should resemble."""
-    used = [position for position, row in enumerate(head) if filled(row)]
+    used = [position for position, row in enumerate(head) if any(map(str.strip, row))]
     if not used:
         raise SpotcheckError(f"{name} has no rows{' after --skip-rows' if options.skip_rows else ''}.")
     profile = _Profile([head[position] for position in used], options.na)
@@ -142,23 +146,27 @@ def find_layout(head: list[Row], options: Options, name: str, expected: Collecti
     above = sum(position < top for position in used)
     reading = [f"{counted(above, 'row')} above the table skipped"] if above else []
     if not _has_header(head[top], profile, options, expected):
-        return Layout(None, top, profile.width, (*reading, "no header"))
+        return Layout(None, top, profile.width, (*reading, "no header"), bool(expected))
     start = top + 1
     if start < len(head) and filled(head[start]) and profile.is_units(head[start]):
         start += 1
         reading.append("a row of units under the header skipped")
-    return Layout(head[top], start, len(head[top]), tuple(reading))
+    return Layout(head[top], start, len(head[top]), tuple(reading), bool(expected))
 
 
 def _top_row(head: list[Row], tabular: list[int], profile: _Profile) -> int:
     """The first row, unless a better header stands under export details or group names."""
     top = tabular[0]
-    for position in tabular[1:MOST_ROWS_ABOVE]:
+    variety = {
+        at: len(set(filled(head[at]))) for at in tabular[:MOST_ROWS_ABOVE] if len(head[at]) == profile.width
+    }
+    for position in variety:
         row = head[position]
-        if len(row) != profile.width or row == head[top]:
+        if row == head[top]:
             continue
-        above = [other for other in head[top:position] if len(other) == profile.width]
-        gain = len(set(filled(row))) - max((len(set(filled(other))) for other in above), default=0)
+        gain = variety[position] - max(
+            (count for at, count in variety.items() if top <= at < position), default=0
+        )
         set_apart = not filled(head[position - 1]) or head[top][0].strip().endswith(":")
         set_apart |= head[position - 1][0].startswith("#") if head[position - 1] else False
         if profile.typed:
@@ -195,17 +203,25 @@ def data_rows(
             raise refuse(line, row)
         return row[:width] + [""] * (width - len(row))
 
-    notes: list[tuple[int, Row]] = []  # closing notes, unless more data follows
+    held: list[tuple[int, Row]] = []  # left out, unless more data follows
     after_gap = False
     for line, row in numbered:
         if len(row) == width and not after_gap and row[0].strip() and row != header:
             yield row
         elif not (words := filled(row)):
             after_gap = True
+            if layout.keeps_blank_rows and len(row) == width:
+                held.append((line, row))
         elif row == header or (len(row) != width and (words[0][0] == "#" or CLOSING.fullmatch(words[0]))):
             continue
-        elif after_gap and len(words) == 1 and (width > 2 or len(row) < width) and not _is_value(words[0]):
-            notes.append((line, row))
+        elif after_gap and _is_closing_note(row, words, width):
+            held.append((line, row))
         else:
-            yield from (fitted(*held) for held in (*notes, (line, row)))
-            notes, after_gap = [], False
+            yield from (fitted(*each) for each in (*held, (line, row)))
+            held, after_gap = [], False
+
+
+def _is_closing_note(row: Row, words: Row, width: int) -> bool:
+    if len(words) > 1 or _is_value(words[0]):
+        return False
+    return len(row) < width or (width > 2 and row[0].strip() == words[0] and " " in words[0])

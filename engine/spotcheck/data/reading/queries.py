@@ -44,7 +44,9 @@ def _select(wanted: Wanted, text: dict[int, str], number: dict[int, str], rows: 
     return f"SELECT {', '.join(outer)} FROM (SELECT {', '.join(inner)} FROM {rows})"
 
 
-def scan_csv(source: Source, separator: str, layout: Layout, wanted: Wanted) -> Iterator[list[Part]]:
+def scan_csv(
+    source: Source, separator: str, layout: Layout, spaced: bool, wanted: Wanted
+) -> Iterator[list[Part]]:
     """Every setting is given, since DuckDB's own guesses hide ragged rows."""
     cells = [f"c{position}" for position in range(layout.width)]
     with source.path.open("rb") as file:
@@ -60,7 +62,7 @@ def scan_csv(source: Source, separator: str, layout: Layout, wanted: Wanted) -> 
         compression = '{packing}', hive_partitioning = false, buffer_size = 8000000,
         columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}})
         WHERE CASE WHEN {odd} THEN error('irregular') ELSE true END"""
-    number = {at: _plain_number(cells[at], mark) for at, mark in wanted.items() if mark is not None}
+    number = {at: _plain_number(cells[at], mark, spaced) for at, mark in wanted.items() if mark is not None}
     try:
         yield from _batches(_select(wanted, dict(enumerate(cells)), number, rows), wanted)
     except duckdb.Error as error:
@@ -74,10 +76,10 @@ def _check_whole(source: Source) -> None:
             source.watch.check()
 
 
-def _plain_number(cell: str, mark: str) -> str:
+def _plain_number(cell: str, mark: str, spaced: bool) -> str:
     """As numbers.PLAIN, without the cost of a regular expression. The rest is left to Python."""
-    bare = f"ltrim({cell}, ' ')"
-    left = [f"{bare} >= '00' AND {bare} < '0:'", f"contains({cell}, '_')"]
+    bare = f"ltrim({cell}, ' ')" if spaced else cell  # trimming every cell doubles the time
+    left = [f"{bare} >= '00' AND {bare} < '0:'", f"{bare} < '!'", f"contains({cell}, '_')"]
     if mark != ".":
         left.append(f"contains({cell}, '.')")
     digits = f"replace({cell}, ',', '.')" if mark == "," else cell

@@ -96,7 +96,7 @@ def _holds_columns(record: dict[str, Any]) -> bool:
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    cells = {}
+    cells: dict[str, str] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             cells |= _flat(value, f"{prefix}{key}.")

@@ -26,7 +26,8 @@ Progress = Callable[[str, float | None], None]
 
 BLOCK = 1 << 20
 MOST_BLOCKS_SEARCHED = 512
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+NARROW = ["utf_8", "cp1252"]  # given more Windows code pages, the library confuses them
+WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
 UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 NO_TABLES = {
@@ -171,7 +172,10 @@ def find_encoding(source: Source, options: Options) -> str:
             return codecs.lookup(options.encoding).name
         except (LookupError, ValueError):
             raise SpotcheckError(f"No encoding {options.encoding!r}. Try utf-8, utf-16 or cp1252.") from None
-    best = from_bytes(_telling_bytes(source), cp_isolation=ENCODINGS, threshold=10).best()
+    sample = _telling_bytes(source)
+    matches = from_bytes(sample, cp_isolation=WIDE if _is_wide(sample) else NARROW, threshold=10)
+    # The library ranks by how natural the text looks, but bytes are not valid UTF-8 by chance.
+    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if best is None:
         raise SpotcheckError(
             f"{source.name} is not text in UTF-8, UTF-16 or Windows-1252. "
@@ -180,13 +184,18 @@ def find_encoding(source: Source, options: Options) -> str:
     return codecs.lookup(best.encoding).name
 
 
+def _is_wide(block: bytes) -> bool:
+    marked = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return marked or (0 in block and block.count(0) > len(block) / 4)
+
+
 def _telling_bytes(source: Source) -> bytes:
     """Whole lines from the first part of the file that is more than ASCII."""
     with source.bytes() as (stream, _):
         for _ in range(1 if source.head_only else MOST_BLOCKS_SEARCHED):
             source.watch.check()
             block = stream.read(BLOCK) + stream.readline(BLOCK)
-            if block.count(0) > len(block) / 10:  # UTF-16 comes in pairs of bytes
+            if _is_wide(block):
                 return bytes(block + stream.read(len(block) % 2))
             if not block.isascii() or not block:
                 return b"\n".join(line for line in block.splitlines() if not line.isascii())

@@ -147,9 +147,8 @@ class Typist:
             counts = reader.as_numbers(reader.marks or {"."})
             typed = Typed(dates.dates_of_numbers(counts.values, column.style), column.style, counts.unread)
         else:
-            compact = (
-                all(re.fullmatch(r"\d{8}", word) for word in reader.words) and "%Y" not in column.style[2:]
-            )
+            undivided = column.style.replace("%", "").isalpha()  # such as %d%m%Y
+            compact = not undivided and all(re.fullmatch(r"\d{8}", word) for word in reader.words)
             typed = reader.as_dates(dates.COMPACT if compact else column.style or dates.ISO)
         strays = {word: count for word, count in typed.unread.items() if not GAP_WORD.fullmatch(word)}
         if sum(strays.values()) > max(1, (reader.plain + sum(reader.counts)) / 2):
