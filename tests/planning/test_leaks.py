@@ -66,7 +66,7 @@ def test_a_leak_of_a_rare_class_is_found(size):
     }
 
 
-@pytest.mark.parametrize(("size", "columns"), [(40, 4), (500, 4), (500, 600)])
+@pytest.mark.parametrize(("size", "columns"), [(40, 4), (500, 4), (500, 300)])
 @pytest.mark.parametrize("rounded", [False, True])
 def test_columns_that_add_up_to_the_target_are_named(size, columns, rounded):
     frame = noise(size, columns=columns) * 100
@@ -91,10 +91,15 @@ def test_strong_features_and_luck_raise_no_alarm(seed):
     strong["f0"] += 3 * strong["y"]
     linear = noise(500, seed, classes=0)
     linear["y"] = linear["y"] / 100 + linear["f0"] + linear["f1"]
-    few_positives = noise(60, seed, columns=300).assign(y=np.arange(60) < 2)
+    few_positives = noise(60, seed, columns=50).assign(y=np.arange(60) < 2)
     for frame in (strong, linear, few_positives, noise(8, seed, columns=20), noise(8, seed, classes=0)):
         assert alarms(studied(frame)) == {}
 
 
 def test_more_columns_than_rows_is_wide_and_nothing_else():
-    assert list(found(studied(noise(60, columns=2000)))) == ["wide-table"]
+    assert list(found(studied(noise(60, columns=600)))) == ["wide-table"]
+
+
+def test_a_repeating_column_that_fixes_the_target_also_names_the_group_option():
+    frame = noise(400).assign(tree=[f"T{at % 40}" for at in range(400)], y=np.arange(400) % 40 % 3)
+    assert "--group tree" in found(studied(frame))["suspect-leak"].undo

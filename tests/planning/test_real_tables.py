@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from spotcheck.data.read import read_table
@@ -76,14 +76,19 @@ def test_a_tree_on_iris_scores_as_published(options, score):
     assert mean_score(tree, plan_of("sample:iris", **options)) == pytest.approx(score, abs=5e-4)
 
 
+def like_liblinear(c):
+    """That solver, which newer versions deprecate, penalises the intercept like any other weight."""
+    strength = {"alpha": 1 / c} if "alpha" in LogisticRegression().get_params() else {"C": c}
+    return make_pipeline(PolynomialFeatures(1), LogisticRegression(fit_intercept=False, **strength))
+
+
 def test_logistic_regression_on_wdbc_scores_as_published(shared_data):
     setup = {"target": ("1",), "seed": 1, "no_stratify": True}
     single = plan_of(shared_data / "wdbc.data", cv="single", **setup)
-    model = make_pipeline(StandardScaler(), PCA(2), LogisticRegression(solver="liblinear"))
+    model = make_pipeline(StandardScaler(), PCA(2), like_liblinear(1))
     assert mean_score(model, single) == pytest.approx(0.947, abs=5e-4)
 
-    held_out = plan_of(shared_data / "wdbc.data", cv="stratified", holdout=0.2, no_shuffle=True, **setup)
-    strength = {"alpha": 10} if "alpha" in LogisticRegression().get_params() else {"C": 0.1}
-    model = make_pipeline(StandardScaler(), LogisticRegression(solver="liblinear", **strength))
+    held_out = plan_of(shared_data / "wdbc.data", holdout=0.2, no_shuffle=True, **setup)
+    model = make_pipeline(StandardScaler(), like_liblinear(0.1))
     assert mean_score(model, held_out, "f1") == pytest.approx(0.970, abs=5e-4)
     assert held_out[2].holdout.test.tolist() == single[2].splits[0].test.tolist()

@@ -93,15 +93,24 @@ def _choose_scheme(layout: Layout, target: Target, options: Options) -> str:
         refuse_unused("time", options, f"folds that follow {layout.time!r} (--time none gives ordinary ones)")
         return "time"
     kind = (
-        "group" if layout.grouped else "stratified" if target.labels and not options.no_stratify else "kfold"
+        "group"
+        if layout.grouped
+        else "stratified"
+        if target.labels and _stratifies_folds(options)
+        else "kfold"
     )
     refuse_unused(kind, options, f"the {kind} scheme that this table gets")
     return kind
 
 
+def _stratifies_folds(options: Options) -> bool:
+    """Beside --holdout, --no-stratify is about that cut alone, as in train_test_split and then cv=10."""
+    return not options.no_stratify or options.holdout is not None
+
+
 def _request(kind: str, study: Study, target: Target, options: Options) -> Request:
     layout, rows, fold_column = study.structure.layout, study.structure.rows, study.table.choices.fold
-    stratify = kind == "stratified" or not options.no_stratify
+    stratify = _stratifies_folds(options) if kind in FOLDED else not options.no_stratify
     repeats = usual_repeats(options, len(rows)) if kind in FOLDED and "repeats" in SCHEMES[kind].uses else 1
     request = Request(
         rows=rows.astype(np.int32),

@@ -9,9 +9,10 @@ from spotcheck.data.column_findings import sentences
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Column
 from spotcheck.data.values import listed
+from spotcheck.planning.checks.subjects import LEAST_UNNAMED
 from spotcheck.planning.checks.sums import exact_terms
 from spotcheck.planning.checks.table import Evidence, Notice, likeness, neighbours, ranks, sample
-from spotcheck.planning.names import typed, vocabulary, words
+from spotcheck.planning.names import typed, typed_one, vocabulary, words
 
 ALMOST_PERFECT = 0.99
 WORTH_TESTING, WORTH_A_TREE = 0.5, 0.96  # by the quick screen
@@ -84,10 +85,19 @@ def suspect_leaks(evidence: Evidence) -> Notice | None:
             tuple(names),
             f"Possible leak: {listed(names)}",
             " ".join(filter(None, seen)),
-            "Kept, since that may be real; the result also gives the winner's score without them.",
-            f"If they are only known after the target: {typed('--drop', *names)}.",
+            "Kept, since that may be real. The result also gives the winner's score without the suspects.",
+            f"If it is only known after the target: {typed('--drop', *names)}."
+            + _group_advice(evidence, list(facts)),
         )
     )
+
+
+def _group_advice(evidence: Evidence, names: list[str]) -> str:
+    """A subject's key predicts a label that is given to the subject as a whole."""
+    for name in names if evidence.layout.subject is None else ():
+        if LEAST_UNNAMED <= evidence.table.columns[name].distinct <= len(evidence.rows) / 3:
+            return f" If {name} says whom a row is about: {typed_one('--group', name)}."
+    return ""
 
 
 def _probe(evidence: Evidence) -> _Probe:
