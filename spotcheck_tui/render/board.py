@@ -1,7 +1,7 @@
 """The leaderboard, fitted to a width."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len
@@ -25,10 +25,12 @@ from spotcheck_tui.render.text import (
 GAP = "  "
 NAME, FIT_TIME, PREDICT_TIME = "model", "fit time", "predict time"
 ROWS_TOLD_APART = 12
-WIDEST_NOTE = 34
+USUAL_NOTE, WIDEST_NOTE = len("tied, fastest"), 34
+NOTES_MEASURED = 60
 ROOMY = 90  # from here on, more than two metrics
 WIDE = 110  # from here on, a family's line also shows its best parameters
-MOST_METRICS = 8
+USUAL_COLUMNS, MOST_COLUMNS = 3, 10
+NARROWEST_NAME = 19
 FOLD_BAR = 10
 PLUS_MINUS = " ± "
 END_STYLES = {"failed": BAD, "timeout": WARNING}
@@ -57,9 +59,8 @@ class BoardLayout:
         self._is_flat = not any(line.hidden or line.is_open or line.is_member for line in lines)
         self.decimals = decimals_for(row.mean for row in self._leaders)
         self.place_width = max((len(str(line.place or "")) for line in lines), default=1) or 1
-        longest = max((self._name(line).cell_len for line in lines), default=0)
-        self.name_width = min(max(longest, len(NAME) + 2), max(width // 3, 12))
-        self.columns = self._choose_columns()
+        self._note_width = self._room_for_notes()
+        self._fit_names(lines)
 
     def header(self) -> Text:
         cells = [fit(self._title(column.title), column.width, right=True) for column in self.columns]
@@ -68,8 +69,6 @@ class BoardLayout:
 
     def line(self, line: Line) -> Text:
         row, name = line.row, self._name(line)
-        if name.cell_len > self.name_width:
-            name = self._name(line, self.name_width)
         name.truncate(self.name_width, overflow="ellipsis", pad=True)
         fold = "▾" if line.is_open else "▸" if line.hidden else " "
         parts = [Text.assemble((f"{line.place or '':>{self.place_width}}", MUTED), (fold, ACCENT), " ", name)]
@@ -83,21 +82,45 @@ class BoardLayout:
         drawn.truncate(self.width, overflow="ellipsis")
         return drawn
 
+    def _fit_names(self, lines: Sequence[Line]) -> None:
+        """Where room is short, "+5 more" becomes "+5", and a long name gives way to the second metric."""
+        widths = [2 * line.is_member + cell_len(plain(line.row.name)) for line in lines]
+        for more in (" +{} more", " +{}"):
+            self._more = more
+            tails = [len(more.format(len(line.hidden))) if line.hidden else 0 for line in lines]
+            longest = max([len(NAME) + 2, *map(sum, zip(widths, tails, strict=True))])
+            self.name_width = min(longest, max(self.width * 2 // 5, 12))
+            self.columns = self._choose_columns()
+            if self.name_width == longest and len(self.columns) >= USUAL_COLUMNS:
+                return
+        roomy = self.name_width, self.columns
+        self.name_width = min(self.name_width, NARROWEST_NAME)
+        if len(columns := self._choose_columns()) > len(self.columns) and len(self.columns) < USUAL_COLUMNS:
+            self.name_width, self.columns = min(roomy[0], self.name_width + self._spare(columns)), columns
+        else:
+            self.name_width, self.columns = roomy
+
+    def _room_for_notes(self) -> int:
+        if not (self._has_members or self._is_flat or self.width >= WIDE):
+            return USUAL_NOTE
+        notes = (self._note(line).cell_len for line in self._ranked[:NOTES_MEASURED])
+        return min(max([USUAL_NOTE, *notes]), WIDEST_NOTE)
+
+    def _spare(self, columns: Iterable[Column]) -> int:
+        taken = self.place_width + self.name_width + self._note_width + 2 * len(GAP)
+        return self.width - taken - sum(column.width + len(GAP) for column in columns)
+
     def _choose_columns(self) -> list[Column]:
         board = self.board
-        others = [board.second_metric, FIT_TIME, *board.metrics[:3], PREDICT_TIME, *board.metrics[3:]]
-        others = [title for title in dict.fromkeys(others) if title and title != board.metric]
+        wanted = [board.second_metric, FIT_TIME, *board.metrics[:3], PREDICT_TIME, *board.metrics[3:]]
+        others = [title for title in dict.fromkeys(wanted) if title and title != board.metric]
         sorted_by = [self.sort[0]] if self.sort and self.sort[0] in others else []
         chosen = {board.metric: self._main_column()} | {title: self._column(title) for title in sorted_by}
-        notes = (self._note(line).cell_len for line in self._ranked[:200])
-        room = self.width - self.place_width - self.name_width - 2 * len(GAP)
-        room -= min(max([len("tied, fastest"), *notes]), WIDEST_NOTE if self._shows_settings else 13)
         for title in dict.fromkeys([FIT_TIME, *(others if self.width >= ROOMY else others[:1])]):
             column = self._column(title)
-            if sum(c.width + len(GAP) for c in (chosen | {title: column}).values()) > room:
+            if len(chosen) == MOST_COLUMNS or self._spare((chosen | {title: column}).values()) < 0:
                 break
-            if len(chosen) < MOST_METRICS + 2:
-                chosen[title] = column
+            chosen[title] = column
         order = [
             board.metric,
             *(t for t in others if t not in (FIT_TIME, PREDICT_TIME)),
@@ -105,10 +128,6 @@ class BoardLayout:
             PREDICT_TIME,
         ]
         return [chosen[title] for title in order if title in chosen]
-
-    @property
-    def _shows_settings(self) -> bool:
-        return self._has_members or self._is_flat or self.width >= WIDE
 
     def _main_column(self) -> Column:
         mean_width = self._room_for([row.mean for row in self._leaders], self.decimals)
@@ -151,13 +170,11 @@ class BoardLayout:
     def _title(self, title: str) -> str:
         return title + ("↓" if self.sort[1] else "↑") if self.sort and self.sort[0] == title else title
 
-    def _name(self, line: Line, room: int | None = None) -> Text:
+    def _name(self, line: Line) -> Text:
         style = f"{STRONG} {GOOD}" if line.row is self.winner else MUTED if line.row.baseline else ""
         name = "  " * line.is_member + plain(line.row.name)
-        more = f" +{len(line.hidden)}" if line.hidden else ""
-        if room is not None:
-            return Text.assemble((clip(name, room - len(more)), style), (more, MUTED))
-        return Text.assemble((name, style), (more and f"{more} more", MUTED))
+        more = self._more.format(len(line.hidden)) if line.hidden else ""
+        return Text.assemble((clip(name, self.name_width - len(more)), style), (more, MUTED))
 
     def _note(self, line: Line) -> Text:
         row, words = line.row, []
@@ -167,6 +184,8 @@ class BoardLayout:
             words.append(Text("tied", WARNING if row.baseline else ACCENT))
         if row.fastest and (row is not self.winner or sum(other.tied for other in self.board.rows) > 1):
             words.append(Text("fastest", ACCENT))
+        elif any(other.fastest for other in line.hidden):
+            words.append(Text("▸fastest", ACCENT))
         words += [Text(row.origin)] if row.origin else []
         words += _hidden_ends(line.hidden)
         words += [Text(count(len(row.warnings), "warning"), WARNING)] if row.warnings and not words else []
@@ -195,7 +214,8 @@ def ending(row: Row) -> Text:
     reason = plain(row.reason or "")
     if reason.lower().startswith(word):
         return Text.assemble((word, END_STYLES.get(row.status, "")), (reason[len(word) :], MUTED))
-    return Text.assemble((word, END_STYLES.get(row.status, "")), (reason and f": {reason}", MUTED))
+    joint = " " if reason.startswith("after ") else ": "
+    return Text.assemble((word, END_STYLES.get(row.status, "")), (reason and joint + reason, MUTED))
 
 
 def render_board(board: Board, width: int, top: int, every_model: bool = False) -> Text:
@@ -231,7 +251,7 @@ def _unranked(board: Board) -> Text:
 
 def _hidden_ends(hidden: Sequence[Row]) -> list[Text]:
     """What a folded family must not keep quiet about."""
-    ends = Counter(row.status for row in hidden)
+    ends: Counter[str] = Counter(row.status for row in hidden)
     words = [
         Text(f"{ends[end]} {END_WORDS.get(end, end)}", END_STYLES[end]) for end in END_STYLES if ends[end]
     ]

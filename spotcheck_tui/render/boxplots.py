@@ -68,7 +68,7 @@ def render_boxplots(
     if not boxes:
         return Text("Boxplots appear when a model has all its folds.", MUTED)
     limits = scale_for([summary for _, summary in boxes])
-    label_width = min(max(cell_len(plain(row.name)) for row, _ in boxes), max(width // 4, 8))
+    label_width = min(max(cell_len(plain(row.name)) for row, _ in boxes), max(width // 3, 8))
     plot_width = max(width - label_width - 1, NARROWEST_PLOT)
     top, *drawn, axis, ticks = box_lines([summary for _, summary in boxes], limits, plot_width)
     indent = " " * (label_width + 1)

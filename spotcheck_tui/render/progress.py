@@ -24,7 +24,7 @@ def progress_words(board: Board) -> str:
         parts.append(fits)
         if progress.seconds_left is not None:
             parts.append(f"{rough_duration(progress.seconds_left)} left")
-    return " · ".join(parts) or ("finishing" if progress.total else "starting")
+    return " · ".join(parts) or ("running" if progress.total else "starting")
 
 
 def progress_line(board: Board, width: int) -> Text:

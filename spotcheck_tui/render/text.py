@@ -2,6 +2,7 @@
 
 import math
 import re
+import statistics
 import time
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
@@ -13,6 +14,7 @@ from rich.text import Text
 MISSING = "n/a"
 USUAL_DECIMALS = 3
 MOST_EXTRA_DECIMALS = 2
+ROUNDING_NOISE = 1e-9
 # Control characters, line separators, marks that reorder a line, and bytes that were never decoded.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -79,14 +81,16 @@ def score(value: float | None, decimals: int | None = None) -> str:
 
 
 def decimals_for(values: Iterable[float | None]) -> int:
-    """Decimals that suit the size of these scores and, within reason, tell them apart."""
-    known = sorted({value for value in values if value is not None and math.isfinite(value)})
-    sizes = sorted(abs(value) for value in known if value)
-    if not sizes:
+    """Decimals that suit the size of the first score and, within reason, tell them all apart."""
+    known = [value for value in values if value is not None and math.isfinite(value)]
+    # An exact fit's error is rounding noise, which says nothing of the others' size.
+    noise = ROUNDING_NOISE * statistics.median_low(map(abs, known)) if known else 0
+    first = next((abs(value) for value in known if abs(value) > noise), None)
+    if first is None:
         return USUAL_DECIMALS
-    magnitude = math.floor(math.log10(sizes[(len(sizes) - 1) // 2]))
+    magnitude = math.floor(math.log10(first))
     least = max(0, 3 - magnitude) if magnitude >= 0 else 2 - magnitude
-    apart = [(low, high) for low, high in pairwise(known) if not math.isclose(low, high)]
+    apart = [(low, high) for low, high in pairwise(sorted(known)) if not math.isclose(low, high)]
     for decimals in range(least, least + MOST_EXTRA_DECIMALS + 1):
         if all(round(low, decimals) != round(high, decimals) for low, high in apart):
             return decimals

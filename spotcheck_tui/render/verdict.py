@@ -59,8 +59,9 @@ def _expectation(board: Board, judging: bool) -> Text:
             return Text.assemble(name, " scores best. Working out the score to expect on new rows…")
         if board.state == "finished":
             return Text.assemble(name, f" scores best, at {score(winner.mean)}.")
-        return Text.assemble(name, " leads so far. The score to expect comes when the run finishes.")
-    verb = "wins" if board.state == "finished" else "leads"
+        return Text.assemble(name, " leads so far. The score to expect comes at the end.")
+    beats_baseline = not any(row.baseline and (row.tied or row.rank == 1) for row in board.ranked)
+    verb = "wins" if board.state == "finished" and beats_baseline else "leads"
     middle, low, high = _rounded(board.expected)
     expected = (f"{board.metric} about {middle}", STRONG)
     return Text.assemble(name, f" {verb}. Expect ", expected, f" on new rows ({low} to {high}).")
@@ -88,7 +89,7 @@ def _ties(board: Board) -> Text:
         )
     if len(tied) < 2:
         return Text("It is clearly ahead of every other ranked model.") if len(models) > 1 else Text()
-    line = Text(f"{len(tied):,} models are tied: this data cannot tell them apart.")
+    line = Text(f"{len(tied):,} models tied: this data cannot tell them apart.")
     if fastest := next((row for row in tied if row.fastest), None):
         line.append_text(Text.assemble(" Fastest: ", (plain(fastest.name), STRONG), "."))
     return line

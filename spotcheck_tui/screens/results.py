@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 NEXT_LAYOUT = {"both": "plot", "plot": "table", "table": "both"}
 FIXED_LINES = 3  # the header, the progress bar and the footer
 FEWEST_BOXES = 2
+AIR = 4  # the blank lines of a tall screen
 TALL = 36  # from here on there is room for every finding and some air
 
 
@@ -38,6 +39,7 @@ class ResultsScreen(RunControl):
     DEFAULT_CSS = """
     ResultsScreen #progress { height: 1; padding: 0 1; }
     ResultsScreen #boxes, ResultsScreen #verdict { padding: 0 1; }
+    ResultsScreen.tall #progress, ResultsScreen.tall #verdict { margin: 1 0; }
     ResultsScreen #all-boxes { padding: 0 0 0 1; }
     """
     KEYS_TITLE = "Results"
@@ -52,7 +54,7 @@ class ResultsScreen(RunControl):
         Key("p", "layout", "plot", "Cycle: table and boxplots, boxplots alone, table alone.", footer=9),
         Key("n", "top", "top n", "Set how many models the boxplots show, unless some are marked.", footer=2),
         Key("o", "sort", "sort", "Sort by any column; the same one again reverses it.", footer=4),
-        Key("f", "findings", "findings", "Read the verdict, notes and findings in full.", footer=2),
+        Key("f", "findings", "findings", "Read the verdict, notes and findings in full.", footer=1),
     )
 
     def __init__(self, run: "Run", metric: str | None = None, top: int | None = None) -> None:
@@ -75,10 +77,10 @@ class ResultsScreen(RunControl):
         self.set_focus(self.table)
 
     def on_resize(self) -> None:
-        self._arrange()
+        self._share_height()
 
     def on_row_list_changed(self) -> None:
-        self._arrange()
+        self._share_height()
 
     def show_board(self) -> None:
         if self.board is not None:
@@ -86,7 +88,7 @@ class ResultsScreen(RunControl):
             self.table.show_board(self.board)
             self.show_workers()
         self._progress.redraw()
-        self._arrange()
+        self._share_height()
 
     def open_details(self, board: Board, row: Row) -> None:
         self.app.push_screen(TextDialog(row.name, render_model_summary(board, row)))
@@ -118,12 +120,10 @@ class ResultsScreen(RunControl):
     def action_metric(self) -> None:
         assert self.board is not None
         task, positive = TASKS[self.board.plan.task], self.board.plan.positive
-        choices = [
-            Choice(m.name, m.name, m.description + f" (hit: {positive})" * bool(m.uses_positive and positive))
-            for m in map(task.metric, self.board.metrics)
-        ]
-        dialog = PickDialog("Rank by", choices, self.board.metric)
-        self.app.push_screen(dialog, lambda metric: metric and self.switch_metric(metric))
+        choices = [Choice(name, name, task.metric(name).description) for name in self.board.metrics]
+        title = "Rank by" if positive is None else f"Rank by (the positive class is '{positive}')"
+        dialog = PickDialog(title, choices, self.board.metric)
+        self.app.push_screen(dialog, lambda metric: self.switch_metric(metric) if metric else None)
 
     def action_layout(self) -> None:
         self._show(NEXT_LAYOUT[self.showing])
@@ -131,7 +131,7 @@ class ResultsScreen(RunControl):
     def action_top(self) -> None:
         def take(top: int | None) -> None:
             self.top = top or self.top
-            self._arrange()
+            self._share_height()
 
         prompt = f"How many models should the boxplots show? Now {self.top}."
         self.app.push_screen(AskDialog("Top n", prompt, parse=_whole_number), take)
@@ -147,7 +147,7 @@ class ResultsScreen(RunControl):
             *(Choice(metric, metric, "best first") for metric in self.board.metrics),
         ]
         dialog = PickDialog("Sort by", choices, self.table.sort[0] if self.table.sort else RANK)
-        self.app.push_screen(dialog, lambda title: title and self.table.sort_by(title))
+        self.app.push_screen(dialog, lambda title: self.table.sort_by(title) if title else None)
 
     def action_findings(self) -> None:
         assert self.board is not None
@@ -161,15 +161,18 @@ class ResultsScreen(RunControl):
         self.showing = showing
         self.table.display, self._all_boxes.display = showing != "plot", showing == "plot"
         self.set_focus(self._all_boxes if showing == "plot" else self.table)
-        self._arrange()
+        self._share_height()
 
-    def _arrange(self) -> None:
+    def _share_height(self) -> None:
         """The boxplots take what the table leaves, and at least half if they need it."""
         width, height = self.size
-        room = height - FIXED_LINES - len(to_strips(self._draw_verdict(width - 2, 0), width - 2))
-        share = max(room - len(self.table.items) - 2, room // 2)
-        lines = min(max(len(self._plotted()), 1) + FRAME_LINES, share)
-        fits = bool(self._plotted()) and share >= FRAME_LINES + FEWEST_BOXES
+        self.set_class(height >= TALL, "tall")
+        room = height - FIXED_LINES - AIR * (height >= TALL)
+        room -= len(to_strips(self._draw_verdict(width - 2, 0), width - 2))
+        boxes, spare = len(self._plotted()), room - len(self.table.items) - 2
+        share = max(spare, room // 2)
+        lines = _spaced_height(boxes) if _spaced_height(boxes) <= spare else min(boxes + FRAME_LINES, share)
+        fits = boxes > 0 and share >= FRAME_LINES + FEWEST_BOXES
         self._boxes.display = self.showing == "both" and fits
         self._boxes.styles.height = max(lines, 0)
         self._boxes.redraw()
@@ -200,11 +203,13 @@ class ResultsScreen(RunControl):
     def _draw_boxes(self, width: int, height: int) -> Text:
         if self.board is None or height <= FRAME_LINES:
             return Text()
-        return self._boxplots(height - FRAME_LINES, width, self.table.row.name if self.table.row else None)
+        highlight = self.table.row.name if self.table.row else None
+        spaced = _spaced_height(len(self._plotted())) <= height
+        return self._boxplots(height - FRAME_LINES, width, highlight, spaced)
 
     def _draw_all_boxes(self, width: int, height: int) -> RenderableType:
         legend = Text(HOW_TO_READ, MUTED)
-        spaced = 2 * len(self._plotted()) - 1 + FRAME_LINES + len(to_strips(legend, width)) <= height
+        spaced = _spaced_height(len(self._plotted())) + len(to_strips(legend, width)) <= height
         return Group(self._boxplots(None, width, None, spaced), legend)
 
     def _draw_progress(self, width: int, height: int) -> list[Text]:
@@ -220,6 +225,10 @@ class ResultsScreen(RunControl):
 
     def _with_remedy(self, board: Board, note: str) -> str:
         return plain(note) + " R completes them." * (f"dropped under {board.plan.metric}" in note)
+
+
+def _spaced_height(boxes: int) -> int:
+    return 2 * boxes - 1 + FRAME_LINES
 
 
 def _whole_number(typed: str) -> int:

@@ -1,6 +1,7 @@
 """The keys of the Results screen that steer the run itself."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from rich.console import Group
 from rich.text import Text
@@ -16,22 +17,16 @@ from spotcheck_tui.widgets.dialogs import AskDialog, ConfirmDialog, TextDialog
 from spotcheck_tui.widgets.keys import Key
 
 UNFINISHED = ("waiting", "running")
-CUT_SHORT = ("failed", "timeout", "skipped", "dropped")
+CUT_SHORT = ("failed", "timeout", "skipped")
 MOST_LOG_LINES = 2000
 
 
 class RunControl(WatchingScreen):
     KEYS_TITLE = "The run"
-    KEYS = (
+    KEYS: ClassVar[tuple[Key, ...]] = (
         Key("s", "skip", "skip", "Skip this row's unfinished models, or the marked ones.", footer=7),
         Key("r", "complete", "retry", "Retry or complete this row's models, or the marked ones.", footer=7),
-        Key(
-            "R",
-            "complete_dropped",
-            "complete dropped",
-            "Complete every model that the race dropped.",
-            footer=1,
-        ),
+        Key("R", "complete_dropped", "complete dropped", "Complete every model that the race dropped."),
         Key("a", "add", "add", "Add models, parameters or views; only the new fits are made.", footer=4),
         Key("w", "workers", "workers", "See what each worker is fitting.", footer=3),
         Key("x", "stop", "stop", "Stop the run, keeping every finished fit.", footer=5),
@@ -61,7 +56,7 @@ class RunControl(WatchingScreen):
             return f"The run is {self.board.state}."
         if action == "skip" and not _named(self.table.chosen_rows, UNFINISHED):
             return "Only a waiting or running model can be skipped."
-        if action == "complete" and not _named(self.table.chosen_rows, CUT_SHORT):
+        if action == "complete" and not self._cut_short():
             return "Only a failed, timed-out, skipped or dropped model can be retried."
         if action == "complete_dropped" and not _named(self.board.rows, ("dropped",)):
             return "The race has dropped no model."
@@ -82,7 +77,7 @@ class RunControl(WatchingScreen):
         self.request(lambda: self.run.skip(names), f"Skipping {listed(names, 3)}; r takes that back.")
 
     def action_complete(self) -> None:
-        self._complete(_named(self.table.chosen_rows, CUT_SHORT))
+        self._complete(self._cut_short())
 
     def action_complete_dropped(self) -> None:
         self._complete(_named(self.board.rows if self.board else (), ("dropped",)))
@@ -116,7 +111,7 @@ class RunControl(WatchingScreen):
         def read() -> dict[str, str]:
             log = "\n".join(self.run.log().splitlines()[-MOST_LOG_LINES:])
             command = self.run.options.command_line()
-            return {"File": plain(self.run.path), "The same run": plain(command), "Log": plain_lines(log)}
+            return {"File": plain(self.run.path), "Command": plain(command), "Log": plain_lines(log)}
 
         def show(parts: dict[str, str]) -> None:
             pages = [
@@ -133,6 +128,11 @@ class RunControl(WatchingScreen):
 
         old = self.board.name if self.board else ""
         self.app.push_screen(AskDialog("Rename", "A new name for this run:", old, str.strip), rename)
+
+    def _cut_short(self) -> list[str]:
+        """Behind a ranked row, what the race dropped is left alone: the family has its answer."""
+        is_ranked = not self.table.marks and self.table.row is not None and self.table.row.rank
+        return _named(self.table.chosen_rows, CUT_SHORT if is_ranked else (*CUT_SHORT, "dropped"))
 
     def _complete(self, names: list[str]) -> None:
         self.request(lambda: self.run.complete(names), f"Fitting {listed(names, 3)} on every fold.")

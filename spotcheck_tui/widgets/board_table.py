@@ -8,7 +8,7 @@ from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.board import FIT_TIME, NAME, PREDICT_TIME, BoardLayout
 from spotcheck_tui.render.families import Line, SortValue, family_lines, model_lines, sorted_lines
 from spotcheck_tui.render.styles import MUTED
-from spotcheck_tui.render.text import parameters
+from spotcheck_tui.render.text import count, parameters
 from spotcheck_tui.widgets.keys import Key
 from spotcheck_tui.widgets.lines import to_strips
 from spotcheck_tui.widgets.row_list import GUTTER, SCROLL_BAR, RowList
@@ -58,9 +58,9 @@ class BoardTable(RowList[Line]):
 
     def show_board(self, board: Board) -> None:
         self.board = board
-        self.arrange()
+        self._rebuild()
 
-    def arrange(self) -> None:
+    def _rebuild(self) -> None:
         if self.board is None:
             return
         rows, before = self.board.rows, self.row
@@ -86,7 +86,7 @@ class BoardTable(RowList[Line]):
         else:
             is_metric = title not in (NAME, SPREAD, FIT_TIME, PREDICT_TIME)
             self.sort = (title, is_metric and TASKS[self.board.plan.task].metric(title).greater_is_better)
-        self.arrange()
+        self._rebuild()
 
     def move_to(self, index: int) -> None:
         self._follows_model = True
@@ -101,7 +101,7 @@ class BoardTable(RowList[Line]):
             self.unfolded |= {best.family} if best.name != found.row.name else set()
         if was_searching != bool(search):
             self.search = search
-            self.arrange()
+            self._rebuild()
         super().set_search(search)
 
     def has_key(self, action: str) -> bool:
@@ -128,7 +128,7 @@ class BoardTable(RowList[Line]):
 
     def action_unfold_all(self) -> None:
         self.every_model = not self.every_model
-        self.arrange()
+        self._rebuild()
 
     def strips(self, width: int, height: int) -> list[Strip]:
         strips = super().strips(width, height)
@@ -148,11 +148,11 @@ class BoardTable(RowList[Line]):
         baseline = next((line for line in below if line.row.baseline and line.row.rank), None)
         if baseline:
             return Text.assemble(" " * GUTTER, self.draw_row(baseline, width - GUTTER - SCROLL_BAR))
-        return Text(f"{' ' * GUTTER}{len(below):,} more below" if below else "", MUTED)
+        return Text(f"{' ' * GUTTER}↓  {count(len(below), 'more row')}" if below else "", MUTED)
 
     def _refold(self, unfolded: set[str]) -> None:
         self.unfolded, self._follows_model = unfolded, True
-        self.arrange()
+        self._rebuild()
 
     def _layout_for(self, width: int) -> BoardLayout:
         assert self.board is not None

@@ -78,7 +78,7 @@ class TextDialog(Dialog[None]):
     """Long text. A str is taken for users' text; a function is given the width."""
 
     KEYS = (Key("enter q", "cancel", "close", "Close a page of text."),)
-    HINTS = (("↑↓", "scroll"), ("esc", "close"))
+    HINTS: Sequence[tuple[str, str]] = (("↑↓", "scroll"), ("esc", "close"))
 
     def __init__(self, title: str, content: Content, at_end: bool = False) -> None:
         super().__init__(title)

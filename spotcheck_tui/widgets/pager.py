@@ -1,6 +1,7 @@
 """Long text that scrolls."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 from rich.console import RenderableType
 from rich.segment import Segment
@@ -19,7 +20,7 @@ WHEEL_LINES = 3
 class Pager(Keyed, Lines, can_focus=True):
     DEFAULT_CSS = "Pager { height: 1fr; }"
     KEYS_TITLE = "Long text"
-    KEYS = (
+    KEYS: ClassVar[tuple[Key, ...]] = (
         Key("down j", "down", "scroll", "Scroll down."),
         Key("up k", "up", "up", "Scroll up."),
         Key("pagedown space ctrl+d", "page_down", "page down", "Scroll down a page."),

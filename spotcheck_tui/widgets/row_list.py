@@ -1,7 +1,7 @@
 """A list or table of any length: only the rows in sight are drawn."""
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from rich.style import Style
 from rich.text import Text
@@ -33,7 +33,7 @@ class RowList(Keyed, Lines, Generic[Item], can_focus=True):
     """
     COMPONENT_CLASSES = {"row-list--cursor"}
     KEYS_TITLE = "Lists"
-    KEYS = (
+    KEYS: ClassVar[tuple[Key, ...]] = (
         Key("down j", "down", "down", "Move down."),
         Key("up k", "up", "up", "Move up."),
         Key("pagedown ctrl+d", "page_down", "page down", "Move down a page."),

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from textual import events
 from textual.app import App
 from textual.filter import LineFilter, NoColor
+from textual.keys import key_to_character
 from textual.widget import AwaitMount
 from textual.widgets import Input
 from textual.worker import WorkerFailed
@@ -43,6 +44,16 @@ async def in_thread(function: Callable[[], Result]) -> Result:
 
     threading.Thread(target=call, daemon=True).start()
     return await asyncio.wrap_future(future)
+
+
+def _as_typed(press: events.Key) -> list[events.Key]:
+    """Esc and a letter that arrive together look like Alt, which no key here uses."""
+    name = press.key.removeprefix("alt+")
+    character = key_to_character(name.removeprefix("shift+")) if name != press.key else None
+    if not (character and character.isprintable()):
+        return [press]
+    character = character.upper() if name.startswith("shift+") else character
+    return [events.Key("escape", None), events.Key(name, character)]
 
 
 class Shell(App[None], inherit_bindings=False):
@@ -81,9 +92,12 @@ class Shell(App[None], inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         # Keys are taken here, strictly in turn: a slow link delivers several at once.
-        if isinstance(event, events.Key) and not event.is_forwarded and await self._take(event):
+        if not isinstance(event, events.Key) or event.is_forwarded:
+            await super().on_event(event)
             return
-        await super().on_event(event)
+        for press in _as_typed(event):
+            if not await self._take(press):
+                await super().on_event(press)
 
     async def perform(self, owner: Keyed, key: Key) -> None:
         if reason := owner.why_not(key.action):

@@ -1,0 +1,47 @@
+"""The app in a real pseudo-terminal, on a scripted run."""
+
+import os
+import signal
+import sys
+import termios
+from pathlib import Path
+
+import pexpect
+import pytest
+
+WATCH = """
+import sys
+from spotcheck.options import Options
+from spotcheck_tui.app import run_app
+from tests.app.boards import ScriptedRun, live_board
+sys.exit(run_app(Options(), False, ScriptedRun(live_board())))
+"""
+BACK_TO_THE_USUAL_SCREEN = "\x1b[?1049l"
+
+
+@pytest.fixture
+def app():
+    environment = os.environ | {"TERM": "xterm-256color"}
+    root = Path(__file__).parents[2]
+    child = pexpect.spawn(
+        sys.executable, ["-c", WATCH], cwd=root, env=environment, encoding="utf-8", timeout=60
+    )
+    child.expect_exact("leads so far")
+    yield child
+    child.close(force=True)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_restores_the_terminal_and_leaves_the_run_going(app, number):
+    app.kill(number)
+    app.expect_exact(BACK_TO_THE_USUAL_SCREEN)
+    app.expect_exact("spotcheck attach ships")
+    modes = termios.tcgetattr(app.child_fd)[3]
+    assert modes & termios.ECHO and modes & termios.ICANON
+    app.expect(pexpect.EOF)
+    assert app.wait() == 128 + number
+
+
+def test_a_dropped_connection_ends_the_app(app):
+    app.ptyproc.fileobj.close()
+    assert app.wait() == 128 + signal.SIGHUP
