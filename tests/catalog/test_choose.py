@@ -9,6 +9,7 @@ import pytest
 from spotcheck.catalog import presets
 from spotcheck.catalog.build import build_model
 from spotcheck.catalog.choose import choose_candidates
+from spotcheck.catalog.cost import estimate_seconds
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.names import name_for
 from spotcheck.catalog.presets import PRESETS
@@ -39,7 +40,7 @@ def test_baselines_come_first_and_once():
 
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("preset", PRESETS)
-@pytest.mark.parametrize(("rows", "columns"), [(60, 100), (20_000, 5)])
+@pytest.mark.parametrize(("rows", "columns"), [(60, 100), (60, 600), (20_000, 5)])
 def test_a_presets_names_are_accepted_back(task, preset, rows, columns):
     problem = shaped(task, rows, columns, imbalanced=task != "regression")
     candidates = chosen(problem, preset=preset)
@@ -126,6 +127,16 @@ def test_standard_follows_the_table():
     assert "balanced(logistic)" in chosen(shaped(imbalanced=True))
     assert "linearsvm-0.1:penalty=l1" in set(chosen(shaped(rows=60, columns=2000))) - usual
     assert "scaled(encv)" in chosen(shaped("regression", rows=60, columns=2000))
+
+
+@pytest.mark.parametrize(
+    ("task", "rows", "columns"), [("binary", 90, 5000), ("regression", 90, 5000), ("binary", 800, 20)]
+)
+def test_standard_stays_cheap_and_whole_on_small_tables(task, rows, columns):
+    problem = shaped(task, rows, columns)
+    candidates = chosen(problem).values()
+    assert not any(item.skipped for item in candidates)
+    assert max(estimate_seconds(item.recipe, problem) for item in candidates) < 2
 
 
 def test_boosting_falls_back_where_xgboost_is_absent(monkeypatch):

@@ -1,14 +1,14 @@
 """Every family by name. Adding one is one entry in a module of `groups`, or in FAMILIES."""
 
 from spotcheck.catalog.family import Family
-from spotcheck.catalog.groups import baselines, boosting, kernels, linear, statistical, trees
+from spotcheck.catalog.groups import baselines, boosting, kernels, linear, sparse, statistical, trees
 from spotcheck.catalog.recipe import BASELINES
 from spotcheck.catalog.shape import learner_of
 from spotcheck.errors import SpotcheckError, unknown_name
 
 FAMILIES: dict[str, Family] = {
     family.name: family
-    for group in (baselines, linear, kernels, statistical, trees, boosting)
+    for group in (baselines, linear, sparse, kernels, statistical, trees, boosting)
     for family in group.FAMILIES
 }
 

@@ -85,6 +85,7 @@ def histograms(per_cell: float, per_leaf: float, per_bins: float, start: float =
         leaves = max(2, min(most, 2 ** min(number(params, "max_depth", 30), 30), shape.rows / 20))
         sweep = per_cell * shape.rows * (shape.width + 10) * (1 + log2(leaves)) / 6
         search = leaves * (per_leaf + per_bins * (shape.width - 0.9 * shape.flags))
-        return start + 5e-8 * shape.cells + rounds * (sweep + search)
+        share = 0.2 + 0.8 * number(params, "colsample_bytree", 1.0)
+        return start + 5e-8 * shape.cells + rounds * (sweep + search) * share
 
     return seconds

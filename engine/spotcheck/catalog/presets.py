@@ -12,6 +12,7 @@ from spotcheck.catalog.shape import learner_of
 DEFAULT_PRESET = "standard"
 USUAL_PATIENCE = 30.0
 MANY_ROWS = 10_000
+MANY_COLUMNS = 500
 TENTHS = [step / 10 for step in range(1, 11)]
 
 
@@ -38,32 +39,47 @@ def _quick(problem: Problem) -> list[str]:
     return [*own, "knn-7", "cart:max_depth=6", "hgb-0.1-100", f"{_booster()}-0.1-100-0.8-4"]
 
 
-def _forests(problem: Problem) -> list[str]:
-    if problem.rows > MANY_ROWS:
-        # Full-grown forests and classic boosting would now take most of the run, and seldom win it.
-        columns = "" if learner_of(problem.task) == "classifier" else ":max_features=0.33"
-        light = f"{columns}:max_samples=0.4:min_samples_leaf=3"
-        return [f"rf{light}", f"et{light}:bootstrap=True:n_estimators=50"]
-    own = _for_learner(problem, classifier="rf rf:min_samples_leaf=3", regressor="rf:max_features=0.33")
-    return [*own, "et", "gbm"]
-
-
 def _standard(problem: Problem) -> list[str]:
+    width = layout_of(Recipe(BASELINE), problem).shapes[0].width
     names = _for_learner(
         problem, classifier="logistic logistic-0.1 lda bayes", regressor="lr ridge lassocv huber"
     )
-    names += ["svmr", "knn", "mlp", "cart:max_depth=5", *_forests(problem), "hgb"]
-    names += [name for name in ("xgb", "lgbm", "catboost") if name in FAMILIES]
+    names += ["svmr", "knn", "mlp", "cart:max_depth=5"]
+    very_wide = width > max(problem.rows, MANY_COLUMNS)
+    names += _trees_on_few_columns(problem) if very_wide else [*_forests(problem), *_boosters()]
     if problem.imbalanced and learner_of(problem.task) == "classifier":
-        slower = ["svmr-1.0", "rf:min_samples_leaf=3"] if problem.rows <= MANY_ROWS else []
-        names += [f"balanced({name})" for name in ("logistic", "hgb-0.1-40", *slower)]
-    if layout_of(Recipe(BASELINE), problem).shapes[0].width > problem.rows:
+        weighted = ["logistic"] if very_wide else ["logistic", "hgb-0.1-40"]
+        weighted += ["svmr-1.0", "rf:min_samples_leaf=3"] if problem.rows <= MANY_ROWS else []
+        names += [f"balanced({name})" for name in weighted]
+    if width > problem.rows:
         names += _for_learner(
             problem,
             classifier="logistic-0.01 linearsvm-0.1:penalty=l1 linearsvm-1.0:penalty=l1 ridgecv centroid-0.5",
             regressor="ridgecv encv ompcv pls",
         )
     return names
+
+
+def _forests(problem: Problem) -> list[str]:
+    if problem.rows > MANY_ROWS:
+        # Full-grown forests and classic boosting would now take most of the run, and seldom win it.
+        return _for_learner(
+            problem,
+            classifier="rf:max_samples=0.3 et:min_samples_leaf=5",
+            regressor="rf:max_features=0.33:max_samples=0.3 et:min_samples_leaf=5",
+        )
+    own = _for_learner(problem, classifier="rf rf:min_samples_leaf=3", regressor="rf:max_features=0.33")
+    return [*own, "et", "gbm"]
+
+
+def _boosters() -> list[str]:
+    return [name for name in ("hgb", "xgb", "lgbm", "catboost") if name in FAMILIES]
+
+
+def _trees_on_few_columns(problem: Problem) -> list[str]:
+    """Trying thousands of columns at every split costs minutes, and on few rows finds mostly noise."""
+    names = _for_learner(problem, classifier="rf et", regressor="rf:max_features=0.05 et:max_features=0.05")
+    return [*names, "gbm:max_features=0.05", *(["xgb-0.1-50-0.8-2"] if "xgb" in FAMILIES else [])]
 
 
 def _classic(problem: Problem) -> list[str]:

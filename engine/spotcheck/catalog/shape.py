@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from spotcheck.tasks.registry import TASKS
-
 SUPERVISED = ("classifier", "regressor")
 
 
@@ -27,4 +25,6 @@ class Shape:
 
 
 def learner_of(task: str) -> str:
+    from spotcheck.tasks.registry import TASKS  # brings numpy, which listing the catalog does not need
+
     return TASKS[task].learner

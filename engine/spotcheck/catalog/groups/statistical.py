@@ -38,7 +38,7 @@ def _network_seconds(shape: Shape, params: Params) -> float:
     sizes = [shape.width, *(hidden if isinstance(hidden, list | tuple) else [hidden]), shape.outputs]
     weights = sum(one * other for one, other in pairwise(sizes))
     stops_early = params.get("early_stopping", shape.rows >= ROWS_TO_STOP_EARLY)
-    epochs = 30 if stops_early else params.get("max_iter", 200)
+    epochs = 30 if stops_early else min(80, params.get("max_iter", 200))
     return 0.005 + epochs * (0.0006 + shape.rows * (1.5e-6 + 1.3e-10 * weights))
 
 

@@ -29,6 +29,7 @@ def boosting_rounds(models: list[Any], X: Any, y: Any, X_test: Any) -> list[tupl
     usual_objective = first.objective == ("binary:logistic" if is_classifier else "reg:squarederror")
     if (
         not usual_objective
+        or getattr(first, "kwargs", None)  # such as rate_drop, with which later rounds reweight earlier ones
         or not np.isnan(first.missing)
         or any(getattr(first, name, None) for name in NOT_SHARED)
     ):
