@@ -52,7 +52,7 @@ def test_shared_fits_equal_separate_fits(name, task, repeated):
     [
         ("xgb", {"subsample": 0.5, "colsample_bytree": 0.5}),
         ("xgb", {"max_bin": 4}),
-        ("xgb", {"booster": "gblinear"}),
+        ("xgb", {"tree_method": "exact"}),
         ("xgb", {"num_parallel_tree": 2, "subsample": 0.5}),
         ("gbm", {"subsample": 0.5, "n_iter_no_change": 1, "learning_rate": 1.0}),
         ("hgb", {"max_features": 0.5, "early_stopping": True, "n_iter_no_change": 1}),
