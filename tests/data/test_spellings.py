@@ -55,6 +55,7 @@ SPELLINGS = {
     "comments": lambda t: "# made by hand\n# a, b\n" + plain(t) + "# end\n",
     "group names": lambda t: "who,money,,use,,\n" + plain(t),
     "units": lambda t: inserted(t, 1, ",EUR,,share,count,"),
+    "no units": lambda t: inserted(t, 1, ",-,,-,-,"),
     "excel hint": lambda t: "sep=;\n" + plain(t, sep=";"),
     "empty rows": lambda t: inserted(t, 4, "\n  \n,,,,,") + ",,,,,\n\n",
     "repeated header": lambda t: inserted(t, 9, ",".join(t.columns)),
@@ -127,6 +128,7 @@ def test_columns_without_a_header_are_numbered(settings, people, read, cells):
         ("text,y\nthe film was fine,1\nthe plot was thin,0\nwe all liked it,1\n", ["text", "y"], 3),
         ("the film was fine,1\nthe plot was thin,0\nwe all liked it,1\n", ["0", "1"], 3),
         ("| a | b |\n|---|---|\n| 1 | x |\n| 2 | y |\n", ["a", "b"], 2),
+        ("x,rating\n1,good\n2,poor\n3,average\n", ["x", "rating"], 3),
         ("#id,x\n1,2\n2,5\n3,1\n", ["#id", "x"], 3),
     ],
 )

@@ -78,7 +78,9 @@ def parse_dates(words: Sequence[str], spelling: str) -> tuple[np.ndarray, str]:
         left = np.flatnonzero(np.isnat(dates))
         if full == ISO:  # which would take a bare 2024 for a date
             left = left[np.array([bool(_ISO_SHAPE.fullmatch(word)) for word in cells[left]], dtype=bool)]
-        if len(left):
+        # Failing on a million cells is slow, so a few go first.
+        tried = cells[left[:: len(left) // (10 * WORDS_TRIED) + 1]]
+        if len(left) and pd.to_datetime(tried, format=full, errors="coerce", utc=True).notna().any():
             parsed = pd.to_datetime(cells[left], format=full, errors="coerce", utc=True)
             dates[left] = parsed.tz_localize(None).as_unit("us").to_numpy()
             fitted[full] = int(np.count_nonzero(parsed.notna()))
@@ -95,7 +97,8 @@ def likely_spellings(words: Sequence[str]) -> list[str]:
     if not others:
         return [ISO]
     days = [re.split(r" \d\d?:", word)[0] for word in others]
-    return [spelling for spelling in DAYS if any(_fits(day, spelling) for day in days)]
+    fits = {spelling: sum(_fits(day, spelling) for day in days) for spelling in DAYS}
+    return [spelling for spelling in DAYS if fits[spelling] > 0.7 * max(fits.values())]
 
 
 def _fits(word: str, spelling: str) -> bool:

@@ -10,7 +10,7 @@ from spotcheck.data.reading.numbers import is_bare_number
 from spotcheck.data.values import fold
 from spotcheck.errors import SpotcheckError
 
-TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale?|totaal|average|mean):?", re.I)
+TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?", re.I)
 FEWEST_WHOLE_LABELS = 5
 
 

@@ -16,7 +16,7 @@ from spotcheck.options import Options
 MOST_ROWS_ABOVE = 40
 ROWS_PROFILED = 60
 EDGE_COLUMNS = 40  # of a wide table, only so many at each side are looked at
-RULE = re.compile(r"[-=+:| ]{3,}")
+RULE = re.compile(r"-|[-=+:| ]{3,}")  # a ruled line, or "no unit"
 UNIT = re.compile(
     r"[(\[].+[)\]]|[%$€£¥]|°[CF]?|[kcmµ]?[gmlsWV][23²³]?(/\w+)?|kWh|lbs?|EUR|USD|GBP|h|min|days|years|count|pcs|units?"
 )
@@ -114,7 +114,9 @@ class _Profile:
         return (len(values) > 7 or (years and not any(map(_runs_one_way, below)))) and _runs_one_way(values)
 
     def is_units(self, row: Row) -> bool:
-        if all(RULE.fullmatch(word) for word in filled(row)):
+        if self.typed and all(RULE.fullmatch(word) for word in filled(row)):
+            return True
+        if all(word.startswith(("---", ":--")) for word in filled(row)):
             return True
         words, values, again = self.evidence(row)
         if values or again or not words or len(self.rows) < 4:
