@@ -46,6 +46,14 @@ def inline_runner(monkeypatch):
 
     monkeypatch.setattr("spotcheck.api.process.RunnerProcess", InlineRunner)
     monkeypatch.setattr("spotcheck.api.process._waiting", [])
-    monkeypatch.setattr("spotcheck.api.serve.LocalPool", InlinePool)
+    monkeypatch.setattr("spotcheck.api.pools.LocalPool", InlinePool)
     yield
     InlineRunner.end_all()
+
+
+@pytest.fixture
+def gate(tmp_path, monkeypatch):
+    """The troublesome model `gated` waits until this file exists."""
+    monkeypatch.setenv("GATE", str(tmp_path / "gate"))
+    yield tmp_path / "gate"
+    (tmp_path / "gate").touch()

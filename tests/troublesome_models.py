@@ -14,9 +14,9 @@ import spotcheck
 
 
 class Troublesome(DummyClassifier):
-    def __init__(self, trouble="none", gate="", seconds=0.0):
+    def __init__(self, trouble="none", seconds=0.0):
         super().__init__()
-        self.trouble, self.gate, self.seconds = trouble, gate, seconds
+        self.trouble, self.seconds = trouble, seconds
 
     def fit(self, X, y):
         if self.trouble == "raises":
@@ -31,13 +31,12 @@ class Troublesome(DummyClassifier):
         if self.trouble == "noisy":
             warnings.warn("mind the gap", stacklevel=1)
             os.write(2, b"chatter from native code\n")
-        while self.gate and not Path(self.gate).exists():
+        while self.trouble == "gated" and not Path(os.environ["GATE"]).exists():
             time.sleep(0.02)
         time.sleep(self.seconds)
         return super().fit(X, y)
 
 
-for trouble in ("raises", "crashes", "hangs", "greedy", "noisy"):
+for trouble in ("raises", "crashes", "hangs", "greedy", "noisy", "gated"):
     spotcheck.add_model(trouble, Troublesome(trouble))
 spotcheck.add_model("slow", Troublesome(seconds=0.15))
-spotcheck.add_model("gated", Troublesome())

@@ -97,7 +97,12 @@ class Options:
     )
     leave_out: int | None = option(SCORING, "integer", "P", "The p of the leave-p-out schemes.", least=1)
     no_shuffle: bool = option(SCORING, "flag", "", "Cut the folds in the file's order.")
-    no_stratify: bool = option(SCORING, "flag", "", "Do not balance the classes across splits.")
+    no_stratify: bool = option(
+        SCORING,
+        "flag",
+        "",
+        "Do not balance the classes across splits; with --holdout, across that split alone.",
+    )
     group: str | None = option(
         SCORING, "text", "COLUMN", "Keep rows that share this value together, or 'none'."
     )
@@ -121,6 +126,9 @@ class Options:
     )
     memory: float | None = option(RUNNING, "number", "GB", "The most memory for each worker.", least=0.05)
     no_race: bool = option(RUNNING, "flag", "", "Fit every model on every fold, however far behind.")
+    cluster: str | None = option(
+        RUNNING, "text", "ADDRESS", "A Dask scheduler's address, or its scheduler file."
+    )
 
     out: str | None = option(OUTPUT, "text", "FILE", "Where to save the run.")
     name: str | None = option(OUTPUT, "text", "NAME", "What to call the run.")

@@ -12,7 +12,23 @@ from spotcheck_tui.cli.shared import EXIT_INTERRUPTED, EXIT_REFUSED, tell
 
 OPEN = "open"
 # Each is in the module of its name.
-COMMANDS = ("run", "describe", "models", "runs", "show", "attach", "resume", "stop", OPEN)
+COMMANDS = (
+    "run",
+    "describe",
+    "models",
+    "runs",
+    "show",
+    "attach",
+    "resume",
+    "stop",
+    "inspect",
+    "tune",
+    "stack",
+    "export",
+    "predict",
+    "report",
+    OPEN,
+)
 OWN_OPTIONS = ("--help", "-h", "--version")
 
 

@@ -70,9 +70,8 @@ def test_skipping_ends_the_process_of_a_fit_that_never_returns():
     )
 
 
-def test_a_budget_ranks_whole_models_only_and_resume_goes_on(tmp_path):
-    gate = tmp_path / "gate"
-    run = start("sample:iris", plugin=TROUBLE, models="lda,gated", param=f"gated.gate={gate}", budget=1)
+def test_a_budget_ranks_whole_models_only_and_resume_goes_on(gate):
+    run = start("sample:iris", plugin=TROUBLE, models="lda,gated", budget=1)
     board = run.wait()
 
     assert board.state == "finished"
@@ -86,10 +85,9 @@ def test_a_budget_ranks_whole_models_only_and_resume_goes_on(tmp_path):
     assert {row.status for row in run.wait().rows} == {"done"}
 
 
-def test_workers_run_at_low_priority_with_one_thread_and_survive_an_outside_kill(tmp_path, monkeypatch):
+def test_workers_run_at_low_priority_with_one_thread_and_survive_an_outside_kill(gate, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
-    gate = tmp_path / "gate"
-    run = start("sample:iris", plugin=TROUBLE, models="gated", param=f"gated.gate={gate}", folds=2, workers=1)
+    run = start("sample:iris", plugin=TROUBLE, models="gated", folds=2, workers=1)
     wait_until(lambda: [job for job in run.board().progress.fitting if job.names != ("baseline",)])
     (worker,) = workers_of(runner_of(run))
 

@@ -66,10 +66,10 @@ def test_ending_the_run_command_keeps_its_folds_and_leaves_no_process(number, co
     }
 
 
-def test_a_detached_run_outlives_its_command_and_its_data_file(tmp_path):
-    table, gate = tmp_path / "table.csv", tmp_path / "gate"
+def test_a_detached_run_outlives_its_command_and_its_data_file(tmp_path, gate):
+    table = tmp_path / "table.csv"
     table.write_text("x,y\n" + "".join(f"{row * 37 % 101 / 7},{'ab'[row % 2]}\n" for row in range(40)))
-    options = ["--target", "y", "--plugin", TROUBLE, "--models", "gated", "--param", f"gated.gate={gate}"]
+    options = ["--target", "y", "--plugin", TROUBLE, "--models", "gated"]
     assert spotcheck_json("run", table, *options, "--name", "mine", "--detach")["state"] == "running"
     table.unlink()
 
@@ -88,9 +88,8 @@ def test_a_detached_run_outlives_its_command_and_its_data_file(tmp_path):
     assert boards[0]["state"] == "finished"
 
 
-def test_models_added_to_a_live_or_finished_run_cost_only_their_own_fits(tmp_path):
-    gate = tmp_path / "gate"
-    run = start("sample:iris", plugin=TROUBLE, models="lda,gated", param=f"gated.gate={gate}", folds=3)
+def test_models_added_to_a_live_or_finished_run_cost_only_their_own_fits(gate):
+    run = start("sample:iris", plugin=TROUBLE, models="lda,gated", folds=3)
     assert spotcheck("resume", run.path, "--models", "knn-3", "--detach").returncode == 0
     wait_until(lambda: "knn-3" in by_name(run.board()))
     gate.touch()

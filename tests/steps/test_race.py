@@ -10,7 +10,7 @@ from spotcheck.tasks.registry import TASKS
 from tests.support import by_name, command_json, finished_run
 
 ACCURACY, RMSE = TASKS["binary"].metric("accuracy"), TASKS["regression"].metric("rmse")
-UNEVEN = "svmr-0.001,svmr-1.0,cart:max_depth=1,cart:max_depth=4"
+UNEVEN = "svmr-1.0,svmr-0.001,cart:max_depth=1,cart:max_depth=4"
 
 
 def entries(*names):

@@ -1,6 +1,7 @@
 """A viewer's handle on a run: it reads the board, and leaves requests for the runner."""
 
 import time
+import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -142,9 +143,23 @@ class Run:
 
         self.request("compare", compare_spec(candidates, race, budget))
 
-    def request(self, kind: str, spec: dict[str, Any]) -> None:
-        """Ask for a step, starting a runner if none is live."""
-        self._start_runner_unless_live(lambda file: agenda.add_request(file, kind, spec))
+    def request(self, kind: str, spec: dict[str, Any]) -> str:
+        """Ask for a step, starting a runner if none is live. Gives a token for `step` and `cancel`."""
+        token = uuid.uuid4().hex
+        self._start_runner_unless_live(lambda file: agenda.add_request(file, kind, spec | {"token": token}))
+        return token
+
+    def steps(self) -> list[agenda.Step]:
+        with open_file(self.path) as file:
+            return agenda.read_steps(file)
+
+    def step(self, token: str) -> agenda.Step | None:
+        """None until the runner has seen the request. A step that was cut short has no result."""
+        return next((step for step in self.steps() if step.spec.get("token") == token), None)
+
+    def cancel(self, token: str) -> None:
+        with open_file(self.path) as file, file.transaction():
+            agenda.add_request(file, "cancel", {"token": token})
 
     def resume(self, budget: float | None = None) -> None:
         """Go on with a stopped run, and with whatever a budget cut off."""

@@ -5,6 +5,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -27,6 +28,10 @@ class Stopped(Exception):
 
 class OutOfTime(Exception):
     """The step's budget is spent."""
+
+
+class Abandoned(Exception):
+    """The user cancelled this step."""
 
 
 @dataclass(eq=False)
@@ -56,7 +61,11 @@ class Session:
         self.stage = ""
         self.deadline = math.inf  # Unix time
         self.should_stop: Callable[[], bool] = lambda: False
-        self.stop_requested = False
+        self.take_urgent_steps: Callable[[], None] = lambda: None
+        self.stop_requested = self.has_new_steps = False
+        self.cancelled: set[str] = set()  # the tokens of steps
+        self.steps_under_way: list[int] = []  # an urgent step runs within another
+        self._token: str | None = None
         self.running: dict[int, Errand] = {}
         self._tickets = itertools.count()
         self._batch: tuple[int, int, float] | None = None  # done, total and start of `compute`
@@ -67,6 +76,17 @@ class Session:
     def has_room(self) -> bool:
         return len(self.running) < self.pool.capacity
 
+    @contextmanager
+    def working_on(self, step: agenda.Step, deadline: float, can_be_cancelled: bool = True) -> Iterator[None]:
+        outer = (self.stage, self.deadline, self._token, self._batch)
+        self.deadline, self._token = deadline, step.spec.get("token") if can_be_cancelled else None
+        self.steps_under_way.append(step.id)
+        try:
+            yield
+        finally:
+            self.steps_under_way.pop()
+            self.stage, self.deadline, self._token, self._batch = outer
+
     def submit(self, errand: Errand) -> None:
         ticket = next(self._tickets)
         self.running[ticket] = errand
@@ -76,6 +96,8 @@ class Session:
     def wait(self) -> None:
         """Attend to the run file while the workers are busy, then take whatever they have finished."""
         self.attend()
+        if not self.running:
+            return
         for ticket, result in self.pool.collect(SECONDS_BETWEEN_SAVES / 2):
             errand = self.running.pop(ticket)
             errand.finish(result, time.time() - errand.started)
@@ -90,9 +112,13 @@ class Session:
                 self.cancel(lambda errand: not errand.is_wanted())
         if self.stop_requested or self.should_stop():
             raise Stopped
+        if self._token in self.cancelled:
+            raise Abandoned
         if now > self.deadline:
-            self.cancel(lambda errand: True)
             raise OutOfTime
+        if self.has_new_steps:
+            self.has_new_steps = False
+            self.take_urgent_steps()
 
     def cancel(self, which: Callable[[Errand], bool]) -> None:
         for ticket, errand in list(self.running.items()):

@@ -39,6 +39,7 @@ def conclude(fitter: Fitter, step: Step) -> None:
         fitter.fit(work)
     if probe:
         ledger.end(probe, "skipped", "budget", "the budget ran out")
+    session.cancel(lambda errand: True)  # whatever a budget cut off
     session.stage = "working out the score to expect"
     session.save()
     verdict = judge(session.file, ledger.plan, ledger.rows, list(ledger.entries.values()), ledger.metric)

@@ -34,10 +34,9 @@ def finish_step(file: RunFile, step: Step, result: Any) -> None:
 
 def set_budget(file: RunFile, seconds: float) -> None:
     """For the steps that are not finished."""
-    for step in read_steps(file):
-        if not step.finished:
-            spec = json.dumps(step.spec | {"budget": seconds})
-            file.db.execute("UPDATE steps SET spec = ? WHERE id = ?", (spec, step.id))
+    for step in unfinished_steps(file):
+        spec = json.dumps(step.spec | {"budget": seconds})
+        file.db.execute("UPDATE steps SET spec = ? WHERE id = ?", (spec, step.id))
 
 
 def read_steps(file: RunFile) -> list[Step]:
@@ -48,9 +47,13 @@ def read_steps(file: RunFile) -> list[Step]:
     ]
 
 
-def next_step(file: RunFile) -> Step | None:
-    row = file.db.execute("SELECT id, kind, spec FROM steps WHERE NOT finished ORDER BY id").fetchall()
-    return Step(row[0][0], row[0][1], json.loads(row[0][2])) if row else None
+def unfinished_steps(file: RunFile) -> list[Step]:
+    rows = file.db.execute("SELECT id, kind, spec FROM steps WHERE NOT finished ORDER BY id").fetchall()
+    return [Step(number, kind, json.loads(spec)) for number, kind, spec in rows]
+
+
+def has_steps_left(file: RunFile) -> bool:
+    return bool(file.db.execute("SELECT 1 FROM steps WHERE NOT finished LIMIT 1").fetchall())
 
 
 def add_request(file: RunFile, kind: str, spec: dict[str, Any]) -> None:
@@ -67,4 +70,6 @@ def remove_request(file: RunFile, request: Request) -> None:
 
 
 def has_work(file: RunFile) -> bool:
-    return next_step(file) is not None or any(request.kind != "stop" for request in read_requests(file))
+    return has_steps_left(file) or any(
+        request.kind not in ("stop", "cancel") for request in read_requests(file)
+    )
