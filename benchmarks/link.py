@@ -64,7 +64,7 @@ def main() -> None:
     settings, run_options = parser.parse_known_args()
     columns, rows = map(int, settings.size.split("x"))
     with tempfile.TemporaryDirectory() as home:
-        # Full colour makes the longest escape codes.
+        # A terminal that takes every colour, so that the app is not held back.
         os.environ.update(SPOTCHECK_HOME=home, TERM="xterm-256color", COLORTERM="truecolor", LC_ALL="C.UTF-8")
         subprocess.run(
             [SPOTCHECK, "run", *(run_options or USUAL_RUN), "--detach"], check=True, capture_output=True

@@ -19,7 +19,7 @@ LEADERS = 3
 RANGES_SPANNED = 3
 SHARE_SPANNED = 0.15
 NARROWEST_PLOT = 20
-HOW_TO_READ = "A box holds the middle half of the scores, split at the median; lines reach the extremes."
+HOW_TO_READ = "Boxes span the middle half of the scores, cut at the median; lines, the rest."
 
 
 def top_rows(board: Board, top: int, every_model: bool = False) -> list[Row]:
@@ -94,9 +94,9 @@ def _colour(row: Row, first: Row) -> str:
 def _box(cells: str, summary: Sequence[float], limits: Limits, colour: str) -> Text:
     (low, high), median = limits, summary[2]
     if median < low:
-        return Text(fit(f"◂ {score(median)}, off the scale", len(cells)), MUTED)
+        return Text(fit(f"◂ median {score(median)}, off the scale", len(cells)), MUTED)
     if median > high:
-        return Text(fit(f"{score(median)}, off the scale ▸", len(cells), right=True), MUTED)
+        return Text(fit(f"median {score(median)}, off the scale ▸", len(cells), right=True), MUTED)
     cells = ("◂" if summary[0] < low else cells[0]) + cells[1:-1] + ("▸" if summary[4] > high else cells[-1])
     box = Text(cells)
     if drawn := re.search(r"\S.*\S|\S", cells):

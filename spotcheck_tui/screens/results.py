@@ -168,7 +168,7 @@ class ResultsScreen(RunControl):
         width, height = self.size
         self.set_class(height >= TALL, "tall")
         room = height - FIXED_LINES - AIR * (height >= TALL)
-        room -= len(to_strips(self._draw_verdict(width - 2, 0), width - 2))
+        room -= len(self._draw_verdict(width - 2, 0))
         boxes, spare = len(self._plotted()), room - len(self.table.items) - 2
         share = max(spare, room // 2)
         lines = _spaced_height(boxes) if _spaced_height(boxes) <= spare else min(boxes + FRAME_LINES, share)
@@ -215,13 +215,17 @@ class ResultsScreen(RunControl):
     def _draw_progress(self, width: int, height: int) -> list[Text]:
         return [progress_line(self.board, width)] if self.board else []
 
-    def _draw_verdict(self, width: int, height: int) -> Text:
+    def _draw_verdict(self, width: int, height: int) -> list[Text]:
         lines = [Text(f"Cannot read the run: {plain(self.trouble)}", BAD)] if self.trouble else []
         if board := self.board:
             lines += verdict_lines(board, self.judging)
             lines += [Text(self._with_remedy(board, note), MUTED) for note in board.notes]
-            lines += finding_lines(board.findings, width, 4 if self.size.height >= TALL else 1)
-        return Text("\n").join(lines)
+        findings = finding_lines(board.findings, width, 4 if self.size.height >= TALL else 1) if board else []
+        wrapped = [part for line in lines for part in line.wrap(self.app.console, max(width, 1))]
+        room = max(self.size.height // 3 - len(findings), 2)
+        if len(wrapped) > room:
+            wrapped[room - 1 :] = [Text("… f for the rest of the verdict", MUTED)]
+        return wrapped + findings
 
     def _with_remedy(self, board: Board, note: str) -> str:
         return plain(note) + " R completes them." * (f"dropped under {board.plan.metric}" in note)

@@ -99,7 +99,7 @@ class RunControl(WatchingScreen):
     def action_stop(self) -> None:
         def stop(sure: bool | None) -> None:
             if sure:
-                self.request(self.run.stop, "Stopped. x resumes the run.")
+                self.request(self.run.stop, "Stopping. x resumes the run.")
 
         question = "Finished fits are kept, and the run can be resumed."
         self.app.push_screen(ConfirmDialog("Stop the run?", question, "Stop it", "Let it run"), stop)

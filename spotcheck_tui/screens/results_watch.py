@@ -1,4 +1,4 @@
-"""A screen that follows a run: it reads the board in a thread, a few times a second."""
+"""A screen that follows a run: it reads the board in a thread, twice a second."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ from spotcheck_tui.screens.base import BaseScreen
 if TYPE_CHECKING:
     from spotcheck.api.run import Run
 
-LIVE_SECONDS = 0.3
+LIVE_SECONDS = 0.5  # a change of layout is drawn in two steps, so this keeps to four redraws a second
 IDLE_SECONDS = 1.0  # another viewer may resume the run
 
 

@@ -30,6 +30,26 @@ def _strip(line: Text, width: int) -> Strip:
     return Strip(Segment.apply_style(line.render(_console), _console.get_style(line.style)))
 
 
+def _merged(strip: Strip) -> Strip:
+    """Each change of style costs some 25 bytes, so a blank joins its neighbour where that looks the same."""
+    merged: list[Segment] = []
+    for segment in strip:
+        last = merged[-1] if merged else None
+        blends = last and _blank_look(last) == _blank_look(segment)
+        if last and (last.style == segment.style or (blends and not segment.text.strip())):
+            merged[-1] = Segment(last.text + segment.text, last.style)
+        elif last and blends and not last.text.strip():
+            merged[-1] = Segment(last.text + segment.text, segment.style)
+        else:
+            merged.append(segment)
+    return Strip(merged, strip.cell_length)
+
+
+def _blank_look(segment: Segment) -> object:
+    style = segment.style
+    return style if style is None or style.reverse or style.underline else style.bgcolor
+
+
 class Lines(Widget):
     """Shows what `draw(width, height)` gives, again on each resize and on `redraw()`; or what `show` is
     given. With `height: auto` it is as tall as its content."""
@@ -73,4 +93,4 @@ class Lines(Widget):
             self._drawn_size = self.size
             self._strips = self.strips(*self.size)
         strip = self._strips[y] if y < len(self._strips) else Strip([])
-        return strip.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+        return _merged(strip.adjust_cell_length(self.size.width).apply_style(self.rich_style))

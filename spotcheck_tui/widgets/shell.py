@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from rich.color import ColorSystem
 from textual import events
 from textual.app import App
 from textual.filter import LineFilter, NoColor
@@ -71,6 +72,8 @@ class Shell(App[None], inherit_bindings=False):
         self._arriving: AwaitMount | None = None
         self._asking_to_quit: ChooseDialog | None = None
         self.animation_level = "none"
+        if self.console.color_system == "truecolor":  # the theme needs only 256, whose codes are shorter
+            self.console._color_system = ColorSystem.EIGHT_BIT
         self.ansi_theme_dark = NAMED_COLOURS
         theme = COLOURLESS if self.no_color else COLOURED
         self.register_theme(theme)

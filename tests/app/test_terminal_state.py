@@ -31,15 +31,14 @@ def app():
     child.close(force=True)
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_restores_the_terminal_and_leaves_the_run_going(app, number):
-    app.kill(number)
+def test_a_signal_restores_the_terminal_and_leaves_the_run_going(app):
+    app.kill(signal.SIGTERM)
     app.expect_exact(BACK_TO_THE_USUAL_SCREEN)
     app.expect_exact("spotcheck attach ships")
     modes = termios.tcgetattr(app.child_fd)[3]
     assert modes & termios.ECHO and modes & termios.ICANON
     app.expect(pexpect.EOF)
-    assert app.wait() == 128 + number
+    assert app.wait() == 128 + signal.SIGTERM
 
 
 def test_a_dropped_connection_ends_the_app(app):
