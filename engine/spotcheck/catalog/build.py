@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import FeatureUnion, Pipeline
 
+from spotcheck.catalog.build_stack import stacked, weighted
 from spotcheck.catalog.encoding import build_columns
 from spotcheck.catalog.families import family_named
 from spotcheck.catalog.family import Family, Params
@@ -11,14 +13,31 @@ from spotcheck.catalog.layout import layout_of
 from spotcheck.catalog.library import make
 from spotcheck.catalog.recipe import Problem, Recipe
 from spotcheck.catalog.shape import Shape
+from spotcheck.catalog.stacks import XGB, XGB_ON_TOP, is_refitted, members_of
 from spotcheck.catalog.views import Stage, Step
 from spotcheck.catalog.wrappers import BALANCED, parse_wrapper
 
 
 def build(recipe: Recipe, problem: Problem) -> Pipeline:
+    return build_for_rows(recipe, problem, None)
+
+
+def build_for_rows(recipe: Recipe, problem: Problem, units: np.ndarray | None) -> Pipeline:
+    """`units` are those of the training rows, in their order. A stack's inner folds keep each one whole."""
+    if recipe.members:  # each member prepares the inputs in its own way
+        return Pipeline([("prepare", "passthrough"), ("model", _build_stack(recipe, problem, units))])
     return Pipeline(
         [("prepare", build_preparation(recipe, problem)), ("model", build_model(recipe, problem))]
     )
+
+
+def _build_stack(recipe: Recipe, problem: Problem, units: np.ndarray | None) -> Any:
+    members = [(f"{m.family}-{n}", build(m, problem)) for n, m in enumerate(members_of(recipe), start=1)]
+    if not is_refitted(recipe):
+        return weighted(members, recipe.params["weights"], problem)
+    shape = layout_of(recipe, problem).shapes[-1]
+    top = build_estimator(family_named(XGB, problem.task), XGB_ON_TOP | recipe.params["top"], shape)
+    return stacked(members, top, problem, units)
 
 
 def build_preparation(recipe: Recipe, problem: Problem) -> Pipeline:

@@ -4,6 +4,7 @@ from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.growth import TESTED
 from spotcheck.catalog.layout import Layout, layout_of
 from spotcheck.catalog.recipe import Problem, Recipe
+from spotcheck.catalog.stacks import INNER_FOLDS, is_refitted
 from spotcheck.catalog.wrappers import parse_wrapper
 
 TABLE_COPIES = 3  # the prepared fold, and what imputers and models make of it on the way
@@ -15,6 +16,11 @@ def estimate_seconds(recipe: Recipe, problem: Problem) -> float:
 
     Preparing the fold is left out: candidates share it. See `estimate_preparation_seconds`.
     """
+    if recipe.members:
+        once = sum(
+            estimate_seconds(m, problem) + estimate_preparation_seconds(m, problem) for m in recipe.members
+        )
+        return once * (INNER_FOLDS if is_refitted(recipe) else 1)
     shape = layout_of(recipe, problem).shapes[-1]
     family = FAMILIES.get(recipe.family)
     seconds = (

@@ -21,7 +21,9 @@ class Recipe:
     dropped: tuple[str, ...] = ()  # the user's columns that this candidate goes without
     wrappers: tuple[str, ...] = ()  # innermost first
     members: tuple["Recipe", ...] = ()  # of a stack
-    search: dict[str, Any] | None = None  # a search that is run inside each fit
+    search: dict[str, Any] | None = (
+        None  # run again inside each scored fold; `params` are its choice on all rows
+    )
     keeps_scaling: bool = False  # a tree family fits its view's scaling, which it would otherwise leave out
 
     @property

@@ -29,12 +29,13 @@ class FitJob:
         target, seen = bench.task.encode(bench.table.rows.target[split.train])
         truth, metrics = bench.table.rows.target[split.test], bench.metrics(self.metrics)
         distinct = {fit_key(recipe): recipe for recipe in self.recipes}
-        prepared = bench.prepared(self.recipes[0], self.fold)
+        prepared = self._inputs(bench)
         outputs = []
         with caught_warnings() as warnings:
             has_one_class = seen is not None and len(seen) == 1
             recipes = [Recipe(BASELINE)] * len(distinct) if has_one_class else list(distinct.values())
-            for model, fit_seconds in _fit(recipes, prepared, target, bench):
+            units = None if bench.table.rows.units is None else bench.table.rows.units[split.train]
+            for model, fit_seconds in _fit(recipes, prepared, target, units, bench):
                 started = time.perf_counter()
                 prediction = bench.task.predict(model, prepared.test, seen, classes)
                 outputs.append((prediction, fit_seconds, time.perf_counter() - started))
@@ -50,12 +51,27 @@ class FitJob:
         }
         return [results[fit_key(recipe)] for recipe in self.recipes]
 
+    def _inputs(self, bench: "Workbench") -> "Prepared":
+        from spotcheck.execution.workbench import Prepared
+
+        if not self.recipes[0].members:
+            return bench.prepared(self.recipes[0], self.fold)
+        split, inputs = bench.split(self.fold), bench.table.inputs
+        unprepared: list[Any] = [inputs.take(split.train), inputs.take(split.test)]
+        return Prepared(unprepared[0], unprepared[1], [])
+
 
 def _fit(
-    recipes: list[Recipe], prepared: "Prepared", target: np.ndarray, bench: "Workbench"
+    recipes: list[Recipe],
+    prepared: "Prepared",
+    target: np.ndarray,
+    units: np.ndarray | None,
+    bench: "Workbench",
 ) -> list[tuple[Any, float]]:
-    from spotcheck.catalog.build import build_model
+    from spotcheck.catalog.build import build_for_rows, build_model
 
+    if recipes[0].members:
+        return [fit_timed(build_for_rows(recipes[0], bench.problem, units), prepared.train, target)]
     if len(recipes) > 1:
         return fit_shared(recipes, bench.problem, prepared.train, target, prepared.test)
     return [fit_timed(build_model(recipes[0], bench.problem), prepared.train, target)]
