@@ -67,7 +67,7 @@ class ColumnsScreen(DraftScreen[Study]):
     KEYS = (
         Key("enter", "go_on", "models", "Go on to choose the models.", footer=20),
         Key("t", "target", "target", "Predict the highlighted column.", footer=10),
-        Key("x", "toggle", "use/drop", "Leave a column out, or use one that is left out.", footer=9),
+        Key("x", "use_or_drop", "use/drop", "Leave a column out, or use one that is left out.", footer=9),
         Key("c", "kind", "kind", "Change the kind: number, category, text or date.", footer=7),
         Key("r", "role", "role", "Choose any role: feature, group, time, fold, or only these.", footer=6),
         Key("T", "task", "task", "Change the task: classes or a quantity.", footer=5),
@@ -98,7 +98,7 @@ class ColumnsScreen(DraftScreen[Study]):
     def on_mount(self) -> None:
         self.redraw()
         self.in_turn(self._begin)
-        self.background(lambda: warm_up(detach=True), failed=lambda error: None)  # starting will say why
+        self.background(warm_up, failed=lambda error: None)  # starting will say why
 
     def on_resize(self) -> None:
         self.set_class(self.app.size.width >= WIDE, "wide")
@@ -139,7 +139,7 @@ class ColumnsScreen(DraftScreen[Study]):
     def why_not(self, action: str) -> str | None:
         if action in ("go_on", "task", "positive", "findings") and self.problem and not self.waiting:
             return "Mend the problem at the top first. D forgets every choice about the columns."
-        if action in ("target", "toggle", "kind", "role") and not self.columns.chosen:
+        if action in ("target", "use_or_drop", "kind", "role") and not self.columns.chosen:
             return "No column is highlighted."
         if action in ("plots", "findings") and self.columns.subject is None:
             return "Still looking at the columns."
@@ -154,7 +154,7 @@ class ColumnsScreen(DraftScreen[Study]):
         if (column := self.columns.current) is not None:
             self.edit(lambda options: edits.with_target(options, column.name))
 
-    def action_toggle(self) -> None:
+    def action_use_or_drop(self) -> None:
         def toggle(options: Options, columns: Sequence[Column]) -> Options:
             in_use = any(column.role == "feature" for column in columns)
             return (edits.left_out if in_use else edits.used)(options, columns)

@@ -62,8 +62,8 @@ class ColumnList(RowList[Column]):
 def column_summary(subject: Subject, column: Column) -> Text:
     """Two lines at most, for a small terminal."""
     facts = " · ".join(column_facts(column, subject.profile(column, SHAPE_BINS, SHAPE_BINS)))
-    reason = f" {reason_of(column)}." if reason_of(column) else ""
-    return Text.assemble((plain(column.name), STRONG), reason, "  ", (facts, MUTED))
+    reason = f" {reason_of(column)}. " if reason_of(column) else ": "
+    return Text.assemble((plain(column.name), STRONG), reason, (facts, MUTED))
 
 
 def column_page(subject: Subject, column: Column, width: int) -> RenderableType:

@@ -20,7 +20,7 @@ from spotcheck_tui.screens.data_files import FileList, short_path
 from spotcheck_tui.screens.data_preview import IMPORTING, Preview, import_reader
 from spotcheck_tui.screens.data_reading import ReadingScreen
 from spotcheck_tui.screens.data_runs import RunList
-from spotcheck_tui.screens.draft import READING_OPTIONS, STANDARD_INPUT, Draft, without
+from spotcheck_tui.screens.draft import READING_OPTIONS, Draft, without
 from spotcheck_tui.widgets.keys import Key
 from spotcheck_tui.widgets.lines import Lines
 from spotcheck_tui.widgets.path_dialog import RUN_SUFFIX, PathDialog
@@ -137,6 +137,7 @@ class DataScreen(BaseScreen):
     def go_to(self, data: str) -> None:
         """Browses a folder. Anything else is highlighted and opened."""
         path = os.path.abspath(data)
+        data = short_path(path) if data.startswith("-") else data  # standard input is the keyboard here
         if data.startswith(PREFIX):
             self._switch(self.lists.index(self.samples))
             self.samples.go_to(data.removeprefix(PREFIX))
@@ -284,7 +285,7 @@ def _read(options: Options, load: Load) -> "Dataset":
 
 
 def _identity(data: str) -> str:
-    return data if data == STANDARD_INPUT or data.startswith(PREFIX) else os.path.abspath(data)
+    return data if data.startswith(PREFIX) else os.path.abspath(data)
 
 
 def _signature(options: Options) -> object:

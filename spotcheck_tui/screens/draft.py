@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 Outcome = TypeVar("Outcome")
 Change = Callable[[Options], Options]
-STANDARD_INPUT = "-"
 SAMPLED_BY = ("target", "task", "group", "time", "seed")
 SLOW_SECONDS = 0.4
 READING_OPTIONS = tuple(name for name, spec in SPECS.items() if spec.group == READING)
@@ -42,7 +41,7 @@ class Draft:
     def table_for(self, options: Options) -> "Dataset":
         """The rows that `spotcheck run` would read, which for --sample depend on later choices."""
         moved = any(getattr(options, name) != getattr(self._read_with, name) for name in SAMPLED_BY)
-        if options.sample and moved and options.data != STANDARD_INPUT:
+        if options.sample and moved:
             from spotcheck.data.read import read_table
 
             self.dataset, self._read_with = read_table(options), options

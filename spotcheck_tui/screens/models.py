@@ -48,9 +48,10 @@ class ModelsScreen(DraftScreen[Setup]):
     ABOUT = "Choose what to try and how to score it, or just press Enter. A baseline is always added."
     KEYS_TITLE = "Models"
     KEYS = (
-        Key("enter", "enter", "start", "Start the run. On a parameter or a setting, change it.", footer=20),
-        Key("r", "start", "run", "Start the run, from anywhere on this screen.", footer=19),
-        Key("space", "change", "on/off", "Switch a family or group on or off, or change a value.", footer=12),
+        Key("enter r", "start", "start", "Start the run.", footer=20),
+        Key("enter space", "value", "change", "On a parameter or a setting, change it.", footer=20),
+        Key("r", "run", "start", "On a parameter or a setting, start the run.", footer=19),
+        Key("space", "toggle_node", "on/off", "Switch a family or a group on or off.", footer=12),
         Key("tab shift+tab", "switch", "settings", "Move between the models and the settings.", footer=11),
         Key(
             "p", "preset", "preset", "Choose a preset, or several, in place of the models so far.", footer=10
@@ -136,28 +137,27 @@ class ModelsScreen(DraftScreen[Setup]):
         self.about.redraw()
 
     def has_key(self, action: str) -> bool:
+        if action in ("start", "toggle_node", "value", "run"):
+            return self._on_a_value == (action in ("value", "run"))
         return self.focused is self.families if action in ("only", "wrap") else super().has_key(action)
 
     def key_label(self, key: Key) -> str:
-        if key.action == "switch" and self.focused is self.settings:
-            return "models"
-        return "change" if key.action in ("enter", "change") and self._on_a_value else key.label
+        return "models" if key.action == "switch" and self.focused is self.settings else key.label
 
     def why_not(self, action: str) -> str | None:
         node = self.families.current
-        if self.starting and action not in ("help", "quit"):
+        if self.starting and action != "quit":
             return "The run is starting."
         if action in ("only", "wrap") and (node is None or (action == "wrap" and not node.family)):
             return "Highlight a family first."
         return None
 
-    def action_enter(self) -> None:
-        self.action_change() if self._on_a_value else self.action_start()
-
     def action_start(self) -> None:
         async def start() -> None:
             try:
                 await self.apply(lambda options: options)
+                if self.app.screen is not self:  # an edit typed just before was refused
+                    return
                 if self.problem is not None or self.outcome is None:
                     raise self.problem or SpotcheckError("There is nothing to run.")
                 setup = self.outcome
@@ -169,15 +169,19 @@ class ModelsScreen(DraftScreen[Setup]):
         self.in_turn(start)
         self.redraw()
 
-    def action_change(self) -> None:
-        node = self.families.current
-        if self.focused is self.settings and self.settings.current:
+    action_run = action_start
+
+    def action_value(self) -> None:
+        if self.focused is self.families and self.families.current:
+            self._ask_values(self.families.current)
+        elif self.settings.current:
             self.settings.change(self.settings.current)
-        elif node is None or self.focused is self.settings:
+
+    def action_toggle_node(self) -> None:
+        node = self.families.current
+        if node is None:
             return
-        elif node.kind in ("parameter", "other"):
-            self._ask_values(node)
-        elif node.kind == "model":
+        if node.kind == "model":
             self.edit(lambda options: edits.without_model(options, node.name))
         else:
             self._edit(lambda options, shape: edits.toggled(options, shape, self.families.families_at(node)))
@@ -275,7 +279,10 @@ class ModelsScreen(DraftScreen[Setup]):
 
     def _draw_summary(self, width: int, height: int) -> Text | list[Text]:
         if self.problem is not None:
-            return Text.assemble((plain(self.problem), BAD), (" D forgets every choice made here.", MUTED))
+            return Text.assemble(
+                (plain(self.problem), BAD),
+                (" Mend it here or on the screen before; D restores the defaults.", MUTED),
+            )
         lines = chop_cells(plain(self.options.command_line()), max(width, 1))
         shown = [Text(line, ACCENT) for line in lines[:COMMAND_LINES]]
         if len(lines) > COMMAND_LINES:

@@ -15,7 +15,7 @@ from spotcheck.planning.schemes import SCHEMES
 from spotcheck_tui.screens.draft import without
 
 SCHEME_SETTINGS = tuple(dict.fromkeys(name for scheme in SCHEMES.values() for name in scheme.uses))
-COLUMN_SETTINGS = ("group", "time", "fold_column")
+CHOSEN_EARLIER = ("group", "time", "fold_column", "plugin")
 
 
 def family_of(model: str) -> str:
@@ -45,7 +45,8 @@ def tried_values(family: Family, recipes: Sequence[Recipe]) -> dict[str, tuple[A
         for name, value in family.settings(recipe.params).items():
             if name in family.parameters or name in recipe.params:
                 tried.setdefault(name, {})[repr(value)] = value
-    return family.parameters | {name: tuple(values.values()) for name, values in tried.items()}
+    listed = dict.fromkeys(family.parameters, ()) if recipes else family.parameters
+    return listed | {name: tuple(values.values()) for name, values in tried.items()}
 
 
 def families_on(options: Options, problem: Problem) -> set[str]:
@@ -112,7 +113,10 @@ def with_values(
         # --param replaces all of a family's settings, and the other lists on the screen should stay.
         usual = family.settings({})
         shown = {other: format_values(values) for other, values in tried_values(family, recipes).items()}
-        typed = {k: v for k, v in shown.items() if k in usual and v != format_values((usual[k],))}
+        for other, values in shown.items():
+            in_all = all(other in recipe.params for recipe in recipes)
+            if values != format_values((usual[other],)) if other in usual else in_all:
+                typed[other] = values
     typed[name] = text.strip()
     others = (setting for setting in options.param if _parts(setting)[0] != family.name)
     param = (*others, *(f"{family.name}.{other}={values}" for other, values in typed.items() if values))
@@ -132,7 +136,7 @@ def with_scheme(options: Options, kind: str | None, **settings: Any) -> Options:
 
 def afresh(options: Options) -> Options:
     names = (name for name, spec in SPECS.items() if spec.group in (TRYING, SCORING))
-    return without(options, *(name for name in names if name not in COLUMN_SETTINGS))
+    return without(options, *(name for name in names if name not in CHOSEN_EARLIER))
 
 
 def _supplied(options: Options, problem: Problem) -> set[str]:

@@ -22,11 +22,12 @@ from spotcheck_tui.widgets.row_list import RowList
 from spotcheck_tui.widgets.settings import AUTOMATIC, ask_value, label, setting_help, setting_line
 from spotcheck_tui.widgets.several_dialog import SeveralDialog
 
-IN_THE_TREE = ("models", "exclude", "param")
+# The tree edits the first three, and plugins are loaded before the app opens.
+ELSEWHERE = ("models", "exclude", "param", "plugin")
 NAMES = [
     name
     for name, spec in SPECS.items()
-    if spec.group in (TRYING, SCORING, RUNNING, OUTPUT) and name not in IN_THE_TREE
+    if spec.group in (TRYING, SCORING, RUNNING, OUTPUT) and name not in ELSEWHERE
 ]
 NEEDED_COLUMN = {"group": "group", "leave-p-groups-out": "group", "time": "time", "column": "fold_column"}
 NONE_BY_DEFAULT = ("preset", "holdout", "test", "budget", "gap", "fold_column")
@@ -69,9 +70,7 @@ class SettingList(RowList[str]):
         home, options = self.home, self.home.options
         if name == "preset":
             presets = [Choice(preset.name, preset.name, preset.description) for preset in PRESETS.values()]
-            dialog = SeveralDialog(
-                "Preset", presets, edits.presets_of(options) or [next(iter(PRESETS))], SPECS[name].help
-            )
+            dialog = SeveralDialog("Preset", presets, edits.presets_of(options), SPECS[name].help)
             self._ask(dialog, edits.with_presets)
         elif name == "views":
             views = [Choice(view.name, view_spelling(view), view.description) for view in VIEWS.values()]

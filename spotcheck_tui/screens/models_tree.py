@@ -82,6 +82,10 @@ class FamilyTree(RowList[Node]):
             self.unfolded.add(Node("group", self.current.group))
         self._rebuild(bool(search))
         super().set_search(search)
+        typed = search.casefold().strip()
+        if typed and self.current is not None and not self.current.family.startswith(typed):
+            described = (n for n in self.matching if typed in FAMILIES[n.family].description.casefold())
+            self.go_to(next(described, self.current))
 
     def unfold(self, *nodes: Node) -> None:
         self.unfolded.update(nodes)
@@ -115,16 +119,16 @@ class FamilyTree(RowList[Node]):
             return Text(
                 "The values to try, such as 3,5,None or 1..20 or 1e-4..1e3:log. Several lists multiply."
             )
-        line = Text.assemble((family.name, STRONG), f": {family.description}. ")
+        line = Text.assemble((family.name, STRONG), f" · {family.description}. ")
         if skipped := next((candidate for candidate in candidates if candidate.skipped), None):
             return line.append(plain(f"{skipped.name} is skipped: {skipped.skipped}"), WARNING)
         names = listed([candidate.name for candidate in candidates], MOST_NAMED)
         return line.append(f"Tries {names}." if candidates else "", MUTED)
 
     def _rebuild(self, searching: bool) -> None:
-        self.set_items(self._nodes(searching))
+        self.set_items(self._walk(searching))
 
-    def _nodes(self, searching: bool) -> Iterator[Node]:
+    def _walk(self, searching: bool) -> Iterator[Node]:
         for group, names in self.groups.items():
             yield Node("group", group)
             for name in names if searching or Node("group", group) in self.unfolded else ():
@@ -162,7 +166,7 @@ class FamilyTree(RowList[Node]):
         name = fit(plain(node.name), max(map(len, lists), default=0))
         return Text.assemble(
             f"        {name}  ",
-            (plain(lists.get(node.name, "")), f"bold {ACCENT}" if node.name in typed else MUTED),
+            (plain(lists.get(node.name) or "default"), f"bold {ACCENT}" if node.name in typed else MUTED),
         )
 
     def _draw_family(self, name: str) -> Text:

@@ -50,7 +50,7 @@ class SeveralDialog(Dialog[tuple[str, ...]]):
     def on_mount(self) -> None:
         self.rows.marks = set(self.before)
         self.rows.set_items(self.choices)
-        self.rows.go_to(self.before[0])
+        self.rows.go_to(next(iter(self.before), None))
 
     def action_accept(self) -> None:
         self.dismiss(self._answer())
