@@ -12,13 +12,15 @@ from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.board import FIT_TIME, NAME, PREDICT_TIME
 from spotcheck_tui.render.boxplots import FRAME_LINES, HOW_TO_READ, render_boxplots, spread_name, top_rows
 from spotcheck_tui.render.findings import finding_lines, render_findings
-from spotcheck_tui.render.model_summary import render_failure, render_model_summary
+from spotcheck_tui.render.model_summary import render_failure
 from spotcheck_tui.render.progress import progress_line
 from spotcheck_tui.render.styles import BAD, MUTED
 from spotcheck_tui.render.summary import run_crumbs, run_facts
 from spotcheck_tui.render.text import plain
 from spotcheck_tui.render.verdict import render_verdict, verdict_lines
-from spotcheck_tui.screens.results_control import RunControl
+from spotcheck_tui.screens.results_delivering import DeliveringKeys
+from spotcheck_tui.screens.results_details import DetailKeys
+from spotcheck_tui.screens.results_improving import ImprovingKeys
 from spotcheck_tui.widgets.board_table import RANK, SPREAD, BoardTable
 from spotcheck_tui.widgets.dialogs import AskDialog, Choice, PickDialog, TextDialog
 from spotcheck_tui.widgets.keys import Key
@@ -35,7 +37,7 @@ AIR = 4  # the blank lines of a tall screen
 TALL = 36  # from here on there is room for every finding and some air
 
 
-class ResultsScreen(RunControl):
+class ResultsScreen(DetailKeys, ImprovingKeys, DeliveringKeys):
     DEFAULT_CSS = """
     ResultsScreen #progress { height: 1; padding: 0 1; }
     ResultsScreen #boxes, ResultsScreen #verdict { padding: 0 1; }
@@ -49,7 +51,7 @@ class ResultsScreen(RunControl):
         " every column."
     )
     KEYS = (
-        Key("enter", "details", "details", "Open this model's summary, or its whole error.", footer=10),
+        Key("enter", "details", "details", "Open this model's details, or its whole error.", footer=10),
         Key("m", "metric", "metric", "Rank by another metric, with no new fit.", footer=9),
         Key("p", "layout", "plot", "Cycle: table and boxplots, boxplots alone, table alone.", footer=9),
         Key("n", "top", "top n", "Set how many models the boxplots show, unless some are marked.", footer=2),
@@ -89,9 +91,6 @@ class ResultsScreen(RunControl):
             self.show_workers()
         self._progress.redraw()
         self._share_height()
-
-    def open_details(self, board: Board, row: Row) -> None:
-        self.app.push_screen(TextDialog(row.name, render_model_summary(board, row)))
 
     def why_not(self, action: str) -> str | None:
         if self.board is not None and action == "details" and self.table.row is None:
