@@ -31,12 +31,10 @@ def describe(
     data: str, plot: str | None, columns: tuple[str, ...], as_json: bool, ascii_only: bool, **values: Any
 ) -> None:
     """Show how a table is read, what its columns are, and what the checks notice."""
-    from rich.console import Group
-
     from spotcheck.data.read import read_table
     from spotcheck.data.values import pick_columns
     from spotcheck.planning.study import study_table
-    from spotcheck_tui.render.table_pictures import PICTURES, Subject
+    from spotcheck_tui.render.table_pictures import PICTURES, Subject, unwrapped
 
     if plot is not None and plot not in PICTURES:
         raise unknown_name("plot", plot, PICTURES)
@@ -50,7 +48,7 @@ def describe(
         shared.print_json(_as_json(dataset, study, subject))
     elif plot:
         draw, height = PICTURES[plot].draw, shared.console().height - 2
-        shared.print_page(lambda width: Group(*draw(subject, width, height)), ascii_only)
+        shared.print_page(lambda width: unwrapped(draw(subject, width, height)), ascii_only)
     else:
         shared.print_page(lambda width: _page(dataset, study, subject, width), ascii_only)
 

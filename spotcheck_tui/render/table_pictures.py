@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
+from rich.console import Group
 from rich.text import Text
 
 from spotcheck.analysis import table
@@ -62,6 +63,13 @@ class Subject:
 class Picture:
     title: str
     draw: Callable[[Subject, int, int], list[Text]]  # given a width, and a height that it may exceed
+
+
+def unwrapped(lines: list[Text]) -> Group:
+    """A line that is too wide is cut at the edge, since wrapping would break the picture."""
+    for line in lines:
+        line.no_wrap, line.overflow = True, "ellipsis"
+    return Group(*lines)
 
 
 def _rows(subject: Subject, width: int, height: int) -> list[Text]:

@@ -34,7 +34,7 @@ WIDE = 130
 AUTO = "auto"
 NO_FINDINGS = "The checks noticed nothing unusual."
 ROLES = {
-    "feature": "Learn from it, even despite a finding.",
+    "feature": "Learn from it despite any finding, and split by it no more.",
     "left out": "Do not learn from it.",
     "only these": "Learn from the marked columns and no others.",
     "target": "Predict it.",
@@ -155,11 +155,7 @@ class ColumnsScreen(DraftScreen[Study]):
             self.edit(lambda options: edits.with_target(options, column.name))
 
     def action_use_or_drop(self) -> None:
-        def toggle(options: Options, columns: Sequence[Column]) -> Options:
-            in_use = any(column.role == "feature" for column in columns)
-            return (edits.left_out if in_use else edits.used)(options, columns)
-
-        self._edit_chosen(toggle)
+        self._edit_chosen(edits.toggled)
 
     def action_kind(self) -> None:
         names = [column.name for column in self.columns.chosen]
@@ -257,7 +253,9 @@ class ColumnsScreen(DraftScreen[Study]):
         self.edit(change_now)
 
     def _pick(self, title: str, choices: list[Choice], current: Any, then: Callable[[str], None]) -> None:
-        self.app.push_screen(PickDialog(title, choices, current), lambda value: value and then(value))
+        self.app.push_screen(
+            PickDialog(title, choices, current), lambda value: then(value) if value else None
+        )
 
     def _draw_task(self, width: int, height: int) -> Text | list[Text]:
         if self.problem is not None:

@@ -19,7 +19,8 @@ def rejoined(options: Options, names: Sequence[str]) -> Options:
     """Names that the list syntax split at their commas, whole again, so that edits can find them."""
     for option in ("target", *LISTS):
         try:
-            options = replace(options, **{option: pick_names(getattr(options, option), names, "")})
+            whole: dict = {option: pick_names(getattr(options, option), names, "")}
+            options = replace(options, **whole)
         except SpotcheckError:
             continue  # the study says which name is unknown
     return options
@@ -44,8 +45,13 @@ def with_kind(options: Options, names: Sequence[str], kind: str | None) -> Optio
 
 
 def left_out(options: Options, columns: Sequence[Column]) -> Options:
+    """A group or time column goes on shaping the splits, or dropping it would flatter every score."""
     names = [column.name for column in columns]
-    options = _released(options, set(names), columns)
+    if options.features and set(options.features) <= set(names):
+        raise SpotcheckError("That would leave no feature to learn from.")
+    splitting = {OPTION_OF_ROLE[c.role]: c.name for c in columns if c.role in OPTION_OF_ROLE}
+    options = replace(_released(options, set(names) - set(splitting.values())), **splitting)  # type: ignore[arg-type]
+    names = [name for name in names if name not in options.drop]
     return replace(options, drop=(*options.drop, *names))
 
 
@@ -60,6 +66,17 @@ def used(options: Options, columns: Sequence[Column]) -> Options:
     features = (*options.features, *unlisted)
     options = _released(options, {column.name for column in columns}, columns)
     return replace(options, features=features, keep=(*options.keep, *kept))
+
+
+def toggled(options: Options, columns: Sequence[Column]) -> Options:
+    """Several are left out if any is in use. The columns that shape the splits stay as they are."""
+    ordinary = [column for column in columns if column.role not in OPTION_OF_ROLE]
+    if not ordinary:
+        name, role = columns[0].name, columns[0].role
+        raise SpotcheckError(
+            f"{name!r} is the {role} column, which shapes the splits. Press r to change that."
+        )
+    return (left_out if any(column.role == "feature" for column in ordinary) else used)(options, ordinary)
 
 
 def only(options: Options, columns: Sequence[Column]) -> Options:
@@ -91,8 +108,6 @@ def afresh(options: Options, target: str) -> Options:
 def _released(options: Options, names: Collection[str], columns: Sequence[Column] = ()) -> Options:
     """With no mention of these columns. A guessed group or time among `columns` is switched off."""
     changes: dict = {option: tuple(n for n in getattr(options, option) if n not in names) for option in LISTS}
-    if options.features and not changes["features"] and columns and columns[0].role == "feature":
-        raise SpotcheckError("That would leave no feature to learn from.")
     guessed = {column.role for column in columns}
     for role, option in OPTION_OF_ROLE.items():
         if getattr(options, option) in names or role in guessed:

@@ -10,7 +10,7 @@ from spotcheck.data.schema import Column
 from spotcheck_tui.render import table_plots as plots
 from spotcheck_tui.render.styles import HEADING, MUTED, STRONG
 from spotcheck_tui.render.table_columns import SHAPE_BINS, ColumnTable, column_facts, reason_of, role_word
-from spotcheck_tui.render.table_pictures import MOST_LEVELS, Subject
+from spotcheck_tui.render.table_pictures import MOST_LEVELS, Subject, unwrapped
 from spotcheck_tui.render.text import plain
 from spotcheck_tui.screens.base import BaseScreen
 from spotcheck_tui.widgets.row_list import RowList
@@ -78,6 +78,4 @@ def column_page(subject: Subject, column: Column, width: int) -> RenderableType:
             Text(f"By {plain(subject.groups.target)}", HEADING),
             *subject.by_class(column, width),
         ]
-    for line in lines:
-        line.no_wrap = True
-    return Group(*parts, *lines)
+    return Group(*parts, unwrapped(lines))

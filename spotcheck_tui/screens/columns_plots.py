@@ -3,7 +3,7 @@
 from rich.text import Text
 from textual.app import ComposeResult
 
-from spotcheck_tui.render.table_pictures import PICTURES, Subject
+from spotcheck_tui.render.table_pictures import PICTURES, Subject, unwrapped
 from spotcheck_tui.render.table_rows import row_lines
 from spotcheck_tui.render.text import count
 from spotcheck_tui.screens.base import BaseScreen
@@ -121,7 +121,7 @@ class PlotsScreen(BaseScreen):
         if picture != ROWS:
             size = self.app.size.width - SIDE_PADDING - SCROLL_BAR, self.app.size.height - FRAME_LINES
             draw, pager = PICTURES[picture].draw, self.pagers[picture]
-            self.background(lambda: draw(self.subject, *size), pager.set_content, group="draw")  # type: ignore[arg-type]
+            self.background(lambda: unwrapped(draw(self.subject, *size)), pager.set_content, group="draw")
 
     def _draw_tabs(self, width: int, height: int) -> list[Text]:
         return [tab_strip([picture.title for picture in PICTURES.values()], NAMES.index(self.picture))]

@@ -185,7 +185,9 @@ class DataScreen(BaseScreen):
 
     def action_path(self) -> None:
         start = "" if self.files.folder == os.getcwd() else os.path.join(short_path(self.files.folder), "")
-        self.app.push_screen(PathDialog("Open a table", start), lambda path: path and self.go_to(path))
+        self.app.push_screen(
+            PathDialog("Open a table", start), lambda path: self.go_to(path) if path else None
+        )
 
     def action_reading(self) -> None:
         data, self._refused = self._refused or self.highlighted or "", None

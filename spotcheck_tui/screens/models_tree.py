@@ -122,8 +122,8 @@ class FamilyTree(RowList[Node]):
         line = Text.assemble((family.name, STRONG), f" · {family.description}. ")
         if skipped := next((candidate for candidate in candidates if candidate.skipped), None):
             return line.append(plain(f"{skipped.name} is skipped: {skipped.skipped}"), WARNING)
-        names = listed([candidate.name for candidate in candidates], MOST_NAMED)
-        return line.append(f"Tries {names}." if candidates else "", MUTED)
+        tried = listed([candidate.name for candidate in candidates], MOST_NAMED)
+        return line.append(f"Tries {tried}." if candidates else "", MUTED)
 
     def _rebuild(self, searching: bool) -> None:
         self.set_items(self._walk(searching))

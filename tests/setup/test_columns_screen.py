@@ -94,3 +94,15 @@ async def test_a_wide_terminal_shows_the_column_by_class_and_marks_choose_the_sc
         assert "By churn" in user.text
         await user.press("p")
         assert ("↑ spend" in user.text, "→ age" in user.text, "zip" in user.text) == (True, True, False)
+
+
+async def test_dropping_the_date_column_never_switches_time_ordered_splits_off(customers):
+    days = pd.date_range("2024-01-01", periods=len(customers))
+    customers.assign(day=days).to_csv("daily.csv", index=False)
+    async with opened("daily.csv", target=("spend",)) as user:
+        await user.press("G", "x")
+        assert "shapes the splits" in user.text
+        await user.press("escape", "r", *"left", "enter")
+        await user.press("enter")
+        plan = user.app.screen.outcome.plan
+        assert (plan.scheme.kind, "day" in plan.schema.features) == ("time", False)

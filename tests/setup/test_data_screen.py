@@ -35,10 +35,7 @@ async def test_a_path_is_completed_and_opened(customers):
     Path("customers.csv").rename("deep/customers.csv")
     async with opened() as user:
         assert "[Samples" in user.text
-        await user.press("p")
-        await user.press("d")
-        await user.press("tab")
-        await user.press("tab")
+        await user.press("p", "d", "x", "backspace", "tab", "c", "tab")
         assert "deep/customers.csv" in user.text
         await user.press("enter")
         assert (user.screen, user.options.data) == ("ColumnsScreen", "deep/customers.csv")
