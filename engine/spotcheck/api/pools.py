@@ -2,17 +2,20 @@
 
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
+from pathlib import Path
 
+from spotcheck.api.process import THREAD_SETTINGS
 from spotcheck.data.standalone import apply_schema
-from spotcheck.execution.job import Pool, Table
+from spotcheck.execution.job import ClusterLost, Pool, Table
 from spotcheck.execution.ledger import Ledger
 from spotcheck.execution.limits import GIGABYTE, local_limits
 from spotcheck.execution.local_pool import LocalPool
 from spotcheck.execution.scratch import scratch_folder
 from spotcheck.options import Options
+from spotcheck.store import lease
 from spotcheck.store.table import read_dataset
 
 
@@ -21,11 +24,35 @@ def open_pool(ledger: Ledger, options: Options) -> Iterator[Pool]:
     plan = ledger.plan
     frame = read_dataset(ledger.file, plan.schema.features).frame
     table = Table(plan, ledger.rows, apply_schema(frame, [asdict(item) for item in plan.schema.inputs]))
-    limits = local_limits(options, int(table.inputs.memory_usage().sum()))
-    ledger.log(
-        f"Runner {os.getpid()} on {socket.gethostname()}: {limits.workers} workers, "
-        f"up to {limits.worker_bytes / GIGABYTE:.3g} GB each."
-    )
-    with scratch_folder() as scratch, closing(LocalPool(table, scratch, limits)) as pool:
+    with scratch_folder() as scratch:
+        pool = make_pool(table, scratch, options, ledger.log)
         del frame, table  # the workers map their own copy
-        yield pool
+        with _results_kept(ledger), closing(pool):
+            yield pool
+
+
+def make_pool(table: Table, scratch: Path, options: Options, log: Callable[[str], None]) -> Pool:
+    runner = f"Runner {os.getpid()} on {socket.gethostname()}"
+    if options.cluster:
+        from spotcheck.api.cluster_check import find_cluster
+        from spotcheck.execution.cluster.pool import ClusterPool, pack
+
+        cluster = find_cluster(options.cluster)
+        log(f"{runner}: the cluster at {cluster.address}.")
+        cargo = pack(table, scratch, options, dict.fromkeys(THREAD_SETTINGS, "1"))
+        return ClusterPool(cluster, cargo, options.workers, log)
+    limits = local_limits(options, table.input_bytes)
+    log(f"{runner}: {limits.workers} workers, up to {limits.worker_bytes / GIGABYTE:.3g} GB each.")
+    return LocalPool(table, scratch, limits)
+
+
+@contextmanager
+def _results_kept(ledger: Ledger) -> Iterator[None]:
+    """A lost cluster ends the runner between two saves."""
+    try:
+        yield
+    except ClusterLost:
+        with ledger.file.transaction():
+            if lease.is_held_by(ledger.file, os.getpid()):
+                ledger.write()
+        raise

@@ -32,6 +32,8 @@ class Run:
         self.detach = True  # whether a runner started from here outlives this process
         self.mix_versions = False
         self._limits: dict[str, Any] = {}
+        # Only a file that this process has just written is believed about where to connect.
+        self._cluster = self.options.cluster if runner else None
 
     @property
     def plan(self) -> Plan:
@@ -101,7 +103,8 @@ class Run:
         return list(dict.fromkeys(chosen))
 
     def set_limits(self, options: Options) -> None:
-        """Take the workers, timeout and memory that `options` gives, for the next runner."""
+        """Take the workers, timeout, memory and cluster that `options` gives, for the next runner."""
+        self._cluster = options.cluster
         self._limits = {name: getattr(options, name) for name in LIMITS if getattr(options, name)}
 
     def skip(self, names: Iterable[str]) -> None:
@@ -196,6 +199,7 @@ class Run:
             return file.get(key)
 
     def _start_runner_unless_live(self, first: Callable[[RunFile], None]) -> None:
+        self._check_cluster()
         runner = None
         try:
             with open_file(self.path) as file, file.transaction():
@@ -207,16 +211,29 @@ class Run:
                 for request in agenda.read_requests(file):
                     if request.kind == "stop":
                         agenda.remove_request(file, request)
-                file.set("options", file.get("options") | self._limits)
+                file.set("options", file.get("options") | self._limits | {"cluster": self._cluster})
                 file.set("failure", None)
                 runner = take_runner()
                 lease.grant(file, runner.pid)
+                _check_cluster_is_ours(file, self._cluster)
         except BaseException:
             if runner:
                 runner.dismiss()
             raise
         runner.hand_over(self.path, self.detach)
         self._runner = runner
+
+    def _check_cluster(self) -> None:
+        """A cluster that has gone is refused once and then forgotten, so that the run can go on here."""
+        if not self._cluster or self.is_live:
+            return
+        from spotcheck.api.cluster_check import check_cluster
+
+        try:
+            check_cluster(Options(cluster=self._cluster))
+        except SpotcheckError as error:
+            self._cluster = None
+            raise SpotcheckError(f"{error} Or resume without the cluster, on this machine.") from error
 
     def _check_versions(self, file: RunFile) -> None:
         changes = version_changes(file.get("versions"))
@@ -239,3 +256,12 @@ def _check_plugins(file: RunFile) -> None:
             "If you trust it, name it again with --plugin."
         )
     file.set("options", file.get("options") | {"plugin": list(loaded.values())})
+
+
+def _check_cluster_is_ours(file: RunFile, cluster: str | None) -> None:
+    """The runner reads the address from the file, which could have been built to keep one of its own."""
+    has_code = file.db.execute("SELECT 1 FROM sqlite_master WHERE type IN ('trigger', 'view')").fetchone()
+    if has_code or file.get("options")["cluster"] != cluster:
+        raise SpotcheckError(
+            "This run file was altered by another program. It can be shown, but not resumed."
+        )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import pandas as pd
 
+from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan, Rows
 
 if TYPE_CHECKING:
@@ -21,6 +22,10 @@ class Table:
     plan: Plan
     rows: Rows
     inputs: pd.DataFrame  # the Dataset with the Schema applied
+
+    @property
+    def input_bytes(self) -> int:
+        return int(self.inputs.memory_usage().sum())
 
 
 class Job(Protocol):
@@ -47,10 +52,14 @@ class Failure:
         return cls("timeout", f"one fit took over {seconds:g} s; --timeout raises the limit")
 
 
+class ClusterLost(SpotcheckError):
+    """A pool can run no more jobs, through no fault of theirs."""
+
+
 class Pool(Protocol):
     @property
     def capacity(self) -> int:
-        """How many jobs run at once."""
+        """How many jobs run at once: at least one. On a cluster it changes as workers come and go."""
 
     def submit(self, ticket: int, job: Job, timeout: float) -> None: ...
 
@@ -60,4 +69,5 @@ class Pool(Protocol):
     def cancel(self, ticket: int) -> None:
         """End the job's process. Its ticket is never collected."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """End every job. May be called twice."""

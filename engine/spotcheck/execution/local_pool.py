@@ -22,6 +22,7 @@ from spotcheck.execution.job import Failure, Job, Table
 from spotcheck.execution.limits import GIGABYTE, Limits
 
 SECONDS_BETWEEN_MEMORY_CHECKS = 0.1
+NO_TICKET = -1
 
 
 class Lane:
@@ -50,15 +51,21 @@ class Lane:
         threading.Thread(target=self.pool.join).start()
 
 
+def save_table(table: Table, scratch: Path) -> None:
+    try:
+        joblib.dump(table, scratch / worker.TABLE_FILE)
+    except OSError as error:
+        raise SpotcheckError(
+            f"Cannot write the workers' copy of the table in {scratch.parent}: {error.strerror}. "
+            "Make room there, or set TMPDIR, then resume."
+        ) from error
+
+
 class LocalPool:
-    def __init__(self, table: Table, scratch: Path, limits: Limits) -> None:
-        try:
-            joblib.dump(table, scratch / worker.TABLE_FILE)
-        except OSError as error:
-            raise SpotcheckError(
-                f"Cannot write the workers' copy of the table in {scratch.parent}: {error.strerror}. "
-                "Make room there, or set TMPDIR, then resume."
-            ) from error
+    def __init__(self, table: Table | None, scratch: Path, limits: Limits) -> None:
+        """With no `table`, `scratch` holds it already."""
+        if table is not None:
+            save_table(table, scratch)
         self.scratch, self.limits = scratch, limits
         self._idle: list[Lane] = []
         self._busy: dict[int, tuple[Lane, float]] = {}
@@ -85,6 +92,10 @@ class LocalPool:
                 ended.append(self._ended.get_nowait())
         results = [(ticket, self._result(ticket, future)) for ticket, future in ended if ticket in self._busy]
         return results + self._end_oversized()
+
+    def wake(self) -> None:
+        """From any thread: make a waiting `collect` return now."""
+        self._ended.put((NO_TICKET, Future()))
 
     def cancel(self, ticket: int) -> None:
         self._busy.pop(ticket)[0].close()

@@ -1,0 +1,186 @@
+"""Reaching a Dask scheduler, and making sure that its workers would give this machine's scores."""
+
+import asyncio
+import json
+import logging
+import platform
+import warnings
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spotcheck.errors import SpotcheckError
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+SECONDS_TO_CONNECT = 5.0
+SECONDS_TO_ANSWER = 30.0
+SECONDS_TO_LEAVE = 2.0
+INSTALL = "pip install 'spotcheck-tui[cluster]'"
+
+
+@dataclass(frozen=True)
+class Cluster:
+    address: str
+    versions: Callable[[], dict[str, str]]  # called here and on each worker
+
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator["Client"]:
+        """TLS comes from Dask's own configuration. All traffic goes through the scheduler."""
+        distributed = _import_dask()
+        with _quiet():
+            client = None
+            try:
+                try:
+                    client = distributed.Client(
+                        self.address,
+                        asynchronous=True,
+                        name="spotcheck",
+                        timeout=SECONDS_TO_CONNECT,
+                        set_as_default=False,
+                        direct_to_workers=False,
+                    )
+                    await asyncio.wait_for(client, 2 * SECONDS_TO_CONNECT)
+                except Exception as error:
+                    raise self._unreachable(error) from error
+                yield client
+            finally:
+                if client is not None:
+                    with suppress(Exception):
+                        await asyncio.wait_for(client.close(), SECONDS_TO_LEAVE)
+
+    async def check(self, client: "Client") -> None:
+        try:
+            workers = await threads_by_worker(client)
+            faults = await self.faults(client, list(workers))
+            scheduler_fault = await self._scheduler_fault(client)
+        except OSError as error:
+            raise self._unreachable(error) from error
+        if not workers:
+            raise SpotcheckError(
+                f"The cluster at {self.address} has no workers. "
+                f"Start one with `dask worker {self.address}`, or wait until yours have joined."
+            )
+        if faults:
+            address, fault = next(iter(faults.items()))
+            others = f" {len(faults)} of the {len(workers)} workers differ." if len(faults) > 1 else ""
+            raise SpotcheckError(
+                f"The worker {address} {fault}.{others} "
+                "Install the same versions everywhere, and start the workers again."
+            )
+        if scheduler_fault:
+            raise SpotcheckError(
+                f"The scheduler at {self.address} {scheduler_fault}. Start it in the workers' environment."
+            )
+
+    async def faults(self, client: "Client", workers: list[str]) -> dict[str, str]:
+        """What sets a worker apart from this machine, for those that differ."""
+        # The first two need no spotcheck there.
+        questions = ((platform.python_version,), (version, "distributed"), (self.versions,))
+        asked = (client.run(*question, workers=workers, on_error="return") for question in questions)
+        answers = await asyncio.wait_for(asyncio.gather(*asked), SECONDS_TO_ANSWER)
+        here = _environment(platform.python_version(), version("distributed"), self.versions())
+        found = {worker: _fault(here, [answer[worker] for answer in answers]) for worker in workers}
+        return {worker: fault for worker, fault in found.items() if fault}
+
+    async def _scheduler_fault(self, client: "Client") -> str:
+        """It fits nothing, but it unpacks every task, and so imports spotcheck."""
+        try:
+            await asyncio.wait_for(client.run_on_scheduler(self.versions), SECONDS_TO_ANSWER)
+        except ImportError:
+            return f"lacks spotcheck ({INSTALL})"
+        return ""
+
+    def _unreachable(self, error: BaseException) -> SpotcheckError:
+        if self.address.startswith("tls://"):
+            advice = "and that Dask's TLS settings here (ca-file, client cert and key) are the cluster's"
+        else:
+            advice = "and that the address is the one that it printed (tls://… if it uses TLS)"
+        return SpotcheckError(
+            f"Cannot reach a Dask scheduler at {self.address}: {cause_of(error)}. "
+            f"Check that it is running, {advice}."
+        )
+
+
+async def threads_by_worker(client: "Client") -> dict[str, int]:
+    if client.status != "running":
+        raise ConnectionError("the connection closed")
+    return await asyncio.wait_for(client.nthreads(), SECONDS_TO_ANSWER)
+
+
+def scheduler_address(given: str) -> str:
+    """From an address or a scheduler file. Dask itself would wait for ever for a missing file."""
+    given = given.strip()
+    path = Path(given).expanduser()
+    if given.rpartition(":")[2].rstrip("/").isdigit():
+        return given.rstrip("/")
+    try:
+        return str(json.loads(path.read_bytes())["address"])
+    except FileNotFoundError:
+        raise SpotcheckError(
+            f"--cluster needs an address with its port, such as tcp://node1:8786, or a scheduler file. "
+            f"There is no file {given}."
+        ) from None
+    except OSError as error:
+        raise SpotcheckError(f"Cannot read the scheduler file {given}: {error.strerror}.") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise SpotcheckError(
+            f"{given} is not a scheduler file. `dask scheduler --scheduler-file FILE` writes one."
+        ) from error
+
+
+def cause_of(error: BaseException) -> str:
+    """Dask wraps the telling error in several others."""
+    while error.__cause__ is not None and not isinstance(error, TimeoutError):
+        error = error.__cause__
+    error = getattr(error, "real_error", None) or error
+    if isinstance(error, TimeoutError):
+        return "it gave no answer"
+    return (getattr(error, "strerror", None) or str(error) or type(error).__name__).rstrip(".")
+
+
+def _environment(python: str, dask: str, libraries: dict[str, str]) -> dict[str, str]:
+    return {"Python": python.rpartition(".")[0], "distributed": dask, **libraries}
+
+
+def _fault(here: dict[str, str], answers: list[Any]) -> str:
+    for answer in answers:
+        if isinstance(answer, ImportError):
+            return f"lacks spotcheck ({INSTALL})"
+        if isinstance(answer, OSError):
+            return ""  # it has just left, which is no fault
+        if isinstance(answer, Exception):
+            return f"could not name its libraries ({cause_of(answer)})"
+    there = _environment(*answers)
+    differences = [
+        f"{name} {there[name]} ({own} here)" if name in there else f"no {name} ({own} here)"
+        for name, own in here.items()
+        if there.get(name) != own
+    ]
+    return f"has {', '.join(differences)}" if differences else ""
+
+
+def _import_dask() -> Any:
+    try:
+        import distributed
+    except ImportError as error:
+        raise SpotcheckError(f"--cluster needs Dask. Install it with: {INSTALL}") from error
+    # Its table of versions would land on the screen, beside our own message.
+    warnings.filterwarnings("ignore", category=distributed.versions.VersionMismatchWarning)
+    return distributed
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Dask logs tracebacks to the terminal."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

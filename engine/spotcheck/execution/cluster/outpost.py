@@ -1,0 +1,103 @@
+"""A run's process on a cluster's machine: a local pool that takes its orders from a pipe."""
+
+import pickle
+import queue
+import signal
+import sys
+import threading
+from contextlib import closing, suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spotcheck.errors import SpotcheckError
+from spotcheck.execution.cluster.relay import OPENING
+from spotcheck.execution.forkserver import start_fork_server
+from spotcheck.execution.scratch import scratch_folder
+
+if TYPE_CHECKING:
+    from spotcheck.execution.limits import Limits
+    from spotcheck.execution.local_pool import LocalPool
+
+
+def main() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit(1))  # unwinding removes the table
+    pipe = Connection(int(sys.argv[1]))
+    start_fork_server()
+    with suppress(EOFError, ConnectionError), scratch_folder() as scratch:
+        try:
+            pool = _open(pipe, scratch)
+        except SpotcheckError as error:
+            pipe.send((OPENING, str(error)))
+            return
+        with closing(pool):
+            pipe.send((OPENING, (pool.limits.workers, pool.limits.worker_bytes)))
+            _serve(pipe, pool)
+
+
+def _open(pipe: Connection, scratch: Path) -> "LocalPool":
+    from spotcheck.catalog.plugins import load_plugins
+    from spotcheck.execution.local_pool import LocalPool
+
+    settings = _receive_files(pipe, scratch)
+    load_plugins(str(scratch / name) for name in settings.pop("plugins"))
+    return LocalPool(None, scratch, _limits(**settings))
+
+
+def _receive_files(pipe: Connection, scratch: Path) -> dict[str, Any]:
+    """Gives the settings, which follow the last piece."""
+    trouble = None
+    while (order := pipe.recv())[0] == "append":
+        _, name, piece = order
+        try:
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            with (scratch / name).open("ab") as file:
+                file.write(piece)
+        except OSError as error:
+            trouble = error.strerror
+    if trouble:
+        raise SpotcheckError(
+            f"Cannot write the table in {scratch.parent}: {trouble}. Make room there, or set TMPDIR."
+        )
+    return order[1]
+
+
+def _limits(memory: float | None, table_bytes: int, threads: int, most_bytes: int | None) -> "Limits":
+    """As on one machine, but within the threads and the memory that the Dask worker was given."""
+    from spotcheck.execution.limits import GIGABYTE, TABLES_HELD_BY_A_WORKER, Limits, local_limits
+    from spotcheck.options import Options
+
+    machine = local_limits(Options(memory=memory), table_bytes)
+    usable = min(machine.workers * machine.worker_bytes, most_bytes or sys.maxsize)
+    each = machine.worker_bytes if memory else max(GIGABYTE, TABLES_HELD_BY_A_WORKER * table_bytes)
+    lanes = max(1, min(threads, machine.workers, usable // each))
+    return Limits(lanes, each if memory else usable // lanes)
+
+
+def _serve(pipe: Connection, pool: "LocalPool") -> None:
+    orders: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(pipe, orders, pool), daemon=True).start()
+    running: set[int] = set()
+    while True:
+        while not orders.empty():
+            match orders.get():
+                case ("submit", ticket, job, timeout):
+                    running.add(ticket)
+                    pool.submit(ticket, pickle.loads(job), timeout)
+                case ("cancel", ticket) if ticket in running:
+                    running.remove(ticket)
+                    pool.cancel(ticket)
+                case ("close",):
+                    return
+        for ticket, result in pool.collect(1.0):
+            running.remove(ticket)
+            pipe.send((ticket, pickle.dumps(result)))
+
+
+def _listen(pipe: Connection, orders: queue.SimpleQueue[tuple[Any, ...]], pool: "LocalPool") -> None:
+    with suppress(EOFError, OSError):
+        while True:
+            orders.put(pipe.recv())
+            pool.wake()
+    orders.put(("close",))

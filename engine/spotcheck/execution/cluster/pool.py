@@ -1,0 +1,114 @@
+"""Workers on a Dask cluster. All talk with it happens on one thread, so the runner never waits for it."""
+
+import asyncio
+import pickle
+import queue
+import shutil
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from spotcheck.catalog.plugins import loaded_plugins
+from spotcheck.execution.cluster.connection import Cluster
+from spotcheck.execution.cluster.dispatcher import Dispatcher
+from spotcheck.execution.cluster.station import Cargo
+from spotcheck.execution.job import Failure, Job, Table
+from spotcheck.execution.local_pool import save_table
+from spotcheck.execution.worker import TABLE_FILE
+from spotcheck.options import Options
+
+
+def pack(table: Table, scratch: Path, options: Options, environment: dict[str, str]) -> Cargo:
+    """Kept on disk for the whole run, so that a worker that joins late gets the very same."""
+    save_table(table, scratch)
+    plugins = []
+    for number, path in enumerate(loaded_plugins()):
+        plugins.append(f"plugin-{number}/{Path(path).name}")
+        (scratch / plugins[-1]).parent.mkdir()
+        shutil.copyfile(path, scratch / plugins[-1])
+    settings = {"plugins": plugins, "memory": options.memory, "table_bytes": table.input_bytes}
+    return Cargo(scratch, [TABLE_FILE, *plugins], settings, environment)
+
+
+class ClusterPool:
+    def __init__(self, cluster: Cluster, cargo: Cargo, most: int | None, log: Callable[[str], None]) -> None:
+        """`most` limits the jobs at once. `log` is called on the caller's thread."""
+        self._most, self._log = most, log
+        self._running: dict[int, Future[bytes | Failure]] = {}
+        self._ended: queue.SimpleQueue[int] = queue.SimpleQueue()
+        self._lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._error: Exception | None = None
+        self._settled = threading.Event()
+        self._thread = threading.Thread(target=asyncio.run, args=(self._serve(cluster, cargo),), daemon=True)
+        self._thread.start()
+        self._settled.wait()
+        if self._error:
+            self._thread.join()
+            raise self._error
+
+    @property
+    def capacity(self) -> int:
+        """At least one: with no worker ready, a job waits for the first."""
+        lanes = self._dispatcher.lanes
+        return max(1, min(lanes, self._most or lanes))
+
+    def submit(self, ticket: int, job: Job, timeout: float) -> None:
+        running = self._dispatcher.run(ticket, pickle.dumps(job), timeout)
+        self._running[ticket] = asyncio.run_coroutine_threadsafe(running, self._loop)
+        self._running[ticket].add_done_callback(lambda _: self._ended.put(ticket))
+
+    def collect(self, seconds: float) -> list[tuple[int, Any]]:
+        """Raises ClusterLost once the cluster is lost and every result has been given."""
+        ended = []
+        with suppress(queue.Empty):
+            ended.append(self._ended.get(timeout=seconds))
+            while True:
+                ended.append(self._ended.get_nowait())
+        self._pass_on_lines()
+        if self._error and not ended:
+            raise self._error
+        return [(ticket, self._result(ticket)) for ticket in ended if ticket in self._running]
+
+    def cancel(self, ticket: int) -> None:
+        self._running.pop(ticket).cancel()
+
+    def close(self) -> None:
+        """Leaving the scheduler ends every outpost, with its fits and its files."""
+        if self._thread.is_alive():
+            self._running.clear()
+            self._loop.call_soon_threadsafe(self._closing.set)
+            self._thread.join()
+        self._pass_on_lines()
+
+    def _result(self, ticket: int) -> Any:
+        result = self._running.pop(ticket).result()
+        return result if isinstance(result, Failure) else pickle.loads(result)
+
+    def _pass_on_lines(self) -> None:
+        while not self._lines.empty():
+            self._log(self._lines.get())
+
+    async def _serve(self, cluster: Cluster, cargo: Cargo) -> None:
+        self._loop, self._closing = asyncio.get_running_loop(), asyncio.Event()
+        try:
+            async with cluster.connect() as client:
+                await cluster.check(client)
+                self._dispatcher = Dispatcher(cluster, client, cargo, self._lines.put)
+                self._settled.set()
+                watching = asyncio.create_task(self._watch())
+                await self._closing.wait()
+                watching.cancel()
+                self._dispatcher.leave()
+        except Exception as error:
+            self._error = error
+        finally:
+            self._settled.set()
+
+    async def _watch(self) -> None:
+        try:
+            await self._dispatcher.watch()
+        except Exception as error:
+            self._error = error

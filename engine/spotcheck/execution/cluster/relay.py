@@ -1,0 +1,117 @@
+"""What runs inside a Dask worker: it passes a run's files and jobs to that run's outpost.
+
+The outpost is a process of its own, since a worker under a nanny may start no pool, and since
+neither a plugin nor a table should stay in a worker that outlives the run.
+"""
+
+import asyncio
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from multiprocessing import Pipe
+from typing import Any
+
+SECONDS_BETWEEN_LOOKS = 0.2
+COMMAND = (sys.executable, "-P", "-c", "from spotcheck.execution.cluster.outpost import main; main()")
+OPENING = -1  # the ticket of the outpost's first answer
+
+_relays: dict[str, "Relay"] = {}
+
+
+class Relay:
+    def __init__(self, key: str, environment: dict[str, str], dask_worker: Any) -> None:
+        self._key, self._worker = key, dask_worker
+        self._pipe, far_end = Pipe()
+        with far_end:
+            self._process = subprocess.Popen(
+                (*COMMAND, str(far_end.fileno())),
+                pass_fds=[far_end.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | environment,
+                start_new_session=True,  # Ctrl+C on the worker closes the pipe, and the outpost tidies up
+            )
+        self._sending, self._lock = threading.Lock(), threading.Lock()
+        self._awaited: dict[int, Future[Any]] = {}
+        self._cancelled: set[int] = set()
+        self._is_open = True
+
+    def send(self, *order: Any) -> None:
+        with self._sending, suppress(OSError):  # `listen` notices an outpost that has gone
+            self._pipe.send(order)
+
+    def ask(self, ticket: int, *order: Any) -> Any:
+        """None if the job was cancelled or the outpost has gone."""
+        with self._sending:  # held throughout, or a cancellation could overtake its job
+            with self._lock:
+                if not self._is_open or ticket in self._cancelled:
+                    return None
+                answer = self._awaited[ticket] = Future()
+            with suppress(OSError):
+                self._pipe.send(order)
+        return answer.result()
+
+    def cancel(self, ticket: int) -> None:
+        with self._lock:
+            self._cancelled.add(ticket)
+        self.send("cancel", ticket)
+        self._answer(ticket, None)
+
+    def listen(self) -> None:
+        # The scheduler drops the key when the runner lets go of it, or dies.
+        with suppress(EOFError, OSError):
+            while self._key in self._worker.data:
+                if self._pipe.poll(SECONDS_BETWEEN_LOOKS):
+                    self._answer(*self._pipe.recv())
+        del _relays[self._key]
+        with self._lock:
+            self._is_open = False
+        for ticket in list(self._awaited):
+            self._answer(ticket, None)
+        with self._sending:
+            self._pipe.close()
+        self._process.wait()
+
+    def _answer(self, ticket: int, value: Any) -> None:
+        with self._lock:
+            answer = self._awaited.pop(ticket, None)
+        if answer:
+            answer.set_result(value)
+
+
+# Dask calls the coroutines on the worker's event loop, which must never wait.
+# `keys` gives the run's key on each worker.
+
+
+async def start(keys: dict[str, str], environment: dict[str, str], dask_worker: Any) -> None:
+    key = keys[dask_worker.address]
+    relay = _relays[key] = await asyncio.to_thread(Relay, key, environment, dask_worker)
+    threading.Thread(target=relay.listen, daemon=True).start()
+
+
+async def append(keys: dict[str, str], name: str, piece: bytes, dask_worker: Any) -> None:
+    if relay := _relays.get(keys[dask_worker.address]):
+        await asyncio.to_thread(relay.send, "append", name, piece)
+
+
+async def open_lanes(key: str, settings: dict[str, Any], dask_worker: Any) -> tuple[int, int] | str | None:
+    """The number of lanes and the bytes for each, or why there are none."""
+    if not (relay := _relays.get(key)):
+        return None
+    share = {"threads": dask_worker.state.nthreads, "most_bytes": dask_worker.memory_manager.memory_limit}
+    return await asyncio.to_thread(relay.ask, OPENING, "open", settings | share)
+
+
+async def cancel(key: str, ticket: int) -> None:
+    if relay := _relays.get(key):
+        await asyncio.to_thread(relay.cancel, ticket)
+
+
+def run_job(key: str, ticket: int, job: bytes, timeout: float) -> bytes | None:
+    """A Dask task, so that a fit takes one of the worker's threads like anyone else's work."""
+    relay = _relays.get(key)
+    return relay.ask(ticket, "submit", ticket, job, timeout) if relay else None
