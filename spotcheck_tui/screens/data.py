@@ -129,7 +129,9 @@ class DataScreen(BaseScreen):
             return self.draft.options
         if _identity(data) in self._by_table:
             return self._by_table[_identity(data)]
-        if self.draft is None and _identity(self.given.data or data) == _identity(data):
+        named = self.given.data or ""
+        mistyped = not (os.path.isfile(named) or named.removeprefix(PREFIX) in SAMPLES)
+        if self.draft is None and (mistyped or _identity(named) == _identity(data)):
             return replace(self.given, data=data)
         earlier = self.draft.options if self.draft else self.given
         return replace(without(earlier, *OF_ONE_TABLE), data=data)
