@@ -114,6 +114,6 @@ async def test_two_keys_start_a_run_which_is_then_listed_renamed_and_deleted(cus
 
 async def test_a_mistyped_file_name_loses_none_of_the_options_typed_with_it(customers):
     async with opened("custmers.csv", target=("spend",)) as user:
-        assert "Did you mean 'customers.csv'?" in user.text
+        assert "Cannot read custmers.csv" in user.text
         await user.press("enter")
         assert user.options.arguments() == ["customers.csv", "--target", "spend"]
