@@ -19,14 +19,19 @@ def entries(*names):
 
 def test_only_a_steady_loser_is_behind_the_best_of_its_family():
     best, steady, erratic, other = entries("a-1", "a-2", "a-3", "b")
-    scores = {best: [0.9, 0.8, 0.85], steady: [0.8, 0.71, 0.74], erratic: [0.5, 0.85, 0.8], other: [0.1] * 3}
-    assert find_behind(scores, ACCURACY, 1 / 9) == {steady: "clearly behind a-1"}
+    scores = {
+        best: [0.9, 0.8, 0.85],
+        steady: [0.7, 0.61, 0.64],
+        erratic: [0.75, 0.85, 0.85],
+        other: [0.1] * 3,
+    }
+    assert find_behind(scores, ACCURACY) == {steady: "clearly behind a-1"}
 
 
 def test_the_ten_best_families_always_stay():
     field = entries(*"abcdefghijkl")
     scores = {entry: [entry.id + 1.0, entry.id + 2.0, entry.id + 1.5] for entry in field}
-    assert [entry.name for entry in find_behind(scores, RMSE, 1 / 9)] == ["k", "l"]
+    assert [entry.name for entry in find_behind(scores, RMSE)] == ["k", "l"]
 
 
 def test_screening_keeps_a_family_whose_gap_is_still_closing():

@@ -7,13 +7,14 @@ import numpy as np
 
 from spotcheck.execution.fitter import Fitter, Work
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.ties import SURE, chances_by_folds, paired_differences
+from spotcheck.ranking.ties import SURE, paired_differences
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
 
 FIRST_CHECK = 3
 FEWEST_ROWS = 200
 FAMILIES_KEPT = 10
+MOST_FREEDOM_BORROWED = 20
 
 Scores = Mapping[Entry, Sequence[float | None]]
 
@@ -45,7 +46,7 @@ def run_race(fitter: Fitter, wave: Sequence[Entry], finished: Sequence[Entry], s
         scores = {
             entry: values for entry, values in found.items() if values and any(v is not None for v in values)
         }
-        behind = find_behind(scores, ledger.metric, ledger.plan.scheme.test_over_train)
+        behind = find_behind(scores, ledger.metric)
         # One that lacks the metric cannot be judged, and runs on.
         alive = [entry for entry in alive if entry in scores or entry.is_open]
         for unit in fitter.pace.units(alive):
@@ -57,30 +58,44 @@ def run_race(fitter: Fitter, wave: Sequence[Entry], finished: Sequence[Entry], s
     fitter.fit(fitter.work(alive), spare)
 
 
-def find_behind(scores: Scores, metric: Metric, test_over_train: float) -> dict[Entry, str]:
+def find_behind(scores: Scores, metric: Metric) -> dict[Entry, str]:
     """Who is clearly behind, and why."""
-
-    def is_behind(entry: Entry, rival: Entry) -> bool:
-        differences = paired_differences(scores[entry], scores[rival], metric.sign)
-        return bool(differences.sum() < 0) and chances_by_folds(differences, test_over_train, 0).worse >= SURE
 
     def place(entry: Entry) -> tuple[float, int]:
         return -metric.sign * float(np.nanmean(np.array(scores[entry], dtype=float))), entry.id
 
-    leaders: dict[str, Entry] = {}
+    families: dict[str, list[Entry]] = {}
     for entry in sorted(scores, key=place):
-        leaders.setdefault(entry.recipe.family, entry)
-    ranked = list(leaders.values())
-    out = {
-        leader.recipe.family
-        for leader in ranked[FAMILIES_KEPT:]
-        if is_behind(leader, ranked[FAMILIES_KEPT - 1])
+        families.setdefault(entry.recipe.family, []).append(entry)
+    behind = {
+        entry: f"clearly behind {leader.name}"
+        for leader, *others in families.values()
+        for entry in _losers(leader, others, scores, metric)
     }
-    behind = {}
-    for entry in scores:
-        leader = leaders[entry.recipe.family]
-        if entry.recipe.family in out:
-            behind[entry] = "clearly out of the top ten"
-        elif is_behind(entry, leader):
-            behind[entry] = f"clearly behind {leader.name}"
+    if len(families) > FAMILIES_KEPT:
+        tenth, *lower = [members[0] for members in families.values()][FAMILIES_KEPT - 1 :]
+        for leader in _losers(tenth, lower, scores, metric):
+            behind |= dict.fromkeys(families[leader.recipe.family], "clearly out of the top ten")
     return behind
+
+
+def _losers(leader: Entry, others: Sequence[Entry], scores: Scores, metric: Metric) -> list[Entry]:
+    """A one-sided paired t-test of each against the leader."""
+    from scipy.special import stdtr
+
+    paired = {entry: paired_differences(scores[leader], scores[entry], metric.sign) for entry in others}
+    gaps = {entry: gap for entry, gap in paired.items() if len(gap) > 1}
+    if not gaps:
+        return []
+    counts = np.array([len(gap) for gap in gaps.values()])
+    variances = np.array([gap.var(ddof=1) for gap in gaps.values()])
+    # A few folds say little about a variance, so each borrows from the others'. Errors differ too
+    # widely in size for that.
+    borrowed = np.minimum((counts - 1) * (len(gaps) - 1), MOST_FREEDOM_BORROWED * metric.unit_scale)
+    freedom = counts - 1 + borrowed
+    errors = np.sqrt(((counts - 1) * variances + borrowed * variances.mean()) / freedom / counts)
+    means = np.array([gap.mean() for gap in gaps.values()])
+    sure = stdtr(freedom, means / np.maximum(errors, np.finfo(float).tiny ** 0.5)) >= SURE
+    # Two routes to the same fit differ in their last digits, which is no lead.
+    is_a_lead = means > 1e-9 * abs(np.nanmean(np.array(scores[leader], dtype=float)))
+    return [entry for entry, is_behind in zip(gaps, sure & is_a_lead, strict=True) if is_behind]

@@ -1,0 +1,39 @@
+"""Writes docs/metrics.md from the tasks' own lists."""
+
+from pathlib import Path
+
+from spotcheck.tasks.metric import Metric
+from spotcheck.tasks.registry import TASKS
+
+PAGE = Path(__file__).resolve().parents[1] / "metrics.md"
+INTRODUCTION = """\
+# Metrics
+
+<!-- Written by `python docs/generate/metrics.py`. Change a metric where it is declared. -->
+
+`--metric` chooses the score that ranks the board. `show --metric`, or `m` in the app, ranks a run anew with no
+new fit. The default is `rmse` for numbers and `accuracy` for classes. Where the largest class is over three times
+the smallest, it is `roc_auc` for two classes and `balanced_accuracy` for more.
+
+Errors are positive, and lower wins. scikit-learn's names, with or without `neg_`, are accepted. F-beta is `f2`,
+`f0.5` or any other number. Under `msle` and `rmsle` a negative prediction counts as 0.
+"""
+NEEDS = {"values": "", "scores": "probabilities or decision scores", "decisions": "decision scores"}
+
+
+def page() -> str:
+    lines = []
+    for task in TASKS.values():
+        lines += ["", f"## {task.name}", "", "| Metric | Meaning | Wins | Needs |", "|---|---|---|---|"]
+        lines += map(_row, task.metrics)
+    return INTRODUCTION + "\n".join(lines) + "\n"
+
+
+def _row(metric: Metric) -> str:
+    needs = [NEEDS.get(metric.needs, metric.needs), "a positive class" * metric.uses_positive]
+    wins = "higher" if metric.greater_is_better else "lower"
+    return f"| `{metric.name}` | {metric.description} | {wins} | {'; '.join(filter(None, needs))} |"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
