@@ -73,7 +73,8 @@ def keeps_the_winner(name: str, source: str, target: str | None) -> bool:
     screened = sum("sample" in row.reason for row in dropped)
     print(
         f"{name:20} {len(dropped):2} of {len(raced.rows)} dropped ({screened} by screening)  "
-        f"{raced.winner.name} / {full.winner.name}  {full.metric} lost {loss:.4f}{'' if is_equal else '  MISSED'}",
+        f"{raced.winner.name} / {full.winner.name}  {full.metric} lost {loss:.4f}",
+        "" if is_equal else "MISSED",
         flush=True,
     )
     return is_equal

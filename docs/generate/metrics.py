@@ -11,12 +11,12 @@ INTRODUCTION = """\
 
 <!-- Written by `python docs/generate/metrics.py`. Change a metric where it is declared. -->
 
-`--metric` chooses the score that ranks the board. `show --metric`, or `m` in the app, ranks a run anew with no
-new fit. The default is `rmse` for numbers and `accuracy` for classes. Where the largest class is over three times
-the smallest, it is `roc_auc` for two classes and `balanced_accuracy` for more.
+`--metric` chooses the score that ranks the board. `show --metric`, or `m` in the app, ranks a run anew with
+no new fit. The default is `rmse` for numbers and `accuracy` for classes. Where the largest class is over
+three times the smallest, it is `roc_auc` for two classes and `balanced_accuracy` for more.
 
-Errors are positive, and lower wins. scikit-learn's names, with or without `neg_`, are accepted. F-beta is `f2`,
-`f0.5` or any other number. Under `msle` and `rmsle` a negative prediction counts as 0.
+Errors are positive, and lower wins. scikit-learn's names, with or without `neg_`, are accepted. F-beta is
+`f2`, `f0.5` or any other number. Under `msle` and `rmsle` a negative prediction counts as 0.
 """
 NEEDS = {"values": "", "scores": "probabilities or decision scores", "decisions": "decision scores"}
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rich.text import Text
-from textual import events
 from textual.app import ComposeResult
 
 from spotcheck.data.formats import TABLE_SUFFIXES
@@ -108,14 +107,6 @@ class PathDialog(Dialog[str]):
 
     def on_mount(self) -> None:
         self.on_input_changed()
-
-    def take_typing(self, press: events.Key) -> bool:
-        # Here, not in the field's own queue, or a Tab in the same burst would overtake the letters.
-        if press.is_printable:
-            self.field.insert_text_at_cursor(press.character or "")
-        elif press.key == "backspace":
-            self.field.action_delete_left()
-        return press.is_printable or press.key == "backspace"
 
     def on_input_changed(self) -> None:
         self.run_worker(self._list, exclusive=True)  # type: ignore[arg-type]

@@ -14,13 +14,13 @@ from textual.app import App
 from textual.filter import LineFilter, NoColor
 from textual.keys import key_to_character
 from textual.widget import AwaitMount
-from textual.widgets import Input
 from textual.worker import WorkerFailed
 
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.render.text import listed
 from spotcheck_tui.widgets.dialogs import Choice, ChooseDialog, ErrorDialog
 from spotcheck_tui.widgets.keys import Key, Keyed, active_keys, owners
+from spotcheck_tui.widgets.text_input import TextInput
 from spotcheck_tui.widgets.theme import COLOURED, COLOURLESS, NAMED_COLOURS, SHARED_CSS, AsciiFilter
 
 if TYPE_CHECKING:
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     from spotcheck.ranking.board import Board
 
 Result = TypeVar("Result")
-# A text field keeps these, and every printable key.
-EDITING_KEYS = {"enter", "left", "right", "home", "end", "backspace", "delete", "ctrl+u", "ctrl+d"}
 
 
 async def in_thread(function: Callable[[], Result]) -> Result:
@@ -166,9 +164,12 @@ class Shell(App[None], inherit_bindings=False):
         if press.key == "ctrl+c":
             await self.action_quit()
             return True
-        if isinstance(screen.focused, Input) and (press.is_printable or press.key in EDITING_KEYS):
-            return any(owner.take_typing(press) for owner in owners(screen))
         taken = any(owner.take_typing(press) for owner in owners(screen))
+        if isinstance(screen.focused, TextInput) and not taken:
+            if screen.focused.edit(press):
+                return True
+            if press.key == "enter":
+                return False  # the field submits itself
         match = (
             None if taken else next((pair for pair in active_keys(screen) if pair[1].matches(press)), None)
         )

@@ -21,6 +21,7 @@ from spotcheck.options import Options
 from spotcheck.store import agenda, lease
 from spotcheck.store.runfile import FORMAT_VERSION, create_file, open_file
 from spotcheck.store.table import read_dataset, write_dataset
+from tests.support import command
 
 SAVED = Path(__file__).with_name("saved")
 
@@ -157,3 +158,11 @@ def test_a_cgroup_lowers_the_memory_that_counts_as_free(line, file, tmp_path):
     (tmp_path / file).parent.mkdir(parents=True)
     (tmp_path / file).write_text("123456\n")
     assert free_memory(tmp_path / "groups", tmp_path) == 123456
+
+
+def test_a_damaged_run_can_be_deleted_but_no_other_file(runs_home, tmp_path):
+    saved_run(runs_home).write_text("not a run any more")
+    (tmp_path / "table.csv").write_text("a,b\n")
+    assert command("runs", "--delete", tmp_path / "table.csv").returncode == 2
+    assert command("runs", "--delete", "iris").returncode == 0
+    assert (list_runs(), (tmp_path / "table.csv").exists()) == ([], True)

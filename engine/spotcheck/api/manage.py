@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from spotcheck.api.runs import list_runs
 from spotcheck.errors import SpotcheckError
 from spotcheck.store import home, lease
 from spotcheck.store.runfile import RunFile, move_without_replacing, open_file, refuse_existing
@@ -31,11 +32,17 @@ def rename(path: Path, name: str) -> Path:
 
 
 def delete(path: Path) -> None:
+    """A file that cannot be read is deleted only if it is among the listed runs."""
     links = home.links_to(path)
-    with open_file(path) as file:
-        _refuse_live(file, "deleted")
-        for doomed in (*links, path):
+    listed = {run.path: run for run in list_runs()}.get(path.resolve())
+    if listed is None or listed.state != "unreadable":
+        with open_file(path) as file:
+            _refuse_live(file, "deleted")
+    try:
+        for doomed in (path, *links):
             doomed.unlink(missing_ok=True)
+    except OSError as error:
+        raise SpotcheckError(f"Cannot delete {path}: {error.strerror}.") from error
 
 
 def _refuse_live(file: RunFile, verb: str) -> None:

@@ -33,12 +33,16 @@ def list_runs() -> list[RunSummary]:
     return sorted(map(_summarize, home.run_paths()), key=lambda run: run.created, reverse=True)
 
 
+def find_run(reference: str | Path) -> Path:
+    """A run's file by path, by name, or `last`."""
+    runs = list_runs() if reference == "last" else []
+    return runs[0].path if runs else home.find_run(str(reference))
+
+
 def open_run(reference: str | Path) -> "Run":
-    """A run by path, by name, or `last`."""
     from spotcheck.api.run import Run
 
-    is_last = reference == "last" and (runs := list_runs())
-    path = runs[0].path if is_last else home.find_run(str(reference))
+    path = find_run(reference)
     with open_file(path):
         return Run(path)
 
