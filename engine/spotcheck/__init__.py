@@ -6,15 +6,34 @@ from typing import TYPE_CHECKING, Any
 from spotcheck.errors import SpotcheckError
 
 if TYPE_CHECKING:
+    from spotcheck.api.comparison import Comparison, SpotcheckWarning
+    from spotcheck.api.public import compare, open_run
     from spotcheck.catalog.plugins import add_metric, add_model, add_view
 
-__all__ = ["SpotcheckError", "add_metric", "add_model", "add_view"]
+__all__ = [
+    "Comparison",
+    "SpotcheckError",
+    "SpotcheckWarning",
+    "add_metric",
+    "add_model",
+    "add_view",
+    "compare",
+    "open_run",
+]
 
 # Loaded on first use, so that the app's first screen does not wait for pandas.
-_HOMES = dict.fromkeys(("add_metric", "add_model", "add_view"), "spotcheck.catalog.plugins")
+_HOMES = {
+    **dict.fromkeys(("compare", "open_run"), "spotcheck.api.public"),
+    **dict.fromkeys(("Comparison", "SpotcheckWarning"), "spotcheck.api.comparison"),
+    **dict.fromkeys(("add_metric", "add_model", "add_view"), "spotcheck.catalog.plugins"),
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'spotcheck' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

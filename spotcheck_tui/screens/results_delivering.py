@@ -1,7 +1,40 @@
 """The Results screen's keys for exporting and predicting."""
 
+from typing import ClassVar
+
+from spotcheck.api.deliverable import why_undeliverable
 from spotcheck_tui.screens.results_control import RunControl
+from spotcheck_tui.widgets.keys import Key
 
 
 class DeliveringKeys(RunControl):
-    pass
+    KEYS_TITLE = "Using a model"
+    KEYS: ClassVar[tuple[Key, ...]] = (
+        Key("e", "export", "export", "Save this model, fitted on all rows, as a file or a script.", footer=8),
+        Key("P", "predict", "predict", "Predict the rows of a new table with this model.", footer=8),
+    )
+
+    def why_not(self, action: str) -> str | None:
+        if self.board is not None and action in ("export", "predict"):
+            if refusal := why_undeliverable(self.board.plan.task):
+                return refusal
+            if self.table.row is None or self.table.row.status != "done":
+                return "Put the cursor on a model that has a score."
+        return super().why_not(action)
+
+    def action_export(self) -> None:
+        from spotcheck_tui.screens.delivering_export import ExportDialog
+
+        assert self.table.row is not None
+        self.app.push_screen(ExportDialog(self.run, self.table.row.name))
+
+    def action_predict(self) -> None:
+        from spotcheck_tui.screens.delivering_predict import PredictDialog
+        from spotcheck_tui.widgets.path_dialog import PathDialog
+
+        assert self.table.row is not None
+        name = self.table.row.name
+        self.app.push_screen(
+            PathDialog(f"Which table should {name} predict?"),
+            lambda data: self.app.push_screen(PredictDialog(self.run, name, data)) if data else None,
+        )

@@ -2,21 +2,68 @@
 
 import os
 import time
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
+from spotcheck.api import runs
 from spotcheck.api.launch import check_destination, start_run, warm_up
 from spotcheck.api.run import Run
-from spotcheck.catalog.plugins import load_plugins
+from spotcheck.catalog.families import FAMILIES
+from spotcheck.catalog.plugins import GROUP, load_plugins, loaded_plugins
+from spotcheck.catalog.views import VIEWS
+from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.tasks.registry import TASKS
+
+if TYPE_CHECKING:
+    from spotcheck.api.comparison import Comparison
+    from spotcheck.data.from_frame import Data
 
 
-def start(data: "str | os.PathLike[str]", detach: bool = False, **choices: Any) -> Run:
+def compare(data: "Data", target: str | Sequence[str] | None = None, **options: Any) -> "Comparison":
+    """Compare models on a pandas DataFrame, a file or `sample:NAME`, and return the finished run.
+
+    `options` are those of `spotcheck run`, with underscores: `models="rf,knn-7"`, `folds=5`,
+    `no_race=True`. Ctrl-C stops the run and keeps it. Bad input raises SpotcheckError.
+    """
+    from spotcheck.api.comparison import wait_for
+
+    _refuse_additions_without_plugin()
+    run = start(data, target=target, **options)
+    run.detach = False
+    return wait_for(run)
+
+
+def open_run(run: "str | os.PathLike[str]" = "last", plugin: str | Sequence[str] = ()) -> "Comparison":
+    """A saved run, by name or path. To fit models of your own again, name their `plugin` files."""
+    from spotcheck.api.comparison import Comparison
+
+    load_plugins(Options.from_keywords(None, {"plugin": plugin}).plugin)
+    opened = runs.open_run(os.fspath(run))
+    opened.detach = False
+    return Comparison(opened)
+
+
+def start(data: "Data", detach: bool = False, **choices: Any) -> Run:
     """Start a run and return at once."""
     from spotcheck.api.setup import prepare_run
+    from spotcheck.data.from_frame import frame_or_path, from_frame
     from spotcheck.data.read import read_table
 
-    began, options = time.time(), Options.from_keywords(os.fspath(data), choices)
+    frame, path = frame_or_path(data)
+    began, options = time.time(), Options.from_keywords(path, choices)
     check_destination(options)
     warm_up()
     load_plugins(options.plugin)
-    return start_run(prepare_run(read_table(options), options), detach, began)
+    setup = prepare_run(read_table(options) if frame is None else from_frame(frame, options), options)
+    return start_run(setup, detach, began)
+
+
+def _refuse_additions_without_plugin() -> None:
+    own = [name for name, item in (*FAMILIES.items(), *VIEWS.items()) if item.group == GROUP]
+    own += [metric.name for task in TASKS.values() for metric in task.metrics if metric.is_own]
+    if own and not loaded_plugins():
+        raise SpotcheckError(
+            f"{own[0]} was added in this process alone, and models are fitted in others. Move its add_model, "
+            "add_view or add_metric call to a file, and pass plugin='that_file.py' in a fresh process."
+        )

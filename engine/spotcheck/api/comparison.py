@@ -1,0 +1,202 @@
+"""A run, as Python code sees it."""
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.api import deliver
+from spotcheck.api.refit import Refit, scored_row
+from spotcheck.api.run import Run
+from spotcheck.data.finding import Finding
+from spotcheck.data.from_frame import Data, frame_or_path
+from spotcheck.delivery.card import typed_labels
+from spotcheck.delivery.new_table import read_new_table
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+from spotcheck.ranking.board import Holdout, Interval
+from spotcheck.store.plans import read_rows
+from spotcheck.store.results import read_predictions
+from spotcheck.store.runfile import open_file
+from spotcheck.tasks.prediction import concatenate
+
+ROWS_SHOWN = 10
+
+
+class SpotcheckWarning(UserWarning):
+    """What a command would print as a warning."""
+
+
+class Comparison:
+    """Reads the run's file on each use, so it also follows a run that is still going.
+
+    Where a method takes a `name`, it is a model's, or a family's for its best; the winner by default.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    @property
+    def path(self) -> Path:
+        """The run's file, which every command takes."""
+        return self._run.path
+
+    @property
+    def state(self) -> str:
+        """running, stopped or finished."""
+        return self._run.board().state
+
+    @property
+    def metric(self) -> str:
+        return self._run.plan.metric
+
+    @property
+    def winner(self) -> str | None:
+        winner = self._run.board().winner
+        return winner.name if winner else None
+
+    @property
+    def expected(self) -> Interval | None:
+        """The score to expect on new rows, corrected for choosing the winner: `score`, `low`, `high`."""
+        return self._run.board().expected
+
+    @property
+    def holdout(self) -> Holdout | None:
+        return self._run.board().holdout
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What the checks noticed, each with a `code`, its `columns` and a `message`."""
+        return list(self._run.board().findings)
+
+    @property
+    def board(self) -> pd.DataFrame:
+        """One row a model, best first, by name. `mean`, `std` and `scores` are under the run's metric."""
+        board = self._run.board()
+        first = ("rank", "mean", "std", "tied", "family", "view", "params", "status", "reason", "fit_seconds")
+        records = [
+            {name: getattr(row, name) for name in first}
+            | {"scores": list(row.scores)}
+            | {metric: row.means.get(metric) for metric in board.metrics}
+            for row in board.rows
+        ]
+        frame = pd.DataFrame(records, index=pd.Index([row.name for row in board.rows], name="model"))
+        numbers = dict.fromkeys(("mean", "std", "fit_seconds", *board.metrics), "float64")
+        return frame.astype(numbers | {"rank": "Int64"})
+
+    def out_of_fold(self, name: str | None = None) -> pd.DataFrame:
+        """Each row's `split`, `actual`, `predicted`, and `p(LABEL)` where the model gives probabilities.
+
+        The index is the row's position in the table. A row appears once for each split that tested it.
+        """
+        run, plan = self._run, self._run.plan
+        entry = run.entries([scored_row(run, run.board(), name).name])[0]
+        with open_file(run.path) as file:
+            rows, folds = read_rows(file), read_predictions(file, entry.id)
+        tested = [rows.splits[split].test for split in folds]
+        positions, prediction = np.concatenate(tested), concatenate(list(folds.values()))
+        columns = {
+            "split": np.repeat(list(folds), list(map(len, tested))),
+            "actual": rows.target[positions],
+            "predicted": prediction.values,
+        }
+        if plan.labels:
+            labels = pd.Series(typed_labels(plan.labels, plan.schema, plan.targets[0])).to_numpy()
+            columns |= {key: labels[columns[key]] for key in ("actual", "predicted")}
+        if prediction.probabilities is not None:
+            columns |= {f"p({label})": prediction.probabilities[:, n] for n, label in enumerate(plan.labels)}
+        return pd.DataFrame(columns, index=pd.Index(positions, name="row")).sort_index(kind="stable")
+
+    def model(self, name: str | None = None, *, threshold: float | None = None) -> Any:
+        """A scikit-learn estimator, fitted on all rows, from a raw DataFrame to your labels."""
+        refit = Refit(self._run, name, threshold)
+        _warn(refit.notes)
+        return refit.fit().estimator
+
+    def predict(
+        self,
+        data: Data,
+        name: str | None = None,
+        *,
+        id: str | Sequence[str] = (),
+        probabilities: bool = False,
+        threshold: float | None = None,
+        **reading: Any,
+    ) -> pd.DataFrame:
+        """What `spotcheck predict` writes, with the index of a DataFrame. `reading` is such as `sep=";"`."""
+        refit = Refit(self._run, name, threshold)
+        frame, path = frame_or_path(data)
+        dataset = read_new_table(refit.unfitted.card, Options.from_keywords(path, reading), frame=frame)
+        done = deliver.predict(refit, dataset, None, [id] if isinstance(id, str) else id, probabilities)
+        _warn(done.notes)
+        assert done.frame is not None
+        return done.frame if frame is None else done.frame.set_axis(frame.index)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        name: str | None = None,
+        *,
+        threshold: float | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        """Write a .skops, .joblib or .py file."""
+        _warn(deliver.export(Refit(self._run, name, threshold), Path(path), overwrite).notes)
+
+    def resume(self) -> "Comparison":
+        """Go on with a stopped run, or wait for one that is going."""
+        is_ours = not self._run.is_live
+        if is_ours:
+            self._run.resume()
+        return wait_for(self._run, is_ours)
+
+    def __repr__(self) -> str:
+        return f"{self._headline()}\n{self._leaders().to_string()}"
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        return f"<pre>{escape(self._headline())}</pre>{self._leaders().to_html(escape=True)}"
+
+    def _leaders(self) -> pd.DataFrame:
+        board = self.board
+        shown = board[["rank", "mean", "std", "tied", "status"]].head(ROWS_SHOWN)
+        return shown.rename(columns={"mean": self.metric})
+
+    def _headline(self) -> str:
+        board = self._run.board()
+        plan, expected = board.plan, board.expected
+        lines = [f"{board.name} ({board.state}): {', '.join(plan.targets)}, {plan.scheme.description}"]
+        if expected:
+            lines.append(
+                f"Expect {board.metric} of about {expected.score:.3g} on new rows "
+                f"({expected.low:.3g} to {expected.high:.3g})."
+            )
+        lines += [f"! {finding.headline}" for finding in board.findings]
+        return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
+def wait_for(run: Run, is_ours: bool = True) -> Comparison:
+    """Ctrl-C stops a run of ours, and is raised again with the way back to it."""
+    try:
+        board = run.wait()
+    except KeyboardInterrupt as interrupt:
+        if is_ours:
+            run.stop()
+            run.wait()
+        interrupt.add_note(
+            f"Every finished fold is saved. To go on: spotcheck.open_run({run.reference!r}).resume()"
+        )
+        raise
+    if board.failure:
+        raise SpotcheckError(board.failure)
+    return Comparison(run)
+
+
+def _warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        warnings.warn(note, SpotcheckWarning, stacklevel=3)

@@ -1,0 +1,119 @@
+"""Export and predict, for the commands, the app and Python alike."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from spotcheck.api.refit import Refit
+from spotcheck.api.versions import library_versions
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.write import WRITERS, check_new, new_file, write_table
+from spotcheck.delivery.card import Card
+from spotcheck.delivery.files import joblib_bytes, load_skops, skops_bytes
+from spotcheck.delivery.model import Model
+from spotcheck.delivery.predict import check_request, predict_table
+from spotcheck.delivery.script import write_script
+from spotcheck.errors import Cancelled, SpotcheckError
+
+FORMATS = {
+    ".skops": "for `spotcheck predict`, which runs no code from it",
+    ".joblib": "for Python; takes a DataFrame, and needs no spotcheck",
+    ".py": "a script that fits it anew, and needs no spotcheck",
+}
+PICKLES = (".joblib", ".pkl", ".pickle")
+
+
+@dataclass(frozen=True)
+class Watch:
+    tell: Callable[[str], None] = lambda doing: None
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def begin(self, doing: str) -> None:
+        if self.cancelled.is_set():
+            raise Cancelled
+        self.tell(doing)
+
+
+@dataclass(frozen=True, eq=False)
+class Delivered:
+    card: Card
+    path: Path | None
+    notes: tuple[str, ...]
+    frame: pd.DataFrame | None = None  # the predictions
+
+
+def check_output(
+    out: str | Path, suffixes: Sequence[str], overwrite: bool, sources: Sequence[str | Path | None] = ()
+) -> Path:
+    """Refuse a name before any long work. `sources` are never replaced, whatever the user says."""
+    path = check_new(out, overwrite=True)
+    if path.suffix.lower() not in suffixes:
+        raise SpotcheckError(f"Cannot tell how to write {out}. End its name in {', '.join(suffixes)}.")
+    for source in filter(None, sources):
+        if path.exists() and Path(source).expanduser().exists() and path.samefile(Path(source).expanduser()):
+            raise SpotcheckError(f"{out} is one of the inputs, and would be lost. Choose another name.")
+    if os.path.lexists(path) and not overwrite:
+        raise SpotcheckError(f"{out} exists already. Choose another name, or replace it with --overwrite.")
+    return path
+
+
+def is_model_file(reference: str) -> bool:
+    return Path(reference).suffix.lower() in (*FORMATS, *PICKLES)
+
+
+def open_model(path: str | Path, threshold: float | None = None) -> tuple[Model, list[str]]:
+    path = Path(path).expanduser()
+    if path.suffix.lower() in PICKLES:
+        raise SpotcheckError(
+            f"{path} is a pickle, and loading one runs whatever code it holds, so spotcheck never does. "
+            "Predict from the run or from a .skops export. If you trust the file, use joblib.load in Python."
+        )
+    if path.suffix.lower() == ".py":
+        raise SpotcheckError(
+            f"{path} is a script, which spotcheck never runs. It runs by itself, with python."
+        )
+    model, notes = load_skops(path, library_versions())
+    return model.with_threshold(threshold), notes
+
+
+def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Watch | None = None) -> Delivered:
+    watch = watch or Watch()
+    path = check_output(out, list(FORMATS), overwrite, [refit.run.path, *refit.run.options.plugin])
+    if path.suffix.lower() == ".py":
+        watch.begin(f"Writing {path.name}")
+        notes = write_script(refit.unfitted, refit.training_rows(), refit.run.options, path, overwrite)
+    else:
+        model = refit.fit(watch.tell, watch.cancelled)
+        watch.begin(f"Writing {path.name}")
+        data, notes = joblib_bytes(model) if path.suffix.lower() == ".joblib" else (skops_bytes(model), [])
+        watch.begin(f"Writing {path.name}")
+        with new_file(path, overwrite) as scratch:
+            scratch.write_bytes(data)
+    return Delivered(refit.unfitted.card, path, (*refit.notes, *notes))
+
+
+def predict(
+    source: Refit | Model,
+    dataset: Dataset,
+    out: str | Path | None = None,
+    ids: Sequence[str] = (),
+    probabilities: bool = False,
+    overwrite: bool = False,
+    watch: Watch | None = None,
+) -> Delivered:
+    """`dataset` comes from `read_new_table`."""
+    watch, notes = watch or Watch(), []
+    path = None if out is None else check_output(out, list(WRITERS), overwrite)
+    if isinstance(source, Refit):
+        check_request(source.unfitted, dataset, ids, probabilities)
+        source, notes = source.fit(watch.tell, watch.cancelled), source.notes
+    watch.begin(f"Predicting {len(dataset.frame):,} rows")
+    predictions = predict_table(source, dataset, ids, probabilities)
+    if path:
+        watch.begin(f"Writing {path.name}")
+        write_table(predictions.frame, path, overwrite)
+    return Delivered(source.card, path, (*notes, *predictions.warnings), predictions.frame)

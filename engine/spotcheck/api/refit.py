@@ -1,0 +1,197 @@
+"""Getting one of a run's models, fitted on all rows."""
+
+import hashlib
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from spotcheck.api.deliverable import why_undeliverable
+from spotcheck.api.run import SECONDS_BETWEEN_LOOKS, Run
+from spotcheck.api.versions import library_versions, version_changes
+from spotcheck.data.standalone import apply_schema
+from spotcheck.delivery.card import Card, brief
+from spotcheck.delivery.model import Model
+from spotcheck.delivery.script import TrainingRows
+from spotcheck.errors import Cancelled, SpotcheckError
+from spotcheck.execution.job import Failure, Table
+from spotcheck.ranking.board import Board, Row
+from spotcheck.steps.refit_job import fit_pipeline, unfitted_pipeline
+from spotcheck.steps.refit_rows import all_rows, time_column
+from spotcheck.store.models import read_model
+from spotcheck.store.plans import read_rows
+from spotcheck.store.runfile import open_file
+from spotcheck.store.skops_format import from_bytes
+from spotcheck.store.table import read_dataset
+from spotcheck.store.thresholds import read_threshold
+from spotcheck.tasks.registry import TASKS
+
+
+def scored_row(run: Run, board: Board, name: str | None) -> Row:
+    """The winner, the model of that name, or the best of that family."""
+    if name is None:
+        if board.winner is None:
+            raise SpotcheckError(
+                "This run has no ranked model" + (" yet." if board.state != "finished" else ".")
+            )
+        return board.winner
+    meant = {entry.name for entry in run.entries([name])}
+    row = next(row for row in board.rows if row.name in meant)
+    if row.status != "done":
+        advice = (
+            "Wait for it" if row.reason is None else f"Finish it (spotcheck resume RUN --models {row.name})"
+        )
+        why = f"{row.status}: {row.reason}" if row.reason else row.status
+        raise SpotcheckError(f"{row.name} has no score ({why}). {advice}, or choose another model.")
+    return row
+
+
+class Refit:
+    """One model of a run. `unfitted` is ready at once, so that mistakes are refused before the fit."""
+
+    def __init__(self, run: Run, name: str | None = None, threshold: float | None = None) -> None:
+        if refusal := why_undeliverable(run.plan.task):
+            raise SpotcheckError(refusal)
+        self.run, self.board = run, run.board()
+        self.row = scored_row(run, self.board, name)
+        self.recipe = run.entries([self.row.name])[0].recipe
+        with open_file(run.path) as file:
+            self.rows = read_rows(file)
+            self.positions = all_rows(file, run.plan, self.rows)
+            self.dataset = read_dataset(file)
+            kept = read_threshold(file, self.row.name)
+        card = replace(self._card(), threshold=kept)
+        self.unfitted = Model(card, self._build()).with_threshold(threshold)
+        self._key = hashlib.sha256(f"{self.recipe.key} {card.versions}".encode()).hexdigest()
+
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        if self.board.state != "finished":
+            notes.append(f"The run is still {self.board.state}, so a better model may yet turn up.")
+        if changes := version_changes(self.run.versions):
+            notes.append(f"{self.row.name} was scored with other libraries than fit it now: {changes}.")
+        return notes
+
+    def fit(
+        self, tell: Callable[[str], None] | None = None, cancelled: threading.Event | None = None
+    ) -> Model:
+        """`tell` is called a few times a second with what is going on."""
+        tell, cancelled = tell or (lambda doing: None), cancelled or threading.Event()
+        doing = f"Fitting {self.row.name} on all {len(self.positions):,} rows"
+        tell(doing)
+        pipeline = self._stored()
+        if pipeline is None and self._can_use_pool():
+            self._fit_on_pool(lambda: tell(doing), cancelled)
+            pipeline = self._stored()
+        if pipeline is None:
+            pipeline = self._fit_here()
+        if cancelled.is_set():
+            raise Cancelled
+        return replace(self.unfitted, pipeline=pipeline)
+
+    def training_rows(self) -> TrainingRows:
+        plan = self.run.plan
+        frame = self.dataset.frame.take(self.positions)
+        target = TASKS[plan.task].encode(self.rows.target[self.positions])[0]
+        return TrainingRows(replace(self.dataset, frame=frame), target, time_column(plan))
+
+    def _card(self) -> Card:
+        plan, frame = self.run.plan, self.dataset.frame
+        seen = TASKS[plan.task].encode(self.rows.target[self.positions])[1]
+        categories = [brief(item) for item in plan.schema.inputs if item.kind == "category"]
+        cells = apply_schema(frame, categories).take(self.positions)
+        return Card(
+            model=self.row.name,
+            recipe=asdict(self.recipe),
+            run=self.run.reference,
+            data=plan.data_name,
+            task=plan.task,
+            target=plan.targets[0],
+            schema=plan.schema,
+            labels=() if seen is None else tuple(plan.labels[code] for code in seen),
+            levels={str(name): sorted(column.dropna().unique()) for name, column in cells.items()},
+            na=self.run.options.na,
+            rows=len(self.positions),
+            metric=self.board.metric,
+            score=self.row.mean,
+            versions=library_versions(),
+        )
+
+    def _build(self) -> Any:
+        try:
+            return unfitted_pipeline(self.recipe, self.run.plan, self.rows, self.positions)
+        except SpotcheckError as error:
+            if not (plugins := self.run.options.plugin):
+                raise
+            raise SpotcheckError(
+                f"{self.row.name} comes from the plugin {plugins[0]}, and a run file never loads code. "
+                "If you trust it, name it again with --plugin."
+            ) from error
+
+    def _stored(self) -> Any:
+        with open_file(self.run.path) as file:
+            data = read_model(file, self._key)
+        with suppress(Exception):  # whatever is wrong with it, a new fit mends
+            return data and from_bytes(data)
+        return None
+
+    def _can_use_pool(self) -> bool:
+        """A runner needs to write in the file, and would mark its scores as made by mixed versions."""
+        is_writable = all(
+            os.access(path, os.W_OK) for path in (self.run.path, self.run.path.resolve().parent)
+        )
+        return is_writable and not version_changes(self.run.versions)
+
+    def _fit_on_pool(self, tick: Callable[[], None], cancelled: threading.Event) -> None:
+        run, was_stopped = self.run, self.run.board().state == "stopped"
+        token, step = run.request("refit", {"model": self.row.name, "key": self._key}), None
+        try:
+            import skops.io  # noqa: F401  (slow, so done while the workers fit)
+
+            while True:
+                board, step = run.board(), run.step(token)
+                if step and step.finished:
+                    break
+                if board.state != "running":
+                    raise SpotcheckError(
+                        board.failure or f"The run was stopped while {self.row.name} was fitted."
+                    )
+                if cancelled.wait(SECONDS_BETWEEN_LOOKS):
+                    raise Cancelled
+                tick()
+        finally:
+            if not (step and step.finished):
+                self._call_off(token)
+            if was_stopped:  # its runner would go on with the comparison
+                run.stop()
+                run.wait()
+        if step.result is None:
+            raise Cancelled
+        if step.result["failure"]:
+            raise self._failed(step.result["failure"])
+
+    def _call_off(self, token: str) -> None:
+        """Waits, since a step left unfinished would make a finished run look stopped."""
+        self.run.cancel(token)
+        while self.run.is_live and not ((step := self.run.step(token)) and step.finished):
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+
+    def _fit_here(self) -> Any:
+        from threadpoolctl import threadpool_limits
+
+        plan = self.run.plan
+        table = Table(plan, self.rows, apply_schema(self.dataset.frame, self.unfitted.card.inputs))
+        try:
+            with threadpool_limits(1), np.errstate(all="ignore"):  # as in a worker
+                return fit_pipeline(self.recipe, table, self.positions)
+        except Exception as error:
+            raise self._failed(Failure.of(error).reason) from error
+
+    def _failed(self, reason: str) -> SpotcheckError:
+        return SpotcheckError(f"{self.row.name} could not be fitted on all rows: {reason.rstrip('.')}.")

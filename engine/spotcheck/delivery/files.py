@@ -1,0 +1,131 @@
+"""A fitted model as a skops or joblib file."""
+
+import io
+import json
+import pickle
+import sys
+import zlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+from spotcheck.catalog.plugins import loaded_plugins
+from spotcheck.delivery.card import Card
+from spotcheck.delivery.model import Model
+from spotcheck.errors import SpotcheckError
+from spotcheck.store.skops_format import Unstorable, from_bytes, to_bytes
+
+CARD = "spotcheck.json"  # beside skops's own members, which ignores it
+FORMAT = 1
+LARGEST_UNPACKED = 8 * 10**9
+# The libraries whose objects a file holds, and how their classes' names begin.
+PICKY = {"scikit-learn": b'"sklearn', "xgboost": b'"xgboost'}
+
+
+def skops_bytes(model: Model) -> bytes:
+    try:
+        buffer = io.BytesIO(to_bytes(model.pipeline))
+    except Unstorable as error:
+        raise SpotcheckError(
+            f"{model.card.model} cannot be a skops file, which holds only parts that are known to be safe "
+            f"to load. It has {error}. Export it as .joblib, or predict from the run."
+        ) from error
+    with ZipFile(buffer, "a", ZIP_DEFLATED) as archive:
+        archive.writestr(CARD, json.dumps({"format": FORMAT, "card": asdict(model.card)}, indent=1))
+    return buffer.getvalue()
+
+
+def load_skops(path: Path, versions: dict[str, str]) -> tuple[Model, list[str]]:
+    """The model, and any warning. `versions` are those of the libraries here."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise SpotcheckError(f"Cannot read {path}: {error.strerror}.") from error
+    card, contents = _read_card(data, path)
+    warnings = _check_versions(card, versions, contents, path)
+    again = f"Export it again: {card.export_command(path.name)}"
+    try:
+        model = Model(card, from_bytes(data))
+        model.estimator  # noqa: B018  (a card and a pipeline that do not belong together fail here)
+    except Unstorable as error:
+        raise SpotcheckError(
+            f"{path} was not loaded: it holds {error}, which no model of ours has and which could run code."
+        ) from error
+    except Exception as error:
+        raise SpotcheckError(f"{path} is damaged ({type(error).__name__}: {error}). {again}") from error
+    return model, warnings
+
+
+def _read_card(data: bytes, path: Path) -> tuple[Card, bytes]:
+    try:
+        with ZipFile(io.BytesIO(data)) as archive:
+            if CARD not in archive.namelist():
+                raise SpotcheckError(f"{path} was not made by `spotcheck export`: it names no columns.")
+            if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED:
+                raise SpotcheckError(f"{path} would unpack to over {LARGEST_UNPACKED // 10**9} GB.")
+            stored = json.loads(archive.read(CARD))
+            if stored["format"] > FORMAT:
+                raise SpotcheckError(
+                    f"{path} was exported by a newer spotcheck. Upgrade spotcheck to use it."
+                )
+            return Card.from_json(stored["card"]), archive.read("schema.json")
+    except (BadZipFile, zlib.error, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise SpotcheckError(
+            f"{path} is no skops file, or a damaged one. Copy it or export it again."
+        ) from error
+
+
+def _check_versions(card: Card, here: dict[str, str], contents: bytes, path: Path) -> list[str]:
+    warnings = []
+    for package, mark in PICKY.items():
+        then, now = card.versions.get(package, "?"), here.get(package, "none")
+        if mark in contents and then != now:
+            text = f"{path} was fitted with {package} {then}, and this machine has {now}"
+            again = f"export it again here: {card.export_command(path.name)}"
+            if then.split(".")[:2] != now.split(".")[:2]:
+                raise SpotcheckError(
+                    f"{text}, which may predict wrongly. Install {package}=={then}, or {again}"
+                )
+            warnings.append(f"{text}. To be safe, {again}")
+    return warnings
+
+
+def joblib_bytes(model: Model) -> tuple[bytes, list[str]]:
+    """The file, and a note of any plugin that it needs. `joblib.load` reads a compressed pickle."""
+    census = _Census(io.BytesIO())
+    try:
+        census.dump(model.pipeline)
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise SpotcheckError(
+            f"{model.card.model} cannot be saved: {error}. In its plugin, put a function or class with a "
+            "name at the top level in its place. `spotcheck predict` works from the run as it is."
+        ) from error
+    notes = []
+    for module in sorted(census.modules):
+        if plugin := plugin_of(module):
+            if plugin.stem != module:
+                raise SpotcheckError(
+                    f"{model.card.model} could not be loaded again, since `import {plugin.stem}` would not "
+                    f"find its plugin. Give {plugin.name} a name of letters that no other module has."
+                )
+            notes.append(f"It holds code from {plugin.name}, which must be importable where it is loaded.")
+    return zlib.compress(pickle.dumps(model.estimator), 3), notes
+
+
+def plugin_of(module: str) -> Path | None:
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return Path(file) if file and file in loaded_plugins() else None
+
+
+class _Census(pickle.Pickler):
+    """Notes the modules that a pickle would import."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.modules: set[str] = set()
+
+    def reducer_override(self, value: Any) -> Any:
+        if callable(value) and hasattr(value, "__qualname__"):
+            self.modules.add(getattr(value, "__module__", None) or "")
+        return NotImplemented

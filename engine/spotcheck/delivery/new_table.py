@@ -1,0 +1,60 @@
+"""The one place where a new table, from a file or from Python, gets the columns that a model takes."""
+
+import threading
+from dataclasses import replace
+
+import pandas as pd
+
+from spotcheck.data.combine import read_like
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.finding import Finding
+from spotcheck.data.from_frame import from_frame
+from spotcheck.data.read import preview_table
+from spotcheck.data.schema import Schema
+from spotcheck.delivery.card import Card
+from spotcheck.options import Options
+
+
+def read_new_table(
+    card: Card, options: Options, cancelled: threading.Event | None = None, frame: pd.DataFrame | None = None
+) -> Dataset:
+    """Reads `options.data`, unless a `frame` is given."""
+    options = replace(options, na=(*card.na, *options.na))
+    if frame is not None:
+        return from_frame(frame, options, card.schema)
+    if _lacks_only_the_target(card, options):
+        return _read_without_target(card, options, cancelled)
+    return read_like(options, card.schema, cancelled=cancelled)
+
+
+def is_headerless(schema: Schema) -> bool:
+    return all(column.name == str(position) for position, column in enumerate(schema.columns))
+
+
+def _lacks_only_the_target(card: Card, options: Options) -> bool:
+    """With no header, each column after an absent target would pass for its neighbour."""
+    columns = card.schema.columns
+    if not is_headerless(card.schema) or columns[-1].name == card.target:
+        return False
+    names = list(preview_table(options, rows=1).frame.columns)
+    return len(names) == len(columns) - 1 and names != [c.name for c in columns if c.name != card.target]
+
+
+def _read_without_target(card: Card, options: Options, cancelled: threading.Event | None) -> Dataset:
+    kept = [column for column in card.schema.columns if column.name != card.target]
+    here = {column.name: str(position) for position, column in enumerate(kept)}
+    shifted = Schema(
+        tuple(replace(column, name=here[column.name]) for column in kept),
+        tuple(replace(item, source=here[item.source]) for item in card.schema.inputs),
+    )
+    dataset = read_like(options, shifted, cancelled=cancelled)
+    back = {position: name for name, position in here.items()}
+    findings = [replace(item, columns=tuple(back[n] for n in item.columns)) for item in dataset.findings]
+    absent = Finding(
+        "target-absent",
+        card.schema.features,
+        "One column fewer than in training",
+        f"{dataset.name} has no header and one column fewer than the training table.",
+        f"The absent one was taken to be the target, column {card.target}.",
+    )
+    return replace(dataset, frame=dataset.frame.rename(columns=back), findings=(absent, *findings))

@@ -1,0 +1,30 @@
+"""The rows that a model for use learns from."""
+
+import numpy as np
+
+from spotcheck.planning.plan import Plan, Rows
+from spotcheck.store.runfile import RunFile
+from spotcheck.store.table import read_dataset
+from spotcheck.tasks.registry import TASKS
+
+
+def time_column(plan: Plan) -> str | None:
+    # A time column that was found, not named, has no role: only the scheme's question records it.
+    asked = f"{plan.scheme.question}, "
+    names = [column.name for column in plan.schema.columns if asked.startswith(f"later {column.name}, ")]
+    return max(names, key=len) if plan.time_ordered and names else None
+
+
+def all_rows(file: RunFile, plan: Plan, rows: Rows) -> np.ndarray:
+    """Every row with a target, the holdout too. Under time order, those with a time, oldest first."""
+    known = np.flatnonzero(rows.target >= 0 if TASKS[plan.task].has_classes else np.isfinite(rows.target))
+    name = time_column(plan)
+    if name is None:
+        return known
+    from spotcheck.planning.checks.table import Table
+    from spotcheck.planning.checks.time_order import time_steps
+    from spotcheck.planning.cut import oldest_first
+
+    columns = {column.name: column for column in plan.schema.columns}
+    steps = time_steps(Table(read_dataset(file, [name]).frame, columns, None, frozenset()), name)  # type: ignore[arg-type]
+    return oldest_first(known[steps[known] >= 0], steps)

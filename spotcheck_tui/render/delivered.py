@@ -1,0 +1,42 @@
+"""What an export or a prediction made, in sentences."""
+
+import shlex
+from typing import TYPE_CHECKING
+
+from spotcheck_tui.render.text import count, listed, number, size
+
+if TYPE_CHECKING:
+    from spotcheck.api.deliver import Delivered
+
+MOST_LABELS = 6
+
+
+def delivered_lines(done: "Delivered") -> list[str]:
+    assert done.path is not None
+    card = done.card
+    rule = f" It predicts {card.labels[1]!r} from {card.cut_off} up." if card.threshold else ""
+    model = f"{card.model}, fitted on all {card.rows:,} rows of {card.data}.{rule}"
+    if done.frame is None:
+        return [f"Wrote {done.path} ({size(done.path.stat().st_size)}): {model}", _usage(done)]
+    wrote = f"Wrote {count(len(done.frame), 'row')} of {listed(done.frame.columns)} to {done.path}."
+    return [wrote, f"Model: {model}", _spread(done)]
+
+
+def _usage(done: "Delivered") -> str:
+    assert done.path is not None
+    path = shlex.quote(str(done.path))
+    return {
+        ".skops": f"To use it: spotcheck predict {path} NEW.csv --out predictions.csv",
+        ".joblib": f"To use it: joblib.load({str(done.path)!r}).predict(frame)",
+        ".py": f"To use it: python {path} NEW.csv predictions.csv",
+    }[done.path.suffix.lower()]
+
+
+def _spread(done: "Delivered") -> str:
+    assert done.frame is not None
+    predicted = done.frame[done.card.target]
+    if not done.card.labels:
+        low, middle, high = (number(value) for value in predicted.quantile([0, 0.5, 1]))
+        return f"Predicted: from {low} to {high}, median {middle}."
+    counts = (f"{label!r} for {rows:,}" for label, rows in predicted.value_counts().items())
+    return f"Predicted: {listed(counts, MOST_LABELS)}."

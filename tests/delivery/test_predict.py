@@ -1,0 +1,139 @@
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from spotcheck.api.refit import Refit
+from spotcheck.store.runfile import open_file
+from tests.delivery.tables import people, refusal, rows_of, succeeds
+from tests.support import command, finished_run
+
+
+def predicted(data, *words, source="last"):
+    succeeds("predict", source, data, "--out", "out.csv", "--overwrite", *words)
+    return rows_of("out.csv")
+
+
+def test_the_output_has_the_id_the_target_and_the_probabilities(run):
+    header, *rows = predicted("new.csv", "--id", "id", "--probabilities")
+    assert header == ["id", "fate", "p(died)", "p(lived)"]
+    assert [row[0] for row in rows] == [str(number) for number in range(500, 525)]
+    assert all(fate == ("lived" if float(lived) > float(died) else "died") for _, fate, died, lived in rows)
+
+
+def test_the_model_learns_from_every_row_with_a_target_the_holdout_too(inline_runner):
+    table = people()[["age", "fare"]]
+    table.loc[3, "fare"] = np.nan
+    table.to_csv("train.csv", index=False)
+    finished_run("train.csv", target="fare", models="lr", folds=2, holdout=0.3)
+    known = table.dropna()
+    expected = LinearRegression().fit(known[["age"]], known.fare).predict(table[["age"]])
+    assert [float(value) for (value,) in predicted("train.csv")[1:]] == pytest.approx(expected)
+
+
+def test_under_time_order_the_newest_row_comes_last(inline_runner):
+    days = pd.date_range("2020-01-01", periods=60)
+    table = pd.DataFrame({"day": days, "x": np.arange(60) % 7, "y": np.arange(60) * 1.5})
+    table[::-1].to_csv("train.csv", index=False)
+    finished_run("train.csv", target="y", models="lr", folds=2, holdout=0.2, gap=2, time="day")
+    assert predicted("train.csv", "--models", "last-value")[1] == ["88.5"]
+
+
+def test_other_spellings_of_a_table_give_the_clean_files_predictions(run):
+    clean, new = predicted("new.csv", "--probabilities"), pd.read_csv("new.csv")
+    new[new.columns[::-1]].assign(extra="x", fate="").to_csv("reordered.csv", index=False)
+    new.assign(sex=new.sex.str.upper()).to_csv("shouted.csv", index=False)
+    new.to_csv("commas.csv", index=False, sep=";", decimal=",")
+    new.to_csv("quoted.csv", index=False, decimal=",")
+    new.rename(columns=str.title).to_excel("book.xlsx", index=False)
+    for name in ("reordered.csv", "shouted.csv", "commas.csv", "quoted.csv", "book.xlsx"):
+        assert predicted(name, "--probabilities") == clean, name
+
+
+def test_blanks_and_unseen_categories_lose_no_row_and_are_counted(run):
+    new = pd.read_csv("new.csv")
+    new.loc[[0, 1, 2], "port"] = ["Oslo", "Oslo", "Riga"]
+    new.loc[4, ["sex", "port", "age", "fare"]] = np.nan
+    new.to_csv("odd.csv", index=False)
+    warnings = succeeds("predict", "last", "odd.csv", "--out", "odd-out.csv").stderr
+    assert "'port': 3 rows with a category not seen in training ('Oslo', 'Riga')" in warnings
+    rows = rows_of("odd-out.csv")
+    assert len(rows) == 26 and rows[6:] == predicted("new.csv")[6:]
+
+
+def test_mistakes_are_named_before_any_fit(run):
+    pd.read_csv("new.csv").drop(columns="fare").to_csv("short.csv", index=False)
+    for words, cause in [
+        (["short.csv"], "trained on: 'fare'"),
+        (["new.csv", "--id", "idd"], "Did you mean 'id'"),
+        (["train.csv", "--id", "fate"], "cannot be the id"),
+        (["new.csv", "--models", "logstic"], "Did you mean 'logistic"),
+        (["new.csv", "--threshold", "1.5"], "from 0 to 1"),
+    ]:
+        assert cause in refusal("predict", "last", *words, "--out", "out.csv")
+    assert "End its name in .csv" in refusal("predict", "last", "new.csv", "--out", "out.txt")
+    assert [step.kind for step in run.steps()] == ["compare"] and not Path("out.csv").exists()
+
+
+def test_no_file_is_replaced_unasked_and_an_input_never(run):
+    Path("out.csv").write_text("mine")
+    assert "--overwrite" in refusal("predict", "last", "new.csv", "--out", "out.csv")
+    assert Path("out.csv").read_text() == "mine"
+    assert "would be lost" in refusal("predict", "last", "new.csv", "--out", "./new.csv", "--overwrite")
+
+
+def test_a_model_is_fitted_once(run):
+    assert predicted("new.csv") == predicted("new.csv")
+    assert [step.kind for step in run.steps()] == ["compare", "refit"]
+    assert run.wait().state == "finished"
+
+
+def test_a_kept_threshold_is_used_unless_another_is_typed(run):
+    with open_file(run.path) as file, file.transaction():
+        file.set(f"threshold:{run.board().winner.name}", {"value": 0.2, "on": "probabilities"})
+    seen = []
+    for limit, words in ((0.2, []), (0.8, ["--threshold", "0.8"])):
+        rows = predicted("new.csv", "--probabilities", *words)[1:]
+        seen.append([fate for fate, _, _ in rows])
+        assert seen[-1] == [run.plan.labels[float(positive) >= limit] for _, _, positive in rows]
+    assert seen[0] != seen[1]
+
+
+def test_ids_are_copied_as_they_were_written(run):
+    for ids in ([f"{n:04}" for n in range(25)], [str(10**18 + n) for n in range(25)]):
+        pd.read_csv("new.csv").assign(id=ids).to_csv("keys.csv", index=False)
+        assert [row[0] for row in predicted("keys.csv", "--id", "id")[1:]] == ids
+
+
+def test_a_headerless_table_may_lack_the_targets_column(inline_runner):
+    table = people()[["id", "fate", "age", "fare"]]
+    table.to_csv("train.csv", index=False, header=False)
+    table.drop(columns="fate").to_csv("new.csv", index=False, header=False)
+    finished_run("train.csv", target="1", models="logistic", folds=2)
+    assert predicted("new.csv", "--probabilities") == predicted("train.csv", "--probabilities")
+
+
+def test_a_model_with_no_probabilities_says_so(inline_runner):
+    finished_run("sample:iris", models="svml", folds=2)
+    assert "sigmoid(svml)" in refusal("predict", "last", "sample:iris", "--out", "o.csv", "--probabilities")
+
+
+def test_a_fit_that_fails_is_explained_and_leaves_the_run_whole(run, monkeypatch):
+    monkeypatch.setattr("spotcheck.steps.refit_job.fit_pipeline", lambda *_: 1 / 0)
+    assert "on all rows: division by zero" in refusal("predict", "last", "new.csv", "--out", "out.csv")
+    assert run.wait().state == "finished" and not Path("out.csv").exists()
+
+
+def test_ctrl_c_calls_the_fit_off_and_leaves_the_run_finished(run, monkeypatch):
+    def interrupt(doing):
+        if len(run.steps()) > 1:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("tests.inline.InlinePool.collect", lambda self, seconds: time.sleep(0.02) or [])
+    with pytest.raises(KeyboardInterrupt):
+        Refit(run).fit(interrupt)
+    assert run.wait().state == "finished" and run.steps()[-1].result is None
+    assert command("show", "last").returncode == 0
