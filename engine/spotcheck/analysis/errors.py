@@ -1,0 +1,120 @@
+"""Where a model goes wrong: by class, by size, and by the values of a column."""
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.analysis.evidence import Evidence, Numbers, mean_of, ratio
+from spotcheck.analysis.listing import first_rows, mistakes
+from spotcheck.data.values import as_text, category_codes, number_text, pick_names, stored_as
+from spotcheck.errors import SpotcheckError
+
+MOST_POINTS = 2000
+MOST_PLAIN_NUMBERS = 31  # beyond the days of a month, numbers are put in bands
+BANDS = 8
+MOST_GROUPS = 200
+MOST_MONTHS = 60
+MOST_CLASSES = 1000
+FEW_ROWS = 30
+MISSING = "(missing)"
+
+
+def confusion(evidence: Evidence) -> Numbers:
+    tested, labels = evidence.model.once, evidence.plan.labels
+    size = len(labels)
+    if size > MOST_CLASSES:
+        raise SpotcheckError(f"A matrix holds {MOST_CLASSES:,} classes at most. See the mistakes instead.")
+    pairs = tested.truth.astype(int) * size + tested.prediction.values
+    counts = np.bincount(pairs, minlength=size * size).reshape(size, size)
+    right, actual, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+    classes = [
+        {
+            "label": label,
+            "rows": actual[code],
+            "precision": ratio(right[code], predicted[code]),
+            "recall": ratio(right[code], actual[code]),
+            "f1": ratio(2 * right[code], actual[code] + predicted[code]),
+        }
+        for code, label in enumerate(labels)
+    ]
+    numbers = {"labels": labels, "matrix": counts, "shares": counts / np.maximum(actual, 1)[:, None]}
+    numbers |= {"classes": classes, "right": right.sum(), "wrong": counts.sum() - right.sum()}
+    return numbers | (worst_rows(evidence) if evidence.question.cell else {})
+
+
+def worst_rows(evidence: Evidence) -> Numbers:
+    return {"listed": first_rows(evidence, mistakes(evidence))}
+
+
+def residuals(evidence: Evidence) -> Numbers:
+    tested = evidence.model.once
+    errors = tested.truth - tested.prediction.values
+    worst = np.argsort(-np.abs(errors), kind="stable")[: MOST_POINTS // 100]
+    drawn = np.union1d(worst, np.random.default_rng(0).permutation(len(errors))[:MOST_POINTS])
+    return {
+        "mean_residual": errors.mean(),
+        "half_within": np.quantile(np.abs(errors), 0.5),
+        "nine_tenths_within": np.quantile(np.abs(errors), 0.9),
+        "actual": tested.truth[drawn],
+        "predicted": tested.prediction.values[drawn],
+        "residuals": errors[drawn],
+    } | worst_rows(evidence)
+
+
+def groups(evidence: Evidence) -> Numbers:
+    if evidence.question.by is None:
+        raise SpotcheckError("Name the column to split the score by: --by COLUMN.")
+    known = [column.name for column in evidence.plan.schema.columns]
+    (name,) = pick_names([evidence.question.by], known, evidence.plan.data_name)
+    once = evidence.model.once
+    codes, labels = _grouped(evidence.read_columns([name])[name].take(once.positions))
+    sizes = np.bincount(codes, minlength=len(labels))
+    largest = np.sort(np.argsort(-sizes, kind="stable")[: min(MOST_GROUPS, np.count_nonzero(sizes))])
+    group_of = np.full(len(evidence.rows.target), -1)
+    group_of[once.positions] = codes
+    return {
+        "by": name,
+        "overall": _score_within(evidence, group_of >= 0),
+        "by_fold": evidence.metric.ranks_rows,
+        "left_out": np.count_nonzero(sizes) - len(largest),
+        "groups": [
+            {
+                "value": labels[code],
+                "rows": sizes[code],
+                "score": _score_within(evidence, group_of == code),
+                "few_rows": sizes[code] < FEW_ROWS,
+            }
+            for code in largest
+        ],
+    }
+
+
+def _score_within(evidence: Evidence, belongs: np.ndarray) -> float | None:
+    """A group's rows are scored together, unless the metric ranks rows: two fits' scores do not compare."""
+    model = evidence.model
+    parts = model.folds if evidence.metric.ranks_rows else (model.every,)
+    chosen = [part.take(np.flatnonzero(belongs[part.positions])) for part in parts]
+    return mean_of([evidence.score(part) for part in chosen if len(part.truth)])
+
+
+def _grouped(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
+    kind = stored_as(cells)
+    if kind == "date":
+        months = cells.dt.to_period("M")
+        periods = {1: cells.dt.to_period("D")}.get(months.nunique(), months)
+        codes, distinct = pd.factorize(
+            cells.dt.to_period("Y") if months.nunique() > MOST_MONTHS else periods, sort=True
+        )
+        labels = list(map(str, distinct))
+    elif kind == "number" and cells.nunique() > MOST_PLAIN_NUMBERS:
+        edges = np.unique(cells.dropna().quantile(np.arange(1, BANDS) / BANDS, interpolation="lower"))
+        bands = pd.Series(np.searchsorted(edges, cells), cells.index).where(cells.notna())
+        codes, _ = pd.factorize(bands, sort=True)
+        ends = cells.groupby(bands).agg(["min", "max"]).to_numpy()
+        labels = [" to ".join(dict.fromkeys(number_text(float(f"{e:.6g}")) for e in end)) for end in ends]
+    elif kind == "number":
+        codes, distinct = pd.factorize(cells, sort=True)
+        labels = as_text(pd.Series(distinct)).tolist()
+    else:
+        codes, words = category_codes(cells)
+        labels = list(words)
+    return np.where(codes < 0, len(labels), codes), [*labels, MISSING]

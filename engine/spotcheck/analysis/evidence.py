@@ -1,0 +1,153 @@
+"""What is asked about some models, and the stored predictions that answer it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.planning.plan import Plan, Rows
+from spotcheck.ranking.board import Board, Row
+from spotcheck.store.results import Entry
+from spotcheck.store.thresholds import Threshold
+from spotcheck.tasks.metric import Metric
+from spotcheck.tasks.prediction import Prediction, concatenate
+from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.task import Task
+
+Numbers = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Question:
+    plot: str = "summary"
+    models: tuple[str, ...] = ()  # none means the winner
+    on_holdout: bool = False
+    metric: str | None = None
+    label: str | None = None  # the class that is set against the rest
+    by: str | None = None
+    param: str | None = None
+    threshold: str | None = None  # a number, or a goal such as "recall=0.95"
+    cell: tuple[str, str] | None = None  # an actual and a predicted class
+    shares: bool = False
+    top: int = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Tested:
+    """Rows beside what was predicted for them by a fit that had not seen them."""
+
+    positions: np.ndarray  # in the Dataset
+    splits: np.ndarray
+    truth: np.ndarray
+    prediction: Prediction
+
+    def take(self, which: np.ndarray) -> "Tested":
+        return Tested(
+            self.positions[which], self.splits[which], self.truth[which], self.prediction.take(which)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    entry: Entry
+    row: Row
+    folds: tuple[Tested, ...] = ()  # those finished so far, or the holdout alone
+    kept: Threshold | None = None
+    refits: Any = None  # the result of the step that the plot needs
+    cross_validated: "Model | None" = None  # the same model on the folds, when this is the holdout
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+    @cached_property
+    def every(self) -> Tested:
+        joined = (np.concatenate([getattr(f, name) for f in self.folds]) for name in ARRAYS)
+        positions, splits, truth = joined
+        return Tested(positions, splits, truth, concatenate([fold.prediction for fold in self.folds]))
+
+    @cached_property
+    def once(self) -> Tested:
+        """Each row's first prediction, in the table's order: repeated folds must not count a row twice."""
+        return self.every.take(np.unique(self.every.positions, return_index=True)[1])
+
+
+ARRAYS = ("positions", "splits", "truth")
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    question: Question
+    board: Board
+    rows: Rows
+    models: tuple[Model, ...]
+    read_columns: Callable[[Sequence[str]], pd.DataFrame] = field(repr=False)
+
+    @property
+    def plan(self) -> Plan:
+        return self.board.plan
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self.plan.task]
+
+    @property
+    def metric(self) -> Metric:
+        return self.task.metric(self.board.metric)
+
+    @property
+    def model(self) -> Model:
+        return self.models[0]
+
+    @property
+    def positive(self) -> int:
+        """The code of the class that is set against the rest."""
+        if self.question.label is not None:
+            return self.code(self.question.label)
+        return 1 if self.plan.positive is not None else 0
+
+    def code(self, label: str) -> int:
+        if label not in self.plan.labels:
+            raise unknown_name("class", label, self.plan.labels, self.plan.targets[0])
+        return self.plan.labels.index(label)
+
+    def score(self, tested: Tested, metric: Metric | None = None) -> float | None:
+        metric = metric or self.metric
+        scores = self.task.score([metric], tested.truth, tested.prediction, len(self.plan.labels))
+        return scores.get(metric.name)
+
+    def refuse_pooling(self) -> None:
+        if self.plan.scheme.pooled and not self.question.on_holdout:
+            raise SpotcheckError(
+                f"{self.question.plot} ranks the rows of each fold, and these folds are too small for that."
+                " Run again with --cv stratified."
+            )
+
+
+def mean_of(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None
+
+
+def spread_of(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.std(known)) if len(known) > 1 else None
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def as_json(value: Any) -> Any:
+    """Arrays become lists, and a number that is not finite becomes None."""
+    if isinstance(value, np.ndarray | np.generic):
+        return as_json(value.tolist())
+    if isinstance(value, dict):
+        return {key: as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    return None if isinstance(value, float) and not np.isfinite(value) else value

@@ -1,0 +1,119 @@
+"""The user's own rows, beside what was predicted for them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.analysis.evidence import Evidence, Numbers, Tested
+from spotcheck.data.values import as_text, stored_as
+
+MOST_COLUMNS_SHOWN = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    title: str
+    positions: np.ndarray
+    ours: dict[str, Any]  # columns with one cell for each position
+
+
+def mistakes(evidence: Evidence) -> Listing:
+    """The worst first. With a cell of the confusion matrix, the rows behind that cell."""
+    tested, cell = evidence.model.once, evidence.question.cell
+    if not evidence.task.has_classes:
+        worst = tested.take(np.argsort(-np.abs(tested.truth - tested.prediction.values), kind="stable"))
+        return _listing("by size of error", evidence, worst)
+    actual, predicted = tested.truth, tested.prediction.values
+    if cell:
+        chosen = (actual == evidence.code(cell[0])) & (predicted == evidence.code(cell[1]))
+    else:
+        chosen = actual != predicted
+    tested = tested.take(np.flatnonzero(chosen))
+    title = f"of {cell[0]} predicted as {cell[1]}" if cell else "predicted wrongly"
+    if (confidence := _confidence(tested)) is not None:
+        tested, title = tested.take(np.argsort(-confidence[1], kind="stable")), f"{title}, surest first"
+    return _listing(title, evidence, tested)
+
+
+def all_predictions(evidence: Evidence) -> Listing:
+    """A line for each time that a row was tested."""
+    tested = evidence.model.every
+    tested = tested.take(np.argsort(tested.positions, kind="stable"))
+    ours = {} if evidence.question.on_holdout else {"fold": tested.splits + 1}
+    ours |= _outcomes(evidence, tested)
+    for name, table in (("p", tested.prediction.probabilities), ("score", tested.prediction.decisions)):
+        if table is not None:
+            ours |= {f"{name}({label})": table[:, code] for code, label in enumerate(evidence.plan.labels)}
+            break
+    return Listing("every prediction", tested.positions, ours)
+
+
+def spelt(evidence: Evidence, values: np.ndarray) -> Any:
+    """Class codes as their labels."""
+    if evidence.task.has_classes:
+        return pd.Categorical.from_codes(values.astype(int), pd.Index(evidence.plan.labels, dtype="str"))
+    return values
+
+
+def as_frame(evidence: Evidence, listing: Listing, most_columns: int | None = None) -> pd.DataFrame:
+    """The row's number, its identifiers, our columns, and then the rest of the user's.
+
+    `attrs["ours"]` names our columns, which give way with a `_` where the user has the same name.
+    """
+    columns = [column for column in evidence.plan.schema.columns if column.role != "target"]
+    naming = [c.name for c in columns if c.kind == "identifier" or c.role in ("group", "time")]
+    others = [column.name for column in columns if column.name not in naming][:most_columns]
+    theirs = evidence.read_columns([*naming, *others])
+    theirs = theirs.take(listing.positions).reset_index(drop=True) if len(theirs) else theirs
+    table: dict[str, Any] = {}
+
+    def add(name: str, cells: Any) -> str:
+        while name in theirs or name in table:
+            name += "_"
+        table[name] = cells
+        return name
+
+    add("row", listing.positions + 1)
+    table |= {name: theirs[name] for name in naming}
+    added = [add(name, cells) for name, cells in listing.ours.items()]
+    frame = pd.DataFrame(table | {name: theirs[name] for name in others})
+    frame.attrs["ours"] = added
+    return frame
+
+
+def first_rows(evidence: Evidence, listing: Listing) -> Numbers:
+    top = evidence.question.top
+    head = Listing("", listing.positions[:top], {name: cells[:top] for name, cells in listing.ours.items()})
+    frame = as_frame(evidence, head, MOST_COLUMNS_SHOWN)
+    cells = [(c if stored_as(c) == "number" else as_text(c)).tolist() for _, c in frame.items()]
+    return {
+        "title": listing.title,
+        "count": len(listing.positions),
+        "columns": list(frame.columns),
+        "ours": frame.attrs["ours"],
+        "rows": list(zip(*cells, strict=True)),
+    }
+
+
+def _listing(title: str, evidence: Evidence, tested: Tested) -> Listing:
+    ours = _outcomes(evidence, tested)
+    if confidence := _confidence(tested):
+        ours[confidence[0]] = confidence[1]
+    return Listing(title, tested.positions, ours)
+
+
+def _outcomes(evidence: Evidence, tested: Tested) -> dict[str, Any]:
+    predicted = tested.prediction.values
+    ours = {"actual": spelt(evidence, tested.truth), "predicted": spelt(evidence, predicted)}
+    return ours if evidence.task.has_classes else ours | {"residual": tested.truth - predicted}
+
+
+def _confidence(tested: Tested) -> tuple[str, np.ndarray] | None:
+    """In the class that was predicted."""
+    prediction = tested.prediction
+    for name, table in (("confidence", prediction.probabilities), ("score", prediction.decisions)):
+        if table is not None:
+            return name, table[np.arange(len(table)), prediction.values]
+    return None

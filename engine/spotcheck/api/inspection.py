@@ -1,0 +1,239 @@
+"""Looking into a run's models: the one way, for the app, `inspect` and the report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.analysis.comparing import family_leaders
+from spotcheck.analysis.evidence import Evidence, Model, Numbers, Question, Tested, as_json
+from spotcheck.analysis.listing import all_predictions, as_frame
+from spotcheck.analysis.plots import DECLARED, Plot, plot_named, plots_of
+from spotcheck.api.extra_fits import FitsNeeded, Wanted
+from spotcheck.api.run import Run
+from spotcheck.catalog.recipe import Recipe
+from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.planning.plan import Rows
+from spotcheck.ranking.board import Board, Row
+from spotcheck.steps.analyses import HOLDOUT_STEP
+from spotcheck.store.looks import count_look, read_looks
+from spotcheck.store.plans import read_rows
+from spotcheck.store.results import HOLDOUT, Entry, read_predictions
+from spotcheck.store.runfile import open_file
+from spotcheck.store.table import read_dataset
+from spotcheck.store.thresholds import Threshold, read_threshold, write_threshold
+from spotcheck.tasks.metric import LACKING
+from spotcheck.tasks.prediction import Prediction
+
+MOST_MODELS = {"one": 1, "two": 2, "several": 8, "board": 26}
+
+
+@dataclass(frozen=True)
+class Answer:
+    plot: Plot
+    question: Question
+    numbers: Numbers  # plain JSON values
+
+
+class Inspection:
+    """Its methods raise FitsNeeded where the run lacks the fits that a question needs."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._predictions = lru_cache(maxsize=4)(self._read_predictions)
+
+    def answer(self, question: Question) -> Answer:
+        plot = plot_named(question.plot, self.run.plan.task)
+        evidence = self._evidence(plot, question)
+        numbers = _about(evidence) | plot.numbers(evidence)
+        return Answer(plot, question, as_json(numbers | {"looks": self._count_look(evidence)}))
+
+    def listing(self, question: Question, most_columns: int | None = None) -> tuple[str, pd.DataFrame]:
+        """The user's rows behind a plot, and a few words on which they are."""
+        plot = plot_named(question.plot, self.run.plan.task)
+        if plot.listing is None:
+            listing = ", ".join(other.name for other in DECLARED if other.listing)
+            raise SpotcheckError(f"{plot.name} lists no rows. These plots do: {listing}.")
+        evidence = self._evidence(plot, question)
+        rows = plot.listing(evidence)
+        self._count_look(evidence)
+        return rows.title, as_frame(evidence, rows, most_columns)
+
+    def predictions(self, question: Question) -> pd.DataFrame:
+        """Every out-of-fold prediction of one model, with the identifiers."""
+        question = Question("mistakes", question.models, question.on_holdout, question.metric)
+        evidence = self._evidence(plot_named(question.plot, self.run.plan.task), question)
+        self._count_look(evidence)
+        return as_frame(evidence, all_predictions(evidence), most_columns=0)
+
+    def keep_threshold(self, answer: Answer) -> None:
+        numbers = answer.numbers
+        if numbers["class"] != self.run.plan.positive:
+            raise SpotcheckError("A threshold can be kept only for the positive one of two classes.")
+        self._write_threshold(numbers["models"][0], Threshold(numbers["threshold"], numbers["scores"]))
+
+    def forget_threshold(self, question: Question) -> None:
+        plot = plot_named("threshold", self.run.plan.task)
+        self._write_threshold(_rows(plot, question, self.run.board(question.metric))[0].name, None)
+
+    def plots_for(self, names: Sequence[str]) -> list[Plot]:
+        """Those of one model, or those that compare several or the whole board."""
+        plots = plots_of(len(names), self.run.plan.task)
+        recipes = [entry.recipe for entry in self.run.entries(names)]
+        return [plot for plot in plots if all(_suits(plot, recipe) for recipe in recipes)]
+
+    @cached_property
+    def _rows(self) -> Rows:
+        with open_file(self.run.path) as file:
+            return read_rows(file)
+
+    def _evidence(self, plot: Plot, question: Question) -> Evidence:
+        board = self.run.board(question.metric)
+        if question.on_holdout and not board.plan.holdout_rows:
+            raise SpotcheckError("This run has no holdout. Lock some rows away with run --holdout 0.2.")
+        if question.on_holdout and not plot.takes_holdout:
+            raise SpotcheckError(f"{plot.name} is for choosing, so it uses the folds and never the holdout.")
+        rows = _rows(plot, question, board)
+        entries = self.run.entries(row.name for row in rows)
+        models = [self._model(plot, entry, row) for entry, row in zip(entries, rows, strict=True)]
+        if plot.spec:
+            models = self._with_refits(plot, question, board, models)
+        elif question.on_holdout:
+            models = self._on_holdout(models)
+        return Evidence(question, board, self._rows, tuple(models), self._read_columns)
+
+    def _model(self, plot: Plot, entry: Entry, row: Row) -> Model:
+        if not plot.suits(entry.recipe):
+            raise SpotcheckError(f"{entry.name} {plot.unsuited}.")
+        with open_file(self.run.path) as file:
+            model = Model(entry, row, kept=read_threshold(file, entry.name))
+        if plot.needs is None:
+            return model
+        stored = self._stored(entry)
+        folds = tuple(self._tested(split, stored[split]) for split in stored if split != HOLDOUT)
+        if not folds:
+            raise SpotcheckError(f"{entry.name} has no finished fold: {row.reason or 'it is ' + row.status}.")
+        model = replace(model, folds=folds)
+        if getattr(model.every.prediction, plot.needs) is None:
+            raise SpotcheckError(
+                f"There is no {plot.name} for {entry.name}: {LACKING[plot.needs]}."
+                f" The model sigmoid({entry.recipe.family}) would give probabilities."
+            )
+        return model
+
+    def _with_refits(self, plot: Plot, question: Question, board: Board, models: list[Model]) -> list[Model]:
+        assert plot.spec is not None
+        _refuse_unfinished(models)
+        wanted = [
+            Wanted(plot.name, {"model": model.name} | plot.spec(question, board, model.entry.recipe))
+            for model in models
+        ]
+        steps = self.run.steps()
+        results = [item.result_among(steps) for item in wanted]
+        if lacking := [item for item, result in zip(wanted, results, strict=True) if result is None]:
+            raise FitsNeeded(lacking)
+        return [replace(model, refits=result) for model, result in zip(models, results, strict=True)]
+
+    def _on_holdout(self, models: list[Model]) -> list[Model]:
+        _refuse_unfinished(models)
+        if lacking := [model for model in models if not model.entry.standing.holdout]:
+            raise FitsNeeded([Wanted(HOLDOUT_STEP, {"model": model.name}) for model in lacking])
+        return [
+            replace(
+                model,
+                folds=(self._tested(HOLDOUT, self._stored(model.entry)[HOLDOUT]),),
+                cross_validated=model,
+            )
+            for model in models
+        ]
+
+    def _stored(self, entry: Entry) -> dict[int, Prediction]:
+        return self._predictions(entry.id, (entry.standing.folds_done, bool(entry.standing.holdout)))
+
+    def _read_predictions(self, candidate: int, progress: object) -> dict[int, Prediction]:
+        """`progress` only keys the cache."""
+        with open_file(self.run.path) as file:
+            return read_predictions(file, candidate)
+
+    def _tested(self, number: int, prediction: Prediction) -> Tested:
+        split = self._rows.holdout if number == HOLDOUT else self._rows.splits[number]
+        assert split is not None
+        return Tested(split.test, np.full(len(split.test), number), self._rows.target[split.test], prediction)
+
+    def _read_columns(self, names: Sequence[str]) -> pd.DataFrame:
+        with open_file(self.run.path) as file:
+            return read_dataset(file, names).frame
+
+    def _count_look(self, evidence: Evidence) -> int | None:
+        """Seeing the same thing again tells nothing new, so it counts once."""
+        question = evidence.question
+        if not question.on_holdout:
+            return None
+        seen: list[Any] = [question.plot, *(model.name for model in evidence.models)]
+        seen += [question.label, question.by, question.threshold]
+        with open_file(self.run.path) as file, file.transaction():
+            count_look(file, " ".join(filter(None, seen)))
+            return read_looks(file)
+
+    def _write_threshold(self, model: str, threshold: Threshold | None) -> None:
+        with open_file(self.run.path) as file, file.transaction():
+            write_threshold(file, model, threshold)
+
+
+def named_rows(board: Board, names: Sequence[str]) -> list[Row]:
+    """A family's name means its best model, and no name the winner."""
+    if not names and board.winner is None:
+        raise SpotcheckError("No model is ranked yet. Name one with --models, or wait for the run.")
+    known = {row.family: row for row in reversed(board.rows)} | {row.name: row for row in board.rows}
+    for name in names:
+        if name not in known:
+            raise unknown_name("model", name, known, "this run")
+    rows = [known[name] for name in names] if names else [board.winner]
+    return list({row.name: row for row in rows if row}.values())
+
+
+def _rows(plot: Plot, question: Question, board: Board) -> list[Row]:
+    rows, most = named_rows(board, question.models), MOST_MODELS[plot.models]
+    if plot.models == "board" and not question.models:
+        rows = family_leaders(board)[: min(question.top, most)]
+    if plot.models == "two" and len(rows) == 1:
+        rivals = (*family_leaders(board), *board.ranked)
+        rows += [row for row in rivals if row.name != rows[0].name][:1]
+    if len(rows) > most or (plot.models == "two" and len(rows) < 2):
+        takes = {"one": "one model", "two": "two models"}.get(plot.models, f"up to {most} models")
+        raise SpotcheckError(f"{plot.name} takes {takes}, not {len(rows)}.")
+    return rows
+
+
+def _suits(plot: Plot, recipe: Recipe) -> bool:
+    try:
+        return plot.suits(recipe)
+    except SpotcheckError:  # it comes from a plugin that is not loaded
+        return False
+
+
+def _refuse_unfinished(models: Sequence[Model]) -> None:
+    for model in models:
+        if model.entry.status != "done":
+            raise SpotcheckError(
+                f"This needs a model that has finished every fold, and {model.name} has not"
+                f" ({model.row.reason or model.row.status})."
+            )
+
+
+def _about(evidence: Evidence) -> Numbers:
+    model, question = evidence.model, evidence.question
+    return {
+        "plot": question.plot,
+        "models": [model.name for model in evidence.models],
+        "metric": evidence.board.metric,
+        "greater_is_better": evidence.board.greater_is_better,
+        "on": "holdout" if question.on_holdout else "folds",
+        "rows": len(model.once.truth) if model.folds else None,
+        "predictions": len(model.every.truth) if model.folds else None,
+        "folds_done": min(model.row.folds_done for model in evidence.models),
+        "folds_planned": evidence.plan.scheme.count,
+    }

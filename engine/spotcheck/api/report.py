@@ -1,0 +1,86 @@
+"""The numbers that go into a report."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+
+from spotcheck.analysis.evidence import Question
+from spotcheck.analysis.plots import Plot
+from spotcheck.api.as_json import board_json
+from spotcheck.api.inspection import MOST_MODELS, Answer, Inspection, named_rows
+from spotcheck.data.write import new_file
+from spotcheck.errors import SpotcheckError
+from spotcheck.ranking.board import Board
+
+ONLY_ROWS = "mistakes"  # a report holds none of the user's rows
+
+
+def report_answers(
+    inspection: Inspection, board: Board, models: Sequence[str]
+) -> Iterator[tuple[str, list[Answer]]]:
+    """Titled groups of every plot that needs no new fit and no look at the holdout."""
+    if not (models or board.winner):
+        return
+    names = tuple(row.name for row in named_rows(board, models))
+    for name in names:
+        yield f"Model {name}", _answers(inspection, board, inspection.plots_for([name]), (name,))
+    compared = names[: MOST_MODELS["several"]] if len(names) > 1 else ()
+    if answers := _answers(inspection, board, inspection.plots_for(compared), compared):
+        yield "Models side by side", answers
+
+
+def board_table(board: Board) -> pd.DataFrame:
+    facts = (
+        "rank",
+        "name",
+        "family",
+        "view",
+        "status",
+        "tied",
+        "mean",
+        "std",
+        "fit_seconds",
+        "predict_seconds",
+    )
+    return pd.DataFrame(
+        {name: getattr(row, name) for name in facts}
+        | {"tied": "yes" if row.tied else "no", "params": json.dumps(row.params), "reason": row.reason}
+        | {name: row.means.get(name) for name in (board.metric, *board.metrics)}
+        | {f"fold_{number}": score for number, score in enumerate(row.scores, 1)}
+        for row in board.rows
+    )
+
+
+def write_json(board: Board, path: str | Path, overwrite: bool) -> None:
+    write_text(json.dumps(board_json(board), allow_nan=False, indent=2, default=str) + "\n", path, overwrite)
+
+
+def write_text(text: str, path: str | Path, overwrite: bool) -> None:
+    with new_file(path, overwrite) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def _answers(
+    inspection: Inspection, board: Board, plots: Sequence[Plot], names: tuple[str, ...]
+) -> list[Answer]:
+    answers = []
+    for plot in plots:
+        for param in _varied(inspection, plot, names) if plot.name != ONLY_ROWS else ():
+            with suppress(SpotcheckError):  # this model lacks the output, or the fits were never asked for
+                answers.append(
+                    inspection.answer(Question(plot.name, names, metric=board.metric, param=param))
+                )
+    return [answer for answer in answers if answer.numbers.get("has_choice", True)]
+
+
+def _varied(inspection: Inspection, plot: Plot, names: tuple[str, ...]) -> list[str | None]:
+    """Each parameter and values that a curve was fitted for."""
+    if "param" not in plot.settings:
+        return [None]
+    from spotcheck.catalog.values import format_values
+
+    specs = [s.spec for s in inspection.run.steps() if s.kind == plot.name and s.spec["model"] == names[0]]
+    return list(dict.fromkeys(f"{spec['param']}={format_values(spec['values'])}" for spec in specs))

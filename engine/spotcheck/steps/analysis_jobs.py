@@ -1,0 +1,114 @@
+"""Fits that explain a model. Each builds the whole estimator, so any recipe will do."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.catalog.recipe import Recipe
+from spotcheck.planning.plan import Plan, Rows, Split
+from spotcheck.tasks.prediction import Prediction
+
+if TYPE_CHECKING:
+    from spotcheck.execution.workbench import Workbench
+
+MOST_ROWS_SCORED = 5000
+Block = tuple[int, ...]  # splits that are taken as one
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    bench: "Workbench"
+    estimator: Any
+    seen: np.ndarray | None
+
+    @classmethod
+    def on(cls, bench: "Workbench", recipe: Recipe, positions: np.ndarray) -> "Fitted":
+        from spotcheck.catalog.build import build  # the runner never loads scikit-learn
+
+        target, seen = bench.task.encode(bench.table.rows.target[positions])
+        estimator = build(recipe, bench.problem)
+        estimator.fit(bench.table.inputs.take(positions), target)
+        return cls(bench, estimator, seen)
+
+    def predict(self, inputs: pd.DataFrame) -> Prediction:
+        return self.bench.task.predict(self.estimator, inputs, self.seen, len(self.bench.plan.labels))
+
+    def score(self, metric: str, positions: np.ndarray, prediction: Prediction | None = None) -> float | None:
+        bench = self.bench
+        prediction = prediction or self.predict(bench.table.inputs.take(positions))
+        truth, classes = bench.table.rows.target[positions], len(bench.plan.labels)
+        return bench.task.score(bench.metrics((metric,)), truth, prediction, classes).get(metric)
+
+
+@dataclass(frozen=True)
+class CurveJob:
+    """Gives the training and the validation score."""
+
+    recipe: Recipe
+    block: Block
+    metric: str
+    size: int | None = None
+
+    def run(self, bench: "Workbench") -> tuple[float | None, ...]:
+        from spotcheck.execution.workbench import caught_warnings
+
+        split = joined(bench.table.rows, self.block)
+        train = split.train
+        if self.size:
+            train = train[-self.size :] if bench.plan.time_ordered else sample(bench, train, self.size)
+        with caught_warnings():
+            fitted = Fitted.on(bench, self.recipe, train)
+            parts = (sample(bench, positions, MOST_ROWS_SCORED) for positions in (train, split.test))
+            return tuple(fitted.score(self.metric, positions) for positions in parts)
+
+
+@dataclass(frozen=True)
+class SelectionJob:
+    recipe: Recipe
+    block: Block
+
+    def run(self, bench: "Workbench") -> dict[str, Any]:
+        from spotcheck.catalog.build import build_preparation
+        from spotcheck.catalog.origins import explained_variance, selected_columns
+        from spotcheck.execution.workbench import caught_warnings
+
+        train = joined(bench.table.rows, self.block).train
+        target, _ = bench.task.encode(bench.table.rows.target[train])
+        preparation = build_preparation(self.recipe, bench.problem)
+        with caught_warnings():
+            preparation.fit_transform(bench.table.inputs.take(train), target)
+            kept = selected_columns(preparation, bench.problem)
+        shares = explained_variance(preparation)
+        return {"kept": kept, "variance": shares and np.nan_to_num(shares).tolist()}
+
+
+def blocks_for(plan: Plan) -> list[Block]:
+    """The run's own folds: fewer on a large table, and joined where they are too small to score."""
+    most = 10 if plan.train_rows <= 2_000 else 5 if plan.train_rows <= 50_000 else 3
+    splits = list(range(plan.scheme.count))
+    if not plan.scheme.pooled:
+        return [(split,) for split in (splits[-most:] if plan.time_ordered else splits[:most])]
+    splits, count = splits[: plan.scheme.folds], min(5, plan.scheme.folds)
+    if plan.time_ordered:
+        return [tuple(part.tolist()) for part in np.array_split(splits, count)]
+    return [tuple(splits[start::count]) for start in range(count)]
+
+
+def joined(rows: Rows, block: Block) -> Split:
+    train = rows.splits[block[0]].train
+    for split in block[1:]:
+        train = train[np.isin(train, rows.splits[split].train)]
+    return Split(train, np.concatenate([rows.splits[split].test for split in block]))
+
+
+def sample(bench: "Workbench", positions: np.ndarray, size: int) -> np.ndarray:
+    """In their order, with each class in its share. A larger sample holds every smaller one."""
+    if size >= len(positions):
+        return positions
+    order = np.random.default_rng(bench.plan.seed).permutation(len(positions))
+    if bench.task.has_classes:
+        classes = pd.Series(order).groupby(bench.table.rows.target[positions[order]])
+        order = order[np.argsort((classes.cumcount() / classes.transform("size")).to_numpy(), kind="stable")]
+    return positions[np.sort(order[:size])]
