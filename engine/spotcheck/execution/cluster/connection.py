@@ -8,6 +8,7 @@ import warnings
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ SECONDS_TO_CONNECT = 5.0
 SECONDS_TO_ANSWER = 30.0
 SECONDS_TO_LEAVE = 2.0
 INSTALL = "pip install 'spotcheck-tui[cluster]'"
+LACKS_SPOTCHECK = f"lacks spotcheck ({INSTALL})"
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,8 @@ class Cluster:
 
     async def check(self, client: "Client") -> None:
         try:
-            workers = await threads_by_worker(client)
-            faults = await self.faults(client, list(workers))
+            workers = await list_workers(client)
+            found = await asyncio.gather(*(self.fault(client, worker) for worker in workers))
             scheduler_fault = await self._scheduler_fault(client)
         except OSError as error:
             raise self._unreachable(error) from error
@@ -65,7 +67,7 @@ class Cluster:
                 f"The cluster at {self.address} has no workers. "
                 f"Start one with `dask worker {self.address}`, or wait until yours have joined."
             )
-        if faults:
+        if faults := {worker: fault for worker, fault in zip(workers, found, strict=True) if fault}:
             address, fault = next(iter(faults.items()))
             others = f" {len(faults)} of the {len(workers)} workers differ." if len(faults) > 1 else ""
             raise SpotcheckError(
@@ -77,22 +79,35 @@ class Cluster:
                 f"The scheduler at {self.address} {scheduler_fault}. Start it in the workers' environment."
             )
 
-    async def faults(self, client: "Client", workers: list[str]) -> dict[str, str]:
-        """What sets a worker apart from this machine, for those that differ."""
-        # The first two need no spotcheck there.
-        questions = ((platform.python_version,), (version, "distributed"), (self.versions,))
-        asked = (client.run(*question, workers=workers, on_error="return") for question in questions)
-        answers = await asyncio.wait_for(asyncio.gather(*asked), SECONDS_TO_ANSWER)
-        here = _environment(platform.python_version(), version("distributed"), self.versions())
-        found = {worker: _fault(here, [answer[worker] for answer in answers]) for worker in workers}
-        return {worker: fault for worker, fault in found.items() if fault}
+    async def fault(self, client: "Client", worker: str) -> str | None:
+        """What sets a worker apart from this machine: empty if nothing, None if it does not answer."""
+
+        async def ask(*question: Any) -> Any:
+            return (await asyncio.wait_for(client.run(*question, workers=[worker]), SECONDS_TO_ANSWER))[
+                worker
+            ]
+
+        try:
+            # The first two need no spotcheck there.
+            python, dask = await ask(platform.python_version), await ask(version, "distributed")
+            return _differences(self._here, _environment(python, dask, await ask(self.versions)))
+        except OSError:
+            return None
+        except ImportError:
+            return LACKS_SPOTCHECK
+        except Exception as error:
+            return f"could not name its libraries ({cause_of(error)})"
+
+    @cached_property
+    def _here(self) -> dict[str, str]:
+        return _environment(platform.python_version(), version("distributed"), self.versions())
 
     async def _scheduler_fault(self, client: "Client") -> str:
         """It fits nothing, but it unpacks every task, and so imports spotcheck."""
         try:
             await asyncio.wait_for(client.run_on_scheduler(self.versions), SECONDS_TO_ANSWER)
         except ImportError:
-            return f"lacks spotcheck ({INSTALL})"
+            return LACKS_SPOTCHECK
         return ""
 
     def _unreachable(self, error: BaseException) -> SpotcheckError:
@@ -106,10 +121,18 @@ class Cluster:
         )
 
 
-async def threads_by_worker(client: "Client") -> dict[str, int]:
-    if client.status != "running":
+async def list_workers(client: "Client") -> list[str]:
+    async def ask() -> list[str]:
+        return list(await asyncio.wait_for(client.nthreads(), SECONDS_TO_ANSWER))
+
+    asked = asyncio.create_task(ask())
+    try:
+        while client.status == "running":  # Dask would go on trying a scheduler that it knows has gone
+            if (await asyncio.wait([asked], timeout=0.1))[0]:
+                return asked.result()
         raise ConnectionError("the connection closed")
-    return await asyncio.wait_for(client.nthreads(), SECONDS_TO_ANSWER)
+    finally:
+        asked.cancel()
 
 
 def scheduler_address(given: str) -> str:
@@ -147,15 +170,7 @@ def _environment(python: str, dask: str, libraries: dict[str, str]) -> dict[str,
     return {"Python": python.rpartition(".")[0], "distributed": dask, **libraries}
 
 
-def _fault(here: dict[str, str], answers: list[Any]) -> str:
-    for answer in answers:
-        if isinstance(answer, ImportError):
-            return f"lacks spotcheck ({INSTALL})"
-        if isinstance(answer, OSError):
-            return ""  # it has just left, which is no fault
-        if isinstance(answer, Exception):
-            return f"could not name its libraries ({cause_of(answer)})"
-    there = _environment(*answers)
+def _differences(here: dict[str, str], there: dict[str, str]) -> str:
     differences = [
         f"{name} {there[name]} ({own} here)" if name in there else f"no {name} ({own} here)"
         for name, own in here.items()

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from spotcheck.execution.cluster.connection import Cluster, cause_of, threads_by_worker
+from spotcheck.execution.cluster.connection import Cluster, cause_of, list_workers
 from spotcheck.execution.cluster.station import Cargo, Station, deliver
 from spotcheck.execution.job import ClusterLost, Failure
 from spotcheck.execution.limits import GIGABYTE
@@ -69,7 +69,7 @@ class Dispatcher:
 
     async def _workers(self) -> set[str]:
         try:
-            return set(await threads_by_worker(self.client))
+            return set(await list_workers(self.client))
         except (OSError, RuntimeError) as error:
             raise ClusterLost(
                 f"Lost the Dask scheduler at {self.cluster.address}: {cause_of(error)}. {WAY_ON}"
@@ -86,12 +86,9 @@ class Dispatcher:
         return new
 
     async def _enlist(self, stations: list[Station]) -> None:
+        await asyncio.gather(*map(self._vet, stations))
+        stations = [station for station in stations if not station.gone.done()]
         try:
-            faults = await self.cluster.faults(self.client, [station.address for station in stations])
-            for station in stations:
-                if station.address in faults:
-                    self._refuse(station, f"It {faults[station.address]}.")
-            stations = [station for station in stations if station.address not in faults]
             await deliver(self.client, stations, self.cargo)
         except Exception as error:
             for station in stations:
@@ -99,10 +96,17 @@ class Dispatcher:
         else:
             await asyncio.gather(*map(self._open, stations))
 
+    async def _vet(self, station: Station) -> None:
+        fault = await self.cluster.fault(self.client, station.address)
+        if fault is None:
+            self._start_failed(station, "it gave no answer")
+        elif fault:
+            self._refuse(station, f"It {fault}.")
+
     async def _open(self, station: Station) -> None:
         answer = None if station.gone.done() else await station.open(self.cargo)
         if answer is None:
-            self._start_failed(station, "its process ended")
+            self._start_failed(station, "its process ended; the worker's log may say why")
         elif isinstance(answer, str):
             self._refuse(station, answer)
         elif not station.gone.done():

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,17 @@ from spotcheck.execution.scratch import scratch_folder
 if TYPE_CHECKING:
     from spotcheck.execution.limits import Limits
     from spotcheck.execution.local_pool import LocalPool
+    from spotcheck.execution.workbench import Workbench
+
+
+@dataclass(frozen=True)
+class SealedJob:
+    """Unpacked and packed in its lane, so that a job or a result that will not travel fails alone."""
+
+    job: bytes
+
+    def run(self, bench: "Workbench") -> bytes:
+        return pickle.dumps(pickle.loads(self.job).run(bench))
 
 
 def main() -> None:
@@ -84,7 +96,7 @@ def _serve(pipe: Connection, pool: "LocalPool") -> None:
             match orders.get():
                 case ("submit", ticket, job, timeout):
                     running.add(ticket)
-                    pool.submit(ticket, pickle.loads(job), timeout)
+                    pool.submit(ticket, SealedJob(job), timeout)
                 case ("cancel", ticket) if ticket in running:
                     running.remove(ticket)
                     pool.cancel(ticket)
@@ -92,7 +104,7 @@ def _serve(pipe: Connection, pool: "LocalPool") -> None:
                     return
         for ticket, result in pool.collect(1.0):
             running.remove(ticket)
-            pipe.send((ticket, pickle.dumps(result)))
+            pipe.send((ticket, result if isinstance(result, bytes) else pickle.dumps(result)))  # or a Failure
 
 
 def _listen(pipe: Connection, orders: queue.SimpleQueue[tuple[Any, ...]], pool: "LocalPool") -> None:

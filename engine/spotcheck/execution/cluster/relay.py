@@ -31,7 +31,6 @@ class Relay:
                 pass_fds=[far_end.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
                 env=os.environ | environment,
                 start_new_session=True,  # Ctrl+C on the worker closes the pipe, and the outpost tidies up
             )
@@ -62,9 +61,8 @@ class Relay:
         self._answer(ticket, None)
 
     def listen(self) -> None:
-        # The scheduler drops the key when the runner lets go of it, or dies.
         with suppress(EOFError, OSError):
-            while self._key in self._worker.data:
+            while self._is_wanted():
                 if self._pipe.poll(SECONDS_BETWEEN_LOOKS):
                     self._answer(*self._pipe.recv())
         del _relays[self._key]
@@ -75,6 +73,10 @@ class Relay:
         with self._sending:
             self._pipe.close()
         self._process.wait()
+
+    def _is_wanted(self) -> bool:
+        """The scheduler drops the key however the runner ends. A closing worker would wait for our fits."""
+        return self._key in self._worker.data and self._worker.status.name not in ("closing", "closed")
 
     def _answer(self, ticket: int, value: Any) -> None:
         with self._lock:

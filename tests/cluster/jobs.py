@@ -1,0 +1,112 @@
+"""Jobs that show what a pool does with them, and the pools to run them on."""
+
+import ctypes
+import os
+import signal
+import time
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from tests.support import wait_until
+
+
+@dataclass
+class Call:
+    function: object
+    arguments: tuple
+
+    def run(self, bench):
+        return self.function(bench, *self.arguments)
+
+
+def job(function, *arguments):
+    return Call(function, arguments)
+
+
+def echo(bench, value):
+    return value
+
+
+def table_of(bench):
+    return bench.table.inputs.copy(), bench.scratch
+
+
+def surroundings(bench):
+    from threadpoolctl import threadpool_info
+
+    return os.nice(0), {library["num_threads"] for library in threadpool_info()}
+
+
+def refuse(bench):
+    raise ValueError("this job always refuses")
+
+
+def crash(bench, tally):
+    with open(tally, "a") as file:
+        file.write("ran\n")
+    os.kill(os.getpid(), signal.SIGSEGV)
+
+
+def hang(bench, mark):
+    _leave_pid(mark)
+    ctypes.PyDLL(None).sleep(3600)  # native code that holds the interpreter
+
+
+def swell(bench):
+    hoard = np.ones(70_000_000)
+    time.sleep(3600)
+    return hoard
+
+
+def wait_for_gate(bench, mark, gate):
+    _leave_pid(mark)
+    while not gate.exists():
+        time.sleep(0.02)
+    return bench.scratch
+
+
+def _leave_pid(mark):
+    Path(f"{mark}.draft").write_text(str(os.getpid()))
+    Path(f"{mark}.draft").rename(mark)
+
+
+def process_at(mark):
+    wait_until(mark.exists)
+    return psutil.Process(int(mark.read_text()))
+
+
+def results(pool, count):
+    ended = {}
+    wait_until(lambda: ended.update(pool.collect(0.1)) or len(ended) >= count)
+    return ended
+
+
+@cache
+def iris():
+    from spotcheck.api.setup import prepare_run
+    from spotcheck.data.read import read_table
+    from spotcheck.data.standalone import apply_schema
+    from spotcheck.execution.job import Table
+    from spotcheck.options import Options
+
+    options = Options("sample:iris", models=("lda",))
+    setup = prepare_run(read_table(options), options)
+    inputs = apply_schema(setup.dataset.frame, [asdict(item) for item in setup.plan.schema.inputs])
+    return Table(setup.plan, setup.rows, inputs)
+
+
+@contextmanager
+def opened_pool(lines=None, **choices):
+    """Opened as a runner does it. The log goes to `lines`."""
+    from spotcheck.api.pools import make_pool
+    from spotcheck.execution.scratch import scratch_folder
+    from spotcheck.options import Options
+
+    log = ([] if lines is None else lines).append
+    with scratch_folder() as scratch, closing(make_pool(iris(), scratch, Options(**choices), log)) as pool:
+        yield pool
