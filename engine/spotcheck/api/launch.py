@@ -57,7 +57,8 @@ def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -
             ledger = Ledger(file, setup.plan, setup.rows)
             file.set("metrics", [metric.name for metric in ledger.metrics])
             file.set("own_metrics", {m.name: m.greater_is_better for m in ledger.metrics if m.is_own})
-            add_step(ledger, "compare", compare_spec(setup.candidates, not options.no_race, options.budget))
+            spec = compare_spec(setup.candidates, not options.no_race, setup.budget)
+            add_step(ledger, "best" if setup.is_best else "compare", spec)
             ledger.write()
             lease.grant(file, runner.pid)
     except BaseException:

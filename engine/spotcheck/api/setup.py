@@ -1,18 +1,25 @@
 """A table and the user's choices become everything that a run needs, before any fit."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from spotcheck.catalog.choose import choose_candidates
+from spotcheck.catalog.presets import BEST
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.data.combine import read_test
 from spotcheck.data.dataset import Dataset
+from spotcheck.errors import SpotcheckError
 from spotcheck.execution.limits import local_limits
 from spotcheck.execution.pace import seconds_for_one_fold
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan, Rows
 from spotcheck.planning.planner import make_plan
+from spotcheck.planning.schemes import asked_scheme
 
 SECONDS_TO_START = 2.0
+BUDGET_OF_BEST = 60.0
+FOLDS_OF_BEST = 5
+ROWS_FOR_FEWER_FOLDS = range(1_000, 20_000)  # beyond them, every preset takes fewer
 BYTES_FOR_ANY_RUN = 80_000
 BYTES_FOR_A_FOLDS_SCORES = 1_500
 
@@ -24,6 +31,14 @@ class Setup:
     plan: Plan
     rows: Rows
     candidates: list[Candidate]
+
+    @property
+    def is_best(self) -> bool:
+        return BEST in self.options.preset
+
+    @property
+    def budget(self) -> float | None:
+        return self.options.budget or (BUDGET_OF_BEST if self.is_best else None)
 
     @property
     def to_fit(self) -> list[Candidate]:
@@ -40,6 +55,8 @@ class Setup:
     @property
     def seconds(self) -> float:
         """A rough time, if nothing is dropped."""
+        if self.is_best:  # it tunes for as long as it may
+            return self.budget or BUDGET_OF_BEST
         one_fold = seconds_for_one_fold((candidate.recipe for candidate in self.to_fit), self.plan.problem)
         workers = local_limits(self.options, self.table_bytes).workers
         return min(
@@ -58,5 +75,14 @@ class Setup:
 
 def prepare_run(dataset: Dataset, options: Options) -> Setup:
     test = read_test(options, dataset) if options.test else None
-    dataset, plan, rows = make_plan(dataset, options, test)
+    dataset, plan, rows = _plan(dataset, options, test)
     return Setup(dataset, options, plan, rows, choose_candidates(options, plan.problem))
+
+
+def _plan(dataset: Dataset, options: Options, test: Dataset | None) -> tuple[Dataset, Plan, Rows]:
+    """Where rows are plenty, `best` gains more from trying twice as much than from ten folds."""
+    is_left_to_us = options.folds is None and asked_scheme(options) is None
+    if BEST in options.preset and is_left_to_us and len(dataset.frame) in ROWS_FOR_FEWER_FOLDS:
+        with suppress(SpotcheckError):  # too few groups or times; the usual count adapts to them
+            return make_plan(dataset, replace(options, folds=FOLDS_OF_BEST), test)
+    return make_plan(dataset, options, test)

@@ -10,8 +10,10 @@ from spotcheck.catalog.recipe import BASELINE, Problem, Recipe
 from spotcheck.catalog.shape import learner_of
 
 DEFAULT_PRESET = "standard"
+BEST = "best"
 USUAL_PATIENCE = 30.0
 MANY_ROWS = 10_000
+FEW_ROWS = 1_000
 MANY_COLUMNS = 500
 TENTHS = [step / 10 for step in range(1, 11)]
 
@@ -105,6 +107,29 @@ def _boosting(problem: Problem) -> list[str]:
     return ["-".join([_booster(), *map(str, setting)]) for setting in grid]
 
 
+def _best(problem: Problem) -> list[str]:
+    """What `best` starts from. A stack gains most from families that err differently."""
+    width = layout_of(Recipe(BASELINE), problem).shapes[0].width
+    if width > max(problem.rows, MANY_COLUMNS) or "xgb" not in FAMILIES:
+        return _standard(problem)
+    names = _for_learner(
+        problem,
+        classifier="logistic logistic-0.05 lda-0.1 svmr-1.0 svmr-10.0 mlp-100:alpha=0.1 rf et",
+        regressor="ridgecv lassocv huber scaled(svmr-1.0) scaled(svmr-10.0) scaled(mlp-100:alpha=0.1) "
+        "rf:max_features=0.33 et:max_features=0.6",
+    )
+    if problem.rows > MANY_ROWS:
+        names = [*names[:-2], *_forests(problem)]
+    names += [f"xgb-0.05-{rounds}-0.8-3:colsample_bytree=0.5" for rounds in (120, 500)]
+    names += [f"xgb-0.05-{rounds}-0.8-6:colsample_bytree=0.7" for rounds in (80, 250)]
+    names += ["knn-10:weights=distance", *(name for name in ("lgbm", "catboost") if name in FAMILIES)]
+    if problem.rows < FEW_ROWS:
+        names.append("gp")
+    if problem.imbalanced and learner_of(problem.task) == "classifier":
+        names += ["balanced(logistic)", "balanced(rf:min_samples_leaf=3)"]
+    return names
+
+
 def _all(problem: Problem) -> list[str]:
     return [family.name for family in families_for(problem.task)]
 
@@ -117,5 +142,11 @@ PRESETS: dict[str, Preset] = {
         Preset("classic", "The traditional spot check: 53 classifiers or 190 regressors", _classic),
         Preset("boosting", "54 settings of XGBoost, or of gradient boosting without it", _boosting),
         Preset("all", "Every family that fits the task", _all),
+        Preset(
+            BEST,
+            "Spends the budget on comparing, tuning and combining, for the best single answer",
+            _best,
+            patience=15,
+        ),
     )
 }

@@ -8,10 +8,10 @@ STACK = "stack"
 XGB = "xgb"
 INNER_FOLDS = 5
 TOPS = {
-    "greedy": "Weights found by adding, again and again, the member that helps most",
+    "greedy": "Weights from adding, in turn, the member that helps most",
     "vote": "Equal weights",
     "linear": "Least-squares weights, never negative, that sum to 1",
-    XGB: "XGBoost learns from the members' predictions; it refits them, so it is slow",
+    XGB: "XGBoost learns from them; slow, since it refits each",
 }
 # A few nearly alike columns are all that the top model sees, so it is kept small.
 XGB_ON_TOP = {"n_estimators": 100, "learning_rate": 0.05, "max_depth": 2, "subsample": 0.8}

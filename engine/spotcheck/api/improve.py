@@ -1,0 +1,220 @@
+"""Asking a run to tune or to stack. Whatever is wrong with the request is refused here, before any fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from spotcheck.catalog.choose import MOST_CANDIDATES, choose_candidates
+from spotcheck.catalog.families import FAMILIES, family_named
+from spotcheck.catalog.family import Choices
+from spotcheck.catalog.params import check_param, parse_param
+from spotcheck.catalog.recipe import Candidate, Problem, Recipe
+from spotcheck.catalog.shape import SUPERVISED, learner_of
+from spotcheck.catalog.space import GRID, METHODS, RANDOM, TPE, Search, Space, as_grid, own_space, size_of
+from spotcheck.catalog.stacks import STACK, TOPS, XGB
+from spotcheck.catalog.views import VIEWS, parse_view, with_argument
+from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.options import Options
+from spotcheck.planning.plan import Plan
+
+if TYPE_CHECKING:
+    from spotcheck.api.run import Run
+
+USUAL_TRIALS = 30
+TRIALS_UNDER_A_BUDGET = 1000
+USUAL_FOLDS = 5
+MOST_OWN_FOLDS_NESTED = 10
+# The settings of the tops that are weights: the type, the least and the most.
+TOP_SETTINGS: dict[str, dict[str, tuple[type, float, float]]] = {
+    "greedy": {"rounds": (int, 1, 1000)},
+    "linear": {"shrinkage": (float, 0, 1)},
+}
+
+
+@dataclass(frozen=True)
+class TuneRequest:
+    models: tuple[str, ...] = ()
+    param: tuple[str, ...] = ()
+    search: str | None = None
+    trials: int | None = None
+    budget: float | None = None
+    nested: bool = False
+    outer: int | None = None
+    inner: int | None = None
+
+
+def why_not_improvable(plan: Plan) -> str | None:
+    if learner_of(plan.task) in SUPERVISED and len(plan.targets) == 1:
+        return None
+    return f"Tuning and stacking need one target to predict, and this run's task is {plan.task}."
+
+
+def tune(run: "Run", request: TuneRequest) -> str:
+    """Gives the step's token."""
+    searches = plan_searches(run, request)
+    nesting = None
+    if request.nested or request.outer or request.inner:
+        scheme = run.plan.scheme
+        has_few_folds = 1 < scheme.count <= MOST_OWN_FOLDS_NESTED and not scheme.pooled
+        nesting = {
+            "outer": request.outer or (None if has_few_folds else USUAL_FOLDS),
+            "inner": request.inner or USUAL_FOLDS,
+        }
+    spec = {
+        "searches": [search.to_json() for search in searches],
+        "nested": nesting,
+        "budget": request.budget,
+    }
+    return run.request("tune", spec)
+
+
+def plan_searches(run: "Run", request: TuneRequest) -> list[Search]:
+    if reason := why_not_improvable(run.plan):
+        raise SpotcheckError(reason)
+    if request.search is not None and request.search not in METHODS:
+        raise unknown_name("search", request.search, METHODS)
+    problem, given = run.plan.problem, [parse_param(text) for text in request.param]
+    for owner, _, _ in given:
+        if owner not in VIEWS:
+            family_named(owner, problem.task)
+    names = request.models or tuple(owner for owner, _, _ in given if owner in FAMILIES) or (_leader(run),)
+    models = list({model.name: model for model in (_model(run, name) for name in names)}.values())
+    for owner, name, _ in given:
+        if not any(owner == model.recipe.family or owner in _view_steps(model.recipe) for model in models):
+            remedy = (
+                f"Name it in --models{'' if owner in FAMILIES else f', like logistic@standardize+{owner}'}."
+            )
+            raise SpotcheckError(f"--param {owner}.{name}: no model being tuned has {owner}. {remedy}")
+    return [_search(model, _given_space(model.recipe, given, problem), request, problem) for model in models]
+
+
+def _leader(run: "Run") -> str:
+    rows = (
+        row
+        for row in run.board().ranked
+        if not row.baseline and row.family != STACK and row.origin != "nested"
+    )
+    if leader := next(rows, None):
+        return leader.name
+    raise SpotcheckError("No model has finished yet, so there is no winner to tune. Name one with --models.")
+
+
+def _model(run: "Run", name: str) -> Candidate:
+    """A model of the board, a family's best there, or any model that --models could name."""
+    rows = run.board().rows
+    own = [row for row in rows if row.name == name] or [
+        row for row in rows if row.family == name and row.origin != "nested"
+    ]
+    if not own:
+        return choose_candidates(Options(models=(name,)), run.plan.problem)[-1]
+    [entry] = run.entries([own[0].name])
+    if entry.is_baseline or entry.recipe.members:
+        remedy = "Tune one of its members." if entry.recipe.members else "Choose another model."
+        raise SpotcheckError(f"{entry.name} has no parameters to search. {remedy}")
+    if entry.recipe.search:
+        search = Search.from_json(
+            {key: value for key, value in entry.recipe.search.items() if key != "inner"}
+        )
+        return Candidate(search.model, search.base)
+    family_named(entry.recipe.family, run.plan.task)
+    return Candidate(entry.name, entry.recipe)
+
+
+def _view_steps(recipe: Recipe) -> dict[str, Any]:
+    return {step.name: step for stage in parse_view(recipe.view) for step in stage}
+
+
+def _given_space(recipe: Recipe, given: list[tuple[str, str, tuple]], problem: Problem) -> Space:
+    lists: dict[str, dict[str, Any]] = {}
+    for owner, name, values in given:
+        if owner == recipe.family:
+            check_param(FAMILIES[owner], name, values, problem.task)
+        elif owner in _view_steps(recipe):
+            name = f"{owner}.{name.removeprefix('n_')}"
+            for value in values:
+                with_argument(recipe.view, name, value)
+        else:
+            continue
+        lists.setdefault(name, {}).update({repr(value): value for value in values})
+    return {name: Choices(tuple(values.values())) for name, values in lists.items()}
+
+
+def _search(model: Candidate, given: Space, request: TuneRequest, problem: Problem) -> Search:
+    space = given or own_space(model.recipe, problem)
+    if not space:
+        raise SpotcheckError(
+            f"{model.recipe.family} has no usual values to search. Give some: --param {model.recipe.family}.NAME=1,2."
+        )
+    is_open_ended = request.budget and not (request.nested or request.outer or request.inner)
+    trials = request.trials or (TRIALS_UNDER_A_BUDGET if is_open_ended else USUAL_TRIALS)
+    fits_a_grid = size_of(space) <= (request.trials or MOST_CANDIDATES)
+    method = request.search or ((GRID if fits_a_grid else RANDOM) if given else TPE)
+    if method == GRID:
+        space = as_grid(space, request.trials or USUAL_TRIALS)
+        trials, most = int(size_of(space)), request.trials or MOST_CANDIDATES
+        if trials > most:
+            raise SpotcheckError(
+                f"The grid for {model.name} has {trials:,} settings, and the most is {most:,}. "
+                "List fewer values, or use --search random or tpe."
+            )
+    if trials > MOST_CANDIDATES:
+        raise SpotcheckError(f"A search takes at most {MOST_CANDIDATES:,} trials, not {trials:,}.")
+    return Search(model.name, model.recipe, space, method, int(min(trials, size_of(space))))
+
+
+def stack(
+    run: "Run",
+    models: Sequence[str] = (),
+    top: str | None = None,
+    param: Sequence[str] = (),
+    budget: float | None = None,
+) -> str:
+    """Gives the step's token. With no models, each fold chooses a varied few of the best."""
+    if reason := why_not_improvable(run.plan):
+        raise SpotcheckError(reason)
+    top = top or next((name for name in TOPS for text in param if text.startswith(f"{name}.")), "greedy")
+    if top not in TOPS:
+        raise unknown_name("way to stack", top, TOPS)
+    names = list(dict.fromkeys(models))
+    for entry in run.entries(names):
+        if entry.is_baseline or entry.recipe.members or (entry.recipe.search and entry.name in names):
+            kind = (
+                "a baseline" if entry.is_baseline else "a stack" if entry.recipe.members else "a whole search"
+            )
+            raise SpotcheckError(f"{entry.name} is {kind}, which cannot be a member. Leave it out.")
+    if len(names) == 1:
+        if len(family := run.entries(names)) < 2:
+            raise SpotcheckError("A stack needs at least two models. Name more, or none for a varied few.")
+        names = [entry.name for entry in family if entry.status == "done" and not entry.recipe.search]
+    params = top_settings(top, param, run.plan.task)
+    return run.request("stack", {"with": top, "models": names, "params": params, "budget": budget})
+
+
+def top_settings(top: str, texts: Sequence[str], task: str) -> dict[str, Any]:
+    """From `xgb.max_depth=3`, or just `max_depth=3`."""
+    settings = {}
+    family = family_named(XGB, task) if top == XGB else None
+    for text in texts:
+        owner, name, values = parse_param(text if "." in text.partition("=")[0] else f"{top}.{text.strip()}")
+        if owner not in (top, STACK):
+            raise SpotcheckError(
+                f"--param sets the top model, which is {top} and not {owner}. Write {top}.{name}=…."
+            )
+        if len(values) > 1:
+            raise SpotcheckError(f"{top}.{name} takes one value here. Stack again for each other one.")
+        if family:
+            check_param(family, name, values, task)
+        else:
+            _check_setting(top, name, values[0])
+        settings[name] = values[0]
+    return settings
+
+
+def _check_setting(top: str, name: str, value: Any) -> None:
+    if name not in (known := TOP_SETTINGS.get(top, {})):
+        raise unknown_name("parameter", name, known, top)
+    kind, least, most = known[name]
+    if type(value) not in (int, kind) or not least <= value <= most:
+        raise SpotcheckError(
+            f"{top}.{name} must be a {'whole ' * (kind is int)}number from {least} to {most}."
+        )
