@@ -17,7 +17,7 @@ class ExportDialog(DeliveryDialog):
 
     def settings(self) -> list[Field]:
         suffix = Path(self.out).suffix.lower()
-        return [Field("format", suffix, self._ask_format, f"{suffix}: {deliver.FORMATS[suffix]}.")]
+        return [Field("format", suffix, self._ask_format, f"{suffix}: {deliver.FORMATS[suffix]}.", True)]
 
     def check_name(self, out: str) -> None:
         deliver.check_output(out, list(deliver.FORMATS), True, [self.run.path])

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from spotcheck.api.run import Run
 
 Result = TypeVar("Result")
+PREPARING = "Getting ready"
 LABEL_WIDTH = 15
 SECONDS_BETWEEN_REDRAWS = 0.5
 
@@ -37,6 +38,7 @@ class Field:
     value: str
     change: Callable[[], object]
     help: str = ""
+    is_instant: bool = False  # can be changed while the model and the table are being opened
 
 
 class DeliveryDialog(Dialog[None]):
@@ -98,13 +100,13 @@ class DeliveryDialog(Dialog[None]):
 
     def prepare_again(self) -> None:
         self._work(
-            "Getting ready", self.prepare, lambda _: self._ask_to_write() if self._writes_when_ready else None
+            PREPARING, self.prepare, lambda _: self._ask_to_write() if self._writes_when_ready else None
         )
 
     def show_fields(self) -> None:
         cursor = self.rows.cursor
         fields = [Field("", f"Write {self.out}", self._ask_to_write), *self.settings()]
-        fields.append(Field("file", self.out, self._ask_name, "Where to write."))
+        fields.append(Field("file", self.out, self._ask_name, "Where to write.", True))
         if len(self.run.plan.labels) == 2:
             kept = self.refit and self.refit.unfitted.card.cut_off
             about = f"The score from which {self.run.plan.positive!r} is predicted."
@@ -119,8 +121,10 @@ class DeliveryDialog(Dialog[None]):
         self.prepare_again() if prepares else self.show_fields()
 
     def action_accept(self) -> None:
-        if not self.doing and self.rows.current:
-            self.rows.current.change()
+        field = self.rows.current
+        if field and (not self.doing or (field.is_instant and self.doing == PREPARING)):
+            self._writes_when_ready = False
+            field.change()
         elif self.rows.cursor == 0:  # a quick hand's Enter is not lost
             self._writes_when_ready = True
 
@@ -190,7 +194,9 @@ class DeliveryDialog(Dialog[None]):
             "the model gives no probability. Leave it empty for the default."
         )
         dialog = AskDialog("Threshold", prompt, "" if self.threshold is None else str(self.threshold), parse)
-        self.app.push_screen(dialog, lambda answer: answer and self.change("threshold", answer[0], True))
+        self.app.push_screen(
+            dialog, lambda answer: self.change("threshold", answer[0], True) if answer else None
+        )
 
     def _draw_field(self, field: Field, width: int) -> Text:
         if not field.label:

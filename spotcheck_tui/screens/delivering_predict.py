@@ -45,14 +45,17 @@ class PredictDialog(DeliveryDialog):
         how = shlex.join(self.options.arguments()[1:]) or ", ".join(
             self.dataset.reading if self.dataset else ()
         )
+        ids = "" if self.ids is None else join_list(self.ids) or "none"
         fields = [
             Field("table", f"{self.options.data}{rows}", self._ask_table, "Each row gets one prediction."),
             Field("read as", how or "auto", self._ask_reading, "Change how the table is read."),
-            Field("id column", join_list(self.ids or ["none"]), self._ask_id, "It is copied to the output."),
+            Field("id column", ids, self._ask_id, "It is copied to the output."),
         ]
         if self.run.plan.labels:
             about = "Adds a column p(LABEL) for each class."
-            fields.append(Field("probabilities", "yes" if self.probabilities else "no", self._switch, about))
+            fields.append(
+                Field("probabilities", "yes" if self.probabilities else "no", self._switch, about, True)
+            )
         return fields
 
     def check_name(self, out: str) -> None:

@@ -34,7 +34,9 @@ class DeliveringKeys(RunControl):
 
         assert self.table.row is not None
         name = self.table.row.name
-        self.app.push_screen(
-            PathDialog(f"Which table should {name} predict?"),
-            lambda data: self.app.push_screen(PredictDialog(self.run, name, data)) if data else None,
-        )
+
+        def ask_the_rest(data: str | None) -> None:
+            if data:
+                self.app.push_screen(PredictDialog(self.run, name, data))
+
+        self.app.push_screen(PathDialog(f"Which table should {name} predict?"), ask_the_rest)

@@ -110,7 +110,8 @@ def predict(
     path = None if out is None else check_output(out, list(WRITERS), overwrite)
     if isinstance(source, Refit):
         check_request(source.unfitted, dataset, ids, probabilities)
-        source, notes = source.fit(watch.tell, watch.cancelled), source.notes
+        notes = source.notes
+        source = source.fit(watch.tell, watch.cancelled)
     watch.begin(f"Predicting {len(dataset.frame):,} rows")
     predictions = predict_table(source, dataset, ids, probabilities)
     if path:

@@ -60,7 +60,8 @@ def start(data: "Data", detach: bool = False, **choices: Any) -> Run:
 
 
 def _refuse_additions_without_plugin() -> None:
-    own = [name for name, item in (*FAMILIES.items(), *VIEWS.items()) if item.group == GROUP]
+    own = [family.name for family in FAMILIES.values() if family.group == GROUP]
+    own += [view.name for view in VIEWS.values() if view.group == GROUP]
     own += [metric.name for task in TASKS.values() for metric in task.metrics if metric.is_own]
     if own and not loaded_plugins():
         raise SpotcheckError(

@@ -2,11 +2,13 @@
 
 import hashlib
 import os
+import shlex
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ import numpy as np
 from spotcheck.api.deliverable import why_undeliverable
 from spotcheck.api.run import SECONDS_BETWEEN_LOOKS, Run
 from spotcheck.api.versions import library_versions, version_changes
+from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.data.standalone import apply_schema
 from spotcheck.delivery.card import Card, brief
 from spotcheck.delivery.model import Model
@@ -43,9 +46,8 @@ def scored_row(run: Run, board: Board, name: str | None) -> Row:
     meant = {entry.name for entry in run.entries([name])}
     row = next(row for row in board.rows if row.name in meant)
     if row.status != "done":
-        advice = (
-            "Wait for it" if row.reason is None else f"Finish it (spotcheck resume RUN --models {row.name})"
-        )
+        resume = ["spotcheck", "resume", run.reference, "--models", row.name]
+        advice = "Wait for it" if row.reason is None else f"Finish it ({shlex.join(resume)})"
         why = f"{row.status}: {row.reason}" if row.reason else row.status
         raise SpotcheckError(f"{row.name} has no score ({why}). {advice}, or choose another model.")
     return row
@@ -67,13 +69,14 @@ class Refit:
             kept = read_threshold(file, self.row.name)
         card = replace(self._card(), threshold=kept)
         self.unfitted = Model(card, self._build()).with_threshold(threshold)
-        self._key = hashlib.sha256(f"{self.recipe.key} {card.versions}".encode()).hexdigest()
+        plugins = [Path(path).read_bytes() for path in loaded_plugins()]  # an edit may change the model
+        self._key = hashlib.sha256(f"{self.recipe.key} {card.versions} {plugins}".encode()).hexdigest()
 
     @property
     def notes(self) -> list[str]:
         notes = []
         if self.board.state != "finished":
-            notes.append(f"The run is still {self.board.state}, so a better model may yet turn up.")
+            notes.append(f"The run is {self.board.state}, not finished, so a better model may yet turn up.")
         if changes := version_changes(self.run.versions):
             notes.append(f"{self.row.name} was scored with other libraries than fit it now: {changes}.")
         return notes

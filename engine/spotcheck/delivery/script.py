@@ -75,7 +75,7 @@ def script_source(model: Model, rows: TrainingRows, options: Options, original: 
     place = repr(str(original)) if original else f"Path(__file__).with_suffix({COPY_SUFFIX!r})"
     constants = [lay_out(after(f"{name} = ", writer.code(value))) for name, value in settings.items()]
     imports = text.IMPORTS.replace("import json\n", "") if original else text.IMPORTS
-    rule = text.RULES[card.threshold and card.threshold.on]
+    rule = text.RULES[card.threshold.on if card.threshold else None]
     parts = [
         "\n".join([text.OPENING, _about(card, writer.packages), "", imports, *writer.imports, ""])
         + "\n".join(["", f"TRAINING_FILE = {place}", *constants]),

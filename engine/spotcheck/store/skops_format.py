@@ -6,6 +6,7 @@ from zipfile import ZIP_DEFLATED
 DISTANCES = ("Euclidean", "Manhattan", "Chebyshev", "Minkowski", "Hamming", "Canberra", "BrayCurtis")
 # Beyond what skops trusts by itself: all else that the catalog's pipelines hold, by module.
 PARTS = {
+    "collections": "OrderedDict",
     "functools": "partial",
     "numpy": "dtype mean",
     "sklearn.calibration": "_CalibratedClassifier _SigmoidCalibration",
