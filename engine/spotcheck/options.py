@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
@@ -14,12 +15,18 @@ from spotcheck.errors import SpotcheckError, unknown_name
 # "list" is comma-separated, and "repeated" is given once for each value.
 Form = Literal["text", "integer", "number", "flag", "switch", "list", "repeated"]
 
+EARLIER = "From an earlier run"
 READING = "How to read the file"
 LEARNING = "What to learn"
 TRYING = "What to try"
 SCORING = "How to score"
 RUNNING = "How to run"
 OUTPUT = "Output"
+# With the table and the target, these decide the splits.
+SPLITTING = (
+    *("cv", "folds", "repeats", "test_size", "leave_out", "no_shuffle", "no_stratify"),
+    *("group", "time", "gap", "fold_column", "holdout", "seed"),
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,11 @@ class Options:
 
     data: str | None = None
 
+    like: str | None = option(
+        EARLIER, "text", "RUN", "Start from this run's choices, table and splits; other options override."
+    )
+    splits_of: str | None = option(EARLIER, "text", "RUN", "Take this run's table and splits, but no choice.")
+
     format: str | None = option(READING, "text", "NAME", "csv, parquet, excel, arff or jsonl.")
     sep: str | None = option(
         READING, "text", "CHAR", "The separator, or 'tab', or 'space' for aligned columns."
@@ -74,6 +86,10 @@ class Options:
     drop: tuple[str, ...] = option(LEARNING, "list", "COLUMNS", "Leave these columns out.")
     keep: tuple[str, ...] = option(LEARNING, "list", "COLUMNS", "Use these columns despite a finding.")
     kind: tuple[str, ...] = option(LEARNING, "list", "COLUMN=KIND", "Set a column's kind: zip=category.")
+    derive: tuple[str, ...] = option(
+        LEARNING, "repeated", "NAME=EXPRESSION", "Add a column: 'Family=SibSp+Parch+1'."
+    )
+    where: str | None = option(LEARNING, "text", "CONDITION", "Use only the rows that meet it: 'Age>=18'.")
 
     preset: tuple[str, ...] = option(TRYING, "list", "NAMES", "Sets of models; standard by default.")
     models: tuple[str, ...] = option(TRYING, "list", "NAMES", "Families or single models: rf,knn-7.")
@@ -185,6 +201,15 @@ def join_list(items: Iterable[str]) -> str:
     line = io.StringIO()
     csv.writer(line, quoting=quoting).writerow(items)
     return line.getvalue().removesuffix("\r\n")
+
+
+def split_derivation(text: str) -> tuple[str, str]:
+    """The name and the expression of one --derive."""
+    found = re.fullmatch(r'\s*(?:"([^"]+)"|([^="<>!(\']+?))\s*=(?!=)\s*(\S.*?)\s*', text, re.DOTALL)
+    name = found and (found[1] or found[2]).strip()
+    if not (found and name and name.isprintable()):
+        raise SpotcheckError(f"--derive needs NAME=EXPRESSION, such as Family=SibSp+Parch+1, not {text!r}.")
+    return name, found[3]
 
 
 def _words(name: str, value: Any, spec: Spec) -> list[str]:

@@ -1,6 +1,6 @@
 """`spotcheck describe`: all that the Columns screen shows."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -43,6 +43,7 @@ def describe(
     options = shared.to_options(data, values)
     dataset = read_table(options)
     study = study_table(dataset, options)
+    dataset = replace(study.dataset, frame=study.shown)
     subject = Subject(dataset.frame, study.schema, pick_columns(shared.split_lists(columns), dataset))
     if as_json:
         shared.print_json(_as_json(dataset, study, subject))
@@ -79,11 +80,12 @@ def _page(dataset: "Dataset", study: "Study", subject: "Subject", width: int) ->
 def _as_json(dataset: "Dataset", study: "Study", subject: "Subject") -> dict[str, Any]:
     from spotcheck.planning.study import likeliest_target
 
-    groups = subject.groups
+    groups, expressions = subject.groups, dict(item.definition for item in dataset.derived)
     return {
         "data": dataset.name,
         "reading": dataset.reading,
         "rows": len(dataset.frame),
+        "where": study.schema.where or None,
         "target": study.schema.named("target"),
         "likeliest_target": likeliest_target(dataset),
         "task": study.task,
@@ -98,6 +100,7 @@ def _as_json(dataset: "Dataset", study: "Study", subject: "Subject") -> dict[str
                 "kind": column.kind,
                 "role": column.role,
                 "reason": column.reason or None,
+                "expression": expressions.get(column.name),
                 "missing": column.missing,
                 "distinct": column.distinct,
                 **asdict(subject.profile(column, JSON_BINS, JSON_BINS)),

@@ -18,6 +18,7 @@ COMMANDS = (
     "models",
     "runs",
     "show",
+    "diff",
     "attach",
     "resume",
     "stop",

@@ -26,13 +26,16 @@ detach_option = click.option("--detach", is_flag=True, help="Return at once, and
 
 
 @click.command(cls=GroupedCommand, short_help="Compare models on a table, with no screen.")
-@click.argument("data", type=click.Path(allow_dash=True, readable=False))
+@click.argument("data", required=False, type=click.Path(allow_dash=True, readable=False))
 @engine_options()
 @detach_option
 @json_option
 @ascii_option
-def run(data: str, detach: bool, as_json: bool, ascii_only: bool, **values: Any) -> int:
-    """Cross-validate models on DATA, then print the board, the boxplots and the verdict."""
+def run(data: str | None, detach: bool, as_json: bool, ascii_only: bool, **values: Any) -> int:
+    """Cross-validate models on DATA, then print the board, the boxplots and the verdict.
+
+    With --like, DATA may be left out: the earlier run's copy of the table is used.
+    """
     began, options = time.time(), to_options(data, values)
     check_destination(options)
     warm_up()
@@ -53,17 +56,19 @@ def _prepare(options: Options, ascii_only: bool) -> "Setup":
                 draw(Text(plain(doing) + ("" if share is None else f" {share:.0%}"), no_wrap=True))
 
         report("Starting")
+        from spotcheck.api.like import load_table
         from spotcheck.api.setup import prepare_run
-        from spotcheck.data.read import read_table
 
-        dataset = read_table(options, report)
+        dataset = load_table(options, report)
         report("Checking the table")
         return prepare_run(dataset, options)
 
 
 def _outline(setup: "Setup") -> str:
+    from spotcheck.api.like import not_carried_over
+
     plan = setup.plan
-    return (
+    return "".join(f"{note}\n" for note in not_carried_over(setup.options)) + (
         f"Task: {plan.task} ({plan.task_reason}).\n"
         f"{count(len(setup.to_fit), 'model')} on {plan.scheme.description}: {count(setup.fits, 'fit')}, "
         f"about {rough_duration(setup.seconds)}, about {size(setup.file_bytes)} on disk."

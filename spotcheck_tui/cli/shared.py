@@ -21,7 +21,15 @@ TYPES: dict[str, Any] = {"integer": int, "number": float}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 ascii_option = click.option("--ascii", "ascii_only", is_flag=True, help="Draw with ASCII alone.")
-run_argument = click.argument("reference", metavar="RUN", shell_complete=lambda *typed: _run_names(typed[-1]))
+
+
+def complete_run(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from spotcheck.api.runs import list_runs
+
+    return [name for name in ("last", *(run.name for run in list_runs())) if name.startswith(typed)]
+
+
+run_argument = click.argument("reference", metavar="RUN", shell_complete=complete_run)
 
 
 class GroupedCommand(click.Command):
@@ -58,6 +66,11 @@ def to_options(data: str | None, values: Mapping[str, Any]) -> Options:
         from spotcheck.catalog.plugins import load_plugins
 
         load_plugins(options.plugin)
+    if options.like or options.splits_of:
+        from spotcheck.api.like import resolve_like
+
+        typed = [name for name, value in given.items() if value is not False and value != ()]
+        return resolve_like(options, typed + ["header"] * ("header" in given))
     return options
 
 
@@ -76,14 +89,9 @@ def _click_option(name: str, spec: Spec) -> Callable[[Function], Function]:
         type=click.Path() if spec.metavar == "FILE" else TYPES.get(spec.form, str),
         multiple=spec.form in ("list", "repeated"),
         metavar=spec.metavar,
+        shell_complete=complete_run if spec.metavar == "RUN" else None,
         help=spec.help,
     )
-
-
-def _run_names(typed: str) -> list[str]:
-    from spotcheck.api.runs import list_runs
-
-    return [name for name in ("last", *(run.name for run in list_runs())) if name.startswith(typed)]
 
 
 def console(stderr: bool = False) -> Console:

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from spotcheck.analysis.table import Profile
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.schema import Column, Schema
+from spotcheck.data.schema import Column, Derived, Schema
 from spotcheck_tui.render.styles import ACCENT, GOOD, MARKED, MUTED, STRONG, WARNING
 from spotcheck_tui.render.table_pictures import Subject
 from spotcheck_tui.render.table_plots import bound, columns_of, name_width, percent
@@ -23,13 +23,21 @@ def role_word(column: Column) -> str:
     return ROLE_WORDS.get(column.role, column.role)
 
 
+def role_note(column: Column, expression: str = "") -> str:
+    """What follows the role's word: "left out" + " by --drop", or + ": named like a key"."""
+    reason = reason_of(column).removeprefix("is ")
+    if reason.startswith(role_word(column)):
+        return reason.removeprefix(role_word(column))
+    return f": {reason}" if reason else f" = {plain(expression)}" if expression else ""
+
+
 def reason_of(column: Column) -> str:
     return "" if column.role == "target" else plain(column.reason)
 
 
 class ColumnTable:
-    def __init__(self, columns: Sequence[Column], rows: int) -> None:
-        self.rows = rows
+    def __init__(self, columns: Sequence[Column], rows: int, derived: Sequence[Derived] = ()) -> None:
+        self.rows, self.expressions = rows, dict(item.definition for item in derived)
         self.widest_name = max(name_width([column.name for column in columns], 40), len("column"))
 
     def header(self, width: int) -> Text:
@@ -46,7 +54,7 @@ class ColumnTable:
             (f"{percent(column.missing, self.rows) if column.missing else '':>4}  ", WARNING),
             (fit(bars, SHAPE_BINS), faded or ACCENT),
             (f"  {role_word(column)}", ROLE_STYLES.get(column.role, MARKED)),
-            (f": {reason_of(column)}" if reason_of(column) else "", MUTED),
+            (role_note(column, self.expressions.get(column.name, "")), MUTED),
         )
 
     def _name_width(self, width: int) -> int:
@@ -55,7 +63,7 @@ class ColumnTable:
 
 def column_listing(subject: Subject, width: int) -> RenderableType:
     """Every column on a line, with a summary of its values where there is room."""
-    table = ColumnTable(subject.columns(), len(subject.frame))
+    table = ColumnTable(subject.columns(), len(subject.frame), subject.schema.derived)
     lines = [table.header(width)]
     for column in subject.columns():
         shape = subject.profile(column, SHAPE_BINS, SHAPE_BINS)

@@ -18,7 +18,7 @@ def row_lines(
     frame: pd.DataFrame, width: int, rows: int, top: int = 0, left: int = 0
 ) -> tuple[list[Text], int]:
     """A header and the rows from `top`, and how many columns from `left` on were drawn uncut."""
-    numbers = range(top + 1, min(top + rows, len(frame)) + 1)
+    numbers = [position + 1 for position in frame.index[top : top + rows]]
     digits = len(f"{numbers[-1]:,}") if numbers else 1
     lines = [Text(" " * digits), *(Text.assemble((f"{row:>{digits},}", MUTED)) for row in numbers)]
     used, whole = digits, 0

@@ -1,7 +1,9 @@
 """The second screen: what to predict, and from which columns."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from rich.text import Text
@@ -21,6 +23,7 @@ from spotcheck_tui.render.table_columns import role_counts, table_facts, task_li
 from spotcheck_tui.render.table_pictures import Subject
 from spotcheck_tui.render.text import listed, plain
 from spotcheck_tui.screens import columns_edits as edits
+from spotcheck_tui.screens.columns_expression import ExpressionDialog
 from spotcheck_tui.screens.columns_list import ColumnList, column_page, column_summary
 from spotcheck_tui.screens.columns_plots import ROWS, PlotsScreen
 from spotcheck_tui.screens.draft import Draft, DraftScreen
@@ -70,6 +73,9 @@ class ColumnsScreen(DraftScreen[Study]):
         Key("x", "use_or_drop", "use/drop", "Leave a column out, or use one that is left out.", footer=9),
         Key("c", "kind", "kind", "Change the kind: number, category, text or date.", footer=7),
         Key("r", "role", "role", "Choose any role: feature, group, time, fold, or only these.", footer=6),
+        Key("d", "derive", "derive", "Add a column of your own, worked out from the others.", footer=8),
+        Key("e", "edit_derived", "edit", "Change or remove the highlighted derived column.", footer=9),
+        Key("w", "where", "where", "Use only the rows that meet a condition.", footer=7),
         Key("T", "task", "task", "Change the task: classes or a quantity.", footer=5),
         Key("+", "positive", "positive", "Make the other class the positive one.", footer=4),
         Key("p", "plots", "plots", "See rows, classes, gaps, correlations and scatter plots.", footer=8),
@@ -108,6 +114,7 @@ class ColumnsScreen(DraftScreen[Study]):
         subject, column = self.columns.subject, self.columns.current
         marked = f"{len(self.columns.marks):,} marked" if self.columns.marks else ""
         self.columns.border_subtitle = marked
+        self.redraw_frame()
         if subject is None or column is None:
             return
         if self.has_class("wide"):
@@ -123,12 +130,14 @@ class ColumnsScreen(DraftScreen[Study]):
 
     def redraw(self) -> None:
         dataset, study = self.draft.dataset, self.outcome
-        self.set_header(dataset.name, "Columns", right=table_facts(dataset))
+        shown = replace(dataset, frame=study.shown) if study else dataset
+        self.set_header(dataset.name, "Columns", right=table_facts(shown))
         if study is not None and (
             self.columns.subject is None or self.columns.subject.schema is not study.schema
         ):
-            self.columns.show_columns(Subject(study.table.frame, study.schema))
-            self.columns.border_title = role_counts(study.schema)
+            self.columns.show_columns(Subject(study.shown, study.schema))
+            where = f" · rows where {plain(study.schema.where)}" if study.schema.where else ""
+            self.columns.border_title = Text(role_counts(study.schema) + where)  # type: ignore[assignment]
             self.findings.show(
                 render_findings(study.findings) if study.findings else Text(NO_FINDINGS, MUTED)
             )
@@ -143,6 +152,8 @@ class ColumnsScreen(DraftScreen[Study]):
             return "No column is highlighted."
         if action in ("plots", "findings") and self.columns.subject is None:
             return "Still looking at the columns."
+        if action == "edit_derived" and not self._derivation:
+            return "Only a derived column can be edited. d adds one."
         if action == "positive" and len(self._labels) != 2:
             return "Only a target of two classes has a positive one."
         return None
@@ -187,6 +198,17 @@ class ColumnsScreen(DraftScreen[Study]):
         title = f"Role of {listed([column.name for column in columns], 3)}"
         self._pick(title, [Choice(role, role, ROLES[role]) for role in roles], None, chosen)
 
+    def action_derive(self) -> None:
+        self._ask_expression("Derive a column", "", edits.with_derivation)
+
+    def action_edit_derived(self) -> None:
+        old = self._derivation
+        title = "Change the column, or empty the line to remove it"
+        self._ask_expression(title, old, lambda options, text: edits.with_derivation(options, text, old))
+
+    def action_where(self) -> None:
+        self._ask_expression("Use only some rows", self.options.where or "", edits.with_condition)
+
     def action_task(self) -> None:
         choices = [Choice(name, name, task.description) for name, task in TASKS.items()]
         choices.append(Choice(AUTO, AUTO, "Guess it from the target."))
@@ -223,7 +245,46 @@ class ColumnsScreen(DraftScreen[Study]):
     def _labels(self) -> tuple[str, ...]:
         return next(iter(self.outcome.schema.labels.values()), ()) if self.outcome else ()
 
+    @property
+    def _derivation(self) -> str:
+        """That of the highlighted column; or one that is refused, and so has no column."""
+        column, made = self.columns.current, {item.name for item in self.draft.dataset.derived}
+        by_name = {edits.derived_name(text): text for text in self.options.derive}
+        refused = [text for name, text in by_name.items() if self.problem and name not in made]
+        return refused[0] if refused else by_name.get(column.name, "") if column else ""
+
+    def _ask_expression(
+        self,
+        title: str,
+        text: str,
+        change: Callable[[Options, str], Options],
+        complaint: SpotcheckError | None = None,
+    ) -> None:
+        is_condition = change is edits.with_condition
+
+        async def accept(typed: str) -> None:
+            await self.apply(lambda options: change(options, typed))
+            if self.is_attached and not is_condition:
+                self.redraw()
+                self.columns.go_to(edits.derived_name(typed))
+
+        def answered(typed: str | None) -> None:
+            if typed is not None:
+                self.in_turn(lambda: accept(typed), partial(self._ask_expression, title, typed, change))
+
+        dialog = ExpressionDialog(
+            title,
+            self.draft.dataset,
+            lambda typed: change(self.options, typed),
+            is_condition,
+            text,
+            complaint,
+        )
+        self.app.push_screen(dialog, answered)
+
     async def _begin(self) -> None:
+        with suppress(SpotcheckError):  # the study says what is wrong with an expression
+            await in_thread(lambda: self.draft.table_for(self.options))
         dataset = self.draft.dataset
         options = edits.rejoined(self.options, list(dataset.frame.columns))
         if not options.target and not dataset.default_target:

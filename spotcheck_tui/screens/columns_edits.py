@@ -6,7 +6,7 @@ from dataclasses import replace
 from spotcheck.data.schema import Column
 from spotcheck.data.values import pick_names
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import LEARNING, SPECS, Options
+from spotcheck.options import LEARNING, SPECS, Options, split_derivation
 from spotcheck.planning.schemes import NONE
 from spotcheck_tui.screens.draft import without
 
@@ -42,6 +42,30 @@ def with_kind(options: Options, names: Sequence[str], kind: str | None) -> Optio
     picked = set(names)
     others = tuple(setting for setting in options.kind if setting.rpartition("=")[0] not in picked)
     return replace(options, kind=others + tuple(f"{name}={kind}" for name in names if kind))
+
+
+def derived_name(text: str) -> str:
+    try:
+        return split_derivation(text)[0]
+    except SpotcheckError:
+        return ""  # the study says what is wrong with it
+
+
+def with_derivation(options: Options, text: str, replacing: str = "") -> Options:
+    """`replacing` is one of `options.derive`, which an empty text removes."""
+    name, old = split_derivation(text)[0] if text.strip() else "", derived_name(replacing)
+    if old and old != name:
+        if old in options.target:
+            raise SpotcheckError(f"{old!r} is the target. Press t on another column first.")
+        options = with_kind(_released(options, {old}), [old], None)
+    if options.features and name and name != old:
+        options = replace(options, features=(*options.features, name))
+    texts = [text if other == replacing else other for other in options.derive] + [text] * (not replacing)
+    return replace(options, derive=tuple(text.strip() for text in texts if text.strip()))
+
+
+def with_condition(options: Options, text: str) -> Options:
+    return replace(options, where=text.strip() or None)
 
 
 def left_out(options: Options, columns: Sequence[Column]) -> Options:

@@ -34,7 +34,10 @@ class ColumnList(RowList[Column]):
         self._wanted: dict[tuple[str, str], Column] = {}
 
     def show_columns(self, subject: Subject) -> None:
-        self.subject, self.table = subject, ColumnTable(subject.schema.columns, len(subject.frame))
+        schema, before = subject.schema, self.subject and self.subject.schema
+        if before and (before.derived, before.where) != (schema.derived, schema.where):
+            self._shapes, self._wanted = {}, {}
+        self.subject, self.table = subject, ColumnTable(schema.columns, len(subject.frame), schema.derived)
         self.set_items(subject.schema.columns)
 
     def _draw_column(self, column: Column, width: int) -> Text:
@@ -49,7 +52,9 @@ class ColumnList(RowList[Column]):
         wanted, subject = dict(self._wanted), cast(Subject, self.subject)
 
         def fetched(shapes: dict[tuple[str, str], Profile]) -> None:
-            self._shapes |= shapes
+            now = cast(Subject, self.subject).schema
+            if (now.derived, now.where) == (subject.schema.derived, subject.schema.where):
+                self._shapes |= shapes
             self._wanted = {}
             self.redraw()
 

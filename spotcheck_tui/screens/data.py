@@ -36,7 +36,7 @@ OF_ONE_TABLE = (
     *READING_OPTIONS,
     *(name for name, spec in SPECS.items() if spec.group == LEARNING),
     *("group", "time", "gap", "fold_column", "cv", "leave_out", "test", "metric", "out", "name"),
-    *("models", "exclude", "param"),
+    *("models", "exclude", "param", "splits_of"),
 )
 
 
@@ -98,6 +98,8 @@ class DataScreen(BaseScreen):
             self.go_to(self.given.data)
         else:
             self.files.browse(self.files.folder, then=self._offer_samples)
+            if self.given.splits_of:
+                self._load(self.given, self.given.splits_of)
 
     def on_screen_resume(self) -> None:
         self.runs.reload()
@@ -206,7 +208,9 @@ class DataScreen(BaseScreen):
             self.draft.options = options
 
     def _open_table(self, data: str) -> None:
-        options = self.options_for(data)
+        self._load(self.options_for(data), data)
+
+    def _load(self, options: Options, data: str) -> None:
         read_as = _signature(options)
         if self.draft is not None and read_as == self._read_as:
             self._go_on(self.draft)
@@ -280,12 +284,10 @@ class DataScreen(BaseScreen):
 
 def _read(options: Options, load: Load) -> "Dataset":
     import_reader(options)
-    from spotcheck.data.read import read_table
-
-    dataset = read_table(options, load.report, load.cancelled)
     with IMPORTING:  # here, so that the next screen opens with no pause
         import spotcheck_tui.screens.columns  # noqa: F401
-    return dataset
+        from spotcheck.api.like import load_table
+    return load_table(options, load.report, load.cancelled)
 
 
 def _identity(data: str) -> str:

@@ -5,9 +5,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from rich.text import Text
+
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import DEFAULTS, READING, SPECS, Options
+from spotcheck_tui.render.styles import BAD
+from spotcheck_tui.render.text import plain_lines
 from spotcheck_tui.screens.base import BaseScreen
+from spotcheck_tui.widgets.dialogs import AskDialog
 from spotcheck_tui.widgets.shell import in_thread
 
 if TYPE_CHECKING:
@@ -16,6 +21,7 @@ if TYPE_CHECKING:
 
 Outcome = TypeVar("Outcome")
 Change = Callable[[Options], Options]
+Refused = Callable[[SpotcheckError], object]
 SAMPLED_BY = ("target", "task", "group", "time", "seed")
 SLOW_SECONDS = 0.4
 READING_OPTIONS = tuple(name for name, spec in SPECS.items() if spec.group == READING)
@@ -40,12 +46,26 @@ class Draft:
 
     def table_for(self, options: Options) -> "Dataset":
         """The rows that `spotcheck run` would read, which for --sample depend on later choices."""
-        moved = any(getattr(options, name) != getattr(self._read_with, name) for name in SAMPLED_BY)
-        if options.sample and moved:
-            from spotcheck.data.read import read_table
+        from spotcheck.api.like import load_table
+        from spotcheck.data.derive import shape_table
 
-            self.dataset, self._read_with = read_table(options), options
+        moved = any(getattr(options, name) != getattr(self._read_with, name) for name in SAMPLED_BY)
+        if options.sample and options.data and moved:
+            self.dataset, self._read_with = load_table(options), options
+        self.dataset = shape_table(self.dataset, options)  # kept, so that the next edit need not derive again
         return self.dataset
+
+
+class MendingDialog(AskDialog):
+    """May open with the reason why its text was refused."""
+
+    def __init__(self, title: str, prompt: str, text: str, placeholder: str, why: Exception | None) -> None:
+        super().__init__(title, prompt, text, placeholder=placeholder)
+        self.why = why
+
+    def on_mount(self) -> None:
+        if self.why is not None:  # later, since AskDialog's own handler clears the line
+            self.call_later(self.complaint.show, Text(plain_lines(str(self.why)), BAD))
 
 
 class DraftScreen(BaseScreen, Generic[Outcome]):
@@ -75,17 +95,37 @@ class DraftScreen(BaseScreen, Generic[Outcome]):
         if self._tried != self.options and not self.waiting:
             self.edit(lambda options: options)
 
-    def edit(self, change: Change) -> None:
+    def edit(self, change: Change, refused: Refused | None = None) -> None:
         """`change` is called when its turn comes, so it sees the edits before it."""
-        self.in_turn(lambda: self.apply(change))
+        self.in_turn(lambda: self.apply(change), refused)
 
-    def in_turn(self, work: Callable[[], Awaitable[None]]) -> None:
+    def ask(
+        self,
+        title: str,
+        prompt: str,
+        text: str,
+        change: Callable[[Options, str], Options],
+        placeholder: str = "",
+        complaint: SpotcheckError | None = None,
+    ) -> None:
+        """Asks for a line of text. If the engine refuses it, the dialog comes back with the text and why."""
+
+        def answered(typed: str | None) -> None:
+            if typed is not None:
+                self.edit(
+                    lambda options: change(options, typed),
+                    lambda error: self.ask(title, prompt, typed, change, placeholder, error),
+                )
+
+        self.app.push_screen(MendingDialog(title, prompt, text, placeholder, complaint), answered)
+
+    def in_turn(self, work: Callable[[], Awaitable[None]], refused: Refused | None = None) -> None:
         async def wait_and_work() -> None:
             async with self.draft.turn:
                 try:
                     await work()
                 except SpotcheckError as error:
-                    self.shell.show_error(error)
+                    (refused if refused and self.is_attached else self.shell.show_error)(error)
                 self.waiting -= 1
                 self.slow = self.slow and bool(self.waiting)
                 if self.is_attached:

@@ -24,7 +24,7 @@ from spotcheck_tui.screens.data_preview import IMPORTING
 from spotcheck_tui.screens.draft import Draft, DraftScreen
 from spotcheck_tui.screens.models_settings import SettingList
 from spotcheck_tui.screens.models_tree import FamilyTree, Node
-from spotcheck_tui.widgets.dialogs import AskDialog, Choice, PickDialog, TextDialog
+from spotcheck_tui.widgets.dialogs import Choice, PickDialog, TextDialog
 from spotcheck_tui.widgets.keys import Key
 from spotcheck_tui.widgets.lines import Lines
 from spotcheck_tui.widgets.shell import in_thread
@@ -191,7 +191,7 @@ class ModelsScreen(DraftScreen[Setup]):
         if self.focused is self.settings and self.settings.current:
             self.settings.reset(self.settings.current)
         elif node is not None and node.kind == "parameter":
-            self._set_values(node.family, node.name, "")
+            self.edit(lambda options: self._with_values(options, node.family, node.name, ""))
         elif node is not None and self.focused is self.families:
             self.edit(lambda options: edits.without_values(options, self.families.families_at(node)))
 
@@ -203,7 +203,9 @@ class ModelsScreen(DraftScreen[Setup]):
             self.edit(lambda options: edits.only(options, self.families.families_at(node)))
 
     def action_add(self) -> None:
-        self.app.push_screen(AskDialog("Add models", MODELS_PROMPT, parse=split_list), self._add)
+        self.ask(
+            "Add models", MODELS_PROMPT, "", lambda options, text: self._added(options, split_list(text))
+        )
 
     def action_wrap(self) -> None:
         node, shape = self.families.current, self.shape
@@ -245,32 +247,31 @@ class ModelsScreen(DraftScreen[Setup]):
 
     def _add(self, models: tuple[str, ...] | None) -> None:
         if models:
-            self.edit(lambda options: edits.with_models(options, models))
-            for family in (FAMILIES[name] for name in map(edits.family_of, models) if name):
-                self.families.unfold(Node("group", family.group), Node("family", family.group, family.name))
+            self.edit(lambda options: self._added(options, models))
+
+    def _added(self, options: Options, models: tuple[str, ...]) -> Options:
+        for family in (FAMILIES[name] for name in map(edits.family_of, models) if name):
+            self.families.unfold(Node("group", family.group), Node("family", family.group, family.name))
+        return edits.with_models(options, models) if models else options
 
     def _ask_values(self, node: Node) -> None:
-        def answered(answer: tuple[str, str] | None) -> None:
-            if answer is not None:
-                self._set_values(node.family, *answer)
+        def change(options: Options, text: str) -> Options:
+            name, values = _name_and_values(text) if node.kind == "other" else (node.name, text)
+            return self._with_values(options, node.family, name, values)
 
         if node.kind == "other":
             prompt = "Any parameter of the estimator, and the values to try."
-            dialog = AskDialog(node.family, prompt, parse=_name_and_values, placeholder="name=values")
+            self.ask(node.family, prompt, "", change, "name=values")
         else:
             values = self.families.value_lists(node.family).get(node.name, "")
-            dialog = AskDialog(
-                f"{node.family}.{node.name}", VALUES_PROMPT, values, lambda text: (node.name, text)
-            )
-        self.app.push_screen(dialog, answered)
+            self.ask(f"{node.family}.{node.name}", VALUES_PROMPT, values, change)
 
-    def _set_values(self, family: str, name: str, text: str) -> None:
-        def change(options: Options, shape: Problem) -> Options:
-            return edits.with_values(
-                options, shape, FAMILIES[family], name, text, self.families.recipes(family)
-            )
-
-        self._edit(change)
+    def _with_values(self, options: Options, family: str, name: str, text: str) -> Options:
+        if self.shape is None:
+            return options
+        return edits.with_values(
+            options, self.shape, FAMILIES[family], name, text, self.families.recipes(family)
+        )
 
     def _draw_about(self, width: int, height: int) -> Text:
         if self.focused is self.settings:

@@ -2,13 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from rich.text import Text
 
 from spotcheck.catalog.presets import PRESETS
 from spotcheck.catalog.views import AUTO, VIEWS
-from spotcheck.options import DEFAULTS, OUTPUT, RUNNING, SCORING, SPECS, TRYING, Options
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import (
+    DEFAULTS,
+    OUTPUT,
+    RUNNING,
+    SCORING,
+    SPECS,
+    TRYING,
+    Options,
+    flag,
+    join_list,
+    split_list,
+)
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.schemes import NONE, SCHEMES, named_column
 from spotcheck.tasks.registry import TASKS
@@ -19,7 +32,15 @@ from spotcheck_tui.screens.draft import DraftScreen, without
 from spotcheck_tui.widgets.dialogs import Choice, PickDialog
 from spotcheck_tui.widgets.path_dialog import PathDialog
 from spotcheck_tui.widgets.row_list import RowList
-from spotcheck_tui.widgets.settings import AUTOMATIC, ask_value, label, setting_help, setting_line
+from spotcheck_tui.widgets.settings import (
+    AUTOMATIC,
+    ask_value,
+    label,
+    parse_value,
+    setting_help,
+    setting_line,
+    typed_value,
+)
 from spotcheck_tui.widgets.several_dialog import SeveralDialog
 
 # The tree edits the first three, and plugins are loaded before the app opens.
@@ -71,21 +92,27 @@ class SettingList(RowList[str]):
         if name == "preset":
             presets = [Choice(preset.name, preset.name, preset.description) for preset in PRESETS.values()]
             dialog = SeveralDialog("Preset", presets, edits.presets_of(options), SPECS[name].help)
-            self._ask(dialog, edits.with_presets)
+            self._ask_several(dialog, edits.with_presets)
         elif name == "views":
             views = [Choice(view.name, view_spelling(view), view.description) for view in VIEWS.values()]
             dialog = SeveralDialog("Views", views, options.views or (AUTO,), VIEW_SPELLING)
-            self._ask(
+            self._ask_several(
                 dialog, lambda options, views: replace(options, views=() if views == (AUTO,) else views)
             )
         elif name == "test":
-            self._ask(PathDialog("A table to test on"), lambda options, path: replace(options, test=path))
+            self._ask(
+                PathDialog("A table to test on"),
+                lambda options, path: replace(options, test=path),
+                lambda path, error: self._type(name, path, error),
+            )
         elif SPECS[name].form == "flag":
             home.edit(lambda options: replace(options, **{name: not getattr(options, name)}))  # type: ignore[arg-type]
         elif name == "cv":
             ask_value(home.shell, name, options, self._set_scheme, self._choices(name))
+        elif choices := self._choices(name):
+            ask_value(home.shell, name, options, lambda value: self._set(name, value), choices)
         else:
-            ask_value(home.shell, name, options, lambda value: self._set(name, value), self._choices(name))
+            self._type(name, typed_value(name, options))
 
     def reset(self, name: str) -> None:
         self.home.edit(
@@ -105,10 +132,31 @@ class SettingList(RowList[str]):
         )
         self._ask(dialog, lambda options, column: edits.with_scheme(options, kind, **{needed: column}))
 
-    def _ask(self, dialog: Any, change: Callable[[Options, Any], Options]) -> None:
+    def _type(self, name: str, text: str, complaint: SpotcheckError | None = None) -> None:
+        def change(options: Options, typed: str) -> Options:
+            return replace(options, **{name: parse_value(name, typed)})
+
+        prompt = f"{SPECS[name].help} Leave it empty for the default."
+        self.home.ask(flag(name), prompt, text, change, SPECS[name].metavar.lower(), complaint)
+
+    def _ask_several(self, dialog: SeveralDialog, change: Callable[[Options, Any], Options]) -> None:
+        def typed(options: Options, text: str) -> Options:
+            return change(options, split_list(text))
+
+        def mend(values: tuple[str, ...], error: SpotcheckError) -> None:
+            self.home.ask(dialog.heading, dialog.spelling, join_list(values), typed, complaint=error)
+
+        self._ask(dialog, change, mend)
+
+    def _ask(
+        self,
+        dialog: Any,
+        change: Callable[[Options, Any], Options],
+        mend: Callable[[Any, SpotcheckError], None] | None = None,
+    ) -> None:
         def answered(answer: Any) -> None:
             if answer is not None:
-                self.home.edit(lambda options: change(options, answer))
+                self.home.edit(lambda options: change(options, answer), mend and partial(mend, answer))
 
         self.app.push_screen(dialog, answered)
 

@@ -21,6 +21,7 @@ from spotcheck_tui.render.verdict import render_verdict, verdict_lines
 from spotcheck_tui.screens.results_delivering import DeliveringKeys
 from spotcheck_tui.screens.results_details import DetailKeys
 from spotcheck_tui.screens.results_improving import ImprovingKeys
+from spotcheck_tui.screens.results_like import LikeKeys
 from spotcheck_tui.widgets.board_table import RANK, SPREAD, BoardTable
 from spotcheck_tui.widgets.dialogs import AskDialog, Choice, PickDialog, TextDialog
 from spotcheck_tui.widgets.keys import Key
@@ -37,7 +38,7 @@ AIR = 4  # the blank lines of a tall screen
 TALL = 36  # from here on there is room for every finding and some air
 
 
-class ResultsScreen(DetailKeys, ImprovingKeys, DeliveringKeys):
+class ResultsScreen(DetailKeys, ImprovingKeys, DeliveringKeys, LikeKeys):
     DEFAULT_CSS = """
     ResultsScreen #progress { height: 1; padding: 0 1; }
     ResultsScreen #boxes, ResultsScreen #verdict { padding: 0 1; }

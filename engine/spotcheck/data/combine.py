@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
+from spotcheck.data.derive import without_derived
 from spotcheck.data.read import read_table
 from spotcheck.data.reading.assemble import unread_cells
 from spotcheck.data.reading.convert import Reader, Typed
@@ -49,7 +50,7 @@ def read_test(options: Options, dataset: Dataset) -> Dataset:
     """Read `options.test` with the column types of `dataset`, for `append_rows`."""
     # How the first file is laid out says nothing about the second.
     own = Options(options.test, na=options.na, date_format=options.date_format, encoding=options.encoding)
-    return read_table(own, expected=_expected(dataset))
+    return read_table(own, expected=_expected(without_derived(dataset)))
 
 
 def append_rows(dataset: Dataset, other: Dataset, needed: Iterable[str] | None = None) -> Dataset:

@@ -77,7 +77,8 @@ def _sampled(dataset: Dataset, options: Options) -> Dataset:
         return dataset
     options = replace(options, target=options.target or dataset.default_target)
     targets, groups = key_columns(list(frame.columns), options, dataset.name)
-    kept, group = choose_rows(len(frame), options, frame[targets[0]], [frame[name] for name in groups])
+    target = frame[targets[0]] if targets else None
+    kept, group = choose_rows(len(frame), options, target, [frame[name] for name in groups])
     return replace(
         dataset,
         frame=frame.iloc[kept].reset_index(drop=True),

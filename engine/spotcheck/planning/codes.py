@@ -151,6 +151,48 @@ _CODES = (
         "The file is used as given. Remove the overlap, or use `--holdout`.",
     ),
     Code(
+        "where",
+        "`--where` keeps some of the rows.",
+        "The scores say nothing about the others.",
+        "Models learn from those rows and are scored on them. `predict` answers for every row.",
+    ),
+    Code(
+        "where-target",
+        "`--where` reads the target.",
+        "A new row's answer is not known, so new rows cannot be chosen in the same way.",
+        "The rows are chosen as asked. Leave `--where` out to score on every row.",
+    ),
+    Code(
+        "derive-failed",
+        "An expression of `--derive` fails in some rows, as `ln(0)` does.",
+        "One such row must not stop a run or a prediction.",
+        "They count as missing. `CASE WHEN` gives them a value.",
+    ),
+    Code(
+        "derived-target",
+        "The target is a derived column.",
+        "Every model could work it out from its sources.",
+        "They are set aside, with all else that is derived from them. `--keep COLUMN` uses one.",
+    ),
+    Code(
+        "same-splits",
+        "The run has the splits of an earlier one, through `--like`.",
+        "Only scores on the same folds can be paired.",
+        "`spotcheck diff` compares the two.",
+    ),
+    Code(
+        "new-splits",
+        "`--like` cannot keep the earlier splits: the rows, the target or an option of the splits changed.",
+        "Differences between the two runs then include the luck of the splits.",
+        "New splits are cut.",
+    ),
+    Code(
+        "outdated-splits",
+        "The checks now see a time order, subjects or copies that the splits kept by `--like` ignore.",
+        "The scores of both runs may be too good.",
+        "The splits are kept. `--group COLUMN` or `--time COLUMN` cuts new ones.",
+    ),
+    Code(
         "no-signal",
         "After a run, the winner cannot be told from the baseline.",
         "The top of the board is then luck.",

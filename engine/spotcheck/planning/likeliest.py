@@ -21,7 +21,7 @@ MANY_LABELS = 20
 def likeliest_target(dataset: Dataset) -> str:
     if dataset.default_target:
         return dataset.default_target[0]
-    names = list(dataset.frame.columns)
+    names = list(dataset.frame.columns)[: dataset.frame.shape[1] - len(dataset.derived)]
     if not names:
         raise SpotcheckError(f"{dataset.name} has no columns.")
     if len(names) > WIDE:

@@ -6,12 +6,15 @@ import numpy as np
 
 from spotcheck.data.combine import append_rows
 from spotcheck.data.dataset import Dataset
+from spotcheck.data.derive import replay, without_derived
 from spotcheck.data.finding import Finding
+from spotcheck.data.schema import ancestry
 from spotcheck.data.values import listed
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.checks.overlap import overlap_finding
 from spotcheck.planning.checks.shape import is_imbalanced
+from spotcheck.planning.kept import outline_of
 from spotcheck.planning.likeliest import likeliest_target
 from spotcheck.planning.names import typed
 from spotcheck.planning.plan import Plan, Rows, Split
@@ -28,13 +31,24 @@ WHERE_AUC_CANNOT_SERVE = "balanced_accuracy"
 
 
 def make_plan(dataset: Dataset, options: Options, test: Dataset | None = None) -> tuple[Dataset, Plan, Rows]:
-    """The Dataset returned has the rows of `test` appended, as the holdout."""
+    """The Dataset returned has its derived columns, and the rows of `test` appended as the holdout."""
+    earlier = dataset.precedent
+    if test is None and earlier and options.holdout is None:
+        test = earlier.test
     refuse_contradictions(options if test is None else replace(options, test=test.name))
     study = study_table(dataset, options)
+    dataset = study.dataset
     target = _learnable_target(study, dataset)
     rows, layout = study.structure.rows, study.structure.layout
     imbalanced = is_imbalanced(target, rows)
-    metric = TASKS[target.task].metric(options.metric or TASKS[target.task].default_metric(imbalanced))
+    usual = TASKS[target.task].default_metric(imbalanced)
+    if (
+        earlier
+        and (earlier.target, earlier.task) == (target.name, target.task)
+        and not earlier.options.metric
+    ):
+        usual = earlier.metric
+    metric = TASKS[target.task].metric(options.metric or usual)
     validation = cut_splits(study, target, options, metric)
     metric, changed = _scorable_metric(metric, validation, target, options)
     findings: list[Finding | None] = [*study.findings, *validation.findings, changed]
@@ -67,7 +81,12 @@ def make_plan(dataset: Dataset, options: Options, test: Dataset | None = None) -
         findings=tuple(finding for finding in findings if finding),
     )
     units = bootstrap_units(layout, splits, len(values))
-    return dataset, plan, Rows(values, splits, _compact(holdout) if holdout else None, units)
+    outline = outline_of(study.structure) if study.inherited else None
+    return (
+        replace(dataset, precedent=None, outline=outline),
+        plan,
+        Rows(values, splits, _compact(holdout) if holdout else None, units),
+    )
 
 
 def _learnable_target(study: Study, dataset: Dataset) -> Target:
@@ -117,8 +136,19 @@ def _scorable_metric(
 def _with_test_rows(
     dataset: Dataset, test: Dataset, study: Study, target: Target
 ) -> tuple[Dataset, np.ndarray, Split]:
-    both, first = append_rows(dataset, test, needed=study.schema.features), len(dataset.frame)
-    values = extend_target(target, both.frame[target.name].iloc[first:], test.name)
+    own, first = without_derived(dataset), len(dataset.frame)
+    chosen_by = [source.name for source in dataset.where.sources] if dataset.where else []
+    needed = ancestry([*study.schema.features, *chosen_by], dataset.derived)
+    both = append_rows(own, test, needed=[name for name in own.frame.columns if name in needed])
+    both = replace(replay(both, dataset.derived, dataset.where), test_from=first, test_name=test.name)
+    answers = both.frame[target.name].iloc[first:]
+    if both.kept is not None:
+        if not both.kept[first:].any():
+            raise SpotcheckError(
+                f"No row of {test.name} meets --where {study.schema.where}, so none can be scored."
+            )
+        answers = answers.where(both.kept[first:])
+    values = extend_target(target, answers, test.name)
     locked = first + np.flatnonzero(replace(target, values=values).known[first:])
     if len(locked) == 0:
         raise SpotcheckError(

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+import pandas as pd
+
 from spotcheck.data.apply import inputs_for
 from spotcheck.data.dataset import Dataset
+from spotcheck.data.derive import kept_rows, shape_table
 from spotcheck.data.finding import Finding
 from spotcheck.data.kinds import column_findings, describe_columns, parse_kinds
 from spotcheck.data.schema import Column, Schema
@@ -11,8 +15,12 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.checks.table import Evidence, Table
 from spotcheck.planning.codes import CODES
+from spotcheck.planning.inherit import inherit
+from spotcheck.planning.kept import widened_structure, widened_target
 from spotcheck.planning.layout import Layout
 from spotcheck.planning.likeliest import likeliest_target
+from spotcheck.planning.own_columns import own_findings, refuse_deriving_from, set_makers_aside
+from spotcheck.planning.plan import Split
 from spotcheck.planning.roles import chosen_role, read_choices, with_role
 from spotcheck.planning.structure import Structure, settle_structure
 from spotcheck.planning.target import Target, read_target
@@ -22,6 +30,8 @@ __all__ = ["Study", "likeliest_target", "study_table"]
 
 @dataclass(frozen=True, eq=False)
 class Study:
+    """Row positions are those of the whole table, also under --where."""
+
     schema: Schema
     task: str | None
     task_reason: str
@@ -29,12 +39,35 @@ class Study:
     target: Target | None = field(repr=False)
     structure: Structure = field(repr=False)
     table: Table = field(repr=False)
+    dataset: Dataset = field(repr=False)  # with its derived columns
+    shown: pd.DataFrame = field(repr=False)  # the rows that --where keeps, indexed by their positions
+    inherited: list[Split] | None = field(repr=False)  # the splits of an earlier run
 
 
 def study_table(dataset: Dataset, options: Options) -> Study:
     if dataset.frame.empty:
         raise SpotcheckError(f"{dataset.name} has no rows.")
+    if dataset.test_from is not None:
+        dataset = replace(dataset, frame=dataset.frame.iloc[: dataset.test_from])
+    whole = shape_table(dataset, options)
+    kept = kept_rows(whole)
+    if whole.kept is None:
+        return _study(whole, whole, options)
+    study = _study(replace(kept, frame=kept.frame.reset_index(drop=True)), whole, options)
+    at, rows = np.asarray(kept.frame.index), len(whole.frame)
+    return replace(
+        study,
+        target=study.target and widened_target(study.target, at, rows),
+        structure=widened_structure(study.structure, at, rows),
+        table=replace(study.table, frame=whole.frame, _codes={}),
+        shown=kept.frame,
+        inherited=study.inherited and [Split(at[split.train], at[split.test]) for split in study.inherited],
+    )
+
+
+def _study(dataset: Dataset, whole: Dataset, options: Options) -> Study:
     choices, kinds = read_choices(dataset, options), parse_kinds(options.kind, dataset)
+    refuse_deriving_from(choices.target, whole)
     described = describe_columns(dataset, kinds)[0]
     table = Table(
         dataset.frame,
@@ -45,8 +78,13 @@ def study_table(dataset: Dataset, options: Options) -> Study:
     target = None
     if choices.target is not None:
         target = read_target(dataset.frame[choices.target], options, kinds.get(choices.target))
-    structure = settle_structure(table, target, options)
+    makers = set_makers_aside(table, whole)
+    fresh = settle_structure(table, target, options)
+    inheritance = inherit(whole, table, target, fresh, options)
+    structure = inheritance.structure
     _set_subject_aside(table, structure.layout)
+    if fresh.layout.subject != structure.layout.subject:
+        _set_subject_aside(table, replace(fresh.layout, grouped=False))
     checked = _run_checks(Evidence(table, target, structure.rows, structure.layout)) if target else []
     # A column that the user left out needs no finding to explain it.
     noticed = [
@@ -55,9 +93,22 @@ def study_table(dataset: Dataset, options: Options) -> Study:
         if column.role == "target" or not choices.left_out(column.name)
     ]
     findings = (*dataset.findings, *column_findings(dataset, noticed), *structure.layout.findings, *checked)
+    findings += (*own_findings(whole, choices.target), *filter(None, [makers]), *inheritance.findings)
     schema = _schema(dataset, table, target, structure.layout)
+    schema = replace(schema, derived=whole.derived, where=whole.where.expression if whole.where else "")
     task, reason = (target.task, target.reason) if target else (None, "")
-    return Study(schema, task, reason, _gravest_first(findings), target, structure, table)
+    return Study(
+        schema,
+        task,
+        reason,
+        _gravest_first(findings),
+        target,
+        structure,
+        table,
+        whole,
+        dataset.frame,
+        inheritance.splits,
+    )
 
 
 def _set_subject_aside(table: Table, layout: Layout) -> None:
@@ -81,7 +132,10 @@ def _run_checks(evidence: Evidence) -> list[Finding]:
 
 def _gravest_first(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
     """The board has room for one headline, and it should be one that changes what the scores mean."""
-    grave = ("target-copy", "suspect-leak", "time-order", "repeated-subjects", "copied-rows", "identifier")
+    grave = (
+        *("where-target", "target-copy", "suspect-leak", "outdated-splits", "new-splits", "where"),
+        *("time-order", "repeated-subjects", "copied-rows", "derived-target", "derive-failed", "identifier"),
+    )
     return tuple(sorted(findings, key=lambda f: grave.index(f.code) if f.code in grave else len(grave)))
 
 

@@ -38,6 +38,12 @@ class Validation:
 
 
 def cut_splits(study: Study, target: Target, options: Options, metric: Metric) -> Validation:
+    if study.inherited and (earlier := study.dataset.precedent):
+        folds = len(study.inherited) // earlier.repeats
+        request = replace(
+            _request(earlier.kind, study, target, options), folds=folds, repeats=earlier.repeats
+        )
+        return Validation(earlier.kind, request, study.inherited, ())
     kind = _choose_scheme(study.structure.layout, target, options)
     request = _request(kind, study, target, options)
     wanted, why = request.folds, ""

@@ -2,16 +2,26 @@
 
 import json
 from collections.abc import Collection
+from dataclasses import asdict, replace
+from typing import Any
 
 import pandas as pd
 
-from spotcheck.data.dataset import Dataset
+from spotcheck.data.dataset import Dataset, Outline
+from spotcheck.data.finding import Finding
+from spotcheck.data.schema import Derived
 from spotcheck.store.arrays import pack, unpack
 from spotcheck.store.runfile import RunFile
 
+OUTLINE_ARRAYS = ("rows", "locked", "copies")
+
 
 def write_dataset(file: RunFile, dataset: Dataset) -> None:
-    file.set("dataset", {"name": dataset.name, "reading": dataset.reading})
+    file.set("dataset", _about(dataset))
+    arrays = {f"outline {name}": getattr(dataset.outline, name, None) for name in OUTLINE_ARRAYS}
+    for label, array in (arrays | {"kept": dataset.kept}).items():
+        if array is not None:
+            file.db.execute("INSERT INTO arrays VALUES (?, ?)", (label, pack(array)))
     for position, (name, cells) in enumerate(dataset.frame.items()):
         levels = None
         if isinstance(cells.dtype, pd.CategoricalDtype):
@@ -26,7 +36,51 @@ def read_dataset(file: RunFile, names: Collection[str] | None = None) -> Dataset
     stored = file.db.execute("SELECT position, name FROM columns ORDER BY position").fetchall()
     columns = {name: _read_column(file, at) for at, name in stored if wanted is None or name in wanted}
     about = file.get("dataset")
-    return Dataset(about["name"], pd.DataFrame(columns, copy=False), tuple(about["reading"]))
+    dataset = Dataset(about["name"], pd.DataFrame(columns, copy=False), tuple(about["reading"]))
+    return dataset if names is not None else _with_history(dataset, about, file)
+
+
+def _about(dataset: Dataset) -> dict[str, Any]:
+    outline = dataset.outline
+    return {
+        "name": dataset.name,
+        "reading": dataset.reading,
+        "findings": [asdict(finding) for finding in dataset.findings],
+        "styles": dataset.styles,
+        "sampled_from": dataset.sampled_from,
+        "derived": [asdict(item) for item in dataset.derived],
+        "where": dataset.where and asdict(dataset.where),
+        "test_from": dataset.test_from,
+        "test_name": dataset.test_name,
+        "outline": outline and [outline.time, outline.subject, outline.grouped],
+    }
+
+
+def _with_history(dataset: Dataset, about: dict[str, Any], file: RunFile) -> Dataset:
+    """All that planning the table again needs. Earlier run files have none of it."""
+
+    def array(name: str) -> Any:
+        found = file.db.execute("SELECT value FROM arrays WHERE name = ?", (name,)).fetchone()
+        return found and unpack(found[0])
+
+    outline = about.get("outline") and [*about["outline"], *(array(f"outline {n}") for n in OUTLINE_ARRAYS)]
+    return replace(
+        dataset,
+        findings=tuple(map(Finding.from_json, about.get("findings", ()))),
+        styles=about.get("styles") or _styles_in_plan(file),
+        sampled_from=about.get("sampled_from", 0),
+        derived=tuple(map(Derived.from_json, about.get("derived", ()))),
+        where=Derived.from_json(about["where"]) if about.get("where") else None,
+        kept=array("kept"),
+        test_from=about.get("test_from"),
+        test_name=about.get("test_name", ""),
+        outline=Outline(*outline) if outline else None,
+    )
+
+
+def _styles_in_plan(file: RunFile) -> dict[str, str]:
+    columns = file.get("plan")["schema"]["columns"] if file.get("plan") else ()
+    return {column["name"]: column["style"] for column in columns if column.get("style")}
 
 
 def _read_column(file: RunFile, position: int) -> pd.Series:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from spotcheck.data.identifiers import SUBJECTS, name_words
 from spotcheck.data.values import category_codes, pick_names, stored_as
-from spotcheck.options import Options
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options, split_derivation
 
 SUBJECT_NAME = re.compile(rf"^({SUBJECTS}) ?(id|no|nr|number|code)?$|. id$")
 MOST_NUMBERED_CLASSES = 20
@@ -19,7 +20,13 @@ KEPT_OF_EACH_CLASS = 2
 
 def key_columns(names: Sequence[str], options: Options, file: str) -> tuple[list[str], list[str]]:
     """The target, and the columns that may name groups."""
-    targets = list(pick_names(options.target, names, file))[:1]
+    made = {split_derivation(text)[0] for text in options.derive}  # after the sample is drawn
+    targets = list(pick_names([name for name in options.target if name not in made], names, file))[:1]
+    if options.group in made:
+        raise SpotcheckError(
+            f"--sample cannot keep the groups of {options.group!r} whole, since it is derived afterwards. "
+            "Leave out --sample."
+        )
     if options.group == "none" and "none" not in names:
         return targets, []
     if options.group:

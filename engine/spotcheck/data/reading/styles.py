@@ -95,7 +95,8 @@ class Typist:
             return name in self.expected.columns
         left_out = name in options.drop or (bool(options.features) and name not in options.features)
         left_out |= any(f"{name}={kind}" in options.kind for kind in ("category", "text", "identifier"))
-        return self.strict and (not left_out or name in (*options.target, options.time))
+        is_source = any(name.lower() in text.lower() for text in (*options.derive, options.where or ""))
+        return self.strict and (is_source or not left_out or name in (*options.target, options.time))
 
     def _numbers(self, reader: Reader, trained: Column | None) -> Typed:
         marks = {self.options.decimal} if self.options.decimal else set(reader.marks)

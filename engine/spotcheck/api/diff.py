@@ -1,0 +1,187 @@
+"""What changed between two runs, and what that did to each model's score."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from spotcheck.api.diff_pairing import Pairing, Unpaired
+from spotcheck.api.run import Run
+from spotcheck.options import DEFAULTS, EARLIER, OUTPUT, SPECS, flag, join_list
+from spotcheck.ranking.board import Board, Row
+from spotcheck.ranking.rank import chances
+from spotcheck.ranking.ties import SURE, Chances, paired_differences
+from spotcheck.tasks.registry import TASKS
+
+
+@dataclass(frozen=True)
+class Change:
+    """For a list, such as the features, only what went and what came. "" is nothing, or the default."""
+
+    what: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class ModelChange:
+    name: str
+    status_before: str | None  # None where the run lacks the model
+    status_after: str | None
+    before: float | None
+    after: float | None
+    change: float | None = None  # after less before
+    by_fold: tuple[float, ...] = ()
+    chances: Chances | None = None  # that it is worse, the same or better afterwards
+
+    @property
+    def verdict(self) -> str | None:
+        if self.chances is None:
+            return None
+        sure = {"better": self.chances.better, "worse": self.chances.worse, "same": self.chances.equal}
+        return next((word for word, chance in sure.items() if chance >= SURE), "unclear")
+
+
+@dataclass(frozen=True)
+class Diff:
+    before: Board
+    after: Board
+    changes: tuple[Change, ...]
+    models: tuple[ModelChange, ...]  # in the order of the later run's board
+    unpaired: str | None  # why the scores cannot be paired
+    folds: int = 0  # that are paired
+    shared_rows: int | None = None  # that both tested, where either tested others too
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "before": _side_json(self.before),
+            "after": _side_json(self.after),
+            "metric": self.after.metric,
+            "greater_is_better": self.after.greater_is_better,
+            "paired": self.unpaired is None,
+            "reason": self.unpaired,
+            "folds": self.folds,
+            "shared_rows": self.shared_rows,
+            "changes": [asdict(change) for change in self.changes],
+            "models": [asdict(model) | {"verdict": model.verdict} for model in self.models],
+        }
+
+
+def diff_runs(first: Run, second: Run, metric: str | None = None) -> Diff:
+    """Both are scored by `metric`, or else by that of the second."""
+    after = _board(second, metric)
+    is_comparable = (first.plan.targets, first.plan.task) == (second.plan.targets, second.plan.task)
+    before = _board(first, after.metric if is_comparable else None)
+    changes, matched = tuple(_changes(first, second)), list(_matched(before, after))
+    models = tuple(_plain_change(old, new, is_comparable) for old, new in matched)
+    try:
+        if not is_comparable:
+            raise Unpaired("the runs predict different things")
+        pairing = Pairing(first, second)
+    except Unpaired as why:
+        return Diff(before, after, changes, models, str(why))
+    models = tuple(
+        _paired_change(model, (old.name, new.name), pairing, after.metric)
+        if old and new and model.change is not None
+        else model
+        for model, (old, new) in zip(models, matched, strict=True)
+    )
+    shared_rows = None if pairing.is_whole else pairing.tested
+    return Diff(before, after, changes, models, None, pairing.plan.scheme.count, shared_rows)
+
+
+def _board(run: Run, metric: str | None) -> Board:
+    if not run.is_live:
+        run.judge(metric)
+    return run.board(metric)
+
+
+def _matched(before: Board, after: Board) -> Iterator[tuple[Row | None, Row | None]]:
+    """By name, or else by recipe: a name gains its view when a run has several."""
+    waiting, names = {row.name: row for row in before.rows}, {row.name for row in after.rows}
+    for new in after.rows:
+        alike = (
+            old.name
+            for old in waiting.values()
+            if old.name not in names
+            and (old.family, old.params, old.view) == (new.family, new.params, new.view)
+            if not (old.origin or new.origin)
+        )
+        yield waiting.pop(new.name if new.name in waiting else next(alike, ""), None), new
+    yield from ((old, None) for old in waiting.values())
+
+
+def _plain_change(old: Row | None, new: Row | None, is_comparable: bool) -> ModelChange:
+    before, after = old.mean if old else None, new.mean if new else None
+    return ModelChange(
+        next(row.name for row in (new, old) if row),
+        old.status if old else None,
+        new.status if new else None,
+        before,
+        after,
+        after - before if is_comparable and before is not None and after is not None else None,
+    )
+
+
+def _paired_change(
+    model: ModelChange, names: tuple[str, str], pairing: Pairing, metric_name: str
+) -> ModelChange:
+    metric = TASKS[pairing.plan.task].metric(metric_name)
+    old, new = (
+        pairing.scored(side, side.run.entries([name])[0], metric)
+        for side, name in zip(pairing.sides, names, strict=True)
+    )
+    before, after = old.standing.mean(metric.name), new.standing.mean(metric.name)
+    if before is None or after is None:
+        return replace(model, before=before, after=after, change=None)
+    by_fold = paired_differences(new.standing.scores[metric.name], old.standing.scores[metric.name], 1)
+    return replace(
+        model,
+        before=before,
+        after=after,
+        change=after - before,
+        by_fold=tuple(by_fold.tolist()),
+        chances=chances(new, old, metric, pairing.plan),
+    )
+
+
+def _changes(first: Run, second: Run) -> Iterator[Change]:
+    old, new = _facts(first), _facts(second)
+    for what in old:
+        before, after = old[what], new[what]
+        if isinstance(before, tuple) and isinstance(after, tuple):
+            gone, come = [x for x in before if x not in after], [x for x in after if x not in before]
+            join = "; ".join if what == flag("derive") else join_list
+            before, after = join(gone) if gone else "", join(come) if come else ""
+        if before != after:
+            yield Change(what, str(before), str(after))
+
+
+def _facts(run: Run) -> dict[str, str | tuple[str, ...]]:
+    plan, options = run.plan, run.options
+    facts: dict[str, str | tuple[str, ...]] = {"table": plan.data_name, "target": join_list(plan.targets)}
+    for name, spec in SPECS.items():
+        value = getattr(options, name)
+        if spec.group not in (EARLIER, OUTPUT) and name not in ("target", "task", "metric", "test"):
+            is_default = value == getattr(DEFAULTS, name) and name != "seed"
+            word = "" if is_default else {"True": "yes", "False": "no"}.get(str(value), str(value))
+            facts[flag(name)] = value if isinstance(value, tuple) else word
+    return facts | {
+        "task": plan.task,
+        "metric": plan.metric,
+        "features": plan.schema.features,
+        "rows": f"{plan.rows:,}",
+        "holdout rows": f"{plan.holdout_rows:,}",
+        "splits": plan.scheme.description,
+        "versions": tuple(f"{name} {version}" for name, version in run.versions.items()),
+    }
+
+
+def _side_json(board: Board) -> dict[str, Any]:
+    return {
+        "run": board.path,
+        "name": board.name,
+        "state": board.state,
+        "metric": board.metric,
+        "winner": board.winner and board.winner.name,
+        "expected": board.expected and asdict(board.expected),
+    }

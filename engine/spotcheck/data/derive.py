@@ -1,0 +1,185 @@
+"""The user's own columns (--derive) and rows (--where)."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.schema import Derived, Source
+from spotcheck.data.standalone_derive import derive_columns
+from spotcheck.data.values import categorical, code_width, spellings, stored_as
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options, split_derivation
+
+LARGEST_WHOLE = 2**31  # so that the product of any two fits a BIGINT
+LONGEST_QUOTED = 60
+GIVES = {
+    "number": r"BOOLEAN|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)",
+    "days": "INTERVAL",
+    "date": r"DATE|TIMESTAMP[\w ]*",
+    "text": "VARCHAR",
+}
+
+
+class BadExpression(SpotcheckError):
+    def __init__(self, typed: str, cause: str) -> None:
+        super().__init__(f"{typed}: {cause}")
+        self.cause = cause  # enough where the expression is in sight
+
+
+def shape_table(dataset: Dataset, options: Options) -> Dataset:
+    """With the options' derived columns, and their rows marked. What it has already is reused."""
+    wanted = [split_derivation(text) for text in options.derive]
+    same = 0
+    while same < min(len(wanted), len(dataset.derived)) and wanted[same] == dataset.derived[same].definition:
+        same += 1
+    if same < len(dataset.derived):
+        dataset = without_derived(dataset, same)
+    for name, expression in wanted[same:]:
+        dataset = with_column(dataset, name, expression)
+    condition = (options.where or "").strip()
+    if condition == (dataset.where.expression if dataset.where else ""):
+        return dataset
+    return with_condition(dataset, condition) if condition else replace(dataset, where=None, kept=None)
+
+
+def without_derived(dataset: Dataset, but_first: int = 0) -> Dataset:
+    frame = dataset.frame.drop(columns=[item.name for item in dataset.derived[but_first:]])
+    return replace(dataset, frame=frame, derived=dataset.derived[:but_first], where=None, kept=None)
+
+
+def with_column(dataset: Dataset, name: str, expression: str) -> Dataset:
+    with _blaming(f"--derive {name}={expression}"):
+        if taken := [other for other in dataset.frame.columns if other.strip().lower() == name.lower()]:
+            raise SpotcheckError(f"There is a column {taken[0]!r} already. Choose another name.")
+        item, values = _work_out(dataset, name, expression, is_condition=False)
+    frame = dataset.frame.copy(deep=False)
+    frame[name] = _as_stored(values)
+    return replace(dataset, frame=frame, derived=(*dataset.derived, item))
+
+
+def with_condition(dataset: Dataset, expression: str) -> Dataset:
+    with _blaming(f"--where {expression}"):
+        item, values = _work_out(dataset, "", expression, is_condition=True)
+        if not (values == 1).any():
+            raise SpotcheckError(f"No row of {dataset.name} meets it.")
+    return replace(dataset, where=item, kept=(values == 1).to_numpy())
+
+
+def kept_rows(dataset: Dataset) -> Dataset:
+    """Only the rows that --where keeps. Their index is their position in the whole table."""
+    if dataset.kept is None:
+        return dataset
+    frame = dataset.frame[dataset.kept[: len(dataset.frame)]]
+    for name in frame.select_dtypes("category"):
+        frame[name] = frame[name].cat.remove_unused_categories()
+    return replace(dataset, frame=frame, kept=None, sampled_from=dataset.sampled_from or len(dataset.frame))
+
+
+def replay(dataset: Dataset, derived: Sequence[Derived], where: Derived | None = None) -> Dataset:
+    """The same derivations on other rows. They may come from someone's file, so they are checked again."""
+    frame = dataset.frame.copy(deep=False)
+    for item in derived:
+        frame[item.name] = _as_stored(_replayed(frame, item))
+    kept = (_replayed(frame, where) == 1).to_numpy() if where else None
+    return replace(dataset, frame=frame, derived=tuple(derived), where=where, kept=kept)
+
+
+def check_derivations(derived: Iterable[Derived]) -> None:
+    for item in derived:
+        from spotcheck.data.expressions import columns_read
+
+        with _blaming(f"The derived column {item.name}={item.expression}"):
+            columns_read(item.expression, [source.name for source in item.sources], "its sources")
+
+
+def _replayed(frame: pd.DataFrame, item: Derived) -> pd.Series:
+    check_derivations([item])
+    with _blaming(f"{item.name}={item.expression}" if item.name else f"--where {item.expression}"):
+        return _values(frame, item)
+
+
+def _values(frame: pd.DataFrame, item: Derived, strict: bool = False) -> pd.Series:
+    sources = frame[[source.name for source in item.sources]]
+    return derive_columns(sources, [asdict(item)], strict)[item.name]
+
+
+def _work_out(dataset: Dataset, name: str, expression: str, is_condition: bool) -> tuple[Derived, pd.Series]:
+    import duckdb
+
+    from spotcheck.data.expressions import columns_read
+
+    frame = dataset.frame
+    names = columns_read(expression, list(frame.columns), dataset.name)
+    if not names:
+        raise SpotcheckError('It reads no column. One whose name is a number goes in "double" quotes.')
+    sources = tuple(_source(frame[source], dataset.styles.get(source, "")) for source in names)
+    item = Derived(name, expression, sources, _gives(expression, sources, is_condition))
+    try:
+        values = _values(frame, item, strict=True)
+    except (duckdb.DataError, duckdb.InvalidInputException) as error:
+        item, values = replace(item, error=_first_line(error)), _values(frame, item)
+    if values.dtype.kind == "f" and np.isinf(values).any():
+        item = replace(item, error=item.error or "the result is infinite, as for ln(0) or 1/0")
+        values = values.where(np.isfinite(values))
+    if item.error and values.isna().all():
+        raise SpotcheckError(f"It fails in every row: {item.error}.")
+    return replace(item, gaps=int(values.isna().sum())), values
+
+
+def _source(series: pd.Series, style: str) -> Source:
+    name, present = str(series.name), series.dropna()
+    if stored_as(series) == "text":
+        words = [word.strip() for word in spellings(series)[1]]
+        return Source(name, "VARCHAR", "", code_width(words), "NA" in words)
+    if stored_as(series) == "date":
+        return Source(name, "DATE" if (present == present.dt.normalize()).all() else "TIMESTAMP", style)
+    is_whole = ((present % 1 == 0) & (present.abs() <= LARGEST_WHOLE)).all()
+    return Source(name, "BIGINT" if is_whole else "DOUBLE", style)
+
+
+def _gives(expression: str, sources: Sequence[Source], is_condition: bool) -> str:
+    from spotcheck.data.duck import connect, quoted
+
+    columns = ", ".join(f"NULL::{source.type} AS {quoted(source.name)}" for source in sources)
+    with connect() as database:
+        database.execute("SET enable_external_access = false")
+        kind = database.execute(f"DESCRIBE SELECT (\n{expression}\n) FROM (SELECT {columns})").fetchall()[0][
+            1
+        ]
+    if is_condition and kind != "BOOLEAN":
+        raise SpotcheckError("It must be true or false for each row, as Age >= 18 is.")
+    for gives, pattern in GIVES.items():
+        if re.fullmatch(pattern, kind):
+            return gives
+    advice = "Take one item, as in string_split(Name, ' ')[1]." if kind.endswith("]") else "Cast it to one."
+    raise SpotcheckError(f"It gives a {kind}, and a column holds numbers, text or dates. {advice}")
+
+
+def _as_stored(values: pd.Series) -> np.ndarray | pd.Categorical:
+    if values.dtype != object:
+        return (values.where(np.isfinite(values)) if values.dtype.kind == "f" else values).to_numpy()
+    codes, words = pd.factorize(values)
+    return categorical(codes, [word if word.strip() else None for word in words])
+
+
+@contextmanager
+def _blaming(typed: str) -> Iterator[None]:
+    import duckdb
+
+    typed = typed if len(typed) <= LONGEST_QUOTED else typed[: LONGEST_QUOTED - 3] + "..."
+    try:
+        yield
+    except SpotcheckError as error:
+        raise BadExpression(typed, str(error)) from None
+    except duckdb.Error as error:
+        raise BadExpression(typed, f"{_first_line(error)}.") from error
+
+
+def _first_line(error: Exception) -> str:
+    line = re.sub(r"^[\w ]+ Error: ", "", str(error).partition("\n")[0]).rstrip(".")
+    return line.replace("You might need to add explicit type casts", "A cast, such as x::DOUBLE, may help")

@@ -1,0 +1,171 @@
+"""What a user's expression may hold, judged on DuckDB's own parse of it."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import duckdb
+
+from spotcheck.data.duck import connect, quoted
+from spotcheck.errors import SpotcheckError, unknown_name
+
+LONGEST = 10_000
+ROW_BY_ROW = "An expression sees one row at a time."
+SAME_EVERY_TIME = "A row must give the same value every time, on every machine."
+PLAIN_PARTS = {
+    "BETWEEN",
+    "CASE",
+    "CAST",
+    "COLLATE",
+    "COMPARISON",
+    "CONJUNCTION",
+    "CONSTANT",
+    "OPERATOR",
+    "TYPE",
+}
+REFUSED_PARTS = {
+    "SUBQUERY": f"A subquery is not allowed. {ROW_BY_ROW}",
+    "WINDOW": f"A window reads other rows. {ROW_BY_ROW}",
+    "STAR": "Name each column; * and COLUMNS() are not allowed.",
+    "POSITIONAL_REFERENCE": 'Name each column. One that is called 3 is written "3".',
+    "LAMBDA": "Lambdas, -> and list comprehensions are not allowed.",
+}
+# DuckDB calls these consistent, but they look at the database or make a value of any size.
+NOT_OF_THE_ROW = re.compile(
+    r"__.*|current_.*|json_(de)?serialize.*|parse_duckdb.*|index_key|invoke|version|alias|finalize|combine"
+    r"|to_aggregate_state|repeat|range|generate_series|(list|array)_resize|bitstring|equi_width_bins"
+)
+# A macro can hide anything, so only these are let through.
+MACROS = re.compile(
+    r"if|nullif|split_part|date_add|days_in_month|fdiv|fmod|round_even|roundbankers|array_to_string|list_\w+"
+)
+KEYWORD_VALUES = re.compile(r"current_\w+|localtime(stamp)?|(session_)?user", re.IGNORECASE)
+INSTEAD = {"min": "least", "max": "greatest"}
+
+
+def columns_read(expression: str, known: Sequence[str], where: str) -> tuple[str, ...]:
+    """The columns that an expression reads, spelt as in `known`. One that is not row by row is refused."""
+    names = dict.fromkeys(_column(name, known, where) for name in _names(expression))
+    if len({name.lower() for name in names}) < len(names):
+        raise SpotcheckError("It reads two columns whose names differ only in case. Rename one in the file.")
+    return tuple(names)
+
+
+def as_written(name: str) -> str:
+    """A column's name as an expression takes it."""
+    return name if re.fullmatch(r"[A-Za-z_]\w*", name) and name.lower() not in _keywords() else quoted(name)
+
+
+@lru_cache(maxsize=256)
+def _names(expression: str) -> tuple[str, ...]:
+    names = []
+    for part in _parts(_parse(expression)):
+        if part["class"] == "COLUMN_REF":
+            names.append(_plain_name(part["column_names"]))
+        elif part["class"] == "FUNCTION":
+            _check_function(part)
+        elif part["class"] not in PLAIN_PARTS:
+            other = f"A {part['class'].lower().replace('_', ' ')} is not allowed."
+            raise SpotcheckError(REFUSED_PARTS.get(part["class"], other))
+    return tuple(names)
+
+
+def _parse(expression: str) -> dict[str, Any]:
+    if len(expression) > LONGEST or not expression.replace("\n", " ").replace("\t", " ").isprintable():
+        raise SpotcheckError(f"An expression holds up to {LONGEST:,} characters, and no control character.")
+    with connect() as database:
+        database.execute("SET enable_external_access = false")
+        ask = "SELECT json_serialize_sql(?::VARCHAR)"
+        try:
+            parsed, bare = (
+                json.loads(database.execute(ask, [f"SELECT {text}"]).fetchall()[0][0])
+                for text in (expression, "1")
+            )
+        except (RecursionError, duckdb.Error):
+            raise SpotcheckError("It is nested too deeply. Derive it in several steps.") from None
+    if parsed["error"] and parsed.get("error_type") == "parser":
+        cause = re.split(r"\n|\. ", parsed["error_message"])[0]
+        raise SpotcheckError(
+            f"DuckDB cannot read it: {cause}. Write text in 'single' "
+            'quotes, and a column with spaces or signs in "double" quotes.'
+        )
+    statements = parsed.get("statements", [])
+    node, usual = statements[0]["node"] if len(statements) == 1 else {}, bare["statements"][0]["node"]
+    is_bare = all(node.get(clause) == usual[clause] for clause in usual if clause != "select_list")
+    if not is_bare or len(node["select_list"]) != 1 or node["select_list"][0].get("alias"):
+        raise SpotcheckError(
+            "Give one expression, with no AS, FROM or other clause. "
+            'A column with a space in its name goes in "double" quotes.'
+        )
+    return node["select_list"][0]
+
+
+def _parts(tree: Any) -> Iterator[dict[str, Any]]:
+    waiting = [tree]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, dict) and "class" in item:
+            yield item
+        if isinstance(item, dict | list):
+            waiting += reversed(list(item.values() if isinstance(item, dict) else item))
+
+
+def _plain_name(pieces: list[str]) -> str:
+    if len(pieces) > 1:
+        raise SpotcheckError(
+            f"A column with a dot in its name goes in double quotes: {quoted('.'.join(pieces))}."
+        )
+    return pieces[0]
+
+
+def _column(name: str, known: Sequence[str], where: str) -> str:
+    alike = [name] if name in known else [other for other in known if other.lower() == name.lower()]
+    if len(alike) == 1:
+        return alike[0]
+    if KEYWORD_VALUES.fullmatch(name):
+        raise SpotcheckError(f"{name} does not come from the row. {SAME_EVERY_TIME}")
+    raise SpotcheckError(f"{unknown_name('column', name, known, where)} (Text goes in 'single' quotes.)")
+
+
+def _check_function(call: dict[str, Any]) -> None:
+    name, kinds = call["function_name"].lower(), _functions()
+    if call.get("schema") not in (None, "", "main") or call.get("catalog"):
+        raise SpotcheckError(f"Write {name}(COLUMN), not COLUMN.{name}().")
+    kind = kinds.get(name)
+    if kind is None and name != "unnest":
+        usable = [other for other, its in kinds.items() if its == "row" and other[0].isalpha()]
+        raise unknown_name("function", name, usable)
+    if kind == "aggregate":
+        instead = f" Within a row, use {INSTEAD[name]}(a, b)." if name in INSTEAD else ""
+        raise SpotcheckError(f"{name.removesuffix('_star')}() reads other rows. {ROW_BY_ROW}{instead}")
+    if name == "age" and len(call.get("arguments") or call.get("children") or ()) < 2:
+        raise SpotcheckError(f"age() of one date counts from today. {SAME_EVERY_TIME} Give it two dates.")
+    if kind != "row":
+        raise SpotcheckError(f"{name}() is not allowed. Only functions of the row's own values are.")
+
+
+@cache
+def _functions() -> dict[str, str]:
+    """Each function as "row", "aggregate" or "other"."""
+    with connect() as database:
+        listed = database.execute(
+            "SELECT lower(function_name), bool_or(function_type IN ('aggregate', 'window')),"
+            " bool_or(function_type = 'scalar' AND stability = 'CONSISTENT'),"
+            " bool_or(function_type = 'macro') FROM duckdb_functions() GROUP BY ALL ORDER BY ALL"
+        ).fetchall()
+    kinds = {}
+    for name, aggregates, is_consistent, is_macro in listed:
+        of_row = (is_consistent and not NOT_OF_THE_ROW.fullmatch(name)) or (
+            is_macro and MACROS.fullmatch(name)
+        )
+        kinds[name] = "aggregate" if aggregates else "row" if of_row else "other"
+    return kinds
+
+
+@cache
+def _keywords() -> frozenset[str]:
+    with connect() as database:
+        ask = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'"
+        return frozenset(word for (word,) in database.execute(ask).fetchall())

@@ -1,0 +1,197 @@
+"""Keeping the splits of an earlier run, whatever the checks would choose now."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spotcheck.data.dataset import Dataset, Outline, Precedent
+from spotcheck.data.finding import Finding
+from spotcheck.data.values import counted
+from spotcheck.options import SPLITTING, Options, flag
+from spotcheck.planning.checks.subjects import group_codes
+from spotcheck.planning.checks.table import Table
+from spotcheck.planning.checks.time_order import time_steps
+from spotcheck.planning.cut import oldest_first
+from spotcheck.planning.layout import Layout
+from spotcheck.planning.names import typed_one
+from spotcheck.planning.plan import Split
+from spotcheck.planning.structure import Structure
+from spotcheck.planning.target import Target
+
+FOLLOW_FROM_ROWS = ("loo", "leave-p-out", "leave-p-groups-out")
+
+
+@dataclass(frozen=True, eq=False)
+class Inheritance:
+    """Positions count the rows that --where keeps."""
+
+    structure: Structure
+    splits: list[Split] | None = None  # None where they are to be cut afresh
+    findings: tuple[Finding, ...] = ()
+
+
+class _Unfit(Exception):
+    """Why the earlier splits cannot serve."""
+
+
+def inherit(
+    dataset: Dataset, table: Table, target: Target | None, fresh: Structure, options: Options
+) -> Inheritance:
+    """`table` has the kept rows of `dataset`, and `fresh` is what the checks make of them."""
+    rows = len(dataset.frame)
+    kept = np.arange(rows) if dataset.kept is None else np.flatnonzero(dataset.kept[:rows])
+    if dataset.outline is not None:  # a saved run's own table: all is settled
+        outline = dataset.outline
+        locked = None if outline.locked is None else np.searchsorted(kept, outline.locked)
+        return Inheritance(
+            Structure(_layout(outline, table, kept), np.searchsorted(kept, outline.rows), locked)
+        )
+    earlier = dataset.precedent
+    if earlier is None or target is None:
+        return Inheritance(fresh)
+    try:
+        _check_choices(earlier, table, options)
+        return _carried_over(earlier, table, target, fresh, kept, options)
+    except _Unfit as why:
+        finding = Finding(
+            "new-splits",
+            (),
+            f"Not the splits of {earlier.name}: {why}",
+            f"The splits of {earlier.name} cannot be kept: {why}.",
+            "New ones were cut, so the two runs' scores may not pair by fold.",
+        )
+        return Inheritance(fresh, None, (finding,))
+
+
+def _check_choices(earlier: Precedent, table: Table, options: Options) -> None:
+    if not earlier.same_rows:
+        raise _Unfit("the table has other rows")
+    if table.choices.target != earlier.target:
+        raise _Unfit("the target is another")
+    settled = {"folds": earlier.folds, "repeats": earlier.repeats, "cv": earlier.kind}
+    for name in SPLITTING:
+        before = getattr(earlier.options, name)
+        if getattr(options, name) not in (before, settled.get(name, before)):
+            raise _Unfit(f"{flag(name)} is changed")
+    if not set(earlier.shaping) <= set(options.derive):
+        raise _Unfit("a derived column that shaped them is changed")
+
+
+def _layout(outline: Outline, table: Table, kept: np.ndarray) -> Layout:
+    kin = None if outline.copies is None else np.unique(outline.copies[kept], return_inverse=True)[1]
+    return Layout(
+        outline.time,
+        time_steps(table, outline.time) if outline.time else None,
+        outline.subject,
+        group_codes(table, outline.subject) if outline.subject else kin,
+        outline.grouped,
+    )
+
+
+def _carried_over(
+    earlier: Precedent, table: Table, target: Target, fresh: Structure, kept: np.ndarray, options: Options
+) -> Inheritance:
+    outline = earlier.outline
+    layout = _layout(outline, table, kept)
+    usable = target.known if layout.steps is None else target.known & (layout.steps >= 0)
+    place = np.full(earlier.table_rows, -1)
+    place[kept[usable]] = np.flatnonzero(usable)
+    before = place[outline.rows if outline.locked is None else np.append(outline.rows, outline.locked)]
+    old = before[before >= 0]
+    new = np.setdiff1d(np.flatnonzero(usable), old)
+    if (len(new) or len(old) < len(before)) and earlier.kind in FOLLOW_FROM_ROWS:
+        raise _Unfit(f"{earlier.kind} splits follow from the rows, which are changed")
+    leaders = _leaders(new, old, layout, fresh.layout, target, earlier, options)
+
+    def carried(positions: np.ndarray) -> np.ndarray:
+        here = place[positions][place[positions] >= 0]
+        here = np.append(here, new[np.isin(leaders, here)])
+        return oldest_first(here, layout.steps) if layout.steps is not None else here
+
+    splits = [Split(carried(train), carried(test)) for train, test in earlier.splits]
+    splits = [split for split in splits if len(split.test) and len(np.unique(target.values[split.train])) > 1]
+    locked = None if outline.locked is None else carried(outline.locked)
+    too_few = len(earlier.splits) if earlier.repeats > 1 else min(2, len(earlier.splits))
+    if len(splits) < too_few or (locked is not None and not len(locked)):
+        raise _Unfit("too few of their rows are left")
+    agrees = _rule(layout) == _rule(fresh.layout)
+    layout = replace(layout, findings=fresh.layout.findings if agrees else earlier.findings)
+    findings = [_kept_finding(earlier, len(before) - len(old), len(new), len(earlier.splits) - len(splits))]
+    if not agrees and (fresh.layout.time or fresh.layout.grouped):
+        findings.append(_outdated_finding(earlier, fresh.layout))
+    return Inheritance(Structure(layout, carried(outline.rows), locked), splits, tuple(findings))
+
+
+def _rule(layout: Layout) -> tuple[str | None, str | None, bool]:
+    return layout.time, layout.subject if layout.grouped else None, layout.grouped
+
+
+def _leaders(
+    new: np.ndarray,
+    old: np.ndarray,
+    layout: Layout,
+    fresh: Layout,
+    target: Target,
+    earlier: Precedent,
+    options: Options,
+) -> np.ndarray:
+    """For each row that the earlier run lacked, an earlier row whose side it takes in every split."""
+    if not len(new):
+        return new
+    is_intricate = layout.time and (layout.grouped or options.gap)
+    if (
+        not len(old)
+        or is_intricate
+        or earlier.kind == "column"
+        or (fresh.grouped and _rule(fresh) != _rule(layout))
+    ):
+        raise _Unfit("they have no place for the rows that it left out")
+    if layout.steps is not None:
+        old = oldest_first(old, layout.steps)
+        return old[np.maximum(np.searchsorted(layout.steps[old], layout.steps[new], "right") - 1, 0)]
+    random = np.random.default_rng(options.seed)
+    classes = np.zeros(len(target.values), int) if target.classes is None else target.classes
+    leaders = np.empty(len(new), int)
+    for label in np.unique(classes[new]):
+        alike, these = old[classes[old] == label], classes[new] == label
+        leaders[these] = np.resize(random.permutation(alike if len(alike) else old), these.sum())
+    groups = layout.groups if layout.subject or not fresh.grouped else fresh.groups
+    if groups is None:
+        return leaders
+    of_group = np.empty(groups.max() + 1, int)
+    of_group[groups[new]] = leaders
+    of_group[groups[old]] = old
+    return of_group[groups[new]]
+
+
+def _kept_finding(earlier: Precedent, gone: int, added: int, folds_lost: int) -> Finding:
+    changes = [f"{counted(gone, 'row')} of it {'is' if gone == 1 else 'are'} left out."] * bool(gone)
+    changes += [f"The folds also take {counted(added, 'row')} that it left out."] * bool(added)
+    changes += [f"That leaves {counted(folds_lost, 'fold')} with too few rows to use."] * bool(folds_lost)
+    has_holdout = earlier.outline.locked is not None or earlier.test is not None
+    seen_before = " The holdout is the same too, so it flatters any change that its earlier score led to."
+    return Finding(
+        "same-splits",
+        (),
+        f"Same splits as {earlier.name}",
+        " ".join([f"Each row is in the fold that it had in {earlier.name}.", *changes]),
+        "`spotcheck diff` pairs the two runs' scores by fold." + seen_before * has_holdout,
+    )
+
+
+def _outdated_finding(earlier: Precedent, fresh: Layout) -> Finding:
+    column = fresh.time or fresh.subject
+    rule = (
+        "keep copied rows together"
+        if column is None
+        else f"{'follow' if fresh.time else 'group by'} {column}"
+    )
+    remedy = typed_one("--time" if fresh.time else "--group", column) if column else "Another --seed"
+    return Finding(
+        "outdated-splits",
+        (column,) if column else (),
+        f"New splits would {rule}; these do not",
+        f"The checks would now have the splits {rule}, which those of {earlier.name} do not.",
+        "They are kept so that the runs compare, but the scores of both may be too good.",
+        f"{remedy} cuts new ones.",
+    )

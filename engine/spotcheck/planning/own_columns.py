@@ -1,0 +1,103 @@
+"""What --derive and --where mean for the question that a run asks."""
+
+from spotcheck.data.column_findings import sentences
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.finding import Finding
+from spotcheck.data.schema import ancestry
+from spotcheck.data.values import counted, listed
+from spotcheck.errors import SpotcheckError
+from spotcheck.planning.checks.table import Table
+from spotcheck.planning.names import typed
+from spotcheck.planning.roles import with_role
+
+
+def refuse_deriving_from(target: str | None, dataset: Dataset) -> None:
+    for item in dataset.derived:
+        if item.name != target and target in ancestry([item.name], dataset.derived):
+            raise SpotcheckError(
+                f"{item.name!r} is derived from the target {target!r}, so it would give the answer away, and "
+                f"new rows could not have it. Remove {item.name}={item.expression}, or change the target."
+            )
+
+
+def set_makers_aside(table: Table, dataset: Dataset) -> Finding | None:
+    """A derived target can be read off its sources, and off whatever else is made of them."""
+    target = table.choices.target
+    if target is None:
+        return None
+    makers = ancestry([target], dataset.derived) - {target} - table.choices.keep
+    names = tuple(
+        name
+        for name, column in table.columns.items()
+        if makers and column.role == "feature" and name not in table.choices.keep
+        if makers & ancestry([name], dataset.derived)
+    )
+    for name in names:
+        reason = "goes into the target" if name in makers else "shares a source with the target"
+        table.columns[name] = with_role(table.columns[name], "ignored", reason)
+    if not names:
+        return None
+    return Finding(
+        "derived-target",
+        names,
+        f"Set aside, as the target is made of the same: {listed(names)}",
+        f"The target {target} is derived from {listed(sorted(makers))}.",
+        f"{listed(names)} would give it away, and {'is' if len(names) == 1 else 'are'} set aside.",
+        f"If one is known before the outcome: {typed('--keep', names[0])}.",
+    )
+
+
+def own_findings(dataset: Dataset, target: str | None) -> list[Finding]:
+    findings = (_where_on_target(dataset, target), _rows_kept(dataset), _failures(dataset))
+    return [finding for finding in findings if finding]
+
+
+def _where_on_target(dataset: Dataset, target: str | None) -> Finding | None:
+    if dataset.where is None or target is None:
+        return None
+    read = ancestry([source.name for source in dataset.where.sources], dataset.derived)
+    if not read & ancestry([target], dataset.derived):
+        return None
+    return Finding(
+        "where-target",
+        (target,),
+        f"Rows were chosen by the target {target}, which changes the question",
+        f"--where {dataset.where.expression} chooses rows by the answer.",
+        "The scores hold only for rows whose answer meets it, and a new row's answer is not known. "
+        "On all new rows the model may do much worse.",
+        "Leave --where out to score on every row.",
+    )
+
+
+def _rows_kept(dataset: Dataset) -> Finding | None:
+    if dataset.where is None or dataset.kept is None:
+        return None
+    where, rows = dataset.where, len(dataset.frame)
+    kept = f"{int(dataset.kept[:rows].sum()):,} of {counted(rows, 'row')}"
+    cause = f"a gap, or because it failed ({where.error})" if where.error else "a gap"
+    unknown = f" In {where.gaps:,} it cannot be told because of {cause}; they are left out too."
+    return Finding(
+        "where",
+        tuple(source.name for source in where.sources),
+        f"Only {kept}: {where.expression}",
+        f"{kept} meet --where {where.expression}.{unknown if where.gaps else ''}",
+        "Models learn from those rows and are scored on them alone. `predict` still answers for every row.",
+    )
+
+
+def _failures(dataset: Dataset) -> Finding | None:
+    facts = {
+        item.name: f"has no value in {counted(item.gaps, 'row')}. The first error: {item.error}"
+        for item in dataset.derived
+        if item.error
+    }
+    if not facts:
+        return None
+    return Finding(
+        "derive-failed",
+        tuple(facts),
+        f"Some rows could not be derived: {listed(list(facts))}",
+        sentences(facts),
+        "They count as missing, in training and in prediction.",
+        "CASE WHEN gives such rows a value of your own.",
+    )
