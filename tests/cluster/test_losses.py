@@ -70,6 +70,16 @@ def test_a_cluster_with_no_workers_is_refused(trusted):
         check_cluster(Options(cluster=trusted.address))
 
 
+def test_a_worker_without_spotcheck_is_refused(trusted, tmp_path):
+    (tmp_path / "spotcheck.py").write_text("raise ModuleNotFoundError('spotcheck')")
+    bare = trusted.add_worker(*ONE_LANE, PYTHONPATH=str(tmp_path)).joined()
+    try:
+        with pytest.raises(SpotcheckError, match=r"The worker tls://127\.0\.0\.1:\d+ lacks spotcheck"):
+            check_cluster(Options(cluster=trusted.address))
+    finally:
+        bare.end()
+
+
 def test_no_certificate_or_a_strangers_is_refused(secure, tmp_path):
     for settings in ({}, tls_settings(tmp_path)):
         with dask.config.set(settings), pytest.raises(SpotcheckError, match=r"Cannot reach.*TLS settings"):

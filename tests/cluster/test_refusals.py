@@ -66,6 +66,10 @@ def test_a_wrong_scheduler_file_is_refused(tmp_path, content, words):
     assert words in refusal(tmp_path / "scheduler.json")
 
 
+def test_a_port_out_of_range_is_not_wrapped_round(closed_port):
+    assert "from 1 to 65535" in refusal(f"127.0.0.1:{closed_port.getsockname()[1] + 65536}")
+
+
 def test_other_library_versions_are_named_by_the_check_and_by_the_runner(cluster, monkeypatch):
     there = library_versions()["scikit-learn"]
     real = sys.modules["spotcheck.api.versions"].version

@@ -22,7 +22,7 @@ SECONDS_TO_CONNECT = 5.0
 SECONDS_TO_ANSWER = 30.0
 SECONDS_TO_LEAVE = 2.0
 INSTALL = "pip install 'spotcheck-tui[cluster]'"
-LACKS_SPOTCHECK = f"lacks spotcheck ({INSTALL})"
+HIGHEST_PORT = 65535
 
 
 @dataclass(frozen=True)
@@ -93,10 +93,8 @@ class Cluster:
             return _differences(self._here, _environment(python, dask, await ask(self.versions)))
         except OSError:
             return None
-        except ImportError:
-            return LACKS_SPOTCHECK
         except Exception as error:
-            return f"could not name its libraries ({cause_of(error)})"
+            return _why_no_versions(error)
 
     @cached_property
     def _here(self) -> dict[str, str]:
@@ -106,8 +104,10 @@ class Cluster:
         """It fits nothing, but it unpacks every task, and so imports spotcheck."""
         try:
             await asyncio.wait_for(client.run_on_scheduler(self.versions), SECONDS_TO_ANSWER)
-        except ImportError:
-            return LACKS_SPOTCHECK
+        except OSError:
+            raise
+        except Exception as error:
+            return _why_no_versions(error)
         return ""
 
     def _unreachable(self, error: BaseException) -> SpotcheckError:
@@ -139,7 +139,10 @@ def scheduler_address(given: str) -> str:
     """From an address or a scheduler file. Dask itself would wait for ever for a missing file."""
     given = given.strip()
     path = Path(given).expanduser()
-    if given.rpartition(":")[2].rstrip("/").isdigit():
+    host, _, port = given.rstrip("/").rpartition(":")
+    if host and port.isdecimal():
+        if not 0 < int(port) <= HIGHEST_PORT:  # the system would wrap it round to someone else's
+            raise SpotcheckError(f"The port in --cluster {given} must be from 1 to {HIGHEST_PORT}.")
         return given.rstrip("/")
     try:
         return str(json.loads(path.read_bytes())["address"])
@@ -164,6 +167,12 @@ def cause_of(error: BaseException) -> str:
     if isinstance(error, TimeoutError):
         return "it gave no answer"
     return (getattr(error, "strerror", None) or str(error) or type(error).__name__).rstrip(".")
+
+
+def _why_no_versions(error: Exception) -> str:
+    if "ModuleNotFoundError" in repr(error):  # a worker's error comes through the scheduler as text
+        return f"lacks spotcheck ({INSTALL})"
+    return f"could not name its libraries ({cause_of(error)})"
 
 
 def _environment(python: str, dask: str, libraries: dict[str, str]) -> dict[str, str]:
