@@ -106,6 +106,8 @@ def _question(values: dict[str, Any], metric: str | None, task: str) -> "Questio
         if name not in plot.settings:
             takers = ", ".join(other.name for other in DECLARED if name in other.settings)
             raise SpotcheckError(f"{FLAGS[name]} has no meaning for {plot.name}. It goes with {takers}.")
+    if values["out"]:
+        plot.check_lists_rows()
     if "cell" in given:
         given["cell"] = split_list(given["cell"])
         if len(given["cell"]) != 2:

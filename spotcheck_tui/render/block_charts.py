@@ -31,7 +31,7 @@ def chart_lines(chart: Chart, width: int, height: int) -> list[Text]:
     head = _head(chart, width)
     x_limits, y_limits = chart_limits(chart)
     # The first line matters most, so it is drawn last.
-    ordered = sorted(chart.lines[::-1], key=lambda line: LAYERS.index(line.role))
+    ordered = sorted(chart.lines, key=lambda line: -LAYERS.index(line.role))[::-1]
     series = [
         Series(line.x, line.y, *_look(chart, line), joined=line.role not in ("cloud", "points"))
         for line in ordered

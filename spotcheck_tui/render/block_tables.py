@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 from rich.cells import cell_len
@@ -16,6 +17,9 @@ GAP = "  "
 SHADES = "░▒▓█"
 WIDEST_WORDS = 30
 NARROWEST_WORDS = 10
+MOST_SCORE_COLUMNS = 4
+NARROWEST_LABEL = 6
+MANY_LABELS = 12
 BAR_WIDTHS = (6, 50)
 CODES = string.ascii_lowercase + string.ascii_uppercase + string.digits
 
@@ -43,30 +47,28 @@ def grid_lines(grid: Grid, width: int) -> list[Text]:
 
 
 def score_lines(scores: Scores, width: int) -> list[Text]:
-    names, values = (max(len(plain(pair[at])) for pair in scores.pairs) for at in (0, 1))
-    cells = [Text.assemble((fit(plain(n), names), MUTED), " ", fit(v, values, True)) for n, v in scores.pairs]
-    height = -(-len(cells) // max((width + 3) // (names + values + 4), 1))
-    return [Text(scores.title, HEADING), *(Text("   ").join(cells[at::height]) for at in range(height))]
+    for across in range(MOST_SCORE_COLUMNS, 0, -1):
+        height = -(-len(scores.pairs) // across)
+        columns = [
+            _score_column(scores.pairs[at : at + height]) for at in range(0, len(scores.pairs), height)
+        ]
+        if sum(column[0].cell_len + 4 for column in columns) - 4 <= width:
+            break
+    rows = zip_longest(*columns, fillvalue=Text())
+    return [Text(scores.title, HEADING), *(Text(" " * 4).join(row) for row in rows)]
+
+
+def _score_column(pairs: Sequence[tuple[str, str]]) -> list[Text]:
+    names, values = (max(len(plain(pair[at])) for pair in pairs) for at in (0, 1))
+    return [Text.assemble((fit(plain(n), names), MUTED), " ", fit(v, values, True)) for n, v in pairs]
 
 
 def matrix_lines(matrix: Matrix, width: int, height: int) -> list[Text]:
     """With numbers where they fit, else a character a cell. With a cursor, only a window around it."""
-    labels, size = [plain(label) for label in matrix.labels], len(matrix.labels)
-    margins = (
-        [line.plain for line in grid_lines(Grid(matrix.margin[0], matrix.margin[1:], 0), 999)]
-        if matrix.margin
-        else []
-    )
-    room = width - (len(margins[0]) + 1 if margins else 0)
-    longest, digits = max(map(cell_len, labels)), max(len(cell) for row in matrix.cells for cell in row)
-    cell = min(max(min(longest, 16), digits + 1, 8 * (width > 60)) + 2, (room - min(longest, 12)) // size)
-    if cell < digits + 2:
-        cell = 2
-    heads = [clip(label, cell - 1) for label in labels]
-    if longest >= cell and (cell < 6 or len(set(heads)) < size):
-        heads = [CODES[place % len(CODES)] for place in range(size)]
-        labels = [f"{code} {label}" for code, label in zip(heads, labels, strict=True)]
-    side = min(max(map(cell_len, labels)), WIDEST_WORDS, max(room - cell * size, NARROWEST_WORDS - 2))
+    size, margins = len(matrix.labels), _margins(matrix)
+    room = width - len(margins[0])
+    cell, heads, sides = _matrix_labels(matrix, room)
+    side = cell_len(sides[0])
     row, column = matrix.cursor or (0, 0)
     across = max((room - side) // cell, 1)
     bands = [range(at, min(at + across, size)) for at in range(0, size, across)]
@@ -74,15 +76,48 @@ def matrix_lines(matrix: Matrix, width: int, height: int) -> list[Text]:
     lines = [Text(matrix.corner, MUTED)] if matrix.corner else []
     for band in [_window(column, across, size)] if matrix.cursor else bands:
         head = " " * side + "".join(fit(heads[at], cell, right=True) for at in band)
-        lines.append(Text(f"{head} {margins[0]}" if margins else head, STRONG))
+        lines.append(Text(head + margins[0], STRONG))
         for at in rows:
-            cells = [_cell(matrix, at, other, cell) for other in band]
-            margin = f" {margins[at + 1]}" if margins else ""
-            lines.append(Text.assemble(fit(labels[at], side), *cells, margin))
+            lines.append(
+                Text.assemble(sides[at], *(_cell(matrix, at, o, cell) for o in band), margins[at + 1])
+            )
     notes = [f"{' '.join(SHADES)}: low to high"] if cell == 2 else []
     if matrix.cursor and min(len(rows), across) < size:
         notes.append(f"part of {size:,} classes; the arrows scroll")
     return lines + [Text("; ".join(notes), MUTED)] * bool(notes)
+
+
+def _margins(matrix: Matrix) -> list[str]:
+    if not matrix.margin:
+        return [""] * (len(matrix.labels) + 1)
+    gap = 1 if len(matrix.labels) > MANY_LABELS else 2
+    widths = [max(map(len, column)) + gap for column in zip(*matrix.margin, strict=True)]
+    return ["".join(map(str.rjust, row, widths)) for row in matrix.margin]
+
+
+def _matrix_labels(matrix: Matrix, room: int) -> tuple[int, list[str], list[str]]:
+    """A cell's width, and the labels above and beside the cells. Letters stand for those with no room."""
+    labels, size = [plain(label) for label in matrix.labels], len(matrix.labels)
+    longest, digits = max(map(cell_len, labels)), max(len(cell) for row in matrix.cells for cell in row)
+    cell = min(max(min(longest, 16), digits + 1, 8 * (room > 50)) + 2, (room - min(longest, 12)) // size)
+    cell = 2 if cell < digits + 2 else cell
+    heads, codes = _shortened(labels, cell - 1), [""] * size
+    if longest >= cell and (cell < 6 or len(set(heads)) < size):
+        heads = [CODES[place % len(CODES)] for place in range(size)]
+        codes = [f"{head} " for head in heads]
+    side = min(longest, WIDEST_WORDS, max(room - cell * size - len(codes[0]), NARROWEST_LABEL))
+    return (
+        cell,
+        heads,
+        [code + fit(label, side) for code, label in zip(codes, _shortened(labels, side), strict=True)],
+    )
+
+
+def _shortened(labels: Sequence[str], width: int) -> list[str]:
+    """By their starts, or by their ends if those tell more of them apart."""
+    starts = [clip(label, width) for label in labels]
+    ends = [clip(label[::-1], width)[::-1] for label in labels]
+    return ends if len(set(ends)) > len(set(starts)) else starts
 
 
 def users_row_lines(rows: UsersRows, width: int, most: int | None = None) -> list[Text]:

@@ -6,6 +6,7 @@ from string import ascii_lowercase
 from spotcheck.ranking.ties import SURE
 from spotcheck_tui.render.blocks import Beside, Block, Chart, Grid, Line, Matrix, UsersRows, Words
 from spotcheck_tui.render.detail_errors import Numbers, percent
+from spotcheck_tui.render.plots import limits_of
 from spotcheck_tui.render.styles import MUTED, STRONG
 from spotcheck_tui.render.text import clip, count, decimals_for, duration, number, score
 
@@ -59,14 +60,16 @@ def score_against_time(numbers: Numbers) -> list[Block]:
     decimals = decimals_for([point["score"] for point in points])
     rows = [
         [
-            f"{mark} {clip(p['name'], 16)}",
+            f"{mark} {p['name']}",
             score(p["score"], decimals),
             duration(p["seconds"]),
             "*" * p["unbeaten"],
         ]
         for mark, p, _ in marked
     ]
-    chart = Chart(lines, "time (log)", numbers["metric"], limits, x_ticks=TIME_TICKS)
+    low, high = limits_of([point["score"] for point in points])
+    margin = (high - low) / 20
+    chart = Chart(lines, "time (log)", numbers["metric"], limits, (low - margin, high + margin), TIME_TICKS)
     unbeaten = ", ".join(point["name"] for point in points if point["unbeaten"])
     return [
         Words(f"Unbeaten (*): {unbeaten}", STRONG),

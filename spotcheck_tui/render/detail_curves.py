@@ -30,7 +30,7 @@ def calibration(numbers: Numbers) -> list[Block]:
     chart = Chart([*lines, Line("perfect", UNIT, UNIT, "guide")], "it said", "came true", UNIT, UNIT)
     lead = f"Probabilities of {numbers['class']!r}"
     if len(curves) > 1:
-        rows = [[clip(c["name"], 20), score(c["gap"], 3), score(c["brier"], 3)] for c in curves]
+        rows = [[c["name"], score(c["gap"], 3), score(c["brier"], 3)] for c in curves]
         return [Words(f"{lead}.", STRONG), Beside(chart, [Grid(["model", "off by", "Brier"], rows)])]
     (curve,) = curves
     rows = [[score(b["predicted"], 2), score(b["observed"], 2), f"{b['rows']:,}"] for b in curve["bins"]]
@@ -48,15 +48,16 @@ def gains(numbers: Numbers) -> list[Block]:
     tops = curves[0]["top"]
     if len(curves) > 1:
         header = ["model", *(f"{top['percent']}%" for top in tops[1:4])]
-        rows = [[clip(c["name"], 20), *(percent(top["caught"]) for top in c["top"][1:4])] for c in curves]
+        rows = [[c["name"], *(percent(top["caught"]) for top in c["top"][1:4])] for c in curves]
         return [
             Words(f"How much of {numbers['class']!r} the top rows catch.", STRONG),
             Beside(chart, [Grid(header, rows)]),
         ]
     rows = [[f"{top['percent']}%", percent(top["caught"]), f"{top['lift']:.1f}×"] for top in tops]
+    possible = min(tops[1]["percent"] / 100 / numbers["class_share"], 1)
     lead = (
-        f"The top {tops[1]['percent']}% of rows catch {percent(tops[1]['caught'])} of the {numbers['class']!r} rows,"
-        f" out of a possible {percent(min(tops[1]['percent'] / 100 / numbers['class_share'], 1))}."
+        f"The top {tops[1]['percent']}% of rows catch {percent(tops[1]['caught'])} of the"
+        f" {numbers['class']!r} rows, out of a possible {percent(possible)}."
     )
     return [Words(lead, STRONG), Beside(chart, [Grid(["top", "caught", "lift"], rows, words=0)])]
 
@@ -111,9 +112,7 @@ def _by_fold(
     against = f"{numbers['class']!r} against the rest"
     if len(curves) > 1:
         chart = Chart([*(line(c["name"], c["mean"]) for c in curves), guide], across, up, UNIT, UNIT)
-        table = Grid(
-            ["model", area.replace("average", "avg.")], [[clip(c["name"], 20), _area(c)] for c in curves]
-        )
+        table = Grid(["model", area.replace("average", "avg.")], [[c["name"], _area(c)] for c in curves])
         return [Words(f"Mean curves for {against}.", STRONG), Beside(chart, [table])]
     (curve,) = curves
     folds = curve["folds"][:MOST_FOLDS_DRAWN] if len(curve["folds"]) > 1 else []

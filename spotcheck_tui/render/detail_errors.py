@@ -43,7 +43,7 @@ def confusion(numbers: Numbers, shares: bool = False, cursor: tuple[int, int] | 
         Words(lead, STRONG),
         Matrix(corner, labels, cells, numbers["shares"], margin, cursor),
     ]
-    if cursor:
+    if cursor and "listed" not in numbers:
         row, column = cursor
         rows = f"{count(counts[row][column], 'row')} ({percent(numbers['shares'][row][column])})"
         blocks.append(Words(f"› {rows} of {labels[row]} predicted as {labels[column]}"))

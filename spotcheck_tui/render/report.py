@@ -90,6 +90,7 @@ def _sections(run: Run, board: Board, models: Sequence[str]) -> Iterator[Section
         for answer in answers:
             blocks = [block for block in answer_blocks(answer) if not isinstance(block, UsersRows)]
             yield Section(answer.plot.name, [*blocks, how_to_read(answer)], 3)
+    yield Section("Columns", _columns(board))
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
     later = list(dict.fromkeys(step.kind for step in run.steps()[1:]))
     notes = [Words(f"Made with {versions}.", MUTED)]
@@ -100,7 +101,7 @@ def _sections(run: Run, board: Board, models: Sequence[str]) -> Iterator[Section
 
 
 def _data(board: Board) -> list[Block]:
-    plan, columns = board.plan, board.plan.schema.columns
+    plan = board.plan
     locked = f", and {plan.holdout_rows:,} locked away" if plan.holdout_rows else ""
     facts = [
         ("Table", plan.data_name),
@@ -110,11 +111,15 @@ def _data(board: Board) -> list[Block]:
         ("Classes", listed(plan.labels, 30) + (f" (positive: {plan.positive})" if plan.positive else "")),
         ("Validation", f"{plan.scheme.description}, seed {plan.seed}"),
     ]
+    return [Facts([fact for fact in facts if fact[1]])]
+
+
+def _columns(board: Board) -> list[Block]:
+    columns = board.plan.schema.columns
     shown = columns if len(columns) <= MOST_COLUMNS else sorted(columns, key=lambda c: c.role == "feature")
     rows = [[c.name, c.kind, c.role, f"{c.missing:,}", f"{c.distinct:,}"] for c in shown[:MOST_COLUMNS]]
     more = len(columns) - len(rows)
     return [
-        Facts([fact for fact in facts if fact[1]]),
         Grid(["column", "kind", "role", "missing", "distinct"], rows, words=3),
         *([Words(f"And {count(more, 'more column')}.", MUTED)] if more else []),
     ]

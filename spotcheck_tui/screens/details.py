@@ -28,6 +28,7 @@ from spotcheck_tui.widgets.tab_strip import tab_strip
 
 FIXED_LINES = 3  # the header, the tabs and the footer
 MOST_LEADERS = 12
+FEW_CLASSES = 4
 
 
 class _Page(Pager):
@@ -74,7 +75,11 @@ class DetailsScreen(PlotSettings):
 
     @property
     def asked(self) -> Question:
-        return replace(super().asked, top=MOST_LEADERS) if self.plot.models == "board" else super().asked
+        question = super().asked
+        if self.plot.models == "board":
+            return replace(question, top=MOST_LEADERS)
+        # Under a small matrix there is room for the first rows of the cursor's cell.
+        return self._at_cursor(question) if len(self.board.plan.labels) <= FEW_CLASSES else question
 
     def body(self) -> ComposeResult:
         yield from (self._tabs, self.page, self._legend)
@@ -127,9 +132,7 @@ class DetailsScreen(PlotSettings):
             self.background(fits.cancel, lambda _: self.say("Cancelling…"))
 
     def action_rows(self) -> None:
-        labels, question = self.board.plan.labels, self.asked
-        if self.page.has_cursor:
-            question = replace(question, cell=(labels[self.cell[0]], labels[self.cell[1]]))
+        question = self._at_cursor(self.asked)
 
         def show(found: tuple) -> None:
             if len(found[1]):
@@ -143,6 +146,12 @@ class DetailsScreen(PlotSettings):
         question = self.asked
         name = file_name(*question.models, "holdout" if question.on_holdout else "predictions")
         ask_and_save_table(self, "Save the predictions", name, lambda: self.inspection.predictions(question))
+
+    def _at_cursor(self, question: Question) -> Question:
+        if "shares" not in self.plot.settings:
+            return question
+        labels = self.board.plan.labels
+        return replace(question, cell=(labels[self.cell[0]], labels[self.cell[1]]))
 
     def _open(self, name: str | None) -> None:
         if name:

@@ -160,7 +160,7 @@ class PlotSettings(AskingScreen):
     def _move(self, down: int, right: int) -> None:
         last = len(self.board.plan.labels) - 1
         self.cell = (min(max(self.cell[0] + down, 0), last), min(max(self.cell[1] + right, 0), last))
-        self.show()
+        self.ask()
 
     def _nudge(self, direction: int) -> None:
         assert self.answer is not None

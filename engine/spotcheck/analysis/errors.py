@@ -15,6 +15,7 @@ MOST_GROUPS = 200
 MOST_MONTHS = 60
 MOST_CLASSES = 1000
 FEW_ROWS = 30
+FEW_ROWS_IN_A_FOLD = 10
 MISSING = "(missing)"
 
 
@@ -71,6 +72,8 @@ def groups(evidence: Evidence) -> Numbers:
     largest = np.sort(np.argsort(-sizes, kind="stable")[: min(MOST_GROUPS, np.count_nonzero(sizes))])
     group_of = np.full(len(evidence.rows.target), -1)
     group_of[once.positions] = codes
+    parts = len(evidence.model.folds) * len(once.truth) / len(evidence.model.every.truth)
+    few = max(FEW_ROWS, FEW_ROWS_IN_A_FOLD * parts * evidence.metric.ranks_rows)
     return {
         "by": name,
         "overall": _score_within(evidence, group_of >= 0),
@@ -81,7 +84,7 @@ def groups(evidence: Evidence) -> Numbers:
                 "value": labels[code],
                 "rows": sizes[code],
                 "score": _score_within(evidence, group_of == code),
-                "few_rows": sizes[code] < FEW_ROWS,
+                "few_rows": sizes[code] < few,
             }
             for code in largest
         ],

@@ -39,6 +39,11 @@ class Plot:
     def takes_holdout(self) -> bool:
         return self.spec is None and self.models != "board"
 
+    def check_lists_rows(self) -> None:
+        if self.listing is None:
+            others = ", ".join(other.name for other in DECLARED if other.listing)
+            raise SpotcheckError(f"{self.name} lists no rows to save. These plots do: {others}.")
+
     def has_meaning(self, task: str) -> bool:
         return self.tasks is None or task in self.tasks
 
@@ -47,7 +52,7 @@ DECLARED = (
     Plot(
         "summary",
         "Parameters, preparation, every metric, scores by fold, times and warnings",
-        "Every score is from rows that the model was not fitted on; ± is the spread over folds.",
+        "Scores are from rows that the model had not seen: a mean ± its spread.",
         summary.summary,
         tasks=None,
         needs=None,

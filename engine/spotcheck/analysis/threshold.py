@@ -26,7 +26,7 @@ class Goal:
 
     def __str__(self) -> str:
         if self.kind == "costs":
-            return f"the least cost, at {self.values[0]:g} a false alarm and {self.values[1]:g} a miss"
+            return f"the least cost (false alarm {self.values[0]:g}, miss {self.values[1]:g})"
         return f"a {self.kind} of at least {self.values[0]:g}" if self.values else "the best F1"
 
     def merit(self, cuts: Cuts) -> np.ndarray:

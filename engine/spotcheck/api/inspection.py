@@ -11,16 +11,16 @@ import pandas as pd
 from spotcheck.analysis.comparing import family_leaders
 from spotcheck.analysis.evidence import Evidence, Model, Numbers, Question, Tested, as_json
 from spotcheck.analysis.listing import all_predictions, as_frame
-from spotcheck.analysis.plots import DECLARED, Plot, plot_named, plots_of
+from spotcheck.analysis.plots import Plot, plot_named, plots_of
 from spotcheck.api.extra_fits import FitsNeeded, Wanted
 from spotcheck.api.run import Run
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.planning.plan import Rows
+from spotcheck.planning.plan import Plan, Rows
 from spotcheck.ranking.board import Board, Row
 from spotcheck.steps.analyses import HOLDOUT_STEP
 from spotcheck.store.looks import count_look, read_looks
-from spotcheck.store.plans import read_rows
+from spotcheck.store.plans import read_plan, read_rows
 from spotcheck.store.results import HOLDOUT, Entry, read_predictions
 from spotcheck.store.runfile import open_file
 from spotcheck.store.table import read_dataset
@@ -46,17 +46,16 @@ class Inspection:
         self._predictions = lru_cache(maxsize=4)(self._read_predictions)
 
     def answer(self, question: Question) -> Answer:
-        plot = plot_named(question.plot, self.run.plan.task)
+        plot = plot_named(question.plot, self._plan.task)
         evidence = self._evidence(plot, question)
         numbers = _about(evidence) | plot.numbers(evidence)
         return Answer(plot, question, as_json(numbers | {"looks": self._count_look(evidence)}))
 
     def listing(self, question: Question, most_columns: int | None = None) -> tuple[str, pd.DataFrame]:
         """The user's rows behind a plot, and a few words on which they are."""
-        plot = plot_named(question.plot, self.run.plan.task)
-        if plot.listing is None:
-            listing = ", ".join(other.name for other in DECLARED if other.listing)
-            raise SpotcheckError(f"{plot.name} lists no rows. These plots do: {listing}.")
+        plot = plot_named(question.plot, self._plan.task)
+        plot.check_lists_rows()
+        assert plot.listing is not None
         evidence = self._evidence(plot, question)
         rows = plot.listing(evidence)
         self._count_look(evidence)
@@ -65,25 +64,30 @@ class Inspection:
     def predictions(self, question: Question) -> pd.DataFrame:
         """Every out-of-fold prediction of one model, with the identifiers."""
         question = Question("mistakes", question.models, question.on_holdout, question.metric)
-        evidence = self._evidence(plot_named(question.plot, self.run.plan.task), question)
+        evidence = self._evidence(plot_named(question.plot, self._plan.task), question)
         self._count_look(evidence)
         return as_frame(evidence, all_predictions(evidence), most_columns=0)
 
     def keep_threshold(self, answer: Answer) -> None:
         numbers = answer.numbers
-        if numbers["class"] != self.run.plan.positive:
+        if numbers["class"] != self._plan.positive:
             raise SpotcheckError("A threshold can be kept only for the positive one of two classes.")
         self._write_threshold(numbers["models"][0], Threshold(numbers["threshold"], numbers["scores"]))
 
     def forget_threshold(self, question: Question) -> None:
-        plot = plot_named("threshold", self.run.plan.task)
+        plot = plot_named("threshold", self._plan.task)
         self._write_threshold(_rows(plot, question, self.run.board(question.metric))[0].name, None)
 
     def plots_for(self, names: Sequence[str]) -> list[Plot]:
         """Those of one model, or those that compare several or the whole board."""
-        plots = plots_of(len(names), self.run.plan.task)
+        plots = plots_of(len(names), self._plan.task)
         recipes = [entry.recipe for entry in self.run.entries(names)]
         return [plot for plot in plots if all(_suits(plot, recipe) for recipe in recipes)]
+
+    @cached_property
+    def _plan(self) -> Plan:
+        with open_file(self.run.path) as file:
+            return read_plan(file)
 
     @cached_property
     def _rows(self) -> Rows:
