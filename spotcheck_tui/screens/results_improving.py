@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 from spotcheck.catalog.stacks import STACK
 from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.board import Row
+from spotcheck_tui.render.text import decimals_for, score
 from spotcheck_tui.screens.results_control import RunControl
 from spotcheck_tui.widgets.dialogs import TextDialog
 from spotcheck_tui.widgets.keys import Key
@@ -132,5 +133,13 @@ class ImprovingKeys(RunControl):
 
 def _headline(found: "Improvements") -> str:
     if found.stacks:
-        return f"{found.stacks[0].name} is on the board. T shows its weights and its gain."
-    return "The best setting is on the board, marked as tuned. T shows the scores."
+        stack = found.stacks[0]
+        alone = next((member.score for member in stack.members if member.name == stack.best_member), None)
+        return f"{stack.name}: {_against(stack.score, alone)} for its best member. T shows the weights."
+    search = found.searches[0]
+    return f"Tuned {search.model}: {_against(search.best.mean if search.best else None, search.before)} before. T shows more."
+
+
+def _against(new: float | None, old: float | None) -> str:
+    decimals = decimals_for([new, old])
+    return f"{score(new, decimals)}, against {score(old, decimals)}"
