@@ -1,11 +1,12 @@
 """Long studies of the expected score. The tests run small versions of them.
 
-python -m benchmarks.honesty coins|coverage|shuffles [--trials N]
+python -m benchmarks.honesty coins|raced-coins|coverage|shuffles [--trials N]
 """
 
 import argparse
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,19 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import KFold
 
 from spotcheck.api.public import start
+from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.schema import Schema
 from spotcheck.planning.plan import Plan, Rows, Scheme, Split
 from spotcheck.ranking.bootstrap import Bootstrap
-from spotcheck.ranking.expected import Verdict, expect
+from spotcheck.ranking.expected import Verdict, bias_before_race, expect
+from spotcheck.steps.race import checkpoints, find_behind
+from spotcheck.store.results import Entry
 from spotcheck.tasks.prediction import Prediction
 from spotcheck.tasks.registry import TASKS
 
 
 def judge_guesses(
-    truth: np.ndarray, guesses: np.ndarray, seed: int, metric: str = "accuracy"
+    truth: np.ndarray, guesses: np.ndarray, seed: int, metric: str = "accuracy", race: bool = False
 ) -> tuple[int, float, Verdict]:
     """The winner, its mean and the verdict, for models (rows of `guesses`) that need no fitting."""
     splits = tuple(Split(*pair) for pair in KFold(10, shuffle=True, random_state=seed).split(truth))
@@ -39,17 +43,25 @@ def judge_guesses(
         [task.score([chosen], truth[s.test], folds[n], 2)[metric] for n, s in enumerate(splits)]
         for folds in tried
     ]
-    means = np.nanmean(np.array(scores, dtype=float), axis=1)
-    baseline = {n: task.guess(truth[split.train], len(split.test), 2) for n, split in enumerate(splits)}
-    verdict = expect(Bootstrap(plan, Rows(truth, splits)), chosen, means.max(), tried, [baseline])
-    return int(means.argmax()), float(means.max()), verdict
+    means, rows = np.nanmean(np.array(scores, dtype=float), axis=1), Rows(truth, splits)
+    alive = [Entry(number, str(number), Recipe("coin"), 1) for number in range(len(guesses))]
+    for point in checkpoints(len(splits)) if race else ():
+        behind = find_behind({entry: scores[entry.id][:point] for entry in alive}, chosen)
+        alive = [entry for entry in alive if entry not in behind]
+    winner = max((entry.id for entry in alive), key=lambda number: means[number])
+    baselines = [{n: task.guess(truth[split.train], len(split.test), 2) for n, split in enumerate(splits)}]
+    least_bias = bias_before_race(plan, rows, chosen, tried) if race else 0.0
+    finished = [tried[entry.id] for entry in alive]
+    verdict = expect(Bootstrap(plan, rows), chosen, means[winner], finished, baselines, least_bias)
+    return winner, float(means[winner]), verdict
 
 
-def coins(trials: int) -> dict[str, float]:
-    """50 coin-flip models on 100 rows."""
+def coins(trials: int, rows: int = 100, race: bool = False) -> dict[str, float]:
+    """50 coin-flip models."""
     rng = np.random.default_rng(0)
     results = [
-        judge_guesses(rng.integers(0, 2, 100), rng.integers(0, 2, (50, 100)), seed) for seed in range(trials)
+        judge_guesses(rng.integers(0, 2, rows), rng.integers(0, 2, (50, rows)), seed, race=race)
+        for seed in range(trials)
     ]
     return {
         "best mean": float(np.mean([mean for _, mean, _ in results])),
@@ -97,7 +109,12 @@ def shuffles(trials: int, **options: Any) -> dict[str, float]:
 
 
 def main() -> None:
-    studies = {"coins": (coins, 200), "coverage": (coverage, 200), "shuffles": (shuffles, 30)}
+    studies = {
+        "coins": (coins, 200),
+        "raced-coins": (partial(coins, rows=200, race=True), 200),
+        "coverage": (coverage, 200),
+        "shuffles": (shuffles, 30),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--trials", type=int)

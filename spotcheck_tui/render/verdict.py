@@ -50,7 +50,7 @@ def render_verdict(board: Board, explained: bool = False) -> Text:
 def _expectation(board: Board, judging: bool) -> Text:
     winner = board.winner
     if winner is None:
-        if board.state == "running":
+        if board.state != "finished":
             return Text("No model has all its folds yet.")
         return Text("No model was ranked; each row says why.", WARNING)
     name = (plain(winner.name), f"{STRONG} {GOOD}")

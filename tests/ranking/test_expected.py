@@ -11,6 +11,10 @@ def test_picking_the_best_of_fifty_coins_is_corrected_to_chance():
     assert result["no-signal"] >= 0.9
 
 
+def test_the_survivors_of_a_race_among_coins_are_corrected_to_chance_too():
+    assert honesty.coins(20, rows=200, race=True)["expected"] == pytest.approx(0.5, abs=0.015)
+
+
 def test_the_interval_covers_the_winners_true_accuracy():
     result = honesty.coverage(20)
     assert result["covered"] >= 0.9

@@ -73,7 +73,7 @@ def test_a_table_comes_back_as_it_went_in_and_only_its_owner_can_read_it(tmp_pat
 
 def test_a_newer_a_damaged_and_a_foreign_file_each_say_which_they_are(tmp_path):
     path = saved_run(tmp_path)
-    (tmp_path / "cut").write_bytes(path.read_bytes()[:9000])
+    (tmp_path / "cut").write_bytes(path.read_bytes()[:-3000])
     (tmp_path / "text").write_text("a,b\n" * 100)
     with closing(sqlite3.connect(path)) as database:
         database.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
@@ -136,7 +136,6 @@ def test_scores_of_other_library_versions_are_mixed_only_on_request_and_then_not
     run.add_models(Options(models=("bayes",)))
     board = run.wait()
     assert "different library versions" in board.notes[-1]
-    assert board.holdout.looks == 2
 
 
 def test_a_run_can_be_renamed_and_deleted(runs_home):

@@ -5,15 +5,17 @@ rows, and score it on the rows not drawn.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from spotcheck.planning.plan import Plan, Rows
 from spotcheck.ranking.board import Interval
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.prediction import Prediction, concatenate
 
+FOLDS_BEFORE_RACE = 3
 PILOT_DRAWS = 30
 SPREADS_TO_HOPELESS = 4.5
 SHUFFLES = 20
@@ -26,23 +28,25 @@ class Verdict:
     no_signal: bool = False
 
 
-def expect(
-    bootstrap: Bootstrap,
-    metric: Metric,
-    winner_mean: float,
-    tried: Iterable[Folds],
-    baselines: Iterable[Folds],
-) -> Verdict:
-    """`tried` holds every candidate that could have won."""
+@dataclass(frozen=True, eq=False)
+class Picking:
+    """The winner picked anew on every draw. Scores are signed, so that greater is better."""
 
-    # Signed scores throughout: greater is better.
+    leader: list[Prediction]  # the best on all rows
+    out_of_bag: np.ndarray  # by draw
+    bias: float
+
+
+def pick_on_draws(bootstrap: Bootstrap, metric: Metric, tried: Iterable[Folds]) -> Picking | None:
+    """None where the rows do not define the metric."""
+
     def signed(folds: list[Prediction], weights: np.ndarray) -> np.ndarray:
         return metric.sign * bootstrap.score(metric, folds, weights)
 
     candidates = [bootstrap.restrict(folds) for folds in tried]
     whole = np.array([signed(folds, bootstrap.once)[0] for folds in candidates])
     if np.isnan(whole).all():
-        return Verdict()
+        return None
     leader = int(np.nanargmax(whole))
     pilot = np.array([signed(folds, bootstrap.drawn[:PILOT_DRAWS]) for folds in candidates])
     contenders = [candidates[index] for index in _could_be_picked(pilot, leader)]
@@ -52,13 +56,43 @@ def expect(
     for pick in np.unique(picks):
         out_of_bag[picks == pick] = signed(contenders[pick], undrawn[picks == pick])
     if np.isnan(out_of_bag).mean() > 0.9:
-        return Verdict()
-
+        return None
     bias = max(0.0, whole[leader] - np.nanmean(out_of_bag)) * bootstrap.narrowing
-    centre = metric.sign * winner_mean - bias
-    interval = _interval(metric, centre, _reach(out_of_bag, bootstrap))
-    references = [_shuffled(bootstrap, metric, candidates[leader])]
-    references += [signed(bootstrap.restrict(folds), undrawn) for folds in baselines]
+    return Picking(candidates[leader], out_of_bag, float(bias))
+
+
+def bias_before_race(plan: Plan, rows: Rows, metric: Metric, starters: Iterable[Folds]) -> float:
+    """The bias of picking among all who started a race, from the folds that they all have.
+
+    The survivors alone would understate it, since they were picked on the rows that judge them.
+    """
+    early = replace(rows, splits=rows.splits[:FOLDS_BEFORE_RACE])
+    picking = pick_on_draws(Bootstrap(plan, early), metric, starters)
+    tested = [len(np.unique(np.concatenate([split.test for split in part.splits]))) for part in (early, rows)]
+    # Luck shrinks with the square root of the rows.
+    return picking.bias * float(np.sqrt(tested[0] / tested[1])) if picking else 0.0
+
+
+def expect(
+    bootstrap: Bootstrap,
+    metric: Metric,
+    winner_mean: float,
+    tried: Iterable[Folds],
+    baselines: Iterable[Folds],
+    least_bias: float = 0.0,
+) -> Verdict:
+    """`tried` holds every candidate that has all its folds."""
+    picking = pick_on_draws(bootstrap, metric, tried)
+    if picking is None:
+        return Verdict()
+    bias = max(picking.bias, least_bias)
+    out_of_bag = picking.out_of_bag - (bias - picking.bias)
+    interval = _interval(metric, metric.sign * winner_mean - bias, _reach(out_of_bag, bootstrap))
+    references = [_shuffled(bootstrap, metric, picking.leader)]
+    references += [
+        metric.sign * bootstrap.score(metric, bootstrap.restrict(folds), bootstrap.undrawn)
+        for folds in baselines
+    ]
     gains = [out_of_bag - reference for reference in references]
     lows = [np.nanmean(gain) + _reach(gain, bootstrap)[0] for gain in gains if np.isfinite(gain).any()]
     return Verdict(interval, no_signal=bool(min(lows, default=1) <= 1e-12))

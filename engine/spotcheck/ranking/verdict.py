@@ -1,6 +1,6 @@
 """The verdict of a stored run, under any metric, with no new fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from spotcheck.planning.plan import Plan, Rows
 from spotcheck.ranking.board import Interval
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
-from spotcheck.ranking.expected import Verdict, expect
+from spotcheck.ranking.expected import Verdict, bias_before_race, expect
 from spotcheck.ranking.rank import best_first, find_winner
 from spotcheck.store.results import Entry, read_predictions
 from spotcheck.store.runfile import RunFile
@@ -25,12 +25,20 @@ def judge(file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metri
     scored = best_first((entry for entry in entries if entry.place != "probe"), metric)
     # The order of adding, so that a tied draw does not go to the model that is best on all rows.
     scored.sort(key=lambda entry: entry.id)
-    tried = (read_predictions(file, entry.id) for entry in scored if not entry.is_baseline)
+    tried = [entry for entry in scored if not entry.is_baseline]
+    dropped = [entry for entry in entries if entry.cause == "race" and metric.name in entry.standing.scores]
+
+    def stored(chosen: list[Entry]) -> Iterator[Folds]:
+        """One at a time, since a large table's would not all fit in memory."""
+        return (read_predictions(file, entry.id) for entry in chosen)
+
+    least_bias = bias_before_race(plan, rows, metric, stored(tried + dropped)) if dropped else 0.0
     if plan.scheme.pooled:
         baselines = [_constant_guess(plan, rows)]
     else:
         baselines = [read_predictions(file, entry.id) for entry in scored if entry.is_baseline]
-    return expect(Bootstrap(plan, rows), metric, winner.standing.mean(metric.name) or 0.0, tried, baselines)
+    mean = winner.standing.mean(metric.name) or 0.0
+    return expect(Bootstrap(plan, rows), metric, mean, stored(tried), baselines, least_bias)
 
 
 def _constant_guess(plan: Plan, rows: Rows) -> Folds:

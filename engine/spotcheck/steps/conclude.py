@@ -54,7 +54,7 @@ def conclude(fitter: Fitter, step: Step) -> None:
         session.file.set("without_suspects", suspects)
         if Fold(HOLDOUT) in ledger.results(winner):
             session.file.set("holdout_model", winner.name)
-            count_look(session.file, f"step {step.id}")
+            count_look(session.file, f"the score of {winner.name}")
 
     session.save(write)
 

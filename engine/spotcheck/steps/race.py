@@ -7,11 +7,12 @@ import numpy as np
 
 from spotcheck.execution.fitter import Fitter, Work
 from spotcheck.planning.plan import Plan
+from spotcheck.ranking.expected import FOLDS_BEFORE_RACE
 from spotcheck.ranking.ties import SURE, paired_differences
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
 
-FIRST_CHECK = 3
+FIRST_CHECK = FOLDS_BEFORE_RACE
 FEWEST_ROWS = 200
 FAMILIES_KEPT = 10
 MOST_FREEDOM_BORROWED = 20

@@ -52,9 +52,9 @@ def find_run(reference: str) -> Path:
     by_name = {path.name.removesuffix(SUFFIX): path for path in paths}
     if reference in by_name:
         return by_name[reference].resolve()
-    given = Path(reference).expanduser()
-    if given.exists() or os.sep in reference or reference.endswith(SUFFIX):
-        return given.resolve()
+    given = Path(os.path.expanduser(reference))
+    if os.path.exists(given) or os.sep in reference or reference.endswith(SUFFIX):
+        return Path(os.path.realpath(given))
     if not paths:
         raise SpotcheckError(f"There are no runs in {runs_folder()} yet. Start one with: spotcheck run DATA")
     raise unknown_name("run", reference, by_name)

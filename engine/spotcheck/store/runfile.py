@@ -80,7 +80,7 @@ class RunFile:
 
 @contextmanager
 def open_file(path: Path) -> Iterator[RunFile]:
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise SpotcheckError(f"There is no run file at {path}.")
     with _explained(path), closing(RunFile(path)) as file:
         _check_format(file)
@@ -125,6 +125,12 @@ def move_without_replacing(source: Path, target: Path) -> None:
 def _check_format(file: RunFile) -> None:
     if file.db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise SpotcheckError(f"{file.path} is not a spotcheck run file.")
+    with file.transaction(writing=False):
+        pages, page_size = (
+            file.db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "page_size")
+        )
+        if file.path.stat().st_size < pages * page_size:
+            raise SpotcheckError(_damaged(file.path))
     version = file.db.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT_VERSION:
         raise SpotcheckError(
@@ -148,9 +154,13 @@ def _explain(path: Path, error: sqlite3.DatabaseError) -> str:
     kept = "What was saved still opens; make room, then resume."
     return {
         sqlite3.SQLITE_NOTADB: f"{path} is not a spotcheck run file.",
-        sqlite3.SQLITE_CORRUPT: f"{path} is damaged, perhaps by a copy that was cut short.",
+        sqlite3.SQLITE_CORRUPT: _damaged(path),
         sqlite3.SQLITE_FULL: f"The disk that holds {path} is full. {kept}",
         sqlite3.SQLITE_IOERR: f"Cannot write {path}: the disk or your quota may be full. {kept}",
         sqlite3.SQLITE_READONLY: f"{path} or its folder is read-only. Copy it elsewhere to go on with it.",
         sqlite3.SQLITE_CANTOPEN: f"Cannot open {path} or write beside it. Check the permissions there.",
     }.get(code, f"Cannot use {path}: {error}.")
+
+
+def _damaged(path: Path) -> str:
+    return f"{path} is damaged, perhaps by a copy that was cut short."
