@@ -23,7 +23,7 @@ def test_three_classes_agree_with_scikit_learn(tmp_path):
     predicted, chances = out_of_fold(run, frame), out_of_fold(run, frame, "predict_proba")
     found = numbers(run, "confusion", cell=("yes", "no"), top=99)
     assert found["matrix"] == metrics.confusion_matrix(frame.y, predicted).tolist()
-    by_class = metrics.precision_recall_fscore_support(frame.y, predicted)
+    by_class = metrics.precision_recall_fscore_support(frame.y, predicted, average=None)
     for key, expected in zip(("precision", "recall", "f1", "rows"), by_class, strict=True):
         assert [item[key] for item in found["classes"]] == approx(expected)
     behind = frame.assign(p=chances[:, 0])[(frame.y == "yes") & (predicted == "no")]
@@ -49,7 +49,7 @@ def test_roc_calibration_and_gains_agree_with_scikit_learn(run, frame):
     roc = numbers(run, "roc")
     assert roc["curves"][0]["folds"][0] == approx(np.interp(roc["x"], across, up))
     (curve,) = numbers(run, "calibration")["curves"]
-    observed, predicted = calibration_curve(is_yes, chances, n_bins=10)
+    observed, predicted = calibration_curve(is_yes, chances, n_bins=10, strategy="uniform")
     assert [item["observed"] for item in curve["bins"]] == approx(observed)
     assert [item["predicted"] for item in curve["bins"]] == approx(predicted)
     assert curve["brier"] == approx(metrics.brier_score_loss(is_yes, chances))

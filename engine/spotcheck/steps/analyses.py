@@ -124,9 +124,9 @@ def _about_one_model(work: Callable[[Fitter, Entry, Result], Result]) -> StepKin
     def run(fitter: Fitter, step: Step) -> Result:
         entry = fitter.ledger.entries[step.spec["model"]]
         session, file = fitter.session, fitter.session.file
-        session.stage = stage_of(step.kind, entry.name)
         is_resumed = file.get(f"begun:{step.id}")  # then the user wants the run to go on after all
         session.save(lambda: file.set(f"begun:{step.id}", True))
+        session.stage = stage_of(step.kind, entry.name)
         try:
             return work(fitter, entry, step.spec)
         except _Failed as failure:
