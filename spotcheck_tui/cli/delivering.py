@@ -44,16 +44,12 @@ def may_overwrite(out: str, overwrite: bool) -> bool:
 
 
 def open_refit(reference: str, model: str | None, threshold: float | None, options: Options) -> "Refit":
-    from spotcheck.api.process import warm_up
+    from spotcheck.api.refit import Refit
     from spotcheck.api.runs import open_run
 
     run = open_run(reference)
     run.detach = False
     run.set_limits(options)
-    if not run.is_live:
-        warm_up()
-    from spotcheck.api.refit import Refit
-
     return Refit(run, model, threshold)
 
 

@@ -69,10 +69,6 @@ class DeliveryDialog(Dialog[None]):
 
     def prepare(self) -> None:
         """In a thread: whatever can be known, or refused, before the fit."""
-        from spotcheck.api.process import warm_up
-
-        if not self.run.is_live:
-            warm_up()
         from spotcheck.api.refit import Refit
 
         self.refit = Refit(self.run, self.model, self.threshold)

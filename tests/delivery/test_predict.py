@@ -91,6 +91,14 @@ def test_a_model_is_fitted_once(run):
     assert run.wait().state == "finished"
 
 
+def test_a_quick_model_needs_no_runner_and_predicts_the_same(run, monkeypatch):
+    with monkeypatch.context() as quick:
+        quick.setattr("spotcheck.api.refit.SECONDS_WORTH_A_WORKER", 1e9)
+        here = predicted("new.csv", "--probabilities")
+    assert len(run.steps()) == 1
+    assert predicted("new.csv", "--probabilities") == here and len(run.steps()) == 2
+
+
 def test_a_kept_threshold_is_used_unless_another_is_typed(run):
     with open_file(run.path) as file, file.transaction():
         file.set(f"threshold:{run.board().winner.name}", {"value": 0.2, "on": "probabilities"})

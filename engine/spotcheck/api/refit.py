@@ -16,6 +16,7 @@ import numpy as np
 from spotcheck.api.deliverable import why_undeliverable
 from spotcheck.api.run import SECONDS_BETWEEN_LOOKS, Run
 from spotcheck.api.versions import library_versions, version_changes
+from spotcheck.catalog.cost import estimate_seconds
 from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.data.standalone import apply_schema
 from spotcheck.delivery.card import Card, brief
@@ -33,6 +34,9 @@ from spotcheck.store.skops_format import from_bytes
 from spotcheck.store.table import read_dataset
 from spotcheck.store.thresholds import read_threshold
 from spotcheck.tasks.registry import TASKS
+
+# Starting workers and carrying the model back takes several seconds.
+SECONDS_WORTH_A_WORKER = 1.5
 
 
 def scored_row(run: Run, board: Board, name: str | None) -> Row:
@@ -89,7 +93,7 @@ class Refit:
         doing = f"Fitting {self.row.name} on all {len(self.positions):,} rows"
         tell(doing)
         pipeline = self._stored()
-        if pipeline is None and self._can_use_pool():
+        if pipeline is None and not self._is_quick() and self._can_use_pool():
             self._fit_on_pool(lambda: tell(doing), cancelled)
             pipeline = self._stored()
         if pipeline is None:
@@ -143,6 +147,13 @@ class Refit:
         with suppress(Exception):  # whatever is wrong with it, a new fit mends
             return data and from_bytes(data)
         return None
+
+    def _is_quick(self) -> bool:
+        """By the estimate and by the clock alike. Where a model is fitted changes nothing in it."""
+        plan, rows = self.run.plan, len(self.positions)
+        measured = (self.row.fit_seconds or 0) * (rows / plan.train_rows) ** 2
+        estimated = estimate_seconds(self.recipe, replace(plan.problem, rows=rows))
+        return max(measured, estimated) < SECONDS_WORTH_A_WORKER
 
     def _can_use_pool(self) -> bool:
         """A runner needs to write in the file, and would mark its scores as made by mixed versions."""
