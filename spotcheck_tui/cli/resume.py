@@ -38,7 +38,8 @@ def resume(
     """Go on with RUN from where it stopped. Only fits that it lacks are made.
 
     --models, --preset, --param and --views add candidates, to a live run too. Naming a model that was
-    dropped, skipped or failed gives it another go.
+    dropped, skipped or failed gives it another go, and so does a new --timeout or --memory for
+    those that the old limit ended.
     """
     options, run = to_options(None, values), open_run(reference)
     run.detach, run.mix_versions = detach, mix_versions
@@ -46,10 +47,12 @@ def resume(
     was_live, is_adding = run.is_live, options.models or options.preset or options.param or options.views
     if is_adding:
         run.add_models(options)
+    elif options.exclude:
+        run.skip(options.exclude)
     dropped = [row.name for row in run.board().rows if row.status == "dropped"] if complete else []
     run.complete(dropped, options.budget)
     if not (is_adding or dropped):
-        run.resume(options.budget)
+        run.resume(options.budget, options.no_race)
     if detach:
         return announce_detached(run, as_json)
     return follow_and_print(run, values["top"] or run.options.top, as_json, ascii_only, owns_run=not was_live)

@@ -8,7 +8,7 @@ import pytest
 from spotcheck.api.cluster_check import check_cluster
 from spotcheck.api.public import start
 from spotcheck.errors import SpotcheckError
-from spotcheck.execution.job import ClusterLost
+from spotcheck.execution.job import PoolLost
 from spotcheck.options import Options
 from tests.cluster import jobs
 from tests.cluster.clusters import DaskCluster
@@ -114,7 +114,7 @@ def test_workers_may_come_and_go_and_a_lost_ones_job_is_done_elsewhere(
         pool.submit(3, job(jobs.hang, tmp_path / "third"), PATIENCE)
         hung = process_at(tmp_path / "third")
         late.process.terminate()
-        with pytest.raises(ClusterLost, match="has had no workers"):
+        with pytest.raises(PoolLost, match="has had no workers"):
             results(pool, 1)
         wait_until(lambda: is_gone(hung) and not late.scratch_folders())
         late.end()

@@ -2,6 +2,7 @@ import json
 import random
 import resource
 import signal
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,10 +10,12 @@ from benchmarks.kills import run_with_kills
 from spotcheck.api.public import start
 from spotcheck.api.runs import list_runs, open_run
 from spotcheck.errors import SpotcheckError
-from tests.runs.processes import runner_of, stored_folds
+from tests.inline import InlineRunner
+from tests.runs.processes import runner_of, stored_folds, workers_of
 from tests.support import (
     TROUBLE,
     by_name,
+    command_json,
     finished_run,
     in_background,
     is_gone,
@@ -123,3 +126,35 @@ def test_a_runs_folder_that_cannot_be_made_is_explained(tmp_path, monkeypatch, i
     monkeypatch.setenv("SPOTCHECK_HOME", str(tmp_path / "file" / "runs"))
     with pytest.raises(SpotcheckError, match="Set SPOTCHECK_HOME"):
         start("sample:iris", models="lda")
+
+
+def stopped_run(monkeypatch, data, **options):
+    with monkeypatch.context() as patch:
+        patch.setattr(InlineRunner, "ending", SimpleNamespace(is_set=lambda: True))
+        run = start(data, **options)
+        assert run.wait().state == "stopped"
+    return run
+
+
+def test_naming_a_waiting_model_resumes_a_stopped_run(inline_runner, monkeypatch):
+    run = stopped_run(monkeypatch, "sample:iris", models="lda,knn-3")
+    assert command_json("resume", run.path, "--models", "knn-3")["state"] == "finished"
+
+
+def test_resume_can_leave_out_models_and_the_race(inline_runner, monkeypatch):
+    run = stopped_run(monkeypatch, "sample:breast_cancer", models="svmr-1.0,svmr-0.001,cart")
+    board = command_json("resume", run.path, "--no-race", "--exclude", "cart")
+    statuses = {row["name"]: row["status"] for row in board["models"]}
+    assert (statuses["svmr-0.001"], statuses["cart"]) == ("done", "skipped")
+
+
+def test_a_worker_that_cannot_start_stops_the_run_and_blames_no_model(gate, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr("spotcheck.api.process._waiting", [])
+    run = start("sample:iris", plugin=TROUBLE, models="gated", workers=1)
+    wait_until(lambda: [job for job in run.board().progress.fitting if job.names == ("gated",)])
+    next(tmp_path.glob("spotcheck-scratch-*/table.joblib")).unlink()
+    workers_of(runner_of(run))[0].kill()
+    board = run.wait()
+    assert (board.state, by_name(board)["gated"].status) == ("stopped", "waiting")
+    assert "could not start" in board.failure

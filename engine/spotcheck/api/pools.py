@@ -9,7 +9,7 @@ from pathlib import Path
 
 from spotcheck.api.process import THREAD_SETTINGS
 from spotcheck.data.standalone import apply_schema
-from spotcheck.execution.job import ClusterLost, Pool, Table
+from spotcheck.execution.job import Pool, PoolLost, Table
 from spotcheck.execution.ledger import Ledger
 from spotcheck.execution.limits import GIGABYTE, local_limits
 from spotcheck.execution.local_pool import LocalPool
@@ -48,10 +48,10 @@ def make_pool(table: Table, scratch: Path, options: Options, log: Callable[[str]
 
 @contextmanager
 def _results_kept(ledger: Ledger) -> Iterator[None]:
-    """A lost cluster ends the runner between two saves."""
+    """A lost pool ends the runner between two saves."""
     try:
         yield
-    except ClusterLost:
+    except PoolLost:
         with ledger.file.transaction():
             if lease.is_held_by(ledger.file, os.getpid()):
                 ledger.write()

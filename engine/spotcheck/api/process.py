@@ -50,7 +50,7 @@ class RunnerProcess:
             "path": str(path),
             "detach": detach,
             "began": began or time.time(),
-            "plugins": loaded_plugins(),
+            "plugins": list(loaded_plugins()),
         }
         with suppress(BrokenPipeError):  # it died, and the lease will show that
             print(json.dumps(order), file=self._process.stdin, flush=True)

@@ -23,6 +23,7 @@ from spotcheck.store.runfile import SUFFIX, RunFile, open_file
 from spotcheck.store.state import read_state
 
 SECONDS_BETWEEN_LOOKS = 0.1
+SECONDS_BETWEEN_BOARDS = 0.5
 LIMITS = ("workers", "timeout", "memory")
 
 
@@ -85,11 +86,14 @@ class Run:
 
     def wait(self, watch: Callable[[Board], None] | None = None, metric: str | None = None) -> Board:
         """Return the board once no runner is at work."""
-        while (board := self.board(metric)).state == "running":
-            if watch:
-                watch(board)
-            time.sleep(SECONDS_BETWEEN_LOOKS * (2 if watch else 1))
-        return board
+        watched = 0.0
+        while self.is_live:
+            # Ranking a large board takes time from the workers, so it is done less often.
+            if watch and time.monotonic() - watched >= SECONDS_BETWEEN_BOARDS:
+                watch(self.board(metric))
+                watched = time.monotonic()
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+        return self.board(metric)
 
     def entries(self, names: Iterable[str]) -> list[Entry]:
         """The candidates that these names mean; a family's name means all of its candidates."""
@@ -106,6 +110,10 @@ class Run:
         """Take the workers, timeout, memory and cluster that `options` gives, for the next runner."""
         self._cluster = options.cluster
         self._limits = {name: getattr(options, name) for name in LIMITS if getattr(options, name)}
+        if (self._limits or self._cluster) and self.is_live:
+            raise SpotcheckError(
+                "The workers and limits of a live run cannot change. Stop it, then resume it."
+            )
 
     def skip(self, names: Iterable[str]) -> None:
         wanted = [entry.name for entry in self.entries(names)]
@@ -140,6 +148,7 @@ class Run:
             chosen = choose_candidates(replace(new, views=new.views or own.views), self.plan.problem)
             self._compare(chosen, not (options.no_race or own.no_race), options.budget)
         self.complete(unfinished, options.budget)
+        self._start_runner_unless_live(lambda file: None)  # those named may only have been waiting
 
     def _compare(self, candidates: list[Candidate], race: bool, budget: float | None) -> None:
         from spotcheck.steps.compare import compare_spec
@@ -164,23 +173,23 @@ class Run:
         with open_file(self.path) as file, file.transaction():
             agenda.add_request(file, "cancel", {"token": token})
 
-    def resume(self, budget: float | None = None) -> None:
-        """Go on with a stopped run, and with whatever a budget cut off."""
+    def resume(self, budget: float | None = None, no_race: bool = False) -> None:
+        """Go on with a stopped run, and with whatever a budget, or a limit since changed, cut off."""
+        causes = {"budget", *self._limits, *(("race", "screen") if no_race else ())}
 
-        def refuse_if_live(file: RunFile) -> None:
+        def amend_unless_live(file: RunFile) -> None:
             if owner := lease.live_lease(file):
                 raise SpotcheckError(
                     f"This run is going already (process {owner.pid} on {owner.host}). Attach to it."
                 )
-            if budget:
-                agenda.set_budget(file, budget)
+            agenda.amend_unfinished(file, {"budget": budget} if budget else {})
+            agenda.amend_unfinished(file, {"race": False} if no_race else {})
 
-        self._start_runner_unless_live(refuse_if_live)
         entries = self._reader.entries().values()
-        if cut_off := [
-            Candidate(e.name, e.recipe) for e in entries if e.cause == "budget" and e.place == "board"
-        ]:
-            self._compare(cut_off, not self.options.no_race, budget)
+        cut_off = [Candidate(e.name, e.recipe) for e in entries if e.cause in causes and e.place == "board"]
+        self._start_runner_unless_live(amend_unless_live)
+        if cut_off:
+            self._compare(cut_off, not (no_race or self.options.no_race), budget)
 
     def stop(self) -> None:
         """Ask the runner to stop. Every finished fold is kept."""
@@ -212,10 +221,14 @@ class Run:
                     if request.kind == "stop":
                         agenda.remove_request(file, request)
                 file.set("options", file.get("options") | self._limits | {"cluster": self._cluster})
+                # The runner reads the address from the file, which could be built to keep one of its own.
+                if file.get("options")["cluster"] != self._cluster:
+                    raise SpotcheckError(
+                        "This run file was altered by another program, and cannot be resumed."
+                    )
                 file.set("failure", None)
                 runner = take_runner()
                 lease.grant(file, runner.pid)
-                _check_cluster_is_ours(file, self._cluster)
         except BaseException:
             if runner:
                 runner.dismiss()
@@ -256,12 +269,3 @@ def _check_plugins(file: RunFile) -> None:
             "If you trust it, name it again with --plugin."
         )
     file.set("options", file.get("options") | {"plugin": list(loaded.values())})
-
-
-def _check_cluster_is_ours(file: RunFile, cluster: str | None) -> None:
-    """The runner reads the address from the file, which could have been built to keep one of its own."""
-    has_code = file.db.execute("SELECT 1 FROM sqlite_master WHERE type IN ('trigger', 'view')").fetchone()
-    if has_code or file.get("options")["cluster"] != cluster:
-        raise SpotcheckError(
-            "This run file was altered by another program. It can be shown, but not resumed."
-        )

@@ -5,11 +5,13 @@ A plugin is loaded only when the user names it. A run file names none that we wo
 
 import hashlib
 import importlib.util
+import os
 import re
 import sys
 import traceback
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -26,7 +28,7 @@ from spotcheck.tasks.registry import TASKS
 GROUP = "Your own"
 UNKNOWN_COST = passes(1e-6, start=0.05)
 
-_loaded: dict[str, None] = {}
+_loaded: dict[str, bytes] = {}
 
 
 def add_model(
@@ -99,26 +101,34 @@ def add_metric(
 
 def load_plugins(paths: Iterable[str]) -> None:
     for given in paths:
-        path = Path(given).expanduser().resolve()
-        if str(path) not in _loaded:
-            _import(path, given)
-            _loaded[str(path)] = None
+        path = Path(os.path.realpath(os.path.expanduser(given)))
+        try:
+            source = _loaded.get(str(path)) or path.read_bytes()
+        except OSError as error:
+            raise SpotcheckError(f"Cannot read the plugin {given}: {error.strerror}.") from error
+        load_sources({str(path): source})
 
 
-def loaded_plugins() -> list[str]:
-    return list(_loaded)
+def load_sources(sources: Mapping[str, bytes]) -> None:
+    for path, source in sources.items():
+        if path not in _loaded:
+            _import(Path(path), source)
+            _loaded[path] = source
 
 
-def _import(path: Path, given: str) -> None:
+def loaded_plugins() -> dict[str, bytes]:
+    """By path, the code as it was loaded. Workers get that, so an edit cannot change a run midway."""
+    return dict(_loaded)
+
+
+def _import(path: Path, source: bytes) -> None:
     # Under its own name where that is free, so that `import my_models` lets a saved model load.
     is_free = path.stem.isidentifier() and path.stem not in sys.modules and _finds_nothing_else(path)
     name = path.stem if is_free else f"plugin_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    if not path.is_file() or spec is None or spec.loader is None:
-        raise SpotcheckError(f"There is no Python file {given} for --plugin.")
-    sys.modules[name] = importlib.util.module_from_spec(spec)
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
     try:
-        spec.loader.exec_module(sys.modules[name])
+        exec(compile(source, path, "exec"), vars(module))
     except Exception as error:
         del sys.modules[name]
         lines = [
@@ -126,7 +136,7 @@ def _import(path: Path, given: str) -> None:
         ]
         where = f", line {lines[-1]}" if lines else ""
         cause = error if isinstance(error, SpotcheckError) else f"{type(error).__name__}: {error}"
-        raise SpotcheckError(f"The plugin {given} failed{where}. {cause}") from error
+        raise SpotcheckError(f"The plugin {path.name} failed{where}. {cause}") from error
 
 
 def _finds_nothing_else(path: Path) -> bool:

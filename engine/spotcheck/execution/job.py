@@ -52,8 +52,8 @@ class Failure:
         return cls("timeout", f"one fit took over {seconds:g} s; --timeout raises the limit")
 
 
-class ClusterLost(SpotcheckError):
-    """A pool can run no more jobs, through no fault of theirs."""
+class PoolLost(SpotcheckError):
+    """No worker can go on. That is no fault of any model, and the run can be resumed."""
 
 
 class Pool(Protocol):

@@ -18,7 +18,7 @@ from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution import worker
 from spotcheck.execution.forkserver import start_fork_server
-from spotcheck.execution.job import Failure, Job, Table
+from spotcheck.execution.job import Failure, Job, PoolLost, Table
 from spotcheck.execution.limits import GIGABYTE, Limits
 
 SECONDS_BETWEEN_MEMORY_CHECKS = 0.1
@@ -112,7 +112,9 @@ class LocalPool:
         if error is None:
             self._idle.append(lane)
             return future.result()
-        lane.close(is_alive=False)
+        lane.close(is_alive=isinstance(error, PoolLost))
+        if isinstance(error, PoolLost):
+            raise error
         if isinstance(error, TimeoutError):
             return Failure.timeout(timeout)
         return Failure("crash", _how_it_died(error))

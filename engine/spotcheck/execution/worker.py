@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from spotcheck.catalog.plugins import load_plugins
-from spotcheck.execution.job import Failure, Job
+from spotcheck.catalog.plugins import load_sources
+from spotcheck.execution.job import Failure, Job, PoolLost
 
 if TYPE_CHECKING:
     from spotcheck.execution.workbench import Workbench
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 TABLE_FILE = "table.joblib"
 NICENESS = 10
 
-_bench: "Workbench"
+_bench: "Workbench | PoolLost"
 
 
-def start(scratch: Path, plugins: list[str], own_pid: Any) -> None:
+def start(scratch: Path, plugins: dict[str, bytes], own_pid: Any) -> None:
     import joblib
 
     from spotcheck.execution.workbench import Workbench
@@ -33,11 +33,16 @@ def start(scratch: Path, plugins: list[str], own_pid: Any) -> None:
     os.nice(NICENESS)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # the kernel takes us before anyone else
-    load_plugins(plugins)
-    _bench = Workbench(joblib.load(scratch / TABLE_FILE, mmap_mode="r"), scratch)
+    try:
+        load_sources(plugins)
+        _bench = Workbench(joblib.load(scratch / TABLE_FILE, mmap_mode="r"), scratch)
+    except Exception as error:
+        _bench = PoolLost(f"A worker could not start: {error}. Every finished fold is saved; resume the run.")
 
 
 def run(job: Job) -> Any:
+    if isinstance(_bench, PoolLost):
+        raise _bench
     try:
         return job.run(_bench)
     except BaseException as error:

@@ -32,11 +32,9 @@ def finish_step(file: RunFile, step: Step, result: Any) -> None:
     file.db.execute("UPDATE steps SET finished = 1, result = ? WHERE id = ?", (json.dumps(result), step.id))
 
 
-def set_budget(file: RunFile, seconds: float) -> None:
-    """For the steps that are not finished."""
+def amend_unfinished(file: RunFile, changes: dict[str, Any]) -> None:
     for step in unfinished_steps(file):
-        spec = json.dumps(step.spec | {"budget": seconds})
-        file.db.execute("UPDATE steps SET spec = ? WHERE id = ?", (spec, step.id))
+        file.db.execute("UPDATE steps SET spec = ? WHERE id = ?", (json.dumps(step.spec | changes), step.id))
 
 
 def read_steps(file: RunFile) -> list[Step]:

@@ -129,6 +129,9 @@ def _check_format(file: RunFile) -> None:
         pages, page_size = (
             file.db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "page_size")
         )
+        if file.db.execute("SELECT 1 FROM sqlite_master WHERE type IN ('trigger', 'view')").fetchall():
+            # These could change what we write, such as the address that a runner connects to.
+            raise SpotcheckError(f"{file.path} was altered by another program: it holds triggers or views.")
         if file.path.stat().st_size < pages * page_size:
             raise SpotcheckError(_damaged(file.path))
     version = file.db.execute("PRAGMA user_version").fetchone()[0]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from spotcheck.execution.cluster.connection import Cluster, cause_of, list_workers
 from spotcheck.execution.cluster.station import Cargo, Station, deliver
-from spotcheck.execution.job import ClusterLost, Failure
+from spotcheck.execution.job import Failure, PoolLost
 from spotcheck.execution.limits import GIGABYTE
 
 if TYPE_CHECKING:
@@ -41,9 +41,9 @@ class Dispatcher:
             if self._stations:
                 last_staffed = time.monotonic()
             elif self._refused:
-                raise ClusterLost(f"No worker can take this run. {[*self._refused.values()][-1]} {WAY_ON}")
+                raise PoolLost(f"No worker can take this run. {[*self._refused.values()][-1]} {WAY_ON}")
             elif time.monotonic() - last_staffed > SECONDS_WITHOUT_WORKERS:
-                raise ClusterLost(
+                raise PoolLost(
                     f"The cluster at {self.cluster.address} has had no workers "
                     f"for {SECONDS_WITHOUT_WORKERS:g} s. {WAY_ON}"
                 )
@@ -71,7 +71,7 @@ class Dispatcher:
         try:
             return set(await list_workers(self.client))
         except (OSError, RuntimeError) as error:
-            raise ClusterLost(
+            raise PoolLost(
                 f"Lost the Dask scheduler at {self.cluster.address}: {cause_of(error)}. {WAY_ON}"
             ) from error
 

@@ -3,7 +3,6 @@
 import asyncio
 import pickle
 import queue
-import shutil
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -25,10 +24,10 @@ def pack(table: Table, scratch: Path, options: Options, environment: dict[str, s
     """Kept on disk for the whole run, so that a worker that joins late gets the very same."""
     save_table(table, scratch)
     plugins = []
-    for number, path in enumerate(loaded_plugins()):
+    for number, (path, source) in enumerate(loaded_plugins().items()):
         plugins.append(f"plugin-{number}/{Path(path).name}")
         (scratch / plugins[-1]).parent.mkdir()
-        shutil.copyfile(path, scratch / plugins[-1])
+        (scratch / plugins[-1]).write_bytes(source)
     settings = {"plugins": plugins, "memory": options.memory, "table_bytes": table.input_bytes}
     return Cargo(scratch, [TABLE_FILE, *plugins], settings, environment)
 
@@ -61,7 +60,7 @@ class ClusterPool:
         self._running[ticket].add_done_callback(lambda _: self._ended.put(ticket))
 
     def collect(self, seconds: float) -> list[tuple[int, Any]]:
-        """Raises ClusterLost once the cluster is lost and every result has been given."""
+        """Raises PoolLost once the cluster is lost and every result has been given."""
         ended = []
         with suppress(queue.Empty):
             ended.append(self._ended.get(timeout=seconds))
