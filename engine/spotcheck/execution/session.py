@@ -98,8 +98,9 @@ class Session:
         self.attend()
         if not self.running:
             return
-        for ticket, result in self.pool.collect(SECONDS_BETWEEN_SAVES / 2):
-            errand = self.running.pop(ticket)
+        # All are taken off first, since finishing one may cancel others.
+        ended = [(self.running.pop(t), result) for t, result in self.pool.collect(SECONDS_BETWEEN_SAVES / 2)]
+        for errand, result in ended:
             errand.finish(result, time.time() - errand.started)
 
     def attend(self) -> None:
