@@ -21,18 +21,6 @@ if TYPE_CHECKING:
     from spotcheck.api.run import Run
 
 
-class TableDialog(PathDialog):
-    """Closes once: a second Enter, typed ahead, would also close the screen under it."""
-
-    _is_answered = False
-
-    def dismiss(self, result: str | None = None) -> Any:
-        if self._is_answered:
-            return None
-        self._is_answered = True
-        return super().dismiss(result)
-
-
 class PredictDialog(DeliveryDialog):
     def __init__(self, run: "Run", model: str, data: str) -> None:
         super().__init__(f"Predict with {model}", run, model, "predictions.csv")
@@ -101,7 +89,7 @@ class PredictDialog(DeliveryDialog):
         self.change("probabilities", not self.probabilities)
 
     def _ask_table(self) -> None:
-        dialog = TableDialog("The table to predict", self.options.data or "")
+        dialog = PathDialog("The table to predict", self.options.data or "")
         self.app.push_screen(
             dialog, lambda data: self.change("options", Options(data), True) if data else None
         )

@@ -57,6 +57,14 @@ class Dialog(Keyed, ModalScreen[Answer | None]):
     def __init__(self, title: str) -> None:
         super().__init__()
         self.heading = plain(title)
+        self._is_answered = False
+
+    def dismiss(self, result: Answer | None = None) -> Any:
+        """Once only: a second quick Enter would close the screen underneath."""
+        if self._is_answered:
+            return None
+        self._is_answered = True
+        return super().dismiss(result)
 
     def body(self) -> ComposeResult:
         raise NotImplementedError

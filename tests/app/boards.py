@@ -2,6 +2,7 @@
 
 import statistics
 from dataclasses import replace
+from pathlib import Path
 
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Schema
@@ -81,7 +82,7 @@ class ScriptedRun:
     """Serves the board that a test gives it, and records what it is asked to do."""
 
     def __init__(self, board):
-        self.shown, self.path, self.calls = board, board.path, []
+        self.shown, self.path, self.calls = board, Path(board.path), []
         self.options = Options(data="ships.csv", target=("Survived",))
         self.reference, self.judged = board.name, {}
 
