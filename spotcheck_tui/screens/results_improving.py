@@ -137,7 +137,8 @@ def _headline(found: "Improvements") -> str:
         alone = next((member.score for member in stack.members if member.name == stack.best_member), None)
         return f"{stack.name}: {_against(stack.score, alone)} for its best member. T shows the weights."
     search = found.searches[0]
-    return f"Tuned {search.model}: {_against(search.best.mean if search.best else None, search.before)} before. T shows more."
+    scores = _against(search.best.mean if search.best else None, search.before)
+    return f"Tuned {search.model}: {scores} before. T shows the scores by parameter."
 
 
 def _against(new: float | None, old: float | None) -> str:

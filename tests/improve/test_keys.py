@@ -8,7 +8,7 @@ async def until_on_the_board(user, run, origin):
     run.wait()
     user.app.screen_stack[1].read_board()
     await user.settle()
-    assert origin in user.text
+    assert origin in [line.row.origin for line in user.app.screen.table.matching]
 
 
 async def test_tuning_and_stacking_by_keys(tmp_path):

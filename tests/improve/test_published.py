@@ -46,6 +46,8 @@ def test_a_tree_on_iris(words, expected):
 
 
 def test_a_forest_on_churn(shared_data):
-    words = f"--target churn --drop state,account_length,area_code --models rf {PLAIN} --test-size 0.33 --seed 123"
-    result = ask("run", shared_data / "churnTrain.csv", f"{words} --metric accuracy")
+    words = f"--target churn --drop state,account_length,area_code --models rf {PLAIN}"
+    result = ask(
+        "run", shared_data / "churnTrain.csv", f"{words} --test-size 0.33 --seed 123 --metric accuracy"
+    )
     assert result["models"][0]["mean"] == pytest.approx(0.956, abs=0.0005)

@@ -47,7 +47,7 @@ def add_stack(fitter: Fitter, step: Step, top: str, names: Sequence[str], params
     groups = [_rivals(ledger, name) for name in names] if names else _varied(ledger, top)
     stored = _usable_predictions(fitter, [entry for group in groups for entry in group], top)
     pool = list(stored)
-    seats = _seats(groups, names, pool)
+    seats = _seats(ledger, groups, names, pool)
     most = None if names else FAMILIES_JOINED.get(top, len(seats))
     job = BlendJob(tuple(stored.values()), seats, most, top, params, _metric_names(ledger))
     [(_, blend)] = session.compute([(job, Entry(0, STACK, Recipe(BASELINE), step.id), "weights")])
@@ -120,7 +120,9 @@ def _usable_predictions(fitter: Fitter, entries: list[Entry], top: str) -> dict[
     return usable
 
 
-def _seats(groups: list[list[Entry]], names: Sequence[str], pool: list[Entry]) -> tuple[Seat, ...]:
+def _seats(
+    ledger: Ledger, groups: list[list[Entry]], names: Sequence[str], pool: list[Entry]
+) -> tuple[Seat, ...]:
     places = {entry.name: place for place, entry in enumerate(pool)}
     seats = [Seat(tuple(places[e.name] for e in group if e.name in places)) for group in groups]
     for number, name in enumerate(names):
@@ -131,9 +133,9 @@ def _seats(groups: list[list[Entry]], names: Sequence[str], pool: list[Entry]) -
                 f"{name} cannot be a member: it gives no class scores, or a class has too few rows "
                 f"for the {INNER_FOLDS} inner folds that it would need. Leave it out."
             )
-        named = (
-            places.get(name) if any(e.name == name and e.place == "board" for e in groups[number]) else None
-        )
+        shown = [entry for entry in groups[number] if entry.place == "board" and entry.name in places]
+        meant = [entry for entry in shown if entry.name == name] or best_first(shown, ledger.metric)
+        named = places[meant[0].name] if meant else None
         seats[number] = replace(seats[number], named=named)
     if len(filled := tuple(seat for seat in seats if seat.rivals)) < 2:
         raise CannotStack("A stack needs two finished models of different kinds. Add some to the run first.")
