@@ -186,7 +186,7 @@ class BoardLayout:
             words.append(Text("fastest", ACCENT))
         elif any(other.fastest for other in line.hidden):
             words.append(Text("▸fastest", ACCENT))
-        words += [Text(row.origin)] if row.origin else []
+        words[1:1] = [Text(row.origin)] if row.origin else []  # early, since the note may be cut
         words += _hidden_ends(line.hidden)
         words += [Text(count(len(row.warnings), "warning"), WARNING)] if row.warnings and not words else []
         note = Text(", ").join(words)

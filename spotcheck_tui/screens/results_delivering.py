@@ -29,7 +29,8 @@ class DeliveringKeys(RunControl):
         self.app.push_screen(ExportDialog(self.run, self.table.row.name))
 
     def action_predict(self) -> None:
-        from spotcheck_tui.screens.delivering_predict import PredictDialog, TableDialog
+        from spotcheck_tui.screens.delivering_predict import PredictDialog
+        from spotcheck_tui.widgets.path_dialog import PathDialog
 
         assert self.table.row is not None
         name = self.table.row.name
@@ -38,4 +39,4 @@ class DeliveringKeys(RunControl):
             if data:
                 self.app.push_screen(PredictDialog(self.run, name, data))
 
-        self.app.push_screen(TableDialog(f"Which table should {name} predict?"), ask_the_rest)
+        self.app.push_screen(PathDialog(f"Which table should {name} predict?"), ask_the_rest)

@@ -4,7 +4,7 @@ Bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis, 2018): pick t
 rows, and score it on the rows not drawn.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from spotcheck.planning.plan import Plan, Rows
 from spotcheck.ranking.board import Interval
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
+from spotcheck.ranking.searched import Lineage, out_of_reach
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.prediction import Prediction, concatenate
 
@@ -37,7 +38,9 @@ class Picking:
     bias: float
 
 
-def pick_on_draws(bootstrap: Bootstrap, metric: Metric, tried: Iterable[Folds]) -> Picking | None:
+def pick_on_draws(
+    bootstrap: Bootstrap, metric: Metric, tried: Iterable[Folds], lineages: Sequence[Lineage] = ()
+) -> Picking | None:
     """None where the rows do not define the metric."""
 
     def signed(folds: list[Prediction], weights: np.ndarray) -> np.ndarray:
@@ -49,8 +52,11 @@ def pick_on_draws(bootstrap: Bootstrap, metric: Metric, tried: Iterable[Folds]) 
         return None
     leader = int(np.nanargmax(whole))
     pilot = np.array([signed(folds, bootstrap.drawn[:PILOT_DRAWS]) for folds in candidates])
-    contenders = [candidates[index] for index in _could_be_picked(pilot, leader)]
+    kept = _could_be_picked(pilot, leader)
+    contenders = [candidates[index] for index in kept]
     in_bag = np.array([signed(folds, bootstrap.drawn) for folds in contenders])
+    if lineages:
+        in_bag[out_of_reach([lineages[index] for index in kept], whole[kept], in_bag)] = np.nan
     picks = np.nan_to_num(in_bag, nan=-np.inf).argmax(axis=0)
     undrawn, out_of_bag = bootstrap.undrawn, np.full(len(picks), np.nan)
     for pick in np.unique(picks):
@@ -80,9 +86,10 @@ def expect(
     tried: Iterable[Folds],
     baselines: Iterable[Folds],
     least_bias: float = 0.0,
+    lineages: Sequence[Lineage] = (),
 ) -> Verdict:
     """`tried` holds every candidate that has all its folds."""
-    picking = pick_on_draws(bootstrap, metric, tried)
+    picking = pick_on_draws(bootstrap, metric, tried, lineages)
     if picking is None:
         return Verdict()
     bias = max(picking.bias, least_bias)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from spotcheck.data.finding import Finding
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.rank import find_winner
+from spotcheck.ranking.stacks import stack_notes
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
 
@@ -28,6 +29,7 @@ NO_SIGNAL = Finding(
 
 
 def board_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[str]:
+    yield from stack_notes(entries, metric)
     causes = Counter(entry.cause for entry in entries if entry.place == "board")
     for cause, sentence in CUT_SHORT.items():
         if causes[cause]:

@@ -10,6 +10,7 @@ from spotcheck.ranking.board import Interval
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
 from spotcheck.ranking.expected import Verdict, bias_before_race, expect
 from spotcheck.ranking.rank import best_first, find_winner
+from spotcheck.ranking.searched import lineages
 from spotcheck.store.results import Entry, read_predictions
 from spotcheck.store.runfile import RunFile
 from spotcheck.tasks.metric import Metric
@@ -38,7 +39,7 @@ def judge(file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metri
     else:
         baselines = [read_predictions(file, entry.id) for entry in scored if entry.is_baseline]
     mean = winner.standing.mean(metric.name) or 0.0
-    return expect(Bootstrap(plan, rows), metric, mean, stored(tried), baselines, least_bias)
+    return expect(Bootstrap(plan, rows), metric, mean, stored(tried), baselines, least_bias, lineages(tried))
 
 
 def _constant_guess(plan: Plan, rows: Rows) -> Folds:
