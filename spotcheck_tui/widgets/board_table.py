@@ -89,8 +89,9 @@ class BoardTable(RowList[Line]):
         self._rebuild()
 
     def move_to(self, index: int) -> None:
-        self._follows_model = True
         super().move_to(index)
+        # The baseline is on top only until a model finishes, and the cursor should not sink with it.
+        self._follows_model = not (self.cursor == 0 and self.row and self.row.baseline)
 
     def set_search(self, search: str) -> None:
         # A search looks inside folded families, and leaves open the one where it ends.
