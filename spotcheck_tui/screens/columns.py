@@ -131,7 +131,8 @@ class ColumnsScreen(DraftScreen[Study]):
     def redraw(self) -> None:
         dataset, study = self.draft.dataset, self.outcome
         shown = replace(dataset, frame=study.shown) if study else dataset
-        self.set_header(dataset.name, "Columns", right=table_facts(shown))
+        like = [f"like {dataset.precedent.name}"] if dataset.precedent else []
+        self.set_header(dataset.name, *like, "Columns", right=table_facts(shown))
         if study is not None and (
             self.columns.subject is None or self.columns.subject.schema is not study.schema
         ):
@@ -273,12 +274,7 @@ class ColumnsScreen(DraftScreen[Study]):
                 self.in_turn(lambda: accept(typed), partial(self._ask_expression, title, typed, change))
 
         dialog = ExpressionDialog(
-            title,
-            self.draft.dataset,
-            lambda typed: change(self.options, typed),
-            is_condition,
-            text,
-            complaint,
+            title, self.draft, lambda typed: change(self.options, typed), is_condition, text, complaint
         )
         self.app.push_screen(dialog, answered)
 

@@ -7,7 +7,6 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 
-from spotcheck.data.dataset import Dataset
 from spotcheck.data.derive import shape_table
 from spotcheck.data.expressions import as_written
 from spotcheck.errors import SpotcheckError
@@ -18,13 +17,14 @@ from spotcheck_tui.render.derived import column_preview, condition_preview
 from spotcheck_tui.render.styles import BAD, MUTED, WARNING
 from spotcheck_tui.render.text import plain, plain_lines
 from spotcheck_tui.screens.columns_edits import derived_name
+from spotcheck_tui.screens.draft import Draft
 from spotcheck_tui.widgets.dialogs import Dialog
 from spotcheck_tui.widgets.lines import Lines
 from spotcheck_tui.widgets.shell import in_thread
 from spotcheck_tui.widgets.text_input import TextInput
 
 SETTLE_SECONDS = 0.15
-WIDTH = 72
+WIDTH = 76
 MOST_NAMES = 200
 DERIVE_PROMPT = (
     "NAME=EXPRESSION, in DuckDB's SQL, one row at a time. For example:\n"
@@ -40,20 +40,24 @@ WHERE_PROMPT = (
 class ExpressionDialog(Dialog[str]):
     """`change` gives the options that a text would make."""
 
-    DEFAULT_CSS = "ExpressionDialog #preview { height: 11; margin-top: 1; }"
+    DEFAULT_CSS = """
+    ExpressionDialog > #box { width: 80; }
+    ExpressionDialog #preview { height: 11; margin-top: 1; }
+    """
     HINTS = (("enter", "accept"), ("esc", "cancel"))
 
     def __init__(
         self,
         title: str,
-        dataset: Dataset,
+        draft: Draft,
         change: Callable[[str], Options],
         is_condition: bool,
         text: str = "",
         complaint: SpotcheckError | None = None,
     ) -> None:
         super().__init__(title)
-        self.dataset, self.change, self.is_condition = dataset, change, is_condition
+        self.dataset, self.change, self.is_condition = draft.dataset, change, is_condition
+        self.targets = draft.options.target or draft.dataset.default_target
         self.field, self.preview = TextInput(text), Lines(id="preview")
         self._refused = (text, complaint)
 
@@ -99,5 +103,6 @@ class ExpressionDialog(Dialog[str]):
         return Group(condition_preview(shaped, WIDTH), *(Text(plain(line), WARNING) for line in warnings))
 
     def _names(self) -> Text:
-        names = [plain(as_written(name)) for name in self.dataset.frame.columns[:MOST_NAMES]]
+        barred = () if self.is_condition else self.targets
+        names = [plain(as_written(n)) for n in self.dataset.frame.columns[:MOST_NAMES] if n not in barred]
         return Text.assemble(("Columns: ", MUTED), ", ".join(names))

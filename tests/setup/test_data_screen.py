@@ -66,7 +66,7 @@ async def test_a_long_load_shows_progress_and_is_cancelled(customers, monkeypatc
         ended.set()
         raise Cancelled
 
-    monkeypatch.setattr("spotcheck.data.read.read_table", endless)
+    monkeypatch.setattr("spotcheck.api.like.read_table", endless)
     async with opened() as user:
         await user.pilot.press("enter")
         while "40%" not in user.text and not ended.is_set():

@@ -20,11 +20,14 @@ if TYPE_CHECKING:
     from spotcheck.data.from_frame import Data
 
 
-def compare(data: "Data", target: str | Sequence[str] | None = None, **options: Any) -> "Comparison":
+def compare(
+    data: "Data | None" = None, target: str | Sequence[str] | None = None, **options: Any
+) -> "Comparison":
     """Compare models on a pandas DataFrame, a file or `sample:NAME`, and return the finished run.
 
     `options` are those of `spotcheck run`, with underscores: `models="rf,knn-7"`, `folds=5`,
-    `no_race=True`. Ctrl-C stops the run and keeps it. Bad input raises SpotcheckError.
+    `no_race=True`. With `like=RUN`, `data` may be left out.
+    Ctrl-C stops the run and keeps it. Bad input raises SpotcheckError.
     """
     from spotcheck.api.comparison import wait_for
 
@@ -44,18 +47,20 @@ def open_run(run: "str | os.PathLike[str]" = "last", plugin: str | Sequence[str]
     return Comparison(opened)
 
 
-def start(data: "Data", detach: bool = False, **choices: Any) -> Run:
+def start(data: "Data | None" = None, detach: bool = False, **choices: Any) -> Run:
     """Start a run and return at once."""
+    from spotcheck.api.like import load_table, resolve_like
     from spotcheck.api.setup import prepare_run
     from spotcheck.data.from_frame import frame_or_path, from_frame
-    from spotcheck.data.read import read_table
 
-    frame, path = frame_or_path(data)
+    frame, path = (None, None) if data is None else frame_or_path(data)
     began, options = time.time(), Options.from_keywords(path, choices)
     check_destination(options)
     warm_up()
     load_plugins(options.plugin)
-    setup = prepare_run(read_table(options) if frame is None else from_frame(frame, options), options)
+    options = resolve_like(options, [name for name, value in choices.items() if value is not None])
+    dataset = load_table(options, dataset=None if frame is None else from_frame(frame, options))
+    setup = prepare_run(dataset, options)
     return start_run(setup, detach, began)
 
 

@@ -81,7 +81,7 @@ def prepare_run(dataset: Dataset, options: Options) -> Setup:
 
 def _plan(dataset: Dataset, options: Options, test: Dataset | None) -> tuple[Dataset, Plan, Rows]:
     """Where rows are plenty, `best` gains more from trying twice as much than from ten folds."""
-    is_left_to_us = options.folds is None and asked_scheme(options) is None
+    is_left_to_us = options.folds is None and asked_scheme(options) is None and dataset.precedent is None
     if BEST in options.preset and is_left_to_us and len(dataset.frame) in ROWS_FOR_FEWER_FOLDS:
         with suppress(SpotcheckError):  # too few groups or times; the usual count adapts to them
             return make_plan(dataset, replace(options, folds=FOLDS_OF_BEST), test)

@@ -4,11 +4,13 @@ import shlex
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from spotcheck.data.derive import check_derivations
 from spotcheck.data.schema import Input, Schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.store.thresholds import Threshold
 
 USED_BY_APPLY_SCHEMA = ("name", "kind", "source", "part", "style", "digits", "na_is_level")
+USED_TO_DERIVE = ("name", "expression", "sources", "gives")
 LARGEST_WHOLE = 2**53
 
 
@@ -35,6 +37,12 @@ class Card:
     @property
     def inputs(self) -> list[dict[str, Any]]:
         return [brief(item) for item in self.schema.inputs]
+
+    @property
+    def derived(self) -> list[dict[str, Any]]:
+        """For `derive_columns`. A card may come from someone's file, so they are checked again."""
+        check_derivations(self.schema.replayed)
+        return [{name: asdict(item)[name] for name in USED_TO_DERIVE} for item in self.schema.replayed]
 
     @property
     def target_input(self) -> dict[str, Any]:

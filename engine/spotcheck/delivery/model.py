@@ -10,6 +10,7 @@ import pandas as pd
 from spotcheck.delivery.card import Card
 
 CARRIED = ("data/standalone.py", "delivery/unread.py", "delivery/portable.py")
+CARRIED_TO_DERIVE = ("data/standalone_derive.py",)
 METHODS = {"probabilities": "predict_proba", "decisions": "decision_function"}
 
 
@@ -32,7 +33,7 @@ class Model:
 
         card, limit = self.card, self.card.threshold
         about = {name: getattr(card, name) for name in ("model", "recipe", "data", "rows", "metric", "score")}
-        estimator = _portable()["TableClassifier" if card.labels else "TableRegressor"](
+        estimator = _portable(bool(card.derived))["TableClassifier" if card.labels else "TableRegressor"](
             clone(self.pipeline),
             card.inputs,
             card.target_input,
@@ -40,6 +41,7 @@ class Model:
             tuple(card.typed_labels) if card.labels else (),
             limit and (METHODS[limit.on], limit.value),
             about | {"versions": card.versions, "export_command": card.export_command("model.joblib")},
+            card.derived,
         )
         estimator.pipeline_ = self.pipeline
         if card.labels:
@@ -48,8 +50,9 @@ class Model:
 
 
 @cache
-def _portable() -> dict[str, Any]:
-    source = "".join((files("spotcheck") / name).read_text(encoding="utf-8") for name in CARRIED)
+def _portable(derives: bool) -> dict[str, Any]:
+    carried = CARRIED + CARRIED_TO_DERIVE * derives
+    source = "".join((files("spotcheck") / name).read_text(encoding="utf-8") for name in carried)
     names = {"__name__": "exported_model", "SOURCE": source}
     exec(source, names)
     return names

@@ -7,6 +7,7 @@ import pandas as pd
 
 from spotcheck.data.combine import read_like
 from spotcheck.data.dataset import Dataset
+from spotcheck.data.derive import replay
 from spotcheck.data.finding import Finding
 from spotcheck.data.from_frame import from_frame
 from spotcheck.data.read import preview_table
@@ -18,7 +19,14 @@ from spotcheck.options import Options
 def read_new_table(
     card: Card, options: Options, cancelled: threading.Event | None = None, frame: pd.DataFrame | None = None
 ) -> Dataset:
-    """Reads `options.data`, unless a `frame` is given."""
+    """Reads `options.data`, unless a `frame` is given, and derives what the model needs."""
+    dataset = _read(replace(card, schema=card.schema.of_file()), options, cancelled, frame)
+    return replay(dataset, card.schema.replayed)
+
+
+def _read(
+    card: Card, options: Options, cancelled: threading.Event | None, frame: pd.DataFrame | None
+) -> Dataset:
     options = replace(options, na=(*card.na, *options.na))
     if frame is not None:
         return from_frame(frame, options, card.schema)
@@ -28,13 +36,13 @@ def read_new_table(
 
 
 def is_headerless(schema: Schema) -> bool:
-    return all(column.name == str(position) for position, column in enumerate(schema.columns))
+    return all(column.name == str(position) for position, column in enumerate(schema.of_file().columns))
 
 
 def _lacks_only_the_target(card: Card, options: Options) -> bool:
     """With no header, each column after an absent target would pass for its neighbour."""
     columns = card.schema.columns
-    if not is_headerless(card.schema) or columns[-1].name == card.target:
+    if not is_headerless(card.schema) or card.target not in [column.name for column in columns[:-1]]:
         return False
     names = list(preview_table(options, rows=1).frame.columns)
     return len(names) == len(columns) - 1 and names != [c.name for c in columns if c.name != card.target]

@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.metaestimators import available_if
 
 if TYPE_CHECKING:
+    from spotcheck.data.standalone_derive import derive_columns
     from spotcheck.delivery.unread import prepare
 
     SOURCE = ""
@@ -35,23 +36,28 @@ class TableModel(BaseEstimator):
         labels: tuple[Any, ...] = (),
         threshold: tuple[str, float] | None = None,
         about: dict | None = None,
+        derived: list[dict] | None = None,
     ) -> None:
         self.pipeline, self.inputs, self.target, self.na = pipeline, inputs, target, na
-        self.labels, self.threshold, self.about = labels, threshold, about
+        self.labels, self.threshold, self.about, self.derived = labels, threshold, about, derived
 
     def prepare(self, X: pd.DataFrame) -> pd.DataFrame:
         """The table as `pipeline_` takes it."""
         if not isinstance(X, pd.DataFrame):
             raise TypeError(f"This model takes a pandas DataFrame, not a {type(X).__name__}.")
-        if not {item["source"] for item in self.inputs} <= set(map(str, X.columns)):
+        derived = self.derived or []
+        needed = {item["source"] for item in self.inputs} | {s["name"] for d in derived for s in d["sources"]}
+        if not needed - {item["name"] for item in derived} <= set(map(str, X.columns)):
             X = X.reset_index(allow_duplicates=True)
-        return self._apply(X.loc[:, ~X.columns.duplicated(keep="last")], self.inputs)
+        return self._apply(X.loc[:, ~X.columns.duplicated(keep="last")], self.inputs, derived)
 
-    def _apply(self, frame: pd.DataFrame, inputs: list[dict]) -> pd.DataFrame:
+    def _apply(
+        self, frame: pd.DataFrame, inputs: list[dict], derived: list[dict] | None = None
+    ) -> pd.DataFrame:
         if self.na:
             numbers = pd.to_numeric(pd.Series(self.na), errors="coerce").dropna().tolist()
             frame = frame.mask(frame.astype(object).isin([*self.na, *numbers]))
-        return prepare(frame, inputs)
+        return prepare(derive_columns(frame, derived) if derived else frame, inputs)
 
     def _read_target(self, y: Any) -> pd.Series:
         cells = pd.Series(y).reset_index(drop=True).to_frame(self.target["source"])

@@ -58,9 +58,10 @@ def predict_table(
             f"{card.model} cannot predict the rows of {dataset.name}: {cause.rstrip('.')}. "
             "Choose another model."
         ) from error
-    notes = [
-        finding.message for finding in dataset.findings if set(finding.columns) & set(card.schema.features)
-    ]
+    used = set(card.schema.of_file().features)
+    notes = [finding.message for finding in dataset.findings if set(finding.columns) & used]
+    if card.schema.where:
+        notes.append(f"Every row is predicted, though {card.model} learnt only where {card.schema.where}.")
     notes += _capped(list(_oddities(card, frame)))
     if not card.labels and (lost := int((~np.isfinite(columns[card.target])).sum())):
         notes.append(

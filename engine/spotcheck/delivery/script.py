@@ -16,6 +16,7 @@ from spotcheck.data.dataset import Dataset
 from spotcheck.data.reading.dialect import SEPARATORS, SPACES
 from spotcheck.data.schema import Input
 from spotcheck.data.standalone import apply_schema
+from spotcheck.data.standalone_derive import derive_columns
 from spotcheck.data.write import HARMLESS, check_new, new_file, write_table
 from spotcheck.delivery import script_text as text
 from spotcheck.delivery.card import Card, brief
@@ -28,7 +29,7 @@ from spotcheck.options import Options
 
 COPY_SUFFIX = ".rows.jsonl"
 DISTRIBUTIONS = {"sklearn": "scikit-learn"}
-IMPORTED = {"numpy", "pandas", "scipy", "sklearn", "xgboost", "joblib", "lightgbm", "catboost"}
+IMPORTED = {"numpy", "pandas", "scipy", "sklearn", "xgboost", "joblib", "lightgbm", "catboost", "duckdb"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,15 +77,18 @@ def script_source(model: Model, rows: TrainingRows, options: Options, original: 
     constants = [lay_out(after(f"{name} = ", writer.code(value))) for name, value in settings.items()]
     imports = text.IMPORTS.replace("import json\n", "") if original else text.IMPORTS
     rule = text.RULES[card.threshold.on if card.threshold else None]
+    packages = writer.packages | ({"duckdb"} if card.derived else set())
+    derive = text.DERIVE if card.derived else ""
     parts = [
-        "\n".join([text.OPENING, _about(card, writer.packages), "", imports, *writer.imports, ""])
+        "\n".join([text.OPENING, _about(card, packages), "", imports, *writer.imports, ""])
         + "\n".join(["", f"TRAINING_FILE = {place}", *constants]),
         pipeline,
         text.READ_HEADERLESS if "COLUMNS" in settings else text.READ,
         _training_rows(card, rows, original is None, time),
-        text.PREDICT_LABELS.format(codes=rule) if card.labels else text.PREDICT_NUMBERS,
+        (text.PREDICT_LABELS if card.labels else text.PREDICT_NUMBERS).format(codes=rule, derive=derive),
         inspect.getsource(prepare).rstrip(),
         re.sub(r"  # type: ignore.*", "", inspect.getsource(apply_schema)).rstrip(),
+        *([inspect.getsource(derive_columns).rstrip()] if card.derived else []),
         text.MAIN.format(harmless=repr(HARMLESS.pattern)),
         *writer.constants,
         text.CLOSING,
@@ -109,10 +113,10 @@ def _about(card: Card, packages: set[str]) -> str:
 
 def _settings(card: Card, rows: TrainingRows, options: Options, time: str | None) -> dict[str, Any]:
     columns = {column.name: column for column in card.schema.columns}
-    used = dict.fromkeys([*card.schema.features, card.target, *([time] if time else [])])
+    used = dict.fromkeys([*card.schema.of_file().features, card.target, *([time] if time else [])])
     settings: dict[str, Any] = {"ROWS": card.rows, "READING": _reading(rows.dataset.reading, options, card)}
     if is_headerless(card.schema) and "header" in settings["READING"]:
-        settings["COLUMNS"] = len(columns)
+        settings["COLUMNS"] = len(card.schema.of_file().columns)
     settings["WORDS"] = [name for name in used if columns[name].stored != "number"]
     settings["TARGET"] = card.target_input
     if card.labels:
@@ -122,6 +126,8 @@ def _settings(card: Card, rows: TrainingRows, options: Options, time: str | None
     if time:
         part = "days" if "date" in (columns[time].kind, columns[time].stored) else ""
         settings["TIME"] = brief(Input(time, "number", time, part=part, style=columns[time].style))
+    if card.derived:
+        settings["DERIVED"] = card.derived
     return settings | {"INPUTS": card.inputs}
 
 
@@ -149,6 +155,8 @@ def _training_rows(card: Card, rows: TrainingRows, is_copy: bool, time: str | No
     dated = [name for name in (*card.schema.features, card.target) if frame[name].dtype.kind == "M"]
     dates = text.COPIED_DATES.format(names=repr(dated)) if dated else ""
     read = text.FROM_COPY.format(dates=dates) if is_copy else text.FROM_FILE
+    if card.derived:
+        read = read.replace("read(path)", "derive_columns(read(path), DERIVED)")
     return text.TRAINING_ROWS.format(
         read="\n".join([read, text.OLDEST_FIRST]) if time else read,
         codes=f"\n{text.CODES}" if card.labels else "",

@@ -59,13 +59,15 @@ def fit(path=TRAINING_FILE):
         print(f"Warning: {{path}} has {{len(y)}} rows to learn from, and had {{ROWS}}.", file=sys.stderr)
     return build().fit(X, y)"""
 
-PREDICT_NUMBERS = """def predict(model, table, probabilities=False):
+DERIVE = "\n    table = derive_columns(table, DERIVED)"
+
+PREDICT_NUMBERS = """def predict(model, table, probabilities=False):{derive}
     if probabilities:
         raise ValueError("This model predicts a number, which has no probabilities.")
     values = model.predict(prepare(table, INPUTS)).astype(float).ravel()
-    return pd.DataFrame({TARGET["source"]: values}, index=table.index)"""
+    return pd.DataFrame({{TARGET["source"]: values}}, index=table.index)"""
 
-PREDICT_LABELS = """def predict(model, table, probabilities=False):
+PREDICT_LABELS = """def predict(model, table, probabilities=False):{derive}
     X = prepare(table, INPUTS)
     codes = {codes}
     result = pd.DataFrame({{TARGET["source"]: [LABELS[int(code)] for code in codes]}}, index=table.index)

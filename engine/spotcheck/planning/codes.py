@@ -193,6 +193,12 @@ _CODES = (
         "The splits are kept. `--group COLUMN` or `--time COLUMN` cuts new ones.",
     ),
     Code(
+        "target-absent",
+        "A table to predict has no header, and one column fewer than the training table.",
+        "Each column after the absent one would pass for its neighbour.",
+        "The absent one is taken to be the target.",
+    ),
+    Code(
         "no-signal",
         "After a run, the winner cannot be told from the baseline.",
         "The top of the board is then luck.",
