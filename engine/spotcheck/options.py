@@ -183,7 +183,7 @@ class Options:
         return words
 
     def command_line(self) -> str:
-        return shlex.join(["spotcheck", "run", *self.arguments()])
+        return " ".join(map(_for_shell, ["spotcheck", "run", *self.arguments()]))
 
 
 def flag(name: str) -> str:
@@ -210,6 +210,12 @@ def split_derivation(text: str) -> tuple[str, str]:
     if not (found and name and name.isprintable()):
         raise SpotcheckError(f"--derive needs NAME=EXPRESSION, such as Family=SibSp+Parch+1, not {text!r}.")
     return name, found[3]
+
+
+def _for_shell(word: str) -> str:
+    """Double quotes where they are safe, since an expression's single ones would be hard to read."""
+    is_safe = "'" in word and word.isprintable() and not re.search(r'["$`!]|\\(\\|$)', word)
+    return f'"{word}"' if is_safe else shlex.quote(word)
 
 
 def _words(name: str, value: Any, spec: Spec) -> list[str]:

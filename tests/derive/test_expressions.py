@@ -40,6 +40,16 @@ def test_derived_columns_match_pandas_and_can_build_on_each_other(people):
     assert frame["pair"].tolist() == (people.kin.astype(str) + titles).tolist()
 
 
+def test_every_spelling_of_a_label_meets_a_condition_also_in_new_rows(people):
+    people.assign(lived=people.lived.mask((people.index < 20) & (people.lived == "yes"), "Yes ")).to_csv(
+        "people.csv", index=False
+    )
+    dataset = shaped("x=lived='yes'", where="lived='yes'")
+    assert dataset.kept.tolist() == (people.lived == "yes").tolist()
+    new = derive_columns(pd.DataFrame({"lived": ["YES", "maybe", None]}), [asdict(dataset.derived[0])])
+    np.testing.assert_array_equal(new["x"], [1, 0, np.nan])
+
+
 def test_dates_are_dates_however_the_file_writes_them(tmp_path):
     path = tmp_path / "stays.csv"
     path.write_text("in day;out;y\n30.01.2020;02.02.2020;1\n15.03.2021;15.03.2021;0\n")

@@ -70,6 +70,7 @@ def test_splits_stay_when_a_derived_column_shows_subjects_and_the_user_is_told(p
     after = like("--derive", "patient=split_part(tag, '-', 1)")
     assert folds("a") == folds("b")
     assert codes(after)[0] == "outdated-splits"
+    assert after["holdout"]["looks"] == 2
     assert "patient" not in after["features"]
     run = open_run("b")
     with open_file(run.path) as file:  # as nested tuning does
@@ -134,7 +135,7 @@ def test_the_test_file_is_derived_and_filtered_alike_and_never_opened_again(peop
     assert before["holdout"]["rows"] == (people.kin[80:] > 0).sum()
     assert before["holdout"]["score"] > 0.8
     Path("test.csv").unlink()
-    assert like()["holdout"] == before["holdout"]
+    assert like()["holdout"] == before["holdout"] | {"looks": 2}
 
 
 def test_a_plugin_or_cluster_that_the_run_file_names_is_not_used(people):

@@ -82,8 +82,10 @@ def _precedent(run: Run, stored: Dataset, rows: Rows, own: Dataset, dataset: Dat
         name in dataset.frame and as_text(dataset.frame[name]).equals(as_text(own.frame[name]))
         for name in shaping.intersection(own.frame.columns)
     )
+    board = run.board()
     return Precedent(
-        name=run.board().name,
+        name=board.name,
+        looks=board.holdout.looks if board.holdout else 0,
         options=options,
         target=plan.targets[0],
         task=plan.task,

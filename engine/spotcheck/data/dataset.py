@@ -40,6 +40,7 @@ class Precedent:
     outline: Outline
     splits: tuple[tuple[np.ndarray, np.ndarray], ...]
     findings: tuple[Finding, ...]  # that explain the splits
+    looks: int  # at its holdout
     test: "Dataset | None"  # its copy of the --test file
 
 

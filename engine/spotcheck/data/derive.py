@@ -11,11 +11,12 @@ import pandas as pd
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.schema import Derived, Source
 from spotcheck.data.standalone_derive import derive_columns
-from spotcheck.data.values import categorical, code_width, spellings, stored_as
+from spotcheck.data.values import categorical, category_codes, code_width, spellings, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_derivation
 
 LARGEST_WHOLE = 2**31  # so that the product of any two fits a BIGINT
+MOST_LABELS = 200
 LONGEST_QUOTED = 60
 GIVES = {
     "number": r"BOOLEAN|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)",
@@ -135,7 +136,9 @@ def _source(series: pd.Series, style: str) -> Source:
     name, present = str(series.name), series.dropna()
     if stored_as(series) == "text":
         words = [word.strip() for word in spellings(series)[1]]
-        return Source(name, "VARCHAR", "", code_width(words), "NA" in words)
+        labels = category_codes(series)[1]
+        is_category = len(labels) <= min(MOST_LABELS, len(present) / 2)
+        return Source(name, "VARCHAR", "", code_width(words), "NA" in words, labels if is_category else ())
     if stored_as(series) == "date":
         return Source(name, "DATE" if (present == present.dt.normalize()).all() else "TIMESTAMP", style)
     is_whole = ((present % 1 == 0) & (present.abs() <= LARGEST_WHOLE)).all()
@@ -143,11 +146,10 @@ def _source(series: pd.Series, style: str) -> Source:
 
 
 def _gives(expression: str, sources: Sequence[Source], is_condition: bool) -> str:
-    from spotcheck.data.duck import connect, quoted
+    from spotcheck.data.duck import quoted, sealed
 
     columns = ", ".join(f"NULL::{source.type} AS {quoted(source.name)}" for source in sources)
-    with connect() as database:
-        database.execute("SET enable_external_access = false")
+    with sealed() as database:
         kind = database.execute(f"DESCRIBE SELECT (\n{expression}\n) FROM (SELECT {columns})").fetchall()[0][
             1
         ]

@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 
-from spotcheck.data.duck import connect, quoted
+from spotcheck.data.duck import quoted, sealed
 from spotcheck.errors import SpotcheckError, unknown_name
 
 LONGEST = 10_000
@@ -75,8 +75,7 @@ def _names(expression: str) -> tuple[str, ...]:
 def _parse(expression: str) -> dict[str, Any]:
     if len(expression) > LONGEST or not expression.replace("\n", " ").replace("\t", " ").isprintable():
         raise SpotcheckError(f"An expression holds up to {LONGEST:,} characters, and no control character.")
-    with connect() as database:
-        database.execute("SET enable_external_access = false")
+    with sealed() as database:
         ask = "SELECT json_serialize_sql(?::VARCHAR)"
         try:
             parsed, bare = (
@@ -149,7 +148,7 @@ def _check_function(call: dict[str, Any]) -> None:
 @cache
 def _functions() -> dict[str, str]:
     """Each function as "row", "aggregate" or "other"."""
-    with connect() as database:
+    with sealed() as database:
         listed = database.execute(
             "SELECT lower(function_name), bool_or(function_type IN ('aggregate', 'window')),"
             " bool_or(function_type = 'scalar' AND stability = 'CONSISTENT'),"
@@ -166,6 +165,6 @@ def _functions() -> dict[str, str]:
 
 @cache
 def _keywords() -> frozenset[str]:
-    with connect() as database:
+    with sealed() as database:
         ask = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'"
         return frozenset(word for (word,) in database.execute(ask).fetchall())

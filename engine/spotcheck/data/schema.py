@@ -40,13 +40,14 @@ class Input:
 
 @dataclass(frozen=True)
 class Source:
-    """A column as an expression saw it in training. The last three are as in Input."""
+    """A column as an expression saw it in training. `style`, `digits` and `na_is_level` are as in Input."""
 
     name: str
     type: SourceType
     style: str = ""
     digits: int = 0
     na_is_level: bool = False
+    labels: tuple[str, ...] = ()  # of a category: the spellings that stand for all the others
 
     def __post_init__(self) -> None:
         if self.type not in get_args(SourceType):  # it is read from files, and written into a query
@@ -70,7 +71,9 @@ class Derived:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Derived":
-        nested: dict[str, Any] = {"sources": tuple(Source(**source) for source in stored["sources"])}
+        nested: dict[str, Any] = {
+            "sources": tuple(Source(**s | {"labels": tuple(s.get("labels", ()))}) for s in stored["sources"])
+        }
         return cls(**stored | nested)
 
 

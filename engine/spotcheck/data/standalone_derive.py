@@ -22,7 +22,13 @@ def derive_columns(frame: pd.DataFrame, derived: list[dict], strict: bool = Fals
             words = apply_schema(cells.to_frame("x"), [item | {"kind": "text"}])["x"]
             if cells.dtype.kind in "fiu":  # codes that another reader took for numbers
                 return words.str.zfill(source["digits"]).where(words != "", None)
-            return cells.astype(str).astype(object).where(words != "", None)
+            text = cells.astype(str).astype(object)
+            if labels := source["labels"]:  # `Male ` is `male` here, as it is for a model
+                both = pd.DataFrame({"x": [*labels, *text]})
+                keys = apply_schema(both, [item | {"kind": "category"}])["x"].to_numpy()
+                usual = pd.Series(keys[len(labels) :]).map(dict(zip(keys, labels, strict=False)))
+                text = text.mask(usual.notna(), usual)
+            return text.where(words != "", None)
         if source["type"] in ("BIGINT", "DOUBLE"):
             return apply_schema(cells.to_frame("x"), [item])["x"]
         if cells.dtype.kind == "M":

@@ -43,6 +43,7 @@ class Plan:
     imbalanced: bool = False
     time_ordered: bool = False
     findings: tuple[Finding, ...] = ()
+    earlier_looks: int = 0  # at the holdout, in the runs that it was inherited from
 
     @property
     def labels(self) -> tuple[str, ...]:

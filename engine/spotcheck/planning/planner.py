@@ -63,6 +63,7 @@ def make_plan(dataset: Dataset, options: Options, test: Dataset | None = None) -
     if refusal := metric.refusal(values[rows if holdout is None else np.append(rows, holdout.test)]):
         raise SpotcheckError(refusal)
 
+    is_seen = earlier and holdout and (study.inherited if test is None else test is earlier.test)
     splits = tuple(map(_compact, validation.splits))
     plan = Plan(
         data_name=dataset.name,
@@ -79,6 +80,7 @@ def make_plan(dataset: Dataset, options: Options, test: Dataset | None = None) -
         imbalanced=imbalanced,
         time_ordered=layout.time is not None,
         findings=tuple(finding for finding in findings if finding),
+        earlier_looks=earlier.looks if earlier and is_seen else 0,
     )
     units = bootstrap_units(layout, splits, len(values))
     outline = outline_of(study.structure) if study.inherited else None

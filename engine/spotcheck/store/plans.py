@@ -6,12 +6,15 @@ import numpy as np
 
 from spotcheck.planning.plan import Plan, Rows, Split
 from spotcheck.store.arrays import pack, pack_positions, unpack, unpack_positions
+from spotcheck.store.looks import count_look
 from spotcheck.store.results import HOLDOUT
 from spotcheck.store.runfile import RunFile
 
 
 def write_plan(file: RunFile, plan: Plan, rows: Rows) -> None:
     file.set("plan", asdict(plan))
+    for number in range(plan.earlier_looks):
+        count_look(file, f"look {number + 1}, in an earlier run")
     for name, array in (("target", rows.target), ("units", rows.units)):
         if array is not None:
             file.db.execute("INSERT INTO arrays VALUES (?, ?)", (name, pack(array)))
