@@ -70,7 +70,7 @@ def keeps_the_winner(name: str, source: str, target: str | None) -> bool:
     full = run.wait()
     loss = abs(full.winner.mean - raced.winner.mean)
     is_equal = loss <= TASKS[full.plan.task].metric(full.metric).negligible(full.winner.mean)
-    screened = sum("sample" in row.reason for row in dropped)
+    screened = sum(row.reason.startswith("on a sample") for row in dropped)
     print(
         f"{name:20} {len(dropped):2} of {len(raced.rows)} dropped ({screened} by screening)  "
         f"{raced.winner.name} / {full.winner.name}  {full.metric} lost {loss:.4f}",

@@ -140,7 +140,9 @@ class Options:
     budget: float | None = option(
         RUNNING, "number", "SECONDS", "The longest that the run may take.", least=0.1
     )
-    memory: float | None = option(RUNNING, "number", "GB", "The most memory for each worker.", least=0.05)
+    memory: float | None = option(
+        RUNNING, "number", "GB", "The most memory for each worker.", least=0.05, most=10**6
+    )
     no_race: bool = option(RUNNING, "flag", "", "Fit every model on every fold, however far behind.")
     cluster: str | None = option(
         RUNNING, "text", "ADDRESS", "A Dask scheduler's address, or its scheduler file."

@@ -5,12 +5,12 @@ from typing import Any
 import click
 
 from spotcheck.api.runs import open_run
-from spotcheck_tui.cli import shared
+from spotcheck_tui.cli import shared, suggestions
 
 
 @click.command(short_help="Show what changed between two runs, and each model's score.")
-@click.argument("first", metavar="A", shell_complete=shared.complete_run)
-@click.argument("second", metavar="B", shell_complete=shared.complete_run)
+@click.argument("first", metavar="A", shell_complete=suggestions.runs)
+@click.argument("second", metavar="B", shell_complete=suggestions.runs)
 @shared.engine_options("metric", "top", "plugin")
 @click.option("--all", "every_model", is_flag=True, help="Every model, not only the top ones.")
 @shared.json_option

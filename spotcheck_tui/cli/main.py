@@ -6,8 +6,10 @@ import sys
 from importlib import import_module
 
 import click
+from click.shell_completion import CompletionItem
 
 from spotcheck.errors import Cancelled, SpotcheckError, unknown_name
+from spotcheck_tui.cli import suggestions
 from spotcheck_tui.cli.shared import EXIT_INTERRUPTED, EXIT_REFUSED, tell
 
 OPEN = "open"
@@ -28,6 +30,7 @@ COMMANDS = (
     "export",
     "predict",
     "report",
+    "completion",
     OPEN,
 )
 OWN_OPTIONS = ("--help", "-h", "--version")
@@ -42,6 +45,12 @@ class Commands(click.Group):
             return None
         module = import_module(f"spotcheck_tui.cli.{cmd_name}")
         return next(v for v in vars(module).values() if isinstance(v, click.Command) and v.name == cmd_name)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        if incomplete.startswith("-"):
+            return super().shell_complete(ctx, incomplete)
+        named = [CompletionItem(name) for name in COMMANDS if name.startswith(incomplete)]
+        return named or suggestions.tables(ctx, None, incomplete)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if ctx.resilient_parsing or (args and args[0] in (*COMMANDS, *OWN_OPTIONS)):

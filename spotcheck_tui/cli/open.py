@@ -6,16 +6,16 @@ from typing import Any
 import click
 
 from spotcheck.errors import SpotcheckError
-from spotcheck_tui.cli.shared import GroupedCommand, ascii_option, engine_options, to_options
+from spotcheck_tui.cli.shared import GroupedCommand, ascii_option, data_argument, engine_options, to_options
 from spotcheck_tui.render.ascii import wants_ascii
 
 
 def has_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
+    return all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
 
 
 @click.command("open", cls=GroupedCommand, short_help="Open the app; the same as naming no command.")
-@click.argument("data", required=False, type=click.Path(allow_dash=True, readable=False))
+@data_argument
 @engine_options()
 @ascii_option
 def open_app(data: str | None, ascii_only: bool, **values: Any) -> int:

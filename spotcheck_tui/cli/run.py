@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 from rich.text import Text
 
+from spotcheck.api.cluster_check import check_cluster
 from spotcheck.api.launch import check_destination, start_run, warm_up
 from spotcheck.options import Options
 from spotcheck_tui.cli.shared import (
     GroupedCommand,
     ascii_option,
+    data_argument,
     engine_options,
     json_option,
     tell,
@@ -26,7 +28,7 @@ detach_option = click.option("--detach", is_flag=True, help="Return at once, and
 
 
 @click.command(cls=GroupedCommand, short_help="Compare models on a table, with no screen.")
-@click.argument("data", required=False, type=click.Path(allow_dash=True, readable=False))
+@data_argument
 @engine_options()
 @detach_option
 @json_option
@@ -39,6 +41,7 @@ def run(data: str | None, detach: bool, as_json: bool, ascii_only: bool, **value
     began, options = time.time(), to_options(data, values)
     check_destination(options)
     warm_up()
+    check_cluster(options)
     setup = _prepare(options, ascii_only)
     tell(_outline(setup))
     started = start_run(setup, detach, began)

@@ -9,6 +9,7 @@ import click
 from rich.console import Console, RenderableType
 
 from spotcheck.options import SPECS, Options, Spec, flag, split_list
+from spotcheck_tui.cli import suggestions
 from spotcheck_tui.render.ascii import AsciiOnly, to_ascii, wants_ascii
 from spotcheck_tui.render.text import plain_lines
 
@@ -23,13 +24,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 ascii_option = click.option("--ascii", "ascii_only", is_flag=True, help="Draw with ASCII alone.")
 
 
-def complete_run(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    from spotcheck.api.runs import list_runs
-
-    return [name for name in ("last", *(run.name for run in list_runs())) if name.startswith(typed)]
-
-
-run_argument = click.argument("reference", metavar="RUN", shell_complete=complete_run)
+data_argument = click.argument("data", required=False, shell_complete=suggestions.tables)
+run_argument = click.argument("reference", metavar="RUN", shell_complete=suggestions.runs)
 
 
 class GroupedCommand(click.Command):
@@ -89,7 +85,7 @@ def _click_option(name: str, spec: Spec) -> Callable[[Function], Function]:
         type=click.Path() if spec.metavar == "FILE" else TYPES.get(spec.form, str),
         multiple=spec.form in ("list", "repeated"),
         metavar=spec.metavar,
-        shell_complete=complete_run if spec.metavar == "RUN" else None,
+        shell_complete=suggestions.for_option(name),
         help=spec.help,
     )
 

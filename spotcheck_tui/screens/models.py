@@ -8,6 +8,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
+from spotcheck.api.cluster_check import check_cluster
 from spotcheck.api.launch import start_run
 from spotcheck.api.setup import Setup, prepare_run
 from spotcheck.catalog.families import FAMILIES
@@ -310,5 +311,6 @@ def _name_and_values(text: str) -> tuple[str, str]:
 def _start(setup: Setup) -> Callable[[], BaseScreen]:
     with IMPORTING:
         from spotcheck_tui.screens.results import ResultsScreen
+    check_cluster(setup.options)
     run = start_run(setup, detach=True)
     return lambda: ResultsScreen(run)

@@ -54,7 +54,11 @@ def check_output(
     if path.suffix.lower() not in suffixes:
         raise SpotcheckError(f"Cannot tell how to write {out}. End its name in {', '.join(suffixes)}.")
     for source in filter(None, sources):
-        if path.exists() and Path(source).expanduser().exists() and path.samefile(Path(source).expanduser()):
+        if (
+            path.exists()
+            and Path(os.path.expanduser(source)).exists()
+            and path.samefile(Path(os.path.expanduser(source)))
+        ):
             raise SpotcheckError(f"{out} is one of the inputs, and would be lost. Choose another name.")
     if os.path.lexists(path) and not overwrite:
         raise SpotcheckError(f"{out} exists already. Choose another name, or replace it with --overwrite.")
@@ -66,7 +70,7 @@ def is_model_file(reference: str) -> bool:
 
 
 def open_model(path: str | Path, threshold: float | None = None) -> tuple[Model, list[str]]:
-    path = Path(path).expanduser()
+    path = Path(os.path.expanduser(path))
     if path.suffix.lower() in PICKLES:
         raise SpotcheckError(
             f"{path} is a pickle, and loading one runs whatever code it holds, so spotcheck never does. "

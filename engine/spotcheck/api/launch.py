@@ -1,5 +1,6 @@
 """Saving a new run and setting it going."""
 
+import os
 import shutil
 import time
 from contextlib import suppress
@@ -24,7 +25,7 @@ def check_destination(options: Options) -> None:
     if options.name:
         refuse_existing(home.path_for_name(options.name))
     if options.out:
-        path = Path(options.out).expanduser()
+        path = Path(os.path.expanduser(options.out))
         refuse_existing(path)
         if not path.parent.is_dir():
             raise SpotcheckError(f"There is no folder {path.parent} to save the run in.")
@@ -44,7 +45,11 @@ def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -
     name = options.name or home.unused_name(Path(options.out).name if options.out else setup.dataset.name)
     if not options.out:
         home.make_runs_folder()
-    path = Path(options.out).expanduser().absolute() if options.out else home.path_for_name(name).absolute()
+    path = (
+        Path(os.path.expanduser(options.out)).absolute()
+        if options.out
+        else home.path_for_name(name).absolute()
+    )
     _check_room(path, setup.file_bytes)
     runner = take_runner()
     try:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from spotcheck.api import runs
+from spotcheck.api.cluster_check import check_cluster
 from spotcheck.api.launch import check_destination, start_run, warm_up
 from spotcheck.api.run import Run
 from spotcheck.catalog.families import FAMILIES
@@ -57,6 +58,7 @@ def start(data: "Data | None" = None, detach: bool = False, **choices: Any) -> R
     began, options = time.time(), Options.from_keywords(path, choices)
     check_destination(options)
     warm_up()
+    check_cluster(options)
     load_plugins(options.plugin)
     options = resolve_like(options, [name for name, value in choices.items() if value is not None])
     dataset = load_table(options, dataset=None if frame is None else from_frame(frame, options))

@@ -42,7 +42,7 @@ def read_like(
     na_levels = {item.source for item in schema.inputs if item.na_is_level}
     expected = Expected(tuple(column.name for column in schema.columns), columns, na_levels)
     dataset = read_table(replace(options, sample=None), progress, cancelled, expected)
-    _check_present(schema.features, dataset, expected.names, "that the model was trained on")
+    check_present(schema.features, dataset, expected.names, "that the model was trained on")
     return dataset
 
 
@@ -60,7 +60,7 @@ def append_rows(dataset: Dataset, other: Dataset, needed: Iterable[str] | None =
     """
     names = list(dataset.frame.columns)
     other = replace(other, frame=other.frame.set_axis(respelt(list(other.frame.columns), names), axis=1))
-    _check_present(names if needed is None else needed, other, names, f"of {dataset.name}")
+    check_present(names if needed is None else needed, other, names, f"of {dataset.name}")
     blank = pd.Series(np.nan, other.frame.index)
     expected = _expected(dataset)
     matched = {
@@ -89,7 +89,7 @@ def _expected(dataset: Dataset) -> Expected:
     return Expected(tuple(columns), columns, na_levels)
 
 
-def _check_present(needed: Iterable[str], dataset: Dataset, known: Collection[str], whose: str) -> None:
+def check_present(needed: Iterable[str], dataset: Dataset, known: Collection[str], whose: str) -> None:
     absent = [name for name in needed if name not in dataset.frame.columns]
     if not absent:
         return

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.combine import _check_present
+from spotcheck.data.combine import check_present
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.read import _sampled
+from spotcheck.data.read import sampled
 from spotcheck.data.reading.assemble import unread_cells
 from spotcheck.data.reading.convert import Reader, Typed
 from spotcheck.data.reading.edges import unique_names
@@ -47,8 +47,8 @@ def from_frame(frame: pd.DataFrame, options: Options, like: Schema | None = None
         styles={name: column.style for name, column in typed.items() if column.style},
     )
     if like is None:
-        return _sampled(dataset, options)
-    _check_present(like.features, dataset, expected.names, "that the model was trained on")
+        return sampled(dataset, options)
+    check_present(like.features, dataset, expected.names, "that the model was trained on")
     return dataset
 
 

@@ -18,6 +18,7 @@ MEASUREMENT_NAME = re.compile(
     r"|length|height|weight|distance|temp|temperature|level|experience|tenure|price|income|area|speed)s?\b"
 )
 FEWEST_COUNTED = 10  # a shorter run of 1, 2, 3 is as likely a measurement
+FEWEST_EVENLY_SPACED = 50
 MOST_WORDS_IN_A_NAME = 6
 LABELS_LOOKED_AT = 2000
 
@@ -46,7 +47,12 @@ def why_numbers_identify(name: str, values: np.ndarray, distinct: int, first: bo
 def _counts_rows(values: np.ndarray, share: float) -> bool:
     steps = np.diff(values)
     one_way = max((steps > 0).mean(), (steps < 0).mean()) >= 0.99
-    return bool(one_way and len(values) >= 0.8 * share * (np.ptp(values) + 1))
+    if one_way and len(values) >= 0.8 * share * (np.ptp(values) + 1):
+        return True
+    # Shuffled since, or counted in tens: no measurement hits every step exactly once.
+    sorted_steps = np.diff(np.sort(values))
+    is_even = sorted_steps[0] > 0 and (sorted_steps == sorted_steps[0]).all()
+    return bool(is_even and len(values) >= FEWEST_EVENLY_SPACED and (one_way or sorted_steps[0] == 1))
 
 
 def _ascends_as_text(values: np.ndarray) -> bool:

@@ -36,7 +36,7 @@ def read_table(
     data, watch = _checked(options), Watch(progress, cancelled)
     watch.check()
     if data.startswith(PREFIX):
-        return _sampled(load_sample(data), options)
+        return sampled(load_sample(data), options)
     expected = expected or Expected()
     source = find_source(data, watch, head_only=False)
     return Assembly(source, _open(source, options, expected.names), options, expected).dataset()
@@ -71,7 +71,7 @@ def _open(source: Source, options: Options, expected: Collection[str]) -> Table:
     return opener(source, options, expected)
 
 
-def _sampled(dataset: Dataset, options: Options) -> Dataset:
+def sampled(dataset: Dataset, options: Options) -> Dataset:
     frame = dataset.frame
     if not options.sample or options.sample >= len(frame):
         return dataset

@@ -2,6 +2,7 @@
 
 import codecs
 import inspect
+import os
 import re
 import sys
 import warnings
@@ -47,7 +48,7 @@ def write_script(
         raise SpotcheckError(
             f"A script named {path.name} would hide the module {path.stem}. Choose another name."
         )
-    original, notes = Path(options.data or "").expanduser().absolute(), []
+    original, notes = Path(os.path.expanduser(options.data or "")).absolute(), []
     source = script_source(model, rows, options, original)
     with new_file(path, overwrite) as scratch:
         if not (original.is_file() and _reads_the_same(source, model.card, rows)):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import os
 import platform
 import warnings
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -138,7 +139,7 @@ async def list_workers(client: "Client") -> list[str]:
 def scheduler_address(given: str) -> str:
     """From an address or a scheduler file. Dask itself would wait for ever for a missing file."""
     given = given.strip()
-    path = Path(given).expanduser()
+    path = Path(os.path.expanduser(given))
     host, _, port = given.rstrip("/").rpartition(":")
     if host and port.isdecimal():
         if not 0 < int(port) <= HIGHEST_PORT:  # the system would wrap it round to someone else's
