@@ -44,7 +44,9 @@ def _section(command: click.Command) -> str:
     lines = ["", f"## {command.name}", "", f"`{f'spotcheck {command.name} {arguments}'.strip()}`", ""]
     lines += [inspect.cleandoc(command.help).replace("\b\n", ""), ""]
     options = [option for option in command.params if isinstance(option, click.Option)]
-    as_in_run = [o for o in options if command.name != "run" and o.name in SPECS and o.help == SPECS[o.name].help]
+    as_in_run = [
+        o for o in options if command.name != "run" and o.name in SPECS and o.help == SPECS[o.name].help
+    ]
     own = [option.get_help_record(context) for option in options if option not in as_in_run]
     if own:
         rows = (f"| `{usage}` | {text} |" for usage, text in (map(_escaped, record) for record in own))

@@ -1,0 +1,29 @@
+"""Writes docs/screenshot.svg from a real run."""
+
+import asyncio
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from spotcheck.api.public import start
+from spotcheck.api.run import Run
+from spotcheck_tui.app import SpotcheckApp
+
+PICTURE = Path(__file__).resolve().parents[1] / "screenshot.svg"
+
+
+async def photograph(run: Run) -> str:
+    app = SpotcheckApp(run=run)
+    async with app.run_test(size=(100, 24)) as pilot:
+        await pilot.pause(3)
+        # Without its web font, the picture fetches nothing.
+        picture = re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(), flags=re.S)
+    return picture.replace("<svg ", '<svg xml:space="preserve" ', 1)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as os.environ["SPOTCHECK_HOME"]:
+        finished = start("sample:breast_cancer")
+        finished.wait()
+        PICTURE.write_text(asyncio.run(photograph(finished)), encoding="utf-8")
