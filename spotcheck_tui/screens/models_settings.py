@@ -51,7 +51,7 @@ NAMES = [
     if spec.group in (TRYING, SCORING, RUNNING, OUTPUT) and name not in ELSEWHERE
 ]
 NEEDED_COLUMN = {"group": "group", "leave-p-groups-out": "group", "time": "time", "column": "fold_column"}
-NONE_BY_DEFAULT = ("preset", "holdout", "test", "budget", "gap", "fold_column")
+NONE_BY_DEFAULT = ("preset", "holdout", "test", "budget", "gap", "fold_column", "cluster")
 VIEW_SPELLING = "Commas compare views, + chains steps and / sets them side by side: auto,standardize+pca:2."
 
 

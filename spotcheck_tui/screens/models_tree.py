@@ -18,6 +18,8 @@ from spotcheck_tui.widgets.row_list import RowList
 
 MOST_NAMED = 12
 
+TALL = 40  # lines; from here on the groups start unfolded
+
 
 @dataclass(frozen=True)
 class Node:
@@ -56,12 +58,14 @@ class FamilyTree(RowList[Node]):
 
     def show_choices(self, options: Options, problem: Problem, candidates: list[Candidate]) -> None:
         self.options, self.on = options, edits.families_on(options, problem)
-        self.groups, self.candidates = {}, {}
+        is_first, self.groups, self.candidates = not self.groups, {}, {}
         for family in families_for(problem.task):
             self.groups.setdefault(family.group, []).append(family.name)
         for candidate in candidates:
             self.candidates.setdefault(candidate.recipe.family, []).append(candidate)
         self._name_width = max(len(name) for names in self.groups.values() for name in names)
+        if is_first and self.app.size.height >= TALL:
+            self.unfolded = {Node("group", group) for group in self.groups}
         self._rebuild(bool(self.search))
 
     def families_at(self, node: Node) -> list[str]:
