@@ -179,7 +179,8 @@ class BoardLayout:
     def _note(self, line: Line) -> Text:
         row, words = line.row, []
         if row is self.winner:
-            words.append(Text("best" if row.rank == 1 else "best model", f"{STRONG} {GOOD}"))
+            title = "winner" if row.won_tie else "best" if row.rank == 1 else "best model"
+            words.append(Text(title, f"{STRONG} {GOOD}"))
         elif row.tied:
             words.append(Text("tied", WARNING if row.baseline else ACCENT))
         if row.fastest and (row is not self.winner or sum(other.tied for other in self.board.rows) > 1):

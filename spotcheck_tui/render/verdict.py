@@ -28,7 +28,7 @@ def metric_label(board: Board) -> str:
 def verdict_lines(board: Board, judging: bool = False) -> list[Text]:
     """A short sentence or two for each thing that the user should take away."""
     lines = [Text(f"The run gave up: {plain(board.failure)}", BAD)] if board.failure else []
-    lines += [_expectation(board, judging), _ties(board)]
+    lines += [_expectation(board, judging), _won_tie(board), _ties(board)]
     if board.holdout:
         lines.append(_holdout(board.holdout))
     if board.without_suspects:
@@ -55,16 +55,24 @@ def _expectation(board: Board, judging: bool) -> Text:
         return Text("No model was ranked; each row says why.", WARNING)
     name = (plain(winner.name), f"{STRONG} {GOOD}")
     if board.expected is None:
+        standing = "is the choice" if winner.won_tie else "scores best"
         if judging:
-            return Text.assemble(name, " scores best. Working out the score to expect on new rows…")
+            return Text.assemble(name, f" {standing}. Working out the score to expect on new rows…")
         if board.state == "finished":
-            return Text.assemble(name, f" scores best, at {score(winner.mean)}.")
+            return Text.assemble(name, f" {standing}, at {score(winner.mean)}.")
         return Text.assemble(name, " leads so far. The score to expect comes at the end.")
     beats_baseline = not any(row.baseline and (row.tied or row.rank == 1) for row in board.ranked)
     verb = "wins" if board.state == "finished" and beats_baseline else "leads"
     middle, low, high = _rounded(board.expected)
     expected = (f"{board.metric} about {middle}", STRONG)
     return Text.assemble(name, f" {verb}. Expect ", expected, f" on new rows ({low} to {high}).")
+
+
+def _won_tie(board: Board) -> Text:
+    if not (board.winner and board.winner.won_tie):
+        return Text()
+    leader = next(row for row in board.ranked if not row.baseline)
+    return Text(f"{plain(leader.name)} ranks higher, but within luck; a stack is the safer choice.")
 
 
 def _rounded(expected: Interval) -> tuple[str, str, str]:

@@ -19,7 +19,7 @@ from spotcheck.planning.schemes import asked_scheme
 SECONDS_TO_START = 2.0
 BUDGET_OF_BEST = 60.0
 FOLDS_OF_BEST = 5
-ROWS_FOR_FEWER_FOLDS = range(1_000, 20_000)  # beyond them, every preset takes fewer
+ROWS_FOR_FEWER_FOLDS = range(500, 20_000)  # beyond them, every preset takes fewer
 BYTES_FOR_ANY_RUN = 80_000
 BYTES_FOR_A_FOLDS_SCORES = 1_500
 

@@ -13,7 +13,8 @@ DEFAULT_PRESET = "standard"
 BEST = "best"
 USUAL_PATIENCE = 30.0
 MANY_ROWS = 10_000
-FEW_ROWS = 1_000
+FEW_ROWS = 1_500
+FEW_COLUMNS = 30
 MANY_COLUMNS = 500
 TENTHS = [step / 10 for step in range(1, 11)]
 
@@ -108,26 +109,55 @@ def _boosting(problem: Problem) -> list[str]:
 
 
 def _best(problem: Problem) -> list[str]:
-    """What `best` starts from. A stack gains most from families that err differently."""
+    """In the order of fitting. A stack gains most from families that err differently, so they come first."""
     width = layout_of(Recipe(BASELINE), problem).shapes[0].width
     if width > max(problem.rows, MANY_COLUMNS) or "xgb" not in FAMILIES:
         return _standard(problem)
-    names = _for_learner(
+    forests = _for_learner(
         problem,
-        classifier="logistic logistic-0.05 lda-0.1 svmr-1.0 svmr-10.0 mlp-100:alpha=0.1 rf et",
-        regressor="ridgecv lassocv huber scaled(svmr-1.0) scaled(svmr-10.0) scaled(mlp-100:alpha=0.1) "
-        "rf:max_features=0.33 et:max_features=0.6",
+        classifier="rf:min_samples_leaf=4:max_features=0.4 et rf",
+        regressor="et:max_features=0.6 rf:max_features=0.33 et:min_samples_leaf=4",
     )
-    if problem.rows > MANY_ROWS:
-        names = [*names[:-2], *_forests(problem)]
-    names += [f"xgb-0.05-{rounds}-0.8-3:colsample_bytree=0.5" for rounds in (120, 500)]
-    names += [f"xgb-0.05-{rounds}-0.8-6:colsample_bytree=0.7" for rounds in (80, 250)]
-    names += ["knn-10:weights=distance", *(name for name in ("lgbm", "catboost") if name in FAMILIES)]
-    if problem.rows < FEW_ROWS:
-        names.append("gp")
+    forest, *more_forests = _forests(problem) if problem.rows > MANY_ROWS else forests
+    names = _for_learner(problem, classifier="logistic lda-0.1", regressor="ridgecv huber")
+    names += _xgb("0.05", (120, 500), "0.8-3:colsample_bytree=0.5")
+    names += _xgb("0.05", (80, 250), "0.8-6:colsample_bytree=0.7")
     if problem.imbalanced and learner_of(problem.task) == "classifier":
-        names += ["balanced(logistic)", "balanced(rf:min_samples_leaf=3)"]
-    return names
+        names.append("balanced(logistic)")
+        more_forests.insert(0, "balanced(rf:min_samples_leaf=3)")
+    names += _for_learner(
+        problem,
+        classifier="mlp-100:alpha=0.1 svmr-3.0@normalize",
+        regressor="scaled(mlp-100:alpha=1.0)@quantile+standardize scaled(svmr-1.0)",
+    )
+    names += [forest, *_xgb("0.1", (100, 400), "0.6-2"), *_xgb("0.1", (60, 300), "0.9-4:reg_lambda=10")]
+    names += _for_learner(
+        problem,
+        classifier="logistic-0.05 logistic-0.3@power svmr-10.0",
+        regressor="lassocv scaled(mlp-100:alpha=0.1) scaled(mlp-32:alpha=3.0:solver=lbfgs)@power",
+    )
+    names += ["knn-10:weights=distance", *_xgb("0.2", (100, 400), "0.7-1")]
+    names += [name for name in ("lgbm", "catboost") if name in FAMILIES]
+    names += [*more_forests, *_xgb("0.03", (150, 400), "0.6-5:colsample_bynode=0.3")]
+    names += _for_learner(
+        problem, classifier="svmr-1.0@quantile", regressor="xgb-0.15-700-0.8-4 scaled(svmr-10.0)"
+    )
+    return names + (_for_few_rows(problem, width) if problem.rows < FEW_ROWS else [])
+
+
+def _xgb(rate: str, rounds: tuple[int, ...], rest: str) -> list[str]:
+    """One fit serves them all."""
+    return [f"xgb-{rate}-{count}-{rest}" for count in rounds]
+
+
+def _for_few_rows(problem: Problem, width: int) -> list[str]:
+    """Smooth models, which do well on few rows and cost too much on many."""
+    products = "ridgecv@standardize+poly:2" if width <= FEW_COLUMNS else ""
+    return _for_learner(
+        problem,
+        classifier="svmr-100.0:gamma=0.002 svmr-1.0@importance+standardize gp bag:5(mlp-64:alpha=0.3)",
+        regressor=f"gp gp@importance+standardize scaled(svmr-3.0)@quantile {products}",
+    )
 
 
 def _all(problem: Problem) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spotcheck.catalog.stacks import XGB, XGB_ON_TOP
-from spotcheck.execution.weights import calibrated, greedy_weights, linear_weights
+from spotcheck.execution.weights import calibrated, greedy_weights, linear_weights, with_doubt
 from spotcheck.planning.plan import Plan, Rows
 from spotcheck.tasks.prediction import Prediction
 
@@ -86,7 +86,7 @@ class Chooser:
             members = sorted(holders, key=losses.__getitem__)[: job.most]
         else:
             members = list(dict.fromkeys(self._holder(seat, learnt, is_final) for seat in job.seats))
-        weights = self._weigh(errors[members] @ errors[members].T / len(learnt))
+        weights = self._weigh(errors[members] @ errors[members].T / len(learnt), len(learnt))
         return {member: float(w) for member, w in zip(members, weights, strict=True) if w > 0}, outputs
 
     def importances(self, members: list[int]) -> Weights:
@@ -117,9 +117,9 @@ class Chooser:
 
         return max(seat.rivals, key=score)
 
-    def _weigh(self, products: np.ndarray) -> np.ndarray:
+    def _weigh(self, products: np.ndarray, rows: int) -> np.ndarray:
         if self.job.top == "greedy":
-            return greedy_weights(products, **self.job.params)
+            return greedy_weights(with_doubt(products, rows), **self.job.params)
         if self.job.top == "linear":
             return linear_weights(products, **self.job.params)
         return np.full(len(products), 1 / len(products))

@@ -47,7 +47,7 @@ class Ledger:
     @property
     def winner(self) -> Entry | None:
         """As of the last save."""
-        return find_winner(self.entries.values(), self.metric)
+        return find_winner(self.entries.values(), self.metric, self.plan)
 
     def of_step(self, step: int) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.step == step]

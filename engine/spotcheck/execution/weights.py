@@ -6,7 +6,8 @@ Freer ones could read a scored fold's labels out of the other folds' predictions
 import numpy as np
 
 GREEDY_ROUNDS = 40
-MOST_GREEDY_MEMBERS = 10
+MOST_GREEDY_MEMBERS = 12
+ROWS_OF_DOUBT = 80
 NEWTON_STEPS = 30
 SMALLEST_WEIGHT = 0.005
 
@@ -23,6 +24,14 @@ def greedy_weights(products: np.ndarray, rounds: int = GREEDY_ROUNDS) -> np.ndar
         if losses.min() < least * (1 - 1e-9):
             best, least = counts / size, losses.min()
     return best
+
+
+def with_doubt(products: np.ndarray, rows: int) -> np.ndarray:
+    """Adds a cost for leaning on one member, whose lead on few rows is partly luck.
+
+    The cost is a share of the best member's error, so one that is far ahead keeps its weight.
+    """
+    return products + np.eye(len(products)) * products.diagonal().min() * ROWS_OF_DOUBT / rows
 
 
 def linear_weights(products: np.ndarray, shrinkage: float = 0.0) -> np.ndarray:

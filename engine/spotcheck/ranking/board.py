@@ -33,6 +33,7 @@ class Row:
     fastest: bool = False  # among the tied
     baseline: bool = False
     origin: str = ""  # "tuned", "stacked" or "nested", where it was not simply compared
+    won_tie: bool = False  # the winner, though a tied model scores higher
 
 
 @dataclass(frozen=True)
@@ -104,5 +105,6 @@ class Board:
 
     @property
     def winner(self) -> Row | None:
-        """The best model that is no baseline."""
-        return next((row for row in self.ranked if not row.baseline), None)
+        """The best model that is no baseline, or the stack that won a tie with it."""
+        models = [row for row in self.ranked if not row.baseline]
+        return next((row for row in models if row.won_tie), models[0] if models else None)

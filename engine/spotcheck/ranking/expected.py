@@ -21,6 +21,8 @@ PILOT_DRAWS = 30
 SPREADS_TO_HOPELESS = 4.5
 SHUFFLES = 20
 PERCENTILES = (2.5, 97.5)
+# The board's test for a tie, in spreads over draws: one-sided 95%, widened as folds share training rows.
+SPREADS_OF_A_TIE = 1.645 * 2**0.5
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,19 @@ class Verdict:
 class Picking:
     """The winner picked anew on every draw. Scores are signed, so that greater is better."""
 
-    leader: list[Prediction]  # the best on all rows
+    leader: list[Prediction]  # the winner on all rows
     out_of_bag: np.ndarray  # by draw
     bias: float
 
 
 def pick_on_draws(
-    bootstrap: Bootstrap, metric: Metric, tried: Iterable[Folds], lineages: Sequence[Lineage] = ()
+    bootstrap: Bootstrap,
+    metric: Metric,
+    tried: Iterable[Folds],
+    lineages: Sequence[Lineage] = (),
+    favourite: int | None = None,
 ) -> Picking | None:
-    """None where the rows do not define the metric."""
+    """None where the rows do not define the metric. `favourite` is the winner's place, if it wins ties."""
 
     def signed(folds: list[Prediction], weights: np.ndarray) -> np.ndarray:
         return metric.sign * bootstrap.score(metric, folds, weights)
@@ -50,14 +56,17 @@ def pick_on_draws(
     whole = np.array([signed(folds, bootstrap.once)[0] for folds in candidates])
     if np.isnan(whole).all():
         return None
-    leader = int(np.nanargmax(whole))
+    leader = int(np.nanargmax(whole)) if favourite is None else favourite
     pilot = np.array([signed(folds, bootstrap.drawn[:PILOT_DRAWS]) for folds in candidates])
     kept = _could_be_picked(pilot, leader)
     contenders = [candidates[index] for index in kept]
     in_bag = np.array([signed(folds, bootstrap.drawn) for folds in contenders])
+    reachable = in_bag.copy()
     if lineages:
-        in_bag[out_of_reach([lineages[index] for index in kept], whole[kept], in_bag)] = np.nan
-    picks = np.nan_to_num(in_bag, nan=-np.inf).argmax(axis=0)
+        reachable[out_of_reach([lineages[index] for index in kept], whole[kept], in_bag)] = np.nan
+    picks = np.nan_to_num(reachable, nan=-np.inf).argmax(axis=0)
+    if favourite is not None:
+        picks = _ties_given_to(list(kept).index(favourite), picks, in_bag, metric.negligible(whole[leader]))
     undrawn, out_of_bag = bootstrap.undrawn, np.full(len(picks), np.nan)
     for pick in np.unique(picks):
         out_of_bag[picks == pick] = signed(contenders[pick], undrawn[picks == pick])
@@ -87,9 +96,10 @@ def expect(
     baselines: Iterable[Folds],
     least_bias: float = 0.0,
     lineages: Sequence[Lineage] = (),
+    favourite: int | None = None,
 ) -> Verdict:
     """`tried` holds every candidate that has all its folds."""
-    picking = pick_on_draws(bootstrap, metric, tried, lineages)
+    picking = pick_on_draws(bootstrap, metric, tried, lineages, favourite)
     if picking is None:
         return Verdict()
     bias = max(picking.bias, least_bias)
@@ -103,6 +113,12 @@ def expect(
     gains = [out_of_bag - reference for reference in references]
     lows = [np.nanmean(gain) + _reach(gain, bootstrap)[0] for gain in gains if np.isfinite(gain).any()]
     return Verdict(interval, no_signal=bool(min(lows, default=1) <= 1e-12))
+
+
+def _ties_given_to(favourite: int, picks: np.ndarray, in_bag: np.ndarray, negligible: float) -> np.ndarray:
+    leads = np.nan_to_num(in_bag - in_bag[favourite])
+    is_clear = leads > negligible + SPREADS_OF_A_TIE * leads.std(axis=1, keepdims=True)
+    return np.where(is_clear[picks, np.arange(len(picks))], picks, favourite)
 
 
 def _could_be_picked(pilot: np.ndarray, leader: int) -> np.ndarray:

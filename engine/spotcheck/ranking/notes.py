@@ -39,7 +39,7 @@ def board_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterato
         yield f"{_models(dropped)} dropped under {plan.metric} may do better under {metric.name}."
     if plan.scheme.pooled:
         yield "The folds are too small to score one by one, so their predictions are pooled."
-    elif winner := find_winner(entries, metric):
+    elif winner := find_winner(entries, metric, plan):
         unscored = winner.standing.scores[metric.name].count(None)
         if unscored:
             yield f"{unscored} of {plan.scheme.count} folds have no {metric.name}: their rows are all alike."

@@ -1,6 +1,6 @@
 """Candidates become the board's rows: ordered, ranked and marked as tied."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -24,9 +24,22 @@ def best_first(entries: Iterable[Entry], metric: Metric) -> list[Entry]:
     return [entry for *_, entry in sorted(keyed)]
 
 
-def find_winner(entries: Iterable[Entry], metric: Metric) -> Entry | None:
+def find_leader(entries: Iterable[Entry], metric: Metric) -> Entry | None:
     models = (entry for entry in entries if entry.place == "board" and not entry.is_baseline)
     return next(iter(best_first(models, metric)), None)
+
+
+def find_winner(entries: Collection[Entry], metric: Metric, plan: Plan) -> Entry | None:
+    """The top model, or a tied one that wins ties. That holds only under the metric it was made for."""
+    leader = find_leader(entries, metric)
+    favourite = find_leader((entry for entry in entries if entry.wins_ties), metric)
+    if leader and favourite and metric.name == plan.metric and _is_tied(favourite, leader, metric, plan):
+        return favourite
+    return leader
+
+
+def _is_tied(entry: Entry, leader: Entry, metric: Metric, plan: Plan) -> bool:
+    return chances(entry, leader, metric, plan).worse < SURE
 
 
 def chances(first: Entry, second: Entry, metric: Metric, plan: Plan) -> Chances:
@@ -40,8 +53,8 @@ def chances(first: Entry, second: Entry, metric: Metric, plan: Plan) -> Chances:
 
 def rank_rows(entries: Iterable[Entry], metric: Metric, plan: Plan, is_live: bool) -> tuple[Row, ...]:
     shown = [entry for entry in entries if entry.place == "board"]
-    ranked, winner = best_first(shown, metric), find_winner(shown, metric)
-    tied = {entry for entry in ranked if winner and chances(entry, winner, metric, plan).worse < SURE}
+    ranked, leader = best_first(shown, metric), find_leader(shown, metric)
+    tied = {entry for entry in ranked if leader and _is_tied(entry, leader, metric, plan)}
     fastest = min(
         (entry for entry in ranked if entry in tied and not entry.is_baseline), key=_seconds, default=None
     )
@@ -49,6 +62,8 @@ def rank_rows(entries: Iterable[Entry], metric: Metric, plan: Plan, is_live: boo
         _row(entry, metric, plan, rank, entry in tied, entry is fastest)
         for rank, entry in enumerate(ranked, 1)
     ]
+    if (winner := find_winner(shown, metric, plan)) is not leader:
+        rows = [replace(row, won_tie=entry is winner) for row, entry in zip(rows, ranked, strict=True)]
     have_rank = set(ranked)
     rest = [_row(entry, metric, plan) for entry in shown if entry not in have_rank]
     if not is_live:

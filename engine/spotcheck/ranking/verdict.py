@@ -20,7 +20,7 @@ PREFIX = "verdict:"
 
 
 def judge(file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metric: Metric) -> Verdict:
-    winner = find_winner(entries, metric)
+    winner = find_winner(entries, metric, plan)
     if winner is None:
         return Verdict()
     scored = best_first((entry for entry in entries if entry.place != "probe"), metric)
@@ -39,7 +39,9 @@ def judge(file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metri
     else:
         baselines = [read_predictions(file, entry.id) for entry in scored if entry.is_baseline]
     mean = winner.standing.mean(metric.name) or 0.0
-    return expect(Bootstrap(plan, rows), metric, mean, stored(tried), baselines, least_bias, lineages(tried))
+    favourite = tried.index(winner) if winner.wins_ties and metric.name == plan.metric else None
+    bootstrap = Bootstrap(plan, rows)
+    return expect(bootstrap, metric, mean, stored(tried), baselines, least_bias, lineages(tried), favourite)
 
 
 def _constant_guess(plan: Plan, rows: Rows) -> Folds:

@@ -2,9 +2,15 @@
 
 import math
 import time
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from spotcheck.catalog.names import name_for
+from spotcheck.catalog.recipe import Candidate
 from spotcheck.catalog.space import TPE, Search, own_space
+from spotcheck.catalog.wrappers import SCALED
 from spotcheck.execution.fitter import Fitter
 from spotcheck.execution.ledger import Ledger
 from spotcheck.execution.session import Abandoned
@@ -21,6 +27,16 @@ UNTUNED = ("ridgecv", "lassocv")  # they tune themselves
 TRIALS_FOR_A_FAMILY = 60
 SECONDS_TO_STACK = 0.7
 STACKING_SECONDS_PER_CELL = 4e-7
+RACED_FROM_ROWS = 20_000
+SHARE_THAT_MUST_WAIT = 0.25  # of the budget, for one candidate's folds
+LEAST_SKEW_FOR_LOGS = 1.0
+# Their predictions are bounded, where a line's could explode on the way back from logs.
+FAMILIES_ON_LOGS = ("xgb", "svmr", "gp")
+# Lowering the squared error serves these. Under F1 or MAE, another model's lead is likely to be real.
+SERVED_BY_THE_STACK = (
+    *("accuracy", "balanced_accuracy", "roc_auc", "average_precision", "log_loss", "brier"),
+    *("rmse", "mse", "r2", "explained_variance"),
+)
 
 
 def best(fitter: Fitter, step: Step) -> dict[str, Any]:
@@ -34,7 +50,7 @@ def best(fitter: Fitter, step: Step) -> dict[str, Any]:
     with until(session, math.inf):
         _ensure_a_winner(fitter, step)
     with until(session, last_fit()):
-        compare(fitter, step)
+        _compare(fitter, step)
     end_unfinished(session, step.id, reason=f"the budget of {step.spec['budget']:g} s ran out")
     session.save()
     tunings = [Tuning(fitter, step, search) for search in _searches(ledger, step)]
@@ -48,7 +64,8 @@ def best(fitter: Fitter, step: Step) -> dict[str, Any]:
                 min(due, key=lambda tuning: len(tuning.trials)).advance()
         end_unfinished(session, step.id)
         with until(session, end):
-            result["model"] = add_stack(fitter, step, "greedy", (), {}).name
+            wins_ties = ledger.metric.name in SERVED_BY_THE_STACK
+            result["model"] = add_stack(fitter, step, "greedy", (), {}, wins_ties).name
     except CannotStack as error:
         ledger.log(str(error))
     except Abandoned:
@@ -68,6 +85,43 @@ def _ensure_a_winner(fitter: Fitter, step: Step) -> None:
         if entry.is_open and not entry.is_baseline and ledger.winner is None:
             fitter.fit(fitter.work([*baselines, entry]))
             fitter.session.save()
+
+
+def _compare(fitter: Fitter, step: Step) -> None:
+    """In the preset's order, and with no race: a model that is behind alone may still help the stack."""
+    ledger = fitter.ledger
+    entries = _with_log_twins(ledger, [e for e in ledger.of_step(step.id) if e.place == "board"], step)
+    if ledger.plan.rows >= RACED_FROM_ROWS:
+        compare(fitter, step)
+        return
+
+    def delay(unit: list[Entry]) -> float:
+        seconds = fitter.pace.unit_estimate(unit) * len(ledger.folds)
+        return seconds if seconds > SHARE_THAT_MUST_WAIT * step.spec["budget"] else 0
+
+    units = sorted(fitter.pace.units(entry for entry in entries if entry.is_open), key=delay)
+    fitter.fit(fitter.work(entry for unit in units for entry in unit))
+
+
+def _with_log_twins(ledger: Ledger, entries: list[Entry], step: Step) -> list[Entry]:
+    """For a target like a price, a few families' first settings are also fitted on its logarithm."""
+    if ledger.plan.labels or not _is_long_tailed(ledger.truth):
+        return entries
+    compared = {stored["name"] for stored in step.spec["candidates"] if not stored["skipped"]}
+    ordered, wanted = [], set(FAMILIES_ON_LOGS)
+    for entry in entries:
+        ordered.append(entry)
+        recipe = entry.recipe
+        if entry.name in compared and recipe.family in wanted and recipe.wrappers in ((), (SCALED,)):
+            wanted.remove(recipe.family)
+            twin = replace(recipe, wrappers=(*recipe.wrappers, "log"))
+            ordered.append(ledger.admit(Candidate(name_for(twin, "@" in entry.name), twin), step.id))
+    return list(dict.fromkeys(ordered))
+
+
+def _is_long_tailed(target: np.ndarray) -> bool:
+    centred = target - target.mean()
+    return bool(target.min() > 0 and np.mean(centred**3) > LEAST_SKEW_FOR_LOGS * centred.std() ** 3)
 
 
 def _searches(ledger: Ledger, step: Step) -> list[Search]:

@@ -40,7 +40,14 @@ def stack(fitter: Fitter, step: Step) -> dict[str, Any]:
         return {"problem": str(error)}
 
 
-def add_stack(fitter: Fitter, step: Step, top: str, names: Sequence[str], params: dict[str, Any]) -> Entry:
+def add_stack(
+    fitter: Fitter,
+    step: Step,
+    top: str,
+    names: Sequence[str],
+    params: dict[str, Any],
+    wins_ties: bool = False,
+) -> Entry:
     session, ledger = fitter.session, fitter.ledger
     session.stage = "stacking"
     session.save()
@@ -57,6 +64,7 @@ def add_stack(fitter: Fitter, step: Step, top: str, names: Sequence[str], params
     # One with a model on top stays off the board until it is whole: see `_refit`.
     candidate = Candidate(f"{STACK}-{top}", recipe)
     entry = ledger.admit(candidate, step.id, "probe")
+    entry.wins_ties |= wins_ties
     if entry.status != "done":
         ledger.reopen(entry, step.id)
         if top == XGB:

@@ -66,6 +66,7 @@ class Entry:
     reason: str | None = None
     error: str | None = None
     standing: Standing = field(default_factory=Standing)
+    wins_ties: bool = False  # it is the winner unless the top model is clearly ahead of it
 
     @property
     def is_open(self) -> bool:
