@@ -23,12 +23,12 @@ from spotcheck.store.agenda import Step
 from spotcheck.store.results import Entry
 
 FAMILIES_TUNED = 3
-UNTUNED = ("ridgecv", "lassocv")  # they tune themselves
+UNTUNED = ("ridgecv", "lassocv", "rf", "et", "gp")  # they tune themselves, or gain little for their cost
 TRIALS_FOR_A_FAMILY = 60
 SECONDS_TO_STACK = 0.7
 STACKING_SECONDS_PER_CELL = 4e-7
 RACED_FROM_ROWS = 20_000
-SHARE_THAT_MUST_WAIT = 0.25  # of the budget, for one candidate's folds
+SHARE_THAT_MUST_WAIT = 0.1  # of the budget, for one candidate's folds
 LEAST_SKEW_FOR_LOGS = 1.0
 # Their predictions are bounded, where a line's could explode on the way back from logs.
 FAMILIES_ON_LOGS = ("xgb", "svmr", "gp")
@@ -90,7 +90,7 @@ def _ensure_a_winner(fitter: Fitter, step: Step) -> None:
 def _compare(fitter: Fitter, step: Step) -> None:
     """In the preset's order, and with no race: a model that is behind alone may still help the stack."""
     ledger = fitter.ledger
-    entries = _with_log_twins(ledger, [e for e in ledger.of_step(step.id) if e.place == "board"], step)
+    entries = _with_log_twins(fitter, [e for e in ledger.of_step(step.id) if e.place == "board"], step)
     if ledger.plan.rows >= RACED_FROM_ROWS:
         compare(fitter, step)
         return
@@ -103,20 +103,21 @@ def _compare(fitter: Fitter, step: Step) -> None:
     fitter.fit(fitter.work(entry for unit in units for entry in unit))
 
 
-def _with_log_twins(ledger: Ledger, entries: list[Entry], step: Step) -> list[Entry]:
+def _with_log_twins(fitter: Fitter, entries: list[Entry], step: Step) -> list[Entry]:
     """For a target like a price, a few families' first settings are also fitted on its logarithm."""
+    ledger = fitter.ledger
     if ledger.plan.labels or not _is_long_tailed(ledger.truth):
         return entries
     compared = {stored["name"] for stored in step.spec["candidates"] if not stored["skipped"]}
     ordered, wanted = [], set(FAMILIES_ON_LOGS)
-    for entry in entries:
-        ordered.append(entry)
-        recipe = entry.recipe
-        if entry.name in compared and recipe.family in wanted and recipe.wrappers in ((), (SCALED,)):
+    for unit in fitter.pace.units(entry for entry in entries if entry.name in compared):
+        ordered += unit
+        recipe = unit[-1].recipe  # of those that share a fit, the one with the most rounds
+        if recipe.family in wanted and recipe.wrappers in ((), (SCALED,)):
             wanted.remove(recipe.family)
             twin = replace(recipe, wrappers=(*recipe.wrappers, "log"))
-            ordered.append(ledger.admit(Candidate(name_for(twin, "@" in entry.name), twin), step.id))
-    return list(dict.fromkeys(ordered))
+            ordered.append(ledger.admit(Candidate(name_for(twin, "@" in unit[-1].name), twin), step.id))
+    return list(dict.fromkeys([*ordered, *entries]))
 
 
 def _is_long_tailed(target: np.ndarray) -> bool:
