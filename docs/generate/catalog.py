@@ -16,7 +16,7 @@ from spotcheck.catalog.wrappers import WRAPPERS
 
 PAGE = Path(__file__).parents[1] / "catalog.md"
 BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-PREDICTS = {"classifier": "classes", "regressor": "numbers"}
+PREDICTS = {"classifier": "classes", "regressor": "numbers", "detector": "outliers", "clusterer": "clusters"}
 
 
 def table(header: list[str], rows: Iterable[list[str]]) -> str:

@@ -14,6 +14,7 @@ INTRODUCTION = """\
 `--metric` chooses the score that ranks the board. `show --metric`, or `m` in the app, ranks a run anew with
 no new fit. The default is `rmse` for numbers and `accuracy` for classes. Where the largest class is over
 three times the smallest, it is `roc_auc` for two classes and `balanced_accuracy` for more.
+[Other tasks](tasks.md) have defaults of their own.
 
 Errors are positive, and lower wins. scikit-learn's names, with or without `neg_`, are accepted. F-beta is
 `f2`, `f0.5` or any other number. Under `msle` and `rmsle` a negative prediction counts as 0.
@@ -24,7 +25,13 @@ NEEDS = {"values": "", "scores": "probabilities or decision scores", "decisions"
 def page() -> str:
     lines = []
     for task in TASKS.values():
-        lines += ["", f"## {task.name}", "", "| Metric | Meaning | Wins | Needs |", "|---|---|---|---|"]
+        lines += [
+            "",
+            f"## {task.name.replace(task.called + '-', task.called + ': ')}",
+            "",
+            "| Metric | Meaning | Wins | Needs |",
+            "|---|---|---|---|",
+        ]
         lines += map(_row, task.metrics)
     return INTRODUCTION + "\n".join(lines) + "\n"
 

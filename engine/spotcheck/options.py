@@ -79,8 +79,10 @@ class Options:
     na: tuple[str, ...] = option(READING, "repeated", "MARKER", "One more marker for missing values.")
     sample: int | None = option(READING, "integer", "ROWS", "Use only this many rows.", least=10)
 
-    target: tuple[str, ...] = option(LEARNING, "list", "COLUMN", "The column to predict.")
-    task: str | None = option(LEARNING, "text", "NAME", "The kind of question; guessed from the target.")
+    target: tuple[str, ...] = option(LEARNING, "list", "COLUMNS", "The column to predict, or several.")
+    task: str | None = option(
+        LEARNING, "text", "NAME", "Guessed from the target, but for semi-supervised, novelty and clustering."
+    )
     positive: str | None = option(LEARNING, "text", "LABEL", "The class that counts as a hit.")
     features: tuple[str, ...] = option(LEARNING, "list", "COLUMNS", "Learn from these columns only.")
     drop: tuple[str, ...] = option(LEARNING, "list", "COLUMNS", "Leave these columns out.")

@@ -7,6 +7,7 @@ import click
 
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import LEARNING, READING
+from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.cli import shared
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ def _as_json(dataset: "Dataset", study: "Study", subject: "Subject") -> dict[str
         "where": study.schema.where or None,
         "target": study.schema.named("target"),
         "likeliest_target": likeliest_target(dataset),
-        "task": study.task,
+        "task": study.task and TASKS[study.task].called,
         "task_reason": study.task_reason or None,
         "positive": groups.names[1] if subject.has_classes and len(groups.names) == 2 else None,
         "classes": dict(zip(groups.names, groups.counts, strict=True)) if subject.has_classes else None,

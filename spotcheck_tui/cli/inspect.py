@@ -92,6 +92,7 @@ def inspect(reference: str, as_json: bool, ascii_only: bool, overwrite: bool, **
 def _question(values: dict[str, Any], metric: str | None, task: str) -> "Question":
     from spotcheck.analysis.evidence import Question
     from spotcheck.analysis.plots import DECLARED, plot_named
+    from spotcheck.tasks.registry import TASKS
 
     models = split_lists(values["models"])
     given = {name: values[name] for name in FLAGS if values[name] not in (None, False)}
@@ -100,7 +101,8 @@ def _question(values: dict[str, Any], metric: str | None, task: str) -> "Questio
         raise SpotcheckError("--keep-threshold goes with --threshold, and not with --forget-threshold.")
     implied = (p.name for p in DECLARED if given and set(given) <= set(p.settings))
     usual = "summary" if len(models) < 2 else "difference" if len(models) == 2 else "time"
-    usual = "mistakes" if values["out"] and len(models) < 2 else usual
+    rows = "mistakes" if TASKS[task].predicts else "clusters"
+    usual = rows if values["out"] and len(models) < 2 else usual
     plot = plot_named(values["plot"] or ("threshold" if about_threshold else next(implied, usual)), task)
     for name in given:
         if name not in plot.settings:

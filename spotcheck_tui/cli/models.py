@@ -14,15 +14,13 @@ from spotcheck_tui.cli import shared
 def models(family: str | None, task: str | None, as_json: bool, ascii_only: bool) -> None:
     """List families, wrappers, views, presets and metrics, or one FAMILY's parameters."""
     from spotcheck.catalog.families import family_named
-    from spotcheck.tasks.registry import TASKS
+    from spotcheck.tasks.registry import CHOICES, TASKS, variants
     from spotcheck_tui.render import catalog
 
-    if task is not None and task not in TASKS:
-        raise unknown_name("task", task, TASKS)
-    tasks = [task] if task else list(TASKS)
-    facts = (
-        catalog.family_details(family_named(family, task), tasks) if family else catalog.catalog_facts(tasks)
-    )
+    if task is not None and task not in CHOICES:
+        raise unknown_name("task", task, CHOICES)
+    tasks = variants(task) if task else list(TASKS)
+    facts = catalog.family_details(family_named(family), tasks) if family else catalog.catalog_facts(tasks)
     if as_json:
         shared.print_json(facts)
     else:

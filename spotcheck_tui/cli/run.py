@@ -72,7 +72,7 @@ def _outline(setup: "Setup") -> str:
 
     plan = setup.plan
     return "".join(f"{note}\n" for note in not_carried_over(setup.options)) + (
-        f"Task: {plan.task} ({plan.task_reason}).\n"
+        f"Task: {plan.task_called} ({plan.task_reason}).\n"
         f"{count(len(setup.to_fit), 'model')} on {plan.scheme.description}: {count(setup.fits, 'fit')}, "
         f"about {rough_duration(setup.seconds)}, about {size(setup.file_bytes)} on disk."
     )

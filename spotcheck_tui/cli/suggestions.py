@@ -15,7 +15,7 @@ REGISTRIES = {
     "exclude": "spotcheck.catalog.families:FAMILIES",
     "views": "spotcheck.catalog.views:VIEWS",
     "cv": "spotcheck.planning.schemes:SCHEMES",
-    "task": "spotcheck.tasks.registry:TASKS",
+    "task": "spotcheck.tasks.registry:CHOICES",
 }
 
 

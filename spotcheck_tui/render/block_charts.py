@@ -11,7 +11,7 @@ from spotcheck_tui.render.text import clip, plain, spread
 
 MARKS = "ox+#@%=&"
 COLOURS = ("cyan", "yellow", "magenta", "green", "red", "blue", "cyan", "yellow")
-LAYERS = ("guide", "faint", "cloud", "main", "points")  # later ones cover earlier ones
+LAYERS = ("guide", "faint", "cloud", "main", "points", "group")  # later ones cover earlier ones
 LONGEST_NAME = 28
 
 
@@ -23,7 +23,7 @@ def chart_limits(chart: Chart) -> tuple[Limits, Limits]:
 
 
 def place_among_main(chart: Chart, line: Line) -> int:
-    main = [other for other in chart.lines if other.role == "main"]
+    main = [other for other in chart.lines if other.role in ("main", "group")]
     return next((place for place, other in enumerate(main) if other is line), 0) % len(MARKS)
 
 
@@ -33,7 +33,7 @@ def chart_lines(chart: Chart, width: int, height: int) -> list[Text]:
     # The first line matters most, so it is drawn last.
     ordered = sorted(chart.lines, key=lambda line: -LAYERS.index(line.role))[::-1]
     series = [
-        Series(line.x, line.y, *_look(chart, line), joined=line.role not in ("cloud", "points"))
+        Series(line.x, line.y, *_look(chart, line), joined=line.role not in ("cloud", "points", "group"))
         for line in ordered
     ]
     body = list(xy_plot(series, width, height - len(head), x_limits, y_limits).split("\n"))

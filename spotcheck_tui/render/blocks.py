@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 Limits = tuple[float, float]
-Role = Literal["main", "faint", "guide", "cloud", "points"]
+Role = Literal["main", "faint", "guide", "cloud", "points", "group"]
 
 
 @dataclass(frozen=True)

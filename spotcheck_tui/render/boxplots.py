@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from spotcheck.ranking.board import Board, Row
+from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.families import by_family
 from spotcheck_tui.render.plots import Limits, box_lines, finite, limits_of
 from spotcheck_tui.render.styles import ACCENT, GOOD, MUTED, STRONG
@@ -31,6 +32,8 @@ def top_rows(board: Board, top: int, every_model: bool = False) -> list[Row]:
 
 def spread_name(board: Board) -> str:
     scheme = board.plan.scheme
+    if not TASKS[board.plan.task].predicts:
+        return f"{board.metric} by resample"
     resampled = any(len(row.spread) > scheme.count for row in board.ranked[:1])
     return f"{board.metric} over resampled rows" if resampled else f"{board.metric} by fold"
 
@@ -86,7 +89,7 @@ def render_boxplots(
 
 
 def _colour(row: Row, first: Row) -> str:
-    if row.baseline or not row.tied:
+    if row.baseline or not (row.tied or (row is first and row.rank == 1)):
         return MUTED
     return GOOD if row is first and row.rank == 1 else ACCENT
 

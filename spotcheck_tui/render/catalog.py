@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from spotcheck.catalog.families import FAMILIES, families_for
+from spotcheck.catalog.families import FAMILIES, families_for, suits
 from spotcheck.catalog.family import Choices, Family, Range
 from spotcheck.catalog.library import load, parameter_names
 from spotcheck.catalog.params import THREADS
@@ -41,13 +41,19 @@ def catalog_facts(tasks: Sequence[str]) -> Facts:
         "views": [
             _view(view, suited) for view in VIEWS.values() if (suited := _tasks_of(view.learners, tasks))
         ],
-        "presets": [{"name": preset.name, "description": preset.description} for preset in PRESETS.values()],
+        "presets": [
+            {"name": preset.name, "description": preset.description}
+            for preset in PRESETS.values()
+            if any(map(preset.suits, tasks))
+        ],
         "metrics": [
             {
                 "name": metric.name,
                 "description": metric.description,
                 "greater_is_better": metric.greater_is_better,
-                "tasks": [t for t in tasks if key in {(m.name, m.description) for m in TASKS[t].metrics}],
+                "tasks": _called(
+                    t for t in tasks if key in {(m.name, m.description) for m in TASKS[t].metrics}
+                ),
             }
             for key, metric in metrics.items()
         ],
@@ -57,7 +63,7 @@ def catalog_facts(tasks: Sequence[str]) -> Facts:
 def family_details(family: Family, tasks: Sequence[str]) -> Facts:
     """Loads the family's library, to list every parameter that --param takes."""
     facts = _family(family, tasks)
-    learners = dict.fromkeys(TASKS[task].learner for task in facts["tasks"])
+    learners = dict.fromkeys(TASKS[task].learner for task in tasks if suits(family, task))
     names = {name for learner in learners for name in parameter_names(load(family.estimators[learner]))}
     return facts | {
         "estimators": [path for learner in learners if isinstance(path := family.estimators[learner], str)],
@@ -129,7 +135,11 @@ def _grid(rows: Iterable[tuple[str, Text]]) -> Table:
 
 
 def _tasks_of(learners: Iterable[str], tasks: Sequence[str]) -> list[str]:
-    return [task for task in tasks if not learners or TASKS[task].learner in learners]
+    return _called(task for task in tasks if not learners or TASKS[task].learner in learners)
+
+
+def _called(tasks: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(TASKS[task].called for task in tasks))
 
 
 def _family(family: Family, tasks: Sequence[str]) -> Facts:
@@ -137,7 +147,7 @@ def _family(family: Family, tasks: Sequence[str]) -> Facts:
         "name": family.name,
         "group": family.group,
         "description": family.description,
-        "tasks": _tasks_of(family.estimators, tasks),
+        "tasks": _called(task for task in tasks if suits(family, task)),
         "view": family.view,
         "parameters": family.parameters,
         "named_by": family.named_by,

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from spotcheck_tui.render.text import count, listed, number, size
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from spotcheck.api.deliver import Delivered
 
 MOST_LABELS = 6
@@ -15,7 +17,7 @@ def delivered_lines(done: "Delivered") -> list[str]:
     assert done.path is not None
     card = done.card
     rule = f" It predicts {card.labels[1]!r} from {card.cut_off} up." if card.threshold else ""
-    model = f"{card.model}, fitted on all {card.rows:,} rows of {card.data}.{rule}"
+    model = f"{card.model}, fitted on {'all ' * (not card.form)}{card.rows:,} rows of {card.data}.{rule}"
     if done.frame is None:
         return [f"Wrote {done.path} ({size(done.path.stat().st_size)}): {model}", _usage(done)]
     wrote = f"Wrote {count(len(done.frame), 'row')} of {listed(done.frame.columns)} to {done.path}."
@@ -34,9 +36,19 @@ def _usage(done: "Delivered") -> str:
 
 def _spread(done: "Delivered") -> str:
     assert done.frame is not None
-    predicted = done.frame[done.card.target]
-    if not done.card.labels:
+    card = done.card
+    names = card.learnt_columns or [card.target]
+    if len(names) == 1:
+        return f"Predicted: {_summed_up(done.frame[card.target], bool(card.labels or card.form))}."
+    classes = card.schema.labels
+    return " ".join(
+        f"{name}: {_summed_up(done.frame[name], name in classes)}." for name in names[:MOST_LABELS]
+    )
+
+
+def _summed_up(predicted: "pd.Series", are_labels: bool) -> str:
+    if not are_labels:
         low, middle, high = (number(value) for value in predicted.quantile([0, 0.5, 1]))
-        return f"Predicted: from {low} to {high}, median {middle}."
+        return f"from {low} to {high}, median {middle}"
     counts = (f"{label!r} for {rows:,}" for label, rows in predicted.value_counts().items())
-    return f"Predicted: {listed(counts, MOST_LABELS)}."
+    return listed(counts, MOST_LABELS)

@@ -11,6 +11,7 @@ from spotcheck_tui.render import (
     detail_curves,
     detail_errors,
     detail_refits,
+    detail_tasks,
     model_summary,
 )
 from spotcheck_tui.render.blocks import Block, Words
@@ -25,6 +26,10 @@ BAR = 16
 # By the names in spotcheck.analysis.plots, which declares all else about a plot.
 PAGES: dict[str, Callable[[Numbers], list[Block]]] = {
     "summary": model_summary.summary,
+    "targets": detail_tasks.by_target,
+    "stability": detail_tasks.stability,
+    "clusters": detail_tasks.clusters,
+    "map": detail_tasks.cluster_map,
     "confusion": detail_errors.confusion,
     "roc": detail_curves.roc,
     "precision-recall": detail_curves.precision_recall,
@@ -59,14 +64,18 @@ def answer_blocks(answer: "Answer", cursor: tuple[int, int] | None = None) -> li
 
 def how_to_read(answer: "Answer") -> Words:
     numbers = answer.numbers
+    if numbers["on"] == "resamples" and answer.plot.name == "summary":
+        return Words("Each fold is a resample, clustered afresh and scored on its own rows.", MUTED)
     counts_rows = answer.plot.listing or "threshold" in answer.plot.settings
-    repeats = counts_rows and numbers["predictions"] > numbers["rows"]
+    repeats = counts_rows and not answer.plot.spec and numbers["predictions"] > numbers["rows"]
     return Words(answer.plot.how_to_read + " Each row counts once, by its first fold." * bool(repeats), MUTED)
 
 
 def source_words(numbers: Numbers) -> str:
     """Which rows the numbers come from."""
     rows = f" · {count(numbers['rows'], 'row')}" if numbers["rows"] else ""
+    if numbers["on"] not in ("folds", "holdout"):
+        return f"on {numbers['on']}"
     return (
         f"HOLDOUT{rows} · look {numbers['looks']:,}" if numbers["on"] == "holdout" else f"out of fold{rows}"
     )

@@ -107,7 +107,7 @@ def _data(board: Board) -> list[Block]:
         ("Table", plan.data_name),
         ("Size", f"{count(plan.rows, 'row')}{locked}; {count(len(plan.schema.features), 'feature')}"),
         ("Target", listed(plan.targets) or "none"),
-        ("Task", f"{plan.task}: {plan.task_reason}"),
+        ("Task", f"{plan.task_called}: {plan.task_reason}"),
         ("Classes", listed(plan.labels, 30) + (f" (positive: {plan.positive})" if plan.positive else "")),
         ("Validation", f"{plan.scheme.description}, seed {plan.seed}"),
     ]

@@ -72,9 +72,9 @@ def _line(chart: Chart, line: Line, x_limits: Limits, y_limits: Limits) -> str:
         if len(finite((x, y))) == 2
     ]
     drawn = ""
-    if line.role not in ("cloud", "points"):
+    if line.role not in ("cloud", "points", "group"):
         drawn = f'<polyline points="{" ".join(f"{x},{y}" for x, y in points)}"/>'
-    if line.role in ("cloud", "points") or (line.role == "main" and len(points) < FEW_POINTS):
+    if line.role in ("cloud", "points", "group") or (line.role == "main" and len(points) < FEW_POINTS):
         drawn += "".join(
             f'<circle cx="{x}" cy="{y}" r="{2 if line.role == "cloud" else 3}"/>' for x, y in points
         )

@@ -8,6 +8,7 @@ from rich.text import Text
 from spotcheck.analysis.table import Profile
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.schema import Column, Derived, Schema
+from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.styles import ACCENT, GOOD, MARKED, MUTED, STRONG, WARNING
 from spotcheck_tui.render.table_pictures import Subject
 from spotcheck_tui.render.table_plots import bound, columns_of, name_width, percent
@@ -101,14 +102,21 @@ def role_counts(schema: Schema) -> str:
 def task_lines(schema: Schema, task: str | None, reason: str) -> list[Text]:
     """What is predicted, and why it is taken for that task."""
     targets = schema.named("target")
-    if not targets or task is None:
+    if task is None:
         return []
-    labels = schema.labels.get(targets[0], ())
+    labels = schema.labels.get(targets[0], ()) if len(targets) == 1 else ()
     first = Text.assemble(("Predict ", MUTED), (listed(targets), f"bold {GOOD}"))
-    if len(labels) == 2:
+    if not TASKS[task].predicts:
+        first = Text.assemble(("Find    ", MUTED), ("groups of similar rows", f"bold {GOOD}"))
+    elif schema.tags:
+        first += Text.assemble(("   tags: ", MUTED), listed(schema.tags))
+    elif len(labels) == 2:
         first += Text.assemble(
             ("   positive class ", MUTED), (plain(labels[1]), STRONG), (", against ", MUTED), plain(labels[0])
         )
     elif labels:
         first += Text.assemble((f"   {len(labels):,} classes: ", MUTED), listed(labels))
-    return [first, Text.assemble(("Task    ", MUTED), (task, STRONG), (f": {plain(reason)}", MUTED))]
+    return [
+        first,
+        Text.assemble(("Task    ", MUTED), (TASKS[task].called, STRONG), (f": {plain(reason)}", MUTED)),
+    ]

@@ -7,6 +7,14 @@ from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.styles import BAD, GOOD, STRONG, WARNING
 from spotcheck_tui.render.text import count, decimals_for, listed, plain, score
 
+MOST_TARGETS_NAMED = 4
+WEAK = 0.25
+SEPARATION = (  # by silhouette, after Kaufman and Rousseeuw
+    (0.7, "Its clusters lie well apart."),
+    (0.5, "Its clusters lie fairly well apart."),
+    (WEAK, "Its clusters overlap, and may be arbitrary: check their stability."),
+    (-2, "Its clusters are hardly apart: these rows may form no real groups."),
+)
 WHY_LOWER = (
     "The top score flatters its model, which was picked for scoring well. The score to expect has that"
     " luck taken out, and the range beside it is a 95% interval."
@@ -28,7 +36,10 @@ def metric_label(board: Board) -> str:
 def verdict_lines(board: Board, judging: bool = False) -> list[Text]:
     """A short sentence or two for each thing that the user should take away."""
     lines = [Text(f"The run gave up: {plain(board.failure)}", BAD)] if board.failure else []
-    lines += [_expectation(board, judging), _won_tie(board), _ties(board)]
+    if TASKS[board.plan.task].predicts:
+        lines += [_expectation(board, judging), _won_tie(board), _ties(board), _by_target(board)]
+    else:
+        lines += _clustering(board)
     if board.holdout:
         lines.append(_holdout(board.holdout))
     if board.without_suspects:
@@ -42,7 +53,7 @@ def render_verdict(board: Board, explained: bool = False) -> Text:
     if board.plan.scheme.question:
         lines.append(Text(f"The scores are for {plain(board.plan.scheme.question)}."))
     lines += [Text(plain(note)) for note in board.notes]
-    if explained:
+    if explained and TASKS[board.plan.task].predicts:
         lines += [Text(f"\n{WHY_LOWER}"), Text(f"\n{WHAT_TIED_MEANS}")]
     return Text("\n").join(lines)
 
@@ -73,6 +84,33 @@ def _won_tie(board: Board) -> Text:
         return Text()
     leader = next(row for row in board.ranked if not row.baseline)
     return Text(f"{plain(leader.name)} ranks higher, but within luck; a stack is the safer choice.")
+
+
+def _by_target(board: Board) -> Text:
+    if board.winner is None or not board.winner.by_target:
+        return Text()
+    scores = board.winner.by_target
+    weakest = sorted(scores, key=lambda name: (scores[name] is None, scores[name] or 0))
+    named = list(scores) if len(scores) <= MOST_TARGETS_NAMED else weakest[:MOST_TARGETS_NAMED]
+    which = "by target" if len(named) == len(scores) else "of the weakest targets"
+    told = ", ".join(f"{plain(name)} {score(scores[name])}" for name in named)
+    return Text(f"Its {TASKS[board.plan.task].by_target[0].name} {which}: {told}.")
+
+
+def _clustering(board: Board) -> list[Text]:
+    """There is no truth to predict, so no score to expect and no ties."""
+    winner = board.winner
+    if winner is None or winner.mean is None:
+        return [_expectation(board, False)]
+    verb = "scores best" if board.state == "finished" else "leads so far"
+    lead = Text.assemble(
+        (plain(winner.name), f"{STRONG} {GOOD}"), f" {verb}: {board.metric} {score(winner.mean)}"
+    )
+    silhouette = winner.means.get("silhouette") or 0.0
+    words = next(words for least, words in SEPARATION if silhouette > least)
+    same = sum(abs((row.mean or 0.0) - winner.mean) < 1e-9 for row in board.ranked) - 1
+    lead += f", as {'does' if same == 1 else 'do'} {count(same, 'other model')}." if same else "."
+    return [lead, Text(words, "" if silhouette > WEAK else WARNING)]
 
 
 def _rounded(expected: Interval) -> tuple[str, str, str]:

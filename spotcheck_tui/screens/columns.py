@@ -16,7 +16,7 @@ from spotcheck.data.schema import Column, Schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.study import Study, likeliest_target, study_table
-from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.registry import CHOICES, TASKS, asked_task
 from spotcheck_tui.render.findings import finding_lines, render_findings
 from spotcheck_tui.render.styles import BAD, MUTED
 from spotcheck_tui.render.table_columns import role_counts, table_facts, task_lines
@@ -46,7 +46,7 @@ ROLES = {
     "fold": "It names each row's fold.",
     AUTO: "Leave its role and kind to spotcheck.",
 }
-ROLES_OF_ONE = ("target", "group", "time", "fold")
+ROLES_OF_ONE = ("group", "time", "fold")
 
 
 class ColumnsScreen(DraftScreen[Study]):
@@ -69,14 +69,20 @@ class ColumnsScreen(DraftScreen[Study]):
     KEYS_TITLE = "Columns"
     KEYS = (
         Key("enter", "go_on", "models", "Go on to choose the models.", footer=20),
-        Key("t", "target", "target", "Predict the highlighted column.", footer=10),
+        Key("t", "target", "target", "Predict the highlighted column, or all the marked ones.", footer=10),
         Key("x", "use_or_drop", "use/drop", "Leave a column out, or use one that is left out.", footer=9),
         Key("c", "kind", "kind", "Change the kind: number, category, text or date.", footer=7),
         Key("r", "role", "role", "Choose any role: feature, group, time, fold, or only these.", footer=6),
         Key("d", "derive", "derive", "Add a column of your own, worked out from the others.", footer=8),
         Key("e", "edit_derived", "edit", "Change or remove the highlighted derived column.", footer=9),
         Key("w", "where", "where", "Use only the rows that meet a condition.", footer=7),
-        Key("T", "task", "task", "Change the task: classes or a quantity.", footer=5),
+        Key(
+            "T",
+            "task",
+            "task",
+            "Change the task: classes, a quantity, novelty, clustering and more.",
+            footer=5,
+        ),
         Key("+", "positive", "positive", "Make the other class the positive one.", footer=4),
         Key("p", "plots", "plots", "See rows, classes, gaps, correlations and scatter plots.", footer=8),
         Key("f", "findings", "findings", "Read in full what the checks noticed."),
@@ -163,8 +169,9 @@ class ColumnsScreen(DraftScreen[Study]):
         self.app.push_screen(ModelsScreen(self.draft))
 
     def action_target(self) -> None:
-        if (column := self.columns.current) is not None:
-            self.edit(lambda options: edits.with_target(options, column.name))
+        names = [column.name for column in self.columns.chosen]
+        self.columns.clear_marks()
+        self.edit(lambda options: edits.with_target(options, *names))
 
     def action_use_or_drop(self) -> None:
         self._edit_chosen(edits.toggled)
@@ -190,7 +197,7 @@ class ColumnsScreen(DraftScreen[Study]):
 
         def chosen(role: str) -> None:
             if role == "target":
-                self.edit(lambda options: edits.with_target(options, columns[0].name))
+                self.edit(lambda options: edits.with_target(options, *(column.name for column in columns)))
             else:
                 self._edit_chosen(
                     whole.get(role, lambda options, now: edits.with_role(options, now[0], role))
@@ -211,13 +218,14 @@ class ColumnsScreen(DraftScreen[Study]):
         self._ask_expression("Use only some rows", self.options.where or "", edits.with_condition)
 
     def action_task(self) -> None:
-        choices = [Choice(name, name, task.description) for name, task in TASKS.items()]
+        choices = [Choice(name, name, task.description) for name, task in CHOICES.items()]
         choices.append(Choice(AUTO, AUTO, "Guess it from the target."))
 
         def chosen(task: str) -> None:
             self.edit(lambda options: edits.with_task(options, None if task == AUTO else task))
 
-        self._pick("Task", choices, self.outcome and self.outcome.task, chosen)
+        task = self.outcome.task if self.outcome else None
+        self._pick("Task", choices, TASKS[task].called if task else None, chosen)
 
     def action_positive(self) -> None:
         self.edit(
@@ -244,7 +252,8 @@ class ColumnsScreen(DraftScreen[Study]):
 
     @property
     def _labels(self) -> tuple[str, ...]:
-        return next(iter(self.outcome.schema.labels.values()), ()) if self.outcome else ()
+        study = self.outcome
+        return study.target.labels if study and study.target and TASKS[study.target.task].has_classes else ()
 
     @property
     def _derivation(self) -> str:
@@ -283,7 +292,8 @@ class ColumnsScreen(DraftScreen[Study]):
             await in_thread(lambda: self.draft.table_for(self.options))
         dataset = self.draft.dataset
         options = edits.rejoined(self.options, list(dataset.frame.columns))
-        if not options.target and not dataset.default_target:
+        asked = asked_task(options.task)
+        if not options.target and not dataset.default_target and (asked is None or asked.predicts):
             options = replace(options, target=(await in_thread(lambda: likeliest_target(dataset)),))
         self.draft.options = options
         await self.apply(lambda options: options)
@@ -319,6 +329,8 @@ class ColumnsScreen(DraftScreen[Study]):
             return Text(plain(self.problem), BAD)
         if self.outcome is None:
             return [Text("Checking the table…", MUTED)]
+        if self.outcome.task is None:
+            return [Text("No target yet: press t on the column to predict.", MUTED)]
         return Text("\n").join(task_lines(self.outcome.schema, self.outcome.task, self.outcome.task_reason))
 
     def _draw_headline(self, width: int, height: int) -> list[Text]:

@@ -7,7 +7,9 @@ from spotcheck.data.schema import Column
 from spotcheck.data.values import pick_names
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import LEARNING, SPECS, Options, split_derivation
+from spotcheck.planning.resampling import has_no_meaning
 from spotcheck.planning.schemes import NONE
+from spotcheck.tasks.registry import asked_task
 from spotcheck_tui.screens.draft import without
 
 LISTS = ("features", "drop", "keep")
@@ -26,16 +28,27 @@ def rejoined(options: Options, names: Sequence[str]) -> Options:
     return options
 
 
-def with_target(options: Options, name: str) -> Options:
-    if options.target == (name,):
-        return options
+def with_target(options: Options, *names: str) -> Options:
+    asked = asked_task(options.task)
+    if options.target == names:  # where a target is optional, the same key takes it away again
+        return replace(without(options, "metric"), target=()) if asked and not asked.predicts else options
     # The task, the positive class and a metric chosen for the old target say nothing about the new one.
-    stale = ("task", "positive", "metric") if options.target else ()
-    return replace(without(_released(options, {name}), *stale), target=(name,))
+    stale = ["positive", "metric"] if options.target else []
+    if len(names) > 1 or (options.target and (asked is None or asked.is_guessed)):
+        stale.append("task")
+    return replace(without(_released(options, set(names)), *stale), target=names)
 
 
 def with_task(options: Options, task: str | None) -> Options:
-    return options if task == options.task else replace(without(options, "positive", "metric"), task=task)
+    if task == options.task:
+        return options
+    before, after = asked_task(options.task), asked_task(task)
+    stale = ["positive", "metric"]
+    if any(each and not each.is_guessed for each in (before, after)):  # these have models of their own
+        stale += ["models", "exclude", "param"]
+    if after and not after.predicts:
+        stale += ["target", *filter(has_no_meaning, SPECS)]
+    return replace(without(options, *stale), task=task)
 
 
 def with_kind(options: Options, names: Sequence[str], kind: str | None) -> Options:

@@ -12,7 +12,7 @@ from spotcheck.data.expressions import as_written
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.own_columns import own_findings, refuse_deriving_from
-from spotcheck.planning.target import target_name
+from spotcheck.planning.target import target_names
 from spotcheck_tui.render.derived import column_preview, condition_preview
 from spotcheck_tui.render.styles import BAD, MUTED, WARNING
 from spotcheck_tui.render.text import plain, plain_lines
@@ -91,15 +91,16 @@ class ExpressionDialog(Dialog[str]):
         try:
             options = self.change(text)
             shaped = shape_table(self.dataset, options)
-            target = target_name(shaped, options)
-            refuse_deriving_from(target, shaped)
+            targets = target_names(shaped, options)
+            for target in targets:
+                refuse_deriving_from(target, shaped)
         except SpotcheckError as error:  # no alarm: it may only be unfinished
             return Group(
                 Text(plain_lines(getattr(error, "cause", str(error))), WARNING), Text(), self._names()
             )
         if not self.is_condition:
             return column_preview(shaped, derived_name(text), WIDTH)
-        warnings = [found.headline for found in own_findings(shaped, target) if found.code == "where-target"]
+        warnings = [found.headline for found in own_findings(shaped, targets) if found.code == "where-target"]
         return Group(condition_preview(shaped, WIDTH), *(Text(plain(line), WARNING) for line in warnings))
 
     def _names(self) -> Text:

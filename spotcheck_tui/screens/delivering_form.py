@@ -12,6 +12,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from spotcheck.errors import Cancelled, SpotcheckError
+from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.delivered import delivered_lines
 from spotcheck_tui.render.styles import ACCENT, BAD, HEADING, MUTED, WARNING
 from spotcheck_tui.render.text import fit, plain, plain_lines
@@ -103,7 +104,7 @@ class DeliveryDialog(Dialog[None]):
         cursor = self.rows.cursor
         fields = [Field("", f"Write {self.out}", self._ask_to_write), *self.settings()]
         fields.append(Field("file", self.out, self._ask_name, "Where to write.", True))
-        if len(self.run.plan.labels) == 2:
+        if self.run.plan.positive is not None and TASKS[self.run.plan.task].learner == "classifier":
             kept = self.refit and self.refit.unfitted.card.cut_off
             about = f"The score from which {self.run.plan.positive!r} is predicted."
             fields.append(Field("threshold", str(kept or "the model's own"), self._ask_threshold, about))

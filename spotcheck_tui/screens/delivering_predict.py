@@ -10,6 +10,7 @@ from spotcheck.data.dataset import Dataset
 from spotcheck.data.write import WRITERS
 from spotcheck.delivery.new_table import read_new_table
 from spotcheck.options import SPECS, Options, join_list
+from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.text import count
 from spotcheck_tui.screens.delivering_form import DeliveryDialog, Field
 from spotcheck_tui.widgets.dialogs import Choice, PickDialog
@@ -51,7 +52,7 @@ class PredictDialog(DeliveryDialog):
             Field("read as", how or "auto", self._ask_reading, "Change how the table is read."),
             Field("id column", ids, self._ask_id, "It is copied to the output."),
         ]
-        if self.run.plan.labels:
+        if TASKS[self.run.plan.task].learner in ("classifier", "clusterer"):
             about = "Adds a column p(LABEL) for each class."
             fields.append(
                 Field("probabilities", "yes" if self.probabilities else "no", self._switch, about, True)

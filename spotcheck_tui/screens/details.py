@@ -12,6 +12,7 @@ from spotcheck.analysis.summary import board_summary
 from spotcheck.api.extra_fits import FitsNeeded
 from spotcheck.api.run import Run
 from spotcheck.ranking.board import Board
+from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.block_page import page_lines, wrapped
 from spotcheck_tui.render.blocks import Block, Words
 from spotcheck_tui.render.details import answer_blocks, fits_line, how_to_read, source_words
@@ -112,7 +113,9 @@ class DetailsScreen(PlotSettings):
             return is_fitting if action == "cancel" else needs_fits and not is_fitting
         if action == "rows":
             return self.answer is not None and self.plot.listing is not None
-        return len(self.question.models) == 1 if action == "save" else super().has_key(action)
+        if action == "save":  # a clustering has no predictions; its rows are saved from their list
+            return len(self.question.models) == 1 and TASKS[self.board.plan.task].predicts
+        return super().has_key(action)
 
     def action_next(self) -> None:
         self._open(self.plots[(self.plots.index(self.plot) + 1) % len(self.plots)].name)

@@ -18,7 +18,7 @@ from spotcheck.catalog.wrappers import WRAPPERS, why_unsuitable
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_list
 from spotcheck_tui.render.styles import ACCENT, BAD, MUTED, STRONG, WARNING
-from spotcheck_tui.render.text import count, plain, rough_duration, size
+from spotcheck_tui.render.text import count, listed, plain, rough_duration, size
 from spotcheck_tui.screens import models_edits as edits
 from spotcheck_tui.screens.base import BaseScreen
 from spotcheck_tui.screens.data_preview import IMPORTING
@@ -118,9 +118,12 @@ class ModelsScreen(DraftScreen[Setup]):
 
     def redraw(self) -> None:
         plan, first = self.outcome.plan if self.outcome else None, not self.families.items
-        facts = [plan.task, plan.metric, plan.scheme.description] if plan else []
+        facts = [plan.task_called, plan.metric, plan.scheme.description] if plan else []
         self.set_header(
-            self.draft.dataset.name, *(plan.targets if plan else ()), "Models", right=" · ".join(facts)
+            self.draft.dataset.name,
+            *([listed(plan.targets, 2)] if plan and plan.targets else ()),
+            "Models",
+            right=" · ".join(facts),
         )
         if self.shape is not None:
             self.families.show_choices(

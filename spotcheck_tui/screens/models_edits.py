@@ -141,7 +141,7 @@ def afresh(options: Options) -> Options:
 
 def _supplied(options: Options, problem: Problem) -> set[str]:
     presets = (PRESETS[name] for name in presets_of(options) if name in PRESETS)
-    return {family_of(model) for preset in presets for model in preset.models(problem)}
+    return {family_of(model) for preset in presets for model in preset.names(problem)}
 
 
 def _others(models: Iterable[str], families: Collection[str]) -> tuple[str, ...]:

@@ -23,6 +23,7 @@ from spotcheck.options import (
     split_list,
 )
 from spotcheck.planning.plan import Plan
+from spotcheck.planning.resampling import has_no_meaning
 from spotcheck.planning.schemes import NONE, SCHEMES, named_column
 from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.catalog import view_spelling
@@ -71,11 +72,12 @@ class SettingList(RowList[str]):
             *(scheme.uses if scheme else edits.SCHEME_SETTINGS),
             *(() if options.cv else ("group", "time")),
         }
+        is_resampled = plan is not None and not TASKS[plan.task].predicts
+        meaningless = {"no_race", *filter(has_no_meaning, NAMES)} if is_resampled else set()
         self.set_items(
             name
             for name in NAMES
-            if name not in edits.SCHEME_SETTINGS
-            or name in relevant
+            if ((name not in edits.SCHEME_SETTINGS or name in relevant) and name not in meaningless)
             or getattr(options, name) != getattr(DEFAULTS, name)
         )
 
@@ -90,7 +92,11 @@ class SettingList(RowList[str]):
     def change(self, name: str) -> None:
         home, options = self.home, self.home.options
         if name == "preset":
-            presets = [Choice(preset.name, preset.name, preset.description) for preset in PRESETS.values()]
+            presets = [
+                Choice(preset.name, preset.name, preset.description)
+                for preset in PRESETS.values()
+                if not self.plan or preset.suits(self.plan.task)
+            ]
             dialog = SeveralDialog("Preset", presets, edits.presets_of(options), SPECS[name].help)
             self._ask_several(dialog, edits.with_presets)
         elif name == "views":

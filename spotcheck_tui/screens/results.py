@@ -49,7 +49,7 @@ class ResultsScreen(DetailKeys, ImprovingKeys, DeliveringKeys, LikeKeys):
     ABOUT = (
         "Each row is a family's best model, scored on rows that it was not trained on: the mean over folds,"
         ' ± their spread. "Tied" models cannot be told apart from the best on this data. The baseline ignores'
-        " every column."
+        " every column. A clustering is scored on resamples instead, and has no ties."
     )
     KEYS = (
         Key("enter", "details", "details", "Open this model's details, or its whole error.", footer=10),

@@ -50,7 +50,11 @@ class Adding:
         self.app.push_screen(PickDialog("Add a family", choices), self._finish)
 
     def _preset(self) -> None:
-        choices = [Choice(Options(preset=(p.name,)), p.name, p.description) for p in PRESETS.values()]
+        choices = [
+            Choice(Options(preset=(p.name,)), p.name, p.description)
+            for p in PRESETS.values()
+            if p.suits(self.task)
+        ]
         self.app.push_screen(PickDialog("Add a preset", choices), self._finish)
 
     def _names(self) -> None:

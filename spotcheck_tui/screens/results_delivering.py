@@ -2,7 +2,6 @@
 
 from typing import ClassVar
 
-from spotcheck.api.deliverable import why_undeliverable
 from spotcheck_tui.screens.results_control import RunControl
 from spotcheck_tui.widgets.keys import Key
 
@@ -16,9 +15,8 @@ class DeliveringKeys(RunControl):
 
     def why_not(self, action: str) -> str | None:
         if self.board is not None and action in ("export", "predict"):
-            if refusal := why_undeliverable(self.board.plan.task):
-                return refusal
-            if self.table.row is None or self.table.row.status != "done":
+            row = self.table.row
+            if row is None or row.status != "done":
                 return "Put the cursor on a model that has a score."
         return super().why_not(action)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 from spotcheck.catalog.stacks import STACK
 from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.board import Row
+from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.text import decimals_for, score
 from spotcheck_tui.screens.results_control import RunControl
 from spotcheck_tui.widgets.dialogs import TextDialog
@@ -41,6 +42,8 @@ class ImprovingKeys(RunControl):
             return None if has_any else "Nothing has been tuned or stacked yet: t tunes, and K stacks."
         if action == "tune" and not self._tunable():
             return "Choose a single model: a baseline or a stack has no settings to search."
+        if action == "stack" and (reason := TASKS[self.board.plan.task].why_not_stack):
+            return reason
         if action == "stack" and len(self.table.marked_rows) == 1:
             return "Mark at least two models with Space, or none for a varied few of the best."
         if action == "stack" and sum(not row.baseline for row in self.board.ranked) < 2:
@@ -55,7 +58,6 @@ class ImprovingKeys(RunControl):
         def start(request: TuneRequest) -> None:
             self._ask(lambda: tune(self.run, request), "Tuning", form.show)
 
-        self._refuse_other_tasks()
         rows = self._tunable()
         form = TuneForm(self.app, rows, TuneRequest(tuple(row.name for row in rows)), start)
         form.show()
@@ -68,7 +70,6 @@ class ImprovingKeys(RunControl):
             self._ask(lambda: stack(self.run, names, top, settings), "Stacking")
 
         assert self.board is not None
-        self._refuse_other_tasks()
         names = tuple(row.name for row in self.table.marked_rows)
         StackForm(self.app, self.board.plan.task, names, start).show()
 
@@ -76,12 +77,6 @@ class ImprovingKeys(RunControl):
         from spotcheck.api.improved import read_improvements
 
         self.background(lambda: read_improvements(self.run), self._show_found, group="improvements")
-
-    def _refuse_other_tasks(self) -> None:
-        from spotcheck.api.improve import why_not_improvable
-
-        if self.board and (reason := why_not_improvable(self.board.plan)):
-            raise SpotcheckError(reason)
 
     def _tunable(self) -> list[Row]:
         rows = self.table.marked_rows or ([self.table.row] if self.table.row else [])

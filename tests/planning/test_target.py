@@ -104,7 +104,7 @@ def test_accuracy_does_not_rank_uneven_classes(positives, metric):
     [
         (noise(30), {"target": ()}, "likeliest is --target y"),
         (noise(30), {"target": ("Y ",)}, "Did you mean 'y'"),
-        (noise(30), {"target": ("y", "f0")}, "Give one"),
+        (noise(30), {"target": ("y", "f0"), "task": "binary"}, "Give one"),
         (noise(30), {"task": "regresion"}, "Did you mean 'regression'"),
         (noise(30, classes=3), {"task": "binary"}, "has 3 classes"),
         (noise(30, classes=3), {"positive": "1"}, "needs two classes"),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.analysis.evidence import Evidence, Numbers, Tested
+from spotcheck.analysis.targets import side_by_side, worst_first
 from spotcheck.data.values import as_text, stored_as
 
 MOST_COLUMNS_SHOWN = 40
@@ -22,6 +23,9 @@ class Listing:
 def mistakes(evidence: Evidence) -> Listing:
     """The worst first. With a cell of the confusion matrix, the rows behind that cell."""
     tested, cell = evidence.model.once, evidence.question.cell
+    if evidence.task.has_several_targets:
+        worst = tested.take(worst_first(tested))
+        return Listing("with a mistake, the worst first", worst.positions, _outcomes(evidence, worst))
     if not evidence.task.has_classes:
         worst = tested.take(np.argsort(-np.abs(tested.truth - tested.prediction.values), kind="stable"))
         return _listing("by size of error", evidence, worst)
@@ -45,7 +49,8 @@ def all_predictions(evidence: Evidence) -> Listing:
     ours |= _outcomes(evidence, tested)
     for name, table in (("p", tested.prediction.probabilities), ("score", tested.prediction.decisions)):
         if table is not None:
-            ours |= {f"{name}({label})": table[:, code] for code, label in enumerate(evidence.plan.labels)}
+            labels = evidence.plan.labels or evidence.plan.outputs
+            ours |= {f"{name}({label})": table[:, code] for code, label in enumerate(labels)}
             break
     return Listing("every prediction", tested.positions, ours)
 
@@ -106,6 +111,8 @@ def _listing(title: str, evidence: Evidence, tested: Tested) -> Listing:
 
 def _outcomes(evidence: Evidence, tested: Tested) -> dict[str, Any]:
     predicted = tested.prediction.values
+    if evidence.task.has_several_targets:
+        return side_by_side(evidence.plan, tested.truth, predicted)
     ours = {"actual": spelt(evidence, tested.truth), "predicted": spelt(evidence, predicted)}
     return ours if evidence.task.has_classes else ours | {"residual": tested.truth - predicted}
 

@@ -4,7 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from spotcheck.analysis import comparing, curves, errors, listing, refitted, summary, threshold
+from spotcheck.analysis import (
+    clusters,
+    comparing,
+    curves,
+    errors,
+    listing,
+    refitted,
+    summary,
+    targets,
+    threshold,
+)
 from spotcheck.analysis.evidence import Evidence, Numbers, Question
 from spotcheck.analysis.listing import Listing
 from spotcheck.catalog.recipe import Recipe
@@ -13,9 +23,13 @@ from spotcheck.ranking.board import Board
 from spotcheck.tasks.metric import Needs
 from spotcheck.tasks.registry import TASKS
 
-CLASSES = ("binary", "multiclass")
+CLASSES = tuple(name for name, task in TASKS.items() if task.has_classes)
+CLASSIFIERS = tuple(name for name in CLASSES if TASKS[name].learner == "classifier")
 NUMBERS = ("regression",)
-SUPERVISED = (*CLASSES, *NUMBERS)
+ONE_TARGET = (*CLASSES, *NUMBERS)
+SEVERAL_TARGETS = tuple(name for name, task in TASKS.items() if task.has_several_targets)
+SUPERVISED = (*ONE_TARGET, *SEVERAL_TARGETS)
+CLUSTERS = ("clustering",)
 
 
 @dataclass(frozen=True)
@@ -32,6 +46,7 @@ class Plot:
     listing: Callable[[Evidence], Listing] | None = None  # the user's rows behind it
     # What to ask of the step of the same name, if it needs new fits.
     spec: Callable[[Question, Board, Recipe], dict[str, Any]] | None = None
+    step: str = ""  # where it shares another plot's fits
     suits: Callable[[Recipe], bool] = lambda recipe: True
     unsuited: str = ""
 
@@ -56,6 +71,40 @@ DECLARED = (
         summary.summary,
         tasks=None,
         needs=None,
+    ),
+    Plot(
+        "targets",
+        "The scores of each of several targets, or of each tag",
+        "A good overall score can hide one target that the model cannot predict.",
+        targets.by_target,
+        SEVERAL_TARGETS,
+    ),
+    Plot(
+        "stability",
+        "Whether a clustering finds the same groups in other samples of the rows",
+        "Agreement is the adjusted Rand index on the rows that two resamples share: 1 is the same"
+        " clusters, 0 is chance.",
+        clusters.stability,
+        CLUSTERS,
+    ),
+    Plot(
+        "clusters",
+        "Each cluster's size and what sets it apart, and every row with its cluster",
+        "A cluster recurs at 1 if every resample finds it again. Under 0.6, do not rely on it.",
+        clusters.clusters,
+        CLUSTERS,
+        listing=clusters.clustered_rows,
+        spec=lambda question, board, recipe: {},
+    ),
+    Plot(
+        "map",
+        "The rows in two dimensions, marked by cluster",
+        "Each mark is a row's cluster. Clusters that overlap here may lie apart in other directions.",
+        clusters.cluster_map,
+        CLUSTERS,
+        listing=clusters.clustered_rows,
+        spec=lambda question, board, recipe: {},
+        step="clusters",
     ),
     Plot(
         "confusion",
@@ -92,7 +141,7 @@ DECLARED = (
         "Whether the probabilities can be taken at their word",
         "On the diagonal, a probability comes true as often as it says. Points of few rows stray by chance.",
         curves.calibration,
-        CLASSES,
+        CLASSIFIERS,
         "probabilities",
         "several",
         ("label",),
@@ -113,7 +162,7 @@ DECLARED = (
         "Precision, recall and the matrix at any cut-off, or the cut-off for a goal",
         "A lower threshold finds more positives (recall) but raises more false alarms (precision).",
         threshold.threshold,
-        CLASSES,
+        CLASSIFIERS,
         "scores",
         settings=("label", "threshold"),
     ),
@@ -145,6 +194,7 @@ DECLARED = (
         "Two models fold by fold, the chances that one is better, and the rows on which they disagree",
         "Both were tested on the same rows. One is clearly better only if that chance is 95% or more.",
         comparing.difference,
+        ONE_TARGET,
         models="two",
         listing=comparing.disagreements,
     ),
@@ -208,6 +258,7 @@ DECLARED = (
         "How alike the models' predictions are",
         "Fuller is more alike. Good models that are unlike each other gain most from being combined.",
         comparing.alike,
+        ONE_TARGET,
         models="board",
     ),
 )

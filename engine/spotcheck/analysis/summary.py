@@ -23,7 +23,10 @@ def summary(evidence: Evidence) -> Numbers:
     }
     if evidence.question.on_holdout:
         scores = model.entry.standing.holdout
-        numbers |= {"metrics": scores, "holdout_score": scores.get(evidence.board.metric)}
+        numbers |= {
+            "metrics": {name: scores[name] for name in evidence.board.metrics if name in scores},
+            "holdout_score": scores.get(evidence.board.metric),
+        }
     return numbers
 
 

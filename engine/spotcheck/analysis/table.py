@@ -95,7 +95,7 @@ def profile(column: pd.Series, measured: bool, bins: int) -> Profile:
 
 def target_groups(frame: pd.DataFrame, schema: Schema) -> Groups:
     targets = schema.named("target")
-    if not targets:
+    if not targets or schema.tags:
         return Groups("", ("all rows",), np.zeros(len(frame), int))
     target = targets[0]
     if target not in schema.labels:

@@ -5,6 +5,7 @@ from typing import Any
 
 from spotcheck.data.finding import Finding
 from spotcheck.ranking.board import Board, Row
+from spotcheck.tasks.registry import TASKS
 
 
 def board_json(board: Board) -> dict[str, Any]:
@@ -14,13 +15,14 @@ def board_json(board: Board) -> dict[str, Any]:
         "run": board.path,
         "name": board.name,
         "state": board.state,
-        "task": plan.task,
+        "task": plan.task_called,
         "task_reason": plan.task_reason,
         "target": list(plan.targets),
         "positive": plan.positive,
         "rows": plan.rows,
         "features": list(plan.schema.features),
         "metric": board.metric,
+        "by_target_metric": next((metric.name for metric in TASKS[plan.task].by_target), None),
         "greater_is_better": board.greater_is_better,
         "splits": splits | {"question": plan.scheme.question or None},
         "findings": [finding_json(finding) for finding in board.findings],
@@ -55,6 +57,7 @@ def _row_json(row: Row) -> dict[str, Any]:
         "fastest": row.fastest,
         "origin": row.origin or None,
         "metrics": row.means,
+        "by_target": row.by_target or None,
         "fit_seconds": row.fit_seconds,
         "predict_seconds": row.predict_seconds,
         "warnings": list(row.warnings),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spotcheck.analysis.targets import side_by_side
 from spotcheck.api import deliver
 from spotcheck.api.refit import Refit, scored_row
 from spotcheck.api.run import Run
@@ -23,6 +24,7 @@ from spotcheck.store.plans import read_rows
 from spotcheck.store.results import read_predictions
 from spotcheck.store.runfile import open_file
 from spotcheck.tasks.prediction import concatenate
+from spotcheck.tasks.registry import TASKS
 
 ROWS_SHOWN = 10
 
@@ -104,7 +106,13 @@ class Comparison:
             "actual": rows.target[positions],
             "predicted": prediction.values,
         }
-        if plan.labels:
+        if TASKS[plan.task].has_several_targets:
+            columns = {"split": columns["split"]} | side_by_side(
+                plan, rows.target[positions], prediction.values
+            )
+        elif not TASKS[plan.task].predicts:
+            columns = {"split": columns["split"], "cluster": prediction.values + 1}
+        elif plan.labels:
             labels = pd.Series(typed_labels(plan.labels, plan.schema, plan.targets[0])).to_numpy()
             columns |= {key: labels[columns[key]] for key in ("actual", "predicted")}
         if prediction.probabilities is not None:

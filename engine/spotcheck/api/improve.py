@@ -9,13 +9,12 @@ from spotcheck.catalog.families import FAMILIES, family_named
 from spotcheck.catalog.family import Choices
 from spotcheck.catalog.params import check_param, parse_param
 from spotcheck.catalog.recipe import Candidate, Problem, Recipe
-from spotcheck.catalog.shape import SUPERVISED, learner_of
 from spotcheck.catalog.space import GRID, METHODS, RANDOM, TPE, Search, Space, as_grid, own_space, size_of
 from spotcheck.catalog.stacks import STACK, TOPS, XGB
 from spotcheck.catalog.views import VIEWS, parse_view, with_argument
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
-from spotcheck.planning.plan import Plan
+from spotcheck.tasks.registry import TASKS
 
 if TYPE_CHECKING:
     from spotcheck.api.run import Run
@@ -43,12 +42,6 @@ class TuneRequest:
     inner: int | None = None
 
 
-def why_not_improvable(plan: Plan) -> str | None:
-    if learner_of(plan.task) in SUPERVISED and len(plan.targets) == 1:
-        return None
-    return f"Tuning and stacking need one target to predict, and this run's task is {plan.task}."
-
-
 def tune(run: "Run", request: TuneRequest) -> str:
     """Gives the step's token."""
     searches = plan_searches(run, request)
@@ -69,8 +62,10 @@ def tune(run: "Run", request: TuneRequest) -> str:
 
 
 def plan_searches(run: "Run", request: TuneRequest) -> list[Search]:
-    if reason := why_not_improvable(run.plan):
-        raise SpotcheckError(reason)
+    if (request.nested or request.outer or request.inner) and not TASKS[run.plan.task].predicts:
+        raise SpotcheckError(
+            f"Nesting has no meaning for {run.plan.task_called}, which tests no predictions."
+        )
     if request.search is not None and request.search not in METHODS:
         raise unknown_name("search", request.search, METHODS)
     problem, given = run.plan.problem, [parse_param(text) for text in request.param]
@@ -170,7 +165,7 @@ def stack(
     budget: float | None = None,
 ) -> str:
     """Gives the step's token. With no models, each fold chooses a varied few of the best."""
-    if reason := why_not_improvable(run.plan):
+    if reason := TASKS[run.plan.task].why_not_stack:
         raise SpotcheckError(reason)
     top = top or next((name for name in TOPS for text in param if text.startswith(f"{name}.")), "greedy")
     if top not in TOPS:

@@ -27,6 +27,7 @@ from spotcheck.store.table import read_dataset
 from spotcheck.store.thresholds import Threshold, read_threshold, write_threshold
 from spotcheck.tasks.metric import LACKING
 from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.registry import TASKS
 
 MOST_MODELS = {"one": 1, "two": 2, "several": 8, "board": 26}
 
@@ -63,6 +64,11 @@ class Inspection:
 
     def predictions(self, question: Question) -> pd.DataFrame:
         """Every out-of-fold prediction of one model, with the identifiers."""
+        if not TASKS[self.run.plan.task].predicts:
+            raise SpotcheckError(
+                "A clustering makes no out-of-fold predictions. The plot `clusters` lists every row with its "
+                "cluster, to read or save: --plot clusters --out FILE."
+            )
         question = Question("mistakes", question.models, question.on_holdout, question.metric)
         evidence = self._evidence(plot_named(question.plot, self._plan.task), question)
         self._count_look(evidence)
@@ -132,7 +138,9 @@ class Inspection:
         assert plot.spec is not None
         _refuse_unfinished(models)
         wanted = [
-            Wanted(plot.name, {"model": model.name} | plot.spec(question, board, model.entry.recipe))
+            Wanted(
+                plot.step or plot.name, {"model": model.name} | plot.spec(question, board, model.entry.recipe)
+            )
             for model in models
         ]
         steps = self.run.steps()
@@ -235,7 +243,7 @@ def _about(evidence: Evidence) -> Numbers:
         "models": [model.name for model in evidence.models],
         "metric": evidence.board.metric,
         "greater_is_better": evidence.board.greater_is_better,
-        "on": "holdout" if question.on_holdout else "folds",
+        "on": "holdout" if question.on_holdout else "folds" if evidence.task.predicts else "resamples",
         "rows": len(model.once.truth) if model.folds else None,
         "predictions": len(model.every.truth) if model.folds else None,
         "folds_done": min(model.row.folds_done for model in evidence.models),

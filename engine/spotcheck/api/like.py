@@ -17,7 +17,7 @@ from spotcheck.data.schema import ancestry
 from spotcheck.data.values import as_text
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_derivation
-from spotcheck.planning.plan import Plan, Rows
+from spotcheck.planning.plan import Plan, Rows, known_rows
 from spotcheck.planning.schemes import named_column
 from spotcheck.store.plans import read_rows
 from spotcheck.store.runfile import open_file
@@ -87,7 +87,7 @@ def _precedent(run: Run, stored: Dataset, rows: Rows, own: Dataset, dataset: Dat
         name=board.name,
         looks=board.holdout.looks if board.holdout else 0,
         options=options,
-        target=plan.targets[0],
+        targets=plan.targets,
         task=plan.task,
         metric=plan.metric,
         kind=plan.scheme.kind,
@@ -107,7 +107,7 @@ def _outline(plan: Plan, options: Options, rows: Rows, stored: Dataset) -> Outli
     noticed = [finding.columns[0] for finding in plan.findings if finding.code == "repeated-subjects"]
     subject = named_column(options.group) or next(iter(noticed), None)
     time = next(iter(plan.schema.named("time")), None)
-    known = rows.target >= 0 if plan.labels else ~np.isnan(rows.target)
+    known = known_rows(rows.target)
     used = rows.holdout.train if rows.holdout else np.flatnonzero(known)
     if time and not rows.holdout:
         used = used[stored.frame[time].notna().to_numpy()[used]]

@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.api.deliverable import why_undeliverable
 from spotcheck.api.run import SECONDS_BETWEEN_LOOKS, Run
 from spotcheck.api.versions import library_versions, version_changes
 from spotcheck.catalog.cost import estimate_seconds
+from spotcheck.catalog.keys import learns_unlabelled
 from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.data.standalone import apply_schema
 from spotcheck.delivery.card import Card, brief
+from spotcheck.delivery.describe_form import form_of
 from spotcheck.delivery.model import Model
 from spotcheck.delivery.script import TrainingRows
 from spotcheck.errors import Cancelled, SpotcheckError
@@ -61,18 +62,22 @@ class Refit:
     """One model of a run. `unfitted` is ready at once, so that mistakes are refused before the fit."""
 
     def __init__(self, run: Run, name: str | None = None, threshold: float | None = None) -> None:
-        if refusal := why_undeliverable(run.plan.task):
-            raise SpotcheckError(refusal)
         self.run, self.board = run, run.board()
         self.row = scored_row(run, self.board, name)
         self.recipe = run.entries([self.row.name])[0].recipe
         with open_file(run.path) as file:
             self.rows = read_rows(file)
-            self.positions = all_rows(file, run.plan, self.rows)
+            self.positions = all_rows(file, run.plan, self.rows, self.recipe)
             self.dataset = read_dataset(file)
             kept = read_threshold(file, self.row.name)
         card = replace(self._card(), threshold=kept)
         self.unfitted = Model(card, self._build()).with_threshold(threshold)
+        if not hasattr(self.unfitted.pipeline, "predict"):
+            raise SpotcheckError(
+                f"{self.row.name} groups the rows that it is given, and cannot place new ones. Choose one "
+                "that can, such as kmeans or gmm, or save this table's rows with their clusters from its "
+                f"details: spotcheck inspect RUN --models {self.row.name} --out FILE."
+            )
         plugins = [Path(path).read_bytes() for path in loaded_plugins()]  # an edit may change the model
         self._key = hashlib.sha256(f"{self.recipe.key} {card.versions} {plugins}".encode()).hexdigest()
 
@@ -113,21 +118,24 @@ class Refit:
         seen = TASKS[plan.task].encode(self.rows.target[self.positions])[1]
         categories = [brief(item) for item in plan.schema.inputs if item.kind == "category"]
         cells = apply_schema(frame, categories).take(self.positions)
+        form = form_of(plan, seen)
         return Card(
             model=self.row.name,
             recipe=asdict(self.recipe),
             run=self.run.reference,
             data=plan.data_name,
-            task=plan.task,
-            target=plan.targets[0],
+            task=plan.task_called,
+            target=form["source"] if form else plan.targets[0],
             schema=plan.schema,
-            labels=() if seen is None else tuple(plan.labels[code] for code in seen),
+            labels=() if seen is None or form else tuple(plan.labels[code] for code in seen),
             levels={str(name): sorted(column.dropna().unique()) for name, column in cells.items()},
             na=self.run.options.na,
             rows=len(self.positions),
             metric=self.board.metric,
             score=self.row.mean,
             versions=library_versions(),
+            form=form,
+            unlabelled=learns_unlabelled(self.recipe),
         )
 
     def _build(self) -> Any:

@@ -69,6 +69,7 @@ class Setup:
         tested = sum(len(split.test) for split in self.rows.splits)
         classes = len(self.plan.labels)
         for_a_row = 1 + 12 * classes if classes else 8  # all give one table of scores, and some two
+        for_a_row *= self.plan.problem.targets
         results = len(self.to_fit) * tested * for_a_row + self.fits * BYTES_FOR_A_FOLDS_SCORES
         return BYTES_FOR_ANY_RUN + self.table_bytes + self.rows.target.nbytes + 4 * tested + results
 

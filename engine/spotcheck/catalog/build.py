@@ -12,7 +12,8 @@ from spotcheck.catalog.family import Family, Params
 from spotcheck.catalog.layout import layout_of
 from spotcheck.catalog.library import make
 from spotcheck.catalog.recipe import Problem, Recipe
-from spotcheck.catalog.shape import Shape
+from spotcheck.catalog.several import copies_needed
+from spotcheck.catalog.shape import Shape, task_named
 from spotcheck.catalog.stacks import XGB, XGB_ON_TOP, is_refitted, members_of
 from spotcheck.catalog.views import Stage, Step
 from spotcheck.catalog.wrappers import BALANCED, parse_wrapper
@@ -57,6 +58,8 @@ def build_model(recipe: Recipe, problem: Problem) -> Any:
     for text in recipe.wrappers:
         wrapper, count = parse_wrapper(text)
         model = wrapper.wrap(model, count, shape)
+    if copies_needed(recipe, problem) > 1:
+        return make(task_named(problem.task).one_per_target, shape.seed, estimator=model)
     return model
 
 

@@ -3,16 +3,17 @@
 from dataclasses import dataclass, replace
 from math import prod
 
-from spotcheck.catalog.families import FAMILIES
+from spotcheck.catalog.families import FAMILIES, suits
 from spotcheck.catalog.family import Params, multiply
 from spotcheck.catalog.keys import keep_scaling_where_it_shows
+from spotcheck.catalog.layout import is_guided
 from spotcheck.catalog.names import Choice, name_for, parse_name
 from spotcheck.catalog.params import Grid, check_param, parse_grids
 from spotcheck.catalog.presets import DEFAULT_PRESET, PRESETS, USUAL_PATIENCE
 from spotcheck.catalog.recipe import BASELINE, BASELINES, LAST_VALUE, Candidate, Problem, Recipe
 from spotcheck.catalog.shape import learner_of
 from spotcheck.catalog.skipping import why_skipped
-from spotcheck.catalog.views import AUTO, settle_view
+from spotcheck.catalog.views import AUTO, guided_step, settle_view
 from spotcheck.catalog.wrappers import SCALED, why_unsuitable
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
@@ -43,12 +44,27 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
             identity = name_for(recipe, with_view=True)
             if identity not in chosen and not any(_covers(choice, recipe) for choice in unwanted):
                 skipped = why_skipped(recipe, problem, wish.patience) if wish.patience else None
+                if not is_guided(recipe, problem) and (step := guided_step(recipe.view)):
+                    skipped = _without_guide(step, recipe, wish)
                 name = name_for(recipe, with_view=len(views) > 1 or wish.choice.view is not None)
                 chosen[identity] = Candidate(name, recipe, skipped)
     if wishes and not chosen:
         raise SpotcheckError("--exclude leaves no model to try. Exclude fewer, or add some with --models.")
-    baselines = [BASELINE, LAST_VALUE] if problem.time_ordered else [BASELINE]
+    baselines = (
+        [BASELINE, LAST_VALUE]
+        if problem.time_ordered and suits(FAMILIES[LAST_VALUE], problem.task)
+        else [BASELINE]
+    )
     return [*(Candidate(name, Recipe(name)) for name in baselines), *chosen.values()]
+
+
+def _without_guide(step: str, recipe: Recipe, wish: Wish) -> str:
+    """A preset's model is only skipped where the trouble is its own, and others can take the view."""
+    reason = f"{step} goes by one target that every training row has, which {recipe.family} lacks here."
+    family = wish.choice.family
+    if wish.patience and (family.unlabelled or guided_step(family.view)):
+        return reason
+    raise SpotcheckError(f"The view {reason} Choose another view.")
 
 
 def _named(options: Options, problem: Problem) -> list[Wish]:
@@ -70,7 +86,11 @@ def _from_presets(options: Options, problem: Problem, grids: dict[str, Grid]) ->
     for name in options.preset or (() if options.models else (DEFAULT_PRESET,)):
         if name not in PRESETS:
             raise unknown_name("preset", name, PRESETS)
-        for text in PRESETS[name].models(problem):
+        if not (texts := PRESETS[name].names(problem)):
+            raise SpotcheckError(
+                f"The preset {name} has no {learner_of(problem.task)}s. Use quick, standard or all."
+            )
+        for text in texts:
             choice = parse_name(text, problem.task)
             if choice.family.name in grids:
                 choice = _without_settings(choice, learner_of(problem.task))

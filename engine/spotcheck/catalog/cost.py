@@ -4,6 +4,7 @@ from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.growth import TESTED
 from spotcheck.catalog.layout import Layout, layout_of
 from spotcheck.catalog.recipe import Problem, Recipe
+from spotcheck.catalog.several import copies_needed
 from spotcheck.catalog.stacks import INNER_FOLDS, is_refitted
 from spotcheck.catalog.wrappers import parse_wrapper
 
@@ -30,7 +31,7 @@ def estimate_seconds(recipe: Recipe, problem: Problem) -> float:
     )
     for wrapper, count in map(parse_wrapper, recipe.wrappers):
         seconds *= wrapper.fits(count, shape)
-    return seconds
+    return seconds * copies_needed(recipe, problem)
 
 
 def estimate_preparation_seconds(recipe: Recipe, problem: Problem) -> float:

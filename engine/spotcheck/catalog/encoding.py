@@ -12,7 +12,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from spotcheck.catalog.layout import TEXT_TOPICS, TEXT_WORDS, Layout
-from spotcheck.catalog.shape import SUPERVISED, Shape
+from spotcheck.catalog.shape import Shape
 
 HASHED_WORDS = 2**14
 
@@ -54,7 +54,7 @@ def _text_encoder(shape: Shape) -> Pipeline:
     summaries: list[tuple[str, Any]] = [
         ("topics", TruncatedSVD(TEXT_TOPICS, n_iter=2, random_state=shape.seed))
     ]
-    if shape.learner in SUPERVISED:
+    if shape.guided:
         summaries.append(
             ("words", SelectKBest(chi2 if shape.learner == "classifier" else f_regression, k=TEXT_WORDS))
         )

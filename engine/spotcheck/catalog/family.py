@@ -67,6 +67,8 @@ class Family:
     class_weights: bool = False
     row_weights: bool = True
     scaled_target: bool = False  # its settings assume a target of about unit size
+    tasks: tuple[str, ...] = ()  # where it is not for every task of its learner
+    unlabelled: bool = False  # it learns from rows with a blank target too
 
     @property
     def parameters(self) -> dict[str, tuple[Any, ...]]:

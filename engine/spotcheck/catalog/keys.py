@@ -26,7 +26,11 @@ def keep_scaling_where_it_shows(recipe: Recipe, learner: str) -> Recipe:
 
 def preparation_key(recipe: Recipe) -> str:
     """Equal when the prepared fold is the same."""
-    return json.dumps([fitted_view(recipe), sorted(recipe.dropped)])
+    return json.dumps([fitted_view(recipe), sorted(recipe.dropped), learns_unlabelled(recipe)])
+
+
+def learns_unlabelled(recipe: Recipe) -> bool:
+    return recipe.family in FAMILIES and FAMILIES[recipe.family].unlabelled
 
 
 def fit_key(recipe: Recipe) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
+from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import FeatureUnion, Pipeline
@@ -55,7 +56,7 @@ def _after(name: str, step: Any, origins: list[Origin]) -> list[Origin]:
     if isinstance(step, FeatureUnion):
         return [origin for key, part in step.transformer_list for origin in _after(key, part, origins)]
     name = name.rpartition("-")[0]
-    if name == "none" or isinstance(step, OneToOneFeatureMixin):
+    if name == "none" or isinstance(step, OneToOneFeatureMixin | ColumnTransformer):
         return origins
     if isinstance(step, SelectorMixin):
         return [origins[index] for index in step.get_support(indices=True)]

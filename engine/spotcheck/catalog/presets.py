@@ -7,7 +7,7 @@ from itertools import product
 from spotcheck.catalog.families import FAMILIES, families_for
 from spotcheck.catalog.layout import layout_of
 from spotcheck.catalog.recipe import BASELINE, Problem, Recipe
-from spotcheck.catalog.shape import learner_of
+from spotcheck.catalog.shape import SUPERVISED, learner_of, task_named
 
 DEFAULT_PRESET = "standard"
 BEST = "best"
@@ -18,6 +18,22 @@ FEW_COLUMNS = 30
 MANY_COLUMNS = 500
 TENTHS = [step / 10 for step in range(1, 11)]
 
+# By task and preset.
+OWN_FAMILIES = {
+    "multioutput": {"quick": "scaled(mtlasso-0.01)", "standard": "mtlasso mten"},
+    "semi-supervised": {
+        "quick": "labelpropagation-10 labelspreading-10 selftraining-logistic",
+        "standard": "labelpropagation labelspreading selftraining",
+    },
+    "novelty": {"quick": "ocsvm-0.05 iforest lof-20 envelope", "standard": "ocsvm iforest lof envelope"},
+    "clustering": {
+        "quick": "kmeans ward hdbscan-15",
+        "standard": "kmeans minibatch gmm ward average complete single spectral "
+        "dbscan hdbscan meanshift affinity",
+    },
+}
+OWN_FAMILIES["semi-supervised-multiclass"] = OWN_FAMILIES["semi-supervised"]
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -25,6 +41,15 @@ class Preset:
     description: str
     models: Callable[[Problem], list[str]]
     patience: float = USUAL_PATIENCE  # estimated seconds for one fit beyond which a candidate is skipped
+
+    def suits(self, task: str) -> bool:
+        return learner_of(task) in SUPERVISED or self.name not in ("classic", "boosting")
+
+    def names(self, problem: Problem) -> list[str]:
+        """`models`, and the task's own families. Empty where the preset has no meaning."""
+        task = task_named(problem.task)
+        own = OWN_FAMILIES.get(task.name, {}).get("standard" if self.name == BEST else self.name, "").split()
+        return own + (self.models(problem) if task.learner in SUPERVISED or self.name == "all" else [])
 
 
 def _booster() -> str:

@@ -58,3 +58,5 @@ class Problem:
     seed: int = 0
     imbalanced: bool = False  # the largest class is over three times the smallest
     time_ordered: bool = False  # training rows arrive oldest first
+    targets: int = 1
+    unlabelled: int = 0  # further rows, for the families that learn from them

@@ -37,7 +37,7 @@ def fit_shared(
     sharing = FAMILIES[recipes[0].family].sharing
     shared = (
         load(sharing.path)(models, X_train, y_train, X_test)
-        if sharing and len(keys) == 1 and None not in keys
+        if sharing and len(keys) == 1 and None not in keys and problem.targets == 1
         else None
     )
     # A sharing function returns None for settings under which it would not be exact.

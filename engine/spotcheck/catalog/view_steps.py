@@ -18,6 +18,14 @@ def _stock(path: str, **fixed: Any) -> Any:
     return lambda arguments, shape: make("sklearn." + path, shape.seed, **fixed, **arguments)
 
 
+def _numbers_standardized(arguments: Arguments, shape: Shape) -> Any:
+    scaler = make("sklearn.preprocessing.StandardScaler", shape.seed)
+    if shape.numbers >= shape.width:
+        return scaler
+    parts = [("numbers", scaler, list(range(shape.numbers)))]
+    return make("sklearn.compose.ColumnTransformer", shape.seed, transformers=parts, remainder="passthrough")
+
+
 def _quantiles(arguments: Arguments, shape: Shape) -> Any:
     steps = min(1000, max(2, shape.rows // 2))
     path = "sklearn.preprocessing.QuantileTransformer"
@@ -62,6 +70,13 @@ VIEWS = (
         SCALING,
         "Each column to mean 0 and spread 1",
         _stock("preprocessing.StandardScaler"),
+        pure_scaling=True,
+    ),
+    View(
+        "mixed",
+        SCALING,
+        "Standardizes numbers and leaves categories as 0/1, so each column weighs alike",
+        _numbers_standardized,
         pure_scaling=True,
     ),
     View(

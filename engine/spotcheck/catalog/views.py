@@ -74,6 +74,12 @@ def settle_view(text: str, auto: str, learner: str) -> str:
     return format_view(chain)
 
 
+def guided_step(text: str) -> str | None:
+    """The first step that reads the target."""
+    steps = (step for stage in parse_view(text) for step in stage)
+    return next((step.name for step in steps if step.view.learners or step.name == "target"), None)
+
+
 def is_setting(stage: Stage) -> bool:
     """Whether it adds no step of its own."""
     return len(stage) == 1 and stage[0].view.build is None

@@ -143,6 +143,8 @@ def why_unsuitable(wrappers: tuple[str, ...], family: Family, learner: str) -> s
         name = parse_wrapper(text)[0].name
         if learner not in WRAPPERS[name].learners:
             return f"{name}(…) goes around a {' or '.join(WRAPPERS[name].learners)}, not a {learner}"
+        if family.tasks and name != SCALED:
+            return f"{name}(…) cannot go around {family.name}"
         if name == BALANCED and not family.class_weights:
             return f"{family.name} takes no class weights"
         if name == "ada" and learner == "classifier":

@@ -28,7 +28,7 @@ class Precedent:
 
     name: str
     options: Options
-    target: str
+    targets: tuple[str, ...]
     task: str
     metric: str
     kind: str

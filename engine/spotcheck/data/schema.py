@@ -92,6 +92,8 @@ class Schema:
     inputs: tuple[Input, ...] = ()
     # For each class target, its labels in code order. Of two classes, the positive one is code 1.
     labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()  # where the one target holds tags, such as a;b
+    separator: str = ""
     derived: tuple[Derived, ...] = ()
     where: str = ""  # the condition that the training rows met
 
@@ -126,6 +128,8 @@ class Schema:
             tuple(Column(**column) for column in stored["columns"]),
             tuple(Input(**item) for item in stored["inputs"]),
             {name: tuple(labels) for name, labels in stored["labels"].items()},
+            tuple(stored.get("tags", ())),
+            stored.get("separator", ""),
             tuple(map(Derived.from_json, stored.get("derived", ()))),
             stored.get("where", ""),
         )

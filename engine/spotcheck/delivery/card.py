@@ -33,6 +33,13 @@ class Card:
     score: float | None
     versions: dict[str, str]
     threshold: Threshold | None = None
+    form: dict[str, Any] | None = None  # of its answers, unless they are one column of classes or numbers
+    unlabelled: bool = False  # it learns from rows with a blank target too
+
+    @property
+    def learnt_columns(self) -> list[str]:
+        """The target columns that a new fit needs."""
+        return [column["input"]["source"] for column in self.form["columns"]] if self.form else [self.target]
 
     @property
     def inputs(self) -> list[dict[str, Any]]:
@@ -47,10 +54,7 @@ class Card:
     @property
     def target_input(self) -> dict[str, Any]:
         """How `apply_schema` reads the target."""
-        if self.labels:
-            return brief(Input(self.target, "category", self.target, na_is_level="NA" in self.labels))
-        style = next(column.style for column in self.schema.columns if column.name == self.target)
-        return brief(Input(self.target, "number", self.target, style=style))
+        return self.form or target_input(self.schema, self.target, self.labels)
 
     @property
     def typed_labels(self) -> list[Any]:
@@ -74,7 +78,7 @@ class Card:
             return self
         if len(self.labels) != 2:
             raise SpotcheckError(
-                f"A threshold parts two classes, and {self.target!r} is a {self.task} target."
+                f"A threshold parts two classes of one column, and this is a {self.task} model."
             )
         if not abs(value) < float("inf") or (has_probabilities and not 0 <= value <= 1):
             wanted = "a probability, from 0 to 1" if has_probabilities else "a decision score"
@@ -92,6 +96,13 @@ class Card:
             "threshold": stored["threshold"] and Threshold(**stored["threshold"]),
         }
         return cls(**stored | nested)
+
+
+def target_input(schema: Schema, target: str, labels: tuple[str, ...]) -> dict[str, Any]:
+    if labels:
+        return brief(Input(target, "category", target, na_is_level="NA" in labels))
+    style = next(column.style for column in schema.columns if column.name == target)
+    return brief(Input(target, "number", target, style=style))
 
 
 def typed_labels(labels: tuple[str, ...], schema: Schema, target: str) -> list[Any]:

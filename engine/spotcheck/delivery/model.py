@@ -9,7 +9,7 @@ import pandas as pd
 
 from spotcheck.delivery.card import Card
 
-CARRIED = ("data/standalone.py", "delivery/unread.py", "delivery/portable.py")
+CARRIED = ("data/standalone.py", "delivery/unread.py", "delivery/forms.py", "delivery/portable.py")
 CARRIED_TO_DERIVE = ("data/standalone_derive.py",)
 METHODS = {"probabilities": "predict_proba", "decisions": "decision_function"}
 
@@ -33,7 +33,9 @@ class Model:
 
         card, limit = self.card, self.card.threshold
         about = {name: getattr(card, name) for name in ("model", "recipe", "data", "rows", "metric", "score")}
-        estimator = _portable(bool(card.derived))["TableClassifier" if card.labels else "TableRegressor"](
+        kind = "TableAnswers" if card.form else "TableClassifier" if card.labels else "TableRegressor"
+        about["unlabelled"] = card.unlabelled
+        estimator = _portable(bool(card.derived))[kind](
             clone(self.pipeline),
             card.inputs,
             card.target_input,

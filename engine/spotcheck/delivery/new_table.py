@@ -41,15 +41,16 @@ def is_headerless(schema: Schema) -> bool:
 
 def _lacks_only_the_target(card: Card, options: Options) -> bool:
     """With no header, each column after an absent target would pass for its neighbour."""
-    columns = card.schema.columns
-    if not is_headerless(card.schema) or card.target not in [column.name for column in columns[:-1]]:
+    columns, targets = card.schema.columns, card.schema.named("target")
+    others = [column.name for column in columns if column.name not in targets]
+    if not is_headerless(card.schema) or others == [column.name for column in columns[: len(others)]]:
         return False
     names = list(preview_table(options, rows=1).frame.columns)
-    return len(names) == len(columns) - 1 and names != [c.name for c in columns if c.name != card.target]
+    return len(names) == len(others) and names != others
 
 
 def _read_without_target(card: Card, options: Options, cancelled: threading.Event | None) -> Dataset:
-    kept = [column for column in card.schema.columns if column.name != card.target]
+    kept = [column for column in card.schema.columns if column.role != "target"]
     here = {column.name: str(position) for position, column in enumerate(kept)}
     shifted = Schema(
         tuple(replace(column, name=here[column.name]) for column in kept),
@@ -58,11 +59,13 @@ def _read_without_target(card: Card, options: Options, cancelled: threading.Even
     dataset = read_like(options, shifted, cancelled=cancelled)
     back = {position: name for name, position in here.items()}
     findings = [replace(item, columns=tuple(back[n] for n in item.columns)) for item in dataset.findings]
+    targets = card.schema.named("target")
+    fewer = "one column" if len(targets) == 1 else f"{len(targets)} columns"
     absent = Finding(
         "target-absent",
         card.schema.features,
-        "One column fewer than in training",
-        f"{dataset.name} has no header and one column fewer than the training table.",
-        f"The absent one was taken to be the target, column {card.target}.",
+        f"{fewer.capitalize()} fewer than in training",
+        f"{dataset.name} has no header and {fewer} fewer than the training table.",
+        f"What is absent was taken to be the target, column {', '.join(targets)}.",
     )
     return replace(dataset, frame=dataset.frame.rename(columns=back), findings=(absent, *findings))

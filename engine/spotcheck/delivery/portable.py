@@ -51,12 +51,16 @@ class TableModel(BaseEstimator):
             X = X.reset_index(allow_duplicates=True)
         return self._apply(X.loc[:, ~X.columns.duplicated(keep="last")], self.inputs, derived)
 
-    def _apply(
-        self, frame: pd.DataFrame, inputs: list[dict], derived: list[dict] | None = None
-    ) -> pd.DataFrame:
+    def _masked(self, frame: pd.DataFrame) -> pd.DataFrame:
         if self.na:
             numbers = pd.to_numeric(pd.Series(self.na), errors="coerce").dropna().tolist()
             frame = frame.mask(frame.astype(object).isin([*self.na, *numbers]))
+        return frame
+
+    def _apply(
+        self, frame: pd.DataFrame, inputs: list[dict], derived: list[dict] | None = None
+    ) -> pd.DataFrame:
+        frame = self._masked(frame)
         return prepare(derive_columns(frame, derived) if derived else frame, inputs)
 
     def _read_target(self, y: Any) -> pd.Series:
@@ -103,6 +107,8 @@ class TableClassifier(ClassifierMixin, TableModel):
         present = known.isin(given).to_numpy()
         self.labels_: np.ndarray = pd.Series(self.labels).to_numpy()[present]
         codes = given.map({label: code for code, label in enumerate(known[present])})
+        if (self.about or {}).get("unlabelled"):
+            codes = codes.fillna(-1)
         return self._fit(X[codes.notna().to_numpy()], codes.dropna().astype(int))
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
@@ -120,6 +126,28 @@ class TableClassifier(ClassifierMixin, TableModel):
     def decision_function(self, X: pd.DataFrame) -> np.ndarray:
         scores, order = self._call("decision_function", X), np.argsort(self.labels_)
         return scores[:, order] if scores.ndim == 2 else scores if order[0] == 0 else -scores
+
+
+class TableAnswers(TableModel):
+    """Several targets, tags, outliers or clusters. `target` describes them, for the functions of `forms`."""
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Any:
+        """`y` has a column for each target, in their order."""
+        names = [column["input"]["source"] for column in self.target["columns"]]
+        given = pd.DataFrame(y).set_axis(names, axis=1) if names else X
+        known, target = globals()[f"{self.target['kind']}_lesson"](self._masked(given), self.target)
+        self.pipeline_ = clone(self.pipeline).fit(self.prepare(X)[known], target)
+        return self
+
+    def answers(self, X: pd.DataFrame, probabilities: bool = False) -> pd.DataFrame:
+        """The table that `spotcheck predict` writes."""
+        inputs, answer = self.prepare(X), globals()[f"{self.target['kind']}_answers"]
+        parts = (inputs.iloc[at : at + ROWS_AT_ONCE] for at in range(0, max(len(inputs), 1), ROWS_AT_ONCE))
+        return pd.concat([answer(self.pipeline_, part, self.target, probabilities) for part in parts])
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        answers = self.answers(X)
+        return (answers if len(self.target["columns"]) > 1 else answers.iloc[:, 0]).to_numpy()
 
 
 def restore(kind: str, about: dict | None, state: bytes) -> TableModel:

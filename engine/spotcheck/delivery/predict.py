@@ -28,9 +28,13 @@ class Predictions:
 def check_request(model: Model, dataset: Dataset, ids: Sequence[str], probabilities: bool) -> None:
     """Needs no fitted model, so it can come before the fit."""
     card = model.card
-    if taken := {card.target, *map(_probability_name, card.labels)} & set(pick_columns(ids, dataset)):
+    if taken := {card.target, *card.learnt_columns, *map(_probability_name, card.labels)} & set(
+        pick_columns(ids, dataset)
+    ):
         raise SpotcheckError(f"{min(taken)!r} will hold predictions, so it cannot be the id column.")
-    if probabilities and not card.labels:
+    if card.form and probabilities and not model.has_probabilities:
+        raise SpotcheckError(f"{card.model} gives no probabilities. Leave out --probabilities.")
+    if probabilities and not card.labels and not card.form:
         raise SpotcheckError(f"{card.target!r} is a number, not a class, so it has no probabilities.")
     if probabilities and not model.has_probabilities:
         raise SpotcheckError(
@@ -47,8 +51,12 @@ def predict_table(
     columns = {name: _as_given(frame[name]) for name in pick_columns(ids, dataset)}
     try:
         with warnings.catch_warnings(action="ignore"):  # of unseen categories, which are counted below
-            columns[card.target] = estimator.predict(frame)
-            if probabilities:
+            if card.form:
+                answers = estimator.answers(frame, probabilities).set_axis(frame.index)
+                columns |= {name + "_" * (name in columns): cells for name, cells in answers.items()}
+            else:
+                columns[card.target] = estimator.predict(frame)
+            if probabilities and not card.form:
                 shares = dict(zip(estimator.classes_, estimator.predict_proba(frame).T, strict=True))
                 for label, typed in zip(card.labels, card.typed_labels, strict=True):
                     columns[_probability_name(label)] = shares[typed].astype(float)
@@ -63,7 +71,7 @@ def predict_table(
     if card.schema.where:
         notes.append(f"Every row is predicted, though {card.model} learnt only where {card.schema.where}.")
     notes += _capped(list(_oddities(card, frame)))
-    if not card.labels and (lost := int((~np.isfinite(columns[card.target])).sum())):
+    if not (card.labels or card.form) and (lost := int((~np.isfinite(columns[card.target])).sum())):
         notes.append(
             f"{card.model} has no answer for {counted(lost, 'row')}, unlike any that it learnt from."
         )

@@ -19,6 +19,7 @@ from spotcheck.data.schema import Input
 from spotcheck.data.standalone import apply_schema
 from spotcheck.data.standalone_derive import derive_columns
 from spotcheck.data.write import HARMLESS, check_new, new_file, write_table
+from spotcheck.delivery import forms
 from spotcheck.delivery import script_text as text
 from spotcheck.delivery.card import Card, brief
 from spotcheck.delivery.model import Model
@@ -54,7 +55,9 @@ def write_script(
         if not (original.is_file() and _reads_the_same(source, model.card, rows)):
             copy = check_new(path.with_suffix(COPY_SUFFIX), overwrite)
             source = script_source(model, rows, options, None)
-            write_table(rows.dataset.frame[[*model.card.schema.features, model.card.target]], copy, overwrite)
+            write_table(
+                rows.dataset.frame[[*model.card.schema.features, *model.card.learnt_columns]], copy, overwrite
+            )
             notes.append(
                 f"pandas alone cannot get the training rows from {model.card.data} here, so the script reads "
                 f"them from {copy}. Keep the two together, and mind that this file holds your data."
@@ -77,16 +80,15 @@ def script_source(model: Model, rows: TrainingRows, options: Options, original: 
     place = repr(str(original)) if original else f"Path(__file__).with_suffix({COPY_SUFFIX!r})"
     constants = [lay_out(after(f"{name} = ", writer.code(value))) for name, value in settings.items()]
     imports = text.IMPORTS.replace("import json\n", "") if original else text.IMPORTS
-    rule = text.RULES[card.threshold.on if card.threshold else None]
     packages = writer.packages | ({"duckdb"} if card.derived else set())
-    derive = text.DERIVE if card.derived else ""
     parts = [
         "\n".join([text.OPENING, _about(card, packages), "", imports, *writer.imports, ""])
         + "\n".join(["", f"TRAINING_FILE = {place}", *constants]),
         pipeline,
         text.READ_HEADERLESS if "COLUMNS" in settings else text.READ,
         _training_rows(card, rows, original is None, time),
-        (text.PREDICT_LABELS if card.labels else text.PREDICT_NUMBERS).format(codes=rule, derive=derive),
+        *_form_functions(card.form["kind"] if card.form else ""),
+        _predicting(card),
         inspect.getsource(prepare).rstrip(),
         re.sub(r"  # type: ignore.*", "", inspect.getsource(apply_schema)).rstrip(),
         *([inspect.getsource(derive_columns).rstrip()] if card.derived else []),
@@ -97,6 +99,26 @@ def script_source(model: Model, rows: TrainingRows, options: Options, original: 
     return "\n\n\n".join(parts)
 
 
+def _form_functions(kind: str) -> list[str]:
+    """The form's own two, and the helpers that they call."""
+    own = [inspect.getsource(getattr(forms, f"{kind}_{part}")) for part in ("lesson", "answers") if kind]
+    helpers = [
+        inspect.getsource(f) for f in (forms.read_targets, forms.chances_of) if f.__name__ in "".join(own)
+    ]
+    return [
+        source.replace("model: Any", "model").replace("words: Any", "words").rstrip()
+        for source in (*helpers, *own)
+    ]
+
+
+def _predicting(card: Card) -> str:
+    derive = text.DERIVE if card.derived else ""
+    if card.form:
+        return text.PREDICT_FORM.format(kind=card.form["kind"], derive=derive)
+    rule = text.RULES[card.threshold.on if card.threshold else None]
+    return (text.PREDICT_LABELS if card.labels else text.PREDICT_NUMBERS).format(codes=rule, derive=derive)
+
+
 def _about(card: Card, packages: set[str]) -> str:
     needed = [
         "pandas",
@@ -104,7 +126,7 @@ def _about(card: Card, packages: set[str]) -> str:
     ]
     score = "" if card.score is None else f", {card.metric} {card.score:.4g} on its folds"
     lines = [
-        f"{card.model} predicts {card.target} of {card.data}{score}.",
+        f"{card.model} predicts {', '.join(card.learnt_columns) or 'the clusters'} of {card.data}{score}.",
         "Made with " + ", ".join(f"{name} {card.versions.get(name, '')}".strip() for name in needed) + ".",
         f"To export it again: {card.export_command('model.py')}",
     ]
@@ -114,10 +136,11 @@ def _about(card: Card, packages: set[str]) -> str:
 
 def _settings(card: Card, rows: TrainingRows, options: Options, time: str | None) -> dict[str, Any]:
     columns = {column.name: column for column in card.schema.columns}
-    used = dict.fromkeys([*card.schema.of_file().features, card.target, *([time] if time else [])])
+    used = dict.fromkeys([*card.schema.of_file().features, *card.learnt_columns, *([time] if time else [])])
     settings: dict[str, Any] = {"ROWS": card.rows, "READING": _reading(rows.dataset.reading, options, card)}
     if is_headerless(card.schema) and "header" in settings["READING"]:
         settings["COLUMNS"] = len(card.schema.of_file().columns)
+        settings["TARGET_COLUMNS"] = list(card.schema.of_file().named("target"))
     settings["WORDS"] = [name for name in used if columns[name].stored != "number"]
     settings["TARGET"] = card.target_input
     if card.labels:
@@ -153,15 +176,16 @@ def _reading(phrases: tuple[str, ...], options: Options, card: Card) -> dict[str
 
 def _training_rows(card: Card, rows: TrainingRows, is_copy: bool, time: str | None) -> str:
     frame = rows.dataset.frame
-    dated = [name for name in (*card.schema.features, card.target) if frame[name].dtype.kind == "M"]
+    dated = [name for name in (*card.schema.features, *card.learnt_columns) if frame[name].dtype.kind == "M"]
     dates = text.COPIED_DATES.format(names=repr(dated)) if dated else ""
     read = text.FROM_COPY.format(dates=dates) if is_copy else text.FROM_FILE
     if card.derived:
         read = read.replace("read(path)", "derive_columns(read(path), DERIVED)")
+    codes = f"\n{text.CODES}" * bool(card.labels) + f"\n{text.UNLABELLED}" * card.unlabelled
+    lesson = text.ONE_TARGET.format(codes=codes, dtype="int" if card.labels else "float")
     return text.TRAINING_ROWS.format(
         read="\n".join([read, text.OLDEST_FIRST]) if time else read,
-        codes=f"\n{text.CODES}" if card.labels else "",
-        dtype="int" if card.labels else "float",
+        lesson=text.FORM_LESSON.format(kind=card.form["kind"]) if card.form else lesson,
     )
 
 

@@ -26,8 +26,8 @@ READ_HEADERLESS = '''def read(path, ids=()):
     """A table with no header, with or without the target's column."""
     width = pd.read_csv(path, nrows=1, **READING).shape[1]
     names = [str(position) for position in range(max(width, COLUMNS))]
-    if width == COLUMNS - 1:
-        names.remove(TARGET["source"])
+    if width == COLUMNS - len(TARGET_COLUMNS):
+        names = [name for name in names if name not in TARGET_COLUMNS]
     return pd.read_csv(path, names=names, dtype=dict.fromkeys([*WORDS, *ids], str), **READING)'''
 
 FROM_FILE = "    table = read(path)"
@@ -47,10 +47,20 @@ OLDEST_FIRST = """    time = apply_schema(table, [TIME]).iloc[:, 0]
 CODES = """    labels = apply_schema(pd.DataFrame({TARGET["source"]: LABELS}), [TARGET]).iloc[:, 0]
     y = y.map({label: code for code, label in enumerate(labels)})"""
 
+UNLABELLED = "    y = y.fillna(-1)  # it learns from the unlabelled rows too"
+
+ONE_TARGET = """    y = apply_schema(table, [TARGET]).iloc[:, 0]{codes}
+    return apply_schema(table[y.notna()], INPUTS), y.dropna().to_numpy(dtype={dtype})"""
+
+FORM_LESSON = """    known, y = {kind}_lesson(table, TARGET)
+    return apply_schema(table[known], INPUTS), y"""
+
+PREDICT_FORM = """def predict(model, table, probabilities=False):{derive}
+    return {kind}_answers(model, prepare(table, INPUTS), TARGET, probabilities)"""
+
 TRAINING_ROWS = """def training_rows(path=TRAINING_FILE):
 {read}
-    y = apply_schema(table, [TARGET]).iloc[:, 0]{codes}
-    return apply_schema(table[y.notna()], INPUTS), y.dropna().to_numpy(dtype={dtype})
+{lesson}
 
 
 def fit(path=TRAINING_FILE):

@@ -26,25 +26,35 @@ class FitJob:
         from spotcheck.execution.workbench import caught_warnings  # the runner never loads scikit-learn
 
         split, classes = bench.split(self.fold), len(bench.plan.labels)
-        target, seen = bench.task.encode(bench.table.rows.target[split.train])
+        lesson = bench.lesson(self.recipes[0], split)
+        target, seen = lesson.target, lesson.seen
         truth, metrics = bench.table.rows.target[split.test], bench.metrics(self.metrics)
         distinct = {fit_key(recipe): recipe for recipe in self.recipes}
         prepared = self._inputs(bench)
         outputs = []
         with caught_warnings() as warnings:
             has_one_class = seen is not None and len(seen) == 1
+            target = np.zeros_like(target) if has_one_class else target  # with no row left unlabelled
             recipes = [Recipe(BASELINE)] * len(distinct) if has_one_class else list(distinct.values())
             units = None if bench.table.rows.units is None else bench.table.rows.units[split.train]
             for model, fit_seconds in _fit(recipes, prepared, target, units, bench):
                 started = time.perf_counter()
                 prediction = bench.task.predict(model, prepared.test, seen, classes)
-                outputs.append((prediction, fit_seconds, time.perf_counter() - started))
+                predict_seconds = time.perf_counter() - started
+                if not bench.task.predicts:
+                    prediction = bench.task.measured(prediction, bench.in_space(split.test))
+                outputs.append((prediction, fit_seconds, predict_seconds))
         if has_one_class:
             warnings.append("The training rows held one class only, so that class was predicted.")
         warnings += prepared.warnings
+
+        def scores(output: Prediction) -> dict[str, float | None]:
+            by_target = bench.task.score_targets(bench.plan.outputs, truth, output)
+            return bench.task.score(metrics, truth, output, classes) | by_target
+
         results = {
             key: (
-                FoldResult(bench.task.score(metrics, truth, output, classes), fit, predict, warnings),
+                FoldResult(scores(output), fit, predict, warnings),
                 output,
             )
             for key, (output, fit, predict) in zip(distinct, outputs, strict=True)

@@ -7,22 +7,26 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from spotcheck.catalog.build import build_preparation
 from spotcheck.catalog.keys import preparation_key
-from spotcheck.catalog.recipe import Recipe
+from spotcheck.catalog.recipe import BASELINE, Recipe
 from spotcheck.execution.job import Table
+from spotcheck.execution.lesson import Lesson, lesson_for
 from spotcheck.execution.scratch import locked
 from spotcheck.planning.plan import Split
 from spotcheck.store.results import ALL_ROWS, HOLDOUT, Fold
+from spotcheck.tasks.clustering import SPACE
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 
 MOST_TEST_ROWS_OF_A_SAMPLE = 20_000
+MOST_ROWS_TO_SET_A_SPACE = 50_000
 MOST_FOLDS_OPEN = 100
 SMALLEST_BYTES_MAPPED = 2**18
 SHARE_OF_FREE_DISK = 0.1
@@ -60,6 +64,19 @@ class Workbench:
         """A larger sample holds every smaller one."""
         return positions[np.sort(np.random.default_rng(self.plan.seed).permutation(len(positions))[:size])]
 
+    def lesson(self, recipe: Recipe, split: Split) -> Lesson:
+        return lesson_for(recipe, self.plan, self.table.rows, split)
+
+    def in_space(self, positions: np.ndarray) -> np.ndarray:
+        """These rows in the one space where distances are measured, whatever a model's own view."""
+        return self._space.transform(self.table.inputs.take(positions))
+
+    @cached_property
+    def _space(self) -> Any:
+        positions = self._sample(np.arange(len(self.table.inputs)), MOST_ROWS_TO_SET_A_SPACE)
+        space = build_preparation(Recipe(BASELINE, view=SPACE, keeps_scaling=True), self.problem)
+        return space.fit(self.table.inputs.take(positions))
+
     def prepared(self, recipe: Recipe, fold: Fold) -> Prepared:
         key = (preparation_key(recipe), fold)
         if key in self._open:
@@ -78,10 +95,10 @@ class Workbench:
 
     def _prepare(self, recipe: Recipe, fold: Fold) -> Prepared:
         split, inputs = self.split(fold), self.table.inputs
-        target, _ = self.task.encode(self.table.rows.target[split.train])
+        lesson = self.lesson(recipe, split)
         with caught_warnings() as texts:
             preparation = build_preparation(recipe, self.problem)
-            train = _frozen(preparation.fit_transform(inputs.take(split.train), target))
+            train = _frozen(preparation.fit_transform(inputs.take(lesson.positions), lesson.target))
             test = _frozen(preparation.transform(inputs.take(split.test)))
         return Prepared(train, test, texts)
 

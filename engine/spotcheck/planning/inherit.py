@@ -66,7 +66,7 @@ def inherit(
 def _check_choices(earlier: Precedent, table: Table, options: Options) -> None:
     if not earlier.same_rows:
         raise _Unfit("the table has other rows")
-    if table.choices.target != earlier.target:
+    if table.choices.targets != earlier.targets:
         raise _Unfit("the target is another")
     settled = {"folds": earlier.folds, "repeats": earlier.repeats, "cv": earlier.kind}
     for name in SPLITTING:

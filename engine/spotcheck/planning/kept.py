@@ -11,9 +11,15 @@ from spotcheck.planning.target import Target
 
 def widened_target(target: Target, kept: np.ndarray, rows: int) -> Target:
     """A row that is left out has no target, which keeps it out of every fit and score."""
-    values = np.full(rows, -1 if target.labels else np.nan, target.values.dtype)
+    values = np.full(
+        (rows, *target.values.shape[1:]),
+        np.nan if target.values.dtype.kind == "f" else -1,
+        target.values.dtype,
+    )
     values[kept] = target.values
-    return replace(target, values=values)
+    return replace(
+        target, values=values, parts=tuple(widened_target(part, kept, rows) for part in target.parts)
+    )
 
 
 def widened_structure(structure: Structure, kept: np.ndarray, rows: int) -> Structure:

@@ -22,10 +22,8 @@ def refuse_deriving_from(target: str | None, dataset: Dataset) -> None:
 
 def set_makers_aside(table: Table, dataset: Dataset) -> Finding | None:
     """A derived target can be read off its sources, and off whatever else is made of them."""
-    target = table.choices.target
-    if target is None:
-        return None
-    makers = ancestry([target], dataset.derived) - {target} - table.choices.keep
+    targets = table.choices.targets
+    makers = ancestry(targets, dataset.derived) - set(targets) - table.choices.keep
     names = tuple(
         name
         for name, column in table.columns.items()
@@ -41,14 +39,18 @@ def set_makers_aside(table: Table, dataset: Dataset) -> Finding | None:
         "derived-target",
         names,
         f"Set aside, as the target is made of the same: {listed(names)}",
-        f"The target {target} is derived from {listed(sorted(makers))}.",
+        f"The target {listed(targets)} is derived from {listed(sorted(makers))}.",
         f"{listed(names)} would give it away, and {'is' if len(names) == 1 else 'are'} set aside.",
         f"If one is known before the outcome: {typed('--keep', names[0])}.",
     )
 
 
-def own_findings(dataset: Dataset, target: str | None) -> list[Finding]:
-    findings = (_where_on_target(dataset, target), _rows_kept(dataset), _failures(dataset))
+def own_findings(dataset: Dataset, targets: tuple[str, ...]) -> list[Finding]:
+    findings = (
+        *(_where_on_target(dataset, target) for target in targets),
+        _rows_kept(dataset),
+        _failures(dataset),
+    )
     return [finding for finding in findings if finding]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from spotcheck.catalog.recipe import Problem
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Schema
+from spotcheck.tasks.registry import TASKS
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,24 @@ class Plan:
     time_ordered: bool = False
     findings: tuple[Finding, ...] = ()
     earlier_looks: int = 0  # at the holdout, in the runs that it was inherited from
+    unlabelled_rows: int = 0  # that a semi-supervised model may learn from
+
+    @property
+    def task_called(self) -> str:
+        return TASKS[self.task].called
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """What is predicted: the target columns, or the tags in the one."""
+        return self.schema.tags or self.targets
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return self.schema.labels.get(self.targets[0], ()) if self.targets else ()
+        return self.schema.labels.get(self.targets[0], ()) if len(self.targets) == 1 else ()
 
     @property
     def positive(self) -> str | None:
-        return self.labels[1] if len(self.labels) == 2 else None
+        return self.labels[1] if len(self.labels) == 2 and TASKS[self.task].has_classes else None
 
     @property
     def problem(self) -> Problem:
@@ -59,10 +70,12 @@ class Plan:
             self.task,
             self.schema.inputs,
             self.train_rows,
-            len(self.labels),
+            max(map(len, self.schema.labels.values()), default=2 if self.schema.tags else 0),
             self.seed,
             self.imbalanced,
             self.time_ordered,
+            max(1, len(self.outputs)),
+            self.unlabelled_rows,
         )
 
     @classmethod
@@ -88,8 +101,19 @@ class Split:
 class Rows:
     """The part of a Plan that grows with the table. Arrays have one entry for each row of the Dataset."""
 
-    target: np.ndarray  # class codes (-1 where missing) or numbers (NaN where missing)
+    # Class codes (-1 where missing) or numbers (NaN where missing); a column each for several targets.
+    target: np.ndarray
     splits: tuple[Split, ...]
     holdout: Split | None = None  # trains on every row that is not locked away
     # Rows that a bootstrap must draw together (a group, copies, a block of time); None for single rows.
     units: np.ndarray | None = None
+    untargeted: np.ndarray | None = None  # positions that a fit may use with no target
+    # What the splits respect, kept only where unlabelled rows must respect it too.
+    groups: np.ndarray | None = None
+    steps: np.ndarray | None = None
+
+
+def known_rows(target: np.ndarray) -> np.ndarray:
+    """Whether each row has every target."""
+    known = np.isfinite(target) if target.dtype.kind == "f" else target >= 0
+    return np.asarray(known.reshape(len(target), -1).all(axis=1))

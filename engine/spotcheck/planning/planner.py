@@ -15,12 +15,15 @@ from spotcheck.options import Options
 from spotcheck.planning.checks.overlap import overlap_finding
 from spotcheck.planning.checks.shape import is_imbalanced
 from spotcheck.planning.kept import outline_of
+from spotcheck.planning.layout import Layout
 from spotcheck.planning.likeliest import likeliest_target
 from spotcheck.planning.names import typed
 from spotcheck.planning.plan import Plan, Rows, Split
+from spotcheck.planning.question import further_values
+from spotcheck.planning.resampling import plan_resamples
 from spotcheck.planning.schemes import refuse_contradictions
 from spotcheck.planning.study import Study, study_table
-from spotcheck.planning.target import Target, extend_target
+from spotcheck.planning.target import Target
 from spotcheck.planning.units import bootstrap_units
 from spotcheck.planning.validation import Validation, can_rank_rows, cut_splits, scheme_of
 from spotcheck.tasks.metric import Metric
@@ -38,13 +41,16 @@ def make_plan(dataset: Dataset, options: Options, test: Dataset | None = None) -
     refuse_contradictions(options if test is None else replace(options, test=test.name))
     study = study_table(dataset, options)
     dataset = study.dataset
+    if study.task and not TASKS[study.task].predicts:
+        _refuse_featureless(study, dataset)
+        return replace(dataset, precedent=None), *plan_resamples(dataset, study, TASKS[study.task], options)
     target = _learnable_target(study, dataset)
     rows, layout = study.structure.rows, study.structure.layout
     imbalanced = is_imbalanced(target, rows)
     usual = TASKS[target.task].default_metric(imbalanced)
     if (
         earlier
-        and (earlier.target, earlier.task) == (target.name, target.task)
+        and (earlier.targets, earlier.task) == (target.columns, target.task)
         and not earlier.options.metric
     ):
         usual = earlier.metric
@@ -64,12 +70,13 @@ def make_plan(dataset: Dataset, options: Options, test: Dataset | None = None) -
         raise SpotcheckError(refusal)
 
     is_seen = earlier and holdout and (study.inherited if test is None else test is earlier.test)
+    unlabelled = _unlabelled(study, target)
     splits = tuple(map(_compact, validation.splits))
     plan = Plan(
         data_name=dataset.name,
         task=target.task,
         task_reason=target.reason,
-        targets=(target.name,),
+        targets=target.columns,
         schema=study.schema,
         metric=metric.name,
         scheme=scheme_of(validation, metric),
@@ -81,14 +88,30 @@ def make_plan(dataset: Dataset, options: Options, test: Dataset | None = None) -
         time_ordered=layout.time is not None,
         findings=tuple(finding for finding in findings if finding),
         earlier_looks=earlier.looks if earlier and is_seen else 0,
+        unlabelled_rows=len(unlabelled),
     )
     units = bootstrap_units(layout, splits, len(values))
+    stored = Rows(values, splits, _compact(holdout) if holdout else None, units)
+    if plan.unlabelled_rows:
+        stored = _with_unlabelled(stored, unlabelled, layout)
     outline = outline_of(study.structure) if study.inherited else None
-    return (
-        replace(dataset, precedent=None, outline=outline),
-        plan,
-        Rows(values, splits, _compact(holdout) if holdout else None, units),
-    )
+    return replace(dataset, precedent=None, outline=outline), plan, stored
+
+
+def _unlabelled(study: Study, target: Target) -> np.ndarray:
+    """The rows with a blank target that the task lets a model learn from."""
+    rows, steps = np.asarray(study.shown.index, np.int32), study.structure.layout.steps
+    usable = ~target.known[rows] & (True if steps is None else steps[rows] >= 0)
+    return rows[usable & TASKS[target.task].uses_unlabelled]
+
+
+def _with_unlabelled(rows: Rows, unlabelled: np.ndarray, layout: Layout) -> Rows:
+    def padded(codes: np.ndarray | None) -> np.ndarray | None:  # for the rows of a --test file
+        return (
+            None if codes is None else np.pad(codes, (0, len(rows.target) - len(codes)), constant_values=-1)
+        )
+
+    return replace(rows, untargeted=unlabelled, groups=padded(layout.groups), steps=padded(layout.steps))
 
 
 def _learnable_target(study: Study, dataset: Dataset) -> Target:
@@ -102,6 +125,13 @@ def _learnable_target(study: Study, dataset: Dataset) -> Target:
             f"{dataset.name} has too few rows with a target{outside} to train and test on: "
             f"{len(rows)}, and {LEAST_ROWS} are the least."
         )
+    for part in () if target.separator else target.parts or (target,):
+        _refuse_scarce_classes(part, rows, outside)
+    _refuse_featureless(study, dataset)
+    return target
+
+
+def _refuse_scarce_classes(target: Target, rows: np.ndarray, outside: str) -> None:
     sizes = target.class_sizes(rows)
     if target.labels and np.count_nonzero(sizes > 1) < 2:
         scarce = listed([repr(label) for label, size in zip(target.labels, sizes, strict=True) if size < 2])
@@ -109,11 +139,13 @@ def _learnable_target(study: Study, dataset: Dataset) -> Target:
             f"{target.name!r} needs two classes with at least two rows each{outside}, one to learn from and "
             f"one to test on. There are fewer of {scarce}."
         )
+
+
+def _refuse_featureless(study: Study, dataset: Dataset) -> None:
     if not study.schema.inputs:
         reasons = [f"{c.name!r} {c.reason}" for c in study.schema.columns if c.role != "target"]
         cause = f"{listed(reasons)}. --keep uses a column anyway" if reasons else "it has only the target"
         raise SpotcheckError(f"{dataset.name} has no usable feature: {cause}.")
-    return target
 
 
 def _scorable_metric(
@@ -143,14 +175,14 @@ def _with_test_rows(
     needed = ancestry([*study.schema.features, *chosen_by], dataset.derived)
     both = append_rows(own, test, needed=[name for name in own.frame.columns if name in needed])
     both = replace(replay(both, dataset.derived, dataset.where), test_from=first, test_name=test.name)
-    answers = both.frame[target.name].iloc[first:]
+    answers = both.frame[list(target.columns)].iloc[first:]
     if both.kept is not None:
         if not both.kept[first:].any():
             raise SpotcheckError(
                 f"No row of {test.name} meets --where {study.schema.where}, so none can be scored."
             )
-        answers = answers.where(both.kept[first:])
-    values = extend_target(target, answers, test.name)
+        answers = answers.where(np.broadcast_to(both.kept[first:, None], answers.shape))
+    values = further_values(target, answers, test.name)
     locked = first + np.flatnonzero(replace(target, values=values).known[first:])
     if len(locked) == 0:
         raise SpotcheckError(

@@ -9,7 +9,7 @@ from spotcheck.data.values import listed, pick_columns
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.schemes import named_column
-from spotcheck.planning.target import target_name
+from spotcheck.planning.target import target_names
 
 REASONS: dict[Role, str] = {
     "target": "is the target",
@@ -22,7 +22,7 @@ REASONS: dict[Role, str] = {
 class Choices:
     """The columns that the options name, checked against the table and each other."""
 
-    target: str | None
+    targets: tuple[str, ...]
     group: str | None
     time: str | None
     fold: str | None
@@ -44,7 +44,7 @@ def read_choices(dataset: Dataset, options: Options) -> Choices:
         return None if name is None else pick_columns([name], dataset)[0]
 
     choices = Choices(
-        target_name(dataset, options),
+        target_names(dataset, options),
         one(named_column(options.group)),
         one(named_column(options.time)),
         one(options.fold_column),
@@ -59,7 +59,7 @@ def read_choices(dataset: Dataset, options: Options) -> Choices:
 
 def _refuse_clashes(choices: Choices) -> None:
     named: dict[str, set[str | None]] = {
-        "--target": {choices.target},
+        "--target": set(choices.targets),
         "--group": {choices.group},
         "--time": {choices.time},
         "--fold-column": {choices.fold},
@@ -77,7 +77,7 @@ def _refuse_clashes(choices: Choices) -> None:
 def chosen_role(dataset: Dataset, column: Column, choices: Choices) -> Column:
     """The column as the options alone would have it."""
     name = column.name
-    if name == choices.target:
+    if name in choices.targets:
         return with_role(replace(column, kind=natural_kind(dataset.frame[name])), "target")
     if name in choices.keep and column.distinct > 0:
         kind = natural_kind(dataset.frame[name]) if column.role == "ignored" else column.kind

@@ -41,13 +41,18 @@ class _Signs:
         return next((suspect for suspect in self.suspects if not suspect.may_be_category), None)
 
 
+def every_row(table: Table) -> Structure:
+    return Structure(Layout(), np.arange(len(table.frame)))
+
+
 def settle_structure(table: Table, target: Target | None, options: Options) -> Structure:
     signs = _signs(table, options)
     structure = _lock_away(_layout(table, signs, options), table, target, options)
-    copied = signs.clumps is not None and copies.are_copies(signs.clumps, target, structure.rows)
+    first = target.parts[0] if target and target.parts else target  # it speaks for several
+    copied = signs.clumps is not None and copies.are_copies(signs.clumps, first, structure.rows)
     confirmed = _Signs(
         signs.order,
-        subjects.confirmed_subjects(signs.suspects, table, target, structure.rows),
+        subjects.confirmed_subjects(signs.suspects, table, first, structure.rows),
         signs.clumps if copied else None,
     )
     if confirmed.subject != signs.subject or confirmed.clumps is not signs.clumps:

@@ -21,11 +21,15 @@ from spotcheck.planning.layout import Layout
 from spotcheck.planning.likeliest import likeliest_target
 from spotcheck.planning.own_columns import own_findings, refuse_deriving_from, set_makers_aside
 from spotcheck.planning.plan import Split
+from spotcheck.planning.question import BY_OPTION, read_question
 from spotcheck.planning.roles import chosen_role, read_choices, with_role
-from spotcheck.planning.structure import Structure, settle_structure
-from spotcheck.planning.target import Target, read_target
+from spotcheck.planning.structure import Structure, every_row, settle_structure
+from spotcheck.planning.target import Target
+from spotcheck.tasks.registry import TASKS, asked_task
 
 __all__ = ["Study", "likeliest_target", "study_table"]
+
+FOR_EACH_TARGET = ("target-copy", "suspect-leak")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +71,8 @@ def study_table(dataset: Dataset, options: Options) -> Study:
 
 def _study(dataset: Dataset, whole: Dataset, options: Options) -> Study:
     choices, kinds = read_choices(dataset, options), parse_kinds(options.kind, dataset)
-    refuse_deriving_from(choices.target, whole)
+    for name in choices.targets:
+        refuse_deriving_from(name, whole)
     described = describe_columns(dataset, kinds)[0]
     table = Table(
         dataset.frame,
@@ -75,17 +80,23 @@ def _study(dataset: Dataset, whole: Dataset, options: Options) -> Study:
         choices,
         frozenset(column.name for column in described if column.kind == "identifier"),
     )
-    target = None
-    if choices.target is not None:
-        target = read_target(dataset.frame[choices.target], options, kinds.get(choices.target))
+    target, asked = read_question(dataset.frame, choices.targets, options, kinds), asked_task(options.task)
+    task, reason = (target.task, target.reason) if target else (None, "")
+    is_resampled = asked is not None and not asked.predicts  # nothing is held out, so nothing can leak
+    if asked and is_resampled:
+        task, reason = asked.name, reason or BY_OPTION
     makers = set_makers_aside(table, whole)
-    fresh = settle_structure(table, target, options)
-    inheritance = inherit(whole, table, target, fresh, options)
+    fresh = every_row(table) if is_resampled else settle_structure(table, target, options)
+    inheritance = inherit(whole, table, None if is_resampled else target, fresh, options)
     structure = inheritance.structure
     _set_subject_aside(table, structure.layout)
     if fresh.layout.subject != structure.layout.subject:
         _set_subject_aside(table, replace(fresh.layout, grouped=False))
-    checked = _run_checks(Evidence(table, target, structure.rows, structure.layout)) if target else []
+    checked = (
+        _run_checks(Evidence(table, target, structure.rows, structure.layout))
+        if target and not is_resampled
+        else []
+    )
     # A column that the user left out needs no finding to explain it.
     noticed = [
         column
@@ -93,10 +104,9 @@ def _study(dataset: Dataset, whole: Dataset, options: Options) -> Study:
         if column.role == "target" or not choices.left_out(column.name)
     ]
     findings = (*dataset.findings, *column_findings(dataset, noticed), *structure.layout.findings, *checked)
-    findings += (*own_findings(whole, choices.target), *filter(None, [makers]), *inheritance.findings)
+    findings += (*own_findings(whole, choices.targets), *filter(None, [makers]), *inheritance.findings)
     schema = _schema(dataset, table, target, structure.layout)
     schema = replace(schema, derived=whole.derived, where=whole.where.expression if whole.where else "")
-    task, reason = (target.task, target.reason) if target else (None, "")
     return Study(
         schema,
         task,
@@ -122,11 +132,14 @@ def _set_subject_aside(table: Table, layout: Layout) -> None:
 
 
 def _run_checks(evidence: Evidence) -> list[Finding]:
-    findings, columns = [], evidence.table.columns
+    findings, columns, whole = [], evidence.table.columns, evidence.target
     for code in CODES.values():
-        if code.check and (notice := code.load()(evidence)):
-            findings.append(notice.finding)
-            columns |= {name: with_role(columns[name], "ignored", notice.reason) for name in notice.set_aside}
+        if not code.check or code.name in TASKS[whole.task].skipped_checks:
+            continue
+        for target in whole.parts if whole.parts and code.name in FOR_EACH_TARGET else [whole]:
+            if notice := code.load()(replace(evidence, target=target)):
+                findings.append(notice.finding)
+                columns |= {n: with_role(columns[n], "ignored", notice.reason) for n in notice.set_aside}
     return findings
 
 
@@ -144,8 +157,12 @@ def _schema(dataset: Dataset, table: Table, target: Target | None, layout: Layou
     inputs = inputs_for(dataset, list(columns.values()))
     if layout.time:  # it still gives its inputs, such as the weekday, unless it has a reason not to
         columns[layout.time] = replace(columns[layout.time], role="time")
-    if target:
-        columns[target.name] = replace(columns[target.name], kind="category" if target.labels else "number")
-    return Schema(
-        tuple(columns.values()), inputs, {target.name: target.labels} if target and target.labels else {}
-    )
+    if target and target.separator:
+        columns[target.name] = replace(columns[target.name], kind="category")
+        return Schema(
+            tuple(columns.values()), inputs, {}, tuple(p.name for p in target.parts), target.separator
+        )
+    parts = (target.parts or (target,)) if target else ()
+    for part in parts:
+        columns[part.name] = replace(columns[part.name], kind="category" if part.labels else "number")
+    return Schema(tuple(columns.values()), inputs, {part.name: part.labels for part in parts if part.labels})

@@ -12,7 +12,8 @@ from spotcheck.data.values import category_codes, counted, fold, listed, number_
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.planning.names import typed_one
-from spotcheck.tasks.registry import TASKS
+from spotcheck.planning.plan import known_rows
+from spotcheck.tasks.registry import CHOICES, TASKS
 
 CLASSIFICATION = "classification"  # as --task: binary or multiclass, as fits
 MOST_WHOLE_CLASSES = 10  # more distinct whole numbers are read as a quantity
@@ -38,10 +39,17 @@ class Target:
     reason: str
     values: np.ndarray  # class codes (-1 where missing) or numbers (NaN where missing)
     labels: tuple[str, ...] = ()
+    parts: tuple["Target", ...] = ()  # of several targets, or of tags; `values` has a column for each
+    separator: str = ""  # between tags
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The table's own."""
+        return tuple(part.name for part in self.parts) if self.parts and not self.separator else (self.name,)
 
     @cached_property
     def known(self) -> np.ndarray:
-        return self.values >= 0 if self.labels else ~np.isnan(self.values)
+        return known_rows(self.values)
 
     @property
     def classes(self) -> np.ndarray | None:
@@ -52,16 +60,13 @@ class Target:
         return np.bincount(self.values[rows], minlength=len(self.labels)) if self.labels else np.zeros(0, int)
 
 
-def target_name(dataset: Dataset, options: Options) -> str | None:
-    names = pick_columns(options.target or dataset.default_target, dataset)
-    if len(names) > 1:
-        raise SpotcheckError(f"--target names {len(names)} columns ({listed(names)}). Give one.")
-    return names[0] if names else None
+def target_names(dataset: Dataset, options: Options) -> tuple[str, ...]:
+    return pick_columns(options.target or dataset.default_target, dataset)
 
 
 def read_target(series: pd.Series, options: Options, kind: Kind | None = None) -> Target:
     """`kind` is the user's own choice for the column."""
-    name, asked = str(series.name), _asked_task(options)
+    name, asked = str(series.name), asked_name(options)
     series = _without_infinities(series)
     _refuse_unlearnable(series)
     if asked is not None:
@@ -96,10 +101,10 @@ def extend_target(target: Target, series: pd.Series, where: str) -> np.ndarray:
     return np.concatenate([target.values, recoded[codes]])
 
 
-def _asked_task(options: Options) -> str | None:
+def asked_name(options: Options) -> str | None:
     asked = options.task.strip().casefold() if options.task is not None else None
-    if asked is not None and asked != CLASSIFICATION and asked not in TASKS:
-        raise unknown_name("task", options.task or "", [*TASKS, CLASSIFICATION])
+    if asked is not None and asked != CLASSIFICATION and asked not in CHOICES:
+        raise unknown_name("task", options.task or "", [*CHOICES, CLASSIFICATION])
     return asked
 
 
@@ -196,6 +201,10 @@ def _positive(name: str, labels: tuple[str, ...], sizes: np.ndarray, asked: str 
         if set(pair) == set(spelt):
             return spelt.index(pair[1])
     return 0 if sizes[0] < sizes[1] else 1
+
+
+def is_yes_no(labels: tuple[str, ...]) -> bool:
+    return any(set(pair) == set(map(_plain, labels)) for pair in PAIRS)
 
 
 def _plain(label: str) -> str:

@@ -86,9 +86,8 @@ def scheme_of(validation: Validation, metric: Metric) -> Scheme:
 def _choose_scheme(layout: Layout, target: Target, options: Options) -> str:
     kind = asked_scheme(options)
     if kind == "stratified" and not target.labels:
-        raise SpotcheckError(
-            f"--cv stratified needs classes, and {target.name!r} is predicted as a number. Use --cv kfold."
-        )
+        cause = "there are several targets" if target.parts else f"{target.name!r} is predicted as a number"
+        raise SpotcheckError(f"--cv stratified needs classes in one column, and {cause}. Use --cv kfold.")
     if kind in ("group", "leave-p-groups-out") and not layout.grouped:
         raise SpotcheckError(f"--cv {kind} needs --group, the column whose rows stay together.")
     if kind == "single" and options.gap and not layout.time:

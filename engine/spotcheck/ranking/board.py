@@ -25,6 +25,7 @@ class Row:
     scores: tuple[float | None, ...] = ()  # in fold order
     spread: tuple[float, ...] = ()  # for the box: fold scores, or bootstrap draws where folds cannot serve
     means: dict[str, float | None] = field(default_factory=dict)  # by metric
+    by_target: dict[str, float | None] = field(default_factory=dict)  # under the task's first such metric
     folds_done: int = 0
     fit_seconds: float | None = None  # for one fold
     predict_seconds: float | None = None

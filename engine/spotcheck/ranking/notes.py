@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from spotcheck.catalog.keys import learns_unlabelled
 from spotcheck.data.finding import Finding
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.rank import find_winner
+from spotcheck.ranking.rank import best_first, find_winner
 from spotcheck.ranking.stacks import stack_notes
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
@@ -37,12 +38,23 @@ def board_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterato
     dropped = causes["race"] + causes["screen"]
     if dropped and metric.name != plan.metric:
         yield f"{_models(dropped)} dropped under {plan.metric} may do better under {metric.name}."
+    if plan.unlabelled_rows:
+        yield from _with_and_without(entries, plan, metric)
     if plan.scheme.pooled:
         yield "The folds are too small to score one by one, so their predictions are pooled."
     elif winner := find_winner(entries, metric, plan):
         unscored = winner.standing.scores[metric.name].count(None)
         if unscored:
             yield f"{unscored} of {plan.scheme.count} folds have no {metric.name}: their rows are all alike."
+
+
+def _with_and_without(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[str]:
+    ranked = best_first((e for e in entries if e.place == "board" and not e.is_baseline), metric)
+    helped = next((entry for entry in ranked if learns_unlabelled(entry.recipe)), None)
+    plain = next((entry for entry in ranked if not learns_unlabelled(entry.recipe)), None)
+    if helped and plain:
+        one, other = (f"{e.name} at {e.standing.mean(metric.name):.3f}" for e in (helped, plain))
+        yield f"The best with the {plan.unlabelled_rows:,} unlabelled rows is {one}; without them, {other}."
 
 
 def _models(count: int) -> str:

@@ -11,6 +11,8 @@ from spotcheck.ranking.standing import needs_draws
 from spotcheck.ranking.ties import SURE, Chances, chances_by_draws, chances_by_folds, paired_differences
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
+from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.task import OF_TARGET
 
 UNRANKED_ORDER = ("done", "running", "waiting", "dropped", "timeout", "failed", "skipped")
 
@@ -54,7 +56,8 @@ def chances(first: Entry, second: Entry, metric: Metric, plan: Plan) -> Chances:
 def rank_rows(entries: Iterable[Entry], metric: Metric, plan: Plan, is_live: bool) -> tuple[Row, ...]:
     shown = [entry for entry in entries if entry.place == "board"]
     ranked, leader = best_first(shown, metric), find_leader(shown, metric)
-    tied = {entry for entry in ranked if leader and _is_tied(entry, leader, metric, plan)}
+    contenders = ranked if TASKS[plan.task].predicts else []
+    tied = {entry for entry in contenders if leader and _is_tied(entry, leader, metric, plan)}
     fastest = min(
         (entry for entry in ranked if entry in tied and not entry.is_baseline), key=_seconds, default=None
     )
@@ -90,6 +93,7 @@ def _row(
     standing, is_done = entry.standing, entry.status == "done"
     spread = tuple(score for score in _spread(entry, metric, plan) if score is not None) if is_done else ()
     has_scores = is_done or entry.status == "dropped"
+    means = {name: standing.mean(name) for name in standing.pooled or standing.scores} if is_done else {}
     return Row(
         name=entry.name,
         family=entry.recipe.family,
@@ -103,7 +107,8 @@ def _row(
         std=float(np.std(spread)) if spread else None,
         scores=tuple(standing.scores.get(metric.name, ())) if has_scores else (),
         spread=spread,
-        means={name: standing.mean(name) for name in standing.pooled or standing.scores} if is_done else {},
+        means={name: mean for name, mean in means.items() if not name.startswith(OF_TARGET)},
+        by_target={name: means[OF_TARGET + name] for name in plan.outputs if OF_TARGET + name in means},
         folds_done=standing.folds_done,
         fit_seconds=standing.fit_seconds,
         predict_seconds=standing.predict_seconds,

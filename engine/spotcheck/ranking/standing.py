@@ -62,7 +62,9 @@ def add_row_statistics(
     whole = concatenate([folds[split] for split in range(plan.scheme.count)])
     scores = TASKS[plan.task].score(metrics, truth, whole, len(plan.labels))
     if plan.scheme.pooled:
-        standing.pooled = standing.pooled | scores
+        standing.pooled = (
+            standing.pooled | scores | TASKS[plan.task].score_targets(plan.outputs, truth, whole)
+        )
     restricted = bootstrap.restrict(folds)
     for metric in metrics:
         score = scores.get(metric.name)

@@ -21,7 +21,7 @@ PREFIX = "verdict:"
 
 def judge(file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metric: Metric) -> Verdict:
     winner = find_winner(entries, metric, plan)
-    if winner is None:
+    if winner is None or not TASKS[plan.task].predicts:
         return Verdict()
     scored = best_first((entry for entry in entries if entry.place != "probe"), metric)
     # The order of adding, so that a tied draw does not go to the model that is best on all rows.

@@ -9,6 +9,7 @@ import numpy as np
 from spotcheck.execution.fitter import Fitter
 from spotcheck.execution.job import Failure, Job
 from spotcheck.steps.analysis_jobs import Block, CurveJob, SelectionJob, blocks_for, joined
+from spotcheck.steps.cluster_job import ClusterJob
 from spotcheck.steps.importance_jobs import MOST_COLUMNS, ImportanceJob, ShortlistJob
 from spotcheck.steps.kind import StepKind
 from spotcheck.store.agenda import Step, unfinished_steps
@@ -91,6 +92,10 @@ def _selection(fitter: Fitter, entry: Entry, spec: Result) -> Result:
     return {"folds": _all(fitter, entry, [SelectionJob(entry.recipe, block) for block in blocks])}
 
 
+def _clusters(fitter: Fitter, entry: Entry, spec: Result) -> Result:
+    return _all(fitter, entry, [ClusterJob(entry.recipe)])[0]
+
+
 def _holdout(fitter: Fitter, entry: Entry, spec: Result) -> Result:
     if fitter.ledger.rows.holdout:
         fitter.fit(fitter.work([entry], [Fold(HOLDOUT)]))
@@ -143,5 +148,6 @@ STEPS: dict[str, StepKind] = {
     "validation": _about_one_model(_validation),
     "importance": _about_one_model(_importance),
     "selection": _about_one_model(_selection),
+    "clusters": _about_one_model(_clusters),
     HOLDOUT_STEP: _about_one_model(_holdout),
 }

@@ -24,13 +24,13 @@ class Fitted:
     seen: np.ndarray | None
 
     @classmethod
-    def on(cls, bench: "Workbench", recipe: Recipe, positions: np.ndarray) -> "Fitted":
+    def on(cls, bench: "Workbench", recipe: Recipe, split: Split) -> "Fitted":
         from spotcheck.catalog.build import build  # the runner never loads scikit-learn
 
-        target, seen = bench.task.encode(bench.table.rows.target[positions])
+        lesson = bench.lesson(recipe, split)
         estimator = build(recipe, bench.problem)
-        estimator.fit(bench.table.inputs.take(positions), target)
-        return cls(bench, estimator, seen)
+        estimator.fit(bench.table.inputs.take(lesson.positions), lesson.target)
+        return cls(bench, estimator, lesson.seen)
 
     def predict(self, inputs: pd.DataFrame) -> Prediction:
         return self.bench.task.predict(self.estimator, inputs, self.seen, len(self.bench.plan.labels))
@@ -59,7 +59,7 @@ class CurveJob:
         if self.size:
             train = train[-self.size :] if bench.plan.time_ordered else sample(bench, train, self.size)
         with caught_warnings():
-            fitted = Fitted.on(bench, self.recipe, train)
+            fitted = Fitted.on(bench, self.recipe, Split(train, split.test))
             parts = (sample(bench, positions, MOST_ROWS_SCORED) for positions in (train, split.test))
             return tuple(fitted.score(self.metric, positions) for positions in parts)
 
@@ -74,11 +74,10 @@ class SelectionJob:
         from spotcheck.catalog.origins import explained_variance, selected_columns
         from spotcheck.execution.workbench import caught_warnings
 
-        train = joined(bench.table.rows, self.block).train
-        target, _ = bench.task.encode(bench.table.rows.target[train])
+        lesson = bench.lesson(self.recipe, joined(bench.table.rows, self.block))
         preparation = build_preparation(self.recipe, bench.problem)
         with caught_warnings():
-            preparation.fit_transform(bench.table.inputs.take(train), target)
+            preparation.fit_transform(bench.table.inputs.take(lesson.positions), lesson.target)
             kept = selected_columns(preparation, bench.problem)
         shares = explained_variance(preparation)
         return {"kept": kept, "variance": shares and np.nan_to_num(shares).tolist()}

@@ -21,6 +21,7 @@ from spotcheck.steps.stack import CannotStack, add_stack
 from spotcheck.steps.tune import Tuning
 from spotcheck.store.agenda import Step
 from spotcheck.store.results import Entry
+from spotcheck.tasks.registry import TASKS
 
 FAMILIES_TUNED = 3
 UNTUNED = ("ridgecv", "lassocv", "rf", "et", "gp")  # they tune themselves, or gain little for their cost
@@ -63,9 +64,10 @@ def best(fitter: Fitter, step: Step) -> dict[str, Any]:
                 session.deadline = last_fit()
                 min(due, key=lambda tuning: len(tuning.trials)).advance()
         end_unfinished(session, step.id)
-        with until(session, end):
-            wins_ties = ledger.metric.name in SERVED_BY_THE_STACK
-            result["model"] = add_stack(fitter, step, "greedy", (), {}, wins_ties).name
+        if TASKS[ledger.plan.task].can_stack:
+            with until(session, end):
+                wins_ties = ledger.metric.name in SERVED_BY_THE_STACK
+                result["model"] = add_stack(fitter, step, "greedy", (), {}, wins_ties).name
     except CannotStack as error:
         ledger.log(str(error))
     except Abandoned:

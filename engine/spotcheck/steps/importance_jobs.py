@@ -43,7 +43,7 @@ class ImportanceJob:
         orders = [generator.permutation(len(test)) for _ in range(repeats)]
         shuffles = [([name], order) for name in self.columns for order in orders]
         with caught_warnings():
-            fitted = Fitted.on(bench, self.recipe, split.train)
+            fitted = Fitted.on(bench, self.recipe, split)
             whole = fitted.score(self.metric, test)
             scores = [fitted.score(self.metric, test, each) for each in _shuffled(fitted, test, shuffles)]
             kind, own = _own_weights(fitted)
@@ -71,7 +71,7 @@ class ShortlistJob:
         order = generator.permutation(len(test))
         bands = [list(self.columns)]
         with caught_warnings():
-            fitted = Fitted.on(bench, self.recipe, split.train)
+            fitted = Fitted.on(bench, self.recipe, split)
             before = _output(fitted.predict(bench.table.inputs.take(test)))
             while any(len(band) > 1 for band in bands):
                 bands = [band[at::BRANCHES] for band in bands for at in range(min(BRANCHES, len(band)))]

@@ -11,6 +11,7 @@ from spotcheck.ranking.expected import FOLDS_BEFORE_RACE
 from spotcheck.ranking.ties import SURE, paired_differences
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
+from spotcheck.tasks.registry import TASKS
 
 FIRST_CHECK = FOLDS_BEFORE_RACE
 FEWEST_ROWS = 200
@@ -23,6 +24,8 @@ Scores = Mapping[Entry, Sequence[float | None]]
 def can_race(plan: Plan) -> bool:
     """Early time folds train on few rows, which favours simple models."""
     scheme = plan.scheme
+    if not TASKS[plan.task].predicts:
+        return False
     return (
         plan.rows >= FEWEST_ROWS and scheme.count > FIRST_CHECK and not (scheme.pooled or plan.time_ordered)
     )

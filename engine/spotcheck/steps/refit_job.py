@@ -38,8 +38,8 @@ def unfitted_pipeline(recipe: Recipe, plan: Plan, rows: Rows, positions: np.ndar
     pipeline = build_for_rows(recipe, plan.problem, None if rows.units is None else rows.units[positions])
     if recipe.family == LAST_VALUE:  # the one class of our own, which nobody else could load
         task = TASKS[plan.task]
-        last = task.encode(rows.target[positions])[0][-1].item()
-        dummy = DummyClassifier if task.has_classes else DummyRegressor
+        last = task.encode(rows.target[positions])[0][-1].tolist()
+        dummy = DummyClassifier if task.learner == "classifier" else DummyRegressor
         pipeline.set_params(model=dummy(strategy="constant", constant=last))
     return pipeline
 

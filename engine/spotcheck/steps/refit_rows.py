@@ -2,9 +2,13 @@
 
 import numpy as np
 
-from spotcheck.planning.plan import Plan, Rows
+from spotcheck.catalog.families import FAMILIES
+from spotcheck.catalog.recipe import Recipe
+from spotcheck.execution.lesson import lesson_for
+from spotcheck.planning.plan import Plan, Rows, Split, known_rows
 from spotcheck.store.runfile import RunFile
 from spotcheck.store.table import read_dataset
+from spotcheck.tasks.clustering import MOST_ROWS_COMPARED
 from spotcheck.tasks.registry import TASKS
 
 
@@ -15,9 +19,24 @@ def time_column(plan: Plan) -> str | None:
     return max(names, key=len) if plan.time_ordered and names else None
 
 
-def all_rows(file: RunFile, plan: Plan, rows: Rows) -> np.ndarray:
+def all_rows(file: RunFile, plan: Plan, rows: Rows, recipe: Recipe) -> np.ndarray:
+    if not TASKS[plan.task].predicts:
+        return rows_to_cluster(recipe, plan, rows)
+    return lesson_for(recipe, plan, rows, Split(_with_a_target(file, plan, rows), np.zeros(0, int))).positions
+
+
+def rows_to_cluster(recipe: Recipe, plan: Plan, rows: Rows) -> np.ndarray:
+    """A sample, for a model that sets each row against every other."""
+    every = rows.untargeted
+    assert every is not None
+    if len(every) <= MOST_ROWS_COMPARED or not (recipe.family in FAMILIES and FAMILIES[recipe.family].memory):
+        return every
+    return np.sort(np.random.default_rng(plan.seed).choice(every, MOST_ROWS_COMPARED, replace=False))
+
+
+def _with_a_target(file: RunFile, plan: Plan, rows: Rows) -> np.ndarray:
     """Every row with a target, the holdout too. Under time order, those with a time, oldest first."""
-    known = np.flatnonzero(rows.target >= 0 if TASKS[plan.task].has_classes else np.isfinite(rows.target))
+    known = np.flatnonzero(known_rows(rows.target))
     name = time_column(plan)
     if name is None:
         return known

@@ -15,7 +15,7 @@ def refit(fitter: Fitter, step: Step) -> dict[str, Any]:
     """Fit the spec's `model` on all rows, and keep it in the run file under the spec's `key`."""
     session, ledger = fitter.session, fitter.ledger
     entry = ledger.entries[step.spec["model"]]
-    positions = all_rows(session.file, ledger.plan, ledger.rows)
+    positions = all_rows(session.file, ledger.plan, ledger.rows, entry.recipe)
     session.stage = f"fitting {entry.name} on all rows"
     ((_, result),) = session.compute([(RefitJob(entry.recipe, positions), entry, "all rows")])
     if isinstance(result, Failure):

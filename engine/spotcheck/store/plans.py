@@ -10,13 +10,15 @@ from spotcheck.store.looks import count_look
 from spotcheck.store.results import HOLDOUT
 from spotcheck.store.runfile import RunFile
 
+OPTIONAL_ARRAYS = ("units", "untargeted", "groups", "steps")
+
 
 def write_plan(file: RunFile, plan: Plan, rows: Rows) -> None:
     file.set("plan", asdict(plan))
     for number in range(plan.earlier_looks):
         count_look(file, f"look {number + 1}, in an earlier run")
-    for name, array in (("target", rows.target), ("units", rows.units)):
-        if array is not None:
+    for name in ("target", *OPTIONAL_ARRAYS):
+        if (array := getattr(rows, name)) is not None:
             file.db.execute("INSERT INTO arrays VALUES (?, ?)", (name, pack(array)))
     splits = dict(enumerate(rows.splits)) | ({HOLDOUT: rows.holdout} if rows.holdout else {})
     file.db.executemany(
@@ -41,4 +43,4 @@ def read_rows(file: RunFile) -> Rows:
         for number, train, test in file.db.execute("SELECT split, train, test FROM splits ORDER BY split")
     }
     holdout = splits.pop(HOLDOUT, None)
-    return Rows(arrays["target"], tuple(splits.values()), holdout, arrays.get("units"))
+    return Rows(arrays["target"], tuple(splits.values()), holdout, *map(arrays.get, OPTIONAL_ARRAYS))

@@ -17,7 +17,7 @@ class Classification(Task):
     learner = "classifier"
     has_classes = True
 
-    def encode(self, target: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    def encode(self, target: np.ndarray) -> tuple[np.ndarray, Any]:
         # XGBoost refuses a gap in the codes, which a fold without some class would leave.
         seen, codes = np.unique(target, return_inverse=True)
         return codes, seen

@@ -1,7 +1,37 @@
 """Every task, by name."""
 
 from spotcheck.tasks.classification import Binary, Multiclass
+from spotcheck.tasks.clustering import Clustering
+from spotcheck.tasks.multilabel import Multilabel
+from spotcheck.tasks.multioutput import SeveralClasses, SeveralNumbers
+from spotcheck.tasks.novelty import Novelty
 from spotcheck.tasks.regression import Regression
+from spotcheck.tasks.semi_supervised import SemiSupervisedBinary, SemiSupervisedMulticlass
 from spotcheck.tasks.task import Task
 
-TASKS: dict[str, Task] = {task.name: task for task in (Binary(), Multiclass(), Regression())}
+TASKS: dict[str, Task] = {
+    task.name: task
+    for task in (
+        Binary(),
+        Multiclass(),
+        Regression(),
+        SeveralNumbers(),
+        SeveralClasses(),
+        Multilabel(),
+        SemiSupervisedBinary(),
+        SemiSupervisedMulticlass(),
+        Novelty(),
+        Clustering(),
+    )
+}
+# What --task takes. The target settles which variant is meant.
+CHOICES: dict[str, Task] = {name: task for name, task in TASKS.items() if not task.variant_of}
+
+
+def asked_task(text: str | None) -> Task | None:
+    """The task that --task names, if it names one."""
+    return CHOICES.get((text or "").strip().casefold())
+
+
+def variants(called: str) -> list[str]:
+    return [name for name, task in TASKS.items() if task.called == called]

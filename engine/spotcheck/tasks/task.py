@@ -1,7 +1,7 @@
 """What every kind of question must say about itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,41 @@ from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.tasks.metric import Metric, Outcome, unweighted
 from spotcheck.tasks.prediction import Prediction
 
+Scores = dict[str, float | None]
+OF_TARGET = "target:"
+
 
 class Task(ABC):
     name: str
     description: str
     learner: str  # which of a family's estimators it uses
-    has_classes: bool
+    has_classes: bool  # a prediction is one class of the target
     metrics: tuple[Metric, ...]
+    variant_of = ""  # the task that users know it as, where the target calls for other metrics or models
+    is_guessed = True  # from the target; otherwise only --task chooses it
+    # With no held-out truth to predict there are no folds, ties, expected score or race, and no need of a
+    # target.
+    predicts = True
+    has_several_targets = False
+    by_target: tuple[Metric, ...] = ()  # the scores of one of them alone; the board keeps the first
+    one_per_target = ""  # the class that makes a copy of a model for each target
+    uses_unlabelled = False
+    can_stack = True
+    output = "column"  # the form of what `predict` writes
+    skipped_checks: tuple[str, ...] = ()  # findings that would be untrue of it
 
     def __init__(self) -> None:
         self._from_runs: dict[str, Metric] = {}
+
+    @property
+    def called(self) -> str:
+        return self.variant_of or self.name
+
+    @property
+    def why_not_stack(self) -> str | None:
+        if self.can_stack:
+            return None
+        return f"Stacking is for binary, multiclass and regression runs, and this one is {self.called}."
 
     @abstractmethod
     def default_metric(self, imbalanced: bool) -> str: ...
@@ -28,12 +53,20 @@ class Task(ABC):
     def second_metric(self, first: str, imbalanced: bool) -> str:
         """The score worth showing beside `first`."""
 
-    def encode(self, target: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    def learnt_from(self, target: np.ndarray, train: np.ndarray) -> np.ndarray:
+        """Those of a split's training rows that a fit is given."""
+        return train
+
+    def encode(self, target: np.ndarray) -> tuple[np.ndarray, Any]:
         """The target as one fit is given it, and the classes that its codes stand for."""
         return target, None
 
     @abstractmethod
     def predict(self, model: Any, inputs: Any, seen: np.ndarray | None, classes: int) -> Prediction: ...
+
+    def measured(self, prediction: Prediction, space: np.ndarray) -> Prediction:
+        """For a task that does not predict: adds what its metrics need from the rows' places in `space`."""
+        return prediction
 
     @abstractmethod
     def guess(self, target: np.ndarray, rows: int, classes: int) -> Prediction:
@@ -46,7 +79,7 @@ class Task(ABC):
                 return metric
         if wanted in self._from_runs:
             return self._from_runs[wanted]
-        raise unknown_name("metric", name, [metric.name for metric in self.metrics], f"a {self.name} task")
+        raise unknown_name("metric", name, [metric.name for metric in self.metrics], f"a {self.called} task")
 
     def know_of_metric(self, name: str, greater_is_better: bool) -> None:
         """A run's cached scores under a plugin's metric can be shown without the plugin."""
@@ -55,6 +88,10 @@ class Task(ABC):
             raise SpotcheckError(f"The metric {name} comes from a plugin. Name its file with --plugin.")
 
         self._from_runs[name] = Metric(name, "From a plugin", refuse, greater_is_better, unit_scale=False)
+
+    def score_targets(self, names: Sequence[str], truth: np.ndarray, prediction: Prediction) -> Scores:
+        """Where there are several targets, one score for each, under keys that begin with OF_TARGET."""
+        return {}
 
     def score(
         self, metrics: Iterable[Metric], truth: np.ndarray, prediction: Prediction, classes: int

@@ -10,12 +10,14 @@ FAMILIES = (
     Family(
         BASELINE,
         GROUP,
-        "Ignores the columns: the commonest class, or the mean",
-        both("sklearn.dummy.Dummy"),
+        "Ignores the columns: the commonest class, the mean, no outlier, or one cluster",
+        both("sklearn.dummy.Dummy")
+        | {"detector": "sklearn.dummy.DummyClassifier", "clusterer": "sklearn.cluster.KMeans"},
         passes(0, 5e-8, start=0.0005),
         promise=0.0,
         view="none",
         scale_free=True,
+        adapt=lambda params, shape: {"n_clusters": 1} | params if shape.learner == "clusterer" else params,
     ),
     Family(
         LAST_VALUE,

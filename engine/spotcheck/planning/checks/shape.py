@@ -12,6 +12,8 @@ RARE_ROWS = 10  # fewer cannot reach each of ten folds
 
 
 def is_imbalanced(target: Target, rows: np.ndarray) -> bool:
+    if target.parts:
+        return any(is_imbalanced(part, rows) for part in target.parts)
     sizes = target.class_sizes(rows)
     return bool(sizes.any() and sizes.max() > IMBALANCE * sizes[sizes > 0].min())
 
@@ -21,12 +23,13 @@ def missing_target(evidence: Evidence) -> Notice | None:
     count = int((~target.known).sum())
     if not count:
         return None
+    which = f"One of {target.name}" if len(target.columns) > 1 else target.name
     return Notice(
         Finding(
             "missing-target",
-            (target.name,),
+            target.columns,
             f"{counted(count, 'row')} without a target left out",
-            f"{target.name} is blank or infinite in {count:,} of {len(target.known):,} rows.",
+            f"{which} is blank or infinite in {count:,} of {len(target.known):,} rows.",
             "Those rows are left out: a gap is never a class and is never filled in.",
             "If a blank has a meaning, write it out in the file.",
         )
@@ -56,7 +59,7 @@ def rare_classes(evidence: Evidence) -> Notice | None:
 
 def imbalanced_classes(evidence: Evidence) -> Notice | None:
     target = evidence.target
-    if not is_imbalanced(target, evidence.rows):
+    if target.parts or not is_imbalanced(target, evidence.rows):
         return None
     sizes = target.class_sizes(evidence.rows)
     largest, smallest = sizes.argmax(), np.where(sizes > 0, sizes, sizes.max()).argmin()

@@ -1,0 +1,140 @@
+"""Models that group rows. Those that declare `memory` set each row against every other."""
+
+from functools import partial
+from typing import Any
+
+from spotcheck.catalog.family import Family, Params, count_range, linear_range, log_range, one_of
+from spotcheck.catalog.growth import algebra, number, pairs, passes, square_bytes
+from spotcheck.catalog.shape import Shape
+
+COUNTS = tuple(range(2, 9))
+MOST_TRIED = 20
+NEIGHBOURS = 10
+
+clusterer = partial(Family, group="Clustering", view="mixed", row_weights=False)
+
+
+def _in(name: str) -> dict[str, Any]:
+    return {"clusterer": f"sklearn.cluster.{name}"}
+
+
+def _counted(name: str, count: str = "n_clusters", space: Params | None = None, **own: Any) -> Family:
+    def too_few_rows(shape: Shape, params: Params) -> str | None:
+        wanted = number(params, count, 2)
+        return f"{wanted} clusters need more rows" if 2 * wanted > shape.rows else None
+
+    space = {count: count_range(2, MOST_TRIED)} | (space or {})
+    return clusterer(name, grid={count: COUNTS}, named_by=(count,), space=space, obstacle=too_few_rows, **own)
+
+
+def _linkage(name: str, description: str, promise: float) -> Family:
+    return _counted(
+        name,
+        description=description,
+        estimators=_in("AgglomerativeClustering"),
+        cost=pairs(2e-8, 5e-10),
+        promise=promise,
+        fixed={"linkage": name},
+        memory=square_bytes(1),
+    )
+
+
+def _adapt_reach(params: Params, shape: Shape) -> Params:
+    # Standardized rows lie about sqrt(2 * width) apart, so no one eps suits every table.
+    params = dict(params)
+    return {"eps": params.pop("reach") * max(1, shape.numbers) ** 0.5} | params
+
+
+def _adapt_spectral(params: Params, shape: Shape) -> Params:
+    return {"n_neighbors": min(NEIGHBOURS, shape.rows - 1)} | params
+
+
+FAMILIES = (
+    _counted(
+        "kmeans",
+        description="k-means: round clusters about k centres",
+        estimators=_in("KMeans"),
+        cost=passes(1e-6, 5e-6, start=0.01),
+        promise=0.9,
+        fixed={"n_init": 10},
+    ),
+    _counted(
+        "minibatch",
+        description="Mini-batch k-means: the same from small batches, for many rows",
+        estimators=_in("MiniBatchKMeans"),
+        cost=passes(2e-7, start=0.015),
+        fixed={"n_init": 3},
+    ),
+    _counted(
+        "gmm",
+        "n_components",
+        {"covariance_type": one_of("full", "diag", "tied", "spherical")},
+        description="Gaussian mixture: clusters as bell curves of any tilt and size",
+        estimators={"clusterer": "sklearn.mixture.GaussianMixture"},
+        cost=algebra(2e-6, 5e-8, 0.01),
+        promise=0.5,
+        defaults={"covariance_type": "full"},
+    ),
+    _linkage("ward", "Ward linkage: merges the clusters that add least spread", 0.6),
+    _linkage("average", "Average linkage: merges by the mean distance between rows", 0.5),
+    _linkage("complete", "Complete linkage: merges by the farthest pair of rows", 0.3),
+    _linkage("single", "Single linkage: merges by the nearest pair, so it follows chains", 0.2),
+    _counted(
+        "spectral",
+        description="Spectral clustering: cuts the graph of nearest neighbours",
+        estimators=_in("SpectralClustering"),
+        cost=lambda s, p: 0.03 + pairs(8e-8, 1e-10)(s, p),
+        fixed={"affinity": "nearest_neighbors"},
+        memory=square_bytes(1),
+        adapt=_adapt_spectral,
+    ),
+    clusterer(
+        "dbscan",
+        description="DBSCAN: dense regions of any shape; the rest is noise",
+        estimators=_in("DBSCAN"),
+        cost=pairs(1e-8, 2e-10),
+        grid={"reach": (0.1, 0.2, 0.35, 0.5, 0.75)},
+        fixed={"reach": 0.35},
+        defaults={"min_samples": 5},
+        named_by=("reach",),
+        space={"reach": log_range(0.03, 1.5), "min_samples": count_range(3, 30)},
+        memory=square_bytes(1),
+        adapt=_adapt_reach,
+        aliases=("reach",),
+    ),
+    clusterer(
+        "hdbscan",
+        description="HDBSCAN: dense regions, each at a density of its own",
+        estimators=_in("HDBSCAN"),
+        cost=pairs(1e-8, 1.5e-9),
+        promise=0.4,
+        grid={"min_cluster_size": (5, 15, 40)},
+        fixed={"copy": True},
+        named_by=("min_cluster_size",),
+        space={"min_cluster_size": count_range(3, 100)},
+        memory=square_bytes(1),
+        obstacle=lambda s, p: "it needs more rows" if 2 * number(p, "min_cluster_size", 5) > s.rows else None,
+    ),
+    clusterer(
+        "meanshift",
+        description="Mean shift: rows climb to the peaks of their density",
+        estimators=_in("MeanShift"),
+        cost=lambda s, p: 0.05 + pairs(1e-7, 1e-8)(s, p),
+        promise=0.2,
+        fixed={"bin_seeding": True},
+        defaults={"bandwidth": None},
+        space={"bandwidth": log_range(0.3, 10.0)},
+        memory=square_bytes(0.5),
+    ),
+    clusterer(
+        "affinity",
+        description="Affinity propagation: rows elect exemplars, and so find their own count",
+        estimators=_in("AffinityPropagation"),
+        cost=pairs(2e-6, 1e-10),
+        promise=0.1,
+        fixed={"damping": 0.8},
+        defaults={"damping": 0.5, "preference": None},
+        space={"damping": linear_range(0.5, 0.95)},
+        memory=square_bytes(4),
+    ),
+)

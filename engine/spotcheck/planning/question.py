@@ -1,0 +1,167 @@
+"""From the columns that --target names, and --task, to the task and its target."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.schema import Kind
+from spotcheck.data.values import counted, listed, stored_as
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+from spotcheck.planning import tags
+from spotcheck.planning.target import (
+    CLASSIFICATION,
+    Target,
+    asked_name,
+    extend_target,
+    is_yes_no,
+    read_target,
+)
+from spotcheck.tasks.registry import TASKS
+
+MOST_TARGETS = 200
+BY_OPTION = "set by --task"
+Kinds = Mapping[str, Kind]
+
+
+def read_question(frame: pd.DataFrame, names: Sequence[str], options: Options, kinds: Kinds) -> Target | None:
+    asked = asked_name(options)
+    if not names:
+        return None
+    if len(names) > 1:
+        return _several(frame, names, options, kinds)
+    series = frame[names[0]]
+    if asked in READERS:
+        return READERS[asked](series, options)
+    separator = tags.separator_of(series, tags.PLAIN_SEPARATORS)
+    if asked is None and names[0] not in kinds and separator and tags.looks_like_tags(series, separator):
+        return _tags(series, options)
+    return read_target(series, options, kinds.get(names[0]))
+
+
+def further_values(target: Target, frame: pd.DataFrame, where: str) -> np.ndarray:
+    """The target's values, followed by those of `frame`, the rows of the file `where`."""
+    if target.separator:
+        known = [part.name for part in target.parts]
+        return np.concatenate([target.values, tags.tag_table(frame[target.name], target.separator, known)])
+    if target.parts:
+        return np.column_stack([extend_target(part, frame[part.name], where) for part in target.parts])
+    return extend_target(target, frame[target.name], where)
+
+
+def _as_classes(series: pd.Series, options: Options, remedy: str) -> Target:
+    if stored_as(series) == "number" and series.nunique() > 2 and (series.dropna() % 1 != 0).any():
+        raise SpotcheckError(
+            f"--task {asked_name(options)} needs classes, and {series.name!r} holds a quantity. {remedy}"
+        )
+    return read_target(series, replace(options, task=CLASSIFICATION))
+
+
+def _partly_labelled(series: pd.Series, options: Options) -> Target:
+    target = _as_classes(series, options, "Leave out --task, or choose another --target.")
+    if target.known.all():
+        hint = " If -1 marks them, add --na=-1." if "-1" in target.labels else ""
+        raise SpotcheckError(
+            f"--task semi-supervised learns from rows with a blank target, and {target.name!r} has none. "
+            f"Add such rows, or leave out --task.{hint}"
+        )
+    task = "semi-supervised" if len(target.labels) == 2 else "semi-supervised-multiclass"
+    return replace(
+        target, task=task, reason=f"{counted(int((~target.known).sum()), 'unlabelled row')} can help"
+    )
+
+
+def _normal_and_rare(series: pd.Series, options: Options) -> Target:
+    target = _as_classes(series, replace(options, positive=None), "Name a column that marks the odd rows.")
+    if len(target.labels) != 2:
+        raise SpotcheckError(
+            f"--task novelty needs two classes, the normal and the rare, and {target.name!r} has "
+            f"{len(target.labels):,}. Name a column that marks the odd rows."
+        )
+    sizes = target.class_sizes(np.flatnonzero(target.known))
+    rare = options.positive or target.labels[int(sizes[1] <= sizes[0])]
+    target = read_target(series, replace(options, task=CLASSIFICATION, positive=rare))
+    reason = f"learns from {target.labels[0]!r} alone, and looks for {target.labels[1]!r}"
+    return replace(target, task="novelty", reason=reason)
+
+
+def _known_classes(series: pd.Series, options: Options) -> Target:
+    target = _as_classes(series, options, "Leave out --target; --drop keeps a column out of the clusters.")
+    return replace(target, task="clustering", reason=f"{target.name} is only compared with the clusters")
+
+
+def _one_of_several(series: pd.Series, options: Options) -> Target:
+    raise SpotcheckError(
+        f"--task multioutput needs several targets, and only {series.name!r} is one. Name more: --target A,B."
+    )
+
+
+def _tags(series: pd.Series, options: Options) -> Target:
+    name, separator = str(series.name), tags.separator_of(series, tags.SEPARATORS)
+    found = tags.tags_in(series, separator) if separator else ()
+    if separator is None or len(found) < 2:
+        raise SpotcheckError(
+            f"--task multilabel needs several yes/no targets, or one column of tags such as a;b. "
+            f"{name!r} holds no such tags."
+        )
+    if len(found) > MOST_TARGETS:
+        raise SpotcheckError(
+            f"{name!r} holds {len(found):,} different tags, and the most is {MOST_TARGETS}. "
+            "Merge or remove the rare ones."
+        )
+    if options.positive is not None:
+        raise SpotcheckError(f"--positive names a class, and {name!r} holds tags. Leave it out.")
+    table = tags.tag_table(series, separator, found)
+    parts = tuple(Target(tag, "binary", "", table[:, at], ("no", "yes")) for at, tag in enumerate(found))
+    reason = f"{len(found):,} tags, parted by {separator!r}"
+    return Target(name, "multilabel", reason, table, parts=parts, separator=separator)
+
+
+READERS = {
+    "multioutput": _one_of_several,
+    "multilabel": _tags,
+    "semi-supervised": _partly_labelled,
+    "novelty": _normal_and_rare,
+    "clustering": _known_classes,
+}
+
+
+def _several(frame: pd.DataFrame, names: Sequence[str], options: Options, kinds: Kinds) -> Target:
+    asked = asked_name(options)
+    if asked in TASKS and not (TASKS[asked].has_several_targets or asked == "regression"):
+        raise SpotcheckError(
+            f"--task {asked} takes one target, and --target names {len(names):,} ({listed(names)}). "
+            "Give one, or leave out --task."
+        )
+    if len(names) > MOST_TARGETS:
+        raise SpotcheckError(f"--target names {len(names):,} columns, and the most is {MOST_TARGETS}.")
+    each = {"multioutput": None, "multilabel": CLASSIFICATION}.get(asked or "", asked)
+    parts = [read_target(frame[name], replace(options, task=each), kinds.get(name)) for name in names]
+    if not all(part.labels for part in parts):
+        parts = _all_as_numbers(frame, parts, kinds)
+        task, reason = "multioutput", f"{len(parts):,} columns of numbers"
+    elif asked == "multilabel" or (asked != "multioutput" and all(is_yes_no(p.labels) for p in parts)):
+        if many := [part.name for part in parts if len(part.labels) > 2]:
+            raise SpotcheckError(
+                f"--task multilabel needs yes/no columns, and {listed(many)} has more than two classes. "
+                "Use --task multioutput."
+            )
+        task, reason = "multilabel", f"{len(parts):,} yes/no columns"
+    else:
+        task, reason = "multioutput-classes", f"{len(parts):,} columns of classes"
+    values = np.column_stack([part.values for part in parts])
+    return Target(listed(names), task, reason, values, parts=tuple(parts))
+
+
+def _all_as_numbers(frame: pd.DataFrame, parts: list[Target], kinds: Kinds) -> list[Target]:
+    """Beside a quantity, a column of few whole numbers is one too."""
+    for part in parts:
+        if part.labels and (stored_as(frame[part.name]) != "number" or part.name in kinds):
+            quantity = next(other.name for other in parts if not other.labels)
+            raise SpotcheckError(
+                f"The targets mix classes ({part.name!r}) and numbers ({quantity!r}), and no one score suits "
+                "both. Run each kind by itself."
+            )
+    return [read_target(frame[part.name], Options(task="regression")) for part in parts]
