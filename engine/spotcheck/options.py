@@ -239,7 +239,8 @@ def _from_python(name: str, value: Any, spec: Spec) -> Any:
         is_several = isinstance(value, Iterable) and not isinstance(value, str)
         return tuple(map(str, value if is_several else [value]))
     if spec.form in ("integer", "number"):
-        if not isinstance(value, Integral if spec.form == "integer" else Real):
+        is_number = isinstance(value, Integral if spec.form == "integer" else Real)
+        if not is_number:
             wanted = "a whole number" if spec.form == "integer" else "a number"
             raise SpotcheckError(f"{name} must be {wanted}, not {value!r}.")
         return int(value) if spec.form == "integer" else float(value)

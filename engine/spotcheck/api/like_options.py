@@ -48,7 +48,8 @@ def filled_in(earlier: Options, typed: Options, given: Collection[str] | None = 
             f"That run uses the plugin {earlier.plugin[0]}, and a run file never loads code. "
             "If you trust it, name it again with --plugin; or choose other --models."
         )
-    return replace(earlier, **values | {"where": (values.get("where", earlier.where) or "").strip() or None})
+    values["where"] = (values.get("where", earlier.where) or "").strip() or None
+    return replace(earlier, **values)
 
 
 def with_reading_of(earlier: Options, options: Options) -> Options:

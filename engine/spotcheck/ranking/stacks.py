@@ -51,5 +51,8 @@ def stack_notes(entries: Sequence[Entry], metric: Metric) -> Iterator[str]:
     for stack in stacks_among(entries, metric):
         shares = [f"{member.weight:.0%} {member.name}" for member in stack.members[:MOST_MEMBERS_NOTED]]
         rest = len(stack.members) - len(shares)
-        gain = "" if stack.gain is None else f" gains {stack.gain:+.3g} {metric.name} on its best member, and"
-        yield f"{stack.name}{gain} is {', '.join(shares)}{f' and {rest} more' if rest else ''}."
+        note = f"{stack.name} is {', '.join(shares)}{f' and {rest} more' if rest else ''}."
+        if stack.gain is not None:
+            side = "worse" if stack.gain < 0 else "better"
+            note += f" Its {metric.name} is {abs(stack.gain):.3g} {side} than its best member's."
+        yield note
