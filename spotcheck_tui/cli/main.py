@@ -1,5 +1,6 @@
 """The `spotcheck` command. Each subcommand is loaded only when it is called."""
 
+import gc
 import os
 import signal
 import sys
@@ -90,4 +91,6 @@ def call(arguments: list[str]) -> int:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(call(sys.argv[1:]))
+    code = call(sys.argv[1:])
+    gc.freeze()  # or Python would spend a moment collecting scikit-learn on its way out
+    sys.exit(code)

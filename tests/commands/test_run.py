@@ -42,7 +42,7 @@ def test_classifiers_get_the_plain_loops_fold_scores():
 
 
 def test_regressors_get_the_plain_loops_fold_scores():
-    names = ["lr", "lasso-0.3", "en-0.1-0.5", "knn-3", "knn-4"]
+    names = ["lr", "huber", "lasso-0.3", "en-0.1-0.5", "knn-3", "knn-4"]
     rows = rows_of(
         command_json("run", "sample:regression", "--models", ",".join(names), "--metric", "mse", *LOOP)
     )

@@ -23,7 +23,7 @@ from spotcheck.store.runfile import SUFFIX, RunFile, open_file
 from spotcheck.store.state import read_state
 
 SECONDS_BETWEEN_LOOKS = 0.1
-SECONDS_BETWEEN_BOARDS = 0.5
+SHORTEST_PAUSE, LONGEST_PAUSE, SHARE_OF_A_CORE_FOR_WATCHING = 0.5, 2.0, 0.01
 LIMITS = ("workers", "timeout", "memory")
 
 
@@ -86,12 +86,14 @@ class Run:
 
     def wait(self, watch: Callable[[Board], None] | None = None, metric: str | None = None) -> Board:
         """Return the board once no runner is at work."""
-        watched = 0.0
+        due = 0.0
         while self.is_live:
-            # Ranking a large board takes time from the workers, so it is done less often.
-            if watch and time.monotonic() - watched >= SECONDS_BETWEEN_BOARDS:
+            if watch and time.monotonic() >= due:
+                began = time.thread_time()
                 watch(self.board(metric))
-                watched = time.monotonic()
+                # Ranking a large board takes time from the workers, so that is done less often.
+                pause = (time.thread_time() - began) / SHARE_OF_A_CORE_FOR_WATCHING
+                due = time.monotonic() + min(max(pause, SHORTEST_PAUSE), LONGEST_PAUSE)
             time.sleep(SECONDS_BETWEEN_LOOKS)
         return self.board(metric)
 

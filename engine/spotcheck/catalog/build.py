@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from spotcheck.catalog.build_stack import stacked, weighted
-from spotcheck.catalog.encoding import build_columns
+from spotcheck.catalog.encoding import ROW_ORDER, build_columns
 from spotcheck.catalog.families import family_named
 from spotcheck.catalog.family import Family, Params
 from spotcheck.catalog.layout import layout_of
@@ -44,7 +45,9 @@ def _build_stack(recipe: Recipe, problem: Problem, units: np.ndarray | None) -> 
 def build_preparation(recipe: Recipe, problem: Problem) -> Pipeline:
     """Call `fit_transform(X, y)` on training rows: `fit` then `transform` would undo the cross-fitting."""
     layout = layout_of(recipe, problem)
-    steps = [("columns", build_columns(layout))]
+    # A frame comes out column by column. Row order, as in a plain array, changes the last digit of sums,
+    # which a solver that stops early carries into its scores.
+    steps = [("columns", build_columns(layout)), (ROW_ORDER, FunctionTransformer(np.ascontiguousarray))]
     for position, (stage, shape) in enumerate(zip(layout.stages, layout.shapes, strict=False), start=1):
         name = stage[0].name if len(stage) == 1 else "union"
         steps.append((f"{name}-{position}", _build_stage(stage, shape)))

@@ -14,6 +14,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from spotcheck.catalog.layout import TEXT_TOPICS, TEXT_WORDS, Layout
 from spotcheck.catalog.shape import Shape
 
+ROW_ORDER = "rows"  # the step that follows, and changes no value
 HASHED_WORDS = 2**14
 
 

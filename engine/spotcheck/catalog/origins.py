@@ -10,6 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import FeatureUnion, Pipeline
 
+from spotcheck.catalog.encoding import ROW_ORDER
 from spotcheck.catalog.recipe import Problem
 from spotcheck.data.schema import Input
 
@@ -55,6 +56,8 @@ def _parts(name: str, step: Any) -> list[tuple[str, Any]]:
 def _after(name: str, step: Any, origins: list[Origin]) -> list[Origin]:
     if isinstance(step, FeatureUnion):
         return [origin for key, part in step.transformer_list for origin in _after(key, part, origins)]
+    if name == ROW_ORDER:
+        return origins
     name = name.rpartition("-")[0]
     if name == "none" or isinstance(step, OneToOneFeatureMixin | ColumnTransformer):
         return origins

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -19,6 +19,7 @@ class Work:
     entries: Sequence[Entry]
     fold: Fold
     crashed_before: bool = False
+    is_tentative: bool = False  # it may never be needed, so its failure alone ends no candidate
 
 
 class Fitter:
@@ -27,6 +28,7 @@ class Fitter:
         self._under_way: dict[Errand, Work] = {}
         self._retries: deque[Work] = deque()
         self._alone: set[Entry] = set()  # a job that they shared has failed
+        self._wanted: set[tuple[Entry, Fold]] = set()
 
     def work(self, entries: Iterable[Entry], folds: Sequence[Fold] | None = None) -> list[Work]:
         """All of one candidate's folds before the next candidate's, so that rows finish one by one."""
@@ -38,8 +40,10 @@ class Fitter:
 
         `spare` work goes to workers that would otherwise idle, and may still be running afterwards.
         """
-        wanted = {(entry, work.fold) for work in needed for entry in work.entries}
-        queues = (self._retries, deque(needed), deque(spare))
+        wanted = self._wanted = {(entry, work.fold) for work in needed for entry in work.entries}
+        for entry in {entry for entry, _ in wanted}:
+            self.ledger.finish_if_whole(entry)
+        queues, later = (self._retries, deque(needed)), iter(spare)
         while True:
             for queue in queues:
                 while queue and self.session.has_room:
@@ -47,6 +51,8 @@ class Fitter:
             pending = (*self._retries, *self._running())
             if not queues[1] and not any((e, w.fold) in wanted for w in pending for e in self._lacking(w)):
                 return
+            while self.session.has_room and (work := next(later, None)):
+                self._start(work)
             self.session.wait()
 
     def _running(self) -> list[Work]:
@@ -63,11 +69,11 @@ class Fitter:
         taken = {entry for other in self._running() if other.fold == work.fold for entry in other.entries}
         entries = [entry for entry in self._lacking(work) if entry not in taken]
         if len(entries) > 1 and not self._alone.isdisjoint(entries):
-            self._retries.extend(Work([entry], work.fold) for entry in entries[1:])
+            self._retries.extend(replace(work, entries=[entry]) for entry in entries[1:])
             entries = entries[:1]
         if not entries:
             return
-        work = Work(entries, work.fold, work.crashed_before)
+        work = replace(work, entries=entries)
         errand = Errand(
             FitJob(tuple(entry.recipe for entry in entries), work.fold, self._metrics(work.fold)),
             tuple(entry.name for entry in entries),
@@ -95,6 +101,8 @@ class Fitter:
 
     def _fail(self, work: Work, failure: Failure) -> None:
         first = work.entries[0]
+        if work.is_tentative and self._wanted.isdisjoint((entry, work.fold) for entry in work.entries):
+            return
         if len(work.entries) > 1:
             self.ledger.log(
                 f"A job shared by {first.name} and others failed ({failure.reason}); trying each alone."
@@ -104,7 +112,7 @@ class Fitter:
         elif failure.cause == "crash" and not work.crashed_before:
             # Someone else's signal may have ended the worker, which says nothing about the model.
             self.ledger.log(f"{first.name}: {failure.reason}; trying once more.")
-            self._retries.append(Work(work.entries, work.fold, crashed_before=True))
+            self._retries.append(replace(work, crashed_before=True))
         elif first.status == "done":
             self.ledger.log(f"{first.name} failed on {_describe(work.fold)}: {failure.reason}")
         else:

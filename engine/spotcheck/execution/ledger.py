@@ -2,7 +2,8 @@
 
 import itertools
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +33,7 @@ class Ledger:
         self._by_recipe = {entry.recipe.key: entry for entry in self.entries.values()}
         self._results = stored.read_folds(file)
         self._changed: set[Entry] = set()
+        self._held_back: set[Entry] = set()
         self._unsaved: list[tuple[int, Fold, FoldResult, Prediction]] = []
         self._lines: list[tuple[float, str]] = []
         self._ranking_changed = False
@@ -96,13 +98,24 @@ class Ledger:
         self.results(entry)[fold] = result
         self._unsaved.append((entry.id, fold, result, prediction))
         self._changed.add(entry)
-        if entry.is_open:
-            self._finish_if_whole(entry)
+        self.finish_if_whole(entry)
 
-    def _finish_if_whole(self, entry: Entry) -> None:
+    @contextmanager
+    def holding_back(self, entries: set[Entry]) -> Iterator[None]:
+        """The race may yet drop these, so they are not ranked even if all their folds come in early."""
+        self._held_back = entries
+        try:
+            yield
+        finally:
+            self._held_back = set()
+
+    def finish_if_whole(self, entry: Entry) -> None:
         results = self.results(entry)
-        if len(results) >= len(self.folds) and all(fold in results for fold in self.folds):
+        if not entry.is_open or entry in self._held_back or len(results) < len(self.folds):
+            return
+        if all(fold in results for fold in self.folds):
             entry.status = "done"
+            self._changed.add(entry)
             self._ranking_changed |= entry.place != "probe"
 
     def end(self, entry: Entry, status: Status, cause: str, reason: str, error: str | None = None) -> None:
@@ -115,7 +128,7 @@ class Ledger:
         if entry.status != "done":
             entry.status, entry.step, entry.cause, entry.reason, entry.error = "waiting", step, "", None, None
             self._changed.add(entry)
-            self._finish_if_whole(entry)
+            self.finish_if_whole(entry)
 
     def log(self, line: str) -> None:
         self._lines.append((time.time(), line))
@@ -138,7 +151,10 @@ class Ledger:
         self._changed, self._unsaved, self._lines, self._ranking_changed = set(), [], [], False
 
     def _update_standing(self, entry: Entry) -> None:
-        entry.standing = summarize(self.results(entry), self.plan, entry.standing)
+        results = self.results(entry)
+        if entry.cause == "race" and entry.raced_to:
+            results = {fold: results[fold] for fold in self.folds[: entry.raced_to]}
+        entry.standing = summarize(results, self.plan, entry.standing)
         if entry.status == "done" and needs_draws(self.plan) and not entry.standing.draws:
             folds = stored.read_predictions(self.file, entry.id)
             add_row_statistics(entry.standing, self.metrics, folds, self.truth, self._bootstrap)

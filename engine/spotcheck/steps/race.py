@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -43,23 +45,34 @@ def run_race(fitter: Fitter, wave: Sequence[Entry], finished: Sequence[Entry], s
     ledger, alive = fitter.ledger, list(wave)
     sizes = Counter(entry.recipe.family for entry in (*wave, *finished))
     unopposed = [entry for entry in wave if sizes[entry.recipe.family] == 1 and len(sizes) <= FAMILIES_KEPT]
-    for point in checkpoints(len(ledger.folds)):
-        folds = ledger.folds[:point]
-        fitter.fit(fitter.work(alive, folds), [*fitter.work(unopposed), *spare])
-        found = {entry: ledger.scores(entry, folds) for entry in (*finished, *alive)}
-        scores = {
-            entry: values for entry, values in found.items() if values and any(v is not None for v in values)
-        }
-        behind = find_behind(scores, ledger.metric)
-        # One that lacks the metric cannot be judged, and runs on.
-        alive = [entry for entry in alive if entry in scores or entry.is_open]
-        for unit in fitter.pace.units(alive):
-            still_paid_for = max((fitter.pace.estimate(e) for e in unit if e not in behind), default=0.0)
-            for entry in unit:
-                if fitter.pace.estimate(entry) > still_paid_for:
-                    alive.remove(entry)
-                    ledger.end(entry, "dropped", "race", f"after fold {point}: {behind[entry]}")
+    with ledger.holding_back(set(wave) - set(unopposed)):
+        for point in checkpoints(len(ledger.folds)):
+            folds = ledger.folds[:point]
+            # Workers with nothing surer to do run ahead.
+            ahead = (work for fold in ledger.folds[point:] for work in fitter.work(alive, [fold]))
+            tentative = (replace(work, is_tentative=True) for work in ahead)
+            fitter.fit(fitter.work(alive, folds), chain(fitter.work(unopposed), spare, tentative))
+            alive = _drop_losers(fitter, alive, finished, point)
     fitter.fit(fitter.work(alive), spare)
+
+
+def _drop_losers(fitter: Fitter, alive: list[Entry], finished: Sequence[Entry], point: int) -> list[Entry]:
+    ledger, folds = fitter.ledger, fitter.ledger.folds[:point]
+    found = {entry: ledger.scores(entry, folds) for entry in (*finished, *alive)}
+    scores = {
+        entry: values for entry, values in found.items() if values and any(v is not None for v in values)
+    }
+    behind = find_behind(scores, ledger.metric)
+    # One that lacks the metric cannot be judged, and runs on.
+    alive = [entry for entry in alive if entry in scores or entry.is_open]
+    for unit in fitter.pace.units(alive):
+        still_paid_for = max((fitter.pace.estimate(e) for e in unit if e not in behind), default=0.0)
+        for entry in unit:
+            if fitter.pace.estimate(entry) > still_paid_for:
+                alive.remove(entry)
+                entry.raced_to = point
+                ledger.end(entry, "dropped", "race", f"after fold {point}: {behind[entry]}")
+    return alive
 
 
 def find_behind(scores: Scores, metric: Metric) -> dict[Entry, str]:

@@ -9,6 +9,7 @@ from spotcheck.store.results import Entry
 
 # The opening wave's size, in estimated seconds of work.
 SHORTEST_OPENING, LONGEST_OPENING, OPENING_SHARE = 3.0, 20.0, 0.05
+MOST_IN_OPENING = 6  # they are never raced
 
 Unit = list[Entry]  # candidates that share their fits
 
@@ -37,7 +38,8 @@ def plan_waves(entries: Sequence[Entry], pace: Pace, largest_wave: float) -> lis
 
     opening: list[Unit] = []
     for units in sorted(families.values(), key=lambda units: priority(units[:1])):
-        if not opening or cost([*opening, units[0]]) <= allowance:
+        has_room = len(opening) < MOST_IN_OPENING and cost([*opening, units[0]]) <= allowance
+        if has_room or not opening:
             opening.append(units.pop(0))
 
     waves: list[list[Unit]] = [[]]

@@ -63,6 +63,7 @@ class Entry:
     origin: str = ""
     status: Status = "waiting"
     cause: str = ""  # of an early end: race, screen, cost, budget, user, timeout, memory, crash or error
+    raced_to: int = 0  # the folds on which it was dropped; any that were fitted ahead do not count
     reason: str | None = None
     error: str | None = None
     standing: Standing = field(default_factory=Standing)
