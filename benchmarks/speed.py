@@ -35,6 +35,7 @@ AS_THE_LOOP = "--no-shuffle --views standardize+normalize"
 ALL_VIEWS = "--no-shuffle --views none,standardize,normalize,standardize+normalize"
 CLASSIFIERS = f"sample:classification --preset classic,boosting {AS_THE_LOOP}"
 REGRESSORS = f"sample:regression --preset classic --metric mse {AS_THE_LOOP}"
+FIXED_WORK = "{table} --target y --models logistic,xgb-0.1-100-0.8-4 --folds 3 --no-race"
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ CASES = {
     "adult": Case("{data}/adult-train.csv --target 14"),
     "100k": Case("{table} --target y --preset quick", made_up=(100_000, 20)),
     "million": Case("{table} --target y --preset quick", made_up=(1_000_000, 20)),
+    "100k-fixed": Case(FIXED_WORK, made_up=(100_000, 20)),
+    "million-fixed": Case(FIXED_WORK, made_up=(1_000_000, 20)),
     "wide": Case("{table} --target y", made_up=(100, 5_000)),
 }
 
