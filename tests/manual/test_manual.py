@@ -15,7 +15,10 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_A_CLUSTER = "cluster.md"
 # The run that a page takes for granted, where its first example names one.
-EARLIER_RUN = "run train.csv --target Survived --models rf,et,ada,gbm,svml,svmr-1.0,xgb-0.1-50-0.8-3,logistic,knn-7@standardize+pca:2"
+EARLIER_RUN = (
+    "run train.csv --target Survived --models "
+    "rf,et,ada,gbm,svml,svmr-1.0,xgb-0.1-50-0.8-3,logistic,knn-7@standardize+pca:2"
+)
 SMALL = {
     "spotcheck.planning.fold_counts.FOLDS_FROM_ROWS": ((0, 2),),
     "spotcheck.planning.fold_counts.REPEATS_WHEN_SMALL": 1,

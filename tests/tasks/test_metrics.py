@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 from sklearn import metrics as sk
+from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
@@ -132,3 +133,15 @@ def test_a_fold_without_positives_has_no_recall():
     task = TASKS["binary"]
     scores = task.score(task.metrics, np.zeros(5, int), Prediction(np.zeros(5, int), np.full((5, 2), 0.5)), 2)
     assert (scores["accuracy"], scores["recall"], scores["roc_auc"]) == (1, None, None)
+
+
+@pytest.mark.parametrize("kind", [RandomForestClassifier, AdaBoostClassifier, BaggingClassifier])
+def test_an_ensemble_asked_once_answers_as_it_does_alone_and_is_left_unchanged(kind):
+    rng = np.random.default_rng(0)
+    inputs, truth = rng.normal(size=(60, 3)), rng.integers(0, 3, 60)
+    model = kind(n_estimators=5, random_state=0).fit(inputs[:40], truth[:40])
+    before = set(vars(model))
+    prediction = TASKS["multiclass"].predict(model, inputs, np.arange(3), 3)
+    assert set(vars(model)) == before
+    assert prediction.values.tolist() == model.predict(inputs).tolist()
+    assert prediction.probabilities.tolist() == model.predict_proba(inputs).tolist()

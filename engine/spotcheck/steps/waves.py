@@ -1,5 +1,6 @@
 """The order in which candidates are fitted. It follows from estimates alone, so it is always the same."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -9,6 +10,7 @@ from spotcheck.store.results import Entry
 
 # The opening wave's size, in estimated seconds of work.
 SHORTEST_OPENING, LONGEST_OPENING, OPENING_SHARE = 3.0, 20.0, 0.05
+SMALLEST_WAVE_SHARE = 0.15  # so that a wave holds enough rivals to drop some
 MOST_IN_OPENING = 6  # they are never raced
 
 Unit = list[Entry]  # candidates that share their fits
@@ -17,7 +19,7 @@ Unit = list[Entry]  # candidates that share their fits
 def plan_waves(entries: Sequence[Entry], pace: Pace, largest_wave: float) -> list[list[Entry]]:
     """First one cheap setting of the likeliest families, so that the board soon says something.
 
-    Then the rest of each family, the costly and unpromising ones last, when they have the most rivals.
+    Then the rest of each family, the costly ones last, when they have the most rivals.
     """
     folds = len(pace.ledger.folds)
 
@@ -43,8 +45,9 @@ def plan_waves(entries: Sequence[Entry], pace: Pace, largest_wave: float) -> lis
             opening.append(units.pop(0))
 
     waves: list[list[Unit]] = [[]]
-    spent = cost(opening)
-    for units in sorted(filter(None, families.values()), key=priority):
+    spent = max(cost(opening), SMALLEST_WAVE_SHARE * total)
+    # A budget may cut off the last waves, so then the promising go first.
+    for units in sorted(filter(None, families.values()), key=cost if largest_wave == math.inf else priority):
         if waves[-1] and cost(waves[-1]) >= spent:
             spent += cost(waves[-1])
             waves.append([])

@@ -1,6 +1,9 @@
 """Predicting one of two, or one of several, classes."""
 
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +27,10 @@ class Classification(Task):
 
     def predict(self, model: Any, inputs: Any, seen: np.ndarray | None, classes: int) -> Prediction:
         assert seen is not None
+        with _answering_once(model, inputs):
+            return self._predict(model, inputs, seen, classes)
+
+    def _predict(self, model: Any, inputs: Any, seen: np.ndarray, classes: int) -> Prediction:
         codes = np.asarray(model.predict(inputs)).ravel().astype(np.intp)
         probabilities = decisions = None
         if hasattr(model, "predict_proba"):
@@ -44,6 +51,27 @@ class Classification(Task):
         if match and float(match[1]) > 0 and float(match[1]) != 1:
             return label_metrics.f_beta(float(match[1]), isinstance(self, Binary))
         return super().metric("f1" if match and float(match[1]) == 1 else name)
+
+
+@contextmanager
+def _answering_once(model: Any, inputs: Any) -> Iterator[None]:
+    """An ensemble's `predict` asks its own `predict_proba`, so we would walk every tree twice."""
+
+    def remembering(method: Callable[..., Any]) -> Callable[..., Any]:
+        answer = cache(lambda: method(inputs))
+        return lambda X, **more: answer().copy() if X is inputs and not more else method(X, **more)
+
+    names = [
+        name
+        for name in ("predict_proba", "decision_function")
+        if hasattr(model, "estimators_") and hasattr(model, name)
+    ]
+    vars(model).update({name: remembering(getattr(model, name)) for name in names})
+    try:
+        yield
+    finally:
+        for name in names:
+            del vars(model)[name]
 
 
 def _over_all_classes(raw: np.ndarray, seen: np.ndarray, classes: int, absent: float) -> np.ndarray | None:

@@ -1,5 +1,6 @@
 """What every kind of question must say about itself."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -98,5 +99,6 @@ class Task(ABC):
     ) -> dict[str, float | None]:
         """A metric that needs an output the model lacks is left out; one the rows do not define is None."""
         outcome = unweighted(truth, prediction, classes)
-        scores = {m.name: float(m.draws(outcome)[0]) for m in metrics if m.can_score(prediction)}
-        return {name: None if np.isnan(score) else score for name, score in scores.items()}
+        with np.errstate(all="ignore"):
+            scores = {m.name: float(m.compute(outcome)[0]) for m in metrics if m.can_score(prediction)}
+        return {name: score if math.isfinite(score) else None for name, score in scores.items()}
