@@ -43,7 +43,11 @@ def test_a_missing_extra_says_what_to_install(monkeypatch, closed_port):
 
 def test_an_unreachable_scheduler_is_named_and_nothing_else_is_printed(closed_port, capfd):
     address = address_of(closed_port)
-    assert refusal(address).startswith(f"Cannot reach a Dask scheduler at {address}: Connection refused.")
+    # Dask keeps trying until its deadline, which may fall within a try.
+    causes = ("Connection refused", "it gave no answer")
+    assert refusal(address).startswith(
+        tuple(f"Cannot reach a Dask scheduler at {address}: {c}." for c in causes)
+    )
     assert capfd.readouterr() == ("", "")
 
 

@@ -55,6 +55,13 @@ def test_out_of_fold_predictions_give_the_boards_scores(run):
     assert by_split.tolist() == pytest.approx(opened.board.scores[opened.winner])
 
 
+def test_out_of_fold_predictions_leave_out_the_holdout(inline_runner):
+    run = spotcheck.compare(people(), "fate", models="lda", folds=4, holdout=0.2)
+    rows = run.out_of_fold()
+    assert (len(rows), set(rows.split)) == (len(people()) - run.holdout.rows, {0, 1, 2, 3})
+    assert rows.actual.tolist() == people().fate.iloc[rows.index].tolist()
+
+
 @pytest.mark.parametrize("labels", [("died", "lived"), (False, True), (7, 3)])
 def test_a_model_is_an_estimator_in_the_frames_own_labels(inline_runner, labels):
     X, y = people().drop(columns="fate"), people().fate.map(dict(zip(("died", "lived"), labels, strict=True)))

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,10 +13,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
 from sklearn.svm import OneClassSVM
 
+from spotcheck.api.like_options import filled_in
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.read import read_table
 from spotcheck.execution.lesson import lesson_for
 from spotcheck.options import Options
+from spotcheck.planning.plan import Rows, Split
 from spotcheck.planning.planner import make_plan
 from tests.support import by_name, command, command_json
 from tests.tasks import tables
@@ -108,3 +112,16 @@ def test_what_has_no_meaning_is_refused(inline_runner, tmp_path, words, message)
     result = command("run", saved(tables.blobs(), tmp_path), *words.split())
     assert result.returncode == 2
     assert message in " ".join(result.stderr.split())
+
+
+def test_unlabelled_rows_of_a_locked_away_group_train_nothing():
+    target, groups = np.array([0, 1, -1] * 4), np.repeat(np.arange(4), 3)
+    split = Split(train=np.array([0, 1, 3, 4]), test=np.array([6, 7]))  # the last group is the holdout
+    rows = Rows(target, (split,), untargeted=np.flatnonzero(target < 0), groups=groups)
+    lesson = lesson_for(Recipe("labelspreading"), SimpleNamespace(task="semi-supervised"), rows, split)
+    assert lesson.positions.tolist() == [0, 1, 2, 3, 4, 5]
+
+
+def test_a_run_like_one_with_a_holdout_can_switch_to_clustering():
+    like = filled_in(Options(target=("y",), holdout=0.2, folds=3), Options(task="clustering"))
+    assert (like.holdout, like.folds) == (None, 3)

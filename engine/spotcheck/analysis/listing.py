@@ -9,6 +9,8 @@ import pandas as pd
 from spotcheck.analysis.evidence import Evidence, Numbers, Tested
 from spotcheck.analysis.targets import side_by_side, worst_first
 from spotcheck.data.values import as_text, stored_as
+from spotcheck.planning.plan import Plan
+from spotcheck.tasks.prediction import Prediction
 
 MOST_COLUMNS_SHOWN = 40
 
@@ -46,13 +48,16 @@ def all_predictions(evidence: Evidence) -> Listing:
     tested = evidence.model.every
     tested = tested.take(np.argsort(tested.positions, kind="stable"))
     ours = {} if evidence.question.on_holdout else {"fold": tested.splits + 1}
-    ours |= _outcomes(evidence, tested)
-    for name, table in (("p", tested.prediction.probabilities), ("score", tested.prediction.decisions)):
-        if table is not None:
-            labels = evidence.plan.labels or evidence.plan.outputs
-            ours |= {f"{name}({label})": table[:, code] for code, label in enumerate(labels)}
-            break
+    ours |= _outcomes(evidence, tested) | score_columns(evidence.plan, tested.prediction)
     return Listing("every prediction", tested.positions, ours)
+
+
+def score_columns(plan: Plan, prediction: Prediction) -> dict[str, np.ndarray]:
+    """Probabilities or, lacking those, decision scores."""
+    for name, table in (("p", prediction.probabilities), ("score", prediction.decisions)):
+        if table is not None:
+            return {f"{name}({label})": table[:, n] for n, label in enumerate(plan.labels or plan.outputs)}
+    return {}
 
 
 def spelt(evidence: Evidence, values: np.ndarray) -> Any:

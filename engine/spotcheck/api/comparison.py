@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spotcheck.analysis.listing import score_columns
 from spotcheck.analysis.targets import side_by_side
 from spotcheck.api import deliver
 from spotcheck.api.refit import Refit, scored_row
@@ -21,7 +22,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.ranking.board import Holdout, Interval
 from spotcheck.store.plans import read_rows
-from spotcheck.store.results import read_predictions
+from spotcheck.store.results import HOLDOUT, read_predictions
 from spotcheck.store.runfile import open_file
 from spotcheck.tasks.prediction import concatenate
 from spotcheck.tasks.registry import TASKS
@@ -91,7 +92,7 @@ class Comparison:
         return frame.astype(numbers | {"rank": "Int64"})
 
     def out_of_fold(self, name: str | None = None) -> pd.DataFrame:
-        """Each row's `split`, `actual`, `predicted`, and `p(LABEL)` where the model gives probabilities.
+        """Each row's `split`, `actual`, `predicted`, and `p(LABEL)` or, lacking those, `score(LABEL)`.
 
         The index is the row's position in the table. A row appears once for each split that tested it.
         """
@@ -99,6 +100,7 @@ class Comparison:
         entry = run.entries([scored_row(run, run.board(), name).name])[0]
         with open_file(run.path) as file:
             rows, folds = read_rows(file), read_predictions(file, entry.id)
+        folds.pop(HOLDOUT, None)
         tested = [rows.splits[split].test for split in folds]
         positions, prediction = np.concatenate(tested), concatenate(list(folds.values()))
         columns = {
@@ -115,8 +117,7 @@ class Comparison:
         elif plan.labels:
             labels = pd.Series(typed_labels(plan.labels, plan.schema, plan.targets[0])).to_numpy()
             columns |= {key: labels[columns[key]] for key in ("actual", "predicted")}
-        if prediction.probabilities is not None:
-            columns |= {f"p({label})": prediction.probabilities[:, n] for n, label in enumerate(plan.labels)}
+        columns |= score_columns(plan, prediction)
         return pd.DataFrame(columns, index=pd.Index(positions, name="row")).sort_index(kind="stable")
 
     def model(self, name: str | None = None, *, threshold: float | None = None) -> Any:

@@ -8,7 +8,9 @@ from typing import Any
 from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import DEFAULTS, READING, SPECS, Options, flag, split_derivation
+from spotcheck.planning.resampling import has_no_meaning
 from spotcheck.planning.schemes import SCHEMES, asked_scheme
+from spotcheck.tasks.registry import TASKS
 
 # Files and addresses are never taken from a run file, and a new run needs a place of its own.
 NEVER_COPIED = ("data", "plugin", "test", "cluster", "out", "name", "like", "splits_of")
@@ -34,6 +36,8 @@ def filled_in(earlier: Options, typed: Options, given: Collection[str] | None = 
     stale = {other for name in changed for other in DISPLACES.get(name, ())}
     if "cv" in changed and (kind := asked_scheme(typed)):
         stale |= SCHEME_SETTINGS.difference(SCHEMES[kind].uses)
+    if "task" in changed and (task := TASKS.get(typed.task or "")) and not task.predicts:
+        stale |= set(filter(has_no_meaning, SPECS))
     derive = _derivations(earlier, typed)
     values: dict[str, Any] = _column_lists(earlier, typed, derive) | {
         "param": _parameters(earlier, typed, changed)

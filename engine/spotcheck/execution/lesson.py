@@ -7,7 +7,7 @@ import numpy as np
 
 from spotcheck.catalog.keys import learns_unlabelled
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.planning.plan import Plan, Rows, Split
+from spotcheck.planning.plan import Plan, Rows, Split, known_rows
 from spotcheck.tasks.registry import TASKS
 
 
@@ -32,10 +32,11 @@ def lesson_for(recipe: Recipe, plan: Plan, rows: Rows, split: Split) -> Lesson:
 
 
 def _unlabelled(rows: Rows, split: Split) -> np.ndarray:
-    """They obey the splits too: none from a tested group, and none from the future."""
+    """They obey the splits too: none from a tested or locked-away group, and none from the future."""
     usable = np.zeros(0, int) if rows.untargeted is None else rows.untargeted
     if rows.groups is not None:
-        usable = usable[~np.isin(rows.groups[usable], rows.groups[split.test])]
+        elsewhere = np.setdiff1d(rows.groups[known_rows(rows.target)], rows.groups[split.train])
+        usable = usable[~np.isin(rows.groups[usable], np.union1d(elsewhere, rows.groups[split.test]))]
     if rows.steps is not None and len(split.test):
         usable = usable[rows.steps[usable] <= rows.steps[split.train].max()]
     return usable

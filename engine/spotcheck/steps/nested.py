@@ -90,7 +90,8 @@ def _outer_fold(
         scores.update(zip(map(repr, batch), _inner_scores(session, entry, search, batch, inner), strict=True))
     scored = [(score, setting) for setting in settings if (score := scores[repr(setting)]) is not None]
     if not scored:
-        raise Unscorable("no setting could be scored on every inner fold; give a smaller --inner")
+        remedy = "give a smaller --inner" if len(inner) > 2 else "they may be too small for this metric"
+        raise Unscorable(f"no setting could be scored on every inner fold; {remedy}")
     inner_score, chosen = max(scored, key=lambda pair: pair[0])
     job = SplitJob((search.recipe(chosen),), outer, tuple(each.name for each in ledger.metrics))
     [(_, outcomes)] = session.compute([(job, entry, "outer fold")])
