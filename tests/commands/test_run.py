@@ -41,6 +41,7 @@ def test_classifiers_get_the_plain_loops_fold_scores():
         assert rows[name]["scores"] == pytest.approx(loop_scores(models[name], table, "accuracy")), name
 
 
+@pytest.mark.filterwarnings("ignore:lbfgs failed to converge")
 def test_regressors_get_the_plain_loops_fold_scores():
     names = ["lr", "huber", "lasso-0.3", "en-0.1-0.5", "knn-3", "knn-4"]
     rows = rows_of(
