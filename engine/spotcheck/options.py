@@ -6,11 +6,12 @@ import math
 import re
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal
 
 from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.serialization import stored
 
 # "list" is comma-separated, and "repeated" is given once for each value.
 Form = Literal["text", "integer", "number", "flag", "switch", "list", "repeated"]
@@ -55,6 +56,12 @@ def option(
     return field(default=empty if default is None else default, metadata={"spec": spec})
 
 
+@stored(
+    "data like splits_of format sep header skip_rows decimal date_format encoding sheet na sample "
+    "target task positive features drop keep kind derive where preset models exclude param views "
+    "plugin metric cv folds repeats test_size leave_out no_shuffle no_stratify group time gap "
+    "fold_column holdout test seed workers timeout budget memory no_race cluster out name top"
+)
 @dataclass(frozen=True)
 class Options:
     """None, or an empty tuple, leaves a choice to spotcheck."""
@@ -158,14 +165,6 @@ class Options:
         for name, spec in SPECS.items():
             if spec.form in ("integer", "number") and getattr(self, name) is not None:
                 _check_range(flag(name), getattr(self, name), spec)
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Options":
-        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
-        return cls(**values)
 
     @classmethod
     def from_keywords(cls, data: str | None, keywords: Mapping[str, Any]) -> "Options":

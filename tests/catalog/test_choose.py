@@ -2,7 +2,7 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pytest
 
@@ -17,6 +17,7 @@ from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.values import format_values, parse_values
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_list
+from spotcheck.serialization import dump, load
 from tests.catalog.tables import TASKS, chosen, shaped
 
 
@@ -50,7 +51,7 @@ def test_a_presets_names_are_accepted_back(task, preset, rows, columns):
         name: item.recipe for name, item in candidates.items()
     }
     for item in candidates.values():
-        assert Recipe.from_json(json.loads(json.dumps(asdict(item.recipe)))) == item.recipe
+        assert load(Recipe, json.loads(json.dumps(dump(item.recipe)))) == item.recipe
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.planner import make_plan
 from spotcheck.planning.study import study_table
+from spotcheck.serialization import dump, load
 
 TITLE = r"title=regexp_extract(name, ', (\w+)', 1)"
 
@@ -127,7 +128,7 @@ def test_rows_that_fail_become_gaps_and_are_counted(people):
 
 
 def test_a_fraction_in_a_column_that_was_whole_is_not_rounded(people):
-    schema = Schema.from_json(json.loads(json.dumps(asdict(studied(derive=("x=age*2",)).schema))))
+    schema = load(Schema, json.loads(json.dumps(dump(studied(derive=("x=age*2",)).schema))))
     new = replace(shaped(), frame=pd.DataFrame({"age": [0.5, 3, np.nan]}))
     np.testing.assert_array_equal(replay(new, schema.derived).frame["x"], [1, 6, np.nan])
 

@@ -1,5 +1,4 @@
 import json
-from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.schemes import SCHEMES
 from spotcheck.planning.splitters import SPLITTERS
+from spotcheck.serialization import dump, load
 from tests.planning.tables import daily, found, never_straddles, noise, pairs, patients, planned, snapshots
 
 
@@ -231,7 +231,7 @@ def test_every_scheme_has_a_splitter():
 
 def test_a_plan_survives_json():
     plan, _ = planned(patients().assign(when=pd.Timestamp("2020-01-01")), holdout=0.2)
-    assert Plan.from_json(json.loads(json.dumps(asdict(plan)))) == plan
+    assert load(Plan, json.loads(json.dumps(dump(plan)))) == plan
 
 
 def test_any_mix_of_options_gives_sound_splits_or_a_clear_error():

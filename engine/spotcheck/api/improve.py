@@ -14,6 +14,7 @@ from spotcheck.catalog.stacks import STACK, TOPS, XGB
 from spotcheck.catalog.views import VIEWS, parse_view, with_argument
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
+from spotcheck.serialization import dump, load
 from spotcheck.tasks.registry import TASKS
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def tune(run: "Run", request: TuneRequest) -> str:
             "inner": request.inner or USUAL_FOLDS,
         }
     spec = {
-        "searches": [search.to_json() for search in searches],
+        "searches": dump(searches),
         "nested": nesting,
         "budget": request.budget,
     }
@@ -107,9 +108,7 @@ def _model(run: "Run", name: str) -> Candidate:
         remedy = "Tune one of its members." if entry.recipe.members else "Choose another model."
         raise SpotcheckError(f"{entry.name} has no parameters to search. {remedy}")
     if entry.recipe.search:
-        search = Search.from_json(
-            {key: value for key, value in entry.recipe.search.items() if key != "inner"}
-        )
+        search = load(Search, entry.recipe.search)
         return Candidate(search.model, search.base)
     family_named(entry.recipe.family, run.plan.task)
     return Candidate(entry.name, entry.recipe)

@@ -12,6 +12,7 @@ from spotcheck.api.process import warm_up as warm_up
 from spotcheck.api.versions import library_versions
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.serialization import dump
 from spotcheck.store import home, lease
 from spotcheck.store.runfile import SUFFIX, create_file, refuse_existing
 
@@ -55,7 +56,7 @@ def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -
     try:
         with create_file(path) as file:
             file.set("about", _about(setup, name))
-            file.set("options", options.to_json())
+            file.set("options", dump(options))
             file.set("versions", library_versions())
             write_dataset(file, setup.dataset)
             write_plan(file, setup.plan, setup.rows)

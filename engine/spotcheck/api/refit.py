@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from spotcheck.delivery.script import TrainingRows
 from spotcheck.errors import Cancelled, SpotcheckError
 from spotcheck.execution.job import Failure, Table
 from spotcheck.ranking.board import Board, Row
+from spotcheck.serialization import dump
 from spotcheck.steps.refit_job import fit_pipeline, unfitted_pipeline
 from spotcheck.steps.refit_rows import all_rows, time_column
 from spotcheck.store.models import read_model
@@ -121,7 +122,7 @@ class Refit:
         form = form_of(plan, seen)
         return Card(
             model=self.row.name,
-            recipe=asdict(self.recipe),
+            recipe=dump(self.recipe),
             run=self.run.reference,
             data=plan.data_name,
             task=plan.task_called,

@@ -17,6 +17,7 @@ from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.board import Board
+from spotcheck.serialization import load
 from spotcheck.store import agenda, home, lease
 from spotcheck.store.results import SKIPPED_BY_USER, Entry, read_entries, write_entries
 from spotcheck.store.runfile import SUFFIX, RunFile, open_file
@@ -42,7 +43,7 @@ class Run:
 
     @property
     def options(self) -> Options:
-        return Options.from_json(self._meta("options"))
+        return load(Options, self._meta("options"))
 
     @property
     def reference(self) -> str:

@@ -15,6 +15,7 @@ from spotcheck.execution.fitter import Fitter
 from spotcheck.execution.ledger import Ledger
 from spotcheck.execution.session import Session, Stopped
 from spotcheck.options import Options
+from spotcheck.serialization import load
 from spotcheck.steps.registry import add_step, take_step, take_urgent_steps
 from spotcheck.store import agenda, lease
 from spotcheck.store.plans import read_plan, read_rows
@@ -26,7 +27,7 @@ def serve(path: Path, began: float, plugins: list[str], should_stop: Callable[[]
     with open_file(path) as file, _failure_recorded(file):
         load_plugins(plugins)
         ledger = Ledger(file, read_plan(file), read_rows(file))
-        options = Options.from_json(file.get("options"))
+        options = load(Options, file.get("options"))
         with open_pool(ledger, options) as pool:
             session = Session(ledger, pool, options, _answer)
             session.should_stop = should_stop

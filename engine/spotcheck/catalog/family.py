@@ -6,11 +6,13 @@ from itertools import product
 from typing import Any
 
 from spotcheck.catalog.shape import Shape
+from spotcheck.serialization import stored
 
 Params = dict[str, Any]
 Growth = Callable[[Shape, Params], float]
 
 
+@stored("low high log integer")
 @dataclass(frozen=True)
 class Range:
     """The numbers that a search may try, ends included."""
@@ -24,6 +26,7 @@ class Range:
         return type(value) in ((int,) if self.integer else (int, float)) and self.low <= value <= self.high
 
 
+@stored("values")
 @dataclass(frozen=True)
 class Choices:
     values: tuple[Any, ...]

@@ -1,16 +1,18 @@
 """A candidate as plain data, and what the catalog needs to know about the table."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from spotcheck.data.schema import Input
+from spotcheck.serialization import dump, stored
 
 BASELINE = "baseline"
 LAST_VALUE = "last-value"
 BASELINES = (BASELINE, LAST_VALUE)
 
 
+@stored("family params view dropped wrappers members search keeps_scaling")
 @dataclass(frozen=True)
 class Recipe:
     """Holds JSON values only, so that it can be stored and sent."""
@@ -28,18 +30,10 @@ class Recipe:
 
     @property
     def key(self) -> str:
-        return json.dumps(asdict(self), sort_keys=True)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Recipe":
-        nested: dict[str, Any] = {
-            "dropped": tuple(stored["dropped"]),
-            "wrappers": tuple(stored["wrappers"]),
-            "members": tuple(map(cls.from_json, stored["members"])),
-        }
-        return cls(**stored | nested)
+        return json.dumps(dump(self), sort_keys=True)
 
 
+@stored("name recipe skipped")
 @dataclass(frozen=True)
 class Candidate:
     name: str

@@ -1,6 +1,6 @@
 """What a search may vary: a family's parameters by name, and a view's as `pca.components`."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from math import inf, prod
 from typing import Any
 
@@ -9,6 +9,7 @@ from spotcheck.catalog.family import Choices, Domain, Params, Range
 from spotcheck.catalog.layout import layout_of
 from spotcheck.catalog.recipe import Problem, Recipe
 from spotcheck.catalog.views import view_space, with_argument
+from spotcheck.serialization import stored
 
 Space = dict[str, Domain]
 
@@ -21,6 +22,7 @@ METHODS = {
 DIGITS = 2  # of a drawn number: more would lengthen the model's name and change nothing
 
 
+@stored("model base space method trials")
 @dataclass(frozen=True)
 class Search:
     """One model's search, as a step stores it."""
@@ -37,18 +39,6 @@ class Search:
             view = with_argument(view, name, setting[name])
         params = {name: value for name, value in setting.items() if not is_of_view(name)}
         return replace(self.base, params=self.base.params | params, view=view, search=None)
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Search":
-        space = {
-            name: Choices(tuple(domain["values"])) if "values" in domain else Range(**domain)
-            for name, domain in stored["space"].items()
-        }
-        nested: dict[str, Any] = {"base": Recipe.from_json(stored["base"]), "space": space}
-        return cls(**stored | nested)
 
 
 def is_of_view(name: str) -> bool:

@@ -1,9 +1,11 @@
 """Something that a check noticed."""
 
 from dataclasses import dataclass
-from typing import Any
+
+from spotcheck.serialization import stored
 
 
+@stored("code columns headline seen done undo")
 @dataclass(frozen=True)
 class Finding:
     code: str
@@ -16,8 +18,3 @@ class Finding:
     @property
     def message(self) -> str:
         return " ".join(part for part in (self.seen, self.done, self.undo) if part)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Finding":
-        nested: dict[str, Any] = {"columns": tuple(stored["columns"])}
-        return cls(**stored | nested)

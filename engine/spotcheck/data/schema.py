@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from spotcheck.errors import SpotcheckError
+from spotcheck.serialization import stored
 
 Kind = Literal["number", "category", "text", "date", "identifier", "constant"]
 Role = Literal["feature", "target", "ignored", "group", "time", "fold"]
 SourceType = Literal["BIGINT", "DOUBLE", "VARCHAR", "DATE", "TIMESTAMP"]
 
 
+@stored("name kind role missing distinct reason stored style")
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -23,6 +25,7 @@ class Column:
     style: str = ""  # how the file wrote it: a date format, or a decimal mark and any unit
 
 
+@stored("name kind source levels gaps part style digits na_is_level")
 @dataclass(frozen=True)
 class Input:
     """One column of what `apply_schema` returns. A date gives several."""
@@ -38,6 +41,7 @@ class Input:
     na_is_level: bool = False  # `NA` is Namibia or North America here
 
 
+@stored("name type style digits na_is_level labels")
 @dataclass(frozen=True)
 class Source:
     """A column as an expression saw it in training. `style`, `digits` and `na_is_level` are as in Input."""
@@ -54,6 +58,7 @@ class Source:
             raise SpotcheckError(f"This file is damaged: {self.type!r} is no type of a column.")
 
 
+@stored("name expression sources gives gaps error")
 @dataclass(frozen=True)
 class Derived:
     """One --derive, or with no name the --where."""
@@ -69,13 +74,6 @@ class Derived:
     def definition(self) -> tuple[str, str]:
         return self.name, self.expression
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Derived":
-        nested: dict[str, Any] = {
-            "sources": tuple(Source(**s | {"labels": tuple(s.get("labels", ()))}) for s in stored["sources"])
-        }
-        return cls(**stored | nested)
-
 
 def ancestry(names: Iterable[str], derived: Sequence[Derived]) -> set[str]:
     """These columns and all that they are made of."""
@@ -86,6 +84,7 @@ def ancestry(names: Iterable[str], derived: Sequence[Derived]) -> set[str]:
     return found
 
 
+@stored("columns inputs labels tags separator derived where")
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
@@ -121,15 +120,3 @@ class Schema:
             if source.name not in made
         ]
         return Schema(tuple(c for c in self.columns if c.name not in made), tuple(inputs), self.labels)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Schema":
-        return cls(
-            tuple(Column(**column) for column in stored["columns"]),
-            tuple(Input(**item) for item in stored["inputs"]),
-            {name: tuple(labels) for name, labels in stored["labels"].items()},
-            tuple(stored.get("tags", ())),
-            stored.get("separator", ""),
-            tuple(map(Derived.from_json, stored.get("derived", ()))),
-            stored.get("where", ""),
-        )

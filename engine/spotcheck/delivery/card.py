@@ -7,6 +7,7 @@ from typing import Any
 from spotcheck.data.derive import check_derivations
 from spotcheck.data.schema import Input, Schema
 from spotcheck.errors import SpotcheckError
+from spotcheck.serialization import stored
 from spotcheck.store.thresholds import Threshold
 
 USED_BY_APPLY_SCHEMA = ("name", "kind", "source", "part", "style", "digits", "na_is_level")
@@ -14,6 +15,10 @@ USED_TO_DERIVE = ("name", "expression", "sources", "gives")
 LARGEST_WHOLE = 2**53
 
 
+@stored(
+    "model recipe run data task target schema labels levels na rows metric score versions threshold "
+    "form unlabelled"
+)
 @dataclass(frozen=True)
 class Card:
     """Holds JSON values only, so that a file can be explained before any of it is loaded."""
@@ -86,16 +91,6 @@ class Card:
         return replace(
             self, threshold=Threshold(value, "probabilities" if has_probabilities else "decisions")
         )
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Card":
-        nested: dict[str, Any] = {
-            "schema": Schema.from_json(stored["schema"]),
-            "labels": tuple(stored["labels"]),
-            "na": tuple(stored["na"]),
-            "threshold": stored["threshold"] and Threshold(**stored["threshold"]),
-        }
-        return cls(**stored | nested)
 
 
 def target_input(schema: Schema, target: str, labels: tuple[str, ...]) -> dict[str, Any]:

@@ -5,7 +5,6 @@ import json
 import pickle
 import sys
 import zlib
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -14,6 +13,7 @@ from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.delivery.card import Card
 from spotcheck.delivery.model import Model
 from spotcheck.errors import SpotcheckError
+from spotcheck.serialization import dump, load
 from spotcheck.store.skops_format import Unstorable, from_bytes, to_bytes
 
 CARD = "spotcheck.json"  # beside skops's own members, which ignores it
@@ -32,7 +32,7 @@ def skops_bytes(model: Model) -> bytes:
             f"to load. It has {error}. Export it as .joblib, or predict from the run."
         ) from error
     with ZipFile(buffer, "a", ZIP_DEFLATED) as archive:
-        archive.writestr(CARD, json.dumps({"format": FORMAT, "card": asdict(model.card)}, indent=1))
+        archive.writestr(CARD, json.dumps({"format": FORMAT, "card": dump(model.card)}, indent=1))
     return buffer.getvalue()
 
 
@@ -69,7 +69,7 @@ def _read_card(data: bytes, path: Path) -> tuple[Card, bytes]:
                 raise SpotcheckError(
                     f"{path} was exported by a newer spotcheck. Upgrade spotcheck to use it."
                 )
-            return Card.from_json(stored["card"]), archive.read("schema.json")
+            return load(Card, stored["card"]), archive.read("schema.json")
     except (BadZipFile, zlib.error, ValueError, KeyError, TypeError, AttributeError) as error:
         raise SpotcheckError(
             f"{path} is no skops file, or a damaged one. Copy it or export it again."

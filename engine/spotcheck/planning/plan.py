@@ -1,16 +1,17 @@
 """The fixed setup of a run."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from spotcheck.catalog.recipe import Problem
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Schema
+from spotcheck.serialization import stored
 from spotcheck.tasks.registry import TASKS
 
 
+@stored("kind folds repeats description question pooled test_over_train")
 @dataclass(frozen=True)
 class Scheme:
     """How the rows were split."""
@@ -28,6 +29,10 @@ class Scheme:
         return self.folds * self.repeats
 
 
+@stored(
+    "data_name task task_reason targets schema metric scheme seed rows train_rows holdout_rows "
+    "imbalanced time_ordered findings earlier_looks unlabelled_rows"
+)
 @dataclass(frozen=True)
 class Plan:
     data_name: str
@@ -77,16 +82,6 @@ class Plan:
             max(1, len(self.outputs)),
             self.unlabelled_rows,
         )
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Plan":
-        nested: dict[str, Any] = {
-            "targets": tuple(stored["targets"]),
-            "schema": Schema.from_json(stored["schema"]),
-            "scheme": Scheme(**stored["scheme"]),
-            "findings": tuple(map(Finding.from_json, stored["findings"])),
-        }
-        return cls(**stored | nested)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from spotcheck.data.finding import Finding
 from spotcheck.planning.plan import Plan
+from spotcheck.serialization import stored
 
 State = Literal["running", "stopped", "finished"]
 Status = Literal["waiting", "running", "done", "dropped", "skipped", "timeout", "failed"]
@@ -37,6 +38,7 @@ class Row:
     won_tie: bool = False  # the winner, though a tied model scores higher
 
 
+@stored("score low high")
 @dataclass(frozen=True)
 class Interval:
     score: float

@@ -13,6 +13,7 @@ from spotcheck.planning.plan import Plan, Rows
 from spotcheck.ranking.board import Interval
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
 from spotcheck.ranking.searched import Lineage, out_of_reach
+from spotcheck.serialization import stored
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.prediction import Prediction, concatenate
 
@@ -25,6 +26,7 @@ PERCENTILES = (2.5, 97.5)
 SPREADS_OF_A_TIE = 1.645 * 2**0.5
 
 
+@stored("expected no_signal")
 @dataclass(frozen=True)
 class Verdict:
     expected: Interval | None = None

@@ -1,16 +1,15 @@
 """The verdict of a stored run, under any metric, with no new fit."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 
 import numpy as np
 
 from spotcheck.planning.plan import Plan, Rows
-from spotcheck.ranking.board import Interval
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
 from spotcheck.ranking.expected import Verdict, bias_before_race, expect
 from spotcheck.ranking.rank import best_first, find_winner
 from spotcheck.ranking.searched import lineages
+from spotcheck.serialization import dump, load
 from spotcheck.store.results import Entry, read_predictions
 from spotcheck.store.runfile import RunFile
 from spotcheck.tasks.metric import Metric
@@ -52,12 +51,12 @@ def _constant_guess(plan: Plan, rows: Rows) -> Folds:
 
 
 def write_verdict(file: RunFile, metric: str, verdict: Verdict) -> None:
-    file.set(PREFIX + metric, asdict(verdict))
+    file.set(PREFIX + metric, dump(verdict))
 
 
 def read_verdict(file: RunFile, metric: str) -> Verdict | None:
     stored = file.get(PREFIX + metric)
-    return stored and Verdict(stored["expected"] and Interval(**stored["expected"]), stored["no_signal"])
+    return stored and load(Verdict, stored)
 
 
 def forget_verdicts(file: RunFile) -> None:

@@ -1,12 +1,12 @@
 """The step that cross-validates a list of candidates."""
 
 import math
-from dataclasses import asdict
 from typing import Any
 
-from spotcheck.catalog.recipe import Candidate, Recipe
+from spotcheck.catalog.recipe import Candidate
 from spotcheck.execution.fitter import Fitter, Work
 from spotcheck.execution.ledger import Ledger
+from spotcheck.serialization import dump, load
 from spotcheck.steps.race import FIRST_CHECK, can_race, run_race
 from spotcheck.steps.screen import run_screening, sample_sizes
 from spotcheck.steps.waves import plan_waves
@@ -17,13 +17,13 @@ WAVES_IN_A_BUDGET = 5
 
 
 def compare_spec(candidates: list[Candidate], race: bool, budget: float | None) -> dict[str, Any]:
-    return {"candidates": [asdict(candidate) for candidate in candidates], "race": race, "budget": budget}
+    return {"candidates": dump(candidates), "race": race, "budget": budget}
 
 
 def admit(ledger: Ledger, step: Step) -> None:
     """Put the step's candidates on the board as waiting. One that ended early before gets another go."""
     for stored in step.spec["candidates"]:
-        candidate = Candidate(stored["name"], Recipe.from_json(stored["recipe"]), stored["skipped"])
+        candidate = load(Candidate, stored)
         entry = ledger.admit(candidate, step.id)
         if not entry.is_open and not candidate.skipped:
             ledger.reopen(entry, step.id)

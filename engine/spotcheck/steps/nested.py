@@ -16,6 +16,7 @@ from spotcheck.execution.job import Failure
 from spotcheck.execution.session import Session
 from spotcheck.execution.split_jobs import CutJob, SplitJob
 from spotcheck.planning.plan import Split
+from spotcheck.serialization import dump
 from spotcheck.steps.proposals import batches
 from spotcheck.store.agenda import Step
 from spotcheck.store.results import Entry, Fold
@@ -37,7 +38,7 @@ class Unscorable(Exception):
 def score_nested(fitter: Fitter, step: Step, search: Search, best: Entry, nesting: Nesting) -> dict[str, Any]:
     """On the run's own folds it joins the board, and exports as `best`, its choice on all rows."""
     session, ledger = fitter.session, fitter.ledger
-    recipe = replace(best.recipe, search=search.to_json() | {"inner": nesting.inner})
+    recipe = replace(best.recipe, search=dump(search) | {"inner": nesting.inner})
     candidate = Candidate(f"nested({search.model})", recipe)
     entry = Entry(0, candidate.name, recipe, step.id)
     try:

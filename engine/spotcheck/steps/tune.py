@@ -11,6 +11,7 @@ from spotcheck.catalog.space import Search, is_of_view
 from spotcheck.execution.fitter import Fitter
 from spotcheck.execution.session import Abandoned
 from spotcheck.ranking.rank import best_first
+from spotcheck.serialization import load
 from spotcheck.steps.nested import Nesting, score_nested
 from spotcheck.steps.proposals import batches
 from spotcheck.steps.reserve import Reserve, end_unfinished, until
@@ -87,7 +88,7 @@ class Tuning:
 
 def tune(fitter: Fitter, step: Step) -> dict[str, Any]:
     session, reserve = fitter.session, Reserve(fitter.ledger)
-    tunings = [Tuning(fitter, step, Search.from_json(stored)) for stored in step.spec["searches"]]
+    tunings = [Tuning(fitter, step, load(Search, stored)) for stored in step.spec["searches"]]
     nested: list[dict[str, Any] | None] = [None] * len(tunings)
     end, most_reserved = session.deadline, LARGEST_SHARE_RESERVED * (step.spec["budget"] or 0)
 

@@ -2,16 +2,18 @@
 
 import socket
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import psutil
 
+from spotcheck.serialization import dump, load, stored
 from spotcheck.store.runfile import RunFile
 
 # Generous, since the clocks of two hosts differ.
 SECONDS_OF_SILENCE_TO_ABANDON = 60
 
 
+@stored("host pid born heartbeat")
 @dataclass(frozen=True)
 class Lease:
     host: str
@@ -39,8 +41,8 @@ def _birth(process: psutil.Process) -> float:
 
 
 def read_lease(file: RunFile) -> Lease | None:
-    stored = file.get("lease")
-    return Lease(**stored) if stored else None
+    lease = file.get("lease")
+    return load(Lease, lease) if lease else None
 
 
 def live_lease(file: RunFile) -> Lease | None:
@@ -49,7 +51,7 @@ def live_lease(file: RunFile) -> Lease | None:
 
 
 def grant(file: RunFile, pid: int) -> None:
-    file.set("lease", asdict(Lease(socket.gethostname(), pid, _birth(psutil.Process(pid)), time.time())))
+    file.set("lease", dump(Lease(socket.gethostname(), pid, _birth(psutil.Process(pid)), time.time())))
 
 
 def is_held_by(file: RunFile, pid: int) -> bool:

@@ -1,10 +1,9 @@
 """The stored Plan, with its target and splits."""
 
-from dataclasses import asdict
-
 import numpy as np
 
 from spotcheck.planning.plan import Plan, Rows, Split
+from spotcheck.serialization import dump, load
 from spotcheck.store.arrays import pack, pack_positions, unpack, unpack_positions
 from spotcheck.store.looks import count_look
 from spotcheck.store.results import HOLDOUT
@@ -14,7 +13,7 @@ OPTIONAL_ARRAYS = ("units", "untargeted", "groups", "steps")
 
 
 def write_plan(file: RunFile, plan: Plan, rows: Rows) -> None:
-    file.set("plan", asdict(plan))
+    file.set("plan", dump(plan))
     for number in range(plan.earlier_looks):
         count_look(file, f"look {number + 1}, in an earlier run")
     for name in ("target", *OPTIONAL_ARRAYS):
@@ -31,7 +30,7 @@ def write_plan(file: RunFile, plan: Plan, rows: Rows) -> None:
 
 
 def read_plan(file: RunFile) -> Plan:
-    return Plan.from_json(file.get("plan"))
+    return load(Plan, file.get("plan"))
 
 
 def read_rows(file: RunFile) -> Rows:

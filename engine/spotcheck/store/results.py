@@ -1,10 +1,11 @@
 """Candidates, their folds' scores, and their out-of-fold predictions."""
 
 import json
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from spotcheck.catalog.recipe import BASELINES, Recipe
+from spotcheck.serialization import dump, load, stored
 from spotcheck.store.arrays import pack, unpack
 from spotcheck.store.runfile import RunFile
 from spotcheck.tasks.prediction import Prediction
@@ -23,6 +24,7 @@ class Fold(NamedTuple):
     size: int = ALL_ROWS  # training rows, where a sample of them was used
 
 
+@stored("scores fit_seconds predict_seconds warnings")
 @dataclass(frozen=True)
 class FoldResult:
     scores: dict[str, float | None]
@@ -31,6 +33,7 @@ class FoldResult:
     warnings: list[str]
 
 
+@stored("scores pooled draws holdout folds_done fit_seconds predict_seconds warnings")
 @dataclass
 class Standing:
     """A candidate's scores, cached so that viewers need not read predictions. Keys are metrics."""
@@ -51,6 +54,7 @@ class Standing:
         return sum(defined) / len(defined) if defined else None
 
 
+@stored("id name recipe step place origin status cause raced_to reason error standing wins_ties")
 @dataclass(eq=False)
 class Entry:
     """A candidate in a run."""
@@ -80,12 +84,8 @@ class Entry:
 
 def write_entries(file: RunFile, entries: list[Entry]) -> None:
     revision = latest_revision(file) + 1
-    rows = [(entry.id, entry.name, revision, json.dumps(_to_json(entry))) for entry in entries]
+    rows = [(entry.id, entry.name, revision, json.dumps(dump(entry))) for entry in entries]
     file.db.executemany("INSERT OR REPLACE INTO candidates VALUES (?, ?, ?, ?)", rows)
-
-
-def _to_json(entry: Entry) -> dict[str, Any]:
-    return vars(entry) | {"recipe": asdict(entry.recipe), "standing": vars(entry.standing)}
 
 
 def latest_revision(file: RunFile) -> int:
@@ -94,20 +94,12 @@ def latest_revision(file: RunFile) -> int:
 
 def read_entries(file: RunFile, after_revision: int = 0) -> list[Entry]:
     rows = file.db.execute("SELECT entry FROM candidates WHERE revision > ? ORDER BY id", (after_revision,))
-    return [_from_json(json.loads(stored)) for (stored,) in rows.fetchall()]
-
-
-def _from_json(stored: dict[str, Any]) -> Entry:
-    nested: dict[str, Any] = {
-        "recipe": Recipe.from_json(stored["recipe"]),
-        "standing": Standing(**stored["standing"]),
-    }
-    return Entry(**stored | nested)
+    return [load(Entry, json.loads(entry)) for (entry,) in rows.fetchall()]
 
 
 def write_fold(file: RunFile, candidate: int, fold: Fold, result: FoldResult, prediction: Prediction) -> None:
     key = (candidate, *fold)
-    file.db.execute("INSERT OR REPLACE INTO folds VALUES (?, ?, ?, ?)", (*key, json.dumps(vars(result))))
+    file.db.execute("INSERT OR REPLACE INTO folds VALUES (?, ?, ?, ?)", (*key, json.dumps(dump(result))))
     blobs = [None if array is None else pack(array) for array in prediction.arrays]
     file.db.execute("INSERT OR REPLACE INTO predictions VALUES (?, ?, ?, ?, ?, ?)", (*key, *blobs))
 
@@ -115,7 +107,7 @@ def write_fold(file: RunFile, candidate: int, fold: Fold, result: FoldResult, pr
 def read_folds(file: RunFile) -> dict[int, dict[Fold, FoldResult]]:
     folds: dict[int, dict[Fold, FoldResult]] = {}
     for candidate, split, size, result in file.db.execute("SELECT * FROM folds").fetchall():
-        folds.setdefault(candidate, {})[Fold(split, size)] = FoldResult(**json.loads(result))
+        folds.setdefault(candidate, {})[Fold(split, size)] = load(FoldResult, json.loads(result))
     return folds
 
 

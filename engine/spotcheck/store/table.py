@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from spotcheck.data.dataset import Dataset, Outline
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Derived
+from spotcheck.serialization import dump, load
 from spotcheck.store.arrays import pack, unpack
 from spotcheck.store.runfile import RunFile
 
@@ -45,11 +46,11 @@ def _about(dataset: Dataset) -> dict[str, Any]:
     return {
         "name": dataset.name,
         "reading": dataset.reading,
-        "findings": [asdict(finding) for finding in dataset.findings],
+        "findings": dump(dataset.findings),
         "styles": dataset.styles,
         "sampled_from": dataset.sampled_from,
-        "derived": [asdict(item) for item in dataset.derived],
-        "where": dataset.where and asdict(dataset.where),
+        "derived": dump(dataset.derived),
+        "where": dump(dataset.where),
         "test_from": dataset.test_from,
         "test_name": dataset.test_name,
         "outline": outline and [outline.time, outline.subject, outline.grouped],
@@ -66,11 +67,11 @@ def _with_history(dataset: Dataset, about: dict[str, Any], file: RunFile) -> Dat
     outline = about.get("outline") and [*about["outline"], *(array(f"outline {n}") for n in OUTLINE_ARRAYS)]
     return replace(
         dataset,
-        findings=tuple(map(Finding.from_json, about.get("findings", ()))),
+        findings=load(tuple[Finding, ...], about.get("findings", ())),
         styles=about.get("styles") or _styles_in_plan(file),
         sampled_from=about.get("sampled_from", 0),
-        derived=tuple(map(Derived.from_json, about.get("derived", ()))),
-        where=Derived.from_json(about["where"]) if about.get("where") else None,
+        derived=load(tuple[Derived, ...], about.get("derived", ())),
+        where=load(Derived, about["where"]) if about.get("where") else None,
         kept=array("kept"),
         test_from=about.get("test_from"),
         test_name=about.get("test_name", ""),

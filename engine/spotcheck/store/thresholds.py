@@ -1,11 +1,13 @@
 """The cut-off that the user kept for a model. A row is positive when its score is `value` or more."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Literal
 
+from spotcheck.serialization import dump, load, stored
 from spotcheck.store.runfile import RunFile
 
 
+@stored("value on")
 @dataclass(frozen=True)
 class Threshold:
     value: float
@@ -13,9 +15,9 @@ class Threshold:
 
 
 def read_threshold(file: RunFile, model: str) -> Threshold | None:
-    stored = file.get(f"threshold:{model}")
-    return Threshold(float(stored["value"]), stored["on"]) if stored else None
+    kept = file.get(f"threshold:{model}")
+    return load(Threshold, kept) if kept else None
 
 
 def write_threshold(file: RunFile, model: str, threshold: Threshold | None) -> None:
-    file.set(f"threshold:{model}", threshold and asdict(threshold))
+    file.set(f"threshold:{model}", dump(threshold))

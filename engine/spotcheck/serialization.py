@@ -1,0 +1,80 @@
+"""Records as JSON, under keys that each class spells out, so that renaming a field changes no saved file."""
+
+from collections.abc import Callable
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+
+Record = TypeVar("Record")
+
+KEYS: dict[type, dict[str, str]] = {}  # for each class, the field behind each key
+
+
+def stored(keys: str, **renamed: str) -> Callable[[type[Record]], type[Record]]:
+    """Declare a class's keys. One whose field has another name is given as `key="field"`."""
+
+    def declare(kind: type[Record]) -> type[Record]:
+        KEYS[kind] = {key: key for key in keys.split()} | renamed
+        return kind
+
+    return declare
+
+
+def dump(value: Any) -> Any:
+    if keys := KEYS.get(type(value)):
+        return {key: dump(getattr(value, name)) for key, name in keys.items()}
+    if isinstance(value, dict):
+        return {key: dump(item) for key, item in value.items()}
+    return [dump(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def load(kind: type[Record], value: Any) -> Record:
+    """A key that is absent leaves its field at the default."""
+    return _loader(kind)(value)  # type: ignore[arg-type]
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+@cache
+def _loader(kind: Any) -> Callable[[Any], Any]:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if kind in KEYS:
+        return lambda value: kind(
+            **{name: read(value[key]) for key, name, read in _fields(kind) if key in value}
+        )
+    if origin in (Union, UnionType):
+        return _union_loader([choice for choice in arguments if choice is not NoneType])
+    if origin is tuple and arguments[-1] is not ...:
+        readers = [_loader(part) for part in arguments]
+        return lambda value: tuple(read(item) for read, item in zip(readers, value, strict=True))
+    if origin in (tuple, list):
+        read = _loader(arguments[0])
+        return origin if read is _unchanged else lambda value: origin(map(read, value))
+    if origin is dict:
+        read = _loader(arguments[1])
+        return lambda value: {key: read(item) for key, item in value.items()}
+    return _unchanged
+
+
+def _record(kind: Any, value: dict[str, Any]) -> Any:
+    return kind(**{name: read(value[key]) for key, name, read in _fields(kind) if key in value})
+
+
+def _union_loader(choices: list[Any]) -> Callable[[Any], Any]:
+    """Records are told apart by their keys."""
+
+    def read(value: Any) -> Any:
+        if value is None:
+            return None
+        fitting = (choice for choice in choices if choice in KEYS and value.keys() <= KEYS[choice].keys())
+        return _loader(next(fitting, choices[0]))(value)
+
+    return read
+
+
+@cache
+def _fields(kind: type) -> list[tuple[str, str, Callable[[Any], Any]]]:
+    hints = get_type_hints(kind)
+    return [(key, name, _loader(hints[name])) for key, name in KEYS[kind].items()]
