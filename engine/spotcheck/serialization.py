@@ -1,7 +1,7 @@
 """Records as JSON, under keys that each class spells out, so that renaming a field changes no saved file."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -41,9 +41,7 @@ def _unchanged(value: Any) -> Any:
 def _loader(kind: Any) -> Callable[[Any], Any]:
     origin, arguments = get_origin(kind), get_args(kind)
     if kind in KEYS:
-        return lambda value: kind(
-            **{name: read(value[key]) for key, name, read in _fields(kind) if key in value}
-        )
+        return partial(_record, kind)
     if origin in (Union, UnionType):
         return _union_loader([choice for choice in arguments if choice is not NoneType])
     if origin is tuple and arguments[-1] is not ...:

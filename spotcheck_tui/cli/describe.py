@@ -26,15 +26,23 @@ JSON_BINS = 20
 @shared.engine_options(READING, LEARNING, "group", "time", "fold_column", "seed")
 @click.option("--plot", metavar="NAME", help=PLOT_HELP)
 @click.option("--columns", metavar="COLUMNS", multiple=True, help="List or draw these columns only.")
+@click.option("--changes", is_flag=True, help="List the rows and cells that reading left out or changed.")
 @shared.json_option
 @shared.ascii_option
 def describe(
-    data: str, plot: str | None, columns: tuple[str, ...], as_json: bool, ascii_only: bool, **values: Any
+    data: str,
+    plot: str | None,
+    columns: tuple[str, ...],
+    changes: bool,
+    as_json: bool,
+    ascii_only: bool,
+    **values: Any,
 ) -> None:
     """Show how a table is read, what its columns are, and what the checks notice."""
     from spotcheck.data.read import read_table
     from spotcheck.data.values import pick_columns
     from spotcheck.planning.study import study_table
+    from spotcheck_tui.render.changes import render_changes
     from spotcheck_tui.render.table_pictures import PICTURES, Subject, unwrapped
 
     if plot is not None and plot not in PICTURES:
@@ -48,6 +56,9 @@ def describe(
     subject = Subject(dataset.frame, study.schema, pick_columns(shared.split_lists(columns), dataset))
     if as_json:
         shared.print_json(_as_json(dataset, study, subject))
+    elif changes:
+        listed = [change for change in dataset.changes if not columns or change.column in subject.picked]
+        shared.print_page(lambda width: render_changes(listed), ascii_only)
     elif plot:
         draw, height = PICTURES[plot].draw, shared.console().height - 2
         shared.print_page(lambda width: unwrapped(draw(subject, width, height)), ascii_only)
@@ -61,6 +72,7 @@ def _page(dataset: "Dataset", study: "Study", subject: "Subject", width: int) ->
 
     from spotcheck.planning.names import typed
     from spotcheck.planning.study import likeliest_target
+    from spotcheck_tui.render.changes import changes_counted
     from spotcheck_tui.render.findings import render_findings
     from spotcheck_tui.render.styles import MUTED, STRONG
     from spotcheck_tui.render.table_columns import column_listing, table_facts, task_lines
@@ -75,10 +87,13 @@ def _page(dataset: "Dataset", study: "Study", subject: "Subject", width: int) ->
     if subject.has_classes:
         parts += [Text(), Text("rows in each class", MUTED), *class_counts(subject.groups, width)]
     parts += [Text(), column_listing(subject, width)]
+    if dataset.changes:
+        parts += [Text(), Text(f"{changes_counted(dataset.changes)} --changes lists them.", MUTED)]
     return Group(*parts, *([Text(), render_findings(study.findings)] if study.findings else []))
 
 
 def _as_json(dataset: "Dataset", study: "Study", subject: "Subject") -> dict[str, Any]:
+    from spotcheck.api.as_json import change_json
     from spotcheck.planning.study import likeliest_target
 
     groups, expressions = subject.groups, dict(item.definition for item in dataset.derived)
@@ -95,6 +110,7 @@ def _as_json(dataset: "Dataset", study: "Study", subject: "Subject") -> dict[str
         "classes": dict(zip(groups.names, groups.counts, strict=True)) if subject.has_classes else None,
         "features": study.schema.features,
         "findings": [{"code": f.code, "columns": f.columns, "message": f.message} for f in study.findings],
+        "changes": [change_json(change) for change in dataset.changes],
         "columns": [
             {
                 "name": column.name,

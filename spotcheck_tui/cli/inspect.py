@@ -75,6 +75,7 @@ def inspect(reference: str, as_json: bool, ascii_only: bool, overwrite: bool, **
     inspection = Inspection(open_run(reference))
     question = _question(values, options.metric, inspection.run.plan.task)
     for path in filter(None, (values["out"], values["predictions"])):
+        inspection.run.check_not_its_table(path)
         check_new(path, overwrite)
     if values["forget_threshold"]:
         inspection.forget_threshold(question)

@@ -70,7 +70,7 @@ def predict(
             source, notes = open_refit(reference, model, threshold, options), []
             card = source.unfitted.card
         watch.begin(f"Reading {data}")
-        dataset = read_new_table(card, options)
-        done = deliver.predict(source, dataset, file, split_lists(ids), probabilities, overwrite, watch)
+        table = read_new_table(card, options, split_lists(ids))
+        done = deliver.predict(source, table, file, split_lists(ids), probabilities, overwrite, watch)
     report(replace(done, notes=(*notes, *done.notes)))
     return 0

@@ -8,7 +8,7 @@ from typing import Any
 from rich.cells import cell_len
 from rich.text import Text
 
-from spotcheck.data.values import number_text
+from spotcheck.runtime.numbers import number_text
 from spotcheck_tui.render.blocks import Grid, Matrix, Scores, UsersRows
 from spotcheck_tui.render.styles import ACCENT, HEADING, MUTED, STRONG
 from spotcheck_tui.render.text import clip, count, fit, plain

@@ -17,7 +17,8 @@ def delivered_lines(done: "Delivered") -> list[str]:
     assert done.path is not None
     card = done.card
     rule = f" It predicts {card.labels[1]!r} from {card.cut_off} up." if card.threshold else ""
-    model = f"{card.model}, fitted on {'all ' * (not card.form)}{card.rows:,} rows of {card.data}.{rule}"
+    every = "all " if card.output == "column" else ""
+    model = f"{card.model}, fitted on {every}{card.rows:,} rows of {card.data}.{rule}"
     if done.frame is None:
         return [f"Wrote {done.path} ({size(done.path.stat().st_size)}): {model}", _usage(done)]
     wrote = f"Wrote {count(len(done.frame), 'row')} of {listed(done.frame.columns)} to {done.path}."
@@ -37,9 +38,11 @@ def _usage(done: "Delivered") -> str:
 def _spread(done: "Delivered") -> str:
     assert done.frame is not None
     card = done.card
-    names = card.learnt_columns or [card.target]
+    names = card.targets or [card.target]
     if len(names) == 1:
-        return f"Predicted: {_summed_up(done.frame[card.target], bool(card.labels or card.form))}."
+        return (
+            f"Predicted: {_summed_up(done.frame[card.target], bool(card.labels) or card.output != 'column')}."
+        )
     classes = card.schema.labels
     return " ".join(
         f"{name}: {_summed_up(done.frame[name], name in classes)}." for name in names[:MOST_LABELS]

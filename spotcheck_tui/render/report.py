@@ -53,6 +53,7 @@ def write_report(
     from spotcheck_tui.render.report_html import as_html
     from spotcheck_tui.render.report_markdown import as_markdown
 
+    run.check_not_its_table(path)
     suffix = check_report_path(path, overwrite).suffix.lower()
     if not run.is_live:
         run.judge(metric)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from rich.console import Group
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
@@ -17,6 +18,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.study import Study, likeliest_target, study_table
 from spotcheck.tasks.registry import CHOICES, TASKS, asked_task
+from spotcheck_tui.render.changes import render_changes
 from spotcheck_tui.render.findings import finding_lines, render_findings
 from spotcheck_tui.render.styles import BAD, MUTED
 from spotcheck_tui.render.table_columns import role_counts, table_facts, task_lines
@@ -35,6 +37,7 @@ from spotcheck_tui.widgets.shell import in_thread
 
 WIDE = 130
 AUTO = "auto"
+CHANGES_SHOWN = 200
 NO_FINDINGS = "The checks noticed nothing unusual."
 ROLES = {
     "feature": "Learn from it despite any finding, and split by it no more.",
@@ -85,7 +88,7 @@ class ColumnsScreen(DraftScreen[Study]):
         ),
         Key("+", "positive", "positive", "Make the other class the positive one.", footer=4),
         Key("p", "plots", "plots", "See rows, classes, gaps, correlations and scatter plots.", footer=8),
-        Key("f", "findings", "findings", "Read in full what the checks noticed."),
+        Key("f", "findings", "findings", "Read what the checks noticed, and what reading changed."),
         Key("u", "undo", "undo", "Undo the last change.", footer=3),
         Key("D", "afresh", "defaults", "Forget every choice about the columns."),
     )
@@ -241,7 +244,11 @@ class ColumnsScreen(DraftScreen[Study]):
 
     def action_findings(self) -> None:
         findings = self.outcome.findings if self.outcome else ()
-        self.app.push_screen(TextDialog("Findings", render_findings(findings) if findings else NO_FINDINGS))
+        changes = self.outcome.dataset.changes if self.outcome else ()
+        page = render_findings(findings) if findings else Text(NO_FINDINGS)
+        self.app.push_screen(
+            TextDialog("Findings", Group(page, Text(), render_changes(changes, CHANGES_SHOWN)))
+        )
 
     def action_afresh(self) -> None:
         async def afresh() -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from spotcheck.api import deliver
 from spotcheck.api.deliverable import READING_OPTIONS
-from spotcheck.data.dataset import Dataset
+from spotcheck.data.reading.table import FileTable
 from spotcheck.data.write import WRITERS
 from spotcheck.delivery.new_table import read_new_table
 from spotcheck.options import SPECS, Options, join_list
@@ -26,26 +26,24 @@ class PredictDialog(DeliveryDialog):
     def __init__(self, run: "Run", model: str, data: str) -> None:
         super().__init__(f"Predict with {model}", run, model, "predictions.csv")
         self.options = Options(data)
-        self.dataset: Dataset | None = None
+        self.table: FileTable | None = None
         self.ids: tuple[str, ...] | None = None  # None until the table or the user settles it
         self.probabilities = False
 
     def prepare(self) -> None:
-        self.dataset = None
+        self.table = None
         super().prepare()
         assert self.refit is not None
         card = self.refit.unfitted.card
-        dataset = read_new_table(card, self.options, self.cancelled)
-        if self.ids is None or not set(self.ids) <= set(dataset.frame.columns):
-            keys = [c.name for c in card.schema.columns if c.kind == "identifier" and c.name in dataset.frame]
-            self.ids = tuple(keys[:1])
-        self.dataset = dataset
+        keys = [column.name for column in card.schema.columns if column.kind == "identifier"]
+        table = read_new_table(card, self.options, [*keys, *(self.ids or ())], self.cancelled)
+        if self.ids is None or not set(self.ids) <= set(table.columns):
+            self.ids = tuple(key for key in keys if key in table.columns)[:1]
+        self.table = table
 
     def settings(self) -> list[Field]:
-        rows = f", {count(len(self.dataset.frame), 'row')}" if self.dataset else ""
-        how = shlex.join(self.options.arguments()[1:]) or ", ".join(
-            self.dataset.reading if self.dataset else ()
-        )
+        rows = f", {count(self.table.rows, 'row')}" if self.table else ""
+        how = shlex.join(self.options.arguments()[1:]) or ", ".join(self.table.reading if self.table else ())
         ids = "" if self.ids is None else join_list(self.ids) or "none"
         fields = [
             Field("table", f"{self.options.data}{rows}", self._ask_table, "Each row gets one prediction."),
@@ -60,16 +58,17 @@ class PredictDialog(DeliveryDialog):
         return fields
 
     def check_name(self, out: str) -> None:
-        deliver.check_output(out, list(WRITERS), True, [self.options.data, self.run.path])
+        card = self.refit.unfitted.card if self.refit else None
+        deliver.check_output(out, list(WRITERS), True, [self.options.data, self.run.path], card)
 
     def deliver(self, overwrite: bool) -> deliver.Delivered:
         self.check_name(self.out)
-        if self.dataset is None:
+        if self.table is None:
             self.prepare()
-        assert self.refit is not None and self.dataset is not None
+        assert self.refit is not None and self.table is not None
         watch = deliver.Watch(self.tell, self.cancelled)
         return deliver.predict(
-            self.refit, self.dataset, self.out, self.ids or (), self.probabilities, overwrite, watch
+            self.refit, self.table, self.out, self.ids or (), self.probabilities, overwrite, watch
         )
 
     def command(self) -> str:
@@ -97,11 +96,11 @@ class PredictDialog(DeliveryDialog):
 
     def _ask_id(self) -> None:
         names = (
-            [name for name in self.dataset.frame if name not in self.run.plan.targets] if self.dataset else []
+            [name for name in self.table.columns if name not in self.run.plan.targets] if self.table else []
         )
         choices = [Choice((), "none"), *(Choice((name,), str(name)) for name in names)]
         dialog = PickDialog("The column to copy", choices, self.ids)
-        self.app.push_screen(dialog, lambda ids: None if ids is None else self.change("ids", ids))
+        self.app.push_screen(dialog, lambda ids: None if ids is None else self.change("ids", ids, True))
 
     def _ask_reading(self) -> None:
         def ask(name: str | None) -> None:

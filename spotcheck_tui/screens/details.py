@@ -139,7 +139,9 @@ class DetailsScreen(PlotSettings):
 
         def show(found: tuple) -> None:
             if len(found[1]):
-                self.app.push_screen(ListedRowsScreen(listed(question.models, 2), *found))
+                self.app.push_screen(
+                    ListedRowsScreen(self.inspection.run, listed(question.models, 2), *found)
+                )
             else:
                 self.say("There are no such rows.")
 
@@ -148,7 +150,13 @@ class DetailsScreen(PlotSettings):
     def action_save(self) -> None:
         question = self.asked
         name = file_name(*question.models, "holdout" if question.on_holdout else "predictions")
-        ask_and_save_table(self, "Save the predictions", name, lambda: self.inspection.predictions(question))
+        ask_and_save_table(
+            self,
+            self.inspection.run,
+            "Save the predictions",
+            name,
+            lambda: self.inspection.predictions(question),
+        )
 
     def _at_cursor(self, question: Question) -> Question:
         if "shares" not in self.plot.settings:

@@ -20,19 +20,27 @@ from spotcheck_tui.widgets.keys import Key
 if TYPE_CHECKING:
     import pandas as pd
 
+    from spotcheck.api.run import Run
+
 
 def file_name(*parts: str) -> str:
     return re.sub(r"[^\w.]+", "-", "-".join(parts)).strip("-.")[:80]
 
 
 def ask_and_write(
-    screen: BaseScreen, title: str, name: str, suffixes: tuple[str, ...], write: Callable[[str, bool], object]
+    screen: BaseScreen,
+    run: "Run",
+    title: str,
+    name: str,
+    suffixes: tuple[str, ...],
+    write: Callable[[str, bool], object],
 ) -> None:
     """`write` takes the path and whether to overwrite, and runs in a thread."""
 
     def parse(typed: str) -> str:
         if not typed.strip().lower().endswith(suffixes):
             raise SpotcheckError(f"End the name in {', '.join(suffixes)}.")
+        run.check_not_its_table(typed.strip())
         return str(check_new(typed.strip(), overwrite=True))
 
     def save(path: str, overwrite: bool) -> None:
@@ -50,8 +58,12 @@ def ask_and_write(
     screen.app.push_screen(AskDialog(title, prompt, name + suffixes[0], parse), take)
 
 
-def ask_and_save_table(screen: BaseScreen, title: str, name: str, make: Callable[[], "pd.DataFrame"]) -> None:
-    ask_and_write(screen, title, name, tuple(WRITERS), lambda path, over: write_table(make(), path, over))
+def ask_and_save_table(
+    screen: BaseScreen, run: "Run", title: str, name: str, make: Callable[[], "pd.DataFrame"]
+) -> None:
+    ask_and_write(
+        screen, run, title, name, tuple(WRITERS), lambda path, over: write_table(make(), path, over)
+    )
 
 
 class ListedRowsScreen(BaseScreen):
@@ -63,9 +75,9 @@ class ListedRowsScreen(BaseScreen):
     )
     KEYS = (Key("s", "save", "save", "Save these rows to a file.", footer=9),)
 
-    def __init__(self, models: str, title: str, frame: "pd.DataFrame") -> None:
+    def __init__(self, run: "Run", models: str, title: str, frame: "pd.DataFrame") -> None:
         super().__init__()
-        self.models, self.heading, self.frame = models, title, frame
+        self.run, self.models, self.heading, self.frame = run, models, title, frame
         self.rows = RowsView(Subject(_rounded(frame), Schema(())))
 
     def body(self) -> ComposeResult:
@@ -76,7 +88,9 @@ class ListedRowsScreen(BaseScreen):
         self.set_focus(self.rows)
 
     def action_save(self) -> None:
-        ask_and_save_table(self, "Save the rows", file_name(self.models, "rows"), lambda: self.frame)
+        ask_and_save_table(
+            self, self.run, "Save the rows", file_name(self.models, "rows"), lambda: self.frame
+        )
 
 
 def _rounded(frame: "pd.DataFrame") -> "pd.DataFrame":

@@ -60,4 +60,4 @@ class DetailKeys(RunControl):
         def write(path: str, overwrite: bool) -> None:
             write_report(self.run, path, names, metric, overwrite)
 
-        ask_and_write(self, "Write a report", file_name(self.board.name, "report"), SUFFIXES, write)
+        ask_and_write(self, self.run, "Write a report", file_name(self.board.name, "report"), SUFFIXES, write)

@@ -5,7 +5,7 @@ import os
 import signal
 import time
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -89,14 +89,14 @@ def results(pool, count):
 @cache
 def iris():
     from spotcheck.api.setup import prepare_run
+    from spotcheck.data.apply import model_inputs
     from spotcheck.data.read import read_table
-    from spotcheck.data.standalone import apply_schema
     from spotcheck.execution.job import Table
     from spotcheck.options import Options
 
     options = Options("sample:iris", models=("lda",))
     setup = prepare_run(read_table(options), options)
-    inputs = apply_schema(setup.dataset.frame, [asdict(item) for item in setup.plan.schema.inputs])
+    inputs = model_inputs(setup.dataset, setup.plan.schema.inputs)
     return Table(setup.plan, setup.rows, inputs)
 
 

@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from spotcheck.data.change_findings import change_findings
 from spotcheck.errors import SpotcheckError
 
 
@@ -20,7 +21,7 @@ def column(read, cells):
     [
         ["01234", "90210", "10001"],
         ["9007199254740993", "9007199254740995"],
-        ["yes", "no", "Yes"],
+        ["yes", "no", "maybe"],
         ["true", "false"],
         ["None", "Brick", "Stone"],
         ["NA", "EU", "AS"],
@@ -46,7 +47,7 @@ def test_one_padded_number_does_not_turn_measurements_into_labels(column):
 def test_stray_words_among_numbers_are_counted(read, cells):
     dataset = read("a,b\n1.5,x\n,x\n?,x\nn/a,x\noops,x\n2,x\n-,x\n3,x\n4,x\ninf,x\n")
     assert cells(dataset.frame)["a"] == [1.5, None, None, None, None, 2, None, 3, 4, float("inf")]
-    [finding] = dataset.findings
+    [finding] = change_findings(dataset.changes, ["a"])
     assert (finding.code, finding.columns) == ("unread-cells", ("a",))
     assert "2 cells" in finding.message and "'oops'" in finding.message
 

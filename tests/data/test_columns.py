@@ -1,17 +1,21 @@
 """Kinds, findings, labels and the model's inputs."""
 
-import inspect
 import io
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from spotcheck.data.apply import apply_schema, inputs_for
+from spotcheck.data.apply import inputs_for, model_inputs
 from spotcheck.data.kinds import column_findings, describe_columns, natural_kind, parse_kinds
 from spotcheck.data.values import as_text, category_codes, pick_columns
 from spotcheck.errors import SpotcheckError
+from spotcheck.runtime.cells import Styled
+from spotcheck.runtime.inputs import apply_schema
+from spotcheck.runtime.new_table import read_columns
+from spotcheck.runtime.styles import RawTable
+from spotcheck.serialization import dump
 
 RANDOM = np.random.default_rng(0)
 SCATTERED = RANDOM.choice(90_000, 100, replace=False) + 1000
@@ -24,7 +28,7 @@ def table(read):
 
 
 def inputs(dataset, kinds=None):
-    return [asdict(item) for item in inputs_for(dataset, describe_columns(dataset, kinds)[0])]
+    return inputs_for(dataset, describe_columns(dataset, kinds)[0])
 
 
 @pytest.mark.parametrize(
@@ -45,7 +49,14 @@ def inputs(dataset, kinds=None):
         ("year", range(1900, 2000), "number"),
         ("t", range(100), "number"),
         ("id", RANDOM.normal(size=100), "number"),
-        ("store_id", [1, 2, 3, 4] * 25, "number"),
+        ("store_id", [1, 2, 3, 4] * 25, "category"),
+        ("Postal Code", [10115, 80331, 20095, 50667] * 25, "category"),
+        ("postcode", SCATTERED, "identifier"),
+        ("lines_of_code", [10, 200, 30, 45] * 25, "number"),
+        ("week_id", [1, 2, 3, 4] * 25, "number"),
+        ("urgent", ["x"] * 3 + [None] * 97, "category"),
+        ("review", [f"这个杯子用了{n}天不要买" for n in range(100)], "text"),
+        ("name", [f"王{chr(0x4E00 + n)}明" for n in range(100)], "identifier"),
         ("flag", [True, False] * 50, "category"),
         ("tick", ["x", None] * 50, "category"),
         ("answer", ["not at all likely", "very likely to buy"] * 50, "category"),
@@ -66,11 +77,9 @@ def test_each_column_gets_its_kind_and_is_a_feature_or_has_a_reason(name, values
 def test_findings_follow_the_roles(table):
     dataset = table(id=range(20), x=[np.inf, 1e300, 1, 2] * 5, sex=["Male", " male ", "F", "Male"] * 5)
     columns, findings = describe_columns(dataset, {})
-    assert [finding.code for finding in findings] == ["identifier", "extreme-values", "mixed-spelling"]
+    assert [finding.code for finding in findings] == ["identifier", "extreme-values"]
     assert "10 values" in findings[1].message
-    assert [f.code for f in column_findings(dataset, [replace(c, role="target") for c in columns])] == [
-        "mixed-spelling"
-    ]
+    assert column_findings(dataset, [replace(c, role="target") for c in columns]) == ()
     assert natural_kind(dataset.frame["id"]) == "number"
 
 
@@ -95,8 +104,8 @@ def test_columns_are_picked_by_exact_name(table):
         pick_columns(["age"], dataset)
 
 
-def test_labels_merge_their_spellings_and_sort_naturally():
-    codes, labels = category_codes(pd.Series(["male", "Male", " male ", None, "Male", "F"], dtype="category"))
+def test_labels_merge_their_spellings_and_sort_naturally(table):
+    codes, labels = category_codes(table(sex=["male", "Male", " Male ", None, "Male", "F"], n=1).frame["sex"])
     assert (codes.tolist(), labels) == ([1, 1, 1, -1, 1, 0], ("F", "Male"))
     assert category_codes(pd.Series(["10", "9"], dtype="category"))[1] == ("9", "10")
     codes, labels = category_codes(pd.Series([10.0, np.nan, -1.0, 2.5]))
@@ -121,10 +130,9 @@ inf, male ,90210,False,2,,01/02/2024,2,?,20240131
 def test_inputs_are_the_same_from_our_reader_and_from_pandas(read, cells):
     dataset = read(AWKWARD)
     items = inputs(dataset, {"grade": "category", "note": "text", "sex": "category", "stamp": "date"})
-    scope = {"np": np, "pd": pd}
-    exec(inspect.getsource(apply_schema), scope)
-    ours = apply_schema(dataset.frame, items)
-    pd.testing.assert_frame_equal(ours, scope["apply_schema"](pd.read_csv(io.StringIO(AWKWARD)), items))
+    ours, theirs = model_inputs(dataset, items), RawTable.of(pd.read_csv(io.StringIO(AWKWARD))).columns
+    styled = {name: Styled(column, dataset.style(name)) for name, column in theirs.items()}
+    pd.testing.assert_frame_equal(ours, apply_schema(styled, dump(items), {"zip": ["01234", "90210"]}))
     assert cells(ours) == {
         "x": [1.5, None, None],
         "sex": ["male", "male", None],
@@ -140,7 +148,7 @@ def test_inputs_are_the_same_from_our_reader_and_from_pandas(read, cells):
         "cost": [1200.5, None, 3],
         "stamp_days": [19753] * 3,
     }
-    assert [(item["levels"], item["gaps"]) for item in items[:4]] == [
+    assert [(item.levels, item.gaps) for item in items[:4]] == [
         (0, True),
         (1, True),
         (2, True),
@@ -149,14 +157,16 @@ def test_inputs_are_the_same_from_our_reader_and_from_pandas(read, cells):
     assert set(map(str, ours.dtypes)) == {"float64", "object"}
 
 
-def test_applying_to_a_frame_without_a_column_names_it(table):
+def test_applying_to_a_frame_without_a_column_names_it():
     with pytest.raises(ValueError, match="needs: b"):
-        apply_schema(pd.DataFrame({"a": [1]}), inputs(table(a=[1, 2], b=[3, 5])))
+        read_columns(
+            RawTable.of(pd.DataFrame({"a": [1]})), {"a": {"type": "number"}, "b": {"type": "number"}}
+        )
 
 
 def test_models_and_class_labels_merge_the_same_spellings(table):
     dataset = table(a=[">50K", ">50k.", "Ｍale", "male", "don’t", "Don't", "a  b", "a b", ".", "1.", "1"] * 3)
-    prepared = apply_schema(dataset.frame, inputs(dataset))["a"]
+    prepared = model_inputs(dataset, inputs(dataset))["a"]
     codes, labels = category_codes(dataset.frame["a"])
     assert pd.factorize(prepared)[0].tolist() == pd.factorize(codes)[0].tolist()
     assert len(labels) == 7

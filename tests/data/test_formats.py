@@ -136,4 +136,5 @@ def test_real_tables_read_as_published(name, shape, target, gaps, identifiers, s
     assert dataset.frame.shape == shape and target in dataset.frame
     assert sum(column.missing for column in columns) == gaps
     assert [column.name for column in columns if column.role != "feature"] == identifiers
-    assert {finding.code for finding in (*findings, *dataset.findings)} <= {"identifier"}
+    assert {finding.code for finding in findings} <= {"identifier"}
+    assert {change.kind for change in dataset.changes} <= {"missing", "sentinel"}

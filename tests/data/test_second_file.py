@@ -1,18 +1,19 @@
 """Files to predict for and to test on, and files that are written."""
 
-from dataclasses import asdict
-
 import pandas as pd
 import pytest
 
-from spotcheck.data.apply import apply_schema, inputs_for
-from spotcheck.data.combine import append_rows, read_like, read_test
+from spotcheck.data.apply import inputs_for
+from spotcheck.data.combine import append_rows, read_test
 from spotcheck.data.kinds import describe_columns
-from spotcheck.data.read import read_table
+from spotcheck.data.read import read_table, refusing
 from spotcheck.data.schema import Schema
 from spotcheck.data.write import new_file, write_table
+from spotcheck.delivery.card import Card
+from spotcheck.delivery.new_table import read_new_table
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.runtime.model import TableModel
 
 TRAINING = "x,sex,rooms,day\n1.5,male,1,25/01/2024\n2.5,female,3+,01/02/2024\n4,male,3+,03/04/2024\n"
 
@@ -22,9 +23,13 @@ def prepared(read, save, cells):
     def prepared(text, training=TRAINING):
         dataset = read(training)
         columns = describe_columns(dataset, {})[0]
-        schema = Schema(columns, inputs_for(dataset, columns))
-        frame = read_like(Options(save(text, "new.csv")), schema).frame
-        return cells(apply_schema(frame, [asdict(item) for item in schema.inputs]))
+        schema = Schema(columns, inputs_for(dataset, columns), styles=dataset.styles)
+        card = Card(
+            "m", {}, "run", "t.csv", "clustering", (), schema, {}, {}, 3, "m", None, {}, output="clusters"
+        )
+        with refusing():
+            table = read_new_table(card, Options(save(text, "new.csv")))
+            return cells(TableModel(None, card.runtime_schema()).read(table)[0])
 
     return prepared
 
@@ -60,24 +65,25 @@ def test_an_absent_or_wrong_column_is_named(prepared):
         prepared("x,sex,rooms,day\nmale,1,1,\nmale,2,1,\n")
 
 
-def test_appended_rows_take_the_first_files_types(read, cells):
+def test_appended_rows_take_the_first_files_types(read, save, cells):
     first = read("x,zip,day\n1.5,01234,2024-01-31\n")
-    both = append_rows(first, read("extra,day,zip,X\n0,,1235,oops\n0,,90210,2\n", "test.csv"))
+    other = read_test(Options(test=save("extra,day,zip,X\n0,,1234,oops\n0,,90210,2\n", "test.csv")), first)
+    both, changes = append_rows(first, other, ["x", "zip", "day"])
     assert cells(both.frame) == {
         "x": [1.5, None, 2],
-        "zip": ["01234", "01235", "90210"],
+        "zip": ["01234", "01234", "90210"],
         "day": [pd.Timestamp("2024-01-31"), None, None],
     }
     assert list(map(str, both.frame.dtypes)) == ["float64", "category", "datetime64[us]"]
-    assert [finding.code for finding in both.findings] == ["unread-cells"]
+    assert [(change.kind, change.written, change.rows) for change in changes] == [("unread", "oops", (1,))]
 
 
 def test_a_test_file_needs_only_the_needed_columns(read, save):
     first = read(TRAINING)
     other = read_test(Options(test=save("x,day\n1,01/02/2024\n2,03/02/2024\n", "test.csv")), first)
-    assert append_rows(first, other, ["x"]).frame["day"].dt.month.tolist() == [1, 2, 4, 2, 2]
+    assert append_rows(first, other, ["x"])[0].frame["day"].dt.month.tolist() == [1, 2, 4, 2, 2]
     with pytest.raises(SpotcheckError, match=r"test\.csv lacks 2 columns of table\.csv: 'sex', 'rooms'"):
-        append_rows(first, other)
+        append_rows(first, other, first.frame.columns)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet", ".jsonl"])

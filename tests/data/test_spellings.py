@@ -95,7 +95,7 @@ def test_every_spelling_gives_the_same_table(spelling, people, read, cells):
     dataset = read(SPELLINGS[spelling](people))
     assert cells(dataset.frame) == cells(people)
     assert list(map(str, dataset.frame.dtypes[:3])) == ["category", "float64", "datetime64[us]"]
-    assert not dataset.findings
+    assert not [change for change in dataset.changes if change.column]
 
 
 @pytest.mark.parametrize("settings", [{}, {"sep": ";", "decimal": ","}, {"sep": "\t"}, {"sep": " "}])
@@ -149,7 +149,7 @@ def test_standard_input_can_be_previewed_and_then_read(people, cells, monkeypatc
     assert cells(read_table(Options("-")).frame) == cells(people)
 
 
-@pytest.mark.parametrize("word", ["Липа Розаби", "官圾柄够", "49 ℃, 39 µm ✅", "Ã©"])
+@pytest.mark.parametrize("word", ["Липа Розаби", "官圾柄够", "49 ℃, 39 µm ✅", "Ã©", "€5", "≥3"])
 def test_utf8_is_never_taken_for_another_encoding(word, read):
     assert read(f'a,b\n"{word}",1\nx,2\n').frame["a"][0] == word
 

@@ -14,9 +14,10 @@ from tests.support import command
 
 
 def card_for(problem, recipe):
-    schema = Schema((Column("y", "number", "target", 0, 0, stored="number"),), problem.inputs)
-    labels = tuple(map(str, range(problem.classes)))
-    return Card("m", recipe, "run", "t.csv", problem.task, "y", schema, labels, {}, (), 60, "m", None, {})
+    features = (Column(item.source, item.kind, "feature", 0, 0) for item in problem.inputs)
+    schema = Schema((*features, Column("y", "number", "target", 0, 0, stored="number")), problem.inputs)
+    classes = {"y": tuple(map(str, range(problem.classes)))} if problem.classes else {}
+    return Card("m", recipe, "run", "t.csv", problem.task, ("y",), schema, classes, {}, 60, "m", None, {})
 
 
 def people(rows=80, seed=0, first=1):

@@ -2,6 +2,7 @@ import ast
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -112,14 +113,16 @@ def test_a_time_ordered_model_is_rebuilt_from_the_file_or_from_a_copy(inline_run
     assert Path("m.rows.jsonl").exists() == (name == "train.xlsx")
 
 
-def test_exported_models_warn_of_cells_that_they_cannot_read(run):
+def test_exported_models_warn_of_cells_that_they_cannot_read(run, capsys):
     succeeds("export", "last", "--out", "m.joblib")
     succeeds("export", "last", "--out", "m.py")
     odd = people(3).assign(age=["old", "?", "40"])
     odd.to_csv("odd.csv", index=False)
-    for use in (lambda: joblib.load("m.joblib").predict(odd), lambda: run_script("m.py", "odd.csv", "o.csv")):
-        with pytest.warns(UserWarning, match="'age' has cells that could not be read, such as 'old'"):
-            use()
+    told = "'age' has 1 cell that could not be read as a number .'old'."
+    with pytest.warns(UserWarning, match=told):
+        joblib.load("m.joblib").predict(odd)
+    run_script("m.py", "odd.csv", "o.csv")
+    assert re.search(told, capsys.readouterr().err)
 
 
 def test_a_tuned_and_a_stacked_model_agree_in_every_format(inline_runner):

@@ -1,5 +1,5 @@
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import duckdb
 import numpy as np
@@ -9,11 +9,12 @@ import pytest
 from spotcheck.data.derive import replay, shape_table
 from spotcheck.data.read import read_table
 from spotcheck.data.schema import Derived, Schema, Source
-from spotcheck.data.standalone_derive import derive_columns
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.planner import make_plan
 from spotcheck.planning.study import study_table
+from spotcheck.runtime.cells import Cells, Styled
+from spotcheck.runtime.derive import derive_column
 from spotcheck.serialization import dump, load
 
 TITLE = r"title=regexp_extract(name, ', (\w+)', 1)"
@@ -47,8 +48,10 @@ def test_every_spelling_of_a_label_meets_a_condition_also_in_new_rows(people):
     )
     dataset = shaped("x=lived='yes'", where="lived='yes'")
     assert dataset.kept.tolist() == (people.lived == "yes").tolist()
-    new = derive_columns(pd.DataFrame({"lived": ["YES", "maybe", None]}), [asdict(dataset.derived[0])])
-    np.testing.assert_array_equal(new["x"], [1, 0, np.nan])
+    new = derive_column(
+        {"lived": Styled(Cells.of(pd.Series(["YES", "maybe", None])))}, dump(dataset.derived[0])
+    )
+    np.testing.assert_array_equal(new, [1, 0, np.nan])
 
 
 def test_dates_are_dates_however_the_file_writes_them(tmp_path):
@@ -57,8 +60,11 @@ def test_dates_are_dates_however_the_file_writes_them(tmp_path):
     dataset = shaped('nights=out-"in day"', "next=out+interval 1 day", data=str(path))
     assert dataset.frame["nights"].tolist() == [3, 0]
     assert dataset.frame["next"].tolist() == [pd.Timestamp("2020-02-03"), pd.Timestamp("2021-03-16")]
-    as_text = derive_columns(pd.read_csv(path, sep=";"), [asdict(item) for item in dataset.derived])
-    assert as_text["nights"].tolist() == [3, 0]
+    as_text = {
+        name: Styled(Cells.of(cells), dataset.style(name))
+        for name, cells in pd.read_csv(path, sep=";").items()
+    }
+    assert derive_column(as_text, dump(dataset.derived[0])).tolist() == [3, 0]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +104,7 @@ def test_a_stored_expression_is_checked_again_and_could_reach_no_file_anyway(peo
     with pytest.raises(SpotcheckError, match="subquery"):
         replay(shaped(), [item])
     with pytest.raises(duckdb.PermissionException):
-        derive_columns(people, [asdict(item)], strict=True)
+        derive_column(shaped().styled(["name"]), dump(item), strict=True)
 
 
 @pytest.mark.parametrize("typed", ["age+1", "age>=18", "x=", "AGE=age+1"])

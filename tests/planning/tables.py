@@ -1,11 +1,13 @@
 """Made-up tables, and a plain scikit-learn model to score a plan's splits with."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from spotcheck.data.dataset import Dataset
+from spotcheck.data.from_frame import from_frame
 from spotcheck.options import Options
 from spotcheck.planning.planner import make_plan
 from spotcheck.planning.study import study_table
@@ -14,15 +16,12 @@ ALARMS = {"identifier", "copied-rows", "repeated-subjects", "time-order", "targe
 
 
 def dataset(frame, name="table.csv"):
-    def stored(series):
-        if series.dtype.kind == "M":
-            return series.astype("datetime64[us]")
-        return (
-            series.astype(float) if series.dtype.kind in "fiub" else series.astype("str").astype("category")
-        )
-
     frame = pd.DataFrame(frame).reset_index(drop=True)
-    return Dataset(name, pd.DataFrame({column: stored(frame[column]) for column in frame}))
+    text = [column for column in frame if frame[column].dtype.kind not in "fiubM"]
+    frame = frame.astype(dict.fromkeys(text, "str")).astype(dict.fromkeys(text, "category"))
+    return replace(
+        from_frame(frame.astype(dict.fromkeys(frame.select_dtypes("bool"), float)), Options()), name=name
+    )
 
 
 def choices(**options):

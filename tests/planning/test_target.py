@@ -112,7 +112,7 @@ def test_accuracy_does_not_rank_uneven_classes(positives, metric):
         (noise(30, classes=0), {"task": "classification"}, "too many to learn"),
         (noise(30), {"positive": "7"}, "--positive 0 or --positive 1"),
         (with_target(["a", "b"] * 9), {"task": "regression"}, "holds 'a'"),
-        (with_target(["a", "A"] * 9), {}, "only one class"),
+        (with_target(["yes", "Yes"] * 9), {}, "only one class"),
         (with_target([3.0] * 9), {}, "only one class"),
         (with_target([np.nan] * 9), {}, "no values"),
         (with_target(["a"] * 9 + ["b"]), {}, "fewer of 'b'"),

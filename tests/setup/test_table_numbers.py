@@ -38,8 +38,8 @@ def test_dates_are_binned_between_their_ends():
     assert (shape.counts, shape.low, shape.high) == ((2, 1), "2024-01-01", "2024-12-31")
 
 
-def test_levels_come_commonest_first_with_spellings_merged():
-    shape = table.profile(pd.Series(["b", "a", "a", "A", "c", "b", None], dtype="category"), False, 2)
+def test_levels_come_commonest_first():
+    shape = table.profile(pd.Series(["b", "a", "a", "a", "c", "b", None], dtype="category"), False, 2)
     assert (shape.levels, shape.counts) == (("a", "b"), (3, 2))
 
 

@@ -118,7 +118,12 @@ def test_unlabelled_rows_of_a_locked_away_group_train_nothing():
     target, groups = np.array([0, 1, -1] * 4), np.repeat(np.arange(4), 3)
     split = Split(train=np.array([0, 1, 3, 4]), test=np.array([6, 7]))  # the last group is the holdout
     rows = Rows(target, (split,), untargeted=np.flatnonzero(target < 0), groups=groups)
-    lesson = lesson_for(Recipe("labelspreading"), SimpleNamespace(task="semi-supervised"), rows, split)
+    lesson = lesson_for(
+        Recipe("labelspreading"),
+        SimpleNamespace(task="semi-supervised", encode=lambda y: (y, None)),
+        rows,
+        split,
+    )
     assert lesson.positions.tolist() == [0, 1, 2, 3, 4, 5]
 
 

@@ -5,8 +5,9 @@ import pandas as pd
 
 from spotcheck.analysis.evidence import Evidence, Numbers, mean_of, ratio
 from spotcheck.analysis.listing import first_rows, mistakes
-from spotcheck.data.values import as_text, category_codes, number_text, pick_names, stored_as
+from spotcheck.data.values import as_text, category_codes, pick_names, stored_as
 from spotcheck.errors import SpotcheckError
+from spotcheck.runtime.numbers import number_text
 
 MOST_POINTS = 2000
 MOST_PLAIN_NUMBERS = 31  # beyond the days of a month, numbers are put in bands

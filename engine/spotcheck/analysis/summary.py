@@ -7,10 +7,10 @@ from spotcheck.catalog.keys import fitted_view
 from spotcheck.catalog.layout import layout_of
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.views import format_view
-from spotcheck.data.values import counted
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.board import Board, Row
+from spotcheck.runtime.changes import counted
 
 
 def summary(evidence: Evidence) -> Numbers:

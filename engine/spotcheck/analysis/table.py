@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.schema import Schema
-from spotcheck.data.values import category_codes, fold
+from spotcheck.data.values import category_codes
+from spotcheck.runtime.labels import match_labels
 
 MOST_GROUPS = 8
 MOST_SCATTER_POINTS = 2_000
@@ -101,8 +102,10 @@ def target_groups(frame: pd.DataFrame, schema: Schema) -> Groups:
     if target not in schema.labels:
         return quarter_groups(target, numbers_of(frame[target]))
     codes, spelt = category_codes(frame[target])
-    position = {fold(label): code for code, label in enumerate(schema.labels[target])}
-    recoded = np.array([*(position.get(fold(label), -1) for label in spelt), -1])
+    position: dict[str | None, int] = {label: code for code, label in enumerate(schema.labels[target])}
+    recoded = np.array(
+        [*(position.get(label, -1) for label in match_labels(spelt, schema.labels[target])), -1]
+    )
     return Groups(target, schema.labels[target], recoded[codes])
 
 

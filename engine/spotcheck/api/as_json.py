@@ -5,6 +5,7 @@ from typing import Any
 
 from spotcheck.data.finding import Finding
 from spotcheck.ranking.board import Board, Row
+from spotcheck.runtime.changes import Change
 from spotcheck.tasks.registry import TASKS
 
 
@@ -39,6 +40,17 @@ def board_json(board: Board) -> dict[str, Any]:
 def finding_json(finding: Finding) -> dict[str, Any]:
     parts = {"seen": finding.seen, "done": finding.done, "undo": finding.undo or None}
     return {"code": finding.code, "columns": list(finding.columns), "message": finding.message} | parts
+
+
+def change_json(change: Change) -> dict[str, Any]:
+    return {
+        "kind": change.kind,
+        "column": change.column or None,
+        "written": change.written,
+        "read_as": change.read_as or None,
+        "count": change.total,
+        "rows" if change.column else "lines": list(change.rows),
+    }
 
 
 def _row_json(row: Row) -> dict[str, Any]:

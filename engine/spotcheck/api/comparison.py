@@ -139,8 +139,9 @@ class Comparison:
         """What `spotcheck predict` writes, with the index of a DataFrame. `reading` is such as `sep=";"`."""
         refit = Refit(self._run, name, threshold)
         frame, path = frame_or_path(data)
-        dataset = read_new_table(refit.unfitted.card, Options.from_keywords(path, reading), frame=frame)
-        done = deliver.predict(refit, dataset, None, [id] if isinstance(id, str) else id, probabilities)
+        ids = [id] if isinstance(id, str) else id
+        table = read_new_table(refit.unfitted.card, Options.from_keywords(path, reading), ids, frame=frame)
+        done = deliver.predict(refit, table, None, ids, probabilities)
         _warn(done.notes)
         assert done.frame is not None
         return done.frame if frame is None else done.frame.set_axis(frame.index)

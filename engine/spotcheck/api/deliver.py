@@ -10,12 +10,12 @@ import pandas as pd
 
 from spotcheck.api.refit import Refit
 from spotcheck.api.versions import library_versions
-from spotcheck.data.dataset import Dataset
+from spotcheck.data.reading.table import FileTable
 from spotcheck.data.write import WRITERS, check_new, new_file, write_table
-from spotcheck.delivery.card import Card
+from spotcheck.delivery.card import Card, path_digest
 from spotcheck.delivery.files import joblib_bytes, load_skops, skops_bytes
 from spotcheck.delivery.model import Model
-from spotcheck.delivery.predict import check_request, predict_table
+from spotcheck.delivery.predict import predict_table, prepare_request
 from spotcheck.delivery.script import write_script
 from spotcheck.errors import Cancelled, SpotcheckError
 
@@ -47,9 +47,13 @@ class Delivered:
 
 
 def check_output(
-    out: str | Path, suffixes: Sequence[str], overwrite: bool, sources: Sequence[str | Path | None] = ()
+    out: str | Path,
+    suffixes: Sequence[str],
+    overwrite: bool,
+    sources: Sequence[str | Path | None] = (),
+    card: Card | None = None,
 ) -> Path:
-    """Refuse a name before any long work. `sources` are never replaced, whatever the user says."""
+    """Refuse a name before any long work. Neither `sources` nor what a model learnt from is ever replaced."""
     path = check_new(out, overwrite=True)
     if path.suffix.lower() not in suffixes:
         raise SpotcheckError(f"Cannot tell how to write {out}. End its name in {', '.join(suffixes)}.")
@@ -60,6 +64,14 @@ def check_output(
             and path.samefile(Path(os.path.expanduser(source)))
         ):
             raise SpotcheckError(f"{out} is one of the inputs, and would be lost. Choose another name.")
+    if (
+        card
+        and path.exists()
+        and (path_digest(path) in card.data_files or (not card.data_files and path.name == card.data))
+    ):
+        raise SpotcheckError(
+            f"{out} is a table that {card.model} learnt from, and would be lost. Choose another name."
+        )
     if os.path.lexists(path) and not overwrite:
         raise SpotcheckError(f"{out} exists already. Choose another name, or replace it with --overwrite.")
     return path
@@ -102,22 +114,25 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Watch 
 
 def predict(
     source: Refit | Model,
-    dataset: Dataset,
+    table: FileTable,
     out: str | Path | None = None,
     ids: Sequence[str] = (),
     probabilities: bool = False,
     overwrite: bool = False,
     watch: Watch | None = None,
 ) -> Delivered:
-    """`dataset` comes from `read_new_table`."""
+    """`table` comes from `read_new_table`."""
     watch, notes = watch or Watch(), []
-    path = None if out is None else check_output(out, list(WRITERS), overwrite)
+    model = source.unfitted if isinstance(source, Refit) else source
+    path = None if out is None else check_output(out, list(WRITERS), overwrite, table.paths, model.card)
+    request = prepare_request(model, table, ids, probabilities)
     if isinstance(source, Refit):
-        check_request(source.unfitted, dataset, ids, probabilities)
         notes = source.notes
         source = source.fit(watch.tell, watch.cancelled)
-    watch.begin(f"Predicting {len(dataset.frame):,} rows")
-    predictions = predict_table(source, dataset, ids, probabilities)
+    watch.begin(f"Predicting {table.rows:,} rows")
+    predictions = predict_table(
+        source, request, as_written=bool(path and path.suffix.lower() in (".csv", ".tsv"))
+    )
     if path:
         watch.begin(f"Writing {path.name}")
         write_table(predictions.frame, path, overwrite)

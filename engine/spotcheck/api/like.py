@@ -15,6 +15,7 @@ from spotcheck.data.read import read_table
 from spotcheck.data.reading.source import Progress
 from spotcheck.data.schema import ancestry
 from spotcheck.data.values import as_text
+from spotcheck.data.written import as_read
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_derivation
 from spotcheck.planning.plan import Plan, Rows, known_rows
@@ -67,7 +68,7 @@ def load_table(
         stored, rows = read_dataset(file), read_rows(file)
     if run.options.test and stored.test_from is None and rows.holdout:  # saved before that was noted
         stored = replace(stored, test_from=int(rows.holdout.test.min()))
-    own = without_derived(replace(stored, frame=stored.frame.iloc[: stored.test_from]))
+    own = as_read(without_derived(stored.take(slice(stored.test_from))))
     own = replace(own, test_from=None, test_name="", outline=None)
     dataset = own if dataset is None else dataset
     return replace(dataset, precedent=_precedent(run, stored, rows, own, dataset))
@@ -123,7 +124,7 @@ def _test_rows(stored: Dataset, plan: Plan, options: Options) -> Dataset | None:
     """The run's own copy of its --test file. A column that the file lacked was saved as blanks."""
     if stored.test_from is None:
         return None
-    frame = without_derived(stored).frame.iloc[stored.test_from :].reset_index(drop=True)
-    needed = plan.schema.of_file().features
-    present = [name for name in frame.columns if name in needed or frame[name].notna().any()]
-    return Dataset(stored.test_name or options.test or "the test file", frame[present])
+    test, needed = without_derived(stored).take(slice(stored.test_from, None)), plan.schema.needed
+    present = [name for name in test.frame.columns if name in needed or test.frame[name].notna().any()]
+    name = stored.test_name or options.test or "the test file"
+    return replace(test, name=name, frame=test.frame[present], changes=(), paths=())

@@ -4,11 +4,10 @@ import os
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
 from spotcheck.api.process import THREAD_SETTINGS
-from spotcheck.data.standalone import apply_schema
+from spotcheck.data.apply import model_inputs
 from spotcheck.execution.job import Pool, PoolLost, Table
 from spotcheck.execution.ledger import Ledger
 from spotcheck.execution.limits import GIGABYTE, local_limits
@@ -22,11 +21,12 @@ from spotcheck.store.table import read_dataset
 @contextmanager
 def open_pool(ledger: Ledger, options: Options) -> Iterator[Pool]:
     plan = ledger.plan
-    frame = read_dataset(ledger.file, plan.schema.features).frame
-    table = Table(plan, ledger.rows, apply_schema(frame, [asdict(item) for item in plan.schema.inputs]))
+    table = Table(
+        plan, ledger.rows, model_inputs(read_dataset(ledger.file, plan.schema.features), plan.schema.inputs)
+    )
     with scratch_folder() as scratch:
         pool = make_pool(table, scratch, options, ledger.log)
-        del frame, table  # the workers map their own copy
+        del table  # the workers map their own copy
         with _results_kept(ledger), closing(pool):
             yield pool
 

@@ -18,9 +18,9 @@ from spotcheck.api.versions import library_versions, version_changes
 from spotcheck.catalog.cost import estimate_seconds
 from spotcheck.catalog.keys import learns_unlabelled
 from spotcheck.catalog.plugins import loaded_plugins
-from spotcheck.data.standalone import apply_schema
-from spotcheck.delivery.card import Card, brief
-from spotcheck.delivery.describe_form import form_of
+from spotcheck.data.apply import model_inputs
+from spotcheck.data.combine import span_of
+from spotcheck.delivery.card import Card, path_digest
 from spotcheck.delivery.model import Model
 from spotcheck.delivery.script import TrainingRows
 from spotcheck.errors import Cancelled, SpotcheckError
@@ -110,32 +110,49 @@ class Refit:
 
     def training_rows(self) -> TrainingRows:
         plan = self.run.plan
-        frame = self.dataset.frame.take(self.positions)
-        target = TASKS[plan.task].encode(self.rows.target[self.positions])[0]
-        return TrainingRows(replace(self.dataset, frame=frame), target, time_column(plan))
+        target = plan.encode(self.rows.target[self.positions])[0]
+        return TrainingRows(self.dataset.take(self.positions), target, time_column(plan))
 
     def _card(self) -> Card:
-        plan, frame = self.run.plan, self.dataset.frame
-        seen = TASKS[plan.task].encode(self.rows.target[self.positions])[1]
-        categories = [brief(item) for item in plan.schema.inputs if item.kind == "category"]
-        cells = apply_schema(frame, categories).take(self.positions)
-        form = form_of(plan, seen)
+        plan, schema, task = self.run.plan, self.run.plan.schema, TASKS[self.run.plan.task]
+        targets = plan.targets if task.predicts else ()
+        seen = plan.encode(self.rows.target[self.positions])[1]
+        codes = (
+            dict(zip(targets, seen if task.has_several_targets else [seen], strict=False))
+            if seen is not None
+            else {}
+        )
+        categories = model_inputs(self.dataset, [item for item in schema.inputs if item.kind == "category"])
+        measured = {*schema.needed, *schema.features, *targets} - set(schema.labels)
+        retyped = {column.name for column in schema.columns if column.kind == "date" != column.stored}
+        spans = {
+            name: span_of(self.dataset.frame[name].take(self.positions))
+            for name in sorted(measured - retyped)
+        }
         return Card(
             model=self.row.name,
             recipe=dump(self.recipe),
             run=self.run.reference,
             data=plan.data_name,
             task=plan.task_called,
-            target=form["source"] if form else plan.targets[0],
+            targets=targets,
             schema=plan.schema,
-            labels=() if seen is None or form else tuple(plan.labels[code] for code in seen),
-            levels={str(name): sorted(column.dropna().unique()) for name, column in cells.items()},
-            na=self.run.options.na,
+            classes={
+                name: tuple(labels[code] for code in codes.get(name, range(len(labels))))
+                for name, labels in schema.labels.items()
+                if name in targets
+            },
+            levels={
+                str(name): sorted(cells.take(self.positions).dropna().unique())
+                for name, cells in categories.items()
+            },
             rows=len(self.positions),
             metric=self.board.metric,
             score=self.row.mean,
             versions=library_versions(),
-            form=form,
+            output="tags" if schema.tags else task.output,
+            spans={name: span for name, span in spans.items() if span},
+            data_files=tuple(map(path_digest, self.dataset.paths)),
             unlabelled=learns_unlabelled(self.recipe),
         )
 
@@ -209,7 +226,7 @@ class Refit:
         from threadpoolctl import threadpool_limits
 
         plan = self.run.plan
-        table = Table(plan, self.rows, apply_schema(self.dataset.frame, self.unfitted.card.inputs))
+        table = Table(plan, self.rows, model_inputs(self.dataset, plan.schema.inputs))
         try:
             with threadpool_limits(1), np.errstate(all="ignore"):  # as in a worker
                 return fit_pipeline(self.recipe, table, self.positions)

@@ -1,5 +1,6 @@
 """A viewer's handle on a run: it reads the board, and leaves requests for the runner."""
 
+import os
 import time
 import uuid
 from collections.abc import Callable, Iterable
@@ -67,6 +68,17 @@ class Run:
     def is_live(self) -> bool:
         with open_file(self.path) as file:
             return read_state(file) == "running"
+
+    def check_not_its_table(self, out: str) -> None:
+        """Refuse a file name that is one of the tables that the run learnt from."""
+        from spotcheck.store.table import read_dataset
+
+        with open_file(self.path) as file:
+            paths = read_dataset(file, ()).paths
+        if os.path.realpath(os.path.expanduser(out)) in map(os.path.realpath, paths):
+            raise SpotcheckError(
+                f"{out} is a table that this run learnt from, and would be lost. Choose another name."
+            )
 
     def log(self) -> str:
         with open_file(self.path) as file:

@@ -8,6 +8,7 @@ from spotcheck.catalog.presets import BEST
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.data.combine import read_test
 from spotcheck.data.dataset import Dataset
+from spotcheck.data.reading.table import FileTable
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution.limits import local_limits
 from spotcheck.execution.pace import seconds_for_one_fold
@@ -80,7 +81,7 @@ def prepare_run(dataset: Dataset, options: Options) -> Setup:
     return Setup(dataset, options, plan, rows, choose_candidates(options, plan.problem))
 
 
-def _plan(dataset: Dataset, options: Options, test: Dataset | None) -> tuple[Dataset, Plan, Rows]:
+def _plan(dataset: Dataset, options: Options, test: FileTable | None) -> tuple[Dataset, Plan, Rows]:
     """Where rows are plenty, `best` gains more from trying twice as much than from ten folds."""
     is_left_to_us = options.folds is None and asked_scheme(options) is None and dataset.precedent is None
     if BEST in options.preset and is_left_to_us and len(dataset.frame) in ROWS_FOR_FEWER_FOLDS:

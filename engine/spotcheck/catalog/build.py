@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -34,12 +35,26 @@ def build_for_rows(recipe: Recipe, problem: Problem, units: np.ndarray | None) -
 
 
 def _build_stack(recipe: Recipe, problem: Problem, units: np.ndarray | None) -> Any:
-    members = [(f"{m.family}-{n}", build(m, problem)) for n, m in enumerate(members_of(recipe), start=1)]
+    members = [
+        (f"{m.family}-{n}", _clipped(build(m, problem), problem))
+        for n, m in enumerate(members_of(recipe), start=1)
+    ]
     if not is_refitted(recipe):
         return weighted(members, recipe.params["weights"], problem)
     shape = layout_of(recipe, problem).shapes[-1]
     top = build_estimator(family_named(XGB, problem.task), XGB_ON_TOP | recipe.params["top"], shape)
     return stacked(members, top, problem, units)
+
+
+def _clipped(member: Pipeline, problem: Problem) -> Pipeline:
+    """A stack is scored from its members' stored predictions, which are within the target's bounds."""
+    if problem.bounds == (None, None):
+        return member
+    bounds = dict(zip(("a_min", "a_max"), problem.bounds, strict=True))
+    clip = FunctionTransformer(inverse_func=np.clip, inv_kw_args=bounds, check_inverse=False)
+    return member.set_params(
+        model=TransformedTargetRegressor(member["model"], transformer=clip, check_inverse=False)
+    )
 
 
 def build_preparation(recipe: Recipe, problem: Problem) -> Pipeline:

@@ -13,6 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from spotcheck.catalog.layout import TEXT_TOPICS, TEXT_WORDS, Layout
 from spotcheck.catalog.shape import Shape
+from spotcheck.data.schema import Input
 
 ROW_ORDER = "rows"  # the step that follows, and changes no value
 HASHED_WORDS = 2**14
@@ -30,7 +31,9 @@ def build_columns(layout: Layout) -> ColumnTransformer:
         parts.append(("onehot", onehot, list(layout.onehot)))
     if layout.coded:
         parts.append((layout.coding, _coder(layout.coding, shape), list(layout.coded)))
-    parts += [(f"text{index}", _text_encoder(shape), name) for index, name in enumerate(layout.texts)]
+    parts += [
+        (f"text{index}", _text_encoder(item, shape), item.name) for index, item in enumerate(layout.texts)
+    ]
     return ColumnTransformer(parts, sparse_threshold=0)
 
 
@@ -50,7 +53,7 @@ def _coder(coding: str, shape: Shape) -> Any:
     return TargetEncoder(target_type=target_type, cv=KFold(5, shuffle=True, random_state=shape.seed))
 
 
-def _text_encoder(shape: Shape) -> Pipeline:
+def _text_encoder(item: Input, shape: Shape) -> Pipeline:
     """Broad topics beside the most telling words. Hashing, unlike a vocabulary, copes with an empty fold."""
     summaries: list[tuple[str, Any]] = [
         ("topics", TruncatedSVD(TEXT_TOPICS, n_iter=2, random_state=shape.seed))
@@ -59,7 +62,8 @@ def _text_encoder(shape: Shape) -> Pipeline:
         summaries.append(
             ("words", SelectKBest(chi2 if shape.learner == "classifier" else f_regression, k=TEXT_WORDS))
         )
-    counts = HashingVectorizer(n_features=HASHED_WORDS, alternate_sign=False, norm=None, token_pattern=r"\w+")
+    tokens = {"analyzer": "char", "ngram_range": (1, 3)} if item.by_characters else {"token_pattern": r"\w+"}
+    counts = HashingVectorizer(n_features=HASHED_WORDS, alternate_sign=False, norm=None, **tokens)
     return Pipeline(
         [
             ("counts", counts),

@@ -21,7 +21,7 @@ class Layout:
     numbers: tuple[str, ...]
     onehot: tuple[str, ...]
     coded: tuple[str, ...]  # categories that become codes or mean targets
-    texts: tuple[str, ...]
+    texts: tuple[Input, ...]
     imputer: str
     coding: str  # "ordinal" or "target"
     most_levels: int
@@ -96,7 +96,7 @@ def _lay_out(view: str, dropped: set[str], problem: Problem, guided: bool) -> La
         _names(numbers),
         _names(onehot),
         _names(coded),
-        _names(texts),
+        tuple(texts),
         imputer,
         coding,
         most_levels,

@@ -54,3 +54,4 @@ class Problem:
     time_ordered: bool = False  # training rows arrive oldest first
     targets: int = 1
     unlabelled: int = 0  # further rows, for the families that learn from them
+    bounds: tuple[float | None, float | None] = (None, None)  # to which predictions are clipped

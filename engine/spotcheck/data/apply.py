@@ -1,20 +1,26 @@
 """From the feature columns to what a model is given."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
+from spotcheck.data.identifiers import needs_character_ngrams
+from spotcheck.data.scaling import feature_scaling
 from spotcheck.data.schema import Column, Input
-from spotcheck.data.standalone import apply_schema
-from spotcheck.data.values import code_width, spellings, stored_as
+from spotcheck.data.values import spellings, stored_as
+from spotcheck.runtime.inputs import LARGEST_NUMBER, apply_schema
+from spotcheck.runtime.labels import cased_labels, label_key
+from spotcheck.serialization import dump
 
-__all__ = ["apply_schema", "inputs_for"]
-
-LARGEST_NUMBER = 3.4e38  # as in apply_schema
 DATE_PARTS = ("days", "year", "month", "day", "weekday", "hour")  # "days" counts from 1970
+BLANK_TO_PANDAS = ("None", "NA")
+
+
+def model_inputs(dataset: Dataset, inputs: Sequence[Input]) -> pd.DataFrame:
+    return apply_schema(dataset.styled({item.source for item in inputs}), dump(inputs))
 
 
 def inputs_for(dataset: Dataset, columns: Sequence[Column]) -> tuple[Input, ...]:
@@ -22,50 +28,44 @@ def inputs_for(dataset: Dataset, columns: Sequence[Column]) -> tuple[Input, ...]
     taken = set(dataset.frame.columns)
     inputs = []
     for column in columns:
-        if column.role != "feature":
-            continue
-        style = column.style or dataset.styles.get(column.name, "")
-        if column.kind == "date" and style.startswith((".", ",")):
-            style = ""
-        for item in _inputs(dataset.frame[column.name], column, style):
-            while item.part and item.name in taken:
+        for item in _inputs(dataset, column) if column.role == "feature" else ():
+            while item.name != item.source and item.name in taken:
                 item = replace(item, name=item.name + "_")
             taken.add(item.name)
             inputs.append(item)
     return tuple(inputs)
 
 
-def _inputs(series: pd.Series, column: Column, style: str) -> Iterator[Input]:
-    name, kind, stored = column.name, column.kind, stored_as(series)
-    if kind in ("identifier", "constant"):
-        kind = stored if stored != "text" else "category"  # type: ignore[assignment]
+def _inputs(dataset: Dataset, column: Column) -> Iterator[Input]:
+    name, kind, series = column.name, column.kind, dataset.frame[column.name]
     if kind == "date":
-        yield from _date_parts(series, name, style)
+        parts = [Input(f"{name}_{part}", "number", name, part=part) for part in DATE_PARTS]
+        for item, (_, values) in zip(parts, model_inputs(dataset, parts).items(), strict=True):
+            if item.part == "days" or values.min() < values.max():
+                yield _number(item, values.to_numpy())
     elif kind == "text":
-        yield Input(name, "text", name, gaps=bool(series.hasnans))
+        by_characters = needs_character_ngrams(spellings(series)[1])
+        yield Input(name, "text", name, gaps=bool(series.hasnans), by_characters=by_characters)
     elif kind == "category":
         yield _category(series, name)
     else:
-        item = Input(name, "number", name, style=style)
-        values = series.to_numpy() if stored == "number" else applied(series, item).to_numpy()
-        yield replace(item, gaps=not (np.abs(values) <= LARGEST_NUMBER).all())
+        item = Input(name, "number", name, part="days" if stored_as(series) == "date" else "")
+        is_plain = stored_as(series) == "number"
+        yield _number(item, (series if is_plain else model_inputs(dataset, [item])[name]).to_numpy())
+
+
+def _number(item: Input, values: np.ndarray) -> Input:
+    offset, scale = feature_scaling(values)
+    return replace(item, gaps=not (np.abs(values) <= LARGEST_NUMBER).all(), offset=offset, scale=scale)
 
 
 def _category(series: pd.Series, name: str) -> Input:
-    words = [word.strip() for word in spellings(series)[1]] if stored_as(series) == "text" else []
-    item = Input(name, "category", name, digits=code_width(words), na_is_level="NA" in words)
-    levels = applied(series.drop_duplicates(), item)
-    return replace(item, levels=int(levels.nunique()), gaps=bool(levels.hasnans))
-
-
-def _date_parts(series: pd.Series, name: str, style: str) -> Iterator[Input]:
-    distinct = series.drop_duplicates()
-    for part in DATE_PARTS:
-        item = Input(f"{name}_{part}", "number", name, part=part, style=style)
-        values = applied(distinct, item)
-        if part == "days" or values.nunique() > 1:
-            yield replace(item, gaps=bool(values.hasnans))
-
-
-def applied(series: pd.Series, item: Input) -> pd.Series:
-    return apply_schema(series.to_frame(item.source), [asdict(item)])[item.name]
+    labels, has_blanks = spellings(series)[1], bool(series.hasnans)
+    cased = cased_labels(labels)
+    # `pd.read_csv` makes these labels blank, and an exported model must answer as `predict` does.
+    lost = [
+        label for label in labels if label in BLANK_TO_PANDAS or (label.lower() == "none" and not has_blanks)
+    ]
+    blank = label_key(min(lost), cased) if lost and len(labels) > 1 else ""
+    part = "date" if stored_as(series) == "date" else ""
+    return Input(name, "category", name, len(labels), has_blanks and not blank, part, cased, blank)

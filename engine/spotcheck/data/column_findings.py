@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.apply import LARGEST_NUMBER
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
-from spotcheck.data.schema import Column
-from spotcheck.data.values import counted, fold, listed, spellings, stored_as
+from spotcheck.data.schema import Column, Schema
+from spotcheck.data.values import stored_as
 from spotcheck.options import join_list
+from spotcheck.runtime.changes import counted, listed
+from spotcheck.runtime.inputs import LARGEST_NUMBER
 
 MOST_EXPLAINED = 5
 
@@ -20,15 +21,10 @@ def column_findings(dataset: Dataset, columns: Sequence[Column]) -> tuple[Findin
     """At most one finding a code. It follows the roles, so a target or a kept column is no identifier."""
     ignored = [column for column in columns if column.role == "ignored"]
     features = [column for column in columns if column.role == "feature"]
-    targets = [column for column in columns if column.role == "target"]
     findings = (
         _identifiers([column for column in ignored if column.kind == "identifier"]),
         _constants([column for column in ignored if column.kind == "constant"]),
         _extremes([dataset.frame[column.name] for column in features if column.kind == "number"]),
-        _spellings(
-            [dataset.frame[column.name] for column in features if column.kind == "category"]
-            + [dataset.frame[column.name] for column in targets]
-        ),
     )
     return tuple(finding for finding in findings if finding)
 
@@ -86,23 +82,42 @@ def _extremes(columns: list[pd.Series]) -> Finding | None:
     )
 
 
-def _spellings(columns: list[pd.Series]) -> Finding | None:
-    facts = {}
-    for series in columns:
-        if stored_as(series) != "text":
-            continue
-        by_label: dict[str, list[str]] = {}
-        for word in spellings(series)[1]:
-            by_label.setdefault(fold(word), []).append(word)
-        if mixed := next((words for words in by_label.values() if len(words) > 1), None):
-            facts[str(series.name)] = f"has {listed([repr(word) for word in mixed])}"
-    if not facts:
-        return None
-    return Finding(
-        "mixed-spelling",
-        tuple(facts),
-        f"Spellings merged in {listed(list(facts))}",
-        sentences(facts),
-        "Labels that differ only in case, spaces or a closing full stop count as one.",
-        "If they mean different things, rename them in the file.",
-    )
+def schema_findings(schema: Schema) -> list[Finding]:
+    """On what every model's inputs and predictions are held to."""
+    findings, missing = [], {column.name: column.missing for column in schema.columns}
+    blanks = {
+        item.source: f"has {counted(missing[item.source], 'blank cell')} beside the label {item.blank!r}"
+        for item in schema.inputs
+        if item.blank and missing[item.source]
+    }
+    if blanks:
+        findings.append(
+            Finding(
+                "blank-as-label",
+                tuple(blanks),
+                f"Blank cells count as None or NA in {listed(list(blanks))}",
+                sentences(blanks),
+                "Models take the two alike, since pandas reads that label as blank for an exported model.",
+                "If a blank means something else, write that out in the file.",
+            )
+        )
+    bounds = {
+        name: " and ".join(
+            f"{side} {end:g}" for side, end in (("below", s.low), ("above", s.high)) if end is not None
+        )
+        for name, s in schema.scaling.items()
+        if s.low is not None or s.high is not None
+    }
+    if bounds:
+        findings.append(
+            Finding(
+                "bounded-target",
+                tuple(bounds),
+                "; ".join(f"{name} is never predicted {ends}" for name, ends in bounds.items()),
+                sentences(
+                    {name: f"piles up at an end, and is never {ends}" for name, ends in bounds.items()}
+                ),
+                "A prediction beyond that end is moved to it, in scoring and in every export.",
+            )
+        )
+    return findings

@@ -1,6 +1,5 @@
-"""A second file, read to match the first."""
+"""A --test file, read as a table to predict is and appended to the training table."""
 
-import threading
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
@@ -8,118 +7,112 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.derive import without_derived
-from spotcheck.data.read import read_table
-from spotcheck.data.reading.assemble import unread_cells
-from spotcheck.data.reading.convert import Reader, Typed
-from spotcheck.data.reading.edges import respelt
-from spotcheck.data.reading.gather import Cells
-from spotcheck.data.reading.source import Progress
-from spotcheck.data.reading.styles import Expected, Typist
-from spotcheck.data.schema import Column, Schema
-from spotcheck.data.values import categorical, code_width, listed, spellings, stored_as
+from spotcheck.data.read import read_raw, refusing
+from spotcheck.data.reading.table import Expected, FileTable
+from spotcheck.data.values import spellings, stored_as
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
-
-STORED_BY_KIND = {"number": "number", "date": "date"}
-
-
-def read_like(
-    options: Options,
-    schema: Schema,
-    progress: Progress | None = None,
-    cancelled: threading.Event | None = None,
-) -> Dataset:
-    """Read all of `options.data` so that the columns in use get the types that they had in training.
-
-    An absent feature is refused. Other columns are read as numbers or text, ready to be copied.
-    """
-    columns = {
-        column.name: replace(column, stored=column.stored or STORED_BY_KIND.get(column.kind, "text"))
-        for column in schema.columns
-        if column.name in schema.features or column.role not in ("ignored", "target")
-    }
-    na_levels = {item.source for item in schema.inputs if item.na_is_level}
-    expected = Expected(tuple(column.name for column in schema.columns), columns, na_levels)
-    dataset = read_table(replace(options, sample=None), progress, cancelled, expected)
-    check_present(schema.features, dataset, expected.names, "that the model was trained on")
-    return dataset
+from spotcheck.runtime.cells import Cells, Styled, categorical, parse
+from spotcheck.runtime.changes import Change, changed_cells, listed
+from spotcheck.runtime.dates import days_since_1970
+from spotcheck.runtime.labels import fold, match_labels, match_names
+from spotcheck.runtime.new_table import read_columns
+from spotcheck.runtime.styles import Span, Unreadable
+from spotcheck.serialization import dump
 
 
-def read_test(options: Options, dataset: Dataset) -> Dataset:
-    """Read `options.test` with the column types of `dataset`, for `append_rows`."""
+def read_test(options: Options, dataset: Dataset) -> FileTable:
     # How the first file is laid out says nothing about the second.
     own = Options(options.test, na=options.na, date_format=options.date_format, encoding=options.encoding)
-    return read_table(own, expected=_expected(without_derived(dataset)))
+    names = list(dataset.frame.columns)[: dataset.frame.shape[1] - len(dataset.derived)]
+    text = {name for name in names if stored_as(dataset.frame[name]) == "text"}
+    labels = {fold(label) for name in text for label in dataset.frame[name].cat.categories}
+    return read_raw(own, Expected(tuple(names), text | set(dataset.written), labels))
 
 
-def append_rows(dataset: Dataset, other: Dataset, needed: Iterable[str] | None = None) -> Dataset:
-    """`other`'s rows after `dataset`'s, in `dataset`'s columns and types.
+def append_rows(
+    dataset: Dataset, other: FileTable | Dataset, needed: Collection[str], targets: Collection[str] = ()
+) -> tuple[Dataset, list[Change]]:
+    """`other`'s rows after `dataset`'s, in `dataset`'s columns and types, and what was changed in them.
 
-    The `needed` columns (all, by default) must be there; the rest are left blank where absent.
+    The `needed` columns must be there. Any but those and the `targets` is left blank if it cannot be read.
     """
     names = list(dataset.frame.columns)
-    other = replace(other, frame=other.frame.set_axis(respelt(list(other.frame.columns), names), axis=1))
-    check_present(names if needed is None else needed, other, names, f"of {dataset.name}")
-    blank = pd.Series(np.nan, other.frame.index)
-    expected = _expected(dataset)
-    matched = {
-        name: _matched(other.frame.get(name, blank), dataset.frame[name], expected, other.name)
-        for name in names
-    }
-    frame = pd.DataFrame({name: _joined(dataset.frame[name], matched[name].values) for name in names})
-    noticed = [
-        replace(
-            finding, headline=f"{other.name}: {finding.headline}", seen=f"In {other.name}: {finding.seen}"
-        )
-        for finding in (*other.findings, *unread_cells(matched))
-    ]
-    return replace(dataset, frame=frame, findings=(*dataset.findings, *noticed))
+    if isinstance(other, Dataset):
+        columns, rows = other.styled(other.frame.columns), len(other.frame)
+    else:
+        columns, rows = _read_like(dataset, other, [*needed, *targets]), other.rows
+    check_present(needed, other.name, columns, names, f"of {dataset.name}")
+    frame, written, offsets, changes = (
+        {},
+        dict(dataset.written),
+        dict(dataset.utc_offsets),
+        list(other.changes),
+    )
+    for name, first in dataset.frame.items():
+        cells, style = columns.get(name := str(name), Styled(Cells.ready(np.full(rows, np.nan))))
+        values = parse(cells, style, stored_as(first))  # type: ignore[arg-type]
+        changes += changed_cells(name, cells, style, values)
+        frame[name] = _joined(first, values)
+        if name in written:
+            written[name] = written[name].reindex(range(len(first) + rows))
+        if (
+            stored_as(first) == "date"
+            and style.local_clock
+            and np.nan_to_num(later := cells.utc_offsets()).any()
+        ):
+            offsets[name] = pd.Series(np.append(offsets.get(name, np.zeros(len(first))), later))
+        elif name in offsets:
+            offsets[name] = offsets[name].reindex(range(len(first) + rows))
+    paths = (*dataset.paths, *other.paths)
+    return replace(
+        dataset, frame=pd.DataFrame(frame), written=written, utc_offsets=offsets, paths=paths
+    ), changes
 
 
-def _expected(dataset: Dataset) -> Expected:
-    columns, na_levels = {}, set()
-    for name in dataset.frame.columns:
-        series = dataset.frame[name]
-        columns[name] = Column(
-            name, "number", "feature", 0, 0, "", stored_as(series), dataset.styles.get(name, "")
-        )
-        if stored_as(series) == "text" and (series == "NA").any():
-            na_levels.add(name)
-    return Expected(tuple(columns), columns, na_levels)
+def _read_like(dataset: Dataset, other: FileTable, needed: Collection[str]) -> dict[str, Styled]:
+    present = match_names(list(other.columns), list(dataset.frame.columns))
+    other = replace(other, columns=dict(zip(present, other.columns.values(), strict=True)))
+    columns = {name: Styled(cells) for name, cells in other.columns.items() if name not in dataset.frame}
+    with refusing():
+        for name in (name for name in present if name in dataset.frame):
+            series = dataset.frame[name]
+            known = {"type": stored_as(series), "style": dump(dataset.style(name)), "span": span_of(series)}
+            try:
+                columns |= read_columns(other, {name: known})
+            except Unreadable:
+                if name in needed:
+                    raise
+    return columns
 
 
-def check_present(needed: Iterable[str], dataset: Dataset, known: Collection[str], whose: str) -> None:
-    absent = [name for name in needed if name not in dataset.frame.columns]
+def span_of(series: pd.Series) -> Span | None:
+    if stored_as(series) == "text":
+        return None
+    values = series.to_numpy()
+    return Span.of(days_since_1970(values) if stored_as(series) == "date" else values)
+
+
+def check_present(
+    needed: Iterable[str], file: str, present: Collection[str], known: Collection[str], whose: str
+) -> None:
+    absent = [name for name in needed if name not in present]
     if not absent:
         return
     what = "a column" if len(absent) == 1 else f"{len(absent):,} columns"
-    extra = [name for name in dataset.frame.columns if name not in known]
+    extra = [name for name in present if name not in known]
     guess = str(unknown_name("column", absent[0], extra)).partition(" Did you mean ")[2].removesuffix("?")
     advice = (
         f"If {guess} is {absent[0]!r}, rename it." if guess else "Add what is absent; its cells may be blank."
     )
-    raise SpotcheckError(
-        f"{dataset.name} lacks {what} {whose}: {listed(list(map(repr, absent)), 12)}. {advice}"
-    )
-
-
-def _matched(series: pd.Series, first: pd.Series, expected: Expected, file: str) -> Typed:
-    """`series` in the type of `first`."""
-    name = str(first.name)
-    if stored_as(first) == stored_as(series) != "text":
-        return Typed(series.to_numpy())
-    codes, words = spellings(series)
-    if stored_as(first) == "text":
-        width = code_width(spellings(first)[1])
-        return Typed(categorical(codes, [word.zfill(width) if word.isdigit() else word for word in words]))
-    reader = Reader(name, Cells(None, codes, words, None), (), None)
-    return Typist([reader], Options(), expected, file).convert(reader)
+    raise SpotcheckError(f"{file} lacks {what} {whose}: {listed(list(map(repr, absent)), 12)}. {advice}")
 
 
 def _joined(first: pd.Series, more: np.ndarray | pd.Categorical) -> np.ndarray | pd.Categorical:
     if isinstance(more, np.ndarray):
         return np.concatenate([first.to_numpy(), more])
-    codes, words = spellings(first)
-    later = np.where(more.codes < 0, -1, more.codes.astype(np.int64) + len(words))
-    return categorical(np.concatenate([codes, later]), [*words, *more.categories])
+    codes, labels = spellings(first)
+    words = more.categories.tolist()
+    words = [label or word for word, label in zip(words, match_labels(words, labels), strict=True)]
+    later = np.where(more.codes < 0, -1, more.codes.astype(np.int64) + len(labels))
+    return categorical(np.concatenate([codes, later]), [*labels, *words])

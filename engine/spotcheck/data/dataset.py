@@ -1,6 +1,8 @@
 """A table as read."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,8 @@ import pandas as pd
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Derived
 from spotcheck.options import Options
+from spotcheck.runtime.cells import Cells, Style, Styled
+from spotcheck.runtime.changes import Change
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +51,21 @@ class Precedent:
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """`frame` has a plain index and unique text names. Each column is float64, datetime64[us], or a
-    pandas category of strings spelt as in the file."""
+    pandas category of strings."""
 
     name: str
     frame: pd.DataFrame
     reading: tuple[str, ...] = ()  # how the file was read, in short phrases: "semicolons", "no header"
     default_target: tuple[str, ...] = ()  # set for samples
-    findings: tuple[Finding, ...] = ()
+    changes: tuple[Change, ...] = ()  # all that reading left out or changed
     sheets: tuple[str, ...] = field(default=())  # a workbook's sheets that hold a table
-    styles: dict[str, str] = field(default_factory=dict)  # by column: its date format or decimal mark
+    styles: dict[str, Style] = field(default_factory=dict)  # how the file wrote each column, if not plainly
+    # For a column of numbers that may turn out to hold labels: the cells that its numbers do not spell.
+    written: dict[str, pd.Series] = field(default_factory=dict)
+    utc_offsets: dict[str, pd.Series] = field(default_factory=dict)  # in minutes, of times with a zone
+    paths: tuple[str, ...] = ()  # of the files that it was read from
+    separator: str = ""  # these two are a text file's
+    encoding: str = ""
     sampled_from: int = 0  # the file's rows, when --sample kept only some
     derived: tuple[Derived, ...] = ()  # the last columns of `frame`
     where: Derived | None = None
@@ -64,3 +74,32 @@ class Dataset:
     test_name: str = ""
     precedent: Precedent | None = None
     outline: Outline | None = None  # of the run that holds this table, if its splits were inherited
+
+    def style(self, name: str) -> Style:
+        return self.styles.get(name, Style())
+
+    def take(self, rows: np.ndarray | slice) -> "Dataset":
+        """These rows, numbered anew."""
+
+        def taken(cells: Any) -> Any:
+            return cells.iloc[rows].reset_index(drop=True)
+
+        written, offsets = (
+            {name: taken(s) for name, s in each.items()} for each in (self.written, self.utc_offsets)
+        )
+        frame = taken(self.frame)
+        for name in frame.select_dtypes("category"):
+            frame[name] = frame[name].cat.remove_unused_categories()
+        return replace(self, frame=frame, written=written, utc_offsets=offsets)
+
+    def styled(self, names: Iterable[str]) -> dict[str, Styled]:
+        """Columns as `parse` takes them. What has been converted already stays as it is."""
+        return {name: self._styled(name) for name in names}
+
+    def _styled(self, name: str) -> Styled:
+        series, style = self.frame[name], self.style(name)
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            cells = Cells(series.cat.codes.to_numpy(np.int32), series.cat.categories.tolist())
+            return Styled(cells, style._replace(na_is_label=True))
+        offsets = self.utc_offsets[name].to_numpy() if name in self.utc_offsets else None
+        return Styled(Cells.ready(series.to_numpy(), offsets), Style(date_format=style.date_format))

@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.schema import Derived, Source
-from spotcheck.data.standalone_derive import derive_columns
-from spotcheck.data.values import categorical, category_codes, code_width, spellings, stored_as
+from spotcheck.data.spellings import merge_spellings
+from spotcheck.data.values import category_codes, code_width, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_derivation
+from spotcheck.runtime.cells import Cells, Style, parse
+from spotcheck.runtime.derive import derive_column
+from spotcheck.serialization import dump
 
 LARGEST_WHOLE = 2**31  # so that the product of any two fits a BIGINT
 MOST_LABELS = 200
@@ -72,22 +75,20 @@ def with_condition(dataset: Dataset, expression: str) -> Dataset:
 
 
 def kept_rows(dataset: Dataset) -> Dataset:
-    """Only the rows that --where keeps. Their index is their position in the whole table."""
+    """Only the rows that --where keeps, numbered anew."""
     if dataset.kept is None:
         return dataset
-    frame = dataset.frame[dataset.kept[: len(dataset.frame)]]
-    for name in frame.select_dtypes("category"):
-        frame[name] = frame[name].cat.remove_unused_categories()
-    return replace(dataset, frame=frame, kept=None, sampled_from=dataset.sampled_from or len(dataset.frame))
+    kept = dataset.take(np.flatnonzero(dataset.kept[: len(dataset.frame)]))
+    return replace(kept, kept=None, sampled_from=dataset.sampled_from or len(dataset.frame))
 
 
 def replay(dataset: Dataset, derived: Sequence[Derived], where: Derived | None = None) -> Dataset:
     """The same derivations on other rows. They may come from someone's file, so they are checked again."""
-    frame = dataset.frame.copy(deep=False)
+    dataset = replace(dataset, frame=dataset.frame.copy(deep=False))
     for item in derived:
-        frame[item.name] = _as_stored(_replayed(frame, item))
-    kept = (_replayed(frame, where) == 1).to_numpy() if where else None
-    return replace(dataset, frame=frame, derived=tuple(derived), where=where, kept=kept)
+        dataset.frame[item.name] = _as_stored(_replayed(dataset, item))
+    kept = (_replayed(dataset, where) == 1).to_numpy() if where else None
+    return replace(dataset, derived=tuple(derived), where=where, kept=kept)
 
 
 def check_derivations(derived: Iterable[Derived]) -> None:
@@ -98,15 +99,15 @@ def check_derivations(derived: Iterable[Derived]) -> None:
             columns_read(item.expression, [source.name for source in item.sources], "its sources")
 
 
-def _replayed(frame: pd.DataFrame, item: Derived) -> pd.Series:
+def _replayed(dataset: Dataset, item: Derived) -> pd.Series:
     check_derivations([item])
     with _blaming(f"{item.name}={item.expression}" if item.name else f"--where {item.expression}"):
-        return _values(frame, item)
+        return _values(dataset, item)
 
 
-def _values(frame: pd.DataFrame, item: Derived, strict: bool = False) -> pd.Series:
-    sources = frame[[source.name for source in item.sources]]
-    return derive_columns(sources, [asdict(item)], strict)[item.name]
+def _values(dataset: Dataset, item: Derived, strict: bool = False) -> pd.Series:
+    values = derive_column(dataset.styled(source.name for source in item.sources), dump(item), strict)
+    return pd.Series(values, dataset.frame.index, dtype=values.dtype)
 
 
 def _work_out(dataset: Dataset, name: str, expression: str, is_condition: bool) -> tuple[Derived, pd.Series]:
@@ -118,12 +119,12 @@ def _work_out(dataset: Dataset, name: str, expression: str, is_condition: bool) 
     names = columns_read(expression, list(frame.columns), dataset.name)
     if not names:
         raise SpotcheckError('It reads no column. One whose name is a number goes in "double" quotes.')
-    sources = tuple(_source(frame[source], dataset.styles.get(source, "")) for source in names)
+    sources = tuple(_source(frame[source]) for source in names)
     item = Derived(name, expression, sources, _gives(expression, sources, is_condition))
     try:
-        values = _values(frame, item, strict=True)
+        values = _values(dataset, item, strict=True)
     except (duckdb.DataError, duckdb.InvalidInputException) as error:
-        item, values = replace(item, error=_first_line(error)), _values(frame, item)
+        item, values = replace(item, error=_first_line(error)), _values(dataset, item)
     if values.dtype.kind == "f" and np.isinf(values).any():
         item = replace(item, error=item.error or "the result is infinite, as for ln(0) or 1/0")
         values = values.where(np.isfinite(values))
@@ -132,17 +133,16 @@ def _work_out(dataset: Dataset, name: str, expression: str, is_condition: bool) 
     return replace(item, gaps=int(values.isna().sum())), values
 
 
-def _source(series: pd.Series, style: str) -> Source:
+def _source(series: pd.Series) -> Source:
     name, present = str(series.name), series.dropna()
     if stored_as(series) == "text":
-        words = [word.strip() for word in spellings(series)[1]]
         labels = category_codes(series)[1]
         is_category = len(labels) <= min(MOST_LABELS, len(present) / 2)
-        return Source(name, "VARCHAR", "", code_width(words), "NA" in words, labels if is_category else ())
+        return Source(name, "VARCHAR", code_width(labels), labels if is_category else ())
     if stored_as(series) == "date":
-        return Source(name, "DATE" if (present == present.dt.normalize()).all() else "TIMESTAMP", style)
+        return Source(name, "DATE" if (present == present.dt.normalize()).all() else "TIMESTAMP")
     is_whole = ((present % 1 == 0) & (present.abs() <= LARGEST_WHOLE)).all()
-    return Source(name, "BIGINT" if is_whole else "DOUBLE", style)
+    return Source(name, "BIGINT" if is_whole else "DOUBLE")
 
 
 def _gives(expression: str, sources: Sequence[Source], is_condition: bool) -> str:
@@ -165,8 +165,7 @@ def _gives(expression: str, sources: Sequence[Source], is_condition: bool) -> st
 def _as_stored(values: pd.Series) -> np.ndarray | pd.Categorical:
     if values.dtype != object:
         return (values.where(np.isfinite(values)) if values.dtype.kind == "f" else values).to_numpy()
-    codes, words = pd.factorize(values)
-    return categorical(codes, [word if word.strip() else None for word in words])
+    return merge_spellings("", parse(Cells.of(values), Style(na_is_label=True), "text"))[0]
 
 
 @contextmanager

@@ -17,6 +17,14 @@ MEASUREMENT_NAME = re.compile(
     r"^[tx]$|\b(age|date|year|yr|day|week|month|quarter|hour|minute|second|time|period|step|epoch|dose|size|depth"
     r"|length|height|weight|distance|temp|temperature|level|experience|tenure|price|income|area|speed)s?\b"
 )
+CODE_NAME = re.compile(
+    r"(?<!\bof )(?<!source )\b(code|zip|zipcode|postcode|postalcode|postal|plz|cep|pincode|fips|naics|sic"
+    r"|icd ?\d*|sku|ean|upc|isbn|id|version)$|^(code|zip) (postal|\d)$|^zip\d$"
+)
+BIRTH_NAME = re.compile(r"\b(birth|born|dob|birthdate|birthday|dateofbirth)\b")
+TIME_NAME = re.compile(r"\b(date|year|quarter|month|week|day|hour|time|period|step)\b")
+UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+MIN_UNSPACED_LETTERS = 5  # in a sentence of Chinese, Japanese or Thai; names have fewer
 FEWEST_COUNTED = 10  # a shorter run of 1, 2, 3 is as likely a measurement
 FEWEST_EVENLY_SPACED = 50
 MOST_WORDS_IN_A_NAME = 6
@@ -26,6 +34,12 @@ LABELS_LOOKED_AT = 2000
 def name_words(name: str) -> str:
     """`PassengerId` and `passenger_id` both give "passenger id"."""
     return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def is_code_name(name: str) -> bool:
+    """Whether a name says that its column holds codes, such as postcodes, and no quantity."""
+    words = name_words(name)
+    return bool(CODE_NAME.search(words)) and not TIME_NAME.search(words)
 
 
 def why_numbers_identify(name: str, values: np.ndarray, distinct: int, first: bool, share: float) -> str:
@@ -64,8 +78,17 @@ def _ascends_as_text(values: np.ndarray) -> bool:
 
 def is_prose(labels: list[str]) -> bool:
     """Sentences, as opposed to codes, people's names and addresses."""
-    cells = [label.split() for label in labels[:: len(labels) // LABELS_LOOKED_AT + 1]]
-    words = [word for cell in cells for word in cell]
-    if len(words) > MOST_WORDS_IN_A_NAME * len(cells):
+    labels = labels[:: len(labels) // LABELS_LOOKED_AT + 1]
+    words = [word for label in labels for word in label.split()]
+    if len(words) > MOST_WORDS_IN_A_NAME * len(labels):
         return True
-    return len(words) >= 2.5 * len(cells) and sum(word.islower() for word in words) > 0.5 * len(words)
+    if len(UNSPACED_LETTER.findall("".join(labels))) >= MIN_UNSPACED_LETTERS * len(labels):
+        return True
+    uncapitalized = sum(word[0].isalpha() and word == word.lower() for word in words)
+    return len(words) >= 2.5 * len(labels) and uncapitalized > 0.5 * len(words)
+
+
+def needs_character_ngrams(labels: list[str]) -> bool:
+    """Scripts without capitals mostly lack spaces, or join several words' worth of meaning into one."""
+    letters = [letter for letter in "".join(labels[:: len(labels) // 200 + 1]) if letter.isalpha()]
+    return sum(letter.lower() == letter.upper() for letter in letters) > 0.3 * len(letters)

@@ -6,20 +6,21 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.apply import applied
 from spotcheck.data.column_findings import column_findings
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
-from spotcheck.data.identifiers import is_prose, why_numbers_identify
-from spotcheck.data.schema import Column, Input, Kind
-from spotcheck.data.values import fold, pick_columns, spellings, stored_as
+from spotcheck.data.identifiers import is_code_name, is_prose, why_numbers_identify
+from spotcheck.data.schema import Column, Kind
+from spotcheck.data.values import pick_columns, spellings, stored_as
 from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.runtime.cells import parse
 
 __all__ = ["KINDS", "column_findings", "describe_columns", "natural_kind", "parse_kinds"]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MOST_PHRASES_AS_CATEGORY = 30
-FEWEST_TELLING_BLANKS = 0.05  # a column that is ticked or left blank is no constant
+NEARLY_ALL = 0.95
+MIN_TICKS = 2  # a column that is ticked or left blank is no constant
 
 
 def describe_columns(
@@ -56,34 +57,41 @@ def parse_kinds(settings: Iterable[str], dataset: Dataset) -> dict[str, Kind]:
 def natural_kind(series: pd.Series) -> Kind:
     """The kind of a column that is kept although it looks like an identifier or a constant."""
     stored = stored_as(series)
-    if stored != "text":
-        return "date" if stored == "date" else "number"
+    if stored == "number":
+        return (
+            "category"
+            if _holds_codes(series) and series.nunique() < NEARLY_ALL * series.count()
+            else "number"
+        )
+    if stored == "date":
+        return "date"
     labels = spellings(series)[1]
     varied = len(labels) > min(MOST_PHRASES_AS_CATEGORY, 0.9 * series.count())
     return "text" if varied and len(labels) > 0.02 * series.count() and is_prose(labels) else "category"
 
 
+def _holds_codes(numbers: pd.Series) -> bool:
+    return is_code_name(str(numbers.name)) and bool((numbers.dropna() % 1 == 0).all())
+
+
 def _describe(dataset: Dataset, name: str, chosen: Kind | None) -> Column:
     series = dataset.frame[name]
-    stored, style = stored_as(series), dataset.styles.get(name, "")
+    stored = stored_as(series)
     missing, distinct = _count(series)
     if chosen is None:
         kind, reason = _guess(dataset, series, missing, distinct)
     else:
         kind, reason = chosen, "was given this kind by --kind" if chosen in ("identifier", "constant") else ""
         if chosen in ("number", "date") and chosen != stored and distinct:
-            _check_readable(series, chosen, style)
-    return Column(name, kind, "ignored" if reason else "feature", missing, distinct, reason, stored, style)
+            _check_readable(dataset, name, chosen)
+    return Column(name, kind, "ignored" if reason else "feature", missing, distinct, reason, stored)
 
 
-def _check_readable(series: pd.Series, kind: Kind, style: str) -> None:
-    name, distinct = str(series.name), series.dropna().drop_duplicates()
-    item = Input(name, "number", name, part="days" if kind == "date" else "", style=style)
-    if applied(distinct, item).isna().all():
+def _check_readable(dataset: Dataset, name: str, kind: Kind) -> None:
+    if pd.isna(parse(*dataset.styled([name])[name], "date" if kind == "date" else "number")).all():
         advice = "Say how they are written with --date-format." if kind == "date" else "Make it a category."
-        raise SpotcheckError(
-            f"Column {name!r} has no {kind}s: it holds {spellings(distinct)[1][0]!r}. {advice}"
-        )
+        example = spellings(dataset.frame[name])[1][0]
+        raise SpotcheckError(f"Column {name!r} has no {kind}s: it holds {example!r}. {advice}")
 
 
 def _count(series: pd.Series) -> tuple[int, int]:
@@ -95,23 +103,26 @@ def _count(series: pd.Series) -> tuple[int, int]:
     if stored_as(series) == "date":
         return int(series.isna().sum()), int(series.nunique())
     codes, words = spellings(series)
-    return int((codes < 0).sum()), len(set(map(fold, words)))
+    return int((codes < 0).sum()), len(words)
 
 
 def _guess(dataset: Dataset, series: pd.Series, missing: int, distinct: int) -> tuple[Kind, str]:
     if distinct == 0:
         return "constant", "is empty"
     if distinct == 1:
-        telling = min(missing, len(series) - missing) >= max(2, FEWEST_TELLING_BLANKS * len(series))
+        telling = min(missing, len(series) - missing) >= MIN_TICKS
         return ("category", "") if telling else ("constant", "has one value")
     kind = natural_kind(series)
     present = len(series) - missing
     reason = ""
-    if kind == "category" and distinct >= 0.95 * present and (distinct >= 10 or not missing) and distinct > 4:
-        reason = "is short text that differs in nearly every row"
-    elif kind == "number":
+    if stored_as(series) == "number":
         values = series.to_numpy()
         first = series.name == dataset.frame.columns[0]
         share = len(series) / (dataset.sampled_from or len(series))
         reason = why_numbers_identify(str(series.name), values[~np.isnan(values)], distinct, first, share)
+    if not reason and distinct >= NEARLY_ALL * present and (distinct >= 10 or not missing) and distinct > 4:
+        if kind == "category":
+            reason = "is short text that differs in nearly every row"
+        elif kind == "number" and _holds_codes(series):
+            reason = "is a code that differs in nearly every row"
     return ("identifier" if reason else kind), reason

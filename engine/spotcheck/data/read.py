@@ -1,45 +1,57 @@
 """A path, standard input or a sample becomes a Dataset."""
 
+import re
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from importlib import import_module
+
+import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.reading.assemble import Assembly, sample_phrase
-from spotcheck.data.reading.dates import check_format
+from spotcheck.data.reading.convert import convert_table
 from spotcheck.data.reading.sampling import choose_rows, key_columns
 from spotcheck.data.reading.source import Progress, Source, Watch, find_format, find_source
-from spotcheck.data.reading.styles import Expected
-from spotcheck.data.reading.table import Table, scan_rows
+from spotcheck.data.reading.table import Expected, FileTable, Table, scan_rows
 from spotcheck.data.samples import PREFIX, load_sample
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.runtime.styles import RawTable, Unreadable
 
 # A format's library is loaded only when a file needs it.
 OPENERS = {
     "csv": ("delimited", "open_delimited"),
     "parquet": ("queries", "open_parquet"),
     "excel": ("workbook", "open_workbook"),
-    "arff": ("records", "open_arff"),
+    "arff": ("arff", "open_arff"),
     "jsonl": ("records", "open_json"),
 }
 
 
 def read_table(
-    options: Options,
-    progress: Progress | None = None,
-    cancelled: threading.Event | None = None,
-    expected: Expected | None = None,
+    options: Options, progress: Progress | None = None, cancelled: threading.Event | None = None
 ) -> Dataset:
     """Read `options.data`. `progress` is told what is being done and, where known, the share done."""
-    data, watch = _checked(options), Watch(progress, cancelled)
+    watch = Watch(progress, cancelled)
     watch.check()
+    if _checked(options).startswith(PREFIX):
+        return sampled(load_sample(str(options.data)), options)
+    raw = read_raw(options, Expected(), watch)
+    watch.tell("Working out the columns")
+    with refusing():
+        return convert_table(raw, options, watch)
+
+
+def read_raw(options: Options, expected: Expected, watch: Watch | None = None) -> FileTable:
+    """The cells of `options.data`, not yet converted."""
+    data = _checked(options)
     if data.startswith(PREFIX):
-        return sampled(load_sample(data), options)
-    expected = expected or Expected()
-    source = find_source(data, watch, head_only=False)
-    return Assembly(source, _open(source, options, expected.names), options, expected).dataset()
+        return FileTable(data, RawTable.of(load_sample(data).frame).columns)
+    source = find_source(data, watch or Watch(), head_only=False)
+    return Assembly(source, _open(source, options, expected), options, expected).raw_table()
 
 
 def preview_table(options: Options, rows: int = 50) -> Dataset:
@@ -49,10 +61,21 @@ def preview_table(options: Options, rows: int = 50) -> Dataset:
         dataset = load_sample(data)
     else:
         source = find_source(data, Watch(), head_only=True)
-        table = _open(source, options, ())
+        table = _open(source, options, Expected())
         table.scan = scan_rows(lambda: table.head)
-        dataset = Assembly(source, table, options, Expected()).dataset()
-    return replace(dataset, frame=dataset.frame.head(rows))
+        dataset = convert_table(
+            Assembly(source, table, options, Expected()).raw_table(), options, strict=False
+        )
+    return dataset.take(slice(rows))
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    """The runtime knows nothing of our errors."""
+    try:
+        yield
+    except Unreadable as error:
+        raise SpotcheckError(str(error)) from None
 
 
 def _checked(options: Options) -> str:
@@ -61,11 +84,20 @@ def _checked(options: Options) -> str:
     if options.decimal not in (None, ".", ","):
         raise SpotcheckError(f"--decimal must be '.' or ',', not {options.decimal!r}.")
     if options.date_format is not None:
-        check_format(options.date_format)
+        _check_date_format(options.date_format)
     return options.data
 
 
-def _open(source: Source, options: Options, expected: Collection[str]) -> Table:
+def _check_date_format(date_format: str) -> None:
+    with suppress(ValueError, re.error):
+        written = datetime(2024, 1, 31).strftime(date_format)
+        if written != date_format:
+            pd.to_datetime([written], format=date_format, errors="coerce")
+            return
+    raise SpotcheckError(f"--date-format {date_format!r} is no date format. Write one such as %d/%m/%Y.")
+
+
+def _open(source: Source, options: Options, expected: Expected) -> Table:
     module, function = OPENERS[find_format(source, options)]
     opener: Callable[..., Table] = getattr(import_module(f"spotcheck.data.reading.{module}"), function)
     return opener(source, options, expected)
@@ -80,8 +112,7 @@ def sampled(dataset: Dataset, options: Options) -> Dataset:
     target = frame[targets[0]] if targets else None
     kept, group = choose_rows(len(frame), options, target, [frame[name] for name in groups])
     return replace(
-        dataset,
-        frame=frame.iloc[kept].reset_index(drop=True),
+        dataset.take(kept),
         reading=(*dataset.reading, sample_phrase(len(kept), len(frame), group)),
         sampled_from=len(frame),
     )

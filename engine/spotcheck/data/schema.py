@@ -5,14 +5,26 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from spotcheck.errors import SpotcheckError
+from spotcheck.runtime.cells import Style
+from spotcheck.runtime.changes import Change
+from spotcheck.runtime.outputs import Scaling
+from spotcheck.runtime.styles import Span
 from spotcheck.serialization import stored
 
 Kind = Literal["number", "category", "text", "date", "identifier", "constant"]
 Role = Literal["feature", "target", "ignored", "group", "time", "fold"]
 SourceType = Literal["BIGINT", "DOUBLE", "VARCHAR", "DATE", "TIMESTAMP"]
 
+stored(
+    "markers na_is_label decimal unit currency factors negative_brackets sentinels date_format first_year "
+    "local_clock"
+)(Style)
+stored("offset scale low high")(Scaling)
+stored("low high small")(Span)
+stored("kind column written read_as total rows")(Change)
 
-@stored("name kind role missing distinct reason stored style")
+
+@stored("name kind role missing distinct reason stored")
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -22,10 +34,9 @@ class Column:
     distinct: int
     reason: str = ""  # why it is no feature
     stored: str = ""  # how the Dataset holds it, whatever its kind: "number", "date" or "text"
-    style: str = ""  # how the file wrote it: a date format, or a decimal mark and any unit
 
 
-@stored("name kind source levels gaps part style digits na_is_level")
+@stored("name kind source levels gaps part cased blank by_characters offset scale intercept terms")
 @dataclass(frozen=True)
 class Input:
     """One column of what `apply_schema` returns. A date gives several."""
@@ -35,22 +46,25 @@ class Input:
     source: str  # the user's column
     levels: int = 0  # distinct values, for a category
     gaps: bool = False
-    part: str = ""  # of a date: "year", "weekday"
-    style: str = ""  # the date format or decimal mark of cells that arrive as text
-    digits: int = 0  # the width of zero-padded codes, which other readers turn into numbers
-    na_is_level: bool = False  # `NA` is Namibia or North America here
+    part: str = ""  # of a date: "year", "weekday"; "date" where the dates themselves are categories
+    cased: tuple[str, ...] = ()  # the folded labels whose spellings are different categories, such as `aa`
+    blank: str = ""  # the category that a blank cell counts as
+    by_characters: bool = False  # text whose script does not set its words apart
+    offset: float = 0.0  # a model is given (x - offset) / scale
+    scale: float = 1.0
+    # A missing value is filled from the inputs that nearly determine this one, each with a weight and median.
+    intercept: float = 0.0
+    terms: tuple[tuple[str, float, float], ...] = ()
 
 
-@stored("name type style digits na_is_level labels")
+@stored("name type digits labels")
 @dataclass(frozen=True)
 class Source:
-    """A column as an expression saw it in training. `style`, `digits` and `na_is_level` are as in Input."""
+    """A column as an expression saw it in training."""
 
     name: str
     type: SourceType
-    style: str = ""
-    digits: int = 0
-    na_is_level: bool = False
+    digits: int = 0  # the width of zero-padded codes, which other readers turn into numbers
     labels: tuple[str, ...] = ()  # of a category: the spellings that stand for all the others
 
     def __post_init__(self) -> None:
@@ -84,7 +98,7 @@ def ancestry(names: Iterable[str], derived: Sequence[Derived]) -> set[str]:
     return found
 
 
-@stored("columns inputs labels tags separator derived where")
+@stored("columns inputs labels tags separator derived where styles scaling")
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
@@ -95,6 +109,8 @@ class Schema:
     separator: str = ""
     derived: tuple[Derived, ...] = ()
     where: str = ""  # the condition that the training rows met
+    styles: dict[str, Style] = field(default_factory=dict)  # how the file wrote each column, if not plainly
+    scaling: dict[str, Scaling] = field(default_factory=dict)  # of each numeric target that needs any
 
     def named(self, role: Role) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns if column.role == role)
@@ -109,14 +125,13 @@ class Schema:
         needed = ancestry(self.features, self.derived)
         return tuple(item for item in self.derived if item.name in needed)
 
-    def of_file(self) -> "Schema":
-        """What a new table must bring: in place of the derived features, their sources."""
+    @property
+    def file_columns(self) -> tuple[str, ...]:
         made = {item.name for item in self.derived}
-        inputs = [item for item in self.inputs if item.source not in made]
-        inputs += [
-            Input(source.name, "text", source.name, na_is_level=source.na_is_level)
-            for item in self.replayed
-            for source in item.sources
-            if source.name not in made
-        ]
-        return Schema(tuple(c for c in self.columns if c.name not in made), tuple(inputs), self.labels)
+        return tuple(column.name for column in self.columns if column.name not in made)
+
+    @property
+    def needed(self) -> tuple[str, ...]:
+        """What a new table must bring: in place of the derived features, their sources."""
+        needed = ancestry(self.features, self.derived)
+        return tuple(name for name in self.file_columns if name in needed)

@@ -1,8 +1,8 @@
 """Cells and column names as the user knows them."""
 
 import math
-import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,24 +10,14 @@ import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.errors import unknown_name
+from spotcheck.runtime.cells import spread
+from spotcheck.runtime.numbers import number_text
 
 MOST_NAME_PIECES = 8
 
 
 def stored_as(series: pd.Series) -> str:
     return {"f": "number", "i": "number", "u": "number", "M": "date"}.get(series.dtype.kind, "text")
-
-
-def number_text(value: float) -> str:
-    return repr(float(value) + 0.0).removesuffix(".0")
-
-
-def fold(label: str) -> str:
-    """What the spellings of one label have in common. `apply_schema` folds them in the same way."""
-    if not label.isascii():
-        label = unicodedata.normalize("NFKC", label).replace("’", "'")
-    label = " ".join(label.split()).casefold()
-    return label[:-1] if label.endswith(".") and label[-2:-1].isalpha() else label
 
 
 def spellings(series: pd.Series) -> tuple[np.ndarray, list[str]]:
@@ -40,20 +30,6 @@ def spellings(series: pd.Series) -> tuple[np.ndarray, list[str]]:
     return codes, [str(value) for value in distinct.tolist()]
 
 
-def spread(values: Sequence[Any] | np.ndarray, codes: np.ndarray, missing: Any, dtype: Any) -> np.ndarray:
-    """One value for each cell, from one for each distinct cell."""
-    table = np.empty(len(values) + 1, dtype)
-    table[:-1], table[-1] = values, missing
-    return table[codes]
-
-
-def categorical(codes: np.ndarray, words: Sequence[str | None]) -> pd.Categorical:
-    """A Dataset's text column. Words may repeat or go unused, and None is missing."""
-    used = np.bincount(codes + 1, minlength=len(words) + 1)[1:] > 0
-    merged, distinct = pd.factorize(np.where(used, np.array(words, dtype=object), None))  # type: ignore[call-overload]
-    return pd.Categorical.from_codes(spread(merged, codes, -1, np.int32), pd.Index(distinct, dtype="str"))
-
-
 def as_text(series: pd.Series) -> pd.Series:
     """Cells as a user would write them: 1.0 is "1", dates are ISO, and missing stays missing."""
     codes, words = spellings(series)
@@ -61,31 +37,18 @@ def as_text(series: pd.Series) -> pd.Series:
 
 
 def category_codes(series: pd.Series) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Codes (-1 where missing) and sorted labels. Spellings of one label merge into the commonest."""
+    """Codes (-1 where missing) and sorted labels."""
     if stored_as(series) != "text":
         codes, distinct = pd.factorize(series, sort=True)
         return codes, tuple(spellings(pd.Series(distinct))[1])
     codes, words = spellings(series)
-    counts = np.bincount(codes + 1, minlength=len(words) + 1)[1:].tolist()
-    keys = [fold(word) for word in words]
-    shown: dict[str, str] = {}
-    for _, word, key in sorted(zip((-count for count in counts), words, keys, strict=True)):
-        if key:
-            shown.setdefault(key, word.strip())
-    order = _sorted_keys(shown)
-    position = {key: code for code, key in enumerate(order)}
-    merged = spread([position.get(key, -1) for key in keys], codes, -1, np.int64)
-    return merged, tuple(shown[key] for key in order)
-
-
-def _sorted_keys(shown: dict[str, str]) -> list[str]:
-    try:
-        if not any(math.isnan(float(key)) for key in shown):
-            return sorted(shown, key=lambda key: (float(key), key))
-    except ValueError:
-        pass
-    # scikit-learn's order of classes, so that tied votes fall the same way.
-    return sorted(shown, key=shown.__getitem__)
+    # Words are in scikit-learn's order of classes, so that tied votes fall the same way.
+    keys: list[Any] = words
+    with suppress(ValueError):
+        if not any(math.isnan(float(word)) for word in words):
+            keys = [(float(word), word) for word in words]
+    order = sorted(range(len(words)), key=keys.__getitem__)
+    return spread(np.argsort(order), codes, -1, np.int64), tuple(words[at] for at in order)
 
 
 def code_width(words: Iterable[str]) -> int:
@@ -114,12 +77,3 @@ def pick_names(names: Iterable[str], known: Sequence[str], where: str) -> tuple[
         picked.append(name)
         del pieces[:used]
     return tuple(dict.fromkeys(picked))
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

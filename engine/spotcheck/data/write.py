@@ -4,7 +4,6 @@ import csv
 import json
 import math
 import os
-import re
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,11 +13,11 @@ from typing import Any
 
 import pandas as pd
 
-from spotcheck.data.values import spellings, spread, stored_as
+from spotcheck.data.values import spellings, stored_as
 from spotcheck.errors import SpotcheckError
+from spotcheck.runtime.cells import spread
+from spotcheck.runtime.formulas import defuse
 
-# A sign alone, or before a plain number or word (`-1`, `+`, `-5%`, `+ve`), calls nothing in a spreadsheet.
-HARMLESS = re.compile(r"[-+]+|=|[-+][\d.,]+([eE][-+]?\d+)?%?|[-+][^\W\d]+")
 ROWS_AT_ONCE = 50_000
 
 
@@ -77,12 +76,6 @@ def write_table(frame: pd.DataFrame, path: str | Path, overwrite: bool = False) 
         raise SpotcheckError(f"Cannot tell how to write {path}. End its name in {', '.join(WRITERS)}.")
     with new_file(path, overwrite) as scratch:
         writer(frame, scratch)
-
-
-def defuse(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    bare = text.strip()
-    return "'" + text if bare.startswith(("=", "+", "-", "@")) and not HARMLESS.fullmatch(bare) else text
 
 
 def _rows(frame: pd.DataFrame, cells: Callable[[pd.Series], list[Any]]) -> Iterator[tuple[Any, ...]]:

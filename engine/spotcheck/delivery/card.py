@@ -1,23 +1,33 @@
 """All that is known of a model for use, but for its fitted numbers."""
 
+import hashlib
+import os
+import re
 import shlex
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from spotcheck.data.derive import check_derivations
-from spotcheck.data.schema import Input, Schema
+from spotcheck.data.schema import Schema
 from spotcheck.errors import SpotcheckError
-from spotcheck.serialization import stored
+from spotcheck.runtime.cells import LARGEST_EXACT, Style
+from spotcheck.runtime.numbers import number_text
+from spotcheck.runtime.outputs import Scaling
+from spotcheck.runtime.styles import Span
+from spotcheck.serialization import dump, stored
 from spotcheck.store.thresholds import Threshold
 
-USED_BY_APPLY_SCHEMA = ("name", "kind", "source", "part", "style", "digits", "na_is_level")
+USED_BY_APPLY_SCHEMA = (
+    *("name", "kind", "source", "part", "cased", "blank", "offset", "scale", "intercept", "terms"),
+)
 USED_TO_DERIVE = ("name", "expression", "sources", "gives")
-LARGEST_WHOLE = 2**53
+NUMERIC_LABEL = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 
 @stored(
-    "model recipe run data task target schema labels levels na rows metric score versions threshold "
-    "form unlabelled"
+    "model recipe run data task targets schema classes levels rows metric score versions threshold output "
+    "unlabelled spans data_files"
 )
 @dataclass(frozen=True)
 class Card:
@@ -28,42 +38,84 @@ class Card:
     run: str  # its name or path, as a command takes it
     data: str
     task: str
-    target: str
+    targets: tuple[str, ...]  # that a fit needs
     schema: Schema
-    labels: tuple[str, ...]  # the classes that it learnt, in the order of their codes
-    levels: dict[str, list[str]]  # of each category input, as `apply_schema` spells them
-    na: tuple[str, ...]
+    classes: dict[str, tuple[str, ...]]  # that it learnt of each target, in the order of their codes
+    levels: dict[str, list[str]]  # of each category, as `apply_schema` spells them
     rows: int
     metric: str
     score: float | None
     versions: dict[str, str]
     threshold: Threshold | None = None
-    form: dict[str, Any] | None = None  # of its answers, unless they are one column of classes or numbers
+    output: str = "column"  # the form of its predictions: column, columns, tags, outliers or clusters
     unlabelled: bool = False  # it learns from rows with a blank target too
+    spans: dict[str, Span] = field(default_factory=dict)  # of each column of numbers or dates in training
+    data_files: tuple[str, ...] = ()  # the `path_digest` of each file that it learnt from
 
     @property
-    def learnt_columns(self) -> list[str]:
-        """The target columns that a new fit needs."""
-        return [column["input"]["source"] for column in self.form["columns"]] if self.form else [self.target]
+    def target(self) -> str:
+        """The first column of its predictions."""
+        return self.targets[0] if self.targets else "cluster"
 
     @property
-    def inputs(self) -> list[dict[str, Any]]:
-        return [brief(item) for item in self.schema.inputs]
+    def labels(self) -> tuple[str, ...]:
+        """Empty unless it predicts one column of classes."""
+        return self.classes.get(self.target, ()) if self.output == "column" else ()
 
-    @property
-    def derived(self) -> list[dict[str, Any]]:
-        """For `derive_columns`. A card may come from someone's file, so they are checked again."""
-        check_derivations(self.schema.replayed)
-        return [{name: asdict(item)[name] for name in USED_TO_DERIVE} for item in self.schema.replayed]
+    def runtime_schema(self) -> dict[str, Any]:
+        """For a `TableModel`. A card may come from someone's file, so its expressions are checked again."""
+        schema = self.schema
+        check_derivations(schema.replayed)
+        types = self._types()
+        output: dict[str, Any] = {
+            "kind": self.output,
+            "targets": [self._target(name) for name in self.targets],
+        }
+        extras = {"tags": list(schema.tags), "separator": schema.separator, "unlabelled": self.unlabelled}
+        extras["threshold"] = dump(self.threshold)
+        return {
+            "output": output | {key: value for key, value in extras.items() if value},
+            "columns": {
+                name: self.known(name, types.get(name, "text"))
+                for name in dict.fromkeys([*schema.needed, *schema.features])
+            },
+            "derived": [{key: item[key] for key in USED_TO_DERIVE} for item in dump(schema.replayed)],
+            "inputs": [
+                {
+                    key: item[key]
+                    for key in USED_BY_APPLY_SCHEMA
+                    if item[key] and (key, item[key]) != ("scale", 1)
+                }
+                for item in dump(schema.inputs)
+            ],
+        }
 
-    @property
-    def target_input(self) -> dict[str, Any]:
-        """How `apply_schema` reads the target."""
-        return self.form or target_input(self.schema, self.target, self.labels)
+    def known(self, name: str, cell_type: str) -> dict[str, Any]:
+        """What training saw of a column."""
+        style, plain = dump(self.schema.styles.get(name, Style())), dump(Style())
+        own = {key: value for key, value in style.items() if value != plain[key]}
+        span = list(self.spans[name]) if name in self.spans and cell_type != "text" else None
+        facts = {"type": cell_type, "style": own, "span": span, "labels": self.levels.get(name)}
+        return {key: value for key, value in facts.items() if value}
 
-    @property
-    def typed_labels(self) -> list[Any]:
-        return typed_labels(self.labels, self.schema, self.target)
+    def _types(self) -> dict[str, str]:
+        """The columns that an input or an expression takes as numbers or dates."""
+        uses = [
+            (i.source, "date" if i.part else "number")
+            for i in self.schema.inputs
+            if i.part or i.kind == "number"
+        ]
+        for source in (source for item in self.schema.replayed for source in item.sources):
+            if source.type != "VARCHAR":
+                uses.append((source.name, "date" if source.type in ("DATE", "TIMESTAMP") else "number"))
+        return dict(sorted(uses, key=lambda use: use[1] == "date"))
+
+    def _target(self, name: str) -> dict[str, Any]:
+        is_text = name in self.classes or self.output == "tags"
+        target = {"name": name, "column": self.known(name, "text" if is_text else "number")}
+        if labels := self.classes.get(name):
+            return target | {"labels": list(labels), "values": typed_labels(labels, self.schema, name)}
+        return target | {"scaling": dump(self.schema.scaling.get(name, Scaling()))}
 
     @property
     def cut_off(self) -> str | None:
@@ -93,24 +145,25 @@ class Card:
         )
 
 
-def target_input(schema: Schema, target: str, labels: tuple[str, ...]) -> dict[str, Any]:
-    if labels:
-        return brief(Input(target, "category", target, na_is_level="NA" in labels))
-    style = next(column.style for column in schema.columns if column.name == target)
-    return brief(Input(target, "number", target, style=style))
+def path_digest(path: str | Path) -> str:
+    """Recognises a file without telling whoever gets the model where it lies."""
+    return hashlib.sha256(os.fsencode(os.path.realpath(os.path.expanduser(path)))).hexdigest()[:32]
 
 
 def typed_labels(labels: tuple[str, ...], schema: Schema, target: str) -> list[Any]:
-    """The labels as pandas would read them from the training file."""
+    """The labels as pandas would read them from the training file, unless it would merge some."""
     if set(labels) == {"False", "True"}:
         return [label == "True" for label in labels]
     if next(column.stored for column in schema.columns if column.name == target) != "number":
-        return list(labels)
+        every = schema.labels.get(target, labels)
+        are_numbers = all(map(NUMERIC_LABEL.fullmatch, every)) and len(set(map(float, every))) == len(every)
+        # Text such as 1 and 2 was declared to be text, while 1.0 and +1 were kept for their spelling.
+        if (
+            not are_numbers
+            or all(number_text(float(label)) == label for label in every)
+            or max(map(len, every)) > 15
+        ):
+            return list(labels)
     numbers = [float(label) for label in labels]
-    are_whole = all(number.is_integer() and abs(number) <= LARGEST_WHOLE for number in numbers)
+    are_whole = all(number.is_integer() and abs(number) <= LARGEST_EXACT for number in numbers)
     return [int(number) for number in numbers] if are_whole else numbers
-
-
-def brief(item: Input) -> dict[str, Any]:
-    fields = asdict(item)
-    return {name: fields[name] for name in USED_BY_APPLY_SCHEMA if fields[name]}

@@ -14,10 +14,11 @@ from spotcheck.delivery.card import Card
 from spotcheck.delivery.model import Model
 from spotcheck.errors import SpotcheckError
 from spotcheck.serialization import dump, load
+from spotcheck.store.format_1 import upgrade_card
 from spotcheck.store.skops_format import Unstorable, from_bytes, to_bytes
 
 CARD = "spotcheck.json"  # beside skops's own members, which ignores it
-FORMAT = 1
+FORMAT = 2
 LARGEST_UNPACKED = 8 * 10**9
 # The libraries whose objects a file holds, and how their classes' names begin.
 PICKY = {"scikit-learn": b'"sklearn', "xgboost": b'"xgboost'}
@@ -69,7 +70,8 @@ def _read_card(data: bytes, path: Path) -> tuple[Card, bytes]:
                 raise SpotcheckError(
                     f"{path} was exported by a newer spotcheck. Upgrade spotcheck to use it."
                 )
-            return load(Card, stored["card"]), archive.read("schema.json")
+            card = upgrade_card(stored["card"]) if stored["format"] == 1 else stored["card"]
+            return load(Card, card), archive.read("schema.json")
     except (BadZipFile, zlib.error, ValueError, KeyError, TypeError, AttributeError) as error:
         raise SpotcheckError(
             f"{path} is no skops file, or a damaged one. Copy it or export it again."

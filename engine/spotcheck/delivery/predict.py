@@ -1,22 +1,34 @@
 """Predictions for a new table: one row for each of its rows, in order."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.dataset import Dataset
-from spotcheck.data.standalone import apply_schema
-from spotcheck.data.values import as_text, counted, listed, pick_columns
-from spotcheck.delivery.card import LARGEST_WHOLE, Card
+from spotcheck.data.change_findings import LINES, lines_told
+from spotcheck.data.read import refusing
+from spotcheck.data.reading.table import FileTable
+from spotcheck.data.values import pick_names
 from spotcheck.delivery.model import Model
 from spotcheck.errors import SpotcheckError
+from spotcheck.runtime.cells import LARGEST_EXACT, Cells
+from spotcheck.runtime.changes import counted
 
-VALUES_SHOWN = 3
-LONGEST_SHOWN = 30
 MOST_COLUMNS_WARNED_OF = 8
+WHOLE_NUMBER = "0|-?[1-9][0-9]{0,14}"
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """A table that the model has accepted, ready for the pipeline."""
+
+    name: str
+    ids: dict[str, pd.Series]
+    inputs: pd.DataFrame
+    probabilities: bool
+    notes: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,86 +37,73 @@ class Predictions:
     warnings: tuple[str, ...]
 
 
-def check_request(model: Model, dataset: Dataset, ids: Sequence[str], probabilities: bool) -> None:
-    """Needs no fitted model, so it can come before the fit."""
-    card = model.card
-    if taken := {card.target, *card.learnt_columns, *map(_probability_name, card.labels)} & set(
-        pick_columns(ids, dataset)
-    ):
+def prepare_request(model: Model, table: FileTable, ids: Sequence[str], probabilities: bool) -> Request:
+    """Needs no fitted model, so that a mistake is refused before the fit."""
+    card, ids = model.card, pick_names(ids, list(table.columns), table.name)
+    if taken := {card.target, *card.targets, *(f"p({label})" for label in card.labels)} & set(ids):
         raise SpotcheckError(f"{min(taken)!r} will hold predictions, so it cannot be the id column.")
-    if card.form and probabilities and not model.has_probabilities:
-        raise SpotcheckError(f"{card.model} gives no probabilities. Leave out --probabilities.")
-    if probabilities and not card.labels and not card.form:
+    if probabilities:
+        _check_probabilities(model)
+    with refusing():
+        inputs, differences = model.estimator.read(table)
+    notes = list(table.notes)
+    if lines := [change for change in table.changes if change.kind in LINES]:
+        count = counted(sum(change.total for change in lines), "line")
+        notes.append(f"No prediction for {count} of {table.name} that cannot be data. {lines_told(lines)}")
+    if card.schema.where:
+        notes.append(f"Every row is predicted, though {card.model} learnt only where {card.schema.where}.")
+    copied = {name: _as_given(table.columns[name]) for name in ids}
+    return Request(table.name, copied, inputs, probabilities, notes + _capped(differences))
+
+
+def _check_probabilities(model: Model) -> None:
+    card = model.card
+    if card.output == "column" and not card.labels:
         raise SpotcheckError(f"{card.target!r} is a number, not a class, so it has no probabilities.")
-    if probabilities and not model.has_probabilities:
-        raise SpotcheckError(
-            f"{card.model} gives no probabilities. Choose another model, or add a calibrated one to the run: "
-            f"--models 'sigmoid({card.recipe['family']})'."
-        )
+    if not model.has_probabilities:
+        calibrated = f"--models 'sigmoid({card.recipe['family']})'"
+        advice = f"Choose another model, or add a calibrated one to the run: {calibrated}."
+        advice = advice if card.labels else "Leave out --probabilities."
+        raise SpotcheckError(f"{card.model} gives no probabilities. {advice}")
 
 
-def predict_table(
-    model: Model, dataset: Dataset, ids: Sequence[str] = (), probabilities: bool = False
-) -> Predictions:
-    check_request(model, dataset, ids, probabilities)
-    card, estimator, frame = model.card, model.estimator, dataset.frame
-    columns = {name: _as_given(frame[name]) for name in pick_columns(ids, dataset)}
+def predict_table(model: Model, request: Request, as_written: bool) -> Predictions:
+    """With `as_written`, classes are the training file's text, and else what pandas would make of that."""
+    card, notes = model.card, list(request.notes)
     try:
-        with warnings.catch_warnings(action="ignore"):  # of unseen categories, which are counted below
-            if card.form:
-                answers = estimator.answers(frame, probabilities).set_axis(frame.index)
-                columns |= {name + "_" * (name in columns): cells for name, cells in answers.items()}
-            else:
-                columns[card.target] = estimator.predict(frame)
-            if probabilities and not card.form:
-                shares = dict(zip(estimator.classes_, estimator.predict_proba(frame).T, strict=True))
-                for label, typed in zip(card.labels, card.typed_labels, strict=True):
-                    columns[_probability_name(label)] = shares[typed].astype(float)
+        with warnings.catch_warnings(action="ignore"):
+            answers = model.estimator.answers(request.inputs, request.probabilities, as_written)
     except (ValueError, ArithmeticError, MemoryError) as error:
         cause = str(error).partition("\n")[0] or "it ran out of memory"
         raise SpotcheckError(
-            f"{card.model} cannot predict the rows of {dataset.name}: {cause.rstrip('.')}. "
+            f"{card.model} cannot predict the rows of {request.name}: {cause.rstrip('.')}. "
             "Choose another model."
         ) from error
-    used = set(card.schema.of_file().features)
-    notes = [finding.message for finding in dataset.findings if set(finding.columns) & used]
-    if card.schema.where:
-        notes.append(f"Every row is predicted, though {card.model} learnt only where {card.schema.where}.")
-    notes += _capped(list(_oddities(card, frame)))
-    if not (card.labels or card.form) and (lost := int((~np.isfinite(columns[card.target])).sum())):
+    if (
+        card.output == "column"
+        and not card.labels
+        and (lost := int((~np.isfinite(answers[card.target])).sum()))
+    ):
         notes.append(
             f"{card.model} has no answer for {counted(lost, 'row')}, unlike any that it learnt from."
         )
-    return Predictions(pd.DataFrame(columns, index=frame.index), tuple(notes))
+    columns = request.ids | {f"{name}{'_' * (name in request.ids)}": cells for name, cells in answers.items()}
+    return Predictions(pd.DataFrame(columns), tuple(notes))
 
 
-def _as_given(ids: pd.Series) -> pd.Series:
-    """A Dataset holds whole numbers as floats, and text as categories."""
-    if ids.dtype.kind == "f" and ((ids.dropna() % 1 == 0) & (ids.dropna().abs() <= LARGEST_WHOLE)).all():
-        return ids.astype("Int64" if ids.hasnans else "int64")
-    return ids.astype("str") if isinstance(ids.dtype, pd.CategoricalDtype) else ids
-
-
-def _probability_name(label: str) -> str:
-    return f"p({label})"
-
-
-def _oddities(card: Card, frame: pd.DataFrame) -> Iterator[str]:
-    for name in card.schema.features:
-        if len(frame) > 1 and frame[name].isna().all():
-            yield f"{name!r} is blank in every row."
-    for item in card.inputs:
-        if item["name"] in card.levels:
-            cells = apply_schema(frame[[item["source"]]], [item])[item["name"]]
-            new = as_text(frame[item["source"]][cells.notna() & ~cells.isin(card.levels[item["name"]])])
-            if len(new):
-                words = [repr(word[:LONGEST_SHOWN]) for word in new.value_counts().index]
-                yield (
-                    f"{item['source']!r}: {counted(len(new), 'row')} with a category not seen in training "
-                    f"({listed(words, VALUES_SHOWN)})."
-                )
+def _as_given(cells: Cells) -> pd.Series:
+    """Whole numbers become integers only where that writes them as they were written."""
+    if cells.values is not None and not cells.written:
+        ids = pd.Series(cells.values)
+        are_whole = (
+            not cells.holds_dates and ((ids.dropna() % 1 == 0) & (ids.dropna().abs() <= LARGEST_EXACT)).all()
+        )
+    else:
+        ids = pd.Series(cells.as_written(), dtype="str").replace("", None)
+        are_whole = ids.dropna().str.fullmatch(WHOLE_NUMBER).all()
+    return ids.astype("float64").astype("Int64" if ids.hasnans else "int64") if are_whole else ids
 
 
 def _capped(notes: list[str]) -> list[str]:
     more = len(notes) - MOST_COLUMNS_WARNED_OF
-    return notes if more < 2 else [*notes[:MOST_COLUMNS_WARNED_OF], f"{more:,} more columns are like these."]
+    return notes if more < 2 else [*notes[:MOST_COLUMNS_WARNED_OF], f"{more:,} more warnings are like these."]

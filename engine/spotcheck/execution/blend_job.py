@@ -100,7 +100,7 @@ class Chooser:
         shape = Shape(task.learner, len(inputs), inputs.shape[1], self.classes, self.bench.plan.seed)
         params = XGB_ON_TOP | self.job.params | {"importance_type": "total_gain", "booster": "gbtree"}
         top = build_estimator(family_named(XGB), params, shape).fit(
-            inputs, task.encode(self.truth[learnt])[0]
+            inputs, self.bench.plan.encode(self.truth[learnt])[0]
         )
         gains = top.feature_importances_.reshape(len(members), -1).sum(axis=1) + 1e-9
         return dict(zip(members, map(float, gains / gains.sum()), strict=True))

@@ -39,7 +39,7 @@ class FitJob:
             units = None if bench.table.rows.units is None else bench.table.rows.units[split.train]
             for model, fit_seconds in _fit(recipes, prepared, target, units, bench):
                 started = time.perf_counter()
-                prediction = bench.task.predict(model, prepared.test, seen, classes)
+                prediction = bench.plan.predict(model, prepared.test, seen)
                 predict_seconds = time.perf_counter() - started
                 if not bench.task.predicts:
                     prediction = bench.task.measured(prediction, bench.in_space(split.test))

@@ -19,7 +19,7 @@ class Lesson:
 
     @classmethod
     def of(cls, plan: Plan, rows: Rows, positions: np.ndarray) -> "Lesson":
-        return cls(positions, *TASKS[plan.task].encode(rows.target[positions]))
+        return cls(positions, *plan.encode(rows.target[positions]))
 
 
 def lesson_for(recipe: Recipe, plan: Plan, rows: Rows, split: Split) -> Lesson:

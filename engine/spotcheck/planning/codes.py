@@ -37,10 +37,28 @@ _CODES = (
         "It is set aside.",
     ),
     Code(
+        "rows-left-out",
+        "A row sums up other rows, gives units, or is a note.",
+        "A model would learn from it as if it were data.",
+        "It is left out, and listed with its line.",
+    ),
+    Code(
         "unread-cells",
         "A few cells of a number or date column hold something else.",
         "One stray word must not turn a column of numbers into categories.",
         "They count as missing. Mend them in the file, or set the column's kind with `--kind`.",
+    ),
+    Code(
+        "missing-marker",
+        "A number such as -999 or 9999 repeats far outside all other values of its column.",
+        "It stands for a missing value, and as a number it would outweigh the real ones.",
+        "It counts as missing. `--kind COLUMN=number` takes it as it is.",
+    ),
+    Code(
+        "limit-values",
+        "Cells such as `<3` or `90+` give a limit in place of a value.",
+        "They are the smallest or largest values, so the median would misstate them.",
+        "Each counts as its limit. `--na` makes one a missing value.",
     ),
     Code(
         "extreme-values",
@@ -50,9 +68,21 @@ _CODES = (
     ),
     Code(
         "mixed-spelling",
-        "Labels differ only in case or spaces.",
+        "Labels look like slips of one label, in case, spaces or a closing full stop.",
         "`Male` and `male` would be two categories, or two classes.",
         "They count as one. Rename them in the file if they differ in meaning.",
+    ),
+    Code(
+        "blank-as-label",
+        "A category has blank cells beside the label `None` or `NA`.",
+        "`pd.read_csv` reads those labels as blank, so an exported model could not tell them apart.",
+        "Models take a blank cell for that label. Write another word in the file to keep them apart.",
+    ),
+    Code(
+        "bounded-target",
+        "At least 5% of a numeric target is 0 and none is beyond it, or the target piles up at another end.",
+        "A linear model would predict values that cannot occur.",
+        "Predictions are clipped to that end, in scoring and in every export.",
     ),
     Code(
         "time-order",
@@ -110,6 +140,13 @@ _CODES = (
         "Such columns are often filled in after the outcome is known.",
         "They are kept, and the winner is also scored without them. `--drop COLUMNS` leaves them out.",
         "leaks:suspect_leaks",
+    ),
+    Code(
+        "repeated-column",
+        "A column of numbers is another one in a different unit, but for rounding.",
+        "It adds nothing, and a missing value in either would throw a linear model far off.",
+        "It is set aside, unless `--models` names only tree models. `--keep COLUMN` uses it.",
+        "collinear:repeated_columns",
     ),
     Code(
         "rare-class",
@@ -191,12 +228,6 @@ _CODES = (
         "The checks now see a time order, subjects or copies that the splits kept by `--like` ignore.",
         "The scores of both runs may be too good.",
         "The splits are kept. `--group COLUMN` or `--time COLUMN` cuts new ones.",
-    ),
-    Code(
-        "target-absent",
-        "A table to predict has no header, and one column fewer than the training table.",
-        "Each column after the absent one would pass for its neighbour.",
-        "The absent one is taken to be the target.",
     ),
     Code(
         "no-signal",

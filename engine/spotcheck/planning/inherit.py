@@ -6,7 +6,6 @@ import numpy as np
 
 from spotcheck.data.dataset import Dataset, Outline, Precedent
 from spotcheck.data.finding import Finding
-from spotcheck.data.values import counted
 from spotcheck.options import SPLITTING, Options, flag
 from spotcheck.planning.checks.subjects import group_codes
 from spotcheck.planning.checks.table import Table
@@ -17,6 +16,7 @@ from spotcheck.planning.names import typed_one
 from spotcheck.planning.plan import Split
 from spotcheck.planning.structure import Structure
 from spotcheck.planning.target import Target
+from spotcheck.runtime.changes import counted
 
 FOLLOW_FROM_ROWS = ("loo", "leave-p-out", "leave-p-groups-out")
 

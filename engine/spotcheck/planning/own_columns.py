@@ -4,11 +4,11 @@ from spotcheck.data.column_findings import sentences
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import ancestry
-from spotcheck.data.values import counted, listed
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.checks.table import Table
 from spotcheck.planning.names import typed
 from spotcheck.planning.roles import with_role
+from spotcheck.runtime.changes import counted, listed
 
 
 def refuse_deriving_from(target: str | None, dataset: Dataset) -> None:

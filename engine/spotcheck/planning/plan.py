@@ -1,13 +1,17 @@
 """The fixed setup of a run."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from spotcheck.catalog.recipe import Problem
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Schema
+from spotcheck.runtime.outputs import Scaling
 from spotcheck.serialization import stored
+from spotcheck.tasks.prediction import Prediction
 from spotcheck.tasks.registry import TASKS
 
 
@@ -81,7 +85,35 @@ class Plan:
             self.time_ordered,
             max(1, len(self.outputs)),
             self.unlabelled_rows,
+            self._encoded_bounds,
         )
+
+    @property
+    def _scalings(self) -> list[Scaling]:
+        """One for each numeric target; empty where none changes anything."""
+        scalings = [self.schema.scaling.get(name, Scaling()) for name in self.targets]
+        return scalings if any(scaling != Scaling() for scaling in scalings) else []
+
+    @property
+    def _encoded_bounds(self) -> tuple[float | None, float | None]:
+        scaling = next(iter(self._scalings), Scaling())
+        low, high = (None if end is None else float(scaling.encode(np.array(end))) for end in scaling[2:])
+        return low, high
+
+    def encode(self, y: np.ndarray) -> tuple[np.ndarray, Any]:
+        """The target as one fit is given it, and the classes that its codes stand for."""
+        return TASKS[self.task].encode(self._by_target(Scaling.encode, y))
+
+    def predict(self, model: Any, inputs: Any, seen: Any) -> Prediction:
+        """From a model that was fitted on what `encode` gave."""
+        prediction = TASKS[self.task].predict(model, inputs, seen, len(self.labels))
+        return replace(prediction, values=self._by_target(Scaling.decode, prediction.values))
+
+    def _by_target(self, function: Callable[[Scaling, np.ndarray], np.ndarray], y: np.ndarray) -> np.ndarray:
+        if not self._scalings:
+            return y
+        columns = zip(self._scalings, y.reshape(len(y), -1).T, strict=True)
+        return np.column_stack([function(scaling, column) for scaling, column in columns]).reshape(y.shape)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from spotcheck.data.change_findings import change_findings
 from spotcheck.data.combine import append_rows
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.derive import replay, without_derived
 from spotcheck.data.finding import Finding
+from spotcheck.data.reading.table import FileTable
 from spotcheck.data.schema import ancestry
-from spotcheck.data.values import listed
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.checks.overlap import overlap_finding
@@ -26,6 +27,7 @@ from spotcheck.planning.study import Study, study_table
 from spotcheck.planning.target import Target
 from spotcheck.planning.units import bootstrap_units
 from spotcheck.planning.validation import Validation, can_rank_rows, cut_splits, scheme_of
+from spotcheck.runtime.changes import listed
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 
@@ -33,7 +35,9 @@ LEAST_ROWS = 4
 WHERE_AUC_CANNOT_SERVE = "balanced_accuracy"
 
 
-def make_plan(dataset: Dataset, options: Options, test: Dataset | None = None) -> tuple[Dataset, Plan, Rows]:
+def make_plan(
+    dataset: Dataset, options: Options, test: FileTable | Dataset | None = None
+) -> tuple[Dataset, Plan, Rows]:
     """The Dataset returned has its derived columns, and the rows of `test` appended as the holdout."""
     earlier = dataset.precedent
     if test is None and earlier and options.holdout is None:
@@ -61,8 +65,8 @@ def make_plan(dataset: Dataset, options: Options, test: Dataset | None = None) -
 
     values, holdout = target.values, None
     if test is not None:
-        dataset, values, holdout = _with_test_rows(dataset, test, study, target)
-        findings += [finding for finding in dataset.findings if finding not in study.findings]
+        dataset, values, holdout, noticed = _with_test_rows(dataset, test, study, target)
+        findings += noticed
         findings.insert(0, overlap_finding(study.table, dataset.frame, layout, holdout, test.name))
     elif study.structure.locked is not None:
         holdout = Split(rows, study.structure.locked)
@@ -168,12 +172,17 @@ def _scorable_metric(
 
 
 def _with_test_rows(
-    dataset: Dataset, test: Dataset, study: Study, target: Target
-) -> tuple[Dataset, np.ndarray, Split]:
+    dataset: Dataset, test: FileTable | Dataset, study: Study, target: Target
+) -> tuple[Dataset, np.ndarray, Split, list[Finding]]:
     own, first = without_derived(dataset), len(dataset.frame)
     chosen_by = [source.name for source in dataset.where.sources] if dataset.where else []
     needed = ancestry([*study.schema.features, *chosen_by], dataset.derived)
-    both = append_rows(own, test, needed=[name for name in own.frame.columns if name in needed])
+    answered = ancestry(target.columns, dataset.derived)
+    both, changes = append_rows(own, test, [name for name in own.frame.columns if name in needed], answered)
+    noticed = [
+        replace(finding, headline=f"{test.name}: {finding.headline}", seen=f"In {test.name}: {finding.seen}")
+        for finding in change_findings(changes, needed | answered)
+    ]
     both = replace(replay(both, dataset.derived, dataset.where), test_from=first, test_name=test.name)
     answers = both.frame[list(target.columns)].iloc[first:]
     if both.kept is not None:
@@ -189,7 +198,7 @@ def _with_test_rows(
             f"{test.name} has no values of the target {target.name!r}, so it cannot be scored. "
             "For predictions of its rows, leave out --test and use `spotcheck predict` after the run."
         )
-    return both, values, Split(study.structure.rows, locked)
+    return both, values, Split(study.structure.rows, locked), noticed
 
 
 def _compact(split: Split) -> Split:

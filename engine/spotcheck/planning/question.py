@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.schema import Kind
-from spotcheck.data.values import counted, listed, stored_as
+from spotcheck.data.values import stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning import tags
@@ -19,6 +19,7 @@ from spotcheck.planning.target import (
     is_yes_no,
     read_target,
 )
+from spotcheck.runtime.changes import counted, listed
 from spotcheck.tasks.registry import TASKS
 
 MOST_TARGETS = 200

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.kinds import natural_kind
 from spotcheck.data.schema import Column, Role
-from spotcheck.data.values import listed, pick_columns
+from spotcheck.data.values import pick_columns
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.schemes import named_column
 from spotcheck.planning.target import target_names
+from spotcheck.runtime.changes import listed
 
 REASONS: dict[Role, str] = {
     "target": "is the target",

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spotcheck.data.finding import Finding
-from spotcheck.data.values import listed
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.checks import copies, subjects, time_order
@@ -21,6 +20,7 @@ from spotcheck.planning.layout import Layout
 from spotcheck.planning.plan import Split
 from spotcheck.planning.schemes import SCHEMES, asked_scheme, is_none
 from spotcheck.planning.target import Target
+from spotcheck.runtime.changes import listed
 
 
 @dataclass(frozen=True, eq=False)

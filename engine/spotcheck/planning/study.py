@@ -1,18 +1,25 @@
 """A table and the user's choices become a Schema, a task and findings."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from spotcheck.catalog.names import parse_name
 from spotcheck.data.apply import inputs_for
+from spotcheck.data.change_findings import change_findings
+from spotcheck.data.column_findings import schema_findings
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.derive import kept_rows, shape_table
+from spotcheck.data.derive import kept_rows
 from spotcheck.data.finding import Finding
 from spotcheck.data.kinds import column_findings, describe_columns, parse_kinds
+from spotcheck.data.scaling import target_scaling
 from spotcheck.data.schema import Column, Schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.planning.as_written import table_for_roles
+from spotcheck.planning.checks.collinear import with_fills
 from spotcheck.planning.checks.table import Evidence, Table
 from spotcheck.planning.codes import CODES
 from spotcheck.planning.inherit import inherit
@@ -52,19 +59,18 @@ def study_table(dataset: Dataset, options: Options) -> Study:
     if dataset.frame.empty:
         raise SpotcheckError(f"{dataset.name} has no rows.")
     if dataset.test_from is not None:
-        dataset = replace(dataset, frame=dataset.frame.iloc[: dataset.test_from])
-    whole = shape_table(dataset, options)
-    kept = kept_rows(whole)
+        dataset = dataset.take(slice(dataset.test_from))
+    whole = table_for_roles(dataset, options)
     if whole.kept is None:
         return _study(whole, whole, options)
-    study = _study(replace(kept, frame=kept.frame.reset_index(drop=True)), whole, options)
-    at, rows = np.asarray(kept.frame.index), len(whole.frame)
+    kept, rows = kept_rows(whole), len(whole.frame)
+    study, at = _study(kept, whole, options), np.flatnonzero(whole.kept[:rows])
     return replace(
         study,
         target=study.target and widened_target(study.target, at, rows),
         structure=widened_structure(study.structure, at, rows),
         table=replace(study.table, frame=whole.frame, _codes={}),
-        shown=kept.frame,
+        shown=kept.frame.set_axis(at),
         inherited=study.inherited and [Split(at[split.train], at[split.test]) for split in study.inherited],
     )
 
@@ -79,6 +85,8 @@ def _study(dataset: Dataset, whole: Dataset, options: Options) -> Study:
         {column.name: chosen_role(dataset, column, choices) for column in described},
         choices,
         frozenset(column.name for column in described if column.kind == "identifier"),
+        dataset.styles,
+        [item.name for item in whole.derived],
     )
     target, asked = read_question(dataset.frame, choices.targets, options, kinds), asked_task(options.task)
     task, reason = (target.task, target.reason) if target else (None, "")
@@ -93,7 +101,7 @@ def _study(dataset: Dataset, whole: Dataset, options: Options) -> Study:
     if fresh.layout.subject != structure.layout.subject:
         _set_subject_aside(table, replace(fresh.layout, grouped=False))
     checked = (
-        _run_checks(Evidence(table, target, structure.rows, structure.layout))
+        _run_checks(Evidence(table, target, structure.rows, structure.layout, _only_trees(options)))
         if target and not is_resampled
         else []
     )
@@ -103,10 +111,12 @@ def _study(dataset: Dataset, whole: Dataset, options: Options) -> Study:
         for column in table.columns.values()
         if column.role == "target" or not choices.left_out(column.name)
     ]
-    findings = (*dataset.findings, *column_findings(dataset, noticed), *structure.layout.findings, *checked)
-    findings += (*own_findings(whole, choices.targets), *filter(None, [makers]), *inheritance.findings)
-    schema = _schema(dataset, table, target, structure.layout)
+    schema = _schema(dataset, table, target, structure)
     schema = replace(schema, derived=whole.derived, where=whole.where.expression if whole.where else "")
+    in_use = {column.name for column in noticed if column.kind not in ("identifier", "text")}
+    findings = (*change_findings(dataset.changes, in_use), *column_findings(dataset, noticed))
+    findings += (*structure.layout.findings, *checked, *schema_findings(schema))
+    findings += (*own_findings(whole, choices.targets), *filter(None, [makers]), *inheritance.findings)
     return Study(
         schema,
         task,
@@ -119,6 +129,13 @@ def _study(dataset: Dataset, whole: Dataset, options: Options) -> Study:
         dataset.frame,
         inheritance.splits,
     )
+
+
+def _only_trees(options: Options) -> bool:
+    with suppress(SpotcheckError):  # a misspelt name is refused when the models are chosen
+        named = [parse_name(name).family for name in options.models]
+        return bool(named) and not options.preset and all(family.scale_free for family in named)
+    return False
 
 
 def _set_subject_aside(table: Table, layout: Layout) -> None:
@@ -152,17 +169,19 @@ def _gravest_first(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda f: grave.index(f.code) if f.code in grave else len(grave)))
 
 
-def _schema(dataset: Dataset, table: Table, target: Target | None, layout: Layout) -> Schema:
+def _schema(dataset: Dataset, table: Table, target: Target | None, structure: Structure) -> Schema:
     columns: dict[str, Column] = dict(table.columns)
-    inputs = inputs_for(dataset, list(columns.values()))
+    inputs = with_fills(inputs_for(dataset, list(columns.values())), table, structure.rows)
+    layout = structure.layout
     if layout.time:  # it still gives its inputs, such as the weekday, unless it has a reason not to
         columns[layout.time] = replace(columns[layout.time], role="time")
     if target and target.separator:
         columns[target.name] = replace(columns[target.name], kind="category")
-        return Schema(
-            tuple(columns.values()), inputs, {}, tuple(p.name for p in target.parts), target.separator
-        )
+        tags = tuple(part.name for part in target.parts)
+        return Schema(tuple(columns.values()), inputs, {}, tags, target.separator, styles=dataset.styles)
     parts = (target.parts or (target,)) if target else ()
     for part in parts:
         columns[part.name] = replace(columns[part.name], kind="category" if part.labels else "number")
-    return Schema(tuple(columns.values()), inputs, {part.name: part.labels for part in parts if part.labels})
+    labels = {part.name: part.labels for part in parts if part.labels}
+    scaling = {part.name: target_scaling(part.values[structure.rows]) for part in parts if not part.labels}
+    return Schema(tuple(columns.values()), inputs, labels, styles=dataset.styles, scaling=scaling)

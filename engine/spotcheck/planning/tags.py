@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.values import fold, spellings, stored_as
+from spotcheck.data.values import spellings, stored_as
+from spotcheck.runtime.labels import fold
 
 PLAIN_SEPARATORS = (";", "|")  # a comma is as likely part of a class's name, so it takes --task
 SEPARATORS = (*PLAIN_SEPARATORS, ",")

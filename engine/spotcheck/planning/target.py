@@ -7,12 +7,17 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
+from spotcheck.data.identifiers import is_code_name
 from spotcheck.data.schema import Kind
-from spotcheck.data.values import category_codes, counted, fold, listed, number_text, pick_columns, stored_as
+from spotcheck.data.values import category_codes, pick_columns, stored_as
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.planning.names import typed_one
 from spotcheck.planning.plan import known_rows
+from spotcheck.runtime.cells import Cells, Style, parse
+from spotcheck.runtime.changes import counted, listed
+from spotcheck.runtime.labels import fold, match_labels
+from spotcheck.runtime.numbers import number_text
 from spotcheck.tasks.registry import CHOICES, TASKS
 
 CLASSIFICATION = "classification"  # as --task: binary or multiclass, as fits
@@ -91,13 +96,16 @@ def extend_target(target: Target, series: pd.Series, where: str) -> np.ndarray:
     if not target.labels:
         return np.concatenate([target.values, _numbers(series)])
     codes, labels = category_codes(series)
-    known = {fold(label): code for code, label in enumerate(target.labels)}
-    if unseen := [repr(label) for label in labels if fold(label) not in known]:
+    known, matched = (
+        {label: code for code, label in enumerate(target.labels)},
+        match_labels(labels, target.labels),
+    )
+    if unseen := [repr(word) for word, label in zip(labels, matched, strict=True) if label is None]:
         raise SpotcheckError(
             f"{target.name!r} in {where} holds {listed(unseen)}, which the training rows never do "
             f"(they hold {listed([repr(label) for label in target.labels])}). Make the two files agree."
         )
-    recoded = np.array([*(known[fold(label)] for label in labels), -1], dtype=target.values.dtype)
+    recoded = np.array([*(known[str(label)] for label in matched), -1], dtype=target.values.dtype)
     return np.concatenate([target.values, recoded[codes]])
 
 
@@ -142,6 +150,8 @@ def _guess(series: pd.Series) -> tuple[bool, str]:
     if (distinct != np.floor(distinct)).any():
         return False, f"{len(distinct):,} distinct numbers, with fractions"
     span = f"from {number_text(distinct.min())} to {number_text(distinct.max())}"
+    if is_code_name(str(series.name)) and series.count() >= 2 * len(distinct):
+        return True, f"{len(distinct):,} codes, going by its name"
     if len(distinct) > MOST_WHOLE_CLASSES:
         return False, f"{len(distinct):,} distinct whole numbers, {span}"
     if series.count() < 2 * len(distinct):
@@ -153,7 +163,7 @@ def _numbers(series: pd.Series) -> np.ndarray:
     if stored_as(series) == "number":
         return series.to_numpy(dtype=float)
     codes, labels = category_codes(series)
-    numbers = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce").to_numpy(dtype=float)
+    numbers = parse(Cells(np.arange(len(labels)), list(labels)), Style(), "number")
     if np.isnan(numbers).any():
         raise SpotcheckError(
             f"Regression needs numbers, but the target {series.name!r} holds "
@@ -192,6 +202,8 @@ def _refuse_too_many_classes(series: pd.Series, sizes: np.ndarray) -> None:
 
 def _positive(name: str, labels: tuple[str, ...], sizes: np.ndarray, asked: str | None) -> int:
     spelt = [_plain(label) for label in labels]
+    if asked in labels:
+        return labels.index(asked)
     if asked is not None:
         if _plain(asked) not in spelt:
             choices = " or ".join(typed_one("--positive", label) for label in labels)

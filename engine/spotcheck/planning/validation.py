@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spotcheck.data.finding import Finding
-from spotcheck.data.values import counted
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.fold_counts import (
@@ -21,6 +20,7 @@ from spotcheck.planning.schemes import SCHEMES, asked_scheme, refuse_unused
 from spotcheck.planning.splitters import Request, build_splits
 from spotcheck.planning.study import Study
 from spotcheck.planning.target import Target
+from spotcheck.runtime.changes import counted
 from spotcheck.tasks.metric import Metric
 
 TEST_SHARE = 0.2

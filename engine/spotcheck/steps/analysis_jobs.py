@@ -33,7 +33,7 @@ class Fitted:
         return cls(bench, estimator, lesson.seen)
 
     def predict(self, inputs: pd.DataFrame) -> Prediction:
-        return self.bench.task.predict(self.estimator, inputs, self.seen, len(self.bench.plan.labels))
+        return self.bench.plan.predict(self.estimator, inputs, self.seen)
 
     def score(self, metric: str, positions: np.ndarray, prediction: Prediction | None = None) -> float | None:
         bench = self.bench

@@ -38,7 +38,7 @@ def unfitted_pipeline(recipe: Recipe, plan: Plan, rows: Rows, positions: np.ndar
     pipeline = build_for_rows(recipe, plan.problem, None if rows.units is None else rows.units[positions])
     if recipe.family == LAST_VALUE:  # the one class of our own, which nobody else could load
         task = TASKS[plan.task]
-        last = task.encode(rows.target[positions])[0][-1].tolist()
+        last = plan.encode(rows.target[positions])[0][-1].tolist()
         dummy = DummyClassifier if task.learner == "classifier" else DummyRegressor
         pipeline.set_params(model=dummy(strategy="constant", constant=last))
     return pipeline
@@ -47,7 +47,7 @@ def unfitted_pipeline(recipe: Recipe, plan: Plan, rows: Rows, positions: np.ndar
 def fit_pipeline(recipe: Recipe, table: Table, positions: np.ndarray) -> Any:
     from spotcheck.execution.workbench import caught_warnings
 
-    target, _ = TASKS[table.plan.task].encode(table.rows.target[positions])
+    target, _ = table.plan.encode(table.rows.target[positions])
     pipeline = unfitted_pipeline(recipe, table.plan, table.rows, positions)
     with caught_warnings():  # the folds have shown the same ones
         return pipeline.fit(table.inputs.take(positions), target)

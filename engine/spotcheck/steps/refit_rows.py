@@ -45,5 +45,6 @@ def _with_a_target(file: RunFile, plan: Plan, rows: Rows) -> np.ndarray:
     from spotcheck.planning.cut import oldest_first
 
     columns = {column.name: column for column in plan.schema.columns}
-    steps = time_steps(Table(read_dataset(file, [name]).frame, columns, None, frozenset()), name)  # type: ignore[arg-type]
+    frame = read_dataset(file, [name]).frame
+    steps = time_steps(Table(frame, columns, None, frozenset(), plan.schema.styles), name)  # type: ignore[arg-type]
     return oldest_first(known[steps[known] >= 0], steps)

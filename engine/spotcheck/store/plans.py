@@ -1,10 +1,9 @@
 """The stored Plan, with its target and splits."""
 
-import numpy as np
-
 from spotcheck.planning.plan import Plan, Rows, Split
 from spotcheck.serialization import dump, load
-from spotcheck.store.arrays import pack, pack_positions, unpack, unpack_positions
+from spotcheck.store.arrays import pack_positions, read_array, unpack_positions, write_array
+from spotcheck.store.format_1 import upgrade_schema
 from spotcheck.store.looks import count_look
 from spotcheck.store.results import HOLDOUT
 from spotcheck.store.runfile import RunFile
@@ -17,8 +16,7 @@ def write_plan(file: RunFile, plan: Plan, rows: Rows) -> None:
     for number in range(plan.earlier_looks):
         count_look(file, f"look {number + 1}, in an earlier run")
     for name in ("target", *OPTIONAL_ARRAYS):
-        if (array := getattr(rows, name)) is not None:
-            file.db.execute("INSERT INTO arrays VALUES (?, ?)", (name, pack(array)))
+        write_array(file, name, getattr(rows, name))
     splits = dict(enumerate(rows.splits)) | ({HOLDOUT: rows.holdout} if rows.holdout else {})
     file.db.executemany(
         "INSERT INTO splits VALUES (?, ?, ?)",
@@ -30,16 +28,21 @@ def write_plan(file: RunFile, plan: Plan, rows: Rows) -> None:
 
 
 def read_plan(file: RunFile) -> Plan:
-    return load(Plan, file.get("plan"))
+    plan = file.get("plan")
+    if file.version == 1:
+        plan["schema"] = upgrade_schema(plan["schema"], file.get("options")["na"])
+    return load(Plan, plan)
 
 
 def read_rows(file: RunFile) -> Rows:
-    arrays: dict[str, np.ndarray] = {
-        name: unpack(value) for name, value in file.db.execute("SELECT name, value FROM arrays")
-    }
     splits = {
         number: Split(unpack_positions(train), unpack_positions(test))
         for number, train, test in file.db.execute("SELECT split, train, test FROM splits ORDER BY split")
     }
     holdout = splits.pop(HOLDOUT, None)
-    return Rows(arrays["target"], tuple(splits.values()), holdout, *map(arrays.get, OPTIONAL_ARRAYS))
+    return Rows(
+        read_array(file, "target"),
+        tuple(splits.values()),
+        holdout,
+        *(read_array(file, n) for n in OPTIONAL_ARRAYS),
+    )

@@ -12,7 +12,7 @@ from typing import Any
 
 from spotcheck.errors import SpotcheckError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"spot")
 SUFFIX = ".spotcheck"
 SECONDS_TO_WAIT_FOR_LOCK = 120
@@ -47,6 +47,10 @@ class RunFile:
             isolation_level=None,
         )
         self.db.execute("PRAGMA trusted_schema = OFF")
+
+    @property
+    def version(self) -> int:
+        return int(self.db.execute("PRAGMA user_version").fetchone()[0])
 
     @contextmanager
     def transaction(self, writing: bool = True) -> Iterator[None]:
@@ -134,8 +138,7 @@ def _check_format(file: RunFile) -> None:
             raise SpotcheckError(f"{file.path} was altered by another program: it holds triggers or views.")
         if file.path.stat().st_size < pages * page_size:
             raise SpotcheckError(_damaged(file.path))
-    version = file.db.execute("PRAGMA user_version").fetchone()[0]
-    if version > FORMAT_VERSION:
+    if (version := file.version) > FORMAT_VERSION:
         raise SpotcheckError(
             f"{file.path} was saved by a newer spotcheck (format {version}; this one reads up to "
             f"{FORMAT_VERSION}). Upgrade spotcheck to open it."

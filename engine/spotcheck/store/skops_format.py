@@ -8,7 +8,7 @@ DISTANCES = ("Euclidean", "Manhattan", "Chebyshev", "Minkowski", "Hamming", "Can
 PARTS = {
     "collections": "OrderedDict",
     "functools": "partial",
-    "numpy": "ascontiguousarray dtype mean",
+    "numpy": "ascontiguousarray clip dtype mean",
     "sklearn.calibration": "_CalibratedClassifier _SigmoidCalibration",
     "sklearn.ensemble._hist_gradient_boosting.predictor": "TreePredictor",
     "sklearn.feature_selection._mutual_info": "mutual_info_classif mutual_info_regression",

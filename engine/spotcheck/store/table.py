@@ -1,33 +1,60 @@
 """The run's own copy of the data."""
 
 import json
+import os
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset, Outline
-from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Derived
+from spotcheck.data.spellings import merge_spellings
+from spotcheck.runtime.cells import Cells, Style, parse
+from spotcheck.runtime.changes import Change
 from spotcheck.serialization import dump, load
-from spotcheck.store.arrays import pack, unpack
+from spotcheck.store.arrays import pack, read_array, unpack, write_array
+from spotcheck.store.plans import read_plan
 from spotcheck.store.runfile import RunFile
 
 OUTLINE_ARRAYS = ("rows", "locked", "copies")
+# The keys of `dataset` in `meta` that are fields of a Dataset, with the type of each.
+FACTS: dict[str, Any] = {
+    "name": str,
+    "reading": tuple[str, ...],
+    "changes": tuple[Change, ...],
+    "styles": dict[str, Style],
+    "paths": tuple[str, ...],
+    "separator": str,
+    "encoding": str,
+    "sampled_from": int,
+    "derived": tuple[Derived, ...],
+    "where": Derived | None,
+    "test_from": int | None,
+    "test_name": str,
+}
 
 
 def write_dataset(file: RunFile, dataset: Dataset) -> None:
-    file.set("dataset", _about(dataset))
-    arrays = {f"outline {name}": getattr(dataset.outline, name, None) for name in OUTLINE_ARRAYS}
-    for label, array in (arrays | {"kept": dataset.kept}).items():
-        if array is not None:
-            file.db.execute("INSERT INTO arrays VALUES (?, ?)", (label, pack(array)))
-    for position, (name, cells) in enumerate(dataset.frame.items()):
+    outline = dataset.outline
+    about = {key: dump(getattr(dataset, key)) for key in FACTS}
+    about["outline"] = outline and [outline.time, outline.subject, outline.grouped]
+    about["written"] = {name: cells.cat.categories.tolist() for name, cells in dataset.written.items()}
+    about["utc_offsets"] = list(dataset.utc_offsets)
+    file.set("dataset", about)
+    write_array(file, "kept", dataset.kept)
+    for name in OUTLINE_ARRAYS:
+        write_array(file, f"outline {name}", getattr(outline, name, None))
+    for name, cells in dataset.written.items():
+        write_array(file, f"written {name}", cells.cat.codes.to_numpy())
+    for name, minutes in dataset.utc_offsets.items():
+        write_array(file, f"utc_offsets {name}", minutes.to_numpy(np.float32))
+    for position, (label, cells) in enumerate(dataset.frame.items()):
         levels = None
         if isinstance(cells.dtype, pd.CategoricalDtype):
             levels, cells = json.dumps(cells.cat.categories.tolist()), cells.cat.codes
-        row = (position, name, levels, pack(cells.to_numpy()))
+        row = (position, label, levels, pack(cells.to_numpy()))
         file.db.execute("INSERT INTO columns VALUES (?, ?, ?, ?)", row)
 
 
@@ -37,57 +64,50 @@ def read_dataset(file: RunFile, names: Collection[str] | None = None) -> Dataset
     stored = file.db.execute("SELECT position, name FROM columns ORDER BY position").fetchall()
     columns = {name: _read_column(file, at) for at, name in stored if wanted is None or name in wanted}
     about = file.get("dataset")
-    dataset = Dataset(about["name"], pd.DataFrame(columns, copy=False), tuple(about["reading"]))
-    return dataset if names is not None else _with_history(dataset, about, file)
-
-
-def _about(dataset: Dataset) -> dict[str, Any]:
-    outline = dataset.outline
-    return {
-        "name": dataset.name,
-        "reading": dataset.reading,
-        "findings": dump(dataset.findings),
-        "styles": dataset.styles,
-        "sampled_from": dataset.sampled_from,
-        "derived": dump(dataset.derived),
-        "where": dump(dataset.where),
-        "test_from": dataset.test_from,
-        "test_name": dataset.test_name,
-        "outline": outline and [outline.time, outline.subject, outline.grouped],
-    }
-
-
-def _with_history(dataset: Dataset, about: dict[str, Any], file: RunFile) -> Dataset:
-    """All that planning the table again needs. Earlier run files have none of it."""
-
-    def array(name: str) -> Any:
-        found = file.db.execute("SELECT value FROM arrays WHERE name = ?", (name,)).fetchone()
-        return found and unpack(found[0])
-
-    outline = about.get("outline") and [*about["outline"], *(array(f"outline {n}") for n in OUTLINE_ARRAYS)]
-    return replace(
-        dataset,
-        findings=load(tuple[Finding, ...], about.get("findings", ())),
-        styles=about.get("styles") or _styles_in_plan(file),
-        sampled_from=about.get("sampled_from", 0),
-        derived=load(tuple[Derived, ...], about.get("derived", ())),
-        where=load(Derived, about["where"]) if about.get("where") else None,
-        kept=array("kept"),
-        test_from=about.get("test_from"),
-        test_name=about.get("test_name", ""),
+    if file.version == 1:
+        about, columns = _upgraded(file, about, columns)
+    outline = about.get("outline") and [
+        *about["outline"],
+        *(read_array(file, f"outline {n}") for n in OUTLINE_ARRAYS),
+    ]
+    return Dataset(
+        frame=pd.DataFrame(columns, copy=False),
+        written={
+            name: _labels(read_array(file, f"written {name}"), levels)
+            for name, levels in about.get("written", {}).items()
+            if name in columns
+        },
+        utc_offsets={
+            n: pd.Series(read_array(file, f"utc_offsets {n}")) for n in about.get("utc_offsets", ())
+        },
+        kept=read_array(file, "kept"),
         outline=Outline(*outline) if outline else None,
+        **{key: load(kind, about[key]) for key, kind in FACTS.items() if key in about},
     )
 
 
-def _styles_in_plan(file: RunFile) -> dict[str, str]:
-    columns = file.get("plan")["schema"]["columns"] if file.get("plan") else ()
-    return {column["name"]: column["style"] for column in columns if column.get("style")}
+def _upgraded(
+    file: RunFile, about: dict[str, Any], columns: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Format 1 kept every spelling of a label, and the file's path only as it was typed."""
+    options = file.get("options")
+    paths = [os.path.abspath(os.path.expanduser(options[key])) for key in ("data", "test") if options[key]]
+    merged = {
+        n: merge_spellings(n, parse(Cells.of(cells), Style(na_is_label=True), "text"))[0]
+        for n, cells in columns.items()
+        if cells.dtype == "category"
+    }
+    return about | {"styles": dump(read_plan(file).schema.styles), "paths": paths}, columns | merged
 
 
 def _read_column(file: RunFile, position: int) -> pd.Series:
     levels, cells = file.db.execute(
         "SELECT levels, cells FROM columns WHERE position = ?", (position,)
     ).fetchone()
-    if levels is None:
-        return pd.Series(unpack(cells), copy=False)
-    return pd.Series(pd.Categorical.from_codes(unpack(cells), pd.Index(json.loads(levels), dtype="str")))
+    return (
+        pd.Series(unpack(cells), copy=False) if levels is None else _labels(unpack(cells), json.loads(levels))
+    )
+
+
+def _labels(codes: np.ndarray, levels: list[str]) -> pd.Series:
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str")))

@@ -1,123 +1,157 @@
-"""From an opened table to a Dataset."""
+"""From an opened file to the cells of its table."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.column_findings import sentences
-from spotcheck.data.dataset import Dataset
-from spotcheck.data.finding import Finding
-from spotcheck.data.reading import dates, edges
-from spotcheck.data.reading.convert import Reader, Typed
-from spotcheck.data.reading.gather import Cells, gather
-from spotcheck.data.reading.numbers import plain_mark
+from spotcheck.data.identifiers import is_code_name
+from spotcheck.data.reading import edges
+from spotcheck.data.reading.gather import gather
 from spotcheck.data.reading.room import check_room
 from spotcheck.data.reading.sampling import choose_rows, key_columns
 from spotcheck.data.reading.source import Source
-from spotcheck.data.reading.styles import Expected, Typist
-from spotcheck.data.reading.table import Table, Wanted
-from spotcheck.data.values import counted, listed
+from spotcheck.data.reading.summaries import summary_rows
+from spotcheck.data.reading.table import TYPED, Expected, FileTable, NumberText, Table, Wanted
+from spotcheck.data.spellings import merge_spellings
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.runtime.cells import MARKERS, Cells, Style, parse
+from spotcheck.runtime.changes import MAX_ROWS_LISTED, Change, counted
+from spotcheck.runtime.dates import is_as_long_as
+from spotcheck.runtime.numbers import PLAIN, parse_number
 
-CELLS_SHOWN = 3
-LONGEST_SHOWN = 30
-MANY_COLUMNS = 100
+# Decimals that repeat may be labels, such as 1.1 and 1.10. A large table keeps the text of fewer.
+MAX_CELLS_OF_A_SMALL_TABLE = 2_000_000
+MAX_LABELS_IN_A_LARGE_TABLE = 50
 
 
 class Assembly:
     def __init__(self, source: Source, table: Table, options: Options, expected: Expected) -> None:
         self.source, self.table, self.options, self.expected = source, table, options, expected
-        self.markers = {marker.strip() for marker in options.na}
+        self.markers = tuple(marker.strip() for marker in options.na)
         self.reading = list(table.reading)
         self.names = edges.unique_names(table.names, expected.names)
         self.total = 0  # the file's rows, if only some are kept
 
-    def dataset(self) -> Dataset:
-        table, file = self.table, self.source.name
+    def raw_table(self) -> FileTable:
+        table, source, options = self.table, self.source, self.options
         if not table.head:
-            raise SpotcheckError(f"{file} has column names but no rows.")
+            raise SpotcheckError(f"{source.name} has column names but no rows.")
         wanted = {position: self._plain_mark(position) for position in range(len(self.names))}
-        if not self.source.head_only:
-            check_room(table, wanted, file, self.options.sample)
+        if not source.head_only:
             if table.find_all_names:
                 self.names = edges.unique_names(table.find_all_names(), self.expected.names)
-                wanted = dict.fromkeys(range(len(self.names))) | wanted
-        kept = self._sample(wanted) if self.options.sample and not self.source.head_only else None
-        readers = self._read(wanted, kept, f"Reading {file}")
-        self.source.watch.tell("Working out the columns")
-        typist = Typist(
-            list(readers.values()), self.options, self.expected, file, table, not self.source.head_only
+            check_room(table, wanted, source.name, options.sample)
+            wanted = {
+                at: None if name in self.expected.as_text else TYPED for at, name in enumerate(self.names)
+            } | wanted
+        kept = self._sample(wanted) if options.sample and not source.head_only else None
+        tell = partial(source.watch.tell, f"Reading {source.name}")
+        tell(0.0)
+        columns = gather(table, wanted, tell, kept)
+        if table.ends_in_mid_line and kept is None:
+            edges.check_last_cell(columns[len(wanted) - 1], source.name)
+        raw = FileTable(
+            source.name,
+            {self.names[position]: columns[position] for position in self._used(columns)},
+            table.separator,
+            options.decimal,
+            options.date_format,
+            self.markers,
+            declared_text={self.names[position] for position in table.declared_text},
+            declared_dates={self.names[position]: own for position, own in table.declared_dates.items()},
+            sheets=table.sheets,
+            sampled_from=self.total,
+            paths=(str(source.path.resolve()),),
+            encoding=table.encoding,
         )
-        typed = {}
-        for position in self._used(readers):
-            self.source.watch.check()
-            typed[self.names[position]] = typist.convert(readers.pop(position))
-        # Many separate blocks would slow every later step, and joining them costs a copy.
-        frame = pd.DataFrame(
-            {name: column.values for name, column in typed.items()}, copy=len(typed) > MANY_COLUMNS
-        )
-        styles = {name: column.style for name, column in typed.items() if column.style}
-        reading = (*self.reading, *_style_phrases(styles.values()))
-        return Dataset(file, frame, reading, (), unread_cells(typed), table.sheets, styles, self.total)
+        if table.laid_out and not source.head_only:
+            self._leave_out_summaries(raw, kept)
+        raw.reading = tuple(self.reading)
+        return raw
 
     def _plain_mark(self, position: int) -> str | None:
-        trained, chosen = self.expected.columns.get(self.names[position]), self.options.date_format
-        if position in self.table.declared_text or (trained and trained.stored != "number"):
+        """The decimal mark under which a column is converted on the way, or None to keep its text."""
+        table, name, chosen = self.table, self.names[position], self.options.date_format
+        if (
+            position in table.declared_text
+            or position in table.declared_dates
+            or name in self.expected.as_text
+        ):
             return None
-        cells = [row[position] for row in self.table.head if row[position].strip() not in self.markers]
-        mark = plain_mark(cells)
-        if mark is None and self.table.typed and plain_mark([*cells, "0.5"]) == "." and any(cells):
-            mark = "."
-        if mark == "" and chosen and dates.is_as_long_as(chosen, [cell for cell in cells if cell]):
+        cells = [row[position] for row in table.head]
+        if table.typed:
+            return TYPED if NumberText in map(type, cells) or not any(cells) else None
+        missing = MARKERS.union(self.markers)
+        words = [word for cell in cells if (word := cell.strip()) not in missing]
+        mark = _proven_mark(words)
+        if mark == "" and chosen and is_as_long_as(chosen, words):
             return None
-        return None if mark and self.options.decimal not in (None, mark) else mark
+        return (
+            None
+            if mark and (self.options.decimal not in (None, mark) or self._may_be_labels(name, words))
+            else mark
+        )
 
-    def _read(self, wanted: Wanted, kept: np.ndarray | None, doing: str) -> dict[int, Reader]:
-        tell = partial(self.source.watch.tell, doing)
-        tell(0.0)
-        columns = gather(self.table, wanted, tell, kept)
-        rows = len(next(iter(columns.values())).codes)
-        if len(wanted) == len(self.names) and self.table.laid_out and not self.source.head_only:
-            if self.table.ends_in_mid_line and kept is None:
-                edges.check_last_cell(columns[len(wanted) - 1], self.source.name)
-            if edges.ends_in_totals(list(columns.values())):
-                rows -= 1
-                self.reading.append("a row of totals skipped")
-        readers = {position: self._reader(position, cells.first(rows)) for position, cells in columns.items()}
-        # A column that began as numbers and turned out otherwise needs its cells as they were written.
-        again: Wanted = {
-            position: None
-            for position, reader in readers.items()
-            if wanted[position] is not None
-            and reader.name not in self.expected.columns
-            and not reader.is_numbers
-        }
-        if again:
-            for position, cells in gather(self.table, again, tell, kept).items():
-                readers[position] = self._reader(position, cells.first(rows))
-        return readers
+    def _may_be_labels(self, name: str, words: list[str]) -> bool:
+        options = self.options
+        named = [
+            options.group,
+            options.fold_column,
+            *(setting.rpartition("=")[0] for setting in options.kind),
+        ]
+        if name in named or is_code_name(name) or (options.task and name in options.target):
+            return True
+        is_small = self.table.rows * len(self.names) <= MAX_CELLS_OF_A_SMALL_TABLE
+        return len(set(words)) <= min(len(words) / 2, len(words) if is_small else MAX_LABELS_IN_A_LARGE_TABLE)
 
-    def _reader(self, position: int, cells: Cells) -> Reader:
-        decimal = None if self.table.typed and self.options.decimal == "," else self.options.decimal
-        return Reader(self.names[position], cells, self.markers, decimal)
-
-    def _used(self, readers: dict[int, Reader]) -> list[int]:
+    def _used(self, columns: dict[int, Cells]) -> list[int]:
         """All columns but empty margins."""
-        positions = list(readers)
+        positions = sorted(columns)
         if not self.table.laid_out:
             return positions
         if "no header" in self.table.reading:
-            while self.names[positions[-1]] not in self.expected.columns and edges.is_blank(
-                readers[positions[-1]].cells
+            while (
+                positions[1:]
+                and self.names[positions[-1]] not in self.expected.names
+                and edges.is_blank(columns[positions[-1]])
             ):
                 positions.pop()
             return positions
-        return [
-            at for at in positions if self.table.names[at].strip() or not edges.is_blank(readers[at].cells)
+        return [at for at in positions if self.table.names[at].strip() or not edges.is_blank(columns[at])]
+
+    def _leave_out_summaries(self, raw: FileTable, kept: np.ndarray | None) -> None:
+        log = self.table.log
+        lines = (
+            np.asarray(log.lines)
+            if len(log.lines) == self.table.rows
+            else log.lines[0] + np.arange(self.table.rows)
+        )
+        lines = lines if kept is None else lines[kept]
+        if summaries := summary_rows(raw, self.expected):
+            texts = [cells.take(np.array(summaries)).as_written() for cells in raw.columns.values()]
+            for line, row in zip(lines[summaries].tolist(), zip(*texts, strict=True), strict=True):
+                log.leave_out("summary", line, list(row))
+            rest = np.delete(np.arange(raw.rows), summaries)
+            raw.columns, lines = {name: cells.take(rest) for name, cells in raw.columns.items()}, lines[rest]
+            self.reading.append(f"{counted(len(summaries), 'summary row')} skipped")
+        raw.changes = (*log.changes(), *self._merged_cells(lines))
+
+    def _merged_cells(self, lines: np.ndarray) -> list[Change]:
+        rows: dict[tuple[str, str], list[int]] = {}
+        for position, value, filled in self.table.merged:
+            start, stop = np.searchsorted(lines, [filled.start, filled.stop])
+            rows.setdefault((self.names[position], value), []).extend(range(start + 1, stop + 1))
+        changes = [
+            Change("merged", n, "", v, len(at), tuple(at[:MAX_ROWS_LISTED]))
+            for (n, v), at in rows.items()
+            if at
         ]
+        if changes:
+            self.reading.append(f"{counted(sum(change.total for change in changes), 'merged cell')} filled")
+        return changes
 
     def _sample(self, wanted: Wanted) -> np.ndarray | None:
         """A first pass holds only the columns that decide which rows to keep."""
@@ -140,36 +174,26 @@ class Assembly:
 
     def _key(self, position: int, cells: Cells) -> pd.Series:
         """Values that are equal where the cells are, whatever their type turns out to be."""
-        reader = self._reader(position, cells)
-        if cells.numbers is None:
-            return pd.Series(reader.as_text().values, name=reader.name)
-        words = np.isin(cells.codes, reader.present)
-        return pd.Series(np.where(words, 1e15 + cells.codes, cells.numbers), name=reader.name)
+        name = self.names[position]
+        if cells.values is None:
+            text = parse(cells, Style(self.markers, na_is_label=True), "text")
+            return pd.Series(merge_spellings(name, text)[0], name=name)
+        is_word = np.isin(cells.codes, cells.present(self.markers))
+        return pd.Series(np.where(is_word, 1e15 + cells.codes, cells.values), name=name)
+
+
+def _proven_mark(words: Sequence[str]) -> str | None:
+    """The mark under which a column's first cells are nearly all plain numbers, if that is beyond doubt."""
+    for mark, plain in PLAIN.items():
+        matching = [word for word in words if plain.fullmatch(word)]
+        if not mark and words and len(matching) == len(words):
+            return ""
+        if mark and len(matching) > 0.9 * len(words):
+            numbers = (parse_number(word) for word in matching if mark in word)
+            if any(number and number.proves for number in numbers):
+                return mark
+    return None
 
 
 def sample_phrase(kept: int, total: int, group: str) -> str:
     return f"a sample of {kept:,} of {total:,} rows" + (f", each {group} whole" if group else "")
-
-
-def _style_phrases(styles: Collection[str]) -> list[str]:
-    phrases = ["decimal commas"] if any(style.startswith(",") for style in styles) else []
-    spellings = dict.fromkeys(style for style in styles if style[0] not in ".," and style != dates.ISO)
-    return phrases + [f"dates as {spelling}" for spelling in spellings]
-
-
-def unread_cells(typed: dict[str, Typed]) -> tuple[Finding, ...]:
-    unread = {name: column.unread for name, column in typed.items() if column.unread}
-    if not unread:
-        return ()
-    facts = {
-        name: f"has {counted(sum(words.values()), 'cell')} that could not be read as a "
-        f"{'date' if typed[name].values.dtype.kind == 'M' else 'number'}: "
-        + listed([repr(word[:LONGEST_SHOWN]) for word in words], CELLS_SHOWN)
-        for name, words in unread.items()
-    }
-    total = sum(sum(words.values()) for words in unread.values())
-    headline = f"{counted(total, 'cell')} not read in {listed(list(unread))}"
-    undo = "Mend them in the file, or declare a marker for missing values with --na."
-    return (
-        Finding("unread-cells", tuple(unread), headline, sentences(facts), "They count as missing.", undo),
-    )

@@ -1,156 +1,142 @@
-"""Deciding whether a column's cells are numbers, dates or text, and converting them."""
+"""From a table's cells to a Dataset. This decides each column's type and style, and `parse` converts."""
 
-import re
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 
-from spotcheck.data.reading import dates
-from spotcheck.data.reading.gather import Cells
-from spotcheck.data.reading.numbers import GAP_WORD, MARKERS, Number, parse_number
-from spotcheck.data.values import categorical, spread
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.reading.date_style import date_style, numeric_date_style
+from spotcheck.data.reading.number_style import holds_numbers, number_style
+from spotcheck.data.reading.source import Watch
+from spotcheck.data.reading.table import FileTable
+from spotcheck.data.reading.text_style import is_na_a_label
+from spotcheck.data.spellings import merge_spellings
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+from spotcheck.runtime.cells import Cells, CellType, Style, categorical, parse
+from spotcheck.runtime.changes import changed_cells
+from spotcheck.runtime.dates import ISO, numeric_format
+from spotcheck.runtime.numbers import SHORT_TIME, TIME, number_text
+from spotcheck.runtime.styles import RawTable, Unreadable
 
-FEW_VALUES = 10  # beside so few numbers, a word that repeats is one more label: 1, 2, 3+
-MOST_STRAYS = 0.1
-CODE = re.compile(r"0[0-9]+")
+MANY_COLUMNS = 100
+MAX_SPELLINGS_IF_UNIQUE = 1000  # more numbers that seldom repeat are no labels, so their text is not kept
 
 
-@dataclass(frozen=True)
-class Typed:
-    values: Any
-    style: str = ""
-    unread: dict[str, int] = field(default_factory=dict)  # words that became gaps, and how often
+def convert_table(
+    table: FileTable, options: Options, watch: Watch | None = None, strict: bool = True
+) -> Dataset:
+    """Unless `strict`, a doubt about dates or decimals stops nothing."""
+    table = replace(table, _formats={})
+    columns, styles, written, offsets, changes = {}, {}, {}, {}, list(table.changes)
+    for name, cells in table.columns.items():
+        (watch or Watch()).check()
+        wanted, style = _type_and_style(table, name, strict and _matters(name, options), strict)
+        columns[name] = values = parse(cells, style, wanted)
+        changes += changed_cells(name, cells, style, values)
+        if wanted == "text":
+            columns[name], merged = merge_spellings(name, values)
+            changes += merged
+        elif wanted == "number" and (text := _lost_text(cells, style, values)) is not None:
+            written[name] = pd.Series(text)
+        elif wanted == "date" and np.nan_to_num(minutes := cells.utc_offsets()).any():
+            offsets[name] = pd.Series(minutes)
+        elif wanted == "date" and not np.isnan(minutes).all():  # the hours that a model learns are UTC's
+            style = style._replace(local_clock=False)
+        if style != Style():
+            styles[name] = style
+    # Many separate blocks would slow every later step, and joining them costs a copy.
+    frame = pd.DataFrame(columns, copy=len(columns) > MANY_COLUMNS or table.separator is None)
+    return Dataset(
+        table.name,
+        frame,
+        (*table.reading, *_style_phrases(list(styles.values()))),
+        changes=tuple(changes),
+        sheets=table.sheets,
+        styles=styles,
+        written=written,
+        utc_offsets=offsets,
+        paths=table.paths,
+        separator=table.separator or "",
+        encoding=table.encoding,
+        sampled_from=table.sampled_from,
+    )
 
 
-class Reader:
-    """The ways in which one column can be read."""
+def _type_and_style(table: FileTable, name: str, matters: bool, strict: bool) -> tuple[CellType, Style]:
+    plain = Style(table.markers)
+    if table.columns[name].holds_dates:
+        return "date", plain
+    if name in table.declared_dates:
+        return "date", date_style(table, name, table.declared_dates[name])
+    if name not in table.declared_text:
+        try:
+            table.check_date_format(name)
+            if table.date_formats(name):
+                return "date", date_style(table, name)
+        except Unreadable:
+            if matters and len(table.words(name)) > 1:
+                raise
+            if not strict or len(table.words(name)) == 1:
+                return "date", date_style(table, name, table.date_formats(name)[0])
+        if holds_numbers(table, name):
+            style = number_style(table, name, matters)
+            dated = numeric_date_style(name, table.columns[name], style)
+            return ("date", dated) if dated else ("number", style)
+    return "text", plain._replace(na_is_label=is_na_a_label(table, name))
 
-    def __init__(self, name: str, cells: Cells, markers: Collection[str], decimal: str | None) -> None:
-        self.name, self.cells, self.markers, self.decimal = name, cells, markers, decimal
-        gaps = MARKERS.union(markers)
-        counts = cells.counts.tolist()
-        self.present = [code for code, word in enumerate(cells.words) if counts[code] and word not in gaps]
-        self.words = [cells.words[code] for code in self.present]
-        self.counts = [counts[code] for code in self.present]
-        self.plain = 0 if cells.numbers is None else int(np.count_nonzero(cells.numbers == cells.numbers))
 
-    @cached_property
-    def parsed(self) -> list[Number | None]:
-        numbers = [parse_number(word) for word in self.words]
-        if self.decimal:
-            numbers = [None if n is None or n.value(self.decimal) is None else n for n in numbers]
-        return numbers
+def style_as(
+    file: str, name: str, cells: Cells, wanted: Literal["number", "date"], options: Options, style: Style
+) -> Style:
+    """The style of a column that the user says holds numbers or dates."""
+    table = RawTable(file, {name: cells}, "", options.decimal, options.date_format, style.markers)
+    try:
+        if wanted == "number":
+            return number_style(table, name, matters=True)
+        if table.date_formats(name):
+            return date_style(table, name)
+    except Unreadable as error:
+        raise SpotcheckError(str(error)) from None
+    numbers = parse(cells, style, "number")
+    are_years = 1000 <= np.fmin.reduce(numbers) <= np.fmax.reduce(numbers) <= 2200
+    return style._replace(
+        date_format=options.date_format or numeric_format(numbers) or ("%Y" if are_years else ISO)
+    )
 
-    @cached_property
-    def unit(self) -> str:
-        """What follows most numbers, as in `12 kg`. Among few values, `4G` and `5G` are labels."""
-        units = [number.unit for number in self.parsed if number and number.unit]
-        most = len(units) > max(FEW_VALUES, len(self.words) / 2) and len(set(units)) == 1
-        return units[0] if most else ""
 
-    def _unread(self, read: list[bool]) -> dict[str, int]:
-        unread: dict[str, int] = {}
-        for word, count, fine in zip(self.words, self.counts, read, strict=True):
-            if not fine:
-                unread[word] = unread.get(word, 0) + count
-        return unread
+def _matters(name: str, options: Options) -> bool:
+    """Whether a doubt about this column is worth stopping for."""
+    left_out = name in options.drop or (bool(options.features) and name not in options.features)
+    left_out |= any(f"{name}={kind}" in options.kind for kind in ("category", "text", "identifier"))
+    is_source = any(name.lower() in text.lower() for text in (*options.derive, options.where or ""))
+    return is_source or not left_out or name in (*options.target, options.time)
 
-    @cached_property
-    def has_codes(self) -> bool:
-        """Whole numbers that would not survive as floats: 007, or an 18-digit key."""
-        digits = {
-            word: count for word, count in zip(self.words, self.counts, strict=True) if word.isdecimal()
-        }
-        if any(len(word) > 17 or (len(word) > 15 and int(word) > 2**53) for word in digits):
-            return not self.marks
-        padded = sum(count for word, count in digits.items() if CODE.fullmatch(word))
-        if not padded or self.marks:
-            return False
-        return bool(self.plain) or len(set(map(len, digits))) == 1 or padded >= 0.05 * sum(self.counts)
 
-    @cached_property
-    def marks(self) -> set[str]:
-        """The decimal marks that this column's own cells prove."""
-        proven = {number.proves for number in self.parsed if number}
-        return (proven | {self.cells.mark or ""}) - {""}
+def _lost_text(cells: Cells, style: Style, numbers: np.ndarray) -> pd.Categorical | None:
+    """The cells that are not written as their numbers would be, if there are any."""
+    if style.factors[""] != 1:
+        cells = cells.spelt_out(style.decimal)
+    elif style.sentinels and cells.values is not None:
+        cells = cells.spelt_out(style.decimal, np.isnan(numbers))
+    if not cells.written:
+        return None
+    values = parse(
+        replace(cells, values=None).distinct if cells.values is not None else cells.distinct, style, "number"
+    )
+    is_measured = len(cells.written) > max(MAX_SPELLINGS_IF_UNIQUE, len(cells) / 2) and style.factors[""] == 1
+    lost: list[str | None] = [None] * len(cells.written)
+    for code in cells.present(style.markers):
+        word, value = cells.words[code], values[code]
+        if value != value or not (is_measured or word == number_text(value).replace(".", style.decimal)):
+            lost[code] = word
+    return categorical(cells.codes, lost) if any(lost) else None
 
-    @cached_property
-    def is_numbers(self) -> bool:
-        tried = self.words[:: len(self.words) // 200 + 1]
-        if not self.plain and len(tried) > 100 and sum(parse_number(word) is None for word in tried) > 50:
-            return False
-        unread = self._unread([n is not None and n.unit in ("", self.unit) for n in self.parsed])
-        numbers = self.plain + sum(self.counts) - sum(unread.values())
-        strays = [count for word, count in unread.items() if not GAP_WORD.fullmatch(word)]
-        if not numbers or self.has_codes:
-            return not numbers and not unread  # an empty column
-        if not strays or (sum(strays) == 1 and numbers > 3):
-            return True
-        share = sum(strays) / (numbers + sum(strays))
-        distinct = len(self.words) - len(unread) + (len(np.unique(self.cells.numbers)) if self.plain else 0)  # type: ignore[arg-type]
-        if distinct <= FEW_VALUES:
-            return share <= MOST_STRAYS / 2 and max(strays) == 1
-        return share <= (0.5 if len(strays) <= 2 else MOST_STRAYS)
 
-    def doubtful_word(self) -> str | None:
-        """A cell such as 1,234 that the column itself does not settle."""
-        pairs = zip(self.words, self.parsed, strict=True)
-        return None if self.marks else next((word for word, n in pairs if n and n.doubtful), None)
-
-    def as_numbers(self, marks: Collection[str], unit: str | None = None) -> Typed:
-        """`marks` are taken as decimal marks where a cell could be read either way."""
-        unit = self.unit if unit is None else unit
-        values: list[float | None] = []
-        for word, number in zip(self.words, self.parsed, strict=True):
-            if number is None or number.unit not in ("", unit):
-                values.append(None)
-            else:
-                own, other = ".," if "." in word else ",."
-                values.append(number.value(number.proves or (own if own in marks else other)))
-        column = self._spread([np.nan if value is None else value for value in values], np.nan, np.float64)
-        if marked := [n.value(min(marks)) for word in self.markers if (n := parse_number(word))]:
-            column = np.where(
-                np.isin(column, [value for value in marked if value is not None]), np.nan, column
-            )
-        style = ("," if "," in marks else ".") + unit
-        return Typed(
-            column, "" if style == "." else style, self._unread([value is not None for value in values])
-        )
-
-    def as_dates(self, spelling: str) -> Typed:
-        values, style = dates.parse_dates(self.words, spelling)
-        column = self._spread(values, np.datetime64("NaT", "us"), "datetime64[us]")
-        return Typed(column, style, self._unread((~np.isnat(values)).tolist()))
-
-    def date_readings(self, spellings: Collection[str]) -> list[Typed]:
-        """The different readings that leave the fewest cells unread, if they are few enough."""
-        readings = [self.as_dates(spelling) for spelling in spellings]
-        strays = [sum(n for word, n in r.unread.items() if not GAP_WORD.fullmatch(word)) for r in readings]
-        cells = sum(self.counts)
-        if not readings or min(strays) > max(MOST_STRAYS * cells, cells > 3):
-            return []
-        best = [reading for reading, count in zip(readings, strays, strict=True) if count == min(strays)]
-        different = {reading.values.tobytes(): reading for reading in reversed(best)}
-        return [reading for reading in reversed(different.values()) if not np.isnat(reading.values).all()]
-
-    def as_text(self, na_is_level: bool | None = None) -> Typed:
-        cells = self.cells
-        if na_is_level is None:  # Namibia, or North America, among its like
-            na_is_level = len(self.words) > 1 and all(len(w) == 2 and w.isupper() for w in self.words)
-        gaps = (MARKERS - {"NA"} if na_is_level else MARKERS).union(self.markers)
-        # Spaces around a label are kept only where they make a second spelling, for the finding.
-        shown = cells.words if len(set(self.words)) == len(self.words) else cells.written
-        labels = [None if word in gaps else label for word, label in zip(cells.words, shown, strict=True)]
-        return Typed(categorical(cells.codes, labels))
-
-    def _spread(self, values: Any, missing: Any, dtype: Any) -> np.ndarray:
-        numbers = self.cells.numbers if dtype is np.float64 else None
-        if numbers is not None and not self.present:
-            return numbers
-        by_code = np.full(len(self.cells.written), missing, dtype)
-        by_code[self.present] = values
-        column = spread(by_code, self.cells.codes, missing, dtype)
-        return column if numbers is None else np.where(self.cells.codes < 0, numbers, column)
+def _style_phrases(styles: list[Style]) -> list[str]:
+    phrases = ["decimal commas"] * any(style.decimal == "," for style in styles)
+    phrases += ["times as seconds"] * any(style.unit in (TIME, SHORT_TIME) for style in styles)
+    formats = dict.fromkeys(style.date_format for style in styles if style.date_format != ISO)
+    return phrases + [f"dates as {date_format}" for date_format in formats]

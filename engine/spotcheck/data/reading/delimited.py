@@ -1,27 +1,29 @@
 """CSV and its relatives."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 from spotcheck.data.reading.dialect import NONE, SPACES, BadQuotes, Dialect, find_dialect, parse_separator
-from spotcheck.data.reading.layout import Layout, data_rows, find_layout
+from spotcheck.data.reading.layout import Layout, find_layout
+from spotcheck.data.reading.rows import data_rows
 from spotcheck.data.reading.source import BLOCK, Source, find_encoding
-from spotcheck.data.reading.table import Row, Scan, Table, scan_rows, take_head
-from spotcheck.data.values import counted
+from spotcheck.data.reading.table import Expected, Row, RowLog, Scan, Table, scan_rows, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.runtime.changes import counted
 
 LINES_JUDGED = 200
+MIN_LINES_ALIKE = 5  # in one cell, with a row's number of separators each, that are no accident
 LONGEST_LINE = 32 * BLOCK
 # DuckDB repays the time that it takes to start on a file of this size, and so many bytes a column.
 QUICK_FROM_BYTES = 4 * BLOCK
 QUICK_FROM_COLUMN_BYTES = 20_000
 
 
-def open_delimited(source: Source, options: Options, expected: Collection[str]) -> Table:
+def open_delimited(source: Source, options: Options, expected: Expected) -> Table:
     encoding, skip = find_encoding(source, options), options.skip_rows or 0
     lines = _first_lines(source, encoding, skip)
     separator = parse_separator(options.sep) if options.sep else None
@@ -40,17 +42,19 @@ def open_delimited(source: Source, options: Options, expected: Collection[str]) 
                 ) from None
 
     top = take_head(row for _, row in numbered())
-    layout = _with_row_names(find_layout(top, options, source.name, expected), top, dialect)
+    layout = _with_row_names(find_layout(numbered(), options, source.name, expected), top, dialect)
     if options.sep and layout.width == 1 and (seen := find_dialect(lines, None)).separator != NONE:
         raise SpotcheckError(f"--sep {options.sep!r} leaves {source.name} one column: it has {seen.phrase}.")
 
     def rows() -> Iterator[Row]:
-        return data_rows(islice(numbered(), layout.start, None), layout, partial(_ragged, source, layout))
+        body = _without_stray_quotes(islice(numbered(), layout.start, None), source, dialect, layout)
+        return data_rows(body, layout, log, partial(_ragged, source, layout))
 
+    log = RowLog()
     head, size = take_head(rows()), source.unpacked_size()
     row_bytes = sum(len(cell) + 1 for row in head for cell in row) / max(len(head), 1)
     quick = encoding == "utf-8" and not skip and layout.start == bool(layout.header)
-    quick &= size > max(QUICK_FROM_BYTES, QUICK_FROM_COLUMN_BYTES * layout.width)
+    quick &= layout.width > 1 and size > max(QUICK_FROM_BYTES, QUICK_FROM_COLUMN_BYTES * layout.width)
     return Table(
         layout.names,
         head,
@@ -60,6 +64,8 @@ def open_delimited(source: Source, options: Options, expected: Collection[str]) 
         _quick_scan(source, dialect, layout, head) if quick and not source.head_only else None,
         laid_out=True,
         separator=dialect.separator,
+        encoding=encoding,
+        log=log,
         ends_in_mid_line=not source.head_only and _ends_in_mid_line(source, size),
     )
 
@@ -73,7 +79,10 @@ def _first_lines(source: Source, encoding: str, skip: int) -> list[str]:
                 break
     start = "".join(lines)
     if len(re.findall(r"[\x00-\x08\x0e-\x19\ue000-\uf8ff]", start[:BLOCK])) > 0.04 * len(start[:BLOCK]) + 2:
-        raise SpotcheckError(f"{source.name} holds binary data, not a table of text. Save it as CSV.")
+        raise SpotcheckError(
+            f"{source.name} holds binary data, not a table of text. "
+            "Save it as CSV or, if it is text after all, name its --encoding."
+        )
     if lines and len(lines[-1]) == LONGEST_LINE:
         raise SpotcheckError(f"{source.name} is no table: it has a line of over {LONGEST_LINE:,} characters.")
     return lines
@@ -89,6 +98,28 @@ def _with_row_names(layout: Layout, top: list[Row], dialect: Dialect) -> Layout:
     if longer and len({row[0] for row in body}) == len(body) > 2:
         return replace(layout, header=["", *layout.header], width=layout.width + 1)
     return layout
+
+
+def _without_stray_quotes(
+    numbered: Iterator[tuple[int, Row]], source: Source, dialect: Dialect, layout: Layout
+) -> Iterator[tuple[int, Row]]:
+    """Two stray quotes make one cell of all the lines between them, which are then rows in all but name."""
+    unquoted = replace(dialect, quote=None, escape=None)
+    for line, row in numbered:
+        if "\n" in (text := dialect.separator.join(row)):
+            lines = [each for _, each in unquoted.rows(filter(None, text.split("\n")))]
+            whole = [each for each in lines if len(each) == layout.width]
+            if len(whole) >= max(2, 0.8 * len(lines)):
+                is_data = layout.profile.are_like_data(
+                    whole[:LINES_JUDGED], ["\n" in cell for cell in row].index(True)
+                )
+                if is_data or (is_data is None and len(whole) >= MIN_LINES_ALIKE and layout.width > 1):
+                    raise SpotcheckError(
+                        f"Line {line:,} of {source.name} opens a quote that is not closed until line "
+                        f"{line + text.count(chr(10)):,}, though those lines look like separate rows. "
+                        "Remove the stray quote, or double it inside a quoted cell."
+                    )
+        yield line, row
 
 
 def _ragged(source: Source, layout: Layout, line: int, row: Row) -> SpotcheckError:
@@ -117,4 +148,4 @@ def _quick_scan(source: Source, dialect: Dialect, layout: Layout, head: list[Row
     from spotcheck.data.reading.queries import scan_csv
 
     spaced = any(cell.startswith(" ") for row in head for cell in row)
-    return partial(scan_csv, source, dialect.separator, layout, spaced)
+    return partial(scan_csv, source, dialect.separator, layout, head, spaced)

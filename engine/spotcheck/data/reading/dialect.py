@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from spotcheck.data.reading.numbers import is_bare_number
+from spotcheck.data.reading.edges import is_bare_number
 from spotcheck.data.reading.table import Row
 from spotcheck.errors import SpotcheckError
+from spotcheck.runtime.numbers import parse_number
 
 SPACES, NONE = " ", "\x1f"
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", SPACES: "aligned columns"}
@@ -89,7 +90,10 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     best = dialects[merits.index(max(merits))]
     if separator:
         return best
-    one_column = lines[1:] and "," not in lines[0] and all(map(is_bare_number, lines[1:]))
+    is_value = (
+        is_bare_number if " " in "".join(lines[:1]).strip() else lambda line: parse_number(line.strip())
+    )
+    one_column = lines[1:] and "," not in lines[0] and all(map(is_value, lines[1:]))
     return best if max(merits)[0] and not one_column else Dialect(NONE)
 
 
@@ -136,6 +140,15 @@ def _gutters(lines: list[str]) -> tuple[int, ...]:
     return (0, *sorted(cuts)) if cuts else ()
 
 
+def _holds_cells(cell: str) -> bool:
+    """Another separator, or numbers with spaces between them, suggests a wrong split."""
+    parts = cell.split()[:CELLS_JUDGED]
+    numbers = sum(map(is_bare_number, parts))
+    return (
+        bool(re.search("[\t;|,]", cell)) or numbers > max(1, len(parts) / 2) or (numbers > 0 and "  " in cell)
+    )
+
+
 def _merit(dialect: Dialect, lines: list[str]) -> tuple[float, float]:
     rows = _readable(dialect, lines)
     if len(rows) < 2:  # an open quote near the top must not hide the separator
@@ -148,7 +161,7 @@ def _merit(dialect: Dialect, lines: list[str]) -> tuple[float, float]:
         return 0, 0
     cells = [cell.strip() for row in rows[-CELLS_JUDGED:] for cell in row[:CELLS_JUDGED]]
     numbers = [is_bare_number(cell) for cell in cells]
-    clean = sum(number or not re.search("[\t;|,]", cell) for cell, number in zip(cells, numbers, strict=True))
+    clean = sum(number or not _holds_cells(cell) for cell, number in zip(cells, numbers, strict=True))
     even = count / max(len(rows), 1) * min(1, 4 * len(rows) / len(lines))
     if dialect.separator == SPACES:
         # Spaces occur inside all kinds of cells, so they need more proof.

@@ -1,41 +1,12 @@
 """One pass over a table, into compact columns."""
 
-import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from spotcheck.data.reading.table import Irregular, Part, Scan, Table, Wanted
-from spotcheck.data.values import spread
-
-
-@dataclass(eq=False)
-class Cells:
-    """A column before its type is known: plain numbers, and a code into `written` for each other cell."""
-
-    numbers: np.ndarray | None
-    codes: np.ndarray  # -1 for a plain number or a blank
-    written: list[str]
-    mark: str | None  # the decimal mark of the plain numbers
-
-    @cached_property
-    def words(self) -> list[str]:
-        return [word.strip() for word in self.written]
-
-    @cached_property
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.written))
-
-    def first(self, rows: int) -> "Cells":
-        return Cells(
-            None if self.numbers is None else self.numbers[:rows], self.codes[:rows], self.written, self.mark
-        )
-
-    def word(self, row: int) -> str:
-        return self.words[self.codes[row]] if self.codes[row] >= 0 else ""
+from spotcheck.runtime.cells import Cells, spread
 
 
 class _Column:
@@ -52,7 +23,7 @@ class _Column:
         if part.words is not None:
             codes, words = pd.factorize(part.words)
             known = self.known
-            table = [known.setdefault(word, len(known)) for word in map(tidy, words)]
+            table = [known.setdefault(word, len(known)) for word in words]
             self.codes.append((self.rows, spread(table, codes, -1, np.int32)))
         self.rows += len(part)
 
@@ -62,14 +33,7 @@ class _Column:
             codes[start : start + len(part)] = part
         numbers = np.concatenate(self.numbers) if self.numbers else None
         self.numbers, self.codes = [], []
-        return Cells(numbers, codes, list(self.known), self.mark)
-
-
-def tidy(word: str) -> str:
-    """Without the differences that nobody can see."""
-    if not word.isascii():
-        word = unicodedata.normalize("NFC", word).replace("\xa0", " ").replace("\ufeff", "")
-    return word.replace("\0", "").replace("\r\n", "\n")
+        return Cells(codes, list(self.known), numbers, self.mark if self.mark in (".", ",") else "")
 
 
 def gather(

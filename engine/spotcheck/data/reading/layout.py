@@ -2,16 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from spotcheck.data.reading.dates import DATE_SHAPE
-from spotcheck.data.reading.numbers import GAP_WORD, MARKERS, is_bare_number, parse_number
-from spotcheck.data.reading.table import Row
-from spotcheck.data.values import counted, fold
+from spotcheck.data.reading.edges import is_bare_number
+from spotcheck.data.reading.table import Expected, Row, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.runtime.cells import MARKERS, MISSING_WORD
+from spotcheck.runtime.changes import counted
+from spotcheck.runtime.dates import DATE_SHAPE
+from spotcheck.runtime.labels import fold, match_names
+from spotcheck.runtime.numbers import parse_number
 
 MOST_ROWS_ABOVE = 40
 ROWS_PROFILED = 60
@@ -20,7 +23,6 @@ RULE = re.compile(r"-|[-=+:| ]{3,}")  # a ruled line, or "no unit"
 UNIT = re.compile(
     r"[(\[].+[)\]]|[%$€£¥]|°[CF]?|[kcmµ]?[gmlsWV][23²³]?(/\w+)?|kWh|lbs?|EUR|USD|GBP|h|min|days|years|count|pcs|units?"
 )
-CLOSING = re.compile(r"```|\(\d+ rows?( affected)?\)|\x1a|[-=+]{3,}")
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,10 @@ class Layout:
     header: Row | None
     start: int  # the rows before the first row of data
     width: int
-    reading: tuple[str, ...] = ()
-    keeps_blank_rows: bool = False  # predictions must line up with the rows of the file
+    reading: tuple[str, ...]
+    above: tuple[tuple[str, int, Row], ...]  # why each row before the data is left out, its line, and the row
+    profile: "_Profile"
+    expected: Expected  # has names for a table to predict, of which only what cannot be data is left out
 
     @property
     def names(self) -> Row:
@@ -56,13 +60,13 @@ class _Profile:
             if EDGE_COLUMNS <= position < self.width - EDGE_COLUMNS:
                 continue
             words = [word for row in self.body if not self.is_gap(word := row[position].strip())]
-            if words and sum(map(_is_value, words)) >= 0.7 * len(words):
+            if words and sum(map(is_value, words)) >= 0.7 * len(words):
                 self.typed.append(position)
             elif words:
                 self.labels[position] = Counter(row[position].strip() for row in self.rows)
 
     def is_gap(self, word: str) -> bool:
-        return word in self.markers or bool(GAP_WORD.fullmatch(word))
+        return word in self.markers or bool(MISSING_WORD.fullmatch(word))
 
     def is_note(self, row: Row) -> bool:
         words = filled(row)
@@ -113,6 +117,15 @@ class _Profile:
         years = all(re.fullmatch(r"(19|20)\d\d", word) for word in values) and len(values) > 2
         return (len(values) > 7 or (years and not any(map(_runs_one_way, below)))) and _runs_one_way(values)
 
+    def are_like_data(self, rows: list[Row], but_column: int) -> bool | None:
+        """None where no column has values that would tell."""
+        known = [
+            at for at, counts in self.labels.items() if len(counts) <= len(self.rows) / 2 and at != but_column
+        ]
+        fits = [self.is_gap(w := row[at].strip()) or is_value(w) for row in rows for at in self.typed]
+        fits += [row[at].strip() in self.labels[at] for row in rows for at in known]
+        return sum(fits) > 0.8 * len(fits) if fits else None
+
     def is_units(self, row: Row) -> bool:
         if self.typed and all(RULE.fullmatch(word) for word in filled(row)):
             return True
@@ -124,36 +137,62 @@ class _Profile:
         return len(words) > 1 or bool(UNIT.fullmatch(words[0]))
 
 
-def _is_value(word: str) -> bool:
+def _cannot_be_data(row: Row, expected: Expected) -> bool:
+    """Whether a row under the header has nothing but units or ruled lines."""
+    words = [word for word in filled(row) if word != "-"]
+    is_unit = [(UNIT.fullmatch(w) or RULE.fullmatch(w)) and not expected.is_label(w) for w in words]
+    return bool(words) and all(is_unit) and not any(map(is_value, words))
+
+
+def is_value(word: str) -> bool:
     return parse_number(word) is not None or bool(DATE_SHAPE.fullmatch(word))
 
 
 def _runs_one_way(values: Row) -> bool:
-    numbers = [number.value(number.proves or ".") or 0.0 for word in values if (number := parse_number(word))]
+    numbers = [float(number.digits(".")) for word in values if (number := parse_number(word))]
     steps = [after - before for before, after in pairwise(numbers)]
     return bool(steps) and (min(steps) > 0 or max(steps) < 0)
 
 
-def find_layout(head: list[Row], options: Options, name: str, expected: Collection[str] = ()) -> Layout:
-    """`expected` names the columns of the table that this one should resemble."""
+def find_layout(
+    numbered: Iterable[tuple[int, Row]], options: Options, name: str, expected: Expected
+) -> Layout:
+    lines: list[int] = []
+    head = take_head(lines.append(line) or row for line, row in numbered)  # type: ignore[func-returns-value]
     used = [position for position, row in enumerate(head) if any(map(str.strip, row))]
     if not used:
         raise SpotcheckError(f"{name} has no rows{' after --skip-rows' if options.skip_rows else ''}.")
     profile = _Profile([head[position] for position in used], options.na)
-    if options.skip_rows is None:
-        tabular = [position for position in used if not profile.is_note(head[position])] or used
-        top = _top_row(head, tabular, profile)
-    else:
+    if options.skip_rows is not None:
         top = used[0]
-    above = sum(position < top for position in used)
-    reading = [f"{counted(above, 'row')} above the table skipped"] if above else []
-    if not _has_header(head[top], profile, options, expected):
-        return Layout(None, top, profile.width, (*reading, "no header"), bool(expected))
+    elif (top := _expected_top(head, used, profile, expected)) < 0:
+        top = _top_row(
+            head, [position for position in used if not profile.is_note(head[position])] or used, profile
+        )
+    above = [("title", lines[at], head[at]) for at in used if at < top]
+    reading = [f"{counted(len(above), 'row')} above the table skipped"] if above else []
+    if not _has_header(head[top], profile, options, expected.names):
+        return Layout(None, top, profile.width, (*reading, "no header"), tuple(above), profile, expected)
     start = top + 1
-    if start < len(head) and filled(head[start]) and profile.is_units(head[start]):
+    below = head[start] if start < len(head) else []
+    if filled(below) and (_cannot_be_data(below, expected) if expected.names else profile.is_units(below)):
+        above.append(("units", lines[start], below))
         start += 1
         reading.append("a row of units under the header skipped")
-    return Layout(head[top], start, len(head[top]), tuple(reading), bool(expected))
+    return Layout(head[top], start, len(head[top]), tuple(reading), tuple(above), profile, expected)
+
+
+def _expected_top(head: list[Row], used: list[int], profile: _Profile, expected: Expected) -> int:
+    """The row with most of the names that training had or, if it had none, the first of full width."""
+    if expected.names and all(name.isdigit() for name in expected.names):
+        return next((at for at, row in enumerate(head) if len(row) == profile.width), -1)
+    known = set(expected.names)
+    hits = {
+        at: len(known.intersection(match_names(head[at], expected.names)))
+        for at in used[:MOST_ROWS_ABOVE]
+        if known
+    }
+    return max(hits, key=hits.__getitem__) if any(hits.values()) else -1
 
 
 def _top_row(head: list[Row], tabular: list[int], profile: _Profile) -> int:
@@ -186,44 +225,8 @@ def _has_header(row: Row, profile: _Profile, options: Options, expected: Collect
     known = {fold(name) for name in expected}
     if known and all(name.isdigit() for name in known):
         return len(row) > 2 and row == [str(position) for position in range(len(row))]
-    if 2 * sum(fold(cell) in known for cell in row) > len(row):
+    if 2 * sum(fold(cell) in known for cell in row) >= min(len(row), len(known) - 1) > 0:
         return True
     if len(profile.rows) == 1 and row is profile.rows[0]:
         return not any(map(is_bare_number, row))
     return profile.is_header(row)
-
-
-def data_rows(
-    numbered: Iterable[tuple[int, Row]], layout: Layout, refuse: Callable[[int, Row], SpotcheckError]
-) -> Iterator[Row]:
-    """Rows of the layout's width, without empty rows, comments, repeated headers and closing notes."""
-    width, header = layout.width, layout.header
-    named = max((position + 1 for position, cell in enumerate(layout.names) if cell.strip()), default=width)
-
-    def fitted(line: int, row: Row) -> Row:
-        if len(row) < named or filled(row[width:]):
-            raise refuse(line, row)
-        return row[:width] + [""] * (width - len(row))
-
-    held: list[tuple[int, Row]] = []  # left out, unless more data follows
-    after_gap = False
-    for line, row in numbered:
-        if len(row) == width and not after_gap and row[0].strip() and row != header:
-            yield row
-        elif not (words := filled(row)):
-            after_gap = True
-            if layout.keeps_blank_rows and len(row) == width:
-                held.append((line, row))
-        elif row == header or (len(row) != width and (words[0][0] == "#" or CLOSING.fullmatch(words[0]))):
-            continue
-        elif after_gap and _is_closing_note(row, words, width):
-            held.append((line, row))
-        else:
-            yield from (fitted(*each) for each in (*held, (line, row)))
-            held, after_gap = [], False
-
-
-def _is_closing_note(row: Row, words: Row, width: int) -> bool:
-    if len(words) > 1 or _is_value(words[0]):
-        return False
-    return len(row) < width or (width > 2 and row[0].strip() == words[0] and " " in words[0])

@@ -1,51 +1,80 @@
 """The formats that DuckDB reads: Parquet, and large, regular CSV files."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
 import duckdb
+import numpy as np
+import pandas as pd
 
 from spotcheck.data.duck import connect, exact_path, literal
 from spotcheck.data.reading.layout import Layout
 from spotcheck.data.reading.source import Source
-from spotcheck.data.reading.table import HEAD_CELLS, HEAD_ROWS, Irregular, Part, Table, Wanted
+from spotcheck.data.reading.table import (
+    HEAD_CELLS,
+    HEAD_ROWS,
+    Expected,
+    Irregular,
+    NumberText,
+    Part,
+    Row,
+    Table,
+    Wanted,
+)
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 
 VECTOR_ROWS = 2048  # DuckDB's unit of rows
 BATCH_CELLS = 1_000_000
+NO_NUMBER = "NULL::DOUBLE"
+MAX_KNOWN_WORDS = 200
 
 
 def _batches(query: str, wanted: Wanted) -> Iterator[list[Part]]:
-    """The query gives `w3` for the words of column 3, and `n3` for its numbers if they are wanted."""
+    """The query gives column 3 as `n3` if it is a number, as `k3` if it is a known word, and else as `w3`."""
     with connect() as database:
         result = database.execute(query)
         while len(batch := result.fetch_df_chunk(BATCH_CELLS // VECTOR_ROWS // len(wanted) + 1)):
-            parts = []
-            for position, mark in wanted.items():
-                words = batch[f"w{position}"].to_numpy(dtype=object)
-                numbers = None if mark is None else batch[f"n{position}"].to_numpy(dtype=float, copy=True)
-                complete = numbers is not None and not (numbers != numbers).any()
-                parts.append(Part(numbers, None if complete else words))
-            yield parts
+            yield [_part(batch, position) for position in wanted]
 
 
-def _select(wanted: Wanted, text: dict[int, str], number: dict[int, str], rows: str) -> str:
-    numeric = [position for position, mark in wanted.items() if mark is not None]
-    inner = [f"{text[position]} AS t{position}" for position in wanted]
-    inner += [f"{number[position]} AS v{position}" for position in numeric]
-    outer = [f"t{position} AS w{position}" for position, mark in wanted.items() if mark is None]
-    for at in numeric:
-        exact = f"abs(v{at}) < 1e15"
-        outer.append(f"CASE WHEN {exact} THEN v{at} END AS n{at}")
-        outer.append(f"CASE WHEN {exact} THEN NULL ELSE t{at} END AS w{at}")
+def _part(batch: pd.DataFrame, at: int) -> Part:
+    numbers = batch[f"n{at}"].to_numpy(dtype=float, copy=True) if f"n{at}" in batch else None
+    if numbers is not None and not np.isnan(numbers).any():
+        return Part(numbers, None)
+    known = batch[f"k{at}"].array if f"k{at}" in batch else None
+    if isinstance(known, pd.Categorical) and not known.isna().any():
+        return Part(None, known)
+    codes, words = pd.factorize(batch[f"w{at}"].to_numpy(dtype=object))
+    if isinstance(known, pd.Categorical):
+        codes = np.where(codes < 0, known.codes, codes + len(known.categories))
+        words = np.append(known.categories, words)
+    return Part(numbers, pd.Categorical.from_codes(codes, pd.Index(words, dtype=object)))
+
+
+def _select(
+    wanted: Wanted, cells: list[str], number: dict[int, str], known: dict[int, set[str]], rows: str
+) -> str:
+    """Known words come as an ENUM, which spares a Python string for each cell."""
+    inner, outer = [], []
+    for at in wanted:
+        inner.append(cell := cells[at])
+        if at in number:
+            inner.append(f"{number[at]} AS v{at}")
+            outer.append(f"CASE WHEN abs(v{at}) < 1e15 THEN v{at} END AS n{at}")
+            outer.append(f"CASE WHEN abs(v{at}) < 1e15 THEN NULL ELSE {cell} END AS w{at}")
+        elif at in known:
+            inner.append(f"TRY_CAST({cell} AS ENUM({', '.join(map(literal, sorted(known[at])))})) AS k{at}")
+            outer += [f"k{at}", f"CASE WHEN k{at} IS NULL THEN {cell} END AS w{at}"]
+        else:
+            outer.append(f"{cell} AS w{at}")
     return f"SELECT {', '.join(outer)} FROM (SELECT {', '.join(inner)} FROM {rows})"
 
 
 def scan_csv(
-    source: Source, separator: str, layout: Layout, spaced: bool, wanted: Wanted
+    source: Source, separator: str, layout: Layout, head: list[Row], spaced: bool, wanted: Wanted
 ) -> Iterator[list[Part]]:
     """Every setting is given, since DuckDB's own guesses hide ragged rows."""
     cells = [f"c{position}" for position in range(layout.width)]
@@ -63,10 +92,21 @@ def scan_csv(
         columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}})
         WHERE CASE WHEN {odd} THEN error('irregular') ELSE true END"""
     number = {at: _plain_number(cells[at], mark, spaced) for at, mark in wanted.items() if mark is not None}
+    known = {at: {row[at] for row in head} - {""} for at, mark in wanted.items() if mark is None}
+    known = {at: words for at, words in known.items() if 0 < len(words) <= MAX_KNOWN_WORDS}
     try:
-        yield from _batches(_select(wanted, dict(enumerate(cells)), number, rows), wanted)
+        for parts in _batches(_select(wanted, cells, number, known, rows), wanted):
+            if any(_may_hold_rows(part, separator, layout.width) for part in parts):
+                raise Irregular
+            yield parts
     except duckdb.Error as error:
         raise Irregular from error
+
+
+def _may_hold_rows(part: Part, separator: str, width: int) -> bool:
+    """Whether a cell could be lines that stray quotes have joined."""
+    words = () if part.words is None else part.words.categories  # type: ignore[union-attr]
+    return any("\n" in word and word.count(separator) >= width - 1 for word in list(words))
 
 
 def _check_whole(source: Source) -> None:
@@ -79,7 +119,7 @@ def _check_whole(source: Source) -> None:
 def _plain_number(cell: str, mark: str, spaced: bool) -> str:
     """As numbers.PLAIN, without the cost of a regular expression. The rest is left to Python."""
     bare = f"ltrim({cell}, ' ')" if spaced else cell  # trimming every cell doubles the time
-    left = [f"{bare} >= '00' AND {bare} < '0:'", f"{bare} < '!'", f"contains({cell}, '_')"]
+    left = [f"{bare} >= '00' AND {bare} < '0:'", f"{bare} < '-'", f"contains({cell}, '_')"]
     if mark != ".":
         left.append(f"contains({cell}, '.')")
     digits = f"replace({cell}, ',', '.')" if mark == "," else cell
@@ -87,7 +127,7 @@ def _plain_number(cell: str, mark: str, spaced: bool) -> str:
     return f"CASE WHEN NOT ({' OR '.join(left)}) THEN {value} END"
 
 
-def open_parquet(source: Source, options: Options, expected: Collection[str]) -> Table:
+def open_parquet(source: Source, options: Options, expected: Expected) -> Table:
     path = exact_path(source.path)
     try:
         with connect() as database:
@@ -103,9 +143,10 @@ def open_parquet(source: Source, options: Options, expected: Collection[str]) ->
     except duckdb.Error as error:
         raise _damaged(source, error) from error
     number = {position: _parquet_number(f"c{position}", kind) for position, kind in enumerate(types)}
+    kinds = [str if expression == NO_NUMBER else NumberText for expression in number.values()]
     return Table(
         list(names),
-        [[cell or "" for cell in row] for row in head],
+        [[kind(cell) if cell else "" for kind, cell in zip(kinds, row, strict=True)] for row in head],
         count,
         partial(_scan_parquet, source, text, number, rows),
         ["Parquet"],
@@ -133,7 +174,7 @@ def _parquet_text(cell: str, kind: str) -> str:
     if kind in ("FLOAT", "DOUBLE"):
         return rf"regexp_replace({cell}::DOUBLE::VARCHAR, '\.0$', '')"
     if kind == "TIMESTAMP WITH TIME ZONE":
-        return f"make_timestamp(epoch_us({cell}))::VARCHAR"
+        return f"make_timestamp(epoch_us({cell}))::VARCHAR || 'Z'"
     return f"{cell}::VARCHAR"
 
 
@@ -142,7 +183,7 @@ def _parquet_number(cell: str, kind: str) -> str:
         return f"{cell}::DOUBLE"
     if kind.endswith(("INT", "INTEGER", ")")) and (kind.startswith("DECIMAL") or "(" not in kind):
         return f"CASE WHEN abs({cell}::DOUBLE) < 1e15 THEN {cell}::DOUBLE END"
-    return "NULL::DOUBLE"
+    return NO_NUMBER
 
 
 def _pandas_categories(database: duckdb.DuckDBPyConnection, path: str) -> set[str]:

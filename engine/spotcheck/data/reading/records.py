@@ -1,27 +1,23 @@
-"""JSON Lines and ARFF, whose rows describe themselves."""
+"""JSON Lines, and JSON that is one list of rows."""
 
 import json
-import re
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
-
-import arff
 
 from spotcheck.data.reading.room import free_memory
 from spotcheck.data.reading.source import Source, find_encoding
-from spotcheck.data.reading.table import HEAD_ROWS, Row, Table, scan_rows, take_head
-from spotcheck.data.values import number_text
+from spotcheck.data.reading.table import HEAD_ROWS, Expected, NumberText, Row, Table, scan_rows, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 
-# Numbers stay as they are written, to be read like those of any other file.
-JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+JSON = json.JSONDecoder(parse_float=NumberText, parse_int=NumberText, parse_constant=str)
 MEMORY_PER_JSON_BYTE = 12
-ARFF_TYPE = re.compile(r"""^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)(date\b.*|integer\s*)$""", re.I)
+# Where rows have keys of their own, a table would be nearly all missing values.
+MAX_CELLS_IF_SPARSE, MIN_SHARE_FILLED = 2_000_000, 0.02
 
 
-def open_json(source: Source, options: Options, expected: Collection[str]) -> Table:
+def open_json(source: Source, options: Options, expected: Expected) -> Table:
     encoding, skip = find_encoding(source, options), options.skip_rows or 0
 
     def records() -> Iterator[dict[str, str]]:
@@ -35,18 +31,14 @@ def open_json(source: Source, options: Options, expected: Collection[str]) -> Ta
                 yield _flat(record)
 
     def find_all_names() -> Row:
-        found = dict.fromkeys(names)
-        for record in records():
-            source.watch.check()
-            found.update(record)
-        names[:] = found
+        names[:] = _keys(source, records())
         return names
 
     def rows() -> Iterator[Row]:
         return ([record.get(name, "") for name in names] for record in records())
 
     first = list(islice(records(), HEAD_ROWS))
-    names = list(dict.fromkeys(chain.from_iterable(first)))
+    names = _keys(source, first)
     if not names:
         raise SpotcheckError(f"{source.name} has no rows.")
     row_bytes = sum(len(name) + len(cell) + 4 for record in first for name, cell in record.items()) / len(
@@ -56,6 +48,21 @@ def open_json(source: Source, options: Options, expected: Collection[str]) -> Ta
     head = take_head([record.get(name, "") for name in names] for record in first)
     more = find_all_names if len(first) == HEAD_ROWS else None
     return Table(names, head, estimate, scan_rows(rows), ["JSON"], typed=True, find_all_names=more)
+
+
+def _keys(source: Source, records: Iterable[dict[str, str]]) -> Row:
+    found: dict[str, str] = {}
+    filled = 0
+    for rows, record in enumerate(records, 1):
+        source.watch.check()
+        found.update(record)
+        filled += len(record)
+        if rows * len(found) > max(MAX_CELLS_IF_SPARSE, filled / MIN_SHARE_FILLED):
+            raise SpotcheckError(
+                f"The rows of {source.name} share too few keys to form a table: the first {rows:,} have "
+                f"{len(found):,} different ones. If the keys are data, such as ids, write them as values."
+            )
+    return list(found)
 
 
 def _json_values(source: Source, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
@@ -105,51 +112,3 @@ def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
         elif value is not None or prefix + key not in cells:
             cells[prefix + key] = "" if value is None else json.dumps(value, ensure_ascii=False)
     return cells
-
-
-def open_arff(source: Source, options: Options, expected: Collection[str]) -> Table:
-    encoding = find_encoding(source, options)
-    attributes: list[tuple[str, Any]] = []
-
-    def rows() -> Iterator[Row]:
-        line = 0
-
-        def lines(text: Iterable[str]) -> Iterator[str]:
-            nonlocal line
-            for line, content in islice(enumerate(text, 1), options.skip_rows, None):  # noqa: B007
-                yield ARFF_TYPE.sub(_readable_type, content)
-
-        with source.text(encoding) as text:
-            try:
-                table = arff.load(lines(text), return_type=arff.DENSE_GEN)
-                attributes[:] = table["attributes"]
-                yield from ([_arff_text(cell) for cell in row] for row in table["data"])
-            except (arff.ArffException, ValueError) as error:
-                if isinstance(error, UnicodeError):
-                    raise
-                cause = re.sub(r"(?<!^)(?=[A-Z])", " ", type(error).__name__).lower()
-                raise SpotcheckError(
-                    f"Line {line:,} of {source.name} is not valid ARFF ({cause}). "
-                    "Mend that line; if the file was cut short, copy it again."
-                ) from error
-
-    head = take_head(rows())
-    row_bytes = sum(len(cell) + 1 for row in head for cell in row) / max(len(head), 1)
-    return Table(
-        [name for name, _ in attributes],
-        head,
-        round(source.unpacked_size() / max(row_bytes, 1)),
-        scan_rows(rows),
-        ["ARFF"],
-        typed=True,
-        declared_text={position for position, (_, kind) in enumerate(attributes) if isinstance(kind, list)},
-    )
-
-
-def _readable_type(attribute: re.Match[str]) -> str:
-    """The library refuses dates, and rounds off a fraction in an integer column."""
-    return attribute[1] + ("string" if attribute[2].lower().startswith("date") else "numeric")
-
-
-def _arff_text(cell: Any) -> str:
-    return "" if cell is None else cell if isinstance(cell, str) else number_text(cell)

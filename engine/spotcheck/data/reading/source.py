@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import sys
 import tempfile
 import threading
@@ -25,17 +26,38 @@ from spotcheck.options import Options
 Progress = Callable[[str, float | None], None]
 
 BLOCK = 1 << 20
-MOST_BLOCKS_SEARCHED = 512
-NARROW = ["utf_8", "cp1252"]  # given more Windows code pages, the library confuses them
-WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
+BYTES_DECODED_FIRST = 32 * BLOCK
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # given more Windows code pages, the library confuses them
 UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
-NO_TABLES = {
-    (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\x00", b"MM\x00*"): "a picture",
-    (b"%PDF-",): "a PDF document",
-    (b"SQLite format 3",): "an SQLite database",
-    (b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"): "a web page or XML",
-    (b"version https://git-lfs",): "a Git LFS pointer",
+EXPORT = "Export the table as CSV or Parquet"
+# What a file is by its first bytes, and what to do about it.
+OTHER_FILES = {
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*": ("a picture, not a table", ""),
+    rb"%PDF-": ("a PDF document, not a table", ""),
+    rb"\s*<(?i:!doctype|html|\?xml)": ("a web page or XML, not a table", ""),
+    rb"version https://git-lfs": ("a Git LFS pointer, not a table", "Fetch the file with `git lfs pull`"),
+    rb"SQLite format 3": ("an SQLite database", EXPORT),
+    rb"\$FL[23]": ("an SPSS file", f"{EXPORT}, from SPSS or with pandas.read_spss"),
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01": (
+        "a Stata file",
+        f"{EXPORT}, from Stata or with pandas.read_stata",
+    ),
+    rb"\x00{12}\xc2\xea\x81|HEADER RECORD\*{7}": (
+        "a SAS file",
+        f"{EXPORT}, from SAS or with pandas.read_sas",
+    ),
+    rb"RD[XA][23]\n|X\n\x00\x00\x00": ("an R data file", f"{EXPORT}, as with write.csv"),
+    rb"MATLAB \d": ("a MATLAB file", f"{EXPORT}, as with writetable"),
+    rb"ARROW1|FEA1": ("a Feather file", f"{EXPORT}, as with pandas.read_feather"),
+    rb"\x89HDF": ("an HDF5 file", EXPORT),
+    rb"\x93NUMPY": ("a NumPy array", f"{EXPORT}, as with numpy.savetxt"),
+    rb"\x80[\x02-\x05]": ("a Python pickle, which spotcheck never loads", EXPORT),
+    # A label and then index:value pairs, unless they are all times such as 14:30.
+    rb"(#.*\n)*[-+\d.,e]+( +qid:\d+)?(?!( +\d\d?:[0-5]\d)+ *\r?\n)( +\d+:[-+\d.eE]+)+ *(\r?\n|#|\d*:?$)": (
+        "a libsvm file",
+        f"{EXPORT}; sklearn.datasets.load_svmlight_file reads it",
+    ),
 }
 _piped: dict[object, IO[bytes]] = {}  # a pipe can be read once, but is previewed and then loaded
 
@@ -149,9 +171,9 @@ def find_format(source: Source, options: Options) -> str:
         if chosen not in FORMATS:
             raise unknown_name("format", options.format, FORMATS)
         return chosen
-    for marks, what in NO_TABLES.items():
-        if start.lstrip().startswith(marks):
-            raise SpotcheckError(f"{source.name} is {what}, not a table.")
+    for pattern, (what, advice) in OTHER_FILES.items():
+        if re.match(pattern, start):
+            raise SpotcheckError(f"{source.name} is {what}." + (f" {advice}." if advice else ""))
     for mark, name in SIGNATURES.items():
         if start.startswith(mark) and not start[4:5].isalnum():
             return name
@@ -172,31 +194,14 @@ def find_encoding(source: Source, options: Options) -> str:
             return codecs.lookup(options.encoding).name
         except (LookupError, ValueError):
             raise SpotcheckError(f"No encoding {options.encoding!r}. Try utf-8, utf-16 or cp1252.") from None
-    sample = _telling_bytes(source)
-    matches = from_bytes(sample, cp_isolation=WIDE if _is_wide(sample) else NARROW, threshold=10)
-    # The library ranks by how natural the text looks, but bytes are not valid UTF-8 by chance.
-    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    start = source.start(BLOCK if source.head_only else BYTES_DECODED_FIRST)
+    with suppress(UnicodeDecodeError):  # the library takes many a valid UTF-8 table with € or ≥ for cp1252
+        codecs.utf_8_decode(start, "strict", len(start) < BLOCK)
+        return "utf-8"
+    best = from_bytes(start, cp_isolation=ENCODINGS, threshold=1.0).best()
     if best is None:
         raise SpotcheckError(
             f"{source.name} is not text in UTF-8, UTF-16 or Windows-1252. "
-            "If it is a table, name its encoding with --encoding."
+            "If it is a table, name its encoding with --encoding, such as cp1251 or gbk."
         )
     return codecs.lookup(best.encoding).name
-
-
-def _is_wide(block: bytes) -> bool:
-    marked = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return marked or (0 in block and block.count(0) > len(block) / 4)
-
-
-def _telling_bytes(source: Source) -> bytes:
-    """Whole lines from the first part of the file that is more than ASCII."""
-    with source.bytes() as (stream, _):
-        for _ in range(1 if source.head_only else MOST_BLOCKS_SEARCHED):
-            source.watch.check()
-            block = stream.read(BLOCK) + stream.readline(BLOCK)
-            if _is_wide(block):
-                return bytes(block + stream.read(len(block) % 2))
-            if not block.isascii() or not block:
-                return b"\n".join(line for line in block.splitlines() if not line.isascii())
-    return b""

@@ -1,22 +1,83 @@
 """What every format offers: names, a head, and a pass over the rows."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from array import array
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 
-from spotcheck.data.reading.numbers import PLAIN
+from spotcheck.runtime.changes import MAX_ROWS_LISTED, Change
+from spotcheck.runtime.labels import fold
+from spotcheck.runtime.numbers import PLAIN
+from spotcheck.runtime.styles import RawTable
 
 Row = list[str]
 # The columns to read, by position. Where a decimal mark is given ("" for whole numbers), plain numbers
-# are converted on the way, which spares a string for each cell.
+# are converted on the way, which spares a string for each cell. With TYPED, the format's own numbers are.
 Wanted = dict[int, str | None]
+TYPED = "typed"
 
 HEAD_ROWS = 1000
 HEAD_CELLS = 100_000
 FEWEST_HEAD_ROWS = 20
 BATCH_CELLS = 400_000
+LONGEST_LINE_KEPT = 200
+
+
+class NumberText(str):
+    """A cell that its format calls a number, so that its point is a decimal point whatever text is near."""
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What training saw, when the file is one to predict."""
+
+    names: tuple[str, ...] = ()
+    as_text: Collection[str] = ()  # the columns that are needed as they are written
+    labels: Collection[str] = ()  # of all its categories, folded
+
+    def is_label(self, word: str) -> bool:
+        return word in self.labels or fold(word) in self.labels
+
+
+class RowLog:
+    """What the latest pass over a file made of its lines."""
+
+    def __init__(self) -> None:
+        self.lines = array("q")  # on which each row begins
+        self._left_out: dict[tuple[str, str], list[int]] = {}
+
+    def start(self, left_out: Iterable[tuple[str, int, Row]]) -> None:
+        self.lines, self._left_out = array("q"), {}
+        for entry in left_out:
+            self.leave_out(*entry)
+
+    def leave_out(self, kind: str, line: int, row: Row) -> None:
+        text = ", ".join(word for cell in row if (word := cell.strip()))[:LONGEST_LINE_KEPT]
+        self._left_out.setdefault((kind, text), []).append(line)
+
+    def changes(self) -> list[Change]:
+        entries = sorted(self._left_out.items(), key=lambda entry: entry[1][0])
+        return [
+            Change(kind, "", text, "", len(at), tuple(at[:MAX_ROWS_LISTED])) for (kind, text), at in entries
+        ]
+
+
+@dataclass(eq=False)
+class FileTable(RawTable):
+    """With what its Dataset will need to know about the file."""
+
+    reading: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+    declared_text: Collection[str] = ()
+    declared_dates: dict[str, str] = field(default_factory=dict)  # the format of each
+    sheets: tuple[str, ...] = ()
+    sampled_from: int = 0
+    paths: tuple[str, ...] = ()
+    encoding: str = ""
+    notes: tuple[str, ...] = ()  # to whoever asked for predictions
 
 
 class Irregular(Exception):
@@ -28,13 +89,16 @@ class Part:
     """Some rows of one column. Each cell is in one of the arrays, or in neither if it is blank."""
 
     numbers: np.ndarray | None
-    words: np.ndarray | None
+    words: np.ndarray | pd.Categorical | None
 
     def __len__(self) -> int:
         return len(self.numbers if self.numbers is not None else self.words)  # type: ignore[arg-type]
 
     def take(self, rows: np.ndarray) -> "Part":
-        return Part(*(None if cells is None else cells[rows] for cells in (self.numbers, self.words)))
+        return Part(
+            None if self.numbers is None else self.numbers[rows],
+            None if self.words is None else self.words[rows],
+        )
 
 
 Scan = Callable[[Wanted], Iterator[list[Part]]]
@@ -48,11 +112,17 @@ class Table:
     scan: Scan
     reading: list[str]
     quick_scan: Scan | None = None  # may raise Irregular
-    typed: bool = False  # the format has numbers of its own, which arrive with a decimal point
+    typed: bool = False  # the format has numbers of its own, which arrive as NumberText
     laid_out: bool = False  # by a person, so there may be totals and empty margins
     separator: str = ""
+    encoding: str = ""
+    log: RowLog = field(default_factory=RowLog)
     ends_in_mid_line: bool = False
     declared_text: set[int] = field(default_factory=set)
+    declared_dates: dict[int, str] = field(default_factory=dict)
+    merged: list[tuple[int, str, range]] = field(
+        default_factory=list
+    )  # a column, its value and the lines filled
     sheets: tuple[str, ...] = ()
     find_all_names: Callable[[], Row] | None = None  # where later rows may bring more columns
 
@@ -81,10 +151,14 @@ def scan_rows(rows: Callable[[], Iterable[Row]]) -> Scan:
     return scan
 
 
+def _is_exact_number(cell: str) -> bool:
+    return type(cell) is NumberText and not (len(cell) > 15 and cell.lstrip("-").isdigit())
+
+
 def _part(cells: Sequence[str], mark: str | None) -> Part:
     if mark is None:
         return Part(None, np.array(cells, dtype=object))
-    plain = PLAIN[mark].fullmatch
+    plain = _is_exact_number if mark == TYPED else PLAIN[mark].fullmatch
     numbers = np.array([float(cell.replace(",", ".")) if plain(cell) else np.nan for cell in cells])
     others = np.isnan(numbers)
     return Part(numbers, np.where(others, np.array(cells, dtype=object), None) if others.any() else None)  # type: ignore[call-overload]

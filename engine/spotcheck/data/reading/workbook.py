@@ -3,78 +3,140 @@
 import datetime
 import io
 import zipfile
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
+from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from spotcheck.data.reading.layout import data_rows, find_layout
+from spotcheck.data.reading import sheet_xml
+from spotcheck.data.reading.layout import find_layout
 from spotcheck.data.reading.room import free_memory, in_words
+from spotcheck.data.reading.rows import data_rows
 from spotcheck.data.reading.source import BLOCK, Source
-from spotcheck.data.reading.table import Row, Table, scan_rows, take_head
-from spotcheck.data.values import number_text
+from spotcheck.data.reading.table import Expected, NumberText, Row, RowLog, Table, scan_rows, take_head
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
+from spotcheck.runtime.numbers import number_text
 
 LARGEST_PREVIEWED = 40 * BLOCK  # unpacked; the library can only load a sheet whole
 MEMORY_PER_BYTE = 4
+STRAY_ADVICE = "Delete what stands outside the table, or save the table as CSV."
 
 
-def open_workbook(source: Source, options: Options, expected: Collection[str]) -> Table:
-    sheets, hidden = _load(source)
-    tables = [name for name, sheet in sheets.items() if sheet.height > 1 and name not in hidden]
+@dataclass(frozen=True)
+class Sheet:
+    size: int  # in cells; 0 if it has no rows of data
+    is_visible: bool
+    cells: CalamineSheet | None = None
+    merges: tuple[sheet_xml.Area, ...] = ()
+    fault: str = ""  # why it cannot be read
+
+
+def open_workbook(source: Source, options: Options, expected: Expected) -> Table:
+    sheets = _load(source)
+    tables = [name for name, sheet in sheets.items() if sheet.size and sheet.is_visible]
     name = _choose(sheets, tables, options.sheet, source.name)
-    sheet, skip = sheets[name], options.skip_rows or 0
-    where = f"Sheet {name!r} of {source.name}"
-    if not sheet.height:
-        raise SpotcheckError(f"{where} is empty.")
-    margin = sheet.start[1] if sheet.start else 0
-    cells = sheet.to_python(skip_empty_area=False)
+    sheet, where = sheets[name], f"Sheet {name!r} of {source.name}"
+    if sheet.fault or not sheet.cells or not sheet.cells.start:
+        raise SpotcheckError(f"{where} {sheet.fault or 'is empty.'}")
+    (top, left), cells = sheet.cells.start, sheet.cells.to_python()
+    skip, log = max(0, (options.skip_rows or 0) - top), RowLog()
 
     def numbered() -> Iterator[tuple[int, Row]]:
-        for line, row in islice(enumerate(cells, 1), skip, None):
-            yield line, [cell if type(cell) is str else _text(cell) for cell in row[margin:]]
+        for line, row in islice(enumerate(cells, top + 1), skip, None):
+            yield line, [cell if type(cell) is str else _text(cell) for cell in row]
 
-    layout = find_layout(take_head(row for _, row in numbered()), options, where, expected)
+    def fill(row: int, column: int, lines: range, columns: range) -> Iterator[tuple[int, str, range]]:
+        value = cells[row][column]
+        for at in columns if value != "" else ():
+            for line in lines:
+                cells[line][at] = value
+            yield at, _text(value), range(top + 1 + lines.start, top + 1 + lines.stop)
+
+    # A merged cell that runs across columns above the data is a title, and must still look like one.
+    areas = [
+        (r - top, c - left, min(last_r - top + 1, len(cells)), min(last_c - left + 1, len(cells[0])))
+        for (r, c), (last_r, last_c) in sheet.merges
+        if 0 <= r - top < len(cells) and 0 <= c - left < len(cells[0])
+    ]
+    merged = [each for r, c, end, _ in areas for each in fill(r, c, range(r + 1, end), range(c, c + 1))]
+    layout = find_layout(numbered(), options, where, expected)
+    for r, c, end, right in areas:
+        if r >= skip + layout.start and right - c < layout.width:
+            merged += fill(r, c, range(r, end), range(c + 1, right))
 
     def rows() -> Iterator[Row]:
         body = islice(numbered(), layout.start, None)
-        return data_rows(body, layout, lambda line, _: SpotcheckError(f"{where} is uneven at row {line}."))
+        return data_rows(
+            body, layout, log, lambda line, _: SpotcheckError(f"{where} is uneven at row {line}.")
+        )
 
     reading = [f"sheet {name!r}" + (f", one of {len(tables)}" if len(tables) > 1 else ""), *layout.reading]
     return Table(
         layout.names,
         take_head(rows()),
-        sheet.height,
+        len(cells),
         scan_rows(rows),
         reading,
         typed=True,
         laid_out=True,
+        log=log,
+        merged=merged,
         sheets=tuple(tables),
     )
 
 
-def _load(source: Source) -> tuple[dict[str, CalamineSheet], set[str]]:
+def _load(source: Source) -> dict[str, Sheet]:
     _check_size(source, source.unpacked_size())
-    content = io.BytesIO(source.start(-1))
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(content) as archive:
-        _check_size(source, sum(member.file_size for member in archive.infolist()))
-    content.seek(0)
+    content = source.start(-1)
     try:
-        workbook = CalamineWorkbook.from_filelike(content)
-        listed = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-        sheets = {}
-        for sheet in listed:
-            source.watch.tell(f"Opening {source.name}")
-            sheets[sheet.name] = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
-    except CalamineError as error:
+        archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
+        if archive:
+            _check_size(source, sum(member.file_size for member in archive.infolist()))
+        workbook, sheets = CalamineWorkbook.from_filelike(io.BytesIO(content)), {}
+        for sheet in workbook.sheets_metadata:
+            if sheet.typ == SheetTypeEnum.WorkSheet:
+                source.watch.tell(f"Opening {source.name}")
+                sheets[sheet.name] = _sheet(
+                    workbook, archive, sheet.name, sheet.visible == SheetVisibleEnum.Visible
+                )
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError) as error:
         raise SpotcheckError(
             f"{source.name} cannot be opened as a workbook ({error}). "
             "If it is a zip archive, unpack it; if it has a password, save it without one."
         ) from error
-    return sheets, {sheet.name for sheet in listed if sheet.visible != SheetVisibleEnum.Visible}
+    return sheets
+
+
+def _sheet(workbook: CalamineWorkbook, archive: zipfile.ZipFile | None, name: str, is_visible: bool) -> Sheet:
+    member = sheet_xml.sheet_members(archive).get(name) if archive else None
+    xml = archive.read(member) if archive and member else b""
+    if stray := sheet_xml.stray_cell(xml):
+        fault = f"has only {stray[1]:,} filled cells, but one as far away as {stray[0]}. {STRAY_ADVICE}"
+        return Sheet(stray[1], is_visible, fault=fault)
+    is_opendocument = archive is not None and "content.xml" in archive.namelist()
+    cells = workbook.get_sheet_by_name(name, load_merged_cells=not is_opendocument)
+    size = cells.height * cells.width if cells.height > 1 else 0
+    if formula := sheet_xml.unsaved_formula(xml):
+        advice = "Open it in a spreadsheet program and save it again, which stores their values."
+        return Sheet(
+            max(size, 1), is_visible, fault=f"has formulas with no saved values, as in {formula}. {advice}"
+        )
+    if not xml and sheet_xml.is_sparse(size, 0):
+        filled = sum(len(row) - row.count("") for row in cells.iter_rows())
+        if sheet_xml.is_sparse(size, filled):
+            fault = f"has only {filled:,} filled cells in {cells.height:,} rows and {cells.width:,} columns."
+            return Sheet(filled, is_visible, fault=f"{fault} {STRAY_ADVICE}")
+    merges = (
+        sheet_xml.opendocument_merges(archive, name)
+        if archive and is_opendocument
+        else cells.merged_cell_ranges
+    )
+    return Sheet(size, is_visible, cells, tuple(merges))
 
 
 def _check_size(source: Source, size: int) -> None:
@@ -87,11 +149,11 @@ def _check_size(source: Source, size: int) -> None:
         )
 
 
-def _choose(sheets: dict[str, CalamineSheet], tables: list[str], chosen: str | None, file: str) -> str:
+def _choose(sheets: dict[str, Sheet], tables: list[str], chosen: str | None, file: str) -> str:
     if chosen is None:
         if not tables:
             raise SpotcheckError(f"{file} has no sheet with rows of data.")
-        return max(tables, key=lambda name: sheets[name].height * sheets[name].width)
+        return max(tables, key=lambda name: sheets[name].size)
     if chosen in sheets:
         return chosen
     if chosen.isdecimal() and 1 <= int(chosen) <= len(sheets):
@@ -103,5 +165,5 @@ def _text(cell: Any) -> str:
     if isinstance(cell, bool):
         return "TRUE" if cell else "FALSE"
     if isinstance(cell, datetime.timedelta):
-        return number_text(cell.total_seconds())
-    return number_text(cell) if isinstance(cell, float) else str(cell)
+        cell = cell.total_seconds()
+    return NumberText(number_text(cell)) if isinstance(cell, int | float) else str(cell)

@@ -8,11 +8,11 @@ import numpy as np
 from spotcheck.data.column_findings import sentences
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Column
-from spotcheck.data.values import listed
 from spotcheck.planning.checks.subjects import LEAST_UNNAMED
 from spotcheck.planning.checks.sums import exact_terms
 from spotcheck.planning.checks.table import Evidence, Notice, likeness, neighbours, ranks, sample
 from spotcheck.planning.names import typed, typed_one, vocabulary, words
+from spotcheck.runtime.changes import listed
 
 ALMOST_PERFECT = 0.99
 WORTH_TESTING, WORTH_A_TREE = 0.5, 0.96  # by the quick screen

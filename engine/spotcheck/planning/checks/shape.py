@@ -3,9 +3,9 @@
 import numpy as np
 
 from spotcheck.data.finding import Finding
-from spotcheck.data.values import counted, listed
 from spotcheck.planning.checks.table import Evidence, Notice
 from spotcheck.planning.target import Target
+from spotcheck.runtime.changes import counted, listed
 
 IMBALANCE = 3  # the largest class over the smallest
 RARE_ROWS = 10  # fewer cannot reach each of ten folds

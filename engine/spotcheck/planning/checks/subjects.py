@@ -7,11 +7,11 @@ import numpy as np
 from spotcheck.data.finding import Finding
 from spotcheck.data.identifiers import SUBJECTS
 from spotcheck.data.schema import Column
-from spotcheck.data.values import listed
 from spotcheck.planning.checks.table import Table, likeness, neighbours, ranks, sample
 from spotcheck.planning.layout import Layout
 from spotcheck.planning.names import typed, typed_one, vocabulary, words
 from spotcheck.planning.target import Target
+from spotcheck.runtime.changes import listed
 
 SUBJECT_WORDS = vocabulary(
     SUBJECTS.replace("|", " ") + " subj pt cust individual volunteer donor pupil mouse rat"

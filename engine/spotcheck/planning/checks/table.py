@@ -1,5 +1,6 @@
 """What the checks look at, and the measures that they share."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +12,7 @@ from spotcheck.data.values import category_codes
 from spotcheck.planning.layout import Layout
 from spotcheck.planning.roles import Choices
 from spotcheck.planning.target import Target
+from spotcheck.runtime.cells import Style
 
 SAMPLE_SEED = 0  # not the run's seed: what is found in a table must not change with --seed
 
@@ -21,6 +23,8 @@ class Table:
     columns: dict[str, Column]  # with the roles given so far
     choices: Choices
     keys: frozenset[str]  # identifiers, whether or not they are kept
+    styles: dict[str, Style] = field(default_factory=dict)
+    derived: Collection[str] = ()
     _codes: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
@@ -61,6 +65,7 @@ class Evidence:
     target: Target
     rows: np.ndarray  # those with a target, outside the holdout
     layout: Layout
+    only_trees: bool = False  # the user has named the run's models, and all are made of trees
 
 
 @dataclass(frozen=True)

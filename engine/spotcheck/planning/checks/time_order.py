@@ -1,26 +1,26 @@
 """Rows that follow each other in time."""
 
 import re
-from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.apply import apply_schema
 from spotcheck.data.finding import Finding
-from spotcheck.data.schema import Column, Input
-from spotcheck.data.values import category_codes, listed
+from spotcheck.data.identifiers import BIRTH_NAME, name_words
+from spotcheck.data.schema import Column
+from spotcheck.data.values import category_codes
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.checks.table import Table
 from spotcheck.planning.layout import Layout
 from spotcheck.planning.names import typed_one, vocabulary, words
+from spotcheck.runtime.cells import Cells, Style, parse
+from spotcheck.runtime.changes import listed
 
 ONE_WAY = 0.95  # of the steps from row to row: a few late entries do not undo an order
 LEAST_ROWS, LEAST_TIMES = 6, 3
 LEAST_STEPS_WITHIN = 12  # fewer could run one way by chance
 LEAST_DATED = 0.8  # rows without a date cannot be placed, and would be lost
 MOST_CATEGORIES = 30
-BIRTH_WORDS = vocabulary("birth born dob birthdate birthday dateofbirth")
 YEAR_WORDS = vocabulary("year yr")
 _PERIOD = re.compile(r"\d{4}\D")  # 2024-Q1 and 2024-W07 sort as text
 
@@ -33,7 +33,7 @@ def date_columns(table: Table) -> list[str]:
         if column.kind == "date"
         and column.role not in ("target", "group", "fold")
         and column.distinct > 1
-        and not BIRTH_WORDS.intersection(words(column.name))
+        and not BIRTH_NAME.search(name_words(column.name))
     ]
 
 
@@ -65,8 +65,9 @@ def find_time_order(table: Table) -> tuple[str, str] | None:
 def time_steps(table: Table, name: str) -> np.ndarray:
     column = table.columns[name]
     if column.kind == "date" != column.stored:  # by --kind
-        item = Input(name, "number", name, part="days", style=column.style)
-        return pd.factorize(apply_schema(table.frame[[name]], [asdict(item)])[name], sort=True)[0]
+        return pd.factorize(
+            parse(Cells.of(table.frame[name]), table.styles.get(name, Style()), "date"), sort=True
+        )[0]
     if column.stored == "text":
         labels = category_codes(table.frame[name])[1]
         is_period = all(_PERIOD.match(label) and len(label) == len(labels[0]) for label in labels)

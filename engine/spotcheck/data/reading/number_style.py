@@ -1,0 +1,156 @@
+"""Whether a column holds numbers, and how it writes them."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from spotcheck.data.identifiers import ID_NAME, MEASUREMENT_NAME, is_code_name, name_words
+from spotcheck.runtime.cells import LARGEST_EXACT, MISSING_WORD, Cells, Style, parse
+from spotcheck.runtime.numbers import DOUBTFUL_MULTIPLIERS, MULTIPLIERS, SHORT_TIME, TIME, Number
+from spotcheck.runtime.styles import (
+    MAX_STRAY_SHARE,
+    SENTINELS,
+    RawTable,
+    Span,
+    Unreadable,
+    known_factors,
+    settle_units,
+    unit_counts,
+    with_unit,
+)
+
+FEW_VALUES = 10  # beside so few numbers, a word that repeats is one more label: 1, 2, 3+
+MANY_WORDS = 100
+MAX_VERSIONS = 40
+PADDED = re.compile(r"0[0-9]+")
+LETTERED = re.compile(r"[0-9]+-?[a-fA-F]|[A-Za-z]{1,2}-?[0-9]+")  # 207a, C536379
+SENTINEL_DISTANCE = 2  # in widths of the range of the other values
+
+
+def holds_numbers(table: RawTable, name: str) -> bool:
+    cells = table.columns[name]
+    if len(cells.written) > MANY_WORDS and not table.may_be_numbers(name):
+        return False
+    present = cells.present(table.markers)
+    if not present:
+        return True
+    style = _own_units(cells, name)
+    distinct = len(np.unique(cells.values[cells.values == cells.values])) if cells.values is not None else 0
+    distinct += sum(cells.numbers[code] is not None for code in present)
+    filled = cells.ready_count + sum(cells.counts[code] for code in present)
+    # Among a few values that repeat, <3, 4K and 1:20 are labels. So are limits that stand by themselves.
+    is_few = distinct <= FEW_VALUES and filled >= 1.5 * distinct
+    is_few |= not cells.ready_count and all(number.is_limit for number in cells.numbers if number)
+    unread = [code for code in present if not _is_read(cells.numbers[code], style, is_few)]
+    strays = {cells.words[c]: cells.counts[c] for c in unread if not MISSING_WORD.fullmatch(cells.words[c])}
+    numbers = filled - sum(cells.counts[code] for code in unread)
+    if not numbers or _are_codes(cells, name, present, strays):
+        return False
+    if not strays or (sum(strays.values()) == 1 and numbers > 3):
+        return True
+    share = sum(strays.values()) / (numbers + sum(strays.values()))
+    if distinct - sum(cells.numbers[code] is not None for code in unread) <= FEW_VALUES:
+        return share <= MAX_STRAY_SHARE / 2 and max(strays.values()) == 1
+    return share <= (0.5 if len(strays) <= 2 else MAX_STRAY_SHARE)
+
+
+def _is_read(number: Number | None, style: Style, only_ordinary: bool) -> bool:
+    if number is None or number.currency not in ("", style.currency):
+        return False
+    return (
+        (number.unit in ("", "%") and not number.is_limit) if only_ordinary else number.unit in style.factors
+    )
+
+
+def _are_codes(cells: Cells, name: str, present: list[int], strays: dict[str, int]) -> bool:
+    """Numbers that would not survive as floats, such as 007 or 1.10 beside 1.1, or that stand beside 207a."""
+    words, is_measured = name_words(name), bool(MEASUREMENT_NAME.search(name_words(name)))
+    is_named = is_code_name(name) or bool(ID_NAME.search(words))
+    if is_named and any(re.search("[0-9]", word) for word in strays):
+        return True
+    if cells.decimal_votes:
+        return (is_named or not is_measured) and _are_versions(cells, present, is_named)
+    if not is_measured and sum(count for word, count in strays.items() if LETTERED.fullmatch(word)) > 1:
+        return True
+    digits = {cells.words[code]: cells.counts[code] for code in present if cells.words[code].isdecimal()}
+    if any(len(word) > 17 or (len(word) > 15 and int(word) > LARGEST_EXACT) for word in digits):
+        return True
+    padded = sum(count for word, count in digits.items() if PADDED.fullmatch(word))
+    if not padded:
+        return False
+    written = cells.spelt_out().words
+    return len({len(word) for word in written if word.isdecimal()}) == 1 or padded >= 0.05 * len(cells)
+
+
+def _are_versions(cells: Cells, present: list[int], is_named: bool) -> bool:
+    """Whether a last zero tells values apart, as in 1.1 and 1.10, and is no habit of whoever typed them."""
+    if len(present) > MAX_VERSIONS and not is_named:
+        return False
+    by_value: dict[str, Counter[str]] = {}
+    for code in present:
+        if re.fullmatch(r"\d+\.\d*[1-9]\d*", word := cells.words[code]):
+            by_value.setdefault(word.rstrip("0"), Counter())[word] += cells.counts[code]
+    twice = [sorted(counts.values()) for counts in by_value.values() if len(counts) > 1]
+    if is_named or not twice:
+        return bool(twice)
+    return len(twice) <= max(1, len(by_value) / 2) and all(c[-2] >= max(2, c[-1] / 5) for c in twice)
+
+
+def _own_units(cells: Cells, name: str) -> Style:
+    if not cells.written:
+        return Style()
+    numbers, units = [number for number in cells.numbers if number], unit_counts(cells)
+    factors = {**Style().factors, **({} if re.search("temp|kelvin", name, re.I) else known_factors(cells))}
+    usual = TIME if TIME in units else max(units, key=units.__getitem__, default="")
+    if usual in MULTIPLIERS | DOUBTFUL_MULTIPLIERS and usual in factors and len(units) > 1:
+        usual = ""  # beside 1.2k and 3M, 950 is just that
+    elif usual not in factors:  # among few values, 4G and 5G are labels
+        is_unit = sum(n.unit == usual for n in numbers) > FEW_VALUES and units[usual] > units.total() / 2
+        factors, usual = (factors | {usual: 1}, usual) if is_unit else (factors, "")
+    currencies = Counter(number.currency for number in numbers if number.currency)
+    currency = max(currencies, key=currencies.__getitem__, default="")
+    are_bracketed = bool(numbers) and not cells.ready_count and all(number.in_brackets for number in numbers)
+    return Style(
+        unit=usual, currency=currency, factors=factors, negative_brackets=bool(currency) or not are_bracketed
+    )
+
+
+def number_style(table: RawTable, name: str, matters: bool) -> Style:
+    """A doubt is refused only where it `matters`."""
+    cells, mark = table.columns[name], table.decimal_mark(name)
+    word = "" if mark else str(table.doubtful_word(name))
+    # Between commas, "1,234" has thousands. Semicolons hint at the other custom, in which 1.234 may.
+    if word and matters and (table.separator != "," if "," in word else table.separator == ";"):
+        raise Unreadable(
+            f"{word!r} in column {name!r} of {table.name} could be a decimal or a number in "
+            "the thousands. Name the decimal mark: --decimal '.' or --decimal ','."
+        )
+    style = _own_units(cells, name)._replace(markers=table.markers, decimal=mark or ".")
+    units = unit_counts(cells)
+    if SHORT_TIME in units and (
+        TIME in units or np.nanmax(with_unit(cells, style, SHORT_TIME), initial=0) > 25 * 3600
+    ):
+        style = style._replace(factors={**style.factors, SHORT_TIME: 1})  # minutes and seconds
+    style = style._replace(sentinels=_sentinels(cells, style))
+    if len(units) > 1 and matters:
+        return settle_units(table, name, style, Span.of(with_unit(cells, style, style.unit)))
+    return style
+
+
+def _sentinels(cells: Cells, style: Style) -> tuple[float, ...]:
+    """Markers such as -999 that repeat, far outside all other values."""
+    values = parse(cells.distinct, style, "number")
+    if not np.isin(
+        [np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)], SENTINELS
+    ).any():
+        return ()
+    is_marker = np.isin(values, SENTINELS)
+    span = Span.of(values[~is_marker])
+    if span is None or span.low == span.high:
+        return ()
+    bare = with_unit(cells, style, "")
+    markers, counts = np.unique(bare[np.isin(bare, SENTINELS)], return_counts=True)
+    is_far = span.outside(markers, SENTINEL_DISTANCE) | ((markers <= -99) & (span.low >= 0))
+    # In most rows, 999 is a state such as "never", which a model can use as it is.
+    return tuple(markers[is_far & (counts > 1) & ((markers < 0) | (counts <= len(cells) / 2))].tolist())

@@ -1,0 +1,129 @@
+"""Columns of numbers that follow from one another.
+
+A linear model may give such columns huge weights that cancel out. They no longer do once the median stands
+in for a missing value in one of them.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.column_findings import sentences
+from spotcheck.data.finding import Finding
+from spotcheck.data.schema import Column, Input
+from spotcheck.planning.checks.table import Evidence, Notice, Table, sample
+from spotcheck.planning.names import typed
+from spotcheck.runtime.changes import listed
+
+MIN_ROWS, MAX_ROWS = 20, 1000
+COLUMNS_AT_ONCE = 200  # a wider table is searched in blocks of neighbouring columns
+MIN_DISTINCT = 3
+MIN_CORRELATION_OF_COPIES = 0.999
+MIN_R2_TO_FILL = 0.9
+MAX_MISSING_TO_FILL = 4  # from more, a model learns what a missing value means
+MAX_TERMS = 10
+MIN_GAIN = 0.1  # of the variance that is left, for one more term
+
+
+def repeated_columns(evidence: Evidence) -> Notice | None:
+    if evidence.only_trees:  # which it cannot throw off, so they get scikit-learn's own scores
+        return None
+    table, rows = evidence.table, sample(evidence.rows, MAX_ROWS)
+    columns = [c for c in table.features if c.kind == "number" == c.stored and c.distinct >= MIN_DISTINCT]
+    facts: dict[str, str] = {}
+    for block in _blocks(columns):
+        block = sorted(block, key=lambda column: column.missing)  # the fullest is kept
+        values = _standardized(table.numbers(block, rows))
+        correlations = pd.DataFrame(values).corr(min_periods=MIN_ROWS).to_numpy()
+        for first, second in np.argwhere(np.triu(np.abs(correlations) >= MIN_CORRELATION_OF_COPIES, 1)):
+            kept, name = block[first].name, block[second].name
+            is_wanted = name in table.choices.keep or name == evidence.layout.time or name in table.derived
+            adds_rows = (table.frame[kept].isna() & table.frame[name].notna()).any()
+            if not (is_wanted or adds_rows or kept in facts) and _is_linear(
+                values[:, first], values[:, second]
+            ):
+                facts.setdefault(name, f"repeats {kept}, but for its unit and rounding")
+    if not facts:
+        return None
+    finding = Finding(
+        "repeated-column",
+        tuple(facts),
+        f"Set aside as a repeat of another column: {listed(list(facts))}",
+        sentences(facts),
+        "Set aside: it adds nothing, and a missing value in either would throw a linear model far off.",
+        f"To use it anyway: {typed('--keep', *facts)}.",
+    )
+    return Notice(finding, tuple(facts), "repeats another column")
+
+
+def _is_linear(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether no row is further from a straight line than the steps between the values explain."""
+    both = ~np.isnan(x + y)
+    x, y = x[both], y[both]
+    slope, intercept = np.polyfit(x, y, 1)
+    step = abs(slope) * np.diff(np.unique(x)).min() + np.diff(np.unique(y)).min()
+    return bool(np.abs(y - slope * x - intercept).max() <= max(0.7 * step, 1e-4))
+
+
+def with_fills(inputs: Sequence[Input], table: Table, rows: np.ndarray) -> tuple[Input, ...]:
+    """A number that is hardly ever missing, and that others nearly determine, is filled from those."""
+    numbers = (table.columns[item.source] for item in inputs if item.kind == "number" and not item.part)
+    columns = [c for c in numbers if c.stored == "number" and c.missing <= MAX_MISSING_TO_FILL]
+    rows, fills = sample(rows, MAX_ROWS), {}
+    for block in _blocks(columns):
+        values = table.numbers(block, rows)
+        values = values[~np.isnan(values).any(axis=1)]
+        if len(values) < MIN_ROWS:
+            continue
+        standard, medians, spreads = np.nan_to_num(_standardized(values)), np.median(values, 0), values.std(0)
+        correlations = standard.T @ standard / len(values)
+        for at in _nearly_determined(correlations, len(values)):
+            if terms := _terms(correlations, at, len(values)):
+                weights = (
+                    np.linalg.lstsq(standard[:, terms], standard[:, at])[0] * spreads[at] / spreads[terms]
+                )
+                intercept = (values[:, at] - (values[:, terms] - medians[terms]) @ weights).mean()
+                parts = zip(
+                    (block[term].name for term in terms),
+                    weights.tolist(),
+                    medians[terms].tolist(),
+                    strict=True,
+                )
+                fills[block[at].name] = {"intercept": float(intercept), "terms": tuple(parts), "gaps": False}
+    return tuple(replace(item, **fills.get(item.name, {})) for item in inputs)  # type: ignore[arg-type]
+
+
+def _nearly_determined(correlations: np.ndarray, rows: int) -> np.ndarray:
+    """With too few rows to fit each column from all the others, only a close neighbour counts."""
+    identity = np.eye(len(correlations))
+    if rows < 2 * len(correlations):
+        return np.flatnonzero(np.abs(correlations - identity * correlations).max(axis=0) >= MIN_R2_TO_FILL)
+    unexplained = 1 / np.diag(np.linalg.inv(correlations + 1e-9 * identity))
+    return np.flatnonzero((unexplained <= 1 - MIN_R2_TO_FILL) & (np.diag(correlations) > 0))
+
+
+def _terms(correlations: np.ndarray, at: int, rows: int) -> list[int]:
+    """Forward selection of the columns that explain one; empty if they do not explain enough."""
+    left = correlations
+    terms: list[int] = []
+    while len(terms) < min(MAX_TERMS, rows // 5) and left[at, at] > 1e-9:
+        variances = np.diag(left)
+        gains = np.where(variances > 1e-9, left[at] ** 2 / np.maximum(variances, 1e-9), 0)
+        gains[at] = 0
+        if gains[best := int(gains.argmax())] < MIN_GAIN * left[at, at]:
+            break
+        left = left - np.outer(left[best], left[best]) / variances[best]
+        terms.append(best)
+    return terms if left[at, at] * rows / (rows - 2 * len(terms)) <= 1 - MIN_R2_TO_FILL else []
+
+
+def _blocks(columns: list[Column]) -> Iterator[list[Column]]:
+    for start in range(0, len(columns) - 1, COLUMNS_AT_ONCE):
+        yield columns[start : start + COLUMNS_AT_ONCE]
+
+
+def _standardized(values: np.ndarray) -> np.ndarray:
+    frame = pd.DataFrame(values)
+    return ((frame - frame.mean()) / frame.std(ddof=0).where(frame.min() < frame.max())).to_numpy()

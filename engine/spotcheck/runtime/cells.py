@@ -1,0 +1,272 @@
+"""A column's cells as they are written, and the one function that converts them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.runtime.dates import (
+    COUNTS,
+    FIRST_TWO_DIGIT_YEAR,
+    ISO,
+    NO_DATE,
+    dates_of_counts,
+    days_since_1970,
+    parse_dates,
+    utc_offsets,
+)
+from spotcheck.runtime.numbers import Number, number_text, parse_number
+
+# All that pandas reads as missing is here, but for the word None.
+MARKERS = frozenset(
+    [
+        *("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"),
+        *("#NA", "#N/A N/A", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"),
+    ]
+)
+# These are missing values among numbers or dates, and labels anywhere else.
+MISSING_WORD = re.compile(r"[-–—.?*]+|n\.?[ad]\.?|n/[ad]|na[nt]|none|null|nil|missing|unknown|#.+[!?]", re.I)
+LARGEST_EXACT = 2**53
+
+CellType = Literal["number", "date", "local date", "text"]
+
+
+class Style(NamedTuple):
+    """How one column is written."""
+
+    markers: tuple[str, ...] = ()  # for missing values, beside the usual ones
+    na_is_label: bool = False  # `NA` is Namibia or North America here
+    decimal: str = "."
+    unit: str = ""  # that most cells carry
+    currency: str = ""
+    factors: Mapping[str, float] = {"": 1, "%": 0.01}  # for each unit that can be read; "" is a bare number
+    negative_brackets: bool = True  # (12) is -12
+    sentinels: tuple[float, ...] = ()  # numbers that stand for a missing value, such as -999
+    date_format: str = ISO
+    first_year: int = FIRST_TWO_DIGIT_YEAR  # of the hundred that two-digit years fall in
+    local_clock: bool = True  # whether the hour and weekday of a time with an offset are its own, or UTC's
+
+
+@dataclass(eq=False)
+class Cells:
+    """Each cell is a code into `written`, or else a ready number or date in `values`, or else blank."""
+
+    codes: np.ndarray
+    written: list[str]
+    values: np.ndarray | None = None
+    decimal: str = ""  # the mark with which the file wrote ready numbers
+    offsets: np.ndarray | None = None  # the minutes by which the clock of each ready date is ahead of UTC
+    _dates: dict[tuple[str, int], np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def ready(cls, values: np.ndarray, offsets: np.ndarray | None = None) -> "Cells":
+        return cls(np.broadcast_to(np.int32(-1), len(values)), [], values, offsets=offsets)
+
+    @classmethod
+    def of(cls, series: pd.Series) -> "Cells":
+        series = series.infer_objects() if series.dtype == object else series
+        if series.dtype.kind == "m":
+            series = series.dt.total_seconds()
+        if series.dtype.kind in "fiu":
+            numbers = series.to_numpy(dtype="float64", na_value=np.nan)
+            if series.dtype.kind == "f" or not (np.abs(numbers) >= LARGEST_EXACT).any():
+                return cls.ready(numbers)
+        elif series.dtype.kind == "M":
+            utc = pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy(dtype="datetime64[us]")
+            ahead = (series.dt.tz_localize(None).to_numpy() - utc) / np.timedelta64(1, "m")
+            return cls.ready(utc, None if series.dt.tz is None else ahead)
+        codes, distinct = pd.factorize(series)
+        cells = distinct.tolist()
+        floats = np.array([isinstance(cell, float) for cell in cells], dtype=bool)
+        if not floats.any():
+            return cls(codes, [str(cell) for cell in cells])
+        # As from a workbook: its numbers must not be read again in the style of the text around them.
+        values = spread([cell if isinstance(cell, float) else np.nan for cell in cells], codes, np.nan, float)
+        written = ["" if isinstance(cell, float) else str(cell) for cell in cells]
+        return cls(np.where(np.isnan(values), codes, -1), written, values)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @cached_property
+    def distinct(self) -> "Cells":
+        """Each word once, if there are only words. That is quicker to parse where counts do not matter."""
+        if self.values is not None:
+            return self
+        cells = Cells(np.arange(len(self.written)), self.written, _dates=self._dates)
+        vars(cells).update(words=self.words, numbers=self.numbers)
+        return cells
+
+    def take(self, rows: np.ndarray) -> "Cells":
+        codes = self.codes[rows]
+        used = np.flatnonzero(np.bincount(codes + 1)[1:])
+        values, offsets = (None if array is None else array[rows] for array in (self.values, self.offsets))
+        written = [self.written[code] for code in used]
+        return Cells(
+            np.where(codes < 0, -1, np.searchsorted(used, codes)), written, values, self.decimal, offsets
+        )
+
+    @cached_property
+    def words(self) -> list[str]:
+        """`written`, without the differences that nobody can see."""
+        return [tidy(word) for word in self.written]
+
+    @cached_property
+    def counts(self) -> list[int]:
+        return (
+            np.bincount(self.codes + 1, minlength=len(self.written) + 1)[1:].tolist() if self.written else []
+        )
+
+    @cached_property
+    def numbers(self) -> list[Number | None]:
+        return [parse_number(word) for word in self.words]
+
+    @property
+    def holds_dates(self) -> bool:
+        return self.values is not None and self.values.dtype.kind == "M"
+
+    @cached_property
+    def ready_count(self) -> int:
+        return 0 if self.values is None else int(np.count_nonzero(self.values == self.values))
+
+    @cached_property
+    def decimal_votes(self) -> Counter[str]:
+        """How many cells prove each decimal mark."""
+        votes = Counter({self.decimal: self.ready_count} if self.decimal else {})
+        for number, count in zip(self.numbers, self.counts, strict=True):
+            if number and number.proves:
+                votes[number.proves] += count
+        return +votes
+
+    def dates(self, date_format: str, first_year: int = FIRST_TWO_DIGIT_YEAR) -> np.ndarray:
+        """One for each word."""
+        key = (date_format, first_year if "%y" in date_format else 0)
+        if key not in self._dates:
+            self._dates[key] = parse_dates(self.words, date_format, first_year)
+        return self._dates[key]
+
+    def present(self, markers: Sequence[str] = ()) -> list[int]:
+        """The codes of the words that are not missing."""
+        missing = MARKERS.union(markers)
+        return [code for code, word in enumerate(self.words) if word not in missing]
+
+    def utc_offsets(self) -> np.ndarray:
+        """In minutes; NaN where a cell names no time zone."""
+        return (
+            spread(utc_offsets(self.words), self.codes, np.nan, float)
+            if self.offsets is None
+            else self.offsets
+        )
+
+    def as_written(self) -> np.ndarray:
+        """Each cell's text, with no marker taken for a missing value."""
+        cells = self.spelt_out(self.decimal or ".")
+        return spread([word.strip() for word in cells.written], cells.codes, "", object)
+
+    def spelt_out(self, decimal: str = ".", only: np.ndarray | None = None) -> "Cells":
+        """With the ready values, or `only` some, as words too. The others become blank."""
+        if not self.ready_count or self.values is None:
+            return self
+        codes, distinct = pd.factorize(self.values if only is None else pd.Series(self.values).where(only))
+        if self.holds_dates:
+            words = [str(date).removesuffix(" 00:00:00") for date in pd.DatetimeIndex(distinct)]
+        else:
+            words = [number_text(value).replace(".", decimal) for value in distinct.tolist()]
+        return Cells(np.where(codes < 0, self.codes, codes + len(self.written)), self.written + words)
+
+
+class Styled(NamedTuple):
+    cells: Cells
+    style: Style = Style()
+
+
+def parse(cells: Cells, style: Style, wanted: CellType) -> Any:
+    """Floats, datetimes in UTC or on the local clock, or a Categorical. What cannot be read is missing."""
+    if wanted == "text":
+        return _parse_text(cells.spelt_out(style.decimal), style)
+    if wanted == "number":
+        return days_since_1970(cells.values) if cells.holds_dates else _parse_numbers(cells, style)
+    dates = _parse_dates(cells, style)
+    if wanted == "local date" and style.local_clock:
+        return dates + np.nan_to_num(cells.utc_offsets()).astype("timedelta64[m]")
+    return dates
+
+
+def _parse_dates(cells: Cells, style: Style) -> Any:
+    if cells.holds_dates:
+        return cells.values
+    if style.date_format in COUNTS:
+        dates = dates_of_counts(_parse_numbers(cells, style), style.date_format)
+        return np.where(np.isnat(dates), spread(cells.dates(ISO), cells.codes, NO_DATE), dates)
+    cells = cells.spelt_out()
+    dates = spread(cells.dates(style.date_format, style.first_year), cells.codes, NO_DATE)
+    return np.where(_parse_text(cells, style).isna(), NO_DATE, dates) if style.markers else dates
+
+
+def _parse_text(cells: Cells, style: Style) -> pd.Categorical:
+    missing = (MARKERS - {"NA"} if style.na_is_label else MARKERS).union(style.markers)
+    marked = set(_marked_numbers(style))
+    is_marked = [n and not n.unit and value_of(n, style) in marked for n in cells.numbers] if marked else []
+    labels = [None if word in missing else word for word in cells.words]
+    for code in np.flatnonzero(np.array(is_marked, dtype=bool)):
+        labels[code] = None
+    return categorical(cells.codes, labels)
+
+
+def _parse_numbers(cells: Cells, style: Style) -> np.ndarray:
+    values = cells.values
+    if values is not None and style.factors[""] != 1:
+        values = values * style.factors[""]
+    if cells.words or values is None:
+        pairs = zip(cells.words, cells.numbers, strict=True)
+        by_word = [np.nan if word in style.markers else value_of(number, style) for word, number in pairs]
+        of_words = spread(by_word, cells.codes, np.nan, float)
+        values = of_words if values is None else np.where(cells.codes < 0, values, of_words)
+    missing = np.multiply([*style.sentinels, *_marked_numbers(style)], style.factors[""])
+    return np.where(np.isin(values, missing), np.nan, values) if len(missing) else values
+
+
+def _marked_numbers(style: Style) -> list[float]:
+    numbers = (parse_number(marker) for marker in style.markers)
+    return [float(number.digits(style.decimal)) for number in numbers if number and not number.unit]
+
+
+def value_of(number: Number | None, style: Style) -> float:
+    """NaN for a unit or a currency that is not the column's."""
+    if number is None or number.unit not in style.factors:
+        return np.nan
+    if number.currency and style.currency and number.currency != style.currency:
+        return np.nan
+    digits, factor = number.digits(style.decimal), style.factors[number.unit]
+    if not number.unit or factor == 1:  # as for a ready value
+        value = float(digits) * factor
+    else:  # 12.3% is the very float that 0.123 is
+        value = float(Decimal(digits) * Decimal(repr(factor)))
+    return -abs(value) if number.in_brackets and style.negative_brackets else value
+
+
+def tidy(word: str) -> str:
+    if not word.isascii():
+        word = unicodedata.normalize("NFC", word).replace("\xa0", " ").replace("\ufeff", "")
+    return word.replace("\0", "").replace("\r\n", "\n").strip()
+
+
+def spread(values: Any, codes: np.ndarray, missing: Any, dtype: Any = "datetime64[us]") -> np.ndarray:
+    """One value for each cell, from one for each distinct cell."""
+    table = np.empty(len(values) + 1, dtype)
+    table[:-1], table[-1] = values, missing
+    return table.take(codes)
+
+
+def categorical(codes: np.ndarray, words: Sequence[str | None]) -> pd.Categorical:
+    """Words may repeat or go unused, and None is missing."""
+    used = np.bincount(codes + 1, minlength=len(words) + 1)[1:] > 0
+    merged, distinct = pd.factorize(np.where(used, np.array(words, dtype=object), None))  # type: ignore[call-overload]
+    return pd.Categorical.from_codes(spread(merged, codes, -1, np.int32), pd.Index(distinct, dtype="str"))

@@ -1,0 +1,74 @@
+"""An account of the cells that were not taken as they are written."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.runtime.cells import Cells, Style, parse
+from spotcheck.runtime.numbers import number_text
+
+MAX_ROWS_LISTED = 1000
+MAX_EXAMPLE_LENGTH = 30
+
+
+class Change(NamedTuple):
+    """All the cells of a column, or all the lines of a file, that were written and treated alike."""
+
+    kind: str
+    column: str  # "" for lines that were left out
+    written: str
+    read_as: str  # "" for a missing value
+    total: int
+    rows: tuple[int, ...]  # the first ones, counted from 1: of the table for cells, and of the file for lines
+
+
+def changes_by_code(column: str, cells: Cells, changed: dict[int, tuple[str, str]]) -> list[Change]:
+    """`changed` has the kind of change to each word, and what it was read as."""
+    if not changed:
+        return []
+    rows = np.flatnonzero(np.isin(cells.codes, list(changed)))
+    groups: dict[Any, np.ndarray] = pd.Series(rows).groupby(cells.codes[rows]).indices  # type: ignore[assignment]
+    return [
+        Change(changed[code][0], column, cells.written[code], changed[code][1], len(at), _listed(rows[at]))
+        for code, at in groups.items()
+    ]
+
+
+def _listed(rows: np.ndarray) -> tuple[int, ...]:
+    return tuple((rows[:MAX_ROWS_LISTED] + 1).tolist())
+
+
+def changed_cells(column: str, cells: Cells, style: Style, parsed: Any) -> list[Change]:
+    """The cells that became missing or lost their sign of a limit, given what `parse` made of them."""
+    is_numbers = parsed.dtype.kind == "f"
+    if not cells.words and is_numbers and not (style.markers or style.sentinels):
+        return []
+    missing = np.asarray(pd.isna(parsed))
+    cells = cells.spelt_out(style.decimal, only=missing)
+    lost = [code for code in np.unique(cells.codes[missing]).tolist() if code >= 0 and cells.words[code]]
+    words = Cells(np.arange(len(lost)), [cells.words[code] for code in lost])
+    declared = parse(words, style._replace(na_is_label=False), "text").isna()
+    are_numbers = is_numbers & ~np.isnan(parse(words, style._replace(sentinels=()), "number"))
+    kinds = np.where(declared, "missing", np.where(are_numbers, "sentinel", "unread")).tolist()
+    changed = {code: (kind, "") for code, kind in zip(lost, kinds, strict=True)}
+    limits = [code for code, n in enumerate(cells.numbers) if n and n.is_limit] if is_numbers else []
+    values = parse(Cells(np.arange(len(limits)), [cells.words[code] for code in limits]), style, "number")
+    changed = {
+        code: ("limit", number_text(value)) for code, value in zip(limits, values, strict=True)
+    } | changed
+    return changes_by_code(column, cells, changed)
+
+
+def examples(words: Sequence[str], most: int = 3) -> str:
+    return listed([repr(word[:MAX_EXAMPLE_LENGTH]) for word in words], most)
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,161 @@
+"""A table to predict, read in its own style and compared with the table that the model learnt from.
+
+Of each column, training left a dict: its `type` and `style`, and its `span` or `labels`.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.runtime.cells import MISSING_WORD, Cells, Style, Styled, parse
+from spotcheck.runtime.changes import changed_cells, counted, examples
+from spotcheck.runtime.dates import COUNTS, days_since_1970, numeric_format
+from spotcheck.runtime.labels import labels_by_number, match_labels, match_names
+from spotcheck.runtime.numbers import DOUBTFUL_MULTIPLIERS, MULTIPLIERS, TIME
+from spotcheck.runtime.styles import SENTINELS, RawTable, Span, Unreadable, known_factors, settle_units
+
+TOLD_OF = {
+    "unread": "that could not be read as a {type} ({examples}). They count as missing.",
+    "sentinel": "with a marker for a missing value ({examples}). They count as missing.",
+    "limit": "with a limit in place of a value ({examples}). Each counts as its limit.",
+}
+
+
+def read_columns(table: RawTable, trained: Mapping[str, dict]) -> dict[str, Styled]:
+    """The columns that `trained` names, each with the style in which this table writes it."""
+    names = match_names(list(table.columns), list(trained))
+    table = replace(table, columns=dict(zip(names, table.columns.values(), strict=True)), _formats={})
+    if absent := [name for name in trained if name not in table.columns]:
+        raise Unreadable(f"The table lacks columns that the model needs: {', '.join(absent)}")
+    return {
+        name: Styled(table.columns[name], _own_style(table, name, known)) for name, known in trained.items()
+    }
+
+
+def _own_style(table: RawTable, name: str, known: dict) -> Style:
+    usual = Style(**known.get("style", {}))
+    usual = usual._replace(markers=(*usual.markers, *table.markers))
+    if table.is_converted:
+        return usual._replace(na_is_label=True) if table.columns[name].written else Style()
+    if known["type"] == "text":
+        _check_labels_survived(table, name, known.get("labels", []))
+        return usual
+    span = Span(*known["span"]) if known.get("span") else None
+    style = (_new_date_style if known["type"] == "date" else _new_number_style)(table, name, usual, span)
+    cells = table.columns[name]
+    unread = [
+        c for c in changed_cells(name, cells, style, parse(cells, style, known["type"])) if c.kind == "unread"
+    ]
+    strays = [change for change in unread if not MISSING_WORD.fullmatch(change.written.strip())]
+    filled = cells.ready_count + sum(cells.counts[code] for code in cells.present(style.markers))
+    if sum(change.total for change in strays) > max(1, filled / 2):
+        raise Unreadable(
+            f"Column {name!r} held {known['type']}s in training, but in {table.name} it holds "
+            f"{strays[0].written!r}. Check that the columns have the right names."
+        )
+    return style
+
+
+def _check_labels_survived(table: RawTable, name: str, labels: list[str]) -> None:
+    cells = table.columns[name]
+    if table.separator is None and cells.values is not None and cells.values.dtype.kind == "f":
+        for value, alike in labels_by_number(labels).items():
+            if len(alike) > 1 and (cells.values == value).any():
+                raise Unreadable(
+                    f"Column {name!r} holds numbers, and {value:g} could be the label {alike[0]!r} or "
+                    f"{alike[1]!r}. Read it as text, as with pd.read_csv(path, dtype=str)."
+                )
+
+
+def _new_number_style(table: RawTable, name: str, usual: Style, span: Span | None) -> Style:
+    cells = table.columns[name]
+    numbers = [number for number in cells.numbers if number]
+    factors = {**usual.factors, "": 1}
+    if not usual.unit or usual.unit in MULTIPLIERS | DOUBTFUL_MULTIPLIERS or TIME in factors:
+        factors = known_factors(cells) | factors
+    currencies = {number.currency for number in numbers} - {""}
+    if usual.currency and currencies and usual.currency not in currencies:
+        raise Unreadable(
+            f"Column {name!r} of {table.name} is in {min(currencies)}, but the model takes "
+            f"{usual.currency}. Convert the column to {usual.currency}."
+        )
+    mark = table.decimal_mark(name)
+    brackets = [usual.negative_brackets]
+    if any(number.in_brackets for number in numbers):
+        brackets.append(not usual.negative_brackets)
+    choices = [
+        usual._replace(decimal=decimal, factors=factors, negative_brackets=negative)
+        for decimal in ([mark] if mark else dict.fromkeys([usual.decimal, ".", ","]))
+        for negative in brackets
+    ]
+    style = choices[0]
+    if span and len(choices) > 1:  # of equals, training's own comes first
+        style = min(choices, key=lambda choice: _misfit(parse(cells, choice, "number"), span))
+    if span:
+        markers = np.array([value for value in SENTINELS if value <= -99])
+        far = markers[span.outside(markers, 2) & np.isin(markers, parse(cells, style, "number"))]
+        style = style._replace(sentinels=(*style.sentinels, *far.tolist()))
+    return settle_units(table, name, style, span)
+
+
+def _misfit(values: np.ndarray, span: Span) -> tuple[int, int]:
+    return int(span.outside(values, 1).sum()), -span.fit(values)
+
+
+def _new_date_style(table: RawTable, name: str, usual: Style, span: Span | None) -> Style:
+    table.check_date_format(name)
+    cells = table.columns[name]
+    if table.date_formats(name):
+        style = usual._replace(date_format=table.one_date_format(name, usual.date_format))
+    else:
+        style = usual._replace(decimal=table.decimal_mark(name) or ".")
+        if pd.isna(parse(cells, style, "date")).all() or usual.date_format in COUNTS:
+            style = style._replace(
+                date_format=numeric_format(parse(cells, style, "number")) or usual.date_format
+            )
+    if span and "%y" in style.date_format and "%y" not in usual.date_format:
+        middle = 1970 + (span.low + span.high) / 2 / 365.25
+        style = style._replace(first_year=round(middle) - 50)
+    return style
+
+
+def differences(columns: Mapping[str, Styled], trained: Mapping[str, dict]) -> Iterator[str]:
+    """A sentence for each way in which a column is unlike what training saw."""
+    for name, (cells, style) in columns.items():
+        known = trained[name]
+        values = parse(cells, style, known["type"])
+        changes = changed_cells(name, cells, style, values)
+        for kind, sentence in TOLD_OF.items():
+            if alike := [change for change in changes if change.kind == kind]:
+                told = sentence.format(type=known["type"], examples=examples([c.written for c in alike]))
+                yield f"{name!r} has {counted(sum(change.total for change in alike), 'cell')} {told}"
+        if len(values) > 1 and pd.isna(values).all():
+            yield f"{name!r} is blank in every row."
+        if known.get("span"):
+            yield from _out_of_range(name, values, Span(*known["span"]))
+        if known.get("labels") is not None:
+            words = parse(Cells.ready(values) if known["type"] == "date" else cells, style, "text")
+            yield from _unseen(name, words, known["labels"])
+
+
+def _out_of_range(name: str, values: np.ndarray, span: Span) -> Iterator[str]:
+    ends = f"{span.low:g} to {span.high:g}"
+    if values.dtype.kind == "M":
+        values = days_since_1970(values)
+        ends = " to ".join(str(np.datetime64(int(day), "D")) for day in span[:2])
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    if far := int(span.outside(values, 1).sum()):
+        yield f"{name!r}: {counted(far, 'row')} far outside the range seen in training ({ends})."
+    elif len(sizes) > 2 and np.median(sizes) < span.small / 10:
+        tiny = counted(int((sizes < span.small / 10).sum()), "row")
+        yield f"{name!r}: {tiny} far smaller than the values seen in training ({ends}). Check its unit."
+
+
+def _unseen(name: str, words: pd.Categorical, labels: list[str]) -> Iterator[str]:
+    counts = words.value_counts()
+    new = counts[[label is None for label in match_labels(counts.index.tolist(), labels)]]
+    if len(new):
+        commonest = examples(new.sort_values(ascending=False, kind="stable").index.tolist())
+        yield f"{name!r}: {counted(new.sum(), 'row')} with a category not seen in training ({commonest})."

@@ -1,0 +1,123 @@
+"""Numbers as people write them."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+WHOLE_NUMBER = r" *-?(?:0|[1-9][0-9]{0,14})"
+PLAIN = {  # by decimal mark
+    "": re.compile(WHOLE_NUMBER + " *"),
+    ".": re.compile(WHOLE_NUMBER + r"(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,4})? *"),
+    ",": re.compile(WHOLE_NUMBER + r"(?:,[0-9]+)?(?:[eE][-+]?[0-9]{1,4})? *"),
+}
+NUMBER = re.compile(
+    r"(?P<limit>[<>]=? ?|[≤≥~≈] ?)?(?P<sign>[-+]?)(?:(?P<currency>[$€£¥₹]) ?)?(?P<inner_sign>[-+]?)"
+    r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?)(?P<exponent>[eE][-+]?[0-9]{1,4})?"
+    r" ?(?P<unit>%|(?:[^\W\d_]|°)[\w/°]{0,11})?(?: ?(?P<last_currency>[$€£¥₹]))?(?P<or_more>\+)?"
+)
+DIGITS = {  # by decimal mark, with any separators of thousands
+    ".": re.compile(
+        r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[,' ][0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]*)?"
+    ),
+    ",": re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[.' ][0-9]{3})+)(?:,[0-9]+)?"),
+}
+CLOCK = re.compile(
+    r"(?P<sign>-?)(?:(?P<days>[0-9]+) days?,? )?(?P<parts>[0-9]+(?::[0-5][0-9]){1,2})"
+    r"(?P<fraction>[.,][0-9]+)?(?: ?(?P<half>[ap])\.?m\.?)?",
+    re.I,
+)
+DURATION = re.compile(
+    r"P?(?:([0-9]+) ?d(?:ays?)? ?)?T?(?:([0-9]+) ?h(?:ou)?r?s? ?)?"
+    r"(?:([0-9]+) ?m(?:in)?s? ?)?(?:([0-9]+) ?s(?:ec)?s?)?",
+    re.I,
+)
+LONGEST_NUMBER = 400
+
+# The units of `1:02:03`, in seconds, and of `14:30`, in sixtieths of its first part.
+TIME, SHORT_TIME = "h:mm:ss", "h:mm"
+TIME_FACTORS = {TIME: 1, SHORT_TIME: 60, "d": 86_400, "h": 3600, "min": 60, "m": 60, "s": 1}
+MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "mn": 1e6, "bn": 1e9}
+# Alone, these are as likely metres, bytes or part of a code.
+DOUBTFUL_MULTIPLIERS = {"m": 1e6, "B": 1e9, "b": 1e9, "T": 1e12}
+
+
+class Number(NamedTuple):
+    """A cell's digits if its decimal mark is a point, and if it is a comma. At least one is there."""
+
+    with_point: str | None
+    with_comma: str | None
+    unit: str = ""
+    currency: str = ""
+    is_limit: bool = False  # as in <3 or 90+
+    in_brackets: bool = False
+
+    @property
+    def proves(self) -> str:
+        """The decimal mark that this cell alone settles."""
+        return "." if self.with_comma is None else "," if self.with_point is None else ""
+
+    @property
+    def is_doubtful(self) -> bool:
+        return not self.proves and self.with_point != self.with_comma
+
+    def digits(self, decimal: str) -> str:
+        return str(self.with_point if (self.proves or decimal) == "." else self.with_comma)
+
+
+def parse_number(word: str) -> Number | None:
+    if PLAIN[""].fullmatch(word) or (
+        word.lstrip("+-").lower() in ("inf", "infinity") and word[1:2] not in "+-"
+    ):
+        return Number(word.strip(), word.strip())
+    if len(word) > LONGEST_NUMBER:
+        return None
+    if not word.isascii():
+        word = unicodedata.normalize("NFKC", word).replace("−", "-").replace("’", "'")
+    in_brackets = word.startswith("(") and word.endswith(")")
+    found = NUMBER.fullmatch(word[1:-1] if in_brackets else word)
+    if not found:
+        return _parse_time(word)
+    limit, sign, currency, inner_sign, digits, exponent, unit, last_currency, or_more = found.groups("")
+    if (sign and inner_sign) or digits in ".,":
+        return None
+    if unit and not unit.isalpha() and (time := _parse_time(word)):  # 1h30m
+        return time
+    point, comma = (
+        sign + inner_sign + re.sub(f"[^0-9{mark}]", "", digits).replace(",", ".") + exponent
+        if DIGITS[mark].fullmatch(digits)
+        else None
+        for mark in ".,"
+    )
+    if point is None and comma is None:
+        return None
+    return Number(
+        point, comma, normal_unit(unit), currency or last_currency, bool(limit or or_more), in_brackets
+    )
+
+
+def normal_unit(written: str) -> str:
+    """`Kg` is `kg` and `lbs` is `lb`, but `M` is not `m`, nor `mW` `MW`."""
+    if len(written) > 1 and (written.istitle() or len(written) > 2 or written == "KG"):
+        written = written.lower()
+    return written.removesuffix("s") if len(written) > 2 and written.isalpha() else written
+
+
+def _parse_time(word: str) -> Number | None:
+    if found := CLOCK.fullmatch(word):
+        sign, days, clock, fraction, half = found.groups("")
+        parts = [int(part) for part in clock.split(":")]
+        if half:
+            parts = [parts[0] % 12 + 12 * (half in "pP"), *parts[1:], 0][:3]
+        count = sum(part * 60**place for place, part in enumerate(reversed(parts))) + 86_400 * int(days or 0)
+        digits = f"{sign}{count}{fraction.replace(',', '.')}"
+        return Number(digits, digits, SHORT_TIME if len(parts) == 2 and not fraction else TIME)
+    found = DURATION.fullmatch(word)
+    if found and sum(part is not None for part in found.groups()) > (not word.startswith("P")):
+        sizes = zip(found.groups("0"), (86_400, 3600, 60, 1), strict=True)
+        digits = str(sum(int(part) * seconds for part, seconds in sizes))
+        return Number(digits, digits, TIME)
+    return None
+
+
+def number_text(value: float) -> str:
+    return repr(float(value) + 0.0).removesuffix(".0")

@@ -1,0 +1,123 @@
+"""The commands of an exported script. Its settings and `build` stand above them."""
+
+import argparse
+import csv
+import hashlib
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.runtime.cells import parse
+from spotcheck.runtime.formulas import defuse
+from spotcheck.runtime.labels import match_names
+from spotcheck.runtime.model import TableModel
+from spotcheck.runtime.new_table import read_columns
+from spotcheck.runtime.styles import RawTable
+
+if TYPE_CHECKING:
+    TRAINING_FILE, TRAINING_SHA256 = Path(), ""
+    READING: dict[str, Any] = {}
+    SCHEMA: dict[str, Any] = {}
+
+    def build() -> Any: ...
+
+
+class ScriptModel(TableModel):
+    __reduce__ = object.__reduce__  # type: ignore[assignment]  # its source is this file
+
+
+def read(path: str | Path, skip_rows: int = 0, encoding: str | None = None, **known: Any) -> RawTable:
+    """A CSV or JSON Lines file, with every cell as it is written."""
+    if Path(path).suffix == ".jsonl":
+        records = [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+        return RawTable.of(pd.DataFrame(records, dtype=object), Path(path).name, separator="", **known)
+    with Path(path).open(encoding=encoding or READING["encoding"], newline="") as file:
+        lines = file.readlines()[skip_rows:]
+    first = next((line for line in lines if line.strip()), "")
+    separator = max([READING["separator"], *"\t;|,"], key=lambda choice: _merit(first, choice))
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    width = len(next(filter(None, rows), ()))
+    while rows and not rows[-1]:
+        rows.pop()
+    rows = [row or [""] for row in rows if row or width == 1]
+    if len(rows) < (1 if READING.get("names") else 2) or any(len(row) != width for row in rows):
+        raise ValueError(f"{path} is no plain table, with rows of one length. Use `spotcheck predict`.")
+    names = READING.get("names") or rows.pop(0)
+    if width == len(names) - len(SCHEMA["output"]["targets"]):  # with no header, and without the targets
+        names = [name for name in names if name not in {t["name"] for t in SCHEMA["output"]["targets"]}]
+    names = [*names, *map(str, range(len(names), width))][:width]
+    return RawTable.of(pd.DataFrame(rows, columns=names), Path(path).name, separator=separator, **known)
+
+
+def _merit(first_line: str, separator: str) -> tuple[int, bool]:
+    cells = next(csv.reader([first_line.strip()], delimiter=separator, skipinitialspace=True), [])
+    if names := READING.get("names"):
+        return -abs(len(cells) - len(names)), separator == READING["separator"]
+    return len(set(match_names(cells, list(SCHEMA["columns"]))) & set(SCHEMA["columns"])), len(cells) > 1
+
+
+def training_table(path: str | Path) -> RawTable:
+    if Path(path).name.endswith(".rows.jsonl"):
+        return read(path, is_converted=True)
+    table = read(path, **READING["training"])
+    if time := READING.get("time"):  # oldest first, and without the rows that have no time
+        ((name, known),) = time.items()
+        moments = pd.Series(parse(*read_columns(table, time)[name], known["type"])).dropna()
+        order = np.asarray(moments.sort_values(kind="stable").index)
+        table.columns = {column: cells.take(order) for column, cells in table.columns.items()}
+    return table
+
+
+def fit(path: str | Path | None = None) -> TableModel:
+    """A training file that has changed is used only when it is named."""
+    with Path(path or TRAINING_FILE).open("rb") as file:
+        differs = hashlib.file_digest(file, "sha256").hexdigest() != TRAINING_SHA256
+    if differs:
+        told = f"{path or TRAINING_FILE} differs from the file on which this model was scored"
+        if path is None:
+            raise ValueError(f"{told}: it has changed. To fit on it anyway, name it with --train.")
+        print(f"Warning: {told}.", file=sys.stderr)
+    return ScriptModel(build(), SCHEMA).fit(training_table(path or TRAINING_FILE))
+
+
+def predict(model: TableModel, table: pd.DataFrame | RawTable, probabilities: bool = False) -> pd.DataFrame:
+    return model.answers(model.prepare(table), probabilities)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Fit the model, and predict the rows of a table.")
+    parser.add_argument("data")
+    parser.add_argument("out")
+    parser.add_argument("--id", action="append", default=[], help="copy this column to the output")
+    parser.add_argument("--probabilities", action="store_true")
+    parser.add_argument("--train", help="the training file, if it has moved or changed")
+    parser.add_argument("--encoding", help="of DATA; the training file's by default")
+    parser.add_argument("--decimal", choices=[".", ","], help="the decimal mark of DATA")
+    parser.add_argument("--date-format", help="how DATA writes dates")
+    given = parser.parse_args()
+    if Path(given.out).exists():
+        parser.error(f"{given.out} exists already")
+    try:
+        table = read(given.data, 0, given.encoding, decimal=given.decimal, date_format=given.date_format)
+        if absent := [name for name in given.id if name not in table.columns]:
+            raise ValueError(f"{given.data} has no column {absent[0]!r}.")
+        model = fit(given.train)
+        if given.probabilities and not hasattr(model.pipeline_, "predict_proba"):
+            raise ValueError("This model gives no probabilities.")
+        inputs, notes = model.read(table)
+        for note in notes:
+            print(f"Warning: {note}", file=sys.stderr)
+        ids = pd.DataFrame({name: table.columns[name].as_written() for name in given.id})
+        result = pd.concat([ids, model.answers(inputs, given.probabilities, as_written=True)], axis=1)
+        result = result.map(lambda cell: defuse(cell) if isinstance(cell, str) else cell).rename(
+            columns=defuse
+        )
+        Path(given.out).write_text(result.to_csv(index=False), encoding="utf-8")
+    except (OSError, ValueError, LookupError, csv.Error) as error:
+        parser.error(str(error))
