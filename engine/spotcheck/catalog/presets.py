@@ -70,7 +70,7 @@ def _quick(problem: Problem) -> list[str]:
 def _standard(problem: Problem) -> list[str]:
     width = layout_of(Recipe(BASELINE), problem).shapes[0].width
     names = _for_learner(
-        problem, classifier="logistic logistic-0.1 lda bayes", regressor="lr ridge lassocv huber"
+        problem, classifier="logistic logistic-0.1 lda bayes", regressor="lr ridge lassocv scaled(huber)"
     )
     names += ["svmr", "knn", "mlp", "cart:max_depth=5"]
     very_wide = width > max(problem.rows, MANY_COLUMNS)
@@ -144,7 +144,7 @@ def _best(problem: Problem) -> list[str]:
         regressor="et:max_features=0.6 rf:max_features=0.33 et:min_samples_leaf=4",
     )
     forest, *more_forests = _forests(problem) if problem.rows > MANY_ROWS else forests
-    names = _for_learner(problem, classifier="logistic lda-0.1", regressor="ridgecv huber")
+    names = _for_learner(problem, classifier="logistic lda-0.1", regressor="ridgecv scaled(huber)")
     names += _xgb("0.05", (120, 500), "0.8-3:colsample_bytree=0.5")
     names += _xgb("0.05", (80, 250), "0.8-6:colsample_bytree=0.7")
     if problem.imbalanced and learner_of(problem.task) == "classifier":
@@ -158,8 +158,8 @@ def _best(problem: Problem) -> list[str]:
     names += [forest, *_xgb("0.1", (100, 400), "0.6-2"), *_xgb("0.1", (60, 300), "0.9-4:reg_lambda=10")]
     names += _for_learner(
         problem,
-        classifier="logistic-0.05 logistic-0.3@power svmr-10.0",
-        regressor="lassocv scaled(mlp-100:alpha=0.1) scaled(mlp-32:alpha=3.0:solver=lbfgs)@power",
+        classifier="logistic-0.05 logistic-0.3@standardize+power svmr-10.0",
+        regressor="lassocv scaled(mlp-100:alpha=0.1) scaled(mlp-32:alpha=3.0:solver=lbfgs)@standardize+power",
     )
     names += ["knn-10:weights=distance", *_xgb("0.2", (100, 400), "0.7-1")]
     names += [name for name in ("lgbm", "catboost") if name in FAMILIES]

@@ -19,9 +19,10 @@ FAMILIES = (
         regressor("Lasso"),
         passes(2e-8, start=0.0015),
         promise=0.5,
-        grid={"alpha": (0.01, 0.1, 1.0)},
+        grid={"alpha": (0.001, 0.01, 0.1)},
         named_by=("alpha",),
         space=dict(ALPHA),
+        scaled_target=True,
     ),
     Family(
         "lassocv",
@@ -53,9 +54,10 @@ FAMILIES = (
         regressor("ElasticNet"),
         passes(2e-8, start=0.0015),
         promise=0.45,
-        grid={"alpha": (0.01, 0.1, 1.0), "l1_ratio": (0.5,)},
+        grid={"alpha": (0.001, 0.01, 0.1), "l1_ratio": (0.5,)},
         named_by=("alpha", "l1_ratio"),
         space=ALPHA | {"l1_ratio": linear_range(0.05, 1.0)},
+        scaled_target=True,
     ),
     Family(
         "encv",
