@@ -13,7 +13,7 @@ PLAIN = {  # by decimal mark
 NUMBER = re.compile(
     r"(?P<limit>[<>]=? ?|[≤≥~≈] ?)?(?P<sign>[-+]?)(?:(?P<currency>[$€£¥₹]) ?)?(?P<inner_sign>[-+]?)"
     r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?)(?P<exponent>[eE][-+]?[0-9]{1,4})?"
-    r" ?(?P<unit>%|(?:[^\W\d_]|°)[\w/°]{0,11})?(?: ?(?P<last_currency>[$€£¥₹]))?(?P<or_more>\+)?"
+    r" ?(?P<unit>%|(?:[^\W\d_]|°)[\w/°]{0,11})?(?: ?(?P<last_currency>[$€£¥₹]))?(?P<last_sign>[-+])?"
 )
 DIGITS = {  # by decimal mark, with any separators of thousands
     ".": re.compile(
@@ -77,13 +77,14 @@ def parse_number(word: str) -> Number | None:
     found = NUMBER.fullmatch(word[1:-1] if in_brackets else word)
     if not found:
         return _parse_time(word)
-    limit, sign, currency, inner_sign, digits, exponent, unit, last_currency, or_more = found.groups("")
-    if (sign and inner_sign) or digits in ".,":
+    limit, sign, currency, inner_sign, digits, exponent, unit, last_currency, last_sign = found.groups("")
+    sign += inner_sign + last_sign.strip("+")  # 2.27- is an accountant's, and 90+ a limit
+    if len(sign) > 1 or digits in ".,":
         return None
     if unit and not unit.isalpha() and (time := _parse_time(word)):  # 1h30m
         return time
     point, comma = (
-        sign + inner_sign + re.sub(f"[^0-9{mark}]", "", digits).replace(",", ".") + exponent
+        sign + re.sub(f"[^0-9{mark}]", "", digits).replace(",", ".") + exponent
         if DIGITS[mark].fullmatch(digits)
         else None
         for mark in ".,"
@@ -91,7 +92,12 @@ def parse_number(word: str) -> Number | None:
     if point is None and comma is None:
         return None
     return Number(
-        point, comma, normal_unit(unit), currency or last_currency, bool(limit or or_more), in_brackets
+        point,
+        comma,
+        normal_unit(unit),
+        currency or last_currency,
+        bool(limit) or last_sign == "+",
+        in_brackets,
     )
 
 

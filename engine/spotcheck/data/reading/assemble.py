@@ -64,7 +64,7 @@ class Assembly:
             declared_dates={self.names[position]: own for position, own in table.declared_dates.items()},
             sheets=table.sheets,
             sampled_from=self.total,
-            paths=(str(source.path.resolve()),),
+            paths=() if source.is_piped else (str(source.path.resolve()),),
             encoding=table.encoding,
         )
         if table.laid_out and not source.head_only:

@@ -85,6 +85,7 @@ class Source:
     path: Path
     watch: Watch
     head_only: bool = False
+    is_piped: bool = False  # then `path` is a copy that ends with this process
 
     @contextmanager
     def bytes(self) -> Iterator[tuple[IO[Any], Callable[[], float]]]:
@@ -123,7 +124,7 @@ def find_source(data: str, watch: Watch, head_only: bool) -> Source:
     if data == "-":
         if sys.stdin is None or (sys.stdin not in _piped and sys.stdin.isatty()):
             raise SpotcheckError("'-' reads a table from standard input, but nothing is piped in.")
-        return Source("stdin", _spooled(sys.stdin, lambda: sys.stdin.buffer, watch), watch, head_only)
+        return Source("stdin", _spooled(sys.stdin, lambda: sys.stdin.buffer, watch), watch, head_only, True)
     path = Path(os.path.expanduser(data))
     if os.path.isdir(path):
         raise SpotcheckError(f"{data} is a folder. Name a table in it.")
@@ -133,7 +134,7 @@ def find_source(data: str, watch: Watch, head_only: bool) -> Source:
     name = os.fsencode(path.name).decode(errors="replace")
     if path.is_fifo():
         with path.open("rb") as pipe:
-            return Source(name, _spooled(path.stat().st_ino, lambda: pipe, watch), watch, head_only)
+            return Source(name, _spooled(path.stat().st_ino, lambda: pipe, watch), watch, head_only, True)
     if not path.is_file():
         raise SpotcheckError(f"{data} is not an ordinary file. Name a table, or pipe one in and give '-'.")
     return Source(name, path, watch, head_only)
