@@ -15,6 +15,17 @@ async def test_the_likeliest_target_its_task_and_the_findings_are_shown(customer
         assert "--keep id" in " ".join(user.text.replace("│", " ").split())
 
 
+async def test_what_reading_changed_is_listed_and_a_marker_can_be_taken_back(tmp_path):
+    rows = [f"{-999 if row in (3, 8) else 20 + row % 9},{row % 2}" for row in range(30)]
+    (tmp_path / "t.csv").write_text("\n".join(["Our title", "", "temp,y", *rows, ""]))
+    async with opened(str(tmp_path / "t.csv")) as user:
+        await user.press("f")
+        assert "rows 4, 9" in user.line_with("(a marker)") and "line 1" in user.line_with("Our title")
+        await user.press("escape", "g", "c", *"number", "enter")
+        await user.press("f")
+        assert "-999" not in user.text and "Our title" in user.text
+
+
 async def test_one_key_changes_the_target_the_positive_class_or_a_columns_use(customers):
     async with opened("customers.csv") as user:
         await user.press("+")

@@ -28,8 +28,8 @@ CELLS = {
         "unread-cells",
         (),
         "{cells} not read in {columns}",
-        "has {cells} that could not be read like the others: {examples}",
-        "They count as missing.",
+        "has {cells} that could not be read like the rest: {examples}",
+        "Such cells count as missing.",
         "Mend them in the file, or declare a marker for missing values with --na.",
     ),
     "sentinel": Finding(
@@ -52,8 +52,8 @@ CELLS = {
         "mixed-spelling",
         (),
         "Spellings merged in {columns}",
-        "has {cells} that spell a commoner label in another way: {examples}",
-        "They count as that label.",
+        "has {cells} with another spelling of a commoner label: {examples}",
+        "Each counts as that label.",
         "If they mean different things, rename them in the file.",
     ),
 }
@@ -66,7 +66,7 @@ def change_findings(changes: Sequence[Change], columns: Collection[str]) -> list
         headline = f"{counted(sum(change.total for change in lines), 'row')} left out as not data"
         undo = "If one is data, move it up among the others or reword its label."
         findings.append(
-            Finding("rows-left-out", (), headline, lines_told(lines), "No model sees them.", undo)
+            Finding("rows-left-out", (), headline, lines_told(lines), "No model sees such rows.", undo)
         )
     for kind, wording in CELLS.items():
         by_column: dict[str, list[Change]] = {}
@@ -106,10 +106,10 @@ def _finding(wording: Finding, by_column: dict[str, list[Change]]) -> Finding:
 def treatment(change: Change) -> str:
     """What became of a line or of some cells, in a few words."""
     if change.kind in LINES:
-        return f"left out: it {LINES[change.kind]}"
+        return f"left out ({change.kind})"
     why = {
-        "unread": "could not be read",
-        "sentinel": "far outside the other values",
-        "merged": "a merged cell",
+        "unread": "not readable",
+        "sentinel": "a marker",
+        "merged": "merged cell",
     }
     return (change.read_as or "missing") + (f" ({why[change.kind]})" if change.kind in why else "")

@@ -62,7 +62,8 @@ def changed_cells(column: str, cells: Cells, style: Style, parsed: Any) -> list[
 
 
 def examples(words: Sequence[str], most: int = 3) -> str:
-    return listed([repr(word[:MAX_EXAMPLE_LENGTH]) for word in words], most)
+    cut = [word[:MAX_EXAMPLE_LENGTH] + "…" * (len(word) > MAX_EXAMPLE_LENGTH) for word in words]
+    return listed([repr(word) for word in cut], most)
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

@@ -17,8 +17,8 @@ from spotcheck.runtime.numbers import DOUBTFUL_MULTIPLIERS, MULTIPLIERS, TIME
 from spotcheck.runtime.styles import SENTINELS, RawTable, Span, Unreadable, known_factors, settle_units
 
 TOLD_OF = {
-    "unread": "that could not be read as a {type} ({examples}). They count as missing.",
-    "sentinel": "with a marker for a missing value ({examples}). They count as missing.",
+    "unread": "that could not be read as a {type} ({examples}). Such cells count as missing.",
+    "sentinel": "with a marker for a missing value ({examples}). Such cells count as missing.",
     "limit": "with a limit in place of a value ({examples}). Each counts as its limit.",
 }
 
