@@ -53,6 +53,8 @@ def inputs(dataset, kinds=None):
         ("Postal Code", [10115, 80331, 20095, 50667] * 25, "category"),
         ("postcode", SCATTERED, "identifier"),
         ("lines_of_code", [10, 200, 30, 45] * 25, "number"),
+        ("median_income_by_zip", SCATTERED, "number"),
+        ("ZIP_CD", [10115, 80331, 20095, 50667] * 25, "category"),
         ("week_id", [1, 2, 3, 4] * 25, "number"),
         ("urgent", ["x"] * 3 + [None] * 97, "category"),
         ("review", [f"这个杯子用了{n}天不要买" for n in range(100)], "text"),

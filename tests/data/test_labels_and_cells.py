@@ -54,6 +54,9 @@ def kind(study, name):
         {"None": 20, "Some": 20, "All": 20},
         {"1.1": 20, "1.2": 20, "1.10": 20},
         {"2.1": 30, "2.10": 30},
+        {"1.1": 50, "1.10": 4, "1.2": 20, "2.0": 20},
+        {"3.1": 15, "3.10": 15, "3.2": 15, "3.20": 15},
+        {"NA": 19, "South America": 20, "Middle East": 21},
         {"1.0": 30, "2.0": 30},
         {"+1": 30, "-1": 30},
         {"01": 20, "1": 20, "2": 20},
@@ -73,6 +76,7 @@ def test_classes_are_kept_apart_and_as_written(counts, study):
     [
         ({"Male": 21, "male": 20, "MALE": 20, "Female": 9}, {"Male": 61, "Female": 9}),
         ({"Y": 21, "y": 20, "N": 21, "n": 20}, {"Y": 41, "N": 41}),
+        ({"US": 20, "us": 9, "UK": 20, "uk": 9}, {"US": 29, "UK": 29}),
         ({"NY": 40, "ny": 2, "CA": 20}, {"NY": 42, "CA": 20}),
         ({"New York": 21, "new  york": 20, "Oslo.": 5, "Oslo": 9}, {"New York": 41, "Oslo": 14}),
         ({"1": 21, "1.0": 20, "0": 20}, {"1": 41, "0": 20}),
@@ -131,6 +135,7 @@ def test_groups_and_categories_keep_their_text_though_they_read_as_numbers(study
         (["1:02:03", "0:00:59", "26:00:00"], [3723, 59, 93_600]),
         (["14:30", "06:05", "2:30 PM"], [52_200, 21_900, 52_200]),
         (["1:02:03", "59:30", "3:20"], [3723, 3570, 200]),
+        (["13:10", "19:49", "14:02:10"], [47_400, 71_340, 50_530]),
         (["1:02.5", "45:30", "59:59"], [62.5, 2730, 3599]),
         (["1h 30m", "2h15m30s", "45m", "0 days 01:00:00"], [5400, 8130, 2700, 3600]),
         (["12%", "55%", "80%", "40"], [0.12, 0.55, 0.8, 0.4]),
@@ -141,6 +146,27 @@ def test_groups_and_categories_keep_their_text_though_they_read_as_numbers(study
 )
 def test_dressed_numbers_mean_what_they_say(cells, numbers, read):
     assert read(pd.DataFrame({"a": cells, "b": "x"}).to_csv(index=False)).frame["a"].tolist() == numbers
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"{100 * n}m" for n in range(1, 20)] + ["5k", "10k"],
+        [f"{20 + n}{'FM'[n % 2]}" for n in range(30)],
+        [f"{n}{'MBK'[n % 3]}" for n in range(1, 31)],
+    ],
+    ids=["distances", "age and sex", "flats"],
+)
+def test_letters_that_are_no_multipliers_multiply_nothing(cells, read):
+    column = read(pd.DataFrame({"a": cells, "b": "x"}).to_csv(index=False)).frame["a"]
+    assert column.tolist() == cells or column.max() < 1e5
+
+
+@pytest.mark.parametrize(
+    ("name", "prices"), [("b", [9.99, 14.99, 29.99, 99.99]), ("price", [200, 250, 300, 999])]
+)
+def test_a_high_price_is_no_marker(name, prices, study):
+    assert study(**{name: prices * 10}).dataset.frame[name].tolist() == prices * 10
 
 
 def test_limits_are_counted_in_a_finding(study):

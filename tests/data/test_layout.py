@@ -38,6 +38,9 @@ def summary(label, statistic, rows=PLANS):
         + summary("Std. dev.", "std")
         + "Count,30,30\n",
         ",,\n" + summary("Median", "median"),
+        summary("Mean", "mean") + summary("Min", "min") + "Range,7.5,49\n",
+        PLANS.describe().to_csv(header=False),
+        summary("Overall", "mean"),
         summary("Durchschnitt", "mean"),
         summary("", "sum"),
         summary("Yhteensä", "sum"),
@@ -62,6 +65,15 @@ def test_subtotals_are_left_out_too(read, cells):
         part.to_csv(index=False, header=False) + summary("Subtotal", "sum", part) for part in parts
     )
     assert cells(read("cover,size,age\n" + text + summary("Total", "sum")).frame) == cells(PLANS)
+
+
+@pytest.mark.parametrize("sample", [None, 100])
+def test_subtotals_are_left_out_of_a_sample_and_when_one_is_stale(sample, read):
+    parts = [
+        PLANS.to_csv(index=False, header=False) + summary(f"g{n} Total", "sum", PLANS[int(n == 0) :])
+        for n in range(9)
+    ]
+    assert read("cover,size,age\n" + "".join(parts), sample=sample).frame["age"].max() < 70
 
 
 @pytest.mark.parametrize("is_large", [False, True])
@@ -192,6 +204,14 @@ def test_another_code_page_is_asked_for(word, encoding, read):
 def test_another_programs_file_is_named_with_what_to_do(content, what, read):
     with pytest.raises(SpotcheckError, match=f"is {what}. Export the table as CSV"):
         read(content, "table.dat")
+
+
+def test_headers_and_cells_that_only_resemble_trouble_are_read(read):
+    assert read("FEA1,FEA2\n1,2\n3,5\n").frame.shape == (2, 2)
+    assert read("note,y\n" + "".join(f'"Order {n}, 2024\nThanks",{n}.5\n' for n in range(9))).frame.shape == (
+        9,
+        2,
+    )
 
 
 def test_times_after_a_number_are_no_libsvm_file(read):

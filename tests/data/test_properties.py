@@ -36,7 +36,7 @@ DATES = [
 # These leave no doubt about the style, and the other rows are anything.
 FIRST_ROWS = [
     ("Oslo", 1234.56, datetime.date(2020, 1, 25), 0.125, 7),
-    ("Oslo", 0.5, datetime.date(2021, 3, 30), 0.5, 3),
+    ("Total", 0.5, datetime.date(2021, 3, 30), 0.5, 3),
 ]
 ROWS = st.lists(
     st.tuples(

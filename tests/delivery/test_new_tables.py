@@ -69,6 +69,44 @@ def test_every_row_that_could_be_data_gets_an_answer_and_any_other_is_named():
     assert len(rows) == 2 and all(f"Line {line} " in told for line in (1, 3, 6))
 
 
+@pytest.mark.parametrize("name", ["Max Weber", "Max", "Min", "SD", "John N Smith"])
+def test_a_last_row_whose_name_sounds_like_a_statistic_is_predicted(name):
+    train(PLANS[["age", "y"]].assign(member=PLANS.age % 2))
+    assert len(numbers(f"name,age,member\nAnn,34,1\nBob,51,0\nEve,28,1\n{name},51,1\n")) == 4
+
+
+def test_an_id_does_not_settle_the_decimal_mark():
+    train(PLANS, layout={"decimal": ","})
+    assert numbers('id,cover,size,age\n1.1,Basic,"1,250",30\n') == pytest.approx([6.5])
+
+
+def test_a_percentage_that_fits_both_ways_is_refused():
+    rates = np.geomspace(0.02, 18, 40).round(3)
+    train(pd.DataFrame({"rate": rates, "y": rates + RANDOM.normal(0, 0.5, 40)}))
+    assert "is a percentage" in refused("rate\n12%\n8%\n")
+    train(
+        pd.DataFrame({"rate": [f"{rate}%" for rate in rates + 0.1], "y": rates + RANDOM.normal(0, 0.5, 40)})
+    )
+    assert "has no unit" in refused("rate\n0.15\n")
+
+
+def test_columns_whose_difference_matters_are_both_kept():
+    loan, extra = RANDOM.choice([1000, 2000, 5000, 10_000], 60), RANDOM.integers(0, 100, 60)
+    frame = pd.DataFrame({"loan": loan, "repaid": loan + extra, "y": extra + RANDOM.normal(0, 5, 60)})
+    assert train(frame).plan.schema.features == ("loan", "repaid")
+
+
+def test_blanks_that_differ_from_none_stay_apart_and_a_frame_that_has_lost_the_difference_is_refused():
+    frame = PLANS.assign(cover=PLANS.cover.replace("Total", None))
+    train(frame)
+    model = spotcheck.open_run().model()
+    assert model.predict(pd.read_csv("train.csv", keep_default_na=False)).tolist() == pytest.approx(
+        PLANS.y.tolist()
+    )
+    with pytest.raises(ValueError, match="keep_default_na=False"):
+        model.predict(pd.read_csv("train.csv"))
+
+
 def test_ids_are_copied_as_written_also_when_they_are_features():
     train(PLANS)
     ids, sizes = ["1.10", "1.1", "1e3", "NA", "7", "", "007"], ["2.50", "3", "4.0", "1e0", "2", "3", "4"]

@@ -23,7 +23,7 @@ async def test_what_reading_changed_is_listed_and_a_marker_can_be_taken_back(tmp
         assert "rows 4, 9" in user.line_with("(a marker)") and "line 1" in user.line_with("Our title")
         await user.press("escape", "g", "c", *"number", "enter")
         await user.press("f")
-        assert "-999" not in user.text and "Our title" in user.text
+        assert "marker" not in user.text and "Our title" in user.text
 
 
 async def test_one_key_changes_the_target_the_positive_class_or_a_columns_use(customers):

@@ -26,6 +26,7 @@ from spotcheck.delivery.script import TrainingRows
 from spotcheck.errors import Cancelled, SpotcheckError
 from spotcheck.execution.job import Failure, Table
 from spotcheck.ranking.board import Board, Row
+from spotcheck.runtime.cells import BLANK_TO_PANDAS
 from spotcheck.serialization import dump
 from spotcheck.steps.refit_job import fit_pipeline, unfitted_pipeline
 from spotcheck.steps.refit_rows import all_rows, time_column
@@ -152,9 +153,21 @@ class Refit:
             versions=library_versions(),
             output="tags" if schema.tags else task.output,
             spans={name: span for name, span in spans.items() if span},
+            blank_to_pandas=self._blank_to_pandas(),
             data_files=tuple(map(path_digest, self.dataset.paths)),
             unlabelled=learns_unlabelled(self.recipe),
         )
+
+    def _blank_to_pandas(self) -> dict[str, str]:
+        schema, frame = self.run.plan.schema, self.dataset.frame
+        names = [item.source for item in schema.inputs if item.kind == "category" and not item.blank]
+        names += [source.name for item in schema.replayed for source in item.sources]
+        return {
+            name: label
+            for name in names
+            for label in BLANK_TO_PANDAS
+            if frame[name].dtype == "category" and label in frame[name].cat.categories
+        }
 
     def _build(self) -> Any:
         try:

@@ -11,12 +11,12 @@ from spotcheck.data.identifiers import needs_character_ngrams
 from spotcheck.data.scaling import feature_scaling
 from spotcheck.data.schema import Column, Input
 from spotcheck.data.values import spellings, stored_as
+from spotcheck.runtime.cells import BLANK_TO_PANDAS
 from spotcheck.runtime.inputs import LARGEST_NUMBER, apply_schema
 from spotcheck.runtime.labels import cased_labels, label_key
 from spotcheck.serialization import dump
 
 DATE_PARTS = ("days", "year", "month", "day", "weekday", "hour")  # "days" counts from 1970
-BLANK_TO_PANDAS = ("None", "NA")
 
 
 def model_inputs(dataset: Dataset, inputs: Sequence[Input]) -> pd.DataFrame:
@@ -62,10 +62,8 @@ def _number(item: Input, values: np.ndarray) -> Input:
 def _category(series: pd.Series, name: str) -> Input:
     labels, has_blanks = spellings(series)[1], bool(series.hasnans)
     cased = cased_labels(labels)
-    # `pd.read_csv` makes these labels blank, and an exported model must answer as `predict` does.
-    lost = [
-        label for label in labels if label in BLANK_TO_PANDAS or (label.lower() == "none" and not has_blanks)
-    ]
-    blank = label_key(min(lost), cased) if lost and len(labels) > 1 else ""
+    # Where nothing was blank in training, a blank is likeliest to be this label, which pandas has removed.
+    lost = [label for label in labels if label in BLANK_TO_PANDAS or label.lower() == "none"]
+    blank = label_key(lost[0], cased) if len(lost) == 1 and not has_blanks else ""
     part = "date" if stored_as(series) == "date" else ""
-    return Input(name, "category", name, len(labels), has_blanks and not blank, part, cased, blank)
+    return Input(name, "category", name, len(labels), has_blanks, part, cased, blank)

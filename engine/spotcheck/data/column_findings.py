@@ -97,7 +97,7 @@ def schema_findings(schema: Schema) -> list[Finding]:
                 tuple(blanks),
                 f"Blank cells count as None or NA in {listed(list(blanks))}",
                 sentences(blanks),
-                "Models take the two alike, since pandas reads that label as blank for an exported model.",
+                "Their targets are alike, and pandas reads both as blank, so models take them as one.",
                 "If a blank means something else, write that out in the file.",
             )
         )

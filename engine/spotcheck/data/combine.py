@@ -72,7 +72,8 @@ def append_rows(
 
 def _read_like(dataset: Dataset, other: FileTable, needed: Collection[str]) -> dict[str, Styled]:
     present = match_names(list(other.columns), list(dataset.frame.columns))
-    other = replace(other, columns=dict(zip(present, other.columns.values(), strict=True)))
+    numeric = [name for name in dataset.frame.columns if stored_as(dataset.frame[name]) == "number"]
+    other = replace(other, columns=dict(zip(present, other.columns.values(), strict=True)), numeric=numeric)
     columns = {name: Styled(cells) for name, cells in other.columns.items() if name not in dataset.frame}
     with refusing():
         for name in (name for name in present if name in dataset.frame):

@@ -18,11 +18,16 @@ MEASUREMENT_NAME = re.compile(
     r"|length|height|weight|distance|temp|temperature|level|experience|tenure|price|income|area|speed)s?\b"
 )
 CODE_NAME = re.compile(
-    r"(?<!\bof )(?<!source )\b(code|zip|zipcode|postcode|postalcode|postal|plz|cep|pincode|fips|naics|sic"
-    r"|icd ?\d*|sku|ean|upc|isbn|id|version)$|^(code|zip) (postal|\d)$|^zip\d$"
+    r"\b(zip ?\d?|zipcode|postcode|postalcode|postal|plz|cep|pincode|fips|naics|icd ?\d*|sku|ean|upc|isbn)\b"
+    r"|\b(code|cd|sic|id|version)$|^code |^release$"
+)
+# With one of these, a name is of a quantity that belongs to a code: `income_by_zip`, `lines_of_code`.
+QUANTITY_NAME = re.compile(
+    r"\b(by|per|of|in|for|n|count|total|sum|mean|median|avg|average|max|min|rate|share|pct|score|population|pop"
+    r"|sales|lines|loc|density|coverage|churn|complexity|age|size|length|weight|distance|price|cost|income"
+    r"|date|year|quarter|month|week|day|hour|time|period|step)s?\b"
 )
 BIRTH_NAME = re.compile(r"\b(birth|born|dob|birthdate|birthday|dateofbirth)\b")
-TIME_NAME = re.compile(r"\b(date|year|quarter|month|week|day|hour|time|period|step)\b")
 UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 MIN_UNSPACED_LETTERS = 5  # in a sentence of Chinese, Japanese or Thai; names have fewer
 FEWEST_COUNTED = 10  # a shorter run of 1, 2, 3 is as likely a measurement
@@ -39,7 +44,7 @@ def name_words(name: str) -> str:
 def is_code_name(name: str) -> bool:
     """Whether a name says that its column holds codes, such as postcodes, and no quantity."""
     words = name_words(name)
-    return bool(CODE_NAME.search(words)) and not TIME_NAME.search(words)
+    return bool(CODE_NAME.search(words)) and not QUANTITY_NAME.search(words)
 
 
 def why_numbers_identify(name: str, values: np.ndarray, distinct: int, first: bool, share: float) -> str:

@@ -45,7 +45,12 @@ def _cased(by_letters: dict[str, Counter[str]]) -> set[str]:
     if len(pairs) > 0.7 * len(forms) and any(map(_is_mixed_case, pairs)):  # a genotype may well be rare
         return {key for key in several if GENOTYPE.fullmatch(key)}
     common = {key: counts for key, counts in several.items() if not _are_rare(counts)}
-    short = {key for key in common if len(key) <= 2}
+    # US and us are one country, but A and a, AA and aa, or CO and Co may well differ.
+    short = {
+        key
+        for key in common
+        if len(key) <= 2 and (key[0] == key[-1] or any(map(_is_mixed_case, common[key])))
+    }
     oddly_cased = {
         key
         for key, counts in common.items()

@@ -27,7 +27,7 @@ NUMERIC_LABEL = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 @stored(
     "model recipe run data task targets schema classes levels rows metric score versions threshold output "
-    "unlabelled spans data_files"
+    "unlabelled spans blank_to_pandas data_files"
 )
 @dataclass(frozen=True)
 class Card:
@@ -50,6 +50,7 @@ class Card:
     output: str = "column"  # the form of its predictions: column, columns, tags, outliers or clusters
     unlabelled: bool = False  # it learns from rows with a blank target too
     spans: dict[str, Span] = field(default_factory=dict)  # of each column of numbers or dates in training
+    blank_to_pandas: dict[str, str] = field(default_factory=dict)  # a label that it tells from a blank
     data_files: tuple[str, ...] = ()  # the `path_digest` of each file that it learnt from
 
     @property
@@ -96,6 +97,7 @@ class Card:
         own = {key: value for key, value in style.items() if value != plain[key]}
         span = list(self.spans[name]) if name in self.spans and cell_type != "text" else None
         facts = {"type": cell_type, "style": own, "span": span, "labels": self.levels.get(name)}
+        facts["blank_to_pandas"] = self.blank_to_pandas.get(name)
         return {key: value for key, value in facts.items() if value}
 
     def _types(self) -> dict[str, str]:

@@ -74,7 +74,7 @@ _CODES = (
     ),
     Code(
         "blank-as-label",
-        "A category has blank cells beside the label `None` or `NA`.",
+        "A category has blank cells beside the label `None` or `NA`, and their targets are alike.",
         "`pd.read_csv` reads those labels as blank, so an exported model could not tell them apart.",
         "Models take a blank cell for that label. Write another word in the file to keep them apart.",
     ),

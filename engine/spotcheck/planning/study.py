@@ -19,6 +19,7 @@ from spotcheck.data.schema import Column, Schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.as_written import table_for_roles
+from spotcheck.planning.checks.blanks import with_blanks_as_labels
 from spotcheck.planning.checks.collinear import with_fills
 from spotcheck.planning.checks.table import Evidence, Table
 from spotcheck.planning.codes import CODES
@@ -172,6 +173,7 @@ def _gravest_first(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
 def _schema(dataset: Dataset, table: Table, target: Target | None, structure: Structure) -> Schema:
     columns: dict[str, Column] = dict(table.columns)
     inputs = with_fills(inputs_for(dataset, list(columns.values())), table, structure.rows)
+    inputs = tuple(with_blanks_as_labels(inputs, dataset.frame, target, structure.rows))
     layout = structure.layout
     if layout.time:  # it still gives its inputs, such as the weekday, unless it has a reason not to
         columns[layout.time] = replace(columns[layout.time], role="time")

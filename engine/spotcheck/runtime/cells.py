@@ -31,6 +31,7 @@ MARKERS = frozenset(
         *("#NA", "#N/A N/A", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"),
     ]
 )
+BLANK_TO_PANDAS = ("None", "NA")  # labels that `pd.read_csv` takes for missing values
 # These are missing values among numbers or dates, and labels anywhere else.
 MISSING_WORD = re.compile(r"[-–—.?*]+|n\.?[ad]\.?|n/[ad]|na[nt]|none|null|nil|missing|unknown|#.+[!?]", re.I)
 LARGEST_EXACT = 2**53

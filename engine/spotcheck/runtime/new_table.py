@@ -1,6 +1,7 @@
 """A table to predict, read in its own style and compared with the table that the model learnt from.
 
-Of each column, training left a dict: its `type` and `style`, and its `span` or `labels`.
+Of each column, training left a dict: its `type` and `style`, its `span` or `labels`, and any
+label that is `blank_to_pandas`.
 """
 
 from collections.abc import Iterator, Mapping
@@ -9,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.cells import MISSING_WORD, Cells, Style, Styled, parse
+from spotcheck.runtime.cells import BLANK_TO_PANDAS, MISSING_WORD, Cells, Style, Styled, parse
 from spotcheck.runtime.changes import changed_cells, counted, examples
 from spotcheck.runtime.dates import COUNTS, days_since_1970, numeric_format
 from spotcheck.runtime.labels import labels_by_number, match_labels, match_names
@@ -27,6 +28,8 @@ def read_columns(table: RawTable, trained: Mapping[str, dict]) -> dict[str, Styl
     """The columns that `trained` names, each with the style in which this table writes it."""
     names = match_names(list(table.columns), list(trained))
     table = replace(table, columns=dict(zip(names, table.columns.values(), strict=True)), _formats={})
+    if table.numeric is None:  # an id such as 1.10 says nothing about decimals
+        table.numeric = [name for name, known in trained.items() if known["type"] == "number"]
     if absent := [name for name in trained if name not in table.columns]:
         raise Unreadable(f"The table lacks columns that the model needs: {', '.join(absent)}")
     return {
@@ -39,10 +42,14 @@ def _own_style(table: RawTable, name: str, known: dict) -> Style:
     usual = usual._replace(markers=(*usual.markers, *table.markers))
     if table.is_converted:
         return usual._replace(na_is_label=True) if table.columns[name].written else Style()
-    if known["type"] == "text":
-        _check_labels_survived(table, name, known.get("labels", []))
-        return usual
     span = Span(*known["span"]) if known.get("span") else None
+    if table.separator is None and (doubt := _lost_by_pandas(table.columns[name], known, usual, span)):
+        raise Unreadable(
+            f"In column {name!r}, {doubt}. "
+            "Read the table with pd.read_csv(path, dtype=str, keep_default_na=False)."
+        )
+    if known["type"] == "text":
+        return usual
     style = (_new_date_style if known["type"] == "date" else _new_number_style)(table, name, usual, span)
     cells = table.columns[name]
     unread = [
@@ -58,15 +65,19 @@ def _own_style(table: RawTable, name: str, known: dict) -> Style:
     return style
 
 
-def _check_labels_survived(table: RawTable, name: str, labels: list[str]) -> None:
-    cells = table.columns[name]
-    if table.separator is None and cells.values is not None and cells.values.dtype.kind == "f":
-        for value, alike in labels_by_number(labels).items():
-            if len(alike) > 1 and (cells.values == value).any():
-                raise Unreadable(
-                    f"Column {name!r} holds numbers, and {value:g} could be the label {alike[0]!r} or "
-                    f"{alike[1]!r}. Read it as text, as with pd.read_csv(path, dtype=str)."
-                )
+def _lost_by_pandas(cells: Cells, known: dict, usual: Style, span: Span | None) -> str:
+    """What a DataFrame's column no longer says, if pandas has converted it by its own rules."""
+    label, is_missing = known.get("blank_to_pandas"), len(cells) > cells.ready_count + sum(cells.counts)
+    if label and is_missing and not {"", *BLANK_TO_PANDAS} & set(cells.words):
+        return f"NaN could be the label {label!r} or a blank, which is '' to this model"
+    if cells.values is None or cells.holds_dates:
+        return ""
+    for value, alike in labels_by_number(known.get("labels", ())).items():
+        if len(alike) > 1 and (cells.values == value).any():
+            return f"{value:g} could be the label {alike[0]!r} or {alike[1]!r}"
+    if usual.decimal == "," and span and span.fit(cells.values) < span.fit(1000 * cells.values) == 2:
+        return "the numbers are a thousandth of training's, as if 1.234 had been read with a decimal point"
+    return ""
 
 
 def _new_number_style(table: RawTable, name: str, usual: Style, span: Span | None) -> Style:

@@ -33,7 +33,11 @@ class ScriptModel(TableModel):
 def read(path: str | Path, skip_rows: int = 0, encoding: str | None = None, **known: Any) -> RawTable:
     """A CSV or JSON Lines file, with every cell as it is written."""
     if Path(path).suffix == ".jsonl":
-        records = [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+        as_text = known.pop("as_text", None)
+        records = [
+            json.loads(line, parse_float=as_text, parse_int=as_text)
+            for line in Path(path).read_bytes().splitlines()
+        ]
         return RawTable.of(pd.DataFrame(records, dtype=object), Path(path).name, separator="", **known)
     with Path(path).open(encoding=encoding or READING["encoding"], newline="") as file:
         lines = file.readlines()[skip_rows:]
@@ -113,6 +117,8 @@ def main() -> None:
         inputs, notes = model.read(table)
         for note in notes:
             print(f"Warning: {note}", file=sys.stderr)
+        if given.id and Path(given.data).suffix == ".jsonl":
+            table = read(given.data, as_text=str)
         ids = pd.DataFrame({name: table.columns[name].as_written() for name in given.id})
         result = pd.concat([ids, model.answers(inputs, given.probabilities, as_written=True)], axis=1)
         result = result.map(lambda cell: defuse(cell) if isinstance(cell, str) else cell).rename(

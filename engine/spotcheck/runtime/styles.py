@@ -1,7 +1,7 @@
 """What a table's own cells say about how its numbers and dates are written."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -63,7 +63,9 @@ class Span(NamedTuple):
             return 2
         if self.outside(values, 0.5).mean() > 0.5:
             return 0
-        return 1 if np.median(np.abs(values)) < self.small / 3 else 2
+        sizes = np.abs(values)
+        are_small = len(sizes) > 2 and np.quantile(sizes, 0.75) < self.small / 2
+        return 1 if are_small or np.median(sizes) < max(self.low / 2, self.small / 30) else 2
 
 
 @dataclass(eq=False)
@@ -76,6 +78,7 @@ class RawTable:
     decimal: str | None = None  # these three are the user's own word
     date_format: str | None = None
     markers: tuple[str, ...] = ()
+    numeric: Collection[str] | None = None  # the columns that show the decimal mark, if not all that could
     is_converted: bool = False  # a copy of a run's own table
     _formats: dict[str, list[str]] = field(default_factory=dict)
 
@@ -112,7 +115,8 @@ class RawTable:
 
     @cached_property
     def _usual_mark(self) -> str:
-        numeric = (cells for name, cells in self.columns.items() if self.may_be_numbers(name))
+        names = self.columns if self.numeric is None else self.numeric
+        numeric = (self.columns[name] for name in names if name in self.columns and self.may_be_numbers(name))
         return _commonest(Counter(mark for cells in numeric for mark in cells.decimal_votes))
 
     def date_formats(self, name: str) -> list[str]:
@@ -205,8 +209,18 @@ def known_factors(cells: Cells) -> dict[str, float]:
     units = unit_counts(cells)
     if TIME in units or SHORT_TIME in units:
         return dict(TIME_FACTORS)
-    has_money = any(number.currency for number in cells.numbers if number and number.unit)
-    return MULTIPLIERS | DOUBTFUL_MULTIPLIERS if has_money or units.keys() & MULTIPLIERS else {}
+    numbers = [number for number in cells.numbers if number]
+    if any(number.currency and number.unit for number in numbers):
+        return MULTIPLIERS | DOUBTFUL_MULTIPLIERS
+    # 26M beside 21F is an age and a sex, and 1500m is a distance.
+    others = sum(
+        count for unit, count in units.items() if unit and unit not in MULTIPLIERS | DOUBTFUL_MULTIPLIERS
+    )
+    if not units.keys() & MULTIPLIERS or others > MAX_STRAY_SHARE * units.total():
+        return {}
+    sizes = [float(number.digits(".")) for number in numbers if number.unit]
+    are_rounded = max(sizes) < 1000 and ("" in units or any(size % 1 for size in sizes))
+    return MULTIPLIERS | DOUBTFUL_MULTIPLIERS if are_rounded else dict(MULTIPLIERS)
 
 
 def with_unit(cells: Cells, style: Style, unit: str) -> np.ndarray:
@@ -227,8 +241,8 @@ def settle_units(table: RawTable, name: str, style: Style, span: Span | None) ->
         choices = [style._replace(factors={**style.factors, unit: factor}) for factor in factors]
         readings = [with_unit(cells, choice, unit) for choice in choices]
         fits = [span.fit(values) if span else 2 for values in readings]
-        if not choices or unit in ("%", SHORT_TIME) or span is None:  # these have a usual reading
-            is_settled = bool(choices)
+        if not choices or unit in (TIME, SHORT_TIME) or span is None or (unit == "%" and not any(fits)):
+            is_settled = bool(choices)  # by the usual reading
         elif len(choices) == 1:
             is_settled = fits == [2] or not is_usual
         else:
@@ -243,6 +257,8 @@ def _factor_choices(unit: str, style: Style, is_usual: bool) -> list[float] | No
     """None where nothing is in doubt. A few cells in another unit are merely unread."""
     if unit == SHORT_TIME and unit in style.factors:
         return list(dict.fromkeys([style.factors[unit], 60, 1]))
+    if unit == TIME and style.unit == SHORT_TIME:  # training's 20:30 may have been minutes and seconds
+        return [1, 60]
     if unit == style.unit:
         return None
     if not unit:
@@ -265,6 +281,11 @@ def _unit_message(table: RawTable, name: str, unit: str, style: Style, span: Spa
         return f"{where} is in {unit}, but the model takes {style.unit}. Convert the column to {style.unit}."
     factor = style.factors[style.unit]
     usual = f"from {span.low / factor:g} to {span.high / factor:g} {style.unit}".strip() if span else ""
+    if unit == "%":
+        return (
+            f"{where} is a percentage, and the column's known values, {usual}, could be percentages or "
+            "fractions. Write it as they are written, without the % sign."
+        )
     if unit:
         return f"{where} is in {unit}, and unlike the values {usual} in training. Convert it to their unit."
     return (

@@ -109,7 +109,7 @@ def _without_stray_quotes(
         if "\n" in (text := dialect.separator.join(row)):
             lines = [each for _, each in unquoted.rows(filter(None, text.split("\n")))]
             whole = [each for each in lines if len(each) == layout.width]
-            if len(whole) >= max(2, 0.8 * len(lines)):
+            if len(whole) >= max(2, 0.8 * len(lines)) and len(row) == layout.width == layout.profile.width:
                 is_data = layout.profile.are_like_data(
                     whole[:LINES_JUDGED], ["\n" in cell for cell in row].index(True)
                 )
@@ -117,7 +117,7 @@ def _without_stray_quotes(
                     raise SpotcheckError(
                         f"Line {line:,} of {source.name} opens a quote that is not closed until line "
                         f"{line + text.count(chr(10)):,}, though those lines look like separate rows. "
-                        "Remove the stray quote, or double it inside a quoted cell."
+                        "Remove the stray quote. If they are one cell, save the table as .xlsx or Parquet."
                     )
         yield line, row
 

@@ -119,6 +119,9 @@ class _Profile:
 
     def are_like_data(self, rows: list[Row], but_column: int) -> bool | None:
         """None where no column has values that would tell."""
+        is_usual = sum("\n" in row[but_column] for row in self.rows) > max(2, len(self.rows) / 5)
+        if is_usual and all(row[but_column].strip() for row in rows):  # unlike ditto marks
+            return False
         known = [
             at for at, counts in self.labels.items() if len(counts) <= len(self.rows) / 2 and at != but_column
         ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from spotcheck.data.identifiers import ID_NAME, MEASUREMENT_NAME, is_code_name, name_words
 from spotcheck.runtime.cells import LARGEST_EXACT, MISSING_WORD, Cells, Style, parse
-from spotcheck.runtime.numbers import DOUBTFUL_MULTIPLIERS, MULTIPLIERS, SHORT_TIME, TIME, Number
+from spotcheck.runtime.numbers import DOUBTFUL_MULTIPLIERS, MULTIPLIERS, SHORT_TIME, TIME, Number, number_text
 from spotcheck.runtime.styles import (
     MAX_STRAY_SHARE,
     SENTINELS,
@@ -25,6 +25,8 @@ MANY_WORDS = 100
 MAX_VERSIONS = 40
 PADDED = re.compile(r"0[0-9]+")
 LETTERED = re.compile(r"[0-9]+-?[a-fA-F]|[A-Za-z]{1,2}-?[0-9]+")  # 207a, C536379
+KELVIN_NAME = re.compile(r"\b(temp|temperature|kelvin)\b")
+PRICE_NAME = re.compile(r"\b(price|cost|fee|fare|msrp)s?\b")
 SENTINEL_DISTANCE = 2  # in widths of the range of the other values
 
 
@@ -91,17 +93,21 @@ def _are_versions(cells: Cells, present: list[int], is_named: bool) -> bool:
     for code in present:
         if re.fullmatch(r"\d+\.\d*[1-9]\d*", word := cells.words[code]):
             by_value.setdefault(word.rstrip("0"), Counter())[word] += cells.counts[code]
-    twice = [sorted(counts.values()) for counts in by_value.values() if len(counts) > 1]
+    twice = {value: sorted(counts.values()) for value, counts in by_value.items() if len(counts) > 1}
     if is_named or not twice:
         return bool(twice)
-    return len(twice) <= max(1, len(by_value) / 2) and all(c[-2] >= max(2, c[-1] / 5) for c in twice)
+    are_exceptions = len(twice) <= max(1, len(by_value) / 2) or all(
+        value[-2:] in (".1", ".2") for value in twice
+    )
+    least_share = 0 if len(present) <= FEW_VALUES else 0.2
+    return are_exceptions and all(counts[-2] >= max(2, least_share * counts[-1]) for counts in twice.values())
 
 
 def _own_units(cells: Cells, name: str) -> Style:
     if not cells.written:
         return Style()
     numbers, units = [number for number in cells.numbers if number], unit_counts(cells)
-    factors = {**Style().factors, **({} if re.search("temp|kelvin", name, re.I) else known_factors(cells))}
+    factors = {**Style().factors, **({} if KELVIN_NAME.search(name_words(name)) else known_factors(cells))}
     usual = TIME if TIME in units else max(units, key=units.__getitem__, default="")
     if usual in MULTIPLIERS | DOUBTFUL_MULTIPLIERS and usual in factors and len(units) > 1:
         usual = ""  # beside 1.2k and 3M, 950 is just that
@@ -128,17 +134,21 @@ def number_style(table: RawTable, name: str, matters: bool) -> Style:
         )
     style = _own_units(cells, name)._replace(markers=table.markers, decimal=mark or ".")
     units = unit_counts(cells)
-    if SHORT_TIME in units and (
-        TIME in units or np.nanmax(with_unit(cells, style, SHORT_TIME), initial=0) > 25 * 3600
-    ):
-        style = style._replace(factors={**style.factors, SHORT_TIME: 1})  # minutes and seconds
-    style = style._replace(sentinels=_sentinels(cells, style))
+    if SHORT_TIME in units and _are_minutes_and_seconds(cells, style):
+        style = style._replace(factors={**style.factors, SHORT_TIME: 1})
+    style = style._replace(sentinels=_sentinels(cells, style, name))
     if len(units) > 1 and matters:
         return settle_units(table, name, style, Span.of(with_unit(cells, style, style.unit)))
     return style
 
 
-def _sentinels(cells: Cells, style: Style) -> tuple[float, ...]:
+def _are_minutes_and_seconds(cells: Cells, style: Style) -> bool:
+    """As 45:30 is, and 14:30 beside 1:02:03, but not beside 14:02:10."""
+    short, long = (with_unit(cells, style, unit) / 3600 for unit in (SHORT_TIME, TIME))
+    return bool(np.nanmax(short, initial=0) > 25 or (len(long) and np.median(long) < 3))
+
+
+def _sentinels(cells: Cells, style: Style, name: str) -> tuple[float, ...]:
     """Markers such as -999 that repeat, far outside all other values."""
     values = parse(cells.distinct, style, "number")
     if not np.isin(
@@ -152,5 +162,10 @@ def _sentinels(cells: Cells, style: Style) -> tuple[float, ...]:
     bare = with_unit(cells, style, "")
     markers, counts = np.unique(bare[np.isin(bare, SENTINELS)], return_counts=True)
     is_far = span.outside(markers, SENTINEL_DISTANCE) | ((markers <= -99) & (span.low >= 0))
+    others = np.unique(values[~is_marker & np.isfinite(values)])[:: len(values) // 1000 + 1]
+    are_prices = (
+        PRICE_NAME.search(name_words(name)) or np.mean([number_text(v)[-1] == "9" for v in others]) > 0.4
+    )
     # In most rows, 999 is a state such as "never", which a model can use as it is.
-    return tuple(markers[is_far & (counts > 1) & ((markers < 0) | (counts <= len(cells) / 2))].tolist())
+    may_be_real = (markers > 0) & ((counts > len(cells) / 2) | bool(are_prices))
+    return tuple(markers[is_far & (counts > 1) & ~may_be_real].tolist())

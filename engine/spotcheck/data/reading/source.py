@@ -30,6 +30,11 @@ BYTES_DECODED_FIRST = 32 * BLOCK
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # given more Windows code pages, the library confuses them
 UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
+# A label and then index:value pairs, unless they are all times such as 14:30.
+LIBSVM = (
+    rb"(#.*\n)*[-+\d.,e]+([ \t]+qid:\d+)?((?=[ \t]+[01]:)|(?!([ \t]+\d\d?:[0-5]\d)+\s*\n))"
+    rb"([ \t]+\d+:[-+\d.eE]+)+[ \t]*(\r?\n|#|\d*:?$)"
+)
 EXPORT = "Export the table as CSV or Parquet"
 # What a file is by its first bytes, and what to do about it.
 OTHER_FILES = {
@@ -48,13 +53,12 @@ OTHER_FILES = {
         f"{EXPORT}, from SAS or with pandas.read_sas",
     ),
     rb"RD[XA][23]\n|X\n\x00\x00\x00": ("an R data file", f"{EXPORT}, as with write.csv"),
-    rb"MATLAB \d": ("a MATLAB file", f"{EXPORT}, as with writetable"),
-    rb"ARROW1|FEA1": ("a Feather file", f"{EXPORT}, as with pandas.read_feather"),
+    rb"MATLAB \d\.\d MAT-file": ("a MATLAB file", f"{EXPORT}, as with writetable"),
+    rb"ARROW1\x00|FEA1[^\t-~]": ("a Feather file", f"{EXPORT}, as with pandas.read_feather"),
     rb"\x89HDF": ("an HDF5 file", EXPORT),
     rb"\x93NUMPY": ("a NumPy array", f"{EXPORT}, as with numpy.savetxt"),
     rb"\x80[\x02-\x05]": ("a Python pickle, which spotcheck never loads", EXPORT),
-    # A label and then index:value pairs, unless they are all times such as 14:30.
-    rb"(#.*\n)*[-+\d.,e]+( +qid:\d+)?(?!( +\d\d?:[0-5]\d)+ *\r?\n)( +\d+:[-+\d.eE]+)+ *(\r?\n|#|\d*:?$)": (
+    LIBSVM: (
         "a libsvm file",
         f"{EXPORT}; sklearn.datasets.load_svmlight_file reads it",
     ),

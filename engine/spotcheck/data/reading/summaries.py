@@ -2,52 +2,71 @@
 
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterator
-from functools import cached_property
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spotcheck.data.reading.table import Expected
+from spotcheck.data.reading.table import Expected, FileTable
 from spotcheck.runtime.cells import Style, parse, tidy
 from spotcheck.runtime.numbers import number_text, parse_number
-from spotcheck.runtime.styles import RawTable, unit_counts
+from spotcheck.runtime.styles import unit_counts
+
+Statistic = Callable[[np.ndarray], Any]
 
 TOTALS = (
     r"(grand |sub-? ?)?(totals?|sums?|summe|gesamt(summe)?|totale|totaal|totalt|somme|suma"
     r"|итого|всего|合计|总计|合計)"
 )
-STATISTICS: dict[str, Callable[[np.ndarray], float]] = {
-    TOTALS: np.nansum,
-    r"(averages?|avg|means?|mittelwert|durchschnitt|moyenne|promedio|m[eé]dia|среднее|平均值?)": np.nanmean,
-    r"median[ae]?": np.nanmedian,
-    r"(max(imum|imo)?|highest)": np.nanmax,
-    r"(min(imum|imo)?|lowest)": np.nanmin,
-    r"(st(andar)?d?\.? ?(dev(iation)?)?|sd)": lambda values: np.nanstd(values, ddof=1),
-    r"var(iance)?": lambda values: np.nanvar(values, ddof=1),
-    r"(count|n|anzahl)": lambda values: int(np.count_nonzero(values == values)),
+MEANS = r"(averages?|avg|means?|mittelwert|durchschnitt|moyenne|promedio|m[eé]dia|среднее|平均值?)"
+STATISTICS: dict[str, tuple[Statistic, ...]] = {
+    TOTALS: (np.nansum,),
+    MEANS: (np.nanmean,),
+    "overall|all": (np.nansum, np.nanmean),
+    "median[ae]?": (np.nanmedian,),
+    "max(imum|imo)?|highest": (np.nanmax,),
+    "min(imum|imo)?|lowest": (np.nanmin,),
+    r"st(andar)?d?\.? ?dev(iation)?|std|sd": (partial(np.nanstd, ddof=1), np.nanstd),
+    "var(iance)?": (partial(np.nanvar, ddof=1), np.nanvar),
+    "count|n|anzahl": (lambda values: np.count_nonzero(values == values),),
+    "range|q[13]|iqr|sem?|mode": (),  # these count only beside the others
 }
-LABELS = {re.compile(rf"(\S+ ){{0,2}}{words}\.?( \S+){{0,2}}:?", re.I): f for words, f in STATISTICS.items()}
-ANY_TOTAL = next(iter(LABELS))
-BARE_LABEL = re.compile(f"({'|'.join(STATISTICS)})\\.?:?", re.I)
+BARE_LABELS = {re.compile(rf"({words})\.?:?", re.I): own for words, own in STATISTICS.items()}
+# Such as "North total" or "Average price".
+WORDY_TOTAL, WORDY_MEAN = (re.compile(rf"(\S+ ){{0,2}}{w}\.?( \S+){{0,2}}:?", re.I) for w in (TOTALS, MEANS))
+LABELS: dict[re.Pattern[str], tuple[Statistic, ...]] = BARE_LABELS | {
+    WORDY_TOTAL: (np.nansum,),
+    WORDY_MEAN: (np.nanmean,),
+}
+MAX_LABEL_LENGTH = 60
 MAX_CLOSING_ROWS = 12
 MAX_SUBTOTALS = 5000
-MIN_ROWS_UNDER_BARE_SUM = 5  # a row with no label could be the sum of fewer by chance
+MIN_ROWS_SUMMED = 5  # one number could be the sum of fewer by chance
 
 
-def summary_rows(table: RawTable, expected: Expected) -> list[int]:
-    """Their positions. In a table to predict, a row must prove itself one by its numbers."""
+class Label(NamedTuple):
+    column: str
+    word: str
+    uses: int  # in its column
+    statistics: tuple[Statistic, ...]
+
+
+def summary_rows(table: FileTable, expected: Expected) -> list[int]:
+    """Their positions. In a table to predict, every number of a row must show it to be one."""
     if table.rows < 3:
         return []
     with warnings.catch_warnings(action="ignore"):  # of statistics of blank or infinite cells
         finder = _Finder(table, expected)
-        subtotals = list(finder.subtotals())
+        subtotals = finder.subtotals()
         rest = np.delete(np.arange(table.rows), subtotals)
-        return sorted([*subtotals, *finder.closing_rows(rest)])
+        return sorted({*subtotals, *finder.opening_row(rest), *finder.closing_rows(rest)})
 
 
 class _Finder:
-    def __init__(self, table: RawTable, expected: Expected) -> None:
-        self.table, self.expected = table, expected
+    def __init__(self, table: FileTable, expected: Expected) -> None:
+        self.table, self.expected, self.is_to_predict = table, expected, bool(expected.names)
         self._values: dict[str, np.ndarray] = {}
 
     @cached_property
@@ -65,81 +84,134 @@ class _Finder:
     def words(self, row: int) -> Iterator[tuple[str, str, int]]:
         """Each cell that is no number: its column, its word, and how often the column has that."""
         for name, cells in self.table.columns.items():
-            if (
-                (code := cells.codes[row]) >= 0
-                and (word := tidy(cells.written[code]))
-                and not parse_number(word)
-            ):
+            code = cells.codes[row]
+            if code >= 0 and (word := tidy(cells.written[code])) and not parse_number(word):
                 yield name, word, cells.counts[code]
 
-    def agrees(self, row: int, others: np.ndarray, statistic: Callable[[np.ndarray], float]) -> int:
-        """In how many columns the row holds that statistic of the others; 0 unless it is so in most."""
+    def label(self, row: int) -> Label | None:
+        for name, word, uses in self.words(row):
+            for pattern, statistics in LABELS.items():
+                if self._is_label(word, pattern):
+                    return Label(name, word, uses, statistics)
+        return None
+
+    def _is_label(self, word: str, pattern: re.Pattern[str]) -> bool:
+        return (
+            len(word) < MAX_LABEL_LENGTH
+            and bool(pattern.fullmatch(word))
+            and not self.expected.is_label(word)
+        )
+
+    def agrees(self, row: int, others: np.ndarray, *statistics: Statistic) -> int:
+        """In how many columns the row holds one of these statistics of the others; 0 unless in most."""
         hits = misses = 0
         for name in self.numeric:
             if not np.isfinite(value := self.values(name)[row]):
                 continue
             rest = self.values(name)[others]
-            rounding = 10.0 ** -len(number_text(value).partition(".")[2]) / 2
-            if abs(value - statistic(rest)) <= max(rounding, 1e-4 * abs(value)) * (1 + 1e-9):
-                # A sum that is no larger than a single value proves nothing.
-                hits += statistic is not np.nansum or abs(value) > np.nanmax(np.abs(rest), initial=0)
+            rounding = max(10.0 ** -len(number_text(value).partition(".")[2]) / 2, 1e-4 * abs(value)) * (
+                1 + 1e-9
+            )
+            if own := [f for f in statistics if abs(value - f(rest)) <= rounding]:
+                hits += _is_telling(own[0], value, rest)
             elif (misses := misses + 1) > hits + 2:
                 break
-        return int(hits) if hits >= misses else 0
+        return hits if misses <= (0 if self.is_to_predict else hits - (np.nansum not in statistics)) else 0
 
-    def subtotals(self) -> Iterator[int]:
-        """Rows that are labelled as totals and add up the rows since the last such row, or all below them."""
-        candidates: set[int] = set()
+    def subtotals(self) -> list[int]:
+        """Rows that are labelled as totals and add up the rows since the last one."""
+        candidates = self._labelled_totals()
+        if not candidates or len(candidates) * self.table.rows > MAX_SUBTOTALS**2:
+            return []
+        likely = [row for row in candidates if self._is_likely_subtotal(row, candidates)]
+        if self.table.sampled_from:  # the rows that they add up are not all here
+            return likely
+        found: list[int] = []
+        for at, row in enumerate(candidates):
+            earlier = (found[-1:], likely[: bisect_left(likely, row)][-1:], candidates[:at][-1:])
+            for start in dict.fromkeys(rows[0] + 1 if rows else 0 for rows in earlier):
+                needed = 1 if row - start >= MIN_ROWS_SUMMED else min(2, len(self.numeric))
+                if self.agrees(row, np.arange(start, row), np.nansum) >= needed > 0:
+                    found.append(row)
+                    break
+        # Among several that add up, one that is stale is no data either.
+        return sorted({*found, *likely}) if len(found) > 2 and not self.is_to_predict else found
+
+    def _labelled_totals(self) -> list[int]:
+        rows: set[int] = set()
         for cells in self.table.columns.values():
-            may_be = [word for word in cells.written[:MAX_SUBTOTALS] if len(word) < 60]
-            if re.search(TOTALS, " ".join(may_be), re.I):
-                is_total = [self._is_label(tidy(word), ANY_TOTAL) for word in cells.written[:MAX_SUBTOTALS]]
-                candidates.update(np.flatnonzero(np.isin(cells.codes, np.flatnonzero(is_total))).tolist())
-        start = 0
-        for row in sorted(candidates) if len(candidates) * self.table.rows < MAX_SUBTOTALS**2 else ():
-            others = np.arange(start, row) if row else np.arange(1, self.table.rows)
-            if (
-                self.agrees(row, others, np.nansum)
-                >= (1 if len(others) >= MIN_ROWS_UNDER_BARE_SUM else min(2, len(self.numeric)))
-                > 0
-            ):
-                start = row + 1
-                yield row
+            words = [word[:MAX_LABEL_LENGTH] for word in cells.written[:MAX_SUBTOTALS]]
+            if re.search(TOTALS, " ".join(words), re.I):
+                codes = [code for code, word in enumerate(words) if self._is_label(tidy(word), WORDY_TOTAL)]
+                rows.update(np.flatnonzero(np.isin(cells.codes, codes)).tolist())
+        return sorted(rows)
 
-    def closing_rows(self, rows: np.ndarray) -> Collection[int]:
-        """The most rows at the end that each sum up those above them all."""
-        labelled = 0
-        while labelled < min(MAX_CLOSING_ROWS, len(rows) - 2) and self._label(rows[-1 - labelled]):
-            labelled += 1
-        for count in range(labelled, 0, -1):
-            if all(self._sums_up(row, rows[:-count], count) for row in rows[-count:]):
-                return rows[-count:].tolist()
-        is_unique = all(
-            count == 1 and not self.expected.is_label(word) for _, word, count in self.words(rows[-1])
+    def _is_likely_subtotal(self, row: int, candidates: list[int]) -> bool:
+        """Its label is its own or says so, and its numbers are larger than those of any ordinary row."""
+        label = self.label(row)
+        if not label or (label.uses > 1 and not label.word.lower().startswith("sub")):
+            return False
+        return self._is_largest(row, candidates)
+
+    def _is_largest(self, row: int, aside: list[int]) -> bool:
+        sizes = (np.abs(self.values(name)) for name in self.numeric)
+        return any(size[row] > np.nanmax(np.delete(size, aside), initial=0) for size in sizes)
+
+    def opening_row(self, rows: np.ndarray) -> list[int]:
+        label = self.label(rows[0])
+        is_proven = label and len(rows) > MIN_ROWS_SUMMED and self._is_proven(rows[0], rows[1:], label)
+        return (
+            [int(rows[0])] if is_proven and label and {np.nansum, np.nanmean} & set(label.statistics) else []
         )
-        if (
-            len(rows) > MIN_ROWS_UNDER_BARE_SUM
-            and is_unique
-            and self.agrees(rows[-1], rows[:-1], np.nansum) > 1
-        ):
-            return rows[-1:].tolist()
+
+    def closing_rows(self, rows: np.ndarray) -> list[int]:
+        """The most rows at the end that sum up those above them all."""
+        for count in range(min(MAX_CLOSING_ROWS, len(rows) - 2), 0, -1):
+            if self.label(rows[-count]) and self._is_footer(rows[-count:].tolist(), rows[:-count]):
+                return list(rows[-count:].tolist())
+        words = self.words(rows[-1])
+        is_unique = all(uses == 1 and not self.expected.is_label(word) for _, word, uses in words)
+        if len(rows) > MIN_ROWS_SUMMED and is_unique and self.agrees(rows[-1], rows[:-1], np.nansum) > 1:
+            return [int(rows[-1])]
         return []
 
-    def _is_label(self, word: str, pattern: re.Pattern[str]) -> bool:
-        return len(word) < 60 and bool(pattern.fullmatch(word)) and not self.expected.is_label(word)
+    def _is_footer(self, rows: list[int], others: np.ndarray) -> bool:
+        labels = {row: label for row in rows if (label := self.label(row))}
+        proven = [row for row, label in labels.items() if self._is_proven(row, others, label)]
+        if self.is_to_predict:
+            return proven == rows and any(
+                {np.nansum, np.nanmean} & set(own.statistics) for own in labels.values()
+            )
+        for row in (row for row in rows if row not in proven):
+            words = list(self.words(row))
+            if len(words) > 1 or any(uses > 1 for _, _, uses in words):
+                return False
+            if row not in labels or not any(pattern.fullmatch(labels[row].word) for pattern in BARE_LABELS):
+                if len(proven) < 2 or row == rows[0]:
+                    return False
+            elif not (proven or self._needs_no_proof(row, labels[row], len(labels))):
+                return False
+        return True
 
-    def _label(self, row: int) -> tuple[str, str, int, Callable[[np.ndarray], float]] | None:
-        found = (
-            (*cell, f) for cell in self.words(row) for p, f in LABELS.items() if self._is_label(cell[1], p)
-        )
-        return next(found, None)
+    def _is_proven(self, row: int, others: np.ndarray, label: Label) -> bool:
+        hits = self.agrees(row, others, *label.statistics) if label.statistics else 0
+        if np.nansum in label.statistics:
+            return hits > 0
+        if label.uses > 1:  # a rating may be "average", and some row may hit the mean of a column or two
+            return hits > 1 and any(0 < self.values(name)[row] % 1 < 1 for name in self.numeric)
+        return hits > (1 if self.is_to_predict and len(self.numeric) > 1 else 0)
 
-    def _sums_up(self, row: int, others: np.ndarray, closing: int) -> bool:
-        name, word, count, statistic = self._label(row)  # type: ignore[misc]
-        if count > 1 and statistic is not np.nansum:  # a rating may be "average"
-            return False
-        if self.agrees(row, others, statistic):
+    def _needs_no_proof(self, row: int, label: Label, labelled: int) -> bool:
+        """A total may be stale, and a sample lacks most of the rows that a statistic is of."""
+        if labelled > 2 or (label.column in self.numeric and len(label.word) > 2):
             return True
-        stands_alone = count == 1 and len(list(self.words(row))) == 1 and BARE_LABEL.fullmatch(word)
-        is_telling = statistic is np.nansum or name in self.numeric or closing > 1
-        return bool(stands_alone and is_telling and not self.expected.names)
+        if WORDY_TOTAL.fullmatch(label.word):
+            return self._is_largest(row, [row])
+        return bool(WORDY_MEAN.fullmatch(label.word) and (labelled > 1 or self.table.sampled_from))
+
+
+def _is_telling(statistic: Statistic, value: float, rest: np.ndarray) -> bool:
+    """Whether an ordinary row would be unlikely to hold this statistic."""
+    if statistic is np.nansum:
+        return bool(abs(value) > np.nanmax(np.abs(rest), initial=0))
+    return bool(np.mean(rest == value) <= 0.2 or np.count_nonzero(rest == value) < 2)

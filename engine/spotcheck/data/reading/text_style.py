@@ -6,7 +6,9 @@ from spotcheck.data.identifiers import name_words
 from spotcheck.runtime.styles import RawTable
 
 REGION = re.compile(
-    r"EMEA|APAC|APJ?|LATAM|LAC|MENA|ANZ|AMER|EU|ROW|Europe|Asia( Pacific)?|Africa|Oceania", re.I
+    "EMEA|APAC|APJ?|LATAM|LAC|MENA|ANZ|AMER|EU|ROW"
+    "|Europe|Asia( Pacific)?|Africa|Oceania|(South|Latin) America|Middle East",
+    re.I,
 )
 REGION_NAME = re.compile(r"\b(region|continent|territory|market)\b")
 ANSWER = re.compile("YES|NO|TRUE|FALSE|MALE|FEMALE|LOW|HIGH|GOOD|BAD|PASS|FAIL|POS|NEG|ON|OFF|UP|DOWN|OK")

@@ -21,6 +21,8 @@ MIN_ROWS, MAX_ROWS = 20, 1000
 COLUMNS_AT_ONCE = 200  # a wider table is searched in blocks of neighbouring columns
 MIN_DISTINCT = 3
 MIN_CORRELATION_OF_COPIES = 0.999
+MAX_Z_OF_ROUNDING = 4  # of its correlation with the target
+MAX_DECIMALS = 25
 MIN_R2_TO_FILL = 0.9
 MAX_MISSING_TO_FILL = 4  # from more, a model learns what a missing value means
 MAX_TERMS = 10
@@ -35,14 +37,14 @@ def repeated_columns(evidence: Evidence) -> Notice | None:
     facts: dict[str, str] = {}
     for block in _blocks(columns):
         block = sorted(block, key=lambda column: column.missing)  # the fullest is kept
-        values = _standardized(table.numbers(block, rows))
-        correlations = pd.DataFrame(values).corr(min_periods=MIN_ROWS).to_numpy()
+        values = table.numbers(block, rows)
+        correlations = pd.DataFrame(_standardized(values)).corr(min_periods=MIN_ROWS).to_numpy()
         for first, second in np.argwhere(np.triu(np.abs(correlations) >= MIN_CORRELATION_OF_COPIES, 1)):
             kept, name = block[first].name, block[second].name
             is_wanted = name in table.choices.keep or name == evidence.layout.time or name in table.derived
             adds_rows = (table.frame[kept].isna() & table.frame[name].notna()).any()
-            if not (is_wanted or adds_rows or kept in facts) and _is_linear(
-                values[:, first], values[:, second]
+            if not (is_wanted or adds_rows or kept in facts) and _is_conversion(
+                values[:, first], values[:, second], evidence.target.values[rows]
             ):
                 facts.setdefault(name, f"repeats {kept}, but for its unit and rounding")
     if not facts:
@@ -58,13 +60,26 @@ def repeated_columns(evidence: Evidence) -> Notice | None:
     return Notice(finding, tuple(facts), "repeats another column")
 
 
-def _is_linear(x: np.ndarray, y: np.ndarray) -> bool:
-    """Whether no row is further from a straight line than the steps between the values explain."""
+def _is_conversion(x: np.ndarray, y: np.ndarray, target: np.ndarray) -> bool:
+    """Whether y is a linear function of x but for rounding, and what is left says nothing of the target."""
     both = ~np.isnan(x + y)
-    x, y = x[both], y[both]
-    slope, intercept = np.polyfit(x, y, 1)
-    step = abs(slope) * np.diff(np.unique(x)).min() + np.diff(np.unique(y)).min()
-    return bool(np.abs(y - slope * x - intercept).max() <= max(0.7 * step, 1e-4))
+    x, y, target = x[both], y[both], target[both].reshape(both.sum(), -1).astype(float)
+    slope = np.cov(x, y, ddof=0)[0, 1] / x.var()
+    left = y - y.mean() - slope * (x - x.mean())
+    if np.abs(left).max() <= 1e-7 * y.std():
+        return True
+    # In the same unit, two columns that differ a little are two measurements, such as a bid and an ask.
+    if abs(abs(slope) - 1) < 0.01 or np.abs(left).max() > 0.6 * (
+        abs(slope) * _last_digit(x) + _last_digit(y)
+    ):
+        return False
+    with np.errstate(all="ignore"):
+        return not (np.abs(np.corrcoef(left, target.T)[0, 1:]) * np.sqrt(len(left)) > MAX_Z_OF_ROUNDING).any()
+
+
+def _last_digit(values: np.ndarray) -> float:
+    steps = (10.0**-decimals for decimals in range(MAX_DECIMALS))
+    return next((s for s in steps if np.allclose(values / s, np.round(values / s), rtol=1e-12, atol=0)), 0.0)
 
 
 def with_fills(inputs: Sequence[Input], table: Table, rows: np.ndarray) -> tuple[Input, ...]:
