@@ -36,7 +36,11 @@ LONGEST_NUMBER = 400
 # The units of `1:02:03`, in seconds, and of `14:30`, in sixtieths of its first part.
 TIME, SHORT_TIME = "h:mm:ss", "h:mm"
 TIME_FACTORS = {TIME: 1, SHORT_TIME: 60, "d": 86_400, "h": 3600, "min": 60, "m": 60, "s": 1}
-MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "mn": 1e6, "bn": 1e9}
+MULTIPLIERS = {
+    **dict.fromkeys(("k", "K", "thousand"), 1e3),
+    **dict.fromkeys(("M", "MM", "mn", "mio", "million"), 1e6),
+    **dict.fromkeys(("bn", "mrd", "billion"), 1e9),
+}
 # Alone, these are as likely metres, bytes or part of a code.
 DOUBTFUL_MULTIPLIERS = {"m": 1e6, "B": 1e9, "b": 1e9, "T": 1e12}
 

@@ -24,7 +24,9 @@ FEW_VALUES = 10  # beside so few numbers, a word that repeats is one more label:
 MANY_WORDS = 100
 MAX_VERSIONS = 40
 PADDED = re.compile(r"0[0-9]+")
-LETTERED = re.compile(r"[0-9]+-?[a-fA-F]|[A-Za-z]{1,2}-?[0-9]+")  # 207a, C536379
+LETTERED = re.compile(
+    r"[0-9]+-?(?![ghklmst])[a-zA-Z]|[A-Za-z]{1,2}-?[0-9]+"
+)  # 207a and C536379, but not 207g
 KELVIN_NAME = re.compile(r"\b(temp|temperature|kelvin)\b")
 PRICE_NAME = re.compile(r"\b(price|cost|fee|fare|msrp)s?\b")
 SENTINEL_DISTANCE = 2  # in widths of the range of the other values
@@ -94,6 +96,12 @@ def _are_versions(cells: Cells, present: list[int], is_named: bool) -> bool:
         if re.fullmatch(r"\d+\.\d*[1-9]\d*", word := cells.words[code]):
             by_value.setdefault(word.rstrip("0"), Counter())[word] += cells.counts[code]
     twice = {value: sorted(counts.values()) for value, counts in by_value.items() if len(counts) > 1}
+    spellings = {word for counts in by_value.values() for word in counts}
+    if (
+        any(word.endswith(".9") and f"{word[:-1]}10" in spellings for word in spellings)
+        and len(present) <= FEW_VALUES
+    ):
+        return True
     if is_named or not twice:
         return bool(twice)
     are_exceptions = len(twice) <= max(1, len(by_value) / 2) or all(
