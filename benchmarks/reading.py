@@ -3,7 +3,6 @@
 Name the interpreter of an environment with another version of spotcheck to time that one in turn with this.
 """
 
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-REPEATS = 7
+REPEATS = 9  # the least is reported, since other work on the machine only adds
 TIMED = """
 import sys, time, duckdb
 from spotcheck.data.read import read_table
@@ -37,7 +36,7 @@ def main() -> None:
         for name, table in tables.items():
             duckdb.from_df(pd.DataFrame(table).add_prefix("x")).write_csv(str(path))
             times = [[seconds(python, path) for python in pythons] for _ in range(REPEATS)]
-            print(f"{name:12}", *(f"{statistics.median(own):6.2f} s" for own in zip(*times, strict=True)))
+            print(f"{name:12}", *(f"{min(own):6.2f} s" for own in zip(*times, strict=True)))
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ class Cells:
     values: np.ndarray | None = None
     decimal: str = ""  # the mark with which the file wrote ready numbers
     offsets: np.ndarray | None = None  # the minutes by which the clock of each ready date is ahead of UTC
-    _dates: dict[tuple[str, int], np.ndarray] = field(default_factory=dict)
+    _parsed: dict[tuple, Any] = field(default_factory=dict)  # by word; judging a style parses many times
 
     @classmethod
     def ready(cls, values: np.ndarray, offsets: np.ndarray | None = None) -> "Cells":
@@ -101,7 +101,7 @@ class Cells:
         """Each word once, if there are only words. That is quicker to parse where counts do not matter."""
         if self.values is not None:
             return self
-        cells = Cells(np.arange(len(self.written)), self.written, _dates=self._dates)
+        cells = Cells(np.arange(len(self.written)), self.written, _parsed=self._parsed)
         vars(cells).update(words=self.words, numbers=self.numbers)
         return cells
 
@@ -149,14 +149,26 @@ class Cells:
     def dates(self, date_format: str, first_year: int = FIRST_TWO_DIGIT_YEAR) -> np.ndarray:
         """One for each word."""
         key = (date_format, first_year if "%y" in date_format else 0)
-        if key not in self._dates:
-            self._dates[key] = parse_dates(self.words, date_format, first_year)
-        return self._dates[key]
+        if key not in self._parsed:
+            self._parsed[key] = parse_dates(self.words, date_format, first_year)
+        return np.asarray(self._parsed[key])
+
+    def floats(self, style: Style) -> np.ndarray:
+        """One for each word."""
+        key = (*style.markers, style.decimal, style.currency, style.negative_brackets, *style.factors.items())
+        if key not in self._parsed:
+            pairs = zip(self.words, self.numbers, strict=True)
+            self._parsed[key] = np.array(
+                [np.nan if w in style.markers else value_of(n, style) for w, n in pairs]
+            )
+        return np.asarray(self._parsed[key])
 
     def present(self, markers: Sequence[str] = ()) -> list[int]:
         """The codes of the words that are not missing."""
-        missing = MARKERS.union(markers)
-        return [code for code, word in enumerate(self.words) if word not in missing]
+        if (key := ("present", *markers)) not in self._parsed:
+            missing = MARKERS.union(markers)
+            self._parsed[key] = [code for code, word in enumerate(self.words) if word not in missing]
+        return list(self._parsed[key])
 
     def utc_offsets(self) -> np.ndarray:
         """In minutes; NaN where a cell names no time zone."""
@@ -226,9 +238,7 @@ def _parse_numbers(cells: Cells, style: Style) -> np.ndarray:
     if values is not None and style.factors[""] != 1:
         values = values * style.factors[""]
     if cells.words or values is None:
-        pairs = zip(cells.words, cells.numbers, strict=True)
-        by_word = [np.nan if word in style.markers else value_of(number, style) for word, number in pairs]
-        of_words = spread(by_word, cells.codes, np.nan, float)
+        of_words = spread(cells.floats(style), cells.codes, np.nan, float)
         values = of_words if values is None else np.where(cells.codes < 0, values, of_words)
     missing = np.multiply([*style.sentinels, *_marked_numbers(style)], style.factors[""])
     return np.where(np.isin(values, missing), np.nan, values) if len(missing) else values

@@ -46,7 +46,13 @@ def changed_cells(column: str, cells: Cells, style: Style, parsed: Any) -> list[
     if not cells.words and is_numbers and not (style.markers or style.sentinels):
         return []
     missing = np.asarray(pd.isna(parsed))
-    cells = cells.spelt_out(style.decimal, only=missing)
+    if not missing.any() and not (is_numbers and any(number and number.is_limit for number in cells.numbers)):
+        return []
+    cells = (
+        cells.spelt_out(style.decimal, only=missing)
+        if style.markers or style.sentinels or not is_numbers
+        else cells
+    )
     lost = [code for code in np.unique(cells.codes[missing]).tolist() if code >= 0 and cells.words[code]]
     words = Cells(np.arange(len(lost)), [cells.words[code] for code in lost])
     declared = parse(words, style._replace(na_is_label=False), "text").isna()

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 WHOLE_NUMBER = r" *-?(?:0|[1-9][0-9]{0,14})"
@@ -68,6 +69,7 @@ class Number(NamedTuple):
         return str(self.with_point if (self.proves or decimal) == "." else self.with_comma)
 
 
+@lru_cache(maxsize=4096)
 def parse_number(word: str) -> Number | None:
     if PLAIN[""].fullmatch(word) or (
         word.lstrip("+-").lower() in ("inf", "infinity") and word[1:2] not in "+-"

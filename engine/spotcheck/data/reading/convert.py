@@ -123,9 +123,7 @@ def _lost_text(cells: Cells, style: Style, numbers: np.ndarray) -> pd.Categorica
         cells = cells.spelt_out(style.decimal, np.isnan(numbers))
     if not cells.written:
         return None
-    values = parse(
-        replace(cells, values=None).distinct if cells.values is not None else cells.distinct, style, "number"
-    )
+    values = np.where(np.isin(cells.floats(style), style.sentinels), np.nan, cells.floats(style)).tolist()
     is_measured = len(cells.written) > max(MAX_SPELLINGS_IF_UNIQUE, len(cells) / 2) and style.factors[""] == 1
     lost: list[str | None] = [None] * len(cells.written)
     for code in cells.present(style.markers):

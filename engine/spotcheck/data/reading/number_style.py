@@ -159,9 +159,8 @@ def _are_minutes_and_seconds(cells: Cells, style: Style) -> bool:
 def _sentinels(cells: Cells, style: Style, name: str) -> tuple[float, ...]:
     """Markers such as -999 that repeat, far outside all other values."""
     values = parse(cells.distinct, style, "number")
-    if not np.isin(
-        [np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)], SENTINELS
-    ).any():
+    ends = (np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan))
+    if not any(float(end) in SENTINELS for end in ends):
         return ()
     is_marker = np.isin(values, SENTINELS)
     span = Span.of(values[~is_marker])
