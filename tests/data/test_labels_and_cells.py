@@ -171,6 +171,11 @@ def test_a_high_price_is_no_marker(name, prices, study):
     assert study(**{name: prices * 10}).dataset.frame[name].tolist() == prices * 10
 
 
+def test_metric_units_are_converted_to_the_commonest(read):
+    text = "a,b\n" + "".join(f"{50 * n} g,x\n" for n in range(1, 15)) + "1.2 kg,x\n"
+    assert read(text).frame["a"].tolist()[-2:] == [700, 1200]
+
+
 def test_limits_are_counted_in_a_finding(study):
     found = study(lead=[*MEASURED, "<3", "<3", ">47"])
     assert found.dataset.frame["lead"].tolist()[-3:] == [3, 3, 47] and "limit-values" in codes(found)

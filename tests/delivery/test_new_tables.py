@@ -160,6 +160,8 @@ def test_another_unit_or_currency_is_refused():
     )
     assert numbers("w,p\n70,60\n") == numbers("w,p\n70 KG,$60\n") == pytest.approx([130])
     assert "is in lb, but the model takes kg" in refused("w,p\n154 lbs,60\n")
+    assert "is in lb" in refused("w,p\n70 kg,60\n71 kg,60\n154 lb,60\n")
+    assert numbers("w,p\n70000 g,60\n") == pytest.approx([130])
     assert "has no unit" in refused("w,p\n70000,60\n")
     assert "is in €" in refused("w,p\n70,€60\n")
 
@@ -291,6 +293,26 @@ def test_the_script_says_when_its_training_file_has_changed(capsys):
     run_script("m.py", "train.csv", "out.csv", "--train", "train.csv")
     assert "differs" in capsys.readouterr().err
     assert pd.read_csv("out.csv").y.tolist() == pytest.approx((-PLANS.y).tolist())
+
+
+def test_a_test_file_and_a_run_like_it_keep_labels_markers_and_clocks():
+    hours = RANDOM.integers(0, 24, 80)
+    frame = pd.DataFrame(
+        {
+            "called": [
+                f"2024-03-{1 + n * 7 % 28:02}T{hour:02}:00:00+0{n % 9}:00" for n, hour in enumerate(hours)
+            ],
+            "temp": np.where(np.arange(80) % 10, RANDOM.uniform(5, 30, 80).round(1), -999),
+            "y": np.where(hours < 12, "1.0", "2.0"),
+        }
+    )
+    frame[60:].assign(y=frame.y.str[0]).to_csv("test.csv", index=False, sep=";", decimal=",")
+    first = train(frame[:60], "cart", test="test.csv")
+    again = finished_run(None, like="last", kind="temp=number")
+    for run in (first, again):
+        assert run.plan.labels in (("1.0", "2.0"), ("2.0", "1.0")) and run.board().holdout.score > 0.9
+    missing = [next(c.missing for c in run.plan.schema.columns if c.name == "temp") for run in (first, again)]
+    assert missing == [6, 0]
 
 
 def test_the_bundled_runtime_defines_no_name_twice():

@@ -17,7 +17,8 @@ from spotcheck.runtime.changes import Change, changed_cells, listed
 from spotcheck.runtime.dates import days_since_1970
 from spotcheck.runtime.labels import fold, match_labels, match_names
 from spotcheck.runtime.new_table import read_columns
-from spotcheck.runtime.styles import Span, Unreadable
+from spotcheck.runtime.styles import Unreadable
+from spotcheck.runtime.units import Span
 from spotcheck.serialization import dump
 
 

@@ -8,7 +8,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.cells import Style
 from spotcheck.runtime.changes import Change
 from spotcheck.runtime.outputs import Scaling
-from spotcheck.runtime.styles import Span
+from spotcheck.runtime.units import Span
 from spotcheck.serialization import stored
 
 Kind = Literal["number", "category", "text", "date", "identifier", "constant"]

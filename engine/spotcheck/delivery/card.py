@@ -14,7 +14,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.cells import LARGEST_EXACT, Style
 from spotcheck.runtime.numbers import number_text
 from spotcheck.runtime.outputs import Scaling
-from spotcheck.runtime.styles import Span
+from spotcheck.runtime.units import Span
 from spotcheck.serialization import dump, stored
 from spotcheck.store.thresholds import Threshold
 

@@ -15,6 +15,7 @@ MODULES = (
     "labels",
     "changes",
     "styles",
+    "units",
     "new_table",
     "inputs",
     "outputs",

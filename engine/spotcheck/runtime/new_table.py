@@ -15,7 +15,8 @@ from spotcheck.runtime.changes import changed_cells, counted, examples
 from spotcheck.runtime.dates import COUNTS, days_since_1970, numeric_format
 from spotcheck.runtime.labels import labels_by_number, match_labels, match_names
 from spotcheck.runtime.numbers import DOUBTFUL_MULTIPLIERS, MULTIPLIERS, TIME
-from spotcheck.runtime.styles import SENTINELS, RawTable, Span, Unreadable, known_factors, settle_units
+from spotcheck.runtime.styles import RawTable, Unreadable
+from spotcheck.runtime.units import SENTINELS, Span, known_factors, settle_units
 
 TOLD_OF = {
     "unread": "that could not be read as a {type} ({examples}). Such cells count as missing.",

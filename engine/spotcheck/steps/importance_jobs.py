@@ -119,6 +119,8 @@ def _own_weights(fitted: Fitted) -> tuple[str | None, list[tuple[str, str | None
     if hasattr(model, "coef_"):
         table = np.atleast_2d(model.coef_)
         kind, weights = ("coefficient", table[0]) if len(table) == 1 else ("mean |coef|", abs(table).mean(0))
+        scalings = list(fitted.bench.plan.schema.scaling.values())
+        weights = weights * (scalings[0].scale if len(scalings) == 1 else 1)  # back in the target's unit
     elif hasattr(model, "feature_importances_"):
         kind, weights = "built-in", model.feature_importances_
     else:

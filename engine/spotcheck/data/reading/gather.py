@@ -23,7 +23,7 @@ class _Column:
         if part.words is not None:
             codes, words = pd.factorize(part.words)
             known = self.known
-            table = [known.setdefault(word, len(known)) for word in words.tolist()]
+            table = [known.setdefault(word, len(known)) for word in map(str, words.tolist())]
             self.codes.append((self.rows, spread(table, codes, -1, np.int32)))
         self.rows += len(part)
 

@@ -8,12 +8,11 @@ import numpy as np
 from spotcheck.data.identifiers import ID_NAME, MEASUREMENT_NAME, is_code_name, name_words
 from spotcheck.runtime.cells import LARGEST_EXACT, MISSING_WORD, Cells, Style, parse
 from spotcheck.runtime.numbers import DOUBTFUL_MULTIPLIERS, MULTIPLIERS, SHORT_TIME, TIME, Number, number_text
-from spotcheck.runtime.styles import (
-    MAX_STRAY_SHARE,
+from spotcheck.runtime.styles import MAX_STRAY_SHARE, RawTable, Unreadable
+from spotcheck.runtime.units import (
     SENTINELS,
-    RawTable,
     Span,
-    Unreadable,
+    conversions,
     known_factors,
     settle_units,
     unit_counts,
@@ -120,8 +119,12 @@ def _own_units(cells: Cells, name: str) -> Style:
     if usual in MULTIPLIERS | DOUBTFUL_MULTIPLIERS and usual in factors and len(units) > 1:
         usual = ""  # beside 1.2k and 3M, 950 is just that
     elif usual not in factors:  # among few values, 4G and 5G are labels
-        is_unit = sum(n.unit == usual for n in numbers) > FEW_VALUES and units[usual] > units.total() / 2
-        factors, usual = (factors | {usual: 1}, usual) if is_unit else (factors, "")
+        alike = conversions(usual)
+        is_unit = (
+            sum(n.unit in alike for n in numbers) > FEW_VALUES
+            and 2 * sum(units[u] for u in alike) > units.total()
+        )
+        factors, usual = (factors | alike, usual) if is_unit else (factors, "")
     currencies = Counter(number.currency for number in numbers if number.currency)
     currency = max(currencies, key=currencies.__getitem__, default="")
     are_bracketed = bool(numbers) and not cells.ready_count and all(number.in_brackets for number in numbers)

@@ -12,7 +12,7 @@ import numpy as np
 from spotcheck.data.reading.table import Expected, FileTable
 from spotcheck.runtime.cells import Style, parse, tidy
 from spotcheck.runtime.numbers import number_text, parse_number
-from spotcheck.runtime.styles import unit_counts
+from spotcheck.runtime.units import unit_counts
 
 Statistic = Callable[[np.ndarray], Any]
 
