@@ -149,9 +149,20 @@ def test_standard_input_can_be_previewed_and_then_read(people, cells, monkeypatc
     assert cells(read_table(Options("-")).frame) == cells(people)
 
 
-@pytest.mark.parametrize("word", ["Липа Розаби", "官圾柄够", "49 ℃, 39 µm ✅", "Ã©", "€5", "≥3"])
+@pytest.mark.parametrize(
+    "word", ["Липа Розаби", "官圾柄够", "49 ℃, 39 µm ✅", "Ã©", "€5", "≥3", "charset=cp1252 là"]
+)
 def test_utf8_is_never_taken_for_another_encoding(word, read):
     assert read(f'a,b\n"{word}",1\nx,2\n').frame["a"][0] == word
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("padding", range(4))
+def test_a_sample_that_ends_inside_a_character_gives_the_same_encoding(encoding, padding, read, monkeypatch):
+    monkeypatch.setattr("spotcheck.data.reading.source.BYTES_DECODED_FIRST", 200)
+    mark = "" if encoding == "utf-8" else "\ufeff"
+    text = f"{mark}a,b{'x' * padding}\n" + f"{'😀' * 20},1\n" * 30
+    assert set(read(text.encode(encoding)).frame["a"]) == {"😀" * 20}
 
 
 def test_an_accent_far_down_settles_the_encoding(read):

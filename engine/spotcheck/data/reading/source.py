@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import os
 import re
 import sys
@@ -199,14 +200,21 @@ def find_encoding(source: Source, options: Options) -> str:
             return codecs.lookup(options.encoding).name
         except (LookupError, ValueError):
             raise SpotcheckError(f"No encoding {options.encoding!r}. Try utf-8, utf-16 or cp1252.") from None
-    start = source.start(BLOCK if source.head_only else BYTES_DECODED_FIRST)
-    with suppress(UnicodeDecodeError):  # the library takes many a valid UTF-8 table with € or ≥ for cp1252
-        codecs.utf_8_decode(start, "strict", len(start) < BLOCK)
-        return "utf-8"
-    best = from_bytes(start, cp_isolation=ENCODINGS, threshold=1.0).best()
-    if best is None:
+    sample = _whole_characters(source, BLOCK if source.head_only else BYTES_DECODED_FIRST)
+    # The library's own ranking and threshold take many a UTF-8 table with € or ≥ for cp1252.
+    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    best = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    if best is None or (best.encoding == "cp1252" and best.chaos >= 1):
         raise SpotcheckError(
             f"{source.name} is not text in UTF-8, UTF-16 or Windows-1252. "
             "If it is a table, name its encoding with --encoding, such as cp1251 or gbk."
         )
     return codecs.lookup(best.encoding).name
+
+
+def _whole_characters(source: Source, size: int) -> bytes:
+    """The start of the file, cut after two ASCII bytes, which end a character in UTF-8 and in UTF-16."""
+    start: bytes = source.start(size)
+    if len(start) < size:
+        return start
+    return start[: next(end for end in range(size, -1, -2) if start[end - 2 : end].isascii())]
