@@ -16,7 +16,7 @@ from spotcheck.runtime.cells import Cells, Styled, categorical, parse
 from spotcheck.runtime.changes import Change, changed_cells, listed
 from spotcheck.runtime.dates import days_since_1970
 from spotcheck.runtime.labels import fold, match_labels, match_names
-from spotcheck.runtime.new_table import read_columns
+from spotcheck.runtime.new_table import own_style
 from spotcheck.runtime.styles import Unreadable
 from spotcheck.runtime.units import Span
 from spotcheck.serialization import dump
@@ -74,14 +74,15 @@ def append_rows(
 def _read_like(dataset: Dataset, other: FileTable, needed: Collection[str]) -> dict[str, Styled]:
     present = match_names(list(other.columns), list(dataset.frame.columns))
     numeric = [name for name in dataset.frame.columns if stored_as(dataset.frame[name]) == "number"]
-    other = replace(other, columns=dict(zip(present, other.columns.values(), strict=True)), numeric=numeric)
+    renamed = dict(zip(present, other.columns.values(), strict=True))
+    other = replace(other, columns=renamed, numeric=numeric, _formats={})
     columns = {name: Styled(cells) for name, cells in other.columns.items() if name not in dataset.frame}
     with refusing():
         for name in (name for name in present if name in dataset.frame):
             series = dataset.frame[name]
             known = {"type": stored_as(series), "style": dump(dataset.style(name)), "span": span_of(series)}
             try:
-                columns |= read_columns(other, {name: known})
+                columns[name] = Styled(other.columns[name], own_style(other, name, known))
             except Unreadable:
                 if name in needed:
                     raise

@@ -34,11 +34,12 @@ def read_columns(table: RawTable, trained: Mapping[str, dict]) -> dict[str, Styl
     if absent := [name for name in trained if name not in table.columns]:
         raise Unreadable(f"The table lacks columns that the model needs: {', '.join(absent)}")
     return {
-        name: Styled(table.columns[name], _own_style(table, name, known)) for name, known in trained.items()
+        name: Styled(table.columns[name], own_style(table, name, known)) for name, known in trained.items()
     }
 
 
-def _own_style(table: RawTable, name: str, known: dict) -> Style:
+def own_style(table: RawTable, name: str, known: dict) -> Style:
+    """How this table writes a column that already has its name from training."""
     usual = Style(**known.get("style", {}))
     usual = usual._replace(markers=(*usual.markers, *table.markers))
     if table.is_converted:
