@@ -6,7 +6,8 @@ import pytest
 from spotcheck.data.apply import inputs_for
 from spotcheck.data.combine import append_rows, read_test
 from spotcheck.data.kinds import describe_columns
-from spotcheck.data.read import read_table, refusing
+from spotcheck.data.read import read_table
+from spotcheck.data.reading.convert import refusing
 from spotcheck.data.schema import Schema
 from spotcheck.data.write import new_file, write_table
 from spotcheck.delivery.card import Card

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.read import read_raw, refusing
+from spotcheck.data.read import read_raw
+from spotcheck.data.reading.convert import refusing
 from spotcheck.data.reading.table import Expected, FileTable
 from spotcheck.data.values import spellings, stored_as
 from spotcheck.errors import SpotcheckError, unknown_name

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.read import refusing, sampled
+from spotcheck.data.read import sampled
 from spotcheck.data.reading.convert import convert_table
 from spotcheck.data.reading.edges import unique_names
 from spotcheck.data.reading.table import FileTable
@@ -20,8 +20,7 @@ NAME = "DataFrame"
 
 def from_frame(frame: pd.DataFrame, options: Options) -> Dataset:
     """`frame` is not changed."""
-    with refusing():
-        return sampled(convert_table(raw_frame(frame, options), options), options)
+    return sampled(convert_table(raw_frame(frame, options), options), options)
 
 
 def raw_frame(frame: pd.DataFrame, options: Options, expected: Sequence[str] = ()) -> FileTable:

@@ -2,8 +2,8 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from importlib import import_module
@@ -19,7 +19,7 @@ from spotcheck.data.reading.table import Expected, FileTable, Table, scan_rows
 from spotcheck.data.samples import PREFIX, load_sample
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.styles import RawTable, Unreadable
+from spotcheck.runtime.styles import RawTable
 
 # A format's library is loaded only when a file needs it.
 OPENERS = {
@@ -41,8 +41,7 @@ def read_table(
         return sampled(load_sample(str(options.data)), options)
     raw = read_raw(options, Expected(), watch)
     watch.tell("Working out the columns")
-    with refusing():
-        return convert_table(raw, options, watch)
+    return convert_table(raw, options, watch)
 
 
 def read_raw(options: Options, expected: Expected, watch: Watch | None = None) -> FileTable:
@@ -67,15 +66,6 @@ def preview_table(options: Options, rows: int = 50) -> Dataset:
             Assembly(source, table, options, Expected()).raw_table(), options, strict=False
         )
     return dataset.take(slice(rows))
-
-
-@contextmanager
-def refusing() -> Iterator[None]:
-    """The runtime knows nothing of our errors."""
-    try:
-        yield
-    except Unreadable as error:
-        raise SpotcheckError(str(error)) from None
 
 
 def _checked(options: Options) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.change_findings import LINES, lines_told
-from spotcheck.data.read import refusing
+from spotcheck.data.reading.convert import refusing
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.values import pick_names
 from spotcheck.delivery.model import Model

@@ -1,5 +1,7 @@
 """From a table's cells to a Dataset. This decides each column's type and style, and `parse` converts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal
 
@@ -25,6 +27,16 @@ MANY_COLUMNS = 100
 MAX_SPELLINGS_IF_UNIQUE = 1000  # more numbers that seldom repeat are no labels, so their text is not kept
 
 
+@contextmanager
+def refusing() -> Iterator[None]:
+    """The runtime knows nothing of our errors."""
+    try:
+        yield
+    except Unreadable as error:
+        raise SpotcheckError(str(error)) from None
+
+
+@refusing()
 def convert_table(
     table: FileTable, options: Options, watch: Watch | None = None, strict: bool = True
 ) -> Dataset:
@@ -88,18 +100,16 @@ def _type_and_style(table: FileTable, name: str, matters: bool, strict: bool) ->
     return "text", plain._replace(na_is_label=is_na_a_label(table, name))
 
 
+@refusing()
 def style_as(
     file: str, name: str, cells: Cells, wanted: Literal["number", "date"], options: Options, style: Style
 ) -> Style:
     """The style of a column that the user says holds numbers or dates."""
     table = RawTable(file, {name: cells}, "", options.decimal, options.date_format, style.markers)
-    try:
-        if wanted == "number":
-            return number_style(table, name, matters=True)
-        if table.date_formats(name):
-            return date_style(table, name)
-    except Unreadable as error:
-        raise SpotcheckError(str(error)) from None
+    if wanted == "number":
+        return number_style(table, name, matters=True)
+    if table.date_formats(name):
+        return date_style(table, name)
     numbers = parse(cells, style, "number")
     are_years = 1000 <= np.fmin.reduce(numbers) <= np.fmax.reduce(numbers) <= 2200
     return style._replace(
