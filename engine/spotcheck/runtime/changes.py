@@ -23,6 +23,10 @@ class Change(NamedTuple):
     total: int
     rows: tuple[int, ...]  # the first ones, counted from 1: of the table for cells, and of the file for lines
 
+    @classmethod
+    def of(cls, kind: str, column: str, written: str, read_as: str, rows: Sequence[int]) -> "Change":
+        return cls(kind, column, written, read_as, len(rows), tuple(rows[:MAX_ROWS_LISTED]))
+
 
 def changes_by_code(column: str, cells: Cells, changed: dict[int, tuple[str, str]]) -> list[Change]:
     """`changed` has the kind of change to each word, and what it was read as."""
@@ -31,13 +35,9 @@ def changes_by_code(column: str, cells: Cells, changed: dict[int, tuple[str, str
     rows = np.flatnonzero(np.isin(cells.codes, list(changed)))
     groups: dict[Any, np.ndarray] = pd.Series(rows).groupby(cells.codes[rows]).indices  # type: ignore[assignment]
     return [
-        Change(changed[code][0], column, cells.written[code], changed[code][1], len(at), _listed(rows[at]))
+        Change.of(changed[code][0], column, cells.written[code], changed[code][1], (rows[at] + 1).tolist())
         for code, at in groups.items()
     ]
-
-
-def _listed(rows: np.ndarray) -> tuple[int, ...]:
-    return tuple((rows[:MAX_ROWS_LISTED] + 1).tolist())
 
 
 def changed_cells(column: str, cells: Cells, style: Style, parsed: Any) -> list[Change]:

@@ -18,7 +18,7 @@ from spotcheck.data.spellings import merge_spellings
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.cells import MARKERS, Cells, Style, parse
-from spotcheck.runtime.changes import MAX_ROWS_LISTED, Change, counted
+from spotcheck.runtime.changes import Change, counted
 from spotcheck.runtime.dates import is_as_long_as
 from spotcheck.runtime.numbers import PLAIN, parse_number
 
@@ -144,11 +144,7 @@ class Assembly:
         for position, value, filled in self.table.merged:
             start, stop = np.searchsorted(lines, [filled.start, filled.stop])
             rows.setdefault((self.names[position], value), []).extend(range(start + 1, stop + 1))
-        changes = [
-            Change("merged", n, "", v, len(at), tuple(at[:MAX_ROWS_LISTED]))
-            for (n, v), at in rows.items()
-            if at
-        ]
+        changes = [Change.of("merged", n, "", v, at) for (n, v), at in rows.items() if at]
         if changes:
             self.reading.append(f"{counted(sum(change.total for change in changes), 'merged cell')} filled")
         return changes

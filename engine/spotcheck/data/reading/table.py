@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.changes import MAX_ROWS_LISTED, Change
+from spotcheck.runtime.changes import Change
 from spotcheck.runtime.labels import fold
 from spotcheck.runtime.numbers import PLAIN
 from spotcheck.runtime.styles import RawTable
@@ -60,9 +60,7 @@ class RowLog:
 
     def changes(self) -> list[Change]:
         entries = sorted(self._left_out.items(), key=lambda entry: entry[1][0])
-        return [
-            Change(kind, "", text, "", len(at), tuple(at[:MAX_ROWS_LISTED])) for (kind, text), at in entries
-        ]
+        return [Change.of(kind, "", text, "", at) for (kind, text), at in entries]
 
 
 @dataclass(eq=False)
