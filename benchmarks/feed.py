@@ -31,7 +31,7 @@ import pandas as pd
 import psutil
 
 from spotcheck.api import launch, pools, public, serve
-from spotcheck.execution.workbench import Workbench
+from spotcheck.execution.workbench import FoldCache
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 PLUGIN = """
@@ -52,7 +52,7 @@ class RunnerHere:
 
 class InstantPool:
     def __init__(self, table, scratch, lanes):
-        self.bench, self.capacity = Workbench(table, scratch), lanes
+        self.bench, self.capacity = FoldCache(table, scratch), lanes
         self.answers, self.ended = {}, []
 
     def submit(self, ticket, job, timeout):

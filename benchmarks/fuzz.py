@@ -21,8 +21,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from spotcheck.data.apply import inputs_for
 from spotcheck.data.combine import append_rows, read_test
+from spotcheck.data.inputs import inputs_for
 from spotcheck.data.kinds import describe_columns
 from spotcheck.data.read import preview_table, read_table
 from spotcheck.errors import SpotcheckError

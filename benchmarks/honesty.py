@@ -23,33 +23,33 @@ from spotcheck.ranking.bootstrap import Bootstrap
 from spotcheck.ranking.expected import Verdict, bias_before_race, expect
 from spotcheck.steps.race import checkpoints, find_behind
 from spotcheck.store.results import Entry
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
 
 
 def judge_guesses(
-    truth: np.ndarray, guesses: np.ndarray, seed: int, metric: str = "accuracy", race: bool = False
+    y_true: np.ndarray, guesses: np.ndarray, seed: int, metric: str = "accuracy", race: bool = False
 ) -> tuple[int, float, Verdict]:
     """The winner, its mean and the verdict, for models (rows of `guesses`) that need no fitting."""
-    splits = tuple(Split(*pair) for pair in KFold(10, shuffle=True, random_state=seed).split(truth))
+    splits = tuple(Split(*pair) for pair in KFold(10, shuffle=True, random_state=seed).split(y_true))
     schema, scheme = Schema((), labels={"y": ("0", "1")}), Scheme("kfold", 10, 1, "", test_over_train=1 / 9)
     plan = Plan(
-        "made up", "binary", "", ("y",), schema, metric, scheme, seed, len(truth), len(splits[0].train)
+        "made up", "binary", "", ("y",), schema, metric, scheme, seed, len(y_true), len(splits[0].train)
     )
     task = TASKS["binary"]
     chosen = task.metric(metric)
     tried = [{n: Prediction(guess[split.test]) for n, split in enumerate(splits)} for guess in guesses]
     scores = [
-        [task.score([chosen], truth[s.test], folds[n], 2)[metric] for n, s in enumerate(splits)]
+        [task.score([chosen], y_true[s.test], folds[n], 2)[metric] for n, s in enumerate(splits)]
         for folds in tried
     ]
-    means, rows = np.nanmean(np.array(scores, dtype=float), axis=1), Rows(truth, splits)
+    means, rows = np.nanmean(np.array(scores, dtype=float), axis=1), Rows(y_true, splits)
     alive = [Entry(number, str(number), Recipe("coin"), 1) for number in range(len(guesses))]
     for point in checkpoints(len(splits)) if race else ():
         behind = find_behind({entry: scores[entry.id][:point] for entry in alive}, chosen)
         alive = [entry for entry in alive if entry not in behind]
     winner = max((entry.id for entry in alive), key=lambda number: means[number])
-    baselines = [{n: task.guess(truth[split.train], len(split.test), 2) for n, split in enumerate(splits)}]
+    baselines = [{n: task.guess(y_true[split.train], len(split.test), 2) for n, split in enumerate(splits)}]
     least_bias = bias_before_race(plan, rows, chosen, tried) if race else 0.0
     finished = [tried[entry.id] for entry in alive]
     verdict = expect(Bootstrap(plan, rows), chosen, means[winner], finished, baselines, least_bias)
@@ -74,9 +74,9 @@ def coverage(trials: int) -> dict[str, float]:
     """20 models on 300 rows, each right with a known chance: its accuracy on any fresh rows."""
     rng, covered, errors, alarms = np.random.default_rng(0), [], [], []
     for seed in range(trials):
-        truth, skill = rng.integers(0, 2, 300), rng.uniform(0.72, 0.8, 20)
-        guesses = np.where(rng.random((20, 300)) < skill[:, None], truth, 1 - truth)
-        winner, _, verdict = judge_guesses(truth, guesses, seed)
+        y_true, skill = rng.integers(0, 2, 300), rng.uniform(0.72, 0.8, 20)
+        guesses = np.where(rng.random((20, 300)) < skill[:, None], y_true, 1 - y_true)
+        winner, _, verdict = judge_guesses(y_true, guesses, seed)
         covered.append(verdict.expected.low <= skill[winner] <= verdict.expected.high)
         errors.append(verdict.expected.score - skill[winner])
         alarms.append(verdict.no_signal)

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.honesty import shuffled_table
 from spotcheck.api.improve import TuneRequest, stack, tune
 from spotcheck.api.public import start
-from spotcheck.ranking.board import Board
+from spotcheck.ranking.leaderboard import Leaderboard
 from tests.inline import InlinePool, InlineRunner
 
 CHANCE, TOLERANCE = 0.5, 0.02
@@ -28,7 +28,7 @@ MODELS = "logistic,bayes,knn,svmr,cart"
 FOLDS = 5
 
 
-def after_tune_and_stack(table: Path, trials: int) -> dict[str, Board]:
+def after_tune_and_stack(table: Path, trials: int) -> dict[str, Leaderboard]:
     run = start(table, target="y", models=MODELS, folds=FOLDS)
     run.wait()
     tune(run, TuneRequest(trials=trials))
@@ -38,8 +38,8 @@ def after_tune_and_stack(table: Path, trials: int) -> dict[str, Board]:
     return {"tune": tuned, "stack": run.wait()}
 
 
-def study(shuffles: int, stages: list[str], trials: int, budget: float) -> dict[str, list[Board]]:
-    boards: dict[str, list[Board]] = {}
+def study(shuffles: int, stages: list[str], trials: int, budget: float) -> dict[str, list[Leaderboard]]:
+    boards: dict[str, list[Leaderboard]] = {}
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(shuffles):
             table = shuffled_table(Path(folder), seed)
@@ -51,7 +51,7 @@ def study(shuffles: int, stages: list[str], trials: int, budget: float) -> dict[
     return boards
 
 
-def report(boards: dict[str, list[Board]]) -> bool:
+def report(boards: dict[str, list[Leaderboard]]) -> bool:
     print("after  best mean  expected  standard error  runs with a tuned or stacked model")
     is_honest = True
     for stage, own in boards.items():

@@ -18,10 +18,10 @@ import pexpect
 import pyte
 
 SPOTCHECK = str(Path(sys.executable).with_name("spotcheck"))
-USUAL_RUN = ["sample:classification", "--preset", "classic"]
+DEFAULT_RUN = ["sample:classification", "--preset", "classic"]
 IDLE_SECONDS = 5
 SETTLING_SECONDS = 2
-LONGEST_RUN_SECONDS = 600
+MAX_RUN_SECONDS = 600
 PAUSE_BETWEEN_REDRAWS = 0.02  # output that follows sooner is the same redraw, read in two parts
 
 Chunks = list[tuple[float, int]]  # when, and how many bytes
@@ -67,12 +67,12 @@ def main() -> None:
         # A terminal that takes every colour, so that the app is not held back.
         os.environ.update(SPOTCHECK_HOME=home, TERM="xterm-256color", COLORTERM="truecolor", LC_ALL="C.UTF-8")
         subprocess.run(
-            [SPOTCHECK, "run", *(run_options or USUAL_RUN), "--detach"], check=True, capture_output=True
+            [SPOTCHECK, "run", *(run_options or DEFAULT_RUN), "--detach"], check=True, capture_output=True
         )
         terminal = Terminal(["attach", "last"], columns, rows)
         try:
             report("opening", *terminal.record(60, until="fit time"))
-            report("during the run", *terminal.record(LONGEST_RUN_SECONDS, until="finished ·"))
+            report("during the run", *terminal.record(MAX_RUN_SECONDS, until="finished ·"))
             terminal.record(SETTLING_SECONDS)
             report("idle", *terminal.record(IDLE_SECONDS))
         finally:

@@ -55,7 +55,7 @@ FOR_REPORTING = {
     "vote": Table("vote.arff", "Class", "accuracy"),
     "adult": Table("adult-train.csv", "14", "roc_auc"),
 }
-MOST_ROWS = 5000
+MAX_ROWS = 5000
 
 FLAML = """
 import sys
@@ -86,18 +86,18 @@ def load(table: Table, folder: Path) -> pd.DataFrame:
     """With plain column names, and the target as `y`."""
     source = table.source if table.source.startswith("sample:") else str(folder / table.source)
     frame = read_table(Options(data=source)).frame.drop(columns=list(table.drop))
-    frame = frame.sample(MOST_ROWS, random_state=0) if len(frame) > MOST_ROWS else frame
+    frame = frame.sample(MAX_ROWS, random_state=0) if len(frame) > MAX_ROWS else frame
     target = frame.pop(table.target)
     frame.columns = [f"x{number}" for number in range(frame.shape[1])]
     return frame.assign(y=target if table.metric == "rmse" else pd.factorize(target, sort=True)[0])
 
 
-def score(metric: str, truth: pd.Series, predictions: Path) -> float:
+def score(metric: str, y_true: pd.Series, predictions: Path) -> float:
     predicted = pd.read_csv(predictions)
     if metric == "roc_auc":
-        return float(metrics.roc_auc_score(truth, predicted["p(1)"]))
+        return float(metrics.roc_auc_score(y_true, predicted["p(1)"]))
     measure = metrics.root_mean_squared_error if metric == "rmse" else metrics.accuracy_score
-    return float(measure(truth, predicted["y"]))
+    return float(measure(y_true, predicted["y"]))
 
 
 def timed(*words: object) -> tuple[str, float]:
@@ -108,20 +108,20 @@ def timed(*words: object) -> tuple[str, float]:
     return ended.stdout, time.perf_counter() - began
 
 
-def ours(folder: Path, metric: str, truth: pd.Series, preset: str, *more: object) -> Outcome:
+def ours(folder: Path, metric: str, y_true: pd.Series, preset: str, *more: object) -> Outcome:
     words = ["--target", "y", "--metric", metric, "--preset", preset, "--json", *more]
     printed, seconds = timed(SPOTCHECK, "run", folder / "train.csv", *words)
     result, out = json.loads(printed), folder / f"{preset}.csv"
     extra = ["--probabilities"] if metric == "roc_auc" else []
     refit = timed(SPOTCHECK, "predict", result["run"], folder / "test.csv", "--out", out, *extra)[1]
     note = f"+{refit:.0f} s to predict, {result['winner']}"
-    return Outcome(score(metric, truth, out), result["expected"]["score"], seconds, note)
+    return Outcome(score(metric, y_true, out), result["expected"]["score"], seconds, note)
 
 
-def flaml(folder: Path, metric: str, truth: pd.Series, python: str, budget: float) -> Outcome:
+def flaml(folder: Path, metric: str, y_true: pd.Series, python: str, budget: float) -> Outcome:
     files = [folder / name for name in ("train.csv", "test.csv", "flaml.csv")]
     printed, seconds = timed(python, "-c", FLAML, *files, metric, budget)
-    return Outcome(score(metric, truth, files[-1]), float(printed.split()[-1]), seconds)
+    return Outcome(score(metric, y_true, files[-1]), float(printed.split()[-1]), seconds)
 
 
 def contest(name: str, table: Table, arguments: argparse.Namespace) -> dict[str, float]:
@@ -130,15 +130,15 @@ def contest(name: str, table: Table, arguments: argparse.Namespace) -> dict[str,
     splitter = (KFold if metric == "rmse" else StratifiedKFold)(OUTER_FOLDS, shuffle=True, random_state=0)
     for number, (train, test) in enumerate(list(splitter.split(frame, frame["y"]))[: arguments.splits], 1):
         with tempfile.TemporaryDirectory() as os.environ["SPOTCHECK_HOME"]:
-            folder, truth = Path(os.environ["SPOTCHECK_HOME"]), frame["y"].iloc[test]
+            folder, y_true = Path(os.environ["SPOTCHECK_HOME"]), frame["y"].iloc[test]
             frame.iloc[train].to_csv(folder / "train.csv", index=False)
             frame.iloc[test].drop(columns="y").to_csv(folder / "test.csv", index=False)
             outcomes = {
-                "best": ours(folder, metric, truth, "best", "--budget", arguments.budget),
-                "standard": ours(folder, metric, truth, "standard"),
+                "best": ours(folder, metric, y_true, "best", "--budget", arguments.budget),
+                "standard": ours(folder, metric, y_true, "standard"),
             }
             if arguments.flaml:
-                outcomes["flaml"] = flaml(folder, metric, truth, arguments.flaml, arguments.budget)
+                outcomes["flaml"] = flaml(folder, metric, y_true, arguments.flaml, arguments.budget)
         for tool, outcome in outcomes.items():
             figures = f"{outcome.actual:10.5g} {outcome.expected:10.5g} {outcome.seconds:8.1f}"
             print(f"{name:<9} {metric:<9} {number:<5} {tool:<9} {figures}  {outcome.note}", flush=True)

@@ -25,8 +25,8 @@ import psutil
 from joblib import cpu_count
 
 from spotcheck.api.runs import open_run
-from spotcheck.execution.pace import job_key
-from spotcheck.ranking.board import Board
+from spotcheck.execution.timing import job_key
+from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck.store.results import read_entries, read_folds
 from spotcheck.store.runfile import open_file
 
@@ -115,7 +115,7 @@ def fitting_seconds(path: Path) -> float:
     )
 
 
-def differing(board: Board, scores: dict[str, list[float]]) -> list[str]:
+def differing(board: Leaderboard, scores: dict[str, list[float]]) -> list[str]:
     """The loop's models whose fold scores spotcheck did not repeat."""
     ours = {f"{row.name.partition('@')[0]}@{row.view}": row for row in board.rows}
     finished = {name: folds for name, folds in scores.items() if ours[name].status != "dropped"}

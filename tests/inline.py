@@ -6,14 +6,14 @@ import time
 
 from spotcheck.api import serve
 from spotcheck.execution.job import Failure
-from spotcheck.execution.workbench import Workbench
+from spotcheck.execution.workbench import FoldCache
 
 
 class InlinePool:
     capacity = 1
 
     def __init__(self, table, scratch, limits):
-        self.bench, self.jobs = Workbench(table, scratch), {}
+        self.bench, self.jobs = FoldCache(table, scratch), {}
 
     def submit(self, ticket, job, timeout):
         self.jobs[ticket] = job

@@ -72,7 +72,7 @@ def wrappers() -> str:
 
 
 def presets() -> str:
-    rows = ([f"`{item.name}`", item.description, f"{item.patience:g} s"] for item in PRESETS.values())
+    rows = ([f"`{item.name}`", item.description, f"{item.max_fit_seconds:g} s"] for item in PRESETS.values())
     return table(["Preset", "Models", "Skips a fit estimated over"], rows)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-MOST_NAMES_LISTED = 12
+MAX_NAMES_LISTED = 12
 
 
 class SpotcheckError(Exception):
@@ -22,6 +22,6 @@ def unknown_name(noun: str, name: str, known: Iterable[str], where: str = "") ->
     if nearest:
         return SpotcheckError(f"{message} Did you mean {by_spelling[nearest[0]]!r}?")
     names = list(by_spelling.values())
-    listed = ", ".join(map(repr, names[:MOST_NAMES_LISTED]))
-    more = f" and {len(names) - MOST_NAMES_LISTED:,} more" if len(names) > MOST_NAMES_LISTED else ""
+    listed = ", ".join(map(repr, names[:MAX_NAMES_LISTED]))
+    more = f" and {len(names) - MAX_NAMES_LISTED:,} more" if len(names) > MAX_NAMES_LISTED else ""
     return SpotcheckError(f"{message} Choose from {listed}{more}." if names else message)

@@ -38,8 +38,8 @@ class Spec:
     form: Form
     metavar: str
     help: str
-    least: float | None = None
-    most: float | None = None
+    minimum: float | None = None
+    maximum: float | None = None
 
 
 def option(
@@ -48,11 +48,11 @@ def option(
     metavar: str,
     help: str,
     default: Any = None,
-    least: float | None = None,
-    most: float | None = None,
+    minimum: float | None = None,
+    maximum: float | None = None,
 ) -> Any:
     empty = {"flag": False, "list": (), "repeated": ()}.get(form)
-    spec = Spec(group, form, metavar, help, least, most)
+    spec = Spec(group, form, metavar, help, minimum, maximum)
     return field(default=empty if default is None else default, metadata={"spec": spec})
 
 
@@ -78,13 +78,13 @@ class Options:
         READING, "text", "CHAR", "The separator, or 'tab', or 'space' for aligned columns."
     )
     header: bool | None = option(READING, "switch", "", "Whether the first row names the columns.")
-    skip_rows: int | None = option(READING, "integer", "N", "Lines above the table.", least=0)
+    skip_rows: int | None = option(READING, "integer", "N", "Lines above the table.", minimum=0)
     decimal: str | None = option(READING, "text", "CHAR", "The decimal mark: '.' or ','.")
     date_format: str | None = option(READING, "text", "FORMAT", "How dates are written, such as %d/%m/%Y.")
     encoding: str | None = option(READING, "text", "NAME", "The text encoding, such as cp1252.")
     sheet: str | None = option(READING, "text", "NAME", "The workbook's sheet, by name or number.")
     na: tuple[str, ...] = option(READING, "repeated", "MARKER", "One more marker for missing values.")
-    sample: int | None = option(READING, "integer", "ROWS", "Use only this many rows.", least=10)
+    sample: int | None = option(READING, "integer", "ROWS", "Use only this many rows.", minimum=10)
 
     target: tuple[str, ...] = option(LEARNING, "list", "COLUMNS", "The column to predict, or several.")
     task: str | None = option(
@@ -112,15 +112,20 @@ class Options:
     metric: str | None = option(SCORING, "text", "NAME", "The score that ranks the models.")
     cv: str | None = option(SCORING, "text", "SCHEME", "How to split the rows; chosen from the table.")
     folds: int | None = option(
-        SCORING, "integer", "N", "Folds; 10 by default, fewer on large tables.", least=2
+        SCORING, "integer", "N", "Folds; 10 by default, fewer on large tables.", minimum=2
     )
     repeats: int | None = option(
-        SCORING, "integer", "N", "Passes over the folds, each shuffled anew.", least=1
+        SCORING, "integer", "N", "Passes over the folds, each shuffled anew.", minimum=1
     )
     test_size: float | None = option(
-        SCORING, "number", "SHARE", "The share tested by --cv shuffle or single.", least=0.001, most=0.999
+        SCORING,
+        "number",
+        "SHARE",
+        "The share tested by --cv shuffle or single.",
+        minimum=0.001,
+        maximum=0.999,
     )
-    leave_out: int | None = option(SCORING, "integer", "P", "The p of the leave-p-out schemes.", least=1)
+    leave_out: int | None = option(SCORING, "integer", "P", "The p of the leave-p-out schemes.", minimum=1)
     no_shuffle: bool = option(SCORING, "flag", "", "Cut the folds in the file's order.")
     no_stratify: bool = option(
         SCORING,
@@ -133,24 +138,31 @@ class Options:
     )
     time: str | None = option(SCORING, "text", "COLUMN", "Train on the past by this column, or 'none'.")
     gap: int | None = option(
-        SCORING, "integer", "N", "Time steps left between training and testing.", least=0
+        SCORING, "integer", "N", "Time steps left between training and testing.", minimum=0
     )
     fold_column: str | None = option(SCORING, "text", "COLUMN", "The column that names each row's fold.")
     holdout: float | None = option(
-        SCORING, "number", "SHARE", "Lock this share of rows away from all choosing.", least=0.001, most=0.9
+        SCORING,
+        "number",
+        "SHARE",
+        "Lock this share of rows away from all choosing.",
+        minimum=0.001,
+        maximum=0.9,
     )
     test: str | None = option(SCORING, "text", "FILE", "A second table to use as the holdout.")
-    seed: int = option(SCORING, "integer", "N", "Seeds every model and split.", 0, least=0, most=2**32 - 1)
+    seed: int = option(
+        SCORING, "integer", "N", "Seeds every model and split.", 0, minimum=0, maximum=2**32 - 1
+    )
 
-    workers: int | None = option(RUNNING, "integer", "N", "Fits at once; one a core by default.", least=1)
+    workers: int | None = option(RUNNING, "integer", "N", "Fits at once; one a core by default.", minimum=1)
     timeout: float | None = option(
-        RUNNING, "number", "SECONDS", "The longest that one fit may take.", least=0.01
+        RUNNING, "number", "SECONDS", "The longest that one fit may take.", minimum=0.01
     )
     budget: float | None = option(
-        RUNNING, "number", "SECONDS", "The longest that the run may take.", least=0.1
+        RUNNING, "number", "SECONDS", "The longest that the run may take.", minimum=0.1
     )
     memory: float | None = option(
-        RUNNING, "number", "GB", "The most memory for each worker.", least=0.05, most=10**6
+        RUNNING, "number", "GB", "The most memory for each worker.", minimum=0.05, maximum=10**6
     )
     no_race: bool = option(RUNNING, "flag", "", "Fit every model on every fold, however far behind.")
     cluster: str | None = option(
@@ -159,7 +171,7 @@ class Options:
 
     out: str | None = option(OUTPUT, "text", "FILE", "Where to save the run.")
     name: str | None = option(OUTPUT, "text", "NAME", "What to call the run.")
-    top: int = option(OUTPUT, "integer", "N", "How many models the board and boxplots show.", 10, least=1)
+    top: int = option(OUTPUT, "integer", "N", "How many models the board and boxplots show.", 10, minimum=1)
 
     def __post_init__(self) -> None:
         for name, spec in SPECS.items():
@@ -249,11 +261,15 @@ def _from_python(name: str, value: Any, spec: Spec) -> Any:
 def _check_range(typed: str, value: float, spec: Spec) -> None:
     if not math.isfinite(value):
         raise SpotcheckError(f"{typed} needs a number, not {value}.")
-    if spec.least is not None and value < spec.least:
-        raise SpotcheckError(f"{typed} must be at least {spec.least}, not {value}.")
-    if spec.most is not None and value > spec.most:
-        raise SpotcheckError(f"{typed} must be at most {spec.most}, not {value}.")
+    if spec.minimum is not None and value < spec.minimum:
+        raise SpotcheckError(f"{typed} must be at least {spec.minimum}, not {value}.")
+    if spec.maximum is not None and value > spec.maximum:
+        raise SpotcheckError(f"{typed} must be at most {spec.maximum}, not {value}.")
 
 
 SPECS: dict[str, Spec] = {item.name: item.metadata["spec"] for item in fields(Options) if item.metadata}
 DEFAULTS = Options()
+
+
+# Every row gets a prediction, so there is no --sample.
+READING_OPTIONS = [name for name, spec in SPECS.items() if spec.group == READING and name != "sample"]

@@ -17,7 +17,7 @@ from spotcheck_tui.cli.watch import status
 from spotcheck_tui.render.text import plain, plain_lines
 
 if TYPE_CHECKING:
-    from spotcheck.api.deliver import Delivered, Watch
+    from spotcheck.api.deliver import Delivered, Monitor
     from spotcheck.api.refit import Refit
 
 model_option = click.option(
@@ -54,8 +54,8 @@ def open_refit(reference: str, model: str | None, threshold: float | None, optio
 
 
 @contextmanager
-def watching(ascii_only: bool) -> Iterator["Watch"]:
-    from spotcheck.api.deliver import Watch
+def watching(ascii_only: bool) -> Iterator["Monitor"]:
+    from spotcheck.api.deliver import Monitor
 
     began, last = time.monotonic(), ""
     with status(ascii_only) as draw:
@@ -67,7 +67,7 @@ def watching(ascii_only: bool) -> Iterator["Watch"]:
                 draw(Text(line)) if draw else tell(f"{line}.")
             last = line
 
-        yield Watch(show)
+        yield Monitor(show)
 
 
 def report(done: "Delivered") -> None:

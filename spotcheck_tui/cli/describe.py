@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from spotcheck.data.dataset import Dataset
-    from spotcheck.planning.study import Study
+    from spotcheck.planning.audit import TableAudit
     from spotcheck_tui.render.table_pictures import Subject
 
 PLOT_HELP = "Draw one of rows, classes, histograms, missing, by-class, correlations or scatter."
@@ -41,7 +41,7 @@ def describe(
     """Show how a table is read, what its columns are, and what the checks notice."""
     from spotcheck.data.read import read_table
     from spotcheck.data.values import pick_columns
-    from spotcheck.planning.study import study_table
+    from spotcheck.planning.audit import audit_table
     from spotcheck_tui.render.changes import render_changes
     from spotcheck_tui.render.table_pictures import PICTURES, Subject, unwrapped
 
@@ -51,7 +51,7 @@ def describe(
         raise SpotcheckError("--plot draws a picture and --json prints numbers. Give one of them.")
     options = shared.to_options(data, values)
     dataset = read_table(options)
-    study = study_table(dataset, options)
+    study = audit_table(dataset, options)
     dataset = replace(study.dataset, frame=study.shown)
     subject = Subject(dataset.frame, study.schema, pick_columns(shared.split_lists(columns), dataset))
     if as_json:
@@ -66,12 +66,12 @@ def describe(
         shared.print_page(lambda width: _page(dataset, study, subject, width), ascii_only)
 
 
-def _page(dataset: "Dataset", study: "Study", subject: "Subject", width: int) -> "RenderableType":
+def _page(dataset: "Dataset", study: "TableAudit", subject: "Subject", width: int) -> "RenderableType":
     from rich.console import Group
     from rich.text import Text
 
+    from spotcheck.planning.audit import likeliest_target
     from spotcheck.planning.names import typed
-    from spotcheck.planning.study import likeliest_target
     from spotcheck_tui.render.changes import changes_counted
     from spotcheck_tui.render.findings import render_findings
     from spotcheck_tui.render.styles import MUTED, STRONG
@@ -92,9 +92,9 @@ def _page(dataset: "Dataset", study: "Study", subject: "Subject", width: int) ->
     return Group(*parts, *([Text(), render_findings(study.findings)] if study.findings else []))
 
 
-def _as_json(dataset: "Dataset", study: "Study", subject: "Subject") -> dict[str, Any]:
+def _as_json(dataset: "Dataset", study: "TableAudit", subject: "Subject") -> dict[str, Any]:
     from spotcheck.api.as_json import change_json
-    from spotcheck.planning.study import likeliest_target
+    from spotcheck.planning.audit import likeliest_target
 
     groups, expressions = subject.groups, dict(item.definition for item in dataset.derived)
     return {

@@ -25,8 +25,8 @@ from spotcheck_tui.render.styles import MUTED, STRONG
 from spotcheck_tui.render.text import count, listed, number
 
 if TYPE_CHECKING:
-    from spotcheck.analysis.evidence import Question
-    from spotcheck.api.inspection import Answer, Inspection
+    from spotcheck.analysis.plot_data import PlotRequest
+    from spotcheck.api.inspection import Inspection, PlotResult
 
 Result = TypeVar("Result")
 FLAGS = {"label": "--class", "by": "--by", "param": "--param", "threshold": "--threshold"}
@@ -90,8 +90,8 @@ def inspect(reference: str, as_json: bool, ascii_only: bool, overwrite: bool, **
         print_page(lambda width: _page(inspection, answer, min(width, WIDEST)), ascii_only)
 
 
-def _question(values: dict[str, Any], metric: str | None, task: str) -> "Question":
-    from spotcheck.analysis.evidence import Question
+def _question(values: dict[str, Any], metric: str | None, task: str) -> "PlotRequest":
+    from spotcheck.analysis.plot_data import PlotRequest
     from spotcheck.analysis.plots import DECLARED, plot_named
     from spotcheck.tasks.registry import TASKS
 
@@ -115,7 +115,7 @@ def _question(values: dict[str, Any], metric: str | None, task: str) -> "Questio
         given["cell"] = split_list(given["cell"])
         if len(given["cell"]) != 2:
             raise SpotcheckError("--cell takes two classes, the actual and then the predicted: --cell M,B.")
-    return Question(plot.name, models, values["on"] == "holdout", metric, top=values["top"], **given)
+    return PlotRequest(plot.name, models, values["on"] == "holdout", metric, top=values["top"], **given)
 
 
 def _with_fits(ask: Callable[[], Result], inspection: "Inspection", ascii_only: bool) -> Result:
@@ -132,7 +132,7 @@ def _with_fits(ask: Callable[[], Result], inspection: "Inspection", ascii_only: 
     return ask()
 
 
-def _save(inspection: "Inspection", question: "Question", values: dict[str, Any], overwrite: bool) -> None:
+def _save(inspection: "Inspection", question: "PlotRequest", values: dict[str, Any], overwrite: bool) -> None:
     from spotcheck.data.write import write_table
 
     tables = {
@@ -146,7 +146,7 @@ def _save(inspection: "Inspection", question: "Question", values: dict[str, Any]
             tell(f"Wrote {count(len(table), 'row')} to {values[name]}.")
 
 
-def _page(inspection: "Inspection", answer: "Answer", width: int) -> RenderableType:
+def _page(inspection: "Inspection", answer: "PlotResult", width: int) -> RenderableType:
     from spotcheck_tui.render.block_page import page_lines
     from spotcheck_tui.render.blocks import Words
     from spotcheck_tui.render.details import answer_blocks, how_to_read, source_words

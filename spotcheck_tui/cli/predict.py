@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from spotcheck.api.deliverable import READING_OPTIONS
 from spotcheck.errors import SpotcheckError
+from spotcheck.options import READING_OPTIONS
 from spotcheck_tui.cli.delivering import (
     may_overwrite,
     model_option,
@@ -50,7 +50,7 @@ def predict(
     """
     from spotcheck.api import deliver
     from spotcheck.data.write import WRITERS
-    from spotcheck.delivery.new_table import read_new_table
+    from spotcheck.delivery.predict import read_new_table
 
     options = to_options(data, values)
     deliver.check_output(file, list(WRITERS), True, [data, reference])

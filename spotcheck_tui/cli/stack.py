@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from spotcheck.catalog.stacks import TOPS
+from spotcheck.catalog.recipe import TOPS
 from spotcheck.options import SPECS
 from spotcheck_tui.cli.improving import improve, show_option
 from spotcheck_tui.cli.run import detach_option

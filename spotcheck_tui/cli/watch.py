@@ -25,7 +25,7 @@ from spotcheck_tui.render.text import plain, score
 
 if TYPE_CHECKING:
     from spotcheck.api.run import Run
-    from spotcheck.ranking.board import Board
+    from spotcheck.ranking.leaderboard import Leaderboard
 
 SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -82,7 +82,9 @@ def announce_detached(run: "Run", as_json: bool) -> int:
     return 0
 
 
-def print_board(board: "Board", top: int, as_json: bool, ascii_only: bool, every_model: bool = False) -> None:
+def print_board(
+    board: "Leaderboard", top: int, as_json: bool, ascii_only: bool, every_model: bool = False
+) -> None:
     if as_json:
         from spotcheck.api.as_json import board_json
 
@@ -93,11 +95,11 @@ def print_board(board: "Board", top: int, as_json: bool, ascii_only: bool, every
         print_page(lambda width: render_summary(board, width, top, every_model), ascii_only)
 
 
-def exit_code(board: "Board") -> int:
+def exit_code(board: "Leaderboard") -> int:
     return 0 if board.winner else EXIT_NOTHING_RANKED
 
 
-def way_back(run: "Run", board: "Board") -> str:
+def way_back(run: "Run", board: "Leaderboard") -> str:
     reference = shlex.quote(run.reference)
     return {
         "running": f"It is still running. To watch it: spotcheck attach {reference}",
@@ -106,18 +108,18 @@ def way_back(run: "Run", board: "Board") -> str:
     }[board.state]
 
 
-def _leader(board: "Board") -> str:
+def _leader(board: "Leaderboard") -> str:
     winner = board.winner
     return f"best so far: {plain(winner.name)}, {board.metric} {score(winner.mean)}" if winner else ""
 
 
-def _drawer(draw: Callable[[RenderableType], None]) -> Callable[["Board"], None]:
+def _drawer(draw: Callable[[RenderableType], None]) -> Callable[["Leaderboard"], None]:
     from spotcheck_tui.render.progress import progress_line
 
     errors = console(stderr=True)
     drawn: list[Text] = []
 
-    def watch(board: "Board") -> None:
+    def watch(board: "Leaderboard") -> None:
         lines = [progress_line(board, min(errors.width, 100) - 1), Text(_leader(board), no_wrap=True)]
         if lines != drawn:
             drawn[:] = lines
@@ -126,13 +128,13 @@ def _drawer(draw: Callable[[RenderableType], None]) -> Callable[["Board"], None]
     return watch
 
 
-def _logger() -> Callable[["Board"], None]:
+def _logger() -> Callable[["Leaderboard"], None]:
     """A line when the lead changes, and now and then."""
     from spotcheck_tui.render.progress import progress_words
 
     last_leader, last_time = "", time.monotonic()
 
-    def watch(board: "Board") -> None:
+    def watch(board: "Leaderboard") -> None:
         nonlocal last_leader, last_time
         if _leader(board) != last_leader or time.monotonic() - last_time > SECONDS_BETWEEN_LOG_LINES:
             last_leader, last_time = _leader(board), time.monotonic()

@@ -12,7 +12,7 @@ from spotcheck_tui.render.text import clip, plain, spread
 MARKS = "ox+#@%=&"
 COLOURS = ("cyan", "yellow", "magenta", "green", "red", "blue", "cyan", "yellow")
 LAYERS = ("guide", "faint", "cloud", "main", "points", "group")  # later ones cover earlier ones
-LONGEST_NAME = 28
+MAX_NAME_LENGTH = 28
 
 
 def chart_limits(chart: Chart) -> tuple[Limits, Limits]:
@@ -58,7 +58,7 @@ def _head(chart: Chart, width: int) -> list[Text]:
         if line.name:
             mark, colour = _look(chart, line)
             sample = ("⠒⠒" if mark == "braille" else mark * 2, MUTED if colour == "gray" else colour or "")
-            entry = Text.assemble(sample, " ", clip(plain(line.name), LONGEST_NAME))
+            entry = Text.assemble(sample, " ", clip(plain(line.name), MAX_NAME_LENGTH))
             if lines and lines[-1].cell_len + 3 + entry.cell_len <= width:
                 lines[-1] = Text("   ").join([lines[-1], entry])
             else:

@@ -14,7 +14,7 @@ from spotcheck_tui.render.text import fit, plain
 
 CHART_HEIGHTS = (11, 32)
 CHART_WIDTHS = (34, 110)
-FEWEST_ROWS = 3
+MIN_ROWS = 3
 GUTTER = 2
 
 _console = Console()
@@ -61,7 +61,7 @@ def _lines(block: Block, width: int, height: int) -> list[Text]:
         case Matrix():
             return matrix_lines(block, width, height)
         case UsersRows():
-            return users_row_lines(block, width, max(height - 2, FEWEST_ROWS) if height else None)
+            return users_row_lines(block, width, max(height - 2, MIN_ROWS) if height else None)
         case Chart():
             height = min(max(height, CHART_HEIGHTS[0]), CHART_HEIGHTS[1])
             return chart_lines(block, min(width, CHART_WIDTHS[1]), height)

@@ -17,7 +17,7 @@ GAP = "  "
 SHADES = "░▒▓█"
 WIDEST_WORDS = 30
 NARROWEST_WORDS = 10
-MOST_SCORE_COLUMNS = 4
+MAX_SCORE_COLUMNS = 4
 NARROWEST_LABEL = 6
 MANY_LABELS = 12
 BAR_WIDTHS = (6, 50)
@@ -47,7 +47,7 @@ def grid_lines(grid: Grid, width: int) -> list[Text]:
 
 
 def score_lines(scores: Scores, width: int) -> list[Text]:
-    for across in range(MOST_SCORE_COLUMNS, 0, -1):
+    for across in range(MAX_SCORE_COLUMNS, 0, -1):
         height = -(-len(scores.pairs) // across)
         columns = [
             _score_column(scores.pairs[at : at + height]) for at in range(0, len(scores.pairs), height)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rich.cells import cell_len
 from rich.text import Text
 
-from spotcheck.ranking.board import Board, Row
+from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck_tui.render.families import Line, family_lines, model_lines
 from spotcheck_tui.render.styles import ACCENT, BAD, GOOD, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import (
@@ -25,11 +25,11 @@ from spotcheck_tui.render.text import (
 GAP = "  "
 NAME, FIT_TIME, PREDICT_TIME = "model", "fit time", "predict time"
 ROWS_TOLD_APART = 12
-USUAL_NOTE, WIDEST_NOTE = len("tied, fastest"), 34
+DEFAULT_NOTE, WIDEST_NOTE = len("tied, fastest"), 34
 NOTES_MEASURED = 60
 ROOMY = 90  # from here on, more than two metrics
 WIDE = 110  # from here on, a family's line also shows its best parameters
-USUAL_COLUMNS, MOST_COLUMNS = 3, 10
+DEFAULT_COLUMNS, MAX_COLUMNS = 3, 10
 NARROWEST_NAME = 19
 FOLD_BAR = 10
 PLUS_MINUS = " ± "
@@ -48,7 +48,7 @@ class BoardLayout:
     """The columns that fit, and each line drawn in them. `sort` is a column's title and whether it falls."""
 
     def __init__(
-        self, board: Board, lines: Sequence[Line], width: int, sort: tuple[str, bool] | None = None
+        self, board: Leaderboard, lines: Sequence[Line], width: int, sort: tuple[str, bool] | None = None
     ) -> None:
         self.board, self.width, self.sort = board, width, sort
         self.winner = board.winner
@@ -91,20 +91,20 @@ class BoardLayout:
             longest = max([len(NAME) + 2, *map(sum, zip(widths, tails, strict=True))])
             self.name_width = min(longest, max(self.width * 2 // 5, 12))
             self.columns = self._choose_columns()
-            if self.name_width == longest and len(self.columns) >= USUAL_COLUMNS:
+            if self.name_width == longest and len(self.columns) >= DEFAULT_COLUMNS:
                 return
         roomy = self.name_width, self.columns
         self.name_width = min(self.name_width, NARROWEST_NAME)
-        if len(columns := self._choose_columns()) > len(self.columns) and len(self.columns) < USUAL_COLUMNS:
+        if len(columns := self._choose_columns()) > len(self.columns) and len(self.columns) < DEFAULT_COLUMNS:
             self.name_width, self.columns = min(roomy[0], self.name_width + self._spare(columns)), columns
         else:
             self.name_width, self.columns = roomy
 
     def _room_for_notes(self) -> int:
         if not (self._has_members or self._is_flat or self.width >= WIDE):
-            return USUAL_NOTE
+            return DEFAULT_NOTE
         notes = (self._note(line).cell_len for line in self._ranked[:NOTES_MEASURED])
-        return min(max([USUAL_NOTE, *notes]), WIDEST_NOTE)
+        return min(max([DEFAULT_NOTE, *notes]), WIDEST_NOTE)
 
     def _spare(self, columns: Iterable[Column]) -> int:
         taken = self.place_width + self.name_width + self._note_width + 2 * len(GAP)
@@ -118,7 +118,7 @@ class BoardLayout:
         chosen = {board.metric: self._main_column()} | {title: self._column(title) for title in sorted_by}
         for title in dict.fromkeys([FIT_TIME, *(others if self.width >= ROOMY else others[:1])]):
             column = self._column(title)
-            if len(chosen) == MOST_COLUMNS or self._spare((chosen | {title: column}).values()) < 0:
+            if len(chosen) == MAX_COLUMNS or self._spare((chosen | {title: column}).values()) < 0:
                 break
             chosen[title] = column
         order = [
@@ -219,7 +219,7 @@ def ending(row: Row) -> Text:
     return Text.assemble((word, END_STYLES.get(row.status, "")), (reason and joint + reason, MUTED))
 
 
-def render_board(board: Board, width: int, top: int, every_model: bool = False) -> Text:
+def render_board(board: Leaderboard, width: int, top: int, every_model: bool = False) -> Text:
     """The top families (or models), the baseline wherever it ranks, and what became of the unranked."""
     lines = [line for line in (model_lines if every_model else family_lines)(board.rows) if line.row.rank]
     leaders = set([line for line in lines if not line.row.baseline][:top])
@@ -244,7 +244,7 @@ def unranked_groups(rows: Sequence[Row]) -> list[tuple[Text, list[str]]]:
     return list(groups.values())
 
 
-def _unranked(board: Board) -> Text:
+def _unranked(board: Leaderboard) -> Text:
     groups = unranked_groups(board.rows)
     lines = [Text.assemble("\n", listed(names, 3), " ", why) for why, names in groups]
     return Text("\n" * bool(lines)) + Text().join(lines)

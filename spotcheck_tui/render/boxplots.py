@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
-from spotcheck.ranking.board import Board, Row
+from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.families import by_family
 from spotcheck_tui.render.plots import Limits, box_lines, finite, limits_of
@@ -23,14 +23,14 @@ NARROWEST_PLOT = 20
 HOW_TO_READ = "Boxes span the middle half of the scores, cut at the median; lines, the rest."
 
 
-def top_rows(board: Board, top: int, every_model: bool = False) -> list[Row]:
+def top_rows(board: Leaderboard, top: int, every_model: bool = False) -> list[Row]:
     """The best of each family, or the best models whatever their family. A baseline that is clearly
     beaten would only squeeze the scale."""
     rows = board.ranked if every_model else [members[0] for members in by_family(board.ranked).values()]
     return [row for row in rows if row.tied or not row.baseline][:top] or list(rows[:top])
 
 
-def spread_name(board: Board) -> str:
+def spread_name(board: Leaderboard) -> str:
     scheme = board.plan.scheme
     if not TASKS[board.plan.task].predicts:
         return f"{board.metric} by resample"

@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from spotcheck.data.change_findings import treatment
+from spotcheck.data.findings import treatment
 from spotcheck.runtime.changes import Change
 from spotcheck_tui.render.styles import MUTED, STRONG
 from spotcheck_tui.render.text import count, plain

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
     from spotcheck.api.deliver import Delivered
 
-MOST_LABELS = 6
+MAX_LABELS = 6
 
 
 def delivered_lines(done: "Delivered") -> list[str]:
@@ -45,7 +45,7 @@ def _spread(done: "Delivered") -> str:
         )
     classes = card.schema.labels
     return " ".join(
-        f"{name}: {_summed_up(done.frame[name], name in classes)}." for name in names[:MOST_LABELS]
+        f"{name}: {_summed_up(done.frame[name], name in classes)}." for name in names[:MAX_LABELS]
     )
 
 
@@ -54,4 +54,4 @@ def _summed_up(predicted: "pd.Series", are_labels: bool) -> str:
         low, middle, high = (number(value) for value in predicted.quantile([0, 0.5, 1]))
         return f"from {low} to {high}, median {middle}"
     counts = (f"{label!r} for {rows:,}" for label, rows in predicted.value_counts().items())
-    return listed(counts, MOST_LABELS)
+    return listed(counts, MAX_LABELS)

@@ -18,7 +18,7 @@ def column_preview(dataset: Dataset, name: str, width: int) -> RenderableType:
     item = next(item for item in dataset.derived if item.name == name)
     values = dataset.frame[name]
     facts = ["days" if item.gives == "days" else stored_as(values), f"{values.nunique():,} distinct"]
-    facts += [f"{item.gaps:,} missing"] * (item.gaps > 0)
+    facts += [f"{item.missing:,} missing"] * (item.missing > 0)
     if stored_as(values) == "number":
         facts.append(f"{number(values.min())} to {number(values.max())}")
     elif stored_as(values) == "text":
@@ -36,7 +36,7 @@ def condition_preview(dataset: Dataset, width: int) -> RenderableType:
     assert dataset.where is not None and dataset.kept is not None
     kept, sources = dataset.kept, [source.name for source in dataset.where.sources]
     facts = f"Keeps {int(kept.sum()):,} of {count(len(kept), 'row')} ({kept.mean():.0%})."
-    facts += f" {dataset.where.gaps:,} have a gap, and are left out." * (dataset.where.gaps > 0)
+    facts += f" {dataset.where.missing:,} have a gap, and are left out." * (dataset.where.missing > 0)
     shown = np.sort([*np.flatnonzero(kept)[: ROWS // 2], *np.flatnonzero(~kept)[: ROWS // 2]])
     frame = dataset.frame[sources].iloc[shown]
     frame.insert(0, "", np.where(kept[shown], "kept", "left out"))

@@ -3,15 +3,15 @@
 import math
 from string import ascii_lowercase
 
-from spotcheck.ranking.ties import SURE
+from spotcheck.ranking.rank import CONFIDENCE
 from spotcheck_tui.render.blocks import Beside, Block, Chart, Grid, Line, Matrix, UsersRows, Words
 from spotcheck_tui.render.detail_errors import Numbers, percent
 from spotcheck_tui.render.plots import limits_of
 from spotcheck_tui.render.styles import MUTED, STRONG
 from spotcheck_tui.render.text import clip, count, decimals_for, duration, number, score
 
-MOST_FOLDS_LISTED = 30
-SHORTEST_TIME = 1e-4
+MAX_FOLDS_LISTED = 30
+MIN_TIME = 1e-4
 TIME_TICKS = (
     (-3, "1 ms"),
     (-2, "10 ms"),
@@ -25,16 +25,20 @@ TIME_TICKS = (
 
 def difference(numbers: Numbers) -> list[Block]:
     (first, second), odds = numbers["models"], numbers["chances"]
-    if max(odds["better"], odds["worse"]) >= SURE:
-        lead = f"{first if odds['better'] >= SURE else second} is clearly better."
+    if max(odds["better"], odds["worse"]) >= CONFIDENCE:
+        lead = f"{first if odds['better'] >= CONFIDENCE else second} is clearly better."
     else:
-        lead = "They are practically equal." if odds["equal"] >= SURE else "This data cannot say which wins."
+        lead = (
+            "They are practically equal."
+            if odds["equal"] >= CONFIDENCE
+            else "This data cannot say which wins."
+        )
     chances = (
         f"Chances: {first} better {percent(odds['better'])}, equal (within {number(numbers['negligible'])})"
         f" {percent(odds['equal'])}, {second} better {percent(odds['worse'])}."
     )
     decimals, leads = decimals_for(numbers["means"][:1]), numbers["leads"]
-    by_fold = zip(*numbers["scores"], leads, strict=True) if 1 < len(leads) <= MOST_FOLDS_LISTED else ()
+    by_fold = zip(*numbers["scores"], leads, strict=True) if 1 < len(leads) <= MAX_FOLDS_LISTED else ()
     one, other = numbers["means"]
     ahead = None if None in (one, other) else (one - other) * (1 if numbers["greater_is_better"] else -1)
     table = {str(fold): values for fold, values in enumerate(by_fold, 1)} | {"all": (one, other, ahead)}
@@ -53,7 +57,7 @@ def difference(numbers: Numbers) -> list[Block]:
 
 def score_against_time(numbers: Numbers) -> list[Block]:
     points = numbers["points"]
-    places = [math.log10(max(point["seconds"], SHORTEST_TIME)) for point in points]
+    places = [math.log10(max(point["seconds"], MIN_TIME)) for point in points]
     limits = (math.floor(min(places)), math.floor(max(places)) + 1)
     marked = list(zip(ascii_lowercase, points, places, strict=False))
     lines = [Line("", [place], [point["score"]], "points", mark) for mark, point, place in marked]

@@ -8,7 +8,7 @@ from spotcheck_tui.render.styles import MUTED, STRONG
 from spotcheck_tui.render.text import clip, number, score
 
 UNIT = (0.0, 1.0)
-MOST_FOLDS_DRAWN = 10
+MAX_FOLDS_DRAWN = 10
 GUESSING = Line("guessing", UNIT, UNIT, "guide")
 
 
@@ -115,7 +115,7 @@ def _by_fold(
         table = Grid(["model", area.replace("average", "avg.")], [[c["name"], _area(c)] for c in curves])
         return [Words(f"Mean curves for {against}.", STRONG), Beside(chart, [table])]
     (curve,) = curves
-    folds = curve["folds"][:MOST_FOLDS_DRAWN] if len(curve["folds"]) > 1 else []
+    folds = curve["folds"][:MAX_FOLDS_DRAWN] if len(curve["folds"]) > 1 else []
     faint = [line("" if place else "each fold", heights, True) for place, heights in enumerate(folds)]
     chart = Chart(
         [line("mean" if folds else curve["name"], curve["mean"]), *faint, guide], across, up, UNIT, UNIT

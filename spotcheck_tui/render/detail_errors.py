@@ -10,7 +10,7 @@ from spotcheck_tui.render.text import MISSING, count, decimals_for, number, scor
 
 Numbers = dict[str, Any]
 MANY_CLASSES = 7
-MOST_MIX_UPS = 3
+MAX_MIX_UPS = 3
 
 
 def percent(share: float | None) -> str:
@@ -49,7 +49,7 @@ def confusion(numbers: Numbers, shares: bool = False, cursor: tuple[int, int] | 
         blocks.append(Words(f"› {rows} of {labels[row]} predicted as {labels[column]}"))
     if len(labels) > 2 and numbers["wrong"]:
         wrong = [(-n, a, p) for a, row in enumerate(counts) for p, n in enumerate(row) if n and a != p]
-        worst = (f"{labels[a]} → {labels[p]} ({-n:,})" for n, a, p in sorted(wrong)[:MOST_MIX_UPS])
+        worst = (f"{labels[a]} → {labels[p]} ({-n:,})" for n, a, p in sorted(wrong)[:MAX_MIX_UPS])
         blocks[0] = Words(f"{lead} Most often: {', '.join(worst)}", STRONG)
     return blocks + ([UsersRows(numbers["listed"])] if "listed" in numbers else [])
 

@@ -14,8 +14,8 @@ FITS = {
     "underfits": "It underfits: the two scores are close, and other models do better.",
     "balanced": "It does not overfit: the two scores are close.",
 }
-MOST_ROWS = 100
-MOST_BLENDS = 8
+MAX_ROWS = 100
+MAX_BLENDS = 8
 
 
 def learning(numbers: Numbers) -> list[Block]:
@@ -39,7 +39,7 @@ def validation(numbers: Numbers) -> list[Block]:
 
 
 def importance(numbers: Numbers) -> list[Block]:
-    columns, names = numbers["columns"][:MOST_ROWS], numbers["models"]
+    columns, names = numbers["columns"][:MAX_ROWS], numbers["models"]
     means = [column["importance"] for column in columns]
     decimals = min(decimals_for(means[:1]), 4 if abs(means[0] or 0) > 1e-3 else 9)
     change = "falls" if numbers["greater_is_better"] else "rises"
@@ -63,19 +63,19 @@ def selection(numbers: Numbers) -> list[Block]:
     if kept := numbers["kept"]:
         always = sum(item["folds"] == numbers["folds"] for item in kept)
         lead = f"{count(len(kept), 'column')} kept in some fold, {always:,} in all {numbers['folds']:,}."
-        rows = [[item["column"], f"{item['folds']} of {numbers['folds']}"] for item in kept[:MOST_ROWS]]
-        bars = [item["folds"] for item in kept[:MOST_ROWS]]
+        rows = [[item["column"], f"{item['folds']} of {numbers['folds']}"] for item in kept[:MAX_ROWS]]
+        bars = [item["folds"] for item in kept[:MAX_ROWS]]
         blocks += [Words(lead, STRONG), Grid(["column", "folds"], rows, bars=bars)]
         if numbers["never_kept"]:
             blocks.append(Words(f"Never kept: {listed(numbers['never_kept'], 30)}.", MUTED))
     if shares := numbers["explained_variance"]:
         totals = list(accumulate(shares))
         rows = [
-            [f"{n + 1}", f"{shares[n]:.1%}", f"{totals[n]:.1%}"] for n in range(min(len(shares), MOST_ROWS))
+            [f"{n + 1}", f"{shares[n]:.1%}", f"{totals[n]:.1%}"] for n in range(min(len(shares), MAX_ROWS))
         ]
         blocks += [
             Words(f"PCA's {count(len(shares), 'component')}: {totals[-1]:.1%} of the variance.", STRONG),
-            Grid(["component", "explains", "so far"], rows, 0, shares[:MOST_ROWS]),
+            Grid(["component", "explains", "so far"], rows, 0, shares[:MAX_ROWS]),
         ]
     return blocks or [Words("The view selects among blends of columns, not among your own.")]
 
@@ -108,7 +108,7 @@ def _curve(
 
 
 def _unmeasured(numbers: Numbers) -> list[Block]:
-    rest = numbers["unmeasured"] + max(len(numbers["columns"]) - MOST_ROWS, 0)
+    rest = numbers["unmeasured"] + max(len(numbers["columns"]) - MAX_ROWS, 0)
     words = f"Not listed: {count(rest, 'column')} that moved the predictions least, or went unused."
     return [Words(words, MUTED)] if rest else []
 
@@ -118,6 +118,6 @@ def _encoded(numbers: Numbers) -> list[Block]:
     encoded = numbers["encoded"]
     if all(item["label"] == item["column"] for item in encoded):
         return []
-    weights = [item["weight"] for item in encoded[:MOST_BLENDS]]
+    weights = [item["weight"] for item in encoded[:MAX_BLENDS]]
     rows = [[item["label"], spelt] for item, spelt in zip(encoded, scores_alike(weights), strict=False)]
     return [Grid(["largest, as the model sees them", numbers["own_kind"]], rows, bars=weights)]

@@ -8,7 +8,7 @@ from spotcheck_tui.render.styles import MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import MISSING, count, number, score
 
 STABLE, SHAKY = 0.85, 0.6
-MOST_DRAWN = 9
+MAX_DRAWN = 9
 NOISE = "noise"
 
 
@@ -44,7 +44,7 @@ def clusters(numbers: Numbers) -> list[Block]:
 
 def cluster_map(numbers: Numbers) -> list[Block]:
     sizes = Counter(name for name in numbers["clusters"] if name != NOISE)
-    drawn = sorted((name for name, _ in sizes.most_common(MOST_DRAWN)), key=int)
+    drawn = sorted((name for name, _ in sizes.most_common(MAX_DRAWN)), key=int)
     groups = [name if name in drawn or name == NOISE else "others" for name in numbers["clusters"]]
     spare = iter("abcdefghi")
     marks = {name: name if len(name) == 1 else next(spare) for name in drawn} | {"others": "o", NOISE: "."}

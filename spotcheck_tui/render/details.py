@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from spotcheck.ranking.board import Progress
+from spotcheck.ranking.leaderboard import Progress
 from spotcheck_tui.render import (
     detail_comparisons,
     detail_curves,
@@ -20,7 +20,7 @@ from spotcheck_tui.render.styles import ACCENT, MUTED, WARNING
 from spotcheck_tui.render.text import clip, count, plain, rough_duration
 
 if TYPE_CHECKING:
-    from spotcheck.api.inspection import Answer
+    from spotcheck.api.inspection import PlotResult
 
 BAR = 16
 # By the names in spotcheck.analysis.plots, which declares all else about a plot.
@@ -50,7 +50,7 @@ PAGES: dict[str, Callable[[Numbers], list[Block]]] = {
 }
 
 
-def answer_blocks(answer: "Answer", cursor: tuple[int, int] | None = None) -> list[Block]:
+def answer_blocks(answer: "PlotResult", cursor: tuple[int, int] | None = None) -> list[Block]:
     """Without the line on how to read it."""
     numbers = answer.numbers
     if "shares" in answer.plot.settings:
@@ -62,7 +62,7 @@ def answer_blocks(answer: "Answer", cursor: tuple[int, int] | None = None) -> li
     return blocks
 
 
-def how_to_read(answer: "Answer") -> Words:
+def how_to_read(answer: "PlotResult") -> Words:
     numbers = answer.numbers
     if numbers["on"] == "resamples" and answer.plot.name == "summary":
         return Words("Each fold is a resample, clustered afresh and scored on its own rows.", MUTED)

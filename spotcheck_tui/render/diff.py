@@ -6,12 +6,13 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from spotcheck.ranking.board import Board
+from spotcheck.api.diff import SettingChange
+from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck_tui.render.styles import BAD, GOOD, HEADING, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import count, decimals_for, listed, plain, score
 
 if TYPE_CHECKING:
-    from spotcheck.api.diff import Change, Diff, ModelChange
+    from spotcheck.api.diff import Diff, ModelChange
 
 VERDICT_STYLES = {"better": GOOD, "worse": BAD}
 LEGEND = (
@@ -33,7 +34,7 @@ def render_diff(diff: "Diff", top: int | None = None) -> RenderableType:
     return Group(*parts, *([Text()] if notes else []), *(Text(note, MUTED) for note in notes))
 
 
-def _side(letter: str, board: Board) -> Text:
+def _side(letter: str, board: Leaderboard) -> Text:
     line = Text.assemble((f"{letter}  ", HEADING), (plain(board.name), STRONG))
     if board.winner:
         line.append(f"  best: {plain(board.winner.name)}")
@@ -46,7 +47,7 @@ def _side(letter: str, board: Board) -> Text:
     return line if board.state == "finished" else line.append(f"  {board.state}", WARNING)
 
 
-def _changes(changes: "tuple[Change, ...]") -> Table:
+def _changes(changes: "tuple[SettingChange, ...]") -> Table:
     table = Table(box=None, pad_edge=False, header_style=MUTED)
     table.add_column("changed", no_wrap=True)
     table.add_column("in A", overflow="fold")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from spotcheck.ranking.board import Row
+from spotcheck.ranking.leaderboard import Row
 
 SortValue = Callable[[Row], Any]
 

@@ -6,8 +6,8 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from spotcheck.api.improved import Improvements, Nested, Tuned
-from spotcheck.catalog.stacks import XGB
-from spotcheck.ranking.stacks import Stacked
+from spotcheck.catalog.recipe import XGB
+from spotcheck.ranking.notes import Stacked
 from spotcheck_tui.render.styles import ACCENT, BAD, HEADING, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import count, decimals_for, fit, parameters, plain, score
 from spotcheck_tui.render.tuning_plots import ScorePictures

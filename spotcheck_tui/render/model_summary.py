@@ -4,16 +4,16 @@ from typing import Any
 
 from rich.text import Text
 
-from spotcheck.ranking.board import Row
+from spotcheck.ranking.leaderboard import Row
 from spotcheck_tui.render.blocks import Block, Facts, Scores
 from spotcheck_tui.render.board import ending
 from spotcheck_tui.render.text import decimals_for, duration, number, parameters, plain_lines, score
 
-MOST_FOLDS_LISTED = 100
+MAX_FOLDS_LISTED = 100
 
 
 def summary(numbers: dict[str, Any]) -> list[Block]:
-    facts = [("Standing", _standing(numbers))]
+    facts = [("ScoreSummary", _standing(numbers))]
     if numbers["on"] == "holdout":
         facts.append(("Holdout", f"{numbers['metric']} {score(numbers['holdout_score'])}"))
     facts.append(("Parameters", parameters(numbers["params"]) or "the usual ones"))
@@ -54,6 +54,6 @@ def _standing(numbers: dict[str, Any]) -> str:
 def _folds(numbers: dict[str, Any]) -> str:
     scores = numbers["scores"]
     decimals = decimals_for([numbers["mean"] if numbers["mean"] is not None else scores[0]])
-    more = len(scores) - MOST_FOLDS_LISTED
-    listed = "  ".join(score(value, decimals) for value in scores[:MOST_FOLDS_LISTED])
+    more = len(scores) - MAX_FOLDS_LISTED
+    listed = "  ".join(score(value, decimals) for value in scores[:MAX_FOLDS_LISTED])
     return listed + (f"  and {more:,} more" if more > 0 else "")

@@ -13,8 +13,8 @@ from rich.text import Text
 from spotcheck_tui.render.text import decimals_for, score
 
 Limits = tuple[float, float]
-SMALLEST_WIDTH = 12
-SMALLEST_HEIGHT = 4
+MIN_WIDTH = 12
+MIN_HEIGHT = 4
 CELLS_A_TICK = 14
 
 _lock = threading.Lock()
@@ -122,5 +122,5 @@ def _figure(width: int, height: int) -> Iterator[tuple[Any, Any]]:
         figure = plotext.figure
         figure.clear()
         figure.theme("colorless")
-        figure.plot_size(max(width, SMALLEST_WIDTH), max(height, SMALLEST_HEIGHT))
+        figure.plot_size(max(width, MIN_WIDTH), max(height, MIN_HEIGHT))
         yield plotext, figure

@@ -4,22 +4,22 @@ import time
 
 from rich.text import Text
 
-from spotcheck.ranking.board import Board
+from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck_tui.render.styles import ACCENT, BAD, GOOD, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import count, fit, listed, plain, rough_duration
 
-USUAL_STAGE = "comparing"
+DEFAULT_STAGE = "comparing"
 STATUS_WIDTH = 32  # so that the bar keeps its length as the words change
 
 
-def progress_words(board: Board) -> str:
+def progress_words(board: Leaderboard) -> str:
     progress = board.progress
     fits = f"{progress.done:,}/{progress.total:,} fits"
     if board.state == "finished":
         return f"finished · {count(progress.done, 'fit')} in {rough_duration(progress.seconds)}"
     if board.state == "stopped":
         return f"stopped · {fits}"
-    parts = [plain(progress.stage)] if progress.stage not in ("", USUAL_STAGE) else []
+    parts = [plain(progress.stage)] if progress.stage not in ("", DEFAULT_STAGE) else []
     if progress.done < progress.total:
         parts.append(fits)
         if progress.seconds_left is not None:
@@ -27,7 +27,7 @@ def progress_words(board: Board) -> str:
     return " · ".join(parts) or ("running" if progress.total else "starting")
 
 
-def progress_line(board: Board, width: int) -> Text:
+def progress_line(board: Leaderboard, width: int) -> Text:
     words, progress = progress_words(board), board.progress
     length = max(width - max(len(words), STATUS_WIDTH) - 1, 0)
     share = 1.0 if board.state == "finished" else min(progress.done / max(progress.total, 1), 1.0)
@@ -37,7 +37,7 @@ def progress_line(board: Board, width: int) -> Text:
     return Text.assemble(*bar, fit(words, width - length, right=True), no_wrap=True)
 
 
-def render_workers(board: Board, now: float | None = None) -> Text:
+def render_workers(board: Leaderboard, now: float | None = None) -> Text:
     if board.state != "running" or not board.progress.fitting:
         return Text(f"Nothing is being fitted: {progress_words(board)}.")
     now = time.time() if now is None else now

@@ -9,7 +9,7 @@ from spotcheck.api.report import board_table, report_answers, write_json, write_
 from spotcheck.api.run import Run
 from spotcheck.data.write import check_new, write_table
 from spotcheck.errors import SpotcheckError
-from spotcheck.ranking.board import Board, Row
+from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck_tui.render.blocks import Block, Facts, Grid, UsersRows, Words
 from spotcheck_tui.render.board import ending
 from spotcheck_tui.render.boxplots import spread_name, top_rows
@@ -22,7 +22,7 @@ from spotcheck_tui.render.text import count, decimals_for, duration, listed, sco
 from spotcheck_tui.render.verdict import WHAT_TIED_MEANS, WHY_LOWER, render_verdict
 
 SUFFIXES = (".html", ".md", ".csv", ".json")
-MOST_COLUMNS = 60
+MAX_COLUMNS = 60
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def write_report(
         write_text((as_html if suffix == ".html" else as_markdown)(report), path, overwrite)
 
 
-def _sections(run: Run, board: Board, models: Sequence[str]) -> Iterator[Section]:
+def _sections(run: Run, board: Leaderboard, models: Sequence[str]) -> Iterator[Section]:
     verdict = [
         Words(line, "" if at else STRONG) for at, line in enumerate(render_verdict(board).plain.split("\n"))
     ]
@@ -80,7 +80,7 @@ def _sections(run: Run, board: Board, models: Sequence[str]) -> Iterator[Section
         for block in (Words(f"{finding.headline} [{finding.code}]", WARNING), Words(finding.message))
     ]
     yield Section("Findings", findings or [Words("The checks found nothing.")])
-    yield Section("Board", _board(board))
+    yield Section("Leaderboard", _board(board))
     if boxes := top_rows(board, run.options.top):
         legend = (
             "A box holds the middle half of the scores, its line is the median, and the whiskers hold all."
@@ -101,7 +101,7 @@ def _sections(run: Run, board: Board, models: Sequence[str]) -> Iterator[Section
     yield Section("To repeat the run", notes, code=run.command)
 
 
-def _data(board: Board) -> list[Block]:
+def _data(board: Leaderboard) -> list[Block]:
     plan = board.plan
     locked = f", and {plan.holdout_rows:,} locked away" if plan.holdout_rows else ""
     facts = [
@@ -115,10 +115,10 @@ def _data(board: Board) -> list[Block]:
     return [Facts([fact for fact in facts if fact[1]])]
 
 
-def _columns(board: Board) -> list[Block]:
+def _columns(board: Leaderboard) -> list[Block]:
     columns = board.plan.schema.columns
-    shown = columns if len(columns) <= MOST_COLUMNS else sorted(columns, key=lambda c: c.role == "feature")
-    rows = [[c.name, c.kind, c.role, f"{c.missing:,}", f"{c.distinct:,}"] for c in shown[:MOST_COLUMNS]]
+    shown = columns if len(columns) <= MAX_COLUMNS else sorted(columns, key=lambda c: c.role == "feature")
+    rows = [[c.name, c.kind, c.role, f"{c.missing:,}", f"{c.distinct:,}"] for c in shown[:MAX_COLUMNS]]
     more = len(columns) - len(rows)
     return [
         Grid(["column", "kind", "role", "missing", "distinct"], rows, words=3),
@@ -126,7 +126,7 @@ def _columns(board: Board) -> list[Block]:
     ]
 
 
-def _board(board: Board) -> list[Block]:
+def _board(board: Leaderboard) -> list[Block]:
     decimals, second = decimals_for(row.mean for row in board.ranked), board.second_metric
     rows = [
         [

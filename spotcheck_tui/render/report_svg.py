@@ -3,7 +3,7 @@
 import html
 from collections.abc import Sequence
 
-from spotcheck.ranking.board import Row
+from spotcheck.ranking.leaderboard import Row
 from spotcheck_tui.render.block_charts import chart_limits, place_among_main
 from spotcheck_tui.render.blocks import Chart, Limits, Line
 from spotcheck_tui.render.boxplots import five_numbers, scale_for

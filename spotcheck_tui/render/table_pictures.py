@@ -16,8 +16,8 @@ from spotcheck_tui.render.table_rows import row_lines
 from spotcheck_tui.render.table_scatter import legend, scatter_grid, scatter_room
 from spotcheck_tui.render.text import count, plain
 
-MOST_DRAWN = 100  # columns, where each has a plot of its own
-MOST_LEVELS = 8
+MAX_DRAWN = 100  # columns, where each has a plot of its own
+MAX_LEVELS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Subject:
 
     def by_class(self, column: Column, width: int, height: int = 1) -> list[Text]:
         measured = self.is_measured(column)
-        bins = plots.by_class_bins(width) if measured else MOST_LEVELS
+        bins = plots.by_class_bins(width) if measured else MAX_LEVELS
         split = table.by_class(self.frame[column.name], measured, self.groups, bins)
         return plots.by_class_lines(split, width, height)
 
@@ -76,7 +76,7 @@ def _rows(subject: Subject, width: int, height: int) -> list[Text]:
     frame = subject.frame[list(subject.picked)] if subject.picked else subject.frame
     lines: list[Text] = []
     left = 0
-    while left < min(frame.shape[1], MOST_DRAWN):
+    while left < min(frame.shape[1], MAX_DRAWN):
         block, drawn = row_lines(frame, width, max(height - 1, 1), left=left)
         lines += [*block, Text()]
         left += max(drawn, 1)
@@ -87,8 +87,8 @@ def _histograms(subject: Subject, width: int, height: int) -> list[Text]:
     room = min(width, 64)
 
     def draw(column: Column) -> list[Text]:
-        shape = subject.profile(column, room // 2, MOST_LEVELS)
-        return plots.histogram(shape, room, MOST_LEVELS if shape.levels else 4)
+        shape = subject.profile(column, room // 2, MAX_LEVELS)
+        return plots.histogram(shape, room, MAX_LEVELS if shape.levels else 4)
 
     return _each(subject.columns("feature", "target"), draw)
 
@@ -157,9 +157,9 @@ def _numeric(subject: Subject, room: int, *roles: str) -> tuple[Sequence[str], s
 
 def _each(columns: Sequence[Column], draw: Callable[[Column], list[Text]]) -> list[Text]:
     lines: list[Text] = []
-    for column in columns[:MOST_DRAWN]:
+    for column in columns[:MAX_DRAWN]:
         lines += [Text(plain(column.name), HEADING), *draw(column), Text()]
-    return (lines[:-1] or [Text("No column to draw.")]) + _rest(len(columns) - MOST_DRAWN)
+    return (lines[:-1] or [Text("No column to draw.")]) + _rest(len(columns) - MAX_DRAWN)
 
 
 def _rest(columns: int) -> list[Text]:

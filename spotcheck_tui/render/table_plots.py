@@ -13,7 +13,7 @@ from spotcheck_tui.render.text import clip, fit, number, plain, spread
 HEIGHTS = " ▁▂▃▄▅▆▇█"
 GROUP_COLOURS = ("cyan", "yellow", "magenta", "green", "red", "blue", "white", "bright_black")
 WIDEST_NAME = 22
-LONGEST_BAR = 60
+MAX_BAR = 60
 HEAT_CELL = 6
 # By strength of correlation, from the 256-colour table.
 RISING = ("", "on #005f5f", "#ffffff on #008787", "bold #000000 on #5fd7d7")
@@ -67,7 +67,7 @@ def count_bars(
     for place, (name, count) in enumerate(zip(names, counts, strict=True)):
         share = f" {percent(count, whole):>4}" if whole else ""
         figures = f"{fit(plain(name), left)}  {count:>{len(f'{most:,}')},}{share}  "
-        room = min(width - cell_len(figures), LONGEST_BAR)
+        room = min(width - cell_len(figures), MAX_BAR)
         lines.append(Text.assemble(figures, (bar(count / most, room), colours[place % len(colours)])))
     return lines
 

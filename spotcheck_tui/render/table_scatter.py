@@ -9,13 +9,13 @@ from spotcheck_tui.render.table_plots import GROUP_COLOURS
 from spotcheck_tui.render.text import clip, fit, number, plain
 
 MARKS = "ox+*#%&@"
-SMALLEST_PLOT = (18, 7)  # with its frame
+MIN_PLOT = (18, 7)  # with its frame
 TALLEST_PLOT = 30
 
 
 def scatter_room(width: int, height: int) -> int:
     """How many columns a grid of this size can pair up."""
-    return 1 + max(min(width // SMALLEST_PLOT[0], height // SMALLEST_PLOT[1]), 1)
+    return 1 + max(min(width // MIN_PLOT[0], height // MIN_PLOT[1]), 1)
 
 
 def legend(scatter: Scatter) -> Text:
@@ -26,7 +26,7 @@ def legend(scatter: Scatter) -> Text:
 def scatter_grid(scatter: Scatter, width: int, height: int) -> list[Text]:
     """Each pair of columns once. A plot's top edge names what runs up it, and its bottom what runs across."""
     side = len(scatter.columns) - 1
-    size = max(width // side, SMALLEST_PLOT[0]), min(max(height // side, SMALLEST_PLOT[1]), TALLEST_PLOT)
+    size = max(width // side, MIN_PLOT[0]), min(max(height // side, MIN_PLOT[1]), TALLEST_PLOT)
     lines: list[Text] = []
     for up in range(1, side + 1):
         plots = [_plot(scatter, across, up, *size) for across in range(up)]

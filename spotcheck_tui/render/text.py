@@ -12,8 +12,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 MISSING = "n/a"
-USUAL_DECIMALS = 3
-MOST_EXTRA_DECIMALS = 2
+DEFAULT_DECIMALS = 3
+MAX_EXTRA_DECIMALS = 2
 ROUNDING_NOISE = 1e-9
 # Control characters, line separators, marks that reorder a line, and bytes that were never decoded.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -87,11 +87,11 @@ def decimals_for(values: Iterable[float | None]) -> int:
     noise = ROUNDING_NOISE * statistics.median_low(map(abs, known)) if known else 0
     first = next((abs(value) for value in known if abs(value) > noise), None)
     if first is None:
-        return USUAL_DECIMALS
+        return DEFAULT_DECIMALS
     magnitude = math.floor(math.log10(first))
     least = max(0, 3 - magnitude) if magnitude >= 0 else 2 - magnitude
     apart = [(low, high) for low, high in pairwise(sorted(known)) if not math.isclose(low, high)]
-    for decimals in range(least, least + MOST_EXTRA_DECIMALS + 1):
+    for decimals in range(least, least + MAX_EXTRA_DECIMALS + 1):
         if all(round(low, decimals) != round(high, decimals) for low, high in apart):
             return decimals
     return least + 1  # some rows are alike however many digits are shown

@@ -13,8 +13,8 @@ from spotcheck_tui.render.text import decimals_for, fit, parameter_value, plain,
 
 SHADES = " ░▒▓█"
 STYLES = (MUTED, "", ACCENT, GOOD, f"bold {GOOD}")
-MOST_LINES = 16
-LONGEST_BAR = 30
+MAX_LINES = 16
+MAX_BAR = 30
 WIDEST_LABEL = 18
 
 
@@ -45,17 +45,17 @@ class ScorePictures:
     def lines(self) -> list[Text]:
         names = [name for name in self.trials[0].params if len(self._values(name)) > 1] if self.trials else []
         if len(names) == 1:
-            return self._list(self._axis(names[0], MOST_LINES))
+            return self._list(self._axis(names[0], MAX_LINES))
         if len(names) == 2:
             across, down = sorted(names, key=lambda name: len(self._values(name)))
             is_scattered = len(self._values(across)) * len(self._values(down)) > 2 * len(self.trials)
-            return self._heatmap(self._axis(down, 6 if is_scattered else MOST_LINES), across)
+            return self._heatmap(self._axis(down, 6 if is_scattered else MAX_LINES), across)
         return [line for name in names for line in self._strip(name)]
 
     def _list(self, axis: Axis) -> list[Text]:
         left, cells = max(axis.label_width, len(axis.name)), self._best(axis)
         worst, best = self.worst_first[0], self.worst_first[-1]
-        room = min(LONGEST_BAR, max(self.width - left - self.score_width - 8, 1))
+        room = min(MAX_BAR, max(self.width - left - self.score_width - 8, 1))
         lines = [Text(fit(plain(axis.name), left, right=True), STRONG)]
         for place, label in enumerate(axis.labels):
             mean = cells[place,]

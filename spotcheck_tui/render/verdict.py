@@ -2,12 +2,12 @@
 
 from rich.text import Text
 
-from spotcheck.ranking.board import Board, Holdout, Interval, WithoutSuspects
+from spotcheck.ranking.leaderboard import Holdout, Interval, Leaderboard, WithoutSuspects
 from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.styles import BAD, GOOD, STRONG, WARNING
 from spotcheck_tui.render.text import count, decimals_for, listed, plain, score
 
-MOST_TARGETS_NAMED = 4
+MAX_TARGETS_NAMED = 4
 WEAK = 0.25
 SEPARATION = (  # by silhouette, after Kaufman and Rousseeuw
     (0.7, "Its clusters lie well apart."),
@@ -25,7 +25,7 @@ WHAT_TIED_MEANS = (
 )
 
 
-def metric_label(board: Board) -> str:
+def metric_label(board: Leaderboard) -> str:
     """The metric, with the positive class where the score depends on it."""
     positive = board.plan.positive
     if positive is not None and TASKS[board.plan.task].metric(board.metric).uses_positive:
@@ -33,7 +33,7 @@ def metric_label(board: Board) -> str:
     return board.metric
 
 
-def verdict_lines(board: Board, judging: bool = False) -> list[Text]:
+def verdict_lines(board: Leaderboard, judging: bool = False) -> list[Text]:
     """A short sentence or two for each thing that the user should take away."""
     lines = [Text(f"The run gave up: {plain(board.failure)}", BAD)] if board.failure else []
     if TASKS[board.plan.task].predicts:
@@ -47,7 +47,7 @@ def verdict_lines(board: Board, judging: bool = False) -> list[Text]:
     return [line for line in lines if line]
 
 
-def render_verdict(board: Board, explained: bool = False) -> Text:
+def render_verdict(board: Leaderboard, explained: bool = False) -> Text:
     """The verdict and the notes. `explained` adds what its words mean."""
     lines = verdict_lines(board)
     if board.plan.scheme.question:
@@ -58,7 +58,7 @@ def render_verdict(board: Board, explained: bool = False) -> Text:
     return Text("\n").join(lines)
 
 
-def _expectation(board: Board, judging: bool) -> Text:
+def _expectation(board: Leaderboard, judging: bool) -> Text:
     winner = board.winner
     if winner is None:
         if board.state != "finished":
@@ -66,11 +66,11 @@ def _expectation(board: Board, judging: bool) -> Text:
         return Text("No model was ranked; each row says why.", WARNING)
     name = (plain(winner.name), f"{STRONG} {GOOD}")
     if board.expected is None:
-        standing = "is the choice" if winner.won_tie else "scores best"
+        summary = "is the choice" if winner.won_tie else "scores best"
         if judging:
-            return Text.assemble(name, f" {standing}. Working out the score to expect on new rows…")
+            return Text.assemble(name, f" {summary}. Working out the score to expect on new rows…")
         if board.state == "finished":
-            return Text.assemble(name, f" {standing}, at {score(winner.mean)}.")
+            return Text.assemble(name, f" {summary}, at {score(winner.mean)}.")
         return Text.assemble(name, " leads so far. The score to expect comes at the end.")
     beats_baseline = not any(row.baseline and (row.tied or row.rank == 1) for row in board.ranked)
     verb = "wins" if board.state == "finished" and beats_baseline else "leads"
@@ -79,25 +79,25 @@ def _expectation(board: Board, judging: bool) -> Text:
     return Text.assemble(name, f" {verb}. Expect ", expected, f" on new rows ({low} to {high}).")
 
 
-def _won_tie(board: Board) -> Text:
+def _won_tie(board: Leaderboard) -> Text:
     if not (board.winner and board.winner.won_tie):
         return Text()
     leader = next(row for row in board.ranked if not row.baseline)
     return Text(f"{plain(leader.name)} ranks higher, but within luck; a stack is the safer choice.")
 
 
-def _by_target(board: Board) -> Text:
+def _by_target(board: Leaderboard) -> Text:
     if board.winner is None or not board.winner.by_target:
         return Text()
     scores = board.winner.by_target
     weakest = sorted(scores, key=lambda name: (scores[name] is None, scores[name] or 0))
-    named = list(scores) if len(scores) <= MOST_TARGETS_NAMED else weakest[:MOST_TARGETS_NAMED]
+    named = list(scores) if len(scores) <= MAX_TARGETS_NAMED else weakest[:MAX_TARGETS_NAMED]
     which = "by target" if len(named) == len(scores) else "of the weakest targets"
     told = ", ".join(f"{plain(name)} {score(scores[name])}" for name in named)
     return Text(f"Its {TASKS[board.plan.task].by_target[0].name} {which}: {told}.")
 
 
-def _clustering(board: Board) -> list[Text]:
+def _clustering(board: Leaderboard) -> list[Text]:
     """There is no truth to predict, so no score to expect and no ties."""
     winner = board.winner
     if winner is None or winner.mean is None:
@@ -121,7 +121,7 @@ def _rounded(expected: Interval) -> tuple[str, str, str]:
     return score(expected.score, decimals), score(expected.low, decimals), score(expected.high, decimals)
 
 
-def _ties(board: Board) -> Text:
+def _ties(board: Leaderboard) -> Text:
     models = [row for row in board.ranked if not row.baseline]
     if not models:
         return Text()

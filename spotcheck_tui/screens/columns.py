@@ -16,7 +16,7 @@ from spotcheck.data.kinds import KINDS, describe_columns
 from spotcheck.data.schema import Column, Schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.study import Study, likeliest_target, study_table
+from spotcheck.planning.audit import TableAudit, audit_table, likeliest_target
 from spotcheck.tasks.registry import CHOICES, TASKS, asked_task
 from spotcheck_tui.render.changes import render_changes
 from spotcheck_tui.render.findings import finding_lines, render_findings
@@ -52,7 +52,7 @@ ROLES = {
 ROLES_OF_ONE = ("group", "time", "fold")
 
 
-class ColumnsScreen(DraftScreen[Study]):
+class ColumnsScreen(DraftScreen[TableAudit]):
     DEFAULT_CSS = """
     ColumnsScreen #task { height: auto; min-height: 2; max-height: 5; }
     ColumnsScreen Horizontal { height: 1fr; }
@@ -133,14 +133,14 @@ class ColumnsScreen(DraftScreen[Study]):
         else:
             self.background(lambda: column_summary(subject, column), self.summary.show, group="column")
 
-    def check(self, options: Options) -> Study:
-        study = self.draft.study = study_table(self.draft.table_for(options), options)
+    def check(self, options: Options) -> TableAudit:
+        study = self.draft.study = audit_table(self.draft.table_for(options), options)
         return study
 
     def redraw(self) -> None:
         dataset, study = self.draft.dataset, self.outcome
         shown = replace(dataset, frame=study.shown) if study else dataset
-        like = [f"like {dataset.precedent.name}"] if dataset.precedent else []
+        like = [f"like {dataset.earlier_run.name}"] if dataset.earlier_run else []
         self.set_header(dataset.name, *like, "Columns", right=table_facts(shown))
         if study is not None and (
             self.columns.subject is None or self.columns.subject.schema is not study.schema

@@ -25,7 +25,7 @@ from spotcheck_tui.widgets.text_input import TextInput
 
 SETTLE_SECONDS = 0.15
 WIDTH = 76
-MOST_NAMES = 200
+MAX_NAMES = 200
 DERIVE_PROMPT = (
     "NAME=EXPRESSION, in DuckDB's SQL, one row at a time. For example:\n"
     "Family=SibSp+Parch+1   Letters=length(Name)   Month=month(Sold)\n"
@@ -105,5 +105,5 @@ class ExpressionDialog(Dialog[str]):
 
     def _names(self) -> Text:
         barred = () if self.is_condition else self.targets
-        names = [plain(as_written(n)) for n in self.dataset.frame.columns[:MOST_NAMES] if n not in barred]
+        names = [plain(as_written(n)) for n in self.dataset.frame.columns[:MAX_NAMES] if n not in barred]
         return Text.assemble(("Columns: ", MUTED), ", ".join(names))

@@ -10,7 +10,7 @@ from spotcheck.data.schema import Column
 from spotcheck_tui.render import table_plots as plots
 from spotcheck_tui.render.styles import HEADING, MUTED, STRONG
 from spotcheck_tui.render.table_columns import SHAPE_BINS, ColumnTable, column_facts, reason_of, role_word
-from spotcheck_tui.render.table_pictures import MOST_LEVELS, Subject, unwrapped
+from spotcheck_tui.render.table_pictures import MAX_LEVELS, Subject, unwrapped
 from spotcheck_tui.render.text import plain
 from spotcheck_tui.screens.base import BaseScreen
 from spotcheck_tui.widgets.row_list import RowList
@@ -72,11 +72,11 @@ def column_summary(subject: Subject, column: Column) -> Text:
 
 
 def column_page(subject: Subject, column: Column, width: int) -> RenderableType:
-    shape = subject.profile(column, max(width // 2, 1), MOST_LEVELS)
+    shape = subject.profile(column, max(width // 2, 1), MAX_LEVELS)
     parts = [Text(" · ".join(column_facts(column, shape)))]
     if reason_of(column):
         parts.append(Text(f"It {reason_of(column)}.", MUTED))
-    lines = [Text(), *plots.histogram(shape, width, MOST_LEVELS if shape.levels else HISTOGRAM_LINES)]
+    lines = [Text(), *plots.histogram(shape, width, MAX_LEVELS if shape.levels else HISTOGRAM_LINES)]
     if column.role != "target" and subject.groups.target:
         lines += [
             Text(),

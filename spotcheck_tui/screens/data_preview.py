@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # Two threads that import one large library at once can each be handed it half made.
 IMPORTING = threading.Lock()
 SETTLE_SECONDS = 0.08  # a cursor that is passing through starts no preview
-LONGEST_BAR = 50
+MAX_BAR = 50
 
 
 def import_reader(options: Options) -> None:
@@ -52,9 +52,9 @@ class Preview(Lines):
     def show_progress(self, title: str, stage: str, share: float | None) -> None:
         lines = [Text(plain(stage[:1].upper() + stage[1:]) + "…")]
         if share is not None:
-            done = round(min(max(share, 0), 1) * LONGEST_BAR)
+            done = round(min(max(share, 0), 1) * MAX_BAR)
             lines.append(
-                Text.assemble(("━" * done, ACCENT), ("─" * (LONGEST_BAR - done), MUTED), f" {share:.0%}")
+                Text.assemble(("━" * done, ACCENT), ("─" * (MAX_BAR - done), MUTED), f" {share:.0%}")
             )
         self.tell(title, Text("\n").join([*lines, Text("Esc cancels.", MUTED)]))
 

@@ -26,7 +26,7 @@ class ExportDialog(DeliveryDialog):
         if self.refit is None:
             self.prepare()
         assert self.refit is not None
-        return deliver.export(self.refit, self.out, overwrite, deliver.Watch(self.tell, self.cancelled))
+        return deliver.export(self.refit, self.out, overwrite, deliver.Monitor(self.tell, self.cancelled))
 
     def command(self) -> str:
         assert self.refit is not None

@@ -5,11 +5,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from spotcheck.api import deliver
-from spotcheck.api.deliverable import READING_OPTIONS
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.write import WRITERS
-from spotcheck.delivery.new_table import read_new_table
-from spotcheck.options import SPECS, Options, join_list
+from spotcheck.delivery.predict import read_new_table
+from spotcheck.options import READING_OPTIONS, SPECS, Options, join_list
 from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.text import count
 from spotcheck_tui.screens.delivering_form import DeliveryDialog, Field
@@ -66,7 +65,7 @@ class PredictDialog(DeliveryDialog):
         if self.table is None:
             self.prepare()
         assert self.refit is not None and self.table is not None
-        watch = deliver.Watch(self.tell, self.cancelled)
+        watch = deliver.Monitor(self.tell, self.cancelled)
         return deliver.predict(
             self.refit, self.table, self.out, self.ids or (), self.probabilities, overwrite, watch
         )

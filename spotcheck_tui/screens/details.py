@@ -6,12 +6,12 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 
-from spotcheck.analysis.evidence import Question
+from spotcheck.analysis.plot_data import PlotRequest
 from spotcheck.analysis.plots import PLOTS, Plot
 from spotcheck.analysis.summary import board_summary
 from spotcheck.api.extra_fits import FitsNeeded
 from spotcheck.api.run import Run
-from spotcheck.ranking.board import Board
+from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.block_page import page_lines, wrapped
 from spotcheck_tui.render.blocks import Block, Words
@@ -28,7 +28,7 @@ from spotcheck_tui.widgets.pager import Pager
 from spotcheck_tui.widgets.tab_strip import tab_strip
 
 FIXED_LINES = 3  # the header, the tabs and the footer
-MOST_LEADERS = 12
+MAX_LEADERS = 12
 FEW_CLASSES = 4
 
 
@@ -67,18 +67,18 @@ class DetailsScreen(PlotSettings):
         Key("s", "save", "save predictions", "Save all of this model's out-of-fold predictions.", footer=3),
     )
 
-    def __init__(self, run: Run, board: Board, models: tuple[str, ...], plot: str) -> None:
-        super().__init__(run, board, Question(plot, models))
+    def __init__(self, run: Run, board: Leaderboard, models: tuple[str, ...], plot: str) -> None:
+        super().__init__(run, board, PlotRequest(plot, models))
         self.plots: list[Plot] = [PLOTS[plot]]
         self.page = _Page(id="page")
         self._tabs = Lines(self._draw_tabs, id="tabs")
         self._legend = Lines(lambda width, height: self._draw_legend(width), id="legend")
 
     @property
-    def asked(self) -> Question:
+    def asked(self) -> PlotRequest:
         question = super().asked
         if self.plot.models == "board":
-            return replace(question, top=MOST_LEADERS)
+            return replace(question, top=MAX_LEADERS)
         # Under a small matrix there is room for the first rows of the cursor's cell.
         return self._at_cursor(question) if len(self.board.plan.labels) <= FEW_CLASSES else question
 
@@ -158,7 +158,7 @@ class DetailsScreen(PlotSettings):
             lambda: self.inspection.predictions(question),
         )
 
-    def _at_cursor(self, question: Question) -> Question:
+    def _at_cursor(self, question: PlotRequest) -> PlotRequest:
         if "shares" not in self.plot.settings:
             return question
         labels = self.board.plan.labels

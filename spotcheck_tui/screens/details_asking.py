@@ -5,27 +5,27 @@ from typing import Any
 
 from textual.timer import Timer
 
-from spotcheck.analysis.evidence import Question
+from spotcheck.analysis.plot_data import PlotRequest
 from spotcheck.analysis.plots import PLOTS, Plot
 from spotcheck.api.extra_fits import ExtraFits, FitsNeeded
-from spotcheck.api.inspection import Answer, Inspection
+from spotcheck.api.inspection import Inspection, PlotResult
 from spotcheck.api.run import Run
 from spotcheck.errors import Cancelled, SpotcheckError
-from spotcheck.ranking.board import Board, Progress
+from spotcheck.ranking.leaderboard import Leaderboard, Progress
 from spotcheck_tui.screens.base import BaseScreen
 
-SECONDS_BETWEEN_LOOKS = 0.4
+POLL_SECONDS = 0.4
 ROWS_READ = 50
 
 
 class AskingScreen(BaseScreen):
     """A subclass gives `show`, which is called whenever the answer, the refusal or the progress changes."""
 
-    def __init__(self, run: Run, board: Board, question: Question) -> None:
+    def __init__(self, run: Run, board: Leaderboard, question: PlotRequest) -> None:
         super().__init__()
         self.run, self.board, self.inspection = run, board, Inspection(run)
         self.question = replace(question, metric=board.metric, top=ROWS_READ)
-        self.answer: Answer | None = None
+        self.answer: PlotResult | None = None
         self.refusal: SpotcheckError | None = None
         self.fits: dict[str, ExtraFits | None] = {}  # by plot; None while they are being asked for
         self.progress: dict[str, Progress] = {}
@@ -36,7 +36,7 @@ class AskingScreen(BaseScreen):
         return PLOTS[self.question.plot]
 
     @property
-    def asked(self) -> Question:
+    def asked(self) -> PlotRequest:
         """The question, less the settings that belong to other plots."""
         unused = {"label", "by", "param", "threshold"} - set(self.plot.settings)
         on_holdout = self.question.on_holdout and self.plot.takes_holdout
@@ -71,10 +71,10 @@ class AskingScreen(BaseScreen):
             self._timer.stop()
         if self.fits or self.board.state == "running":
             self._timer = self.set_timer(
-                SECONDS_BETWEEN_LOOKS, lambda: self.background(self._look, self._seen, self._refuse, "look")
+                POLL_SECONDS, lambda: self.background(self._look, self._seen, self._refuse, "look")
             )
 
-    def _look(self) -> tuple[Board, dict[str, Progress | Exception | None]]:
+    def _look(self) -> tuple[Leaderboard, dict[str, Progress | Exception | None]]:
         states: dict[str, Progress | Exception | None] = {}
         for name, fits in list(self.fits.items()):
             try:
@@ -83,7 +83,7 @@ class AskingScreen(BaseScreen):
                 states[name] = error
         return self.run.board(self.board.metric), states
 
-    def _seen(self, seen: tuple[Board, dict[str, Progress | Exception | None]]) -> None:
+    def _seen(self, seen: tuple[Leaderboard, dict[str, Progress | Exception | None]]) -> None:
         before, (self.board, states) = self.board, seen
         for name, state in states.items():
             if not isinstance(state, Progress):
@@ -95,7 +95,7 @@ class AskingScreen(BaseScreen):
             self.ask()
         self.look_again()
 
-    def _standing(self, board: Board) -> list[object]:
+    def _standing(self, board: Leaderboard) -> list[object]:
         names = self.question.models
         return [row for row in board.rows if row.name in names or (row.rank and not names)]
 
@@ -108,7 +108,7 @@ class AskingScreen(BaseScreen):
             self.say("Cancelled.")
         self.ask()
 
-    def _take(self, answer: Answer) -> None:
+    def _take(self, answer: PlotResult) -> None:
         if answer != self.answer or self.refusal:
             self.answer, self.refusal = answer, None
             self.show()

@@ -17,7 +17,7 @@ from spotcheck_tui.widgets.shell import in_thread
 
 if TYPE_CHECKING:
     from spotcheck.data.dataset import Dataset
-    from spotcheck.planning.study import Study
+    from spotcheck.planning.audit import TableAudit
 
 Outcome = TypeVar("Outcome")
 Change = Callable[[Options], Options]
@@ -37,7 +37,7 @@ class Draft:
 
     options: Options
     dataset: "Dataset"
-    study: "Study | None" = None  # the latest that the Columns screen made
+    study: "TableAudit | None" = None  # the latest that the Columns screen made
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     earlier: list[Options] = field(default_factory=list)
 

@@ -12,8 +12,8 @@ from spotcheck.api.cluster_check import check_cluster
 from spotcheck.api.launch import start_run
 from spotcheck.api.setup import Setup, prepare_run
 from spotcheck.catalog.families import FAMILIES
+from spotcheck.catalog.family import learner_of
 from spotcheck.catalog.recipe import Problem
-from spotcheck.catalog.shape import learner_of
 from spotcheck.catalog.wrappers import WRAPPERS, why_unsuitable
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_list

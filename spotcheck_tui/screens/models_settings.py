@@ -22,8 +22,8 @@ from spotcheck.options import (
     join_list,
     split_list,
 )
+from spotcheck.planning.clustering import has_no_meaning
 from spotcheck.planning.plan import Plan
-from spotcheck.planning.resampling import has_no_meaning
 from spotcheck.planning.schemes import NONE, SCHEMES, named_column
 from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.catalog import view_spelling

@@ -16,7 +16,7 @@ from spotcheck_tui.screens import models_edits as edits
 from spotcheck_tui.widgets.keys import Key
 from spotcheck_tui.widgets.row_list import RowList
 
-MOST_NAMED = 12
+MAX_NAMED = 12
 
 TALL = 40  # lines; from here on the groups start unfolded
 
@@ -126,7 +126,7 @@ class FamilyTree(RowList[Node]):
         line = Text.assemble((family.name, STRONG), f" · {family.description}. ")
         if skipped := next((candidate for candidate in candidates if candidate.skipped), None):
             return line.append(plain(f"{skipped.name} is skipped: {skipped.skipped}"), WARNING)
-        tried = listed([candidate.name for candidate in candidates], MOST_NAMED)
+        tried = listed([candidate.name for candidate in candidates], MAX_NAMED)
         return line.append(f"Tries {tried}." if candidates else "", MUTED)
 
     def _rebuild(self, searching: bool) -> None:

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from spotcheck.errors import SpotcheckError
-from spotcheck.ranking.board import Board, Row
+from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.board import FIT_TIME, NAME, PREDICT_TIME
 from spotcheck_tui.render.boxplots import FRAME_LINES, HOW_TO_READ, render_boxplots, spread_name, top_rows
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 NEXT_LAYOUT = {"both": "plot", "plot": "table", "table": "both"}
 FIXED_LINES = 3  # the header, the progress bar and the footer
-FEWEST_BOXES = 2
+MIN_BOXES = 2
 AIR = 4  # the blank lines of a tall screen
 TALL = 36  # from here on there is room for every finding and some air
 
@@ -172,7 +172,7 @@ class ResultsScreen(DetailKeys, ImprovingKeys, DeliveringKeys, LikeKeys):
         boxes, spare = len(self._plotted()), room - len(self.table.items) - 2
         share = max(spare, room // 2)
         lines = _spaced_height(boxes) if _spaced_height(boxes) <= spare else min(boxes + FRAME_LINES, share)
-        fits = boxes > 0 and share >= FRAME_LINES + FEWEST_BOXES
+        fits = boxes > 0 and share >= FRAME_LINES + MIN_BOXES
         self._boxes.display = self.showing == "both" and fits
         self._boxes.styles.height = max(lines, 0)
         self._boxes.redraw()
@@ -227,7 +227,7 @@ class ResultsScreen(DetailKeys, ImprovingKeys, DeliveringKeys, LikeKeys):
             wrapped[room - 1 :] = [Text("… f for the rest of the verdict", MUTED)]
         return wrapped + findings
 
-    def _with_remedy(self, board: Board, note: str) -> str:
+    def _with_remedy(self, board: Leaderboard, note: str) -> str:
         return plain(note) + " R completes them." * (f"dropped under {board.plan.metric}" in note)
 
 

@@ -14,7 +14,7 @@ from spotcheck.catalog.values import format_values
 from spotcheck.catalog.views import VIEWS, parse_view
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_list
-from spotcheck.ranking.board import Row
+from spotcheck.ranking.leaderboard import Row
 from spotcheck_tui.widgets.dialogs import AskDialog, Choice, ChooseDialog, PickDialog
 
 NEXT_SETTING = re.compile(r"\s+(?=[\w-]+\.\w+\s*=)")

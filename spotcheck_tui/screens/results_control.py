@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.text import Text
 
 from spotcheck.options import Options
-from spotcheck.ranking.board import Row
+from spotcheck.ranking.leaderboard import Row
 from spotcheck_tui.render.progress import render_workers
 from spotcheck_tui.render.styles import HEADING
 from spotcheck_tui.render.text import listed, plain, plain_lines
@@ -18,7 +18,7 @@ from spotcheck_tui.widgets.keys import Key
 
 UNFINISHED = ("waiting", "running")
 CUT_SHORT = ("failed", "timeout", "skipped")
-MOST_LOG_LINES = 2000
+MAX_LOG_LINES = 2000
 
 
 class RunControl(WatchingScreen):
@@ -109,7 +109,7 @@ class RunControl(WatchingScreen):
 
     def action_about_run(self) -> None:
         def read() -> dict[str, str]:
-            log = "\n".join(self.run.log().splitlines()[-MOST_LOG_LINES:])
+            log = "\n".join(self.run.log().splitlines()[-MAX_LOG_LINES:])
             command = self.run.options.command_line()
             return {"File": plain(self.run.path), "Command": plain(command), "Log": plain_lines(log)}
 

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from spotcheck.ranking.board import Board, Row
+from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck_tui.screens.results_control import RunControl
 from spotcheck_tui.widgets.keys import Key
 
@@ -33,7 +33,7 @@ class DetailKeys(RunControl):
             return "No model is ranked yet."
         return super().why_not(action)
 
-    def open_details(self, board: Board, row: Row) -> None:
+    def open_details(self, board: Leaderboard, row: Row) -> None:
         from spotcheck_tui.screens.details import DetailsScreen
 
         self.app.push_screen(DetailsScreen(self.run, board, (row.name,), "summary"))

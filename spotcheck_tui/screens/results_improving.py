@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar
 
-from spotcheck.catalog.stacks import STACK
+from spotcheck.catalog.recipe import STACK
 from spotcheck.errors import SpotcheckError
-from spotcheck.ranking.board import Row
+from spotcheck.ranking.leaderboard import Row
 from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.text import decimals_for, score
 from spotcheck_tui.screens.results_control import RunControl
@@ -15,7 +15,7 @@ from spotcheck_tui.widgets.keys import Key
 if TYPE_CHECKING:
     from spotcheck.api.improved import Improvements
 
-SECONDS_BETWEEN_LOOKS = 0.4
+POLL_SECONDS = 0.4
 
 
 class ImprovingKeys(RunControl):
@@ -105,7 +105,7 @@ class ImprovingKeys(RunControl):
 
         def take(found: "Improvements | None") -> None:
             if found is None:
-                self.set_timer(SECONDS_BETWEEN_LOOKS, lambda: self._await(token))
+                self.set_timer(POLL_SECONDS, lambda: self._await(token))
                 return
             self.read_board()
             if found.problems:

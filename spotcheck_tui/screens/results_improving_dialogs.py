@@ -7,16 +7,16 @@ from typing import Any
 
 from textual.app import App
 
-from spotcheck.api.improve import USUAL_FOLDS, USUAL_TRIALS, TuneRequest, top_settings
+from spotcheck.api.improve import DEFAULT_FOLDS, DEFAULT_TRIALS, TuneRequest, top_settings
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import Choices, Domain
 from spotcheck.catalog.params import parse_param
+from spotcheck.catalog.recipe import TOPS, XGB
 from spotcheck.catalog.space import METHODS
-from spotcheck.catalog.stacks import TOPS, XGB
 from spotcheck.catalog.values import format_value, format_values
 from spotcheck.catalog.views import view_space
 from spotcheck.errors import SpotcheckError
-from spotcheck.ranking.board import Row
+from spotcheck.ranking.leaderboard import Row
 from spotcheck_tui.render.text import listed
 from spotcheck_tui.widgets.dialogs import AskDialog, Choice, ChooseDialog
 
@@ -47,7 +47,7 @@ class TuneForm:
             if is_grid and asked.param
             else "as many as fit"
             if asked.budget and not asked.nested
-            else USUAL_TRIALS
+            else DEFAULT_TRIALS
         )
         choices = [
             Choice(lambda: self.start(asked), "Start", "the best setting joins the board", "t"),
@@ -66,7 +66,7 @@ class TuneForm:
             choices.append(
                 self._number("outer", "Outer folds", "the run's own, or 5 in place of over ten", "o")
             )
-            choices.append(self._number("inner", "Inner folds", USUAL_FOLDS, "i"))
+            choices.append(self._number("inner", "Inner folds", DEFAULT_FOLDS, "i"))
         title = f"Tune {listed(asked.models, 2)}"
         dialog = ChooseDialog(title, "Tries other settings on the same folds.", choices)
         self.app.push_screen(dialog, lambda step: step and step())

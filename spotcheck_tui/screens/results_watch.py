@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from textual.timer import Timer
 
 from spotcheck.errors import SpotcheckError
-from spotcheck.ranking.board import Board
+from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck_tui.screens.base import BaseScreen
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class WatchingScreen(BaseScreen):
     def __init__(self, run: "Run", metric: str | None = None) -> None:
         super().__init__()
         self.run, self.metric = run, metric
-        self.board: Board | None = None
+        self.board: Leaderboard | None = None
         self.trouble: str | None = None  # why the board on the screen may be out of date
         self.judging = False
         self._judged: set[tuple[str, int]] = set()
@@ -44,7 +44,7 @@ class WatchingScreen(BaseScreen):
     def switch_metric(self, metric: str) -> None:
         """The old metric stays if the run refuses the new one."""
 
-        def switch(board: Board) -> None:
+        def switch(board: Leaderboard) -> None:
             self.metric = board.metric
             self.read_board()
 
@@ -59,7 +59,7 @@ class WatchingScreen(BaseScreen):
 
         self.background(change, confirm)
 
-    def _take_board(self, board: Board) -> None:
+    def _take_board(self, board: Leaderboard) -> None:
         if board != self.board or self.trouble:
             self.board, self.trouble = board, None
             self._judge(board)
@@ -75,7 +75,7 @@ class WatchingScreen(BaseScreen):
     def _read_again(self, seconds: float) -> None:
         self._next_read = self.set_timer(seconds, self.read_board)
 
-    def _judge(self, board: Board) -> None:
+    def _judge(self, board: Leaderboard) -> None:
         """A runner works out the expected score under the run's own metric only."""
         asked = (board.metric, board.progress.done)
         if board.state == "running" or board.expected or not board.winner or asked in self._judged:

@@ -3,7 +3,7 @@
 from rich.text import Text
 from textual.strip import Strip
 
-from spotcheck.ranking.board import Board, Row
+from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.board import FIT_TIME, NAME, PREDICT_TIME, BoardLayout
 from spotcheck_tui.render.families import Line, SortValue, family_lines, model_lines, sorted_lines
@@ -35,7 +35,7 @@ class BoardTable(RowList[Line]):
             markable=True,
             empty="Reading the run…",
         )
-        self.board: Board | None = None
+        self.board: Leaderboard | None = None
         self.unfolded: set[str] = set()
         self.every_model = False
         self.sort: tuple[str, bool] | None = None  # a column's title, and whether it falls
@@ -56,7 +56,7 @@ class BoardTable(RowList[Line]):
         """The marked models, or else all that the cursor's line stands for."""
         return self.marked_rows or ([self.current.row, *self.current.hidden] if self.current else [])
 
-    def show_board(self, board: Board) -> None:
+    def show_board(self, board: Leaderboard) -> None:
         self.board = board
         self._rebuild()
 

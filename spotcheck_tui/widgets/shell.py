@@ -25,7 +25,7 @@ from spotcheck_tui.widgets.theme import COLOURED, COLOURLESS, NAMED_COLOURS, SHA
 
 if TYPE_CHECKING:
     from spotcheck.api.run import Run
-    from spotcheck.ranking.board import Board
+    from spotcheck.ranking.leaderboard import Leaderboard
 
 Result = TypeVar("Result")
 
@@ -121,7 +121,7 @@ class Shell(App[None], inherit_bindings=False):
     def show_error(self, error: Exception | str) -> None:
         self.push_screen(ErrorDialog(error))
 
-    def watched_boards(self) -> dict["Run", "Board"]:
+    def watched_boards(self) -> dict["Run", "Leaderboard"]:
         boards = {}
         for run in {str(run.path): run for run in self.watched}.values():
             with suppress(SpotcheckError):  # deleted since

@@ -8,7 +8,7 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Schema
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan, Scheme
-from spotcheck.ranking.board import Board, Interval, Progress, Row
+from spotcheck.ranking.leaderboard import Interval, Leaderboard, Progress, Row
 
 OFFSETS = (-0.05, -0.03, -0.02, -0.01, 0.0, 0.0, 0.01, 0.02, 0.03, 0.05)
 METRICS = ("accuracy", "balanced_accuracy", "roc_auc", "f1", "precision", "recall", "log_loss")
@@ -66,7 +66,7 @@ def board_of(rows=None, **changes):
     scored = sorted((row for row in rows if row.mean is not None), key=lambda row: -row.mean)
     ranked = [replace(row, rank=rank) for rank, row in enumerate(scored, 1)]
     rows = (*ranked, *(row for row in rows if row.mean is None))
-    board = Board(
+    board = Leaderboard(
         "/runs/ships.spotcheck", "ships", "finished", PLAN, "accuracy", True, METRICS, "roc_auc", rows
     )
     board = replace(board, expected=Interval(0.821, 0.792, 0.853), findings=(IDENTIFIER,))

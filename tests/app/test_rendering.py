@@ -8,7 +8,7 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from spotcheck.ranking.board import Holdout, Interval, WithoutSuspects
+from spotcheck.ranking.leaderboard import Holdout, Interval, WithoutSuspects
 from spotcheck_tui.render import text
 from spotcheck_tui.render.ascii import AsciiOnly, to_ascii, wants_ascii
 from spotcheck_tui.render.board import render_board

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.ranking.board import Fitting, Progress
+from spotcheck.ranking.leaderboard import Fitting, Progress
 from spotcheck_tui.app import SpotcheckApp
 from tests.app.boards import ScriptedRun, board_of, done, live_board, unranked, usual_rows
 from tests.app.driving import using

@@ -8,12 +8,11 @@ import pytest
 from sklearn.base import clone
 
 from spotcheck.catalog.build import build, build_estimator, build_model
-from spotcheck.catalog.cost import estimate_bytes, estimate_preparation_seconds, estimate_seconds
+from spotcheck.catalog.cost import estimate_bytes, estimate_preprocessing_seconds, estimate_seconds
 from spotcheck.catalog.families import FAMILIES, families_for
-from spotcheck.catalog.family import Choices
+from spotcheck.catalog.family import Choices, Shape, learner_of
 from spotcheck.catalog.origins import prepared_columns
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.catalog.shape import Shape, learner_of
 from spotcheck.catalog.views import VIEWS
 from spotcheck.catalog.wrappers import WRAPPERS
 from tests.catalog.tables import TASKS, chosen, describe, mixed_table, shaped
@@ -74,7 +73,7 @@ def test_a_family_learns_each_task_that_it_declares(family, task):
 @pytest.mark.parametrize(("family", "task"), [case for case in EACH_FAMILY if case.values[1] != "multiclass"])
 def test_a_familys_declaration_agrees_with_its_library(family, task):
     shape = Shape(learner_of(task), 100, 10, 2)
-    assert 0 <= family.promise <= 1
+    assert 0 <= family.prior <= 1
     assert family.description and family.parameters and family.space
     ends = {
         name: item.values if isinstance(item, Choices) else (item.low, item.high)
@@ -96,7 +95,7 @@ def test_a_familys_declaration_agrees_with_its_library(family, task):
 @pytest.mark.parametrize(("family", "task"), EACH_FAMILY)
 def test_estimates_grow_with_the_rows(family, task):
     recipe = Recipe(family.name, view=family.view)
-    for estimate in (estimate_seconds, estimate_preparation_seconds, estimate_bytes):
+    for estimate in (estimate_seconds, estimate_preprocessing_seconds, estimate_bytes):
         small, medium, large = (estimate(recipe, shaped(task, rows)) for rows in (100, 10_000, 1_000_000))
         assert 0 < small < medium < large
 

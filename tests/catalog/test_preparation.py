@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
-from spotcheck.catalog.build import build, build_model, build_preparation
+from spotcheck.catalog.build import build, build_model, build_preprocessing
 from spotcheck.catalog.origins import Origin, explained_variance, prepared_columns, selected_columns
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.views import view_space, with_argument
@@ -19,14 +19,14 @@ def objects(values):
 def fitted(view, **fields):
     X, y, _, _ = mixed_table("binary")
     problem = describe(X, "binary")
-    return build_preparation(Recipe("knn", view=view, **fields), problem).fit(X, y), problem
+    return build_preprocessing(Recipe("knn", view=view, **fields), problem).fit(X, y), problem
 
 
 def test_numbers_keep_their_order_and_gaps_take_the_training_median():
     X = pd.DataFrame(
         {"b": [1.0, 2.0, 9.0, np.nan], "c": objects(["x", "y", "x", np.nan]), "a": [4.0, 5, 6, 7]}
     )
-    preparation = build_preparation(Recipe("knn"), describe(X, "binary")).fit(X)
+    preparation = build_preprocessing(Recipe("knn"), describe(X, "binary")).fit(X)
     new = pd.DataFrame({"b": [np.nan, 3.0], "c": objects(["new", "y"]), "a": [8.0, np.nan]})
     assert preparation.transform(new).tolist() == [[2, 8, 1, 0, 0, 0], [3, 5.5, 0, 0, 1, 0]]
 
@@ -39,7 +39,7 @@ def test_any_column_may_be_all_missing(view, blank_in):
     X = X.assign(note="some words")
     blank = X.assign(age=np.nan, noise=np.nan, colour=objects([np.nan] * len(X)), note="")
     train, test = (blank, X) if blank_in == "training" else (X, blank)
-    preparation = build_preparation(Recipe("knn", view=view), describe(X, "multiclass", texts=["note"]))
+    preparation = build_preprocessing(Recipe("knn", view=view), describe(X, "multiclass", texts=["note"]))
     width = preparation.fit_transform(train, y).shape[1]
     prepared = preparation.transform(test)
     assert prepared.shape == (len(X), width)
@@ -62,7 +62,7 @@ def test_target_encoding_does_not_show_a_row_its_own_target():
         pd.DataFrame({"shop": objects(random.integers(0, 900, 1000).astype(str))}),
         random.integers(0, 2, 1000),
     )
-    encoded = build_preparation(Recipe("cart"), describe(X, "binary")).fit_transform(X, y)
+    encoded = build_preprocessing(Recipe("cart"), describe(X, "binary")).fit_transform(X, y)
     assert abs(np.corrcoef(encoded[:, 0], y)[0, 1]) < 0.12
 
 
@@ -70,7 +70,9 @@ def test_many_categories_stay_narrow_together():
     random = np.random.default_rng(0)
     X = pd.DataFrame({f"c{n}": objects(random.integers(0, 30, 200).astype(str)) for n in range(30)})
     assert (
-        build_preparation(Recipe("cart"), describe(X, "binary")).fit_transform(X, np.arange(200) % 2).shape[1]
+        build_preprocessing(Recipe("cart"), describe(X, "binary"))
+        .fit_transform(X, np.arange(200) % 2)
+        .shape[1]
         == 30
     )
 

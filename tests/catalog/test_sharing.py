@@ -3,12 +3,12 @@ import gc
 import numpy as np
 import pytest
 
+from spotcheck.catalog import sharing
 from spotcheck.catalog.build import build_model
 from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.keys import fit_key, preparation_key
+from spotcheck.catalog.keys import fit_key, preprocessing_key, share_key
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.catalog.shared import xgboost_rounds
-from spotcheck.catalog.sharing import fit_shared, share_key
+from spotcheck.catalog.sharing import fit_shared
 from tests.catalog.tables import TASKS, as_target, chosen, shaped
 
 
@@ -93,17 +93,17 @@ def test_one_fit_serves_a_whole_group(monkeypatch):
 
 
 def test_the_xgboost_matrix_lasts_as_long_as_its_fold_and_follows_the_target(monkeypatch):
-    monkeypatch.setattr(xgboost_rounds, "_matrices", {})
+    monkeypatch.setattr(sharing, "_matrices", {})
     X, y, X_test = table("binary", False)
     X = X.copy()
     fit_shared(sized("xgb", (2,), max_depth=2), shaped(), X, y, X_test)
-    matrix = xgboost_rounds._matrices[id(X)][0]
+    matrix = sharing._matrices[id(X)][0]
     fit_shared(sized("xgb", (2,), max_depth=3), shaped(), X, y, X_test)
-    assert xgboost_rounds._matrices[id(X)][0] is matrix
+    assert sharing._matrices[id(X)][0] is matrix
     assert_shared_equals_separate(sized("xgb", (2, 3)), "binary", X, 1 - y, X_test)
     del X
     gc.collect()
-    assert not xgboost_rounds._matrices
+    assert not sharing._matrices
 
 
 def test_the_boosting_preset_makes_27_short_jobs():
@@ -121,7 +121,7 @@ def test_trees_are_one_fit_under_every_scaling():
     views = ["none", "standardize", "normalize", "standardize+normalize", "robust"]
     assert len({fit_key(Recipe("rf", view=view)) for view in views}) == 1
     assert len({fit_key(Recipe("knn", view=view)) for view in views}) == 5
-    assert preparation_key(Recipe("rf", view="normalize")) == preparation_key(Recipe("knn"))
+    assert preprocessing_key(Recipe("rf", view="normalize")) == preprocessing_key(Recipe("knn"))
 
 
 def test_trees_keep_the_scaling_that_a_later_step_depends_on():

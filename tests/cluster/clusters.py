@@ -45,7 +45,7 @@ class Machine:
         found = []
         for child in self.process.children(recursive=True):
             with suppress(psutil.Error):
-                if "outpost" in " ".join(child.cmdline()):
+                if "remote_worker" in " ".join(child.cmdline()):
                     found += [child, *child.children(recursive=True)]
         return [process for process in found if not is_gone(process)]
 

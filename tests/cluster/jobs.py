@@ -89,15 +89,15 @@ def results(pool, count):
 @cache
 def iris():
     from spotcheck.api.setup import prepare_run
-    from spotcheck.data.apply import model_inputs
+    from spotcheck.data.inputs import model_inputs
     from spotcheck.data.read import read_table
-    from spotcheck.execution.job import Table
+    from spotcheck.execution.job import WorkerData
     from spotcheck.options import Options
 
     options = Options("sample:iris", models=("lda",))
     setup = prepare_run(read_table(options), options)
     inputs = model_inputs(setup.dataset, setup.plan.schema.inputs)
-    return Table(setup.plan, setup.rows, inputs)
+    return WorkerData(setup.plan, setup.rows, inputs)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(joblib.cpu_count() < 2, reason="two jobs must ru
 def pool(request):
     address = request.getfixturevalue("cluster").address if request.param == "dask" else None
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("spotcheck.execution.cluster.station.BYTES_IN_A_PIECE", 4000)
+        patch.setattr("spotcheck.execution.cluster.worker_client.BYTES_IN_A_PIECE", 4000)
         with opened_pool(cluster=address, workers=2, memory=0.45) as opened:
             wait_until(lambda: opened.capacity == 2)
             yield opened
@@ -84,7 +84,7 @@ def test_cancelling_ends_the_process_and_the_ticket_never_comes_back(pool, tmp_p
     assert outcome(pool, 10, job(jobs.echo, "next")) == "next"
 
 
-def test_jobs_cancelled_at_once_take_no_lane(pool, tmp_path):
+def test_jobs_cancelled_at_once_take_no_worker(pool, tmp_path):
     for ticket in range(100, 106):
         pool.submit(ticket, job(jobs.hang, tmp_path / f"hung{ticket}"), PATIENCE)
         pool.collect((ticket - 100) * 0.004)

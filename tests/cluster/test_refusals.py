@@ -8,7 +8,7 @@ import pytest
 from spotcheck.api.cluster_check import check_cluster
 from spotcheck.api.public import start
 from spotcheck.api.runs import open_run
-from spotcheck.api.versions import library_versions
+from spotcheck.catalog.library import library_versions
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.store.runfile import open_file
@@ -76,9 +76,9 @@ def test_a_port_out_of_range_is_not_wrapped_round(closed_port):
 
 def test_other_library_versions_are_named_by_the_check_and_by_the_runner(cluster, monkeypatch):
     there = library_versions()["scikit-learn"]
-    real = sys.modules["spotcheck.api.versions"].version
+    real = sys.modules["spotcheck.catalog.library"].version
     monkeypatch.setattr(
-        "spotcheck.api.versions.version", lambda name: "0.9" if name == "scikit-learn" else real(name)
+        "spotcheck.catalog.library.version", lambda name: "0.9" if name == "scikit-learn" else real(name)
     )
     assert f"has scikit-learn {there} (0.9 here)" in refusal(cluster.address)
     with pytest.raises(SpotcheckError, match=r"0\.9 here"), opened_pool(cluster=cluster.address):

@@ -30,17 +30,17 @@ def test_a_plugin_travels_a_skip_ends_its_fit_and_a_killed_runner_leaves_nothing
     def hanging():
         return [job.names[0] for job in run.board().progress.fitting if job.names[0].startswith("hangs")]
 
-    def lanes():
+    def workers():
         return [process for process in worker.own_processes() if process.nice() > worker.process.nice()]
 
     (first,) = wait_until(hanging)
-    (lane,) = wait_until(lambda: len(found := lanes()) == 1 and found)
+    (process,) = wait_until(lambda: len(found := workers()) == 1 and found)
     assert [path.name for path in worker.folder.glob("spotcheck-scratch-*/plugin-0/*.py")] == [
         "travelling.py"
     ]
     run.skip([first])
-    wait_until(lambda: is_gone(lane))
-    wait_until(lambda: set(hanging()) - {first} and lanes())
+    wait_until(lambda: is_gone(process))
+    wait_until(lambda: set(hanging()) - {first} and workers())
 
     runner, theirs = runner_of(run), worker.own_processes()
     assert listening_addresses([runner, *runner.children(recursive=True), *theirs]) == []

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from spotcheck.data.change_findings import change_findings
+from spotcheck.data.findings import change_findings
 from spotcheck.errors import SpotcheckError
 
 

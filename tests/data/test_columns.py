@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spotcheck.data.apply import inputs_for, model_inputs
+from spotcheck.data.inputs import inputs_for, model_inputs
 from spotcheck.data.kinds import column_findings, describe_columns, natural_kind, parse_kinds
 from spotcheck.data.values import as_text, category_codes, pick_columns
 from spotcheck.errors import SpotcheckError
@@ -150,7 +150,7 @@ def test_inputs_are_the_same_from_our_reader_and_from_pandas(read, cells):
         "cost": [1200.5, None, 3],
         "stamp_days": [19753] * 3,
     }
-    assert [(item.levels, item.gaps) for item in items[:4]] == [
+    assert [(item.levels, item.missing) for item in items[:4]] == [
         (0, True),
         (1, True),
         (2, True),

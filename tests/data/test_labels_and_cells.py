@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spotcheck.data.apply import model_inputs
+from spotcheck.data.inputs import model_inputs
 from spotcheck.data.read import read_table
 from spotcheck.data.reading import delimited
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.study import study_table
+from spotcheck.planning.audit import audit_table
 from tests.support import command
 
 MEASURED = [str(value) for value in np.random.default_rng(0).uniform(5, 45, 40).round(1)]
@@ -27,7 +27,7 @@ def study(save):
         noise = np.random.default_rng(1).normal(size=(2, rows)).round(4)
         path = save(pd.DataFrame({"noise": noise[0], "y": noise[1]} | columns).to_csv(index=False))
         chosen = Options(path, target=("y",), **(options or {}))
-        return study_table(read_table(chosen), chosen)
+        return audit_table(read_table(chosen), chosen)
 
     return study
 

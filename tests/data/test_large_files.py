@@ -9,7 +9,7 @@ import pytest
 
 from spotcheck.data.kinds import describe_columns
 from spotcheck.data.read import preview_table, read_table
-from spotcheck.data.reading import delimited, room, table
+from spotcheck.data.reading import delimited, table
 from spotcheck.errors import Cancelled, SpotcheckError
 from spotcheck.options import Options
 
@@ -90,7 +90,7 @@ def test_progress_rises_and_a_load_can_be_called_off(visits, save, monkeypatch):
 
 
 def test_a_table_too_large_is_refused_with_a_sample_that_fits(visits, read, monkeypatch):
-    monkeypatch.setattr(room, "free_memory", lambda: 400_000)
+    monkeypatch.setattr(table, "free_memory", lambda: 400_000)
     with pytest.raises(SpotcheckError, match=r"too large.*--sample \d+") as refusal:
         read(visits.to_csv(index=False))
     rows = int(str(refusal.value).split()[-1].rstrip("."))

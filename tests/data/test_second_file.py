@@ -3,15 +3,15 @@
 import pandas as pd
 import pytest
 
-from spotcheck.data.apply import inputs_for
 from spotcheck.data.combine import append_rows, read_test
+from spotcheck.data.inputs import inputs_for
 from spotcheck.data.kinds import describe_columns
 from spotcheck.data.read import read_table
 from spotcheck.data.reading.convert import refusing
 from spotcheck.data.schema import Schema
 from spotcheck.data.write import new_file, write_table
-from spotcheck.delivery.card import Card
-from spotcheck.delivery.new_table import read_new_table
+from spotcheck.delivery.card import ModelCard
+from spotcheck.delivery.predict import read_new_table
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.model import TableModel
@@ -25,7 +25,7 @@ def prepared(read, save, cells):
         dataset = read(training)
         columns = describe_columns(dataset, {})[0]
         schema = Schema(columns, inputs_for(dataset, columns), styles=dataset.styles)
-        card = Card(
+        card = ModelCard(
             "m", {}, "run", "t.csv", "clustering", (), schema, {}, {}, 3, "m", None, {}, output="clusters"
         )
         with refusing():

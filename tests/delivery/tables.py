@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.schema import Column, Schema
-from spotcheck.delivery.card import Card
+from spotcheck.delivery.card import ModelCard
 from tests.support import command
 
 
 def card_for(problem, recipe):
     features = (Column(item.source, item.kind, "feature", 0, 0) for item in problem.inputs)
     schema = Schema((*features, Column("y", "number", "target", 0, 0, stored="number")), problem.inputs)
-    classes = {"y": tuple(map(str, range(problem.classes)))} if problem.classes else {}
-    return Card("m", recipe, "run", "t.csv", problem.task, ("y",), schema, classes, {}, 60, "m", None, {})
+    classes = {"y": tuple(map(str, range(problem.n_classes)))} if problem.n_classes else {}
+    return ModelCard(
+        "m", recipe, "run", "t.csv", problem.task, ("y",), schema, classes, {}, 60, "m", None, {}
+    )
 
 
 def people(rows=80, seed=0, first=1):

@@ -14,14 +14,14 @@ import pytest
 
 from spotcheck.catalog.build import build_for_rows
 from spotcheck.catalog.families import families_for
+from spotcheck.catalog.family import learner_of
 from spotcheck.catalog.recipe import BASELINES, Recipe
-from spotcheck.catalog.shape import learner_of
 from spotcheck.catalog.views import VIEWS
 from spotcheck.catalog.wrappers import WRAPPERS
+from spotcheck.delivery.card import FinalModel
 from spotcheck.delivery.files import joblib_bytes
-from spotcheck.delivery.model import Model
 from spotcheck.delivery.source import Writer
-from spotcheck.store.skops_format import from_bytes, to_bytes
+from spotcheck.store.models import from_bytes, to_bytes
 from tests.catalog.tables import TASKS, chosen, describe, mixed_table, shaped
 from tests.delivery.tables import card_for
 
@@ -89,7 +89,7 @@ def test_skops_joblib_and_source_give_the_fitted_models_predictions(name, recipe
     exec("\n".join([*writer.imports, *writer.constants, source]), script)
     assert "spotcheck" not in writer.packages
     loaded = from_bytes(to_bytes(fitted))
-    portable = joblib.load(io.BytesIO(joblib_bytes(Model(card_for(problem, asdict(recipe)), loaded))[0]))
+    portable = joblib.load(io.BytesIO(joblib_bytes(FinalModel(card_for(problem, asdict(recipe)), loaded))[0]))
     for other in (loaded, portable, script["build"]().fit(X, y)):
         for method in ("predict", "predict_proba", "decision_function"):
             assert hasattr(other, method) == hasattr(fitted, method)

@@ -317,7 +317,7 @@ def test_a_test_file_and_a_run_like_it_keep_labels_markers_and_clocks():
 
 def test_the_bundled_runtime_defines_no_name_twice():
     names = Counter()
-    for node in ast.parse(bundle([*MODULES, "derive", "formulas", "script"])[1]).body:
+    for node in ast.parse(bundle([*MODULES, "derive", "script"])[1]).body:
         targets = [part for target in getattr(node, "targets", ()) for part in ast.walk(target)]
         names.update([getattr(node, "name", None), *(getattr(part, "id", None) for part in targets)])
     assert [name for name, count in names.items() if name and count > 1] == []

@@ -12,8 +12,7 @@ from sklearn.model_selection import cross_val_score
 
 import spotcheck
 from spotcheck.api.run import Run
-from spotcheck.data.from_frame import from_frame
-from spotcheck.data.read import read_table
+from spotcheck.data.read import from_frame, read_table
 from spotcheck.options import Options
 from tests.delivery.tables import people
 from tests.support import PATIENCE

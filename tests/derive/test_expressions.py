@@ -8,11 +8,11 @@ import pytest
 
 from spotcheck.data.derive import replay, shape_table
 from spotcheck.data.read import read_table
-from spotcheck.data.schema import Derived, Schema, Source
+from spotcheck.data.schema import Derived, ExpressionSource, Schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.planning.audit import audit_table
 from spotcheck.planning.planner import make_plan
-from spotcheck.planning.study import study_table
 from spotcheck.runtime.cells import Cells, Styled
 from spotcheck.runtime.derive import derive_column
 from spotcheck.serialization import dump, load
@@ -27,7 +27,7 @@ def shaped(*derive, data="people.csv", where=None):
 
 def studied(target="lived", **choices):
     options = Options("people.csv", target=(target,), **choices)
-    return study_table(read_table(options), options)
+    return audit_table(read_table(options), options)
 
 
 def codes(study):
@@ -100,7 +100,7 @@ def test_what_is_not_a_value_of_the_row_is_refused(people, expression, why):
 
 def test_a_stored_expression_is_checked_again_and_could_reach_no_file_anyway(people):
     reading = "(select content from read_text('people.csv'))"
-    item = Derived("x", reading, (Source("name", "VARCHAR"),), "text")
+    item = Derived("x", reading, (ExpressionSource("name", "VARCHAR"),), "text")
     with pytest.raises(SpotcheckError, match="subquery"):
         replay(shaped(), [item])
     with pytest.raises(duckdb.PermissionException):

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from spotcheck.api.like_options import filled_in
+from spotcheck.api.like import filled_in
 from spotcheck.api.runs import open_run
 from spotcheck.options import Options
-from spotcheck.planning.study import study_table
+from spotcheck.planning.audit import audit_table
 from spotcheck.store.plans import read_rows
 from spotcheck.store.results import read_predictions
 from spotcheck.store.runfile import open_file
@@ -74,7 +74,7 @@ def test_splits_stay_when_a_derived_column_shows_subjects_and_the_user_is_told(p
     assert "patient" not in after["features"]
     run = open_run("b")
     with open_file(run.path) as file:  # as nested tuning does
-        again = study_table(read_dataset(file), run.options).structure
+        again = audit_table(read_dataset(file), run.options).structure
     assert again.locked.tolist() == rows_of("a").holdout.test.tolist()
 
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from spotcheck.analysis.evidence import Question
+from spotcheck.analysis.plot_data import PlotRequest
 from spotcheck.api.extra_fits import ExtraFits, FitsNeeded
 from spotcheck.api.inspection import Inspection
 from spotcheck.store.plans import read_rows
@@ -51,7 +51,7 @@ def logistic():
 
 
 def numbers(run, plot, *models, **settings):
-    inspection, question = Inspection(run), Question(plot, models, **settings)
+    inspection, question = Inspection(run), PlotRequest(plot, models, **settings)
     try:
         return inspection.answer(question).numbers
     except FitsNeeded as needed:

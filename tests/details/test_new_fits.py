@@ -122,6 +122,6 @@ def test_fits_for_a_stopped_run_leave_it_stopped(run):
     with open_file(run.path) as file, file.transaction():
         agenda.add_request(file, "compare", compare_spec([Candidate("bayes", Recipe("bayes"))], False, None))
     assert numbers(run, "importance")["folds"] == 4
-    assert (run.board().state, run.entries(["bayes"])[0].standing.folds_done) == ("stopped", 0)
+    assert (run.board().state, run.entries(["bayes"])[0].summary.folds_done) == ("stopped", 0)
     run.resume()
     assert run.wait().state == "finished"

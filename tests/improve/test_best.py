@@ -4,13 +4,13 @@ import pytest
 
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.schema import Schema
-from spotcheck.execution.weights import greedy_weights, with_doubt
+from spotcheck.execution.weights import greedy_weights, with_ridge_penalty
 from spotcheck.planning.plan import Plan, Rows, Scheme, Split
 from spotcheck.ranking.bootstrap import Bootstrap
 from spotcheck.ranking.expected import expect
 from spotcheck.ranking.rank import find_winner, rank_rows
 from spotcheck.store.results import Entry
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
 from tests.improve.tables import made_up
 from tests.support import command, finished_run
@@ -32,19 +32,19 @@ def no_tuning(monkeypatch):
 
 def entry(number, scores, **more):
     made = Entry(number, f"model-{number}", Recipe("knn"), 1, status="done", **more)
-    made.standing.scores = {"accuracy": scores, "f1": scores}
+    made.summary.scores = {"accuracy": scores, "f1": scores}
     return made
 
 
 def test_a_slight_lead_on_few_rows_does_not_take_all_the_weight():
     products = np.array([[1.0, 1.0], [1.0, 1.05]])
     assert greedy_weights(products) == pytest.approx([1, 0])
-    assert greedy_weights(with_doubt(products, 200)) == pytest.approx([0.53, 0.47], abs=0.02)
-    assert greedy_weights(with_doubt(products, 10**6)) == pytest.approx([1, 0])
+    assert greedy_weights(with_ridge_penalty(products, 200)) == pytest.approx([0.53, 0.47], abs=0.02)
+    assert greedy_weights(with_ridge_penalty(products, 10**6)) == pytest.approx([1, 0])
 
 
 def test_a_member_that_is_far_ahead_keeps_its_weight_on_few_rows():
-    assert greedy_weights(with_doubt(np.diag([1e-4, 1.0, 1.0]), 30)) == pytest.approx([1, 0, 0])
+    assert greedy_weights(with_ridge_penalty(np.diag([1e-4, 1.0, 1.0]), 30)) == pytest.approx([1, 0, 0])
 
 
 @pytest.mark.parametrize(
@@ -64,10 +64,10 @@ def test_the_stack_wins_only_a_tie_under_the_runs_own_metric(scores, metric, win
 
 def test_a_stack_that_wins_ties_among_coins_is_expected_to_score_chance():
     def expected(seed):
-        truth, *guesses = np.random.default_rng(seed).integers(0, 2, (21, ROWS))
+        y_true, *guesses = np.random.default_rng(seed).integers(0, 2, (21, ROWS))
         tried = [{n: Prediction(guess[split.test]) for n, split in enumerate(SPLITS)} for guess in guesses]
-        own = (guesses[0] == truth).mean()
-        verdict = expect(Bootstrap(PLAN, Rows(truth, SPLITS)), ACCURACY, own, tried, [], favourite=0)
+        own = (guesses[0] == y_true).mean()
+        verdict = expect(Bootstrap(PLAN, Rows(y_true, SPLITS)), ACCURACY, own, tried, [], favourite=0)
         assert verdict.expected.score <= own
         return verdict.expected.score
 

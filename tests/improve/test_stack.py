@@ -14,8 +14,7 @@ from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
 from spotcheck.catalog.build import build, build_for_rows
-from spotcheck.catalog.recipe import Recipe
-from spotcheck.catalog.stacks import XGB_ON_TOP
+from spotcheck.catalog.recipe import XGB_ON_TOP, Recipe
 from spotcheck.execution.blend_job import parts
 from spotcheck.execution.weights import calibrated, greedy_weights, linear_weights
 from tests.improve.tables import made_up, model, stored
@@ -44,13 +43,13 @@ def test_linear_weights_are_the_best_that_are_positive_and_sum_to_one():
 @pytest.mark.parametrize("classes", [2, 3])
 def test_calibration_is_scikit_learns(classes):
     rng = np.random.default_rng(0)
-    truth = np.arange(150) % classes
-    inputs = rng.normal(size=(150, 3)) + np.eye(3)[truth]
-    svm = SVC().fit(inputs, truth)
-    expected = CalibratedClassifierCV(FrozenEstimator(svm)).fit(inputs, truth).predict_proba(inputs)
+    y_true = np.arange(150) % classes
+    inputs = rng.normal(size=(150, 3)) + np.eye(3)[y_true]
+    svm = SVC().fit(inputs, y_true)
+    expected = CalibratedClassifierCV(FrozenEstimator(svm)).fit(inputs, y_true).predict_proba(inputs)
     raw = svm.decision_function(inputs)
     decisions = np.column_stack([-raw, raw]) if classes == 2 else raw
-    assert calibrated(decisions, truth, np.arange(150)) == pytest.approx(expected, abs=1e-3)
+    assert calibrated(decisions, y_true, np.arange(150)) == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_vote_and_xgboost_on_top_agree_with_scikit_learn(tmp_path):
@@ -82,8 +81,8 @@ def test_each_folds_weights_come_from_the_other_folds(tmp_path):
     for fold in range(3):
         others = [other for other in range(3) if other != fold]
         one, two = (np.concatenate([folds[name][n].values for n in others]) for name in ("lr", "knn-7"))
-        truth = np.concatenate([target[rows.splits[n].test] for n in others])
-        share = np.clip((truth - two) @ (one - two) / ((one - two) @ (one - two)), 0, 1)
+        y_true = np.concatenate([target[rows.splits[n].test] for n in others])
+        share = np.clip((y_true - two) @ (one - two) / ((one - two) @ (one - two)), 0, 1)
         expected = share * folds["lr"][fold].values + (1 - share) * folds["knn-7"][fold].values
         assert folds["stack-linear"][fold].values == pytest.approx(expected, abs=1e-5)
 

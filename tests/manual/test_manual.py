@@ -22,7 +22,7 @@ EARLIER_RUN = (
 SMALL = {
     "spotcheck.planning.fold_counts.FOLDS_FROM_ROWS": ((0, 2),),
     "spotcheck.planning.fold_counts.REPEATS_WHEN_SMALL": 1,
-    "spotcheck.api.improve.USUAL_TRIALS": 2,
+    "spotcheck.api.improve.DEFAULT_TRIALS": 2,
     "spotcheck.api.improve.TRIALS_UNDER_A_BUDGET": 2,
     "spotcheck.steps.best.TRIALS_FOR_A_FAMILY": 1,
 }

@@ -7,10 +7,10 @@ import pandas as pd
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from spotcheck.data.from_frame import from_frame
+from spotcheck.data.read import from_frame
 from spotcheck.options import Options
+from spotcheck.planning.audit import audit_table
 from spotcheck.planning.planner import make_plan
-from spotcheck.planning.study import study_table
 
 ALARMS = {"identifier", "copied-rows", "repeated-subjects", "time-order", "target-copy", "suspect-leak"}
 
@@ -33,7 +33,7 @@ def planned(frame, **options):
 
 
 def studied(frame, **options):
-    return study_table(dataset(frame), choices(**options))
+    return audit_table(dataset(frame), choices(**options))
 
 
 def found(result):

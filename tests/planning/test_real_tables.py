@@ -12,9 +12,9 @@ from sklearn.tree import DecisionTreeClassifier
 from spotcheck.data.read import read_table
 from spotcheck.data.samples import SAMPLES
 from spotcheck.options import Options
+from spotcheck.planning.audit import likeliest_target
 from spotcheck.planning.codes import CODES
 from spotcheck.planning.planner import make_plan
-from spotcheck.planning.study import likeliest_target
 from tests.planning.tables import alarms, daily, found, pairs
 
 DAY = {"identifier": ("instant",), "time-order": ("dteday",), "suspect-leak": ("casual", "registered")}

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from spotcheck.errors import SpotcheckError
-from spotcheck.planning.study import likeliest_target
+from spotcheck.planning.audit import likeliest_target
 from tests.planning.tables import dataset, found, noise, pairs, patients, planned, studied
 
 

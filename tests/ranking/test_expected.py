@@ -24,17 +24,17 @@ def test_the_interval_covers_the_winners_true_accuracy():
 
 def test_a_coin_is_no_signal_under_f1_though_it_beats_the_baseline():
     rng = np.random.default_rng(0)
-    truth = (rng.random(400) < 0.3).astype(int)
-    _, mean, verdict = honesty.judge_guesses(truth, rng.integers(0, 2, (5, 400)), 0, "f1")
+    y_true = (rng.random(400) < 0.3).astype(int)
+    _, mean, verdict = honesty.judge_guesses(y_true, rng.integers(0, 2, (5, 400)), 0, "f1")
     assert mean > 0.3
     assert verdict.no_signal
 
 
 def test_on_a_large_table_the_interval_is_as_narrow_as_all_its_rows_make_it():
     rng, rows = np.random.default_rng(0), 200_000
-    truth = rng.integers(0, 2, rows)
+    y_true = rng.integers(0, 2, rows)
     _, mean, verdict = honesty.judge_guesses(
-        truth, np.where(rng.random((1, rows)) < 0.8, truth, 1 - truth), 0
+        y_true, np.where(rng.random((1, rows)) < 0.8, y_true, 1 - y_true), 0
     )
     # A draw leaves out a share 1/e of the rows, and is scored on those.
     spread = np.sqrt(0.8 * 0.2 / rows * (np.e - 1))

@@ -4,7 +4,7 @@ from sklearn.datasets import make_moons
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.svm import SVC
 
-from spotcheck.ranking.ties import chances_by_draws, chances_by_folds, paired_differences
+from spotcheck.ranking.rank import chances_by_draws, chances_by_folds, paired_differences
 
 KERNELS = {
     "rbf": {},

@@ -8,8 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from spotcheck.errors import SpotcheckError
-from spotcheck.tasks.metric import Outcome
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import Outcome, Prediction
 from spotcheck.tasks.registry import TASKS
 
 AVERAGED = {
@@ -28,8 +27,8 @@ OF_ANY_CLASSES = AVERAGED | {
 }
 
 
-def mean_specificity(truth, values):
-    return np.mean([m[0, 0] / m[0].sum() for m in sk.multilabel_confusion_matrix(truth, values)])
+def mean_specificity(y_true, values):
+    return np.mean([m[0, 0] / m[0].sum() for m in sk.multilabel_confusion_matrix(y_true, values)])
 
 
 REFERENCES = {
@@ -73,14 +72,14 @@ CLASSES = {"binary": 2, "multiclass": 4, "regression": 0}
 
 def noisy_prediction(classes, rng, rows=120):
     if not classes:
-        truth = rng.uniform(5, 50, rows)
-        return truth, Prediction(truth + rng.normal(0.5, 1, rows))
-    truth = rng.choice(classes, rows, p=np.arange(2, classes + 2) / np.arange(2, classes + 2).sum())
-    votes = rng.integers(1, 5, (rows, classes)) + 2 * (truth[:, None] == np.arange(classes))  # many ties
+        y_true = rng.uniform(5, 50, rows)
+        return y_true, Prediction(y_true + rng.normal(0.5, 1, rows))
+    y_true = rng.choice(classes, rows, p=np.arange(2, classes + 2) / np.arange(2, classes + 2).sum())
+    votes = rng.integers(1, 5, (rows, classes)) + 2 * (y_true[:, None] == np.arange(classes))  # many ties
     probabilities = votes / votes.sum(axis=1, keepdims=True)
     margin = probabilities[:, 1] - 0.5
     decisions = np.column_stack([-margin, margin]) if classes == 2 else votes / 3.0
-    return truth, Prediction(probabilities.argmax(axis=1), probabilities, decisions)
+    return y_true, Prediction(probabilities.argmax(axis=1), probabilities, decisions)
 
 
 @pytest.mark.parametrize(
@@ -89,15 +88,15 @@ def noisy_prediction(classes, rng, rows=120):
 )
 def test_a_weighted_score_equals_scikit_learns_on_repeated_rows(task, metric):
     rng = np.random.default_rng(3)
-    truth, prediction = noisy_prediction(CLASSES[task], rng)
-    weights = np.vstack([np.ones(len(truth)), rng.integers(0, 3, (2, len(truth)))])
+    y_true, prediction = noisy_prediction(CLASSES[task], rng)
+    weights = np.vstack([np.ones(len(y_true)), rng.integers(0, 3, (2, len(y_true)))])
     output = getattr(prediction, metric.needs)
     output = output[:, 1] if output.ndim == 2 and task == "binary" else output
-    repeated = [np.repeat(np.arange(len(truth)), draw.astype(int)) for draw in weights]
-    expected = [REFERENCES[task][metric.name](truth[rows], output[rows]) for rows in repeated]
+    repeated = [np.repeat(np.arange(len(y_true)), draw.astype(int)) for draw in weights]
+    expected = [REFERENCES[task][metric.name](y_true[rows], output[rows]) for rows in repeated]
 
-    assert metric.draws(Outcome(truth, prediction, weights, CLASSES[task])) == pytest.approx(expected)
-    alone = TASKS[task].score([metric], truth, prediction, CLASSES[task])
+    assert metric.draws(Outcome(y_true, prediction, weights, CLASSES[task])) == pytest.approx(expected)
+    alone = TASKS[task].score([metric], y_true, prediction, CLASSES[task])
     assert alone[metric.name] == pytest.approx(expected[0])
 
 
@@ -114,10 +113,10 @@ def test_a_misspelt_metric_gets_the_nearest_name():
 
 def test_a_model_without_probabilities_has_an_auc_and_no_log_loss():
     rng = np.random.default_rng(0)
-    inputs, truth = rng.normal(size=(60, 2)), rng.integers(0, 2, 60)
-    model, task = SVC().fit(inputs, truth), TASKS["binary"]
-    scores = task.score(task.metrics, truth, task.predict(model, inputs, np.arange(2), 2), 2)
-    assert scores["roc_auc"] == pytest.approx(sk.roc_auc_score(truth, model.decision_function(inputs)))
+    inputs, y_true = rng.normal(size=(60, 2)), rng.integers(0, 2, 60)
+    model, task = SVC().fit(inputs, y_true), TASKS["binary"]
+    scores = task.score(task.metrics, y_true, task.predict(model, inputs, np.arange(2), 2), 2)
+    assert scores["roc_auc"] == pytest.approx(sk.roc_auc_score(y_true, model.decision_function(inputs)))
     assert "log_loss" not in scores
 
 
@@ -138,8 +137,8 @@ def test_a_fold_without_positives_has_no_recall():
 @pytest.mark.parametrize("kind", [RandomForestClassifier, AdaBoostClassifier, BaggingClassifier])
 def test_an_ensemble_asked_once_answers_as_it_does_alone_and_is_left_unchanged(kind):
     rng = np.random.default_rng(0)
-    inputs, truth = rng.normal(size=(60, 3)), rng.integers(0, 3, 60)
-    model = kind(n_estimators=5, random_state=0).fit(inputs[:40], truth[:40])
+    inputs, y_true = rng.normal(size=(60, 3)), rng.integers(0, 3, 60)
+    model = kind(n_estimators=5, random_state=0).fit(inputs[:40], y_true[:40])
     before = set(vars(model))
     prediction = TASKS["multiclass"].predict(model, inputs, np.arange(3), 3)
     assert set(vars(model)) == before

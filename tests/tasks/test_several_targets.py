@@ -10,8 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from spotcheck.tasks.metric import Outcome
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import Outcome, Prediction
 from spotcheck.tasks.registry import TASKS
 from tests.support import by_name, command, command_json
 from tests.tasks import tables
@@ -83,13 +82,13 @@ def test_yes_no_columns_and_tags_give_scikit_learns_scores(run_on, frame, option
 
 def test_every_multilabel_metric_agrees_with_scikit_learn_under_weights():
     draw = np.random.default_rng(0)
-    truth, chances, weights = (
+    y_true, chances, weights = (
         draw.integers(2, size=(60, 4)),
         draw.random((60, 4)),
         draw.integers(3, size=(2, 60)),
     )
     called = (chances > 0.6).astype(int)
-    outcome = Outcome(truth, Prediction(called, chances), weights.astype(float))
+    outcome = Outcome(y_true, Prediction(called, chances), weights.astype(float))
     for metric in TASKS["multilabel"].metrics:
         name, _, average = metric.name.rpartition("_")
         if average in ("micro", "macro", "weighted", "samples"):
@@ -97,7 +96,7 @@ def test_every_multilabel_metric_agrees_with_scikit_learn_under_weights():
         else:
             theirs = getattr(metrics, f"{metric.name}_score", metrics.hamming_loss)
         output = chances if metric.needs == "probabilities" else called
-        expected = [theirs(truth, output, sample_weight=row) for row in weights]
+        expected = [theirs(y_true, output, sample_weight=row) for row in weights]
         assert metric.draws(outcome) == pytest.approx(expected), metric.name
 
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
 from sklearn.svm import OneClassSVM
 
-from spotcheck.api.like_options import filled_in
+from spotcheck.api.like import filled_in
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.read import read_table
 from spotcheck.execution.lesson import lesson_for

@@ -5,103 +5,103 @@ from itertools import combinations, islice
 import numpy as np
 import pandas as pd
 
-from spotcheck.analysis.evidence import Evidence, Numbers, mean_of
 from spotcheck.analysis.listing import Listing
+from spotcheck.analysis.plot_data import Numbers, PlotData, mean_of
 from spotcheck.errors import SpotcheckError
 from spotcheck.steps.cluster_job import stored_clusters
 from spotcheck.tasks.clustering import NOISE
 
-MOST_PAIRS = 45
-MOST_DESCRIBED = 20
+MAX_PAIRS = 45
+MAX_DESCRIBED = 20
 
 
 def cluster_name(code: int) -> str:
     return "noise" if code == NOISE else str(code + 1)
 
 
-def clusters(evidence: Evidence) -> Numbers:
-    result, (positions, found) = evidence.model.refits, _found(evidence)
+def clusters(data: PlotData) -> Numbers:
+    result, (positions, found) = data.model.refits, _found(data)
     codes, sizes = np.unique(found, return_counts=True)
     largest = sorted(
-        np.lexsort((-sizes, codes != NOISE))[:MOST_DESCRIBED], key=lambda at: (codes[at] == NOISE, at)
+        np.lexsort((-sizes, codes != NOISE))[:MAX_DESCRIBED], key=lambda at: (codes[at] == NOISE, at)
     )
     described = [
         {
             "name": cluster_name(codes[at]),
             "rows": sizes[at],
             "share": sizes[at] / len(found),
-            "recurs": None if codes[at] == NOISE else _recurs(evidence, positions[found == codes[at]]),
+            "recurs": None if codes[at] == NOISE else _recurs(data, positions[found == codes[at]]),
             "traits": result["traits"].get(str(codes[at]), []),
-            "commonest": _commonest_class(evidence, positions[found == codes[at]]),
+            "commonest": _commonest_class(data, positions[found == codes[at]]),
         }
         for at in largest
     ]
-    return _about(evidence, found) | {"clusters": described, "left_out": len(codes) - len(described)}
+    return _about(data, found) | {"clusters": described, "left_out": len(codes) - len(described)}
 
 
-def cluster_map(evidence: Evidence) -> Numbers:
-    points = evidence.model.refits["map"]
+def cluster_map(data: PlotData) -> Numbers:
+    points = data.model.refits["map"]
     names = [cluster_name(code) for code in points["clusters"]]
-    return _about(evidence, _found(evidence)[1]) | points | {"clusters": names}
+    return _about(data, _found(data)[1]) | points | {"clusters": names}
 
 
-def clustered_rows(evidence: Evidence) -> Listing:
-    positions, found = _found(evidence)
+def clustered_rows(data: PlotData) -> Listing:
+    positions, found = _found(data)
     codes, places = np.unique(found, return_inverse=True)
     ours = {
         "cluster": pd.Categorical.from_codes(
             places, pd.Index([cluster_name(code) for code in codes], dtype="str")
         )
     }
-    if evidence.plan.labels:
-        labels = pd.Index(evidence.plan.labels, dtype="str")
-        name = evidence.plan.targets[0]
-        ours[name + "_" * (name in ours)] = pd.Categorical.from_codes(evidence.rows.target[positions], labels)
+    if data.plan.labels:
+        labels = pd.Index(data.plan.labels, dtype="str")
+        name = data.plan.targets[0]
+        ours[name + "_" * (name in ours)] = pd.Categorical.from_codes(data.rows.target[positions], labels)
     return Listing("with their clusters", positions, ours)
 
 
-def stability(evidence: Evidence) -> Numbers:
+def stability(data: PlotData) -> Numbers:
     from sklearn.metrics import adjusted_rand_score
 
-    folds, agreements = evidence.model.folds, []
-    for one, other in islice(combinations(folds, 2), MOST_PAIRS):
+    folds, agreements = data.model.folds, []
+    for one, other in islice(combinations(folds, 2), MAX_PAIRS):
         shared, here, there = np.intersect1d(one.positions, other.positions, return_indices=True)
         if len(shared) > 1:
             agreements.append(
                 adjusted_rand_score(one.prediction.values[here], other.prediction.values[there])
             )
     if not agreements:
-        raise SpotcheckError(f"{evidence.model.name} has no two finished resamples with rows in common.")
+        raise SpotcheckError(f"{data.model.name} has no two finished resamples with rows in common.")
     resamples = [
         {
             "clusters": len(set(fold.prediction.values.tolist()) - {NOISE}),
             "noise": np.mean(fold.prediction.values == NOISE),
-            "score": evidence.score(fold),
+            "score": data.score(fold),
         }
         for fold in folds
     ]
     return {"agreement": np.mean(agreements), "least": min(agreements), "resamples": resamples}
 
 
-def _found(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    assert evidence.rows.untargeted is not None
-    return evidence.rows.untargeted, stored_clusters(evidence.model.refits)
+def _found(data: PlotData) -> tuple[np.ndarray, np.ndarray]:
+    assert data.rows.untargeted is not None
+    return data.rows.untargeted, stored_clusters(data.model.refits)
 
 
-def _about(evidence: Evidence, found: np.ndarray) -> Numbers:
+def _about(data: PlotData, found: np.ndarray) -> Numbers:
     return {
         "on": "all rows",
         "rows": len(found),
-        "fitted_rows": evidence.model.refits["fitted_rows"],
+        "fitted_rows": data.model.refits["fitted_rows"],
         "count": len(set(np.unique(found).tolist()) - {NOISE}),
-        "target": next(iter(evidence.plan.targets), None),
+        "target": next(iter(data.plan.targets), None),
     }
 
 
-def _recurs(evidence: Evidence, members: np.ndarray) -> float | None:
+def _recurs(data: PlotData, members: np.ndarray) -> float | None:
     """Its mean overlap with the nearest cluster of each resample (Hennig, 2007)."""
     overlaps = []
-    for fold in evidence.model.folds:
+    for fold in data.model.folds:
         inside, theirs = np.isin(fold.positions, members), fold.prediction.values - NOISE
         if inside.any():
             sizes = np.bincount(theirs)
@@ -110,9 +110,9 @@ def _recurs(evidence: Evidence, members: np.ndarray) -> float | None:
     return mean_of(overlaps)
 
 
-def _commonest_class(evidence: Evidence, members: np.ndarray) -> Numbers | None:
-    known = evidence.rows.target[members]
+def _commonest_class(data: PlotData, members: np.ndarray) -> Numbers | None:
+    known = data.rows.target[members]
     if not (known >= 0).any():
         return None
     sizes = np.bincount(known[known >= 0])
-    return {"label": evidence.plan.labels[sizes.argmax()], "share": sizes.max() / sizes.sum()}
+    return {"label": data.plan.labels[sizes.argmax()], "share": sizes.max() / sizes.sum()}

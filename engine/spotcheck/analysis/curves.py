@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spotcheck.analysis.evidence import Evidence, Model, Numbers, mean_of, spread_of
+from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData, mean_of, spread_of
 from spotcheck.errors import SpotcheckError
 
 GRID = np.linspace(0, 1, 101)
@@ -14,7 +14,7 @@ BINS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Cuts:
+class ThresholdCounts:
     """What is flagged at each distinct score, from the highest down."""
 
     scores: np.ndarray
@@ -22,7 +22,7 @@ class Cuts:
     false_alarms: np.ndarray
 
     @classmethod
-    def of(cls, is_positive: np.ndarray, scores: np.ndarray) -> "Cuts":
+    def of(cls, is_positive: np.ndarray, scores: np.ndarray) -> "ThresholdCounts":
         order = np.argsort(-scores, kind="stable")
         ends = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
         hits = np.cumsum(is_positive[order])[ends]
@@ -41,42 +41,42 @@ class Cuts:
         return self.hits / max(self.hits[-1], 1)
 
 
-Curve = Callable[[Cuts], tuple[np.ndarray, float]]  # its heights over GRID, and its area
+Curve = Callable[[ThresholdCounts], tuple[np.ndarray, float]]  # its heights over GRID, and its area
 
 
-def roc(evidence: Evidence) -> Numbers:
-    return _by_fold(evidence, _roc)
+def roc(data: PlotData) -> Numbers:
+    return _by_fold(data, _roc)
 
 
-def precision_recall(evidence: Evidence) -> Numbers:
-    return _by_fold(evidence, _precision_recall)
+def precision_recall(data: PlotData) -> Numbers:
+    return _by_fold(data, _precision_recall)
 
 
-def gains(evidence: Evidence) -> Numbers:
-    evidence.refuse_pooling()
+def gains(data: PlotData) -> Numbers:
+    data.refuse_pooling()
     models = []
-    for model in evidence.models:
-        folds = _fold_cuts(model, evidence.positive)
+    for model in data.models:
+        folds = _fold_cuts(model, data.positive)
         caught = sum(
             np.interp(GRID, _from_zero(c.flagged / c.flagged[-1]), _from_zero(c.hits)) for c in folds
         )
         positives = sum(cuts.hits[-1] for cuts in folds)
         if not positives:
-            raise _no_fold(evidence)
+            raise _no_fold(data)
         curve = np.asarray(caught) / positives
         top = [{"percent": at, "caught": curve[at], "lift": curve[at] / GRID[at]} for at in TOP_PERCENTS]
         models.append({"name": model.name, "mean": curve, "top": top})
-    return _about_class(evidence) | {"x": GRID, "curves": models}
+    return _about_class(data) | {"x": GRID, "curves": models}
 
 
-def calibration(evidence: Evidence) -> Numbers:
+def calibration(data: PlotData) -> Numbers:
     models = []
-    for model in evidence.models:
+    for model in data.models:
         tested = model.once
         assert tested.prediction.probabilities is not None
         said, happened = (
-            tested.prediction.probabilities[:, evidence.positive],
-            tested.truth == evidence.positive,
+            tested.prediction.probabilities[:, data.positive],
+            tested.y_true == data.positive,
         )
         places = np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], said)
         bins = [
@@ -87,56 +87,58 @@ def calibration(evidence: Evidence) -> Numbers:
         models.append(
             {"name": model.name, "bins": bins, "gap": gap, "brier": np.mean((said - happened) ** 2)}
         )
-    return _about_class(evidence) | {"curves": models}
+    return _about_class(data) | {"curves": models}
 
 
-def _roc(cuts: Cuts) -> tuple[np.ndarray, float]:
+def _roc(cuts: ThresholdCounts) -> tuple[np.ndarray, float]:
     across, up = _from_zero(cuts.false_alarms / cuts.false_alarms[-1]), _from_zero(cuts.recall)
     return np.interp(GRID, across, up), float(np.trapezoid(up, across))
 
 
-def _precision_recall(cuts: Cuts) -> tuple[np.ndarray, float]:
+def _precision_recall(cuts: ThresholdCounts) -> tuple[np.ndarray, float]:
     reached = np.searchsorted(cuts.recall, np.maximum(GRID - 1e-12, 1e-12))
     return cuts.precision[reached], float(np.diff(_from_zero(cuts.recall)) @ cuts.precision)
 
 
-def _by_fold(evidence: Evidence, curve: Curve) -> Numbers:
+def _by_fold(data: PlotData, curve: Curve) -> Numbers:
     """Scores from different fits do not compare, so each fold has a curve of its own."""
-    evidence.refuse_pooling()
+    data.refuse_pooling()
 
-    def drawn(model: Model, code: int) -> list[tuple[np.ndarray, float]]:
+    def drawn(model: InspectedModel, code: int) -> list[tuple[np.ndarray, float]]:
         return [curve(cuts) for cuts in _fold_cuts(model, code) if cuts.hits[-1] and cuts.false_alarms[-1]]
 
     models = []
-    for model in evidence.models:
-        if not (folds := drawn(model, evidence.positive)):
-            raise _no_fold(evidence)
+    for model in data.models:
+        if not (folds := drawn(model, data.positive)):
+            raise _no_fold(data)
         heights, areas = [heights for heights, _ in folds], [area for _, area in folds]
         models.append(
             {"name": model.name, "area": mean_of(areas), "area_std": spread_of(areas), "areas": areas}
             | {"mean": np.mean(heights, axis=0), "folds": heights}
         )
-    numbers = _about_class(evidence) | {"x": GRID, "curves": models}
-    if len(evidence.plan.labels) > 2 and len(models) == 1:
+    numbers = _about_class(data) | {"x": GRID, "curves": models}
+    if len(data.plan.labels) > 2 and len(models) == 1:
         numbers["classes"] = [
-            {"label": label, "area": mean_of([area for _, area in drawn(evidence.model, code)])}
-            for code, label in enumerate(evidence.plan.labels)
+            {"label": label, "area": mean_of([area for _, area in drawn(data.model, code)])}
+            for code, label in enumerate(data.plan.labels)
         ]
     return numbers
 
 
-def _fold_cuts(model: Model, code: int) -> list[Cuts]:
-    scored = [(fold.truth, fold.prediction.scores) for fold in model.folds]
-    return [Cuts.of(truth == code, scores[:, code]) for truth, scores in scored if scores is not None]
+def _fold_cuts(model: InspectedModel, code: int) -> list[ThresholdCounts]:
+    scored = [(fold.y_true, fold.prediction.scores) for fold in model.folds]
+    return [
+        ThresholdCounts.of(y_true == code, scores[:, code]) for y_true, scores in scored if scores is not None
+    ]
 
 
-def _about_class(evidence: Evidence) -> Numbers:
-    share = np.mean(evidence.model.once.truth == evidence.positive)
-    return {"class": evidence.plan.labels[evidence.positive], "class_share": share}
+def _about_class(data: PlotData) -> Numbers:
+    share = np.mean(data.model.once.y_true == data.positive)
+    return {"class": data.plan.labels[data.positive], "class_share": share}
 
 
-def _no_fold(evidence: Evidence) -> SpotcheckError:
-    label = evidence.plan.labels[evidence.positive]
+def _no_fold(data: PlotData) -> SpotcheckError:
+    label = data.plan.labels[data.positive]
     return SpotcheckError(f"No test fold holds both {label!r} and another class, so there is no curve.")
 
 

@@ -3,29 +3,29 @@
 import numpy as np
 import pandas as pd
 
-from spotcheck.analysis.evidence import Evidence, Numbers, mean_of, ratio
 from spotcheck.analysis.listing import first_rows, mistakes
+from spotcheck.analysis.plot_data import Numbers, PlotData, mean_of, ratio
 from spotcheck.data.values import as_text, category_codes, pick_names, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.numbers import number_text
 
-MOST_POINTS = 2000
-MOST_PLAIN_NUMBERS = 31  # beyond the days of a month, numbers are put in bands
+MAX_POINTS = 2000
+MAX_PLAIN_NUMBERS = 31  # beyond the days of a month, numbers are put in bands
 BANDS = 8
-MOST_GROUPS = 200
-MOST_MONTHS = 60
-MOST_CLASSES = 1000
+MAX_GROUPS = 200
+MAX_MONTHS = 60
+MAX_CLASSES = 1000
 FEW_ROWS = 30
 FEW_ROWS_IN_A_FOLD = 10
 MISSING = "(missing)"
 
 
-def confusion(evidence: Evidence) -> Numbers:
-    tested, labels = evidence.model.once, evidence.plan.labels
+def confusion(data: PlotData) -> Numbers:
+    tested, labels = data.model.once, data.plan.labels
     size = len(labels)
-    if size > MOST_CLASSES:
-        raise SpotcheckError(f"A matrix holds {MOST_CLASSES:,} classes at most. See the mistakes instead.")
-    pairs = tested.truth.astype(int) * size + tested.prediction.values
+    if size > MAX_CLASSES:
+        raise SpotcheckError(f"A matrix holds {MAX_CLASSES:,} classes at most. See the mistakes instead.")
+    pairs = tested.y_true.astype(int) * size + tested.prediction.values
     counts = np.bincount(pairs, minlength=size * size).reshape(size, size)
     right, actual, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
     classes = [
@@ -40,51 +40,51 @@ def confusion(evidence: Evidence) -> Numbers:
     ]
     numbers = {"labels": labels, "matrix": counts, "shares": counts / np.maximum(actual, 1)[:, None]}
     numbers |= {"classes": classes, "right": right.sum(), "wrong": counts.sum() - right.sum()}
-    return numbers | (worst_rows(evidence) if evidence.question.cell else {})
+    return numbers | (worst_rows(data) if data.question.cell else {})
 
 
-def worst_rows(evidence: Evidence) -> Numbers:
-    return {"listed": first_rows(evidence, mistakes(evidence))}
+def worst_rows(data: PlotData) -> Numbers:
+    return {"listed": first_rows(data, mistakes(data))}
 
 
-def residuals(evidence: Evidence) -> Numbers:
-    tested = evidence.model.once
-    errors = tested.truth - tested.prediction.values
-    worst = np.argsort(-np.abs(errors), kind="stable")[: MOST_POINTS // 100]
-    drawn = np.union1d(worst, np.random.default_rng(0).permutation(len(errors))[:MOST_POINTS])
+def residuals(data: PlotData) -> Numbers:
+    tested = data.model.once
+    errors = tested.y_true - tested.prediction.values
+    worst = np.argsort(-np.abs(errors), kind="stable")[: MAX_POINTS // 100]
+    drawn = np.union1d(worst, np.random.default_rng(0).permutation(len(errors))[:MAX_POINTS])
     return {
         "mean_residual": errors.mean(),
         "half_within": np.quantile(np.abs(errors), 0.5),
         "nine_tenths_within": np.quantile(np.abs(errors), 0.9),
-        "actual": tested.truth[drawn],
+        "actual": tested.y_true[drawn],
         "predicted": tested.prediction.values[drawn],
         "residuals": errors[drawn],
-    } | worst_rows(evidence)
+    } | worst_rows(data)
 
 
-def groups(evidence: Evidence) -> Numbers:
-    if evidence.question.by is None:
+def groups(data: PlotData) -> Numbers:
+    if data.question.by is None:
         raise SpotcheckError("Name the column to split the score by: --by COLUMN.")
-    known = [column.name for column in evidence.plan.schema.columns]
-    (name,) = pick_names([evidence.question.by], known, evidence.plan.data_name)
-    once = evidence.model.once
-    codes, labels = _grouped(evidence.read_columns([name])[name].take(once.positions))
+    known = [column.name for column in data.plan.schema.columns]
+    (name,) = pick_names([data.question.by], known, data.plan.data_name)
+    once = data.model.once
+    codes, labels = _grouped(data.read_columns([name])[name].take(once.positions))
     sizes = np.bincount(codes, minlength=len(labels))
-    largest = np.sort(np.argsort(-sizes, kind="stable")[: min(MOST_GROUPS, np.count_nonzero(sizes))])
-    group_of = np.full(len(evidence.rows.target), -1)
+    largest = np.sort(np.argsort(-sizes, kind="stable")[: min(MAX_GROUPS, np.count_nonzero(sizes))])
+    group_of = np.full(len(data.rows.target), -1)
     group_of[once.positions] = codes
-    parts = len(evidence.model.folds) * len(once.truth) / len(evidence.model.every.truth)
-    few = max(FEW_ROWS, FEW_ROWS_IN_A_FOLD * parts * evidence.metric.ranks_rows)
+    parts = len(data.model.folds) * len(once.y_true) / len(data.model.every.y_true)
+    few = max(FEW_ROWS, FEW_ROWS_IN_A_FOLD * parts * data.metric.ranks_rows)
     return {
         "by": name,
-        "overall": _score_within(evidence, group_of >= 0),
-        "by_fold": evidence.metric.ranks_rows,
+        "overall": _score_within(data, group_of >= 0),
+        "by_fold": data.metric.ranks_rows,
         "left_out": np.count_nonzero(sizes) - len(largest),
         "groups": [
             {
                 "value": labels[code],
                 "rows": sizes[code],
-                "score": _score_within(evidence, group_of == code),
+                "score": _score_within(data, group_of == code),
                 "few_rows": sizes[code] < few,
             }
             for code in largest
@@ -92,12 +92,12 @@ def groups(evidence: Evidence) -> Numbers:
     }
 
 
-def _score_within(evidence: Evidence, belongs: np.ndarray) -> float | None:
+def _score_within(data: PlotData, belongs: np.ndarray) -> float | None:
     """A group's rows are scored together, unless the metric ranks rows: two fits' scores do not compare."""
-    model = evidence.model
-    parts = model.folds if evidence.metric.ranks_rows else (model.every,)
+    model = data.model
+    parts = model.folds if data.metric.ranks_rows else (model.every,)
     chosen = [part.take(np.flatnonzero(belongs[part.positions])) for part in parts]
-    return mean_of([evidence.score(part) for part in chosen if len(part.truth)])
+    return mean_of([data.score(part) for part in chosen if len(part.y_true)])
 
 
 def _grouped(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
@@ -106,10 +106,10 @@ def _grouped(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
         months = cells.dt.to_period("M")
         periods = {1: cells.dt.to_period("D")}.get(months.nunique(), months)
         codes, distinct = pd.factorize(
-            cells.dt.to_period("Y") if months.nunique() > MOST_MONTHS else periods, sort=True
+            cells.dt.to_period("Y") if months.nunique() > MAX_MONTHS else periods, sort=True
         )
         labels = list(map(str, distinct))
-    elif kind == "number" and cells.nunique() > MOST_PLAIN_NUMBERS:
+    elif kind == "number" and cells.nunique() > MAX_PLAIN_NUMBERS:
         edges = np.unique(cells.dropna().quantile(np.arange(1, BANDS) / BANDS, interpolation="lower"))
         bands = pd.Series(np.searchsorted(edges, cells), cells.index).where(cells.notna())
         codes, _ = pd.factorize(bands, sort=True)

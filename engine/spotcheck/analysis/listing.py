@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spotcheck.analysis.evidence import Evidence, Numbers, Tested
+from spotcheck.analysis.plot_data import Numbers, PlotData, TestedRows
 from spotcheck.analysis.targets import side_by_side, worst_first
 from spotcheck.data.values import as_text, stored_as
 from spotcheck.planning.plan import Plan
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import Prediction
 
-MOST_COLUMNS_SHOWN = 40
+MAX_COLUMNS_SHOWN = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,33 +22,33 @@ class Listing:
     ours: dict[str, Any]  # columns with one cell for each position
 
 
-def mistakes(evidence: Evidence) -> Listing:
+def mistakes(data: PlotData) -> Listing:
     """The worst first. With a cell of the confusion matrix, the rows behind that cell."""
-    tested, cell = evidence.model.once, evidence.question.cell
-    if evidence.task.has_several_targets:
+    tested, cell = data.model.once, data.question.cell
+    if data.task.has_several_targets:
         worst = tested.take(worst_first(tested))
-        return Listing("with a mistake, the worst first", worst.positions, _outcomes(evidence, worst))
-    if not evidence.task.has_classes:
-        worst = tested.take(np.argsort(-np.abs(tested.truth - tested.prediction.values), kind="stable"))
-        return _listing("by size of error", evidence, worst)
-    actual, predicted = tested.truth, tested.prediction.values
+        return Listing("with a mistake, the worst first", worst.positions, _outcomes(data, worst))
+    if not data.task.has_classes:
+        worst = tested.take(np.argsort(-np.abs(tested.y_true - tested.prediction.values), kind="stable"))
+        return _listing("by size of error", data, worst)
+    actual, predicted = tested.y_true, tested.prediction.values
     if cell:
-        chosen = (actual == evidence.code(cell[0])) & (predicted == evidence.code(cell[1]))
+        chosen = (actual == data.code(cell[0])) & (predicted == data.code(cell[1]))
     else:
         chosen = actual != predicted
     tested = tested.take(np.flatnonzero(chosen))
     title = f"of {cell[0]} predicted as {cell[1]}" if cell else "predicted wrongly"
     if (confidence := _confidence(tested)) is not None:
         tested, title = tested.take(np.argsort(-confidence[1], kind="stable")), f"{title}, surest first"
-    return _listing(title, evidence, tested)
+    return _listing(title, data, tested)
 
 
-def all_predictions(evidence: Evidence) -> Listing:
+def all_predictions(data: PlotData) -> Listing:
     """A line for each time that a row was tested."""
-    tested = evidence.model.every
+    tested = data.model.every
     tested = tested.take(np.argsort(tested.positions, kind="stable"))
-    ours = {} if evidence.question.on_holdout else {"fold": tested.splits + 1}
-    ours |= _outcomes(evidence, tested) | score_columns(evidence.plan, tested.prediction)
+    ours = {} if data.question.on_holdout else {"fold": tested.splits + 1}
+    ours |= _outcomes(data, tested) | score_columns(data.plan, tested.prediction)
     return Listing("every prediction", tested.positions, ours)
 
 
@@ -60,22 +60,22 @@ def score_columns(plan: Plan, prediction: Prediction) -> dict[str, np.ndarray]:
     return {}
 
 
-def spelt(evidence: Evidence, values: np.ndarray) -> Any:
+def spelt(data: PlotData, values: np.ndarray) -> Any:
     """Class codes as their labels."""
-    if evidence.task.has_classes:
-        return pd.Categorical.from_codes(values.astype(int), pd.Index(evidence.plan.labels, dtype="str"))
+    if data.task.has_classes:
+        return pd.Categorical.from_codes(values.astype(int), pd.Index(data.plan.labels, dtype="str"))
     return values
 
 
-def as_frame(evidence: Evidence, listing: Listing, most_columns: int | None = None) -> pd.DataFrame:
+def as_frame(data: PlotData, listing: Listing, most_columns: int | None = None) -> pd.DataFrame:
     """The row's number, its identifiers, our columns, and then the rest of the user's.
 
     `attrs["ours"]` names our columns, which give way with a `_` where the user has the same name.
     """
-    columns = [column for column in evidence.plan.schema.columns if column.role != "target"]
+    columns = [column for column in data.plan.schema.columns if column.role != "target"]
     naming = [c.name for c in columns if c.kind == "identifier" or c.role in ("group", "time")]
     others = [column.name for column in columns if column.name not in naming][:most_columns]
-    theirs = evidence.read_columns([*naming, *others])
+    theirs = data.read_columns([*naming, *others])
     theirs = theirs.take(listing.positions).reset_index(drop=True) if len(theirs) else theirs
     table: dict[str, Any] = {}
 
@@ -93,10 +93,10 @@ def as_frame(evidence: Evidence, listing: Listing, most_columns: int | None = No
     return frame
 
 
-def first_rows(evidence: Evidence, listing: Listing) -> Numbers:
-    top = evidence.question.top
+def first_rows(data: PlotData, listing: Listing) -> Numbers:
+    top = data.question.top
     head = Listing("", listing.positions[:top], {name: cells[:top] for name, cells in listing.ours.items()})
-    frame = as_frame(evidence, head, MOST_COLUMNS_SHOWN)
+    frame = as_frame(data, head, MAX_COLUMNS_SHOWN)
     cells = [(c if stored_as(c) == "number" else as_text(c)).tolist() for _, c in frame.items()]
     return {
         "title": listing.title,
@@ -107,22 +107,22 @@ def first_rows(evidence: Evidence, listing: Listing) -> Numbers:
     }
 
 
-def _listing(title: str, evidence: Evidence, tested: Tested) -> Listing:
-    ours = _outcomes(evidence, tested)
+def _listing(title: str, data: PlotData, tested: TestedRows) -> Listing:
+    ours = _outcomes(data, tested)
     if confidence := _confidence(tested):
         ours[confidence[0]] = confidence[1]
     return Listing(title, tested.positions, ours)
 
 
-def _outcomes(evidence: Evidence, tested: Tested) -> dict[str, Any]:
+def _outcomes(data: PlotData, tested: TestedRows) -> dict[str, Any]:
     predicted = tested.prediction.values
-    if evidence.task.has_several_targets:
-        return side_by_side(evidence.plan, tested.truth, predicted)
-    ours = {"actual": spelt(evidence, tested.truth), "predicted": spelt(evidence, predicted)}
-    return ours if evidence.task.has_classes else ours | {"residual": tested.truth - predicted}
+    if data.task.has_several_targets:
+        return side_by_side(data.plan, tested.y_true, predicted)
+    ours = {"actual": spelt(data, tested.y_true), "predicted": spelt(data, predicted)}
+    return ours if data.task.has_classes else ours | {"residual": tested.y_true - predicted}
 
 
-def _confidence(tested: Tested) -> tuple[str, np.ndarray] | None:
+def _confidence(tested: TestedRows) -> tuple[str, np.ndarray] | None:
     """In the class that was predicted."""
     prediction = tested.prediction
     for name, table in (("confidence", prediction.probabilities), ("score", prediction.decisions)):

@@ -15,11 +15,11 @@ from spotcheck.analysis import (
     targets,
     threshold,
 )
-from spotcheck.analysis.evidence import Evidence, Numbers, Question
 from spotcheck.analysis.listing import Listing
+from spotcheck.analysis.plot_data import Numbers, PlotData, PlotRequest
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.ranking.board import Board
+from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck.tasks.metric import Needs
 from spotcheck.tasks.registry import TASKS
 
@@ -37,15 +37,15 @@ class Plot:
     name: str
     shows: str
     how_to_read: str
-    numbers: Callable[[Evidence], Numbers]
+    numbers: Callable[[PlotData], Numbers]
     tasks: tuple[str, ...] | None = SUPERVISED  # None for any
     needs: Needs | None = "values"  # of the stored predictions
     # "board" takes each family's best, unless models are named.
     models: Literal["one", "several", "two", "board"] = "one"
     settings: tuple[str, ...] = ()  # the fields of a Question that it reads
-    listing: Callable[[Evidence], Listing] | None = None  # the user's rows behind it
+    listing: Callable[[PlotData], Listing] | None = None  # the user's rows behind it
     # What to ask of the step of the same name, if it needs new fits.
-    spec: Callable[[Question, Board, Recipe], dict[str, Any]] | None = None
+    spec: Callable[[PlotRequest, Leaderboard, Recipe], dict[str, Any]] | None = None
     step: str = ""  # where it shares another plot's fits
     suits: Callable[[Recipe], bool] = lambda recipe: True
     unsuited: str = ""

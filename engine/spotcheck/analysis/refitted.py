@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.analysis.evidence import Evidence, Model, Numbers, Question, mean_of, spread_of
+from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData, PlotRequest, mean_of, spread_of
 from spotcheck.catalog.families import family_named
 from spotcheck.catalog.family import Choices, Range
 from spotcheck.catalog.keys import fitted_view
@@ -14,20 +14,20 @@ from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.values import format_value, parse_values
 from spotcheck.catalog.views import is_setting, parse_view
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.ranking.board import Board
+from spotcheck.ranking.leaderboard import Leaderboard
 
 POINTS = 7
-MOST_POINTS = 40
+MAX_POINTS = 40
 LOG_FROM_RATIO = 50
 WIDE_GAP = 5  # times the difference that counts as none
 WIDE_GAP_OF_ERRORS = 0.25
 
 
-def scored_spec(question: Question, board: Board, recipe: Recipe) -> dict[str, Any]:
+def scored_spec(question: PlotRequest, board: Leaderboard, recipe: Recipe) -> dict[str, Any]:
     return {"metric": board.metric}
 
 
-def validation_spec(question: Question, board: Board, recipe: Recipe) -> dict[str, Any]:
+def validation_spec(question: PlotRequest, board: Leaderboard, recipe: Recipe) -> dict[str, Any]:
     task, known = board.plan.task, parameters_of(recipe, board.plan.task)
     if not known and (recipe.members or recipe.search or not question.param):
         raise SpotcheckError("This model has no parameter of its own to vary.")
@@ -42,10 +42,8 @@ def validation_spec(question: Question, board: Board, recipe: Recipe) -> dict[st
         values = []
     else:
         raise SpotcheckError(f"{unknown_name('usual parameter', name, known, family.name)} Or list values.")
-    if not 2 <= len(values) <= MOST_POINTS:
-        raise SpotcheckError(
-            f"Give {name} from 2 to {MOST_POINTS} values, like {name}=1,3,10 or {name}=1..9."
-        )
+    if not 2 <= len(values) <= MAX_POINTS:
+        raise SpotcheckError(f"Give {name} from 2 to {MAX_POINTS} values, like {name}=1,3,10 or {name}=1..9.")
     check_param(family, name, values, task)
     return {
         "metric": board.metric,
@@ -71,14 +69,14 @@ def reduces_columns(recipe: Recipe) -> bool:
     return any(step.name == "pca" or "select" in step.view.group.lower() for step in steps)
 
 
-def learning(evidence: Evidence) -> Numbers:
-    points = _points(evidence.model, "rows")
-    return {"points": points, "folds": evidence.model.refits["folds"], **_diagnosis(evidence, points)}
+def learning(data: PlotData) -> Numbers:
+    points = _points(data.model, "rows")
+    return {"points": points, "folds": data.model.refits["folds"], **_diagnosis(data, points)}
 
 
-def validation(evidence: Evidence) -> Numbers:
-    refits, recipe = evidence.model.refits, evidence.model.entry.recipe
-    points = _points(evidence.model, "value")
+def validation(data: PlotData) -> Numbers:
+    refits, recipe = data.model.refits, data.model.entry.recipe
+    points = _points(data.model, "value")
     values = [point["value"] for point in points]
     is_log = _are_numbers(values) and min(values) > 0 and max(values) >= LOG_FROM_RATIO * min(values)
     scored = [point for point in points if point["validation"] is not None]
@@ -89,21 +87,21 @@ def validation(evidence: Evidence) -> Numbers:
         "points": [point | {"label": format_value(point["value"])} for point in points],
         "folds": refits["folds"],
         "current": format_value(settings[refits["param"]]) if refits["param"] in settings else None,
-        "best": format_value(max(scored, key=lambda p: evidence.metric.sign * p["validation"])["value"]),
+        "best": format_value(max(scored, key=lambda p: data.metric.sign * p["validation"])["value"]),
     }
 
 
-def importance(evidence: Evidence) -> Numbers:
-    drops = [model.refits["drops"] for model in evidence.models]
+def importance(data: PlotData) -> Numbers:
+    drops = [model.refits["drops"] for model in data.models]
     columns: list[Numbers] = []
     for name in dict.fromkeys(name for each in drops for name in each):
         by_model = [mean_of(each.get(name, ())) for each in drops]
         columns.append({"column": name, "importance": mean_of(by_model), "by_model": by_model})
     columns.sort(key=lambda column: -(column["importance"] or 0.0))
-    numbers = {"columns": columns, "unmeasured": len(evidence.plan.schema.features) - len(columns)}
+    numbers = {"columns": columns, "unmeasured": len(data.plan.schema.features) - len(columns)}
     if len(drops) > 1:
         return numbers
-    refits = evidence.model.refits
+    refits = data.model.refits
     encoded = _own_weights(refits)
     for column in columns:
         parts = [item["weight"] for item in encoded if item["column"] == column["column"]]
@@ -112,8 +110,8 @@ def importance(evidence: Evidence) -> Numbers:
     return numbers | {"folds": refits["folds"], "own_kind": refits["own_kind"], "encoded": encoded}
 
 
-def selection(evidence: Evidence) -> Numbers:
-    folds = evidence.model.refits["folds"]
+def selection(data: PlotData) -> Numbers:
+    folds = data.model.refits["folds"]
     counts = Counter(name for fold in folds for name in fold["kept"] or ())
     shares = [fold["variance"] for fold in folds if fold["variance"]]
     components = [
@@ -126,7 +124,7 @@ def selection(evidence: Evidence) -> Numbers:
         "kept": [{"column": name, "folds": times} for name, times in counts.most_common()]
         if selects
         else None,
-        "never_kept": [name for name in evidence.plan.schema.features if selects and name not in counts],
+        "never_kept": [name for name in data.plan.schema.features if selects and name not in counts],
         "explained_variance": components or None,
     }
 
@@ -141,7 +139,7 @@ def _own_weights(refits: dict[str, Any]) -> list[Numbers]:
     return [{"label": label, "column": source, "weight": weight} for (label, source), weight in ordered]
 
 
-def _points(model: Model, name: str) -> list[Numbers]:
+def _points(model: InspectedModel, name: str) -> list[Numbers]:
     return [
         {name: point["at"], "failure": point["failure"]}
         | {
@@ -157,18 +155,18 @@ def _points(model: Model, name: str) -> list[Numbers]:
     ]
 
 
-def _diagnosis(evidence: Evidence, points: list[Numbers]) -> Numbers:
+def _diagnosis(data: PlotData, points: list[Numbers]) -> Numbers:
     known = [point for point in points if None not in (point["training"], point["validation"])]
     if len(known) < 2:
         return {"fit": None, "still_improving": None}
-    metric, last = evidence.metric, known[-1]
+    metric, last = data.metric, known[-1]
     negligible = metric.negligible(last["validation"])
     wide = WIDE_GAP * negligible if metric.unit_scale else WIDE_GAP_OF_ERRORS * abs(last["validation"])
     if metric.sign * (last["training"] - last["validation"]) > wide:
         fit = "overfits"
     else:
         # Scores that lie close together are poor only if some other model does clearly better.
-        row = evidence.model.row
+        row = data.model.row
         fit = "underfits" if row.baseline or (row.rank and not row.tied) else "balanced"
     gain = metric.sign * (last["validation"] - known[max(len(known) - 3, 0)]["validation"])
     return {"fit": fit, "still_improving": gain > negligible}

@@ -2,35 +2,35 @@
 
 from dataclasses import asdict
 
-from spotcheck.analysis.evidence import Evidence, Numbers
+from spotcheck.analysis.plot_data import Numbers, PlotData
 from spotcheck.catalog.keys import fitted_view
-from spotcheck.catalog.layout import layout_of
+from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.views import format_view
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.board import Board, Row
+from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.runtime.changes import counted
 
 
-def summary(evidence: Evidence) -> Numbers:
-    model, recipe = evidence.model, evidence.model.entry.recipe
-    numbers = board_summary(evidence.board, model.row) | {
-        "preparation": preparation_steps(recipe, evidence.plan),
+def summary(data: PlotData) -> Numbers:
+    model, recipe = data.model, data.model.entry.recipe
+    numbers = board_summary(data.board, model.row) | {
+        "preparation": preprocessing_steps(recipe, data.plan),
         "wrappers": recipe.wrappers,
         "members": [member.family for member in recipe.members],
         "threshold": model.kept and asdict(model.kept),
     }
-    if evidence.question.on_holdout:
-        scores = model.entry.standing.holdout
+    if data.question.on_holdout:
+        scores = model.entry.summary.holdout
         numbers |= {
-            "metrics": {name: scores[name] for name in evidence.board.metrics if name in scores},
-            "holdout_score": scores.get(evidence.board.metric),
+            "metrics": {name: scores[name] for name in data.board.metrics if name in scores},
+            "holdout_score": scores.get(data.board.metric),
         }
     return numbers
 
 
-def board_summary(board: Board, row: Row) -> Numbers:
+def board_summary(board: Leaderboard, row: Row) -> Numbers:
     """The part that the board alone knows."""
     facts = ("family", "params", "view", "status", "reason", "rank", "tied", "mean", "std", "scores")
     return {name: getattr(row, name) for name in (*facts, "fit_seconds", "predict_seconds", "warnings")} | {
@@ -40,16 +40,16 @@ def board_summary(board: Board, row: Row) -> Numbers:
     }
 
 
-def preparation_steps(recipe: Recipe, plan: Plan) -> list[str]:
+def preprocessing_steps(recipe: Recipe, plan: Plan) -> list[str]:
     if recipe.members:
         return ["each member prepares the columns in its own way"]
     try:
-        layout = layout_of(recipe, plan.problem)
+        layout = plan_preprocessing(recipe, plan.problem)
     except SpotcheckError:  # a plugin's view, and the plugin is not loaded
         return [recipe.view]
     steps = [
         (recipe.dropped, f"leave out {', '.join(recipe.dropped)}"),
-        (layout.gaps, f"fill gaps in {counted(layout.gaps, 'column')} ({layout.imputer})"),
+        (layout.missing, f"fill gaps in {counted(layout.missing, 'column')} ({layout.imputer})"),
         (layout.onehot, f"one-hot encode {counted(len(layout.onehot), 'column')}"),
         (layout.coded, f"{layout.coding}-encode {counted(len(layout.coded), 'column')}"),
         (layout.texts, f"turn {counted(len(layout.texts), 'text column')} into numbers"),

@@ -10,9 +10,9 @@ from spotcheck.data.schema import Schema
 from spotcheck.data.values import category_codes
 from spotcheck.runtime.labels import match_labels
 
-MOST_GROUPS = 8
-MOST_SCATTER_POINTS = 2_000
-MOST_CORRELATED_ROWS = 20_000
+MAX_GROUPS = 8
+MAX_SCATTER_POINTS = 2_000
+MAX_CORRELATED_ROWS = 20_000
 OTHERS = "(others)"
 
 
@@ -121,7 +121,7 @@ def quarter_groups(target: str, values: np.ndarray) -> Groups:
     return Groups(target, tuple(names), codes)
 
 
-def fewer_groups(groups: Groups, most: int = MOST_GROUPS) -> Groups:
+def fewer_groups(groups: Groups, most: int = MAX_GROUPS) -> Groups:
     """The largest groups, with the rest as one, since a picture can tell only a few apart."""
     if len(groups.names) <= most:
         return groups
@@ -150,18 +150,18 @@ def by_class(column: pd.Series, measured: bool, groups: Groups, bins: int) -> By
 
 
 def missing_map(frame: pd.DataFrame, bands: int) -> MissingMap:
-    gaps = {str(name): _gaps(column) for name, column in frame.items()}
-    totals = {name: int(rows.sum()) for name, rows in gaps.items()}
-    names = sorted((name for name in gaps if totals[name]), key=lambda name: -totals[name])
+    is_missing = {str(name): _is_missing(column) for name, column in frame.items()}
+    totals = {name: int(rows.sum()) for name, rows in is_missing.items()}
+    names = sorted((name for name in is_missing if totals[name]), key=lambda name: -totals[name])
     bands = max(1, min(bands, len(frame)))
     band = np.arange(len(frame)) * bands // max(1, len(frame))
-    shares = (tuple((np.bincount(band, gaps[name]) / np.bincount(band)).tolist()) for name in names)
+    shares = (tuple((np.bincount(band, is_missing[name]) / np.bincount(band)).tolist()) for name in names)
     return MissingMap(len(frame), tuple(names), tuple(totals[name] for name in names), tuple(shares))
 
 
 def correlations(frame: pd.DataFrame, columns: Sequence[str]) -> Correlations:
     """Pearson's r for each pair, over the rows that have both values."""
-    rows = _some_rows(len(frame), MOST_CORRELATED_ROWS)
+    rows = _some_rows(len(frame), MAX_CORRELATED_ROWS)
     matrix = pd.DataFrame({name: _scaled(numbers_of(frame[name].iloc[rows])) for name in columns}).corr()
     values = (tuple(None if np.isnan(r) else float(r) for r in line) for line in matrix.to_numpy())
     return Correlations(tuple(columns), tuple(values), len(rows))
@@ -169,7 +169,7 @@ def correlations(frame: pd.DataFrame, columns: Sequence[str]) -> Correlations:
 
 def most_telling(frame: pd.DataFrame, columns: Sequence[str], groups: Groups, most: int) -> tuple[str, ...]:
     """The columns whose variance the groups explain best, for when there is no room to draw them all."""
-    rows = _some_rows(len(frame), MOST_SCATTER_POINTS)
+    rows = _some_rows(len(frame), MAX_SCATTER_POINTS)
     codes = groups.codes[rows]
     explained = {name: _explained(numbers_of(frame[name].iloc[rows]), codes) for name in columns}
     best = set(sorted(columns, key=lambda name: -explained[name])[:most])
@@ -179,7 +179,7 @@ def most_telling(frame: pd.DataFrame, columns: Sequence[str], groups: Groups, mo
 def scatter_sample(frame: pd.DataFrame, columns: Sequence[str], groups: Groups) -> Scatter:
     groups = fewer_groups(groups)
     labelled = np.flatnonzero(groups.codes >= 0)
-    rows = labelled[_some_rows(len(labelled), MOST_SCATTER_POINTS)]
+    rows = labelled[_some_rows(len(labelled), MAX_SCATTER_POINTS)]
     values = np.column_stack([numbers_of(frame[name].iloc[rows]) for name in columns])
     return Scatter(tuple(columns), values, groups.names, groups.codes[rows])
 
@@ -222,7 +222,7 @@ def _tally(codes: np.ndarray, length: int) -> tuple[int, ...]:
     return tuple(np.bincount(codes[codes >= 0], minlength=length)[:length].tolist())
 
 
-def _gaps(column: pd.Series) -> np.ndarray:
+def _is_missing(column: pd.Series) -> np.ndarray:
     return ~np.isfinite(column.to_numpy()) if column.dtype.kind == "f" else column.isna().to_numpy()
 
 

@@ -8,13 +8,13 @@ from typing import Literal
 
 import numpy as np
 
-from spotcheck.analysis.curves import Cuts
-from spotcheck.analysis.evidence import Evidence, Numbers, Tested, ratio
+from spotcheck.analysis.curves import ThresholdCounts
+from spotcheck.analysis.plot_data import Numbers, PlotData, TestedRows, ratio
 from spotcheck.errors import SpotcheckError
 
 USUAL = {"probabilities": 0.5, "decisions": 0.0}
 POINTS = 101
-MOST_BLOCKS = 20
+MAX_BLOCKS = 20
 BLOCKS_OF_ONE_SPLIT = 5
 FORMS = "a number, f1, precision=0.9, recall=0.9 or costs=1:5 (a false alarm, then a miss)"
 
@@ -29,7 +29,7 @@ class Goal:
             return f"the least cost (false alarm {self.values[0]:g}, miss {self.values[1]:g})"
         return f"a {self.kind} of at least {self.values[0]:g}" if self.values else "the best F1"
 
-    def merit(self, cuts: Cuts) -> np.ndarray:
+    def merit(self, cuts: ThresholdCounts) -> np.ndarray:
         """Where a required precision is out of reach, the nearest to it is best."""
         if self.kind == "f1":
             return 2 * cuts.hits / (cuts.flagged + cuts.hits[-1])
@@ -40,7 +40,7 @@ class Goal:
 
     def find(self, is_positive: np.ndarray, scores: np.ndarray) -> float:
         """Halfway to the next lower score, so that no row sits on the edge."""
-        cuts = Cuts.of(is_positive, scores)
+        cuts = ThresholdCounts.of(is_positive, scores)
         merit = self.merit(cuts)
         best = int(merit.argmax())
         if self.kind == "costs" and merit[best] < 0:
@@ -66,54 +66,53 @@ def parse_threshold(text: str) -> float | Goal:
     raise SpotcheckError(f"Cannot read the threshold {text!r}. Give {FORMS}.")
 
 
-def threshold(evidence: Evidence) -> Numbers:
-    model, code = evidence.model, evidence.positive
+def threshold(data: PlotData) -> Numbers:
+    model, code = data.model, data.positive
     on, scores = _scores(model.once, code)
-    is_positive = model.once.truth == code
+    is_positive = model.once.y_true == code
     kept = model.kept if code == 1 else None
-    typed = evidence.question.threshold
+    typed = data.question.threshold
     wanted = parse_threshold(typed) if typed is not None else kept.value if kept else USUAL[on]
     goal = wanted if isinstance(wanted, Goal) else None
-    value = _found(evidence, wanted) if isinstance(wanted, Goal) else wanted
+    value = _found(data, wanted) if isinstance(wanted, Goal) else wanted
     if on == "probabilities" and not goal and not 0 <= value <= 1:
         raise SpotcheckError(f"{model.name} gives probabilities, so its threshold lies between 0 and 1.")
     at_value = _outcome(is_positive, scores >= value, goal)
-    is_refound = goal is not None and not evidence.question.on_holdout
+    is_refound = goal is not None and not data.question.on_holdout
     low, high = (0.0, 1.0) if on == "probabilities" else (scores.min(), scores.max())
     grid = np.linspace(low, high, POINTS)
     along = [_outcome(is_positive, scores >= cut, None) for cut in grid]
     return {
-        "class": evidence.plan.labels[code],
+        "class": data.plan.labels[code],
         "scores": on,
         "threshold": value,
         "goal": goal and str(goal),
         "kept": kept and asdict(kept),
         "usual": _outcome(is_positive, scores >= USUAL[on], goal) | {"threshold": USUAL[on]},
-        "expected": _refound(evidence, goal, is_positive, scores) if goal and is_refound else at_value,
+        "expected": _refound(data, goal, is_positive, scores) if goal and is_refound else at_value,
         "where_found": at_value if is_refound else None,
         "curve": {"threshold": grid} | {key: [at[key] for at in along] for key in ("precision", "recall")},
     }
 
 
-def _found(evidence: Evidence, goal: Goal) -> float:
+def _found(data: PlotData, goal: Goal) -> float:
     """Always on the folds' rows, so the holdout stays a test."""
-    tested = (evidence.model.cross_validated or evidence.model).once
-    is_positive, (_, scores) = tested.truth == evidence.positive, _scores(tested, evidence.positive)
+    tested = (data.model.cross_validated or data.model).once
+    is_positive, (_, scores) = tested.y_true == data.positive, _scores(tested, data.positive)
     if not is_positive.any():
         raise SpotcheckError("No tested row is of this class, so no threshold can be found.")
-    best = Cuts.of(is_positive, scores).precision.max()
+    best = ThresholdCounts.of(is_positive, scores).precision.max()
     if goal.kind == "precision" and best < goal.values[0] - 1e-12:
         raise SpotcheckError(
-            f"No threshold gives {evidence.model.name} a precision of {goal.values[0]:g}."
-            f" The most is {best:.3f}."
+            f"No threshold gives {data.model.name} a precision of {goal.values[0]:g}. The most is {best:.3f}."
         )
     return goal.find(is_positive, scores)
 
 
-def _refound(evidence: Evidence, goal: Goal, is_positive: np.ndarray, scores: np.ndarray) -> Numbers:
+def _refound(data: PlotData, goal: Goal, is_positive: np.ndarray, scores: np.ndarray) -> Numbers:
     """Each fold is judged at a threshold that was found without its rows."""
     flagged, judged = np.zeros(len(scores), bool), np.zeros(len(scores), bool)
-    for block, others in _blocks(evidence):
+    for block, others in _blocks(data):
         if is_positive[others].any():
             flagged[block] = scores[block] >= goal.find(is_positive[others], scores[others])
             judged |= block
@@ -122,20 +121,20 @@ def _refound(evidence: Evidence, goal: Goal, is_positive: np.ndarray, scores: np
     return _outcome(is_positive[judged], flagged[judged], goal)
 
 
-def _blocks(evidence: Evidence) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    tested, units = evidence.model.once, evidence.rows.units
+def _blocks(data: PlotData) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    tested, units = data.model.once, data.rows.units
     distinct, blocks = np.unique(tested.splits, return_inverse=True)
-    most = MOST_BLOCKS
+    most = MAX_BLOCKS
     if len(distinct) == 1:
         whole = tested.positions if units is None else units[tested.positions]
         (distinct, blocks), most = np.unique(whole, return_inverse=True), BLOCKS_OF_ONE_SPLIT
-    in_time = evidence.plan.time_ordered
+    in_time = data.plan.time_ordered
     blocks = blocks * most // len(distinct) if in_time else blocks % most
     for block in np.unique(blocks):
         yield blocks == block, blocks < block if in_time else blocks != block
 
 
-def _scores(tested: Tested, code: int) -> tuple[Literal["probabilities", "decisions"], np.ndarray]:
+def _scores(tested: TestedRows, code: int) -> tuple[Literal["probabilities", "decisions"], np.ndarray]:
     if tested.prediction.probabilities is not None:
         return "probabilities", tested.prediction.probabilities[:, code]
     assert tested.prediction.decisions is not None

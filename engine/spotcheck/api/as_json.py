@@ -4,12 +4,12 @@ from dataclasses import asdict
 from typing import Any
 
 from spotcheck.data.finding import Finding
-from spotcheck.ranking.board import Board, Row
+from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.runtime.changes import Change
 from spotcheck.tasks.registry import TASKS
 
 
-def board_json(board: Board) -> dict[str, Any]:
+def board_json(board: Leaderboard) -> dict[str, Any]:
     plan = board.plan
     splits = {key: getattr(plan.scheme, key) for key in ("kind", "folds", "repeats", "pooled", "description")}
     return {

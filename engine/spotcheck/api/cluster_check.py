@@ -3,7 +3,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
-from spotcheck.api.versions import library_versions
+from spotcheck.catalog.library import library_versions
 from spotcheck.execution.cluster.connection import Cluster, scheduler_address
 from spotcheck.options import Options
 

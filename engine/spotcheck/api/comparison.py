@@ -15,16 +15,16 @@ from spotcheck.api import deliver
 from spotcheck.api.refit import Refit, scored_row
 from spotcheck.api.run import Run
 from spotcheck.data.finding import Finding
-from spotcheck.data.from_frame import Data, frame_or_path
+from spotcheck.data.read import Data, frame_or_path
 from spotcheck.delivery.card import typed_labels
-from spotcheck.delivery.new_table import read_new_table
+from spotcheck.delivery.predict import read_new_table
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.ranking.board import Holdout, Interval
+from spotcheck.ranking.leaderboard import Holdout, Interval
 from spotcheck.store.plans import read_rows
 from spotcheck.store.results import HOLDOUT, read_predictions
 from spotcheck.store.runfile import open_file
-from spotcheck.tasks.prediction import concatenate
+from spotcheck.tasks.metric import concatenate
 from spotcheck.tasks.registry import TASKS
 
 ROWS_SHOWN = 10

@@ -9,12 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from spotcheck.api.refit import Refit
-from spotcheck.api.versions import library_versions
+from spotcheck.catalog.library import library_versions
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.write import WRITERS, check_new, new_file, write_table
-from spotcheck.delivery.card import Card, path_digest
+from spotcheck.delivery.card import FinalModel, ModelCard, path_digest
 from spotcheck.delivery.files import joblib_bytes, load_skops, skops_bytes
-from spotcheck.delivery.model import Model
 from spotcheck.delivery.predict import predict_table, prepare_request
 from spotcheck.delivery.script import write_script
 from spotcheck.errors import Cancelled, SpotcheckError
@@ -28,7 +27,7 @@ PICKLES = (".joblib", ".pkl", ".pickle")
 
 
 @dataclass(frozen=True)
-class Watch:
+class Monitor:
     tell: Callable[[str], None] = lambda doing: None
     cancelled: threading.Event = field(default_factory=threading.Event)
 
@@ -40,7 +39,7 @@ class Watch:
 
 @dataclass(frozen=True, eq=False)
 class Delivered:
-    card: Card
+    card: ModelCard
     path: Path | None
     notes: tuple[str, ...]
     frame: pd.DataFrame | None = None  # the predictions
@@ -51,7 +50,7 @@ def check_output(
     suffixes: Sequence[str],
     overwrite: bool,
     sources: Sequence[str | Path | None] = (),
-    card: Card | None = None,
+    card: ModelCard | None = None,
 ) -> Path:
     """Refuse a name before any long work. Neither `sources` nor what a model learnt from is ever replaced."""
     path = check_new(out, overwrite=True)
@@ -81,7 +80,7 @@ def is_model_file(reference: str) -> bool:
     return Path(reference).suffix.lower() in (*FORMATS, *PICKLES)
 
 
-def open_model(path: str | Path, threshold: float | None = None) -> tuple[Model, list[str]]:
+def open_model(path: str | Path, threshold: float | None = None) -> tuple[FinalModel, list[str]]:
     path = Path(os.path.expanduser(path))
     if path.suffix.lower() in PICKLES:
         raise SpotcheckError(
@@ -96,8 +95,8 @@ def open_model(path: str | Path, threshold: float | None = None) -> tuple[Model,
     return model.with_threshold(threshold), notes
 
 
-def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Watch | None = None) -> Delivered:
-    watch = watch or Watch()
+def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monitor | None = None) -> Delivered:
+    watch = watch or Monitor()
     path = check_output(out, list(FORMATS), overwrite, [refit.run.path, *refit.run.options.plugin])
     if path.suffix.lower() == ".py":
         watch.begin(f"Writing {path.name}")
@@ -113,16 +112,16 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Watch 
 
 
 def predict(
-    source: Refit | Model,
+    source: Refit | FinalModel,
     table: FileTable,
     out: str | Path | None = None,
     ids: Sequence[str] = (),
     probabilities: bool = False,
     overwrite: bool = False,
-    watch: Watch | None = None,
+    watch: Monitor | None = None,
 ) -> Delivered:
     """`table` comes from `read_new_table`."""
-    watch, notes = watch or Watch(), []
+    watch, notes = watch or Monitor(), []
     model = source.unfitted if isinstance(source, Refit) else source
     path = None if out is None else check_output(out, list(WRITERS), overwrite, table.paths, model.card)
     request = prepare_request(model, table, ids, probabilities)

@@ -7,14 +7,13 @@ from typing import Any
 from spotcheck.api.diff_pairing import Pairing, Unpaired
 from spotcheck.api.run import Run
 from spotcheck.options import DEFAULTS, EARLIER, OUTPUT, SPECS, flag, join_list
-from spotcheck.ranking.board import Board, Row
-from spotcheck.ranking.rank import chances
-from spotcheck.ranking.ties import SURE, Chances, paired_differences
+from spotcheck.ranking.leaderboard import Leaderboard, Row
+from spotcheck.ranking.rank import CONFIDENCE, Chances, chances, paired_differences
 from spotcheck.tasks.registry import TASKS
 
 
 @dataclass(frozen=True)
-class Change:
+class SettingChange:
     """For a list, such as the features, only what went and what came. "" is nothing, or the default."""
 
     what: str
@@ -38,14 +37,14 @@ class ModelChange:
         if self.chances is None:
             return None
         sure = {"better": self.chances.better, "worse": self.chances.worse, "same": self.chances.equal}
-        return next((word for word, chance in sure.items() if chance >= SURE), "unclear")
+        return next((word for word, chance in sure.items() if chance >= CONFIDENCE), "unclear")
 
 
 @dataclass(frozen=True)
 class Diff:
-    before: Board
-    after: Board
-    changes: tuple[Change, ...]
+    before: Leaderboard
+    after: Leaderboard
+    changes: tuple[SettingChange, ...]
     models: tuple[ModelChange, ...]  # in the order of the later run's board
     unpaired: str | None  # why the scores cannot be paired
     folds: int = 0  # that are paired
@@ -89,13 +88,13 @@ def diff_runs(first: Run, second: Run, metric: str | None = None) -> Diff:
     return Diff(before, after, changes, models, None, pairing.plan.scheme.count, shared_rows)
 
 
-def _board(run: Run, metric: str | None) -> Board:
+def _board(run: Run, metric: str | None) -> Leaderboard:
     if not run.is_live:
         run.judge(metric)
     return run.board(metric)
 
 
-def _matched(before: Board, after: Board) -> Iterator[tuple[Row | None, Row | None]]:
+def _matched(before: Leaderboard, after: Leaderboard) -> Iterator[tuple[Row | None, Row | None]]:
     """By name, or else by recipe: a name gains its view when a run has several."""
     waiting, names = {row.name: row for row in before.rows}, {row.name for row in after.rows}
     for new in after.rows:
@@ -130,10 +129,10 @@ def _paired_change(
         pairing.scored(side, side.run.entries([name])[0], metric)
         for side, name in zip(pairing.sides, names, strict=True)
     )
-    before, after = old.standing.mean(metric.name), new.standing.mean(metric.name)
+    before, after = old.summary.mean(metric.name), new.summary.mean(metric.name)
     if before is None or after is None:
         return replace(model, before=before, after=after, change=None)
-    by_fold = paired_differences(new.standing.scores[metric.name], old.standing.scores[metric.name], 1)
+    by_fold = paired_differences(new.summary.scores[metric.name], old.summary.scores[metric.name], 1)
     return replace(
         model,
         before=before,
@@ -144,7 +143,7 @@ def _paired_change(
     )
 
 
-def _changes(first: Run, second: Run) -> Iterator[Change]:
+def _changes(first: Run, second: Run) -> Iterator[SettingChange]:
     old, new = _facts(first), _facts(second)
     for what in old:
         before, after = old[what], new[what]
@@ -153,7 +152,7 @@ def _changes(first: Run, second: Run) -> Iterator[Change]:
             join = "; ".join if what == flag("derive") else join_list
             before, after = join(gone) if gone else "", join(come) if come else ""
         if before != after:
-            yield Change(what, str(before), str(after))
+            yield SettingChange(what, str(before), str(after))
 
 
 def _facts(run: Run) -> dict[str, str | tuple[str, ...]]:
@@ -176,7 +175,7 @@ def _facts(run: Run) -> dict[str, str | tuple[str, ...]]:
     }
 
 
-def _side_json(board: Board) -> dict[str, Any]:
+def _side_json(board: Leaderboard) -> dict[str, Any]:
     return {
         "run": board.path,
         "name": board.name,

@@ -7,9 +7,9 @@ import numpy as np
 from spotcheck.api.run import Run
 from spotcheck.planning.plan import Plan, Rows, Split
 from spotcheck.ranking.bootstrap import Bootstrap
-from spotcheck.ranking.standing import add_row_statistics, needs_draws
+from spotcheck.ranking.summary import add_row_statistics, needs_draws
 from spotcheck.store.plans import read_rows
-from spotcheck.store.results import Entry, Standing, read_predictions
+from spotcheck.store.results import Entry, ScoreSummary, read_predictions
 from spotcheck.store.runfile import open_file
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
@@ -52,24 +52,26 @@ class Pairing:
 
     def scored(self, side: Side, entry: Entry, metric: Metric) -> Entry:
         """The entry as if its run had tested only the shared rows."""
-        cached = entry.standing.scores.get(metric.name)
+        cached = entry.summary.scores.get(metric.name)
         if self.is_whole and cached and not self._bootstrap:
-            return replace(entry, standing=Standing({metric.name: [cached[split] for split in side.places]}))
+            return replace(
+                entry, summary=ScoreSummary({metric.name: [cached[split] for split in side.places]})
+            )
         with open_file(side.run.path) as file:
             stored = read_predictions(file, entry.id)
         folds = [stored[split].take(places) for split, places in side.places.items()]
         truths = [self.rows.target[split.test] for split in self.rows.splits]
-        task, classes = TASKS[self.plan.task], len(self.plan.labels)
+        task, n_classes = TASKS[self.plan.task], len(self.plan.labels)
         scores = [
-            task.score([metric], truth, fold, classes).get(metric.name)
-            for truth, fold in zip(truths, folds, strict=True)
+            task.score([metric], y_true, fold, n_classes).get(metric.name)
+            for y_true, fold in zip(truths, folds, strict=True)
         ]
-        standing = Standing({metric.name: scores})
+        summary = ScoreSummary({metric.name: scores})
         if self._bootstrap:
             add_row_statistics(
-                standing, [metric], dict(enumerate(folds)), np.concatenate(truths), self._bootstrap
+                summary, [metric], dict(enumerate(folds)), np.concatenate(truths), self._bootstrap
             )
-        return replace(entry, standing=standing)
+        return replace(entry, summary=summary)
 
 
 def _read_rows(run: Run) -> Rows:

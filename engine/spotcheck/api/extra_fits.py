@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from spotcheck.api.run import SECONDS_BETWEEN_LOOKS, Run
+from spotcheck.api.run import POLL_SECONDS, Run
 from spotcheck.errors import Cancelled, SpotcheckError
-from spotcheck.ranking.board import Progress
+from spotcheck.ranking.leaderboard import Progress
 from spotcheck.steps.analyses import stage_of
 from spotcheck.store.agenda import Step
 
@@ -68,7 +68,7 @@ class ExtraFits:
         try:
             while (progress := self.progress()) is not None:
                 watch(progress)
-                time.sleep(SECONDS_BETWEEN_LOOKS)
+                time.sleep(POLL_SECONDS)
         except KeyboardInterrupt:
             self.cancel()
             raise

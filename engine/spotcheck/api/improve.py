@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from spotcheck.catalog.choose import MOST_CANDIDATES, choose_candidates
+from spotcheck.catalog.choose import MAX_CANDIDATES, choose_candidates
 from spotcheck.catalog.families import FAMILIES, family_named
 from spotcheck.catalog.family import Choices
 from spotcheck.catalog.params import check_param, parse_param
-from spotcheck.catalog.recipe import Candidate, Problem, Recipe
+from spotcheck.catalog.recipe import STACK, TOPS, XGB, Candidate, Problem, Recipe
 from spotcheck.catalog.space import GRID, METHODS, RANDOM, TPE, Search, Space, as_grid, own_space, size_of
-from spotcheck.catalog.stacks import STACK, TOPS, XGB
 from spotcheck.catalog.views import VIEWS, parse_view, with_argument
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
@@ -20,10 +19,10 @@ from spotcheck.tasks.registry import TASKS
 if TYPE_CHECKING:
     from spotcheck.api.run import Run
 
-USUAL_TRIALS = 30
+DEFAULT_TRIALS = 30
 TRIALS_UNDER_A_BUDGET = 1000
-USUAL_FOLDS = 5
-MOST_OWN_FOLDS_NESTED = 10
+DEFAULT_FOLDS = 5
+MAX_OWN_FOLDS_NESTED = 10
 # The settings of the tops that are weights: the type, the least and the most.
 TOP_SETTINGS: dict[str, dict[str, tuple[type, float, float]]] = {
     "greedy": {"rounds": (int, 1, 1000)},
@@ -49,10 +48,10 @@ def tune(run: "Run", request: TuneRequest) -> str:
     nesting = None
     if request.nested or request.outer or request.inner:
         scheme = run.plan.scheme
-        has_few_folds = 1 < scheme.count <= MOST_OWN_FOLDS_NESTED and not scheme.pooled
+        has_few_folds = 1 < scheme.count <= MAX_OWN_FOLDS_NESTED and not scheme.pooled
         nesting = {
-            "outer": request.outer or (None if has_few_folds else USUAL_FOLDS),
-            "inner": request.inner or USUAL_FOLDS,
+            "outer": request.outer or (None if has_few_folds else DEFAULT_FOLDS),
+            "inner": request.inner or DEFAULT_FOLDS,
         }
     spec = {
         "searches": dump(searches),
@@ -140,19 +139,19 @@ def _search(model: Candidate, given: Space, request: TuneRequest, problem: Probl
             f"{model.name} has no usual values to search. Give some: --param {model.recipe.family}.NAME=1,2."
         )
     is_open_ended = request.budget and not (request.nested or request.outer or request.inner)
-    trials = request.trials or (TRIALS_UNDER_A_BUDGET if is_open_ended else USUAL_TRIALS)
-    fits_a_grid = size_of(space) <= (request.trials or MOST_CANDIDATES)
+    trials = request.trials or (TRIALS_UNDER_A_BUDGET if is_open_ended else DEFAULT_TRIALS)
+    fits_a_grid = size_of(space) <= (request.trials or MAX_CANDIDATES)
     method = request.search or ((GRID if fits_a_grid else RANDOM) if given else TPE)
     if method == GRID:
-        space = as_grid(space, request.trials or USUAL_TRIALS)
-        trials, most = int(size_of(space)), request.trials or MOST_CANDIDATES
+        space = as_grid(space, request.trials or DEFAULT_TRIALS)
+        trials, most = int(size_of(space)), request.trials or MAX_CANDIDATES
         if trials > most:
             raise SpotcheckError(
                 f"The grid for {model.name} has {trials:,} settings, and the most is {most:,}. "
                 "List fewer values, or use --search random or tpe."
             )
-    if trials > MOST_CANDIDATES:
-        raise SpotcheckError(f"A search takes at most {MOST_CANDIDATES:,} trials, not {trials:,}.")
+    if trials > MAX_CANDIDATES:
+        raise SpotcheckError(f"A search takes at most {MAX_CANDIDATES:,} trials, not {trials:,}.")
     return Search(model.name, model.recipe, space, method, int(min(trials, size_of(space))))
 
 

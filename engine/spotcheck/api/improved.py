@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from statistics import fmean, pstdev
 from typing import TYPE_CHECKING, Any
 
-from spotcheck.ranking.stacks import Stacked, stacks_among
+from spotcheck.ranking.notes import Stacked, stacks_among
 from spotcheck.store.results import Entry, read_entries
 from spotcheck.store.runfile import open_file
 from spotcheck.tasks.registry import TASKS
@@ -103,15 +103,15 @@ def _tuned(stored: dict[str, Any], is_nested: bool, entries: dict[str, Entry], m
 
 
 def _trial(params: dict[str, Any], entry: Entry, metric: str) -> Trial:
-    mean = entry.standing.mean(metric) if entry.status == "done" else None
+    mean = entry.summary.mean(metric) if entry.status == "done" else None
     if mean is None:
         return Trial(entry.name, params, None, None, entry.reason or f"it gives no {metric}")
-    scores = [score for score in entry.standing.scores.get(metric, ()) if score is not None]
+    scores = [score for score in entry.summary.scores.get(metric, ()) if score is not None]
     return Trial(
         entry.name,
         params,
         mean,
-        pstdev(scores) if len(scores) > 1 and not entry.standing.pooled else None,
+        pstdev(scores) if len(scores) > 1 and not entry.summary.pooled else None,
         None,
     )
 

@@ -9,33 +9,39 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.analysis.comparing import family_leaders
-from spotcheck.analysis.evidence import Evidence, Model, Numbers, Question, Tested, as_json
 from spotcheck.analysis.listing import all_predictions, as_frame
+from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData, PlotRequest, TestedRows, as_json
 from spotcheck.analysis.plots import Plot, plot_named, plots_of
 from spotcheck.api.extra_fits import FitsNeeded, Wanted
 from spotcheck.api.run import Run
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.planning.plan import Plan, Rows
-from spotcheck.ranking.board import Board, Row
+from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.steps.analyses import HOLDOUT_STEP
-from spotcheck.store.looks import count_look, read_looks
 from spotcheck.store.plans import read_plan, read_rows
-from spotcheck.store.results import HOLDOUT, Entry, read_predictions
+from spotcheck.store.results import (
+    HOLDOUT,
+    Entry,
+    Threshold,
+    count_look,
+    read_looks,
+    read_predictions,
+    read_threshold,
+    write_threshold,
+)
 from spotcheck.store.runfile import open_file
 from spotcheck.store.table import read_dataset
-from spotcheck.store.thresholds import Threshold, read_threshold, write_threshold
-from spotcheck.tasks.metric import LACKING
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import LACKING, Prediction
 from spotcheck.tasks.registry import TASKS
 
-MOST_MODELS = {"one": 1, "two": 2, "several": 8, "board": 26}
+MAX_MODELS = {"one": 1, "two": 2, "several": 8, "board": 26}
 
 
 @dataclass(frozen=True)
-class Answer:
+class PlotResult:
     plot: Plot
-    question: Question
+    question: PlotRequest
     numbers: Numbers  # plain JSON values
 
 
@@ -46,41 +52,41 @@ class Inspection:
         self.run = run
         self._predictions = lru_cache(maxsize=4)(self._read_predictions)
 
-    def answer(self, question: Question) -> Answer:
+    def answer(self, question: PlotRequest) -> PlotResult:
         plot = plot_named(question.plot, self._plan.task)
-        evidence = self._evidence(plot, question)
-        numbers = _about(evidence) | plot.numbers(evidence)
-        return Answer(plot, question, as_json(numbers | {"looks": self._count_look(evidence)}))
+        data = self._plot_data(plot, question)
+        numbers = _about(data) | plot.numbers(data)
+        return PlotResult(plot, question, as_json(numbers | {"looks": self._count_look(data)}))
 
-    def listing(self, question: Question, most_columns: int | None = None) -> tuple[str, pd.DataFrame]:
+    def listing(self, question: PlotRequest, most_columns: int | None = None) -> tuple[str, pd.DataFrame]:
         """The user's rows behind a plot, and a few words on which they are."""
         plot = plot_named(question.plot, self._plan.task)
         plot.check_lists_rows()
         assert plot.listing is not None
-        evidence = self._evidence(plot, question)
-        rows = plot.listing(evidence)
-        self._count_look(evidence)
-        return rows.title, as_frame(evidence, rows, most_columns)
+        data = self._plot_data(plot, question)
+        rows = plot.listing(data)
+        self._count_look(data)
+        return rows.title, as_frame(data, rows, most_columns)
 
-    def predictions(self, question: Question) -> pd.DataFrame:
+    def predictions(self, question: PlotRequest) -> pd.DataFrame:
         """Every out-of-fold prediction of one model, with the identifiers."""
         if not TASKS[self.run.plan.task].predicts:
             raise SpotcheckError(
                 "A clustering makes no out-of-fold predictions. The plot `clusters` lists every row with its "
                 "cluster, to read or save: --plot clusters --out FILE."
             )
-        question = Question("mistakes", question.models, question.on_holdout, question.metric)
-        evidence = self._evidence(plot_named(question.plot, self._plan.task), question)
-        self._count_look(evidence)
-        return as_frame(evidence, all_predictions(evidence), most_columns=0)
+        question = PlotRequest("mistakes", question.models, question.on_holdout, question.metric)
+        data = self._plot_data(plot_named(question.plot, self._plan.task), question)
+        self._count_look(data)
+        return as_frame(data, all_predictions(data), most_columns=0)
 
-    def keep_threshold(self, answer: Answer) -> None:
+    def keep_threshold(self, answer: PlotResult) -> None:
         numbers = answer.numbers
         if numbers["class"] != self._plan.positive:
             raise SpotcheckError("A threshold can be kept only for the positive one of two classes.")
         self._write_threshold(numbers["models"][0], Threshold(numbers["threshold"], numbers["scores"]))
 
-    def forget_threshold(self, question: Question) -> None:
+    def forget_threshold(self, question: PlotRequest) -> None:
         plot = plot_named("threshold", self._plan.task)
         self._write_threshold(_rows(plot, question, self.run.board(question.metric))[0].name, None)
 
@@ -100,7 +106,7 @@ class Inspection:
         with open_file(self.run.path) as file:
             return read_rows(file)
 
-    def _evidence(self, plot: Plot, question: Question) -> Evidence:
+    def _plot_data(self, plot: Plot, question: PlotRequest) -> PlotData:
         board = self.run.board(question.metric)
         if question.on_holdout and not board.plan.holdout_rows:
             raise SpotcheckError("This run has no holdout. Lock some rows away with run --holdout 0.2.")
@@ -113,13 +119,13 @@ class Inspection:
             models = self._with_refits(plot, question, board, models)
         elif question.on_holdout:
             models = self._on_holdout(models)
-        return Evidence(question, board, self._rows, tuple(models), self._read_columns)
+        return PlotData(question, board, self._rows, tuple(models), self._read_columns)
 
-    def _model(self, plot: Plot, entry: Entry, row: Row) -> Model:
+    def _model(self, plot: Plot, entry: Entry, row: Row) -> InspectedModel:
         if not plot.suits(entry.recipe):
             raise SpotcheckError(f"{entry.name} {plot.unsuited}.")
         with open_file(self.run.path) as file:
-            model = Model(entry, row, kept=read_threshold(file, entry.name))
+            model = InspectedModel(entry, row, kept=read_threshold(file, entry.name))
         if plot.needs is None:
             return model
         stored = self._stored(entry)
@@ -134,7 +140,9 @@ class Inspection:
             )
         return model
 
-    def _with_refits(self, plot: Plot, question: Question, board: Board, models: list[Model]) -> list[Model]:
+    def _with_refits(
+        self, plot: Plot, question: PlotRequest, board: Leaderboard, models: list[InspectedModel]
+    ) -> list[InspectedModel]:
         assert plot.spec is not None
         _refuse_unfinished(models)
         wanted = [
@@ -149,9 +157,9 @@ class Inspection:
             raise FitsNeeded(lacking)
         return [replace(model, refits=result) for model, result in zip(models, results, strict=True)]
 
-    def _on_holdout(self, models: list[Model]) -> list[Model]:
+    def _on_holdout(self, models: list[InspectedModel]) -> list[InspectedModel]:
         _refuse_unfinished(models)
-        if lacking := [model for model in models if not model.entry.standing.holdout]:
+        if lacking := [model for model in models if not model.entry.summary.holdout]:
             raise FitsNeeded([Wanted(HOLDOUT_STEP, {"model": model.name}) for model in lacking])
         return [
             replace(
@@ -163,28 +171,30 @@ class Inspection:
         ]
 
     def _stored(self, entry: Entry) -> dict[int, Prediction]:
-        return self._predictions(entry.id, (entry.standing.folds_done, bool(entry.standing.holdout)))
+        return self._predictions(entry.id, (entry.summary.folds_done, bool(entry.summary.holdout)))
 
     def _read_predictions(self, candidate: int, progress: object) -> dict[int, Prediction]:
         """`progress` only keys the cache."""
         with open_file(self.run.path) as file:
             return read_predictions(file, candidate)
 
-    def _tested(self, number: int, prediction: Prediction) -> Tested:
+    def _tested(self, number: int, prediction: Prediction) -> TestedRows:
         split = self._rows.holdout if number == HOLDOUT else self._rows.splits[number]
         assert split is not None
-        return Tested(split.test, np.full(len(split.test), number), self._rows.target[split.test], prediction)
+        return TestedRows(
+            split.test, np.full(len(split.test), number), self._rows.target[split.test], prediction
+        )
 
     def _read_columns(self, names: Sequence[str]) -> pd.DataFrame:
         with open_file(self.run.path) as file:
             return read_dataset(file, names).frame
 
-    def _count_look(self, evidence: Evidence) -> int | None:
+    def _count_look(self, data: PlotData) -> int | None:
         """Seeing the same thing again tells nothing new, so it counts once."""
-        question = evidence.question
+        question = data.question
         if not question.on_holdout:
             return None
-        seen: list[Any] = [question.plot, *(model.name for model in evidence.models)]
+        seen: list[Any] = [question.plot, *(model.name for model in data.models)]
         seen += [question.label, question.by, question.threshold]
         with open_file(self.run.path) as file, file.transaction():
             count_look(file, " ".join(filter(None, seen)))
@@ -195,7 +205,7 @@ class Inspection:
             write_threshold(file, model, threshold)
 
 
-def named_rows(board: Board, names: Sequence[str]) -> list[Row]:
+def named_rows(board: Leaderboard, names: Sequence[str]) -> list[Row]:
     """A family's name means its best model, and no name the winner."""
     if not names and board.winner is None:
         raise SpotcheckError("No model is ranked yet. Name one with --models, or wait for the run.")
@@ -207,8 +217,8 @@ def named_rows(board: Board, names: Sequence[str]) -> list[Row]:
     return list({row.name: row for row in rows if row}.values())
 
 
-def _rows(plot: Plot, question: Question, board: Board) -> list[Row]:
-    rows, most = named_rows(board, question.models), MOST_MODELS[plot.models]
+def _rows(plot: Plot, question: PlotRequest, board: Leaderboard) -> list[Row]:
+    rows, most = named_rows(board, question.models), MAX_MODELS[plot.models]
     if plot.models == "board" and not question.models:
         rows = family_leaders(board)[: min(question.top, most)]
     if plot.models == "two" and len(rows) == 1:
@@ -227,7 +237,7 @@ def _suits(plot: Plot, recipe: Recipe) -> bool:
         return False
 
 
-def _refuse_unfinished(models: Sequence[Model]) -> None:
+def _refuse_unfinished(models: Sequence[InspectedModel]) -> None:
     for model in models:
         if model.entry.status != "done":
             raise SpotcheckError(
@@ -236,16 +246,16 @@ def _refuse_unfinished(models: Sequence[Model]) -> None:
             )
 
 
-def _about(evidence: Evidence) -> Numbers:
-    model, question = evidence.model, evidence.question
+def _about(data: PlotData) -> Numbers:
+    model, question = data.model, data.question
     return {
         "plot": question.plot,
-        "models": [model.name for model in evidence.models],
-        "metric": evidence.board.metric,
-        "greater_is_better": evidence.board.greater_is_better,
-        "on": "holdout" if question.on_holdout else "folds" if evidence.task.predicts else "resamples",
-        "rows": len(model.once.truth) if model.folds else None,
-        "predictions": len(model.every.truth) if model.folds else None,
-        "folds_done": min(model.row.folds_done for model in evidence.models),
-        "folds_planned": evidence.plan.scheme.count,
+        "models": [model.name for model in data.models],
+        "metric": data.board.metric,
+        "greater_is_better": data.board.greater_is_better,
+        "on": "holdout" if question.on_holdout else "folds" if data.task.predicts else "resamples",
+        "rows": len(model.once.y_true) if model.folds else None,
+        "predictions": len(model.every.y_true) if model.folds else None,
+        "folds_done": min(model.row.folds_done for model in data.models),
+        "folds_planned": data.plan.scheme.count,
     }

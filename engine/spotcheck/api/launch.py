@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from spotcheck.api.process import take_runner
 from spotcheck.api.process import warm_up as warm_up
-from spotcheck.api.versions import library_versions
+from spotcheck.catalog.library import library_versions
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.serialization import dump
@@ -35,7 +35,7 @@ def check_destination(options: Options) -> None:
 def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -> "Run":
     """`began` is the Unix time from which a budget counts."""
     from spotcheck.api.run import Run
-    from spotcheck.execution.ledger import Ledger
+    from spotcheck.execution.archive import Archive
     from spotcheck.steps.compare import compare_spec
     from spotcheck.steps.registry import add_step
     from spotcheck.store.plans import write_plan
@@ -60,7 +60,7 @@ def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -
             file.set("versions", library_versions())
             write_dataset(file, setup.dataset)
             write_plan(file, setup.plan, setup.rows)
-            ledger = Ledger(file, setup.plan, setup.rows)
+            ledger = Archive(file, setup.plan, setup.rows)
             file.set("metrics", [metric.name for metric in ledger.metrics])
             file.set("own_metrics", {m.name: m.greater_is_better for m in ledger.metrics if m.is_own})
             spec = compare_spec(setup.candidates, not options.no_race, setup.budget)

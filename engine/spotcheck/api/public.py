@@ -18,7 +18,7 @@ from spotcheck.tasks.registry import TASKS
 
 if TYPE_CHECKING:
     from spotcheck.api.comparison import Comparison
-    from spotcheck.data.from_frame import Data
+    from spotcheck.data.read import Data
 
 
 def compare(
@@ -52,7 +52,7 @@ def start(data: "Data | None" = None, detach: bool = False, **choices: Any) -> R
     """Start a run and return at once."""
     from spotcheck.api.like import load_table, resolve_like
     from spotcheck.api.setup import prepare_run
-    from spotcheck.data.from_frame import frame_or_path, from_frame
+    from spotcheck.data.read import frame_or_path, from_frame
 
     frame, path = (None, None) if data is None else frame_or_path(data)
     began, options = time.time(), Options.from_keywords(path, choices)

@@ -13,36 +13,34 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.api.run import SECONDS_BETWEEN_LOOKS, Run
-from spotcheck.api.versions import library_versions, version_changes
+from spotcheck.api.run import POLL_SECONDS, Run
 from spotcheck.catalog.cost import estimate_seconds
 from spotcheck.catalog.keys import learns_unlabelled
+from spotcheck.catalog.library import library_versions, version_changes
 from spotcheck.catalog.plugins import loaded_plugins
-from spotcheck.data.apply import model_inputs
 from spotcheck.data.combine import span_of
-from spotcheck.delivery.card import Card, path_digest
-from spotcheck.delivery.model import Model
+from spotcheck.data.inputs import model_inputs
+from spotcheck.delivery.card import FinalModel, ModelCard, path_digest
 from spotcheck.delivery.script import TrainingRows
 from spotcheck.errors import Cancelled, SpotcheckError
-from spotcheck.execution.job import Failure, Table
-from spotcheck.ranking.board import Board, Row
+from spotcheck.execution.job import Failure, WorkerData
+from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.runtime.cells import BLANK_TO_PANDAS
 from spotcheck.serialization import dump
 from spotcheck.steps.refit_job import fit_pipeline, unfitted_pipeline
 from spotcheck.steps.refit_rows import all_rows, time_column
-from spotcheck.store.models import read_model
+from spotcheck.store.models import from_bytes, read_model
 from spotcheck.store.plans import read_rows
+from spotcheck.store.results import read_threshold
 from spotcheck.store.runfile import open_file
-from spotcheck.store.skops_format import from_bytes
 from spotcheck.store.table import read_dataset
-from spotcheck.store.thresholds import read_threshold
 from spotcheck.tasks.registry import TASKS
 
 # Starting workers and carrying the model back takes several seconds.
 SECONDS_WORTH_A_WORKER = 1.5
 
 
-def scored_row(run: Run, board: Board, name: str | None) -> Row:
+def scored_row(run: Run, board: Leaderboard, name: str | None) -> Row:
     """The winner, the model of that name, or the best of that family."""
     if name is None:
         if board.winner is None:
@@ -73,7 +71,7 @@ class Refit:
             self.dataset = read_dataset(file)
             kept = read_threshold(file, self.row.name)
         card = replace(self._card(), threshold=kept)
-        self.unfitted = Model(card, self._build()).with_threshold(threshold)
+        self.unfitted = FinalModel(card, self._build()).with_threshold(threshold)
         if not hasattr(self.unfitted.pipeline, "predict"):
             raise SpotcheckError(
                 f"{self.row.name} groups the rows that it is given, and cannot place new ones. Choose one "
@@ -94,7 +92,7 @@ class Refit:
 
     def fit(
         self, tell: Callable[[str], None] | None = None, cancelled: threading.Event | None = None
-    ) -> Model:
+    ) -> FinalModel:
         """`tell` is called a few times a second with what is going on."""
         tell, cancelled = tell or (lambda doing: None), cancelled or threading.Event()
         doing = f"Fitting {self.row.name} on all {len(self.positions):,} rows"
@@ -114,13 +112,13 @@ class Refit:
         target = plan.encode(self.rows.target[self.positions])[0]
         return TrainingRows(self.dataset.take(self.positions), target, time_column(plan))
 
-    def _card(self) -> Card:
+    def _card(self) -> ModelCard:
         plan, schema, task = self.run.plan, self.run.plan.schema, TASKS[self.run.plan.task]
         targets = plan.targets if task.predicts else ()
-        seen = plan.encode(self.rows.target[self.positions])[1]
+        classes = plan.encode(self.rows.target[self.positions])[1]
         codes = (
-            dict(zip(targets, seen if task.has_several_targets else [seen], strict=False))
-            if seen is not None
+            dict(zip(targets, classes if task.has_several_targets else [classes], strict=False))
+            if classes is not None
             else {}
         )
         categories = model_inputs(self.dataset, [item for item in schema.inputs if item.kind == "category"])
@@ -130,7 +128,7 @@ class Refit:
             name: span_of(self.dataset.frame[name].take(self.positions))
             for name in sorted(measured - retyped)
         }
-        return Card(
+        return ModelCard(
             model=self.row.name,
             recipe=dump(self.recipe),
             run=self.run.reference,
@@ -215,7 +213,7 @@ class Refit:
                     raise SpotcheckError(
                         board.failure or f"The run was stopped while {self.row.name} was fitted."
                     )
-                if cancelled.wait(SECONDS_BETWEEN_LOOKS):
+                if cancelled.wait(POLL_SECONDS):
                     raise Cancelled
                 tick()
         finally:
@@ -233,13 +231,13 @@ class Refit:
         """Waits, since a step left unfinished would make a finished run look stopped."""
         self.run.cancel(token)
         while self.run.is_live and not ((step := self.run.step(token)) and step.finished):
-            time.sleep(SECONDS_BETWEEN_LOOKS)
+            time.sleep(POLL_SECONDS)
 
     def _fit_here(self) -> Any:
         from threadpoolctl import threadpool_limits
 
         plan = self.run.plan
-        table = Table(plan, self.rows, model_inputs(self.dataset, plan.schema.inputs))
+        table = WorkerData(plan, self.rows, model_inputs(self.dataset, plan.schema.inputs))
         try:
             with threadpool_limits(1), np.errstate(all="ignore"):  # as in a worker
                 return fit_pipeline(self.recipe, table, self.positions)

@@ -7,32 +7,32 @@ from pathlib import Path
 
 import pandas as pd
 
-from spotcheck.analysis.evidence import Question
+from spotcheck.analysis.plot_data import PlotRequest
 from spotcheck.analysis.plots import Plot
 from spotcheck.api.as_json import board_json
-from spotcheck.api.inspection import MOST_MODELS, Answer, Inspection, named_rows
+from spotcheck.api.inspection import MAX_MODELS, Inspection, PlotResult, named_rows
 from spotcheck.data.write import new_file
 from spotcheck.errors import SpotcheckError
-from spotcheck.ranking.board import Board
+from spotcheck.ranking.leaderboard import Leaderboard
 
 ONLY_ROWS = "mistakes"  # a report holds none of the user's rows
 
 
 def report_answers(
-    inspection: Inspection, board: Board, models: Sequence[str]
-) -> Iterator[tuple[str, list[Answer]]]:
+    inspection: Inspection, board: Leaderboard, models: Sequence[str]
+) -> Iterator[tuple[str, list[PlotResult]]]:
     """Titled groups of every plot that needs no new fit and no look at the holdout."""
     if not (models or board.winner):
         return
     names = tuple(row.name for row in named_rows(board, models))
     for name in names:
         yield f"Model {name}", _answers(inspection, board, inspection.plots_for([name]), (name,))
-    compared = names[: MOST_MODELS["several"]] if len(names) > 1 else ()
+    compared = names[: MAX_MODELS["several"]] if len(names) > 1 else ()
     if answers := _answers(inspection, board, inspection.plots_for(compared), compared):
         yield "Models side by side", answers
 
 
-def board_table(board: Board) -> pd.DataFrame:
+def board_table(board: Leaderboard) -> pd.DataFrame:
     facts = (
         "rank",
         "name",
@@ -54,7 +54,7 @@ def board_table(board: Board) -> pd.DataFrame:
     )
 
 
-def write_json(board: Board, path: str | Path, overwrite: bool) -> None:
+def write_json(board: Leaderboard, path: str | Path, overwrite: bool) -> None:
     write_text(json.dumps(board_json(board), allow_nan=False, indent=2, default=str) + "\n", path, overwrite)
 
 
@@ -64,14 +64,14 @@ def write_text(text: str, path: str | Path, overwrite: bool) -> None:
 
 
 def _answers(
-    inspection: Inspection, board: Board, plots: Sequence[Plot], names: tuple[str, ...]
-) -> list[Answer]:
+    inspection: Inspection, board: Leaderboard, plots: Sequence[Plot], names: tuple[str, ...]
+) -> list[PlotResult]:
     answers = []
     for plot in plots:
         for param in _varied(inspection, plot, names) if plot.name != ONLY_ROWS else ():
             with suppress(SpotcheckError):  # this model lacks the output, or the fits were never asked for
                 answers.append(
-                    inspection.answer(Question(plot.name, names, metric=board.metric, param=param))
+                    inspection.answer(PlotRequest(plot.name, names, metric=board.metric, param=param))
                 )
     return [answer for answer in answers if answer.numbers.get("has_choice", True)]
 

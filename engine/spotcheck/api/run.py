@@ -10,28 +10,28 @@ from typing import Any
 
 from spotcheck.api import manage
 from spotcheck.api.process import RunnerProcess, take_runner
-from spotcheck.api.reader import BoardReader
-from spotcheck.api.versions import version_changes
+from spotcheck.catalog.library import version_changes
 from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.board import Board
+from spotcheck.ranking.leaderboard import Leaderboard
+from spotcheck.ranking.reader import LeaderboardReader
 from spotcheck.serialization import load
 from spotcheck.store import agenda, home, lease
 from spotcheck.store.results import SKIPPED_BY_USER, Entry, read_entries, write_entries
 from spotcheck.store.runfile import SUFFIX, RunFile, open_file
 from spotcheck.store.state import read_state
 
-SECONDS_BETWEEN_LOOKS = 0.1
-SHORTEST_PAUSE, LONGEST_PAUSE, SHARE_OF_A_CORE_FOR_WATCHING = 0.5, 2.0, 0.01
+POLL_SECONDS = 0.1
+MIN_PAUSE_SECONDS, MAX_PAUSE_SECONDS, SHARE_OF_A_CORE_FOR_WATCHING = 0.5, 2.0, 0.01
 LIMITS = ("workers", "timeout", "memory")
 
 
 class Run:
     def __init__(self, path: Path, runner: RunnerProcess | None = None) -> None:
-        self.path, self._runner, self._reader = path, runner, BoardReader(path)
+        self.path, self._runner, self._reader = path, runner, LeaderboardReader(path)
         self.detach = True  # whether a runner started from here outlives this process
         self.mix_versions = False
         self._limits: dict[str, Any] = {}
@@ -87,7 +87,7 @@ class Run:
             f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(at))}  {line}" for at, line in lines
         )
 
-    def board(self, metric: str | None = None) -> Board:
+    def board(self, metric: str | None = None) -> Leaderboard:
         board = self._reader.board(metric)
         if board.state == "stopped" and not board.failure and self._runner and self._runner.last_words:
             return replace(board, failure=self._runner.last_words)
@@ -97,7 +97,9 @@ class Run:
         """Work out the expected score under a metric, from the stored predictions."""
         self._reader.judge(metric)
 
-    def wait(self, watch: Callable[[Board], None] | None = None, metric: str | None = None) -> Board:
+    def wait(
+        self, watch: Callable[[Leaderboard], None] | None = None, metric: str | None = None
+    ) -> Leaderboard:
         """Return the board once no runner is at work."""
         due = 0.0
         while self.is_live:
@@ -106,8 +108,8 @@ class Run:
                 watch(self.board(metric))
                 # Ranking a large board takes time from the workers, so that is done less often.
                 pause = (time.thread_time() - began) / SHARE_OF_A_CORE_FOR_WATCHING
-                due = time.monotonic() + min(max(pause, SHORTEST_PAUSE), LONGEST_PAUSE)
-            time.sleep(SECONDS_BETWEEN_LOOKS)
+                due = time.monotonic() + min(max(pause, MIN_PAUSE_SECONDS), MAX_PAUSE_SECONDS)
+            time.sleep(POLL_SECONDS)
         return self.board(metric)
 
     def entries(self, names: Iterable[str]) -> list[Entry]:

@@ -11,8 +11,8 @@ from pathlib import Path
 from spotcheck.api.pools import open_pool
 from spotcheck.catalog.plugins import load_plugins
 from spotcheck.errors import SpotcheckError
+from spotcheck.execution.archive import Archive
 from spotcheck.execution.fitter import Fitter
-from spotcheck.execution.ledger import Ledger
 from spotcheck.execution.session import Session, Stopped
 from spotcheck.options import Options
 from spotcheck.serialization import load
@@ -26,7 +26,7 @@ from spotcheck.store.runfile import RunFile, open_file
 def serve(path: Path, began: float, plugins: list[str], should_stop: Callable[[], bool]) -> None:
     with open_file(path) as file, _failure_recorded(file):
         load_plugins(plugins)
-        ledger = Ledger(file, read_plan(file), read_rows(file))
+        ledger = Archive(file, read_plan(file), read_rows(file))
         options = load(Options, file.get("options"))
         with open_pool(ledger, options) as pool:
             session = Session(ledger, pool, options, _answer)

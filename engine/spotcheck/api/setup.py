@@ -11,7 +11,7 @@ from spotcheck.data.dataset import Dataset
 from spotcheck.data.reading.table import FileTable
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution.limits import local_limits
-from spotcheck.execution.pace import seconds_for_one_fold
+from spotcheck.execution.timing import seconds_for_one_fold
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan, Rows
 from spotcheck.planning.planner import make_plan
@@ -68,8 +68,8 @@ class Setup:
     def file_bytes(self) -> int:
         """About the most that the run file will take."""
         tested = sum(len(split.test) for split in self.rows.splits)
-        classes = len(self.plan.labels)
-        for_a_row = 1 + 12 * classes if classes else 8  # all give one table of scores, and some two
+        n_classes = len(self.plan.labels)
+        for_a_row = 1 + 12 * n_classes if n_classes else 8  # all give one table of scores, and some two
         for_a_row *= self.plan.problem.targets
         results = len(self.to_fit) * tested * for_a_row + self.fits * BYTES_FOR_A_FOLDS_SCORES
         return BYTES_FOR_ANY_RUN + self.table_bytes + self.rows.target.nbytes + 4 * tested + results
@@ -83,7 +83,7 @@ def prepare_run(dataset: Dataset, options: Options) -> Setup:
 
 def _plan(dataset: Dataset, options: Options, test: FileTable | None) -> tuple[Dataset, Plan, Rows]:
     """Where rows are plenty, `best` gains more from trying twice as much than from ten folds."""
-    is_left_to_us = options.folds is None and asked_scheme(options) is None and dataset.precedent is None
+    is_left_to_us = options.folds is None and asked_scheme(options) is None and dataset.earlier_run is None
     if BEST in options.preset and is_left_to_us and len(dataset.frame) in ROWS_FOR_FEWER_FOLDS:
         with suppress(SpotcheckError):  # too few groups or times; the usual count adapts to them
             return make_plan(dataset, replace(options, folds=FOLDS_OF_BEST), test)

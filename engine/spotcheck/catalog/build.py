@@ -3,22 +3,24 @@
 from typing import Any
 
 import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor
+from sklearn.model_selection import KFold, PredefinedSplit, StratifiedKFold
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from spotcheck.catalog.build_stack import stacked, weighted
+from spotcheck.catalog.cost import copies_needed
 from spotcheck.catalog.encoding import ROW_ORDER, build_columns
 from spotcheck.catalog.families import family_named
-from spotcheck.catalog.family import Family, Params
-from spotcheck.catalog.layout import layout_of
+from spotcheck.catalog.family import Family, Params, Shape, task_named
 from spotcheck.catalog.library import make
-from spotcheck.catalog.recipe import Problem, Recipe
-from spotcheck.catalog.several import copies_needed
-from spotcheck.catalog.shape import Shape, task_named
-from spotcheck.catalog.stacks import XGB, XGB_ON_TOP, is_refitted, members_of
-from spotcheck.catalog.views import Stage, Step
+from spotcheck.catalog.preprocessing import plan_preprocessing
+from spotcheck.catalog.recipe import INNER_FOLDS, XGB, XGB_ON_TOP, Problem, Recipe, is_refitted, members_of
+from spotcheck.catalog.views import Stage, ViewStep
 from spotcheck.catalog.wrappers import BALANCED, parse_wrapper
+
+Members = list[tuple[str, Pipeline]]
 
 
 def build(recipe: Recipe, problem: Problem) -> Pipeline:
@@ -30,7 +32,7 @@ def build_for_rows(recipe: Recipe, problem: Problem, units: np.ndarray | None) -
     if recipe.members:  # each member prepares the inputs in its own way
         return Pipeline([("prepare", "passthrough"), ("model", _build_stack(recipe, problem, units))])
     return Pipeline(
-        [("prepare", build_preparation(recipe, problem)), ("model", build_model(recipe, problem))]
+        [("prepare", build_preprocessing(recipe, problem)), ("model", build_model(recipe, problem))]
     )
 
 
@@ -41,7 +43,7 @@ def _build_stack(recipe: Recipe, problem: Problem, units: np.ndarray | None) -> 
     ]
     if not is_refitted(recipe):
         return weighted(members, recipe.params["weights"], problem)
-    shape = layout_of(recipe, problem).shapes[-1]
+    shape = plan_preprocessing(recipe, problem).shapes[-1]
     top = build_estimator(family_named(XGB, problem.task), XGB_ON_TOP | recipe.params["top"], shape)
     return stacked(members, top, problem, units)
 
@@ -57,9 +59,9 @@ def _clipped(member: Pipeline, problem: Problem) -> Pipeline:
     )
 
 
-def build_preparation(recipe: Recipe, problem: Problem) -> Pipeline:
+def build_preprocessing(recipe: Recipe, problem: Problem) -> Pipeline:
     """Call `fit_transform(X, y)` on training rows: `fit` then `transform` would undo the cross-fitting."""
-    layout = layout_of(recipe, problem)
+    layout = plan_preprocessing(recipe, problem)
     # A frame comes out column by column. Row order, as in a plain array, changes the last digit of sums,
     # which a solver that stops early carries into its scores.
     steps = [("columns", build_columns(layout)), (ROW_ORDER, FunctionTransformer(np.ascontiguousarray))]
@@ -70,7 +72,7 @@ def build_preparation(recipe: Recipe, problem: Problem) -> Pipeline:
 
 
 def build_model(recipe: Recipe, problem: Problem) -> Any:
-    shape = layout_of(recipe, problem).shapes[-1]
+    shape = plan_preprocessing(recipe, problem).shapes[-1]
     weights = {"class_weight": "balanced"} if BALANCED in recipe.wrappers else {}
     model = build_estimator(family_named(recipe.family, problem.task), recipe.params | weights, shape)
     for text in recipe.wrappers:
@@ -98,5 +100,49 @@ def _build_stage(stage: Stage, shape: Shape) -> Any:
     )
 
 
-def _build_step(step: Step, shape: Shape) -> Any:
+def _build_step(step: ViewStep, shape: Shape) -> Any:
     return step.view.build(step.arguments, shape) if step.view.build else "passthrough"
+
+
+def weighted(members: Members, weights: list[float], problem: Problem) -> Any:
+    if not problem.n_classes:
+        return VotingRegressor(members, weights=weights)
+    return VotingClassifier([(n, _calibrated(model)) for n, model in members], voting="soft", weights=weights)
+
+
+def stacked(members: Members, top: Any, problem: Problem, units: np.ndarray | None) -> Any:
+    kind = StackingClassifier if problem.n_classes else StackingRegressor
+    return kind(members, final_estimator=top, cv=_inner_folds(problem, units))
+
+
+def _calibrated(member: Pipeline) -> Pipeline:
+    if hasattr(member["model"], "predict_proba"):
+        return member
+    return member.set_params(model=CalibratedClassifierCV(member["model"], method="sigmoid", ensemble=False))
+
+
+def _inner_folds(problem: Problem, units: np.ndarray | None) -> Any:
+    if problem.time_ordered:
+        return KFold(INNER_FOLDS) if units is None else _forward_blocks(units)
+    if units is None:
+        splitter = StratifiedKFold if problem.n_classes else KFold
+        return splitter(INNER_FOLDS, shuffle=True, random_state=problem.seed)
+    groups = np.unique(units, return_inverse=True)[1]
+    return PredefinedSplit(
+        np.random.default_rng(problem.seed).permutation(groups.max() + 1)[groups] % INNER_FOLDS
+    )
+
+
+def _forward_blocks(units: np.ndarray) -> Any:
+    """Each stretch of time is predicted from those before it.
+
+    scikit-learn wants every row predicted, so the first stretch, which has no past, learns from the second.
+    """
+    starts = np.flatnonzero(units[1:] != units[:-1]) + 1
+    if not len(starts):
+        return KFold(INNER_FOLDS)
+    wanted = np.arange(1, INNER_FOLDS) * len(units) / INNER_FOLDS
+    blocks = np.split(
+        np.arange(len(units)), np.unique([starts[np.abs(starts - at).argmin()] for at in wanted])
+    )
+    return [(np.arange(block[0]) if block[0] else blocks[1], block) for block in blocks]

@@ -3,52 +3,57 @@
 from dataclasses import dataclass, replace
 from math import prod
 
+from spotcheck.catalog.cost import why_skipped
 from spotcheck.catalog.families import FAMILIES, suits
-from spotcheck.catalog.family import Params, multiply
+from spotcheck.catalog.family import Params, learner_of, multiply
 from spotcheck.catalog.keys import keep_scaling_where_it_shows
-from spotcheck.catalog.layout import is_guided
-from spotcheck.catalog.names import Choice, name_for, parse_name
+from spotcheck.catalog.names import ParsedName, name_for, parse_name
 from spotcheck.catalog.params import Grid, check_param, parse_grids
-from spotcheck.catalog.presets import DEFAULT_PRESET, PRESETS, USUAL_PATIENCE
+from spotcheck.catalog.preprocessing import is_supervised
+from spotcheck.catalog.presets import DEFAULT_MAX_FIT_SECONDS, DEFAULT_PRESET, PRESETS
 from spotcheck.catalog.recipe import BASELINE, BASELINES, LAST_VALUE, Candidate, Problem, Recipe
-from spotcheck.catalog.shape import learner_of
-from spotcheck.catalog.skipping import why_skipped
-from spotcheck.catalog.views import AUTO, guided_step, settle_view
+from spotcheck.catalog.views import AUTO, settle_view, supervised_step
 from spotcheck.catalog.wrappers import SCALED, why_unsuitable
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 
-MOST_CANDIDATES = 5000
+MAX_CANDIDATES = 5000
 
 
 @dataclass(frozen=True)
-class Wish:
-    choice: Choice
-    patience: float | None  # None when it was named in --models, and so is never skipped
+class RequestedModel:
+    choice: ParsedName
+    max_fit_seconds: float | None  # None when it was named in --models, and so is never skipped
 
 
 def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
     grids = parse_grids(options.param, problem.task)
     views = tuple(dict.fromkeys(options.views)) or (AUTO,)
-    wishes = [*_named(options, problem), *_from_presets(options, problem, grids)]
-    wished = {wish.choice.family.name for wish in wishes}
-    wishes += [Wish(Choice(FAMILIES[name], {}), USUAL_PATIENCE) for name in grids if name not in wished]
-    wishes = [wish for wish in wishes if wish.choice.family.name not in BASELINES]
-    _check_count(wishes, grids, views)
-    _check_params(wishes, grids, problem.task)
+    requests = [*_named(options, problem), *_from_presets(options, problem, grids)]
+    requested = {request.choice.family.name for request in requests}
+    requests += [
+        RequestedModel(ParsedName(FAMILIES[name], {}), DEFAULT_MAX_FIT_SECONDS)
+        for name in grids
+        if name not in requested
+    ]
+    requests = [request for request in requests if request.choice.family.name not in BASELINES]
+    _check_count(requests, grids, views)
+    _check_params(requests, grids, problem.task)
 
     unwanted = [_exclusion(text, problem) for text in options.exclude]
     chosen: dict[str, Candidate] = {}
-    for wish in wishes:
-        for recipe in _recipes(wish.choice, grids, views, learner_of(problem.task)):
+    for request in requests:
+        for recipe in _recipes(request.choice, grids, views, learner_of(problem.task)):
             identity = name_for(recipe, with_view=True)
             if identity not in chosen and not any(_covers(choice, recipe) for choice in unwanted):
-                skipped = why_skipped(recipe, problem, wish.patience) if wish.patience else None
-                if not is_guided(recipe, problem) and (step := guided_step(recipe.view)):
-                    skipped = _without_guide(step, recipe, wish)
-                name = name_for(recipe, with_view=len(views) > 1 or wish.choice.view is not None)
+                skipped = (
+                    why_skipped(recipe, problem, request.max_fit_seconds) if request.max_fit_seconds else None
+                )
+                if not is_supervised(recipe, problem) and (step := supervised_step(recipe.view)):
+                    skipped = _without_target(step, recipe, request)
+                name = name_for(recipe, with_view=len(views) > 1 or request.choice.view is not None)
                 chosen[identity] = Candidate(name, recipe, skipped)
-    if wishes and not chosen:
+    if requests and not chosen:
         raise SpotcheckError("--exclude leaves no model to try. Exclude fewer, or add some with --models.")
     baselines = (
         [BASELINE, LAST_VALUE]
@@ -58,17 +63,17 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
     return [*(Candidate(name, Recipe(name)) for name in baselines), *chosen.values()]
 
 
-def _without_guide(step: str, recipe: Recipe, wish: Wish) -> str:
+def _without_target(step: str, recipe: Recipe, request: RequestedModel) -> str:
     """A preset's model is only skipped where the trouble is its own, and others can take the view."""
     reason = f"{step} goes by one target that every training row has, which {recipe.family} lacks here."
-    family = wish.choice.family
-    if wish.patience and (family.unlabelled or guided_step(family.view)):
+    family = request.choice.family
+    if request.max_fit_seconds and (family.unlabelled or supervised_step(family.view)):
         return reason
     raise SpotcheckError(f"The view {reason} Choose another view.")
 
 
-def _named(options: Options, problem: Problem) -> list[Wish]:
-    wishes = []
+def _named(options: Options, problem: Problem) -> list[RequestedModel]:
+    requests = []
     for text in options.models:
         if text in PRESETS and text not in FAMILIES:
             raise SpotcheckError(f"{text!r} is a preset, not a model. Write --preset {text}.")
@@ -77,12 +82,12 @@ def _named(options: Options, problem: Problem) -> list[Wish]:
             raise SpotcheckError(f"Cannot build {text!r}: {reason}.")
         if choice.family.name == LAST_VALUE and not problem.time_ordered:
             raise SpotcheckError(f"{LAST_VALUE} needs rows in time order. Name their column with --time.")
-        wishes.append(Wish(choice, None))
-    return wishes
+        requests.append(RequestedModel(choice, None))
+    return requests
 
 
-def _from_presets(options: Options, problem: Problem, grids: dict[str, Grid]) -> list[Wish]:
-    wishes = []
+def _from_presets(options: Options, problem: Problem, grids: dict[str, Grid]) -> list[RequestedModel]:
+    requests = []
     for name in options.preset or (() if options.models else (DEFAULT_PRESET,)):
         if name not in PRESETS:
             raise unknown_name("preset", name, PRESETS)
@@ -94,25 +99,27 @@ def _from_presets(options: Options, problem: Problem, grids: dict[str, Grid]) ->
             choice = parse_name(text, problem.task)
             if choice.family.name in grids:
                 choice = _without_settings(choice, learner_of(problem.task))
-            wishes.append(Wish(choice, PRESETS[name].patience))
+            requests.append(RequestedModel(choice, PRESETS[name].max_fit_seconds))
     # --param makes a family's entries alike, and each would otherwise be counted.
-    distinct: dict[tuple, Wish] = {}
-    for wish in wishes:
-        distinct.setdefault((wish.choice.family.name, repr(wish.choice.params), wish.choice.wrappers), wish)
+    distinct: dict[tuple, RequestedModel] = {}
+    for request in requests:
+        distinct.setdefault(
+            (request.choice.family.name, repr(request.choice.params), request.choice.wrappers), request
+        )
     return list(distinct.values())
 
 
-def _without_settings(choice: Choice, learner: str) -> Choice:
+def _without_settings(choice: ParsedName, learner: str) -> ParsedName:
     """A preset's entry for a family that --param sets. Only the scaling of the target stays."""
     wrappers = choice.wrappers or (() if choice.params else _usual_wrappers(choice, learner))
-    return Choice(choice.family, {}, (SCALED,) if SCALED in wrappers else ())
+    return ParsedName(choice.family, {}, (SCALED,) if SCALED in wrappers else ())
 
 
-def _usual_wrappers(choice: Choice, learner: str) -> tuple[str, ...]:
+def _usual_wrappers(choice: ParsedName, learner: str) -> tuple[str, ...]:
     return (SCALED,) if choice.family.scaled_target and learner == "regressor" else ()
 
 
-def _grid(choice: Choice, grids: dict[str, Grid]) -> Grid:
+def _grid(choice: ParsedName, grids: dict[str, Grid]) -> Grid:
     if choice.family.name in grids:
         return {
             name: values for name, values in grids[choice.family.name].items() if name not in choice.params
@@ -120,7 +127,9 @@ def _grid(choice: Choice, grids: dict[str, Grid]) -> Grid:
     return {} if choice.params else choice.family.grid
 
 
-def _recipes(choice: Choice, grids: dict[str, Grid], views: tuple[str, ...], learner: str) -> list[Recipe]:
+def _recipes(
+    choice: ParsedName, grids: dict[str, Grid], views: tuple[str, ...], learner: str
+) -> list[Recipe]:
     family = choice.family
     whole_family = not (choice.params or choice.wrappers or family.name in grids)
     wrappers = _usual_wrappers(choice, learner) if whole_family else choice.wrappers
@@ -136,19 +145,19 @@ def _recipes(choice: Choice, grids: dict[str, Grid], views: tuple[str, ...], lea
     ]
 
 
-def _check_count(wishes: list[Wish], grids: dict[str, Grid], views: tuple[str, ...]) -> None:
+def _check_count(requests: list[RequestedModel], grids: dict[str, Grid], views: tuple[str, ...]) -> None:
     total = sum(
-        prod(map(len, _grid(wish.choice, grids).values())) * (1 if wish.choice.view else len(views))
-        for wish in wishes
+        prod(map(len, _grid(request.choice, grids).values())) * (1 if request.choice.view else len(views))
+        for request in requests
     )
-    if total > MOST_CANDIDATES:
+    if total > MAX_CANDIDATES:
         raise SpotcheckError(
-            f"These choices make {total:,} models, and a run takes at most {MOST_CANDIDATES:,}. "
+            f"These choices make {total:,} models, and a run takes at most {MAX_CANDIDATES:,}. "
             "List fewer values or views, or search the values with `spotcheck tune`."
         )
 
 
-def _check_params(wishes: list[Wish], grids: dict[str, Grid], task: str) -> None:
+def _check_params(requests: list[RequestedModel], grids: dict[str, Grid], task: str) -> None:
     for family, grid in grids.items():
         if family in BASELINES:
             raise SpotcheckError(
@@ -156,12 +165,12 @@ def _check_params(wishes: list[Wish], grids: dict[str, Grid], task: str) -> None
             )
         for name, values in grid.items():
             check_param(FAMILIES[family], name, values, task)
-    for choice in (wish.choice for wish in wishes if wish.patience is None):
+    for choice in (request.choice for request in requests if request.max_fit_seconds is None):
         for name, value in choice.params.items():
             check_param(choice.family, name, [value], task)
 
 
-def _exclusion(text: str, problem: Problem) -> Choice:
+def _exclusion(text: str, problem: Problem) -> ParsedName:
     choice = parse_name(text)
     if choice.family.name in BASELINES:
         raise SpotcheckError(f"{choice.family.name} cannot be excluded: the others are measured against it.")
@@ -170,7 +179,7 @@ def _exclusion(text: str, problem: Problem) -> Choice:
     return replace(choice, view=settle_view(choice.view, choice.family.view, learner_of(problem.task)))
 
 
-def _covers(choice: Choice, recipe: Recipe) -> bool:
+def _covers(choice: ParsedName, recipe: Recipe) -> bool:
     """A family's name covers all of its candidates, wrapped or not. Any other name covers its own."""
     if choice.family.name != recipe.family or choice.view not in (None, recipe.view):
         return False

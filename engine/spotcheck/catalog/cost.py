@@ -1,28 +1,39 @@
-"""What a fit will take, from the table's shape alone. Good to a factor of two or three."""
+"""What a fit will take, and whether it is worth starting.
+
+The estimates follow from the table's shape, never from a clock. They are good to a factor of two or three.
+"""
 
 from spotcheck.catalog.families import FAMILIES
+from spotcheck.catalog.family import learner_of
 from spotcheck.catalog.growth import TESTED
-from spotcheck.catalog.layout import Layout, layout_of
-from spotcheck.catalog.recipe import Problem, Recipe
-from spotcheck.catalog.several import copies_needed
-from spotcheck.catalog.stacks import INNER_FOLDS, is_refitted
-from spotcheck.catalog.wrappers import parse_wrapper
+from spotcheck.catalog.preprocessing import PreprocessingPlan, plan_preprocessing
+from spotcheck.catalog.recipe import BASELINE, INNER_FOLDS, Problem, Recipe, is_refitted
+from spotcheck.catalog.wrappers import BALANCED, SCALED, parse_wrapper
 
 TABLE_COPIES = 3  # the prepared fold, and what imputers and models make of it on the way
 UNKNOWN_SECONDS_PER_CELL = 1e-6
+LIMIT_GROWS_FROM_ROWS = 80_000  # beyond this, patience grows with the table
+MAX_BYTES = 2e9
+OVERRIDE = "Name it in --models to run it anyway."
+EITHER = (BASELINE, "cart", "extra", "rf", "et", "knn")
+NATIVE = {
+    "classifier": EITHER,
+    "regressor": (*EITHER, "lr", "ridge", "mlp", "pls", "gp", "kernelridge", "mtlasso", "mten"),
+}
+NATIVE_WRAPPERS = {BALANCED, SCALED, "log"}
 
 
 def estimate_seconds(recipe: Recipe, problem: Problem) -> float:
     """Processor seconds for one fit on `problem.rows` rows and predicting a ninth as many.
 
-    Preparing the fold is left out: candidates share it. See `estimate_preparation_seconds`.
+    Preparing the fold is left out: candidates share it. See `estimate_preprocessing_seconds`.
     """
     if recipe.members:
         once = sum(
-            estimate_seconds(m, problem) + estimate_preparation_seconds(m, problem) for m in recipe.members
+            estimate_seconds(m, problem) + estimate_preprocessing_seconds(m, problem) for m in recipe.members
         )
         return once * (INNER_FOLDS if is_refitted(recipe) else 1)
-    shape = layout_of(recipe, problem).shapes[-1]
+    shape = plan_preprocessing(recipe, problem).shapes[-1]
     family = FAMILIES.get(recipe.family)
     seconds = (
         family.cost(shape, family.settings(recipe.params))
@@ -34,8 +45,8 @@ def estimate_seconds(recipe: Recipe, problem: Problem) -> float:
     return seconds * copies_needed(recipe, problem)
 
 
-def estimate_preparation_seconds(recipe: Recipe, problem: Problem) -> float:
-    layout = layout_of(recipe, problem)
+def estimate_preprocessing_seconds(recipe: Recipe, problem: Problem) -> float:
+    layout = plan_preprocessing(recipe, problem)
     stages = zip(layout.stages, layout.shapes, strict=False)
     return _encoding_seconds(layout) + sum(
         step.view.cost(step.arguments, shape) for stage, shape in stages for step in stage
@@ -44,7 +55,7 @@ def estimate_preparation_seconds(recipe: Recipe, problem: Problem) -> float:
 
 def estimate_bytes(recipe: Recipe, problem: Problem) -> float:
     """The most memory that preparing and fitting add to a worker."""
-    layout = layout_of(recipe, problem)
+    layout = plan_preprocessing(recipe, problem)
     family = FAMILIES.get(recipe.family)
     tables = TABLE_COPIES * 8 * (1 + TESTED) * max(shape.cells for shape in layout.shapes)
     stages = zip(layout.stages, layout.shapes, strict=False)
@@ -62,10 +73,32 @@ def describe_seconds(seconds: float) -> str:
     return f"{float(f'{seconds / 31_557_600:.2g}'):,.0f} years"
 
 
-def _encoding_seconds(layout: Layout) -> float:
+def _encoding_seconds(layout: PreprocessingPlan) -> float:
     shape = layout.shapes[0]
     numbers = len(layout.numbers) * (3e-5 + 1.2e-7 * shape.rows)
     categories = (len(layout.onehot) + 2 * len(layout.coded)) * (0.001 + 4e-7 * shape.rows)
     texts = len(layout.texts) * (0.1 + 3e-5 * shape.rows)
-    neighbours = 2e-8 * shape.rows**2 * min(layout.gaps, 5) if layout.imputer == "knn" else 0
+    neighbours = 2e-8 * shape.rows**2 * min(layout.missing, 5) if layout.imputer == "knn" else 0
     return 0.005 + numbers + categories + texts + neighbours + 5e-9 * shape.cells
+
+
+def why_skipped(recipe: Recipe, problem: Problem, max_fit_seconds: float) -> str | None:
+    family, shape = FAMILIES[recipe.family], plan_preprocessing(recipe, problem).shapes[-1]
+    if family.why_unfit and (why_unfit := family.why_unfit(shape, family.settings(recipe.params))):
+        return f"{why_unfit}."
+    # Whatever the plainest candidate needs too is no reason to skip.
+    plain = Recipe(BASELINE)
+    unavoidable = estimate_preprocessing_seconds(plain, problem)
+    seconds = estimate_seconds(recipe, problem) + estimate_preprocessing_seconds(recipe, problem)
+    size = f"{problem.rows:,} rows" + (f" of {shape.width:,} columns" if shape.width >= 1000 else "")
+    if seconds > max(max_fit_seconds * max(1, problem.rows / LIMIT_GROWS_FROM_ROWS), 10 * unavoidable):
+        return f"about {describe_seconds(seconds)} a fit for {size}. {OVERRIDE}"
+    needed = estimate_bytes(recipe, problem)
+    if needed > max(MAX_BYTES, 2 * estimate_bytes(plain, problem)):
+        return f"about {needed / 1e9:,.0f} GB of memory for {size}. {OVERRIDE}"
+    return None
+
+
+def copies_needed(recipe: Recipe, problem: Problem) -> int:
+    is_native = recipe.family in NATIVE.get(learner_of(problem.task), ())
+    return 1 if is_native and NATIVE_WRAPPERS.issuperset(recipe.wrappers) else problem.targets

@@ -11,15 +11,15 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
-from spotcheck.catalog.layout import TEXT_TOPICS, TEXT_WORDS, Layout
-from spotcheck.catalog.shape import Shape
+from spotcheck.catalog.family import Shape
+from spotcheck.catalog.preprocessing import TEXT_TOPICS, TEXT_WORDS, PreprocessingPlan
 from spotcheck.data.schema import Input
 
 ROW_ORDER = "rows"  # the step that follows, and changes no value
 HASHED_WORDS = 2**14
 
 
-def build_columns(layout: Layout) -> ColumnTransformer:
+def build_columns(layout: PreprocessingPlan) -> ColumnTransformer:
     shape = layout.shapes[0]
     parts: list[tuple[str, Any, Any]] = []
     if layout.numbers:
@@ -37,9 +37,9 @@ def build_columns(layout: Layout) -> ColumnTransformer:
     return ColumnTransformer(parts, sparse_threshold=0)
 
 
-def _imputer(layout: Layout) -> Any:
+def _imputer(layout: PreprocessingPlan) -> Any:
     # That a value was missing often says something, so each column with gaps gets a 0/1 column too.
-    shared = {"keep_empty_features": True, "add_indicator": layout.gaps > 0}
+    shared = {"keep_empty_features": True, "add_indicator": layout.missing > 0}
     if layout.imputer == "knn":
         return KNNImputer(**shared)
     return SimpleImputer(strategy="most_frequent" if layout.imputer == "mode" else layout.imputer, **shared)
@@ -58,7 +58,7 @@ def _text_encoder(item: Input, shape: Shape) -> Pipeline:
     summaries: list[tuple[str, Any]] = [
         ("topics", TruncatedSVD(TEXT_TOPICS, n_iter=2, random_state=shape.seed))
     ]
-    if shape.guided:
+    if shape.supervised:
         summaries.append(
             ("words", SelectKBest(chi2 if shape.learner == "classifier" else f_regression, k=TEXT_WORDS))
         )

@@ -1,6 +1,6 @@
 """Every family by name. Adding one is one entry in a module of `groups`, or in FAMILIES."""
 
-from spotcheck.catalog.family import Family
+from spotcheck.catalog.family import Family, learner_of, task_named
 from spotcheck.catalog.groups import (
     baselines,
     boosting,
@@ -15,7 +15,6 @@ from spotcheck.catalog.groups import (
     unlabelled,
 )
 from spotcheck.catalog.recipe import BASELINES
-from spotcheck.catalog.shape import learner_of, task_named
 from spotcheck.errors import SpotcheckError, unknown_name
 
 FAMILIES: dict[str, Family] = {

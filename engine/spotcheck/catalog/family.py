@@ -1,12 +1,48 @@
-"""What a family declares. Plain data and small functions: no library is imported here."""
+"""What a family declares, and the shape of the table that it is given. No library is imported here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from spotcheck.catalog.shape import Shape
 from spotcheck.serialization import stored
+
+if TYPE_CHECKING:
+    from spotcheck.tasks.task import Task
+
+SUPERVISED = ("classifier", "regressor")
+
+
+@dataclass(frozen=True)
+class Shape:
+    learner: str
+    rows: int
+    width: int
+    n_classes: int = 0
+    seed: int = 0
+    indicators: int = 0  # how many of the columns hold only 0 and 1, which trees split cheaply
+    supervised: bool = True  # whether the preparation has one whole target to go by
+    numbers: int = 0  # how many of the first columns are numbers, as against encoded categories and text
+
+    @property
+    def cells(self) -> int:
+        return self.rows * self.width
+
+    @property
+    def outputs(self) -> int:
+        """How many scores a model that works class by class has to learn."""
+        return self.n_classes if self.n_classes > 2 else 1
+
+
+def task_named(task: str) -> "Task":
+    from spotcheck.tasks.registry import TASKS  # brings numpy, which listing the catalog does not need
+
+    return TASKS[task]
+
+
+def learner_of(task: str) -> str:
+    return task_named(task).learner
+
 
 Params = dict[str, Any]
 Growth = Callable[[Shape, Params], float]
@@ -54,7 +90,7 @@ class Family:
     # By learner kind: a class's dotted path, or anything that takes the parameters as keywords.
     estimators: dict[str, str | Callable[..., Any]]
     cost: Growth  # seconds for one fit and its predictions
-    promise: float = 0.3  # how often it is among the best, from 0 to 1
+    prior: float = 0.3  # how often it is among the best, from 0 to 1
     view: str = "standardize"  # what `auto` means for it
     scale_free: bool = False  # shifting or stretching a column changes nothing
     grid: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # tried when the family is named
@@ -66,7 +102,7 @@ class Family:
     sharing: Sharing | None = None
     adapt: Callable[[Params, Shape], Params] | None = None  # our parameters -> this library version's
     aliases: tuple[str, ...] = ()  # the parameter names that `adapt` translates
-    obstacle: Callable[[Shape, Params], str | None] | None = None  # why it cannot fit such a table
+    why_unfit: Callable[[Shape, Params], str | None] | None = None  # why it cannot fit such a table
     class_weights: bool = False
     row_weights: bool = True
     scaled_target: bool = False  # its settings assume a target of about unit size

@@ -3,8 +3,7 @@
 from math import log2, sqrt
 from typing import Any
 
-from spotcheck.catalog.family import Growth, Params
-from spotcheck.catalog.shape import Shape
+from spotcheck.catalog.family import Growth, Params, Shape
 
 TESTED = 1 / 9  # rows predicted for each row trained on
 NODE_BYTES = 64
@@ -60,7 +59,7 @@ def trees(
         usual = "sqrt" if subset and shape.learner == "classifier" else None
         tried = columns_tried(shape, params.get("max_features", usual))
         # Sorting is cheap for 0/1 columns, and a table that has many seldom has distinct numbers either.
-        dense = (1 - (0.8 if sorts else 0.3) * shape.flags / shape.width) ** 2
+        dense = (1 - (0.8 if sorts else 0.3) * shape.indicators / shape.width) ** 2
         drawn = number(params, "max_samples", 1.0)
         rows = drawn * shape.rows if isinstance(drawn, float) else drawn
         visits = rows * depth(shape, params) * (1 + tried * dense) * log2(2 + rows) / 10
@@ -73,7 +72,7 @@ def trees(
 def tree_bytes(shape: Shape, params: Params) -> float:
     leaves = min(shape.rows / number(params, "min_samples_leaf", 1), 2 ** depth(shape, params))
     nodes = leaves * (0.5 if shape.learner == "classifier" else 1.5)
-    return number(params, "n_estimators", 1) * nodes * (NODE_BYTES + 8 * max(1, shape.classes))
+    return number(params, "n_estimators", 1) * nodes * (NODE_BYTES + 8 * max(1, shape.n_classes))
 
 
 def histograms(per_cell: float, per_leaf: float, per_bins: float, start: float = 0.005) -> Growth:
@@ -84,7 +83,7 @@ def histograms(per_cell: float, per_leaf: float, per_bins: float, start: float =
         most = number(params, "max_leaf_nodes", number(params, "num_leaves", shape.rows))
         leaves = max(2, min(most, 2 ** min(number(params, "max_depth", 30), 30), shape.rows / 20))
         sweep = per_cell * shape.rows * (shape.width + 10) * (1 + log2(leaves)) / 6
-        search = leaves * (per_leaf + per_bins * (shape.width - 0.9 * shape.flags))
+        search = leaves * (per_leaf + per_bins * (shape.width - 0.9 * shape.indicators))
         share = 0.2 + 0.8 * number(params, "colsample_bytree", 1.0)
         return start + 5e-8 * shape.cells + rounds * (sweep + search) * share
 

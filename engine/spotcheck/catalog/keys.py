@@ -7,6 +7,7 @@ from functools import lru_cache
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.views import NONE, format_view, is_setting, parse_view
+from spotcheck.catalog.wrappers import BALANCED
 
 
 def fitted_view(recipe: Recipe) -> str:
@@ -24,7 +25,7 @@ def keep_scaling_where_it_shows(recipe: Recipe, learner: str) -> Recipe:
     return recipe
 
 
-def preparation_key(recipe: Recipe) -> str:
+def preprocessing_key(recipe: Recipe) -> str:
     """Equal when the prepared fold is the same."""
     return json.dumps([fitted_view(recipe), sorted(recipe.dropped), learns_unlabelled(recipe)])
 
@@ -47,3 +48,18 @@ def _without_last_scaling(view: str) -> str:
     while steps and len(steps[-1]) == 1 and steps[-1][0].view.pure_scaling:
         steps.pop()
     return format_view((*settings, *steps))
+
+
+def share_key(recipe: Recipe) -> str | None:
+    """Recipes with the same key, other than None, can go to `fit_shared` together."""
+    family = FAMILIES.get(recipe.family)
+    if (
+        not family
+        or not family.sharing
+        or recipe.members
+        or recipe.search
+        or set(recipe.wrappers) - {BALANCED}
+    ):
+        return None
+    common = {name: value for name, value in recipe.params.items() if name not in family.sharing.varying}
+    return fit_key(replace(recipe, params=common))

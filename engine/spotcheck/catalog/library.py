@@ -1,12 +1,16 @@
-"""Reaching the libraries by name, at the last moment."""
+"""Reaching the libraries by name, at the last moment, and the versions that scores depend on."""
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any
+
+FITTING = ("scikit-learn", "xgboost", "lightgbm", "catboost", "numpy", "scipy")
+OTHERS = ("spotcheck-tui", "pandas")
 
 
 def load(source: str | Callable[..., Any]) -> Any:
@@ -41,3 +45,20 @@ def is_installed(package: str) -> bool:
 @cache
 def sklearn_version() -> tuple[int, ...]:
     return tuple(int(part) for part in version("scikit-learn").split(".")[:2])
+
+
+def library_versions() -> dict[str, str]:
+    found = {}
+    for name in (*OTHERS, *FITTING, "xgboost-cpu"):
+        with suppress(PackageNotFoundError):
+            found[name.removesuffix("-cpu")] = version(name)
+    return found
+
+
+def version_changes(recorded: dict[str, str]) -> str:
+    """Such as "scikit-learn 1.9.1, now 1.10.0"; empty if no library that fits models has changed."""
+    now = library_versions()
+    shared = (name for name in FITTING if name in recorded and name in now)
+    return "; ".join(
+        f"{name} {recorded[name]}, now {now[name]}" for name in shared if recorded[name] != now[name]
+    )

@@ -12,13 +12,13 @@ from spotcheck.catalog.values import format_value, parse_value
 from spotcheck.catalog.wrappers import parse_wrapper
 from spotcheck.errors import SpotcheckError
 
-MOST_WRAPPERS = 5
+MAX_WRAPPERS = 5
 DASH = re.compile(r"(?<!\d[eE])-")  # but not that of 1e-05
 COLON_BEFORE_NAME = re.compile(r":(?=\w+=)")  # but not that of reg:squarederror
 
 
 @dataclass(frozen=True)
-class Choice:
+class ParsedName:
     """What a typed name asks for. With no parameters, that is the whole family."""
 
     family: Family
@@ -39,14 +39,14 @@ def unique_name(name: str, taken: Container[str]) -> str:
     return name if name not in taken else next(f"{name}~{n}" for n in count(2) if f"{name}~{n}" not in taken)
 
 
-def parse_name(text: str, task: str | None = None) -> Choice:
+def parse_name(text: str, task: str | None = None) -> ParsedName:
     rest, at, view = text.strip().partition("@")
     wrappers: tuple[str, ...] = ()
     while match := re.fullmatch(r"([\w:]+)\((.+)\)", rest.strip()):
         parse_wrapper(match[1].lower())
         wrappers, rest = (match[1].lower(), *wrappers), match[2]
-        if len(wrappers) > MOST_WRAPPERS:
-            raise SpotcheckError(f"A model may have {MOST_WRAPPERS} wrappers, and {text[:40]!r} has more.")
+        if len(wrappers) > MAX_WRAPPERS:
+            raise SpotcheckError(f"A model may have {MAX_WRAPPERS} wrappers, and {text[:40]!r} has more.")
     head, *named = COLON_BEFORE_NAME.split(rest.strip())
     if "(" in head or ")" in head:
         raise SpotcheckError(f"Cannot read the model {text!r}. Write a wrapper like bag(knn-5).")
@@ -54,7 +54,7 @@ def parse_name(text: str, task: str | None = None) -> Choice:
     family = family_named(stem, task)
     params = _by_position(family, DASH.split(head[len(stem) :])[1:], text)
     params |= {name: parse_value(value) for name, _, value in (item.partition("=") for item in named)}
-    return Choice(family, params, wrappers, view if at else None)
+    return ParsedName(family, params, wrappers, view if at else None)
 
 
 def _family_part(head: str) -> str:

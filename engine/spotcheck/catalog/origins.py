@@ -23,18 +23,18 @@ class Origin:
     source: str | None  # the user's column; None for a blend of several
 
 
-def prepared_columns(preparation: Pipeline, problem: Problem) -> list[Origin]:
+def prepared_columns(preprocessing: Pipeline, problem: Problem) -> list[Origin]:
     """One entry for each column that a fitted preparation gives, in order."""
-    origins = _encoded(preparation, problem)
-    for name, step in preparation.steps[1:]:
+    origins = _encoded(preprocessing, problem)
+    for name, step in preprocessing.steps[1:]:
         origins = _after(name, step, origins)
     return origins
 
 
-def selected_columns(preparation: Pipeline, problem: Problem) -> list[str] | None:
+def selected_columns(preprocessing: Pipeline, problem: Problem) -> list[str] | None:
     """The user's columns of which the last selection kept some part; None if the view selects nothing."""
-    origins, kept = _encoded(preparation, problem), None
-    for name, step in preparation.steps[1:]:
+    origins, kept = _encoded(preprocessing, problem), None
+    for name, step in preprocessing.steps[1:]:
         selectors = [part for _, part in _parts(name, step) if isinstance(part, SelectorMixin)]
         if selectors and any(origin.source is not None for origin in origins):
             passed = [origin.source for selector in selectors for origin in _after(name, selector, origins)]
@@ -43,9 +43,9 @@ def selected_columns(preparation: Pipeline, problem: Problem) -> list[str] | Non
     return kept
 
 
-def explained_variance(preparation: Pipeline) -> list[float] | None:
+def explained_variance(preprocessing: Pipeline) -> list[float] | None:
     """Each principal component's share of the variance; None if the view has no PCA."""
-    parts = (part for name, step in preparation.steps[1:] for _, part in _parts(name, step))
+    parts = (part for name, step in preprocessing.steps[1:] for _, part in _parts(name, step))
     return next((part.explained_variance_ratio_.tolist() for part in parts if isinstance(part, PCA)), None)
 
 
@@ -76,9 +76,9 @@ def _product(powers: np.ndarray, origins: list[Origin]) -> Origin:
     return Origin(label, sources.pop() if len(sources) == 1 else None)
 
 
-def _encoded(preparation: Pipeline, problem: Problem) -> list[Origin]:
+def _encoded(preprocessing: Pipeline, problem: Problem) -> list[Origin]:
     by_name = {item.name: item for item in problem.inputs}
-    columns = preparation["columns"]
+    columns = preprocessing["columns"]
     origins: list[Origin] = []
     for part, _, names in columns.transformers:
         inputs = [by_name[name] for name in ([names] if isinstance(names, str) else names)]

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from spotcheck.catalog.families import family_named
-from spotcheck.catalog.family import Family, same_value
+from spotcheck.catalog.family import Family, Shape, learner_of, same_value
 from spotcheck.catalog.library import load, parameter_names
-from spotcheck.catalog.shape import Shape, learner_of
 from spotcheck.catalog.values import format_value, parse_values
 from spotcheck.errors import SpotcheckError, unknown_name
 
@@ -48,7 +47,7 @@ def check_param(family: Family, name: str, values: Iterable[Any], task: str) -> 
         return
     if name in THREADS:
         raise SpotcheckError(f"{family.name}.{name} cannot be set: each fit has one core. Use --workers.")
-    shape = Shape(learner_of(task), rows=100, width=10, classes=2)
+    shape = Shape(learner_of(task), rows=100, width=10, n_classes=2)
     known = [*family.aliases, *family.fixed, *parameter_names(load(family.estimators[shape.learner]))]
     if name not in known:
         raise unknown_name("parameter", name, known, family.name)

@@ -57,7 +57,7 @@ def add_model(
         description or type(template).__name__,
         {"classifier" if is_classifier(template) else "regressor": make},
         UNKNOWN_COST,
-        promise=0.5,
+        prior=0.5,
         view=view,
         grid=grid,
         space={key: Choices(values) for key, values in grid.items()},
@@ -89,10 +89,10 @@ def add_metric(
 
     def compute(outcome: Outcome) -> np.ndarray:
         output = getattr(outcome.prediction, needs)
-        output = output[:, 1] if outcome.classes == 2 and output.ndim == 2 else output
+        output = output[:, 1] if outcome.n_classes == 2 and output.ndim == 2 else output
         draws = (np.repeat(np.arange(len(output)), weights.astype(int)) for weights in outcome.weights)
         return np.array(
-            [function(outcome.truth[rows], output[rows]) if len(rows) else np.nan for rows in draws]
+            [function(outcome.y_true[rows], output[rows]) if len(rows) else np.nan for rows in draws]
         )
 
     metric = Metric(name, description or "Your own", compute, greater_is_better, needs, False, is_own=True)

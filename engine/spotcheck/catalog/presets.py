@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import product
 
 from spotcheck.catalog.families import FAMILIES, families_for
-from spotcheck.catalog.layout import layout_of
+from spotcheck.catalog.family import SUPERVISED, learner_of, task_named
+from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import BASELINE, Problem, Recipe
-from spotcheck.catalog.shape import SUPERVISED, learner_of, task_named
 
 DEFAULT_PRESET = "standard"
 BEST = "best"
-USUAL_PATIENCE = 30.0
+DEFAULT_MAX_FIT_SECONDS = 30.0
 MANY_ROWS = 10_000
 FEW_ROWS = 1_500
 FEW_COLUMNS = 30
@@ -40,7 +40,9 @@ class Preset:
     name: str
     description: str
     models: Callable[[Problem], list[str]]
-    patience: float = USUAL_PATIENCE  # estimated seconds for one fit beyond which a candidate is skipped
+    max_fit_seconds: float = (
+        DEFAULT_MAX_FIT_SECONDS  # estimated seconds for one fit beyond which a candidate is skipped
+    )
 
     def suits(self, task: str) -> bool:
         return learner_of(task) in SUPERVISED or self.name not in ("classic", "boosting")
@@ -68,7 +70,7 @@ def _quick(problem: Problem) -> list[str]:
 
 
 def _standard(problem: Problem) -> list[str]:
-    width = layout_of(Recipe(BASELINE), problem).shapes[0].width
+    width = plan_preprocessing(Recipe(BASELINE), problem).shapes[0].width
     names = _for_learner(
         problem, classifier="logistic logistic-0.1 lda bayes", regressor="lr ridge lassocv scaled(huber)"
     )
@@ -135,7 +137,7 @@ def _boosting(problem: Problem) -> list[str]:
 
 def _best(problem: Problem) -> list[str]:
     """In the order of fitting. A stack gains most from families that err differently, so they come first."""
-    width = layout_of(Recipe(BASELINE), problem).shapes[0].width
+    width = plan_preprocessing(Recipe(BASELINE), problem).shapes[0].width
     if width > max(problem.rows, MANY_COLUMNS) or "xgb" not in FAMILIES:
         return _standard(problem)
     forests = _for_learner(
@@ -192,8 +194,13 @@ def _all(problem: Problem) -> list[str]:
 PRESETS: dict[str, Preset] = {
     preset.name: preset
     for preset in (
-        Preset("quick", "Eight models, one of each main kind: a board in a few seconds", _quick, patience=8),
-        Preset("standard", "A few well-chosen settings of each main family", _standard, patience=15),
+        Preset(
+            "quick",
+            "Eight models, one of each main kind: a board in a few seconds",
+            _quick,
+            max_fit_seconds=8,
+        ),
+        Preset("standard", "A few well-chosen settings of each main family", _standard, max_fit_seconds=15),
         Preset("classic", "The traditional spot check: 53 classifiers or 190 regressors", _classic),
         Preset("boosting", "54 settings of XGBoost, or of gradient boosting without it", _boosting),
         Preset("all", "Every family that fits the task", _all),
@@ -201,7 +208,7 @@ PRESETS: dict[str, Preset] = {
             BEST,
             "Spends the budget on comparing, tuning and combining, for the best single answer",
             _best,
-            patience=15,
+            max_fit_seconds=15,
         ),
     )
 }

@@ -1,7 +1,7 @@
 """A candidate as plain data, and what the catalog needs to know about the table."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from spotcheck.data.schema import Input
@@ -10,6 +10,17 @@ from spotcheck.serialization import dump, stored
 BASELINE = "baseline"
 LAST_VALUE = "last-value"
 BASELINES = (BASELINE, LAST_VALUE)
+STACK = "stack"
+XGB = "xgb"
+INNER_FOLDS = 5
+TOPS = {
+    "greedy": "Weights from adding, in turn, the member that helps most",
+    "vote": "Equal weights",
+    "linear": "Least-squares weights, never negative, that sum to 1",
+    XGB: "XGBoost learns from them; slow, since it refits each",
+}
+# A few nearly alike columns are all that the top model sees, so it is kept small.
+XGB_ON_TOP = {"n_estimators": 100, "learning_rate": 0.05, "max_depth": 2, "subsample": 0.8}
 
 
 @stored("family params view dropped wrappers members search keeps_scaling")
@@ -48,10 +59,23 @@ class Problem:
     task: str
     inputs: tuple[Input, ...]
     rows: int  # in the largest training fold
-    classes: int = 0
+    n_classes: int = 0
     seed: int = 0
     imbalanced: bool = False  # the largest class is over three times the smallest
     time_ordered: bool = False  # training rows arrive oldest first
     targets: int = 1
     unlabelled: int = 0  # further rows, for the families that learn from them
     bounds: tuple[float | None, float | None] = (None, None)  # to which predictions are clipped
+
+
+def is_refitted(recipe: Recipe) -> bool:
+    """Whether a model stands on top, which learns from inner refits of the members."""
+    return bool(recipe.members) and recipe.params.get("with") == XGB
+
+
+def members_of(recipe: Recipe) -> list[Recipe]:
+    """Each goes without the columns that the stack goes without."""
+    return [
+        replace(member, dropped=tuple(dict.fromkeys(member.dropped + recipe.dropped)))
+        for member in recipe.members
+    ]

@@ -1,29 +1,33 @@
 """Serving several candidates from one fit, with the very predictions that separate fits would give."""
 
 import time
-from dataclasses import replace
+import weakref
+from copy import copy
 from typing import Any
 
+import numpy as np
+
 from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.keys import fit_key
+from spotcheck.catalog.keys import share_key
 from spotcheck.catalog.library import load
 from spotcheck.catalog.recipe import Problem, Recipe
-from spotcheck.catalog.wrappers import BALANCED
 
+Shared = list[tuple[Any, float]] | None
+# Distances this close may come in either order, depending on how the search went.
+TIE = 1e-9
+# Settings that change the matrix, the meaning of a prefix, or what `fit` does around training.
+NOT_SHARED = (
+    "booster",
+    "tree_method",
+    "max_bin",
+    "device",
+    "early_stopping_rounds",
+    "feature_types",
+    "feature_weights",
+    "callbacks",
+)
 
-def share_key(recipe: Recipe) -> str | None:
-    """Recipes with the same key, other than None, can go to `fit_shared` together."""
-    family = FAMILIES.get(recipe.family)
-    if (
-        not family
-        or not family.sharing
-        or recipe.members
-        or recipe.search
-        or set(recipe.wrappers) - {BALANCED}
-    ):
-        return None
-    common = {name: value for name, value in recipe.params.items() if name not in family.sharing.varying}
-    return fit_key(replace(recipe, params=common))
+_matrices: dict[int, tuple[Any, np.ndarray, float]] = {}  # by the array's identity, while it lives
 
 
 def fit_shared(
@@ -48,3 +52,134 @@ def fit_timed(model: Any, X: Any, y: Any) -> tuple[Any, float]:
     started = time.perf_counter()
     model.fit(X, y)
     return model, time.perf_counter() - started
+
+
+def first_members(models: list[Any], X: Any, y: Any, X_test: Any) -> Shared:
+    return _prefixes(models, X, y, "n_estimators", ("estimators_",))
+
+
+def first_weighted_members(models: list[Any], X: Any, y: Any, X_test: Any) -> Shared:
+    return _prefixes(models, X, y, "n_estimators", ("estimators_", "estimator_weights_"))
+
+
+def first_iterations(models: list[Any], X: Any, y: Any, X_test: Any) -> Shared:
+    # No public attribute holds histogram boosting's trees.
+    return _prefixes(models, X, y, "max_iter", ("_predictors",))
+
+
+def _prefixes(models: list[Any], X: Any, y: Any, size: str, lists: tuple[str, ...]) -> Shared:
+    """A smaller ensemble is the start of a larger one with the same seed, so it is cut from that."""
+    sizes = [getattr(model, size) for model in models]
+    largest, seconds = fit_timed(models[sizes.index(max(sizes))], X, y)
+    if not all(hasattr(largest, name) for name in lists):
+        return None
+    shared = []
+    for wanted in sizes:
+        model = copy(largest)
+        setattr(model, size, wanted)
+        for name in lists:
+            setattr(model, name, getattr(largest, name)[:wanted])
+        shared.append((model, seconds * wanted / max(sizes)))
+    return shared
+
+
+def one_query(models: list[Any], X: Any, y: Any, X_test: Any) -> Shared:
+    """One neighbour query serves every k."""
+    most = max(model.n_neighbors for model in models)
+    # From half of the rows on, scikit-learn searches another way, which breaks ties another way.
+    if len(models) == 1 or most + 1 >= len(X) // 2:
+        return None
+    fitted, seconds = fit_timed(copy(models[0]), X, y)
+    distances, indices = fitted.kneighbors(X_test, most + 1)
+    targets = np.asarray(y)[indices]
+    shared = []
+    for k in (model.n_neighbors for model in models):
+        near, which = distances[:, :k].copy(), indices[:, :k].copy()
+        doubtful = _in_whole_batches(_doubtful(fitted, k, distances, targets), fitted)
+        if doubtful.any():
+            near[doubtful], which[doubtful] = fitted.kneighbors(X_test[doubtful], k)
+        shared.append((_answering(fitted, near, which), seconds))
+    return shared
+
+
+def _doubtful(fitted: Any, k: int, distances: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The test rows for which a query of exactly k neighbours might give another prediction."""
+    if not hasattr(fitted, "classes_") or fitted.weights != "uniform":
+        # A sum's last digit depends on its order, so any tie among the k counts.
+        gaps = np.diff(distances[:, : k + 1], axis=1)
+        return (gaps <= TIE * (1 + distances[:, 1 : k + 1])).any(axis=1)
+    last = distances[:, [k - 1]]
+    tied = np.abs(distances - last) <= TIE * (1 + last)
+    disagree = (tied & (targets != targets[:, [k - 1]])).any(axis=1)
+    return tied[:, k] & (disagree | tied[:, -1])  # a tie that reaches the end may go on unseen
+
+
+def _in_whole_batches(rows: np.ndarray, fitted: Any) -> np.ndarray:
+    """A search of all rows multiplies matrices, whose rounding depends on a row's place in its batch."""
+    from sklearn import get_config
+
+    if getattr(fitted, "_fit_method", "brute") != "brute":
+        return rows
+    batches = np.arange(len(rows)) // get_config()["pairwise_dist_chunk_size"]
+    return np.isin(batches, batches[rows])
+
+
+def _answering(fitted: Any, distances: np.ndarray, indices: np.ndarray) -> Any:
+    """The model itself, with its search already done, so that the voting stays scikit-learn's."""
+    model = copy(fitted)
+    model.n_neighbors = indices.shape[1]
+    model.kneighbors = lambda X, return_distance=True: (distances, indices) if return_distance else indices
+    return model
+
+
+def boosting_rounds(models: list[Any], X: Any, y: Any, X_test: Any) -> Shared:
+    """XGBoost bins each fold once, and fewer rounds are the start of more."""
+    import xgboost
+
+    first = models[0]
+    is_classifier = isinstance(first, xgboost.XGBClassifier)
+    usual_objective = first.objective == ("binary:logistic" if is_classifier else "reg:squarederror")
+    if (
+        not usual_objective
+        or getattr(first, "kwargs", None)  # such as rate_drop, with which later rounds reweight earlier ones
+        or not np.isnan(first.missing)
+        or any(getattr(first, name, None) for name in NOT_SHARED)
+    ):
+        return None
+    params, n_classes = first.get_xgb_params(), len(np.unique(y)) if is_classifier else 0
+    if n_classes > 2:
+        params |= {"objective": "multi:softprob", "num_class": n_classes}
+    matrix, binning = _matrix(X, y)
+    rounds = [model.get_num_boosting_rounds() for model in models]
+    started = time.perf_counter()
+    booster = xgboost.train(params, matrix, max(rounds))
+    seconds = time.perf_counter() - started
+    return [
+        (
+            _holding(model, booster if wanted == max(rounds) else booster[:wanted], params, n_classes),
+            binning + seconds * wanted / max(rounds),
+        )
+        for model, wanted in zip(models, rounds, strict=True)
+    ]
+
+
+def _matrix(X: Any, y: Any) -> tuple[Any, float]:
+    """The arrays must not be changed in place between calls."""
+    import xgboost
+
+    known = _matrices.get(id(X))
+    if known is None or not np.array_equal(known[1], y):
+        if known is None:
+            weakref.finalize(X, _matrices.pop, id(X), None)
+        started = time.perf_counter()
+        matrix = xgboost.QuantileDMatrix(X, label=y, nthread=1)
+        known = _matrices[id(X)] = (matrix, np.array(y), time.perf_counter() - started)
+    return known[0], known[2]
+
+
+def _holding(model: Any, booster: Any, params: dict[str, Any], n_classes: int) -> Any:
+    model = copy(model)
+    model._Booster, model.objective = booster, params["objective"]
+    if n_classes:
+        model.n_classes_ = n_classes
+    return model

@@ -6,7 +6,7 @@ from typing import Any
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import Choices, Domain, Params, Range
-from spotcheck.catalog.layout import layout_of
+from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import Problem, Recipe
 from spotcheck.catalog.views import view_space, with_argument
 from spotcheck.serialization import stored
@@ -47,7 +47,7 @@ def is_of_view(name: str) -> bool:
 
 def own_space(recipe: Recipe, problem: Problem) -> Space:
     """The family's and the view's, less the counts that this table is too small for."""
-    width = layout_of(recipe, problem).shapes[0].width
+    width = plan_preprocessing(recipe, problem).shapes[0].width
     space = FAMILIES[recipe.family].space | view_space(recipe.view)
     for name, domain in space.items():
         is_of_columns = name.endswith("components") or name.startswith("select")

@@ -6,7 +6,7 @@ from typing import Any
 
 from spotcheck.errors import SpotcheckError
 
-MOST_VALUES = 1000
+MAX_VALUES = 1000
 STEPS_BETWEEN_DECIMALS = 10
 WORDS = {"none": None, "null": None, "true": True, "false": False}
 NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
@@ -79,8 +79,8 @@ def _expand(item: str) -> list[Any]:
 
 
 def _check_count(count: int, text: str) -> None:
-    if count > MOST_VALUES:
+    if count > MAX_VALUES:
         raise SpotcheckError(
-            f"{text[:40]!r} gives {count:,} values, and the most is {MOST_VALUES:,}. "
+            f"{text[:40]!r} gives {count:,} values, and the most is {MAX_VALUES:,}. "
             "Say how many steps to take, like 1..5000:20."
         )

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from spotcheck.catalog.family import Choices, Range
-from spotcheck.catalog.shape import Shape
+from spotcheck.catalog.family import Choices, Range, Shape
 
 Arguments = dict[str, Any]
 

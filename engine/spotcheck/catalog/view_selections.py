@@ -4,9 +4,8 @@ from functools import partial
 from math import inf
 from typing import Any
 
-from spotcheck.catalog.family import Range
+from spotcheck.catalog.family import SUPERVISED, Range, Shape
 from spotcheck.catalog.library import load, make
-from spotcheck.catalog.shape import SUPERVISED, Shape
 from spotcheck.catalog.view import Arguments, View, count, decimal, word
 
 GROUP = "Selection"

@@ -3,15 +3,14 @@
 from math import comb, inf
 from typing import Any
 
-from spotcheck.catalog.family import Range
+from spotcheck.catalog.family import SUPERVISED, Range, Shape
 from spotcheck.catalog.library import make
-from spotcheck.catalog.shape import SUPERVISED, Shape
 from spotcheck.catalog.view import Argument, Arguments, View, count, decimal, word
 
 FILLING = "Gaps and categories"
 SCALING = "Scaling"
 COMBINING = "New columns"
-USUAL_COMPONENTS = 10
+DEFAULT_COMPONENTS = 10
 
 
 def _stock(path: str, **fixed: Any) -> Any:
@@ -33,7 +32,7 @@ def _quantiles(arguments: Arguments, shape: Shape) -> Any:
 
 
 def _components(arguments: Arguments, shape: Shape) -> int:
-    return arguments["components"] or max(1, min(USUAL_COMPONENTS, shape.width // 2, shape.rows // 2))
+    return arguments["components"] or max(1, min(DEFAULT_COMPONENTS, shape.width // 2, shape.rows // 2))
 
 
 def _reducer(path: str, keyword: str = "n_components", **fixed: Any) -> Any:
@@ -182,7 +181,7 @@ VIEWS = (
             "sklearn.discriminant_analysis.LinearDiscriminantAnalysis", s.seed, n_components=a["components"]
         ),
         (count("components", None, 2),),
-        lambda a, s: a["components"] or min(s.width, s.classes - 1),
+        lambda a, s: a["components"] or min(s.width, s.n_classes - 1),
         _factoring_seconds,
         learners=("classifier",),
     ),

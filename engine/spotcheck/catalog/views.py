@@ -16,11 +16,11 @@ AUTO = "auto"
 NONE = "none"
 IMPUTE = "impute"
 ENCODINGS = ("onehot", "ordinal", "target")
-MOST_STEPS = 20
+MAX_STEPS = 20
 
 
 @dataclass(frozen=True)
-class Step:
+class ViewStep:
     name: str
     given: tuple[Any, ...] = ()
 
@@ -38,7 +38,7 @@ class Step:
         return ":".join([self.name, *map(format_value, self.given)])
 
 
-Stage = tuple[Step, ...]  # side by side
+Stage = tuple[ViewStep, ...]  # side by side
 Chain = tuple[Stage, ...]  # one after another
 
 
@@ -46,8 +46,8 @@ Chain = tuple[Stage, ...]  # one after another
 def parse_view(text: str) -> Chain:
     chain = tuple(tuple(_step(part, text) for part in stage.split("/")) for stage in text.split("+"))
     names = [step.name for stage in chain for step in stage]
-    if len(names) > MOST_STEPS:
-        raise SpotcheckError(f"A view may have {MOST_STEPS} steps, and this one has {len(names):,}.")
+    if len(names) > MAX_STEPS:
+        raise SpotcheckError(f"A view may have {MAX_STEPS} steps, and this one has {len(names):,}.")
     if names.count(IMPUTE) > 1 or sum(name in ENCODINGS for name in names) > 1:
         raise SpotcheckError(
             f"The view {text!r} imputes or encodes twice. To compare ways, part them by commas."
@@ -59,7 +59,7 @@ def parse_view(text: str) -> Chain:
 
 
 def format_view(chain: Chain) -> str:
-    return "+".join("/".join(map(str, stage)) for stage in chain if stage != (Step(NONE),)) or NONE
+    return "+".join("/".join(map(str, stage)) for stage in chain if stage != (ViewStep(NONE),)) or NONE
 
 
 def settle_view(text: str, auto: str, learner: str) -> str:
@@ -74,7 +74,7 @@ def settle_view(text: str, auto: str, learner: str) -> str:
     return format_view(chain)
 
 
-def guided_step(text: str) -> str | None:
+def supervised_step(text: str) -> str | None:
     """The first step that reads the target."""
     steps = (step for stage in parse_view(text) for step in stage)
     return next((step.name for step in steps if step.view.learners or step.name == "target"), None)
@@ -109,7 +109,7 @@ def with_argument(text: str, name: str, value: Any) -> str:
     return format_view(parse_view(format_view(edited)))
 
 
-def _step(text: str, whole: str) -> Step:
+def _step(text: str, whole: str) -> ViewStep:
     name, *typed = (part.strip().lower() for part in text.split(":"))
     if not name:
         raise SpotcheckError(f"The view {whole!r} has an empty step. Write it like standardize+pca:2.")
@@ -123,4 +123,4 @@ def _step(text: str, whole: str) -> Step:
     for argument, value in zip(declared, given, strict=False):
         if not argument.accepts(value):
             raise SpotcheckError(f"In the view {text!r}, {argument.name} must be {argument.expects}.")
-    return Step(name, given)
+    return ViewStep(name, given)

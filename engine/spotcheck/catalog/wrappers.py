@@ -4,16 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from spotcheck.catalog.family import Family
+from spotcheck.catalog.family import Family, Shape
 from spotcheck.catalog.library import load, make
-from spotcheck.catalog.shape import Shape
 from spotcheck.errors import SpotcheckError, unknown_name
 
 BALANCED = "balanced"
 SCALED = "scaled"
 CLASSIFIERS = ("classifier",)
 REGRESSORS = ("regressor",)
-MOST_MEMBERS = 10_000
+MAX_MEMBERS = 10_000
 
 Wrap = Callable[[Any, int, Shape], Any]
 
@@ -83,14 +82,14 @@ WRAPPERS: dict[str, Wrapper] = {
             "One copy for each pair of classes",
             CLASSIFIERS,
             _around("sklearn.multiclass.OneVsOneClassifier"),
-            lambda _, s: max(1, s.classes - 1),
+            lambda _, s: max(1, s.n_classes - 1),
         ),
         Wrapper(
             "ecoc",
             "Output codes: copies that each tell random groups of classes apart",
             CLASSIFIERS,
             _around("sklearn.multiclass.OutputCodeClassifier", code_size=4),
-            lambda _, s: 4 * s.classes,
+            lambda _, s: 4 * s.n_classes,
         ),
         # The weights are a parameter of the model itself, which `build_model` sets.
         Wrapper(
@@ -133,8 +132,8 @@ def parse_wrapper(text: str) -> tuple[Wrapper, int]:
     wrapper = WRAPPERS[name]
     if colon and not wrapper.count:
         raise SpotcheckError(f"{name}(…) takes no count, but was given {text!r}.")
-    if colon and not (count.isdecimal() and len(count) < 9 and 1 <= int(count) <= MOST_MEMBERS):
-        raise SpotcheckError(f"{name}(…) takes a count from 1 to {MOST_MEMBERS:,}, like {name}:20(cart).")
+    if colon and not (count.isdecimal() and len(count) < 9 and 1 <= int(count) <= MAX_MEMBERS):
+        raise SpotcheckError(f"{name}(…) takes a count from 1 to {MAX_MEMBERS:,}, like {name}:20(cart).")
     return wrapper, int(count or wrapper.count)
 
 

@@ -27,7 +27,7 @@ class Outline:
 
 
 @dataclass(frozen=True, eq=False)
-class Precedent:
+class EarlierRun:
     """The earlier run whose splits a new one is to keep."""
 
     name: str
@@ -72,7 +72,7 @@ class Dataset:
     kept: np.ndarray | None = None  # true for the rows that meet `where`; `frame` has the others too
     test_from: int | None = None  # the first of the rows that came from a --test file
     test_name: str = ""
-    precedent: Precedent | None = None
+    earlier_run: EarlierRun | None = None
     outline: Outline | None = None  # of the run that holds this table, if its splits were inherited
 
     def style(self, name: str) -> Style:

@@ -9,18 +9,17 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.schema import Derived, Source
-from spotcheck.data.spellings import merge_spellings
-from spotcheck.data.values import category_codes, code_width, stored_as
+from spotcheck.data.schema import Derived, ExpressionSource
+from spotcheck.data.values import category_codes, code_width, merge_spellings, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_derivation
 from spotcheck.runtime.cells import Cells, Style, parse
 from spotcheck.runtime.derive import derive_column
 from spotcheck.serialization import dump
 
-LARGEST_WHOLE = 2**31  # so that the product of any two fits a BIGINT
-MOST_LABELS = 200
-LONGEST_QUOTED = 60
+MAX_WHOLE = 2**31  # so that the product of any two fits a BIGINT
+MAX_LABELS = 200
+MAX_QUOTED_LENGTH = 60
 GIVES = {
     "number": r"BOOLEAN|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)",
     "days": "INTERVAL",
@@ -130,22 +129,22 @@ def _work_out(dataset: Dataset, name: str, expression: str, is_condition: bool) 
         values = values.where(np.isfinite(values))
     if item.error and values.isna().all():
         raise SpotcheckError(f"It fails in every row: {item.error}.")
-    return replace(item, gaps=int(values.isna().sum())), values
+    return replace(item, missing=int(values.isna().sum())), values
 
 
-def _source(series: pd.Series) -> Source:
+def _source(series: pd.Series) -> ExpressionSource:
     name, present = str(series.name), series.dropna()
     if stored_as(series) == "text":
         labels = category_codes(series)[1]
-        is_category = len(labels) <= min(MOST_LABELS, len(present) / 2)
-        return Source(name, "VARCHAR", code_width(labels), labels if is_category else ())
+        is_category = len(labels) <= min(MAX_LABELS, len(present) / 2)
+        return ExpressionSource(name, "VARCHAR", code_width(labels), labels if is_category else ())
     if stored_as(series) == "date":
-        return Source(name, "DATE" if (present == present.dt.normalize()).all() else "TIMESTAMP")
-    is_whole = ((present % 1 == 0) & (present.abs() <= LARGEST_WHOLE)).all()
-    return Source(name, "BIGINT" if is_whole else "DOUBLE")
+        return ExpressionSource(name, "DATE" if (present == present.dt.normalize()).all() else "TIMESTAMP")
+    is_whole = ((present % 1 == 0) & (present.abs() <= MAX_WHOLE)).all()
+    return ExpressionSource(name, "BIGINT" if is_whole else "DOUBLE")
 
 
-def _gives(expression: str, sources: Sequence[Source], is_condition: bool) -> str:
+def _gives(expression: str, sources: Sequence[ExpressionSource], is_condition: bool) -> str:
     from spotcheck.data.duck import quoted, sealed
 
     columns = ", ".join(f"NULL::{source.type} AS {quoted(source.name)}" for source in sources)
@@ -172,7 +171,7 @@ def _as_stored(values: pd.Series) -> np.ndarray | pd.Categorical:
 def _blaming(typed: str) -> Iterator[None]:
     import duckdb
 
-    typed = typed if len(typed) <= LONGEST_QUOTED else typed[: LONGEST_QUOTED - 3] + "..."
+    typed = typed if len(typed) <= MAX_QUOTED_LENGTH else typed[: MAX_QUOTED_LENGTH - 3] + "..."
     try:
         yield
     except SpotcheckError as error:

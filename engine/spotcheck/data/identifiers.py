@@ -30,9 +30,9 @@ QUANTITY_NAME = re.compile(
 BIRTH_NAME = re.compile(r"\b(birth|born|dob|birthdate|birthday|dateofbirth)\b")
 UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 MIN_UNSPACED_LETTERS = 5  # in a sentence of Chinese, Japanese or Thai; names have fewer
-FEWEST_COUNTED = 10  # a shorter run of 1, 2, 3 is as likely a measurement
-FEWEST_EVENLY_SPACED = 50
-MOST_WORDS_IN_A_NAME = 6
+MIN_COUNTED = 10  # a shorter run of 1, 2, 3 is as likely a measurement
+MIN_EVENLY_SPACED = 50
+MAX_WORDS_IN_A_NAME = 6
 LABELS_LOOKED_AT = 2000
 
 
@@ -54,7 +54,7 @@ def why_numbers_identify(name: str, values: np.ndarray, distinct: int, first: bo
     words = name_words(name)
     if ID_NAME.search(words):
         return "is named like a key, and nearly every row has its own number"
-    if len(values) < FEWEST_COUNTED or MEASUREMENT_NAME.search(words):
+    if len(values) < MIN_COUNTED or MEASUREMENT_NAME.search(words):
         return ""
     if _counts_rows(values, share):
         return "counts the rows"
@@ -71,7 +71,7 @@ def _counts_rows(values: np.ndarray, share: float) -> bool:
     # Shuffled since, or counted in tens: no measurement hits every step exactly once.
     sorted_steps = np.diff(np.sort(values))
     is_even = sorted_steps[0] > 0 and (sorted_steps == sorted_steps[0]).all()
-    return bool(is_even and len(values) >= FEWEST_EVENLY_SPACED and (one_way or sorted_steps[0] == 1))
+    return bool(is_even and len(values) >= MIN_EVENLY_SPACED and (one_way or sorted_steps[0] == 1))
 
 
 def _ascends_as_text(values: np.ndarray) -> bool:
@@ -85,7 +85,7 @@ def is_prose(labels: list[str]) -> bool:
     """Sentences, as opposed to codes, people's names and addresses."""
     labels = labels[:: len(labels) // LABELS_LOOKED_AT + 1]
     words = [word for label in labels for word in label.split()]
-    if len(words) > MOST_WORDS_IN_A_NAME * len(labels):
+    if len(words) > MAX_WORDS_IN_A_NAME * len(labels):
         return True
     if len(UNSPACED_LETTER.findall("".join(labels))) >= MIN_UNSPACED_LETTERS * len(labels):
         return True

@@ -6,9 +6,9 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.column_findings import column_findings
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
+from spotcheck.data.findings import column_findings
 from spotcheck.data.identifiers import is_code_name, is_prose, why_numbers_identify
 from spotcheck.data.schema import Column, Kind
 from spotcheck.data.values import pick_columns, spellings, stored_as
@@ -18,7 +18,7 @@ from spotcheck.runtime.cells import parse
 __all__ = ["KINDS", "column_findings", "describe_columns", "natural_kind", "parse_kinds"]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
-MOST_PHRASES_AS_CATEGORY = 30
+MAX_PHRASES_AS_CATEGORY = 30
 NEARLY_ALL = 0.95
 MIN_TICKS = 2  # a column that is ticked or left blank is no constant
 
@@ -66,7 +66,7 @@ def natural_kind(series: pd.Series) -> Kind:
     if stored == "date":
         return "date"
     labels = spellings(series)[1]
-    varied = len(labels) > min(MOST_PHRASES_AS_CATEGORY, 0.9 * series.count())
+    varied = len(labels) > min(MAX_PHRASES_AS_CATEGORY, 0.9 * series.count())
     return "text" if varied and len(labels) > 0.02 * series.count() and is_prose(labels) else "category"
 
 

@@ -36,7 +36,7 @@ class Column:
     stored: str = ""  # how the Dataset holds it, whatever its kind: "number", "date" or "text"
 
 
-@stored("name kind source levels gaps part cased blank by_characters offset scale intercept terms")
+@stored("name kind source levels part cased blank by_characters offset scale intercept terms", gaps="missing")
 @dataclass(frozen=True)
 class Input:
     """One column of what `apply_schema` returns. A date gives several."""
@@ -45,7 +45,7 @@ class Input:
     kind: Literal["number", "category", "text"]
     source: str  # the user's column
     levels: int = 0  # distinct values, for a category
-    gaps: bool = False
+    missing: bool = False
     part: str = ""  # of a date: "year", "weekday"; "date" where the dates themselves are categories
     cased: tuple[str, ...] = ()  # the folded labels whose spellings are different categories, such as `aa`
     blank: str = ""  # the category that a blank cell counts as
@@ -59,7 +59,7 @@ class Input:
 
 @stored("name type digits labels")
 @dataclass(frozen=True)
-class Source:
+class ExpressionSource:
     """A column as an expression saw it in training."""
 
     name: str
@@ -72,16 +72,16 @@ class Source:
             raise SpotcheckError(f"This file is damaged: {self.type!r} is no type of a column.")
 
 
-@stored("name expression sources gives gaps error")
+@stored("name expression sources gives error", gaps="missing")
 @dataclass(frozen=True)
 class Derived:
     """One --derive, or with no name the --where."""
 
     name: str
     expression: str
-    sources: tuple[Source, ...]
+    sources: tuple[ExpressionSource, ...]
     gives: str  # "number", "days" (an interval), "date" or "text"
-    gaps: int = 0  # training rows with no value
+    missing: int = 0  # training rows with no value
     error: str = ""  # of the first training row that failed
 
     @property

@@ -1,6 +1,8 @@
-"""Cells and column names as the user knows them."""
+"""Cells, labels and column names as the user spells them."""
 
 import math
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,10 +12,17 @@ import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.errors import unknown_name
-from spotcheck.runtime.cells import spread
+from spotcheck.runtime.cells import Cells, categorical, spread
+from spotcheck.runtime.changes import Change, changes_by_code
+from spotcheck.runtime.labels import cased_key
 from spotcheck.runtime.numbers import number_text
 
-MOST_NAME_PIECES = 8
+MAX_NAME_PIECES = 8
+MAX_LABELS_IF_UNIQUE = 10_000  # more labels that seldom repeat are keys or sentences
+GENOTYPE = re.compile(r"(([a-z])/?\2[ /]?)+", re.I)
+SHORT_WORDS = frozenset({"y", "n", "m", "f", "t", "no", "ok", "ja", "si", "on", "up", "mr", "ms", "dr"})
+# A spelling is taken for a slip when it is this much rarer than the commonest.
+RARE, RARE_IF_ODDLY_CASED = 0.25, 0.05
 
 
 def stored_as(series: pd.Series) -> str:
@@ -68,7 +77,7 @@ def pick_names(names: Iterable[str], known: Sequence[str], where: str) -> tuple[
     by_pieces = {tuple(part.strip() for part in name.split(",")): name for name in known if "," in name}
     while pieces:
         name, used = pieces[0], 1
-        for count in range(2, min(len(pieces), MOST_NAME_PIECES) + 1):
+        for count in range(2, min(len(pieces), MAX_NAME_PIECES) + 1):
             joined = by_pieces.get(tuple(piece.strip() for piece in pieces[:count]))
             if joined and not exact.issuperset(pieces[:count]):
                 name, used = joined, count
@@ -77,3 +86,60 @@ def pick_names(names: Iterable[str], known: Sequence[str], where: str) -> tuple[
         picked.append(name)
         del pieces[:used]
     return tuple(dict.fromkeys(picked))
+
+
+def merge_spellings(name: str, text: pd.Categorical) -> tuple[pd.Categorical, list[Change]]:
+    """Each slip becomes the commonest spelling of its label."""
+    cells = Cells(text.codes.astype("int32"), text.categories.tolist())
+    if len(cells.written) > max(MAX_LABELS_IF_UNIQUE, len(cells) / 2):
+        return text, []
+    forms = [re.sub(r"^([-+]?\d+)[.,]0+$", r"\1", cased_key(word)) for word in cells.written]
+    by_letters: dict[str, Counter[str]] = {}
+    for form, count in zip(forms, cells.counts, strict=True):
+        by_letters.setdefault(form.casefold(), Counter())[form] += count
+    if len(by_letters) == len(forms):
+        return text, []
+    apart = _cased(by_letters)
+    keys = [form if form.casefold() in apart else form.casefold() for form in forms]
+    commonest: dict[str, str] = {}
+    for _, word, key in sorted(zip((-count for count in cells.counts), cells.written, keys, strict=True)):
+        commonest.setdefault(key, word)
+    labels = [commonest[key] for key in keys]
+    changed = {code: ("spelling", label) for code, label in enumerate(labels) if label != cells.written[code]}
+    return categorical(cells.codes, labels), changes_by_code(name, cells, changed)
+
+
+def _cased(by_letters: dict[str, Counter[str]]) -> set[str]:
+    """The folded labels whose spellings mean different things."""
+    several = {key: forms for key, forms in by_letters.items() if len(forms) > 1}
+    forms = [form for counts in by_letters.values() for form in counts]
+    pairs = [form for form in forms if GENOTYPE.fullmatch(form)]
+    if len(pairs) > 0.7 * len(forms) and any(map(_is_mixed_case, pairs)):  # a genotype may well be rare
+        return {key for key in several if GENOTYPE.fullmatch(key)}
+    common = {key: counts for key, counts in several.items() if not _are_rare(counts)}
+    # US and us are one country, but A and a, AA and aa, or CO and Co may well differ.
+    short = {
+        key
+        for key in common
+        if len(key) <= 2 and (key[0] == key[-1] or any(map(_is_mixed_case, common[key])))
+    }
+    oddly_cased = {
+        key
+        for key, counts in common.items()
+        if _is_oddly_cased(counts) and sum(map(_is_mixed_case, counts)) > 1
+    }
+    return oddly_cased | (set() if short <= SHORT_WORDS else short)
+
+
+def _are_rare(counts: Counter[str]) -> bool:
+    (_, first), (_, second) = counts.most_common(2)
+    return second <= first * (RARE_IF_ODDLY_CASED if _is_oddly_cased(counts) else RARE)
+
+
+def _is_mixed_case(form: str) -> bool:
+    return form not in (form.lower(), form.upper())
+
+
+def _is_oddly_cased(counts: Counter[str]) -> bool:
+    """As `mW` and `aB3x` are, and no slip of the shift key gives."""
+    return any(_is_mixed_case(form) and form not in (form.title(), form.capitalize()) for form in counts)

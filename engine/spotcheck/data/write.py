@@ -16,7 +16,7 @@ import pandas as pd
 from spotcheck.data.values import spellings, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.cells import spread
-from spotcheck.runtime.formulas import defuse
+from spotcheck.runtime.outputs import defuse
 
 ROWS_AT_ONCE = 50_000
 

@@ -10,8 +10,7 @@ import pandas as pd
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.reading.convert import style_as
 from spotcheck.data.schema import Kind
-from spotcheck.data.spellings import merge_spellings
-from spotcheck.data.values import stored_as
+from spotcheck.data.values import merge_spellings, stored_as
 from spotcheck.options import Options
 from spotcheck.runtime.cells import MISSING_WORD, Cells, Style, parse
 from spotcheck.runtime.changes import Change, changed_cells

@@ -1,22 +1,26 @@
-"""All that is known of a model for use, but for its fitted numbers."""
+"""A model that is ready for use: its fitted pipeline, and the card that describes it."""
 
 import hashlib
 import os
 import re
 import shlex
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spotcheck.data.derive import check_derivations
 from spotcheck.data.schema import Schema
 from spotcheck.errors import SpotcheckError
-from spotcheck.runtime.cells import LARGEST_EXACT, Style
+from spotcheck.runtime.cells import MAX_EXACT_INTEGER, Style
 from spotcheck.runtime.numbers import number_text
 from spotcheck.runtime.outputs import Scaling
 from spotcheck.runtime.units import Span
 from spotcheck.serialization import dump, stored
-from spotcheck.store.thresholds import Threshold
+from spotcheck.store.results import Threshold
+
+if TYPE_CHECKING:
+    from spotcheck.runtime.model import TableModel
 
 USED_BY_APPLY_SCHEMA = (
     *("name", "kind", "source", "part", "cased", "blank", "offset", "scale", "intercept", "terms"),
@@ -30,7 +34,7 @@ NUMERIC_LABEL = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?")
     "unlabelled spans blank_to_pandas data_files"
 )
 @dataclass(frozen=True)
-class Card:
+class ModelCard:
     """Holds JSON values only, so that a file can be explained before any of it is loaded."""
 
     model: str
@@ -131,7 +135,7 @@ class Card:
         threshold = [f"--threshold={self.threshold.value!r}"] if self.threshold else []
         return shlex.join(["spotcheck", "export", self.run, "--models", self.model, *threshold, "--out", out])
 
-    def with_threshold(self, value: float | None, has_probabilities: bool) -> "Card":
+    def with_threshold(self, value: float | None, has_probabilities: bool) -> "ModelCard":
         """A typed threshold is a probability, where the model gives any."""
         if value is None:
             return self
@@ -167,5 +171,33 @@ def typed_labels(labels: tuple[str, ...], schema: Schema, target: str) -> list[A
         ):
             return list(labels)
     numbers = [float(label) for label in labels]
-    are_whole = all(number.is_integer() and abs(number) <= LARGEST_EXACT for number in numbers)
+    are_whole = all(number.is_integer() and abs(number) <= MAX_EXACT_INTEGER for number in numbers)
     return [int(number) for number in numbers] if are_whole else numbers
+
+
+@dataclass(frozen=True, eq=False)
+class FinalModel:
+    card: ModelCard
+    pipeline: Any  # from the Schema's inputs to class codes or scaled numbers
+
+    @property
+    def has_probabilities(self) -> bool:
+        return hasattr(self.pipeline, "predict_proba")
+
+    def with_threshold(self, value: float | None) -> "FinalModel":
+        return replace(self, card=self.card.with_threshold(value, self.has_probabilities))
+
+    @cached_property
+    def estimator(self) -> "TableModel":
+        """From a raw table to the user's labels. Every way to predict goes through it."""
+        from sklearn.base import clone
+
+        from spotcheck.runtime.model import TableClassifier, TableModel, TableRegressor
+
+        card = self.card
+        about = {name: getattr(card, name) for name in ("model", "recipe", "data", "rows", "metric", "score")}
+        about |= {"versions": card.versions, "export_command": card.export_command("model.joblib")}
+        kind = TableModel if card.output != "column" else TableClassifier if card.labels else TableRegressor
+        estimator = kind(clone(self.pipeline), card.runtime_schema(), about)
+        estimator.pipeline_, estimator.output_ = self.pipeline, estimator.schema["output"]
+        return estimator

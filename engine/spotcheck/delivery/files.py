@@ -10,21 +10,20 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from spotcheck.catalog.plugins import loaded_plugins
-from spotcheck.delivery.card import Card
-from spotcheck.delivery.model import Model
+from spotcheck.delivery.card import FinalModel, ModelCard
 from spotcheck.errors import SpotcheckError
 from spotcheck.serialization import dump, load
 from spotcheck.store.format_1 import upgrade_card
-from spotcheck.store.skops_format import Unstorable, from_bytes, to_bytes
+from spotcheck.store.models import Unstorable, from_bytes, to_bytes
 
 CARD = "spotcheck.json"  # beside skops's own members, which ignores it
 FORMAT = 2
-LARGEST_UNPACKED = 8 * 10**9
+MAX_UNPACKED_BYTES = 8 * 10**9
 # The libraries whose objects a file holds, and how their classes' names begin.
-PICKY = {"scikit-learn": b'"sklearn', "xgboost": b'"xgboost'}
+VERSION_SENSITIVE = {"scikit-learn": b'"sklearn', "xgboost": b'"xgboost'}
 
 
-def skops_bytes(model: Model) -> bytes:
+def skops_bytes(model: FinalModel) -> bytes:
     try:
         buffer = io.BytesIO(to_bytes(model.pipeline))
     except Unstorable as error:
@@ -37,7 +36,7 @@ def skops_bytes(model: Model) -> bytes:
     return buffer.getvalue()
 
 
-def load_skops(path: Path, versions: dict[str, str]) -> tuple[Model, list[str]]:
+def load_skops(path: Path, versions: dict[str, str]) -> tuple[FinalModel, list[str]]:
     """The model, and any warning. `versions` are those of the libraries here."""
     try:
         data = path.read_bytes()
@@ -47,7 +46,7 @@ def load_skops(path: Path, versions: dict[str, str]) -> tuple[Model, list[str]]:
     warnings = _check_versions(card, versions, contents, path)
     again = f"Export it again: {card.export_command(path.name)}"
     try:
-        model = Model(card, from_bytes(data))
+        model = FinalModel(card, from_bytes(data))
         model.estimator  # noqa: B018  (a card and a pipeline that do not belong together fail here)
     except Unstorable as error:
         raise SpotcheckError(
@@ -58,29 +57,29 @@ def load_skops(path: Path, versions: dict[str, str]) -> tuple[Model, list[str]]:
     return model, warnings
 
 
-def _read_card(data: bytes, path: Path) -> tuple[Card, bytes]:
+def _read_card(data: bytes, path: Path) -> tuple[ModelCard, bytes]:
     try:
         with ZipFile(io.BytesIO(data)) as archive:
             if CARD not in archive.namelist():
                 raise SpotcheckError(f"{path} was not made by `spotcheck export`: it names no columns.")
-            if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED:
-                raise SpotcheckError(f"{path} would unpack to over {LARGEST_UNPACKED // 10**9} GB.")
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise SpotcheckError(f"{path} would unpack to over {MAX_UNPACKED_BYTES // 10**9} GB.")
             stored = json.loads(archive.read(CARD))
             if stored["format"] > FORMAT:
                 raise SpotcheckError(
                     f"{path} was exported by a newer spotcheck. Upgrade spotcheck to use it."
                 )
             card = upgrade_card(stored["card"]) if stored["format"] == 1 else stored["card"]
-            return load(Card, card), archive.read("schema.json")
+            return load(ModelCard, card), archive.read("schema.json")
     except (BadZipFile, zlib.error, ValueError, KeyError, TypeError, AttributeError) as error:
         raise SpotcheckError(
             f"{path} is no skops file, or a damaged one. Copy it or export it again."
         ) from error
 
 
-def _check_versions(card: Card, here: dict[str, str], contents: bytes, path: Path) -> list[str]:
+def _check_versions(card: ModelCard, here: dict[str, str], contents: bytes, path: Path) -> list[str]:
     warnings = []
-    for package, mark in PICKY.items():
+    for package, mark in VERSION_SENSITIVE.items():
         then, now = card.versions.get(package, "?"), here.get(package, "none")
         if mark in contents and then != now:
             text = f"{path} was fitted with {package} {then}, and this machine has {now}"
@@ -93,18 +92,18 @@ def _check_versions(card: Card, here: dict[str, str], contents: bytes, path: Pat
     return warnings
 
 
-def joblib_bytes(model: Model) -> tuple[bytes, list[str]]:
+def joblib_bytes(model: FinalModel) -> tuple[bytes, list[str]]:
     """The file, and a note of any plugin that it needs. `joblib.load` reads a compressed pickle."""
-    census = _Census(io.BytesIO())
+    recorder = _ModuleRecorder(io.BytesIO())
     try:
-        census.dump(model.pipeline)
+        recorder.dump(model.pipeline)
     except (pickle.PicklingError, AttributeError, TypeError) as error:
         raise SpotcheckError(
             f"{model.card.model} cannot be saved: {error}. In its plugin, put a function or class with a "
             "name at the top level in its place. `spotcheck predict` works from the run as it is."
         ) from error
     notes = []
-    for module in sorted(census.modules):
+    for module in sorted(recorder.modules):
         if plugin := plugin_of(module):
             if plugin.stem != module:
                 raise SpotcheckError(
@@ -120,7 +119,7 @@ def plugin_of(module: str) -> Path | None:
     return Path(file) if file and file in loaded_plugins() else None
 
 
-class _Census(pickle.Pickler):
+class _ModuleRecorder(pickle.Pickler):
     """Notes the modules that a pickle would import."""
 
     def __init__(self, file: io.BytesIO) -> None:

@@ -1,27 +1,77 @@
 """Predictions for a new table: one row for each of its rows, in order."""
 
+import threading
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.change_findings import LINES, lines_told
+from spotcheck.data.combine import check_present
+from spotcheck.data.findings import LINES, lines_told
+from spotcheck.data.read import preview_table, raw_frame, read_raw
 from spotcheck.data.reading.convert import refusing
-from spotcheck.data.reading.table import FileTable
+from spotcheck.data.reading.source import ReadMonitor
+from spotcheck.data.reading.table import Expected, FileTable
+from spotcheck.data.schema import Schema
 from spotcheck.data.values import pick_names
-from spotcheck.delivery.model import Model
+from spotcheck.delivery.card import FinalModel, ModelCard
 from spotcheck.errors import SpotcheckError
-from spotcheck.runtime.cells import LARGEST_EXACT, Cells
+from spotcheck.options import Options
+from spotcheck.runtime.cells import MAX_EXACT_INTEGER, Cells
 from spotcheck.runtime.changes import counted
 
-MOST_COLUMNS_WARNED_OF = 8
+MAX_COLUMNS_WARNED_OF = 8
 WHOLE_NUMBER = "0|-?[1-9][0-9]{0,14}"
 
 
+def read_new_table(
+    card: ModelCard,
+    options: Options,
+    ids: Collection[str] = (),
+    cancelled: threading.Event | None = None,
+    frame: pd.DataFrame | None = None,
+) -> FileTable:
+    """Reads `options.data`, unless a `frame` is given. The `ids` keep their text."""
+    schema = card.schema
+    if frame is None:
+        table = _read(card, replace(options, sample=None), ids, ReadMonitor(cancelled=cancelled))
+    else:
+        table = raw_frame(frame, options, schema.file_columns)
+    check_present(
+        schema.needed, table.name, table.columns, schema.file_columns, "that the model was trained on"
+    )
+    return table
+
+
+def is_headerless(schema: Schema) -> bool:
+    return all(name == str(position) for position, name in enumerate(schema.file_columns))
+
+
+def _read(card: ModelCard, options: Options, ids: Collection[str], watch: ReadMonitor) -> FileTable:
+    schema, names = card.schema, card.schema.file_columns
+    numbers = {column.name for column in schema.columns if column.kind == "number"}
+    as_text = {name for name in schema.needed if name not in numbers}.union(ids)
+    labels = {level for levels in card.levels.values() for level in levels}
+    others = [name for name in names if name not in schema.named("target")]
+    # With no header, each column after an absent target would pass for its neighbour.
+    is_shifted = is_headerless(schema) and tuple(others) != names[: len(others)]
+    if not is_shifted or preview_table(options, rows=1).frame.shape[1] != len(others):
+        return read_raw(options, Expected(names, as_text, labels), watch)
+    here = {name: str(position) for position, name in enumerate(others)}
+    table = read_raw(
+        options, Expected(tuple(here.values()), {here.get(name, "") for name in as_text}, labels), watch
+    )
+    note = (
+        f"{table.name} has no header and fewer columns than the training table. What is absent was taken to "
+        f"be the target, column {', '.join(schema.named('target'))}."
+    )
+    return replace(table, columns=dict(zip(others, table.columns.values(), strict=False)), notes=(note,))
+
+
 @dataclass(frozen=True, eq=False)
-class Request:
+class PredictionInput:
     """A table that the model has accepted, ready for the pipeline."""
 
     name: str
@@ -37,7 +87,9 @@ class Predictions:
     warnings: tuple[str, ...]
 
 
-def prepare_request(model: Model, table: FileTable, ids: Sequence[str], probabilities: bool) -> Request:
+def prepare_request(
+    model: FinalModel, table: FileTable, ids: Sequence[str], probabilities: bool
+) -> PredictionInput:
     """Needs no fitted model, so that a mistake is refused before the fit."""
     card, ids = model.card, pick_names(ids, list(table.columns), table.name)
     if taken := {card.target, *card.targets, *(f"p({label})" for label in card.labels)} & set(ids):
@@ -53,10 +105,10 @@ def prepare_request(model: Model, table: FileTable, ids: Sequence[str], probabil
     if card.schema.where:
         notes.append(f"Every row is predicted, though {card.model} learnt only where {card.schema.where}.")
     copied = {name: _as_given(table.columns[name]) for name in ids}
-    return Request(table.name, copied, inputs, probabilities, notes + _capped(differences))
+    return PredictionInput(table.name, copied, inputs, probabilities, notes + _capped(differences))
 
 
-def _check_probabilities(model: Model) -> None:
+def _check_probabilities(model: FinalModel) -> None:
     card = model.card
     if card.output == "column" and not card.labels:
         raise SpotcheckError(f"{card.target!r} is a number, not a class, so it has no probabilities.")
@@ -67,7 +119,7 @@ def _check_probabilities(model: Model) -> None:
         raise SpotcheckError(f"{card.model} gives no probabilities. {advice}")
 
 
-def predict_table(model: Model, request: Request, as_written: bool) -> Predictions:
+def predict_table(model: FinalModel, request: PredictionInput, as_written: bool) -> Predictions:
     """With `as_written`, classes are the training file's text, and else what pandas would make of that."""
     card, notes = model.card, list(request.notes)
     try:
@@ -96,7 +148,8 @@ def _as_given(cells: Cells) -> pd.Series:
     if cells.values is not None and not cells.written:
         ids = pd.Series(cells.values)
         are_whole = (
-            not cells.holds_dates and ((ids.dropna() % 1 == 0) & (ids.dropna().abs() <= LARGEST_EXACT)).all()
+            not cells.holds_dates
+            and ((ids.dropna() % 1 == 0) & (ids.dropna().abs() <= MAX_EXACT_INTEGER)).all()
         )
     else:
         ids = pd.Series(cells.as_written(), dtype="str").replace("", None)
@@ -105,5 +158,5 @@ def _as_given(cells: Cells) -> pd.Series:
 
 
 def _capped(notes: list[str]) -> list[str]:
-    more = len(notes) - MOST_COLUMNS_WARNED_OF
-    return notes if more < 2 else [*notes[:MOST_COLUMNS_WARNED_OF], f"{more:,} more warnings are like these."]
+    more = len(notes) - MAX_COLUMNS_WARNED_OF
+    return notes if more < 2 else [*notes[:MAX_COLUMNS_WARNED_OF], f"{more:,} more warnings are like these."]

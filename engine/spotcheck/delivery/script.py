@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.apply import model_inputs
 from spotcheck.data.dataset import Dataset
+from spotcheck.data.inputs import model_inputs
 from spotcheck.data.write import check_new, new_file, write_table
-from spotcheck.delivery.card import Card
-from spotcheck.delivery.model import Model
-from spotcheck.delivery.new_table import is_headerless
+from spotcheck.delivery.card import FinalModel, ModelCard
+from spotcheck.delivery.predict import is_headerless
 from spotcheck.delivery.source import Unwritable, Writer, after, lay_out
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
@@ -43,7 +42,7 @@ class TrainingRows:
 
 
 def write_script(
-    model: Model, rows: TrainingRows, options: Options, path: Path, overwrite: bool
+    model: FinalModel, rows: TrainingRows, options: Options, path: Path, overwrite: bool
 ) -> list[str]:
     """It reads the training file where it gets the very same rows from it, and else a copy beside it."""
     if path.stem in IMPORTED or path.stem in sys.stdlib_module_names:
@@ -71,7 +70,7 @@ def write_script(
     return notes
 
 
-def _source(model: Model, rows: TrainingRows, options: Options) -> tuple[str, str]:
+def _source(model: FinalModel, rows: TrainingRows, options: Options) -> tuple[str, str]:
     """What stands before and after the lines that name the training file."""
     card, writer = model.card, Writer()
     try:
@@ -84,13 +83,13 @@ def _source(model: Model, rows: TrainingRows, options: Options) -> tuple[str, st
     settings = {"READING": _reading(card, rows, options), "SCHEMA": card.runtime_schema()}
     constants = [lay_out(after(f"{name} = ", writer.code(value))) for name, value in settings.items()]
     derives = bool(card.schema.replayed)
-    imports, runtime = bundle([*MODULES, *["derive"] * derives, "formulas", "script"])
+    imports, runtime = bundle([*MODULES, *["derive"] * derives, "script"])
     about = _about(card, writer.packages | ({"duckdb"} if derives else set()))
     top = "\n".join([OPENING, about, "", imports, *writer.imports, "", ""])
     return top, "\n\n\n".join(["", pipeline, "\n".join(constants), *writer.constants, runtime, CLOSING])
 
 
-def _about(card: Card, packages: set[str]) -> str:
+def _about(card: ModelCard, packages: set[str]) -> str:
     needed = [
         "pandas",
         *(DISTRIBUTIONS.get(name, name) for name in sorted(packages - sys.stdlib_module_names)),
@@ -105,7 +104,7 @@ def _about(card: Card, packages: set[str]) -> str:
     return "\n".join("# " + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
 
 
-def _reading(card: Card, rows: TrainingRows, options: Options) -> dict[str, Any]:
+def _reading(card: ModelCard, rows: TrainingRows, options: Options) -> dict[str, Any]:
     dataset = rows.dataset
     said = {"skip_rows": options.skip_rows, "decimal": options.decimal, "date_format": options.date_format}
     reading: dict[str, Any] = {
@@ -122,7 +121,7 @@ def _reading(card: Card, rows: TrainingRows, options: Options) -> dict[str, Any]
     return reading
 
 
-def _copy(card: Card, dataset: Dataset) -> pd.DataFrame:
+def _copy(card: ModelCard, dataset: Dataset) -> pd.DataFrame:
     frame = dataset.frame[list(dict.fromkeys([*card.schema.needed, *card.targets]))]
     for name in dataset.utc_offsets.keys() & set(frame.columns):
         minutes = dataset.utc_offsets[name].fillna(0).astype(int)
@@ -133,7 +132,7 @@ def _copy(card: Card, dataset: Dataset) -> pd.DataFrame:
     return frame
 
 
-def _reads_the_same(source: tuple[str, str], original: Path, card: Card, rows: TrainingRows) -> bool:
+def _reads_the_same(source: tuple[str, str], original: Path, card: ModelCard, rows: TrainingRows) -> bool:
     script: dict[str, Any] = {"__name__": "exported_script", "TRAINING_FILE": original}
     exec("".join(source), script)
     try:

@@ -17,7 +17,7 @@ from spotcheck.delivery.files import plugin_of
 
 WIDTH = 100
 INDENT = "    "
-LONGEST_ARRAY_IN_PLACE = 30
+MAX_ARRAY_IN_PLACE = 30
 OWN_NAME = "spotcheck"
 COMPOUNDS = ("Pipeline", "ColumnTransformer", "FeatureUnion")
 PLAIN_PARTS = ("prepare", "columns", "summaries")
@@ -142,7 +142,7 @@ class Writer:
         if is_whole and (np.diff(array) == 1).all():
             return f"np.arange({array[0]}, {array[-1] + 1})"
         code: Code = Bracket("np.array(", [self.code(array.tolist())], ")")
-        if array.size <= LONGEST_ARRAY_IN_PLACE:
+        if array.size <= MAX_ARRAY_IN_PLACE:
             return code
         name = f"NUMBERS_{len(self.constants) + 1}"
         self.constants.append(lay_out(after(f"{name} = ", code)))

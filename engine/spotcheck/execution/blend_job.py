@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spotcheck.catalog.stacks import XGB, XGB_ON_TOP
-from spotcheck.execution.weights import calibrated, greedy_weights, linear_weights, with_doubt
+from spotcheck.catalog.recipe import XGB, XGB_ON_TOP
+from spotcheck.execution.weights import calibrated, greedy_weights, linear_weights, with_ridge_penalty
 from spotcheck.planning.plan import Plan, Rows
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import Prediction
 
 if TYPE_CHECKING:
-    from spotcheck.execution.workbench import Workbench
+    from spotcheck.execution.workbench import FoldCache
 
-MOST_ROWS_LEARNT = 20_000
+MAX_TRAINING_ROWS = 20_000
 PARTS = 10  # where the folds themselves cannot serve
-MEMBERS_UNSEEN = 4  # for the first fold in time, which has no earlier one to learn from
+MEMBERS_OF_FIRST_FOLD = 4  # for the first fold in time, which has no earlier one to learn from
 
 Weights = dict[int, float]  # by place in the pool
 
 
 @dataclass(frozen=True)
-class Seat:
+class MemberSlot:
     """One member, for which several candidates may compete. Numbers are places in the pool."""
 
     rivals: tuple[int, ...]
@@ -40,43 +40,43 @@ class Blend:
 @dataclass(frozen=True, eq=False)
 class BlendJob:
     pool: tuple[Prediction, ...]  # each candidate's folds, joined
-    seats: tuple[Seat, ...]  # the likeliest first
+    seats: tuple[MemberSlot, ...]  # the likeliest first
     most: int | None  # seats to fill; None for all, when the user chose them
     top: str
     params: dict[str, Any]
     metrics: tuple[str, ...]
 
-    def run(self, bench: "Workbench") -> Blend:
-        rows, classes = bench.table.rows, len(bench.plan.labels)
-        truth = rows.target[np.concatenate([split.test for split in rows.splits])]
-        chooser, everything = Chooser(self, bench, truth), np.arange(len(truth))
+    def run(self, bench: "FoldCache") -> Blend:
+        rows, n_classes = bench.table.rows, len(bench.plan.labels)
+        y_true = rows.target[np.concatenate([split.test for split in rows.splits])]
+        chooser, everything = EnsembleSelection(self, bench, y_true), np.arange(len(y_true))
         final = chooser.choose(everything, is_final=True)[0]
         if self.top == XGB:
             by_fold = [chooser.choose(learnt)[0] for _, learnt in _by_fold(rows)]
             return Blend(chooser.importances(list(final)), by_fold, [], [])
-        blended = np.zeros((len(truth), classes or 1))
+        blended = np.zeros((len(y_true), n_classes or 1))
         for scored, learnt in parts(bench.plan, rows):
             weights, outputs = chooser.choose(learnt)
             blended[scored] = sum(weight * outputs[member][scored] for member, weight in weights.items())
-        codes = blended.argmax(axis=1).astype(np.min_scalar_type(classes))
-        whole = Prediction(codes, blended) if classes else Prediction(blended[:, 0])
+        codes = blended.argmax(axis=1).astype(np.min_scalar_type(n_classes))
+        whole = Prediction(codes, blended) if n_classes else Prediction(blended[:, 0])
         folds, metrics = _places(rows), bench.metrics(self.metrics)
-        scores = [bench.task.score(metrics, truth[fold], whole.take(fold), classes) for fold in folds]
+        scores = [bench.task.score(metrics, y_true[fold], whole.take(fold), n_classes) for fold in folds]
         return Blend(final, [], [whole.take(fold) for fold in folds], scores)
 
 
-class Chooser:
-    def __init__(self, job: BlendJob, bench: "Workbench", truth: np.ndarray) -> None:
-        self.job, self.bench, self.truth = job, bench, truth
-        self.classes, self.metric = len(bench.plan.labels), bench.task.metric(bench.plan.metric)
-        self.wanted = np.eye(self.classes)[truth] if self.classes else truth[:, None]
+class EnsembleSelection:
+    def __init__(self, job: BlendJob, bench: "FoldCache", y_true: np.ndarray) -> None:
+        self.job, self.bench, self.y_true = job, bench, y_true
+        self.n_classes, self.metric = len(bench.plan.labels), bench.task.metric(bench.plan.metric)
+        self.wanted = np.eye(self.n_classes)[y_true] if self.n_classes else y_true[:, None]
 
     def choose(self, learnt: np.ndarray, is_final: bool = False) -> tuple[Weights, list[np.ndarray]]:
         """The weights that these rows suggest, and every candidate's calibrated output for all rows."""
         job, learnt = self.job, self._sample(learnt)
         outputs = [self._output(prediction, learnt) for prediction in job.pool]
         if not len(learnt):
-            first = [seat.rivals[0] for seat in job.seats[: job.most and MEMBERS_UNSEEN]]
+            first = [seat.rivals[0] for seat in job.seats[: job.most and MEMBERS_OF_FIRST_FOLD]]
             return dict.fromkeys(first, 1 / len(first)), outputs
         emphasis = self._emphasis(learnt)
         errors = np.array([((output[learnt] - self.wanted[learnt]) * emphasis).ravel() for output in outputs])
@@ -93,25 +93,25 @@ class Chooser:
         """Each member's share of what XGBoost gains from the stored predictions. Shown, and never scored."""
         from spotcheck.catalog.build import build_estimator
         from spotcheck.catalog.families import family_named
-        from spotcheck.catalog.shape import Shape
+        from spotcheck.catalog.family import Shape
 
-        task, learnt = self.bench.task, self._sample(np.arange(len(self.truth)))
+        task, learnt = self.bench.task, self._sample(np.arange(len(self.y_true)))
         inputs = np.hstack([self._output(self.job.pool[member], learnt)[learnt] for member in members])
-        shape = Shape(task.learner, len(inputs), inputs.shape[1], self.classes, self.bench.plan.seed)
+        shape = Shape(task.learner, len(inputs), inputs.shape[1], self.n_classes, self.bench.plan.seed)
         params = XGB_ON_TOP | self.job.params | {"importance_type": "total_gain", "booster": "gbtree"}
         top = build_estimator(family_named(XGB), params, shape).fit(
-            inputs, self.bench.plan.encode(self.truth[learnt])[0]
+            inputs, self.bench.plan.encode(self.y_true[learnt])[0]
         )
         gains = top.feature_importances_.reshape(len(members), -1).sum(axis=1) + 1e-9
         return dict(zip(members, map(float, gains / gains.sum()), strict=True))
 
-    def _holder(self, seat: Seat, learnt: np.ndarray, is_final: bool) -> int:
+    def _holder(self, seat: MemberSlot, learnt: np.ndarray, is_final: bool) -> int:
         if is_final and seat.named is not None:
             return seat.named
 
         def score(rival: int) -> float:
             known = self.job.pool[rival].take(learnt)
-            found = self.bench.task.score([self.metric], self.truth[learnt], known, self.classes)
+            found = self.bench.task.score([self.metric], self.y_true[learnt], known, self.n_classes)
             value = found.get(self.metric.name)
             return -np.inf if value is None else self.metric.sign * value
 
@@ -119,29 +119,29 @@ class Chooser:
 
     def _weigh(self, products: np.ndarray, rows: int) -> np.ndarray:
         if self.job.top == "greedy":
-            return greedy_weights(with_doubt(products, rows), **self.job.params)
+            return greedy_weights(with_ridge_penalty(products, rows), **self.job.params)
         if self.job.top == "linear":
             return linear_weights(products, **self.job.params)
         return np.full(len(products), 1 / len(products))
 
     def _output(self, prediction: Prediction, learnt: np.ndarray) -> np.ndarray:
-        if not self.classes:
+        if not self.n_classes:
             return prediction.values[:, None]
         if prediction.probabilities is not None:
             return prediction.probabilities
         assert prediction.decisions is not None
-        return calibrated(prediction.decisions, self.truth, learnt)
+        return calibrated(prediction.decisions, self.y_true, learnt)
 
     def _emphasis(self, learnt: np.ndarray) -> Any:
         """Where the metric counts each class alike, so does the error."""
         if self.metric.name != "balanced_accuracy":
             return 1.0
-        return (np.bincount(self.truth[learnt])[self.truth[learnt]] ** -0.5)[:, None]
+        return (np.bincount(self.y_true[learnt])[self.y_true[learnt]] ** -0.5)[:, None]
 
     def _sample(self, learnt: np.ndarray) -> np.ndarray:
-        if len(learnt) <= MOST_ROWS_LEARNT:
+        if len(learnt) <= MAX_TRAINING_ROWS:
             return learnt
-        return np.random.default_rng(self.bench.plan.seed).choice(learnt, MOST_ROWS_LEARNT, replace=False)
+        return np.random.default_rng(self.bench.plan.seed).choice(learnt, MAX_TRAINING_ROWS, replace=False)
 
 
 def parts(plan: Plan, rows: Rows) -> Iterator[tuple[np.ndarray, np.ndarray]]:

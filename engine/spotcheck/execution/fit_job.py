@@ -10,10 +10,10 @@ from spotcheck.catalog.keys import fit_key
 from spotcheck.catalog.recipe import BASELINE, Recipe
 from spotcheck.catalog.sharing import fit_shared, fit_timed
 from spotcheck.store.results import Fold, FoldResult
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import Prediction
 
 if TYPE_CHECKING:
-    from spotcheck.execution.workbench import Prepared, Workbench
+    from spotcheck.execution.workbench import FoldCache, Prepared
 
 
 @dataclass(frozen=True)
@@ -22,24 +22,24 @@ class FitJob:
     fold: Fold
     metrics: tuple[str, ...]
 
-    def run(self, bench: "Workbench") -> list[tuple[FoldResult, Prediction]]:
+    def run(self, bench: "FoldCache") -> list[tuple[FoldResult, Prediction]]:
         from spotcheck.execution.workbench import caught_warnings  # the runner never loads scikit-learn
 
-        split, classes = bench.split(self.fold), len(bench.plan.labels)
+        split, n_classes = bench.split(self.fold), len(bench.plan.labels)
         lesson = bench.lesson(self.recipes[0], split)
-        target, seen = lesson.target, lesson.seen
-        truth, metrics = bench.table.rows.target[split.test], bench.metrics(self.metrics)
+        target, classes = lesson.target, lesson.classes
+        y_true, metrics = bench.table.rows.target[split.test], bench.metrics(self.metrics)
         distinct = {fit_key(recipe): recipe for recipe in self.recipes}
         prepared = self._inputs(bench)
         outputs = []
         with caught_warnings() as warnings:
-            has_one_class = seen is not None and len(seen) == 1
+            has_one_class = classes is not None and len(classes) == 1
             target = np.zeros_like(target) if has_one_class else target  # with no row left unlabelled
             recipes = [Recipe(BASELINE)] * len(distinct) if has_one_class else list(distinct.values())
             units = None if bench.table.rows.units is None else bench.table.rows.units[split.train]
             for model, fit_seconds in _fit(recipes, prepared, target, units, bench):
                 started = time.perf_counter()
-                prediction = bench.plan.predict(model, prepared.test, seen)
+                prediction = bench.plan.predict(model, prepared.test, classes)
                 predict_seconds = time.perf_counter() - started
                 if not bench.task.predicts:
                     prediction = bench.task.measured(prediction, bench.in_space(split.test))
@@ -49,8 +49,8 @@ class FitJob:
         warnings += prepared.warnings
 
         def scores(output: Prediction) -> dict[str, float | None]:
-            by_target = bench.task.score_targets(bench.plan.outputs, truth, output)
-            return bench.task.score(metrics, truth, output, classes) | by_target
+            by_target = bench.task.score_targets(bench.plan.outputs, y_true, output)
+            return bench.task.score(metrics, y_true, output, n_classes) | by_target
 
         results = {
             key: (
@@ -61,7 +61,7 @@ class FitJob:
         }
         return [results[fit_key(recipe)] for recipe in self.recipes]
 
-    def _inputs(self, bench: "Workbench") -> "Prepared":
+    def _inputs(self, bench: "FoldCache") -> "Prepared":
         from spotcheck.execution.workbench import Prepared
 
         if not self.recipes[0].members:
@@ -76,7 +76,7 @@ def _fit(
     prepared: "Prepared",
     target: np.ndarray,
     units: np.ndarray | None,
-    bench: "Workbench",
+    bench: "FoldCache",
 ) -> list[tuple[Any, float]]:
     from spotcheck.catalog.build import build_for_rows, build_model
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from spotcheck.execution.fit_job import FitJob
 from spotcheck.execution.job import Failure
-from spotcheck.execution.session import Errand, Session
+from spotcheck.execution.session import PendingJob, Session
 from spotcheck.store.results import HOLDOUT, Entry, Fold
 
 
@@ -25,7 +25,7 @@ class Work:
 class Fitter:
     def __init__(self, session: Session) -> None:
         self.session, self.ledger, self.pace = session, session.ledger, session.pace
-        self._under_way: dict[Errand, Work] = {}
+        self._under_way: dict[PendingJob, Work] = {}
         self._retries: deque[Work] = deque()
         self._alone: set[Entry] = set()  # a job that they shared has failed
         self._wanted: set[tuple[Entry, Fold]] = set()
@@ -74,7 +74,7 @@ class Fitter:
         if not entries:
             return
         work = replace(work, entries=entries)
-        errand = Errand(
+        errand = PendingJob(
             FitJob(tuple(entry.recipe for entry in entries), work.fold, self._metrics(work.fold)),
             tuple(entry.name for entry in entries),
             _describe(work.fold),

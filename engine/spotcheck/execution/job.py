@@ -10,13 +10,13 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan, Rows
 
 if TYPE_CHECKING:
-    from spotcheck.execution.workbench import Workbench
+    from spotcheck.execution.workbench import FoldCache
 
-LONGEST_REASON = 200
+MAX_REASON_LENGTH = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class WorkerData:
     """What every worker gets, once."""
 
     plan: Plan
@@ -29,7 +29,7 @@ class Table:
 
 
 class Job(Protocol):
-    def run(self, bench: "Workbench") -> Any:
+    def run(self, bench: "FoldCache") -> Any:
         """Called in a worker."""
 
 
@@ -45,7 +45,7 @@ class Failure:
         if isinstance(error, MemoryError):
             return cls("memory", "ran out of memory", whole)
         first_line = next((line.strip() for line in str(error).splitlines() if line.strip()), "")
-        return cls("error", first_line[:LONGEST_REASON] or type(error).__name__, whole)
+        return cls("error", first_line[:MAX_REASON_LENGTH] or type(error).__name__, whole)
 
     @classmethod
     def timeout(cls, seconds: float) -> "Failure":

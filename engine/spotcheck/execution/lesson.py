@@ -12,23 +12,23 @@ from spotcheck.tasks.registry import TASKS
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainSet:
     positions: np.ndarray
     target: np.ndarray
-    seen: Any  # the classes that the target's codes stand for
+    classes: Any  # the classes that the target's codes stand for
 
     @classmethod
-    def of(cls, plan: Plan, rows: Rows, positions: np.ndarray) -> "Lesson":
+    def of(cls, plan: Plan, rows: Rows, positions: np.ndarray) -> "TrainSet":
         return cls(positions, *plan.encode(rows.target[positions]))
 
 
-def lesson_for(recipe: Recipe, plan: Plan, rows: Rows, split: Split) -> Lesson:
+def lesson_for(recipe: Recipe, plan: Plan, rows: Rows, split: Split) -> TrainSet:
     positions = TASKS[plan.task].learnt_from(rows.target, split.train)
     if learns_unlabelled(recipe):
         positions = np.union1d(positions, _unlabelled(rows, split))
         if rows.steps is not None:
             positions = positions[np.argsort(rows.steps[positions], kind="stable")]
-    return Lesson.of(plan, rows, positions)
+    return TrainSet.of(plan, rows, positions)
 
 
 def _unlabelled(rows: Rows, split: Split) -> np.ndarray:

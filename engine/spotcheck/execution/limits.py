@@ -10,7 +10,7 @@ from spotcheck.options import Options
 GIGABYTE = 10**9
 SHARE_OF_FREE_MEMORY = 0.8
 TABLES_HELD_BY_A_WORKER = 8
-SHORTEST_DEFAULT_TIMEOUT = 300
+MIN_DEFAULT_TIMEOUT = 300
 ESTIMATES_TO_TIMEOUT = 20
 
 
@@ -33,7 +33,7 @@ def local_limits(options: Options, table_bytes: int) -> Limits:
 
 
 def timeout_for(options: Options, estimated_seconds: float) -> float:
-    return options.timeout or round(max(SHORTEST_DEFAULT_TIMEOUT, ESTIMATES_TO_TIMEOUT * estimated_seconds))
+    return options.timeout or round(max(MIN_DEFAULT_TIMEOUT, ESTIMATES_TO_TIMEOUT * estimated_seconds))
 
 
 def free_memory(groups: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")) -> int:

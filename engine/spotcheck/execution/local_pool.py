@@ -18,14 +18,14 @@ from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution import worker
 from spotcheck.execution.forkserver import start_fork_server
-from spotcheck.execution.job import Failure, Job, PoolLost, Table
+from spotcheck.execution.job import Failure, Job, PoolLost, WorkerData
 from spotcheck.execution.limits import GIGABYTE, Limits
 
 SECONDS_BETWEEN_MEMORY_CHECKS = 0.1
 NO_TICKET = -1
 
 
-class Lane:
+class Worker:
     """One worker in a pebble pool of its own, so that its death, at any moment, touches no other."""
 
     def __init__(self, scratch: Path) -> None:
@@ -51,7 +51,7 @@ class Lane:
         threading.Thread(target=self.pool.join).start()
 
 
-def save_table(table: Table, scratch: Path) -> None:
+def save_table(table: WorkerData, scratch: Path) -> None:
     try:
         joblib.dump(table, scratch / worker.TABLE_FILE)
     except OSError as error:
@@ -62,13 +62,13 @@ def save_table(table: Table, scratch: Path) -> None:
 
 
 class LocalPool:
-    def __init__(self, table: Table | None, scratch: Path, limits: Limits) -> None:
+    def __init__(self, table: WorkerData | None, scratch: Path, limits: Limits) -> None:
         """With no `table`, `scratch` holds it already."""
         if table is not None:
             save_table(table, scratch)
         self.scratch, self.limits = scratch, limits
-        self._idle: list[Lane] = []
-        self._busy: dict[int, tuple[Lane, float]] = {}
+        self._idle: list[Worker] = []
+        self._busy: dict[int, tuple[Worker, float]] = {}
         self._ended: queue.SimpleQueue[tuple[int, Future[Any]]] = queue.SimpleQueue()
         self._memory_checked = 0.0
 
@@ -79,9 +79,9 @@ class LocalPool:
     def submit(self, ticket: int, job: Job, timeout: float) -> None:
         while self._idle and not self._idle[-1].pool.active:
             self._idle.pop().close(is_alive=False)
-        lane = self._idle.pop() if self._idle else Lane(self.scratch)
-        self._busy[ticket] = (lane, timeout)
-        future = lane.pool.schedule(worker.run, (job,), timeout=timeout)
+        process = self._idle.pop() if self._idle else Worker(self.scratch)
+        self._busy[ticket] = (process, timeout)
+        future = process.pool.schedule(worker.run, (job,), timeout=timeout)
         future.add_done_callback(lambda ended: self._ended.put((ticket, ended)))
 
     def collect(self, seconds: float) -> list[tuple[int, Any]]:
@@ -107,12 +107,12 @@ class LocalPool:
             self._idle.pop().close()
 
     def _result(self, ticket: int, future: Future[Any]) -> Any:
-        lane, timeout = self._busy.pop(ticket)
+        process, timeout = self._busy.pop(ticket)
         error = future.exception()
         if error is None:
-            self._idle.append(lane)
+            self._idle.append(process)
             return future.result()
-        lane.close(is_alive=isinstance(error, PoolLost))
+        process.close(is_alive=isinstance(error, PoolLost))
         if isinstance(error, PoolLost):
             raise error
         if isinstance(error, TimeoutError):
@@ -123,7 +123,7 @@ class LocalPool:
         if time.monotonic() - self._memory_checked < SECONDS_BETWEEN_MEMORY_CHECKS:
             return []
         self._memory_checked, limit = time.monotonic(), self.limits.worker_bytes
-        oversized = [ticket for ticket, (lane, _) in self._busy.items() if lane.own_bytes() > limit]
+        oversized = [ticket for ticket, (process, _) in self._busy.items() if process.own_bytes() > limit]
         for ticket in oversized:
             self.cancel(ticket)
         reason = f"needed over {limit / GIGABYTE:.3g} GB of memory; --memory raises the limit"

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from spotcheck.execution.archive import Archive
 from spotcheck.execution.job import Job, Pool
-from spotcheck.execution.ledger import Ledger
 from spotcheck.execution.limits import timeout_for
-from spotcheck.execution.pace import Pace
+from spotcheck.execution.timing import TimeEstimator
 from spotcheck.options import Options
-from spotcheck.ranking.board import Fitting, Progress
+from spotcheck.ranking.leaderboard import Fitting, Progress
 from spotcheck.store import agenda, lease
 from spotcheck.store.results import Entry
 
@@ -30,12 +30,12 @@ class OutOfTime(Exception):
     """The step's budget is spent."""
 
 
-class Abandoned(Exception):
+class StepCancelled(Exception):
     """The user cancelled this step."""
 
 
 @dataclass(eq=False)
-class Errand:
+class PendingJob:
     """A job, with what the screen says of it and what to do with its result."""
 
     job: Job
@@ -50,14 +50,14 @@ class Errand:
 class Session:
     def __init__(
         self,
-        ledger: Ledger,
+        ledger: Archive,
         pool: Pool,
         options: Options,
         answer: Callable[["Session", agenda.Request], None],
     ) -> None:
         self.ledger, self.pool, self.options, self._answer = ledger, pool, options, answer
         self.file, self.plan = ledger.file, ledger.plan
-        self.pace = Pace(ledger)
+        self.pace = TimeEstimator(ledger)
         self.stage = ""
         self.deadline = math.inf  # Unix time
         self.should_stop: Callable[[], bool] = lambda: False
@@ -66,7 +66,7 @@ class Session:
         self.cancelled: set[str] = set()  # the tokens of steps
         self.steps_under_way: list[int] = []  # an urgent step runs within another
         self._token: str | None = None
-        self.running: dict[int, Errand] = {}
+        self.running: dict[int, PendingJob] = {}
         self._tickets = itertools.count()
         self._batch: tuple[int, int, float] | None = None  # done, total and start of `compute`
         self._polled = self._saved = 0.0
@@ -87,7 +87,7 @@ class Session:
             self.steps_under_way.pop()
             self.stage, self.deadline, self._token, self._batch = outer
 
-    def submit(self, errand: Errand) -> None:
+    def submit(self, errand: PendingJob) -> None:
         ticket = next(self._tickets)
         self.running[ticket] = errand
         self.pool.submit(ticket, errand.job, timeout_for(self.options, errand.estimated_seconds))
@@ -114,14 +114,14 @@ class Session:
         if self.stop_requested or self.should_stop():
             raise Stopped
         if self._token in self.cancelled:
-            raise Abandoned
+            raise StepCancelled
         if now > self.deadline:
             raise OutOfTime
         if self.has_new_steps:
             self.has_new_steps = False
             self.take_urgent_steps()
 
-    def cancel(self, which: Callable[[Errand], bool]) -> None:
+    def cancel(self, which: Callable[[PendingJob], bool]) -> None:
         for ticket, errand in list(self.running.items()):
             if which(errand):
                 del self.running[ticket]
@@ -134,9 +134,9 @@ class Session:
         """
         ended: list[tuple[int, Any]] = []
 
-        def errand(position: int, job: Job, entry: Entry, where: str) -> Errand:
+        def errand(position: int, job: Job, entry: Entry, where: str) -> PendingJob:
             seconds = self.pace.estimate(entry)
-            return Errand(
+            return PendingJob(
                 job, (entry.name,), where, seconds, lambda result, _: ended.append((position, result))
             )
 

@@ -1,16 +1,16 @@
 """A workbench for one split that is not the run's own."""
 
-from spotcheck.catalog.keys import preparation_key
+from spotcheck.catalog.keys import preprocessing_key
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.execution.workbench import Prepared, Workbench
+from spotcheck.execution.workbench import FoldCache, Prepared
 from spotcheck.planning.plan import Split
 from spotcheck.store.results import Fold
 
 
-class SplitBench(Workbench):
+class SplitBench(FoldCache):
     """No other worker needs its prepared rows, so they stay in memory."""
 
-    def __init__(self, bench: Workbench, split: Split) -> None:
+    def __init__(self, bench: FoldCache, split: Split) -> None:
         super().__init__(bench.table, bench.scratch)
         self._split = split
 
@@ -18,7 +18,7 @@ class SplitBench(Workbench):
         return self._split
 
     def prepared(self, recipe: Recipe, fold: Fold) -> Prepared:
-        key = (preparation_key(recipe), fold)
+        key = (preprocessing_key(recipe), fold)
         if key not in self._open:
             self._open = {key: self._prepare(recipe, fold)}
         return self._open[key]

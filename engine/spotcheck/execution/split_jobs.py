@@ -10,14 +10,14 @@ from spotcheck.data.dataset import Dataset
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution.fit_job import FitJob
 from spotcheck.execution.job import Failure
-from spotcheck.execution.pace import job_key
+from spotcheck.execution.timing import job_key
 from spotcheck.options import Options
 from spotcheck.planning.layout import Layout
 from spotcheck.planning.plan import Split
 from spotcheck.store.results import Fold
 
 if TYPE_CHECKING:
-    from spotcheck.execution.workbench import Workbench
+    from spotcheck.execution.workbench import FoldCache
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class SplitJob:
     split: Split
     metrics: tuple[str, ...]
 
-    def run(self, bench: "Workbench") -> list[Any]:
+    def run(self, bench: "FoldCache") -> list[Any]:
         from spotcheck.execution.split_bench import SplitBench
 
         own = SplitBench(bench, self.split)
@@ -38,7 +38,7 @@ class SplitJob:
             outcomes |= zip((recipe.key for recipe in unit), self._fit(unit, own), strict=True)
         return [outcomes[recipe.key] for recipe in self.recipes]
 
-    def _fit(self, unit: tuple[Recipe, ...], bench: "Workbench") -> list[Any]:
+    def _fit(self, unit: tuple[Recipe, ...], bench: "FoldCache") -> list[Any]:
         try:
             return FitJob(unit, Fold(0), self.metrics).run(bench)
         except Exception as error:  # any library's; it must not cost the other settings their scores
@@ -54,21 +54,21 @@ class CutJob:
     options: Options
     dataset: Dataset | None  # needed where rows hang together
 
-    def run(self, bench: "Workbench") -> list[tuple[Split, list[Split]]]:
+    def run(self, bench: "FoldCache") -> list[tuple[Split, list[Split]]]:
         rows, layout = bench.table.rows, Layout()
         used = (
             rows.holdout.train if rows.holdout else np.unique([*rows.splits[0].train, *rows.splits[0].test])
         )
         if self.dataset:
-            from spotcheck.planning.study import study_table
+            from spotcheck.planning.audit import audit_table
 
             own = self.dataset.frame.iloc[: used.max() + 1] if self.options.test else self.dataset.frame
-            structure = study_table(replace(self.dataset, frame=own), self.options).structure
+            structure = audit_table(replace(self.dataset, frame=own), self.options).structure
             used, layout = structure.rows, structure.layout
         outer = self._cut(used, self.outer, layout, bench) if self.outer else rows.splits
         return [(split, self._cut(split.train, self.inner, layout, bench)) for split in outer]
 
-    def _cut(self, rows: np.ndarray, folds: int, layout: Layout, bench: "Workbench") -> list[Split]:
+    def _cut(self, rows: np.ndarray, folds: int, layout: Layout, bench: "FoldCache") -> list[Split]:
         from spotcheck.planning.splitters import Request, build_splits
 
         options, kind = self.options, bench.plan.scheme.kind

@@ -6,10 +6,10 @@ Freer ones could read a scored fold's labels out of the other folds' predictions
 import numpy as np
 
 GREEDY_ROUNDS = 40
-MOST_GREEDY_MEMBERS = 12
-ROWS_OF_DOUBT = 80
+MAX_GREEDY_MEMBERS = 12
+RIDGE_PENALTY_ROWS = 80
 NEWTON_STEPS = 30
-SMALLEST_WEIGHT = 0.005
+MIN_WEIGHT = 0.005
 
 
 def greedy_weights(products: np.ndarray, rounds: int = GREEDY_ROUNDS) -> np.ndarray:
@@ -18,7 +18,7 @@ def greedy_weights(products: np.ndarray, rounds: int = GREEDY_ROUNDS) -> np.ndar
     for size in range(1, rounds + 1):
         shared = products @ counts
         losses = (counts @ shared + 2 * shared + products.diagonal()) / size**2
-        if np.count_nonzero(counts) == MOST_GREEDY_MEMBERS:
+        if np.count_nonzero(counts) == MAX_GREEDY_MEMBERS:
             losses[counts == 0] = np.inf
         counts[losses.argmin()] += 1
         if losses.min() < least * (1 - 1e-9):
@@ -26,12 +26,12 @@ def greedy_weights(products: np.ndarray, rounds: int = GREEDY_ROUNDS) -> np.ndar
     return best
 
 
-def with_doubt(products: np.ndarray, rows: int) -> np.ndarray:
+def with_ridge_penalty(products: np.ndarray, rows: int) -> np.ndarray:
     """Adds a cost for leaning on one member, whose lead on few rows is partly luck.
 
     The cost is a share of the best member's error, so one that is far ahead keeps its weight.
     """
-    return products + np.eye(len(products)) * products.diagonal().min() * ROWS_OF_DOUBT / rows
+    return products + np.eye(len(products)) * products.diagonal().min() * RIDGE_PENALTY_ROWS / rows
 
 
 def linear_weights(products: np.ndarray, shrinkage: float = 0.0) -> np.ndarray:
@@ -45,21 +45,23 @@ def linear_weights(products: np.ndarray, shrinkage: float = 0.0) -> np.ndarray:
     # The last row asks for a sum of 1. Missing that only scales the answer.
     system, wanted = np.vstack([root, np.ones(len(root))]), np.append(np.zeros(len(root)), 1)
     weights = nnls(system, wanted, maxiter=100 * len(root))[0]
-    weights[weights < SMALLEST_WEIGHT * weights.max()] = 0
+    weights[weights < MIN_WEIGHT * weights.max()] = 0
     return (1 - shrinkage) * weights / weights.sum() + shrinkage / len(weights)
 
 
-def calibrated(decisions: np.ndarray, truth: np.ndarray, learnt: np.ndarray) -> np.ndarray:
+def calibrated(decisions: np.ndarray, y_true: np.ndarray, learnt: np.ndarray) -> np.ndarray:
     """Probabilities for all rows, by Platt's S-curve for each class, fitted on the rows `learnt`."""
-    classes = decisions.shape[1]
+    n_classes = decisions.shape[1]
     curves = np.column_stack(
         [
-            _s_curve(decisions[:, code], decisions[learnt, code], truth[learnt] == code)
-            for code in ([1] if classes == 2 else range(classes))
+            _s_curve(decisions[:, code], decisions[learnt, code], y_true[learnt] == code)
+            for code in ([1] if n_classes == 2 else range(n_classes))
         ]
     )
     return (
-        np.column_stack([1 - curves, curves]) if classes == 2 else curves / curves.sum(axis=1, keepdims=True)
+        np.column_stack([1 - curves, curves])
+        if n_classes == 2
+        else curves / curves.sum(axis=1, keepdims=True)
     )
 
 

@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.catalog.build import build_preparation
-from spotcheck.catalog.keys import preparation_key
+from spotcheck.catalog.build import build_preprocessing
+from spotcheck.catalog.keys import preprocessing_key
 from spotcheck.catalog.recipe import BASELINE, Recipe
-from spotcheck.execution.job import Table
-from spotcheck.execution.lesson import Lesson, lesson_for
+from spotcheck.execution.job import WorkerData
+from spotcheck.execution.lesson import TrainSet, lesson_for
 from spotcheck.execution.scratch import locked
 from spotcheck.planning.plan import Split
 from spotcheck.store.results import ALL_ROWS, HOLDOUT, Fold
@@ -25,12 +25,12 @@ from spotcheck.tasks.clustering import SPACE
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 
-MOST_TEST_ROWS_OF_A_SAMPLE = 20_000
-MOST_ROWS_TO_SET_A_SPACE = 50_000
-MOST_FOLDS_OPEN = 100
-SMALLEST_BYTES_MAPPED = 2**18
+MAX_TEST_ROWS_OF_A_SAMPLE = 20_000
+MAX_ROWS_TO_SET_A_SPACE = 50_000
+MAX_FOLDS_OPEN = 100
+MIN_BYTES_MAPPED = 2**18
 SHARE_OF_FREE_DISK = 0.1
-LONGEST_WARNING = 300
+MAX_WARNING_LENGTH = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +42,8 @@ class Prepared:
     warnings: list[str]
 
 
-class Workbench:
-    def __init__(self, table: Table, scratch: Path) -> None:
+class FoldCache:
+    def __init__(self, table: WorkerData, scratch: Path) -> None:
         self.table, self.scratch = table, scratch
         self.plan, self.problem, self.task = table.plan, table.plan.problem, TASKS[table.plan.task]
         self._open: dict[tuple[str, Fold], Prepared] = {}
@@ -58,13 +58,13 @@ class Workbench:
         if fold.size == ALL_ROWS:
             return whole
         train = whole.train[-fold.size :] if self.plan.time_ordered else self._sample(whole.train, fold.size)
-        return Split(train, self._sample(whole.test, MOST_TEST_ROWS_OF_A_SAMPLE))
+        return Split(train, self._sample(whole.test, MAX_TEST_ROWS_OF_A_SAMPLE))
 
     def _sample(self, positions: np.ndarray, size: int) -> np.ndarray:
         """A larger sample holds every smaller one."""
         return positions[np.sort(np.random.default_rng(self.plan.seed).permutation(len(positions))[:size])]
 
-    def lesson(self, recipe: Recipe, split: Split) -> Lesson:
+    def lesson(self, recipe: Recipe, split: Split) -> TrainSet:
         return lesson_for(recipe, self.plan, self.table.rows, split)
 
     def in_space(self, positions: np.ndarray) -> np.ndarray:
@@ -73,12 +73,12 @@ class Workbench:
 
     @cached_property
     def _space(self) -> Any:
-        positions = self._sample(np.arange(len(self.table.inputs)), MOST_ROWS_TO_SET_A_SPACE)
-        space = build_preparation(Recipe(BASELINE, view=SPACE, keeps_scaling=True), self.problem)
+        positions = self._sample(np.arange(len(self.table.inputs)), MAX_ROWS_TO_SET_A_SPACE)
+        space = build_preprocessing(Recipe(BASELINE, view=SPACE, keeps_scaling=True), self.problem)
         return space.fit(self.table.inputs.take(positions))
 
     def prepared(self, recipe: Recipe, fold: Fold) -> Prepared:
-        key = (preparation_key(recipe), fold)
+        key = (preprocessing_key(recipe), fold)
         if key in self._open:
             return self._open[key]
         folder = self.scratch / hashlib.sha256(repr(key).encode()).hexdigest()[:24]
@@ -88,7 +88,7 @@ class Workbench:
                 fresh = self._prepare(recipe, fold)
                 if not _save(fresh, folder):
                     return fresh
-        if len(self._open) >= MOST_FOLDS_OPEN:
+        if len(self._open) >= MAX_FOLDS_OPEN:
             del self._open[next(iter(self._open))]
         self._open[key] = _load(folder)
         return self._open[key]
@@ -97,9 +97,9 @@ class Workbench:
         split, inputs = self.split(fold), self.table.inputs
         lesson = self.lesson(recipe, split)
         with caught_warnings() as texts:
-            preparation = build_preparation(recipe, self.problem)
-            train = _frozen(preparation.fit_transform(inputs.take(lesson.positions), lesson.target))
-            test = _frozen(preparation.transform(inputs.take(split.test)))
+            preprocessing = build_preprocessing(recipe, self.problem)
+            train = _frozen(preprocessing.fit_transform(inputs.take(lesson.positions), lesson.target))
+            test = _frozen(preprocessing.transform(inputs.take(split.test)))
         return Prepared(train, test, texts)
 
 
@@ -116,7 +116,7 @@ def caught_warnings() -> Iterator[list[str]]:
         warnings.simplefilter("always")
         yield texts
     lines = (f"{item.category.__name__}: {' '.join(str(item.message).split())}" for item in caught)
-    texts.extend(dict.fromkeys(line[:LONGEST_WARNING] for line in lines))
+    texts.extend(dict.fromkeys(line[:MAX_WARNING_LENGTH] for line in lines))
 
 
 def _frozen(array: np.ndarray) -> np.ndarray:
@@ -141,7 +141,7 @@ def _save(prepared: Prepared, folder: Path) -> bool:
 
 def _load(folder: Path) -> Prepared:
     train, test = (
-        _frozen(np.load(path, mmap_mode="r" if path.stat().st_size > SMALLEST_BYTES_MAPPED else None))
+        _frozen(np.load(path, mmap_mode="r" if path.stat().st_size > MIN_BYTES_MAPPED else None))
         for path in (folder / "train.npy", folder / "test.npy")
     )
     return Prepared(train, test, json.loads((folder / "warnings.json").read_text()))

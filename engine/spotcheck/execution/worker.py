@@ -13,18 +13,18 @@ from spotcheck.catalog.plugins import load_sources
 from spotcheck.execution.job import Failure, Job, PoolLost
 
 if TYPE_CHECKING:
-    from spotcheck.execution.workbench import Workbench
+    from spotcheck.execution.workbench import FoldCache
 
 TABLE_FILE = "table.joblib"
 NICENESS = 10
 
-_bench: "Workbench | PoolLost"
+_bench: "FoldCache | PoolLost"
 
 
 def start(scratch: Path, plugins: dict[str, bytes], own_pid: Any) -> None:
     import joblib
 
-    from spotcheck.execution.workbench import Workbench
+    from spotcheck.execution.workbench import FoldCache
 
     global _bench
     own_pid.value = os.getpid()
@@ -35,7 +35,7 @@ def start(scratch: Path, plugins: dict[str, bytes], own_pid: Any) -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")  # the kernel takes us before anyone else
     try:
         load_sources(plugins)
-        _bench = Workbench(joblib.load(scratch / TABLE_FILE, mmap_mode="r"), scratch)
+        _bench = FoldCache(joblib.load(scratch / TABLE_FILE, mmap_mode="r"), scratch)
     except Exception as error:
         _bench = PoolLost(f"A worker could not start: {error}. Every finished fold is saved; resume the run.")
 

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from spotcheck.planning.checks.table import Evidence, Notice
+    from spotcheck.planning.checks.table import CheckInput, CheckResult
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Code:
     # Empty where the reader, the splitting or the ranking raises the finding as part of its own work.
     check: str = ""
 
-    def load(self) -> "Callable[[Evidence], Notice | None]":
+    def load(self) -> "Callable[[CheckInput], CheckResult | None]":
         return resolve_name(f"spotcheck.planning.checks.{self.check}")
 
 

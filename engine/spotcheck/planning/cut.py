@@ -8,7 +8,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.planning.layout import Layout
 from spotcheck.planning.plan import Split
 
-LEAST_TRAINING_ROWS = 2
+MIN_TRAINING_ROWS = 2
 UNSEEN_PARTS = 4  # under time order, one group in this many is kept out of training to be tested
 
 Seed = int | np.random.RandomState
@@ -24,7 +24,7 @@ def cut(
     shuffle: bool = True,
 ) -> Split:
     """Cut by the rule of the folds. `classes` has a code for each table row, or is None not to stratify."""
-    if len(rows) - math.ceil(share * len(rows)) < LEAST_TRAINING_ROWS:
+    if len(rows) - math.ceil(share * len(rows)) < MIN_TRAINING_ROWS:
         raise SpotcheckError(
             f"Testing on {share:g} of {len(rows):,} rows leaves too few to train on. Give a smaller share."
         )

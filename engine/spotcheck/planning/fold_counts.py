@@ -9,8 +9,8 @@ from spotcheck.options import Options
 
 FOLDS_FROM_ROWS = ((200_000, 3), (20_000, 5), (0, 10))
 SMALL_TABLE, REPEATS_WHEN_SMALL = 300, 3
-MOST_SPLITS = 5_000
-MOST_STORED_POSITIONS = 200_000_000  # splits times rows, at four bytes each
+MAX_SPLITS = 5_000
+MAX_STORED_POSITIONS = 200_000_000  # splits times rows, at four bytes each
 
 
 def usual_folds(rows: int) -> int:
@@ -37,12 +37,12 @@ def ways_to_leave_out(kind: str, left_out: int, among: int, noun: str) -> int:
         math.lgamma(among + 1) - math.lgamma(left_out + 1) - math.lgamma(among - left_out + 1)
     ) / math.log(10)
     if digits > 18:  # too long to print, and slow even to work out
-        raise _too_many(kind, f"about 10^{digits:.0f}", MOST_SPLITS)
+        raise _too_many(kind, f"about 10^{digits:.0f}", MAX_SPLITS)
     return math.comb(among, left_out)
 
 
-def refuse_absurd(kind: str, splits: int, rows: int) -> None:
-    most = min(MOST_SPLITS, max(10, MOST_STORED_POSITIONS // rows))
+def check_split_count(kind: str, splits: int, rows: int) -> None:
+    most = min(MAX_SPLITS, max(10, MAX_STORED_POSITIONS // rows))
     if splits > most:
         raise _too_many(kind, f"{splits:,}", most)
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spotcheck.data.dataset import Dataset, Outline, Precedent
+from spotcheck.data.dataset import Dataset, EarlierRun, Outline
 from spotcheck.data.finding import Finding
 from spotcheck.options import SPLITTING, Options, flag
 from spotcheck.planning.checks.subjects import group_codes
-from spotcheck.planning.checks.table import Table
+from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.checks.time_order import time_steps
 from spotcheck.planning.cut import oldest_first
 from spotcheck.planning.layout import Layout
@@ -35,7 +35,7 @@ class _Unfit(Exception):
 
 
 def inherit(
-    dataset: Dataset, table: Table, target: Target | None, fresh: Structure, options: Options
+    dataset: Dataset, table: AuditedTable, target: Target | None, fresh: Structure, options: Options
 ) -> Inheritance:
     """`table` has the kept rows of `dataset`, and `fresh` is what the checks make of them."""
     rows = len(dataset.frame)
@@ -46,7 +46,7 @@ def inherit(
         return Inheritance(
             Structure(_layout(outline, table, kept), np.searchsorted(kept, outline.rows), locked)
         )
-    earlier = dataset.precedent
+    earlier = dataset.earlier_run
     if earlier is None or target is None:
         return Inheritance(fresh)
     try:
@@ -63,7 +63,7 @@ def inherit(
         return Inheritance(fresh, None, (finding,))
 
 
-def _check_choices(earlier: Precedent, table: Table, options: Options) -> None:
+def _check_choices(earlier: EarlierRun, table: AuditedTable, options: Options) -> None:
     if not earlier.same_rows:
         raise _Unfit("the table has other rows")
     if table.choices.targets != earlier.targets:
@@ -77,19 +77,24 @@ def _check_choices(earlier: Precedent, table: Table, options: Options) -> None:
         raise _Unfit("a derived column that shaped them is changed")
 
 
-def _layout(outline: Outline, table: Table, kept: np.ndarray) -> Layout:
-    kin = None if outline.copies is None else np.unique(outline.copies[kept], return_inverse=True)[1]
+def _layout(outline: Outline, table: AuditedTable, kept: np.ndarray) -> Layout:
+    group_ids = None if outline.copies is None else np.unique(outline.copies[kept], return_inverse=True)[1]
     return Layout(
         outline.time,
         time_steps(table, outline.time) if outline.time else None,
         outline.subject,
-        group_codes(table, outline.subject) if outline.subject else kin,
+        group_codes(table, outline.subject) if outline.subject else group_ids,
         outline.grouped,
     )
 
 
 def _carried_over(
-    earlier: Precedent, table: Table, target: Target, fresh: Structure, kept: np.ndarray, options: Options
+    earlier: EarlierRun,
+    table: AuditedTable,
+    target: Target,
+    fresh: Structure,
+    kept: np.ndarray,
+    options: Options,
 ) -> Inheritance:
     outline = earlier.outline
     layout = _layout(outline, table, kept)
@@ -132,7 +137,7 @@ def _leaders(
     layout: Layout,
     fresh: Layout,
     target: Target,
-    earlier: Precedent,
+    earlier: EarlierRun,
     options: Options,
 ) -> np.ndarray:
     """For each row that the earlier run lacked, an earlier row whose side it takes in every split."""
@@ -164,7 +169,7 @@ def _leaders(
     return of_group[groups[new]]
 
 
-def _kept_finding(earlier: Precedent, gone: int, added: int, folds_lost: int) -> Finding:
+def _kept_finding(earlier: EarlierRun, gone: int, added: int, folds_lost: int) -> Finding:
     changes = [f"{counted(gone, 'row')} of it {'is' if gone == 1 else 'are'} left out."] * bool(gone)
     changes += [f"The folds also take {counted(added, 'row')} that it left out."] * bool(added)
     changes += [f"That leaves {counted(folds_lost, 'fold')} with too few rows to use."] * bool(folds_lost)
@@ -179,7 +184,7 @@ def _kept_finding(earlier: Precedent, gone: int, added: int, folds_lost: int) ->
     )
 
 
-def _outdated_finding(earlier: Precedent, fresh: Layout) -> Finding:
+def _outdated_finding(earlier: EarlierRun, fresh: Layout) -> Finding:
     column = fresh.time or fresh.subject
     rule = (
         "keep copied rows together"

@@ -15,33 +15,33 @@ class Layout:
     time: str | None = None  # the column that orders the splits
     steps: np.ndarray | None = None  # its values as ranks, -1 where missing
     subject: str | None = None  # the column that says whom a row is about
-    kin: np.ndarray | None = None  # equal for the rows of one subject, or for copies of one row
+    group_ids: np.ndarray | None = None  # equal for the rows of one subject, or for copies of one row
     grouped: bool = False  # whether splits keep kin together
     findings: tuple[Finding, ...] = ()
 
     @property
     def groups(self) -> np.ndarray | None:
-        return self.kin if self.grouped else None
+        return self.group_ids if self.grouped else None
 
     @cached_property
-    def kin_recur(self) -> bool:
+    def groups_recur(self) -> bool:
         """Whether folds that follow time meet again the subjects that they trained on."""
-        if self.grouped or self.kin is None or self.steps is None:
+        if self.grouped or self.group_ids is None or self.steps is None:
             return False
-        return not never_parts(self.kin, self.steps)
+        return not is_constant_within(self.group_ids, self.steps)
 
     @property
     def question(self) -> str:
         """What the scores answer, where that is not simply "new rows"."""
         parts = [f"later {self.time}"] if self.time else []
         if self.subject and (self.grouped or self.time):
-            parts.append(f"{'known' if self.kin_recur else 'unseen'} {self.subject}")
+            parts.append(f"{'known' if self.groups_recur else 'unseen'} {self.subject}")
         elif self.grouped:
             parts.append("rows with no copy in training")
         return ", ".join(parts)
 
 
-def never_parts(kin: np.ndarray, by: np.ndarray | None) -> bool:
-    """Whether rows that are equal in `kin` are always equal in `by`."""
-    _, first, member = np.unique(kin, return_index=True, return_inverse=True)
+def is_constant_within(group_ids: np.ndarray, by: np.ndarray | None) -> bool:
+    """Whether rows that are equal in `group_ids` are always equal in `by`."""
+    _, first, member = np.unique(group_ids, return_index=True, return_inverse=True)
     return by is not None and bool((by == by[first][member]).all())

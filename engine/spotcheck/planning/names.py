@@ -5,7 +5,7 @@ import shlex
 from spotcheck.data.identifiers import name_words
 from spotcheck.options import join_list
 
-MOST_TYPED = 5
+MAX_TYPED = 5
 
 
 def vocabulary(text: str) -> frozenset[str]:
@@ -18,7 +18,7 @@ def words(name: str) -> list[str]:
 
 def typed(option: str, *names: str) -> str:
     """An option that takes a list of columns, as it would be typed in a shell."""
-    if len(names) > MOST_TYPED:
+    if len(names) > MAX_TYPED:
         return f"{option} with their names"
     return f"{option} {shlex.quote(join_list(names))}"
 

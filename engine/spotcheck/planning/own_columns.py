@@ -1,11 +1,11 @@
 """What --derive and --where mean for the question that a run asks."""
 
-from spotcheck.data.column_findings import sentences
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
+from spotcheck.data.findings import sentences
 from spotcheck.data.schema import ancestry
 from spotcheck.errors import SpotcheckError
-from spotcheck.planning.checks.table import Table
+from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.names import typed
 from spotcheck.planning.roles import with_role
 from spotcheck.runtime.changes import counted, listed
@@ -20,18 +20,18 @@ def refuse_deriving_from(target: str | None, dataset: Dataset) -> None:
             )
 
 
-def set_makers_aside(table: Table, dataset: Dataset) -> Finding | None:
+def set_target_sources_aside(table: AuditedTable, dataset: Dataset) -> Finding | None:
     """A derived target can be read off its sources, and off whatever else is made of them."""
     targets = table.choices.targets
-    makers = ancestry(targets, dataset.derived) - set(targets) - table.choices.keep
+    sources_of_target = ancestry(targets, dataset.derived) - set(targets) - table.choices.keep
     names = tuple(
         name
         for name, column in table.columns.items()
-        if makers and column.role == "feature" and name not in table.choices.keep
-        if makers & ancestry([name], dataset.derived)
+        if sources_of_target and column.role == "feature" and name not in table.choices.keep
+        if sources_of_target & ancestry([name], dataset.derived)
     )
     for name in names:
-        reason = "goes into the target" if name in makers else "shares a source with the target"
+        reason = "goes into the target" if name in sources_of_target else "shares a source with the target"
         table.columns[name] = with_role(table.columns[name], "ignored", reason)
     if not names:
         return None
@@ -39,7 +39,7 @@ def set_makers_aside(table: Table, dataset: Dataset) -> Finding | None:
         "derived-target",
         names,
         f"Set aside, as the target is made of the same: {listed(names)}",
-        f"The target {listed(targets)} is derived from {listed(sorted(makers))}.",
+        f"The target {listed(targets)} is derived from {listed(sorted(sources_of_target))}.",
         f"{listed(names)} would give it away, and {'is' if len(names) == 1 else 'are'} set aside.",
         f"If one is known before the outcome: {typed('--keep', names[0])}.",
     )
@@ -77,19 +77,19 @@ def _rows_kept(dataset: Dataset) -> Finding | None:
     where, rows = dataset.where, len(dataset.frame)
     kept = f"{int(dataset.kept[:rows].sum()):,} of {counted(rows, 'row')}"
     cause = f"a gap, or because it failed ({where.error})" if where.error else "a gap"
-    unknown = f" In {where.gaps:,} it cannot be told because of {cause}; they are left out too."
+    unknown = f" In {where.missing:,} it cannot be told because of {cause}; they are left out too."
     return Finding(
         "where",
         tuple(source.name for source in where.sources),
         f"Only {kept}: {where.expression}",
-        f"{kept} meet --where {where.expression}.{unknown if where.gaps else ''}",
+        f"{kept} meet --where {where.expression}.{unknown if where.missing else ''}",
         "Models learn from those rows and are scored on them alone. `predict` still answers for every row.",
     )
 
 
 def _failures(dataset: Dataset) -> Finding | None:
     facts = {
-        item.name: f"has no value in {counted(item.gaps, 'row')}. The first error: {item.error}"
+        item.name: f"has no value in {counted(item.missing, 'row')}. The first error: {item.error}"
         for item in dataset.derived
         if item.error
     }

@@ -11,7 +11,7 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Schema
 from spotcheck.runtime.outputs import Scaling
 from spotcheck.serialization import stored
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
 
 
@@ -104,9 +104,9 @@ class Plan:
         """The target as one fit is given it, and the classes that its codes stand for."""
         return TASKS[self.task].encode(self._by_target(Scaling.encode, y))
 
-    def predict(self, model: Any, inputs: Any, seen: Any) -> Prediction:
+    def predict(self, model: Any, inputs: Any, classes: Any) -> Prediction:
         """From a model that was fitted on what `encode` gave."""
-        prediction = TASKS[self.task].predict(model, inputs, seen, len(self.labels))
+        prediction = TASKS[self.task].predict(model, inputs, classes, len(self.labels))
         return replace(prediction, values=self._by_target(Scaling.decode, prediction.values))
 
     def _by_target(self, function: Callable[[Scaling, np.ndarray], np.ndarray], y: np.ndarray) -> np.ndarray:

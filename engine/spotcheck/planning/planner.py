@@ -4,34 +4,32 @@ from dataclasses import replace
 
 import numpy as np
 
-from spotcheck.data.change_findings import change_findings
 from spotcheck.data.combine import append_rows
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.derive import replay, without_derived
 from spotcheck.data.finding import Finding
+from spotcheck.data.findings import change_findings
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.schema import ancestry
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.planning.audit import TableAudit, audit_table, outline_of
 from spotcheck.planning.checks.overlap import overlap_finding
 from spotcheck.planning.checks.shape import is_imbalanced
-from spotcheck.planning.kept import outline_of
+from spotcheck.planning.clustering import plan_resamples
 from spotcheck.planning.layout import Layout
-from spotcheck.planning.likeliest import likeliest_target
 from spotcheck.planning.names import typed
 from spotcheck.planning.plan import Plan, Rows, Split
 from spotcheck.planning.question import further_values
-from spotcheck.planning.resampling import plan_resamples
 from spotcheck.planning.schemes import refuse_contradictions
-from spotcheck.planning.study import Study, study_table
-from spotcheck.planning.target import Target
+from spotcheck.planning.target import Target, likeliest_target
 from spotcheck.planning.units import bootstrap_units
 from spotcheck.planning.validation import Validation, can_rank_rows, cut_splits, scheme_of
 from spotcheck.runtime.changes import listed
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 
-LEAST_ROWS = 4
+MIN_ROWS = 4
 WHERE_AUC_CANNOT_SERVE = "balanced_accuracy"
 
 
@@ -39,17 +37,17 @@ def make_plan(
     dataset: Dataset, options: Options, test: FileTable | Dataset | None = None
 ) -> tuple[Dataset, Plan, Rows]:
     """The Dataset returned has its derived columns, and the rows of `test` appended as the holdout."""
-    earlier = dataset.precedent
+    earlier = dataset.earlier_run
     if test is None and earlier and options.holdout is None:
         test = earlier.test
     refuse_contradictions(options if test is None else replace(options, test=test.name))
-    study = study_table(dataset, options)
-    dataset = study.dataset
-    if study.task and not TASKS[study.task].predicts:
-        _refuse_featureless(study, dataset)
-        return replace(dataset, precedent=None), *plan_resamples(dataset, study, TASKS[study.task], options)
-    target = _learnable_target(study, dataset)
-    rows, layout = study.structure.rows, study.structure.layout
+    audit = audit_table(dataset, options)
+    dataset = audit.dataset
+    if audit.task and not TASKS[audit.task].predicts:
+        _refuse_featureless(audit, dataset)
+        return replace(dataset, earlier_run=None), *plan_resamples(dataset, audit, TASKS[audit.task], options)
+    target = _learnable_target(audit, dataset)
+    rows, layout = audit.structure.rows, audit.structure.layout
     imbalanced = is_imbalanced(target, rows)
     usual = TASKS[target.task].default_metric(imbalanced)
     if (
@@ -59,29 +57,29 @@ def make_plan(
     ):
         usual = earlier.metric
     metric = TASKS[target.task].metric(options.metric or usual)
-    validation = cut_splits(study, target, options, metric)
+    validation = cut_splits(audit, target, options, metric)
     metric, changed = _scorable_metric(metric, validation, target, options)
-    findings: list[Finding | None] = [*study.findings, *validation.findings, changed]
+    findings: list[Finding | None] = [*audit.findings, *validation.findings, changed]
 
     values, holdout = target.values, None
     if test is not None:
-        dataset, values, holdout, noticed = _with_test_rows(dataset, test, study, target)
+        dataset, values, holdout, noticed = _with_test_rows(dataset, test, audit, target)
         findings += noticed
-        findings.insert(0, overlap_finding(study.table, dataset.frame, layout, holdout, test.name))
-    elif study.structure.locked is not None:
-        holdout = Split(rows, study.structure.locked)
+        findings.insert(0, overlap_finding(audit.table, dataset.frame, layout, holdout, test.name))
+    elif audit.structure.locked is not None:
+        holdout = Split(rows, audit.structure.locked)
     if refusal := metric.refusal(values[rows if holdout is None else np.append(rows, holdout.test)]):
         raise SpotcheckError(refusal)
 
-    is_seen = earlier and holdout and (study.inherited if test is None else test is earlier.test)
-    unlabelled = _unlabelled(study, target)
+    is_seen = earlier and holdout and (audit.inherited if test is None else test is earlier.test)
+    unlabelled = _unlabelled(audit, target)
     splits = tuple(map(_compact, validation.splits))
     plan = Plan(
         data_name=dataset.name,
         task=target.task,
         task_reason=target.reason,
         targets=target.columns,
-        schema=study.schema,
+        schema=audit.schema,
         metric=metric.name,
         scheme=scheme_of(validation, metric),
         seed=options.seed,
@@ -98,13 +96,13 @@ def make_plan(
     stored = Rows(values, splits, _compact(holdout) if holdout else None, units)
     if plan.unlabelled_rows:
         stored = _with_unlabelled(stored, unlabelled, layout)
-    outline = outline_of(study.structure) if study.inherited else None
-    return replace(dataset, precedent=None, outline=outline), plan, stored
+    outline = outline_of(audit.structure) if audit.inherited else None
+    return replace(dataset, earlier_run=None, outline=outline), plan, stored
 
 
-def _unlabelled(study: Study, target: Target) -> np.ndarray:
+def _unlabelled(audit: TableAudit, target: Target) -> np.ndarray:
     """The rows with a blank target that the task lets a model learn from."""
-    rows, steps = np.asarray(study.shown.index, np.int32), study.structure.layout.steps
+    rows, steps = np.asarray(audit.shown.index, np.int32), audit.structure.layout.steps
     usable = ~target.known[rows] & (True if steps is None else steps[rows] >= 0)
     return rows[usable & TASKS[target.task].uses_unlabelled]
 
@@ -118,20 +116,20 @@ def _with_unlabelled(rows: Rows, unlabelled: np.ndarray, layout: Layout) -> Rows
     return replace(rows, untargeted=unlabelled, groups=padded(layout.groups), steps=padded(layout.steps))
 
 
-def _learnable_target(study: Study, dataset: Dataset) -> Target:
-    target, rows = study.target, study.structure.rows
+def _learnable_target(audit: TableAudit, dataset: Dataset) -> Target:
+    target, rows = audit.target, audit.structure.rows
     if target is None:
         guess = typed("--target", likeliest_target(dataset))
         raise SpotcheckError(f"Say which column of {dataset.name} to predict. The likeliest is {guess}.")
-    outside = " outside the holdout" if study.structure.locked is not None else ""
-    if len(rows) < LEAST_ROWS:
+    outside = " outside the holdout" if audit.structure.locked is not None else ""
+    if len(rows) < MIN_ROWS:
         raise SpotcheckError(
             f"{dataset.name} has too few rows with a target{outside} to train and test on: "
-            f"{len(rows)}, and {LEAST_ROWS} are the least."
+            f"{len(rows)}, and {MIN_ROWS} are the least."
         )
     for part in () if target.separator else target.parts or (target,):
         _refuse_scarce_classes(part, rows, outside)
-    _refuse_featureless(study, dataset)
+    _refuse_featureless(audit, dataset)
     return target
 
 
@@ -145,9 +143,9 @@ def _refuse_scarce_classes(target: Target, rows: np.ndarray, outside: str) -> No
         )
 
 
-def _refuse_featureless(study: Study, dataset: Dataset) -> None:
-    if not study.schema.inputs:
-        reasons = [f"{c.name!r} {c.reason}" for c in study.schema.columns if c.role != "target"]
+def _refuse_featureless(audit: TableAudit, dataset: Dataset) -> None:
+    if not audit.schema.inputs:
+        reasons = [f"{c.name!r} {c.reason}" for c in audit.schema.columns if c.role != "target"]
         cause = f"{listed(reasons)}. --keep uses a column anyway" if reasons else "it has only the target"
         raise SpotcheckError(f"{dataset.name} has no usable feature: {cause}.")
 
@@ -172,11 +170,11 @@ def _scorable_metric(
 
 
 def _with_test_rows(
-    dataset: Dataset, test: FileTable | Dataset, study: Study, target: Target
+    dataset: Dataset, test: FileTable | Dataset, audit: TableAudit, target: Target
 ) -> tuple[Dataset, np.ndarray, Split, list[Finding]]:
     own, first = without_derived(dataset), len(dataset.frame)
     chosen_by = [source.name for source in dataset.where.sources] if dataset.where else []
-    needed = ancestry([*study.schema.features, *chosen_by], dataset.derived)
+    needed = ancestry([*audit.schema.features, *chosen_by], dataset.derived)
     answered = ancestry(target.columns, dataset.derived)
     both, changes = append_rows(own, test, [name for name in own.frame.columns if name in needed], answered)
     noticed = [
@@ -188,7 +186,7 @@ def _with_test_rows(
     if both.kept is not None:
         if not both.kept[first:].any():
             raise SpotcheckError(
-                f"No row of {test.name} meets --where {study.schema.where}, so none can be scored."
+                f"No row of {test.name} meets --where {audit.schema.where}, so none can be scored."
             )
         answers = answers.where(np.broadcast_to(both.kept[first:, None], answers.shape))
     values = further_values(target, answers, test.name)
@@ -198,7 +196,7 @@ def _with_test_rows(
             f"{test.name} has no values of the target {target.name!r}, so it cannot be scored. "
             "For predictions of its rows, leave out --test and use `spotcheck predict` after the run."
         )
-    return both, values, Split(study.structure.rows, locked), noticed
+    return both, values, Split(audit.structure.rows, locked), noticed
 
 
 def _compact(split: Split) -> Split:

@@ -1,5 +1,6 @@
 """From the columns that --target names, and --task, to the task and its target."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -7,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.schema import Kind
-from spotcheck.data.values import stored_as
+from spotcheck.data.values import spellings, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning import tags
 from spotcheck.planning.target import (
     CLASSIFICATION,
     Target,
@@ -20,11 +20,14 @@ from spotcheck.planning.target import (
     read_target,
 )
 from spotcheck.runtime.changes import counted, listed
+from spotcheck.runtime.labels import fold
 from spotcheck.tasks.registry import TASKS
 
-MOST_TARGETS = 200
+MAX_TARGETS = 200
 BY_OPTION = "set by --task"
 Kinds = Mapping[str, Kind]
+PLAIN_SEPARATORS = (";", "|")  # a comma is as likely part of a class's name, so it takes --task
+SEPARATORS = (*PLAIN_SEPARATORS, ",")
 
 
 def read_question(frame: pd.DataFrame, names: Sequence[str], options: Options, kinds: Kinds) -> Target | None:
@@ -36,8 +39,8 @@ def read_question(frame: pd.DataFrame, names: Sequence[str], options: Options, k
     series = frame[names[0]]
     if asked in READERS:
         return READERS[asked](series, options)
-    separator = tags.separator_of(series, tags.PLAIN_SEPARATORS)
-    if asked is None and names[0] not in kinds and separator and tags.looks_like_tags(series, separator):
+    separator = separator_of(series, PLAIN_SEPARATORS)
+    if asked is None and names[0] not in kinds and separator and looks_like_tags(series, separator):
         return _tags(series, options)
     return read_target(series, options, kinds.get(names[0]))
 
@@ -46,7 +49,7 @@ def further_values(target: Target, frame: pd.DataFrame, where: str) -> np.ndarra
     """The target's values, followed by those of `frame`, the rows of the file `where`."""
     if target.separator:
         known = [part.name for part in target.parts]
-        return np.concatenate([target.values, tags.tag_table(frame[target.name], target.separator, known)])
+        return np.concatenate([target.values, tag_table(frame[target.name], target.separator, known)])
     if target.parts:
         return np.column_stack([extend_target(part, frame[part.name], where) for part in target.parts])
     return extend_target(target, frame[target.name], where)
@@ -100,21 +103,21 @@ def _one_of_several(series: pd.Series, options: Options) -> Target:
 
 
 def _tags(series: pd.Series, options: Options) -> Target:
-    name, separator = str(series.name), tags.separator_of(series, tags.SEPARATORS)
-    found = tags.tags_in(series, separator) if separator else ()
+    name, separator = str(series.name), separator_of(series, SEPARATORS)
+    found = tags_in(series, separator) if separator else ()
     if separator is None or len(found) < 2:
         raise SpotcheckError(
             f"--task multilabel needs several yes/no targets, or one column of tags such as a;b. "
             f"{name!r} holds no such tags."
         )
-    if len(found) > MOST_TARGETS:
+    if len(found) > MAX_TARGETS:
         raise SpotcheckError(
-            f"{name!r} holds {len(found):,} different tags, and the most is {MOST_TARGETS}. "
+            f"{name!r} holds {len(found):,} different tags, and the most is {MAX_TARGETS}. "
             "Merge or remove the rare ones."
         )
     if options.positive is not None:
         raise SpotcheckError(f"--positive names a class, and {name!r} holds tags. Leave it out.")
-    table = tags.tag_table(series, separator, found)
+    table = tag_table(series, separator, found)
     parts = tuple(Target(tag, "binary", "", table[:, at], ("no", "yes")) for at, tag in enumerate(found))
     reason = f"{len(found):,} tags, parted by {separator!r}"
     return Target(name, "multilabel", reason, table, parts=parts, separator=separator)
@@ -136,8 +139,8 @@ def _several(frame: pd.DataFrame, names: Sequence[str], options: Options, kinds:
             f"--task {asked} takes one target, and --target names {len(names):,} ({listed(names)}). "
             "Give one, or leave out --task."
         )
-    if len(names) > MOST_TARGETS:
-        raise SpotcheckError(f"--target names {len(names):,} columns, and the most is {MOST_TARGETS}.")
+    if len(names) > MAX_TARGETS:
+        raise SpotcheckError(f"--target names {len(names):,} columns, and the most is {MAX_TARGETS}.")
     each = {"multioutput": None, "multilabel": CLASSIFICATION}.get(asked or "", asked)
     parts = [read_target(frame[name], replace(options, task=each), kinds.get(name)) for name in names]
     if not all(part.labels for part in parts):
@@ -166,3 +169,40 @@ def _all_as_numbers(frame: pd.DataFrame, parts: list[Target], kinds: Kinds) -> l
                 "both. Run each kind by itself."
             )
     return [read_target(frame[part.name], Options(task="regression")) for part in parts]
+
+
+def split_tags(cell: str, separator: str) -> list[str]:
+    return [tag.strip() for tag in cell.split(separator) if tag.strip()]
+
+
+def separator_of(series: pd.Series, separators: Sequence[str]) -> str | None:
+    cells = spellings(series)[1] if stored_as(series) == "text" else []
+    uses = {separator: sum(separator in cell for cell in cells) for separator in separators}
+    return max(uses, key=uses.__getitem__) if any(uses.values()) else None
+
+
+def looks_like_tags(series: pd.Series, separator: str) -> bool:
+    """Tags combine freely, so most of them turn up in more than one combination."""
+    combinations = {frozenset(map(fold, split_tags(cell, separator))) for cell in spellings(series)[1]}
+    uses = Counter(tag for tags in combinations for tag in tags)
+    return len(uses) > 1 and sum(count > 1 for count in uses.values()) > len(uses) / 2
+
+
+def tags_in(series: pd.Series, separator: str) -> tuple[str, ...]:
+    """Sorted, each in its first spelling."""
+    spelt: dict[str, str] = {}
+    for cell in spellings(series)[1]:
+        for tag in split_tags(cell, separator):
+            spelt.setdefault(fold(tag), tag)
+    return tuple(spelt[key] for key in sorted(spelt))
+
+
+def tag_table(series: pd.Series, separator: str, tags: Sequence[str]) -> np.ndarray:
+    """A blank cell gives a row of -1."""
+    codes, cells = spellings(series)
+    places = {fold(tag): place for place, tag in enumerate(tags)}
+    table = np.zeros((len(cells) + 1, len(tags)), np.int8)
+    for row, cell in enumerate(cells):
+        table[row, [places[key] for key in map(fold, split_tags(cell, separator)) if key in places]] = 1
+    table[-1] = -1
+    return table[codes]

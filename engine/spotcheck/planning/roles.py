@@ -20,7 +20,7 @@ REASONS: dict[Role, str] = {
 
 
 @dataclass(frozen=True)
-class Choices:
+class ColumnRoles:
     """The columns that the options name, checked against the table and each other."""
 
     targets: tuple[str, ...]
@@ -40,11 +40,11 @@ class Choices:
         return ""
 
 
-def read_choices(dataset: Dataset, options: Options) -> Choices:
+def read_choices(dataset: Dataset, options: Options) -> ColumnRoles:
     def one(name: str | None) -> str | None:
         return None if name is None else pick_columns([name], dataset)[0]
 
-    choices = Choices(
+    choices = ColumnRoles(
         target_names(dataset, options),
         one(named_column(options.group)),
         one(named_column(options.time)),
@@ -58,7 +58,7 @@ def read_choices(dataset: Dataset, options: Options) -> Choices:
     return choices
 
 
-def _refuse_clashes(choices: Choices) -> None:
+def _refuse_clashes(choices: ColumnRoles) -> None:
     named: dict[str, set[str | None]] = {
         "--target": set(choices.targets),
         "--group": {choices.group},
@@ -75,7 +75,7 @@ def _refuse_clashes(choices: Choices) -> None:
             raise SpotcheckError(f"Both {first} and {second} name {listed(both)}. Take it out of one.")
 
 
-def chosen_role(dataset: Dataset, column: Column, choices: Choices) -> Column:
+def chosen_role(dataset: Dataset, column: Column, choices: ColumnRoles) -> Column:
     """The column as the options alone would have it."""
     name = column.name
     if name in choices.targets:

@@ -11,7 +11,7 @@ from spotcheck.planning.layout import Layout
 from spotcheck.planning.plan import Split
 
 # StratifiedGroupKFold tries every fold for every group, in Python.
-MOST_GROUPS_BALANCED_ONE_BY_ONE = 500
+MAX_GROUPS_BALANCED_ONE_BY_ONE = 500
 
 Positions = Iterable[tuple[np.ndarray, np.ndarray]]
 
@@ -88,7 +88,7 @@ def _stratified_groups(
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-    if members.max() < MOST_GROUPS_BALANCED_ONE_BY_ONE:
+    if members.max() < MAX_GROUPS_BALANCED_ONE_BY_ONE:
         if np.bincount(classes).max() < settings["n_splits"]:
             return []
         return list(StratifiedGroupKFold(**settings).split(members, classes, members))

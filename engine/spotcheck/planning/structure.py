@@ -14,7 +14,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.checks import copies, subjects, time_order
 from spotcheck.planning.checks.subjects import Suspect
-from spotcheck.planning.checks.table import Table
+from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.cut import cut, oldest_first
 from spotcheck.planning.layout import Layout
 from spotcheck.planning.plan import Split
@@ -34,38 +34,42 @@ class Structure:
 class _Signs:
     order: tuple[str, str] | None
     suspects: list[Suspect]
-    clumps: np.ndarray | None
+    copy_ids: np.ndarray | None
 
     @property
     def subject(self) -> Suspect | None:
         return next((suspect for suspect in self.suspects if not suspect.may_be_category), None)
 
 
-def every_row(table: Table) -> Structure:
+def every_row(table: AuditedTable) -> Structure:
     return Structure(Layout(), np.arange(len(table.frame)))
 
 
-def settle_structure(table: Table, target: Target | None, options: Options) -> Structure:
+def settle_structure(table: AuditedTable, target: Target | None, options: Options) -> Structure:
     signs = _signs(table, options)
     structure = _lock_away(_layout(table, signs, options), table, target, options)
     first = target.parts[0] if target and target.parts else target  # it speaks for several
-    copied = signs.clumps is not None and copies.are_copies(signs.clumps, first, structure.rows)
+    copied = signs.copy_ids is not None and copies.are_copies(signs.copy_ids, first, structure.rows)
     confirmed = _Signs(
         signs.order,
         subjects.confirmed_subjects(signs.suspects, table, first, structure.rows),
-        signs.clumps if copied else None,
+        signs.copy_ids if copied else None,
     )
-    if confirmed.subject != signs.subject or confirmed.clumps is not signs.clumps:
+    if confirmed.subject != signs.subject or confirmed.copy_ids is not signs.copy_ids:
         structure = _lock_away(_layout(table, confirmed, options), table, target, options)
     findings = _time_findings(table, confirmed, structure.layout, options)
     findings += _group_findings(table, confirmed, structure.layout, options)
     return replace(structure, layout=replace(structure.layout, findings=tuple(findings)))
 
 
-def _signs(table: Table, options: Options) -> _Signs:
+def _signs(table: AuditedTable, options: Options) -> _Signs:
     order = time_order.find_time_order(table) if options.time is None else None
-    clumps = copies.suspected_copies(table)
-    return _Signs(order, subjects.suspected_subjects(table, clumps) if options.group is None else [], clumps)
+    copy_ids = copies.suspected_copies(table)
+    return _Signs(
+        order,
+        subjects.suspected_subjects(table, copy_ids) if options.group is None else [],
+        copy_ids,
+    )
 
 
 def _allows(options: Options, setting: str) -> bool:
@@ -73,18 +77,20 @@ def _allows(options: Options, setting: str) -> bool:
     return not is_none(getattr(options, setting)) and (kind is None or setting in SCHEMES[kind].uses)
 
 
-def _layout(table: Table, signs: _Signs, options: Options) -> Layout:
+def _layout(table: AuditedTable, signs: _Signs, options: Options) -> Layout:
     """Time comes before subjects, and subjects before copies."""
     time = _time_column(table, signs, options) if _allows(options, "time") else None
     subject = table.choices.group or (signs.subject.name if signs.subject else None)
-    kin = subjects.group_codes(table, subject) if subject else signs.clumps
-    grouped = kin is not None and _allows(options, "group") and (time is None or bool(table.choices.group))
+    group_ids = subjects.group_codes(table, subject) if subject else signs.copy_ids
+    grouped = (
+        group_ids is not None and _allows(options, "group") and (time is None or bool(table.choices.group))
+    )
     if not grouped and not time and is_none(options.group):
-        kin = None
-    return Layout(time, time_order.time_steps(table, time) if time else None, subject, kin, grouped)
+        group_ids = None
+    return Layout(time, time_order.time_steps(table, time) if time else None, subject, group_ids, grouped)
 
 
-def _time_column(table: Table, signs: _Signs, options: Options) -> str | None:
+def _time_column(table: AuditedTable, signs: _Signs, options: Options) -> str | None:
     if table.choices.time or signs.order:
         return signs.order[0] if signs.order else table.choices.time
     if asked_scheme(options) != "time":
@@ -96,7 +102,7 @@ def _time_column(table: Table, signs: _Signs, options: Options) -> str | None:
     return dates[0]
 
 
-def _lock_away(layout: Layout, table: Table, target: Target | None, options: Options) -> Structure:
+def _lock_away(layout: Layout, table: AuditedTable, target: Target | None, options: Options) -> Structure:
     rows = np.arange(len(table.frame)) if target is None else np.flatnonzero(target.known)
     if layout.steps is not None:
         rows = oldest_first(rows[layout.steps[rows] >= 0], layout.steps)
@@ -117,7 +123,7 @@ def _undone_by(options: Options, setting: str) -> str:
     return f"--cv {asked_scheme(options)}"
 
 
-def _time_findings(table: Table, signs: _Signs, layout: Layout, options: Options) -> list[Finding]:
+def _time_findings(table: AuditedTable, signs: _Signs, layout: Layout, options: Options) -> list[Finding]:
     findings = []
     if signs.order:
         findings.append(time_order.time_finding(*signs.order, layout, _undone_by(options, "time")))
@@ -133,7 +139,7 @@ def _time_findings(table: Table, signs: _Signs, layout: Layout, options: Options
     return findings
 
 
-def _group_findings(table: Table, signs: _Signs, layout: Layout, options: Options) -> list[Finding]:
+def _group_findings(table: AuditedTable, signs: _Signs, layout: Layout, options: Options) -> list[Finding]:
     findings, undone_by = [], _undone_by(options, "group")
     if signs.subject:
         findings.append(subjects.subjects_finding(table, signs.subject, layout, undone_by))
@@ -145,6 +151,6 @@ def _group_findings(table: Table, signs: _Signs, layout: Layout, options: Option
     ]
     if others:
         findings.append(subjects.possible_groups_finding(others))
-    if signs.clumps is not None:
-        findings.append(copies.copies_finding(signs.clumps, layout, undone_by))
+    if signs.copy_ids is not None:
+        findings.append(copies.copies_finding(signs.copy_ids, layout, undone_by))
     return findings

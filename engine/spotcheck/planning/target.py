@@ -1,6 +1,6 @@
-"""Reading the target: which task it poses, its labels, and which class is positive."""
+"""The target: which column it probably is, which task it poses, its labels, and the positive class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,11 +8,12 @@ import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.identifiers import is_code_name
-from spotcheck.data.schema import Kind
+from spotcheck.data.kinds import describe_columns
+from spotcheck.data.schema import Column, Kind
 from spotcheck.data.values import category_codes, pick_columns, stored_as
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
-from spotcheck.planning.names import typed_one
+from spotcheck.planning.names import typed_one, vocabulary, words
 from spotcheck.planning.plan import known_rows
 from spotcheck.runtime.cells import Cells, Style, parse
 from spotcheck.runtime.changes import counted, listed
@@ -21,8 +22,8 @@ from spotcheck.runtime.numbers import number_text
 from spotcheck.tasks.registry import CHOICES, TASKS
 
 CLASSIFICATION = "classification"  # as --task: binary or multiclass, as fits
-MOST_WHOLE_CLASSES = 10  # more distinct whole numbers are read as a quantity
-MOST_CLASSES = 1_000
+MAX_WHOLE_CLASSES = 10  # more distinct whole numbers are read as a quantity
+MAX_CLASSES = 1_000
 FEW_CLASSES = 20  # so few are accepted however rarely each occurs
 PAIRS = (  # negative, positive
     ("no", "yes"),
@@ -35,6 +36,14 @@ PAIRS = (  # negative, positive
     ("negative", "positive"),
     ("neg", "pos"),
 )
+SAYS_TARGET = vocabulary("target label class y outcome response")
+OFTEN_PREDICTED = vocabulary(
+    "survived churn churned diagnosis species fraud attrition exited spam defaulted result "
+    "price saleprice quality sentiment"
+)
+WIDE = 200  # of more columns, only those at the ends or with a telling name are looked at
+ENDS = 5
+MANY_LABELS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +161,7 @@ def _guess(series: pd.Series) -> tuple[bool, str]:
     span = f"from {number_text(distinct.min())} to {number_text(distinct.max())}"
     if is_code_name(str(series.name)) and series.count() >= 2 * len(distinct):
         return True, f"{len(distinct):,} codes, going by its name"
-    if len(distinct) > MOST_WHOLE_CLASSES:
+    if len(distinct) > MAX_WHOLE_CLASSES:
         return False, f"{len(distinct):,} distinct whole numbers, {span}"
     if series.count() < 2 * len(distinct):
         return False, f"whole numbers that seldom repeat, {span}"
@@ -192,7 +201,7 @@ def _classes(series: pd.Series, asked: str | None, reason: str, positive: str | 
 
 
 def _refuse_too_many_classes(series: pd.Series, sizes: np.ndarray) -> None:
-    if len(sizes) > min(MOST_CLASSES, max(FEW_CLASSES, sizes.sum() / 2)) or sizes.max() == 1:
+    if len(sizes) > min(MAX_CLASSES, max(FEW_CLASSES, sizes.sum() / 2)) or sizes.max() == 1:
         remedy = "Use --task regression" if stored_as(series) == "number" else "Choose another --target"
         raise SpotcheckError(
             f"The target {series.name!r} has {len(sizes):,} different values in {sizes.sum():,} rows: "
@@ -221,3 +230,51 @@ def is_yes_no(labels: tuple[str, ...]) -> bool:
 
 def _plain(label: str) -> str:
     return fold(label).removesuffix(".0")
+
+
+def likeliest_target(dataset: Dataset) -> str:
+    if dataset.default_target:
+        return dataset.default_target[0]
+    names = list(dataset.frame.columns)[: dataset.frame.shape[1] - len(dataset.derived)]
+    if not names:
+        raise SpotcheckError(f"{dataset.name} has no columns.")
+    if len(names) > WIDE:
+        names = [name for at, name in enumerate(names) if min(at, len(names) - 1 - at) < ENDS or _hint(name)]
+    columns = describe_columns(replace(dataset, frame=dataset.frame[names]))[0]
+    usable = [column for column in columns if _can_be_learnt(column, len(dataset.frame))]
+    if not usable:
+        return str(names[-1])
+    # Of equals the last wins, since most files end with their target.
+    return max(reversed(usable), key=lambda column: _likelihood(column, usable, len(dataset.frame))).name
+
+
+def _can_be_learnt(column: Column, rows: int) -> bool:
+    if column.kind == "category":
+        return 2 <= column.distinct <= max(MANY_LABELS, rows / 4)
+    return column.kind == "number"
+
+
+def _hint(name: str) -> float:
+    parts = words(name)
+    if len(parts) == 1 and parts[0] in SAYS_TARGET:
+        return 6
+    if parts and parts[-1] in ("target", "label", "outcome"):
+        return 4
+    if len(parts) == 1 and parts[0] in OFTEN_PREDICTED:
+        return 4
+    return 2 if OFTEN_PREDICTED.intersection(parts) or parts[:1] == ["target"] else 0
+
+
+def _likelihood(column: Column, usable: list[Column], rows: int) -> float:
+    name = column.name.casefold()
+    others = [other for other in usable if other is not column]
+    is_coordinate = name == "y" and any(other.name.casefold() == "x" for other in others)
+    is_ticket_class = name == "class" and any(_hint(other.name) >= 4 for other in others)
+    score = 0.0 if is_coordinate or is_ticket_class else _hint(column.name)
+    score += 3 if column is usable[-1] else 1 if column is usable[0] else 0
+    if column.distinct <= MANY_LABELS and len(others) >= 3:
+        only_labels = column.kind == "category" and all(other.kind == "number" for other in others)
+        only_classes = all(other.distinct > MANY_LABELS for other in others)
+        # One column of classes ahead of many measurements.
+        score += 2.5 if only_classes or (only_labels and len(others) >= 10) else 0
+    return score - (4 if column.missing > rows / 2 else 0)

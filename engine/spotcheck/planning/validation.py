@@ -7,9 +7,10 @@ import numpy as np
 from spotcheck.data.finding import Finding
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.planning.audit import TableAudit
 from spotcheck.planning.fold_counts import (
+    check_split_count,
     distinct,
-    refuse_absurd,
     usual_folds,
     usual_repeats,
     ways_to_leave_out,
@@ -18,15 +19,14 @@ from spotcheck.planning.layout import Layout
 from spotcheck.planning.plan import Scheme, Split
 from spotcheck.planning.schemes import SCHEMES, asked_scheme, refuse_unused
 from spotcheck.planning.splitters import Request, build_splits
-from spotcheck.planning.study import Study
 from spotcheck.planning.target import Target
 from spotcheck.runtime.changes import counted
 from spotcheck.tasks.metric import Metric
 
 TEST_SHARE = 0.2
 FOLDED = ("stratified", "kfold", "group", "time")  # the schemes whose fold count can be lowered
-MOST_COUNTS_TRIED = 10
-LEAST_ROWS_A_TIME_FOLD = 8
+MAX_COUNTS_TRIED = 10
+MIN_ROWS_A_TIME_FOLD = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,19 +37,19 @@ class Validation:
     findings: tuple[Finding, ...]
 
 
-def cut_splits(study: Study, target: Target, options: Options, metric: Metric) -> Validation:
-    if study.inherited and (earlier := study.dataset.precedent):
-        folds = len(study.inherited) // earlier.repeats
+def cut_splits(audit: TableAudit, target: Target, options: Options, metric: Metric) -> Validation:
+    if audit.inherited and (earlier := audit.dataset.earlier_run):
+        folds = len(audit.inherited) // earlier.repeats
         request = replace(
-            _request(earlier.kind, study, target, options), folds=folds, repeats=earlier.repeats
+            _request(earlier.kind, audit, target, options), folds=folds, repeats=earlier.repeats
         )
-        return Validation(earlier.kind, request, study.inherited, ())
-    kind = _choose_scheme(study.structure.layout, target, options)
-    request = _request(kind, study, target, options)
+        return Validation(earlier.kind, request, audit.inherited, ())
+    kind = _choose_scheme(audit.structure.layout, target, options)
+    request = _request(kind, audit, target, options)
     wanted, why = request.folds, ""
     if kind in FOLDED:
         request, why = _fit_to_table(kind, request, target, metric, options.folds is not None)
-    refuse_absurd(kind, request.folds * request.repeats, len(request.rows))
+    check_split_count(kind, request.folds * request.repeats, len(request.rows))
     splits = build_splits(kind, request)
     if kind in FOLDED and not _usable(splits, target, metric):
         fewer = _with_classes_in_each(kind, request, target, metric)
@@ -113,15 +113,15 @@ def _stratifies_folds(options: Options) -> bool:
     return not options.no_stratify or options.holdout is not None
 
 
-def _request(kind: str, study: Study, target: Target, options: Options) -> Request:
-    layout, rows, fold_column = study.structure.layout, study.structure.rows, study.table.choices.fold
+def _request(kind: str, audit: TableAudit, target: Target, options: Options) -> Request:
+    layout, rows, fold_column = audit.structure.layout, audit.structure.rows, audit.table.choices.fold
     stratify = _stratifies_folds(options) if kind in FOLDED else not options.no_stratify
     repeats = usual_repeats(options, len(rows)) if kind in FOLDED and "repeats" in SCHEMES[kind].uses else 1
     request = Request(
         rows=rows.astype(np.int32),
         layout=layout,
         classes=target.classes if stratify else None,
-        fold_codes=_fold_codes(study, fold_column) if fold_column else None,
+        fold_codes=_fold_codes(audit, fold_column) if fold_column else None,
         folds=options.folds or usual_folds(len(rows)),
         repeats=options.repeats or repeats,
         share=options.test_size or TEST_SHARE,
@@ -135,10 +135,10 @@ def _request(kind: str, study: Study, target: Target, options: Options) -> Reque
     return request if "folds" in SCHEMES[kind].uses else replace(request, folds=_fixed_count(kind, request))
 
 
-def _fold_codes(study: Study, name: str) -> np.ndarray:
+def _fold_codes(audit: TableAudit, name: str) -> np.ndarray:
     """As in PredefinedSplit, -1 marks a row that is never tested. So does a blank."""
-    codes = np.where(study.table.frame[name].isin([-1]), -1, study.table.codes(name))
-    among_rows = codes[study.structure.rows]
+    codes = np.where(audit.table.frame[name].isin([-1]), -1, audit.table.codes(name))
+    among_rows = codes[audit.structure.rows]
     if distinct(among_rows) + (among_rows < 0).any() < 2:
         raise SpotcheckError(f"--fold-column needs at least two different values, and {name!r} has fewer.")
     return codes
@@ -179,7 +179,7 @@ def _fit_to_table(
             )
         limits[f"there are {times:,} distinct times"] = times - request.gap - 1
         if not asked:
-            limits["the first would have too few rows to train on"] = max(2, rows // LEAST_ROWS_A_TIME_FOLD)
+            limits["the first would have too few rows to train on"] = max(2, rows // MIN_ROWS_A_TIME_FOLD)
     why = min(limits, key=limits.__getitem__)
     return replace(request, folds=min(request.folds, limits[why])), why
 
@@ -196,7 +196,7 @@ def _usable(splits: list[Split], target: Target, metric: Metric) -> bool:
 def _with_classes_in_each(
     kind: str, request: Request, target: Target, metric: Metric
 ) -> tuple[Request, list[Split]] | None:
-    for folds in range(min(request.folds - 1, MOST_COUNTS_TRIED), 1, -1):
+    for folds in range(min(request.folds - 1, MAX_COUNTS_TRIED), 1, -1):
         fewer = replace(request, folds=folds)
         if _usable(splits := build_splits(kind, fewer), target, metric):
             return fewer, splits

@@ -6,13 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from spotcheck.planning.plan import Plan, Rows
-from spotcheck.tasks.metric import Metric, Outcome
-from spotcheck.tasks.prediction import Prediction, concatenate
+from spotcheck.tasks.metric import Metric, Outcome, Prediction, concatenate
 
 DRAWS = 400
-MOST_ROWS = 20_000  # beyond this, a sample of rows is drawn from
-FEWEST_ROWS_IN_A_FOLD = 20  # below this, too few stay undrawn to score a fold alone
-FEWEST_UNITS_IN_A_FOLD = 4
+MAX_ROWS = 20_000  # beyond this, a sample of rows is drawn from
+MIN_ROWS_IN_A_FOLD = 20  # below this, too few stay undrawn to score a fold alone
+MIN_UNITS_IN_A_FOLD = 4
 
 Folds = Mapping[int, Prediction]  # by split
 
@@ -23,13 +22,13 @@ class Bootstrap:
         self.rng = np.random.default_rng(plan.seed)
         tested = np.unique(np.concatenate([split.test for split in rows.splits]))
         is_used = np.zeros(len(rows.target), dtype=bool)
-        is_used[tested if len(tested) <= MOST_ROWS else self.rng.choice(tested, MOST_ROWS, replace=False)] = (
+        is_used[tested if len(tested) <= MAX_ROWS else self.rng.choice(tested, MAX_ROWS, replace=False)] = (
             True
         )
         # For each split, the places among its test rows that are used.
         self.places = [np.flatnonzero(is_used[split.test]) for split in rows.splits]
         used = [split.test[places] for split, places in zip(rows.splits, self.places, strict=True)]
-        self.truth = [rows.target[positions] for positions in used]
+        self.y_true = [rows.target[positions] for positions in used]
         positions = np.concatenate(used)
         units = np.unique(positions if rows.units is None else rows.units[positions], return_inverse=True)[1]
         self.units = np.split(units, np.cumsum([len(part) for part in used])[:-1])
@@ -44,7 +43,7 @@ class Bootstrap:
         for split in reversed(range(len(self.units))):
             strata[self.units[split]] = split
         sizes = np.bincount(strata)
-        strata[sizes[strata] < FEWEST_UNITS_IN_A_FOLD] = -1
+        strata[sizes[strata] < MIN_UNITS_IN_A_FOLD] = -1
         drawn = np.zeros((DRAWS, count), dtype=np.uint8)
         for stratum in np.unique(strata):
             members = np.flatnonzero(strata == stratum)
@@ -65,20 +64,20 @@ class Bootstrap:
 
     def score(self, metric: Metric, folds: list[Prediction], weights: np.ndarray) -> np.ndarray:
         """The board's statistic under each row of unit weights, for folds from `restrict`."""
-        parts = list(zip(self.truth, folds, self.units, strict=True))
+        parts = list(zip(self.y_true, folds, self.units, strict=True))
         if self._pools(metric):
-            parts = [(np.concatenate(self.truth), concatenate(folds), np.concatenate(self.units))]
-        classes = len(self.plan.labels)
+            parts = [(np.concatenate(self.y_true), concatenate(folds), np.concatenate(self.units))]
+        n_classes = len(self.plan.labels)
         by_fold = np.array(
             [
-                metric.draws(Outcome(truth, fold, weights[:, units].astype(float), classes))
-                for truth, fold, units in parts
-                if len(truth)
+                metric.draws(Outcome(y_true, fold, weights[:, units].astype(float), n_classes))
+                for y_true, fold, units in parts
+                if len(y_true)
             ]
         )
         with np.errstate(invalid="ignore"):
             return np.nansum(by_fold, axis=0) / np.isfinite(by_fold).sum(axis=0)
 
     def _pools(self, metric: Metric) -> bool:
-        is_small = np.median([len(truth) for truth in self.truth]) < FEWEST_ROWS_IN_A_FOLD
+        is_small = np.median([len(y_true) for y_true in self.y_true]) < MIN_ROWS_IN_A_FOLD
         return bool(self.plan.scheme.pooled or is_small) and not metric.ranks_rows

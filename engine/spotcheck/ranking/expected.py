@@ -4,26 +4,66 @@ Bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis, 2018): pick t
 rows, and score it on the rows not drawn.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spotcheck.planning.plan import Plan, Rows
-from spotcheck.ranking.board import Interval
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
-from spotcheck.ranking.searched import Lineage, out_of_reach
-from spotcheck.serialization import stored
-from spotcheck.tasks.metric import Metric
-from spotcheck.tasks.prediction import Prediction, concatenate
+from spotcheck.ranking.leaderboard import Interval
+from spotcheck.ranking.rank import best_first, find_winner
+from spotcheck.serialization import dump, load, stored
+from spotcheck.store.results import Entry, read_predictions
+from spotcheck.store.runfile import RunFile
+from spotcheck.tasks.metric import Metric, Prediction, concatenate
+from spotcheck.tasks.registry import TASKS
 
 FOLDS_BEFORE_RACE = 3
 PILOT_DRAWS = 30
-SPREADS_TO_HOPELESS = 4.5
+STDS_TO_DISCARD = 4.5
 SHUFFLES = 20
 PERCENTILES = (2.5, 97.5)
 # The board's test for a tie, in spreads over draws: one-sided 95%, widened as folds share training rows.
-SPREADS_OF_A_TIE = 1.645 * 2**0.5
+STDS_OF_A_TIE = 1.645 * 2**0.5
+PREFIX = "verdict:"
+
+
+@dataclass(frozen=True)
+class Lineage:
+    family: str | None  # None for a stack, which belongs to no search
+    is_trial: bool
+
+
+def lineages(entries: Sequence[Entry]) -> list[Lineage]:
+    """A model marked as tuned that is older than every trial was compared before it was found again."""
+    first_trial = min((entry.id for entry in entries if entry.place == "trial"), default=np.inf)
+    return [
+        Lineage(
+            None if entry.recipe.members else entry.recipe.family,
+            entry.place == "trial" or (entry.origin in ("tuned", "nested") and entry.id > first_trial),
+        )
+        for entry in entries
+    ]
+
+
+def out_of_reach(candidates: Sequence[Lineage], whole: np.ndarray, in_bag: np.ndarray) -> np.ndarray:
+    """Candidates x draws: True where that draw would never have tried it. Greater scores are better."""
+    compared: dict[str | None, list[int]] = {}
+    for index, candidate in enumerate(candidates):
+        if candidate.family and not candidate.is_trial:
+            compared.setdefault(candidate.family, []).append(index)
+    barred = np.zeros(in_bag.shape, dtype=bool)
+    trials = [index for index, c in enumerate(candidates) if c.is_trial and c.family in compared]
+    if not trials:
+        return barred
+    scores = np.nan_to_num(np.column_stack([whole, in_bag]), nan=-np.inf)
+    leaders = np.array([scores[own].max(axis=0) for own in compared.values()])
+    ranks = dict(zip(compared, (leaders[None] > leaders[:, None]).sum(axis=1), strict=True))
+    lowest_tuned = max(ranks[candidates[index].family][0] for index in trials)
+    for index in trials:
+        barred[index] = ranks[candidates[index].family][1:] > lowest_tuned
+    return barred
 
 
 @stored("expected no_signal")
@@ -34,7 +74,7 @@ class Verdict:
 
 
 @dataclass(frozen=True, eq=False)
-class Picking:
+class BootstrapSelection:
     """The winner picked anew on every draw. Scores are signed, so that greater is better."""
 
     leader: list[Prediction]  # the winner on all rows
@@ -48,7 +88,7 @@ def pick_on_draws(
     tried: Iterable[Folds],
     lineages: Sequence[Lineage] = (),
     favourite: int | None = None,
-) -> Picking | None:
+) -> BootstrapSelection | None:
     """None where the rows do not define the metric. `favourite` is the winner's place, if it wins ties."""
 
     def signed(folds: list[Prediction], weights: np.ndarray) -> np.ndarray:
@@ -75,7 +115,7 @@ def pick_on_draws(
     if np.isnan(out_of_bag).mean() > 0.9:
         return None
     bias = max(0.0, whole[leader] - np.nanmean(out_of_bag)) * bootstrap.narrowing
-    return Picking(candidates[leader], out_of_bag, float(bias))
+    return BootstrapSelection(candidates[leader], out_of_bag, float(bias))
 
 
 def bias_before_race(plan: Plan, rows: Rows, metric: Metric, starters: Iterable[Folds]) -> float:
@@ -119,14 +159,14 @@ def expect(
 
 def _ties_given_to(favourite: int, picks: np.ndarray, in_bag: np.ndarray, negligible: float) -> np.ndarray:
     leads = np.nan_to_num(in_bag - in_bag[favourite])
-    is_clear = leads > negligible + SPREADS_OF_A_TIE * leads.std(axis=1, keepdims=True)
+    is_clear = leads > negligible + STDS_OF_A_TIE * leads.std(axis=1, keepdims=True)
     return np.where(is_clear[picks, np.arange(len(picks))], picks, favourite)
 
 
 def _could_be_picked(pilot: np.ndarray, leader: int) -> np.ndarray:
     """Candidates that no draw would pick need not be scored on all of them."""
-    gaps = np.nan_to_num(pilot[leader] - pilot)
-    return np.flatnonzero(gaps.mean(axis=1) <= SPREADS_TO_HOPELESS * gaps.std(axis=1))
+    differences = np.nan_to_num(pilot[leader] - pilot)
+    return np.flatnonzero(differences.mean(axis=1) <= STDS_TO_DISCARD * differences.std(axis=1))
 
 
 def _reach(draws: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
@@ -151,3 +191,48 @@ def _shuffled(bootstrap: Bootstrap, metric: Metric, folds: list[Prediction]) -> 
     deals = (np.split(rng.permutation(ends[-1]), ends[:-1]) for _ in range(SHUFFLES))
     scores = [bootstrap.score(metric, [whole.take(hand) for hand in deal], bootstrap.once) for deal in deals]
     return metric.sign * np.mean(scores, axis=0)
+
+
+def judge(file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metric: Metric) -> Verdict:
+    winner = find_winner(entries, metric, plan)
+    if winner is None or not TASKS[plan.task].predicts:
+        return Verdict()
+    scored = best_first((entry for entry in entries if entry.place != "probe"), metric)
+    # The order of adding, so that a tied draw does not go to the model that is best on all rows.
+    scored.sort(key=lambda entry: entry.id)
+    tried = [entry for entry in scored if not entry.is_baseline]
+    dropped = [entry for entry in entries if entry.cause == "race" and metric.name in entry.summary.scores]
+
+    def stored(chosen: list[Entry]) -> Iterator[Folds]:
+        """One at a time, since a large table's would not all fit in memory."""
+        return (read_predictions(file, entry.id) for entry in chosen)
+
+    least_bias = bias_before_race(plan, rows, metric, stored(tried + dropped)) if dropped else 0.0
+    if plan.scheme.pooled:
+        baselines = [_constant_guess(plan, rows)]
+    else:
+        baselines = [read_predictions(file, entry.id) for entry in scored if entry.is_baseline]
+    mean = winner.summary.mean(metric.name) or 0.0
+    favourite = tried.index(winner) if winner.wins_ties and metric.name == plan.metric else None
+    bootstrap = Bootstrap(plan, rows)
+    return expect(bootstrap, metric, mean, stored(tried), baselines, least_bias, lineages(tried), favourite)
+
+
+def _constant_guess(plan: Plan, rows: Rows) -> Folds:
+    """With tiny folds the fitted baseline is worse than chance: leaving a row out tilts it the other way."""
+    y_true = rows.target[np.concatenate([split.test for split in rows.splits])]
+    guess, n_classes = TASKS[plan.task].guess, len(plan.labels)
+    return {number: guess(y_true, len(split.test), n_classes) for number, split in enumerate(rows.splits)}
+
+
+def write_verdict(file: RunFile, metric: str, verdict: Verdict) -> None:
+    file.set(PREFIX + metric, dump(verdict))
+
+
+def read_verdict(file: RunFile, metric: str) -> Verdict | None:
+    stored = file.get(PREFIX + metric)
+    return stored and load(Verdict, stored)
+
+
+def forget_verdicts(file: RunFile) -> None:
+    file.forget(PREFIX)

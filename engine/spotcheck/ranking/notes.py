@@ -1,16 +1,17 @@
-"""Sentences on what shaped a board."""
+"""Sentences on what shaped a leaderboard, such as a budget or the members of a stack."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from spotcheck.catalog.keys import learns_unlabelled
 from spotcheck.data.finding import Finding
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.rank import best_first, find_winner
-from spotcheck.ranking.stacks import stack_notes
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
 
+MAX_MEMBERS_NOTED = 4
 CUT_SHORT = {
     "budget": "The budget ran out before {models} finished.",
     "timeout": "The time limit for one fit ended {models}.",
@@ -29,6 +30,54 @@ NO_SIGNAL = Finding(
 )
 
 
+@dataclass(frozen=True)
+class Member:
+    name: str
+    weight: float  # under XGBoost, its share of the top model's gain
+    score: float | None
+
+
+@dataclass(frozen=True)
+class Stacked:
+    name: str
+    top: str
+    score: float | None
+    members: tuple[Member, ...]  # the heaviest first
+    best_member: str | None
+    gain: float | None  # above zero when the stack is better, for errors too
+
+
+def stacks_among(entries: Sequence[Entry], metric: Metric) -> list[Stacked]:
+    """Best first."""
+    by_name = {entry.name: entry for entry in entries}
+    stacks = (entry for entry in entries if entry.recipe.members and entry.place == "board")
+    return [_stacked(entry, by_name, metric) for entry in best_first(stacks, metric)]
+
+
+def _stacked(entry: Entry, by_name: dict[str, Entry], metric: Metric) -> Stacked:
+    params, score = entry.recipe.params, entry.summary.mean(metric.name)
+    members = [
+        Member(name, weight, by_name[name].summary.mean(metric.name))
+        for name, weight in zip(params["members"], params["weights"], strict=True)
+    ]
+    best = next(iter(best_first((by_name[member.name] for member in members), metric)), None)
+    alone = best.summary.mean(metric.name) if best else None
+    gain = None if score is None or alone is None else metric.sign * (score - alone)
+    heaviest = tuple(sorted(members, key=lambda member: -member.weight))
+    return Stacked(entry.name, params["with"], score, heaviest, best.name if best else None, gain)
+
+
+def stack_notes(entries: Sequence[Entry], metric: Metric) -> Iterator[str]:
+    for stack in stacks_among(entries, metric):
+        shares = [f"{member.weight:.0%} {member.name}" for member in stack.members[:MAX_MEMBERS_NOTED]]
+        rest = len(stack.members) - len(shares)
+        note = f"{stack.name} is {', '.join(shares)}{f' and {rest} more' if rest else ''}."
+        if stack.gain is not None:
+            side = "worse" if stack.gain < 0 else "better"
+            note += f" Its {metric.name} is {abs(stack.gain):.3g} {side} than its best member's."
+        yield note
+
+
 def board_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[str]:
     yield from stack_notes(entries, metric)
     causes = Counter(entry.cause for entry in entries if entry.place == "board")
@@ -43,7 +92,7 @@ def board_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterato
     if plan.scheme.pooled:
         yield "The folds are too small to score one by one, so their predictions are pooled."
     elif winner := find_winner(entries, metric, plan):
-        unscored = winner.standing.scores[metric.name].count(None)
+        unscored = winner.summary.scores[metric.name].count(None)
         if unscored:
             yield f"{unscored} of {plan.scheme.count} folds have no {metric.name}: their rows are all alike."
 
@@ -53,7 +102,7 @@ def _with_and_without(entries: Sequence[Entry], plan: Plan, metric: Metric) -> I
     helped = next((entry for entry in ranked if learns_unlabelled(entry.recipe)), None)
     plain = next((entry for entry in ranked if not learns_unlabelled(entry.recipe)), None)
     if helped and plain:
-        one, other = (f"{e.name} at {e.standing.mean(metric.name):.3f}" for e in (helped, plain))
+        one, other = (f"{e.name} at {e.summary.mean(metric.name):.3f}" for e in (helped, plain))
         yield f"The best with the {plan.unlabelled_rows:,} unlabelled rows is {one}; without them, {other}."
 
 

@@ -1,25 +1,67 @@
-"""Candidates become the board's rows: ordered, ranked and marked as tied."""
+"""Ordering the candidates, and telling whether two of them are tied."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.board import Row
-from spotcheck.ranking.standing import needs_draws
-from spotcheck.ranking.ties import SURE, Chances, chances_by_draws, chances_by_folds, paired_differences
+from spotcheck.ranking.leaderboard import Row
+from spotcheck.ranking.summary import needs_draws
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.task import OF_TARGET
 
+CONFIDENCE = 0.95
 UNRANKED_ORDER = ("done", "running", "waiting", "dropped", "timeout", "failed", "skipped")
+
+
+@dataclass(frozen=True)
+class Chances:
+    """That the first model is worse than, practically equal to, or better than the second."""
+
+    worse: float
+    equal: float
+    better: float
+    t: float | None = None
+
+
+def paired_differences(
+    first: Sequence[float | None], second: Sequence[float | None], sign: int
+) -> np.ndarray:
+    """Positive where the first is better. Folds that lack a score are left out."""
+    differences = sign * (np.array(first, dtype=float) - np.array(second, dtype=float))
+    return differences[np.isfinite(differences)]
+
+
+def chances_by_folds(differences: np.ndarray, test_over_train: float, negligible: float) -> Chances:
+    """A Student-t with Nadeau and Bengio's correction for folds that share training rows."""
+    from scipy.special import stdtr
+
+    count = len(differences)
+    if count < 2:
+        return Chances(1 / 3, 1 / 3, 1 / 3)
+    mean = differences.mean()
+    error = np.sqrt((1 / count + test_over_train) * differences.var(ddof=1))
+    if error <= 1e-12 * abs(mean):
+        return chances_by_draws(np.array([mean]), negligible)
+    worse, not_better = stdtr(count - 1, (np.array([-negligible, negligible]) - mean) / error)
+    return Chances(float(worse), float(not_better - worse), float(1 - not_better), float(mean / error))
+
+
+def chances_by_draws(differences: np.ndarray, negligible: float) -> Chances:
+    """From a paired bootstrap over rows."""
+    if not len(differences):
+        return Chances(1 / 3, 1 / 3, 1 / 3)
+    edge = negligible * (1 + 1e-9)  # a difference of exactly 0.01 is equal, whatever the rounding
+    worse, better = float((differences < -edge).mean()), float((differences > edge).mean())
+    return Chances(worse, 1 - worse - better, better)
 
 
 def best_first(entries: Iterable[Entry], metric: Metric) -> list[Entry]:
     """Those that are done and have a score. Equal scores keep the order in which they were added."""
-    scored = [(entry.standing.mean(metric.name), entry) for entry in entries if entry.status == "done"]
+    scored = [(entry.summary.mean(metric.name), entry) for entry in entries if entry.status == "done"]
     keyed = [
         (float(f"{-metric.sign * mean:.12g}"), entry.id, entry) for mean, entry in scored if mean is not None
     ]
@@ -41,11 +83,11 @@ def find_winner(entries: Collection[Entry], metric: Metric, plan: Plan) -> Entry
 
 
 def _is_tied(entry: Entry, leader: Entry, metric: Metric, plan: Plan) -> bool:
-    return chances(entry, leader, metric, plan).worse < SURE
+    return chances(entry, leader, metric, plan).worse < CONFIDENCE
 
 
 def chances(first: Entry, second: Entry, metric: Metric, plan: Plan) -> Chances:
-    means = [metric.sign * (entry.standing.mean(metric.name) or 0.0) for entry in (first, second)]
+    means = [metric.sign * (entry.summary.mean(metric.name) or 0.0) for entry in (first, second)]
     negligible = metric.negligible(max(means))
     differences = paired_differences(_spread(first, metric, plan), _spread(second, metric, plan), metric.sign)
     if needs_draws(plan):
@@ -75,11 +117,11 @@ def rank_rows(entries: Iterable[Entry], metric: Metric, plan: Plan, is_live: boo
 
 
 def _seconds(entry: Entry) -> float:
-    return (entry.standing.fit_seconds or 0.0) + (entry.standing.predict_seconds or 0.0)
+    return (entry.summary.fit_seconds or 0.0) + (entry.summary.predict_seconds or 0.0)
 
 
 def _spread(entry: Entry, metric: Metric, plan: Plan) -> list[float | None]:
-    return (entry.standing.draws if needs_draws(plan) else entry.standing.scores).get(metric.name, [])
+    return (entry.summary.draws if needs_draws(plan) else entry.summary.scores).get(metric.name, [])
 
 
 def _row(
@@ -90,10 +132,10 @@ def _row(
     tied: bool = False,
     fastest: bool = False,
 ) -> Row:
-    standing, is_done = entry.standing, entry.status == "done"
+    summary, is_done = entry.summary, entry.status == "done"
     spread = tuple(score for score in _spread(entry, metric, plan) if score is not None) if is_done else ()
     has_scores = is_done or entry.status == "dropped"
-    means = {name: standing.mean(name) for name in standing.pooled or standing.scores} if is_done else {}
+    means = {name: summary.mean(name) for name in summary.pooled or summary.scores} if is_done else {}
     return Row(
         name=entry.name,
         family=entry.recipe.family,
@@ -103,16 +145,16 @@ def _row(
         reason=f"no {metric.name}: {metric.lacking}" if is_done and rank is None else entry.reason,
         error=entry.error,
         rank=rank,
-        mean=standing.mean(metric.name) if is_done else None,
+        mean=summary.mean(metric.name) if is_done else None,
         std=float(np.std(spread)) if spread else None,
-        scores=tuple(standing.scores.get(metric.name, ())) if has_scores else (),
+        scores=tuple(summary.scores.get(metric.name, ())) if has_scores else (),
         spread=spread,
         means={name: mean for name, mean in means.items() if not name.startswith(OF_TARGET)},
         by_target={name: means[OF_TARGET + name] for name in plan.outputs if OF_TARGET + name in means},
-        folds_done=standing.folds_done,
-        fit_seconds=standing.fit_seconds,
-        predict_seconds=standing.predict_seconds,
-        warnings=tuple(standing.warnings),
+        folds_done=summary.folds_done,
+        fit_seconds=summary.fit_seconds,
+        predict_seconds=summary.predict_seconds,
+        warnings=tuple(summary.warnings),
         tied=tied,
         fastest=fastest,
         baseline=entry.is_baseline,

@@ -34,7 +34,7 @@ MARKERS = frozenset(
 BLANK_TO_PANDAS = ("None", "NA")  # labels that `pd.read_csv` takes for missing values
 # These are missing values among numbers or dates, and labels anywhere else.
 MISSING_WORD = re.compile(r"[-–—.?*]+|n\.?[ad]\.?|n/[ad]|na[nt]|none|null|nil|missing|unknown|#.+[!?]", re.I)
-LARGEST_EXACT = 2**53
+MAX_EXACT_INTEGER = 2**53
 
 CellType = Literal["number", "date", "local date", "text"]
 
@@ -77,7 +77,7 @@ class Cells:
             series = series.dt.total_seconds()
         if series.dtype.kind in "fiu":
             numbers = series.to_numpy(dtype="float64", na_value=np.nan)
-            if series.dtype.kind == "f" or not (np.abs(numbers) >= LARGEST_EXACT).any():
+            if series.dtype.kind == "f" or not (np.abs(numbers) >= MAX_EXACT_INTEGER).any():
                 return cls.ready(numbers)
         elif series.dtype.kind == "M":
             utc = pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy(dtype="datetime64[us]")

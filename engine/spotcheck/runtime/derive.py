@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.cells import LARGEST_EXACT, Cells, Style, Styled, parse, spread
+from spotcheck.runtime.cells import MAX_EXACT_INTEGER, Cells, Style, Styled, parse, spread
 from spotcheck.runtime.labels import match_labels
 
 CLOSED_SETTINGS = ("enable_external_access", "autoinstall_known_extensions", "autoload_known_extensions")
@@ -34,7 +34,7 @@ def derive_column(columns: Mapping[str, Styled], item: dict, strict: bool = Fals
     odd = np.zeros(len(table), bool)
     for cells, source in zip(sources, item["sources"], strict=True):
         if source["type"] == "BIGINT":
-            odd |= (np.nan_to_num(cells) % 1 > 0) | (np.abs(cells) > LARGEST_EXACT)
+            odd |= (np.nan_to_num(cells) % 1 > 0) | (np.abs(cells) > MAX_EXACT_INTEGER)
     kind = {"date": "datetime64[us]", "text": "object"}.get(item["gives"], "float64")
     values = np.full(len(table), None).astype(kind)
     values[~odd] = _evaluate(table[~odd], item, "BIGINT", strict)

@@ -10,7 +10,7 @@ from spotcheck.runtime.cells import Cells, CellType, Styled, parse, spread
 from spotcheck.runtime.dates import days_since_1970
 from spotcheck.runtime.labels import label_key, match_labels, squeeze
 
-LARGEST_NUMBER = 3.4e38  # trees work in float32
+MAX_NUMBER = 3.4e38  # trees work in float32
 FILLING_ROUNDS = 3
 
 
@@ -55,7 +55,7 @@ def _words(words: pd.Categorical, item: dict, levels: Sequence[str]) -> np.ndarr
 
 
 def _within_float32(values: np.ndarray) -> np.ndarray:
-    too_large = np.abs(values) > LARGEST_NUMBER
+    too_large = np.abs(values) > MAX_NUMBER
     return np.where(too_large, np.nan, values) if too_large.any() else values
 
 

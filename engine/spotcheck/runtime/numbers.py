@@ -32,7 +32,7 @@ DURATION = re.compile(
     r"(?:([0-9]+) ?m(?:in)?s? ?)?(?:([0-9]+) ?s(?:ec)?s?)?",
     re.I,
 )
-LONGEST_NUMBER = 400
+MAX_NUMBER_LENGTH = 400
 
 # The units of `1:02:03`, in seconds, and of `14:30`, in sixtieths of its first part.
 TIME, SHORT_TIME = "h:mm:ss", "h:mm"
@@ -75,7 +75,7 @@ def parse_number(word: str) -> Number | None:
         word.lstrip("+-").lower() in ("inf", "infinity") and word[1:2] not in "+-"
     ):
         return Number(word.strip(), word.strip())
-    if len(word) > LONGEST_NUMBER:
+    if len(word) > MAX_NUMBER_LENGTH:
         return None
     if not word.isascii():
         word = unicodedata.normalize("NFKC", word).replace("−", "-").replace("’", "'")

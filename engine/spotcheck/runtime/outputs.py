@@ -4,6 +4,7 @@ Each target is a dict: its `name`, and either its `labels` as written with their
 read them, in the order of their codes, or its `scaling`.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -13,6 +14,9 @@ import pandas as pd
 from spotcheck.runtime.cells import Styled, parse, spread
 from spotcheck.runtime.labels import match_labels
 from spotcheck.runtime.styles import Unreadable
+
+# A sign alone, or before a plain number or word (`-1`, `+`, `-5%`, `+ve`), calls nothing.
+HARMLESS = re.compile(r"[-+]+|=|[-+][\d.,]+([eE][-+]?\d+)?%?|[-+][^\W\d]+")
 
 
 class Scaling(NamedTuple):
@@ -117,3 +121,9 @@ def _class_probabilities(pipeline: Any, X: pd.DataFrame, codes: list[list[int]])
         return [[shares.astype(float)] for shares in tables.T]
     parts = zip(tables, pipeline.classes_, codes, strict=True)
     return [[table @ (known == code) for code in wanted] for table, known, wanted in parts]
+
+
+def defuse(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run."""
+    bare = text.strip()
+    return "'" + text if bare.startswith(("=", "+", "-", "@")) and not HARMLESS.fullmatch(bare) else text

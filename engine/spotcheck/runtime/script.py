@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.runtime.cells import parse
-from spotcheck.runtime.formulas import defuse
 from spotcheck.runtime.labels import match_names
 from spotcheck.runtime.model import TableModel
 from spotcheck.runtime.new_table import read_columns
+from spotcheck.runtime.outputs import defuse
 from spotcheck.runtime.styles import RawTable
 
 if TYPE_CHECKING:

@@ -10,15 +10,15 @@ from spotcheck.execution.fitter import Fitter
 from spotcheck.execution.job import Failure, Job
 from spotcheck.steps.analysis_jobs import Block, CurveJob, SelectionJob, blocks_for, joined
 from spotcheck.steps.cluster_job import ClusterJob
-from spotcheck.steps.importance_jobs import MOST_COLUMNS, ImportanceJob, ShortlistJob
+from spotcheck.steps.importance_jobs import MAX_COLUMNS, ImportanceJob, ShortlistJob
 from spotcheck.steps.kind import StepKind
 from spotcheck.store.agenda import Step, unfinished_steps
 from spotcheck.store.results import HOLDOUT, Entry, Fold
 
 HOLDOUT_STEP = "holdout-fit"
 SHARES_OF_ROWS = (0.1, 0.25, 0.5, 0.75, 1.0)
-FEWEST_ROWS = 10
-MOST_FOLDS_OF_A_SELECTION = 30
+MIN_ROWS = 10
+MAX_FOLDS_OF_A_SELECTION = 30
 
 Result = dict[str, Any]
 
@@ -37,7 +37,7 @@ def _learning(fitter: Fitter, entry: Entry, spec: Result) -> Result:
     if plan.time_ordered:
         blocks = blocks[len(blocks) // 2 :]  # the earliest folds have few rows to learn from
     most = min(len(joined(fitter.ledger.rows, block).train) for block in blocks)
-    fewest = min(most, max(FEWEST_ROWS, 2 * len(plan.labels)))
+    fewest = min(most, max(MIN_ROWS, 2 * len(plan.labels)))
     sizes = sorted({max(fewest, round(share * most)) for share in SHARES_OF_ROWS})
     jobs = [CurveJob(entry.recipe, block, spec["metric"], size) for size in sizes for block in blocks]
     return _curve(fitter, entry, sizes, jobs)
@@ -70,7 +70,7 @@ def _curve(fitter: Fitter, entry: Entry, places: Sequence[Any], jobs: Sequence[C
 def _importance(fitter: Fitter, entry: Entry, spec: Result) -> Result:
     plan, recipe = fitter.ledger.plan, entry.recipe
     blocks, columns = blocks_for(plan), tuple(n for n in plan.schema.features if n not in recipe.dropped)
-    if len(columns) > MOST_COLUMNS:
+    if len(columns) > MAX_COLUMNS:
         blocks = blocks[-5:]
         columns = tuple(_all(fitter, entry, [ShortlistJob(recipe, blocks[-1], columns)])[0])
     folds = _all(fitter, entry, [ImportanceJob(recipe, block, spec["metric"], columns) for block in blocks])
@@ -87,7 +87,7 @@ def _importance(fitter: Fitter, entry: Entry, spec: Result) -> Result:
 
 def _selection(fitter: Fitter, entry: Entry, spec: Result) -> Result:
     count = fitter.ledger.plan.scheme.count
-    splits = np.linspace(0, count - 1, min(count, MOST_FOLDS_OF_A_SELECTION)).round().astype(int)
+    splits = np.linspace(0, count - 1, min(count, MAX_FOLDS_OF_A_SELECTION)).round().astype(int)
     blocks: list[Block] = [(split,) for split in splits.tolist()]
     return {"folds": _all(fitter, entry, [SelectionJob(entry.recipe, block) for block in blocks])}
 

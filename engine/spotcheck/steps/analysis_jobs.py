@@ -8,38 +8,38 @@ import pandas as pd
 
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.planning.plan import Plan, Rows, Split
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import Prediction
 
 if TYPE_CHECKING:
-    from spotcheck.execution.workbench import Workbench
+    from spotcheck.execution.workbench import FoldCache
 
-MOST_ROWS_SCORED = 5000
+MAX_ROWS_SCORED = 5000
 Block = tuple[int, ...]  # splits that are taken as one
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    bench: "Workbench"
+    bench: "FoldCache"
     estimator: Any
-    seen: np.ndarray | None
+    classes: np.ndarray | None
 
     @classmethod
-    def on(cls, bench: "Workbench", recipe: Recipe, split: Split) -> "Fitted":
+    def on(cls, bench: "FoldCache", recipe: Recipe, split: Split) -> "Fitted":
         from spotcheck.catalog.build import build  # the runner never loads scikit-learn
 
         lesson = bench.lesson(recipe, split)
         estimator = build(recipe, bench.problem)
         estimator.fit(bench.table.inputs.take(lesson.positions), lesson.target)
-        return cls(bench, estimator, lesson.seen)
+        return cls(bench, estimator, lesson.classes)
 
     def predict(self, inputs: pd.DataFrame) -> Prediction:
-        return self.bench.plan.predict(self.estimator, inputs, self.seen)
+        return self.bench.plan.predict(self.estimator, inputs, self.classes)
 
     def score(self, metric: str, positions: np.ndarray, prediction: Prediction | None = None) -> float | None:
         bench = self.bench
         prediction = prediction or self.predict(bench.table.inputs.take(positions))
-        truth, classes = bench.table.rows.target[positions], len(bench.plan.labels)
-        return bench.task.score(bench.metrics((metric,)), truth, prediction, classes).get(metric)
+        y_true, classes = bench.table.rows.target[positions], len(bench.plan.labels)
+        return bench.task.score(bench.metrics((metric,)), y_true, prediction, classes).get(metric)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class CurveJob:
     metric: str
     size: int | None = None
 
-    def run(self, bench: "Workbench") -> tuple[float | None, ...]:
+    def run(self, bench: "FoldCache") -> tuple[float | None, ...]:
         from spotcheck.execution.workbench import caught_warnings
 
         split = joined(bench.table.rows, self.block)
@@ -60,7 +60,7 @@ class CurveJob:
             train = train[-self.size :] if bench.plan.time_ordered else sample(bench, train, self.size)
         with caught_warnings():
             fitted = Fitted.on(bench, self.recipe, Split(train, split.test))
-            parts = (sample(bench, positions, MOST_ROWS_SCORED) for positions in (train, split.test))
+            parts = (sample(bench, positions, MAX_ROWS_SCORED) for positions in (train, split.test))
             return tuple(fitted.score(self.metric, positions) for positions in parts)
 
 
@@ -69,17 +69,17 @@ class SelectionJob:
     recipe: Recipe
     block: Block
 
-    def run(self, bench: "Workbench") -> dict[str, Any]:
-        from spotcheck.catalog.build import build_preparation
+    def run(self, bench: "FoldCache") -> dict[str, Any]:
+        from spotcheck.catalog.build import build_preprocessing
         from spotcheck.catalog.origins import explained_variance, selected_columns
         from spotcheck.execution.workbench import caught_warnings
 
         lesson = bench.lesson(self.recipe, joined(bench.table.rows, self.block))
-        preparation = build_preparation(self.recipe, bench.problem)
+        preprocessing = build_preprocessing(self.recipe, bench.problem)
         with caught_warnings():
-            preparation.fit_transform(bench.table.inputs.take(lesson.positions), lesson.target)
-            kept = selected_columns(preparation, bench.problem)
-        shares = explained_variance(preparation)
+            preprocessing.fit_transform(bench.table.inputs.take(lesson.positions), lesson.target)
+            kept = selected_columns(preprocessing, bench.problem)
+        shares = explained_variance(preprocessing)
         return {"kept": kept, "variance": shares and np.nan_to_num(shares).tolist()}
 
 
@@ -102,7 +102,7 @@ def joined(rows: Rows, block: Block) -> Split:
     return Split(train, np.concatenate([rows.splits[split].test for split in block]))
 
 
-def sample(bench: "Workbench", positions: np.ndarray, size: int) -> np.ndarray:
+def sample(bench: "FoldCache", positions: np.ndarray, size: int) -> np.ndarray:
     """In their order, with each class in its share. A larger sample holds every smaller one."""
     if size >= len(positions):
         return positions

@@ -11,12 +11,12 @@ from spotcheck.catalog.names import name_for
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.catalog.space import TPE, Search, own_space
 from spotcheck.catalog.wrappers import SCALED
+from spotcheck.execution.archive import Archive
 from spotcheck.execution.fitter import Fitter
-from spotcheck.execution.ledger import Ledger
-from spotcheck.execution.session import Abandoned
+from spotcheck.execution.session import StepCancelled
 from spotcheck.ranking.rank import best_first
 from spotcheck.steps.compare import compare
-from spotcheck.steps.reserve import Reserve, end_unfinished, until
+from spotcheck.steps.reserve import TimeReserve, end_unfinished, until
 from spotcheck.steps.stack import CannotStack, add_stack
 from spotcheck.steps.tune import Tuning
 from spotcheck.store.agenda import Step
@@ -30,7 +30,7 @@ SECONDS_TO_STACK = 0.7
 STACKING_SECONDS_PER_CELL = 4e-7
 RACED_FROM_ROWS = 20_000
 SHARE_THAT_MUST_WAIT = 0.1  # of the budget, for one candidate's folds
-LEAST_SKEW_FOR_LOGS = 1.0
+MIN_SKEW_FOR_LOGS = 1.0
 # Their predictions are bounded, where a line's could explode on the way back from logs.
 FAMILIES_ON_LOGS = ("xgb", "svmr", "gp")
 # Lowering the squared error serves these. Under F1 or MAE, another model's lead is likely to be real.
@@ -42,10 +42,10 @@ SERVED_BY_THE_STACK = (
 
 def best(fitter: Fitter, step: Step) -> dict[str, Any]:
     session, ledger, end = fitter.session, fitter.ledger, fitter.session.deadline
-    reserve = Reserve(ledger)
+    reserve = TimeReserve(ledger)
 
     def last_fit() -> float:
-        cells = len(ledger.truth) * max(1, len(ledger.plan.labels)) * len(ledger.entries)
+        cells = len(ledger.y_true) * max(1, len(ledger.plan.labels)) * len(ledger.entries)
         return end - reserve.seconds - SECONDS_TO_STACK - STACKING_SECONDS_PER_CELL * cells
 
     with until(session, math.inf):
@@ -70,7 +70,7 @@ def best(fitter: Fitter, step: Step) -> dict[str, Any]:
                 result["model"] = add_stack(fitter, step, "greedy", (), {}, wins_ties).name
     except CannotStack as error:
         ledger.log(str(error))
-    except Abandoned:
+    except StepCancelled:
         end_unfinished(session, step.id, "user", "you cancelled it")
     for tuning in tunings:
         tuning.promote()
@@ -108,7 +108,7 @@ def _compare(fitter: Fitter, step: Step) -> None:
 def _with_log_twins(fitter: Fitter, entries: list[Entry], step: Step) -> list[Entry]:
     """For a target like a price, a few families' first settings are also fitted on its logarithm."""
     ledger = fitter.ledger
-    if ledger.plan.labels or not _is_long_tailed(ledger.truth):
+    if ledger.plan.labels or not _is_long_tailed(ledger.y_true):
         return entries
     compared = {stored["name"] for stored in step.spec["candidates"] if not stored["skipped"]}
     ordered, wanted = [], set(FAMILIES_ON_LOGS)
@@ -124,10 +124,10 @@ def _with_log_twins(fitter: Fitter, entries: list[Entry], step: Step) -> list[En
 
 def _is_long_tailed(target: np.ndarray) -> bool:
     centred = target - target.mean()
-    return bool(target.min() > 0 and np.mean(centred**3) > LEAST_SKEW_FOR_LOGS * centred.std() ** 3)
+    return bool(target.min() > 0 and np.mean(centred**3) > MIN_SKEW_FOR_LOGS * centred.std() ** 3)
 
 
-def _searches(ledger: Ledger, step: Step) -> list[Search]:
+def _searches(ledger: Archive, step: Step) -> list[Search]:
     compared = {stored["name"] for stored in step.spec["candidates"]}
     leaders: dict[str, Entry] = {}
     for entry in best_first(ledger.of_step(step.id), ledger.metric):
@@ -140,6 +140,6 @@ def _searches(ledger: Ledger, step: Step) -> list[Search]:
 
 
 def _trial_seconds(tuning: Tuning) -> float:
-    standing = tuning.ledger.entries[tuning.search.model].standing
-    one_fold = (standing.fit_seconds or 0) + (standing.predict_seconds or 0)
+    summary = tuning.ledger.entries[tuning.search.model].summary
+    one_fold = (summary.fit_seconds or 0) + (summary.predict_seconds or 0)
     return one_fold * len(tuning.ledger.folds) / tuning.fitter.session.pool.capacity

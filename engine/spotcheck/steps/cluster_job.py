@@ -13,16 +13,16 @@ from spotcheck.catalog.recipe import Recipe
 from spotcheck.steps.analysis_jobs import sample
 from spotcheck.steps.refit_job import fit_pipeline
 from spotcheck.steps.refit_rows import rows_to_cluster
-from spotcheck.store.arrays import pack, unpack
+from spotcheck.store.runfile import pack, unpack
 
 if TYPE_CHECKING:
-    from spotcheck.execution.workbench import Workbench
+    from spotcheck.execution.workbench import FoldCache
 
-MOST_ROWS_DESCRIBED = 20_000
-MOST_POINTS = 1_000
-MOST_LEVELS = 20
+MAX_ROWS_DESCRIBED = 20_000
+MAX_POINTS = 1_000
+MAX_LEVELS = 20
 TRAITS_KEPT = 3
-LEAST_DEVIATION = 0.3  # in standard deviations; less is not worth a word
+MIN_DEVIATION = 0.3  # in standard deviations; less is not worth a word
 ROWS_AT_ONCE = 20_000
 
 
@@ -30,12 +30,12 @@ ROWS_AT_ONCE = 20_000
 class ClusterJob:
     recipe: Recipe
 
-    def run(self, bench: "Workbench") -> dict[str, Any]:
+    def run(self, bench: "FoldCache") -> dict[str, Any]:
         every = bench.table.rows.untargeted
         assert every is not None
         fitted = rows_to_cluster(self.recipe, bench.plan, bench.table.rows)
         clusters = _assign(fit_pipeline(self.recipe, bench.table, fitted), bench, fitted, every)
-        described, drawn = (sample(bench, every, most) for most in (MOST_ROWS_DESCRIBED, MOST_POINTS))
+        described, drawn = (sample(bench, every, most) for most in (MAX_ROWS_DESCRIBED, MAX_POINTS))
         return {
             "clusters": base64.b64encode(zlib.compress(pack(clusters))).decode(),
             "fitted_rows": len(fitted),
@@ -48,7 +48,7 @@ def stored_clusters(result: dict[str, Any]) -> np.ndarray:
     return unpack(zlib.decompress(base64.b64decode(result["clusters"])))
 
 
-def _assign(pipeline: Any, bench: "Workbench", fitted: np.ndarray, every: np.ndarray) -> np.ndarray:
+def _assign(pipeline: Any, bench: "FoldCache", fitted: np.ndarray, every: np.ndarray) -> np.ndarray:
     """A model that cannot place a new row lends it the cluster of the nearest fitted one."""
     from sklearn.neighbors import KNeighborsClassifier
 
@@ -62,18 +62,18 @@ def _assign(pipeline: Any, bench: "Workbench", fitted: np.ndarray, every: np.nda
     return np.maximum(clusters, -1).astype(np.int32)
 
 
-def _measures(bench: "Workbench", positions: np.ndarray) -> Iterator[tuple[str, bool, pd.Series]]:
+def _measures(bench: "FoldCache", positions: np.ndarray) -> Iterator[tuple[str, bool, pd.Series]]:
     """Each number, and each common level as a share."""
     for item in bench.problem.inputs:
         cells = bench.table.inputs[item.name].take(positions).reset_index(drop=True)
         if item.kind == "number":
             yield item.name, False, cells
         elif item.kind == "category":
-            for level in cells.value_counts().index[:MOST_LEVELS]:
+            for level in cells.value_counts().index[:MAX_LEVELS]:
                 yield f"{item.name}={level}", True, (cells == level).astype(float)
 
 
-def _traits(bench: "Workbench", positions: np.ndarray, clusters: np.ndarray) -> dict[str, list[dict]]:
+def _traits(bench: "FoldCache", positions: np.ndarray, clusters: np.ndarray) -> dict[str, list[dict]]:
     measures = list(_measures(bench, positions))
     table = pd.DataFrame(
         {at: cells for at, (_, _, cells) in enumerate(measures)}, index=range(len(positions))
@@ -87,16 +87,16 @@ def _traits(bench: "Workbench", positions: np.ndarray, clusters: np.ndarray) -> 
         largest = deviations[telling].abs().nlargest(TRAITS_KEPT)
         traits[str(cluster)] = [
             {"name": measures[at][0], "is_share": measures[at][1], "mean": own[at], "overall": overall[at]}
-            for at in largest[largest >= LEAST_DEVIATION].index
+            for at in largest[largest >= MIN_DEVIATION].index
         ]
     return traits
 
 
-def _map(bench: "Workbench", positions: np.ndarray) -> dict[str, Any]:
+def _map(bench: "FoldCache", positions: np.ndarray) -> dict[str, Any]:
     from sklearn.decomposition import PCA
 
     items = bench.problem.inputs
-    if len(items) == 2 and all(item.kind == "number" and not item.gaps for item in items):
+    if len(items) == 2 and all(item.kind == "number" and not item.missing for item in items):
         x, y = bench.table.inputs.take(positions).to_numpy().T
         return {"axes": [item.name for item in items], "x": x.tolist(), "y": y.tolist(), "variance": None}
     space = bench.in_space(positions)

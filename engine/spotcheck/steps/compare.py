@@ -1,26 +1,35 @@
-"""The step that cross-validates a list of candidates."""
+"""The step that cross-validates a list of candidates, and the order in which it takes them."""
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
+from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.recipe import Candidate
+from spotcheck.execution.archive import Archive
 from spotcheck.execution.fitter import Fitter, Work
-from spotcheck.execution.ledger import Ledger
+from spotcheck.execution.timing import TimeEstimator
 from spotcheck.serialization import dump, load
 from spotcheck.steps.race import FIRST_CHECK, can_race, run_race
 from spotcheck.steps.screen import run_screening, sample_sizes
-from spotcheck.steps.waves import plan_waves
 from spotcheck.store.agenda import Step
 from spotcheck.store.results import Entry
 
-WAVES_IN_A_BUDGET = 5
+BATCHES_IN_A_BUDGET = 5
+# The opening batch's size, in estimated seconds of work.
+MIN_OPENING_SECONDS, MAX_OPENING_SECONDS, OPENING_SHARE = 3.0, 20.0, 0.05
+MIN_BATCH_SHARE = 0.15  # so that a batch holds enough rivals to drop some
+MAX_IN_OPENING = 6  # they are never raced
+
+Unit = list[Entry]  # candidates that share their fits
 
 
 def compare_spec(candidates: list[Candidate], race: bool, budget: float | None) -> dict[str, Any]:
     return {"candidates": dump(candidates), "race": race, "budget": budget}
 
 
-def admit(ledger: Ledger, step: Step) -> None:
+def admit(ledger: Archive, step: Step) -> None:
     """Put the step's candidates on the board as waiting. One that ended early before gets another go."""
     for stored in step.spec["candidates"]:
         candidate = load(Candidate, stored)
@@ -34,10 +43,10 @@ def compare(fitter: Fitter, step: Step) -> None:
     ledger, session = fitter.ledger, fitter.session
     session.stage = "comparing"
     entries = [entry for entry in ledger.of_step(step.id) if entry.cause != "cost" and entry.place == "board"]
-    largest_wave = (step.spec["budget"] or math.inf) / WAVES_IN_A_BUDGET
-    opening, *waves = plan_waves(entries, fitter.pace, largest_wave)
+    largest_batch = (step.spec["budget"] or math.inf) / BATCHES_IN_A_BUDGET
+    opening, *batches = plan_batches(entries, fitter.pace, largest_batch)
     if not step.spec["race"]:
-        fitter.fit([work for wave in (opening, *waves) for work in fitter.work(wave)])
+        fitter.fit([work for batch in (opening, *batches) for work in fitter.work(batch)])
         return
 
     rivals = [e for e in ledger.entries.values() if e.step < step.id and e.place == "board"] + opening
@@ -45,20 +54,66 @@ def compare(fitter: Fitter, step: Step) -> None:
     def finished() -> list[Entry]:
         return [entry for entry in rivals if entry.status == "done" and not entry.is_baseline]
 
-    screens = bool(waves) and bool(sample_sizes(ledger.plan))
+    screens = bool(batches) and bool(sample_sizes(ledger.plan))
     first_folds = ledger.folds[:FIRST_CHECK] if can_race(ledger.plan) else ledger.folds
 
     def spare(after: int) -> list[Work]:
-        return [work for wave in waves[after:] for work in fitter.work(wave, first_folds)]
+        return [work for batch in batches[after:] for work in fitter.work(batch, first_folds)]
 
     fitter.fit(fitter.work(opening), [] if screens else spare(0))
     if screens:
-        finalists = set(run_screening(fitter, [entry for wave in waves for entry in wave], finished()))
-        waves = [[entry for entry in wave if entry in finalists] for wave in waves]
+        finalists = set(run_screening(fitter, [entry for batch in batches for entry in batch], finished()))
+        batches = [[entry for entry in batch if entry in finalists] for batch in batches]
         session.stage = "comparing"
-    for number, wave in enumerate(waves, 1):
+    for number, batch in enumerate(batches, 1):
         if can_race(ledger.plan):
-            run_race(fitter, wave, finished(), spare(number))
+            run_race(fitter, batch, finished(), spare(number))
         else:
-            fitter.fit(fitter.work(wave), spare(number))
-        rivals += wave
+            fitter.fit(fitter.work(batch), spare(number))
+        rivals += batch
+
+
+def plan_batches(entries: Sequence[Entry], pace: TimeEstimator, largest_batch: float) -> list[list[Entry]]:
+    """First one cheap setting of the likeliest families, so that the board soon says something.
+
+    Then the rest of each family, the costly ones last, when they have the most rivals.
+    """
+    folds = len(pace.ledger.folds)
+
+    def cost(units: Sequence[Unit]) -> float:
+        return folds * sum(map(pace.unit_estimate, units))
+
+    def priority(units: Sequence[Unit]) -> float:
+        family = FAMILIES.get(units[0][0].recipe.family)
+        return cost(units) / max(family.prior if family else 0.5, 0.05) ** 3
+
+    families: dict[str, list[Unit]] = defaultdict(list)
+    for unit in sorted(
+        pace.units(entry for entry in entries if not entry.is_baseline), key=pace.unit_estimate
+    ):
+        families[unit[0].recipe.family].append(unit)
+    total = sum(map(cost, families.values()))
+    allowance = min(max(MIN_OPENING_SECONDS, OPENING_SHARE * total), MAX_OPENING_SECONDS, largest_batch)
+
+    opening: list[Unit] = []
+    for units in sorted(families.values(), key=lambda units: priority(units[:1])):
+        has_room = len(opening) < MAX_IN_OPENING and cost([*opening, units[0]]) <= allowance
+        if has_room or not opening:
+            opening.append(units.pop(0))
+
+    batches: list[list[Unit]] = [[]]
+    spent = max(cost(opening), MIN_BATCH_SHARE * total)
+    # A budget may cut off the last batches, so then the promising go first.
+    for units in sorted(filter(None, families.values()), key=cost if largest_batch == math.inf else priority):
+        if batches[-1] and cost(batches[-1]) >= spent:
+            spent += cost(batches[-1])
+            batches.append([])
+        for unit in units:
+            if batches[-1] and cost([*batches[-1], unit]) > largest_batch:
+                batches.append([])
+            batches[-1].append(unit)
+
+    # Longest first within a batch, so that no long fit is left alone at its end.
+    later = [sorted(batch, key=pace.unit_estimate, reverse=True) for batch in batches if batch]
+    baselines = [entry for entry in entries if entry.is_baseline]
+    return [[entry for unit in batch for entry in unit] for batch in ([baselines, *opening], *later)]

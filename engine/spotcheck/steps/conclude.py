@@ -7,10 +7,9 @@ from spotcheck.catalog.recipe import Candidate
 from spotcheck.execution.fitter import Fitter
 from spotcheck.execution.session import OutOfTime
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.verdict import judge, write_verdict
+from spotcheck.ranking.expected import judge, write_verdict
 from spotcheck.store.agenda import Step
-from spotcheck.store.looks import count_look
-from spotcheck.store.results import HOLDOUT, Entry, Fold
+from spotcheck.store.results import HOLDOUT, Entry, Fold, count_look
 
 
 def suspect_columns(plan: Plan) -> tuple[str, ...]:

@@ -8,20 +8,20 @@ import numpy as np
 
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.steps.analysis_jobs import Block, Fitted, joined, sample
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import Prediction
 
 if TYPE_CHECKING:
-    from spotcheck.execution.workbench import Workbench
+    from spotcheck.execution.workbench import FoldCache
 
-MOST_COLUMNS = 64  # that are measured one by one
+MAX_COLUMNS = 64  # that are measured one by one
 BRANCHES = 4
-MOST_ROWS = 2000
+MAX_ROWS = 2000
 ROWS_TO_SCREEN = 100
-MOST_SHUFFLES = 5
+MAX_SHUFFLES = 5
 SHUFFLED_ROWS = 1500  # for one column and fold, over all its shuffles
 CELLS_AT_ONCE = 2_000_000
 ROWS_AT_ONCE = 10_000
-MOST_WEIGHTS = 500
+MAX_WEIGHTS = 500
 
 Shuffle = tuple[Sequence[str], np.ndarray]  # the user's columns, and the order to put their cells in
 
@@ -33,13 +33,13 @@ class ImportanceJob:
     metric: str
     columns: tuple[str, ...]
 
-    def run(self, bench: "Workbench") -> dict[str, Any]:
+    def run(self, bench: "FoldCache") -> dict[str, Any]:
         from spotcheck.execution.workbench import caught_warnings
 
         split = joined(bench.table.rows, self.block)
-        test = sample(bench, split.test, MOST_ROWS)
+        test = sample(bench, split.test, MAX_ROWS)
         generator = np.random.default_rng([bench.plan.seed, self.block[0]])
-        repeats = int(np.clip(SHUFFLED_ROWS // len(test), 1, MOST_SHUFFLES))
+        repeats = int(np.clip(SHUFFLED_ROWS // len(test), 1, MAX_SHUFFLES))
         orders = [generator.permutation(len(test)) for _ in range(repeats)]
         shuffles = [([name], order) for name in self.columns for order in orders]
         with caught_warnings():
@@ -63,7 +63,7 @@ class ShortlistJob:
     block: Block
     columns: tuple[str, ...]
 
-    def run(self, bench: "Workbench") -> list[str]:
+    def run(self, bench: "FoldCache") -> list[str]:
         from spotcheck.execution.workbench import caught_warnings
 
         split, generator = joined(bench.table.rows, self.block), np.random.default_rng(bench.plan.seed)
@@ -75,10 +75,10 @@ class ShortlistJob:
             before = _output(fitted.predict(bench.table.inputs.take(test)))
             while any(len(band) > 1 for band in bands):
                 bands = [band[at::BRANCHES] for band in bands for at in range(min(BRANCHES, len(band)))]
-                if len(bands) > MOST_COLUMNS:
+                if len(bands) > MAX_COLUMNS:
                     after = _shuffled(fitted, test, [(band, order) for band in bands])
                     moves = [-np.square(_output(each) - before).mean() for each in after]
-                    bands = [bands[at] for at in np.argsort(moves, kind="stable")[:MOST_COLUMNS]]
+                    bands = [bands[at] for at in np.argsort(moves, kind="stable")[:MAX_COLUMNS]]
         return [band[0] for band in bands]
 
 
@@ -128,5 +128,5 @@ def _own_weights(fitted: Fitted) -> tuple[str | None, list[tuple[str, str | None
     origins, weights = prepared_columns(steps["prepare"], fitted.bench.problem), np.nan_to_num(weights)
     if len(origins) != len(weights):
         return None, []
-    largest = np.argsort(-np.abs(weights), kind="stable")[:MOST_WEIGHTS]
+    largest = np.argsort(-np.abs(weights), kind="stable")[:MAX_WEIGHTS]
     return kind, [(origins[at].label, origins[at].source, float(weights[at])) for at in largest]

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from spotcheck.execution.archive import Archive
 from spotcheck.execution.fitter import Fitter
-from spotcheck.execution.ledger import Ledger
 from spotcheck.store.agenda import Step
 
 
@@ -13,6 +13,6 @@ from spotcheck.store.agenda import Step
 class StepKind:
     # Returns a JSON result. After a stop it is called again from its start, and finds its folds stored.
     run: Callable[[Fitter, Step], Any]
-    admit: Callable[[Ledger, Step], None] = lambda ledger, step: None  # at once, when the step is asked for
+    admit: Callable[[Archive, Step], None] = lambda ledger, step: None  # at once, when the step is asked for
     # One that leaves the board alone does not queue behind a long comparison: it takes the next free workers.
     changes_board: bool = True

@@ -11,7 +11,7 @@ from spotcheck.catalog.space import GRID, RANDOM, Search, Space, size_of, value_
 
 TPE_BATCH = 4
 RANDOM_TRIALS_BEFORE_TPE = 8
-MOST_DRAWS_FOR_A_TRIAL = 20  # a small space keeps giving settings that were tried
+MAX_DRAWS_FOR_A_TRIAL = 20  # a small space keeps giving settings that were tried
 
 Scorer = Callable[[Params], float | None]  # greater is better; None for a setting that failed
 
@@ -45,7 +45,7 @@ def _every_setting(space: Space) -> list[Params]:
 
 def _random_settings(search: Search, seed: int) -> Iterator[Params]:
     rng, seen = np.random.default_rng(seed), set[str]()
-    for _ in range(search.trials * MOST_DRAWS_FOR_A_TRIAL):
+    for _ in range(search.trials * MAX_DRAWS_FOR_A_TRIAL):
         setting = {name: _value(domain, rng.random()) for name, domain in search.space.items()}
         if len(seen) == search.trials:
             return

@@ -10,15 +10,15 @@ import numpy as np
 from spotcheck.execution.fitter import Fitter, Work
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.expected import FOLDS_BEFORE_RACE
-from spotcheck.ranking.ties import SURE, paired_differences
+from spotcheck.ranking.rank import CONFIDENCE, paired_differences
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 
 FIRST_CHECK = FOLDS_BEFORE_RACE
-FEWEST_ROWS = 200
+MIN_ROWS = 200
 FAMILIES_KEPT = 10
-MOST_FREEDOM_BORROWED = 20
+MAX_POOLED_DEGREES_OF_FREEDOM = 20
 
 Scores = Mapping[Entry, Sequence[float | None]]
 
@@ -28,9 +28,7 @@ def can_race(plan: Plan) -> bool:
     scheme = plan.scheme
     if not TASKS[plan.task].predicts:
         return False
-    return (
-        plan.rows >= FEWEST_ROWS and scheme.count > FIRST_CHECK and not (scheme.pooled or plan.time_ordered)
-    )
+    return plan.rows >= MIN_ROWS and scheme.count > FIRST_CHECK and not (scheme.pooled or plan.time_ordered)
 
 
 def checkpoints(folds: int) -> list[int]:
@@ -40,12 +38,14 @@ def checkpoints(folds: int) -> list[int]:
     return points
 
 
-def run_race(fitter: Fitter, wave: Sequence[Entry], finished: Sequence[Entry], spare: Sequence[Work]) -> None:
-    """Fit a wave fold by fold. `finished` are its rivals from before."""
-    ledger, alive = fitter.ledger, list(wave)
-    sizes = Counter(entry.recipe.family for entry in (*wave, *finished))
-    unopposed = [entry for entry in wave if sizes[entry.recipe.family] == 1 and len(sizes) <= FAMILIES_KEPT]
-    with ledger.holding_back(set(wave) - set(unopposed)):
+def run_race(
+    fitter: Fitter, batch: Sequence[Entry], finished: Sequence[Entry], spare: Sequence[Work]
+) -> None:
+    """Fit a batch fold by fold. `finished` are its rivals from before."""
+    ledger, alive = fitter.ledger, list(batch)
+    sizes = Counter(entry.recipe.family for entry in (*batch, *finished))
+    unopposed = [entry for entry in batch if sizes[entry.recipe.family] == 1 and len(sizes) <= FAMILIES_KEPT]
+    with ledger.holding_back(set(batch) - set(unopposed)):
         for point in checkpoints(len(ledger.folds)):
             folds = ledger.folds[:point]
             # Workers with nothing surer to do run ahead.
@@ -101,18 +101,20 @@ def _losers(leader: Entry, others: Sequence[Entry], scores: Scores, metric: Metr
     from scipy.special import stdtr
 
     paired = {entry: paired_differences(scores[leader], scores[entry], metric.sign) for entry in others}
-    gaps = {entry: gap for entry, gap in paired.items() if len(gap) > 1}
-    if not gaps:
+    differences = {entry: difference for entry, difference in paired.items() if len(difference) > 1}
+    if not differences:
         return []
-    counts = np.array([len(gap) for gap in gaps.values()])
-    variances = np.array([gap.var(ddof=1) for gap in gaps.values()])
+    counts = np.array([len(difference) for difference in differences.values()])
+    variances = np.array([difference.var(ddof=1) for difference in differences.values()])
     # A few folds say little about a variance, so each borrows from the others'. Errors differ too
     # widely in size for that.
-    borrowed = np.minimum((counts - 1) * (len(gaps) - 1), MOST_FREEDOM_BORROWED * metric.unit_scale)
+    borrowed = np.minimum(
+        (counts - 1) * (len(differences) - 1), MAX_POOLED_DEGREES_OF_FREEDOM * metric.unit_scale
+    )
     freedom = counts - 1 + borrowed
     errors = np.sqrt(((counts - 1) * variances + borrowed * variances.mean()) / freedom / counts)
-    means = np.array([gap.mean() for gap in gaps.values()])
-    sure = stdtr(freedom, means / np.maximum(errors, np.finfo(float).tiny ** 0.5)) >= SURE
+    means = np.array([difference.mean() for difference in differences.values()])
+    sure = stdtr(freedom, means / np.maximum(errors, np.finfo(float).tiny ** 0.5)) >= CONFIDENCE
     # Two routes to the same fit differ in their last digits, which is no lead.
     is_a_lead = means > 1e-9 * abs(np.nanmean(np.array(scores[leader], dtype=float)))
-    return [entry for entry, is_behind in zip(gaps, sure & is_a_lead, strict=True) if is_behind]
+    return [entry for entry, is_behind in zip(differences, sure & is_a_lead, strict=True) if is_behind]

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spotcheck.catalog.recipe import LAST_VALUE, Recipe
-from spotcheck.execution.job import Table
+from spotcheck.execution.job import WorkerData
 from spotcheck.planning.plan import Plan, Rows
-from spotcheck.store.models import LARGEST_BYTES
-from spotcheck.store.skops_format import Unstorable, to_bytes
+from spotcheck.store.models import MAX_BYTES, Unstorable, to_bytes
 from spotcheck.tasks.registry import TASKS
 
 if TYPE_CHECKING:
-    from spotcheck.execution.workbench import Workbench
+    from spotcheck.execution.workbench import FoldCache
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +20,13 @@ class RefitJob:
     recipe: Recipe
     positions: np.ndarray
 
-    def run(self, bench: "Workbench") -> bytes | None:
+    def run(self, bench: "FoldCache") -> bytes | None:
         """None where a run file cannot hold the model."""
         try:
             data = to_bytes(fit_pipeline(self.recipe, bench.table, self.positions))
         except Unstorable:
             return None
-        return data if len(data) <= LARGEST_BYTES else None
+        return data if len(data) <= MAX_BYTES else None
 
 
 def unfitted_pipeline(recipe: Recipe, plan: Plan, rows: Rows, positions: np.ndarray) -> Any:
@@ -44,7 +43,7 @@ def unfitted_pipeline(recipe: Recipe, plan: Plan, rows: Rows, positions: np.ndar
     return pipeline
 
 
-def fit_pipeline(recipe: Recipe, table: Table, positions: np.ndarray) -> Any:
+def fit_pipeline(recipe: Recipe, table: WorkerData, positions: np.ndarray) -> Any:
     from spotcheck.execution.workbench import caught_warnings
 
     target, _ = table.plan.encode(table.rows.target[positions])

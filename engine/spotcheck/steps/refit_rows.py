@@ -8,7 +8,7 @@ from spotcheck.execution.lesson import lesson_for
 from spotcheck.planning.plan import Plan, Rows, Split, known_rows
 from spotcheck.store.runfile import RunFile
 from spotcheck.store.table import read_dataset
-from spotcheck.tasks.clustering import MOST_ROWS_COMPARED
+from spotcheck.tasks.clustering import MAX_ROWS_COMPARED
 from spotcheck.tasks.registry import TASKS
 
 
@@ -29,9 +29,9 @@ def rows_to_cluster(recipe: Recipe, plan: Plan, rows: Rows) -> np.ndarray:
     """A sample, for a model that sets each row against every other."""
     every = rows.untargeted
     assert every is not None
-    if len(every) <= MOST_ROWS_COMPARED or not (recipe.family in FAMILIES and FAMILIES[recipe.family].memory):
+    if len(every) <= MAX_ROWS_COMPARED or not (recipe.family in FAMILIES and FAMILIES[recipe.family].memory):
         return every
-    return np.sort(np.random.default_rng(plan.seed).choice(every, MOST_ROWS_COMPARED, replace=False))
+    return np.sort(np.random.default_rng(plan.seed).choice(every, MAX_ROWS_COMPARED, replace=False))
 
 
 def _with_a_target(file: RunFile, plan: Plan, rows: Rows) -> np.ndarray:
@@ -40,11 +40,11 @@ def _with_a_target(file: RunFile, plan: Plan, rows: Rows) -> np.ndarray:
     name = time_column(plan)
     if name is None:
         return known
-    from spotcheck.planning.checks.table import Table
+    from spotcheck.planning.checks.table import AuditedTable
     from spotcheck.planning.checks.time_order import time_steps
     from spotcheck.planning.cut import oldest_first
 
     columns = {column.name: column for column in plan.schema.columns}
     frame = read_dataset(file, [name]).frame
-    steps = time_steps(Table(frame, columns, None, frozenset(), plan.schema.styles), name)  # type: ignore[arg-type]
+    steps = time_steps(AuditedTable(frame, columns, None, frozenset(), plan.schema.styles), name)  # type: ignore[arg-type]
     return oldest_first(known[steps[known] >= 0], steps)

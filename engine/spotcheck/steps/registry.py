@@ -4,9 +4,9 @@ import math
 import time
 from typing import Any
 
+from spotcheck.execution.archive import Archive
 from spotcheck.execution.fitter import Fitter
-from spotcheck.execution.ledger import Ledger
-from spotcheck.execution.session import Abandoned, OutOfTime, Session
+from spotcheck.execution.session import OutOfTime, Session, StepCancelled
 from spotcheck.steps import analyses, compare, improvements, refits
 from spotcheck.steps.conclude import conclude, needs_more_fits
 from spotcheck.steps.kind import StepKind
@@ -23,7 +23,7 @@ STEPS: dict[str, StepKind] = {
 }
 
 
-def add_step(ledger: Ledger, kind: str, spec: dict[str, Any]) -> Step:
+def add_step(ledger: Archive, kind: str, spec: dict[str, Any]) -> Step:
     """Call inside a transaction."""
     step = Step(agenda.add_step(ledger.file, kind, spec), kind, spec)
     STEPS[kind].admit(ledger, step)
@@ -41,7 +41,7 @@ def take_step(fitter: Fitter, step: Step, began: float) -> None:
             result = kind.run(fitter, step)
         except OutOfTime:
             _end_open(session, step, "budget", f"the budget of {budget:g} s ran out")
-        except Abandoned:
+        except StepCancelled:
             _end_open(session, step, "user", "you cancelled it")
     if kind.changes_board:
         with session.working_on(step, began + budget, can_be_cancelled=False):

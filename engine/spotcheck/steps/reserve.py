@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from spotcheck.execution.ledger import Ledger
+from spotcheck.execution.archive import Archive
 from spotcheck.execution.session import OutOfTime, Session
 from spotcheck.ranking.bootstrap import DRAWS, Bootstrap
 from spotcheck.store.results import read_predictions
@@ -15,10 +15,10 @@ DRAWS_TIMED = 40
 MARGIN = 1.5
 
 
-class Reserve:
+class TimeReserve:
     """The expected score takes longer with every candidate. One is timed, to tell how much."""
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Archive) -> None:
         self.ledger = ledger
 
     @property

@@ -8,17 +8,17 @@ from spotcheck.store.results import Entry, Fold
 from spotcheck.tasks.metric import Metric
 
 GROWTH = 4
-SMALLEST_SAMPLE = 2_500
-MOST_SAMPLES = 3
+MIN_SAMPLE_ROWS = 2_500
+MAX_SAMPLES = 3
 FINALISTS = 3
 SECONDS_WORTH_SAVING = 20.0  # estimated, over all folds
-NEGLIGIBLE_GAPS_FORGIVEN = 2
+MARGINS_ALLOWED = 2
 
 
 def sample_sizes(plan: Plan) -> list[int]:
     """Each a quarter of the next. It takes two to see whether a gap is closing."""
-    sizes = [plan.train_rows // GROWTH**power for power in range(MOST_SAMPLES, 0, -1)]
-    sizes = [size for size in sizes if size >= SMALLEST_SAMPLE]
+    sizes = [plan.train_rows // GROWTH**power for power in range(MAX_SAMPLES, 0, -1)]
+    sizes = [size for size in sizes if size >= MIN_SAMPLE_ROWS]
     return sizes if len(sizes) >= 2 else []
 
 
@@ -41,7 +41,9 @@ def run_screening(fitter: Fitter, entries: Sequence[Entry], finished: Sequence[E
         fitter.fit(fitter.work(sorted(field, key=fitter.pace.estimate, reverse=True), [fold]))
         found = {entry: (ledger.scores(entry, [fold]) or [None])[0] for entry in field}
         scores = {entry: score for entry, score in found.items() if score is not None}
-        for entry, leader in find_hopeless(earlier, scores, ledger.metric, len(sizes) - stage).items():
+        for entry, leader in find_behind_on_samples(
+            earlier, scores, ledger.metric, len(sizes) - stage
+        ).items():
             if entry in costly:
                 alive.remove(entry)
                 evidence = f"{scores[entry]:.4g} against {leader.name}'s {scores[leader]:.4g}"
@@ -50,16 +52,16 @@ def run_screening(fitter: Fitter, entries: Sequence[Entry], finished: Sequence[E
     return alive
 
 
-def find_hopeless(
+def find_behind_on_samples(
     earlier: dict[Entry, float], scores: dict[Entry, float], metric: Metric, growths_left: int
 ) -> dict[Entry, Entry]:
     """Those that would stay behind the leader even if their gap went on closing at its present rate."""
     ranked = sorted((e for e in scores if e in earlier), key=lambda e: (-metric.sign * scores[e], e.id))
-    hopeless = {}
+    behind = {}
     for entry in ranked[FINALISTS:]:
         leader = ranked[0]
         gap_before, gap = (metric.sign * (stage[leader] - stage[entry]) for stage in (earlier, scores))
         gap_at_end = gap - max(0.0, gap_before - gap) * growths_left
-        if gap_at_end > NEGLIGIBLE_GAPS_FORGIVEN * metric.negligible(scores[leader]):
-            hopeless[entry] = leader
-    return hopeless
+        if gap_at_end > MARGINS_ALLOWED * metric.negligible(scores[leader]):
+            behind[entry] = leader
+    return behind

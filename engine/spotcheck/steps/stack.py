@@ -8,22 +8,21 @@ from typing import Any
 import numpy as np
 
 from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.recipe import BASELINE, Candidate, Recipe
-from spotcheck.catalog.stacks import INNER_FOLDS, STACK, XGB
-from spotcheck.execution.blend_job import Blend, BlendJob, Seat, Weights
+from spotcheck.catalog.recipe import BASELINE, INNER_FOLDS, STACK, XGB, Candidate, Recipe
+from spotcheck.execution.archive import Archive
+from spotcheck.execution.blend_job import Blend, BlendJob, MemberSlot, Weights
 from spotcheck.execution.fit_job import FitJob
 from spotcheck.execution.fitter import Fitter
 from spotcheck.execution.job import Failure
-from spotcheck.execution.ledger import Ledger
 from spotcheck.ranking.rank import best_first
 from spotcheck.store import agenda
 from spotcheck.store.agenda import Step
 from spotcheck.store.results import Entry, FoldResult, read_predictions
-from spotcheck.tasks.prediction import Prediction, concatenate
+from spotcheck.tasks.metric import Prediction, concatenate
 
 FAMILIES_JOINED = {"vote": 5, "linear": 8, XGB: 5}  # greedy weights choose among all candidates
-MOST_CELLS = 30_000_000  # of stored predictions in one job
-FEWEST_KEPT = 3
+MAX_CELLS = 30_000_000  # of stored predictions in one job
+MIN_KEPT = 3
 WEIGHT_DECIMALS = 4
 
 
@@ -74,29 +73,29 @@ def add_stack(
     return ledger.admit(candidate, step.id, "board", "stacked")
 
 
-def _eligible(ledger: Ledger) -> list[Entry]:
+def _eligible(ledger: Archive) -> list[Entry]:
     """Trials too: a tuned model was picked on all rows, so each fold must be free to pick another."""
     entries = (entry for entry in ledger.entries.values() if entry.place != "probe" and not entry.is_baseline)
     return best_first((e for e in entries if not (e.recipe.members or e.recipe.search)), ledger.metric)
 
 
-def _varied(ledger: Ledger, top: str) -> list[list[Entry]]:
+def _varied(ledger: Archive, top: str) -> list[list[Entry]]:
     # Only on a large table is anything left out, and there a score owes little to luck.
-    kept = max(FEWEST_KEPT, MOST_CELLS // (len(ledger.truth) * max(1, len(ledger.plan.labels))))
+    kept = max(MIN_KEPT, MAX_CELLS // (len(ledger.y_true) * max(1, len(ledger.plan.labels))))
     families: dict[str, list[Entry]] = defaultdict(list)
     for entry in _eligible(ledger):
         families[entry.recipe.family].append(entry)
     by_turn = sorted((turn, n, e) for n, own in enumerate(families.values()) for turn, e in enumerate(own))
     chosen = sorted((entry for *_, entry in by_turn[:kept]), key=lambda entry: entry.id)
-    promise = {name: FAMILIES[name].promise if name in FAMILIES else 0 for name in families}
-    likeliest = sorted(families, key=lambda name: (-promise[name], name))
+    prior = {name: FAMILIES[name].prior if name in FAMILIES else 0 for name in families}
+    likeliest = sorted(families, key=lambda name: (-prior[name], name))
     groups = [own for name in likeliest if (own := [e for e in chosen if e.recipe.family == name])]
     if top in FAMILIES_JOINED:
         return groups
     return [group[:1] for group in groups] + [[entry] for group in groups for entry in group[1:]]
 
 
-def _rivals(ledger: Ledger, name: str) -> list[Entry]:
+def _rivals(ledger: Archive, name: str) -> list[Entry]:
     """Who may fill this member's seat in a fold: a family's candidates, or a tuned model's fellow trials."""
     eligible, named = sorted(_eligible(ledger), key=lambda entry: entry.id), ledger.entries.get(name)
     if named is None or named.place != "board":
@@ -129,10 +128,10 @@ def _usable_predictions(fitter: Fitter, entries: list[Entry], top: str) -> dict[
 
 
 def _seats(
-    ledger: Ledger, groups: list[list[Entry]], names: Sequence[str], pool: list[Entry]
-) -> tuple[Seat, ...]:
+    ledger: Archive, groups: list[list[Entry]], names: Sequence[str], pool: list[Entry]
+) -> tuple[MemberSlot, ...]:
     places = {entry.name: place for place, entry in enumerate(pool)}
-    seats = [Seat(tuple(places[e.name] for e in group if e.name in places)) for group in groups]
+    seats = [MemberSlot(tuple(places[e.name] for e in group if e.name in places)) for group in groups]
     for number, name in enumerate(names):
         if not groups[number]:
             raise CannotStack(f"{name} has no score on every fold, so it cannot be a member. Leave it out.")
@@ -161,7 +160,7 @@ def _recipe(top: str, params: dict[str, Any], weights: Weights, pool: list[Entry
     return Recipe(STACK, own | settings, members=tuple(pool[member].recipe for member in order))
 
 
-def _record(ledger: Ledger, entry: Entry, blend: Blend, members: list[Entry]) -> None:
+def _record(ledger: Archive, entry: Entry, blend: Blend, members: list[Entry]) -> None:
     for fold, prediction, scores in zip(ledger.folds, blend.predictions, blend.scores, strict=True):
         results = [ledger.results(member)[fold] for member in members]
         seconds = sum(r.fit_seconds for r in results), sum(r.predict_seconds for r in results)
@@ -182,6 +181,6 @@ def _refit(fitter: Fitter, entry: Entry, recipes: list[Recipe]) -> None:
         ledger.record(entry, folds[position], *outcome[0])
 
 
-def _metric_names(ledger: Ledger) -> tuple[str, ...]:
+def _metric_names(ledger: Archive) -> tuple[str, ...]:
     metrics = [ledger.metric] if ledger.plan.scheme.pooled else ledger.metrics
     return tuple(metric.name for metric in metrics)

@@ -9,18 +9,18 @@ from spotcheck.catalog.names import name_for
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.catalog.space import Search, is_of_view
 from spotcheck.execution.fitter import Fitter
-from spotcheck.execution.session import Abandoned
+from spotcheck.execution.session import StepCancelled
 from spotcheck.ranking.rank import best_first
 from spotcheck.serialization import load
 from spotcheck.steps.nested import Nesting, score_nested
 from spotcheck.steps.proposals import batches
-from spotcheck.steps.reserve import Reserve, end_unfinished, until
+from spotcheck.steps.reserve import TimeReserve, end_unfinished, until
 from spotcheck.store.agenda import Step
 from spotcheck.store.results import Entry
 
 BATCH_UNDER_A_BUDGET = 8
-LONGEST_NAME = 20  # one that spells out many parameters would crowd the board and the verdict
-LARGEST_SHARE_RESERVED = 0.5
+MAX_NAME_LENGTH = 20  # one that spells out many parameters would crowd the board and the verdict
+MAX_SHARE_RESERVED = 0.5
 
 
 class Tuning:
@@ -68,7 +68,7 @@ class Tuning:
     def _admit(self, setting: Params) -> Entry:
         recipe = self.search.recipe(setting)
         name = name_for(recipe, with_view="@" in self.search.model or any(map(is_of_view, setting)))
-        if len(name) > LONGEST_NAME:
+        if len(name) > MAX_NAME_LENGTH:
             name = f"{recipe.family}-trial-{len(self.trials) + 1}"
         entry = self.ledger.admit(Candidate(name, recipe), self.step.id, "trial")
         if entry.step != self.step.id or entry.cause == "budget":
@@ -82,15 +82,15 @@ class Tuning:
 
     def _rank_key(self, entry: Entry) -> float:
         metric = self.ledger.metric
-        mean = entry.standing.mean(metric.name) if entry.status == "done" else None
+        mean = entry.summary.mean(metric.name) if entry.status == "done" else None
         return -math.inf if mean is None else float(f"{metric.sign * mean:.12g}")
 
 
 def tune(fitter: Fitter, step: Step) -> dict[str, Any]:
-    session, reserve = fitter.session, Reserve(fitter.ledger)
+    session, reserve = fitter.session, TimeReserve(fitter.ledger)
     tunings = [Tuning(fitter, step, load(Search, stored)) for stored in step.spec["searches"]]
     nested: list[dict[str, Any] | None] = [None] * len(tunings)
-    end, most_reserved = session.deadline, LARGEST_SHARE_RESERVED * (step.spec["budget"] or 0)
+    end, most_reserved = session.deadline, MAX_SHARE_RESERVED * (step.spec["budget"] or 0)
 
     def deadline() -> float:
         return end - min(reserve.seconds, most_reserved) if most_reserved else end
@@ -106,7 +106,7 @@ def tune(fitter: Fitter, step: Step) -> dict[str, Any]:
                     nesting = Nesting(**step.spec["nested"])
                     nested[number] = score_nested(fitter, step, tuning.search, tuning.best, nesting)
             end_unfinished(session, step.id)
-    except Abandoned:
+    except StepCancelled:
         end_unfinished(session, step.id, "user", "you cancelled it")
     for tuning in tunings:
         tuning.promote()

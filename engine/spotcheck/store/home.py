@@ -10,7 +10,7 @@ import platformdirs
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.store.runfile import SUFFIX
 
-LONGEST_NAME = 100
+MAX_NAME_LENGTH = 100
 
 
 def runs_folder() -> Path:
@@ -23,7 +23,7 @@ def run_paths() -> list[Path]:
 
 
 def path_for_name(name: str) -> Path:
-    if not re.fullmatch(rf"\w[\w .,+=@()-]{{0,{LONGEST_NAME - 1}}}", name) or name == "last":
+    if not re.fullmatch(rf"\w[\w .,+=@()-]{{0,{MAX_NAME_LENGTH - 1}}}", name) or name == "last":
         raise SpotcheckError(
             f"{name!r} cannot name a run. Use letters, digits, spaces, dots and dashes, but not 'last'."
         )

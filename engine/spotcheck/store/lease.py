@@ -10,7 +10,7 @@ from spotcheck.serialization import dump, load, stored
 from spotcheck.store.runfile import RunFile
 
 # Generous, since the clocks of two hosts differ.
-SECONDS_OF_SILENCE_TO_ABANDON = 60
+LEASE_TIMEOUT_SECONDS = 60
 
 
 @stored("host pid born heartbeat")
@@ -28,7 +28,7 @@ class Lease:
     @property
     def is_live(self) -> bool:
         if not self.is_local:
-            return time.time() - self.heartbeat < SECONDS_OF_SILENCE_TO_ABANDON
+            return time.time() - self.heartbeat < LEASE_TIMEOUT_SECONDS
         try:
             process = psutil.Process(self.pid)
             return abs(_birth(process) - self.born) < 2 and process.status() != psutil.STATUS_ZOMBIE

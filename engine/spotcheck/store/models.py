@@ -1,9 +1,41 @@
-"""The latest models that were fitted on all rows, as skops bytes."""
+"""Fitted pipelines as skops bytes. What may be loaded is listed here, and never taken from a file."""
+
+from typing import Any
+from zipfile import ZIP_DEFLATED
 
 from spotcheck.store.runfile import RunFile
 
-MOST_KEPT = 3
-LARGEST_BYTES = 500_000_000  # SQLite takes a value of twice this
+MAX_KEPT = 3
+MAX_BYTES = 500_000_000  # SQLite takes a value of twice this
+DISTANCES = ("Euclidean", "Manhattan", "Chebyshev", "Minkowski", "Hamming", "Canberra", "BrayCurtis")
+# Beyond what skops trusts by itself: all else that the catalog's pipelines hold, by module.
+PARTS = {
+    "collections": "OrderedDict",
+    "functools": "partial",
+    "numpy": "ascontiguousarray clip dtype mean",
+    "sklearn.calibration": "_CalibratedClassifier _SigmoidCalibration",
+    "sklearn.ensemble._hist_gradient_boosting.predictor": "TreePredictor",
+    "sklearn.feature_selection._mutual_info": "mutual_info_classif mutual_info_regression",
+    "sklearn.feature_selection._univariate_selection": "chi2 f_classif f_regression",
+    "sklearn.gaussian_process._gpc": "_BinaryGaussianProcessClassifierLaplace",
+    "sklearn.gaussian_process.kernels": (
+        "ConstantKernel DotProduct Matern Product RationalQuadratic RBF Sum WhiteKernel"
+    ),
+    "sklearn.metrics._dist_metrics": " ".join(f"{name}Distance64" for name in DISTANCES),
+    "sklearn.model_selection._split": "KFold PredefinedSplit StratifiedKFold",
+    "sklearn.multiclass": "_ConstantPredictor",
+    "sklearn.neighbors._ball_tree": "BallTree",
+    "sklearn.neighbors._kd_tree": "KDTree",
+    "sklearn.neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
+    "sklearn.tree._tree": "Tree",
+    "sklearn.utils._bunch": "Bunch",
+    "xgboost.core": "Booster",
+    "xgboost.sklearn": "XGBClassifier XGBRegressor",
+    "lightgbm.basic": "Booster",
+    "lightgbm.sklearn": "LGBMClassifier LGBMRegressor",
+    "catboost.core": "CatBoostClassifier CatBoostRegressor",
+}
+TRUSTED = [f"{module}.{name}" for module, names in PARTS.items() for name in names.split()]
 
 
 def write_model(file: RunFile, key: str, model: bytes) -> None:
@@ -11,7 +43,7 @@ def write_model(file: RunFile, key: str, model: bytes) -> None:
     file.db.execute("CREATE TABLE IF NOT EXISTS models (id INTEGER PRIMARY KEY, key TEXT UNIQUE, model BLOB)")
     file.db.execute("INSERT OR REPLACE INTO models (key, model) VALUES (?, ?)", (key, model))
     file.db.execute(
-        "DELETE FROM models WHERE id NOT IN (SELECT id FROM models ORDER BY id DESC LIMIT ?)", (MOST_KEPT,)
+        "DELETE FROM models WHERE id NOT IN (SELECT id FROM models ORDER BY id DESC LIMIT ?)", (MAX_KEPT,)
     )
 
 
@@ -20,3 +52,31 @@ def read_model(file: RunFile, key: str) -> bytes | None:
         return None
     found = file.db.execute("SELECT model FROM models WHERE key = ?", (key,)).fetchall()
     return found[0][0] if found else None
+
+
+class Unstorable(Exception):
+    """The message says what the pipeline holds that a skops file cannot, or must not."""
+
+
+def to_bytes(pipeline: Any) -> bytes:
+    """Only bytes that `from_bytes` will take."""
+    from skops import io
+
+    try:
+        data = io.dumps(pipeline, compression=ZIP_DEFLATED, compresslevel=1)
+        foreign = sorted(set(io.get_untrusted_types(data=data)) - set(TRUSTED))
+    except Exception as error:
+        raise Unstorable(f"a part that skops cannot save ({error})") from error
+    if foreign:
+        raise Unstorable(", ".join(foreign))
+    return data
+
+
+def from_bytes(data: bytes) -> Any:
+    from skops import io
+    from skops.io.exceptions import UntrustedTypesFoundException
+
+    try:
+        return io.loads(data, trusted=TRUSTED)
+    except UntrustedTypesFoundException:
+        raise Unstorable(", ".join(sorted(set(io.get_untrusted_types(data=data)) - set(TRUSTED)))) from None

@@ -2,11 +2,9 @@
 
 from spotcheck.planning.plan import Plan, Rows, Split
 from spotcheck.serialization import dump, load
-from spotcheck.store.arrays import pack_positions, read_array, unpack_positions, write_array
 from spotcheck.store.format_1 import upgrade_schema
-from spotcheck.store.looks import count_look
-from spotcheck.store.results import HOLDOUT
-from spotcheck.store.runfile import RunFile
+from spotcheck.store.results import HOLDOUT, count_look
+from spotcheck.store.runfile import RunFile, pack_positions, read_array, unpack_positions, write_array
 
 OPTIONAL_ARRAYS = ("units", "untargeted", "groups", "steps")
 

@@ -1,4 +1,4 @@
-"""Candidates, their folds' scores, and their out-of-fold predictions."""
+"""A run's results: candidates, their folds' scores and predictions, kept thresholds and holdout looks."""
 
 import json
 from dataclasses import dataclass, field
@@ -6,9 +6,8 @@ from typing import Literal, NamedTuple
 
 from spotcheck.catalog.recipe import BASELINES, Recipe
 from spotcheck.serialization import dump, load, stored
-from spotcheck.store.arrays import pack, unpack
-from spotcheck.store.runfile import RunFile
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.store.runfile import RunFile, pack, unpack
+from spotcheck.tasks.metric import Prediction
 
 HOLDOUT = -1
 ALL_ROWS = 0
@@ -35,7 +34,7 @@ class FoldResult:
 
 @stored("scores pooled draws holdout folds_done fit_seconds predict_seconds warnings")
 @dataclass
-class Standing:
+class ScoreSummary:
     """A candidate's scores, cached so that viewers need not read predictions. Keys are metrics."""
 
     scores: dict[str, list[float | None]] = field(default_factory=dict)
@@ -54,7 +53,7 @@ class Standing:
         return sum(defined) / len(defined) if defined else None
 
 
-@stored("id name recipe step place origin status cause raced_to reason error standing wins_ties")
+@stored("id name recipe step place origin status cause raced_to reason error wins_ties", standing="summary")
 @dataclass(eq=False)
 class Entry:
     """A candidate in a run."""
@@ -70,7 +69,7 @@ class Entry:
     raced_to: int = 0  # the folds on which it was dropped; any that were fitted ahead do not count
     reason: str | None = None
     error: str | None = None
-    standing: Standing = field(default_factory=Standing)
+    summary: ScoreSummary = field(default_factory=ScoreSummary)
     wins_ties: bool = False  # it is the winner unless the top model is clearly ahead of it
 
     @property
@@ -122,3 +121,30 @@ def read_predictions(file: RunFile, candidate: int) -> dict[int, Prediction]:
         split: Prediction(unpack(values), *(blob and unpack(blob) for blob in rest))
         for split, values, *rest in rows.fetchall()
     }
+
+
+def count_look(file: RunFile, occasion: str) -> None:
+    """The same occasion counts once."""
+    looks = file.get("looks", [])
+    if occasion not in looks:
+        file.set("looks", [*looks, occasion])
+
+
+def read_looks(file: RunFile) -> int:
+    return len(file.get("looks", []))
+
+
+@stored("value on")
+@dataclass(frozen=True)
+class Threshold:
+    value: float
+    on: Literal["probabilities", "decisions"]
+
+
+def read_threshold(file: RunFile, model: str) -> Threshold | None:
+    kept = file.get(f"threshold:{model}")
+    return load(Threshold, kept) if kept else None
+
+
+def write_threshold(file: RunFile, model: str, threshold: Threshold | None) -> None:
+    file.set(f"threshold:{model}", dump(threshold))

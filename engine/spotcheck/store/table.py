@@ -10,13 +10,12 @@ import pandas as pd
 
 from spotcheck.data.dataset import Dataset, Outline
 from spotcheck.data.schema import Derived
-from spotcheck.data.spellings import merge_spellings
+from spotcheck.data.values import merge_spellings
 from spotcheck.runtime.cells import Cells, Style, parse
 from spotcheck.runtime.changes import Change
 from spotcheck.serialization import dump, load
-from spotcheck.store.arrays import pack, read_array, unpack, write_array
 from spotcheck.store.plans import read_plan
-from spotcheck.store.runfile import RunFile
+from spotcheck.store.runfile import RunFile, pack, read_array, unpack, write_array
 
 OUTLINE_ARRAYS = ("rows", "locked", "copies")
 # The keys of `dataset` in `meta` that are fields of a Dataset, with the type of each.

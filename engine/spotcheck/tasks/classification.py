@@ -1,4 +1,4 @@
-"""Predicting one of two, or one of several, classes."""
+"""The tasks that predict one class: binary, multiclass, semi-supervised and novelty detection."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from spotcheck.tasks import label_metrics, score_metrics
-from spotcheck.tasks.metric import Metric
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.label_metrics import POSITIVE
+from spotcheck.tasks.metric import Metric, Prediction, pick
 from spotcheck.tasks.task import Task
 
 F_BETA = re.compile(r"f(?:_?beta[:_=-]?)?(\d+(?:\.\d+)?)")
+UNLABELLED = -1  # as scikit-learn marks them
+OUTLIER = -1  # as scikit-learn's detectors predict one
 
 
 class Classification(Task):
@@ -22,28 +24,28 @@ class Classification(Task):
 
     def encode(self, target: np.ndarray) -> tuple[np.ndarray, Any]:
         # XGBoost refuses a gap in the codes, which a fold without some class would leave.
-        seen, codes = np.unique(target, return_inverse=True)
-        return codes, seen
+        classes, codes = np.unique(target, return_inverse=True)
+        return codes, classes
 
-    def predict(self, model: Any, inputs: Any, seen: np.ndarray | None, classes: int) -> Prediction:
-        assert seen is not None
+    def predict(self, model: Any, inputs: Any, classes: np.ndarray | None, n_classes: int) -> Prediction:
+        assert classes is not None
         with _answering_once(model, inputs):
-            return self._predict(model, inputs, seen, classes)
+            return self._predict(model, inputs, classes, n_classes)
 
-    def _predict(self, model: Any, inputs: Any, seen: np.ndarray, classes: int) -> Prediction:
+    def _predict(self, model: Any, inputs: Any, classes: np.ndarray, n_classes: int) -> Prediction:
         codes = np.asarray(model.predict(inputs)).ravel().astype(np.intp)
         probabilities = decisions = None
         if hasattr(model, "predict_proba"):
-            probabilities = _over_all_classes(model.predict_proba(inputs), seen, classes, absent=0.0)
+            probabilities = _over_all_classes(model.predict_proba(inputs), classes, n_classes, absent=0.0)
         # Beside probabilities, decisions are taken only where they cost next to nothing.
         if hasattr(model, "decision_function") and (probabilities is None or hasattr(model, "coef_")):
             raw = np.asarray(model.decision_function(inputs))
             raw = np.column_stack([-raw, raw]) if raw.ndim == 1 else raw
-            decisions = _over_all_classes(raw, seen, classes, absent=raw.min() - 1)
-        return Prediction(seen[codes].astype(np.min_scalar_type(classes)), probabilities, decisions)
+            decisions = _over_all_classes(raw, classes, n_classes, absent=raw.min() - 1)
+        return Prediction(classes[codes].astype(np.min_scalar_type(n_classes)), probabilities, decisions)
 
-    def guess(self, target: np.ndarray, rows: int, classes: int) -> Prediction:
-        shares = np.bincount(target, minlength=classes) / len(target)
+    def guess(self, target: np.ndarray, rows: int, n_classes: int) -> Prediction:
+        shares = np.bincount(target, minlength=n_classes) / len(target)
         return Prediction(np.full(rows, shares.argmax()), np.tile(shares, (rows, 1)))
 
     def metric(self, name: str) -> Metric:
@@ -74,11 +76,13 @@ def _answering_once(model: Any, inputs: Any) -> Iterator[None]:
             del vars(model)[name]
 
 
-def _over_all_classes(raw: np.ndarray, seen: np.ndarray, classes: int, absent: float) -> np.ndarray | None:
-    if np.shape(raw)[1:] != (len(seen),) or not np.isfinite(raw).all():
+def _over_all_classes(
+    raw: np.ndarray, classes: np.ndarray, n_classes: int, absent: float
+) -> np.ndarray | None:
+    if np.shape(raw)[1:] != (len(classes),) or not np.isfinite(raw).all():
         return None
-    table = np.full((len(raw), classes), absent, dtype=float)
-    table[:, seen] = raw
+    table = np.full((len(raw), n_classes), absent, dtype=float)
+    table[:, classes] = raw
     return table
 
 
@@ -121,3 +125,59 @@ class Multiclass(Classification):
 
     def second_metric(self, first: str, imbalanced: bool) -> str:
         return "f1_macro" if first == "accuracy" else "accuracy"
+
+
+class SemiSupervised(Classification):
+    description = "Predict classes, with help from unlabelled rows"
+    is_guessed = False
+    uses_unlabelled = True
+    can_stack = False
+    skipped_checks = ("missing-target",)
+
+    def encode(self, target: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        classes = np.unique(target[target != UNLABELLED])
+        return np.where(target == UNLABELLED, UNLABELLED, np.searchsorted(classes, target)), classes
+
+
+class SemiSupervisedBinary(SemiSupervised, Binary):
+    name = "semi-supervised"
+
+
+class SemiSupervisedMulticlass(SemiSupervised, Multiclass):
+    name = "semi-supervised-multiclass"
+    variant_of = "semi-supervised"
+
+
+class Novelty(Binary):
+    name = "novelty"
+    description = "Learn the normal rows alone, and find the rare class"
+    learner = "detector"
+    is_guessed = False
+    can_stack = False
+    output = "outliers"
+    skipped_checks = ("imbalanced",)
+    metrics = pick(
+        Binary.metrics,
+        *("roc_auc", "average_precision", "f1", "precision", "recall", "specificity"),
+        *("balanced_accuracy", "mcc", "accuracy"),
+    )
+
+    def default_metric(self, imbalanced: bool) -> str:
+        return "roc_auc"
+
+    def second_metric(self, first: str, imbalanced: bool) -> str:
+        return "average_precision" if first == "roc_auc" else "roc_auc"
+
+    def learnt_from(self, target: np.ndarray, train: np.ndarray) -> np.ndarray:
+        return train[target[train] != POSITIVE]
+
+    def encode(self, target: np.ndarray) -> tuple[np.ndarray, None]:
+        return np.zeros(len(target), int), None
+
+    def predict(self, model: Any, inputs: Any, classes: Any, n_classes: int) -> Prediction:
+        is_outlier = np.asarray(model.predict(inputs)) == OUTLIER
+        has_scores = hasattr(model, "decision_function")
+        normality = model.decision_function(inputs) if has_scores else np.zeros(len(is_outlier))
+        if not np.isfinite(normality).all():
+            raise ValueError("It gave outlier scores that are missing or infinite.")
+        return Prediction(is_outlier.astype(np.uint8), None, np.column_stack([normality, -normality]))

@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.tasks.metric import Metric, Outcome
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import Metric, Outcome, Prediction
 from spotcheck.tasks.task import Task
 
 NOISE = -1
 SPACE = "mixed"  # the view in which every model's distances are measured
 SHARE_RESAMPLED = 0.8
-MOST_ROWS_COMPARED = 2_500  # where each row is set against every other
-LEAST_SHARE_APART = 0.02
+MAX_ROWS_COMPARED = 2_500  # where each row is set against every other
+MIN_SHARE_APART = 0.02
 
 
 def silhouettes(space: np.ndarray, clusters: np.ndarray) -> np.ndarray:
@@ -28,9 +27,9 @@ def silhouettes(space: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     if not 1 < len(sizes) < placed.sum():
         return scores
     # Cutting off a few far rows earns a high silhouette on almost any table, and groups nothing.
-    if sizes.sum() - sizes.max() < LEAST_SHARE_APART * len(clusters):
+    if sizes.sum() - sizes.max() < MIN_SHARE_APART * len(clusters):
         warnings.warn(
-            f"Under {LEAST_SHARE_APART:.0%} of the rows lie in clusters other than the largest, "
+            f"Under {MIN_SHARE_APART:.0%} of the rows lie in clusters other than the largest, "
             "so they score as one cluster.",
             stacklevel=1,
         )
@@ -54,10 +53,10 @@ def _agreement(name: str, description: str, function: str, *aliases: str) -> Met
     def compute(outcome: Outcome) -> np.ndarray:
         from sklearn import metrics
 
-        known, scores = np.flatnonzero(outcome.truth >= 0), []
+        known, scores = np.flatnonzero(outcome.y_true >= 0), []
         for weights in outcome.weights:
             rows = np.repeat(known, weights[known].astype(int))
-            pair = outcome.truth[rows], outcome.prediction.values[rows]
+            pair = outcome.y_true[rows], outcome.prediction.values[rows]
             scores.append(getattr(metrics, function)(*pair) if len(rows) > 1 else np.nan)
         return np.array(scores)
 
@@ -116,7 +115,7 @@ class Clustering(Task):
     def encode(self, target: np.ndarray) -> tuple[np.ndarray, None]:
         return np.zeros(len(target), int), None  # no fit ever sees the target
 
-    def predict(self, model: Any, inputs: Any, seen: Any, classes: int) -> Prediction:
+    def predict(self, model: Any, inputs: Any, classes: Any, n_classes: int) -> Prediction:
         """`inputs` are the rows that the model was fitted on."""
         clusters = model.labels_ if hasattr(model, "labels_") else model.predict(inputs)
         return Prediction(np.maximum(clusters, NOISE).astype(np.int32))
@@ -124,5 +123,5 @@ class Clustering(Task):
     def measured(self, prediction: Prediction, space: np.ndarray) -> Prediction:
         return Prediction(prediction.values, None, silhouettes(space, prediction.values)[:, None])
 
-    def guess(self, target: np.ndarray, rows: int, classes: int) -> Prediction:
+    def guess(self, target: np.ndarray, rows: int, n_classes: int) -> Prediction:
         return Prediction(np.zeros(rows, np.int32), None, np.zeros((rows, 1)))

@@ -22,20 +22,20 @@ class Counts(NamedTuple):
 ByClass = Callable[[Counts], np.ndarray]
 
 
-def tally(weights: np.ndarray, codes: np.ndarray, classes: int) -> np.ndarray:
+def tally(weights: np.ndarray, codes: np.ndarray, n_classes: int) -> np.ndarray:
     """The weight that falls on each code, for each draw."""
     if len(weights) == 1:
-        return np.bincount(codes, weights[0], minlength=classes)[None]
-    return weights @ (codes[:, None] == np.arange(classes)).astype(float)
+        return np.bincount(codes, weights[0], minlength=n_classes)[None]
+    return weights @ (codes[:, None] == np.arange(n_classes)).astype(float)
 
 
 def counts(outcome: Outcome) -> Counts:
-    truth, values, classes = outcome.truth, outcome.prediction.values, outcome.classes
-    hit_or_spare = np.where(truth == values, truth.astype(np.intp), classes)
+    y_true, values, n_classes = outcome.y_true, outcome.prediction.values, outcome.n_classes
+    hit_or_spare = np.where(y_true == values, y_true.astype(np.intp), n_classes)
     return Counts(
-        tally(outcome.weights, hit_or_spare, classes + 1)[:, :classes],
-        tally(outcome.weights, truth, classes),
-        tally(outcome.weights, values, classes),
+        tally(outcome.weights, hit_or_spare, n_classes + 1)[:, :n_classes],
+        tally(outcome.weights, y_true, n_classes),
+        tally(outcome.weights, values, n_classes),
     )
 
 
@@ -83,7 +83,7 @@ def averaged(by_class: ByClass, average: str) -> Callable[[Outcome], np.ndarray]
 
 
 def _accuracy(outcome: Outcome) -> np.ndarray:
-    return outcome.mean((outcome.truth == outcome.prediction.values).astype(float))
+    return outcome.mean((outcome.y_true == outcome.prediction.values).astype(float))
 
 
 def _balanced_accuracy(outcome: Outcome) -> np.ndarray:

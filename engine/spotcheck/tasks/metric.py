@@ -1,15 +1,13 @@
-"""A score, computed for many weightings of the same rows at once.
+"""Predictions, and scores that are computed for many weightings of the same rows at once.
 
 One row of weights is an ordinary score, and hundreds are a bootstrap, so both use the same code.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 import numpy as np
-
-from spotcheck.tasks.prediction import Prediction
 
 Needs = Literal["values", "scores", "probabilities", "decisions"]
 T = TypeVar("T")
@@ -22,14 +20,48 @@ LACKING = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """`probabilities` and `decisions` have a column for every class of the table, seen in training or not."""
+
+    values: np.ndarray  # class codes or numbers, from `predict`
+    probabilities: np.ndarray | None = None
+    decisions: np.ndarray | None = None
+
+    @property
+    def scores(self) -> np.ndarray | None:
+        """What ranks the rows. Decisions come first, since probabilities tie once they round to 0 or 1."""
+        two_classes = self.decisions is not None and self.decisions.shape[1] == 2
+        return self.decisions if two_classes or self.probabilities is None else self.probabilities
+
+    @property
+    def arrays(self) -> tuple[np.ndarray | None, ...]:
+        return self.values, self.probabilities, self.decisions
+
+    def take(self, positions: np.ndarray) -> "Prediction":
+        rest = (None if array is None else array[positions] for array in self.arrays[1:])
+        return Prediction(self.values[positions], *rest)
+
+
+def concatenate(predictions: Sequence[Prediction]) -> Prediction:
+    """Join folds. An output that any fold lacks is left out."""
+
+    def joined(name: str) -> np.ndarray | None:
+        parts = [getattr(prediction, name) for prediction in predictions]
+        return None if any(part is None for part in parts) else np.concatenate(parts)
+
+    values = np.concatenate([prediction.values for prediction in predictions])
+    return Prediction(values, joined("probabilities"), joined("decisions"))
+
+
 @dataclass(eq=False)
 class Outcome:
     """True values beside predictions. `weights` has a row for each draw and a column for each table row."""
 
-    truth: np.ndarray
+    y_true: np.ndarray
     prediction: Prediction
     weights: np.ndarray
-    classes: int = 0
+    n_classes: int = 0
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     def mean(self, by_row: np.ndarray) -> np.ndarray:
@@ -84,5 +116,10 @@ class Metric:
         return 0.01 if self.unit_scale else 0.01 * abs(best)
 
 
-def unweighted(truth: np.ndarray, prediction: Prediction, classes: int) -> Outcome:
-    return Outcome(truth, prediction, np.ones((1, len(truth))), classes)
+def unweighted(y_true: np.ndarray, prediction: Prediction, n_classes: int) -> Outcome:
+    return Outcome(y_true, prediction, np.ones((1, len(y_true))), n_classes)
+
+
+def pick(metrics: tuple[Metric, ...], *names: str) -> tuple[Metric, ...]:
+    by_name = {metric.name: metric for metric in metrics}
+    return tuple(by_name[name] for name in names)

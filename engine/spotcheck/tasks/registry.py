@@ -1,12 +1,15 @@
 """Every task, by name."""
 
-from spotcheck.tasks.classification import Binary, Multiclass
+from spotcheck.tasks.classification import (
+    Binary,
+    Multiclass,
+    Novelty,
+    SemiSupervisedBinary,
+    SemiSupervisedMulticlass,
+)
 from spotcheck.tasks.clustering import Clustering
-from spotcheck.tasks.multilabel import Multilabel
-from spotcheck.tasks.multioutput import SeveralClasses, SeveralNumbers
-from spotcheck.tasks.novelty import Novelty
+from spotcheck.tasks.multioutput import Multilabel, SeveralClasses, SeveralNumbers
 from spotcheck.tasks.regression import Regression
-from spotcheck.tasks.semi_supervised import SemiSupervisedBinary, SemiSupervisedMulticlass
 from spotcheck.tasks.task import Task
 
 TASKS: dict[str, Task] = {

@@ -9,7 +9,7 @@ import numpy as np
 from spotcheck.tasks.label_metrics import POSITIVE, ROWS_TO_SEE_CLASSES, tally
 from spotcheck.tasks.metric import Metric, Needs, Outcome
 
-SMALLEST_PROBABILITY = np.finfo(float).eps
+MIN_PROBABILITY = np.finfo(float).eps
 
 
 class Ranked(NamedTuple):
@@ -23,19 +23,19 @@ def _rank_class(outcome: Outcome, code: int) -> Ranked:
     scores = outcome.prediction.scores
     assert scores is not None
     order = np.argsort(-scores[:, code], kind="stable")
-    ordered, truth, weights = scores[order, code], outcome.truth[order], outcome.weights[:, order]
+    ordered, y_true, weights = scores[order, code], outcome.y_true[order], outcome.weights[:, order]
     is_last_of_tie = np.append(ordered[1:] != ordered[:-1], True)
     tie_of_row = np.cumsum(is_last_of_tie) - is_last_of_tie
-    found = np.cumsum(weights * (truth == code), axis=1)[:, is_last_of_tie]
+    found = np.cumsum(weights * (y_true == code), axis=1)[:, is_last_of_tie]
     called = np.cumsum(weights, axis=1)[:, is_last_of_tie]
     newly_found = np.diff(found, axis=1, prepend=0)
     ranked_above = (found - newly_found / 2)[:, tie_of_row]
     precision = (newly_found * found / np.maximum(called, 1e-12)).sum(axis=1) / found[:, -1]
-    return Ranked(tally(weights * ranked_above, truth, outcome.classes), precision)
+    return Ranked(tally(weights * ranked_above, y_true, outcome.n_classes), precision)
 
 
 def _sizes(outcome: Outcome) -> np.ndarray:
-    return tally(outcome.weights, outcome.truth, outcome.classes)
+    return tally(outcome.weights, outcome.y_true, outcome.n_classes)
 
 
 def _positive(outcome: Outcome) -> Ranked:
@@ -43,7 +43,7 @@ def _positive(outcome: Outcome) -> Ranked:
 
 
 def _every_class(outcome: Outcome) -> Ranked:
-    ranked = [_rank_class(outcome, code) for code in range(outcome.classes)]
+    ranked = [_rank_class(outcome, code) for code in range(outcome.n_classes)]
     return Ranked(*(np.stack(part, axis=1) for part in zip(*ranked, strict=True)))
 
 
@@ -60,7 +60,7 @@ def _mean_where_defined(scores: np.ndarray, weights: np.ndarray | float = 1.0) -
 def _auc_against_rest(by_size: bool) -> Callable[[Outcome], np.ndarray]:
     def compute(outcome: Outcome) -> np.ndarray:
         sizes, won = outcome.shared(_sizes), outcome.shared(_every_class).pairs_won
-        against_others = (won * ~np.eye(outcome.classes, dtype=bool)).sum(axis=2)
+        against_others = (won * ~np.eye(outcome.n_classes, dtype=bool)).sum(axis=2)
         auc = against_others / (sizes * (sizes.sum(axis=1, keepdims=True) - sizes))
         return _mean_where_defined(auc, sizes if by_size else 1.0)
 
@@ -71,7 +71,7 @@ def _auc_by_pairs(by_size: bool) -> Callable[[Outcome], np.ndarray]:
     def compute(outcome: Outcome) -> np.ndarray:
         sizes, won = outcome.shared(_sizes), outcome.shared(_every_class).pairs_won
         first, second = sizes[:, :, None], sizes[:, None, :]
-        auc = np.where(np.eye(outcome.classes, dtype=bool), np.nan, won / (first * second))
+        auc = np.where(np.eye(outcome.n_classes, dtype=bool), np.nan, won / (first * second))
         return _mean_where_defined(auc, first + second if by_size else 1.0)
 
     return compute
@@ -79,27 +79,27 @@ def _auc_by_pairs(by_size: bool) -> Callable[[Outcome], np.ndarray]:
 
 def _of_true_class(outcome: Outcome, table: np.ndarray | None) -> np.ndarray:
     assert table is not None
-    return table[np.arange(len(outcome.truth)), outcome.truth]
+    return table[np.arange(len(outcome.y_true)), outcome.y_true]
 
 
 def _log_loss(outcome: Outcome) -> np.ndarray:
     chance = _of_true_class(outcome, outcome.prediction.probabilities)
-    return outcome.mean(-np.log(np.clip(chance, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)))
+    return outcome.mean(-np.log(np.clip(chance, MIN_PROBABILITY, 1 - MIN_PROBABILITY)))
 
 
 def _brier(outcome: Outcome) -> np.ndarray:
     probabilities = outcome.prediction.probabilities
     assert probabilities is not None
     squared = (probabilities**2).sum(axis=1) - 2 * _of_true_class(outcome, probabilities) + 1
-    return outcome.mean(squared) / (2 if outcome.classes == 2 else 1)
+    return outcome.mean(squared) / (2 if outcome.n_classes == 2 else 1)
 
 
 def _hinge(outcome: Outcome) -> np.ndarray:
     decisions = outcome.prediction.decisions
     assert decisions is not None
     margin = _of_true_class(outcome, decisions)
-    if outcome.classes > 2:
-        is_true = outcome.truth[:, None] == np.arange(outcome.classes)
+    if outcome.n_classes > 2:
+        is_true = outcome.y_true[:, None] == np.arange(outcome.n_classes)
         margin = margin - np.where(is_true, -np.inf, decisions).max(axis=1)
     return outcome.mean(np.maximum(0, 1 - margin))
 
@@ -108,7 +108,7 @@ def _top_two(outcome: Outcome) -> np.ndarray:
     scores = outcome.prediction.scores
     assert scores is not None
     best_two = np.argsort(scores, axis=1, kind="stable")[:, -2:]
-    return outcome.mean((best_two == outcome.truth[:, None]).any(axis=1).astype(float))
+    return outcome.mean((best_two == outcome.y_true[:, None]).any(axis=1).astype(float))
 
 
 def _ranking(name: str, description: str, compute: Callable[[Outcome], np.ndarray], *aliases: str) -> Metric:

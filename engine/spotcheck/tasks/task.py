@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.tasks.metric import Metric, Outcome, unweighted
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import Metric, Outcome, Prediction, unweighted
 
 Scores = dict[str, float | None]
 OF_TARGET = "target:"
@@ -63,14 +62,14 @@ class Task(ABC):
         return target, None
 
     @abstractmethod
-    def predict(self, model: Any, inputs: Any, seen: np.ndarray | None, classes: int) -> Prediction: ...
+    def predict(self, model: Any, inputs: Any, classes: np.ndarray | None, n_classes: int) -> Prediction: ...
 
     def measured(self, prediction: Prediction, space: np.ndarray) -> Prediction:
         """For a task that does not predict: adds what its metrics need from the rows' places in `space`."""
         return prediction
 
     @abstractmethod
-    def guess(self, target: np.ndarray, rows: int, classes: int) -> Prediction:
+    def guess(self, target: np.ndarray, rows: int, n_classes: int) -> Prediction:
         """The best prediction that looks at no feature."""
 
     def metric(self, name: str) -> Metric:
@@ -90,15 +89,15 @@ class Task(ABC):
 
         self._from_runs[name] = Metric(name, "From a plugin", refuse, greater_is_better, unit_scale=False)
 
-    def score_targets(self, names: Sequence[str], truth: np.ndarray, prediction: Prediction) -> Scores:
+    def score_targets(self, names: Sequence[str], y_true: np.ndarray, prediction: Prediction) -> Scores:
         """Where there are several targets, one score for each, under keys that begin with OF_TARGET."""
         return {}
 
     def score(
-        self, metrics: Iterable[Metric], truth: np.ndarray, prediction: Prediction, classes: int
+        self, metrics: Iterable[Metric], y_true: np.ndarray, prediction: Prediction, n_classes: int
     ) -> dict[str, float | None]:
         """A metric that needs an output the model lacks is left out; one the rows do not define is None."""
-        outcome = unweighted(truth, prediction, classes)
+        outcome = unweighted(y_true, prediction, n_classes)
         with np.errstate(all="ignore"):
             scores = {m.name: float(m.compute(outcome)[0]) for m in metrics if m.can_score(prediction)}
         return {name: score if math.isfinite(score) else None for name, score in scores.items()}

@@ -14,7 +14,7 @@ FAMILIES = (
         both("sklearn.dummy.Dummy")
         | {"detector": "sklearn.dummy.DummyClassifier", "clusterer": "sklearn.cluster.KMeans"},
         passes(0, 5e-8, start=0.0005),
-        promise=0.0,
+        prior=0.0,
         view="none",
         scale_free=True,
         adapt=lambda params, shape: {"n_clusters": 1} | params if shape.learner == "clusterer" else params,
@@ -25,7 +25,7 @@ FAMILIES = (
         "Ignores the columns: the latest target seen in training",
         both("spotcheck.catalog.last_value.LastValue"),
         passes(0, 5e-8, start=0.0005),
-        promise=0.0,
+        prior=0.0,
         view="none",
         scale_free=True,
     ),

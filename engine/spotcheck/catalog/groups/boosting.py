@@ -3,14 +3,22 @@
 import sys
 from functools import cache, partial
 
-from spotcheck.catalog.family import Family, Params, Sharing, both, count_range, linear_range, log_range
+from spotcheck.catalog.family import (
+    Family,
+    Params,
+    Shape,
+    Sharing,
+    both,
+    count_range,
+    linear_range,
+    log_range,
+)
 from spotcheck.catalog.growth import histograms, trees
 from spotcheck.catalog.library import is_installed, load
-from spotcheck.catalog.shape import Shape
 
 booster = partial(Family, group="Boosting", view="none", scale_free=True)
 
-PREFIXES = "spotcheck.catalog.shared.prefixes."
+PREFIXES = "spotcheck.catalog.sharing."
 RATE = {"learning_rate": log_range(0.01, 0.3)}
 ROUNDS = {"n_estimators": count_range(50, 600)}
 SUBSAMPLE = {"subsample": linear_range(0.5, 1.0)}
@@ -46,7 +54,7 @@ ALWAYS = (
         description="Classic gradient boosting with shallow trees",
         estimators=both("sklearn.ensemble.GradientBoosting"),
         cost=trees(6e-8, 0.0006, by_class=True),
-        promise=0.75,
+        prior=0.75,
         defaults={"learning_rate": 0.1, "n_estimators": 100, "subsample": 1.0, "max_depth": 3},
         named_by=("learning_rate", "n_estimators", "subsample", "max_depth"),
         space=RATE | ROUNDS | SUBSAMPLE | {"max_depth": count_range(2, 7)},
@@ -57,7 +65,7 @@ ALWAYS = (
         description="Histogram gradient boosting: strong, and fast on many rows",
         estimators=both("sklearn.ensemble.HistGradientBoosting"),
         cost=histograms(2.8e-9, 4e-5, 2e-6),
-        promise=0.85,
+        prior=0.85,
         grid={"learning_rate": (0.1,), "max_iter": (40, 100)},
         fixed={"early_stopping": False},
         defaults={"max_leaf_nodes": 31, "min_samples_leaf": 20, "l2_regularization": 0.0},
@@ -78,7 +86,7 @@ ALWAYS = (
         description="AdaBoost: small trees that focus on the rows missed so far",
         estimators=both("sklearn.ensemble.AdaBoost"),
         cost=_ada_seconds,
-        promise=0.35,
+        prior=0.35,
         fixed={"n_estimators": 100},
         defaults={"n_estimators": 50, "learning_rate": 1.0},
         space=ROUNDS | {"learning_rate": log_range(0.03, 1.5)},
@@ -91,7 +99,7 @@ XGBOOST = booster(
     description="XGBoost: regularised boosting, the usual winner on larger tables",
     estimators=both("xgboost.XGB"),
     cost=histograms(2.5e-9, 6e-6, 1.5e-6),
-    promise=0.9,
+    prior=0.9,
     grid={"learning_rate": (0.1,), "n_estimators": (50, 120, 300), "subsample": (0.8,), "max_depth": (3, 6)},
     fixed={"n_jobs": 1},
     defaults={"max_depth": 6, "min_child_weight": 1, "colsample_bytree": 1.0, "reg_lambda": 1.0},
@@ -105,7 +113,7 @@ XGBOOST = booster(
         "colsample_bytree": linear_range(0.3, 1.0),
         "reg_lambda": log_range(0.01, 30.0),
     },
-    sharing=Sharing(("n_estimators",), "spotcheck.catalog.shared.xgboost_rounds.boosting_rounds"),
+    sharing=Sharing(("n_estimators",), "spotcheck.catalog.sharing.boosting_rounds"),
 )
 
 LIGHTGBM = booster(
@@ -113,7 +121,7 @@ LIGHTGBM = booster(
     description="LightGBM: leaf-by-leaf boosting, very fast",
     estimators=both("lightgbm.LGBM"),
     cost=histograms(1.5e-9, 5e-6, 1e-6),
-    promise=0.85,
+    prior=0.85,
     grid={"learning_rate": (0.05,), "n_estimators": (100, 300)},
     fixed={"n_jobs": 1, "verbose": -1, "deterministic": True, "force_col_wise": True},
     defaults={"num_leaves": 31, "min_child_samples": 20},
@@ -133,7 +141,7 @@ CATBOOST = booster(
     description="CatBoost: boosting with symmetric trees, good with no tuning",
     estimators=both("catboost.CatBoost"),
     cost=histograms(3e-9, 1e-5, 3e-6, start=0.03),
-    promise=0.85,
+    prior=0.85,
     grid={"learning_rate": (0.08,), "n_estimators": (300,)},
     fixed={"thread_count": 1, "verbose": 0, "allow_writing_files": False},
     defaults={"max_depth": 6},

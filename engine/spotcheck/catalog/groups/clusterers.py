@@ -3,12 +3,11 @@
 from functools import partial
 from typing import Any
 
-from spotcheck.catalog.family import Family, Params, count_range, linear_range, log_range, one_of
+from spotcheck.catalog.family import Family, Params, Shape, count_range, linear_range, log_range, one_of
 from spotcheck.catalog.growth import algebra, number, pairs, passes, square_bytes
-from spotcheck.catalog.shape import Shape
 
 COUNTS = tuple(range(2, 9))
-MOST_TRIED = 20
+MAX_TRIED = 20
 NEIGHBOURS = 10
 
 clusterer = partial(Family, group="Clustering", view="mixed", row_weights=False)
@@ -23,17 +22,19 @@ def _counted(name: str, count: str = "n_clusters", space: Params | None = None, 
         wanted = number(params, count, 2)
         return f"{wanted} clusters need more rows" if 2 * wanted > shape.rows else None
 
-    space = {count: count_range(2, MOST_TRIED)} | (space or {})
-    return clusterer(name, grid={count: COUNTS}, named_by=(count,), space=space, obstacle=too_few_rows, **own)
+    space = {count: count_range(2, MAX_TRIED)} | (space or {})
+    return clusterer(
+        name, grid={count: COUNTS}, named_by=(count,), space=space, why_unfit=too_few_rows, **own
+    )
 
 
-def _linkage(name: str, description: str, promise: float) -> Family:
+def _linkage(name: str, description: str, prior: float) -> Family:
     return _counted(
         name,
         description=description,
         estimators=_in("AgglomerativeClustering"),
         cost=pairs(2e-8, 5e-10),
-        promise=promise,
+        prior=prior,
         fixed={"linkage": name},
         memory=square_bytes(1),
     )
@@ -55,7 +56,7 @@ FAMILIES = (
         description="k-means: round clusters about k centres",
         estimators=_in("KMeans"),
         cost=passes(1e-6, 5e-6, start=0.01),
-        promise=0.9,
+        prior=0.9,
         fixed={"n_init": 10},
     ),
     _counted(
@@ -72,7 +73,7 @@ FAMILIES = (
         description="Gaussian mixture: clusters as bell curves of any tilt and size",
         estimators={"clusterer": "sklearn.mixture.GaussianMixture"},
         cost=algebra(2e-6, 5e-8, 0.01),
-        promise=0.5,
+        prior=0.5,
         defaults={"covariance_type": "full"},
     ),
     _linkage("ward", "Ward linkage: merges the clusters that add least spread", 0.6),
@@ -107,20 +108,22 @@ FAMILIES = (
         description="HDBSCAN: dense regions, each at a density of its own",
         estimators=_in("HDBSCAN"),
         cost=pairs(1e-8, 1.5e-9),
-        promise=0.4,
+        prior=0.4,
         grid={"min_cluster_size": (5, 15, 40)},
         fixed={"copy": True},
         named_by=("min_cluster_size",),
         space={"min_cluster_size": count_range(3, 100)},
         memory=square_bytes(1),
-        obstacle=lambda s, p: "it needs more rows" if 2 * number(p, "min_cluster_size", 5) > s.rows else None,
+        why_unfit=lambda s, p: (
+            "it needs more rows" if 2 * number(p, "min_cluster_size", 5) > s.rows else None
+        ),
     ),
     clusterer(
         "meanshift",
         description="Mean shift: rows climb to the peaks of their density",
         estimators=_in("MeanShift"),
         cost=lambda s, p: 0.05 + pairs(1e-7, 1e-8)(s, p),
-        promise=0.2,
+        prior=0.2,
         fixed={"bin_seeding": True},
         defaults={"bandwidth": None},
         space={"bandwidth": log_range(0.3, 10.0)},
@@ -131,7 +134,7 @@ FAMILIES = (
         description="Affinity propagation: rows elect exemplars, and so find their own count",
         estimators=_in("AffinityPropagation"),
         cost=pairs(2e-6, 1e-10),
-        promise=0.1,
+        prior=0.1,
         fixed={"damping": 0.8},
         defaults={"damping": 0.5, "preference": None},
         space={"damping": linear_range(0.5, 0.95)},

@@ -2,11 +2,10 @@
 
 from functools import partial
 
-from spotcheck.catalog.family import Family, Params, count_range, linear_range, log_range, one_of
+from spotcheck.catalog.family import Family, Params, Shape, count_range, linear_range, log_range, one_of
 from spotcheck.catalog.growth import algebra, pairs, passes
-from spotcheck.catalog.shape import Shape
 
-detector = partial(Family, group="Novelty detectors", promise=0.5, row_weights=False)
+detector = partial(Family, group="Novelty detectors", prior=0.5, row_weights=False)
 
 
 def _too_wide(shape: Shape, params: Params) -> str | None:
@@ -56,6 +55,6 @@ FAMILIES = (
         cost=algebra(8e-6, 2e-7, 0.05),
         defaults={"contamination": 0.1, "support_fraction": None},
         space={"support_fraction": linear_range(0.55, 1.0)},
-        obstacle=_too_wide,
+        why_unfit=_too_wide,
     ),
 )

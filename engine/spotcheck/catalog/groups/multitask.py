@@ -10,7 +10,7 @@ multitask = partial(
     Family,
     group="Several targets",
     cost=passes(6e-8),
-    promise=0.4,
+    prior=0.4,
     scaled_target=True,
     row_weights=False,
     tasks=("multioutput",),

@@ -2,9 +2,8 @@
 
 from itertools import pairwise
 
-from spotcheck.catalog.family import Family, Params, both, count_range, linear_range, log_range, one_of
+from spotcheck.catalog.family import Family, Params, Shape, both, count_range, linear_range, log_range, one_of
 from spotcheck.catalog.growth import algebra, passes
-from spotcheck.catalog.shape import Shape
 
 DISCRIMINANTS = "Discriminants and components"
 BAYES = "Naive Bayes"
@@ -58,7 +57,7 @@ FAMILIES = (
         "Linear discriminant: bell-shaped classes of one common spread",
         classifier("discriminant_analysis.LinearDiscriminantAnalysis"),
         _lda_seconds,
-        promise=0.5,
+        prior=0.5,
         defaults={"shrinkage": None},
         named_by=("shrinkage",),
         space={"shrinkage": linear_range(0.0, 1.0)},
@@ -70,13 +69,13 @@ FAMILIES = (
         DISCRIMINANTS,
         "Quadratic discriminant: each class has a spread of its own",
         classifier("discriminant_analysis.QuadraticDiscriminantAnalysis"),
-        lambda s, p: algebra(4e-8, 2e-10)(s, p) + 2e-10 * s.classes * s.width**3,
-        promise=0.3,
+        lambda s, p: algebra(4e-8, 2e-10)(s, p) + 2e-10 * s.n_classes * s.width**3,
+        prior=0.3,
         fixed={"solver": "eigen", "shrinkage": 0.1},
         defaults={"shrinkage": None},
         named_by=("shrinkage",),
         space={"shrinkage": linear_range(0.01, 1.0)},
-        memory=lambda s, _: 16 * (s.classes + 1) * s.width**2,
+        memory=lambda s, _: 16 * (s.n_classes + 1) * s.width**2,
         adapt=_adapt_qda,
         row_weights=False,
     ),
@@ -86,12 +85,12 @@ FAMILIES = (
         "Partial least squares: a few components that follow the target",
         {"regressor": "sklearn.cross_decomposition.PLSRegression"},
         passes(2e-8),
-        promise=0.4,
+        prior=0.4,
         grid={"n_components": (1, 2, 5)},
         named_by=("n_components",),
         space={"n_components": count_range(1, 15)},
         row_weights=False,
-        obstacle=lambda s, p: (
+        why_unfit=lambda s, p: (
             "it has more components than columns" if p.get("n_components", 2) > min(s.width, s.rows) else None
         ),
     ),
@@ -101,7 +100,7 @@ FAMILIES = (
         "Canonical correlation: the blend of columns closest to the target",
         {"regressor": "sklearn.cross_decomposition.CCA"},
         algebra(8e-8, 5e-10),
-        promise=0.1,
+        prior=0.1,
         fixed={"n_components": 1},
         defaults={"scale": True},
         space={"scale": one_of(True, False)},
@@ -113,7 +112,7 @@ FAMILIES = (
         "Gaussian naive Bayes: each column judged alone, as a bell curve",
         classifier("naive_bayes.GaussianNB"),
         passes(2e-8),
-        promise=0.2,
+        prior=0.2,
         defaults={"var_smoothing": 1e-9},
         space={"var_smoothing": log_range(1e-10, 1.0)},
     ),
@@ -123,7 +122,7 @@ FAMILIES = (
         "Multinomial naive Bayes, for counts",
         classifier("naive_bayes.MultinomialNB"),
         passes(5e-9, 2e-7),
-        promise=0.1,
+        prior=0.1,
         view="normalize",
         defaults={"alpha": 1.0},
         named_by=("alpha",),
@@ -135,7 +134,7 @@ FAMILIES = (
         "Bernoulli naive Bayes: each column as above or below its mean",
         classifier("naive_bayes.BernoulliNB"),
         passes(2e-8, 2e-7),
-        promise=0.15,
+        prior=0.15,
         defaults={"alpha": 1.0},
         named_by=("alpha",),
         space=dict(SMOOTHING),
@@ -146,7 +145,7 @@ FAMILIES = (
         "Complement naive Bayes, for counts with uneven classes",
         classifier("naive_bayes.ComplementNB"),
         passes(5e-9, 2e-7),
-        promise=0.1,
+        prior=0.1,
         view="normalize",
         defaults={"alpha": 1.0},
         named_by=("alpha",),
@@ -158,7 +157,7 @@ FAMILIES = (
         "A small neural network that stops when it no longer improves",
         both("sklearn.neural_network.MLP"),
         _network_seconds,
-        promise=0.45,
+        prior=0.45,
         fixed={"learning_rate_init": 0.01},
         defaults={"hidden_layer_sizes": 100, "alpha": 0.0001, "learning_rate_init": 0.001},
         named_by=("hidden_layer_sizes",),

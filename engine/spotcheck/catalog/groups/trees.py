@@ -15,7 +15,7 @@ FOREST_SPACE = {
     "max_features": linear_range(0.1, 1.0),
     "min_samples_leaf": count_range(1, 25),
 }
-FIRST_TREES = Sharing(("n_estimators",), "spotcheck.catalog.shared.prefixes.first_members")
+FIRST_TREES = Sharing(("n_estimators",), "spotcheck.catalog.sharing.first_members")
 
 FAMILIES = (
     tree_family(
@@ -23,7 +23,7 @@ FAMILIES = (
         description="One decision tree: easy to read, quick to overfit",
         estimators=both("sklearn.tree.DecisionTree"),
         cost=trees(5e-8, 0.001),
-        promise=0.15,
+        prior=0.15,
         defaults=TREE,
         space=dict(TREE_SPACE),
         class_weights=True,
@@ -33,7 +33,7 @@ FAMILIES = (
         description="One tree with splits drawn at random",
         estimators=both("sklearn.tree.ExtraTree"),
         cost=trees(8e-9, 0.001, subset=True, sorts=False),
-        promise=0.05,
+        prior=0.05,
         defaults=TREE,
         space=dict(TREE_SPACE),
         class_weights=True,
@@ -43,7 +43,7 @@ FAMILIES = (
         description="Random forest: the average of many trees, good with no tuning",
         estimators=both("sklearn.ensemble.RandomForest"),
         cost=trees(2.8e-8, 0.0012, subset=True),
-        promise=0.7,
+        prior=0.7,
         defaults=FOREST,
         space=dict(FOREST_SPACE),
         sharing=FIRST_TREES,
@@ -54,7 +54,7 @@ FAMILIES = (
         description="Extra trees: a forest with random splits, smoother and faster",
         estimators=both("sklearn.ensemble.ExtraTrees"),
         cost=trees(9e-9, 0.001, subset=True, sorts=False),
-        promise=0.6,
+        prior=0.6,
         defaults=FOREST,
         space=dict(FOREST_SPACE),
         sharing=FIRST_TREES,
@@ -65,7 +65,7 @@ FAMILIES = (
         description="Bagged trees: each sees a resample of the rows and every column",
         estimators=both("sklearn.ensemble.Bagging"),
         cost=trees(2.5e-8, 0.0015),
-        promise=0.45,
+        prior=0.45,
         fixed={"n_estimators": 100},
         defaults={"n_estimators": 10, "max_features": 1.0},
         space={"max_samples": linear_range(0.2, 1.0), "max_features": linear_range(0.3, 1.0)},

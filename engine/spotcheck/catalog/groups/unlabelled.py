@@ -3,10 +3,9 @@
 from functools import partial
 from typing import Any
 
-from spotcheck.catalog.family import Family, Params, count_range, linear_range, log_range
+from spotcheck.catalog.family import Family, Params, Shape, count_range, linear_range, log_range
 from spotcheck.catalog.growth import number, pairs, passes, square_bytes, trees
 from spotcheck.catalog.library import make
-from spotcheck.catalog.shape import Shape
 
 SEMI = "sklearn.semi_supervised."
 BASES: dict[str, tuple[str, Params]] = {
@@ -15,7 +14,7 @@ BASES: dict[str, tuple[str, Params]] = {
     "knn": ("sklearn.neighbors.KNeighborsClassifier", {}),
     "bayes": ("sklearn.naive_bayes.GaussianNB", {}),
 }
-USUAL_ROUNDS = 8
+DEFAULT_ROUNDS = 8
 
 semi_supervised = partial(
     Family, group="Semi-supervised", row_weights=False, tasks=("semi-supervised",), unlabelled=True
@@ -37,7 +36,7 @@ def _adapt_self_training(params: Params, shape: Shape) -> Params:
 
 def _self_training_seconds(shape: Shape, params: Params) -> float:
     once = trees(2.8e-8, 0.0012, subset=True) if params.get("base") == "rf" else passes(1e-7, start=0.005)
-    return min(USUAL_ROUNDS, number(params, "max_iter", 10)) * once(shape, {"n_estimators": 100})
+    return min(DEFAULT_ROUNDS, number(params, "max_iter", 10)) * once(shape, {"n_estimators": 100})
 
 
 def _graph(name: str, description: str, estimator: str, **own: Any) -> Family:
@@ -69,7 +68,7 @@ FAMILIES = (
         "labelspreading",
         "Label spreading: the same, but it may overrule a given label",
         "LabelSpreading",
-        promise=0.5,
+        prior=0.5,
         defaults={"alpha": 0.2},
         space=SHARPNESS | {"alpha": linear_range(0.05, 0.9)},
     ),
@@ -78,7 +77,7 @@ FAMILIES = (
         description="Self-training: a model labels the rows that it is sure of, and learns again",
         estimators={"classifier": SEMI + "SelfTrainingClassifier"},
         cost=_self_training_seconds,
-        promise=0.5,
+        prior=0.5,
         grid={"base": ("logistic", "knn", "rf")},
         fixed={"base": "logistic"},
         defaults={"threshold": 0.75, "max_iter": 10},

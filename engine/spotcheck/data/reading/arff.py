@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from spotcheck.data.reading.source import Source, find_encoding
-from spotcheck.data.reading.table import Expected, NumberText, Row, Table, scan_rows, take_head
+from spotcheck.data.reading.table import Expected, NumberText, OpenedTable, Row, scan_rows, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.changes import counted
@@ -56,7 +56,7 @@ class Attribute:
     date_format: str = ""
 
 
-def open_arff(source: Source, options: Options, expected: Expected) -> Table:
+def open_arff(source: Source, options: Options, expected: Expected) -> OpenedTable:
     encoding = find_encoding(source, options)
     attributes: list[Attribute] = []
 
@@ -80,7 +80,7 @@ def open_arff(source: Source, options: Options, expected: Expected) -> Table:
 
     head = take_head(rows())
     row_bytes = sum(len(cell) + 1 for row in head for cell in row if cell != "0") / max(len(head), 1)
-    return Table(
+    return OpenedTable(
         [attribute.name for attribute in attributes],
         head,
         round(source.unpacked_size() / max(row_bytes, 1)),

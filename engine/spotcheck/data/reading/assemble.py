@@ -1,23 +1,32 @@
 """From an opened file to the cells of its table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from spotcheck.data.identifiers import is_code_name
-from spotcheck.data.reading import edges
-from spotcheck.data.reading.gather import gather
-from spotcheck.data.reading.room import check_room
+from spotcheck.data.reading.layout import check_last_cell, is_blank, unique_names
 from spotcheck.data.reading.sampling import choose_rows, key_columns
 from spotcheck.data.reading.source import Source
 from spotcheck.data.reading.summaries import summary_rows
-from spotcheck.data.reading.table import TYPED, Expected, FileTable, NumberText, Table, Wanted
-from spotcheck.data.spellings import merge_spellings
+from spotcheck.data.reading.table import (
+    TYPED,
+    Expected,
+    FileTable,
+    Irregular,
+    NumberText,
+    OpenedTable,
+    Part,
+    Scan,
+    Wanted,
+    check_room,
+)
+from spotcheck.data.values import merge_spellings
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.cells import MARKERS, Cells, Style, parse
+from spotcheck.runtime.cells import MARKERS, Cells, Style, parse, spread
 from spotcheck.runtime.changes import Change, counted
 from spotcheck.runtime.dates import is_as_long_as
 from spotcheck.runtime.numbers import PLAIN, parse_number
@@ -27,12 +36,67 @@ MAX_CELLS_OF_A_SMALL_TABLE = 2_000_000
 MAX_LABELS_IN_A_LARGE_TABLE = 50
 
 
+class _Column:
+    def __init__(self, mark: str | None) -> None:
+        self.mark = mark
+        self.rows = 0
+        self.numbers: list[np.ndarray] = []
+        self.codes: list[tuple[int, np.ndarray]] = []
+        self.known: dict[str, int] = {}
+
+    def add(self, part: Part) -> None:
+        if part.numbers is not None:
+            self.numbers.append(part.numbers)
+        if part.words is not None:
+            codes, words = pd.factorize(part.words)
+            known = self.known
+            table = [known.setdefault(word, len(known)) for word in map(str, words.tolist())]
+            self.codes.append((self.rows, spread(table, codes, -1, np.int32)))
+        self.rows += len(part)
+
+    def finish(self) -> Cells:
+        codes = np.full(self.rows, -1, np.int32) if self.codes else np.broadcast_to(np.int32(-1), self.rows)
+        for start, part in self.codes:
+            codes[start : start + len(part)] = part
+        numbers = np.concatenate(self.numbers) if self.numbers else None
+        self.numbers, self.codes = [], []
+        return Cells(codes, list(self.known), numbers, self.mark if self.mark in (".", ",") else "")
+
+
+def gather(
+    table: OpenedTable, wanted: Wanted, tell: Callable[[float], None], kept: np.ndarray | None = None
+) -> dict[int, Cells]:
+    """The wanted columns, of all rows or of those at the sorted positions `kept`."""
+    if table.quick_scan:
+        try:
+            return _gather(table.quick_scan, table, wanted, tell, kept)
+        except Irregular:
+            table.quick_scan = None
+    return _gather(table.scan, table, wanted, tell, kept)
+
+
+def _gather(
+    scan: Scan, table: OpenedTable, wanted: Wanted, tell: Callable[[float], None], kept: np.ndarray | None
+) -> dict[int, Cells]:
+    columns = {position: _Column(mark) for position, mark in wanted.items()}
+    start = 0
+    for parts in scan(wanted):
+        end = start + len(parts[0])
+        here = None if kept is None else kept[slice(*np.searchsorted(kept, [start, end]))] - start
+        for column, part in zip(columns.values(), parts, strict=True):
+            column.add(part if here is None else part.take(here))
+        start = end
+        tell(min(end / max(table.rows, 1), 0.99))
+    table.rows = start
+    return {position: column.finish() for position, column in columns.items()}
+
+
 class Assembly:
-    def __init__(self, source: Source, table: Table, options: Options, expected: Expected) -> None:
+    def __init__(self, source: Source, table: OpenedTable, options: Options, expected: Expected) -> None:
         self.source, self.table, self.options, self.expected = source, table, options, expected
         self.markers = tuple(marker.strip() for marker in options.na)
         self.reading = list(table.reading)
-        self.names = edges.unique_names(table.names, expected.names)
+        self.names = unique_names(table.names, expected.names)
         self.total = 0  # the file's rows, if only some are kept
 
     def raw_table(self) -> FileTable:
@@ -42,7 +106,7 @@ class Assembly:
         wanted = {position: self._plain_mark(position) for position in range(len(self.names))}
         if not source.head_only:
             if table.find_all_names:
-                self.names = edges.unique_names(table.find_all_names(), self.expected.names)
+                self.names = unique_names(table.find_all_names(), self.expected.names)
             check_room(table, wanted, source.name, options.sample)
             wanted = {
                 at: None if name in self.expected.as_text else TYPED for at, name in enumerate(self.names)
@@ -52,7 +116,7 @@ class Assembly:
         tell(0.0)
         columns = gather(table, wanted, tell, kept)
         if table.ends_in_mid_line and kept is None:
-            edges.check_last_cell(columns[len(wanted) - 1], source.name)
+            check_last_cell(columns[len(wanted) - 1], source.name)
         raw = FileTable(
             source.name,
             {self.names[position]: columns[position] for position in self._used(columns)},
@@ -116,11 +180,11 @@ class Assembly:
             while (
                 positions[1:]
                 and self.names[positions[-1]] not in self.expected.names
-                and edges.is_blank(columns[positions[-1]])
+                and is_blank(columns[positions[-1]])
             ):
                 positions.pop()
             return positions
-        return [at for at in positions if self.table.names[at].strip() or not edges.is_blank(columns[at])]
+        return [at for at in positions if self.table.names[at].strip() or not is_blank(columns[at])]
 
     def _leave_out_summaries(self, raw: FileTable, kept: np.ndarray | None) -> None:
         log = self.table.log

@@ -9,12 +9,16 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.reading.date_style import date_style, numeric_date_style
-from spotcheck.data.reading.number_style import holds_numbers, number_style
-from spotcheck.data.reading.source import Watch
+from spotcheck.data.reading.source import ReadMonitor
+from spotcheck.data.reading.styles import (
+    date_style,
+    holds_numbers,
+    is_na_a_label,
+    number_style,
+    numeric_date_style,
+)
 from spotcheck.data.reading.table import FileTable
-from spotcheck.data.reading.text_style import is_na_a_label
-from spotcheck.data.spellings import merge_spellings
+from spotcheck.data.values import merge_spellings
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.cells import Cells, CellType, Style, categorical, parse
@@ -38,13 +42,13 @@ def refusing() -> Iterator[None]:
 
 @refusing()
 def convert_table(
-    table: FileTable, options: Options, watch: Watch | None = None, strict: bool = True
+    table: FileTable, options: Options, watch: ReadMonitor | None = None, strict: bool = True
 ) -> Dataset:
     """Unless `strict`, a doubt about dates or decimals stops nothing."""
     table = replace(table, _formats={})
     columns, styles, written, offsets, changes = {}, {}, {}, {}, list(table.changes)
     for name, cells in table.columns.items():
-        (watch or Watch()).check()
+        (watch or ReadMonitor()).check()
         wanted, style = _type_and_style(table, name, strict and _matters(name, options), strict)
         columns[name] = values = parse(cells, style, wanted)
         changes += changed_cells(name, cells, style, values)

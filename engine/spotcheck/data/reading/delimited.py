@@ -7,23 +7,22 @@ from functools import partial
 from itertools import islice
 
 from spotcheck.data.reading.dialect import NONE, SPACES, BadQuotes, Dialect, find_dialect, parse_separator
-from spotcheck.data.reading.layout import Layout, find_layout
-from spotcheck.data.reading.rows import data_rows
+from spotcheck.data.reading.layout import Layout, data_rows, find_layout
 from spotcheck.data.reading.source import BLOCK, Source, find_encoding
-from spotcheck.data.reading.table import Expected, Row, RowLog, Scan, Table, scan_rows, take_head
+from spotcheck.data.reading.table import Expected, OpenedTable, Row, RowLog, Scan, scan_rows, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.changes import counted
 
 LINES_JUDGED = 200
 MIN_LINES_ALIKE = 5  # in one cell, with a row's number of separators each, that are no accident
-LONGEST_LINE = 32 * BLOCK
+MAX_LINE_LENGTH = 32 * BLOCK
 # DuckDB repays the time that it takes to start on a file of this size, and so many bytes a column.
 QUICK_FROM_BYTES = 4 * BLOCK
 QUICK_FROM_COLUMN_BYTES = 20_000
 
 
-def open_delimited(source: Source, options: Options, expected: Expected) -> Table:
+def open_delimited(source: Source, options: Options, expected: Expected) -> OpenedTable:
     encoding, skip = find_encoding(source, options), options.skip_rows or 0
     lines = _first_lines(source, encoding, skip)
     separator = parse_separator(options.sep) if options.sep else None
@@ -55,7 +54,7 @@ def open_delimited(source: Source, options: Options, expected: Expected) -> Tabl
     row_bytes = sum(len(cell) + 1 for row in head for cell in row) / max(len(head), 1)
     quick = encoding == "utf-8" and not skip and layout.start == bool(layout.header)
     quick &= layout.width > 1 and size > max(QUICK_FROM_BYTES, QUICK_FROM_COLUMN_BYTES * layout.width)
-    return Table(
+    return OpenedTable(
         layout.names,
         head,
         round(size / max(row_bytes, 1)),
@@ -73,9 +72,9 @@ def open_delimited(source: Source, options: Options, expected: Expected) -> Tabl
 def _first_lines(source: Source, encoding: str, skip: int) -> list[str]:
     lines: list[str] = []
     with source.text(encoding) as text:
-        for line in islice(iter(lambda: text.readline(LONGEST_LINE), ""), skip, skip + LINES_JUDGED):
+        for line in islice(iter(lambda: text.readline(MAX_LINE_LENGTH), ""), skip, skip + LINES_JUDGED):
             lines.append(line)
-            if len(line) == LONGEST_LINE or (len(lines) > 10 and sum(map(len, lines)) > BLOCK // 4):
+            if len(line) == MAX_LINE_LENGTH or (len(lines) > 10 and sum(map(len, lines)) > BLOCK // 4):
                 break
     start = "".join(lines)
     if len(re.findall(r"[\x00-\x08\x0e-\x19\ue000-\uf8ff]", start[:BLOCK])) > 0.04 * len(start[:BLOCK]) + 2:
@@ -83,8 +82,10 @@ def _first_lines(source: Source, encoding: str, skip: int) -> list[str]:
             f"{source.name} holds binary data, not a table of text. "
             "Save it as CSV or, if it is text after all, name its --encoding."
         )
-    if lines and len(lines[-1]) == LONGEST_LINE:
-        raise SpotcheckError(f"{source.name} is no table: it has a line of over {LONGEST_LINE:,} characters.")
+    if lines and len(lines[-1]) == MAX_LINE_LENGTH:
+        raise SpotcheckError(
+            f"{source.name} is no table: it has a line of over {MAX_LINE_LENGTH:,} characters."
+        )
     return lines
 
 

@@ -1,28 +1,29 @@
-"""Where the table starts among titles, notes and units, and whether it has a header."""
+"""Where a table lies among titles, notes, units and empty margins, and what its columns are called."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from spotcheck.data.reading.edges import is_bare_number
-from spotcheck.data.reading.table import Expected, Row, take_head
+from spotcheck.data.reading.table import Expected, Row, RowLog, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.cells import MARKERS, MISSING_WORD
+from spotcheck.runtime.cells import MARKERS, MISSING_WORD, Cells, tidy
 from spotcheck.runtime.changes import counted
 from spotcheck.runtime.dates import DATE_SHAPE
 from spotcheck.runtime.labels import fold, match_names
 from spotcheck.runtime.numbers import parse_number
 
-MOST_ROWS_ABOVE = 40
+MAX_ROWS_ABOVE = 40
 ROWS_PROFILED = 60
 EDGE_COLUMNS = 40  # of a wide table, only so many at each side are looked at
 RULE = re.compile(r"-|[-=+:| ]{3,}")  # a ruled line, or "no unit"
 UNIT = re.compile(
     r"[(\[].+[)\]]|[%$€£¥]|°[CF]?|[kcmµ]?[gmlsWV][23²³]?(/\w+)?|kWh|lbs?|EUR|USD|GBP|h|min|days|years|count|pcs|units?"
 )
+CLOSING = re.compile(r"```|\(\d+ rows?( affected)?\)|\x1a|[-=+]{3,}")
+MIN_WHOLE_LABELS = 5
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class _Profile:
         tabular = [row for row in rows if len(row) > 1] or rows
         self.width = Counter(map(len, tabular)).most_common(1)[0][0]
         self.rows = [row for row in rows if len(row) == self.width]
-        self.body = self.rows[min(MOST_ROWS_ABOVE, len(self.rows) // 2) :][:ROWS_PROFILED]
+        self.body = self.rows[min(MAX_ROWS_ABOVE, len(self.rows) // 2) :][:ROWS_PROFILED]
         self.fullest = max(len(filled(row)) for row in self.body)
         self.typed: list[int] = []
         self.labels: dict[int, Counter[str]] = {}
@@ -192,7 +193,7 @@ def _expected_top(head: list[Row], used: list[int], profile: _Profile, expected:
     known = set(expected.names)
     hits = {
         at: len(known.intersection(match_names(head[at], expected.names)))
-        for at in used[:MOST_ROWS_ABOVE]
+        for at in used[:MAX_ROWS_ABOVE]
         if known
     }
     return max(hits, key=hits.__getitem__) if any(hits.values()) else -1
@@ -202,7 +203,7 @@ def _top_row(head: list[Row], tabular: list[int], profile: _Profile) -> int:
     """The first row, unless a better header stands under export details or group names."""
     top = tabular[0]
     variety = {
-        at: len(set(filled(head[at]))) for at in tabular[:MOST_ROWS_ABOVE] if len(head[at]) == profile.width
+        at: len(set(filled(head[at]))) for at in tabular[:MAX_ROWS_ABOVE] if len(head[at]) == profile.width
     }
     for position in variety:
         row = head[position]
@@ -233,3 +234,96 @@ def _has_header(row: Row, profile: _Profile, options: Options, expected: Collect
     if len(profile.rows) == 1 and row is profile.rows[0]:
         return not any(map(is_bare_number, row))
     return profile.is_header(row)
+
+
+def data_rows(
+    numbered: Iterable[tuple[int, Row]],
+    layout: Layout,
+    log: RowLog,
+    refuse: Callable[[int, Row], SpotcheckError],
+) -> Iterator[Row]:
+    """Rows of the layout's width. Empty rows, comments, repeated headers and closing notes go to the log."""
+    width, header, is_to_predict = layout.width, layout.header, bool(layout.expected.names)
+    named = max((position + 1 for position, cell in enumerate(layout.names) if cell.strip()), default=width)
+
+    def fitted(line: int, row: Row) -> Row:
+        if (row and len(row) < named) or filled(row[width:]):
+            raise refuse(line, row)
+        log.lines.append(line)
+        return row[:width] + [""] * (width - len(row))
+
+    log.start(layout.above)
+    held: list[tuple[int, Row]] = []  # left out, unless more data follows
+    after_gap = False
+    for line, row in numbered:
+        if len(row) == width and not after_gap and row[0].strip() and row != header:
+            log.lines.append(line)
+            yield row
+        elif not (words := filled(row)):
+            after_gap = True
+            if is_to_predict and (len(row) >= named or width == 1):  # every cell of a row may be missing
+                held.append((line, row))
+            elif len(row) > 1:
+                log.leave_out("empty", line, row)
+        elif row == header:
+            log.leave_out("header", line, row)
+        elif len(row) != width and (words[0][0] == "#" or CLOSING.fullmatch(words[0])):
+            log.leave_out("comment", line, row)
+        elif after_gap and not filled(row[:named]) and len(row) == width:
+            log.leave_out("note", line, row)
+        elif after_gap and _is_closing_note(row, words, layout):
+            held.append((line, row))
+        else:
+            yield from (fitted(*each) for each in (*held, (line, row)))
+            held, after_gap = [], False
+    has_notes = any(filled(row) for _, row in held)
+    for line, row in held:
+        if row and not has_notes:
+            yield fitted(line, row)
+        elif row:
+            log.leave_out("note" if filled(row) else "empty", line, row)
+
+
+def _is_closing_note(row: Row, words: Row, layout: Layout) -> bool:
+    if len(words) > 1 or is_value(words[0]):
+        return False
+    if len(row) < layout.width:
+        return True
+    if layout.expected.names and (layout.expected.is_label(words[0]) or ":" not in words[0]):
+        return False
+    return layout.width > 2 and row[0].strip() == words[0] and " " in words[0]
+
+
+def unique_names(written: Sequence[str], expected: Sequence[str] = ()) -> list[str]:
+    """Blank and repeated names are told apart as pandas does it: `Unnamed: 0`, `size.1`."""
+    names = [tidy(name) or f"Unnamed: {position}" for position, name in enumerate(written)]
+    taken, seen = set(names), set()
+    for position, name in enumerate(names):
+        copy = 0
+        while names[position] in seen or (copy and names[position] in taken):
+            copy += 1
+            names[position] = f"{name}.{copy}"
+        seen.add(names[position])
+    return match_names(names, expected)
+
+
+def is_bare_number(word: str) -> bool:
+    number = parse_number(word.strip())
+    return number is not None and number.unit in ("", "%") and not number.is_limit
+
+
+def is_blank(cells: Cells) -> bool:
+    return not any(cells.words) and not cells.ready_count
+
+
+def check_last_cell(cells: Cells, file: str) -> None:
+    """With no line end after it, a label that is the start of a common one was cut off."""
+    last = cells.words[cells.codes[-1]] if cells.codes[-1] >= 0 else ""
+    if not last or is_bare_number(last) or cells.counts[cells.codes[-1]] > 1:
+        return
+    for word, count in zip(cells.words, cells.counts, strict=True):
+        if count >= MIN_WHOLE_LABELS and word != last and word.startswith(last):
+            raise SpotcheckError(
+                f"{file} seems cut short: its last line stops at {last!r}, where others have {word!r}. "
+                "Copy it again or, if it is whole, end it with a line break."
+            )

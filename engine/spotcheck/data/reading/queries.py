@@ -18,9 +18,9 @@ from spotcheck.data.reading.table import (
     Expected,
     Irregular,
     NumberText,
+    OpenedTable,
     Part,
     Row,
-    Table,
     Wanted,
 )
 from spotcheck.errors import SpotcheckError
@@ -127,7 +127,7 @@ def _plain_number(cell: str, mark: str, spaced: bool) -> str:
     return f"CASE WHEN NOT ({' OR '.join(left)}) THEN {value} END"
 
 
-def open_parquet(source: Source, options: Options, expected: Expected) -> Table:
+def open_parquet(source: Source, options: Options, expected: Expected) -> OpenedTable:
     path = exact_path(source.path)
     try:
         with connect() as database:
@@ -144,7 +144,7 @@ def open_parquet(source: Source, options: Options, expected: Expected) -> Table:
         raise _damaged(source, error) from error
     number = {position: _parquet_number(f"c{position}", kind) for position, kind in enumerate(types)}
     kinds = [str if expression == NO_NUMBER else NumberText for expression in number.values()]
-    return Table(
+    return OpenedTable(
         list(names),
         [[kind(cell) if cell else "" for kind, cell in zip(kinds, row, strict=True)] for row in head],
         count,

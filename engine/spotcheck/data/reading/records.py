@@ -5,9 +5,17 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from spotcheck.data.reading.room import free_memory
 from spotcheck.data.reading.source import Source, find_encoding
-from spotcheck.data.reading.table import HEAD_ROWS, Expected, NumberText, Row, Table, scan_rows, take_head
+from spotcheck.data.reading.table import (
+    HEAD_ROWS,
+    Expected,
+    NumberText,
+    OpenedTable,
+    Row,
+    free_memory,
+    scan_rows,
+    take_head,
+)
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 
@@ -17,7 +25,7 @@ MEMORY_PER_JSON_BYTE = 12
 MAX_CELLS_IF_SPARSE, MIN_SHARE_FILLED = 2_000_000, 0.02
 
 
-def open_json(source: Source, options: Options, expected: Expected) -> Table:
+def open_json(source: Source, options: Options, expected: Expected) -> OpenedTable:
     encoding, skip = find_encoding(source, options), options.skip_rows or 0
 
     def records() -> Iterator[dict[str, str]]:
@@ -47,7 +55,7 @@ def open_json(source: Source, options: Options, expected: Expected) -> Table:
     estimate = round(source.unpacked_size() / row_bytes)
     head = take_head([record.get(name, "") for name in names] for record in first)
     more = find_all_names if len(first) == HEAD_ROWS else None
-    return Table(names, head, estimate, scan_rows(rows), ["JSON"], typed=True, find_all_names=more)
+    return OpenedTable(names, head, estimate, scan_rows(rows), ["JSON"], typed=True, find_all_names=more)
 
 
 def _keys(source: Source, records: Iterable[dict[str, str]]) -> Row:

@@ -12,9 +12,9 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_derivation
 
 SUBJECT_NAME = re.compile(rf"^({SUBJECTS}) ?(id|no|nr|number|code)?$|. id$")
-MOST_NUMBERED_CLASSES = 20
-FEWEST_GROUPS = 10
-FEWEST_GUESSED_GROUPS = 30  # with fewer, the planner would no longer see subjects in the column
+MAX_NUMBERED_CLASSES = 20
+MIN_GROUPS = 10
+MIN_GUESSED_GROUPS = 30  # with fewer, the planner would no longer see subjects in the column
 KEPT_OF_EACH_CLASS = 2
 
 
@@ -56,7 +56,7 @@ def choose_rows(
         np.minimum.at(strata, codes, classes)
         order = _fair_order(strata, random)
         taken = order[np.cumsum(sizes[order]) <= rows]
-        if len(taken) >= (FEWEST_GROUPS if options.group else FEWEST_GUESSED_GROUPS):
+        if len(taken) >= (MIN_GROUPS if options.group else MIN_GUESSED_GROUPS):
             return np.flatnonzero(np.isin(codes, taken)), str(series.name)
     if not classes.any():
         return np.sort(random.choice(total, rows, replace=False)), ""
@@ -66,7 +66,7 @@ def choose_rows(
 def _classes(target: pd.Series | None, total: int, rows: int) -> np.ndarray:
     most = rows // 4
     if target is not None and stored_as(target) != "text":
-        most = min(most, MOST_NUMBERED_CLASSES)
+        most = min(most, MAX_NUMBERED_CLASSES)
     if target is None or target.nunique() > max(most, 2):
         return np.zeros(total, np.int32)
     codes = category_codes(target)[0] + 1

@@ -68,7 +68,7 @@ _piped: dict[object, IO[bytes]] = {}  # a pipe can be read once, but is previewe
 
 
 @dataclass(frozen=True)
-class Watch:
+class ReadMonitor:
     """Whoever is waiting for the table."""
 
     progress: Progress | None = None
@@ -88,7 +88,7 @@ class Watch:
 class Source:
     name: str
     path: Path
-    watch: Watch
+    watch: ReadMonitor
     head_only: bool = False
     is_piped: bool = False  # then `path` is a copy that ends with this process
 
@@ -125,7 +125,7 @@ class Source:
             return round(len(stream.read(4 * BLOCK)) / max(share_read(), 1e-12))
 
 
-def find_source(data: str, watch: Watch, head_only: bool) -> Source:
+def find_source(data: str, watch: ReadMonitor, head_only: bool) -> Source:
     if data == "-":
         if sys.stdin is None or (sys.stdin not in _piped and sys.stdin.isatty()):
             raise SpotcheckError("'-' reads a table from standard input, but nothing is piped in.")
@@ -154,7 +154,7 @@ def _absent(data: str, path: Path) -> SpotcheckError:
     return SpotcheckError(f"No file {data!r}: cannot open the folder {path.parent}.")
 
 
-def _spooled(key: object, pipe: Callable[[], IO[bytes]], watch: Watch) -> Path:
+def _spooled(key: object, pipe: Callable[[], IO[bytes]], watch: ReadMonitor) -> Path:
     try:
         if key not in _piped:
             _piped[key] = tempfile.NamedTemporaryFile(prefix="spotcheck-")  # noqa: SIM115

@@ -1,13 +1,17 @@
-"""What every format offers: names, a head, and a pass over the rows."""
+"""What every format offers: names, a head, and a pass over the rows, if they fit in memory."""
 
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 
+from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.changes import Change
 from spotcheck.runtime.labels import fold
 from spotcheck.runtime.numbers import PLAIN
@@ -21,9 +25,13 @@ TYPED = "typed"
 
 HEAD_ROWS = 1000
 HEAD_CELLS = 100_000
-FEWEST_HEAD_ROWS = 20
+MIN_HEAD_ROWS = 20
 BATCH_CELLS = 400_000
-LONGEST_LINE_KEPT = 200
+MAX_LINE_LENGTH_KEPT = 200
+# A container's limit, which psutil does not see.
+GROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+COPIES = 4  # a run holds the table, its prepared form, and a fold or two
+STRING_BYTES = 100  # beside its letters
 
 
 class NumberText(str):
@@ -55,7 +63,7 @@ class RowLog:
             self.leave_out(*entry)
 
     def leave_out(self, kind: str, line: int, row: Row) -> None:
-        text = ", ".join(word for cell in row if (word := cell.strip()))[:LONGEST_LINE_KEPT]
+        text = ", ".join(word for cell in row if (word := cell.strip()))[:MAX_LINE_LENGTH_KEPT]
         self._left_out.setdefault((kind, text), []).append(line)
 
     def changes(self) -> list[Change]:
@@ -103,7 +111,7 @@ Scan = Callable[[Wanted], Iterator[list[Part]]]
 
 
 @dataclass
-class Table:
+class OpenedTable:
     names: Row  # as written, so perhaps blank or alike
     head: list[Row]
     rows: int  # an estimate, until the first pass has counted them
@@ -131,7 +139,7 @@ def take_head(rows: Iterable[Row]) -> list[Row]:
     for row in islice(rows, HEAD_ROWS):
         head.append(row)
         cells += len(row)
-        if cells > HEAD_CELLS and len(head) >= FEWEST_HEAD_ROWS:
+        if cells > HEAD_CELLS and len(head) >= MIN_HEAD_ROWS:
             break
     return head
 
@@ -160,3 +168,31 @@ def _part(cells: Sequence[str], mark: str | None) -> Part:
     numbers = np.array([float(cell.replace(",", ".")) if plain(cell) else np.nan for cell in cells])
     others = np.isnan(numbers)
     return Part(numbers, np.where(others, np.array(cells, dtype=object), None) if others.any() else None)  # type: ignore[call-overload]
+
+
+def free_memory() -> int:
+    free = [psutil.virtual_memory().available]
+    for limit in GROUP_LIMITS:
+        with suppress(OSError, ValueError):
+            free.append(int(limit.read_text()))
+    return min(free)
+
+
+def in_words(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
+
+
+def check_room(table: OpenedTable, wanted: Wanted, name: str, sample: int | None) -> None:
+    row_bytes = 8.0 * len(wanted)
+    for position in (position for position, mark in wanted.items() if mark is None):
+        words = {row[position] for row in table.head}
+        if len(words) > len(table.head) / 2:  # labels that repeat are kept once
+            row_bytes += sum(len(word) + STRING_BYTES for word in words) / len(table.head) / 2
+    rows, free = min(table.rows, sample or table.rows), free_memory()
+    if rows * row_bytes * COPIES > free:
+        fitting = max(10, int(float(f"{free / row_bytes / COPIES / 2:.1g}")))
+        raise SpotcheckError(
+            f"{name} is too large: about {int(float(f'{rows:.2g}')):,} rows need "
+            f"{in_words(rows * row_bytes * COPIES)} of memory, and {in_words(free)} is free. "
+            f"Use part of it with --sample ROWS, such as --sample {fitting}."
+        )

@@ -1,30 +1,116 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel and OpenDocument workbooks, with what only their own XML tells."""
 
 import datetime
 import io
+import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 from xml.etree import ElementTree
+from zipfile import ZipFile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from spotcheck.data.reading import sheet_xml
-from spotcheck.data.reading.layout import find_layout
-from spotcheck.data.reading.room import free_memory, in_words
-from spotcheck.data.reading.rows import data_rows
+from spotcheck.data.reading.layout import data_rows, find_layout
 from spotcheck.data.reading.source import BLOCK, Source
-from spotcheck.data.reading.table import Expected, NumberText, Row, RowLog, Table, scan_rows, take_head
+from spotcheck.data.reading.table import (
+    Expected,
+    NumberText,
+    OpenedTable,
+    Row,
+    RowLog,
+    free_memory,
+    in_words,
+    scan_rows,
+    take_head,
+)
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.runtime.numbers import number_text
 
-LARGEST_PREVIEWED = 40 * BLOCK  # unpacked; the library can only load a sheet whole
+Area = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first and last cell, from 0
+
+FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})([0-9]{1,7})"[^>]*(?<!/)>')
+DIMENSION = re.compile(rb'dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,7})"')
+UNSAVED_FORMULA = re.compile(
+    rb'<c r="([A-Z]+[0-9]+)"(?![^>]*t="str")[^>]*><f(?:[^>]*/>|[^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
+# The library holds every cell of the rectangle around the filled ones.
+MAX_AREA_IF_SPARSE, MIN_SHARE_FILLED = 1_000_000, 0.02
+MAX_BYTES_PREVIEWED = 40 * BLOCK  # unpacked; the library can only load a sheet whole
 MEMORY_PER_BYTE = 4
 STRAY_ADVICE = "Delete what stands outside the table, or save the table as CSV."
+
+
+def sheet_members(archive: ZipFile) -> dict[str, str]:
+    """The member that holds each sheet of an .xlsx file; nothing for another format."""
+    try:
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    except (KeyError, ElementTree.ParseError):
+        return {}
+    members = {link.get("Id"): "xl/" + re.sub("^/?(xl/)?", "", link.get("Target", "")) for link in links}
+    return {
+        sheet.get("name", ""): members[value]
+        for sheet in sheets
+        for key, value in sheet.items()
+        if key.endswith("}id") and members.get(value) in archive.namelist()
+    }
+
+
+def is_sparse(area: int, filled: int) -> bool:
+    return area > max(MAX_AREA_IF_SPARSE, filled / MIN_SHARE_FILLED)
+
+
+def stray_cell(xml: bytes) -> tuple[str, int] | None:
+    """Where a sheet is nearly all empty: the cell that stretches it most, and how many cells are filled."""
+    declared = DIMENSION.search(xml[:4096])
+    if declared and _column(declared[1]) * int(declared[2]) <= len(xml):
+        return None
+    cells = [(int(row), _column(letters), letters) for letters, row in FILLED_CELL.findall(xml)]
+    if not cells:
+        return None
+    rows, columns = Counter(cell[0] for cell in cells), Counter(cell[1] for cell in cells)
+    if not is_sparse((max(rows) - min(rows) + 1) * (max(columns) - min(columns) + 1), len(cells)):
+        return None
+    row, _, letters = max(cells, key=lambda cell: cell[0] / len(rows) + cell[1] / len(columns))
+    return f"{letters.decode()}{row}", len(cells)
+
+
+def _column(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def unsaved_formula(xml: bytes) -> str | None:
+    found = UNSAVED_FORMULA.search(xml) if b"<f" in xml else None
+    return found[1].decode() if found else None
+
+
+def opendocument_merges(archive: ZipFile, name: str) -> list[Area]:
+    content = archive.read("content.xml")
+    if b"-spanned" not in content:
+        return []
+
+    def count(element: ElementTree.Element, what: str) -> int:
+        return next((int(value) for key, value in element.items() if key.endswith(f"}}number-{what}")), 1)
+
+    tables = ElementTree.fromstring(content).iterfind(".//{*}table")
+    table = next(
+        t for t in tables if any(key.endswith("}name") and value == name for key, value in t.items())
+    )
+    merges, top = [], 0
+    for row in table.iterfind(".//{*}table-row"):
+        left = 0
+        for cell in row:
+            if (size := (count(cell, "rows-spanned"), count(cell, "columns-spanned"))) != (1, 1):
+                merges.append(((top, left), (top + size[0] - 1, left + size[1] - 1)))
+            left += count(cell, "columns-repeated")
+        top += count(row, "rows-repeated")
+    return merges
 
 
 @dataclass(frozen=True)
@@ -32,11 +118,11 @@ class Sheet:
     size: int  # in cells; 0 if it has no rows of data
     is_visible: bool
     cells: CalamineSheet | None = None
-    merges: tuple[sheet_xml.Area, ...] = ()
+    merges: tuple[Area, ...] = ()
     fault: str = ""  # why it cannot be read
 
 
-def open_workbook(source: Source, options: Options, expected: Expected) -> Table:
+def open_workbook(source: Source, options: Options, expected: Expected) -> OpenedTable:
     sheets = _load(source)
     tables = [name for name, sheet in sheets.items() if sheet.size and sheet.is_visible]
     name = _choose(sheets, tables, options.sheet, source.name)
@@ -76,7 +162,7 @@ def open_workbook(source: Source, options: Options, expected: Expected) -> Table
         )
 
     reading = [f"sheet {name!r}" + (f", one of {len(tables)}" if len(tables) > 1 else ""), *layout.reading]
-    return Table(
+    return OpenedTable(
         layout.names,
         take_head(rows()),
         len(cells),
@@ -113,34 +199,30 @@ def _load(source: Source) -> dict[str, Sheet]:
 
 
 def _sheet(workbook: CalamineWorkbook, archive: zipfile.ZipFile | None, name: str, is_visible: bool) -> Sheet:
-    member = sheet_xml.sheet_members(archive).get(name) if archive else None
+    member = sheet_members(archive).get(name) if archive else None
     xml = archive.read(member) if archive and member else b""
-    if stray := sheet_xml.stray_cell(xml):
+    if stray := stray_cell(xml):
         fault = f"has only {stray[1]:,} filled cells, but one as far away as {stray[0]}. {STRAY_ADVICE}"
         return Sheet(stray[1], is_visible, fault=fault)
     is_opendocument = archive is not None and "content.xml" in archive.namelist()
     cells = workbook.get_sheet_by_name(name, load_merged_cells=not is_opendocument)
     size = cells.height * cells.width if cells.height > 1 else 0
-    if formula := sheet_xml.unsaved_formula(xml):
+    if formula := unsaved_formula(xml):
         advice = "Open it in a spreadsheet program and save it again, which stores their values."
         return Sheet(
             max(size, 1), is_visible, fault=f"has formulas with no saved values, as in {formula}. {advice}"
         )
-    if not xml and sheet_xml.is_sparse(size, 0):
+    if not xml and is_sparse(size, 0):
         filled = sum(len(row) - row.count("") for row in cells.iter_rows())
-        if sheet_xml.is_sparse(size, filled):
+        if is_sparse(size, filled):
             fault = f"has only {filled:,} filled cells in {cells.height:,} rows and {cells.width:,} columns."
             return Sheet(filled, is_visible, fault=f"{fault} {STRAY_ADVICE}")
-    merges = (
-        sheet_xml.opendocument_merges(archive, name)
-        if archive and is_opendocument
-        else cells.merged_cell_ranges
-    )
+    merges = opendocument_merges(archive, name) if archive and is_opendocument else cells.merged_cell_ranges
     return Sheet(size, is_visible, cells, tuple(merges))
 
 
 def _check_size(source: Source, size: int) -> None:
-    if source.head_only and size > LARGEST_PREVIEWED:
+    if source.head_only and size > MAX_BYTES_PREVIEWED:
         raise SpotcheckError(f"{source.name} is too large a workbook to preview. It can still be opened.")
     if size * MEMORY_PER_BYTE > free_memory():
         raise SpotcheckError(

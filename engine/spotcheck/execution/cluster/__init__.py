@@ -1,1 +1,1 @@
-"""Jobs on a Dask cluster: pool and dispatcher in the runner, relay and outpost on each worker."""
+"""Jobs on a Dask cluster: pool and dispatcher in the runner, relay and remote worker on each worker."""

@@ -13,14 +13,14 @@ from typing import Any
 from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.execution.cluster.connection import Cluster
 from spotcheck.execution.cluster.dispatcher import Dispatcher
-from spotcheck.execution.cluster.station import Cargo
-from spotcheck.execution.job import Failure, Job, Table
+from spotcheck.execution.cluster.worker_client import Payload
+from spotcheck.execution.job import Failure, Job, WorkerData
 from spotcheck.execution.local_pool import save_table
 from spotcheck.execution.worker import TABLE_FILE
 from spotcheck.options import Options
 
 
-def pack(table: Table, scratch: Path, options: Options, environment: dict[str, str]) -> Cargo:
+def pack(table: WorkerData, scratch: Path, options: Options, environment: dict[str, str]) -> Payload:
     """Kept on disk for the whole run, so that a worker that joins late gets the very same."""
     save_table(table, scratch)
     plugins = []
@@ -29,11 +29,13 @@ def pack(table: Table, scratch: Path, options: Options, environment: dict[str, s
         (scratch / plugins[-1]).parent.mkdir()
         (scratch / plugins[-1]).write_bytes(source)
     settings = {"plugins": plugins, "memory": options.memory, "table_bytes": table.input_bytes}
-    return Cargo(scratch, [TABLE_FILE, *plugins], settings, environment)
+    return Payload(scratch, [TABLE_FILE, *plugins], settings, environment)
 
 
 class ClusterPool:
-    def __init__(self, cluster: Cluster, cargo: Cargo, most: int | None, log: Callable[[str], None]) -> None:
+    def __init__(
+        self, cluster: Cluster, payload: Payload, most: int | None, log: Callable[[str], None]
+    ) -> None:
         """`most` limits the jobs at once. `log` is called on the caller's thread."""
         self._most, self._log = most, log
         self._running: dict[int, Future[bytes | Failure]] = {}
@@ -41,7 +43,9 @@ class ClusterPool:
         self._lines: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._error: Exception | None = None
         self._settled = threading.Event()
-        self._thread = threading.Thread(target=asyncio.run, args=(self._serve(cluster, cargo),), daemon=True)
+        self._thread = threading.Thread(
+            target=asyncio.run, args=(self._serve(cluster, payload),), daemon=True
+        )
         self._thread.start()
         self._settled.wait()
         if self._error:
@@ -51,8 +55,8 @@ class ClusterPool:
     @property
     def capacity(self) -> int:
         """At least one: with no worker ready, a job waits for the first."""
-        lanes = self._dispatcher.lanes
-        return max(1, min(lanes, self._most or lanes))
+        capacity = self._dispatcher.capacity
+        return max(1, min(capacity, self._most or capacity))
 
     def submit(self, ticket: int, job: Job, timeout: float) -> None:
         running = self._dispatcher.run(ticket, pickle.dumps(job), timeout)
@@ -75,7 +79,7 @@ class ClusterPool:
         self._running.pop(ticket).cancel()
 
     def close(self) -> None:
-        """Leaving the scheduler ends every outpost, with its fits and its files."""
+        """Leaving the scheduler ends every remote worker, with its fits and its files."""
         if self._thread.is_alive():
             self._running.clear()
             self._loop.call_soon_threadsafe(self._closing.set)
@@ -90,12 +94,12 @@ class ClusterPool:
         while not self._lines.empty():
             self._log(self._lines.get())
 
-    async def _serve(self, cluster: Cluster, cargo: Cargo) -> None:
+    async def _serve(self, cluster: Cluster, payload: Payload) -> None:
         self._loop, self._closing = asyncio.get_running_loop(), asyncio.Event()
         try:
             async with cluster.connect() as client:
                 await cluster.check(client)
-                self._dispatcher = Dispatcher(cluster, client, cargo, self._lines.put)
+                self._dispatcher = Dispatcher(cluster, client, payload, self._lines.put)
                 self._settled.set()
                 watching = asyncio.create_task(self._watch())
                 await self._closing.wait()

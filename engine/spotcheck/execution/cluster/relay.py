@@ -1,6 +1,6 @@
-"""What runs inside a Dask worker: it passes a run's files and jobs to that run's outpost.
+"""What runs inside a Dask worker: it passes a run's files and jobs to that run's remote worker.
 
-The outpost is a process of its own, since a worker under a nanny may start no pool, and since
+The remote worker is a process of its own, since a worker under a nanny may start no pool, and since
 neither a plugin nor a table should stay in a worker that outlives the run.
 """
 
@@ -14,9 +14,9 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from typing import Any
 
-SECONDS_BETWEEN_LOOKS = 0.2
-COMMAND = (sys.executable, "-P", "-c", "from spotcheck.execution.cluster.outpost import main; main()")
-OPENING = -1  # the ticket of the outpost's first answer
+POLL_SECONDS = 0.2
+COMMAND = (sys.executable, "-P", "-c", "from spotcheck.execution.cluster.remote_worker import main; main()")
+OPENING = -1  # the ticket of the remote worker's first answer
 
 _relays: dict[str, "Relay"] = {}
 
@@ -32,7 +32,7 @@ class Relay:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 env=os.environ | environment,
-                start_new_session=True,  # Ctrl+C on the worker closes the pipe, and the outpost tidies up
+                start_new_session=True,  # Ctrl+C on the Dask worker closes the pipe, and this one tidies up
             )
         self._sending, self._lock = threading.Lock(), threading.Lock()
         self._awaited: dict[int, Future[Any]] = {}
@@ -40,11 +40,11 @@ class Relay:
         self._is_open = True
 
     def send(self, *order: Any) -> None:
-        with self._sending, suppress(OSError):  # `listen` notices an outpost that has gone
+        with self._sending, suppress(OSError):  # `listen` notices a remote worker that has gone
             self._pipe.send(order)
 
     def ask(self, ticket: int, *order: Any) -> Any:
-        """None if the job was cancelled or the outpost has gone."""
+        """None if the job was cancelled or the remote worker has gone."""
         with self._sending:  # held throughout, or a cancellation could overtake its job
             with self._lock:
                 if not self._is_open or ticket in self._cancelled:
@@ -63,7 +63,7 @@ class Relay:
     def listen(self) -> None:
         with suppress(EOFError, OSError):
             while self._is_wanted():
-                if self._pipe.poll(SECONDS_BETWEEN_LOOKS):
+                if self._pipe.poll(POLL_SECONDS):
                     self._answer(*self._pipe.recv())
         del _relays[self._key]
         with self._lock:
@@ -100,8 +100,8 @@ async def append(keys: dict[str, str], name: str, piece: bytes, dask_worker: Any
         await asyncio.to_thread(relay.send, "append", name, piece)
 
 
-async def open_lanes(key: str, settings: dict[str, Any], dask_worker: Any) -> tuple[int, int] | str | None:
-    """The number of lanes and the bytes for each, or why there are none."""
+async def open_workers(key: str, settings: dict[str, Any], dask_worker: Any) -> tuple[int, int] | str | None:
+    """The number of workers and the bytes for each, or why there are none."""
     if not (relay := _relays.get(key)):
         return None
     share = {"threads": dask_worker.state.nthreads, "most_bytes": dask_worker.memory_manager.memory_limit}

@@ -21,14 +21,14 @@ def with_blanks_as_labels(
     for item in inputs:
         if (
             item.kind == "category"
-            and item.gaps
+            and item.missing
             and item.levels > 1
             and frame[item.source].dtype == "category"
         ):
             cells = frame[item.source]
             lost = [label for label in BLANK_TO_PANDAS if label in cells.cat.categories]
             if len(lost) == 1 and not (target and _differ(target, rows, cells.isna(), cells == lost[0])):
-                item = replace(item, gaps=False, blank=label_key(lost[0], item.cased))
+                item = replace(item, missing=False, blank=label_key(lost[0], item.cased))
         yield item
 
 

@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.column_findings import sentences
 from spotcheck.data.finding import Finding
+from spotcheck.data.findings import sentences
 from spotcheck.data.schema import Column, Input
-from spotcheck.planning.checks.table import Evidence, Notice, Table, sample
+from spotcheck.planning.checks.table import AuditedTable, CheckInput, CheckResult, sample
 from spotcheck.planning.names import typed
 from spotcheck.runtime.changes import listed
 
@@ -29,10 +29,10 @@ MAX_TERMS = 10
 MIN_GAIN = 0.1  # of the variance that is left, for one more term
 
 
-def repeated_columns(evidence: Evidence) -> Notice | None:
-    if evidence.only_trees:  # which it cannot throw off, so they get scikit-learn's own scores
+def repeated_columns(given: CheckInput) -> CheckResult | None:
+    if given.only_trees:  # which it cannot throw off, so they get scikit-learn's own scores
         return None
-    table, rows = evidence.table, sample(evidence.rows, MAX_ROWS)
+    table, rows = given.table, sample(given.rows, MAX_ROWS)
     columns = [c for c in table.features if c.kind == "number" == c.stored and c.distinct >= MIN_DISTINCT]
     facts: dict[str, str] = {}
     for block in _blocks(columns):
@@ -41,10 +41,10 @@ def repeated_columns(evidence: Evidence) -> Notice | None:
         correlations = pd.DataFrame(_standardized(values)).corr(min_periods=MIN_ROWS).to_numpy()
         for first, second in np.argwhere(np.triu(np.abs(correlations) >= MIN_CORRELATION_OF_COPIES, 1)):
             kept, name = block[first].name, block[second].name
-            is_wanted = name in table.choices.keep or name == evidence.layout.time or name in table.derived
+            is_wanted = name in table.choices.keep or name == given.layout.time or name in table.derived
             adds_rows = (table.frame[kept].isna() & table.frame[name].notna()).any()
             if not (is_wanted or adds_rows or kept in facts) and _is_conversion(
-                values[:, first], values[:, second], evidence.target.values[rows]
+                values[:, first], values[:, second], given.target.values[rows]
             ):
                 facts.setdefault(name, f"repeats {kept}, but for its unit and rounding")
     if not facts:
@@ -57,7 +57,7 @@ def repeated_columns(evidence: Evidence) -> Notice | None:
         "Set aside: it adds nothing, and a missing value in either would throw a linear model far off.",
         f"To use it anyway: {typed('--keep', *facts)}.",
     )
-    return Notice(finding, tuple(facts), "repeats another column")
+    return CheckResult(finding, tuple(facts), "repeats another column")
 
 
 def _is_conversion(x: np.ndarray, y: np.ndarray, target: np.ndarray) -> bool:
@@ -82,7 +82,7 @@ def _last_digit(values: np.ndarray) -> float:
     return next((s for s in steps if np.allclose(values / s, np.round(values / s), rtol=1e-12, atol=0)), 0.0)
 
 
-def with_fills(inputs: Sequence[Input], table: Table, rows: np.ndarray) -> tuple[Input, ...]:
+def with_fills(inputs: Sequence[Input], table: AuditedTable, rows: np.ndarray) -> tuple[Input, ...]:
     """A number that is hardly ever missing, and that others nearly determine, is filled from those."""
     numbers = (table.columns[item.source] for item in inputs if item.kind == "number" and not item.part)
     columns = [c for c in numbers if c.stored == "number" and c.missing <= MAX_MISSING_TO_FILL]
@@ -106,7 +106,11 @@ def with_fills(inputs: Sequence[Input], table: Table, rows: np.ndarray) -> tuple
                     medians[terms].tolist(),
                     strict=True,
                 )
-                fills[block[at].name] = {"intercept": float(intercept), "terms": tuple(parts), "gaps": False}
+                fills[block[at].name] = {
+                    "intercept": float(intercept),
+                    "terms": tuple(parts),
+                    "missing": False,
+                }
     return tuple(replace(item, **fills.get(item.name, {})) for item in inputs)  # type: ignore[arg-type]
 
 

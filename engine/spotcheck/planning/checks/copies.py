@@ -4,64 +4,66 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.finding import Finding
-from spotcheck.planning.checks.table import SAMPLE_SEED, Table
-from spotcheck.planning.layout import Layout, never_parts
+from spotcheck.planning.checks.table import SAMPLE_SEED, AuditedTable
+from spotcheck.planning.layout import Layout, is_constant_within
 from spotcheck.planning.target import Target
 
 COPIED_SHARE = 0.05
 SHARE_WORTH_A_LOOK = 0.005  # it may be a small class that was copied
 COPIED_SHARE_OF_A_CLASS = 0.25
-LEAST_COPIES_IN_A_CLASS = 10
+MIN_COPIES_IN_A_CLASS = 10
 TIMES_CHANCE = 10
 AGREEMENT = 0.9
 CROWD_ROWS, CROWD_SHARE = 10, 0.02  # a clump beyond both is a common case, not a copied row
-LEAST_CLUMPS = 15
+MIN_DUPLICATE_GROUPS = 15
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def suspected_copies(table: Table) -> np.ndarray | None:
+def suspected_copies(table: AuditedTable) -> np.ndarray | None:
     """A number for each row, shared by its copies. This half of the check does not read the target."""
     rows, features = len(table.frame), table.features
     if not features or max(column.distinct for column in features) > (1 - SHARE_WORTH_A_LOOK) * rows:
         return None
     names = [column.name for column in features]
-    clumps = pd.factorize(row_hashes(table, names))[0]
-    sizes = np.bincount(clumps)
+    copy_ids = pd.factorize(row_hashes(table, names))[0]
+    sizes = np.bincount(copy_ids)
     if rows - len(sizes) < max(2, SHARE_WORTH_A_LOOK * rows):
         return None
     # Where a column differs in most distinct rows, two rows hardly coincide by chance.
-    telling = len(sizes) >= LEAST_CLUMPS and sum(c.distinct > len(sizes) / 2 for c in features) >= 2
+    telling = len(sizes) >= MIN_DUPLICATE_GROUPS and sum(c.distinct > len(sizes) / 2 for c in features) >= 2
     crowds = sizes > max(CROWD_ROWS, CROWD_SHARE * rows, 3 * np.median(sizes) if telling else 0)
     if crowds.any() and not telling:
         return None
-    in_crowd = crowds[clumps]
+    in_crowd = crowds[copy_ids]
     repeats = int((sizes[~crowds] - 1).sum())
     # As when a file is pasted twice. One category with levels of equal size looks the same, and is not.
     one_category = len(features) == 1 and features[0].kind == "category"
-    all_repeated = len(sizes) >= LEAST_CLUMPS and np.gcd.reduce(sizes) > 1 and not one_category
+    all_repeated = len(sizes) >= MIN_DUPLICATE_GROUPS and np.gcd.reduce(sizes) > 1 and not one_category
     if repeats < 2 or not (all_repeated or repeats >= TIMES_CHANCE * _by_chance(table, names, ~in_crowd)):
         return None
-    return pd.factorize(np.where(in_crowd, len(sizes) + np.arange(rows), clumps))[0]
+    return pd.factorize(np.where(in_crowd, len(sizes) + np.arange(rows), copy_ids))[0]
 
 
-def are_copies(clumps: np.ndarray, target: Target | None, rows: np.ndarray) -> bool:
+def are_copies(copy_ids: np.ndarray, target: Target | None, rows: np.ndarray) -> bool:
     """Whether enough of `rows` repeat, and repeat the target too."""
-    rows = rows[np.argsort(clumps[rows], kind="stable")]
-    repeats = np.flatnonzero(clumps[rows[1:]] == clumps[rows[:-1]])
+    rows = rows[np.argsort(copy_ids[rows], kind="stable")]
+    repeats = np.flatnonzero(copy_ids[rows[1:]] == copy_ids[rows[:-1]])
     common = len(repeats) >= max(1, COPIED_SHARE * len(rows))
     if target is None or len(repeats) == 0:
         return common
     agree = target.values[rows[repeats]] == target.values[rows[repeats + 1]]
-    enough = np.maximum(LEAST_COPIES_IN_A_CLASS, COPIED_SHARE_OF_A_CLASS * target.class_sizes(rows))
+    enough = np.maximum(MIN_COPIES_IN_A_CLASS, COPIED_SHARE_OF_A_CLASS * target.class_sizes(rows))
     in_a_class = (target.class_sizes(rows[repeats[agree]]) >= enough).any()
     return bool(agree.mean() >= AGREEMENT and (common or in_a_class))
 
 
-def copies_finding(clumps: np.ndarray, layout: Layout, undone_by: str) -> Finding:
+def copies_finding(copy_ids: np.ndarray, layout: Layout, undone_by: str) -> Finding:
     """`undone_by` is the option, if any, that stops the splits from keeping groups whole."""
-    repeats = len(clumps) - int(clumps.max()) - 1
-    seen = f"{repeats:,} of {len(clumps):,} rows repeat another row, far more than would coincide by chance."
-    if any(never_parts(clumps, by) for by in (layout.groups, layout.steps)):
+    repeats = len(copy_ids) - int(copy_ids.max()) - 1
+    seen = (
+        f"{repeats:,} of {len(copy_ids):,} rows repeat another row, far more than would coincide by chance."
+    )
+    if any(is_constant_within(copy_ids, by) for by in (layout.groups, layout.steps)):
         return Finding(
             "copied-rows",
             (),
@@ -83,21 +85,21 @@ def copies_finding(clumps: np.ndarray, layout: Layout, undone_by: str) -> Findin
     )
 
 
-def row_hashes(table: Table, names: list[str]) -> np.ndarray:
+def row_hashes(table: AuditedTable, names: list[str]) -> np.ndarray:
     combined = np.zeros(len(table.frame), np.uint64)
     for name in names:
         combined = combined * _MIXER + _cell_hashes(table, name)
     return combined
 
 
-def _cell_hashes(table: Table, name: str) -> np.ndarray:
+def _cell_hashes(table: AuditedTable, name: str) -> np.ndarray:
     if table.columns[name].stored != "number":
         return pd.util.hash_array(table.codes(name))
     values = table.frame[name].to_numpy()
     return pd.util.hash_array(np.where(np.isnan(values), np.nan, values + 0.0))  # one NaN, one zero
 
 
-def _by_chance(table: Table, names: list[str], among: np.ndarray) -> int:
+def _by_chance(table: AuditedTable, names: list[str], among: np.ndarray) -> int:
     """How many rows repeat once each column is shuffled on its own."""
     draw = np.random.default_rng(SAMPLE_SEED)
     combined = np.zeros(np.count_nonzero(among), np.uint64)

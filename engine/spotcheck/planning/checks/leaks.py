@@ -5,24 +5,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spotcheck.data.column_findings import sentences
 from spotcheck.data.finding import Finding
+from spotcheck.data.findings import sentences
 from spotcheck.data.schema import Column
-from spotcheck.planning.checks.subjects import LEAST_UNNAMED
-from spotcheck.planning.checks.sums import exact_terms
-from spotcheck.planning.checks.table import Evidence, Notice, likeness, neighbours, ranks, sample
+from spotcheck.planning.checks.subjects import MIN_UNNAMED
+from spotcheck.planning.checks.table import CheckInput, CheckResult, likeness, neighbours, ranks, sample
 from spotcheck.planning.names import typed, typed_one, vocabulary, words
 from spotcheck.runtime.changes import listed
 
 ALMOST_PERFECT = 0.99
 WORTH_TESTING, WORTH_A_TREE = 0.5, 0.96  # by the quick screen
-LEAST_TESTED, MOST_TESTED = 30, 200
-MOST_ROWS, LEAST_ROWS, MOST_CELLS = 4_000, 400, 2_000_000
-LEAST_ROWS_OF_A_CLASS = 100  # are sampled, where it has so many
-LEAST_PAIRS = 10
+MIN_TESTED, MAX_TESTED = 30, 200
+MAX_ROWS, MIN_ROWS, MAX_CELLS = 4_000, 400, 2_000_000
+MIN_ROWS_OF_A_CLASS = 100  # are sampled, where it has so many
+MIN_PAIRS = 10
 ODDS_FOR_A_COPY, ODDS_FOR_A_SUSPECT = 100, 1_000  # against luck, for each column that had the chance
 TREE_LEAVES = 16
 CLOCK_WORDS = vocabulary("year yr month week day time t period step")
+MAX_TERMS = 200
+SPARE_ROWS = 10  # beyond the terms, or anything could be fitted exactly
+MOSTLY_FILLED = 0.9
+MAX_DECIMALS = 6
+PRECISION = 1e-7  # of the target's spread, where it was not rounded
+LOOSEST = 1e-3  # however coarsely it was
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +37,16 @@ class _Probe:
     rows: np.ndarray
     target: np.ndarray
     has_classes: bool
-    kin: np.ndarray | None
+    group_ids: np.ndarray | None
 
 
-def target_copies(evidence: Evidence) -> Notice | None:
-    table, target = evidence.table, evidence.target
-    probe = _probe(evidence)
+def target_copies(given: CheckInput) -> CheckResult | None:
+    table, target = given.table, given.target
+    probe = _probe(given)
     names = [
         column.name
-        for column, _ in _screen(evidence, probe)
-        if all(_is_copy(evidence, column, rows) for rows in (probe.rows, evidence.rows))
+        for column, _ in _screen(given, probe)
+        if all(_is_copy(given, column, rows) for rows in (probe.rows, given.rows))
     ]
     if not names:
         return None
@@ -59,27 +64,27 @@ def target_copies(evidence: Evidence) -> Notice | None:
         )
         undo = "Check that it is known before the target is."
     finding = Finding("target-copy", tuple(names), headline, seen, done, undo)
-    return Notice(finding, aside, "is a copy of the target")
+    return CheckResult(finding, aside, "is a copy of the target")
 
 
-def suspect_leaks(evidence: Evidence) -> Notice | None:
-    probe, name = _probe(evidence), evidence.target.name
+def suspect_leaks(given: CheckInput) -> CheckResult | None:
+    probe, name = _probe(given), given.target.name
     facts, copies = {}, set()
-    odds = ODDS_FOR_A_SUSPECT * max(1, len(evidence.table.features))
+    odds = ODDS_FOR_A_SUSPECT * max(1, len(given.table.features))
     enough_rows = _beyond_chance(_independent_targets(probe), odds)
-    for column, screened in _screen(evidence, probe):
-        if all(_is_copy(evidence, column, rows) for rows in (probe.rows, evidence.rows)):
+    for column, screened in _screen(given, probe):
+        if all(_is_copy(given, column, rows) for rows in (probe.rows, given.rows)):
             copies.add(column.name)
-        elif enough_rows and _predicts_alone(evidence, probe, column, screened):
+        elif enough_rows and _predicts_alone(given, probe, column, screened):
             facts[column.name] = f"alone predicts {name} almost perfectly"
-    numbers = [c for c in evidence.table.features if c.kind == "number" and c.name not in copies]
-    terms = exact_terms(evidence.table.numbers(numbers, probe.rows), probe.target.astype(float))
+    numbers = [c for c in given.table.features if c.kind == "number" and c.name not in copies]
+    terms = exact_terms(given.table.numbers(numbers, probe.rows), probe.target.astype(float))
     summed = [numbers[at].name for at in terms]
     names = list(dict.fromkeys([*facts, *summed]))
     if not names:
         return None
     seen = [sentences(facts), f"{name} is an exact weighted sum of {listed(summed)}." if summed else ""]
-    return Notice(
+    return CheckResult(
         Finding(
             "suspect-leak",
             tuple(names),
@@ -87,35 +92,37 @@ def suspect_leaks(evidence: Evidence) -> Notice | None:
             " ".join(filter(None, seen)),
             "Kept, since that may be real. The result also gives the winner's score without the suspects.",
             f"If it is only known after the target: {typed('--drop', *names)}."
-            + _group_advice(evidence, list(facts)),
+            + _group_advice(given, list(facts)),
         )
     )
 
 
-def _group_advice(evidence: Evidence, names: list[str]) -> str:
+def _group_advice(given: CheckInput, names: list[str]) -> str:
     """A subject's key predicts a label that is given to the subject as a whole."""
-    for name in names if evidence.layout.subject is None else ():
-        if LEAST_UNNAMED <= evidence.table.columns[name].distinct <= len(evidence.rows) / 3:
+    for name in names if given.layout.subject is None else ():
+        if MIN_UNNAMED <= given.table.columns[name].distinct <= len(given.rows) / 3:
             return f" If {name} says whom a row is about: {typed_one('--group', name)}."
     return ""
 
 
-def _probe(evidence: Evidence) -> _Probe:
-    target, rows, kin = evidence.target, evidence.rows, evidence.layout.kin
-    most = min(MOST_ROWS, max(LEAST_ROWS, MOST_CELLS // max(1, len(evidence.table.features))))
+def _probe(given: CheckInput) -> _Probe:
+    target, rows, group_ids = given.target, given.rows, given.layout.group_ids
+    most = min(MAX_ROWS, max(MIN_ROWS, MAX_CELLS // max(1, len(given.table.features))))
     picked = sample(rows, most)
     if len(target.labels) == 2 and len(rows) > most:
         rare = rows[target.values[rows] == target.class_sizes(rows).argmin()]
-        picked = sample(np.union1d(picked, sample(rare, LEAST_ROWS_OF_A_CLASS)), len(rows))
-    return _Probe(picked, target.values[picked], bool(target.labels), None if kin is None else kin[picked])
+        picked = sample(np.union1d(picked, sample(rare, MIN_ROWS_OF_A_CLASS)), len(rows))
+    return _Probe(
+        picked, target.values[picked], bool(target.labels), None if group_ids is None else group_ids[picked]
+    )
 
 
-def _screen(evidence: Evidence, probe: _Probe) -> list[tuple[Column, float]]:
+def _screen(given: CheckInput, probe: _Probe) -> list[tuple[Column, float]]:
     """The columns in whose order neighbouring rows have much the same target, for all columns at once."""
-    columns = [c for c in evidence.table.features if c.kind != "text" and c.name != evidence.layout.time]
+    columns = [c for c in given.table.features if c.kind != "text" and c.name != given.layout.time]
     if not columns or len(np.unique(probe.target)) < 2:
         return []
-    cells = evidence.table.numbers(columns, probe.rows)
+    cells = given.table.numbers(columns, probe.rows)
     order = np.argsort(cells, axis=0, kind="stable")
     if probe.has_classes:
         shares = np.bincount(probe.target) / len(probe.target)
@@ -130,7 +137,7 @@ def _screen(evidence: Evidence, probe: _Probe) -> list[tuple[Column, float]]:
     where_present = 1 - ((misses * present).sum(axis=0) - forgiven) / np.maximum(pairs, 1)
     overall = 1 - (misses.sum(axis=0) - forgiven) / len(misses)
     scores = np.maximum(overall, np.where(pairs >= len(misses) / 2, where_present, 0))
-    tested = min(MOST_TESTED, max(LEAST_TESTED, int((scores >= WORTH_A_TREE).sum())))
+    tested = min(MAX_TESTED, max(MIN_TESTED, int((scores >= WORTH_A_TREE).sum())))
     best = np.sort(np.argsort(-scores, kind="stable")[:tested])
     return [(columns[at], float(scores[at])) for at in best if scores[at] >= WORTH_TESTING]
 
@@ -144,27 +151,27 @@ def _beyond_chance(target: np.ndarray, odds: int) -> bool:
 
 def _independent_targets(probe: _Probe) -> np.ndarray:
     """Where the rows of a subject always agree, they are one piece of evidence."""
-    if probe.kin is None:
+    if probe.group_ids is None:
         return probe.target
-    _, first, member = np.unique(probe.kin, return_index=True, return_inverse=True)
+    _, first, member = np.unique(probe.group_ids, return_index=True, return_inverse=True)
     return probe.target[first] if (probe.target[first][member] == probe.target).all() else probe.target
 
 
-def _is_copy(evidence: Evidence, column: Column, rows: np.ndarray) -> bool:
-    cells, target = evidence.table.numbers([column], rows)[:, 0], evidence.target.values[rows]
+def _is_copy(given: CheckInput, column: Column, rows: np.ndarray) -> bool:
+    cells, target = given.table.numbers([column], rows)[:, 0], given.target.values[rows]
     present = ~np.isnan(cells)
     if present.mean() < 0.5 or column.kind == "date":
         return False
     order = np.lexsort((target[present], cells[present]))
     cells, target = cells[present][order], target[present][order]
     values, levels = np.count_nonzero(np.diff(cells)) + 1, len(np.unique(target))
-    features = evidence.table.features
+    features = given.table.features
     if values == levels <= len(cells) / 2 and not np.diff(target)[np.diff(cells) == 0].any():
         return _beyond_chance(target, ODDS_FOR_A_COPY * sum(c.distinct == column.distinct for c in features))
     if not _beyond_chance(target, ODDS_FOR_A_COPY * len(features)):
         return False
     # A quantity that grows every year is in perfect order with the year, and is no copy of it.
-    if evidence.target.labels or column.kind != "number" or CLOCK_WORDS.intersection(words(column.name)):
+    if given.target.labels or column.kind != "number" or CLOCK_WORDS.intersection(words(column.name)):
         return False
     falling = target[np.lexsort((-target, cells))]
     in_order = (np.diff(target) >= 0).all() or (np.diff(falling) <= 0).all()
@@ -176,8 +183,8 @@ def _rank_fit(cells: np.ndarray, target: np.ndarray) -> float:
         return float(np.nan_to_num(np.corrcoef(ranks(cells), ranks(target))[0, 1] ** 2))
 
 
-def _predicts_alone(evidence: Evidence, probe: _Probe, column: Column, screened: float) -> bool:
-    cells = evidence.table.numbers([column], probe.rows)[:, 0]
+def _predicts_alone(given: CheckInput, probe: _Probe, column: Column, screened: float) -> bool:
+    cells = given.table.numbers([column], probe.rows)[:, 0]
     if column.kind == "category":
         return _by_level(np.nan_to_num(cells, nan=-np.inf), probe) >= ALMOST_PERFECT
     present = ~np.isnan(cells)
@@ -190,9 +197,9 @@ def _by_level(cells: np.ndarray, probe: _Probe) -> float:
     first, second, equal = neighbours(cells)
     if equal.mean() < 0.5:
         return 0.0
-    if probe.kin is not None:  # rows of one subject agree for another reason
-        equal &= probe.kin[first] != probe.kin[second]
-    if equal.sum() < LEAST_PAIRS:
+    if probe.group_ids is not None:  # rows of one subject agree for another reason
+        equal &= probe.group_ids[first] != probe.group_ids[second]
+    if equal.sum() < MIN_PAIRS:
         return 0.0
     alike = float(np.nan_to_num(likeness(probe.target, first[equal], second[equal], probe.has_classes)[0]))
     return (1 + alike) / 2 if probe.has_classes else alike
@@ -215,7 +222,11 @@ def _by_tree(cells: np.ndarray, probe: _Probe) -> float:
 
     # Centred, since trees work in single precision. They place gaps by themselves.
     target, inputs = probe.target, ((cells - np.nanmedian(cells)) / 2)[:, None]
-    folds = (np.arange(len(cells)) if probe.kin is None else np.unique(probe.kin, return_inverse=True)[1]) % 5
+    folds = (
+        np.arange(len(cells))
+        if probe.group_ids is None
+        else np.unique(probe.group_ids, return_inverse=True)[1]
+    ) % 5
     if not folds.any():
         return 0.0
     kind = DecisionTreeClassifier if probe.has_classes else DecisionTreeRegressor
@@ -227,3 +238,39 @@ def _by_tree(cells: np.ndarray, probe: _Probe) -> float:
     if probe.has_classes:
         return float(1 - (predicted != target).sum() / (len(target) - np.bincount(target).max()))
     return float(1 - ((predicted - target) ** 2).mean() / target.var())
+
+
+def exact_terms(cells: np.ndarray, target: np.ndarray) -> list[int]:
+    """The positions of the columns in a linear fit that is exact but for rounding; empty if there is none."""
+    filled = 1 - np.isnan(cells).mean(axis=0)
+    for wanted in dict.fromkeys(tuple(np.flatnonzero(filled >= least)) for least in (1, MOSTLY_FILLED)):
+        columns = np.array(wanted, dtype=int)
+        rows = ~np.isnan(cells[:, columns]).any(axis=1)
+        if rows.sum() > SPARE_ROWS + 2 and (terms := _fit(cells[rows][:, columns], target[rows])):
+            return columns[terms].tolist()
+    return []
+
+
+def _fit(cells: np.ndarray, target: np.ndarray) -> list[int]:
+    varied = np.flatnonzero(np.ptp(cells, axis=0) > 0)
+    if len(varied) == 0 or np.ptp(target) == 0:
+        return []
+    tolerance = min(LOOSEST, max(PRECISION, _rounding_step(target) / target.std()))
+    cells, target = _standardized(cells[:, varied]), _standardized(target)
+    most = min(MAX_TERMS, len(target) // 2, len(target) - SPARE_ROWS)
+    tried = np.sort(np.argsort(-np.abs(target @ cells), kind="stable")[:most])
+    weights = np.linalg.lstsq(cells[:, tried], target)[0]
+    if (target - cells[:, tried] @ weights).std() > tolerance:
+        return []
+    return varied[tried[np.abs(weights) > tolerance]].tolist()
+
+
+def _standardized(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean(axis=0)) / values.std(axis=0)
+
+
+def _rounding_step(values: np.ndarray) -> float:
+    for decimals in range(MAX_DECIMALS + 1):
+        if np.allclose(values, values.round(decimals), rtol=1e-13, atol=0):
+            return 10.0**-decimals
+    return 0.0

@@ -7,7 +7,7 @@ import pandas as pd
 
 from spotcheck.data.finding import Finding
 from spotcheck.planning.checks.copies import COPIED_SHARE, row_hashes
-from spotcheck.planning.checks.table import Table
+from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.checks.time_order import time_steps
 from spotcheck.planning.layout import Layout
 from spotcheck.planning.plan import Split
@@ -16,14 +16,14 @@ TIMES_AS_OFTEN = 3  # as training rows repeat each other
 
 
 def overlap_finding(
-    table: Table, both: pd.DataFrame, layout: Layout, holdout: Split, where: str
+    table: AuditedTable, both: pd.DataFrame, layout: Layout, holdout: Split, where: str
 ) -> Finding | None:
     """`both` is the table with the test rows appended."""
     table = replace(table, frame=both, _codes={})
     facts, train, test = [], holdout.train, holdout.test
     hashes = row_hashes(table, [column.name for column in table.features])
     repeated = np.isin(hashes[test], hashes[train])
-    usual = pd.Series(hashes[train]).duplicated(keep=False).mean() if layout.kin is None else 0
+    usual = pd.Series(hashes[train]).duplicated(keep=False).mean() if layout.group_ids is None else 0
     if table.features and repeated.mean() >= max(COPIED_SHARE, TIMES_AS_OFTEN * usual):
         facts.append(f"{repeated.sum():,} repeat a training row")
     if layout.subject and layout.grouped:

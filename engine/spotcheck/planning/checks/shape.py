@@ -3,7 +3,7 @@
 import numpy as np
 
 from spotcheck.data.finding import Finding
-from spotcheck.planning.checks.table import Evidence, Notice
+from spotcheck.planning.checks.table import CheckInput, CheckResult
 from spotcheck.planning.target import Target
 from spotcheck.runtime.changes import counted, listed
 
@@ -18,13 +18,13 @@ def is_imbalanced(target: Target, rows: np.ndarray) -> bool:
     return bool(sizes.any() and sizes.max() > IMBALANCE * sizes[sizes > 0].min())
 
 
-def missing_target(evidence: Evidence) -> Notice | None:
-    target = evidence.target
+def missing_target(given: CheckInput) -> CheckResult | None:
+    target = given.target
     count = int((~target.known).sum())
     if not count:
         return None
     which = f"One of {target.name}" if len(target.columns) > 1 else target.name
-    return Notice(
+    return CheckResult(
         Finding(
             "missing-target",
             target.columns,
@@ -36,16 +36,16 @@ def missing_target(evidence: Evidence) -> Notice | None:
     )
 
 
-def rare_classes(evidence: Evidence) -> Notice | None:
-    target = evidence.target
-    sizes = target.class_sizes(evidence.rows)
+def rare_classes(given: CheckInput) -> CheckResult | None:
+    target = given.target
+    sizes = target.class_sizes(given.rows)
     rare = [
         code for code in np.argsort(sizes, kind="stable") if sizes[code] < min(RARE_ROWS, sizes.max() / 2)
     ]
     if not rare:
         return None
     told = listed([f"{target.labels[code]} ({counted(sizes[code], 'row')})" for code in rare], most=10)
-    return Notice(
+    return CheckResult(
         Finding(
             "rare-class",
             (target.name,),
@@ -57,14 +57,14 @@ def rare_classes(evidence: Evidence) -> Notice | None:
     )
 
 
-def imbalanced_classes(evidence: Evidence) -> Notice | None:
-    target = evidence.target
-    if target.parts or not is_imbalanced(target, evidence.rows):
+def imbalanced_classes(given: CheckInput) -> CheckResult | None:
+    target = given.target
+    if target.parts or not is_imbalanced(target, given.rows):
         return None
-    sizes = target.class_sizes(evidence.rows)
+    sizes = target.class_sizes(given.rows)
     largest, smallest = sizes.argmax(), np.where(sizes > 0, sizes, sizes.max()).argmin()
     share = sizes / sizes.sum()
-    return Notice(
+    return CheckResult(
         Finding(
             "imbalanced",
             (target.name,),
@@ -77,11 +77,11 @@ def imbalanced_classes(evidence: Evidence) -> Notice | None:
     )
 
 
-def wide_table(evidence: Evidence) -> Notice | None:
-    features, rows = len(evidence.table.features), len(evidence.rows)
+def wide_table(given: CheckInput) -> CheckResult | None:
+    features, rows = len(given.table.features), len(given.rows)
     if features <= rows:
         return None
-    return Notice(
+    return CheckResult(
         Finding(
             "wide-table",
             (),

@@ -7,7 +7,7 @@ import numpy as np
 from spotcheck.data.finding import Finding
 from spotcheck.data.identifiers import SUBJECTS
 from spotcheck.data.schema import Column
-from spotcheck.planning.checks.table import Table, likeness, neighbours, ranks, sample
+from spotcheck.planning.checks.table import AuditedTable, likeness, neighbours, ranks, sample
 from spotcheck.planning.layout import Layout
 from spotcheck.planning.names import typed, typed_one, vocabulary, words
 from spotcheck.planning.target import Target
@@ -24,12 +24,12 @@ CATEGORY_WORDS = vocabulary(
     "zipcode postcode department occupation job industry sector language currency channel color colour "
     "month week weekday hour year age"
 )
-LEAST_SUBJECTS, LEAST_KEYS, LEAST_UNNAMED = 10, 30, 15
+MIN_SUBJECTS, MIN_KEYS, MIN_UNNAMED = 10, 30, 15
 EXPLAINED = 0.9
 SMOOTH = 0.5  # rows with neighbouring values are this alike in a measurement, not in a label
-LARGEST_SUBJECT_SHARE = 0.25
-LEAST_PAIRS = 10
-MOST_ROWS, MOST_CELLS, MOST_WITNESSES = 20_000, 2_000_000, 15
+MAX_SUBJECT_SHARE = 0.25
+MIN_PAIRS = 10
+MAX_ROWS, MAX_CELLS, MAX_WITNESSES = 20_000, 2_000_000, 15
 
 # From the surest sign to the weakest.
 NAMED_SUBJECT, NAMED_KEY, UNNAMED = range(3)
@@ -43,7 +43,7 @@ class Suspect:
     explained: float = field(default=0.0, compare=False)  # the share of the target, once that is read
 
 
-def suspected_subjects(table: Table, clumps: np.ndarray | None) -> list[Suspect]:
+def suspected_subjects(table: AuditedTable, copy_ids: np.ndarray | None) -> list[Suspect]:
     """Surest first. This half of the check does not read the target."""
     columns = [
         column
@@ -52,22 +52,22 @@ def suspected_subjects(table: Table, clumps: np.ndarray | None) -> list[Suspect]
         and column.name not in table.keys
         and column.name != table.choices.time
         and column.kind in ("number", "category", "text")
-        and LEAST_SUBJECTS <= column.distinct < len(table.frame) - column.missing
+        and MIN_SUBJECTS <= column.distinct < len(table.frame) - column.missing
     ]
     signs = {column.name: sign for column in columns if (sign := _named_sign(table, column)) is not None}
     unnamed = [column for column in columns if column.name not in signs]
-    signs |= dict.fromkeys(_explaining_columns(table, unnamed, clumps), UNNAMED)
+    signs |= dict.fromkeys(_explaining_columns(table, unnamed, copy_ids), UNNAMED)
     suspects = [Suspect(name, sign, _may_be_category(name)) for name, sign in signs.items()]
     return sorted(suspects, key=lambda suspect: suspect.sign)
 
 
 def confirmed_subjects(
-    suspects: list[Suspect], table: Table, target: Target | None, rows: np.ndarray
+    suspects: list[Suspect], table: AuditedTable, target: Target | None, rows: np.ndarray
 ) -> list[Suspect]:
     """Those that `rows` of the target bear out, the best first."""
     if target is None or not suspects:
         return [suspect for suspect in suspects if suspect.sign != UNNAMED]
-    rows = sample(rows, MOST_ROWS)
+    rows = sample(rows, MAX_ROWS)
     values = target.values[rows] if target.labels else ranks(target.values[rows])
     measured = []
     for suspect in suspects:
@@ -79,13 +79,13 @@ def confirmed_subjects(
     return sorted(borne_out, key=lambda s: (s.sign == UNNAMED, s.explained < EXPLAINED, s.sign, -s.explained))
 
 
-def group_codes(table: Table, name: str) -> np.ndarray:
+def group_codes(table: AuditedTable, name: str) -> np.ndarray:
     """A row with no value is a group of its own."""
     codes = table.codes(name)
     return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
 
 
-def _named_sign(table: Table, column: Column) -> int | None:
+def _named_sign(table: AuditedTable, column: Column) -> int | None:
     parts = [part for part in words(column.name) if not part.isdigit()]
     if len(parts) == 1 and parts[0].endswith("id") and parts[0][:-2] in SUBJECT_WORDS:
         parts = [parts[0][:-2], "id"]
@@ -95,7 +95,7 @@ def _named_sign(table: Table, column: Column) -> int | None:
         return None
     numbered = len(parts) > 1 and parts[-1] in KEY_WORDS | NUMBERING_WORDS and parts[-2] in SUBJECT_WORDS
     bare = len(parts) == 1 and parts[0] in SUBJECT_WORDS and column.kind != "text"
-    keyed = parts[-1] in KEY_WORDS and column.distinct >= LEAST_KEYS
+    keyed = parts[-1] in KEY_WORDS and column.distinct >= MIN_KEYS
     if not (numbered or bare or keyed):
         return None
     if (
@@ -111,14 +111,14 @@ def _may_be_category(name: str) -> bool:
     return bool(parts) and parts[-1] in CATEGORY_WORDS
 
 
-def _explaining_columns(table: Table, columns: list[Column], clumps: np.ndarray | None) -> list[str]:
+def _explaining_columns(table: AuditedTable, columns: list[Column], copy_ids: np.ndarray | None) -> list[str]:
     """The columns whose values each mark a cluster of near-identical rows, the tightest first."""
     # Among copies every column would pass, so one of each is looked at.
-    rows = np.arange(len(table.frame)) if clumps is None else np.unique(clumps, return_index=True)[1]
-    columns = [column for column in columns if LEAST_UNNAMED <= column.distinct <= 0.6 * len(rows)]
+    rows = np.arange(len(table.frame)) if copy_ids is None else np.unique(copy_ids, return_index=True)[1]
+    columns = [column for column in columns if MIN_UNNAMED <= column.distinct <= 0.6 * len(rows)]
     if not columns:
         return []
-    rows = sample(rows, min(MOST_ROWS, max(500, MOST_CELLS // len(columns))))
+    rows = sample(rows, min(MAX_ROWS, max(500, MAX_CELLS // len(columns))))
     witnesses, are_labels = _witnesses(table)
     values = ranks(table.numbers(witnesses, rows))
     values = np.where(np.isnan(values), len(rows) / 2, values)
@@ -130,29 +130,29 @@ def _explaining_columns(table: Table, columns: list[Column], clumps: np.ndarray 
     return sorted(found, key=found.__getitem__)
 
 
-def _witnesses(table: Table) -> tuple[list[Column], bool]:
+def _witnesses(table: AuditedTable) -> tuple[list[Column], bool]:
     """Some number columns from across the table or, where it has too few, categories."""
     numbers = [column for column in table.features if column.kind == "number"]
     labels = [column for column in table.features if column.kind == "category"]
     are_labels = not numbers or (len(numbers) == 1 and len(labels) > 2)
     columns = labels if are_labels else numbers
-    return columns[:: len(columns) // MOST_WITNESSES + 1], are_labels
+    return columns[:: len(columns) // MAX_WITNESSES + 1], are_labels
 
 
 def _cluster_likeness(column: Column, cells: np.ndarray, others: np.ndarray, are_labels: bool) -> float:
     first, second, equal = neighbours(cells)
-    if equal.sum() < LEAST_PAIRS or equal.all() or others.shape[1] == 0:
+    if equal.sum() < MIN_PAIRS or equal.all() or others.shape[1] == 0:
         return 0.0
     alike = float(np.median(np.nan_to_num(likeness(others, first[equal], second[equal], are_labels))))
     if alike < EXPLAINED:
         return 0.0
-    if np.unique(cells[first], return_counts=True)[1].max() > LARGEST_SUBJECT_SHARE * len(first):
+    if np.unique(cells[first], return_counts=True)[1].max() > MAX_SUBJECT_SHARE * len(first):
         return 0.0
     across = np.median(np.nan_to_num(likeness(others, first[~equal], second[~equal], are_labels)))
     return 0.0 if column.kind == "number" and across >= SMOOTH else alike
 
 
-def subjects_finding(table: Table, suspect: Suspect, layout: Layout, undone_by: str) -> Finding:
+def subjects_finding(table: AuditedTable, suspect: Suspect, layout: Layout, undone_by: str) -> Finding:
     name, column = suspect.name, table.columns[suspect.name]
     sign = "rows that share one are nearly identical" if suspect.sign == UNNAMED else "is named like a key"
     seen = f"{name} has {column.distinct:,} values over {len(table.frame):,} rows, and {sign}."
@@ -163,7 +163,7 @@ def subjects_finding(table: Table, suspect: Suspect, layout: Layout, undone_by: 
         headline = f"Folds keep each {name} together"
         done = f"Its rows share a fold, so the scores are for an unseen {name}."
         undo = "--group none undoes this."
-    elif layout.time and not layout.kin_recur:
+    elif layout.time and not layout.groups_recur:
         headline = f"Folds keep each {name} together"
         done = f"Its rows share one time, and so a fold: the scores are for an unseen {name}."
         undo = "--time none --group none undoes this."

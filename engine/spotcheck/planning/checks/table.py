@@ -10,7 +10,7 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Column
 from spotcheck.data.values import category_codes
 from spotcheck.planning.layout import Layout
-from spotcheck.planning.roles import Choices
+from spotcheck.planning.roles import ColumnRoles
 from spotcheck.planning.target import Target
 from spotcheck.runtime.cells import Style
 
@@ -18,10 +18,10 @@ SAMPLE_SEED = 0  # not the run's seed: what is found in a table must not change 
 
 
 @dataclass(eq=False)
-class Table:
+class AuditedTable:
     frame: pd.DataFrame
     columns: dict[str, Column]  # with the roles given so far
-    choices: Choices
+    choices: ColumnRoles
     keys: frozenset[str]  # identifiers, whether or not they are kept
     styles: dict[str, Style] = field(default_factory=dict)
     derived: Collection[str] = ()
@@ -58,10 +58,10 @@ class Table:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class CheckInput:
     """What a check that reads the target is given."""
 
-    table: Table
+    table: AuditedTable
     target: Target
     rows: np.ndarray  # those with a target, outside the holdout
     layout: Layout
@@ -69,7 +69,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Notice:
+class CheckResult:
     finding: Finding
     set_aside: tuple[str, ...] = ()
     reason: str = ""  # why those are no features

@@ -10,22 +10,22 @@ from spotcheck.data.identifiers import BIRTH_NAME, name_words
 from spotcheck.data.schema import Column
 from spotcheck.data.values import category_codes
 from spotcheck.errors import SpotcheckError
-from spotcheck.planning.checks.table import Table
+from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.layout import Layout
 from spotcheck.planning.names import typed_one, vocabulary, words
 from spotcheck.runtime.cells import Cells, Style, parse
 from spotcheck.runtime.changes import listed
 
 ONE_WAY = 0.95  # of the steps from row to row: a few late entries do not undo an order
-LEAST_ROWS, LEAST_TIMES = 6, 3
-LEAST_STEPS_WITHIN = 12  # fewer could run one way by chance
-LEAST_DATED = 0.8  # rows without a date cannot be placed, and would be lost
-MOST_CATEGORIES = 30
+MIN_ROWS, MIN_TIMES = 6, 3
+MIN_STEPS_WITHIN = 12  # fewer could run one way by chance
+MIN_DATED = 0.8  # rows without a date cannot be placed, and would be lost
+MAX_CATEGORIES = 30
 YEAR_WORDS = vocabulary("year yr")
 _PERIOD = re.compile(r"\d{4}\D")  # 2024-Q1 and 2024-W07 sort as text
 
 
-def date_columns(table: Table) -> list[str]:
+def date_columns(table: AuditedTable) -> list[str]:
     """Those that could say when a row happened."""
     return [
         column.name
@@ -37,18 +37,18 @@ def date_columns(table: Table) -> list[str]:
     ]
 
 
-def find_time_order(table: Table) -> tuple[str, str] | None:
+def find_time_order(table: AuditedTable) -> tuple[str, str] | None:
     """The date column that the rows follow, and how: "oldest first within each store"."""
     rows = len(table.frame)
     dated = [
         name
         for name in date_columns(table)
-        if table.columns[name].distinct >= LEAST_TIMES
-        and rows - table.columns[name].missing >= max(LEAST_ROWS, LEAST_DATED * rows)
+        if table.columns[name].distinct >= MIN_TIMES
+        and rows - table.columns[name].missing >= max(MIN_ROWS, MIN_DATED * rows)
     ]
     for name in dated:
         steps = time_steps(table, name)
-        if way := _direction(np.diff(steps[steps >= 0]), LEAST_TIMES - 1):
+        if way := _direction(np.diff(steps[steps >= 0]), MIN_TIMES - 1):
             return name, way
     for category in _categories(table) if dated else ():
         members = table.codes(category.name)
@@ -57,12 +57,12 @@ def find_time_order(table: Table) -> tuple[str, str] | None:
             steps = time_steps(table, name)
             present = order[steps[order] >= 0]
             within = np.diff(steps[present])[np.diff(members[present]) == 0]
-            if way := _direction(within, LEAST_STEPS_WITHIN):
+            if way := _direction(within, MIN_STEPS_WITHIN):
                 return name, f"{way} within each {category.name}"
     return None
 
 
-def time_steps(table: Table, name: str) -> np.ndarray:
+def time_steps(table: AuditedTable, name: str) -> np.ndarray:
     column = table.columns[name]
     if column.kind == "date" != column.stored:  # by --kind
         return pd.factorize(
@@ -86,7 +86,7 @@ def _direction(changes: np.ndarray, least: int) -> str:
     return "oldest first" if forward > backward else "newest first"
 
 
-def _categories(table: Table) -> list[Column]:
+def _categories(table: AuditedTable) -> list[Column]:
     rows = len(table.frame)
     columns = [
         column
@@ -94,23 +94,23 @@ def _categories(table: Table) -> list[Column]:
         if column.role != "target" and column.kind != "date" and 2 <= column.distinct <= rows / 2
     ]
     # Keys come early in a file, so a wide one need not be searched to its end.
-    return sorted(columns, key=lambda column: column.name != table.choices.group)[:MOST_CATEGORIES]
+    return sorted(columns, key=lambda column: column.name != table.choices.group)[:MAX_CATEGORIES]
 
 
-def sorted_years(table: Table) -> list[str]:
+def sorted_years(table: AuditedTable) -> list[str]:
     return [
         column.name
         for column in table.columns.values()
         if column.kind == "number" == column.stored
         and column.role in ("feature", "ignored")
-        and column.distinct >= LEAST_TIMES
+        and column.distinct >= MIN_TIMES
         and YEAR_WORDS.intersection(words(column.name))
         and _are_sorted_years(table.frame[column.name].dropna().to_numpy())
     ]
 
 
 def _are_sorted_years(values: np.ndarray) -> bool:
-    return bool(((values >= 1000) & (values <= 2200)).all() and _direction(np.diff(values), LEAST_TIMES - 1))
+    return bool(((values >= 1000) & (values <= 2200)).all() and _direction(np.diff(values), MIN_TIMES - 1))
 
 
 def time_finding(name: str, how: str, layout: Layout, undone_by: str) -> Finding:

@@ -19,16 +19,16 @@ from spotcheck.execution.scratch import scratch_folder
 if TYPE_CHECKING:
     from spotcheck.execution.limits import Limits
     from spotcheck.execution.local_pool import LocalPool
-    from spotcheck.execution.workbench import Workbench
+    from spotcheck.execution.workbench import FoldCache
 
 
 @dataclass(frozen=True)
 class SealedJob:
-    """Unpacked and packed in its lane, so that a job or a result that will not travel fails alone."""
+    """Unpacked and packed in its worker, so that a job or a result that will not travel fails alone."""
 
     job: bytes
 
-    def run(self, bench: "Workbench") -> bytes:
+    def run(self, bench: "FoldCache") -> bytes:
         return pickle.dumps(pickle.loads(self.job).run(bench))
 
 
@@ -83,8 +83,8 @@ def _limits(memory: float | None, table_bytes: int, threads: int, most_bytes: in
     machine = local_limits(Options(memory=memory), table_bytes)
     usable = min(machine.workers * machine.worker_bytes, most_bytes or sys.maxsize)
     each = machine.worker_bytes if memory else max(GIGABYTE, TABLES_HELD_BY_A_WORKER * table_bytes)
-    lanes = max(1, min(threads, machine.workers, usable // each))
-    return Limits(lanes, each if memory else usable // lanes)
+    capacity = max(1, min(threads, machine.workers, usable // each))
+    return Limits(capacity, each if memory else usable // capacity)
 
 
 def _serve(pipe: Connection, pool: "LocalPool") -> None:

@@ -7,41 +7,37 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.catalog.names import parse_name
-from spotcheck.data.apply import inputs_for
-from spotcheck.data.change_findings import change_findings
-from spotcheck.data.column_findings import schema_findings
-from spotcheck.data.dataset import Dataset
-from spotcheck.data.derive import kept_rows
+from spotcheck.data.dataset import Dataset, Outline
+from spotcheck.data.derive import kept_rows, shape_table, without_derived
 from spotcheck.data.finding import Finding
-from spotcheck.data.kinds import column_findings, describe_columns, parse_kinds
-from spotcheck.data.scaling import target_scaling
+from spotcheck.data.findings import change_findings, schema_findings
+from spotcheck.data.inputs import inputs_for, target_scaling
+from spotcheck.data.kinds import column_findings, describe_columns, natural_kind, parse_kinds
 from spotcheck.data.schema import Column, Schema
+from spotcheck.data.written import as_labels, with_kinds
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.as_written import table_for_roles
 from spotcheck.planning.checks.blanks import with_blanks_as_labels
 from spotcheck.planning.checks.collinear import with_fills
-from spotcheck.planning.checks.table import Evidence, Table
+from spotcheck.planning.checks.table import AuditedTable, CheckInput
 from spotcheck.planning.codes import CODES
 from spotcheck.planning.inherit import inherit
-from spotcheck.planning.kept import widened_structure, widened_target
 from spotcheck.planning.layout import Layout
-from spotcheck.planning.likeliest import likeliest_target
-from spotcheck.planning.own_columns import own_findings, refuse_deriving_from, set_makers_aside
+from spotcheck.planning.own_columns import own_findings, refuse_deriving_from, set_target_sources_aside
 from spotcheck.planning.plan import Split
 from spotcheck.planning.question import BY_OPTION, read_question
 from spotcheck.planning.roles import chosen_role, read_choices, with_role
 from spotcheck.planning.structure import Structure, every_row, settle_structure
-from spotcheck.planning.target import Target
+from spotcheck.planning.target import Target, likeliest_target
 from spotcheck.tasks.registry import TASKS, asked_task
 
-__all__ = ["Study", "likeliest_target", "study_table"]
+__all__ = ["TableAudit", "audit_table", "likeliest_target"]
 
 FOR_EACH_TARGET = ("target-copy", "suspect-leak")
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class TableAudit:
     """Row positions are those of the whole table, also under --where."""
 
     schema: Schema
@@ -50,38 +46,38 @@ class Study:
     findings: tuple[Finding, ...]
     target: Target | None = field(repr=False)
     structure: Structure = field(repr=False)
-    table: Table = field(repr=False)
+    table: AuditedTable = field(repr=False)
     dataset: Dataset = field(repr=False)  # with its derived columns
     shown: pd.DataFrame = field(repr=False)  # the rows that --where keeps, indexed by their positions
     inherited: list[Split] | None = field(repr=False)  # the splits of an earlier run
 
 
-def study_table(dataset: Dataset, options: Options) -> Study:
+def audit_table(dataset: Dataset, options: Options) -> TableAudit:
     if dataset.frame.empty:
         raise SpotcheckError(f"{dataset.name} has no rows.")
     if dataset.test_from is not None:
         dataset = dataset.take(slice(dataset.test_from))
     whole = table_for_roles(dataset, options)
     if whole.kept is None:
-        return _study(whole, whole, options)
+        return _audit(whole, whole, options)
     kept, rows = kept_rows(whole), len(whole.frame)
-    study, at = _study(kept, whole, options), np.flatnonzero(whole.kept[:rows])
+    audit, at = _audit(kept, whole, options), np.flatnonzero(whole.kept[:rows])
     return replace(
-        study,
-        target=study.target and widened_target(study.target, at, rows),
-        structure=widened_structure(study.structure, at, rows),
-        table=replace(study.table, frame=whole.frame, _codes={}),
+        audit,
+        target=audit.target and widened_target(audit.target, at, rows),
+        structure=widened_structure(audit.structure, at, rows),
+        table=replace(audit.table, frame=whole.frame, _codes={}),
         shown=kept.frame.set_axis(at),
-        inherited=study.inherited and [Split(at[split.train], at[split.test]) for split in study.inherited],
+        inherited=audit.inherited and [Split(at[split.train], at[split.test]) for split in audit.inherited],
     )
 
 
-def _study(dataset: Dataset, whole: Dataset, options: Options) -> Study:
+def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
     choices, kinds = read_choices(dataset, options), parse_kinds(options.kind, dataset)
     for name in choices.targets:
         refuse_deriving_from(name, whole)
     described = describe_columns(dataset, kinds)[0]
-    table = Table(
+    table = AuditedTable(
         dataset.frame,
         {column.name: chosen_role(dataset, column, choices) for column in described},
         choices,
@@ -94,7 +90,7 @@ def _study(dataset: Dataset, whole: Dataset, options: Options) -> Study:
     is_resampled = asked is not None and not asked.predicts  # nothing is held out, so nothing can leak
     if asked and is_resampled:
         task, reason = asked.name, reason or BY_OPTION
-    makers = set_makers_aside(table, whole)
+    sources_of_target = set_target_sources_aside(table, whole)
     fresh = every_row(table) if is_resampled else settle_structure(table, target, options)
     inheritance = inherit(whole, table, None if is_resampled else target, fresh, options)
     structure = inheritance.structure
@@ -102,7 +98,7 @@ def _study(dataset: Dataset, whole: Dataset, options: Options) -> Study:
     if fresh.layout.subject != structure.layout.subject:
         _set_subject_aside(table, replace(fresh.layout, grouped=False))
     checked = (
-        _run_checks(Evidence(table, target, structure.rows, structure.layout, _only_trees(options)))
+        _run_checks(CheckInput(table, target, structure.rows, structure.layout, _only_trees(options)))
         if target and not is_resampled
         else []
     )
@@ -117,12 +113,16 @@ def _study(dataset: Dataset, whole: Dataset, options: Options) -> Study:
     in_use = {column.name for column in noticed if column.kind not in ("identifier", "text")}
     findings = (*change_findings(dataset.changes, in_use), *column_findings(dataset, noticed))
     findings += (*structure.layout.findings, *checked, *schema_findings(schema))
-    findings += (*own_findings(whole, choices.targets), *filter(None, [makers]), *inheritance.findings)
-    return Study(
+    findings += (
+        *own_findings(whole, choices.targets),
+        *filter(None, [sources_of_target]),
+        *inheritance.findings,
+    )
+    return TableAudit(
         schema,
         task,
         reason,
-        _gravest_first(findings),
+        _most_serious_first(findings),
         target,
         structure,
         table,
@@ -139,7 +139,7 @@ def _only_trees(options: Options) -> bool:
     return False
 
 
-def _set_subject_aside(table: Table, layout: Layout) -> None:
+def _set_subject_aside(table: AuditedTable, layout: Layout) -> None:
     if layout.subject is None or layout.subject in table.choices.keep:
         return
     column = table.columns[layout.subject]
@@ -149,28 +149,28 @@ def _set_subject_aside(table: Table, layout: Layout) -> None:
         table.columns[column.name] = with_role(column, "ignored", "says whom a row is about")
 
 
-def _run_checks(evidence: Evidence) -> list[Finding]:
-    findings, columns, whole = [], evidence.table.columns, evidence.target
+def _run_checks(given: CheckInput) -> list[Finding]:
+    findings, columns, whole = [], given.table.columns, given.target
     for code in CODES.values():
         if not code.check or code.name in TASKS[whole.task].skipped_checks:
             continue
         for target in whole.parts if whole.parts and code.name in FOR_EACH_TARGET else [whole]:
-            if notice := code.load()(replace(evidence, target=target)):
+            if notice := code.load()(replace(given, target=target)):
                 findings.append(notice.finding)
                 columns |= {n: with_role(columns[n], "ignored", notice.reason) for n in notice.set_aside}
     return findings
 
 
-def _gravest_first(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+def _most_serious_first(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
     """The board has room for one headline, and it should be one that changes what the scores mean."""
-    grave = (
+    serious = (
         *("where-target", "target-copy", "suspect-leak", "outdated-splits", "new-splits", "where"),
         *("time-order", "repeated-subjects", "copied-rows", "derived-target", "derive-failed", "identifier"),
     )
-    return tuple(sorted(findings, key=lambda f: grave.index(f.code) if f.code in grave else len(grave)))
+    return tuple(sorted(findings, key=lambda f: serious.index(f.code) if f.code in serious else len(serious)))
 
 
-def _schema(dataset: Dataset, table: Table, target: Target | None, structure: Structure) -> Schema:
+def _schema(dataset: Dataset, table: AuditedTable, target: Target | None, structure: Structure) -> Schema:
     columns: dict[str, Column] = dict(table.columns)
     inputs = with_fills(inputs_for(dataset, list(columns.values())), table, structure.rows)
     inputs = tuple(with_blanks_as_labels(inputs, dataset.frame, target, structure.rows))
@@ -187,3 +187,58 @@ def _schema(dataset: Dataset, table: Table, target: Target | None, structure: St
     labels = {part.name: part.labels for part in parts if part.labels}
     scaling = {part.name: target_scaling(part.values[structure.rows]) for part in parts if not part.labels}
     return Schema(tuple(columns.values()), inputs, labels, styles=dataset.styles, scaling=scaling)
+
+
+def table_for_roles(dataset: Dataset, options: Options) -> Dataset:
+    """With its derived columns, and each column in the form that its role calls for."""
+    shaped = shape_table(dataset, options)
+    choices, kinds = read_choices(shaped, options), parse_kinds(options.kind, shaped)
+    table = with_kinds(shaped, kinds, options)
+    if any(shaped.style(name).sentinels != table.style(name).sentinels for name in kinds):
+        table = shape_table(without_derived(table), options)
+    features = [name for name in table.written if name not in choices.targets]
+    labels = [
+        name
+        for name in features
+        if name in (choices.group, choices.fold)
+        or kinds.get(name, natural_kind(table.frame[name])) in ("category", "text", "identifier")
+    ]
+    if table.written.keys() & choices.targets:
+        target = read_question(kept_rows(table).frame, choices.targets, options, kinds)
+        labels += [part.name for part in (target.parts or (target,) if target else ()) if part.labels]
+    return as_labels(table, labels, choices.targets)
+
+
+def widened_target(target: Target, kept: np.ndarray, rows: int) -> Target:
+    """A row that is left out has no target, which keeps it out of every fit and score."""
+    values = np.full(
+        (rows, *target.values.shape[1:]),
+        np.nan if target.values.dtype.kind == "f" else -1,
+        target.values.dtype,
+    )
+    values[kept] = target.values
+    return replace(
+        target, values=values, parts=tuple(widened_target(part, kept, rows) for part in target.parts)
+    )
+
+
+def widened_structure(structure: Structure, kept: np.ndarray, rows: int) -> Structure:
+    def widened(codes: np.ndarray | None) -> np.ndarray | None:
+        if codes is None:
+            return None
+        whole = np.full(rows, codes[0])  # as twins of one kept row, the others add no group and no time
+        whole[kept] = codes
+        return whole
+
+    layout = replace(
+        structure.layout, steps=widened(structure.layout.steps), group_ids=widened(structure.layout.group_ids)
+    )
+    return Structure(
+        layout, kept[structure.rows], None if structure.locked is None else kept[structure.locked]
+    )
+
+
+def outline_of(structure: Structure) -> Outline:
+    layout = structure.layout
+    copies = None if layout.subject else layout.group_ids
+    return Outline(layout.time, layout.subject, layout.grouped, structure.rows, structure.locked, copies)

@@ -1,12 +1,15 @@
-"""Whether a column holds numbers, and how it writes them."""
+"""How a column writes its numbers, its dates and its missing values."""
 
 import re
 from collections import Counter
+from datetime import date
 
 import numpy as np
+import pandas as pd
 
-from spotcheck.data.identifiers import ID_NAME, MEASUREMENT_NAME, is_code_name, name_words
-from spotcheck.runtime.cells import LARGEST_EXACT, MISSING_WORD, Cells, Style, parse
+from spotcheck.data.identifiers import BIRTH_NAME, ID_NAME, MEASUREMENT_NAME, is_code_name, name_words
+from spotcheck.runtime.cells import MAX_EXACT_INTEGER, MISSING_WORD, Cells, Style, parse
+from spotcheck.runtime.dates import COMPACT, numeric_format
 from spotcheck.runtime.numbers import DOUBTFUL_MULTIPLIERS, MULTIPLIERS, SHORT_TIME, TIME, Number, number_text
 from spotcheck.runtime.styles import MAX_STRAY_SHARE, RawTable, Unreadable
 from spotcheck.runtime.units import (
@@ -29,6 +32,14 @@ LETTERED = re.compile(
 KELVIN_NAME = re.compile(r"\b(temp|temperature|kelvin)\b")
 PRICE_NAME = re.compile(r"\b(price|cost|fee|fare|msrp)s?\b")
 SENTINEL_DISTANCE = 2  # in widths of the range of the other values
+TYPICAL_AGE_OF_DATES = 25  # in years; of two centuries, the one that comes nearer to this is taken
+REGION = re.compile(
+    "EMEA|APAC|APJ?|LATAM|LAC|MENA|ANZ|AMER|EU|ROW"
+    "|Europe|Asia( Pacific)?|Africa|Oceania|(South|Latin) America|Middle East",
+    re.I,
+)
+REGION_NAME = re.compile(r"\b(region|continent|territory|market)\b")
+ANSWER = re.compile("YES|NO|TRUE|FALSE|MALE|FEMALE|LOW|HIGH|GOOD|BAD|PASS|FAIL|POS|NEG|ON|OFF|UP|DOWN|OK")
 
 
 def holds_numbers(table: RawTable, name: str) -> bool:
@@ -77,7 +88,7 @@ def _are_codes(cells: Cells, name: str, present: list[int], strays: dict[str, in
     if not is_measured and sum(count for word, count in strays.items() if LETTERED.fullmatch(word)) > 1:
         return True
     digits = {cells.words[code]: cells.counts[code] for code in present if cells.words[code].isdecimal()}
-    if any(len(word) > 17 or (len(word) > 15 and int(word) > LARGEST_EXACT) for word in digits):
+    if any(len(word) > 17 or (len(word) > 15 and int(word) > MAX_EXACT_INTEGER) for word in digits):
         return True
     padded = sum(count for word, count in digits.items() if PADDED.fullmatch(word))
     if not padded:
@@ -179,3 +190,55 @@ def _sentinels(cells: Cells, style: Style, name: str) -> tuple[float, ...]:
     # In most rows, 999 is a state such as "never", which a model can use as it is.
     may_be_real = (markers > 0) & ((counts > len(cells) / 2) | bool(are_prices))
     return tuple(markers[is_far & (counts > 1) & ~may_be_real].tolist())
+
+
+def date_style(table: RawTable, name: str, date_format: str = "") -> Style:
+    style = Style(table.markers, date_format=date_format or table.one_date_format(name))
+    if "%y" not in style.date_format:
+        return style
+    years = pd.DatetimeIndex(table.columns[name].dates(style.date_format)).dropna().year
+    is_birth = bool(BIRTH_NAME.search(name_words(name)))
+    return style._replace(first_year=_first_year(np.unique(years % 100), is_birth)) if len(years) else style
+
+
+def _first_year(years: np.ndarray, is_birth: bool) -> int:
+    """The start of the hundred years that keep these two-digit years together."""
+    this_year, gaps = date.today().year, np.diff(years, append=years[0] + 100)
+    start, length = int(years[(gaps.argmax() + 1) % len(years)]), 100 - int(gaps.max())
+    if length > 90:  # no gap to speak of
+        return this_year - 99
+    if is_birth:
+        return min(start + (this_year - start - length) // 100 * 100, this_year - 99)
+    start += round((this_year - TYPICAL_AGE_OF_DATES - start - length / 2) / 100) * 100
+    return start - (100 - length) // 2
+
+
+def numeric_date_style(name: str, cells: Cells, style: Style) -> Style | None:
+    """Where numbers spell dates, as 20240131 does, or count days or seconds under a name that says so."""
+    cells = cells.distinct
+    numbers = parse(cells, style, "number")
+    if not (date_format := numeric_format(numbers)):
+        return None
+    dated = style._replace(date_format=date_format)
+    if date_format == COMPACT:
+        return dated if (np.isnat(parse(cells, dated, "date")) == np.isnan(numbers)).all() else None
+    words = name_words(name)
+    return dated if re.search(r"\b(date|datetime|timestamp)\b", words) and "to date" not in words else None
+
+
+def is_na_a_label(table: RawTable, name: str) -> bool:
+    """It is among its like: two-letter codes, regions, or other abbreviations."""
+    if "NA" not in table.columns[name].words or "NA" in table.markers or not (words := table.words(name)):
+        return False
+    are_abbreviations = all(re.fullmatch("[A-Z]{2,5}", word) for word in words)
+    if are_abbreviations and len(words) > 1 and max(map(len, words)) == 2:
+        return True
+    if 2 * sum(bool(REGION.fullmatch(word)) for word in words) >= len(words):
+        return True
+    if not are_abbreviations or any(map(ANSWER.fullmatch, words)):
+        return False
+    # R writes NA for every missing value, among numbers too.
+    marks_numbers = any(
+        "NA" in cells.written and table.may_be_numbers(other) for other, cells in table.columns.items()
+    )
+    return not marks_numbers or bool(REGION_NAME.search(name_words(name)))

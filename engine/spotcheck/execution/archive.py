@@ -11,22 +11,22 @@ import numpy as np
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.planning.plan import Plan, Rows
 from spotcheck.ranking.bootstrap import Bootstrap
+from spotcheck.ranking.expected import forget_verdicts
 from spotcheck.ranking.rank import find_winner
-from spotcheck.ranking.standing import add_row_statistics, needs_draws, suitable_metrics, summarize
-from spotcheck.ranking.verdict import forget_verdicts
+from spotcheck.ranking.summary import add_row_statistics, needs_draws, suitable_metrics, summarize
 from spotcheck.store import results as stored
 from spotcheck.store.results import Entry, Fold, FoldResult, Place, Status
 from spotcheck.store.runfile import RunFile
-from spotcheck.tasks.prediction import Prediction
+from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
 
 
-class Ledger:
+class Archive:
     def __init__(self, file: RunFile, plan: Plan, rows: Rows) -> None:
         self.file, self.plan, self.rows = file, plan, rows
         self.metric = TASKS[plan.task].metric(plan.metric)
-        self.truth = rows.target[np.concatenate([split.test for split in rows.splits])]
-        used = np.concatenate([self.truth, rows.target[rows.splits[0].train]])
+        self.y_true = rows.target[np.concatenate([split.test for split in rows.splits])]
+        used = np.concatenate([self.y_true, rows.target[rows.splits[0].train]])
         self.metrics = suitable_metrics(plan, used)
         self.folds = [Fold(split) for split in range(plan.scheme.count)]
         self.entries = {entry.name: entry for entry in stored.read_entries(file)}
@@ -138,23 +138,21 @@ class Ledger:
         for fold in self._unsaved:
             stored.write_fold(self.file, *fold)
         for entry in self._changed:
-            self._update_standing(entry)
+            self._update_summary(entry)
         stored.write_entries(self.file, list(self._changed))
         for when, line in self._lines:
             self.file.log(line, when)
         if self._ranking_changed:
             forget_verdicts(self.file)
             if winner := self.winner:
-                self.file.set(
-                    "winner", {"name": winner.name, "score": winner.standing.mean(self.metric.name)}
-                )
+                self.file.set("winner", {"name": winner.name, "score": winner.summary.mean(self.metric.name)})
         self._changed, self._unsaved, self._lines, self._ranking_changed = set(), [], [], False
 
-    def _update_standing(self, entry: Entry) -> None:
+    def _update_summary(self, entry: Entry) -> None:
         results = self.results(entry)
         if entry.cause == "race" and entry.raced_to:
             results = {fold: results[fold] for fold in self.folds[: entry.raced_to]}
-        entry.standing = summarize(results, self.plan, entry.standing)
-        if entry.status == "done" and needs_draws(self.plan) and not entry.standing.draws:
+        entry.summary = summarize(results, self.plan, entry.summary)
+        if entry.status == "done" and needs_draws(self.plan) and not entry.summary.draws:
             folds = stored.read_predictions(self.file, entry.id)
-            add_row_statistics(entry.standing, self.metrics, folds, self.truth, self._bootstrap)
+            add_row_statistics(entry.summary, self.metrics, folds, self.y_true, self._bootstrap)

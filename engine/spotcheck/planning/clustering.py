@@ -5,50 +5,50 @@ import numpy as np
 from spotcheck.data.dataset import Dataset
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import DEFAULTS, SCORING, SPECS, Options, flag
-from spotcheck.planning.fold_counts import refuse_absurd
+from spotcheck.planning.audit import TableAudit
+from spotcheck.planning.fold_counts import check_split_count
 from spotcheck.planning.plan import Plan, Rows, Scheme, Split
 from spotcheck.planning.schemes import is_none
-from spotcheck.planning.study import Study
-from spotcheck.tasks.clustering import MOST_ROWS_COMPARED, SHARE_RESAMPLED
+from spotcheck.tasks.clustering import MAX_ROWS_COMPARED, SHARE_RESAMPLED
 from spotcheck.tasks.task import Task
 
 USED = ("metric", "folds", "seed")
-LEAST_ROWS = 10
-USUAL_RESAMPLES, FEWER_RESAMPLES, FEWER_FROM_ROWS = 10, 5, 1_000
+MIN_ROWS = 10
+DEFAULT_RESAMPLES, FEWER_RESAMPLES, FEWER_FROM_ROWS = 10, 5, 1_000
 
 
 def has_no_meaning(option: str) -> bool:
     return SPECS[option].group == SCORING and option not in USED
 
 
-def plan_resamples(dataset: Dataset, study: Study, task: Task, options: Options) -> tuple[Plan, Rows]:
+def plan_resamples(dataset: Dataset, audit: TableAudit, task: Task, options: Options) -> tuple[Plan, Rows]:
     _refuse_meaningless(options, task)
-    positions, target = study.structure.rows.astype(np.int32), study.target
+    positions, target = audit.structure.rows.astype(np.int32), audit.target
     rows = len(positions)
-    if rows < LEAST_ROWS:
-        raise SpotcheckError(f"{dataset.name} has {rows} rows, and {task.called} needs {LEAST_ROWS}.")
+    if rows < MIN_ROWS:
+        raise SpotcheckError(f"{dataset.name} has {rows} rows, and {task.called} needs {MIN_ROWS}.")
     values = np.full(len(dataset.frame), -1, np.int32) if target is None else target.values
     metric = task.metric(options.metric or task.default_metric(False))
     if refusal := metric.refusal(values):
         raise SpotcheckError(f"This run can have no {metric.name}: {refusal}.")
-    count = options.folds or (FEWER_RESAMPLES if rows >= FEWER_FROM_ROWS else USUAL_RESAMPLES)
-    size = round(SHARE_RESAMPLED * min(rows, MOST_ROWS_COMPARED))
-    refuse_absurd("shuffle", count, size)
+    count = options.folds or (FEWER_RESAMPLES if rows >= FEWER_FROM_ROWS else DEFAULT_RESAMPLES)
+    size = round(SHARE_RESAMPLED * min(rows, MAX_ROWS_COMPARED))
+    check_split_count("shuffle", count, size)
     draw = np.random.default_rng(options.seed)
     samples = [np.sort(draw.choice(positions, size, replace=False)) for _ in range(count)]
-    how_many = f"{size:,} rows" if rows > MOST_ROWS_COMPARED else f"{SHARE_RESAMPLED:.0%}"
+    how_many = f"{size:,} rows" if rows > MAX_ROWS_COMPARED else f"{SHARE_RESAMPLED:.0%}"
     plan = Plan(
         data_name=dataset.name,
         task=task.name,
-        task_reason=study.task_reason,
+        task_reason=audit.task_reason,
         targets=target.columns if target else (),
-        schema=study.schema,
+        schema=audit.schema,
         metric=metric.name,
         scheme=Scheme("shuffle", count, 1, f"{count:,} resamples of {how_many}", test_over_train=1.0),
         seed=options.seed,
         rows=rows,
         train_rows=size,
-        findings=study.findings,
+        findings=audit.findings,
     )
     return plan, Rows(values, tuple(Split(sample, sample) for sample in samples), untargeted=positions)
 

@@ -18,7 +18,7 @@ BYTES_IN_A_PIECE = 8 * 2**20  # the scheduler holds one copy of a piece for each
 
 
 @dataclass(frozen=True)
-class Cargo:
+class Payload:
     """What every worker gets, once. Files are named from `folder`."""
 
     folder: Path
@@ -27,20 +27,20 @@ class Cargo:
     environment: dict[str, str]
 
 
-class Station:
+class WorkerClient:
     def __init__(self, client: "Client", address: str) -> None:
         self.client, self.address = client, address
         self.key = f"spotcheck-{uuid.uuid4().hex}"
-        self.lanes = self.busy = 0
+        self.capacity = self.busy = 0
         self.gone: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._anchor: Any = None
 
     async def anchor(self) -> None:
-        """The outpost lasts as long as this key, which Dask drops however the runner ends."""
+        """The remote worker lasts as long as this key, which Dask drops however the runner ends."""
         self._anchor = await self.client.scatter({self.key: True}, workers=[self.address], timeout=2)
 
-    async def open(self, cargo: Cargo) -> tuple[int, int] | str | None:
-        opening = self.client.run(relay.open_lanes, self.key, cargo.settings, workers=[self.address])
+    async def open(self, payload: Payload) -> tuple[int, int] | str | None:
+        opening = self.client.run(relay.open_workers, self.key, payload.settings, workers=[self.address])
         return (await self._unless_gone(opening) or {}).get(self.address)
 
     async def run(self, ticket: int, job: bytes, timeout: float) -> bytes | None:
@@ -79,21 +79,21 @@ class Station:
         return answered.result() if answered.done() and not answered.cancelled() else None
 
 
-async def deliver(client: "Client", stations: list[Station], cargo: Cargo) -> None:
+async def deliver(client: "Client", remotes: list[WorkerClient], payload: Payload) -> None:
     """Each piece leaves this machine once, and the scheduler hands it round."""
-    await asyncio.gather(*(station.anchor() for station in stations), return_exceptions=True)
+    await asyncio.gather(*(remote.anchor() for remote in remotes), return_exceptions=True)
 
     async def tell_all(function: Any, *arguments: Any) -> None:
-        keys = {station.address: station.key for station in stations if not station.gone.done()}
+        keys = {remote.address: remote.key for remote in remotes if not remote.gone.done()}
         told = client.run(function, keys, *arguments, workers=list(keys), on_error="return")
         answers = await asyncio.wait_for(told, 10 * SECONDS_TO_ANSWER)
-        for station in stations:
-            if isinstance(answers.get(station.address), Exception):
-                station.leave()  # it must not open a table that lacks a piece
+        for remote in remotes:
+            if isinstance(answers.get(remote.address), Exception):
+                remote.leave()  # it must not open a table that lacks a piece
 
-    await tell_all(relay.start, cargo.environment)
-    for name in cargo.files:
-        with (cargo.folder / name).open("rb") as file:
+    await tell_all(relay.start, payload.environment)
+    for name in payload.files:
+        with (payload.folder / name).open("rb") as file:
             await tell_all(relay.append, name, file.read(BYTES_IN_A_PIECE))
             while piece := file.read(BYTES_IN_A_PIECE):
                 await tell_all(relay.append, name, piece)

@@ -84,7 +84,7 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Board:
+class Leaderboard:
     path: str
     name: str
     state: State

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from spotcheck.catalog.cost import estimate_seconds
-from spotcheck.catalog.keys import fit_key
+from spotcheck.catalog.keys import fit_key, share_key
 from spotcheck.catalog.recipe import Problem, Recipe
-from spotcheck.catalog.sharing import share_key
-from spotcheck.execution.ledger import Ledger
+from spotcheck.execution.archive import Archive
 from spotcheck.store.results import ALL_ROWS, Entry
 
 SECONDS_FOR_ANY_JOB = 0.004
@@ -27,8 +26,8 @@ def seconds_for_one_fold(recipes: Iterable[Recipe], problem: Problem) -> float:
     return sum(by_job.values()) + SECONDS_FOR_ANY_JOB * len(by_job)
 
 
-class Pace:
-    def __init__(self, ledger: Ledger) -> None:
+class TimeEstimator:
+    def __init__(self, ledger: Archive) -> None:
         self.ledger, self.problem = ledger, ledger.plan.problem
         self._keys: dict[Entry, str] = {}
         self._estimates: dict[tuple[Entry, int], float] = {}
@@ -65,12 +64,12 @@ class Pace:
     def outlook(self) -> tuple[int, int, float]:
         """Fits done, fits in all, and the seconds of work that are left."""
         count, entries = len(self.ledger.folds), self.ledger.entries.values()
-        done = sum(entry.standing.folds_done for entry in entries)
-        total = sum(count if entry.is_open else entry.standing.folds_done for entry in entries)
+        done = sum(entry.summary.folds_done for entry in entries)
+        total = sum(count if entry.is_open else entry.summary.folds_done for entry in entries)
         left = sum(
             self.unit_estimate(unit)
             * self._correction(unit[0].recipe.family)
-            * (count - min(entry.standing.folds_done for entry in unit))
+            * (count - min(entry.summary.folds_done for entry in unit))
             for unit in self.units(entry for entry in entries if entry.is_open)
         )
         return done, total, left

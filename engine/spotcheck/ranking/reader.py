@@ -7,22 +7,20 @@ from pathlib import Path
 
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.board import Board, Fitting, Holdout, Progress, Row, State, WithoutSuspects
-from spotcheck.ranking.expected import Verdict
+from spotcheck.ranking.expected import Verdict, judge, read_verdict, write_verdict
+from spotcheck.ranking.leaderboard import Fitting, Holdout, Leaderboard, Progress, Row, State, WithoutSuspects
 from spotcheck.ranking.notes import NO_SIGNAL, board_notes
 from spotcheck.ranking.rank import rank_rows
-from spotcheck.ranking.rescore import rescore
-from spotcheck.ranking.verdict import judge, read_verdict, write_verdict
-from spotcheck.store.looks import read_looks
+from spotcheck.ranking.summary import rescore
 from spotcheck.store.plans import read_plan, read_rows
-from spotcheck.store.results import Entry, latest_revision, read_entries
+from spotcheck.store.results import Entry, latest_revision, read_entries, read_looks
 from spotcheck.store.runfile import RunFile, open_file
 from spotcheck.store.state import read_state
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 
 
-class BoardReader:
+class LeaderboardReader:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.RLock()
@@ -47,7 +45,7 @@ class BoardReader:
             self._refresh(file)
             return dict(self._entries)
 
-    def board(self, metric_name: str | None = None) -> Board:
+    def board(self, metric_name: str | None = None) -> Leaderboard:
         plan, metric = self.plan, self.metric(metric_name)
         task = TASKS[plan.task]
         with self._lock, open_file(self.path) as file:
@@ -64,7 +62,7 @@ class BoardReader:
             if meta["mixed_versions"]:
                 notes.append(f"These scores come from different library versions ({meta['mixed_versions']}).")
             second = task.second_metric(metric.name, plan.imbalanced)
-            return Board(
+            return Leaderboard(
                 path=str(self.path),
                 name=meta["about"]["name"],
                 state=state,
@@ -108,10 +106,8 @@ class BoardReader:
 
     def _ensure_scores(self, file: RunFile, metric: Metric, cached: tuple[str, ...]) -> None:
         if metric.name not in cached:
-            standings = [
-                (entry, entry.standing) for entry in self._entries.values() if entry.status == "done"
-            ]
-            if lacking := [entry for entry, standing in standings if metric.name not in standing.scores]:
+            summaries = [(entry, entry.summary) for entry in self._entries.values() if entry.status == "done"]
+            if lacking := [entry for entry, summary in summaries if metric.name not in summary.scores]:
                 rescore(file, self.plan, read_rows(file), lacking, metric)
 
     def _rows(self, metric: Metric, is_live: bool) -> tuple[Row, ...]:
@@ -122,15 +118,13 @@ class BoardReader:
 
     def _holdout(self, model: str, metric: Metric, looks: int) -> Holdout:
         return Holdout(
-            model, self._entries[model].standing.holdout.get(metric.name), self.plan.holdout_rows, looks
+            model, self._entries[model].summary.holdout.get(metric.name), self.plan.holdout_rows, looks
         )
 
     def _without_suspects(self, stored: dict, metric: Metric) -> WithoutSuspects:
         model, probe = self._entries[stored["model"]], self._entries[stored["probe"]]
-        without = probe.standing.mean(metric.name) if probe.status == "done" else None
-        return WithoutSuspects(
-            model.name, tuple(stored["columns"]), model.standing.mean(metric.name), without
-        )
+        without = probe.summary.mean(metric.name) if probe.status == "done" else None
+        return WithoutSuspects(model.name, tuple(stored["columns"]), model.summary.mean(metric.name), without)
 
 
 def _progress(stored: dict | None, entries: list[Entry], plan: Plan, state: State) -> Progress:

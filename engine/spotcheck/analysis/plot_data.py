@@ -10,11 +10,9 @@ import pandas as pd
 
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.planning.plan import Plan, Rows
-from spotcheck.ranking.board import Board, Row
-from spotcheck.store.results import Entry
-from spotcheck.store.thresholds import Threshold
-from spotcheck.tasks.metric import Metric
-from spotcheck.tasks.prediction import Prediction, concatenate
+from spotcheck.ranking.leaderboard import Leaderboard, Row
+from spotcheck.store.results import Entry, Threshold
+from spotcheck.tasks.metric import Metric, Prediction, concatenate
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.task import Task
 
@@ -22,7 +20,7 @@ Numbers = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Question:
+class PlotRequest:
     plot: str = "summary"
     models: tuple[str, ...] = ()  # none means the winner
     on_holdout: bool = False
@@ -37,54 +35,54 @@ class Question:
 
 
 @dataclass(frozen=True, eq=False)
-class Tested:
+class TestedRows:
     """Rows beside what was predicted for them by a fit that had not seen them."""
 
     positions: np.ndarray  # in the Dataset
     splits: np.ndarray
-    truth: np.ndarray
+    y_true: np.ndarray
     prediction: Prediction
 
-    def take(self, which: np.ndarray) -> "Tested":
-        return Tested(
-            self.positions[which], self.splits[which], self.truth[which], self.prediction.take(which)
+    def take(self, which: np.ndarray) -> "TestedRows":
+        return TestedRows(
+            self.positions[which], self.splits[which], self.y_true[which], self.prediction.take(which)
         )
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class InspectedModel:
     entry: Entry
     row: Row
-    folds: tuple[Tested, ...] = ()  # those finished so far, or the holdout alone
+    folds: tuple[TestedRows, ...] = ()  # those finished so far, or the holdout alone
     kept: Threshold | None = None
     refits: Any = None  # the result of the step that the plot needs
-    cross_validated: "Model | None" = None  # the same model on the folds, when this is the holdout
+    cross_validated: "InspectedModel | None" = None  # the same model on the folds, when this is the holdout
 
     @property
     def name(self) -> str:
         return self.entry.name
 
     @cached_property
-    def every(self) -> Tested:
+    def every(self) -> TestedRows:
         joined = (np.concatenate([getattr(f, name) for f in self.folds]) for name in ARRAYS)
-        positions, splits, truth = joined
-        return Tested(positions, splits, truth, concatenate([fold.prediction for fold in self.folds]))
+        positions, splits, y_true = joined
+        return TestedRows(positions, splits, y_true, concatenate([fold.prediction for fold in self.folds]))
 
     @cached_property
-    def once(self) -> Tested:
+    def once(self) -> TestedRows:
         """Each row's first prediction, in the table's order: repeated folds must not count a row twice."""
         return self.every.take(np.unique(self.every.positions, return_index=True)[1])
 
 
-ARRAYS = ("positions", "splits", "truth")
+ARRAYS = ("positions", "splits", "y_true")
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    question: Question
-    board: Board
+class PlotData:
+    question: PlotRequest
+    board: Leaderboard
     rows: Rows
-    models: tuple[Model, ...]
+    models: tuple[InspectedModel, ...]
     read_columns: Callable[[Sequence[str]], pd.DataFrame] = field(repr=False)
 
     @property
@@ -100,7 +98,7 @@ class Evidence:
         return self.task.metric(self.board.metric)
 
     @property
-    def model(self) -> Model:
+    def model(self) -> InspectedModel:
         return self.models[0]
 
     @property
@@ -115,9 +113,9 @@ class Evidence:
             raise unknown_name("class", label, self.plan.labels, self.plan.targets[0])
         return self.plan.labels.index(label)
 
-    def score(self, tested: Tested, metric: Metric | None = None) -> float | None:
+    def score(self, tested: TestedRows, metric: Metric | None = None) -> float | None:
         metric = metric or self.metric
-        scores = self.task.score([metric], tested.truth, tested.prediction, len(self.plan.labels))
+        scores = self.task.score([metric], tested.y_true, tested.prediction, len(self.plan.labels))
         return scores.get(metric.name)
 
     def refuse_pooling(self) -> None:

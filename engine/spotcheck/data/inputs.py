@@ -1,4 +1,9 @@
-"""From the feature columns to what a model is given."""
+"""From the columns of a table to the inputs and the target that a model is given.
+
+Trees work in float32 and ignore differences under 1e-7, and solvers have tolerances of their own. A column
+that they cannot resolve is shifted and scaled. Any other is left as it is, so that it gets scikit-learn's
+own scores.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,15 +13,22 @@ import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.identifiers import needs_character_ngrams
-from spotcheck.data.scaling import feature_scaling
 from spotcheck.data.schema import Column, Input
 from spotcheck.data.values import spellings, stored_as
 from spotcheck.runtime.cells import BLANK_TO_PANDAS
-from spotcheck.runtime.inputs import LARGEST_NUMBER, apply_schema
+from spotcheck.runtime.inputs import MAX_NUMBER, apply_schema
 from spotcheck.runtime.labels import cased_labels, label_key
+from spotcheck.runtime.outputs import Scaling
 from spotcheck.serialization import dump
 
 DATE_PARTS = ("days", "year", "month", "day", "weekday", "hour")  # "days" counts from 1970
+MAX_VALUES = 2000
+TREE_RESOLUTION = 1e-7
+MAX_SHARE_UNRESOLVED = 0.01
+MAX_FEATURE_SPREAD = 1e12  # its square would near the end of float32
+ORDINARY_TARGET_SPREAD = (0.01, 1e7)
+MAX_TARGET_OFFSET = 1000  # in standard deviations
+MIN_SHARE_AT_BOUND, MIN_ROWS_AT_BOUND = 0.05, 3
 
 
 def model_inputs(dataset: Dataset, inputs: Sequence[Input]) -> pd.DataFrame:
@@ -45,7 +57,7 @@ def _inputs(dataset: Dataset, column: Column) -> Iterator[Input]:
                 yield _number(item, values.to_numpy())
     elif kind == "text":
         by_characters = needs_character_ngrams(spellings(series)[1])
-        yield Input(name, "text", name, gaps=bool(series.hasnans), by_characters=by_characters)
+        yield Input(name, "text", name, missing=bool(series.hasnans), by_characters=by_characters)
     elif kind == "category":
         yield _category(series, name)
     else:
@@ -56,7 +68,7 @@ def _inputs(dataset: Dataset, column: Column) -> Iterator[Input]:
 
 def _number(item: Input, values: np.ndarray) -> Input:
     offset, scale = feature_scaling(values)
-    return replace(item, gaps=not (np.abs(values) <= LARGEST_NUMBER).all(), offset=offset, scale=scale)
+    return replace(item, missing=not (np.abs(values) <= MAX_NUMBER).all(), offset=offset, scale=scale)
 
 
 def _category(series: pd.Series, name: str) -> Input:
@@ -67,3 +79,50 @@ def _category(series: pd.Series, name: str) -> Input:
     blank = label_key(lost[0], cased) if len(lost) == 1 and not has_blanks else ""
     part = "date" if stored_as(series) == "date" else ""
     return Input(name, "category", name, len(labels), has_blanks, part, cased, blank)
+
+
+def feature_scaling(values: np.ndarray) -> tuple[float, float]:
+    """The offset and the scale."""
+    values = values[:: len(values) // MAX_VALUES + 1]
+    distinct = np.unique(values[np.abs(values) <= MAX_NUMBER])
+    if len(distinct) < 2 or (
+        _unresolved(distinct) <= MAX_SHARE_UNRESOLVED and np.ptp(distinct) < MAX_FEATURE_SPREAD
+    ):
+        return 0.0, 1.0
+    low, middle, high = distinct[[len(distinct) // 4, len(distinct) // 2, 3 * len(distinct) // 4]]
+    spread = high - low
+    offset = float(middle) if abs(middle) > 10 * spread else 0.0
+    scale = 1.0 if 1 <= spread < MAX_FEATURE_SPREAD else _power_of_two(spread)
+    return offset, scale
+
+
+def _unresolved(distinct: np.ndarray) -> float:
+    return float((np.diff(distinct.astype(np.float32)) <= TREE_RESOLUTION).mean())
+
+
+def _power_of_two(size: float) -> float:
+    """Dividing by one rounds nothing."""
+    return float(2.0 ** np.round(np.log2(size)))
+
+
+def target_scaling(y: np.ndarray) -> Scaling:
+    spread = float(y.std()) if len(y) else 0.0
+    if not 0 < spread < np.inf:
+        return Scaling()
+    # From the least value, so that a model for targets that are never negative still applies.
+    offset = float(y.min()) if abs(y.mean()) > MAX_TARGET_OFFSET * spread else 0.0
+    is_ordinary = ORDINARY_TARGET_SPREAD[0] <= spread <= ORDINARY_TARGET_SPREAD[1]
+    return Scaling(offset, 1.0 if is_ordinary else _power_of_two(spread), *_bounds(y))
+
+
+def _bounds(y: np.ndarray) -> list[float | None]:
+    """The ends at which the target piles up: at 0, or far more often than at any other value."""
+    values, counts = np.unique(y, return_counts=True)
+    others = counts[1:-1].max(initial=0)
+    return [
+        float(values[end])
+        if counts[end] >= max(MIN_ROWS_AT_BOUND, MIN_SHARE_AT_BOUND * len(y))
+        and (values[end] == 0 or 0 < 3 * others <= counts[end])
+        else None
+        for end in (0, -1)
+    ]

@@ -1,1 +1,0 @@
-"""Ways to serve several candidates from one fit. `catalog.sharing` calls them."""

@@ -1,0 +1,229 @@
+"""Findings on a table that need no target: on its columns, and on what reading left out or changed."""
+
+import shlex
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.finding import Finding
+from spotcheck.data.schema import Column, Schema
+from spotcheck.data.values import stored_as
+from spotcheck.options import join_list
+from spotcheck.runtime.changes import Change, counted, examples, listed
+from spotcheck.runtime.inputs import MAX_NUMBER
+
+MAX_EXPLAINED = 5
+# Why a line was left out. The first kinds could be taken for data, so they get a finding.
+DOUBTFUL_LINES = {
+    "summary": "sums up other rows",
+    "units": "gives the units of the columns",
+    "note": "is a note beside or below the table",
+}
+LINES = DOUBTFUL_LINES | {
+    "title": "stands above the table",
+    "comment": "is a comment",
+    "header": "repeats the header",
+    "empty": "is empty",
+}
+
+
+# With blanks for the columns and their cells.
+CELLS = {
+    "unread": Finding(
+        "unread-cells",
+        (),
+        "{cells} not read in {columns}",
+        "has {cells} that could not be read like the rest: {examples}",
+        "Such cells count as missing.",
+        "Mend them in the file, or declare a marker for missing values with --na.",
+    ),
+    "sentinel": Finding(
+        "missing-marker",
+        (),
+        "{cells} of {columns} taken for missing values",
+        "has {examples} in {cells}, far outside its other values",
+        "Such a number usually marks a missing value, so they count as missing.",
+        "If they are real: --kind {setting}.",
+    ),
+    "limit": Finding(
+        "limit-values",
+        (),
+        "{cells} of {columns} read as their limits",
+        "has a limit in place of a value in {cells}: {examples}",
+        "Each counts as its limit, so <3 is 3.",
+        "To treat them as missing, name each with --na.",
+    ),
+    "spelling": Finding(
+        "mixed-spelling",
+        (),
+        "Spellings merged in {columns}",
+        "has {cells} with another spelling of a commoner label: {examples}",
+        "Each counts as that label.",
+        "If they mean different things, rename them in the file.",
+    ),
+}
+
+
+def column_findings(dataset: Dataset, columns: Sequence[Column]) -> tuple[Finding, ...]:
+    """At most one finding a code. It follows the roles, so a target or a kept column is no identifier."""
+    ignored = [column for column in columns if column.role == "ignored"]
+    features = [column for column in columns if column.role == "feature"]
+    findings = (
+        _identifiers([column for column in ignored if column.kind == "identifier"]),
+        _constants([column for column in ignored if column.kind == "constant"]),
+        _extremes([dataset.frame[column.name] for column in features if column.kind == "number"]),
+    )
+    return tuple(finding for finding in findings if finding)
+
+
+def sentences(facts: dict[str, str]) -> str:
+    """One sentence for each of the first few columns."""
+    told = [f"{name} {fact}." for name, fact in list(facts.items())[:MAX_EXPLAINED]]
+    if len(facts) > MAX_EXPLAINED:
+        told.append(f"Likewise {counted(len(facts) - MAX_EXPLAINED, 'more column')}.")
+    return " ".join(told)
+
+
+def _identifiers(columns: list[Column]) -> Finding | None:
+    if not columns:
+        return None
+    names = tuple(column.name for column in columns)
+    return Finding(
+        "identifier",
+        names,
+        f"{counted(len(names), 'column')} set aside: {listed(names)}",
+        sentences({column.name: column.reason for column in columns}),
+        "Set aside: a row's label says nothing about new rows, and can give away the file's order.",
+        f"To use one anyway: --keep {shlex.quote(join_list(names[:1]))}.",
+    )
+
+
+def _constants(columns: list[Column]) -> Finding | None:
+    if not columns:
+        return None
+    names = tuple(column.name for column in columns)
+    return Finding(
+        "constant",
+        names,
+        f"{counted(len(names), 'constant or empty column')} set aside: {listed(names)}",
+        sentences({column.name: column.reason for column in columns}),
+        "Set aside: there is nothing to learn from.",
+        f"To use one anyway: --keep {shlex.quote(join_list(names[:1]))}.",
+    )
+
+
+def _extremes(columns: list[pd.Series]) -> Finding | None:
+    facts = {}
+    for series in columns:
+        if stored_as(series) == "number" and (count := (np.abs(series.to_numpy()) > MAX_NUMBER).sum()):
+            facts[str(series.name)] = f"has {counted(count, 'value')} infinite or beyond {MAX_NUMBER:g}"
+    if not facts:
+        return None
+    return Finding(
+        "extreme-values",
+        tuple(facts),
+        f"Infinite or huge values in {listed(list(facts))}",
+        sentences(facts),
+        "They count as missing, in training and in prediction.",
+        "If they are real, rescale the column in the file.",
+    )
+
+
+def schema_findings(schema: Schema) -> list[Finding]:
+    """On what every model's inputs and predictions are held to."""
+    findings, missing = [], {column.name: column.missing for column in schema.columns}
+    blanks = {
+        item.source: f"has {counted(missing[item.source], 'blank cell')} beside the label {item.blank!r}"
+        for item in schema.inputs
+        if item.blank and missing[item.source]
+    }
+    if blanks:
+        findings.append(
+            Finding(
+                "blank-as-label",
+                tuple(blanks),
+                f"Blank cells count as None or NA in {listed(list(blanks))}",
+                sentences(blanks),
+                "Their targets are alike, and pandas reads both as blank, so models take them as one.",
+                "If a blank means something else, write that out in the file.",
+            )
+        )
+    bounds = {
+        name: " and ".join(
+            f"{side} {end:g}" for side, end in (("below", s.low), ("above", s.high)) if end is not None
+        )
+        for name, s in schema.scaling.items()
+        if s.low is not None or s.high is not None
+    }
+    if bounds:
+        findings.append(
+            Finding(
+                "bounded-target",
+                tuple(bounds),
+                "; ".join(f"{name} is never predicted {ends}" for name, ends in bounds.items()),
+                sentences(
+                    {name: f"piles up at an end, and is never {ends}" for name, ends in bounds.items()}
+                ),
+                "A prediction beyond that end is moved to it, in scoring and in every export.",
+            )
+        )
+    return findings
+
+
+def change_findings(changes: Sequence[Change], columns: Collection[str]) -> list[Finding]:
+    """On the lines that were left out, and on the cells of these columns."""
+    findings = []
+    if lines := [change for change in changes if change.kind in DOUBTFUL_LINES]:
+        headline = f"{counted(sum(change.total for change in lines), 'row')} left out as not data"
+        undo = "If one is data, move it up among the others or reword its label."
+        findings.append(
+            Finding("rows-left-out", (), headline, lines_told(lines), "No model sees such rows.", undo)
+        )
+    for kind, wording in CELLS.items():
+        by_column: dict[str, list[Change]] = {}
+        for change in changes:
+            if change.kind == kind and change.column in columns:
+                by_column.setdefault(change.column, []).append(change)
+        if by_column:
+            findings.append(_finding(wording, by_column))
+    return findings
+
+
+def lines_told(lines: Sequence[Change], most: int = 5) -> str:
+    told = [
+        f"Line {change.rows[0]:,}{f' ({examples([change.written])})' if change.written else ''} "
+        f"{LINES[change.kind]}{f', like {change.total - 1:,} more' if change.total > 1 else ''}."
+        for change in lines[:most]
+    ]
+    more = sum(change.total for change in lines[most:])
+    return " ".join([*told, *[f"Likewise {counted(more, 'more line')}."] * bool(more)])
+
+
+def _finding(wording: Finding, by_column: dict[str, list[Change]]) -> Finding:
+    totals = {name: sum(change.total for change in own) for name, own in by_column.items()}
+    facts = {
+        name: wording.seen.format(
+            cells=counted(totals[name], "cell"), examples=examples([c.written for c in own])
+        )
+        for name, own in by_column.items()
+    }
+    headline = wording.headline.format(
+        cells=counted(sum(totals.values()), "cell"), columns=listed(list(facts))
+    )
+    undo = wording.undo.format(setting=shlex.quote(f"{next(iter(facts))}=number"))
+    return replace(wording, columns=tuple(facts), headline=headline, seen=sentences(facts), undo=undo)
+
+
+def treatment(change: Change) -> str:
+    """What became of a line or of some cells, in a few words."""
+    if change.kind in LINES:
+        return f"left out ({change.kind})"
+    why = {
+        "unread": "not readable",
+        "sentinel": "a marker",
+        "merged": "merged cell",
+    }
+    return (change.read_as or "missing") + (f" ({why[change.kind]})" if change.kind in why else "")
