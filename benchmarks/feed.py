@@ -1,16 +1,16 @@
 #!/usr/bin/env python3
 """How many jobs a second one runner can feed and store, and so how many workers it can keep busy.
 
-    feed.py [--models 100] [--rows 1000] [--lanes 8,64,512] [--no-dask]
+    feed.py [--models 100] [--rows 1000] [--workers 8,64,512] [--no-dask]
 
 Every figure comes from the real runner writing a real run file: ten folds for each model, no race.
 
-- "instant": a pool that has so many lanes and answers at once with a real result. The runner is
+- "instant": a pool that has so many workers and answers at once with a real result. The runner is
   all that takes time, so jobs over seconds is its ceiling.
 - "dask": a scheduler and a worker, started here on 127.0.0.1, fit models that learn nothing. They share
   this machine's cores, so the ceilings come from the CPU seconds of the runner and of the scheduler.
 
-A runner that feeds R jobs a second keeps R x T lanes busy with fits of T seconds. Prints JSON.
+A runner that feeds R jobs a second keeps R x T workers busy with fits of T seconds. Prints JSON.
 """
 
 import argparse
@@ -30,8 +30,9 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from spotcheck.api import launch, pools, public, serve
-from spotcheck.execution.workbench import FoldCache
+from spotcheck.api import launch, public
+from spotcheck.fitting.cache import FoldCache
+from spotcheck.runner import serve
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 PLUGIN = """
@@ -44,21 +45,21 @@ spotcheck.add_model("idle", DummyClassifier(), params={{"random_state": range(1,
 class RunnerHere:
     """Stands in for the runner's process, so that its clock and its CPU can be read."""
 
-    pid, last_words = os.getpid(), None
+    pid, error = os.getpid(), None
 
-    def hand_over(self, path, detach, began):
-        serve.serve(path, began, [], lambda: False)
+    def hand_over(self, order):
+        serve.serve(order, lambda: False)
 
 
 class InstantPool:
-    def __init__(self, table, scratch, lanes):
-        self.bench, self.capacity = FoldCache(table, scratch), lanes
+    def __init__(self, table, scratch, workers):
+        self.cache, self.capacity = FoldCache(table, scratch), workers
         self.answers, self.ended = {}, []
 
     def submit(self, ticket, job, timeout):
-        if job.fold not in self.answers:
-            self.answers[job.fold] = job.run(self.bench)[:1]
-        self.ended.append((ticket, self.answers[job.fold] * len(job.recipes)))
+        if job.split not in self.answers:
+            self.answers[job.split] = job.run(self.cache)[:1]
+        self.ended.append((ticket, self.answers[job.split] * len(job.recipes)))
 
     def collect(self, seconds):
         """One at a time, as from workers that do not finish in step."""
@@ -105,7 +106,7 @@ def measure(folder, make_pool, scheduler=None, **choices):
         meters.append(Meter(make_pool(*arguments), scheduler))
         return meters[-1]
 
-    with patch.object(pools, "make_pool", metered), patch.object(launch, "take_runner", RunnerHere):
+    with patch.object(serve, "make_pool", metered), patch.object(launch, "take_runner", RunnerHere):
         run = public.start(
             folder / "table.csv",
             target="y",
@@ -118,9 +119,9 @@ def measure(folder, make_pool, scheduler=None, **choices):
     return meters[0].jobs, *meters[0].spent
 
 
-def instant(folder, lanes):
-    jobs, seconds, _, _ = measure(folder, lambda table, scratch, *_: InstantPool(table, scratch, lanes))
-    return {"lanes": lanes, "jobs": jobs, "jobs_a_second": round(jobs / seconds)}
+def instant(folder, workers):
+    jobs, seconds, _, _ = measure(folder, lambda table, scratch, *_: InstantPool(table, scratch, workers))
+    return {"workers": workers, "jobs": jobs, "jobs_a_second": round(jobs / seconds)}
 
 
 def through_dask(folder):
@@ -128,9 +129,9 @@ def through_dask(folder):
     with ExitStack() as stack:
         scheduler = stack.enter_context(dask_process(file, "Scheduler at", "scheduler", "--port", "0"))
         stack.enter_context(dask_process(file, "Registered to", "worker", "--no-nanny"))
-        jobs, seconds, runner_cpu, scheduler_cpu = measure(folder, pools.make_pool, scheduler, cluster=file)
+        jobs, seconds, runner_cpu, scheduler_cpu = measure(folder, serve.make_pool, scheduler, cluster=file)
     return {
-        "lanes": os.cpu_count(),
+        "workers": os.cpu_count(),
         "jobs": jobs,
         "jobs_a_second_here": round(jobs / seconds),
         "runner_ceiling": round(jobs / runner_cpu),
@@ -156,7 +157,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--models", type=int, default=100)
     parser.add_argument("--rows", type=int, default=1000)
-    parser.add_argument("--lanes", default="8,64,512")
+    parser.add_argument("--workers", default="8,64,512")
     parser.add_argument("--no-dask", action="store_true")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, patch.object(public, "warm_up"):
@@ -167,7 +168,7 @@ def main():
             folder / "table.csv", index=False
         )
         (folder / "idle.py").write_text(PLUGIN.format(models=given.models))
-        figures = {"instant": [instant(folder, int(lanes)) for lanes in given.lanes.split(",")]}
+        figures = {"instant": [instant(folder, int(workers)) for workers in given.workers.split(",")]}
         if not given.no_dask:
             figures["dask"] = through_dask(folder)
     print(json.dumps(figures, indent=1))

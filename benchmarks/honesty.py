@@ -18,9 +18,11 @@ from sklearn.model_selection import KFold
 from spotcheck.api.public import start
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.schema import Schema
-from spotcheck.planning.plan import Plan, Rows, Scheme, Split
+from spotcheck.planning.plan import Plan, Scheme
 from spotcheck.ranking.bootstrap import Bootstrap
 from spotcheck.ranking.expected import Verdict, bias_before_race, expect
+from spotcheck.resampling.resampling import Resampling, Rows
+from spotcheck.resampling.splitters import Split
 from spotcheck.steps.race import checkpoints, find_behind
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Prediction
@@ -43,7 +45,7 @@ def judge_guesses(
         [task.score([chosen], y_true[s.test], folds[n], 2)[metric] for n, s in enumerate(splits)]
         for folds in tried
     ]
-    means, rows = np.nanmean(np.array(scores, dtype=float), axis=1), Rows(y_true, splits)
+    means, rows = np.nanmean(np.array(scores, dtype=float), axis=1), Rows(y_true, Resampling(), splits)
     alive = [Entry(number, str(number), Recipe("coin"), 1) for number in range(len(guesses))]
     for point in checkpoints(len(splits)) if race else ():
         behind = find_behind({entry: scores[entry.id][:point] for entry in alive}, chosen)

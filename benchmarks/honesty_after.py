@@ -79,8 +79,8 @@ def main() -> None:
 @contextmanager
 def in_one_process() -> Iterator[None]:
     with (
-        patch("spotcheck.api.process.RunnerProcess", InlineRunner),
-        patch("spotcheck.api.pools.LocalPool", InlinePool),
+        patch("spotcheck.runner.process.RunnerProcess", InlineRunner),
+        patch("spotcheck.runner.serve.LocalPool", InlinePool),
         threadpool_limits(1),
     ):
         yield

@@ -17,7 +17,7 @@ import psutil
 from spotcheck.api.public import start
 from spotcheck.api.run import Run
 from spotcheck.store.lease import read_lease
-from spotcheck.store.runfile import open_file
+from spotcheck.store.opening import open_file
 
 SIGNALS = (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM)
 

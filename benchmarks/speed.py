@@ -25,10 +25,10 @@ import psutil
 from joblib import cpu_count
 
 from spotcheck.api.runs import open_run
-from spotcheck.execution.timing import job_key
+from spotcheck.catalog.keys import job_key
 from spotcheck.ranking.leaderboard import Leaderboard
+from spotcheck.store.opening import open_file
 from spotcheck.store.results import read_entries, read_folds
-from spotcheck.store.runfile import open_file
 
 COMMAND = str(Path(sys.executable).with_name("spotcheck"))
 AS_THE_LOOP = "--no-shuffle --views standardize+normalize"

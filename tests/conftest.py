@@ -51,9 +51,9 @@ def inline_runner(monkeypatch):
     """Runs started in this test use no other process. Nothing can be killed or timed out."""
     from tests.inline import InlinePool, InlineRunner
 
-    monkeypatch.setattr("spotcheck.api.process.RunnerProcess", InlineRunner)
-    monkeypatch.setattr("spotcheck.api.process._waiting", [])
-    monkeypatch.setattr("spotcheck.api.pools.LocalPool", InlinePool)
+    monkeypatch.setattr("spotcheck.runner.process.RunnerProcess", InlineRunner)
+    monkeypatch.setattr("spotcheck.runner.process._waiting", [])
+    monkeypatch.setattr("spotcheck.runner.serve.LocalPool", InlinePool)
     yield
     InlineRunner.end_all()
 

@@ -2,18 +2,18 @@
 
 import os
 import threading
-import time
+from dataclasses import replace
 
-from spotcheck.api import serve
-from spotcheck.execution.job import Failure
-from spotcheck.execution.workbench import FoldCache
+from spotcheck.fitting.cache import FoldCache
+from spotcheck.fitting.jobs import Failure
+from spotcheck.runner import serve
 
 
 class InlinePool:
     capacity = 1
 
     def __init__(self, table, scratch, limits):
-        self.bench, self.jobs = FoldCache(table, scratch), {}
+        self.cache, self.jobs = FoldCache(table, scratch), {}
 
     def submit(self, ticket, job, timeout):
         self.jobs[ticket] = job
@@ -23,7 +23,7 @@ class InlinePool:
 
     def run(self, job):
         try:
-            return job.run(self.bench)
+            return job.run(self.cache)
         except Exception as error:
             return Failure.of(error)
 
@@ -35,17 +35,30 @@ class InlinePool:
 
 
 class InlineRunner:
-    pid, is_alive, last_words = os.getpid(), True, None
+    pid, output, error = os.getpid(), None, None
     threads = []
     ending = threading.Event()
 
-    def hand_over(self, path, detach, began=None):
-        arguments = (path, began or time.time(), [], self.ending.is_set)
-        self.threads.append(threading.Thread(target=serve.serve, args=arguments, daemon=True))
+    def __init__(self):
+        self.has_ended, self.is_dismissed = threading.Event(), False
+
+    def hand_over(self, order):
+        self.threads.append(threading.Thread(target=self.serve, args=(order,), daemon=True))
         self.threads[-1].start()
 
+    def serve(self, order):
+        try:
+            self.output = serve.serve(
+                replace(order, plugins=[]), lambda: self.is_dismissed or self.ending.is_set()
+            )
+        except Exception:
+            if not self.is_dismissed:
+                raise
+        finally:
+            self.has_ended.set()
+
     def dismiss(self):
-        pass
+        self.is_dismissed = True
 
     @classmethod
     def end_all(cls):

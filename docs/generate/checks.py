@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spotcheck.options import flag
 from spotcheck.planning.codes import CODES
-from spotcheck.planning.schemes import SCHEMES
+from spotcheck.resampling.schemes import SCHEMES
 
 DOCS = Path(__file__).resolve().parents[1]
 START, END = "<!-- Written by docs/generate/checks.py -->\n", "<!-- End of the written part -->\n"

@@ -14,14 +14,17 @@ class Cancelled(Exception):
     """The user called off a long piece of work."""
 
 
+def nearest_name(name: str, known: Iterable[str]) -> str | None:
+    by_spelling = {option.casefold(): option for option in known}
+    close = get_close_matches(name.strip().casefold(), by_spelling, n=1, cutoff=0.5)
+    return by_spelling[close[0]] if close else None
+
+
 def unknown_name(noun: str, name: str, known: Iterable[str], where: str = "") -> SpotcheckError:
     """The error for a misspelt column, model, metric or the like, with the nearest real name."""
-    by_spelling = {option.casefold(): option for option in known}
-    message = f"No {noun} {name!r}{f' in {where}' if where else ''}."
-    nearest = get_close_matches(name.strip().casefold(), by_spelling, n=1, cutoff=0.5)
-    if nearest:
-        return SpotcheckError(f"{message} Did you mean {by_spelling[nearest[0]]!r}?")
-    names = list(by_spelling.values())
+    names, message = list(known), f"No {noun} {name!r}{f' in {where}' if where else ''}."
+    if nearest := nearest_name(name, names):
+        return SpotcheckError(f"{message} Did you mean {nearest!r}?")
     listed = ", ".join(map(repr, names[:MAX_NAMES_LISTED]))
     more = f" and {len(names) - MAX_NAMES_LISTED:,} more" if len(names) > MAX_NAMES_LISTED else ""
     return SpotcheckError(f"{message} Choose from {listed}{more}." if names else message)

@@ -26,7 +26,7 @@ OUTPUT = "Output"
 # With the table and the target, these decide the splits.
 SPLITTING = (
     *("cv", "folds", "repeats", "test_size", "leave_out", "no_shuffle", "no_stratify"),
-    *("group", "time", "gap", "fold_column", "holdout", "seed"),
+    *("group", "time", "gap", "fold_column", "holdout", "shuffle_holdout", "seed"),
 )
 
 
@@ -60,7 +60,7 @@ def option(
     "data like splits_of format sep header skip_rows decimal date_format encoding sheet na sample "
     "target task positive features drop keep kind derive where preset models exclude param views "
     "plugin metric cv folds repeats test_size leave_out no_shuffle no_stratify group time gap "
-    "fold_column holdout test seed workers timeout budget memory no_race cluster out name top"
+    "fold_column holdout shuffle_holdout test seed workers timeout budget memory no_race cluster out name top"
 )
 @dataclass(frozen=True)
 class Options:
@@ -126,7 +126,9 @@ class Options:
         maximum=0.999,
     )
     leave_out: int | None = option(SCORING, "integer", "P", "The p of the leave-p-out schemes.", minimum=1)
-    no_shuffle: bool = option(SCORING, "flag", "", "Cut the folds in the file's order.")
+    no_shuffle: bool = option(
+        SCORING, "flag", "", "Cut the folds in the file's order, and the holdout from its end."
+    )
     no_stratify: bool = option(
         SCORING,
         "flag",
@@ -149,6 +151,7 @@ class Options:
         minimum=0.001,
         maximum=0.9,
     )
+    shuffle_holdout: bool = option(SCORING, "flag", "", "Draw the holdout at random despite --no-shuffle.")
     test: str | None = option(SCORING, "text", "FILE", "A second table to use as the holdout.")
     seed: int = option(
         SCORING, "integer", "N", "Seeds every model and split.", 0, minimum=0, maximum=2**32 - 1

@@ -1,6 +1,7 @@
 """Records as JSON, under keys that each class spells out, so that renaming a field changes no saved file."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from functools import cache, partial
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -11,21 +12,25 @@ KEYS: dict[type, dict[str, str]] = {}  # for each class, the field behind each k
 
 
 def stored(keys: str, **renamed: str) -> Callable[[type[Record]], type[Record]]:
-    """Declare a class's keys. One whose field has another name is given as `key="field"`."""
+    """Declare the keys that a class adds. One whose field has another name is given as `key="field"`."""
 
     def declare(kind: type[Record]) -> type[Record]:
-        KEYS[kind] = {key: key for key in keys.split()} | renamed
+        KEYS[kind] = KEYS.get(kind.__mro__[1], {}) | {key: key for key in keys.split()} | renamed
         return kind
 
     return declare
 
 
-def dump(value: Any) -> Any:
-    if keys := KEYS.get(type(value)):
-        return {key: dump(getattr(value, name)) for key, name in keys.items()}
+def dump(value: Any, defaults: bool = True) -> Any:
+    """Without `defaults`, the result stays the same when a class gains a field."""
+    if (keys := KEYS.get(type(value))) is not None:
+        left_out = () if defaults else [f.name for f in fields(value) if getattr(value, f.name) == f.default]
+        return {
+            key: dump(getattr(value, name), defaults) for key, name in keys.items() if name not in left_out
+        }
     if isinstance(value, dict):
-        return {key: dump(item) for key, item in value.items()}
-    return [dump(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: dump(item, defaults) for key, item in value.items()}
+    return [dump(item, defaults) for item in value] if isinstance(value, list | tuple) else value
 
 
 def load(kind: type[Record], value: Any) -> Record:

@@ -47,10 +47,7 @@ def open_refit(reference: str, model: str | None, threshold: float | None, optio
     from spotcheck.api.refit import Refit
     from spotcheck.api.runs import open_run
 
-    run = open_run(reference)
-    run.detach = False
-    run.set_limits(options)
-    return Refit(run, model, threshold)
+    return Refit(open_run(reference), model, threshold, options)
 
 
 @contextmanager

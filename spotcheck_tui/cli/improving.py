@@ -48,7 +48,7 @@ def _print_result(
     run: "Run", token: str | None, top: int, as_json: bool, ascii_only: bool
 ) -> tuple[str, ...]:
     from spotcheck.api.as_json import board_json
-    from spotcheck.api.improved import read_improvements
+    from spotcheck.api.improve import read_improvements
     from spotcheck_tui.render.improvements import render_improvements
     from spotcheck_tui.render.summary import render_summary
 

@@ -119,7 +119,7 @@ def _question(values: dict[str, Any], metric: str | None, task: str) -> "PlotReq
 
 
 def _with_fits(ask: Callable[[], Result], inspection: "Inspection", ascii_only: bool) -> Result:
-    from spotcheck.api.extra_fits import ExtraFits, FitsNeeded
+    from spotcheck.api.inspection import ExtraFits, FitsNeeded
     from spotcheck_tui.cli.watch import status
     from spotcheck_tui.render.details import fits_line
 

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from rich.text import Text
 
-from spotcheck.api.cluster_check import check_cluster
-from spotcheck.api.launch import check_destination, start_run, warm_up
+from spotcheck.api.launch import check_cluster, check_destination, start_run, warm_up
 from spotcheck.options import Options
 from spotcheck_tui.cli.shared import (
     GroupedCommand,

@@ -17,8 +17,7 @@ from spotcheck_tui.render.runs import RunTable
 @shared.ascii_option
 def runs(rename: tuple[str, str] | None, delete: str | None, as_json: bool, ascii_only: bool) -> None:
     """List earlier and live runs, the newest first."""
-    from spotcheck.api import manage
-    from spotcheck.api.runs import find_run, list_runs, open_run
+    from spotcheck.api.runs import delete_run, find_run, list_runs, open_run
 
     if rename and delete is not None:
         raise SpotcheckError("Give --rename or --delete, not both.")
@@ -27,7 +26,7 @@ def runs(rename: tuple[str, str] | None, delete: str | None, as_json: bool, asci
         shared.tell(f"Renamed {rename[0]} to {rename[1]}.")
     if delete is not None:
         path = find_run(delete)
-        manage.delete(path)
+        delete_run(path)
         shared.tell(f"Deleted {path}.")
     if as_json:
         shared.print_json({"runs": [asdict(summary) for summary in list_runs()]})

@@ -14,7 +14,7 @@ REGISTRIES = {
     "models": "spotcheck.catalog.families:FAMILIES",
     "exclude": "spotcheck.catalog.families:FAMILIES",
     "views": "spotcheck.catalog.views:VIEWS",
-    "cv": "spotcheck.planning.schemes:SCHEMES",
+    "cv": "spotcheck.resampling.schemes:SCHEMES",
     "task": "spotcheck.tasks.registry:CHOICES",
 }
 

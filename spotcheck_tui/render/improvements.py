@@ -5,7 +5,7 @@ from collections import Counter
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from spotcheck.api.improved import Improvements, Nested, Tuned
+from spotcheck.api.improve import Improvements, Nested, Tuned
 from spotcheck.catalog.recipe import XGB
 from spotcheck.ranking.notes import Stacked
 from spotcheck_tui.render.styles import ACCENT, BAD, HEADING, MUTED, STRONG, WARNING

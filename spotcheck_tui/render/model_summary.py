@@ -13,7 +13,7 @@ MAX_FOLDS_LISTED = 100
 
 
 def summary(numbers: dict[str, Any]) -> list[Block]:
-    facts = [("ScoreSummary", _standing(numbers))]
+    facts = [("Standing", _standing(numbers))]
     if numbers["on"] == "holdout":
         facts.append(("Holdout", f"{numbers['metric']} {score(numbers['holdout_score'])}"))
     facts.append(("Parameters", parameters(numbers["params"]) or "the usual ones"))

@@ -93,7 +93,7 @@ def _sections(run: Run, board: Leaderboard, models: Sequence[str]) -> Iterator[S
             yield Section(answer.plot.name, [*blocks, how_to_read(answer)], 3)
     yield Section("Columns", _columns(board))
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
-    later = list(dict.fromkeys(step.kind for step in run.steps()[1:]))
+    later = list(dict.fromkeys(step.spec.kind for step in run.steps()[1:]))
     notes = [Words(f"Made with {versions}.", MUTED)]
     if later:
         words = f"Later steps ({listed(later, 8)}) are kept in the run file, and not repeated by this."

@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.text import Text
 
-from spotcheck.api.improved import Trial
+from spotcheck.api.improve import Trial
 from spotcheck_tui.render.styles import ACCENT, GOOD, MUTED, STRONG
 from spotcheck_tui.render.text import decimals_for, fit, parameter_value, plain, score
 

@@ -8,7 +8,7 @@ from spotcheck.data.values import pick_names
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import LEARNING, SPECS, Options, split_derivation
 from spotcheck.planning.clustering import has_no_meaning
-from spotcheck.planning.schemes import NONE
+from spotcheck.resampling.schemes import NONE
 from spotcheck.tasks.registry import asked_task
 from spotcheck_tui.screens.draft import without
 

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from spotcheck.analysis.plot_data import PlotRequest
 from spotcheck.analysis.plots import PLOTS, Plot
 from spotcheck.analysis.summary import board_summary
-from spotcheck.api.extra_fits import FitsNeeded
+from spotcheck.api.inspection import FitsNeeded
 from spotcheck.api.run import Run
 from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck.tasks.registry import TASKS
@@ -195,7 +195,7 @@ class DetailsScreen(PlotSettings):
         if self.plot.name in self.fits:
             return [about, Words("The fits go on if you leave, and are saved in the run. x cancels them.")]
         if isinstance(self.refusal, FitsNeeded):
-            what = f" It varies {spec['param']}." if "param" in (spec := self.refusal.wanted[0].spec) else ""
+            what = f" It varies {param}." if (param := self.refusal.wanted[0].param) else ""
             return [about, Words(f"This needs new fits: Enter starts them.{what}")]
         if "by" in self.plot.settings and self.question.by is None:
             return [about, Words("Press b to choose the column.")]

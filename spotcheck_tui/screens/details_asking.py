@@ -7,8 +7,7 @@ from textual.timer import Timer
 
 from spotcheck.analysis.plot_data import PlotRequest
 from spotcheck.analysis.plots import PLOTS, Plot
-from spotcheck.api.extra_fits import ExtraFits, FitsNeeded
-from spotcheck.api.inspection import Inspection, PlotResult
+from spotcheck.api.inspection import ExtraFits, FitsNeeded, Inspection, PlotResult
 from spotcheck.api.run import Run
 from spotcheck.errors import Cancelled, SpotcheckError
 from spotcheck.ranking.leaderboard import Leaderboard, Progress

@@ -132,11 +132,11 @@ class PlotSettings(AskingScreen):
         self._set_from(PickDialog("Split the score by", choices, self.question.by), "by")
 
     def action_param(self) -> None:
-        recipe = self.run.entries(self.question.models)[0].recipe
-        usual = ", ".join(parameters_of(recipe, self.board.plan.task)) or "none"
+        entry = self.run.entries(self.question.models)[0]
+        usual = ", ".join(parameters_of(entry.recipe, self.board.plan.task)) or "none"
 
         def parse(typed: str) -> str:
-            validation_spec(replace(self.question, param=typed), self.board, recipe)
+            validation_spec(replace(self.question, param=typed), self.board, entry)
             return typed
 
         prompt = f"A name, or a name and its values, like max_depth=2,4,8.\nWith a usual range: {usual}."

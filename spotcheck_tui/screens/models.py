@@ -8,8 +8,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from spotcheck.api.cluster_check import check_cluster
-from spotcheck.api.launch import start_run
+from spotcheck.api.launch import check_cluster, start_run
 from spotcheck.api.setup import Setup, prepare_run
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import learner_of

@@ -11,7 +11,7 @@ from spotcheck.catalog.recipe import Problem, Recipe
 from spotcheck.catalog.values import format_values
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import SCORING, SPECS, TRYING, Options
-from spotcheck.planning.schemes import SCHEMES
+from spotcheck.resampling.schemes import SCHEMES
 from spotcheck_tui.screens.draft import without
 
 SCHEME_SETTINGS = tuple(dict.fromkeys(name for scheme in SCHEMES.values() for name in scheme.uses))

@@ -24,7 +24,7 @@ from spotcheck.options import (
 )
 from spotcheck.planning.clustering import has_no_meaning
 from spotcheck.planning.plan import Plan
-from spotcheck.planning.schemes import NONE, SCHEMES, named_column
+from spotcheck.resampling.schemes import NONE, SCHEMES, named_column
 from spotcheck.tasks.registry import TASKS
 from spotcheck_tui.render.catalog import view_spelling
 from spotcheck_tui.render.text import plain

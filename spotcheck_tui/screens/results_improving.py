@@ -13,7 +13,7 @@ from spotcheck_tui.widgets.dialogs import TextDialog
 from spotcheck_tui.widgets.keys import Key
 
 if TYPE_CHECKING:
-    from spotcheck.api.improved import Improvements
+    from spotcheck.api.improve import Improvements
 
 POLL_SECONDS = 0.4
 
@@ -74,7 +74,7 @@ class ImprovingKeys(RunControl):
         StackForm(self.app, self.board.plan.task, names, start).show()
 
     def action_improvements(self) -> None:
-        from spotcheck.api.improved import read_improvements
+        from spotcheck.api.improve import read_improvements
 
         self.background(lambda: read_improvements(self.run), self._show_found, group="improvements")
 
@@ -97,7 +97,7 @@ class ImprovingKeys(RunControl):
         self.background(request, asked, refused)
 
     def _await(self, token: str) -> None:
-        from spotcheck.api.improved import read_improvements
+        from spotcheck.api.improve import read_improvements
 
         def look() -> "Improvements | None":
             step = self.run.step(token)

@@ -84,7 +84,7 @@ class ScriptedRun:
     def __init__(self, board):
         self.shown, self.path, self.calls = board, Path(board.path), []
         self.options = Options(data="ships.csv", target=("Survived",))
-        self.reference, self.judged = board.name, {}
+        self.reference, self.judged, self.plan = board.name, {}, board.plan
 
     def board(self, metric=None):
         if metric in (None, self.shown.metric):

@@ -15,6 +15,7 @@ from spotcheck.catalog.origins import prepared_columns
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.views import VIEWS
 from spotcheck.catalog.wrappers import WRAPPERS
+from spotcheck.runtime.fitting import InnerFolds, fit_pipeline
 from tests.catalog.tables import TASKS, chosen, describe, mixed_table, shaped
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
@@ -152,7 +153,9 @@ def test_the_baselines_ignore_the_columns(task):
     problem = describe(X, task)
     usual = y.mean() if task == "regression" else np.bincount(y).argmax()
     assert np.allclose(build(Recipe("baseline"), problem).fit(X, y).predict(X_new), usual)
-    assert np.all(build(Recipe("last-value"), problem).fit(X, y).predict(X_new) == y[-1])
+    assert np.all(
+        fit_pipeline(build(Recipe("last-value"), problem), X, y, InnerFolds()).predict(X_new) == y[-1]
+    )
 
 
 @pytest.mark.parametrize("package", ["lightgbm", "catboost"])

@@ -20,54 +20,54 @@ class Call:
     function: object
     arguments: tuple
 
-    def run(self, bench):
-        return self.function(bench, *self.arguments)
+    def run(self, cache):
+        return self.function(cache, *self.arguments)
 
 
 def job(function, *arguments):
     return Call(function, arguments)
 
 
-def echo(bench, value):
+def echo(cache, value):
     return value
 
 
-def table_of(bench):
-    return bench.table.inputs.copy(), bench.scratch
+def table_of(cache):
+    return cache.inputs.copy(), cache.scratch
 
 
-def surroundings(bench):
+def surroundings(cache):
     from threadpoolctl import threadpool_info
 
     return os.nice(0), {library["num_threads"] for library in threadpool_info()}
 
 
-def refuse(bench):
+def refuse(cache):
     raise ValueError("this job always refuses")
 
 
-def crash(bench, tally):
+def crash(cache, tally):
     with open(tally, "a") as file:
         file.write("ran\n")
     os.kill(os.getpid(), signal.SIGSEGV)
 
 
-def hang(bench, mark):
+def hang(cache, mark):
     _leave_pid(mark)
     ctypes.PyDLL(None).sleep(3600)  # native code that holds the interpreter
 
 
-def swell(bench):
+def swell(cache):
     hoard = np.ones(70_000_000)
     time.sleep(3600)
     return hoard
 
 
-def wait_for_gate(bench, mark, gate):
+def wait_for_gate(cache, mark, gate):
     _leave_pid(mark)
     while not gate.exists():
         time.sleep(0.02)
-    return bench.scratch
+    return cache.scratch
 
 
 def _leave_pid(mark):
@@ -91,7 +91,7 @@ def iris():
     from spotcheck.api.setup import prepare_run
     from spotcheck.data.inputs import model_inputs
     from spotcheck.data.read import read_table
-    from spotcheck.execution.job import WorkerData
+    from spotcheck.fitting.cache import WorkerData
     from spotcheck.options import Options
 
     options = Options("sample:iris", models=("lda",))
@@ -103,9 +103,9 @@ def iris():
 @contextmanager
 def opened_pool(lines=None, **choices):
     """Opened as a runner does it. The log goes to `lines`."""
-    from spotcheck.api.pools import make_pool
-    from spotcheck.execution.scratch import scratch_folder
+    from spotcheck.fitting.scratch import scratch_folder
     from spotcheck.options import Options
+    from spotcheck.runner.serve import make_pool
 
     log = ([] if lines is None else lines).append
     with scratch_folder() as scratch, closing(make_pool(iris(), scratch, Options(**choices), log)) as pool:

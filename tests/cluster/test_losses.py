@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from spotcheck.api.cluster_check import check_cluster
+from spotcheck.api.launch import check_cluster
 from spotcheck.api.public import start
 from spotcheck.errors import SpotcheckError
-from spotcheck.execution.job import PoolLost
+from spotcheck.execution.pool import PoolLost
 from spotcheck.options import Options
 from tests.cluster import jobs
 from tests.cluster.clusters import DaskCluster

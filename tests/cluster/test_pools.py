@@ -6,7 +6,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from spotcheck.execution.job import Failure
+from spotcheck.fitting.jobs import Failure
 from tests.cluster import jobs
 from tests.cluster.jobs import job, opened_pool, process_at, results
 from tests.support import PATIENCE, is_gone, wait_until

@@ -5,13 +5,13 @@ import sys
 
 import pytest
 
-from spotcheck.api.cluster_check import check_cluster
+from spotcheck.api.launch import check_cluster
 from spotcheck.api.public import start
 from spotcheck.api.runs import open_run
 from spotcheck.catalog.library import library_versions
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.store.runfile import open_file
+from spotcheck.store.opening import edit_file, open_file
 from tests.cluster.jobs import opened_pool
 from tests.support import command, command_json, finished_run
 
@@ -86,7 +86,7 @@ def test_other_library_versions_are_named_by_the_check_and_by_the_runner(cluster
 
 
 def plant_address(run, address):
-    with open_file(run.path) as file, file.transaction():
+    with edit_file(run.path) as file:
         file.set("options", file.get("options") | {"cluster": address})
 
 

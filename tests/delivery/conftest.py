@@ -9,12 +9,6 @@ def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture(autouse=True)
-def on_the_pool(monkeypatch):
-    """These models are so quick that they would never reach it."""
-    monkeypatch.setattr("spotcheck.api.refit.SECONDS_WORTH_A_WORKER", 0)
-
-
 @pytest.fixture
 def run(inline_runner):
     """A finished run on train.csv, with new.csv beside it."""

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spotcheck.catalog.build import build_for_rows
+from spotcheck.catalog.build import build
 from spotcheck.catalog.families import families_for
 from spotcheck.catalog.family import learner_of
 from spotcheck.catalog.recipe import BASELINES, Recipe
@@ -21,6 +21,7 @@ from spotcheck.catalog.wrappers import WRAPPERS
 from spotcheck.delivery.card import FinalModel
 from spotcheck.delivery.files import joblib_bytes
 from spotcheck.delivery.source import Writer
+from spotcheck.runtime.fitting import InnerFolds, fit_pipeline
 from spotcheck.store.models import from_bytes, to_bytes
 from tests.catalog.tables import TASKS, chosen, describe, mixed_table, shaped
 from tests.delivery.tables import card_for
@@ -80,17 +81,18 @@ def test_skops_joblib_and_source_give_the_fitted_models_predictions(name, recipe
         X, new = (part.assign(note=[f"word{n} thing{n % 7}" for n in range(len(part))]) for part in (X, new))
         X, new = (part.astype({"note": object}) for part in (X, new))
     problem = describe(X, task, texts=["note"], seed=7, time_ordered="-time-" in name)
-    units = np.arange(len(X)) // 2 if "-time-" in name or "-groups-" in name else None
+    units = np.arange(len(X)) // 2
+    folds = InnerFolds(units if "-groups-" in name else None, units if "-time-" in name else None)
     writer = Writer()
-    source = writer.function("build", build_for_rows(recipe, problem, units))
-    fitted = build_for_rows(recipe, problem, units).fit(X, y)
+    source = writer.function("build", build(recipe, problem))
+    fitted = fit_pipeline(build(recipe, problem), X, y, folds)
 
     script = {"np": np}
     exec("\n".join([*writer.imports, *writer.constants, source]), script)
     assert "spotcheck" not in writer.packages
     loaded = from_bytes(to_bytes(fitted))
     portable = joblib.load(io.BytesIO(joblib_bytes(FinalModel(card_for(problem, asdict(recipe)), loaded))[0]))
-    for other in (loaded, portable, script["build"]().fit(X, y)):
+    for other in (loaded, portable, fit_pipeline(script["build"](), X, y, folds)):
         for method in ("predict", "predict_proba", "decision_function"):
             assert hasattr(other, method) == hasattr(fitted, method)
             if hasattr(fitted, method):

@@ -15,7 +15,7 @@ import pytest
 import skops.io
 from sklearn.preprocessing import FunctionTransformer
 
-from spotcheck.store.runfile import open_file
+from spotcheck.store.opening import edit_file
 from tests.delivery.tables import people, refusal, rows_of, run_script, succeeds
 from tests.support import PATIENCE, finished_run
 
@@ -169,7 +169,7 @@ def test_other_library_versions_are_explained_with_the_way_to_export_again(run, 
 
 
 def test_a_run_from_other_versions_exports_again_and_its_board_is_left_alone(run):
-    with open_file(run.path) as file, file.transaction():
+    with edit_file(run.path) as file:
         file.set("versions", run.versions | {"scikit-learn": "1.2.0"})
     board = run.board()
     assert "scikit-learn 1.2.0" in succeeds("export", "last", "--out", "m.skops").stderr

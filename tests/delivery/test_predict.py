@@ -5,11 +5,29 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsRegressor
 
+import spotcheck
+from spotcheck import SpotcheckWarning
 from spotcheck.api.refit import Refit
-from spotcheck.store.runfile import open_file
+from spotcheck.fitting import jobs
+from spotcheck.store.opening import edit_file
+from spotcheck.store.results import FINAL, HOLDOUT, Fold
 from tests.delivery.tables import people, refusal, rows_of, succeeds
+from tests.inline import InlineRunner
 from tests.support import command, finished_run
+
+SLOW_ON_ALL_ROWS = """
+import time, spotcheck
+from sklearn.naive_bayes import GaussianNB
+
+class Slow(GaussianNB):
+    def fit(self, X, y):
+        time.sleep(3600 * (len(X) == 150))
+        return super().fit(X, y)
+
+spotcheck.add_model("slow", Slow())
+"""
 
 
 def predicted(data, *words, source="last"):
@@ -75,7 +93,7 @@ def test_mistakes_are_named_before_any_fit(run):
     ]:
         assert cause in refusal("predict", "last", *words, "--out", "out.csv")
     assert "End its name in .csv" in refusal("predict", "last", "new.csv", "--out", "out.txt")
-    assert [step.kind for step in run.steps()] == ["compare"] and not Path("out.csv").exists()
+    assert [step.spec.kind for step in run.steps()] == ["compare"] and not Path("out.csv").exists()
 
 
 def test_no_file_is_replaced_unasked_and_an_input_never(run):
@@ -85,22 +103,48 @@ def test_no_file_is_replaced_unasked_and_an_input_never(run):
     assert "would be lost" in refusal("predict", "last", "new.csv", "--out", "./new.csv", "--overwrite")
 
 
-def test_a_model_is_fitted_once(run):
+@pytest.fixture
+def fits(monkeypatch):
+    """The split of each fit that a worker makes."""
+    made, fit = [], jobs.fit
+    monkeypatch.setattr(
+        jobs, "fit", lambda recipes, split, *rest: made.append(split) or fit(recipes, split, *rest)
+    )
+    return made
+
+
+def test_a_model_is_fitted_once(run, fits):
     assert predicted("new.csv") == predicted("new.csv")
-    assert [step.kind for step in run.steps()] == ["compare", "refit"]
-    assert run.wait().state == "finished"
+    succeeds("export", "last", "--out", "model.joblib")
+    assert fits == [Fold(FINAL)]
 
 
-def test_a_quick_model_needs_no_runner_and_predicts_the_same(run, monkeypatch):
-    with monkeypatch.context() as quick:
-        quick.setattr("spotcheck.api.refit.SECONDS_WORTH_A_WORKER", 1e9)
-        here = predicted("new.csv", "--probabilities")
-    assert len(run.steps()) == 1
-    assert predicted("new.csv", "--probabilities") == here and len(run.steps()) == 2
+def test_the_rows_of_a_test_file_are_predicted_by_the_fit_that_has_not_seen_them(inline_runner, fits):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(130, 3)), columns=["a", "b", "y"])
+    train, test, new = table[:80], table[80:120], table[120:]
+    for name, rows in {"train": train, "test": test, "mixed": table[100:]}.items():
+        rows.to_csv(f"{name}.csv", index=False)
+    finished_run("train.csv", test="test.csv", target="y", models="knn-1@none", folds=2)
+
+    def nearest(known, asked):
+        return KNeighborsRegressor(1).fit(known[["a", "b"]], known.y).predict(asked[["a", "b"]])
+
+    assert [float(y) for (y,) in predicted("test.csv")[1:]] == pytest.approx(nearest(train, test))
+    assert fits.count(Fold(HOLDOUT)) == 1 and Fold(FINAL) not in fits
+    with pytest.warns(SpotcheckWarning, match="has 20 rows of the --test file"):
+        mixed = spotcheck.open_run().predict(pd.read_csv("mixed.csv")).y.tolist()
+    assert mixed == pytest.approx([*nearest(train, test[20:]), *nearest(table[:120], new)])
+
+
+def test_the_final_fit_is_under_the_runs_limits(tmp_path):
+    (tmp_path / "slow.py").write_text(SLOW_ON_ALL_ROWS)
+    finished_run("sample:iris", models="slow", plugin="slow.py", folds=2, timeout=1.5)
+    said = refusal("predict", "last", "sample:iris", "--out", "out.csv", "--plugin", "slow.py")
+    assert "could not be fitted on all 150 rows: one fit took over 1.5 s" in said
 
 
 def test_a_kept_threshold_is_used_unless_another_is_typed(run):
-    with open_file(run.path) as file, file.transaction():
+    with edit_file(run.path) as file:
         file.set(f"threshold:{run.board().winner.name}", {"value": 0.2, "on": "probabilities"})
     seen = []
     for limit, words in ((0.2, []), (0.8, ["--threshold", "0.8"])):
@@ -130,18 +174,22 @@ def test_a_model_with_no_probabilities_says_so(inline_runner):
 
 
 def test_a_fit_that_fails_is_explained_and_leaves_the_run_whole(run, monkeypatch):
-    monkeypatch.setattr("spotcheck.steps.refit_job.fit_pipeline", lambda *_: 1 / 0)
-    assert "on all rows: division by zero" in refusal("predict", "last", "new.csv", "--out", "out.csv")
+    monkeypatch.setattr(jobs, "fit", lambda *_: 1 / 0)
+    assert "rows: division by zero" in refusal("predict", "last", "new.csv", "--out", "out.csv")
     assert run.wait().state == "finished" and not Path("out.csv").exists()
 
 
 def test_ctrl_c_calls_the_fit_off_and_leaves_the_run_finished(run, monkeypatch):
+    calls = []
+
     def interrupt(doing):
-        if len(run.steps()) > 1:
+        calls.append(doing)
+        if len(calls) > 1:
             raise KeyboardInterrupt
 
     monkeypatch.setattr("tests.inline.InlinePool.collect", lambda self, seconds: time.sleep(0.02) or [])
     with pytest.raises(KeyboardInterrupt):
         Refit(run).fit(interrupt)
-    assert run.wait().state == "finished" and run.steps()[-1].result is None
+    assert run.wait().state == "finished"
+    InlineRunner.threads[-1].join()
     assert command("show", "last").returncode == 0

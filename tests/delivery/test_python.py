@@ -14,6 +14,7 @@ import spotcheck
 from spotcheck.api.run import Run
 from spotcheck.data.read import from_frame, read_table
 from spotcheck.options import Options
+from spotcheck.store.results import FINAL, Fold
 from tests.delivery.tables import people
 from tests.support import PATIENCE
 
@@ -100,7 +101,7 @@ def test_predicting_leaves_a_stopped_run_stopped(run, monkeypatch):
     from tests.inline import InlinePool
 
     def only_refits(self, seconds):
-        ready = [ticket for ticket, job in self.jobs.items() if type(job).__name__ == "RefitJob"]
+        ready = [ticket for ticket, job in self.jobs.items() if job.split == Fold(FINAL)]
         return [(ticket, self.run(self.jobs.pop(ticket))) for ticket in ready]
 
     monkeypatch.setattr(InlinePool, "collect", only_refits)
@@ -149,3 +150,11 @@ def test_a_model_that_only_this_process_knows_is_refused(inline_runner):
     spotcheck.add_model("local", RidgeClassifier())
     with pytest.raises(spotcheck.SpotcheckError, match="plugin="):
         spotcheck.compare("sample:iris", models="local")
+
+
+@pytest.mark.parametrize(("typed", "nearest"), [("fold", "folds"), ("modles", "models"), ("taget", "target")])
+def test_an_unknown_option_names_the_nearest_one(typed, nearest):
+    with pytest.raises(spotcheck.SpotcheckError, match=f"No option '{typed}'. Did you mean '{nearest}'"):
+        spotcheck.compare("sample:iris", **{typed: 3})
+    with pytest.raises(spotcheck.SpotcheckError, match="No option 'detach'"):
+        spotcheck.compare("sample:iris", detach=True)

@@ -8,10 +8,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from spotcheck.analysis.plot_data import PlotRequest
-from spotcheck.api.extra_fits import ExtraFits, FitsNeeded
-from spotcheck.api.inspection import Inspection
+from spotcheck.api.inspection import ExtraFits, FitsNeeded, Inspection
+from spotcheck.store.opening import open_file
 from spotcheck.store.plans import read_rows
-from spotcheck.store.runfile import open_file
 from tests.support import finished_run
 
 FEATURES = ["a", "b", "c", "noise"]

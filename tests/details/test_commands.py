@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from spotcheck.analysis.plots import DECLARED, PLOTS
-from spotcheck.store.runfile import open_file
+from spotcheck.store.opening import open_file
 from spotcheck_tui.render.details import PAGES
 from tests.details.runs import run_of
 from tests.support import command, command_json

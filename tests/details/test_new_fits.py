@@ -12,10 +12,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from spotcheck.api.extra_fits import ExtraFits, Wanted
+from spotcheck.api.inspection import ExtraFits
 from spotcheck.errors import Cancelled, SpotcheckError
-from spotcheck.store import agenda
-from spotcheck.store.runfile import open_file
+from spotcheck.store.opening import edit_file
+from spotcheck.store.specs import CompareSpec, LearningSpec
+from spotcheck.store.steps import add_request
 from tests.details.runs import FEATURES, folds, logistic, numbers, run_of, table
 
 
@@ -30,7 +31,7 @@ def test_the_validation_curve_agrees_with_scikit_learn_and_is_fitted_once(tmp_pa
     assert [point["training_scores"] for point in found["points"]] == approx(training)
     assert [point["validation_scores"] for point in found["points"]] == approx(validation)
     assert found["axis"] == "log"
-    assert [step.kind for step in run.steps()] == ["compare", "validation"]
+    assert [step.spec.kind for step in run.steps()] == ["compare", "validation"]
     with pytest.raises(SpotcheckError, match="Did you mean 'n_neighbors'"):
         numbers(run, "validation", param="neighbours")
 
@@ -107,7 +108,7 @@ def test_cancelled_fits_keep_nothing_and_can_be_asked_for_again(run, monkeypatch
 
     with monkeypatch.context() as patch:
         patch.setattr(InlinePool, "collect", lambda pool, seconds: time.sleep(0.01) or [])
-        fits = ExtraFits(run, [Wanted("learning", {"model": "logistic-1.0", "metric": "accuracy"})])
+        fits = ExtraFits(run, [LearningSpec("logistic-1.0", "accuracy")])
         fits.cancel()
         with pytest.raises(Cancelled):
             fits.wait()
@@ -117,10 +118,9 @@ def test_cancelled_fits_keep_nothing_and_can_be_asked_for_again(run, monkeypatch
 
 def test_fits_for_a_stopped_run_leave_it_stopped(run):
     from spotcheck.catalog.recipe import Candidate, Recipe
-    from spotcheck.steps.compare import compare_spec
 
-    with open_file(run.path) as file, file.transaction():
-        agenda.add_request(file, "compare", compare_spec([Candidate("bayes", Recipe("bayes"))], False, None))
+    with edit_file(run.path) as file:
+        add_request(file, CompareSpec((Candidate("bayes", Recipe("bayes")),), race=False))
     assert numbers(run, "importance")["folds"] == 4
     assert (run.board().state, run.entries(["bayes"])[0].summary.folds_done) == ("stopped", 0)
     run.resume()

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from spotcheck.store.runfile import open_file
+from spotcheck.store.opening import open_file
 from spotcheck_tui.app import SpotcheckApp
 from tests.app.driving import using
 from tests.details.runs import numbers, run_of

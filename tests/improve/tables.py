@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 
+from spotcheck.store.opening import open_file
 from spotcheck.store.plans import read_rows
 from spotcheck.store.results import read_entries, read_predictions
-from spotcheck.store.runfile import open_file
 
 
 def made_up(folder, rows=120, has_classes=True, **more):

@@ -4,11 +4,13 @@ import pytest
 
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.schema import Schema
-from spotcheck.execution.weights import greedy_weights, with_ridge_penalty
-from spotcheck.planning.plan import Plan, Rows, Scheme, Split
+from spotcheck.fitting.blend import greedy_weights, with_ridge_penalty
+from spotcheck.planning.plan import Plan, Scheme
 from spotcheck.ranking.bootstrap import Bootstrap
 from spotcheck.ranking.expected import expect
 from spotcheck.ranking.rank import find_winner, rank_rows
+from spotcheck.resampling.resampling import Resampling, Rows
+from spotcheck.resampling.splitters import Split
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
@@ -67,7 +69,9 @@ def test_a_stack_that_wins_ties_among_coins_is_expected_to_score_chance():
         y_true, *guesses = np.random.default_rng(seed).integers(0, 2, (21, ROWS))
         tried = [{n: Prediction(guess[split.test]) for n, split in enumerate(SPLITS)} for guess in guesses]
         own = (guesses[0] == y_true).mean()
-        verdict = expect(Bootstrap(PLAN, Rows(y_true, SPLITS)), ACCURACY, own, tried, [], favourite=0)
+        verdict = expect(
+            Bootstrap(PLAN, Rows(y_true, Resampling(), SPLITS)), ACCURACY, own, tried, [], favourite=0
+        )
         assert verdict.expected.score <= own
         return verdict.expected.score
 

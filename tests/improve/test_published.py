@@ -21,7 +21,8 @@ def test_two_components_of_the_cancer_table(shared_data):
 
 
 def test_a_grid_and_its_holdout(shared_data):
-    words = "--target 1 --models logistic --metric f1 --holdout 0.2 --no-stratify --no-shuffle --seed 1"
+    words = "--target 1 --models logistic --metric f1 --seed 1"
+    words += " --holdout 0.2 --shuffle-holdout --no-stratify --no-shuffle"
     run = ask("run", shared_data / "wdbc.data", words)["run"]
     result = ask("tune", run, GRID)
     best = result["searches"][0]["best"]

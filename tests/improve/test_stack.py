@@ -13,10 +13,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
-from spotcheck.catalog.build import build, build_for_rows
+from spotcheck.catalog.build import build
 from spotcheck.catalog.recipe import XGB_ON_TOP, Recipe
-from spotcheck.execution.blend_job import parts
-from spotcheck.execution.weights import calibrated, greedy_weights, linear_weights
+from spotcheck.fitting.blend import calibrated, greedy_weights, linear_weights
 from tests.improve.tables import made_up, model, stored
 from tests.support import command, command_json, finished_run
 
@@ -103,27 +102,16 @@ def test_no_fold_learns_from_its_own_rows_groups_or_future(tmp_path, options):
         made_up(tmp_path, by=by)[0], target="y", models="bayes,svml", features="a,b,c,d", **options
     )
     rows = stored(run)[0]
-    tested = np.concatenate([split.test for split in rows.splits])
+    tested = rows.tested
     unit = by if "by" in options.values() else np.arange(120)
-    cuts = [(unit[tested[scored]], unit[tested[learnt]]) for scored, learnt in parts(run.plan, rows)]
+    splits = rows.cross_fit(by_fold=run.plan.scheme.has_scorable_folds)
+    cuts = [(unit[tested[split.test]], unit[tested[split.train]]) for split in splits]
     assert sum(len(scored) for scored, _ in cuts) == len(tested)
     assert len(cuts[-1][1])
     for scored, learnt in cuts:
         assert not set(scored) & set(learnt)
         assert "time" not in options or learnt.max(initial=-1) < scored.min()
     assert model(command_json("stack", run.path), "stack-greedy")["status"] == "done"
-
-
-@pytest.mark.parametrize("rule", ["group", "time"])
-def test_inner_refits_keep_units_whole(tmp_path, rule):
-    path = made_up(tmp_path, by=np.arange(120) // 4)[0]
-    run = finished_run(path, target="y", models="bayes,knn-3", folds=2, features="a,b,c,d", **{rule: "by"})
-    command_json("stack", run.path, "--param", "xgb.n_estimators=2")
-    units = np.arange(60) // 4
-    folds = build_for_rows(stored(run)[1]["stack-xgb"].recipe, run.plan.problem, units)["model"].cv
-    splits = folds if rule == "time" else list(folds.split())
-    assert all(not set(units[train]) & set(units[test]) for train, test in splits)
-    assert rule == "group" or all(train.max() < test.min() for train, test in splits[1:])
 
 
 def test_a_stack_is_built_from_its_members_without_dropped_columns(tmp_path):

@@ -12,11 +12,10 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from spotcheck.api.improve import TuneRequest, tune
-from spotcheck.api.improved import read_improvements
+from spotcheck.api.improve import TuneRequest, read_improvements, tune
 from spotcheck.catalog.family import Range
-from spotcheck.catalog.recipe import Recipe
-from spotcheck.catalog.space import Search, as_grid, size_of
+from spotcheck.catalog.recipe import Recipe, Search
+from spotcheck.catalog.space import as_grid, size_of
 from spotcheck.steps.proposals import batches
 from tests.improve.tables import made_up, model, stored
 from tests.inline import InlinePool

@@ -20,8 +20,8 @@ EARLIER_RUN = (
     "rf,et,ada,gbm,svml,svmr-1.0,xgb-0.1-50-0.8-3,logistic,knn-7@standardize+pca:2"
 )
 SMALL = {
-    "spotcheck.planning.fold_counts.FOLDS_FROM_ROWS": ((0, 2),),
-    "spotcheck.planning.fold_counts.REPEATS_WHEN_SMALL": 1,
+    "spotcheck.resampling.schemes.FOLDS_FROM_ROWS": ((0, 2),),
+    "spotcheck.resampling.schemes.REPEATS_WHEN_SMALL": 1,
     "spotcheck.api.improve.DEFAULT_TRIALS": 2,
     "spotcheck.api.improve.TRIALS_UNDER_A_BUDGET": 2,
     "spotcheck.steps.best.TRIALS_FOR_A_FAMILY": 1,

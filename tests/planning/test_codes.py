@@ -27,7 +27,7 @@ def test_every_code_that_the_engine_raises_is_listed_and_no_other():
 def test_listing_codes_loads_no_pandas_and_studying_a_table_no_scikit_learn():
     script = """
 import sys
-import spotcheck.planning.codes, spotcheck.planning.schemes
+import spotcheck.planning.codes, spotcheck.resampling.schemes
 print("pandas" in sys.modules)
 import numpy as np, pandas as pd
 from spotcheck.data.dataset import Dataset

@@ -27,7 +27,13 @@ def with_test_file(train, test, **options):
 def test_folds_are_cut_from_train_test_splits_rows_in_its_order(stratify):
     frame = noise(200)
     plan, rows = planned(
-        frame, holdout=0.2, seed=1, cv="stratified", no_shuffle=True, no_stratify=not stratify
+        frame,
+        holdout=0.2,
+        seed=1,
+        cv="stratified",
+        no_shuffle=True,
+        shuffle_holdout=True,
+        no_stratify=not stratify,
     )
     labels = frame["y"] if stratify else None
     train, test = train_test_split(np.arange(200), test_size=0.2, random_state=1, stratify=labels)

@@ -88,7 +88,7 @@ def test_logistic_regression_on_wdbc_scores_as_published(shared_data):
     model = make_pipeline(StandardScaler(), PCA(2), like_liblinear(1))
     assert mean_score(model, single) == pytest.approx(0.947, abs=5e-4)
 
-    held_out = plan_of(shared_data / "wdbc.data", holdout=0.2, no_shuffle=True, **setup)
+    held_out = plan_of(shared_data / "wdbc.data", holdout=0.2, no_shuffle=True, shuffle_holdout=True, **setup)
     model = make_pipeline(StandardScaler(), like_liblinear(0.1))
     assert mean_score(model, held_out, "f1") == pytest.approx(0.970, abs=5e-4)
     assert held_out[2].holdout.test.tolist() == single[2].splits[0].test.tolist()

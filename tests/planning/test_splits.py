@@ -7,8 +7,7 @@ from sklearn import model_selection as sk
 
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
-from spotcheck.planning.schemes import SCHEMES
-from spotcheck.planning.splitters import SPLITTERS
+from spotcheck.resampling.schemes import SCHEMES
 from spotcheck.serialization import dump, load
 from tests.planning.tables import daily, found, never_straddles, noise, pairs, patients, planned, snapshots
 
@@ -223,10 +222,6 @@ def test_meaningless_options_are_refused_with_the_cause(options, cause):
 def test_a_metric_that_the_target_rules_out_is_refused():
     with pytest.raises(SpotcheckError, match="negative"):
         planned(noise(50, classes=0), metric="msle")
-
-
-def test_every_scheme_has_a_splitter():
-    assert SPLITTERS.keys() == SCHEMES.keys()
 
 
 def test_a_plan_survives_json():

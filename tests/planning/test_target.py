@@ -89,7 +89,7 @@ def test_rows_without_a_target_are_counted_and_in_no_split(values):
 def test_rare_classes_are_named_and_every_row_is_tested_once():
     plan, rows = planned(with_target(np.repeat(list("abcde"), [100, 100, 40, 4, 1])))
     assert "e (1 row), d (4 rows)." in found(plan)["rare-class"].message
-    assert sorted(np.concatenate([split.test for split in rows.splits])) == list(range(245))
+    assert sorted(rows.tested) == list(range(245))
     assert (plan.metric, plan.scheme.folds) == ("balanced_accuracy", 10)
 
 

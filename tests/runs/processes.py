@@ -1,7 +1,7 @@
 import psutil
 
 from spotcheck.store.lease import read_lease
-from spotcheck.store.runfile import open_file
+from spotcheck.store.opening import open_file
 
 
 def runner_of(run):

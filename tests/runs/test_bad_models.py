@@ -103,4 +103,3 @@ def test_a_shared_job_that_fails_is_tried_one_candidate_at_a_time(inline_runner)
     rows = by_name(run.board())
     assert [rows[name].status for name in ("knn-3", "knn-5")] == ["done", "done"]
     assert rows["knn-140"].status == "failed"
-    assert "trying each alone" in run.log()

@@ -66,8 +66,8 @@ def test_a_skops_file_predicts_what_it_did_then(name):
 
 @same_library
 def test_the_model_stored_in_a_run_is_used_without_a_new_fit(monkeypatch):
-    monkeypatch.setattr("spotcheck.api.refit.library_versions", lambda: VERSIONS)
-    monkeypatch.setattr("spotcheck.api.refit.Refit._fit_here", None)
+    monkeypatch.setattr("spotcheck.store.models.library_versions", lambda: VERSIONS)
+    monkeypatch.setattr("spotcheck.api.refit.take_runner", None)
     succeeds(
         "predict", "untidy", "new.csv", "--models", "stack-greedy", "--probabilities", "--out", "out.csv"
     )

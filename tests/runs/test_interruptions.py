@@ -150,7 +150,7 @@ def test_resume_can_leave_out_models_and_the_race(inline_runner, monkeypatch):
 
 def test_a_worker_that_cannot_start_stops_the_run_and_blames_no_model(gate, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    monkeypatch.setattr("spotcheck.api.process._waiting", [])
+    monkeypatch.setattr("spotcheck.runner.process._waiting", [])
     run = start("sample:iris", plugin=TROUBLE, models="gated", workers=1)
     wait_until(lambda: [job for job in run.board().progress.fitting if job.names == ("gated",)])
     next(tmp_path.glob("spotcheck-scratch-*/table.joblib")).unlink()

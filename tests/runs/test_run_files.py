@@ -16,10 +16,13 @@ from spotcheck.api.public import start
 from spotcheck.api.runs import list_runs, open_run
 from spotcheck.data.dataset import Dataset
 from spotcheck.errors import SpotcheckError
-from spotcheck.execution.limits import free_memory
+from spotcheck.execution.pool import free_memory
 from spotcheck.options import Options
-from spotcheck.store import agenda, lease
-from spotcheck.store.runfile import FORMAT_VERSION, create_file, open_file
+from spotcheck.store import lease
+from spotcheck.store.opening import edit_file, open_file
+from spotcheck.store.runfile import FORMAT_VERSION, create_file
+from spotcheck.store.specs import CompareSpec
+from spotcheck.store.steps import add_step
 from spotcheck.store.table import read_dataset, write_dataset
 from tests.support import command
 
@@ -35,7 +38,7 @@ def saved_run(folder, version=FORMAT_VERSION):
 
 
 def edit(path, change):
-    with open_file(path) as file, file.transaction():
+    with edit_file(path) as file:
         change(file)
 
 
@@ -106,7 +109,7 @@ def test_a_run_larger_than_the_free_space_is_refused_before_it_starts(monkeypatc
 
 def test_live_runs_are_told_from_abandoned_ones_here_and_on_other_hosts(runs_home):
     path = saved_run(runs_home)
-    edit(path, lambda file: agenda.add_step(file, "compare", {}))
+    edit(path, lambda file: add_step(file, CompareSpec((), race=False)))
 
     def state_with(**changes):
         edit(path, lambda file: file.set("lease", file.get("lease") | changes))

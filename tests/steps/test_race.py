@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.steps import screen
+from spotcheck.steps import race
 from spotcheck.steps.race import find_behind
 from spotcheck.store.results import Entry
 from spotcheck.tasks.registry import TASKS
@@ -38,7 +38,7 @@ def test_screening_keeps_a_family_whose_gap_is_still_closing():
     *top, closing, stuck = entries(*"abcde")
     earlier = dict.fromkeys(top, 0.9) | {closing: 0.7, stuck: 0.8}
     later = dict.fromkeys(top, 0.9) | {closing: 0.8, stuck: 0.81}
-    assert list(screen.find_behind_on_samples(earlier, later, ACCURACY, growths_left=2)) == [stuck]
+    assert list(race.find_behind_on_samples(earlier, later, ACCURACY, growths_left=2)) == [stuck]
 
 
 def test_a_dropped_model_says_why_and_completing_it_gives_the_unraced_scores(inline_runner):
@@ -61,8 +61,8 @@ def test_small_tables_are_not_raced(inline_runner):
 
 
 def test_a_score_on_a_sample_is_never_ranked(inline_runner, monkeypatch, tmp_path):
-    monkeypatch.setattr(screen, "MIN_SAMPLE_ROWS", 100)
-    monkeypatch.setattr(screen, "SECONDS_WORTH_SAVING", 0)
+    monkeypatch.setattr(race, "MIN_SAMPLE_ROWS", 100)
+    monkeypatch.setattr(race, "SECONDS_WORTH_SAVING", 0)
     monkeypatch.setattr("spotcheck.steps.compare.MIN_OPENING_SECONDS", 0)
     inputs = np.random.default_rng(0).normal(size=(3000, 2))
     frame = pd.DataFrame(inputs, columns=["a", "b"]).assign(y=inputs.prod(axis=1) > 0)

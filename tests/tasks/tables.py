@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
+from spotcheck.store.opening import open_file
 from spotcheck.store.plans import read_rows
-from spotcheck.store.runfile import open_file
 
 
 def features(X):

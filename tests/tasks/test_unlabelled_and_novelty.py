@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,10 +14,11 @@ from sklearn.svm import OneClassSVM
 from spotcheck.api.like import filled_in
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.read import read_table
-from spotcheck.execution.lesson import lesson_for
+from spotcheck.fitting.fit import TrainSet
 from spotcheck.options import Options
-from spotcheck.planning.plan import Rows, Split
 from spotcheck.planning.planner import make_plan
+from spotcheck.resampling.resampling import Resampling, Rows
+from spotcheck.resampling.splitters import Split
 from tests.support import by_name, command, command_json
 from tests.tasks import tables
 from tests.tasks.tables import inputs, saved, splits_of
@@ -50,17 +49,17 @@ def test_unlabelled_rows_train_only_the_models_that_can_use_them(run_on, classes
     assert "missing-target" not in [finding["code"] for finding in board["findings"]]
 
 
-def lessons(frame, folder, **options):
+def train_sets(frame, folder, **options):
     options = Options(saved(frame, folder), target=("y",), task="semi-supervised", folds=3, **options)
     _, plan, rows = make_plan(read_table(options), options)
     for split in rows.splits:
-        positions = lesson_for(Recipe("labelspreading"), plan, rows, split).positions
+        positions = TrainSet.of(Recipe("labelspreading"), split, plan, rows).rows
         assert frame.y[positions].isna().any()
         yield frame.iloc[positions], frame.iloc[split.test]
 
 
 def test_unlabelled_rows_of_a_tested_group_do_not_train(tmp_path):
-    for learnt, tested in lessons(
+    for learnt, tested in train_sets(
         tables.partly_labelled().assign(g=np.arange(150) // 10), tmp_path, group="g"
     ):
         assert not set(learnt.g) & set(tested.g)
@@ -68,12 +67,12 @@ def test_unlabelled_rows_of_a_tested_group_do_not_train(tmp_path):
 
 def test_unlabelled_rows_from_the_future_do_not_train(tmp_path):
     frame = tables.partly_labelled().assign(day=pd.date_range("2020-01-01", periods=150))
-    for learnt, tested in lessons(frame, tmp_path, time="day"):
+    for learnt, tested in train_sets(frame, tmp_path, time="day"):
         assert learnt.day.max() < tested.day.min()
 
 
 def test_rows_that_where_leaves_out_are_not_taken_for_unlabelled(tmp_path):
-    for learnt, _ in lessons(tables.partly_labelled(), tmp_path, where="x0 > 0"):
+    for learnt, _ in train_sets(tables.partly_labelled(), tmp_path, where="x0 > 0"):
         assert learnt.x0.min() > 0
 
 
@@ -117,14 +116,9 @@ def test_what_has_no_meaning_is_refused(inline_runner, tmp_path, words, message)
 def test_unlabelled_rows_of_a_locked_away_group_train_nothing():
     target, groups = np.array([0, 1, -1] * 4), np.repeat(np.arange(4), 3)
     split = Split(train=np.array([0, 1, 3, 4]), test=np.array([6, 7]))  # the last group is the holdout
-    rows = Rows(target, (split,), untargeted=np.flatnonzero(target < 0), groups=groups)
-    lesson = lesson_for(
-        Recipe("labelspreading"),
-        SimpleNamespace(task="semi-supervised", encode=lambda y: (y, None)),
-        rows,
-        split,
-    )
-    assert lesson.positions.tolist() == [0, 1, 2, 3, 4, 5]
+    resampling = Resampling(grouped=True, group_ids=groups)
+    rows = Rows(target, resampling, (split,), unlabelled=np.flatnonzero(target < 0))
+    assert rows.with_unlabelled(split).tolist() == [0, 1, 2, 3, 4, 5]
 
 
 def test_a_run_like_one_with_a_holdout_can_switch_to_clustering():

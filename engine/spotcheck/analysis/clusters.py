@@ -8,7 +8,7 @@ import pandas as pd
 from spotcheck.analysis.listing import Listing
 from spotcheck.analysis.plot_data import Numbers, PlotData, mean_of
 from spotcheck.errors import SpotcheckError
-from spotcheck.steps.cluster_job import stored_clusters
+from spotcheck.serialization import dump
 from spotcheck.tasks.clustering import NOISE
 
 MAX_PAIRS = 45
@@ -31,7 +31,7 @@ def clusters(data: PlotData) -> Numbers:
             "rows": sizes[at],
             "share": sizes[at] / len(found),
             "recurs": None if codes[at] == NOISE else _recurs(data, positions[found == codes[at]]),
-            "traits": result["traits"].get(str(codes[at]), []),
+            "traits": dump(result.traits.get(str(codes[at]), [])),
             "commonest": _commonest_class(data, positions[found == codes[at]]),
         }
         for at in largest
@@ -40,7 +40,7 @@ def clusters(data: PlotData) -> Numbers:
 
 
 def cluster_map(data: PlotData) -> Numbers:
-    points = data.model.refits["map"]
+    points = dump(data.model.refits.map)
     names = [cluster_name(code) for code in points["clusters"]]
     return _about(data, _found(data)[1]) | points | {"clusters": names}
 
@@ -84,15 +84,15 @@ def stability(data: PlotData) -> Numbers:
 
 
 def _found(data: PlotData) -> tuple[np.ndarray, np.ndarray]:
-    assert data.rows.untargeted is not None
-    return data.rows.untargeted, stored_clusters(data.model.refits)
+    assert data.rows.unlabelled is not None
+    return data.rows.unlabelled, data.model.refits.of_rows
 
 
 def _about(data: PlotData, found: np.ndarray) -> Numbers:
     return {
         "on": "all rows",
         "rows": len(found),
-        "fitted_rows": data.model.refits["fitted_rows"],
+        "fitted_rows": data.model.refits.fitted_rows,
         "count": len(set(np.unique(found).tolist()) - {NOISE}),
         "target": next(iter(data.plan.targets), None),
     }

@@ -5,12 +5,13 @@ from functools import reduce
 
 import numpy as np
 
-from spotcheck.analysis.listing import Listing, first_rows, spelt
+from spotcheck.analysis.listing import Listing, first_rows
 from spotcheck.analysis.plot_data import Numbers, PlotData, TestedRows
 from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.ranking.rank import Chances, chances, chances_by_draws, paired_differences
 from spotcheck.tasks.metric import Outcome
+from spotcheck.tasks.task import in_labels
 
 DRAWS = 500
 CELLS_AT_ONCE = 2_000_000
@@ -56,8 +57,8 @@ def disagreements(data: PlotData) -> Listing:
     chosen, title = np.flatnonzero(distances), "on which they disagree"
     if not data.task.has_classes:
         chosen, title = chosen[np.argsort(-distances[chosen], kind="stable")], f"{title}, widest gap first"
-    ours = {"actual": spelt(data, one.y_true[chosen])} | {
-        model.name: spelt(data, tested.prediction.values[chosen])
+    ours = {"actual": in_labels(one.y_true[chosen], data.plan.labels)} | {
+        model.name: in_labels(tested.prediction.values[chosen], data.plan.labels)
         for model, tested in zip(data.models, (one, other), strict=True)
     }
     return Listing(title, one.positions[chosen], ours)

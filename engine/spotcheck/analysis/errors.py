@@ -1,4 +1,4 @@
-"""Where a model goes wrong: by class, by size, and by the values of a column."""
+"""Where a model goes wrong: by class, by size, by target, and by the values of a column."""
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ from spotcheck.analysis.plot_data import Numbers, PlotData, mean_of, ratio
 from spotcheck.data.values import as_text, category_codes, pick_names, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.numbers import number_text
+from spotcheck.tasks.multioutput import SeveralTargets
 
 MAX_POINTS = 2000
 MAX_PLAIN_NUMBERS = 31  # beyond the days of a month, numbers are put in bands
@@ -122,3 +123,21 @@ def _grouped(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
         codes, words = category_codes(cells)
         labels = list(words)
     return np.where(codes < 0, len(labels), codes), [*labels, MISSING]
+
+
+def by_target(data: PlotData) -> Numbers:
+    task, model = data.task, data.model
+    assert isinstance(task, SeveralTargets)
+    metrics = [metric for metric in task.by_target if metric.can_score(model.every.prediction)]
+    parts = [model.every] if data.plan.scheme.pooled else model.folds
+    scores = {
+        metric.name: zip(
+            *(task.score_each(metric, part.y_true, part.prediction) for part in parts), strict=True
+        )
+        for metric in metrics
+    }
+    targets = [
+        {"name": name, "scores": {metric: mean_of(next(by_fold)) for metric, by_fold in scores.items()}}
+        for name in data.plan.outputs
+    ]
+    return {"targets": targets, "metrics": list(scores), "overall": mean_of(list(map(data.score, parts)))}

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.analysis.plot_data import Numbers, PlotData, TestedRows
-from spotcheck.analysis.targets import side_by_side, worst_first
 from spotcheck.data.values import as_text, stored_as
 from spotcheck.planning.plan import Plan
 from spotcheck.tasks.metric import Prediction
@@ -60,13 +59,6 @@ def score_columns(plan: Plan, prediction: Prediction) -> dict[str, np.ndarray]:
     return {}
 
 
-def spelt(data: PlotData, values: np.ndarray) -> Any:
-    """Class codes as their labels."""
-    if data.task.has_classes:
-        return pd.Categorical.from_codes(values.astype(int), pd.Index(data.plan.labels, dtype="str"))
-    return values
-
-
 def as_frame(data: PlotData, listing: Listing, most_columns: int | None = None) -> pd.DataFrame:
     """The row's number, its identifiers, our columns, and then the rest of the user's.
 
@@ -116,10 +108,9 @@ def _listing(title: str, data: PlotData, tested: TestedRows) -> Listing:
 
 def _outcomes(data: PlotData, tested: TestedRows) -> dict[str, Any]:
     predicted = tested.prediction.values
-    if data.task.has_several_targets:
-        return side_by_side(data.plan, tested.y_true, predicted)
-    ours = {"actual": spelt(data, tested.y_true), "predicted": spelt(data, predicted)}
-    return ours if data.task.has_classes else ours | {"residual": tested.y_true - predicted}
+    ours = data.task.to_columns(data.plan.schema, data.plan.targets, tested.y_true, predicted)
+    is_one_number = tested.y_true.ndim == 1 and not data.task.has_classes
+    return ours | {"residual": tested.y_true - predicted} if is_one_number else ours
 
 
 def _confidence(tested: TestedRows) -> tuple[str, np.ndarray] | None:
@@ -129,3 +120,13 @@ def _confidence(tested: TestedRows) -> tuple[str, np.ndarray] | None:
         if table is not None:
             return name, table[np.arange(len(table)), prediction.values]
     return None
+
+
+def worst_first(tested: TestedRows) -> np.ndarray:
+    """The places of the rows with a mistake. A number's error counts in its own target's spread."""
+    errors = np.abs(tested.y_true - tested.prediction.values)
+    if tested.y_true.dtype.kind == "f":
+        sizes = (errors / np.maximum(tested.y_true.std(axis=0), np.finfo(float).eps)).sum(axis=1)
+    else:
+        sizes = (errors > 0).sum(axis=1)
+    return np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]

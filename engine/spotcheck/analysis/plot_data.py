@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.planning.plan import Plan, Rows
+from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Leaderboard, Row
+from spotcheck.resampling.resampling import Rows
 from spotcheck.store.results import Entry, Threshold
 from spotcheck.tasks.metric import Metric, Prediction, concatenate
 from spotcheck.tasks.registry import TASKS
@@ -115,8 +116,7 @@ class PlotData:
 
     def score(self, tested: TestedRows, metric: Metric | None = None) -> float | None:
         metric = metric or self.metric
-        scores = self.task.score([metric], tested.y_true, tested.prediction, len(self.plan.labels))
-        return scores.get(metric.name)
+        return self.plan.score([metric], tested.y_true, tested.prediction).get(metric.name)
 
     def refuse_pooling(self) -> None:
         if self.plan.scheme.pooled and not self.question.on_holdout:

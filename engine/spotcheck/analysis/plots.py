@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from spotcheck.analysis import (
     clusters,
@@ -12,7 +12,6 @@ from spotcheck.analysis import (
     listing,
     refitted,
     summary,
-    targets,
     threshold,
 )
 from spotcheck.analysis.listing import Listing
@@ -20,6 +19,8 @@ from spotcheck.analysis.plot_data import Numbers, PlotData, PlotRequest
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.ranking.leaderboard import Leaderboard
+from spotcheck.store.results import Entry
+from spotcheck.store.specs import ClustersSpec, ImportanceSpec, InspectSpec, LearningSpec, SelectionSpec
 from spotcheck.tasks.metric import Needs
 from spotcheck.tasks.registry import TASKS
 
@@ -44,9 +45,7 @@ class Plot:
     models: Literal["one", "several", "two", "board"] = "one"
     settings: tuple[str, ...] = ()  # the fields of a Question that it reads
     listing: Callable[[PlotData], Listing] | None = None  # the user's rows behind it
-    # What to ask of the step of the same name, if it needs new fits.
-    spec: Callable[[PlotRequest, Leaderboard, Recipe], dict[str, Any]] | None = None
-    step: str = ""  # where it shares another plot's fits
+    spec: Callable[[PlotRequest, Leaderboard, Entry], InspectSpec] | None = None  # of the fits that it needs
     suits: Callable[[Recipe], bool] = lambda recipe: True
     unsuited: str = ""
 
@@ -76,7 +75,7 @@ DECLARED = (
         "targets",
         "The scores of each of several targets, or of each tag",
         "A good overall score can hide one target that the model cannot predict.",
-        targets.by_target,
+        errors.by_target,
         SEVERAL_TARGETS,
     ),
     Plot(
@@ -94,7 +93,7 @@ DECLARED = (
         clusters.clusters,
         CLUSTERS,
         listing=clusters.clustered_rows,
-        spec=lambda question, board, recipe: {},
+        spec=lambda question, board, entry: ClustersSpec(entry.name),
     ),
     Plot(
         "map",
@@ -103,8 +102,7 @@ DECLARED = (
         clusters.cluster_map,
         CLUSTERS,
         listing=clusters.clustered_rows,
-        spec=lambda question, board, recipe: {},
-        step="clusters",
+        spec=lambda question, board, entry: ClustersSpec(entry.name),
     ),
     Plot(
         "confusion",
@@ -206,7 +204,7 @@ DECLARED = (
         refitted.importance,
         needs=None,
         models="several",
-        spec=refitted.scored_spec,
+        spec=lambda question, board, entry: ImportanceSpec(entry.name, board.metric),
     ),
     Plot(
         "learning",
@@ -214,7 +212,7 @@ DECLARED = (
         "A wide gap between the lines is overfitting. A validation line that still improves wants more rows.",
         refitted.learning,
         needs=None,
-        spec=refitted.scored_spec,
+        spec=lambda question, board, entry: LearningSpec(entry.name, board.metric),
     ),
     Plot(
         "validation",
@@ -231,7 +229,7 @@ DECLARED = (
         "Each fold chooses anew. A column kept in every fold is a steady choice; one kept in few is luck.",
         refitted.selection,
         needs=None,
-        spec=lambda question, board, recipe: {},
+        spec=lambda question, board, entry: SelectionSpec(entry.name),
         suits=refitted.reduces_columns,
         unsuited="has no selection or PCA in its view. Add one with --views select:10 or pca:0.95",
     ),

@@ -15,6 +15,8 @@ from spotcheck.catalog.values import format_value, parse_values
 from spotcheck.catalog.views import is_setting, parse_view
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.ranking.leaderboard import Leaderboard
+from spotcheck.store.results import Entry
+from spotcheck.store.specs import Importances, ValidationSpec
 
 POINTS = 7
 MAX_POINTS = 40
@@ -23,11 +25,8 @@ WIDE_GAP = 5  # times the difference that counts as none
 WIDE_GAP_OF_ERRORS = 0.25
 
 
-def scored_spec(question: PlotRequest, board: Leaderboard, recipe: Recipe) -> dict[str, Any]:
-    return {"metric": board.metric}
-
-
-def validation_spec(question: PlotRequest, board: Leaderboard, recipe: Recipe) -> dict[str, Any]:
+def validation_spec(question: PlotRequest, board: Leaderboard, entry: Entry) -> ValidationSpec:
+    recipe = entry.recipe
     task, known = board.plan.task, parameters_of(recipe, board.plan.task)
     if not known and (recipe.members or recipe.search or not question.param):
         raise SpotcheckError("This model has no parameter of its own to vary.")
@@ -45,11 +44,9 @@ def validation_spec(question: PlotRequest, board: Leaderboard, recipe: Recipe) -
     if not 2 <= len(values) <= MAX_POINTS:
         raise SpotcheckError(f"Give {name} from 2 to {MAX_POINTS} values, like {name}=1,3,10 or {name}=1..9.")
     check_param(family, name, values, task)
-    return {
-        "metric": board.metric,
-        "param": name,
-        "values": sorted(values) if _are_numbers(values) else values,
-    }
+    return ValidationSpec(
+        entry.name, board.metric, name, tuple(sorted(values) if _are_numbers(values) else values)
+    )
 
 
 def parameters_of(recipe: Recipe, task: str) -> list[str]:
@@ -71,7 +68,7 @@ def reduces_columns(recipe: Recipe) -> bool:
 
 def learning(data: PlotData) -> Numbers:
     points = _points(data.model, "rows")
-    return {"points": points, "folds": data.model.refits["folds"], **_diagnosis(data, points)}
+    return {"points": points, "folds": data.model.refits.folds, **_diagnosis(data, points)}
 
 
 def validation(data: PlotData) -> Numbers:
@@ -82,17 +79,17 @@ def validation(data: PlotData) -> Numbers:
     scored = [point for point in points if point["validation"] is not None]
     settings = family_named(recipe.family).settings(recipe.params)
     return {
-        "param": refits["param"],
+        "param": refits.param,
         "axis": "log" if is_log else "linear" if _are_numbers(values) else "choices",
         "points": [point | {"label": format_value(point["value"])} for point in points],
-        "folds": refits["folds"],
-        "current": format_value(settings[refits["param"]]) if refits["param"] in settings else None,
+        "folds": refits.folds,
+        "current": format_value(settings[refits.param]) if refits.param in settings else None,
         "best": format_value(max(scored, key=lambda p: data.metric.sign * p["validation"])["value"]),
     }
 
 
 def importance(data: PlotData) -> Numbers:
-    drops = [model.refits["drops"] for model in data.models]
+    drops = [model.refits.drops for model in data.models]
     columns: list[Numbers] = []
     for name in dict.fromkeys(name for each in drops for name in each):
         by_model = [mean_of(each.get(name, ())) for each in drops]
@@ -105,20 +102,20 @@ def importance(data: PlotData) -> Numbers:
     encoded = _own_weights(refits)
     for column in columns:
         parts = [item["weight"] for item in encoded if item["column"] == column["column"]]
-        own = (max(parts, key=abs) if refits["own_kind"] == "coefficient" else sum(parts)) if parts else None
+        own = (max(parts, key=abs) if refits.own_kind == "coefficient" else sum(parts)) if parts else None
         column |= {"std": spread_of(drops[0][column["column"]]), "own": own}
-    return numbers | {"folds": refits["folds"], "own_kind": refits["own_kind"], "encoded": encoded}
+    return numbers | {"folds": refits.folds, "own_kind": refits.own_kind, "encoded": encoded}
 
 
 def selection(data: PlotData) -> Numbers:
-    folds = data.model.refits["folds"]
-    counts = Counter(name for fold in folds for name in fold["kept"] or ())
-    shares = [fold["variance"] for fold in folds if fold["variance"]]
+    folds = data.model.refits.folds
+    counts = Counter(name for fold in folds for name in fold.kept or ())
+    shares = [fold.variance for fold in folds if fold.variance]
     components = [
         mean_of([each[place] for each in shares if place < len(each)])
         for place in range(max(map(len, shares), default=0))
     ]
-    selects = any(fold["kept"] is not None for fold in folds)
+    selects = any(fold.kept is not None for fold in folds)
     return {
         "folds": len(folds),
         "kept": [{"column": name, "folds": times} for name, times in counts.most_common()]
@@ -129,29 +126,26 @@ def selection(data: PlotData) -> Numbers:
     }
 
 
-def _own_weights(refits: dict[str, Any]) -> list[Numbers]:
+def _own_weights(refits: Importances) -> list[Numbers]:
     """By the columns that the model sees, averaged over the folds, largest first."""
     totals: dict[tuple[str, str | None], float] = {}
-    for fold in refits["own"]:
+    for fold in refits.own:
         for label, source, weight in fold:
-            totals[label, source] = totals.get((label, source), 0.0) + weight / len(refits["own"])
+            totals[label, source] = totals.get((label, source), 0.0) + weight / len(refits.own)
     ordered = sorted(totals.items(), key=lambda item: -abs(item[1]))
     return [{"label": label, "column": source, "weight": weight} for (label, source), weight in ordered]
 
 
 def _points(model: InspectedModel, name: str) -> list[Numbers]:
+    def summed_up(part: str, scores: tuple[float | None, ...], failure: str | None) -> Numbers:
+        known = () if failure else scores
+        return {part: mean_of(known), f"{part}_std": spread_of(known), f"{part}_scores": scores}
+
     return [
-        {name: point["at"], "failure": point["failure"]}
-        | {
-            key: value
-            for part in ("training", "validation")
-            for key, value in (
-                (part, None if point["failure"] else mean_of(point[part])),
-                (f"{part}_std", None if point["failure"] else spread_of(point[part])),
-                (f"{part}_scores", point[part]),
-            )
-        }
-        for point in model.refits["points"]
+        {name: at, "failure": failure}
+        | summed_up("training", training, failure)
+        | summed_up("validation", validation, failure)
+        for at, training, validation, failure in model.refits.points
     ]
 
 

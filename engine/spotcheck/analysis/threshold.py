@@ -14,8 +14,6 @@ from spotcheck.errors import SpotcheckError
 
 USUAL = {"probabilities": 0.5, "decisions": 0.0}
 POINTS = 101
-MAX_BLOCKS = 20
-BLOCKS_OF_ONE_SPLIT = 5
 FORMS = "a number, f1, precision=0.9, recall=0.9 or costs=1:5 (a false alarm, then a miss)"
 
 
@@ -122,16 +120,18 @@ def _refound(data: PlotData, goal: Goal, is_positive: np.ndarray, scores: np.nda
 
 
 def _blocks(data: PlotData) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    tested, units = data.model.once, data.rows.units
-    distinct, blocks = np.unique(tested.splits, return_inverse=True)
-    most = MAX_BLOCKS
-    if len(distinct) == 1:
-        whole = tested.positions if units is None else units[tested.positions]
-        (distinct, blocks), most = np.unique(whole, return_inverse=True), BLOCKS_OF_ONE_SPLIT
-    in_time = data.plan.time_ordered
-    blocks = blocks * most // len(distinct) if in_time else blocks % most
-    for block in np.unique(blocks):
-        yield blocks == block, blocks < block if in_time else blocks != block
+    """Which of the model's rows to judge together, and which to find their threshold on."""
+    rows, once = data.rows, data.model.once
+    split_of = np.repeat(np.arange(len(rows.splits)), [len(split.test) for split in rows.splits])
+    first_split = np.full(len(rows.target), -1)
+    first_split[once.positions] = once.splits
+    is_first = first_split[rows.tested] == split_of
+    for split in rows.cross_fit(by_fold=data.plan.scheme.has_scorable_folds):
+        if len(judged := split.test[is_first[split.test]]):
+            yield (
+                np.isin(once.positions, rows.tested[judged]),
+                np.isin(once.positions, rows.tested[split.train]),
+            )
 
 
 def _scores(tested: TestedRows, code: int) -> tuple[Literal["probabilities", "decisions"], np.ndarray]:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.analysis.listing import score_columns
-from spotcheck.analysis.targets import side_by_side
 from spotcheck.api import deliver
 from spotcheck.api.refit import Refit, scored_row
 from spotcheck.api.run import Run
@@ -21,9 +20,9 @@ from spotcheck.delivery.predict import read_new_table
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.ranking.leaderboard import Holdout, Interval
+from spotcheck.store.opening import open_file
 from spotcheck.store.plans import read_rows
 from spotcheck.store.results import HOLDOUT, read_predictions
-from spotcheck.store.runfile import open_file
 from spotcheck.tasks.metric import concatenate
 from spotcheck.tasks.registry import TASKS
 
@@ -103,20 +102,13 @@ class Comparison:
         folds.pop(HOLDOUT, None)
         tested = [rows.splits[split].test for split in folds]
         positions, prediction = np.concatenate(tested), concatenate(list(folds.values()))
-        columns = {
-            "split": np.repeat(list(folds), list(map(len, tested))),
-            "actual": rows.target[positions],
-            "predicted": prediction.values,
-        }
-        if TASKS[plan.task].has_several_targets:
-            columns = {"split": columns["split"]} | side_by_side(
-                plan, rows.target[positions], prediction.values
-            )
-        elif not TASKS[plan.task].predicts:
-            columns = {"split": columns["split"], "cluster": prediction.values + 1}
-        elif plan.labels:
+        columns: dict[str, Any] = {"split": np.repeat(list(folds), list(map(len, tested)))}
+        columns |= TASKS[plan.task].to_columns(
+            plan.schema, plan.targets, rows.target[positions], prediction.values
+        )
+        if TASKS[plan.task].has_classes:
             labels = pd.Series(typed_labels(plan.labels, plan.schema, plan.targets[0])).to_numpy()
-            columns |= {key: labels[columns[key]] for key in ("actual", "predicted")}
+            columns |= {key: labels[columns[key].codes] for key in ("actual", "predicted")}
         columns |= score_columns(plan, prediction)
         return pd.DataFrame(columns, index=pd.Index(positions, name="row")).sort_index(kind="stable")
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from spotcheck.api.refit import Refit
@@ -17,6 +18,8 @@ from spotcheck.delivery.files import joblib_bytes, load_skops, skops_bytes
 from spotcheck.delivery.predict import predict_table, prepare_request
 from spotcheck.delivery.script import write_script
 from spotcheck.errors import Cancelled, SpotcheckError
+from spotcheck.runtime.changes import counted
+from spotcheck.store.results import FINAL, HOLDOUT
 
 FORMATS = {
     ".skops": "for `spotcheck predict`, which runs no code from it",
@@ -100,14 +103,16 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
     path = check_output(out, list(FORMATS), overwrite, [refit.run.path, *refit.run.options.plugin])
     if path.suffix.lower() == ".py":
         watch.begin(f"Writing {path.name}")
-        notes = write_script(refit.unfitted, refit.training_rows(), refit.run.options, path, overwrite)
+        notes = write_script(refit.unfitted, refit.dataset, refit.train, refit.run.options, path, overwrite)
     else:
-        model = refit.fit(watch.tell, watch.cancelled)
+        model = refit.fit(watch.begin)
         watch.begin(f"Writing {path.name}")
         data, notes = joblib_bytes(model) if path.suffix.lower() == ".joblib" else (skops_bytes(model), [])
         watch.begin(f"Writing {path.name}")
         with new_file(path, overwrite) as scratch:
             scratch.write_bytes(data)
+    if refit.dataset.test_name:
+        notes.append(f"It has learnt from {refit.dataset.test_name} too, so that file can no longer test it.")
     return Delivered(refit.unfitted.card, path, (*refit.notes, *notes))
 
 
@@ -125,14 +130,25 @@ def predict(
     model = source.unfitted if isinstance(source, Refit) else source
     path = None if out is None else check_output(out, list(WRITERS), overwrite, table.paths, model.card)
     request = prepare_request(model, table, ids, probabilities)
+    parts = [(model, np.ones(table.rows, bool))]
     if isinstance(source, Refit):
-        notes = source.notes
-        source = source.fit(watch.tell, watch.cancelled)
+        notes, is_test = source.notes, source.are_test_rows(request.inputs)
+        fits = {FINAL: ~is_test, HOLDOUT: is_test} if is_test.any() else {FINAL: ~is_test}
+        parts = [
+            (source.fit(watch.begin, split), rows)
+            for split, rows in fits.items()
+            if rows.any() or len(fits) == 1
+        ]
+        if is_test.any():
+            notes.append(
+                f"{table.name} has {counted(int(is_test.sum()), 'row')} of the --test file. "
+                "The fit that has not learnt from that file answers for those."
+            )
     watch.begin(f"Predicting {table.rows:,} rows")
     predictions = predict_table(
-        source, request, as_written=bool(path and path.suffix.lower() in (".csv", ".tsv"))
+        parts, request, as_written=bool(path and path.suffix.lower() in (".csv", ".tsv"))
     )
     if path:
         watch.begin(f"Writing {path.name}")
         write_table(predictions.frame, path, overwrite)
-    return Delivered(source.card, path, (*notes, *predictions.warnings), predictions.frame)
+    return Delivered(model.card, path, (*notes, *predictions.warnings), predictions.frame)

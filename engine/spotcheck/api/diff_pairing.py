@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spotcheck.api.run import Run
-from spotcheck.planning.plan import Plan, Rows, Split
+from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap
-from spotcheck.ranking.summary import add_row_statistics, needs_draws
+from spotcheck.ranking.summary import add_row_statistics
+from spotcheck.resampling.resampling import Rows
+from spotcheck.resampling.splitters import Split
+from spotcheck.store.opening import open_file
 from spotcheck.store.plans import read_rows
 from spotcheck.store.results import Entry, ScoreSummary, read_predictions
-from spotcheck.store.runfile import open_file
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 
@@ -42,13 +44,13 @@ class Pairing:
             for side, own in zip(self.sides, rows, strict=True)
         )
         splits = tuple(Split(two.splits[later].train, tests[1][later]) for _, later in pairs)
-        self.rows = Rows(two.target, splits, None, two.units)
+        self.rows = replace(two, splits=splits)
         self.tested = len(np.unique(np.concatenate([split.test for split in splits])))
         pooled = first.plan.scheme.pooled or second.plan.scheme.pooled
         self.plan = replace(
             second.plan, scheme=replace(second.plan.scheme, folds=len(pairs), repeats=1, pooled=pooled)
         )
-        self._bootstrap = Bootstrap(self.plan, self.rows) if needs_draws(self.plan) else None
+        self._bootstrap = Bootstrap(self.plan, self.rows) if not self.plan.scheme.has_scorable_folds else None
 
     def scored(self, side: Side, entry: Entry, metric: Metric) -> Entry:
         """The entry as if its run had tested only the shared rows."""

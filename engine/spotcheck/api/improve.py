@@ -1,19 +1,23 @@
-"""Asking a run to tune or to stack. Whatever is wrong with the request is refused here, before any fit."""
+"""Asking a run to tune or to stack, and what came of it. A bad request is refused before any fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from statistics import fmean, pstdev
 from typing import TYPE_CHECKING, Any
 
 from spotcheck.catalog.choose import MAX_CANDIDATES, choose_candidates
 from spotcheck.catalog.families import FAMILIES, family_named
 from spotcheck.catalog.family import Choices
 from spotcheck.catalog.params import check_param, parse_param
-from spotcheck.catalog.recipe import STACK, TOPS, XGB, Candidate, Problem, Recipe
-from spotcheck.catalog.space import GRID, METHODS, RANDOM, TPE, Search, Space, as_grid, own_space, size_of
+from spotcheck.catalog.recipe import STACK, TOPS, XGB, Candidate, Problem, Recipe, Search
+from spotcheck.catalog.space import GRID, METHODS, RANDOM, TPE, Space, as_grid, own_space, size_of
 from spotcheck.catalog.views import VIEWS, parse_view, with_argument
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
-from spotcheck.serialization import dump, load
+from spotcheck.ranking.notes import Stacked, stacks_among
+from spotcheck.store.opening import open_file
+from spotcheck.store.results import Entry, read_entries
+from spotcheck.store.specs import NestedResult, Nesting, NewModels, SearchResult, StackSpec, TuneSpec
 from spotcheck.tasks.registry import TASKS
 
 if TYPE_CHECKING:
@@ -49,16 +53,9 @@ def tune(run: "Run", request: TuneRequest) -> str:
     if request.nested or request.outer or request.inner:
         scheme = run.plan.scheme
         has_few_folds = 1 < scheme.count <= MAX_OWN_FOLDS_NESTED and not scheme.pooled
-        nesting = {
-            "outer": request.outer or (None if has_few_folds else DEFAULT_FOLDS),
-            "inner": request.inner or DEFAULT_FOLDS,
-        }
-    spec = {
-        "searches": dump(searches),
-        "nested": nesting,
-        "budget": request.budget,
-    }
-    return run.request("tune", spec)
+        outer = request.outer or (None if has_few_folds else DEFAULT_FOLDS)
+        nesting = Nesting(outer, request.inner or DEFAULT_FOLDS)
+    return run.request(TuneSpec(tuple(searches), nesting, budget=request.budget))
 
 
 def plan_searches(run: "Run", request: TuneRequest) -> list[Search]:
@@ -106,8 +103,7 @@ def _model(run: "Run", name: str) -> Candidate:
     if entry.is_baseline or entry.recipe.members:
         remedy = "Tune one of its members." if entry.recipe.members else "Choose another model."
         raise SpotcheckError(f"{entry.name} has no parameters to search. {remedy}")
-    if entry.recipe.search:
-        search = load(Search, entry.recipe.search)
+    if search := entry.recipe.search:
         return Candidate(search.model, search.base)
     family_named(entry.recipe.family, run.plan.task)
     return Candidate(entry.name, entry.recipe)
@@ -180,7 +176,7 @@ def stack(
             raise SpotcheckError("A stack needs at least two models. Name more, or none for a varied few.")
         names = [entry.name for entry in family if entry.status == "done" and not entry.recipe.search]
     params = top_settings(top, param, run.plan.task)
-    return run.request("stack", {"with": top, "models": names, "params": params, "budget": budget})
+    return run.request(StackSpec(top, tuple(names), params, budget=budget))
 
 
 def top_settings(top: str, texts: Sequence[str], task: str) -> dict[str, Any]:
@@ -211,3 +207,109 @@ def _check_setting(top: str, name: str, value: Any) -> None:
         raise SpotcheckError(
             f"{top}.{name} must be a {'whole ' * (kind is int)}number from {least} to {most}."
         )
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    params: dict[str, Any]
+    mean: float | None
+    std: float | None
+    reason: str | None  # why it has no score
+
+
+@dataclass(frozen=True)
+class Nested:
+    name: str | None  # its row, if the outer folds are the board's
+    inner: int
+    mean: float | None
+    std: float | None
+    scores: tuple[float | None, ...]  # by outer fold
+    chosen: tuple[dict[str, Any], ...]
+
+
+@dataclass(frozen=True)
+class Tuned:
+    model: str
+    search: str
+    complete: bool  # False when a budget or the user ended it
+    before: float | None  # the score of the model that it started from
+    best: Trial | None
+    trials: tuple[Trial, ...]
+    nested: Nested | None
+    problem: str | None  # why there is no best setting, or no nested score
+
+
+@dataclass(frozen=True)
+class Improvements:
+    metric: str
+    greater_is_better: bool
+    searches: tuple[Tuned, ...]  # the latest step's first
+    stacks: tuple[Stacked, ...]
+    problems: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"searches": list(map(asdict, self.searches)), "stacks": list(map(asdict, self.stacks))}
+
+
+def read_improvements(run: "Run", token: str | None = None) -> Improvements:
+    """Of one step, or of all. Scores are under the run's own metric, which made the choices."""
+    metric = TASKS[run.plan.task].metric(run.plan.metric)
+    with open_file(run.path) as file:
+        entries = {entry.name: entry for entry in read_entries(file)}
+    steps = [
+        s
+        for s in run.steps()[::-1]
+        if s.finished and s.spec.gives is NewModels and token in (None, s.spec.token)
+    ]
+    searches = [
+        _tuned(search, isinstance(step.spec, TuneSpec) and bool(step.spec.nested), entries, metric.name)
+        for step in steps
+        for search in (step.result.searches if step.result else ())
+    ]
+    stacks = {stack.name: stack for stack in stacks_among(list(entries.values()), metric)}
+    made = dict.fromkeys(step.result.stack for step in steps if step.result and step.result.stack in stacks)
+    problems = [s.failure or "It was cut short before the stack was whole." for s in steps if not s.result]
+    problems += [search.problem for search in searches if search.problem]
+    return Improvements(
+        metric.name,
+        metric.greater_is_better,
+        tuple(searches),
+        tuple(stacks[name] for name in made),
+        tuple(problems),
+    )
+
+
+def _tuned(stored: SearchResult, is_nested: bool, entries: dict[str, Entry], metric: str) -> Tuned:
+    trials = [_trial(trial.params, entries[trial.name], metric) for trial in stored.trials]
+    best = next((trial for trial in trials if trial.name == stored.best), None)
+    model, nested, problem = stored.model, stored.nested or NestedResult(), None
+    if best is None:
+        reason = next((trial.reason for trial in trials if trial.reason), "it was cut short")
+        problem = f"No setting of {model} got a score: {reason.rstrip('.')}."
+    elif is_nested and not nested.folds:
+        problem = f"{model} has no nested score: {nested.problem or 'it was cut short'}."
+    before = _trial({}, entries[model], metric).mean if model in entries else None
+    whole = _nested(nested) if nested.folds else None
+    return Tuned(model, stored.method, stored.complete, before, best, tuple(trials), whole, problem)
+
+
+def _trial(params: dict[str, Any], entry: Entry, metric: str) -> Trial:
+    mean = entry.summary.mean(metric) if entry.status == "done" else None
+    if mean is None:
+        return Trial(entry.name, params, None, None, entry.reason or f"it gives no {metric}")
+    scores = [score for score in entry.summary.scores.get(metric, ()) if score is not None]
+    return Trial(
+        entry.name,
+        params,
+        mean,
+        pstdev(scores) if len(scores) > 1 and not entry.summary.pooled else None,
+        None,
+    )
+
+
+def _nested(stored: NestedResult) -> Nested:
+    scores = tuple(fold.score for fold in stored.folds)
+    known = [score for score in scores if score is not None]
+    mean, std = (fmean(known), pstdev(known)) if known else (None, None)
+    return Nested(stored.name, stored.inner, mean, std, scores, tuple(f.params for f in stored.folds))

@@ -1,6 +1,7 @@
 """Looking into a run's models: the one way, for the app, `inspect` and the report."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -12,14 +13,13 @@ from spotcheck.analysis.comparing import family_leaders
 from spotcheck.analysis.listing import all_predictions, as_frame
 from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData, PlotRequest, TestedRows, as_json
 from spotcheck.analysis.plots import Plot, plot_named, plots_of
-from spotcheck.api.extra_fits import FitsNeeded, Wanted
-from spotcheck.api.run import Run
+from spotcheck.api.run import POLL_SECONDS, Run
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.planning.plan import Plan, Rows
-from spotcheck.ranking.leaderboard import Leaderboard, Row
-from spotcheck.steps.analyses import HOLDOUT_STEP
-from spotcheck.store.plans import read_plan, read_rows
+from spotcheck.errors import Cancelled, SpotcheckError, unknown_name
+from spotcheck.ranking.leaderboard import Leaderboard, Progress, Row
+from spotcheck.resampling.resampling import Rows
+from spotcheck.store.opening import edit_file, open_file
+from spotcheck.store.plans import read_rows
 from spotcheck.store.results import (
     HOLDOUT,
     Entry,
@@ -30,7 +30,7 @@ from spotcheck.store.results import (
     read_threshold,
     write_threshold,
 )
-from spotcheck.store.runfile import open_file
+from spotcheck.store.specs import HoldoutSpec, InspectSpec
 from spotcheck.store.table import read_dataset
 from spotcheck.tasks.metric import LACKING, Prediction
 from spotcheck.tasks.registry import TASKS
@@ -53,14 +53,14 @@ class Inspection:
         self._predictions = lru_cache(maxsize=4)(self._read_predictions)
 
     def answer(self, question: PlotRequest) -> PlotResult:
-        plot = plot_named(question.plot, self._plan.task)
+        plot = plot_named(question.plot, self.run.plan.task)
         data = self._plot_data(plot, question)
         numbers = _about(data) | plot.numbers(data)
         return PlotResult(plot, question, as_json(numbers | {"looks": self._count_look(data)}))
 
     def listing(self, question: PlotRequest, most_columns: int | None = None) -> tuple[str, pd.DataFrame]:
         """The user's rows behind a plot, and a few words on which they are."""
-        plot = plot_named(question.plot, self._plan.task)
+        plot = plot_named(question.plot, self.run.plan.task)
         plot.check_lists_rows()
         assert plot.listing is not None
         data = self._plot_data(plot, question)
@@ -76,30 +76,25 @@ class Inspection:
                 "cluster, to read or save: --plot clusters --out FILE."
             )
         question = PlotRequest("mistakes", question.models, question.on_holdout, question.metric)
-        data = self._plot_data(plot_named(question.plot, self._plan.task), question)
+        data = self._plot_data(plot_named(question.plot, self.run.plan.task), question)
         self._count_look(data)
         return as_frame(data, all_predictions(data), most_columns=0)
 
     def keep_threshold(self, answer: PlotResult) -> None:
         numbers = answer.numbers
-        if numbers["class"] != self._plan.positive:
+        if numbers["class"] != self.run.plan.positive:
             raise SpotcheckError("A threshold can be kept only for the positive one of two classes.")
         self._write_threshold(numbers["models"][0], Threshold(numbers["threshold"], numbers["scores"]))
 
     def forget_threshold(self, question: PlotRequest) -> None:
-        plot = plot_named("threshold", self._plan.task)
+        plot = plot_named("threshold", self.run.plan.task)
         self._write_threshold(_rows(plot, question, self.run.board(question.metric))[0].name, None)
 
     def plots_for(self, names: Sequence[str]) -> list[Plot]:
         """Those of one model, or those that compare several or the whole board."""
-        plots = plots_of(len(names), self._plan.task)
+        plots = plots_of(len(names), self.run.plan.task)
         recipes = [entry.recipe for entry in self.run.entries(names)]
         return [plot for plot in plots if all(_suits(plot, recipe) for recipe in recipes)]
-
-    @cached_property
-    def _plan(self) -> Plan:
-        with open_file(self.run.path) as file:
-            return read_plan(file)
 
     @cached_property
     def _rows(self) -> Rows:
@@ -145,14 +140,9 @@ class Inspection:
     ) -> list[InspectedModel]:
         assert plot.spec is not None
         _refuse_unfinished(models)
-        wanted = [
-            Wanted(
-                plot.step or plot.name, {"model": model.name} | plot.spec(question, board, model.entry.recipe)
-            )
-            for model in models
-        ]
-        steps = self.run.steps()
-        results = [item.result_among(steps) for item in wanted]
+        wanted = [plot.spec(question, board, model.entry) for model in models]
+        found = {repr(step.spec): step.result for step in self.run.steps() if step.result}
+        results = [found.get(repr(spec)) for spec in wanted]
         if lacking := [item for item, result in zip(wanted, results, strict=True) if result is None]:
             raise FitsNeeded(lacking)
         return [replace(model, refits=result) for model, result in zip(models, results, strict=True)]
@@ -160,7 +150,7 @@ class Inspection:
     def _on_holdout(self, models: list[InspectedModel]) -> list[InspectedModel]:
         _refuse_unfinished(models)
         if lacking := [model for model in models if not model.entry.summary.holdout]:
-            raise FitsNeeded([Wanted(HOLDOUT_STEP, {"model": model.name}) for model in lacking])
+            raise FitsNeeded([HoldoutSpec(model.name) for model in lacking])
         return [
             replace(
                 model,
@@ -196,12 +186,12 @@ class Inspection:
             return None
         seen: list[Any] = [question.plot, *(model.name for model in data.models)]
         seen += [question.label, question.by, question.threshold]
-        with open_file(self.run.path) as file, file.transaction():
+        with edit_file(self.run.path) as file:
             count_look(file, " ".join(filter(None, seen)))
             return read_looks(file)
 
     def _write_threshold(self, model: str, threshold: Threshold | None) -> None:
-        with open_file(self.run.path) as file, file.transaction():
+        with edit_file(self.run.path) as file:
             write_threshold(file, model, threshold)
 
 
@@ -259,3 +249,57 @@ def _about(data: PlotData) -> Numbers:
         "folds_done": min(model.row.folds_done for model in data.models),
         "folds_planned": data.plan.scheme.count,
     }
+
+
+class FitsNeeded(SpotcheckError):
+    def __init__(self, wanted: Sequence[InspectSpec]) -> None:
+        super().__init__("This needs new fits, which have not been made.")
+        self.wanted = wanted
+
+
+class ExtraFits:
+    """Starts the fits, or joins those that are under way already."""
+
+    def __init__(self, run: Run, wanted: Sequence[InspectSpec]) -> None:
+        self.run, self.wanted = run, wanted
+        state = run.board().state
+        waiting = {
+            repr(step.spec): step.spec.token
+            for step in run.steps()
+            if not step.finished and state == "running"
+        }
+        # A runner would go on to the comparison, which the user had stopped.
+        self._tokens = [
+            waiting.get(repr(spec)) or run.request(replace(spec, then_stop=state == "stopped"))
+            for spec in wanted
+        ]
+
+    def progress(self) -> Progress | None:
+        """None once they are done. Raises if they failed or were cancelled."""
+        board = self.run.board()
+        by_token = {step.spec.token: step for step in self.run.steps()}
+        steps = [by_token.get(token) for token in self._tokens]
+        if not all(step and step.finished for step in steps):
+            if board.state != "running":
+                raise SpotcheckError(board.failure or "The run was stopped before these fits were done.")
+            stages = [item.stage for item in self.wanted]
+            return board.progress if board.progress.stage in stages else Progress(stage="starting")
+        for item, step in zip(self.wanted, steps, strict=True):
+            if step and step.failure:
+                raise SpotcheckError(f"No {item.kind} for {item.model}: {step.failure.rstrip('.')}.")
+            if step is None or step.result is None:
+                raise Cancelled
+        return None
+
+    def wait(self, watch: Callable[[Progress], None] = lambda progress: None) -> None:
+        try:
+            while (progress := self.progress()) is not None:
+                watch(progress)
+                time.sleep(POLL_SECONDS)
+        except KeyboardInterrupt:
+            self.cancel()
+            raise
+
+    def cancel(self) -> None:
+        for token in self._tokens:
+            self.run.cancel(token)

@@ -7,11 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spotcheck.api.process import take_runner
-from spotcheck.api.process import warm_up as warm_up
-from spotcheck.catalog.library import library_versions
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.runner.process import Order, take_runner
+from spotcheck.runner.process import warm_up as warm_up
 from spotcheck.serialization import dump
 from spotcheck.store import home, lease
 from spotcheck.store.runfile import SUFFIX, create_file, refuse_existing
@@ -32,13 +31,21 @@ def check_destination(options: Options) -> None:
             raise SpotcheckError(f"There is no folder {path.parent} to save the run in.")
 
 
+def check_cluster(options: Options) -> None:
+    """Refuse a cluster that cannot do the work. That takes seconds, so keep it off a screen's thread."""
+    if options.cluster:
+        from spotcheck.execution.cluster.connection import Cluster
+
+        Cluster.at(options.cluster).check_now()
+
+
 def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -> "Run":
     """`began` is the Unix time from which a budget counts."""
     from spotcheck.api.run import Run
+    from spotcheck.catalog.library import library_versions
     from spotcheck.execution.archive import Archive
-    from spotcheck.steps.compare import compare_spec
-    from spotcheck.steps.registry import add_step
     from spotcheck.store.plans import write_plan
+    from spotcheck.store.specs import BestSpec, CompareSpec
     from spotcheck.store.table import write_dataset
 
     options, began = setup.options, began or time.time()
@@ -60,17 +67,17 @@ def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -
             file.set("versions", library_versions())
             write_dataset(file, setup.dataset)
             write_plan(file, setup.plan, setup.rows)
-            ledger = Archive(file, setup.plan, setup.rows)
-            file.set("metrics", [metric.name for metric in ledger.metrics])
-            file.set("own_metrics", {m.name: m.greater_is_better for m in ledger.metrics if m.is_own})
-            spec = compare_spec(setup.candidates, not options.no_race, setup.budget)
-            add_step(ledger, "best" if setup.is_best else "compare", spec)
-            ledger.write()
+            archive = Archive(file, setup.plan, setup.rows)
+            file.set("metrics", [metric.name for metric in archive.metrics])
+            file.set("own_metrics", {m.name: m.greater_is_better for m in archive.metrics if m.is_own})
+            kind = BestSpec if setup.is_best else CompareSpec
+            archive.add_step(kind(tuple(setup.candidates), not options.no_race, budget=setup.budget))
+            archive.write()
             lease.grant(file, runner.pid)
     except BaseException:
         runner.dismiss()
         raise
-    runner.hand_over(path, detach, began)
+    runner.hand_over(Order(path, detach, began))
     if options.out:
         with suppress(OSError, SpotcheckError):  # the link only lets `runs` and `last` find it
             home.make_runs_folder()

@@ -6,12 +6,10 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from spotcheck.api.run import Run
 from spotcheck.api.runs import open_run
 from spotcheck.catalog.plugins import loaded_plugins
-from spotcheck.data.dataset import Dataset, EarlierRun, Outline
+from spotcheck.data.dataset import Dataset, EarlierRun
 from spotcheck.data.derive import without_derived
 from spotcheck.data.read import read_table
 from spotcheck.data.reading.source import Progress
@@ -21,10 +19,11 @@ from spotcheck.data.written import as_read
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import DEFAULTS, READING, SPECS, Options, flag, split_derivation
 from spotcheck.planning.clustering import has_no_meaning
-from spotcheck.planning.plan import Plan, Rows, known_rows
-from spotcheck.planning.schemes import SCHEMES, asked_scheme, named_column
+from spotcheck.planning.plan import Plan
+from spotcheck.resampling.resampling import Rows
+from spotcheck.resampling.schemes import SCHEMES, asked_scheme
+from spotcheck.store.opening import open_file
 from spotcheck.store.plans import read_rows
-from spotcheck.store.runfile import open_file
 from spotcheck.store.table import read_dataset
 from spotcheck.tasks.registry import TASKS
 
@@ -85,18 +84,15 @@ def load_table(
     run = open_run(options.splits_of)
     with open_file(run.path) as file:
         stored, rows = read_dataset(file), read_rows(file)
-    if run.options.test and stored.test_from is None and rows.holdout:  # saved before that was noted
-        stored = replace(stored, test_from=int(rows.holdout.test.min()))
     own = as_read(without_derived(stored.take(slice(stored.test_from))))
-    own = replace(own, test_from=None, test_name="", outline=None)
+    own = replace(own, test_from=None, test_name="")
     dataset = own if dataset is None else dataset
     return replace(dataset, earlier_run=_earlier_run(run, stored, rows, own, dataset))
 
 
 def _earlier_run(run: Run, stored: Dataset, rows: Rows, own: Dataset, dataset: Dataset) -> EarlierRun:
     plan, options = run.plan, run.options
-    outline = stored.outline or _outline(plan, options, rows, stored)
-    named = [*plan.targets, outline.time, outline.subject, options.fold_column]
+    named = [*plan.targets, rows.resampling.time, rows.resampling.group, options.fold_column]
     shaping = ancestry([name for name in named if name], stored.derived)
     same_rows = dataset is own or all(
         name in dataset.frame and as_text(dataset.frame[name]).equals(as_text(own.frame[name]))
@@ -110,33 +106,16 @@ def _earlier_run(run: Run, stored: Dataset, rows: Rows, own: Dataset, dataset: D
         targets=plan.targets,
         task=plan.task,
         metric=plan.metric,
-        kind=plan.scheme.kind,
         folds=plan.scheme.folds,
         repeats=plan.scheme.repeats,
         table_rows=len(own.frame),
         same_rows=same_rows,
         shaping=tuple(text for text in options.derive if split_derivation(text)[0] in shaping),
-        outline=outline,
-        splits=tuple((split.train, split.test) for split in rows.splits),
+        rows=rows,
+        holdout=rows.holdout.test if rows.holdout and stored.test_from is None else None,
         findings=tuple(finding for finding in plan.findings if finding.code in ABOUT_SPLITS),
         test=_test_rows(stored, plan, options) if same_rows else None,
     )
-
-
-def _outline(plan: Plan, options: Options, rows: Rows, stored: Dataset) -> Outline:
-    noticed = [finding.columns[0] for finding in plan.findings if finding.code == "repeated-subjects"]
-    subject = named_column(options.group) or next(iter(noticed), None)
-    time = next(iter(plan.schema.named("time")), None)
-    known = known_rows(rows.target)
-    used = rows.holdout.train if rows.holdout else np.flatnonzero(known)
-    if time and not rows.holdout:
-        used = used[stored.frame[time].notna().to_numpy()[used]]
-    locked = rows.holdout.test if rows.holdout and stored.test_from is None else None
-    copies = None
-    if rows.units is not None and not (time or subject):
-        copies = np.where(known, rows.units, len(known) + np.arange(len(known)))
-    grouped = bool(named_column(options.group)) if time else bool(plan.scheme.question)
-    return Outline(time, subject if rows.units is not None else None, grouped, used, locked, copies)
 
 
 def _test_rows(stored: Dataset, plan: Plan, options: Options) -> Dataset | None:

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from spotcheck.api import runs
-from spotcheck.api.cluster_check import check_cluster
-from spotcheck.api.launch import check_destination, start_run, warm_up
+from spotcheck.api.launch import check_cluster, check_destination, start_run, warm_up
 from spotcheck.api.run import Run
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.plugins import GROUP, load_plugins, loaded_plugins
@@ -48,7 +47,7 @@ def open_run(run: "str | os.PathLike[str]" = "last", plugin: str | Sequence[str]
     return Comparison(opened)
 
 
-def start(data: "Data | None" = None, detach: bool = False, **choices: Any) -> Run:
+def start(data: "Data | None" = None, /, **choices: Any) -> Run:
     """Start a run and return at once."""
     from spotcheck.api.like import load_table, resolve_like
     from spotcheck.api.setup import prepare_run
@@ -63,7 +62,7 @@ def start(data: "Data | None" = None, detach: bool = False, **choices: Any) -> R
     options = resolve_like(options, [name for name, value in choices.items() if value is not None])
     dataset = load_table(options, dataset=None if frame is None else from_frame(frame, options))
     setup = prepare_run(dataset, options)
-    return start_run(setup, detach, began)
+    return start_run(setup, detach=False, began=began)
 
 
 def _refuse_additions_without_plugin() -> None:

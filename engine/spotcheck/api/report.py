@@ -14,6 +14,7 @@ from spotcheck.api.inspection import MAX_MODELS, Inspection, PlotResult, named_r
 from spotcheck.data.write import new_file
 from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Leaderboard
+from spotcheck.store.specs import ValidationSpec
 
 ONLY_ROWS = "mistakes"  # a report holds none of the user's rows
 
@@ -82,5 +83,6 @@ def _varied(inspection: Inspection, plot: Plot, names: tuple[str, ...]) -> list[
         return [None]
     from spotcheck.catalog.values import format_values
 
-    specs = [s.spec for s in inspection.run.steps() if s.kind == plot.name and s.spec["model"] == names[0]]
-    return list(dict.fromkeys(f"{spec['param']}={format_values(spec['values'])}" for spec in specs))
+    specs = (step.spec for step in inspection.run.steps())
+    own = (spec for spec in specs if isinstance(spec, ValidationSpec) and spec.model == names[0])
+    return list(dict.fromkeys(f"{spec.param}={format_values(spec.values)}" for spec in own))

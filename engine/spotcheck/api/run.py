@@ -8,8 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spotcheck.api import manage
-from spotcheck.api.process import RunnerProcess, take_runner
 from spotcheck.catalog.library import version_changes
 from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.catalog.recipe import Candidate
@@ -18,11 +16,25 @@ from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck.ranking.reader import LeaderboardReader
+from spotcheck.runner.process import Order, RunnerProcess, take_runner
 from spotcheck.serialization import load
-from spotcheck.store import agenda, home, lease
+from spotcheck.store import home, lease
+from spotcheck.store.lease import read_state
+from spotcheck.store.opening import edit_file, open_file
 from spotcheck.store.results import SKIPPED_BY_USER, Entry, read_entries, write_entries
-from spotcheck.store.runfile import SUFFIX, RunFile, open_file
-from spotcheck.store.state import read_state
+from spotcheck.store.runfile import SUFFIX, RunFile
+from spotcheck.store.specs import CompareSpec, StepSpec
+from spotcheck.store.steps import (
+    Cancel,
+    Skip,
+    Step,
+    Stop,
+    add_request,
+    forget_requests,
+    read_steps,
+    unfinished_steps,
+    write_step,
+)
 
 POLL_SECONDS = 0.1
 MIN_PAUSE_SECONDS, MAX_PAUSE_SECONDS, SHARE_OF_A_CORE_FOR_WATCHING = 0.5, 2.0, 0.01
@@ -89,8 +101,8 @@ class Run:
 
     def board(self, metric: str | None = None) -> Leaderboard:
         board = self._reader.board(metric)
-        if board.state == "stopped" and not board.failure and self._runner and self._runner.last_words:
-            return replace(board, failure=self._runner.last_words)
+        if board.state == "stopped" and not board.failure and self._runner and self._runner.error:
+            return replace(board, failure=self._runner.error)
         return board
 
     def judge(self, metric: str | None = None) -> None:
@@ -134,9 +146,9 @@ class Run:
 
     def skip(self, names: Iterable[str]) -> None:
         wanted = [entry.name for entry in self.entries(names)]
-        with open_file(self.path) as file, file.transaction():
+        with edit_file(self.path) as file:
             if lease.live_lease(file):
-                agenda.add_request(file, "skip", {"names": wanted})
+                add_request(file, Skip(tuple(wanted)))
                 return
             entries = [entry for entry in read_entries(file) if entry.name in wanted and entry.is_open]
             ended = [replace(e, status="skipped", cause="user", reason=SKIPPED_BY_USER) for e in entries]
@@ -168,27 +180,25 @@ class Run:
         self._start_runner_unless_live(lambda file: None)  # those named may only have been waiting
 
     def _compare(self, candidates: list[Candidate], race: bool, budget: float | None) -> None:
-        from spotcheck.steps.compare import compare_spec
+        self.request(CompareSpec(tuple(candidates), race, budget=budget))
 
-        self.request("compare", compare_spec(candidates, race, budget))
-
-    def request(self, kind: str, spec: dict[str, Any]) -> str:
+    def request(self, spec: StepSpec) -> str:
         """Ask for a step, starting a runner if none is live. Gives a token for `step` and `cancel`."""
         token = uuid.uuid4().hex
-        self._start_runner_unless_live(lambda file: agenda.add_request(file, kind, spec | {"token": token}))
+        self._start_runner_unless_live(lambda file: add_request(file, replace(spec, token=token)))
         return token
 
-    def steps(self) -> list[agenda.Step]:
+    def steps(self) -> list[Step]:
         with open_file(self.path) as file:
-            return agenda.read_steps(file)
+            return read_steps(file)
 
-    def step(self, token: str) -> agenda.Step | None:
+    def step(self, token: str) -> Step | None:
         """None until the runner has seen the request. A step that was cut short has no result."""
-        return next((step for step in self.steps() if step.spec.get("token") == token), None)
+        return next((step for step in self.steps() if step.spec.token == token), None)
 
     def cancel(self, token: str) -> None:
-        with open_file(self.path) as file, file.transaction():
-            agenda.add_request(file, "cancel", {"token": token})
+        with edit_file(self.path) as file:
+            add_request(file, Cancel(token))
 
     def resume(self, budget: float | None = None, no_race: bool = False) -> None:
         """Go on with a stopped run, and with whatever a budget, or a limit since changed, cut off."""
@@ -199,8 +209,10 @@ class Run:
                 raise SpotcheckError(
                     f"This run is going already (process {owner.pid} on {owner.host}). Attach to it."
                 )
-            agenda.amend_unfinished(file, {"budget": budget} if budget else {})
-            agenda.amend_unfinished(file, {"race": False} if no_race else {})
+            for step in unfinished_steps(file):
+                spec = replace(step.spec, budget=budget or step.spec.budget)
+                spec = replace(spec, race=False) if no_race and isinstance(spec, CompareSpec) else spec
+                write_step(file, replace(step, spec=spec))
 
         entries = self._reader.entries().values()
         cut_off = [Candidate(e.name, e.recipe) for e in entries if e.cause in causes and e.place == "board"]
@@ -210,15 +222,15 @@ class Run:
 
     def stop(self) -> None:
         """Ask the runner to stop. Every finished fold is kept."""
-        with open_file(self.path) as file, file.transaction():
+        with edit_file(self.path) as file:
             if lease.live_lease(file):
-                agenda.add_request(file, "stop", {})
+                add_request(file, Stop())
 
     def rename(self, name: str) -> None:
-        self.path = self._reader.path = manage.rename(self.path, name)
+        self.path = self._reader.path = home.rename_run(self.path, name)
 
     def delete(self) -> None:
-        manage.delete(self.path)
+        home.delete_run(self.path)
 
     def _meta(self, key: str) -> Any:
         with open_file(self.path) as file:
@@ -228,15 +240,13 @@ class Run:
         self._check_cluster()
         runner = None
         try:
-            with open_file(self.path) as file, file.transaction():
+            with edit_file(self.path) as file:
                 first(file)
                 if read_state(file) != "stopped":
                     return
                 self._check_versions(file)
                 _check_plugins(file)
-                for request in agenda.read_requests(file):
-                    if request.kind == "stop":
-                        agenda.remove_request(file, request)
+                forget_requests(file, Stop)
                 file.set("options", file.get("options") | self._limits | {"cluster": self._cluster})
                 # The runner reads the address from the file, which could be built to keep one of its own.
                 if file.get("options")["cluster"] != self._cluster:
@@ -250,17 +260,17 @@ class Run:
             if runner:
                 runner.dismiss()
             raise
-        runner.hand_over(self.path, self.detach)
+        runner.hand_over(Order(self.path, self.detach))
         self._runner = runner
 
     def _check_cluster(self) -> None:
         """A cluster that has gone is refused once and then forgotten, so that the run can go on here."""
         if not self._cluster or self.is_live:
             return
-        from spotcheck.api.cluster_check import check_cluster
+        from spotcheck.execution.cluster.connection import Cluster
 
         try:
-            check_cluster(Options(cluster=self._cluster))
+            Cluster.at(self._cluster).check_now()
         except SpotcheckError as error:
             self._cluster = None
             raise SpotcheckError(f"{error} Or resume without the cluster, on this machine.") from error

@@ -4,18 +4,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from spotcheck.catalog.choose import choose_candidates
+from spotcheck.catalog.cost import seconds_for_one_fold
 from spotcheck.catalog.presets import BEST
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.data.combine import read_test
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.reading.table import FileTable
 from spotcheck.errors import SpotcheckError
-from spotcheck.execution.limits import local_limits
-from spotcheck.execution.timing import seconds_for_one_fold
+from spotcheck.execution.pool import local_limits
 from spotcheck.options import Options
-from spotcheck.planning.plan import Plan, Rows
+from spotcheck.planning.plan import Plan
 from spotcheck.planning.planner import make_plan
-from spotcheck.planning.schemes import asked_scheme
+from spotcheck.resampling.resampling import Rows
+from spotcheck.resampling.schemes import asked_scheme
 
 SECONDS_TO_START = 2.0
 BUDGET_OF_BEST = 60.0

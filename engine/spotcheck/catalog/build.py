@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor
-from sklearn.model_selection import KFold, PredefinedSplit, StratifiedKFold
+from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -16,36 +16,36 @@ from spotcheck.catalog.families import family_named
 from spotcheck.catalog.family import Family, Params, Shape, task_named
 from spotcheck.catalog.library import make
 from spotcheck.catalog.preprocessing import plan_preprocessing
-from spotcheck.catalog.recipe import INNER_FOLDS, XGB, XGB_ON_TOP, Problem, Recipe, is_refitted, members_of
+from spotcheck.catalog.recipe import XGB, XGB_ON_TOP, Problem, Recipe, is_refitted, members_of
 from spotcheck.catalog.views import Stage, ViewStep
 from spotcheck.catalog.wrappers import BALANCED, parse_wrapper
-
-Members = list[tuple[str, Pipeline]]
+from spotcheck.runtime.fitting import INNER_FOLDS
 
 
 def build(recipe: Recipe, problem: Problem) -> Pipeline:
-    return build_for_rows(recipe, problem, None)
-
-
-def build_for_rows(recipe: Recipe, problem: Problem, units: np.ndarray | None) -> Pipeline:
-    """`units` are those of the training rows, in their order. A stack's inner folds keep each one whole."""
-    if recipe.members:  # each member prepares the inputs in its own way
-        return Pipeline([("prepare", "passthrough"), ("model", _build_stack(recipe, problem, units))])
     return Pipeline(
         [("prepare", build_preprocessing(recipe, problem)), ("model", build_model(recipe, problem))]
     )
 
 
-def _build_stack(recipe: Recipe, problem: Problem, units: np.ndarray | None) -> Any:
+def _build_stack(recipe: Recipe, problem: Problem) -> Any:
     members = [
         (f"{m.family}-{n}", _clipped(build(m, problem), problem))
         for n, m in enumerate(members_of(recipe), start=1)
     ]
-    if not is_refitted(recipe):
-        return weighted(members, recipe.params["weights"], problem)
-    shape = plan_preprocessing(recipe, problem).shapes[-1]
-    top = build_estimator(family_named(XGB, problem.task), XGB_ON_TOP | recipe.params["top"], shape)
-    return stacked(members, top, problem, units)
+    if is_refitted(recipe):
+        shape = plan_preprocessing(recipe, problem).shapes[-1]
+        top = build_estimator(family_named(XGB, problem.task), XGB_ON_TOP | recipe.params["top"], shape)
+        kind, folds = (
+            (StackingClassifier, StratifiedKFold) if problem.n_classes else (StackingRegressor, KFold)
+        )
+        return kind(
+            members, final_estimator=top, cv=folds(INNER_FOLDS, shuffle=True, random_state=problem.seed)
+        )
+    if not problem.n_classes:
+        return VotingRegressor(members, weights=recipe.params["weights"])
+    calibrated = [(name, _calibrated(member)) for name, member in members]
+    return VotingClassifier(calibrated, voting="soft", weights=recipe.params["weights"])
 
 
 def _clipped(member: Pipeline, problem: Problem) -> Pipeline:
@@ -59,8 +59,9 @@ def _clipped(member: Pipeline, problem: Problem) -> Pipeline:
     )
 
 
-def build_preprocessing(recipe: Recipe, problem: Problem) -> Pipeline:
-    """Call `fit_transform(X, y)` on training rows: `fit` then `transform` would undo the cross-fitting."""
+def build_preprocessing(recipe: Recipe, problem: Problem) -> Any:
+    if recipe.members:  # each member prepares the inputs in its own way
+        return "passthrough"
     layout = plan_preprocessing(recipe, problem)
     # A frame comes out column by column. Row order, as in a plain array, changes the last digit of sums,
     # which a solver that stops early carries into its scores.
@@ -72,6 +73,8 @@ def build_preprocessing(recipe: Recipe, problem: Problem) -> Pipeline:
 
 
 def build_model(recipe: Recipe, problem: Problem) -> Any:
+    if recipe.members:
+        return _build_stack(recipe, problem)
     shape = plan_preprocessing(recipe, problem).shapes[-1]
     weights = {"class_weight": "balanced"} if BALANCED in recipe.wrappers else {}
     model = build_estimator(family_named(recipe.family, problem.task), recipe.params | weights, shape)
@@ -104,45 +107,7 @@ def _build_step(step: ViewStep, shape: Shape) -> Any:
     return step.view.build(step.arguments, shape) if step.view.build else "passthrough"
 
 
-def weighted(members: Members, weights: list[float], problem: Problem) -> Any:
-    if not problem.n_classes:
-        return VotingRegressor(members, weights=weights)
-    return VotingClassifier([(n, _calibrated(model)) for n, model in members], voting="soft", weights=weights)
-
-
-def stacked(members: Members, top: Any, problem: Problem, units: np.ndarray | None) -> Any:
-    kind = StackingClassifier if problem.n_classes else StackingRegressor
-    return kind(members, final_estimator=top, cv=_inner_folds(problem, units))
-
-
 def _calibrated(member: Pipeline) -> Pipeline:
     if hasattr(member["model"], "predict_proba"):
         return member
     return member.set_params(model=CalibratedClassifierCV(member["model"], method="sigmoid", ensemble=False))
-
-
-def _inner_folds(problem: Problem, units: np.ndarray | None) -> Any:
-    if problem.time_ordered:
-        return KFold(INNER_FOLDS) if units is None else _forward_blocks(units)
-    if units is None:
-        splitter = StratifiedKFold if problem.n_classes else KFold
-        return splitter(INNER_FOLDS, shuffle=True, random_state=problem.seed)
-    groups = np.unique(units, return_inverse=True)[1]
-    return PredefinedSplit(
-        np.random.default_rng(problem.seed).permutation(groups.max() + 1)[groups] % INNER_FOLDS
-    )
-
-
-def _forward_blocks(units: np.ndarray) -> Any:
-    """Each stretch of time is predicted from those before it.
-
-    scikit-learn wants every row predicted, so the first stretch, which has no past, learns from the second.
-    """
-    starts = np.flatnonzero(units[1:] != units[:-1]) + 1
-    if not len(starts):
-        return KFold(INNER_FOLDS)
-    wanted = np.arange(1, INNER_FOLDS) * len(units) / INNER_FOLDS
-    blocks = np.split(
-        np.arange(len(units)), np.unique([starts[np.abs(starts - at).argmin()] for at in wanted])
-    )
-    return [(np.arange(block[0]) if block[0] else blocks[1], block) for block in blocks]

@@ -3,24 +3,30 @@
 The estimates follow from the table's shape, never from a clock. They are good to a factor of two or three.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import learner_of
 from spotcheck.catalog.growth import TESTED
+from spotcheck.catalog.keys import job_key
 from spotcheck.catalog.preprocessing import PreprocessingPlan, plan_preprocessing
-from spotcheck.catalog.recipe import BASELINE, INNER_FOLDS, Problem, Recipe, is_refitted
+from spotcheck.catalog.recipe import BASELINE, BASELINES, Problem, Recipe, is_refitted
 from spotcheck.catalog.wrappers import BALANCED, SCALED, parse_wrapper
+from spotcheck.runtime.fitting import INNER_FOLDS
 
 TABLE_COPIES = 3  # the prepared fold, and what imputers and models make of it on the way
 UNKNOWN_SECONDS_PER_CELL = 1e-6
 LIMIT_GROWS_FROM_ROWS = 80_000  # beyond this, patience grows with the table
 MAX_BYTES = 2e9
 OVERRIDE = "Name it in --models to run it anyway."
-EITHER = (BASELINE, "cart", "extra", "rf", "et", "knn")
+EITHER = (*BASELINES, "cart", "extra", "rf", "et", "knn")
 NATIVE = {
     "classifier": EITHER,
     "regressor": (*EITHER, "lr", "ridge", "mlp", "pls", "gp", "kernelridge", "mtlasso", "mten"),
 }
 NATIVE_WRAPPERS = {BALANCED, SCALED, "log"}
+SECONDS_FOR_ANY_JOB = 0.004
 
 
 def estimate_seconds(recipe: Recipe, problem: Problem) -> float:
@@ -102,3 +108,11 @@ def why_skipped(recipe: Recipe, problem: Problem, max_fit_seconds: float) -> str
 def copies_needed(recipe: Recipe, problem: Problem) -> int:
     is_native = recipe.family in NATIVE.get(learner_of(problem.task), ())
     return 1 if is_native and NATIVE_WRAPPERS.issuperset(recipe.wrappers) else problem.targets
+
+
+def seconds_for_one_fold(recipes: Iterable[Recipe], problem: Problem) -> float:
+    """A shared job costs about as much as its dearest candidate."""
+    by_job: dict[str, float] = defaultdict(float)
+    for recipe in recipes:
+        by_job[job_key(recipe)] = max(by_job[job_key(recipe)], estimate_seconds(recipe, problem))
+    return sum(by_job.values()) + SECONDS_FOR_ANY_JOB * len(by_job)

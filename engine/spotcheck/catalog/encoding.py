@@ -50,7 +50,11 @@ def _coder(coding: str, shape: Shape) -> Any:
         return OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1)
     # Left to guess, it would take a target of whole numbers for classes.
     target_type = "continuous" if shape.learner == "regressor" else "auto"
-    return TargetEncoder(target_type=target_type, cv=KFold(5, shuffle=True, random_state=shape.seed))
+    encoder = TargetEncoder(target_type=target_type, cv=KFold(5, shuffle=True, random_state=shape.seed))
+    if not shape.time_ordered:
+        return encoder
+    # Each row is encoded from earlier ones. The first have none, and get the mean.
+    return Pipeline([("encode", encoder), ("fill", SimpleImputer(keep_empty_features=True))])
 
 
 def _text_encoder(item: Input, shape: Shape) -> Pipeline:

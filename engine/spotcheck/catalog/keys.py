@@ -53,13 +53,13 @@ def _without_last_scaling(view: str) -> str:
 def share_key(recipe: Recipe) -> str | None:
     """Recipes with the same key, other than None, can go to `fit_shared` together."""
     family = FAMILIES.get(recipe.family)
-    if (
-        not family
-        or not family.sharing
-        or recipe.members
-        or recipe.search
-        or set(recipe.wrappers) - {BALANCED}
-    ):
+    stops_early = recipe.params.get("early_stopping") or recipe.params.get("n_iter_no_change")
+    if not (family and family.sharing) or recipe.search or stops_early or set(recipe.wrappers) - {BALANCED}:
         return None
     common = {name: value for name, value in recipe.params.items() if name not in family.sharing.varying}
     return fit_key(replace(recipe, params=common))
+
+
+def job_key(recipe: Recipe) -> str:
+    """Equal for recipes that one job can serve."""
+    return share_key(recipe) or fit_key(recipe)

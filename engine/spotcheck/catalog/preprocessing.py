@@ -85,6 +85,8 @@ def _lay_out(view: str, dropped: set[str], problem: Problem, supervised: bool) -
             indicators,
             supervised,
             len(numbers),
+            problem.time_ordered,
+            problem.grouped,
         )
     ]
     stages = tuple(stage for stage in chain if not is_setting(stage))

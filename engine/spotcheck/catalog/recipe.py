@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from spotcheck.catalog.family import Domain
 from spotcheck.data.schema import Input
 from spotcheck.serialization import dump, stored
 
@@ -12,7 +13,6 @@ LAST_VALUE = "last-value"
 BASELINES = (BASELINE, LAST_VALUE)
 STACK = "stack"
 XGB = "xgb"
-INNER_FOLDS = 5
 TOPS = {
     "greedy": "Weights from adding, in turn, the member that helps most",
     "vote": "Equal weights",
@@ -34,14 +34,12 @@ class Recipe:
     dropped: tuple[str, ...] = ()  # the user's columns that this candidate goes without
     wrappers: tuple[str, ...] = ()  # innermost first
     members: tuple["Recipe", ...] = ()  # of a stack
-    search: dict[str, Any] | None = (
-        None  # run again inside each scored fold; `params` are its choice on all rows
-    )
+    search: "Search | None" = None  # repeated inside each scored fold; `params` are its choice on all rows
     keeps_scaling: bool = False  # a tree family fits its view's scaling, which it would otherwise leave out
 
     @property
     def key(self) -> str:
-        return json.dumps(dump(self), sort_keys=True)
+        return json.dumps(dump(self, defaults=False), sort_keys=True)
 
 
 @stored("name recipe skipped")
@@ -66,6 +64,7 @@ class Problem:
     targets: int = 1
     unlabelled: int = 0  # further rows, for the families that learn from them
     bounds: tuple[float | None, float | None] = (None, None)  # to which predictions are clipped
+    grouped: bool = False
 
 
 def is_refitted(recipe: Recipe) -> bool:
@@ -79,3 +78,16 @@ def members_of(recipe: Recipe) -> list[Recipe]:
         replace(member, dropped=tuple(dict.fromkeys(member.dropped + recipe.dropped)))
         for member in recipe.members
     ]
+
+
+@stored("model base space method trials inner")
+@dataclass(frozen=True)
+class Search:
+    """One model's search, as a step stores it."""
+
+    model: str
+    base: Recipe  # gives whatever the space leaves alone
+    space: dict[str, Domain]
+    method: str
+    trials: int
+    inner: int = 0  # its inner folds, where it is nested

@@ -30,22 +30,18 @@ NOT_SHARED = (
 _matrices: dict[int, tuple[Any, np.ndarray, float]] = {}  # by the array's identity, while it lives
 
 
-def fit_shared(
-    recipes: list[Recipe], problem: Problem, X_train: Any, y_train: Any, X_test: Any
-) -> list[tuple[Any, float]]:
-    """For each recipe, something that predicts `X_test`, and the seconds its own fit would have taken."""
+def fit_shared(recipes: list[Recipe], problem: Problem, X_train: Any, y_train: Any, X_test: Any) -> Shared:
+    """For each recipe, something that predicts `X_test`, and the seconds its own fit would have taken.
+
+    None for recipes that cannot share a fit, or with settings under which it would not be exact.
+    """
     from spotcheck.catalog.build import build_model
 
-    models = [build_model(recipe, problem) for recipe in recipes]
     keys = {share_key(recipe) for recipe in recipes}
-    sharing = FAMILIES[recipes[0].family].sharing
-    shared = (
-        load(sharing.path)(models, X_train, y_train, X_test)
-        if sharing and len(keys) == 1 and None not in keys and problem.targets == 1
-        else None
-    )
-    # A sharing function returns None for settings under which it would not be exact.
-    return shared or [fit_timed(model, X_train, y_train) for model in models]
+    if len(keys) > 1 or None in keys or problem.targets > 1:
+        return None
+    sharing: Any = FAMILIES[recipes[0].family].sharing
+    return load(sharing.path)([build_model(recipe, problem) for recipe in recipes], X_train, y_train, X_test)
 
 
 def fit_timed(model: Any, X: Any, y: Any) -> tuple[Any, float]:

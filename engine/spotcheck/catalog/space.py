@@ -1,6 +1,6 @@
 """What a search may vary: a family's parameters by name, and a view's as `pca.components`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import inf, prod
 from typing import Any
 
@@ -9,7 +9,6 @@ from spotcheck.catalog.family import Choices, Domain, Params, Range
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import Problem, Recipe
 from spotcheck.catalog.views import view_space, with_argument
-from spotcheck.serialization import stored
 
 Space = dict[str, Domain]
 
@@ -22,23 +21,12 @@ METHODS = {
 DIGITS = 2  # of a drawn number: more would lengthen the model's name and change nothing
 
 
-@stored("model base space method trials")
-@dataclass(frozen=True)
-class Search:
-    """One model's search, as a step stores it."""
-
-    model: str
-    base: Recipe  # gives whatever the space leaves alone
-    space: Space
-    method: str
-    trials: int
-
-    def recipe(self, setting: Params) -> Recipe:
-        view = self.base.view
-        for name in filter(is_of_view, setting):
-            view = with_argument(view, name, setting[name])
-        params = {name: value for name, value in setting.items() if not is_of_view(name)}
-        return replace(self.base, params=self.base.params | params, view=view, search=None)
+def with_setting(base: Recipe, setting: Params) -> Recipe:
+    view = base.view
+    for name in filter(is_of_view, setting):
+        view = with_argument(view, name, setting[name])
+    params = {name: value for name, value in setting.items() if not is_of_view(name)}
+    return replace(base, params=base.params | params, view=view, search=None)
 
 
 def is_of_view(name: str) -> bool:

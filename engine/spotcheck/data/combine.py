@@ -11,7 +11,7 @@ from spotcheck.data.read import read_raw
 from spotcheck.data.reading.convert import refusing
 from spotcheck.data.reading.table import Expected, FileTable
 from spotcheck.data.values import spellings, stored_as
-from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.errors import SpotcheckError, nearest_name
 from spotcheck.options import Options
 from spotcheck.runtime.cells import Cells, Styled, categorical, parse
 from spotcheck.runtime.changes import Change, changed_cells, listed
@@ -105,9 +105,11 @@ def check_present(
         return
     what = "a column" if len(absent) == 1 else f"{len(absent):,} columns"
     extra = [name for name in present if name not in known]
-    guess = str(unknown_name("column", absent[0], extra)).partition(" Did you mean ")[2].removesuffix("?")
+    guess = nearest_name(absent[0], extra)
     advice = (
-        f"If {guess} is {absent[0]!r}, rename it." if guess else "Add what is absent; its cells may be blank."
+        f"If {guess!r} is {absent[0]!r}, rename it."
+        if guess
+        else "Add what is absent; its cells may be blank."
     )
     raise SpotcheckError(f"{file} lacks {what} {whose}: {listed(list(map(repr, absent)), 12)}. {advice}")
 

@@ -10,20 +10,9 @@ import pandas as pd
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Derived
 from spotcheck.options import Options
+from spotcheck.resampling.resampling import Rows
 from spotcheck.runtime.cells import Cells, Style, Styled
 from spotcheck.runtime.changes import Change
-
-
-@dataclass(frozen=True, eq=False)
-class Outline:
-    """How a run found its rows to hang together, and which it locked away."""
-
-    time: str | None
-    subject: str | None
-    grouped: bool
-    rows: np.ndarray  # open to cross-validation
-    locked: np.ndarray | None
-    copies: np.ndarray | None  # equal for the copies of one row
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +24,13 @@ class EarlierRun:
     targets: tuple[str, ...]
     task: str
     metric: str
-    kind: str
     folds: int
     repeats: int
     table_rows: int
     same_rows: bool  # whether the new table has its rows, in its order
     shaping: tuple[str, ...]  # the derivations that its target and splits rest on
-    outline: Outline
-    splits: tuple[tuple[np.ndarray, np.ndarray], ...]
+    rows: Rows
+    holdout: np.ndarray | None  # unless it came from a --test file
     findings: tuple[Finding, ...]  # that explain the splits
     looks: int  # at its holdout
     test: "Dataset | None"  # its copy of the --test file
@@ -66,6 +54,7 @@ class Dataset:
     paths: tuple[str, ...] = ()  # of the files that it was read from
     separator: str = ""  # these two are a text file's
     encoding: str = ""
+    has_header: bool = True
     sampled_from: int = 0  # the file's rows, when --sample kept only some
     derived: tuple[Derived, ...] = ()  # the last columns of `frame`
     where: Derived | None = None
@@ -73,7 +62,6 @@ class Dataset:
     test_from: int | None = None  # the first of the rows that came from a --test file
     test_name: str = ""
     earlier_run: EarlierRun | None = None
-    outline: Outline | None = None  # of the run that holds this table, if its splits were inherited
 
     def style(self, name: str) -> Style:
         return self.styles.get(name, Style())

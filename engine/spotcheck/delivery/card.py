@@ -9,15 +9,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from spotcheck.catalog.keys import learns_unlabelled
+from spotcheck.catalog.library import library_versions
+from spotcheck.data.combine import span_of
+from spotcheck.data.dataset import Dataset
 from spotcheck.data.derive import check_derivations
+from spotcheck.data.inputs import model_inputs
 from spotcheck.data.schema import Schema
 from spotcheck.errors import SpotcheckError
-from spotcheck.runtime.cells import MAX_EXACT_INTEGER, Style
+from spotcheck.fitting.fit import TrainSet
+from spotcheck.planning.plan import Plan
+from spotcheck.resampling.resampling import Resampling
+from spotcheck.runtime.cells import BLANK_TO_PANDAS, MAX_EXACT_INTEGER, Style
 from spotcheck.runtime.numbers import number_text
 from spotcheck.runtime.outputs import Scaling
 from spotcheck.runtime.units import Span
 from spotcheck.serialization import dump, stored
-from spotcheck.store.results import Threshold
+from spotcheck.store.results import Entry, Threshold
+from spotcheck.tasks.registry import TASKS
 
 if TYPE_CHECKING:
     from spotcheck.runtime.model import TableModel
@@ -31,7 +40,7 @@ NUMERIC_LABEL = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 @stored(
     "model recipe run data task targets schema classes levels rows metric score versions threshold output "
-    "unlabelled spans blank_to_pandas data_files"
+    "unlabelled spans blank_to_pandas data_files resampling has_inner_splits"
 )
 @dataclass(frozen=True)
 class ModelCard:
@@ -56,6 +65,8 @@ class ModelCard:
     spans: dict[str, Span] = field(default_factory=dict)  # of each column of numbers or dates in training
     blank_to_pandas: dict[str, str] = field(default_factory=dict)  # a label that it tells from a blank
     data_files: tuple[str, ...] = ()  # the `path_digest` of each file that it learnt from
+    resampling: Resampling | None = None  # without its arrays, once it is saved
+    has_inner_splits: bool = False
 
     @property
     def target(self) -> str:
@@ -93,7 +104,24 @@ class ModelCard:
                 }
                 for item in dump(schema.inputs)
             ],
+        } | self._inner_splits()
+
+    def _inner_splits(self) -> dict[str, Any]:
+        """What a new fit needs to cut them as the run did."""
+        rule = self.resampling
+        if not (rule and self.has_inner_splits and (rule.time or rule.grouped or rule.fold_column)):
+            return {}
+        roles = {"time": rule.time, "group": rule.grouped and rule.group, "fold": rule.fold_column}
+        columns = {role: self.as_stored(name) for role, name in roles.items() if name}
+        return {
+            "splits": columns
+            | {"copies": rule.grouped and not rule.group, "gap": rule.gap, "seed": rule.seed}
         }
+
+    def as_stored(self, name: str) -> dict[str, Any]:
+        """A column that no input need be made of, with what training saw of it."""
+        column = next(column for column in self.schema.columns if column.name == name)
+        return {name: self.known(name, "date" if column.kind == "date" else column.stored)}
 
     def known(self, name: str, cell_type: str) -> dict[str, Any]:
         """What training saw of a column."""
@@ -149,6 +177,50 @@ class ModelCard:
         return replace(
             self, threshold=Threshold(value, "probabilities" if has_probabilities else "decisions")
         )
+
+
+def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: TrainSet) -> ModelCard:
+    schema, task, frame = plan.schema, TASKS[plan.task], dataset.frame
+    targets = plan.targets if task.predicts else ()
+    learnt = () if train.classes is None else train.classes if task.has_several_targets else [train.classes]
+    codes = dict(zip(targets, learnt, strict=False))
+    categories = model_inputs(dataset, [item for item in schema.inputs if item.kind == "category"])
+    measured = {*schema.needed, *schema.features, *targets} - set(schema.labels)
+    retyped = {column.name for column in schema.columns if column.kind == "date" != column.stored}
+    spans = {name: span_of(frame[name].take(train.rows)) for name in sorted(measured - retyped)}
+    labelled = [item.source for item in schema.inputs if item.kind == "category" and not item.blank]
+    labelled += [source.name for item in schema.replayed for source in item.sources]
+    return ModelCard(
+        model=entry.name,
+        recipe=dump(entry.recipe),
+        run=run,
+        data=plan.data_name,
+        task=plan.task_called,
+        targets=targets,
+        schema=schema,
+        classes={
+            name: tuple(labels[code] for code in codes.get(name, range(len(labels))))
+            for name, labels in schema.labels.items()
+            if name in targets
+        },
+        levels={
+            str(name): sorted(cells.take(train.rows).dropna().unique()) for name, cells in categories.items()
+        },
+        rows=len(train.rows),
+        metric=plan.metric,
+        score=entry.summary.mean(plan.metric),
+        versions=library_versions(),
+        output="tags" if schema.tags else task.output,
+        spans={name: span for name, span in spans.items() if span},
+        blank_to_pandas={
+            name: label
+            for name in labelled
+            for label in BLANK_TO_PANDAS
+            if frame[name].dtype == "category" and label in frame[name].cat.categories
+        },
+        data_files=tuple(map(path_digest, dataset.paths)),
+        unlabelled=learns_unlabelled(entry.recipe),
+    )
 
 
 def path_digest(path: str | Path) -> str:

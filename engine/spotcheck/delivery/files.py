@@ -13,7 +13,7 @@ from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.delivery.card import FinalModel, ModelCard
 from spotcheck.errors import SpotcheckError
 from spotcheck.serialization import dump, load
-from spotcheck.store.format_1 import upgrade_card
+from spotcheck.store.migration import upgrade_card
 from spotcheck.store.models import Unstorable, from_bytes, to_bytes
 
 CARD = "spotcheck.json"  # beside skops's own members, which ignores it

@@ -119,12 +119,20 @@ def _check_probabilities(model: FinalModel) -> None:
         raise SpotcheckError(f"{card.model} gives no probabilities. {advice}")
 
 
-def predict_table(model: FinalModel, request: PredictionInput, as_written: bool) -> Predictions:
-    """With `as_written`, classes are the training file's text, and else what pandas would make of that."""
-    card, notes = model.card, list(request.notes)
+def predict_table(
+    parts: Sequence[tuple[FinalModel, np.ndarray]], request: PredictionInput, as_written: bool
+) -> Predictions:
+    """Each model answers for the rows that are marked beside it.
+
+    With `as_written`, classes are the training file's text, and else what pandas would make of that.
+    """
+    card, notes = parts[0][0].card, list(request.notes)
     try:
         with warnings.catch_warnings(action="ignore"):
-            answers = model.estimator.answers(request.inputs, request.probabilities, as_written)
+            answers = pd.concat(
+                model.estimator.answers(request.inputs[rows], request.probabilities, as_written)
+                for model, rows in parts
+            ).sort_index()
     except (ValueError, ArithmeticError, MemoryError) as error:
         cause = str(error).partition("\n")[0] or "it ran out of memory"
         raise SpotcheckError(

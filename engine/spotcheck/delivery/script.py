@@ -3,7 +3,6 @@
 import hashlib
 import sys
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from spotcheck.delivery.card import FinalModel, ModelCard
 from spotcheck.delivery.predict import is_headerless
 from spotcheck.delivery.source import Unwritable, Writer, after, lay_out
 from spotcheck.errors import SpotcheckError
+from spotcheck.fitting.fit import TrainSet
 from spotcheck.options import Options
 from spotcheck.runtime.bundle import MODULES, bundle
 
@@ -34,30 +34,24 @@ spotcheck's own code for reading cells, which is the same in every script.
 CLOSING = 'if __name__ == "__main__":\n    main()\n'
 
 
-@dataclass(frozen=True, eq=False)
-class TrainingRows:
-    dataset: Dataset  # only the rows that the model learns from, in their order
-    target: np.ndarray  # as the pipeline takes it
-    time: str | None
-
-
 def write_script(
-    model: FinalModel, rows: TrainingRows, options: Options, path: Path, overwrite: bool
+    model: FinalModel, dataset: Dataset, train: TrainSet, options: Options, path: Path, overwrite: bool
 ) -> list[str]:
     """It reads the training file where it gets the very same rows from it, and else a copy beside it."""
     if path.stem in IMPORTED or path.stem in sys.stdlib_module_names:
         raise SpotcheckError(
             f"A script named {path.name} would hide the module {path.stem}. Choose another name."
         )
-    original, notes = Path(next(iter(rows.dataset.paths), "")), []
-    source = _source(model, rows, options)
+    dataset = dataset.take(train.rows)
+    original, notes = Path(next(iter(dataset.paths), "")), []
+    source = _source(model, dataset, options)
     with new_file(path, overwrite) as scratch:
-        if original.is_file() and _reads_the_same(source, original, model.card, rows):
+        if original.is_file() and _reads_the_same(source, original, model.card, dataset, train):
             training_file, place = original, f"Path({str(original)!r})"
         else:
             training_file = check_new(path.with_suffix(COPY_SUFFIX), overwrite)
             place = f"Path(__file__).with_suffix({COPY_SUFFIX!r})"
-            write_table(_copy(model.card, rows.dataset), training_file, overwrite)
+            write_table(_copy(model.card, dataset), training_file, overwrite)
             notes.append(
                 f"The script cannot get the training rows from {model.card.data} by itself, so it reads them "
                 f"from {training_file}. Keep the two together, and mind that this file holds your data."
@@ -70,7 +64,7 @@ def write_script(
     return notes
 
 
-def _source(model: FinalModel, rows: TrainingRows, options: Options) -> tuple[str, str]:
+def _source(model: FinalModel, dataset: Dataset, options: Options) -> tuple[str, str]:
     """What stands before and after the lines that name the training file."""
     card, writer = model.card, Writer()
     try:
@@ -80,7 +74,7 @@ def _source(model: FinalModel, rows: TrainingRows, options: Options) -> tuple[st
             f"{card.model} cannot be a script: {error} comes from no installed library. "
             "Export it as .joblib, or predict from the run."
         ) from error
-    settings = {"READING": _reading(card, rows, options), "SCHEMA": card.runtime_schema()}
+    settings = {"READING": _reading(card, dataset, options), "SCHEMA": card.runtime_schema()}
     constants = [lay_out(after(f"{name} = ", writer.code(value))) for name, value in settings.items()]
     derives = bool(card.schema.replayed)
     imports, runtime = bundle([*MODULES, *["derive"] * derives, "script"])
@@ -104,25 +98,24 @@ def _about(card: ModelCard, packages: set[str]) -> str:
     return "\n".join("# " + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
 
 
-def _reading(card: ModelCard, rows: TrainingRows, options: Options) -> dict[str, Any]:
-    dataset = rows.dataset
+def _reading(card: ModelCard, dataset: Dataset, options: Options) -> dict[str, Any]:
     said = {"skip_rows": options.skip_rows, "decimal": options.decimal, "date_format": options.date_format}
     reading: dict[str, Any] = {
         "separator": dataset.separator or ",",
         "encoding": "utf-8-sig" if dataset.encoding in ("", "utf-8") else dataset.encoding,
         "training": {name: value for name, value in said.items() if value},
     }
-    if is_headerless(card.schema) and "no header" in dataset.reading:
+    if is_headerless(card.schema) and not dataset.has_header:
         reading["names"] = list(card.schema.file_columns)
-    if rows.time:
-        column = next(column for column in card.schema.columns if column.name == rows.time)
-        cell_type = "date" if "date" in (column.kind, column.stored) else "number"
-        reading["time"] = {rows.time: card.known(rows.time, cell_type)}
+    if card.resampling and card.resampling.time:
+        reading["time"] = card.as_stored(card.resampling.time)
     return reading
 
 
 def _copy(card: ModelCard, dataset: Dataset) -> pd.DataFrame:
-    frame = dataset.frame[list(dict.fromkeys([*card.schema.needed, *card.targets]))]
+    rule = card.runtime_schema().get("splits", {})
+    followed = [name for role in ("time", "group", "fold") for name in rule.get(role, ())]
+    frame = dataset.frame[list(dict.fromkeys([*card.schema.needed, *card.targets, *followed]))]
     for name in dataset.utc_offsets.keys() & set(frame.columns):
         minutes = dataset.utc_offsets[name].fillna(0).astype(int)
         zones = minutes.map(lambda m: f"{'-' if m < 0 else '+'}{abs(m) // 60:02}:{abs(m) % 60:02}")
@@ -132,14 +125,18 @@ def _copy(card: ModelCard, dataset: Dataset) -> pd.DataFrame:
     return frame
 
 
-def _reads_the_same(source: tuple[str, str], original: Path, card: ModelCard, rows: TrainingRows) -> bool:
+def _reads_the_same(
+    source: tuple[str, str], original: Path, card: ModelCard, dataset: Dataset, train: TrainSet
+) -> bool:
     script: dict[str, Any] = {"__name__": "exported_script", "TRAINING_FILE": original}
     exec("".join(source), script)
     try:
         with warnings.catch_warnings(action="ignore"):
             table = script["training_table"](original)
-            inputs, target, _ = script["ScriptModel"](None, script["SCHEMA"]).training_set(table)
+            inputs, target, folds, _ = script["ScriptModel"](None, script["SCHEMA"]).training_set(table)
     except Exception:  # a file that is not plain CSV can fail in many ways
         return False
-    ours = model_inputs(rows.dataset, card.schema.inputs)
-    return np.array_equal(target, rows.target) and inputs.reset_index(drop=True).equals(ours)
+    ours = model_inputs(dataset, card.schema.inputs)
+    if card.has_inner_splits and not all(map(np.array_equal, folds, list[Any](train.folds))):
+        return False
+    return np.array_equal(target, train.y) and inputs.reset_index(drop=True).equals(ours)

@@ -9,15 +9,20 @@ from functools import cached_property
 import numpy as np
 
 from spotcheck.catalog.recipe import Candidate
-from spotcheck.planning.plan import Plan, Rows
+from spotcheck.fitting.jobs import Scored
+from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap
 from spotcheck.ranking.expected import forget_verdicts
 from spotcheck.ranking.rank import find_winner
-from spotcheck.ranking.summary import add_row_statistics, needs_draws, suitable_metrics, summarize
+from spotcheck.ranking.summary import add_row_statistics, suitable_metrics, summarize
+from spotcheck.resampling.resampling import Rows
 from spotcheck.store import results as stored
+from spotcheck.store.models import write_model
 from spotcheck.store.results import Entry, Fold, FoldResult, Place, Status
 from spotcheck.store.runfile import RunFile
-from spotcheck.tasks.metric import Prediction
+from spotcheck.store.specs import CompareSpec, StepSpec
+from spotcheck.store.steps import add_step
+from spotcheck.store.table import read_dataset
 from spotcheck.tasks.registry import TASKS
 
 
@@ -25,16 +30,17 @@ class Archive:
     def __init__(self, file: RunFile, plan: Plan, rows: Rows) -> None:
         self.file, self.plan, self.rows = file, plan, rows
         self.metric = TASKS[plan.task].metric(plan.metric)
-        self.y_true = rows.target[np.concatenate([split.test for split in rows.splits])]
+        self.y_true = rows.target[rows.tested]
         used = np.concatenate([self.y_true, rows.target[rows.splits[0].train]])
         self.metrics = suitable_metrics(plan, used)
         self.folds = [Fold(split) for split in range(plan.scheme.count)]
         self.entries = {entry.name: entry for entry in stored.read_entries(file)}
         self._by_recipe = {entry.recipe.key: entry for entry in self.entries.values()}
+        self.has_test_file = read_dataset(file, ()).test_from is not None
         self._results = stored.read_folds(file)
         self._changed: set[Entry] = set()
         self._held_back: set[Entry] = set()
-        self._unsaved: list[tuple[int, Fold, FoldResult, Prediction]] = []
+        self._unsaved: list[tuple[int, Fold, Scored]] = []
         self._lines: list[tuple[float, str]] = []
         self._ranking_changed = False
 
@@ -65,6 +71,19 @@ class Archive:
         except KeyError:
             return None
 
+    def metric_names(self, fold: Fold) -> tuple[str, ...]:
+        """Those that are worth scoring on this fold alone."""
+        is_main_enough = fold.size or (self.plan.scheme.pooled and fold.split != stored.HOLDOUT)
+        return (self.metric.name,) if is_main_enough else tuple(metric.name for metric in self.metrics)
+
+    def add_step(self, spec: StepSpec) -> None:
+        """Call inside a transaction. A candidate that ended early before is tried again."""
+        step = add_step(self.file, spec)
+        for candidate in spec.candidates if isinstance(spec, CompareSpec) else ():
+            entry = self.admit(candidate, step)
+            if not entry.is_open and not candidate.skipped:
+                self.reopen(entry, step)
+
     def admit(self, candidate: Candidate, step: int, place: Place = "board", origin: str = "") -> Entry:
         """Add a candidate, or give the entry that has its recipe already."""
         entry = self._by_recipe.get(candidate.recipe.key)
@@ -94,9 +113,9 @@ class Archive:
             entry.status = "running"
             self._changed.add(entry)
 
-    def record(self, entry: Entry, fold: Fold, result: FoldResult, prediction: Prediction) -> None:
-        self.results(entry)[fold] = result
-        self._unsaved.append((entry.id, fold, result, prediction))
+    def record(self, entry: Entry, fold: Fold, scored: Scored) -> None:
+        self.results(entry)[fold] = scored.result
+        self._unsaved.append((entry.id, fold, scored))
         self._changed.add(entry)
         self.finish_if_whole(entry)
 
@@ -135,8 +154,10 @@ class Archive:
 
     def write(self) -> None:
         """Call inside a transaction."""
-        for fold in self._unsaved:
-            stored.write_fold(self.file, *fold)
+        for candidate, fold, scored in self._unsaved:
+            stored.write_fold(self.file, candidate, fold, scored.result, scored.prediction)
+            if scored.model:
+                write_model(self.file, candidate, fold.split, scored.model)
         for entry in self._changed:
             self._update_summary(entry)
         stored.write_entries(self.file, list(self._changed))
@@ -153,6 +174,6 @@ class Archive:
         if entry.cause == "race" and entry.raced_to:
             results = {fold: results[fold] for fold in self.folds[: entry.raced_to]}
         entry.summary = summarize(results, self.plan, entry.summary)
-        if entry.status == "done" and needs_draws(self.plan) and not entry.summary.draws:
+        if entry.status == "done" and not self.plan.scheme.has_scorable_folds and not entry.summary.draws:
             folds = stored.read_predictions(self.file, entry.id)
             add_row_statistics(entry.summary, self.metrics, folds, self.y_true, self._bootstrap)

@@ -18,8 +18,9 @@ from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution import worker
 from spotcheck.execution.forkserver import start_fork_server
-from spotcheck.execution.job import Failure, Job, PoolLost, WorkerData
-from spotcheck.execution.limits import GIGABYTE, Limits
+from spotcheck.execution.pool import GIGABYTE, Limits, PoolLost
+from spotcheck.fitting.cache import WorkerData
+from spotcheck.fitting.jobs import Failure, Job
 
 SECONDS_BETWEEN_MEMORY_CHECKS = 0.1
 NO_TICKET = -1

@@ -1,34 +1,25 @@
-"""How long fits take: estimated from the table's shape, then corrected by the clock for "time left" alone."""
+"""How long work takes. The order of fits follows from estimates alone; the clock corrects the time left."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
-from spotcheck.catalog.cost import estimate_seconds
-from spotcheck.catalog.keys import fit_key, share_key
-from spotcheck.catalog.recipe import Problem, Recipe
+from spotcheck.catalog.cost import SECONDS_FOR_ANY_JOB, estimate_seconds
+from spotcheck.catalog.keys import job_key
 from spotcheck.execution.archive import Archive
-from spotcheck.store.results import ALL_ROWS, Entry
+from spotcheck.ranking.bootstrap import DRAWS, Bootstrap
+from spotcheck.store.results import ALL_ROWS, Entry, read_predictions
 
-SECONDS_FOR_ANY_JOB = 0.004
-
-
-def job_key(recipe: Recipe) -> str:
-    """Equal for recipes that one job can serve."""
-    return share_key(recipe) or fit_key(recipe)
-
-
-def seconds_for_one_fold(recipes: Iterable[Recipe], problem: Problem) -> float:
-    """A shared job costs about as much as its dearest candidate."""
-    by_job: dict[str, float] = defaultdict(float)
-    for recipe in recipes:
-        by_job[job_key(recipe)] = max(by_job[job_key(recipe)], estimate_seconds(recipe, problem))
-    return sum(by_job.values()) + SECONDS_FOR_ANY_JOB * len(by_job)
+SECONDS_TO_CLOSE = 0.8
+DRAWS_TIMED = 40
+MARGIN = 1.5
 
 
 class TimeEstimator:
-    def __init__(self, ledger: Archive) -> None:
-        self.ledger, self.problem = ledger, ledger.plan.problem
+    def __init__(self, archive: Archive) -> None:
+        self.archive, self.problem = archive, archive.plan.problem
         self._keys: dict[Entry, str] = {}
         self._estimates: dict[tuple[Entry, int], float] = {}
         # Seconds measured and seconds estimated, by family; "" sums all families.
@@ -63,7 +54,7 @@ class TimeEstimator:
 
     def outlook(self) -> tuple[int, int, float]:
         """Fits done, fits in all, and the seconds of work that are left."""
-        count, entries = len(self.ledger.folds), self.ledger.entries.values()
+        count, entries = len(self.archive.folds), self.archive.entries.values()
         done = sum(entry.summary.folds_done for entry in entries)
         total = sum(count if entry.is_open else entry.summary.folds_done for entry in entries)
         left = sum(
@@ -79,3 +70,28 @@ class TimeEstimator:
             return self._measured[family] / self._expected[family]
         # One second on each side, so that the first slow start does not set the pace.
         return (self._measured[""] + 1) / (self._expected[""] + 1)
+
+
+class TimeReserve:
+    """The expected score takes longer with every candidate. One is timed, to tell how much."""
+
+    def __init__(self, archive: Archive) -> None:
+        self.archive = archive
+
+    @property
+    def seconds(self) -> float:
+        if self.archive.winner is None:
+            return SECONDS_TO_CLOSE
+        counted = sum(entry.status == "done" or entry.is_open for entry in self.archive.entries.values())
+        return SECONDS_TO_CLOSE + MARGIN * counted * self._seconds_for_one
+
+    @cached_property
+    def _seconds_for_one(self) -> float:
+        archive, winner = self.archive, self.archive.winner
+        assert winner is not None
+        bootstrap = Bootstrap(archive.plan, archive.rows)
+        weights, began = bootstrap.drawn[:DRAWS_TIMED], time.perf_counter()
+        folds = bootstrap.restrict(read_predictions(archive.file, winner.id))
+        read = time.perf_counter()
+        bootstrap.score(archive.metric, folds, weights)
+        return read - began + (time.perf_counter() - read) * DRAWS / DRAWS_TIMED

@@ -7,26 +7,23 @@ import signal
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spotcheck.catalog.plugins import load_sources
-from spotcheck.execution.job import Failure, Job, PoolLost
-
-if TYPE_CHECKING:
-    from spotcheck.execution.workbench import FoldCache
+from spotcheck.execution.pool import PoolLost
+from spotcheck.fitting.cache import FoldCache
+from spotcheck.fitting.jobs import Failure, Job
 
 TABLE_FILE = "table.joblib"
 NICENESS = 10
 
-_bench: "FoldCache | PoolLost"
+_cache: FoldCache | PoolLost
 
 
 def start(scratch: Path, plugins: dict[str, bytes], own_pid: Any) -> None:
     import joblib
 
-    from spotcheck.execution.workbench import FoldCache
-
-    global _bench
+    global _cache
     own_pid.value = os.getpid()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler cannot end native code
     _end_with_runner()
@@ -35,16 +32,16 @@ def start(scratch: Path, plugins: dict[str, bytes], own_pid: Any) -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")  # the kernel takes us before anyone else
     try:
         load_sources(plugins)
-        _bench = FoldCache(joblib.load(scratch / TABLE_FILE, mmap_mode="r"), scratch)
+        _cache = FoldCache(joblib.load(scratch / TABLE_FILE, mmap_mode="r"), scratch)
     except Exception as error:
-        _bench = PoolLost(f"A worker could not start: {error}. Every finished fold is saved; resume the run.")
+        _cache = PoolLost(f"A worker could not start: {error}. Every finished fold is saved; resume the run.")
 
 
 def run(job: Job) -> Any:
-    if isinstance(_bench, PoolLost):
-        raise _bench
+    if isinstance(_cache, PoolLost):
+        raise _cache
     try:
-        return job.run(_bench)
+        return job.run(_cache)
     except BaseException as error:
         return Failure.of(error)
 

@@ -2,12 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spotcheck.catalog.names import parse_name
-from spotcheck.data.dataset import Dataset, Outline
+from spotcheck.data.dataset import Dataset
 from spotcheck.data.derive import kept_rows, shape_table, without_derived
 from spotcheck.data.finding import Finding
 from spotcheck.data.findings import change_findings, schema_findings
@@ -22,13 +23,13 @@ from spotcheck.planning.checks.collinear import with_fills
 from spotcheck.planning.checks.table import AuditedTable, CheckInput
 from spotcheck.planning.codes import CODES
 from spotcheck.planning.inherit import inherit
-from spotcheck.planning.layout import Layout
 from spotcheck.planning.own_columns import own_findings, refuse_deriving_from, set_target_sources_aside
-from spotcheck.planning.plan import Split
 from spotcheck.planning.question import BY_OPTION, read_question
 from spotcheck.planning.roles import chosen_role, read_choices, with_role
-from spotcheck.planning.structure import Structure, every_row, settle_structure
+from spotcheck.planning.structure import Structure, settle_structure
 from spotcheck.planning.target import Target, likeliest_target
+from spotcheck.resampling.resampling import ARRAYS, Resampling
+from spotcheck.resampling.splitters import Split
 from spotcheck.tasks.registry import TASKS, asked_task
 
 __all__ = ["TableAudit", "audit_table", "likeliest_target"]
@@ -91,14 +92,17 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
     if asked and is_resampled:
         task, reason = asked.name, reason or BY_OPTION
     sources_of_target = set_target_sources_aside(table, whole)
-    fresh = every_row(table) if is_resampled else settle_structure(table, target, options)
+    if is_resampled:
+        fresh = Structure(Resampling("shuffle", options.seed), np.arange(len(table.frame)))
+    else:
+        fresh = settle_structure(table, target, options)
     inheritance = inherit(whole, table, None if is_resampled else target, fresh, options)
     structure = inheritance.structure
-    _set_subject_aside(table, structure.layout)
-    if fresh.layout.subject != structure.layout.subject:
-        _set_subject_aside(table, replace(fresh.layout, grouped=False))
+    _set_subject_aside(table, structure.resampling)
+    if fresh.resampling.group != structure.resampling.group:
+        _set_subject_aside(table, replace(fresh.resampling, grouped=False))
     checked = (
-        _run_checks(CheckInput(table, target, structure.rows, structure.layout, _only_trees(options)))
+        _run_checks(CheckInput(table, target, structure.rows, structure.resampling, _only_trees(options)))
         if target and not is_resampled
         else []
     )
@@ -112,7 +116,7 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
     schema = replace(schema, derived=whole.derived, where=whole.where.expression if whole.where else "")
     in_use = {column.name for column in noticed if column.kind not in ("identifier", "text")}
     findings = (*change_findings(dataset.changes, in_use), *column_findings(dataset, noticed))
-    findings += (*structure.layout.findings, *checked, *schema_findings(schema))
+    findings += (*structure.findings, *checked, *schema_findings(schema))
     findings += (
         *own_findings(whole, choices.targets),
         *filter(None, [sources_of_target]),
@@ -139,11 +143,11 @@ def _only_trees(options: Options) -> bool:
     return False
 
 
-def _set_subject_aside(table: AuditedTable, layout: Layout) -> None:
-    if layout.subject is None or layout.subject in table.choices.keep:
+def _set_subject_aside(table: AuditedTable, resampling: Resampling) -> None:
+    if resampling.group is None or resampling.group in table.choices.keep:
         return
-    column = table.columns[layout.subject]
-    if layout.grouped:
+    column = table.columns[resampling.group]
+    if resampling.grouped:
         table.columns[column.name] = with_role(column, "group")
     elif column.role == "feature":
         table.columns[column.name] = with_role(column, "ignored", "says whom a row is about")
@@ -174,9 +178,9 @@ def _schema(dataset: Dataset, table: AuditedTable, target: Target | None, struct
     columns: dict[str, Column] = dict(table.columns)
     inputs = with_fills(inputs_for(dataset, list(columns.values())), table, structure.rows)
     inputs = tuple(with_blanks_as_labels(inputs, dataset.frame, target, structure.rows))
-    layout = structure.layout
-    if layout.time:  # it still gives its inputs, such as the weekday, unless it has a reason not to
-        columns[layout.time] = replace(columns[layout.time], role="time")
+    resampling = structure.resampling
+    if resampling.time:  # it still gives its inputs, such as the weekday, unless it has a reason not to
+        columns[resampling.time] = replace(columns[resampling.time], role="time")
     if target and target.separator:
         columns[target.name] = replace(columns[target.name], kind="category")
         tags = tuple(part.name for part in target.parts)
@@ -223,22 +227,15 @@ def widened_target(target: Target, kept: np.ndarray, rows: int) -> Target:
 
 
 def widened_structure(structure: Structure, kept: np.ndarray, rows: int) -> Structure:
-    def widened(codes: np.ndarray | None) -> np.ndarray | None:
+    def widened(codes: np.ndarray | None) -> Any:
         if codes is None:
             return None
         whole = np.full(rows, codes[0])  # as twins of one kept row, the others add no group and no time
         whole[kept] = codes
         return whole
 
-    layout = replace(
-        structure.layout, steps=widened(structure.layout.steps), group_ids=widened(structure.layout.group_ids)
+    resampling = replace(
+        structure.resampling, **{n: widened(getattr(structure.resampling, n)) for n in ARRAYS}
     )
-    return Structure(
-        layout, kept[structure.rows], None if structure.locked is None else kept[structure.locked]
-    )
-
-
-def outline_of(structure: Structure) -> Outline:
-    layout = structure.layout
-    copies = None if layout.subject else layout.group_ids
-    return Outline(layout.time, layout.subject, layout.grouped, structure.rows, structure.locked, copies)
+    holdout = None if structure.holdout is None else kept[structure.holdout]
+    return Structure(resampling, kept[structure.rows], holdout, structure.findings)

@@ -6,9 +6,9 @@ from spotcheck.data.dataset import Dataset
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import DEFAULTS, SCORING, SPECS, Options, flag
 from spotcheck.planning.audit import TableAudit
-from spotcheck.planning.fold_counts import check_split_count
-from spotcheck.planning.plan import Plan, Rows, Scheme, Split
-from spotcheck.planning.schemes import is_none
+from spotcheck.planning.plan import Plan, Scheme
+from spotcheck.resampling.resampling import Rows
+from spotcheck.resampling.schemes import check_split_count, is_none
 from spotcheck.tasks.clustering import MAX_ROWS_COMPARED, SHARE_RESAMPLED
 from spotcheck.tasks.task import Task
 
@@ -34,8 +34,7 @@ def plan_resamples(dataset: Dataset, audit: TableAudit, task: Task, options: Opt
     count = options.folds or (FEWER_RESAMPLES if rows >= FEWER_FROM_ROWS else DEFAULT_RESAMPLES)
     size = round(SHARE_RESAMPLED * min(rows, MAX_ROWS_COMPARED))
     check_split_count("shuffle", count, size)
-    draw = np.random.default_rng(options.seed)
-    samples = [np.sort(draw.choice(positions, size, replace=False)) for _ in range(count)]
+    resampling = audit.structure.resampling
     how_many = f"{size:,} rows" if rows > MAX_ROWS_COMPARED else f"{SHARE_RESAMPLED:.0%}"
     plan = Plan(
         data_name=dataset.name,
@@ -50,7 +49,9 @@ def plan_resamples(dataset: Dataset, audit: TableAudit, task: Task, options: Opt
         train_rows=size,
         findings=audit.findings,
     )
-    return plan, Rows(values, tuple(Split(sample, sample) for sample in samples), untargeted=positions)
+    return plan, Rows(
+        values, resampling, tuple(resampling.resamples(positions, size, count)), unlabelled=positions
+    )
 
 
 def _refuse_meaningless(options: Options, task: Task) -> None:

@@ -4,19 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spotcheck.data.dataset import Dataset, EarlierRun, Outline
+from spotcheck.data.dataset import Dataset, EarlierRun
 from spotcheck.data.finding import Finding
 from spotcheck.options import SPLITTING, Options, flag
-from spotcheck.planning.checks.subjects import group_codes
 from spotcheck.planning.checks.table import AuditedTable
-from spotcheck.planning.checks.time_order import time_steps
-from spotcheck.planning.cut import oldest_first
-from spotcheck.planning.layout import Layout
 from spotcheck.planning.names import typed_one
-from spotcheck.planning.plan import Split
-from spotcheck.planning.structure import Structure
+from spotcheck.planning.structure import Structure, with_columns
 from spotcheck.planning.target import Target
+from spotcheck.resampling.resampling import Resampling, known_rows
+from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.changes import counted
+from spotcheck.runtime.fitting import one_each_if_missing
 
 FOLLOW_FROM_ROWS = ("loo", "leave-p-out", "leave-p-groups-out")
 
@@ -40,12 +38,6 @@ def inherit(
     """`table` has the kept rows of `dataset`, and `fresh` is what the checks make of them."""
     rows = len(dataset.frame)
     kept = np.arange(rows) if dataset.kept is None else np.flatnonzero(dataset.kept[:rows])
-    if dataset.outline is not None:  # a saved run's own table: all is settled
-        outline = dataset.outline
-        locked = None if outline.locked is None else np.searchsorted(kept, outline.locked)
-        return Inheritance(
-            Structure(_layout(outline, table, kept), np.searchsorted(kept, outline.rows), locked)
-        )
     earlier = dataset.earlier_run
     if earlier is None or target is None:
         return Inheritance(fresh)
@@ -68,24 +60,13 @@ def _check_choices(earlier: EarlierRun, table: AuditedTable, options: Options) -
         raise _Unfit("the table has other rows")
     if table.choices.targets != earlier.targets:
         raise _Unfit("the target is another")
-    settled = {"folds": earlier.folds, "repeats": earlier.repeats, "cv": earlier.kind}
+    settled = {"folds": earlier.folds, "repeats": earlier.repeats, "cv": earlier.rows.resampling.kind}
     for name in SPLITTING:
         before = getattr(earlier.options, name)
         if getattr(options, name) not in (before, settled.get(name, before)):
             raise _Unfit(f"{flag(name)} is changed")
     if not set(earlier.shaping) <= set(options.derive):
         raise _Unfit("a derived column that shaped them is changed")
-
-
-def _layout(outline: Outline, table: AuditedTable, kept: np.ndarray) -> Layout:
-    group_ids = None if outline.copies is None else np.unique(outline.copies[kept], return_inverse=True)[1]
-    return Layout(
-        outline.time,
-        time_steps(table, outline.time) if outline.time else None,
-        outline.subject,
-        group_codes(table, outline.subject) if outline.subject else group_ids,
-        outline.grouped,
-    )
 
 
 def _carried_over(
@@ -96,46 +77,52 @@ def _carried_over(
     kept: np.ndarray,
     options: Options,
 ) -> Inheritance:
-    outline = earlier.outline
-    layout = _layout(outline, table, kept)
-    usable = target.known if layout.steps is None else target.known & (layout.steps >= 0)
+    then, holdout = earlier.rows.resampling, earlier.holdout
+    copy_ids = None
+    if then.group_ids is not None and not (then.group or then.time):
+        ids = np.where(known_rows(earlier.rows.target), then.group_ids, -1)
+        copy_ids = np.unique(one_each_if_missing(ids)[kept], return_inverse=True)[1]
+    resampling = with_columns(replace(then, group_ids=copy_ids, strata=target.classes), table)
+    usable = target.known if resampling.time_index is None else target.known & (resampling.time_index >= 0)
     place = np.full(earlier.table_rows, -1)
     place[kept[usable]] = np.flatnonzero(usable)
-    before = place[outline.rows if outline.locked is None else np.append(outline.rows, outline.locked)]
+    before = place[np.append(earlier.rows.outside_holdout, [] if holdout is None else holdout).astype(int)]
     old = before[before >= 0]
     new = np.setdiff1d(np.flatnonzero(usable), old)
-    if (len(new) or len(old) < len(before)) and earlier.kind in FOLLOW_FROM_ROWS:
-        raise _Unfit(f"{earlier.kind} splits follow from the rows, which are changed")
-    leaders = _leaders(new, old, layout, fresh.layout, target, earlier, options)
+    if (len(new) or len(old) < len(before)) and earlier.rows.resampling.kind in FOLLOW_FROM_ROWS:
+        raise _Unfit(f"{earlier.rows.resampling.kind} splits follow from the rows, which are changed")
+    leaders = _leaders(new, old, resampling, fresh.resampling, target, earlier, options)
 
     def carried(positions: np.ndarray) -> np.ndarray:
         here = place[positions][place[positions] >= 0]
-        here = np.append(here, new[np.isin(leaders, here)])
-        return oldest_first(here, layout.steps) if layout.steps is not None else here
+        return resampling.in_order(np.append(here, new[np.isin(leaders, here)]))
 
-    splits = [Split(carried(train), carried(test)) for train, test in earlier.splits]
+    splits = [Split(carried(split.train), carried(split.test)) for split in earlier.rows.splits]
     splits = [split for split in splits if len(split.test) and len(np.unique(target.values[split.train])) > 1]
-    locked = None if outline.locked is None else carried(outline.locked)
-    too_few = len(earlier.splits) if earlier.repeats > 1 else min(2, len(earlier.splits))
-    if len(splits) < too_few or (locked is not None and not len(locked)):
+    holdout = None if holdout is None else carried(holdout)
+    too_few = len(earlier.rows.splits) if earlier.repeats > 1 else min(2, len(earlier.rows.splits))
+    if len(splits) < too_few or (holdout is not None and not len(holdout)):
         raise _Unfit("too few of their rows are left")
-    agrees = _rule(layout) == _rule(fresh.layout)
-    layout = replace(layout, findings=fresh.layout.findings if agrees else earlier.findings)
-    findings = [_kept_finding(earlier, len(before) - len(old), len(new), len(earlier.splits) - len(splits))]
-    if not agrees and (fresh.layout.time or fresh.layout.grouped):
-        findings.append(_outdated_finding(earlier, fresh.layout))
-    return Inheritance(Structure(layout, carried(outline.rows), locked), splits, tuple(findings))
+    agrees = _rule(resampling) == _rule(fresh.resampling)
+    explaining = fresh.findings if agrees else earlier.findings
+    findings = [
+        _kept_finding(earlier, len(before) - len(old), len(new), len(earlier.rows.splits) - len(splits))
+    ]
+    if not agrees and (fresh.resampling.time or fresh.resampling.grouped):
+        findings.append(_outdated_finding(earlier, fresh.resampling))
+    structure = Structure(resampling, carried(earlier.rows.outside_holdout), holdout, explaining)
+    return Inheritance(structure, splits, tuple(findings))
 
 
-def _rule(layout: Layout) -> tuple[str | None, str | None, bool]:
-    return layout.time, layout.subject if layout.grouped else None, layout.grouped
+def _rule(resampling: Resampling) -> tuple[str | None, str | None, bool]:
+    return resampling.time, resampling.group if resampling.grouped else None, resampling.grouped
 
 
 def _leaders(
     new: np.ndarray,
     old: np.ndarray,
-    layout: Layout,
-    fresh: Layout,
+    resampling: Resampling,
+    fresh: Resampling,
     target: Target,
     earlier: EarlierRun,
     options: Options,
@@ -143,24 +130,28 @@ def _leaders(
     """For each row that the earlier run lacked, an earlier row whose side it takes in every split."""
     if not len(new):
         return new
-    is_intricate = layout.time and (layout.grouped or options.gap)
+    is_intricate = resampling.time and (resampling.grouped or options.gap)
     if (
         not len(old)
         or is_intricate
-        or earlier.kind == "column"
-        or (fresh.grouped and _rule(fresh) != _rule(layout))
+        or earlier.rows.resampling.kind == "column"
+        or (fresh.grouped and _rule(fresh) != _rule(resampling))
     ):
         raise _Unfit("they have no place for the rows that it left out")
-    if layout.steps is not None:
-        old = oldest_first(old, layout.steps)
-        return old[np.maximum(np.searchsorted(layout.steps[old], layout.steps[new], "right") - 1, 0)]
+    if resampling.time_index is not None:
+        old = resampling.in_order(old)
+        return old[
+            np.maximum(
+                np.searchsorted(resampling.time_index[old], resampling.time_index[new], "right") - 1, 0
+            )
+        ]
     random = np.random.default_rng(options.seed)
     classes = np.zeros(len(target.values), int) if target.classes is None else target.classes
     leaders = np.empty(len(new), int)
     for label in np.unique(classes[new]):
         alike, these = old[classes[old] == label], classes[new] == label
         leaders[these] = np.resize(random.permutation(alike if len(alike) else old), these.sum())
-    groups = layout.groups if layout.subject or not fresh.grouped else fresh.groups
+    groups = resampling.groups if resampling.group or not fresh.grouped else fresh.groups
     if groups is None:
         return leaders
     of_group = np.empty(groups.max() + 1, int)
@@ -173,7 +164,7 @@ def _kept_finding(earlier: EarlierRun, gone: int, added: int, folds_lost: int) -
     changes = [f"{counted(gone, 'row')} of it {'is' if gone == 1 else 'are'} left out."] * bool(gone)
     changes += [f"The folds also take {counted(added, 'row')} that it left out."] * bool(added)
     changes += [f"That leaves {counted(folds_lost, 'fold')} with too few rows to use."] * bool(folds_lost)
-    has_holdout = earlier.outline.locked is not None or earlier.test is not None
+    has_holdout = earlier.holdout is not None or earlier.test is not None
     seen_before = " The holdout is the same too, so it flatters any change that its earlier score led to."
     return Finding(
         "same-splits",
@@ -184,8 +175,8 @@ def _kept_finding(earlier: EarlierRun, gone: int, added: int, folds_lost: int) -
     )
 
 
-def _outdated_finding(earlier: EarlierRun, fresh: Layout) -> Finding:
-    column = fresh.time or fresh.subject
+def _outdated_finding(earlier: EarlierRun, fresh: Resampling) -> Finding:
+    column = fresh.time or fresh.group
     rule = (
         "keep copied rows together"
         if column is None

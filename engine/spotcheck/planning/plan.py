@@ -1,6 +1,6 @@
 """The fixed setup of a run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,14 +11,15 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Schema
 from spotcheck.runtime.outputs import Scaling
 from spotcheck.serialization import stored
-from spotcheck.tasks.metric import Prediction
+from spotcheck.tasks.metric import Metric, Prediction
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.task import Scores
 
 
 @stored("kind folds repeats description question pooled test_over_train")
 @dataclass(frozen=True)
 class Scheme:
-    """How the rows were split."""
+    """The folds that were cut, as viewers describe them."""
 
     kind: str  # a value of --cv
     folds: int  # in one pass
@@ -32,10 +33,15 @@ class Scheme:
     def count(self) -> int:
         return self.folds * self.repeats
 
+    @property
+    def has_scorable_folds(self) -> bool:
+        """Otherwise ties and boxes come from a bootstrap over rows, since the folds give no spread."""
+        return self.count > 1 and not self.pooled
+
 
 @stored(
     "data_name task task_reason targets schema metric scheme seed rows train_rows holdout_rows "
-    "imbalanced time_ordered findings earlier_looks unlabelled_rows"
+    "imbalanced time_ordered grouped findings earlier_looks unlabelled_rows"
 )
 @dataclass(frozen=True)
 class Plan:
@@ -52,6 +58,7 @@ class Plan:
     holdout_rows: int = 0
     imbalanced: bool = False
     time_ordered: bool = False
+    grouped: bool = False  # a fit's training rows come in groups, which its inner splits keep whole
     findings: tuple[Finding, ...] = ()
     earlier_looks: int = 0  # at the holdout, in the runs that it was inherited from
     unlabelled_rows: int = 0  # that a semi-supervised model may learn from
@@ -86,6 +93,7 @@ class Plan:
             max(1, len(self.outputs)),
             self.unlabelled_rows,
             self._encoded_bounds,
+            self.grouped,
         )
 
     @property
@@ -109,38 +117,13 @@ class Plan:
         prediction = TASKS[self.task].predict(model, inputs, classes, len(self.labels))
         return replace(prediction, values=self._by_target(Scaling.decode, prediction.values))
 
+    def score(self, metrics: Iterable[Metric | str], y_true: np.ndarray, prediction: Prediction) -> Scores:
+        task = TASKS[self.task]
+        named = [task.metric(metric) if isinstance(metric, str) else metric for metric in metrics]
+        return task.score(named, y_true, prediction, len(self.labels))
+
     def _by_target(self, function: Callable[[Scaling, np.ndarray], np.ndarray], y: np.ndarray) -> np.ndarray:
         if not self._scalings:
             return y
         columns = zip(self._scalings, y.reshape(len(y), -1).T, strict=True)
         return np.column_stack([function(scaling, column) for scaling, column in columns]).reshape(y.shape)
-
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    """Row positions in the Dataset, in the order that the model is given them."""
-
-    train: np.ndarray
-    test: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """The part of a Plan that grows with the table. Arrays have one entry for each row of the Dataset."""
-
-    # Class codes (-1 where missing) or numbers (NaN where missing); a column each for several targets.
-    target: np.ndarray
-    splits: tuple[Split, ...]
-    holdout: Split | None = None  # trains on every row that is not locked away
-    # Rows that a bootstrap must draw together (a group, copies, a block of time); None for single rows.
-    units: np.ndarray | None = None
-    untargeted: np.ndarray | None = None  # positions that a fit may use with no target
-    # What the splits respect, kept only where unlabelled rows must respect it too.
-    groups: np.ndarray | None = None
-    steps: np.ndarray | None = None
-
-
-def known_rows(target: np.ndarray) -> np.ndarray:
-    """Whether each row has every target."""
-    known = np.isfinite(target) if target.dtype.kind == "f" else target >= 0
-    return np.asarray(known.reshape(len(target), -1).all(axis=1))

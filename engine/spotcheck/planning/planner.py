@@ -13,19 +13,22 @@ from spotcheck.data.reading.table import FileTable
 from spotcheck.data.schema import ancestry
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.audit import TableAudit, audit_table, outline_of
+from spotcheck.planning.audit import TableAudit, audit_table
 from spotcheck.planning.checks.overlap import overlap_finding
 from spotcheck.planning.checks.shape import is_imbalanced
+from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.clustering import plan_resamples
-from spotcheck.planning.layout import Layout
 from spotcheck.planning.names import typed
-from spotcheck.planning.plan import Plan, Rows, Split
+from spotcheck.planning.plan import Plan
 from spotcheck.planning.question import further_values
-from spotcheck.planning.schemes import refuse_contradictions
+from spotcheck.planning.structure import with_columns
 from spotcheck.planning.target import Target, likeliest_target
-from spotcheck.planning.units import bootstrap_units
 from spotcheck.planning.validation import Validation, can_rank_rows, cut_splits, scheme_of
+from spotcheck.resampling.resampling import Resampling, Rows
+from spotcheck.resampling.schemes import refuse_contradictions
+from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.changes import listed
+from spotcheck.runtime.fitting import one_each_if_missing
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 
@@ -47,7 +50,7 @@ def make_plan(
         _refuse_featureless(audit, dataset)
         return replace(dataset, earlier_run=None), *plan_resamples(dataset, audit, TASKS[audit.task], options)
     target = _learnable_target(audit, dataset)
-    rows, layout = audit.structure.rows, audit.structure.layout
+    rows = audit.structure.rows
     imbalanced = is_imbalanced(target, rows)
     usual = TASKS[target.task].default_metric(imbalanced)
     if (
@@ -58,6 +61,7 @@ def make_plan(
         usual = earlier.metric
     metric = TASKS[target.task].metric(options.metric or usual)
     validation = cut_splits(audit, target, options, metric)
+    resampling = validation.resampling
     metric, changed = _scorable_metric(metric, validation, target, options)
     findings: list[Finding | None] = [*audit.findings, *validation.findings, changed]
 
@@ -65,9 +69,9 @@ def make_plan(
     if test is not None:
         dataset, values, holdout, noticed = _with_test_rows(dataset, test, audit, target)
         findings += noticed
-        findings.insert(0, overlap_finding(audit.table, dataset.frame, layout, holdout, test.name))
-    elif audit.structure.locked is not None:
-        holdout = Split(rows, audit.structure.locked)
+        findings.insert(0, overlap_finding(audit.table, dataset.frame, resampling, holdout, test.name))
+    elif audit.structure.holdout is not None:
+        holdout = Split(rows, audit.structure.holdout)
     if refusal := metric.refusal(values[rows if holdout is None else np.append(rows, holdout.test)]):
         raise SpotcheckError(refusal)
 
@@ -87,33 +91,33 @@ def make_plan(
         train_rows=max(len(split.train) for split in splits),
         holdout_rows=len(holdout.test) if holdout else 0,
         imbalanced=imbalanced,
-        time_ordered=layout.time is not None,
+        time_ordered=resampling.time is not None,
+        grouped=resampling.inner_folds(splits[0].train).group_ids is not None,
         findings=tuple(finding for finding in findings if finding),
         earlier_looks=earlier.looks if earlier and is_seen else 0,
         unlabelled_rows=len(unlabelled),
     )
-    units = bootstrap_units(layout, splits, len(values))
-    stored = Rows(values, splits, _compact(holdout) if holdout else None, units)
-    if plan.unlabelled_rows:
-        stored = _with_unlabelled(stored, unlabelled, layout)
-    outline = outline_of(audit.structure) if audit.inherited else None
-    return replace(dataset, earlier_run=None, outline=outline), plan, stored
+    units = resampling.bootstrap_units(splits, len(values))
+    if test is not None:
+        resampling = _over_test_rows(resampling, replace(audit.table, frame=dataset.frame, _codes={}), values)
+    holdout = _compact(holdout) if holdout else None
+    stored = Rows(values, resampling, splits, holdout, units, unlabelled if len(unlabelled) else None)
+    return replace(dataset, earlier_run=None), plan, stored
 
 
 def _unlabelled(audit: TableAudit, target: Target) -> np.ndarray:
     """The rows with a blank target that the task lets a model learn from."""
-    rows, steps = np.asarray(audit.shown.index, np.int32), audit.structure.layout.steps
-    usable = ~target.known[rows] & (True if steps is None else steps[rows] >= 0)
+    rows, time_index = np.asarray(audit.shown.index, np.int32), audit.structure.resampling.time_index
+    usable = ~target.known[rows] & (True if time_index is None else time_index[rows] >= 0)
     return rows[usable & TASKS[target.task].uses_unlabelled]
 
 
-def _with_unlabelled(rows: Rows, unlabelled: np.ndarray, layout: Layout) -> Rows:
-    def padded(codes: np.ndarray | None) -> np.ndarray | None:  # for the rows of a --test file
-        return (
-            None if codes is None else np.pad(codes, (0, len(rows.target) - len(codes)), constant_values=-1)
-        )
-
-    return replace(rows, untargeted=unlabelled, groups=padded(layout.groups), steps=padded(layout.steps))
+def _over_test_rows(resampling: Resampling, both: AuditedTable, target: np.ndarray) -> Resampling:
+    """A final model learns from the rows of a --test file too."""
+    ids = resampling.group_ids
+    copy_ids = None if ids is None else one_each_if_missing(np.append(ids, [-1] * (len(target) - len(ids))))
+    strata = None if resampling.strata is None else target
+    return with_columns(replace(resampling, group_ids=copy_ids, strata=strata), both)
 
 
 def _learnable_target(audit: TableAudit, dataset: Dataset) -> Target:
@@ -121,7 +125,7 @@ def _learnable_target(audit: TableAudit, dataset: Dataset) -> Target:
     if target is None:
         guess = typed("--target", likeliest_target(dataset))
         raise SpotcheckError(f"Say which column of {dataset.name} to predict. The likeliest is {guess}.")
-    outside = " outside the holdout" if audit.structure.locked is not None else ""
+    outside = " outside the holdout" if audit.structure.holdout is not None else ""
     if len(rows) < MIN_ROWS:
         raise SpotcheckError(
             f"{dataset.name} has too few rows with a target{outside} to train and test on: "
@@ -155,7 +159,8 @@ def _scorable_metric(
 ) -> tuple[Metric, Finding | None]:
     if not metric.ranks_rows or can_rank_rows(validation.splits, target):
         return metric, None
-    cause = f"{metric.name} needs two classes in each test fold, and some {validation.kind} folds have one."
+    kind = validation.resampling.kind
+    cause = f"{metric.name} needs two classes in each test fold, and some {kind} folds have one."
     if options.metric is not None:
         raise SpotcheckError(f"{cause} Choose other splits, or --metric {WHERE_AUC_CANNOT_SERVE}.")
     finding = Finding(

@@ -8,8 +8,8 @@ from spotcheck.data.schema import Column, Role
 from spotcheck.data.values import pick_columns
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.schemes import named_column
 from spotcheck.planning.target import target_names
+from spotcheck.resampling.schemes import named_column
 from spotcheck.runtime.changes import listed
 
 REASONS: dict[Role, str] = {
@@ -23,13 +23,13 @@ REASONS: dict[Role, str] = {
 class ColumnRoles:
     """The columns that the options name, checked against the table and each other."""
 
-    targets: tuple[str, ...]
-    group: str | None
-    time: str | None
-    fold: str | None
-    features: frozenset[str]
-    drop: frozenset[str]
-    keep: frozenset[str]
+    targets: tuple[str, ...] = ()
+    group: str | None = None
+    time: str | None = None
+    fold: str | None = None
+    features: frozenset[str] = frozenset()
+    drop: frozenset[str] = frozenset()
+    keep: frozenset[str] = frozenset()
 
     def left_out(self, name: str) -> str:
         """Why the user's own choice rules this column out, or ""."""

@@ -1,4 +1,4 @@
-"""Settling how the rows hang together, and which of them are locked away.
+"""Settling how the rows depend on each other, and which of them are the holdout.
 
 Each needs the other: the holdout follows the rule of the folds, and the checks that choose that rule
 read the target outside the holdout only. So the rows are first cut by what the features alone suggest,
@@ -15,19 +15,20 @@ from spotcheck.options import Options
 from spotcheck.planning.checks import copies, subjects, time_order
 from spotcheck.planning.checks.subjects import Suspect
 from spotcheck.planning.checks.table import AuditedTable
-from spotcheck.planning.cut import cut, oldest_first
-from spotcheck.planning.layout import Layout
-from spotcheck.planning.plan import Split
-from spotcheck.planning.schemes import SCHEMES, asked_scheme, is_none
+from spotcheck.planning.checks.time_order import time_ranks
 from spotcheck.planning.target import Target
+from spotcheck.resampling.resampling import Resampling
+from spotcheck.resampling.schemes import SCHEMES, asked_scheme, is_none
 from spotcheck.runtime.changes import listed
+from spotcheck.runtime.fitting import one_each_if_missing
 
 
 @dataclass(frozen=True, eq=False)
 class Structure:
-    layout: Layout
+    resampling: Resampling
     rows: np.ndarray  # open to checks and to cross-validation, in the order that folds are cut from
-    locked: np.ndarray | None = None
+    holdout: np.ndarray | None = None
+    findings: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +42,21 @@ class _Signs:
         return next((suspect for suspect in self.suspects if not suspect.may_be_category), None)
 
 
-def every_row(table: AuditedTable) -> Structure:
-    return Structure(Layout(), np.arange(len(table.frame)))
+def with_columns(resampling: Resampling, table: AuditedTable) -> Resampling:
+    """With the arrays of the columns that it names, from this table."""
+    time, group, fold = resampling.time, resampling.group, resampling.fold_column
+    return replace(
+        resampling,
+        time_index=time_ranks(table, time) if time else None,
+        group_ids=one_each_if_missing(table.codes(group)) if group else resampling.group_ids,
+        # As in PredefinedSplit, -1 marks a row that is never tested. So does a blank.
+        fold_ids=np.where(table.frame[fold].isin([-1]), -1, table.codes(fold)) if fold else None,
+    )
 
 
 def settle_structure(table: AuditedTable, target: Target | None, options: Options) -> Structure:
     signs = _signs(table, options)
-    structure = _lock_away(_layout(table, signs, options), table, target, options)
+    structure = _cut_holdout(_resampling(table, signs, options), table, target, options)
     first = target.parts[0] if target and target.parts else target  # it speaks for several
     copied = signs.copy_ids is not None and copies.are_copies(signs.copy_ids, first, structure.rows)
     confirmed = _Signs(
@@ -56,10 +65,10 @@ def settle_structure(table: AuditedTable, target: Target | None, options: Option
         signs.copy_ids if copied else None,
     )
     if confirmed.subject != signs.subject or confirmed.copy_ids is not signs.copy_ids:
-        structure = _lock_away(_layout(table, confirmed, options), table, target, options)
-    findings = _time_findings(table, confirmed, structure.layout, options)
-    findings += _group_findings(table, confirmed, structure.layout, options)
-    return replace(structure, layout=replace(structure.layout, findings=tuple(findings)))
+        structure = _cut_holdout(_resampling(table, confirmed, options), table, target, options)
+    findings = _time_findings(table, confirmed, structure.resampling, options)
+    findings += _group_findings(table, confirmed, structure.resampling, options)
+    return replace(structure, findings=tuple(findings))
 
 
 def _signs(table: AuditedTable, options: Options) -> _Signs:
@@ -77,17 +86,23 @@ def _allows(options: Options, setting: str) -> bool:
     return not is_none(getattr(options, setting)) and (kind is None or setting in SCHEMES[kind].uses)
 
 
-def _layout(table: AuditedTable, signs: _Signs, options: Options) -> Layout:
+def _resampling(table: AuditedTable, signs: _Signs, options: Options) -> Resampling:
     """Time comes before subjects, and subjects before copies."""
     time = _time_column(table, signs, options) if _allows(options, "time") else None
     subject = table.choices.group or (signs.subject.name if signs.subject else None)
-    group_ids = subjects.group_codes(table, subject) if subject else signs.copy_ids
-    grouped = (
-        group_ids is not None and _allows(options, "group") and (time is None or bool(table.choices.group))
+    has_groups = subject is not None or signs.copy_ids is not None
+    grouped = has_groups and _allows(options, "group") and (time is None or bool(table.choices.group))
+    resampling = Resampling(
+        seed=options.seed,
+        shuffle=not options.no_shuffle,
+        gap=options.gap or 0,
+        time=time,
+        group=subject,
+        grouped=grouped,
+        fold_column=table.choices.fold,
+        group_ids=signs.copy_ids if time or not is_none(options.group) else None,
     )
-    if not grouped and not time and is_none(options.group):
-        group_ids = None
-    return Layout(time, time_order.time_steps(table, time) if time else None, subject, group_ids, grouped)
+    return with_columns(resampling, table)
 
 
 def _time_column(table: AuditedTable, signs: _Signs, options: Options) -> str | None:
@@ -102,15 +117,20 @@ def _time_column(table: AuditedTable, signs: _Signs, options: Options) -> str | 
     return dates[0]
 
 
-def _lock_away(layout: Layout, table: AuditedTable, target: Target | None, options: Options) -> Structure:
-    rows = np.arange(len(table.frame)) if target is None else np.flatnonzero(target.known)
-    if layout.steps is not None:
-        rows = oldest_first(rows[layout.steps[rows] >= 0], layout.steps)
+def _cut_holdout(
+    resampling: Resampling, table: AuditedTable, target: Target | None, options: Options
+) -> Structure:
+    resampling = replace(resampling, strata=target.classes if target else None)
+    rows = resampling.in_order(
+        np.arange(len(table.frame)) if target is None else np.flatnonzero(target.known)
+    )
     if options.holdout is None or target is None:
-        return Structure(layout, rows)
-    classes = None if options.no_stratify else target.classes
-    split: Split = cut(rows, options.holdout, layout, classes, options.seed, options.gap or 0)
-    return Structure(layout, split.train, split.test)
+        return Structure(resampling, rows)
+    shuffle = resampling.shuffle or options.shuffle_holdout
+    split = replace(resampling, shuffle=shuffle, stratify=not options.no_stratify).holdout(
+        rows, options.holdout
+    )
+    return Structure(resampling, split.train, split.test)
 
 
 def _undone_by(options: Options, setting: str) -> str:
@@ -123,26 +143,34 @@ def _undone_by(options: Options, setting: str) -> str:
     return f"--cv {asked_scheme(options)}"
 
 
-def _time_findings(table: AuditedTable, signs: _Signs, layout: Layout, options: Options) -> list[Finding]:
+def _time_findings(
+    table: AuditedTable, signs: _Signs, resampling: Resampling, options: Options
+) -> list[Finding]:
     findings = []
     if signs.order:
-        findings.append(time_order.time_finding(*signs.order, layout, _undone_by(options, "time")))
-    elif options.time is None and not layout.time:
+        findings.append(time_order.time_finding(*signs.order, resampling, _undone_by(options, "time")))
+    elif options.time is None and not resampling.time:
         if dates := time_order.date_columns(table):
             seen = f"The rows are in no steady order of {listed(dates)}."
             findings.append(time_order.possible_time_finding(dates, seen))
         elif years := time_order.sorted_years(table):
             seen = f"The rows are sorted by {listed(years)}, which may or may not be when they happened."
             findings.append(time_order.possible_time_finding(years, seen))
-    if layout.time and layout.steps is not None and (undated := int((layout.steps < 0).sum())):
-        findings.append(time_order.undated_finding(layout.time, undated))
+    if (
+        resampling.time
+        and resampling.time_index is not None
+        and (undated := int((resampling.time_index < 0).sum()))
+    ):
+        findings.append(time_order.undated_finding(resampling.time, undated))
     return findings
 
 
-def _group_findings(table: AuditedTable, signs: _Signs, layout: Layout, options: Options) -> list[Finding]:
+def _group_findings(
+    table: AuditedTable, signs: _Signs, resampling: Resampling, options: Options
+) -> list[Finding]:
     findings, undone_by = [], _undone_by(options, "group")
     if signs.subject:
-        findings.append(subjects.subjects_finding(table, signs.subject, layout, undone_by))
+        findings.append(subjects.subjects_finding(table, signs.subject, resampling, undone_by))
     # A subject's own attributes mark the same clusters, and are no news.
     others = [
         suspect.name
@@ -152,5 +180,5 @@ def _group_findings(table: AuditedTable, signs: _Signs, layout: Layout, options:
     if others:
         findings.append(subjects.possible_groups_finding(others))
     if signs.copy_ids is not None:
-        findings.append(copies.copies_finding(signs.copy_ids, layout, undone_by))
+        findings.append(copies.copies_finding(signs.copy_ids, resampling, undone_by))
     return findings

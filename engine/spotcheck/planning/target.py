@@ -14,7 +14,7 @@ from spotcheck.data.values import category_codes, pick_columns, stored_as
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.planning.names import typed_one, vocabulary, words
-from spotcheck.planning.plan import known_rows
+from spotcheck.resampling.resampling import known_rows
 from spotcheck.runtime.cells import Cells, Style, parse
 from spotcheck.runtime.changes import counted, listed
 from spotcheck.runtime.labels import fold, match_labels

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from spotcheck.planning.plan import Plan, Rows
+from spotcheck.planning.plan import Plan
+from spotcheck.resampling.resampling import Rows
 from spotcheck.tasks.metric import Metric, Outcome, Prediction, concatenate
 
 DRAWS = 400
@@ -20,7 +21,7 @@ class Bootstrap:
     def __init__(self, plan: Plan, rows: Rows) -> None:
         self.plan = plan
         self.rng = np.random.default_rng(plan.seed)
-        tested = np.unique(np.concatenate([split.test for split in rows.splits]))
+        tested = np.unique(rows.tested)
         is_used = np.zeros(len(rows.target), dtype=bool)
         is_used[tested if len(tested) <= MAX_ROWS else self.rng.choice(tested, MAX_ROWS, replace=False)] = (
             True

@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spotcheck.planning.plan import Plan, Rows
+from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.rank import best_first, find_winner
+from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import dump, load, stored
 from spotcheck.store.results import Entry, read_predictions
 from spotcheck.store.runfile import RunFile
@@ -125,7 +126,7 @@ def bias_before_race(plan: Plan, rows: Rows, metric: Metric, starters: Iterable[
     """
     early = replace(rows, splits=rows.splits[:FOLDS_BEFORE_RACE])
     picking = pick_on_draws(Bootstrap(plan, early), metric, starters)
-    tested = [len(np.unique(np.concatenate([split.test for split in part.splits]))) for part in (early, rows)]
+    tested = [len(np.unique(part.tested)) for part in (early, rows)]
     # Luck shrinks with the square root of the rows.
     return picking.bias * float(np.sqrt(tested[0] / tested[1])) if picking else 0.0
 
@@ -220,7 +221,7 @@ def judge(file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metri
 
 def _constant_guess(plan: Plan, rows: Rows) -> Folds:
     """With tiny folds the fitted baseline is worse than chance: leaving a row out tilts it the other way."""
-    y_true = rows.target[np.concatenate([split.test for split in rows.splits])]
+    y_true = rows.target[rows.tested]
     guess, n_classes = TASKS[plan.task].guess, len(plan.labels)
     return {number: guess(y_true, len(split.test), n_classes) for number, split in enumerate(rows.splits)}
 

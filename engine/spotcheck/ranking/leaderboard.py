@@ -6,9 +6,9 @@ from typing import Any, Literal
 from spotcheck.data.finding import Finding
 from spotcheck.planning.plan import Plan
 from spotcheck.serialization import stored
+from spotcheck.store.results import Status
 
 State = Literal["running", "stopped", "finished"]
-Status = Literal["waiting", "running", "done", "dropped", "skipped", "timeout", "failed"]
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ class WithoutSuspects:
     score_without: float | None
 
 
+@stored("names where started")
 @dataclass(frozen=True)
 class Fitting:
     """What one worker is doing."""
@@ -73,6 +74,7 @@ class Fitting:
     started: float  # Unix time
 
 
+@stored("done total seconds seconds_left stage fitting")
 @dataclass(frozen=True)
 class Progress:
     done: int = 0  # fits

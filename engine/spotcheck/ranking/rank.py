@@ -7,7 +7,6 @@ import numpy as np
 
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Row
-from spotcheck.ranking.summary import needs_draws
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
@@ -90,7 +89,7 @@ def chances(first: Entry, second: Entry, metric: Metric, plan: Plan) -> Chances:
     means = [metric.sign * (entry.summary.mean(metric.name) or 0.0) for entry in (first, second)]
     negligible = metric.negligible(max(means))
     differences = paired_differences(_spread(first, metric, plan), _spread(second, metric, plan), metric.sign)
-    if needs_draws(plan):
+    if not plan.scheme.has_scorable_folds:
         return chances_by_draws(differences, negligible)
     return chances_by_folds(differences, plan.scheme.test_over_train, negligible)
 
@@ -121,7 +120,9 @@ def _seconds(entry: Entry) -> float:
 
 
 def _spread(entry: Entry, metric: Metric, plan: Plan) -> list[float | None]:
-    return (entry.summary.draws if needs_draws(plan) else entry.summary.scores).get(metric.name, [])
+    return (entry.summary.draws if not plan.scheme.has_scorable_folds else entry.summary.scores).get(
+        metric.name, []
+    )
 
 
 def _row(

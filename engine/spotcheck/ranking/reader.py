@@ -8,14 +8,16 @@ from pathlib import Path
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.expected import Verdict, judge, read_verdict, write_verdict
-from spotcheck.ranking.leaderboard import Fitting, Holdout, Leaderboard, Progress, Row, State, WithoutSuspects
+from spotcheck.ranking.leaderboard import Holdout, Leaderboard, Progress, Row, State, WithoutSuspects
 from spotcheck.ranking.notes import NO_SIGNAL, board_notes
 from spotcheck.ranking.rank import rank_rows
 from spotcheck.ranking.summary import rescore
+from spotcheck.serialization import load
+from spotcheck.store.lease import read_state
+from spotcheck.store.opening import edit_file, open_file
 from spotcheck.store.plans import read_plan, read_rows
 from spotcheck.store.results import Entry, latest_revision, read_entries, read_looks
-from spotcheck.store.runfile import RunFile, open_file
-from spotcheck.store.state import read_state
+from spotcheck.store.runfile import RunFile
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 
@@ -92,7 +94,7 @@ class LeaderboardReader:
             verdict = judge(file, self.plan, read_rows(file), entries, metric)
         self._verdicts[revision, metric.name] = verdict
         try:
-            with open_file(self.path) as file, file.transaction():
+            with edit_file(self.path) as file:
                 if latest_revision(file) == revision:
                     write_verdict(file, metric.name, verdict)
         except SpotcheckError:
@@ -131,8 +133,5 @@ def _progress(stored: dict | None, entries: list[Entry], plan: Plan, state: Stat
     if stored is None:
         total = plan.scheme.count * sum(entry.is_open for entry in entries)
         return Progress(total=total, stage="starting" if state == "running" else "")
-    fitting = tuple(
-        Fitting(tuple(item["names"]), item["where"], item["started"]) for item in stored["fitting"]
-    )
-    progress = replace(Progress(**stored), fitting=fitting)
+    progress = load(Progress, stored)
     return progress if state == "running" else replace(progress, seconds_left=None, stage="", fitting=())

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from spotcheck.errors import SpotcheckError
-from spotcheck.planning.plan import Plan, Rows
+from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
+from spotcheck.resampling.resampling import Rows
 from spotcheck.store.results import HOLDOUT, Entry, Fold, FoldResult, ScoreSummary, read_predictions
 from spotcheck.store.runfile import RunFile
 from spotcheck.tasks.metric import Metric, concatenate
@@ -26,11 +27,6 @@ def suitable_metrics(plan: Plan, target: np.ndarray) -> tuple[Metric, ...]:
         for metric in by_name.values()
         if metric.refusal(target) is None and not (plan.scheme.pooled and metric.ranks_rows)
     )
-
-
-def needs_draws(plan: Plan) -> bool:
-    """Whether ties and boxes must come from a bootstrap over rows, since folds give no spread."""
-    return plan.scheme.pooled or plan.scheme.count == 1
 
 
 def summarize(results: Mapping[Fold, FoldResult], plan: Plan, before: ScoreSummary) -> ScoreSummary:
@@ -80,14 +76,14 @@ def add_row_statistics(
 def rescore(file: RunFile, plan: Plan, rows: Rows, entries: Iterable[Entry], metric: Metric) -> None:
     """Adds the metric to each entry's standing, in memory."""
     task, n_classes = TASKS[plan.task], len(plan.labels)
-    y_true = rows.target[np.concatenate([split.test for split in rows.splits])]
+    y_true = rows.target[rows.tested]
     if cause := metric.refusal(np.concatenate([y_true, rows.target[rows.splits[0].train]])):
         raise SpotcheckError(f"This run has no {metric.name}: {cause}.")
     if plan.scheme.pooled and metric.ranks_rows:
         raise SpotcheckError(
             f"This run has no {metric.name}: its folds are too small, and it cannot be pooled."
         )
-    bootstrap = Bootstrap(plan, rows) if needs_draws(plan) else None
+    bootstrap = Bootstrap(plan, rows) if not plan.scheme.has_scorable_folds else None
     for entry in entries:
         folds = read_predictions(file, entry.id)
         entry.summary.scores[metric.name] = [

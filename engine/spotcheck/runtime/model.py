@@ -12,13 +12,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.metaestimators import available_if
 
 from spotcheck.runtime.bundle import runtime_source
-from spotcheck.runtime.cells import Styled
+from spotcheck.runtime.cells import Styled, parse
 from spotcheck.runtime.derive import with_derived
+from spotcheck.runtime.fitting import InnerFolds, fit_pipeline, one_each_if_missing
 from spotcheck.runtime.inputs import apply_schema
 from spotcheck.runtime.labels import match_names
 from spotcheck.runtime.new_table import differences, read_columns
 from spotcheck.runtime.outputs import answer, encode_targets
-from spotcheck.runtime.styles import RawTable
+from spotcheck.runtime.styles import RawTable, Unreadable
 
 ROWS_AT_ONCE = 50_000
 # A pickle carries this source, so that it loads without spotcheck and under another version of Python.
@@ -27,7 +28,7 @@ RESTORE = "exec(SOURCE, globals()) or restore(kind, about, state)"
 
 class TableModel(BaseEstimator):
     """`schema` holds JSON values: the `columns` that training saw, those `derived` from them, the `inputs`
-    of `pipeline`, and its `output`."""
+    of `pipeline`, its `output`, and the columns that its inner `splits` follow."""
 
     def __init__(self, pipeline: Any, schema: dict, about: dict | None = None) -> None:
         self.pipeline, self.schema, self.about = pipeline, schema, about
@@ -53,13 +54,13 @@ class TableModel(BaseEstimator):
 
     def fit(self, X: pd.DataFrame | RawTable, y: Any = None) -> Self:
         """`y` has a column for each target, in their order. Without it, they are looked for in `X`."""
-        inputs, target, self.output_ = self.training_set(X, y)
-        self.pipeline_ = clone(self.pipeline).fit(inputs, target)
+        inputs, target, folds, self.output_ = self.training_set(X, y)
+        self.pipeline_ = fit_pipeline(clone(self.pipeline), inputs, target, folds)
         return self
 
     def training_set(
         self, X: pd.DataFrame | RawTable, y: Any = None
-    ) -> tuple[pd.DataFrame, np.ndarray, dict]:
+    ) -> tuple[pd.DataFrame, np.ndarray, InnerFolds, dict]:
         """What the pipeline is fitted on, and the model's output with the classes that these rows hold."""
         output, inputs = self.schema["output"], self.read(X)[0]
         trained = {target["name"]: target["column"] for target in output["targets"]}
@@ -71,7 +72,25 @@ class TableModel(BaseEstimator):
             target = np.where(target < 0, -1, np.searchsorted(present, target))
             own = {key: [classes[key][code] for code in present] for key in ("labels", "values")}
             output = output | {"targets": [classes | own]}
-        return inputs[known], target, output
+        return inputs[known], target, self._inner_folds(X, inputs).take(known), output
+
+    def _inner_folds(self, X: pd.DataFrame | RawTable, inputs: pd.DataFrame) -> InnerFolds:
+        rule, ids = self.schema.get("splits", {}), {}
+        if rule.get("copies"):
+            ids["group"] = pd.util.hash_pandas_object(inputs, index=False).to_numpy()
+        for role in rule.keys() & {"time", "group", "fold"}:
+            ((name, known),) = rule[role].items()
+            try:
+                column = read_columns(_raw_table(X, [name]), rule[role])[name]
+            except Unreadable as error:
+                warnings.warn(f"The model's inner splits cannot follow {name!r}. {error}", stacklevel=4)
+                continue
+            values = pd.Series(np.asarray(parse(*column, known["type"])))
+            codes = pd.factorize(values.mask(values.isin([-1] * (role == "fold"))), sort=True)[0]
+            ids[role] = codes if role == "time" else one_each_if_missing(codes)
+        return InnerFolds(
+            ids.get("group", ids.get("fold")), ids.get("time"), rule.get("gap", 0), rule.get("seed", 0)
+        )
 
     def answers(
         self, inputs: pd.DataFrame, probabilities: bool = False, as_written: bool = False

@@ -3,18 +3,16 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.recipe import Candidate
-from spotcheck.execution.archive import Archive
-from spotcheck.execution.fitter import Fitter, Work
+from spotcheck.execution.cross_validation import Work
+from spotcheck.execution.session import Session
 from spotcheck.execution.timing import TimeEstimator
-from spotcheck.serialization import dump, load
-from spotcheck.steps.race import FIRST_CHECK, can_race, run_race
-from spotcheck.steps.screen import run_screening, sample_sizes
-from spotcheck.store.agenda import Step
+from spotcheck.steps.race import FIRST_CHECK, can_race, run_race, run_screening, sample_sizes
 from spotcheck.store.results import Entry
+from spotcheck.store.specs import (
+    CompareSpec,
+)
 
 BATCHES_IN_A_BUDGET = 5
 # The opening batch's size, in estimated seconds of work.
@@ -25,63 +23,52 @@ MAX_IN_OPENING = 6  # they are never raced
 Unit = list[Entry]  # candidates that share their fits
 
 
-def compare_spec(candidates: list[Candidate], race: bool, budget: float | None) -> dict[str, Any]:
-    return {"candidates": dump(candidates), "race": race, "budget": budget}
-
-
-def admit(ledger: Archive, step: Step) -> None:
-    """Put the step's candidates on the board as waiting. One that ended early before gets another go."""
-    for stored in step.spec["candidates"]:
-        candidate = load(Candidate, stored)
-        entry = ledger.admit(candidate, step.id)
-        if not entry.is_open and not candidate.skipped:
-            ledger.reopen(entry, step.id)
-
-
-def compare(fitter: Fitter, step: Step) -> None:
+def compare(spec: CompareSpec, session: Session) -> None:
     """Every choice here follows from stored scores, so running it again after a stop retraces it."""
-    ledger, session = fitter.ledger, fitter.session
+    archive = session.archive
     session.stage = "comparing"
-    entries = [entry for entry in ledger.of_step(step.id) if entry.cause != "cost" and entry.place == "board"]
-    largest_batch = (step.spec["budget"] or math.inf) / BATCHES_IN_A_BUDGET
-    opening, *batches = plan_batches(entries, fitter.pace, largest_batch)
-    if not step.spec["race"]:
-        fitter.fit([work for batch in (opening, *batches) for work in fitter.work(batch)])
+    entries = [
+        entry for entry in archive.of_step(session.step) if entry.cause != "cost" and entry.place == "board"
+    ]
+    largest_batch = (spec.budget or math.inf) / BATCHES_IN_A_BUDGET
+    opening, *batches = plan_batches(entries, session.timing, largest_batch)
+    if not spec.race:
+        session.cv.run([work for batch in (opening, *batches) for work in session.cv.work(batch)])
         return
 
-    rivals = [e for e in ledger.entries.values() if e.step < step.id and e.place == "board"] + opening
+    rivals = [e for e in archive.entries.values() if e.step < session.step and e.place == "board"] + opening
 
     def finished() -> list[Entry]:
         return [entry for entry in rivals if entry.status == "done" and not entry.is_baseline]
 
-    screens = bool(batches) and bool(sample_sizes(ledger.plan))
-    first_folds = ledger.folds[:FIRST_CHECK] if can_race(ledger.plan) else ledger.folds
+    screens = bool(batches) and bool(sample_sizes(archive.plan))
+    first_folds = archive.folds[:FIRST_CHECK] if can_race(archive.plan) else archive.folds
 
     def spare(after: int) -> list[Work]:
-        return [work for batch in batches[after:] for work in fitter.work(batch, first_folds)]
+        return [work for batch in batches[after:] for work in session.cv.work(batch, first_folds)]
 
-    fitter.fit(fitter.work(opening), [] if screens else spare(0))
+    session.cv.run(session.cv.work(opening), [] if screens else spare(0))
     if screens:
-        finalists = set(run_screening(fitter, [entry for batch in batches for entry in batch], finished()))
+        finalists = set(run_screening(session, [entry for batch in batches for entry in batch], finished()))
         batches = [[entry for entry in batch if entry in finalists] for batch in batches]
         session.stage = "comparing"
     for number, batch in enumerate(batches, 1):
-        if can_race(ledger.plan):
-            run_race(fitter, batch, finished(), spare(number))
+        if can_race(archive.plan):
+            run_race(session, batch, finished(), spare(number))
         else:
-            fitter.fit(fitter.work(batch), spare(number))
+            session.cv.run(session.cv.work(batch), spare(number))
         rivals += batch
 
 
-def plan_batches(entries: Sequence[Entry], pace: TimeEstimator, largest_batch: float) -> list[list[Entry]]:
+def plan_batches(entries: Sequence[Entry], timing: TimeEstimator, largest_batch: float) -> list[list[Entry]]:
     """First one cheap setting of the likeliest families, so that the board soon says something.
 
     Then the rest of each family, the costly ones last, when they have the most rivals.
     """
-    folds = len(pace.ledger.folds)
+    folds = len(timing.archive.folds)
 
     def cost(units: Sequence[Unit]) -> float:
-        return folds * sum(map(pace.unit_estimate, units))
+        return folds * sum(map(timing.unit_estimate, units))
 
     def priority(units: Sequence[Unit]) -> float:
         family = FAMILIES.get(units[0][0].recipe.family)
@@ -89,7 +76,7 @@ def plan_batches(entries: Sequence[Entry], pace: TimeEstimator, largest_batch: f
 
     families: dict[str, list[Unit]] = defaultdict(list)
     for unit in sorted(
-        pace.units(entry for entry in entries if not entry.is_baseline), key=pace.unit_estimate
+        timing.units(entry for entry in entries if not entry.is_baseline), key=timing.unit_estimate
     ):
         families[unit[0].recipe.family].append(unit)
     total = sum(map(cost, families.values()))
@@ -114,6 +101,6 @@ def plan_batches(entries: Sequence[Entry], pace: TimeEstimator, largest_batch: f
             batches[-1].append(unit)
 
     # Longest first within a batch, so that no long fit is left alone at its end.
-    later = [sorted(batch, key=pace.unit_estimate, reverse=True) for batch in batches if batch]
+    later = [sorted(batch, key=timing.unit_estimate, reverse=True) for batch in batches if batch]
     baselines = [entry for entry in entries if entry.is_baseline]
     return [[entry for unit in batch for entry in unit] for batch in ([baselines, *opening], *later)]

@@ -2,128 +2,102 @@
 
 import hashlib
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from spotcheck.catalog.family import Params
-from spotcheck.catalog.recipe import Candidate
-from spotcheck.catalog.space import Search
-from spotcheck.execution.fitter import Fitter
-from spotcheck.execution.job import Failure
-from spotcheck.execution.session import Session
-from spotcheck.execution.split_jobs import CutJob, SplitJob
-from spotcheck.planning.plan import Split
-from spotcheck.serialization import dump
+from spotcheck.catalog.recipe import Candidate, Search
+from spotcheck.catalog.space import with_setting
+from spotcheck.errors import SpotcheckError
+from spotcheck.execution.session import Session, StepFailed
+from spotcheck.fitting.jobs import Failure, FitJob, Scored, Scores
+from spotcheck.resampling.resampling import Rows
+from spotcheck.resampling.splitters import Split
+from spotcheck.serialization import dump, load
 from spotcheck.steps.proposals import batches
-from spotcheck.store.agenda import Step
 from spotcheck.store.results import Entry, Fold
-from spotcheck.store.table import read_dataset
+from spotcheck.store.specs import NestedResult, Nesting, OuterFold
 
-SETTINGS_IN_A_JOB = 8  # they share the preparing of its rows
-
-
-@dataclass(frozen=True)
-class Nesting:
-    outer: int | None  # None for the run's own folds
-    inner: int
+SETTINGS_IN_A_JOB = 8  # they share the preprocessing of its rows
 
 
-class Unscorable(Exception):
-    """Says why the search has no nested score."""
-
-
-def score_nested(fitter: Fitter, step: Step, search: Search, best: Entry, nesting: Nesting) -> dict[str, Any]:
-    """On the run's own folds it joins the board, and exports as `best`, its choice on all rows."""
-    session, ledger = fitter.session, fitter.ledger
-    recipe = replace(best.recipe, search=dump(search) | {"inner": nesting.inner})
+def score_nested(session: Session, search: Search, best: Entry, nesting: Nesting) -> NestedResult:
+    """On the run's own folds it joins the leaderboard, and exports as `best`, its choice on all rows."""
+    archive, entry = session.archive, None
+    recipe = replace(best.recipe, search=replace(search, inner=nesting.inner))
     candidate = Candidate(f"nested({search.model})", recipe)
-    entry = Entry(0, candidate.name, recipe, step.id)
     try:
-        cuts = _cut(session, entry, nesting)
-        if joins := _are_the_same([outer for outer, _ in cuts], ledger.rows.splits):
-            # Off the board until it is whole, or a resume would fill its gaps with the choice on all rows.
-            entry = ledger.admit(candidate, step.id, "probe")
-            ledger.reopen(entry, step.id)
-        key = "nested:" + hashlib.sha256(f"{recipe.key} {len(cuts)} {joins}".encode()).hexdigest()[:24]
-        folds = session.file.get(key, [])
-        for number in range(len(folds), len(cuts)):
-            session.stage = f"nested {search.base.family}, outer fold {number + 1} of {len(cuts)}"
-            fold, outcome = _outer_fold(session, entry, search, *cuts[number])
-            if joins:
-                ledger.record(entry, Fold(number), *outcome)
+        outer, inner = _splits(archive.rows, nesting)
+        if [split.test.tolist() for split in outer] == [split.test.tolist() for split in archive.rows.splits]:
+            # Hidden until it is whole, or a resume would fill its other folds with the choice on all rows.
+            entry = archive.admit(candidate, session.step, "probe")
+            archive.reopen(entry, session.step)
+        key = "nested:" + hashlib.sha256(f"{recipe.key} {len(outer)} {bool(entry)}".encode()).hexdigest()[:24]
+        folds = load(list[OuterFold], session.file.get(key, []))
+        for number in range(len(folds), len(outer)):
+            session.stage = f"nested {search.base.family}, outer fold {number + 1} of {len(outer)}"
+            fold, scored = _outer_fold(session, candidate.name, search, outer[number], inner[number])
+            if entry:
+                archive.record(entry, Fold(number), scored)
             folds.append(fold)
-            session.save(partial(session.file.set, key, folds))
-    except Unscorable as error:
-        if entry.id:
-            ledger.end(entry, "failed", "error", str(error))
-        return {"problem": str(error)}
-    if joins:
-        ledger.admit(candidate, step.id, "board", "nested")
-    return {"name": entry.name if joins else None, "inner": nesting.inner, "folds": folds}
+            session.save(partial(session.file.set, key, dump(folds)))
+    except StepFailed as error:
+        if entry:
+            archive.end(entry, "failed", "error", str(error))
+        return NestedResult(problem=str(error))
+    name = archive.admit(candidate, session.step, "board", "nested").name if entry else None
+    return NestedResult(name, len(inner[0]), tuple(folds))
 
 
-def _cut(session: Session, entry: Entry, nesting: Nesting) -> list[tuple[Split, list[Split]]]:
-    dataset = None if session.ledger.rows.units is None else read_dataset(session.file)
-    job = CutJob(nesting.outer, nesting.inner, session.options, dataset)
-    [(_, cuts)] = session.compute([(job, entry, "cutting folds")])
-    if isinstance(cuts, Failure):
-        raise Unscorable(f"{cuts.reason.rstrip('.')}; give a smaller --inner or --outer")
-    return cuts
-
-
-def _are_the_same(outer: list[Split], own: tuple[Split, ...]) -> bool:
-    return len(outer) == len(own) and all(
-        np.array_equal(one.test, other.test) for one, other in zip(outer, own, strict=True)
-    )
+def _splits(rows: Rows, nesting: Nesting) -> tuple[list[Split], list[list[Split]]]:
+    cut = rows.resampling.nested_splits
+    try:
+        outer = cut(rows.outside_holdout, nesting.outer) if nesting.outer else list(rows.splits)
+        return outer, [cut(split.train, nesting.inner) for split in outer]
+    except SpotcheckError as error:
+        raise StepFailed(f"{str(error).rstrip('.')}; give a smaller --inner or --outer") from error
 
 
 def _outer_fold(
-    session: Session, entry: Entry, search: Search, outer: Split, inner: list[Split]
-) -> tuple[dict[str, Any], Any]:
-    ledger, metric = session.ledger, session.ledger.metric
+    session: Session, name: str, search: Search, outer: Split, inner: list[Split]
+) -> tuple[OuterFold, Scored]:
+    archive, metric = session.archive, session.archive.metric
     settings: list[Params] = []
     scores: dict[str, float | None] = {}  # signed
-    for batch in batches(search, ledger.plan.seed, lambda setting: scores[repr(setting)]):
+    for batch in batches(search, archive.plan.seed, lambda setting: scores[repr(setting)]):
         settings += batch
-        scores.update(zip(map(repr, batch), _inner_scores(session, entry, search, batch, inner), strict=True))
-    scored = [(score, setting) for setting in settings if (score := scores[repr(setting)]) is not None]
-    if not scored:
+        scores.update(zip(map(repr, batch), _inner_scores(session, name, search, batch, inner), strict=True))
+    ranked = [(score, setting) for setting in settings if (score := scores[repr(setting)]) is not None]
+    if not ranked:
         remedy = "give a smaller --inner" if len(inner) > 2 else "they may be too small for this metric"
-        raise Unscorable(f"no setting could be scored on every inner fold; {remedy}")
-    inner_score, chosen = max(scored, key=lambda pair: pair[0])
-    job = SplitJob((search.recipe(chosen),), outer, tuple(each.name for each in ledger.metrics))
-    [(_, outcomes)] = session.compute([(job, entry, "outer fold")])
-    outcome = outcomes if isinstance(outcomes, Failure) else outcomes[0]
-    if isinstance(outcome, Failure):
-        raise Unscorable(f"an outer fit failed: {outcome.reason}")
-    score = outcome[0].scores.get(metric.name)
-    return {"score": score, "inner_score": metric.sign * inner_score, "params": chosen}, outcome
+        raise StepFailed(f"no setting could be scored on every inner fold; {remedy}")
+    inner_score, chosen = max(ranked, key=lambda pair: pair[0])
+    output = Scores(tuple(each.name for each in archive.metrics))
+    [scored] = session.outputs(
+        name, "outer fold", [FitJob((with_setting(search.base, chosen),), outer, output)]
+    )
+    if isinstance(scored, Failure):
+        raise StepFailed(f"an outer fit failed: {scored.reason}")
+    return OuterFold(scored.result.scores.get(metric.name), metric.sign * inner_score, chosen), scored
 
 
 def _inner_scores(
-    session: Session, entry: Entry, search: Search, batch: list[Params], inner: list[Split]
+    session: Session, name: str, search: Search, batch: list[Params], inner: list[Split]
 ) -> list[float | None]:
     """Each setting's signed mean, or None if it failed on any fold."""
-    metric, recipes = session.ledger.metric, tuple(map(search.recipe, batch))
+    metric, recipes = session.archive.metric, tuple(with_setting(search.base, setting) for setting in batch)
     size = 1 if session.options.timeout else SETTINGS_IN_A_JOB  # --timeout is for one fit
-    places = [(first, fold) for first in range(0, len(batch), size) for fold in range(len(inner))]
     jobs = [
-        (
-            SplitJob(recipes[first : first + size], inner[fold], (metric.name,)),
-            entry,
-            f"inner fold {fold + 1}",
-        )
-        for first, fold in places
+        FitJob(recipes[first : first + size], split, Scores((metric.name,)))
+        for split in inner
+        for first in range(0, len(batch), size)
     ]
-    table = np.full((len(batch), len(inner)), -math.inf)
-    for position, outcomes in session.compute(jobs):
-        first, fold = places[position]
-        for row, outcome in enumerate([] if isinstance(outcomes, Failure) else outcomes, first):
-            if not isinstance(outcome, Failure):
-                score = outcome[0].scores.get(metric.name)
-                table[row, fold] = math.nan if score is None else metric.sign * score
+    scores = [
+        -metric.sign * math.inf if isinstance(scored, Failure) else scored.result.scores.get(metric.name)
+        for scored in session.outputs(name, "inner fit", jobs)
+    ]
+    table = metric.sign * np.array(scores, float).reshape(len(inner), -1).T
     means = (row[~np.isnan(row)].mean() if (~np.isnan(row)).any() else math.nan for row in table)
     return [float(f"{mean:.12g}") if math.isfinite(mean) else None for mean in means]

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from spotcheck.catalog.family import Choices, Domain, Params, multiply
-from spotcheck.catalog.space import GRID, RANDOM, Search, Space, size_of, value_at
+from spotcheck.catalog.recipe import Search
+from spotcheck.catalog.space import GRID, RANDOM, Space, size_of, value_at
 
 TPE_BATCH = 4
 RANDOM_TRIALS_BEFORE_TPE = 8

@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 
 from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.recipe import BASELINE, INNER_FOLDS, STACK, XGB, Candidate, Recipe
+from spotcheck.catalog.recipe import STACK, XGB, Candidate, Recipe
 from spotcheck.execution.archive import Archive
-from spotcheck.execution.blend_job import Blend, BlendJob, MemberSlot, Weights
-from spotcheck.execution.fit_job import FitJob
-from spotcheck.execution.fitter import Fitter
-from spotcheck.execution.job import Failure
+from spotcheck.execution.session import Session, StepFailed
+from spotcheck.fitting.blend import Blend, BlendJob, MemberSlot, Weights
+from spotcheck.fitting.jobs import Failure, FitJob, Scored, Scores
 from spotcheck.ranking.rank import best_first
-from spotcheck.store import agenda
-from spotcheck.store.agenda import Step
-from spotcheck.store.results import Entry, FoldResult, read_predictions
+from spotcheck.runtime.fitting import INNER_FOLDS
+from spotcheck.store.results import Entry, Fold, FoldResult, read_predictions
+from spotcheck.store.specs import (
+    NewModels,
+    StackSpec,
+)
+from spotcheck.store.steps import read_steps
 from spotcheck.tasks.metric import Prediction, concatenate
 
 FAMILIES_JOINED = {"vote": 5, "linear": 8, XGB: 5}  # greedy weights choose among all candidates
@@ -26,64 +29,46 @@ MIN_KEPT = 3
 WEIGHT_DECIMALS = 4
 
 
-class CannotStack(Exception):
-    """Says why, and what to do."""
-
-
-def stack(fitter: Fitter, step: Step) -> dict[str, Any]:
-    try:
-        return {
-            "model": add_stack(fitter, step, step.spec["with"], step.spec["models"], step.spec["params"]).name
-        }
-    except CannotStack as error:
-        return {"problem": str(error)}
-
-
-def add_stack(
-    fitter: Fitter,
-    step: Step,
-    top: str,
-    names: Sequence[str],
-    params: dict[str, Any],
-    wins_ties: bool = False,
-) -> Entry:
-    session, ledger = fitter.session, fitter.ledger
+def stack(spec: StackSpec, session: Session, wins_ties: bool = False) -> NewModels:
+    archive, top, names, params = session.archive, spec.top, spec.models, spec.params
     session.stage = "stacking"
     session.save()
-    groups = [_rivals(ledger, name) for name in names] if names else _varied(ledger, top)
-    stored = _usable_predictions(fitter, [entry for group in groups for entry in group], top)
+    groups = [_rivals(archive, name) for name in names] if names else _varied(archive, top)
+    stored = _usable_predictions(session, [entry for group in groups for entry in group], top)
     pool = list(stored)
-    seats = _seats(ledger, groups, names, pool)
-    most = None if names else FAMILIES_JOINED.get(top, len(seats))
-    job = BlendJob(tuple(stored.values()), seats, most, top, params, _metric_names(ledger))
-    [(_, blend)] = session.compute([(job, Entry(0, STACK, Recipe(BASELINE), step.id), "weights")])
+    slots = _slots(archive, groups, names, pool)
+    most = None if names else FAMILIES_JOINED.get(top, len(slots))
+    job = BlendJob(tuple(stored.values()), slots, most, top, params, archive.metric_names(Fold(0)))
+    [(_, blend)] = session.as_completed(STACK, "weights", [job])
     if isinstance(blend, Failure):
-        raise CannotStack(f"The stack could not be made: {blend.reason}")
+        raise StepFailed(f"The stack could not be made: {blend.reason}")
     recipe = _recipe(top, params, blend.final, pool)
     # One with a model on top stays off the board until it is whole: see `_refit`.
     candidate = Candidate(f"{STACK}-{top}", recipe)
-    entry = ledger.admit(candidate, step.id, "probe")
+    entry = archive.admit(candidate, session.step, "probe")
     entry.wins_ties |= wins_ties
     if entry.status != "done":
-        ledger.reopen(entry, step.id)
+        archive.reopen(entry, session.step)
         if top == XGB:
-            _refit(fitter, entry, [_recipe(top, params, weights, pool) for weights in blend.by_fold])
+            _refit(session, entry, [_recipe(top, params, weights, pool) for weights in blend.by_fold])
         else:
-            _record(ledger, entry, blend, [pool[member] for member in blend.final])
-    return ledger.admit(candidate, step.id, "board", "stacked")
+            _record(archive, entry, blend, [pool[member] for member in blend.final])
+    return NewModels(stack=archive.admit(candidate, session.step, "board", "stacked").name)
 
 
-def _eligible(ledger: Archive) -> list[Entry]:
+def _eligible(archive: Archive) -> list[Entry]:
     """Trials too: a tuned model was picked on all rows, so each fold must be free to pick another."""
-    entries = (entry for entry in ledger.entries.values() if entry.place != "probe" and not entry.is_baseline)
-    return best_first((e for e in entries if not (e.recipe.members or e.recipe.search)), ledger.metric)
+    entries = (
+        entry for entry in archive.entries.values() if entry.place != "probe" and not entry.is_baseline
+    )
+    return best_first((e for e in entries if not (e.recipe.members or e.recipe.search)), archive.metric)
 
 
-def _varied(ledger: Archive, top: str) -> list[list[Entry]]:
+def _varied(archive: Archive, top: str) -> list[list[Entry]]:
     # Only on a large table is anything left out, and there a score owes little to luck.
-    kept = max(MIN_KEPT, MAX_CELLS // (len(ledger.y_true) * max(1, len(ledger.plan.labels))))
+    kept = max(MIN_KEPT, MAX_CELLS // (len(archive.y_true) * max(1, len(archive.plan.labels))))
     families: dict[str, list[Entry]] = defaultdict(list)
-    for entry in _eligible(ledger):
+    for entry in _eligible(archive):
         families[entry.recipe.family].append(entry)
     by_turn = sorted((turn, n, e) for n, own in enumerate(families.values()) for turn, e in enumerate(own))
     chosen = sorted((entry for *_, entry in by_turn[:kept]), key=lambda entry: entry.id)
@@ -95,28 +80,30 @@ def _varied(ledger: Archive, top: str) -> list[list[Entry]]:
     return [group[:1] for group in groups] + [[entry] for group in groups for entry in group[1:]]
 
 
-def _rivals(ledger: Archive, name: str) -> list[Entry]:
-    """Who may fill this member's seat in a fold: a family's candidates, or a tuned model's fellow trials."""
-    eligible, named = sorted(_eligible(ledger), key=lambda entry: entry.id), ledger.entries.get(name)
+def _rivals(archive: Archive, name: str) -> list[Entry]:
+    """Who may fill this member's slot in a fold: a family's candidates, or a tuned model's fellow trials."""
+    eligible, named = sorted(_eligible(archive), key=lambda entry: entry.id), archive.entries.get(name)
     if named is None or named.place != "board":
         return [entry for entry in eligible if entry.recipe.family == name]
     if named not in eligible:
         return []
-    steps = (step for step in agenda.read_steps(ledger.file) if step.kind in ("tune", "best") and step.result)
-    searches = (search for step in steps for search in step.result["searches"])
-    fellows = {trial["name"] for search in searches if search["best"] == name for trial in search["trials"]}
+    results = (step.result for step in read_steps(archive.file) if isinstance(step.result, NewModels))
+    searches = (search for result in results for search in result.searches if search.best == name)
+    fellows = {trial.name for search in searches for trial in search.trials}
     return [entry for entry in eligible if entry is named or entry.name in fellows]
 
 
-def _usable_predictions(fitter: Fitter, entries: list[Entry], top: str) -> dict[Entry, Prediction]:
-    ledger, usable = fitter.ledger, {}
-    has_classes = bool(ledger.plan.labels)
-    sizes = [np.bincount(ledger.rows.target[split.train]) for split in ledger.rows.splits[:50] if has_classes]
+def _usable_predictions(session: Session, entries: list[Entry], top: str) -> dict[Entry, Prediction]:
+    archive, usable = session.archive, {}
+    has_classes = bool(archive.plan.labels)
+    sizes = [
+        np.bincount(archive.rows.target[split.train]) for split in archive.rows.splits[:50] if has_classes
+    ]
     rarest = min((size[size > 0].min() for size in sizes), default=INNER_FOLDS)
     for entry in dict.fromkeys(entries):
-        fitter.session.attend()
-        folds = read_predictions(ledger.file, entry.id)
-        whole = concatenate([folds[fold.split] for fold in ledger.folds])
+        session.poll()
+        folds = read_predictions(archive.file, entry.id)
+        whole = concatenate([folds[fold.split] for fold in archive.folds])
         if has_classes and whole.probabilities is None:
             if (
                 whole.decisions is not None and rarest >= INNER_FOLDS
@@ -127,25 +114,25 @@ def _usable_predictions(fitter: Fitter, entries: list[Entry], top: str) -> dict[
     return usable
 
 
-def _seats(
-    ledger: Archive, groups: list[list[Entry]], names: Sequence[str], pool: list[Entry]
+def _slots(
+    archive: Archive, groups: list[list[Entry]], names: Sequence[str], pool: list[Entry]
 ) -> tuple[MemberSlot, ...]:
     places = {entry.name: place for place, entry in enumerate(pool)}
-    seats = [MemberSlot(tuple(places[e.name] for e in group if e.name in places)) for group in groups]
+    slots = [MemberSlot(tuple(places[e.name] for e in group if e.name in places)) for group in groups]
     for number, name in enumerate(names):
         if not groups[number]:
-            raise CannotStack(f"{name} has no score on every fold, so it cannot be a member. Leave it out.")
-        if not seats[number].rivals:
-            raise CannotStack(
+            raise StepFailed(f"{name} has no score on every fold, so it cannot be a member. Leave it out.")
+        if not slots[number].rivals:
+            raise StepFailed(
                 f"{name} cannot be a member: it gives no class scores, or a class has too few rows "
                 f"for the {INNER_FOLDS} inner folds that it would need. Leave it out."
             )
         shown = [entry for entry in groups[number] if entry.place == "board" and entry.name in places]
-        meant = [entry for entry in shown if entry.name == name] or best_first(shown, ledger.metric)
+        meant = [entry for entry in shown if entry.name == name] or best_first(shown, archive.metric)
         named = places[meant[0].name] if meant else None
-        seats[number] = replace(seats[number], named=named)
-    if len(filled := tuple(seat for seat in seats if seat.rivals)) < 2:
-        raise CannotStack("A stack needs two finished models of different kinds. Add some to the run first.")
+        slots[number] = replace(slots[number], named=named)
+    if len(filled := tuple(slot for slot in slots if slot.rivals)) < 2:
+        raise StepFailed("A stack needs two finished models of different kinds. Add some to the run first.")
     return filled
 
 
@@ -160,27 +147,21 @@ def _recipe(top: str, params: dict[str, Any], weights: Weights, pool: list[Entry
     return Recipe(STACK, own | settings, members=tuple(pool[member].recipe for member in order))
 
 
-def _record(ledger: Archive, entry: Entry, blend: Blend, members: list[Entry]) -> None:
-    for fold, prediction, scores in zip(ledger.folds, blend.predictions, blend.scores, strict=True):
-        results = [ledger.results(member)[fold] for member in members]
+def _record(archive: Archive, entry: Entry, blend: Blend, members: list[Entry]) -> None:
+    for fold, prediction, scores in zip(archive.folds, blend.predictions, blend.scores, strict=True):
+        results = [archive.results(member)[fold] for member in members]
         seconds = sum(r.fit_seconds for r in results), sum(r.predict_seconds for r in results)
-        ledger.record(entry, fold, FoldResult(scores, *seconds, []), prediction)
+        archive.record(entry, fold, Scored(FoldResult(scores, *seconds, []), prediction))
 
 
-def _refit(fitter: Fitter, entry: Entry, recipes: list[Recipe]) -> None:
-    """Each fold has its own members. On the board, a resume would fill gaps with those chosen on all rows."""
-    ledger = fitter.ledger
-    folds = [fold for fold in ledger.folds if fold not in ledger.results(entry)]
-    jobs = [
-        (FitJob((recipes[f.split],), f, _metric_names(ledger)), entry, f"fold {f.split + 1}") for f in folds
-    ]
-    for position, outcome in fitter.session.compute(jobs):
-        if isinstance(outcome, Failure):
-            ledger.end(entry, "failed", outcome.cause, outcome.reason, outcome.error)
-            raise CannotStack(f"{entry.name} failed on {jobs[position][2]}: {outcome.reason}")
-        ledger.record(entry, folds[position], *outcome[0])
-
-
-def _metric_names(ledger: Archive) -> tuple[str, ...]:
-    metrics = [ledger.metric] if ledger.plan.scheme.pooled else ledger.metrics
-    return tuple(metric.name for metric in metrics)
+def _refit(session: Session, entry: Entry, recipes: list[Recipe]) -> None:
+    """Each fold has its own members. Once shown, a resume would fit those chosen on all rows instead."""
+    archive = session.archive
+    folds = [fold for fold in archive.folds if fold not in archive.results(entry)]
+    jobs = [FitJob((recipes[fold.split],), fold, Scores(archive.metric_names(fold))) for fold in folds]
+    for position, result in session.as_completed(entry.name, "fit", jobs):
+        fold, [scored] = folds[position], jobs[position].by_recipe(result)
+        if isinstance(scored, Failure):
+            archive.end(entry, "failed", scored.cause, scored.reason, scored.error)
+            raise StepFailed(f"{entry.name} failed on fold {fold.split + 1}: {scored.reason}")
+        archive.record(entry, fold, scored)

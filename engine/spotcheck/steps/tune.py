@@ -2,21 +2,24 @@
 
 import math
 import time
-from typing import Any
 
 from spotcheck.catalog.family import Params
 from spotcheck.catalog.names import name_for
-from spotcheck.catalog.recipe import Candidate
-from spotcheck.catalog.space import Search, is_of_view
-from spotcheck.execution.fitter import Fitter
-from spotcheck.execution.session import StepCancelled
+from spotcheck.catalog.recipe import Candidate, Search
+from spotcheck.catalog.space import is_of_view, with_setting
+from spotcheck.execution.session import Session, StepCancelled
+from spotcheck.execution.timing import TimeReserve
 from spotcheck.ranking.rank import best_first
-from spotcheck.serialization import load
-from spotcheck.steps.nested import Nesting, score_nested
+from spotcheck.steps.nested import score_nested
 from spotcheck.steps.proposals import batches
-from spotcheck.steps.reserve import TimeReserve, end_unfinished, until
-from spotcheck.store.agenda import Step
 from spotcheck.store.results import Entry
+from spotcheck.store.specs import (
+    NestedResult,
+    NewModels,
+    SearchResult,
+    TrialSetting,
+    TuneSpec,
+)
 
 BATCH_UNDER_A_BUDGET = 8
 MAX_NAME_LENGTH = 20  # one that spells out many parameters would crowd the board and the verdict
@@ -26,53 +29,48 @@ MAX_SHARE_RESERVED = 0.5
 class Tuning:
     """One search on the run's own folds. After a stop it retraces itself from the stored scores."""
 
-    def __init__(self, fitter: Fitter, step: Step, search: Search) -> None:
-        self.fitter, self.ledger, self.step, self.search = fitter, fitter.ledger, step, search
+    def __init__(self, session: Session, search: Search, has_budget: bool) -> None:
+        self.session, self.archive, self.search = session, session.archive, search
         self.trials: dict[str, tuple[Params, Entry]] = {}
         self.is_complete = False
-        largest = BATCH_UNDER_A_BUDGET if step.spec.get("budget") else None
-        self._batches = batches(search, self.ledger.plan.seed, self._signed_score, largest)
+        largest = BATCH_UNDER_A_BUDGET if has_budget else None
+        self._batches = batches(search, self.archive.plan.seed, self._signed_score, largest)
 
     @property
     def best(self) -> Entry | None:
         """Of equal scores, the one tried first."""
         entries = [entry for _, entry in self.trials.values()]
-        return max(entries, key=self._rank_key) if best_first(entries, self.ledger.metric) else None
+        return max(entries, key=self._rank_key) if best_first(entries, self.archive.metric) else None
 
     def advance(self) -> bool:
         """Score one more batch; False when none is left."""
         settings = next(self._batches, [])
         self.is_complete = not settings
         entries = [self._admit(setting) for setting in settings]
-        self.fitter.session.stage = f"tuning {self.search.base.family}"
-        self.fitter.fit(self.fitter.work(entries))
-        self.fitter.session.save()
+        self.session.stage = f"tuning {self.search.base.family}"
+        self.session.cv.run(self.session.cv.work(entries))
+        self.session.save()
         return not self.is_complete
 
     def promote(self) -> None:
-        self.fitter.session.save()
+        self.session.save()
         if best := self.best:
             best.place = "trial"  # so that one already on the board is marked too
-            self.ledger.admit(Candidate(best.name, best.recipe), self.step.id, "board", "tuned")
+            self.archive.admit(Candidate(best.name, best.recipe), self.session.step, "board", "tuned")
 
-    def result(self) -> dict[str, Any]:
-        best = self.best
-        return {
-            "model": self.search.model,
-            "search": self.search.method,
-            "complete": self.is_complete,
-            "best": best and best.name,
-            "trials": [{"name": entry.name, "params": setting} for setting, entry in self.trials.values()],
-        }
+    def result(self, nested: NestedResult | None = None) -> SearchResult:
+        trials = tuple(TrialSetting(entry.name, setting) for setting, entry in self.trials.values())
+        best = self.best.name if self.best else None
+        return SearchResult(self.search.model, self.search.method, self.is_complete, best, trials, nested)
 
     def _admit(self, setting: Params) -> Entry:
-        recipe = self.search.recipe(setting)
+        recipe = with_setting(self.search.base, setting)
         name = name_for(recipe, with_view="@" in self.search.model or any(map(is_of_view, setting)))
         if len(name) > MAX_NAME_LENGTH:
             name = f"{recipe.family}-trial-{len(self.trials) + 1}"
-        entry = self.ledger.admit(Candidate(name, recipe), self.step.id, "trial")
-        if entry.step != self.step.id or entry.cause == "budget":
-            self.ledger.reopen(entry, self.step.id)
+        entry = self.archive.admit(Candidate(name, recipe), self.session.step, "trial")
+        if entry.step != self.session.step or entry.cause == "budget":
+            self.archive.reopen(entry, self.session.step)
         self.trials[repr(setting)] = (setting, entry)
         return entry
 
@@ -81,16 +79,16 @@ class Tuning:
         return score if math.isfinite(score) else None
 
     def _rank_key(self, entry: Entry) -> float:
-        metric = self.ledger.metric
+        metric = self.archive.metric
         mean = entry.summary.mean(metric.name) if entry.status == "done" else None
         return -math.inf if mean is None else float(f"{metric.sign * mean:.12g}")
 
 
-def tune(fitter: Fitter, step: Step) -> dict[str, Any]:
-    session, reserve = fitter.session, TimeReserve(fitter.ledger)
-    tunings = [Tuning(fitter, step, load(Search, stored)) for stored in step.spec["searches"]]
-    nested: list[dict[str, Any] | None] = [None] * len(tunings)
-    end, most_reserved = session.deadline, MAX_SHARE_RESERVED * (step.spec["budget"] or 0)
+def tune(spec: TuneSpec, session: Session) -> NewModels:
+    reserve = TimeReserve(session.archive)
+    tunings = [Tuning(session, search, bool(spec.budget)) for search in spec.searches]
+    nested: list[NestedResult | None] = [None] * len(tunings)
+    end, most_reserved = session.deadline, MAX_SHARE_RESERVED * (spec.budget or 0)
 
     def deadline() -> float:
         return end - min(reserve.seconds, most_reserved) if most_reserved else end
@@ -98,16 +96,15 @@ def tune(fitter: Fitter, step: Step) -> dict[str, Any]:
     try:
         for number, tuning in enumerate(tunings):
             began, searches_left = time.time(), len(tunings) - number
-            with until(session, end):
+            with session.until(end):
                 while not tuning.is_complete:
                     session.deadline = began + (deadline() - began) / searches_left
                     tuning.advance()
-                if step.spec["nested"] and tuning.best:
-                    nesting = Nesting(**step.spec["nested"])
-                    nested[number] = score_nested(fitter, step, tuning.search, tuning.best, nesting)
-            end_unfinished(session, step.id)
+                if spec.nested and tuning.best:
+                    nested[number] = score_nested(session, tuning.search, tuning.best, spec.nested)
+            session.end_unfinished()
     except StepCancelled:
-        end_unfinished(session, step.id, "user", "you cancelled it")
+        session.end_unfinished("user", "you cancelled it")
     for tuning in tunings:
         tuning.promote()
-    return {"searches": [t.result() | {"nested": n} for t, n in zip(tunings, nested, strict=True)]}
+    return NewModels(tuple(map(Tuning.result, tunings, nested)))

@@ -3,6 +3,7 @@
 import socket
 import time
 from dataclasses import dataclass
+from typing import Literal
 
 import psutil
 
@@ -69,3 +70,11 @@ def renew(file: RunFile, pid: int) -> bool:
 
 def release(file: RunFile) -> None:
     file.set("lease", None)
+
+
+def read_state(file: RunFile) -> Literal["running", "stopped", "finished"]:
+    if live_lease(file):
+        return "running"
+    steps = file.db.execute("SELECT 1 FROM steps WHERE NOT finished").fetchall()
+    requests = file.db.execute("SELECT 1 FROM requests WHERE kind NOT IN ('stop', 'cancel')").fetchall()
+    return "stopped" if steps or requests else "finished"

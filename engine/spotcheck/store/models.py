@@ -1,8 +1,11 @@
 """Fitted pipelines as skops bytes. What may be loaded is listed here, and never taken from a file."""
 
+import hashlib
 from typing import Any
 from zipfile import ZIP_DEFLATED
 
+from spotcheck.catalog.library import FITTING, library_versions
+from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.store.runfile import RunFile
 
 MAX_KEPT = 3
@@ -38,20 +41,26 @@ PARTS = {
 TRUSTED = [f"{module}.{name}" for module, names in PARTS.items() for name in names.split()]
 
 
-def write_model(file: RunFile, key: str, model: bytes) -> None:
-    # Made on first use, so that a run from which nothing was exported needs no such table.
-    file.db.execute("CREATE TABLE IF NOT EXISTS models (id INTEGER PRIMARY KEY, key TEXT UNIQUE, model BLOB)")
-    file.db.execute("INSERT OR REPLACE INTO models (key, model) VALUES (?, ?)", (key, model))
+def write_model(
+    file: RunFile, candidate: int, split: int, model: bytes, made_with: str | None = None
+) -> None:
+    row = (candidate, split, made_with or environment(), model)
+    file.db.execute("INSERT OR REPLACE INTO models VALUES (NULL, ?, ?, ?, ?)", row)
     file.db.execute(
         "DELETE FROM models WHERE id NOT IN (SELECT id FROM models ORDER BY id DESC LIMIT ?)", (MAX_KEPT,)
     )
 
 
-def read_model(file: RunFile, key: str) -> bytes | None:
-    if not file.db.execute("SELECT 1 FROM sqlite_master WHERE name = 'models'").fetchall():
-        return None
-    found = file.db.execute("SELECT model FROM models WHERE key = ?", (key,)).fetchall()
+def read_model(file: RunFile, candidate: int, split: int) -> bytes | None:
+    query = "SELECT model FROM models WHERE candidate = ? AND split = ? AND environment = ?"
+    found = file.db.execute(query, (candidate, split, environment())).fetchall()
     return found[0][0] if found else None
+
+
+def environment(versions: dict[str, str] | None = None, plugins: dict[str, bytes] | None = None) -> str:
+    """A digest of all that could change a fit, besides its recipe and rows. By default, of this process."""
+    versions, plugins = versions or library_versions(), loaded_plugins() if plugins is None else plugins
+    return hashlib.sha256(repr([*map(versions.get, FITTING), *plugins.values()]).encode()).hexdigest()
 
 
 class Unstorable(Exception):
@@ -70,6 +79,15 @@ def to_bytes(pipeline: Any) -> bytes:
     if foreign:
         raise Unstorable(", ".join(foreign))
     return data
+
+
+def storable_bytes(pipeline: Any) -> bytes | None:
+    """None where a run file cannot hold the model."""
+    try:
+        data = to_bytes(pipeline)
+    except Unstorable:
+        return None
+    return data if len(data) <= MAX_BYTES else None
 
 
 def from_bytes(data: bytes) -> Any:

@@ -1,46 +1,52 @@
-"""The stored Plan, with its target and splits."""
+"""The stored Plan, with its target, its Resampling and its splits."""
 
-from spotcheck.planning.plan import Plan, Rows, Split
+from dataclasses import replace
+
+from spotcheck.planning.plan import Plan
+from spotcheck.resampling.resampling import Resampling, Rows
+from spotcheck.resampling.splitters import Split
 from spotcheck.serialization import dump, load
-from spotcheck.store.format_1 import upgrade_schema
+from spotcheck.store.arrays import pack_positions, read_array, unpack_positions, write_array
 from spotcheck.store.results import HOLDOUT, count_look
-from spotcheck.store.runfile import RunFile, pack_positions, read_array, unpack_positions, write_array
-
-OPTIONAL_ARRAYS = ("units", "untargeted", "groups", "steps")
+from spotcheck.store.runfile import RunFile
+from spotcheck.tasks.registry import TASKS
 
 
 def write_plan(file: RunFile, plan: Plan, rows: Rows) -> None:
     file.set("plan", dump(plan))
+    write_resampling(file, rows.resampling)
     for number in range(plan.earlier_looks):
         count_look(file, f"look {number + 1}, in an earlier run")
-    for name in ("target", *OPTIONAL_ARRAYS):
-        write_array(file, name, getattr(rows, name))
+    for name, array in {"target": rows.target, "units": rows.units, "unlabelled": rows.unlabelled}.items():
+        write_array(file, name, array)
     splits = dict(enumerate(rows.splits)) | ({HOLDOUT: rows.holdout} if rows.holdout else {})
-    file.db.executemany(
-        "INSERT INTO splits VALUES (?, ?, ?)",
-        (
-            (number, pack_positions(split.train), pack_positions(split.test))
-            for number, split in splits.items()
-        ),
-    )
+    packed = ((n, pack_positions(split.train), pack_positions(split.test)) for n, split in splits.items())
+    file.db.executemany("INSERT INTO splits VALUES (?, ?, ?)", packed)
+
+
+def write_resampling(file: RunFile, resampling: Resampling) -> None:
+    file.set("resampling", dump(resampling))
+    write_array(file, "time_index", resampling.time_index)
+    write_array(file, "group_ids", resampling.group_ids)
+    write_array(file, "fold_ids", resampling.fold_ids)
 
 
 def read_plan(file: RunFile) -> Plan:
-    plan = file.get("plan")
-    if file.version == 1:
-        plan["schema"] = upgrade_schema(plan["schema"], file.get("options")["na"])
-    return load(Plan, plan)
+    return load(Plan, file.get("plan"))
 
 
 def read_rows(file: RunFile) -> Rows:
+    target, units, unlabelled = (read_array(file, name) for name in ("target", "units", "unlabelled"))
+    resampling = replace(
+        load(Resampling, file.get("resampling")),
+        time_index=read_array(file, "time_index"),
+        group_ids=read_array(file, "group_ids"),
+        fold_ids=read_array(file, "fold_ids"),
+        strata=target if TASKS[file.get("plan")["task"]].has_classes else None,
+    )
     splits = {
         number: Split(unpack_positions(train), unpack_positions(test))
         for number, train, test in file.db.execute("SELECT split, train, test FROM splits ORDER BY split")
     }
     holdout = splits.pop(HOLDOUT, None)
-    return Rows(
-        read_array(file, "target"),
-        tuple(splits.values()),
-        holdout,
-        *(read_array(file, n) for n in OPTIONAL_ARRAYS),
-    )
+    return Rows(target, resampling, tuple(splits.values()), holdout, units, unlabelled)

@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 from spotcheck.catalog.recipe import BASELINES, Recipe
 from spotcheck.serialization import dump, load, stored
-from spotcheck.store.runfile import RunFile, pack, unpack
+from spotcheck.store.arrays import pack, unpack
+from spotcheck.store.runfile import RunFile
 from spotcheck.tasks.metric import Prediction
 
-HOLDOUT = -1
+HOLDOUT, FINAL = -1, -2  # in place of a split's number; the final fit learns from every row
 ALL_ROWS = 0
 SKIPPED_BY_USER = "you skipped it"
 

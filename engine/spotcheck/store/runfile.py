@@ -5,13 +5,10 @@ import os
 import sqlite3
 import tempfile
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from spotcheck.errors import SpotcheckError
 
@@ -20,7 +17,9 @@ APPLICATION_ID = int.from_bytes(b"spot")
 SUFFIX = ".spotcheck"
 SECONDS_TO_WAIT_FOR_LOCK = 120
 
-TABLES = """
+MODELS_TABLE = """CREATE TABLE models (id INTEGER PRIMARY KEY, candidate INTEGER, split INTEGER,
+    environment TEXT NOT NULL, model BLOB NOT NULL, UNIQUE (candidate, split))"""
+TABLES = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE columns (position INTEGER PRIMARY KEY, name TEXT NOT NULL, levels TEXT, cells BLOB NOT NULL);
 CREATE TABLE arrays (name TEXT PRIMARY KEY, value BLOB NOT NULL);
@@ -34,20 +33,22 @@ CREATE TABLE folds (candidate INTEGER, split INTEGER, size INTEGER, result TEXT 
                     PRIMARY KEY (candidate, split, size));
 CREATE TABLE predictions (candidate INTEGER, split INTEGER, size INTEGER, predicted BLOB NOT NULL,
                           probabilities BLOB, decisions BLOB, PRIMARY KEY (candidate, split, size));
+{MODELS_TABLE};
 CREATE TABLE requests (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, spec TEXT NOT NULL);
 CREATE TABLE log (time REAL NOT NULL, line TEXT NOT NULL);
 """
 
 
 class RunFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, in_memory: bool = False) -> None:
         self.path = path
         # The rollback journal, SQLite's default, leaves one whole file and is safe on NFS.
         self.db = sqlite3.connect(
-            f"{path.absolute().as_uri()}?mode=rw",
+            ":memory:" if in_memory else f"{path.absolute().as_uri()}?mode=rw",
             uri=True,
             timeout=SECONDS_TO_WAIT_FOR_LOCK,
             isolation_level=None,
+            check_same_thread=not in_memory,
         )
         self.db.execute("PRAGMA trusted_schema = OFF")
 
@@ -86,7 +87,8 @@ class RunFile:
 
 
 @contextmanager
-def open_file(path: Path) -> Iterator[RunFile]:
+def open_as_saved(path: Path) -> Iterator[RunFile]:
+    """In whichever format it has. `open_file` gives the present one."""
     if not os.path.isfile(path):
         raise SpotcheckError(f"There is no run file at {path}.")
     with _explained(path), closing(RunFile(path)) as file:
@@ -173,34 +175,3 @@ def _explain(path: Path, error: sqlite3.DatabaseError) -> str:
 
 def _damaged(path: Path) -> str:
     return f"{path} is damaged, perhaps by a copy that was cut short."
-
-
-def pack(array: np.ndarray) -> bytes:
-    header = " ".join([array.dtype.str, *map(str, array.shape)])
-    return f"{header}\n".encode() + array.tobytes()
-
-
-def unpack(blob: bytes) -> np.ndarray:
-    end = blob.index(b"\n")
-    dtype, *shape = blob[:end].decode().split()
-    return np.frombuffer(blob, dtype, offset=end + 1).reshape([int(size) for size in shape]).copy()
-
-
-def write_array(file: RunFile, name: str, array: np.ndarray | None) -> None:
-    if array is not None:
-        file.db.execute("INSERT INTO arrays VALUES (?, ?)", (name, pack(array)))
-
-
-def read_array(file: RunFile, name: str) -> Any:
-    """None if there is none of that name."""
-    found = file.db.execute("SELECT value FROM arrays WHERE name = ?", (name,)).fetchone()
-    return found and unpack(found[0])
-
-
-def pack_positions(positions: np.ndarray) -> bytes:
-    """Row positions mostly ascend, so their differences compress to almost nothing."""
-    return zlib.compress(pack(np.diff(positions, prepend=0).astype("<i4")), 1)
-
-
-def unpack_positions(blob: bytes) -> np.ndarray:
-    return np.cumsum(unpack(zlib.decompress(blob)), dtype=np.int32)

@@ -1,23 +1,20 @@
 """The run's own copy of the data."""
 
 import json
-import os
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.dataset import Dataset, Outline
+from spotcheck.data.dataset import Dataset
 from spotcheck.data.schema import Derived
-from spotcheck.data.values import merge_spellings
-from spotcheck.runtime.cells import Cells, Style, parse
+from spotcheck.runtime.cells import Style
 from spotcheck.runtime.changes import Change
 from spotcheck.serialization import dump, load
-from spotcheck.store.plans import read_plan
-from spotcheck.store.runfile import RunFile, pack, read_array, unpack, write_array
+from spotcheck.store.arrays import pack, read_array, unpack, write_array
+from spotcheck.store.runfile import RunFile
 
-OUTLINE_ARRAYS = ("rows", "locked", "copies")
 # The keys of `dataset` in `meta` that are fields of a Dataset, with the type of each.
 FACTS: dict[str, Any] = {
     "name": str,
@@ -27,6 +24,7 @@ FACTS: dict[str, Any] = {
     "paths": tuple[str, ...],
     "separator": str,
     "encoding": str,
+    "has_header": bool,
     "sampled_from": int,
     "derived": tuple[Derived, ...],
     "where": Derived | None,
@@ -36,25 +34,25 @@ FACTS: dict[str, Any] = {
 
 
 def write_dataset(file: RunFile, dataset: Dataset) -> None:
-    outline = dataset.outline
     about = {key: dump(getattr(dataset, key)) for key in FACTS}
-    about["outline"] = outline and [outline.time, outline.subject, outline.grouped]
     about["written"] = {name: cells.cat.categories.tolist() for name, cells in dataset.written.items()}
     about["utc_offsets"] = list(dataset.utc_offsets)
     file.set("dataset", about)
     write_array(file, "kept", dataset.kept)
-    for name in OUTLINE_ARRAYS:
-        write_array(file, f"outline {name}", getattr(outline, name, None))
     for name, cells in dataset.written.items():
         write_array(file, f"written {name}", cells.cat.codes.to_numpy())
     for name, minutes in dataset.utc_offsets.items():
         write_array(file, f"utc_offsets {name}", minutes.to_numpy(np.float32))
     for position, (label, cells) in enumerate(dataset.frame.items()):
-        levels = None
-        if isinstance(cells.dtype, pd.CategoricalDtype):
-            levels, cells = json.dumps(cells.cat.categories.tolist()), cells.cat.codes
-        row = (position, label, levels, pack(cells.to_numpy()))
-        file.db.execute("INSERT INTO columns VALUES (?, ?, ?, ?)", row)
+        write_column(file, position, str(label), cells)
+
+
+def write_column(file: RunFile, position: int, name: str, cells: pd.Series) -> None:
+    levels = None
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        levels, cells = json.dumps(cells.cat.categories.tolist()), cells.cat.codes
+    row = (position, name, levels, pack(cells.to_numpy()))
+    file.db.execute("INSERT OR REPLACE INTO columns VALUES (?, ?, ?, ?)", row)
 
 
 def read_dataset(file: RunFile, names: Collection[str] | None = None) -> Dataset:
@@ -63,12 +61,6 @@ def read_dataset(file: RunFile, names: Collection[str] | None = None) -> Dataset
     stored = file.db.execute("SELECT position, name FROM columns ORDER BY position").fetchall()
     columns = {name: _read_column(file, at) for at, name in stored if wanted is None or name in wanted}
     about = file.get("dataset")
-    if file.version == 1:
-        about, columns = _upgraded(file, about, columns)
-    outline = about.get("outline") and [
-        *about["outline"],
-        *(read_array(file, f"outline {n}") for n in OUTLINE_ARRAYS),
-    ]
     return Dataset(
         frame=pd.DataFrame(columns, copy=False),
         written={
@@ -80,23 +72,8 @@ def read_dataset(file: RunFile, names: Collection[str] | None = None) -> Dataset
             n: pd.Series(read_array(file, f"utc_offsets {n}")) for n in about.get("utc_offsets", ())
         },
         kept=read_array(file, "kept"),
-        outline=Outline(*outline) if outline else None,
         **{key: load(kind, about[key]) for key, kind in FACTS.items() if key in about},
     )
-
-
-def _upgraded(
-    file: RunFile, about: dict[str, Any], columns: dict[str, Any]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Format 1 kept every spelling of a label, and the file's path only as it was typed."""
-    options = file.get("options")
-    paths = [os.path.abspath(os.path.expanduser(options[key])) for key in ("data", "test") if options[key]]
-    merged = {
-        n: merge_spellings(n, parse(Cells.of(cells), Style(na_is_label=True), "text"))[0]
-        for n, cells in columns.items()
-        if cells.dtype == "category"
-    }
-    return about | {"styles": dump(read_plan(file).schema.styles), "paths": paths}, columns | merged
 
 
 def _read_column(file: RunFile, position: int) -> pd.Series:

@@ -4,10 +4,12 @@ A Prediction's values are the clusters, and its one column of decisions holds ea
 """
 
 import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from spotcheck.data.schema import Schema
 from spotcheck.tasks.metric import Metric, Outcome, Prediction
 from spotcheck.tasks.task import Task
 
@@ -120,8 +122,11 @@ class Clustering(Task):
         clusters = model.labels_ if hasattr(model, "labels_") else model.predict(inputs)
         return Prediction(np.maximum(clusters, NOISE).astype(np.int32))
 
-    def measured(self, prediction: Prediction, space: np.ndarray) -> Prediction:
-        return Prediction(prediction.values, None, silhouettes(space, prediction.values)[:, None])
+    def measured(self, prediction: Prediction, space: Callable[[], np.ndarray]) -> Prediction:
+        return Prediction(prediction.values, None, silhouettes(space(), prediction.values)[:, None])
+
+    def to_columns(self, schema: Schema, targets: Sequence[str], y_true: Any, y_pred: Any) -> dict[str, Any]:
+        return {"cluster": y_pred + 1}
 
     def guess(self, target: np.ndarray, rows: int, n_classes: int) -> Prediction:
         return Prediction(np.zeros(rows, np.int32), None, np.zeros((rows, 1)))

@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from spotcheck.data.schema import Schema
 from spotcheck.tasks.classification import Binary, Multiclass
 from spotcheck.tasks.label_metrics import BY_CLASS, ROWS_TO_SEE_CLASSES, ByClass, Counts
 from spotcheck.tasks.metric import Metric, Outcome, Prediction, pick, unweighted
 from spotcheck.tasks.regression import Regression
-from spotcheck.tasks.task import OF_TARGET, Scores, Task
+from spotcheck.tasks.task import OF_TARGET, Scores, Task, in_labels
 
 AVERAGES = {
     "micro": "over all labels at once",
@@ -37,6 +39,20 @@ class SeveralTargets(Task):
 
     def guess(self, target: np.ndarray, rows: int, n_classes: int) -> Prediction:
         return Prediction(np.tile([np.bincount(column).argmax() for column in target.T], (rows, 1)))
+
+    def to_columns(self, schema: Schema, targets: Sequence[str], y_true: Any, y_pred: Any) -> dict[str, Any]:
+        both = {"actual": y_true, "predicted": y_pred}
+        if schema.tags:
+            tags = np.array(schema.tags, dtype=object)
+            return {
+                side: pd.Categorical([schema.separator.join(tags[row == 1]) for row in y])
+                for side, y in both.items()
+            }
+        return {
+            f"{side} {name}": in_labels(y[:, at], schema.labels.get(name))
+            for at, name in enumerate(targets)
+            for side, y in both.items()
+        }
 
 
 def each_target(outcome: Outcome) -> list[Outcome]:

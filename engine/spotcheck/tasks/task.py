@@ -2,11 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from spotcheck.data.schema import Schema
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.tasks.metric import Metric, Outcome, Prediction, unweighted
 
@@ -64,13 +66,18 @@ class Task(ABC):
     @abstractmethod
     def predict(self, model: Any, inputs: Any, classes: np.ndarray | None, n_classes: int) -> Prediction: ...
 
-    def measured(self, prediction: Prediction, space: np.ndarray) -> Prediction:
-        """For a task that does not predict: adds what its metrics need from the rows' places in `space`."""
+    def measured(self, prediction: Prediction, space: Callable[[], np.ndarray]) -> Prediction:
+        """Adds whatever its metrics need to know of the distances between the rows."""
         return prediction
 
     @abstractmethod
     def guess(self, target: np.ndarray, rows: int, n_classes: int) -> Prediction:
         """The best prediction that looks at no feature."""
+
+    def to_columns(self, schema: Schema, targets: Sequence[str], y_true: Any, y_pred: Any) -> dict[str, Any]:
+        """The target beside its prediction, in the user's own labels."""
+        labels = schema.labels.get(targets[0])
+        return {"actual": in_labels(y_true, labels), "predicted": in_labels(y_pred, labels)}
 
     def metric(self, name: str) -> Metric:
         wanted = name.strip().lower().removeprefix("neg_")
@@ -101,3 +108,7 @@ class Task(ABC):
         with np.errstate(all="ignore"):
             scores = {m.name: float(m.compute(outcome)[0]) for m in metrics if m.can_score(prediction)}
         return {name: score if math.isfinite(score) else None for name, score in scores.items()}
+
+
+def in_labels(values: np.ndarray, labels: tuple[str, ...] | None) -> Any:
+    return pd.Categorical.from_codes(values.astype(int), pd.Index(labels, dtype="str")) if labels else values

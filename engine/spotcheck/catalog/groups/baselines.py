@@ -23,10 +23,11 @@ FAMILIES = (
         LAST_VALUE,
         GROUP,
         "Ignores the columns: the latest target seen in training",
-        both("spotcheck.catalog.last_value.LastValue"),
+        both("sklearn.dummy.Dummy"),
         passes(0, 5e-8, start=0.0005),
         prior=0.0,
         view="none",
         scale_free=True,
+        adapt=lambda params, shape: {"strategy": "constant"},  # which the fit sets
     ),
 )

@@ -137,7 +137,7 @@ FAMILIES = (
     Family(
         "ridgecv",
         GROUP,
-        "Ridge that picks its own penalty by leaving one row out",
+        "Ridge that picks its own penalty on left-out rows",
         both(LINEAR + "Ridge", "ClassifierCV", "CV"),
         algebra(1e-7, 5e-10),
         prior=0.55,

@@ -32,11 +32,16 @@ def _lda_seconds(shape: Shape, params: Params) -> float:
     return algebra(8e-8, 4e-10)(shape, params) + inverse
 
 
+def _can_stop_early(shape: Shape) -> bool:
+    """The network draws its validation rows at random, and takes none from outside."""
+    return shape.rows >= ROWS_TO_STOP_EARLY and not (shape.time_ordered or shape.grouped)
+
+
 def _network_seconds(shape: Shape, params: Params) -> float:
     hidden = params.get("hidden_layer_sizes", 100)
     sizes = [shape.width, *(hidden if isinstance(hidden, list | tuple) else [hidden]), shape.outputs]
     weights = sum(one * other for one, other in pairwise(sizes))
-    stops_early = params.get("early_stopping", shape.rows >= ROWS_TO_STOP_EARLY)
+    stops_early = params.get("early_stopping", _can_stop_early(shape))
     epochs = 30 if stops_early else min(80, params.get("max_iter", 200))
     return 0.005 + epochs * (0.0006 + shape.rows * (1.5e-6 + 1.3e-10 * weights))
 
@@ -47,7 +52,7 @@ def _adapt_network(params: Params, shape: Shape) -> Params:
         type(size) is int and size > 0 for size in (hidden if isinstance(hidden, tuple) else [hidden])
     ):
         raise ValueError("It must be a whole number from 1 for each layer, like 64 or (64,32).")
-    return {"early_stopping": shape.rows >= ROWS_TO_STOP_EARLY} | params
+    return {"early_stopping": _can_stop_early(shape)} | params
 
 
 FAMILIES = (

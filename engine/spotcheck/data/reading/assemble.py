@@ -133,7 +133,7 @@ class Assembly:
         )
         if table.laid_out and not source.head_only:
             self._leave_out_summaries(raw, kept)
-        raw.reading = tuple(self.reading)
+        raw.reading, raw.has_header = tuple(self.reading), self.table.has_header
         return raw
 
     def _plain_mark(self, position: int) -> str | None:
@@ -176,7 +176,7 @@ class Assembly:
         positions = sorted(columns)
         if not self.table.laid_out:
             return positions
-        if "no header" in self.table.reading:
+        if not self.table.has_header:
             while (
                 positions[1:]
                 and self.names[positions[-1]] not in self.expected.names

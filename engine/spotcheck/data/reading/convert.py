@@ -77,6 +77,7 @@ def convert_table(
         paths=table.paths,
         separator=table.separator or "",
         encoding=table.encoding,
+        has_header=table.has_header,
         sampled_from=table.sampled_from,
     )
 

@@ -61,6 +61,7 @@ def open_delimited(source: Source, options: Options, expected: Expected) -> Open
         scan_rows(rows),
         [dialect.phrase, *([encoding] if encoding != "utf-8" else []), *layout.reading],
         _quick_scan(source, dialect, layout, head) if quick and not source.head_only else None,
+        has_header=layout.header is not None,
         laid_out=True,
         separator=dialect.separator,
         encoding=encoding,

@@ -83,6 +83,7 @@ class FileTable(RawTable):
     sampled_from: int = 0
     paths: tuple[str, ...] = ()
     encoding: str = ""
+    has_header: bool = True
     notes: tuple[str, ...] = ()  # to whoever asked for predictions
 
 
@@ -119,6 +120,7 @@ class OpenedTable:
     reading: list[str]
     quick_scan: Scan | None = None  # may raise Irregular
     typed: bool = False  # the format has numbers of its own, which arrive as NumberText
+    has_header: bool = True
     laid_out: bool = False  # by a person, so there may be totals and empty margins
     separator: str = ""
     encoding: str = ""

@@ -169,6 +169,7 @@ def open_workbook(source: Source, options: Options, expected: Expected) -> Opene
         scan_rows(rows),
         reading,
         typed=True,
+        has_header=layout.header is not None,
         laid_out=True,
         log=log,
         merged=merged,

@@ -6,7 +6,8 @@ import logging
 import os
 import platform
 import warnings
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from spotcheck.catalog.library import library_versions
 from spotcheck.errors import SpotcheckError
 
 if TYPE_CHECKING:
@@ -29,7 +31,20 @@ HIGHEST_PORT = 65535
 @dataclass(frozen=True)
 class Cluster:
     address: str
-    versions: Callable[[], dict[str, str]]  # called here and on each worker
+
+    @classmethod
+    def at(cls, given: str) -> "Cluster":
+        return cls(scheduler_address(given))
+
+    def check_now(self) -> None:
+        """Takes seconds, so keep it off a screen's thread."""
+
+        async def connect_and_check() -> None:
+            async with self.connect() as client:
+                await self.check(client)
+
+        with ThreadPoolExecutor(1) as thread:  # a notebook's own thread has an event loop already
+            thread.submit(asyncio.run, connect_and_check()).result()
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator["Client"]:
@@ -91,7 +106,7 @@ class Cluster:
         try:
             # The first two need no spotcheck there.
             python, dask = await ask(platform.python_version), await ask(version, "distributed")
-            return _differences(self._here, _environment(python, dask, await ask(self.versions)))
+            return _differences(self._here, _environment(python, dask, await ask(library_versions)))
         except OSError:
             return None
         except Exception as error:
@@ -99,12 +114,12 @@ class Cluster:
 
     @cached_property
     def _here(self) -> dict[str, str]:
-        return _environment(platform.python_version(), version("distributed"), self.versions())
+        return _environment(platform.python_version(), version("distributed"), library_versions())
 
     async def _scheduler_fault(self, client: "Client") -> str:
         """It fits nothing, but it unpacks every task, and so imports spotcheck."""
         try:
-            await asyncio.wait_for(client.run_on_scheduler(self.versions), SECONDS_TO_ANSWER)
+            await asyncio.wait_for(client.run_on_scheduler(library_versions), SECONDS_TO_ANSWER)
         except OSError:
             raise
         except Exception as error:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from spotcheck.execution.cluster.connection import Cluster, cause_of, list_workers
 from spotcheck.execution.cluster.worker_client import Payload, WorkerClient, deliver
-from spotcheck.execution.job import Failure, PoolLost
-from spotcheck.execution.limits import GIGABYTE
+from spotcheck.execution.pool import GIGABYTE, PoolLost
+from spotcheck.fitting.jobs import Failure
 
 if TYPE_CHECKING:
     from distributed import Client

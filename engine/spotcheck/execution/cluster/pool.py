@@ -14,9 +14,10 @@ from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.execution.cluster.connection import Cluster
 from spotcheck.execution.cluster.dispatcher import Dispatcher
 from spotcheck.execution.cluster.worker_client import Payload
-from spotcheck.execution.job import Failure, Job, WorkerData
 from spotcheck.execution.local_pool import save_table
 from spotcheck.execution.worker import TABLE_FILE
+from spotcheck.fitting.cache import WorkerData
+from spotcheck.fitting.jobs import Failure, Job
 from spotcheck.options import Options
 
 

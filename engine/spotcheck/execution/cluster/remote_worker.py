@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution.cluster.relay import OPENING
 from spotcheck.execution.forkserver import start_fork_server
-from spotcheck.execution.scratch import scratch_folder
+from spotcheck.fitting.scratch import scratch_folder
 
 if TYPE_CHECKING:
-    from spotcheck.execution.limits import Limits
     from spotcheck.execution.local_pool import LocalPool
-    from spotcheck.execution.workbench import FoldCache
+    from spotcheck.execution.pool import Limits
+    from spotcheck.fitting.cache import FoldCache
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class SealedJob:
 
     job: bytes
 
-    def run(self, bench: "FoldCache") -> bytes:
-        return pickle.dumps(pickle.loads(self.job).run(bench))
+    def run(self, cache: "FoldCache") -> bytes:
+        return pickle.dumps(pickle.loads(self.job).run(cache))
 
 
 def main() -> None:
@@ -77,7 +77,7 @@ def _receive_files(pipe: Connection, scratch: Path) -> dict[str, Any]:
 
 def _limits(memory: float | None, table_bytes: int, threads: int, most_bytes: int | None) -> "Limits":
     """As on one machine, but within the threads and the memory that the Dask worker was given."""
-    from spotcheck.execution.limits import GIGABYTE, TABLES_HELD_BY_A_WORKER, Limits, local_limits
+    from spotcheck.execution.pool import GIGABYTE, TABLES_HELD_BY_A_WORKER, Limits, local_limits
     from spotcheck.options import Options
 
     machine = local_limits(Options(memory=memory), table_bytes)

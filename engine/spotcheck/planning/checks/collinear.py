@@ -41,7 +41,7 @@ def repeated_columns(given: CheckInput) -> CheckResult | None:
         correlations = pd.DataFrame(_standardized(values)).corr(min_periods=MIN_ROWS).to_numpy()
         for first, second in np.argwhere(np.triu(np.abs(correlations) >= MIN_CORRELATION_OF_COPIES, 1)):
             kept, name = block[first].name, block[second].name
-            is_wanted = name in table.choices.keep or name == given.layout.time or name in table.derived
+            is_wanted = name in table.choices.keep or name == given.resampling.time or name in table.derived
             adds_rows = (table.frame[kept].isna() & table.frame[name].notna()).any()
             if not (is_wanted or adds_rows or kept in facts) and _is_conversion(
                 values[:, first], values[:, second], given.target.values[rows]

@@ -5,8 +5,8 @@ import pandas as pd
 
 from spotcheck.data.finding import Finding
 from spotcheck.planning.checks.table import SAMPLE_SEED, AuditedTable
-from spotcheck.planning.layout import Layout, is_constant_within
 from spotcheck.planning.target import Target
+from spotcheck.resampling.resampling import Resampling, is_constant_within
 
 COPIED_SHARE = 0.05
 SHARE_WORTH_A_LOOK = 0.005  # it may be a small class that was copied
@@ -57,20 +57,22 @@ def are_copies(copy_ids: np.ndarray, target: Target | None, rows: np.ndarray) ->
     return bool(agree.mean() >= AGREEMENT and (common or in_a_class))
 
 
-def copies_finding(copy_ids: np.ndarray, layout: Layout, undone_by: str) -> Finding:
+def copies_finding(copy_ids: np.ndarray, resampling: Resampling, undone_by: str) -> Finding:
     """`undone_by` is the option, if any, that stops the splits from keeping groups whole."""
     repeats = len(copy_ids) - int(copy_ids.max()) - 1
     seen = (
         f"{repeats:,} of {len(copy_ids):,} rows repeat another row, far more than would coincide by chance."
     )
-    if any(is_constant_within(copy_ids, by) for by in (layout.groups, layout.steps)):
+    if any(is_constant_within(copy_ids, by) for by in (resampling.groups, resampling.time_index)):
         return Finding(
             "copied-rows",
             (),
             f"{repeats:,} copied rows: copies share a fold",
             seen,
             "Copies share a fold, so no model is tested on a row that it has seen.",
-            "--group none splits them like any other rows." if layout.grouped and not layout.subject else "",
+            "--group none splits them like any other rows."
+            if resampling.grouped and not resampling.group
+            else "",
         )
     return Finding(
         "copied-rows",

@@ -99,14 +99,14 @@ def suspect_leaks(given: CheckInput) -> CheckResult | None:
 
 def _group_advice(given: CheckInput, names: list[str]) -> str:
     """A subject's key predicts a label that is given to the subject as a whole."""
-    for name in names if given.layout.subject is None else ():
+    for name in names if given.resampling.group is None else ():
         if MIN_UNNAMED <= given.table.columns[name].distinct <= len(given.rows) / 3:
             return f" If {name} says whom a row is about: {typed_one('--group', name)}."
     return ""
 
 
 def _probe(given: CheckInput) -> _Probe:
-    target, rows, group_ids = given.target, given.rows, given.layout.group_ids
+    target, rows, group_ids = given.target, given.rows, given.resampling.group_ids
     most = min(MAX_ROWS, max(MIN_ROWS, MAX_CELLS // max(1, len(given.table.features))))
     picked = sample(rows, most)
     if len(target.labels) == 2 and len(rows) > most:
@@ -119,7 +119,7 @@ def _probe(given: CheckInput) -> _Probe:
 
 def _screen(given: CheckInput, probe: _Probe) -> list[tuple[Column, float]]:
     """The columns in whose order neighbouring rows have much the same target, for all columns at once."""
-    columns = [c for c in given.table.features if c.kind != "text" and c.name != given.layout.time]
+    columns = [c for c in given.table.features if c.kind != "text" and c.name != given.resampling.time]
     if not columns or len(np.unique(probe.target)) < 2:
         return []
     cells = given.table.numbers(columns, probe.rows)

@@ -8,9 +8,9 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.identifiers import SUBJECTS
 from spotcheck.data.schema import Column
 from spotcheck.planning.checks.table import AuditedTable, likeness, neighbours, ranks, sample
-from spotcheck.planning.layout import Layout
 from spotcheck.planning.names import typed, typed_one, vocabulary, words
 from spotcheck.planning.target import Target
+from spotcheck.resampling.resampling import Resampling
 from spotcheck.runtime.changes import listed
 
 SUBJECT_WORDS = vocabulary(
@@ -77,12 +77,6 @@ def confirmed_subjects(
     borne_out = [s for s in measured if s.sign != UNNAMED or s.explained >= EXPLAINED]
     # A key that fixes the target is the one that leaks, whatever the others are called.
     return sorted(borne_out, key=lambda s: (s.sign == UNNAMED, s.explained < EXPLAINED, s.sign, -s.explained))
-
-
-def group_codes(table: AuditedTable, name: str) -> np.ndarray:
-    """A row with no value is a group of its own."""
-    codes = table.codes(name)
-    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
 
 
 def _named_sign(table: AuditedTable, column: Column) -> int | None:
@@ -152,22 +146,24 @@ def _cluster_likeness(column: Column, cells: np.ndarray, others: np.ndarray, are
     return 0.0 if column.kind == "number" and across >= SMOOTH else alike
 
 
-def subjects_finding(table: AuditedTable, suspect: Suspect, layout: Layout, undone_by: str) -> Finding:
+def subjects_finding(
+    table: AuditedTable, suspect: Suspect, resampling: Resampling, undone_by: str
+) -> Finding:
     name, column = suspect.name, table.columns[suspect.name]
     sign = "rows that share one are nearly identical" if suspect.sign == UNNAMED else "is named like a key"
     seen = f"{name} has {column.distinct:,} values over {len(table.frame):,} rows, and {sign}."
     kept = name in table.choices.keep
     feature = "The column stays a feature, as --keep asks." if kept else "The column is no feature."
     keep = "" if kept else f" {typed('--keep', name)} makes it a feature."
-    if layout.grouped:
+    if resampling.grouped:
         headline = f"Folds keep each {name} together"
         done = f"Its rows share a fold, so the scores are for an unseen {name}."
         undo = "--group none undoes this."
-    elif layout.time and not layout.groups_recur:
+    elif resampling.time and not resampling.groups_recur:
         headline = f"Folds keep each {name} together"
         done = f"Its rows share one time, and so a fold: the scores are for an unseen {name}."
         undo = "--time none --group none undoes this."
-    elif layout.time:
+    elif resampling.time:
         headline = f"Scores are for a known {name} at later dates"
         done = f"The folds follow time, so a tested {name} is usually in training too, at earlier dates."
         if suspect.explained >= EXPLAINED:

@@ -9,9 +9,9 @@ import pandas as pd
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Column
 from spotcheck.data.values import category_codes
-from spotcheck.planning.layout import Layout
 from spotcheck.planning.roles import ColumnRoles
 from spotcheck.planning.target import Target
+from spotcheck.resampling.resampling import Resampling
 from spotcheck.runtime.cells import Style
 
 SAMPLE_SEED = 0  # not the run's seed: what is found in a table must not change with --seed
@@ -64,7 +64,7 @@ class CheckInput:
     table: AuditedTable
     target: Target
     rows: np.ndarray  # those with a target, outside the holdout
-    layout: Layout
+    resampling: Resampling
     only_trees: bool = False  # the user has named the run's models, and all are made of trees
 
 

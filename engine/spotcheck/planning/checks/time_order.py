@@ -11,8 +11,8 @@ from spotcheck.data.schema import Column
 from spotcheck.data.values import category_codes
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.checks.table import AuditedTable
-from spotcheck.planning.layout import Layout
 from spotcheck.planning.names import typed_one, vocabulary, words
+from spotcheck.resampling.resampling import Resampling
 from spotcheck.runtime.cells import Cells, Style, parse
 from spotcheck.runtime.changes import listed
 
@@ -47,14 +47,14 @@ def find_time_order(table: AuditedTable) -> tuple[str, str] | None:
         and rows - table.columns[name].missing >= max(MIN_ROWS, MIN_DATED * rows)
     ]
     for name in dated:
-        steps = time_steps(table, name)
+        steps = time_ranks(table, name)
         if way := _direction(np.diff(steps[steps >= 0]), MIN_TIMES - 1):
             return name, way
     for category in _categories(table) if dated else ():
         members = table.codes(category.name)
         order = np.argsort(members, kind="stable")
         for name in dated:
-            steps = time_steps(table, name)
+            steps = time_ranks(table, name)
             present = order[steps[order] >= 0]
             within = np.diff(steps[present])[np.diff(members[present]) == 0]
             if way := _direction(within, MIN_STEPS_WITHIN):
@@ -62,7 +62,7 @@ def find_time_order(table: AuditedTable) -> tuple[str, str] | None:
     return None
 
 
-def time_steps(table: AuditedTable, name: str) -> np.ndarray:
+def time_ranks(table: AuditedTable, name: str) -> np.ndarray:
     column = table.columns[name]
     if column.kind == "date" != column.stored:  # by --kind
         return pd.factorize(
@@ -113,9 +113,9 @@ def _are_sorted_years(values: np.ndarray) -> bool:
     return bool(((values >= 1000) & (values <= 2200)).all() and _direction(np.diff(values), MIN_TIMES - 1))
 
 
-def time_finding(name: str, how: str, layout: Layout, undone_by: str) -> Finding:
+def time_finding(name: str, how: str, resampling: Resampling, undone_by: str) -> Finding:
     seen = f"The rows follow {name}, {how}."
-    if layout.time:
+    if resampling.time:
         return Finding(
             "time-order",
             (name,),

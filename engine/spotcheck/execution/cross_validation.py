@@ -1,0 +1,132 @@
+"""Turns "these candidates on these folds" into jobs, and records their results."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from spotcheck.execution.archive import Archive
+from spotcheck.execution.scheduler import PendingJob, Scheduler
+from spotcheck.execution.timing import TimeEstimator
+from spotcheck.fitting.jobs import Failure, FitJob, Scores
+from spotcheck.store.results import HOLDOUT, Entry, Fold
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """Candidates that one job can serve, on one fold."""
+
+    entries: Sequence[Entry]
+    fold: Fold
+    is_tentative: bool = False  # it may never be needed, so its failure alone ends no candidate
+
+
+class CrossValidator:
+    def __init__(self, archive: Archive, scheduler: Scheduler, timing: TimeEstimator) -> None:
+        self.archive, self.scheduler, self.timing = archive, scheduler, timing
+        self._under_way: dict[PendingJob, Work] = {}
+        self._one_by_one: deque[Work] = deque()
+        self._alone: set[Entry] = set()  # a job that they shared has failed
+        self._needed: set[tuple[Entry, Fold]] = set()
+
+    def work(self, entries: Iterable[Entry], folds: Sequence[Fold] | None = None) -> list[Work]:
+        """All of one candidate's folds before the next candidate's, so that rows finish one by one."""
+        folds = self.archive.folds if folds is None else folds
+        return [Work(unit, fold) for unit in self.timing.units(entries) for fold in folds]
+
+    def run(self, work: Sequence[Work], spare: Iterable[Work] = ()) -> None:
+        """Return once each fold is stored or its candidate has ended. Stored folds are not refitted.
+
+        `spare` work goes to workers that would otherwise idle, and may still be running afterwards.
+        """
+        outer, queue, later = self._needed, deque(work), iter(spare)
+        needed = self._needed = {(entry, each.fold) for each in work for entry in each.entries}
+        for entry in {entry for entry, _ in needed}:
+            self.archive.finish_if_whole(entry)
+
+        def is_finished() -> bool:
+            begun = (*self._one_by_one, *self._running())
+            return not queue and not any((e, w.fold) in needed for w in begun for e in self._lacking(w))
+
+        def next_job() -> PendingJob | None:
+            while True:
+                first = self._one_by_one or queue
+                following = first.popleft() if first else None if is_finished() else next(later, None)
+                if following is None:
+                    return None
+                if pending := self._job_for(following):
+                    return pending
+
+        try:
+            self.scheduler.run(next_job, is_finished)
+        finally:
+            self._needed = outer
+
+    def _running(self) -> list[Work]:
+        live = self.scheduler.running.values()
+        self._under_way = {job: self._under_way[job] for job in live if job in self._under_way}
+        return list(self._under_way.values())
+
+    def _lacking(self, work: Work) -> list[Entry]:
+        # One that is done may still lack the holdout or a sample.
+        live = (entry for entry in work.entries if entry.is_open or entry.status == "done")
+        return [entry for entry in live if work.fold not in self.archive.results(entry)]
+
+    def _job_for(self, work: Work) -> PendingJob | None:
+        taken = {entry for other in self._running() if other.fold == work.fold for entry in other.entries}
+        entries = [entry for entry in self._lacking(work) if entry not in taken]
+        if len(entries) > 1 and not self._alone.isdisjoint(entries):
+            self._one_by_one.extend(replace(work, entries=[entry]) for entry in entries[1:])
+            entries = entries[:1]
+        if not entries:
+            return None
+        work, fold = replace(work, entries=entries), work.fold
+        # `predict` answers for the rows of a --test file from this fit.
+        output = Scores(self.archive.metric_names(fold), fold.split == HOLDOUT and self.archive.has_test_file)
+        pending = PendingJob(
+            FitJob(tuple(entry.recipe for entry in entries), fold, output),
+            tuple(entry.name for entry in entries),
+            _describe(fold),
+            self.timing.unit_estimate(entries, fold.size),
+            partial(self._finish, work),
+            lambda: bool(self._lacking(work)),
+        )
+        self._under_way[pending] = work
+        for entry in entries:
+            self.archive.begin(entry)
+        return pending
+
+    def _finish(self, work: Work, result: Any, seconds: float) -> None:
+        if isinstance(result, Failure):
+            self._fail(work, result)
+            return
+        self.timing.observe(work.entries, work.fold.size, seconds)
+        for entry, scored in zip(work.entries, result, strict=True):
+            if isinstance(scored, Failure):
+                self._fail(replace(work, entries=[entry]), scored)
+            else:
+                self.archive.record(entry, work.fold, scored)
+
+    def _fail(self, work: Work, failure: Failure) -> None:
+        first = work.entries[0]
+        if work.is_tentative and self._needed.isdisjoint((entry, work.fold) for entry in work.entries):
+            return
+        if len(work.entries) > 1:
+            self.archive.log(
+                f"A job shared by {first.name} and others failed ({failure.reason}); trying each alone."
+            )
+            self._alone.update(work.entries)
+            self._one_by_one.append(work)
+        elif first.status == "done":
+            self.archive.log(f"{first.name} failed on {_describe(work.fold)}: {failure.reason}")
+        else:
+            status: Any = "timeout" if failure.cause == "timeout" else "failed"
+            self.archive.end(first, status, failure.cause, failure.reason, failure.error)
+            self.scheduler.cancel()
+
+
+def _describe(fold: Fold) -> str:
+    if fold.split == HOLDOUT:
+        return "holdout"
+    return f"{fold.size:,} rows" if fold.size else f"fold {fold.split + 1}"

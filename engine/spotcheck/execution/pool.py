@@ -1,0 +1,74 @@
+"""What every pool of workers offers, and how much of a machine it may use."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import psutil
+
+from spotcheck.errors import SpotcheckError
+from spotcheck.fitting.jobs import Job
+from spotcheck.options import Options
+
+GIGABYTE = 10**9
+SHARE_OF_FREE_MEMORY = 0.8
+TABLES_HELD_BY_A_WORKER = 8
+MIN_DEFAULT_TIMEOUT = 300
+ESTIMATES_TO_TIMEOUT = 20
+
+
+class PoolLost(SpotcheckError):
+    """No worker can go on. That is no fault of any model, and the run can be resumed."""
+
+
+class Pool(Protocol):
+    @property
+    def capacity(self) -> int:
+        """How many jobs run at once: at least one. On a cluster it changes as workers come and go."""
+
+    def submit(self, ticket: int, job: Job, timeout: float) -> None: ...
+
+    def collect(self, seconds: float) -> list[tuple[int, Any]]:
+        """Wait up to `seconds` for jobs to end. Gives each one's ticket, and its result or a Failure."""
+
+    def cancel(self, ticket: int) -> None:
+        """End the job's process. Its ticket is never collected."""
+
+    def close(self) -> None:
+        """End every job. May be called twice."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    workers: int
+    worker_bytes: int
+
+
+def local_limits(options: Options, table_bytes: int) -> Limits:
+    """Each fit has one thread, so there is at most one worker a core."""
+    from joblib import cpu_count  # knows CPU affinity and cgroup quotas
+
+    usable = SHARE_OF_FREE_MEMORY * free_memory()
+    each = (
+        options.memory * GIGABYTE if options.memory else max(GIGABYTE, TABLES_HELD_BY_A_WORKER * table_bytes)
+    )
+    workers = max(1, min(options.workers or int(usable // each), cpu_count()))
+    return Limits(workers, int(each if options.memory else usable / workers))
+
+
+def timeout_for(options: Options, estimated_seconds: float) -> float:
+    return options.timeout or round(max(MIN_DEFAULT_TIMEOUT, ESTIMATES_TO_TIMEOUT * estimated_seconds))
+
+
+def free_memory(groups: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")) -> int:
+    """What the machine has free, or less where a cgroup (a container, a SLURM job) says so."""
+    limits = [psutil.virtual_memory().available]
+    for line in groups.read_text().splitlines() if groups.exists() else ():
+        _, controller, group = line.split(":", 2)
+        name = "memory.limit_in_bytes" if controller else "memory.max"
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            file = root / controller / folder / name
+            if file.exists() and (limit := file.read_text().strip()).isdigit():
+                limits.append(int(limit))
+    return min(limits)

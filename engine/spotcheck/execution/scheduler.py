@@ -1,0 +1,83 @@
+"""The one queue through which every job reaches a pool."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from spotcheck.execution.pool import Pool, timeout_for
+from spotcheck.fitting.jobs import Failure, Job
+from spotcheck.options import Options
+
+POLL_SECONDS = 0.1
+
+
+@dataclass(eq=False)
+class PendingJob:
+    job: Job
+    names: tuple[str, ...]  # of its models
+    where: str  # for the screen: "fold 3", "holdout"
+    estimated_seconds: float
+    finish: Callable[[Any, float], None] = lambda result, seconds: None  # gets the result, or a Failure
+    is_wanted: Callable[[], bool] = lambda: True
+    started: float = 0.0
+    has_crashed: bool = False
+
+
+class Scheduler:
+    def __init__(
+        self, pool: Pool, options: Options, log: Callable[[str], None], poll: Callable[[], None]
+    ) -> None:
+        """`poll` is called while the workers are busy. It may raise, or run more urgent jobs."""
+        self.pool, self._options, self._log, self._poll = pool, options, log, poll
+        self.running: dict[int, PendingJob] = {}
+        self._tickets = itertools.count()
+
+    def run(self, next_job: Callable[[], PendingJob | None], is_finished: Callable[[], bool]) -> None:
+        """Keeps every worker busy until `is_finished`. Jobs may still be running afterwards."""
+        while True:
+            while len(self.running) < self.pool.capacity and (pending := next_job()):
+                self._submit(pending)
+            if is_finished():
+                return
+            self._poll()
+            if self.running:
+                self._collect()
+
+    def as_completed(self, jobs: Iterable[PendingJob]) -> Iterator[tuple[int, Any]]:
+        """Each job's position, and its result or Failure."""
+        own, ended = list(jobs), list[tuple[int, Any]]()
+        for position, pending in enumerate(own):
+            pending.finish = lambda result, _, at=position: ended.append((at, result))  # type: ignore[misc]
+        waiting = iter(own)
+        try:
+            for _ in own:
+                self.run(lambda: next(waiting, None), lambda: bool(ended))
+                yield ended.pop(0)
+        finally:
+            self.cancel(set(own).__contains__)
+
+    def cancel(self, which: Callable[[PendingJob], bool] = lambda pending: not pending.is_wanted()) -> None:
+        for ticket, pending in list(self.running.items()):
+            if which(pending):
+                del self.running[ticket]
+                self.pool.cancel(ticket)
+
+    def _submit(self, pending: PendingJob) -> None:
+        ticket = next(self._tickets)
+        self.running[ticket] = pending
+        self.pool.submit(ticket, pending.job, timeout_for(self._options, pending.estimated_seconds))
+        pending.started = time.time()
+
+    def _collect(self) -> None:
+        # All are taken off first, since finishing one may cancel others.
+        ended = [(self.running.pop(ticket), result) for ticket, result in self.pool.collect(POLL_SECONDS)]
+        for pending, result in ended:
+            if isinstance(result, Failure) and result.cause == "crash" and not pending.has_crashed:
+                # Someone else's signal may have ended the worker, which says nothing about the model.
+                self._log(f"{pending.names[0]}: {result.reason}; trying once more.")
+                pending.has_crashed = True
+                self._submit(pending)
+            else:
+                pending.finish(result, time.time() - pending.started)

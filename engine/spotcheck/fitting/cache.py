@@ -1,0 +1,114 @@
+"""A worker's view of the table, with each fold preprocessed once for all workers."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.catalog.recipe import BASELINE, Recipe
+from spotcheck.fitting.scratch import locked
+from spotcheck.planning.plan import Plan
+from spotcheck.resampling.resampling import Rows
+from spotcheck.resampling.splitters import Split
+from spotcheck.store.results import Fold
+from spotcheck.tasks.clustering import SPACE
+
+MAX_ROWS_TO_SET_A_SPACE = 50_000
+MAX_FOLDS_OPEN = 100
+MIN_BYTES_MAPPED = 2**18
+SHARE_OF_FREE_DISK = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class WorkerData:
+    """What every worker gets, once."""
+
+    plan: Plan
+    rows: Rows
+    inputs: pd.DataFrame  # the Dataset with the Schema applied
+
+    @property
+    def input_bytes(self) -> int:
+        return int(self.inputs.memory_usage().sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Preprocessed:
+    """The arrays are read-only, since other fits use them too."""
+
+    train: Any
+    test: Any
+    warnings: list[str]
+
+
+class FoldCache:
+    def __init__(self, data: WorkerData, scratch: Path) -> None:
+        self.plan, self.rows, self.inputs, self.scratch = data.plan, data.rows, data.inputs, scratch
+        self.problem = data.plan.problem
+        self._open: dict[tuple[str, Fold], Preprocessed] = {}
+        self._latest: dict[tuple[str, Split], Preprocessed] = {}
+
+    def preprocessed(self, view: str, split: Fold | Split, make: Callable[[], Preprocessed]) -> Preprocessed:
+        """The run's own folds are shared on disk. No other worker needs any other split."""
+        if isinstance(split, Split):
+            self._latest = {(view, split): self._latest.get((view, split)) or make()}
+            return self._latest[view, split]
+        if (view, split) not in self._open:
+            folder = self.scratch / hashlib.sha256(repr((view, split)).encode()).hexdigest()[:24]
+            folder.mkdir(exist_ok=True)
+            with locked(folder):
+                if not (folder / "warnings.json").exists() and not _save(fresh := make(), folder):
+                    return fresh
+            if len(self._open) >= MAX_FOLDS_OPEN:
+                del self._open[next(iter(self._open))]
+            self._open[view, split] = _load(folder)
+        return self._open[view, split]
+
+    def in_space(self, rows: np.ndarray) -> np.ndarray:
+        """These rows in the one space where clusters are measured, whatever a model's own view."""
+        return self._space.transform(self.inputs.take(rows))
+
+    @cached_property
+    def _space(self) -> Any:
+        from spotcheck.catalog.build import build_preprocessing
+
+        assert self.rows.unlabelled is not None
+        sample = self.rows.resampling.subsample(self.rows.unlabelled, MAX_ROWS_TO_SET_A_SPACE)
+        space = build_preprocessing(Recipe(BASELINE, view=SPACE, keeps_scaling=True), self.problem)
+        return space.fit(self.inputs.take(sample))
+
+
+def read_only(array: Any) -> Any:
+    if not isinstance(array, pd.DataFrame):  # as a stack gets it
+        array = np.asarray(array)
+        array.flags.writeable = False
+    return array
+
+
+def _save(fold: Preprocessed, folder: Path) -> bool:
+    """With little disk left, a fold is preprocessed again each time instead."""
+    if fold.train.nbytes + fold.test.nbytes > SHARE_OF_FREE_DISK * shutil.disk_usage(folder).free:
+        return False
+    try:
+        np.save(folder / "train.npy", fold.train)
+        np.save(folder / "test.npy", fold.test)
+        (folder / "draft").write_text(json.dumps(fold.warnings))
+        (folder / "draft").rename(folder / "warnings.json")  # last, so a killed worker leaves no half fold
+    except OSError:
+        return False
+    return True
+
+
+def _load(folder: Path) -> Preprocessed:
+    train, test = (
+        read_only(np.load(path, mmap_mode="r" if path.stat().st_size > MIN_BYTES_MAPPED else None))
+        for path in (folder / "train.npy", folder / "test.npy")
+    )
+    return Preprocessed(train, test, json.loads((folder / "warnings.json").read_text()))

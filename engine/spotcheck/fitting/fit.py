@@ -1,0 +1,141 @@
+"""The one way in which a model is fitted: to be scored, explained or exported."""
+
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.catalog.families import FAMILIES
+from spotcheck.catalog.keys import learns_unlabelled, preprocessing_key
+from spotcheck.catalog.recipe import BASELINE, Recipe
+from spotcheck.catalog.sharing import fit_shared
+from spotcheck.fitting.cache import FoldCache, Preprocessed, read_only
+from spotcheck.planning.plan import Plan
+from spotcheck.resampling.resampling import Rows
+from spotcheck.resampling.splitters import Split
+from spotcheck.runtime.fitting import InnerFolds, fit_estimator, fit_preprocessing
+from spotcheck.store.results import FINAL, HOLDOUT, Fold
+from spotcheck.tasks.clustering import MAX_ROWS_COMPARED
+from spotcheck.tasks.metric import Prediction
+from spotcheck.tasks.registry import TASKS
+
+MAX_TEST_ROWS_OF_A_SAMPLE = 20_000
+MAX_WARNING_LENGTH = 300
+ONE_CLASS = "The training rows held one class only, so that class was predicted."
+
+
+@dataclass(frozen=True, eq=False)
+class TrainSet:
+    """What one fit learns from."""
+
+    split: Split
+    rows: np.ndarray  # those of the split that the task uses, and any unlabelled ones
+    y: np.ndarray
+    classes: Any  # that the codes in `y` stand for
+    folds: InnerFolds
+
+    @classmethod
+    def of(cls, recipe: Recipe, split: Fold | Split, plan: Plan, rows: Rows) -> "TrainSet":
+        split = split if isinstance(split, Split) else _rows_of(split, recipe, plan, rows)
+        train = TASKS[plan.task].learnt_from(rows.target, split.train)
+        if learns_unlabelled(recipe):
+            train = rows.with_unlabelled(split)
+        return cls(split, train, *plan.encode(rows.target[train]), rows.resampling.inner_folds(train))
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    cache: FoldCache
+    train: TrainSet
+    preprocessing: Any  # None where the fold came preprocessed from the cache
+    estimator: Any
+    X_test: Any  # preprocessed
+    seconds: float
+    warnings: list[str]
+
+    @property
+    def pipeline(self) -> Any:
+        from sklearn.pipeline import Pipeline
+
+        assert self.preprocessing is not None
+        return Pipeline([("prepare", self.preprocessing), ("model", self.estimator)])
+
+    def predict(self, inputs: pd.DataFrame | None = None) -> Prediction:
+        """By default, for the test rows."""
+        if inputs is None and self.preprocessing is None:
+            return self.cache.plan.predict(self.estimator, self.X_test, self.train.classes)
+        inputs = self.cache.inputs.take(self.train.split.test) if inputs is None else inputs
+        X = inputs if self.preprocessing == "passthrough" else self.preprocessing.transform(inputs)
+        return self.cache.plan.predict(self.estimator, X, self.train.classes)
+
+    def score(self, metric: str, rows: np.ndarray, prediction: Prediction | None = None) -> float | None:
+        prediction = prediction or self.predict(self.cache.inputs.take(rows))
+        return self.cache.plan.score([metric], self.cache.rows.target[rows], prediction).get(metric)
+
+
+def fit(
+    recipes: Sequence[Recipe], split: Fold | Split, cache: FoldCache, whole: bool = False
+) -> list[FittedModel]:
+    """The recipes have one `job_key`. Models that are not `whole` can predict the test rows alone."""
+    from spotcheck.catalog.build import build_model, build_preprocessing  # the runner needs no scikit-learn
+
+    train = TrainSet.of(recipes[0], split, cache.plan, cache.rows)
+    whole = whole or bool(recipes[0].members)
+    preprocessing = build_preprocessing(recipes[0], cache.problem) if whole else None
+
+    def preprocess() -> Preprocessed:
+        steps = preprocessing or build_preprocessing(recipes[0], cache.problem)
+        with caught_warnings() as texts:
+            X = fit_preprocessing(steps, cache.inputs.take(train.rows), train.y, train.folds)
+            X_test = None if whole else read_only(steps.transform(cache.inputs.take(train.split.test)))
+        return Preprocessed(read_only(X), X_test, texts)
+
+    fold = preprocess() if whole else cache.preprocessed(preprocessing_key(recipes[0]), split, preprocess)
+    y, notes = train.y, fold.warnings
+    if train.classes is not None and len(train.classes) == 1:
+        recipes, y, notes = [Recipe(BASELINE)] * len(recipes), np.zeros_like(y), [ONE_CLASS, *notes]
+
+    def fit_alone(recipe: Recipe) -> tuple[Any, float]:
+        model, started = build_model(recipe, cache.problem), time.perf_counter()
+        return fit_estimator(model, fold.train, y, train.folds), time.perf_counter() - started
+
+    with caught_warnings() as texts:
+        can_share = len(recipes) > 1 and not whole
+        shared = fit_shared(list(recipes), cache.problem, fold.train, y, fold.test) if can_share else None
+        fitted = shared or [fit_alone(recipe) for recipe in recipes]
+    return [
+        FittedModel(cache, train, preprocessing, model, fold.test, seconds, texts + notes)
+        for model, seconds in fitted
+    ]
+
+
+def _rows_of(fold: Fold, recipe: Recipe, plan: Plan, rows: Rows) -> Split:
+    resampling, nothing = rows.resampling, np.zeros(0, int)
+    if fold.split == FINAL and TASKS[plan.task].predicts:
+        return Split(rows.labelled, nothing)
+    if fold.split == FINAL and (every := rows.unlabelled) is not None:
+        compares_all_pairs = recipe.family in FAMILIES and FAMILIES[recipe.family].memory
+        if compares_all_pairs and len(every) > MAX_ROWS_COMPARED:
+            every = resampling.resamples(every, MAX_ROWS_COMPARED, 1)[0].train
+        return Split(every, nothing)
+    split = rows.holdout if fold.split == HOLDOUT else rows.splits[fold.split]
+    assert split is not None
+    if not fold.size:
+        return split
+    test = resampling.subsample(split.test, MAX_TEST_ROWS_OF_A_SAMPLE)
+    return Split(resampling.shortened(split, fold.size).train, test)
+
+
+@contextmanager
+def caught_warnings() -> Iterator[list[str]]:
+    """The list is filled on leaving."""
+    texts: list[str] = []
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield texts
+    lines = (f"{item.category.__name__}: {' '.join(str(item.message).split())}" for item in caught)
+    texts.extend(dict.fromkeys(line[:MAX_WARNING_LENGTH] for line in lines))

@@ -1,0 +1,164 @@
+"""The schemes of --cv: which options each one takes, and how many splits it makes."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.options import DEFAULTS, Options, flag
+
+NONE = "none"  # as the value of --group or --time
+FOLDS_FROM_ROWS = ((200_000, 3), (20_000, 5), (0, 10))
+SMALL_TABLE, REPEATS_WHEN_SMALL = 300, 3
+MAX_SPLITS = 5_000
+MAX_STORED_POSITIONS = 200_000_000  # splits times rows, at four bytes each
+
+
+@dataclass(frozen=True)
+class SchemeInfo:
+    name: str
+    description: str
+    uses: tuple[str, ...]  # fields of Options
+
+
+SCHEMES: dict[str, SchemeInfo] = {
+    scheme.name: scheme
+    for scheme in (
+        SchemeInfo(
+            "stratified",
+            "Folds that each hold the classes in the table's proportions.",
+            ("folds", "repeats", "no_shuffle"),
+        ),
+        SchemeInfo("kfold", "Plain folds of equal size.", ("folds", "repeats", "no_shuffle")),
+        SchemeInfo(
+            "shuffle",
+            "Several random splits, each drawn afresh.",
+            ("folds", "repeats", "test_size", "no_stratify", "group"),
+        ),
+        SchemeInfo(
+            "single",
+            "One split into training and test rows.",
+            ("test_size", "no_shuffle", "no_stratify", "group", "time", "gap"),
+        ),
+        SchemeInfo("loo", "Each row is tested by a model of all the others.", ()),
+        SchemeInfo("leave-p-out", "Every set of p rows is tested once.", ("leave_out",)),
+        SchemeInfo(
+            "group",
+            "Folds that keep each group whole, stratified where they can be.",
+            ("folds", "repeats", "no_shuffle", "no_stratify", "group"),
+        ),
+        SchemeInfo("leave-p-groups-out", "Every set of p groups is tested once.", ("leave_out", "group")),
+        SchemeInfo(
+            "time",
+            "Each fold trains on the past and tests what came next.",
+            ("folds", "time", "gap", "group"),
+        ),
+        SchemeInfo("column", "A column of the table names each row's fold.", ("fold_column",)),
+    )
+}
+
+# Giving one of these to a scheme that ignores it is refused. --no-shuffle and --no-stratify are not
+# here: a scheme that never shuffles or stratifies already does as they say.
+_SETTINGS = ("folds", "repeats", "test_size", "leave_out", "group", "time", "gap", "fold_column")
+
+
+def named_column(value: str | None) -> str | None:
+    """The column that --group or --time names, if it names one."""
+    return None if value is None or is_none(value) else value
+
+
+def is_none(value: str | None) -> bool:
+    return value is not None and value.strip().casefold() == NONE
+
+
+def asked_scheme(options: Options) -> str | None:
+    """The scheme that the options name or imply; None leaves it to the table."""
+    if options.cv is not None:
+        name = options.cv.strip().casefold()
+        if name not in SCHEMES:
+            raise unknown_name("scheme", options.cv, SCHEMES, "--cv")
+        return name
+    if options.fold_column is not None:
+        return "column"
+    if options.test_size is not None:
+        return "shuffle" if options.folds or (options.repeats or 1) > 1 else "single"
+    return None
+
+
+def refuse_contradictions(options: Options) -> None:
+    """Refuse what is wrong whatever the table holds."""
+    kind = asked_scheme(options)
+    if options.holdout is not None and options.test is not None:
+        raise SpotcheckError("--holdout and --test each give a holdout. Use one of them.")
+    if options.no_shuffle and (options.repeats or 1) > 1:
+        raise SpotcheckError("With --no-shuffle every repeat has the same folds. Leave out one of the two.")
+    if options.no_shuffle and kind == "shuffle":
+        raise SpotcheckError("--cv shuffle draws random splits, which --no-shuffle forbids. Try --cv kfold.")
+    if options.no_stratify and kind == "stratified" and options.holdout is None:
+        raise SpotcheckError("--cv stratified and --no-stratify contradict each other. Leave out one.")
+    if kind == "column" and options.fold_column is None:
+        raise SpotcheckError("--cv column needs --fold-column, the column that names each row's fold.")
+    if kind == "time" and is_none(options.time):
+        raise SpotcheckError("--cv time and --time none contradict each other. Leave out one.")
+    if kind in ("group", "leave-p-groups-out") and is_none(options.group):
+        raise SpotcheckError(f"--cv {kind} and --group none contradict each other. Leave out one.")
+    if kind is not None:
+        refuse_unused(kind, options, f"--cv {kind}")
+
+
+def refuse_unused(kind: str, options: Options, called: str) -> None:
+    for setting in _SETTINGS:
+        if _is_given(options, setting) and setting not in SCHEMES[kind].uses:
+            takers = " or ".join(name for name, scheme in SCHEMES.items() if setting in scheme.uses)
+            raise SpotcheckError(
+                f"{flag(setting)} has no meaning for {called}. Leave it out, or use --cv {takers}."
+            )
+
+
+def _is_given(options: Options, setting: str) -> bool:
+    value = getattr(options, setting)
+    if setting in ("group", "time"):
+        return named_column(value) is not None
+    return value != getattr(DEFAULTS, setting) and (setting, value) not in (("repeats", 1), ("gap", 0))
+
+
+def usual_folds(rows: int) -> int:
+    return next(folds for least, folds in FOLDS_FROM_ROWS if rows >= least)
+
+
+def usual_repeats(options: Options, rows: int) -> int:
+    presets = [name.strip().casefold() for name in options.preset]
+    is_standard = "standard" in presets or not (presets or options.models)
+    return REPEATS_WHEN_SMALL if is_standard and rows < SMALL_TABLE and not options.no_shuffle else 1
+
+
+def distinct(codes: np.ndarray) -> int:
+    return int(np.count_nonzero(np.bincount(codes[codes >= 0])))
+
+
+def ways_to_leave_out(kind: str, left_out: int, among: int, noun: str) -> int:
+    if left_out >= among:
+        raise SpotcheckError(
+            f"--cv {kind} cannot leave out {left_out:,} of {among:,} {noun} and still train. "
+            "Give a smaller --leave-out, or choose another --cv."
+        )
+    digits = (
+        math.lgamma(among + 1) - math.lgamma(left_out + 1) - math.lgamma(among - left_out + 1)
+    ) / math.log(10)
+    if digits > 18:  # too long to print, and slow even to work out
+        raise _too_many(kind, f"about 10^{digits:.0f}", MAX_SPLITS)
+    return math.comb(among, left_out)
+
+
+def check_split_count(kind: str, splits: int, rows: int) -> None:
+    most = min(MAX_SPLITS, max(10, MAX_STORED_POSITIONS // rows))
+    if splits > most:
+        raise _too_many(kind, f"{splits:,}", most)
+
+
+def _too_many(kind: str, count: str, most: int) -> SpotcheckError:
+    return SpotcheckError(
+        f"--cv {kind} would make {count} splits here, and every model is fitted on each; "
+        f"the most for this table is {most:,}. Ask for fewer, such as --cv kfold --folds 10."
+    )

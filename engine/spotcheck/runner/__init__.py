@@ -1,0 +1,1 @@
+"""The process that does a run's work, apart from its viewers."""

@@ -1,0 +1,37 @@
+"""The runner process's entry. Its top stays light, so that the fork server starts at once."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+from contextlib import suppress
+
+from spotcheck.execution.forkserver import start_fork_server
+from spotcheck.runner.process import why_it_failed
+
+
+def main() -> None:
+    # Workers must inherit neither pipe: what they print goes nowhere.
+    orders, viewer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1):
+        os.dup2(nowhere, descriptor)
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda received, _: signals.append(received))
+    output, failure = None, None
+    try:
+        start_fork_server()
+        from spotcheck.runner.serve import serve
+
+        if orders.peek():
+            order = pickle.load(orders)
+            viewer_ends = threading.Thread(target=os.read, args=(orders.fileno(), 1), daemon=True)
+            viewer_ends.start()
+            output = serve(order, lambda: bool(signals) or not (order.detach or viewer_ends.is_alive()))
+    except Exception as error:
+        failure = " ".join(why_it_failed(error).split())
+    with suppress(OSError), viewer:
+        pickle.dump((output, failure), viewer)
+    sys.exit(1 if failure else 0)

@@ -1,0 +1,95 @@
+"""Starting a runner process. It starts idle, loads its libraries, and is then given an order."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import DEFAULTS, Options
+
+if TYPE_CHECKING:
+    from spotcheck.fitting.jobs import FitJob
+
+# Every fit has one thread, which keeps workers x threads within the cores and results repeatable.
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+# -P keeps a stray pandas.py in the working folder from being imported.
+COMMAND = (sys.executable, "-P", "-c", "from spotcheck.runner.main import main; main()")
+
+
+def _loaded_plugins() -> list[str]:
+    from spotcheck.catalog.plugins import loaded_plugins
+
+    return list(loaded_plugins())
+
+
+@dataclass(frozen=True)
+class Order:
+    path: Path
+    detach: bool = False  # otherwise the runner stops when this process ends, and so closes the pipe
+    began: float = field(default_factory=time.time)  # from when a budget counts
+    plugins: list[str] = field(default_factory=_loaded_plugins)
+    job: "FitJob | None" = None  # to do in place of the run's steps
+    limits: Options = DEFAULTS  # for that job
+
+
+class RunnerProcess:
+    def __init__(self) -> None:
+        # A session of its own keeps the terminal's signals, and its closing, away from the runner.
+        self._process: Any = subprocess.Popen(
+            COMMAND,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | ONE_THREAD,
+            start_new_session=True,
+        )
+        self.pid = self._process.pid
+        self.has_ended = threading.Event()
+        self.output: Any = None  # of its order's job
+        self.error: str | None = (
+            None  # why it gave up, which it may have been unable to write in the run file
+        )
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def hand_over(self, order: Order) -> None:
+        with suppress(BrokenPipeError, ValueError):  # it died, and the lease will show that
+            pickle.dump(order, self._process.stdin)
+            self._process.stdin.flush()
+
+    def dismiss(self) -> None:
+        with suppress(BrokenPipeError):
+            self._process.stdin.close()
+
+    def _listen(self) -> None:
+        with self._process.stdout as replies, suppress(EOFError, pickle.UnpicklingError):
+            self.output, self.error = pickle.load(replies)
+        self.has_ended.set()
+        self._process.wait()
+        self.dismiss()
+
+
+_waiting: list[RunnerProcess] = []
+
+
+def warm_up() -> None:
+    """Start a runner ahead of need."""
+    if not _waiting:
+        _waiting.append(RunnerProcess())
+
+
+def take_runner() -> RunnerProcess:
+    runner = _waiting.pop() if _waiting else None
+    return runner if runner and not runner.has_ended.is_set() else RunnerProcess()
+
+
+def why_it_failed(error: Exception) -> str:
+    return str(error) if isinstance(error, SpotcheckError) else f"The runner failed: {error!r}"

@@ -1,0 +1,137 @@
+"""The runner's work: take a run's steps until none is left, or fit one model for a viewer."""
+
+import os
+import socket
+import sqlite3
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from spotcheck.catalog.cost import seconds_for_one_fold
+from spotcheck.catalog.plugins import load_plugins
+from spotcheck.data.inputs import model_inputs
+from spotcheck.errors import SpotcheckError
+from spotcheck.execution.archive import Archive
+from spotcheck.execution.local_pool import LocalPool
+from spotcheck.execution.pool import GIGABYTE, Pool, PoolLost, local_limits
+from spotcheck.execution.scheduler import PendingJob, Scheduler
+from spotcheck.execution.session import Session, Stopped
+from spotcheck.fitting.cache import WorkerData
+from spotcheck.fitting.jobs import Failure, FitJob
+from spotcheck.fitting.scratch import scratch_folder
+from spotcheck.options import Options
+from spotcheck.planning.plan import Plan
+from spotcheck.resampling.resampling import Rows
+from spotcheck.runner.process import ONE_THREAD, Order, why_it_failed
+from spotcheck.serialization import load
+from spotcheck.steps.registry import take_step, take_urgent_steps
+from spotcheck.store import lease
+from spotcheck.store.opening import open_file
+from spotcheck.store.plans import read_plan, read_rows
+from spotcheck.store.runfile import RunFile
+from spotcheck.store.steps import unfinished_steps
+from spotcheck.store.table import read_dataset
+
+
+def serve(order: Order, should_stop: Callable[[], bool]) -> bytes | Failure | None:
+    """Returns the output of the order's job, if it has one."""
+    if order.job:
+        return _fit_one(order, order.job, should_stop)
+    with open_file(order.path) as file, _failure_recorded(file):
+        load_plugins(order.plugins)
+        archive, options = Archive(file, read_plan(file), read_rows(file)), load(Options, file.get("options"))
+        with scratch_folder() as scratch:
+            pool = make_pool(_worker_data(file, archive.plan, archive.rows), scratch, options, archive.log)
+            with _results_kept(archive), closing(pool):
+                _take_steps(Session(archive, pool, options, should_stop), order.began)
+    return None
+
+
+def _fit_one(order: Order, job: FitJob, should_stop: Callable[[], bool]) -> bytes | Failure:
+    """It only reads the run, which may therefore be live, stopped or someone else's."""
+
+    def poll() -> None:
+        if should_stop():
+            raise SpotcheckError("It was stopped.")
+
+    load_plugins(order.plugins)
+    with open_file(order.path) as file:
+        data = _worker_data(file, read_plan(file), read_rows(file))
+    pending = PendingJob(job, ("",), "", seconds_for_one_fold(job.recipes, data.plan.problem))
+    log: list[str] = []
+    with scratch_folder() as scratch, closing(make_pool(data, scratch, order.limits, log.append)) as pool:
+        [(_, result)] = Scheduler(pool, order.limits, log.append, poll).as_completed([pending])
+    return job.by_recipe(result)[0]
+
+
+def _worker_data(file: RunFile, plan: Plan, rows: Rows) -> WorkerData:
+    return WorkerData(plan, rows, model_inputs(read_dataset(file, plan.schema.features), plan.schema.inputs))
+
+
+def make_pool(data: WorkerData, scratch: Path, options: Options, log: Callable[[str], None]) -> Pool:
+    runner = f"Runner {os.getpid()} on {socket.gethostname()}"
+    if options.cluster:
+        from spotcheck.execution.cluster.connection import Cluster
+        from spotcheck.execution.cluster.pool import ClusterPool, pack
+
+        cluster = Cluster.at(options.cluster)
+        log(f"{runner}: the cluster at {cluster.address}.")
+        return ClusterPool(cluster, pack(data, scratch, options, ONE_THREAD), options.workers, log)
+    limits = local_limits(options, data.input_bytes)
+    log(f"{runner}: {limits.workers} workers, up to {limits.worker_bytes / GIGABYTE:.3g} GB each.")
+    return LocalPool(data, scratch, limits)
+
+
+def _take_steps(session: Session, began: float) -> None:
+    file = session.file
+    session.take_urgent_steps = lambda: take_urgent_steps(session)
+
+    def release_if_idle() -> None:
+        # In the transaction that answered the last request, so none can slip in unseen.
+        if not unfinished_steps(file):
+            lease.release(file)
+
+    try:
+        while True:
+            session.save(release_if_idle)
+            if not lease.is_held_by(file, os.getpid()):
+                return
+            take_urgent_steps(session)
+            for step in unfinished_steps(file)[:1]:
+                take_step(session, step, began)
+            began = time.time()
+    except Stopped:
+        session.scheduler.cancel(lambda job: True)
+        session.scheduler.pool.close()
+        session.archive.log("Stopped.")
+        with suppress(Stopped):
+            session.save(lambda: lease.release(file))
+
+
+@contextmanager
+def _results_kept(archive: Archive) -> Iterator[None]:
+    """A lost pool ends the runner between two saves."""
+    try:
+        yield
+    except PoolLost:
+        with archive.file.transaction():
+            if lease.is_held_by(archive.file, os.getpid()):
+                archive.write()
+        raise
+
+
+@contextmanager
+def _failure_recorded(file: RunFile) -> Iterator[None]:
+    """Leave the cause in the run file, if that can still be written."""
+    try:
+        yield
+    except sqlite3.Error:
+        raise
+    except Exception as error:
+        with suppress(sqlite3.Error), file.transaction():
+            file.log(traceback.format_exc())
+            file.set("failure", why_it_failed(error))
+            lease.release(file)
+        raise

@@ -1,0 +1,309 @@
+"""Fitting a pipeline so that its own inner splits keep groups whole and never train on the future.
+
+Target encoders, calibration, stacks, self-tuning models and early stopping all split the rows that they are
+given. scikit-learn's default splits suit independent rows, and are left alone there.
+"""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import cycle, product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+INNER_FOLDS = 5
+ENCODER_TIME_FOLDS = 20  # the first has no past to be encoded from, so it is kept short
+# These fit their parts on rows of their own choosing, for which no splits can be cut in advance.
+RESAMPLERS = ("Bagging", "AdaBoostRegressor", "OneVsOne", "SelfTraining", "RANSAC")
+
+Folds = list[tuple[np.ndarray, np.ndarray]]
+
+
+class InnerFolds(NamedTuple):
+    """How the rows of one fit depend on each other. The arrays have an entry for each of those rows."""
+
+    group_ids: np.ndarray | None = None
+    time_index: np.ndarray | None = None
+    gap: int = 0
+    seed: int = 0
+
+    def take(self, rows: np.ndarray) -> "InnerFolds":
+        """With groups and times numbered anew. Those that would constrain no split, or all, go."""
+        groups = None if self.group_ids is None else pd.factorize(self.group_ids[rows])[0]
+        times = None if self.time_index is None else pd.factorize(self.time_index[rows], sort=True)[0]
+        return self._replace(
+            group_ids=groups if groups is not None and 0 < groups.max() < len(groups) - 1 else None,
+            time_index=times if times is not None and times.any() else None,
+        )
+
+    @property
+    def are_plain(self) -> bool:
+        return self.group_ids is None and self.time_index is None
+
+    def may_train(self, test: np.ndarray) -> np.ndarray:
+        """For each row, whether a model that is tested on the rows `test` may learn from it."""
+        allowed: Any = True
+        if self.group_ids is not None:
+            allowed &= ~np.isin(self.group_ids, self.group_ids[test])
+        if self.time_index is not None:
+            gap = min(self.gap, self.time_index.max() // 2)  # or it could leave no past at all
+            allowed &= self.time_index < self.time_index[test].min() - gap
+        return allowed
+
+    def partition(self, y: np.ndarray, count: int) -> Folds:
+        """Splits that test each row once. Under time order, the first have no rows to train on."""
+        return self._splits(product(self._periods(count), self._parts(y, count)))
+
+    def splits(self, y: np.ndarray, count: int) -> Folds:
+        """At most `count` splits, each with enough rows to train on."""
+        periods, parts = self._periods(count + 1), self._parts(y, count)
+        pairs = product(periods, parts) if self.time_index is None else zip(periods[1:], cycle(parts))
+        return [(train, test) for train, test in self._splits(pairs) if len(np.unique(y[train], axis=0)) > 1]
+
+    def _splits(self, masks: Iterator[tuple[Any, Any]]) -> Folds:
+        tests = (np.flatnonzero(period & part) for period, part in masks)
+        return [(np.flatnonzero(self.may_train(test)), test) for test in tests if len(test)]
+
+    def _periods(self, count: int) -> list[Any]:
+        if self.time_index is None:
+            return [True]
+        period = self.time_index * count // (self.time_index.max() + 1)
+        return [period == number for number in np.unique(period)]
+
+    def _parts(self, y: np.ndarray, count: int) -> list[Any]:
+        """The groups are dealt out in turn, class by class."""
+        if self.group_ids is None:
+            return [True]
+        order = np.random.default_rng(self.seed).permutation(self.group_ids.max() + 1)
+        if y.ndim == 1 and y.dtype.kind in "iu":
+            order = order[np.argsort(rarest_classes(self.group_ids, y - y.min())[order], kind="stable")]
+        part = np.argsort(order)[self.group_ids] % count
+        return [part == number for number in np.unique(part)]
+
+
+def rarest_classes(group_ids: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """For groups numbered from 0, the rarest class that each holds."""
+    commonest_first = np.argsort(-np.bincount(classes), kind="stable")
+    rarity = np.zeros(group_ids.max() + 1, dtype=int)
+    np.maximum.at(rarity, group_ids, np.argsort(commonest_first)[classes])
+    return commonest_first[rarity]
+
+
+def fit_pipeline(pipeline: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> Any:
+    fit_estimator(pipeline["model"], fit_preprocessing(pipeline["prepare"], X, y, folds), y, folds)
+    return pipeline
+
+
+def fit_preprocessing(preprocessing: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> Any:
+    """Returns the rows as the model gets them. `transform` would differ, since it does not cross-fit."""
+    if preprocessing == "passthrough":
+        return X
+    with _following(preprocessing, y, folds), warnings.catch_warnings():
+        if folds.time_index is not None:  # from encoding the first rows, which have no past
+            warnings.filterwarnings("ignore", "Mean of empty|Degrees of|invalid value", RuntimeWarning)
+        return preprocessing.fit_transform(X, y)
+
+
+def fit_estimator(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> Any:
+    kind = type(estimator).__name__
+    if kind.startswith("Dummy") and estimator.strategy == "constant" and estimator.constant is None:
+        latest = -1 if folds.time_index is None else np.argsort(folds.time_index, kind="stable")[-1]
+        estimator.constant = y[latest].tolist()  # the last-value baseline
+    if folds.are_plain:
+        return estimator.fit(X, y)
+    if kind == "CalibratedClassifierCV":
+        return _fit_calibrated(estimator, X, y, folds)
+    if kind.startswith(("Voting", "Stacking")):
+        return _fit_ensemble(estimator, X, y, folds)
+    if kind.startswith("HistGradient") and estimator.early_stopping is True:
+        train, test = _required(folds.splits(y, INNER_FOLDS))[-1]
+        return estimator.fit(X[train], y[train], X_val=X[test], y_val=y[test])
+    with _following(estimator, y, folds):
+        return estimator.fit(X, y)
+
+
+def fit_calibration(scores: np.ndarray, y: np.ndarray, method: str) -> Any:
+    """A CalibratedClassifierCV that takes out-of-fold scores, of which two classes have one column."""
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.calibration import CalibratedClassifierCV
+    from sklearn.frozen import FrozenEstimator
+
+    class GivenScores(ClassifierMixin, BaseEstimator):
+        def fit(self, X: Any, y: Any) -> Any:
+            self.classes_ = np.unique(y)
+            return self
+
+        def decision_function(self, X: np.ndarray) -> np.ndarray:
+            return X[:, 0] if X.shape[1] == 1 else X
+
+        predict = decision_function
+
+    every = np.arange(len(y))
+    given = FrozenEstimator(GivenScores().fit(scores, y))
+    return CalibratedClassifierCV(given, method=method, cv=[(every, every)]).fit(scores, y)
+
+
+def _fit_calibrated(calibrated: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> Any:
+    """scikit-learn's own cross-fitting must predict every row, and the first rows in time have no past."""
+    methods = ("decision_function", "predict_proba")
+    model = _fit_copy(calibrated.estimator, X, y, folds)
+    scores, tested = _out_of_fold(calibrated.estimator, X, y, folds, methods)
+    if len(np.unique(y[tested])) < len(np.unique(y)):  # a class that no inner fold tests
+        untested = np.flatnonzero(~np.isin(y, y[tested]))
+        scores = np.vstack([*scores, *_scores(model, _rows(X, untested), methods, np.unique(y), y)])
+        tested = np.append(tested, untested)
+    fitted = fit_calibration(scores, y[tested], calibrated.method)
+    fitted.calibrated_classifiers_[0].estimator = model
+    calibrated.calibrated_classifiers_, calibrated.classes_ = fitted.calibrated_classifiers_, fitted.classes_
+    return calibrated
+
+
+def _fit_ensemble(ensemble: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> Any:
+    """Each member is fitted here, where it can be given inner splits for the very rows that it gets."""
+    from sklearn.base import clone
+    from sklearn.frozen import FrozenEstimator
+
+    settings = ensemble.get_params(deep=False)
+    fitted = [(name, _fit_copy(member, X, y, folds)) for name, member in ensemble.estimators]
+    if "final_estimator" in settings:
+        ensemble.set_params(estimators=fitted, cv="prefit").fit(X, y)
+        methods = ("predict_proba", "decision_function", "predict")
+        columns = [_out_of_fold(member, X, y, folds, methods) for _, member in settings["estimators"]]
+        inputs, tested = np.hstack([scores for scores, _ in columns]), _required(columns[0][1])
+        if hasattr(ensemble, "classes_") and len(np.unique(y[tested])) < len(ensemble.classes_):
+            raise ValueError("Some class is in none of the inner folds, so no model on top can learn it.")
+        ensemble.final_estimator_ = clone(ensemble.final_estimator).fit(inputs, y[tested])
+    else:
+        ensemble.set_params(estimators=[(name, FrozenEstimator(member)) for name, member in fitted]).fit(X, y)
+        ensemble.estimators_ = [member for _, member in fitted]
+        ensemble.named_estimators_.update(fitted)
+    return ensemble.set_params(**settings)
+
+
+def _fit_copy(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> Any:
+    from sklearn.base import clone
+
+    is_ours = list(getattr(estimator, "named_steps", ())) == ["prepare", "model"]
+    return (fit_pipeline if is_ours else fit_estimator)(clone(estimator), X, y, folds)
+
+
+def _out_of_fold(
+    estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds, methods: tuple[str, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The output of the first of these methods that the estimator has, and the rows that it is for."""
+    scores, tested = [], [np.zeros(0, int)]
+    for train, test in folds.splits(y, INNER_FOLDS):
+        classes, codes = (
+            np.unique(y[train], return_inverse=True) if y.dtype.kind in "iu" else (None, y[train])
+        )
+        model = _fit_copy(estimator, _rows(X, train), codes, folds.take(train))
+        scores += [*_scores(model, _rows(X, test), methods, classes, y)]
+        tested.append(test)
+    order = np.argsort(np.concatenate(tested))
+    return np.array(scores)[order], np.concatenate(tested)[order]
+
+
+def _scores(model: Any, X: Any, methods: tuple[str, ...], classes: Any, y: np.ndarray) -> np.ndarray:
+    """With a column for each class of `y`, also those that the model has not met. Two classes have one."""
+    method = next(name for name in methods if hasattr(model, name))
+    output = np.asarray(getattr(model, method)(X), dtype=float)
+    if method == "predict":
+        return output.reshape(len(output), -1)
+    output = np.column_stack([-output, output]) if output.ndim == 1 else output
+    table = np.full((len(output), y.max() + 1), 0.0 if method == "predict_proba" else output.min() - 1)
+    table[:, classes] = output
+    return table[:, 1:] if table.shape[1] == 2 else table
+
+
+def _rows(X: Any, rows: np.ndarray) -> Any:
+    return X.take(rows, axis=0)
+
+
+def _required(splits: Any) -> Any:
+    if not len(splits):
+        raise ValueError("The training rows are too few for inner folds that respect their groups or times.")
+    return splits
+
+
+class _GivenSplits:
+    """Stands in for an estimator's `cv` during one fit."""
+
+    def __init__(self, folds: Folds, replaced: Any) -> None:
+        self.folds, self.replaced = folds, replaced
+
+    def split(self, *_: Any, **__: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return iter(self.folds)
+
+    def get_n_splits(self, *_: Any, **__: Any) -> int:
+        return len(self.folds)
+
+    def __deepcopy__(self, memo: dict) -> "_GivenSplits":
+        return self
+
+
+@contextmanager
+def _following(estimator: Any, y: np.ndarray, folds: InnerFolds) -> Iterator[None]:
+    """The splits are taken out again afterwards, so that the fitted model can be saved and refitted."""
+    has_splits = not folds.are_plain and _give_splits(estimator, y, folds)
+    yield
+    pending = [estimator] * has_splits
+    while pending:
+        part = pending.pop()
+        if isinstance(getattr(part, "cv", None), _GivenSplits):
+            part.cv = part.cv.replaced
+        pending += _estimators_in(list(vars(part).values()))
+
+
+def _give_splits(estimator: Any, y: np.ndarray, folds: InnerFolds | None) -> bool:
+    """Returns whether any part took some. `folds` is None inside a model that resamples the rows."""
+    kind, settings = type(estimator).__name__, estimator.get_params(deep=False)
+    if _stops_early(estimator):
+        warnings.warn(f"{kind} cannot validate by group or time, so it does not stop early.", stacklevel=1)
+        off = {"early_stopping": False} if "early_stopping" in settings else {"n_iter_no_change": None}
+        estimator.set_params(**off)
+    takes_splits = "cv" in settings and settings["cv"] != "prefit"
+    if takes_splits and folds is None:
+        warnings.warn(f"Inside another model, the folds of {kind} ignore groups and time.", stacklevel=1)
+    elif takes_splits and folds is not None:
+        count = settings["cv"] if isinstance(settings["cv"], int) else INNER_FOLDS
+        if kind == "TargetEncoder":
+            splits = folds.partition(y, count if folds.time_index is None else ENCODER_TIME_FOLDS)
+        else:
+            splits = _required(folds.splits(y, count))
+        estimator.cv = _GivenSplits(splits, settings["cv"])
+        if kind == "CalibratedClassifierCV":
+            estimator.ensemble = True  # which needs no prediction for every row
+        if kind == "RidgeCV":
+            estimator.scoring = estimator.scoring or "neg_mean_squared_error"  # as it does by itself
+    inner = None if takes_splits or kind.startswith(RESAMPLERS) else folds
+    given = [_give_splits(part, y, inner) for part in _estimators_in(list(settings.values()))]
+    return takes_splits or any(given)
+
+
+def makes_inner_splits(estimator: Any) -> bool:
+    settings = estimator.get_params(deep=False)
+    parts = _estimators_in(list(settings.values()))
+    return "cv" in settings or _stops_early(estimator) or any(map(makes_inner_splits, parts))
+
+
+def _stops_early(estimator: Any) -> bool:
+    if type(estimator).__name__.startswith("GradientBoosting"):
+        return estimator.n_iter_no_change is not None
+    return bool(getattr(estimator, "early_stopping", False))
+
+
+def _estimators_in(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return [part for item in value for part in _estimators_in(item)]
+    return (
+        [value]
+        if hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
+        else []
+    )
+
+
+def one_each_if_missing(codes: np.ndarray) -> np.ndarray:
+    """A row with no value is a group of its own."""
+    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)

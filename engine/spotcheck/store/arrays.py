@@ -1,0 +1,39 @@
+"""Arrays as bytes, with no pickle: a line such as `<f8 100 2`, then the values in row order."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+
+from spotcheck.store.runfile import RunFile
+
+
+def pack(array: np.ndarray) -> bytes:
+    header = " ".join([array.dtype.str, *map(str, array.shape)])
+    return f"{header}\n".encode() + array.tobytes()
+
+
+def unpack(blob: bytes) -> np.ndarray:
+    end = blob.index(b"\n")
+    dtype, *shape = blob[:end].decode().split()
+    return np.frombuffer(blob, dtype, offset=end + 1).reshape([int(size) for size in shape]).copy()
+
+
+def write_array(file: RunFile, name: str, array: np.ndarray | None) -> None:
+    if array is not None:
+        file.db.execute("INSERT INTO arrays VALUES (?, ?)", (name, pack(array)))
+
+
+def read_array(file: RunFile, name: str) -> Any:
+    """None if there is none of that name."""
+    found = file.db.execute("SELECT value FROM arrays WHERE name = ?", (name,)).fetchone()
+    return found and unpack(found[0])
+
+
+def pack_positions(positions: np.ndarray) -> bytes:
+    """Row positions mostly ascend, so their differences compress to almost nothing."""
+    return zlib.compress(pack(np.diff(positions, prepend=0).astype("<i4")), 1)
+
+
+def unpack_positions(blob: bytes) -> np.ndarray:
+    return np.cumsum(unpack(zlib.decompress(blob)), dtype=np.int32)

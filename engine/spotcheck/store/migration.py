@@ -1,0 +1,170 @@
+"""Format 1 becomes the present format. No other module knows what format 1 held."""
+
+import hashlib
+import json
+import os
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from spotcheck.catalog.library import library_versions
+from spotcheck.data.values import merge_spellings, pick_names
+from spotcheck.options import Options
+from spotcheck.planning.checks.table import AuditedTable
+from spotcheck.planning.plan import Plan
+from spotcheck.planning.roles import ColumnRoles
+from spotcheck.planning.structure import with_columns
+from spotcheck.resampling.resampling import Resampling
+from spotcheck.resampling.schemes import named_column
+from spotcheck.runtime.cells import Cells, Style, parse
+from spotcheck.runtime.labels import match_labels
+from spotcheck.runtime.numbers import normal_unit
+from spotcheck.serialization import dump, load
+from spotcheck.store.arrays import read_array
+from spotcheck.store.models import environment, write_model
+from spotcheck.store.plans import read_plan, read_rows, write_resampling
+from spotcheck.store.results import FINAL
+from spotcheck.store.runfile import FORMAT_VERSION, MODELS_TABLE, RunFile
+from spotcheck.store.table import read_dataset, write_column
+
+Json = dict[str, Any]
+
+
+def migrate_run(file: RunFile) -> None:
+    """Call inside a transaction."""
+    options, plan = file.get("options"), file.get("plan")
+    if options["no_shuffle"] and options["holdout"]:  # format 1 drew the holdout at random all the same
+        options["shuffle_holdout"], about = True, file.get("about")
+        file.set("about", about | {"command": about["command"] + " --shuffle-holdout"})
+    file.set("options", options)
+    file.set("plan", plan | {"schema": upgrade_schema(plan["schema"], options["na"])})
+    _migrate_table(file, options)
+    _migrate_resampling(file, read_plan(file), load(Options, options))
+    _migrate_models(file)
+    for number, result in file.db.execute("SELECT id, result FROM steps WHERE kind = 'stack'").fetchall():
+        if problem := (json.loads(result or "null") or {}).get("problem"):
+            file.db.execute(
+                "UPDATE steps SET result = ? WHERE id = ?", (json.dumps({"failure": problem}), number)
+            )
+    file.db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _migrate_table(file: RunFile, options: Json) -> None:
+    """Format 1 kept every spelling of a label, and the file's path only as it was typed."""
+    about = file.get("dataset")
+    about["styles"] = file.get("plan")["schema"]["styles"]
+    about["paths"] = [os.path.abspath(os.path.expanduser(options[n])) for n in ("data", "test") if options[n]]
+    about["has_header"] = "no header" not in about["reading"]
+    file.set("dataset", about)
+    for position, name in file.db.execute(
+        "SELECT position, name FROM columns WHERE levels NOTNULL"
+    ).fetchall():
+        labels = parse(Cells.of(read_dataset(file, [name]).frame[name]), Style(na_is_label=True), "text")
+        write_column(file, position, name, pd.Series(merge_spellings(name, labels)[0]))
+
+
+def _migrate_resampling(file: RunFile, plan: Plan, options: Options) -> None:
+    """Format 1 kept the splits, but their rule only in the options, the findings and a sentence."""
+    columns = {column.name: column for column in plan.schema.columns}
+    noticed = [finding.columns[0] for finding in plan.findings if finding.code == "repeated-subjects"]
+    named, fold_column = (
+        name and pick_names([name], list(columns), plan.data_name)[0]
+        for name in (named_column(options.group), options.fold_column)
+    )
+    time, group = next(iter(plan.schema.named("time")), None), named or next(iter(noticed), None)
+    grouped = bool(named if time else plan.scheme.question)
+    # A run with the splits of an earlier one had their rule written down.
+    time, group, grouped = file.get("dataset").get("outline") or (time, group, grouped)
+    rule = Resampling(
+        plan.scheme.kind,
+        plan.seed,
+        shuffle=not options.no_shuffle,
+        stratify=not options.no_stratify or plan.scheme.kind == "stratified",
+        gap=options.gap or 0,
+        test_size=options.test_size or Resampling.test_size,
+        leave_out=options.leave_out or (2 if plan.scheme.kind == "leave-p-out" else 1),
+        time=time,
+        group=group,
+        grouped=grouped,
+        fold_column=fold_column,
+        group_ids=None if time else read_array(file, "units"),
+    )
+    frame = read_dataset(file, [name for name in (time, group, fold_column) if name]).frame
+    file.db.execute("DELETE FROM arrays WHERE name IN ('groups', 'steps') OR name LIKE 'outline %'")
+    file.db.execute("UPDATE arrays SET name = 'unlabelled' WHERE name = 'untargeted'")
+    table = AuditedTable(frame, columns, ColumnRoles(), frozenset(), plan.schema.styles)
+    write_resampling(file, with_columns(rule, table))
+    rows = read_rows(file)
+    has_groups = rows.resampling.inner_folds(rows.splits[0].train).group_ids is not None
+    file.set("plan", dump(replace(plan, grouped=has_groups)))
+
+
+def _migrate_models(file: RunFile) -> None:
+    """Format 1 fitted them in steps, and kept each under a digest of its recipe and of the libraries."""
+    has_models = file.db.execute("SELECT 1 FROM sqlite_master WHERE name = 'models'").fetchall()
+    models = file.db.execute("SELECT key, model FROM models ORDER BY id").fetchall() if has_models else []
+    file.db.execute("DROP TABLE IF EXISTS models")
+    file.db.execute(MODELS_TABLE)
+    for table in ("steps", "requests"):
+        file.db.execute(f"DELETE FROM {table} WHERE kind = 'refit'")
+    meanings = {}
+    for versions in (file.get("versions"), library_versions()) if models else ():
+        for candidate, entry in file.db.execute("SELECT id, entry FROM candidates").fetchall():
+            text = f"{json.dumps(json.loads(entry)['recipe'], sort_keys=True)} {versions} []"
+            meanings[hashlib.sha256(text.encode()).hexdigest()] = candidate, environment(versions, {})
+    for key, model in models:
+        if key in meanings:  # any other was fitted with libraries that are not here, and was of no use
+            write_model(file, meanings[key][0], FINAL, model, meanings[key][1])
+
+
+def upgrade_schema(schema: Json, markers: list[str]) -> Json:
+    """Format 1 gave each column's style as one string: a date format, or a decimal mark and any unit."""
+    sources = [source for item in schema.get("derived", ()) for source in item["sources"]]
+    na_is_label = {
+        item.get("source", item["name"]) for item in (*schema["inputs"], *sources) if item["na_is_level"]
+    }
+    na_is_label |= {name for name, labels in schema["labels"].items() if "NA" in labels}
+    styles = {
+        column["name"]: {"markers": markers, "na_is_label": column["name"] in na_is_label} | _style(column)
+        for column in schema["columns"]
+    }
+    dates = {column["name"] for column in schema["columns"] if column["stored"] == "date"}
+    whole = {"category": "date", "number": "days"}
+    inputs = [
+        item | {"part": whole.get(item["kind"], "")} if item["source"] in dates and not item["part"] else item
+        for item in schema["inputs"]
+    ]
+    return schema | {"styles": styles, "inputs": inputs}
+
+
+def _style(column: Json) -> Json:
+    style = column["style"]
+    if style.startswith((".", ",")):
+        return {
+            "decimal": style[0],
+            "unit": (unit := normal_unit(style[1:])),
+            "factors": {"": 1, "%": 0.01, unit: 1},
+        }
+    if "date" not in (column["stored"], column["kind"]):
+        return {}
+    return {
+        "date_format": style or ("%Y" if column["stored"] == "number" else "ISO8601"),
+        "local_clock": False,
+    }
+
+
+def upgrade_card(card: Json) -> Json:
+    """Its `form` described any output other than one column of classes or numbers."""
+    schema, form = upgrade_schema(card["schema"], card["na"]), card["form"]
+    classes = {card["target"]: card["labels"]} if card["labels"] else {}
+    targets = [column["input"]["source"] for column in form["columns"]] if form else [card["target"]]
+    for name, column in zip(targets, form["columns"] if form else (), strict=False):
+        if column["labels"]:
+            classes[name] = match_labels([str(label) for label in column["labels"]], schema["labels"][name])
+    return card | {
+        "schema": schema,
+        "output": form["kind"] if form else "column",
+        "targets": targets,
+        "classes": classes,
+    }
