@@ -121,9 +121,9 @@ def main() -> None:
     parser.add_argument("study", choices=studies)
     parser.add_argument("--trials", type=int)
     arguments = parser.parse_args()
-    study, trials = studies[arguments.study]
+    audit, trials = studies[arguments.audit]
     with tempfile.TemporaryDirectory() as os.environ["SPOTCHECK_HOME"]:
-        print({name: round(value, 3) for name, value in study(arguments.trials or trials).items()})
+        print({name: round(value, 3) for name, value in audit(arguments.trials or trials).items()})
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def after_tune_and_stack(table: Path, trials: int) -> dict[str, Leaderboard]:
     return {"tune": tuned, "stack": run.wait()}
 
 
-def study(shuffles: int, stages: list[str], trials: int, budget: float) -> dict[str, list[Leaderboard]]:
+def audit(shuffles: int, stages: list[str], trials: int, budget: float) -> dict[str, list[Leaderboard]]:
     boards: dict[str, list[Leaderboard]] = {}
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(shuffles):
@@ -72,7 +72,7 @@ def main() -> None:
     arguments = parser.parse_args()
     # The real runner in this process: starting Python for each of 120 steps would take longer than the fits.
     with tempfile.TemporaryDirectory() as os.environ["SPOTCHECK_HOME"], in_one_process():
-        boards = study(arguments.shuffles, arguments.only.split(","), arguments.trials, arguments.budget)
+        boards = audit(arguments.shuffles, arguments.only.split(","), arguments.trials, arguments.budget)
     sys.exit(0 if report(boards) else 1)
 
 

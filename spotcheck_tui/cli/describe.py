@@ -51,11 +51,11 @@ def describe(
         raise SpotcheckError("--plot draws a picture and --json prints numbers. Give one of them.")
     options = shared.to_options(data, values)
     dataset = read_table(options)
-    study = audit_table(dataset, options)
-    dataset = replace(study.dataset, frame=study.shown)
-    subject = Subject(dataset.frame, study.schema, pick_columns(shared.split_lists(columns), dataset))
+    audit = audit_table(dataset, options)
+    dataset = replace(audit.dataset, frame=audit.shown)
+    subject = Subject(dataset.frame, audit.schema, pick_columns(shared.split_lists(columns), dataset))
     if as_json:
-        shared.print_json(_as_json(dataset, study, subject))
+        shared.print_json(_as_json(dataset, audit, subject))
     elif changes:
         listed = [change for change in dataset.changes if not columns or change.column in subject.picked]
         shared.print_page(lambda width: render_changes(listed), ascii_only)
@@ -63,15 +63,15 @@ def describe(
         draw, height = PICTURES[plot].draw, shared.console().height - 2
         shared.print_page(lambda width: unwrapped(draw(subject, width, height)), ascii_only)
     else:
-        shared.print_page(lambda width: _page(dataset, study, subject, width), ascii_only)
+        shared.print_page(lambda width: _page(dataset, audit, subject, width), ascii_only)
 
 
-def _page(dataset: "Dataset", study: "TableAudit", subject: "Subject", width: int) -> "RenderableType":
+def _page(dataset: "Dataset", audit: "TableAudit", subject: "Subject", width: int) -> "RenderableType":
     from rich.console import Group
     from rich.text import Text
 
-    from spotcheck.planning.audit import likeliest_target
     from spotcheck.planning.names import typed
+    from spotcheck.planning.target import guess_target
     from spotcheck_tui.render.changes import changes_counted
     from spotcheck_tui.render.findings import render_findings
     from spotcheck_tui.render.styles import MUTED, STRONG
@@ -80,36 +80,36 @@ def _page(dataset: "Dataset", study: "TableAudit", subject: "Subject", width: in
     from spotcheck_tui.render.text import plain
 
     parts: list[RenderableType] = [Text.assemble((plain(dataset.name), STRONG), "  ", table_facts(dataset))]
-    if study.task is None:
-        guess = plain(typed("--target", likeliest_target(dataset)))
+    if audit.task is None:
+        guess = plain(typed("--target", guess_target(dataset)))
         parts.append(Text(f"Name a target to run every check. The likeliest is {guess}.", MUTED))
-    parts += task_lines(study.schema, study.task, study.task_reason)
+    parts += task_lines(audit.schema, audit.task, audit.task_reason)
     if subject.has_classes:
         parts += [Text(), Text("rows in each class", MUTED), *class_counts(subject.groups, width)]
     parts += [Text(), column_listing(subject, width)]
     if dataset.changes:
         parts += [Text(), Text(f"{changes_counted(dataset.changes)} --changes lists them.", MUTED)]
-    return Group(*parts, *([Text(), render_findings(study.findings)] if study.findings else []))
+    return Group(*parts, *([Text(), render_findings(audit.findings)] if audit.findings else []))
 
 
-def _as_json(dataset: "Dataset", study: "TableAudit", subject: "Subject") -> dict[str, Any]:
+def _as_json(dataset: "Dataset", audit: "TableAudit", subject: "Subject") -> dict[str, Any]:
     from spotcheck.api.as_json import change_json
-    from spotcheck.planning.audit import likeliest_target
+    from spotcheck.planning.target import guess_target
 
     groups, expressions = subject.groups, dict(item.definition for item in dataset.derived)
     return {
         "data": dataset.name,
         "reading": dataset.reading,
         "rows": len(dataset.frame),
-        "where": study.schema.where or None,
-        "target": study.schema.named("target"),
-        "likeliest_target": likeliest_target(dataset),
-        "task": study.task and TASKS[study.task].called,
-        "task_reason": study.task_reason or None,
+        "where": audit.schema.where or None,
+        "target": audit.schema.named("target"),
+        "likeliest_target": guess_target(dataset),
+        "task": audit.task and TASKS[audit.task].called,
+        "task_reason": audit.task_reason or None,
         "positive": groups.names[1] if subject.has_classes and len(groups.names) == 2 else None,
         "classes": dict(zip(groups.names, groups.counts, strict=True)) if subject.has_classes else None,
-        "features": study.schema.features,
-        "findings": [{"code": f.code, "columns": f.columns, "message": f.message} for f in study.findings],
+        "features": audit.schema.features,
+        "findings": [{"code": f.code, "columns": f.columns, "message": f.message} for f in audit.findings],
         "changes": [change_json(change) for change in dataset.changes],
         "columns": [
             {

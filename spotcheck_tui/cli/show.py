@@ -37,7 +37,7 @@ def show(
         click.echo(plain_lines(f"{run.command}\n{versions}\n\n{run.log()}"))
         return 0
     if not run.is_live:
-        run.judge(options.metric)
+        run.compute_verdict(options.metric)
     board = run.board(options.metric)
     top = values["top"] or (len(board.rows) if every_model else run.options.top)
     print_board(board, top, as_json, ascii_only, every_model)

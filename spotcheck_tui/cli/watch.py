@@ -63,7 +63,7 @@ def follow_and_print(
 ) -> int:
     was_followed = follow(run, ascii_only, owns_run)
     if metric and was_followed:
-        run.judge(metric)
+        run.compute_verdict(metric)
     board = run.board(metric)
     print_board(board, top, as_json, ascii_only)
     tell(way_back(run, board))

@@ -36,7 +36,9 @@ def condition_preview(dataset: Dataset, width: int) -> RenderableType:
     assert dataset.where is not None and dataset.kept is not None
     kept, sources = dataset.kept, [source.name for source in dataset.where.sources]
     facts = f"Keeps {int(kept.sum()):,} of {count(len(kept), 'row')} ({kept.mean():.0%})."
-    facts += f" {dataset.where.missing:,} have a gap, and are left out." * (dataset.where.missing > 0)
+    facts += f" {dataset.where.missing:,} have a missing value, and are left out." * (
+        dataset.where.missing > 0
+    )
     shown = np.sort([*np.flatnonzero(kept)[: ROWS // 2], *np.flatnonzero(~kept)[: ROWS // 2]])
     frame = dataset.frame[sources].iloc[shown]
     frame.insert(0, "", np.where(kept[shown], "kept", "left out"))

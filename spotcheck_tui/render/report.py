@@ -56,7 +56,7 @@ def write_report(
     run.check_not_its_table(path)
     suffix = check_report_path(path, overwrite).suffix.lower()
     if not run.is_live:
-        run.judge(metric)
+        run.compute_verdict(metric)
     board = run.board(metric)
     if suffix == ".csv":
         write_table(board_table(board), path, overwrite)

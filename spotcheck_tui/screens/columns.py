@@ -16,7 +16,8 @@ from spotcheck.data.kinds import KINDS, describe_columns
 from spotcheck.data.schema import Column, Schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.audit import TableAudit, audit_table, likeliest_target
+from spotcheck.planning.audit import TableAudit, audit_table
+from spotcheck.planning.target import guess_target
 from spotcheck.tasks.registry import CHOICES, TASKS, asked_task
 from spotcheck_tui.render.changes import render_changes
 from spotcheck_tui.render.findings import finding_lines, render_findings
@@ -134,22 +135,22 @@ class ColumnsScreen(DraftScreen[TableAudit]):
             self.background(lambda: column_summary(subject, column), self.summary.show, group="column")
 
     def check(self, options: Options) -> TableAudit:
-        study = self.draft.study = audit_table(self.draft.table_for(options), options)
-        return study
+        audit = self.draft.audit = audit_table(self.draft.table_for(options), options)
+        return audit
 
     def redraw(self) -> None:
-        dataset, study = self.draft.dataset, self.outcome
-        shown = replace(dataset, frame=study.shown) if study else dataset
+        dataset, audit = self.draft.dataset, self.outcome
+        shown = replace(dataset, frame=audit.shown) if audit else dataset
         like = [f"like {dataset.earlier_run.name}"] if dataset.earlier_run else []
         self.set_header(dataset.name, *like, "Columns", right=table_facts(shown))
-        if study is not None and (
-            self.columns.subject is None or self.columns.subject.schema is not study.schema
+        if audit is not None and (
+            self.columns.subject is None or self.columns.subject.schema is not audit.schema
         ):
-            self.columns.show_columns(Subject(study.shown, study.schema))
-            where = f" · rows where {plain(study.schema.where)}" if study.schema.where else ""
-            self.columns.border_title = Text(role_counts(study.schema) + where)  # type: ignore[assignment]
+            self.columns.show_columns(Subject(audit.shown, audit.schema))
+            where = f" · rows where {plain(audit.schema.where)}" if audit.schema.where else ""
+            self.columns.border_title = Text(role_counts(audit.schema) + where)  # type: ignore[assignment]
             self.findings.show(
-                render_findings(study.findings) if study.findings else Text(NO_FINDINGS, MUTED)
+                render_findings(audit.findings) if audit.findings else Text(NO_FINDINGS, MUTED)
             )
             self.on_row_list_changed()
         self.task_panel.redraw()
@@ -252,15 +253,15 @@ class ColumnsScreen(DraftScreen[TableAudit]):
 
     def action_afresh(self) -> None:
         async def afresh() -> None:
-            target = await in_thread(lambda: likeliest_target(self.draft.dataset))
+            target = await in_thread(lambda: guess_target(self.draft.dataset))
             await self.apply(lambda options: edits.afresh(options, target))
 
         self.in_turn(afresh)
 
     @property
     def _labels(self) -> tuple[str, ...]:
-        study = self.outcome
-        return study.target.labels if study and study.target and TASKS[study.target.task].has_classes else ()
+        audit = self.outcome
+        return audit.target.labels if audit and audit.target and TASKS[audit.target.task].has_classes else ()
 
     @property
     def _derivation(self) -> str:
@@ -295,13 +296,13 @@ class ColumnsScreen(DraftScreen[TableAudit]):
         self.app.push_screen(dialog, answered)
 
     async def _begin(self) -> None:
-        with suppress(SpotcheckError):  # the study says what is wrong with an expression
+        with suppress(SpotcheckError):  # the audit says what is wrong with an expression
             await in_thread(lambda: self.draft.table_for(self.options))
         dataset = self.draft.dataset
         options = edits.rejoined(self.options, list(dataset.frame.columns))
         asked = asked_task(options.task)
         if not options.target and not dataset.default_target and (asked is None or asked.predicts):
-            options = replace(options, target=(await in_thread(lambda: likeliest_target(dataset)),))
+            options = replace(options, target=(await in_thread(lambda: guess_target(dataset)),))
         self.draft.options = options
         await self.apply(lambda options: options)
         # The columns are listed even so, since choosing among them is how most problems are mended.

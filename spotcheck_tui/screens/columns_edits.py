@@ -24,7 +24,7 @@ def rejoined(options: Options, names: Sequence[str]) -> Options:
             whole: dict = {option: pick_names(getattr(options, option), names, "")}
             options = replace(options, **whole)
         except SpotcheckError:
-            continue  # the study says which name is unknown
+            continue  # the audit says which name is unknown
     return options
 
 
@@ -61,7 +61,7 @@ def derived_name(text: str) -> str:
     try:
         return split_derivation(text)[0]
     except SpotcheckError:
-        return ""  # the study says what is wrong with it
+        return ""  # the audit says what is wrong with it
 
 
 def with_derivation(options: Options, text: str, replacing: str = "") -> Options:

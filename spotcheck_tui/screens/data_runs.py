@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
+from spotcheck.api.runs import delete_run
 from spotcheck_tui.render.runs import RunTable, target_of
 from spotcheck_tui.screens.base import BaseScreen
 from spotcheck_tui.screens.data_preview import IMPORTING
@@ -88,7 +89,7 @@ class RunList(RowList["RunSummary"]):
 
         def delete(sure: bool | None) -> None:
             if sure:
-                self.home.background(lambda: _open_run(str(run.path)).delete(), lambda _: self.reload())
+                self.home.background(lambda: delete_run(run.path), lambda _: self.reload())
 
         question = f"Delete {run.name} with all its results? This cannot be undone."
         self.app.push_screen(ConfirmDialog("Delete", question, "Delete it", "Keep it"), delete)

@@ -37,7 +37,7 @@ class Draft:
 
     options: Options
     dataset: "Dataset"
-    study: "TableAudit | None" = None  # the latest that the Columns screen made
+    audit: "TableAudit | None" = None  # the latest that the Columns screen made
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     earlier: list[Options] = field(default_factory=list)
 

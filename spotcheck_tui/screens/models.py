@@ -101,12 +101,12 @@ class ModelsScreen(DraftScreen[Setup]):
     @property
     def shape(self) -> Problem | None:
         """What the catalog needs to know, also while the options are refused."""
-        study = self.draft.study
+        audit = self.draft.audit
         if self.outcome is not None:
             return self.outcome.plan.problem
         return (
-            Problem(study.task, study.schema.inputs, len(self.draft.dataset.frame))
-            if study and study.task
+            Problem(audit.task, audit.schema.inputs, len(self.draft.dataset.frame))
+            if audit and audit.task
             else None
         )
 

@@ -167,10 +167,10 @@ class SettingList(RowList[str]):
         self.app.push_screen(dialog, answered)
 
     def _choices(self, name: str) -> list[Choice]:
-        study = self.home.draft.study
-        if name == "metric" and study and study.task:
+        audit = self.home.draft.audit
+        if name == "metric" and audit and audit.task:
             return [
-                Choice(metric.name, metric.name, metric.description) for metric in TASKS[study.task].metrics
+                Choice(metric.name, metric.name, metric.description) for metric in TASKS[audit.task].metrics
             ]
         if name == "cv":
             return [Choice(scheme.name, scheme.name, scheme.description) for scheme in SCHEMES.values()]
@@ -179,8 +179,8 @@ class SettingList(RowList[str]):
         return self._columns() if name == "fold_column" else []
 
     def _columns(self) -> list[Choice]:
-        study = self.home.draft.study
-        columns = [column for column in study.schema.columns if column.role != "target"] if study else []
+        audit = self.home.draft.audit
+        columns = [column for column in audit.schema.columns if column.role != "target"] if audit else []
         return [Choice(c.name, c.name, f"{c.kind}, {c.distinct:,} distinct") for c in columns]
 
     def _column_for(self, role: str) -> str | None:

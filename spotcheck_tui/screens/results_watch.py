@@ -83,7 +83,7 @@ class WatchingScreen(BaseScreen):
         self._judged.add(asked)
         self.judging = True
         self.background(
-            lambda: self.run.judge(board.metric), self._judged_it, self._not_judged, group="judge"
+            lambda: self.run.compute_verdict(board.metric), self._judged_it, self._not_judged, group="judge"
         )
 
     def _judged_it(self, _: object) -> None:

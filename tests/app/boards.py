@@ -6,6 +6,7 @@ from pathlib import Path
 
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Schema
+from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan, Scheme
 from spotcheck.ranking.leaderboard import Interval, Leaderboard, Progress, Row
@@ -92,8 +93,13 @@ class ScriptedRun:
         rows = [replace(row, mean=row.means.get(metric), rank=None) for row in self.shown.rows]
         return board_of(rows, metric=metric, state=self.shown.state, expected=self.judged.get(metric))
 
-    def judge(self, metric):
+    def compute_verdict(self, metric):
         self.judged[metric] = Interval(0.71, 0.66, 0.76)
+
+    def entries(self, names):
+        raise SpotcheckError("A scripted run has no file.")
+
+    predictions = entries
 
     def log(self):
         return "started 2 workers\n"

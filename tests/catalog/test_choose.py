@@ -11,7 +11,6 @@ from spotcheck.catalog.build import build_model
 from spotcheck.catalog.choose import choose_candidates
 from spotcheck.catalog.cost import estimate_seconds
 from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.names import name_for
 from spotcheck.catalog.presets import PRESETS
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.values import format_values, parse_values
@@ -270,7 +269,3 @@ def test_a_view_for_classes_is_refused_for_numbers(view):
 def test_values_are_read_as_typed(text, values):
     assert repr(parse_values(text)) == repr(values)
     assert parse_values(format_values(values)) == values
-
-
-def test_a_taken_name_gets_a_number():
-    assert name_for(Recipe("rf", {"max_depth": 3}), taken={"rf:max_depth=3"}) == "rf:max_depth=3~2"

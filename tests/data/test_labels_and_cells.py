@@ -19,25 +19,25 @@ MEASURED = [str(value) for value in np.random.default_rng(0).uniform(5, 45, 40).
 
 
 @pytest.fixture
-def study(save):
+def audit(save):
     """Of a table with these columns, and a target `y` unless that is one of them."""
 
-    def study(options=None, **columns):
+    def audit(options=None, **columns):
         rows = len(next(iter(columns.values())))
         noise = np.random.default_rng(1).normal(size=(2, rows)).round(4)
         path = save(pd.DataFrame({"noise": noise[0], "y": noise[1]} | columns).to_csv(index=False))
         chosen = Options(path, target=("y",), **(options or {}))
         return audit_table(read_table(chosen), chosen)
 
-    return study
+    return audit
 
 
-def codes(study):
-    return {finding.code for finding in study.findings}
+def codes(audit):
+    return {finding.code for finding in audit.findings}
 
 
-def kind(study, name):
-    return next(column.kind for column in study.schema.columns if column.name == name)
+def kind(audit, name):
+    return next(column.kind for column in audit.schema.columns if column.name == name)
 
 
 @pytest.mark.parametrize(
@@ -67,8 +67,8 @@ def kind(study, name):
     ],
     ids=lambda counts: " ".join(counts),
 )
-def test_classes_are_kept_apart_and_as_written(counts, study):
-    target = study(y=[label for label, count in counts.items() for _ in range(count)]).target
+def test_classes_are_kept_apart_and_as_written(counts, audit):
+    target = audit(y=[label for label, count in counts.items() for _ in range(count)]).target
     assert dict(zip(target.labels, np.bincount(target.values), strict=True)) == counts
 
 
@@ -86,42 +86,42 @@ def test_classes_are_kept_apart_and_as_written(counts, study):
         ({"0": 30, "1": 30, "oops": 1, "-": 2}, {"0": 30, "1": 30}),
     ],
 )
-def test_slips_of_one_label_are_merged_and_markers_are_no_classes(counts, merged, study):
-    found = study(y=[label for label, count in counts.items() for _ in range(count)])
+def test_slips_of_one_label_are_merged_and_markers_are_no_classes(counts, merged, audit):
+    found = audit(y=[label for label, count in counts.items() for _ in range(count)])
     sizes = np.bincount(found.target.values[found.target.known])
     assert dict(zip(found.target.labels, sizes, strict=True)) == merged
     assert sum(change.total for change in found.dataset.changes) >= 1
 
 
-def test_labels_that_first_collide_far_down_a_large_file_stay_apart(study, monkeypatch):
+def test_labels_that_first_collide_far_down_a_large_file_stay_apart(audit, monkeypatch):
     monkeypatch.setattr(delimited, "QUICK_FROM_BYTES", 0)
     monkeypatch.setattr(delimited, "QUICK_FROM_COLUMN_BYTES", 0)
-    assert study(y=["1.1"] * 700 + ["1.2"] * 700 + ["1.10"] * 700).target.labels == ("1.1", "1.10", "1.2")
+    assert audit(y=["1.1"] * 700 + ["1.2"] * 700 + ["1.10"] * 700).target.labels == ("1.1", "1.10", "1.2")
 
 
-def test_a_model_is_given_each_genotype_as_a_category_of_its_own(study):
-    found = study(gene=["AA", "Aa", "aa"] * 20)
+def test_a_model_is_given_each_genotype_as_a_category_of_its_own(audit):
+    found = audit(gene=["AA", "Aa", "aa"] * 20)
     assert model_inputs(found.dataset, found.schema.inputs)["gene"].nunique() == 3
 
 
-def test_measurements_typed_with_and_without_a_last_zero_are_numbers(study):
-    assert kind(study(b=["2.5", "2.50", "3.5", "3.50", "4.5", "4.50"] * 10), "b") == "number"
+def test_measurements_typed_with_and_without_a_last_zero_are_numbers(audit):
+    assert kind(audit(b=["2.5", "2.50", "3.5", "3.50", "4.5", "4.50"] * 10), "b") == "number"
 
 
 @pytest.mark.parametrize(
     ("name", "odd", "options"),
     [("subject", ["207a"], {}), ("b", ["207a", "207a", "C15"], {}), ("b", ["x-ray"], {"group": "b"})],
 )
-def test_codes_among_numbers_make_labels_of_them_all(name, odd, options, study):
+def test_codes_among_numbers_make_labels_of_them_all(name, odd, options, audit):
     cells = [str(100 + row // 3) for row in range(60)] + odd
-    found = study(options, **{name: cells})
+    found = audit(options, **{name: cells})
     assert found.dataset.frame[name].tolist() == cells and "unread-cells" not in codes(found)
 
 
-def test_groups_and_categories_keep_their_text_though_they_read_as_numbers(study):
+def test_groups_and_categories_keep_their_text_though_they_read_as_numbers(audit):
     cells = [f"{chapter}.{section}" for chapter in range(1, 4) for section in range(1, 22)] * 2
     for options in ({"group": "b"}, {"kind": ("b=category",)}):
-        assert study(options, b=cells).dataset.frame["b"].tolist() == cells
+        assert audit(options, b=cells).dataset.frame["b"].tolist() == cells
 
 
 @pytest.mark.parametrize(
@@ -167,8 +167,8 @@ def test_letters_that_are_no_multipliers_multiply_nothing(cells, read):
 @pytest.mark.parametrize(
     ("name", "prices"), [("b", [9.99, 14.99, 29.99, 99.99]), ("price", [200, 250, 300, 999])]
 )
-def test_a_high_price_is_no_marker(name, prices, study):
-    assert study(**{name: prices * 10}).dataset.frame[name].tolist() == prices * 10
+def test_a_high_price_is_no_marker(name, prices, audit):
+    assert audit(**{name: prices * 10}).dataset.frame[name].tolist() == prices * 10
 
 
 def test_metric_units_are_converted_to_the_commonest(read):
@@ -176,22 +176,22 @@ def test_metric_units_are_converted_to_the_commonest(read):
     assert read(text).frame["a"].tolist()[-2:] == [700, 1200]
 
 
-def test_limits_are_counted_in_a_finding(study):
-    found = study(lead=[*MEASURED, "<3", "<3", ">47"])
+def test_limits_are_counted_in_a_finding(audit):
+    found = audit(lead=[*MEASURED, "<3", "<3", ">47"])
     assert found.dataset.frame["lead"].tolist()[-3:] == [3, 3, 47] and "limit-values" in codes(found)
 
 
 @pytest.mark.parametrize("marker", ["-999", "-999.0", "9999", "-99.9", "999"])
-def test_a_marker_that_repeats_far_outside_is_missing_unless_the_user_says_otherwise(marker, study):
-    found = study(temp=[*MEASURED, marker, marker])
+def test_a_marker_that_repeats_far_outside_is_missing_unless_the_user_says_otherwise(marker, audit):
+    found = audit(temp=[*MEASURED, marker, marker])
     assert found.dataset.frame["temp"].isna().sum() == 2 and "missing-marker" in codes(found)
-    found = study({"kind": ("temp=number",), "derive": ("twice=2*temp",)}, temp=[*MEASURED, marker, marker])
+    found = audit({"kind": ("temp=number",), "derive": ("twice=2*temp",)}, temp=[*MEASURED, marker, marker])
     assert found.dataset.frame["twice"].iloc[-1] == 2 * float(marker) and "missing-marker" not in codes(found)
 
 
 @pytest.mark.parametrize("ending", [["999"], ["99", "99"], ["500", "500"]])
-def test_a_value_that_is_alone_near_or_no_marker_stays(ending, study):
-    assert not study(temp=[*MEASURED, *ending]).dataset.frame["temp"].hasnans
+def test_a_value_that_is_alone_near_or_no_marker_stays(ending, audit):
+    assert not audit(temp=[*MEASURED, *ending]).dataset.frame["temp"].hasnans
 
 
 @pytest.mark.parametrize(
@@ -211,8 +211,8 @@ def test_two_digit_years_take_the_century_that_keeps_them_together(name, years, 
     assert read(text).frame[name].dt.date.tolist() == days
 
 
-def test_times_are_ordered_by_utc_and_have_the_hour_of_their_own_clock(study):
-    found = study(
+def test_times_are_ordered_by_utc_and_have_the_hour_of_their_own_clock(audit):
+    found = audit(
         called=["2024-03-04T01:30:00+08:00", "2024-03-03T22:00:00-05:00", "2024-03-06T09:00:00Z"] * 4
     )
     inputs = model_inputs(found.dataset, found.schema.inputs)[:3]

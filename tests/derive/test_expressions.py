@@ -30,8 +30,8 @@ def studied(target="lived", **choices):
     return audit_table(read_table(options), options)
 
 
-def codes(study):
-    return [finding.code for finding in study.findings]
+def codes(audit):
+    return [finding.code for finding in audit.findings]
 
 
 def test_derived_columns_match_pandas_and_can_build_on_each_other(people):
@@ -121,15 +121,15 @@ def test_nothing_is_derived_from_the_target_directly_or_not(people):
 
 
 def test_a_derived_target_sets_aside_all_that_shares_its_sources(people):
-    study = studied("log", derive=("log=ln(fare)", "each=fare/(kin+1)"))
-    assert study.schema.features == ("age", "kin", "lived")
-    assert "derived-target" in codes(study)
+    audit = studied("log", derive=("log=ln(fare)", "each=fare/(kin+1)"))
+    assert audit.schema.features == ("age", "kin", "lived")
+    assert "derived-target" in codes(audit)
 
 
 def test_rows_that_fail_become_gaps_and_are_counted(people):
-    study = studied(derive=("each=fare/kin",))
-    assert study.shown["each"].isna().tolist() == (people.kin == 0).tolist()
-    (finding,) = [finding for finding in study.findings if finding.code == "derive-failed"]
+    audit = studied(derive=("each=fare/kin",))
+    assert audit.shown["each"].isna().tolist() == (people.kin == 0).tolist()
+    (finding,) = [finding for finding in audit.findings if finding.code == "derive-failed"]
     assert f"{(people.kin == 0).sum()} rows" in finding.seen
 
 

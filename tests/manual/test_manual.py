@@ -85,3 +85,13 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
         (page.name, link) for page in PAGES for link in links[page] if not (page.parent / link).exists()
     ] == []
     assert {ROOT / link for link in links[PAGES[0]]} >= set(PAGES[1:])
+
+
+def test_the_path_of_a_fold_names_ten_files_at_most_and_what_they_define():
+    root = Path(__file__).resolve().parents[2]
+    stops = re.findall(
+        r"^\d+\. `(\w+)` in `([\w/.]+)`", (root / "docs/architecture.md").read_text(), re.MULTILINE
+    )
+    assert 0 < len(stops) <= 10
+    for name, path in stops:
+        assert re.search(rf"(def|class) {name}\b", (root / "engine/spotcheck" / path).read_text()), name

@@ -1,33 +1,34 @@
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
 
-from docs.generate.checks import pages
-from spotcheck.planning.codes import CODES
+from docs.generate.schemes import DOCS, pages
 
 ENGINE = Path(__file__).resolve().parents[2] / "engine"
 
 
 def test_the_docs_tables_are_current():
     for path, expected in pages().items():
-        assert path.read_text(encoding="utf-8") == expected, "run python docs/generate/checks.py"
+        assert path.read_text(encoding="utf-8") == expected, "run python docs/generate/schemes.py"
 
 
-def test_every_code_that_the_engine_raises_is_listed_and_no_other():
+def test_every_code_that_the_engine_raises_is_in_the_manual_and_no_other():
     raised = {
         node.args[0].value
         for path in ENGINE.rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Finding" and node.args
     }
-    assert raised == CODES.keys()
+    manual = (DOCS / "checks.md").read_text(encoding="utf-8").split("## Codes")[1].split("\n## ")[0]
+    assert raised == set(re.findall(r"^\| `([a-z-]+)` \|", manual, re.MULTILINE))
 
 
-def test_listing_codes_loads_no_pandas_and_studying_a_table_no_scikit_learn():
+def test_listing_schemes_loads_no_pandas_and_auditing_a_table_no_scikit_learn():
     script = """
 import sys
-import spotcheck.planning.codes, spotcheck.resampling.schemes
+import spotcheck.resampling.schemes
 print("pandas" in sys.modules)
 import numpy as np, pandas as pd
 from spotcheck.data.dataset import Dataset

@@ -20,9 +20,9 @@ SIZES = [(14, 0), (300, 1), (6000, 2)]
     ],
 )
 def test_the_target_in_disguise_is_set_aside(classes, disguise, size, seed):
-    study = studied(noise(size, seed, classes=classes).assign(other=lambda frame: disguise(frame["y"])))
-    assert alarms(study) == {"target-copy": ("other",)}
-    assert "other" not in study.schema.features
+    audit = studied(noise(size, seed, classes=classes).assign(other=lambda frame: disguise(frame["y"])))
+    assert alarms(audit) == {"target-copy": ("other",)}
+    assert "other" not in audit.schema.features
 
 
 def test_without_the_copy_scores_are_at_chance_and_keep_brings_it_back():
@@ -33,8 +33,8 @@ def test_without_the_copy_scores_are_at_chance_and_keep_brings_it_back():
 
 
 def test_a_copy_that_is_the_only_feature_stays():
-    study = studied(noise(100).assign(alive=lambda frame: 1 - frame["y"])[["alive", "y"]])
-    assert study.schema.features == ("alive",) and "no other feature" in found(study)["target-copy"].done
+    audit = studied(noise(100).assign(alive=lambda frame: 1 - frame["y"])[["alive", "y"]])
+    assert audit.schema.features == ("alive",) and "no other feature" in found(audit)["target-copy"].done
 
 
 @pytest.mark.parametrize(("size", "seed"), [(200, 0), (1000, 1), (6000, 2)])
@@ -53,9 +53,9 @@ def test_a_copy_that_is_the_only_feature_stays():
 )
 def test_a_column_that_predicts_almost_perfectly_is_named_and_kept(classes, leak, size, seed):
     frame = noise(size, seed, classes=classes)
-    study = studied(frame.assign(payout=leak(frame["y"], noise(size, seed + 50)["f0"])))
-    assert alarms(study) == {"suspect-leak": ("payout",)}
-    assert "payout" in study.schema.features
+    audit = studied(frame.assign(payout=leak(frame["y"], noise(size, seed + 50)["f0"])))
+    assert alarms(audit) == {"suspect-leak": ("payout",)}
+    assert "payout" in audit.schema.features
 
 
 @pytest.mark.parametrize("size", [2000, 50_000])

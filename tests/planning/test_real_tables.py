@@ -12,9 +12,8 @@ from sklearn.tree import DecisionTreeClassifier
 from spotcheck.data.read import read_table
 from spotcheck.data.samples import SAMPLES
 from spotcheck.options import Options
-from spotcheck.planning.audit import likeliest_target
-from spotcheck.planning.codes import CODES
 from spotcheck.planning.planner import make_plan
+from spotcheck.planning.target import guess_target
 from tests.planning.tables import alarms, daily, found, pairs
 
 DAY = {"identifier": ("instant",), "time-order": ("dteday",), "suspect-leak": ("casual", "registered")}
@@ -45,9 +44,9 @@ def plan_of(data, **options):
 )
 def test_real_tables_raise_only_what_is_there(shared_data, name, target, positive, expected):
     dataset, plan, _ = plan_of(shared_data / name, target=(target,))
-    assert likeliest_target(dataset) == target
+    assert guess_target(dataset) == target
     assert (alarms(plan), plan.positive) == (expected, positive)
-    assert found(plan).keys() <= CODES.keys() - {"possible-groups", "possible-time"}
+    assert found(plan).keys().isdisjoint({"possible-groups", "possible-time"})
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from spotcheck.errors import SpotcheckError
-from spotcheck.planning.audit import likeliest_target
+from spotcheck.planning.target import guess_target
 from tests.planning.tables import dataset, found, noise, pairs, patients, planned, studied
 
 
@@ -25,8 +25,8 @@ def with_target(values):
     ],
 )
 def test_the_task_is_guessed_with_a_reason(values, task, reason):
-    study = studied(with_target(list(values) * 10))
-    assert study.task == task and reason in study.task_reason
+    audit = studied(with_target(list(values) * 10))
+    assert audit.task == task and reason in audit.task_reason
 
 
 @pytest.mark.parametrize(
@@ -165,4 +165,4 @@ def test_a_column_that_was_kept_or_dropped_is_not_reported_as_set_aside():
 )
 def test_the_likeliest_target_follows_names_then_position(names, expected):
     frame = noise(50).drop(columns="y").set_axis(names.split(), axis=1).assign(id=range(50))
-    assert likeliest_target(dataset(frame)) == expected
+    assert guess_target(dataset(frame)) == expected

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from spotcheck.api.public import start
-from spotcheck.api.runs import list_runs, open_run
+from spotcheck.api.runs import delete_run, find_run, list_runs, open_run
 from spotcheck.data.dataset import Dataset
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution.pool import free_memory
@@ -45,7 +45,7 @@ def edit(path, change):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_run_of_every_format_opens_whole(version, tmp_path):
     run = open_run(saved_run(tmp_path, version))
-    run.judge("f1_macro")
+    run.compute_verdict("f1_macro")
     board = run.board("f1_macro")
 
     assert (board.state, board.plan.rows, board.holdout.rows) == ("finished", 120, 30)
@@ -124,7 +124,7 @@ def test_live_runs_are_told_from_abandoned_ones_here_and_on_other_hosts(runs_hom
     with pytest.raises(SpotcheckError, match="on elsewhere"):
         open_run("iris").resume()
     with pytest.raises(SpotcheckError, match="while it is going"):
-        open_run("iris").delete()
+        delete_run(find_run("iris"))
     assert state_with(heartbeat=time.time() - 600) == [("abandoned", "elsewhere")]
 
 
@@ -147,7 +147,7 @@ def test_a_run_can_be_renamed_and_deleted(runs_home):
     assert [(run.name, run.winner) for run in list_runs()] == [("first try", "lda")]
     with pytest.raises(SpotcheckError, match="cannot name a run"):
         open_run("last").rename("../elsewhere")
-    open_run("first try").delete()
+    delete_run(find_run("first try"))
     assert list(runs_home.iterdir()) == []
 
 

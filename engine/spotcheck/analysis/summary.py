@@ -44,16 +44,16 @@ def preprocessing_steps(recipe: Recipe, plan: Plan) -> list[str]:
     if recipe.members:
         return ["each member prepares the columns in its own way"]
     try:
-        layout = plan_preprocessing(recipe, plan.problem)
+        columns = plan_preprocessing(recipe, plan.problem)
     except SpotcheckError:  # a plugin's view, and the plugin is not loaded
         return [recipe.view]
     steps = [
         (recipe.dropped, f"leave out {', '.join(recipe.dropped)}"),
-        (layout.missing, f"fill gaps in {counted(layout.missing, 'column')} ({layout.imputer})"),
-        (layout.onehot, f"one-hot encode {counted(len(layout.onehot), 'column')}"),
-        (layout.coded, f"{layout.coding}-encode {counted(len(layout.coded), 'column')}"),
-        (layout.texts, f"turn {counted(len(layout.texts), 'text column')} into numbers"),
-        *((stage[0].name != "none" or len(stage) > 1, format_view((stage,))) for stage in layout.stages),
+        (columns.missing, f"fill missing values in {counted(columns.missing, 'column')} ({columns.imputer})"),
+        (columns.onehot, f"one-hot encode {counted(len(columns.onehot), 'column')}"),
+        (columns.coded, f"{columns.coding}-encode {counted(len(columns.coded), 'column')}"),
+        (columns.texts, f"turn {counted(len(columns.texts), 'text column')} into numbers"),
+        *((stage[0].name != "none" or len(stage) > 1, format_view((stage,))) for stage in columns.stages),
         (fitted_view(recipe) != recipe.view, "no scaling, which changes nothing for trees"),
     ]
     return [words for applies, words in steps if applies]

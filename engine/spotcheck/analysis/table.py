@@ -1,4 +1,4 @@
-"""Numbers about a table before any model sees it: shapes, gaps, classes and correlations."""
+"""Numbers about a table before any model sees it: shapes, missing values, classes and correlations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -56,7 +56,7 @@ class ByClass:
 
 @dataclass(frozen=True)
 class MissingMap:
-    """For each column with gaps, the share that is missing in each band of rows, top of the file first."""
+    """For each incomplete column, the share that is missing in each band of rows, top of the file first."""
 
     rows: int
     columns: tuple[str, ...]

@@ -20,9 +20,7 @@ from spotcheck.delivery.predict import read_new_table
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.ranking.leaderboard import Holdout, Interval
-from spotcheck.store.opening import open_file
-from spotcheck.store.plans import read_rows
-from spotcheck.store.results import HOLDOUT, read_predictions
+from spotcheck.store.results import HOLDOUT
 from spotcheck.tasks.metric import concatenate
 from spotcheck.tasks.registry import TASKS
 
@@ -97,8 +95,7 @@ class Comparison:
         """
         run, plan = self._run, self._run.plan
         entry = run.entries([scored_row(run, run.board(), name).name])[0]
-        with open_file(run.path) as file:
-            rows, folds = read_rows(file), read_predictions(file, entry.id)
+        rows, folds = run.rows, run.predictions(entry)
         folds.pop(HOLDOUT, None)
         tested = [rows.splits[split].test for split in folds]
         positions, prediction = np.concatenate(tested), concatenate(list(folds.values()))

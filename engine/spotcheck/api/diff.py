@@ -4,11 +4,19 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from spotcheck.api.diff_pairing import Pairing, Unpaired
+import numpy as np
+
 from spotcheck.api.run import Run
 from spotcheck.options import DEFAULTS, EARLIER, OUTPUT, SPECS, flag, join_list
+from spotcheck.planning.plan import Plan
+from spotcheck.ranking.bootstrap import Bootstrap
 from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.ranking.rank import CONFIDENCE, Chances, chances, paired_differences
+from spotcheck.ranking.summary import add_metric_scores
+from spotcheck.resampling.resampling import Rows
+from spotcheck.resampling.splitters import Split
+from spotcheck.store.results import Entry, ScoreSummary
+from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 
 
@@ -74,9 +82,9 @@ def diff_runs(first: Run, second: Run, metric: str | None = None) -> Diff:
     models = tuple(_plain_change(old, new, is_comparable) for old, new in matched)
     try:
         if not is_comparable:
-            raise Unpaired("the runs predict different things")
-        pairing = Pairing(first, second)
-    except Unpaired as why:
+            raise _Unpaired("the runs predict different things")
+        pairing = _Pairing(first, second)
+    except _Unpaired as why:
         return Diff(before, after, changes, models, str(why))
     models = tuple(
         _paired_change(model, (old.name, new.name), pairing, after.metric)
@@ -90,7 +98,7 @@ def diff_runs(first: Run, second: Run, metric: str | None = None) -> Diff:
 
 def _board(run: Run, metric: str | None) -> Leaderboard:
     if not run.is_live:
-        run.judge(metric)
+        run.compute_verdict(metric)
     return run.board(metric)
 
 
@@ -122,7 +130,7 @@ def _plain_change(old: Row | None, new: Row | None, is_comparable: bool) -> Mode
 
 
 def _paired_change(
-    model: ModelChange, names: tuple[str, str], pairing: Pairing, metric_name: str
+    model: ModelChange, names: tuple[str, str], pairing: "_Pairing", metric_name: str
 ) -> ModelChange:
     metric = TASKS[pairing.plan.task].metric(metric_name)
     old, new = (
@@ -184,3 +192,92 @@ def _side_json(board: Leaderboard) -> dict[str, Any]:
         "winner": board.winner and board.winner.name,
         "expected": board.expected and asdict(board.expected),
     }
+
+
+class _Unpaired(Exception):
+    """Why no fold of one run answers to a fold of the other."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Side:
+    run: Run
+    places: dict[int, np.ndarray]  # for each paired split of its own, where the shared rows are in its test
+
+
+class _Pairing:
+    def __init__(self, first: Run, second: Run) -> None:
+        (one, two) = rows = [run.rows for run in (first, second)]
+        shared = _shared_rows(first.plan, one, second.plan, two)
+        tests = [[np.intersect1d(split.test, shared) for split in own.splits] for own in rows]
+        pairs = _same_folds(*tests)
+        self.sides = [
+            _Side(
+                run, {pair[at]: _places(rows[at].splits[pair[at]].test, tests[0][pair[0]]) for pair in pairs}
+            )
+            for at, run in enumerate((first, second))
+        ]
+        self.is_whole = all(  # whether each run is scored on all that it tested
+            sum(map(len, side.places.values())) == sum(len(split.test) for split in own.splits)
+            for side, own in zip(self.sides, rows, strict=True)
+        )
+        splits = tuple(Split(two.splits[later].train, tests[1][later]) for _, later in pairs)
+        self.rows = replace(two, splits=splits)
+        self.tested = len(np.unique(np.concatenate([split.test for split in splits])))
+        pooled = first.plan.scheme.pooled or second.plan.scheme.pooled
+        self.plan = replace(
+            second.plan, scheme=replace(second.plan.scheme, folds=len(pairs), repeats=1, pooled=pooled)
+        )
+        self._bootstrap = Bootstrap(self.plan, self.rows)
+
+    def scored(self, side: _Side, entry: Entry, metric: Metric) -> Entry:
+        """The entry as if its run had tested only the shared rows."""
+        cached = entry.summary.scores.get(metric.name)
+        if self.is_whole and cached and self.plan.scheme.has_scorable_folds:
+            return replace(
+                entry, summary=ScoreSummary({metric.name: [cached[split] for split in side.places]})
+            )
+        stored = side.run.predictions(entry)
+        folds = [stored[split].take(places) for split, places in side.places.items()]
+        summary = ScoreSummary()
+        add_metric_scores(summary, metric, dict(enumerate(folds)), self._bootstrap)
+        return replace(entry, summary=summary)
+
+
+def _shared_rows(first: Plan, one: Rows, second: Plan, two: Rows) -> np.ndarray:
+    if first.labels != second.labels:
+        raise _Unpaired("the classes, or which of them is positive, differ")
+    shared = np.intersect1d(_used(one), _used(two))
+    if not len(shared):
+        raise _Unpaired("they have no row in common")
+    if not np.array_equal(one.target[shared], two.target[shared]):
+        raise _Unpaired("the tables have different rows")
+    return shared
+
+
+def _used(rows: Rows) -> np.ndarray:
+    used = np.zeros(len(rows.target), bool)
+    for split in rows.splits:
+        used[split.train] = used[split.test] = True
+    return np.flatnonzero(used)
+
+
+def _same_folds(first: list[np.ndarray], second: list[np.ndarray]) -> list[tuple[int, int]]:
+    """Every fold of the run with fewer must be among the other's."""
+    waiting: dict[bytes, list[int]] = {}
+    for number, test in enumerate(second):
+        if len(test):
+            waiting.setdefault(test.tobytes(), []).append(number)
+    most = min(sum(map(len, waiting.values())), sum(len(test) > 0 for test in first))
+    pairs = [
+        (number, waiting[test.tobytes()].pop(0))
+        for number, test in enumerate(first)
+        if waiting.get(test.tobytes())
+    ]
+    if not pairs or len(pairs) < most:
+        raise _Unpaired("the splits differ")
+    return pairs
+
+
+def _places(test: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    order = np.argsort(test)
+    return order[np.searchsorted(test, wanted, sorter=order)]

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from statistics import fmean, pstdev
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from spotcheck.api.run import Run
 from spotcheck.catalog.choose import MAX_CANDIDATES, choose_candidates
 from spotcheck.catalog.families import FAMILIES, family_named
 from spotcheck.catalog.family import Choices
@@ -15,13 +16,9 @@ from spotcheck.catalog.views import VIEWS, parse_view, with_argument
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.ranking.notes import Stacked, stacks_among
-from spotcheck.store.opening import open_file
-from spotcheck.store.results import Entry, read_entries
+from spotcheck.store.results import Entry
 from spotcheck.store.specs import NestedResult, Nesting, NewModels, SearchResult, StackSpec, TuneSpec
 from spotcheck.tasks.registry import TASKS
-
-if TYPE_CHECKING:
-    from spotcheck.api.run import Run
 
 DEFAULT_TRIALS = 30
 TRIALS_UNDER_A_BUDGET = 1000
@@ -46,9 +43,9 @@ class TuneRequest:
     inner: int | None = None
 
 
-def tune(run: "Run", request: TuneRequest) -> str:
+def tune(run: Run, request: TuneRequest) -> str:
     """Gives the step's token."""
-    searches = plan_searches(run, request)
+    searches = _plan_searches(run, request)
     nesting = None
     if request.nested or request.outer or request.inner:
         scheme = run.plan.scheme
@@ -58,7 +55,7 @@ def tune(run: "Run", request: TuneRequest) -> str:
     return run.request(TuneSpec(tuple(searches), nesting, budget=request.budget))
 
 
-def plan_searches(run: "Run", request: TuneRequest) -> list[Search]:
+def _plan_searches(run: Run, request: TuneRequest) -> list[Search]:
     if (request.nested or request.outer or request.inner) and not TASKS[run.plan.task].predicts:
         raise SpotcheckError(
             f"Nesting has no meaning for {run.plan.task_called}, which tests no predictions."
@@ -80,7 +77,7 @@ def plan_searches(run: "Run", request: TuneRequest) -> list[Search]:
     return [_search(model, _given_space(model.recipe, given, problem), request, problem) for model in models]
 
 
-def _leader(run: "Run") -> str:
+def _leader(run: Run) -> str:
     rows = (
         row
         for row in run.board().ranked
@@ -91,7 +88,7 @@ def _leader(run: "Run") -> str:
     raise SpotcheckError("No model has finished yet, so there is no winner to tune. Name one with --models.")
 
 
-def _model(run: "Run", name: str) -> Candidate:
+def _model(run: Run, name: str) -> Candidate:
     """A model of the board, a family's best there, or any model that --models could name."""
     rows = run.board().rows
     own = [row for row in rows if row.name == name] or [
@@ -152,7 +149,7 @@ def _search(model: Candidate, given: Space, request: TuneRequest, problem: Probl
 
 
 def stack(
-    run: "Run",
+    run: Run,
     models: Sequence[str] = (),
     top: str | None = None,
     param: Sequence[str] = (),
@@ -252,11 +249,10 @@ class Improvements:
         return {"searches": list(map(asdict, self.searches)), "stacks": list(map(asdict, self.stacks))}
 
 
-def read_improvements(run: "Run", token: str | None = None) -> Improvements:
+def read_improvements(run: Run, token: str | None = None) -> Improvements:
     """Of one step, or of all. Scores are under the run's own metric, which made the choices."""
     metric = TASKS[run.plan.task].metric(run.plan.metric)
-    with open_file(run.path) as file:
-        entries = {entry.name: entry for entry in read_entries(file)}
+    entries = run.all_entries()
     steps = [
         s
         for s in run.steps()[::-1]

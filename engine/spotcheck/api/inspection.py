@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,21 +17,16 @@ from spotcheck.api.run import POLL_SECONDS, Run
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.errors import Cancelled, SpotcheckError, unknown_name
 from spotcheck.ranking.leaderboard import Leaderboard, Progress, Row
-from spotcheck.resampling.resampling import Rows
-from spotcheck.store.opening import edit_file, open_file
-from spotcheck.store.plans import read_rows
+from spotcheck.store.opening import edit_file
 from spotcheck.store.results import (
     HOLDOUT,
     Entry,
     Threshold,
     count_look,
     read_looks,
-    read_predictions,
-    read_threshold,
     write_threshold,
 )
 from spotcheck.store.specs import HoldoutSpec, InspectSpec
-from spotcheck.store.table import read_dataset
 from spotcheck.tasks.metric import LACKING, Prediction
 from spotcheck.tasks.registry import TASKS
 
@@ -50,7 +45,7 @@ class Inspection:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._predictions = lru_cache(maxsize=4)(self._read_predictions)
+        self._predictions = lru_cache(maxsize=4)(run.predictions)  # an entry that changes is a new one
 
     def answer(self, question: PlotRequest) -> PlotResult:
         plot = plot_named(question.plot, self.run.plan.task)
@@ -96,11 +91,6 @@ class Inspection:
         recipes = [entry.recipe for entry in self.run.entries(names)]
         return [plot for plot in plots if all(_suits(plot, recipe) for recipe in recipes)]
 
-    @cached_property
-    def _rows(self) -> Rows:
-        with open_file(self.run.path) as file:
-            return read_rows(file)
-
     def _plot_data(self, plot: Plot, question: PlotRequest) -> PlotData:
         board = self.run.board(question.metric)
         if question.on_holdout and not board.plan.holdout_rows:
@@ -114,16 +104,17 @@ class Inspection:
             models = self._with_refits(plot, question, board, models)
         elif question.on_holdout:
             models = self._on_holdout(models)
-        return PlotData(question, board, self._rows, tuple(models), self._read_columns)
+        return PlotData(
+            question, board, self.run.rows, tuple(models), lambda names: self.run.dataset(names).frame
+        )
 
     def _model(self, plot: Plot, entry: Entry, row: Row) -> InspectedModel:
         if not plot.suits(entry.recipe):
             raise SpotcheckError(f"{entry.name} {plot.unsuited}.")
-        with open_file(self.run.path) as file:
-            model = InspectedModel(entry, row, kept=read_threshold(file, entry.name))
+        model = InspectedModel(entry, row, kept=self.run.threshold(entry.name))
         if plot.needs is None:
             return model
-        stored = self._stored(entry)
+        stored = self._predictions(entry)
         folds = tuple(self._tested(split, stored[split]) for split in stored if split != HOLDOUT)
         if not folds:
             raise SpotcheckError(f"{entry.name} has no finished fold: {row.reason or 'it is ' + row.status}.")
@@ -154,30 +145,18 @@ class Inspection:
         return [
             replace(
                 model,
-                folds=(self._tested(HOLDOUT, self._stored(model.entry)[HOLDOUT]),),
+                folds=(self._tested(HOLDOUT, self._predictions(model.entry)[HOLDOUT]),),
                 cross_validated=model,
             )
             for model in models
         ]
 
-    def _stored(self, entry: Entry) -> dict[int, Prediction]:
-        return self._predictions(entry.id, (entry.summary.folds_done, bool(entry.summary.holdout)))
-
-    def _read_predictions(self, candidate: int, progress: object) -> dict[int, Prediction]:
-        """`progress` only keys the cache."""
-        with open_file(self.run.path) as file:
-            return read_predictions(file, candidate)
-
     def _tested(self, number: int, prediction: Prediction) -> TestedRows:
-        split = self._rows.holdout if number == HOLDOUT else self._rows.splits[number]
+        split = self.run.rows.holdout if number == HOLDOUT else self.run.rows.splits[number]
         assert split is not None
         return TestedRows(
-            split.test, np.full(len(split.test), number), self._rows.target[split.test], prediction
+            split.test, np.full(len(split.test), number), self.run.rows.target[split.test], prediction
         )
-
-    def _read_columns(self, names: Sequence[str]) -> pd.DataFrame:
-        with open_file(self.run.path) as file:
-            return read_dataset(file, names).frame
 
     def _count_look(self, data: PlotData) -> int | None:
         """Seeing the same thing again tells nothing new, so it counts once."""

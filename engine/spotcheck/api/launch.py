@@ -69,7 +69,9 @@ def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -
             write_plan(file, setup.plan, setup.rows)
             archive = Archive(file, setup.plan, setup.rows)
             file.set("metrics", [metric.name for metric in archive.metrics])
-            file.set("own_metrics", {m.name: m.greater_is_better for m in archive.metrics if m.is_own})
+            file.set(
+                "own_metrics", {m.name: m.greater_is_better for m in archive.metrics if m.is_from_plugin}
+            )
             kind = BestSpec if setup.is_best else CompareSpec
             archive.add_step(kind(tuple(setup.candidates), not options.no_race, budget=setup.budget))
             archive.write()

@@ -20,11 +20,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import DEFAULTS, READING, SPECS, Options, flag, split_derivation
 from spotcheck.planning.clustering import has_no_meaning
 from spotcheck.planning.plan import Plan
-from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.schemes import SCHEMES, asked_scheme
-from spotcheck.store.opening import open_file
-from spotcheck.store.plans import read_rows
-from spotcheck.store.table import read_dataset
 from spotcheck.tasks.registry import TASKS
 
 ABOUT_SPLITS = ("time-order", "missing-time", "repeated-subjects", "copied-rows")
@@ -56,7 +52,7 @@ def resolve_like(options: Options, given: Collection[str] | None = None) -> Opti
     if options.like:
         options = filled_in(replace(run.options, target=run.plan.targets), options, given)
     options = replace(options, like=None, splits_of=run.reference)
-    return options if options.data else with_reading_of(run.options, options)
+    return options if options.data else _with_reading_of(run.options, options)
 
 
 def not_carried_over(options: Options) -> list[str]:
@@ -82,16 +78,15 @@ def load_table(
         assert dataset is not None
         return dataset
     run = open_run(options.splits_of)
-    with open_file(run.path) as file:
-        stored, rows = read_dataset(file), read_rows(file)
+    stored = run.dataset()
     own = as_read(without_derived(stored.take(slice(stored.test_from))))
     own = replace(own, test_from=None, test_name="")
     dataset = own if dataset is None else dataset
-    return replace(dataset, earlier_run=_earlier_run(run, stored, rows, own, dataset))
+    return replace(dataset, earlier_run=_earlier_run(run, stored, own, dataset))
 
 
-def _earlier_run(run: Run, stored: Dataset, rows: Rows, own: Dataset, dataset: Dataset) -> EarlierRun:
-    plan, options = run.plan, run.options
+def _earlier_run(run: Run, stored: Dataset, own: Dataset, dataset: Dataset) -> EarlierRun:
+    plan, options, rows = run.plan, run.options, run.rows
     named = [*plan.targets, rows.resampling.time, rows.resampling.group, options.fold_column]
     shaping = ancestry([name for name in named if name], stored.derived)
     same_rows = dataset is own or all(
@@ -155,7 +150,7 @@ def filled_in(earlier: Options, typed: Options, given: Collection[str] | None = 
     return replace(earlier, **values)
 
 
-def with_reading_of(earlier: Options, options: Options) -> Options:
+def _with_reading_of(earlier: Options, options: Options) -> Options:
     """A run's copy of its table has been read already."""
     reading = {name: getattr(earlier, name) for name, spec in SPECS.items() if spec.group == READING}
     for name, value in reading.items():

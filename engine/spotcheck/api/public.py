@@ -68,7 +68,7 @@ def start(data: "Data | None" = None, /, **choices: Any) -> Run:
 def _refuse_additions_without_plugin() -> None:
     own = [family.name for family in FAMILIES.values() if family.group == GROUP]
     own += [view.name for view in VIEWS.values() if view.group == GROUP]
-    own += [metric.name for task in TASKS.values() for metric in task.metrics if metric.is_own]
+    own += [metric.name for task in TASKS.values() for metric in task.metrics if metric.is_from_plugin]
     if own and not loaded_plugins():
         raise SpotcheckError(
             f"{own[0]} was added in this process alone, and models are fitted in others. Move its add_model, "

@@ -23,9 +23,7 @@ from spotcheck.runner.process import Order, take_runner
 from spotcheck.runtime.fitting import makes_inner_splits
 from spotcheck.store.models import from_bytes, read_model, storable_bytes, write_model
 from spotcheck.store.opening import edit_file, open_file
-from spotcheck.store.plans import read_rows
-from spotcheck.store.results import FINAL, Fold, read_threshold
-from spotcheck.store.table import read_dataset
+from spotcheck.store.results import FINAL, Fold
 
 
 def scored_row(run: Run, board: Leaderboard, name: str | None) -> Row:
@@ -59,9 +57,7 @@ class Refit:
         self._limits = replace(
             limits, workers=1, timeout=limits.timeout or own.timeout, memory=limits.memory or own.memory
         )
-        with open_file(run.path) as file:
-            rows, self.dataset = read_rows(file), read_dataset(file)
-            kept = read_threshold(file, self.row.name)
+        rows, self.dataset, kept = run.rows, run.dataset(), run.threshold(self.row.name)
         self.train = TrainSet.of(self._entry.recipe, Fold(FINAL), run.plan, rows)
         pipeline = self._build()
         card = describe_model(self._entry, run.reference, run.plan, self.dataset, self.train)

@@ -8,30 +8,31 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from spotcheck.catalog.choose import choose_candidates
 from spotcheck.catalog.library import version_changes
 from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.catalog.recipe import Candidate
-from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Leaderboard
-from spotcheck.ranking.reader import LeaderboardReader
+from spotcheck.ranking.reader import RunReader
 from spotcheck.runner.process import Order, RunnerProcess, take_runner
-from spotcheck.serialization import load
 from spotcheck.store import home, lease
 from spotcheck.store.lease import read_state
-from spotcheck.store.opening import edit_file, open_file
-from spotcheck.store.results import SKIPPED_BY_USER, Entry, read_entries, write_entries
-from spotcheck.store.runfile import SUFFIX, RunFile
+from spotcheck.store.opening import edit_file
+from spotcheck.store.results import (
+    SKIPPED_BY_USER,
+    read_entries,
+    write_entries,
+)
+from spotcheck.store.runfile import RunFile
 from spotcheck.store.specs import CompareSpec, StepSpec
 from spotcheck.store.steps import (
     Cancel,
     Skip,
-    Step,
     Stop,
     add_request,
     forget_requests,
-    read_steps,
     unfinished_steps,
     write_step,
 )
@@ -41,73 +42,28 @@ MIN_PAUSE_SECONDS, MAX_PAUSE_SECONDS, SHARE_OF_A_CORE_FOR_WATCHING = 0.5, 2.0, 0
 LIMITS = ("workers", "timeout", "memory")
 
 
-class Run:
+class Run(RunReader):
     def __init__(self, path: Path, runner: RunnerProcess | None = None) -> None:
-        self.path, self._runner, self._reader = path, runner, LeaderboardReader(path)
+        super().__init__(path)
+        self._runner = runner
         self.detach = True  # whether a runner started from here outlives this process
         self.mix_versions = False
         self._limits: dict[str, Any] = {}
         # Only a file that this process has just written is believed about where to connect.
         self._cluster = self.options.cluster if runner else None
 
-    @property
-    def plan(self) -> Plan:
-        return self._reader.plan
-
-    @property
-    def options(self) -> Options:
-        return load(Options, self._meta("options"))
-
-    @property
-    def reference(self) -> str:
-        """The shortest way to name this run in a command."""
-        name = self._meta("about")["name"]
-        return (
-            name
-            if (home.runs_folder() / f"{name}{SUFFIX}").resolve() == self.path.resolve()
-            else str(self.path)
-        )
-
-    @property
-    def command(self) -> str:
-        return self._meta("about")["command"]
-
-    @property
-    def versions(self) -> dict[str, str]:
-        return self._meta("versions")
-
-    @property
-    def is_live(self) -> bool:
-        with open_file(self.path) as file:
-            return read_state(file) == "running"
-
     def check_not_its_table(self, out: str) -> None:
         """Refuse a file name that is one of the tables that the run learnt from."""
-        from spotcheck.store.table import read_dataset
-
-        with open_file(self.path) as file:
-            paths = read_dataset(file, ()).paths
-        if os.path.realpath(os.path.expanduser(out)) in map(os.path.realpath, paths):
+        if os.path.realpath(os.path.expanduser(out)) in map(os.path.realpath, self.dataset(()).paths):
             raise SpotcheckError(
                 f"{out} is a table that this run learnt from, and would be lost. Choose another name."
             )
 
-    def log(self) -> str:
-        with open_file(self.path) as file:
-            lines = file.read_log()
-        return "\n".join(
-            f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(at))}  {line}" for at, line in lines
-        )
-
-    def board(self, metric: str | None = None) -> Leaderboard:
-        board = self._reader.board(metric)
+    def board(self, metric_name: str | None = None) -> Leaderboard:
+        board = super().board(metric_name)
         if board.state == "stopped" and not board.failure and self._runner and self._runner.error:
             return replace(board, failure=self._runner.error)
         return board
-
-    def judge(self, metric: str | None = None) -> None:
-        """Work out the expected score under a metric, from the stored predictions."""
-        self._reader.judge(metric)
 
     def wait(
         self, watch: Callable[[Leaderboard], None] | None = None, metric: str | None = None
@@ -123,17 +79,6 @@ class Run:
                 due = time.monotonic() + min(max(pause, MIN_PAUSE_SECONDS), MAX_PAUSE_SECONDS)
             time.sleep(POLL_SECONDS)
         return self.board(metric)
-
-    def entries(self, names: Iterable[str]) -> list[Entry]:
-        """The candidates that these names mean; a family's name means all of its candidates."""
-        known = {name: entry for name, entry in self._reader.entries().items() if entry.place == "board"}
-        chosen: list[Entry] = []
-        for name in names:
-            family = [entry for entry in known.values() if entry.recipe.family == name]
-            if name not in known and not family:
-                raise unknown_name("model", name, known, "this run")
-            chosen += [known[name]] if name in known else family
-        return list(dict.fromkeys(chosen))
 
     def set_limits(self, options: Options) -> None:
         """Take the workers, timeout, memory and cluster that `options` gives, for the next runner."""
@@ -162,9 +107,7 @@ class Run:
 
     def add_models(self, options: Options) -> None:
         """Only fits that the run lacks are made."""
-        from spotcheck.catalog.choose import choose_candidates
-
-        own, entries = self.options, self._reader.entries()
+        own, entries = self.options, self.all_entries()
         is_plain = not (options.param or options.views)
         again = [entries[name] for name in options.models if is_plain and name in entries]
         unfinished = [entry.name for entry in again if entry.status != "done"]
@@ -188,14 +131,6 @@ class Run:
         self._start_runner_unless_live(lambda file: add_request(file, replace(spec, token=token)))
         return token
 
-    def steps(self) -> list[Step]:
-        with open_file(self.path) as file:
-            return read_steps(file)
-
-    def step(self, token: str) -> Step | None:
-        """None until the runner has seen the request. A step that was cut short has no result."""
-        return next((step for step in self.steps() if step.spec.token == token), None)
-
     def cancel(self, token: str) -> None:
         with edit_file(self.path) as file:
             add_request(file, Cancel(token))
@@ -214,7 +149,7 @@ class Run:
                 spec = replace(spec, race=False) if no_race and isinstance(spec, CompareSpec) else spec
                 write_step(file, replace(step, spec=spec))
 
-        entries = self._reader.entries().values()
+        entries = self.all_entries().values()
         cut_off = [Candidate(e.name, e.recipe) for e in entries if e.cause in causes and e.place == "board"]
         self._start_runner_unless_live(amend_unless_live)
         if cut_off:
@@ -227,14 +162,7 @@ class Run:
                 add_request(file, Stop())
 
     def rename(self, name: str) -> None:
-        self.path = self._reader.path = home.rename_run(self.path, name)
-
-    def delete(self) -> None:
-        home.delete_run(self.path)
-
-    def _meta(self, key: str) -> Any:
-        with open_file(self.path) as file:
-            return file.get(key)
+        self.path = home.rename_run(self.path, name)
 
     def _start_runner_unless_live(self, first: Callable[[RunFile], None]) -> None:
         self._check_cluster()

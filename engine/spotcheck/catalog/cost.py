@@ -52,23 +52,23 @@ def estimate_seconds(recipe: Recipe, problem: Problem) -> float:
 
 
 def estimate_preprocessing_seconds(recipe: Recipe, problem: Problem) -> float:
-    layout = plan_preprocessing(recipe, problem)
-    stages = zip(layout.stages, layout.shapes, strict=False)
-    return _encoding_seconds(layout) + sum(
+    plan = plan_preprocessing(recipe, problem)
+    stages = zip(plan.stages, plan.shapes, strict=False)
+    return _encoding_seconds(plan) + sum(
         step.view.cost(step.arguments, shape) for stage, shape in stages for step in stage
     )
 
 
 def estimate_bytes(recipe: Recipe, problem: Problem) -> float:
     """The most memory that preparing and fitting add to a worker."""
-    layout = plan_preprocessing(recipe, problem)
+    plan = plan_preprocessing(recipe, problem)
     family = FAMILIES.get(recipe.family)
-    tables = TABLE_COPIES * 8 * (1 + TESTED) * max(shape.cells for shape in layout.shapes)
-    stages = zip(layout.stages, layout.shapes, strict=False)
+    tables = TABLE_COPIES * 8 * (1 + TESTED) * max(shape.cells for shape in plan.shapes)
+    stages = zip(plan.stages, plan.shapes, strict=False)
     needs = [step.view.memory(step.arguments, shape) for stage, shape in stages for step in stage]
     if family and family.memory:
         members = max([1, *(parse_wrapper(text)[1] for text in recipe.wrappers)])
-        needs.append(members * family.memory(layout.shapes[-1], family.settings(recipe.params)))
+        needs.append(members * family.memory(plan.shapes[-1], family.settings(recipe.params)))
     return tables + max(needs, default=0)
 
 
@@ -79,12 +79,12 @@ def describe_seconds(seconds: float) -> str:
     return f"{float(f'{seconds / 31_557_600:.2g}'):,.0f} years"
 
 
-def _encoding_seconds(layout: PreprocessingPlan) -> float:
-    shape = layout.shapes[0]
-    numbers = len(layout.numbers) * (3e-5 + 1.2e-7 * shape.rows)
-    categories = (len(layout.onehot) + 2 * len(layout.coded)) * (0.001 + 4e-7 * shape.rows)
-    texts = len(layout.texts) * (0.1 + 3e-5 * shape.rows)
-    neighbours = 2e-8 * shape.rows**2 * min(layout.missing, 5) if layout.imputer == "knn" else 0
+def _encoding_seconds(plan: PreprocessingPlan) -> float:
+    shape = plan.shapes[0]
+    numbers = len(plan.numbers) * (3e-5 + 1.2e-7 * shape.rows)
+    categories = (len(plan.onehot) + 2 * len(plan.coded)) * (0.001 + 4e-7 * shape.rows)
+    texts = len(plan.texts) * (0.1 + 3e-5 * shape.rows)
+    neighbours = 2e-8 * shape.rows**2 * min(plan.missing, 5) if plan.imputer == "knn" else 0
     return 0.005 + numbers + categories + texts + neighbours + 5e-9 * shape.cells
 
 

@@ -1,4 +1,4 @@
-"""The first step of every pipeline: numbers, categories and text to one dense array with no gaps."""
+"""The first step of every pipeline: numbers, categories and text become one dense, complete array."""
 
 from typing import Any
 
@@ -19,30 +19,30 @@ ROW_ORDER = "rows"  # the step that follows, and changes no value
 HASHED_WORDS = 2**14
 
 
-def build_columns(layout: PreprocessingPlan) -> ColumnTransformer:
-    shape = layout.shapes[0]
+def build_columns(plan: PreprocessingPlan) -> ColumnTransformer:
+    shape = plan.shapes[0]
     parts: list[tuple[str, Any, Any]] = []
-    if layout.numbers:
-        parts.append(("numbers", _imputer(layout), list(layout.numbers)))
-    if layout.onehot:
+    if plan.numbers:
+        parts.append(("numbers", _imputer(plan), list(plan.numbers)))
+    if plan.onehot:
         onehot = OneHotEncoder(
-            handle_unknown="infrequent_if_exist", max_categories=layout.most_levels, sparse_output=False
+            handle_unknown="infrequent_if_exist", max_categories=plan.most_levels, sparse_output=False
         )
-        parts.append(("onehot", onehot, list(layout.onehot)))
-    if layout.coded:
-        parts.append((layout.coding, _coder(layout.coding, shape), list(layout.coded)))
+        parts.append(("onehot", onehot, list(plan.onehot)))
+    if plan.coded:
+        parts.append((plan.coding, _coder(plan.coding, shape), list(plan.coded)))
     parts += [
-        (f"text{index}", _text_encoder(item, shape), item.name) for index, item in enumerate(layout.texts)
+        (f"text{index}", _text_encoder(item, shape), item.name) for index, item in enumerate(plan.texts)
     ]
     return ColumnTransformer(parts, sparse_threshold=0)
 
 
-def _imputer(layout: PreprocessingPlan) -> Any:
-    # That a value was missing often says something, so each column with gaps gets a 0/1 column too.
-    shared = {"keep_empty_features": True, "add_indicator": layout.missing > 0}
-    if layout.imputer == "knn":
+def _imputer(plan: PreprocessingPlan) -> Any:
+    # That a value was missing often says something, so each such column gets an indicator too.
+    shared = {"keep_empty_features": True, "add_indicator": plan.missing > 0}
+    if plan.imputer == "knn":
         return KNNImputer(**shared)
-    return SimpleImputer(strategy="most_frequent" if layout.imputer == "mode" else layout.imputer, **shared)
+    return SimpleImputer(strategy="most_frequent" if plan.imputer == "mode" else plan.imputer, **shared)
 
 
 def _coder(coding: str, shape: Shape) -> Any:

@@ -1,9 +1,7 @@
 """A candidate's name, both ways: `knn-7`, `rf:max_depth=3`, `bag(knn-5)@normalize`."""
 
 import re
-from collections.abc import Container
 from dataclasses import dataclass
-from itertools import count
 
 from spotcheck.catalog.families import FAMILIES, family_named
 from spotcheck.catalog.family import Family, Params, same_value
@@ -27,16 +25,12 @@ class ParsedName:
     view: str | None = None
 
 
-def name_for(recipe: Recipe, with_view: bool = False, taken: Container[str] = ()) -> str:
-    """A name that --models reads back. A name in `taken` gets a number: `rf~2`."""
+def name_for(recipe: Recipe, with_view: bool = False) -> str:
+    """A name that --models reads back."""
     name = recipe.family + _spell(FAMILIES.get(recipe.family), recipe.params)
     for wrapper in recipe.wrappers:
         name = f"{wrapper}({name})"
-    return unique_name(f"{name}@{recipe.view}" if with_view else name, taken)
-
-
-def unique_name(name: str, taken: Container[str]) -> str:
-    return name if name not in taken else next(f"{name}~{n}" for n in count(2) if f"{name}~{n}" not in taken)
+    return f"{name}@{recipe.view}" if with_view else name
 
 
 def parse_name(text: str, task: str | None = None) -> ParsedName:

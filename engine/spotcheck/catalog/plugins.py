@@ -95,7 +95,9 @@ def add_metric(
             [function(outcome.y_true[rows], output[rows]) if len(rows) else np.nan for rows in draws]
         )
 
-    metric = Metric(name, description or "Your own", compute, greater_is_better, needs, False, is_own=True)
+    metric = Metric(
+        name, description or "Your own", compute, greater_is_better, needs, False, is_from_plugin=True
+    )
     TASKS[task].metrics += (metric,)
 
 

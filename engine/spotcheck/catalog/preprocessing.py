@@ -25,12 +25,12 @@ class PreprocessingPlan:
     imputer: str
     coding: str  # "ordinal" or "target"
     most_levels: int
-    missing: int  # number columns with gaps
+    missing: int  # number columns with missing values
     stages: tuple[Stage, ...]  # the view's own steps
     shapes: tuple[Shape, ...]  # before each stage, and after the last
 
 
-_remembered: dict[tuple, tuple[tuple[Input, ...], PreprocessingPlan]] = {}
+_cache: dict[tuple, tuple[tuple[Input, ...], PreprocessingPlan]] = {}
 
 
 def plan_preprocessing(recipe: Recipe, problem: Problem) -> PreprocessingPlan:
@@ -40,11 +40,11 @@ def plan_preprocessing(recipe: Recipe, problem: Problem) -> PreprocessingPlan:
     if learns_unlabelled(recipe):
         problem = replace(problem, rows=problem.rows + problem.unlabelled)
     key = (view, supervised, recipe.dropped, id(problem.inputs), replace(problem, inputs=()))
-    found = _remembered.get(key)
+    found = _cache.get(key)
     if found is None:
-        if len(_remembered) > 256:
-            _remembered.clear()
-        found = _remembered[key] = (problem.inputs, _lay_out(view, set(recipe.dropped), problem, supervised))
+        if len(_cache) > 256:
+            _cache.clear()
+        found = _cache[key] = (problem.inputs, _plan(view, set(recipe.dropped), problem, supervised))
     return found[1]
 
 
@@ -60,7 +60,7 @@ def shape_after(stage: Stage, shape: Shape) -> Shape:
     return replace(shape, width=min(width, 10**15), indicators=indicators, numbers=numbers)
 
 
-def _lay_out(view: str, dropped: set[str], problem: Problem, supervised: bool) -> PreprocessingPlan:
+def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> PreprocessingPlan:
     learner, chain = learner_of(problem.task), parse_view(view)
     settings = {stage[0].name: stage[0] for stage in chain if is_setting(stage)}
     encoding = next((settings[name] for name in ENCODINGS if name in settings), None)
@@ -124,7 +124,7 @@ def _divide_categories(
     if not supervised:
         return categories, [], limit
     few = [item for item in categories if item.levels <= limit]
-    return few, [item for item in categories if item.levels > limit], limit + 2  # room for gaps
+    return few, [item for item in categories if item.levels > limit], limit + 2  # and missing
 
 
 def _names(inputs: list[Input]) -> tuple[str, ...]:

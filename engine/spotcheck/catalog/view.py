@@ -23,7 +23,7 @@ class View:
     name: str
     group: str
     description: str
-    # None where it adds no step, but says how gaps are filled or categories encoded.
+    # None where it adds no step, but says how values are imputed or categories encoded.
     build: Callable[[Arguments, Shape], Any] | None = None
     arguments: tuple[Argument, ...] = ()
     width: Callable[[Arguments, Shape], float] = lambda arguments, shape: shape.width

@@ -1,4 +1,4 @@
-"""The views that fill gaps, encode, rescale or combine columns."""
+"""The views that impute, encode, rescale or combine columns."""
 
 from math import comb, inf
 from typing import Any
@@ -7,7 +7,7 @@ from spotcheck.catalog.family import SUPERVISED, Range, Shape
 from spotcheck.catalog.library import make
 from spotcheck.catalog.view import Argument, Arguments, View, count, decimal, word
 
-FILLING = "Gaps and categories"
+FILLING = "Missing values and categories"
 SCALING = "Scaling"
 COMBINING = "New columns"
 DEFAULT_COMPONENTS = 10
@@ -63,7 +63,7 @@ COUNT_OR_SHARE = Argument(
 
 VIEWS = (
     View("auto", SCALING, "What each family needs: scaling for most, none for trees"),
-    View("none", SCALING, "The columns as they are, with gaps filled and categories encoded"),
+    View("none", SCALING, "The columns as they are, with missing values filled and categories encoded"),
     View(
         "standardize",
         SCALING,
@@ -125,7 +125,7 @@ VIEWS = (
     View(
         "impute",
         FILLING,
-        "How gaps in numbers are filled; knn uses the five most similar rows",
+        "How missing numbers are filled; knn uses the five most similar rows",
         arguments=(word("method", "median", "mean", "mode", "knn"),),
     ),
     View(

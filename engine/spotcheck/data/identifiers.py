@@ -48,7 +48,7 @@ def is_code_name(name: str) -> bool:
 
 
 def why_numbers_identify(name: str, values: np.ndarray, distinct: int, first: bool, share: float) -> str:
-    """The evidence, or "". `values` has no gaps, and `share` is the part of the file that was sampled."""
+    """The evidence, or "". No value is missing, and `share` is the part of the file that was sampled."""
     if distinct < 0.9 * len(values) or not (np.isfinite(values) & (values == np.floor(values))).all():
         return ""
     words = name_words(name)

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-import numpy as np
-
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.fitting.jobs import Scored
 from spotcheck.planning.plan import Plan
@@ -31,8 +29,7 @@ class Archive:
         self.file, self.plan, self.rows = file, plan, rows
         self.metric = TASKS[plan.task].metric(plan.metric)
         self.y_true = rows.target[rows.tested]
-        used = np.concatenate([self.y_true, rows.target[rows.splits[0].train]])
-        self.metrics = suitable_metrics(plan, used)
+        self.metrics = suitable_metrics(plan, rows)
         self.folds = [Fold(split) for split in range(plan.scheme.count)]
         self.entries = {entry.name: entry for entry in stored.read_entries(file)}
         self._by_recipe = {entry.recipe.key: entry for entry in self.entries.values()}
@@ -176,4 +173,4 @@ class Archive:
         entry.summary = summarize(results, self.plan, entry.summary)
         if entry.status == "done" and not self.plan.scheme.has_scorable_folds and not entry.summary.draws:
             folds = stored.read_predictions(self.file, entry.id)
-            add_row_statistics(entry.summary, self.metrics, folds, self.y_true, self._bootstrap)
+            add_row_statistics(entry.summary, self.metrics, folds, self._bootstrap)

@@ -1,5 +1,6 @@
 """What every pool of workers offers, and how much of a machine it may use."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -54,6 +55,15 @@ def local_limits(options: Options, table_bytes: int) -> Limits:
     )
     workers = max(1, min(options.workers or int(usable // each), cpu_count()))
     return Limits(workers, int(each if options.memory else usable / workers))
+
+
+def shared_limits(memory: float | None, table_bytes: int, threads: int, most_bytes: int | None) -> Limits:
+    """As on one machine, but within the threads and the memory that a Dask worker was given."""
+    machine = local_limits(Options(memory=memory), table_bytes)
+    usable = min(machine.workers * machine.worker_bytes, most_bytes or sys.maxsize)
+    each = machine.worker_bytes if memory else max(GIGABYTE, TABLES_HELD_BY_A_WORKER * table_bytes)
+    workers = max(1, min(threads, machine.workers, usable // each))
+    return Limits(workers, each if memory else usable // workers)
 
 
 def timeout_for(options: Options, estimated_seconds: float) -> float:

@@ -42,7 +42,7 @@ class TrainSet:
     @classmethod
     def of(cls, recipe: Recipe, split: Fold | Split, plan: Plan, rows: Rows) -> "TrainSet":
         split = split if isinstance(split, Split) else _rows_of(split, recipe, plan, rows)
-        train = TASKS[plan.task].learnt_from(rows.target, split.train)
+        train = TASKS[plan.task].training_rows(rows.target, split.train)
         if learns_unlabelled(recipe):
             train = rows.with_unlabelled(split)
         return cls(split, train, *plan.encode(rows.target[train]), rows.resampling.inner_folds(train))

@@ -18,22 +18,30 @@ from spotcheck.data.schema import Column, Schema
 from spotcheck.data.written import as_labels, with_kinds
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.checks.blanks import with_blanks_as_labels
+from spotcheck.planning.checks import collinear, leaks, shape
 from spotcheck.planning.checks.collinear import with_fills
+from spotcheck.planning.checks.shape import with_blanks_as_labels
 from spotcheck.planning.checks.table import AuditedTable, CheckInput
-from spotcheck.planning.codes import CODES
 from spotcheck.planning.inherit import inherit
 from spotcheck.planning.own_columns import own_findings, refuse_deriving_from, set_target_sources_aside
 from spotcheck.planning.question import BY_OPTION, read_question
 from spotcheck.planning.roles import chosen_role, read_choices, with_role
 from spotcheck.planning.structure import Structure, settle_structure
-from spotcheck.planning.target import Target, likeliest_target
+from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import ARRAYS, Resampling
 from spotcheck.resampling.splitters import Split
 from spotcheck.tasks.registry import TASKS, asked_task
 
-__all__ = ["TableAudit", "audit_table", "likeliest_target"]
-
+# The checks that read the target, by the code of their finding. They run in this order.
+CHECKS = {
+    "missing-target": shape.missing_target,
+    "target-copy": leaks.target_copies,
+    "suspect-leak": leaks.suspect_leaks,
+    "repeated-column": collinear.repeated_columns,
+    "rare-class": shape.rare_classes,
+    "imbalanced": shape.imbalanced_classes,
+    "wide-table": shape.wide_table,
+}
 FOR_EACH_TARGET = ("target-copy", "suspect-leak")
 
 
@@ -155,11 +163,11 @@ def _set_subject_aside(table: AuditedTable, resampling: Resampling) -> None:
 
 def _run_checks(given: CheckInput) -> list[Finding]:
     findings, columns, whole = [], given.table.columns, given.target
-    for code in CODES.values():
-        if not code.check or code.name in TASKS[whole.task].skipped_checks:
+    for code, check in CHECKS.items():
+        if code in TASKS[whole.task].skipped_checks:
             continue
-        for target in whole.parts if whole.parts and code.name in FOR_EACH_TARGET else [whole]:
-            if notice := code.load()(replace(given, target=target)):
+        for target in whole.parts if whole.parts and code in FOR_EACH_TARGET else [whole]:
+            if notice := check(replace(given, target=target)):
                 findings.append(notice.finding)
                 columns |= {n: with_role(columns[n], "ignored", notice.reason) for n in notice.set_aside}
     return findings

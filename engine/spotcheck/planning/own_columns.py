@@ -76,7 +76,7 @@ def _rows_kept(dataset: Dataset) -> Finding | None:
         return None
     where, rows = dataset.where, len(dataset.frame)
     kept = f"{int(dataset.kept[:rows].sum()):,} of {counted(rows, 'row')}"
-    cause = f"a gap, or because it failed ({where.error})" if where.error else "a gap"
+    cause = f"a missing value, or because it failed ({where.error})" if where.error else "a missing value"
     unknown = f" In {where.missing:,} it cannot be told because of {cause}; they are left out too."
     return Finding(
         "where",

@@ -22,7 +22,7 @@ from spotcheck.planning.names import typed
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.question import further_values
 from spotcheck.planning.structure import with_columns
-from spotcheck.planning.target import Target, likeliest_target
+from spotcheck.planning.target import Target, guess_target
 from spotcheck.planning.validation import Validation, can_rank_rows, cut_splits, scheme_of
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.schemes import refuse_contradictions
@@ -123,7 +123,7 @@ def _over_test_rows(resampling: Resampling, both: AuditedTable, target: np.ndarr
 def _learnable_target(audit: TableAudit, dataset: Dataset) -> Target:
     target, rows = audit.target, audit.structure.rows
     if target is None:
-        guess = typed("--target", likeliest_target(dataset))
+        guess = typed("--target", guess_target(dataset))
         raise SpotcheckError(f"Say which column of {dataset.name} to predict. The likeliest is {guess}.")
     outside = " outside the holdout" if audit.structure.holdout is not None else ""
     if len(rows) < MIN_ROWS:
@@ -195,13 +195,13 @@ def _with_test_rows(
             )
         answers = answers.where(np.broadcast_to(both.kept[first:, None], answers.shape))
     values = further_values(target, answers, test.name)
-    locked = first + np.flatnonzero(replace(target, values=values).known[first:])
-    if len(locked) == 0:
+    holdout = first + np.flatnonzero(replace(target, values=values).known[first:])
+    if len(holdout) == 0:
         raise SpotcheckError(
             f"{test.name} has no values of the target {target.name!r}, so it cannot be scored. "
             "For predictions of its rows, leave out --test and use `spotcheck predict` after the run."
         )
-    return both, values, Split(audit.structure.rows, locked), noticed
+    return both, values, Split(audit.structure.rows, holdout), noticed
 
 
 def _compact(split: Split) -> Split:

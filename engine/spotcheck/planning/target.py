@@ -176,7 +176,7 @@ def _numbers(series: pd.Series) -> np.ndarray:
     if np.isnan(numbers).any():
         raise SpotcheckError(
             f"Regression needs numbers, but the target {series.name!r} holds "
-            f"{labels[np.isnan(numbers).argmax()]!r}. Use --task classification, or --na if it marks a gap."
+            f"{labels[np.isnan(numbers).argmax()]!r}. Use --task classification, or --na if it means missing."
         )
     return np.append(np.where(np.isfinite(numbers), numbers, np.nan), np.nan)[codes]
 
@@ -232,7 +232,7 @@ def _plain(label: str) -> str:
     return fold(label).removesuffix(".0")
 
 
-def likeliest_target(dataset: Dataset) -> str:
+def guess_target(dataset: Dataset) -> str:
     if dataset.default_target:
         return dataset.default_target[0]
     names = list(dataset.frame.columns)[: dataset.frame.shape[1] - len(dataset.derived)]

@@ -15,10 +15,10 @@ from spotcheck.resampling.schemes import (
     SCHEMES,
     asked_scheme,
     check_split_count,
+    default_folds,
+    default_repeats,
     distinct,
     refuse_unused,
-    usual_folds,
-    usual_repeats,
     ways_to_leave_out,
 )
 from spotcheck.resampling.splitters import Split
@@ -133,8 +133,8 @@ def _split_counts(resampling: Resampling, rows: np.ndarray, options: Options) ->
         return ways_to_leave_out(kind, resampling.leave_out, len(rows), "rows"), 1
     if kind == "single" or (kind == "shuffle" and options.repeats and not options.folds):
         return options.repeats or 1, 1
-    repeats = usual_repeats(options, len(rows)) if kind in FOLDED and "repeats" in SCHEMES[kind].uses else 1
-    return options.folds or usual_folds(len(rows)), options.repeats or repeats
+    repeats = default_repeats(options, len(rows)) if kind in FOLDED and "repeats" in SCHEMES[kind].uses else 1
+    return options.folds or default_folds(len(rows)), options.repeats or repeats
 
 
 def _fit_to_table(

@@ -19,7 +19,7 @@ Folds = Mapping[int, Prediction]  # by split
 
 class Bootstrap:
     def __init__(self, plan: Plan, rows: Rows) -> None:
-        self.plan = plan
+        self.plan, self.rows = plan, rows
         self.rng = np.random.default_rng(plan.seed)
         tested = np.unique(rows.tested)
         is_used = np.zeros(len(rows.target), dtype=bool)

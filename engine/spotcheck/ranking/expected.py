@@ -194,7 +194,9 @@ def _shuffled(bootstrap: Bootstrap, metric: Metric, folds: list[Prediction]) -> 
     return metric.sign * np.mean(scores, axis=0)
 
 
-def judge(file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metric: Metric) -> Verdict:
+def compute_verdict(
+    file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metric: Metric
+) -> Verdict:
     winner = find_winner(entries, metric, plan)
     if winner is None or not TASKS[plan.task].predicts:
         return Verdict()

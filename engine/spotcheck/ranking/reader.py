@@ -1,28 +1,49 @@
-"""Reads a run file's cache of scores into a Board. It reads again only what has changed."""
+"""Reading a run, above all its leaderboard. Of the cached scores, only the changed ones are read again."""
 
 import threading
+import time
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from spotcheck.errors import SpotcheckError
+from spotcheck.data.dataset import Dataset
+from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.expected import Verdict, judge, read_verdict, write_verdict
+from spotcheck.ranking.bootstrap import Bootstrap
+from spotcheck.ranking.expected import Verdict, compute_verdict, read_verdict, write_verdict
 from spotcheck.ranking.leaderboard import Holdout, Leaderboard, Progress, Row, State, WithoutSuspects
 from spotcheck.ranking.notes import NO_SIGNAL, board_notes
 from spotcheck.ranking.rank import rank_rows
-from spotcheck.ranking.summary import rescore
+from spotcheck.ranking.summary import add_metric_scores, why_not_scored
+from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import load
+from spotcheck.store import home
 from spotcheck.store.lease import read_state
 from spotcheck.store.opening import edit_file, open_file
 from spotcheck.store.plans import read_plan, read_rows
-from spotcheck.store.results import Entry, latest_revision, read_entries, read_looks
-from spotcheck.store.runfile import RunFile
-from spotcheck.tasks.metric import Metric
+from spotcheck.store.results import (
+    Entry,
+    Threshold,
+    latest_revision,
+    read_entries,
+    read_looks,
+    read_predictions,
+    read_threshold,
+)
+from spotcheck.store.runfile import SUFFIX, RunFile
+from spotcheck.store.steps import (
+    Step,
+    read_steps,
+)
+from spotcheck.store.table import read_dataset
+from spotcheck.tasks.metric import Metric, Prediction
 from spotcheck.tasks.registry import TASKS
 
 
-class LeaderboardReader:
+class RunReader:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.RLock()
@@ -39,10 +60,85 @@ class LeaderboardReader:
                 TASKS[plan.task].know_of_metric(name, greater_is_better)
         return plan
 
+    @cached_property
+    def rows(self) -> Rows:
+        with open_file(self.path) as file:
+            return read_rows(file)
+
     def metric(self, name: str | None) -> Metric:
         return TASKS[self.plan.task].metric(name or self.plan.metric)
 
-    def entries(self) -> dict[str, Entry]:
+    def dataset(self, columns: Collection[str] | None = None) -> Dataset:
+        with open_file(self.path) as file:
+            return read_dataset(file, columns)
+
+    def predictions(self, entry: Entry) -> dict[int, Prediction]:
+        with open_file(self.path) as file:
+            return read_predictions(file, entry.id)
+
+    def threshold(self, model: str) -> Threshold | None:
+        with open_file(self.path) as file:
+            return read_threshold(file, model)
+
+    @property
+    def options(self) -> Options:
+        return load(Options, self._meta("options"))
+
+    @property
+    def reference(self) -> str:
+        """The shortest way to name this run in a command."""
+        name = self._meta("about")["name"]
+        return (
+            name
+            if (home.runs_folder() / f"{name}{SUFFIX}").resolve() == self.path.resolve()
+            else str(self.path)
+        )
+
+    @property
+    def command(self) -> str:
+        return self._meta("about")["command"]
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return self._meta("versions")
+
+    @property
+    def is_live(self) -> bool:
+        with open_file(self.path) as file:
+            return read_state(file) == "running"
+
+    def log(self) -> str:
+        with open_file(self.path) as file:
+            lines = file.read_log()
+        return "\n".join(
+            f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(at))}  {line}" for at, line in lines
+        )
+
+    def entries(self, names: Iterable[str]) -> list[Entry]:
+        """The candidates that these names mean; a family's name means all of its candidates."""
+        known = {name: entry for name, entry in self.all_entries().items() if entry.place == "board"}
+        chosen: list[Entry] = []
+        for name in names:
+            family = [entry for entry in known.values() if entry.recipe.family == name]
+            if name not in known and not family:
+                raise unknown_name("model", name, known, "this run")
+            chosen += [known[name]] if name in known else family
+        return list(dict.fromkeys(chosen))
+
+    def steps(self) -> list[Step]:
+        with open_file(self.path) as file:
+            return read_steps(file)
+
+    def step(self, token: str) -> Step | None:
+        """None until the runner has seen the request. A step that was cut short has no result."""
+        return next((step for step in self.steps() if step.spec.token == token), None)
+
+    def _meta(self, key: str) -> Any:
+        with open_file(self.path) as file:
+            return file.get(key)
+
+    def all_entries(self) -> dict[str, Entry]:
+        """By name, with the trials and probes."""
         with self._lock, open_file(self.path) as file, file.transaction(writing=False):
             self._refresh(file)
             return dict(self._entries)
@@ -73,7 +169,7 @@ class LeaderboardReader:
                 greater_is_better=metric.greater_is_better,
                 metrics=metrics,
                 second_metric=second if second in metrics else None,
-                rows=self._rows(metric, state == "running"),
+                rows=self._ranked_rows(metric, state == "running"),
                 progress=_progress(meta["progress"], entries, plan, state),
                 expected=verdict.expected if verdict else None,
                 holdout=holdout_model and self._holdout(holdout_model, metric, looks),
@@ -83,7 +179,8 @@ class LeaderboardReader:
                 failure=meta["failure"],
             )
 
-    def judge(self, metric_name: str | None = None) -> None:
+    def compute_verdict(self, metric_name: str | None = None) -> None:
+        """Work out the expected score under a metric, from the stored predictions."""
         self.board(metric_name)
         metric = self.metric(metric_name)
         with self._lock:
@@ -91,7 +188,7 @@ class LeaderboardReader:
         with open_file(self.path) as file:
             if read_verdict(file, metric.name) or (revision, metric.name) in self._verdicts:
                 return
-            verdict = judge(file, self.plan, read_rows(file), entries, metric)
+            verdict = compute_verdict(file, self.plan, self.rows, entries, metric)
         self._verdicts[revision, metric.name] = verdict
         try:
             with edit_file(self.path) as file:
@@ -107,12 +204,16 @@ class LeaderboardReader:
             self._revision = revision
 
     def _ensure_scores(self, file: RunFile, metric: Metric, cached: tuple[str, ...]) -> None:
-        if metric.name not in cached:
-            summaries = [(entry, entry.summary) for entry in self._entries.values() if entry.status == "done"]
-            if lacking := [entry for entry, summary in summaries if metric.name not in summary.scores]:
-                rescore(file, self.plan, read_rows(file), lacking, metric)
+        done = (entry for entry in self._entries.values() if entry.status == "done")
+        if metric.name in cached or not (lacking := [e for e in done if metric.name not in e.summary.scores]):
+            return
+        bootstrap = Bootstrap(self.plan, self.rows)
+        if cause := why_not_scored(metric, self.plan, bootstrap.rows):
+            raise SpotcheckError(f"This run has no {metric.name}: {cause}.")
+        for entry in lacking:
+            add_metric_scores(entry.summary, metric, read_predictions(file, entry.id), bootstrap)
 
-    def _rows(self, metric: Metric, is_live: bool) -> tuple[Row, ...]:
+    def _ranked_rows(self, metric: Metric, is_live: bool) -> tuple[Row, ...]:
         key = (self._revision, metric.name, is_live)
         if self._ranked is None or self._ranked[0] != key:
             self._ranked = (key, rank_rows(self._entries.values(), metric, self.plan, is_live))

@@ -1,16 +1,14 @@
 """A candidate's folds, summarized under each metric for the cache that viewers read."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
 from spotcheck.resampling.resampling import Rows
-from spotcheck.store.results import HOLDOUT, Entry, Fold, FoldResult, ScoreSummary, read_predictions
-from spotcheck.store.runfile import RunFile
+from spotcheck.store.results import HOLDOUT, Fold, FoldResult, ScoreSummary
 from spotcheck.tasks.metric import Metric, concatenate
 from spotcheck.tasks.registry import TASKS
 
@@ -18,15 +16,17 @@ DRAWS_KEPT = 200
 MAX_WARNINGS = 10
 
 
-def suitable_metrics(plan: Plan, target: np.ndarray) -> tuple[Metric, ...]:
+def suitable_metrics(plan: Plan, rows: Rows) -> tuple[Metric, ...]:
     """Those that the target and the splits allow, the plan's own among them."""
     task = TASKS[plan.task]
     by_name = {metric.name: metric for metric in (*task.metrics, task.metric(plan.metric))}
-    return tuple(
-        metric
-        for metric in by_name.values()
-        if metric.refusal(target) is None and not (plan.scheme.pooled and metric.ranks_rows)
-    )
+    return tuple(metric for metric in by_name.values() if not why_not_scored(metric, plan, rows))
+
+
+def why_not_scored(metric: Metric, plan: Plan, rows: Rows) -> str | None:
+    if plan.scheme.pooled and metric.ranks_rows:
+        return "its folds are too small, and it cannot be pooled"
+    return metric.refusal(rows.target[np.append(rows.tested, rows.splits[0].train)])
 
 
 def summarize(results: Mapping[Fold, FoldResult], plan: Plan, before: ScoreSummary) -> ScoreSummary:
@@ -52,12 +52,14 @@ def summarize(results: Mapping[Fold, FoldResult], plan: Plan, before: ScoreSumma
 
 
 def add_row_statistics(
-    summary: ScoreSummary, metrics: Sequence[Metric], folds: Folds, y_true: np.ndarray, bootstrap: Bootstrap
+    summary: ScoreSummary, metrics: Sequence[Metric], folds: Folds, bootstrap: Bootstrap
 ) -> None:
-    """Pooled scores and draws, for a finished candidate. `y_true` joins the splits' test rows."""
-    plan = bootstrap.plan
+    """Pooled scores and draws for a finished candidate, where its folds cannot be scored one by one."""
+    plan, y_true = bootstrap.plan, bootstrap.rows.target[bootstrap.rows.tested]
+    if plan.scheme.has_scorable_folds:
+        return
     whole = concatenate([folds[split] for split in range(plan.scheme.count)])
-    scores = TASKS[plan.task].score(metrics, y_true, whole, len(plan.labels))
+    scores = plan.score(metrics, y_true, whole)
     if plan.scheme.pooled:
         summary.pooled = summary.pooled | scores | TASKS[plan.task].score_targets(plan.outputs, y_true, whole)
     restricted = bootstrap.restrict(folds)
@@ -73,26 +75,13 @@ def add_row_statistics(
             summary.draws[metric.name] = [None if np.isnan(draw) else float(f"{draw:.7g}") for draw in draws]
 
 
-def rescore(file: RunFile, plan: Plan, rows: Rows, entries: Iterable[Entry], metric: Metric) -> None:
-    """Adds the metric to each entry's standing, in memory."""
-    task, n_classes = TASKS[plan.task], len(plan.labels)
-    y_true = rows.target[rows.tested]
-    if cause := metric.refusal(np.concatenate([y_true, rows.target[rows.splits[0].train]])):
-        raise SpotcheckError(f"This run has no {metric.name}: {cause}.")
-    if plan.scheme.pooled and metric.ranks_rows:
-        raise SpotcheckError(
-            f"This run has no {metric.name}: its folds are too small, and it cannot be pooled."
-        )
-    bootstrap = Bootstrap(plan, rows) if not plan.scheme.has_scorable_folds else None
-    for entry in entries:
-        folds = read_predictions(file, entry.id)
-        entry.summary.scores[metric.name] = [
-            task.score([metric], rows.target[split.test], folds[number], n_classes).get(metric.name)
-            for number, split in enumerate(rows.splits)
-        ]
-        if rows.holdout and HOLDOUT in folds:
-            entry.summary.holdout |= task.score(
-                [metric], rows.target[rows.holdout.test], folds[HOLDOUT], n_classes
-            )
-        if bootstrap:
-            add_row_statistics(entry.summary, [metric], folds, y_true, bootstrap)
+def add_metric_scores(summary: ScoreSummary, metric: Metric, folds: Folds, bootstrap: Bootstrap) -> None:
+    """From stored predictions."""
+    plan, rows = bootstrap.plan, bootstrap.rows
+    summary.scores[metric.name] = [
+        plan.score([metric], rows.target[split.test], folds[number]).get(metric.name)
+        for number, split in enumerate(rows.splits)
+    ]
+    if rows.holdout and HOLDOUT in folds:
+        summary.holdout |= plan.score([metric], rows.target[rows.holdout.test], folds[HOLDOUT])
+    add_row_statistics(summary, [metric], folds, bootstrap)

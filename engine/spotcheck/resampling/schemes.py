@@ -123,11 +123,11 @@ def _is_given(options: Options, setting: str) -> bool:
     return value != getattr(DEFAULTS, setting) and (setting, value) not in (("repeats", 1), ("gap", 0))
 
 
-def usual_folds(rows: int) -> int:
+def default_folds(rows: int) -> int:
     return next(folds for least, folds in FOLDS_FROM_ROWS if rows >= least)
 
 
-def usual_repeats(options: Options, rows: int) -> int:
+def default_repeats(options: Options, rows: int) -> int:
     presets = [name.strip().casefold() for name in options.preset]
     is_standard = "standard" in presets or not (presets or options.models)
     return REPEATS_WHEN_SMALL if is_standard and rows < SMALL_TABLE and not options.no_shuffle else 1

@@ -10,7 +10,7 @@ from typing import Any
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.execution.session import OutOfTime, Session, StepCancelled, StepFailed
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.expected import judge, write_verdict
+from spotcheck.ranking.expected import compute_verdict, write_verdict
 from spotcheck.steps import best, compare, inspect, stack, tune
 from spotcheck.store import specs
 from spotcheck.store.results import HOLDOUT, Entry, Fold, count_look
@@ -96,7 +96,9 @@ def conclude(session: Session) -> None:
     session.scheduler.cancel(lambda job: True)  # whatever a budget cut off
     session.stage = "working out the score to expect"
     session.save()
-    verdict = judge(session.file, archive.plan, archive.rows, list(archive.entries.values()), archive.metric)
+    verdict = compute_verdict(
+        session.file, archive.plan, archive.rows, list(archive.entries.values()), archive.metric
+    )
 
     def write() -> None:
         write_verdict(session.file, archive.metric.name, verdict)

@@ -168,7 +168,7 @@ class Novelty(Binary):
     def second_metric(self, first: str, imbalanced: bool) -> str:
         return "average_precision" if first == "roc_auc" else "roc_auc"
 
-    def learnt_from(self, target: np.ndarray, train: np.ndarray) -> np.ndarray:
+    def training_rows(self, target: np.ndarray, train: np.ndarray) -> np.ndarray:
         return train[target[train] != POSITIVE]
 
     def encode(self, target: np.ndarray) -> tuple[np.ndarray, None]:

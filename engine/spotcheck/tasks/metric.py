@@ -91,7 +91,7 @@ class Metric:
     least_rows: int = 1  # in a fold that is scored alone
     refusal: Callable[[np.ndarray], str | None] = lambda target: None
     aliases: tuple[str, ...] = ()
-    is_own: bool = False  # from a plugin
+    is_from_plugin: bool = False  # from a plugin
 
     @property
     def sign(self) -> int:

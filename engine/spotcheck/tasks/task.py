@@ -55,7 +55,7 @@ class Task(ABC):
     def second_metric(self, first: str, imbalanced: bool) -> str:
         """The score worth showing beside `first`."""
 
-    def learnt_from(self, target: np.ndarray, train: np.ndarray) -> np.ndarray:
+    def training_rows(self, target: np.ndarray, train: np.ndarray) -> np.ndarray:
         """Those of a split's training rows that a fit is given."""
         return train
 

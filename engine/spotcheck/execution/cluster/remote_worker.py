@@ -18,7 +18,6 @@ from spotcheck.fitting.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from spotcheck.execution.local_pool import LocalPool
-    from spotcheck.execution.pool import Limits
     from spotcheck.fitting.cache import FoldCache
 
 
@@ -51,10 +50,11 @@ def main() -> None:
 def _open(pipe: Connection, scratch: Path) -> "LocalPool":
     from spotcheck.catalog.plugins import load_plugins
     from spotcheck.execution.local_pool import LocalPool
+    from spotcheck.execution.pool import shared_limits
 
     settings = _receive_files(pipe, scratch)
     load_plugins(str(scratch / name) for name in settings.pop("plugins"))
-    return LocalPool(None, scratch, _limits(**settings))
+    return LocalPool(None, scratch, shared_limits(**settings))
 
 
 def _receive_files(pipe: Connection, scratch: Path) -> dict[str, Any]:
@@ -73,18 +73,6 @@ def _receive_files(pipe: Connection, scratch: Path) -> dict[str, Any]:
             f"Cannot write the table in {scratch.parent}: {trouble}. Make room there, or set TMPDIR."
         )
     return order[1]
-
-
-def _limits(memory: float | None, table_bytes: int, threads: int, most_bytes: int | None) -> "Limits":
-    """As on one machine, but within the threads and the memory that the Dask worker was given."""
-    from spotcheck.execution.pool import GIGABYTE, TABLES_HELD_BY_A_WORKER, Limits, local_limits
-    from spotcheck.options import Options
-
-    machine = local_limits(Options(memory=memory), table_bytes)
-    usable = min(machine.workers * machine.worker_bytes, most_bytes or sys.maxsize)
-    each = machine.worker_bytes if memory else max(GIGABYTE, TABLES_HELD_BY_A_WORKER * table_bytes)
-    capacity = max(1, min(threads, machine.workers, usable // each))
-    return Limits(capacity, each if memory else usable // capacity)
 
 
 def _serve(pipe: Connection, pool: "LocalPool") -> None:

@@ -220,7 +220,7 @@ def _by_tree(cells: np.ndarray, probe: _Probe) -> float:
     """The share of the baseline's error that a small tree removes on rows it has not seen."""
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-    # Centred, since trees work in single precision. They place gaps by themselves.
+    # Centred, since trees work in single precision. They place missing values by themselves.
     target, inputs = probe.target, ((cells - np.nanmedian(cells)) / 2)[:, None]
     folds = (
         np.arange(len(cells))

@@ -42,7 +42,7 @@ class AuditedTable:
         return self._codes[name]
 
     def numbers(self, columns: list[Column], rows: np.ndarray) -> np.ndarray:
-        """A matrix with NaN for gaps and infinities. Text gives its codes, and dates their microseconds."""
+        """NaN stands for missing and infinite values. Text gives its codes, and dates their microseconds."""
         matrix = np.empty((len(rows), len(columns)), order="F")
         for at, column in enumerate(columns):
             if column.stored == "text":
@@ -81,7 +81,7 @@ def sample(rows: np.ndarray, most: int) -> np.ndarray:
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
-    """Down each column; ties share a rank and gaps stay gaps."""
+    """Down each column; ties share a rank and missing values stay missing."""
     return pd.DataFrame(values).rank().to_numpy().reshape(values.shape)
 
 

@@ -1,14 +1,13 @@
-"""Rewrite the generated tables of docs/checks.md and docs/validation.md: python docs/generate/checks.py"""
+"""Rewrite the table of schemes in docs/validation.md: python docs/generate/schemes.py"""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 from spotcheck.options import flag
-from spotcheck.planning.codes import CODES
 from spotcheck.resampling.schemes import SCHEMES
 
 DOCS = Path(__file__).resolve().parents[1]
-START, END = "<!-- Written by docs/generate/checks.py -->\n", "<!-- End of the written part -->\n"
+START, END = "<!-- Written by docs/generate/schemes.py -->\n", "<!-- End of the written part -->\n"
 
 
 def table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
@@ -18,13 +17,11 @@ def table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
 
 def pages() -> dict[Path, str]:
     """Each page as it should read."""
-    codes = ((f"`{code.name}`", code.what, code.why, code.remedy) for code in CODES.values())
     schemes = (
         (f"`{scheme.name}`", scheme.description, " ".join(f"`{flag(name)}`" for name in scheme.uses))
         for scheme in SCHEMES.values()
     )
     tables = {
-        DOCS / "checks.md": table(("Code", "What was seen", "Why it matters", "What happens"), codes),
         DOCS / "validation.md": table(("`--cv`", "Splits", "Options"), schemes),
     }
     return {page: _with_table(page.read_text(encoding="utf-8"), text) for page, text in tables.items()}
