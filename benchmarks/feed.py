@@ -47,8 +47,8 @@ class RunnerHere:
 
     pid, error = os.getpid(), None
 
-    def hand_over(self, order):
-        serve.serve(order, lambda: False)
+    def send(self, task):
+        serve.serve(task, lambda: False)
 
 
 class InstantPool:

@@ -40,25 +40,25 @@ class InlineRunner:
     ending = threading.Event()
 
     def __init__(self):
-        self.has_ended, self.is_dismissed = threading.Event(), False
+        self.has_ended, self.is_closed = threading.Event(), False
 
-    def hand_over(self, order):
-        self.threads.append(threading.Thread(target=self.serve, args=(order,), daemon=True))
+    def send(self, task):
+        self.threads.append(threading.Thread(target=self.serve, args=(task,), daemon=True))
         self.threads[-1].start()
 
-    def serve(self, order):
+    def serve(self, task):
         try:
             self.output = serve.serve(
-                replace(order, plugins=[]), lambda: self.is_dismissed or self.ending.is_set()
+                replace(task, plugins=[]), lambda: self.is_closed or self.ending.is_set()
             )
         except Exception:
-            if not self.is_dismissed:
+            if not self.is_closed:
                 raise
         finally:
             self.has_ended.set()
 
-    def dismiss(self):
-        self.is_dismissed = True
+    def close(self):
+        self.is_closed = True
 
     @classmethod
     def end_all(cls):

@@ -5,7 +5,7 @@ import io
 import math
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -182,12 +182,14 @@ class Options:
                 _check_range(flag(name), getattr(self, name), spec)
 
     @classmethod
-    def from_keywords(cls, data: str | None, keywords: Mapping[str, Any]) -> "Options":
+    def from_keywords(
+        cls, data: str | None, keywords: Mapping[str, Any], known: Collection[str] = ()
+    ) -> "Options":
         """From Python, where a list may be given as one comma-separated string."""
         values: dict[str, Any] = {}
         for name, value in keywords.items():
-            if name not in SPECS:
-                raise unknown_name("option", name, SPECS)
+            if name not in (known or SPECS):
+                raise unknown_name("option", name, known or SPECS)
             if value is not None:
                 values[name] = _from_python(name, value, SPECS[name])
         return cls(data=data, **values)
@@ -258,6 +260,10 @@ def _from_python(name: str, value: Any, spec: Spec) -> Any:
             wanted = "a whole number" if spec.form == "integer" else "a number"
             raise SpotcheckError(f"{name} must be {wanted}, not {value!r}.")
         return int(value) if spec.form == "integer" else float(value)
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        raise SpotcheckError(
+            f"{name} takes one value ({spec.metavar or 'True or False'}), not a {type(value).__name__}."
+        )
     return str(value) if spec.form == "text" else bool(value)
 
 

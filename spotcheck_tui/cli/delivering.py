@@ -17,7 +17,7 @@ from spotcheck_tui.cli.watch import status
 from spotcheck_tui.render.text import plain, plain_lines
 
 if TYPE_CHECKING:
-    from spotcheck.api.deliver import Delivered, Monitor
+    from spotcheck.api.deliver import Delivery, Monitor
     from spotcheck.api.refit import Refit
 
 model_option = click.option(
@@ -67,7 +67,7 @@ def watching(ascii_only: bool) -> Iterator["Monitor"]:
         yield Monitor(show)
 
 
-def report(done: "Delivered") -> None:
+def report(done: "Delivery") -> None:
     from spotcheck_tui.render.delivered import delivered_lines
 
     for note in done.notes:

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from spotcheck.api.launch import warm_up
 from spotcheck_tui.cli.delivering import (
     may_overwrite,
     model_option,
@@ -42,6 +43,8 @@ def export(
     .joblib  fitted; takes a DataFrame in Python, with no spotcheck installed
     .py      a script that fits it anew with pandas and scikit-learn
     """
+    if not file.lower().endswith(".py"):
+        warm_up()
     from spotcheck.api import deliver
 
     options = to_options(None, values)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from spotcheck.api.launch import warm_up
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import READING_OPTIONS
 from spotcheck_tui.cli.delivering import (
@@ -48,6 +49,8 @@ def predict(
 
     The model is the winner of RUN, fitted on all its rows, or a .skops file from `spotcheck export`.
     """
+    if not reference.lower().endswith(".skops"):
+        warm_up()
     from spotcheck.api import deliver
     from spotcheck.data.write import WRITERS
     from spotcheck.delivery.predict import read_new_table

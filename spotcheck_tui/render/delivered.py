@@ -8,12 +8,12 @@ from spotcheck_tui.render.text import count, listed, number, size
 if TYPE_CHECKING:
     import pandas as pd
 
-    from spotcheck.api.deliver import Delivered
+    from spotcheck.api.deliver import Delivery
 
 MAX_LABELS = 6
 
 
-def delivered_lines(done: "Delivered") -> list[str]:
+def delivered_lines(done: "Delivery") -> list[str]:
     assert done.path is not None
     card = done.card
     rule = f" It predicts {card.labels[1]!r} from {card.cut_off} up." if card.threshold else ""
@@ -25,7 +25,7 @@ def delivered_lines(done: "Delivered") -> list[str]:
     return [wrote, f"Model: {model}", _spread(done)]
 
 
-def _usage(done: "Delivered") -> str:
+def _usage(done: "Delivery") -> str:
     assert done.path is not None
     path = shlex.quote(str(done.path))
     return {
@@ -35,7 +35,7 @@ def _usage(done: "Delivered") -> str:
     }[done.path.suffix.lower()]
 
 
-def _spread(done: "Delivered") -> str:
+def _spread(done: "Delivery") -> str:
     assert done.frame is not None
     card = done.card
     names = card.targets or [card.target]

@@ -5,7 +5,7 @@ from collections import Counter
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from spotcheck.api.improve import Improvements, Nested, Tuned
+from spotcheck.api.improve import Improvements, NestedScores, Tuned
 from spotcheck.catalog.recipe import XGB
 from spotcheck.ranking.notes import Stacked
 from spotcheck_tui.render.styles import ACCENT, BAD, HEADING, MUTED, STRONG, WARNING
@@ -53,7 +53,7 @@ def _search(search: Tuned, found: Improvements, width: int) -> list[Text]:
     return lines
 
 
-def _nested(nested: Nested, decimals: int) -> list[Text]:
+def _nested(nested: NestedScores, decimals: int) -> list[Text]:
     folds = f"honest: the whole search on {len(nested.scores)} outer x {nested.inner} inner folds"
     [(setting, times)] = Counter(map(parameters, nested.chosen)).most_common(1)
     agreed = f"{times} of {len(nested.chosen)} outer folds chose {setting}"

@@ -22,7 +22,7 @@ class ExportDialog(DeliveryDialog):
     def check_name(self, out: str) -> None:
         deliver.check_output(out, list(deliver.FORMATS), True, [self.run.path])
 
-    def deliver(self, overwrite: bool) -> deliver.Delivered:
+    def deliver(self, overwrite: bool) -> deliver.Delivery:
         if self.refit is None:
             self.prepare()
         assert self.refit is not None

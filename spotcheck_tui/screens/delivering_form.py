@@ -23,7 +23,7 @@ from spotcheck_tui.widgets.row_list import RowList
 from spotcheck_tui.widgets.shell import in_thread
 
 if TYPE_CHECKING:
-    from spotcheck.api.deliver import Delivered
+    from spotcheck.api.deliver import Delivery
     from spotcheck.api.refit import Refit
     from spotcheck.api.run import Run
 
@@ -74,7 +74,7 @@ class DeliveryDialog(Dialog[None]):
 
         self.refit = Refit(self.run, self.model, self.threshold)
 
-    def deliver(self, overwrite: bool) -> "Delivered":
+    def deliver(self, overwrite: bool) -> "Delivery":
         """In a thread."""
         raise NotImplementedError
 
@@ -158,7 +158,7 @@ class DeliveryDialog(Dialog[None]):
         question = ConfirmDialog("Replace the file?", f"{self.out} exists already.", "Replace it", "Keep it")
         self.app.push_screen(question, lambda sure: write(True) if sure else None)
 
-    def _show_outcome(self, outcome: tuple["Delivered", str]) -> None:
+    def _show_outcome(self, outcome: tuple["Delivery", str]) -> None:
         done, command = outcome
         lines = [Text(plain(line)) for line in delivered_lines(done)]
         lines += [Text(), *(Text(f"! {plain(note)}", WARNING) for note in done.notes)] if done.notes else []

@@ -60,7 +60,7 @@ class PredictDialog(DeliveryDialog):
         card = self.refit.unfitted.card if self.refit else None
         deliver.check_output(out, list(WRITERS), True, [self.options.data, self.run.path], card)
 
-    def deliver(self, overwrite: bool) -> deliver.Delivered:
+    def deliver(self, overwrite: bool) -> deliver.Delivery:
         self.check_name(self.out)
         if self.table is None:
             self.prepare()

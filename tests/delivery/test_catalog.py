@@ -81,6 +81,7 @@ def test_skops_joblib_and_source_give_the_fitted_models_predictions(name, recipe
         X, new = (part.assign(note=[f"word{n} thing{n % 7}" for n in range(len(part))]) for part in (X, new))
         X, new = (part.astype({"note": object}) for part in (X, new))
     problem = describe(X, task, texts=["note"], seed=7, time_ordered="-time-" in name)
+    problem = replace(problem, dependent_rows="-time-" in name or "-groups-" in name)
     units = np.arange(len(X)) // 2
     folds = InnerFolds(units if "-groups-" in name else None, units if "-time-" in name else None)
     writer = Writer()

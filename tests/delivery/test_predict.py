@@ -136,6 +136,15 @@ def test_the_rows_of_a_test_file_are_predicted_by_the_fit_that_has_not_seen_them
     assert mixed == pytest.approx([*nearest(train, test[20:]), *nearest(table[:120], new)])
 
 
+def test_new_rows_that_match_the_test_files_by_chance_are_not_taken_for_them(inline_runner):
+    table = pd.DataFrame(np.random.default_rng(0).integers(4, size=(300, 3)), columns=["a", "b", "y"])
+    for name, rows in {"train": table[:100], "test": table[100:200], "new": table[200:]}.items():
+        rows.to_csv(f"{name}.csv", index=False)
+    finished_run("train.csv", test="test.csv", target="y", models="lda", folds=2, group="none")
+    assert "all 200 rows" in succeeds("predict", "last", "new.csv", "--out", "a.csv").stdout
+    assert "all 100 rows" in succeeds("predict", "last", "test.csv", "--out", "b.csv").stdout
+
+
 def test_the_final_fit_is_under_the_runs_limits(tmp_path):
     (tmp_path / "slow.py").write_text(SLOW_ON_ALL_ROWS)
     finished_run("sample:iris", models="slow", plugin="slow.py", folds=2, timeout=1.5)

@@ -158,3 +158,10 @@ def test_an_unknown_option_names_the_nearest_one(typed, nearest):
         spotcheck.compare("sample:iris", **{typed: 3})
     with pytest.raises(spotcheck.SpotcheckError, match="No option 'detach'"):
         spotcheck.compare("sample:iris", detach=True)
+
+
+def test_predict_takes_only_its_own_options_and_a_test_file_is_no_frame(run):
+    with pytest.raises(spotcheck.SpotcheckError, match="Did you mean 'probabilities'"):
+        spotcheck.open_run().predict("new.csv", probabilites=True)
+    with pytest.raises(spotcheck.SpotcheckError, match=r"test takes one value \(FILE\), not a DataFrame"):
+        spotcheck.compare("train.csv", "fate", test=pd.read_csv("new.csv"))

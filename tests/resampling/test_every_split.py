@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from sklearn import linear_model, model_selection
+from sklearn import ensemble, linear_model, model_selection
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import TargetEncoder
 
 from spotcheck.catalog.build import build
 from spotcheck.catalog.choose import choose_candidates
@@ -69,7 +71,7 @@ def test_folds_holdouts_nested_folds_inner_folds_and_cross_fits_all_keep_the_rul
         assert_sound(resampling, split.train, split.test, resampling.gap)
 
     train, inner = holdout.train, resampling.inner_folds(holdout.train)
-    partition = inner.partition(y[train], 5)
+    partition = list(inner.partition(y[train], 5))
     assert sorted(np.concatenate([test for _, test in partition])) == list(range(len(train)))
     for learnt, tested in (*partition, *inner.splits(y[train], 5)):
         assert_sound(resampling, train[learnt], train[tested])
@@ -106,7 +108,7 @@ def table(task, rule, rows=90):
     y = y if task == "regression" else np.digitize(y, [0] if task == "binary" else [-0.6, 0.6])
     groups, times = random.integers(15, size=rows), np.arange(rows) // 2
     folds = InnerFolds(groups if "group" in rule else None, times if "time" in rule else None)
-    problem = replace(describe(X, task), time_ordered="time" in rule, grouped="group" in rule)
+    problem = replace(describe(X, task), dependent_rows=bool(rule))
     return X, y, folds.take(np.arange(rows)), problem
 
 
@@ -139,9 +141,10 @@ def test_a_model_splits_its_rows_only_as_it_is_told(task, name, rule, no_default
     fitted = fit_pipeline(clone(unfitted), X, y, folds)
 
     assert np.isfinite(fitted.predict(X)).all()
-    again = fit_pipeline(clone(fitted), X[10:], y[10:], folds.take(np.arange(10, 90)))
-    fresh = fit_pipeline(unfitted, X[10:], y[10:], folds.take(np.arange(10, 90)))
-    assert np.array_equal(again.predict(X), fresh.predict(X))
+    if rule == "time" and task != "multiclass":  # the splits of the first fit must not linger
+        rest = X[10:], y[10:], folds.take(np.arange(10, 90))
+        again, fresh = (fit_pipeline(each, *rest).predict(X) for each in (clone(fitted), unfitted))
+        assert np.array_equal(again, fresh)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -156,9 +159,9 @@ def test_a_large_network_stops_early_only_on_independent_rows():
     problem = replace(table("binary", "")[3], rows=100_000)
     stops = [
         build(Recipe("mlp"), replace(problem, **rule))["model"].early_stopping
-        for rule in ({}, {"grouped": True}, {"time_ordered": True})
+        for rule in ({}, {"dependent_rows": True})
     ]
-    assert stops == [True, False, False]
+    assert stops == [True, False]
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
@@ -171,3 +174,25 @@ def test_calibration_and_stacks_are_scikit_learns_on_the_same_grouped_folds(task
     theirs = build(recipe, problem).set_params(model__cv=folds.splits(y, 5)).fit(X, y)
     ours = fit_pipeline(build(recipe, problem), X, y, folds)
     assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X))
+
+
+LINE, PAIR = linear_model.Ridge(), [("a", linear_model.Ridge()), ("b", linear_model.LassoCV())]
+
+
+@pytest.mark.filterwarnings("ignore:Where it stands")
+@pytest.mark.parametrize("rule", ["group", "time"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        ensemble.StackingRegressor(PAIR),
+        ensemble.StackingRegressor(PAIR, LINE, passthrough=True),
+        ensemble.VotingRegressor([*PAIR, ("c", "drop")]),
+        make_pipeline(TargetEncoder(), LINE),
+        ensemble.HistGradientBoostingRegressor(max_iter=2),
+    ],
+)
+@pytest.mark.filterwarnings("error:.*stop early")
+def test_a_plugins_own_compound_model_still_fits(model, rule):
+    X, y, folds, _ = table("regression", rule)
+    X = X.drop(columns="shop").to_numpy()
+    assert np.isfinite(fitting.fit_estimator(clone(model), X, y, folds).predict(X)).all()

@@ -26,12 +26,14 @@ def subjects(count=300, size=6):
 
 
 def test_a_category_with_one_level_for_each_subject_costs_next_to_nothing():
-    subjects().to_csv("t.csv", index=False)
+    frame = subjects()
+    frame["b"] = frame.groupby("subject").b.transform("first")  # the encoder could take this one's part
+    frame.assign(y=frame.y - frame.a + frame.b).to_csv("t.csv", index=False)
     choices = {"target": "y", "group": "subject", "models": "lr,hgb-0.1-40", "metric": "r2", "folds": 3}
     with_it, without = (
         by_name(finished_run("t.csv", **choices, **{how: "ward"}).board()) for how in ("keep", "drop")
     )
-    assert without["lr"].mean > 0.4
+    assert without["lr"].mean > 0.3
     for name in ("lr", "hgb-0.1-40"):
         assert with_it[name].mean == pytest.approx(without[name].mean, abs=0.04)
 
@@ -81,7 +83,7 @@ def test_every_export_fits_anew_on_the_runs_own_inner_splits(rule):
         frame, choices = pd.concat([frame.drop(columns="subject")] * 2), {"folds": 2}
     frame.to_csv("t.csv", index=False)
     run = finished_run("t.csv", target="y", models="lassocv@target", **choices)
-    assert run.plan.grouped or run.plan.time_ordered
+    assert run.plan.dependent_rows
     for words in (
         ["predict", "last", "t.csv", "--out", "run.csv"],
         *(["export", "last", "--out", n] for n in ("m.py", "m.joblib")),

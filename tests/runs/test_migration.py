@@ -15,6 +15,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.naive_bayes import GaussianNB
 
 from spotcheck.api.improve import read_improvements
 from spotcheck.api.runs import open_run
@@ -22,6 +24,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.store import lease, migration
 from spotcheck.store.opening import edit_file, open_file
 from spotcheck.store.plans import read_rows
+from spotcheck.store.results import nested_key
 from spotcheck.store.runfile import open_as_saved
 from spotcheck.store.table import read_dataset
 from tests.delivery.tables import succeeds
@@ -86,7 +89,24 @@ def test_the_kept_threshold_decides_the_predictions():
     with open_file(open_run("visits").path) as file:
         read_dataset(file).frame.to_csv("visits.csv", index=False)
     succeeds("predict", "visits", "visits.csv", "--models", "logistic", "--out", "out.csv")
-    assert pd.read_csv("out.csv").y.tolist() == THEN["predicted"]
+    assert (pd.read_csv("out.csv").y.tolist(), version("visits")) == (THEN["predicted"], 1)
+
+
+def test_a_nested_search_finds_its_outer_folds_again():
+    migrate("visits")
+    [nested] = open_run("visits").entries([read_improvements(open_run("visits")).searches[0].nested.name])
+    with open_file(open_run("visits").path) as file:
+        assert len(file.get(nested_key(nested.recipe.key, 3, True))) == 3
+
+
+def test_a_model_added_to_an_earlier_run_gets_that_runs_inner_splits():
+    succeeds("resume", "visits", "--models", "sigmoid(bayes)", "--mix-versions")
+    run = open_run("visits")
+    frame, split = run.dataset().frame, run.rows.splits[0]
+    X, y = frame[["a", "b", "c"]], frame.y == "yes"
+    theirs = CalibratedClassifierCV(GaussianNB(), ensemble=False).fit(X.iloc[split.train], y[split.train])
+    ours = run.predictions(*run.entries(["sigmoid(bayes)"]))[0].probabilities
+    assert ours == pytest.approx(theirs.predict_proba(X.iloc[split.test]), abs=1e-6)
 
 
 def test_the_rule_of_the_splits_is_recovered():
@@ -94,7 +114,7 @@ def test_the_rule_of_the_splits_is_recovered():
         rows = read_rows(file)
     with open_file(open_run("days").path) as file:
         days = read_rows(file).resampling
-    assert (rows.resampling.group, open_run("visits").plan.grouped) == ("patient", True)
+    assert rows.resampling.group == "patient"
     assert pd.factorize(rows.resampling.groups)[0].tolist() == [row // 4 for row in range(120)]
     assert (days.time, days.time_index.tolist(), days.groups) == ("day", [*range(120)], None)
 

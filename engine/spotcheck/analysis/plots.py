@@ -43,7 +43,7 @@ class Plot:
     needs: Needs | None = "values"  # of the stored predictions
     # "board" takes each family's best, unless models are named.
     models: Literal["one", "several", "two", "board"] = "one"
-    settings: tuple[str, ...] = ()  # the fields of a Question that it reads
+    settings: tuple[str, ...] = ()  # the fields of a PlotRequest that it reads
     listing: Callable[[PlotData], Listing] | None = None  # the user's rows behind it
     spec: Callable[[PlotRequest, Leaderboard, Entry], InspectSpec] | None = None  # of the fits that it needs
     suits: Callable[[Recipe], bool] = lambda recipe: True

@@ -18,7 +18,7 @@ from spotcheck.data.read import Data, frame_or_path
 from spotcheck.delivery.card import typed_labels
 from spotcheck.delivery.predict import read_new_table
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import Options
+from spotcheck.options import READING_OPTIONS, Options
 from spotcheck.ranking.leaderboard import Holdout, Interval
 from spotcheck.store.results import HOLDOUT
 from spotcheck.tasks.metric import concatenate
@@ -129,7 +129,10 @@ class Comparison:
         refit = Refit(self._run, name, threshold)
         frame, path = frame_or_path(data)
         ids = [id] if isinstance(id, str) else id
-        table = read_new_table(refit.unfitted.card, Options.from_keywords(path, reading), ids, frame=frame)
+        options = Options.from_keywords(
+            path, reading, [*READING_OPTIONS, "name", "id", "probabilities", "threshold"]
+        )
+        table = read_new_table(refit.unfitted.card, options, ids, frame=frame)
         done = deliver.predict(refit, table, None, ids, probabilities)
         _warn(done.notes)
         assert done.frame is not None

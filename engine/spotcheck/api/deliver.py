@@ -19,7 +19,7 @@ from spotcheck.delivery.predict import predict_table, prepare_request
 from spotcheck.delivery.script import write_script
 from spotcheck.errors import Cancelled, SpotcheckError
 from spotcheck.runtime.changes import counted
-from spotcheck.store.results import FINAL, HOLDOUT
+from spotcheck.store.results import HOLDOUT
 
 FORMATS = {
     ".skops": "for `spotcheck predict`, which runs no code from it",
@@ -41,7 +41,7 @@ class Monitor:
 
 
 @dataclass(frozen=True, eq=False)
-class Delivered:
+class Delivery:
     card: ModelCard
     path: Path | None
     notes: tuple[str, ...]
@@ -98,7 +98,7 @@ def open_model(path: str | Path, threshold: float | None = None) -> tuple[FinalM
     return model.with_threshold(threshold), notes
 
 
-def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monitor | None = None) -> Delivered:
+def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monitor | None = None) -> Delivery:
     watch = watch or Monitor()
     path = check_output(out, list(FORMATS), overwrite, [refit.run.path, *refit.run.options.plugin])
     if path.suffix.lower() == ".py":
@@ -112,8 +112,8 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
         with new_file(path, overwrite) as scratch:
             scratch.write_bytes(data)
     if refit.dataset.test_name:
-        notes.append(f"It has learnt from {refit.dataset.test_name} too, so that file can no longer test it.")
-    return Delivered(refit.unfitted.card, path, (*refit.notes, *notes))
+        notes.append(f"The model learns from {refit.dataset.test_name} too, so that file cannot test it.")
+    return Delivery(refit.unfitted.card, path, (*refit.notes, *notes))
 
 
 def predict(
@@ -124,7 +124,7 @@ def predict(
     probabilities: bool = False,
     overwrite: bool = False,
     watch: Monitor | None = None,
-) -> Delivered:
+) -> Delivery:
     """`table` comes from `read_new_table`."""
     watch, notes = watch or Monitor(), []
     model = source.unfitted if isinstance(source, Refit) else source
@@ -133,13 +133,10 @@ def predict(
     parts = [(model, np.ones(table.rows, bool))]
     if isinstance(source, Refit):
         notes, is_test = source.notes, source.are_test_rows(request.inputs)
-        fits = {FINAL: ~is_test, HOLDOUT: is_test} if is_test.any() else {FINAL: ~is_test}
-        parts = [
-            (source.fit(watch.begin, split), rows)
-            for split, rows in fits.items()
-            if rows.any() or len(fits) == 1
-        ]
+        is_needed = not (is_test.any() and is_test.all())
+        parts = [(source.fit(watch.begin), ~is_test)] if is_needed else []
         if is_test.any():
+            parts.append((source.fit(watch.begin, HOLDOUT), is_test))
             notes.append(
                 f"{table.name} has {counted(int(is_test.sum()), 'row')} of the --test file. "
                 "The fit that has not learnt from that file answers for those."
@@ -151,4 +148,4 @@ def predict(
     if path:
         watch.begin(f"Writing {path.name}")
         write_table(predictions.frame, path, overwrite)
-    return Delivered(model.card, path, (*notes, *predictions.warnings), predictions.frame)
+    return Delivery(parts[0][0].card, path, (*notes, *predictions.warnings), predictions.frame)

@@ -216,7 +216,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Nested:
+class NestedScores:
     name: str | None  # its row, if the outer folds are the board's
     inner: int
     mean: float | None
@@ -233,7 +233,7 @@ class Tuned:
     before: float | None  # the score of the model that it started from
     best: Trial | None
     trials: tuple[Trial, ...]
-    nested: Nested | None
+    nested: NestedScores | None
     problem: str | None  # why there is no best setting, or no nested score
 
 
@@ -304,8 +304,8 @@ def _trial(params: dict[str, Any], entry: Entry, metric: str) -> Trial:
     )
 
 
-def _nested(stored: NestedResult) -> Nested:
+def _nested(stored: NestedResult) -> NestedScores:
     scores = tuple(fold.score for fold in stored.folds)
     known = [score for score in scores if score is not None]
     mean, std = (fmean(known), pstdev(known)) if known else (None, None)
-    return Nested(stored.name, stored.inner, mean, std, scores, tuple(f.params for f in stored.folds))
+    return NestedScores(stored.name, stored.inner, mean, std, scores, tuple(f.params for f in stored.folds))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runner.process import Order, take_runner
+from spotcheck.runner.process import RunnerTask, take_runner
 from spotcheck.runner.process import warm_up as warm_up
 from spotcheck.serialization import dump
 from spotcheck.store import home, lease
@@ -34,9 +34,9 @@ def check_destination(options: Options) -> None:
 def check_cluster(options: Options) -> None:
     """Refuse a cluster that cannot do the work. That takes seconds, so keep it off a screen's thread."""
     if options.cluster:
-        from spotcheck.execution.cluster.connection import Cluster
+        from spotcheck.execution.cluster.connection import DaskCluster
 
-        Cluster.at(options.cluster).check_now()
+        DaskCluster.at(options.cluster).check_now()
 
 
 def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -> "Run":
@@ -77,9 +77,9 @@ def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -
             archive.write()
             lease.grant(file, runner.pid)
     except BaseException:
-        runner.dismiss()
+        runner.close()
         raise
-    runner.hand_over(Order(path, detach, began))
+    runner.send(RunnerTask(path, detach, began))
     if options.out:
         with suppress(OSError, SpotcheckError):  # the link only lets `runs` and `last` find it
             home.make_runs_folder()

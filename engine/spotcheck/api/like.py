@@ -33,7 +33,7 @@ DISPLACES = {
     "task": ("positive", "metric"),
     "preset": ("models", "exclude"),
     "models": ("preset", "exclude"),
-    "test": ("holdout",),
+    "test": ("holdout", "shuffle_holdout"),
     "features": ("drop", "keep"),
     "group": ("cv", "fold_column"),
     "time": ("cv", "fold_column"),

@@ -19,11 +19,13 @@ from spotcheck.fitting.fit import TrainSet
 from spotcheck.fitting.jobs import FitJob, Pickled
 from spotcheck.options import DEFAULTS, Options
 from spotcheck.ranking.leaderboard import Leaderboard, Row
-from spotcheck.runner.process import Order, take_runner
+from spotcheck.runner.process import RunnerTask, take_runner
 from spotcheck.runtime.fitting import makes_inner_splits
 from spotcheck.store.models import from_bytes, read_model, storable_bytes, write_model
-from spotcheck.store.opening import edit_file, open_file
-from spotcheck.store.results import FINAL, Fold
+from spotcheck.store.opening import cache_in, open_file
+from spotcheck.store.results import FINAL, HOLDOUT, Fold
+
+MAX_P_VALUE = 0.001
 
 
 def scored_row(run: Run, board: Leaderboard, name: str | None) -> Row:
@@ -61,9 +63,8 @@ class Refit:
         self.train = TrainSet.of(self._entry.recipe, Fold(FINAL), run.plan, rows)
         pipeline = self._build()
         card = describe_model(self._entry, run.reference, run.plan, self.dataset, self.train)
-        card = replace(
-            card, threshold=kept, resampling=rows.resampling, has_inner_splits=makes_inner_splits(pipeline)
-        )
+        follows_rows = not self.train.folds.are_plain and makes_inner_splits(pipeline)
+        card = replace(card, threshold=kept, resampling=rows.resampling, has_inner_splits=follows_rows)
         self.unfitted = FinalModel(card, pipeline).with_threshold(threshold)
         if not hasattr(self.unfitted.pipeline, "predict"):
             raise SpotcheckError(
@@ -83,40 +84,48 @@ class Refit:
 
     def fit(self, tell: Callable[[str], None] = lambda doing: None, split: int = FINAL) -> FinalModel:
         """`tell` is called a few times a second with what is going on, and may raise to call the fit off."""
-        rows = f"all {len(self.train.rows):,} rows" if split == FINAL else "the training rows"
+        card, holdout = self.unfitted.card, self.run.rows.holdout
+        card = replace(card, rows=len(holdout.train)) if holdout and split == HOLDOUT else card
+        rows = f"all {card.rows:,} rows"
         doing = f"Fitting {self.row.name} on {rows}"
         with open_file(self.run.path) as file:
             stored = read_model(file, self._entry.id, split)
         with suppress(Exception):  # whatever is wrong with it, a new fit mends
             if stored:
-                return replace(self.unfitted, pipeline=from_bytes(stored))
+                return FinalModel(card, pipeline=from_bytes(stored))
         runner, job = take_runner(), FitJob((self._entry.recipe,), Fold(split), Pickled())
         try:
             tell(doing)
-            runner.hand_over(Order(self.run.path, job=job, limits=self._limits))
+            runner.send(RunnerTask(self.run.path, job=job, limits=self._limits))
             import skops.io  # noqa: F401  (slow, so done while the worker fits)
 
             while not runner.has_ended.wait(POLL_SECONDS):
                 tell(doing)
         finally:
-            runner.dismiss()
+            runner.close()
         if not isinstance(runner.output, bytes):
             reason = runner.output.reason if runner.output else runner.error or "its runner was killed"
             raise SpotcheckError(f"{self.row.name} could not be fitted on {rows}: {reason.rstrip('.')}.")
         pipeline = pickle.loads(runner.output)
         if data := storable_bytes(pipeline):
-            with suppress(SpotcheckError), edit_file(self.run.path) as file:  # it may be someone else's
-                write_model(file, self._entry.id, split, data)
-        return replace(self.unfitted, pipeline=pipeline)
+            cache_in(self.run.path, lambda file: write_model(file, self._entry.id, split, data))
+        return FinalModel(card, pipeline=pipeline)
 
     def are_test_rows(self, inputs: pd.DataFrame) -> np.ndarray:
         """For each row, whether it is one of the --test file's, from which the final model has learnt."""
-        if self.dataset.test_from is None:
+        if (first := self.dataset.test_from) is None:
             return np.zeros(len(inputs), bool)
-        test = model_inputs(
-            self.dataset.take(slice(self.dataset.test_from, None)), self.run.plan.schema.inputs
+        from scipy.stats import fisher_exact
+
+        known, asked = (
+            _row_hashes(model_inputs(self.dataset, self.run.plan.schema.inputs)),
+            _row_hashes(inputs),
         )
-        return np.isin(_row_hashes(inputs), _row_hashes(test))
+        matches, by_chance = np.isin(asked, known[first:]), np.isin(known[:first], known[first:])
+        # Where features take few values, new rows match too, and about as often as training rows do.
+        counts = [[found.sum(), (~found).sum()] for found in (matches, by_chance)]
+        is_beyond_chance = not by_chance.any() or fisher_exact(counts, "greater").pvalue < MAX_P_VALUE
+        return matches & (is_beyond_chance or np.array_equal(np.sort(asked), np.sort(known[first:])))
 
     def _build(self) -> Any:
         from spotcheck.catalog.build import build

@@ -16,7 +16,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck.ranking.reader import RunReader
-from spotcheck.runner.process import Order, RunnerProcess, take_runner
+from spotcheck.runner.process import RunnerProcess, RunnerTask, take_runner
 from spotcheck.store import home, lease
 from spotcheck.store.lease import read_state
 from spotcheck.store.opening import edit_file
@@ -186,19 +186,19 @@ class Run(RunReader):
                 lease.grant(file, runner.pid)
         except BaseException:
             if runner:
-                runner.dismiss()
+                runner.close()
             raise
-        runner.hand_over(Order(self.path, self.detach))
+        runner.send(RunnerTask(self.path, self.detach))
         self._runner = runner
 
     def _check_cluster(self) -> None:
         """A cluster that has gone is refused once and then forgotten, so that the run can go on here."""
         if not self._cluster or self.is_live:
             return
-        from spotcheck.execution.cluster.connection import Cluster
+        from spotcheck.execution.cluster.connection import DaskCluster
 
         try:
-            Cluster.at(self._cluster).check_now()
+            DaskCluster.at(self._cluster).check_now()
         except SpotcheckError as error:
             self._cluster = None
             raise SpotcheckError(f"{error} Or resume without the cluster, on this machine.") from error

@@ -26,7 +26,7 @@ def build_columns(plan: PreprocessingPlan) -> ColumnTransformer:
         parts.append(("numbers", _imputer(plan), list(plan.numbers)))
     if plan.onehot:
         onehot = OneHotEncoder(
-            handle_unknown="infrequent_if_exist", max_categories=plan.most_levels, sparse_output=False
+            handle_unknown="infrequent_if_exist", max_categories=plan.max_categories, sparse_output=False
         )
         parts.append(("onehot", onehot, list(plan.onehot)))
     if plan.coded:
@@ -51,9 +51,9 @@ def _coder(coding: str, shape: Shape) -> Any:
     # Left to guess, it would take a target of whole numbers for classes.
     target_type = "continuous" if shape.learner == "regressor" else "auto"
     encoder = TargetEncoder(target_type=target_type, cv=KFold(5, shuffle=True, random_state=shape.seed))
-    if not shape.time_ordered:
+    if not shape.dependent_rows:
         return encoder
-    # Each row is encoded from earlier ones. The first have none, and get the mean.
+    # Under time order each row is encoded from earlier ones. The first have none, and get the mean.
     return Pipeline([("encode", encoder), ("fill", SimpleImputer(keep_empty_features=True))])
 
 

@@ -23,8 +23,7 @@ class Shape:
     indicators: int = 0  # how many of the columns hold only 0 and 1, which trees split cheaply
     supervised: bool = True  # whether the preparation has one whole target to go by
     numbers: int = 0  # how many of the first columns are numbers, as against encoded categories and text
-    time_ordered: bool = False
-    grouped: bool = False
+    dependent_rows: bool = False
 
     @property
     def cells(self) -> int:

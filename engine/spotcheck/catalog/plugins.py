@@ -82,7 +82,7 @@ def add_metric(
     needs: Needs = "values",
     description: str = "",
 ) -> None:
-    """Add `function(truth, predicted)`. Classes arrive as codes; of two, the positive one is 1."""
+    """Add `function(y_true, y_pred)`. Classes arrive as codes; of two, the positive one is 1."""
     if task not in TASKS:
         raise SpotcheckError(f"The metric {name} needs a task among {', '.join(TASKS)}, not {task!r}.")
     _check_name(name, [metric.name for metric in TASKS[task].metrics])

@@ -24,7 +24,7 @@ class PreprocessingPlan:
     texts: tuple[Input, ...]
     imputer: str
     coding: str  # "ordinal" or "target"
-    most_levels: int
+    max_categories: int
     missing: int  # number columns with missing values
     stages: tuple[Stage, ...]  # the view's own steps
     shapes: tuple[Shape, ...]  # before each stage, and after the last
@@ -68,11 +68,11 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
     numbers, categories, texts = (
         [i for i in inputs if i.kind == kind] for kind in ("number", "category", "text")
     )
-    onehot, coded, most_levels = _divide_categories(categories, encoding, supervised)
+    onehot, coded, max_categories = _divide_categories(categories, encoding, supervised)
     coding = "ordinal" if encoding and encoding.name == "ordinal" else "target"
 
     missing = sum(item.missing for item in numbers)
-    indicators = missing + sum(min(max(1, item.levels + item.missing), most_levels) for item in onehot)
+    indicators = missing + sum(min(max(1, item.levels + item.missing), max_categories) for item in onehot)
     per_coded = problem.n_classes if coding == "target" and problem.n_classes > 2 else 1
     width = len(numbers) + indicators + per_coded * len(coded) + (TEXT_TOPICS + TEXT_WORDS) * len(texts)
     shapes = [
@@ -85,8 +85,7 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
             indicators,
             supervised,
             len(numbers),
-            problem.time_ordered,
-            problem.grouped,
+            problem.dependent_rows,
         )
     ]
     stages = tuple(stage for stage in chain if not is_setting(stage))
@@ -101,7 +100,7 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
         tuple(texts),
         imputer,
         coding,
-        most_levels,
+        max_categories,
         missing,
         stages,
         tuple(shapes),

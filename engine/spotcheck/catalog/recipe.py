@@ -64,7 +64,7 @@ class Problem:
     targets: int = 1
     unlabelled: int = 0  # further rows, for the families that learn from them
     bounds: tuple[float | None, float | None] = (None, None)  # to which predictions are clipped
-    grouped: bool = False
+    dependent_rows: bool = False  # they come in groups or in time order
 
 
 def is_refitted(recipe: Recipe) -> bool:

@@ -66,7 +66,7 @@ class ModelCard:
     blank_to_pandas: dict[str, str] = field(default_factory=dict)  # a label that it tells from a blank
     data_files: tuple[str, ...] = ()  # the `path_digest` of each file that it learnt from
     resampling: Resampling | None = None  # without its arrays, once it is saved
-    has_inner_splits: bool = False
+    has_inner_splits: bool = False  # that follow the groups or times
 
     @property
     def target(self) -> str:
@@ -109,7 +109,7 @@ class ModelCard:
     def _inner_splits(self) -> dict[str, Any]:
         """What a new fit needs to cut them as the run did."""
         rule = self.resampling
-        if not (rule and self.has_inner_splits and (rule.time or rule.grouped or rule.fold_column)):
+        if not (rule and self.has_inner_splits):
             return {}
         roles = {"time": rule.time, "group": rule.grouped and rule.group, "fold": rule.fold_column}
         columns = {role: self.as_stored(name) for role, name in roles.items() if name}

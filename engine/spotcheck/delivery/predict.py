@@ -82,7 +82,7 @@ class PredictionInput:
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions:
+class PredictionTable:
     frame: pd.DataFrame
     warnings: tuple[str, ...]
 
@@ -121,7 +121,7 @@ def _check_probabilities(model: FinalModel) -> None:
 
 def predict_table(
     parts: Sequence[tuple[FinalModel, np.ndarray]], request: PredictionInput, as_written: bool
-) -> Predictions:
+) -> PredictionTable:
     """Each model answers for the rows that are marked beside it.
 
     With `as_written`, classes are the training file's text, and else what pandas would make of that.
@@ -148,7 +148,7 @@ def predict_table(
             f"{card.model} has no answer for {counted(lost, 'row')}, unlike any that it learnt from."
         )
     columns = request.ids | {f"{name}{'_' * (name in request.ids)}": cells for name, cells in answers.items()}
-    return Predictions(pd.DataFrame(columns), tuple(notes))
+    return PredictionTable(pd.DataFrame(columns), tuple(notes))
 
 
 def _as_given(cells: Cells) -> pd.Series:

@@ -20,7 +20,6 @@ from spotcheck.store.results import Entry, Fold, FoldResult, Place, Status
 from spotcheck.store.runfile import RunFile
 from spotcheck.store.specs import CompareSpec, StepSpec
 from spotcheck.store.steps import add_step
-from spotcheck.store.table import read_dataset
 from spotcheck.tasks.registry import TASKS
 
 
@@ -33,7 +32,6 @@ class Archive:
         self.folds = [Fold(split) for split in range(plan.scheme.count)]
         self.entries = {entry.name: entry for entry in stored.read_entries(file)}
         self._by_recipe = {entry.recipe.key: entry for entry in self.entries.values()}
-        self.has_test_file = read_dataset(file, ()).test_from is not None
         self._results = stored.read_folds(file)
         self._changed: set[Entry] = set()
         self._held_back: set[Entry] = set()
@@ -77,11 +75,11 @@ class Archive:
         """Call inside a transaction. A candidate that ended early before is tried again."""
         step = add_step(self.file, spec)
         for candidate in spec.candidates if isinstance(spec, CompareSpec) else ():
-            entry = self.admit(candidate, step)
+            entry = self.add(candidate, step)
             if not entry.is_open and not candidate.skipped:
                 self.reopen(entry, step)
 
-    def admit(self, candidate: Candidate, step: int, place: Place = "board", origin: str = "") -> Entry:
+    def add(self, candidate: Candidate, step: int, place: Place = "board", origin: str = "") -> Entry:
         """Add a candidate, or give the entry that has its recipe already."""
         entry = self._by_recipe.get(candidate.recipe.key)
         if entry is None:

@@ -20,6 +20,7 @@ class Work:
     entries: Sequence[Entry]
     fold: Fold
     is_tentative: bool = False  # it may never be needed, so its failure alone ends no candidate
+    keeps_model: bool = False
 
 
 class CrossValidator:
@@ -33,7 +34,7 @@ class CrossValidator:
     def work(self, entries: Iterable[Entry], folds: Sequence[Fold] | None = None) -> list[Work]:
         """All of one candidate's folds before the next candidate's, so that rows finish one by one."""
         folds = self.archive.folds if folds is None else folds
-        return [Work(unit, fold) for unit in self.timing.units(entries) for fold in folds]
+        return [Work(unit, fold) for unit in self.timing.by_job(entries) for fold in folds]
 
     def run(self, work: Sequence[Work], spare: Iterable[Work] = ()) -> None:
         """Return once each fold is stored or its candidate has ended. Stored folds are not refitted.
@@ -82,13 +83,15 @@ class CrossValidator:
         if not entries:
             return None
         work, fold = replace(work, entries=entries), work.fold
-        # `predict` answers for the rows of a --test file from this fit.
-        output = Scores(self.archive.metric_names(fold), fold.split == HOLDOUT and self.archive.has_test_file)
         pending = PendingJob(
-            FitJob(tuple(entry.recipe for entry in entries), fold, output),
+            FitJob(
+                tuple(entry.recipe for entry in entries),
+                fold,
+                Scores(self.archive.metric_names(fold), work.keeps_model),
+            ),
             tuple(entry.name for entry in entries),
             _describe(fold),
-            self.timing.unit_estimate(entries, fold.size),
+            self.timing.job_estimate(entries, fold.size),
             partial(self._finish, work),
             lambda: bool(self._lacking(work)),
         )

@@ -157,7 +157,7 @@ class Session:
 
     def _progress(self) -> Progress:
         now = time.time()
-        done, total, work_left = self.timing.outlook()
+        done, total, work_left = self.timing.work_left()
         left: float | None = work_left / self.scheduler.pool.capacity
         if self._batch:
             done, total, began = self._batch

@@ -31,7 +31,7 @@ class TimeEstimator:
             self._keys[entry] = job_key(entry.recipe)
         return self._keys[entry]
 
-    def units(self, entries: Iterable[Entry]) -> list[list[Entry]]:
+    def by_job(self, entries: Iterable[Entry]) -> list[list[Entry]]:
         """The entries, gathered by the job that serves them."""
         units = defaultdict(list)
         for entry in entries:
@@ -44,24 +44,24 @@ class TimeEstimator:
             self._estimates[entry, size] = estimate_seconds(entry.recipe, problem) + SECONDS_FOR_ANY_JOB
         return self._estimates[entry, size]
 
-    def unit_estimate(self, unit: Sequence[Entry], size: int = ALL_ROWS) -> float:
+    def job_estimate(self, unit: Sequence[Entry], size: int = ALL_ROWS) -> float:
         return max(self.estimate(entry, size) for entry in unit)
 
     def observe(self, unit: Sequence[Entry], size: int, seconds: float) -> None:
         for family in (unit[0].recipe.family, ""):
             self._measured[family] += seconds
-            self._expected[family] += self.unit_estimate(unit, size)
+            self._expected[family] += self.job_estimate(unit, size)
 
-    def outlook(self) -> tuple[int, int, float]:
+    def work_left(self) -> tuple[int, int, float]:
         """Fits done, fits in all, and the seconds of work that are left."""
         count, entries = len(self.archive.folds), self.archive.entries.values()
         done = sum(entry.summary.folds_done for entry in entries)
         total = sum(count if entry.is_open else entry.summary.folds_done for entry in entries)
         left = sum(
-            self.unit_estimate(unit)
+            self.job_estimate(unit)
             * self._correction(unit[0].recipe.family)
             * (count - min(entry.summary.folds_done for entry in unit))
-            for unit in self.units(entry for entry in entries if entry.is_open)
+            for unit in self.by_job(entry for entry in entries if entry.is_open)
         )
         return done, total, left
 

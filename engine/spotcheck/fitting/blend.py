@@ -83,8 +83,10 @@ class EnsembleSelection:
         if not len(train):
             first = [slot.rivals[0] for slot in job.slots[: job.max_members and MEMBERS_OF_FIRST_FOLD]]
             return dict.fromkeys(first, 1 / len(first)), outputs
-        emphasis = self._emphasis(train)
-        errors = np.array([((output[train] - self.targets[train]) * emphasis).ravel() for output in outputs])
+        row_weights = self._row_weights(train)
+        errors = np.array(
+            [((output[train] - self.targets[train]) * row_weights).ravel() for output in outputs]
+        )
         losses = np.square(errors).sum(axis=1)
         if job.max_members:
             chosen = (min(slot.rivals, key=losses.__getitem__) for slot in job.slots)
@@ -137,7 +139,7 @@ class EnsembleSelection:
         assert prediction.decisions is not None
         return calibrated(prediction.decisions, self.y_true, train)
 
-    def _emphasis(self, train: np.ndarray) -> Any:
+    def _row_weights(self, train: np.ndarray) -> Any:
         """Where the metric counts each class alike, so does the error."""
         if self.metric.name != "balanced_accuracy":
             return 1.0

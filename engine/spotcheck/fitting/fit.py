@@ -12,7 +12,7 @@ import pandas as pd
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.keys import learns_unlabelled, preprocessing_key
-from spotcheck.catalog.recipe import BASELINE, Recipe
+from spotcheck.catalog.recipe import BASELINE, Recipe, is_refitted
 from spotcheck.catalog.sharing import fit_shared
 from spotcheck.fitting.cache import FoldCache, Preprocessed, read_only
 from spotcheck.planning.plan import Plan
@@ -45,7 +45,11 @@ class TrainSet:
         train = TASKS[plan.task].training_rows(rows.target, split.train)
         if learns_unlabelled(recipe):
             train = rows.with_unlabelled(split)
-        return cls(split, train, *plan.encode(rows.target[train]), rows.resampling.inner_folds(train))
+        # A run of format 1 goes on as it began: only a model on top of a stack follows its rows.
+        folds = (
+            rows.resampling.inner_folds(train) if plan.dependent_rows or is_refitted(recipe) else InnerFolds()
+        )
+        return cls(split, train, *plan.encode(rows.target[train]), folds)
 
 
 @dataclass(frozen=True, eq=False)

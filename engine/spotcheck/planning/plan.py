@@ -41,7 +41,7 @@ class Scheme:
 
 @stored(
     "data_name task task_reason targets schema metric scheme seed rows train_rows holdout_rows "
-    "imbalanced time_ordered grouped findings earlier_looks unlabelled_rows"
+    "imbalanced time_ordered dependent_rows findings earlier_looks unlabelled_rows"
 )
 @dataclass(frozen=True)
 class Plan:
@@ -58,7 +58,7 @@ class Plan:
     holdout_rows: int = 0
     imbalanced: bool = False
     time_ordered: bool = False
-    grouped: bool = False  # a fit's training rows come in groups, which its inner splits keep whole
+    dependent_rows: bool = False  # so a model's inner splits follow their groups or times
     findings: tuple[Finding, ...] = ()
     earlier_looks: int = 0  # at the holdout, in the runs that it was inherited from
     unlabelled_rows: int = 0  # that a semi-supervised model may learn from
@@ -93,7 +93,7 @@ class Plan:
             max(1, len(self.outputs)),
             self.unlabelled_rows,
             self._encoded_bounds,
-            self.grouped,
+            self.dependent_rows,
         )
 
     @property

@@ -92,7 +92,7 @@ def make_plan(
         holdout_rows=len(holdout.test) if holdout else 0,
         imbalanced=imbalanced,
         time_ordered=resampling.time is not None,
-        grouped=resampling.inner_folds(splits[0].train).group_ids is not None,
+        dependent_rows=not resampling.inner_folds(splits[-1].train).are_plain,
         findings=tuple(finding for finding in findings if finding),
         earlier_looks=earlier.looks if earlier and is_seen else 0,
         unlabelled_rows=len(unlabelled),

@@ -32,7 +32,7 @@ class Structure:
 
 
 @dataclass(frozen=True, eq=False)
-class _Signs:
+class _Suspicions:
     order: tuple[str, str] | None
     suspects: list[Suspect]
     copy_ids: np.ndarray | None
@@ -55,26 +55,26 @@ def with_columns(resampling: Resampling, table: AuditedTable) -> Resampling:
 
 
 def settle_structure(table: AuditedTable, target: Target | None, options: Options) -> Structure:
-    signs = _signs(table, options)
-    structure = _cut_holdout(_resampling(table, signs, options), table, target, options)
+    suspicions = _signs(table, options)
+    structure = _cut_holdout(_resampling(table, suspicions, options), table, target, options)
     first = target.parts[0] if target and target.parts else target  # it speaks for several
-    copied = signs.copy_ids is not None and copies.are_copies(signs.copy_ids, first, structure.rows)
-    confirmed = _Signs(
-        signs.order,
-        subjects.confirmed_subjects(signs.suspects, table, first, structure.rows),
-        signs.copy_ids if copied else None,
+    copied = suspicions.copy_ids is not None and copies.are_copies(suspicions.copy_ids, first, structure.rows)
+    confirmed = _Suspicions(
+        suspicions.order,
+        subjects.confirmed_subjects(suspicions.suspects, table, first, structure.rows),
+        suspicions.copy_ids if copied else None,
     )
-    if confirmed.subject != signs.subject or confirmed.copy_ids is not signs.copy_ids:
+    if confirmed.subject != suspicions.subject or confirmed.copy_ids is not suspicions.copy_ids:
         structure = _cut_holdout(_resampling(table, confirmed, options), table, target, options)
     findings = _time_findings(table, confirmed, structure.resampling, options)
     findings += _group_findings(table, confirmed, structure.resampling, options)
     return replace(structure, findings=tuple(findings))
 
 
-def _signs(table: AuditedTable, options: Options) -> _Signs:
+def _signs(table: AuditedTable, options: Options) -> _Suspicions:
     order = time_order.find_time_order(table) if options.time is None else None
     copy_ids = copies.suspected_copies(table)
-    return _Signs(
+    return _Suspicions(
         order,
         subjects.suspected_subjects(table, copy_ids) if options.group is None else [],
         copy_ids,
@@ -86,11 +86,11 @@ def _allows(options: Options, setting: str) -> bool:
     return not is_none(getattr(options, setting)) and (kind is None or setting in SCHEMES[kind].uses)
 
 
-def _resampling(table: AuditedTable, signs: _Signs, options: Options) -> Resampling:
+def _resampling(table: AuditedTable, suspicions: _Suspicions, options: Options) -> Resampling:
     """Time comes before subjects, and subjects before copies."""
-    time = _time_column(table, signs, options) if _allows(options, "time") else None
-    subject = table.choices.group or (signs.subject.name if signs.subject else None)
-    has_groups = subject is not None or signs.copy_ids is not None
+    time = _time_column(table, suspicions, options) if _allows(options, "time") else None
+    subject = table.choices.group or (suspicions.subject.name if suspicions.subject else None)
+    has_groups = subject is not None or suspicions.copy_ids is not None
     grouped = has_groups and _allows(options, "group") and (time is None or bool(table.choices.group))
     resampling = Resampling(
         seed=options.seed,
@@ -100,14 +100,14 @@ def _resampling(table: AuditedTable, signs: _Signs, options: Options) -> Resampl
         group=subject,
         grouped=grouped,
         fold_column=table.choices.fold,
-        group_ids=signs.copy_ids if time or not is_none(options.group) else None,
+        group_ids=suspicions.copy_ids if time or not is_none(options.group) else None,
     )
     return with_columns(resampling, table)
 
 
-def _time_column(table: AuditedTable, signs: _Signs, options: Options) -> str | None:
-    if table.choices.time or signs.order:
-        return signs.order[0] if signs.order else table.choices.time
+def _time_column(table: AuditedTable, suspicions: _Suspicions, options: Options) -> str | None:
+    if table.choices.time or suspicions.order:
+        return suspicions.order[0] if suspicions.order else table.choices.time
     if asked_scheme(options) != "time":
         return None
     dates = time_order.date_columns(table)
@@ -144,11 +144,11 @@ def _undone_by(options: Options, setting: str) -> str:
 
 
 def _time_findings(
-    table: AuditedTable, signs: _Signs, resampling: Resampling, options: Options
+    table: AuditedTable, suspicions: _Suspicions, resampling: Resampling, options: Options
 ) -> list[Finding]:
     findings = []
-    if signs.order:
-        findings.append(time_order.time_finding(*signs.order, resampling, _undone_by(options, "time")))
+    if suspicions.order:
+        findings.append(time_order.time_finding(*suspicions.order, resampling, _undone_by(options, "time")))
     elif options.time is None and not resampling.time:
         if dates := time_order.date_columns(table):
             seen = f"The rows are in no steady order of {listed(dates)}."
@@ -166,19 +166,19 @@ def _time_findings(
 
 
 def _group_findings(
-    table: AuditedTable, signs: _Signs, resampling: Resampling, options: Options
+    table: AuditedTable, suspicions: _Suspicions, resampling: Resampling, options: Options
 ) -> list[Finding]:
     findings, undone_by = [], _undone_by(options, "group")
-    if signs.subject:
-        findings.append(subjects.subjects_finding(table, signs.subject, resampling, undone_by))
+    if suspicions.subject:
+        findings.append(subjects.subjects_finding(table, suspicions.subject, resampling, undone_by))
     # A subject's own attributes mark the same clusters, and are no news.
     others = [
         suspect.name
-        for suspect in signs.suspects
-        if suspect != signs.subject and not (signs.subject and suspect.sign == subjects.UNNAMED)
+        for suspect in suspicions.suspects
+        if suspect != suspicions.subject and not (suspicions.subject and suspect.sign == subjects.UNNAMED)
     ]
     if others:
         findings.append(subjects.possible_groups_finding(others))
-    if signs.copy_ids is not None:
-        findings.append(copies.copies_finding(signs.copy_ids, resampling, undone_by))
+    if suspicions.copy_ids is not None:
+        findings.append(copies.copies_finding(suspicions.copy_ids, resampling, undone_by))
     return findings

@@ -1,1 +1,1 @@
-"""A run becomes a Board: ranks, ties and the expected score."""
+"""A run becomes a Leaderboard: ranks, ties and the expected score."""

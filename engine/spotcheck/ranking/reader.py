@@ -22,7 +22,7 @@ from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import load
 from spotcheck.store import home
 from spotcheck.store.lease import read_state
-from spotcheck.store.opening import edit_file, open_file
+from spotcheck.store.opening import cache_in, open_file
 from spotcheck.store.plans import read_plan, read_rows
 from spotcheck.store.results import (
     Entry,
@@ -190,12 +190,12 @@ class RunReader:
                 return
             verdict = compute_verdict(file, self.plan, self.rows, entries, metric)
         self._verdicts[revision, metric.name] = verdict
-        try:
-            with edit_file(self.path) as file:
-                if latest_revision(file) == revision:
-                    write_verdict(file, metric.name, verdict)
-        except SpotcheckError:
-            pass  # someone else's file, or a full disk: it is only a cache
+
+        def write(file: RunFile) -> None:
+            if latest_revision(file) == revision:
+                write_verdict(file, metric.name, verdict)
+
+        cache_in(self.path, write)
 
     def _refresh(self, file: RunFile) -> None:
         revision = latest_revision(file)

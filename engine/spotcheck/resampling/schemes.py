@@ -91,6 +91,8 @@ def refuse_contradictions(options: Options) -> None:
     kind = asked_scheme(options)
     if options.holdout is not None and options.test is not None:
         raise SpotcheckError("--holdout and --test each give a holdout. Use one of them.")
+    if options.shuffle_holdout and options.holdout is None:
+        raise SpotcheckError("--shuffle-holdout needs --holdout, the share of rows to draw.")
     if options.no_shuffle and (options.repeats or 1) > 1:
         raise SpotcheckError("With --no-shuffle every repeat has the same folds. Leave out one of the two.")
     if options.no_shuffle and kind == "shuffle":

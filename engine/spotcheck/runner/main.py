@@ -13,7 +13,7 @@ from spotcheck.runner.process import why_it_failed
 
 def main() -> None:
     # Workers must inherit neither pipe: what they print goes nowhere.
-    orders, viewer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    tasks, viewer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1):
         os.dup2(nowhere, descriptor)
@@ -25,11 +25,11 @@ def main() -> None:
         start_fork_server()
         from spotcheck.runner.serve import serve
 
-        if orders.peek():
-            order = pickle.load(orders)
-            viewer_ends = threading.Thread(target=os.read, args=(orders.fileno(), 1), daemon=True)
+        if tasks.peek():
+            task = pickle.load(tasks)
+            viewer_ends = threading.Thread(target=os.read, args=(tasks.fileno(), 1), daemon=True)
             viewer_ends.start()
-            output = serve(order, lambda: bool(signals) or not (order.detach or viewer_ends.is_alive()))
+            output = serve(task, lambda: bool(signals) or not (task.detach or viewer_ends.is_alive()))
     except Exception as error:
         failure = " ".join(why_it_failed(error).split())
     with suppress(OSError), viewer:

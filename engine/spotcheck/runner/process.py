@@ -1,4 +1,4 @@
-"""Starting a runner process. It starts idle, loads its libraries, and is then given an order."""
+"""Starting a runner process. It starts idle, loads its libraries, and is then given a task."""
 
 import os
 import pickle
@@ -32,7 +32,7 @@ def _loaded_plugins() -> list[str]:
 
 
 @dataclass(frozen=True)
-class Order:
+class RunnerTask:
     path: Path
     detach: bool = False  # otherwise the runner stops when this process ends, and so closes the pipe
     began: float = field(default_factory=time.time)  # from when a budget counts
@@ -54,18 +54,18 @@ class RunnerProcess:
         )
         self.pid = self._process.pid
         self.has_ended = threading.Event()
-        self.output: Any = None  # of its order's job
+        self.output: Any = None  # of its task's job
         self.error: str | None = (
             None  # why it gave up, which it may have been unable to write in the run file
         )
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def hand_over(self, order: Order) -> None:
+    def send(self, task: RunnerTask) -> None:
         with suppress(BrokenPipeError, ValueError):  # it died, and the lease will show that
-            pickle.dump(order, self._process.stdin)
+            pickle.dump(task, self._process.stdin)
             self._process.stdin.flush()
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         with suppress(BrokenPipeError):
             self._process.stdin.close()
 
@@ -74,7 +74,7 @@ class RunnerProcess:
             self.output, self.error = pickle.load(replies)
         self.has_ended.set()
         self._process.wait()
-        self.dismiss()
+        self.close()
 
 
 _waiting: list[RunnerProcess] = []

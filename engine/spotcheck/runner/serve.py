@@ -24,7 +24,7 @@ from spotcheck.fitting.scratch import scratch_folder
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
-from spotcheck.runner.process import ONE_THREAD, Order, why_it_failed
+from spotcheck.runner.process import ONE_THREAD, RunnerTask, why_it_failed
 from spotcheck.serialization import load
 from spotcheck.steps.registry import take_step, take_urgent_steps
 from spotcheck.store import lease
@@ -35,34 +35,34 @@ from spotcheck.store.steps import unfinished_steps
 from spotcheck.store.table import read_dataset
 
 
-def serve(order: Order, should_stop: Callable[[], bool]) -> bytes | Failure | None:
-    """Returns the output of the order's job, if it has one."""
-    if order.job:
-        return _fit_one(order, order.job, should_stop)
-    with open_file(order.path) as file, _failure_recorded(file):
-        load_plugins(order.plugins)
+def serve(task: RunnerTask, should_stop: Callable[[], bool]) -> bytes | Failure | None:
+    """Returns the output of the task's job, if it has one."""
+    if task.job:
+        return _fit_one(task, task.job, should_stop)
+    with open_file(task.path) as file, _failure_recorded(file):
+        load_plugins(task.plugins)
         archive, options = Archive(file, read_plan(file), read_rows(file)), load(Options, file.get("options"))
         with scratch_folder() as scratch:
             pool = make_pool(_worker_data(file, archive.plan, archive.rows), scratch, options, archive.log)
             with _results_kept(archive), closing(pool):
-                _take_steps(Session(archive, pool, options, should_stop), order.began)
+                _take_steps(Session(archive, pool, options, should_stop), task.began)
     return None
 
 
-def _fit_one(order: Order, job: FitJob, should_stop: Callable[[], bool]) -> bytes | Failure:
+def _fit_one(task: RunnerTask, job: FitJob, should_stop: Callable[[], bool]) -> bytes | Failure:
     """It only reads the run, which may therefore be live, stopped or someone else's."""
 
     def poll() -> None:
         if should_stop():
             raise SpotcheckError("It was stopped.")
 
-    load_plugins(order.plugins)
-    with open_file(order.path) as file:
+    load_plugins(task.plugins)
+    with open_file(task.path) as file:
         data = _worker_data(file, read_plan(file), read_rows(file))
     pending = PendingJob(job, ("",), "", seconds_for_one_fold(job.recipes, data.plan.problem))
     log: list[str] = []
-    with scratch_folder() as scratch, closing(make_pool(data, scratch, order.limits, log.append)) as pool:
-        [(_, result)] = Scheduler(pool, order.limits, log.append, poll).as_completed([pending])
+    with scratch_folder() as scratch, closing(make_pool(data, scratch, task.limits, log.append)) as pool:
+        [(_, result)] = Scheduler(pool, task.limits, log.append, poll).as_completed([pending])
     return job.by_recipe(result)[0]
 
 
@@ -73,10 +73,10 @@ def _worker_data(file: RunFile, plan: Plan, rows: Rows) -> WorkerData:
 def make_pool(data: WorkerData, scratch: Path, options: Options, log: Callable[[str], None]) -> Pool:
     runner = f"Runner {os.getpid()} on {socket.gethostname()}"
     if options.cluster:
-        from spotcheck.execution.cluster.connection import Cluster
+        from spotcheck.execution.cluster.connection import DaskCluster
         from spotcheck.execution.cluster.pool import ClusterPool, pack
 
-        cluster = Cluster.at(options.cluster)
+        cluster = DaskCluster.at(options.cluster)
         log(f"{runner}: the cluster at {cluster.address}.")
         return ClusterPool(cluster, pack(data, scratch, options, ONE_THREAD), options.workers, log)
     limits = local_limits(options, data.input_bytes)

@@ -5,9 +5,10 @@ given. scikit-learn's default splits suit independent rows, and are left alone t
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import cycle, product
+from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +16,11 @@ import pandas as pd
 
 INNER_FOLDS = 5
 ENCODER_TIME_FOLDS = 20  # the first has no past to be encoded from, so it is kept short
+AUTO_STOPPING_ROWS = 10_000  # beyond which scikit-learn's histogram boosting stops early by default
 # These fit their parts on rows of their own choosing, for which no splits can be cut in advance.
 RESAMPLERS = ("Bagging", "AdaBoostRegressor", "OneVsOne", "SelfTraining", "RANSAC")
 
-Folds = list[tuple[np.ndarray, np.ndarray]]
+Indices = tuple[np.ndarray, np.ndarray]
 
 
 class InnerFolds(NamedTuple):
@@ -48,23 +50,26 @@ class InnerFolds(NamedTuple):
         if self.group_ids is not None:
             allowed &= ~np.isin(self.group_ids, self.group_ids[test])
         if self.time_index is not None:
-            gap = min(self.gap, self.time_index.max() // 2)  # or it could leave no past at all
+            gap = min(self.gap, self.time_index.max() // 4)  # or it could leave no past at all
             allowed &= self.time_index < self.time_index[test].min() - gap
         return allowed
 
-    def partition(self, y: np.ndarray, count: int) -> Folds:
+    def partition(self, y: np.ndarray, count: int) -> Iterator[Indices]:
         """Splits that test each row once. Under time order, the first have no rows to train on."""
         return self._splits(product(self._periods(count), self._parts(y, count)))
 
-    def splits(self, y: np.ndarray, count: int) -> Folds:
+    def splits(self, y: np.ndarray, count: int) -> list[Indices]:
         """At most `count` splits, each with enough rows to train on."""
-        periods, parts = self._periods(count + 1), self._parts(y, count)
-        pairs = product(periods, parts) if self.time_index is None else zip(periods[1:], cycle(parts))
+        periods = self._periods(2 * count)
+        if self.time_index is not None:  # the earlier half is always trained on: a few rows would mislead
+            periods = periods[len(periods) // 2 :]
+            periods = periods if self.group_ids is None else [np.any(periods, axis=0)]
+        pairs = product(periods, self._parts(y, count))
         return [(train, test) for train, test in self._splits(pairs) if len(np.unique(y[train], axis=0)) > 1]
 
-    def _splits(self, masks: Iterator[tuple[Any, Any]]) -> Folds:
+    def _splits(self, masks: Iterator[tuple[Any, Any]]) -> Iterator[Indices]:
         tests = (np.flatnonzero(period & part) for period, part in masks)
-        return [(np.flatnonzero(self.may_train(test)), test) for test in tests if len(test)]
+        return ((np.flatnonzero(self.may_train(test)), test) for test in tests if len(test))
 
     def _periods(self, count: int) -> list[Any]:
         if self.time_index is None:
@@ -100,7 +105,7 @@ def fit_preprocessing(preprocessing: Any, X: Any, y: np.ndarray, folds: InnerFol
     """Returns the rows as the model gets them. `transform` would differ, since it does not cross-fit."""
     if preprocessing == "passthrough":
         return X
-    with _following(preprocessing, y, folds), warnings.catch_warnings():
+    with _with_inner_splits(preprocessing, y, folds), warnings.catch_warnings():
         if folds.time_index is not None:  # from encoding the first rows, which have no past
             warnings.filterwarnings("ignore", "Mean of empty|Degrees of|invalid value", RuntimeWarning)
         return preprocessing.fit_transform(X, y)
@@ -113,14 +118,14 @@ def fit_estimator(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> A
         estimator.constant = y[latest].tolist()  # the last-value baseline
     if folds.are_plain:
         return estimator.fit(X, y)
-    if kind == "CalibratedClassifierCV":
+    if kind == "CalibratedClassifierCV" and estimator.ensemble is False and estimator.estimator is not None:
         return _fit_calibrated(estimator, X, y, folds)
-    if kind.startswith(("Voting", "Stacking")):
+    if kind.startswith(("Voting", "Stacking")) and all(_is_ours(part) for _, part in estimator.estimators):
         return _fit_ensemble(estimator, X, y, folds)
-    if kind.startswith("HistGradient") and estimator.early_stopping is True:
-        train, test = _required(folds.splits(y, INNER_FOLDS))[-1]
+    if kind.startswith("HistGradient") and _stops_early(estimator, len(y)):
+        train, test = _some_splits(folds, y, INNER_FOLDS)[-1]
         return estimator.fit(X[train], y[train], X_val=X[test], y_val=y[test])
-    with _following(estimator, y, folds):
+    with _with_inner_splits(estimator, y, folds):
         return estimator.fit(X, y)
 
 
@@ -171,9 +176,11 @@ def _fit_ensemble(ensemble: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> An
         ensemble.set_params(estimators=fitted, cv="prefit").fit(X, y)
         methods = ("predict_proba", "decision_function", "predict")
         columns = [_out_of_fold(member, X, y, folds, methods) for _, member in settings["estimators"]]
-        inputs, tested = np.hstack([scores for scores, _ in columns]), _required(columns[0][1])
-        if hasattr(ensemble, "classes_") and len(np.unique(y[tested])) < len(ensemble.classes_):
-            raise ValueError("Some class is in none of the inner folds, so no model on top can learn it.")
+        inputs, tested = np.hstack([scores for scores, _ in columns]), columns[0][1]
+        if len(np.unique(y[tested])) < len(getattr(ensemble, "classes_", [0])):
+            raise ValueError(
+                "The inner folds hold too few rows, or lack a class, for a model on top to learn from."
+            )
         ensemble.final_estimator_ = clone(ensemble.final_estimator).fit(inputs, y[tested])
     else:
         ensemble.set_params(estimators=[(name, FrozenEstimator(member)) for name, member in fitted]).fit(X, y)
@@ -185,8 +192,11 @@ def _fit_ensemble(ensemble: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> An
 def _fit_copy(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> Any:
     from sklearn.base import clone
 
-    is_ours = list(getattr(estimator, "named_steps", ())) == ["prepare", "model"]
-    return (fit_pipeline if is_ours else fit_estimator)(clone(estimator), X, y, folds)
+    return (fit_pipeline if _is_ours(estimator) else fit_estimator)(clone(estimator), X, y, folds)
+
+
+def _is_ours(estimator: Any) -> bool:
+    return list(getattr(estimator, "named_steps", ())) == ["prepare", "model"]
 
 
 def _out_of_fold(
@@ -221,30 +231,33 @@ def _rows(X: Any, rows: np.ndarray) -> Any:
     return X.take(rows, axis=0)
 
 
-def _required(splits: Any) -> Any:
-    if not len(splits):
-        raise ValueError("The training rows are too few for inner folds that respect their groups or times.")
-    return splits
+def _some_splits(folds: InnerFolds, y: np.ndarray, count: int) -> list[Indices]:
+    if splits := folds.splits(y, count):
+        return splits
+    warnings.warn(
+        "The rows were too few for inner folds, so it was tuned on its training rows.", stacklevel=1
+    )
+    return [(np.arange(len(y)), np.arange(len(y)))]
 
 
 class _GivenSplits:
     """Stands in for an estimator's `cv` during one fit."""
 
-    def __init__(self, folds: Folds, replaced: Any) -> None:
-        self.folds, self.replaced = folds, replaced
+    def __init__(self, cut: Callable[[], Iterator[Indices]], replaced: Any) -> None:
+        self.cut, self.replaced = cut, replaced
 
-    def split(self, *_: Any, **__: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        return iter(self.folds)
+    def split(self, *_: Any, **__: Any) -> Iterator[Indices]:
+        return self.cut()
 
     def get_n_splits(self, *_: Any, **__: Any) -> int:
-        return len(self.folds)
+        return sum(1 for _ in self.cut())
 
     def __deepcopy__(self, memo: dict) -> "_GivenSplits":
         return self
 
 
 @contextmanager
-def _following(estimator: Any, y: np.ndarray, folds: InnerFolds) -> Iterator[None]:
+def _with_inner_splits(estimator: Any, y: np.ndarray, folds: InnerFolds) -> Iterator[None]:
     """The splits are taken out again afterwards, so that the fitted model can be saved and refitted."""
     has_splits = not folds.are_plain and _give_splits(estimator, y, folds)
     yield
@@ -256,29 +269,36 @@ def _following(estimator: Any, y: np.ndarray, folds: InnerFolds) -> Iterator[Non
         pending += _estimators_in(list(vars(part).values()))
 
 
-def _give_splits(estimator: Any, y: np.ndarray, folds: InnerFolds | None) -> bool:
-    """Returns whether any part took some. `folds` is None inside a model that resamples the rows."""
+def _give_splits(estimator: Any, y: np.ndarray, folds: InnerFolds | None, is_filled: bool = False) -> bool:
+    """Returns whether any part took some.
+
+    `folds` is None inside a model that resamples the rows. `is_filled` says that an imputer follows.
+    """
     kind, settings = type(estimator).__name__, estimator.get_params(deep=False)
-    if _stops_early(estimator):
+    if _stops_early(estimator, len(y)):
         warnings.warn(f"{kind} cannot validate by group or time, so it does not stop early.", stacklevel=1)
         off = {"early_stopping": False} if "early_stopping" in settings else {"n_iter_no_change": None}
         estimator.set_params(**off)
     takes_splits = "cv" in settings and settings["cv"] != "prefit"
-    if takes_splits and folds is None:
-        warnings.warn(f"Inside another model, the folds of {kind} ignore groups and time.", stacklevel=1)
+    needs_every_row = kind.startswith(("TargetEncoder", "Stacking"))
+    if takes_splits and (
+        folds is None or (needs_every_row and folds.time_index is not None and not is_filled)
+    ):
+        warnings.warn(f"Where it stands, {kind} cannot cut its inner folds by group or time.", stacklevel=1)
     elif takes_splits and folds is not None:
         count = settings["cv"] if isinstance(settings["cv"], int) else INNER_FOLDS
-        if kind == "TargetEncoder":
-            splits = folds.partition(y, count if folds.time_index is None else ENCODER_TIME_FOLDS)
-        else:
-            splits = _required(folds.splits(y, count))
-        estimator.cv = _GivenSplits(splits, settings["cv"])
+        count = ENCODER_TIME_FOLDS if needs_every_row and folds.time_index is not None else count
+        cut = (
+            partial(folds.partition, y, count) if needs_every_row else _some_splits(folds, y, count).__iter__
+        )
+        estimator.cv = _GivenSplits(cut, settings["cv"])
         if kind == "CalibratedClassifierCV":
             estimator.ensemble = True  # which needs no prediction for every row
         if kind == "RidgeCV":
             estimator.scoring = estimator.scoring or "neg_mean_squared_error"  # as it does by itself
     inner = None if takes_splits or kind.startswith(RESAMPLERS) else folds
-    given = [_give_splits(part, y, inner) for part in _estimators_in(list(settings.values()))]
+    is_filled = list(getattr(estimator, "named_steps", ())) == ["encode", "fill"]
+    given = [_give_splits(part, y, inner, is_filled) for part in _estimators_in(list(settings.values()))]
     return takes_splits or any(given)
 
 
@@ -288,10 +308,11 @@ def makes_inner_splits(estimator: Any) -> bool:
     return "cv" in settings or _stops_early(estimator) or any(map(makes_inner_splits, parts))
 
 
-def _stops_early(estimator: Any) -> bool:
+def _stops_early(estimator: Any, rows: float = np.inf) -> bool:
     if type(estimator).__name__.startswith("GradientBoosting"):
         return estimator.n_iter_no_change is not None
-    return bool(getattr(estimator, "early_stopping", False))
+    setting = getattr(estimator, "early_stopping", False)
+    return rows > AUTO_STOPPING_ROWS if setting == "auto" else bool(setting)
 
 
 def _estimators_in(value: Any) -> list[Any]:

@@ -99,10 +99,10 @@ def _compare(spec: BestSpec, session: Session) -> None:
         return
 
     def delay(unit: list[Entry]) -> float:
-        seconds = session.timing.unit_estimate(unit) * len(archive.folds)
+        seconds = session.timing.job_estimate(unit) * len(archive.folds)
         return seconds if seconds > SHARE_THAT_MUST_WAIT * (spec.budget or math.inf) else 0
 
-    units = sorted(session.timing.units(entry for entry in entries if entry.is_open), key=delay)
+    units = sorted(session.timing.by_job(entry for entry in entries if entry.is_open), key=delay)
     session.cv.run(session.cv.work(entry for unit in units for entry in unit))
 
 
@@ -113,13 +113,13 @@ def _with_log_twins(session: Session, entries: list[Entry], spec: BestSpec) -> l
         return entries
     compared = {candidate.name for candidate in spec.candidates if not candidate.skipped}
     ordered, wanted = [], set(FAMILIES_ON_LOGS)
-    for unit in session.timing.units(entry for entry in entries if entry.name in compared):
+    for unit in session.timing.by_job(entry for entry in entries if entry.name in compared):
         ordered += unit
         recipe = unit[-1].recipe  # of those that share a fit, the one with the most rounds
         if recipe.family in wanted and recipe.wrappers in ((), (SCALED,)):
             wanted.remove(recipe.family)
             twin = replace(recipe, wrappers=(*recipe.wrappers, "log"))
-            ordered.append(archive.admit(Candidate(name_for(twin, "@" in unit[-1].name), twin), session.step))
+            ordered.append(archive.add(Candidate(name_for(twin, "@" in unit[-1].name), twin), session.step))
     return list(dict.fromkeys([*ordered, *entries]))
 
 

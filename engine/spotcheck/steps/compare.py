@@ -68,7 +68,7 @@ def plan_batches(entries: Sequence[Entry], timing: TimeEstimator, largest_batch:
     folds = len(timing.archive.folds)
 
     def cost(units: Sequence[Unit]) -> float:
-        return folds * sum(map(timing.unit_estimate, units))
+        return folds * sum(map(timing.job_estimate, units))
 
     def priority(units: Sequence[Unit]) -> float:
         family = FAMILIES.get(units[0][0].recipe.family)
@@ -76,7 +76,7 @@ def plan_batches(entries: Sequence[Entry], timing: TimeEstimator, largest_batch:
 
     families: dict[str, list[Unit]] = defaultdict(list)
     for unit in sorted(
-        timing.units(entry for entry in entries if not entry.is_baseline), key=timing.unit_estimate
+        timing.by_job(entry for entry in entries if not entry.is_baseline), key=timing.job_estimate
     ):
         families[unit[0].recipe.family].append(unit)
     total = sum(map(cost, families.values()))
@@ -101,6 +101,6 @@ def plan_batches(entries: Sequence[Entry], timing: TimeEstimator, largest_batch:
             batches[-1].append(unit)
 
     # Longest first within a batch, so that no long fit is left alone at its end.
-    later = [sorted(batch, key=timing.unit_estimate, reverse=True) for batch in batches if batch]
+    later = [sorted(batch, key=timing.job_estimate, reverse=True) for batch in batches if batch]
     baselines = [entry for entry in entries if entry.is_baseline]
     return [[entry for unit in batch for entry in unit] for batch in ([baselines, *opening], *later)]

@@ -1,6 +1,5 @@
 """Nested cross-validation: the whole search is run again inside each outer fold, and scored outside it."""
 
-import hashlib
 import math
 from dataclasses import replace
 from functools import partial
@@ -17,7 +16,7 @@ from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.splitters import Split
 from spotcheck.serialization import dump, load
 from spotcheck.steps.proposals import batches
-from spotcheck.store.results import Entry, Fold
+from spotcheck.store.results import Entry, Fold, nested_key
 from spotcheck.store.specs import NestedResult, Nesting, OuterFold
 
 SETTINGS_IN_A_JOB = 8  # they share the preprocessing of its rows
@@ -32,9 +31,9 @@ def score_nested(session: Session, search: Search, best: Entry, nesting: Nesting
         outer, inner = _splits(archive.rows, nesting)
         if [split.test.tolist() for split in outer] == [split.test.tolist() for split in archive.rows.splits]:
             # Hidden until it is whole, or a resume would fill its other folds with the choice on all rows.
-            entry = archive.admit(candidate, session.step, "probe")
+            entry = archive.add(candidate, session.step, "probe")
             archive.reopen(entry, session.step)
-        key = "nested:" + hashlib.sha256(f"{recipe.key} {len(outer)} {bool(entry)}".encode()).hexdigest()[:24]
+        key = nested_key(recipe.key, len(outer), bool(entry))
         folds = load(list[OuterFold], session.file.get(key, []))
         for number in range(len(folds), len(outer)):
             session.stage = f"nested {search.base.family}, outer fold {number + 1} of {len(outer)}"
@@ -47,7 +46,7 @@ def score_nested(session: Session, search: Search, best: Entry, nesting: Nesting
         if entry:
             archive.end(entry, "failed", "error", str(error))
         return NestedResult(problem=str(error))
-    name = archive.admit(candidate, session.step, "board", "nested").name if entry else None
+    name = archive.add(candidate, session.step, "board", "nested").name if entry else None
     return NestedResult(name, len(inner[0]), tuple(folds))
 
 

@@ -75,7 +75,7 @@ def _drop_losers(session: Session, alive: list[Entry], finished: Sequence[Entry]
     behind = find_behind(scores, archive.metric)
     # One that lacks the metric cannot be judged, and runs on.
     alive = [entry for entry in alive if entry in scores or entry.is_open]
-    for unit in session.timing.units(alive):
+    for unit in session.timing.by_job(alive):
         still_paid_for = max((session.timing.estimate(e) for e in unit if e not in behind), default=0.0)
         for entry in unit:
             if session.timing.estimate(entry) > still_paid_for:
@@ -142,9 +142,9 @@ def run_screening(session: Session, entries: Sequence[Entry], finished: Sequence
     archive, sizes = session.archive, sample_sizes(session.archive.plan)
     costly = {
         entry
-        for unit in session.timing.units(entries)
+        for unit in session.timing.by_job(entries)
         for entry in unit
-        if session.timing.unit_estimate(unit) * len(archive.folds) >= SECONDS_WORTH_SAVING
+        if session.timing.job_estimate(unit) * len(archive.folds) >= SECONDS_WORTH_SAVING
     }
     alive = list(entries)
     earlier: dict[Entry, float] = {}

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from spotcheck.catalog.recipe import Candidate
+from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.session import OutOfTime, Session, StepCancelled, StepFailed
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.expected import compute_verdict, write_verdict
@@ -15,6 +16,7 @@ from spotcheck.steps import best, compare, inspect, stack, tune
 from spotcheck.store import specs
 from spotcheck.store.results import HOLDOUT, Entry, Fold, count_look
 from spotcheck.store.steps import Step, unfinished_steps, write_step
+from spotcheck.store.table import read_dataset
 
 SHARE_OF_BUDGET_BEFORE_LAST_FITS = 0.85
 # After a stop, a step is run again from its start, and finds its folds stored.
@@ -53,7 +55,7 @@ def take_step(session: Session, step: Step, began: float) -> None:
             session.end_unfinished("user", "you cancelled it")
     if not isinstance(spec, specs.InspectSpec):
         with session.working_on(step, began + budget, can_be_cancelled=False):
-            conclude(session)
+            check_winner(session)
     archive.log(f"Step {step.id} ended.")
     session.save(lambda: write_step(session.file, replace(step, finished=True)))
     others = unfinished_steps(session.file) if spec.then_stop else None
@@ -78,7 +80,7 @@ def suspect_columns(plan: Plan) -> tuple[str, ...]:
     return tuple(column for column in plan.schema.features if column in named)
 
 
-def conclude(session: Session) -> None:
+def check_winner(session: Session) -> None:
     archive = session.archive
     session.save()
     winner = archive.winner
@@ -87,7 +89,10 @@ def conclude(session: Session) -> None:
     probe = _probe(session, winner)
     work = session.cv.work([probe]) if probe else []
     if archive.rows.holdout:
-        work = [*session.cv.work([winner], [Fold(HOLDOUT)]), *work]
+        # `predict` answers for a --test file's rows from this fit. Saving it could overrun a limit.
+        has_time = session.deadline == math.inf and not session.options.timeout
+        keeps_model = has_time and read_dataset(session.file, ()).test_from is not None
+        work.insert(0, Work([winner], Fold(HOLDOUT), keeps_model=keeps_model))
     session.stage = "checking the winner"
     with suppress(OutOfTime):
         session.cv.run(work)
@@ -122,6 +127,6 @@ def _probe(session: Session, winner: Entry) -> Entry | None:
     if not suspects or len(suspects) == len(plan.schema.features):
         return None
     recipe = replace(winner.recipe, dropped=tuple(dict.fromkeys(winner.recipe.dropped + suspects)))
-    probe = session.archive.admit(Candidate(f"{winner.name}-without-suspects", recipe), session.step, "probe")
+    probe = session.archive.add(Candidate(f"{winner.name}-without-suspects", recipe), session.step, "probe")
     session.archive.reopen(probe, session.step)
     return probe

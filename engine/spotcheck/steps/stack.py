@@ -45,7 +45,7 @@ def stack(spec: StackSpec, session: Session, wins_ties: bool = False) -> NewMode
     recipe = _recipe(top, params, blend.final, pool)
     # One with a model on top stays off the board until it is whole: see `_refit`.
     candidate = Candidate(f"{STACK}-{top}", recipe)
-    entry = archive.admit(candidate, session.step, "probe")
+    entry = archive.add(candidate, session.step, "probe")
     entry.wins_ties |= wins_ties
     if entry.status != "done":
         archive.reopen(entry, session.step)
@@ -53,7 +53,7 @@ def stack(spec: StackSpec, session: Session, wins_ties: bool = False) -> NewMode
             _refit(session, entry, [_recipe(top, params, weights, pool) for weights in blend.by_fold])
         else:
             _record(archive, entry, blend, [pool[member] for member in blend.final])
-    return NewModels(stack=archive.admit(candidate, session.step, "board", "stacked").name)
+    return NewModels(stack=archive.add(candidate, session.step, "board", "stacked").name)
 
 
 def _eligible(archive: Archive) -> list[Entry]:

@@ -56,7 +56,7 @@ class Tuning:
         self.session.save()
         if best := self.best:
             best.place = "trial"  # so that one already on the board is marked too
-            self.archive.admit(Candidate(best.name, best.recipe), self.session.step, "board", "tuned")
+            self.archive.add(Candidate(best.name, best.recipe), self.session.step, "board", "tuned")
 
     def result(self, nested: NestedResult | None = None) -> SearchResult:
         trials = tuple(TrialSetting(entry.name, setting) for setting, entry in self.trials.values())
@@ -68,7 +68,7 @@ class Tuning:
         name = name_for(recipe, with_view="@" in self.search.model or any(map(is_of_view, setting)))
         if len(name) > MAX_NAME_LENGTH:
             name = f"{recipe.family}-trial-{len(self.trials) + 1}"
-        entry = self.archive.admit(Candidate(name, recipe), self.session.step, "trial")
+        entry = self.archive.add(Candidate(name, recipe), self.session.step, "trial")
         if entry.step != self.session.step or entry.cause == "budget":
             self.archive.reopen(entry, self.session.step)
         self.trials[repr(setting)] = (setting, entry)

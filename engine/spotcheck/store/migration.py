@@ -3,12 +3,12 @@
 import hashlib
 import json
 import os
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from spotcheck.catalog.library import library_versions
+from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.values import merge_spellings, pick_names
 from spotcheck.options import Options
 from spotcheck.planning.checks.table import AuditedTable
@@ -20,11 +20,11 @@ from spotcheck.resampling.schemes import named_column
 from spotcheck.runtime.cells import Cells, Style, parse
 from spotcheck.runtime.labels import match_labels
 from spotcheck.runtime.numbers import normal_unit
-from spotcheck.serialization import dump, load
+from spotcheck.serialization import load
 from spotcheck.store.arrays import read_array
 from spotcheck.store.models import environment, write_model
-from spotcheck.store.plans import read_plan, read_rows, write_resampling
-from spotcheck.store.results import FINAL
+from spotcheck.store.plans import read_plan, write_resampling
+from spotcheck.store.results import FINAL, nested_key
 from spotcheck.store.runfile import FORMAT_VERSION, MODELS_TABLE, RunFile
 from spotcheck.store.table import read_dataset, write_column
 
@@ -41,6 +41,7 @@ def migrate_run(file: RunFile) -> None:
     file.set("plan", plan | {"schema": upgrade_schema(plan["schema"], options["na"])})
     _migrate_table(file, options)
     _migrate_resampling(file, read_plan(file), load(Options, options))
+    _migrate_searches(file, read_plan(file).scheme.count)
     _migrate_models(file)
     for number, result in file.db.execute("SELECT id, result FROM steps WHERE kind = 'stack'").fetchall():
         if problem := (json.loads(result or "null") or {}).get("problem"):
@@ -95,9 +96,16 @@ def _migrate_resampling(file: RunFile, plan: Plan, options: Options) -> None:
     file.db.execute("UPDATE arrays SET name = 'unlabelled' WHERE name = 'untargeted'")
     table = AuditedTable(frame, columns, ColumnRoles(), frozenset(), plan.schema.styles)
     write_resampling(file, with_columns(rule, table))
-    rows = read_rows(file)
-    has_groups = rows.resampling.inner_folds(rows.splits[0].train).group_ids is not None
-    file.set("plan", dump(replace(plan, grouped=has_groups)))
+
+
+def _migrate_searches(file: RunFile, folds: int) -> None:
+    """The outer folds of a nested search are kept under a digest of its recipe, which had every default."""
+    for (entry,) in file.db.execute("SELECT entry FROM candidates").fetchall():
+        if (recipe := json.loads(entry)["recipe"])["search"]:
+            keys = (load(Recipe, recipe).key, json.dumps(recipe, sort_keys=True))
+            file.db.execute(
+                "UPDATE meta SET key = ? WHERE key = ?", [nested_key(key, folds, True) for key in keys]
+            )
 
 
 def _migrate_models(file: RunFile) -> None:

@@ -1,8 +1,8 @@
 """Opening a run file in the present format, whichever release saved it."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -36,6 +36,13 @@ def edit_file(path: Path) -> Iterator[RunFile]:
                 )
             _migrate(file)
         yield file
+
+
+def cache_in(path: Path, write: Callable[[RunFile], None]) -> None:
+    """What could be worked out again is not worth a migration, nor an error if the file is read-only."""
+    with suppress(SpotcheckError), open_as_saved(path) as file, file.transaction():
+        if file.version == FORMAT_VERSION:
+            write(file)
 
 
 @lru_cache(maxsize=2)

@@ -1,5 +1,6 @@
 """A run's results: candidates, their folds' scores and predictions, kept thresholds and holdout looks."""
 
+import hashlib
 import json
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -122,6 +123,11 @@ def read_predictions(file: RunFile, candidate: int) -> dict[int, Prediction]:
         split: Prediction(unpack(values), *(blob and unpack(blob) for blob in rest))
         for split, values, *rest in rows.fetchall()
     }
+
+
+def nested_key(recipe_key: str, outer_folds: int, are_the_runs: bool) -> str:
+    """Where in `meta` a nested search keeps its finished outer folds."""
+    return "nested:" + hashlib.sha256(f"{recipe_key} {outer_folds} {are_the_runs}".encode()).hexdigest()[:24]
 
 
 def count_look(file: RunFile, occasion: str) -> None:

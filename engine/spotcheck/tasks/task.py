@@ -24,7 +24,7 @@ class Task(ABC):
     metrics: tuple[Metric, ...]
     variant_of = ""  # the task that users know it as, where the target calls for other metrics or models
     is_guessed = True  # from the target; otherwise only --task chooses it
-    # With no held-out truth to predict there are no folds, ties, expected score or race, and no need of a
+    # With no held-out target to predict there are no folds, ties, expected score or race, and no need of a
     # target.
     predicts = True
     has_several_targets = False

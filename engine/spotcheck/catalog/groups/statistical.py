@@ -34,7 +34,7 @@ def _lda_seconds(shape: Shape, params: Params) -> float:
 
 def _can_stop_early(shape: Shape) -> bool:
     """The network draws its validation rows at random, and takes none from outside."""
-    return shape.rows >= ROWS_TO_STOP_EARLY and not (shape.time_ordered or shape.grouped)
+    return shape.rows >= ROWS_TO_STOP_EARLY and not shape.dependent_rows
 
 
 def _network_seconds(shape: Shape, params: Params) -> float:

@@ -29,11 +29,11 @@ HIGHEST_PORT = 65535
 
 
 @dataclass(frozen=True)
-class Cluster:
+class DaskCluster:
     address: str
 
     @classmethod
-    def at(cls, given: str) -> "Cluster":
+    def at(cls, given: str) -> "DaskCluster":
         return cls(scheduler_address(given))
 
     def check_now(self) -> None:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from spotcheck.execution.cluster.connection import Cluster, cause_of, list_workers
+from spotcheck.execution.cluster.connection import DaskCluster, cause_of, list_workers
 from spotcheck.execution.cluster.worker_client import Payload, WorkerClient, deliver
 from spotcheck.execution.pool import GIGABYTE, PoolLost
 from spotcheck.fitting.jobs import Failure
@@ -23,7 +23,7 @@ HOW_TO_RESUME = "The run is saved: resume it with --cluster, or without to go on
 
 class Dispatcher:
     def __init__(
-        self, cluster: Cluster, client: "Client", payload: Payload, log: Callable[[str], None]
+        self, cluster: DaskCluster, client: "Client", payload: Payload, log: Callable[[str], None]
     ) -> None:
         self.cluster, self.client, self.payload, self.log = cluster, client, payload, log
         self.capacity = 0

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from spotcheck.catalog.plugins import loaded_plugins
-from spotcheck.execution.cluster.connection import Cluster
+from spotcheck.execution.cluster.connection import DaskCluster
 from spotcheck.execution.cluster.dispatcher import Dispatcher
 from spotcheck.execution.cluster.worker_client import Payload
 from spotcheck.execution.local_pool import save_table
@@ -35,7 +35,7 @@ def pack(table: WorkerData, scratch: Path, options: Options, environment: dict[s
 
 class ClusterPool:
     def __init__(
-        self, cluster: Cluster, payload: Payload, most: int | None, log: Callable[[str], None]
+        self, cluster: DaskCluster, payload: Payload, most: int | None, log: Callable[[str], None]
     ) -> None:
         """`most` limits the jobs at once. `log` is called on the caller's thread."""
         self._most, self._log = most, log
@@ -95,7 +95,7 @@ class ClusterPool:
         while not self._lines.empty():
             self._log(self._lines.get())
 
-    async def _serve(self, cluster: Cluster, payload: Payload) -> None:
+    async def _serve(self, cluster: DaskCluster, payload: Payload) -> None:
         self._loop, self._closing = asyncio.get_running_loop(), asyncio.Event()
         try:
             async with cluster.connect() as client:

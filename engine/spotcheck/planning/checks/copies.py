@@ -14,7 +14,7 @@ COPIED_SHARE_OF_A_CLASS = 0.25
 MIN_COPIES_IN_A_CLASS = 10
 TIMES_CHANCE = 10
 AGREEMENT = 0.9
-CROWD_ROWS, CROWD_SHARE = 10, 0.02  # a clump beyond both is a common case, not a copied row
+MAX_COPIES, MAX_SHARE_OF_COPIES = 10, 0.02  # more equal rows than both are a common case, not copies
 MIN_DUPLICATE_GROUPS = 15
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -31,11 +31,11 @@ def suspected_copies(table: AuditedTable) -> np.ndarray | None:
         return None
     # Where a column differs in most distinct rows, two rows hardly coincide by chance.
     telling = len(sizes) >= MIN_DUPLICATE_GROUPS and sum(c.distinct > len(sizes) / 2 for c in features) >= 2
-    crowds = sizes > max(CROWD_ROWS, CROWD_SHARE * rows, 3 * np.median(sizes) if telling else 0)
-    if crowds.any() and not telling:
+    too_common = sizes > max(MAX_COPIES, MAX_SHARE_OF_COPIES * rows, 3 * np.median(sizes) if telling else 0)
+    if too_common.any() and not telling:
         return None
-    in_crowd = crowds[copy_ids]
-    repeats = int((sizes[~crowds] - 1).sum())
+    in_crowd = too_common[copy_ids]
+    repeats = int((sizes[~too_common] - 1).sum())
     # As when a file is pasted twice. One category with levels of equal size looks the same, and is not.
     one_category = len(features) == 1 and features[0].kind == "category"
     all_repeated = len(sizes) >= MIN_DUPLICATE_GROUPS and np.gcd.reduce(sizes) > 1 and not one_category
