@@ -74,6 +74,8 @@ class SettingList(RowList[str]):
         }
         is_resampled = plan is not None and not TASKS[plan.task].predicts
         meaningless = {"no_race", *filter(has_no_meaning, NAMES)} if is_resampled else set()
+        if not (options.holdout and options.no_shuffle):
+            meaningless.add("shuffle_holdout")
         self.set_items(
             name
             for name in NAMES

@@ -17,11 +17,12 @@ LABEL_WIDTH = 13
 AUTOMATIC = "auto"
 # A flag that switches something off is shown as that thing, with yes or no.
 NEGATION = "no_"
+SHORT_LABELS = {"shuffle_holdout": "  at random"}  # it stands under `holdout`
 NEXT_SWITCH = {None: True, True: False, False: None}
 
 
 def label(name: str) -> str:
-    return name.removeprefix(NEGATION).replace("_", " ")
+    return SHORT_LABELS.get(name) or name.removeprefix(NEGATION).replace("_", " ")
 
 
 def typed_value(name: str, options: Options) -> str:

@@ -100,6 +100,21 @@ async def test_settings_are_typed_checked_and_reset(customers):
         assert user.options.holdout is None
 
 
+async def test_an_unshuffled_holdout_can_be_drawn_at_random(customers):
+    async with at_models() as user:
+        await user.press("tab")
+        await user.find("holdout")
+        await user.press("enter")
+        await user.answer("0.2")
+        assert "at random" not in user.text
+        await user.find("shuffle")
+        await user.press("enter")
+        assert user.app.screen.outcome.rows.holdout.test.min() == 96
+        await user.find("at random")
+        await user.press("enter")
+        assert user.options.shuffle_holdout and user.app.screen.outcome.rows.holdout.test.min() < 96
+
+
 async def test_options_that_were_refused_from_the_start_block_the_run_until_mended(customers):
     async with at_models(metric="rmse", models=("nope",)) as user:
         assert "Cannot run" in user.text

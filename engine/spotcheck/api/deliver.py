@@ -139,7 +139,7 @@ def predict(
             parts.append((source.fit(watch.begin, HOLDOUT), is_test))
             notes.append(
                 f"{table.name} has {counted(int(is_test.sum()), 'row')} of the --test file. "
-                "The fit that has not learnt from that file answers for those."
+                "For such rows, the model is fitted on the training file alone."
             )
     watch.begin(f"Predicting {table.rows:,} rows")
     predictions = predict_table(
