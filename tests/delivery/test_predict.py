@@ -16,6 +16,7 @@ from spotcheck.store.results import FINAL, HOLDOUT, Fold
 from tests.delivery.tables import people, refusal, rows_of, succeeds
 from tests.inline import InlineRunner
 from tests.support import command, finished_run
+from tests.support import spotcheck as installed
 
 SLOW_ON_ALL_ROWS = """
 import time, spotcheck
@@ -145,11 +146,11 @@ def test_new_rows_that_match_the_test_files_by_chance_are_not_taken_for_them(inl
     assert "all 100 rows" in succeeds("predict", "last", "test.csv", "--out", "b.csv").stdout
 
 
-def test_the_final_fit_is_under_the_runs_limits(tmp_path):
+def test_the_final_fit_is_under_the_runs_limits(tmp_path, inline_runner):
     (tmp_path / "slow.py").write_text(SLOW_ON_ALL_ROWS)
-    finished_run("sample:iris", models="slow", plugin="slow.py", folds=2, timeout=1.5)
-    said = refusal("predict", "last", "sample:iris", "--out", "out.csv", "--plugin", "slow.py")
-    assert "could not be fitted on all 150 rows: one fit took over 1.5 s" in said
+    finished_run("sample:iris", models="slow", plugin="slow.py", folds=2, timeout=0.5)
+    said = installed("predict", "last", "sample:iris", "--out", "out.csv", "--plugin", "slow.py").stderr
+    assert "could not be fitted on all 150 rows: one fit took over 0.5 s" in " ".join(said.split())
 
 
 def test_a_kept_threshold_is_used_unless_another_is_typed(run):
