@@ -133,8 +133,8 @@ def predict(
     parts = [(model, np.ones(table.rows, bool))]
     if isinstance(source, Refit):
         notes, is_test = source.notes, source.are_test_rows(request.inputs)
-        is_needed = not (is_test.any() and is_test.all())
-        parts = [(source.fit(watch.begin), ~is_test)] if is_needed else []
+        has_only_test_rows = is_test.any() and is_test.all()
+        parts = [] if has_only_test_rows else [(source.fit(watch.begin), ~is_test)]
         if is_test.any():
             parts.append((source.fit(watch.begin, HOLDOUT), is_test))
             notes.append(

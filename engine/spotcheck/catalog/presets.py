@@ -40,9 +40,7 @@ class Preset:
     name: str
     description: str
     models: Callable[[Problem], list[str]]
-    max_fit_seconds: float = (
-        DEFAULT_MAX_FIT_SECONDS  # estimated seconds for one fit beyond which a candidate is skipped
-    )
+    max_fit_seconds: float = DEFAULT_MAX_FIT_SECONDS  # a candidate estimated to take longer is skipped
 
     def suits(self, task: str) -> bool:
         return learner_of(task) in SUPERVISED or self.name not in ("classic", "boosting")

@@ -50,9 +50,7 @@ def local_limits(options: Options, table_bytes: int) -> Limits:
     from joblib import cpu_count  # knows CPU affinity and cgroup quotas
 
     usable = SHARE_OF_FREE_MEMORY * free_memory()
-    each = (
-        options.memory * GIGABYTE if options.memory else max(GIGABYTE, TABLES_HELD_BY_A_WORKER * table_bytes)
-    )
+    each = options.memory * GIGABYTE if options.memory else _least_worker_bytes(table_bytes)
     workers = max(1, min(options.workers or int(usable // each), cpu_count()))
     return Limits(workers, int(each if options.memory else usable / workers))
 
@@ -61,9 +59,13 @@ def shared_limits(memory: float | None, table_bytes: int, threads: int, most_byt
     """As on one machine, but within the threads and the memory that a Dask worker was given."""
     machine = local_limits(Options(memory=memory), table_bytes)
     usable = min(machine.workers * machine.worker_bytes, most_bytes or sys.maxsize)
-    each = machine.worker_bytes if memory else max(GIGABYTE, TABLES_HELD_BY_A_WORKER * table_bytes)
+    each = machine.worker_bytes if memory else _least_worker_bytes(table_bytes)
     workers = max(1, min(threads, machine.workers, usable // each))
     return Limits(workers, each if memory else usable // workers)
+
+
+def _least_worker_bytes(table_bytes: int) -> int:
+    return max(GIGABYTE, TABLES_HELD_BY_A_WORKER * table_bytes)
 
 
 def timeout_for(options: Options, estimated_seconds: float) -> float:

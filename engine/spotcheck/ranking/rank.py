@@ -120,9 +120,8 @@ def _seconds(entry: Entry) -> float:
 
 
 def _spread(entry: Entry, metric: Metric, plan: Plan) -> list[float | None]:
-    return (entry.summary.draws if not plan.scheme.has_scorable_folds else entry.summary.scores).get(
-        metric.name, []
-    )
+    by_metric = entry.summary.scores if plan.scheme.has_scorable_folds else entry.summary.draws
+    return by_metric.get(metric.name, [])
 
 
 def _row(

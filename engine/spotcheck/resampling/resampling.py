@@ -58,6 +58,11 @@ class Resampling:
         return not is_constant_within(self.group_ids, self.time_index)
 
     @property
+    def stratifies_folds(self) -> bool:
+        """Under --cv kfold, only a holdout is stratified."""
+        return self.stratify and self.kind != "kfold"
+
+    @property
     def question(self) -> str:
         """What the scores answer, where that is not simply "new rows"."""
         parts = [f"later {self.time}"] if self.time else []
@@ -109,7 +114,7 @@ class Resampling:
         from sklearn.model_selection import LeavePGroupsOut, LeavePOut
 
         groups: Any = self.groups
-        strata = self.strata if self.stratify and self.kind != "kfold" else None
+        strata = self.strata if self.stratifies_folds else None
         settings = {
             "n_splits": folds,
             "shuffle": self.shuffle,
@@ -141,13 +146,13 @@ class Resampling:
             kind, most = "time", len(np.unique(self.time_index[rows])) - 1 - self.gap
         elif self.grouped or groups > 1:
             kind, most, folds = "group", groups, folds if self.grouped else min(folds, groups)
-        elif self.strata is not None and self.stratify and self.kind != "kfold":
+        elif self.strata is not None and self.stratifies_folds:
             kind, most = "stratified", int(np.bincount(self.strata[rows]).max())
         else:
             kind, most = "kfold", len(rows)
         if folds > most:
             raise SpotcheckError(f"{len(rows):,} rows allow {most:,} {kind} folds, not {folds:,}")
-        return replace(self, kind=kind, stratify=self.stratify and self.kind != "kfold").splits(rows, folds)
+        return replace(self, kind=kind, stratify=self.stratifies_folds).splits(rows, folds)
 
     def inner_folds(self, rows: np.ndarray) -> InnerFolds:
         """For the splits that a model makes of its own training rows."""

@@ -55,9 +55,7 @@ class RunnerProcess:
         self.pid = self._process.pid
         self.has_ended = threading.Event()
         self.output: Any = None  # of its task's job
-        self.error: str | None = (
-            None  # why it gave up, which it may have been unable to write in the run file
-        )
+        self.error: str | None = None  # why it gave up, which the run file may not say
         threading.Thread(target=self._listen, daemon=True).start()
 
     def send(self, task: RunnerTask) -> None:

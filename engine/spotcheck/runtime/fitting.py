@@ -129,7 +129,7 @@ def fit_estimator(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> A
         return estimator.fit(X, y)
 
 
-def fit_calibration(scores: np.ndarray, y: np.ndarray, method: str) -> Any:
+def _fit_calibration(scores: np.ndarray, y: np.ndarray, method: str) -> Any:
     """A CalibratedClassifierCV that takes out-of-fold scores, of which two classes have one column."""
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.calibration import CalibratedClassifierCV
@@ -157,9 +157,9 @@ def _fit_calibrated(calibrated: Any, X: Any, y: np.ndarray, folds: InnerFolds) -
     scores, tested = _out_of_fold(calibrated.estimator, X, y, folds, methods)
     if len(np.unique(y[tested])) < len(np.unique(y)):  # a class that no inner fold tests
         untested = np.flatnonzero(~np.isin(y, y[tested]))
-        scores = np.vstack([*scores, *_scores(model, _rows(X, untested), methods, np.unique(y), y)])
+        scores = np.vstack([*scores, *_scores(model, X.take(untested, axis=0), methods, np.unique(y), y)])
         tested = np.append(tested, untested)
-    fitted = fit_calibration(scores, y[tested], calibrated.method)
+    fitted = _fit_calibration(scores, y[tested], calibrated.method)
     fitted.calibrated_classifiers_[0].estimator = model
     calibrated.calibrated_classifiers_, calibrated.classes_ = fitted.calibrated_classifiers_, fitted.classes_
     return calibrated
@@ -208,8 +208,8 @@ def _out_of_fold(
         classes, codes = (
             np.unique(y[train], return_inverse=True) if y.dtype.kind in "iu" else (None, y[train])
         )
-        model = _fit_copy(estimator, _rows(X, train), codes, folds.take(train))
-        scores += [*_scores(model, _rows(X, test), methods, classes, y)]
+        model = _fit_copy(estimator, X.take(train, axis=0), codes, folds.take(train))
+        scores += [*_scores(model, X.take(test, axis=0), methods, classes, y)]
         tested.append(test)
     order = np.argsort(np.concatenate(tested))
     return np.array(scores)[order], np.concatenate(tested)[order]
@@ -225,10 +225,6 @@ def _scores(model: Any, X: Any, methods: tuple[str, ...], classes: Any, y: np.nd
     table = np.full((len(output), y.max() + 1), 0.0 if method == "predict_proba" else output.min() - 1)
     table[:, classes] = output
     return table[:, 1:] if table.shape[1] == 2 else table
-
-
-def _rows(X: Any, rows: np.ndarray) -> Any:
-    return X.take(rows, axis=0)
 
 
 def _some_splits(folds: InnerFolds, y: np.ndarray, count: int) -> list[Indices]:

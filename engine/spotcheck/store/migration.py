@@ -1,4 +1,4 @@
-"""Format 1 becomes the present format. No other module knows what format 1 held."""
+"""Format 1 becomes the present format."""
 
 import hashlib
 import json
@@ -40,8 +40,9 @@ def migrate_run(file: RunFile) -> None:
     file.set("options", options)
     file.set("plan", plan | {"schema": upgrade_schema(plan["schema"], options["na"])})
     _migrate_table(file, options)
-    _migrate_resampling(file, read_plan(file), load(Options, options))
-    _migrate_searches(file, read_plan(file).scheme.count)
+    migrated_plan = read_plan(file)
+    _migrate_resampling(file, migrated_plan, load(Options, options))
+    _migrate_searches(file, migrated_plan.scheme.count)
     _migrate_models(file)
     for number, result in file.db.execute("SELECT id, result FROM steps WHERE kind = 'stack'").fetchall():
         if problem := (json.loads(result or "null") or {}).get("problem"):

@@ -18,7 +18,6 @@ from spotcheck.catalog.library import is_installed, load
 
 booster = partial(Family, group="Boosting", view="none", scale_free=True)
 
-PREFIXES = "spotcheck.catalog.sharing."
 RATE = {"learning_rate": log_range(0.01, 0.3)}
 ROUNDS = {"n_estimators": count_range(50, 600)}
 SUBSAMPLE = {"subsample": linear_range(0.5, 1.0)}
@@ -58,7 +57,7 @@ ALWAYS = (
         defaults={"learning_rate": 0.1, "n_estimators": 100, "subsample": 1.0, "max_depth": 3},
         named_by=("learning_rate", "n_estimators", "subsample", "max_depth"),
         space=RATE | ROUNDS | SUBSAMPLE | {"max_depth": count_range(2, 7)},
-        sharing=Sharing(("n_estimators",), PREFIXES + "first_members"),
+        sharing=Sharing(("n_estimators",), "spotcheck.catalog.sharing.first_members"),
     ),
     booster(
         "hgb",
@@ -78,7 +77,7 @@ ALWAYS = (
             "l2_regularization": log_range(1e-3, 30.0),
             "max_features": linear_range(0.3, 1.0),
         },
-        sharing=Sharing(("max_iter",), PREFIXES + "first_iterations"),
+        sharing=Sharing(("max_iter",), "spotcheck.catalog.sharing.first_iterations"),
         class_weights=True,
     ),
     booster(
@@ -90,7 +89,7 @@ ALWAYS = (
         fixed={"n_estimators": 100},
         defaults={"n_estimators": 50, "learning_rate": 1.0},
         space=ROUNDS | {"learning_rate": log_range(0.03, 1.5)},
-        sharing=Sharing(("n_estimators",), PREFIXES + "first_weighted_members"),
+        sharing=Sharing(("n_estimators",), "spotcheck.catalog.sharing.first_weighted_members"),
     ),
 )
 

@@ -26,9 +26,8 @@ FEW_VALUES = 10  # beside so few numbers, a word that repeats is one more label:
 MANY_WORDS = 100
 MAX_VERSIONS = 40
 PADDED = re.compile(r"0[0-9]+")
-LETTERED = re.compile(
-    r"[0-9]+-?(?![ghklmst])[a-zA-Z]|[A-Za-z]{1,2}-?[0-9]+"
-)  # 207a and C536379, but not 207g
+# 207a and C536379, but not 207g.
+LETTERED = re.compile(r"[0-9]+-?(?![ghklmst])[a-zA-Z]|[A-Za-z]{1,2}-?[0-9]+")
 KELVIN_NAME = re.compile(r"\b(temp|temperature|kelvin)\b")
 PRICE_NAME = re.compile(r"\b(price|cost|fee|fare|msrp)s?\b")
 SENTINEL_DISTANCE = 2  # in widths of the range of the other values

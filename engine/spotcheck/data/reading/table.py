@@ -128,9 +128,7 @@ class OpenedTable:
     ends_in_mid_line: bool = False
     declared_text: set[int] = field(default_factory=set)
     declared_dates: dict[int, str] = field(default_factory=dict)
-    merged: list[tuple[int, str, range]] = field(
-        default_factory=list
-    )  # a column, its value and the lines filled
+    merged: list[tuple[int, str, range]] = field(default_factory=list)  # column, value and lines filled
     sheets: tuple[str, ...] = ()
     find_all_names: Callable[[], Row] | None = None  # where later rows may bring more columns
 

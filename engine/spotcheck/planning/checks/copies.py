@@ -34,14 +34,16 @@ def suspected_copies(table: AuditedTable) -> np.ndarray | None:
     too_common = sizes > max(MAX_COPIES, MAX_SHARE_OF_COPIES * rows, 3 * np.median(sizes) if telling else 0)
     if too_common.any() and not telling:
         return None
-    in_crowd = too_common[copy_ids]
+    is_too_common = too_common[copy_ids]
     repeats = int((sizes[~too_common] - 1).sum())
     # As when a file is pasted twice. One category with levels of equal size looks the same, and is not.
     one_category = len(features) == 1 and features[0].kind == "category"
     all_repeated = len(sizes) >= MIN_DUPLICATE_GROUPS and np.gcd.reduce(sizes) > 1 and not one_category
-    if repeats < 2 or not (all_repeated or repeats >= TIMES_CHANCE * _by_chance(table, names, ~in_crowd)):
+    if repeats < 2 or not (
+        all_repeated or repeats >= TIMES_CHANCE * _by_chance(table, names, ~is_too_common)
+    ):
         return None
-    return pd.factorize(np.where(in_crowd, len(sizes) + np.arange(rows), copy_ids))[0]
+    return pd.factorize(np.where(is_too_common, len(sizes) + np.arange(rows), copy_ids))[0]
 
 
 def are_copies(copy_ids: np.ndarray, target: Target | None, rows: np.ndarray) -> bool:
