@@ -24,10 +24,7 @@ def table(task, repeated, columns=4, rows=120, tested=40):
 def assert_shared_equals_separate(recipes, task, X, y, X_test):
     problem = shaped(task, *X.shape, seed=3)
     assert len({share_key(recipe) for recipe in recipes} - {None}) == 1
-    # It may decline, where it would not be exact.
-    for recipe, (shared, seconds) in zip(
-        recipes, fit_shared(recipes, problem, X, y, X_test) or (), strict=False
-    ):
+    for recipe, (shared, seconds) in zip(recipes, fit_shared(recipes, problem, X, y, X_test), strict=True):
         alone = build_model(recipe, problem).fit(X, y)
         assert seconds > 0
         assert np.array_equal(getattr(shared, "classes_", ()), getattr(alone, "classes_", ()))
@@ -54,8 +51,6 @@ def test_shared_fits_equal_separate_fits(name, task, repeated):
     ("name", "params"),
     [
         ("xgb", {"subsample": 0.5, "colsample_bytree": 0.5}),
-        ("xgb", {"max_bin": 4}),
-        ("xgb", {"tree_method": "exact"}),
         ("xgb", {"num_parallel_tree": 2, "subsample": 0.5}),
         ("gbm", {"subsample": 0.5, "learning_rate": 1.0}),
         ("hgb", {"max_features": 0.5}),
@@ -74,8 +69,22 @@ def test_every_k_is_exact_where_distances_tie(task, columns):
     assert_shared_equals_separate(sized("knn", range(1, 21)), task, *data)
 
 
-def test_a_k_near_the_number_of_rows_is_exact():
-    assert_shared_equals_separate(sized("knn", (2, 15, 30)), "binary", *table("binary", True, rows=30))
+@pytest.mark.parametrize("task", ["multiclass", "regression"])
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("xgb", {"max_bin": 4}),
+        ("xgb", {"tree_method": "exact"}),
+        ("gbm", {"subsample": 0.5, "n_iter_no_change": 1, "learning_rate": 1.0}),
+        ("hgb", {"max_features": 0.5, "early_stopping": True, "n_iter_no_change": 1}),
+    ],
+)
+def test_settings_that_could_change_a_prediction_share_no_fit(name, params, task):
+    assert fit_shared(sized(name, (3, 8), **params), shaped(task), *table(task, repeated=True)) is None
+
+
+def test_a_k_near_the_number_of_rows_shares_no_query():
+    assert fit_shared(sized("knn", (2, 15, 30)), shaped(), *table("binary", True, rows=30)) is None
 
 
 def test_class_weights_share_among_themselves():

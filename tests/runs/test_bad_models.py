@@ -3,6 +3,7 @@ import json
 import psutil
 
 from spotcheck.api.public import start
+from spotcheck.fitting.jobs import Failure, FitJob
 from tests.runs.processes import runner_of, workers_of
 from tests.support import TROUBLE, by_name, finished_run, is_gone, spotcheck, wait_until
 
@@ -103,3 +104,17 @@ def test_a_shared_job_that_fails_is_tried_one_candidate_at_a_time(inline_runner)
     rows = by_name(run.board())
     assert [rows[name].status for name in ("knn-3", "knn-5")] == ["done", "done"]
     assert rows["knn-140"].status == "failed"
+
+
+def test_a_shared_job_that_times_out_is_tried_one_candidate_at_a_time(inline_runner, monkeypatch):
+    fit = FitJob.run
+
+    def time_out_on_k_7(job, cache):
+        is_slow = any(recipe.params.get("n_neighbors") == 7 for recipe in job.recipes)
+        return Failure.timeout(1) if is_slow else fit(job, cache)
+
+    monkeypatch.setattr(FitJob, "run", time_out_on_k_7)
+    run = finished_run("sample:iris", models="knn-3,knn-5,knn-7", folds=3)
+    rows = by_name(run.board())
+    assert [rows[name].status for name in ("knn-3", "knn-5", "knn-7")] == ["done", "done", "timeout"]
+    assert "trying each alone" in run.log()

@@ -33,9 +33,9 @@ def test_kills_at_random_moments_end_on_the_board_of_an_unbroken_run_with_other_
         "repeats": 2,
     }
     unbroken = finished_run("sample:breast_cancer", workers=2, **options).board()
-    run, landed = run_with_kills("sample:breast_cancer", options | {"workers": 1}, 3, random.Random(0), 0.3)
+    run, landed = run_with_kills("sample:breast_cancer", options | {"workers": 1}, 5, random.Random(0), 0.3)
 
-    assert landed >= 2
+    assert landed >= 4
     assert "dropped" in {row.status for row in unbroken.rows}
     assert outcome(run.board()) == outcome(unbroken)
 
