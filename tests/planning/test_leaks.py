@@ -68,11 +68,45 @@ def test_a_leak_of_a_rare_class_is_found(size):
 
 @pytest.mark.parametrize(("size", "columns"), [(40, 4), (500, 4), (500, 300)])
 @pytest.mark.parametrize("rounded", [False, True])
-def test_columns_that_add_up_to_the_target_are_named(size, columns, rounded):
+def test_columns_that_add_up_to_the_target_are_set_aside(size, columns, rounded):
     frame = noise(size, columns=columns) * 100
     frame["y"] = frame["f1"] + 2 * frame["f3"] + 5
     frame.loc[::20, "f1"] = np.nan
-    assert alarms(studied(frame.round(2) if rounded else frame)) == {"suspect-leak": ("f1", "f3")}
+    audit = studied(frame.round(2) if rounded else frame)
+    assert alarms(audit) == {"target-copy": ("f1", "f3")}
+    assert not {"f1", "f3"} & set(audit.schema.features)
+
+
+@pytest.mark.parametrize(
+    ("formula", "columns"),
+    [
+        (lambda f: f.f0 - f.f2 + f.f4, ("f0", "f2", "f4")),
+        (lambda f: (f.f0 * f.f1).round(2), ("f0", "f1")),
+        (lambda f: f.f0 * f.count_, ("f0", "count_")),
+        (lambda f: f.f3 / f.f4**2, ("f3", "f4")),
+    ],
+)
+def test_a_difference_product_or_ratio_is_set_aside_too(formula, columns):
+    frame = (np.exp(noise(300, columns=5)) * 50).round(2).assign(count_=np.arange(300) % 7)
+    assert alarms(studied(frame.assign(y=formula(frame)))) == {"target-copy": columns}
+
+
+def test_a_short_sum_is_found_among_columns_that_repeat_each_other():
+    frame = noise(300, columns=5, classes=0).assign(
+        y=lambda f: f.f0 + f.f1, both=lambda f: f.f0 + f.f2 + f.f3
+    )
+    assert alarms(studied(frame)) == {"target-copy": ("f0", "f1")}
+
+
+def test_the_terms_of_a_sum_stay_if_they_are_kept_or_all_there_is():
+    frame = noise(200, classes=0).assign(y=lambda f: f.f0 + f.f1)
+    for audit in (studied(frame, keep=("f0", "f1")), studied(frame[["f0", "f1", "y"]])):
+        assert {"f0", "f1"} <= set(audit.schema.features) and alarms(audit) == {"target-copy": ("f0", "f1")}
+
+
+def test_a_sum_of_many_columns_is_named_and_kept():
+    audit = studied(noise(200, columns=6, classes=0).assign(y=lambda f: f.f0 + f.f1 + f.f2 + f.f3))
+    assert alarms(audit) == {"suspect-leak": ("f0", "f1", "f2", "f3")} and len(audit.schema.features) == 6
 
 
 def test_an_identifier_of_a_sorted_file_is_no_leak_besides():

@@ -16,7 +16,7 @@ from spotcheck.planning.planner import make_plan
 from spotcheck.planning.target import guess_target
 from tests.planning.tables import alarms, daily, found, pairs
 
-DAY = {"identifier": ("instant",), "time-order": ("dteday",), "suspect-leak": ("casual", "registered")}
+DAY = {"identifier": ("instant",), "time-order": ("dteday",), "target-copy": ("casual", "registered")}
 
 
 def plan_of(data, **options):

@@ -245,3 +245,29 @@ def test_subjects_with_one_date_each_are_unseen_under_time_folds():
 def test_text_that_kind_calls_a_date_orders_the_rows():
     frame = daily().assign(date=lambda frame: frame["date"].dt.strftime("%Y-%m-%d"))
     assert alarms(studied(frame, kind=("date=date",))) == {"time-order": ("date",)}
+
+
+@pytest.mark.parametrize(("name", "is_subject"), [("Time", False), ("dose_mg", False), ("unit", True)])
+def test_a_sorted_measurement_that_repeats_names_no_subject(name, is_subject):
+    step, frame = np.repeat(np.arange(20), 10), noise(200, columns=2, classes=0) / 20
+    frame = frame.add(np.sin(np.outer(step, [1.3, 2.1, 1.7]))).assign(**{name: step})
+    assert ("repeated-subjects" in found(studied(frame))) == is_subject
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_person"),
+    [
+        ("Math Physics Chemistry Biology History Geography English Woodwork Art Music Civics", False),
+        ("Ada Ben Cem Dan Eva Fay Gus Hal Ivy Jon Kim", True),
+    ],
+)
+def test_a_school_subject_is_a_feature_and_a_person_is_not(labels, is_person):
+    audit = studied(noise(330).assign(subject=labels.split() * 30))
+    assert ("subject" in audit.schema.features, "repeated-subjects" in found(audit)) == (
+        not is_person,
+        is_person,
+    )
+
+
+def test_a_sorted_score_is_no_identifier():
+    assert "score" in studied(noise(100).assign(score=range(1, 101))).schema.features

@@ -15,7 +15,9 @@ ID_NAME = re.compile(
 )
 MEASUREMENT_NAME = re.compile(
     r"^[tx]$|\b(age|date|year|yr|day|week|month|quarter|hour|minute|second|time|period|step|epoch|dose|size|depth"
-    r"|length|height|weight|distance|temp|temperature|level|experience|tenure|price|income|area|speed)s?\b"
+    r"|length|height|weight|distance|temp|temperature|level|experience|tenure|price|income|area|speed"
+    r"|score|grade|mark|point|rating|percent|percentile|pct|amount|quantity|qty|total|cost|salary|wage|sale|revenue"
+    r"|volume|mass|width|duration|pressure|frequency|wavelength|concentration)s?\b"
 )
 CODE_NAME = re.compile(
     r"\b(zip ?\d?|zipcode|postcode|postalcode|postal|plz|cep|pincode|fips|naics|icd ?\d*|sku|ean|upc|isbn)\b"

@@ -12,6 +12,9 @@ def vocabulary(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+CLOCK_WORDS = vocabulary("year yr month week day time t period step")
+
+
 def words(name: str) -> list[str]:
     return name_words(name).split()
 

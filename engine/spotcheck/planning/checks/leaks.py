@@ -1,6 +1,7 @@
 """Columns that give the target away."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from spotcheck.data.finding import Finding
 from spotcheck.data.findings import sentences
 from spotcheck.data.schema import Column
+from spotcheck.planning.checks.formulas import MAX_SHORT_TERMS, product_terms, sum_terms
 from spotcheck.planning.checks.subjects import MIN_UNNAMED
 from spotcheck.planning.checks.table import CheckInput, CheckResult, likeness, neighbours, ranks, sample
-from spotcheck.planning.names import typed, typed_one, vocabulary, words
+from spotcheck.planning.names import CLOCK_WORDS, typed, typed_one, words
 from spotcheck.runtime.changes import listed
 
 ALMOST_PERFECT = 0.99
@@ -21,13 +23,6 @@ MIN_ROWS_OF_A_CLASS = 100  # are sampled, where it has so many
 MIN_PAIRS = 10
 ODDS_FOR_A_COPY, ODDS_FOR_A_SUSPECT = 100, 1_000  # against luck, for each column that had the chance
 TREE_LEAVES = 16
-CLOCK_WORDS = vocabulary("year yr month week day time t period step")
-MAX_TERMS = 200
-SPARE_ROWS = 10  # beyond the terms, or anything could be fitted exactly
-MOSTLY_FILLED = 0.9
-MAX_DECIMALS = 6
-PRECISION = 1e-7  # of the target's spread, where it was not rounded
-LOOSEST = 1e-3  # however coarsely it was
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,23 +43,43 @@ def target_copies(given: CheckInput) -> CheckResult | None:
         for column, _ in _screen(given, probe)
         if all(_is_copy(given, column, rows) for rows in (probe.rows, given.rows))
     ]
+    formulas = list(_short_formulas(given, probe, names))
+    seen = [f"{target.name} is repeated in {listed(names)}, under other labels or on another scale."] * bool(
+        names
+    )
+    seen += [f"{target.name} is an exact {kind} of {listed(terms)}." for kind, terms in formulas]
+    names += [name for _, terms in formulas for name in terms]
     if not names:
         return None
     alone = all(column.name in names for column in table.features)
     aside = () if alone else tuple(name for name in names if name not in table.choices.keep)
-    seen = f"{target.name} is repeated in {listed(names)}, under other labels or on another scale."
     if aside:
-        headline = f"Set aside as a copy of the target: {listed(aside)}"
+        headline = f"Set aside for giving the target away: {listed(aside)}"
         done = "Set aside: a model would only read the answer off."
         undo = f"If it is truly known before the target: {typed('--keep', *aside)}."
     else:
-        headline = f"Scores rest on a copy of the target: {listed(names)}"
+        headline = f"Scores rest on what gives the target away: {listed(names)}"
         done = (
             f"Kept, {'as there is no other feature' if alone else 'as --keep asks'}: expect perfect scores."
         )
         undo = "Check that it is known before the target is."
-    finding = Finding("target-copy", tuple(names), headline, seen, done, undo)
-    return CheckResult(finding, aside, "is a copy of the target")
+    finding = Finding("target-copy", tuple(names), headline, " ".join(seen), done, undo)
+    return CheckResult(finding, aside, "gives the target away")
+
+
+def _short_formulas(given: CheckInput, probe: _Probe, copies: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Each kind of formula that gives the target exactly, with its two or three columns."""
+    numbers = [c for c in given.table.features if c.kind == "number" and c.name not in copies]
+    kinds = {"sum or difference": sum_terms} | (
+        {} if probe.has_classes else {"product or ratio": product_terms}
+    )
+    for kind, find in kinds.items():
+        while True:
+            terms = find(given.table.numbers(numbers, probe.rows), probe.target.astype(float))
+            if not 1 < len(terms) <= MAX_SHORT_TERMS:
+                break
+            yield kind, [numbers[at].name for at in terms]
+            numbers = [column for at, column in enumerate(numbers) if at not in terms]
 
 
 def suspect_leaks(given: CheckInput) -> CheckResult | None:
@@ -78,8 +93,9 @@ def suspect_leaks(given: CheckInput) -> CheckResult | None:
         elif enough_rows and _predicts_alone(given, probe, column, screened):
             facts[column.name] = f"alone predicts {name} almost perfectly"
     numbers = [c for c in given.table.features if c.kind == "number" and c.name not in copies]
-    terms = exact_terms(given.table.numbers(numbers, probe.rows), probe.target.astype(float))
-    summed = [numbers[at].name for at in terms]
+    terms = sum_terms(given.table.numbers(numbers, probe.rows), probe.target.astype(float))
+    # A shorter sum that is still here has been named by `target-copy`, and kept.
+    summed = [] if 1 < len(terms) <= MAX_SHORT_TERMS else [numbers[at].name for at in terms]
     names = list(dict.fromkeys([*facts, *summed]))
     if not names:
         return None
@@ -238,39 +254,3 @@ def _by_tree(cells: np.ndarray, probe: _Probe) -> float:
     if probe.has_classes:
         return float(1 - (predicted != target).sum() / (len(target) - np.bincount(target).max()))
     return float(1 - ((predicted - target) ** 2).mean() / target.var())
-
-
-def exact_terms(cells: np.ndarray, target: np.ndarray) -> list[int]:
-    """The positions of the columns in a linear fit that is exact but for rounding; empty if there is none."""
-    filled = 1 - np.isnan(cells).mean(axis=0)
-    for wanted in dict.fromkeys(tuple(np.flatnonzero(filled >= least)) for least in (1, MOSTLY_FILLED)):
-        columns = np.array(wanted, dtype=int)
-        rows = ~np.isnan(cells[:, columns]).any(axis=1)
-        if rows.sum() > SPARE_ROWS + 2 and (terms := _fit(cells[rows][:, columns], target[rows])):
-            return columns[terms].tolist()
-    return []
-
-
-def _fit(cells: np.ndarray, target: np.ndarray) -> list[int]:
-    varied = np.flatnonzero(np.ptp(cells, axis=0) > 0)
-    if len(varied) == 0 or np.ptp(target) == 0:
-        return []
-    tolerance = min(LOOSEST, max(PRECISION, _rounding_step(target) / target.std()))
-    cells, target = _standardized(cells[:, varied]), _standardized(target)
-    most = min(MAX_TERMS, len(target) // 2, len(target) - SPARE_ROWS)
-    tried = np.sort(np.argsort(-np.abs(target @ cells), kind="stable")[:most])
-    weights = np.linalg.lstsq(cells[:, tried], target)[0]
-    if (target - cells[:, tried] @ weights).std() > tolerance:
-        return []
-    return varied[tried[np.abs(weights) > tolerance]].tolist()
-
-
-def _standardized(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean(axis=0)) / values.std(axis=0)
-
-
-def _rounding_step(values: np.ndarray) -> float:
-    for decimals in range(MAX_DECIMALS + 1):
-        if np.allclose(values, values.round(decimals), rtol=1e-13, atol=0):
-            return 10.0**-decimals
-    return 0.0

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from spotcheck.data.finding import Finding
-from spotcheck.data.identifiers import SUBJECTS
+from spotcheck.data.identifiers import MEASUREMENT_NAME, SUBJECTS, name_words
 from spotcheck.data.schema import Column
 from spotcheck.planning.checks.table import AuditedTable, likeness, neighbours, ranks, sample
-from spotcheck.planning.names import typed, typed_one, vocabulary, words
+from spotcheck.planning.names import CLOCK_WORDS, typed, typed_one, vocabulary, words
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.runtime.changes import listed
@@ -24,11 +24,19 @@ CATEGORY_WORDS = vocabulary(
     "zipcode postcode department occupation job industry sector language currency channel color colour "
     "month week weekday hour year age"
 )
+SCHOOL_SUBJECTS = vocabulary(
+    "math maths mathematics algebra geometry calculus statistics physics chemistry biology science sciences "
+    "history geography english french german spanish latin language languages literature reading writing art "
+    "arts music drama economics business accounting law medicine engineering computing philosophy psychology "
+    "sociology politics religion education studies sport sports"
+)
+MIN_SHARE_OF_SCHOOL_SUBJECTS = 0.25
 MIN_SUBJECTS, MIN_KEYS, MIN_UNNAMED = 10, 30, 15
 EXPLAINED = 0.9
 SMOOTH = 0.5  # rows with neighbouring values are this alike in a measurement, not in a label
 MAX_SUBJECT_SHARE = 0.25
 MIN_PAIRS = 10
+MAX_LABELS_READ = 200
 MAX_ROWS, MAX_CELLS, MAX_WITNESSES = 20_000, 2_000_000, 15
 
 # From the surest sign to the weakest.
@@ -48,11 +56,12 @@ def suspected_subjects(table: AuditedTable, copy_ids: np.ndarray | None) -> list
     columns = [
         column
         for column in table.columns.values()
-        if column.role not in ("target", "fold")
+        if column.role not in ("target", "fold", "weight")
         and column.name not in table.keys
         and column.name != table.choices.time
         and column.kind in ("number", "category", "text")
         and MIN_SUBJECTS <= column.distinct < len(table.frame) - column.missing
+        and not _is_plain_feature(table, column)
     ]
     signs = {column.name: sign for column in columns if (sign := _named_sign(table, column)) is not None}
     unnamed = [column for column in columns if column.name not in signs]
@@ -77,6 +86,23 @@ def confirmed_subjects(
     borne_out = [s for s in measured if s.sign != UNNAMED or s.explained >= EXPLAINED]
     # A key that fixes the target is the one that leaks, whatever the others are called.
     return sorted(borne_out, key=lambda s: (s.sign == UNNAMED, s.explained < EXPLAINED, s.sign, -s.explained))
+
+
+def _is_plain_feature(table: AuditedTable, column: Column) -> bool:
+    """Whether it is a school subject, a time of measurement, or a measurement that sorts the file."""
+    parts = words(column.name)
+    if not SUBJECT_WORDS.isdisjoint(parts) or not KEY_WORDS.isdisjoint(parts):
+        if column.stored != "text":
+            return False
+        labels = table.frame[column.name].dropna().unique()[:MAX_LABELS_READ]
+        taught = [not SCHOOL_SUBJECTS.isdisjoint(words(str(label))) for label in labels]
+        return "subject" in parts and bool(np.mean(taught) >= MIN_SHARE_OF_SCHOOL_SUBJECTS)
+    if not CLOCK_WORDS.isdisjoint(parts[:1]):
+        return True
+    if column.kind != "number" or not MEASUREMENT_NAME.search(name_words(column.name)):
+        return False
+    values = table.frame[column.name].dropna()
+    return values.is_monotonic_increasing or values.is_monotonic_decreasing
 
 
 def _named_sign(table: AuditedTable, column: Column) -> int | None:
