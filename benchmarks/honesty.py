@@ -41,17 +41,23 @@ def judge_guesses(
     task = TASKS["binary"]
     chosen = task.metric(metric)
     tried = [{n: Prediction(guess[split.test]) for n, split in enumerate(splits)} for guess in guesses]
+    rows = Rows(y_true, Resampling(), splits)
     scores = [
-        [task.score([chosen], y_true[s.test], folds[n], 2)[metric] for n, s in enumerate(splits)]
+        [plan.score([chosen], rows, s.test, folds[n])[metric] for n, s in enumerate(splits)]
         for folds in tried
     ]
-    means, rows = np.nanmean(np.array(scores, dtype=float), axis=1), Rows(y_true, Resampling(), splits)
+    means = np.nanmean(np.array(scores, dtype=float), axis=1)
     alive = [Entry(number, str(number), Recipe("coin"), 1) for number in range(len(guesses))]
     for point in checkpoints(len(splits)) if race else ():
         behind = find_behind({entry: scores[entry.id][:point] for entry in alive}, chosen)
         alive = [entry for entry in alive if entry not in behind]
     winner = max((entry.id for entry in alive), key=lambda number: means[number])
-    baselines = [{n: task.guess(y_true[split.train], len(split.test), 2) for n, split in enumerate(splits)}]
+    baselines = [
+        {
+            n: task.guess(y_true[split.train], rows.weights_of(split.train), len(split.test), 2)
+            for n, split in enumerate(splits)
+        }
+    ]
     least_bias = bias_before_race(plan, rows, chosen, tried) if race else 0.0
     finished = [tried[entry.id] for entry in alive]
     verdict = expect(Bootstrap(plan, rows), chosen, means[winner], finished, baselines, least_bias)
@@ -121,9 +127,9 @@ def main() -> None:
     parser.add_argument("study", choices=studies)
     parser.add_argument("--trials", type=int)
     arguments = parser.parse_args()
-    audit, trials = studies[arguments.audit]
+    study, trials = studies[arguments.study]
     with tempfile.TemporaryDirectory() as os.environ["SPOTCHECK_HOME"]:
-        print({name: round(value, 3) for name, value in audit(arguments.trials or trials).items()})
+        print({name: round(value, 3) for name, value in study(arguments.trials or trials).items()})
 
 
 if __name__ == "__main__":

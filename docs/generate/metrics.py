@@ -32,7 +32,9 @@ def page() -> str:
             "| Metric | Meaning | Wins | Needs |",
             "|---|---|---|---|",
         ]
-        lines += map(_row, task.metrics)
+        lines += map(
+            _row, {metric.name: metric for metric in (*task.metrics, *task.further_metrics)}.values()
+        )
     return INTRODUCTION + "\n".join(lines) + "\n"
 
 

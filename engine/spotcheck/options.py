@@ -59,7 +59,8 @@ def option(
 @stored(
     "data like splits_of format sep header skip_rows decimal date_format encoding sheet na sample "
     "target task positive features drop keep kind derive where preset models exclude param views "
-    "plugin metric cv folds repeats test_size leave_out no_shuffle no_stratify group time gap "
+    "plugin metric weight costs threshold "
+    "cv folds repeats test_size leave_out no_shuffle no_stratify group time gap "
     "fold_column holdout shuffle_holdout test seed workers timeout budget memory no_race cluster out name top"
 )
 @dataclass(frozen=True)
@@ -110,6 +111,13 @@ class Options:
     plugin: tuple[str, ...] = option(TRYING, "repeated", "FILE", "A Python file with models of your own.")
 
     metric: str | None = option(SCORING, "text", "NAME", "The score that ranks the models.")
+    weight: str | None = option(SCORING, "text", "COLUMN", "The column that says how much each row counts.")
+    costs: str | None = option(
+        SCORING, "text", "ALARM:MISS", "What a false alarm and a miss cost, such as 1:5."
+    )
+    threshold: str | None = option(
+        SCORING, "text", "GOAL", "When to predict the positive class: 0.3, f1, recall=0.9 or precision=0.9."
+    )
     cv: str | None = option(SCORING, "text", "SCHEME", "How to split the rows; chosen from the table.")
     folds: int | None = option(
         SCORING, "integer", "N", "Folds; 10 by default, fewer on large tables.", minimum=2

@@ -26,9 +26,8 @@ model_option = click.option(
 threshold_option = click.option(
     "--threshold",
     "threshold",
-    type=float,
-    metavar="SCORE",
-    help="Predict the positive class from this probability up, or decision score where there is none.",
+    metavar="GOAL",
+    help="When to predict the positive class: 0.3, f1 or recall=0.9. With 0.5, the model decides.",
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 
@@ -43,7 +42,7 @@ def may_overwrite(out: str, overwrite: bool) -> bool:
     return True
 
 
-def open_refit(reference: str, model: str | None, threshold: float | None, options: Options) -> "Refit":
+def open_refit(reference: str, model: str | None, threshold: str | None, options: Options) -> "Refit":
     from spotcheck.api.refit import Refit
     from spotcheck.api.runs import open_run
 

@@ -23,7 +23,7 @@ JSON_BINS = 20
 
 @click.command(cls=shared.GroupedCommand)
 @click.argument("data", type=click.Path(allow_dash=True, readable=False))
-@shared.engine_options(READING, LEARNING, "group", "time", "fold_column", "seed")
+@shared.engine_options(READING, LEARNING, "group", "time", "fold_column", "weight", "seed")
 @click.option("--plot", metavar="NAME", help=PLOT_HELP)
 @click.option("--columns", metavar="COLUMNS", multiple=True, help="List or draw these columns only.")
 @click.option("--changes", is_flag=True, help="List the rows and cells that reading left out or changed.")

@@ -31,7 +31,7 @@ def export(
     reference: str,
     file: str,
     model: str | None,
-    threshold: float | None,
+    threshold: str | None,
     overwrite: bool,
     ascii_only: bool,
     **values: Any,

@@ -22,7 +22,7 @@ from spotcheck_tui.cli.shared import (
     to_options,
 )
 from spotcheck_tui.render.styles import MUTED, STRONG
-from spotcheck_tui.render.text import count, listed, number
+from spotcheck_tui.render.text import count, listed
 
 if TYPE_CHECKING:
     from spotcheck.analysis.plot_data import PlotRequest
@@ -52,8 +52,8 @@ class ListingPlots(click.Command):
 @click.option("--class", "label", metavar="LABEL", help="The class to set against the rest.")
 @click.option("--param", metavar="NAME[=VALUES]", help="The parameter that the validation curve varies.")
 @click.option("--threshold", metavar="GOAL", help="A number, f1, precision=0.9, recall=0.9 or costs=1:5.")
-@click.option("--keep-threshold", is_flag=True, help="Keep that threshold for export and predict.")
-@click.option("--forget-threshold", is_flag=True, help="Go back to the model's own decisions.")
+@click.option("--keep-threshold", is_flag=True, help="Keep that number for this model, or that goal for all.")
+@click.option("--forget-threshold", is_flag=True, help="Go back to the run's own threshold.")
 @click.option("--cell", metavar="ACTUAL,PREDICTED", help="List the rows behind a cell of the matrix.")
 @click.option("--shares", is_flag=True, help="The matrix in shares of each actual class.")
 @click.option(
@@ -70,6 +70,7 @@ def inspect(reference: str, as_json: bool, ascii_only: bool, overwrite: bool, **
     from spotcheck.api.inspection import Inspection
     from spotcheck.api.runs import open_run
     from spotcheck.data.write import check_new
+    from spotcheck_tui.render.detail_curves import kept_words
 
     options = to_options(None, {name: values[name] for name in ("metric", "plugin")})
     inspection = Inspection(open_run(reference))
@@ -82,7 +83,8 @@ def inspect(reference: str, as_json: bool, ascii_only: bool, overwrite: bool, **
     answer = _with_fits(lambda: inspection.answer(question), inspection, ascii_only)
     if values["keep_threshold"]:
         inspection.keep_threshold(answer)
-        tell(f"Kept the threshold {number(answer.numbers['threshold'])} for {answer.numbers['models'][0]}.")
+        answer = inspection.answer(question)
+        tell(kept_words(answer.numbers))
     _save(inspection, question, values, overwrite)
     if as_json:
         print_json(answer.numbers)

@@ -40,7 +40,7 @@ def predict(
     ids: tuple[str, ...],
     probabilities: bool,
     model: str | None,
-    threshold: float | None,
+    threshold: str | None,
     overwrite: bool,
     ascii_only: bool,
     **values: Any,

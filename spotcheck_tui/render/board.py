@@ -8,6 +8,8 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from spotcheck.ranking.leaderboard import Leaderboard, Row
+from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.threshold import COST
 from spotcheck_tui.render.families import Line, family_lines, model_lines
 from spotcheck_tui.render.styles import ACCENT, BAD, GOOD, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import (
@@ -25,7 +27,7 @@ from spotcheck_tui.render.text import (
 GAP = "  "
 NAME, FIT_TIME, PREDICT_TIME = "model", "fit time", "predict time"
 ROWS_TOLD_APART = 12
-DEFAULT_NOTE, WIDEST_NOTE = len("tied, fastest"), 34
+DEFAULT_NOTE, WIDEST_NOTE = len("as good, fastest"), 34
 NOTES_MEASURED = 60
 ROOMY = 90  # from here on, more than two metrics
 WIDE = 110  # from here on, a family's line also shows its best parameters
@@ -35,6 +37,7 @@ FOLD_BAR = 10
 PLUS_MINUS = " ± "
 END_STYLES = {"failed": BAD, "timeout": WARNING}
 END_WORDS = {"timeout": "timed out"}
+STANDING_STYLES = {"best": ACCENT, "close": ACCENT, "unclear": "", "worse": MUTED}
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,11 @@ class BoardLayout:
     def _choose_columns(self) -> list[Column]:
         board = self.board
         wanted = [board.second_metric, FIT_TIME, *board.metrics[:3], PREDICT_TIME, *board.metrics[3:]]
+        if board.threshold:  # scores of each model's own decisions would not be those of `predict`
+            of_decisions = {
+                m.name for m in TASKS[board.plan.task].metrics if m.needs == "values" and m is not COST
+            }
+            wanted = [t for t in wanted if t not in of_decisions or (self.sort and t == self.sort[0])]
         others = [title for title in dict.fromkeys(wanted) if title and title != board.metric]
         sorted_by = [self.sort[0]] if self.sort and self.sort[0] in others else []
         chosen = {board.metric: self._main_column()} | {title: self._column(title) for title in sorted_by}
@@ -181,15 +189,21 @@ class BoardLayout:
         if row is self.winner:
             title = "winner" if row.won_tie else "best" if row.rank == 1 else "best model"
             words.append(Text(title, f"{STRONG} {GOOD}"))
-        elif row.tied:
-            words.append(Text("tied", WARNING if row.baseline else ACCENT))
-        if row.fastest and (row is not self.winner or sum(other.tied for other in self.board.rows) > 1):
+        elif row.standing and (row.tied or not row.baseline):
+            words.append(Text(standing_word(row), WARNING if row.baseline else STANDING_STYLES[row.standing]))
+        if row.fastest and (
+            row is not self.winner or any(other.standing == "close" for other in self.board.rows)
+        ):
             words.append(Text("fastest", ACCENT))
         elif any(other.fastest for other in line.hidden):
             words.append(Text("▸fastest", ACCENT))
         words[1:1] = [Text(row.origin)] if row.origin else []  # early, since the note may be cut
         words += _hidden_ends(line.hidden)
-        words += [Text(count(len(row.warnings), "warning"), WARNING)] if row.warnings and not words else []
+        words += (
+            [Text(count(len(row.warnings), "warning"), WARNING)]
+            if row.warnings and len(words) <= (row.standing == "worse")
+            else []
+        )
         note = Text(", ").join(words)
         if line.is_member or line.is_open or self._is_flat or self.width >= WIDE:
             settings = parameters({name: row.params[name] for name in line.varied if name in row.params})
@@ -207,6 +221,10 @@ class BoardLayout:
                 "waiting" + (f", {row.folds_done:,} of {folds:,} folds done" * bool(row.folds_done)), MUTED
             )
         return ending(row)
+
+
+def standing_word(row: Row) -> str:
+    return "as good" if row.standing == "close" else row.standing or ""
 
 
 def ending(row: Row) -> Text:

@@ -3,6 +3,7 @@
 import shlex
 from typing import TYPE_CHECKING
 
+from spotcheck.tasks.threshold import OWN, parse_threshold
 from spotcheck_tui.render.text import count, listed, number, size
 
 if TYPE_CHECKING:
@@ -16,7 +17,9 @@ MAX_LABELS = 6
 def delivered_lines(done: "Delivery") -> list[str]:
     assert done.path is not None
     card = done.card
-    rule = f" It predicts {card.labels[1]!r} from {card.cut_off} up." if card.threshold else ""
+    goal = parse_threshold(card.threshold_goal or OWN.typed)
+    chosen = f", chosen for {goal}" if goal.is_searched else ""
+    rule = f" It predicts {card.labels[1]!r} from {card.cut_off} up{chosen}." if card.threshold else ""
     every = "all " if card.output == "column" else ""
     model = f"{card.model}, fitted on {every}{card.rows:,} rows of {card.data}.{rule}"
     if done.frame is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from spotcheck.tasks.threshold import OWN
 from spotcheck_tui.render.blocks import Beside, Block, Chart, Grid, Line, Matrix, Words
 from spotcheck_tui.render.detail_errors import Numbers, percent
 from spotcheck_tui.render.styles import MUTED, STRONG
@@ -9,6 +10,13 @@ from spotcheck_tui.render.text import clip, number, score
 
 UNIT = (0.0, 1.0)
 MAX_FOLDS_DRAWN = 10
+ORIGINS = {
+    None: " (not kept).",
+    "default": " (the default).",
+    "costs": ".",
+    "option": " (from --threshold).",
+    "kept": " (kept).",
+}
 GUESSING = Line("guessing", UNIT, UNIT, "guide")
 
 
@@ -67,9 +75,8 @@ def threshold(numbers: Numbers) -> list[Block]:
     lines = [Line(key, curve["threshold"], curve[key]) for key in ("precision", "recall")]
     chart = Chart([*lines, Line("", (value, value), UNIT, "guide", "|")], "threshold", "score", y_limits=UNIT)
     name = "probability" if numbers["scores"] == "probabilities" else "decision score"
-    kept = numbers["kept"] and numbers["kept"]["value"]
-    state = "" if kept is None else " (kept)" if kept == value else f" ({number(kept)} is kept)"
-    lead = f"{numbers['class']!r} when its {name} is {number(value)} or more{state}"
+    lead = f"{numbers['class']!r} when its {name} is {number(value)} or more"
+    lead += (f", for {numbers['goal']}" if numbers["goal"] else "") + ORIGINS[numbers["origin"]]
     usual = numbers["usual"]
     keys = [key for key in ("precision", "recall", "f1", "cost_per_row") if key in expected]
     rates = [[key.replace("_", " "), score(expected[key], 3), score(usual[key], 3)] for key in keys]
@@ -81,20 +88,37 @@ def threshold(numbers: Numbers) -> list[Block]:
         [[cell / max(sum(row), 1) for cell in row] for row in counts],
     )
     return [
-        Words(lead + (f", for {numbers['goal']}." if numbers["goal"] else "."), STRONG),
-        Beside(chart, [Grid(["", "expect", f"at {usual['threshold']:g}"], rates), matrix]),
+        Words(lead, STRONG),
+        Beside(
+            chart,
+            [
+                Grid(
+                    [
+                        "",
+                        "expect" if numbers["goal"] else f"at {number(value)}",
+                        f"at {usual['threshold']:g}",
+                    ],
+                    rates,
+                ),
+                matrix,
+            ],
+        ),
         *(Words(note, MUTED) for note in _how_found(numbers)),
     ]
 
 
+def kept_words(numbers: Numbers) -> str:
+    kept = f"Kept the threshold {number(numbers['threshold'])} for {numbers['models'][0]}."
+    if numbers["typed"] == OWN.typed:
+        return "Every model now makes its own decisions."
+    return f"{kept} Any other model gets its own, for {numbers['goal']}." if numbers["goal"] else kept
+
+
 def _how_found(numbers: Numbers) -> list[str]:
-    if found := numbers["where_found"]:
-        return [
-            "Each fold is judged at a threshold found without it. On the rows that chose it, this one shows"
-            f" precision {score(found['precision'], 3)} and recall {score(found['recall'], 3)}."
-        ]
-    if numbers["goal"]:
+    if numbers["goal"] and numbers["on"] == "holdout":
         return ["It was found on the folds, and is judged here on the holdout."]
+    if numbers["goal"]:
+        return ["Each fold is judged at a threshold that was found without its rows."]
     is_usual = numbers["threshold"] == numbers["usual"]["threshold"]
     return (
         [] if is_usual else ["A threshold picked by looking at these rows does a little worse on new ones."]

@@ -55,7 +55,16 @@ def importance(numbers: Numbers) -> list[Block]:
     if any(column["own"] is not None for column in columns):
         header.append(numbers["own_kind"])
         rows = [[*row, own] for row, own in zip(rows, scores_alike([c["own"] for c in columns]), strict=True)]
-    return [lead, Grid(header, rows, bars=means, bar_after=2), *_unmeasured(numbers), *_encoded(numbers)]
+    if any(column["own_of"] for column in columns):
+        header, rows = (
+            [*header, "of"],
+            [[*row, clip(c["own_of"] or "", 20)] for row, c in zip(rows, columns, strict=True)],
+        )
+    towards = numbers["towards"] and Words(
+        f"A positive coefficient makes {numbers['towards']!r} more likely.", MUTED
+    )
+    table = Grid(header, rows, bars=means, bar_after=2)
+    return [lead, table, *filter(None, [towards]), *_unmeasured(numbers), *_encoded(numbers)]
 
 
 def selection(numbers: Numbers) -> list[Block]:

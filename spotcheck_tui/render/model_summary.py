@@ -10,6 +10,12 @@ from spotcheck_tui.render.board import ending
 from spotcheck_tui.render.text import decimals_for, duration, number, parameters, plain_lines, score
 
 MAX_FOLDS_LISTED = 100
+STANDINGS = {
+    "best": "at the top",
+    "close": "as good as the best",
+    "unclear": "behind the best, perhaps by luck",
+    "worse": "worse than the best",
+}
 
 
 def summary(numbers: dict[str, Any]) -> list[Block]:
@@ -28,10 +34,11 @@ def summary(numbers: dict[str, Any]) -> list[Block]:
     if numbers["scores"]:
         facts.append(("By fold", _folds(numbers)))
     if kept := numbers.get("threshold"):
-        facts.append(("Threshold", f"{number(kept['value'])} is kept for export; these scores do not use it"))
+        facts.append(("Threshold", f"{number(kept['value'])}, as predict and export use it"))
     facts += [("" if place else "Warnings", text) for place, text in enumerate(numbers["warnings"])]
     metrics = [(name, score(value)) for name, value in numbers["metrics"].items()]
     title = "Metrics on the holdout" if numbers["on"] == "holdout" else "Metrics"
+    title += ", at that threshold" * bool(kept)
     return [Facts(facts), *([Scores(title, metrics)] if metrics else [])]
 
 
@@ -44,7 +51,7 @@ def _standing(numbers: dict[str, Any]) -> str:
         return ": ".join(filter(None, [numbers["status"], numbers["reason"]]))
     decimals = decimals_for([numbers["mean"]])
     spread = "" if numbers["std"] is None else f" ± {score(numbers['std'], decimals)}"
-    tie = "tied with the best" if numbers["tied"] else "behind the best"
+    tie = STANDINGS.get(numbers["standing"], "behind the best")
     return (
         f"{numbers['metric']} {score(numbers['mean'], decimals)}{spread}, ranked {numbers['rank']:,} of"
         f" {numbers['ranked']:,}: {'the best model' if numbers['is_winner'] else tie}"

@@ -11,7 +11,7 @@ from spotcheck.data.write import check_new, write_table
 from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck_tui.render.blocks import Block, Facts, Grid, UsersRows, Words
-from spotcheck_tui.render.board import ending
+from spotcheck_tui.render.board import ending, standing_word
 from spotcheck_tui.render.boxplots import spread_name, top_rows
 from spotcheck_tui.render.details import answer_blocks, how_to_read
 from spotcheck_tui.render.findings import gravest_first
@@ -19,7 +19,7 @@ from spotcheck_tui.render.progress import progress_words
 from spotcheck_tui.render.styles import MUTED, STRONG, WARNING
 from spotcheck_tui.render.summary import run_crumbs, run_facts
 from spotcheck_tui.render.text import count, decimals_for, duration, listed, score
-from spotcheck_tui.render.verdict import WHAT_TIED_MEANS, WHY_LOWER, render_verdict
+from spotcheck_tui.render.verdict import WHAT_STANDINGS_MEAN, WHY_LOWER, render_verdict
 
 SUFFIXES = (".html", ".md", ".csv", ".json")
 MAX_COLUMNS = 60
@@ -70,9 +70,11 @@ def write_report(
 
 def _sections(run: Run, board: Leaderboard, models: Sequence[str]) -> Iterator[Section]:
     verdict = [
-        Words(line, "" if at else STRONG) for at, line in enumerate(render_verdict(board).plain.split("\n"))
+        Words(line, "" if at else STRONG)
+        for at, line in enumerate(render_verdict(board).plain.split("\n"))
+        if line
     ]
-    yield Section("Verdict", [*verdict, Words(f"{WHY_LOWER} {WHAT_TIED_MEANS}", MUTED)])
+    yield Section("Verdict", [*verdict, Words(f"{WHY_LOWER} {WHAT_STANDINGS_MEAN}", MUTED)])
     yield Section("Data", _data(board))
     findings = [
         block
@@ -111,6 +113,8 @@ def _data(board: Leaderboard) -> list[Block]:
         ("Task", f"{plan.task_called}: {plan.task_reason}"),
         ("Classes", listed(plan.labels, 30) + (f" (positive: {plan.positive})" if plan.positive else "")),
         ("Validation", f"{plan.scheme.description}, seed {plan.seed}"),
+        ("Weight", plan.weight or ""),
+        ("Costs", "{:g} for a false alarm, {:g} for a miss".format(*plan.costs) if plan.costs else ""),
     ]
     return [Facts([fact for fact in facts if fact[1]])]
 
@@ -132,7 +136,7 @@ def _board(board: Leaderboard) -> list[Block]:
         [
             f"{row.rank}",
             row.name,
-            "best" if row == board.winner else "tied" * row.tied,
+            standing_word(row),
             score(row.mean, decimals),
             score(row.std, decimals),
             *([score(row.means.get(second))] if second else []),

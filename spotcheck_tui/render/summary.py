@@ -22,6 +22,7 @@ def run_crumbs(board: Leaderboard) -> tuple[str, ...]:
 
 def run_facts(board: Leaderboard) -> str:
     label = metric_label(board) + ("" if board.greater_is_better else " (lower wins)")
+    label += f", weighted by {plain(board.plan.weight)}" if board.plan.weight else ""
     return f"{label} · {plain(board.plan.scheme.description)} · {count(board.plan.rows, 'row')}"
 
 

@@ -1,9 +1,14 @@
 """What a board comes to, in plain words."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from rich.text import Text
 
-from spotcheck.ranking.leaderboard import Holdout, Interval, Leaderboard, WithoutSuspects
+from spotcheck.catalog.recipe import BASELINE
+from spotcheck.ranking.leaderboard import Holdout, Interval, Leaderboard, WinnersThreshold, WithoutSuspects
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.threshold import COST
 from spotcheck_tui.render.styles import BAD, GOOD, STRONG, WARNING
 from spotcheck_tui.render.text import count, decimals_for, listed, plain, score
 
@@ -19,10 +24,24 @@ WHY_LOWER = (
     "The top score flatters its model, which was picked for scoring well. The score to expect has that"
     " luck taken out, and the range beside it is a 95% interval."
 )
-WHAT_TIED_MEANS = (
-    '"Tied" means that this data cannot tell a model apart from the best, not that the two are the same.'
-    " Among tied models, choose by speed or simplicity."
+WHAT_STANDINGS_MEAN = (
+    '"As good" means within 0.01 of the best score, or within 1% for an error. "Unclear" is further behind,'
+    " though this data cannot prove it worse. Only a model that is as good is worth choosing for its speed."
 )
+ONE_IN_FEW = 0.36  # below this, a precision reads better as 1 in 3 than as 3 in 10
+MIN_SPEEDUP = 2  # measured times vary too much to advise on less
+EXACT = 1e-7  # of the baseline's error
+
+
+class Remedies(NamedTuple):
+    """How the advice is followed: by a key in the app, and by a flag or command elsewhere."""
+
+    threshold: str
+    predict: str
+
+
+BY_COMMAND = Remedies("--threshold changes that", "`spotcheck predict` applies it to new rows")
+BY_KEY = Remedies("its details (enter) can change that", "P applies it to new rows")
 
 
 def metric_label(board: Leaderboard) -> str:
@@ -33,29 +52,34 @@ def metric_label(board: Leaderboard) -> str:
     return board.metric
 
 
-def verdict_lines(board: Leaderboard, judging: bool = False) -> list[Text]:
-    """A short sentence or two for each thing that the user should take away."""
-    lines = [Text(f"The run gave up: {plain(board.failure)}", BAD)] if board.failure else []
-    if TASKS[board.plan.task].predicts:
-        lines += [_expectation(board, judging), _won_tie(board), _ties(board), _by_target(board)]
+def verdict_lines(
+    board: Leaderboard, judging: bool = False, remedies: Remedies = BY_COMMAND
+) -> tuple[list[Text], list[Text]]:
+    """The summary, in three sentences at most, and whatever else is worth knowing about the winner."""
+    if not TASKS[board.plan.task].predicts:
+        summary, advice = _clustering(board), []
     else:
-        lines += _clustering(board)
-    if board.holdout:
-        lines.append(_holdout(board.holdout))
-    if board.without_suspects:
-        lines.append(_without_suspects(board.without_suspects))
-    return [line for line in lines if line]
+        summary = [_expectation(board, judging), _against_baseline(board)]
+        advice = list(filter(None, _advice(board, remedies)))
+    if board.failure:
+        advice.insert(0, Text(f"The run gave up: {plain(board.failure)}", BAD))
+    if board.winner and TASKS[board.plan.task].predicts and not advice:
+        advice = [_rivals(board, remedies)]
+    further = [*advice[1:], _by_target(board)]
+    if board.holdout and not board.finding("holdout-disagrees"):
+        further.insert(0, _holdout(board.holdout))
+    return list(filter(None, [*summary, *advice[:1]])), list(filter(None, further))
 
 
-def render_verdict(board: Leaderboard, explained: bool = False) -> Text:
-    """The verdict and the notes. `explained` adds what its words mean."""
-    lines = verdict_lines(board)
+def render_verdict(board: Leaderboard, explained: bool = False, remedies: Remedies = BY_COMMAND) -> Text:
+    """The summary, and apart from it the notes. `explained` adds what their words mean."""
+    summary, notes = verdict_lines(board, remedies=remedies)
     if board.plan.scheme.question:
-        lines.append(Text(f"The scores are for {plain(board.plan.scheme.question)}."))
-    lines += [Text(plain(note)) for note in board.notes]
+        notes.append(Text(f"The scores are for {plain(board.plan.scheme.question)}."))
+    paragraphs = [summary, [*notes, *(Text(plain(note)) for note in board.notes)]]
     if explained and TASKS[board.plan.task].predicts:
-        lines += [Text(f"\n{WHY_LOWER}"), Text(f"\n{WHAT_TIED_MEANS}")]
-    return Text("\n").join(lines)
+        paragraphs += [[Text(WHY_LOWER)], [Text(WHAT_STANDINGS_MEAN)]]
+    return Text("\n\n").join(Text("\n").join(lines) for lines in paragraphs if lines)
 
 
 def _expectation(board: Leaderboard, judging: bool) -> Text:
@@ -68,15 +92,86 @@ def _expectation(board: Leaderboard, judging: bool) -> Text:
     if board.expected is None:
         summary = "is the choice" if winner.won_tie else "scores best"
         if judging:
-            return Text.assemble(name, f" {summary}. Working out the score to expect on new rows…")
+            return Text.assemble(name, f" {summary}; working out the score to expect on new rows…")
         if board.state == "finished":
             return Text.assemble(name, f" {summary}, at {score(winner.mean)}.")
-        return Text.assemble(name, " leads so far. The score to expect comes at the end.")
-    beats_baseline = not any(row.baseline and (row.tied or row.rank == 1) for row in board.ranked)
-    verb = "wins" if board.state == "finished" and beats_baseline else "leads"
+        return Text.assemble(name, " leads so far; the score to expect comes at the end.")
+    if _is_exact(board):
+        return Text.assemble(name, " reproduces the target exactly, which is a formula of the columns.")
+    beats_baseline = not any(row.baseline and row.tied for row in board.ranked)
+    verb = "is best" if board.state == "finished" and beats_baseline else "leads"
     middle, low, high = _rounded(board.expected)
-    expected = (f"{board.metric} about {middle}", STRONG)
-    return Text.assemble(name, f" {verb}. Expect ", expected, f" on new rows ({low} to {high}).")
+    expected = (f"{board.metric} of about {middle}", STRONG)
+    return Text.assemble(
+        name, f" {verb}: expect ", expected, f" on new rows ({low} to {high}){_unless_moved(board)}."
+    )
+
+
+def _is_exact(board: Leaderboard) -> bool:
+    """Then its error is rounding, and no score to expect."""
+    of_baseline = next((row.means.get("rmse") for row in board.ranked if row.baseline), None)
+    error = board.winner.means.get("rmse") if board.winner else None
+    return error is not None and of_baseline is not None and error < EXACT * of_baseline
+
+
+def _unless_moved(board: Leaderboard) -> str:
+    """The leaderboard scores each model's own decisions, and `cost` those of least cost."""
+    metric = TASKS[board.plan.task].metric(board.metric)
+    if metric is COST:
+        return "" if board.threshold and board.threshold.origin == "costs" else " at its cheapest threshold"
+    return " before any threshold" if board.threshold and metric.needs == "values" else ""
+
+
+def _against_baseline(board: Leaderboard) -> Text:
+    baseline = next((row for row in board.ranked if row.baseline), None)
+    if baseline is None or board.winner is None:
+        return Text()
+    which = "The baseline" if baseline.name == BASELINE else f"The {plain(baseline.name)} baseline"
+    gets = score(baseline.mean, max(decimals_for([baseline.mean]) - 1, 0))
+    if not (baseline.tied or board.finding("no-signal")):
+        return Text(f"{which}, which ignores every column, gets {gets}.")
+    verb = "beats" if baseline.standing == "best" else "clearly beats"
+    so_far = "" if board.state == "finished" else " so far"
+    return Text(
+        f"No model {verb} {which.lower()}{so_far}, which ignores every column and gets {gets}.", WARNING
+    )
+
+
+def _advice(board: Leaderboard, remedies: Remedies) -> Iterator[Text]:
+    """What to know or do next, the most pressing first."""
+    if board.holdout and (finding := board.finding("holdout-disagrees")):
+        scored = f"{score(board.holdout.score)} on {count(board.holdout.rows, 'row')}"
+        yield Text(
+            f"The holdout disagrees, with {scored}: {plain(finding.done[0].lower() + finding.done[1:])}",
+            WARNING,
+        )
+    if board.without_suspects:
+        yield _without_suspects(board.without_suspects)
+    if board.finding("no-signal"):
+        yield Text("More rows or other columns may help, but more models will not.")
+    if board.threshold:
+        yield _threshold(board.threshold, remedies)
+    yield _won_tie(board)
+    yield _faster(board)
+
+
+def _threshold(threshold: WinnersThreshold, remedies: Remedies) -> Text:
+    label, precision = f"'{plain(threshold.label)}'", threshold.precision
+    if precision is None:
+        means = f"never predicts {label}"
+    else:
+        hits, alarms = (1, round(1 / precision)) if 0 < precision < ONE_IN_FEW else _out_of_ten(precision)
+        right = f"{count(hits, 'alarm')} in {alarms:,} {'is' if hits == 1 else 'are'} right"
+        means = "finds {} in {:,} {} rows, and {}".format(*_out_of_ten(threshold.recall or 0.0), label, right)
+    return Text.assemble(
+        f"At its threshold of {threshold.value:.2g} it ", (means, STRONG), f"; {remedies.threshold}."
+    )
+
+
+def _out_of_ten(share: float) -> tuple[int, int]:
+    """Out of more where ten would round to none or all."""
+    whole = next((n for n in (10, 100) if 0 < round(share * n) < n), 10 if share in (0, 1) else 1000)
+    return round(share * whole), whole
 
 
 def _won_tie(board: Leaderboard) -> Text:
@@ -84,6 +179,31 @@ def _won_tie(board: Leaderboard) -> Text:
         return Text()
     leader = next(row for row in board.ranked if not row.baseline)
     return Text(f"{plain(leader.name)} ranks higher, but within luck; a stack is the safer choice.")
+
+
+def _faster(board: Leaderboard) -> Text:
+    fastest = next((row for row in board.ranked if row.fastest), None)
+    if not (fastest and board.winner and fastest.seconds) or board.finding("no-signal"):
+        return Text()
+    speedup = board.winner.seconds / fastest.seconds
+    if speedup < MIN_SPEEDUP:
+        return Text()
+    return Text.assemble(
+        (plain(fastest.name), STRONG),
+        f" is as good, and {float(f'{round(speedup):.2g}'):,.0f} times as fast.",
+    )
+
+
+def _rivals(board: Leaderboard, remedies: Remedies) -> Text:
+    others = [row for row in board.ranked if not row.baseline and row is not board.winner]
+    close, tied = sum(row.standing == "close" for row in others), sum(row.tied for row in others)
+    if close:
+        said = f"{count(close, 'other model')} {'is' if close == 1 else 'are'} as good, but not much faster"
+    elif tied:
+        said = f"Its lead over {count(tied, 'other model')} may be luck"
+    else:
+        said = "It is clearly ahead of every other model" if others else "No other model is ranked"
+    return Text(f"{said}; {remedies.predict}." if board.state == "finished" else f"{said} so far.")
 
 
 def _by_target(board: Leaderboard) -> Text:
@@ -119,26 +239,6 @@ def _rounded(expected: Interval) -> tuple[str, str, str]:
     while 0 < expected.high - expected.low < 3 * 10**-decimals and decimals < 9:
         decimals += 1
     return score(expected.score, decimals), score(expected.low, decimals), score(expected.high, decimals)
-
-
-def _ties(board: Leaderboard) -> Text:
-    models = [row for row in board.ranked if not row.baseline]
-    if not models:
-        return Text()
-    tied = [row for row in models if row.tied]
-    baseline = next((row for row in board.ranked if row.baseline), None)
-    if baseline and (baseline.rank == 1 or baseline.tied):
-        verb = "beats" if baseline.rank == 1 else "clearly beats"
-        so_far = "" if board.state == "finished" else " so far"
-        return Text(
-            f"No model {verb} {baseline.name}{so_far}, which learns nothing from the columns.", WARNING
-        )
-    if len(tied) < 2:
-        return Text("It is clearly ahead of every other ranked model.") if len(models) > 1 else Text()
-    line = Text(f"{len(tied):,} models tied: this data cannot tell them apart.")
-    if fastest := next((row for row in tied if row.fastest), None):
-        line.append_text(Text.assemble(" Fastest: ", (plain(fastest.name), STRONG), "."))
-    return line
 
 
 def _holdout(holdout: Holdout) -> Text:

@@ -48,9 +48,10 @@ ROLES = {
     "group": "Keep rows that share its value in one fold.",
     "time": "Train on the past by it, and test on what came next.",
     "fold": "It names each row's fold.",
+    "weight": "It says how much each row counts, in fitting and in scoring.",
     AUTO: "Leave its role and kind to spotcheck.",
 }
-ROLES_OF_ONE = ("group", "time", "fold")
+ROLES_OF_ONE = ("group", "time", "fold", "weight")
 
 
 class ColumnsScreen(DraftScreen[TableAudit]):

@@ -33,7 +33,7 @@ def with_target(options: Options, *names: str) -> Options:
     if options.target == names:  # where a target is optional, the same key takes it away again
         return replace(without(options, "metric"), target=()) if asked and not asked.predicts else options
     # The task, the positive class and a metric chosen for the old target say nothing about the new one.
-    stale = ["positive", "metric"] if options.target else []
+    stale = ["positive", "metric", "costs", "threshold"] if options.target else []
     if len(names) > 1 or (options.target and (asked is None or asked.is_guessed)):
         stale.append("task")
     return replace(without(_released(options, set(names)), *stale), target=names)
@@ -43,7 +43,7 @@ def with_task(options: Options, task: str | None) -> Options:
     if task == options.task:
         return options
     before, after = asked_task(options.task), asked_task(task)
-    stale = ["positive", "metric"]
+    stale = ["positive", "metric", "costs", "threshold"]
     if any(each and not each.is_guessed for each in (before, after)):  # these have models of their own
         stale += ["models", "exclude", "param"]
     if after and not after.predicts:
@@ -95,7 +95,7 @@ def left_out(options: Options, columns: Sequence[Column]) -> Options:
 def used(options: Options, columns: Sequence[Column]) -> Options:
     """Undoes the user's own --drop where that is the cause, and otherwise overrules the finding."""
     columns = [column for column in columns if column.role != "feature"]
-    own = set(options.drop) | {getattr(options, option) for option in OPTION_OF_ROLE.values()}
+    own = {*options.drop, options.weight} | {getattr(options, option) for option in OPTION_OF_ROLE.values()}
     listed = set(options.features)
     unlisted = [column.name for column in columns if listed and column.name not in listed]
     plain_again = own.union(unlisted)
@@ -123,7 +123,9 @@ def only(options: Options, columns: Sequence[Column]) -> Options:
 
 
 def with_role(options: Options, column: Column, role: str) -> Options:
-    """Makes the column the one that splits are grouped by, ordered by, or named by."""
+    """Makes the column the one that splits are grouped by, ordered by, or named by; or the weight."""
+    if role == "weight":
+        return replace(_released(options, {column.name}), weight=column.name)
     options = without(_released(options, {column.name}), *SCHEME_SETTINGS, "fold_column")
     if role == "fold":
         options = without(options, "group", "time", "folds", "repeats", "test_size")
@@ -138,13 +140,16 @@ def automatic(options: Options, columns: Sequence[Column]) -> Options:
 
 def afresh(options: Options, target: str) -> Options:
     learning = (name for name, spec in SPECS.items() if spec.group == LEARNING)
-    cleared = without(options, *learning, *OPTION_OF_ROLE.values(), *SCHEME_SETTINGS)
+    cleared = without(
+        options, *learning, "weight", "costs", "threshold", *OPTION_OF_ROLE.values(), *SCHEME_SETTINGS
+    )
     return replace(cleared, target=(target,))
 
 
 def _released(options: Options, names: Collection[str], columns: Sequence[Column] = ()) -> Options:
     """With no mention of these columns. A guessed group or time among `columns` is switched off."""
     changes: dict = {option: tuple(n for n in getattr(options, option) if n not in names) for option in LISTS}
+    changes["weight"] = None if options.weight in names else options.weight
     guessed = {column.role for column in columns}
     for role, option in OPTION_OF_ROLE.items():
         if getattr(options, option) in names or role in guessed:

@@ -13,6 +13,7 @@ from textual.app import ComposeResult
 
 from spotcheck.errors import Cancelled, SpotcheckError
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.threshold import parse_threshold
 from spotcheck_tui.render.delivered import delivered_lines
 from spotcheck_tui.render.styles import ACCENT, BAD, HEADING, MUTED, WARNING
 from spotcheck_tui.render.text import fit, plain, plain_lines
@@ -54,7 +55,7 @@ class DeliveryDialog(Dialog[None]):
         super().__init__(title)
         self.run, self.model, self.out = run, model, unused_name(out)
         self.refit: Refit | None = None
-        self.threshold: float | None = None
+        self.threshold: str | None = None
         self.doing, self.complaint = "", ""
         self.cancelled = threading.Event()
         self._began = 0.0
@@ -72,6 +73,7 @@ class DeliveryDialog(Dialog[None]):
         """In a thread: whatever can be known, or refused, before the fit."""
         from spotcheck.api.refit import Refit
 
+        self.refit = None  # one with an earlier threshold must not be written if this is refused
         self.refit = Refit(self.run, self.model, self.threshold)
 
     def deliver(self, overwrite: bool) -> "Delivery":
@@ -104,7 +106,7 @@ class DeliveryDialog(Dialog[None]):
         cursor = self.rows.cursor
         fields = [Field("", f"Write {self.out}", self._ask_to_write), *self.settings()]
         fields.append(Field("file", self.out, self._ask_name, "Where to write.", True))
-        if self.run.plan.positive is not None and TASKS[self.run.plan.task].learner == "classifier":
+        if TASKS[self.run.plan.task].takes_threshold:
             kept = self.refit and self.refit.unfitted.card.cut_off
             about = f"The score from which {self.run.plan.positive!r} is predicted."
             fields.append(Field("threshold", str(kept or "the model's own"), self._ask_threshold, about))
@@ -177,20 +179,17 @@ class DeliveryDialog(Dialog[None]):
         self.app.push_screen(dialog, lambda out: self.change("out", out) if out else None)
 
     def _ask_threshold(self) -> None:
-        def parse(typed: str) -> tuple[float | None]:
-            try:
-                value = float(typed.replace(",", ".")) if typed.strip() else None
-            except ValueError:
-                raise SpotcheckError(f"A threshold is a number, such as 0.3, not {typed!r}.") from None
-            if self.refit:
-                self.refit.unfitted.with_threshold(value)
-            return (value,)
+        def parse(typed: str) -> tuple[str | None]:
+            goal = parse_threshold(typed) if typed.strip() else None
+            if goal and self.refit and not goal.is_searched:
+                self.refit.unfitted.with_threshold(goal.typed)
+            return (goal.typed if goal else None,)
 
         prompt = (
-            f"Predict {self.run.plan.positive!r} from this probability up, or from this decision score where "
-            "the model gives no probability. Leave it empty for the default."
+            f"Predict {self.run.plan.positive!r} from this probability up, or give a goal such as f1 or "
+            "recall=0.9. With 0.5 the model makes its own decisions. Leave it empty for the default."
         )
-        dialog = AskDialog("Threshold", prompt, "" if self.threshold is None else str(self.threshold), parse)
+        dialog = AskDialog("Threshold", prompt, self.threshold or "", parse)
         self.app.push_screen(
             dialog, lambda answer: self.change("threshold", answer[0], True) if answer else None
         )

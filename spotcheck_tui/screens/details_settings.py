@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from spotcheck.analysis.refitted import parameters_of, validation_spec
-from spotcheck.analysis.threshold import parse_threshold
-from spotcheck_tui.render.text import count, number
+from spotcheck.tasks.threshold import OWN, USUAL, parse_threshold
+from spotcheck_tui.render.detail_curves import kept_words
+from spotcheck_tui.render.text import count
 from spotcheck_tui.screens.details_asking import AskingScreen
 from spotcheck_tui.widgets.dialogs import AskDialog, Choice, ChooseDialog, ConfirmDialog, PickDialog
 from spotcheck_tui.widgets.keys import Key
@@ -35,7 +36,7 @@ class PlotSettings(AskingScreen):
         Key("left h", "lower", "lower", "Threshold: lower it.", footer=7),
         Key("right l", "higher", "higher", "Threshold: raise it.", footer=7),
         Key("f", "find", "find", "Threshold: find it for F1, a precision, a recall or costs.", footer=8),
-        Key("K", "keep", "keep", "Threshold: keep it for export and predict, or forget it.", footer=8),
+        Key("K", "keep", "keep", "Threshold: keep it as the model's, or forget it.", footer=8),
         Key("c", "label", "class", "Choose the class that is set against the rest.", footer=5),
         Key("b", "by", "column", "Groups: choose the column to split the score by.", footer=8),
         Key("P", "param", "parameter", "Validation: choose the parameter, and its values.", footer=8),
@@ -115,9 +116,8 @@ class PlotSettings(AskingScreen):
             )
 
         def confirm(_: None) -> None:
-            kept = f"Export and predict will use the threshold {number(answer.numbers['threshold'])}."
-            self.say("The model decides for itself again." if is_kept else kept)
-            self.ask()
+            self.say("The run's own threshold holds again." if is_kept else kept_words(answer.numbers))
+            self.ask(threshold=None)
 
         self.background(change, confirm)
 
@@ -154,8 +154,7 @@ class PlotSettings(AskingScreen):
         self.app.push_screen(dialog, lambda value: None if value is None else self.ask(**{setting: value}))
 
     def _is_kept(self) -> bool:
-        numbers = self.answer.numbers if self.answer else {}
-        return bool(numbers.get("kept")) and numbers["kept"]["value"] == numbers["threshold"]
+        return self.answer is not None and self.answer.numbers.get("origin") == "kept"
 
     def _move(self, down: int, right: int) -> None:
         last = len(self.board.plan.labels) - 1
@@ -168,6 +167,9 @@ class PlotSettings(AskingScreen):
         step = float(f"{(high - low) / STEPS_ACROSS or 1:.1g}")
         # A held key runs ahead of the answers.
         typed = parse_threshold(self.question.threshold or "f1")
-        value = typed if isinstance(typed, float) else self.answer.numbers["threshold"]
+        value = typed.values[0] if typed.kind == "value" else self.answer.numbers["threshold"]
+        value = USUAL[self.answer.numbers["scores"]] if typed == OWN else value
         moved = direction * (math.floor(direction * value / step + 1e-6) + 1) * step
-        self.ask(threshold=f"{min(max(moved, low), high):.10g}")
+        text = f"{min(max(moved, low), high):.10g}"
+        is_decision = self.answer.numbers["scores"] == "decisions"  # for which a plain 0.5 would mean 0
+        self.ask(threshold="0.500000001" if text == OWN.typed and is_decision else text)

@@ -26,6 +26,7 @@ from spotcheck.planning.clustering import has_no_meaning
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.schemes import NONE, SCHEMES, named_column
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.threshold import COST, OWN
 from spotcheck_tui.render.catalog import view_spelling
 from spotcheck_tui.render.text import plain
 from spotcheck_tui.screens import models_edits as edits
@@ -52,7 +53,7 @@ NAMES = [
     if spec.group in (TRYING, SCORING, RUNNING, OUTPUT) and name not in ELSEWHERE
 ]
 NEEDED_COLUMN = {"group": "group", "leave-p-groups-out": "group", "time": "time", "column": "fold_column"}
-NONE_BY_DEFAULT = ("preset", "holdout", "test", "budget", "gap", "fold_column", "cluster")
+NONE_BY_DEFAULT = ("preset", "holdout", "test", "budget", "gap", "fold_column", "cluster", "weight", "costs")
 VIEW_SPELLING = "Commas compare views, + chains steps and / sets them side by side: auto,standardize+pca:2."
 
 
@@ -74,6 +75,8 @@ class SettingList(RowList[str]):
         }
         is_resampled = plan is not None and not TASKS[plan.task].predicts
         meaningless = {"no_race", *filter(has_no_meaning, NAMES)} if is_resampled else set()
+        if plan and not TASKS[plan.task].takes_threshold:
+            meaningless |= {"costs", "threshold"}
         if not (options.holdout and options.no_shuffle):
             meaningless.add("shuffle_holdout")
         self.set_items(
@@ -172,13 +175,15 @@ class SettingList(RowList[str]):
         audit = self.home.draft.audit
         if name == "metric" and audit and audit.task:
             return [
-                Choice(metric.name, metric.name, metric.description) for metric in TASKS[audit.task].metrics
+                Choice(metric.name, metric.name, metric.description)
+                for metric in TASKS[audit.task].metrics
+                if metric is not COST or self.home.options.costs
             ]
         if name == "cv":
             return [Choice(scheme.name, scheme.name, scheme.description) for scheme in SCHEMES.values()]
         if name in ("group", "time"):
             return [Choice(NONE, NONE, "Use no column, whatever the checks notice."), *self._columns()]
-        return self._columns() if name == "fold_column" else []
+        return self._columns() if name in ("fold_column", "weight") else []
 
     def _columns(self) -> list[Choice]:
         audit = self.home.draft.audit
@@ -205,6 +210,7 @@ class SettingList(RowList[str]):
         scheme = self.plan.scheme
         settled = {
             "metric": self.plan.metric,
+            "threshold": "least cost" if self.plan.costs else self.plan.default_threshold or OWN.typed,
             "cv": scheme.kind,
             "folds": scheme.folds,
             "repeats": scheme.repeats,

@@ -17,7 +17,7 @@ from spotcheck_tui.render.progress import progress_line
 from spotcheck_tui.render.styles import BAD, MUTED
 from spotcheck_tui.render.summary import run_crumbs, run_facts
 from spotcheck_tui.render.text import plain
-from spotcheck_tui.render.verdict import render_verdict, verdict_lines
+from spotcheck_tui.render.verdict import BY_KEY, render_verdict, verdict_lines
 from spotcheck_tui.screens.results_delivering import DeliveringKeys
 from spotcheck_tui.screens.results_details import DetailKeys
 from spotcheck_tui.screens.results_improving import ImprovingKeys
@@ -48,8 +48,9 @@ class ResultsScreen(DetailKeys, ImprovingKeys, DeliveringKeys, LikeKeys):
     KEYS_TITLE = "Results"
     ABOUT = (
         "Each row is a family's best model, scored on rows that it was not trained on: the mean over folds,"
-        ' ± their spread. "Tied" models cannot be told apart from the best on this data. The baseline ignores'
-        " every column. A clustering is scored on resamples instead, and has no ties."
+        ' ± their spread. A model is "as good" within 0.01 of the best (1% for an error), and "unclear" if it'
+        " is further behind, but not provably. The baseline ignores every column. A clustering is scored on"
+        " resamples instead, and has no standings."
     )
     KEYS = (
         Key("enter", "details", "details", "Open this model's details, or its whole error.", footer=10),
@@ -154,7 +155,7 @@ class ResultsScreen(DetailKeys, ImprovingKeys, DeliveringKeys, LikeKeys):
         findings = (
             render_findings(self.board.findings) if self.board.findings else Text("The checks found nothing.")
         )
-        page = Group(findings, Text(), render_verdict(self.board, explained=True))
+        page = Group(findings, Text(), render_verdict(self.board, explained=True, remedies=BY_KEY))
         self.app.push_screen(TextDialog("Findings and verdict", page))
 
     def _show(self, showing: str) -> None:
@@ -218,7 +219,8 @@ class ResultsScreen(DetailKeys, ImprovingKeys, DeliveringKeys, LikeKeys):
     def _draw_verdict(self, width: int, height: int) -> list[Text]:
         lines = [Text(f"Cannot read the run: {plain(self.trouble)}", BAD)] if self.trouble else []
         if board := self.board:
-            lines += verdict_lines(board, self.judging)
+            summary, further = verdict_lines(board, self.judging, BY_KEY)
+            lines += [*summary, *(Text.assemble(line, style=MUTED) for line in further)]
             lines += [Text(self._with_remedy(board, note), MUTED) for note in board.notes]
         findings = finding_lines(board.findings, width, 4 if self.size.height >= TALL else 1) if board else []
         wrapped = [part for line in lines for part in line.wrap(self.app.console, max(width, 1))]

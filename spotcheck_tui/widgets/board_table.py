@@ -5,7 +5,7 @@ from textual.strip import Strip
 
 from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.tasks.registry import TASKS
-from spotcheck_tui.render.board import FIT_TIME, NAME, PREDICT_TIME, BoardLayout
+from spotcheck_tui.render.board import FIT_TIME, NAME, PREDICT_TIME, BoardLayout, standing_word
 from spotcheck_tui.render.families import Line, SortValue, family_lines, model_lines, sorted_lines
 from spotcheck_tui.render.styles import MUTED
 from spotcheck_tui.render.text import count, parameters
@@ -163,7 +163,7 @@ class BoardTable(RowList[Line]):
 
 
 def _searchable(row: Row) -> str:
-    return f"{row.name} {row.status} {'tied' * row.tied} {row.origin} {parameters(row.params)}"
+    return f"{row.name} {row.status} {standing_word(row)} {row.origin} {parameters(row.params)}"
 
 
 def _sort_value(title: str) -> SortValue:

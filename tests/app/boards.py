@@ -49,12 +49,14 @@ def unranked(name, status, reason=None, **changes):
 
 def usual_rows():
     return [
-        done("gbm", 0.832, 0.21, tied=True),
-        done("xgb-3", 0.829, 0.09, {"max_depth": 3, "eta": 0.1}, tied=True),
-        done("svmr", 0.826, 0.03, tied=True, fastest=True),
-        done("xgb-6", 0.812, 0.15, {"max_depth": 6, "eta": 0.1}),
-        done("logistic", 0.801, 0.01, warnings=("ConvergenceWarning: lbfgs stopped early",)),
-        done("baseline", 0.616, 0.001),
+        done("gbm", 0.832, 0.21, standing="best"),
+        done("xgb-3", 0.829, 0.09, {"max_depth": 3, "eta": 0.1}, standing="close"),
+        done("svmr", 0.826, 0.03, standing="close", fastest=True),
+        done("xgb-6", 0.812, 0.15, {"max_depth": 6, "eta": 0.1}, standing="unclear"),
+        done(
+            "logistic", 0.801, 0.01, warnings=("ConvergenceWarning: lbfgs stopped early",), standing="worse"
+        ),
+        done("baseline", 0.616, 0.001, standing="worse"),
         unranked("knn", "dropped", "behind gbm after 3 folds"),
         unranked(
             "qda", "failed", "collinear columns", error="Traceback:\n  in fit\nLinAlgError: rank 3 of 9"

@@ -122,7 +122,8 @@ def test_the_summary_fits_any_width_and_holds_the_whole_verdict(width):
     assert "0.832+/-0.028" in next(line for line in shown.splitlines() if line.startswith("1  gbm"))
     for part in (
         "about 0.82 on new rows (0.79 to 0.85)",
-        "3 models tied: this data cannot tell them apart. Fastest: svmr.",
+        "The baseline, which ignores every column, gets 0.62.",
+        "svmr is as good, and 7 times as fast.",
         "gbm scores 0.790 on 179 locked-away rows (2 looks)",
         "Without boat (a suspected leak), gbm scores 0.810, against 0.970",
         "You skipped 1 model.",
@@ -132,9 +133,9 @@ def test_the_summary_fits_any_width_and_holds_the_whole_verdict(width):
 
 
 def test_the_verdict_claims_no_more_than_the_board_shows():
-    beaten = board_of([done("rf", 0.5, tied=True), done("baseline", 0.6, tied=True)])
-    assert "No model beats baseline" in render_verdict(beaten).plain
-    assert "wins" not in render_verdict(beaten).plain
-    assert "Expect" not in render_verdict(live_board()).plain
+    beaten = board_of([done("rf", 0.5, standing="best"), done("baseline", 0.6, standing="best")])
+    assert "No model beats the baseline" in render_verdict(beaten).plain
+    assert "is best" not in render_verdict(beaten).plain
+    assert "expect accuracy" not in render_verdict(live_board()).plain
     narrow = board_of(expected=Interval(0.9271, 0.9248, 0.9293))
     assert "about 0.927 on new rows (0.925 to 0.929)" in render_verdict(narrow).plain

@@ -36,7 +36,7 @@ async def test_a_finished_run_shows_board_boxes_verdict_and_findings_at_80_by_24
         assert "accuracy · 10 stratified folds · 891 rows" in user.lines[0]
         assert cursor(user).split() == ["›", "1", "gbm", "0.832", "±", "0.028", "0.732", "0.21", "s", "best"]
         assert "+1 more" in user.line_with("xgb-3")
-        assert "tied, fastest" in user.line_with("svmr")
+        assert "as good, fastest" in user.line_with("svmr")
         assert "failed: collinear columns" in user.line_with("qda")
         assert boxes(user) == ["gbm", "xgb-3", "svmr", "logistic"]
         assert "about 0.82 on new rows (0.79 to 0.85)" in user.text
@@ -44,7 +44,7 @@ async def test_a_finished_run_shows_board_boxes_verdict_and_findings_at_80_by_24
         assert user.lines[-1].endswith("? help  q quit")
         await user.press("f")
         assert "Use --keep Id." in user.text
-        assert '"Tied" means' in user.text
+        assert '"As good" means' in user.text
 
 
 async def test_the_table_fills_live_and_the_cursor_stays_on_its_model():
@@ -112,7 +112,7 @@ async def test_a_metric_switch_names_the_positive_class_and_gets_its_own_expecte
         await user.press("m", "f", "1", "enter")
         assert "f1 of 'yes'" in user.lines[0]
         assert "0.732 ±" in user.line_with("gbm")
-        assert "f1 about 0.71" in user.text
+        assert "f1 of about 0.71" in user.text
         await user.press("R")
         assert run.calls == [("complete", ["knn"])]
 

@@ -124,14 +124,16 @@ def test_one_split_gets_its_ties_from_a_bootstrap_of_rows():
     assert [rows[name]["tied"] for name in ("lda", "baseline")] == [True, False]
 
 
-def test_a_suspect_leak_is_scored_with_and_without(shared_data):
-    board = command_json(
-        "run", shared_data / "day.csv", "--target", "cnt", "--models", "lr", "--metric", "mae"
-    )
+def test_a_suspect_leak_is_scored_with_and_without(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 5))).add_prefix("x")
+    frame.assign(y=frame.drop(columns="x4").sum(axis=1)).to_csv(tmp_path / "t.csv", index=False)
+    board = command_json("run", tmp_path / "t.csv", "--target", "y", "--models", "lr")
     check = board["without_suspects"]
-    assert check["columns"] == ["casual", "registered"]
-    assert check["score_with"] < 5 < 300 < check["score_without"]
-    assert set(rows_of(board)) == {"lr", "baseline", "last-value"}
+    assert check["columns"] == ["x0", "x1", "x2", "x3"]
+    assert check["score_with"] < 1e-9 < 1.5 < check["score_without"]
+    assert set(rows_of(board)) == {"lr", "baseline"}
+    shown = command("show", "last").stdout
+    assert "lr reproduces the target exactly" in shown and "expect rmse" not in shown
 
 
 def test_copied_rows_with_random_labels_score_at_chance(tmp_path):
@@ -163,7 +165,7 @@ def test_results_go_to_standard_output_and_progress_to_standard_error():
     result = spotcheck("run", "-", "--target", "y", "--models", "lr", "--ascii", input=table)
     assert result.returncode == 0
     assert result.stdout.isascii() and "\x1b" not in result.stdout + result.stderr
-    assert all(part in result.stdout for part in ("baseline", "rmse by fold", "Expect"))
+    assert all(part in result.stdout for part in ("baseline", "rmse by fold", "expect rmse"))
     assert "20 fits" in result.stderr
 
 

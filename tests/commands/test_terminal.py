@@ -50,7 +50,7 @@ def test_two_keys_reach_a_live_board_that_outlives_its_terminal(gate):
     with terminal("attach", "last", "--ascii") as second:
         second.press("", then="fits")
         gate.touch()
-        second.press("", then="lda wins")
+        second.press("", then="lda is best")
         assert second.shows("accuracy by fold")
         second.press("n", then="Top n")
         second.press("999\x152\x7f1", then="1")  # one burst, as a slow link delivers it

@@ -77,9 +77,9 @@ def test_a_threshold_is_kept_in_the_run_and_forgotten(run):
         with open_file(run.path) as file:
             return file.get("threshold:logistic-1.0")
 
-    found = command_json("inspect", run.path, "--threshold", "recall=0.9", "--keep-threshold")
-    assert stored() == {"value": found["threshold"], "on": "probabilities"}
-    assert "is kept for export" in command("inspect", run.path).stdout
+    found = command_json("inspect", run.path, "--threshold", "0.3", "--keep-threshold")
+    assert stored() == found["kept"] == {"value": 0.3, "on": "probabilities"}
+    assert "0.3, as predict and export use it" in command("inspect", run.path).stdout
     assert command_json("inspect", run.path, "--forget-threshold")["threshold"] == 0.5
     assert stored() is None
 
@@ -94,7 +94,7 @@ def test_bad_questions_are_refused_with_their_cause(tmp_path, frame):
         "--cell yes": "two classes",
         "--threshold recall=2": "Cannot read the threshold",
         "--threshold nan": "Cannot read the threshold",
-        "--models logistic --threshold 7": "between 0 and 1",
+        "--models logistic --threshold 7": "from 0 to 1",
         "--threshold 0.3 --class no --keep-threshold": "only for the positive",
         "--on holdout": "no holdout",
         "--plot roc --by region": "--by has no meaning for roc",

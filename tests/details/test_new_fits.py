@@ -76,7 +76,7 @@ def test_importance_goes_by_the_users_columns_for_several_models(tmp_path, frame
 
 def test_a_wide_table_measures_a_shortlist_that_holds_what_matters(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 300)).round(2)).add_prefix("x")
-    frame["y"] = 3 * frame.x207 + 2 * frame.x11 + frame.x5
+    frame["y"] = 3 * frame.x207 + 2 * frame.x11 + frame.x5 + frame.x6**2 / 10
     found = numbers(run_of(tmp_path, frame, models="lasso-0.1", features=None, folds=2), "importance")
     assert [item["column"] for item in found["columns"][:2]] == ["x207", "x11"]
     assert (len(found["columns"]), found["unmeasured"]) == (64, 236)

@@ -72,18 +72,22 @@ def test_a_found_threshold_is_judged_without_the_rows_that_chose_it(run, frame):
     found = numbers(run, "threshold", threshold="f1")
     assert found["threshold"] == approx(best_cut(slice(None)))
     assert found["expected"]["matrix"] == metrics.confusion_matrix(is_yes, flagged).tolist()
-    assert found["expected"]["f1"] < found["where_found"]["f1"]
+    assert found["expected"]["f1"] < metrics.f1_score(is_yes, chances >= found["threshold"])
+
+    def flagged_for(goal):
+        return chances >= numbers(run, "threshold", threshold=goal)["threshold"]
 
     by_hand = numbers(run, "threshold", threshold="0.3")["expected"]
     assert by_hand["matrix"] == metrics.confusion_matrix(is_yes, chances >= 0.3).tolist()
     precision, recall, _ = metrics.precision_recall_curve(is_yes, chances)
-    sure = numbers(run, "threshold", threshold="precision=90%")["where_found"]
-    assert sure["recall"] == approx(recall[precision >= 0.9].max())
-    thorough = numbers(run, "threshold", threshold="recall=0.95")["where_found"]
-    assert thorough["precision"] == approx(precision[recall >= 0.95].max())
+    assert metrics.recall_score(is_yes, flagged_for("precision=90%")) == approx(
+        recall[precision >= 0.9].max()
+    )
+    thorough = flagged_for("recall=0.95")
+    assert metrics.precision_score(is_yes, thorough) == approx(precision[recall >= 0.95].max())
     costs = [((chances >= cut) & ~is_yes).sum() + 5 * ((chances < cut) & is_yes).sum() for cut in chances]
-    cheap = numbers(run, "threshold", threshold="costs=1:5")["where_found"]
-    assert cheap["cost_per_row"] == approx(min(costs) / len(frame))
+    cheap = flagged_for("costs=1:5")
+    assert (cheap & ~is_yes).sum() + 5 * (~cheap & is_yes).sum() == min(costs)
 
 
 def test_groups_are_scored_apart_and_auc_is_never_pooled(run, frame):

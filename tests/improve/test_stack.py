@@ -48,7 +48,7 @@ def test_calibration_is_scikit_learns(classes):
     expected = CalibratedClassifierCV(FrozenEstimator(svm)).fit(inputs, y_true).predict_proba(inputs)
     raw = svm.decision_function(inputs)
     decisions = np.column_stack([-raw, raw]) if classes == 2 else raw
-    assert calibrated(decisions, y_true, np.arange(150)) == pytest.approx(expected, abs=1e-3)
+    assert calibrated(decisions, y_true, np.arange(150), np.ones(150)) == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_vote_and_xgboost_on_top_agree_with_scikit_learn(tmp_path):

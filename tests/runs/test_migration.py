@@ -71,6 +71,15 @@ def test_showing_a_run_changes_no_byte_and_migrating_it_changes_no_score(name):
 def test_a_plot_needs_no_new_fit(words, monkeypatch):
     monkeypatch.setattr("spotcheck.api.run.take_runner", None)
     now, then = command_json(*words.split()), THEN["plots"][words]
+    if now["plot"] == "confusion":  # which did not follow a kept threshold then
+        assert now["threshold"] is not None
+        own = command_json(*words.replace("--plot confusion", "--threshold 0.5").split())
+        assert own["expected"]["matrix"] == then["matrix"]
+        return
+    if "columns" in then:
+        now["columns"] = [
+            {key: new[key] for key in old} for new, old in zip(now["columns"], then["columns"], strict=True)
+        ]
     assert {key: now[key] for key in then} == then
 
 

@@ -1,3 +1,5 @@
+import re
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -5,11 +7,16 @@ import pytest
 from sklearn import metrics as sk
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVC
 
+from spotcheck.data.schema import Schema
 from spotcheck.errors import SpotcheckError
+from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.tasks.metric import Outcome, Prediction
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.threshold import COST
+from tests.app.boards import PLAN
 
 AVERAGED = {
     f"{name}_{average}": partial(getattr(sk, f"{name}_score"), average=average, zero_division=0)
@@ -70,6 +77,12 @@ REFERENCES = {
 CLASSES = {"binary": 2, "multiclass": 4, "regression": 0}
 
 
+def scores_of(task, metrics, y_true, prediction):
+    schema = Schema((), labels={"y": tuple("abcd"[: CLASSES[task]])})
+    plan = replace(PLAN, task=task, targets=("y",), schema=schema, costs=(1, 1))
+    return plan.score(metrics, Rows(y_true, Resampling(), ()), np.arange(len(y_true)), prediction)
+
+
 def noisy_prediction(classes, rng, rows=120):
     if not classes:
         y_true = rng.uniform(5, 50, rows)
@@ -84,20 +97,70 @@ def noisy_prediction(classes, rng, rows=120):
 
 @pytest.mark.parametrize(
     ("task", "metric"),
-    [pytest.param(name, m, id=f"{name}-{m.name}") for name in REFERENCES for m in TASKS[name].metrics],
+    [
+        pytest.param(name, m, id=f"{name}-{m.name}")
+        for name in REFERENCES
+        for m in TASKS[name].metrics
+        if m is not COST
+    ],
 )
 def test_a_weighted_score_equals_scikit_learns_on_repeated_rows(task, metric):
     rng = np.random.default_rng(3)
     y_true, prediction = noisy_prediction(CLASSES[task], rng)
     weights = np.vstack([np.ones(len(y_true)), rng.integers(0, 3, (2, len(y_true)))])
     output = getattr(prediction, metric.needs)
+    output = prediction.decisions if metric.name == "average_precision" else output
     output = output[:, 1] if output.ndim == 2 and task == "binary" else output
     repeated = [np.repeat(np.arange(len(y_true)), draw.astype(int)) for draw in weights]
     expected = [REFERENCES[task][metric.name](y_true[rows], output[rows]) for rows in repeated]
 
     assert metric.draws(Outcome(y_true, prediction, weights, CLASSES[task])) == pytest.approx(expected)
-    alone = TASKS[task].score([metric], y_true, prediction, CLASSES[task])
-    assert alone[metric.name] == pytest.approx(expected[0])
+    assert scores_of(task, [metric], y_true, prediction)[metric.name] == pytest.approx(expected[0])
+
+
+# These compare two clusterings, or need several labels in a row; two of two classes always hold the true one.
+UNFIT = ("rand", "mutual_info", "completeness", "homogeneity", "v_measure", "fowlkes", "samples")
+
+
+@pytest.mark.parametrize("task", REFERENCES)
+def test_every_scorer_of_scikit_learn_that_fits_the_task_gives_the_same_weighted_score(task):
+    rng = np.random.default_rng(1)
+    inputs, weights = rng.normal(size=(150, 3)), rng.uniform(0.1, 3, 150)
+    signal = inputs[:, 0] + rng.normal(size=150)
+    classes = CLASSES[task]
+    y_true = np.argsort(np.argsort(signal)) * classes // 150 if classes else np.exp(signal / 3)
+    model = (LogisticRegression() if classes else KNeighborsRegressor()).fit(inputs, y_true)
+    prediction = TASKS[task].predict(model, inputs, np.arange(classes), classes)
+    compared = 0
+    for name in sk.get_scorer_names():
+        if any(part in name for part in UNFIT) or (task, name) == ("binary", "top_k_accuracy"):
+            continue
+        if classes and re.search("error|r2|variance|deviance", name):
+            continue
+        given = {} if re.search("max_error|likelihood", name) else {"sample_weight": weights}
+        try:
+            theirs = sk.get_scorer(name)(model, inputs, y_true, **given)
+        except (ValueError, AttributeError):
+            continue
+        metric, compared = TASKS[task].metric(name), compared + 1
+        ours = metric.draws(Outcome(y_true, prediction, (weights if given else weights**0)[None], classes))[0]
+        assert metric.sign * ours == pytest.approx(theirs), name
+        assert metric.bounds[0] <= ours <= metric.bounds[1]
+    assert compared >= 13
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_log_loss_is_clipped_at_the_precision_of_the_models_probabilities(precision):
+    class Certain:
+        def predict_proba(self, X):
+            return np.array([[1, 0], [0.3, 0.7], [0, 1]], precision)
+
+        def predict(self, X):
+            return [0, 1, 1]
+
+    y_true, prediction = np.array([1, 1, 0]), TASKS["binary"].predict(Certain(), None, np.arange(2), 2)
+    expected = sk.log_loss(y_true, Certain().predict_proba(None))
+    assert scores_of("binary", ["log_loss"], y_true, prediction)["log_loss"] == pytest.approx(expected)
 
 
 def test_scikit_learns_negated_names_are_accepted():
@@ -115,7 +178,7 @@ def test_a_model_without_probabilities_has_an_auc_and_no_log_loss():
     rng = np.random.default_rng(0)
     inputs, y_true = rng.normal(size=(60, 2)), rng.integers(0, 2, 60)
     model, task = SVC().fit(inputs, y_true), TASKS["binary"]
-    scores = task.score(task.metrics, y_true, task.predict(model, inputs, np.arange(2), 2), 2)
+    scores = scores_of("binary", task.metrics, y_true, task.predict(model, inputs, np.arange(2), 2))
     assert scores["roc_auc"] == pytest.approx(sk.roc_auc_score(y_true, model.decision_function(inputs)))
     assert "log_loss" not in scores
 
@@ -130,7 +193,9 @@ def test_a_class_absent_from_training_keeps_its_column():
 
 def test_a_fold_without_positives_has_no_recall():
     task = TASKS["binary"]
-    scores = task.score(task.metrics, np.zeros(5, int), Prediction(np.zeros(5, int), np.full((5, 2), 0.5)), 2)
+    scores = scores_of(
+        "binary", task.metrics, np.zeros(5, int), Prediction(np.zeros(5, int), np.full((5, 2), 0.5))
+    )
     assert (scores["accuracy"], scores["recall"], scores["roc_auc"]) == (1, None, None)
 
 

@@ -10,7 +10,6 @@ from spotcheck.analysis.plot_data import Numbers, PlotData, TestedRows
 from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.ranking.rank import Chances, chances, chances_by_draws, paired_differences
-from spotcheck.tasks.metric import Outcome
 from spotcheck.tasks.task import in_labels
 
 DRAWS = 500
@@ -66,15 +65,13 @@ def disagreements(data: PlotData) -> Listing:
 
 def score_against_time(data: PlotData) -> Numbers:
     rows = [model.row for model in data.models if model.row.rank]
-    seconds = {row.name: (row.fit_seconds or 0.0) + (row.predict_seconds or 0.0) for row in rows}
     points = [
         {
             "name": row.name,
             "score": row.mean,
-            "seconds": seconds[row.name],
+            "seconds": row.seconds,
             "unbeaten": not any(
-                (other.rank or 0) < (row.rank or 0) and seconds[other.name] <= seconds[row.name]
-                for other in rows
+                (other.rank or 0) < (row.rank or 0) and other.seconds <= row.seconds for other in rows
             ),
         }
         for row in rows
@@ -114,13 +111,15 @@ def _common_rows(data: PlotData) -> list[TestedRows]:
 def _chances_on_rows(data: PlotData, negligible: float) -> Chances:
     """A paired bootstrap, which draws a group's rows together."""
     pair, metric, units = _common_rows(data), data.metric, data.rows.units
-    positions, n_classes = pair[0].positions, len(data.plan.labels)
+    positions = pair[0].positions
     distinct, unit = np.unique(positions if units is None else units[positions], return_inverse=True)
     generator, size = np.random.default_rng(data.plan.seed), len(distinct)
     at_once = int(np.clip(CELLS_AT_ONCE // len(unit), 1, DRAWS))
     leads = []
     for _ in range(DRAWS // at_once):
         weights = generator.multinomial(size, np.full(size, 1 / size), at_once)[:, unit].astype(float)
-        first, second = (metric.draws(Outcome(t.y_true, t.prediction, weights, n_classes)) for t in pair)
+        first, second = (
+            metric.draws(data.plan.outcome(data.rows, positions, t.prediction, weights)) for t in pair
+        )
         leads.append(paired_differences(first.tolist(), second.tolist(), metric.sign))
     return chances_by_draws(np.concatenate(leads), negligible)

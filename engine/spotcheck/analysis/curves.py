@@ -1,44 +1,16 @@
 """How well a model ranks one class above the rest, and whether its probabilities can be believed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData, mean_of, spread_of
 from spotcheck.errors import SpotcheckError
+from spotcheck.tasks.threshold import ThresholdCounts
 
 GRID = np.linspace(0, 1, 101)
 TOP_PERCENTS = (1, 5, 10, 20, 50)
 BINS = 10
-
-
-@dataclass(frozen=True, eq=False)
-class ThresholdCounts:
-    """What is flagged at each distinct score, from the highest down."""
-
-    scores: np.ndarray
-    hits: np.ndarray
-    false_alarms: np.ndarray
-
-    @classmethod
-    def of(cls, is_positive: np.ndarray, scores: np.ndarray) -> "ThresholdCounts":
-        order = np.argsort(-scores, kind="stable")
-        ends = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
-        hits = np.cumsum(is_positive[order])[ends]
-        return cls(scores[order][ends], hits, ends + 1 - hits)
-
-    @property
-    def flagged(self) -> np.ndarray:
-        return self.hits + self.false_alarms
-
-    @property
-    def precision(self) -> np.ndarray:
-        return self.hits / self.flagged
-
-    @property
-    def recall(self) -> np.ndarray:
-        return self.hits / max(self.hits[-1], 1)
 
 
 Curve = Callable[[ThresholdCounts], tuple[np.ndarray, float]]  # its heights over GRID, and its area
@@ -75,17 +47,29 @@ def calibration(data: PlotData) -> Numbers:
         tested = model.once
         assert tested.prediction.probabilities is not None
         said, happened = (
-            tested.prediction.probabilities[:, data.positive],
+            tested.prediction.probabilities[:, data.positive].astype(float),
             tested.y_true == data.positive,
         )
         places = np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], said)
+        sizes, predicted, observed = (
+            np.bincount(places, tested.weights * each) for each in (1, said, happened)
+        )
         bins = [
-            {"predicted": said[inside].mean(), "observed": happened[inside].mean(), "rows": inside.sum()}
-            for inside in (places == place for place in np.unique(places))
+            {
+                "predicted": predicted[at] / sizes[at],
+                "observed": observed[at] / sizes[at],
+                "rows": (places == at).sum(),
+            }
+            for at in np.flatnonzero(sizes)
         ]
-        gap = sum(item["rows"] * abs(item["predicted"] - item["observed"]) for item in bins) / len(said)
+        gap = np.abs(predicted - observed).sum() / sizes.sum()
         models.append(
-            {"name": model.name, "bins": bins, "gap": gap, "brier": np.mean((said - happened) ** 2)}
+            {
+                "name": model.name,
+                "bins": bins,
+                "gap": gap,
+                "brier": np.average((said - happened) ** 2, weights=tested.weights),
+            }
         )
     return _about_class(data) | {"curves": models}
 
@@ -126,14 +110,16 @@ def _by_fold(data: PlotData, curve: Curve) -> Numbers:
 
 
 def _fold_cuts(model: InspectedModel, code: int) -> list[ThresholdCounts]:
-    scored = [(fold.y_true, fold.prediction.scores) for fold in model.folds]
+    scored = [(fold, fold.prediction.scores) for fold in model.folds if fold.weights.any()]
     return [
-        ThresholdCounts.of(y_true == code, scores[:, code]) for y_true, scores in scored if scores is not None
+        ThresholdCounts.of(fold.y_true == code, scores[:, code], fold.weights)
+        for fold, scores in scored
+        if scores is not None
     ]
 
 
 def _about_class(data: PlotData) -> Numbers:
-    share = np.mean(data.model.once.y_true == data.positive)
+    share = np.average(data.model.once.y_true == data.positive, weights=data.model.once.weights)
     return {"class": data.plan.labels[data.positive], "class_share": share}
 
 

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.analysis.listing import first_rows, mistakes
-from spotcheck.analysis.plot_data import Numbers, PlotData, mean_of, ratio
+from spotcheck.analysis.plot_data import Numbers, PlotData, mean_of
 from spotcheck.data.values import as_text, category_codes, pick_names, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.numbers import number_text
+from spotcheck.tasks.metric import ratio
 from spotcheck.tasks.multioutput import SeveralTargets
 
 MAX_POINTS = 2000
@@ -28,19 +29,20 @@ def confusion(data: PlotData) -> Numbers:
         raise SpotcheckError(f"A matrix holds {MAX_CLASSES:,} classes at most. See the mistakes instead.")
     pairs = tested.y_true.astype(int) * size + tested.prediction.values
     counts = np.bincount(pairs, minlength=size * size).reshape(size, size)
-    right, actual, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+    weighed = np.bincount(pairs, tested.weights, size * size).reshape(size, size)
+    right, actual, predicted = weighed.diagonal(), weighed.sum(axis=1), weighed.sum(axis=0)
     classes = [
         {
             "label": label,
-            "rows": actual[code],
+            "rows": counts[code].sum(),
             "precision": ratio(right[code], predicted[code]),
             "recall": ratio(right[code], actual[code]),
             "f1": ratio(2 * right[code], actual[code] + predicted[code]),
         }
         for code, label in enumerate(labels)
     ]
-    numbers = {"labels": labels, "matrix": counts, "shares": counts / np.maximum(actual, 1)[:, None]}
-    numbers |= {"classes": classes, "right": right.sum(), "wrong": counts.sum() - right.sum()}
+    numbers = {"labels": labels, "matrix": counts, "shares": weighed / np.where(actual, actual, 1)[:, None]}
+    numbers |= {"classes": classes, "right": counts.trace(), "wrong": counts.sum() - counts.trace()}
     return numbers | (worst_rows(data) if data.question.cell else {})
 
 
@@ -53,10 +55,16 @@ def residuals(data: PlotData) -> Numbers:
     errors = tested.y_true - tested.prediction.values
     worst = np.argsort(-np.abs(errors), kind="stable")[: MAX_POINTS // 100]
     drawn = np.union1d(worst, np.random.default_rng(0).permutation(len(errors))[:MAX_POINTS])
+
+    def within(share: float) -> float:
+        if data.plan.weight is None:
+            return np.quantile(np.abs(errors), share)
+        return np.quantile(np.abs(errors), share, weights=tested.weights, method="inverted_cdf")
+
     return {
-        "mean_residual": errors.mean(),
-        "half_within": np.quantile(np.abs(errors), 0.5),
-        "nine_tenths_within": np.quantile(np.abs(errors), 0.9),
+        "mean_residual": np.average(errors, weights=tested.weights),
+        "half_within": within(0.5),
+        "nine_tenths_within": within(0.9),
         "actual": tested.y_true[drawn],
         "predicted": tested.prediction.values[drawn],
         "residuals": errors[drawn],
@@ -132,7 +140,11 @@ def by_target(data: PlotData) -> Numbers:
     parts = [model.every] if data.plan.scheme.pooled else model.folds
     scores = {
         metric.name: zip(
-            *(task.score_each(metric, part.y_true, part.prediction) for part in parts), strict=True
+            *(
+                task.score_each(metric, data.plan.outcome(data.rows, part.positions, part.prediction))
+                for part in parts
+            ),
+            strict=True,
         )
         for metric in metrics
     }

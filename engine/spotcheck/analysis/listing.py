@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spotcheck.analysis.plot_data import Numbers, PlotData, TestedRows
+from spotcheck.analysis.plot_data import Numbers, PlotData, TestedRows, class_code
 from spotcheck.data.values import as_text, stored_as
 from spotcheck.planning.plan import Plan
 from spotcheck.tasks.metric import Prediction
@@ -32,7 +32,7 @@ def mistakes(data: PlotData) -> Listing:
         return _listing("by size of error", data, worst)
     actual, predicted = tested.y_true, tested.prediction.values
     if cell:
-        chosen = (actual == data.code(cell[0])) & (predicted == data.code(cell[1]))
+        chosen = (actual == class_code(data.plan, cell[0])) & (predicted == class_code(data.plan, cell[1]))
     else:
         chosen = actual != predicted
     tested = tested.take(np.flatnonzero(chosen))
@@ -55,7 +55,10 @@ def score_columns(plan: Plan, prediction: Prediction) -> dict[str, np.ndarray]:
     """Probabilities or, lacking those, decision scores."""
     for name, table in (("p", prediction.probabilities), ("score", prediction.decisions)):
         if table is not None:
-            return {f"{name}({label})": table[:, n] for n, label in enumerate(plan.labels or plan.outputs)}
+            return {
+                f"{name}({label})": table[:, n].astype(float)
+                for n, label in enumerate(plan.labels or plan.outputs)
+            }
     return {}
 
 
@@ -118,7 +121,7 @@ def _confidence(tested: TestedRows) -> tuple[str, np.ndarray] | None:
     prediction = tested.prediction
     for name, table in (("confidence", prediction.probabilities), ("score", prediction.decisions)):
         if table is not None:
-            return name, table[np.arange(len(table)), prediction.values]
+            return name, table[np.arange(len(table)), prediction.values].astype(float)
     return None
 
 

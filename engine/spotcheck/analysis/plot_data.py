@@ -10,12 +10,13 @@ import pandas as pd
 
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.leaderboard import Leaderboard, Row
+from spotcheck.ranking.leaderboard import Leaderboard, Origin, Row
 from spotcheck.resampling.resampling import Rows
-from spotcheck.store.results import Entry, Threshold
+from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric, Prediction, concatenate
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.task import Task
+from spotcheck.tasks.threshold import OWN, Goal, Threshold
 
 Numbers = dict[str, Any]
 
@@ -43,10 +44,15 @@ class TestedRows:
     splits: np.ndarray
     y_true: np.ndarray
     prediction: Prediction
+    weights: np.ndarray
 
     def take(self, which: np.ndarray) -> "TestedRows":
         return TestedRows(
-            self.positions[which], self.splits[which], self.y_true[which], self.prediction.take(which)
+            self.positions[which],
+            self.splits[which],
+            self.y_true[which],
+            self.prediction.take(which),
+            self.weights[which],
         )
 
 
@@ -55,9 +61,10 @@ class InspectedModel:
     entry: Entry
     row: Row
     folds: tuple[TestedRows, ...] = ()  # those finished so far, or the holdout alone
-    kept: Threshold | None = None
+    goal: Goal = OWN
+    threshold: Threshold | None = None  # which the predictions of `folds` follow
+    origin: Origin | None = None  # of the goal; None where the question brought its own
     refits: Any = None  # the result of the step that the plot needs
-    cross_validated: "InspectedModel | None" = None  # the same model on the folds, when this is the holdout
 
     @property
     def name(self) -> str:
@@ -66,8 +73,10 @@ class InspectedModel:
     @cached_property
     def every(self) -> TestedRows:
         joined = (np.concatenate([getattr(f, name) for f in self.folds]) for name in ARRAYS)
-        positions, splits, y_true = joined
-        return TestedRows(positions, splits, y_true, concatenate([fold.prediction for fold in self.folds]))
+        positions, splits, y_true, weights = joined
+        return TestedRows(
+            positions, splits, y_true, concatenate([fold.prediction for fold in self.folds]), weights
+        )
 
     @cached_property
     def once(self) -> TestedRows:
@@ -75,7 +84,7 @@ class InspectedModel:
         return self.every.take(np.unique(self.every.positions, return_index=True)[1])
 
 
-ARRAYS = ("positions", "splits", "y_true")
+ARRAYS = ("positions", "splits", "y_true", "weights")
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,18 +114,11 @@ class PlotData:
     @property
     def positive(self) -> int:
         """The code of the class that is set against the rest."""
-        if self.question.label is not None:
-            return self.code(self.question.label)
-        return 1 if self.plan.positive is not None else 0
-
-    def code(self, label: str) -> int:
-        if label not in self.plan.labels:
-            raise unknown_name("class", label, self.plan.labels, self.plan.targets[0])
-        return self.plan.labels.index(label)
+        return class_code(self.plan, self.question.label)
 
     def score(self, tested: TestedRows, metric: Metric | None = None) -> float | None:
         metric = metric or self.metric
-        return self.plan.score([metric], tested.y_true, tested.prediction).get(metric.name)
+        return self.plan.score([metric], self.rows, tested.positions, tested.prediction).get(metric.name)
 
     def refuse_pooling(self) -> None:
         if self.plan.scheme.pooled and not self.question.on_holdout:
@@ -124,6 +126,15 @@ class PlotData:
                 f"{self.question.plot} ranks the rows of each fold, and these folds are too small for that."
                 " Run again with --cv stratified."
             )
+
+
+def class_code(plan: Plan, label: str | None) -> int:
+    """By default, that of the positive class, or else of the first."""
+    if label is None:
+        return 1 if plan.positive is not None else 0
+    if label not in plan.labels:
+        raise unknown_name("class", label, plan.labels, plan.targets[0])
+    return plan.labels.index(label)
 
 
 def mean_of(values: Sequence[float | None]) -> float | None:
@@ -134,10 +145,6 @@ def mean_of(values: Sequence[float | None]) -> float | None:
 def spread_of(values: Sequence[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return float(np.std(known)) if len(known) > 1 else None
-
-
-def ratio(part: float, whole: float) -> float | None:
-    return float(part / whole) if whole else None
 
 
 def as_json(value: Any) -> Any:

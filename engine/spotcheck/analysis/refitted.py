@@ -99,11 +99,15 @@ def importance(data: PlotData) -> Numbers:
     if len(drops) > 1:
         return numbers
     refits = data.model.refits
-    encoded = _own_weights(refits)
+    encoded, is_signed = _own_weights(refits), refits.own_kind == "coefficient"
     for column in columns:
         parts = [item["weight"] for item in encoded if item["column"] == column["column"]]
-        own = (max(parts, key=abs) if refits.own_kind == "coefficient" else sum(parts)) if parts else None
-        column |= {"std": spread_of(drops[0][column["column"]]), "own": own}
+        own = (max(parts, key=abs) if is_signed else sum(parts)) if parts else None
+        # The levels of a category push both ways, so a sign means nothing without its level.
+        labels = [item["label"] for item in encoded if item["column"] == column["column"]]
+        own_of = labels[0] if is_signed and labels and labels[0] != column["column"] else None
+        column |= {"std": spread_of(drops[0][column["column"]]), "own": own, "own_of": own_of}
+    numbers["towards"] = data.plan.positive if is_signed else None
     return numbers | {"folds": refits.folds, "own_kind": refits.own_kind, "encoded": encoded}
 
 

@@ -1,7 +1,5 @@
 """One model at a glance."""
 
-from dataclasses import asdict
-
 from spotcheck.analysis.plot_data import Numbers, PlotData
 from spotcheck.catalog.keys import fitted_view
 from spotcheck.catalog.preprocessing import plan_preprocessing
@@ -15,11 +13,10 @@ from spotcheck.runtime.changes import counted
 
 def summary(data: PlotData) -> Numbers:
     model, recipe = data.model, data.model.entry.recipe
-    numbers = board_summary(data.board, model.row) | {
+    numbers: Numbers = board_summary(data.board, model.row) | {
         "preparation": preprocessing_steps(recipe, data.plan),
         "wrappers": recipe.wrappers,
         "members": [member.family for member in recipe.members],
-        "threshold": model.kept and asdict(model.kept),
     }
     if data.question.on_holdout:
         scores = model.entry.summary.holdout
@@ -27,12 +24,29 @@ def summary(data: PlotData) -> Numbers:
             "metrics": {name: scores[name] for name in data.board.metrics if name in scores},
             "holdout_score": scores.get(data.board.metric),
         }
+    if model.threshold:
+        of_decisions = [name for name in numbers["metrics"] if data.task.metric(name).needs == "values"]
+        numbers["metrics"] |= data.plan.score(
+            of_decisions, data.rows, model.once.positions, model.once.prediction
+        )
     return numbers
 
 
 def board_summary(board: Leaderboard, row: Row) -> Numbers:
     """The part that the board alone knows."""
-    facts = ("family", "params", "view", "status", "reason", "rank", "tied", "mean", "std", "scores")
+    facts = (
+        "family",
+        "params",
+        "view",
+        "status",
+        "reason",
+        "rank",
+        "standing",
+        "tied",
+        "mean",
+        "std",
+        "scores",
+    )
     return {name: getattr(row, name) for name in (*facts, "fit_seconds", "predict_seconds", "warnings")} | {
         "ranked": len(board.ranked),
         "is_winner": row == board.winner,

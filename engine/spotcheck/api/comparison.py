@@ -19,7 +19,7 @@ from spotcheck.delivery.card import typed_labels
 from spotcheck.delivery.predict import read_new_table
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import READING_OPTIONS, Options
-from spotcheck.ranking.leaderboard import Holdout, Interval
+from spotcheck.ranking.leaderboard import Holdout, Interval, WinnersThreshold
 from spotcheck.store.results import HOLDOUT
 from spotcheck.tasks.metric import concatenate
 from spotcheck.tasks.registry import TASKS
@@ -65,6 +65,11 @@ class Comparison:
         return self._run.board().expected
 
     @property
+    def threshold(self) -> WinnersThreshold | None:
+        """The winner's: its `value` and `goal`, and its cross-fitted `precision` and `recall`."""
+        return self._run.board().threshold
+
+    @property
     def holdout(self) -> Holdout | None:
         return self._run.board().holdout
 
@@ -77,7 +82,19 @@ class Comparison:
     def board(self) -> pd.DataFrame:
         """One row a model, best first, by name. `mean`, `std` and `scores` are under the run's metric."""
         board = self._run.board()
-        first = ("rank", "mean", "std", "tied", "family", "view", "params", "status", "reason", "fit_seconds")
+        first = (
+            "rank",
+            "mean",
+            "std",
+            "standing",
+            "tied",
+            "family",
+            "view",
+            "params",
+            "status",
+            "reason",
+            "fit_seconds",
+        )
         records = [
             {name: getattr(row, name) for name in first}
             | {"scores": list(row.scores)}
@@ -95,7 +112,7 @@ class Comparison:
         """
         run, plan = self._run, self._run.plan
         entry = run.entries([scored_row(run, run.board(), name).name])[0]
-        rows, folds = run.rows, run.predictions(entry)
+        rows, folds = run.rows, run.with_threshold(entry).folds
         folds.pop(HOLDOUT, None)
         tested = [rows.splits[split].test for split in folds]
         positions, prediction = np.concatenate(tested), concatenate(list(folds.values()))
@@ -109,9 +126,9 @@ class Comparison:
         columns |= score_columns(plan, prediction)
         return pd.DataFrame(columns, index=pd.Index(positions, name="row")).sort_index(kind="stable")
 
-    def model(self, name: str | None = None, *, threshold: float | None = None) -> Any:
+    def model(self, name: str | None = None, *, threshold: float | str | None = None) -> Any:
         """A scikit-learn estimator, fitted on all rows, from a raw DataFrame to your labels."""
-        refit = Refit(self._run, name, threshold)
+        refit = self._refit(name, threshold)
         _warn(refit.notes)
         return refit.fit().estimator
 
@@ -122,11 +139,11 @@ class Comparison:
         *,
         id: str | Sequence[str] = (),
         probabilities: bool = False,
-        threshold: float | None = None,
+        threshold: float | str | None = None,
         **reading: Any,
     ) -> pd.DataFrame:
         """What `spotcheck predict` writes, with the index of a DataFrame. `reading` is such as `sep=";"`."""
-        refit = Refit(self._run, name, threshold)
+        refit = self._refit(name, threshold)
         frame, path = frame_or_path(data)
         ids = [id] if isinstance(id, str) else id
         options = Options.from_keywords(
@@ -143,11 +160,11 @@ class Comparison:
         path: str | os.PathLike[str],
         name: str | None = None,
         *,
-        threshold: float | None = None,
+        threshold: float | str | None = None,
         overwrite: bool = False,
     ) -> None:
         """Write a .skops, .joblib or .py file."""
-        _warn(deliver.export(Refit(self._run, name, threshold), Path(path), overwrite).notes)
+        _warn(deliver.export(self._refit(name, threshold), Path(path), overwrite).notes)
 
     def resume(self) -> "Comparison":
         """Go on with a stopped run, or wait for one that is going."""
@@ -164,9 +181,12 @@ class Comparison:
 
         return f"<pre>{escape(self._headline())}</pre>{self._leaders().to_html(escape=True)}"
 
+    def _refit(self, name: str | None, threshold: float | str | None) -> Refit:
+        return Refit(self._run, name, None if threshold is None else str(threshold))
+
     def _leaders(self) -> pd.DataFrame:
         board = self.board
-        shown = board[["rank", "mean", "std", "tied", "status"]].head(ROWS_SHOWN)
+        shown = board[["rank", "mean", "std", "standing", "status"]].head(ROWS_SHOWN)
         return shown.rename(columns={"mean": self.metric})
 
     def _headline(self) -> str:

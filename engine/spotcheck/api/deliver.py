@@ -83,7 +83,7 @@ def is_model_file(reference: str) -> bool:
     return Path(reference).suffix.lower() in (*FORMATS, *PICKLES)
 
 
-def open_model(path: str | Path, threshold: float | None = None) -> tuple[FinalModel, list[str]]:
+def open_model(path: str | Path, threshold: str | None = None) -> tuple[FinalModel, list[str]]:
     path = Path(os.path.expanduser(path))
     if path.suffix.lower() in PICKLES:
         raise SpotcheckError(

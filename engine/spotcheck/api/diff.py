@@ -18,6 +18,7 @@ from spotcheck.resampling.splitters import Split
 from spotcheck.store.results import Entry, ScoreSummary
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.threshold import COST
 
 
 @dataclass(frozen=True)
@@ -76,13 +77,14 @@ class Diff:
 def diff_runs(first: Run, second: Run, metric: str | None = None) -> Diff:
     """Both are scored by `metric`, or else by that of the second."""
     after = _board(second, metric)
-    is_comparable = (first.plan.targets, first.plan.task) == (second.plan.targets, second.plan.task)
+    difference = _why_incomparable(first.plan, second.plan, after.metric)
+    is_comparable = difference is None
     before = _board(first, after.metric if is_comparable else None)
     changes, matched = tuple(_changes(first, second)), list(_matched(before, after))
     models = tuple(_plain_change(old, new, is_comparable) for old, new in matched)
     try:
-        if not is_comparable:
-            raise _Unpaired("the runs predict different things")
+        if difference:
+            raise _Unpaired(difference)
         pairing = _Pairing(first, second)
     except _Unpaired as why:
         return Diff(before, after, changes, models, str(why))
@@ -94,6 +96,14 @@ def diff_runs(first: Run, second: Run, metric: str | None = None) -> Diff:
     )
     shared_rows = None if pairing.is_whole else pairing.tested
     return Diff(before, after, changes, models, None, pairing.plan.scheme.count, shared_rows)
+
+
+def _why_incomparable(first: Plan, second: Plan, metric: str) -> str | None:
+    if (first.targets, first.task) != (second.targets, second.task):
+        return "the runs predict different things"
+    if first.weight != second.weight:
+        return "the runs weigh their rows differently"
+    return "the runs have different costs" if metric == COST.name and first.costs != second.costs else None
 
 
 def _board(run: Run, metric: str | None) -> Leaderboard:
@@ -238,9 +248,9 @@ class _Pairing:
             )
         stored = side.run.predictions(entry)
         folds = [stored[split].take(places) for split, places in side.places.items()]
-        summary = ScoreSummary()
-        add_metric_scores(summary, metric, dict(enumerate(folds)), self._bootstrap)
-        return replace(entry, summary=summary)
+        entry = replace(entry, summary=ScoreSummary())
+        add_metric_scores(entry, metric, dict(enumerate(folds)), self._bootstrap)
+        return entry
 
 
 def _shared_rows(first: Plan, one: Rows, second: Plan, two: Rows) -> np.ndarray:
@@ -251,6 +261,8 @@ def _shared_rows(first: Plan, one: Rows, second: Plan, two: Rows) -> np.ndarray:
         raise _Unpaired("they have no row in common")
     if not np.array_equal(one.target[shared], two.target[shared]):
         raise _Unpaired("the tables have different rows")
+    if not np.array_equal(one.weights_of(shared), two.weights_of(shared)):
+        raise _Unpaired("the rows have different weights")
     return shared
 
 

@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,15 @@ import pandas as pd
 
 from spotcheck.analysis.comparing import family_leaders
 from spotcheck.analysis.listing import all_predictions, as_frame
-from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData, PlotRequest, TestedRows, as_json
+from spotcheck.analysis.plot_data import (
+    InspectedModel,
+    Numbers,
+    PlotData,
+    PlotRequest,
+    TestedRows,
+    as_json,
+    class_code,
+)
 from spotcheck.analysis.plots import Plot, plot_named, plots_of
 from spotcheck.api.run import POLL_SECONDS, Run
 from spotcheck.catalog.recipe import Recipe
@@ -21,14 +28,15 @@ from spotcheck.store.opening import edit_file
 from spotcheck.store.results import (
     HOLDOUT,
     Entry,
-    Threshold,
     count_look,
     read_looks,
+    write_goal,
     write_threshold,
 )
 from spotcheck.store.specs import HoldoutSpec, InspectSpec
 from spotcheck.tasks.metric import LACKING, Prediction
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.threshold import OWN, Threshold, parse_threshold
 
 MAX_MODELS = {"one": 1, "two": 2, "several": 8, "board": 26}
 
@@ -45,7 +53,6 @@ class Inspection:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._predictions = lru_cache(maxsize=4)(run.predictions)  # an entry that changes is a new one
 
     def answer(self, question: PlotRequest) -> PlotResult:
         plot = plot_named(question.plot, self.run.plan.task)
@@ -76,14 +83,23 @@ class Inspection:
         return as_frame(data, all_predictions(data), most_columns=0)
 
     def keep_threshold(self, answer: PlotResult) -> None:
+        """A goal is kept for every model, and so outlasts the winner. A number suits this model alone."""
         numbers = answer.numbers
         if numbers["class"] != self.run.plan.positive:
             raise SpotcheckError("A threshold can be kept only for the positive one of two classes.")
-        self._write_threshold(numbers["models"][0], Threshold(numbers["threshold"], numbers["scores"]))
+        is_number = parse_threshold(numbers["typed"]).kind == "value"
+        with edit_file(self.run.path) as file:
+            number = Threshold(numbers["threshold"], numbers["scores"]) if is_number else None
+            write_threshold(file, numbers["models"][0], number)
+            if not is_number:
+                write_goal(file, numbers["typed"])
 
     def forget_threshold(self, question: PlotRequest) -> None:
         plot = plot_named("threshold", self.run.plan.task)
-        self._write_threshold(_rows(plot, question, self.run.board(question.metric))[0].name, None)
+        model = _rows(plot, question, self.run.board(question.metric))[0].name
+        with edit_file(self.run.path) as file:
+            write_threshold(file, model, None)
+            write_goal(file, None)
 
     def plots_for(self, names: Sequence[str]) -> list[Plot]:
         """Those of one model, or those that compare several or the whole board."""
@@ -99,32 +115,43 @@ class Inspection:
             raise SpotcheckError(f"{plot.name} is for choosing, so it uses the folds and never the holdout.")
         rows = _rows(plot, question, board)
         entries = self.run.entries(row.name for row in rows)
-        models = [self._model(plot, entry, row) for entry, row in zip(entries, rows, strict=True)]
+        models = [self._model(plot, question, entry, row) for entry, row in zip(entries, rows, strict=True)]
         if plot.spec:
             models = self._with_refits(plot, question, board, models)
         elif question.on_holdout:
-            models = self._on_holdout(models)
+            _refuse_unfinished(models)
+            if lacking := [model for model in models if not model.entry.summary.holdout]:
+                raise FitsNeeded([HoldoutSpec(model.name) for model in lacking])
         return PlotData(
             question, board, self.run.rows, tuple(models), lambda names: self.run.dataset(names).frame
         )
 
-    def _model(self, plot: Plot, entry: Entry, row: Row) -> InspectedModel:
+    def _model(self, plot: Plot, question: PlotRequest, entry: Entry, row: Row) -> InspectedModel:
         if not plot.suits(entry.recipe):
             raise SpotcheckError(f"{entry.name} {plot.unsuited}.")
-        model = InspectedModel(entry, row, kept=self.run.threshold(entry.name))
-        if plot.needs is None:
+        model = InspectedModel(entry, row)
+        is_decided = plot.name == "summary" and entry.status == "done" and self.run.goal(entry)[0] != OWN
+        if plot.needs is None and not is_decided:
             return model
-        stored = self._predictions(entry)
-        folds = tuple(self._tested(split, stored[split]) for split in stored if split != HOLDOUT)
+        code = 1 if plot.name != "threshold" else class_code(self.run.plan, question.label)
+        typed = question.threshold if plot.name == "threshold" else None
+        stored = self.run.with_threshold(entry, typed, code)
+        goal, origin = self.run.goal(entry)
+        is_in_force = stored.goal == goal and code == 1
+        model = replace(
+            model, goal=stored.goal, threshold=stored.threshold, origin=origin if is_in_force else None
+        )
+        tested = {split: self._tested(split, fold) for split, fold in stored.folds.items()}
+        holdout, folds = tested.pop(HOLDOUT, None), tuple(tested.values())
         if not folds:
             raise SpotcheckError(f"{entry.name} has no finished fold: {row.reason or 'it is ' + row.status}.")
         model = replace(model, folds=folds)
-        if getattr(model.every.prediction, plot.needs) is None:
+        if plot.needs and getattr(model.every.prediction, plot.needs) is None:
             raise SpotcheckError(
                 f"There is no {plot.name} for {entry.name}: {LACKING[plot.needs]}."
                 f" The model sigmoid({entry.recipe.family}) would give probabilities."
             )
-        return model
+        return replace(model, folds=(holdout,)) if question.on_holdout and holdout else model
 
     def _with_refits(
         self, plot: Plot, question: PlotRequest, board: Leaderboard, models: list[InspectedModel]
@@ -138,24 +165,15 @@ class Inspection:
             raise FitsNeeded(lacking)
         return [replace(model, refits=result) for model, result in zip(models, results, strict=True)]
 
-    def _on_holdout(self, models: list[InspectedModel]) -> list[InspectedModel]:
-        _refuse_unfinished(models)
-        if lacking := [model for model in models if not model.entry.summary.holdout]:
-            raise FitsNeeded([HoldoutSpec(model.name) for model in lacking])
-        return [
-            replace(
-                model,
-                folds=(self._tested(HOLDOUT, self._predictions(model.entry)[HOLDOUT]),),
-                cross_validated=model,
-            )
-            for model in models
-        ]
-
     def _tested(self, number: int, prediction: Prediction) -> TestedRows:
         split = self.run.rows.holdout if number == HOLDOUT else self.run.rows.splits[number]
         assert split is not None
         return TestedRows(
-            split.test, np.full(len(split.test), number), self.run.rows.target[split.test], prediction
+            split.test,
+            np.full(len(split.test), number),
+            self.run.rows.target[split.test],
+            prediction,
+            self.run.rows.weights_of(split.test),
         )
 
     def _count_look(self, data: PlotData) -> int | None:
@@ -168,10 +186,6 @@ class Inspection:
         with edit_file(self.run.path) as file:
             count_look(file, " ".join(filter(None, seen)))
             return read_looks(file)
-
-    def _write_threshold(self, model: str, threshold: Threshold | None) -> None:
-        with edit_file(self.run.path) as file:
-            write_threshold(file, model, threshold)
 
 
 def named_rows(board: Leaderboard, names: Sequence[str]) -> list[Row]:
@@ -227,6 +241,8 @@ def _about(data: PlotData) -> Numbers:
         "predictions": len(model.every.y_true) if model.folds else None,
         "folds_done": min(model.row.folds_done for model in data.models),
         "folds_planned": data.plan.scheme.count,
+        "weight": data.plan.weight,
+        "threshold": model.threshold and asdict(model.threshold),
     }
 
 

@@ -29,8 +29,9 @@ NEVER_COPIED = ("data", "plugin", "test", "cluster", "out", "name", "like", "spl
 SCHEME_SETTINGS = {name for scheme in SCHEMES.values() for name in scheme.uses}
 # Typing the first makes the earlier choices of the others meaningless.
 DISPLACES = {
-    "target": ("task", "positive", "metric"),
-    "task": ("positive", "metric"),
+    "target": ("task", "positive", "metric", "costs", "threshold"),
+    "task": ("positive", "metric", "costs", "threshold"),
+    "costs": ("metric", "threshold"),
     "preset": ("models", "exclude"),
     "models": ("preset", "exclude"),
     "test": ("holdout", "shuffle_holdout"),

@@ -24,6 +24,8 @@ from spotcheck.runtime.fitting import makes_inner_splits
 from spotcheck.store.models import from_bytes, read_model, storable_bytes, write_model
 from spotcheck.store.opening import cache_in, open_file
 from spotcheck.store.results import FINAL, HOLDOUT, Fold
+from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.threshold import OWN
 
 MAX_P_VALUE = 0.001
 
@@ -50,7 +52,7 @@ class Refit:
     """One model of a run. `unfitted` is ready at once, so that mistakes are refused before the fit."""
 
     def __init__(
-        self, run: Run, name: str | None = None, threshold: float | None = None, limits: Options = DEFAULTS
+        self, run: Run, name: str | None = None, threshold: str | None = None, limits: Options = DEFAULTS
     ) -> None:
         """The timeout, memory and cluster of `limits` replace the run's own."""
         self.run, self.board, own = run, run.board(), run.options
@@ -59,13 +61,21 @@ class Refit:
         self._limits = replace(
             limits, workers=1, timeout=limits.timeout or own.timeout, memory=limits.memory or own.memory
         )
-        rows, self.dataset, kept = run.rows, run.dataset(), run.threshold(self.row.name)
+        rows, self.dataset = run.rows, run.dataset()
         self.train = TrainSet.of(self._entry.recipe, Fold(FINAL), run.plan, rows)
         pipeline = self._build()
         card = describe_model(self._entry, run.reference, run.plan, self.dataset, self.train)
         follows_rows = not self.train.folds.are_plain and makes_inner_splits(pipeline)
-        card = replace(card, threshold=kept, resampling=rows.resampling, has_inner_splits=follows_rows)
-        self.unfitted = FinalModel(card, pipeline).with_threshold(threshold)
+        card = replace(card, resampling=rows.resampling, has_inner_splits=follows_rows)
+        if threshold is not None and not TASKS[run.plan.task].takes_threshold:
+            raise SpotcheckError(
+                f"A threshold parts two classes of one column, and this is a {card.task} model."
+            )
+        if threshold is not None or run.goal(self._entry) != (OWN, "default"):
+            chosen = run.with_threshold(self._entry, threshold)
+            goal = chosen.goal if chosen.threshold else OWN
+            card = replace(card, threshold=chosen.threshold, threshold_goal=goal.typed)
+        self.unfitted = FinalModel(card, pipeline)
         if not hasattr(self.unfitted.pipeline, "predict"):
             raise SpotcheckError(
                 f"{self.row.name} groups the rows that it is given, and cannot place new ones. Choose one "

@@ -50,6 +50,7 @@ def board_table(board: Leaderboard) -> pd.DataFrame:
         {name: getattr(row, name) for name in facts}
         | {"tied": "yes" if row.tied else "no", "params": json.dumps(row.params), "reason": row.reason}
         | {name: row.means.get(name) for name in (board.metric, *board.metrics)}
+        | {"standing": row.standing}
         | {f"fold_{number}": score for number, score in enumerate(row.scores, 1)}
         for row in board.rows
     )

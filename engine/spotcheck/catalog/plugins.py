@@ -5,6 +5,7 @@ A plugin is loaded only when the user names it. A run file names none that we wo
 
 import hashlib
 import importlib.util
+import inspect
 import os
 import re
 import sys
@@ -22,7 +23,7 @@ from spotcheck.catalog.growth import passes
 from spotcheck.catalog.view import View
 from spotcheck.catalog.views import VIEWS
 from spotcheck.errors import SpotcheckError
-from spotcheck.tasks.metric import Metric, Needs, Outcome
+from spotcheck.tasks.metric import UNBOUNDED, Metric, Needs, Outcome
 from spotcheck.tasks.registry import TASKS
 
 GROUP = "Your own"
@@ -75,7 +76,7 @@ def add_view(name: str, transformer: Any, *, description: str = "") -> None:
 
 def add_metric(
     name: str,
-    function: Callable[[np.ndarray, np.ndarray], float],
+    function: Callable[..., float],
     *,
     task: str,
     greater_is_better: bool = True,
@@ -87,16 +88,38 @@ def add_metric(
         raise SpotcheckError(f"The metric {name} needs a task among {', '.join(TASKS)}, not {task!r}.")
     _check_name(name, [metric.name for metric in TASKS[task].metrics])
 
+    try:
+        takes_weights = "sample_weight" in inspect.signature(function).parameters
+    except ValueError:  # a compiled function may not tell
+        takes_weights = False
+
     def compute(outcome: Outcome) -> np.ndarray:
         output = getattr(outcome.prediction, needs)
         output = output[:, 1] if outcome.n_classes == 2 and output.ndim == 2 else output
+        if takes_weights:
+            return np.array(
+                [
+                    function(outcome.y_true[w > 0], output[w > 0], sample_weight=w[w > 0])
+                    if w.any()
+                    else np.nan
+                    for w in outcome.weights
+                ]
+            )
         draws = (np.repeat(np.arange(len(output)), weights.astype(int)) for weights in outcome.weights)
         return np.array(
             [function(outcome.y_true[rows], output[rows]) if len(rows) else np.nan for rows in draws]
         )
 
     metric = Metric(
-        name, description or "Your own", compute, greater_is_better, needs, False, is_from_plugin=True
+        name,
+        description or "Your own",
+        compute,
+        greater_is_better,
+        needs,
+        False,
+        is_from_plugin=True,
+        takes_weights=takes_weights,
+        bounds=UNBOUNDED,
     )
     TASKS[task].metrics += (metric,)
 

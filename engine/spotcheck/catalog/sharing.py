@@ -11,6 +11,7 @@ from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.keys import share_key
 from spotcheck.catalog.library import load
 from spotcheck.catalog.recipe import Problem, Recipe
+from spotcheck.runtime.weighting import Weights, fit_weighted
 
 Shared = list[tuple[Any, float]] | None
 # Distances this close may come in either order, depending on how the search went.
@@ -30,7 +31,9 @@ NOT_SHARED = (
 _matrices: dict[int, tuple[Any, np.ndarray, float]] = {}  # by the array's identity, while it lives
 
 
-def fit_shared(recipes: list[Recipe], problem: Problem, X_train: Any, y_train: Any, X_test: Any) -> Shared:
+def fit_shared(
+    recipes: list[Recipe], problem: Problem, X_train: Any, y_train: Any, X_test: Any, weights: Weights = None
+) -> Shared:
     """For each recipe, something that predicts `X_test`, and the seconds its own fit would have taken.
 
     None for recipes that cannot share a fit, or with settings under which it would not be exact.
@@ -41,32 +44,36 @@ def fit_shared(recipes: list[Recipe], problem: Problem, X_train: Any, y_train: A
     if len(keys) > 1 or None in keys or problem.targets > 1:
         return None
     sharing: Any = FAMILIES[recipes[0].family].sharing
-    return load(sharing.path)([build_model(recipe, problem) for recipe in recipes], X_train, y_train, X_test)
+    return load(sharing.path)(
+        [build_model(recipe, problem) for recipe in recipes], X_train, y_train, X_test, weights
+    )
 
 
-def fit_timed(model: Any, X: Any, y: Any) -> tuple[Any, float]:
+def fit_timed(model: Any, X: Any, y: Any, weights: Weights) -> tuple[Any, float]:
     started = time.perf_counter()
-    model.fit(X, y)
+    fit_weighted(model, X, y, weights)
     return model, time.perf_counter() - started
 
 
-def first_members(models: list[Any], X: Any, y: Any, X_test: Any) -> Shared:
-    return _prefixes(models, X, y, "n_estimators", ("estimators_",))
+def first_members(models: list[Any], X: Any, y: Any, X_test: Any, weights: Weights) -> Shared:
+    return _prefixes(models, X, y, weights, "n_estimators", ("estimators_",))
 
 
-def first_weighted_members(models: list[Any], X: Any, y: Any, X_test: Any) -> Shared:
-    return _prefixes(models, X, y, "n_estimators", ("estimators_", "estimator_weights_"))
+def first_weighted_members(models: list[Any], X: Any, y: Any, X_test: Any, weights: Weights) -> Shared:
+    return _prefixes(models, X, y, weights, "n_estimators", ("estimators_", "estimator_weights_"))
 
 
-def first_iterations(models: list[Any], X: Any, y: Any, X_test: Any) -> Shared:
+def first_iterations(models: list[Any], X: Any, y: Any, X_test: Any, weights: Weights) -> Shared:
     # No public attribute holds histogram boosting's trees.
-    return _prefixes(models, X, y, "max_iter", ("_predictors",))
+    return _prefixes(models, X, y, weights, "max_iter", ("_predictors",))
 
 
-def _prefixes(models: list[Any], X: Any, y: Any, size: str, lists: tuple[str, ...]) -> Shared:
+def _prefixes(
+    models: list[Any], X: Any, y: Any, weights: Weights, size: str, lists: tuple[str, ...]
+) -> Shared:
     """A smaller ensemble is the start of a larger one with the same seed, so it is cut from that."""
     sizes = [getattr(model, size) for model in models]
-    largest, seconds = fit_timed(models[sizes.index(max(sizes))], X, y)
+    largest, seconds = fit_timed(models[sizes.index(max(sizes))], X, y, weights)
     if not all(hasattr(largest, name) for name in lists):
         return None
     shared = []
@@ -79,13 +86,13 @@ def _prefixes(models: list[Any], X: Any, y: Any, size: str, lists: tuple[str, ..
     return shared
 
 
-def one_query(models: list[Any], X: Any, y: Any, X_test: Any) -> Shared:
+def one_query(models: list[Any], X: Any, y: Any, X_test: Any, weights: Weights) -> Shared:
     """One neighbour query serves every k."""
     most = max(model.n_neighbors for model in models)
     # From half of the rows on, scikit-learn searches another way, which breaks ties another way.
     if len(models) == 1 or most + 1 >= len(X) // 2:
         return None
-    fitted, seconds = fit_timed(copy(models[0]), X, y)
+    fitted, seconds = fit_timed(copy(models[0]), X, y, weights)
     distances, indices = fitted.kneighbors(X_test, most + 1)
     targets = np.asarray(y)[indices]
     shared = []
@@ -128,7 +135,7 @@ def _answering(fitted: Any, distances: np.ndarray, indices: np.ndarray) -> Any:
     return model
 
 
-def boosting_rounds(models: list[Any], X: Any, y: Any, X_test: Any) -> Shared:
+def boosting_rounds(models: list[Any], X: Any, y: Any, X_test: Any, weights: Weights) -> Shared:
     """XGBoost bins each fold once, and fewer rounds are the start of more."""
     import xgboost
 
@@ -145,7 +152,7 @@ def boosting_rounds(models: list[Any], X: Any, y: Any, X_test: Any) -> Shared:
     params, n_classes = first.get_xgb_params(), len(np.unique(y)) if is_classifier else 0
     if n_classes > 2:
         params |= {"objective": "multi:softprob", "num_class": n_classes}
-    matrix, binning = _matrix(X, y)
+    matrix, binning = _matrix(X, y, weights)
     rounds = [model.get_num_boosting_rounds() for model in models]
     started = time.perf_counter()
     booster = xgboost.train(params, matrix, max(rounds))
@@ -159,17 +166,18 @@ def boosting_rounds(models: list[Any], X: Any, y: Any, X_test: Any) -> Shared:
     ]
 
 
-def _matrix(X: Any, y: Any) -> tuple[Any, float]:
+def _matrix(X: Any, y: Any, weights: Weights) -> tuple[Any, float]:
     """The arrays must not be changed in place between calls."""
     import xgboost
 
     known = _matrices.get(id(X))
-    if known is None or not np.array_equal(known[1], y):
+    given = np.array(y) if weights is None else np.column_stack([y, weights])
+    if known is None or not np.array_equal(known[1], given):
         if known is None:
             weakref.finalize(X, _matrices.pop, id(X), None)
         started = time.perf_counter()
-        matrix = xgboost.QuantileDMatrix(X, label=y, nthread=1)
-        known = _matrices[id(X)] = (matrix, np.array(y), time.perf_counter() - started)
+        matrix = xgboost.QuantileDMatrix(X, label=y, weight=weights, nthread=1)
+        known = _matrices[id(X)] = (matrix, given, time.perf_counter() - started)
     return known[0], known[2]
 
 

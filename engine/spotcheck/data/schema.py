@@ -12,7 +12,7 @@ from spotcheck.runtime.units import Span
 from spotcheck.serialization import stored
 
 Kind = Literal["number", "category", "text", "date", "identifier", "constant"]
-Role = Literal["feature", "target", "ignored", "group", "time", "fold"]
+Role = Literal["feature", "target", "ignored", "group", "time", "fold", "weight"]
 SourceType = Literal["BIGINT", "DOUBLE", "VARCHAR", "DATE", "TIMESTAMP"]
 
 stored(

@@ -25,8 +25,9 @@ from spotcheck.runtime.numbers import number_text
 from spotcheck.runtime.outputs import Scaling
 from spotcheck.runtime.units import Span
 from spotcheck.serialization import dump, stored
-from spotcheck.store.results import Entry, Threshold
+from spotcheck.store.results import Entry
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.threshold import OWN, Scale, Threshold, parse_threshold
 
 if TYPE_CHECKING:
     from spotcheck.runtime.model import TableModel
@@ -40,7 +41,7 @@ NUMERIC_LABEL = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 @stored(
     "model recipe run data task targets schema classes levels rows metric score versions threshold output "
-    "unlabelled spans blank_to_pandas data_files resampling has_inner_splits"
+    "unlabelled spans blank_to_pandas data_files resampling has_inner_splits threshold_goal"
 )
 @dataclass(frozen=True)
 class ModelCard:
@@ -67,6 +68,7 @@ class ModelCard:
     data_files: tuple[str, ...] = ()  # the `path_digest` of each file that it learnt from
     resampling: Resampling | None = None  # without its arrays, once it is saved
     has_inner_splits: bool = False  # that follow the groups or times
+    threshold_goal: str = ""  # how the threshold was chosen, as it is typed
 
     @property
     def target(self) -> str:
@@ -89,6 +91,7 @@ class ModelCard:
         }
         extras = {"tags": list(schema.tags), "separator": schema.separator, "unlabelled": self.unlabelled}
         extras["threshold"] = dump(self.threshold)
+        weight = {name: self.known(name, "number") for name in schema.named("weight")}
         return {
             "output": output | {key: value for key, value in extras.items() if value},
             "columns": {
@@ -104,6 +107,7 @@ class ModelCard:
                 }
                 for item in dump(schema.inputs)
             ],
+            "weight": weight,
         } | self._inner_splits()
 
     def _inner_splits(self) -> dict[str, Any]:
@@ -157,26 +161,14 @@ class ModelCard:
         if self.threshold is None:
             return None
         kind = "probability" if self.threshold.on == "probabilities" else "decision score"
-        return f"{kind} {self.threshold.value:g}"
+        return f"{kind} {self.threshold.value:.4g}"
 
     def export_command(self, out: str) -> str:
-        threshold = [f"--threshold={self.threshold.value!r}"] if self.threshold else []
-        return shlex.join(["spotcheck", "export", self.run, "--models", self.model, *threshold, "--out", out])
-
-    def with_threshold(self, value: float | None, has_probabilities: bool) -> "ModelCard":
-        """A typed threshold is a probability, where the model gives any."""
-        if value is None:
-            return self
-        if len(self.labels) != 2:
-            raise SpotcheckError(
-                f"A threshold parts two classes of one column, and this is a {self.task} model."
-            )
-        if not abs(value) < float("inf") or (has_probabilities and not 0 <= value <= 1):
-            wanted = "a probability, from 0 to 1" if has_probabilities else "a decision score"
-            raise SpotcheckError(f"The threshold of {self.model} must be {wanted}, not {value:g}.")
-        return replace(
-            self, threshold=Threshold(value, "probabilities" if has_probabilities else "decisions")
+        typed = (
+            repr(self.threshold.value) if self.threshold and not self.threshold_goal else self.threshold_goal
         )
+        threshold = [f"--threshold={typed}"] if typed else []
+        return shlex.join(["spotcheck", "export", self.run, "--models", self.model, *threshold, "--out", out])
 
 
 def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: TrainSet) -> ModelCard:
@@ -256,8 +248,27 @@ class FinalModel:
     def has_probabilities(self) -> bool:
         return hasattr(self.pipeline, "predict_proba")
 
-    def with_threshold(self, value: float | None) -> "FinalModel":
-        return replace(self, card=self.card.with_threshold(value, self.has_probabilities))
+    def with_threshold(self, typed: str | None) -> "FinalModel":
+        """For a saved model. A number is a probability, where the model gives any."""
+        if typed is None:
+            return self
+        card, goal = self.card, parse_threshold(typed)
+        if len(card.labels) != 2:
+            raise SpotcheckError(
+                f"A threshold parts two classes of one column, and this is a {card.task} model."
+            )
+        if goal.is_searched and goal.typed != card.threshold_goal:
+            raise SpotcheckError(
+                f"A saved model has no predictions to find {goal} on. Give a number, or use the run."
+            )
+        if goal.kind == "value" and self.has_probabilities and not 0 <= goal.values[0] <= 1:
+            raise SpotcheckError(
+                f"The threshold of {card.model} must be a probability, from 0 to 1, not {goal.typed}."
+            )
+        if not goal.is_searched:
+            on: Scale = "probabilities" if self.has_probabilities else "decisions"
+            card = replace(card, threshold=None if goal == OWN else Threshold(goal.values[0], on))
+        return replace(self, card=replace(card, threshold_goal=goal.typed))
 
     @cached_property
     def estimator(self) -> "TableModel":

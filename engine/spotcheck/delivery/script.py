@@ -115,7 +115,9 @@ def _reading(card: ModelCard, dataset: Dataset, options: Options) -> dict[str, A
 def _copy(card: ModelCard, dataset: Dataset) -> pd.DataFrame:
     rule = card.runtime_schema().get("splits", {})
     followed = [name for role in ("time", "group", "fold") for name in rule.get(role, ())]
-    frame = dataset.frame[list(dict.fromkeys([*card.schema.needed, *card.targets, *followed]))]
+    frame = dataset.frame[
+        list(dict.fromkeys([*card.schema.needed, *card.targets, *followed, *card.schema.named("weight")]))
+    ]
     for name in dataset.utc_offsets.keys() & set(frame.columns):
         minutes = dataset.utc_offsets[name].fillna(0).astype(int)
         zones = minutes.map(lambda m: f"{'-' if m < 0 else '+'}{abs(m) // 60:02}:{abs(m) % 60:02}")
@@ -133,10 +135,13 @@ def _reads_the_same(
     try:
         with warnings.catch_warnings(action="ignore"):
             table = script["training_table"](original)
-            inputs, target, folds, _ = script["ScriptModel"](None, script["SCHEMA"]).training_set(table)
+            inputs, target, folds, weights, _ = script["ScriptModel"](None, script["SCHEMA"]).training_set(
+                table
+            )
     except Exception:  # a file that is not plain CSV can fail in many ways
         return False
     ours = model_inputs(dataset, card.schema.inputs)
     if card.has_inner_splits and not all(map(np.array_equal, folds, list[Any](train.folds))):
         return False
-    return np.array_equal(target, train.y) and inputs.reset_index(drop=True).equals(ours)
+    is_same_target = np.array_equal(target, train.y) and np.array_equal(weights, train.weights)  # type: ignore[arg-type]
+    return is_same_target and inputs.reset_index(drop=True).equals(ours)

@@ -12,7 +12,7 @@ from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap
 from spotcheck.ranking.expected import forget_verdicts
 from spotcheck.ranking.rank import find_winner
-from spotcheck.ranking.summary import add_row_statistics, suitable_metrics, summarize
+from spotcheck.ranking.summary import add_metric_scores, add_row_statistics, suitable_metrics, summarize
 from spotcheck.resampling.resampling import Rows
 from spotcheck.store import results as stored
 from spotcheck.store.models import write_model
@@ -21,6 +21,7 @@ from spotcheck.store.runfile import RunFile
 from spotcheck.store.specs import CompareSpec, StepSpec
 from spotcheck.store.steps import add_step
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.threshold import COST
 
 
 class Archive:
@@ -172,3 +173,5 @@ class Archive:
         if entry.status == "done" and not self.plan.scheme.has_scorable_folds and not entry.summary.draws:
             folds = stored.read_predictions(self.file, entry.id)
             add_row_statistics(entry.summary, self.metrics, folds, self._bootstrap)
+        if entry.status == "done" and self.plan.costs:  # only now can each fold take the others' threshold
+            add_metric_scores(entry, COST, stored.read_predictions(self.file, entry.id), self._bootstrap)

@@ -12,6 +12,7 @@ import numpy as np
 from spotcheck.catalog.recipe import XGB, XGB_ON_TOP
 from spotcheck.fitting.cache import FoldCache
 from spotcheck.planning.plan import Plan
+from spotcheck.resampling.resampling import Rows
 from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
 
@@ -53,7 +54,7 @@ class BlendJob:
     def run(self, cache: FoldCache) -> Blend:
         plan, rows, n_classes = cache.plan, cache.rows, len(cache.plan.labels)
         y_true = rows.target[rows.tested]
-        selection = EnsembleSelection(self, plan, y_true)
+        selection = EnsembleSelection(self, plan, rows)
         final = selection.choose(np.arange(len(y_true)), is_final=True)[0]
         if self.top == XGB:
             by_fold = [selection.choose(split.train)[0] for split in rows.cross_fit(by_fold=True)]
@@ -66,27 +67,26 @@ class BlendJob:
             )
         codes = blended.argmax(axis=1).astype(np.min_scalar_type(n_classes))
         whole = Prediction(codes, blended) if n_classes else Prediction(blended[:, 0])
-        scores = [plan.score(self.metrics, y_true[fold], whole.take(fold)) for fold in rows.places]
+        scores = [plan.score(self.metrics, rows, rows.tested[fold], whole.take(fold)) for fold in rows.places]
         return Blend(final, [], [whole.take(fold) for fold in rows.places], scores)
 
 
 class EnsembleSelection:
-    def __init__(self, job: BlendJob, plan: Plan, y_true: np.ndarray) -> None:
-        self.job, self.plan, self.y_true = job, plan, y_true
+    def __init__(self, job: BlendJob, plan: Plan, rows: Rows) -> None:
+        self.job, self.plan, self.rows = job, plan, rows
+        self.y_true, self.row_weights = rows.target[rows.tested], rows.weights_of(rows.tested)
         self.n_classes, self.metric = len(plan.labels), TASKS[plan.task].metric(plan.metric)
-        self.targets = np.eye(self.n_classes)[y_true] if self.n_classes else y_true[:, None]
+        self.targets = np.eye(self.n_classes)[self.y_true] if self.n_classes else self.y_true[:, None]
 
     def choose(self, train: np.ndarray, is_final: bool = False) -> tuple[Weights, list[np.ndarray]]:
         """The weights that these rows suggest, and every candidate's calibrated output for all rows."""
         job, train = self.job, self._sample(train)
         outputs = [self._output(prediction, train) for prediction in job.pool]
-        if not len(train):
+        if not self.row_weights[train].any():
             first = [slot.rivals[0] for slot in job.slots[: job.max_members and MEMBERS_OF_FIRST_FOLD]]
             return dict.fromkeys(first, 1 / len(first)), outputs
-        row_weights = self._row_weights(train)
-        errors = np.array(
-            [((output[train] - self.targets[train]) * row_weights).ravel() for output in outputs]
-        )
+        factors = self._error_factors(train)
+        errors = np.array([((output[train] - self.targets[train]) * factors).ravel() for output in outputs])
         losses = np.square(errors).sum(axis=1)
         if job.max_members:
             chosen = (min(slot.rivals, key=losses.__getitem__) for slot in job.slots)
@@ -107,7 +107,7 @@ class EnsembleSelection:
         shape = Shape(task.learner, len(inputs), inputs.shape[1], self.n_classes, self.plan.seed)
         params = XGB_ON_TOP | self.job.params | {"importance_type": "total_gain", "booster": "gbtree"}
         top = build_estimator(family_named(XGB), params, shape).fit(
-            inputs, self.plan.encode(self.y_true[train])[0]
+            inputs, self.plan.encode(self.y_true[train])[0], sample_weight=self.row_weights[train]
         )
         gains = top.feature_importances_.reshape(len(members), -1).sum(axis=1) + 1e-9
         return dict(zip(members, map(float, gains / gains.sum()), strict=True))
@@ -118,7 +118,7 @@ class EnsembleSelection:
 
         def score(rival: int) -> float:
             known = self.job.pool[rival].take(train)
-            found = self.plan.score([self.metric], self.y_true[train], known)
+            found = self.plan.score([self.metric], self.rows, self.rows.tested[train], known)
             value = found.get(self.metric.name)
             return -np.inf if value is None else self.metric.sign * value
 
@@ -135,15 +135,16 @@ class EnsembleSelection:
         if not self.n_classes:
             return prediction.values[:, None]
         if prediction.probabilities is not None:
-            return prediction.probabilities
+            return np.asarray(prediction.probabilities, dtype=float)
         assert prediction.decisions is not None
-        return calibrated(prediction.decisions, self.y_true, train)
+        return calibrated(prediction.decisions, self.y_true, train, self.row_weights)
 
-    def _row_weights(self, train: np.ndarray) -> Any:
-        """Where the metric counts each class alike, so does the error."""
-        if self.metric.name != "balanced_accuracy":
-            return 1.0
-        return (np.bincount(self.y_true[train])[self.y_true[train]] ** -0.5)[:, None]
+    def _error_factors(self, train: np.ndarray) -> np.ndarray:
+        """For errors that are then squared. Where the metric counts each class alike, so do they."""
+        weights, y_true = self.row_weights[train], self.y_true[train]
+        if self.metric.name == "balanced_accuracy":
+            weights = weights / np.maximum(np.bincount(y_true, weights)[y_true], np.finfo(float).tiny)
+        return np.sqrt(weights / weights.mean())[:, None]
 
     def _sample(self, train: np.ndarray) -> np.ndarray:
         if len(train) <= MAX_TRAINING_ROWS:
@@ -188,12 +189,19 @@ def linear_weights(products: np.ndarray, shrinkage: float = 0.0) -> np.ndarray:
     return (1 - shrinkage) * weights / weights.sum() + shrinkage / len(weights)
 
 
-def calibrated(decisions: np.ndarray, y_true: np.ndarray, train: np.ndarray) -> np.ndarray:
+def calibrated(
+    decisions: np.ndarray, y_true: np.ndarray, train: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """Probabilities for all rows, by Platt scaling for each class, fitted on the rows `train`."""
     n_classes = decisions.shape[1]
     curves = np.column_stack(
         [
-            _platt(decisions[:, code], decisions[train, code], y_true[train] == code)
+            _platt(
+                decisions[:, code].astype(float),
+                decisions[train, code].astype(float),
+                y_true[train] == code,
+                weights[train],
+            )
             for code in ([1] if n_classes == 2 else range(n_classes))
         ]
     )
@@ -204,14 +212,14 @@ def calibrated(decisions: np.ndarray, y_true: np.ndarray, train: np.ndarray) -> 
     )
 
 
-def _platt(scores: np.ndarray, known: np.ndarray, hits: np.ndarray) -> np.ndarray:
+def _platt(scores: np.ndarray, known: np.ndarray, hits: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The fit inside CalibratedClassifierCV, which the exported stack uses. Through that class it is slow."""
     from scipy.special import expit
     from sklearn.calibration import _sigmoid_calibration
 
-    if not len(known):
+    if not weights.any():
         return expit(scores)
-    slope, intercept = _sigmoid_calibration(known, hits.astype(int))
+    slope, intercept = _sigmoid_calibration(known, hits.astype(int), weights)
     if slope >= 0 or hits.all() or not hits.any():  # a falling curve would make a bad model look good
-        return np.full(len(scores), (hits.sum() + 1) / (len(hits) + 2))
+        return np.full(len(scores), (weights @ hits / weights.mean() + 1) / (len(hits) + 2))
     return expit(-(slope * scores + intercept)).clip(1e-13)

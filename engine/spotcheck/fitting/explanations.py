@@ -131,6 +131,8 @@ def _own_weights(fitted: FittedModel) -> tuple[str | None, list[tuple[str, str |
         kind, weights = ("coefficient", table[0]) if len(table) == 1 else ("mean |coef|", abs(table).mean(0))
         scalings = list(fitted.cache.plan.schema.scaling.values())
         weights = weights * (scalings[0].scale if len(scalings) == 1 else 1)  # back in the target's unit
+        if TASKS[fitted.cache.plan.task].learner == "detector":  # its scores rise towards the normal class
+            weights = -weights
     elif hasattr(model, "feature_importances_"):
         kind, weights = "built-in", model.feature_importances_
     else:

@@ -19,6 +19,7 @@ from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.fitting import InnerFolds, fit_estimator, fit_preprocessing
+from spotcheck.runtime.weighting import Weights, weights_at
 from spotcheck.store.results import FINAL, HOLDOUT, Fold
 from spotcheck.tasks.clustering import MAX_ROWS_COMPARED
 from spotcheck.tasks.metric import Prediction
@@ -38,6 +39,7 @@ class TrainSet:
     y: np.ndarray
     classes: Any  # that the codes in `y` stand for
     folds: InnerFolds
+    weights: Weights
 
     @classmethod
     def of(cls, recipe: Recipe, split: Fold | Split, plan: Plan, rows: Rows) -> "TrainSet":
@@ -49,7 +51,7 @@ class TrainSet:
         folds = (
             rows.resampling.inner_folds(train) if plan.dependent_rows or is_refitted(recipe) else InnerFolds()
         )
-        return cls(split, train, *plan.encode(rows.target[train]), folds)
+        return cls(split, train, *plan.encode(rows.target[train]), folds, weights_at(rows.weights, train))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +81,7 @@ class FittedModel:
 
     def score(self, metric: str, rows: np.ndarray, prediction: Prediction | None = None) -> float | None:
         prediction = prediction or self.predict(self.cache.inputs.take(rows))
-        return self.cache.plan.score([metric], self.cache.rows.target[rows], prediction).get(metric)
+        return self.cache.plan.score([metric], self.cache.rows, rows, prediction).get(metric)
 
 
 def fit(
@@ -106,11 +108,15 @@ def fit(
 
     def fit_alone(recipe: Recipe) -> tuple[Any, float]:
         model, started = build_model(recipe, cache.problem), time.perf_counter()
-        return fit_estimator(model, fold.train, y, train.folds), time.perf_counter() - started
+        return fit_estimator(model, fold.train, y, train.folds, train.weights), time.perf_counter() - started
 
     with caught_warnings() as texts:
         can_share = len(recipes) > 1 and not whole
-        shared = fit_shared(list(recipes), cache.problem, fold.train, y, fold.test) if can_share else None
+        shared = (
+            fit_shared(list(recipes), cache.problem, fold.train, y, fold.test, train.weights)
+            if can_share
+            else None
+        )
         fitted = shared or [fit_alone(recipe) for recipe in recipes]
     return [
         FittedModel(cache, train, preprocessing, model, fold.test, seconds, texts + notes)

@@ -110,10 +110,8 @@ class Scores(Output):
             prediction = model.predict()
             seconds = time.perf_counter() - started
             prediction = task.measured(prediction, lambda: model.cache.in_space(test))
-        y_true = model.cache.rows.target[test]
-        scores = plan.score(self.metrics, y_true, prediction) | task.score_targets(
-            plan.outputs, y_true, prediction
-        )
+        rows = model.cache.rows
+        scores = plan.score(self.metrics, rows, test, prediction) | plan.score_targets(rows, test, prediction)
         result = FoldResult(scores, model.seconds, seconds, list(dict.fromkeys(model.warnings + texts)))
         is_kept = self.keeps_model and len(Pickled().of(model)) <= MAX_BYTES_KEPT_UNASKED
         return Scored(result, prediction, storable_bytes(model.pipeline) if is_kept else None)

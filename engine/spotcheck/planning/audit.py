@@ -28,6 +28,7 @@ from spotcheck.planning.question import BY_OPTION, read_question
 from spotcheck.planning.roles import chosen_role, read_choices, with_role
 from spotcheck.planning.structure import Structure, settle_structure
 from spotcheck.planning.target import Target
+from spotcheck.planning.weights import read_weights
 from spotcheck.resampling.resampling import ARRAYS, Resampling
 from spotcheck.resampling.splitters import Split
 from spotcheck.tasks.registry import TASKS, asked_task
@@ -109,8 +110,19 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
     _set_subject_aside(table, structure.resampling)
     if fresh.resampling.group != structure.resampling.group:
         _set_subject_aside(table, replace(fresh.resampling, grouped=False))
+    weights = (
+        read_weights(
+            dataset.frame if whole.kept is None else dataset.frame.set_axis(np.flatnonzero(whole.kept)),
+            choices.weight,
+            target.known,
+        )
+        if target and not is_resampled
+        else None
+    )
     checked = (
-        _run_checks(CheckInput(table, target, structure.rows, structure.resampling, _only_trees(options)))
+        _run_checks(
+            CheckInput(table, target, structure.rows, structure.resampling, _only_trees(options), weights)
+        )
         if target and not is_resampled
         else []
     )
@@ -208,7 +220,7 @@ def table_for_roles(dataset: Dataset, options: Options) -> Dataset:
     table = with_kinds(shaped, kinds, options)
     if any(shaped.style(name).sentinels != table.style(name).sentinels for name in kinds):
         table = shape_table(without_derived(table), options)
-    features = [name for name in table.written if name not in choices.targets]
+    features = [name for name in table.written if name not in (*choices.targets, choices.weight)]
     labels = [
         name
         for name in features

@@ -9,11 +9,13 @@ import numpy as np
 from spotcheck.catalog.recipe import Problem
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Schema
+from spotcheck.resampling.resampling import Rows
 from spotcheck.runtime.outputs import Scaling
 from spotcheck.serialization import stored
-from spotcheck.tasks.metric import Metric, Prediction
+from spotcheck.tasks.metric import Metric, Outcome, Prediction
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.task import Scores
+from spotcheck.tasks.threshold import COST
 
 
 @stored("kind folds repeats description question pooled test_over_train")
@@ -41,7 +43,7 @@ class Scheme:
 
 @stored(
     "data_name task task_reason targets schema metric scheme seed rows train_rows holdout_rows "
-    "imbalanced time_ordered dependent_rows findings earlier_looks unlabelled_rows"
+    "imbalanced time_ordered dependent_rows findings earlier_looks unlabelled_rows costs default_threshold"
 )
 @dataclass(frozen=True)
 class Plan:
@@ -62,6 +64,12 @@ class Plan:
     findings: tuple[Finding, ...] = ()
     earlier_looks: int = 0  # at the holdout, in the runs that it was inherited from
     unlabelled_rows: int = 0  # that a semi-supervised model may learn from
+    costs: tuple[float, float] | None = None  # of a false alarm and of a miss
+    default_threshold: str = ""  # its goal, as it would be typed
+
+    @property
+    def weight(self) -> str | None:
+        return next(iter(self.schema.named("weight")), None)
 
     @property
     def task_called(self) -> str:
@@ -117,10 +125,33 @@ class Plan:
         prediction = TASKS[self.task].predict(model, inputs, classes, len(self.labels))
         return replace(prediction, values=self._by_target(Scaling.decode, prediction.values))
 
-    def score(self, metrics: Iterable[Metric | str], y_true: np.ndarray, prediction: Prediction) -> Scores:
-        task = TASKS[self.task]
-        named = [task.metric(metric) if isinstance(metric, str) else metric for metric in metrics]
-        return task.score(named, y_true, prediction, len(self.labels))
+    def outcome(
+        self, rows: Rows, positions: np.ndarray, prediction: Prediction, draws: np.ndarray | None = None
+    ) -> Outcome:
+        """For the table's rows at `positions`. Each row of `draws` says how often they are drawn."""
+        weights = rows.weights_of(positions) * (np.ones((1, 1)) if draws is None else draws)
+        return Outcome(rows.target[positions], prediction, weights, len(self.labels), self.costs)
+
+    def score(
+        self, metrics: Iterable[Metric | str], rows: Rows, positions: np.ndarray, prediction: Prediction
+    ) -> Scores:
+        """A metric that needs an output the model lacks is left out; one the rows do not define is None."""
+        task, outcome = TASKS[self.task], self.outcome(rows, positions, prediction)
+        named = (task.metric(metric) if isinstance(metric, str) else metric for metric in metrics)
+        scores = {m.name: float(m.draws(outcome)[0]) for m in named if m.can_score(prediction)}
+        return {name: None if np.isnan(score) else score for name, score in scores.items()}
+
+    def score_targets(self, rows: Rows, positions: np.ndarray, prediction: Prediction) -> Scores:
+        return TASKS[self.task].score_targets(self.outputs, self.outcome(rows, positions, prediction))
+
+    def why_not_scored(self, metric: Metric) -> str | None:
+        if self.scheme.pooled and metric.ranks_rows:
+            return "its folds are too small, and it cannot be pooled"
+        if metric is COST and not self.costs:
+            return "it needs the cost of a false alarm and of a miss, such as --costs 1:5"
+        if self.weight and not metric.takes_weights:
+            return "its function takes no sample_weight, which --weight needs"
+        return None
 
     def _by_target(self, function: Callable[[Scaling, np.ndarray], np.ndarray], y: np.ndarray) -> np.ndarray:
         if not self._scalings:

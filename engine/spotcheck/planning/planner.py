@@ -24,6 +24,7 @@ from spotcheck.planning.question import further_values
 from spotcheck.planning.structure import with_columns
 from spotcheck.planning.target import Target, guess_target
 from spotcheck.planning.validation import Validation, can_rank_rows, cut_splits, scheme_of
+from spotcheck.planning.weights import default_threshold, read_costs, read_weights
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.schemes import refuse_contradictions
 from spotcheck.resampling.splitters import Split
@@ -31,6 +32,7 @@ from spotcheck.runtime.changes import listed
 from spotcheck.runtime.fitting import one_each_if_missing
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.threshold import COST
 
 MIN_ROWS = 4
 WHERE_AUC_CANNOT_SERVE = "balanced_accuracy"
@@ -51,15 +53,21 @@ def make_plan(
         return replace(dataset, earlier_run=None), *plan_resamples(dataset, audit, TASKS[audit.task], options)
     target = _learnable_target(audit, dataset)
     rows = audit.structure.rows
-    imbalanced = is_imbalanced(target, rows)
-    usual = TASKS[target.task].default_metric(imbalanced)
+    task, weight = TASKS[target.task], audit.table.choices.weight
+    weights, costs = read_weights(dataset.frame, weight, target.known), read_costs(options, task)
+    if target.labels and np.count_nonzero(target.class_sizes(rows, weights)) < 2:
+        raise SpotcheckError(
+            f"The weight {weight!r} is 0 for all but one class, so there is nothing to tell apart."
+        )
+    imbalanced = is_imbalanced(target, rows, weights)
+    usual = task.default_metric(imbalanced)
     if (
         earlier
         and (earlier.targets, earlier.task) == (target.columns, target.task)
-        and not earlier.options.metric
+        and not (earlier.options.metric or earlier.options.costs)
     ):
         usual = earlier.metric
-    metric = TASKS[target.task].metric(options.metric or usual)
+    metric = task.metric(options.metric or (COST.name if costs else usual))
     validation = cut_splits(audit, target, options, metric)
     resampling = validation.resampling
     metric, changed = _scorable_metric(metric, validation, target, options)
@@ -69,6 +77,7 @@ def make_plan(
     if test is not None:
         dataset, values, holdout, noticed = _with_test_rows(dataset, test, audit, target)
         findings += noticed
+        weights = _with_test_weights(weights, dataset, weight, holdout)
         findings.insert(0, overlap_finding(audit.table, dataset.frame, resampling, holdout, test.name))
     elif audit.structure.holdout is not None:
         holdout = Split(rows, audit.structure.holdout)
@@ -96,12 +105,18 @@ def make_plan(
         findings=tuple(finding for finding in findings if finding),
         earlier_looks=earlier.looks if earlier and is_seen else 0,
         unlabelled_rows=len(unlabelled),
+        costs=costs,
+        default_threshold=default_threshold(task, metric, imbalanced),
     )
+    if cause := plan.why_not_scored(metric):
+        raise SpotcheckError(f"This run can have no {metric.name}: {cause}.")
     units = resampling.bootstrap_units(splits, len(values))
     if test is not None:
         resampling = _over_test_rows(resampling, replace(audit.table, frame=dataset.frame, _codes={}), values)
     holdout = _compact(holdout) if holdout else None
-    stored = Rows(values, resampling, splits, holdout, units, unlabelled if len(unlabelled) else None)
+    stored = Rows(
+        values, resampling, splits, holdout, units, unlabelled if len(unlabelled) else None, weights
+    )
     return replace(dataset, earlier_run=None), plan, stored
 
 
@@ -179,7 +194,7 @@ def _with_test_rows(
 ) -> tuple[Dataset, np.ndarray, Split, list[Finding]]:
     own, first = without_derived(dataset), len(dataset.frame)
     chosen_by = [source.name for source in dataset.where.sources] if dataset.where else []
-    needed = ancestry([*audit.schema.features, *chosen_by], dataset.derived)
+    needed = ancestry([*audit.schema.features, *audit.schema.named("weight"), *chosen_by], dataset.derived)
     answered = ancestry(target.columns, dataset.derived)
     both, changes = append_rows(own, test, [name for name in own.frame.columns if name in needed], answered)
     noticed = [
@@ -202,6 +217,19 @@ def _with_test_rows(
             "For predictions of its rows, leave out --test and use `spotcheck predict` after the run."
         )
     return both, values, Split(audit.structure.rows, holdout), noticed
+
+
+def _with_test_weights(
+    weights: np.ndarray | None, both: Dataset, name: str | None, holdout: Split
+) -> np.ndarray | None:
+    if weights is None:
+        return None
+    frame = both.frame.iloc[len(weights) :].reset_index(drop=True)
+    try:
+        further = read_weights(frame, name, frame.index.isin(holdout.test - len(weights)))
+    except SpotcheckError as error:
+        raise SpotcheckError(f"In {both.test_name}: {error}") from error
+    return None if further is None else np.append(weights, further)
 
 
 def _compact(split: Split) -> Split:

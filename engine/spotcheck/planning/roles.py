@@ -16,6 +16,7 @@ REASONS: dict[Role, str] = {
     "target": "is the target",
     "group": "keeps its rows together in the splits",
     "fold": "names each row's fold",
+    "weight": "says how much each row counts",
 }
 
 
@@ -27,6 +28,7 @@ class ColumnRoles:
     group: str | None = None
     time: str | None = None
     fold: str | None = None
+    weight: str | None = None
     features: frozenset[str] = frozenset()
     drop: frozenset[str] = frozenset()
     keep: frozenset[str] = frozenset()
@@ -49,6 +51,7 @@ def read_choices(dataset: Dataset, options: Options) -> ColumnRoles:
         one(named_column(options.group)),
         one(named_column(options.time)),
         one(options.fold_column),
+        one(options.weight),
         *(
             frozenset(pick_columns(names, dataset))
             for names in (options.features, options.drop, options.keep)
@@ -64,12 +67,14 @@ def _refuse_clashes(choices: ColumnRoles) -> None:
         "--group": {choices.group},
         "--time": {choices.time},
         "--fold-column": {choices.fold},
+        "--weight": {choices.weight},
         "--features": set(choices.features),
         "--drop": set(choices.drop),
         "--keep": set(choices.keep),
     }
     clashes = [("--target", other) for other in named if other != "--target"]
     clashes += [("--drop", "--keep"), ("--group", "--time")]
+    clashes += [("--weight", other) for other in ("--group", "--time", "--fold-column", "--keep")]
     for first, second in clashes:
         if both := sorted(repr(name) for name in named[first] & named[second] if name is not None):
             raise SpotcheckError(f"Both {first} and {second} name {listed(both)}. Take it out of one.")
@@ -80,6 +85,8 @@ def chosen_role(dataset: Dataset, column: Column, choices: ColumnRoles) -> Colum
     name = column.name
     if name in choices.targets:
         return with_role(replace(column, kind=natural_kind(dataset.frame[name])), "target")
+    if name == choices.weight:
+        return with_role(replace(column, kind="number"), "weight")
     if name in choices.keep and column.distinct > 0:
         kind = natural_kind(dataset.frame[name]) if column.role == "ignored" else column.kind
         return replace(column, kind=kind, role="feature", reason="")

@@ -69,9 +69,11 @@ class Target:
     def classes(self) -> np.ndarray | None:
         return self.values if self.labels else None
 
-    def class_sizes(self, rows: np.ndarray) -> np.ndarray:
+    def class_sizes(self, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """Empty for a target without classes."""
-        return np.bincount(self.values[rows], minlength=len(self.labels)) if self.labels else np.zeros(0, int)
+        if not self.labels:
+            return np.zeros(0, int)
+        return np.bincount(self.values[rows], None if weights is None else weights[rows], len(self.labels))
 
 
 def target_names(dataset: Dataset, options: Options) -> tuple[str, ...]:

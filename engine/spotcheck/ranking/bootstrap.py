@@ -7,7 +7,7 @@ import numpy as np
 
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
-from spotcheck.tasks.metric import Metric, Outcome, Prediction, concatenate
+from spotcheck.tasks.metric import Metric, Prediction, concatenate
 
 DRAWS = 400
 MAX_ROWS = 20_000  # beyond this, a sample of rows is drawn from
@@ -28,8 +28,9 @@ class Bootstrap:
         )
         # For each split, the places among its test rows that are used.
         self.places = [np.flatnonzero(is_used[split.test]) for split in rows.splits]
-        used = [split.test[places] for split, places in zip(rows.splits, self.places, strict=True)]
-        self.y_true = [rows.target[positions] for positions in used]
+        self.positions = used = [
+            split.test[places] for split, places in zip(rows.splits, self.places, strict=True)
+        ]
         positions = np.concatenate(used)
         units = np.unique(positions if rows.units is None else rows.units[positions], return_inverse=True)[1]
         self.units = np.split(units, np.cumsum([len(part) for part in used])[:-1])
@@ -65,20 +66,19 @@ class Bootstrap:
 
     def score(self, metric: Metric, folds: list[Prediction], weights: np.ndarray) -> np.ndarray:
         """The board's statistic under each row of unit weights, for folds from `restrict`."""
-        parts = list(zip(self.y_true, folds, self.units, strict=True))
+        parts = list(zip(self.positions, folds, self.units, strict=True))
         if self._pools(metric):
-            parts = [(np.concatenate(self.y_true), concatenate(folds), np.concatenate(self.units))]
-        n_classes = len(self.plan.labels)
+            parts = [(np.concatenate(self.positions), concatenate(folds), np.concatenate(self.units))]
         by_fold = np.array(
             [
-                metric.draws(Outcome(y_true, fold, weights[:, units].astype(float), n_classes))
-                for y_true, fold, units in parts
-                if len(y_true)
+                metric.draws(self.plan.outcome(self.rows, positions, fold, weights[:, units]))
+                for positions, fold, units in parts
+                if len(positions)
             ]
         )
         with np.errstate(invalid="ignore"):
             return np.nansum(by_fold, axis=0) / np.isfinite(by_fold).sum(axis=0)
 
     def _pools(self, metric: Metric) -> bool:
-        is_small = np.median([len(y_true) for y_true in self.y_true]) < MIN_ROWS_IN_A_FOLD
+        is_small = np.median(list(map(len, self.positions))) < MIN_ROWS_IN_A_FOLD
         return bool(self.plan.scheme.pooled or is_small) and not metric.ranks_rows

@@ -13,6 +13,7 @@ from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.rank import best_first, find_winner
+from spotcheck.ranking.threshold import as_scored
 from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import dump, load, stored
 from spotcheck.store.results import Entry, read_predictions
@@ -208,13 +209,13 @@ def compute_verdict(
 
     def stored(chosen: list[Entry]) -> Iterator[Folds]:
         """One at a time, since a large table's would not all fit in memory."""
-        return (read_predictions(file, entry.id) for entry in chosen)
+        return (as_scored(read_predictions(file, e.id), metric, plan, rows, e.is_baseline) for e in chosen)
 
     least_bias = bias_before_race(plan, rows, metric, stored(tried + dropped)) if dropped else 0.0
     if plan.scheme.pooled:
-        baselines = [_constant_guess(plan, rows)]
+        baselines = [as_scored(_constant_guess(plan, rows), metric, plan, rows, is_baseline=True)]
     else:
-        baselines = [read_predictions(file, entry.id) for entry in scored if entry.is_baseline]
+        baselines = list(stored([entry for entry in scored if entry.is_baseline]))
     mean = winner.summary.mean(metric.name) or 0.0
     favourite = tried.index(winner) if winner.wins_ties and metric.name == plan.metric else None
     bootstrap = Bootstrap(plan, rows)
@@ -223,9 +224,11 @@ def compute_verdict(
 
 def _constant_guess(plan: Plan, rows: Rows) -> Folds:
     """With tiny folds the fitted baseline is worse than chance: leaving a row out tilts it the other way."""
-    y_true = rows.target[rows.tested]
+    y_true, weights = rows.target[rows.tested], rows.weights_of(rows.tested)
     guess, n_classes = TASKS[plan.task].guess, len(plan.labels)
-    return {number: guess(y_true, len(split.test), n_classes) for number, split in enumerate(rows.splits)}
+    return {
+        number: guess(y_true, weights, len(split.test), n_classes) for number, split in enumerate(rows.splits)
+    }
 
 
 def write_verdict(file: RunFile, metric: str, verdict: Verdict) -> None:

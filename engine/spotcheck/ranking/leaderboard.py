@@ -9,6 +9,9 @@ from spotcheck.serialization import stored
 from spotcheck.store.results import Status
 
 State = Literal["running", "stopped", "finished"]
+Standing = Literal["best", "close", "unclear", "worse"]
+# Of a threshold: the rule for imbalanced classes, --costs, the run's --threshold, or kept after the run.
+Origin = Literal["default", "costs", "option", "kept"]
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,20 @@ class Row:
     fit_seconds: float | None = None  # for one fold
     predict_seconds: float | None = None
     warnings: tuple[str, ...] = ()
-    tied: bool = False  # true of the winner too
-    fastest: bool = False  # among the tied
+    standing: Standing | None = None  # beside the winner
+    fastest: bool = False  # among the best and the close
     baseline: bool = False
     origin: str = ""  # "tuned", "stacked" or "nested", where it was not simply compared
     won_tie: bool = False  # the winner, though a tied model scores higher
+
+    @property
+    def tied(self) -> bool:
+        """Not proved worse than the winner."""
+        return self.standing in ("best", "close", "unclear")
+
+    @property
+    def seconds(self) -> float:
+        return (self.fit_seconds or 0.0) + (self.predict_seconds or 0.0)
 
 
 @stored("score low high")
@@ -52,6 +64,21 @@ class Holdout:
     score: float | None
     rows: int
     looks: int
+
+
+@dataclass(frozen=True)
+class WinnersThreshold:
+    """What `predict` will use. The rates are cross-fitted, and are those of the class `label`."""
+
+    value: float
+    on: str  # probabilities or decisions
+    goal: str  # as it is typed
+    origin: Origin
+    label: str  # the positive class, unless the goal is about the other
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    cost_per_row: float | None = None
 
 
 @dataclass(frozen=True)
@@ -98,15 +125,19 @@ class Leaderboard:
     rows: tuple[Row, ...]  # ranked ones best first, then running, waiting and the other ends
     progress: Progress = Progress()
     expected: Interval | None = None  # None until the choosing is over
+    threshold: WinnersThreshold | None = None  # None where the winner decides for itself
     holdout: Holdout | None = None
     without_suspects: WithoutSuspects | None = None
-    findings: tuple[Finding, ...] = ()  # the plan's, and `no-signal`
+    findings: tuple[Finding, ...] = ()  # the plan's, and those that only the scores can show
     notes: tuple[str, ...] = ()  # sentences on what shaped this board: a budget, pooling, the race
     failure: str | None = None  # why the runner gave up, such as a full disk
 
     @property
     def ranked(self) -> tuple[Row, ...]:
         return tuple(row for row in self.rows if row.rank is not None)
+
+    def finding(self, code: str) -> Finding | None:
+        return next((finding for finding in self.findings if finding.code == code), None)
 
     @property
     def winner(self) -> Row | None:

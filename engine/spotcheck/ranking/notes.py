@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.keys import learns_unlabelled
 from spotcheck.data.finding import Finding
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.rank import best_first, find_winner
+from spotcheck.runtime.changes import listed
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
 
@@ -87,6 +89,10 @@ def board_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterato
     dropped = causes["race"] + causes["screen"]
     if dropped and metric.name != plan.metric:
         yield f"{_models(dropped)} dropped under {plan.metric} may do better under {metric.name}."
+    if plan.weight:
+        families = {e.recipe.family for e in entries if e.place == "board" and e.status == "done"}
+        if unable := sorted(name for name in families if name in FAMILIES and not FAMILIES[name].row_weights):
+            yield f"{listed(unable)} cannot learn from the weights, but every score is weighted."
     if plan.unlabelled_rows:
         yield from _with_and_without(entries, plan, metric)
     if plan.scheme.pooled:

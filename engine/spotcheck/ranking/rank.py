@@ -1,18 +1,19 @@
-"""Ordering the candidates, and telling whether two of them are tied."""
+"""Ordering the candidates, and how each stands beside the winner."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.leaderboard import Row
+from spotcheck.ranking.leaderboard import Row, Standing
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.task import OF_TARGET
 
 CONFIDENCE = 0.95
+ROUNDING = 1 + 1e-9  # so that a difference of exactly 0.01 is negligible
 UNRANKED_ORDER = ("done", "running", "waiting", "dropped", "timeout", "failed", "skipped")
 
 
@@ -53,7 +54,7 @@ def chances_by_draws(differences: np.ndarray, negligible: float) -> Chances:
     """From a paired bootstrap over rows."""
     if not len(differences):
         return Chances(1 / 3, 1 / 3, 1 / 3)
-    edge = negligible * (1 + 1e-9)  # a difference of exactly 0.01 is equal, whatever the rounding
+    edge = negligible * ROUNDING
     worse, better = float((differences < -edge).mean()), float((differences > edge).mean())
     return Chances(worse, 1 - worse - better, better)
 
@@ -94,20 +95,34 @@ def chances(first: Entry, second: Entry, metric: Metric, plan: Plan) -> Chances:
     return chances_by_folds(differences, plan.scheme.test_over_train, negligible)
 
 
+def find_standings(ranked: Sequence[Entry], winner: Entry, metric: Metric, plan: Plan) -> Iterator[Standing]:
+    """They never improve further down, so a baseline or a model that ranks above the winner is `best` too."""
+    place, mean = ranked.index(winner), winner.summary.mean(metric.name) or 0.0
+    for _ in ranked[: place + 1]:
+        yield "best"
+    is_worse = False
+    for entry in ranked[place + 1 :]:
+        if abs(mean - (entry.summary.mean(metric.name) or 0.0)) <= metric.negligible(mean) * ROUNDING:
+            yield "close"
+        else:
+            is_worse = is_worse or not _is_tied(entry, winner, metric, plan)
+            yield "worse" if is_worse else "unclear"
+
+
 def rank_rows(entries: Iterable[Entry], metric: Metric, plan: Plan, is_live: bool) -> tuple[Row, ...]:
     shown = [entry for entry in entries if entry.place == "board"]
-    ranked, leader = best_first(shown, metric), find_leader(shown, metric)
-    contenders = ranked if TASKS[plan.task].predicts else []
-    tied = {entry for entry in contenders if leader and _is_tied(entry, leader, metric, plan)}
-    fastest = min(
-        (entry for entry in ranked if entry in tied and not entry.is_baseline), key=_seconds, default=None
-    )
-    rows = [
-        _row(entry, metric, plan, rank, entry in tied, entry is fastest)
-        for rank, entry in enumerate(ranked, 1)
-    ]
-    if (winner := find_winner(shown, metric, plan)) is not leader:
-        rows = [replace(row, won_tie=entry is winner) for row, entry in zip(rows, ranked, strict=True)]
+    ranked, winner = best_first(shown, metric), find_winner(shown, metric, plan)
+    rows = [_row(entry, metric, plan, rank) for rank, entry in enumerate(ranked, 1)]
+    if winner and TASKS[plan.task].predicts:
+        won_tie = None if winner is find_leader(shown, metric) else winner.name
+        standings = find_standings(ranked, winner, metric, plan)
+        rows = [
+            replace(row, standing=s, won_tie=row.name == won_tie)
+            for row, s in zip(rows, standings, strict=True)
+        ]
+        as_good = (row for row in rows if row.standing in ("best", "close") and not row.baseline)
+        fastest = min(as_good, key=lambda row: row.seconds)
+        rows = [replace(row, fastest=True) if row is fastest else row for row in rows]
     have_rank = set(ranked)
     rest = [_row(entry, metric, plan) for entry in shown if entry not in have_rank]
     if not is_live:
@@ -115,23 +130,12 @@ def rank_rows(entries: Iterable[Entry], metric: Metric, plan: Plan, is_live: boo
     return (*rows, *sorted(rest, key=lambda row: UNRANKED_ORDER.index(row.status)))
 
 
-def _seconds(entry: Entry) -> float:
-    return (entry.summary.fit_seconds or 0.0) + (entry.summary.predict_seconds or 0.0)
-
-
 def _spread(entry: Entry, metric: Metric, plan: Plan) -> list[float | None]:
     by_metric = entry.summary.scores if plan.scheme.has_scorable_folds else entry.summary.draws
     return by_metric.get(metric.name, [])
 
 
-def _row(
-    entry: Entry,
-    metric: Metric,
-    plan: Plan,
-    rank: int | None = None,
-    tied: bool = False,
-    fastest: bool = False,
-) -> Row:
+def _row(entry: Entry, metric: Metric, plan: Plan, rank: int | None = None) -> Row:
     summary, is_done = entry.summary, entry.status == "done"
     spread = tuple(score for score in _spread(entry, metric, plan) if score is not None) if is_done else ()
     has_scores = is_done or entry.status == "dropped"
@@ -155,8 +159,6 @@ def _row(
         fit_seconds=summary.fit_seconds,
         predict_seconds=summary.predict_seconds,
         warnings=tuple(summary.warnings),
-        tied=tied,
-        fastest=fastest,
         baseline=entry.is_baseline,
         origin=entry.origin,
     )

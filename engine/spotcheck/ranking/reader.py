@@ -14,10 +14,26 @@ from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap
 from spotcheck.ranking.expected import Verdict, compute_verdict, read_verdict, write_verdict
-from spotcheck.ranking.leaderboard import Holdout, Leaderboard, Progress, Row, State, WithoutSuspects
+from spotcheck.ranking.leaderboard import (
+    Holdout,
+    Leaderboard,
+    Origin,
+    Progress,
+    Row,
+    State,
+    WinnersThreshold,
+    WithoutSuspects,
+)
 from spotcheck.ranking.notes import NO_SIGNAL, board_notes
-from spotcheck.ranking.rank import rank_rows
+from spotcheck.ranking.rank import find_winner, rank_rows
 from spotcheck.ranking.summary import add_metric_scores, why_not_scored
+from spotcheck.ranking.threshold import (
+    ThresholdedModel,
+    apply_goal,
+    checked,
+    describe_threshold,
+    goal_in_force,
+)
 from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import load
 from spotcheck.store import home
@@ -26,12 +42,10 @@ from spotcheck.store.opening import cache_in, open_file
 from spotcheck.store.plans import read_plan, read_rows
 from spotcheck.store.results import (
     Entry,
-    Threshold,
     latest_revision,
     read_entries,
     read_looks,
     read_predictions,
-    read_threshold,
 )
 from spotcheck.store.runfile import SUFFIX, RunFile
 from spotcheck.store.steps import (
@@ -41,6 +55,7 @@ from spotcheck.store.steps import (
 from spotcheck.store.table import read_dataset
 from spotcheck.tasks.metric import Metric, Prediction
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.threshold import OWN, Goal, parse_threshold
 
 
 class RunReader:
@@ -51,6 +66,7 @@ class RunReader:
         self._revision = 0
         self._ranked: tuple[tuple[int, str, bool], tuple[Row, ...]] | None = None
         self._verdicts: dict[tuple[int, str], Verdict] = {}  # kept here too, for a read-only file
+        self._threshold: tuple[object, WinnersThreshold | None] = (None, None)
 
     @cached_property
     def plan(self) -> Plan:
@@ -76,9 +92,18 @@ class RunReader:
         with open_file(self.path) as file:
             return read_predictions(file, entry.id)
 
-    def threshold(self, model: str) -> Threshold | None:
+    def goal(self, entry: Entry) -> tuple[Goal, Origin]:
+        """How this model's threshold is chosen."""
         with open_file(self.path) as file:
-            return read_threshold(file, model)
+            return goal_in_force(file, self.plan, entry)
+
+    def with_threshold(self, entry: Entry, typed: str | None = None, code: int = 1) -> ThresholdedModel:
+        """The stored predictions at the model's threshold, or at the one typed for the class `code`."""
+        folds = self.predictions(entry)
+        if typed is None:
+            return apply_goal(self.goal(entry)[0] if code == 1 else OWN, folds, self.plan, self.rows)
+        model = apply_goal(parse_threshold(typed), folds, self.plan, self.rows, code)
+        return checked(model, entry.name, folds, self.rows, code)
 
     @property
     def options(self) -> Options:
@@ -172,6 +197,7 @@ class RunReader:
                 rows=self._ranked_rows(metric, state == "running"),
                 progress=_progress(meta["progress"], entries, plan, state),
                 expected=verdict.expected if verdict else None,
+                threshold=self._winners_threshold(file, metric) if verdict or state != "running" else None,
                 holdout=holdout_model and self._holdout(holdout_model, metric, looks),
                 without_suspects=suspects and self._without_suspects(suspects, metric),
                 findings=plan.findings + ((NO_SIGNAL,) if verdict and verdict.no_signal else ()),
@@ -211,13 +237,30 @@ class RunReader:
         if cause := why_not_scored(metric, self.plan, bootstrap.rows):
             raise SpotcheckError(f"This run has no {metric.name}: {cause}.")
         for entry in lacking:
-            add_metric_scores(entry.summary, metric, read_predictions(file, entry.id), bootstrap)
+            add_metric_scores(entry, metric, read_predictions(file, entry.id), bootstrap)
 
     def _ranked_rows(self, metric: Metric, is_live: bool) -> tuple[Row, ...]:
         key = (self._revision, metric.name, is_live)
         if self._ranked is None or self._ranked[0] != key:
             self._ranked = (key, rank_rows(self._entries.values(), metric, self.plan, is_live))
         return self._ranked[1]
+
+    def _winners_threshold(self, file: RunFile, metric: Metric) -> WinnersThreshold | None:
+        winner = TASKS[self.plan.task].takes_threshold and find_winner(
+            self._entries.values(), metric, self.plan
+        )
+        if not winner:
+            return None
+        goal, origin = goal_in_force(file, self.plan, winner)
+        if goal == OWN:
+            return None
+        if self._threshold[0] != (winner.id, goal, origin):
+            model = apply_goal(goal, read_predictions(file, winner.id), self.plan, self.rows)
+            self._threshold = (
+                (winner.id, goal, origin),
+                describe_threshold(model, origin, self.plan, self.rows),
+            )
+        return self._threshold[1]
 
     def _holdout(self, model: str, metric: Metric, looks: int) -> Holdout:
         return Holdout(

@@ -7,8 +7,9 @@ import numpy as np
 
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
+from spotcheck.ranking.threshold import as_scored
 from spotcheck.resampling.resampling import Rows
-from spotcheck.store.results import HOLDOUT, Fold, FoldResult, ScoreSummary
+from spotcheck.store.results import HOLDOUT, Entry, Fold, FoldResult, ScoreSummary
 from spotcheck.tasks.metric import Metric, concatenate
 from spotcheck.tasks.registry import TASKS
 
@@ -24,9 +25,9 @@ def suitable_metrics(plan: Plan, rows: Rows) -> tuple[Metric, ...]:
 
 
 def why_not_scored(metric: Metric, plan: Plan, rows: Rows) -> str | None:
-    if plan.scheme.pooled and metric.ranks_rows:
-        return "its folds are too small, and it cannot be pooled"
-    return metric.refusal(rows.target[np.append(rows.tested, rows.splits[0].train)])
+    return plan.why_not_scored(metric) or metric.refusal(
+        rows.target[np.append(rows.tested, rows.splits[0].train)]
+    )
 
 
 def summarize(results: Mapping[Fold, FoldResult], plan: Plan, before: ScoreSummary) -> ScoreSummary:
@@ -55,13 +56,13 @@ def add_row_statistics(
     summary: ScoreSummary, metrics: Sequence[Metric], folds: Folds, bootstrap: Bootstrap
 ) -> None:
     """Pooled scores and draws for a finished candidate, where its folds cannot be scored one by one."""
-    plan, y_true = bootstrap.plan, bootstrap.rows.target[bootstrap.rows.tested]
+    plan, rows = bootstrap.plan, bootstrap.rows
     if plan.scheme.has_scorable_folds:
         return
     whole = concatenate([folds[split] for split in range(plan.scheme.count)])
-    scores = plan.score(metrics, y_true, whole)
+    scores = plan.score(metrics, rows, rows.tested, whole)
     if plan.scheme.pooled:
-        summary.pooled = summary.pooled | scores | TASKS[plan.task].score_targets(plan.outputs, y_true, whole)
+        summary.pooled = summary.pooled | scores | plan.score_targets(rows, rows.tested, whole)
     restricted = bootstrap.restrict(folds)
     for metric in metrics:
         score = scores.get(metric.name)
@@ -75,13 +76,14 @@ def add_row_statistics(
             summary.draws[metric.name] = [None if np.isnan(draw) else float(f"{draw:.7g}") for draw in draws]
 
 
-def add_metric_scores(summary: ScoreSummary, metric: Metric, folds: Folds, bootstrap: Bootstrap) -> None:
+def add_metric_scores(entry: Entry, metric: Metric, folds: Folds, bootstrap: Bootstrap) -> None:
     """From stored predictions."""
-    plan, rows = bootstrap.plan, bootstrap.rows
+    plan, rows, summary = bootstrap.plan, bootstrap.rows, entry.summary
+    folds = as_scored(folds, metric, plan, rows, entry.is_baseline)
     summary.scores[metric.name] = [
-        plan.score([metric], rows.target[split.test], folds[number]).get(metric.name)
+        plan.score([metric], rows, split.test, folds[number]).get(metric.name)
         for number, split in enumerate(rows.splits)
     ]
     if rows.holdout and HOLDOUT in folds:
-        summary.holdout |= plan.score([metric], rows.target[rows.holdout.test], folds[HOLDOUT])
+        summary.holdout |= plan.score([metric], rows, rows.holdout.test, folds[HOLDOUT])
     add_row_statistics(summary, [metric], folds, bootstrap)

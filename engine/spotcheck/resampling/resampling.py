@@ -216,6 +216,10 @@ class Rows:
     holdout: Split | None = None
     units: np.ndarray | None = None  # see `bootstrap_units`
     unlabelled: np.ndarray | None = None  # the rows that a fit may use with no target
+    weights: np.ndarray | None = None  # for each row of the table
+
+    def weights_of(self, positions: np.ndarray) -> np.ndarray:
+        return np.ones(len(positions)) if self.weights is None else self.weights[positions]
 
     @cached_property
     def tested(self) -> np.ndarray:

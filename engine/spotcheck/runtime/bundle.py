@@ -19,6 +19,7 @@ MODULES = (
     "new_table",
     "inputs",
     "outputs",
+    "weighting",
     "fitting",
     "model",
 )

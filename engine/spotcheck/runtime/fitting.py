@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from spotcheck.runtime.weighting import Weights, fit_weighted, weights_at
+
 INNER_FOLDS = 5
 ENCODER_TIME_FOLDS = 20  # the first has no past to be encoded from, so it is kept short
 AUTO_STOPPING_ROWS = 10_000  # beyond which scikit-learn's histogram boosting stops early by default
@@ -96,8 +98,8 @@ def rarest_classes(group_ids: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return commonest_first[rarity]
 
 
-def fit_pipeline(pipeline: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> Any:
-    fit_estimator(pipeline["model"], fit_preprocessing(pipeline["prepare"], X, y, folds), y, folds)
+def fit_pipeline(pipeline: Any, X: Any, y: np.ndarray, folds: InnerFolds, weights: Weights = None) -> Any:
+    fit_estimator(pipeline["model"], fit_preprocessing(pipeline["prepare"], X, y, folds), y, folds, weights)
     return pipeline
 
 
@@ -111,25 +113,29 @@ def fit_preprocessing(preprocessing: Any, X: Any, y: np.ndarray, folds: InnerFol
         return preprocessing.fit_transform(X, y)
 
 
-def fit_estimator(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> Any:
+def fit_estimator(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds, weights: Weights = None) -> Any:
     kind = type(estimator).__name__
     if kind.startswith("Dummy") and estimator.strategy == "constant" and estimator.constant is None:
         latest = -1 if folds.time_index is None else np.argsort(folds.time_index, kind="stable")[-1]
         estimator.constant = y[latest].tolist()  # the last-value baseline
+    is_ensemble = kind.startswith(("Voting", "Stacking")) and all(
+        _is_ours(part) for _, part in estimator.estimators
+    )
+    if is_ensemble and (weights is not None or not folds.are_plain):
+        return _fit_ensemble(estimator, X, y, folds, weights)
     if folds.are_plain:
-        return estimator.fit(X, y)
+        return fit_weighted(estimator, X, y, weights)
     if kind == "CalibratedClassifierCV" and estimator.ensemble is False and estimator.estimator is not None:
-        return _fit_calibrated(estimator, X, y, folds)
-    if kind.startswith(("Voting", "Stacking")) and all(_is_ours(part) for _, part in estimator.estimators):
-        return _fit_ensemble(estimator, X, y, folds)
+        return _fit_calibrated(estimator, X, y, folds, weights)
     if kind.startswith("HistGradient") and _stops_early(estimator, len(y)):
         train, test = _some_splits(folds, y, INNER_FOLDS)[-1]
-        return estimator.fit(X[train], y[train], X_val=X[test], y_val=y[test])
+        validation = {"X_val": X[test], "y_val": y[test], "sample_weight_val": weights_at(weights, test)}
+        return estimator.fit(X[train], y[train], sample_weight=weights_at(weights, train), **validation)
     with _with_inner_splits(estimator, y, folds):
-        return estimator.fit(X, y)
+        return fit_weighted(estimator, X, y, weights)
 
 
-def _fit_calibration(scores: np.ndarray, y: np.ndarray, method: str) -> Any:
+def _fit_calibration(scores: np.ndarray, y: np.ndarray, method: str, weights: Weights) -> Any:
     """A CalibratedClassifierCV that takes out-of-fold scores, of which two classes have one column."""
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.calibration import CalibratedClassifierCV
@@ -147,41 +153,51 @@ def _fit_calibration(scores: np.ndarray, y: np.ndarray, method: str) -> Any:
 
     every = np.arange(len(y))
     given = FrozenEstimator(GivenScores().fit(scores, y))
-    return CalibratedClassifierCV(given, method=method, cv=[(every, every)]).fit(scores, y)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Since FrozenEstimator")  # the model itself has had the weights
+        return CalibratedClassifierCV(given, method=method, cv=[(every, every)]).fit(scores, y, weights)
 
 
-def _fit_calibrated(calibrated: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> Any:
+def _fit_calibrated(calibrated: Any, X: Any, y: np.ndarray, folds: InnerFolds, weights: Weights) -> Any:
     """scikit-learn's own cross-fitting must predict every row, and the first rows in time have no past."""
     methods = ("decision_function", "predict_proba")
-    model = _fit_copy(calibrated.estimator, X, y, folds)
-    scores, tested = _out_of_fold(calibrated.estimator, X, y, folds, methods)
+    model = _fit_copy(calibrated.estimator, X, y, folds, weights)
+    scores, tested = _out_of_fold(
+        calibrated.estimator, X, y, folds, weights, folds.splits(y, INNER_FOLDS), methods
+    )
     if len(np.unique(y[tested])) < len(np.unique(y)):  # a class that no inner fold tests
         untested = np.flatnonzero(~np.isin(y, y[tested]))
         scores = np.vstack([*scores, *_scores(model, X.take(untested, axis=0), methods, np.unique(y), y)])
         tested = np.append(tested, untested)
-    fitted = _fit_calibration(scores, y[tested], calibrated.method)
+    fitted = _fit_calibration(scores, y[tested], calibrated.method, weights_at(weights, tested))
     fitted.calibrated_classifiers_[0].estimator = model
     calibrated.calibrated_classifiers_, calibrated.classes_ = fitted.calibrated_classifiers_, fitted.classes_
     return calibrated
 
 
-def _fit_ensemble(ensemble: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> Any:
-    """Each member is fitted here, where it can be given inner splits for the very rows that it gets."""
+def _fit_ensemble(ensemble: Any, X: Any, y: np.ndarray, folds: InnerFolds, weights: Weights) -> Any:
+    """Each member is fitted here, where it can be given inner splits and weights for its very rows."""
     from sklearn.base import clone
     from sklearn.frozen import FrozenEstimator
 
     settings = ensemble.get_params(deep=False)
-    fitted = [(name, _fit_copy(member, X, y, folds)) for name, member in ensemble.estimators]
+    fitted = [(name, _fit_copy(member, X, y, folds, weights)) for name, member in ensemble.estimators]
     if "final_estimator" in settings:
         ensemble.set_params(estimators=fitted, cv="prefit").fit(X, y)
         methods = ("predict_proba", "decision_function", "predict")
-        columns = [_out_of_fold(member, X, y, folds, methods) for _, member in settings["estimators"]]
+        splits = list(settings["cv"].split(X, y)) if folds.are_plain else folds.splits(y, INNER_FOLDS)
+        columns = [
+            _out_of_fold(member, X, y, folds, weights, splits, methods)
+            for _, member in settings["estimators"]
+        ]
         inputs, tested = np.hstack([scores for scores, _ in columns]), columns[0][1]
         if len(np.unique(y[tested])) < len(getattr(ensemble, "classes_", [0])):
             raise ValueError(
                 "The inner folds hold too few rows, or lack a class, for a model on top to learn from."
             )
-        ensemble.final_estimator_ = clone(ensemble.final_estimator).fit(inputs, y[tested])
+        ensemble.final_estimator_ = fit_weighted(
+            clone(ensemble.final_estimator), inputs, y[tested], weights_at(weights, tested)
+        )
     else:
         ensemble.set_params(estimators=[(name, FrozenEstimator(member)) for name, member in fitted]).fit(X, y)
         ensemble.estimators_ = [member for _, member in fitted]
@@ -189,10 +205,10 @@ def _fit_ensemble(ensemble: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> An
     return ensemble.set_params(**settings)
 
 
-def _fit_copy(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds) -> Any:
+def _fit_copy(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds, weights: Weights) -> Any:
     from sklearn.base import clone
 
-    return (fit_pipeline if _is_ours(estimator) else fit_estimator)(clone(estimator), X, y, folds)
+    return (fit_pipeline if _is_ours(estimator) else fit_estimator)(clone(estimator), X, y, folds, weights)
 
 
 def _is_ours(estimator: Any) -> bool:
@@ -200,15 +216,23 @@ def _is_ours(estimator: Any) -> bool:
 
 
 def _out_of_fold(
-    estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds, methods: tuple[str, ...]
+    estimator: Any,
+    X: Any,
+    y: np.ndarray,
+    folds: InnerFolds,
+    weights: Weights,
+    splits: list[Indices],
+    methods: tuple[str, ...],
 ) -> tuple[np.ndarray, np.ndarray]:
     """The output of the first of these methods that the estimator has, and the rows that it is for."""
     scores, tested = [], [np.zeros(0, int)]
-    for train, test in folds.splits(y, INNER_FOLDS):
+    for train, test in splits:
         classes, codes = (
             np.unique(y[train], return_inverse=True) if y.dtype.kind in "iu" else (None, y[train])
         )
-        model = _fit_copy(estimator, X.take(train, axis=0), codes, folds.take(train))
+        model = _fit_copy(
+            estimator, X.take(train, axis=0), codes, folds.take(train), weights_at(weights, train)
+        )
         scores += [*_scores(model, X.take(test, axis=0), methods, classes, y)]
         tested.append(test)
     order = np.argsort(np.concatenate(tested))
@@ -314,11 +338,8 @@ def _stops_early(estimator: Any, rows: float = np.inf) -> bool:
 def _estimators_in(value: Any) -> list[Any]:
     if isinstance(value, list | tuple):
         return [part for item in value for part in _estimators_in(item)]
-    return (
-        [value]
-        if hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
-        else []
-    )
+    is_estimator = hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
+    return [value] if is_estimator else []
 
 
 def one_each_if_missing(codes: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from spotcheck.runtime.labels import match_names
 from spotcheck.runtime.new_table import differences, read_columns
 from spotcheck.runtime.outputs import answer, encode_targets
 from spotcheck.runtime.styles import RawTable, Unreadable
+from spotcheck.runtime.weighting import Weights, weights_at
 
 ROWS_AT_ONCE = 50_000
 # A pickle carries this source, so that it loads without spotcheck and under another version of Python.
@@ -28,7 +29,7 @@ RESTORE = "exec(SOURCE, globals()) or restore(kind, about, state)"
 
 class TableModel(BaseEstimator):
     """`schema` holds JSON values: the `columns` that training saw, those `derived` from them, the `inputs`
-    of `pipeline`, its `output`, and the columns that its inner `splits` follow."""
+    of `pipeline`, its `output`, the columns that its inner `splits` follow, and any `weight` column."""
 
     def __init__(self, pipeline: Any, schema: dict, about: dict | None = None) -> None:
         self.pipeline, self.schema, self.about = pipeline, schema, about
@@ -52,15 +53,15 @@ class TableModel(BaseEstimator):
             warnings.warn(note, stacklevel=3)
         return inputs
 
-    def fit(self, X: pd.DataFrame | RawTable, y: Any = None) -> Self:
-        """`y` has a column for each target, in their order. Without it, they are looked for in `X`."""
-        inputs, target, folds, self.output_ = self.training_set(X, y)
-        self.pipeline_ = fit_pipeline(clone(self.pipeline), inputs, target, folds)
+    def fit(self, X: pd.DataFrame | RawTable, y: Any = None, sample_weight: Any = None) -> Self:
+        """`y` has a column for each target, in their order. What is not given is looked for in `X`."""
+        inputs, target, folds, weights, self.output_ = self.training_set(X, y, sample_weight)
+        self.pipeline_ = fit_pipeline(clone(self.pipeline), inputs, target, folds, weights)
         return self
 
     def training_set(
-        self, X: pd.DataFrame | RawTable, y: Any = None
-    ) -> tuple[pd.DataFrame, np.ndarray, InnerFolds, dict]:
+        self, X: pd.DataFrame | RawTable, y: Any = None, sample_weight: Any = None
+    ) -> tuple[pd.DataFrame, np.ndarray, InnerFolds, Weights, dict]:
         """What the pipeline is fitted on, and the model's output with the classes that these rows hold."""
         output, inputs = self.schema["output"], self.read(X)[0]
         trained = {target["name"]: target["column"] for target in output["targets"]}
@@ -72,7 +73,19 @@ class TableModel(BaseEstimator):
             target = np.where(target < 0, -1, np.searchsorted(present, target))
             own = {key: [classes[key][code] for code in present] for key in ("labels", "values")}
             output = output | {"targets": [classes | own]}
-        return inputs[known], target, self._inner_folds(X, inputs).take(known), output
+        weights = weights_at(
+            self._weights(X) if sample_weight is None else np.asarray(sample_weight, float), known
+        )
+        if weights is not None and not (np.isfinite(weights) & (weights >= 0)).all():
+            raise ValueError("Every row needs a weight of 0 or more.")
+        return inputs[known], target, self._inner_folds(X, inputs).take(known), weights, output
+
+    def _weights(self, X: pd.DataFrame | RawTable) -> Weights:
+        for name, known in self.schema.get("weight", {}).items():
+            return np.asarray(
+                parse(*read_columns(_raw_table(X, [name]), {name: known})[name], "number"), float
+            )
+        return None
 
     def _inner_folds(self, X: pd.DataFrame | RawTable, inputs: pd.DataFrame) -> InnerFolds:
         rule, ids = self.schema.get("splits", {}), {}

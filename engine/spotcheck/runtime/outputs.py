@@ -110,8 +110,8 @@ def _predict_codes(pipeline: Any, X: pd.DataFrame, threshold: dict | None) -> np
     if threshold is None:
         return pipeline.predict(X)
     if threshold["on"] == "probabilities":
-        return pipeline.predict_proba(X)[:, 1] >= threshold["value"]
-    return pipeline.decision_function(X) >= threshold["value"]
+        return pipeline.predict_proba(X)[:, 1].astype(float) >= threshold["value"]
+    return pipeline.decision_function(X).astype(float) >= threshold["value"]
 
 
 def _class_probabilities(pipeline: Any, X: pd.DataFrame, codes: list[list[int]]) -> list[list[np.ndarray]]:

@@ -17,7 +17,13 @@ def write_plan(file: RunFile, plan: Plan, rows: Rows) -> None:
     write_resampling(file, rows.resampling)
     for number in range(plan.earlier_looks):
         count_look(file, f"look {number + 1}, in an earlier run")
-    for name, array in {"target": rows.target, "units": rows.units, "unlabelled": rows.unlabelled}.items():
+    arrays = {
+        "target": rows.target,
+        "units": rows.units,
+        "unlabelled": rows.unlabelled,
+        "weights": rows.weights,
+    }
+    for name, array in arrays.items():
         write_array(file, name, array)
     splits = dict(enumerate(rows.splits)) | ({HOLDOUT: rows.holdout} if rows.holdout else {})
     packed = ((n, pack_positions(split.train), pack_positions(split.test)) for n, split in splits.items())
@@ -49,4 +55,6 @@ def read_rows(file: RunFile) -> Rows:
         for number, train, test in file.db.execute("SELECT split, train, test FROM splits ORDER BY split")
     }
     holdout = splits.pop(HOLDOUT, None)
-    return Rows(target, resampling, tuple(splits.values()), holdout, units, unlabelled)
+    return Rows(
+        target, resampling, tuple(splits.values()), holdout, units, unlabelled, read_array(file, "weights")
+    )

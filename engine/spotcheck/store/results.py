@@ -10,6 +10,7 @@ from spotcheck.serialization import dump, load, stored
 from spotcheck.store.arrays import pack, unpack
 from spotcheck.store.runfile import RunFile
 from spotcheck.tasks.metric import Prediction
+from spotcheck.tasks.threshold import Threshold
 
 HOLDOUT, FINAL = -1, -2  # in place of a split's number; the final fit learns from every row
 ALL_ROWS = 0
@@ -120,8 +121,10 @@ def read_predictions(file: RunFile, candidate: int) -> dict[int, Prediction]:
         (candidate, ALL_ROWS),
     )
     return {
-        split: Prediction(unpack(values), *(blob and unpack(blob) for blob in rest))
-        for split, values, *rest in rows.fetchall()
+        split: Prediction(
+            unpack(values), probabilities and unpack(probabilities), decisions and unpack(decisions)
+        )
+        for split, values, probabilities, decisions in rows.fetchall()
     }
 
 
@@ -141,13 +144,6 @@ def read_looks(file: RunFile) -> int:
     return len(file.get("looks", []))
 
 
-@stored("value on")
-@dataclass(frozen=True)
-class Threshold:
-    value: float
-    on: Literal["probabilities", "decisions"]
-
-
 def read_threshold(file: RunFile, model: str) -> Threshold | None:
     kept = file.get(f"threshold:{model}")
     return load(Threshold, kept) if kept else None
@@ -155,3 +151,12 @@ def read_threshold(file: RunFile, model: str) -> Threshold | None:
 
 def write_threshold(file: RunFile, model: str, threshold: Threshold | None) -> None:
     file.set(f"threshold:{model}", dump(threshold))
+
+
+def read_goal(file: RunFile) -> str | None:
+    """The goal that the user kept for every model's threshold, as it is typed."""
+    return file.get("threshold_goal")
+
+
+def write_goal(file: RunFile, typed: str | None) -> None:
+    file.set("threshold_goal", typed)

@@ -12,6 +12,7 @@ from spotcheck.tasks import label_metrics, score_metrics
 from spotcheck.tasks.label_metrics import POSITIVE
 from spotcheck.tasks.metric import Metric, Prediction, pick
 from spotcheck.tasks.task import Task
+from spotcheck.tasks.threshold import COST
 
 F_BETA = re.compile(r"f(?:_?beta[:_=-]?)?(\d+(?:\.\d+)?)")
 UNLABELLED = -1  # as scikit-learn marks them
@@ -44,8 +45,8 @@ class Classification(Task):
             decisions = _over_all_classes(raw, classes, n_classes, absent=raw.min() - 1)
         return Prediction(classes[codes].astype(np.min_scalar_type(n_classes)), probabilities, decisions)
 
-    def guess(self, target: np.ndarray, rows: int, n_classes: int) -> Prediction:
-        shares = np.bincount(target, minlength=n_classes) / len(target)
+    def guess(self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int) -> Prediction:
+        shares = np.bincount(target, weights, n_classes) / weights.sum()
         return Prediction(np.full(rows, shares.argmax()), np.tile(shares, (rows, 1)))
 
     def metric(self, name: str) -> Metric:
@@ -81,7 +82,7 @@ def _over_all_classes(
 ) -> np.ndarray | None:
     if np.shape(raw)[1:] != (len(classes),) or not np.isfinite(raw).all():
         return None
-    table = np.full((len(raw), n_classes), absent, dtype=float)
+    table = np.full((len(raw), n_classes), absent, dtype=np.result_type(raw, np.float32))
     table[:, classes] = raw
     return table
 
@@ -89,6 +90,7 @@ def _over_all_classes(
 class Binary(Classification):
     name = "binary"
     description = "Predict one of two classes"
+    takes_threshold = True
     metrics = (
         *label_metrics.OVERALL[:2],
         *score_metrics.RANKING_OF_TWO,
@@ -97,7 +99,9 @@ class Binary(Classification):
         *label_metrics.OVERALL[2:],
         *score_metrics.LOSSES,
         *label_metrics.averages(bare_name_is_macro=False),
+        COST,
     )
+    further_metrics: tuple[Metric, ...] = (*score_metrics.SHARES_OF_LOSS, *label_metrics.LIKELIHOOD_RATIOS)
 
     def default_metric(self, imbalanced: bool) -> str:
         return "roc_auc" if imbalanced else "accuracy"
@@ -119,6 +123,7 @@ class Multiclass(Classification):
         label_metrics.MEAN_SPECIFICITY,
         *(label_metrics.f_beta(beta, False) for beta in (0.5, 2)),
     )
+    further_metrics: tuple[Metric, ...] = score_metrics.SHARES_OF_LOSS
 
     def default_metric(self, imbalanced: bool) -> str:
         return "balanced_accuracy" if imbalanced else "accuracy"
@@ -154,12 +159,16 @@ class Novelty(Binary):
     learner = "detector"
     is_guessed = False
     can_stack = False
+    takes_threshold = False
     output = "outliers"
     skipped_checks = ("imbalanced",)
     metrics = pick(
         Binary.metrics,
         *("roc_auc", "average_precision", "f1", "precision", "recall", "specificity"),
         *("balanced_accuracy", "mcc", "accuracy"),
+    )
+    further_metrics = tuple(
+        m for m in (*Binary.metrics, *Binary.further_metrics) if m.needs == "values" and m is not COST
     )
 
     def default_metric(self, imbalanced: bool) -> str:

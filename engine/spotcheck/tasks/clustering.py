@@ -107,6 +107,9 @@ class Clustering(Task):
             "fowlkes_mallows", "The geometric mean of precision and recall on pairs", "fowlkes_mallows_score"
         ),
     )
+    further_metrics = (
+        _agreement("rand", "The share of pairs of rows on which it agrees with the target", "rand_score"),
+    )
 
     def default_metric(self, imbalanced: bool) -> str:
         return "silhouette"
@@ -128,5 +131,5 @@ class Clustering(Task):
     def to_columns(self, schema: Schema, targets: Sequence[str], y_true: Any, y_pred: Any) -> dict[str, Any]:
         return {"cluster": y_pred + 1}
 
-    def guess(self, target: np.ndarray, rows: int, n_classes: int) -> Prediction:
+    def guess(self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int) -> Prediction:
         return Prediction(np.zeros(rows, np.int32), None, np.zeros((rows, 1)))

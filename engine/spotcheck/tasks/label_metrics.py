@@ -1,11 +1,12 @@
 """Scores of predicted classes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from spotcheck.tasks.metric import Metric, Outcome
+from spotcheck.tasks.metric import FROM_ZERO, Metric, Outcome
 
 POSITIVE = 1
 ROWS_TO_SEE_CLASSES = 4
@@ -105,6 +106,16 @@ def _mean_specificity(outcome: Outcome) -> np.ndarray:
     return _mean_over(1 - _share(predicted - hits, others), (actual > 0) & (others > 0))
 
 
+def _likelihood_ratio(of_hit: bool) -> Callable[[Outcome], np.ndarray]:
+    def compute(outcome: Outcome) -> np.ndarray:
+        c = outcome.shared(counts)
+        specificity, sensitivity = (c.hits / c.actual).T
+        ratio = sensitivity / (1 - specificity) if of_hit else (1 - sensitivity) / specificity
+        return np.where(np.isfinite(ratio), ratio, 1.0)  # as scikit-learn's scorers have it
+
+    return compute
+
+
 def _label_metric(
     name: str,
     description: str,
@@ -138,7 +149,10 @@ AVERAGES = {
 OVERALL = (
     Metric("accuracy", "The share of rows predicted right", _accuracy),
     _label_metric("balanced_accuracy", "Recall averaged over classes", _balanced_accuracy),
-    _label_metric("mcc", "Matthews correlation; 0 is chance", _matthews, False, "matthews_corrcoef"),
+    replace(
+        _label_metric("mcc", "Matthews correlation; 0 is chance", _matthews, False, "matthews_corrcoef"),
+        bounds=(-1.0, 1.0),
+    ),
 )
 OF_POSITIVE = (
     *(
@@ -146,6 +160,20 @@ OF_POSITIVE = (
         for name, (score, text) in BY_CLASS.items()
     ),
     _label_metric("specificity", "Of the negative rows, the share called so", _of_class(recall, 0), True),
+)
+LIKELIHOOD_RATIOS = tuple(
+    replace(
+        _label_metric(
+            f"{name}_likelihood_ratio",
+            f"By how much a {name} prediction multiplies the odds",
+            _likelihood_ratio(of_hit),
+            True,
+        ),
+        greater_is_better=of_hit,
+        unit_scale=False,
+        bounds=FROM_ZERO,
+    )
+    for name, of_hit in (("positive", True), ("negative", False))
 )
 MEAN_SPECIFICITY = _label_metric("specificity", "Specificity averaged over classes", _mean_specificity)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 Needs = Literal["values", "scores", "probabilities", "decisions"]
 T = TypeVar("T")
+FROM_ZERO, UP_TO_ONE, UNBOUNDED = (0.0, np.inf), (-np.inf, 1.0), (-np.inf, np.inf)
 
 LACKING = {
     "values": "the test rows do not allow this score",
@@ -27,6 +28,7 @@ class Prediction:
     values: np.ndarray  # class codes or numbers, from `predict`
     probabilities: np.ndarray | None = None
     decisions: np.ndarray | None = None
+    has_threshold: bool = False  # `values` follow the model's threshold; stored ones never do
 
     @property
     def scores(self) -> np.ndarray | None:
@@ -39,8 +41,8 @@ class Prediction:
         return self.values, self.probabilities, self.decisions
 
     def take(self, positions: np.ndarray) -> "Prediction":
-        rest = (None if array is None else array[positions] for array in self.arrays[1:])
-        return Prediction(self.values[positions], *rest)
+        probabilities, decisions = (None if array is None else array[positions] for array in self.arrays[1:])
+        return Prediction(self.values[positions], probabilities, decisions, self.has_threshold)
 
 
 def concatenate(predictions: Sequence[Prediction]) -> Prediction:
@@ -51,7 +53,8 @@ def concatenate(predictions: Sequence[Prediction]) -> Prediction:
         return None if any(part is None for part in parts) else np.concatenate(parts)
 
     values = np.concatenate([prediction.values for prediction in predictions])
-    return Prediction(values, joined("probabilities"), joined("decisions"))
+    has_threshold = all(prediction.has_threshold for prediction in predictions)
+    return Prediction(values, joined("probabilities"), joined("decisions"), has_threshold)
 
 
 @dataclass(eq=False)
@@ -62,6 +65,7 @@ class Outcome:
     prediction: Prediction
     weights: np.ndarray
     n_classes: int = 0
+    costs: tuple[float, float] | None = None  # of a false alarm and of a miss
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     def mean(self, by_row: np.ndarray) -> np.ndarray:
@@ -91,7 +95,9 @@ class Metric:
     least_rows: int = 1  # in a fold that is scored alone
     refusal: Callable[[np.ndarray], str | None] = lambda target: None
     aliases: tuple[str, ...] = ()
-    is_from_plugin: bool = False  # from a plugin
+    is_from_plugin: bool = False
+    takes_weights: bool = True
+    bounds: tuple[float, float] = (0.0, 1.0)  # that no score can pass
 
     @property
     def sign(self) -> int:
@@ -116,8 +122,8 @@ class Metric:
         return 0.01 if self.unit_scale else 0.01 * abs(best)
 
 
-def unweighted(y_true: np.ndarray, prediction: Prediction, n_classes: int) -> Outcome:
-    return Outcome(y_true, prediction, np.ones((1, len(y_true))), n_classes)
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
 
 
 def pick(metrics: tuple[Metric, ...], *names: str) -> tuple[Metric, ...]:

@@ -10,7 +10,7 @@ import pandas as pd
 from spotcheck.data.schema import Schema
 from spotcheck.tasks.classification import Binary, Multiclass
 from spotcheck.tasks.label_metrics import BY_CLASS, ROWS_TO_SEE_CLASSES, ByClass, Counts
-from spotcheck.tasks.metric import Metric, Outcome, Prediction, pick, unweighted
+from spotcheck.tasks.metric import Metric, Outcome, Prediction, pick
 from spotcheck.tasks.regression import Regression
 from spotcheck.tasks.task import OF_TARGET, Scores, Task, in_labels
 
@@ -29,16 +29,16 @@ class SeveralTargets(Task):
     can_stack = False
     output = "columns"
 
-    def score_each(self, metric: Metric, y_true: np.ndarray, prediction: Prediction) -> list[float | None]:
-        scores = (float(metric.draws(one)[0]) for one in each_target(unweighted(y_true, prediction, 0)))
+    def score_each(self, metric: Metric, outcome: Outcome) -> list[float | None]:
+        scores = (float(metric.draws(one)[0]) for one in each_target(outcome))
         return [None if np.isnan(score) else score for score in scores]
 
-    def score_targets(self, names: Sequence[str], y_true: np.ndarray, prediction: Prediction) -> Scores:
-        scores = self.score_each(self.by_target[0], y_true, prediction)
+    def score_targets(self, names: Sequence[str], outcome: Outcome) -> Scores:
+        scores = self.score_each(self.by_target[0], outcome)
         return {OF_TARGET + name: score for name, score in zip(names, scores, strict=True)}
 
-    def guess(self, target: np.ndarray, rows: int, n_classes: int) -> Prediction:
-        return Prediction(np.tile([np.bincount(column).argmax() for column in target.T], (rows, 1)))
+    def guess(self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int) -> Prediction:
+        return Prediction(np.tile([np.bincount(column, weights).argmax() for column in target.T], (rows, 1)))
 
     def to_columns(self, schema: Schema, targets: Sequence[str], y_true: Any, y_pred: Any) -> dict[str, Any]:
         both = {"actual": y_true, "predicted": y_pred}
@@ -90,6 +90,7 @@ class SeveralNumbers(SeveralTargets):
     learner = "regressor"
     one_per_target = "sklearn.multioutput.MultiOutputRegressor"
     metrics = tuple(over_targets(metric) for metric in Regression.metrics if metric.name != "max_error")
+    further_metrics = (over_targets(Regression().metric("d2_absolute_error")),)
     by_target = pick(Regression.metrics, "r2", "rmse", "mae")
 
     def default_metric(self, imbalanced: bool) -> str:
@@ -102,8 +103,8 @@ class SeveralNumbers(SeveralTargets):
         flat = Regression().predict(model, inputs, classes, n_classes)
         return Prediction(flat.values.reshape(len(inputs), -1))
 
-    def guess(self, target: np.ndarray, rows: int, n_classes: int) -> Prediction:
-        return Prediction(np.tile(target.mean(axis=0), (rows, 1)))
+    def guess(self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int) -> Prediction:
+        return Prediction(np.tile(np.average(target, 0, weights), (rows, 1)))
 
 
 class SeveralClasses(SeveralTargets):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.tasks.metric import Metric, Outcome, Prediction
+from spotcheck.tasks.metric import FROM_ZERO, UP_TO_ONE, Metric, Outcome, Prediction
 from spotcheck.tasks.task import Task
 
 ROWS_TO_SEE_SPREAD = 5
@@ -40,12 +40,15 @@ def _explained_variance(outcome: Outcome) -> np.ndarray:
 
 
 def _median_error(outcome: Outcome) -> np.ndarray:
-    sizes = np.abs(outcome.shared(_errors))
-    order = np.argsort(sizes)
+    return _median(outcome, np.abs(outcome.shared(_errors)))
+
+
+def _median(outcome: Outcome, values: np.ndarray) -> np.ndarray:
+    order = np.argsort(values)
     reached = np.cumsum(outcome.weights[:, order], axis=1)
     half = reached[:, -1:] / 2
     lower, upper = (reached >= half).argmax(axis=1), (reached > half).argmax(axis=1)
-    return np.where(half[:, 0] > 0, (sizes[order][lower] + sizes[order][upper]) / 2, np.nan)
+    return np.where(half[:, 0] > 0, (values[order][lower] + values[order][upper]) / 2, np.nan)
 
 
 def _max_error(outcome: Outcome) -> np.ndarray:
@@ -63,8 +66,32 @@ def _mape(outcome: Outcome) -> np.ndarray:
     return outcome.mean(np.abs(outcome.shared(_errors) / outcome.y_true))
 
 
+def _d2_absolute_error(outcome: Outcome) -> np.ndarray:
+    from_median = np.abs(outcome.y_true - _median(outcome, outcome.y_true)[:, None])
+    return 1 - _mae(outcome) * outcome.weights.sum(axis=1) / (outcome.weights * from_median).sum(axis=1)
+
+
+def _above_zero(outcome: Outcome) -> np.ndarray:
+    """A deviance is infinite at a prediction of 0, and a fold without a score would drop out of the mean."""
+    return np.maximum(outcome.prediction.values, np.finfo(float).eps)
+
+
+def _poisson_deviance(outcome: Outcome) -> np.ndarray:
+    y_true, y_pred = outcome.y_true, _above_zero(outcome)
+    return outcome.mean(2 * (y_true * np.log(np.where(y_true > 0, y_true / y_pred, 1)) - y_true + y_pred))
+
+
+def _gamma_deviance(outcome: Outcome) -> np.ndarray:
+    ratio = outcome.y_true / _above_zero(outcome)
+    return outcome.mean(2 * (ratio - np.log(ratio) - 1))
+
+
 def _refuse_negative(target: np.ndarray) -> str | None:
     return "it needs a target with no negative values" if (target < 0).any() else None
+
+
+def _refuse_unless_positive(target: np.ndarray) -> str | None:
+    return "it needs a target that is above 0 in every row" if (target <= 0).any() else None
 
 
 def _refuse_zero(target: np.ndarray) -> str | None:
@@ -72,7 +99,15 @@ def _refuse_zero(target: np.ndarray) -> str | None:
 
 
 def _error(name: str, description: str, compute: Callable[[Outcome], np.ndarray], *aliases: str) -> Metric:
-    return Metric(name, description, compute, False, unit_scale=False, aliases=aliases)
+    return Metric(name, description, compute, False, unit_scale=False, aliases=aliases, bounds=FROM_ZERO)
+
+
+def _share_explained(
+    name: str, description: str, compute: Callable[[Outcome], np.ndarray], *aliases: str
+) -> Metric:
+    return Metric(
+        name, description, compute, least_rows=ROWS_TO_SEE_SPREAD, aliases=aliases, bounds=UP_TO_ONE
+    )
 
 
 RMSE = _error("rmse", "Root mean squared error", lambda o: np.sqrt(_mse(o)), "root_mean_squared_error")
@@ -83,20 +118,38 @@ MAPE = _error("mape", "Mean error as a share of the target", _mape, "mean_absolu
 
 METRICS = (
     replace(RMSE, least_rows=ROWS_TO_SEE_SPREAD),
-    Metric("r2", "The share of variance explained; 0 is the mean's", _r2, least_rows=ROWS_TO_SEE_SPREAD),
+    _share_explained("r2", "The share of variance explained; 0 is the mean's", _r2),
     _error("mae", "Mean absolute error", _mae, "mean_absolute_error"),
     _error("mse", "Mean squared error", _mse, "mean_squared_error"),
     replace(MEDIAN, least_rows=ROWS_TO_SEE_SPREAD),
     replace(MAPE, refusal=_refuse_zero),
     replace(MSLE, refusal=_refuse_negative),
     replace(RMSLE, refusal=_refuse_negative, least_rows=ROWS_TO_SEE_SPREAD),
-    Metric(
-        "explained_variance",
-        "Like r2, but blind to a constant offset",
-        _explained_variance,
-        least_rows=ROWS_TO_SEE_SPREAD,
-    ),
+    _share_explained("explained_variance", "Like r2, but blind to a constant offset", _explained_variance),
     replace(_error("max_error", "The largest absolute error", _max_error), least_rows=ROWS_TO_SEE_SPREAD),
+)
+FURTHER_METRICS = (
+    _share_explained(
+        "d2_absolute_error",
+        "Like r2, for absolute errors; 0 is the median's",
+        _d2_absolute_error,
+        "d2_absolute_error_score",
+    ),
+    replace(
+        _error(
+            "poisson_deviance", "The Poisson deviance, for counts", _poisson_deviance, "mean_poisson_deviance"
+        ),
+        refusal=_refuse_negative,
+    ),
+    replace(
+        _error(
+            "gamma_deviance",
+            "The gamma deviance, for positive amounts",
+            _gamma_deviance,
+            "mean_gamma_deviance",
+        ),
+        refusal=_refuse_unless_positive,
+    ),
 )
 
 
@@ -105,7 +158,7 @@ class Regression(Task):
     description = "Predict a number"
     learner = "regressor"
     has_classes = False
-    metrics = METRICS
+    metrics, further_metrics = METRICS, FURTHER_METRICS
 
     def default_metric(self, imbalanced: bool) -> str:
         return "rmse"
@@ -120,5 +173,5 @@ class Regression(Task):
                 raise ValueError("It predicted values that are missing or too large to score.")
         return Prediction(values)
 
-    def guess(self, target: np.ndarray, rows: int, n_classes: int) -> Prediction:
-        return Prediction(np.full(rows, target.mean()))
+    def guess(self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int) -> Prediction:
+        return Prediction(np.full(rows, np.average(target, weights=weights)))

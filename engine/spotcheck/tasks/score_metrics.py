@@ -7,9 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spotcheck.tasks.label_metrics import POSITIVE, ROWS_TO_SEE_CLASSES, tally
-from spotcheck.tasks.metric import Metric, Needs, Outcome
-
-MIN_PROBABILITY = np.finfo(float).eps
+from spotcheck.tasks.metric import FROM_ZERO, UP_TO_ONE, Metric, Needs, Outcome
 
 
 class Ranked(NamedTuple):
@@ -57,6 +55,13 @@ def _mean_where_defined(scores: np.ndarray, weights: np.ndarray | float = 1.0) -
     return (np.nan_to_num(scores, posinf=0) * weights).sum(axis=axes) / weights.sum(axis=axes)
 
 
+def _mean_average_precision(outcome: Outcome) -> np.ndarray:
+    """scikit-learn's scorer prefers decision scores here, and probabilities for the AUC of many classes."""
+    if outcome.prediction.decisions is not None and outcome.prediction.probabilities is not None:
+        outcome = replace(outcome, prediction=replace(outcome.prediction, probabilities=None), _shared={})
+    return _mean_where_defined(outcome.shared(_every_class).average_precision)
+
+
 def _auc_against_rest(by_size: bool) -> Callable[[Outcome], np.ndarray]:
     def compute(outcome: Outcome) -> np.ndarray:
         sizes, won = outcome.shared(_sizes), outcome.shared(_every_class).pairs_won
@@ -83,13 +88,31 @@ def _of_true_class(outcome: Outcome, table: np.ndarray | None) -> np.ndarray:
 
 
 def _log_loss(outcome: Outcome) -> np.ndarray:
-    chance = _of_true_class(outcome, outcome.prediction.probabilities)
-    return outcome.mean(-np.log(np.clip(chance, MIN_PROBABILITY, 1 - MIN_PROBABILITY)))
+    """As in scikit-learn, the clipping follows the model's own precision, which is single for XGBoost."""
+    table = outcome.prediction.probabilities
+    assert table is not None
+    table = np.column_stack([1 - table[:, POSITIVE], table[:, POSITIVE]]) if outcome.n_classes == 2 else table
+    least = np.finfo(table.dtype).eps
+    return outcome.mean(-np.log(np.clip(_of_true_class(outcome, table), least, 1 - least), dtype=float))
+
+
+def _class_shares(outcome: Outcome) -> np.ndarray:
+    sizes = outcome.shared(_sizes)
+    return sizes / sizes.sum(axis=1, keepdims=True)
+
+
+def _d2_log_loss(outcome: Outcome) -> np.ndarray:
+    shares = _class_shares(outcome)
+    return 1 + _log_loss(outcome) / (shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=1)
+
+
+def _d2_brier(outcome: Outcome) -> np.ndarray:
+    of_shares = (1 - (_class_shares(outcome) ** 2).sum(axis=1)) / (2 if outcome.n_classes == 2 else 1)
+    return 1 - _brier(outcome) / of_shares
 
 
 def _brier(outcome: Outcome) -> np.ndarray:
-    probabilities = outcome.prediction.probabilities
-    assert probabilities is not None
+    probabilities = np.asarray(outcome.prediction.probabilities, dtype=float)
     squared = (probabilities**2).sum(axis=1) - 2 * _of_true_class(outcome, probabilities) + 1
     return outcome.mean(squared) / (2 if outcome.n_classes == 2 else 1)
 
@@ -126,7 +149,9 @@ def _ranking(name: str, description: str, compute: Callable[[Outcome], np.ndarra
 def _loss(
     name: str, description: str, compute: Callable[[Outcome], np.ndarray], needs: Needs, *aliases: str
 ) -> Metric:
-    return Metric(name, description, compute, False, needs, unit_scale=False, aliases=aliases)
+    return Metric(
+        name, description, compute, False, needs, unit_scale=False, aliases=aliases, bounds=FROM_ZERO
+    )
 
 
 LOSSES = (
@@ -134,8 +159,25 @@ LOSSES = (
     _loss("brier", "The squared error of the probabilities", _brier, "probabilities", "brier_score"),
     _loss("hinge", "How far decision scores fall short of the margin", _hinge, "decisions", "hinge_loss"),
 )
+SHARES_OF_LOSS = tuple(
+    Metric(
+        f"d2_{name}",
+        f"The share of {name} removed; 0 is that of the class shares",
+        compute,
+        needs="probabilities",
+        least_rows=ROWS_TO_SEE_CLASSES,
+        aliases=(f"d2_{name}_score",),
+        bounds=UP_TO_ONE,
+    )
+    for name, compute in (("log_loss", _d2_log_loss), ("brier", _d2_brier))
+)
 RANKING_OF_TWO = (
-    _ranking("roc_auc", "The chance that a positive row outranks a negative one", _auc, "auc", "roc_auc_ovr"),
+    _ranking(
+        "roc_auc",
+        "The chance that a positive row outranks a negative one",
+        _auc,
+        *("auc", "roc_auc_ovr", "roc_auc_ovo", "roc_auc_ovr_weighted", "roc_auc_ovo_weighted"),
+    ),
     replace(
         _ranking(
             "average_precision",
@@ -155,7 +197,7 @@ RANKING_OF_MANY = (
     _ranking(
         "average_precision",
         "Average precision of each class against the rest",
-        lambda outcome: _mean_where_defined(outcome.shared(_every_class).average_precision),
+        _mean_average_precision,
     ),
     Metric(
         "top_k_accuracy", "The share of rows whose class is among the two likeliest", _top_two, needs="scores"

@@ -1,8 +1,7 @@
 """What every kind of question must say about itself."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 
 from spotcheck.data.schema import Schema
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.tasks.metric import Metric, Outcome, Prediction, unweighted
+from spotcheck.tasks.metric import UNBOUNDED, Metric, Outcome, Prediction
 
 Scores = dict[str, float | None]
 OF_TARGET = "target:"
@@ -22,6 +21,7 @@ class Task(ABC):
     learner: str  # which of a family's estimators it uses
     has_classes: bool  # a prediction is one class of the target
     metrics: tuple[Metric, ...]
+    further_metrics: tuple[Metric, ...] = ()  # seldom wanted, so scored only when they are named
     variant_of = ""  # the task that users know it as, where the target calls for other metrics or models
     is_guessed = True  # from the target; otherwise only --task chooses it
     # With no held-out target to predict there are no folds, ties, expected score or race, and no need of a
@@ -32,6 +32,7 @@ class Task(ABC):
     one_per_target = ""  # the class that makes a copy of a model for each target
     uses_unlabelled = False
     can_stack = True
+    takes_threshold = False
     output = "column"  # the form of what `predict` writes
     skipped_checks: tuple[str, ...] = ()  # findings that would be untrue of it
 
@@ -71,7 +72,7 @@ class Task(ABC):
         return prediction
 
     @abstractmethod
-    def guess(self, target: np.ndarray, rows: int, n_classes: int) -> Prediction:
+    def guess(self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int) -> Prediction:
         """The best prediction that looks at no feature."""
 
     def to_columns(self, schema: Schema, targets: Sequence[str], y_true: Any, y_pred: Any) -> dict[str, Any]:
@@ -81,7 +82,7 @@ class Task(ABC):
 
     def metric(self, name: str) -> Metric:
         wanted = name.strip().lower().removeprefix("neg_")
-        for metric in self.metrics:
+        for metric in (*self.metrics, *self.further_metrics):
             if wanted == metric.name or wanted in metric.aliases:
                 return metric
         if wanted in self._from_runs:
@@ -94,20 +95,13 @@ class Task(ABC):
         def refuse(outcome: Outcome) -> np.ndarray:
             raise SpotcheckError(f"The metric {name} comes from a plugin. Name its file with --plugin.")
 
-        self._from_runs[name] = Metric(name, "From a plugin", refuse, greater_is_better, unit_scale=False)
+        self._from_runs[name] = Metric(
+            name, "From a plugin", refuse, greater_is_better, unit_scale=False, bounds=UNBOUNDED
+        )
 
-    def score_targets(self, names: Sequence[str], y_true: np.ndarray, prediction: Prediction) -> Scores:
+    def score_targets(self, names: Sequence[str], outcome: Outcome) -> Scores:
         """Where there are several targets, one score for each, under keys that begin with OF_TARGET."""
         return {}
-
-    def score(
-        self, metrics: Iterable[Metric], y_true: np.ndarray, prediction: Prediction, n_classes: int
-    ) -> dict[str, float | None]:
-        """A metric that needs an output the model lacks is left out; one the rows do not define is None."""
-        outcome = unweighted(y_true, prediction, n_classes)
-        with np.errstate(all="ignore"):
-            scores = {m.name: float(m.compute(outcome)[0]) for m in metrics if m.can_score(prediction)}
-        return {name: score if math.isfinite(score) else None for name, score in scores.items()}
 
 
 def in_labels(values: np.ndarray, labels: tuple[str, ...] | None) -> Any:

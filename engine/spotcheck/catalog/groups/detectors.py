@@ -5,7 +5,7 @@ from functools import partial
 from spotcheck.catalog.family import Family, Params, Shape, count_range, linear_range, log_range, one_of
 from spotcheck.catalog.growth import algebra, pairs, passes
 
-detector = partial(Family, group="Novelty detectors", prior=0.5, row_weights=False)
+detector = partial(Family, group="Novelty detectors", prior=0.5)
 
 
 def _too_wide(shape: Shape, params: Params) -> str | None:
@@ -47,6 +47,7 @@ FAMILIES = (
         defaults={"contamination": "auto"},
         named_by=("n_neighbors",),
         space={"n_neighbors": count_range(2, 100), "p": one_of(1, 2)},
+        row_weights=False,
     ),
     detector(
         "envelope",
@@ -56,5 +57,6 @@ FAMILIES = (
         defaults={"contamination": 0.1, "support_fraction": None},
         space={"support_fraction": linear_range(0.55, 1.0)},
         why_unfit=_too_wide,
+        row_weights=False,
     ),
 )

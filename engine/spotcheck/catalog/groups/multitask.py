@@ -12,7 +12,6 @@ multitask = partial(
     cost=passes(6e-8),
     prior=0.4,
     scaled_target=True,
-    row_weights=False,
     tasks=("multioutput",),
 )
 

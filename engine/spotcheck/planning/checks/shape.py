@@ -19,10 +19,10 @@ RARE_ROWS = 10  # fewer cannot reach each of ten folds
 MIN_Z_TO_KEEP_APART = 4
 
 
-def is_imbalanced(target: Target, rows: np.ndarray) -> bool:
+def is_imbalanced(target: Target, rows: np.ndarray, weights: np.ndarray | None) -> bool:
     if target.parts:
-        return any(is_imbalanced(part, rows) for part in target.parts)
-    sizes = target.class_sizes(rows)
+        return any(is_imbalanced(part, rows, weights) for part in target.parts)
+    sizes = target.class_sizes(rows, weights)
     return bool(sizes.any() and sizes.max() > IMBALANCE * sizes[sizes > 0].min())
 
 
@@ -67,18 +67,18 @@ def rare_classes(given: CheckInput) -> CheckResult | None:
 
 def imbalanced_classes(given: CheckInput) -> CheckResult | None:
     target = given.target
-    if target.parts or not is_imbalanced(target, given.rows):
+    if target.parts or not is_imbalanced(target, given.rows, given.weights):
         return None
-    sizes = target.class_sizes(given.rows)
+    sizes, unit = target.class_sizes(given.rows, given.weights), "rows" if given.weights is None else "weight"
     largest, smallest = sizes.argmax(), np.where(sizes > 0, sizes, sizes.max()).argmin()
     share = sizes / sizes.sum()
     return CheckResult(
         Finding(
             "imbalanced",
             (target.name,),
-            f"Uneven classes: {target.labels[smallest]} is {100 * share[smallest]:.3g}% of the rows",
-            f"{target.labels[largest]} has {sizes[largest]:,} rows and {target.labels[smallest]} "
-            f"{sizes[smallest]:,}, so always giving the first is right {share[largest]:.1%} of the time.",
+            f"Uneven classes: {target.labels[smallest]} is {100 * share[smallest]:.3g}% of the {unit}",
+            f"{target.labels[largest]} has {share[largest]:.1%} of the {unit}, "
+            "so always predicting it has that accuracy.",
             "Accuracy is not the default metric here, and the standard preset adds class-weighted models.",
             "--metric accuracy ranks by it anyway.",
         )

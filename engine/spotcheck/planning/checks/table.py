@@ -66,6 +66,7 @@ class CheckInput:
     rows: np.ndarray  # those with a target, outside the holdout
     resampling: Resampling
     only_trees: bool = False  # the user has named the run's models, and all are made of trees
+    weights: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

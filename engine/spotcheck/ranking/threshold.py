@@ -1,0 +1,149 @@
+"""Which threshold a model has, and its stored predictions at that threshold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spotcheck.errors import SpotcheckError
+from spotcheck.planning.plan import Plan
+from spotcheck.ranking.bootstrap import Folds
+from spotcheck.ranking.leaderboard import Origin, WinnersThreshold
+from spotcheck.resampling.resampling import Rows
+from spotcheck.store.results import HOLDOUT, Entry, read_goal, read_threshold
+from spotcheck.store.runfile import RunFile
+from spotcheck.tasks.metric import Metric, Prediction, concatenate
+from spotcheck.tasks.threshold import (
+    COST,
+    OWN,
+    RARE_F1,
+    Goal,
+    Threshold,
+    ThresholdCounts,
+    count_outcomes,
+    cross_fit,
+    decided,
+    has_both_classes,
+    parse_threshold,
+    scale_of,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class ThresholdedModel:
+    goal: Goal
+    threshold: Threshold | None  # chosen on all out-of-fold predictions; None where the model decides
+    folds: dict[int, Prediction]  # each at the other folds' threshold, and any holdout at the final one
+
+
+def goal_in_force(file: RunFile, plan: Plan, entry: Entry) -> tuple[Goal, Origin]:
+    """A number that was kept is on one model's own scale, while a goal holds for every model."""
+    if kept := read_threshold(file, entry.name):
+        return Goal("value", (kept.value,)), "kept"
+    if typed := read_goal(file):
+        return parse_threshold(typed), "kept"
+    if typed := file.get("options").get("threshold"):
+        return parse_threshold(typed), "option"
+    if plan.costs:
+        return _least_cost(plan.costs, entry.is_baseline), "costs"
+    return parse_threshold(
+        plan.default_threshold
+    ) if plan.default_threshold and not entry.is_baseline else OWN, "default"
+
+
+def _least_cost(costs: tuple[float, float], is_baseline: bool) -> Goal:
+    """The baseline's probabilities are the class shares, so there is nothing to search."""
+    return Goal("value", (costs[0] / sum(costs),)) if is_baseline else Goal("costs", costs)
+
+
+def as_scored(folds: Folds, metric: Metric, plan: Plan, rows: Rows, is_baseline: bool) -> Folds:
+    """The leaderboard scores each model's own decisions, but for `cost`, which has its threshold."""
+    if metric is not COST or not plan.costs:
+        return folds
+    return apply_goal(_least_cost(plan.costs, is_baseline), folds, plan, rows).folds
+
+
+def apply_goal(goal: Goal, folds: Folds, plan: Plan, rows: Rows, code: int = 1) -> ThresholdedModel:
+    """`code` is the class that is flagged. Folds that the model has not finished play no part."""
+    splits = [split for split in folds if split != HOLDOUT]
+    as_it_is = ThresholdedModel(
+        goal, None, {n: replace(fold, has_threshold=True) for n, fold in folds.items()}
+    )
+    on = None if goal == OWN or not splits else scale_of(concatenate(list(folds.values())))
+    if on is None:
+        return as_it_is
+    places, is_known = rows.places, np.zeros(len(rows.tested), bool)
+    scores = np.zeros(len(rows.tested))
+    for split in splits:
+        scores[places[split]], is_known[places[split]] = getattr(folds[split], on)[:, code], True
+    is_positive, weights = rows.target[rows.tested] == code, rows.weights_of(rows.tested) * is_known
+    if not goal.is_searched:
+        value, by_row = goal.values[0], np.full(len(scores), goal.values[0])
+    elif has_both_classes(is_positive, weights):
+        value = goal.find(is_positive, scores, weights, on)
+        by_row = cross_fit(goal, is_positive, scores, weights, on, _parts(plan, rows, is_positive, weights))
+    else:
+        return as_it_is
+    cuts = {split: by_row[places[split]] for split in splits}
+    at_threshold = {
+        split: decided(fold, getattr(fold, on)[:, code].astype(float) >= cuts.get(split, value))
+        for split, fold in folds.items()
+    }
+    return ThresholdedModel(goal, Threshold(value, on), at_threshold)
+
+
+def _parts(
+    plan: Plan, rows: Rows, is_positive: np.ndarray, weights: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for split in rows.cross_fit(by_fold=plan.scheme.has_scorable_folds):
+        may_choose = np.zeros(len(weights), bool)
+        may_choose[split.train] = True
+        if not has_both_classes(is_positive[split.train], weights[split.train]):  # as the first fold in time
+            may_choose = ~np.isin(rows.tested, rows.tested[split.test])
+        yield may_choose, split.test
+
+
+def checked(model: ThresholdedModel, name: str, folds: Folds, rows: Rows, code: int = 1) -> ThresholdedModel:
+    """Refuses a threshold that the user has asked of this very model, if it cannot have it."""
+    goal, threshold = model.goal, model.threshold
+    if goal == OWN:
+        return model
+    if threshold is None:
+        raise SpotcheckError(
+            f"{name} can have no threshold. That takes probabilities or decision scores, "
+            "and tested rows of both classes."
+        )
+    if not goal.is_searched and threshold.on == "probabilities" and not 0 <= threshold.value <= 1:
+        raise SpotcheckError(
+            f"{name} gives probabilities, so its threshold runs from 0 to 1, not {threshold.value:g}."
+        )
+    if goal.kind == "precision":
+        splits = [split for split in folds if split != HOLDOUT]
+        tested = np.concatenate([rows.splits[split].test for split in splits])
+        scores = np.concatenate([getattr(folds[split], threshold.on)[:, code] for split in splits])
+        best = ThresholdCounts.of(
+            rows.target[tested] == code, scores, rows.weights_of(tested)
+        ).precision.max()
+        if best < goal.values[0] - 1e-12:
+            raise SpotcheckError(
+                f"No threshold gives {name} a precision of {goal.values[0]:g}. The most is {best:.3f}."
+            )
+    return model
+
+
+def describe_threshold(
+    model: ThresholdedModel, origin: Origin, plan: Plan, rows: Rows
+) -> WinnersThreshold | None:
+    """Each row counts once, by its first fold, as in the confusion matrix."""
+    if model.threshold is None:
+        return None
+    positions, first = np.unique(rows.tested, return_index=True)
+    y_pred = np.concatenate([model.folds[split].values for split in range(len(rows.splits))])[first]
+    y_true, weights = rows.target[positions], rows.weights_of(positions)
+    code = 0 if model.goal == RARE_F1 and np.average(y_true, weights=weights) > 0.5 else 1
+    costs = model.goal.values if model.goal.kind == "costs" else plan.costs
+    rates = count_outcomes(y_true == code, y_pred == code, weights, costs if code == 1 else None)
+    del rates["matrix"]
+    return WinnersThreshold(
+        model.threshold.value, model.threshold.on, model.goal.typed, origin, plan.labels[code], **rates
+    )
