@@ -11,7 +11,7 @@ from spotcheck_tui.render.styles import MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import plain, spread
 
 # These put the scores themselves in doubt, so they are never the ones left out of a line.
-GRAVEST = ("no-signal", "suspect-leak")
+GRAVEST = ("holdout-disagrees", "no-signal", "suspect-leak")
 
 
 def gravest_first(findings: Sequence[Finding]) -> list[Finding]:

@@ -8,7 +8,7 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from spotcheck.ranking.leaderboard import Holdout, Interval, WithoutSuspects
+from spotcheck.ranking.leaderboard import Holdout, Interval, WinnersThreshold, WithoutSuspects
 from spotcheck_tui.render import text
 from spotcheck_tui.render.ascii import AsciiOnly, to_ascii, wants_ascii
 from spotcheck_tui.render.board import render_board
@@ -139,3 +139,25 @@ def test_the_verdict_claims_no_more_than_the_board_shows():
     assert "expect accuracy" not in render_verdict(live_board()).plain
     narrow = board_of(expected=Interval(0.9271, 0.9248, 0.9293))
     assert "about 0.927 on new rows (0.925 to 0.929)" in render_verdict(narrow).plain
+
+
+@pytest.mark.parametrize(
+    ("recall", "precision", "said"),
+    [
+        (0.41, 0.33, "finds 4 in 10 'yes' rows, and 1 alarm in 3 is right"),
+        (0.97, 0.74, "finds 97 in 100 'yes' rows, and 7 alarms in 10 are right"),
+        (0.0, None, "never predicts 'yes'"),
+    ],
+)
+def test_the_summary_is_three_sentences_and_says_what_the_threshold_means(recall, precision, said):
+    threshold = WinnersThreshold(0.123, "probabilities", "f1", "kept", "yes", precision, recall, None)
+    board = board_of(
+        threshold=threshold, holdout=Holdout("gbm", 0.79, 179, 1), notes=("You skipped 1 model.",)
+    )
+    summary, notes = render_verdict(board).plain.split("\n\n")
+    assert summary.splitlines() == [
+        "gbm is best: expect accuracy of about 0.82 on new rows (0.79 to 0.85) before any threshold.",
+        "The baseline, which ignores every column, gets 0.62.",
+        f"At its threshold of 0.12 it {said}; --threshold changes that.",
+    ]
+    assert "svmr is as good" in notes and "Holdout" in notes

@@ -70,7 +70,13 @@ def test_a_stack_that_wins_ties_among_coins_is_expected_to_score_chance():
         tried = [{n: Prediction(guess[split.test]) for n, split in enumerate(SPLITS)} for guess in guesses]
         own = (guesses[0] == y_true).mean()
         verdict = expect(
-            Bootstrap(PLAN, Rows(y_true, Resampling(), SPLITS)), ACCURACY, own, tried, [], favourite=0
+            Bootstrap(PLAN, Rows(y_true, Resampling(), SPLITS)),
+            ACCURACY,
+            own,
+            tried,
+            [],
+            winner=0,
+            wins_ties=True,
         )
         assert verdict.expected.score <= own
         return verdict.expected.score

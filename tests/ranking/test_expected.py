@@ -1,7 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.stats import binomtest
+from sklearn.metrics import r2_score
 
-from benchmarks import honesty
+from benchmarks import calibration, honesty
+from spotcheck.api.public import compare
+from spotcheck.ranking.expected import ALLOWANCE_FOR_TRAINING
+from spotcheck.ranking.interval import interval_around
+from spotcheck.tasks.registry import TASKS
+from tests.support import command, finished_run
 
 
 def test_picking_the_best_of_fifty_coins_is_corrected_to_chance():
@@ -36,8 +44,7 @@ def test_on_a_large_table_the_interval_is_as_narrow_as_all_its_rows_make_it():
     _, mean, verdict = honesty.judge_guesses(
         y_true, np.where(rng.random((1, rows)) < 0.8, y_true, 1 - y_true), 0
     )
-    # A draw leaves out a share 1/e of the rows, and is scored on those.
-    spread = np.sqrt(0.8 * 0.2 / rows * (np.e - 1))
+    spread = ALLOWANCE_FOR_TRAINING * np.sqrt(0.8 * 0.2 / rows)
     assert verdict.expected.score == pytest.approx(mean, abs=2e-4)
     assert verdict.expected.high - verdict.expected.low == pytest.approx(2 * 1.96 * spread, rel=0.15)
 
@@ -47,3 +54,65 @@ def test_whole_runs_on_shuffled_labels_expect_chance(inline_runner):
     assert result["best mean"] > result["expected"] + 0.015
     assert result["expected"] == pytest.approx(0.5, abs=0.03)
     assert result["no-signal"] == 1
+
+
+def skewed(rows, seed=0):
+    """A long-tailed target, whose R² in a small fold is far too low."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 3))).add_prefix("x")
+    return frame.assign(y=np.exp(0.6 * frame.x0 + 0.4 * rng.normal(size=rows)))
+
+
+def test_the_expected_r2_and_rmse_hold_on_fresh_rows(inline_runner):
+    frame, options = skewed(2_200), {"models": "lr,knn-10", "folds": 8, "repeats": 1}
+    found = calibration.summarize(
+        [r for seed in range(8) for r in calibration.trial(frame, 200, seed, **options)]
+    )
+    assert found.index.tolist() == ["r2", "rmse"]
+    assert (found["covered"] >= 7 / 8).all() and (found["bias / half-width"].abs() < 0.35).all()
+
+
+@pytest.mark.parametrize("in_time", [False, True])
+def test_r2_is_taken_over_all_rows_unless_the_folds_are_periods(inline_runner, in_time):
+    frame = skewed(300).assign(day=pd.date_range("2020-01-01", periods=300))
+    run = compare(
+        frame if in_time else frame.drop(columns="day"), "y", models="lr", metric="r2", repeats=None
+    )
+    tested = run.out_of_fold()
+    pooled, by_folds = r2_score(tested.actual, tested.predicted), run.board.loc["lr", "mean"]
+    assert abs(pooled - by_folds) > 0.01
+    assert run.expected.score == pytest.approx(by_folds if in_time else pooled)
+
+
+@pytest.mark.parametrize("right", [1, 60, 199, 200])
+def test_the_interval_of_a_share_is_wilsons(right):
+    share, exact = right / 200, binomtest(right, 200).proportion_ci(method="wilson")
+    found = interval_around(share, np.sqrt(share * (1 - share) / 200), (0, 1), 200)
+    assert (found.low, found.high) == pytest.approx(exact, abs=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "score", "passes"),
+    [
+        ("regression", "r2", 0.05, 0),
+        ("regression", "rmse", 0.9, 1),
+        ("binary", "mcc", 0.05, 0),
+        ("binary", "positive_likelihood_ratio", 0.9, 1),
+    ],
+)
+def test_an_interval_keeps_to_its_metrics_bounds_and_no_others(task, name, score, passes):
+    bounds = TASKS[task].metric(name).bounds
+    found = interval_around(score, 0.8, bounds, 100)
+    assert bounds[0] <= found.low < passes < found.high <= bounds[1]
+
+
+@pytest.mark.parametrize(("shift", "disagrees"), [(0, False), (1.5, True)])
+def test_a_holdout_that_contradicts_the_folds_is_in_the_summary(inline_runner, tmp_path, shift, disagrees):
+    skewed(400).to_csv(tmp_path / "train.csv", index=False)
+    skewed(200, seed=1).assign(x0=lambda frame: frame.x0 + shift * 2).to_csv(
+        tmp_path / "later.csv", index=False
+    )
+    run = finished_run(tmp_path / "train.csv", target="y", models="lr", test=str(tmp_path / "later.csv"))
+    assert bool(run.board().finding("holdout-disagrees")) == disagrees
+    shown = " ".join(command("show", run.path).stdout.split())
+    assert ("most likely later.csv comes from another source or time" in shown) == disagrees

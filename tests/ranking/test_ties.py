@@ -1,10 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.datasets import make_moons
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.svm import SVC
 
-from spotcheck.ranking.rank import chances_by_draws, chances_by_folds, paired_differences
+from spotcheck.catalog.recipe import Recipe
+from spotcheck.ranking.rank import chances_by_draws, chances_by_folds, paired_differences, rank_rows
+from spotcheck.store.results import Entry, ScoreSummary
+from spotcheck.tasks.registry import TASKS
+from tests.app.boards import PLAN
 
 KERNELS = {
     "rbf": {},
@@ -56,3 +62,39 @@ def test_a_lower_error_is_better_and_unscored_folds_are_left_out():
 def test_draws_give_chances_by_counting():
     chances = chances_by_draws(np.array([-0.2, -0.1, 0.0, 0.3]), 0.01)
     assert (chances.worse, chances.equal, chances.better) == (0.5, 0.25, 0.25)
+
+
+def ranked(metric, *models):
+    """Each model is its mean, how far its folds swing around that, and its seconds."""
+    entries = [
+        Entry(
+            number,
+            str(number),
+            Recipe("lr"),
+            1,
+            status="done",
+            summary=ScoreSummary(
+                {metric.name: (mean + swing * np.resize([1, -1], 10)).tolist()}, fit_seconds=seconds
+            ),
+        )
+        for number, (mean, swing, seconds) in enumerate(models)
+    ]
+    return rank_rows(
+        entries, metric, replace(PLAN, scheme=replace(PLAN.scheme, test_over_train=1 / 9)), False
+    )
+
+
+def test_standings_never_improve_and_only_a_close_model_is_the_fastest():
+    models = [(0.9, 0, 9), (0.89, 0.05, 5), (0.87, 0.1, 1), (0.86, 0.001, 0.5), (0.85, 0.3, 0.1)]
+    rows = ranked(TASKS["binary"].metric("accuracy"), *models)
+    assert [row.standing for row in rows] == ["best", "close", "unclear", "worse", "worse"]
+    assert [row.tied for row in rows] == [True, True, True, False, False]
+    assert [row.fastest for row in rows] == [False, True, False, False, False]
+
+
+def test_an_erratic_model_with_a_far_larger_error_is_not_recommended():
+    rows = ranked(
+        TASKS["regression"].metric("rmse"), (975, 10, 9), (984, 10, 8), (990, 200, 2), (6802, 9000, 0.1)
+    )
+    assert [(row.standing, row.fastest) for row in rows[1:3]] == [("close", True), ("unclear", False)]
+    assert not rows[-1].fastest

@@ -13,6 +13,7 @@ DRAWS = 400
 MAX_ROWS = 20_000  # beyond this, a sample of rows is drawn from
 MIN_ROWS_IN_A_FOLD = 20  # below this, too few stay undrawn to score a fold alone
 MIN_UNITS_IN_A_FOLD = 4
+MIN_UNITS_OF_A_RANDOM_FOLD = 10
 
 Folds = Mapping[int, Prediction]  # by split
 
@@ -36,6 +37,13 @@ class Bootstrap:
         self.units = np.split(units, np.cumsum([len(part) for part in used])[:-1])
         # A sample of rows varies more than all of them would; groups vary as much either way.
         self.narrowing = float(np.sqrt(is_used.sum() / len(tested))) if rows.units is None else 1.0
+
+    @cached_property
+    def size(self) -> int:
+        """How many rows, or groups of rows, were tested."""
+        return len(
+            np.unique(self.rows.tested if self.rows.units is None else self.rows.units[self.rows.tested])
+        )
 
     @cached_property
     def drawn(self) -> np.ndarray:
@@ -65,7 +73,7 @@ class Bootstrap:
         return [folds[split].take(places) for split, places in enumerate(self.places)]
 
     def score(self, metric: Metric, folds: list[Prediction], weights: np.ndarray) -> np.ndarray:
-        """The board's statistic under each row of unit weights, for folds from `restrict`."""
+        """The statistic under each row of unit weights, for folds from `restrict`."""
         parts = list(zip(self.positions, folds, self.units, strict=True))
         if self._pools(metric):
             parts = [(np.concatenate(self.positions), concatenate(folds), np.concatenate(self.units))]
@@ -81,4 +89,17 @@ class Bootstrap:
 
     def _pools(self, metric: Metric) -> bool:
         is_small = np.median(list(map(len, self.positions))) < MIN_ROWS_IN_A_FOLD
-        return bool(self.plan.scheme.pooled or is_small) and not metric.ranks_rows
+        return (
+            bool(self.plan.scheme.pooled or is_small or self.corrects_for_fold_size(metric))
+            and not metric.ranks_rows
+        )
+
+    def corrects_for_fold_size(self, metric: Metric) -> bool:
+        """Whether the folds are scored as one. Random folds are alike enough; periods and sites are not."""
+        return metric.needs_many_rows and self._are_folds_random
+
+    @cached_property
+    def _are_folds_random(self) -> bool:
+        rule, sizes = self.rows.resampling, [len(np.unique(units)) for units in self.units]
+        has_many = self.rows.units is None or np.median(sizes) >= MIN_UNITS_OF_A_RANDOM_FOLD
+        return bool(rule.shuffle and not rule.time and not rule.fold_column and has_many)

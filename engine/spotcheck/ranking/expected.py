@@ -1,7 +1,7 @@
 """The score to expect on new rows, corrected for having picked the winner.
 
 Bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis, 2018): pick the winner on drawn
-rows, and score it on the rows not drawn.
+rows, and score it on the rows not drawn. benchmarks/calibration.py holds the result against real tables.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,12 +11,13 @@ import numpy as np
 
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
+from spotcheck.ranking.interval import Z, interval_around
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.rank import best_first, find_winner
 from spotcheck.ranking.threshold import as_scored
 from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import dump, load, stored
-from spotcheck.store.results import Entry, read_predictions
+from spotcheck.store.results import HOLDOUT, Entry, read_predictions
 from spotcheck.store.runfile import RunFile
 from spotcheck.tasks.metric import Metric, Prediction, concatenate
 from spotcheck.tasks.registry import TASKS
@@ -25,7 +26,11 @@ FOLDS_BEFORE_RACE = 3
 PILOT_DRAWS = 30
 STDS_TO_DISCARD = 4.5
 SHUFFLES = 20
-PERCENTILES = (2.5, 97.5)
+LOW_PERCENTILE = 2.5
+# Drawing rows shows the noise of the test rows alone, but the fitted models vary with the table too.
+ALLOWANCE_FOR_TRAINING = 1.25
+FROM_95_TO_99 = 2.576 / Z  # a warning on one run in twenty would teach people to ignore it
+SHARE_UNDRAWN = 1 / np.e
 # The board's test for a tie, in spreads over draws: one-sided 95%, widened as folds share training rows.
 STDS_OF_A_TIE = 1.645 * 2**0.5
 PREFIX = "verdict:"
@@ -68,11 +73,12 @@ def out_of_reach(candidates: Sequence[Lineage], whole: np.ndarray, in_bag: np.nd
     return barred
 
 
-@stored("expected no_signal")
+@stored("expected no_signal holdout_disagrees")
 @dataclass(frozen=True)
 class Verdict:
     expected: Interval | None = None
     no_signal: bool = False
+    holdout_disagrees: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +88,7 @@ class BootstrapSelection:
     leader: list[Prediction]  # the winner on all rows
     out_of_bag: np.ndarray  # by draw
     bias: float
+    error: float  # the standard error of the leader's corrected score
 
 
 def pick_on_draws(
@@ -89,9 +96,10 @@ def pick_on_draws(
     metric: Metric,
     tried: Iterable[Folds],
     lineages: Sequence[Lineage] = (),
-    favourite: int | None = None,
+    winner: int | None = None,
+    wins_ties: bool = False,
 ) -> BootstrapSelection | None:
-    """None where the rows do not define the metric. `favourite` is the winner's place, if it wins ties."""
+    """None where the rows do not define the metric. `winner` is a place in `tried`, else the top one."""
 
     def signed(folds: list[Prediction], weights: np.ndarray) -> np.ndarray:
         return metric.sign * bootstrap.score(metric, folds, weights)
@@ -100,7 +108,7 @@ def pick_on_draws(
     whole = np.array([signed(folds, bootstrap.once)[0] for folds in candidates])
     if np.isnan(whole).all():
         return None
-    leader = int(np.nanargmax(whole)) if favourite is None else favourite
+    leader = int(np.nanargmax(whole)) if winner is None or np.isnan(whole[winner]) else winner
     pilot = np.array([signed(folds, bootstrap.drawn[:PILOT_DRAWS]) for folds in candidates])
     kept = _could_be_picked(pilot, leader)
     contenders = [candidates[index] for index in kept]
@@ -109,15 +117,23 @@ def pick_on_draws(
     if lineages:
         reachable[out_of_reach([lineages[index] for index in kept], whole[kept], in_bag)] = np.nan
     picks = np.nan_to_num(reachable, nan=-np.inf).argmax(axis=0)
-    if favourite is not None:
-        picks = _ties_given_to(list(kept).index(favourite), picks, in_bag, metric.negligible(whole[leader]))
-    undrawn, out_of_bag = bootstrap.undrawn, np.full(len(picks), np.nan)
-    for pick in np.unique(picks):
+    own = list(kept).index(leader)
+    if wins_ties:
+        picks = _ties_given_to(own, picks, in_bag, metric.negligible(whole[leader]))
+    undrawn = bootstrap.undrawn
+    of_leader = signed(candidates[leader], undrawn)
+    out_of_bag = of_leader.copy()
+    for pick in np.setdiff1d(picks, [own]):
         out_of_bag[picks == pick] = signed(contenders[pick], undrawn[picks == pick])
-    if np.isnan(out_of_bag).mean() > 0.9:
+    # Both are scored on the same few rows, so what those do to the metric itself cancels out.
+    luck = of_leader - out_of_bag
+    if np.isnan(luck).mean() > 0.9:
         return None
-    bias = max(0.0, whole[leader] - np.nanmean(out_of_bag)) * bootstrap.narrowing
-    return BootstrapSelection(candidates[leader], out_of_bag, float(bias))
+    error = np.hypot(ALLOWANCE_FOR_TRAINING * np.nanstd(in_bag[own]), SHARE_UNDRAWN**0.5 * np.nanstd(luck))
+    bias, narrowing = max(0.0, np.nanmean(luck)), bootstrap.narrowing
+    return BootstrapSelection(
+        candidates[leader], out_of_bag, float(bias * narrowing), float(error * narrowing)
+    )
 
 
 def bias_before_race(plan: Plan, rows: Rows, metric: Metric, starters: Iterable[Folds]) -> float:
@@ -135,27 +151,30 @@ def bias_before_race(plan: Plan, rows: Rows, metric: Metric, starters: Iterable[
 def expect(
     bootstrap: Bootstrap,
     metric: Metric,
-    winner_mean: float,
+    winner_score: float,
     tried: Iterable[Folds],
     baselines: Iterable[Folds],
     least_bias: float = 0.0,
     lineages: Sequence[Lineage] = (),
-    favourite: int | None = None,
+    winner: int | None = None,
+    wins_ties: bool = False,
 ) -> Verdict:
     """`tried` holds every candidate that has all its folds."""
-    picking = pick_on_draws(bootstrap, metric, tried, lineages, favourite)
+    picking = pick_on_draws(bootstrap, metric, tried, lineages, winner, wins_ties)
     if picking is None:
         return Verdict()
     bias = max(picking.bias, least_bias)
     out_of_bag = picking.out_of_bag - (bias - picking.bias)
-    interval = _interval(metric, metric.sign * winner_mean - bias, _reach(out_of_bag, bootstrap))
+    interval = interval_around(
+        winner_score - metric.sign * bias, picking.error, metric.bounds, bootstrap.size
+    )
     references = [_shuffled(bootstrap, metric, picking.leader)]
     references += [
         metric.sign * bootstrap.score(metric, bootstrap.restrict(folds), bootstrap.undrawn)
         for folds in baselines
     ]
     gains = [out_of_bag - reference for reference in references]
-    lows = [np.nanmean(gain) + _reach(gain, bootstrap)[0] for gain in gains if np.isfinite(gain).any()]
+    lows = [_lower_end(gain, bootstrap) for gain in gains if np.isfinite(gain).any()]
     return Verdict(interval, no_signal=bool(min(lows, default=1) <= 1e-12))
 
 
@@ -171,16 +190,9 @@ def _could_be_picked(pilot: np.ndarray, leader: int) -> np.ndarray:
     return np.flatnonzero(differences.mean(axis=1) <= STDS_TO_DISCARD * differences.std(axis=1))
 
 
-def _reach(draws: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
-    """How far the 95% interval lies below and above the draws' mean."""
-    reach = (np.nanpercentile(draws, PERCENTILES) - np.nanmean(draws)) * bootstrap.narrowing
-    return np.array([min(reach[0], 0), max(reach[1], 0)])
-
-
-def _interval(metric: Metric, centre: float, reach: np.ndarray) -> Interval:
-    ends = np.sort(metric.sign * (centre + reach))
-    ends = np.minimum(ends, 1) if metric.greater_is_better else np.maximum(ends, 0)
-    return Interval(float(metric.sign * centre), float(ends[0]), float(ends[1]))
+def _lower_end(draws: np.ndarray, bootstrap: Bootstrap) -> float:
+    mean = np.nanmean(draws)
+    return float(mean + min(np.nanpercentile(draws, LOW_PERCENTILE) - mean, 0) * bootstrap.narrowing)
 
 
 def _shuffled(bootstrap: Bootstrap, metric: Metric, folds: list[Prediction]) -> np.ndarray:
@@ -216,10 +228,38 @@ def compute_verdict(
         baselines = [as_scored(_constant_guess(plan, rows), metric, plan, rows, is_baseline=True)]
     else:
         baselines = list(stored([entry for entry in scored if entry.is_baseline]))
-    mean = winner.summary.mean(metric.name) or 0.0
-    favourite = tried.index(winner) if winner.wins_ties and metric.name == plan.metric else None
-    bootstrap = Bootstrap(plan, rows)
-    return expect(bootstrap, metric, mean, stored(tried), baselines, least_bias, lineages(tried), favourite)
+    bootstrap, [folds] = Bootstrap(plan, rows), stored([winner])
+    score = winner.summary.mean(metric.name) or 0.0
+    if bootstrap.corrects_for_fold_size(metric):
+        whole = concatenate([folds[split] for split in range(len(rows.splits))])
+        score = plan.score([metric], rows, rows.tested, whole)[metric.name] or score
+    place, wins_ties = tried.index(winner), winner.wins_ties and metric.name == plan.metric
+    verdict = expect(
+        bootstrap, metric, score, stored(tried), baselines, least_bias, lineages(tried), place, wins_ties
+    )
+    if verdict.expected and HOLDOUT in folds:
+        return replace(
+            verdict, holdout_disagrees=_disagrees(folds[HOLDOUT], verdict.expected, metric, plan, rows)
+        )
+    return verdict
+
+
+def _disagrees(holdout: Prediction, expected: Interval, metric: Metric, plan: Plan, rows: Rows) -> bool:
+    """Whether the holdout's score is further from the expected one than the noise of both allows."""
+    assert rows.holdout is not None
+    score = plan.score([metric], rows, rows.holdout.test, holdout).get(metric.name)
+    if score is None:
+        return False
+    reach = expected.high - expected.score if score > expected.score else expected.score - expected.low
+    bootstrap = Bootstrap(plan, replace(rows, splits=(rows.holdout,)))
+    draws = bootstrap.score(metric, bootstrap.restrict({0: holdout}), bootstrap.drawn)
+    # Its own rows show any outlier among them, and the folds show the noise where its rows are all alike.
+    by_folds = reach * np.sqrt(len(np.unique(rows.tested)) / len(rows.holdout.test))
+    noise = max(Z * np.nanstd(draws) * bootstrap.narrowing, by_folds)
+    return bool(
+        abs(score - expected.score)
+        > max(FROM_95_TO_99 * np.hypot(reach, noise), metric.negligible(expected.score))
+    )
 
 
 def _constant_guess(plan: Plan, rows: Rows) -> Folds:

@@ -8,6 +8,7 @@ from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.keys import learns_unlabelled
 from spotcheck.data.finding import Finding
 from spotcheck.planning.plan import Plan
+from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.rank import best_first, find_winner
 from spotcheck.runtime.changes import listed
 from spotcheck.store.results import Entry
@@ -30,6 +31,31 @@ NO_SIGNAL = Finding(
     "The models are ranked all the same, but their order may be chance.",
     "More rows or other columns may help; more models will not.",
 )
+
+
+def holdout_finding(score: float, expected: Interval, metric: Metric, plan: Plan, test_name: str) -> Finding:
+    is_worse = metric.sign * score < metric.sign * expected.score
+    if test_name and is_worse:
+        cause = f"{test_name} comes from another source or time, or related rows flatter the folds"
+        undo = "Compare the two files' columns. --group or --time keeps related rows apart."
+    elif test_name:
+        cause, undo = f"{test_name} repeats training rows, or holds easier ones", "Check how it was made."
+    elif plan.time_ordered:
+        cause = (
+            "the latest rows follow a new pattern" if is_worse else "the first folds had less to learn from"
+        )
+        undo = "`inspect --by` with the time column shows the score over time."
+    else:
+        cause = "a few extreme rows or groups fell on one side, or the file is in some order"
+        undo = "`inspect --plot mistakes --on holdout` lists its worst rows."
+    return Finding(
+        "holdout-disagrees",
+        (),
+        f"The holdout scores {'worse' if is_worse else 'better'} than the folds promise",
+        f"Its {metric.name} is {score:.3g}, against an expected {expected.score:.3g}: more than noise.",
+        f"Most likely {cause}.",
+        undo,
+    )
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 import threading
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from spotcheck.data.dataset import Dataset
+from spotcheck.data.finding import Finding
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
@@ -24,7 +25,7 @@ from spotcheck.ranking.leaderboard import (
     WinnersThreshold,
     WithoutSuspects,
 )
-from spotcheck.ranking.notes import NO_SIGNAL, board_notes
+from spotcheck.ranking.notes import NO_SIGNAL, board_notes, holdout_finding
 from spotcheck.ranking.rank import find_winner, rank_rows
 from spotcheck.ranking.summary import add_metric_scores, why_not_scored
 from spotcheck.ranking.threshold import (
@@ -185,6 +186,7 @@ class RunReader:
             if meta["mixed_versions"]:
                 notes.append(f"These scores come from different library versions ({meta['mixed_versions']}).")
             second = task.second_metric(metric.name, plan.imbalanced)
+            holdout = holdout_model and self._holdout(holdout_model, metric, looks)
             return Leaderboard(
                 path=str(self.path),
                 name=meta["about"]["name"],
@@ -198,9 +200,9 @@ class RunReader:
                 progress=_progress(meta["progress"], entries, plan, state),
                 expected=verdict.expected if verdict else None,
                 threshold=self._winners_threshold(file, metric) if verdict or state != "running" else None,
-                holdout=holdout_model and self._holdout(holdout_model, metric, looks),
+                holdout=holdout,
                 without_suspects=suspects and self._without_suspects(suspects, metric),
-                findings=plan.findings + ((NO_SIGNAL,) if verdict and verdict.no_signal else ()),
+                findings=(*plan.findings, *self._findings(file, verdict or Verdict(), holdout, metric)),
                 notes=tuple(notes),
                 failure=meta["failure"],
             )
@@ -244,6 +246,17 @@ class RunReader:
         if self._ranked is None or self._ranked[0] != key:
             self._ranked = (key, rank_rows(self._entries.values(), metric, self.plan, is_live))
         return self._ranked[1]
+
+    def _findings(
+        self, file: RunFile, verdict: Verdict, holdout: Holdout | None, metric: Metric
+    ) -> Iterator[Finding]:
+        if verdict.no_signal:
+            yield NO_SIGNAL
+        if verdict.holdout_disagrees and verdict.expected and holdout and holdout.score is not None:
+            winner = find_winner(self._entries.values(), metric, self.plan)
+            if winner and winner.name == holdout.model:  # under another metric, it may not be
+                test_name = read_dataset(file, ()).test_name
+                yield holdout_finding(holdout.score, verdict.expected, metric, self.plan, test_name)
 
     def _winners_threshold(self, file: RunFile, metric: Metric) -> WinnersThreshold | None:
         winner = TASKS[self.plan.task].takes_threshold and find_winner(

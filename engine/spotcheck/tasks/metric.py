@@ -92,6 +92,7 @@ class Metric:
     unit_scale: bool = True  # 1 is perfect or worst, so a difference of 0.01 means the same everywhere
     uses_positive: bool = False
     ranks_rows: bool = False  # compares rows of one fit with each other, so it is never pooled
+    needs_many_rows: bool = False  # or it is biased, as R² is by dividing by the spread of a few rows
     least_rows: int = 1  # in a fold that is scored alone
     refusal: Callable[[np.ndarray], str | None] = lambda target: None
     aliases: tuple[str, ...] = ()

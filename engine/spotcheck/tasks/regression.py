@@ -106,7 +106,13 @@ def _share_explained(
     name: str, description: str, compute: Callable[[Outcome], np.ndarray], *aliases: str
 ) -> Metric:
     return Metric(
-        name, description, compute, least_rows=ROWS_TO_SEE_SPREAD, aliases=aliases, bounds=UP_TO_ONE
+        name,
+        description,
+        compute,
+        needs_many_rows=True,
+        least_rows=ROWS_TO_SEE_SPREAD,
+        aliases=aliases,
+        bounds=UP_TO_ONE,
     )
 
 
@@ -117,14 +123,14 @@ RMSLE = _error("rmsle", "The root of msle", lambda o: np.sqrt(_msle(o)), "root_m
 MAPE = _error("mape", "Mean error as a share of the target", _mape, "mean_absolute_percentage_error")
 
 METRICS = (
-    replace(RMSE, least_rows=ROWS_TO_SEE_SPREAD),
+    replace(RMSE, needs_many_rows=True, least_rows=ROWS_TO_SEE_SPREAD),
     _share_explained("r2", "The share of variance explained; 0 is the mean's", _r2),
     _error("mae", "Mean absolute error", _mae, "mean_absolute_error"),
     _error("mse", "Mean squared error", _mse, "mean_squared_error"),
     replace(MEDIAN, least_rows=ROWS_TO_SEE_SPREAD),
     replace(MAPE, refusal=_refuse_zero),
     replace(MSLE, refusal=_refuse_negative),
-    replace(RMSLE, refusal=_refuse_negative, least_rows=ROWS_TO_SEE_SPREAD),
+    replace(RMSLE, refusal=_refuse_negative, needs_many_rows=True, least_rows=ROWS_TO_SEE_SPREAD),
     _share_explained("explained_variance", "Like r2, but blind to a constant offset", _explained_variance),
     replace(_error("max_error", "The largest absolute error", _max_error), least_rows=ROWS_TO_SEE_SPREAD),
 )

@@ -1,0 +1,40 @@
+"""A 95% interval around a score, which stays within its metric's bounds and widens away from them."""
+
+import math
+
+from spotcheck.ranking.leaderboard import Interval
+
+Z = 1.96
+
+
+def interval_around(score: float, error: float, bounds: tuple[float, float], rows: int) -> Interval:
+    """`error` is the score's standard error, and `rows` the number of independent rows behind it."""
+    low, high = bounds
+    score = min(max(score, low), high)
+    if math.isfinite(low) and math.isfinite(high):
+        shares = _wilson((score - low) / (high - low), error / (high - low), rows)
+        ends = [low + share * (high - low) for share in shares]
+    elif math.isfinite(low):
+        ends = [low + distance for distance in _on_log_scale(score - low, error)]
+    elif math.isfinite(high):
+        ends = [high - distance for distance in _on_log_scale(high - score, error)]
+    else:
+        ends = [score - Z * error, score + Z * error]
+    return Interval(score, max(min(*ends, score), low), min(max(*ends, score), high))
+
+
+def _wilson(share: float, error: float, rows: int) -> tuple[float, float]:
+    """For as many rows as would give this error. A perfect score has none, and yet is not certain."""
+    size = max(share * (1 - share), error) / error**2 if error > 1e-9 else rows
+    middle, reach = (
+        share + Z**2 / (2 * size),
+        Z * math.sqrt(share * (1 - share) / size + Z**2 / (4 * size**2)),
+    )
+    return (middle - reach) / (1 + Z**2 / size), (middle + reach) / (1 + Z**2 / size)
+
+
+def _on_log_scale(distance: float, error: float) -> tuple[float, float]:
+    """Errors have long tails, so the rows at hand more often understate them than overstate them."""
+    if not (scale := max(distance, error)):
+        return 0.0, 0.0
+    return distance * math.exp(-Z * error / scale), distance + scale * math.expm1(Z * error / scale)
