@@ -40,8 +40,8 @@ class Remedies(NamedTuple):
     predict: str
 
 
-BY_COMMAND = Remedies("--threshold changes that", "`spotcheck predict` applies it to new rows")
-BY_KEY = Remedies("its details (enter) can change that", "P applies it to new rows")
+BY_COMMAND = Remedies("--threshold changes that", "`spotcheck predict` uses the best one")
+BY_KEY = Remedies("its details (enter) can change that", "P predicts with the best one")
 
 
 def metric_label(board: Leaderboard) -> str:
@@ -150,22 +150,23 @@ def _advice(board: Leaderboard, remedies: Remedies) -> Iterator[Text]:
     if board.finding("no-signal"):
         yield Text("More rows or other columns may help, but more models will not.")
     if board.threshold:
-        yield _threshold(board.threshold, remedies)
+        yield _threshold(board.threshold, board.plan.positive, remedies)
     yield _won_tie(board)
     yield _faster(board)
 
 
-def _threshold(threshold: WinnersThreshold, remedies: Remedies) -> Text:
+def _threshold(threshold: WinnersThreshold, positive: str | None, remedies: Remedies) -> Text:
     label, precision = f"'{plain(threshold.label)}'", threshold.precision
     if precision is None:
         means = f"never predicts {label}"
     else:
+        found, among = _out_of_ten(threshold.recall or 0.0)
         hits, alarms = (1, round(1 / precision)) if 0 < precision < ONE_IN_FEW else _out_of_ten(precision)
-        right = f"{count(hits, 'alarm')} in {alarms:,} {'is' if hits == 1 else 'are'} right"
-        means = "finds {} in {:,} {} rows, and {}".format(*_out_of_ten(threshold.recall or 0.0), label, right)
-    return Text.assemble(
-        f"At its threshold of {threshold.value:.2g} it ", (means, STRONG), f"; {remedies.threshold}."
-    )
+        side = "positives" if threshold.label == positive else "negatives"
+        means = f"finds {found} in {among:,} {side} ({label})"
+        means += f", and {count(hits, 'alarm')} in {alarms:,} {'is' if hits == 1 else 'are'} right"
+    lead = f"At its threshold of {threshold.value:.{2 if abs(threshold.value - 1) > 0.05 else 4}g} it "
+    return Text.assemble(lead, (means, STRONG), f"; {remedies.threshold}.")
 
 
 def _out_of_ten(share: float) -> tuple[int, int]:
@@ -200,7 +201,7 @@ def _rivals(board: Leaderboard, remedies: Remedies) -> Text:
     if close:
         said = f"{count(close, 'other model')} {'is' if close == 1 else 'are'} as good, but not much faster"
     elif tied:
-        said = f"Its lead over {count(tied, 'other model')} may be luck"
+        return Text(f"No other model is as good, though its lead over {tied:,} of them may be luck.")
     else:
         said = "It is clearly ahead of every other model" if others else "No other model is ranked"
     return Text(f"{said}; {remedies.predict}." if board.state == "finished" else f"{said} so far.")

@@ -144,8 +144,8 @@ def test_the_verdict_claims_no_more_than_the_board_shows():
 @pytest.mark.parametrize(
     ("recall", "precision", "said"),
     [
-        (0.41, 0.33, "finds 4 in 10 'yes' rows, and 1 alarm in 3 is right"),
-        (0.97, 0.74, "finds 97 in 100 'yes' rows, and 7 alarms in 10 are right"),
+        (0.41, 0.33, "finds 4 in 10 positives ('yes'), and 1 alarm in 3 is right"),
+        (0.97, 0.74, "finds 97 in 100 positives ('yes'), and 7 alarms in 10 are right"),
         (0.0, None, "never predicts 'yes'"),
     ],
 )

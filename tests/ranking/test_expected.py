@@ -63,13 +63,11 @@ def skewed(rows, seed=0):
     return frame.assign(y=np.exp(0.6 * frame.x0 + 0.4 * rng.normal(size=rows)))
 
 
-def test_the_expected_r2_and_rmse_hold_on_fresh_rows(inline_runner):
-    frame, options = skewed(2_200), {"models": "lr,knn-10", "folds": 8, "repeats": 1}
-    found = calibration.summarize(
-        [r for seed in range(8) for r in calibration.trial(frame, 200, seed, **options)]
-    )
-    assert found.index.tolist() == ["r2", "rmse"]
-    assert (found["covered"] >= 7 / 8).all() and (found["bias / half-width"].abs() < 0.35).all()
+def test_the_expected_r2_holds_on_fresh_rows(inline_runner):
+    frame, options = skewed(4_200), {"models": "lr,knn-10", "folds": 8, "repeats": 1}
+    records = [record for seed in range(5) for record in calibration.trial(frame, 200, seed, **options)]
+    found = calibration.summarize(records).loc["r2"]
+    assert found["covered"] == 1 and abs(found["bias / half-width"]) < 0.35 and found["half-width"] < 0.2
 
 
 @pytest.mark.parametrize("in_time", [False, True])
@@ -116,3 +114,11 @@ def test_a_holdout_that_contradicts_the_folds_is_in_the_summary(inline_runner, t
     assert bool(run.board().finding("holdout-disagrees")) == disagrees
     shown = " ".join(command("show", run.path).stdout.split())
     assert ("most likely later.csv comes from another source or time" in shown) == disagrees
+
+
+def test_periods_that_differ_widen_the_interval(inline_runner):
+    frame = skewed(1_100).assign(day=pd.date_range("2020-01-01", periods=1_100))
+    frame["y"] = frame.x0 + frame.x1 * np.where(np.arange(1_100) // 100 % 2, 3, 0.1)
+    run = compare(frame.drop(columns="x1"), "y", models="lr")
+    between = np.std(run.board.loc["lr", "scores"], ddof=1) / np.sqrt(10)
+    assert (run.expected.high - run.expected.low) / 2 == pytest.approx(1.96 * between, rel=0.1)

@@ -77,7 +77,7 @@ def test_imbalanced_classes_get_the_threshold_of_best_f1_and_cross_fitted_figure
     assert numbers(run, "groups", by="y", metric="accuracy")["groups"][1]["score"] == approx(shown["recall"])
     assert numbers(run, "summary")["metrics"]["recall"] == approx(shown["recall"])
     assert (open_run(run.path).out_of_fold().predicted == "yes").tolist() == flagged.tolist()
-    said = f"finds {round(10 * shown['recall'])} in 10 'yes' rows, and "
+    said = f"finds {round(10 * shown['recall'])} in 10 positives ('yes'), and "
     said += f"1 alarm in {round(1 / shown['precision'])} is right"
     assert said in " ".join(command("show", run.path).stdout.split())
     command("report", run.path, "--out", "report.md")

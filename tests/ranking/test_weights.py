@@ -199,3 +199,15 @@ def test_a_row_that_is_left_out_needs_no_weight_and_other_weights_do_not_pair(tm
     )
     assert first.plan.rows == len(frame) - 2
     assert command_json("diff", first.path, second.path)["reason"] == "the runs weigh their rows differently"
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e5])
+def test_weights_in_an_extreme_unit_count_as_if_their_mean_were_one(tmp_path, frame, unit):
+    run = run_of(tmp_path, frame.assign(w=frame.w * unit), weight="w", metric="log_loss")
+    assert run.board().winner.scores == by_hand(
+        run, frame.assign(w=frame.w / frame.w.mean()), LogisticRegression(), "neg_log_loss"
+    )
+    assert "your data" not in command("export", run.path, "--out", "m.py").stderr
+    script = runpy.run_path("m.py")
+    exported = script["predict"](script["fit"](), frame, probabilities=True)
+    assert exported["p(yes)"].to_numpy() == approx(open_run(run.path).model().predict_proba(frame)[:, 1])

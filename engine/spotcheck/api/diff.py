@@ -261,7 +261,10 @@ def _shared_rows(first: Plan, one: Rows, second: Plan, two: Rows) -> np.ndarray:
         raise _Unpaired("they have no row in common")
     if not np.array_equal(one.target[shared], two.target[shared]):
         raise _Unpaired("the tables have different rows")
-    if not np.array_equal(one.weights_of(shared), two.weights_of(shared)):
+    weights = [
+        rows.weights_of(shared) * plan.schema.weight_scale for plan, rows in ((first, one), (second, two))
+    ]
+    if not np.allclose(weights[0], weights[1], atol=0):
         raise _Unpaired("the rows have different weights")
     return shared
 

@@ -98,7 +98,7 @@ def ancestry(names: Iterable[str], derived: Sequence[Derived]) -> set[str]:
     return found
 
 
-@stored("columns inputs labels tags separator derived where styles scaling")
+@stored("columns inputs labels tags separator derived where styles scaling weight_scale")
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
@@ -111,6 +111,7 @@ class Schema:
     where: str = ""  # the condition that the training rows met
     styles: dict[str, Style] = field(default_factory=dict)  # how the file wrote each column, if not plainly
     scaling: dict[str, Scaling] = field(default_factory=dict)  # of each numeric target that needs any
+    weight_scale: float = 1.0  # by which the row weights are divided
 
     def named(self, role: Role) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns if column.role == role)

@@ -108,6 +108,7 @@ class ModelCard:
                 for item in dump(schema.inputs)
             ],
             "weight": weight,
+            "weight_scale": schema.weight_scale,
         } | self._inner_splits()
 
     def _inner_splits(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from spotcheck.planning.question import BY_OPTION, read_question
 from spotcheck.planning.roles import chosen_role, read_choices, with_role
 from spotcheck.planning.structure import Structure, settle_structure
 from spotcheck.planning.target import Target
-from spotcheck.planning.weights import read_weights
+from spotcheck.planning.weights import read_weights, weight_scale
 from spotcheck.resampling.resampling import ARRAYS, Resampling
 from spotcheck.resampling.splitters import Split
 from spotcheck.tasks.registry import TASKS, asked_task
@@ -133,7 +133,12 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
         if column.role == "target" or not choices.left_out(column.name)
     ]
     schema = _schema(dataset, table, target, structure)
-    schema = replace(schema, derived=whole.derived, where=whole.where.expression if whole.where else "")
+    schema = replace(
+        schema,
+        derived=whole.derived,
+        where=whole.where.expression if whole.where else "",
+        weight_scale=weight_scale(weights, structure.rows),
+    )
     in_use = {column.name for column in noticed if column.kind not in ("identifier", "text")}
     findings = (*change_findings(dataset.changes, in_use), *column_findings(dataset, noticed))
     findings += (*structure.findings, *checked, *schema_findings(schema))

@@ -114,6 +114,7 @@ def make_plan(
     if test is not None:
         resampling = _over_test_rows(resampling, replace(audit.table, frame=dataset.frame, _codes={}), values)
     holdout = _compact(holdout) if holdout else None
+    weights = None if weights is None else weights / audit.schema.weight_scale
     stored = Rows(
         values, resampling, splits, holdout, units, unlabelled if len(unlabelled) else None, weights
     )

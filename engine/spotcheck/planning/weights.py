@@ -11,6 +11,8 @@ from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.task import Task
 from spotcheck.tasks.threshold import RARE_F1, parse_costs, parse_threshold
 
+USUAL_MEANS = (0.1, 100)  # weights of this size go to the models as they are
+
 
 def read_weights(frame: pd.DataFrame, name: str | None, is_used: np.ndarray) -> np.ndarray | None:
     """A row that is not used, for want of a target, needs no weight."""
@@ -31,6 +33,12 @@ def read_weights(frame: pd.DataFrame, name: str | None, is_used: np.ndarray) -> 
     if is_used.any() and not weights[is_used].any():
         raise SpotcheckError(f"The weight {name!r} is 0 in every row, so there is nothing to learn from.")
     return weights
+
+
+def weight_scale(weights: np.ndarray | None, rows: np.ndarray) -> float:
+    """A model takes a weight for a count of rows: huge ones undo its penalty, and tiny ones inflate it."""
+    mean = 0.0 if weights is None or not len(rows) else float(weights[rows].mean())
+    return mean if mean and not USUAL_MEANS[0] <= mean <= USUAL_MEANS[1] else 1.0
 
 
 def read_costs(options: Options, task: Task) -> tuple[float, float] | None:

@@ -96,10 +96,10 @@ class Bootstrap:
 
     def corrects_for_fold_size(self, metric: Metric) -> bool:
         """Whether the folds are scored as one. Random folds are alike enough; periods and sites are not."""
-        return metric.needs_many_rows and self._are_folds_random
+        return metric.needs_many_rows and self.are_folds_random
 
     @cached_property
-    def _are_folds_random(self) -> bool:
+    def are_folds_random(self) -> bool:
         rule, sizes = self.rows.resampling, [len(np.unique(units)) for units in self.units]
         has_many = self.rows.units is None or np.median(sizes) >= MIN_UNITS_OF_A_RANDOM_FOLD
         return bool(rule.shuffle and not rule.time and not rule.fold_column and has_many)

@@ -158,6 +158,7 @@ def expect(
     lineages: Sequence[Lineage] = (),
     winner: int | None = None,
     wins_ties: bool = False,
+    least_error: float = 0.0,
 ) -> Verdict:
     """`tried` holds every candidate that has all its folds."""
     picking = pick_on_draws(bootstrap, metric, tried, lineages, winner, wins_ties)
@@ -166,7 +167,7 @@ def expect(
     bias = max(picking.bias, least_bias)
     out_of_bag = picking.out_of_bag - (bias - picking.bias)
     interval = interval_around(
-        winner_score - metric.sign * bias, picking.error, metric.bounds, bootstrap.size
+        winner_score - metric.sign * bias, max(picking.error, least_error), metric.bounds, bootstrap.size
     )
     references = [_shuffled(bootstrap, metric, picking.leader)]
     references += [
@@ -233,9 +234,22 @@ def compute_verdict(
     if bootstrap.corrects_for_fold_size(metric):
         whole = concatenate([folds[split] for split in range(len(rows.splits))])
         score = plan.score([metric], rows, rows.tested, whole)[metric.name] or score
+    # Periods or sites differ from each other in ways that no draw within them shows.
+    by_fold = [each for each in winner.summary.scores[metric.name] if each is not None]
+    differ = plan.scheme.has_scorable_folds and not bootstrap.are_folds_random and len(by_fold) > 1
+    least_error = float(np.std(by_fold, ddof=1) / np.sqrt(plan.scheme.folds)) if differ else 0.0
     place, wins_ties = tried.index(winner), winner.wins_ties and metric.name == plan.metric
     verdict = expect(
-        bootstrap, metric, score, stored(tried), baselines, least_bias, lineages(tried), place, wins_ties
+        bootstrap,
+        metric,
+        score,
+        stored(tried),
+        baselines,
+        least_bias,
+        lineages(tried),
+        place,
+        wins_ties,
+        least_error,
     )
     if verdict.expected and HOLDOUT in folds:
         return replace(

@@ -76,8 +76,10 @@ class TableModel(BaseEstimator):
         weights = weights_at(
             self._weights(X) if sample_weight is None else np.asarray(sample_weight, float), known
         )
-        if weights is not None and not (np.isfinite(weights) & (weights >= 0)).all():
-            raise ValueError("Every row needs a weight of 0 or more.")
+        if weights is not None:
+            if not (np.isfinite(weights) & (weights >= 0)).all():
+                raise ValueError("Every row needs a weight of 0 or more.")
+            weights = weights / self.schema["weight_scale"]
         return inputs[known], target, self._inner_folds(X, inputs).take(known), weights, output
 
     def _weights(self, X: pd.DataFrame | RawTable) -> Weights:
