@@ -16,11 +16,11 @@ no new fit. The default is `rmse` for numbers and `accuracy` for classes. Where 
 three times the smallest, it is `roc_auc` for two classes and `balanced_accuracy` for more.
 [Other tasks](tasks.md) have defaults of their own.
 
-Errors are positive, and lower wins. Every scorer name of scikit-learn that fits the task is accepted, with or
-without `neg_`. F-beta is `f2`, `f0.5` or any other number. Under `msle`, `rmsle` and the deviances, a negative
-prediction counts as 0. Log loss is clipped as in scikit-learn, at the precision of the model's probabilities.
-`cost` needs [`--costs`](threshold.md#costs). The D² scores, deviances and likelihood ratios are computed only
-when they are named.
+Errors are positive, and lower wins. Every scorer name of scikit-learn that fits the task is accepted, with
+or without `neg_`. F-beta is `f2`, `f0.5` or any other number. Under `msle`, `rmsle` and the deviances, a
+negative prediction counts as 0. Log loss is clipped as in scikit-learn, at the precision of the model's
+probabilities. `cost` needs [`--costs`](threshold.md#costs). The D² scores, deviances and likelihood ratios
+are computed only when they are named.
 """
 NEEDS = {"values": "", "scores": "probabilities or decision scores", "decisions": "decision scores"}
 

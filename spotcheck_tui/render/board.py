@@ -27,7 +27,7 @@ from spotcheck_tui.render.text import (
 GAP = "  "
 NAME, FIT_TIME, PREDICT_TIME = "model", "fit time", "predict time"
 ROWS_TOLD_APART = 12
-DEFAULT_NOTE, WIDEST_NOTE = len("as good, fastest"), 34
+DEFAULT_NOTE, WIDEST_NOTE = len("best, fastest"), 34
 NOTES_MEASURED = 60
 ROOMY = 90  # from here on, more than two metrics
 WIDE = 110  # from here on, a family's line also shows its best parameters
@@ -105,7 +105,8 @@ class BoardLayout:
 
     def _room_for_notes(self) -> int:
         if not (self._has_members or self._is_flat or self.width >= WIDE):
-            return DEFAULT_NOTE
+            is_longer = any(row.fastest and row is not self.winner for row in self.board.rows)
+            return len("as good, ▸fastest") if is_longer else DEFAULT_NOTE
         notes = (self._note(line).cell_len for line in self._ranked[:NOTES_MEASURED])
         return min(max([DEFAULT_NOTE, *notes]), WIDEST_NOTE)
 
@@ -124,7 +125,7 @@ class BoardLayout:
         others = [title for title in dict.fromkeys(wanted) if title and title != board.metric]
         sorted_by = [self.sort[0]] if self.sort and self.sort[0] in others else []
         chosen = {board.metric: self._main_column()} | {title: self._column(title) for title in sorted_by}
-        for title in dict.fromkeys([FIT_TIME, *(others if self.width >= ROOMY else others[:1])]):
+        for title in dict.fromkeys([*others[:1], FIT_TIME, *(others if self.width >= ROOMY else ())]):
             column = self._column(title)
             if len(chosen) == MAX_COLUMNS or self._spare((chosen | {title: column}).values()) < 0:
                 break

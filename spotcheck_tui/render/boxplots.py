@@ -89,9 +89,9 @@ def render_boxplots(
 
 
 def _colour(row: Row, first: Row) -> str:
-    if row.baseline or not (row.tied or (row is first and row.rank == 1)):
+    if row.baseline or not (row.standing in ("best", "close") or (row is first and row.rank == 1)):
         return MUTED
-    return GOOD if row is first and row.rank == 1 else "" if row.standing == "unclear" else ACCENT
+    return GOOD if row is first and row.rank == 1 else ACCENT
 
 
 def _box(cells: str, summary: Sequence[float], limits: Limits, colour: str) -> Text:

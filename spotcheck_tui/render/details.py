@@ -17,7 +17,7 @@ from spotcheck_tui.render import (
 from spotcheck_tui.render.blocks import Block, Words
 from spotcheck_tui.render.detail_errors import Numbers
 from spotcheck_tui.render.styles import ACCENT, MUTED, WARNING
-from spotcheck_tui.render.text import clip, count, plain, rough_duration
+from spotcheck_tui.render.text import clip, count, number, plain, rough_duration
 
 if TYPE_CHECKING:
     from spotcheck.api.inspection import PlotResult
@@ -68,7 +68,12 @@ def how_to_read(answer: "PlotResult") -> Words:
         return Words("Each fold is a resample, clustered afresh and scored on its own rows.", MUTED)
     counts_rows = answer.plot.listing or "threshold" in answer.plot.settings
     repeats = counts_rows and not answer.plot.spec and numbers["predictions"] > numbers["rows"]
-    return Words(answer.plot.how_to_read + " Each row counts once, by its first fold." * bool(repeats), MUTED)
+    words = answer.plot.how_to_read + " Each row counts once, by its first fold." * bool(repeats)
+    if numbers["threshold"] and answer.plot.name in ("confusion", "mistakes", "groups"):
+        words = (
+            f"Predictions follow the model's threshold of {number(numbers['threshold']['value'])}. {words}"
+        )
+    return Words(words, MUTED)
 
 
 def source_words(numbers: Numbers) -> str:

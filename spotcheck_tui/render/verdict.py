@@ -199,7 +199,7 @@ def _rivals(board: Leaderboard, remedies: Remedies) -> Text:
     others = [row for row in board.ranked if not row.baseline and row is not board.winner]
     close, tied = sum(row.standing == "close" for row in others), sum(row.tied for row in others)
     if close:
-        said = f"{count(close, 'other model')} {'is' if close == 1 else 'are'} as good, but not much faster"
+        said = f"{count(close, 'other model')} {'is' if close == 1 else 'are'} as good"
     elif tied:
         return Text(f"No other model is as good, though its lead over {tied:,} of them may be luck.")
     else:

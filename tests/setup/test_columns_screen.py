@@ -117,3 +117,17 @@ async def test_dropping_the_date_column_never_switches_time_ordered_splits_off(c
         await user.press("enter")
         plan = user.app.screen.outcome.plan
         assert (plan.scheme.kind, "day" in plan.schema.features) == ("time", False)
+
+
+async def test_a_column_becomes_the_weight_and_a_feature_again(customers):
+    async with opened("customers.csv") as user:
+        await user.find("spend")
+        await user.press("r", *"weight", "enter")
+        assert user.options.weight == "spend" and "spend" not in user.app.screen.outcome.schema.features
+        await user.press("x")
+        assert (user.options.weight, user.options.keep) == (None, ())
+        await user.find("age")
+        await user.press("r", *"weight", "enter")
+        assert "is blank" in user.text
+        await user.press("escape")
+        assert user.options.weight is None

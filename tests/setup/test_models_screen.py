@@ -181,3 +181,16 @@ async def test_the_command_line_gives_the_same_run_after_random_keys(customers, 
     assert all(
         np.array_equal(a.test, b.test) for a, b in zip(again.rows.splits, shown.rows.splits, strict=True)
     )
+
+
+async def test_costs_are_typed_checked_and_become_the_metric(customers):
+    async with at_models() as user:
+        await user.press("tab")
+        await user.find("costs")
+        await user.press("enter")
+        await user.answer("5")
+        assert "two numbers above 0" in " ".join(user.text.replace("│", " ").split())
+        await user.answer("1:5")
+        assert user.app.screen.outcome.plan.metric == "cost"
+        await user.press("escape")
+        assert "least cost" in user.line_with("threshold")
