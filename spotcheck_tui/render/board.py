@@ -191,7 +191,12 @@ class BoardLayout:
             title = "winner" if row.won_tie else "best" if row.rank == 1 else "best model"
             words.append(Text(title, f"{STRONG} {GOOD}"))
         elif row.standing and (row.tied or not row.baseline):
-            words.append(Text(standing_word(row), WARNING if row.baseline else STANDING_STYLES[row.standing]))
+            words.append(
+                Text(
+                    standing_word(row, self.winner),
+                    WARNING if row.baseline else STANDING_STYLES[row.standing],
+                )
+            )
         if row.fastest and (
             row is not self.winner or any(other.standing == "close" for other in self.board.rows)
         ):
@@ -224,7 +229,9 @@ class BoardLayout:
         return ending(row)
 
 
-def standing_word(row: Row) -> str:
+def standing_word(row: Row, winner: Row | None) -> str:
+    if row.standing == "best" and row is not winner and not row.baseline:
+        return "within luck"  # of the stack that won the tie
     return "as good" if row.standing == "close" else row.standing or ""
 
 

@@ -79,7 +79,11 @@ def threshold(numbers: Numbers) -> list[Block]:
     lead += (f", for {numbers['goal']}" if numbers["goal"] else "") + ORIGINS[numbers["origin"]]
     usual = numbers["usual"]
     keys = [key for key in ("precision", "recall", "f1", "cost_per_row") if key in expected]
-    rates = [[key.replace("_", " "), score(expected[key], 3), score(usual[key], 3)] for key in keys]
+    columns = {
+        "expect" if numbers["goal"] else f"at {number(value)}": expected,
+        f"at {usual['threshold']:g}": usual,
+    }
+    rates = [[key.replace("_", " "), *(score(each[key], 3) for each in columns.values())] for key in keys]
     counts = expected["matrix"]
     matrix = Matrix(
         "↓ actual   → predicted",
@@ -89,20 +93,7 @@ def threshold(numbers: Numbers) -> list[Block]:
     )
     return [
         Words(lead, STRONG),
-        Beside(
-            chart,
-            [
-                Grid(
-                    [
-                        "",
-                        "expect" if numbers["goal"] else f"at {number(value)}",
-                        f"at {usual['threshold']:g}",
-                    ],
-                    rates,
-                ),
-                matrix,
-            ],
-        ),
+        Beside(chart, [Grid(["", *columns], rates), matrix]),
         *(Words(note, MUTED) for note in _how_found(numbers)),
     ]
 

@@ -136,7 +136,7 @@ def _board(board: Leaderboard) -> list[Block]:
         [
             f"{row.rank}",
             row.name,
-            standing_word(row),
+            standing_word(row, board.winner),
             score(row.mean, decimals),
             score(row.std, decimals),
             *([score(row.means.get(second))] if second else []),

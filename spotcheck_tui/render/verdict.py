@@ -67,7 +67,7 @@ def verdict_lines(
         advice = [_rivals(board, remedies)]
     further = [*advice[1:], _by_target(board)]
     if board.holdout and not board.finding("holdout-disagrees"):
-        further.insert(0, _holdout(board.holdout))
+        further.insert(0, _holdout(board.holdout, _unless_moved(board)))
     return list(filter(None, [*summary, *advice[:1]])), list(filter(None, further))
 
 
@@ -128,8 +128,14 @@ def _against_baseline(board: Leaderboard) -> Text:
         return Text()
     which = "The baseline" if baseline.name == BASELINE else f"The {plain(baseline.name)} baseline"
     gets = score(baseline.mean, max(decimals_for([baseline.mean]) - 1, 0))
-    if not (baseline.tied or board.finding("no-signal")):
-        return Text(f"{which}, which ignores every column, gets {gets}.")
+    if not baseline.tied:
+        said = f"{which}, which ignores every column, gets {gets}"
+        has_signal = not board.finding("no-signal")
+        return (
+            Text(f"{said}.")
+            if has_signal
+            else Text(f"{said}, but the lead over guessing may be luck.", WARNING)
+        )
     verb = "beats" if baseline.standing == "best" else "clearly beats"
     so_far = "" if board.state == "finished" else " so far"
     return Text(
@@ -147,10 +153,10 @@ def _advice(board: Leaderboard, remedies: Remedies) -> Iterator[Text]:
         )
     if board.without_suspects:
         yield _without_suspects(board.without_suspects)
-    if board.finding("no-signal"):
-        yield Text("More rows or other columns may help, but more models will not.")
     if board.threshold:
         yield _threshold(board.threshold, board.plan.positive, remedies)
+    if board.finding("no-signal"):
+        yield Text("More rows or other columns may help, but more models will not.")
     yield _won_tie(board)
     yield _faster(board)
 
@@ -242,11 +248,13 @@ def _rounded(expected: Interval) -> tuple[str, str, str]:
     return score(expected.score, decimals), score(expected.low, decimals), score(expected.high, decimals)
 
 
-def _holdout(holdout: Holdout) -> Text:
+def _holdout(holdout: Holdout, proviso: str) -> Text:
     rows = count(holdout.rows, "locked-away row")
     looks = "first look" if holdout.looks == 1 else count(holdout.looks, "look")
     return Text.assemble(
-        f"Holdout: {plain(holdout.model)} scores ", (score(holdout.score), STRONG), f" on {rows} ({looks})."
+        f"Holdout: {plain(holdout.model)} scores ",
+        (score(holdout.score), STRONG),
+        f" on {rows}{proviso} ({looks}).",
     )
 
 

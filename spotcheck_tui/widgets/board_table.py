@@ -163,7 +163,7 @@ class BoardTable(RowList[Line]):
 
 
 def _searchable(row: Row) -> str:
-    return f"{row.name} {row.status} {standing_word(row)} {row.origin} {parameters(row.params)}"
+    return f"{row.name} {row.status} {standing_word(row, row)} {row.origin} {parameters(row.params)}"
 
 
 def _sort_value(title: str) -> SortValue:

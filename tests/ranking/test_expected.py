@@ -119,6 +119,6 @@ def test_a_holdout_that_contradicts_the_folds_is_in_the_summary(inline_runner, t
 def test_periods_that_differ_widen_the_interval(inline_runner):
     frame = skewed(1_100).assign(day=pd.date_range("2020-01-01", periods=1_100))
     frame["y"] = frame.x0 + frame.x1 * np.where(np.arange(1_100) // 100 % 2, 3, 0.1)
-    run = compare(frame.drop(columns="x1"), "y", models="lr")
+    run = compare(frame, "y", models="lr", features="x0")
     between = np.std(run.board.loc["lr", "scores"], ddof=1) / np.sqrt(10)
     assert (run.expected.high - run.expected.low) / 2 == pytest.approx(1.96 * between, rel=0.1)

@@ -225,3 +225,23 @@ def test_a_coefficient_reads_towards_the_positive_class(tmp_path, frame, positiv
     found = numbers(run, "importance")
     assert (found["towards"], np.sign(found["columns"][0]["own"])) == (positive, sign)
     assert f"makes {positive!r} more likely" in command("inspect", run.path, "--plot", "importance").stdout
+
+
+def test_scores_from_before_the_threshold_say_so_and_agree_with_their_rows(tmp_path, frame):
+    run = run_of(
+        tmp_path, frame, models="logistic-1.0,cart", metric="accuracy", threshold="recall=0.9", holdout=0.2
+    )
+    assert " ".join(command("show", run.path).stdout.split()).count("before any threshold") == 2
+    found = numbers(run, "difference", "logistic", "cart")
+    gap = found["only_right"][0] - found["only_right"][1]
+    assert gap / found["rows"] == approx(found["means"][0] - found["means"][1])
+    right = numbers(run, "confusion", on_holdout=True)["right"]
+    assert numbers(run, "summary", on_holdout=True)["holdout_score"] == approx(right / 120)
+
+
+def test_like_can_take_costs_and_weights_away_and_diff_pairs_no_unlike_costs(tmp_path, frame):
+    run = run_of(tmp_path, frame, costs="1:12", weight="w")
+    plain = command_json("run", "--like", run.path, "--costs", "none", "--weight", "none")
+    assert (plain["metric"], plain["costs"], plain["weight"]) == ("roc_auc", None, None)
+    swapped = command_json("run", "--like", run.path, "--positive", "no")
+    assert command_json("diff", run.path, swapped["run"])["reason"] == "the runs have different costs"

@@ -20,16 +20,17 @@ def summary(data: PlotData) -> Numbers:
     }
     if data.question.on_holdout:
         scores = model.entry.summary.holdout
-        numbers |= {
-            "metrics": {name: scores[name] for name in data.board.metrics if name in scores},
-            "holdout_score": scores.get(data.board.metric),
+        numbers["metrics"] = {
+            name: scores[name] for name in (*data.board.metrics, data.board.metric) if name in scores
         }
     if model.threshold:
         of_decisions = [name for name in numbers["metrics"] if data.task.metric(name).needs == "values"]
         numbers["metrics"] |= data.plan.score(
             of_decisions, data.rows, model.once.positions, model.once.prediction
         )
-    return numbers
+    return numbers | (
+        {"holdout_score": numbers["metrics"].get(data.board.metric)} if data.question.on_holdout else {}
+    )
 
 
 def board_summary(board: Leaderboard, row: Row) -> Numbers:

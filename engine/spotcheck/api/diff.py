@@ -103,7 +103,11 @@ def _why_incomparable(first: Plan, second: Plan, metric: str) -> str | None:
         return "the runs predict different things"
     if first.weight != second.weight:
         return "the runs weigh their rows differently"
-    return "the runs have different costs" if metric == COST.name and first.costs != second.costs else None
+    return (
+        "the runs have different costs"
+        if metric == COST.name and (first.costs, first.positive) != (second.costs, second.positive)
+        else None
+    )
 
 
 def _board(run: Run, metric: str | None) -> Leaderboard:

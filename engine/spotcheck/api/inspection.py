@@ -36,7 +36,7 @@ from spotcheck.store.results import (
 from spotcheck.store.specs import HoldoutSpec, InspectSpec
 from spotcheck.tasks.metric import LACKING, Prediction
 from spotcheck.tasks.registry import TASKS
-from spotcheck.tasks.threshold import OWN, Threshold, parse_threshold
+from spotcheck.tasks.threshold import COST, OWN, Threshold, parse_threshold
 
 MAX_MODELS = {"one": 1, "two": 2, "several": 8, "board": 26}
 
@@ -135,6 +135,9 @@ class Inspection:
             return model
         code = 1 if plot.name != "threshold" else class_code(self.run.plan, question.label)
         typed = question.threshold if plot.name == "threshold" else None
+        metric = self.run.metric(question.metric)
+        if plot.name == "difference" and metric.needs == "values" and metric is not COST:
+            typed = OWN.typed  # its rows must add up to the leaderboard's scores
         stored = self.run.with_threshold(entry, typed, code)
         goal, origin = self.run.goal(entry)
         is_in_force = stored.goal == goal and code == 1

@@ -20,7 +20,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import DEFAULTS, READING, SPECS, Options, flag, split_derivation
 from spotcheck.planning.clustering import has_no_meaning
 from spotcheck.planning.plan import Plan
-from spotcheck.resampling.schemes import SCHEMES, asked_scheme
+from spotcheck.resampling.schemes import SCHEMES, asked_scheme, is_none
 from spotcheck.tasks.registry import TASKS
 
 ABOUT_SPLITS = ("time-order", "missing-time", "repeated-subjects", "copied-rows")
@@ -147,6 +147,7 @@ def filled_in(earlier: Options, typed: Options, given: Collection[str] | None = 
             f"That run uses the plugin {earlier.plugin[0]}, and a run file never loads code. "
             "If you trust it, name it again with --plugin; or choose other --models."
         )
+    values |= {name: None for name in ("weight", "costs", "threshold") if is_none(getattr(typed, name))}
     values["where"] = (values.get("where", earlier.where) or "").strip() or None
     return replace(earlier, **values)
 

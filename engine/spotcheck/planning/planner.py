@@ -195,8 +195,8 @@ def _with_test_rows(
 ) -> tuple[Dataset, np.ndarray, Split, list[Finding]]:
     own, first = without_derived(dataset), len(dataset.frame)
     chosen_by = [source.name for source in dataset.where.sources] if dataset.where else []
-    needed = ancestry([*audit.schema.features, *audit.schema.named("weight"), *chosen_by], dataset.derived)
-    answered = ancestry(target.columns, dataset.derived)
+    needed = ancestry([*audit.schema.features, *chosen_by], dataset.derived)
+    answered = ancestry([*target.columns, *audit.schema.named("weight")], dataset.derived)
     both, changes = append_rows(own, test, [name for name in own.frame.columns if name in needed], answered)
     noticed = [
         replace(finding, headline=f"{test.name}: {finding.headline}", seen=f"In {test.name}: {finding.seen}")

@@ -36,7 +36,7 @@ MIN_SKEW_FOR_LOGS = 1.0
 FAMILIES_ON_LOGS = ("xgb", "svmr", "gp")
 # Lowering the squared error serves these. Under F1 or MAE, another model's lead is likely to be real.
 SERVED_BY_THE_STACK = (
-    *("accuracy", "balanced_accuracy", "roc_auc", "average_precision", "log_loss", "brier", "cost"),
+    *("accuracy", "balanced_accuracy", "roc_auc", "average_precision", "log_loss", "brier"),
     *("rmse", "mse", "r2", "explained_variance"),
 )
 
