@@ -20,7 +20,7 @@ from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.schema import Schema
 from spotcheck.planning.plan import Plan, Scheme
 from spotcheck.ranking.bootstrap import Bootstrap
-from spotcheck.ranking.expected import Verdict, bias_before_race, expect
+from spotcheck.ranking.expected import Verdict, Winner, bias_before_race, expect
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.splitters import Split
 from spotcheck.steps.race import checkpoints, find_behind
@@ -60,7 +60,7 @@ def judge_guesses(
     ]
     least_bias = bias_before_race(plan, rows, chosen, tried) if race else 0.0
     finished = [tried[entry.id] for entry in alive]
-    verdict = expect(Bootstrap(plan, rows), chosen, means[winner], finished, baselines, least_bias)
+    verdict = expect(Bootstrap(plan, rows), chosen, Winner(means[winner]), finished, baselines, least_bias)
     return winner, float(means[winner]), verdict
 
 

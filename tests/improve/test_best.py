@@ -7,7 +7,7 @@ from spotcheck.data.schema import Schema
 from spotcheck.fitting.blend import greedy_weights, with_ridge_penalty
 from spotcheck.planning.plan import Plan, Scheme
 from spotcheck.ranking.bootstrap import Bootstrap
-from spotcheck.ranking.expected import expect
+from spotcheck.ranking.expected import Winner, expect
 from spotcheck.ranking.rank import find_winner, rank_rows
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.splitters import Split
@@ -72,11 +72,9 @@ def test_a_stack_that_wins_ties_among_coins_is_expected_to_score_chance():
         verdict = expect(
             Bootstrap(PLAN, Rows(y_true, Resampling(), SPLITS)),
             ACCURACY,
-            own,
+            Winner(own, 0, wins_ties=True),
             tried,
             [],
-            winner=0,
-            wins_ties=True,
         )
         assert verdict.expected.score <= own
         return verdict.expected.score

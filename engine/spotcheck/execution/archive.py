@@ -10,9 +10,9 @@ from spotcheck.catalog.recipe import Candidate
 from spotcheck.fitting.jobs import Scored
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap
-from spotcheck.ranking.expected import forget_verdicts
 from spotcheck.ranking.rank import find_winner
 from spotcheck.ranking.summary import add_metric_scores, add_row_statistics, suitable_metrics, summarize
+from spotcheck.ranking.verdict import forget_verdicts
 from spotcheck.resampling.resampling import Rows
 from spotcheck.store import results as stored
 from spotcheck.store.models import write_model

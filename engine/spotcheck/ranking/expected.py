@@ -4,23 +4,19 @@ Bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis, 2018): pick t
 rows, and score it on the rows not drawn. benchmarks/calibration.py holds the result against real tables.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
-from spotcheck.ranking.interval import Z, interval_around
+from spotcheck.ranking.interval import interval_around
 from spotcheck.ranking.leaderboard import Interval
-from spotcheck.ranking.rank import best_first, find_winner
-from spotcheck.ranking.threshold import as_scored
 from spotcheck.resampling.resampling import Rows
-from spotcheck.serialization import dump, load, stored
-from spotcheck.store.results import HOLDOUT, Entry, read_predictions
-from spotcheck.store.runfile import RunFile
+from spotcheck.serialization import stored
+from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric, Prediction, concatenate
-from spotcheck.tasks.registry import TASKS
 
 FOLDS_BEFORE_RACE = 3
 PILOT_DRAWS = 30
@@ -29,11 +25,9 @@ SHUFFLES = 20
 LOW_PERCENTILE = 2.5
 # Drawing rows shows the noise of the test rows alone, but the fitted models vary with the table too.
 ALLOWANCE_FOR_TRAINING = 1.25
-FROM_95_TO_99 = 2.576 / Z  # a warning on one run in twenty would teach people to ignore it
 SHARE_UNDRAWN = 1 / np.e
 # The board's test for a tie, in spreads over draws: one-sided 95%, widened as folds share training rows.
 STDS_OF_A_TIE = 1.645 * 2**0.5
-PREFIX = "verdict:"
 
 
 @dataclass(frozen=True)
@@ -148,27 +142,33 @@ def bias_before_race(plan: Plan, rows: Rows, metric: Metric, starters: Iterable[
     return picking.bias * float(np.sqrt(tested[0] / tested[1])) if picking else 0.0
 
 
+@dataclass(frozen=True)
+class Winner:
+    score: float  # before the correction for picking it
+    place: int | None = None  # among the candidates tried; by default, the top one
+    wins_ties: bool = False
+    gain: float = 0.0  # from learning on all rows; a guess, so it counts as an error too
+    least_error: float = 0.0
+
+
 def expect(
     bootstrap: Bootstrap,
     metric: Metric,
-    winner_score: float,
+    winner: Winner,
     tried: Iterable[Folds],
     baselines: Iterable[Folds],
     least_bias: float = 0.0,
     lineages: Sequence[Lineage] = (),
-    winner: int | None = None,
-    wins_ties: bool = False,
-    least_error: float = 0.0,
 ) -> Verdict:
     """`tried` holds every candidate that has all its folds."""
-    picking = pick_on_draws(bootstrap, metric, tried, lineages, winner, wins_ties)
+    picking = pick_on_draws(bootstrap, metric, tried, lineages, winner.place, winner.wins_ties)
     if picking is None:
         return Verdict()
     bias = max(picking.bias, least_bias)
     out_of_bag = picking.out_of_bag - (bias - picking.bias)
-    interval = interval_around(
-        winner_score - metric.sign * bias, max(picking.error, least_error), metric.bounds, bootstrap.size
-    )
+    score = winner.score + metric.sign * (winner.gain - bias)
+    error = float(np.hypot(max(picking.error, winner.least_error), winner.gain))
+    interval = interval_around(score, error, metric.bounds, bootstrap.size)
     references = [_shuffled(bootstrap, metric, picking.leader)]
     references += [
         metric.sign * bootstrap.score(metric, bootstrap.restrict(folds), bootstrap.undrawn)
@@ -206,93 +206,3 @@ def _shuffled(bootstrap: Bootstrap, metric: Metric, folds: list[Prediction]) -> 
     deals = (np.split(rng.permutation(ends[-1]), ends[:-1]) for _ in range(SHUFFLES))
     scores = [bootstrap.score(metric, [whole.take(hand) for hand in deal], bootstrap.once) for deal in deals]
     return metric.sign * np.mean(scores, axis=0)
-
-
-def compute_verdict(
-    file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metric: Metric
-) -> Verdict:
-    winner = find_winner(entries, metric, plan)
-    if winner is None or not TASKS[plan.task].predicts:
-        return Verdict()
-    scored = best_first((entry for entry in entries if entry.place != "probe"), metric)
-    # The order of adding, so that a tied draw does not go to the model that is best on all rows.
-    scored.sort(key=lambda entry: entry.id)
-    tried = [entry for entry in scored if not entry.is_baseline]
-    dropped = [entry for entry in entries if entry.cause == "race" and metric.name in entry.summary.scores]
-
-    def stored(chosen: list[Entry]) -> Iterator[Folds]:
-        """One at a time, since a large table's would not all fit in memory."""
-        return (as_scored(read_predictions(file, e.id), metric, plan, rows, e.is_baseline) for e in chosen)
-
-    least_bias = bias_before_race(plan, rows, metric, stored(tried + dropped)) if dropped else 0.0
-    if plan.scheme.pooled:
-        baselines = [as_scored(_constant_guess(plan, rows), metric, plan, rows, is_baseline=True)]
-    else:
-        baselines = list(stored([entry for entry in scored if entry.is_baseline]))
-    bootstrap, [folds] = Bootstrap(plan, rows), stored([winner])
-    score = winner.summary.mean(metric.name) or 0.0
-    if bootstrap.corrects_for_fold_size(metric):
-        whole = concatenate([folds[split] for split in range(len(rows.splits))])
-        score = plan.score([metric], rows, rows.tested, whole)[metric.name] or score
-    # Periods or sites differ from each other in ways that no draw within them shows.
-    by_fold = [each for each in winner.summary.scores[metric.name] if each is not None]
-    differ = plan.scheme.has_scorable_folds and not bootstrap.are_folds_random and len(by_fold) > 1
-    least_error = float(np.std(by_fold, ddof=1) / np.sqrt(plan.scheme.folds)) if differ else 0.0
-    place, wins_ties = tried.index(winner), winner.wins_ties and metric.name == plan.metric
-    verdict = expect(
-        bootstrap,
-        metric,
-        score,
-        stored(tried),
-        baselines,
-        least_bias,
-        lineages(tried),
-        place,
-        wins_ties,
-        least_error,
-    )
-    if verdict.expected and HOLDOUT in folds:
-        return replace(
-            verdict, holdout_disagrees=_disagrees(folds[HOLDOUT], verdict.expected, metric, plan, rows)
-        )
-    return verdict
-
-
-def _disagrees(holdout: Prediction, expected: Interval, metric: Metric, plan: Plan, rows: Rows) -> bool:
-    """Whether the holdout's score is further from the expected one than the noise of both allows."""
-    assert rows.holdout is not None
-    score = plan.score([metric], rows, rows.holdout.test, holdout).get(metric.name)
-    if score is None:
-        return False
-    reach = expected.high - expected.score if score > expected.score else expected.score - expected.low
-    bootstrap = Bootstrap(plan, replace(rows, splits=(rows.holdout,)))
-    draws = bootstrap.score(metric, bootstrap.restrict({0: holdout}), bootstrap.drawn)
-    # Its own rows show any outlier among them, and the folds show the noise where its rows are all alike.
-    by_folds = reach * np.sqrt(len(np.unique(rows.tested)) / len(rows.holdout.test))
-    noise = max(Z * np.nanstd(draws) * bootstrap.narrowing, by_folds)
-    return bool(
-        abs(score - expected.score)
-        > max(FROM_95_TO_99 * np.hypot(reach, noise), metric.negligible(expected.score))
-    )
-
-
-def _constant_guess(plan: Plan, rows: Rows) -> Folds:
-    """With tiny folds the fitted baseline is worse than chance: leaving a row out tilts it the other way."""
-    y_true, weights = rows.target[rows.tested], rows.weights_of(rows.tested)
-    guess, n_classes = TASKS[plan.task].guess, len(plan.labels)
-    return {
-        number: guess(y_true, weights, len(split.test), n_classes) for number, split in enumerate(rows.splits)
-    }
-
-
-def write_verdict(file: RunFile, metric: str, verdict: Verdict) -> None:
-    file.set(PREFIX + metric, dump(verdict))
-
-
-def read_verdict(file: RunFile, metric: str) -> Verdict | None:
-    stored = file.get(PREFIX + metric)
-    return stored and load(Verdict, stored)
-
-
-def forget_verdicts(file: RunFile) -> None:
-    file.forget(PREFIX)

@@ -14,7 +14,7 @@ from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap
-from spotcheck.ranking.expected import Verdict, compute_verdict, read_verdict, write_verdict
+from spotcheck.ranking.expected import Verdict
 from spotcheck.ranking.leaderboard import (
     Holdout,
     Leaderboard,
@@ -35,6 +35,7 @@ from spotcheck.ranking.threshold import (
     describe_threshold,
     goal_in_force,
 )
+from spotcheck.ranking.verdict import compute_verdict, read_verdict, write_verdict
 from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import load
 from spotcheck.store import home

@@ -11,7 +11,7 @@ from spotcheck.catalog.recipe import Candidate
 from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.session import OutOfTime, Session, StepCancelled, StepFailed
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.expected import compute_verdict, write_verdict
+from spotcheck.ranking.verdict import compute_verdict, write_verdict
 from spotcheck.steps import best, compare, inspect, stack, tune
 from spotcheck.store import specs
 from spotcheck.store.results import HOLDOUT, Entry, Fold, count_look
