@@ -4,6 +4,7 @@ Bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis, 2018): pick t
 rows, and score it on the rows not drawn. benchmarks/calibration.py holds the result against real tables.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -25,7 +26,7 @@ SHUFFLES = 20
 LOW_PERCENTILE = 2.5
 # Drawing rows shows the noise of the test rows alone, but the fitted models vary with the table too.
 ALLOWANCE_FOR_TRAINING = 1.25
-SHARE_UNDRAWN = 1 / np.e
+SHARE_UNDRAWN = 1 / math.e
 # The board's test for a tie, in spreads over draws: one-sided 95%, widened as folds share training rows.
 STDS_OF_A_TIE = 1.645 * 2**0.5
 
