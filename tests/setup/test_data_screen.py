@@ -109,6 +109,9 @@ async def test_two_keys_start_a_run_which_is_then_listed_renamed_and_deleted(cus
         await user.press("d")
         await user.press("y")
         assert list_runs() == []
+        for _ in range(100):  # the list is read again in the background
+            if "No runs yet" not in user.text:
+                await user.pilot.pause(0.1)
         assert "No runs yet" in user.text
 
 
