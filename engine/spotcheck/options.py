@@ -23,6 +23,8 @@ TRYING = "What to try"
 SCORING = "How to score"
 RUNNING = "How to run"
 OUTPUT = "Output"
+# Chosen for one target and task, these say nothing about another.
+OF_ONE_TASK = ("positive", "metric", "costs", "threshold")
 # With the table and the target, these decide the splits.
 SPLITTING = (
     *("cv", "folds", "repeats", "test_size", "leave_out", "no_shuffle", "no_stratify"),

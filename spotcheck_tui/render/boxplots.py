@@ -89,7 +89,7 @@ def render_boxplots(
 
 
 def _colour(row: Row, first: Row) -> str:
-    if row.baseline or not (row.standing in ("best", "close") or (row is first and row.rank == 1)):
+    if row.baseline or not (row.is_as_good or (row is first and row.rank == 1)):
         return MUTED
     return GOOD if row is first and row.rank == 1 else ACCENT
 

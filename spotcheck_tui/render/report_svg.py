@@ -57,7 +57,7 @@ def box_figure(rows: Sequence[Row], title: str) -> str:
             parts.append(_text(BOX_LEFT, y + 4, f"median {summary[2]:.4g}, off the scale", "start"))
             continue
         parts.append(
-            f'<g class="box {"c0" if row.standing in ("best", "close") else "faint"}">'
+            f'<g class="box {"c0" if row.is_as_good else "faint"}">'
             f'<path d="M{low} {y}H{first}M{third} {y}H{high}"/>'
             f'<rect x="{first}" y="{y - 8}" width="{third - first:.1f}" height="16"/>'
             f'<path d="M{median} {y - 8}v16" stroke-width="3"/></g>'

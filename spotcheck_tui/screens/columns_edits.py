@@ -6,7 +6,7 @@ from dataclasses import replace
 from spotcheck.data.schema import Column
 from spotcheck.data.values import pick_names
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import LEARNING, SPECS, Options, split_derivation
+from spotcheck.options import LEARNING, OF_ONE_TASK, SPECS, Options, split_derivation
 from spotcheck.planning.clustering import has_no_meaning
 from spotcheck.resampling.schemes import NONE
 from spotcheck.tasks.registry import asked_task
@@ -33,7 +33,7 @@ def with_target(options: Options, *names: str) -> Options:
     if options.target == names:  # where a target is optional, the same key takes it away again
         return replace(without(options, "metric"), target=()) if asked and not asked.predicts else options
     # The task, the positive class and a metric chosen for the old target say nothing about the new one.
-    stale = ["positive", "metric", "costs", "threshold"] if options.target else []
+    stale = list(OF_ONE_TASK) if options.target else []
     if len(names) > 1 or (options.target and (asked is None or asked.is_guessed)):
         stale.append("task")
     return replace(without(_released(options, set(names)), *stale), target=names)
@@ -43,7 +43,7 @@ def with_task(options: Options, task: str | None) -> Options:
     if task == options.task:
         return options
     before, after = asked_task(options.task), asked_task(task)
-    stale = ["positive", "metric", "costs", "threshold"]
+    stale = list(OF_ONE_TASK)
     if any(each and not each.is_guessed for each in (before, after)):  # these have models of their own
         stale += ["models", "exclude", "param"]
     if after and not after.predicts:

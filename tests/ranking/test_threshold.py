@@ -15,11 +15,6 @@ from tests.support import command, command_json
 pytestmark = pytest.mark.usefixtures("inline_runner")
 
 
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
 def frame():
     """About 5% are `yes`, and hardly any of them is more likely than not."""

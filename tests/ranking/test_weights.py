@@ -29,11 +29,6 @@ from tests.support import by_name, command, command_json
 pytestmark = pytest.mark.usefixtures("inline_runner")
 
 
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
 def frame():
     """The rarer weight of `no` makes `yes` the class for a baseline to predict."""

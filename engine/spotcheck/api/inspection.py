@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,7 @@ class Inspection:
 
     def __init__(self, run: Run) -> None:
         self.run = run
+        self._predictions = lru_cache(maxsize=4)(run.predictions)  # an entry that changes is a new one
 
     def answer(self, question: PlotRequest) -> PlotResult:
         plot = plot_named(question.plot, self.run.plan.task)
@@ -138,7 +140,7 @@ class Inspection:
         metric = self.run.metric(question.metric)
         if plot.name == "difference" and metric.needs == "values" and metric is not COST:
             typed = OWN.typed  # its rows must add up to the leaderboard's scores
-        stored = self.run.with_threshold(entry, typed, code)
+        stored = self.run.with_threshold(entry, typed, code, self._predictions(entry))
         goal, origin = self.run.goal(entry)
         is_in_force = stored.goal == goal and code == 1
         model = replace(

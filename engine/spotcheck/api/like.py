@@ -17,7 +17,7 @@ from spotcheck.data.schema import ancestry
 from spotcheck.data.values import as_text
 from spotcheck.data.written import as_read
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import DEFAULTS, READING, SPECS, Options, flag, split_derivation
+from spotcheck.options import DEFAULTS, OF_ONE_TASK, READING, SPECS, Options, flag, split_derivation
 from spotcheck.planning.clustering import has_no_meaning
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.schemes import SCHEMES, asked_scheme, is_none
@@ -29,8 +29,8 @@ NEVER_COPIED = ("data", "plugin", "test", "cluster", "out", "name", "like", "spl
 SCHEME_SETTINGS = {name for scheme in SCHEMES.values() for name in scheme.uses}
 # Typing the first makes the earlier choices of the others meaningless.
 DISPLACES = {
-    "target": ("task", "positive", "metric", "costs", "threshold"),
-    "task": ("positive", "metric", "costs", "threshold"),
+    "target": ("task", *OF_ONE_TASK),
+    "task": OF_ONE_TASK,
     "costs": ("metric", "threshold"),
     "preset": ("models", "exclude"),
     "models": ("preset", "exclude"),

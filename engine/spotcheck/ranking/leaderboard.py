@@ -41,6 +41,10 @@ class Row:
     won_tie: bool = False  # the winner, though a tied model scores higher
 
     @property
+    def is_as_good(self) -> bool:
+        return self.standing in ("best", "close")
+
+    @property
     def tied(self) -> bool:
         """Not proved worse than the winner."""
         return self.standing in ("best", "close", "unclear")

@@ -120,7 +120,7 @@ def rank_rows(entries: Iterable[Entry], metric: Metric, plan: Plan, is_live: boo
             replace(row, standing=s, won_tie=row.name == won_tie)
             for row, s in zip(rows, standings, strict=True)
         ]
-        as_good = (row for row in rows if row.standing in ("best", "close") and not row.baseline)
+        as_good = (row for row in rows if row.is_as_good and not row.baseline)
         fastest = min(as_good, key=lambda row: row.seconds)
         rows = [replace(row, fastest=True) if row is fastest else row for row in rows]
     have_rank = set(ranked)

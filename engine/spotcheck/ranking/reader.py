@@ -13,7 +13,7 @@ from spotcheck.data.finding import Finding
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.bootstrap import Bootstrap
+from spotcheck.ranking.bootstrap import Bootstrap, Folds
 from spotcheck.ranking.expected import Verdict
 from spotcheck.ranking.leaderboard import (
     Holdout,
@@ -99,9 +99,11 @@ class RunReader:
         with open_file(self.path) as file:
             return goal_in_force(file, self.plan, entry)
 
-    def with_threshold(self, entry: Entry, typed: str | None = None, code: int = 1) -> ThresholdedModel:
+    def with_threshold(
+        self, entry: Entry, typed: str | None = None, code: int = 1, folds: Folds | None = None
+    ) -> ThresholdedModel:
         """The stored predictions at the model's threshold, or at the one typed for the class `code`."""
-        folds = self.predictions(entry)
+        folds = self.predictions(entry) if folds is None else folds
         if typed is None:
             return apply_goal(self.goal(entry)[0] if code == 1 else OWN, folds, self.plan, self.rows)
         model = apply_goal(parse_threshold(typed), folds, self.plan, self.rows, code)

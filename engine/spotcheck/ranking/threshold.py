@@ -46,9 +46,9 @@ def goal_in_force(file: RunFile, plan: Plan, entry: Entry) -> tuple[Goal, Origin
         return parse_threshold(typed), "option"
     if plan.costs:
         return _least_cost(plan.costs, entry.is_baseline), "costs"
-    return parse_threshold(
-        plan.default_threshold
-    ) if plan.default_threshold and not entry.is_baseline else OWN, "default"
+    if plan.default_threshold and not entry.is_baseline:
+        return parse_threshold(plan.default_threshold), "default"
+    return OWN, "default"
 
 
 def _least_cost(costs: tuple[float, float], is_baseline: bool) -> Goal:

@@ -31,7 +31,7 @@ def date_columns(table: AuditedTable) -> list[str]:
         column.name
         for column in table.columns.values()
         if column.kind == "date"
-        and column.role not in ("target", "group", "fold", "weight")
+        and column.role not in ("target", "group", "fold")
         and column.distinct > 1
         and not BIRTH_NAME.search(name_words(column.name))
     ]
