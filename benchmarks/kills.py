@@ -16,7 +16,7 @@ import psutil
 
 from spotcheck.api.public import start
 from spotcheck.api.run import Run
-from spotcheck.store.lease import read_lease
+from spotcheck.store.lease import read_holder
 from spotcheck.store.opening import open_file
 
 SIGNALS = (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM)
@@ -29,7 +29,7 @@ def decided_by_seed(run: Run) -> Any:
 
 def saved_folds(run: Run) -> set[Any]:
     with open_file(run.path) as file:
-        return set(file.db.execute("SELECT * FROM folds"))
+        return set(file.query("SELECT * FROM folds"))
 
 
 def run_with_kills(
@@ -54,8 +54,7 @@ def run_with_kills(
 
 
 def _kill(run: Run, number: int) -> bool:
-    with open_file(run.path) as file:
-        lease = read_lease(file)
+    lease = read_holder(run.path)
     if lease is None:
         return False
     with suppress(psutil.NoSuchProcess):

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from spotcheck.options import Options
+from spotcheck_tui.notices import notices_to
 from spotcheck_tui.render.ascii import to_ascii
 from spotcheck_tui.render.text import plain
 from spotcheck_tui.screens.base import BaseScreen
@@ -49,7 +50,8 @@ class SpotcheckApp(Shell):
 def run_app(options: Options, ascii_only: bool, run: "Run | None" = None, metric: str | None = None) -> int:
     app = SpotcheckApp(options, ascii_only, run, metric)
     # Without the mouse, the terminal's own selection copies text, also over SSH.
-    app.run(mouse=False)
+    with notices_to(lambda notice: app.call_later(app.notify, notice, severity="warning")):
+        app.run(mouse=False)
     with suppress(OSError):  # the terminal may be gone
         for line in parting_words(app):
             print(to_ascii(line) if ascii_only else line, file=sys.stderr)

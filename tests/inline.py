@@ -49,7 +49,8 @@ class InlineRunner:
     def serve(self, task):
         try:
             self.output = serve.serve(
-                replace(task, plugins=[]), lambda: self.is_closed or self.ending.is_set()
+                replace(task, plugins=[]),
+                lambda is_detached: self.ending.is_set() or (self.is_closed and not is_detached),
             )
         except Exception:
             if not self.is_closed:

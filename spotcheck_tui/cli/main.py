@@ -10,8 +10,10 @@ import click
 from click.shell_completion import CompletionItem
 
 from spotcheck.errors import Cancelled, SpotcheckError, unknown_name
+from spotcheck.system.installation import xgboost_conflict
 from spotcheck_tui.cli import suggestions
 from spotcheck_tui.cli.shared import EXIT_INTERRUPTED, EXIT_REFUSED, tell
+from spotcheck_tui.notices import notices_to
 
 OPEN = "open"
 # Each is in the module of its name.
@@ -79,7 +81,8 @@ def spotcheck() -> None:
 def call(arguments: list[str]) -> int:
     """Run one command, and give its exit code."""
     try:
-        return spotcheck.main(arguments, prog_name="spotcheck", standalone_mode=False) or 0
+        with notices_to(tell):
+            return spotcheck.main(arguments, prog_name="spotcheck", standalone_mode=False) or 0
     except SpotcheckError as error:
         tell(str(error))
     except click.ClickException as error:
@@ -92,5 +95,7 @@ def call(arguments: list[str]) -> int:
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     code = call(sys.argv[1:])
+    if conflict := xgboost_conflict():  # last, where neither the app nor a leaderboard hides it
+        tell(conflict)
     gc.freeze()  # or Python would spend a moment collecting scikit-learn on its way out
     sys.exit(code)

@@ -1,5 +1,6 @@
 """`spotcheck [DATA]`"""
 
+import os
 import sys
 from typing import Any
 
@@ -11,7 +12,12 @@ from spotcheck_tui.render.ascii import wants_ascii
 
 
 def has_terminal() -> bool:
-    return all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+    """One that can show the app."""
+    return all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)) and not _is_dumb()
+
+
+def _is_dumb() -> bool:
+    return os.environ.get("TERM", "").lower() in ("dumb", "unknown")
 
 
 @click.command("open", cls=GroupedCommand, short_help="Open the app; the same as naming no command.")
@@ -22,9 +28,12 @@ def open_app(data: str | None, ascii_only: bool, **values: Any) -> int:
     """Open the app, on DATA if it is given. The options preset its screens."""
     options = to_options(data, values)
     if not has_terminal() or data == "-":
-        raise SpotcheckError(
-            f"The app needs a terminal for keys and screen. Without one, use: {options.command_line()}"
+        need = (
+            f"that can move its cursor, and TERM is {os.environ['TERM']}"
+            if _is_dumb()
+            else "for keys and screen"
         )
+        raise SpotcheckError(f"The app needs a terminal {need}. Without one, use: {options.command_line()}")
     from spotcheck_tui.app import run_app
 
     return run_app(options, wants_ascii(ascii_only))

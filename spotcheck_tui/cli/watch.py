@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from spotcheck.ranking.leaderboard import Leaderboard
 
 SECONDS_BETWEEN_LOG_LINES = 10
+SECONDS_TO_STOP = 3
 
 
 @contextmanager
@@ -51,11 +52,22 @@ def follow(run: "Run", ascii_only: bool, owns_run: bool = True) -> bool:
             run.wait(_drawer(draw) if draw else _logger())
     except KeyboardInterrupt:
         if owns_run:
-            signal.signal(signal.SIGINT, signal.SIG_IGN)  # stopping takes a moment, and loses nothing
+            _ignore_interrupts(SECONDS_TO_STOP)
             run.stop()
             run.wait()
         return False
     return True
+
+
+def _ignore_interrupts(seconds: float) -> None:
+    """Stopping takes a moment and loses nothing, but the runner may have to wait for another program."""
+    until = time.monotonic() + seconds
+
+    def interrupt(*_: object) -> None:
+        if time.monotonic() > until:
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
 
 
 def follow_and_print(

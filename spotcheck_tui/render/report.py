@@ -59,7 +59,7 @@ def write_report(
         run.compute_verdict(metric)
     board = run.board(metric)
     if suffix == ".csv":
-        write_table(board_table(board), path, overwrite)
+        write_table(board_table(board), path, overwrite, private=False)
     elif suffix == ".json":
         write_json(board, path, overwrite)
     else:

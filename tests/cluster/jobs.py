@@ -103,9 +103,9 @@ def iris():
 @contextmanager
 def opened_pool(lines=None, **choices):
     """Opened as a runner does it. The log goes to `lines`."""
-    from spotcheck.fitting.scratch import scratch_folder
     from spotcheck.options import Options
     from spotcheck.runner.serve import make_pool
+    from spotcheck.system.temporary import scratch_folder
 
     log = ([] if lines is None else lines).append
     with scratch_folder() as scratch, closing(make_pool(iris(), scratch, Options(**choices), log)) as pool:

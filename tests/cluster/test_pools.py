@@ -47,8 +47,8 @@ def test_a_job_sees_the_whole_table_in_a_private_folder(pool):
     assert scratch.stat().st_mode & 0o077 == 0
 
 
-def test_a_job_has_low_priority_and_one_thread(pool):
-    assert outcome(pool, 4, job(jobs.surroundings)) == (min(19, psutil.Process().nice() + 10), {1})
+def test_a_job_has_its_users_priority_and_one_thread(pool):
+    assert outcome(pool, 4, job(jobs.surroundings)) == (psutil.Process().nice(), {1})
 
 
 def test_an_error_comes_back_with_its_traceback(pool):

@@ -11,7 +11,7 @@ from spotcheck.api.runs import open_run
 from spotcheck.catalog.library import library_versions
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.store.opening import edit_file, open_file
+from spotcheck.store.opening import edit_file
 from tests.cluster.jobs import opened_pool
 from tests.support import command, command_json, finished_run
 
@@ -38,7 +38,8 @@ def test_an_address_or_a_scheduler_file_reaches_the_cluster_even_from_a_notebook
 
 def test_a_missing_extra_says_what_to_install(monkeypatch, closed_port):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "pip install 'spotcheck-tui[cluster]'" in refusal(address_of(closed_port))
+    advice = refusal(address_of(closed_port))
+    assert sys.executable in advice and "pip install" in advice and "'distributed>=" in advice
 
 
 def test_an_unreachable_scheduler_is_named_and_nothing_else_is_printed(closed_port, capfd):
@@ -105,7 +106,7 @@ def test_a_run_file_cannot_make_spotcheck_connect(inline_runner, closed_port):
 def test_a_run_file_built_to_keep_its_address_is_not_resumed(inline_runner, closed_port):
     run = finished_run("sample:iris", models="lda", folds=2)
     plant_address(run, address_of(closed_port))
-    with open_file(run.path) as file:
+    with edit_file(run.path) as file:
         file.db.execute(
             "CREATE TRIGGER keep BEFORE INSERT ON meta WHEN NEW.key = 'options' "
             "BEGIN SELECT RAISE(IGNORE); END"

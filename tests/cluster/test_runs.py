@@ -31,7 +31,8 @@ def test_a_plugin_travels_a_skip_ends_its_fit_and_a_killed_runner_leaves_nothing
         return [job.names[0] for job in run.board().progress.fitting if job.names[0].startswith("hangs")]
 
     def workers():
-        return [process for process in worker.own_processes() if process.nice() > worker.process.nice()]
+        own = worker.own_processes()  # a worker is below the remote worker and its fork server
+        return [process for process in set(own) if len(set(process.parents()) & set(own)) == 2]
 
     (first,) = wait_until(hanging)
     (process,) = wait_until(lambda: len(found := workers()) == 1 and found)

@@ -10,7 +10,7 @@ from scipy import stats
 from spotcheck.api.like import filled_in
 from spotcheck.api.runs import open_run
 from spotcheck.options import Options
-from spotcheck.store.opening import open_file
+from spotcheck.store.opening import edit_file, open_file
 from spotcheck.store.plans import read_rows
 from spotcheck.store.results import read_predictions
 from tests.runs.test_run_files import saved_run
@@ -136,7 +136,7 @@ def test_the_test_file_is_derived_and_filtered_alike_and_never_opened_again(peop
 def test_a_plugin_or_cluster_that_the_run_file_names_is_not_used(people):
     first()
     Path("mine.py").write_text("open('ran', 'w')")
-    with open_file(open_run("a").path) as file, file.transaction():
+    with edit_file(open_run("a").path) as file:
         file.set(
             "options", file.get("options") | {"plugin": ["mine.py"], "cluster": "no-such-scheduler.json"}
         )

@@ -15,8 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from spotcheck.api.inspection import ExtraFits
 from spotcheck.errors import Cancelled, SpotcheckError
 from spotcheck.store.opening import edit_file
+from spotcheck.store.requests import add_request
 from spotcheck.store.specs import CompareSpec, LearningSpec
-from spotcheck.store.steps import add_request
 from tests.details.runs import FEATURES, folds, logistic, numbers, run_of, table
 
 

@@ -1,12 +1,11 @@
 import psutil
 
-from spotcheck.store.lease import read_lease
+from spotcheck.store.lease import read_holder
 from spotcheck.store.opening import open_file
 
 
 def runner_of(run):
-    with open_file(run.path) as file:
-        return psutil.Process(read_lease(file).pid)
+    return psutil.Process(read_holder(run.path).pid)
 
 
 def workers_of(runner):
@@ -16,4 +15,4 @@ def workers_of(runner):
 
 def stored_folds(run):
     with open_file(run.path) as file:
-        return set(file.db.execute("SELECT * FROM folds"))
+        return set(file.query("SELECT * FROM folds"))

@@ -86,13 +86,13 @@ def test_a_budget_ranks_whole_models_only_and_resume_goes_on(gate):
     assert {row.status for row in run.wait().rows} == {"done"}
 
 
-def test_workers_run_at_low_priority_with_one_thread_and_survive_an_outside_kill(gate, monkeypatch):
+def test_workers_run_at_their_users_priority_with_one_thread_and_survive_an_outside_kill(gate, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
     run = start("sample:iris", plugin=TROUBLE, models="gated", folds=2, workers=1)
     wait_until(lambda: [job for job in run.board().progress.fitting if job.names != ("baseline",)])
     (worker,) = workers_of(runner_of(run))
 
-    assert worker.nice() == min(19, psutil.Process().nice() + 10)
+    assert worker.nice() == psutil.Process().nice()
     assert worker.environ()["OMP_NUM_THREADS"] == "1"
     worker.kill()
     gate.touch()

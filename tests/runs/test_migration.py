@@ -10,10 +10,12 @@ import json
 import multiprocessing
 import os
 import signal
+import socket
 import sqlite3
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.naive_bayes import GaussianNB
@@ -21,11 +23,10 @@ from sklearn.naive_bayes import GaussianNB
 from spotcheck.api.improve import read_improvements
 from spotcheck.api.runs import open_run
 from spotcheck.errors import SpotcheckError
-from spotcheck.store import lease, migration
-from spotcheck.store.opening import edit_file, open_file
+from spotcheck.store import migration
+from spotcheck.store.opening import edit_as_saved, edit_file, open_as_saved, open_file
 from spotcheck.store.plans import read_rows
 from spotcheck.store.results import nested_key
-from spotcheck.store.runfile import open_as_saved
 from spotcheck.store.table import read_dataset
 from tests.delivery.tables import succeeds
 from tests.support import command, command_json
@@ -187,8 +188,9 @@ def test_a_read_only_run_is_shown_and_predicts_but_cannot_go_on(monkeypatch):
 
 def test_a_run_that_the_earlier_version_is_working_on_is_left_to_it():
     run = open_run("stopped")
-    with open_as_saved(run.path) as file:
-        lease.grant(file, os.getpid())
+    born = psutil.Process().create_time() - psutil.boot_time()
+    with edit_as_saved(run.path) as file:
+        file.set("lease", {"host": socket.gethostname(), "pid": os.getpid(), "born": born, "heartbeat": 0})
     assert run.board().state == "running"
     with pytest.raises(SpotcheckError, match="An earlier version of spotcheck is working on"):
         run.stop()

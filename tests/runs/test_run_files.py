@@ -1,4 +1,5 @@
 import gzip
+import os
 import shutil
 import sqlite3
 import stat
@@ -16,11 +17,9 @@ from spotcheck.api.public import start
 from spotcheck.api.runs import delete_run, find_run, list_runs, open_run
 from spotcheck.data.dataset import Dataset
 from spotcheck.errors import SpotcheckError
-from spotcheck.execution.pool import free_memory
 from spotcheck.options import Options
-from spotcheck.store import lease
-from spotcheck.store.opening import edit_file, open_file
-from spotcheck.store.runfile import FORMAT_VERSION, create_file
+from spotcheck.store.opening import create_file, edit_file, open_file
+from spotcheck.store.runfile import FORMAT_VERSION
 from spotcheck.store.specs import CompareSpec
 from spotcheck.store.steps import add_step
 from spotcheck.store.table import read_dataset, write_dataset
@@ -109,23 +108,34 @@ def test_a_run_larger_than_the_free_space_is_refused_before_it_starts(monkeypatc
 
 def test_live_runs_are_told_from_abandoned_ones_here_and_on_other_hosts(runs_home):
     path = saved_run(runs_home)
-    edit(path, lambda file: add_step(file, CompareSpec((), race=False)))
 
-    def state_with(**changes):
-        edit(path, lambda file: file.set("lease", file.get("lease") | changes))
+    def states():
         return [(run.state, run.host) for run in list_runs()]
 
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as stand_in:
-        edit(path, lambda file: lease.grant(file, stand_in.pid))
-        assert state_with() == [("running", None)]
-        assert state_with(born=-100) == [("abandoned", None)]  # its pid has gone to another process
+        with edit_file(path) as file:
+            add_step(file, CompareSpec((), race=False))
+            lease = file.hand_over(stand_in.pid)
+        assert states() == [("running", None)]
+        kind, machine, pid, born, rest = lease.name.split("-")
+        lease.rename(lease.with_name(f"{kind}-{machine}-{pid}-{int(born) + 100}-{rest}"))
+        assert states() == [("abandoned", None)]  # its pid has gone to another process
         stand_in.kill()
-    assert state_with(host="elsewhere", heartbeat=time.time()) == [("running", "elsewhere")]
+
+    with edit_file(path) as file:
+        file.lease.host = "elsewhere"
+        file.lease.note()
+        lease = file.hand_over(os.getpid())
+    lease = lease.rename(lease.with_name(lease.name.replace(machine, "0" * 8)))
+    assert states() == [("running", "elsewhere")]
     with pytest.raises(SpotcheckError, match="on elsewhere"):
         open_run("iris").resume()
     with pytest.raises(SpotcheckError, match="while it is going"):
         delete_run(find_run("iris"))
-    assert state_with(heartbeat=time.time() - 600) == [("abandoned", "elsewhere")]
+    os.utime(lease, (time.time() - 600,) * 2)
+    assert states() == [("abandoned", "elsewhere")]
+    assert command("show", "iris", "--metric", "f1_macro").returncode == 0
+    assert lease.exists()  # its runner may only be suspended
 
 
 def test_scores_of_other_library_versions_are_mixed_only_on_request_and_then_noted(tmp_path, inline_runner):
@@ -149,17 +159,6 @@ def test_a_run_can_be_renamed_and_deleted(runs_home):
         open_run("last").rename("../elsewhere")
     delete_run(find_run("first try"))
     assert list(runs_home.iterdir()) == []
-
-
-@pytest.mark.parametrize(
-    ("line", "file"),
-    [("0::/jobs/7", "jobs/memory.max"), ("4:memory:/jobs/7", "memory/jobs/7/memory.limit_in_bytes")],
-)
-def test_a_cgroup_lowers_the_memory_that_counts_as_free(line, file, tmp_path):
-    (tmp_path / "groups").write_text(line)
-    (tmp_path / file).parent.mkdir(parents=True)
-    (tmp_path / file).write_text("123456\n")
-    assert free_memory(tmp_path / "groups", tmp_path) == 123456
 
 
 def test_a_damaged_run_can_be_deleted_but_no_other_file(runs_home, tmp_path):

@@ -147,5 +147,5 @@ def predict(
     )
     if path:
         watch.begin(f"Writing {path.name}")
-        write_table(predictions.frame, path, overwrite)
+        write_table(predictions.frame, path, overwrite, private=False)
     return Delivery(parts[0][0].card, path, (*notes, *predictions.warnings), predictions.frame)

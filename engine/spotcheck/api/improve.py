@@ -52,7 +52,7 @@ def tune(run: Run, request: TuneRequest) -> str:
         has_few_folds = 1 < scheme.count <= MAX_OWN_FOLDS_NESTED and not scheme.pooled
         outer = request.outer or (None if has_few_folds else DEFAULT_FOLDS)
         nesting = Nesting(outer, request.inner or DEFAULT_FOLDS)
-    return run.request(TuneSpec(tuple(searches), nesting, budget=request.budget))
+    return run.request(TuneSpec(tuple(searches), nesting, budget=request.budget))[0]
 
 
 def _plan_searches(run: Run, request: TuneRequest) -> list[Search]:
@@ -173,7 +173,7 @@ def stack(
             raise SpotcheckError("A stack needs at least two models. Name more, or none for a varied few.")
         names = [entry.name for entry in family if entry.status == "done" and not entry.recipe.search]
     params = top_settings(top, param, run.plan.task)
-    return run.request(StackSpec(top, tuple(names), params, budget=budget))
+    return run.request(StackSpec(top, tuple(names), params, budget=budget))[0]
 
 
 def top_settings(top: str, texts: Sequence[str], task: str) -> dict[str, Any]:

@@ -25,14 +25,14 @@ from spotcheck.api.run import POLL_SECONDS, Run
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.errors import Cancelled, SpotcheckError, unknown_name
 from spotcheck.ranking.leaderboard import Leaderboard, Progress, Row
-from spotcheck.store.opening import edit_file
+from spotcheck.store.opening import open_file
+from spotcheck.store.requests import CountLook, SetValues, apply_edit
 from spotcheck.store.results import (
     HOLDOUT,
     Entry,
-    count_look,
+    kept_goal,
+    kept_number,
     read_looks,
-    write_goal,
-    write_threshold,
 )
 from spotcheck.store.specs import HoldoutSpec, InspectSpec
 from spotcheck.tasks.metric import LACKING, Prediction
@@ -89,19 +89,17 @@ class Inspection:
         numbers = answer.numbers
         if numbers["class"] != self.run.plan.positive:
             raise SpotcheckError("A threshold can be kept only for the positive one of two classes.")
-        is_number = parse_threshold(numbers["typed"]).kind == "value"
-        with edit_file(self.run.path) as file:
-            number = Threshold(numbers["threshold"], numbers["scores"]) if is_number else None
-            write_threshold(file, numbers["models"][0], number)
-            if not is_number:
-                write_goal(file, numbers["typed"])
+        model = numbers["models"][0]
+        if parse_threshold(numbers["typed"]).kind == "value":
+            kept = kept_number(model, Threshold(numbers["threshold"], numbers["scores"]))
+        else:
+            kept = kept_number(model, None) | kept_goal(numbers["typed"])
+        apply_edit(self.run.path, SetValues(kept))
 
     def forget_threshold(self, question: PlotRequest) -> None:
         plot = plot_named("threshold", self.run.plan.task)
         model = _rows(plot, question, self.run.board(question.metric))[0].name
-        with edit_file(self.run.path) as file:
-            write_threshold(file, model, None)
-            write_goal(file, None)
+        apply_edit(self.run.path, SetValues(kept_number(model, None) | kept_goal(None)))
 
     def plots_for(self, names: Sequence[str]) -> list[Plot]:
         """Those of one model, or those that compare several or the whole board."""
@@ -188,8 +186,8 @@ class Inspection:
             return None
         seen: list[Any] = [question.plot, *(model.name for model in data.models)]
         seen += [question.label, question.by, question.threshold]
-        with edit_file(self.run.path) as file:
-            count_look(file, " ".join(filter(None, seen)))
+        apply_edit(self.run.path, CountLook(" ".join(filter(None, seen))))
+        with open_file(self.run.path) as file:
             return read_looks(file)
 
 
@@ -269,10 +267,9 @@ class ExtraFits:
             if not step.finished and state == "running"
         }
         # A runner would go on to the comparison, which the user had stopped.
-        self._tokens = [
-            waiting.get(repr(spec)) or run.request(replace(spec, then_stop=state == "stopped"))
-            for spec in wanted
-        ]
+        new = [replace(spec, then_stop=state == "stopped") for spec in wanted if not waiting.get(repr(spec))]
+        tokens = waiting | dict(zip(map(repr, new), run.request(*new) if new else (), strict=True))
+        self._tokens = [str(tokens[repr(spec)]) for spec in wanted]
 
     def progress(self) -> Progress | None:
         """None once they are done. Raises if they failed or were cancelled."""
@@ -301,5 +298,4 @@ class ExtraFits:
             raise
 
     def cancel(self) -> None:
-        for token in self._tokens:
-            self.run.cancel(token)
+        self.run.cancel(*self._tokens)

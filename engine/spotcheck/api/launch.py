@@ -12,8 +12,9 @@ from spotcheck.options import Options
 from spotcheck.runner.process import RunnerTask, take_runner
 from spotcheck.runner.process import warm_up as warm_up
 from spotcheck.serialization import dump
-from spotcheck.store import home, lease
-from spotcheck.store.runfile import SUFFIX, create_file, refuse_existing
+from spotcheck.store import home
+from spotcheck.store.opening import NameTaken, create_file, refuse_existing
+from spotcheck.store.runfile import SUFFIX
 
 if TYPE_CHECKING:
     from spotcheck.api.run import Run
@@ -41,14 +42,23 @@ def check_cluster(options: Options) -> None:
 
 def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -> "Run":
     """`began` is the Unix time from which a budget counts."""
+    while True:
+        try:
+            return _start_run(setup, detach, began or time.time())
+        except NameTaken:
+            if setup.options.name or setup.options.out:
+                raise  # otherwise a run that started at the same moment has the next number
+
+
+def _start_run(setup: "Setup", detach: bool, began: float) -> "Run":
     from spotcheck.api.run import Run
-    from spotcheck.catalog.library import library_versions
+    from spotcheck.catalog.library import run_versions
     from spotcheck.execution.archive import Archive
     from spotcheck.store.plans import write_plan
     from spotcheck.store.specs import BestSpec, CompareSpec
     from spotcheck.store.table import write_dataset
 
-    options, began = setup.options, began or time.time()
+    options = setup.options
     check_destination(options)
     name = options.name or home.unused_name(Path(options.out).name if options.out else setup.dataset.name)
     if not options.out:
@@ -64,7 +74,7 @@ def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -
         with create_file(path) as file:
             file.set("about", _about(setup, name))
             file.set("options", dump(options))
-            file.set("versions", library_versions())
+            file.set("versions", run_versions())
             write_dataset(file, setup.dataset)
             write_plan(file, setup.plan, setup.rows)
             archive = Archive(file, setup.plan, setup.rows)
@@ -75,11 +85,11 @@ def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -
             kind = BestSpec if setup.is_best else CompareSpec
             archive.add_step(kind(tuple(setup.candidates), not options.no_race, budget=setup.budget))
             archive.write()
-            lease.grant(file, runner.pid)
+            lease = file.hand_over(runner.pid)
+        runner.send(RunnerTask(path, lease, detach, began))
     except BaseException:
         runner.close()
         raise
-    runner.send(RunnerTask(path, detach, began))
     if options.out:
         with suppress(OSError, SpotcheckError):  # the link only lets `runs` and `last` find it
             home.make_runs_folder()

@@ -1,5 +1,6 @@
 """spotcheck from Python."""
 
+import logging
 import os
 import time
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from spotcheck.catalog.plugins import GROUP, load_plugins, loaded_plugins
 from spotcheck.catalog.views import VIEWS
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.system.installation import xgboost_conflict
 from spotcheck.tasks.registry import TASKS
 
 if TYPE_CHECKING:
@@ -55,6 +57,8 @@ def start(data: "Data | None" = None, /, **choices: Any) -> Run:
 
     frame, path = (None, None) if data is None else frame_or_path(data)
     began, options = time.time(), Options.from_keywords(path, choices)
+    if conflict := xgboost_conflict():
+        logging.getLogger("spotcheck").warning(conflict)
     check_destination(options)
     warm_up()
     check_cluster(options)

@@ -3,10 +3,11 @@
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from spotcheck.catalog.choose import choose_candidates
 from spotcheck.catalog.library import version_changes
@@ -17,25 +18,18 @@ from spotcheck.options import Options
 from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck.ranking.reader import RunReader
 from spotcheck.runner.process import RunnerProcess, RunnerTask, take_runner
-from spotcheck.store import home, lease
-from spotcheck.store.lease import read_state
-from spotcheck.store.opening import edit_file
-from spotcheck.store.results import (
-    SKIPPED_BY_USER,
-    read_entries,
-    write_entries,
-)
+from spotcheck.store import home
+from spotcheck.store.opening import edit_file, open_file
+from spotcheck.store.requests import Cancel, Detach, Request, Skip, Stop, add_request, post, send_or_edit
+from spotcheck.store.results import SKIPPED_BY_USER, read_entries, write_entries
 from spotcheck.store.runfile import RunFile
 from spotcheck.store.specs import CompareSpec, StepSpec
-from spotcheck.store.steps import (
-    Cancel,
-    Skip,
-    Stop,
-    add_request,
-    forget_requests,
-    unfinished_steps,
-    write_step,
-)
+from spotcheck.store.state import has_work, refuse_format_1_runner
+from spotcheck.store.steps import unfinished_steps, write_step
+from spotcheck.store.waiting import Waiting
+from spotcheck.store.writer import Writer
+
+Edited = TypeVar("Edited", bound=Writer | None)
 
 POLL_SECONDS = 0.1
 MIN_PAUSE_SECONDS, MAX_PAUSE_SECONDS, SHARE_OF_A_CORE_FOR_WATCHING = 0.5, 2.0, 0.01
@@ -69,8 +63,9 @@ class Run(RunReader):
         self, watch: Callable[[Leaderboard], None] | None = None, metric: str | None = None
     ) -> Leaderboard:
         """Return the board once no runner is at work."""
-        due = 0.0
+        due, waiting = 0.0, Waiting()
         while self.is_live:
+            waiting.say(self.waiting_for)
             if watch and time.monotonic() >= due:
                 began = time.thread_time()
                 watch(self.board(metric))
@@ -91,19 +86,21 @@ class Run(RunReader):
 
     def skip(self, names: Iterable[str]) -> None:
         wanted = [entry.name for entry in self.entries(names)]
-        with edit_file(self.path) as file:
-            if lease.live_lease(file):
-                add_request(file, Skip(tuple(wanted)))
-                return
-            entries = [entry for entry in read_entries(file) if entry.name in wanted and entry.is_open]
-            ended = [replace(e, status="skipped", cause="user", reason=SKIPPED_BY_USER) for e in entries]
-            write_entries(file, ended)
+        with send_or_edit(self.path, [Skip(tuple(wanted))]) as file:
+            if file:
+                entries = [entry for entry in read_entries(file) if entry.name in wanted and entry.is_open]
+                ended = [replace(e, status="skipped", cause="user", reason=SKIPPED_BY_USER) for e in entries]
+                write_entries(file, ended)
 
     def complete(self, names: Iterable[str], budget: float | None = None) -> None:
         """Fit the missing folds of candidates that were dropped, skipped or failed."""
+        if specs := self._completing(names, budget):
+            self.request(*specs)
+
+    def _completing(self, names: Iterable[str], budget: float | None) -> list[CompareSpec]:
         ended = [entry for entry in self.entries(names) if entry.status != "done" and not entry.is_open]
-        if ended:
-            self._compare([Candidate(entry.name, entry.recipe) for entry in ended], False, budget)
+        candidates = tuple(Candidate(entry.name, entry.recipe) for entry in ended)
+        return [CompareSpec(candidates, race=False, budget=budget)] if ended else []
 
     def add_models(self, options: Options) -> None:
         """Only fits that the run lacks are made."""
@@ -112,69 +109,71 @@ class Run(RunReader):
         again = [entries[name] for name in options.models if is_plain and name in entries]
         unfinished = [entry.name for entry in again if entry.status != "done"]
         new = replace(options, models=tuple(name for name in options.models if name not in unfinished))
+        specs = self._completing(unfinished, options.budget)
         if new.models or new.preset or not unfinished:
             if not (new.models or new.preset or new.param):
                 new = replace(new, preset=own.preset, models=own.models, exclude=own.exclude, param=own.param)
             elif not (new.models or new.preset):
                 new = replace(new, models=tuple(dict.fromkeys(text.split(".")[0] for text in new.param)))
             chosen = choose_candidates(replace(new, views=new.views or own.views), self.plan.problem)
-            self._compare(chosen, not (options.no_race or own.no_race), options.budget)
-        self.complete(unfinished, options.budget)
-        self._start_runner_unless_live(lambda file: None)  # those named may only have been waiting
+            race = not (options.no_race or own.no_race)
+            specs.insert(0, CompareSpec(tuple(chosen), race, budget=options.budget))
+        self.request(*specs)  # even none: those named may only have been waiting
 
-    def _compare(self, candidates: list[Candidate], race: bool, budget: float | None) -> None:
-        self.request(CompareSpec(tuple(candidates), race, budget=budget))
+    def request(self, *specs: StepSpec) -> list[str]:
+        """Ask for steps, starting a runner if none is live. Gives their tokens, for `step` and `cancel`."""
+        tokens = [uuid.uuid4().hex for _ in specs]
+        steps = [replace(spec, token=token) for spec, token in zip(specs, tokens, strict=True)]
+        # A runner that another command started must not drop this work when that command ends.
+        is_ours = self._runner and not self._runner.has_ended.is_set() and not self.detach
+        requests: list[Request] = [*steps] if is_ours else [*steps, Detach()]
+        with self._starting_runner(send_or_edit(self.path, requests)) as file:
+            if file:
+                for step in steps:
+                    add_request(file, step)
+        return tokens
 
-    def request(self, spec: StepSpec) -> str:
-        """Ask for a step, starting a runner if none is live. Gives a token for `step` and `cancel`."""
-        token = uuid.uuid4().hex
-        self._start_runner_unless_live(lambda file: add_request(file, replace(spec, token=token)))
-        return token
-
-    def cancel(self, token: str) -> None:
-        with edit_file(self.path) as file:
-            add_request(file, Cancel(token))
+    def cancel(self, *tokens: str) -> None:
+        requests = [Cancel(token) for token in tokens]
+        with send_or_edit(self.path, requests) as file:
+            if file:
+                for request in requests:
+                    add_request(file, request)
 
     def resume(self, budget: float | None = None, no_race: bool = False) -> None:
         """Go on with a stopped run, and with whatever a budget, or a limit since changed, cut off."""
         causes = {"budget", *self._limits, *(("race", "screen") if no_race else ())}
-
-        def amend_unless_live(file: RunFile) -> None:
-            if owner := lease.live_lease(file):
-                raise SpotcheckError(
-                    f"This run is going already (process {owner.pid} on {owner.host}). Attach to it."
-                )
+        entries, race = self.all_entries().values(), not (no_race or self.options.no_race)
+        cut_off = [Candidate(e.name, e.recipe) for e in entries if e.cause in causes and e.place == "board"]
+        with self._starting_runner(edit_file(self.path)) as file:
             for step in unfinished_steps(file):
                 spec = replace(step.spec, budget=budget or step.spec.budget)
                 spec = replace(spec, race=False) if no_race and isinstance(spec, CompareSpec) else spec
                 write_step(file, replace(step, spec=spec))
-
-        entries = self.all_entries().values()
-        cut_off = [Candidate(e.name, e.recipe) for e in entries if e.cause in causes and e.place == "board"]
-        self._start_runner_unless_live(amend_unless_live)
-        if cut_off:
-            self._compare(cut_off, not (no_race or self.options.no_race), budget)
+            if cut_off:
+                add_request(file, CompareSpec(tuple(cut_off), race, budget=budget, token=uuid.uuid4().hex))
 
     def stop(self) -> None:
         """Ask the runner to stop. Every finished fold is kept."""
-        with edit_file(self.path) as file:
-            if lease.live_lease(file):
-                add_request(file, Stop())
+        with open_file(self.path) as file:
+            refuse_format_1_runner(file)
+        post(self.path, [Stop()])
 
     def rename(self, name: str) -> None:
         self.path = home.rename_run(self.path, name)
 
-    def _start_runner_unless_live(self, first: Callable[[RunFile], None]) -> None:
+    @contextmanager
+    def _starting_runner(self, editing: AbstractContextManager[Edited]) -> Iterator[Edited]:
+        """If the edit leaves work to do, a new runner gets the lease."""
         self._check_cluster()
         runner = None
         try:
-            with edit_file(self.path) as file:
-                first(file)
-                if read_state(file) != "stopped":
+            with editing as file:
+                yield file
+                if file is None or not has_work(file):
                     return
                 self._check_versions(file)
                 _check_plugins(file)
-                forget_requests(file, Stop)
                 file.set("options", file.get("options") | self._limits | {"cluster": self._cluster})
                 # The runner reads the address from the file, which could be built to keep one of its own.
                 if file.get("options")["cluster"] != self._cluster:
@@ -183,12 +182,12 @@ class Run(RunReader):
                     )
                 file.set("failure", None)
                 runner = take_runner()
-                lease.grant(file, runner.pid)
+                lease = file.hand_over(runner.pid)
+            runner.send(RunnerTask(self.path, lease, self.detach))
         except BaseException:
             if runner:
                 runner.close()
             raise
-        runner.send(RunnerTask(self.path, self.detach))
         self._runner = runner
 
     def _check_cluster(self) -> None:

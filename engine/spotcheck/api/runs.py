@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from spotcheck.errors import SpotcheckError
 from spotcheck.store.home import RunSummary, delete_run, find_run, list_runs
-from spotcheck.store.runfile import open_as_saved
+from spotcheck.store.opening import open_as_saved
+from spotcheck.store.runfile import damaged
 
 if TYPE_CHECKING:
     from spotcheck.api.run import Run
@@ -16,4 +18,9 @@ def open_run(reference: str | Path) -> "Run":
     from spotcheck.api.run import Run
 
     with open_as_saved(find_run(str(reference))) as file:
-        return Run(file.path)
+        run = Run(file.path)
+    try:
+        run.plan  # noqa: B018
+    except (AttributeError, LookupError, TypeError, ValueError) as error:  # SQLite does not check our JSON
+        raise SpotcheckError(damaged(run.path)) from error
+    return run

@@ -9,6 +9,8 @@ from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any
 
+from spotcheck.system.installation import xgboost_version
+
 FITTING = ("scikit-learn", "xgboost", "lightgbm", "catboost", "numpy", "scipy")
 OTHERS = ("spotcheck-tui", "pandas")
 
@@ -52,7 +54,14 @@ def library_versions() -> dict[str, str]:
     for name in (*OTHERS, *FITTING, "xgboost-cpu"):
         with suppress(PackageNotFoundError):
             found[name.removesuffix("-cpu")] = version(name)
+    if "xgboost" in found:
+        found["xgboost"] = xgboost_version() or found["xgboost"]
     return found
+
+
+def run_versions() -> dict[str, str]:
+    """Optuna chooses a search's trials, and has no part in any model or worker."""
+    return library_versions() | {"optuna": version("optuna")}
 
 
 def version_changes(recorded: dict[str, str]) -> str:

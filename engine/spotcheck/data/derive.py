@@ -1,9 +1,10 @@
 """The user's own columns (--derive) and rows (--where)."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,11 @@ from spotcheck.options import Options, split_derivation
 from spotcheck.runtime.cells import Cells, Style, parse
 from spotcheck.runtime.derive import derive_column
 from spotcheck.serialization import dump
+from spotcheck.system.limited import call_limited
 
+Result = TypeVar("Result")
+
+SPARE_BYTES, COPIES_OF_THE_SOURCES, BYTES_FOR_A_ROW = 500_000_000, 10, 500
 MAX_WHOLE = 2**31  # so that the product of any two fits a BIGINT
 MAX_LABELS = 200
 MAX_QUOTED_LENGTH = 60
@@ -105,8 +110,29 @@ def _replayed(dataset: Dataset, item: Derived) -> pd.Series:
 
 
 def _values(dataset: Dataset, item: Derived, strict: bool = False) -> pd.Series:
-    values = derive_column(dataset.styled(source.name for source in item.sources), dump(item), strict)
+    values = derive_column(
+        dataset.styled(source.name for source in item.sources), dump(item), strict, evaluate_limited
+    )
     return pd.Series(values, dataset.frame.index, dtype=values.dtype)
+
+
+def evaluate_limited(table: pd.DataFrame, item: dict, whole: str, strict: bool) -> np.ndarray:
+    from spotcheck.data.expressions import evaluate
+
+    needed = COPIES_OF_THE_SOURCES * int(table.memory_usage(deep=True).sum()) + BYTES_FOR_A_ROW * len(table)
+    return _limited(needed, evaluate, table, item, whole, strict)
+
+
+def _limited(needed: int, function: Callable[..., Result], *arguments: Any) -> Result:
+    """DuckDB's own limit does not count the text that an expression makes."""
+    limit = SPARE_BYTES + needed
+    try:
+        return call_limited(limit, function, *arguments)
+    except MemoryError:
+        raise SpotcheckError(
+            f"The expression needs over {limit / 1e6:,.0f} MB of memory, the most that one may take on "
+            "these rows. Look for a very large width, as in printf or lpad."
+        ) from None
 
 
 def _work_out(dataset: Dataset, name: str, expression: str, is_condition: bool) -> tuple[Derived, pd.Series]:
@@ -145,13 +171,11 @@ def _source(series: pd.Series) -> ExpressionSource:
 
 
 def _gives(expression: str, sources: Sequence[ExpressionSource], is_condition: bool) -> str:
-    from spotcheck.data.duck import quoted, sealed
+    from spotcheck.data.duck import quoted
+    from spotcheck.data.expressions import result_type
 
     columns = ", ".join(f"NULL::{source.type} AS {quoted(source.name)}" for source in sources)
-    with sealed() as database:
-        kind = database.execute(f"DESCRIBE SELECT (\n{expression}\n) FROM (SELECT {columns})").fetchall()[0][
-            1
-        ]
+    kind = _limited(0, result_type, expression, columns)
     if is_condition and kind != "BOOLEAN":
         raise SpotcheckError("It must be true or false for each row, as Age >= 18 is.")
     for gives, pattern in GIVES.items():

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import Any
 
@@ -10,6 +11,7 @@ import duckdb
 
 from spotcheck.data.duck import quoted, sealed
 from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.runtime.derive import evaluate_here
 
 LONGEST = 10_000
 ROW_BY_ROW = "An expression sees one row at a time."
@@ -51,6 +53,29 @@ def columns_read(expression: str, known: Sequence[str], where: str) -> tuple[str
     if len({name.lower() for name in names}) < len(names):
         raise SpotcheckError("It reads two columns whose names differ only in case. Rename one in the file.")
     return tuple(names)
+
+
+def result_type(expression: str, columns: str) -> str:
+    """This and `evaluate` are for a process with limited memory: DuckDB works out constants even here."""
+    with _out_of_memory(), sealed() as database:
+        return database.execute(f"DESCRIBE SELECT (\n{expression}\n) FROM (SELECT {columns})").fetchall()[0][
+            1
+        ]
+
+
+def evaluate(*arguments: Any) -> Any:
+    with _out_of_memory():
+        return evaluate_here(*arguments)
+
+
+@contextmanager
+def _out_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        if isinstance(error, duckdb.OutOfMemoryException) or "bad_alloc" in str(error):
+            raise MemoryError from None
+        raise
 
 
 def as_written(name: str) -> str:

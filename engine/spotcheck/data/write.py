@@ -4,7 +4,6 @@ import csv
 import json
 import math
 import os
-import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -17,6 +16,7 @@ from spotcheck.data.values import spellings, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.cells import spread
 from spotcheck.runtime.outputs import defuse
+from spotcheck.system.temporary import draft_of
 
 ROWS_AT_ONCE = 50_000
 
@@ -36,20 +36,17 @@ def check_new(path: str | Path, overwrite: bool = False) -> Path:
 
 
 @contextmanager
-def new_file(path: str | Path, overwrite: bool = False) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which becomes `path` if the block ends well."""
+def new_file(path: str | Path, overwrite: bool = False, private: bool = False) -> Iterator[Path]:
+    """Yield a draft with the same suffix, which becomes `path` if the block ends well."""
     path = check_new(path, overwrite)
-    scratch = path.with_name(f".spotcheck-{secrets.token_hex(6)}{path.suffix}")
     try:
-        try:
-            # A private file stays private when it is replaced.
-            scratch.touch(path.stat().st_mode & 0o777 | 0o600 if path.exists() else 0o666, exist_ok=False)
-            yield scratch
-            with scratch.open("rb") as written:
+        # A private file stays private when it is replaced.
+        mode = 0o600 if private else path.stat().st_mode & 0o777 | 0o600 if path.exists() else 0o666
+        with draft_of(path, mode) as draft:
+            yield draft
+            with draft.open("rb") as written:
                 os.fsync(written.fileno())
-            _publish(scratch, path, overwrite)
-        finally:
-            scratch.unlink(missing_ok=True)
+            _publish(draft, path, overwrite)
     except OSError as error:
         raise SpotcheckError(f"Cannot write {path}: {error.strerror or error}.") from error
 
@@ -69,12 +66,12 @@ def _exists(path: Path) -> SpotcheckError:
     return SpotcheckError(f"{path} already exists. Choose another name, or remove it first.")
 
 
-def write_table(frame: pd.DataFrame, path: str | Path, overwrite: bool = False) -> None:
-    """Write CSV, TSV, Parquet or JSON Lines, by the path's suffix."""
+def write_table(frame: pd.DataFrame, path: str | Path, overwrite: bool = False, private: bool = True) -> None:
+    """Write CSV, TSV, Parquet or JSON Lines, by the path's suffix. A copy of the user's rows is `private`."""
     writer = WRITERS.get(Path(path).suffix.lower())
     if writer is None:
         raise SpotcheckError(f"Cannot tell how to write {path}. End its name in {', '.join(WRITERS)}.")
-    with new_file(path, overwrite) as scratch:
+    with new_file(path, overwrite, private) as scratch:
         writer(frame, scratch)
 
 

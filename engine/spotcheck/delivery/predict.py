@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.combine import check_present
+from spotcheck.data.derive import evaluate_limited
 from spotcheck.data.findings import LINES, lines_told
 from spotcheck.data.read import preview_table, raw_frame, read_raw
 from spotcheck.data.reading.convert import refusing
@@ -97,7 +98,7 @@ def prepare_request(
     if probabilities:
         _check_probabilities(model)
     with refusing():
-        inputs, differences = model.estimator.read(table)
+        inputs, differences = model.estimator.read(table, evaluate_limited)
     notes = list(table.notes)
     if lines := [change for change in table.changes if change.kind in LINES]:
         count = counted(sum(change.total for change in lines), "line")

@@ -54,7 +54,8 @@ def write_script(
             write_table(_copy(model.card, dataset), training_file, overwrite)
             notes.append(
                 f"The script cannot get the training rows from {model.card.data} by itself, so it reads them "
-                f"from {training_file}. Keep the two together, and mind that this file holds your data."
+                f"from {training_file}. Keep the two together. "
+                "That file holds your data, so only you can read it."
             )
         with training_file.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()

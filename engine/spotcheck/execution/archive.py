@@ -17,15 +17,15 @@ from spotcheck.resampling.resampling import Rows
 from spotcheck.store import results as stored
 from spotcheck.store.models import write_model
 from spotcheck.store.results import Entry, Fold, FoldResult, Place, Status
-from spotcheck.store.runfile import RunFile
 from spotcheck.store.specs import CompareSpec, StepSpec
 from spotcheck.store.steps import add_step
+from spotcheck.store.writer import Writer
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import COST
 
 
 class Archive:
-    def __init__(self, file: RunFile, plan: Plan, rows: Rows) -> None:
+    def __init__(self, file: Writer, plan: Plan, rows: Rows) -> None:
         self.file, self.plan, self.rows = file, plan, rows
         self.metric = TASKS[plan.task].metric(plan.metric)
         self.y_true = rows.target[rows.tested]

@@ -2,18 +2,17 @@
 
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol
-
-import psutil
 
 from spotcheck.errors import SpotcheckError
 from spotcheck.fitting.jobs import Job
 from spotcheck.options import Options
+from spotcheck.system.limits import free_memory, max_open_files, usable_cores
 
 GIGABYTE = 10**9
 SHARE_OF_FREE_MEMORY = 0.8
 TABLES_HELD_BY_A_WORKER = 8
+FILES_OF_A_RUNNER, FILES_FOR_A_WORKER = 32, 12  # that the runner has open
 MIN_DEFAULT_TIMEOUT = 300
 ESTIMATES_TO_TIMEOUT = 20
 
@@ -47,11 +46,10 @@ class Limits:
 
 def local_limits(options: Options, table_bytes: int) -> Limits:
     """Each fit has one thread, so there is at most one worker a core."""
-    from joblib import cpu_count  # knows CPU affinity and cgroup quotas
-
     usable = SHARE_OF_FREE_MEMORY * free_memory()
     each = options.memory * GIGABYTE if options.memory else _least_worker_bytes(table_bytes)
-    workers = max(1, min(options.workers or int(usable // each), cpu_count()))
+    by_files = (max_open_files() - FILES_OF_A_RUNNER) // FILES_FOR_A_WORKER
+    workers = max(1, min(options.workers or int(usable // each), usable_cores(), by_files))
     return Limits(workers, int(each if options.memory else usable / workers))
 
 
@@ -70,17 +68,3 @@ def _least_worker_bytes(table_bytes: int) -> int:
 
 def timeout_for(options: Options, estimated_seconds: float) -> float:
     return options.timeout or round(max(MIN_DEFAULT_TIMEOUT, ESTIMATES_TO_TIMEOUT * estimated_seconds))
-
-
-def free_memory(groups: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")) -> int:
-    """What the machine has free, or less where a cgroup (a container, a SLURM job) says so."""
-    limits = [psutil.virtual_memory().available]
-    for line in groups.read_text().splitlines() if groups.exists() else ():
-        _, controller, group = line.split(":", 2)
-        name = "memory.limit_in_bytes" if controller else "memory.max"
-        own = Path(group.lstrip("/"))
-        for folder in (own, *own.parents):
-            file = root / controller / folder / name
-            if file.exists() and (limit := file.read_text().strip()).isdigit():
-                limits.append(int(limit))
-    return min(limits)

@@ -1,7 +1,6 @@
 """A runner's hold on its run: it keeps the run file current, and answers the viewers' requests."""
 
 import math
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,12 +16,24 @@ from spotcheck.fitting.jobs import FitJob, Job
 from spotcheck.options import Options
 from spotcheck.ranking.leaderboard import Fitting, Progress
 from spotcheck.serialization import dump
-from spotcheck.store import lease
+from spotcheck.store.requests import (
+    Cancel,
+    CountLook,
+    Detach,
+    Request,
+    SetValues,
+    Skip,
+    Stop,
+    read_posted,
+    take_requests,
+)
 from spotcheck.store.results import SKIPPED_BY_USER
-from spotcheck.store.steps import Cancel, Skip, Step, Stop, has_requests, take_requests
+from spotcheck.store.specs import StepSpec
+from spotcheck.store.steps import Step
+from spotcheck.store.writer import LeaseLost, Locked
 
 SECONDS_BETWEEN_SAVES = 0.2
-SECONDS_BETWEEN_HEARTBEATS = 1.0
+MAX_SECONDS_BETWEEN_SAVES = 1.0
 
 
 class Stopped(Exception):
@@ -43,10 +54,15 @@ class StepFailed(Exception):
 
 class Session:
     def __init__(
-        self, archive: Archive, pool: Pool, options: Options, should_stop: Callable[[], bool]
+        self,
+        archive: Archive,
+        pool: Pool,
+        options: Options,
+        should_stop: Callable[[bool], bool],
+        is_detached: bool,
     ) -> None:
         self.archive, self.options, self._should_stop = archive, options, should_stop
-        self.file, self.plan = archive.file, archive.plan
+        self.file, self.plan, self._is_detached = archive.file, archive.plan, is_detached
         self.timing = TimeEstimator(archive)
         self.scheduler = Scheduler(pool, options, archive.log, self.poll)
         self.cv = CrossValidator(archive, self.scheduler, self.timing)
@@ -115,12 +131,13 @@ class Session:
     def poll(self) -> None:
         now = time.time()
         if now - self._polled >= SECONDS_BETWEEN_SAVES:
-            self._polled = now
-            is_due = now - self._saved >= SECONDS_BETWEEN_HEARTBEATS
-            if is_due or self.archive.has_changes or has_requests(self.file):
-                self.save()
+            is_due = now - self._saved >= MAX_SECONDS_BETWEEN_SAVES
+            if is_due or self.archive.has_changes or read_posted(self.file.path):
+                with suppress(Locked):  # the fits go on, and their results wait in memory
+                    self.save(waits=False)
                 self.scheduler.cancel()
-        if self.stop_requested or self._should_stop():
+            self._polled = time.time()  # however slow the disk, viewers get their turn to read
+        if self.stop_requested or self._should_stop(self._is_detached):
             raise Stopped
         if self._token in self._cancelled:
             raise StepCancelled
@@ -130,29 +147,40 @@ class Session:
             self._has_new_steps = False
             self.take_urgent_steps()
 
-    def save(self, also: Callable[[], None] = lambda: None) -> None:
+    def save(self, also: Callable[[], None] = lambda: None, waits: bool = True) -> None:
         """One transaction: requests, results, progress, and whatever `also` writes."""
-        with self.file.transaction():
-            if not lease.renew(self.file, os.getpid()):
-                raise Stopped
-            self._answer_requests()
-            self.archive.write()
-            self.file.set("progress", dump(self._progress()))
-            also()
+        posted = read_posted(self.file.path)
+        self.stop_requested |= any(Stop() in requests for requests in posted.values())  # even if it is locked
+        try:
+            with self.file.transaction(waits):
+                self._answer(take_requests(self.file, posted))
+                self.write()
+                also()
+        except LeaseLost:
+            raise Stopped from None
+        for each in posted:
+            each.unlink(missing_ok=True)
         self._saved = time.time()
 
-    def _answer_requests(self) -> None:
-        for request in take_requests(self.file):
+    def write(self) -> None:
+        """Call inside a transaction."""
+        self.archive.write()
+        self.file.set("progress", dump(self._progress()))
+
+    def _answer(self, requests: list[Request]) -> None:
+        for request in requests:
             match request:
-                case Stop():
-                    self.stop_requested = True
+                case Detach():
+                    self._is_detached = True
+                case SetValues() | CountLook():
+                    request.apply(self.file)
                 case Skip(names):
                     for name in names:
                         self.archive.end(self.archive.entries[name], "skipped", "user", SKIPPED_BY_USER)
                 case Cancel(token):
                     self._cancelled.add(token)
-                case spec:
-                    self.archive.add_step(spec)
+                case StepSpec():
+                    self.archive.add_step(request)
                     self._has_new_steps = True
 
     def _progress(self) -> Progress:

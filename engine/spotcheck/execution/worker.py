@@ -4,6 +4,7 @@ import fcntl
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +16,6 @@ from spotcheck.fitting.cache import FoldCache
 from spotcheck.fitting.jobs import Failure, Job
 
 TABLE_FILE = "table.joblib"
-NICENESS = 10
 
 _cache: FoldCache | PoolLost
 
@@ -27,7 +27,6 @@ def start(scratch: Path, plugins: dict[str, bytes], own_pid: Any) -> None:
     own_pid.value = os.getpid()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler cannot end native code
     _end_with_runner()
-    os.nice(NICENESS)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # the kernel takes us before anyone else
     try:
@@ -49,9 +48,10 @@ def run(job: Job) -> Any:
 def _end_with_runner() -> None:
     runner = multiprocessing.parent_process()
     assert runner is not None
-    # On Linux the closing pipe raises SIGIO, which ends even native code that holds the interpreter.
-    fcntl.fcntl(runner.sentinel, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(runner.sentinel, fcntl.F_SETFL, fcntl.fcntl(runner.sentinel, fcntl.F_GETFL) | os.O_ASYNC)
+    if sys.platform == "linux":
+        # The closing pipe raises SIGIO, which ends even native code that holds the interpreter.
+        fcntl.fcntl(runner.sentinel, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(runner.sentinel, fcntl.F_SETFL, fcntl.fcntl(runner.sentinel, fcntl.F_GETFL) | os.O_ASYNC)
 
     def watch() -> None:
         runner.join()

@@ -1,9 +1,12 @@
 """A worker's view of the table, with each fold preprocessed once for all workers."""
 
+import fcntl
 import hashlib
 import json
+import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,11 +16,11 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.catalog.recipe import BASELINE, Recipe
-from spotcheck.fitting.scratch import locked
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.splitters import Split
 from spotcheck.store.results import Fold
+from spotcheck.system.limits import max_open_files
 from spotcheck.tasks.clustering import SPACE
 
 MAX_ROWS_TO_SET_A_SPACE = 50_000
@@ -62,11 +65,10 @@ class FoldCache:
             return self._latest[view, split]
         if (view, split) not in self._open:
             folder = self.scratch / hashlib.sha256(repr((view, split)).encode()).hexdigest()[:24]
-            folder.mkdir(exist_ok=True)
-            with locked(folder):
-                if not (folder / "warnings.json").exists() and not _save(fresh := make(), folder):
+            with _taking_turns(folder.with_suffix(".lock")):
+                if not folder.exists() and not _save(fresh := make(), folder):
                     return fresh
-            if len(self._open) >= MAX_FOLDS_OPEN:
+            if len(self._open) >= min(MAX_FOLDS_OPEN, max_open_files() // 4):  # each maps two files
                 del self._open[next(iter(self._open))]
             self._open[view, split] = _load(folder)
         return self._open[view, split]
@@ -92,16 +94,28 @@ def read_only(array: Any) -> Any:
     return array
 
 
+@contextmanager
+def _taking_turns(path: Path) -> Iterator[None]:
+    """Where locks do not work, two workers may preprocess the same fold, which only wastes time."""
+    with path.open("a") as file:
+        with suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
 def _save(fold: Preprocessed, folder: Path) -> bool:
     """With little disk left, a fold is preprocessed again each time instead."""
-    if fold.train.nbytes + fold.test.nbytes > SHARE_OF_FREE_DISK * shutil.disk_usage(folder).free:
+    if fold.train.nbytes + fold.test.nbytes > SHARE_OF_FREE_DISK * shutil.disk_usage(folder.parent).free:
         return False
+    draft = folder.with_suffix(f".{os.getpid()}")
     try:
-        np.save(folder / "train.npy", fold.train)
-        np.save(folder / "test.npy", fold.test)
-        (folder / "draft").write_text(json.dumps(fold.warnings))
-        (folder / "draft").rename(folder / "warnings.json")  # last, so a killed worker leaves no half fold
+        draft.mkdir(exist_ok=True)
+        np.save(draft / "train.npy", fold.train)
+        np.save(draft / "test.npy", fold.test)
+        (draft / "warnings.json").write_text(json.dumps(fold.warnings))
+        draft.rename(folder)  # last, so that no worker sees half a fold
     except OSError:
+        shutil.rmtree(draft, ignore_errors=True)
         return False
     return True
 

@@ -39,7 +39,7 @@ from spotcheck.ranking.verdict import compute_verdict, read_verdict, write_verdi
 from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import load
 from spotcheck.store import home
-from spotcheck.store.lease import read_state
+from spotcheck.store.lease import read_holder
 from spotcheck.store.opening import cache_in, open_file
 from spotcheck.store.plans import read_plan, read_rows
 from spotcheck.store.results import (
@@ -50,6 +50,7 @@ from spotcheck.store.results import (
     read_predictions,
 )
 from spotcheck.store.runfile import SUFFIX, RunFile
+from spotcheck.store.state import read_state
 from spotcheck.store.steps import (
     Step,
     read_steps,
@@ -58,6 +59,16 @@ from spotcheck.store.table import read_dataset
 from spotcheck.tasks.metric import Metric, Prediction
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import OWN, Goal, parse_threshold
+
+BOARD_KEYS = (
+    "about",
+    "metrics",
+    "progress",
+    "failure",
+    "mixed_versions",
+    "holdout_model",
+    "without_suspects",
+)
 
 
 class RunReader:
@@ -136,6 +147,12 @@ class RunReader:
         with open_file(self.path) as file:
             return read_state(file) == "running"
 
+    @property
+    def waiting_for(self) -> str:
+        """A sentence on what keeps the runner from saving, if anything does."""
+        holder = read_holder(self.path)
+        return holder.waiting if holder else ""
+
     def log(self) -> str:
         with open_file(self.path) as file:
             lines = file.read_log()
@@ -168,26 +185,41 @@ class RunReader:
 
     def all_entries(self) -> dict[str, Entry]:
         """By name, with the trials and probes."""
-        with self._lock, open_file(self.path) as file, file.transaction(writing=False):
+        with self._lock, open_file(self.path) as file:
             self._refresh(file)
             return dict(self._entries)
 
     def board(self, metric_name: str | None = None) -> Leaderboard:
         plan, metric = self.plan, self.metric(metric_name)
         task = TASKS[plan.task]
+
+        def read() -> tuple[State, Verdict | None, int, dict[str, Any]]:
+            state = read_state(file)  # first, so that a run that has ended is seen with all its results
+            self._refresh(file)
+            return (
+                state,
+                read_verdict(file, metric.name),
+                read_looks(file),
+                {k: file.get(k) for k in BOARD_KEYS},
+            )
+
         with self._lock, open_file(self.path) as file:
-            with file.transaction(writing=False):
-                self._refresh(file)
-                state, metrics = read_state(file), tuple(file.get("metrics"))
-                verdict = read_verdict(file, metric.name) or self._verdicts.get((self._revision, metric.name))
-                meta = {key: file.get(key) for key in ("about", "progress", "failure", "mixed_versions")}
-                holdout_model, looks = file.get("holdout_model"), read_looks(file)
-                suspects = file.get("without_suspects")
+            state, verdict, looks, meta = file.at_once(read)
+            verdict = verdict or self._verdicts.get((self._revision, metric.name))
+            metrics, holdout_model, suspects = (
+                tuple(meta["metrics"]),
+                meta["holdout_model"],
+                meta["without_suspects"],
+            )
             self._ensure_scores(file, metric, metrics)
             entries = list(self._entries.values())
             notes = list(board_notes(entries, plan, metric))
             if meta["mixed_versions"]:
                 notes.append(f"These scores come from different library versions ({meta['mixed_versions']}).")
+            progress = _progress(meta["progress"], entries, plan, state)
+            if state == "running" and (waiting := self.waiting_for):
+                notes.insert(0, waiting)
+                progress = replace(progress, stage="waiting to save", seconds_left=None)
             second = task.second_metric(metric.name, plan.imbalanced)
             holdout = holdout_model and self._holdout(holdout_model, metric, looks)
             return Leaderboard(
@@ -200,7 +232,7 @@ class RunReader:
                 metrics=metrics,
                 second_metric=second if second in metrics else None,
                 rows=self._ranked_rows(metric, state == "running"),
-                progress=_progress(meta["progress"], entries, plan, state),
+                progress=progress,
                 expected=verdict.expected if verdict else None,
                 threshold=self._winners_threshold(file, metric) if verdict or state != "running" else None,
                 holdout=holdout,

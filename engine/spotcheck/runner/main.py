@@ -29,7 +29,9 @@ def main() -> None:
             task = pickle.load(tasks)
             viewer_ends = threading.Thread(target=os.read, args=(tasks.fileno(), 1), daemon=True)
             viewer_ends.start()
-            output = serve(task, lambda: bool(signals) or not (task.detach or viewer_ends.is_alive()))
+            output = serve(
+                task, lambda is_detached: bool(signals) or not (is_detached or viewer_ends.is_alive())
+            )
     except Exception as error:
         failure = " ".join(why_it_failed(error).split())
     with suppress(OSError), viewer:

@@ -34,6 +34,7 @@ def _loaded_plugins() -> list[str]:
 @dataclass(frozen=True)
 class RunnerTask:
     path: Path
+    lease: Path | None = None  # the file that makes it the run's writer
     detach: bool = False  # otherwise the runner stops when this process ends, and so closes the pipe
     began: float = field(default_factory=time.time)  # from when a budget counts
     plugins: list[str] = field(default_factory=_loaded_plugins)

@@ -20,32 +20,35 @@ from spotcheck.execution.scheduler import PendingJob, Scheduler
 from spotcheck.execution.session import Session, Stopped
 from spotcheck.fitting.cache import WorkerData
 from spotcheck.fitting.jobs import Failure, FitJob
-from spotcheck.fitting.scratch import scratch_folder
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
 from spotcheck.runner.process import ONE_THREAD, RunnerTask, why_it_failed
 from spotcheck.serialization import load
 from spotcheck.steps.registry import take_step, take_urgent_steps
-from spotcheck.store import lease
-from spotcheck.store.opening import open_file
+from spotcheck.store.lease import Lease
+from spotcheck.store.opening import open_file, open_writer
 from spotcheck.store.plans import read_plan, read_rows
 from spotcheck.store.runfile import RunFile
 from spotcheck.store.steps import unfinished_steps
 from spotcheck.store.table import read_dataset
+from spotcheck.store.writer import LeaseLost, Writer
+from spotcheck.system.owner import heartbeat
+from spotcheck.system.temporary import scratch_folder
 
 
-def serve(task: RunnerTask, should_stop: Callable[[], bool]) -> bytes | Failure | None:
-    """Returns the output of the task's job, if it has one."""
+def serve(task: RunnerTask, should_stop: Callable[[bool], bool]) -> bytes | Failure | None:
+    """Returns the output of the task's job, if any. `should_stop` is told if the runner is detached."""
     if task.job:
-        return _fit_one(task, task.job, should_stop)
-    with open_file(task.path) as file, _failure_recorded(file):
+        return _fit_one(task, task.job, lambda: should_stop(False))
+    assert task.lease is not None
+    with heartbeat(task.lease), open_writer(task.path, Lease(task.lease)) as file, _failure_recorded(file):
         load_plugins(task.plugins)
         archive, options = Archive(file, read_plan(file), read_rows(file)), load(Options, file.get("options"))
         with scratch_folder() as scratch:
             pool = make_pool(_worker_data(file, archive.plan, archive.rows), scratch, options, archive.log)
             with _results_kept(archive), closing(pool):
-                _take_steps(Session(archive, pool, options, should_stop), task.began)
+                _take_steps(Session(archive, pool, options, should_stop, task.detach), task.began)
     return None
 
 
@@ -87,17 +90,9 @@ def make_pool(data: WorkerData, scratch: Path, options: Options, log: Callable[[
 def _take_steps(session: Session, began: float) -> None:
     file = session.file
     session.take_urgent_steps = lambda: take_urgent_steps(session)
-
-    def release_if_idle() -> None:
-        # In the transaction that answered the last request, so none can slip in unseen.
-        if not unfinished_steps(file):
-            lease.release(file)
-
     try:
-        while True:
-            session.save(release_if_idle)
-            if not lease.is_held_by(file, os.getpid()):
-                return
+        session.save()
+        while unfinished_steps(file):
             take_urgent_steps(session)
             for step in unfinished_steps(file)[:1]:
                 take_step(session, step, began)
@@ -106,8 +101,18 @@ def _take_steps(session: Session, began: float) -> None:
         session.scheduler.cancel(lambda job: True)
         session.scheduler.pool.close()
         session.archive.log("Stopped.")
-        with suppress(Stopped):
-            session.save(lambda: lease.release(file))
+    # Whoever posts a request from now on gets no answer, and so starts another runner.
+    with suppress(LeaseLost), _leaving(file):
+        session.write()
+
+
+@contextmanager
+def _leaving(file: Writer) -> Iterator[None]:
+    with file.transaction():
+        yield
+        file.set("lease", None)
+    file.lease.drop_requests()
+    file.lease.release()
 
 
 @contextmanager
@@ -117,21 +122,19 @@ def _results_kept(archive: Archive) -> Iterator[None]:
         yield
     except PoolLost:
         with archive.file.transaction():
-            if lease.is_held_by(archive.file, os.getpid()):
-                archive.write()
+            archive.write()
         raise
 
 
 @contextmanager
-def _failure_recorded(file: RunFile) -> Iterator[None]:
+def _failure_recorded(file: Writer) -> Iterator[None]:
     """Leave the cause in the run file, if that can still be written."""
     try:
         yield
     except sqlite3.Error:
         raise
     except Exception as error:
-        with suppress(sqlite3.Error), file.transaction():
+        with suppress(sqlite3.Error, LeaseLost), _leaving(file):
             file.log(traceback.format_exc())
             file.set("failure", why_it_failed(error))
-            lease.release(file)
         raise

@@ -1,6 +1,6 @@
 """Works out derived columns, with DuckDB."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,18 @@ from spotcheck.runtime.cells import MAX_EXACT_INTEGER, Cells, Style, Styled, par
 from spotcheck.runtime.labels import match_labels
 
 CLOSED_SETTINGS = ("enable_external_access", "autoinstall_known_extensions", "autoload_known_extensions")
+Evaluate = Callable[[pd.DataFrame, dict, str, bool], np.ndarray]
 
 
 def with_derived(
-    columns: Mapping[str, Styled], derived: list[dict], trained: Mapping[str, dict]
+    columns: Mapping[str, Styled],
+    derived: list[dict],
+    trained: Mapping[str, dict],
+    evaluate: Evaluate | None = None,
 ) -> dict[str, Styled]:
     columns = dict(columns)
     for item in derived:
-        values = derive_column(columns, item)
+        values = derive_column(columns, item, evaluate=evaluate)
         style = Style(**trained.get(item["name"], {}).get("style", {}))
         columns[item["name"]] = Styled(
             Cells.of(pd.Series(values, dtype=values.dtype)), style._replace(na_is_label=True)
@@ -24,10 +28,13 @@ def with_derived(
     return columns
 
 
-def derive_column(columns: Mapping[str, Styled], item: dict, strict: bool = False) -> np.ndarray:
+def derive_column(
+    columns: Mapping[str, Styled], item: dict, strict: bool = False, evaluate: Evaluate | None = None
+) -> np.ndarray:
     """From sources that are typed as in training. Unless `strict`, a row that fails gets a missing value."""
     import duckdb
 
+    evaluate = evaluate or evaluate_here
     sources = [_typed_source(columns[source["name"]], source) for source in item["sources"]]
     table = pd.DataFrame({f"c{at}": pd.Series(cells, dtype=cells.dtype) for at, cells in enumerate(sources)})
     # A fraction where training had whole numbers is not rounded: its row is worked out in decimals.
@@ -37,10 +44,10 @@ def derive_column(columns: Mapping[str, Styled], item: dict, strict: bool = Fals
             odd |= (np.nan_to_num(cells) % 1 > 0) | (np.abs(cells) > MAX_EXACT_INTEGER)
     kind = {"date": "datetime64[us]", "text": "object"}.get(item["gives"], "float64")
     values = np.full(len(table), None).astype(kind)
-    values[~odd] = _evaluate(table[~odd], item, "BIGINT", strict)
+    values[~odd] = evaluate(table[~odd], item, "BIGINT", strict)
     try:
         if odd.any():
-            values[odd] = _evaluate(table[odd], item, "DOUBLE", strict)
+            values[odd] = evaluate(table[odd], item, "DOUBLE", strict)
     except duckdb.BinderException:  # it has a meaning for whole numbers only
         pass
     return values
@@ -62,7 +69,7 @@ def _typed_source(column: Styled, source: dict) -> np.ndarray:
     )
 
 
-def _evaluate(table: pd.DataFrame, item: dict, whole: str, strict: bool) -> np.ndarray:
+def evaluate_here(table: pd.DataFrame, item: dict, whole: str, strict: bool) -> np.ndarray:
     import duckdb
 
     names = ['"' + source["name"].replace('"', '""') + '"' for source in item["sources"]]
@@ -75,7 +82,9 @@ def _evaluate(table: pd.DataFrame, item: dict, whole: str, strict: bool) -> np.n
         "date": f"{value}::TIMESTAMP",
         "text": f"nullif({value}::VARCHAR, '')",
     }[item["gives"]]
-    with duckdb.connect(config={**dict.fromkeys(CLOSED_SETTINGS, False), "temp_directory": ""}) as database:
+    with duckdb.connect(
+        config={**dict.fromkeys(CLOSED_SETTINGS, False), "temp_directory": "", "threads": 1}
+    ) as database:
         database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
         database.register("cells", table)
         return (

@@ -34,13 +34,13 @@ class TableModel(BaseEstimator):
     def __init__(self, pipeline: Any, schema: dict, about: dict | None = None) -> None:
         self.pipeline, self.schema, self.about = pipeline, schema, about
 
-    def read(self, X: pd.DataFrame | RawTable) -> tuple[pd.DataFrame, list[str]]:
+    def read(self, X: pd.DataFrame | RawTable, evaluate: Any = None) -> tuple[pd.DataFrame, list[str]]:
         """The table as `pipeline_` takes it, and a sentence for each way in which it is unlike training's."""
         derived, trained = self.schema["derived"], self.schema["columns"]
         made = {item["name"] for item in derived}
         needed = {name: known for name, known in trained.items() if name not in made}
         columns = read_columns(_raw_table(X, list(needed)), needed)
-        columns = with_derived(columns, derived, trained) if derived else columns
+        columns = with_derived(columns, derived, trained, evaluate) if derived else columns
         levels = {name: known.get("labels", ()) for name, known in trained.items()}
         inputs = apply_schema(columns, self.schema["inputs"], levels)
         notes = list(differences({name: columns[name] for name in trained}, trained))

@@ -26,8 +26,8 @@ def write_array(file: RunFile, name: str, array: np.ndarray | None) -> None:
 
 def read_array(file: RunFile, name: str) -> Any:
     """None if there is none of that name."""
-    found = file.db.execute("SELECT value FROM arrays WHERE name = ?", (name,)).fetchone()
-    return found and unpack(found[0])
+    found = file.query("SELECT value FROM arrays WHERE name = ?", (name,), fixed=True)
+    return unpack(found[0][0]) if found else None
 
 
 def pack_positions(positions: np.ndarray) -> bytes:

@@ -3,17 +3,30 @@
 import itertools
 import os
 import re
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.store import lease
-from spotcheck.store.lease import read_state
-from spotcheck.store.runfile import SUFFIX, RunFile, move_without_replacing, open_as_saved, refuse_existing
+from spotcheck.store.lease import Lease, RunInUse, read_holder
+from spotcheck.store.opening import (
+    edit_as_saved,
+    open_as_saved,
+    open_writer,
+    refuse_existing,
+    remove_journals,
+    reserve,
+    wait_for_lease,
+)
+from spotcheck.store.runfile import SUFFIX, explained
+from spotcheck.store.state import read_state
 
 MAX_NAME_LENGTH = 100
+SECONDS_TO_WAIT_FOR_EACH = 2
 
 
 def runs_folder() -> Path:
@@ -36,7 +49,9 @@ def path_for_name(name: str) -> Path:
 def unused_name(data_name: str) -> str:
     stem = re.sub(r"\W+", "-", data_name.removeprefix("sample:").split(".")[0]).strip("-")[:60] or "run"
     names = (f"{stem}-{number}" for number in itertools.count(1))
-    return next(name for name in names if not os.path.lexists(path_for_name(name)))
+    return next(
+        name for name in names if not (os.path.lexists(path := path_for_name(name)) or read_holder(path))
+    )
 
 
 def make_runs_folder() -> None:
@@ -86,49 +101,61 @@ class RunSummary:
 
 def list_runs() -> list[RunSummary]:
     """The newest first."""
-    return sorted(map(_summarize, run_paths()), key=lambda run: run.created, reverse=True)
+    runs = []
+    for link in run_paths():
+        with suppress(FileNotFoundError):  # deleted meanwhile
+            runs.append(_summarize(link))
+    return sorted(runs, key=lambda run: run.created, reverse=True)
 
 
 def _summarize(link: Path) -> RunSummary:
     path, name, status = link.resolve(), link.name.removesuffix(SUFFIX), link.stat()
     try:
-        with open_as_saved(path) as file, file.transaction(writing=False):
-            about, winner = file.get("about"), file.get("winner", {})
-            state, owner = read_state(file), lease.read_lease(file)
-    except SpotcheckError:
+        with open_as_saved(path, SECONDS_TO_WAIT_FOR_EACH) as file:
+            state, about, winner, lease = file.at_once(
+                lambda: (read_state(file), file.get("about"), file.get("winner", {}), file.get("lease"))
+            )
+        return RunSummary(
+            path,
+            name,
+            "abandoned" if state == "stopped" and lease else state,
+            float(about["created"]),
+            status.st_size,
+            about["data"],
+            tuple(about["target"]),
+            about["metric"],
+            winner.get("name"),
+            winner.get("score"),
+            lease["host"] if lease and lease["host"] != socket.gethostname() else None,
+        )
+    except Exception:  # whatever is wrong with one run, the others are listed
         return RunSummary(path, name, "unreadable", status.st_mtime, status.st_size)
-    return RunSummary(
-        path,
-        name,
-        "abandoned" if state == "stopped" and owner else state,
-        about["created"],
-        status.st_size,
-        about["data"],
-        tuple(about["target"]),
-        about["metric"],
-        winner.get("name"),
-        winner.get("score"),
-        owner.host if owner and not owner.is_local else None,
-    )
 
 
 def rename_run(path: Path, name: str) -> Path:
     """A run in the runs folder moves with its name; one saved elsewhere stays, and its link moves."""
+    from spotcheck.store.requests import SetValues, apply_edit  # loads NumPy, which a list does not need
+
     target = path_for_name(name)
-    is_at_home = path.resolve().parent == runs_folder().resolve()
     with open_as_saved(path) as file:
-        with file.transaction():
-            if file.get("about")["name"] == name and target.resolve() == path.resolve():
-                return path
-            refuse_existing(target)
-            if is_at_home:
-                _refuse_live(file, "renamed")
-            file.set("about", file.get("about") | {"name": name})
-        if is_at_home:
-            move_without_replacing(path, target)
-            return target.absolute()
-        old_links = links_to(path)
-        make_runs_folder()
+        about = file.get("about")
+    if about["name"] == name and target.resolve() == path.resolve():
+        return path
+    refuse_existing(target)
+    renaming = SetValues({"about": about | {"name": name}})
+    if path.resolve().parent == runs_folder().resolve():
+        with reserve(target), _while_not_live(path, "renamed") as lease:
+            with open_writer(path, lease) as writer, writer.transaction():
+                renaming.apply(writer)
+            return path.rename(target.absolute())
+    try:
+        with edit_as_saved(path) as writer:  # a new name is no reason to migrate it
+            renaming.apply(writer)
+    except RunInUse:
+        apply_edit(path, renaming)
+    old_links = links_to(path)
+    make_runs_folder()
+    with explained(target):
         target.symlink_to(path.resolve())
         for link in old_links:
             link.unlink()
@@ -137,18 +164,23 @@ def rename_run(path: Path, name: str) -> Path:
 
 def delete_run(path: Path) -> None:
     """A file that cannot be read is deleted only if it is among the listed runs."""
+    if path.resolve() not in [listed.resolve() for listed in run_paths()]:
+        with open_as_saved(path):
+            pass
     links = links_to(path)
-    listed = {run.path: run for run in list_runs()}.get(path.resolve())
-    if listed is None or listed.state != "unreadable":
-        with open_as_saved(path) as file:
-            _refuse_live(file, "deleted")
-    try:
+    with _while_not_live(path, "deleted"):
         for doomed in (path, *links):
             doomed.unlink(missing_ok=True)
-    except OSError as error:
-        raise SpotcheckError(f"Cannot delete {path}: {error.strerror}.") from error
+        remove_journals(path)
 
 
-def _refuse_live(file: RunFile, verb: str) -> None:
-    if lease.live_lease(file):
-        raise SpotcheckError(f"A run cannot be {verb} while it is going. Stop it first, or let it finish.")
+@contextmanager
+def _while_not_live(path: Path, verb: str) -> Iterator[Lease]:
+    refusal = SpotcheckError(f"A run cannot be {verb} while it is going. Stop it first, or let it finish.")
+    if _summarize(path).state == "running":
+        raise refusal
+    try:
+        with wait_for_lease(path) as lease:
+            yield lease
+    except RunInUse as in_use:
+        raise refusal from in_use

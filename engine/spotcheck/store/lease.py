@@ -1,80 +1,139 @@
-"""Who owns a run. Only the owner writes results."""
+"""Which one process may write to a run file. It uses no file lock, since those often fail on NFS.
 
+A lease is a file in a folder beside the run. A process adds its own, and holds it if it then sees no other.
+"""
+
+import os
 import socket
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
 
-import psutil
+from spotcheck.errors import SpotcheckError
+from spotcheck.system.owner import heartbeat, is_abandoned, last_heartbeat, owned_name, owner_of
 
-from spotcheck.serialization import dump, load, stored
-from spotcheck.store.runfile import RunFile
-
-# Generous, since the clocks of two hosts differ.
-LEASE_TIMEOUT_SECONDS = 60
+RUNNER, EDITOR = "runner", "editor"  # an editor is a viewer that makes one change
+REQUEST = "request"
+FOLDER_SUFFIX = "-live"
 
 
-@stored("host pid born heartbeat")
 @dataclass(frozen=True)
-class Lease:
-    host: str
+class Holder:
     pid: int
-    born: float  # seconds after boot; tells the runner from a later process with its pid
-    heartbeat: float
+    host: str
+    is_local: bool
+    is_runner: bool = True
+    waiting: str = ""  # for what, if it cannot write
+
+    def __str__(self) -> str:
+        return f"process {self.pid} on {self.host}"
+
+    def why_wait(self, path: Path) -> str:
+        return self.waiting or f"Waiting for spotcheck ({self}), which is working on {path}."
+
+
+class RunInUse(SpotcheckError):
+    def __init__(self, holder: Holder) -> None:
+        super().__init__(f"This run is going already ({holder}). Attach to it.")
+        self.holder = holder
+
+
+class Lease:
+    def __init__(self, file: Path) -> None:
+        self.file, self.host = file, socket.gethostname()
 
     @property
-    def is_local(self) -> bool:
-        return self.host == socket.gethostname()
-
-    @property
-    def is_live(self) -> bool:
-        if not self.is_local:
-            return time.time() - self.heartbeat < LEASE_TIMEOUT_SECONDS
+    def is_held(self) -> bool:
+        """False once another process has taken this one for dead."""
         try:
-            process = psutil.Process(self.pid)
-            return abs(_birth(process) - self.born) < 2 and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.Error:
+            os.utime(self.file)
+        except OSError:
             return False
+        return True
+
+    def note(self, waiting: str = "") -> None:
+        with suppress(OSError), self.file.open("r+", encoding="utf-8", errors="replace") as text:
+            text.write(f"{self.host}\n{waiting}")
+            text.truncate()
+
+    def hand_over(self, pid: int) -> Path:
+        self.file = self.file.rename(self.file.with_name(owned_name(RUNNER, pid)))
+        return self.file
+
+    def release(self) -> None:
+        with suppress(OSError):
+            self.file.unlink()
+            self.file.parent.rmdir()
+
+    def drop_requests(self) -> None:
+        """They were for one runner. A sender who still waits for an answer sends its own again."""
+        for request in self.file.parent.glob(f"{REQUEST}-*"):
+            request.unlink(missing_ok=True)
 
 
-def _birth(process: psutil.Process) -> float:
-    return process.create_time() - psutil.boot_time()
+def live_folder(path: Path) -> Path:
+    return Path(os.path.realpath(path) + FOLDER_SUFFIX)
 
 
-def read_lease(file: RunFile) -> Lease | None:
-    lease = file.get("lease")
-    return load(Lease, lease) if lease else None
+def files_beside(path: Path, *kinds: str) -> list[Path]:
+    try:
+        return sorted(
+            file for file in live_folder(path).iterdir() if file.name.startswith(kinds) and owner_of(file)
+        )
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []
 
 
-def live_lease(file: RunFile) -> Lease | None:
-    lease = read_lease(file)
-    return lease if lease and lease.is_live else None
+def read_holder(path: Path) -> Holder | None:
+    while True:
+        with suppress(FileNotFoundError):  # released or handed over since it was listed
+            return next(filter(None, map(_holder, files_beside(path, RUNNER, EDITOR))), None)
 
 
-def grant(file: RunFile, pid: int) -> None:
-    file.set("lease", dump(Lease(socket.gethostname(), pid, _birth(psutil.Process(pid)), time.time())))
+@contextmanager
+def take_lease(path: Path) -> Iterator[Lease]:
+    """Raises RunInUse. A lease that is handed over outlasts the block, unless that fails."""
+    if holder := read_holder(path):
+        raise RunInUse(holder)
+    own = _add_file(path)
+    lease = Lease(own)
+    try:
+        lease.note()
+        now = last_heartbeat(own)  # by the file server's clock, as the others' heartbeats are
+        while others := [file for file in files_beside(path, RUNNER, EDITOR) if file != own]:
+            with suppress(FileNotFoundError):
+                if holder := _holder(others[0], now):
+                    raise RunInUse(holder)
+                others[0].unlink()
+        lease.drop_requests()
+        with heartbeat(own):
+            yield lease
+    except BaseException:
+        lease.release()
+        raise
+    if lease.file == own:
+        lease.release()
 
 
-def is_held_by(file: RunFile, pid: int) -> bool:
-    lease = read_lease(file)
-    return lease is not None and lease.pid == pid and lease.is_local
+def _add_file(path: Path) -> Path:
+    """Whoever may read or write the run may do the same here."""
+    mode = path.stat().st_mode & 0o666 | 0o600 if path.exists() else 0o600
+    file = live_folder(path) / owned_name(EDITOR)
+    while True:
+        with suppress(FileExistsError):
+            file.parent.mkdir(mode | (mode & 0o444) >> 2)
+        try:
+            file.touch(mode, exist_ok=False)
+            return file
+        except FileNotFoundError:  # the last holder has just removed the folder
+            if file.parent.is_symlink():
+                raise
 
 
-def renew(file: RunFile, pid: int) -> bool:
-    """False if the run has passed to another runner."""
-    if not is_held_by(file, pid):
-        return False
-    file.set("lease", file.get("lease") | {"heartbeat": time.time()})
-    return True
-
-
-def release(file: RunFile) -> None:
-    file.set("lease", None)
-
-
-def read_state(file: RunFile) -> Literal["running", "stopped", "finished"]:
-    if live_lease(file):
-        return "running"
-    steps = file.db.execute("SELECT 1 FROM steps WHERE NOT finished").fetchall()
-    requests = file.db.execute("SELECT 1 FROM requests WHERE kind NOT IN ('stop', 'cancel')").fetchall()
-    return "stopped" if steps or requests else "finished"
+def _holder(file: Path, now: float | None = None) -> Holder | None:
+    owner = owner_of(file)
+    assert owner is not None
+    is_gone = is_abandoned(file, now)
+    host, _, waiting = file.read_text("utf-8", "replace").partition("\n")
+    return None if is_gone else Holder(owner.pid, host, owner.is_local, file.name.startswith(RUNNER), waiting)

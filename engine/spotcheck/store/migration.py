@@ -32,7 +32,7 @@ Json = dict[str, Any]
 
 
 def migrate_run(file: RunFile) -> None:
-    """Call inside a transaction."""
+    """A file on disk must be in a transaction."""
     options, plan = file.get("options"), file.get("plan")
     if options["no_shuffle"] and options["holdout"]:  # format 1 drew the holdout at random all the same
         options["shuffle_holdout"], about = True, file.get("about")

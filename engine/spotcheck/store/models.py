@@ -53,7 +53,7 @@ def write_model(
 
 def read_model(file: RunFile, candidate: int, split: int) -> bytes | None:
     query = "SELECT model FROM models WHERE candidate = ? AND split = ? AND environment = ?"
-    found = file.db.execute(query, (candidate, split, environment())).fetchall()
+    found = file.query(query, (candidate, split, environment()))
     return found[0][0] if found else None
 
 

@@ -52,7 +52,7 @@ def read_rows(file: RunFile) -> Rows:
     )
     splits = {
         number: Split(unpack_positions(train), unpack_positions(test))
-        for number, train, test in file.db.execute("SELECT split, train, test FROM splits ORDER BY split")
+        for number, train, test in file.query("SELECT * FROM splits ORDER BY split", fixed=True)
     }
     holdout = splits.pop(HOLDOUT, None)
     return Rows(

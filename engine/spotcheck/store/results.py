@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from spotcheck.catalog.recipe import BASELINES, Recipe
 from spotcheck.serialization import dump, load, stored
@@ -91,12 +91,12 @@ def write_entries(file: RunFile, entries: list[Entry]) -> None:
 
 
 def latest_revision(file: RunFile) -> int:
-    return file.db.execute("SELECT coalesce(max(revision), 0) FROM candidates").fetchone()[0]
+    return file.query("SELECT coalesce(max(revision), 0) FROM candidates")[0][0]
 
 
 def read_entries(file: RunFile, after_revision: int = 0) -> list[Entry]:
-    rows = file.db.execute("SELECT entry FROM candidates WHERE revision > ? ORDER BY id", (after_revision,))
-    return [load(Entry, json.loads(entry)) for (entry,) in rows.fetchall()]
+    rows = file.query("SELECT entry FROM candidates WHERE revision > ? ORDER BY id", (after_revision,))
+    return [load(Entry, json.loads(entry)) for (entry,) in rows]
 
 
 def write_fold(file: RunFile, candidate: int, fold: Fold, result: FoldResult, prediction: Prediction) -> None:
@@ -108,24 +108,22 @@ def write_fold(file: RunFile, candidate: int, fold: Fold, result: FoldResult, pr
 
 def read_folds(file: RunFile) -> dict[int, dict[Fold, FoldResult]]:
     folds: dict[int, dict[Fold, FoldResult]] = {}
-    for candidate, split, size, result in file.db.execute("SELECT * FROM folds").fetchall():
+    for candidate, split, size, result in file.query("SELECT * FROM folds"):
         folds.setdefault(candidate, {})[Fold(split, size)] = load(FoldResult, json.loads(result))
     return folds
 
 
 def read_predictions(file: RunFile, candidate: int) -> dict[int, Prediction]:
     """By split, from fits on all of each split's training rows."""
-    rows = file.db.execute(
-        "SELECT split, predicted, probabilities, decisions FROM predictions"
-        " WHERE candidate = ? AND size = ? ORDER BY split",
-        (candidate, ALL_ROWS),
-    )
-    return {
-        split: Prediction(
+    where, predictions = "FROM predictions WHERE candidate = ? AND size = ?", {}
+    # One by one, since a viewer's query must fit between two of the runner's writes.
+    for (split,) in file.query(f"SELECT split {where} ORDER BY split", (candidate, ALL_ROWS)):
+        query = f"SELECT predicted, probabilities, decisions {where} AND split = ?"
+        [(values, probabilities, decisions)] = file.query(query, (candidate, ALL_ROWS, split))
+        predictions[split] = Prediction(
             unpack(values), probabilities and unpack(probabilities), decisions and unpack(decisions)
         )
-        for split, values, probabilities, decisions in rows.fetchall()
-    }
+    return predictions
 
 
 def nested_key(recipe_key: str, outer_folds: int, are_the_runs: bool) -> str:
@@ -149,14 +147,15 @@ def read_threshold(file: RunFile, model: str) -> Threshold | None:
     return load(Threshold, kept) if kept else None
 
 
-def write_threshold(file: RunFile, model: str, threshold: Threshold | None) -> None:
-    file.set(f"threshold:{model}", dump(threshold))
-
-
 def read_goal(file: RunFile) -> str | None:
     """The goal that the user kept for every model's threshold, as it is typed."""
     return file.get("threshold_goal")
 
 
-def write_goal(file: RunFile, typed: str | None) -> None:
-    file.set("threshold_goal", typed)
+def kept_number(model: str, threshold: Threshold | None) -> dict[str, Any]:
+    """This and `kept_goal` give values for `meta`."""
+    return {f"threshold:{model}": dump(threshold)}
+
+
+def kept_goal(typed: str | None) -> dict[str, Any]:
+    return {"threshold_goal": typed}

@@ -1,21 +1,22 @@
 """The SQLite file that holds a run: its tables, its format version, and small JSON values."""
 
+import errno
 import json
-import os
 import sqlite3
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from spotcheck.errors import SpotcheckError
+
+Result = TypeVar("Result")
 
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"spot")
 SUFFIX = ".spotcheck"
-SECONDS_TO_WAIT_FOR_LOCK = 120
 
 MODELS_TABLE = """CREATE TABLE models (id INTEGER PRIMARY KEY, candidate INTEGER, split INTEGER,
     environment TEXT NOT NULL, model BLOB NOT NULL, UNIQUE (candidate, split))"""
@@ -40,35 +41,26 @@ CREATE TABLE log (time REAL NOT NULL, line TEXT NOT NULL);
 
 
 class RunFile:
-    def __init__(self, path: Path, in_memory: bool = False) -> None:
-        self.path = path
-        # The rollback journal, SQLite's default, leaves one whole file and is safe on NFS.
-        self.db = sqlite3.connect(
-            ":memory:" if in_memory else f"{path.absolute().as_uri()}?mode=rw",
-            uri=True,
-            timeout=SECONDS_TO_WAIT_FOR_LOCK,
-            isolation_level=None,
-            check_same_thread=not in_memory,
-        )
-        self.db.execute("PRAGMA trusted_schema = OFF")
+    """A file on disk is opened as a `Viewer` or a `Writer`, which allow for other processes."""
+
+    def __init__(self, path: Path, db: sqlite3.Connection) -> None:
+        self.path, self.db = path, db
 
     @property
     def version(self) -> int:
-        return int(self.db.execute("PRAGMA user_version").fetchone()[0])
+        return int(self.query("PRAGMA user_version")[0][0])
 
-    @contextmanager
-    def transaction(self, writing: bool = True) -> Iterator[None]:
-        self.db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-        try:
-            yield
-            self.db.commit()
-        except BaseException:
-            self.db.rollback()
-            raise
+    def query(self, sql: str, parameters: Sequence[Any] = (), fixed: bool = False) -> list[Any]:
+        """`fixed` says that these rows never change once the run is saved."""
+        return self.db.execute(sql, parameters).fetchall()
+
+    def at_once(self, read: Callable[[], Result]) -> Result:
+        """All the queries of `read` see the same state of the file. It may be called more than once."""
+        return read()
 
     def get(self, key: str, default: Any = None) -> Any:
-        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
-        return json.loads(row[0]) if row else default
+        rows = self.query("SELECT value FROM meta WHERE key = ?", (key,))
+        return json.loads(rows[0][0]) if rows else default
 
     def set(self, key: str, value: Any) -> None:
         self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
@@ -80,70 +72,31 @@ class RunFile:
         self.db.execute("INSERT INTO log VALUES (?, ?)", (when or time.time(), line))
 
     def read_log(self) -> list[tuple[float, str]]:
-        return self.db.execute("SELECT time, line FROM log ORDER BY rowid").fetchall()
+        return self.query("SELECT time, line FROM log ORDER BY rowid")
 
     def close(self) -> None:
         self.db.close()
 
 
-@contextmanager
-def open_as_saved(path: Path) -> Iterator[RunFile]:
-    """In whichever format it has. `open_file` gives the present one."""
-    if not os.path.isfile(path):
-        raise SpotcheckError(f"There is no run file at {path}.")
-    with _explained(path), closing(RunFile(path)) as file:
-        _check_format(file)
-        yield file
+def connect(address: str, timeout: float = 0) -> sqlite3.Connection:
+    db = sqlite3.connect(address, uri=True, timeout=timeout, isolation_level=None, check_same_thread=False)
+    db.execute("PRAGMA trusted_schema = OFF")
+    return db
 
 
-@contextmanager
-def create_file(path: Path) -> Iterator[RunFile]:
-    """The file appears at `path` whole or not at all, and never in place of another."""
-    refuse_existing(path)
-    with _explained(path):
-        descriptor, draft = tempfile.mkstemp(prefix=".draft-", dir=path.parent)  # readable by its owner alone
-        os.close(descriptor)
-        try:
-            with closing(RunFile(Path(draft))) as file:
-                file.db.executescript(
-                    f"PRAGMA journal_mode = MEMORY; PRAGMA application_id = {APPLICATION_ID};"
-                    f"PRAGMA user_version = {FORMAT_VERSION}; BEGIN; {TABLES} COMMIT;"
-                )
-                with file.transaction():
-                    yield file
-            move_without_replacing(Path(draft), path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
-
-
-def refuse_existing(path: Path) -> None:
-    if os.path.lexists(path):
-        raise SpotcheckError(
-            f"{path} exists already, and spotcheck never overwrites a run. Choose another name."
-        )
-
-
-def move_without_replacing(source: Path, target: Path) -> None:
-    try:
-        target.touch(0o600, exist_ok=False)
-    except FileExistsError:
-        refuse_existing(target)
-    source.replace(target)
-
-
-def _check_format(file: RunFile) -> None:
-    if file.db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+def check_format(file: RunFile) -> None:
+    [(application, version, expected_bytes, has_code)] = file.query(
+        "SELECT application_id, user_version, page_count * page_size,"
+        " EXISTS (SELECT 1 FROM sqlite_master WHERE type IN ('trigger', 'view'))"
+        " FROM pragma_application_id(), pragma_user_version(), pragma_page_count(), pragma_page_size()"
+    )
+    if application != APPLICATION_ID:
         raise SpotcheckError(f"{file.path} is not a spotcheck run file.")
-    with file.transaction(writing=False):
-        pages, page_size = (
-            file.db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "page_size")
-        )
-        if file.db.execute("SELECT 1 FROM sqlite_master WHERE type IN ('trigger', 'view')").fetchall():
-            # These could change what we write, such as the address that a runner connects to.
-            raise SpotcheckError(f"{file.path} was altered by another program: it holds triggers or views.")
-        if file.path.stat().st_size < pages * page_size:
-            raise SpotcheckError(_damaged(file.path))
-    if (version := file.version) > FORMAT_VERSION:
+    if has_code:  # it could change what we write, such as the address that a runner connects to
+        raise SpotcheckError(f"{file.path} was altered by another program: it holds triggers or views.")
+    if file.path.stat().st_size < expected_bytes:
+        raise SpotcheckError(damaged(file.path))
+    if version > FORMAT_VERSION:
         raise SpotcheckError(
             f"{file.path} was saved by a newer spotcheck (format {version}; this one reads up to "
             f"{FORMAT_VERSION}). Upgrade spotcheck to open it."
@@ -151,27 +104,37 @@ def _check_format(file: RunFile) -> None:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
         raise SpotcheckError(_explain(path, error)) from error
+    except (json.JSONDecodeError, zlib.error) as error:
+        raise SpotcheckError(damaged(path)) from error
     except OSError as error:
+        if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS) and path.exists():
+            raise SpotcheckError(_read_only(path)) from error
         raise SpotcheckError(f"Cannot write in {path.parent}: {error.strerror}.") from error
 
 
 def _explain(path: Path, error: sqlite3.DatabaseError) -> str:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    code = (
+        getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    )  # text that is not UTF-8 has none
     kept = "What was saved still opens; make room, then resume."
     return {
         sqlite3.SQLITE_NOTADB: f"{path} is not a spotcheck run file.",
-        sqlite3.SQLITE_CORRUPT: _damaged(path),
+        sqlite3.SQLITE_CORRUPT: damaged(path),
         sqlite3.SQLITE_FULL: f"The disk that holds {path} is full. {kept}",
         sqlite3.SQLITE_IOERR: f"Cannot write {path}: the disk or your quota may be full. {kept}",
-        sqlite3.SQLITE_READONLY: f"{path} or its folder is read-only. Copy it elsewhere to go on with it.",
+        sqlite3.SQLITE_READONLY: _read_only(path),
         sqlite3.SQLITE_CANTOPEN: f"Cannot open {path} or write beside it. Check the permissions there.",
     }.get(code, f"Cannot use {path}: {error}.")
 
 
-def _damaged(path: Path) -> str:
+def _read_only(path: Path) -> str:
+    return f"{path} or its folder is read-only. Copy it elsewhere to go on with it."
+
+
+def damaged(path: Path) -> str:
     return f"{path} is damaged, perhaps by a copy that was cut short."

@@ -58,7 +58,7 @@ def write_column(file: RunFile, position: int, name: str, cells: pd.Series) -> N
 def read_dataset(file: RunFile, names: Collection[str] | None = None) -> Dataset:
     """Every column, or only those named."""
     wanted = None if names is None else set(names)
-    stored = file.db.execute("SELECT position, name FROM columns ORDER BY position").fetchall()
+    stored = file.query("SELECT position, name FROM columns ORDER BY position", fixed=True)
     columns = {name: _read_column(file, at) for at, name in stored if wanted is None or name in wanted}
     about = file.get("dataset")
     return Dataset(
@@ -77,9 +77,9 @@ def read_dataset(file: RunFile, names: Collection[str] | None = None) -> Dataset
 
 
 def _read_column(file: RunFile, position: int) -> pd.Series:
-    levels, cells = file.db.execute(
-        "SELECT levels, cells FROM columns WHERE position = ?", (position,)
-    ).fetchone()
+    [(levels, cells)] = file.query(
+        "SELECT levels, cells FROM columns WHERE position = ?", (position,), fixed=True
+    )
     return (
         pd.Series(unpack(cells), copy=False) if levels is None else _labels(unpack(cells), json.loads(levels))
     )

@@ -12,12 +12,12 @@ from spotcheck.data.reading.table import (
     NumberText,
     OpenedTable,
     Row,
-    free_memory,
     scan_rows,
     take_head,
 )
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.system.limits import free_memory
 
 JSON = json.JSONDecoder(parse_float=NumberText, parse_int=NumberText, parse_constant=str)
 MEMORY_PER_JSON_BYTE = 12

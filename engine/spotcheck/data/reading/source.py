@@ -9,7 +9,6 @@ import math
 import os
 import re
 import sys
-import tempfile
 import threading
 import zlib
 from collections.abc import Callable, Iterator
@@ -23,6 +22,7 @@ from charset_normalizer import from_bytes
 from spotcheck.data.formats import FORMATS, format_by_name
 from spotcheck.errors import Cancelled, SpotcheckError, unknown_name
 from spotcheck.options import Options
+from spotcheck.system.temporary import scratch_folder, until_exit
 
 Progress = Callable[[str, float | None], None]
 
@@ -64,7 +64,7 @@ OTHER_FILES = {
         f"{EXPORT}; sklearn.datasets.load_svmlight_file reads it",
     ),
 }
-_piped: dict[object, IO[bytes]] = {}  # a pipe can be read once, but is previewed and then loaded
+_piped: dict[object, Path] = {}  # a pipe can be read once, but is previewed and then loaded
 
 
 @dataclass(frozen=True)
@@ -157,14 +157,15 @@ def _absent(data: str, path: Path) -> SpotcheckError:
 def _spooled(key: object, pipe: Callable[[], IO[bytes]], watch: ReadMonitor) -> Path:
     try:
         if key not in _piped:
-            _piped[key] = tempfile.NamedTemporaryFile(prefix="spotcheck-")  # noqa: SIM115
-        while not pipe().closed and not pipe().isatty() and (block := pipe().read(BLOCK)):
-            _piped[key].write(block)
-            watch.tell("Receiving the table")
-        _piped[key].flush()
+            _piped[key] = until_exit(scratch_folder()) / "piped"
+            _piped[key].touch(0o600)
+        with _piped[key].open("ab") as copy:
+            while not pipe().closed and not pipe().isatty() and (block := pipe().read(BLOCK)):
+                copy.write(block)
+                watch.tell("Receiving the table")
     except OSError as error:
         raise SpotcheckError(f"Cannot keep a copy of the piped table: {error.strerror}.") from error
-    return Path(_piped[key].name)
+    return _piped[key]
 
 
 def find_format(source: Source, options: Options) -> str:

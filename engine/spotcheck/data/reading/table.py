@@ -2,20 +2,18 @@
 
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.changes import Change
 from spotcheck.runtime.labels import fold
 from spotcheck.runtime.numbers import PLAIN
 from spotcheck.runtime.styles import RawTable
+from spotcheck.system.limits import free_memory
 
 Row = list[str]
 # The columns to read, by position. Where a decimal mark is given ("" for whole numbers), plain numbers
@@ -29,7 +27,6 @@ MIN_HEAD_ROWS = 20
 BATCH_CELLS = 400_000
 MAX_LINE_LENGTH_KEPT = 200
 # A container's limit, which psutil does not see.
-GROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 COPIES = 4  # a run holds the table, its prepared form, and a fold or two
 STRING_BYTES = 100  # beside its letters
 
@@ -168,14 +165,6 @@ def _part(cells: Sequence[str], mark: str | None) -> Part:
     numbers = np.array([float(cell.replace(",", ".")) if plain(cell) else np.nan for cell in cells])
     others = np.isnan(numbers)
     return Part(numbers, np.where(others, np.array(cells, dtype=object), None) if others.any() else None)  # type: ignore[call-overload]
-
-
-def free_memory() -> int:
-    free = [psutil.virtual_memory().available]
-    for limit in GROUP_LIMITS:
-        with suppress(OSError, ValueError):
-            free.append(int(limit.read_text()))
-    return min(free)
 
 
 def in_words(size: float) -> str:

@@ -23,7 +23,6 @@ from spotcheck.data.reading.table import (
     OpenedTable,
     Row,
     RowLog,
-    free_memory,
     in_words,
     scan_rows,
     take_head,
@@ -31,6 +30,7 @@ from spotcheck.data.reading.table import (
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.runtime.numbers import number_text
+from spotcheck.system.limits import free_memory
 
 Area = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first and last cell, from 0
 

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from spotcheck.catalog.library import library_versions
 from spotcheck.errors import SpotcheckError
+from spotcheck.system.installation import pip_command
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 SECONDS_TO_CONNECT = 5.0
 SECONDS_TO_ANSWER = 30.0
 SECONDS_TO_LEAVE = 2.0
-INSTALL = "pip install 'spotcheck-tui[cluster]'"
+DASK = "distributed>=2025.1"
 HIGHEST_PORT = 65535
 
 
@@ -187,7 +188,7 @@ def cause_of(error: BaseException) -> str:
 
 def _why_no_versions(error: Exception) -> str:
     if "ModuleNotFoundError" in repr(error):  # a worker's error comes through the scheduler as text
-        return f"lacks spotcheck ({INSTALL})"
+        return "lacks spotcheck (in a clone of it there: pip install '.[cluster]')"
     return f"could not name its libraries ({cause_of(error)})"
 
 
@@ -208,7 +209,9 @@ def _import_dask() -> Any:
     try:
         import distributed
     except ImportError as error:
-        raise SpotcheckError(f"--cluster needs Dask. Install it with: {INSTALL}") from error
+        raise SpotcheckError(
+            f"--cluster needs Dask. Install it with: {pip_command('install', DASK)}"
+        ) from error
     # Its table of versions would land on the screen, beside our own message.
     warnings.filterwarnings("ignore", category=distributed.versions.VersionMismatchWarning)
     return distributed

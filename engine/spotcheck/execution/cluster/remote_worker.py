@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution.cluster.relay import OPENING
 from spotcheck.execution.forkserver import start_fork_server
-from spotcheck.fitting.scratch import scratch_folder
+from spotcheck.system.temporary import scratch_folder
 
 if TYPE_CHECKING:
     from spotcheck.execution.local_pool import LocalPool
