@@ -2,11 +2,18 @@
 
 import os
 import threading
+import time
 from dataclasses import replace
 
 from spotcheck.fitting.cache import FoldCache
 from spotcheck.fitting.jobs import Failure
 from spotcheck.runner import serve
+
+
+def is_gated(job):
+    """Such a job is held back, so that the runner goes on answering requests."""
+    families = [recipe.family for recipe in getattr(job, "recipes", ())]
+    return "gated" in families and not os.path.exists(os.environ["GATE"])
 
 
 class InlinePool:
@@ -19,7 +26,10 @@ class InlinePool:
         self.jobs[ticket] = job
 
     def collect(self, seconds):
-        return [(ticket, self.run(self.jobs.pop(ticket))) for ticket in list(self.jobs)]
+        ready = [ticket for ticket, job in self.jobs.items() if not is_gated(job)]
+        if not ready:
+            time.sleep(seconds / 5)
+        return [(ticket, self.run(self.jobs.pop(ticket))) for ticket in ready]
 
     def run(self, job):
         try:

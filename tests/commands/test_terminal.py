@@ -7,14 +7,14 @@ import pexpect
 import pyte
 
 from spotcheck.api.runs import list_runs
-from tests.support import COMMAND, TROUBLE, wait_until
+from tests.support import COMMAND, TROUBLE, finished_run, wait_until
 
 
 class Terminal:
-    def __init__(self, arguments):
+    def __init__(self, arguments, term="xterm-256color"):
         self.screen = pyte.Screen(80, 24)
         self.stream, self.sent = pyte.ByteStream(self.screen), b""
-        environment = os.environ | {"TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
+        environment = os.environ | {"TERM": term, "LC_ALL": "C.UTF-8"}
         self.child = pexpect.spawn(COMMAND, list(arguments), dimensions=(24, 80), env=environment)
 
     def shows(self, text):
@@ -59,3 +59,11 @@ def test_two_keys_reach_a_live_board_that_outlives_its_terminal(gate):
         second.child.expect(pexpect.EOF)
         assert second.child.wait() == 0
         assert second.sent.isascii()
+
+
+def test_a_dumb_terminal_gets_plain_output_or_the_command_to_use(inline_runner):
+    finished_run("sample:iris", models="lda", folds=2)
+    for words, code, text in ((["sample:iris"], 2, b"TERM is dumb"), (["attach", "last"], 0, b"lda is best")):
+        child = Terminal(words, "dumb").child
+        output = child.read()
+        assert (child.wait(), text in output, b"\x1b" in output) == (code, True, False)

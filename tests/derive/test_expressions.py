@@ -161,3 +161,13 @@ def test_where_on_the_target_is_said_to_change_the_question(people):
 def test_a_condition_must_be_one_and_keep_a_row(people, condition, why):
     with pytest.raises(SpotcheckError, match=why):
         shaped(where=condition)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    ["length(printf('%1500000000d', kin))", "regexp_matches(name, printf('%1500000000d', 1))"],
+)
+def test_an_expression_that_takes_gigabytes_is_refused(people, expression):
+    with pytest.raises(SpotcheckError, match="needs over 500 MB of memory"):
+        shaped(f"wide={expression}")
+    assert shaped("size=kin+1").frame["size"].tolist() == (people.kin + 1).tolist()

@@ -53,3 +53,12 @@ def test_an_export_with_no_derived_feature_needs_no_duckdb(people):
     for name in ("m.joblib", "m.py"):
         assert command("export", "last", "--out", name).returncode == 0
     assert b"duckdb" not in Path("m.py").read_bytes() + zlib.decompress(Path("m.joblib").read_bytes())
+
+
+def test_an_expression_that_takes_gigabytes_only_on_new_rows_is_refused(people):
+    finished_run(
+        "people.csv", target="lived", models="lda", folds=2, derive="w=length(lpad('', kin::INT, 'x')) + fare"
+    )
+    people.assign(kin=1_500_000_000).to_csv("new.csv", index=False)
+    result = command("predict", "last", "new.csv", "--out", "out.csv")
+    assert (result.returncode, "needs over 500 MB of memory" in result.stderr) == (2, True)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -28,11 +29,11 @@ from tests.support import command
 SAVED = Path(__file__).with_name("saved")
 
 
-def saved_run(folder, version=FORMAT_VERSION):
+def saved_run(folder, number=FORMAT_VERSION):
     """Made by: spotcheck run sample:iris --models lda,knn-3 --folds 3 --holdout 0.2 --name iris"""
     folder.mkdir(exist_ok=True)
     path = folder / "iris.spotcheck"
-    path.write_bytes(gzip.decompress((SAVED / f"format-{version}.spotcheck.gz").read_bytes()))
+    path.write_bytes(gzip.decompress((SAVED / f"format-{number}.spotcheck.gz").read_bytes()))
     return path
 
 
@@ -41,9 +42,9 @@ def edit(path, change):
         change(file)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_run_of_every_format_opens_whole(version, tmp_path):
-    run = open_run(saved_run(tmp_path, version))
+@pytest.mark.parametrize("number", range(1, FORMAT_VERSION + 1))
+def test_a_run_of_every_format_opens_whole(number, tmp_path):
+    run = open_run(saved_run(tmp_path, number))
     run.compute_verdict("f1_macro")
     board = run.board("f1_macro")
 
@@ -167,3 +168,26 @@ def test_a_damaged_run_can_be_deleted_but_no_other_file(runs_home, tmp_path):
     assert command("runs", "--delete", tmp_path / "table.csv").returncode == 2
     assert command("runs", "--delete", "iris").returncode == 0
     assert (list_runs(), (tmp_path / "table.csv").exists()) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE meta SET value = '{\"na' WHERE key IN ('about', 'plan')",
+        "UPDATE meta SET value = '{}' WHERE key IN ('about', 'plan')",
+        "UPDATE meta SET value = CAST(x'ff' AS TEXT)",
+        "DELETE FROM meta",
+    ],
+)
+def test_one_damaged_run_hides_no_other(damage, runs_home):
+    broken = saved_run(runs_home).rename(runs_home / "broken.spotcheck")
+    saved_run(runs_home)
+    with closing(sqlite3.connect(broken)) as database, database:
+        database.execute(damage)
+    assert {run.name: run.state for run in list_runs()} == {"broken": "unreadable", "iris": "finished"}
+    assert all(word in command("runs").stdout for word in ("unreadable", "lda"))
+    assert "is damaged" in command("show", "broken").stderr
+
+
+def test_a_run_records_the_version_of_optuna(inline_runner):
+    assert start("sample:iris", models="lda", folds=2).versions["optuna"] == version("optuna")
