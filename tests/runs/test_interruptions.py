@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.kills import run_with_kills
+from benchmarks.kills import finish_with_kills
 from spotcheck.api.public import start
 from spotcheck.api.runs import list_runs, open_run
 from spotcheck.errors import SpotcheckError
@@ -33,7 +33,8 @@ def test_kills_at_random_moments_end_on_the_board_of_an_unbroken_run_with_other_
         "repeats": 2,
     }
     unbroken = finished_run("sample:breast_cancer", workers=2, **options).board()
-    run, landed = run_with_kills("sample:breast_cancer", options | {"workers": 1}, 5, random.Random(0), 0.3)
+    run = start("sample:breast_cancer", workers=1, **options)
+    landed = finish_with_kills(run, 5, random.Random(0), 0.3)
 
     assert landed >= 4
     assert "dropped" in {row.status for row in unbroken.rows}
