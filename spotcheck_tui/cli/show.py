@@ -45,7 +45,7 @@ def show(
         from spotcheck_tui.render.progress import render_workers
 
         click.echo()
-        print_page(lambda width: render_workers(board, width), ascii_only)
+        print_page(lambda width: render_workers(board), ascii_only)
     if board.state != "finished":
         tell(way_back(run, board))
     return exit_code(board)

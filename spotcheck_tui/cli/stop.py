@@ -19,7 +19,7 @@ def stop(reference: str, models: tuple[str, ...]) -> None:
         run.skip(names)
         tell(f"Skipping {listed(names)}." if names else "Those models have ended already.")
     elif run.is_live:
-        run.stop()
-        tell(way_back(run, run.wait()))
+        run.stop_and_wait()
+        tell(way_back(run, run.board()))
     else:
         tell("That run is not going.")

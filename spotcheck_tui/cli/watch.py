@@ -53,8 +53,7 @@ def follow(run: "Run", ascii_only: bool, owns_run: bool = True) -> bool:
     except KeyboardInterrupt:
         if owns_run:
             _ignore_interrupts(SECONDS_TO_STOP)
-            run.stop()
-            run.wait()
+            run.stop_and_wait()
         return False
     return True
 

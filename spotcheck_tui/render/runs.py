@@ -22,6 +22,7 @@ STATE_WORDS = {
     "finished": "It is finished",
     "stopped": "It was stopped, and can be resumed",
     "abandoned": "Its runner is gone, and it can be resumed",
+    "locked": "Another process is in the middle of writing to it",
     "unreadable": "Its file cannot be read. Open it to see why",
 }
 

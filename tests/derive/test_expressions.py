@@ -168,6 +168,11 @@ def test_a_condition_must_be_one_and_keep_a_row(people, condition, why):
     ["length(printf('%1500000000d', kin))", "regexp_matches(name, printf('%1500000000d', 1))"],
 )
 def test_an_expression_that_takes_gigabytes_is_refused(people, expression):
-    with pytest.raises(SpotcheckError, match="needs over 500 MB of memory"):
+    with pytest.raises(SpotcheckError, match="needs over 250 MB of memory"):
         shaped(f"wide={expression}")
     assert shaped("size=kin+1").frame["size"].tolist() == (people.kin + 1).tolist()
+
+
+def test_a_chain_of_expressions_cannot_multiply_its_text(people):
+    with pytest.raises(SpotcheckError, match="makes 21,600,000 characters"):
+        shaped("a=rpad(name, 60000, 'z')", "b=a||a||a")

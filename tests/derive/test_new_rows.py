@@ -61,4 +61,4 @@ def test_an_expression_that_takes_gigabytes_only_on_new_rows_is_refused(people):
     )
     people.assign(kin=1_500_000_000).to_csv("new.csv", index=False)
     result = command("predict", "last", "new.csv", "--out", "out.csv")
-    assert (result.returncode, "needs over 500 MB of memory" in result.stderr) == (2, True)
+    assert (result.returncode, "needs over 250 MB of memory" in result.stderr) == (2, True)

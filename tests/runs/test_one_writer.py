@@ -212,12 +212,40 @@ def test_the_journal_of_a_deleted_run_is_not_played_into_the_next_of_its_name(in
     assert list(old.path.parent.iterdir()) == []
 
 
-def test_a_run_that_another_program_put_in_wal_mode_goes_on(inline_runner):
-    run = finished_run("sample:iris", models="lda", folds=2)
+def test_a_run_that_another_program_put_in_wal_mode_goes_on(inline_runner, gate):
+    run = fitting_gated()
     with closing(sqlite3.connect(run.path)) as other:
         other.execute("PRAGMA journal_mode = WAL")
     run.add_models(Options(models=("bayes",)))
+    assert "bayes" in by_name(run.board())
+    gate.touch()
     assert by_name(run.wait())["bayes"].status == "done"
+
+
+def test_stopping_does_not_wait_for_the_runner_of_a_later_request(inline_runner, gate, monkeypatch):
+    run = fitting_gated()
+    stop = run.stop
+
+    def stop_and_be_overtaken():
+        stop()
+        run.wait()
+        open_run(run.path).resume()
+
+    monkeypatch.setattr(run, "stop", stop_and_be_overtaken)
+    run.stop_and_wait()
+    assert run.is_live
+
+
+def test_whoever_may_write_to_a_run_may_leave_requests_beside_it(tmp_path):
+    with create_file(path := tmp_path / "a.spotcheck"):
+        pass
+    for run, folder, request in ((0o600, 0o755, 0o600), (0o660, 0o775, 0o660)):
+        path.chmod(run)
+        with edit_file(path) as file:
+            post(path, [Stop()])
+            [posted] = read_posted(path)
+            assert [each.stat().st_mode & 0o777 for each in (posted.parent, posted)] == [folder, request]
+            file.lease.drop_requests()
 
 
 def test_runs_that_start_at_the_same_moment_get_a_name_each(inline_runner):

@@ -208,8 +208,7 @@ def wait_for(run: Run, is_ours: bool = True) -> Comparison:
         board = run.wait()
     except KeyboardInterrupt as interrupt:
         if is_ours:
-            run.stop()
-            run.wait()
+            run.stop_and_wait()
         interrupt.add_note(
             f"Every finished fold is saved. To go on: spotcheck.open_run({run.reference!r}).resume()"
         )

@@ -19,6 +19,7 @@ from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck.ranking.reader import RunReader
 from spotcheck.runner.process import RunnerProcess, RunnerTask, take_runner
 from spotcheck.store import home
+from spotcheck.store.lease import RUNNER, files_beside
 from spotcheck.store.opening import edit_file, open_file
 from spotcheck.store.requests import Cancel, Detach, Request, Skip, Stop, add_request, post, send_or_edit
 from spotcheck.store.results import SKIPPED_BY_USER, read_entries, write_entries
@@ -158,6 +159,14 @@ class Run(RunReader):
         with open_file(self.path) as file:
             refuse_format_1_runner(file)
         post(self.path, [Stop()])
+
+    def stop_and_wait(self) -> None:
+        """For this runner alone: another command may start the next one at once."""
+        leases, waiting = files_beside(self.path, RUNNER), Waiting()
+        self.stop()
+        while self.is_live and files_beside(self.path, RUNNER) == leases:
+            waiting.say(self.waiting_for)
+            time.sleep(POLL_SECONDS)
 
     def rename(self, name: str) -> None:
         self.path = home.rename_run(self.path, name)

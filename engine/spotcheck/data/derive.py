@@ -21,7 +21,7 @@ from spotcheck.system.limited import call_limited
 
 Result = TypeVar("Result")
 
-SPARE_BYTES, COPIES_OF_THE_SOURCES, BYTES_FOR_A_ROW = 500_000_000, 10, 500
+SPARE_BYTES, COPIES_OF_THE_SOURCES, BYTES_FOR_A_ROW = 250_000_000, 10, 500
 MAX_WHOLE = 2**31  # so that the product of any two fits a BIGINT
 MAX_LABELS = 200
 MAX_QUOTED_LENGTH = 60

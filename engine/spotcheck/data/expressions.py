@@ -8,12 +8,15 @@ from functools import cache, lru_cache
 from typing import Any
 
 import duckdb
+import numpy as np
+import pandas as pd
 
 from spotcheck.data.duck import quoted, sealed
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.runtime.derive import evaluate_here
 
 LONGEST = 10_000
+MAX_NEW_TEXT, MAX_NEW_TEXT_IN_A_ROW = 10_000_000, 200  # characters more than its sources have
 ROW_BY_ROW = "An expression sees one row at a time."
 SAME_EVERY_TIME = "A row must give the same value every time, on every machine."
 PLAIN_PARTS = {
@@ -63,9 +66,23 @@ def result_type(expression: str, columns: str) -> str:
         ]
 
 
-def evaluate(*arguments: Any) -> Any:
+def evaluate(table: pd.DataFrame, *how: Any) -> np.ndarray:
+    """The result leaves the limited process, and may be the next expression's source."""
     with _out_of_memory():
-        return evaluate_here(*arguments)
+        values = evaluate_here(table, *how)
+    allowed = (
+        MAX_NEW_TEXT + MAX_NEW_TEXT_IN_A_ROW * len(table) + sum(_length(table[c].to_numpy()) for c in table)
+    )
+    if _length(values) > allowed:
+        raise SpotcheckError(
+            f"The expression makes {_length(values):,} characters of text, and on these rows one may make "
+            f"{allowed:,}."
+        )
+    return values
+
+
+def _length(cells: np.ndarray) -> int:
+    return sum(len(cell) for cell in cells if isinstance(cell, str)) if cells.dtype == object else 0
 
 
 @contextmanager

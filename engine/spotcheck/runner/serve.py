@@ -138,3 +138,6 @@ def _failure_recorded(file: Writer) -> Iterator[None]:
             file.log(traceback.format_exc())
             file.set("failure", why_it_failed(error))
         raise
+    finally:
+        if not file.path.exists():  # deleted or moved meanwhile
+            file.lease.release()

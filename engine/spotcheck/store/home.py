@@ -3,16 +3,16 @@
 import itertools
 import os
 import re
+import shutil
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.store.lease import Lease, RunInUse, read_holder
+from spotcheck.store.lease import RunInUse, live_folder, read_holder
 from spotcheck.store.opening import (
     edit_as_saved,
     open_as_saved,
@@ -24,6 +24,7 @@ from spotcheck.store.opening import (
 )
 from spotcheck.store.runfile import SUFFIX, explained
 from spotcheck.store.state import read_state
+from spotcheck.store.writer import Locked
 
 MAX_NAME_LENGTH = 100
 SECONDS_TO_WAIT_FOR_EACH = 2
@@ -88,7 +89,7 @@ def links_to(path: Path) -> list[Path]:
 class RunSummary:
     path: Path
     name: str
-    state: str  # running, finished, stopped, abandoned (its runner vanished) or unreadable
+    state: str  # running, finished, stopped, abandoned (its runner vanished), locked or unreadable
     created: float
     bytes: int
     data: str = ""
@@ -128,8 +129,14 @@ def _summarize(link: Path) -> RunSummary:
             winner.get("score"),
             lease["host"] if lease and lease["host"] != socket.gethostname() else None,
         )
-    except Exception:  # whatever is wrong with one run, the others are listed
-        return RunSummary(path, name, "unreadable", status.st_mtime, status.st_size)
+    except Exception as error:  # whatever is wrong with one run, the others are listed
+        return RunSummary(
+            path,
+            name,
+            "locked" if isinstance(error, Locked) else "unreadable",
+            status.st_mtime,
+            status.st_size,
+        )
 
 
 def rename_run(path: Path, name: str) -> Path:
@@ -144,7 +151,8 @@ def rename_run(path: Path, name: str) -> Path:
     refuse_existing(target)
     renaming = SetValues({"about": about | {"name": name}})
     if path.resolve().parent == runs_folder().resolve():
-        with reserve(target), _while_not_live(path, "renamed") as lease:
+        _refuse_live(path, "renamed")
+        with reserve(target), wait_for_lease(path) as lease:
             with open_writer(path, lease) as writer, writer.transaction():
                 renaming.apply(writer)
             return path.rename(target.absolute())
@@ -167,20 +175,16 @@ def delete_run(path: Path) -> None:
     if path.resolve() not in [listed.resolve() for listed in run_paths()]:
         with open_as_saved(path):
             pass
-    links = links_to(path)
-    with _while_not_live(path, "deleted"):
-        for doomed in (path, *links):
+    _refuse_live(path, "deleted")
+    try:  # with no lease, for which a full disk may have no room
+        for doomed in (path, *links_to(path)):
             doomed.unlink(missing_ok=True)
         remove_journals(path)
+    except OSError as error:
+        raise SpotcheckError(f"Cannot delete {path}: {error.strerror}.") from error
+    shutil.rmtree(live_folder(path), ignore_errors=True)
 
 
-@contextmanager
-def _while_not_live(path: Path, verb: str) -> Iterator[Lease]:
-    refusal = SpotcheckError(f"A run cannot be {verb} while it is going. Stop it first, or let it finish.")
-    if _summarize(path).state == "running":
-        raise refusal
-    try:
-        with wait_for_lease(path) as lease:
-            yield lease
-    except RunInUse as in_use:
-        raise refusal from in_use
+def _refuse_live(path: Path, verb: str) -> None:
+    if read_holder(path) or _summarize(path).state == "running":
+        raise SpotcheckError(f"A run cannot be {verb} while it is going. Stop it first, or let it finish.")

@@ -3,6 +3,7 @@
 A lease is a file in a folder beside the run. A process adds its own, and holds it if it then sees no other.
 """
 
+import errno
 import os
 import socket
 from collections.abc import Iterator
@@ -16,13 +17,13 @@ from spotcheck.system.owner import heartbeat, is_abandoned, last_heartbeat, owne
 RUNNER, EDITOR = "runner", "editor"  # an editor is a viewer that makes one change
 REQUEST = "request"
 FOLDER_SUFFIX = "-live"
+NO_FOLDER = (errno.ENOENT, errno.ESTALE, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EACCES)
 
 
 @dataclass(frozen=True)
 class Holder:
     pid: int
     host: str
-    is_local: bool
     is_runner: bool = True
     waiting: str = ""  # for what, if it cannot write
 
@@ -81,7 +82,9 @@ def files_beside(path: Path, *kinds: str) -> list[Path]:
         return sorted(
             file for file in live_folder(path).iterdir() if file.name.startswith(kinds) and owner_of(file)
         )
-    except (FileNotFoundError, NotADirectoryError, PermissionError):
+    except OSError as error:
+        if error.errno not in NO_FOLDER:
+            raise
         return []
 
 
@@ -116,15 +119,22 @@ def take_lease(path: Path) -> Iterator[Lease]:
         lease.release()
 
 
+def share_as_run(file: Path, path: Path, also: int = 0) -> None:
+    """Whoever may read or write the run may do the same here, whatever the umask."""
+    with suppress(OSError):
+        file.chmod((path.stat().st_mode & 0o666 if path.exists() else 0) | 0o600 | also)
+
+
 def _add_file(path: Path) -> Path:
-    """Whoever may read or write the run may do the same here."""
-    mode = path.stat().st_mode & 0o666 | 0o600 if path.exists() else 0o600
+    """Anyone may see who has a run."""
     file = live_folder(path) / owned_name(EDITOR)
     while True:
         with suppress(FileExistsError):
-            file.parent.mkdir(mode | (mode & 0o444) >> 2)
+            file.parent.mkdir()
+            share_as_run(file.parent, path, 0o755)
         try:
-            file.touch(mode, exist_ok=False)
+            file.touch(exist_ok=False)
+            share_as_run(file, path, 0o644)
             return file
         except FileNotFoundError:  # the last holder has just removed the folder
             if file.parent.is_symlink():
@@ -136,4 +146,4 @@ def _holder(file: Path, now: float | None = None) -> Holder | None:
     assert owner is not None
     is_gone = is_abandoned(file, now)
     host, _, waiting = file.read_text("utf-8", "replace").partition("\n")
-    return None if is_gone else Holder(owner.pid, host, owner.is_local, file.name.startswith(RUNNER), waiting)
+    return None if is_gone else Holder(owner.pid, host, file.name.startswith(RUNNER), waiting)

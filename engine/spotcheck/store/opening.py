@@ -67,9 +67,6 @@ def wait_for_lease(path: Path) -> Iterator[Lease]:
 def open_writer(path: Path, lease: Lease, waits: bool = True) -> Iterator[Writer]:
     with explained(path), closing(Writer(path, lease, waits)) as file:
         check_format(file)
-        file.query(
-            "PRAGMA journal_mode = DELETE"
-        )  # another program may have set WAL, which viewers cannot read
         yield file
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from spotcheck.serialization import dump, load, stored
-from spotcheck.store.lease import REQUEST, RunInUse, files_beside, live_folder
+from spotcheck.store.lease import REQUEST, RunInUse, files_beside, live_folder, share_as_run
 from spotcheck.store.opening import edit_file, open_file
 from spotcheck.store.results import count_look
 from spotcheck.store.runfile import RunFile, explained
@@ -104,6 +104,8 @@ def post(path: Path, requests: Sequence[Request], posted: Path | None = None) ->
     """For the present runner alone, which may end without having seen them."""
     posted = posted or live_folder(path) / owned_name(REQUEST)
     with explained(path), suppress(FileNotFoundError):
+        posted.touch(0o600)
+        share_as_run(posted, path)
         posted.write_text(json.dumps([[request.kind, dump(request)] for request in requests]))
 
 
@@ -113,7 +115,7 @@ def read_posted(path: Path) -> dict[Path, list[Request]]:
     for posted in files_beside(path, REQUEST):
         with suppress(OSError, json.JSONDecodeError):  # withdrawn, or not yet whole
             status = posted.lstat()
-            if status.st_uid in (os.getuid(), run.st_uid) or run.st_mode & 0o022:
+            if status.st_uid in (0, os.getuid(), run.st_uid) or run.st_mode & 0o022:
                 requests = [load(KINDS[kind], spec) for kind, spec in json.loads(posted.read_text())]
                 found.append((status.st_mtime_ns, posted, requests))
     return {posted: requests for _, posted, requests in sorted(found)}

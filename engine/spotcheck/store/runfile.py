@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import sqlite3
 import time
 import zlib
@@ -133,7 +134,9 @@ def _explain(path: Path, error: sqlite3.DatabaseError) -> str:
 
 
 def _read_only(path: Path) -> str:
-    return f"{path} or its folder is read-only. Copy it elsewhere to go on with it."
+    journal = Path(f"{path}-journal")
+    both = f", together with {journal.name}," if os.path.exists(journal) else ""
+    return f"{path} or its folder is read-only. Copy it elsewhere{both} to go on with it."
 
 
 def damaged(path: Path) -> str:

@@ -41,7 +41,7 @@ def _format_1_runner(file: RunFile) -> Holder | None:
     lease = file.get("lease") or {}
     if "heartbeat" not in lease:
         return None
-    holder = Holder(lease["pid"], lease["host"], lease["host"] == socket.gethostname())
-    if holder.is_local:
+    holder = Holder(lease["pid"], lease["host"])
+    if holder.host == socket.gethostname():
         return holder if Owner(this_machine(), holder.pid, lease["born"]).is_running else None
     return holder if time.time() - lease["heartbeat"] < MAX_SECONDS_WITHOUT_HEARTBEAT else None

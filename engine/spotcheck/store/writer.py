@@ -63,6 +63,9 @@ class Writer(RunFile):
             raise LeaseLost(f"Another process has taken over {self.path}.")
         WRITING.acquire()
         try:
+            self.db.execute("PRAGMA user_version").fetchall()  # to notice a mode that another program set
+            if self.db.execute("PRAGMA journal_mode").fetchone() == ("wal",):  # viewers cannot read that
+                self.db.execute("PRAGMA journal_mode = DELETE")
             # At once, so that any wait comes before the first change, and holds up no other reader.
             self.db.execute("BEGIN EXCLUSIVE")
         except BaseException:

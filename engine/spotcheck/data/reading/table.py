@@ -26,7 +26,6 @@ HEAD_CELLS = 100_000
 MIN_HEAD_ROWS = 20
 BATCH_CELLS = 400_000
 MAX_LINE_LENGTH_KEPT = 200
-# A container's limit, which psutil does not see.
 COPIES = 4  # a run holds the table, its prepared form, and a fold or two
 STRING_BYTES = 100  # beside its letters
 
