@@ -111,6 +111,7 @@ def in_a_step(work: str, begin: Callable[[], Run], kills: int, rng: random.Rando
         run = begin()
         kills -= finish_with_kills(run, kills, rng, 1.0, work)
         assert outcome(run.board()) == expected
+        print(f"{work}: {kills} kills to go", file=sys.stderr)
     return unbroken
 
 
@@ -125,7 +126,7 @@ def in_predict(run: Run, kills: int, rng: random.Random) -> None:
 
     def predicting(path: Path) -> psutil.Popen:
         out.unlink(missing_ok=True)
-        words = ["predict", path, DATA, "--models", "stack-greedy", "--probabilities", "--out", out]
+        words = ["predict", path, DATA, "--models", "stack-xgb", "--probabilities", "--out", out]
         return psutil.Popen([COMMAND, *words], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     began = time.monotonic()
@@ -179,10 +180,13 @@ def main() -> None:
         tempfile.tempdir = None
         request = improve.TuneRequest(models=("rf", "svmr"), trials=12)
         compared = in_a_step("compare", lambda: start(DATA, **OPTIONS), each, rng)
-        tuned = in_a_step(
-            "tune", lambda: asking(compared.path, lambda run: improve.tune(run, request)), each, rng
+        in_a_step("tune", lambda: asking(compared.path, lambda run: improve.tune(run, request)), each, rng)
+        # With XGBoost on top, the members are fitted again, so the step lasts long enough to be killed.
+        small = start(DATA, models="lda,knn-7,cart,svmr-1.0", repeats=5, no_race=True)
+        small.wait()
+        stacked = in_a_step(
+            "stack", lambda: asking(small.path, lambda run: improve.stack(run, top="xgb")), each, rng
         )
-        stacked = in_a_step("stack", lambda: asking(tuned.path, improve.stack), each, rng)
         in_predict(stacked, each, rng)
         in_migration(home, each, rng)
 

@@ -128,9 +128,8 @@ def add_request(file: RunFile, request: Request) -> None:
 
 def take_requests(file: RunFile, posted: dict[Path, list[Request]]) -> list[Request]:
     """Call inside a transaction. Each is taken once, even if a kill leaves its file behind."""
-    rows = file.query(
-        "SELECT kind, spec FROM requests WHERE kind != 'stop' ORDER BY id"
-    )  # an earlier runner's
+    # Format 1 kept stops here too, which were for an earlier runner.
+    rows = file.query("SELECT kind, spec FROM requests WHERE kind != 'stop' ORDER BY id")
     file.db.execute("DELETE FROM requests")
     if new := [each for each in posted if not _is_answered(file, each)]:
         file.set("answered", [*file.get("answered", []), *(each.name for each in new)][-MAX_ANSWERS_KEPT:])

@@ -119,9 +119,8 @@ def explained(path: Path) -> Iterator[None]:
 
 
 def _explain(path: Path, error: sqlite3.DatabaseError) -> str:
-    code = (
-        getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-    )  # text that is not UTF-8 has none
+    # The error for text that is not UTF-8 has no code.
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
     kept = "What was saved still opens; make room, then resume."
     return {
         sqlite3.SQLITE_NOTADB: f"{path} is not a spotcheck run file.",
