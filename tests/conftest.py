@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -64,3 +65,9 @@ def gate(tmp_path, monkeypatch):
     monkeypatch.setenv("GATE", str(tmp_path / "gate"))
     yield tmp_path / "gate"
     (tmp_path / "gate").touch()
+
+
+def pytest_collection_finish():
+    """Or each full collection of garbage would go through every library and test again."""
+    gc.freeze()
+    gc.set_threshold(50_000)

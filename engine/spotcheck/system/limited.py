@@ -1,5 +1,6 @@
 """Calls a function in a process of its own, where the kernel refuses it more than a given memory."""
 
+import atexit
 import os
 import pickle
 import resource
@@ -29,9 +30,7 @@ def call_limited(max_bytes: int, function: Callable[..., Result], *arguments: An
             process.stdin.flush()
             result, error = pickle.load(process.stdout)
         except BaseException as failure:
-            process.kill()
-            with suppress(OSError):
-                process.communicate()
+            _end(process)
             if isinstance(failure, EOFError | BrokenPipeError | pickle.UnpicklingError):
                 raise MemoryError from failure  # native code may crash when it is refused memory
             raise
@@ -60,6 +59,18 @@ def main() -> None:
         pickle.dump(answer, answers)
         answers.flush()
         del arguments, answer
+
+
+@atexit.register
+def _end_idle() -> None:
+    while _idle:
+        _end(_idle.pop())
+
+
+def _end(process: Any) -> None:
+    process.kill()
+    with suppress(OSError):
+        process.communicate()
 
 
 def _start() -> Any:
