@@ -61,9 +61,8 @@ def columns_read(expression: str, known: Sequence[str], where: str) -> tuple[str
 def result_type(expression: str, columns: str) -> str:
     """This and `evaluate` are for a process with limited memory: DuckDB works out constants even here."""
     with _out_of_memory(), sealed() as database:
-        return database.execute(f"DESCRIBE SELECT (\n{expression}\n) FROM (SELECT {columns})").fetchall()[0][
-            1
-        ]
+        query = f"DESCRIBE SELECT (\n{expression}\n) FROM (SELECT {columns})"
+        return database.execute(query).fetchall()[0][1]
 
 
 def evaluate(table: pd.DataFrame, *how: Any) -> np.ndarray:
@@ -73,10 +72,9 @@ def evaluate(table: pd.DataFrame, *how: Any) -> np.ndarray:
     allowed = (
         MAX_NEW_TEXT + MAX_NEW_TEXT_IN_A_ROW * len(table) + sum(_length(table[c].to_numpy()) for c in table)
     )
-    if _length(values) > allowed:
+    if (made := _length(values)) > allowed:
         raise SpotcheckError(
-            f"The expression makes {_length(values):,} characters of text, and on these rows one may make "
-            f"{allowed:,}."
+            f"The expression makes {made:,} characters of text, and on these rows one may make {allowed:,}."
         )
     return values
 

@@ -41,8 +41,8 @@ def new_file(path: str | Path, overwrite: bool = False, private: bool = False) -
     path = check_new(path, overwrite)
     try:
         # A private file stays private when it is replaced.
-        mode = 0o600 if private else path.stat().st_mode & 0o777 | 0o600 if path.exists() else 0o666
-        with draft_of(path, mode) as draft:
+        mode = path.stat().st_mode & 0o777 | 0o600 if path.exists() else 0o666
+        with draft_of(path, 0o600 if private else mode) as draft:
             yield draft
             with draft.open("rb") as written:
                 os.fsync(written.fileno())

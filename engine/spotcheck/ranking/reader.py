@@ -206,11 +206,8 @@ class RunReader:
         with self._lock, open_file(self.path) as file:
             state, verdict, looks, meta = file.at_once(read)
             verdict = verdict or self._verdicts.get((self._revision, metric.name))
-            metrics, holdout_model, suspects = (
-                tuple(meta["metrics"]),
-                meta["holdout_model"],
-                meta["without_suspects"],
-            )
+            metrics = tuple(meta["metrics"])
+            holdout_model, suspects = meta["holdout_model"], meta["without_suspects"]
             self._ensure_scores(file, metric, metrics)
             entries = list(self._entries.values())
             notes = list(board_notes(entries, plan, metric))
