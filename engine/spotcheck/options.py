@@ -23,6 +23,7 @@ TRYING = "What to try"
 SCORING = "How to score"
 RUNNING = "How to run"
 OUTPUT = "Output"
+BUDGET_OF_BEST = 60.0  # seconds, where --budget gives none
 # Chosen for one target and task, these say nothing about another.
 OF_ONE_TASK = ("positive", "metric", "costs", "threshold")
 # With the table and the target, these decide the splits.

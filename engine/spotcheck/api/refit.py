@@ -23,7 +23,7 @@ from spotcheck.runner.process import RunnerTask, take_runner
 from spotcheck.runtime.fitting import makes_inner_splits
 from spotcheck.store.models import from_bytes, read_model, storable_bytes, write_model
 from spotcheck.store.opening import cache_in, open_file
-from spotcheck.store.results import FINAL, HOLDOUT, Fold
+from spotcheck.store.results import FINAL, HOLDOUT, Fold, final_recipe
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import OWN
 
@@ -58,13 +58,17 @@ class Refit:
         self.run, self.board, own = run, run.board(), run.options
         self.row = scored_row(run, self.board, name)
         [self._entry] = run.entries([self.row.name])
+        workers = own.workers if self._entry.recipe.members else 1  # which then gets all the memory
         self._limits = replace(
-            limits, workers=1, timeout=limits.timeout or own.timeout, memory=limits.memory or own.memory
+            limits, workers=workers, timeout=limits.timeout or own.timeout, memory=limits.memory or own.memory
         )
+        self._recipe = final_recipe(self._entry, run.all_entries())
         rows, self.dataset = run.rows, run.dataset()
-        self.train = TrainSet.of(self._entry.recipe, Fold(FINAL), run.plan, rows)
+        self.train = TrainSet.of(self._recipe, Fold(FINAL), run.plan, rows)
         pipeline = self._build()
-        card = describe_model(self._entry, run.reference, run.plan, self.dataset, self.train)
+        card = describe_model(
+            replace(self._entry, recipe=self._recipe), run.reference, run.plan, self.dataset, self.train
+        )
         follows_rows = not self.train.folds.are_plain and makes_inner_splits(pipeline)
         card = replace(card, resampling=rows.resampling, has_inner_splits=follows_rows)
         if threshold is not None and not TASKS[run.plan.task].takes_threshold:
@@ -103,7 +107,7 @@ class Refit:
         with suppress(Exception):  # whatever is wrong with it, a new fit mends
             if stored:
                 return FinalModel(card, pipeline=from_bytes(stored))
-        runner, job = take_runner(), FitJob((self._entry.recipe,), Fold(split), Pickled())
+        runner, job = take_runner(), FitJob((self._recipe,), Fold(split), Pickled())
         try:
             tell(doing)
             runner.send(RunnerTask(self.run.path, job=job, limits=self._limits))
@@ -141,7 +145,7 @@ class Refit:
         from spotcheck.catalog.build import build
 
         try:
-            return build(self._entry.recipe, self.run.plan.problem)
+            return build(self._recipe, self.run.plan.problem)
         except SpotcheckError as error:
             if not (plugins := self.run.options.plugin):
                 raise

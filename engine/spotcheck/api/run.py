@@ -143,7 +143,7 @@ class Run(RunReader):
 
     def resume(self, budget: float | None = None, no_race: bool = False) -> None:
         """Go on with a stopped run, and with whatever a budget, or a limit since changed, cut off."""
-        causes = {"budget", *self._limits, *(("race", "screen") if no_race else ())}
+        causes = {"budget", *self._limits, *(("race", "screen", "unhelpful") if no_race else ())}
         entries, race = self.all_entries().values(), not (no_race or self.options.no_race)
         cut_off = [Candidate(e.name, e.recipe) for e in entries if e.cause in causes and e.place == "board"]
         with self._starting_runner(edit_file(self.path)) as file:

@@ -1,27 +1,21 @@
 """A table and the user's choices become everything that a run needs, before any fit."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from spotcheck.catalog.choose import choose_candidates
+from spotcheck.catalog.choose import choose_candidates, why_lightgbm_is_left_out
 from spotcheck.catalog.cost import seconds_for_one_fold
 from spotcheck.catalog.presets import BEST
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.data.combine import read_test
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.reading.table import FileTable
-from spotcheck.errors import SpotcheckError
+from spotcheck.data.finding import Finding
 from spotcheck.execution.pool import local_limits
-from spotcheck.options import Options
+from spotcheck.options import BUDGET_OF_BEST, Options
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.planner import make_plan
 from spotcheck.resampling.resampling import Rows
-from spotcheck.resampling.schemes import asked_scheme
 
 SECONDS_TO_START = 2.0
-BUDGET_OF_BEST = 60.0
-FOLDS_OF_BEST = 5
-ROWS_FOR_FEWER_FOLDS = range(500, 20_000)  # beyond them, every preset takes fewer
 BYTES_FOR_ANY_RUN = 80_000
 BYTES_FOR_A_FOLDS_SCORES = 1_500
 
@@ -78,14 +72,15 @@ class Setup:
 
 def prepare_run(dataset: Dataset, options: Options) -> Setup:
     test = read_test(options, dataset) if options.test else None
-    dataset, plan, rows = _plan(dataset, options, test)
+    dataset, plan, rows = make_plan(dataset, options, test)
+    if cause := why_lightgbm_is_left_out(options, plan.problem):
+        finding = Finding(
+            "no-lightgbm",
+            (),
+            "LightGBM cannot load, so its models are left out",
+            cause,
+            "The other models are compared without it.",
+            "--exclude lgbm ends this notice.",
+        )
+        plan = replace(plan, findings=(*plan.findings, finding))
     return Setup(dataset, options, plan, rows, choose_candidates(options, plan.problem))
-
-
-def _plan(dataset: Dataset, options: Options, test: FileTable | None) -> tuple[Dataset, Plan, Rows]:
-    """Where rows are plenty, `best` gains more from trying twice as much than from ten folds."""
-    is_left_to_us = options.folds is None and asked_scheme(options) is None and dataset.earlier_run is None
-    if BEST in options.preset and is_left_to_us and len(dataset.frame) in ROWS_FOR_FEWER_FOLDS:
-        with suppress(SpotcheckError):  # too few groups or times; the usual count adapts to them
-            return make_plan(dataset, replace(options, folds=FOLDS_OF_BEST), test)
-    return make_plan(dataset, options, test)

@@ -65,7 +65,8 @@ def build_preprocessing(recipe: Recipe, problem: Problem) -> Any:
     plan = plan_preprocessing(recipe, problem)
     # A frame comes out column by column. Row order, as in a plain array, changes the last digit of sums,
     # which a solver that stops early carries into its scores.
-    steps = [("columns", build_columns(plan)), (ROW_ORDER, FunctionTransformer(np.ascontiguousarray))]
+    steps = [("columns", build_columns(plan))]
+    steps += [] if plan.shapes[0].sparse_zeros else [(ROW_ORDER, FunctionTransformer(np.ascontiguousarray))]
     for position, (stage, shape) in enumerate(zip(plan.stages, plan.shapes, strict=False), start=1):
         name = stage[0].name if len(stage) == 1 else "union"
         steps.append((f"{name}-{position}", _build_stage(stage, shape)))

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 from math import prod
 
-from spotcheck.catalog.cost import why_skipped
+from spotcheck.catalog.cost import NATIVE_WRAPPERS, copies_needed, why_skipped
 from spotcheck.catalog.families import FAMILIES, suits
 from spotcheck.catalog.family import Params, learner_of, multiply
-from spotcheck.catalog.keys import keep_scaling_where_it_shows
+from spotcheck.catalog.groups.boosting import LIGHTGBM, why_lightgbm_fails
+from spotcheck.catalog.keys import keep_scaling_where_it_shows, stops_early
 from spotcheck.catalog.names import ParsedName, name_for, parse_name
 from spotcheck.catalog.params import Grid, check_param, parse_grids
 from spotcheck.catalog.preprocessing import is_supervised
@@ -24,6 +25,7 @@ MAX_CANDIDATES = 5000
 class RequestedModel:
     choice: ParsedName
     max_fit_seconds: float | None  # None when it was named in --models, and so is never skipped
+    own_view: str | None = None  # a preset's, where --views is given: it is what `auto` then means
 
 
 def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
@@ -37,13 +39,18 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
         if name not in requested
     ]
     requests = [request for request in requests if request.choice.family.name not in BASELINES]
+    if any(map(_is_lightgbm, requests)) and (cause := why_lightgbm_fails()):
+        if LIGHTGBM.name in grids or any(_is_lightgbm(r) and not r.max_fit_seconds for r in requests):
+            raise SpotcheckError(cause)
+        requests = [request for request in requests if not _is_lightgbm(request)]
     _check_count(requests, grids, views)
     _check_params(requests, grids, problem.task)
 
     unwanted = [_exclusion(text, problem) for text in options.exclude]
     chosen: dict[str, Candidate] = {}
     for request in requests:
-        for recipe in _recipes(request.choice, grids, views, learner_of(problem.task)):
+        for recipe in _recipes(request, grids, views, learner_of(problem.task)):
+            _check_stopping(recipe, problem)
             identity = name_for(recipe, with_view=True)
             if identity not in chosen and not any(_covers(choice, recipe) for choice in unwanted):
                 skipped = (
@@ -61,6 +68,27 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
         else [BASELINE]
     )
     return [*(Candidate(name, Recipe(name)) for name in baselines), *chosen.values()]
+
+
+def why_lightgbm_is_left_out(options: Options, problem: Problem) -> str | None:
+    is_wanted = LIGHTGBM.name not in options.exclude and any(
+        map(_is_lightgbm, _from_presets(options, problem, {}))
+    )
+    return why_lightgbm_fails() if is_wanted else None
+
+
+def _is_lightgbm(request: RequestedModel) -> bool:
+    return request.choice.family is LIGHTGBM
+
+
+def _check_stopping(recipe: Recipe, problem: Problem) -> None:
+    """A booster gets validation rows only where it is fitted by itself."""
+    is_copied = copies_needed(recipe, problem) > 1 or not NATIVE_WRAPPERS.issuperset(recipe.wrappers)
+    if is_copied and stops_early(recipe) and FAMILIES[recipe.family].native_codes:
+        raise SpotcheckError(
+            f"{name_for(recipe)} cannot stop early, since it is fitted as several copies. "
+            "Give a number of rounds in place of auto."
+        )
 
 
 def _without_target(step: str, recipe: Recipe, request: RequestedModel) -> str:
@@ -99,12 +127,19 @@ def _from_presets(options: Options, problem: Problem, grids: dict[str, Grid]) ->
             choice = parse_name(text, problem.task)
             if choice.family.name in grids:
                 choice = _without_settings(choice, learner_of(problem.task))
-            requests.append(RequestedModel(choice, PRESETS[name].max_fit_seconds))
+            limit = PRESETS[name].limit_for(choice.family.name, problem)
+            requests.append(
+                RequestedModel(replace(choice, view=None), limit, choice.view)
+                if options.views
+                else RequestedModel(choice, limit)
+            )
     # --param makes a family's entries alike, and each would otherwise be counted.
     distinct: dict[tuple, RequestedModel] = {}
     for request in requests:
+        choice = request.choice
         distinct.setdefault(
-            (request.choice.family.name, repr(request.choice.params), request.choice.wrappers), request
+            (choice.family.name, repr(choice.params), choice.wrappers, choice.view or request.own_view),
+            request,
         )
     return list(distinct.values())
 
@@ -128,21 +163,23 @@ def _grid(choice: ParsedName, grids: dict[str, Grid]) -> Grid:
 
 
 def _recipes(
-    choice: ParsedName, grids: dict[str, Grid], views: tuple[str, ...], learner: str
+    request: RequestedModel, grids: dict[str, Grid], views: tuple[str, ...], learner: str
 ) -> list[Recipe]:
-    family = choice.family
+    choice, family = request.choice, request.choice.family
     whole_family = not (choice.params or choice.wrappers or family.name in grids)
     wrappers = _usual_wrappers(choice, learner) if whole_family else choice.wrappers
-    settled = [
-        settle_view(view, family.view, learner) for view in (views if choice.view is None else [choice.view])
-    ]
-    return [
-        keep_scaling_where_it_shows(
-            Recipe(family.name, choice.params | params, view, wrappers=wrappers), learner
-        )
-        for params in multiply(_grid(choice, grids))
-        for view in settled
-    ]
+
+    def settled(view: str, params: Params) -> str:
+        """In a chain, `auto` must give the later steps complete numbers, as the family's plain view does."""
+        auto = (request.own_view or family.auto_view(params)) if view.strip().lower() == AUTO else family.view
+        return settle_view(view, auto, learner)
+
+    recipes = (
+        Recipe(family.name, params, settled(view, params), wrappers=wrappers)
+        for params in (choice.params | own for own in multiply(_grid(choice, grids)))
+        for view in (views if choice.view is None else [choice.view])
+    )
+    return [keep_scaling_where_it_shows(recipe, learner) for recipe in recipes]
 
 
 def _check_count(requests: list[RequestedModel], grids: dict[str, Grid], views: tuple[str, ...]) -> None:
@@ -176,7 +213,8 @@ def _exclusion(text: str, problem: Problem) -> ParsedName:
         raise SpotcheckError(f"{choice.family.name} cannot be excluded: the others are measured against it.")
     if choice.view is None:
         return choice
-    return replace(choice, view=settle_view(choice.view, choice.family.view, learner_of(problem.task)))
+    auto = choice.family.auto_view(choice.params)
+    return replace(choice, view=settle_view(choice.view, auto, learner_of(problem.task)))
 
 
 def _covers(choice: ParsedName, recipe: Recipe) -> bool:

@@ -1,7 +1,8 @@
-"""The first step of every pipeline: numbers, categories and text become one dense, complete array."""
+"""The first step of every pipeline: numbers, categories and text become one array."""
 
 from typing import Any
 
+import numpy as np
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
@@ -9,7 +10,14 @@ from sklearn.feature_selection import SelectKBest, chi2, f_regression
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.model_selection import KFold
 from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
+from sklearn.preprocessing import (
+    OneHotEncoder,
+    OrdinalEncoder,
+    QuantileTransformer,
+    SplineTransformer,
+    StandardScaler,
+    TargetEncoder,
+)
 
 from spotcheck.catalog.family import Shape
 from spotcheck.catalog.preprocessing import TEXT_TOPICS, TEXT_WORDS, PreprocessingPlan
@@ -23,10 +31,15 @@ def build_columns(plan: PreprocessingPlan) -> ColumnTransformer:
     shape = plan.shapes[0]
     parts: list[tuple[str, Any, Any]] = []
     if plan.numbers:
-        parts.append(("numbers", _imputer(plan), list(plan.numbers)))
+        parts += [(name, encoder, list(plan.numbers)) for name, encoder in _number_encoders(plan).items()]
+    if plan.native:
+        codes = _ordinal(-1, dtype=object) if plan.has_integer_codes else _ordinal(np.nan)
+        parts.append(("native", codes, list(plan.native)))
     if plan.onehot:
         onehot = OneHotEncoder(
-            handle_unknown="infrequent_if_exist", max_categories=plan.max_categories, sparse_output=False
+            handle_unknown="infrequent_if_exist",
+            max_categories=plan.max_categories,
+            sparse_output=shape.sparse_zeros > 0,
         )
         parts.append(("onehot", onehot, list(plan.onehot)))
     if plan.coded:
@@ -34,7 +47,24 @@ def build_columns(plan: PreprocessingPlan) -> ColumnTransformer:
     parts += [
         (f"text{index}", _text_encoder(item, shape), item.name) for index, item in enumerate(plan.texts)
     ]
-    return ColumnTransformer(parts, sparse_threshold=0)
+    return ColumnTransformer(parts, sparse_threshold=int(shape.sparse_zeros > 0))
+
+
+def _number_encoders(plan: PreprocessingPlan) -> dict[str, Any]:
+    if plan.native is not None:
+        return {"numbers": "passthrough"}
+    if not plan.knots:
+        return {"numbers": _imputer(plan)}
+    shape = plan.shapes[0]
+    ranks = QuantileTransformer(n_quantiles=min(200, max(2, shape.rows // 2)), random_state=shape.seed)
+    # Even knots on ranks lie at the quantiles, and cannot coincide where values repeat.
+    splines = SplineTransformer(plan.knots, include_bias=False)
+    return {
+        "numbers": Pipeline([("fill", _imputer(plan)), ("scale", StandardScaler())]),
+        "splines": Pipeline(
+            [("fill", _imputer(plan).set_params(add_indicator=False)), ("ranks", ranks), ("splines", splines)]
+        ),
+    }
 
 
 def _imputer(plan: PreprocessingPlan) -> Any:
@@ -45,9 +75,15 @@ def _imputer(plan: PreprocessingPlan) -> Any:
     return SimpleImputer(strategy="most_frequent" if plan.imputer == "mode" else plan.imputer, **shared)
 
 
+def _ordinal(absent: float, **more: Any) -> OrdinalEncoder:
+    return OrdinalEncoder(
+        handle_unknown="use_encoded_value", unknown_value=absent, encoded_missing_value=absent, **more
+    )
+
+
 def _coder(coding: str, shape: Shape) -> Any:
     if coding == "ordinal":
-        return OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1)
+        return _ordinal(-1)
     # Left to guess, it would take a target of whole numbers for classes.
     target_type = "continuous" if shape.learner == "regressor" else "auto"
     encoder = TargetEncoder(target_type=target_type, cv=KFold(5, shuffle=True, random_state=shape.seed))

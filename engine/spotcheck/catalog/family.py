@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from spotcheck.tasks.task import Task
 
 SUPERVISED = ("classifier", "regressor")
+AUTO_ROUNDS = "auto"  # in place of a number of rounds or epochs: early stopping chooses it
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Shape:
     supervised: bool = True  # whether the preparation has one whole target to go by
     numbers: int = 0  # how many of the first columns are numbers, as against encoded categories and text
     dependent_rows: bool = False
+    categories: int = 0  # how many columns after the numbers hold the codes of the view `native`
+    sparse_zeros: int = 0  # further columns in each row, which a sparse matrix does not store
 
     @property
     def cells(self) -> int:
@@ -104,6 +107,8 @@ class Family:
     adapt: Callable[[Params, Shape], Params] | None = None  # our parameters -> this library version's
     aliases: tuple[str, ...] = ()  # the parameter names that `adapt` translates
     why_unfit: Callable[[Shape, Params], str | None] | None = None  # why it cannot fit such a table
+    rounds: str = ""  # the parameter that may be AUTO_ROUNDS
+    native_codes: type | None = None  # what it takes the codes of categories as, if it knows categories
     class_weights: bool = False
     row_weights: bool = True
     scaled_target: bool = False  # its settings assume a target of about unit size
@@ -122,6 +127,13 @@ class Family:
     def settings(self, params: Params) -> Params:
         """A recipe's parameters with the known defaults filled in."""
         return self.defaults | self.fixed | params
+
+    def stops_early(self, params: Params) -> bool:
+        return self.settings(params).get(self.rounds) == AUTO_ROUNDS
+
+    def auto_view(self, params: Params) -> str:
+        """A booster that stops early takes categories and missing values as they are."""
+        return "native" if self.native_codes and self.stops_early(params) else self.view
 
 
 def same_value(one: Any, other: Any) -> bool:

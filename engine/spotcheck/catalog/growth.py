@@ -3,7 +3,7 @@
 from math import log2, sqrt
 from typing import Any
 
-from spotcheck.catalog.family import Growth, Params, Shape
+from spotcheck.catalog.family import AUTO_ROUNDS, Growth, Params, Shape
 
 TESTED = 1 / 9  # rows predicted for each row trained on
 NODE_BYTES = 64
@@ -80,6 +80,8 @@ def histograms(per_cell: float, per_leaf: float, per_bins: float, start: float =
 
     def seconds(shape: Shape, params: Params) -> float:
         rounds = number(params, "n_estimators", number(params, "max_iter", 100)) * shape.outputs
+        if params.get("n_estimators") == AUTO_ROUNDS:  # more rows have more to teach
+            rounds = shape.rows**0.33 / number(params, "learning_rate", 0.1) * shape.outputs
         most = number(params, "max_leaf_nodes", number(params, "num_leaves", shape.rows))
         leaves = max(2, min(most, 2 ** min(number(params, "max_depth", 30), 30), shape.rows / 20))
         sweep = per_cell * shape.rows * (shape.width + 10) * (1 + log2(leaves)) / 6

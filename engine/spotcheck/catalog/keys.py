@@ -6,8 +6,10 @@ from functools import lru_cache
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.catalog.views import NONE, format_view, is_setting, parse_view
+from spotcheck.catalog.views import NATIVE, NONE, format_view, is_setting, parse_view
 from spotcheck.catalog.wrappers import BALANCED
+
+STOPPING_PARAMETERS = ("early_stopping", "n_iter_no_change", "early_stopping_rounds")
 
 
 def fitted_view(recipe: Recipe) -> str:
@@ -27,7 +29,18 @@ def keep_scaling_where_it_shows(recipe: Recipe, learner: str) -> Recipe:
 
 def preprocessing_key(recipe: Recipe) -> str:
     """Equal when the prepared fold is the same."""
-    return json.dumps([fitted_view(recipe), sorted(recipe.dropped), learns_unlabelled(recipe)])
+    return json.dumps(
+        [fitted_view(recipe), sorted(recipe.dropped), learns_unlabelled(recipe), takes_integers(recipe)]
+    )
+
+
+def takes_integers(recipe: Recipe) -> bool:
+    """Whether the codes of native categories must be integers, beside numbers that are not."""
+    return NATIVE in recipe.view and recipe.family in FAMILIES and FAMILIES[recipe.family].native_codes is int
+
+
+def stops_early(recipe: Recipe) -> bool:
+    return recipe.family in FAMILIES and FAMILIES[recipe.family].stops_early(recipe.params)
 
 
 def learns_unlabelled(recipe: Recipe) -> bool:
@@ -53,8 +66,8 @@ def _without_last_scaling(view: str) -> str:
 def share_key(recipe: Recipe) -> str | None:
     """Recipes with the same key, other than None, can go to `fit_shared` together."""
     family = FAMILIES.get(recipe.family)
-    stops_early = recipe.params.get("early_stopping") or recipe.params.get("n_iter_no_change")
-    if not (family and family.sharing) or recipe.search or stops_early or set(recipe.wrappers) - {BALANCED}:
+    validates = stops_early(recipe) or any(map(recipe.params.get, STOPPING_PARAMETERS))
+    if not (family and family.sharing) or recipe.search or validates or set(recipe.wrappers) - {BALANCED}:
         return None
     common = {name: value for name, value in recipe.params.items() if name not in family.sharing.varying}
     return fit_key(replace(recipe, params=common))

@@ -40,6 +40,16 @@ def _takes_seed(maker: Any) -> bool:
     return "random_state" in parameter_names(maker)
 
 
+@cache
+def why_not_loaded(package: str) -> str | None:
+    """An installed booster can still lack the system's OpenMP library."""
+    try:
+        load(package)
+    except (ImportError, OSError, ValueError) as error:
+        return str(error).strip().partition("\n")[0].rstrip(".")
+    return None
+
+
 def is_installed(package: str) -> bool:
     return find_spec(package) is not None
 

@@ -1,16 +1,18 @@
-"""A candidate's name, both ways: `knn-7`, `rf:max_depth=3`, `bag(knn-5)@normalize`."""
+"""A candidate's name, both ways: `knn-7`, `rf:max_depth=3`, `bag(knn-5)@normalize`, `lgbm-p12`."""
 
 import re
 from dataclasses import dataclass
 
 from spotcheck.catalog.families import FAMILIES, family_named
 from spotcheck.catalog.family import Family, Params, same_value
+from spotcheck.catalog.portfolio import numbered_settings
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.values import format_value, parse_value
 from spotcheck.catalog.wrappers import parse_wrapper
 from spotcheck.errors import SpotcheckError
 
 MAX_WRAPPERS = 5
+MAX_SPELT_LENGTH = 40  # of a portfolio's setting under another view than its own
 DASH = re.compile(r"(?<!\d[eE])-")  # but not that of 1e-05
 COLON_BEFORE_NAME = re.compile(r":(?=\w+=)")  # but not that of reg:squarederror
 
@@ -27,10 +29,20 @@ class ParsedName:
 
 def name_for(recipe: Recipe, with_view: bool = False) -> str:
     """A name that --models reads back."""
-    name = recipe.family + _spell(FAMILIES.get(recipe.family), recipe.params)
+    name, has_own_view = spelt_out(recipe), False
+    numbered = {key: text for key, text in numbered_settings().items() if text.startswith(f"{name}@")}
+    if exact := [key for key, text in numbered.items() if text == f"{name}@{recipe.view}"]:
+        name, has_own_view = exact[0], True
+    elif numbered and len(name) > MAX_SPELT_LENGTH:
+        name, with_view = next(iter(numbered)), True
     for wrapper in recipe.wrappers:
         name = f"{wrapper}({name})"
-    return f"{name}@{recipe.view}" if with_view else name
+    return f"{name}@{recipe.view}" if with_view and not has_own_view else name
+
+
+def spelt_out(recipe: Recipe) -> str:
+    """The family and its parameters."""
+    return recipe.family + _spell(FAMILIES.get(recipe.family), recipe.params)
 
 
 def parse_name(text: str, task: str | None = None) -> ParsedName:
@@ -42,6 +54,10 @@ def parse_name(text: str, task: str | None = None) -> ParsedName:
         if len(wrappers) > MAX_WRAPPERS:
             raise SpotcheckError(f"A model may have {MAX_WRAPPERS} wrappers, and {text[:40]!r} has more.")
     head, *named = COLON_BEFORE_NAME.split(rest.strip())
+    if meaning := numbered_settings().get(head.lower()):
+        settings, _, own_view = meaning.partition("@")
+        (head, *own), at, view = COLON_BEFORE_NAME.split(settings), "@", view if at else own_view
+        named = own + named
     if "(" in head or ")" in head:
         raise SpotcheckError(f"Cannot read the model {text!r}. Write a wrapper like bag(knn-5).")
     stem = _family_part(head)

@@ -90,7 +90,8 @@ def _encoded(preprocessing: Pipeline, problem: Problem) -> list[Origin]:
 
 def _labels(part: str, fitted: Any, inputs: list[Input], width: int) -> list[tuple[Input, str]]:
     if part == "numbers":
-        with_gaps = fitted.indicator_.features_ if fitted.indicator_ else []
+        indicator = getattr(fitted["fill"] if isinstance(fitted, Pipeline) else fitted, "indicator_", None)
+        with_gaps = indicator.features_ if indicator else []
         return [(item, "") for item in inputs] + [(inputs[index], " missing") for index in with_gaps]
     if part == "onehot":
         levels = map(_levels, fitted.categories_, fitted.infrequent_categories_)

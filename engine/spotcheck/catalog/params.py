@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from spotcheck.catalog.families import family_named
-from spotcheck.catalog.family import Family, Shape, learner_of, same_value
+from spotcheck.catalog.family import AUTO_ROUNDS, Family, Shape, learner_of, same_value
 from spotcheck.catalog.library import load, parameter_names
 from spotcheck.catalog.values import format_value, parse_values
 from spotcheck.errors import SpotcheckError, unknown_name
@@ -58,7 +58,7 @@ def check_param(family: Family, name: str, values: Iterable[Any], task: str) -> 
 
 def _is_declared(family: Family, name: str, value: Any) -> bool:
     listed = any(same_value(value, known) for known in family.parameters.get(name, ()))
-    return listed or value in family.space.get(name, ())
+    return listed or (name, value) == (family.rounds, AUTO_ROUNDS) or value in family.space.get(name, ())
 
 
 def _why_refused(family: Family, name: str, value: Any, shape: Shape) -> str | None:
@@ -84,10 +84,14 @@ def _why_refused(family: Family, name: str, value: Any, shape: Shape) -> str | N
 
 def _fit_one_round(booster: Any, shape: Shape, width: int) -> None:
     """The boosting libraries check values only when they fit."""
+    import numpy as np
+
+    from spotcheck.runtime.fitting import InnerFolds, fit_estimator
+
     rows = [[float(row)] * max(1, width) for row in range(8)]
     targets = [0, 1] * 4 if shape.learner == "classifier" else [0.5, 1.0] * 4
     with warnings.catch_warnings(action="ignore"):
-        booster.set_params(n_estimators=1).fit(rows, targets)
+        fit_estimator(booster.set_params(n_estimators=1), np.array(rows), np.array(targets), InnerFolds())
 
 
 def _in_short(error: Exception) -> str:

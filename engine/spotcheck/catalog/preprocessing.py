@@ -1,17 +1,28 @@
 """How each input column will be turned into numbers, and how wide the result is."""
 
 from dataclasses import dataclass, replace
-from math import ceil
+from math import ceil, inf
 
 from spotcheck.catalog.family import SUPERVISED, Shape, learner_of
-from spotcheck.catalog.keys import fitted_view, learns_unlabelled
+from spotcheck.catalog.keys import fitted_view, learns_unlabelled, takes_integers
 from spotcheck.catalog.recipe import Problem, Recipe
-from spotcheck.catalog.views import ENCODINGS, IMPUTE, Stage, ViewStep, is_setting, parse_view
+from spotcheck.catalog.views import (
+    ENCODINGS,
+    IMPUTE,
+    NATIVE,
+    SPLINES,
+    Stage,
+    ViewStep,
+    is_setting,
+    parse_view,
+)
 from spotcheck.data.schema import Input
 
 # A category with more levels than the limit is target-encoded. Many categories lower the limit.
 LEVEL_LIMITS = (50, 20, 10, 5, 3)
 MAX_INDICATORS = 500
+MAX_NATIVE_LEVELS = 100  # beyond this, boosters do far better on a category's mean target
+MAX_LEVELS = 50_000  # of one category, under the view `splines`
 TEXT_TOPICS = 24
 TEXT_WORDS = 40
 
@@ -28,6 +39,9 @@ class PreprocessingPlan:
     missing: int  # number columns with missing values
     stages: tuple[Stage, ...]  # the view's own steps
     shapes: tuple[Shape, ...]  # before each stage, and after the last
+    knots: int = 0  # of the numbers' splines, if they have any
+    native: tuple[str, ...] | None = None  # under that view, the categories that are left to the model
+    has_integer_codes: bool = False
 
 
 _cache: dict[tuple, tuple[tuple[Input, ...], PreprocessingPlan]] = {}
@@ -39,12 +53,14 @@ def plan_preprocessing(recipe: Recipe, problem: Problem) -> PreprocessingPlan:
     supervised = is_supervised(recipe, problem)
     if learns_unlabelled(recipe):
         problem = replace(problem, rows=problem.rows + problem.unlabelled)
-    key = (view, supervised, recipe.dropped, id(problem.inputs), replace(problem, inputs=()))
+    integers = takes_integers(recipe)
+    key = (view, supervised, integers, recipe.dropped, id(problem.inputs), replace(problem, inputs=()))
     found = _cache.get(key)
     if found is None:
         if len(_cache) > 256:
             _cache.clear()
-        found = _cache[key] = (problem.inputs, _plan(view, set(recipe.dropped), problem, supervised))
+        plan = _plan(view, set(recipe.dropped), problem, supervised)
+        found = _cache[key] = (problem.inputs, replace(plan, has_integer_codes=integers and not plan.stages))
     return found[1]
 
 
@@ -57,7 +73,7 @@ def shape_after(stage: Stage, shape: Shape) -> Shape:
     width = sum(max(1, ceil(step.view.width(step.arguments, shape))) for step in stage)
     only_scales = all(step.view.pure_scaling for step in stage)
     indicators, numbers = (shape.indicators, shape.numbers) if only_scales else (0, width)
-    return replace(shape, width=min(width, 10**15), indicators=indicators, numbers=numbers)
+    return replace(shape, width=min(width, 10**15), indicators=indicators, numbers=numbers, categories=0)
 
 
 def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> PreprocessingPlan:
@@ -70,11 +86,22 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
     )
     onehot, coded, max_categories = _divide_categories(categories, encoding, supervised)
     coding = "ordinal" if encoding and encoding.name == "ordinal" else "target"
+    native = None
+    if NATIVE in settings:
+        # XGBoost must be told the width, which mean targets of many classes leave open until the fit.
+        limit = MAX_NATIVE_LEVELS if supervised and problem.n_classes <= 2 else inf
+        native, coded = [c for c in coded if c.levels <= limit], [c for c in coded if c.levels > limit]
+    knots = settings[SPLINES].arguments["knots"] if SPLINES in settings else 0
+    stages = tuple(stage for stage in chain if not is_setting(stage))
 
-    missing = sum(item.missing for item in numbers)
+    missing = 0 if NATIVE in settings else sum(item.missing for item in numbers)
     indicators = missing + sum(min(max(1, item.levels + item.missing), max_categories) for item in onehot)
+    is_sparse = bool(knots) and not stages and indicators > MAX_INDICATORS
+    zeros = indicators - missing - len(onehot) if is_sparse else 0
+    indicators -= zeros
     per_coded = problem.n_classes if coding == "target" and problem.n_classes > 2 else 1
     width = len(numbers) + indicators + per_coded * len(coded) + (TEXT_TOPICS + TEXT_WORDS) * len(texts)
+    width += len(native or ()) + (len(numbers) * (knots + 1) if knots else 0)
     shapes = [
         Shape(
             learner,
@@ -86,9 +113,10 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
             supervised,
             len(numbers),
             problem.dependent_rows,
+            len(native or ()),
+            zeros,
         )
     ]
-    stages = tuple(stage for stage in chain if not is_setting(stage))
     for stage in stages:
         shapes.append(shape_after(stage, shapes[-1]))
 
@@ -104,6 +132,8 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
         missing,
         stages,
         tuple(shapes),
+        knots,
+        None if native is None else _names(native),
     )
 
 
@@ -111,12 +141,10 @@ def _divide_categories(
     categories: list[Input], encoding: ViewStep | None, supervised: bool
 ) -> tuple[list[Input], list[Input], int]:
     """Those to one-hot encode, the others, and the most columns that one of the first may take."""
+    if encoding and encoding.name in ("onehot", SPLINES):
+        return categories, [], encoding.arguments.get("levels", MAX_LEVELS)
     if encoding:
-        return (
-            (categories, [], encoding.arguments["levels"])
-            if encoding.name == "onehot"
-            else ([], categories, 0)
-        )
+        return [], categories, 0
     counts = [item.levels for item in categories]
     fitting = (limit for limit in LEVEL_LIMITS if sum(n for n in counts if n <= limit) <= MAX_INDICATORS)
     limit = next(fitting, LEVEL_LIMITS[-1])

@@ -6,15 +6,19 @@ from itertools import product
 
 from spotcheck.catalog.families import FAMILIES, families_for
 from spotcheck.catalog.family import SUPERVISED, learner_of, task_named
+from spotcheck.catalog.groups.boosting import ABSENT
+from spotcheck.catalog.portfolio import portfolio_for
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import BASELINE, Problem, Recipe
 
 DEFAULT_PRESET = "standard"
 BEST = "best"
 DEFAULT_MAX_FIT_SECONDS = 30.0
-MANY_ROWS = 10_000
-FEW_ROWS = 1_500
-FEW_COLUMNS = 30
+MANY_ROWS = 3_000
+# On many rows these are slow and seldom win, so `quick` and `standard` have less patience with them.
+SLOW_LOSERS, MAX_SECONDS_OF_A_LOSER = ("svmr", "knn", "rf", "et", "cart"), 1.5
+MIN_COLUMNS_OF_A_SPECTRUM = 50
+FIRST_OF_PORTFOLIO = 4  # these come before any model that is added by hand
 MANY_COLUMNS = 500
 TENTHS = [step / 10 for step in range(1, 11)]
 
@@ -45,6 +49,12 @@ class Preset:
     def suits(self, task: str) -> bool:
         return learner_of(task) in SUPERVISED or self.name not in ("classic", "boosting")
 
+    def limit_for(self, family: str, problem: Problem) -> float:
+        is_loser = (
+            self.name in (DEFAULT_PRESET, "quick") and family in SLOW_LOSERS and problem.rows >= MANY_ROWS
+        )
+        return MAX_SECONDS_OF_A_LOSER if is_loser and problem.targets == 1 else self.max_fit_seconds
+
     def names(self, problem: Problem) -> list[str]:
         """`models`, and the task's own families. Empty where the preset has no meaning."""
         task = task_named(problem.task)
@@ -69,15 +79,12 @@ def _quick(problem: Problem) -> list[str]:
 
 def _standard(problem: Problem) -> list[str]:
     width = plan_preprocessing(Recipe(BASELINE), problem).shapes[0].width
-    names = _for_learner(
-        problem, classifier="logistic logistic-0.1 lda bayes", regressor="lr ridge lassocv scaled(huber)"
-    )
-    names += ["svmr", "knn", "mlp", "cart:max_depth=5"]
     very_wide = width > max(problem.rows, MANY_COLUMNS)
-    names += _trees_on_few_columns(problem) if very_wide else [*_forests(problem), *_boosters()]
+    is_large = problem.rows >= MANY_ROWS and problem.targets == 1 and not very_wide
+    names = _for_many_rows(problem) if is_large else _for_few_rows(problem, very_wide)
     if problem.imbalanced and learner_of(problem.task) == "classifier":
         weighted = ["logistic"] if very_wide else ["logistic", "hgb-0.1-40"]
-        weighted += ["svmr-1.0", "rf:min_samples_leaf=3"] if problem.rows <= MANY_ROWS else []
+        weighted += ["svmr-1.0", "rf:min_samples_leaf=3"] if problem.rows < MANY_ROWS else []
         names += [f"balanced({name})" for name in weighted]
     if width > problem.rows:
         names += _for_learner(
@@ -88,20 +95,32 @@ def _standard(problem: Problem) -> list[str]:
     return names
 
 
-def _forests(problem: Problem) -> list[str]:
-    if problem.rows > MANY_ROWS:
-        # Full-grown forests and classic boosting would now take most of the run, and seldom win it.
-        return _for_learner(
-            problem,
-            classifier="rf:max_samples=0.3 et:min_samples_leaf=5",
-            regressor="rf:max_features=0.33:max_samples=0.3 et:min_samples_leaf=5",
-        )
-    own = _for_learner(problem, classifier="rf rf:min_samples_leaf=3", regressor="rf:max_features=0.33")
-    return [*own, "et", "gbm"]
+def _for_few_rows(problem: Problem, very_wide: bool) -> list[str]:
+    names = _for_learner(
+        problem, classifier="logistic logistic-0.1 lda bayes", regressor="lr ridge lassocv scaled(huber)"
+    )
+    names += ["svmr", "knn", "mlp", "cart:max_depth=5"]
+    if very_wide:
+        return names + _trees_on_few_columns(problem)
+    names += _for_learner(problem, classifier="rf rf:min_samples_leaf=3", regressor="rf:max_features=0.33")
+    stopping = "lgbm-p32 lgbm-p39 catboost-p17" if problem.targets == 1 else "lgbm catboost"
+    return _available([*names, "et", "gbm", "hgb", "xgb", *stopping.split()])
 
 
-def _boosters() -> list[str]:
-    return [name for name in ("hgb", "xgb", "lgbm", "catboost") if name in FAMILIES]
+def _for_many_rows(problem: Problem) -> list[str]:
+    """On the practice tables, the best of these boosters and the network is nearly the best of all."""
+    names = _for_learner(
+        problem,
+        classifier="logistic logistic-p4 lda bayes svmr-3.0 rf:max_samples=0.3 mlpavg-p37",
+        regressor="lr ridge-10.0 ridge-1.0@splines:10 scaled(svmr-3.0) rf:max_features=0.33:max_samples=0.3 "
+        "scaled(mlpavg-p37)",
+    )
+    names += ["et:min_samples_leaf=3", "knn", "cart:max_depth=5", "hgb-0.1-100"]
+    return _available([*names, "lgbm-p39", "lgbm-p46", "lgbm-p32", "xgb-p12", "catboost-p24"])
+
+
+def _available(names: list[str]) -> list[str]:
+    return [name for name in names if not name.startswith(tuple(ABSENT))]
 
 
 def _trees_on_few_columns(problem: Problem) -> list[str]:
@@ -134,55 +153,22 @@ def _boosting(problem: Problem) -> list[str]:
 
 
 def _best(problem: Problem) -> list[str]:
-    """In the order of fitting. A stack gains most from families that err differently, so they come first."""
-    width = plan_preprocessing(Recipe(BASELINE), problem).shapes[0].width
-    if width > max(problem.rows, MANY_COLUMNS) or "xgb" not in FAMILIES:
-        return _standard(problem)
-    forests = _for_learner(
-        problem,
-        classifier="rf:min_samples_leaf=4:max_features=0.4 et rf",
-        regressor="et:max_features=0.6 rf:max_features=0.33 et:min_samples_leaf=4",
-    )
-    forest, *more_forests = _forests(problem) if problem.rows > MANY_ROWS else forests
-    names = _for_learner(problem, classifier="logistic lda-0.1", regressor="ridgecv scaled(huber)")
-    names += _xgb("0.05", (120, 500), "0.8-3:colsample_bytree=0.5")
-    names += _xgb("0.05", (80, 250), "0.8-6:colsample_bytree=0.7")
-    if problem.imbalanced and learner_of(problem.task) == "classifier":
-        names.append("balanced(logistic)")
-        more_forests.insert(0, "balanced(rf:min_samples_leaf=3)")
-    names += _for_learner(
-        problem,
-        classifier="mlp-100:alpha=0.1 svmr-3.0@normalize",
-        regressor="scaled(mlp-100:alpha=1.0)@quantile+standardize scaled(svmr-1.0)",
-    )
-    names += [forest, *_xgb("0.1", (100, 400), "0.6-2"), *_xgb("0.1", (60, 300), "0.9-4:reg_lambda=10")]
-    names += _for_learner(
-        problem,
-        classifier="logistic-0.05 logistic-0.3@standardize+power svmr-10.0",
-        regressor="lassocv scaled(mlp-100:alpha=0.1) scaled(mlp-32:alpha=3.0:solver=lbfgs)@standardize+power",
-    )
-    names += ["knn-10:weights=distance", *_xgb("0.2", (100, 400), "0.7-1")]
-    names += [name for name in ("lgbm", "catboost") if name in FAMILIES]
-    names += [*more_forests, *_xgb("0.03", (150, 400), "0.6-5:colsample_bynode=0.3")]
-    names += _for_learner(
-        problem, classifier="svmr-1.0@quantile", regressor="xgb-0.15-700-0.8-4 scaled(svmr-10.0)"
-    )
-    return names + (_for_few_rows(problem, width) if problem.rows < FEW_ROWS else [])
+    """In the order of fitting. The portfolio is for tables with one target and more rows than columns."""
+    learner, shape = learner_of(problem.task), plan_preprocessing(Recipe(BASELINE), problem).shapes[0]
+    if shape.width > max(problem.rows, MANY_COLUMNS) or not task_named(problem.task).can_stack:
+        names = _standard(problem)
+    else:
+        names = _available(portfolio_for(learner, problem.rows))
+    extras = []
+    if shape.numbers >= MIN_COLUMNS_OF_A_SPECTRUM:  # no practice table is one, so these are added by hand
+        extras += _for_learner(problem, classifier="lda-0.001", regressor="pls-8 pls-20")
+    if problem.imbalanced and problem.n_classes > 2:  # balanced accuracy ranks these
+        extras += _for_learner(problem, classifier=f"balanced(logistic) balanced({_lightgbm(problem)})")
+    return [*names[:FIRST_OF_PORTFOLIO], *extras, *names[FIRST_OF_PORTFOLIO:]]
 
 
-def _xgb(rate: str, rounds: tuple[int, ...], rest: str) -> list[str]:
-    """One fit serves them all."""
-    return [f"xgb-{rate}-{count}-{rest}" for count in rounds]
-
-
-def _for_few_rows(problem: Problem, width: int) -> list[str]:
-    """Smooth models, which do well on few rows and cost too much on many."""
-    products = "ridgecv@standardize+poly:2" if width <= FEW_COLUMNS else ""
-    return _for_learner(
-        problem,
-        classifier="svmr-100.0:gamma=0.002 svmr-1.0@importance+standardize gp bag:5(mlp-64:alpha=0.3)",
-        regressor=f"gp gp@importance+standardize scaled(svmr-3.0)@quantile {products}",
-    )
+def _lightgbm(problem: Problem) -> str:
+    return "lgbm-0.1-auto:num_leaves=8" if "lgbm" in FAMILIES and problem.targets == 1 else "hgb-0.1-40"
 
 
 def _all(problem: Problem) -> list[str]:

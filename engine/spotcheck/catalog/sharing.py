@@ -22,7 +22,6 @@ NOT_SHARED = (
     "tree_method",
     "max_bin",
     "device",
-    "early_stopping_rounds",
     "feature_types",
     "feature_weights",
     "callbacks",

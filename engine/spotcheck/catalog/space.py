@@ -6,6 +6,7 @@ from typing import Any
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import Choices, Domain, Params, Range
+from spotcheck.catalog.keys import stops_early
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import Problem, Recipe
 from spotcheck.catalog.views import view_space, with_argument
@@ -37,6 +38,8 @@ def own_space(recipe: Recipe, problem: Problem) -> Space:
     """The family's and the view's, less the counts that this table is too small for."""
     width = plan_preprocessing(recipe, problem).shapes[0].width
     space = FAMILIES[recipe.family].space | view_space(recipe.view)
+    if stops_early(recipe):
+        space.pop(FAMILIES[recipe.family].rounds, None)
     for name, domain in space.items():
         is_of_columns = name.endswith("components") or name.startswith("select")
         most = (

@@ -52,6 +52,19 @@ def _polynomial_width(arguments: Arguments, shape: Shape) -> float:
     return comb(shape.width + arguments["degree"], arguments["degree"]) - 1
 
 
+def _are_knots(value: Any) -> bool:
+    return type(value) is int and 2 <= value <= 100
+
+
+def _kernel_width(arguments: Arguments, shape: Shape) -> int:
+    return min(arguments["components"], max(1, shape.rows * 3 // 4))
+
+
+def _kernel_features(arguments: Arguments, shape: Shape) -> Any:
+    settings = {"n_components": _kernel_width(arguments, shape), "gamma": arguments["gamma"] / shape.width}
+    return make("sklearn.kernel_approximation.Nystroem", shape.seed, **settings)
+
+
 COMPONENTS = count("components", None)
 COUNT_OR_SHARE = Argument(
     "components",
@@ -135,6 +148,19 @@ VIEWS = (
         arguments=(count("levels", 100, 100),),
     ),
     View("ordinal", FILLING, "Every category column as one column of codes"),
+    View(
+        "native",
+        FILLING,
+        "Leaves missing values and categories to a model that knows them: xgb, lgbm or catboost",
+    ),
+    View(
+        "splines",
+        FILLING,
+        "Adds cubic splines of every number, and gives each level of a category a 0/1 column",
+        arguments=(
+            Argument("knots", 6, "a whole number from 2 to 100", _are_knots, Range(3, 20, integer=True)),
+        ),
+    ),
     View("target", FILLING, "Every category as its mean target, cross-fitted", learners=SUPERVISED),
     View(
         "poly",
@@ -163,6 +189,15 @@ VIEWS = (
         _components,
         cost=lambda _, s: 0.003 + s.rows**2 * (4e-8 + 5e-11 * s.rows),
         memory=lambda _, s: 24 * s.rows**2,
+    ),
+    View(
+        "nystroem",
+        COMBINING,
+        "Approximates a radial kernel, with gamma given as a multiple of 1 / columns",
+        _kernel_features,
+        (count("components", 300, 1000), decimal("gamma", 0.5, 1e-6, inf, Range(0.03, 3.0, log=True))),
+        _kernel_width,
+        cost=lambda a, s: 0.01 + (s.rows + 20 * _kernel_width(a, s)) * _kernel_width(a, s) ** 2 * 1e-10,
     ),
     View(
         "svd",

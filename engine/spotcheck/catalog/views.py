@@ -15,7 +15,8 @@ VIEWS: dict[str, View] = {view.name: view for view in (*view_steps.VIEWS, *view_
 AUTO = "auto"
 NONE = "none"
 IMPUTE = "impute"
-ENCODINGS = ("onehot", "ordinal", "target")
+NATIVE, SPLINES = "native", "splines"
+ENCODINGS = ("onehot", "ordinal", "target", NATIVE, SPLINES)
 MAX_STEPS = 20
 
 

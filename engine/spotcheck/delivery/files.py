@@ -20,7 +20,7 @@ CARD = "spotcheck.json"  # beside skops's own members, which ignores it
 FORMAT = 2
 MAX_UNPACKED_BYTES = 8 * 10**9
 # The libraries whose objects a file holds, and how their classes' names begin.
-VERSION_SENSITIVE = {"scikit-learn": b'"sklearn', "xgboost": b'"xgboost'}
+VERSION_SENSITIVE = {"scikit-learn": b'"sklearn', "xgboost": b'"xgboost', "scipy": b'"scipy.interpolate'}
 
 
 def skops_bytes(model: FinalModel) -> bytes:

@@ -104,6 +104,10 @@ class Archive:
         names = itertools.chain([name], with_view, (f"{name}~{number}" for number in itertools.count(2)))
         return next(option for option in names if option not in self.entries)
 
+    def let_win_ties(self, entry: Entry) -> None:
+        entry.wins_ties, self._ranking_changed = True, True
+        self._changed.add(entry)
+
     def begin(self, entry: Entry) -> None:
         if entry.status == "waiting":
             entry.status = "running"
@@ -117,7 +121,7 @@ class Archive:
 
     @contextmanager
     def holding_back(self, entries: set[Entry]) -> Iterator[None]:
-        """The race may yet drop these, so they are not ranked even if all their folds come in early."""
+        """These may yet be dropped, so they are not ranked even if all their folds come in early."""
         self._held_back = entries
         try:
             yield

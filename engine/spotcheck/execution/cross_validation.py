@@ -10,7 +10,7 @@ from spotcheck.execution.archive import Archive
 from spotcheck.execution.scheduler import PendingJob, Scheduler
 from spotcheck.execution.timing import TimeEstimator
 from spotcheck.fitting.jobs import Failure, FitJob, Scores
-from spotcheck.store.results import HOLDOUT, Entry, Fold
+from spotcheck.store.results import HOLDOUT, Entry, Fold, final_recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,10 @@ class CrossValidator:
         work, fold = replace(work, entries=entries), work.fold
         pending = PendingJob(
             FitJob(
-                tuple(entry.recipe for entry in entries),
+                tuple(
+                    final_recipe(e, self.archive.entries) if fold.split == HOLDOUT else e.recipe
+                    for e in entries
+                ),
                 fold,
                 Scores(self.archive.metric_names(fold), work.keeps_model),
             ),

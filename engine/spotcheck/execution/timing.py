@@ -12,6 +12,7 @@ from spotcheck.execution.archive import Archive
 from spotcheck.ranking.bootstrap import DRAWS, Bootstrap
 from spotcheck.store.results import ALL_ROWS, Entry, read_predictions
 
+SHARE_OF_BUDGET_FOR_CHECKS = 0.15  # of the winner: on the holdout, and without suspect columns
 SECONDS_TO_CLOSE = 0.8
 DRAWS_TIMED = 40
 MARGIN = 1.5
@@ -47,6 +48,10 @@ class TimeEstimator:
     def job_estimate(self, unit: Sequence[Entry], size: int = ALL_ROWS) -> float:
         return max(self.estimate(entry, size) for entry in unit)
 
+    def corrected_estimate(self, unit: Sequence[Entry]) -> float:
+        """By how long such fits have taken so far."""
+        return self.job_estimate(unit) * self._correction(unit[0].recipe.family)
+
     def observe(self, unit: Sequence[Entry], size: int, seconds: float) -> None:
         for family in (unit[0].recipe.family, ""):
             self._measured[family] += seconds
@@ -58,9 +63,7 @@ class TimeEstimator:
         done = sum(entry.summary.folds_done for entry in entries)
         total = sum(count if entry.is_open else entry.summary.folds_done for entry in entries)
         left = sum(
-            self.job_estimate(unit)
-            * self._correction(unit[0].recipe.family)
-            * (count - min(entry.summary.folds_done for entry in unit))
+            self.corrected_estimate(unit) * (count - min(entry.summary.folds_done for entry in unit))
             for unit in self.by_job(entry for entry in entries if entry.is_open)
         )
         return done, total, left
@@ -80,10 +83,10 @@ class TimeReserve:
 
     @property
     def seconds(self) -> float:
-        if self.archive.winner is None:
-            return SECONDS_TO_CLOSE
-        counted = sum(entry.status == "done" or entry.is_open for entry in self.archive.entries.values())
-        return SECONDS_TO_CLOSE + MARGIN * counted * self._seconds_for_one
+        return self.for_models(sum(e.status == "done" or e.is_open for e in self.archive.entries.values()))
+
+    def for_models(self, count: int) -> float:
+        return SECONDS_TO_CLOSE + (MARGIN * count * self._seconds_for_one if self.archive.winner else 0)
 
     @cached_property
     def _seconds_for_one(self) -> float:

@@ -71,22 +71,49 @@ class BlendJob:
         return Blend(final, [], [whole.take(fold) for fold in rows.places], scores)
 
 
-class EnsembleSelection:
-    def __init__(self, job: BlendJob, plan: Plan, rows: Rows) -> None:
-        self.job, self.plan, self.rows = job, plan, rows
+class BlendErrors:
+    """The errors that a blend lowers: of the values, or of the classes' probabilities."""
+
+    def __init__(self, plan: Plan, rows: Rows) -> None:
+        self.plan, self.rows = plan, rows
         self.y_true, self.row_weights = rows.target[rows.tested], rows.weights_of(rows.tested)
         self.n_classes, self.metric = len(plan.labels), TASKS[plan.task].metric(plan.metric)
         self.targets = np.eye(self.n_classes)[self.y_true] if self.n_classes else self.y_true[:, None]
 
+    def output(self, prediction: Prediction, train: np.ndarray) -> np.ndarray:
+        if not self.n_classes:
+            return prediction.values[:, None]
+        if prediction.probabilities is not None:
+            return np.asarray(prediction.probabilities, dtype=float)
+        assert prediction.decisions is not None
+        return calibrated(prediction.decisions, self.y_true, train, self.row_weights)
+
+    def errors(self, output: np.ndarray, train: np.ndarray) -> np.ndarray:
+        """Weighted, to be squared. Where the metric counts each class alike, so do they."""
+        weights, y_true = self.row_weights[train], self.y_true[train]
+        if self.metric.name == "balanced_accuracy":
+            weights = weights / np.maximum(np.bincount(y_true, weights)[y_true], np.finfo(float).tiny)
+        return ((output[train] - self.targets[train]) * np.sqrt(weights / weights.mean())[:, None]).ravel()
+
+    def sample(self, train: np.ndarray) -> np.ndarray:
+        if len(train) <= MAX_TRAINING_ROWS:
+            return train
+        return np.random.default_rng(self.plan.seed).choice(train, MAX_TRAINING_ROWS, replace=False)
+
+
+class EnsembleSelection(BlendErrors):
+    def __init__(self, job: BlendJob, plan: Plan, rows: Rows) -> None:
+        super().__init__(plan, rows)
+        self.job = job
+
     def choose(self, train: np.ndarray, is_final: bool = False) -> tuple[Weights, list[np.ndarray]]:
         """The weights that these rows suggest, and every candidate's calibrated output for all rows."""
-        job, train = self.job, self._sample(train)
-        outputs = [self._output(prediction, train) for prediction in job.pool]
+        job, train = self.job, self.sample(train)
+        outputs = [self.output(prediction, train) for prediction in job.pool]
         if not self.row_weights[train].any():
             first = [slot.rivals[0] for slot in job.slots[: job.max_members and MEMBERS_OF_FIRST_FOLD]]
             return dict.fromkeys(first, 1 / len(first)), outputs
-        factors = self._error_factors(train)
-        errors = np.array([((output[train] - self.targets[train]) * factors).ravel() for output in outputs])
+        errors = np.array([self.errors(output, train) for output in outputs])
         losses = np.square(errors).sum(axis=1)
         if job.max_members:
             chosen = (min(slot.rivals, key=losses.__getitem__) for slot in job.slots)
@@ -102,8 +129,8 @@ class EnsembleSelection:
         from spotcheck.catalog.families import family_named
         from spotcheck.catalog.family import Shape
 
-        task, train = TASKS[self.plan.task], self._sample(np.arange(len(self.y_true)))
-        inputs = np.hstack([self._output(self.job.pool[member], train)[train] for member in members])
+        task, train = TASKS[self.plan.task], self.sample(np.arange(len(self.y_true)))
+        inputs = np.hstack([self.output(self.job.pool[member], train)[train] for member in members])
         shape = Shape(task.learner, len(inputs), inputs.shape[1], self.n_classes, self.plan.seed)
         params = XGB_ON_TOP | self.job.params | {"importance_type": "total_gain", "booster": "gbtree"}
         top = build_estimator(family_named(XGB), params, shape).fit(
@@ -130,26 +157,6 @@ class EnsembleSelection:
         if self.job.top == "linear":
             return linear_weights(products, **self.job.params)
         return np.full(len(products), 1 / len(products))
-
-    def _output(self, prediction: Prediction, train: np.ndarray) -> np.ndarray:
-        if not self.n_classes:
-            return prediction.values[:, None]
-        if prediction.probabilities is not None:
-            return np.asarray(prediction.probabilities, dtype=float)
-        assert prediction.decisions is not None
-        return calibrated(prediction.decisions, self.y_true, train, self.row_weights)
-
-    def _error_factors(self, train: np.ndarray) -> np.ndarray:
-        """For errors that are then squared. Where the metric counts each class alike, so do they."""
-        weights, y_true = self.row_weights[train], self.y_true[train]
-        if self.metric.name == "balanced_accuracy":
-            weights = weights / np.maximum(np.bincount(y_true, weights)[y_true], np.finfo(float).tiny)
-        return np.sqrt(weights / weights.mean())[:, None]
-
-    def _sample(self, train: np.ndarray) -> np.ndarray:
-        if len(train) <= MAX_TRAINING_ROWS:
-            return train
-        return np.random.default_rng(self.plan.seed).choice(train, MAX_TRAINING_ROWS, replace=False)
 
 
 def greedy_weights(products: np.ndarray, rounds: int = GREEDY_ROUNDS) -> np.ndarray:

@@ -88,8 +88,7 @@ class FoldCache:
 
 
 def read_only(array: Any) -> Any:
-    if not isinstance(array, pd.DataFrame):  # as a stack gets it
-        array = np.asarray(array)
+    if isinstance(array, np.ndarray):  # a stack gets a frame
         array.flags.writeable = False
     return array
 
@@ -104,7 +103,9 @@ def _taking_turns(path: Path) -> Iterator[None]:
 
 
 def _save(fold: Preprocessed, folder: Path) -> bool:
-    """With little disk left, a fold is preprocessed again each time instead."""
+    """A fold that cannot be mapped, or for which little disk is left, is preprocessed again each time."""
+    if not all(isinstance(part, np.ndarray) and part.dtype != object for part in (fold.train, fold.test)):
+        return False
     if fold.train.nbytes + fold.test.nbytes > SHARE_OF_FREE_DISK * shutil.disk_usage(folder.parent).free:
         return False
     draft = folder.with_suffix(f".{os.getpid()}")

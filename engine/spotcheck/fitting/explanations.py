@@ -8,6 +8,7 @@ import numpy as np
 
 from spotcheck.fitting.fit import FittedModel
 from spotcheck.fitting.jobs import Output
+from spotcheck.runtime.fitting import innermost
 from spotcheck.store.specs import Score, SelectedColumns
 from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
@@ -125,7 +126,7 @@ def _own_weights(fitted: FittedModel) -> tuple[str | None, list[tuple[str, str |
 
     if fitted.preprocessing == "passthrough":
         return None, []
-    model = getattr(fitted.estimator, "regressor_", fitted.estimator)
+    model = innermost(fitted.estimator)
     if hasattr(model, "coef_"):
         table = np.atleast_2d(model.coef_)
         kind, weights = ("coefficient", table[0]) if len(table) == 1 else ("mean |coef|", abs(table).mean(0))

@@ -18,7 +18,8 @@ from spotcheck.fitting.cache import FoldCache, Preprocessed, read_only
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.fitting import InnerFolds, fit_estimator, fit_preprocessing
+from spotcheck.runtime.fitting import InnerFolds, fit_estimator, fit_preprocessing, innermost
+from spotcheck.runtime.rounds import is_averaged_network
 from spotcheck.runtime.weighting import Weights, weights_at
 from spotcheck.store.results import FINAL, HOLDOUT, Fold
 from spotcheck.tasks.clustering import MAX_ROWS_COMPARED
@@ -70,6 +71,15 @@ class FittedModel:
 
         assert self.preprocessing is not None
         return Pipeline([("prepare", self.preprocessing), ("model", self.estimator)])
+
+    @property
+    def rounds_for_all_rows(self) -> int | None:
+        """What early stopping found. More rows bear more trees, while an epoch grows with the rows."""
+        model = innermost(self.estimator)
+        if not hasattr(model, "rounds_"):
+            return None
+        growth = 1 if is_averaged_network(model) else (self.cache.plan.rows / len(self.train.rows)) ** 0.5
+        return round(model.rounds_ * growth)
 
     def predict(self, inputs: pd.DataFrame | None = None) -> Prediction:
         """By default, for the test rows."""

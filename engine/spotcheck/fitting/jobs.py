@@ -112,9 +112,17 @@ class Scores(Output):
             prediction = task.measured(prediction, lambda: model.cache.in_space(test))
         rows = model.cache.rows
         scores = plan.score(self.metrics, rows, test, prediction) | plan.score_targets(rows, test, prediction)
-        result = FoldResult(scores, model.seconds, seconds, list(dict.fromkeys(model.warnings + texts)))
+        warned = list(dict.fromkeys(model.warnings + texts))
+        result = FoldResult(scores, model.seconds, seconds, warned, model.rounds_for_all_rows)
         is_kept = self.keeps_model and len(Pickled().of(model)) <= MAX_BYTES_KEPT_UNASKED
         return Scored(result, prediction, storable_bytes(model.pipeline) if is_kept else None)
+
+
+class Storable(Output):
+    """The model as a run file holds it, if it can."""
+
+    def of(self, model: FittedModel) -> bytes | None:
+        return storable_bytes(model.pipeline)
 
 
 class Pickled(Output):

@@ -50,7 +50,7 @@ def cut_splits(audit: TableAudit, target: Target, options: Options, metric: Metr
         test_size=options.test_size or resampling.test_size,
         leave_out=options.leave_out or (2 if kind == "leave-p-out" else 1),
     )
-    wanted, repeats = _split_counts(resampling, rows, options)
+    wanted, repeats = _split_counts(resampling, rows, len(audit.schema.inputs), options)
     folds, why = wanted, ""
     if kind in FOLDED:
         folds, why = _fit_to_table(resampling, rows, wanted, target, metric, options.folds is not None)
@@ -115,7 +115,9 @@ def _stratifies_folds(options: Options) -> bool:
     return not options.no_stratify or options.holdout is not None
 
 
-def _split_counts(resampling: Resampling, rows: np.ndarray, options: Options) -> tuple[int, int]:
+def _split_counts(
+    resampling: Resampling, rows: np.ndarray, columns: int, options: Options
+) -> tuple[int, int]:
     """The splits in one pass, and the passes."""
     kind = resampling.kind
     if resampling.fold_ids is not None:
@@ -134,7 +136,7 @@ def _split_counts(resampling: Resampling, rows: np.ndarray, options: Options) ->
     if kind == "single" or (kind == "shuffle" and options.repeats and not options.folds):
         return options.repeats or 1, 1
     repeats = default_repeats(options, len(rows)) if kind in FOLDED and "repeats" in SCHEMES[kind].uses else 1
-    return options.folds or default_folds(len(rows)), options.repeats or repeats
+    return options.folds or default_folds(options, len(rows), columns), options.repeats or repeats
 
 
 def _fit_to_table(

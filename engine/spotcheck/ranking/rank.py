@@ -86,9 +86,17 @@ def _is_tied(entry: Entry, leader: Entry, metric: Metric, plan: Plan) -> bool:
     return chances(entry, leader, metric, plan).worse < CONFIDENCE
 
 
+def is_behind_beyond_noise(entry: Entry, other: Entry, metric: Metric, plan: Plan) -> bool:
+    """However little the gap may matter."""
+    return _chances_within(0.0, entry, other, metric, plan).worse >= CONFIDENCE
+
+
 def chances(first: Entry, second: Entry, metric: Metric, plan: Plan) -> Chances:
     means = [metric.sign * (entry.summary.mean(metric.name) or 0.0) for entry in (first, second)]
-    negligible = metric.negligible(max(means))
+    return _chances_within(metric.negligible(max(means)), first, second, metric, plan)
+
+
+def _chances_within(negligible: float, first: Entry, second: Entry, metric: Metric, plan: Plan) -> Chances:
     differences = paired_differences(_spread(first, metric, plan), _spread(second, metric, plan), metric.sign)
     if not plan.scheme.has_scorable_folds:
         return chances_by_draws(differences, negligible)

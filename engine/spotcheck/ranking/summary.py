@@ -38,6 +38,7 @@ def summarize(results: Mapping[Fold, FoldResult], plan: Plan, before: ScoreSumma
         return ScoreSummary(holdout=holdout)
     names = [name for name in done[0].scores if all(name in result.scores for result in done)]
     warnings = Counter(text for result in done for text in result.warnings)
+    rounds = [result.rounds for result in done if result.rounds]
     return ScoreSummary(
         scores={name: [result.scores[name] if result else None for result in by_split] for name in names},
         pooled=before.pooled,
@@ -49,6 +50,7 @@ def summarize(results: Mapping[Fold, FoldResult], plan: Plan, before: ScoreSumma
         warnings=[
             f"{text} ({count} of {len(done)} folds)" for text, count in warnings.most_common(MAX_WARNINGS)
         ],
+        rounds=round(np.median(rounds)) if rounds else None,
     )
 
 

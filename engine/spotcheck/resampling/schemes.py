@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.options import DEFAULTS, Options, flag
+from spotcheck.options import BUDGET_OF_BEST, DEFAULTS, Options, flag
 
 NONE = "none"  # as the value of --group or --time
 FOLDS_FROM_ROWS = ((200_000, 3), (20_000, 5), (0, 10))
+FEWER_FOLDS_FROM_ROWS = ((40_000, 3), (4_000, 5), (0, 10))
+FOLDS_FROM_CELLS_A_SECOND = ((2_500, 3), (100, 5), (0, 10))  # the table's cells for each second of the budget
+MIN_ROWS_FOR_THREE_FOLDS = 3_000
 SMALL_TABLE, REPEATS_WHEN_SMALL = 300, 3
 MAX_SPLITS = 5_000
 MAX_STORED_POSITIONS = 200_000_000  # splits times rows, at four bytes each
@@ -125,13 +128,24 @@ def _is_given(options: Options, setting: str) -> bool:
     return value != getattr(DEFAULTS, setting) and (setting, value) not in (("repeats", 1), ("gap", 0))
 
 
-def default_folds(rows: int) -> int:
-    return next(folds for least, folds in FOLDS_FROM_ROWS if rows >= least)
+def default_folds(options: Options, rows: int, columns: int) -> int:
+    """`standard` and `best` spend on stronger models what they save on folds."""
+    presets = _presets(options)
+    is_ours = presets and presets <= {"standard", "best"}
+    folds = next(n for least, n in (FEWER_FOLDS_FROM_ROWS if is_ours else FOLDS_FROM_ROWS) if rows >= least)
+    if "best" not in presets:
+        return folds
+    pace = rows * columns / (options.budget or BUDGET_OF_BEST)
+    affordable = next(n for least, n in FOLDS_FROM_CELLS_A_SECOND if pace >= least)
+    return min(folds, max(affordable, 5 if rows < MIN_ROWS_FOR_THREE_FOLDS else 3))
+
+
+def _presets(options: Options) -> set[str]:
+    return {name.strip().casefold() for name in options.preset} or (set() if options.models else {"standard"})
 
 
 def default_repeats(options: Options, rows: int) -> int:
-    presets = [name.strip().casefold() for name in options.preset]
-    is_standard = "standard" in presets or not (presets or options.models)
+    is_standard = "standard" in _presets(options)
     return REPEATS_WHEN_SMALL if is_standard and rows < SMALL_TABLE and not options.no_shuffle else 1
 
 

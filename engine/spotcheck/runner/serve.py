@@ -15,6 +15,7 @@ from spotcheck.data.inputs import model_inputs
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution.archive import Archive
 from spotcheck.execution.local_pool import LocalPool
+from spotcheck.execution.parallel_fit import fit_in_parallel
 from spotcheck.execution.pool import GIGABYTE, Pool, PoolLost, local_limits
 from spotcheck.execution.scheduler import PendingJob, Scheduler
 from spotcheck.execution.session import Session, Stopped
@@ -62,11 +63,16 @@ def _fit_one(task: RunnerTask, job: FitJob, should_stop: Callable[[], bool]) -> 
     load_plugins(task.plugins)
     with open_file(task.path) as file:
         data = _worker_data(file, read_plan(file), read_rows(file))
-    pending = PendingJob(job, ("",), "", seconds_for_one_fold(job.recipes, data.plan.problem))
+    problem = data.plan.problem
+    seconds = seconds_for_one_fold(job.recipes, problem)
     log: list[str] = []
     with scratch_folder() as scratch, closing(make_pool(data, scratch, task.limits, log.append)) as pool:
-        [(_, result)] = Scheduler(pool, task.limits, log.append, poll).as_completed([pending])
-    return job.by_recipe(result)[0]
+        scheduler = Scheduler(pool, task.limits, log.append, poll)
+        return fit_in_parallel(
+            job,
+            problem,
+            lambda jobs: scheduler.as_completed(PendingJob(each, ("",), "", seconds) for each in jobs),
+        )
 
 
 def _worker_data(file: RunFile, plan: Plan, rows: Rows) -> WorkerData:

@@ -20,6 +20,7 @@ MODULES = (
     "inputs",
     "outputs",
     "weighting",
+    "rounds",
     "fitting",
     "model",
 )

@@ -14,15 +14,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from spotcheck.runtime.rounds import (
+    Indices,
+    fit_every_round,
+    fit_stopping_early,
+    learns_in_rounds,
+    needs_validation_rows,
+)
 from spotcheck.runtime.weighting import Weights, fit_weighted, weights_at
 
 INNER_FOLDS = 5
 ENCODER_TIME_FOLDS = 20  # the first has no past to be encoded from, so it is kept short
 AUTO_STOPPING_ROWS = 10_000  # beyond which scikit-learn's histogram boosting stops early by default
+VALIDATION_ROWS = (150, 8_000)  # for early stopping: a tenth of the rows, and within this range if it can be
 # These fit their parts on rows of their own choosing, for which no splits can be cut in advance.
 RESAMPLERS = ("Bagging", "AdaBoostRegressor", "OneVsOne", "SelfTraining", "RANSAC")
-
-Indices = tuple[np.ndarray, np.ndarray]
 
 
 class InnerFolds(NamedTuple):
@@ -118,11 +124,16 @@ def fit_estimator(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds, weig
     if kind.startswith("Dummy") and estimator.strategy == "constant" and estimator.constant is None:
         latest = -1 if folds.time_index is None else np.argsort(folds.time_index, kind="stable")[-1]
         estimator.constant = y[latest].tolist()  # the last-value baseline
-    is_ensemble = kind.startswith(("Voting", "Stacking")) and all(
-        _is_ours(part) for _, part in estimator.estimators
-    )
-    if is_ensemble and (weights is not None or not folds.are_plain):
+    if kind.startswith(("Voting", "Stacking")) and all(_is_ours(part) for _, part in estimator.estimators):
         return _fit_ensemble(estimator, X, y, folds, weights)
+    if kind == "TransformedTargetRegressor" and learns_in_rounds(innermost(estimator)):
+        return _fit_on_transformed_target(estimator, X, y, folds, weights)
+    if needs_validation_rows(estimator):
+        split = _validation_split(folds, y, estimator.get_params().get("random_state") or 0)
+        # The latest rows validate, and they say the most about the rows to come.
+        return fit_stopping_early(estimator, X, y, weights, split, refits=folds.time_index is not None)
+    if learns_in_rounds(estimator):
+        return fit_every_round(estimator, X, y, weights)
     if folds.are_plain:
         return fit_weighted(estimator, X, y, weights)
     if kind == "CalibratedClassifierCV" and estimator.ensemble is False and estimator.estimator is not None:
@@ -133,6 +144,42 @@ def fit_estimator(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds, weig
         return estimator.fit(X[train], y[train], sample_weight=weights_at(weights, train), **validation)
     with _with_inner_splits(estimator, y, folds):
         return fit_weighted(estimator, X, y, weights)
+
+
+def innermost(estimator: Any) -> Any:
+    """The model inside any transformations of the target; the fitted one, once they are fitted."""
+    while type(estimator).__name__ == "TransformedTargetRegressor":
+        estimator = getattr(estimator, "regressor_", estimator.regressor)
+    return estimator
+
+
+def _fit_on_transformed_target(outer: Any, X: Any, y: np.ndarray, folds: InnerFolds, weights: Weights) -> Any:
+    """The outer fit would neither transform the validation rows' target nor train a network our way."""
+    from sklearn.dummy import DummyRegressor
+
+    inner, outer.regressor = outer.regressor, DummyRegressor()
+    transformed = outer.fit(X, y).transformer_.transform(y.reshape(len(y), -1)).reshape(y.shape)
+    outer.regressor, outer.regressor_ = inner, _fit_copy(inner, X, transformed, folds, weights)
+    return outer
+
+
+def _validation_split(folds: InnerFolds, y: np.ndarray, seed: int) -> Indices:
+    rows, (least, most), has_classes = len(y), VALIDATION_ROWS, y.dtype.kind in "iu"
+    parts = max(min(max(INNER_FOLDS, rows // least), 10), rows // most)
+    if folds.time_index is not None:
+        train, valid = _some_splits(folds, y, INNER_FOLDS)[-1]
+    elif folds.group_ids is not None:
+        train, valid = next(folds.partition(y, parts))
+    else:
+        order = np.random.default_rng(seed).permutation(rows)
+        valid = np.sort(
+            order[np.argsort(y[order], kind="stable")][::parts] if has_classes else order[::parts]
+        )
+        train = np.setdiff1d(np.arange(rows), valid)
+    if has_classes:  # every class must be trained on
+        train = np.union1d(train, np.flatnonzero(~np.isin(y, y[train])))
+        valid = np.setdiff1d(valid, train)
+    return (train, valid) if len(valid) and len(train) > 1 else (np.arange(rows), np.arange(rows))
 
 
 def _fit_calibration(scores: np.ndarray, y: np.ndarray, method: str, weights: Weights) -> Any:
@@ -178,31 +225,40 @@ def _fit_calibrated(calibrated: Any, X: Any, y: np.ndarray, folds: InnerFolds, w
 def _fit_ensemble(ensemble: Any, X: Any, y: np.ndarray, folds: InnerFolds, weights: Weights) -> Any:
     """Each member is fitted here, where it can be given inner splits and weights for its very rows."""
     from sklearn.base import clone
-    from sklearn.frozen import FrozenEstimator
 
     settings = ensemble.get_params(deep=False)
     fitted = [(name, _fit_copy(member, X, y, folds, weights)) for name, member in ensemble.estimators]
-    if "final_estimator" in settings:
-        ensemble.set_params(estimators=fitted, cv="prefit").fit(X, y)
-        methods = ("predict_proba", "decision_function", "predict")
-        splits = list(settings["cv"].split(X, y)) if folds.are_plain else folds.splits(y, INNER_FOLDS)
-        columns = [
-            _out_of_fold(member, X, y, folds, weights, splits, methods)
-            for _, member in settings["estimators"]
-        ]
-        inputs, tested = np.hstack([scores for scores, _ in columns]), columns[0][1]
-        if len(np.unique(y[tested])) < len(getattr(ensemble, "classes_", [0])):
-            raise ValueError(
-                "The inner folds hold too few rows, or lack a class, for a model on top to learn from."
-            )
-        ensemble.final_estimator_ = fit_weighted(
-            clone(ensemble.final_estimator), inputs, y[tested], weights_at(weights, tested)
+    if "final_estimator" not in settings:
+        return join_members(ensemble, [member for _, member in fitted], X, y)
+    ensemble.set_params(estimators=fitted, cv="prefit").fit(X, y)
+    methods = ("predict_proba", "decision_function", "predict")
+    splits = list(settings["cv"].split(X, y)) if folds.are_plain else folds.splits(y, INNER_FOLDS)
+    columns = [
+        _out_of_fold(member, X, y, folds, weights, splits, methods) for _, member in settings["estimators"]
+    ]
+    inputs, tested = np.hstack([scores for scores, _ in columns]), columns[0][1]
+    if len(np.unique(y[tested])) < len(getattr(ensemble, "classes_", [0])):
+        raise ValueError(
+            "The inner folds hold too few rows, or lack a class, for a model on top to learn from."
         )
-    else:
-        ensemble.set_params(estimators=[(name, FrozenEstimator(member)) for name, member in fitted]).fit(X, y)
-        ensemble.estimators_ = [member for _, member in fitted]
-        ensemble.named_estimators_.update(fitted)
+    ensemble.final_estimator_ = fit_weighted(
+        clone(ensemble.final_estimator), inputs, y[tested], weights_at(weights, tested)
+    )
     return ensemble.set_params(**settings)
+
+
+def join_members(voting: Any, members: list[Any], X: Any, y: np.ndarray) -> Any:
+    """Makes a voting ensemble fitted, with these fitted members."""
+    from sklearn.frozen import FrozenEstimator
+
+    unfitted = voting.estimators
+    fitted = {name: member for (name, _), member in zip(unfitted, members, strict=True)}
+    voting.set_params(estimators=[(name, FrozenEstimator(member)) for name, member in fitted.items()]).fit(
+        X, y
+    )
+    voting.estimators_ = members
+    voting.named_estimators_.update(fitted)
+    return voting.set_params(estimators=unfitted)
 
 
 def _fit_copy(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds, weights: Weights) -> Any:
@@ -325,7 +381,8 @@ def _give_splits(estimator: Any, y: np.ndarray, folds: InnerFolds | None, is_fil
 def makes_inner_splits(estimator: Any) -> bool:
     settings = estimator.get_params(deep=False)
     parts = _estimators_in(list(settings.values()))
-    return "cv" in settings or _stops_early(estimator) or any(map(makes_inner_splits, parts))
+    stops_early = _stops_early(estimator) or needs_validation_rows(estimator)
+    return "cv" in settings or stops_early or any(map(makes_inner_splits, parts))
 
 
 def _stops_early(estimator: Any, rows: float = np.inf) -> bool:

@@ -183,9 +183,13 @@ def _raw_table(X: pd.DataFrame | RawTable, needed: list[str]) -> RawTable:
 
 def restore(kind: str, about: dict | None, state: bytes) -> TableModel:
     """Other versions are named before the pipeline is unpickled, which they may break."""
-    for package, module in (("scikit-learn", "sklearn"), ("xgboost", "xgboost")):
+    for package, module in (
+        ("scikit-learn", "sklearn"),
+        ("xgboost", "xgboost"),
+        ("scipy", "scipy.interpolate"),
+    ):
         then = about["versions"].get(package) if about and module.encode() in state else None
-        if about and then and then != (now := import_module(module).__version__):
+        if about and then and then != (now := import_module(module.partition(".")[0]).__version__):
             warnings.warn(
                 f"This model was fitted with {package} {then}, and this is {now}, so it may fail or predict "
                 f"wrongly. Install {package}=={then}, or export it again here: {about['export_command']}",

@@ -1,8 +1,9 @@
-"""`--preset best`: compare, tune and combine, all within the budget."""
+"""`--preset best`: compare, tune, combine and refit, all within the budget."""
 
 import math
-import time
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,30 +11,27 @@ from spotcheck.catalog.names import name_for
 from spotcheck.catalog.recipe import Candidate, Search
 from spotcheck.catalog.space import TPE, own_space
 from spotcheck.catalog.wrappers import SCALED
+from spotcheck.execution.cross_validation import Work
+from spotcheck.execution.parallel_fit import fit_in_parallel
 from spotcheck.execution.session import Session, StepCancelled, StepFailed
-from spotcheck.execution.timing import TimeReserve
-from spotcheck.ranking.rank import best_first
-from spotcheck.steps.compare import compare
+from spotcheck.fitting.jobs import Failure, FitJob, Storable
+from spotcheck.ranking.rank import best_first, is_behind_beyond_noise
+from spotcheck.steps.budget import Budget
+from spotcheck.steps.running_blend import RunningBlend
 from spotcheck.steps.stack import stack
 from spotcheck.steps.tune import Tuning
-from spotcheck.store.results import Entry
-from spotcheck.store.specs import (
-    BestSpec,
-    NewModels,
-    StackSpec,
-)
+from spotcheck.store.models import read_model, write_model
+from spotcheck.store.results import FINAL, Entry, Fold, final_recipe
+from spotcheck.store.specs import BestSpec, NewModels, StackSpec
 from spotcheck.tasks.registry import TASKS
 
 FAMILIES_TUNED = 3
 UNTUNED = ("ridgecv", "lassocv", "rf", "et", "gp")  # they tune themselves, or gain little for their cost
 TRIALS_FOR_A_FAMILY = 60
-SECONDS_TO_STACK = 0.7
-STACKING_SECONDS_PER_CELL = 4e-7
-RACED_FROM_ROWS = 20_000
-SHARE_THAT_MUST_WAIT = 0.1  # of the budget, for one candidate's folds
+OVERRUN_FOR_FINAL_FIT = 0.25  # of the budget: giving it up would leave all of its work to `predict`
 MIN_SKEW_FOR_LOGS = 1.0
 # Their predictions are bounded, where a line's could explode on the way back from logs.
-FAMILIES_ON_LOGS = ("xgb", "svmr", "gp")
+FAMILIES_ON_LOGS = ("lgbm", "catboost", "svmr", "gp")
 # Lowering the squared error serves these. Under F1 or MAE, another model's lead is likely to be real.
 SERVED_BY_THE_STACK = (
     *("accuracy", "balanced_accuracy", "roc_auc", "average_precision", "log_loss", "brier"),
@@ -42,35 +40,18 @@ SERVED_BY_THE_STACK = (
 
 
 def best(spec: BestSpec, session: Session) -> NewModels:
-    archive, end = session.archive, session.deadline
-    reserve = TimeReserve(archive)
-
-    def last_fit() -> float:
-        cells = len(archive.y_true) * max(1, len(archive.plan.labels)) * len(archive.entries)
-        return end - reserve.seconds - SECONDS_TO_STACK - STACKING_SECONDS_PER_CELL * cells
-
-    with session.until(math.inf):
-        _ensure_a_winner(session)
-    with session.until(last_fit()):
-        _compare(spec, session)
-    session.end_unfinished(reason=f"the budget of {spec.budget:g} s ran out")
-    session.save()
-    tunings = [Tuning(session, search, has_budget=True) for search in _searches(spec, session)]
+    blend = RunningBlend(session.archive)
+    budget = Budget(session, blend, spec.budget or math.inf)
+    _compare(spec, session, blend, budget)
+    tunings = [Tuning(session, search, has_budget=True) for search in _searches(spec, session, blend)]
     result = NewModels()
     try:
-        with session.until(last_fit()):
-            while due := [
-                t for t in tunings if not t.is_complete and _trial_seconds(t) < last_fit() - time.time()
-            ]:
-                session.deadline = last_fit()
-                min(due, key=lambda tuning: len(tuning.trials)).advance()
-        session.end_unfinished()
-        if TASKS[archive.plan.task].can_stack:
-            with session.until(end):
-                wins_ties = archive.metric.name in SERVED_BY_THE_STACK
-                result = stack(StackSpec("greedy"), session, wins_ties)
-    except StepFailed as error:
-        archive.log(str(error))
+        _tune(tunings, session, blend, budget)
+        with session.until(budget.end + OVERRUN_FOR_FINAL_FIT * budget.seconds):
+            result = _stack(session)
+            for tuning in tunings:
+                tuning.promote()
+            _keep_final_model(session)
     except StepCancelled:
         session.end_unfinished("user", "you cancelled it")
     for tuning in tunings:
@@ -78,48 +59,56 @@ def best(spec: BestSpec, session: Session) -> NewModels:
     return result._replace(searches=tuple(tuning.result() for tuning in tunings if tuning.best))
 
 
-def _ensure_a_winner(session: Session) -> None:
-    """The cheapest model is finished whatever the budget."""
-    archive = session.archive
-    session.stage = "comparing"
-    entries = sorted(archive.of_step(session.step), key=session.timing.estimate)
-    baselines = [entry for entry in entries if entry.is_baseline]
-    for entry in entries:
-        if entry.is_open and not entry.is_baseline and archive.winner is None:
-            session.cv.run(session.cv.work([*baselines, entry]))
-            session.save()
-
-
-def _compare(spec: BestSpec, session: Session) -> None:
-    """In the preset's order, and with no race: a model that is behind alone may still help the stack."""
-    archive = session.archive
+def _compare(spec: BestSpec, session: Session, blend: RunningBlend, budget: Budget) -> None:
+    """In the portfolio's order. Idle workers run ahead, but only earlier models decide on a later one."""
+    archive, session.stage = session.archive, "comparing"
     entries = _with_log_twins(session, [e for e in archive.of_step(session.step) if e.place == "board"], spec)
-    if archive.plan.rows >= RACED_FROM_ROWS:
-        compare(spec, session)
-        return
+    models = [entry for entry in entries if not entry.is_baseline and entry.cause != "cost"]
+    first = [*(e for e in entries if e.is_baseline), *sorted(models, key=session.timing.estimate)[:1]]
+    units = session.timing.by_job(dict.fromkeys([*first, *(e for e in models if not e.recipe.members)]))
 
-    def delay(unit: list[Entry]) -> float:
-        seconds = session.timing.job_estimate(unit) * len(archive.folds)
-        return seconds if seconds > SHARE_THAT_MUST_WAIT * (spec.budget or math.inf) else 0
+    def is_unhelpful(unit: list[Entry]) -> bool:
+        return spec.race and blend.is_unhelpful(unit[0])
 
-    units = sorted(session.timing.by_job(entry for entry in entries if entry.is_open), key=delay)
-    session.cv.run(session.cv.work(entry for unit in units for entry in unit))
+    def ahead(later: Sequence[list[Entry]]) -> Iterator[Work]:
+        for unit in later:
+            if not is_unhelpful(unit) and budget.allows(unit):
+                yield from (replace(work, is_tentative=True) for work in session.cv.work(unit))
+
+    undecided = set(models)
+    with archive.holding_back(undecided), session.until(math.inf):
+        for place, unit in enumerate(units, 1):
+            undecided.difference_update(unit)
+            if is_unhelpful(unit):
+                for entry in unit:
+                    archive.end(entry, "dropped", "unhelpful", "its family adds nothing to the stack")
+            elif archive.winner is None or budget.allows(unit):  # one is finished whatever the budget
+                session.deadline = budget.last_fit if archive.winner else math.inf
+                session.cv.run(session.cv.work(unit), ahead(units[place:]))
+                session.save()
+                blend.add(unit)
+            else:
+                for entry in unit:
+                    archive.end(entry, "skipped", "budget", budget.reason)
+    for entry in models:
+        archive.finish_if_whole(entry)
+    session.end_unfinished(reason=budget.reason)
+    session.save()
 
 
 def _with_log_twins(session: Session, entries: list[Entry], spec: BestSpec) -> list[Entry]:
     """For a target like a price, a few families' first settings are also fitted on its logarithm."""
     archive = session.archive
-    if archive.plan.labels or not _is_long_tailed(archive.y_true):
+    if archive.plan.labels or archive.y_true.ndim > 1 or not _is_long_tailed(archive.y_true):
         return entries
     compared = {candidate.name for candidate in spec.candidates if not candidate.skipped}
     ordered, wanted = [], set(FAMILIES_ON_LOGS)
-    for unit in session.timing.by_job(entry for entry in entries if entry.name in compared):
-        ordered += unit
-        recipe = unit[-1].recipe  # of those that share a fit, the one with the most rounds
-        if recipe.family in wanted and recipe.wrappers in ((), (SCALED,)):
-            wanted.remove(recipe.family)
-            twin = replace(recipe, wrappers=(*recipe.wrappers, "log"))
-            ordered.append(archive.add(Candidate(name_for(twin, "@" in unit[-1].name), twin), session.step))
+    for entry in (entry for entry in entries if entry.name in compared):
+        ordered.append(entry)
+        if entry.recipe.family in wanted and entry.recipe.wrappers in ((), (SCALED,)):
+            wanted.remove(entry.recipe.family)
+            twin = replace(entry.recipe, wrappers=(*entry.recipe.wrappers, "log"))
+            ordered.append(archive.add(Candidate(name_for(twin, "@" in entry.name), twin), session.step))
     return list(dict.fromkeys([*ordered, *entries]))
 
 
@@ -128,20 +117,67 @@ def _is_long_tailed(target: np.ndarray) -> bool:
     return bool(target.min() > 0 and np.mean(centred**3) > MIN_SKEW_FOR_LOGS * centred.std() ** 3)
 
 
-def _searches(spec: BestSpec, session: Session) -> list[Search]:
-    archive = session.archive
+def _searches(spec: BestSpec, session: Session, blend: RunningBlend) -> list[Search]:
+    """Of the families that carry the most weight in the stack, each from its best model."""
+    archive, weights = session.archive, blend.family_weights
     compared = {candidate.name for candidate in spec.candidates}
     leaders: dict[str, Entry] = {}
     for entry in best_first(archive.of_step(session.step), archive.metric):
-        if entry.name in compared and not entry.is_baseline and entry.recipe.family not in UNTUNED:
+        if entry.name in compared and entry.recipe.family in weights.keys() - UNTUNED:
             leaders.setdefault(entry.recipe.family, entry)
-    spaces = [(entry, own_space(entry.recipe, archive.plan.problem)) for entry in leaders.values()]
-    return [Search(e.name, e.recipe, space, TPE, TRIALS_FOR_A_FAMILY) for e, space in spaces if space][
-        :FAMILIES_TUNED
-    ]
+    heaviest = sorted(leaders.values(), key=lambda entry: -weights[entry.recipe.family])
+    spaces = [(entry, own_space(entry.recipe, archive.plan.problem)) for entry in heaviest]
+    searches = [Search(e.name, e.recipe, space, TPE, TRIALS_FOR_A_FAMILY) for e, space in spaces if space]
+    return searches[:FAMILIES_TUNED]
 
 
-def _trial_seconds(tuning: Tuning) -> float:
-    summary = tuning.archive.entries[tuning.search.model].summary
-    one_fold = (summary.fit_seconds or 0) + (summary.predict_seconds or 0)
-    return one_fold * len(tuning.archive.folds) / tuning.session.scheduler.pool.capacity
+def _tune(tunings: list[Tuning], session: Session, blend: RunningBlend, budget: Budget) -> None:
+    """Each family gets trials in proportion to its weight in the stack, and none once it has lost it."""
+
+    def claim(tuning: Tuning) -> float:
+        is_due = not tuning.is_complete and budget.allows_trial(session.archive.entries[tuning.search.model])
+        return is_due * blend.family_weights.get(tuning.search.base.family, 0) / (1 + len(tuning.trials))
+
+    with session.until(math.inf):
+        while tunings and claim(tuning := max(tunings, key=claim)):
+            session.deadline = budget.last_fit_beside(session.archive.entries[tuning.search.model])
+            tuning.advance()
+            blend.add(entry for _, entry in tuning.trials.values())
+    session.end_unfinished()
+
+
+def _stack(session: Session) -> NewModels:
+    archive = session.archive
+    if not TASKS[archive.plan.task].can_stack:
+        return NewModels()
+    try:
+        result = stack(StackSpec("greedy"), session)
+    except StepFailed as error:
+        archive.log(str(error))
+        return NewModels()
+    session.save()
+    entry = archive.entries[str(result.stack)]
+    members = best_first((archive.entries[name] for name in entry.recipe.params["members"]), archive.metric)
+    if archive.metric.name in SERVED_BY_THE_STACK and not any(
+        is_behind_beyond_noise(entry, member, archive.metric, archive.plan) for member in members[:1]
+    ):
+        archive.let_win_ties(entry)
+    return result
+
+
+def _keep_final_model(session: Session) -> None:
+    """So that `predict` and `export` have no fit to wait for."""
+    archive = session.archive
+    session.save()
+    winner = archive.winner
+    if winner is None or not TASKS[archive.plan.task].predicts or read_model(session.file, winner.id, FINAL):
+        return
+    session.stage = "fitting the winner on all rows"
+    archive.log(f"Fitting {winner.name} on all rows.")
+    job = FitJob((final_recipe(winner, archive.entries),), Fold(FINAL), Storable())
+    model = fit_in_parallel(job, archive.plan.problem, partial(session.as_completed, winner.name, "part"))
+    if isinstance(model, Failure):
+        archive.log(f"{winner.name} failed on all rows: {model.reason}")
+    elif model:
+        archive.log(f"{winner.name} is saved, in {len(model) / 1e6:.1f} MB.")
+        session.save(lambda: write_model(session.file, winner.id, FINAL, model))

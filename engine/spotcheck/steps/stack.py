@@ -29,7 +29,7 @@ MIN_KEPT = 3
 WEIGHT_DECIMALS = 4
 
 
-def stack(spec: StackSpec, session: Session, wins_ties: bool = False) -> NewModels:
+def stack(spec: StackSpec, session: Session) -> NewModels:
     archive, top, names, params = session.archive, spec.top, spec.models, spec.params
     session.stage = "stacking"
     session.save()
@@ -46,7 +46,6 @@ def stack(spec: StackSpec, session: Session, wins_ties: bool = False) -> NewMode
     # One with a model on top stays off the board until it is whole: see `_refit`.
     candidate = Candidate(f"{STACK}-{top}", recipe)
     entry = archive.add(candidate, session.step, "probe")
-    entry.wins_ties |= wins_ties
     if entry.status != "done":
         archive.reopen(entry, session.step)
         if top == XGB:

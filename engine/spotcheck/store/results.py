@@ -2,9 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
+from spotcheck.catalog.families import FAMILIES
+from spotcheck.catalog.keys import stops_early
 from spotcheck.catalog.recipe import BASELINES, Recipe
 from spotcheck.serialization import dump, load, stored
 from spotcheck.store.arrays import pack, unpack
@@ -26,16 +29,17 @@ class Fold(NamedTuple):
     size: int = ALL_ROWS  # training rows, where a sample of them was used
 
 
-@stored("scores fit_seconds predict_seconds warnings")
+@stored("scores fit_seconds predict_seconds warnings rounds")
 @dataclass(frozen=True)
 class FoldResult:
     scores: dict[str, float | None]
     fit_seconds: float
     predict_seconds: float
     warnings: list[str]
+    rounds: int | None = None  # that early stopping suggests for a fit on all rows
 
 
-@stored("scores pooled draws holdout folds_done fit_seconds predict_seconds warnings")
+@stored("scores pooled draws holdout folds_done fit_seconds predict_seconds warnings rounds")
 @dataclass
 class ScoreSummary:
     """A candidate's scores, cached so that viewers need not read predictions. Keys are metrics."""
@@ -48,6 +52,7 @@ class ScoreSummary:
     fit_seconds: float | None = None
     predict_seconds: float | None = None
     warnings: list[str] = field(default_factory=list)
+    rounds: int | None = None  # the median of the folds'
 
     def mean(self, metric: str) -> float | None:
         if self.pooled:
@@ -68,7 +73,8 @@ class Entry:
     place: Place = "board"
     origin: str = ""
     status: Status = "waiting"
-    cause: str = ""  # of an early end: race, screen, cost, budget, user, timeout, memory, crash or error
+    # Of an early end: race, screen, unhelpful, cost, budget, user, timeout, memory, crash or error.
+    cause: str = ""
     raced_to: int = 0  # the folds on which it was dropped; any that were fitted ahead do not count
     reason: str | None = None
     error: str | None = None
@@ -82,6 +88,17 @@ class Entry:
     @property
     def is_baseline(self) -> bool:
         return self.recipe.family in BASELINES
+
+
+def final_recipe(entry: Entry, entries: Mapping[str, Entry]) -> Recipe:
+    """For a fit that no fold scores. With the folds' number of rounds, it needs no rows for validation."""
+    recipe = entry.recipe
+    if recipe.members:
+        members = (final_recipe(entries[name], entries) for name in recipe.params["members"])
+        return replace(recipe, members=tuple(members))
+    if entry.summary.rounds and stops_early(recipe) and not recipe.search:
+        return replace(recipe, params=recipe.params | {FAMILIES[recipe.family].rounds: entry.summary.rounds})
+    return recipe
 
 
 def write_entries(file: RunFile, entries: list[Entry]) -> None:

@@ -1,9 +1,14 @@
 """Trees added one after another, each mending the mistakes so far."""
 
+import ctypes
 import sys
-from functools import cache, partial
+from contextlib import suppress
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 
 from spotcheck.catalog.family import (
+    AUTO_ROUNDS,
     Family,
     Params,
     Shape,
@@ -13,26 +18,37 @@ from spotcheck.catalog.family import (
     linear_range,
     log_range,
 )
-from spotcheck.catalog.growth import histograms, trees
-from spotcheck.catalog.library import is_installed, load
+from spotcheck.catalog.growth import histograms, number, trees
+from spotcheck.catalog.library import is_installed, why_not_loaded
 
 booster = partial(Family, group="Boosting", view="none", scale_free=True)
 
 RATE = {"learning_rate": log_range(0.01, 0.3)}
 ROUNDS = {"n_estimators": count_range(50, 600)}
 SUBSAMPLE = {"subsample": linear_range(0.5, 1.0)}
+# Of early stopping, at a learning rate of 1: the most rounds, and those without a gain that end a fit.
+MAX_ROUNDS, PATIENCE = 100, 2
+MIN_GAIN_IN_LOG_LOSS = 2e-4
 
 
-@cache
 def xgboost_loads() -> bool:
     """Only on macOS can an installed XGBoost fail to load, for want of libomp."""
-    if sys.platform != "darwin":
-        return is_installed("xgboost")
-    try:
-        load("xgboost")
-    except (ImportError, OSError, ValueError):
-        return False
-    return True
+    return not why_not_loaded("xgboost") if sys.platform == "darwin" else is_installed("xgboost")
+
+
+def why_lightgbm_fails() -> str | None:
+    """Importing it takes a second, while its own library opens at once and is what can fail."""
+    spec = find_spec("lightgbm")
+    for path in Path(spec.origin).parent.glob("lib/lib_lightgbm.*") if spec and spec.origin else ():
+        with suppress(OSError):
+            ctypes.CDLL(str(path))
+            return None
+    if cause := why_not_loaded("lightgbm"):
+        return (
+            f"LightGBM cannot load ({cause}). It needs the system's OpenMP library, which is "
+            "libgomp1 on Debian and Ubuntu, libgomp on Fedora, and libomp on macOS."
+        )
+    return None
 
 
 def _ada_seconds(shape: Shape, params: Params) -> float:
@@ -40,8 +56,39 @@ def _ada_seconds(shape: Shape, params: Params) -> float:
     return trees(8e-8 / levels**0.7, 0.0015)(shape, params | {"max_depth": levels})
 
 
+def _with_stopping(params: Params) -> Params:
+    if params.get("n_estimators") != AUTO_ROUNDS:
+        return dict(params)
+    rate = number(params, "learning_rate", 0.1)
+    patience, most = max(10, round(PATIENCE / rate)), max(100, round(MAX_ROUNDS / rate))
+    return {"early_stopping_rounds": patience} | params | {"n_estimators": most}
+
+
+def _category_columns(shape: Shape) -> list[int]:
+    return list(range(shape.numbers, shape.numbers + shape.categories))
+
+
+def _adapt_xgboost(params: Params, shape: Shape) -> Params:
+    if not (categories := set(_category_columns(shape))):
+        return _with_stopping(params)
+    kinds = ["c" if column in categories else "q" for column in range(shape.width)]
+    return _with_stopping(params) | {"feature_types": kinds, "enable_categorical": True}
+
+
+def _adapt_lightgbm(params: Params, shape: Shape) -> Params:
+    if params.get("n_estimators") == AUTO_ROUNDS and shape.learner == "classifier":
+        params = {
+            "early_stopping_min_delta": MIN_GAIN_IN_LOG_LOSS
+        } | params  # separable classes never stop gaining
+    params = _with_stopping(params)
+    if "subsample" in params:  # which it would otherwise ignore
+        params = {"subsample_freq": 1} | params
+    # Under its main name, this parameter is taken only by `fit`.
+    return params | ({"cat_feature": _category_columns(shape)} if shape.categories else {})
+
+
 def _adapt_catboost(params: Params, shape: Shape) -> Params:
-    params = dict(params)
+    params = _with_stopping(params)
     if params.pop("class_weight", None) == "balanced":
         params["auto_class_weights"] = "Balanced"
     return params
@@ -113,6 +160,9 @@ XGBOOST = booster(
         "reg_lambda": log_range(0.01, 30.0),
     },
     sharing=Sharing(("n_estimators",), "spotcheck.catalog.sharing.boosting_rounds"),
+    adapt=_adapt_xgboost,
+    rounds="n_estimators",
+    native_codes=float,
 )
 
 LIGHTGBM = booster(
@@ -131,7 +181,12 @@ LIGHTGBM = booster(
         "num_leaves": count_range(4, 128),
         "min_child_samples": count_range(2, 100),
         "colsample_bytree": linear_range(0.3, 1.0),
+        "reg_lambda": log_range(0.01, 30.0),
     },
+    adapt=_adapt_lightgbm,
+    aliases=("extra_trees", "max_bin", "cat_smooth", "min_data_per_group"),
+    rounds="n_estimators",
+    native_codes=float,
     class_weights=True,
 )
 
@@ -147,6 +202,8 @@ CATBOOST = booster(
     named_by=("learning_rate", "n_estimators"),
     space=RATE | ROUNDS | {"max_depth": count_range(3, 8), "l2_leaf_reg": log_range(1.0, 30.0)},
     adapt=_adapt_catboost,
+    rounds="n_estimators",
+    native_codes=int,
     class_weights=True,
 )
 

@@ -2,13 +2,24 @@
 
 from itertools import pairwise
 
-from spotcheck.catalog.family import Family, Params, Shape, both, count_range, linear_range, log_range, one_of
-from spotcheck.catalog.growth import algebra, passes
+from spotcheck.catalog.family import (
+    AUTO_ROUNDS,
+    Family,
+    Params,
+    Shape,
+    both,
+    count_range,
+    linear_range,
+    log_range,
+    one_of,
+)
+from spotcheck.catalog.growth import algebra, number, passes
 
 DISCRIMINANTS = "Discriminants and components"
 BAYES = "Naive Bayes"
 NETWORKS = "Neural networks"
 ROWS_TO_STOP_EARLY = 500  # a tenth of fewer rows is too noisy a guide
+MAX_ROWS_VISITED = 4_000_000  # over all the epochs of a network that stops early
 SMOOTHING = {"alpha": log_range(0.01, 100.0)}
 
 
@@ -37,10 +48,15 @@ def _can_stop_early(shape: Shape) -> bool:
     return shape.rows >= ROWS_TO_STOP_EARLY and not shape.dependent_rows
 
 
-def _network_seconds(shape: Shape, params: Params) -> float:
+def _network_weights(shape: Shape, params: Params) -> int:
     hidden = params.get("hidden_layer_sizes", 100)
-    sizes = [shape.width, *(hidden if isinstance(hidden, list | tuple) else [hidden]), shape.outputs]
-    weights = sum(one * other for one, other in pairwise(sizes))
+    layers = hidden if isinstance(hidden, list | tuple) else [hidden]
+    sizes = [shape.width + shape.sparse_zeros, *layers, shape.outputs]
+    return sum(one * other for one, other in pairwise(sizes))
+
+
+def _network_seconds(shape: Shape, params: Params) -> float:
+    weights = _network_weights(shape, params)
     stops_early = params.get("early_stopping", _can_stop_early(shape))
     epochs = 30 if stops_early else min(80, params.get("max_iter", 200))
     return 0.005 + epochs * (0.0006 + shape.rows * (1.5e-6 + 1.3e-10 * weights))
@@ -53,6 +69,33 @@ def _adapt_network(params: Params, shape: Shape) -> Params:
     ):
         raise ValueError("It must be a whole number from 1 for each layer, like 64 or (64,32).")
     return {"early_stopping": _can_stop_early(shape)} | params
+
+
+def _batch_size(shape: Shape) -> int:
+    return min(max(16, shape.rows // 20), 256, shape.rows)
+
+
+def _most_epochs(shape: Shape) -> int:
+    return min(max(15, MAX_ROWS_VISITED // shape.rows), 150)
+
+
+def _averaged_network_seconds(shape: Shape, params: Params) -> float:
+    epochs, weights = (
+        number(params, "max_iter", min(30, _most_epochs(shape))),
+        _network_weights(shape, params),
+    )
+    batches = shape.rows / _batch_size(shape)
+    return 0.005 + epochs * (
+        0.002 + batches * (2.5e-4 + 6e-9 * weights) + shape.rows * (1e-6 + 1e-10 * weights)
+    )
+
+
+def _adapt_averaged_network(params: Params, shape: Shape) -> Params:
+    params = {"batch_size": _batch_size(shape), "early_stopping": False} | params
+    if params["max_iter"] == AUTO_ROUNDS:
+        stopping = {"max_iter": _most_epochs(shape), "early_stopping": True}
+        params = {"n_iter_no_change": max(3, _most_epochs(shape) // 15), "tol": 0.002} | params | stopping
+    return _adapt_network(params, shape) | {"warm_start": True}  # see runtime/rounds.py
 
 
 FAMILIES = (
@@ -172,6 +215,30 @@ FAMILIES = (
             "learning_rate_init": log_range(1e-3, 0.03),
         },
         adapt=_adapt_network,
+        scaled_target=True,
+    ),
+    Family(
+        "mlpavg",
+        NETWORKS,
+        "A network with its weights averaged over epochs: the best choice for smooth targets",
+        both("sklearn.neural_network.MLP"),
+        _averaged_network_seconds,
+        prior=0.7,
+        fixed={
+            "hidden_layer_sizes": [128, 64],
+            "alpha": 0.03,
+            "learning_rate_init": 0.01,
+            "max_iter": AUTO_ROUNDS,
+        },
+        defaults={"hidden_layer_sizes": 100, "alpha": 0.0001, "learning_rate_init": 0.001},
+        named_by=("hidden_layer_sizes",),
+        space={
+            "hidden_layer_sizes": one_of(64, [64, 64], [128, 64], [64, 64, 64], [128, 128, 64]),
+            "alpha": log_range(1e-3, 3.0),
+            "learning_rate_init": log_range(2e-3, 0.03),
+        },
+        adapt=_adapt_averaged_network,
+        rounds="max_iter",
         scaled_target=True,
     ),
 )

@@ -1,0 +1,230 @@
+"""Learns the portfolio of `--preset best`, and writes it to catalog/portfolio.json.
+
+    python -m benchmarks.portfolio PRACTICE_FOLDER CACHE_FOLDER
+
+Every setting is scored once on each practice table that is not held out, which takes about an hour of
+processor time and needs CatBoost. The predictions stay in CACHE_FOLDER, so a stopped run goes on. Then, for
+each kind of target and size of table, settings are added in the order of their gain to the blend for each
+second, as in TabRepo (Salinas and Erickson, 2024) and Auto-sklearn 2 (Feurer and others, 2022).
+"""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+import time
+import zlib
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.portfolio_settings import SETTINGS, Setting
+from benchmarks.practice import list_tables, read_shuffled
+from spotcheck.catalog import portfolio
+from spotcheck.catalog.choose import choose_candidates
+from spotcheck.catalog.cost import why_skipped
+from spotcheck.catalog.family import learner_of
+from spotcheck.catalog.names import parse_name, spelt_out
+from spotcheck.catalog.recipe import Recipe
+from spotcheck.data.inputs import model_inputs
+from spotcheck.data.read import read_table
+from spotcheck.fitting.blend import calibrated, greedy_weights, with_ridge_penalty
+from spotcheck.fitting.cache import FoldCache, WorkerData
+from spotcheck.fitting.jobs import Failure, FitJob, Scores
+from spotcheck.options import Options
+from spotcheck.planning.planner import make_plan
+from spotcheck.runner.process import ONE_THREAD
+from spotcheck.store.results import Fold
+from spotcheck.tasks.metric import concatenate
+
+SAMPLE_ROWS, SAMPLE_TEST_ROWS = 700, 2_000
+MAX_CELLS = 300_000  # of a table of many classes, for each of which a booster grows trees
+MAX_FIT_SECONDS = 6  # estimated
+SECONDS_FOR_ANY_FIT = 0.03
+OVERHEAD = 0.5  # of preprocessing, scoring and saving a fold, as a share of the median fit
+TYPICAL_ROWS = {"small": 600, "medium": 5_000, "large": 25_000}
+WEIGHT_OF_OTHER_LEARNER = 0.4
+LENGTHS = {"small": 60, "medium": 45, "large": 40}
+MAX_NAME_LENGTH = 22  # a longer one is replaced by a number
+
+
+@dataclass(frozen=True)
+class Case:
+    """A table, or a few of its rows: a large one shows more surely what works on few."""
+
+    folder: Path
+    table: str
+    task: str
+    is_sample: bool
+
+    @property
+    def name(self) -> str:
+        return self.table + "-sample" * self.is_sample
+
+
+def list_cases(folder: Path) -> list[Case]:
+    tables = list_tables(folder).query("not held_out")
+    whole = tables.query(f"task != 'multiclass' or rows * features <= {MAX_CELLS}")
+    sampled = tables.query(f"rows > {SAMPLE_ROWS + SAMPLE_TEST_ROWS}")
+    return [
+        Case(folder, str(name), task, part is sampled)
+        for part in (whole, sampled)
+        for name, task in part.task.items()
+    ]
+
+
+@cache
+def prepared(case: Case, scratch: Path) -> FoldCache:
+    frame = read_shuffled(case.folder, case.table)
+    splits: dict = {"cv": "single", "test_size": 0.3} if len(frame) > 1_000 else {"folds": 3}
+    if case.is_sample:
+        frame = frame[: SAMPLE_ROWS + SAMPLE_TEST_ROWS]
+        splits["test_size"] = SAMPLE_TEST_ROWS / len(frame)
+    own = Path(tempfile.mkdtemp(dir=scratch))
+    frame.to_csv(own / "table.csv", index=False)
+    options = Options(data=str(own / "table.csv"), target=("y",), task=case.task, time="none", **splits)
+    dataset, plan, rows = make_plan(read_table(options), options)
+    return FoldCache(WorkerData(plan, rows, model_inputs(dataset, plan.schema.inputs)), own)
+
+
+def name_in(setting: Setting, task: str) -> str:
+    return getattr(setting, learner_of(task))
+
+
+def cached(folder: Path, case: Case, setting: Setting) -> Path:
+    return folder / f"{case.name}-{zlib.crc32(name_in(setting, case.task).encode()):08x}.npz"
+
+
+def score(name: str, data: FoldCache) -> dict[str, np.ndarray]:
+    """The errors of the out-of-fold predictions, and a fold's seconds. Empty if it is too slow or fails."""
+    recipe = choose_candidates(Options(models=(name,)), data.problem)[-1].recipe
+    if why_skipped(recipe, data.problem, MAX_FIT_SECONDS):
+        return {}
+    folds = [FitJob((recipe,), Fold(n), Scores(())).run(data)[0] for n in range(len(data.rows.splits))]
+    if failure := next((fold for fold in folds if isinstance(fold, Failure)), None):
+        print(f"{name} failed: {failure.reason}", file=sys.stderr)
+        return {}
+    whole, y_true = concatenate([fold.prediction for fold in folds]), data.rows.target[data.rows.tested]
+    if labels := data.plan.labels:
+        every, shares = np.arange(len(y_true)), whole.probabilities
+        shares = calibrated(whole.decisions, y_true, every, np.ones(len(every))) if shares is None else shares
+        errors = shares - np.eye(len(labels))[y_true]
+    else:
+        errors = (whole.values - y_true) / y_true.std()
+    usual_test = 0.25 / data.plan.scheme.test_over_train  # as in five folds
+    seconds = np.mean([fold.result.fit_seconds + usual_test * fold.result.predict_seconds for fold in folds])
+    return {"errors": errors.astype(np.float32), "seconds": seconds + SECONDS_FOR_ANY_FIT}
+
+
+def score_everywhere(setting: Setting, cases: list[Case], folder: Path, scratch: Path) -> float:
+    began = time.process_time()
+    for case in cases:
+        name, data = name_in(setting, case.task), prepared(case, scratch)
+        if not (path := cached(folder, case, setting)).exists():
+            is_suited = not setting.is_for_few_rows or data.problem.rows < portfolio.SIZES["medium"]
+            np.savez(path, **(score(name, data) if is_suited else {}))
+    return time.process_time() - began
+
+
+class Results:
+    """All settings on one case. Losses are scaled to 0 for the blend of all, and 1 for a middling one."""
+
+    def __init__(self, case: Case, folder: Path, rows: int) -> None:
+        self.case, self.rows = case, rows
+        files = [dict(np.load(cached(folder, case, setting))) for setting in SETTINGS]
+        self.has = np.array([bool(file) for file in files])
+        # One that did not finish is never a member: it gets the largest errors of any.
+        worst = 2 * max((file["errors"] for file in files if file), key=lambda e: np.square(e).sum())
+        errors = np.array([file.get("errors", worst).ravel() for file in files], dtype=float)
+        seconds = np.array([file.get("seconds", np.nan) for file in files])
+        seconds = np.nan_to_num(seconds, nan=np.nanmax(seconds)) / np.nanmedian(seconds)
+        self.seconds = seconds + OVERHEAD
+        self.products = with_ridge_penalty(errors @ errors.T / len(worst), rows)
+        self.least = self.blend(list(range(len(SETTINGS))))[1]
+        self.unit = np.median(self.products.diagonal()[self.has]) - self.least
+
+    def blend(self, members: list[int]) -> tuple[np.ndarray, float]:
+        weights = np.zeros(len(SETTINGS))
+        weights[members] = greedy_weights(self.products[np.ix_(members, members)])
+        return weights, weights @ self.products @ weights
+
+    def gains(self, members: list[int]) -> np.ndarray:
+        """What each setting adds, at its best share beside the members' blend."""
+        weights, loss = self.blend(members)
+        shared = self.products @ weights
+        distance = np.maximum(loss - 2 * shared + self.products.diagonal(), 1e-12)
+        share = np.clip((loss - shared) / distance, 0, 1)
+        after = loss - share * (2 * (loss - shared) - share * distance)
+        # On this scale, a table where a blend is far behind does not outweigh all the others.
+        return np.arctan((loss - self.least) / self.unit) - np.arctan((after - self.least) / self.unit)
+
+
+def choose_order(results: list[Results], learner: str, size: str) -> list[Setting]:
+    """Cases count the more, the nearer they are in size and kind."""
+    weights = np.array(
+        [
+            np.exp(-(np.log(each.rows / TYPICAL_ROWS[size]) ** 2) / 2)
+            * (1 if learner_of(each.case.task) == learner else WEIGHT_OF_OTHER_LEARNER)
+            for each in results
+        ]
+    )
+    seconds, finishes = weights @ [each.seconds for each in results], weights @ [each.has for each in results]
+    members = [0]  # a linear model, which soon gives the leaderboard a row
+    while len(members) < LENGTHS[size]:
+        rates = weights @ [each.gains(members) for each in results] / seconds
+        rates[members] = rates[finishes < weights.sum() / 2] = -np.inf
+        members.append(int(rates.argmax()))
+    return [SETTINGS[member] for member in members]
+
+
+def short_names(learner: str) -> dict[str, tuple[str, str, str]]:
+    """For each setting that needs one: its numbered name, that in its wrapper, and what it stands for."""
+    counts, found = Counter[str](), {}
+    for name in (getattr(setting, learner) for setting in SETTINGS):
+        parsed = parse_name(name)
+        counts[parsed.family.name] += 1
+        if len(name) > MAX_NAME_LENGTH and parsed.params and parsed.view:
+            short = f"{parsed.family.name}-p{counts[parsed.family.name]}"
+            meaning = f"{spelt_out(Recipe(parsed.family.name, parsed.params))}@{parsed.view}"
+            found[name] = (short, f"{parsed.wrappers[0]}({short})" if parsed.wrappers else short, meaning)
+    return found
+
+
+def write_portfolio(results: list[Results]) -> None:
+    orders, settings = {}, {}
+    for learner in ("classifier", "regressor"):
+        orders[learner], numbered = {}, short_names(learner)
+        for size in portfolio.SIZES:
+            names = [getattr(setting, learner) for setting in choose_order(results, learner, size)]
+            orders[learner][size] = [numbered[name][1] if name in numbered else name for name in names]
+            settings |= {numbered[name][0]: numbered[name][2] for name in names if name in numbered}
+    text = json.dumps({"settings": dict(sorted(settings.items())), "orders": orders}, indent=1)
+    Path(portfolio.__file__).with_suffix(".json").write_text(text + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("practice", type=Path)
+    parser.add_argument("cache", type=Path)
+    given = parser.parse_args()
+    given.cache.mkdir(exist_ok=True)
+    os.environ.update(ONE_THREAD)
+    cases = list_cases(given.practice)
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(None, get_context("spawn")) as pool:
+        # Families take turns, so that a fault in any of them shows early.
+        order = [SETTINGS[n] for n in np.random.default_rng(0).permutation(len(SETTINGS))]
+        jobs = [pool.submit(score_everywhere, s, cases, given.cache, Path(scratch)) for s in order]
+        for number, (setting, job) in enumerate(zip(order, jobs, strict=True), 1):
+            print(f"{number} of {len(jobs)}: {setting.classifier}, {job.result():.0f} s", flush=True)
+        rows = [prepared(case, Path(scratch)).problem.rows for case in cases]
+    write_portfolio([Results(case, given.cache, count) for case, count in zip(cases, rows, strict=True)])
+
+
+if __name__ == "__main__":
+    main()

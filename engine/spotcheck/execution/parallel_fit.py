@@ -1,0 +1,54 @@
+"""One fit of a weighted stack, with its members spread over the workers."""
+
+import pickle
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from spotcheck.catalog.cost import estimate_seconds
+from spotcheck.catalog.recipe import Problem, is_refitted
+from spotcheck.fitting.cache import FoldCache
+from spotcheck.fitting.fit import FittedModel, TrainSet
+from spotcheck.fitting.jobs import Failure, FitJob, Job, Pickled
+from spotcheck.runtime.fitting import join_members
+
+AsCompleted = Callable[[Sequence[Job]], Iterable[tuple[int, Any]]]
+
+
+@dataclass(frozen=True, eq=False)
+class JoinJob:
+    """Gives what `whole` would."""
+
+    whole: FitJob
+    members: tuple[bytes, ...]  # each fitted as a stack of one
+
+    def run(self, cache: FoldCache) -> list[Any]:
+        from spotcheck.catalog.build import build_model
+
+        [recipe] = self.whole.recipes
+        train = TrainSet.of(recipe, self.whole.split, cache.plan, cache.rows)
+        fitted = [pickle.loads(member)["model"].estimators_[0] for member in self.members]
+        stack = join_members(
+            build_model(recipe, cache.problem), fitted, cache.inputs.take(train.rows), train.y
+        )
+        return [self.whole.output.of(FittedModel(cache, train, "passthrough", stack, None, 0.0, []))]
+
+
+def fit_in_parallel(job: FitJob, problem: Problem, as_completed: AsCompleted) -> Any:
+    """The output for the job's one recipe, or a Failure."""
+    [recipe], last = job.recipes, list[Job]([job])
+    if len(recipe.members) > 1 and not is_refitted(recipe):
+        stacks = [
+            replace(recipe, params=recipe.params | {"weights": [1]}, members=(m,)) for m in recipe.members
+        ]
+        longest_first = sorted(range(len(stacks)), key=lambda n: -estimate_seconds(stacks[n], problem))
+        fitted = {}
+        for place, result in as_completed(
+            [FitJob((stacks[n],), job.split, Pickled()) for n in longest_first]
+        ):
+            [fitted[longest_first[place]]] = job.by_recipe(result)
+            if isinstance(member := fitted[longest_first[place]], Failure):
+                return member
+        last = [JoinJob(job, tuple(fitted[n] for n in sorted(fitted)))]
+    [(_, result)] = as_completed(last)
+    return job.by_recipe(result)[0]

@@ -1,0 +1,71 @@
+"""What the budget of `best` still has room for, once time is set aside for the work that ends the step."""
+
+import time
+from collections.abc import Iterable
+
+from spotcheck.catalog.cost import estimate_preprocessing_seconds
+from spotcheck.execution.session import Session
+from spotcheck.execution.timing import SHARE_OF_BUDGET_FOR_CHECKS, TimeReserve
+from spotcheck.runtime.fitting import INNER_FOLDS
+from spotcheck.steps.running_blend import RunningBlend
+from spotcheck.store.results import Entry
+
+SECONDS_TO_STACK_AND_SAVE = 1.5
+STACKING_SECONDS_PER_CELL = 1e-7
+GROWTH_WITH_ROWS = 1.3  # the exponent of a fit's time
+
+
+class Budget:
+    def __init__(self, session: Session, blend: RunningBlend, seconds: float) -> None:
+        self.session, self.archive, self.blend = session, session.archive, blend
+        self.seconds, self.end = seconds, session.deadline
+        self.reason = f"the budget of {seconds:g} s ran out"
+        self._reserve = TimeReserve(self.archive)
+
+    @property
+    def last_fit(self) -> float:
+        """The Unix time by which cross-validation must end."""
+        return self.end - self._seconds_to_end([])
+
+    def last_fit_beside(self, entry: Entry) -> float:
+        """The same, should one more model like this join the stack."""
+        return self.end - self._seconds_to_end([self._refit_seconds(entry)])
+
+    def allows(self, unit: list[Entry]) -> bool:
+        """Whether there is time for the folds that these candidates lack, and then for refitting one."""
+        lacking = len(self.archive.folds) - min(len(self.archive.results(entry)) for entry in unit)
+        return not lacking or self._has_time(unit[0], lacking)
+
+    def allows_trial(self, like: Entry) -> bool:
+        return self._has_time(like, len(self.archive.folds))
+
+    def _has_time(self, entry: Entry, folds: int) -> bool:
+        seconds = self._fold_seconds(entry) * max(1, folds / self.session.scheduler.pool.capacity)
+        return time.time() + seconds < self.last_fit_beside(entry)
+
+    def _fold_seconds(self, entry: Entry) -> float:
+        measured = [each.fit_seconds + each.predict_seconds for each in self.archive.results(entry).values()]
+        return sum(measured) / len(measured) if measured else self.session.timing.corrected_estimate([entry])
+
+    def _refit_seconds(self, entry: Entry) -> float:
+        plan = self.archive.plan
+        growth = ((plan.rows + plan.holdout_rows) / plan.train_rows) ** GROWTH_WITH_ROWS
+        is_calibrated = plan.labels and entry.summary.scores and "log_loss" not in entry.summary.scores
+        fits = INNER_FOLDS if is_calibrated else 1
+        preprocessing = estimate_preprocessing_seconds(entry.recipe, plan.problem)
+        return growth * (fits * self._fold_seconds(entry) + preprocessing)
+
+    def _seconds_to_end(self, more_refits: Iterable[float]) -> float:
+        archive, refits = self.archive, [*map(self._refit_seconds, self.blend.weights), *more_refits]
+        final = max([sum(refits) / self.session.scheduler.pool.capacity, *refits])
+        # One worker scores the holdout, for which the step has left a share already.
+        holdout = sum(refits) - SHARE_OF_BUDGET_FOR_CHECKS * self.seconds if archive.rows.holdout else 0
+        done = sum(entry.status == "done" for entry in archive.entries.values())
+        stacking = STACKING_SECONDS_PER_CELL * len(archive.y_true) * max(1, len(archive.plan.labels)) * done
+        return (
+            SECONDS_TO_STACK_AND_SAVE
+            + stacking
+            + final
+            + max(0, holdout)
+            + self._reserve.for_models(done + 1)
+        )
