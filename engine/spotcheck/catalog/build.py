@@ -59,13 +59,14 @@ def _clipped(member: Pipeline, problem: Problem) -> Pipeline:
     )
 
 
-def build_preprocessing(recipe: Recipe, problem: Problem) -> Any:
+def build_preprocessing(recipe: Recipe, problem: Problem, imputes: bool = True) -> Any:
+    """Finding medians is slow, and needless where the steps will never meet a missing number."""
     if recipe.members:  # each member prepares the inputs in its own way
         return "passthrough"
     plan = plan_preprocessing(recipe, problem)
     # A frame comes out column by column. Row order, as in a plain array, changes the last digit of sums,
     # which a solver that stops early carries into its scores.
-    steps = [("columns", build_columns(plan))]
+    steps = [("columns", build_columns(plan, imputes))]
     steps += [] if plan.shapes[0].sparse_zeros else [(ROW_ORDER, FunctionTransformer(np.ascontiguousarray))]
     for position, (stage, shape) in enumerate(zip(plan.stages, plan.shapes, strict=False), start=1):
         name = stage[0].name if len(stage) == 1 else "union"

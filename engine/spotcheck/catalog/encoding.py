@@ -27,11 +27,13 @@ ROW_ORDER = "rows"  # the step that follows, and changes no value
 HASHED_WORDS = 2**14
 
 
-def build_columns(plan: PreprocessingPlan) -> ColumnTransformer:
+def build_columns(plan: PreprocessingPlan, imputes: bool) -> ColumnTransformer:
     shape = plan.shapes[0]
     parts: list[tuple[str, Any, Any]] = []
     if plan.numbers:
-        parts += [(name, encoder, list(plan.numbers)) for name, encoder in _number_encoders(plan).items()]
+        parts += [
+            (name, encoder, list(plan.numbers)) for name, encoder in _number_encoders(plan, imputes).items()
+        ]
     if plan.native:
         codes = _ordinal(-1, dtype=object) if plan.has_integer_codes else _ordinal(np.nan)
         parts.append(("native", codes, list(plan.native)))
@@ -50,26 +52,25 @@ def build_columns(plan: PreprocessingPlan) -> ColumnTransformer:
     return ColumnTransformer(parts, sparse_threshold=int(shape.sparse_zeros > 0))
 
 
-def _number_encoders(plan: PreprocessingPlan) -> dict[str, Any]:
-    if plan.native is not None:
-        return {"numbers": "passthrough"}
+def _number_encoders(plan: PreprocessingPlan, imputes: bool) -> dict[str, Any]:
+    def fill(marks: bool) -> Any:
+        return _imputer(plan, marks) if imputes and plan.native is None else "passthrough"
+
     if not plan.knots:
-        return {"numbers": _imputer(plan)}
+        return {"numbers": fill(marks=True)}
     shape = plan.shapes[0]
     ranks = QuantileTransformer(n_quantiles=min(200, max(2, shape.rows // 2)), random_state=shape.seed)
     # Even knots on ranks lie at the quantiles, and cannot coincide where values repeat.
     splines = SplineTransformer(plan.knots, include_bias=False)
     return {
-        "numbers": Pipeline([("fill", _imputer(plan)), ("scale", StandardScaler())]),
-        "splines": Pipeline(
-            [("fill", _imputer(plan).set_params(add_indicator=False)), ("ranks", ranks), ("splines", splines)]
-        ),
+        "numbers": Pipeline([("fill", fill(marks=True)), ("scale", StandardScaler())]),
+        "splines": Pipeline([("fill", fill(marks=False)), ("ranks", ranks), ("splines", splines)]),
     }
 
 
-def _imputer(plan: PreprocessingPlan) -> Any:
+def _imputer(plan: PreprocessingPlan, marks: bool) -> Any:
     # That a value was missing often says something, so each such column gets an indicator too.
-    shared = {"keep_empty_features": True, "add_indicator": plan.missing > 0}
+    shared = {"keep_empty_features": True, "add_indicator": marks and plan.missing > 0}
     if plan.imputer == "knn":
         return KNNImputer(**shared)
     return SimpleImputer(strategy="most_frequent" if plan.imputer == "mode" else plan.imputer, **shared)

@@ -14,7 +14,7 @@ from spotcheck.catalog.recipe import BASELINE, Problem, Recipe
 DEFAULT_PRESET = "standard"
 BEST = "best"
 DEFAULT_MAX_FIT_SECONDS = 30.0
-MANY_ROWS = 3_000
+MANY_ROWS, VERY_MANY_ROWS = 3_000, 100_000
 # On many rows these are slow and seldom win, so `quick` and `standard` have less patience with them.
 SLOW_LOSERS, MAX_SECONDS_OF_A_LOSER = ("svmr", "knn", "rf", "et", "cart"), 1.5
 MIN_COLUMNS_OF_A_SPECTRUM = 50
@@ -74,6 +74,10 @@ def _quick(problem: Problem) -> list[str]:
     own = _for_learner(
         problem, classifier="logistic bayes svmr-1.0 rf", regressor="lr ridgecv scaled(svmr-1.0) rf"
     )
+    if (
+        problem.rows >= VERY_MANY_ROWS and {"xgb", "lgbm"} <= FAMILIES.keys()
+    ):  # one tree now costs more than both
+        return [*own, "knn-7", "lgbm-0.2-60:max_bin=63", "xgb-0.3-50-0.8-5:max_bin=64"]
     return [*own, "knn-7", "cart:max_depth=6", "hgb-0.1-100", f"{_booster()}-0.1-100-0.8-4"]
 
 
@@ -115,7 +119,7 @@ def _for_many_rows(problem: Problem) -> list[str]:
         regressor="lr ridge-10.0 ridge-1.0@splines:10 scaled(svmr-3.0) rf:max_features=0.33:max_samples=0.3 "
         "scaled(mlpavg-p37)",
     )
-    names += ["et:min_samples_leaf=3", "knn", "cart:max_depth=5", "hgb-0.1-100"]
+    names += ["et:min_samples_leaf=3", "knn-15", "cart:max_depth=5", "hgb-0.1-100"]
     return _available([*names, "lgbm-p39", "lgbm-p46", "lgbm-p32", "xgb-p12", "catboost-p24"])
 
 

@@ -48,10 +48,6 @@ class TimeEstimator:
     def job_estimate(self, unit: Sequence[Entry], size: int = ALL_ROWS) -> float:
         return max(self.estimate(entry, size) for entry in unit)
 
-    def corrected_estimate(self, unit: Sequence[Entry]) -> float:
-        """By how long such fits have taken so far."""
-        return self.job_estimate(unit) * self._correction(unit[0].recipe.family)
-
     def observe(self, unit: Sequence[Entry], size: int, seconds: float) -> None:
         for family in (unit[0].recipe.family, ""):
             self._measured[family] += seconds
@@ -63,7 +59,9 @@ class TimeEstimator:
         done = sum(entry.summary.folds_done for entry in entries)
         total = sum(count if entry.is_open else entry.summary.folds_done for entry in entries)
         left = sum(
-            self.corrected_estimate(unit) * (count - min(entry.summary.folds_done for entry in unit))
+            self.job_estimate(unit)
+            * self._correction(unit[0].recipe.family)
+            * (count - min(entry.summary.folds_done for entry in unit))
             for unit in self.by_job(entry for entry in entries if entry.is_open)
         )
         return done, total, left

@@ -24,7 +24,7 @@ from spotcheck.system.limits import max_open_files
 from spotcheck.tasks.clustering import SPACE
 
 MAX_ROWS_TO_SET_A_SPACE = 50_000
-MAX_FOLDS_OPEN = 100
+MAX_FOLDS_OPEN, MAX_BYTES_OPEN = 100, 100_000_000
 MIN_BYTES_MAPPED = 2**18
 SHARE_OF_FREE_DISK = 0.1
 
@@ -65,13 +65,22 @@ class FoldCache:
             return self._latest[view, split]
         if (view, split) not in self._open:
             folder = self.scratch / hashlib.sha256(repr((view, split)).encode()).hexdigest()[:24]
+            while self._open and self._is_full():
+                del self._open[next(iter(self._open))]
             with _taking_turns(folder.with_suffix(".lock")):
                 if not folder.exists() and not _save(fresh := make(), folder):
                     return fresh
-            if len(self._open) >= min(MAX_FOLDS_OPEN, max_open_files() // 4):  # each maps two files
-                del self._open[next(iter(self._open))]
             self._open[view, split] = _load(folder)
         return self._open[view, split]
+
+    def _is_full(self) -> bool:
+        """Each fold maps two files, whose pages count as the worker's memory until they are unmapped."""
+        mapped = sum(fold.train.nbytes + fold.test.nbytes for fold in self._open.values())
+        return mapped > MAX_BYTES_OPEN or len(self._open) >= min(MAX_FOLDS_OPEN, max_open_files() // 4)
+
+    @cached_property
+    def has_missing_numbers(self) -> bool:
+        return any(self.inputs[item.name].hasnans for item in self.problem.inputs if item.kind == "number")
 
     def in_space(self, rows: np.ndarray) -> np.ndarray:
         """These rows in the one space where clusters are measured, whatever a model's own view."""

@@ -105,7 +105,9 @@ def fit(
     preprocessing = build_preprocessing(recipes[0], cache.problem) if whole else None
 
     def preprocess() -> Preprocessed:
-        steps = preprocessing or build_preprocessing(recipes[0], cache.problem)
+        steps = preprocessing or build_preprocessing(
+            recipes[0], cache.problem, imputes=cache.has_missing_numbers
+        )
         with caught_warnings() as texts:
             X = fit_preprocessing(steps, cache.inputs.take(train.rows), train.y, train.folds)
             X_test = None if whole else read_only(steps.transform(cache.inputs.take(train.split.test)))

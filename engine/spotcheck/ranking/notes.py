@@ -20,7 +20,7 @@ CUT_SHORT = {
     "timeout": "The time limit for one fit ended {models}.",
     "memory": "The memory limit ended {models}.",
     "user": "You skipped {models}.",
-    "unhelpful": "The stack gained nothing from some families, which left {models} of them untried.",
+    "unhelpful": "The stack gained nothing from some kinds of model, which left {models} untried.",
     "screen": "Screening on samples of rows dropped {models}; every ranked score rests on all rows.",
 }
 

@@ -22,6 +22,7 @@ from spotcheck.tasks.registry import TASKS
 PREFIX = "verdict:"
 FROM_95_TO_99 = 2.576 / Z  # a warning on one run in twenty would teach people to ignore it
 LEARNING_CURVE_SLOPE = 0.25  # typical of regression, with the error and the rows on log scales
+ROWS_OF_FULL_SLOPE = 2_000  # beyond them the curve flattens, since more of the error left is noise
 
 
 def compute_verdict(
@@ -85,7 +86,8 @@ def _of_final_model(
     # There is little to gain near a perfect score, and nothing where the columns say nothing.
     leads = [metric.sign * (score - other) for other in map(pooled, baselines) if other is not None]
     room = min(abs(metric.bounds[metric.greater_is_better] - score), min(leads, default=0.0))
-    return score, float(LEARNING_CURVE_SLOPE * np.log1p(plan.scheme.test_over_train) * max(room, 0.0))
+    slope = LEARNING_CURVE_SLOPE * min(1, ROWS_OF_FULL_SLOPE / plan.rows) ** 0.25
+    return score, float(slope * np.log1p(plan.scheme.test_over_train) * max(room, 0.0))
 
 
 def _disagrees(holdout: Prediction, expected: Interval, metric: Metric, plan: Plan, rows: Rows) -> bool:

@@ -81,7 +81,7 @@ def _compare(spec: BestSpec, session: Session, blend: RunningBlend, budget: Budg
             undecided.difference_update(unit)
             if is_unhelpful(unit):
                 for entry in unit:
-                    archive.end(entry, "dropped", "unhelpful", "its family adds nothing to the stack")
+                    archive.end(entry, "dropped", "unhelpful", "models like it add nothing to the stack")
             elif archive.winner is None or budget.allows(unit):  # one is finished whatever the budget
                 session.deadline = budget.last_fit if archive.winner else math.inf
                 session.cv.run(session.cv.work(unit), ahead(units[place:]))

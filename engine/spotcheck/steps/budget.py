@@ -10,7 +10,7 @@ from spotcheck.runtime.fitting import INNER_FOLDS
 from spotcheck.steps.running_blend import RunningBlend
 from spotcheck.store.results import Entry
 
-SECONDS_TO_STACK_AND_SAVE = 1.5
+SECONDS_TO_STACK_AND_SAVE = 2.5
 STACKING_SECONDS_PER_CELL = 1e-7
 GROWTH_WITH_ROWS = 1.3  # the exponent of a fit's time
 
@@ -40,12 +40,20 @@ class Budget:
         return self._has_time(like, len(self.archive.folds))
 
     def _has_time(self, entry: Entry, folds: int) -> bool:
-        seconds = self._fold_seconds(entry) * max(1, folds / self.session.scheduler.pool.capacity)
+        one_fold = self._fold_seconds(entry) + estimate_preprocessing_seconds(
+            entry.recipe, self.archive.plan.problem
+        )
+        seconds = one_fold * max(1, folds / self.session.scheduler.pool.capacity)
         return time.time() + seconds < self.last_fit_beside(entry)
 
     def _fold_seconds(self, entry: Entry) -> float:
-        measured = [each.fit_seconds + each.predict_seconds for each in self.archive.results(entry).values()]
-        return sum(measured) / len(measured) if measured else self.session.timing.corrected_estimate([entry])
+        """As measured, or else as estimated and corrected by the models most like it that have been."""
+        estimate = self.session.timing.estimate
+        measured = [e for e in self.archive.entries.values() if e.summary.folds_done and not e.recipe.members]
+        own_family = [other for other in measured if other.recipe.family == entry.recipe.family]
+        alike = [entry] if entry in measured else own_family or measured
+        taken = sum((e.summary.fit_seconds or 0) + (e.summary.predict_seconds or 0) for e in alike)
+        return estimate(entry) * taken / sum(map(estimate, alike)) if alike else estimate(entry)
 
     def _refit_seconds(self, entry: Entry) -> float:
         plan = self.archive.plan

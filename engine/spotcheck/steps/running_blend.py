@@ -12,7 +12,7 @@ from spotcheck.store.results import Entry, read_predictions
 from spotcheck.tasks.metric import concatenate
 from spotcheck.tasks.registry import TASKS
 
-TRIES_FOR_A_FAMILY = 2
+TRIES_FOR_A_KIND = 2
 MAX_RATIO_TO_BEST = 1.1  # of squared errors
 
 
@@ -56,15 +56,16 @@ class RunningBlend:
     def is_unhelpful(self, entry: Entry) -> bool:
         """Whether models of its kind have had their tries, carry no weight, and are all well behind."""
         losses = dict(zip(self._errors, self._products.diagonal(), strict=True))
-        tried = [other for other in losses if _kind(other) == _kind(entry)]
-        return len(tried) >= TRIES_FOR_A_FAMILY and not any(
-            other in self.weights or losses[other] <= MAX_RATIO_TO_BEST * min(losses.values())
-            for other in tried
+        limit = MAX_RATIO_TO_BEST * min(losses.values(), default=0)
+        tries = ([other for other in losses if kind in _kinds(other)] for kind in _kinds(entry))
+        return any(
+            len(tried) >= TRIES_FOR_A_KIND and all(e not in self.weights and losses[e] > limit for e in tried)
+            for tried in tries
         )
 
 
-def _kind(entry: Entry) -> tuple[str, str]:
-    """A linear model is quite another model on splines or on a kernel's features."""
+def _kinds(entry: Entry) -> list[tuple[str, ...]]:
+    """A view can hold back every booster, and it makes a linear model quite another model."""
     recipe = entry.recipe
-    is_linear = recipe.family in FAMILIES and FAMILIES[recipe.family].group == LINEAR
-    return recipe.family, recipe.view if is_linear else ""
+    group = FAMILIES[recipe.family].group if recipe.family in FAMILIES else recipe.family
+    return [(group, recipe.view)] + ([] if group == LINEAR else [(recipe.family,)])

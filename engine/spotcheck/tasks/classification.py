@@ -34,10 +34,14 @@ class Classification(Task):
             return self._predict(model, inputs, classes, n_classes)
 
     def _predict(self, model: Any, inputs: Any, classes: np.ndarray, n_classes: int) -> Prediction:
-        codes = np.asarray(model.predict(inputs)).ravel().astype(np.intp)
+        shares = model.predict_proba(inputs) if hasattr(model, "predict_proba") else None
+        if shares is not None and type(model).__name__ == "LGBMClassifier":  # or it walks every tree again
+            codes = shares.argmax(axis=1)
+        else:
+            codes = np.asarray(model.predict(inputs)).ravel().astype(np.intp)
         probabilities = decisions = None
-        if hasattr(model, "predict_proba"):
-            probabilities = _over_all_classes(model.predict_proba(inputs), classes, n_classes, absent=0.0)
+        if shares is not None:
+            probabilities = _over_all_classes(shares, classes, n_classes, absent=0.0)
         # Beside probabilities, decisions are taken only where they cost next to nothing.
         if hasattr(model, "decision_function") and (probabilities is None or hasattr(model, "coef_")):
             raw = np.asarray(model.decision_function(inputs))
