@@ -189,9 +189,9 @@ def short_names(learner: str) -> dict[str, tuple[str, str, str]]:
     for name in (getattr(setting, learner) for setting in SETTINGS):
         parsed = parse_name(name)
         counts[parsed.family.name] += 1
-        if len(name) > MAX_NAME_LENGTH and parsed.params and parsed.view:
+        meaning = f"{spelt_out(Recipe(parsed.family.name, parsed.params))}@{parsed.view}"
+        if len(meaning) > MAX_NAME_LENGTH and parsed.params and parsed.view:
             short = f"{parsed.family.name}-p{counts[parsed.family.name]}"
-            meaning = f"{spelt_out(Recipe(parsed.family.name, parsed.params))}@{parsed.view}"
             found[name] = (short, f"{parsed.wrappers[0]}({short})" if parsed.wrappers else short, meaning)
     return found
 

@@ -11,6 +11,7 @@ from spotcheck.catalog.build import build_model
 from spotcheck.catalog.choose import choose_candidates
 from spotcheck.catalog.cost import estimate_seconds
 from spotcheck.catalog.families import FAMILIES
+from spotcheck.catalog.keys import stops_early
 from spotcheck.catalog.presets import PRESETS
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.values import format_values, parse_values
@@ -181,7 +182,24 @@ def test_quick_keeps_the_models_that_scale_on_a_million_rows():
         for item in chosen(shaped(rows=667_000), preset="quick").values()
         if not item.skipped
     }
-    assert running == {"logistic", "bayes", "cart", "hgb", "xgb"}
+    assert running == {"logistic", "bayes", "lgbm", "xgb"}
+
+
+def test_standard_skips_slow_losers_on_many_rows_and_keeps_the_boosters():
+    candidates = chosen(shaped(rows=50_000)).values()
+    assert {item.recipe.family for item in candidates if item.skipped} == {"svmr", "rf", "et"}
+    assert {item.recipe.family for item in candidates if stops_early(item.recipe)} >= {
+        "lgbm",
+        "xgb",
+        "mlpavg",
+    }
+
+
+def test_a_presets_own_view_is_what_auto_means_beside_other_views():
+    views = {
+        name: item.recipe.view for name, item in chosen(views="auto auto+pca:2").items() if "p32" in name
+    }
+    assert views == {"lgbm-p32": "target", "lgbm-p32@pca:2": "pca:2"}
 
 
 def test_what_cannot_fit_the_table_is_skipped_with_the_reason():

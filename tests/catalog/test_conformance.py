@@ -110,7 +110,8 @@ def test_a_classifier_that_declares_row_weights_takes_them(family):
 
 @pytest.mark.parametrize(("view", "task"), declared(VIEWS.values()))
 def test_a_view_prepares_each_task_that_it_declares(view, task):
-    (candidate,) = chosen(shaped(task), models="ridge-1.0", views=view).values()
+    model = "xgb-0.3-5-1.0-2" if view == "native" else "ridge-1.0"
+    (candidate,) = chosen(shaped(task), models=model, views=view).values()
     pipeline, problem, _ = fit_and_check(candidate.recipe, task)
     prepared = pipeline["prepare"].transform(mixed_table(task)[2])
     assert isinstance(prepared, np.ndarray)

@@ -33,7 +33,8 @@ SMALL = {"n_estimators": 4, "max_subpopulation": 200, "n_neighbors": 3}
 ALWAYS = {
     "gp-regression", "hgb-binary", "knn-multiclass", "mlp-binary", "view-select:2:mi-binary",
     "log-regression", "isotonic-multiclass", "text-binary", "stack-xgb-groups-binary",
-    "stack-xgb-time-regression", "stack-weights-multiclass",
+    "stack-xgb-time-regression", "stack-weights-multiclass", "view-splines-regression",
+    "view-native-binary", "mlpavg-regression",
 }  # fmt: skip
 ONE_IN = 1 if os.environ.get("WHOLE_CATALOG") else 20
 
@@ -51,7 +52,8 @@ def cases():
         views = [name for name, view in VIEWS.items() if learner in (view.learners or [learner])]
         views += ["select:2:mi", "impute:knn", "pca:1/select:1"] + ["select:2:chi2"] * (task != "regression")
         for view in views[1:]:  # the first is auto
-            yield f"view-{view}-{task}", Recipe("knn", view=view.replace("fdr", "fdr:0.9")), task
+            family = "lgbm" if view == "native" else "knn"
+            yield f"view-{view}-{task}", Recipe(family, view=view.replace("fdr", "fdr:0.9")), task
         for name, wrapper in WRAPPERS.items():
             if learner in wrapper.learners:
                 yield (

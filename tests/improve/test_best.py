@@ -1,3 +1,5 @@
+import runpy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,17 +7,19 @@ import pytest
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.schema import Schema
 from spotcheck.fitting.blend import greedy_weights, with_ridge_penalty
+from spotcheck.options import Options
 from spotcheck.planning.plan import Plan, Scheme
 from spotcheck.ranking.bootstrap import Bootstrap
 from spotcheck.ranking.expected import Winner, expect
-from spotcheck.ranking.rank import find_winner, rank_rows
+from spotcheck.ranking.rank import find_winner, is_behind_beyond_noise, rank_rows
 from spotcheck.resampling.resampling import Resampling, Rows
+from spotcheck.resampling.schemes import default_folds
 from spotcheck.resampling.splitters import Split
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
 from tests.improve.tables import made_up
-from tests.support import command, finished_run
+from tests.support import by_name, command, finished_run, outcome
 
 ROWS = 200
 SPLITS = tuple(Split(np.setdiff1d(np.arange(ROWS), test), test) for test in np.split(np.arange(ROWS), 5))
@@ -24,12 +28,20 @@ PLAN = Plan(
     "made up", "binary", "", ("y",), Schema((), labels={"y": ("0", "1")}), "accuracy", SCHEME, 0, ROWS, 160
 )
 ACCURACY = TASKS["binary"].metric("accuracy")
-CHEAP = {"target": "y", "preset": "best", "exclude": "xgb,rf,et,mlp,gp,lassocv", "budget": 600, "folds": 3}
+CHEAP = {"target": "y", "preset": "best", "budget": 600, "folds": 3}
+SHORT_PORTFOLIOS = {
+    "classifier": ["logistic", "lda-0.1", "svmr-3.0", "knn-10", "lgbm-p42"],
+    "regressor": ["ridgecv", "scaled(svmr-1.0)", "lgbm-p42"],
+}
 
 
-@pytest.fixture
-def no_tuning(monkeypatch):
+@pytest.fixture(autouse=True)
+def portfolio(monkeypatch):
+    """A few cheap models and no tuning, unless a test says otherwise."""
+    names = dict(SHORT_PORTFOLIOS)
+    monkeypatch.setattr("spotcheck.catalog.presets.portfolio_for", lambda learner, rows: names[learner])
     monkeypatch.setattr("spotcheck.steps.best.FAMILIES_TUNED", 0)
+    return names
 
 
 def entry(number, scores, **more):
@@ -82,7 +94,7 @@ def test_a_stack_that_wins_ties_among_coins_is_expected_to_score_chance():
     assert np.mean([expected(seed) for seed in range(30)]) == pytest.approx(0.5, abs=0.02)
 
 
-def test_a_stack_that_won_a_tie_is_what_every_command_uses(tmp_path, no_tuning):
+def test_a_stack_that_won_a_tie_is_what_every_command_uses(tmp_path):
     path = made_up(tmp_path)[0]
     run = finished_run(path, holdout=0.2, **CHEAP)
     board = run.board()
@@ -95,16 +107,82 @@ def test_a_stack_that_won_a_tie_is_what_every_command_uses(tmp_path, no_tuning):
     assert (tmp_path / "winner.csv").read_text() == (tmp_path / "stack.csv").read_text()
 
 
-def test_under_a_metric_that_squared_error_does_not_serve_the_top_row_wins(tmp_path, no_tuning):
+def test_under_a_metric_that_squared_error_does_not_serve_the_top_row_wins(tmp_path):
     board = finished_run(made_up(tmp_path)[0], metric="recall", **CHEAP).board()
     assert board.winner.rank == 1
     assert board.winner.family != "stack"
 
 
 @pytest.mark.parametrize(("shift", "has_logs"), [(0, True), (-5, False)])
-def test_a_long_tailed_target_above_zero_is_also_learnt_in_logs(tmp_path, no_tuning, shift, has_logs):
+def test_a_long_tailed_target_above_zero_is_also_learnt_in_logs(tmp_path, shift, has_logs):
     path, _, target = made_up(tmp_path, has_classes=False)
     pd.read_csv(path).assign(y=np.exp(target / 2) + shift).to_csv(path, index=False)
     board = finished_run(path, **CHEAP).board()
     assert ("log(scaled(svmr-1.0))" in [row.name for row in board.ranked]) == has_logs
     assert not [row.name for row in board.rows if row.status != "done"]
+
+
+def test_predict_has_no_fit_to_wait_for_and_agrees_with_the_script(tmp_path):
+    path = made_up(tmp_path, has_classes=False)[0]
+    run = finished_run(path, **CHEAP)
+    assert run.board().winner.name == "stack-greedy"
+    assert "Fitting" not in command("predict", run.path, path, "--out", tmp_path / "out.csv").stderr
+    command("export", run.path, "--out", tmp_path / "model.py")
+    script = runpy.run_path(str(tmp_path / "model.py"))
+    anew = script["predict"](script["fit"](), pd.read_csv(path))
+    assert pd.read_csv(tmp_path / "out.csv").y.to_numpy() == pytest.approx(anew.y.to_numpy())
+
+
+def test_a_family_that_cannot_help_is_stopped_after_two_tries_and_resume_can_complete_it(tmp_path, portfolio):
+    path, inputs, _ = made_up(tmp_path, has_classes=False)
+    noise = np.random.default_rng(0).normal(0, 0.3, len(inputs))
+    pd.read_csv(path).assign(y=inputs @ [1, 1, 1, 1] + noise).to_csv(path, index=False)
+    portfolio["regressor"] = ["ridgecv", "knn-60", "knn-70:p=1", "lr", "knn-50:p=3"]
+    run = finished_run(path, **CHEAP)
+    assert [row.name for row in run.board().rows if row.status != "done"] == ["knn-50:p=3"]
+    assert "gained nothing" in " ".join(run.board().notes)
+    run.resume(no_race=True)
+    assert by_name(run.wait())["knn-50:p=3"].status == "done"
+
+
+def test_workers_that_run_ahead_change_nothing(tmp_path, portfolio, monkeypatch):
+    path = made_up(tmp_path, has_classes=False)[0]
+    portfolio["regressor"] += ["cart:max_depth=1", "cart", "cart:max_depth=9", "knn-9"]
+    monkeypatch.setattr("spotcheck.steps.best.FAMILIES_TUNED", 1)
+    monkeypatch.setattr("spotcheck.steps.best.TRIALS_FOR_A_FAMILY", 2)
+    alone = finished_run(path, **CHEAP).board()
+    monkeypatch.setattr("tests.inline.InlinePool.capacity", 30)
+    assert outcome(finished_run(path, **CHEAP).board()) == outcome(alone)
+    assert {row.origin for row in alone.rows} == {"", "stacked", "tuned"}
+
+
+@pytest.mark.parametrize(
+    ("scores", "is_behind"), [([0.799, 0.798] * 2 + [0.799], True), ([0.82, 0.77] * 2 + [0.8], False)]
+)
+def test_a_steady_gap_is_beyond_noise_however_small_it_is(scores, is_behind):
+    assert is_behind_beyond_noise(entry(1, scores), entry(0, [0.8] * 5), ACCURACY, PLAN) == is_behind
+
+
+def test_a_stack_behind_its_best_member_beyond_noise_wins_no_tie(tmp_path, monkeypatch):
+    monkeypatch.setattr("spotcheck.steps.best.is_behind_beyond_noise", lambda *_: True)
+    run = finished_run(made_up(tmp_path)[0], **CHEAP)
+    assert run.board().winner.rank == 1
+    assert not run.all_entries()["stack-greedy"].wins_ties
+
+
+@pytest.mark.parametrize(
+    ("options", "rows", "folds"),
+    [
+        ({"preset": ("best",)}, 200, 10),
+        ({"preset": ("best",)}, 2_000, 5),
+        ({"preset": ("best",)}, 10_000, 3),
+        ({"preset": ("best",), "budget": 600}, 10_000, 5),
+        ({}, 2_000, 10),
+        ({}, 10_000, 5),
+        ({}, 100_000, 3),
+        ({"preset": ("classic",)}, 10_000, 10),
+        ({"preset": ("standard", "boosting")}, 100_000, 5),
+    ],
+)
+def test_folds_follow_the_size_of_the_table_and_the_budget(options, rows, folds):
+    assert default_folds(Options(**options), rows, columns=20) == folds

@@ -132,10 +132,3 @@ def test_best_gives_a_winner_and_an_estimate_under_a_tiny_budget(tmp_path):
     assert board.winner
     assert board.expected
     assert any("budget ran out" in note for note in board.notes)
-
-
-def test_best_compares_tunes_and_combines(tmp_path, monkeypatch):
-    monkeypatch.setattr("spotcheck.steps.best.TRIALS_FOR_A_FAMILY", 2)
-    options = {"preset": "best", "exclude": "xgb,rf,et,mlp,gp", "budget": 600, "folds": 3}
-    board = finished_run(made_up(tmp_path)[0], target="y", **options).board()
-    assert sorted(row.origin for row in board.ranked if row.origin) == ["stacked", "tuned", "tuned", "tuned"]

@@ -12,6 +12,7 @@ import pandas as pd
 
 from spotcheck.api.run import POLL_SECONDS, Run
 from spotcheck.catalog.library import version_changes
+from spotcheck.catalog.recipe import is_weighted_stack
 from spotcheck.data.inputs import model_inputs
 from spotcheck.delivery.card import FinalModel, describe_model
 from spotcheck.errors import SpotcheckError
@@ -58,7 +59,9 @@ class Refit:
         self.run, self.board, own = run, run.board(), run.options
         self.row = scored_row(run, self.board, name)
         [self._entry] = run.entries([self.row.name])
-        workers = own.workers if self._entry.recipe.members else 1  # which then gets all the memory
+        workers = (
+            own.workers if is_weighted_stack(self._entry.recipe) else 1
+        )  # which then gets all the memory
         self._limits = replace(
             limits, workers=workers, timeout=limits.timeout or own.timeout, memory=limits.memory or own.memory
         )

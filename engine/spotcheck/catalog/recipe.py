@@ -72,6 +72,10 @@ def is_refitted(recipe: Recipe) -> bool:
     return bool(recipe.members) and recipe.params.get("with") == XGB
 
 
+def is_weighted_stack(recipe: Recipe) -> bool:
+    return bool(recipe.members) and not is_refitted(recipe)
+
+
 def members_of(recipe: Recipe) -> list[Recipe]:
     """Each goes without the columns that the stack goes without."""
     return [

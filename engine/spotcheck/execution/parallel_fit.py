@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from spotcheck.catalog.cost import estimate_seconds
-from spotcheck.catalog.recipe import Problem, is_refitted
+from spotcheck.catalog.recipe import Problem, is_weighted_stack
 from spotcheck.fitting.cache import FoldCache
 from spotcheck.fitting.fit import FittedModel, TrainSet
 from spotcheck.fitting.jobs import Failure, FitJob, Job, Pickled
@@ -37,7 +37,7 @@ class JoinJob:
 def fit_in_parallel(job: FitJob, problem: Problem, as_completed: AsCompleted) -> Any:
     """The output for the job's one recipe, or a Failure."""
     [recipe], last = job.recipes, list[Job]([job])
-    if len(recipe.members) > 1 and not is_refitted(recipe):
+    if is_weighted_stack(recipe) and len(recipe.members) > 1:
         stacks = [
             replace(recipe, params=recipe.params | {"weights": [1]}, members=(m,)) for m in recipe.members
         ]

@@ -12,11 +12,17 @@ AVERAGING = 4  # the newest epoch has about this many times an equal share of th
 
 def is_averaged_network(estimator: Any) -> bool:
     """`warm_start` changes nothing in a first fit, so it is free to ask for this way of training."""
-    return type(estimator).__name__.startswith("MLP") and estimator.warm_start
+    return type(estimator).__module__.startswith("sklearn.neural_network") and getattr(
+        estimator, "warm_start", False
+    )
+
+
+def _library(estimator: Any) -> str:
+    return type(estimator).__module__.partition(".")[0]
 
 
 def learns_in_rounds(estimator: Any) -> bool:
-    return type(estimator).__name__.startswith(("XGB", "LGBM", "CatBoost")) or is_averaged_network(estimator)
+    return _library(estimator) in ("xgboost", "lightgbm", "catboost") or is_averaged_network(estimator)
 
 
 def needs_validation_rows(estimator: Any) -> bool:
@@ -52,19 +58,19 @@ def fit_stopping_early(
 
 def _categories(booster: Any, X: Any) -> dict[str, list[int]]:
     """CatBoost cannot be cloned with these among its parameters. They are the columns that hold integers."""
-    if not type(booster).__name__.startswith("CatBoost") or np.ndim(X) != 2 or X.dtype != object:
+    if _library(booster) != "catboost" or getattr(X, "dtype", float) != np.dtype(object):
         return {}
     return {"cat_features": [column for column, cell in enumerate(X[0]) if isinstance(cell, int)]}
 
 
 def _best_round(booster: Any, X: Any, y: np.ndarray, weights: Weights, split: Indices) -> int:
-    (train, valid), kind = split, type(booster).__name__
+    train, valid = split
     learnt = {"X": X[train], "y": y[train], "sample_weight": weights_at(weights, train)}
     X_valid, y_valid, valid_weights = X[valid], y[valid], weights_at(weights, valid)
-    if kind.startswith("XGB"):
+    if _library(booster) == "xgboost":
         validation = {"eval_set": [(X_valid, y_valid)], "sample_weight_eval_set": [valid_weights]}
         return booster.fit(**learnt, **validation, verbose=False).best_iteration + 1
-    if kind.startswith("LGBM"):
+    if _library(booster) == "lightgbm":
         validation = {"eval_X": X_valid, "eval_y": y_valid, "eval_sample_weight": [valid_weights]}
         validation |= {"eval_class_weight": [booster.class_weight]} if booster.class_weight else {}
         return max(1, booster.fit(**learnt, **validation).best_iteration_)
@@ -79,13 +85,15 @@ def _fit_network(network: Any, X: Any, y: np.ndarray, weights: Weights, split: I
 
     With a split, it is the average that has the least loss on the validation rows.
     """
+    from sklearn.utils import check_random_state
+
     settings, has_classes = network.get_params(), hasattr(network, "predict_proba")
     classes = {"classes": np.unique(y)} if has_classes else {}
     X, y = X.astype(np.float32), y if has_classes else y.astype(np.float32)  # twice as fast
     train = split[0] if split else np.arange(len(y))
     learnt = {"X": X[train], "y": y[train], "sample_weight": weights_at(weights, train)}
     # A plain seed would shuffle every epoch alike.
-    network.set_params(early_stopping=False, random_state=np.random.RandomState(network.random_state))
+    network.set_params(early_stopping=False, random_state=check_random_state(network.random_state))
     average: list[np.ndarray] = []
     best, best_epoch, least, gained = average, 0, np.inf, 0
     for epoch in range(1, network.max_iter + 1):

@@ -62,10 +62,10 @@ def best(spec: BestSpec, session: Session) -> NewModels:
 def _compare(spec: BestSpec, session: Session, blend: RunningBlend, budget: Budget) -> None:
     """In the portfolio's order. Idle workers run ahead, but only earlier models decide on a later one."""
     archive, session.stage = session.archive, "comparing"
-    entries = _with_log_twins(session, [e for e in archive.of_step(session.step) if e.place == "board"], spec)
-    models = [entry for entry in entries if not entry.is_baseline and entry.cause != "cost"]
+    entries = _with_log_twins(session, [archive.entries[c.name] for c in spec.candidates if not c.skipped])
+    models = [entry for entry in entries if not entry.is_baseline]
     first = [*(e for e in entries if e.is_baseline), *sorted(models, key=session.timing.estimate)[:1]]
-    units = session.timing.by_job(dict.fromkeys([*first, *(e for e in models if not e.recipe.members)]))
+    units = session.timing.by_job(dict.fromkeys([*first, *models]))
 
     def is_unhelpful(unit: list[Entry]) -> bool:
         return spec.race and blend.is_unhelpful(unit[0])
@@ -96,20 +96,19 @@ def _compare(spec: BestSpec, session: Session, blend: RunningBlend, budget: Budg
     session.save()
 
 
-def _with_log_twins(session: Session, entries: list[Entry], spec: BestSpec) -> list[Entry]:
+def _with_log_twins(session: Session, entries: list[Entry]) -> list[Entry]:
     """For a target like a price, a few families' first settings are also fitted on its logarithm."""
     archive = session.archive
     if archive.plan.labels or archive.y_true.ndim > 1 or not _is_long_tailed(archive.y_true):
         return entries
-    compared = {candidate.name for candidate in spec.candidates if not candidate.skipped}
     ordered, wanted = [], set(FAMILIES_ON_LOGS)
-    for entry in (entry for entry in entries if entry.name in compared):
+    for entry in entries:
         ordered.append(entry)
         if entry.recipe.family in wanted and entry.recipe.wrappers in ((), (SCALED,)):
             wanted.remove(entry.recipe.family)
             twin = replace(entry.recipe, wrappers=(*entry.recipe.wrappers, "log"))
             ordered.append(archive.add(Candidate(name_for(twin, "@" in entry.name), twin), session.step))
-    return list(dict.fromkeys([*ordered, *entries]))
+    return ordered
 
 
 def _is_long_tailed(target: np.ndarray) -> bool:
@@ -178,6 +177,8 @@ def _keep_final_model(session: Session) -> None:
     model = fit_in_parallel(job, archive.plan.problem, partial(session.as_completed, winner.name, "part"))
     if isinstance(model, Failure):
         archive.log(f"{winner.name} failed on all rows: {model.reason}")
-    elif model:
+    elif model is None:
+        archive.log(f"A run file cannot hold {winner.name}, so `predict` will fit it again.")
+    else:
         archive.log(f"{winner.name} is saved, in {len(model) / 1e6:.1f} MB.")
         session.save(lambda: write_model(session.file, winner.id, FINAL, model))

@@ -10,7 +10,8 @@ from spotcheck.runtime.fitting import INNER_FOLDS
 from spotcheck.steps.running_blend import RunningBlend
 from spotcheck.store.results import Entry
 
-SECONDS_TO_STACK_AND_SAVE = 2.5
+SECONDS_TO_STACK_AND_SAVE = 1.5
+SECONDS_TO_SAVE_A_MEMBER, SECONDS_TO_SAVE_A_SPLINE = 0.1, 0.004
 STACKING_SECONDS_PER_CELL = 1e-7
 GROWTH_WITH_ROWS = 1.3  # the exponent of a fit's time
 

@@ -13,6 +13,7 @@ MAX_BYTES = 500_000_000  # SQLite takes a value of twice this
 DISTANCES = ("Euclidean", "Manhattan", "Chebyshev", "Minkowski", "Hamming", "Canberra", "BrayCurtis")
 # Beyond what skops trusts by itself: all else that the catalog's pipelines hold, by module.
 PARTS = {
+    "builtins": "object",  # as the dtype of CatBoost's categories
     "collections": "OrderedDict",
     "functools": "partial",
     "numpy": "ascontiguousarray clip dtype mean",
