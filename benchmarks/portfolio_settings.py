@@ -90,7 +90,7 @@ def _network(draw: Draw, is_fixed: bool) -> tuple[Params, str]:
         "onehot:30+mixed",
         "quantile+standardize",
         "target+standardize",
-        "splines:4",
+        "bsplines:4",
     )
     return params, draw.one_of(*views)
 
@@ -127,7 +127,7 @@ def _smooth() -> Iterator[Setting]:
     yield Setting("qda", "pls-3")
     yield linear(10.0, "quantile+standardize")
     yield from (
-        linear(alpha, f"splines:{knots}") for knots in (4, 10) for alpha in (0.2, 1.0, 3.0, 10.0, 30.0)
+        linear(alpha, f"bsplines:{knots}") for knots in (4, 10) for alpha in (0.2, 1.0, 3.0, 10.0, 30.0)
     )
     for gamma in (0.1, 0.5):
         yield from (

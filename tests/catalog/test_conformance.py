@@ -88,7 +88,7 @@ def test_a_familys_declaration_agrees_with_its_library(family, task):
     usual = build_estimator(family, {}, shape).get_params()
     for name in family.defaults:
         if name not in family.aliases and usual.get(name) is not None:
-            assert np.ravel(usual[name]).tolist() == [family.settings({})[name]]
+            assert np.ravel(usual[name]).tolist() == np.ravel(family.settings({})[name]).tolist()
     if learner_of(task) == "classifier" and "sklearn" in str(family.estimators):
         assert family.class_weights == ("class_weight" in usual)
 

@@ -156,6 +156,6 @@ def test_splines_follow_a_curve_and_keep_thousands_of_levels_sparse():
     level, x = np.arange(4000) % 1000, rng.uniform(-3, 3, 4000)
     X = pd.DataFrame({"x": x, "shop": pd.Series(level).map("s{}".format).astype(object)})
     y = np.sin(x) + rng.normal(size=1000)[level]
-    model = fitted("ridge-0.01@splines:8", X, y)
+    model = fitted("ridge-0.01@bsplines:8", X, y)
     assert sparse.issparse(model["prepare"].transform(X))
     assert np.abs(model.predict(X) - y).mean() < 0.03

@@ -33,7 +33,7 @@ SMALL = {"n_estimators": 4, "max_subpopulation": 200, "n_neighbors": 3}
 ALWAYS = {
     "gp-regression", "hgb-binary", "knn-multiclass", "mlp-binary", "view-select:2:mi-binary",
     "log-regression", "isotonic-multiclass", "text-binary", "stack-xgb-groups-binary",
-    "stack-xgb-time-regression", "stack-weights-multiclass", "view-splines-regression",
+    "stack-xgb-time-regression", "stack-weights-multiclass", "view-bsplines-regression",
     "view-native-binary", "mlpavg-regression",
 }  # fmt: skip
 ONE_IN = 1 if os.environ.get("WHOLE_CATALOG") else 20

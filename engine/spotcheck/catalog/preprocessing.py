@@ -22,7 +22,7 @@ from spotcheck.data.schema import Input
 LEVEL_LIMITS = (50, 20, 10, 5, 3)
 MAX_INDICATORS = 500
 MAX_NATIVE_LEVELS = 100  # beyond this, boosters do far better on a category's mean target
-MAX_LEVELS = 50_000  # of one category, under the view `splines`
+MAX_LEVELS = 50_000  # of one category, under the view `bsplines`
 TEXT_TOPICS = 24
 TEXT_WORDS = 40
 

@@ -116,7 +116,7 @@ def _for_many_rows(problem: Problem) -> list[str]:
     names = _for_learner(
         problem,
         classifier="logistic logistic-p4 lda bayes svmr-3.0 rf:max_samples=0.3 mlpavg-p37",
-        regressor="lr ridge-10.0 ridge-1.0@splines:10 scaled(svmr-3.0) rf:max_features=0.33:max_samples=0.3 "
+        regressor="lr ridge-10.0 ridge-1.0@bsplines:10 scaled(svmr-3.0) rf:max_features=0.33:max_samples=0.3 "
         "scaled(mlpavg-p37)",
     )
     names += ["et:min_samples_leaf=3", "knn-15", "cart:max_depth=5", "hgb-0.1-100"]

@@ -154,9 +154,9 @@ VIEWS = (
         "Leaves missing values and categories to a model that knows them: xgb, lgbm or catboost",
     ),
     View(
-        "splines",
+        "bsplines",
         FILLING,
-        "Adds cubic splines of every number, and gives each level of a category a 0/1 column",
+        "Adds cubic B-splines of every number, and gives each level of a category a 0/1 column",
         arguments=(
             Argument("knots", 6, "a whole number from 2 to 100", _are_knots, Range(3, 20, integer=True)),
         ),

@@ -15,7 +15,7 @@ VIEWS: dict[str, View] = {view.name: view for view in (*view_steps.VIEWS, *view_
 AUTO = "auto"
 NONE = "none"
 IMPUTE = "impute"
-NATIVE, SPLINES = "native", "splines"
+NATIVE, SPLINES = "native", "bsplines"
 ENCODINGS = ("onehot", "ordinal", "target", NATIVE, SPLINES)
 MAX_STEPS = 20
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 
 from spotcheck.catalog.cost import estimate_preprocessing_seconds
+from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.execution.session import Session
 from spotcheck.execution.timing import SHARE_OF_BUDGET_FOR_CHECKS, TimeReserve
 from spotcheck.runtime.fitting import INNER_FOLDS
@@ -72,9 +73,14 @@ class Budget:
         done = sum(entry.status == "done" for entry in archive.entries.values())
         stacking = STACKING_SECONDS_PER_CELL * len(archive.y_true) * max(1, len(archive.plan.labels)) * done
         return (
+            stacking + final + self._seconds_to_save() + max(0, holdout) + self._reserve.for_models(done + 1)
+        )
+
+    def _seconds_to_save(self) -> float:
+        plans = [plan_preprocessing(entry.recipe, self.archive.plan.problem) for entry in self.blend.weights]
+        splines = sum(len(plan.numbers) for plan in plans if plan.knots)
+        return (
             SECONDS_TO_STACK_AND_SAVE
-            + stacking
-            + final
-            + max(0, holdout)
-            + self._reserve.for_models(done + 1)
+            + SECONDS_TO_SAVE_A_MEMBER * len(plans)
+            + SECONDS_TO_SAVE_A_SPLINE * splines
         )
