@@ -47,7 +47,7 @@ def _lightgbm(draw: Draw, is_fixed: bool) -> tuple[Params, str]:
         "extra_trees": draw.one_of(False, True),
         "max_bin": draw.one_of(63, 255),
     }
-    params |= draw.one_of({}, {"subsample": 0.8}, {"subsample": 0.6})
+    params |= draw.one_of({}, *({"subsample": share, "subsample_freq": 1} for share in (0.8, 0.6)))
     params |= draw.one_of({}, {"min_data_per_group": 10, "cat_smooth": 5.0})
     return params, draw.one_of("native", "native", "none", "target")
 

@@ -195,6 +195,15 @@ def test_standard_skips_slow_losers_on_many_rows_and_keeps_the_boosters():
     }
 
 
+def test_values_that_the_user_gave_are_not_skipped_as_slow_losers():
+    assert not chosen(shaped(rows=30_000), param="rf.max_depth=10")["rf:max_depth=10"].skipped
+
+
+def test_a_typed_name_is_not_replaced_by_the_portfolios_number_for_it():
+    assert list(chosen(models="svmr-1.0@importance+standardize")) == ["svmr-1.0@importance+standardize"]
+    assert list(chosen(models="svmr-p7")) == ["svmr-p7"]
+
+
 def test_a_presets_own_view_is_what_auto_means_beside_other_views():
     views = {
         name: item.recipe.view for name, item in chosen(views="auto auto+pca:2").items() if "p32" in name

@@ -186,3 +186,13 @@ def test_a_stack_behind_its_best_member_beyond_noise_wins_no_tie(tmp_path, monke
 )
 def test_folds_follow_the_size_of_the_table_and_the_budget(options, rows, folds):
     assert default_folds(Options(**options), rows, columns=20) == folds
+
+
+def test_the_rows_of_a_test_file_are_scored_and_predicted_by_one_fit(tmp_path):
+    table = pd.read_csv(made_up(tmp_path, has_classes=False)[0])
+    table[:90].to_csv(train := tmp_path / "train.csv", index=False)
+    table[90:].to_csv(test := tmp_path / "test.csv", index=False)
+    run = finished_run(train, test=str(test), **CHEAP)
+    assert "Fitting" not in command("predict", run.path, test, "--out", tmp_path / "out.csv").stderr
+    errors = pd.read_csv(tmp_path / "out.csv").y.to_numpy() - table.y[90:].to_numpy()
+    assert run.board().holdout.score == pytest.approx(np.sqrt(np.mean(errors**2)))

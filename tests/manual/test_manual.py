@@ -9,6 +9,7 @@ import pytest
 
 from docs.generate import commands, metrics
 from spotcheck.catalog import build
+from spotcheck.catalog.portfolio import portfolio_for
 from tests.support import command
 
 ROOT = Path(__file__).parents[2]
@@ -21,9 +22,11 @@ EARLIER_RUN = (
 )
 SMALL = {
     "spotcheck.resampling.schemes.FOLDS_FROM_ROWS": ((0, 2),),
+    "spotcheck.resampling.schemes.FEWER_FOLDS_FROM_ROWS": ((0, 2),),
     "spotcheck.resampling.schemes.REPEATS_WHEN_SMALL": 1,
     "spotcheck.api.improve.DEFAULT_TRIALS": 2,
     "spotcheck.api.improve.TRIALS_UNDER_A_BUDGET": 2,
+    "spotcheck.catalog.presets.portfolio_for": lambda learner, rows: portfolio_for(learner, rows)[:3],
     "spotcheck.steps.best.TRIALS_FOR_A_FAMILY": 1,
 }
 

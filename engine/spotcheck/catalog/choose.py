@@ -58,7 +58,8 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
                 )
                 if not is_supervised(recipe, problem) and (step := supervised_step(recipe.view)):
                     skipped = _without_target(step, recipe, request)
-                name = name_for(recipe, with_view=len(views) > 1 or request.choice.view is not None)
+                with_view = len(views) > 1 or request.choice.view is not None
+                name = name_for(recipe, with_view, request.choice.is_numbered)
                 chosen[identity] = Candidate(name, recipe, skipped)
     if requests and not chosen:
         raise SpotcheckError("--exclude leaves no model to try. Exclude fewer, or add some with --models.")
@@ -125,9 +126,12 @@ def _from_presets(options: Options, problem: Problem, grids: dict[str, Grid]) ->
             )
         for text in texts:
             choice = parse_name(text, problem.task)
-            if choice.family.name in grids:
-                choice = _without_settings(choice, learner_of(problem.task))
             limit = PRESETS[name].limit_for(choice.family.name, problem)
+            if choice.family.name in grids:
+                choice, limit = (
+                    _without_settings(choice, learner_of(problem.task)),
+                    PRESETS[name].max_fit_seconds,
+                )
             requests.append(
                 RequestedModel(replace(choice, view=None), limit, choice.view)
                 if options.views

@@ -12,7 +12,7 @@ from spotcheck.catalog.wrappers import parse_wrapper
 from spotcheck.errors import SpotcheckError
 
 MAX_WRAPPERS = 5
-MAX_SPELT_LENGTH = 40  # of a portfolio's setting under another view than its own
+MAX_SPELT_LENGTH = 60
 DASH = re.compile(r"(?<!\d[eE])-")  # but not that of 1e-05
 COLON_BEFORE_NAME = re.compile(r":(?=\w+=)")  # but not that of reg:squarederror
 
@@ -25,15 +25,18 @@ class ParsedName:
     params: Params
     wrappers: tuple[str, ...] = ()
     view: str | None = None
+    is_numbered: bool = False  # as the portfolio's settings are
 
 
-def name_for(recipe: Recipe, with_view: bool = False) -> str:
-    """A name that --models reads back."""
+def name_for(recipe: Recipe, with_view: bool = False, is_numbered: bool = False) -> str:
+    """A name that --models reads back. A portfolio's setting has its number if asked, or if it is long."""
     name, has_own_view = spelt_out(recipe), False
-    numbered = {key: text for key, text in numbered_settings().items() if text.startswith(f"{name}@")}
+    is_long = len(name) > MAX_SPELT_LENGTH
+    known = numbered_settings() if is_numbered or is_long else {}
+    numbered = {key: text for key, text in known.items() if text.startswith(f"{name}@")}
     if exact := [key for key, text in numbered.items() if text == f"{name}@{recipe.view}"]:
         name, has_own_view = exact[0], True
-    elif numbered and len(name) > MAX_SPELT_LENGTH:
+    elif numbered and is_long:
         name, with_view = next(iter(numbered)), True
     for wrapper in recipe.wrappers:
         name = f"{wrapper}({name})"
@@ -64,7 +67,7 @@ def parse_name(text: str, task: str | None = None) -> ParsedName:
     family = family_named(stem, task)
     params = _by_position(family, DASH.split(head[len(stem) :])[1:], text)
     params |= {name: parse_value(value) for name, _, value in (item.partition("=") for item in named)}
-    return ParsedName(family, params, wrappers, view if at else None)
+    return ParsedName(family, params, wrappers, view if at else None, bool(meaning))
 
 
 def _family_part(head: str) -> str:

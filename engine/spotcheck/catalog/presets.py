@@ -53,7 +53,7 @@ class Preset:
         is_loser = (
             self.name in (DEFAULT_PRESET, "quick") and family in SLOW_LOSERS and problem.rows >= MANY_ROWS
         )
-        return MAX_SECONDS_OF_A_LOSER if is_loser and problem.targets == 1 else self.max_fit_seconds
+        return MAX_SECONDS_OF_A_LOSER if is_loser else self.max_fit_seconds
 
     def names(self, problem: Problem) -> list[str]:
         """`models`, and the task's own families. Empty where the preset has no meaning."""
@@ -84,7 +84,7 @@ def _quick(problem: Problem) -> list[str]:
 def _standard(problem: Problem) -> list[str]:
     width = plan_preprocessing(Recipe(BASELINE), problem).shapes[0].width
     very_wide = width > max(problem.rows, MANY_COLUMNS)
-    is_large = problem.rows >= MANY_ROWS and problem.targets == 1 and not very_wide
+    is_large = problem.rows >= MANY_ROWS and not very_wide
     names = _for_many_rows(problem) if is_large else _for_few_rows(problem, very_wide)
     if problem.imbalanced and learner_of(problem.task) == "classifier":
         weighted = ["logistic"] if very_wide else ["logistic", "hgb-0.1-40"]
@@ -107,7 +107,7 @@ def _for_few_rows(problem: Problem, very_wide: bool) -> list[str]:
     if very_wide:
         return names + _trees_on_few_columns(problem)
     names += _for_learner(problem, classifier="rf rf:min_samples_leaf=3", regressor="rf:max_features=0.33")
-    stopping = "lgbm-p32 lgbm-p39 catboost-p17" if problem.targets == 1 else "lgbm catboost"
+    stopping = "lgbm-p32 lgbm-p39 catboost-p17" if problem.targets == 1 else ""
     return _available([*names, "et", "gbm", "hgb", "xgb", *stopping.split()])
 
 
@@ -119,8 +119,11 @@ def _for_many_rows(problem: Problem) -> list[str]:
         regressor="lr ridge-10.0 ridge-1.0@bsplines:10 scaled(svmr-3.0) rf:max_features=0.33:max_samples=0.3 "
         "scaled(mlpavg-p37)",
     )
-    names += ["et:min_samples_leaf=3", "knn-15", "cart:max_depth=5", "hgb-0.1-100"]
-    return _available([*names, "lgbm-p39", "lgbm-p46", "lgbm-p32", "xgb-p12", "catboost-p24"])
+    names += ["et:min_samples_leaf=3", "knn-15", "cart:max_depth=5"]
+    boosters = (
+        "lgbm-p39 lgbm-p46 lgbm-p32 lgbm-p11 xgb-p12 catboost-p24" if problem.targets == 1 else "hgb xgb"
+    )
+    return _available([*names, *boosters.split()])
 
 
 def _available(names: list[str]) -> list[str]:

@@ -173,6 +173,8 @@ class Archive:
         results = self.results(entry)
         if entry.cause == "race" and entry.raced_to:
             results = {fold: results[fold] for fold in self.folds[: entry.raced_to]}
+        elif entry.cause == "unhelpful":  # any folds were fitted ahead, as idle workers allowed
+            results = {}
         entry.summary = summarize(results, self.plan, entry.summary)
         if entry.status == "done" and not self.plan.scheme.has_scorable_folds and not entry.summary.draws:
             folds = stored.read_predictions(self.file, entry.id)

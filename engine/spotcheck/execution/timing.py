@@ -12,7 +12,6 @@ from spotcheck.execution.archive import Archive
 from spotcheck.ranking.bootstrap import DRAWS, Bootstrap
 from spotcheck.store.results import ALL_ROWS, Entry, read_predictions
 
-SHARE_OF_BUDGET_FOR_CHECKS = 0.15  # of the winner: on the holdout, and without suspect columns
 SECONDS_TO_CLOSE = 0.8
 DRAWS_TIMED = 40
 MARGIN = 1.5

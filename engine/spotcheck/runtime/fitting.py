@@ -165,7 +165,8 @@ def _fit_on_transformed_target(outer: Any, X: Any, y: np.ndarray, folds: InnerFo
 
 def _validation_split(folds: InnerFolds, y: np.ndarray, seed: int) -> Indices:
     rows, (least, most), has_classes = len(y), VALIDATION_ROWS, y.dtype.kind in "iu"
-    parts = max(min(max(INNER_FOLDS, rows // least), 10), rows // most)
+    rarest = np.unique(y, return_counts=True)[1].min() if has_classes else rows
+    parts = max(min(max(INNER_FOLDS, rows // least), 10), min(rows // most, rarest // least))
     if folds.time_index is not None:
         train, valid = _some_splits(folds, y, INNER_FOLDS)[-1]
     elif folds.group_ids is not None:

@@ -7,6 +7,7 @@ import numpy as np
 from spotcheck.runtime.weighting import Weights, weights_at
 
 Indices = tuple[np.ndarray, np.ndarray]
+MIN_GAIN = 2e-4  # in log loss; less where rare classes make the whole loss small
 AVERAGING = 4  # the newest epoch has about this many times an equal share of the average
 
 
@@ -49,7 +50,10 @@ def fit_stopping_early(
         settled = {"max_iter": rounds, "early_stopping": False}
     else:
         rounds = _best_round(trial, X, y, weights, split)
-        settled = {"n_estimators": rounds, "early_stopping_rounds": 0}
+        # Without validation rows, only CatBoost ignores this setting, and only CatBoost refuses a 0.
+        settled = {"n_estimators": rounds} | (
+            {} if _library(estimator) == "catboost" else {"early_stopping_rounds": 0}
+        )
     if refits:
         fit_every_round(estimator.set_params(**settled), X, y, weights)
     estimator.rounds_ = rounds
@@ -71,6 +75,9 @@ def _best_round(booster: Any, X: Any, y: np.ndarray, weights: Weights, split: In
         validation = {"eval_set": [(X_valid, y_valid)], "sample_weight_eval_set": [valid_weights]}
         return booster.fit(**learnt, **validation, verbose=False).best_iteration + 1
     if _library(booster) == "lightgbm":
+        if hasattr(booster, "predict_proba"):  # or on separable classes it would never stop gaining
+            shares = np.unique(y, return_counts=True)[1] / len(y)
+            booster.set_params(early_stopping_min_delta=min(MIN_GAIN, float(-shares @ np.log(shares)) / 1000))
         validation = {"eval_X": X_valid, "eval_y": y_valid, "eval_sample_weight": [valid_weights]}
         validation |= {"eval_class_weight": [booster.class_weight]} if booster.class_weight else {}
         return max(1, booster.fit(**learnt, **validation).best_iteration_)

@@ -4,31 +4,32 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from spotcheck.catalog.names import name_for
 from spotcheck.catalog.recipe import Candidate, Search
 from spotcheck.catalog.space import TPE, own_space
 from spotcheck.catalog.wrappers import SCALED
 from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.parallel_fit import fit_in_parallel
 from spotcheck.execution.session import Session, StepCancelled, StepFailed
-from spotcheck.fitting.jobs import Failure, FitJob, Storable
+from spotcheck.fitting.jobs import Failure, FitJob, Output, Scores, Storable
 from spotcheck.ranking.rank import best_first, is_behind_beyond_noise
 from spotcheck.steps.budget import Budget
 from spotcheck.steps.running_blend import RunningBlend
 from spotcheck.steps.stack import stack
 from spotcheck.steps.tune import Tuning
 from spotcheck.store.models import read_model, write_model
-from spotcheck.store.results import FINAL, Entry, Fold, final_recipe
+from spotcheck.store.results import FINAL, HOLDOUT, Entry, Fold, final_recipe
 from spotcheck.store.specs import BestSpec, NewModels, StackSpec
+from spotcheck.store.table import read_dataset
 from spotcheck.tasks.registry import TASKS
 
 FAMILIES_TUNED = 3
 UNTUNED = ("ridgecv", "lassocv", "rf", "et", "gp")  # they tune themselves, or gain little for their cost
 TRIALS_FOR_A_FAMILY = 60
-OVERRUN_FOR_FINAL_FIT = 0.25  # of the budget: giving it up would leave all of its work to `predict`
+OVERRUN_FOR_FINAL_FIT = 0.2  # of the budget: giving it up would leave all of its work to `predict`
 MIN_SKEW_FOR_LOGS = 1.0
 # Their predictions are bounded, where a line's could explode on the way back from logs.
 FAMILIES_ON_LOGS = ("lgbm", "catboost", "svmr", "gp")
@@ -51,7 +52,7 @@ def best(spec: BestSpec, session: Session) -> NewModels:
             result = _stack(session)
             for tuning in tunings:
                 tuning.promote()
-            _keep_final_model(session)
+            _refit_winner(session)
     except StepCancelled:
         session.end_unfinished("user", "you cancelled it")
     for tuning in tunings:
@@ -107,7 +108,8 @@ def _with_log_twins(session: Session, entries: list[Entry]) -> list[Entry]:
         if entry.recipe.family in wanted and entry.recipe.wrappers in ((), (SCALED,)):
             wanted.remove(entry.recipe.family)
             twin = replace(entry.recipe, wrappers=(*entry.recipe.wrappers, "log"))
-            ordered.append(archive.add(Candidate(name_for(twin, "@" in entry.name), twin), session.step))
+            model, at, view = entry.name.partition("@")
+            ordered.append(archive.add(Candidate(f"log({model}){at}{view}", twin), session.step))
     return ordered
 
 
@@ -164,21 +166,26 @@ def _stack(session: Session) -> NewModels:
     return result
 
 
-def _keep_final_model(session: Session) -> None:
-    """So that `predict` and `export` have no fit to wait for."""
+def _refit_winner(session: Session) -> None:
+    """For the holdout's score first, and then so that `predict` and `export` have no fit to wait for."""
     archive = session.archive
     session.save()
-    winner = archive.winner
-    if winner is None or not TASKS[archive.plan.task].predicts or read_model(session.file, winner.id, FINAL):
+    if (winner := archive.winner) is None or not TASKS[archive.plan.task].predicts:
         return
-    session.stage = "fitting the winner on all rows"
-    archive.log(f"Fitting {winner.name} on all rows.")
-    job = FitJob((final_recipe(winner, archive.entries),), Fold(FINAL), Storable())
-    model = fit_in_parallel(job, archive.plan.problem, partial(session.as_completed, winner.name, "part"))
-    if isinstance(model, Failure):
-        archive.log(f"{winner.name} failed on all rows: {model.reason}")
-    elif model is None:
-        archive.log(f"A run file cannot hold {winner.name}, so `predict` will fit it again.")
-    else:
-        archive.log(f"{winner.name} is saved, in {len(model) / 1e6:.1f} MB.")
+
+    def refit(split: int, rows: str, output: Output) -> Any:
+        session.stage = f"fitting the winner on {rows}"
+        job = FitJob((final_recipe(winner, archive.entries),), Fold(split), output)
+        found = fit_in_parallel(job, archive.plan.problem, partial(session.as_completed, winner.name, "part"))
+        if isinstance(found, Failure):
+            archive.log(f"{winner.name} failed on {rows}: {found.reason}")
+        return None if isinstance(found, Failure) else found
+
+    if archive.rows.holdout and Fold(HOLDOUT) not in archive.results(winner):
+        answers_test_file = read_dataset(session.file, ()).test_from is not None
+        scores = Scores(archive.metric_names(Fold(HOLDOUT)), keeps_model=answers_test_file)
+        if scored := refit(HOLDOUT, "the training rows", scores):
+            archive.record(winner, Fold(HOLDOUT), scored)
+    if not read_model(session.file, winner.id, FINAL) and (model := refit(FINAL, "all rows", Storable())):
+        archive.log(f"{winner.name} is fitted on all rows, and takes {len(model) / 1e6:.1f} MB.")
         session.save(lambda: write_model(session.file, winner.id, FINAL, model))

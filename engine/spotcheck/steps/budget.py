@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from spotcheck.catalog.cost import estimate_preprocessing_seconds
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.execution.session import Session
-from spotcheck.execution.timing import SHARE_OF_BUDGET_FOR_CHECKS, TimeReserve
+from spotcheck.execution.timing import TimeReserve
 from spotcheck.runtime.fitting import INNER_FOLDS
 from spotcheck.steps.running_blend import RunningBlend
 from spotcheck.store.results import Entry
@@ -67,14 +67,11 @@ class Budget:
 
     def _seconds_to_end(self, more_refits: Iterable[float]) -> float:
         archive, refits = self.archive, [*map(self._refit_seconds, self.blend.weights), *more_refits]
-        final = max([sum(refits) / self.session.scheduler.pool.capacity, *refits])
-        # One worker scores the holdout, for which the step has left a share already.
-        holdout = sum(refits) - SHARE_OF_BUDGET_FOR_CHECKS * self.seconds if archive.rows.holdout else 0
+        final = max([sum(refits) / self.session.scheduler.pool.capacity, *refits]) + self._seconds_to_save()
+        final *= 2 if archive.rows.holdout else 1
         done = sum(entry.status == "done" for entry in archive.entries.values())
         stacking = STACKING_SECONDS_PER_CELL * len(archive.y_true) * max(1, len(archive.plan.labels)) * done
-        return (
-            stacking + final + self._seconds_to_save() + max(0, holdout) + self._reserve.for_models(done + 1)
-        )
+        return stacking + final + self._reserve.for_models(done + 1)
 
     def _seconds_to_save(self) -> float:
         plans = [plan_preprocessing(entry.recipe, self.archive.plan.problem) for entry in self.blend.weights]

@@ -10,7 +10,6 @@ from typing import Any
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.session import OutOfTime, Session, StepCancelled, StepFailed
-from spotcheck.execution.timing import SHARE_OF_BUDGET_FOR_CHECKS
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.verdict import compute_verdict, write_verdict
 from spotcheck.steps import best, compare, inspect, stack, tune
@@ -19,6 +18,7 @@ from spotcheck.store.results import HOLDOUT, Entry, Fold, count_look
 from spotcheck.store.steps import Step, unfinished_steps, write_step
 from spotcheck.store.table import read_dataset
 
+SHARE_OF_BUDGET_BEFORE_LAST_FITS = 0.85
 # After a stop, a step is run again from its start, and finds its folds stored.
 STEPS: dict[type, Callable[[Any, Session], Any]] = {
     specs.CompareSpec: compare.compare,
@@ -39,8 +39,13 @@ def take_step(session: Session, step: Step, began: float) -> None:
     archive.log(f"Step {step.id}, {spec.kind}, began.")
     if spec.then_stop:  # should the user stop it and then resume, the run is to go on after all
         session.save(lambda: write_step(session.file, replace(step, spec=replace(spec, then_stop=False))))
-    has_last_fits = archive.plan.holdout_rows or suspect_columns(archive.plan)
-    with session.working_on(step, began + budget * (1 - SHARE_OF_BUDGET_FOR_CHECKS if has_last_fits else 1)):
+    scores_holdout = archive.plan.holdout_rows and not isinstance(
+        spec, specs.BestSpec
+    )  # which plans for its own
+    has_last_fits = scores_holdout or suspect_columns(archive.plan)
+    with session.working_on(
+        step, began + budget * (SHARE_OF_BUDGET_BEFORE_LAST_FITS if has_last_fits else 1)
+    ):
         if isinstance(spec, specs.InspectSpec):
             session.stage = spec.stage
         try:

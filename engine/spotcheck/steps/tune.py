@@ -5,6 +5,7 @@ import time
 
 from spotcheck.catalog.family import Params
 from spotcheck.catalog.names import name_for
+from spotcheck.catalog.portfolio import numbered_settings
 from spotcheck.catalog.recipe import Candidate, Search
 from spotcheck.catalog.space import is_of_view, with_setting
 from spotcheck.execution.session import Session, StepCancelled
@@ -65,7 +66,9 @@ class Tuning:
 
     def _admit(self, setting: Params) -> Entry:
         recipe = with_setting(self.search.base, setting)
-        name = name_for(recipe, with_view="@" in self.search.model or any(map(is_of_view, setting)))
+        model = self.search.model
+        names_a_view = "@" in model or any(numbered in model for numbered in numbered_settings())
+        name = name_for(recipe, with_view=names_a_view or any(map(is_of_view, setting)))
         if len(name) > MAX_NAME_LENGTH:
             name = f"{recipe.family}-trial-{len(self.trials) + 1}"
         entry = self.archive.add(Candidate(name, recipe), self.session.step, "trial")

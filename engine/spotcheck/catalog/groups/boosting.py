@@ -28,7 +28,6 @@ ROUNDS = {"n_estimators": count_range(50, 600)}
 SUBSAMPLE = {"subsample": linear_range(0.5, 1.0)}
 # Of early stopping, at a learning rate of 1: the most rounds, and those without a gain that end a fit.
 MAX_ROUNDS, PATIENCE = 100, 2
-MIN_GAIN_IN_LOG_LOSS = 2e-4
 
 
 def xgboost_loads() -> bool:
@@ -76,15 +75,8 @@ def _adapt_xgboost(params: Params, shape: Shape) -> Params:
 
 
 def _adapt_lightgbm(params: Params, shape: Shape) -> Params:
-    if params.get("n_estimators") == AUTO_ROUNDS and shape.learner == "classifier":
-        params = {
-            "early_stopping_min_delta": MIN_GAIN_IN_LOG_LOSS
-        } | params  # separable classes never stop gaining
-    params = _with_stopping(params)
-    if "subsample" in params:  # which it would otherwise ignore
-        params = {"subsample_freq": 1} | params
     # Under its main name, this parameter is taken only by `fit`.
-    return params | ({"cat_feature": _category_columns(shape)} if shape.categories else {})
+    return _with_stopping(params) | ({"cat_feature": _category_columns(shape)} if shape.categories else {})
 
 
 def _adapt_catboost(params: Params, shape: Shape) -> Params:
