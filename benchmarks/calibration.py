@@ -1,6 +1,6 @@
 """The summary's advice against the truth: learn from a few rows of a large table, and score on the rest.
 
-python -m benchmarks.calibration FOLDER [--tables chosen|unseen|all] [--trials N] [--preset NAME]
+python -m benchmarks.calibration FOLDER [--tables chosen|unseen|all] [--trials N] [--preset NAME] [--budget S]
 
 FOLDER holds tables.csv, with the columns table, rows and task, and for each table TABLE.csv.gz, whose
 target is `y`. Exits with 1 if a figure misses its target.
@@ -74,13 +74,13 @@ def summarize(records: list[dict[str, Any]]) -> pd.DataFrame:
     return table.assign(**{"bias / half-width": table["bias"] / table["half-width"]})
 
 
-def trials_of(table: tuple[str, str], folder: Path, count: int, preset: str) -> list[dict[str, Any]]:
+def trials_of(table: tuple[str, str], folder: Path, count: int, **options: Any) -> list[dict[str, Any]]:
     (name, task), records = table, []
     frame, first = pd.read_csv(folder / f"{name}.csv.gz"), zlib.crc32(name.encode()) // 2
     with tempfile.TemporaryDirectory() as os.environ["SPOTCHECK_HOME"], in_one_process():
         for seed in range(first, first + count):
             try:
-                records += trial(frame, SIZES[seed % len(SIZES)], seed, preset=preset, task=task)
+                records += trial(frame, SIZES[seed % len(SIZES)], seed, task=task, **options)
             except SpotcheckError as error:  # a class so rare that the sample lacks it
                 print(f"{name}, seed {seed}: {error}", file=sys.stderr)
     return records
@@ -92,13 +92,16 @@ def main() -> None:
     parser.add_argument("--tables", choices=("chosen", "unseen", "all"), default="unseen")
     parser.add_argument("--trials", type=int, default=28, help="for each table")
     parser.add_argument("--preset", default="quick")
+    parser.add_argument("--budget", type=float, help="in seconds, for each trial")
     parser.add_argument("--workers", type=int, default=2)
     given = parser.parse_args()
     tables = pd.read_csv(given.folder / "tables.csv").query(f"rows >= {MIN_ROWS}")
     # The interval's constants were chosen without every third table of classes and of numbers.
     is_unseen = tables.groupby(tables.task == "regression").cumcount() % 3 == 2
     tables = {"chosen": tables[~is_unseen], "unseen": tables[is_unseen], "all": tables}[given.tables]
-    work = partial(trials_of, folder=given.folder, count=given.trials, preset=given.preset)
+    work = partial(
+        trials_of, folder=given.folder, count=given.trials, preset=given.preset, budget=given.budget
+    )
     with ProcessPoolExecutor(given.workers, get_context("spawn")) as pool:
         found = summarize(
             [r for own in pool.map(work, zip(tables.table, tables.task, strict=True)) for r in own]

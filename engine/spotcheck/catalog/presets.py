@@ -16,7 +16,7 @@ BEST = "best"
 DEFAULT_MAX_FIT_SECONDS = 30.0
 MANY_ROWS, VERY_MANY_ROWS = 3_000, 100_000
 # On many rows these are slow and seldom win, so `quick` and `standard` have less patience with them.
-SLOW_LOSERS, MAX_SECONDS_OF_A_LOSER = ("svmr", "knn", "rf", "et", "cart"), 1.5
+SLOW_LOSERS, MAX_SECONDS_OF_A_LOSER = ("svmr", "knn", "rf", "et", "cart"), 1.0
 MIN_COLUMNS_OF_A_SPECTRUM = 50
 FIRST_OF_PORTFOLIO = 4  # these come before any model that is added by hand
 MANY_COLUMNS = 500
@@ -87,8 +87,11 @@ def _standard(problem: Problem) -> list[str]:
     is_large = problem.rows >= MANY_ROWS and not very_wide
     names = _for_many_rows(problem) if is_large else _for_few_rows(problem, very_wide)
     if problem.imbalanced and learner_of(problem.task) == "classifier":
-        weighted = ["logistic"] if very_wide else ["logistic", "hgb-0.1-40"]
-        weighted += ["svmr-1.0", "rf:min_samples_leaf=3"] if problem.rows < MANY_ROWS else []
+        weighted = ["logistic"]
+        if not is_large:
+            weighted += [*([] if very_wide else ["hgb-0.1-40"]), "svmr-1.0", "rf:min_samples_leaf=3"]
+        elif problem.n_classes > 2:  # with two classes, the threshold does the same for less
+            weighted.append(_lightgbm(problem))
         names += [f"balanced({name})" for name in weighted]
     if width > problem.rows:
         names += _for_learner(
@@ -119,7 +122,7 @@ def _for_many_rows(problem: Problem) -> list[str]:
         regressor="lr ridge-10.0 ridge-1.0@bsplines:10 scaled(svmr-3.0) rf:max_features=0.33:max_samples=0.3 "
         "scaled(mlpavg-p37)",
     )
-    names += ["et:min_samples_leaf=3", "knn-15", "cart:max_depth=5"]
+    names += ["et:min_samples_leaf=3", "cart:max_depth=5"]
     boosters = (
         "lgbm-p39 lgbm-p46 lgbm-p32 lgbm-p11 xgb-p12 catboost-p24" if problem.targets == 1 else "hgb xgb"
     )
