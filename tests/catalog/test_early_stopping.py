@@ -17,7 +17,7 @@ from spotcheck.runtime import fitting
 from spotcheck.runtime.fitting import InnerFolds, fit_estimator, fit_pipeline
 from tests.catalog.tables import chosen, describe, shaped
 from tests.improve.tables import made_up, stored
-from tests.support import finished_run
+from tests.support import command, finished_run
 
 BOOSTERS = [
     "lgbm-0.3-auto",
@@ -159,3 +159,9 @@ def test_splines_follow_a_curve_and_keep_thousands_of_levels_sparse():
     model = fitted("ridge-0.01@bsplines:8", X, y)
     assert sparse.issparse(model["prepare"].transform(X))
     assert np.abs(model.predict(X) - y).mean() < 0.03
+
+
+def test_the_details_say_how_native_and_spline_views_prepare_the_columns(tmp_path, inline_runner):
+    run = finished_run(made_up(tmp_path)[0], target="y", models="lgbm-p39,logistic-p4", folds=2)
+    assert "categories to the model" in command("inspect", run.path, "--models", "lgbm-p39").stdout
+    assert "add splines of 4 columns" in command("inspect", run.path, "--models", "logistic-p4").stdout

@@ -65,6 +65,8 @@ def preprocessing_steps(recipe: Recipe, plan: Plan) -> list[str]:
     steps = [
         (recipe.dropped, f"leave out {', '.join(recipe.dropped)}"),
         (columns.missing, f"fill missing values in {counted(columns.missing, 'column')} ({columns.imputer})"),
+        (columns.native is not None, "leave missing values and categories to the model"),
+        (columns.knots and columns.numbers, f"add splines of {counted(len(columns.numbers), 'column')}"),
         (columns.onehot, f"one-hot encode {counted(len(columns.onehot), 'column')}"),
         (columns.coded, f"{columns.coding}-encode {counted(len(columns.coded), 'column')}"),
         (columns.texts, f"turn {counted(len(columns.texts), 'text column')} into numbers"),
