@@ -3,8 +3,8 @@
     python -m benchmarks.rivals PRACTICE_FOLDER --python PYTHON [--tools A,B] [--tables A,B]
 
 Each tool learns from 70% of a table and is scored on the rest. By default the tables are those that played
-no part in the portfolio. PYTHON belongs to an environment of its own, with AutoGluon, its boosters and its networks. Every
-time runs from the command to the written predictions.
+no part in the portfolio. PYTHON belongs to an environment of its own, with AutoGluon, its boosters and its
+networks. Every time runs from the command to the written predictions.
 """
 
 import argparse
