@@ -34,7 +34,7 @@ from spotcheck.catalog.names import parse_name, spelt_out
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.inputs import model_inputs
 from spotcheck.data.read import read_table
-from spotcheck.fitting.blend import calibrated, greedy_weights, with_ridge_penalty
+from spotcheck.fitting.blend import BlendErrors, greedy_weights, with_ridge_penalty
 from spotcheck.fitting.cache import FoldCache, WorkerData
 from spotcheck.fitting.jobs import Failure, FitJob, Scores
 from spotcheck.options import Options
@@ -110,13 +110,10 @@ def score(name: str, data: FoldCache) -> dict[str, np.ndarray]:
     if failure := next((fold for fold in folds if isinstance(fold, Failure)), None):
         print(f"{name} failed: {failure.reason}", file=sys.stderr)
         return {}
-    whole, y_true = concatenate([fold.prediction for fold in folds]), data.rows.target[data.rows.tested]
-    if labels := data.plan.labels:
-        every, shares = np.arange(len(y_true)), whole.probabilities
-        shares = calibrated(whole.decisions, y_true, every, np.ones(len(every))) if shares is None else shares
-        errors = shares - np.eye(len(labels))[y_true]
-    else:
-        errors = (whole.values - y_true) / y_true.std()
+    whole, measure = concatenate([fold.prediction for fold in folds]), BlendErrors(data.plan, data.rows)
+    errors = measure.output(whole, np.arange(len(measure.y_true))) - measure.targets
+    if not data.plan.labels:
+        errors /= measure.y_true.std()
     usual_test = 0.25 / data.plan.scheme.test_over_train  # as in five folds
     seconds = np.mean([fold.result.fit_seconds + usual_test * fold.result.predict_seconds for fold in folds])
     return {"errors": errors.astype(np.float32), "seconds": seconds + SECONDS_FOR_ANY_FIT}

@@ -14,7 +14,8 @@ from spotcheck.catalog.build import build
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime import fitting
-from spotcheck.runtime.fitting import InnerFolds, fit_estimator, fit_pipeline
+from spotcheck.runtime.fitting import fit_estimator, fit_pipeline
+from spotcheck.runtime.inner_folds import InnerFolds
 from tests.catalog.tables import chosen, describe, shaped
 from tests.improve.tables import made_up, stored
 from tests.support import command, finished_run

@@ -21,7 +21,8 @@ from spotcheck.catalog.wrappers import WRAPPERS
 from spotcheck.delivery.card import FinalModel
 from spotcheck.delivery.files import joblib_bytes
 from spotcheck.delivery.source import Writer
-from spotcheck.runtime.fitting import InnerFolds, fit_pipeline
+from spotcheck.runtime.fitting import fit_pipeline
+from spotcheck.runtime.inner_folds import InnerFolds
 from spotcheck.store.models import from_bytes, to_bytes
 from tests.catalog.tables import TASKS, chosen, describe, mixed_table, shaped
 from tests.delivery.tables import card_for

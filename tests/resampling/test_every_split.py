@@ -19,7 +19,8 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.runtime import fitting
-from spotcheck.runtime.fitting import InnerFolds, fit_pipeline
+from spotcheck.runtime.fitting import fit_pipeline
+from spotcheck.runtime.inner_folds import InnerFolds
 from tests.catalog.tables import describe
 
 KINDS = {

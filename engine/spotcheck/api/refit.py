@@ -59,9 +59,8 @@ class Refit:
         self.run, self.board, own = run, run.board(), run.options
         self.row = scored_row(run, self.board, name)
         [self._entry] = run.entries([self.row.name])
-        workers = (
-            own.workers if is_weighted_stack(self._entry.recipe) else 1
-        )  # which then gets all the memory
+        # A single fit gets one worker, which then has all the memory.
+        workers = own.workers if is_weighted_stack(self._entry.recipe) else 1
         self._limits = replace(
             limits, workers=workers, timeout=limits.timeout or own.timeout, memory=limits.memory or own.memory
         )

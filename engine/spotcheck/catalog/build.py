@@ -19,7 +19,7 @@ from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import XGB, XGB_ON_TOP, Problem, Recipe, is_refitted, members_of
 from spotcheck.catalog.views import Stage, ViewStep
 from spotcheck.catalog.wrappers import BALANCED, parse_wrapper
-from spotcheck.runtime.fitting import INNER_FOLDS
+from spotcheck.runtime.inner_folds import INNER_FOLDS
 
 
 def build(recipe: Recipe, problem: Problem) -> Pipeline:

@@ -13,7 +13,7 @@ from spotcheck.catalog.keys import job_key
 from spotcheck.catalog.preprocessing import PreprocessingPlan, plan_preprocessing
 from spotcheck.catalog.recipe import BASELINE, BASELINES, Problem, Recipe, is_refitted
 from spotcheck.catalog.wrappers import BALANCED, SCALED, parse_wrapper
-from spotcheck.runtime.fitting import INNER_FOLDS
+from spotcheck.runtime.inner_folds import INNER_FOLDS
 
 TABLE_COPIES = 3  # the prepared fold, and what imputers and models make of it on the way
 UNKNOWN_SECONDS_PER_CELL = 1e-6

@@ -86,7 +86,8 @@ def _fit_one_round(booster: Any, shape: Shape, width: int) -> None:
     """The boosting libraries check values only when they fit."""
     import numpy as np
 
-    from spotcheck.runtime.fitting import InnerFolds, fit_estimator
+    from spotcheck.runtime.fitting import fit_estimator
+    from spotcheck.runtime.inner_folds import InnerFolds
 
     rows = [[float(row)] * max(1, width) for row in range(8)]
     targets = [0, 1] * 4 if shape.learner == "classifier" else [0.5, 1.0] * 4

@@ -74,9 +74,8 @@ def _quick(problem: Problem) -> list[str]:
     own = _for_learner(
         problem, classifier="logistic bayes svmr-1.0 rf", regressor="lr ridgecv scaled(svmr-1.0) rf"
     )
-    if (
-        problem.rows >= VERY_MANY_ROWS and {"xgb", "lgbm"} <= FAMILIES.keys()
-    ):  # one tree now costs more than both
+    # On so many rows, one tree costs more than both boosters.
+    if problem.rows >= VERY_MANY_ROWS and {"xgb", "lgbm"} <= FAMILIES.keys():
         return [*own, "knn-7", "lgbm-0.2-60:max_bin=63", "xgb-0.3-50-0.8-5:max_bin=64"]
     return [*own, "knn-7", "cart:max_depth=6", "hgb-0.1-100", f"{_booster()}-0.1-100-0.8-4"]
 

@@ -36,19 +36,18 @@ class JoinJob:
 
 def fit_in_parallel(job: FitJob, problem: Problem, as_completed: AsCompleted) -> Any:
     """The output for the job's one recipe, or a Failure."""
-    [recipe], last = job.recipes, list[Job]([job])
+    [recipe] = job.recipes
+    last: Job = job
     if is_weighted_stack(recipe) and len(recipe.members) > 1:
-        stacks = [
-            replace(recipe, params=recipe.params | {"weights": [1]}, members=(m,)) for m in recipe.members
-        ]
+        params = recipe.params | {"weights": [1]}
+        stacks = [replace(recipe, params=params, members=(member,)) for member in recipe.members]
         longest_first = sorted(range(len(stacks)), key=lambda n: -estimate_seconds(stacks[n], problem))
-        fitted = {}
-        for place, result in as_completed(
-            [FitJob((stacks[n],), job.split, Pickled()) for n in longest_first]
-        ):
-            [fitted[longest_first[place]]] = job.by_recipe(result)
-            if isinstance(member := fitted[longest_first[place]], Failure):
+        parts, fitted = [FitJob((stacks[n],), job.split, Pickled()) for n in longest_first], {}
+        for place, result in as_completed(parts):
+            [member] = job.by_recipe(result)
+            if isinstance(member, Failure):
                 return member
-        last = [JoinJob(job, tuple(fitted[n] for n in sorted(fitted)))]
-    [(_, result)] = as_completed(last)
+            fitted[longest_first[place]] = member
+        last = JoinJob(job, tuple(fitted[n] for n in sorted(fitted)))
+    [(_, result)] = as_completed([last])
     return job.by_recipe(result)[0]

@@ -18,7 +18,8 @@ from spotcheck.fitting.cache import FoldCache, Preprocessed, read_only
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.fitting import InnerFolds, fit_estimator, fit_preprocessing, innermost
+from spotcheck.runtime.fitting import fit_estimator, fit_preprocessing, innermost
+from spotcheck.runtime.inner_folds import InnerFolds
 from spotcheck.runtime.rounds import is_averaged_network
 from spotcheck.runtime.weighting import Weights, weights_at
 from spotcheck.store.results import FINAL, HOLDOUT, Fold

@@ -14,7 +14,7 @@ from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling, known_rows
 from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.changes import counted
-from spotcheck.runtime.fitting import one_each_if_missing
+from spotcheck.runtime.inner_folds import one_each_if_missing
 
 FOLLOW_FROM_ROWS = ("loo", "leave-p-out", "leave-p-groups-out")
 

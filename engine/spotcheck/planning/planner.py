@@ -29,7 +29,7 @@ from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.schemes import refuse_contradictions
 from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.changes import listed
-from spotcheck.runtime.fitting import one_each_if_missing
+from spotcheck.runtime.inner_folds import one_each_if_missing
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import COST

@@ -20,7 +20,7 @@ from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.resampling.schemes import SCHEMES, asked_scheme, is_none
 from spotcheck.runtime.changes import listed
-from spotcheck.runtime.fitting import one_each_if_missing
+from spotcheck.runtime.inner_folds import one_each_if_missing
 
 
 @dataclass(frozen=True, eq=False)

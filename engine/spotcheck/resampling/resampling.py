@@ -13,7 +13,7 @@ import pandas as pd
 from spotcheck.errors import SpotcheckError
 from spotcheck.resampling import splitters
 from spotcheck.resampling.splitters import Seed, Split
-from spotcheck.runtime.fitting import InnerFolds, one_each_if_missing
+from spotcheck.runtime.inner_folds import InnerFolds, one_each_if_missing
 from spotcheck.serialization import stored
 
 MIN_TRAINING_ROWS = 2

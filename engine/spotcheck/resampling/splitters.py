@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from spotcheck.errors import SpotcheckError
-from spotcheck.runtime.fitting import rarest_classes
+from spotcheck.runtime.inner_folds import rarest_classes
 
 MAX_GROUPS_BALANCED_ONE_BY_ONE = 500  # StratifiedGroupKFold tries every fold for every group, in Python
 UNSEEN_PARTS = 4  # under time order, one group in this many is kept out of training to be tested

@@ -20,6 +20,7 @@ MODULES = (
     "inputs",
     "outputs",
     "weighting",
+    "inner_folds",
     "rounds",
     "fitting",
     "model",

@@ -8,14 +8,12 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from spotcheck.runtime.inner_folds import INNER_FOLDS, Indices, InnerFolds, some_splits, validation_split
 from spotcheck.runtime.rounds import (
-    Indices,
     fit_every_round,
     fit_stopping_early,
     learns_in_rounds,
@@ -23,85 +21,10 @@ from spotcheck.runtime.rounds import (
 )
 from spotcheck.runtime.weighting import Weights, fit_weighted, weights_at
 
-INNER_FOLDS = 5
 ENCODER_TIME_FOLDS = 20  # the first has no past to be encoded from, so it is kept short
 AUTO_STOPPING_ROWS = 10_000  # beyond which scikit-learn's histogram boosting stops early by default
-VALIDATION_ROWS = (150, 8_000)  # for early stopping: a tenth of the rows, and within this range if it can be
 # These fit their parts on rows of their own choosing, for which no splits can be cut in advance.
 RESAMPLERS = ("Bagging", "AdaBoostRegressor", "OneVsOne", "SelfTraining", "RANSAC")
-
-
-class InnerFolds(NamedTuple):
-    """How the rows of one fit depend on each other. The arrays have an entry for each of those rows."""
-
-    group_ids: np.ndarray | None = None
-    time_index: np.ndarray | None = None
-    gap: int = 0
-    seed: int = 0
-
-    def take(self, rows: np.ndarray) -> "InnerFolds":
-        """With groups and times numbered anew. Those that would constrain no split, or all, go."""
-        groups = None if self.group_ids is None else pd.factorize(self.group_ids[rows])[0]
-        times = None if self.time_index is None else pd.factorize(self.time_index[rows], sort=True)[0]
-        return self._replace(
-            group_ids=groups if groups is not None and 0 < groups.max() < len(groups) - 1 else None,
-            time_index=times if times is not None and times.any() else None,
-        )
-
-    @property
-    def are_plain(self) -> bool:
-        return self.group_ids is None and self.time_index is None
-
-    def may_train(self, test: np.ndarray) -> np.ndarray:
-        """For each row, whether a model that is tested on the rows `test` may learn from it."""
-        allowed: Any = True
-        if self.group_ids is not None:
-            allowed &= ~np.isin(self.group_ids, self.group_ids[test])
-        if self.time_index is not None:
-            gap = min(self.gap, self.time_index.max() // 4)  # or it could leave no past at all
-            allowed &= self.time_index < self.time_index[test].min() - gap
-        return allowed
-
-    def partition(self, y: np.ndarray, count: int) -> Iterator[Indices]:
-        """Splits that test each row once. Under time order, the first have no rows to train on."""
-        return self._splits(product(self._periods(count), self._parts(y, count)))
-
-    def splits(self, y: np.ndarray, count: int) -> list[Indices]:
-        """At most `count` splits, each with enough rows to train on."""
-        periods = self._periods(2 * count)
-        if self.time_index is not None:  # the earlier half is always trained on: a few rows would mislead
-            periods = periods[len(periods) // 2 :]
-            periods = periods if self.group_ids is None else [np.any(periods, axis=0)]
-        pairs = product(periods, self._parts(y, count))
-        return [(train, test) for train, test in self._splits(pairs) if len(np.unique(y[train], axis=0)) > 1]
-
-    def _splits(self, masks: Iterator[tuple[Any, Any]]) -> Iterator[Indices]:
-        tests = (np.flatnonzero(period & part) for period, part in masks)
-        return ((np.flatnonzero(self.may_train(test)), test) for test in tests if len(test))
-
-    def _periods(self, count: int) -> list[Any]:
-        if self.time_index is None:
-            return [True]
-        period = self.time_index * count // (self.time_index.max() + 1)
-        return [period == number for number in np.unique(period)]
-
-    def _parts(self, y: np.ndarray, count: int) -> list[Any]:
-        """The groups are dealt out in turn, class by class."""
-        if self.group_ids is None:
-            return [True]
-        order = np.random.default_rng(self.seed).permutation(self.group_ids.max() + 1)
-        if y.ndim == 1 and y.dtype.kind in "iu":
-            order = order[np.argsort(rarest_classes(self.group_ids, y - y.min())[order], kind="stable")]
-        part = np.argsort(order)[self.group_ids] % count
-        return [part == number for number in np.unique(part)]
-
-
-def rarest_classes(group_ids: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """For groups numbered from 0, the rarest class that each holds."""
-    commonest_first = np.argsort(-np.bincount(classes), kind="stable")
-    rarity = np.zeros(group_ids.max() + 1, dtype=int)
-    np.maximum.at(rarity, group_ids, np.argsort(commonest_first)[classes])
-    return commonest_first[rarity]
 
 
 def fit_pipeline(pipeline: Any, X: Any, y: np.ndarray, folds: InnerFolds, weights: Weights = None) -> Any:
@@ -129,7 +52,7 @@ def fit_estimator(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds, weig
     if kind == "TransformedTargetRegressor" and learns_in_rounds(innermost(estimator)):
         return _fit_on_transformed_target(estimator, X, y, folds, weights)
     if needs_validation_rows(estimator):
-        split = _validation_split(folds, y, estimator.get_params().get("random_state") or 0)
+        split = validation_split(folds, y, estimator.get_params().get("random_state") or 0)
         # The latest rows validate, and they say the most about the rows to come.
         return fit_stopping_early(estimator, X, y, weights, split, refits=folds.time_index is not None)
     if learns_in_rounds(estimator):
@@ -139,7 +62,7 @@ def fit_estimator(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds, weig
     if kind == "CalibratedClassifierCV" and estimator.ensemble is False and estimator.estimator is not None:
         return _fit_calibrated(estimator, X, y, folds, weights)
     if kind.startswith("HistGradient") and _stops_early(estimator, len(y)):
-        train, test = _some_splits(folds, y, INNER_FOLDS)[-1]
+        train, test = some_splits(folds, y, INNER_FOLDS)[-1]
         validation = {"X_val": X[test], "y_val": y[test], "sample_weight_val": weights_at(weights, test)}
         return estimator.fit(X[train], y[train], sample_weight=weights_at(weights, train), **validation)
     with _with_inner_splits(estimator, y, folds):
@@ -161,26 +84,6 @@ def _fit_on_transformed_target(outer: Any, X: Any, y: np.ndarray, folds: InnerFo
     transformed = outer.fit(X, y).transformer_.transform(y.reshape(len(y), -1)).reshape(y.shape)
     outer.regressor, outer.regressor_ = inner, _fit_copy(inner, X, transformed, folds, weights)
     return outer
-
-
-def _validation_split(folds: InnerFolds, y: np.ndarray, seed: int) -> Indices:
-    rows, (least, most), has_classes = len(y), VALIDATION_ROWS, y.dtype.kind in "iu"
-    rarest = np.unique(y, return_counts=True)[1].min() if has_classes else rows
-    parts = max(min(max(INNER_FOLDS, rows // least), 10), min(rows // most, rarest // least))
-    if folds.time_index is not None:
-        train, valid = _some_splits(folds, y, INNER_FOLDS)[-1]
-    elif folds.group_ids is not None:
-        train, valid = next(folds.partition(y, parts))
-    else:
-        order = np.random.default_rng(seed).permutation(rows)
-        valid = np.sort(
-            order[np.argsort(y[order], kind="stable")][::parts] if has_classes else order[::parts]
-        )
-        train = np.setdiff1d(np.arange(rows), valid)
-    if has_classes:  # every class must be trained on
-        train = np.union1d(train, np.flatnonzero(~np.isin(y, y[train])))
-        valid = np.setdiff1d(valid, train)
-    return (train, valid) if len(valid) and len(train) > 1 else (np.arange(rows), np.arange(rows))
 
 
 def _fit_calibration(scores: np.ndarray, y: np.ndarray, method: str, weights: Weights) -> Any:
@@ -308,15 +211,6 @@ def _scores(model: Any, X: Any, methods: tuple[str, ...], classes: Any, y: np.nd
     return table[:, 1:] if table.shape[1] == 2 else table
 
 
-def _some_splits(folds: InnerFolds, y: np.ndarray, count: int) -> list[Indices]:
-    if splits := folds.splits(y, count):
-        return splits
-    warnings.warn(
-        "The rows were too few for inner folds, so it was tuned on its training rows.", stacklevel=1
-    )
-    return [(np.arange(len(y)), np.arange(len(y)))]
-
-
 class _GivenSplits:
     """Stands in for an estimator's `cv` during one fit."""
 
@@ -365,9 +259,7 @@ def _give_splits(estimator: Any, y: np.ndarray, folds: InnerFolds | None, is_fil
     elif takes_splits and folds is not None:
         count = settings["cv"] if isinstance(settings["cv"], int) else INNER_FOLDS
         count = ENCODER_TIME_FOLDS if needs_every_row and folds.time_index is not None else count
-        cut = (
-            partial(folds.partition, y, count) if needs_every_row else _some_splits(folds, y, count).__iter__
-        )
+        cut = partial(folds.partition, y, count) if needs_every_row else some_splits(folds, y, count).__iter__
         estimator.cv = _GivenSplits(cut, settings["cv"])
         if kind == "CalibratedClassifierCV":
             estimator.ensemble = True  # which needs no prediction for every row
@@ -398,8 +290,3 @@ def _estimators_in(value: Any) -> list[Any]:
         return [part for item in value for part in _estimators_in(item)]
     is_estimator = hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
     return [value] if is_estimator else []
-
-
-def one_each_if_missing(codes: np.ndarray) -> np.ndarray:
-    """A row with no value is a group of its own."""
-    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)

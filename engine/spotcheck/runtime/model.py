@@ -14,7 +14,8 @@ from sklearn.utils.metaestimators import available_if
 from spotcheck.runtime.bundle import runtime_source
 from spotcheck.runtime.cells import Styled, parse
 from spotcheck.runtime.derive import with_derived
-from spotcheck.runtime.fitting import InnerFolds, fit_pipeline, one_each_if_missing
+from spotcheck.runtime.fitting import fit_pipeline
+from spotcheck.runtime.inner_folds import InnerFolds, one_each_if_missing
 from spotcheck.runtime.inputs import apply_schema
 from spotcheck.runtime.labels import match_names
 from spotcheck.runtime.new_table import differences, read_columns

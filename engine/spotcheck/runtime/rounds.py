@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from spotcheck.runtime.inner_folds import Indices
 from spotcheck.runtime.weighting import Weights, weights_at
 
-Indices = tuple[np.ndarray, np.ndarray]
 MIN_GAIN = 2e-4  # in log loss; less where rare classes make the whole loss small
 AVERAGING = 4  # the newest epoch has about this many times an equal share of the average
 
@@ -110,13 +110,16 @@ def _fit_network(network: Any, X: Any, y: np.ndarray, weights: Weights, split: I
             layer[np.abs(layer) < 1e-12] = 0  # subnormal numbers are very slow on some processors
         share = AVERAGING / (AVERAGING + epoch - 1)
         average = [old + share * (new - old) for old, new in zip(average or latest, latest, strict=True)]
-        if split:
-            loss = _loss(_with_layers(network, average), X, y, weights, split[1])
-            _with_layers(network, latest)
-            gained = epoch if loss < least * (1 - network.tol) else gained
-        if not split or not best or loss < least:
-            best, best_epoch, least = average, epoch, loss if split else least
-        if split and epoch - gained >= network.n_iter_no_change:
+        if not split:
+            best, best_epoch = average, epoch
+            continue
+        loss = _loss(_with_layers(network, average), X, y, weights, split[1])
+        _with_layers(network, latest)
+        if loss < least * (1 - network.tol):
+            gained = epoch
+        if not best or loss < least:
+            best, best_epoch, least = average, epoch, loss
+        if epoch - gained >= network.n_iter_no_change:
             break
     network.n_iter_ = best_epoch
     vars(network).pop("_optimizer", None)  # twice the size of the weights

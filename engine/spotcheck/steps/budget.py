@@ -7,7 +7,7 @@ from spotcheck.catalog.cost import estimate_preprocessing_seconds
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.execution.session import Session
 from spotcheck.execution.timing import TimeReserve
-from spotcheck.runtime.fitting import INNER_FOLDS
+from spotcheck.runtime.inner_folds import INNER_FOLDS
 from spotcheck.steps.running_blend import RunningBlend
 from spotcheck.store.results import Entry
 

@@ -39,9 +39,8 @@ def take_step(session: Session, step: Step, began: float) -> None:
     archive.log(f"Step {step.id}, {spec.kind}, began.")
     if spec.then_stop:  # should the user stop it and then resume, the run is to go on after all
         session.save(lambda: write_step(session.file, replace(step, spec=replace(spec, then_stop=False))))
-    scores_holdout = archive.plan.holdout_rows and not isinstance(
-        spec, specs.BestSpec
-    )  # which plans for its own
+    # `best` plans for its own holdout.
+    scores_holdout = archive.plan.holdout_rows and not isinstance(spec, specs.BestSpec)
     has_last_fits = scores_holdout or suspect_columns(archive.plan)
     with session.working_on(
         step, began + budget * (SHARE_OF_BUDGET_BEFORE_LAST_FITS if has_last_fits else 1)

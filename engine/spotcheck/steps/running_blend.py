@@ -1,6 +1,7 @@
 """The greedy stack of the models that have finished so far, by which `best` decides what to fit next."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
@@ -25,14 +26,19 @@ class RunningBlend:
         self._errors: dict[Entry, np.ndarray] = {}
         self._products = np.zeros((0, 0))
 
+    @cached_property
+    def _measure(self) -> tuple[BlendErrors, np.ndarray]:
+        """With the rows that it is taken on."""
+        measure = BlendErrors(self.archive.plan, self.archive.rows)
+        return measure, measure.sample(np.arange(len(self.archive.y_true)))
+
     def add(self, entries: Iterable[Entry]) -> None:
         """Their predictions must have been saved."""
         archive = self.archive
         if not TASKS[archive.plan.task].can_stack:
             self.weights = {archive.winner: 1.0} if archive.winner else {}
             return
-        measure = BlendErrors(archive.plan, archive.rows)
-        rows = measure.sample(np.arange(len(archive.y_true)))
+        measure, rows = self._measure
         for entry in entries:
             if entry.status != "done" or entry.is_baseline or entry in self._errors:
                 continue

@@ -14,7 +14,7 @@ from spotcheck.execution.session import Session, StepFailed
 from spotcheck.fitting.blend import Blend, BlendJob, MemberSlot, Weights
 from spotcheck.fitting.jobs import Failure, FitJob, Scored, Scores
 from spotcheck.ranking.rank import best_first
-from spotcheck.runtime.fitting import INNER_FOLDS
+from spotcheck.runtime.inner_folds import INNER_FOLDS
 from spotcheck.store.results import Entry, Fold, FoldResult, read_predictions
 from spotcheck.store.specs import (
     NewModels,
