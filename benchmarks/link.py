@@ -1,8 +1,9 @@
-"""What the app sends down the line: bytes and redraws during a run, and when idle.
+"""What the app sends down the line: bytes and redraws during a run, when idle, and for a key.
 
     python benchmarks/link.py [--size 80x24] [RUN OPTIONS, such as: train.csv --target y]
 
-It starts a run, attaches to it in a pseudo-terminal and presses no key until the end.
+It starts a run, attaches to it in a pseudo-terminal and presses no key until the end. Then it moves the
+cursor up and down the leaderboard.
 """
 
 import argparse
@@ -22,6 +23,7 @@ DEFAULT_RUN = ["sample:classification", "--preset", "classic"]
 IDLE_SECONDS = 5
 SETTLING_SECONDS = 2
 MAX_RUN_SECONDS = 600
+MOVES = "jjjjkkkk"
 PAUSE_BETWEEN_REDRAWS = 0.02  # output that follows sooner is the same redraw, read in two parts
 
 Chunks = list[tuple[float, int]]  # when, and how many bytes
@@ -58,6 +60,15 @@ def report(phase: str, chunks: Chunks, seconds: float) -> None:
     )
 
 
+def bytes_for_a_move(terminal: Terminal, pause: float) -> float:
+    sent = 0
+    for key in MOVES:
+        terminal.child.send(key)
+        sent += sum(size for _, size in terminal.record(pause)[0])
+    terminal.record(SETTLING_SECONDS)
+    return sent / len(MOVES)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--size", default="80x24")
@@ -75,6 +86,8 @@ def main() -> None:
             report("during the run", *terminal.record(MAX_RUN_SECONDS, until="finished ·"))
             terminal.record(SETTLING_SECONDS)
             report("idle", *terminal.record(IDLE_SECONDS))
+            print(f"a cursor move in passing: {bytes_for_a_move(terminal, 0.05):,.0f} bytes")
+            print(f"a cursor move that rests: {bytes_for_a_move(terminal, 1):,.0f} bytes")
         finally:
             terminal.child.close(force=True)
             subprocess.run([SPOTCHECK, "stop", "last"], capture_output=True)
