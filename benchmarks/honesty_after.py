@@ -21,7 +21,7 @@ from benchmarks.honesty import shuffled_table
 from spotcheck.api.improve import TuneRequest, stack, tune
 from spotcheck.api.public import start
 from spotcheck.ranking.leaderboard import Leaderboard
-from tests.inline import InlinePool, InlineRunner
+from tests.support.inline import InlinePool, InlineRunner
 
 CHANCE, TOLERANCE = 0.5, 0.02
 MODELS = "logistic,bayes,knn,svmr,cart"

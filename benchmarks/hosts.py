@@ -14,8 +14,9 @@ from pathlib import Path
 import psutil
 
 from spotcheck.api.public import start
-from tests.cluster.clusters import DASK
-from tests.support import TROUBLE, is_gone, outcome, wait_until
+from tests.engine.execution.clusters import DASK
+from tests.support.commands import TROUBLE, is_gone, wait_until
+from tests.support.runs import outcome
 
 SCHEDULER = "tcp://10.99.0.1:8786"
 NO_HTTP = "--no-dashboard --dashboard-address 127.0.0.1:0"

@@ -27,12 +27,13 @@ from spotcheck.api.run import Run
 from spotcheck.api.runs import open_run
 from spotcheck.store.lease import read_holder
 from spotcheck.store.opening import open_as_saved
-from tests.runs.processes import stored_folds, without_locks
-from tests.support import COMMAND, is_gone, outcome
+from tests.support.commands import COMMAND, is_gone
+from tests.support.processes import stored_folds, without_locks
+from tests.support.runs import outcome
 
 SIGNALS = (signal.SIGKILL, signal.SIGKILL, signal.SIGKILL, signal.SIGTERM)
 DATA, OPTIONS = "sample:classification", {"preset": "classic", "holdout": 0.2}
-FORMAT_1 = sorted(Path(__file__).parents[1].glob("tests/runs/saved/format-1*/*.spotcheck.gz"))
+FORMAT_1 = sorted(Path(__file__).parents[1].glob("tests/engine/store/saved/format-1*/*.spotcheck.gz"))
 MIGRATE = """
 import sys, time
 from pathlib import Path

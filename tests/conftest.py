@@ -1,6 +1,5 @@
 import gc
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -14,20 +13,11 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, **COMMON)
 settings.register_profile("thorough", max_examples=2000, **COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-
-
-@pytest.fixture(scope="session")
-def shared_data():
-    """Other people's tables, which stay outside the project."""
-    if not SHARED_DATA.is_dir():
-        pytest.skip("the real tables are not beside the project")
-    return SHARED_DATA
-
 
 @pytest.fixture(autouse=True)
 def runs_home(tmp_path, monkeypatch):
     monkeypatch.setenv("SPOTCHECK_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
 
 
@@ -50,7 +40,7 @@ def no_plugins_left(monkeypatch):
 @pytest.fixture
 def inline_runner(monkeypatch):
     """Runs started in this test use no other process. Nothing can be killed or timed out."""
-    from tests.inline import InlinePool, InlineRunner
+    from tests.support.inline import InlinePool, InlineRunner
 
     monkeypatch.setattr("spotcheck.runner.process.RunnerProcess", InlineRunner)
     monkeypatch.setattr("spotcheck.runner.process._waiting", [])
@@ -65,6 +55,39 @@ def gate(tmp_path, monkeypatch):
     monkeypatch.setenv("GATE", str(tmp_path / "gate"))
     yield tmp_path / "gate"
     (tmp_path / "gate").touch()
+
+
+@pytest.fixture
+def titled():
+    """people.csv in the working folder. The title in `name`, which is no feature, tells most."""
+    import numpy as np
+    import pandas as pd
+
+    random = np.random.default_rng(0)
+    titles = random.choice(["Mr", "Mrs", "Dr"], 120)
+    frame = pd.DataFrame(
+        {
+            "name": [f"Name{row}, {title}. X" for row, title in enumerate(titles)],
+            "age": np.where(np.arange(120) % 15 == 0, np.nan, random.integers(5, 70, 120)),
+            "kin": random.integers(0, 4, 120),
+            "fare": random.gamma(2, 10, 120).round(2),
+            "tag": [f"p{row % 30}-{row}" for row in range(120)],
+            "lived": np.where((titles == "Mrs") ^ (random.random(120) < 0.05), "yes", "no"),
+        }
+    )
+    frame.to_csv("people.csv", index=False)
+    return frame
+
+
+@pytest.fixture
+def people_run(inline_runner):
+    """A finished run on train.csv, with new.csv beside it."""
+    from tests.support.runs import finished_run
+    from tests.support.tables import people
+
+    people().to_csv("train.csv", index=False)
+    people(25, seed=1, first=500).drop(columns="fate").to_csv("new.csv", index=False)
+    return finished_run("train.csv", target="fate", models="logistic", folds=2, name="mine")
 
 
 def pytest_collection_finish():

@@ -1,0 +1,196 @@
+import random
+from contextlib import asynccontextmanager
+
+import numpy as np
+import pytest
+
+from spotcheck.api.setup import prepare_run
+from spotcheck.data.read import read_table
+from tests.support.user import opened, read_back
+
+
+@asynccontextmanager
+async def at_models(**choices):
+    async with opened("customers.csv", **choices) as user:
+        await user.press("enter")
+        yield user
+
+
+def families(user):
+    return {candidate.recipe.family for candidate in user.app.screen.outcome.candidates} - {"baseline"}
+
+
+def tried(user, family):
+    return [c.recipe.params for c in user.app.screen.outcome.candidates if c.recipe.family == family]
+
+
+async def test_the_cost_and_the_command_follow_the_presets_of_the_command_line(customers):
+    async with at_models(models=("knn-3", "lda"), folds=4) as user:
+        assert "3 models · 12 fits · about" in user.line_with("run file")
+        assert "spotcheck run customers.csv --target churn --models knn-3,lda --folds 4" in user.text
+
+
+async def test_families_are_found_and_switched_on_and_off(customers):
+    async with at_models() as user:
+        standard, before = families(user), user.options
+        await user.find("qda")
+        await user.press("space")
+        await user.find("random forest")
+        await user.press("space")
+        assert families(user) == standard - {"rf"} | {"qda"}
+        await user.press("space")
+        await user.find("qda")
+        await user.press("space")
+        assert user.options == before
+        await user.press("o")
+        assert families(user) == {"qda"}
+        await user.press("space")
+        assert "at least one model" in user.text
+
+
+async def test_editing_one_value_list_keeps_the_others_and_a_bad_value_is_refused(customers):
+    async with at_models(models=("knn",), param=("knn.weights=uniform,distance",)) as user:
+        await user.find("knn")
+        await user.press("right", "j", "enter")
+        await user.answer("2..4")
+        assert len(tried(user, "knn")) == 6
+        before = user.options
+        await user.press("enter")
+        await user.answer("-1")
+        assert "knn.n_neighbors cannot be -1" in user.text
+        await user.press("escape")
+        assert user.options == before
+
+
+async def test_a_presets_other_values_stay_when_one_list_is_edited(customers):
+    async with at_models() as user:
+        rounds = {params["n_estimators"] for params in tried(user, "xgb")}
+        await user.find("xgb")
+        await user.press("right", "j", "enter")
+        await user.answer("0.3")
+        assert {params["n_estimators"] for params in tried(user, "xgb")} == rounds
+        assert {params["learning_rate"] for params in tried(user, "xgb")} == {0.3}
+
+
+async def test_presets_views_wrappers_metric_and_splits_each_have_a_key(customers):
+    async with at_models(repeats=2) as user:
+        await user.press("p", "g", "enter")
+        await user.press("v", "j", "space", "enter")
+        await user.press("m", *"roc_auc", "enter")
+        await user.press("s", *"leave-p-groups", "enter")
+        await user.press(*"shop", "enter")
+        await user.find("bayes")
+        await user.press("w", *"bag", "enter")
+        assert user.options.arguments()[3:] == [
+            *("--preset", "quick", "--models", "bag(bayes)", "--views", "auto,none", "--metric", "roc_auc"),
+            *("--cv", "leave-p-groups-out", "--group", "shop, town"),
+        ]
+
+
+async def test_settings_are_typed_checked_and_reset(customers):
+    async with at_models() as user:
+        await user.press("tab")
+        await user.find("holdout")
+        await user.press("enter")
+        await user.answer("a fifth")
+        assert "--holdout needs a number" in user.text
+        await user.answer("0.2")
+        assert user.app.screen.outcome.plan.holdout_rows == 24
+        await user.press("x")
+        assert user.options.holdout is None
+
+
+async def test_an_unshuffled_holdout_can_be_drawn_at_random(customers):
+    async with at_models() as user:
+        await user.press("tab")
+        await user.find("holdout")
+        await user.press("enter")
+        await user.answer("0.2")
+        assert "at random" not in user.text
+        await user.find("shuffle")
+        await user.press("enter")
+        assert user.app.screen.outcome.rows.holdout.test.min() == 96
+        await user.find("at random")
+        await user.press("enter")
+        assert user.options.shuffle_holdout and user.app.screen.outcome.rows.holdout.test.min() < 96
+
+
+async def test_options_that_were_refused_from_the_start_block_the_run_until_mended(customers):
+    async with at_models(metric="rmse", models=("nope",)) as user:
+        assert "Cannot run" in user.text
+        await user.press("enter")
+        assert user.screen == "ErrorDialog"
+        await user.press("escape", "D")
+        assert "fits" in user.line_with("run file")
+
+
+TYPED = ["3", "5", "0.25", "2,4", "1..3", "x y", "", "none", "-1", "knn-9,bag(lda)", "tol=0.1"]
+MOVES = [["j"], ["j", "j", "j"], ["k"], ["g"], ["G"]]
+COLUMN_KEYS = ["x", "x", "t", "c", "r", "r", "+", "T", "u"]
+MODEL_KEYS = [
+    "space",
+    "space",
+    "space",
+    "right",
+    "right",
+    "right",
+    "tab",
+    "o",
+    "p",
+    "v",
+    "m",
+    "s",
+    "x",
+    "w",
+    "a",
+    "u",
+]
+
+
+async def press_at_random(user, chance, keys, times):
+    home = user.app.screen
+    for _ in range(times):
+        await user.press(*chance.choice(MOVES), chance.choice(keys))
+        while user.app.screen is not home:
+            dialog = user.app.screen
+            if user.screen == "AskDialog":
+                await user.answer(chance.choice(TYPED))
+                if user.app.screen is dialog:
+                    await user.press("escape")
+                continue
+            if user.screen in ("PickDialog", "SeveralDialog"):
+                await user.press(*["down"] * chance.randrange(5))
+            await user.press("escape" if user.screen == "PathDialog" else "enter")
+
+
+@pytest.mark.parametrize("seed", range(2))
+async def test_the_command_line_gives_the_same_run_after_random_keys(customers, seed):
+    chance = random.Random(seed)
+    async with opened("customers.csv", sample=100 if seed % 2 else None) as user:
+        await press_at_random(user, chance, COLUMN_KEYS, 6)
+        await user.press("enter")
+        await press_at_random(user, chance, MODEL_KEYS, 16)
+        shown = user.app.screen.outcome
+        await user.press("c")
+        line = user.app.clipboard
+    typed = read_back(line)
+    assert len(typed.arguments()) > 5
+    again = prepare_run(read_table(typed), typed)
+    assert (again.options, again.plan, again.candidates) == (shown.options, shown.plan, shown.candidates)
+    assert again.dataset.frame.equals(shown.dataset.frame)
+    assert all(
+        np.array_equal(a.test, b.test) for a, b in zip(again.rows.splits, shown.rows.splits, strict=True)
+    )
+
+
+async def test_costs_are_typed_checked_and_become_the_metric(customers):
+    async with at_models() as user:
+        await user.press("tab")
+        await user.find("costs")
+        await user.press("enter")
+        await user.answer("5")
+        assert "two numbers above 0" in " ".join(user.text.replace("│", " ").split())
+        await user.answer("1:5")
+        assert user.app.screen.outcome.plan.metric == "cost"
+        await user.press("escape")
+        assert "least cost" in user.line_with("threshold")

@@ -1,0 +1,56 @@
+"""Each screen as text, beside its saved copy. UPDATE_SNAPSHOTS=1 saves new copies."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from spotcheck.ranking import rank
+from spotcheck_tui.app import SpotcheckApp
+from tests.support.runs import finished_run
+from tests.support.tables import passengers
+from tests.support.user import Typist, opened
+
+SAVED = Path(__file__).with_name("snapshots")
+SIZES = pytest.mark.parametrize("size", [(80, 24), (160, 50)], ids=["80x24", "160x50"])
+
+
+@pytest.fixture(autouse=True)
+def steady_times(monkeypatch):
+    row_of = rank._row
+
+    def timed(entry, *rest):
+        seconds = 0.002 * len(entry.name) ** 2
+        return replace(row_of(entry, *rest), fit_seconds=seconds, predict_seconds=seconds / 10)
+
+    monkeypatch.setattr(rank, "_row", timed)
+    passengers(300).to_csv("train.csv", index=False)
+
+
+def check(user, name):
+    path = SAVED / "{}-{}x{}.txt".format(name, *user.app.size)
+    text = re.sub(r"(about|fits in) \d s", r"\1 N s", user.text) + "\n"
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        path.write_text(text, encoding="utf-8")
+    assert text == path.read_text(encoding="utf-8")
+
+
+@SIZES
+async def test_the_screens_before_a_run(size):
+    async with opened("train.csv", size, workers=1) as user:
+        check(user, "columns")
+        await user.press("enter")
+        check(user, "models")
+
+
+@SIZES
+async def test_the_screens_after_a_run(size, inline_runner):
+    run = finished_run("train.csv", target="Survived", models="lda,bayes,ridge", folds=5, no_race=True)
+    async with SpotcheckApp(run=run).run_test(size=size) as pilot:
+        user = Typist(pilot)
+        await user.settle()
+        for name, key in {"results": "g", "details": "enter", "confusion": "tab"}.items():
+            await user.press(key)
+            check(user, name)
