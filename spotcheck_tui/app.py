@@ -1,91 +1,205 @@
-"""Wires the screens together, and starts and ends the app."""
+"""The app: it opens the screens, hands them the keys, and ends with care for live runs."""
 
-import asyncio
-import os
-import shlex
-import signal
-import sys
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from spotcheck.options import Options
-from spotcheck_tui.notices import notices_to
-from spotcheck_tui.render.ascii import to_ascii
-from spotcheck_tui.render.text import plain
-from spotcheck_tui.screens.base import BaseScreen
-from spotcheck_tui.widgets.shell import Shell
+from rich.color import ColorSystem
+from textual import events
+from textual.app import App
+from textual.binding import Binding
+from textual.command import CommandPalette
+from textual.dom import DOMNode
+from textual.filter import LineFilter, NoColor
+from textual.widgets import Input
+
+from spotcheck.api.forms import Choice
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import DEFAULTS, Options
+from spotcheck_tui.palette import ScreenCommands
+from spotcheck_tui.render.text import listed
+from spotcheck_tui.screens.navigation import OpenColumns, OpenDetails, OpenModels, OpenResults
+from spotcheck_tui.widgets.commands import why_not
+from spotcheck_tui.widgets.dialogs import ChooseDialog, ErrorDialog
+from spotcheck_tui.widgets.frame import NOTICE_SECONDS, Footer
+from spotcheck_tui.widgets.key_queue import KeyQueue
+from spotcheck_tui.widgets.theme import COLOURLESS, THEMES, AsciiFilter, named_colours
+from spotcheck_tui.widgets.workers import HOLDS_KEYS, Refused, in_thread, preload, worker
 
 if TYPE_CHECKING:
+    from spotcheck.api.leaderboard import Leaderboard
     from spotcheck.api.run import Run
 
-ENDING_SIGNALS = (signal.SIGHUP, signal.SIGTERM, signal.SIGINT)
+QUITTING = (
+    Choice("leave", "Leave it running", "`spotcheck attach` comes back to it"),
+    Choice("stop", "Stop it", "`spotcheck resume` goes on from the finished fits"),
+)
 
 
-class SpotcheckApp(Shell):
-    """Opens on the Data screen, on a run's results, or on the screen that it is given."""
+class SpotcheckApp(App[None], inherit_bindings=False):
+    """It opens on a run's results, or else on the choice of a table. Screens are imported late, since the
+    first one must not wait for pandas."""
+
+    TITLE = "spotcheck"
+    CSS_PATH = "app.tcss"
+    COMMANDS = {ScreenCommands}
+    ALLOW_SELECT = False
+    BINDINGS = [
+        Binding("ctrl+p", "command_palette", "more", priority=True, tooltip="Find any command by its name.")
+    ]
 
     def __init__(
         self,
-        options: Options | None = None,
+        options: Options = DEFAULTS,
         ascii_only: bool = False,
         run: "Run | None" = None,
         metric: str | None = None,
-        screen: BaseScreen | None = None,
+        theme: str = "dark",
     ) -> None:
-        super().__init__(ascii_only)
-        self._opening = screen or _first_screen(options or Options(), run, metric)
+        super().__init__()
+        self.options, self.first_run, self.metric = options, run, metric
+        self.keys = KeyQueue(self)
+        self.watched: list[Run] = []  # every run that has been on the screen
+        self.stopped: list[Run] = []  # those stopped on the way out
+        self._ascii: list[LineFilter] = [AsciiFilter()] * ascii_only
+        self._colourless = NoColor()
+        self._quitting: ChooseDialog | None = None
+        self.animation_level = "none"
+        if self.console.color_system == "truecolor":  # the themes need only 256, whose codes are shorter
+            self.console._color_system = ColorSystem.EIGHT_BIT
+        self.ansi_theme_dark, self.ansi_theme_light = named_colours("dark"), named_colours("light")
+        for each in THEMES:
+            self.register_theme(each)
+        self.theme = COLOURLESS.name if self.no_color else theme
+
+    def get_theme_variable_defaults(self) -> dict[str, str]:
+        return THEMES[0].variables
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        # Under NO_COLOR Textual would still send shades of grey.
+        return [
+            *([self._colourless] if self.theme == COLOURLESS.name else super().get_line_filters()),
+            *self._ascii,
+        ]
 
     def on_mount(self) -> None:
-        self.push_screen(self._opening)
-        if not self.is_headless:
-            for number in ENDING_SIGNALS:
-                asyncio.get_running_loop().add_signal_handler(number, self._end, number)
+        self.run_worker(self.keys.release_in_turn, group="keys")  # type: ignore[arg-type]
+        if self.first_run is None:
+            from spotcheck_tui.screens.data.screen import DataScreen
 
-    def _end(self, number: int) -> None:
-        if number == signal.SIGHUP and not os.isatty(1):
-            _write_nowhere()
-        self.exit(return_code=128 + number)
+            self.push_screen(DataScreen(self.options))
+        else:
+            self._push_results(self.first_run, self.metric, self.options.top)
 
+    @worker(HOLDS_KEYS)
+    async def on_open_columns(self, message: OpenColumns) -> None:
+        await preload("spotcheck_tui.screens.columns.screen")
+        from spotcheck_tui.screens.columns.screen import ColumnsScreen
 
-def run_app(options: Options, ascii_only: bool, run: "Run | None" = None, metric: str | None = None) -> int:
-    app = SpotcheckApp(options, ascii_only, run, metric)
-    # Without the mouse, the terminal's own selection copies text, also over SSH.
-    with notices_to(lambda notice: app.call_later(app.notify, notice, severity="warning")):
-        app.run(mouse=False)
-    with suppress(OSError):  # the terminal may be gone
-        for line in parting_words(app):
-            print(to_ascii(line) if ascii_only else line, file=sys.stderr)
-    return app.return_code or 0
+        await self.push_screen(ColumnsScreen(message.draft))
 
+    @worker(HOLDS_KEYS)
+    async def on_open_models(self, message: OpenModels) -> None:
+        await preload("spotcheck_tui.screens.models.screen")
+        from spotcheck_tui.screens.models.screen import ModelsScreen
 
-def parting_words(app: Shell) -> list[str]:
-    """How to get back to each run that was left unfinished."""
-    lines = []
-    for run, board in app.watched_boards().items():
-        reference = plain(shlex.quote(run.reference))
-        if run in app.stopped or board.state == "stopped":
-            lines += [f"{plain(board.name)} is stopped. To go on with it:", f"  spotcheck resume {reference}"]
-        elif board.state == "running":
-            lines += [
-                f"{plain(board.name)} is still running. To watch it:",
-                f"  spotcheck attach {reference}",
-            ]
-    return lines
+        await self.push_screen(ModelsScreen(message.draft))
 
+    @worker(HOLDS_KEYS)
+    async def on_open_results(self, message: OpenResults) -> None:
+        await preload("spotcheck_tui.screens.results.screen")
+        self._push_results(message.run)
 
-def _first_screen(options: Options, run: "Run | None", metric: str | None) -> BaseScreen:
-    # Imported here: the results need numpy, which the Data screen must not wait for.
-    if run is not None:
-        from spotcheck_tui.screens.results import ResultsScreen
+    @worker(HOLDS_KEYS)
+    async def on_open_details(self, message: OpenDetails) -> None:
+        await preload("spotcheck_tui.screens.details.screen")
+        from spotcheck_tui.screens.details.screen import DetailsScreen
 
-        return ResultsScreen(run, metric, options.top)
-    from spotcheck_tui.screens.data import DataScreen
+        await self.push_screen(DetailsScreen(message))
 
-    return DataScreen(options)
+    def on_refused(self, message: Refused) -> None:
+        self.push_screen(ErrorDialog(message.error))
 
+    def on_command_palette_opened(self) -> None:
+        for field in self.screen.query(Input):  # a blinking cursor would keep a slow link busy
+            field.cursor_blink = False
 
-def _write_nowhere() -> None:
-    """Writing to a terminal that has hung up raises, which would spoil the shutdown."""
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, 1)
-    os.dup2(nowhere, 2)
+    async def on_event(self, event: events.Event) -> None:
+        is_typed = isinstance(event, events.Paste | events.Key)
+        if not is_typed or event.is_forwarded:
+            await super().on_event(event)
+        elif event is self.keys.released:
+            self.notify("")
+            await super().on_event(event)
+        elif isinstance(event, events.Key) and event.key == "ctrl+c":  # it waits for nothing
+            await self.action_quit()
+        else:
+            self.keys.put(event)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        is_in_dialog = self.screen.is_modal and not isinstance(self.screen, CommandPalette)
+        return not (action == "command_palette" and is_in_dialog)
+
+    async def run_action(
+        self, action: Any, default_namespace: DOMNode | None = None, namespaces: Any = None
+    ) -> bool:
+        """A disabled action says why, and one that is refused shows the reason."""
+        node = default_namespace or self
+        if node.check_action(action, ()) is None:
+            self.notify(why_not(node, action) or "", severity="warning")
+            return True
+        try:
+            return await super().run_action(action, default_namespace, namespaces)
+        except SpotcheckError as error:
+            self.post_message(Refused(error))
+            return True
+
+    def notify(self, message: str, **options: Any) -> None:  # type: ignore[override]
+        """A line in the footer, in place of a toast over the content."""
+        is_warning = options.get("severity", "information") != "information"
+        for footer in (footer for screen in self.screen_stack for footer in screen.query_children(Footer)):
+            is_shown = footer.screen.is_current
+            footer.say(message * is_shown, is_warning, options.get("timeout") or NOTICE_SECONDS)
+
+    def action_switch_theme(self) -> None:
+        if self.no_color:
+            raise SpotcheckError("NO_COLOR is set, so the app uses the terminal's own colours.")
+        self.theme = "light" if self.theme == "dark" else "dark"
+        self.notify(f"To start in this theme, set SPOTCHECK_THEME={self.theme}.")
+
+    async def action_quit(self) -> None:
+        if self._quitting in self.screen_stack:  # a second Ctrl+C
+            self.exit()
+        else:
+            self._look_for_live_runs()
+
+    def watched_leaderboards(self) -> dict["Run", "Leaderboard"]:
+        found = {}
+        for run in {str(run.path): run for run in self.watched}.values():
+            with suppress(SpotcheckError):  # it has been deleted since
+                found[run] = run.board()
+        return found
+
+    @worker(HOLDS_KEYS)
+    async def _look_for_live_runs(self) -> None:
+        found = await in_thread(self.watched_leaderboards)
+        if live := {run: each.name for run, each in found.items() if each.state == "running"}:
+            self._ask_to_quit(live)
+        else:
+            self.exit()
+
+    @worker()
+    async def _ask_to_quit(self, live: dict["Run", str]) -> None:
+        self._quitting = ChooseDialog("Quit", f"Still running: {listed(live.values())}.", QUITTING)
+        answer = await self.push_screen_wait(self._quitting)
+        for run in live if answer == "stop" else ():
+            await in_thread(run.stop)
+            self.stopped.append(run)
+        if answer:
+            self.exit()
+
+    def _push_results(self, run: "Run", metric: str | None = None, top: int | None = None) -> None:
+        from spotcheck_tui.screens.results.screen import ResultsScreen
+
+        self.watched.append(run)
+        self.push_screen(ResultsScreen(run, metric, top))

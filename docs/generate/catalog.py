@@ -32,6 +32,7 @@ def family_row(family: Family) -> list[str]:
     spelling = f"`{'-'.join([family.name, *family.named_by])}`" if family.named_by else ""
     return [
         f"`{family.name}`",
+        family.title,
         family.description,
         predicts(family.estimators),
         f"`{family.view}`",
@@ -44,7 +45,7 @@ def families() -> str:
     # The page is the same whichever optional packages are installed.
     optional = {family.name: family for family, _, _ in OPTIONAL}
     everything = [*(item for item in FAMILIES.values() if item.name not in optional), *optional.values()]
-    header = ["Family", "What it is", "Predicts", "`auto` view", "Settings", "Short name"]
+    header = ["Family", "Title", "Good for", "Predicts", "`auto` view", "Hyperparameters", "Short name"]
     groups = groupby(everything, key=lambda family: family.group)
     return "\n".join(f"### {group}\n\n{table(header, map(family_row, members))}" for group, members in groups)
 

@@ -7,6 +7,7 @@ import click
 
 from spotcheck.options import SPECS
 from spotcheck_tui.cli.main import spotcheck
+from spotcheck_tui.cli.options import Command
 
 PAGE = Path(__file__).resolve().parents[1] / "commands.md"
 INTRODUCTION = """\
@@ -22,6 +23,7 @@ as presets for its screens.
 - Lists are comma-separated. Double quotes protect a name that holds a comma: `--drop '"a,b",c'`.
 - Results go to standard output and progress to standard error. `--json` prints [one object](json.md).
 - `--ascii`, or a locale that is not UTF-8, draws with ASCII alone. `NO_COLOR` turns colour off.
+- `--theme light`, or `SPOTCHECK_THEME=light`, opens the app in colours that suit a light terminal.
 
 | Exit code | Meaning |
 |---|---|
@@ -38,19 +40,22 @@ def page() -> str:
     return INTRODUCTION + "".join(_section(command) for command in commands if command.name != "open")
 
 
-def _section(command: click.Command) -> str:
-    context = click.Context(command)
+def _section(command: Command) -> str:
+    context = click.Context(command, help_option_names=[])
     arguments = " ".join(command.collect_usage_pieces(context)[1:])
     lines = ["", f"## {command.name}", "", f"`{f'spotcheck {command.name} {arguments}'.strip()}`", ""]
     lines += [inspect.cleandoc(command.help).replace("\b\n", ""), ""]
-    options = [option for option in command.params if isinstance(option, click.Option)]
+    lines += ["```", *(f"spotcheck {example}" for example in command.examples), "```", ""]
+    groups = command.grouped_options(context)
+    options = [option for group in groups.values() for option in group]
     as_in_run = [
         o for o in options if command.name != "run" and o.name in SPECS and o.help == SPECS[o.name].help
     ]
-    own = [option.get_help_record(context) for option in options if option not in as_in_run]
-    if own:
-        rows = (f"| `{usage}` | {text} |" for usage, text in (map(_escaped, record) for record in own))
-        lines += ["| Option | Meaning |", "|---|---|", *rows, ""]
+    tables = groups if command.name == "run" else {"Option": [o for o in options if o not in as_in_run]}
+    for heading, own in tables.items():
+        records = (map(_escaped, option.get_help_record(context)) for option in own)
+        if rows := [f"| `{usage}` | {text} |" for usage, text in records]:
+            lines += [f"| {heading} | Meaning |", "|---|---|", *rows, ""]
     if as_in_run:
         lines += [f"As for `run`: {', '.join(f'`{option.opts[0]}`' for option in as_in_run)}.", ""]
     return "\n".join(lines).rstrip() + "\n"

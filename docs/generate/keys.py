@@ -1,11 +1,14 @@
-"""Writes docs/keys.md from the keys that the screens and widgets declare."""
+"""Writes docs/keys.md from the bindings and palette commands that the screens and widgets declare."""
 
 import importlib
-import pkgutil
 from pathlib import Path
 
-from spotcheck_tui import screens, widgets
-from spotcheck_tui.widgets.keys import Key, Keyed
+from textual.dom import DOMNode
+
+import spotcheck_tui
+from spotcheck_tui.palette import THEME
+from spotcheck_tui.widgets.commands import spelt
+from spotcheck_tui.widgets.row_list import END_SEARCH, RowList
 
 PAGE = Path(__file__).resolve().parents[1] / "keys.md"
 INTRODUCTION = """\
@@ -13,46 +16,86 @@ INTRODUCTION = """\
 
 <!-- Written by `python docs/generate/keys.py`. Change a key where it is declared. -->
 
-The footer shows the keys that matter most just now. `?` lists all that the screen has, and Ctrl+P finds
-one by name. A key that cannot be used says why. The app leaves the mouse to the terminal, so text is
-selected and copied as anywhere else.
+The footer shows the keys that matter most at the moment, and `?` lists all that a screen has. Rare actions
+have no key. They are in the command palette, which Ctrl+P opens, and you find one by typing part of its
+name. A key that cannot be used says why. The app leaves the mouse to the terminal, so you select and copy
+text as you do anywhere else.
+
+A letter has the same meaning on every screen:
+
+| Key | Meaning | Key | Meaning |
+|---|---|---|---|
+| `a` | add | `r` | retry or resume |
+| `c` | change this item | `s` | skip |
+| `e` | export or save | `t` | tune |
+| `f` | data checks | `u` | undo |
+| `m` | metric | `v` | compare |
+| `o` | sort | `x` | remove or stop |
+| `p` | plots | `y` | target |
+| `P` | predict | `z` | fold all |
 """
-# Modules in the order that a user meets them, by how their names start. Any others follow.
-ORDER = ("base", "row_list", "data", "columns", "models", "results", "board_table")
+# Each section, with the classes whose keys it lists.
+SECTIONS = {
+    "Everywhere": ["SpotcheckApp", "AppScreen"],
+    "Lists and pages": ["RowList", "Pager", "RowsView"],
+    "Forms": ["SettingList"],
+    "Dialogs": [
+        "Dialog",
+        "TextDialog",
+        "ChooseDialog",
+        "AskDialog",
+        "ListDialog",
+        "PickDialog",
+        "PathDialog",
+    ],
+    "Data": ["DataScreen", "FileList", "RunList"],
+    "Columns and Models": ["DraftScreen"],
+    "Columns": ["ColumnsScreen"],
+    "Plots of the table": ["TablePlotsScreen"],
+    "Models": ["ModelsScreen", "FamilyTree"],
+    "Results": ["ResultsScreen", "LeaderboardList"],
+    "Details": ["DetailsScreen"],
+    "Details: confusion matrix": ["MatrixView"],
+    "Details: threshold": ["ThresholdView"],
+    "Details: other plots": ["CurveView", "GroupsView", "ValidationView"],
+    "Details: the rows behind a plot": ["ListedRowsScreen"],
+}
 
 
-def declarers() -> list[type[Keyed]]:
-    modules = [
-        importlib.import_module(found.name)
-        for package in (screens, widgets)
-        for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
-    ]
-    classes = [
+def declarers() -> list[type]:
+    folder = Path(spotcheck_tui.__file__).parent
+    paths = [folder / "app.py", *folder.glob("screens/**/*.py"), *folder.glob("widgets/*.py")]
+    names = (".".join(path.relative_to(folder.parent).with_suffix("").parts) for path in paths)
+    return [
         item
-        for module in modules
+        for module in map(importlib.import_module, names)
         for item in vars(module).values()
-        if isinstance(item, type) and issubclass(item, Keyed) and item.__module__ == module.__name__
+        if isinstance(item, type) and issubclass(item, DOMNode) and item.__module__ == module.__name__
+        if vars(item).get("BINDINGS") or vars(item).get("PALETTE")
     ]
-    return sorted((item for item in classes if vars(item).get("KEYS")), key=_place)
 
 
 def page() -> str:
-    sections: dict[str, list[Key]] = {}
-    for declarer in declarers():
-        sections.setdefault(declarer.KEYS_TITLE, []).extend(declarer.KEYS)
-    return INTRODUCTION + "".join(_section(title, keys) for title, keys in sections.items())
+    by_name = {declarer.__name__: declarer for declarer in declarers()}
+    sections = [_section(title, [by_name.pop(name) for name in names]) for title, names in SECTIONS.items()]
+    if by_name:
+        raise LookupError(f"SECTIONS has no place for {', '.join(by_name)}.")
+    return INTRODUCTION + "".join(sections)
 
 
-def _place(declarer: type) -> int:
-    module = declarer.__module__.rpartition(".")[2]
-    return next((place for place, start in enumerate(ORDER) if module.startswith(start)), len(ORDER))
-
-
-def _section(title: str, keys: list[Key]) -> str:
-    rows = [(" ".join(f"`{name}`" for name in key.spellings), key.help) for key in keys]
-    lines = [
-        "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in dict.fromkeys(rows)
+def _section(title: str, classes: list[type]) -> str:
+    rows = [
+        (" ".join(f"`{spelt(key)}`" for key in binding.key.split(",")), binding.tooltip)
+        for each in classes
+        for binding in vars(each).get("BINDINGS", ())
+        if binding is not END_SEARCH or each is RowList
     ]
+    commands = [command for each in classes for command in vars(each).get("PALETTE", ())]
+    rows += [
+        (f"Palette: {command.title}", command.help)
+        for command in commands + [THEME] * (title == "Everywhere")
+    ]
+    lines = [f"| {key} | {meaning} |" for key, meaning in dict.fromkeys(rows)]
     return "\n".join(["", f"## {title}", "", "| Key | What it does |", "|---|---|", *lines, ""])
 
 

@@ -11,7 +11,7 @@ INTRODUCTION = """\
 
 <!-- Written by `python docs/generate/metrics.py`. Change a metric where it is declared. -->
 
-`--metric` chooses the score that ranks the board. `show --metric`, or `m` in the app, ranks a run anew with
+`--metric` chooses the score that ranks the models. `show --metric`, or `m` in the app, ranks a run anew with
 no new fit. The default is `rmse` for numbers and `accuracy` for classes. Where the largest class is over
 three times the smallest, it is `roc_auc` for two classes and `balanced_accuracy` for more.
 [Other tasks](tasks.md) have defaults of their own.

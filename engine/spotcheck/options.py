@@ -6,7 +6,7 @@ import math
 import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -35,28 +35,29 @@ SPLITTING = (
 
 @dataclass(frozen=True)
 class Spec:
-    """How one option is typed and explained."""
+    """How one option is named, typed and explained."""
 
     group: str
+    label: str  # in a form
     form: Form
     metavar: str
     help: str
     minimum: float | None = None
     maximum: float | None = None
+    flags: tuple[str, ...] = ()  # where they do not follow from the option's name
 
 
 def option(
-    group: str,
-    form: Form,
-    metavar: str,
-    help: str,
-    default: Any = None,
-    minimum: float | None = None,
-    maximum: float | None = None,
+    group: str, label: str, form: Form, metavar: str, help: str, default: Any = None, **more: Any
 ) -> Any:
     empty = {"flag": False, "list": (), "repeated": ()}.get(form)
-    spec = Spec(group, form, metavar, help, minimum, maximum)
+    spec = Spec(group, label, form, metavar, help, **more)
     return field(default=empty if default is None else default, metadata={"spec": spec})
+
+
+def specs_of(kind: Any) -> dict[str, Spec]:
+    """The options that a dataclass declares."""
+    return {item.name: item.metadata["spec"] for item in fields(kind) if item.metadata}
 
 
 @stored(
@@ -73,124 +74,267 @@ class Options:
     data: str | None = None
 
     like: str | None = option(
-        EARLIER, "text", "RUN", "Start from this run's choices, table and splits; other options override."
+        EARLIER,
+        "Like",
+        "text",
+        "RUN",
+        "Start from the choices, table and splits of this run. Other options override them.",
     )
-    splits_of: str | None = option(EARLIER, "text", "RUN", "Take this run's table and splits, but no choice.")
+    splits_of: str | None = option(
+        EARLIER, "Splits of", "text", "RUN", "Take the table and splits of this run, but none of its choices."
+    )
 
-    format: str | None = option(READING, "text", "NAME", "csv, parquet, excel, arff or jsonl.")
+    format: str | None = option(
+        READING, "Format", "text", "NAME", "The file's format: csv, parquet, excel, arff or jsonl."
+    )
     sep: str | None = option(
-        READING, "text", "CHAR", "The separator, or 'tab', or 'space' for aligned columns."
+        READING, "Separator", "text", "CHAR", "The separator, or 'tab', or 'space' for aligned columns."
     )
-    header: bool | None = option(READING, "switch", "", "Whether the first row names the columns.")
-    skip_rows: int | None = option(READING, "integer", "N", "Lines above the table.", minimum=0)
-    decimal: str | None = option(READING, "text", "CHAR", "The decimal mark: '.' or ','.")
-    date_format: str | None = option(READING, "text", "FORMAT", "How dates are written, such as %d/%m/%Y.")
-    encoding: str | None = option(READING, "text", "NAME", "The text encoding, such as cp1252.")
-    sheet: str | None = option(READING, "text", "NAME", "The workbook's sheet, by name or number.")
-    na: tuple[str, ...] = option(READING, "repeated", "MARKER", "One more marker for missing values.")
-    sample: int | None = option(READING, "integer", "ROWS", "Use only this many rows.", minimum=10)
+    header: bool | None = option(READING, "Header", "switch", "", "Whether the first row names the columns.")
+    skip_rows: int | None = option(
+        READING, "Lines to skip", "integer", "N", "The number of lines above the table.", minimum=0
+    )
+    decimal: str | None = option(READING, "Decimal mark", "text", "CHAR", "The decimal mark: '.' or ','.")
+    date_format: str | None = option(
+        READING, "Date format", "text", "FORMAT", "How dates are written, such as %d/%m/%Y."
+    )
+    encoding: str | None = option(READING, "Encoding", "text", "NAME", "The text encoding, such as cp1252.")
+    sheet: str | None = option(READING, "Sheet", "text", "NAME", "The workbook's sheet, by name or number.")
+    na: tuple[str, ...] = option(
+        READING, "Missing values", "repeated", "MARKER", "A further marker for missing values."
+    )
+    sample: int | None = option(
+        READING, "Sample size", "integer", "ROWS", "Use a sample of this many rows.", minimum=10
+    )
 
-    target: tuple[str, ...] = option(LEARNING, "list", "COLUMNS", "The column to predict, or several.")
+    target: tuple[str, ...] = option(
+        LEARNING, "Target", "list", "COLUMNS", "The column to predict, or several columns."
+    )
     task: str | None = option(
-        LEARNING, "text", "NAME", "Guessed from the target, but for semi-supervised, novelty and clustering."
+        LEARNING,
+        "Task",
+        "text",
+        "NAME",
+        "The task. It is guessed from the target, except for semi-supervised, novelty and clustering.",
     )
-    positive: str | None = option(LEARNING, "text", "LABEL", "The class that counts as a hit.")
-    features: tuple[str, ...] = option(LEARNING, "list", "COLUMNS", "Learn from these columns only.")
-    drop: tuple[str, ...] = option(LEARNING, "list", "COLUMNS", "Leave these columns out.")
-    keep: tuple[str, ...] = option(LEARNING, "list", "COLUMNS", "Use these columns despite a finding.")
-    kind: tuple[str, ...] = option(LEARNING, "list", "COLUMN=KIND", "Set a column's kind: zip=category.")
+    positive: str | None = option(
+        LEARNING, "Positive class", "text", "LABEL", "Which of two classes is the positive one."
+    )
+    features: tuple[str, ...] = option(
+        LEARNING, "Features", "list", "COLUMNS", "Learn from these columns only."
+    )
+    drop: tuple[str, ...] = option(LEARNING, "Exclude", "list", "COLUMNS", "Exclude these columns.")
+    keep: tuple[str, ...] = option(
+        LEARNING, "Keep", "list", "COLUMNS", "Use these columns despite a data warning."
+    )
+    kind: tuple[str, ...] = option(
+        LEARNING, "Column type", "list", "COLUMN=TYPE", "Set the type of a column, such as zip=category."
+    )
     derive: tuple[str, ...] = option(
-        LEARNING, "repeated", "NAME=EXPRESSION", "Add a column: 'Family=SibSp+Parch+1'."
+        LEARNING,
+        "Derived column",
+        "repeated",
+        "NAME=EXPRESSION",
+        "Add a column, such as 'Family=SibSp+Parch+1'.",
     )
-    where: str | None = option(LEARNING, "text", "CONDITION", "Use only the rows that meet it: 'Age>=18'.")
+    where: str | None = option(
+        LEARNING,
+        "Row filter",
+        "text",
+        "CONDITION",
+        "Use only the rows that meet a condition, such as 'Age>=18'.",
+    )
 
-    preset: tuple[str, ...] = option(TRYING, "list", "NAMES", "Sets of models; standard by default.")
-    models: tuple[str, ...] = option(TRYING, "list", "NAMES", "Families or single models: rf,knn-7.")
-    exclude: tuple[str, ...] = option(TRYING, "list", "NAMES", "Families or models to leave out.")
+    preset: tuple[str, ...] = option(
+        TRYING,
+        "Preset",
+        "list",
+        "NAMES",
+        "A ready-made set of models, such as quick or best (default: standard).",
+    )
+    models: tuple[str, ...] = option(
+        TRYING, "Models", "list", "NAMES", "Families or single models, such as rf,knn-7."
+    )
+    exclude: tuple[str, ...] = option(TRYING, "Exclude", "list", "NAMES", "Families or models to leave out.")
     param: tuple[str, ...] = option(
-        TRYING, "repeated", "FAMILY.NAME=VALUES", "Values to try: rf.max_depth=3,5."
+        TRYING,
+        "Hyperparameters",
+        "repeated",
+        "FAMILY.NAME=VALUES",
+        "Hyperparameter values to try, such as rf.max_depth=3,5.",
     )
-    views: tuple[str, ...] = option(TRYING, "list", "VIEWS", "Preparations to try; auto by default.")
-    plugin: tuple[str, ...] = option(TRYING, "repeated", "FILE", "A Python file with models of your own.")
+    views: tuple[str, ...] = option(
+        TRYING,
+        "Preprocessing",
+        "list",
+        "STEPS",
+        "The preprocessing to try, such as standardize+pca:2 (default: auto).",
+    )
+    plugin: tuple[str, ...] = option(
+        TRYING, "Plugin", "repeated", "FILE", "A Python file with models of your own."
+    )
 
-    metric: str | None = option(SCORING, "text", "NAME", "The score that ranks the models.")
-    weight: str | None = option(SCORING, "text", "COLUMN", "The column that says how much each row counts.")
+    metric: str | None = option(SCORING, "Metric", "text", "NAME", "The metric that ranks the models.")
+    weight: str | None = option(
+        SCORING, "Row weights", "text", "COLUMN", "The column that says how much each row counts."
+    )
     costs: str | None = option(
-        SCORING, "text", "ALARM:MISS", "What a false alarm and a miss cost, such as 1:5."
+        SCORING, "Error costs", "text", "ALARM:MISS", "What a false alarm and a miss cost, such as 1:5."
     )
     threshold: str | None = option(
-        SCORING, "text", "GOAL", "When to predict the positive class: 0.3, f1, recall=0.9 or precision=0.9."
+        SCORING,
+        "Threshold",
+        "text",
+        "GOAL",
+        "When to predict the positive class: 0.3, f1, recall=0.9 or precision=0.9.",
     )
-    cv: str | None = option(SCORING, "text", "SCHEME", "How to split the rows; chosen from the table.")
+    cv: str | None = option(
+        SCORING,
+        "Splits",
+        "text",
+        "SCHEME",
+        "How to split the rows for cross-validation (default: chosen from the table).",
+    )
     folds: int | None = option(
-        SCORING, "integer", "N", "Folds; 10 by default, fewer on large tables.", minimum=2
+        SCORING,
+        "Folds",
+        "integer",
+        "N",
+        "The number of folds (default: 10, or fewer on large tables).",
+        minimum=2,
     )
     repeats: int | None = option(
-        SCORING, "integer", "N", "Passes over the folds, each shuffled anew.", minimum=1
+        SCORING,
+        "Repeats",
+        "integer",
+        "N",
+        "How often to repeat the folds, shuffled anew each time.",
+        minimum=1,
     )
     test_size: float | None = option(
         SCORING,
+        "Test size",
         "number",
         "SHARE",
-        "The share tested by --cv shuffle or single.",
+        "The share of rows that a shuffle or single split tests.",
         minimum=0.001,
         maximum=0.999,
     )
-    leave_out: int | None = option(SCORING, "integer", "P", "The p of the leave-p-out schemes.", minimum=1)
+    leave_out: int | None = option(
+        SCORING, "Leave out", "integer", "P", "How many rows or groups a leave-p-out split tests.", minimum=1
+    )
     no_shuffle: bool = option(
-        SCORING, "flag", "", "Cut the folds in the file's order, and the holdout from its end."
+        SCORING,
+        "Keep row order",
+        "flag",
+        "",
+        "Cut the folds in the file's order, and the test set from its end.",
     )
     no_stratify: bool = option(
         SCORING,
+        "Do not stratify",
         "flag",
         "",
-        "Do not balance the classes across splits; with --holdout, across that split alone.",
+        "Do not balance the classes across splits. With a holdout, this applies to that split alone.",
     )
     group: str | None = option(
-        SCORING, "text", "COLUMN", "Keep rows that share this value together, or 'none'."
+        SCORING, "Group column", "text", "COLUMN", "Keep rows with the same value in one fold, or 'none'."
     )
-    time: str | None = option(SCORING, "text", "COLUMN", "Train on the past by this column, or 'none'.")
+    time: str | None = option(
+        SCORING, "Time column", "text", "COLUMN", "Train on the past by this column, or 'none'."
+    )
     gap: int | None = option(
-        SCORING, "integer", "N", "Time steps left between training and testing.", minimum=0
+        SCORING,
+        "Time gap",
+        "integer",
+        "N",
+        "The time steps to leave between training and test rows.",
+        minimum=0,
     )
-    fold_column: str | None = option(SCORING, "text", "COLUMN", "The column that names each row's fold.")
+    fold_column: str | None = option(
+        SCORING, "Fold column", "text", "COLUMN", "The column that names each row's fold."
+    )
     holdout: float | None = option(
         SCORING,
+        "Holdout share",
         "number",
         "SHARE",
-        "Lock this share of rows away from all choosing.",
+        "Hold out this share of rows as a test set, such as 0.2.",
         minimum=0.001,
         maximum=0.9,
     )
-    shuffle_holdout: bool = option(SCORING, "flag", "", "Draw the holdout at random despite --no-shuffle.")
-    test: str | None = option(SCORING, "text", "FILE", "A second table to use as the holdout.")
+    shuffle_holdout: bool = option(
+        SCORING,
+        "Random holdout",
+        "flag",
+        "",
+        "Draw the test set at random, although the folds keep the file's order.",
+    )
+    test: str | None = option(SCORING, "Test file", "text", "FILE", "A second table to use as the test set.")
     seed: int = option(
-        SCORING, "integer", "N", "Seeds every model and split.", 0, minimum=0, maximum=2**32 - 1
+        SCORING,
+        "Seed",
+        "integer",
+        "N",
+        "The random seed of every model and split.",
+        0,
+        minimum=0,
+        maximum=2**32 - 1,
     )
 
-    workers: int | None = option(RUNNING, "integer", "N", "Fits at once; one a core by default.", minimum=1)
+    workers: int | None = option(
+        RUNNING,
+        "Workers",
+        "integer",
+        "N",
+        "How many models are fitted at once (default: one for each core).",
+        minimum=1,
+    )
     timeout: float | None = option(
-        RUNNING, "number", "SECONDS", "The longest that one fit may take.", minimum=0.01
+        RUNNING,
+        "Fit time limit",
+        "number",
+        "SECONDS",
+        "The most seconds that one fit may take.",
+        minimum=0.01,
     )
     budget: float | None = option(
-        RUNNING, "number", "SECONDS", "The longest that the run may take.", minimum=0.1
+        RUNNING, "Time budget", "number", "SECONDS", "The most seconds that the run may take.", minimum=0.1
     )
     memory: float | None = option(
-        RUNNING, "number", "GB", "The most memory for each worker.", minimum=0.05, maximum=10**6
+        RUNNING,
+        "Memory limit",
+        "number",
+        "GB",
+        "The most gigabytes that each worker may use.",
+        minimum=0.05,
+        maximum=10**6,
     )
-    no_race: bool = option(RUNNING, "flag", "", "Fit every model on every fold, however far behind.")
+    no_race: bool = option(
+        RUNNING,
+        "No racing",
+        "flag",
+        "",
+        "Cross-validate every model in full. By default, racing eliminates those that are clearly behind.",
+    )
     cluster: str | None = option(
-        RUNNING, "text", "ADDRESS", "A Dask scheduler's address, or its scheduler file."
+        RUNNING, "Cluster", "text", "ADDRESS", "The address of a Dask scheduler, or its scheduler file."
     )
 
-    out: str | None = option(OUTPUT, "text", "FILE", "Where to save the run.")
-    name: str | None = option(OUTPUT, "text", "NAME", "What to call the run.")
-    top: int = option(OUTPUT, "integer", "N", "How many models the board and boxplots show.", 10, minimum=1)
+    out: str | None = option(OUTPUT, "Run file", "text", "FILE", "The file in which to save the run.")
+    name: str | None = option(OUTPUT, "Run name", "text", "NAME", "What to call the run.")
+    top: int = option(
+        OUTPUT,
+        "Models shown",
+        "integer",
+        "N",
+        "How many models the leaderboard and the boxplots show.",
+        10,
+        minimum=1,
+    )
 
     def __post_init__(self) -> None:
-        for name, spec in SPECS.items():
-            if spec.form in ("integer", "number") and getattr(self, name) is not None:
-                _check_range(flag(name), getattr(self, name), spec)
+        check_ranges(self)
 
     @classmethod
     def from_keywords(
@@ -205,13 +349,13 @@ class Options:
                 values[name] = _from_python(name, value, SPECS[name])
         return cls(data=data, **values)
 
+    def without(self, *names: str) -> "Options":
+        """With these options back at their defaults."""
+        return replace(self, **{name: getattr(DEFAULTS, name) for name in names})
+
     def arguments(self) -> list[str]:
         """The words after `spotcheck run` that give these options."""
-        words = [self.data] if self.data else []
-        for name, spec in SPECS.items():
-            if getattr(self, name) != getattr(DEFAULTS, name):
-                words += _words(name, getattr(self, name), spec)
-        return words
+        return [*filter(None, [self.data]), *arguments_of(self)]
 
     def command_line(self) -> str:
         return " ".join(map(_for_shell, ["spotcheck", "run", *self.arguments()]))
@@ -219,6 +363,20 @@ class Options:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def flags_of(name: str, spec: Spec) -> tuple[str, ...]:
+    return spec.flags or (flag(name),)
+
+
+def arguments_of(chosen: Any) -> list[str]:
+    """The words of a command for a dataclass of options, without those at their default."""
+    return [
+        word
+        for item in fields(chosen)
+        if item.metadata and getattr(chosen, item.name) != item.default
+        for word in _words(item.name, getattr(chosen, item.name), item.metadata["spec"])
+    ]
 
 
 def split_list(text: str) -> tuple[str, ...]:
@@ -252,11 +410,12 @@ def _for_shell(word: str) -> str:
 def _words(name: str, value: Any, spec: Spec) -> list[str]:
     if spec.form in ("flag", "switch"):
         return [flag(name if value else f"no_{name}")]
+    typed = flags_of(name, spec)[0]
     if spec.form == "repeated":
-        return [word for item in value for word in (flag(name), item)]
+        return [word for item in value for word in (typed, item)]
     if spec.form == "list":
-        return [flag(name), join_list(value)]
-    return [flag(name), str(value).removesuffix(".0") if spec.form == "number" else str(value)]
+        return [typed, join_list(value)]
+    return [typed, str(value).removesuffix(".0") if spec.form == "number" else str(value)]
 
 
 def _from_python(name: str, value: Any, spec: Spec) -> Any:
@@ -278,7 +437,14 @@ def _from_python(name: str, value: Any, spec: Spec) -> Any:
     return str(value) if spec.form == "text" else bool(value)
 
 
-def _check_range(typed: str, value: float, spec: Spec) -> None:
+def check_ranges(chosen: Any) -> None:
+    """Of a dataclass of options."""
+    for name, spec in specs_of(chosen).items():
+        if spec.form in ("integer", "number") and getattr(chosen, name) is not None:
+            check_range(flag(name), getattr(chosen, name), spec)
+
+
+def check_range(typed: str, value: float, spec: Spec) -> None:
     if not math.isfinite(value):
         raise SpotcheckError(f"{typed} needs a number, not {value}.")
     if spec.minimum is not None and value < spec.minimum:
@@ -287,9 +453,13 @@ def _check_range(typed: str, value: float, spec: Spec) -> None:
         raise SpotcheckError(f"{typed} must be at most {spec.maximum}, not {value}.")
 
 
-SPECS: dict[str, Spec] = {item.name: item.metadata["spec"] for item in fields(Options) if item.metadata}
+SPECS = specs_of(Options)
 DEFAULTS = Options()
 
 
+def options_in(*groups: str) -> list[str]:
+    return [name for name, spec in SPECS.items() if spec.group in groups]
+
+
 # Every row gets a prediction, so there is no --sample.
-READING_OPTIONS = [name for name, spec in SPECS.items() if spec.group == READING and name != "sample"]
+READING_OPTIONS = [name for name in options_in(READING) if name != "sample"]

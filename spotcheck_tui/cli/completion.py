@@ -3,8 +3,14 @@
 import click
 from click.shell_completion import get_completion_class
 
+from spotcheck_tui.cli import options as cli
 
-@click.command(short_help="Print the script that completes commands in your shell.")
+
+@click.command(
+    cls=cli.Command,
+    short_help="Print the script that completes commands in your shell.",
+    examples=["completion bash"],
+)
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:

@@ -9,33 +9,24 @@ from importlib import import_module
 import click
 from click.shell_completion import CompletionItem
 
+from spotcheck.api.launch import xgboost_conflict
 from spotcheck.errors import Cancelled, SpotcheckError, unknown_name
-from spotcheck.system.installation import xgboost_conflict
 from spotcheck_tui.cli import suggestions
-from spotcheck_tui.cli.shared import EXIT_INTERRUPTED, EXIT_REFUSED, tell
+from spotcheck_tui.cli.options import write_examples
+from spotcheck_tui.cli.output import EXIT_INTERRUPTED, EXIT_REFUSED, tell
 from spotcheck_tui.notices import notices_to
 
 OPEN = "open"
 # Each is in the module of its name.
-COMMANDS = (
-    "run",
-    "describe",
-    "models",
-    "runs",
-    "show",
-    "diff",
-    "attach",
-    "resume",
-    "stop",
-    "inspect",
-    "tune",
-    "stack",
-    "export",
-    "predict",
-    "report",
-    "completion",
-    OPEN,
-)
+GROUPS = {
+    "Compare models": (OPEN, "run", "describe", "models"),
+    "Look into a run": ("attach", "show", "inspect", "report", "diff"),
+    "Improve and use a model": ("tune", "stack", "predict", "export"),
+    "Manage runs": ("runs", "resume", "stop"),
+    "Set up": ("completion",),
+}
+COMMANDS = tuple(name for names in GROUPS.values() for name in names)
+EXAMPLES = ("sample:wine", "run train.csv --target Survived", "predict last test.csv --out predictions.csv")
 OWN_OPTIONS = ("--help", "-h", "--version")
 
 
@@ -48,6 +39,16 @@ class Commands(click.Group):
             return None
         module = import_module(f"spotcheck_tui.cli.{cmd_name}")
         return next(v for v in vars(module).values() if isinstance(v, click.Command) and v.name == cmd_name)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_examples(formatter, EXAMPLES)
+        for heading, names in GROUPS.items():
+            commands = (command for name in names if (command := self.get_command(ctx, name)))
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(f"{command.name:<10}", command.short_help or "") for command in commands]
+                )
+        click.Command.format_options(self, ctx, formatter)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         if incomplete.startswith("-"):
@@ -72,7 +73,7 @@ class Commands(click.Group):
 def spotcheck() -> None:
     """Find which machine-learning model suits a table, and how far to trust that.
 
-    `spotcheck DATA` opens the app, and the commands do the same work with no screen. DATA is a
+    `spotcheck DATA` opens the app, and the commands do the same work without it. DATA is a
     file, - for standard input, or a sample such as sample:iris. RUN is a run's name, its file, or
     `last`.
     """

@@ -2,28 +2,26 @@
 
 import click
 
-from spotcheck.errors import unknown_name
-from spotcheck_tui.cli import shared
+from spotcheck_tui.cli import options as cli
+from spotcheck_tui.cli.output import print_json, print_page
 
 
-@click.command()
+@click.command(
+    cls=cli.Command,
+    short_help="List the model families, presets, preprocessing and metrics.",
+    examples=["models --task regression", "models rf"],
+)
 @click.argument("family", required=False)
-@click.option("--task", metavar="NAME", help="List only what suits this task.")
-@shared.json_option
-@shared.ascii_option
+@cli.option("--task", metavar="NAME", help="List only what suits this task.")
+@cli.json_option
+@cli.ascii_option
 def models(family: str | None, task: str | None, as_json: bool, ascii_only: bool) -> None:
-    """List families, wrappers, views, presets and metrics, or one FAMILY's parameters."""
-    from spotcheck.catalog.families import family_named
-    from spotcheck.tasks.registry import CHOICES, TASKS, variants
-    from spotcheck_tui.render import catalog
+    """List the families, wrappers, preprocessing, presets and metrics, or the hyperparameters of FAMILY."""
+    from spotcheck.api.catalog import catalog_facts, family_details
+    from spotcheck_tui.pages.catalog import catalog_page, family_page
 
-    if task is not None and task not in CHOICES:
-        raise unknown_name("task", task, CHOICES)
-    tasks = variants(task) if task else list(TASKS)
-    facts = catalog.family_details(family_named(family), tasks) if family else catalog.catalog_facts(tasks)
+    facts = family_details(family, task) if family else catalog_facts(task)
     if as_json:
-        shared.print_json(facts)
+        print_json(facts)
     else:
-        shared.print_page(
-            lambda width: (catalog.family_page if family else catalog.catalog_page)(facts), ascii_only
-        )
+        print_page(family_page(facts) if family else catalog_page(facts), ascii_only)

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from spotcheck.errors import SpotcheckError
-from spotcheck_tui.cli.shared import GroupedCommand, ascii_option, data_argument, engine_options, to_options
-from spotcheck_tui.render.ascii import wants_ascii
+from spotcheck_tui.cli import options as cli
+from spotcheck_tui.render.terminal.ascii import wants_ascii
 
 
 def has_terminal() -> bool:
@@ -20,13 +20,20 @@ def _is_dumb() -> bool:
     return os.environ.get("TERM", "").lower() in ("dumb", "unknown")
 
 
-@click.command("open", cls=GroupedCommand, short_help="Open the app; the same as naming no command.")
-@data_argument
-@engine_options()
-@ascii_option
-def open_app(data: str | None, ascii_only: bool, **values: Any) -> int:
-    """Open the app, on DATA if it is given. The options preset its screens."""
-    options = to_options(data, values)
+@click.command(
+    "open",
+    cls=cli.Command,
+    short_help="Open the app. This is the same as naming no command.",
+    examples=["sample:wine", "train.csv --target Survived --theme light"],
+    common=["target", "preset", "metric", "theme", "ascii_only"],
+)
+@cli.data_argument
+@cli.engine_options()
+@cli.theme_option
+@cli.ascii_option
+def open_app(data: str | None, theme: str, ascii_only: bool, **values: Any) -> int:
+    """Open the app, on DATA if it is given. Any options fill in its screens."""
+    options = cli.to_options(data, values)
     if not has_terminal() or data == "-":
         need = (
             f"that can move its cursor, and TERM is {os.environ['TERM']}"
@@ -34,6 +41,6 @@ def open_app(data: str | None, ascii_only: bool, **values: Any) -> int:
             else "for keys and screen"
         )
         raise SpotcheckError(f"The app needs a terminal {need}. Without one, use: {options.command_line()}")
-    from spotcheck_tui.app import run_app
+    from spotcheck_tui.launch import run_app
 
-    return run_app(options, wants_ascii(ascii_only))
+    return run_app(options, wants_ascii(ascii_only), theme=theme)

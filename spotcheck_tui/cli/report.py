@@ -4,24 +4,29 @@ from typing import Any
 
 import click
 
-from spotcheck_tui.cli.shared import engine_options, run_argument, split_lists, tell, to_options
+from spotcheck.api.runs import open_run
+from spotcheck_tui.cli import options as cli
+from spotcheck_tui.cli.output import tell
+
+OUT_HELP = "The file to write: .html or .md, or the leaderboard alone as .csv or .json."
 
 
-@click.command(short_help="Write a run's report: HTML, Markdown, or the board as CSV or JSON.")
-@run_argument
-@click.option("--out", required=True, type=click.Path(), metavar="FILE", help=".html, .md, .csv or .json.")
-@click.option("--models", multiple=True, metavar="A,B", help="The models to detail. Default: the winner.")
-@engine_options("metric", "plugin")
-@click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
+@click.command(
+    cls=cli.Command, short_help="Write a report on a run.", examples=["report last --out report.html"]
+)
+@cli.run_argument
+@cli.option("--out", required=True, type=click.Path(), metavar="FILE", help=OUT_HELP)
+@cli.option("--models", multiple=True, metavar="NAMES", help="The models to describe (default: the winner).")
+@cli.engine_options("metric", "plugin")
+@cli.overwrite_option
 def report(reference: str, out: str, models: tuple[str, ...], overwrite: bool, **values: Any) -> None:
-    """Write the data summary, findings, board and plots of RUN, and the command that repeats it.
+    """Write the summary, data checks, leaderboard and plots of RUN, and the command that repeats it.
 
-    It makes no new fit, takes no look at the holdout, and holds none of your rows. Importance and the
-    curves are included once `spotcheck inspect` has made them.
+    A report makes no new fit, does not use the test set, and holds none of your rows. Importance and the
+    learning curves are included once `spotcheck inspect` has made them.
     """
-    from spotcheck.api.runs import open_run
-    from spotcheck_tui.render.report import write_report
+    from spotcheck_tui.reports import write_report
 
-    options = to_options(None, values)
-    write_report(open_run(reference), out, split_lists(models), options.metric, overwrite)
+    options = cli.to_options(None, values)
+    write_report(open_run(reference), out, cli.split_lists(models), options.metric, overwrite)
     tell(f"Wrote {out}.")

@@ -1,57 +1,56 @@
 """`spotcheck resume`"""
 
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from spotcheck.api.runs import open_run
-from spotcheck.options import RUNNING, TRYING
-from spotcheck_tui.cli.run import detach_option
-from spotcheck_tui.cli.shared import (
-    GroupedCommand,
-    ascii_option,
-    engine_options,
-    json_option,
-    run_argument,
-    to_options,
-)
+from spotcheck.options import RUNNING, SPECS, TRYING
+from spotcheck_tui.cli import options as cli
 from spotcheck_tui.cli.watch import announce_detached, follow_and_print
 
+ADD = replace(
+    SPECS["models"], flags=("--add", "--models"), help="Families or models to add, such as rf,knn-7."
+)
 
-@click.command(cls=GroupedCommand, short_help="Go on with a run, or add models to it.")
-@run_argument
-@engine_options(TRYING, RUNNING, "top")
-@click.option("--complete", is_flag=True, help="Finish every model that the race or screening dropped.")
-@click.option("--mix-versions", is_flag=True, help="Go on although the libraries' versions have changed.")
-@detach_option
-@json_option
-@ascii_option
+
+@click.command(
+    cls=cli.Command,
+    short_help="Go on with a run, or add models to it.",
+    examples=["resume last", "resume last --add knn,svmr"],
+    common=["models", "complete", "budget", "detach"],
+)
+@cli.run_argument
+@cli.declared_options({"models": ADD})
+@cli.engine_options(TRYING, RUNNING, "top", without=["models"])
+@cli.option("--complete", is_flag=True, help="Finish cross-validating the models that were eliminated early.")
+@cli.option(
+    "--mix-versions", is_flag=True, group=RUNNING, help="Go on although a library's version has changed."
+)
+@cli.detach_option
+@cli.json_option
+@cli.ascii_option
 def resume(
-    reference: str,
-    complete: bool,
-    mix_versions: bool,
-    detach: bool,
-    as_json: bool,
-    ascii_only: bool,
-    **values: Any,
+    reference: str, complete: bool, detach: bool, as_json: bool, ascii_only: bool, **values: Any
 ) -> int:
-    """Go on with RUN from where it stopped. Only fits that it lacks are made.
+    """Go on with RUN from where it stopped. Only the fits that it lacks are made.
 
-    --models, --preset, --param and --views add candidates, to a live run too. Naming a model that was
-    dropped, skipped or failed gives it another go, and so does a new --timeout or --memory for
-    those that the old limit ended.
+    --add, --preset, --param and --views add models, also to a live run. A model that was eliminated, was
+    skipped or failed is tried again if you name it. A new --timeout or --memory does the same for the
+    models that the old limit ended.
     """
-    options, run = to_options(None, values), open_run(reference)
-    run.detach, run.mix_versions = detach, mix_versions
+    options, run = cli.to_options(None, values), open_run(reference)
+    run.detach, run.mix_versions = detach, values["mix_versions"]
     run.set_limits(options)
     was_live, is_adding = run.is_live, options.models or options.preset or options.param or options.views
     if is_adding:
         run.add_models(options)
     elif options.exclude:
         run.skip(options.exclude)
-    dropped = [row.name for row in run.board().rows if row.status == "dropped"] if complete else []
-    run.complete(dropped, options.budget)
-    if not (is_adding or dropped):
+    eliminated = [row.name for row in run.board().rows if row.status == "dropped"] if complete else []
+    run.complete(eliminated, options.budget)
+    if not (is_adding or eliminated):
         run.resume(options.budget, options.no_race)
     if detach:
         return announce_detached(run, as_json)

@@ -4,40 +4,36 @@ import time
 from typing import TYPE_CHECKING, Any
 
 import click
-from rich.text import Text
 
 from spotcheck.api.launch import check_cluster, check_destination, start_run, warm_up
 from spotcheck.options import Options
-from spotcheck_tui.cli.shared import (
-    GroupedCommand,
-    ascii_option,
-    data_argument,
-    engine_options,
-    json_option,
-    tell,
-    to_options,
-)
-from spotcheck_tui.cli.watch import announce_detached, follow_and_print, status
-from spotcheck_tui.render.text import count, plain, rough_duration, size
+from spotcheck_tui.cli import options as cli
+from spotcheck_tui.cli.output import status, tell
+from spotcheck_tui.cli.watch import announce_detached, follow_and_print
+from spotcheck_tui.render.blocks import Words
+from spotcheck_tui.render.text import capitalised, count, rough_duration, size
 
 if TYPE_CHECKING:
     from spotcheck.api.setup import Setup
 
-detach_option = click.option("--detach", is_flag=True, help="Return at once, and leave the run going.")
 
-
-@click.command(cls=GroupedCommand, short_help="Compare models on a table, with no screen.")
-@data_argument
-@engine_options()
-@detach_option
-@json_option
-@ascii_option
+@click.command(
+    cls=cli.Command,
+    short_help="Compare models on a table, without the app.",
+    examples=["run sample:wine", "run train.csv --target Survived --preset best --budget 60"],
+    common=["target", "preset", "models", "metric", "drop", "holdout", "budget", "name", "as_json"],
+)
+@cli.data_argument
+@cli.engine_options()
+@cli.detach_option
+@cli.json_option
+@cli.ascii_option
 def run(data: str | None, detach: bool, as_json: bool, ascii_only: bool, **values: Any) -> int:
-    """Cross-validate models on DATA, then print the board, the boxplots and the verdict.
+    """Cross-validate models on DATA, and print the leaderboard, its boxplots and a summary.
 
-    With --like, DATA may be left out: the earlier run's copy of the table is used.
+    With --like, DATA may be left out, and the earlier run's copy of the table is used.
     """
-    began, options = time.time(), to_options(data, values)
+    began, options = time.time(), cli.to_options(data, values)
     check_destination(options)
     warm_up()
     check_cluster(options)
@@ -55,7 +51,7 @@ def _prepare(options: Options, ascii_only: bool) -> "Setup":
 
         def report(doing: str, share: float | None = None) -> None:
             if draw:
-                draw(Text(plain(doing) + ("" if share is None else f" {share:.0%}"), no_wrap=True))
+                draw(Words(capitalised(doing) + ("" if share is None else f" {share:.0%}")))
 
         report("Starting")
         from spotcheck.api.like import load_table
@@ -71,7 +67,8 @@ def _outline(setup: "Setup") -> str:
 
     plan = setup.plan
     return "".join(f"{note}\n" for note in not_carried_over(setup.options)) + (
-        f"Task: {plan.task_called} ({plan.task_reason}).\n"
-        f"{count(len(setup.to_fit), 'model')} on {plan.scheme.description}: {count(setup.fits, 'fit')}, "
-        f"about {rough_duration(setup.seconds)}, about {size(setup.file_bytes)} on disk."
+        f"The task is {plan.task_title} ({plan.task_reason}).\n"
+        f"Trying {count(len(setup.to_fit), 'model')} on {plan.scheme.description}: "
+        f"{count(setup.fits, 'fit')}, about {rough_duration(setup.seconds)}, "
+        f"up to {size(setup.file_bytes)} on disk."
     )

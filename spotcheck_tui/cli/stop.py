@@ -3,19 +3,24 @@
 import click
 
 from spotcheck.api.runs import open_run
-from spotcheck_tui.cli.shared import run_argument, split_lists, tell
+from spotcheck_tui.cli import options as cli
+from spotcheck_tui.cli.output import tell
 from spotcheck_tui.cli.watch import way_back
 from spotcheck_tui.render.text import listed
 
 
-@click.command(short_help="Stop a live run, or skip some of its models.")
-@run_argument
-@click.option("--models", multiple=True, metavar="NAMES", help="Skip only these, and let the rest go on.")
-def stop(reference: str, models: tuple[str, ...]) -> None:
-    """Stop RUN. Every finished fold is kept, and `resume` goes on from there."""
+@click.command(
+    cls=cli.Command,
+    short_help="Stop a live run, or skip some of its models.",
+    examples=["stop last", "stop last --skip svmr,mlp"],
+)
+@cli.run_argument
+@cli.option("--skip", "--models", multiple=True, metavar="NAMES", help="Skip these, and let the rest go on.")
+def stop(reference: str, skip: tuple[str, ...]) -> None:
+    """Stop RUN. Every finished fold is kept, and `spotcheck resume` goes on from there."""
     run = open_run(reference)
-    if models:
-        names = [entry.name for entry in run.entries(split_lists(models)) if entry.is_open]
+    if skip:
+        names = [entry.name for entry in run.entries(cli.split_lists(skip)) if entry.is_open]
         run.skip(names)
         tell(f"Skipping {listed(names)}." if names else "Those models have ended already.")
     elif run.is_live:

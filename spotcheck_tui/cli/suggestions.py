@@ -1,28 +1,17 @@
 """What Tab offers in a shell. Each list is loaded only when it is asked for."""
 
-from collections.abc import Callable, Iterable
-from pkgutil import resolve_name
+from collections.abc import Callable
 
 import click
 from click.shell_completion import CompletionItem
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
-# The registry whose names each option takes.
-REGISTRIES = {
-    "preset": "spotcheck.catalog.presets:PRESETS",
-    "models": "spotcheck.catalog.families:FAMILIES",
-    "exclude": "spotcheck.catalog.families:FAMILIES",
-    "views": "spotcheck.catalog.views:VIEWS",
-    "cv": "spotcheck.resampling.schemes:SCHEMES",
-    "task": "spotcheck.tasks.registry:CHOICES",
-}
+TAKE_NAMES = ("preset", "models", "exclude", "views", "cv", "task", "metric")
 
 
 def for_option(name: str) -> Completer | None:
-    if name in REGISTRIES:
-        return lambda context, option, typed: _last_of_list(typed, resolve_name(REGISTRIES[name]))
-    return {"metric": _metrics, "like": runs, "splits_of": runs}.get(name)
+    return _names if name in TAKE_NAMES else runs if name in ("like", "splits_of") else None
 
 
 def runs(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
@@ -32,19 +21,17 @@ def runs(context: click.Context, parameter: click.Parameter, typed: str) -> list
 
 
 def tables(context: click.Context, parameter: click.Parameter | None, typed: str) -> list[CompletionItem]:
-    from spotcheck.data.samples import PREFIX, SAMPLES
+    from spotcheck.api.sources import SAMPLE_PREFIX, SAMPLES
 
-    if typed.startswith(PREFIX):
-        return [CompletionItem(PREFIX + name) for name in SAMPLES if (PREFIX + name).startswith(typed)]
+    if typed.startswith(SAMPLE_PREFIX):
+        names = (SAMPLE_PREFIX + name for name in SAMPLES)
+        return [CompletionItem(name) for name in names if name.startswith(typed)]
     return [CompletionItem(typed, type="file")]
 
 
-def _metrics(context: click.Context, option: click.Parameter, typed: str) -> list[str]:
-    from spotcheck.tasks.registry import TASKS
+def _names(context: click.Context, option: click.Parameter, typed: str) -> list[str]:
+    """For the last of a list."""
+    from spotcheck.api.catalog import names_for
 
-    return _last_of_list(typed, {metric.name for task in TASKS.values() for metric in task.metrics})
-
-
-def _last_of_list(typed: str, names: Iterable[str]) -> list[str]:
     before, comma, last = typed.rpartition(",")
-    return [before + comma + name for name in sorted(names) if name.startswith(last)]
+    return [before + comma + name for name in sorted(names_for(str(option.name))) if name.startswith(last)]

@@ -3,59 +3,92 @@
 import shlex
 import signal
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from rich.console import Group, RenderableType
-from rich.live import Live
-from rich.text import Text
-
 from spotcheck.errors import SpotcheckError
-from spotcheck_tui.cli.shared import (
+from spotcheck_tui.cli.output import (
     EXIT_INTERRUPTED,
     EXIT_NOTHING_RANKED,
-    console,
+    page_width,
     print_json,
     print_page,
+    status,
     tell,
 )
-from spotcheck_tui.render.ascii import AsciiOnly, wants_ascii
-from spotcheck_tui.render.text import plain, score
+from spotcheck_tui.render.blocks import Words
+from spotcheck_tui.render.text import capitalised, plain, score
 
 if TYPE_CHECKING:
+    from spotcheck.api.leaderboard import Leaderboard
     from spotcheck.api.run import Run
-    from spotcheck.ranking.leaderboard import Leaderboard
 
 SECONDS_BETWEEN_LOG_LINES = 10
 SECONDS_TO_STOP = 3
 
 
-@contextmanager
-def status(ascii_only: bool) -> Iterator[Callable[[RenderableType], None] | None]:
-    """Gives a function that redraws a few passing lines, or None where standard error is a log."""
-    errors = console(stderr=True)
-    if not errors.is_interactive:
-        yield None
-        return
-    wrap: Callable[[RenderableType], RenderableType] = (
-        AsciiOnly if wants_ascii(ascii_only) else lambda part: part
-    )
-    with Live(console=errors, auto_refresh=False, transient=True, redirect_stdout=False) as live:
-        yield lambda lines: live.update(wrap(lines), refresh=True)
-
-
 def follow(run: "Run", ascii_only: bool, owns_run: bool = True) -> bool:
     """Show progress until the runner is done. False if interrupted, which stops a run that we own."""
     try:
+        from spotcheck_tui.pages.progress import run_progress
+
         with status(ascii_only) as draw:
-            run.wait(_drawer(draw) if draw else _logger())
+            run.wait((lambda now: draw(run_progress(now), Words(_leader(now)))) if draw else _logger())
     except KeyboardInterrupt:
         if owns_run:
             _ignore_interrupts(SECONDS_TO_STOP)
             run.stop_and_wait()
         return False
     return True
+
+
+def follow_and_print(
+    run: "Run", top: int, as_json: bool, ascii_only: bool, owns_run: bool = True, metric: str | None = None
+) -> int:
+    was_followed = follow(run, ascii_only, owns_run)
+    if metric and was_followed:
+        run.compute_verdict(metric)
+    leaderboard = run.board(metric)
+    print_leaderboard(leaderboard, top, as_json, ascii_only)
+    tell(way_back(run, leaderboard))
+    if leaderboard.failure:
+        raise SpotcheckError(leaderboard.failure)
+    return exit_code(leaderboard) if was_followed and leaderboard.state == "finished" else EXIT_INTERRUPTED
+
+
+def announce_detached(run: "Run", as_json: bool) -> int:
+    leaderboard = run.board()
+    if as_json:
+        print_leaderboard(leaderboard, 0, True, False)
+    else:
+        print(plain(leaderboard.path))
+    tell(way_back(run, leaderboard))
+    return 0
+
+
+def print_leaderboard(
+    leaderboard: "Leaderboard", top: int, as_json: bool, ascii_only: bool, every_model: bool = False
+) -> None:
+    from spotcheck.api.as_json import board_json
+    from spotcheck_tui.pages.results import results_page
+
+    if as_json:
+        print_json(board_json(leaderboard))
+    else:
+        print_page(results_page(leaderboard, top, page_width(), every_model), ascii_only)
+
+
+def exit_code(leaderboard: "Leaderboard") -> int:
+    return 0 if leaderboard.winner else EXIT_NOTHING_RANKED
+
+
+def way_back(run: "Run", leaderboard: "Leaderboard") -> str:
+    reference = shlex.quote(run.reference)
+    return {
+        "running": f"The run is still going. To watch it: spotcheck attach {reference}",
+        "stopped": f"The run is stopped and saved. To go on: spotcheck resume {reference}",
+        "finished": f"The run is saved. To look into it: spotcheck attach {reference}",
+    }[leaderboard.state]
 
 
 def _ignore_interrupts(seconds: float) -> None:
@@ -69,86 +102,22 @@ def _ignore_interrupts(seconds: float) -> None:
     signal.signal(signal.SIGINT, interrupt)
 
 
-def follow_and_print(
-    run: "Run", top: int, as_json: bool, ascii_only: bool, owns_run: bool = True, metric: str | None = None
-) -> int:
-    was_followed = follow(run, ascii_only, owns_run)
-    if metric and was_followed:
-        run.compute_verdict(metric)
-    board = run.board(metric)
-    print_board(board, top, as_json, ascii_only)
-    tell(way_back(run, board))
-    if board.failure:
-        raise SpotcheckError(board.failure)
-    return exit_code(board) if was_followed and board.state == "finished" else EXIT_INTERRUPTED
-
-
-def announce_detached(run: "Run", as_json: bool) -> int:
-    board = run.board()
-    if as_json:
-        print_board(board, 0, True, False)
-    else:
-        print(plain(board.path))
-    tell(way_back(run, board))
-    return 0
-
-
-def print_board(
-    board: "Leaderboard", top: int, as_json: bool, ascii_only: bool, every_model: bool = False
-) -> None:
-    if as_json:
-        from spotcheck.api.as_json import board_json
-
-        print_json(board_json(board))
-    else:
-        from spotcheck_tui.render.summary import render_summary
-
-        print_page(lambda width: render_summary(board, width, top, every_model), ascii_only)
-
-
-def exit_code(board: "Leaderboard") -> int:
-    return 0 if board.winner else EXIT_NOTHING_RANKED
-
-
-def way_back(run: "Run", board: "Leaderboard") -> str:
-    reference = shlex.quote(run.reference)
-    return {
-        "running": f"It is still running. To watch it: spotcheck attach {reference}",
-        "stopped": f"Stopped; every finished fold is saved. To go on: spotcheck resume {reference}",
-        "finished": f"Saved. To look into it: spotcheck attach {reference}",
-    }[board.state]
-
-
-def _leader(board: "Leaderboard") -> str:
-    winner = board.winner
-    return f"best so far: {plain(winner.name)}, {board.metric} {score(winner.mean)}" if winner else ""
-
-
-def _drawer(draw: Callable[[RenderableType], None]) -> Callable[["Leaderboard"], None]:
-    from spotcheck_tui.render.progress import progress_line
-
-    errors = console(stderr=True)
-    drawn: list[Text] = []
-
-    def watch(board: "Leaderboard") -> None:
-        lines = [progress_line(board, min(errors.width, 100) - 1), Text(_leader(board), no_wrap=True)]
-        if lines != drawn:
-            drawn[:] = lines
-            draw(Group(*lines))
-
-    return watch
+def _leader(leaderboard: "Leaderboard") -> str:
+    if (winner := leaderboard.winner) is None:
+        return ""
+    return f"Best so far: {winner.title}, with {leaderboard.ranked_by.title} {score(winner.mean)}."
 
 
 def _logger() -> Callable[["Leaderboard"], None]:
     """A line when the lead changes, and now and then."""
-    from spotcheck_tui.render.progress import progress_words
+    from spotcheck_tui.pages.progress import progress_words
 
     last_leader, last_time = "", time.monotonic()
 
-    def watch(board: "Leaderboard") -> None:
+    def watch(leaderboard: "Leaderboard") -> None:
         nonlocal last_leader, last_time
-        if _leader(board) != last_leader or time.monotonic() - last_time > SECONDS_BETWEEN_LOG_LINES:
-            last_leader, last_time = _leader(board), time.monotonic()
-            tell("; ".join(filter(None, [progress_words(board).replace(" · ", ", "), last_leader])))
+        if _leader(leaderboard) != last_leader or time.monotonic() - last_time > SECONDS_BETWEEN_LOG_LINES:
+            last_leader, last_time = _leader(leaderboard), time.monotonic()
+            tell(plain(f"{capitalised(progress_words(leaderboard))}. {last_leader}".strip()))
 
     return watch

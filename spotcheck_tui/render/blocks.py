@@ -1,54 +1,103 @@
-"""The parts of a page about models. The terminal, Markdown and HTML each draw them in their own way.
+"""The parts of a page. The terminal, Markdown and HTML each draw them in their own way.
 
-Text here is raw: whoever draws it makes it safe.
+Text in a block is raw: whoever draws it makes it safe.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
+
+from spotcheck_tui.render.styles import ACCENT
 
 Limits = tuple[float, float]
-Role = Literal["main", "faint", "guide", "cloud", "points", "group"]
 
 
-@dataclass(frozen=True)
-class Words:
+class Span(NamedTuple):
     text: str
     style: str = ""
 
 
-@dataclass(frozen=True)
-class Facts:
-    """A name, and then lines of any length."""
-
-    pairs: Sequence[tuple[str, str]]
+Inline = str | Span | list[str | Span]
 
 
 @dataclass(frozen=True)
-class Scores:
-    """Many names with a number each, set in as many columns as fit."""
-
-    title: str
-    pairs: Sequence[tuple[str, str]]
+class Words:
+    text: Inline
+    style: str = ""
 
 
 @dataclass(frozen=True)
-class Grid:
-    """The first `words` columns hold text, and the rest numbers. `bars` adds a bar to each row."""
+class Heading:
+    text: str
+    level: int = 2
 
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    words: int = 1
-    bars: Sequence[float | None] | None = None
-    bar_after: int = -1  # the column that the bars stand for
+
+@dataclass(frozen=True)
+class Code:
+    """Lines that must stay as they are, such as a command or a traceback."""
+
+    text: str
 
 
 @dataclass(frozen=True)
-class Matrix:
-    """`shades` run from 0 to 1. `margin` has a header and then a line for each row."""
+class Facts:
+    pairs: Sequence[tuple[str, Inline]]
+
+
+@dataclass(frozen=True)
+class Bar:
+    """Its ends are shares of its column's width."""
+
+    start: float
+    end: float
+    style: str = ACCENT
+
+
+@dataclass(frozen=True)
+class Histogram:
+    counts: Sequence[float]
+    height: int = 1
+    style: str = ACCENT
+    top: float | None = None  # the count of a full bar, if not the largest
+
+
+Cell = Inline | Bar | Histogram
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str = ""
+    right: bool = False
+    # Where room is short, "usual" columns stay if clipping the others is enough, and "spare" ones go first.
+    need: Literal["always", "usual", "spare"] = "always"
+    clip_to: int | None = None  # how far it may be clipped
+    min_width: int = 0
+    max_width: int = 1000
+    grows: bool = False  # into the room that is left
+    wraps: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """In a row with too few cells, the last one runs on to the edge."""
+
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    is_cut: bool = False  # to the rows that a screen has room for
+    is_private: bool = False  # it holds the user's rows, which a report must not pass on
+
+    @property
+    def has_header(self) -> bool:
+        return any(column.title for column in self.columns)
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    """`shades` run from -1 to 1. `margin` has a header and then further numbers for each row."""
 
     corner: str
-    labels: Sequence[str]
+    rows: Sequence[str]
+    columns: Sequence[str]
     cells: Sequence[Sequence[str]]
     shades: Sequence[Sequence[float]]
     margin: Sequence[Sequence[str]] = ()
@@ -56,37 +105,86 @@ class Matrix:
 
 
 @dataclass(frozen=True)
-class Line:
+class Series:
     name: str  # for the legend; may be empty
     x: Sequence[float]
-    y: Sequence[Any]  # None is a gap
-    role: Role = "main"
-    mark: str = ""
+    y: Sequence[Any]  # None is a missing point
+    role: Literal["line", "faint", "guide", "points"] = "line"
+    mark: str = ""  # in place of a dot
 
 
 @dataclass(frozen=True)
 class Chart:
-    lines: Sequence[Line]
-    across: str
-    up: str
+    series: Sequence[Series]
+    x_label: str
+    y_label: str
     x_limits: Limits | None = None
     y_limits: Limits | None = None
     x_ticks: Sequence[tuple[float, str]] = ()  # in place of round numbers
 
+    def colour_of(self, series: Series) -> int:
+        coloured = [other for other in self.series if other.role in ("line", "points")]
+        return next((place for place, other in enumerate(coloured) if other is series), 0)
+
+
+class Box(NamedTuple):
+    label: Span
+    scores: Sequence[float]  # with none, its line is left blank
+    style: str
+
 
 @dataclass(frozen=True)
-class UsersRows:
-    """As `first_rows` gives them. Reports leave them out, since reports get passed around."""
+class Boxplots:
+    """The scale suits `leaders`, best first, or else the boxes themselves."""
 
-    listed: dict[str, Any]
+    title: str
+    boxes: Sequence[Box]
+    leaders: Sequence[Sequence[float]] = ()
+    is_aligned: bool = False  # with the lines of a table beside it, which then names the boxes
 
 
 @dataclass(frozen=True)
 class Beside:
-    """Side by side where there is room."""
+    """Groups of blocks side by side, in as many rows as the width calls for."""
 
-    chart: Chart
-    others: Sequence["Block"]
+    groups: Sequence[Sequence["Block"]]
+    is_cut: bool = False  # to the rows that a screen has room for
 
 
-Block = Words | Facts | Scores | Grid | Matrix | Chart | UsersRows | Beside
+Block = Words | Heading | Code | Facts | Table | Heatmap | Chart | Boxplots | Beside
+BARS = Column(need="usual", min_width=6, max_width=50, grows=True)
+
+
+def spans(inline: Inline) -> list[Span]:
+    parts = inline if isinstance(inline, list) else [inline]
+    return [Span(part) if isinstance(part, str) else part for part in parts]
+
+
+def text_of(cell: Cell) -> str:
+    return "" if isinstance(cell, Bar | Histogram) else "".join(span.text for span in spans(cell))
+
+
+def bars_for(values: Sequence[float | None], style: str = ACCENT) -> list[Bar]:
+    """On one scale. The bars of negative numbers run to the left."""
+    known = [value or 0.0 for value in values]
+    low, high = min([*known, 0.0]), max([*known, 0.0])
+    span = (high - low) or 1.0
+    return [Bar((min(value, 0) - low) / span, (max(value, 0) - low) / span, style) for value in known]
+
+
+def number_table(
+    header: Sequence[str],
+    rows: Sequence[Sequence[Cell]],
+    words: int = 1,
+    bars: Sequence[float | None] = (),
+    bars_at: int | None = None,
+) -> Table:
+    """The first `words` columns hold text and the rest numbers. Any bars come last, or at `bars_at`."""
+    columns = [
+        Column(title, at >= words, clip_to=14 if at < words else None) for at, title in enumerate(header)
+    ]
+    if not bars:
+        return Table(columns, rows)
+    at = len(header) if bars_at is None else bars_at
+    with_bars = [[*row[:at], bar, *row[at:]] for row, bar in zip(rows, bars_for(bars), strict=True)]
+    return Table([*columns[:at], BARS, *columns[at:]], with_bars)

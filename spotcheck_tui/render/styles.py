@@ -1,10 +1,28 @@
-"""What each colour means. These are the terminal's own colours; the app's theme gives them its shades."""
+"""What each colour means. These are the terminal's own colours; the app's themes give them their shades."""
+
+from typing import Literal
+
+# With "plain", marks and shading stand in for colours and fine dots.
+Look = Literal["dark", "light", "plain"]
 
 ACCENT = "cyan"
 GOOD = "green"
 WARNING = "yellow"
 BAD = "red"
-MARKED = "magenta"
+SELECTED = "magenta"
 MUTED = "dim"
 STRONG = "bold"
 HEADING = "bold cyan"
+BEST = "bold green"
+COLOURS = ("cyan", "yellow", "magenta", "green", "red", "blue", "white", "cyan")
+# Of a heatmap's positive and negative cells, weakest first. All are from the 256-colour table.
+SHADES = {
+    "dark": (
+        ("#dadada on #303030", "#ffffff on #005f5f", "#ffffff on #008787", "#000000 on #5fd7d7"),
+        ("#dadada on #3a3a3a", "#ffffff on #875f5f", "#ffffff on #af5f5f", "#000000 on #ff8787"),
+    ),
+    "light": (
+        ("#000000 on #eeeeee", "#000000 on #afd7d7", "#000000 on #5fafaf", "#ffffff on #005f87"),
+        ("#000000 on #e4e4e4", "#000000 on #ffd7d7", "#000000 on #ff8787", "#ffffff on #af0000"),
+    ),
+}

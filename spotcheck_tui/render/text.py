@@ -4,8 +4,7 @@ import math
 import re
 import statistics
 import time
-from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rich.cells import cell_len, set_cell_size
@@ -13,7 +12,7 @@ from rich.text import Text
 
 MISSING = "n/a"
 DEFAULT_DECIMALS = 3
-MAX_EXTRA_DECIMALS = 2
+MAX_EXTRA_DECIMALS = 1
 ROUNDING_NOISE = 1e-9
 # Control characters, line separators, marks that reorder a line, and bytes that were never decoded.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -80,8 +79,8 @@ def score(value: float | None, decimals: int | None = None) -> str:
     return f"{value:z,.{decimals}f}"
 
 
-def decimals_for(values: Iterable[float | None]) -> int:
-    """Decimals that suit the size of the first score and, within reason, tell them all apart."""
+def decimals_for(values: Iterable[float | None], spread: float | None = None) -> int:
+    """Decimals that suit the size of the first score, or as many as the `spread` of such scores supports."""
     known = [value for value in values if value is not None and math.isfinite(value)]
     # An exact fit's error is rounding noise, which says nothing of the others' size.
     noise = ROUNDING_NOISE * statistics.median_low(map(abs, known)) if known else 0
@@ -89,12 +88,33 @@ def decimals_for(values: Iterable[float | None]) -> int:
     if first is None:
         return DEFAULT_DECIMALS
     magnitude = math.floor(math.log10(first))
-    least = max(0, 3 - magnitude) if magnitude >= 0 else 2 - magnitude
-    apart = [(low, high) for low, high in pairwise(sorted(known)) if not math.isclose(low, high)]
-    for decimals in range(least, least + MAX_EXTRA_DECIMALS + 1):
-        if all(round(low, decimals) != round(high, decimals) for low, high in apart):
-            return decimals
-    return least + 1  # some rows are alike however many digits are shown
+    usual = max(0, 3 - magnitude) if magnitude > 0 else 2 - magnitude + (first == 1)
+    if not spread or not math.isfinite(spread) or spread <= ROUNDING_NOISE * first:
+        return usual
+    first_digit = -math.floor(math.log10(spread))  # the place of the spread's own first digit
+    return max(min(first_digit + 1, max(usual, first_digit), usual + MAX_EXTRA_DECIMALS), 0)
+
+
+def scores_alike(values: Sequence[float | None]) -> list[str]:
+    """With the decimals that suit the largest."""
+    decimals = decimals_for([max((abs(value) for value in values if value is not None), default=None)])
+    return [score(value, decimals) for value in values]
+
+
+def with_spread(mean: float | None, std: float | None, decimals: int | None = None) -> str:
+    decimals = decimals_for([mean], std) if decimals is None else decimals
+    return score(mean, decimals) + ("" if std is None else f" ± {score(std, decimals)}")
+
+
+def percent(share: float | None) -> str:
+    """It is never rounded to none or all, unless it is so."""
+    if share is None:
+        return MISSING
+    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
 
 
 def duration(seconds: float | None) -> str:
@@ -132,8 +152,8 @@ def age(unix_time: float, now: float | None = None) -> str:
     return count(int(seconds // 86400), "day") + " ago"
 
 
-def parameters(params: Mapping[str, Any]) -> str:
-    return " ".join(plain(f"{name}={parameter_value(value)}") for name, value in params.items())
+def hyperparameters(params: Mapping[str, Any]) -> str:
+    return ", ".join(plain(f"{name}={parameter_value(value)}") for name, value in params.items())
 
 
 def parameter_value(value: Any) -> str:

@@ -1,108 +1,100 @@
-"""A list or table of any length: only the rows in sight are drawn."""
+"""A table with a cursor, of any length. It stands in for DataTable, which repaints far more for each move."""
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import ClassVar, Generic, TypeVar
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
 
 from rich.style import Style
 from rich.text import Text
 from textual import events
+from textual.binding import Binding
 from textual.geometry import Size
 from textual.message import Message
-from textual.strip import Strip
 
-from spotcheck_tui.render.styles import ACCENT, MARKED, MUTED
+from spotcheck_tui.render.blocks import Cell, Column, text_of
+from spotcheck_tui.render.styles import ACCENT, MUTED, SELECTED
+from spotcheck_tui.render.terminal.tables import TableLayout
 from spotcheck_tui.render.text import plain, spread
-from spotcheck_tui.widgets.keys import Key, Keyed
-from spotcheck_tui.widgets.lines import Lines, to_strips
+from spotcheck_tui.widgets.lines import Lines, with_scroll_bar
+from spotcheck_tui.widgets.page import MOVING
 
 Item = TypeVar("Item")
-GUTTER = 2  # the cursor and the mark
-SCROLL_BAR = 1
-WHEEL_ROWS = 3
+
+GUTTER = 2  # for the cursor and the mark of a selected row
+ROWS_MEASURED = 200
+# A list that binds Enter itself must repeat this, since its own binding hides the inherited one.
+END_SEARCH = Binding("enter", "end_search", "keep", tooltip="Keep the rows that the search found.")
 
 
-class RowList(Keyed, Lines, Generic[Item], can_focus=True):
-    """`draw_row(item, width)` gives an item's line and `header(width)` the line above them all.
-    `identify(item)` must be hashable: the cursor and the marks follow it through `set_items`.
-    Enter is left to the screen, which reads `current`."""
+class RowList(Lines, Generic[Item], can_focus=True):
+    """A subclass gives `columns` and `cells`. The cursor and the selection follow `identify(item)`."""
 
-    DEFAULT_CSS = """
-    RowList { height: 1fr; }
-    RowList > .row-list--cursor { background: $row-resting; }
-    RowList:focus > .row-list--cursor { background: $row-cursor; text-style: $row-cursor-style; }
-    """
     COMPONENT_CLASSES = {"row-list--cursor"}
-    KEYS_TITLE = "Lists"
-    KEYS: ClassVar[tuple[Key, ...]] = (
-        Key("down j", "down", "down", "Move down."),
-        Key("up k", "up", "up", "Move up."),
-        Key("pagedown ctrl+d", "page_down", "page down", "Move down a page."),
-        Key("pageup ctrl+u", "page_up", "page up", "Move up a page."),
-        Key("g home", "first", "first", "Go to the first row."),
-        Key("G end", "last", "last", "Go to the last row."),
-        Key("/", "search", "search", "Show only the rows that hold what you type.", footer=1),
-        Key("escape", "clear_search", "clear search", "Clear the search.", footer=9),
-        Key("space", "mark", "mark", "Mark or unmark this row.", footer=1),
-        Key("*", "mark_all", "mark all", "Mark every row shown, or clear the marks if there are any."),
-    )
+    BINDINGS = [
+        *MOVING,
+        Binding("slash", "search", "search", False, tooltip="Show only the rows that hold what you type."),
+        END_SEARCH,
+        Binding("escape", "clear_search", "clear search", tooltip="Clear the search."),
+        Binding("space", "select", "select", tooltip="Select or deselect this row."),
+        Binding("asterisk", "select_all", "select all", False, tooltip="Select every row, or none."),
+    ]
+    CAN_SEARCH: ClassVar[bool] = True
+    CAN_SELECT: ClassVar[bool] = False
+    EMPTY: ClassVar[str] = ""
 
+    @dataclass
     class Changed(Message):
-        """The current item, the marks or the search changed."""
+        """The current item, the selection or the search changed."""
 
-        def __init__(self, rows: "RowList") -> None:
-            super().__init__()
-            self.rows = rows
+        control: "RowList[Any]" = None  # type: ignore[assignment]
 
-        @property
-        def control(self) -> "RowList":
-            return self.rows
-
-    def __init__(
-        self,
-        draw_row: Callable[[Item, int], Text],
-        identify: Callable[[Item], Hashable] = lambda item: item,
-        search_text: Callable[[Item], str] | None = str,
-        header: Callable[[int], Text] | None = None,
-        markable: bool = False,
-        empty: str = "Nothing here.",
-        id: str | None = None,
-    ) -> None:
-        super().__init__(id=id)
-        self.draw_row, self.identify, self.search_text = draw_row, identify, search_text
-        self.header, self.markable, self.empty = header, markable, empty
+    def __init__(self, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id, classes)
         self.items: list[Item] = []
         self.matching: list[Item] = []  # those that the search lets through
-        self.marks: set[Hashable] = set()
-        self.cursor = 0
-        self.search = ""
-        self.typing = False
-        self._top_row = 0
+        self.selection: set[Hashable] = set()
+        self.cursor = self.top = 0
+        self.search, self.is_typing = "", False
+        self._table: TableLayout | None = None
+        self._wanted_height = 0
+
+    def columns(self, width: int) -> Sequence[Column]:
+        return [Column(clip_to=1, grows=True)]
+
+    def cells(self, item: Item) -> Sequence[Cell]:
+        raise NotImplementedError
+
+    def identify(self, item: Item) -> Hashable:
+        return item
+
+    def search_text(self, item: Item) -> str:
+        return " ".join(text_of(cell).strip() for cell in self.cells(item))
 
     @property
     def current(self) -> Item | None:
         return self.matching[self.cursor] if self.matching else None
 
     @property
-    def marked(self) -> list[Item]:
-        return [item for item in self.items if self.identify(item) in self.marks]
+    def selected(self) -> list[Item]:
+        return [item for item in self.items if self.identify(item) in self.selection]
 
     @property
     def chosen(self) -> list[Item]:
-        """What a key should act on: the marked items, or else the current one."""
-        return self.marked or self.matching[self.cursor : self.cursor + 1]
+        """What a key acts on: the selected items, or else the current one."""
+        return self.selected or self.matching[self.cursor : self.cursor + 1]
 
     def set_items(self, items: Iterable[Item]) -> None:
-        before = self.current
-        self.items = list(items)
+        before, self.items, self._table = self.current, list(items), None
         self._filter()
-        if before is not None:
-            self._find(self.identify(before))
-        self._changed(announce=self.current != before)
+        if before is None or not self.go_to(self.identify(before)):
+            self._changed()
 
     def go_to(self, identity: Hashable) -> bool:
-        found = self._find(identity)
-        self._changed()
-        return found
+        at = next((at for at, item in enumerate(self.matching) if self.identify(item) == identity), None)
+        if at is not None:
+            self.cursor = at
+            self._changed()
+        return at is not None
 
     def move_to(self, index: int) -> None:
         self.cursor = max(0, min(index, len(self.matching) - 1))
@@ -111,84 +103,34 @@ class RowList(Keyed, Lines, Generic[Item], can_focus=True):
     def set_search(self, search: str) -> None:
         before, self.search = self.current, search
         self._filter()
-        if search:
-            self.cursor = self._best_match()
-        elif before is not None:
-            self._find(self.identify(before))
+        if search or before is None or not self.go_to(self.identify(before)):
+            self.move_to(self._best_match())
+
+    def clear_selection(self) -> None:
+        self.selection.clear()
         self._changed()
 
-    def clear_marks(self) -> None:
-        self.marks.clear()
-        self._changed()
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return {
+            "search": self.CAN_SEARCH,
+            "end_search": self.is_typing,
+            "clear_search": self.is_typing or bool(self.search),
+            "select": self.CAN_SELECT and not self.is_typing,
+            "select_all": self.CAN_SELECT,
+        }.get(action, True)
 
-    def has_key(self, action: str) -> bool:
-        if action in ("mark", "mark_all"):
-            return self.markable
-        if action == "clear_search":
-            return bool(self.search)
-        return action != "search" or self.search_text is not None
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        return self.is_typing and character is not None and character.isprintable()
 
-    def take_typing(self, press: events.Key) -> bool:
-        if not self.typing:
-            return False
-        if press.key in ("enter", "escape"):
-            self.typing = False
-            self.set_search("") if press.key == "escape" else self._changed()
-        elif press.key in ("backspace", "ctrl+u"):
-            self.set_search(self.search[:-1] if press.key == "backspace" else "")
-        elif press.is_printable:
-            self.set_search(self.search + (press.character or ""))
-        else:
-            return False
-        return True
+    def on_key(self, event: events.Key) -> None:
+        edited = {"backspace": self.search[:-1], "ctrl+u": ""}.get(event.key)
+        if self.is_typing and (event.is_printable or edited is not None):
+            event.stop()
+            self.set_search(self.search + (event.character or "") if edited is None else edited)
 
     def on_paste(self, event: events.Paste) -> None:
-        if self.typing:
+        if self.is_typing:
             self.set_search(self.search + event.text.strip())
-
-    def action_down(self) -> None:
-        self.move_to(self.cursor + 1)
-
-    def action_up(self) -> None:
-        self.move_to(self.cursor - 1)
-
-    def action_page_down(self) -> None:
-        self.move_to(self.cursor + self._room(self.size.height))
-
-    def action_page_up(self) -> None:
-        self.move_to(self.cursor - self._room(self.size.height))
-
-    def action_first(self) -> None:
-        self.move_to(0)
-
-    def action_last(self) -> None:
-        self.move_to(len(self.matching))
-
-    def action_search(self) -> None:
-        self.typing = True
-        self.set_search("")
-
-    def action_clear_search(self) -> None:
-        self.set_search("")
-
-    def action_mark(self) -> None:
-        if self.current is not None:
-            self.marks ^= {self.identify(self.current)}
-            self.action_down()
-
-    def action_mark_all(self) -> None:
-        self.marks = set() if self.marks else set(map(self.identify, self.matching))
-        self._changed()
-
-    def on_click(self, event: events.Click) -> None:
-        if offset := event.get_content_offset(self):
-            self.move_to(self._top_row + offset.y - bool(self.header))
-
-    def on_mouse_scroll_down(self) -> None:
-        self.move_to(self.cursor + WHEEL_ROWS)
-
-    def on_mouse_scroll_up(self) -> None:
-        self.move_to(self.cursor - WHEEL_ROWS)
 
     def on_focus(self) -> None:
         self.call_after_refresh(self.redraw)
@@ -196,79 +138,98 @@ class RowList(Keyed, Lines, Generic[Item], can_focus=True):
     def on_blur(self) -> None:
         self.call_after_refresh(self.redraw)
 
+    def action_move(self, lines: int, pages: int = 0) -> None:
+        self.move_to(self.cursor + lines + pages * self.room(self.size.height))
+
+    def action_search(self) -> None:
+        self.is_typing = True
+        self.set_search("")
+
+    def action_end_search(self) -> None:
+        self.is_typing = False
+        self._changed()
+
+    def action_clear_search(self) -> None:
+        self.is_typing = False
+        self.set_search("")
+
+    def action_select(self) -> None:
+        if self.current is not None:
+            self.selection ^= {self.identify(self.current)}
+            self.action_move(1)
+
+    def action_select_all(self) -> None:
+        self.selection = set() if self.selection else set(map(self.identify, self.matching))
+        self._changed()
+
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return max(len(self.items), 1) + self._fixed_lines
+        self._wanted_height = max(len(self.items), 1) + self._fixed_lines(width)
+        return self._wanted_height
 
-    def strips(self, width: int, height: int) -> list[Strip]:
-        room, inner = self._room(height), max(width - GUTTER - SCROLL_BAR, 1)
-        self._top_row = min(max(self._top_row, self.cursor - room + 1), self.cursor)
-        self._top_row = max(0, min(self._top_row, len(self.matching) - room))
-        indent = " " * GUTTER
-        lines = [Text.assemble(indent, self.header(inner))] if self.header else []
-        last = min(self._top_row + room, len(self.matching))
-        lines += [self._row(index, inner, room) for index in range(self._top_row, last)]
+    def room(self, height: int) -> int:
+        """For rows."""
+        return max(height - self._fixed_lines(self.size.width), 1)
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        room, table = self.room(height), self._layout_for(width)
+        self.top = max(0, min(max(self.top, self.cursor - room + 1), self.cursor, len(self.matching) - room))
+        rows = [
+            self.line(item, at == self.cursor)
+            for at, item in enumerate(self.matching[self.top :][:room], self.top)
+        ]
+        lines = [Text(" " * GUTTER) + table.header()] * any(column.title for column in table.columns)
+        lines += with_scroll_bar(rows, width, self.top, len(self.matching))
         if not self.matching:
-            lines.append(Text(indent + ("Nothing matches." if self.items else self.empty), MUTED))
-        if self.typing or self.search:
-            lines += [Text()] * (height - len(lines) - 1) + [self._search_line(width)]
-        return to_strips(lines, width)
+            lines.append(Text(" " * GUTTER + ("Nothing matches." if self.items else self.EMPTY), MUTED))
+        if self.CAN_SEARCH and (self.is_typing or self.search):
+            typed = Text.assemble((" / ", ACCENT), plain(self.search), (" " * self.is_typing, "reverse"))
+            found = Text(f"{len(self.matching):,} of {len(self.items):,} ", MUTED)
+            lines += [Text()] * (height - len(lines) - 1) + [spread(typed, found, width)]
+        return lines
 
-    @property
-    def _fixed_lines(self) -> int:
-        return bool(self.header) + bool(self.typing or self.search)
-
-    def _room(self, height: int) -> int:
-        return max(height - self._fixed_lines, 1)
-
-    def _row(self, index: int, width: int, room: int) -> Text:
-        item, here = self.matching[index], index == self.cursor
-        body = self.draw_row(item, width).copy()
-        body.truncate(width, overflow="ellipsis", pad=True)
-        mark = "●" if self.marks and self.identify(item) in self.marks else " "
-        line = Text.assemble(("›" if here else " ", ACCENT), (mark, MARKED), body)
-        if here:
+    def line(self, item: Item, is_current: bool = False) -> Text:
+        table = self._layout_for(self.size.width)
+        body = table.lines(self.cells(item))[0]
+        body.truncate(table.width, overflow="ellipsis", pad=is_current)
+        mark = "●" if self.identify(item) in self.selection else " "
+        line = Text.assemble(("›" if is_current else " ", ACCENT), (mark, SELECTED), body)
+        if is_current:
             style = self.get_component_rich_style("row-list--cursor")
-            line.stylize_before(Style(bgcolor=style.bgcolor, bold=style.bold, reverse=style.reverse))
-        return line.append(self._scroll_bar(index - self._top_row, room), MUTED)
+            line.stylize_before(Style(bgcolor=style.bgcolor, reverse=style.reverse))
+        return line
 
-    def _scroll_bar(self, y: int, room: int) -> str:
-        hidden = len(self.matching) - room
-        if hidden <= 0:
-            return " "
-        length = max(1, room * room // len(self.matching))
-        start = round(self._top_row / hidden * (room - length))
-        return "▐" if start <= y < start + length else " "
+    def _layout_for(self, width: int) -> TableLayout:
+        width = max(width - GUTTER - 1, 1)  # the last cell is the scroll bar's
+        if self._table is None or self._table.width != width:
+            columns = self.columns(width)
+            self._table = TableLayout(
+                columns, [self.cells(item) for item in self.items[:ROWS_MEASURED]], width
+            )
+        return self._table
 
-    def _search_line(self, width: int) -> Text:
-        typed = Text.assemble((" / ", ACCENT), plain(self.search), (" " * self.typing, "reverse"))
-        return spread(typed, Text(f"{len(self.matching):,} of {len(self.items):,} ", MUTED), width)
+    def _fixed_lines(self, width: int) -> int:
+        has_header = any(column.title for column in self._layout_for(width).columns)
+        return has_header + bool(self.CAN_SEARCH and (self.is_typing or self.search))
 
-    def _searched(self, item: Item) -> str:
-        return self.search_text(item).casefold() if self.search_text else ""
+    def _wants_other_height(self, lines_before: int) -> bool:
+        before = self._wanted_height
+        self.get_content_height(self.size, self.size, self.size.width)
+        return before != self._wanted_height
 
     def _filter(self) -> None:
         self.matching = self.items
-        for word in self.search.casefold().split():
-            self.matching = [item for item in self.matching if word in self._searched(item)]
+        if words := self.search.casefold().split():
+            texts = ((item, self.search_text(item).casefold()) for item in self.items)
+            self.matching = [item for item, text in texts if all(word in text for word in words)]
         self.cursor = max(0, min(self.cursor, len(self.matching) - 1))
 
     def _best_match(self) -> int:
-        """A row whose first word is what was typed, or else one that starts with it."""
+        """A row whose first word is what was typed, or else one that starts with it or holds it whole."""
         typed = self.search.casefold().strip()
-        texts = [self._searched(item) + " " for item in self.matching]
-        starts = (
-            i for start in (typed + " ", typed) for i, text in enumerate(texts) if text.startswith(start)
-        )
-        return next(starts, 0)
+        texts = [f"\n{self.search_text(item).casefold()} " for item in self.matching] if typed else []
+        wanted = (f"\n{typed} ", f"\n{typed}", f" {typed}")
+        return next((at for part in wanted for at, text in enumerate(texts) if part in text), 0)
 
-    def _find(self, identity: Hashable) -> bool:
-        for index, item in enumerate(self.matching):
-            if self.identify(item) == identity:
-                self.cursor = index
-                return True
-        return False
-
-    def _changed(self, announce: bool = True) -> None:
+    def _changed(self) -> None:
         self.redraw()
-        if announce:
-            self.post_message(self.Changed(self))
+        self.post_message(self.Changed(self))

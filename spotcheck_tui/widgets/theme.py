@@ -4,50 +4,61 @@ from dataclasses import replace
 
 from rich.segment import Segment
 from rich.terminal_theme import TerminalTheme
+from textual.app import App
 from textual.color import Color
 from textual.filter import LineFilter
 from textual.theme import BUILTIN_THEMES, Theme
 
-from spotcheck_tui.render.ascii import ascii_segments
+from spotcheck_tui.render.styles import Look
+from spotcheck_tui.render.terminal.ascii import ascii_segments
 
-# Shades from the 256-colour table, so that they look the same inside tmux.
-BACKGROUND, SURFACE, PANEL, TEXT = "#1c1c1c", "#262626", "#303030", "#dadada"
-RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN = "#ff8787", "#87d787", "#ffd787", "#87afff", "#d7afff", "#5fd7d7"
+# All shades are from the 256-colour table, so that they look the same inside tmux.
+# The background, a dialog, a bar, the cursor's row, a border, and grey text.
+GREYS = {
+    "dark": ("#1c1c1c", "#262626", "#303030", "#444444", "#585858", "#808080"),
+    "light": ("#ffffff", "#eeeeee", "#e4e4e4", "#d0d0d0", "#b2b2b2", "#9e9e9e"),
+}
+# Red, green, yellow, blue, magenta, cyan, and the text.
+HUES = {
+    "dark": ("#ff8787", "#87d787", "#ffd787", "#87afff", "#d7afff", "#5fd7d7", "#dadada"),
+    "light": ("#af0000", "#008700", "#af5f00", "#005fd7", "#8700af", "#005f87", "#121212"),
+}
 
-COLOURED = Theme(
-    name="spotcheck",
-    primary=CYAN,
-    secondary=BLUE,
-    accent=MAGENTA,
-    warning=YELLOW,
-    error=RED,
-    success=GREEN,
-    foreground=TEXT,
-    background=BACKGROUND,
-    surface=SURFACE,
-    panel=PANEL,
-    variables={"row-cursor": "#444444", "row-resting": PANEL, "row-cursor-style": "bold", "rule": "#585858"},
-)
+
+def _theme(name: str) -> Theme:
+    background, surface, panel, cursor, rule, _ = GREYS[name]
+    red, green, yellow, blue, magenta, cyan, text = HUES[name]
+    variables = {"row-cursor": cursor, "row-resting": panel, "row-cursor-style": "none", "rule": rule}
+    return Theme(
+        name, cyan, blue, yellow, red, green, magenta, text, background, surface, panel,
+        dark=name == "dark", variables=variables,
+    )  # fmt: skip
+
+
+def named_colours(name: str) -> TerminalTheme:
+    """What Rich's colour names mean under that theme."""
+    black, *colours, grey = (
+        Color.parse(shade).rgb for shade in (GREYS[name][0], *HUES[name], GREYS[name][-1])
+    )
+    return TerminalTheme(black, colours[-1], [black, *colours], [grey, *colours])
+
 
 _terminals_own = BUILTIN_THEMES["ansi-dark"]
 COLOURLESS = replace(
     _terminals_own,
-    name="spotcheck-colourless",
+    name="colourless",
     variables=_terminals_own.variables
     | dict.fromkeys(("row-cursor", "row-resting", "rule"), "ansi_default")
     | {"row-cursor-style": "reverse"},
 )
-
-_shades = [Color.parse(shade).rgb for shade in (BACKGROUND, RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN, TEXT)]
-NAMED_COLOURS = TerminalTheme(_shades[0], _shades[-1], _shades, [(128, 128, 128), *_shades[1:]])
-
-SHARED_CSS = """
-.panel { border: round $rule; border-title-color: $foreground; border-title-style: bold; }
-.panel:focus, .panel:focus-within { border: round $primary; border-title-color: $primary; }
-.padded { padding: 0 1; }
-"""
+THEMES = (_theme("dark"), _theme("light"), COLOURLESS)
 
 
 class AsciiFilter(LineFilter):
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
         return list(ascii_segments(segments))
+
+
+def look_of(app: App) -> Look:
+    is_plain = app.theme == COLOURLESS.name or any(isinstance(f, AsciiFilter) for f in app.get_line_filters())
+    return "plain" if is_plain else "dark" if app.current_theme.dark else "light"

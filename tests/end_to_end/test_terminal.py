@@ -39,7 +39,7 @@ def terminal(*arguments):
         opened.child.close(force=True)
 
 
-def test_two_keys_reach_a_live_board_that_outlives_its_terminal(gate):
+def test_two_keys_reach_a_live_leaderboard_that_outlives_its_terminal(gate):
     with terminal("sample:iris", "--plugin", TROUBLE, "--models", "lda,gated", "--folds", "3") as first:
         first.press("", then="enter models")
         first.press("\r", then="spotcheck run sample:iris")
@@ -51,11 +51,9 @@ def test_two_keys_reach_a_live_board_that_outlives_its_terminal(gate):
     with terminal("attach", "last", "--ascii") as second:
         second.press("", then="fits")
         gate.touch()
-        second.press("", then="lda is best")
+        second.press("", then="Best: Linear discriminant")
         assert second.shows("accuracy by fold")
-        second.press("n", then="Top n")
-        second.press("999\x152\x7f1", then="1")  # one burst, as a slow link delivers it
-        second.press("\r", then="top 1")
+        second.press("mzzz\x15mcx\x7fc\r", then="MCC by fold")  # one burst, as a slow link delivers it
         second.child.send("q")
         second.child.expect(pexpect.EOF)
         assert second.child.wait() == 0
@@ -64,7 +62,10 @@ def test_two_keys_reach_a_live_board_that_outlives_its_terminal(gate):
 
 def test_a_dumb_terminal_gets_plain_output_or_the_command_to_use(inline_runner):
     finished_run("sample:iris", models="lda", folds=2)
-    for words, code, text in ((["sample:iris"], 2, b"TERM is dumb"), (["attach", "last"], 0, b"lda is best")):
+    for words, code, text in (
+        (["sample:iris"], 2, b"TERM is dumb"),
+        (["attach", "last"], 0, b"Best: Linear discriminant"),
+    ):
         child = Terminal(words, "dumb").child
         output = child.read()
         assert (child.wait(), text in output, b"\x1b" in output) == (code, True, False)

@@ -13,7 +13,7 @@ from tests.support.paths import ROOT
 WATCH = """
 import sys
 from spotcheck.options import Options
-from spotcheck_tui.app import run_app
+from spotcheck_tui.launch import run_app
 from tests.support.leaderboards import ScriptedRun, live_board
 sys.exit(run_app(Options(), False, ScriptedRun(live_board())))
 """
@@ -26,7 +26,7 @@ def app():
     child = pexpect.spawn(
         sys.executable, ["-c", WATCH], cwd=ROOT, env=environment, encoding="utf-8", timeout=60
     )
-    child.expect_exact("leads so far")
+    child.expect_exact("Best so far")
     yield child
     child.close(force=True)
 

@@ -1,9 +1,10 @@
-"""Boards made by hand, and a run that serves them."""
+"""Made-up leaderboards, and a run that serves them."""
 
 import statistics
 from dataclasses import replace
 from pathlib import Path
 
+from spotcheck.catalog.titles import family_title
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Schema
 from spotcheck.errors import SpotcheckError
@@ -28,7 +29,7 @@ PLAN = Plan(
 IDENTIFIER = Finding(
     "identifier",
     ("Id",),
-    "1 column set aside: Id",
+    "1 column excluded: Id",
     "Id numbers the rows.",
     "It is left out.",
     "Use --keep Id.",
@@ -38,13 +39,17 @@ IDENTIFIER = Finding(
 def done(name, mean, seconds=0.1, params=None, **changes):
     scores = tuple(mean + offset for offset in OFFSETS)
     means = dict.fromkeys(METRICS, mean - 0.1) | {"accuracy": mean, "log_loss": mean}
-    row = Row(name, name.split("-")[0], "none", params or {}, "done", mean=mean, scores=scores, spread=scores)
+    row = replace(unranked(name, "done"), params=params or {}, mean=mean, scores=scores, spread=scores)
     row = replace(row, std=statistics.pstdev(scores), means=means, folds_done=10, baseline=name == "baseline")
     return replace(row, fit_seconds=seconds, predict_seconds=seconds / 10, **changes)
 
 
 def unranked(name, status, reason=None, **changes):
-    return Row(name, name.split("-")[0], "none", {}, status, reason, **changes)
+    family, _, rest = name.partition("-")
+    described = f"depth {rest}" if family == "xgb" else rest
+    return Row(
+        name, family, "none", {}, status, reason, title=family_title(family), description=described, **changes
+    )
 
 
 def usual_rows():
@@ -72,7 +77,9 @@ def board_of(rows=None, **changes):
     board = Leaderboard(
         "/runs/ships.spotcheck", "ships", "finished", PLAN, "accuracy", True, METRICS, "roc_auc", rows
     )
-    board = replace(board, expected=Interval(0.821, 0.792, 0.853), findings=(IDENTIFIER,))
+    board = replace(
+        board, expected=Interval(0.821, 0.792, 0.853), findings=(IDENTIFIER,), baseline_answer="no"
+    )
     return replace(board, **{"progress": Progress(80, 80, 12.0)} | changes)
 
 

@@ -1,82 +1,71 @@
-import runpy
-
-from rich.text import Text
-from textual import events
-
 from spotcheck.errors import SpotcheckError
-from spotcheck_tui.app import SpotcheckApp, parting_words
-from spotcheck_tui.screens.base import BaseScreen
-from spotcheck_tui.screens.results import ResultsScreen
-from spotcheck_tui.widgets.keys import Key
-from spotcheck_tui.widgets.row_list import RowList
-from tests.support.driving import using
-from tests.support.leaderboards import ScriptedRun, live_board
-from tests.support.paths import ROOT
-
-GENERATOR = runpy.run_path(str(ROOT / "docs" / "generate" / "keys.py"))
+from spotcheck_tui.app import SpotcheckApp
+from spotcheck_tui.launch import parting_words
+from tests.support.leaderboards import ScriptedRun, board_of, live_board
+from tests.support.user import opened, using, watching
 
 
-class Numbers(BaseScreen):
-    KEYS = (
-        Key("b", "refuse", "refuse", "Raise an error.", footer=5),
-        Key("z", "sleep", "sleep", "Never possible.", footer=5),
-    )
+async def test_a_burst_of_keys_is_taken_in_order_across_screens_and_dialogs(customers):
+    async with opened("customers.csv") as user:
+        columns = [*"/spend", "enter", "y", "escape", "g", "j", "x", "enter"]
+        await user.press(*columns, "m", *"mae", "enter", "ctrl+p", *"preset", "enter", *"quick", "enter")
+        assert user.screen == "ModelsScreen"
+        assert (
+            " ".join(user.options.arguments()[1:]) == "--target spend --drop age --preset quick --metric mae"
+        )
 
-    def __init__(self):
-        super().__init__()
-        self.drawn = []
-        self.rows = RowList(self.draw, markable=True)
 
-    def draw(self, item, width):
-        self.drawn.append(item)
-        return Text(f"row {item}")
+async def test_escape_and_a_letter_that_arrive_together_are_two_keys():
+    async with watching(ScriptedRun(board_of())) as user:
+        await user.press("?", "alt+j")
+        assert user.app.screen.table.row.name == "xgb-3"
 
-    def body(self):
-        yield self.rows
 
-    def on_mount(self):
-        self.rows.set_items(range(5000))
+async def test_a_disabled_key_leaves_the_footer_and_says_why():
+    async with watching(ScriptedRun(board_of())) as user:
+        assert "t tune" in user.lines[-1] and "stop" not in user.lines[-1]
+        await user.press("x")
+        assert user.lines[-1].strip() == "The run is finished."
+        await user.press("j")
+        assert "t tune" in user.lines[-1]
 
-    def why_not(self, action):
-        return "It is too early." if action == "sleep" else None
 
-    def action_refuse(self):
+async def test_a_refusal_becomes_a_dialog_with_the_users_text_as_text():
+    def refuse(*arguments):
         raise SpotcheckError("No column '[b]x'.")
 
-
-async def test_a_long_list_draws_only_what_is_in_sight_and_takes_a_burst_of_keys_in_order():
-    screen = Numbers()
-    async with using(SpotcheckApp(screen=screen)) as user:
-        assert max(screen.drawn) < 24
-        for character in "G /499":
-            user.app.post_message(
-                events.Key({" ": "space", "/": "slash"}.get(character, character), character)
-            )
-        await user.press("enter", "space", "escape")
-        assert screen.rows.marked == [499, 4999]
-        assert user.line_with("›").split()[:3] == ["›", "row", "1499"]
+    run = ScriptedRun(board_of())
+    run.complete = refuse
+    async with watching(run) as user:
+        await user.choose("finish elim")
+        assert user.screen == "ErrorDialog" and "No column '[b]x'." in user.text
 
 
-async def test_a_disabled_key_says_why_and_an_error_becomes_a_dialog():
-    async with using(SpotcheckApp(screen=Numbers())) as user:
-        assert "b refuse" in user.lines[-1] and "sleep" not in user.lines[-1]
-        await user.press("z")
-        assert user.lines[-1].strip() == "It is too early."
-        await user.press("ctrl+p", *"ref", "enter")
-        assert "No column '[b]x'." in user.text
-        await user.press("alt+j", "?")  # Esc and j, as a slow link delivers them
-        assert user.app.screen_stack[1].rows.current == 1
-        assert "Not now: It is too early." in user.line_with("Never possible.")
+async def test_the_palette_and_the_help_offer_the_commands_that_have_no_key():
+    async with watching(ScriptedRun(board_of()), (120, 60)) as user:
+        for key in ("ctrl+p", "?"):
+            await user.press(key)
+            assert all(title in user.text for title in ("Stack models", "Run again", "Write a report"))
+            await user.press("escape")
 
 
-async def test_quitting_asks_about_a_live_run_also_after_going_back():
-    run, app = ScriptedRun(live_board()), SpotcheckApp(screen=Numbers())
-    async with using(app) as user:
-        await app.push_screen(ResultsScreen(run))
-        await user.press("escape", "q")
+async def test_the_theme_switches_between_dark_and_light():
+    def background():
+        return user.app.screen.get_style_at(0, 3).bgcolor.get_truecolor().hex
+
+    async with watching(ScriptedRun(board_of()), theme="light") as user:
+        assert background() == "#ffffff"
+        await user.choose("theme")
+        assert background() == "#1c1c1c"
+
+
+async def test_quitting_asks_about_a_live_run_and_can_leave_it_running():
+    run = ScriptedRun(live_board())
+    async with using(app := SpotcheckApp(run=run)) as user:
+        await user.press("q")
         assert "Still running: ships" in user.text
         await user.press("escape")
-        assert app.is_running
+        assert user.screen == "ResultsScreen"
         await user.press("q", "enter")
     assert app.return_code == 0 and run.calls == []
     assert parting_words(app)[-1].strip() == "spotcheck attach ships"
@@ -84,20 +73,8 @@ async def test_quitting_asks_about_a_live_run_also_after_going_back():
 
 async def test_quitting_can_stop_the_run():
     run = ScriptedRun(live_board())
-    app = SpotcheckApp(run=run)
-    async with using(app) as user:
-        await user.press("ctrl+c", "s")
+    async with using(app := SpotcheckApp(run=run)) as user:
+        await user.press("ctrl+c")
+        await user.press("j", "enter")
     assert run.calls == [("stop",)]
     assert parting_words(app)[-1].strip() == "spotcheck resume ships"
-
-
-def test_the_page_of_keys_is_current():
-    assert GENERATOR["PAGE"].read_text(encoding="utf-8") == GENERATOR["page"](), "run docs/generate/keys.py"
-
-
-def test_every_key_has_an_action_and_gets_through_a_terminal():
-    swallowed = {"ctrl+h", "ctrl+i", "ctrl+j", "ctrl+m", "ctrl+b"}
-    for declarer in GENERATOR["declarers"]():
-        for key in declarer.KEYS:
-            assert hasattr(declarer, f"action_{key.action}"), (declarer, key)
-            assert not any(name in swallowed or name.startswith("alt+") for name in key.keys.split())

@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 
 from spotcheck.ranking import rank
-from spotcheck_tui.app import SpotcheckApp
 from tests.support.runs import finished_run
 from tests.support.tables import passengers
-from tests.support.user import Typist, opened
+from tests.support.user import opened, watching
 
 SAVED = Path(__file__).with_name("snapshots")
 SIZES = pytest.mark.parametrize("size", [(80, 24), (160, 50)], ids=["80x24", "160x50"])
@@ -31,7 +30,7 @@ def steady_times(monkeypatch):
 
 def check(user, name):
     path = SAVED / "{}-{}x{}.txt".format(name, *user.app.size)
-    text = re.sub(r"(about|fits in) \d s", r"\1 N s", user.text) + "\n"
+    text = re.sub(r"in about \d+ s", "in about N s", user.text) + "\n"
     if os.environ.get("UPDATE_SNAPSHOTS"):
         path.write_text(text, encoding="utf-8")
     assert text == path.read_text(encoding="utf-8")
@@ -39,18 +38,33 @@ def check(user, name):
 
 @SIZES
 async def test_the_screens_before_a_run(size):
-    async with opened("train.csv", size, workers=1) as user:
-        check(user, "columns")
-        await user.press("enter")
-        check(user, "models")
+    steps = {
+        "data": ["tab"],
+        "reading": ["shift+tab", "c"],
+        "columns": ["enter"],
+        "change-column": ["j", "c"],
+        "histograms": ["escape", "p", "tab", "tab"],
+        "models": ["escape", "enter"],
+    }
+    async with opened(None, size, workers=1) as user:
+        for name, keys in steps.items():
+            await user.press(*keys)
+            check(user, name)
 
 
 @SIZES
 async def test_the_screens_after_a_run(size, inline_runner):
-    run = finished_run("train.csv", target="Survived", models="lda,bayes,ridge", folds=5, no_race=True)
-    async with SpotcheckApp(run=run).run_test(size=size) as pilot:
-        user = Typist(pilot)
-        await user.settle()
-        for name, key in {"results": "g", "details": "enter", "confusion": "tab"}.items():
-            await user.press(key)
+    run = finished_run("train.csv", target="Survived", models="lda,bayes,knn-5,knn-25", folds=5, no_race=True)
+    async with watching(run, size) as user:
+        for name, keys in {"results": [], "tune": ["t"], "help": ["escape", "?"]}.items():
+            await user.press(*keys)
+            check(user, name)
+        await user.press("escape", "enter")
+        await user.until("column importance")
+        for name, keys in {
+            "details": [],
+            "roc": ["tab", "tab"],
+            "confusion": ["p", *"conf", "enter"],
+        }.items():
+            await user.press(*keys)
             check(user, name)

@@ -7,6 +7,7 @@ import numpy as np
 
 from spotcheck.analysis.listing import Listing, first_rows
 from spotcheck.analysis.plot_data import Numbers, PlotData, TestedRows
+from spotcheck.catalog.titles import family_title
 from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.ranking.rank import Chances, chances, chances_by_draws, paired_differences
@@ -63,6 +64,13 @@ def disagreements(data: PlotData) -> Listing:
     return Listing(title, one.positions[chosen], ours)
 
 
+def boxplots(data: PlotData) -> Numbers:
+    rows = [model.row for model in data.models if model.row.rank]
+    if not rows:
+        raise SpotcheckError("None of these models is ranked yet.")
+    return {"boxes": [{"name": row.name, "scores": row.spread or [row.mean]} for row in rows]}
+
+
 def score_against_time(data: PlotData) -> Numbers:
     rows = [model.row for model in data.models if model.row.rank]
     points = [
@@ -88,7 +96,10 @@ def views(data: PlotData) -> Numbers:
         if row.family in best:
             best[row.family].setdefault(row.view, row.mean)
     names = list(dict.fromkeys(view for scores in best.values() for view in scores))
-    table = [{"family": family, "scores": list(map(scores.get, names))} for family, scores in best.items()]
+    table = [
+        {"family": family, "title": family_title(family), "scores": list(map(scores.get, names))}
+        for family, scores in best.items()
+    ]
     return {"views": names, "families": table, "has_choice": any(len(each) > 1 for each in best.values())}
 
 

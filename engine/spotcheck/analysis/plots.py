@@ -31,11 +31,22 @@ ONE_TARGET = (*CLASSES, *NUMBERS)
 SEVERAL_TARGETS = tuple(name for name, task in TASKS.items() if task.has_several_targets)
 SUPERVISED = (*ONE_TARGET, *SEVERAL_TARGETS)
 CLUSTERS = ("clustering",)
+QUESTIONS = OVERVIEW, WHICH, WHAT_FOUND, HOW_GOOD, WHERE_FAILS, HOW_WORKS, BETTER = (
+    "",
+    "Which is better?",
+    "What did it find?",
+    "How good is it?",
+    "Where does it fail?",
+    "How does it work?",
+    "Can it do better?",
+)
 
 
 @dataclass(frozen=True)
 class Plot:
-    name: str
+    name: str  # as it is typed
+    title: str
+    question: str  # that it answers
     shows: str
     how_to_read: str
     numbers: Callable[[PlotData], Numbers]
@@ -48,6 +59,11 @@ class Plot:
     spec: Callable[[PlotRequest, Leaderboard, Entry], InspectSpec] | None = None  # of the fits that it needs
     suits: Callable[[Recipe], bool] = lambda recipe: True
     unsuited: str = ""
+
+    @property
+    def describes_model(self) -> bool:
+        """Whether its numbers are those of the summary."""
+        return self.numbers is summary.summary
 
     @property
     def takes_holdout(self) -> bool:
@@ -65,14 +81,38 @@ class Plot:
 DECLARED = (
     Plot(
         "summary",
-        "Parameters, preparation, every metric, scores by fold, times and warnings",
-        "Scores are from rows that the model had not seen: a mean ± its spread.",
+        "Overview",
+        OVERVIEW,
+        "The main metrics, the mistakes and the columns that matter",
+        "Every score comes from rows that the model was not fitted on.",
+        summary.summary,
+        tasks=None,
+        needs=None,
+    ),
+    Plot(
+        "metrics",
+        "Metrics",
+        HOW_GOOD,
+        "Every metric that suits the task, and the score in each fold",
+        "Every score comes from rows that the model was not fitted on.",
+        summary.summary,
+        tasks=None,
+        needs=None,
+    ),
+    Plot(
+        "model",
+        "Hyperparameters",
+        HOW_WORKS,
+        "The hyperparameters, preprocessing, times and warnings, and any base models",
+        "The name is what commands take after --models.",
         summary.summary,
         tasks=None,
         needs=None,
     ),
     Plot(
         "targets",
+        "By target",
+        HOW_GOOD,
         "The scores of each of several targets, or of each tag",
         "A good overall score can hide one target that the model cannot predict.",
         errors.by_target,
@@ -80,6 +120,8 @@ DECLARED = (
     ),
     Plot(
         "stability",
+        "Stability",
+        HOW_GOOD,
         "Whether a clustering finds the same groups in other samples of the rows",
         "Agreement is the adjusted Rand index on the rows that two resamples share: 1 is the same"
         " clusters, 0 is chance.",
@@ -88,6 +130,8 @@ DECLARED = (
     ),
     Plot(
         "clusters",
+        "Clusters",
+        WHAT_FOUND,
         "Each cluster's size and what sets it apart, and every row with its cluster",
         "A cluster recurs at 1 if every resample finds it again. Under 0.6, do not rely on it.",
         clusters.clusters,
@@ -97,6 +141,8 @@ DECLARED = (
     ),
     Plot(
         "map",
+        "Cluster map",
+        WHAT_FOUND,
         "The rows in two dimensions, marked by cluster",
         "Each mark is a row's cluster. Clusters that overlap here may lie apart in other directions.",
         clusters.cluster_map,
@@ -106,9 +152,11 @@ DECLARED = (
     ),
     Plot(
         "confusion",
+        "Confusion matrix",
+        WHERE_FAILS,
         "Which classes are taken for which, with precision, recall and F1",
-        "The diagonal is right, the rest are mistakes. Recall: how much of a class is found."
-        " Precision: how often that prediction is right.",
+        "The diagonal holds the right predictions. Recall is the share of a class that is found, and"
+        " precision the share of its predictions that are right.",
         errors.confusion,
         CLASSES,
         settings=("cell", "shares"),
@@ -116,8 +164,10 @@ DECLARED = (
     ),
     Plot(
         "roc",
-        "Positives found against false alarms, for each fold and their mean",
-        "The nearer the top left corner, the better. The diagonal (area 0.5) is guessing.",
+        "ROC curve",
+        HOW_GOOD,
+        "The true positive rate against the false positive rate, in each fold and on average",
+        "The nearer the top left corner, the better. Guessing gives the diagonal, with an area of 0.5.",
         curves.roc,
         CLASSES,
         "scores",
@@ -126,8 +176,10 @@ DECLARED = (
     ),
     Plot(
         "precision-recall",
+        "Precision-recall",
+        HOW_GOOD,
         "Precision against recall, which says more than ROC where a class is rare",
-        "The nearer the top right corner, the better. The flat line is guessing.",
+        "The nearer the top right corner, the better. Guessing gives the flat line.",
         curves.precision_recall,
         CLASSES,
         "scores",
@@ -136,7 +188,9 @@ DECLARED = (
     ),
     Plot(
         "calibration",
-        "Whether the probabilities can be taken at their word",
+        "Calibration",
+        HOW_GOOD,
+        "Whether the predicted probabilities match how often a class occurs",
         "On the diagonal, a probability comes true as often as it says. Points of few rows stray by chance.",
         curves.calibration,
         CLASSIFIERS,
@@ -146,6 +200,8 @@ DECLARED = (
     ),
     Plot(
         "gains",
+        "Gains",
+        HOW_GOOD,
         "How many positives the highest-scored rows catch",
         "Work down the rows from the highest score: the steeper the start, the better. Lift is the gain"
         " over picking at random.",
@@ -157,7 +213,9 @@ DECLARED = (
     ),
     Plot(
         "threshold",
-        "Precision, recall and the matrix at any cut-off, or the cut-off for a goal",
+        "Threshold",
+        BETTER,
+        "Precision, recall and the matrix at any threshold, or the threshold for a goal",
         "A lower threshold finds more positives (recall) but raises more false alarms (precision).",
         threshold.threshold,
         CLASSIFIERS,
@@ -166,14 +224,18 @@ DECLARED = (
     ),
     Plot(
         "residuals",
+        "Residuals",
+        WHERE_FAILS,
         "Predicted against actual, the residuals, and the worst rows",
-        "Good points hug the dotted line. A bend means a missed pattern, a fan that errors grow with size.",
+        "Accurate points lie near the dotted line. A bend shows a missed pattern, and a fan growing errors.",
         errors.residuals,
         NUMBERS,
         listing=listing.mistakes,
     ),
     Plot(
         "mistakes",
+        "Worst rows",
+        WHERE_FAILS,
         "Your own rows that the model gets most wrong, with their identifiers",
         "Look for what these rows share. The worst mistakes are often wrong labels or typing errors.",
         errors.worst_rows,
@@ -182,6 +244,8 @@ DECLARED = (
     ),
     Plot(
         "groups",
+        "Score by group",
+        WHERE_FAILS,
         "The score and row count for each value of a column: a region, a batch, a month",
         "Look for a group of many rows that scores far worse than the rest. Small groups stray by chance.",
         errors.groups,
@@ -189,6 +253,8 @@ DECLARED = (
     ),
     Plot(
         "difference",
+        "Fold by fold",
+        WHICH,
         "Two models fold by fold, the chances that one is better, and the rows on which they disagree",
         "Both were tested on the same rows. One is clearly better only if that chance is 95% or more.",
         comparing.difference,
@@ -198,6 +264,8 @@ DECLARED = (
     ),
     Plot(
         "importance",
+        "Importance",
+        HOW_WORKS,
         "How much the score suffers when each of your columns is shuffled",
         "A long bar means that the model relies on the column, not that it causes the target."
         " Columns that say the same thing hide each other.",
@@ -208,15 +276,19 @@ DECLARED = (
     ),
     Plot(
         "learning",
+        "Learning curve",
+        BETTER,
         "Training and validation score by the number of rows",
-        "A wide gap between the lines is overfitting. A validation line that still improves wants more rows.",
+        "A wide gap between the lines is overfitting. If validation still improves, more rows would help.",
         refitted.learning,
         needs=None,
         spec=lambda question, board, entry: LearningSpec(entry.name, board.metric),
     ),
     Plot(
         "validation",
-        "Training and validation score over one parameter",
+        "Validation curve",
+        BETTER,
+        "Training and validation score over one hyperparameter",
         "Go by the validation line. Where only the training line improves, the model overfits.",
         refitted.validation,
         needs=None,
@@ -225,16 +297,31 @@ DECLARED = (
     ),
     Plot(
         "selection",
+        "Selected columns",
+        HOW_WORKS,
         "In how many folds a selection kept each column, and PCA's explained variance",
         "Each fold chooses anew. A column kept in every fold is a steady choice; one kept in few is luck.",
         refitted.selection,
         needs=None,
         spec=lambda question, board, entry: SelectionSpec(entry.name),
         suits=refitted.reduces_columns,
-        unsuited="has no selection or PCA in its view. Add one with --views select:10 or pca:0.95",
+        unsuited="has no selection or PCA in its preprocessing. Add one with --views select:10 or pca:0.95",
+    ),
+    Plot(
+        "boxplots",
+        "Boxplots",
+        WHICH,
+        "How each model's score varies between folds",
+        "A box holds the middle half of the scores, split at the median. The whiskers reach the extremes.",
+        comparing.boxplots,
+        tasks=None,
+        needs=None,
+        models="board",
     ),
     Plot(
         "time",
+        "Score and time",
+        WHICH,
         "Score against the time for one fold",
         "Further left is faster. A model is unbeaten if none is both better and faster.",
         comparing.score_against_time,
@@ -244,8 +331,10 @@ DECLARED = (
     ),
     Plot(
         "views",
-        "The views side by side for each family",
-        "Each cell is the family's best score under that view, and * marks the best of its line.",
+        "Preprocessing",
+        WHICH,
+        "Each family's score under each preprocessing",
+        "Each cell is the family's best score under that preprocessing, and * marks the best in its row.",
         comparing.views,
         tasks=None,
         needs=None,
@@ -253,8 +342,10 @@ DECLARED = (
     ),
     Plot(
         "alike",
+        "Similarity",
+        WHICH,
         "How alike the models' predictions are",
-        "Fuller is more alike. Good models that are unlike each other gain most from being combined.",
+        "Good models that are unlike each other gain most from being combined.",
         comparing.alike,
         ONE_TARGET,
         models="board",
@@ -274,9 +365,15 @@ def plot_named(name: str, task: str) -> Plot:
     return PLOTS[name]
 
 
+def plots_by_question() -> dict[str, list[Plot]]:
+    return {question: [plot for plot in DECLARED if plot.question == question] for question in QUESTIONS}
+
+
 def plots_of(models: int, task: str) -> list[Plot]:
-    """Those for one model, for several, or with none for the whole board; the likeliest first."""
+    """Those for one model, for several, or with none for the whole board; by question."""
     kinds = {0: ("board",), 1: ("one", "several"), 2: ("two", "several", "board")}
     fitting = kinds.get(models, ("several", "board"))
     plots = [plot for plot in DECLARED if plot.models in fitting and plot.has_meaning(task)]
-    return sorted(plots, key=lambda plot: (plot.models != "two", plot.spec is not None))
+    return sorted(
+        plots, key=lambda plot: (QUESTIONS.index(plot.question), plot.models != "two", plot.name == "model")
+    )

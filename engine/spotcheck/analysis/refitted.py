@@ -29,7 +29,7 @@ def validation_spec(question: PlotRequest, board: Leaderboard, entry: Entry) -> 
     recipe = entry.recipe
     task, known = board.plan.task, parameters_of(recipe, board.plan.task)
     if not known and (recipe.members or recipe.search or not question.param):
-        raise SpotcheckError("This model has no parameter of its own to vary.")
+        raise SpotcheckError("This model has no hyperparameter of its own to vary.")
     family = family_named(recipe.family, task)
     name, has_values, typed = (question.param or known[0]).partition("=")
     name = name.strip().removeprefix(f"{family.name}.")
@@ -40,7 +40,9 @@ def validation_spec(question: PlotRequest, board: Leaderboard, entry: Entry) -> 
     elif name in family.settings(recipe.params):
         values = []
     else:
-        raise SpotcheckError(f"{unknown_name('usual parameter', name, known, family.name)} Or list values.")
+        raise SpotcheckError(
+            f"{unknown_name('usual hyperparameter', name, known, family.name)} Or list values."
+        )
     if not 2 <= len(values) <= MAX_POINTS:
         raise SpotcheckError(f"Give {name} from 2 to {MAX_POINTS} values, like {name}=1,3,10 or {name}=1..9.")
     check_param(family, name, values, task)

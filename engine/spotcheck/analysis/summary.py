@@ -4,19 +4,39 @@ from spotcheck.analysis.plot_data import Numbers, PlotData
 from spotcheck.catalog.keys import fitted_view
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import Recipe
+from spotcheck.catalog.titles import titles_of
 from spotcheck.catalog.views import format_view
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.runtime.changes import counted
 
+# An overview shows the first few of these that the task has.
+KEY_METRICS = (
+    *(
+        "silhouette",
+        "adjusted_rand",
+        "homogeneity",
+        "completeness",
+        "rmse",
+        "mae",
+        "r2",
+        "mape",
+        "median_error",
+    ),
+    *("accuracy", "roc_auc", "precision", "recall", "f1", "balanced_accuracy", "f1_macro", "mcc", "log_loss"),
+    *("f1_micro", "hamming_loss", "exact_match"),
+)
+MAX_KEY_METRICS = 6
+
 
 def summary(data: PlotData) -> Numbers:
     model, recipe = data.model, data.model.entry.recipe
-    numbers: Numbers = board_summary(data.board, model.row) | {
+    numbers: Numbers = _board_summary(data.board, model.row) | {
         "preparation": preprocessing_steps(recipe, data.plan),
         "wrappers": recipe.wrappers,
         "members": [member.family for member in recipe.members],
+        "base_models": _base_models(recipe),
     }
     if data.question.on_holdout:
         scores = model.entry.summary.holdout
@@ -33,9 +53,12 @@ def summary(data: PlotData) -> Numbers:
     )
 
 
-def board_summary(board: Leaderboard, row: Row) -> Numbers:
+def _board_summary(board: Leaderboard, row: Row) -> Numbers:
     """The part that the board alone knows."""
     facts = (
+        "name",
+        "title",
+        "description",
         "family",
         "params",
         "view",
@@ -55,15 +78,29 @@ def board_summary(board: Leaderboard, row: Row) -> Numbers:
     }
 
 
+def key_metrics(board: Leaderboard) -> list[str]:
+    names = dict.fromkeys([board.metric, *(name for name in KEY_METRICS if name in board.metrics)])
+    return list(names)[:MAX_KEY_METRICS]
+
+
+def _base_models(recipe: Recipe) -> list[Numbers]:
+    names, weights = (recipe.params.get(key, ()) if recipe.members else () for key in ("members", "weights"))
+    titles = titles_of((name, member, "") for name, member in zip(names, recipe.members, strict=True))
+    models = [
+        {"name": name, "weight": w, **titles[name]._asdict()} for name, w in zip(names, weights, strict=True)
+    ]
+    return sorted(models, key=lambda model: -model["weight"])
+
+
 def preprocessing_steps(recipe: Recipe, plan: Plan) -> list[str]:
     if recipe.members:
-        return ["each member prepares the columns in its own way"]
+        return ["each base model has its own"]
     try:
         columns = plan_preprocessing(recipe, plan.problem)
     except SpotcheckError:  # a plugin's view, and the plugin is not loaded
         return [recipe.view]
     steps = [
-        (recipe.dropped, f"leave out {', '.join(recipe.dropped)}"),
+        (recipe.dropped, f"exclude {', '.join(recipe.dropped)}"),
         (columns.missing, f"fill missing values in {counted(columns.missing, 'column')} ({columns.imputer})"),
         (columns.native is not None, "leave missing values and categories to the model"),
         (columns.knots and columns.numbers, f"add splines of {counted(len(columns.numbers), 'column')}"),

@@ -1,1 +1,1 @@
-"""What front ends call, and the runner's main."""
+"""What front ends call. They import nothing else of the engine, but for its options and errors."""

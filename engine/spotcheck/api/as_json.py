@@ -29,7 +29,7 @@ def board_json(board: Leaderboard) -> dict[str, Any]:
         "greater_is_better": board.greater_is_better,
         "splits": splits | {"question": plan.scheme.question or None},
         "findings": [finding_json(finding) for finding in board.findings],
-        "notes": list(board.notes),
+        "notes": [note.text for note in board.notes],
         "failure": board.failure,
         "winner": board.winner and board.winner.name,
         "expected": board.expected and asdict(board.expected),
@@ -59,6 +59,8 @@ def change_json(change: Change) -> dict[str, Any]:
 def _row_json(row: Row) -> dict[str, Any]:
     return {
         "name": row.name,
+        "title": row.title,
+        "description": row.description,
         "family": row.family,
         "view": row.view,
         "params": row.params,

@@ -94,6 +94,8 @@ class Comparison:
             "status",
             "reason",
             "fit_seconds",
+            "title",
+            "description",
         )
         records = [
             {name: getattr(row, name) for name in first}
@@ -186,7 +188,7 @@ class Comparison:
 
     def _leaders(self) -> pd.DataFrame:
         board = self.board
-        shown = board[["rank", "mean", "std", "standing", "status"]].head(ROWS_SHOWN)
+        shown = board[["title", "rank", "mean", "std", "standing", "status"]].head(ROWS_SHOWN)
         return shown.rename(columns={"mean": self.metric})
 
     def _headline(self) -> str:

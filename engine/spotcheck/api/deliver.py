@@ -1,25 +1,43 @@
 """Export and predict, for the commands, the app and Python alike."""
 
 import os
-import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from spotcheck.api.forms import Monitor
 from spotcheck.api.refit import Refit
 from spotcheck.catalog.library import library_versions
+from spotcheck.catalog.recipe import Recipe
+from spotcheck.catalog.titles import title_of
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.write import WRITERS, check_new, new_file, write_table
 from spotcheck.delivery.card import FinalModel, ModelCard, path_digest
 from spotcheck.delivery.files import joblib_bytes, load_skops, skops_bytes
-from spotcheck.delivery.predict import predict_table, prepare_request
+from spotcheck.delivery.predict import predict_table, prepare_request, read_new_table
 from spotcheck.delivery.script import write_script
-from spotcheck.errors import Cancelled, SpotcheckError
+from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.changes import counted
+from spotcheck.serialization import load
 from spotcheck.store.results import HOLDOUT
+from spotcheck.tasks.threshold import OWN, parse_threshold
+
+__all__ = [
+    "FORMATS",
+    "WRITERS",
+    "Delivery",
+    "check_new",
+    "check_output",
+    "export",
+    "is_model_file",
+    "open_model",
+    "predict",
+    "read_new_table",
+    "write_table",
+]
 
 FORMATS = {
     ".skops": "for `spotcheck predict`, which runs no code from it",
@@ -29,23 +47,22 @@ FORMATS = {
 PICKLES = (".joblib", ".pkl", ".pickle")
 
 
-@dataclass(frozen=True)
-class Monitor:
-    tell: Callable[[str], None] = lambda doing: None
-    cancelled: threading.Event = field(default_factory=threading.Event)
-
-    def begin(self, doing: str) -> None:
-        if self.cancelled.is_set():
-            raise Cancelled
-        self.tell(doing)
-
-
 @dataclass(frozen=True, eq=False)
 class Delivery:
     card: ModelCard
     path: Path | None
     notes: tuple[str, ...]
     frame: pd.DataFrame | None = None  # the predictions
+
+    @property
+    def threshold_goal(self) -> str | None:
+        """In words, where the threshold was searched for."""
+        goal = parse_threshold(self.card.threshold_goal or OWN.typed)
+        return str(goal) if goal.is_searched else None
+
+    @property
+    def title(self) -> str:
+        return title_of(load(Recipe, self.card.recipe))
 
 
 def check_output(

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from statistics import fmean, pstdev
 from typing import Any
 
+from spotcheck.api.requests import TuneRequest
 from spotcheck.api.run import Run
 from spotcheck.catalog.choose import MAX_CANDIDATES, choose_candidates
 from spotcheck.catalog.families import FAMILIES, family_named
@@ -12,13 +13,17 @@ from spotcheck.catalog.family import Choices
 from spotcheck.catalog.params import check_param, parse_param
 from spotcheck.catalog.recipe import STACK, TOPS, XGB, Candidate, Problem, Recipe, Search
 from spotcheck.catalog.space import GRID, METHODS, RANDOM, TPE, Space, as_grid, own_space, size_of
+from spotcheck.catalog.titles import title_of
 from spotcheck.catalog.views import VIEWS, parse_view, with_argument
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
+from spotcheck.ranking.leaderboard import Progress
 from spotcheck.ranking.notes import Stacked, stacks_among
 from spotcheck.store.results import Entry
 from spotcheck.store.specs import NestedResult, Nesting, NewModels, SearchResult, StackSpec, TuneSpec
 from spotcheck.tasks.registry import TASKS
+
+__all__ = ["Improvements", "PendingStep", "Stacked", "Trial", "Tuned", "read_improvements", "stack", "tune"]
 
 DEFAULT_TRIALS = 30
 TRIALS_UNDER_A_BUDGET = 1000
@@ -31,21 +36,9 @@ TOP_SETTINGS: dict[str, dict[str, tuple[type, float, float]]] = {
 }
 
 
-@dataclass(frozen=True)
-class TuneRequest:
-    models: tuple[str, ...] = ()
-    param: tuple[str, ...] = ()
-    search: str | None = None
-    trials: int | None = None
-    budget: float | None = None
-    nested: bool = False
-    outer: int | None = None
-    inner: int | None = None
-
-
 def tune(run: Run, request: TuneRequest) -> str:
     """Gives the step's token."""
-    searches = _plan_searches(run, request)
+    searches = plan_searches(run, request)
     nesting = None
     if request.nested or request.outer or request.inner:
         scheme = run.plan.scheme
@@ -55,7 +48,7 @@ def tune(run: Run, request: TuneRequest) -> str:
     return run.request(TuneSpec(tuple(searches), nesting, budget=request.budget))[0]
 
 
-def _plan_searches(run: Run, request: TuneRequest) -> list[Search]:
+def plan_searches(run: Run, request: TuneRequest) -> list[Search]:
     if (request.nested or request.outer or request.inner) and not TASKS[run.plan.task].predicts:
         raise SpotcheckError(
             f"Nesting has no meaning for {run.plan.task_called}, which tests no predictions."
@@ -73,7 +66,7 @@ def _plan_searches(run: Run, request: TuneRequest) -> list[Search]:
             remedy = (
                 f"Name it in --models{'' if owner in FAMILIES else f', like logistic@standardize+{owner}'}."
             )
-            raise SpotcheckError(f"--param {owner}.{name}: no model being tuned has {owner}. {remedy}")
+            raise SpotcheckError(f"{owner}.{name}: no model being tuned has {owner}. {remedy}")
     return [_search(model, _given_space(model.recipe, given, problem), request, problem) for model in models]
 
 
@@ -98,8 +91,8 @@ def _model(run: Run, name: str) -> Candidate:
         return choose_candidates(Options(models=(name,)), run.plan.problem)[-1]
     [entry] = run.entries([own[0].name])
     if entry.is_baseline or entry.recipe.members:
-        remedy = "Tune one of its members." if entry.recipe.members else "Choose another model."
-        raise SpotcheckError(f"{entry.name} has no parameters to search. {remedy}")
+        remedy = "Tune one of its base models." if entry.recipe.members else "Choose another model."
+        raise SpotcheckError(f"{entry.name} has no hyperparameters to tune. {remedy}")
     if search := entry.recipe.search:
         return Candidate(search.model, search.base)
     family_named(entry.recipe.family, run.plan.task)
@@ -129,7 +122,7 @@ def _search(model: Candidate, given: Space, request: TuneRequest, problem: Probl
     space = given or own_space(model.recipe, problem)
     if not space:
         raise SpotcheckError(
-            f"{model.name} has no usual values to search. Give some: --param {model.recipe.family}.NAME=1,2."
+            f"{model.name} has no usual values to search. Give some: --vary {model.recipe.family}.NAME=1,2."
         )
     is_open_ended = request.budget and not (request.nested or request.outer or request.inner)
     trials = request.trials or (TRIALS_UNDER_A_BUDGET if is_open_ended else DEFAULT_TRIALS)
@@ -140,7 +133,7 @@ def _search(model: Candidate, given: Space, request: TuneRequest, problem: Probl
         trials, most = int(size_of(space)), request.trials or MAX_CANDIDATES
         if trials > most:
             raise SpotcheckError(
-                f"The grid for {model.name} has {trials:,} settings, and the most is {most:,}. "
+                f"The grid for {model.name} has {trials:,} combinations, and the most is {most:,}. "
                 "List fewer values, or use --search random or tpe."
             )
     if trials > MAX_CANDIDATES:
@@ -160,14 +153,14 @@ def stack(
         raise SpotcheckError(reason)
     top = top or next((name for name in TOPS for text in param if text.startswith(f"{name}.")), "greedy")
     if top not in TOPS:
-        raise unknown_name("way to stack", top, TOPS)
+        raise unknown_name("meta-model", top, TOPS)
     names = list(dict.fromkeys(models))
     for entry in run.entries(names):
         if entry.is_baseline or entry.recipe.members or (entry.recipe.search and entry.name in names):
             kind = (
                 "a baseline" if entry.is_baseline else "a stack" if entry.recipe.members else "a whole search"
             )
-            raise SpotcheckError(f"{entry.name} is {kind}, which cannot be a member. Leave it out.")
+            raise SpotcheckError(f"{entry.name} is {kind}, which cannot be a base model. Leave it out.")
     if len(names) == 1:
         if len(family := run.entries(names)) < 2:
             raise SpotcheckError("A stack needs at least two models. Name more, or none for a varied few.")
@@ -184,7 +177,7 @@ def top_settings(top: str, texts: Sequence[str], task: str) -> dict[str, Any]:
         owner, name, values = parse_param(text if "." in text.partition("=")[0] else f"{top}.{text.strip()}")
         if owner not in (top, STACK):
             raise SpotcheckError(
-                f"--param sets the top model, which is {top} and not {owner}. Write {top}.{name}=…."
+                f"--param sets the meta-model, which is {top} and not {owner}. Write {top}.{name}=…."
             )
         if len(values) > 1:
             raise SpotcheckError(f"{top}.{name} takes one value here. Stack again for each other one.")
@@ -198,7 +191,7 @@ def top_settings(top: str, texts: Sequence[str], task: str) -> dict[str, Any]:
 
 def _check_setting(top: str, name: str, value: Any) -> None:
     if name not in (known := TOP_SETTINGS.get(top, {})):
-        raise unknown_name("parameter", name, known, top)
+        raise unknown_name("hyperparameter", name, known, top)
     kind, least, most = known[name]
     if type(value) not in (int, kind) or not least <= value <= most:
         raise SpotcheckError(
@@ -228,6 +221,7 @@ class NestedScores:
 @dataclass(frozen=True)
 class Tuned:
     model: str
+    title: str
     search: str
     complete: bool  # False when a budget or the user ended it
     before: float | None  # the score of the model that it started from
@@ -247,6 +241,19 @@ class Improvements:
 
     def to_json(self) -> dict[str, Any]:
         return {"searches": list(map(asdict, self.searches)), "stacks": list(map(asdict, self.stacks))}
+
+
+@dataclass(frozen=True)
+class PendingStep:
+    """Tuning or stacking that has been asked for."""
+
+    run: Run
+    token: str
+
+    def progress(self) -> Progress | None:
+        """None once it has ended. The leaderboard has the count of its fits."""
+        step = self.run.step(self.token)
+        return None if step and step.finished else Progress()
 
 
 def read_improvements(run: Run, token: str | None = None) -> Improvements:
@@ -282,12 +289,13 @@ def _tuned(stored: SearchResult, is_nested: bool, entries: dict[str, Entry], met
     model, nested, problem = stored.model, stored.nested or NestedResult(), None
     if best is None:
         reason = next((trial.reason for trial in trials if trial.reason), "it was cut short")
-        problem = f"No setting of {model} got a score: {reason.rstrip('.')}."
+        problem = f"No trial of {model} got a score: {reason.rstrip('.')}."
     elif is_nested and not nested.folds:
         problem = f"{model} has no nested score: {nested.problem or 'it was cut short'}."
     before = _trial({}, entries[model], metric).mean if model in entries else None
     whole = _nested(nested) if nested.folds else None
-    return Tuned(model, stored.method, stored.complete, before, best, tuple(trials), whole, problem)
+    title = title_of(entries[trials[0].name].recipe) if trials else model
+    return Tuned(model, title, stored.method, stored.complete, before, best, tuple(trials), whole, problem)
 
 
 def _trial(params: dict[str, Any], entry: Entry, metric: str) -> Trial:

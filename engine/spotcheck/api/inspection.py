@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -20,11 +21,13 @@ from spotcheck.analysis.plot_data import (
     as_json,
     class_code,
 )
-from spotcheck.analysis.plots import Plot, plot_named, plots_of
+from spotcheck.analysis.plots import PLOTS, Plot, plot_named, plots_by_question, plots_of
+from spotcheck.analysis.summary import key_metrics
 from spotcheck.api.run import POLL_SECONDS, Run
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.errors import Cancelled, SpotcheckError, unknown_name
 from spotcheck.ranking.leaderboard import Leaderboard, Progress, Row
+from spotcheck.ranking.rank import CONFIDENCE
 from spotcheck.store.opening import open_file
 from spotcheck.store.requests import CountLook, SetValues, apply_edit
 from spotcheck.store.results import (
@@ -39,6 +42,36 @@ from spotcheck.tasks.metric import LACKING, Prediction
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import COST, OWN, Threshold, parse_threshold
 
+__all__ = [
+    "CONFIDENCE",
+    "PLOTS",
+    "ExtraFits",
+    "FitsNeeded",
+    "Inspection",
+    "Numbers",
+    "Plot",
+    "PlotRequest",
+    "PlotResult",
+    "key_metrics",
+    "named_rows",
+    "plot_named",
+    "plots_by_question",
+    "plots_of",
+    "with_own_settings",
+]
+
+OVERVIEW_PARTS = (
+    "confusion",
+    "residuals",
+    "targets",
+    "stability",
+    "clusters",
+    "map",
+    "importance",
+    "roc",
+    "precision-recall",
+)
+QUICK_SECONDS = 20  # of fitting and predicting, for which an overview does not ask first
 MAX_MODELS = {"one": 1, "two": 2, "several": 8, "board": 26}
 
 
@@ -47,6 +80,20 @@ class PlotResult:
     plot: Plot
     question: PlotRequest
     numbers: Numbers  # plain JSON values
+    board: Leaderboard
+    parts: dict[str, "PlotResult"] = field(default_factory=dict)  # of an overview, by plot
+
+    @property
+    def rows(self) -> list[Row]:
+        by_name = {row.name: row for row in self.board.rows}
+        return [by_name[name] for name in self.numbers["models"]]
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """Of its models, by name. They are in full only where that tells them apart."""
+        rows = self.rows
+        titles = [row.title for row in rows]
+        return {row.name: row.title if titles.count(row.title) == 1 else row.full_title for row in rows}
 
 
 class Inspection:
@@ -60,7 +107,33 @@ class Inspection:
         plot = plot_named(question.plot, self.run.plan.task)
         data = self._plot_data(plot, question)
         numbers = _about(data) | plot.numbers(data)
-        return PlotResult(plot, question, as_json(numbers | {"looks": self._count_look(data)}))
+        return PlotResult(plot, question, as_json(numbers | {"looks": self._count_look(data)}), data.board)
+
+    def page(self, question: PlotRequest) -> PlotResult:
+        """As `answer`, but a summary comes with the parts of an overview that need no new fit."""
+        answer = self.answer(question)
+        for name in OVERVIEW_PARTS if question.plot == "summary" else ():
+            with suppress(SpotcheckError):
+                plot, asked = plot_named(name, self.run.plan.task), replace(question, plot=name, top=1)
+                data = self._plot_data(plot, asked)
+                answer.parts[name] = PlotResult(
+                    plot, asked, as_json(_about(data) | plot.numbers(data)), data.board
+                )
+        return answer
+
+    def overview_fits(self, answer: PlotResult) -> tuple[list[InspectSpec], bool]:
+        """The new fits that would complete an overview, and whether they are quick enough to make unasked."""
+        row, board = answer.rows[0], answer.board
+        plot = PLOTS["importance" if board.task.predicts else "clusters"]
+        if answer.plot.name != "summary" or answer.question.on_holdout or plot.name in answer.parts:
+            return [], False
+        if not row.rank or row.baseline or plot.spec is None:
+            return [], False
+        wanted = [plot.spec(answer.question, board, self.run.entries([row.name])[0])]
+        for_a_fold = row.seconds + (row.predict_seconds or 0.0) * len(board.plan.schema.features)
+        # A stack's times are those of its base models' stored fits, or none at all.
+        is_quick = for_a_fold * board.plan.scheme.count < QUICK_SECONDS and not row.origin
+        return wanted, is_quick and board.state == "finished"
 
     def listing(self, question: PlotRequest, most_columns: int | None = None) -> tuple[str, pd.DataFrame]:
         """The user's rows behind a plot, and a few words on which they are."""
@@ -77,7 +150,7 @@ class Inspection:
         if not TASKS[self.run.plan.task].predicts:
             raise SpotcheckError(
                 "A clustering makes no out-of-fold predictions. The plot `clusters` lists every row with its "
-                "cluster, to read or save: --plot clusters --out FILE."
+                "cluster, to read or save: --plot clusters --save-rows FILE."
             )
         question = PlotRequest("mistakes", question.models, question.on_holdout, question.metric)
         data = self._plot_data(plot_named(question.plot, self.run.plan.task), question)
@@ -101,6 +174,14 @@ class Inspection:
         model = _rows(plot, question, self.run.board(question.metric))[0].name
         apply_edit(self.run.path, SetValues(kept_number(model, None) | kept_goal(None)))
 
+    def usual_plot(self, models: int, lists_rows: bool = False) -> str:
+        """For this many models, where none is named."""
+        if models > 1:
+            return "difference" if models == 2 else "time"
+        if lists_rows:
+            return "mistakes" if TASKS[self.run.plan.task].predicts else "clusters"
+        return "summary"
+
     def plots_for(self, names: Sequence[str]) -> list[Plot]:
         """Those of one model, or those that compare several or the whole board."""
         plots = plots_of(len(names), self.run.plan.task)
@@ -110,9 +191,11 @@ class Inspection:
     def _plot_data(self, plot: Plot, question: PlotRequest) -> PlotData:
         board = self.run.board(question.metric)
         if question.on_holdout and not board.plan.holdout_rows:
-            raise SpotcheckError("This run has no holdout. Lock some rows away with run --holdout 0.2.")
+            raise SpotcheckError("This run has no test set. A new run can hold one out, with --holdout 0.2.")
         if question.on_holdout and not plot.takes_holdout:
-            raise SpotcheckError(f"{plot.name} is for choosing, so it uses the folds and never the holdout.")
+            raise SpotcheckError(
+                f"{plot.title} is for choosing a model, so it uses the folds and never the test set."
+            )
         rows = _rows(plot, question, board)
         entries = self.run.entries(row.name for row in rows)
         models = [self._model(plot, question, entry, row) for entry, row in zip(entries, rows, strict=True)]
@@ -130,7 +213,7 @@ class Inspection:
         if not plot.suits(entry.recipe):
             raise SpotcheckError(f"{entry.name} {plot.unsuited}.")
         model = InspectedModel(entry, row)
-        is_decided = plot.name == "summary" and entry.status == "done" and self.run.goal(entry)[0] != OWN
+        is_decided = plot.describes_model and entry.status == "done" and self.run.goal(entry)[0] != OWN
         if plot.needs is None and not is_decided:
             return model
         code = 1 if plot.name != "threshold" else class_code(self.run.plan, question.label)
@@ -191,6 +274,13 @@ class Inspection:
             return read_looks(file)
 
 
+def with_own_settings(question: PlotRequest) -> PlotRequest:
+    """Without the settings that belong to other plots."""
+    plot = PLOTS[question.plot]
+    unused: dict[str, Any] = dict.fromkeys({"label", "by", "param", "threshold", "cell"} - set(plot.settings))
+    return replace(question, on_holdout=question.on_holdout and plot.takes_holdout, **unused)
+
+
 def named_rows(board: Leaderboard, names: Sequence[str]) -> list[Row]:
     """A family's name means its best model, and no name the winner."""
     if not names and board.winner is None:
@@ -237,6 +327,7 @@ def _about(data: PlotData) -> Numbers:
     return {
         "plot": question.plot,
         "models": [model.name for model in data.models],
+        "titles": [model.row.full_title for model in data.models],
         "metric": data.board.metric,
         "greater_is_better": data.board.greater_is_better,
         "on": "holdout" if question.on_holdout else "folds" if data.task.predicts else "resamples",

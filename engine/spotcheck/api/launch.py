@@ -15,6 +15,7 @@ from spotcheck.serialization import dump
 from spotcheck.store import home
 from spotcheck.store.opening import NameTaken, create_file, refuse_existing
 from spotcheck.store.runfile import SUFFIX
+from spotcheck.system.installation import xgboost_conflict as xgboost_conflict
 
 if TYPE_CHECKING:
     from spotcheck.api.run import Run

@@ -20,13 +20,12 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import DEFAULTS, OF_ONE_TASK, READING, SPECS, Options, flag, split_derivation
 from spotcheck.planning.clustering import has_no_meaning
 from spotcheck.planning.plan import Plan
-from spotcheck.resampling.schemes import SCHEMES, asked_scheme, is_none
+from spotcheck.resampling.schemes import SCHEME_SETTINGS, SCHEMES, asked_scheme, is_none
 from spotcheck.tasks.registry import TASKS
 
 ABOUT_SPLITS = ("time-order", "missing-time", "repeated-subjects", "copied-rows")
 # Files and addresses are never taken from a run file, and a new run needs a place of its own.
 NEVER_COPIED = ("data", "plugin", "test", "cluster", "out", "name", "like", "splits_of")
-SCHEME_SETTINGS = {name for scheme in SCHEMES.values() for name in scheme.uses}
 # Typing the first makes the earlier choices of the others meaningless.
 DISPLACES = {
     "target": ("task", *OF_ONE_TASK),
@@ -130,7 +129,7 @@ def filled_in(earlier: Options, typed: Options, given: Collection[str] | None = 
     changed = [name for name in given if getattr(typed, name) != getattr(earlier, name)]
     stale = {other for name in changed for other in DISPLACES.get(name, ())}
     if "cv" in changed and (kind := asked_scheme(typed)):
-        stale |= SCHEME_SETTINGS.difference(SCHEMES[kind].uses)
+        stale |= set(SCHEME_SETTINGS).difference(SCHEMES[kind].uses)
     if "task" in changed and (task := TASKS.get(typed.task or "")) and not task.predicts:
         stale |= set(filter(has_no_meaning, SPECS))
     derive = _derivations(earlier, typed)

@@ -86,7 +86,7 @@ class Refit:
             raise SpotcheckError(
                 f"{self.row.name} groups the rows that it is given, and cannot place new ones. Choose one "
                 "that can, such as kmeans or gmm, or save this table's rows with their clusters from its "
-                f"details: spotcheck inspect RUN --models {self.row.name} --out FILE."
+                f"details: spotcheck inspect RUN --models {self.row.name} --save-rows FILE."
             )
 
     @property

@@ -11,12 +11,12 @@ from spotcheck.analysis.plot_data import PlotRequest
 from spotcheck.analysis.plots import Plot
 from spotcheck.api.as_json import board_json
 from spotcheck.api.inspection import MAX_MODELS, Inspection, PlotResult, named_rows
-from spotcheck.data.write import new_file
+from spotcheck.data.write import new_file, write_table
 from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck.store.specs import ValidationSpec
 
-ONLY_ROWS = "mistakes"  # a report holds none of the user's rows
+LEFT_OUT = ("mistakes", "boxplots")  # a report holds none of the user's rows, and has boxplots already
 
 
 def report_answers(
@@ -25,15 +25,20 @@ def report_answers(
     """Titled groups of every plot that needs no new fit and no look at the holdout."""
     if not (models or board.winner):
         return
-    names = tuple(row.name for row in named_rows(board, models))
-    for name in names:
-        yield f"Model {name}", _answers(inspection, board, inspection.plots_for([name]), (name,))
+    rows = named_rows(board, models)
+    names = tuple(row.name for row in rows)
+    for row in rows:
+        yield row.full_title, _answers(inspection, board, inspection.plots_for([row.name]), (row.name,))
     compared = names[: MAX_MODELS["several"]] if len(names) > 1 else ()
     if answers := _answers(inspection, board, inspection.plots_for(compared), compared):
         yield "Models side by side", answers
 
 
-def board_table(board: Leaderboard) -> pd.DataFrame:
+def write_csv(board: Leaderboard, path: str | Path, overwrite: bool) -> None:
+    write_table(_board_table(board), path, overwrite, private=False)
+
+
+def _board_table(board: Leaderboard) -> pd.DataFrame:
     facts = (
         "rank",
         "name",
@@ -52,6 +57,7 @@ def board_table(board: Leaderboard) -> pd.DataFrame:
         | {name: row.means.get(name) for name in (board.metric, *board.metrics)}
         | {"standing": row.standing}
         | {f"fold_{number}": score for number, score in enumerate(row.scores, 1)}
+        | {"title": row.title, "description": row.description}
         for row in board.rows
     )
 
@@ -70,7 +76,7 @@ def _answers(
 ) -> list[PlotResult]:
     answers = []
     for plot in plots:
-        for param in _varied(inspection, plot, names) if plot.name != ONLY_ROWS else ():
+        for param in _varied(inspection, plot, names) if plot.name not in LEFT_OUT else ():
             with suppress(SpotcheckError):  # this model lacks the output, or the fits were never asked for
                 answers.append(
                     inspection.answer(PlotRequest(plot.name, names, metric=board.metric, param=param))

@@ -98,7 +98,7 @@ def _without_target(step: str, recipe: Recipe, request: RequestedModel) -> str:
     family = request.choice.family
     if request.max_fit_seconds and (family.unlabelled or supervised_step(family.view)):
         return reason
-    raise SpotcheckError(f"The view {reason} Choose another view.")
+    raise SpotcheckError(f"The preprocessing {reason} Choose other steps.")
 
 
 def _named(options: Options, problem: Problem) -> list[RequestedModel]:
@@ -194,7 +194,7 @@ def _check_count(requests: list[RequestedModel], grids: dict[str, Grid], views: 
     if total > MAX_CANDIDATES:
         raise SpotcheckError(
             f"These choices make {total:,} models, and a run takes at most {MAX_CANDIDATES:,}. "
-            "List fewer values or views, or search the values with `spotcheck tune`."
+            "List fewer values or preprocessing steps, or search the values with `spotcheck tune`."
         )
 
 
@@ -202,7 +202,7 @@ def _check_params(requests: list[RequestedModel], grids: dict[str, Grid], task: 
     for family, grid in grids.items():
         if family in BASELINES:
             raise SpotcheckError(
-                f"{family} has no parameters to set: it is what the others are measured against."
+                f"{family} has no hyperparameters to set: it is what the others are measured against."
             )
         for name, values in grid.items():
             check_param(FAMILIES[family], name, values, task)

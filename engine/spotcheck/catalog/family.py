@@ -88,9 +88,10 @@ class Sharing:
 
 @dataclass(frozen=True)
 class Family:
-    name: str
+    name: str  # as it is typed
+    title: str
     group: str
-    description: str
+    description: str  # what it is good for
     # By learner kind: a class's dotted path, or anything that takes the parameters as keywords.
     estimators: dict[str, str | Callable[..., Any]]
     cost: Growth  # seconds for one fit and its predictions

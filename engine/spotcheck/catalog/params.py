@@ -50,7 +50,7 @@ def check_param(family: Family, name: str, values: Iterable[Any], task: str) -> 
     shape = Shape(learner_of(task), rows=100, width=10, n_classes=2)
     known = [*family.aliases, *family.fixed, *parameter_names(load(family.estimators[shape.learner]))]
     if name not in known:
-        raise unknown_name("parameter", name, known, family.name)
+        raise unknown_name("hyperparameter", name, known, family.name)
     for value in doubtful:
         if reason := _why_refused(family, name, value, shape):
             raise SpotcheckError(f"{family.name}.{name} cannot be {format_value(value)}. {reason}")

@@ -38,6 +38,7 @@ def add_model(
     *,
     params: Mapping[str, Sequence[Any]] | None = None,
     view: str = "standardize",
+    title: str = "",
     description: str = "",
 ) -> None:
     """Add a scikit-learn classifier, regressor or pipeline. `params` are the values that are tried."""
@@ -54,6 +55,7 @@ def add_model(
 
     FAMILIES[name] = Family(
         name,
+        title or name,
         GROUP,
         description or type(template).__name__,
         {"classifier" if is_classifier(template) else "regressor": make},

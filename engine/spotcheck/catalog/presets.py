@@ -189,17 +189,17 @@ PRESETS: dict[str, Preset] = {
     for preset in (
         Preset(
             "quick",
-            "Eight models, one of each main kind: a board in a few seconds",
+            "Eight models, one of each main kind, for a first answer in seconds",
             _quick,
             max_fit_seconds=8,
         ),
-        Preset("standard", "A few well-chosen settings of each main family", _standard, max_fit_seconds=15),
+        Preset("standard", "A few well-chosen models of each main family", _standard, max_fit_seconds=15),
         Preset("classic", "The traditional spot check: 53 classifiers or 190 regressors", _classic),
-        Preset("boosting", "54 settings of XGBoost, or of gradient boosting without it", _boosting),
+        Preset("boosting", "54 XGBoost models, or of gradient boosting without it", _boosting),
         Preset("all", "Every family that fits the task", _all),
         Preset(
             BEST,
-            "Spends the budget on comparing, tuning and combining, for the best single answer",
+            "Compares, tunes and blends within a time budget, for the best score",
             _best,
             max_fit_seconds=15,
         ),

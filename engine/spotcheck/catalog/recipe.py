@@ -14,10 +14,10 @@ BASELINES = (BASELINE, LAST_VALUE)
 STACK = "stack"
 XGB = "xgb"
 TOPS = {
-    "greedy": "Weights from adding, in turn, the member that helps most",
-    "vote": "Equal weights",
-    "linear": "Least-squares weights, never negative, that sum to 1",
-    XGB: "XGBoost learns from them; slow, since it refits each",
+    "greedy": "A weighted average that keeps adding the base model that helps most",
+    "vote": "A plain average",
+    "linear": "A weighted average, by least squares",
+    XGB: "XGBoost learns from the predictions; slow, since each base model is refitted",
 }
 # A few nearly alike columns are all that the top model sees, so it is kept small.
 XGB_ON_TOP = {"n_estimators": 100, "learning_rate": 0.05, "max_depth": 2, "subsample": 0.8}

@@ -16,7 +16,7 @@ Space = dict[str, Domain]
 GRID, RANDOM, TPE = "grid", "random", "tpe"
 METHODS = {
     TPE: "Learns from the scores so far where to look next",
-    RANDOM: "Settings drawn at random",
+    RANDOM: "Values drawn at random",
     GRID: "Every combination of the values",
 }
 DIGITS = 2  # of a drawn number: more would lengthen the model's name and change nothing

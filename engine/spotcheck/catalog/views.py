@@ -48,10 +48,10 @@ def parse_view(text: str) -> Chain:
     chain = tuple(tuple(_step(part, text) for part in stage.split("/")) for stage in text.split("+"))
     names = [step.name for stage in chain for step in stage]
     if len(names) > MAX_STEPS:
-        raise SpotcheckError(f"A view may have {MAX_STEPS} steps, and this one has {len(names):,}.")
+        raise SpotcheckError(f"Preprocessing may have {MAX_STEPS} steps, and this one has {len(names):,}.")
     if names.count(IMPUTE) > 1 or sum(name in ENCODINGS for name in names) > 1:
         raise SpotcheckError(
-            f"The view {text!r} imputes or encodes twice. To compare ways, part them by commas."
+            f"The preprocessing {text!r} imputes or encodes twice. To compare ways, part them by commas."
         )
     for step in (step for stage in chain if len(stage) > 1 for step in stage):
         if step.view.build is None and step.name != NONE:
@@ -71,7 +71,9 @@ def settle_view(text: str, auto: str, learner: str) -> str:
     for step in (step for stage in chain for step in stage):
         learners = ("classifier",) if "chi2" in step.given else step.view.learners
         if learners and learner not in learners:
-            raise SpotcheckError(f"The view {str(step)!r} is for a {' or '.join(learners)}, not a {learner}.")
+            raise SpotcheckError(
+                f"The preprocessing {str(step)!r} is for a {' or '.join(learners)}, not a {learner}."
+            )
     return format_view(chain)
 
 
@@ -99,7 +101,7 @@ def with_argument(text: str, name: str, value: Any) -> str:
     chain = parse_view(text)
     steps = {step.name: step for stage in chain for step in stage if step.view.arguments}
     if wanted not in steps:
-        raise unknown_name("step with an argument", wanted, steps, f"the view {text!r}")
+        raise unknown_name("step with an argument", wanted, steps, f"the preprocessing {text!r}")
     arguments = steps[wanted].arguments
     argument = argument or next(iter(arguments))
     if argument not in arguments:
@@ -113,9 +115,11 @@ def with_argument(text: str, name: str, value: Any) -> str:
 def _step(text: str, whole: str) -> ViewStep:
     name, *typed = (part.strip().lower() for part in text.split(":"))
     if not name:
-        raise SpotcheckError(f"The view {whole!r} has an empty step. Write it like standardize+pca:2.")
+        raise SpotcheckError(
+            f"The preprocessing {whole!r} has an empty step. Write it like standardize+pca:2."
+        )
     if name not in VIEWS:
-        raise unknown_name("view", name, VIEWS)
+        raise unknown_name("preprocessing step", name, VIEWS)
     declared = VIEWS[name].arguments
     if len(typed) > len(declared):
         spelling = ":".join([name, *(item.name.upper() for item in declared)])
@@ -123,5 +127,7 @@ def _step(text: str, whole: str) -> ViewStep:
     given = tuple(parse_value(item) if item else "" for item in typed)
     for argument, value in zip(declared, given, strict=False):
         if not argument.accepts(value):
-            raise SpotcheckError(f"In the view {text!r}, {argument.name} must be {argument.expects}.")
+            raise SpotcheckError(
+                f"In the preprocessing {text!r}, {argument.name} must be {argument.expects}."
+            )
     return ViewStep(name, given)

@@ -20,6 +20,7 @@ Wrap = Callable[[Any, int, Shape], Any]
 @dataclass(frozen=True)
 class Wrapper:
     name: str
+    title: str  # beside a model's own
     description: str
     learners: tuple[str, ...]
     wrap: Wrap  # given the inner estimator, the count and the shape
@@ -56,6 +57,7 @@ WRAPPERS: dict[str, Wrapper] = {
     for wrapper in (
         Wrapper(
             "bag",
+            "bagging",
             "The average of copies fitted on resampled rows",
             CLASSIFIERS + REGRESSORS,
             _ensemble("Bagging"),
@@ -64,6 +66,7 @@ WRAPPERS: dict[str, Wrapper] = {
         ),
         Wrapper(
             "ada",
+            "AdaBoost",
             "AdaBoost: each copy focuses on the rows missed so far",
             CLASSIFIERS + REGRESSORS,
             _ensemble("AdaBoost"),
@@ -72,6 +75,7 @@ WRAPPERS: dict[str, Wrapper] = {
         ),
         Wrapper(
             "ovr",
+            "one-vs-rest",
             "One copy for each class against the rest",
             CLASSIFIERS,
             _around("sklearn.multiclass.OneVsRestClassifier"),
@@ -79,6 +83,7 @@ WRAPPERS: dict[str, Wrapper] = {
         ),
         Wrapper(
             "ovo",
+            "one-vs-one",
             "One copy for each pair of classes",
             CLASSIFIERS,
             _around("sklearn.multiclass.OneVsOneClassifier"),
@@ -86,6 +91,7 @@ WRAPPERS: dict[str, Wrapper] = {
         ),
         Wrapper(
             "ecoc",
+            "output codes",
             "Output codes: copies that each tell random groups of classes apart",
             CLASSIFIERS,
             _around("sklearn.multiclass.OutputCodeClassifier", code_size=4),
@@ -94,12 +100,14 @@ WRAPPERS: dict[str, Wrapper] = {
         # The weights are a parameter of the model itself, which `build_model` sets.
         Wrapper(
             BALANCED,
+            "class weights",
             "Class weights: rare classes count as much as common ones",
             CLASSIFIERS,
             lambda inner, *_: inner,
         ),
         Wrapper(
             "sigmoid",
+            "sigmoid calibration",
             "Probabilities calibrated by an S-curve on inner folds",
             CLASSIFIERS,
             _calibrated("sigmoid"),
@@ -107,16 +115,22 @@ WRAPPERS: dict[str, Wrapper] = {
         ),
         Wrapper(
             "isotonic",
+            "isotonic calibration",
             "Probabilities calibrated by a rising staircase on inner folds",
             CLASSIFIERS,
             _calibrated("isotonic"),
             lambda *_: 5,
         ),
         Wrapper(
-            "log", "Learns log(1 + target), for skewed targets never below zero", REGRESSORS, _log_target
+            "log",
+            "log target",
+            "Learns log(1 + target), for skewed targets never below zero",
+            REGRESSORS,
+            _log_target,
         ),
         Wrapper(
             SCALED,
+            "scaled target",
             "Learns the standardized target, so that its unit does not matter",
             REGRESSORS,
             _scaled_target,

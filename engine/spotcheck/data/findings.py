@@ -38,7 +38,7 @@ CELLS = {
         "{cells} not read in {columns}",
         "has {cells} that could not be read like the rest: {examples}",
         "Such cells count as missing.",
-        "Mend them in the file, or declare a marker for missing values with --na.",
+        "Correct them in the file, or declare a marker for missing values with --na.",
     ),
     "sentinel": Finding(
         "missing-marker",
@@ -91,12 +91,13 @@ def _identifiers(columns: list[Column]) -> Finding | None:
     if not columns:
         return None
     names = tuple(column.name for column in columns)
+    kind = "identifiers" if len(names) > 1 else "an identifier"
     return Finding(
         "identifier",
         names,
-        f"{counted(len(names), 'column')} set aside: {listed(names)}",
+        f"{counted(len(names), 'column')} excluded as {kind}: {listed(names)}",
         sentences({column.name: column.reason for column in columns}),
-        "Set aside: a row's label says nothing about new rows, and can give away the file's order.",
+        "An identifier is excluded: it says nothing about new rows, and can give away the file's order.",
         f"To use one anyway: --keep {shlex.quote(join_list(names[:1]))}.",
     )
 
@@ -108,9 +109,9 @@ def _constants(columns: list[Column]) -> Finding | None:
     return Finding(
         "constant",
         names,
-        f"{counted(len(names), 'constant or empty column')} set aside: {listed(names)}",
+        f"{counted(len(names), 'constant or empty column')} excluded: {listed(names)}",
         sentences({column.name: column.reason for column in columns}),
-        "Set aside: there is nothing to learn from.",
+        "Such a column is excluded, since there is nothing to learn from.",
         f"To use one anyway: --keep {shlex.quote(join_list(names[:1]))}.",
     )
 

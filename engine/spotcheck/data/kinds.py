@@ -46,11 +46,11 @@ def parse_kinds(settings: Iterable[str], dataset: Dataset) -> dict[str, Kind]:
             continue
         kind = next((kind for kind in KINDS if kind == word.strip().lower()), None)
         if kind is None:
-            raise unknown_name("kind", word, KINDS)
+            raise unknown_name("column type", word, KINDS)
         kinds |= dict.fromkeys(pick_columns(pieces, dataset), kind)
         pieces = []
     if pieces:
-        raise SpotcheckError(f"--kind needs COLUMN=KIND, such as {pieces[-1]}=category.")
+        raise SpotcheckError(f"--kind needs COLUMN=TYPE, such as {pieces[-1]}=category.")
     return kinds
 
 
@@ -81,7 +81,7 @@ def _describe(dataset: Dataset, name: str, chosen: Kind | None) -> Column:
     if chosen is None:
         kind, reason = _guess(dataset, series, missing, distinct)
     else:
-        kind, reason = chosen, "was given this kind by --kind" if chosen in ("identifier", "constant") else ""
+        kind, reason = chosen, "was given this type by you" if chosen in ("identifier", "constant") else ""
         if chosen in ("number", "date") and chosen != stored and distinct:
             _check_readable(dataset, name, chosen)
     return Column(name, kind, "ignored" if reason else "feature", missing, distinct, reason, stored)

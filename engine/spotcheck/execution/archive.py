@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from spotcheck.catalog.recipe import Candidate
+from spotcheck.catalog.titles import title_of
 from spotcheck.fitting.jobs import Scored
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap
@@ -166,7 +167,8 @@ class Archive:
         if self._ranking_changed:
             forget_verdicts(self.file)
             if winner := self.winner:
-                self.file.set("winner", {"name": winner.name, "score": winner.summary.mean(self.metric.name)})
+                title, score = title_of(winner.recipe), winner.summary.mean(self.metric.name)
+                self.file.set("winner", {"name": winner.name, "title": title, "score": score})
         self._changed, self._unsaved, self._lines, self._ranking_changed = set(), [], [], False
 
     def _update_summary(self, entry: Entry) -> None:

@@ -38,9 +38,9 @@ def set_target_sources_aside(table: AuditedTable, dataset: Dataset) -> Finding |
     return Finding(
         "derived-target",
         names,
-        f"Set aside, as the target is made of the same: {listed(names)}",
+        f"Excluded, as the target is made of the same: {listed(names)}",
         f"The target {listed(targets)} is derived from {listed(sorted(sources_of_target))}.",
-        f"{listed(names)} would give it away, and {'is' if len(names) == 1 else 'are'} set aside.",
+        f"{listed(names)} would give it away, and {'is' if len(names) == 1 else 'are'} excluded.",
         f"If one is known before the outcome: {typed('--keep', names[0])}.",
     )
 

@@ -72,6 +72,10 @@ class Plan:
         return next(iter(self.schema.named("weight")), None)
 
     @property
+    def task_title(self) -> str:
+        return TASKS[self.task].title
+
+    @property
     def task_called(self) -> str:
         return TASKS[self.task].called
 

@@ -24,7 +24,7 @@ from spotcheck.runtime.labels import fold
 from spotcheck.tasks.registry import TASKS
 
 MAX_TARGETS = 200
-BY_OPTION = "set by --task"
+BY_OPTION = "chosen by you"
 Kinds = Mapping[str, Kind]
 PLAIN_SEPARATORS = (";", "|")  # a comma is as likely part of a class's name, so it takes --task
 SEPARATORS = (*PLAIN_SEPARATORS, ",")

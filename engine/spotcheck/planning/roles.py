@@ -36,9 +36,9 @@ class ColumnRoles:
     def left_out(self, name: str) -> str:
         """Why the user's own choice rules this column out, or ""."""
         if name in self.drop:
-            return "is left out by --drop"
+            return "is excluded by you"
         if self.features and name not in self.features and name not in self.keep:
-            return "is not among --features"
+            return "is not among the features that you chose"
         return ""
 
 

@@ -1,17 +1,24 @@
 """The ranking of a run, as viewers see it."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from spotcheck.catalog.titles import Title
 from spotcheck.data.finding import Finding
 from spotcheck.planning.plan import Plan
 from spotcheck.serialization import stored
 from spotcheck.store.results import Status
+from spotcheck.tasks.metric import Metric
+from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.task import Task
+from spotcheck.tasks.threshold import COST
 
 State = Literal["running", "stopped", "finished"]
 Standing = Literal["best", "close", "unclear", "worse"]
 # Of a threshold: the rule for imbalanced classes, --costs, the run's --threshold, or kept after the run.
 Origin = Literal["default", "costs", "option", "kept"]
+MIN_SPEEDUP = 2  # measured times vary too much to advise on less
+EXACT = 1e-7  # of the baseline's error
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,13 @@ class Row:
     baseline: bool = False
     origin: str = ""  # "tuned", "stacked" or "nested", where it was not simply compared
     won_tie: bool = False  # the winner, though a tied model scores higher
+    title: str = ""  # "XGBoost"
+    description: str = ""  # what sets it apart: "depth 6, 50 trees"
+    cause: str | None = None  # of its end, as a code: "race", "budget"
+
+    @property
+    def full_title(self) -> str:
+        return Title(self.title, self.description).in_full
 
     @property
     def is_as_good(self) -> bool:
@@ -116,6 +130,13 @@ class Progress:
     fitting: tuple[Fitting, ...] = ()
 
 
+class Note(NamedTuple):
+    """A sentence on what shaped a leaderboard, such as a budget or racing."""
+
+    code: str
+    text: str
+
+
 @dataclass(frozen=True)
 class Leaderboard:
     path: str
@@ -133,8 +154,17 @@ class Leaderboard:
     holdout: Holdout | None = None
     without_suspects: WithoutSuspects | None = None
     findings: tuple[Finding, ...] = ()  # the plan's, and those that only the scores can show
-    notes: tuple[str, ...] = ()  # sentences on what shaped this board: a budget, pooling, the race
+    notes: tuple[Note, ...] = ()
     failure: str | None = None  # why the runner gave up, such as a full disk
+    baseline_answer: str | None = None  # the class that the baseline gives, if it is the same in every fold
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self.plan.task]
+
+    @property
+    def ranked_by(self) -> Metric:
+        return self.task.metric(self.metric)
 
     @property
     def ranked(self) -> tuple[Row, ...]:
@@ -148,3 +178,37 @@ class Leaderboard:
         """The best model that is no baseline, or the stack that won a tie with it."""
         models = [row for row in self.ranked if not row.baseline]
         return next((row for row in models if row.won_tie), models[0] if models else None)
+
+    @property
+    def baseline(self) -> Row | None:
+        """The one that is hardest to beat."""
+        return next((row for row in self.ranked if row.baseline), None)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the winner's error is mere rounding, which leaves no score to expect."""
+        error, of_baseline = (row.means.get("rmse") if row else None for row in (self.winner, self.baseline))
+        return error is not None and of_baseline is not None and error < EXACT * of_baseline
+
+    @property
+    def faster_choice(self) -> tuple[Row, float] | None:
+        """A model that is as good as the winner and clearly faster, and by what factor."""
+        winner, fastest = self.winner, next((row for row in self.ranked if row.fastest), None)
+        if not (winner and fastest and fastest.seconds) or self.finding("no-signal"):
+            return None
+        factor = winner.seconds / fastest.seconds
+        return (fastest, factor) if factor >= MIN_SPEEDUP else None
+
+    def ignores_threshold(self, metric: str) -> bool:
+        """Whether these scores differ from those of `predict`, which moves the winner's threshold."""
+        named = self.task.metric(metric)
+        if named is COST:  # each model is scored at its own cheapest threshold
+            return not (self.threshold and self.threshold.origin == "costs")
+        return self.threshold is not None and named.needs == "values"
+
+    def title_of(self, name: str) -> str:
+        """For a sentence. A title alone means the best model that has it."""
+        row = next((row for row in self.rows if row.name == name), None)
+        if row is None:
+            return name
+        return row.title if row is next(r for r in self.rows if r.title == row.title) else row.full_title

@@ -1,27 +1,30 @@
 """Sentences on what shaped a leaderboard, such as a budget or the members of a stack."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.keys import learns_unlabelled
+from spotcheck.catalog.titles import title_of
 from spotcheck.data.finding import Finding
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.leaderboard import Interval
-from spotcheck.ranking.rank import best_first, find_winner
+from spotcheck.ranking.leaderboard import Interval, Note
+from spotcheck.ranking.rank import best_first, entry_titles, find_winner
 from spotcheck.runtime.changes import listed
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
+from spotcheck.tasks.registry import TASKS
 
 MAX_MEMBERS_NOTED = 4
 CUT_SHORT = {
-    "budget": "The budget ran out before {models} finished.",
+    "budget": "The budget ran out with {models} still to try.",
     "timeout": "The time limit for one fit ended {models}.",
     "memory": "The memory limit ended {models}.",
     "user": "You skipped {models}.",
     "unhelpful": "The stack gained nothing from some kinds of model, which left {models} untried.",
-    "screen": "Screening on samples of rows dropped {models}; every ranked score rests on all rows.",
+    "screen": "Trials on a subsample eliminated {models}. Every ranked score rests on all rows.",
 }
 
 NO_SIGNAL = Finding(
@@ -52,8 +55,8 @@ def holdout_finding(score: float, expected: Interval, metric: Metric, plan: Plan
     return Finding(
         "holdout-disagrees",
         (),
-        f"The holdout scores {'worse' if is_worse else 'better'} than the folds promise",
-        f"Its {metric.name} is {score:.3g}, against an expected {expected.score:.3g}: more than noise.",
+        f"The test set scores {'worse' if is_worse else 'better'} than the folds promise",
+        f"Its {metric.title} is {score:.3g}, against an expected {expected.score:.3g}: more than noise.",
         f"Most likely {cause}.",
         undo,
     )
@@ -62,6 +65,8 @@ def holdout_finding(score: float, expected: Interval, metric: Metric, plan: Plan
 @dataclass(frozen=True)
 class Member:
     name: str
+    title: str
+    description: str
     weight: float  # under XGBoost, its share of the top model's gain
     score: float | None
 
@@ -69,6 +74,7 @@ class Member:
 @dataclass(frozen=True)
 class Stacked:
     name: str
+    title: str
     top: str
     score: float | None
     members: tuple[Member, ...]  # the heaviest first
@@ -85,58 +91,74 @@ def stacks_among(entries: Sequence[Entry], metric: Metric) -> list[Stacked]:
 
 def _stacked(entry: Entry, by_name: dict[str, Entry], metric: Metric) -> Stacked:
     params, score = entry.recipe.params, entry.summary.mean(metric.name)
+    titles = entry_titles(by_name[name] for name in params["members"])
     members = [
-        Member(name, weight, by_name[name].summary.mean(metric.name))
+        Member(name, *titles[name], weight, by_name[name].summary.mean(metric.name))
         for name, weight in zip(params["members"], params["weights"], strict=True)
     ]
     best = next(iter(best_first((by_name[member.name] for member in members), metric)), None)
     alone = best.summary.mean(metric.name) if best else None
     gain = None if score is None or alone is None else metric.sign * (score - alone)
     heaviest = tuple(sorted(members, key=lambda member: -member.weight))
-    return Stacked(entry.name, params["with"], score, heaviest, best.name if best else None, gain)
+    return Stacked(
+        entry.name, title_of(entry.recipe), params["with"], score, heaviest, best.name if best else None, gain
+    )
 
 
-def stack_notes(entries: Sequence[Entry], metric: Metric) -> Iterator[str]:
-    for stack in stacks_among(entries, metric):
-        shares = [f"{member.weight:.0%} {member.name}" for member in stack.members[:MAX_MEMBERS_NOTED]]
-        rest = len(stack.members) - len(shares)
-        note = f"{stack.name} is {', '.join(shares)}{f' and {rest} more' if rest else ''}."
-        if stack.gain is not None:
-            side = "worse" if stack.gain < 0 else "better"
-            note += f" Its {metric.name} is {abs(stack.gain):.3g} {side} than its best member's."
-        yield note
-
-
-def board_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[str]:
-    yield from stack_notes(entries, metric)
+def board_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[Note]:
+    yield from (Note("stack", _stack_sentence(stack, metric)) for stack in stacks_among(entries, metric))
     causes = Counter(entry.cause for entry in entries if entry.place == "board")
     for cause, sentence in CUT_SHORT.items():
         if causes[cause]:
-            yield sentence.format(models=_models(causes[cause]))
+            yield Note(cause, sentence.format(models=_models(causes[cause])))
     dropped = causes["race"] + causes["screen"]
     if dropped and metric.name != plan.metric:
-        yield f"{_models(dropped)} dropped under {plan.metric} may do better under {metric.name}."
+        own = TASKS[plan.task].metric(plan.metric).title
+        yield Note(
+            "eliminated", f"{_models(dropped)} eliminated under {own} may do better under {metric.title}."
+        )
     if plan.weight:
         families = {e.recipe.family for e in entries if e.place == "board" and e.status == "done"}
-        if unable := sorted(name for name in families if name in FAMILIES and not FAMILIES[name].row_weights):
-            yield f"{listed(unable)} cannot learn from the weights, but every score is weighted."
+        unable = [
+            family.title for name, family in FAMILIES.items() if name in families and not family.row_weights
+        ]
+        if unable:
+            yield Note(
+                "weights", f"{listed(unable)} cannot learn from the weights, but every score is weighted."
+            )
     if plan.unlabelled_rows:
         yield from _with_and_without(entries, plan, metric)
     if plan.scheme.pooled:
-        yield "The folds are too small to score one by one, so their predictions are pooled."
-    elif winner := find_winner(entries, metric, plan):
-        unscored = winner.summary.scores[metric.name].count(None)
-        if unscored:
-            yield f"{unscored} of {plan.scheme.count} folds have no {metric.name}: their rows are all alike."
+        yield Note("pooled", "The folds are too small to score one by one, so their predictions are pooled.")
+    elif (winner := find_winner(entries, metric, plan)) and None in winner.summary.scores[metric.name]:
+        folds = f"{winner.summary.scores[metric.name].count(None)} of {plan.scheme.count} folds"
+        yield Note("unscored", f"{folds} have no {metric.title}, since their rows are all alike.")
 
 
-def _with_and_without(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[str]:
+def _stack_sentence(stack: Stacked, metric: Metric) -> str:
+    weights: dict[str, float] = defaultdict(float)
+    for member in stack.members:
+        weights[member.title] += member.weight
+    shares = [f"{weight:.0%} {title}" for title, weight in sorted(weights.items(), key=lambda pair: -pair[1])]
+    rest = len(shares) - MAX_MEMBERS_NOTED
+    said = f"{stack.title} is {', '.join(shares[:MAX_MEMBERS_NOTED])}{f' and {rest} more' * (rest > 0)}."
+    if stack.gain is None:
+        return said
+    if math.isclose(stack.gain, 0, abs_tol=1e-12):
+        return f"{said} Its {metric.title} is the same as its best base model's."
+    side = "worse" if stack.gain < 0 else "better"
+    gain = float(f"{abs(stack.gain):.2g}")
+    return f"{said} Its {metric.title} is {gain:,g} {side} than its best base model's."
+
+
+def _with_and_without(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[Note]:
     ranked = best_first((e for e in entries if e.place == "board" and not e.is_baseline), metric)
     helped = next((entry for entry in ranked if learns_unlabelled(entry.recipe)), None)
     plain = next((entry for entry in ranked if not learns_unlabelled(entry.recipe)), None)
     if helped and plain:
-        one, other = (f"{e.name} at {e.summary.mean(metric.name):.3f}" for e in (helped, plain))
-        yield f"The best with the {plan.unlabelled_rows:,} unlabelled rows is {one}; without them, {other}."
+        one, other = (f"{title_of(e.recipe)} at {e.summary.mean(metric.name):.3f}" for e in (helped, plain))
+        rows = f"{plan.unlabelled_rows:,} unlabelled rows"
+        yield Note("unlabelled", f"The best with the {rows} is {one}; without them, {other}.")
 
 
 def _models(count: int) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from spotcheck.catalog.titles import Title, titles_of
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Row, Standing
 from spotcheck.store.results import Entry
@@ -117,10 +118,15 @@ def find_standings(ranked: Sequence[Entry], winner: Entry, metric: Metric, plan:
             yield "worse" if is_worse else "unclear"
 
 
+def entry_titles(entries: Iterable[Entry]) -> dict[str, Title]:
+    return titles_of((entry.name, entry.recipe, entry.origin) for entry in entries)
+
+
 def rank_rows(entries: Iterable[Entry], metric: Metric, plan: Plan, is_live: bool) -> tuple[Row, ...]:
     shown = [entry for entry in entries if entry.place == "board"]
     ranked, winner = best_first(shown, metric), find_winner(shown, metric, plan)
-    rows = [_row(entry, metric, plan, rank) for rank, entry in enumerate(ranked, 1)]
+    titles = entry_titles(shown)
+    rows = [_row(entry, titles[entry.name], metric, plan, rank) for rank, entry in enumerate(ranked, 1)]
     if winner and TASKS[plan.task].predicts:
         won_tie = None if winner is find_leader(shown, metric) else winner.name
         standings = find_standings(ranked, winner, metric, plan)
@@ -132,7 +138,7 @@ def rank_rows(entries: Iterable[Entry], metric: Metric, plan: Plan, is_live: boo
         fastest = min(as_good, key=lambda row: row.seconds)
         rows = [replace(row, fastest=True) if row is fastest else row for row in rows]
     have_rank = set(ranked)
-    rest = [_row(entry, metric, plan) for entry in shown if entry not in have_rank]
+    rest = [_row(entry, titles[entry.name], metric, plan) for entry in shown if entry not in have_rank]
     if not is_live:
         rest = [replace(row, status="waiting") if row.status == "running" else row for row in rest]
     return (*rows, *sorted(rest, key=lambda row: UNRANKED_ORDER.index(row.status)))
@@ -143,7 +149,7 @@ def _spread(entry: Entry, metric: Metric, plan: Plan) -> list[float | None]:
     return by_metric.get(metric.name, [])
 
 
-def _row(entry: Entry, metric: Metric, plan: Plan, rank: int | None = None) -> Row:
+def _row(entry: Entry, title: Title, metric: Metric, plan: Plan, rank: int | None = None) -> Row:
     summary, is_done = entry.summary, entry.status == "done"
     spread = tuple(score for score in _spread(entry, metric, plan) if score is not None) if is_done else ()
     has_scores = is_done or entry.status == "dropped"
@@ -169,4 +175,7 @@ def _row(entry: Entry, metric: Metric, plan: Plan, rank: int | None = None) -> R
         warnings=tuple(summary.warnings),
         baseline=entry.is_baseline,
         origin=entry.origin,
+        title=title.title,
+        description=title.description,
+        cause=entry.cause,
     )

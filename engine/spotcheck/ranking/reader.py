@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from spotcheck.catalog.recipe import BASELINE
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
 from spotcheck.errors import SpotcheckError, unknown_name
@@ -18,6 +19,7 @@ from spotcheck.ranking.expected import Verdict
 from spotcheck.ranking.leaderboard import (
     Holdout,
     Leaderboard,
+    Note,
     Origin,
     Progress,
     Row,
@@ -80,6 +82,7 @@ class RunReader:
         self._ranked: tuple[tuple[int, str, bool], tuple[Row, ...]] | None = None
         self._verdicts: dict[tuple[int, str], Verdict] = {}  # kept here too, for a read-only file
         self._threshold: tuple[object, WinnersThreshold | None] = (None, None)
+        self._answers: set[str] | None = None  # of the baseline, in its folds
 
     @cached_property
     def plan(self) -> Plan:
@@ -212,10 +215,11 @@ class RunReader:
             entries = list(self._entries.values())
             notes = list(board_notes(entries, plan, metric))
             if meta["mixed_versions"]:
-                notes.append(f"These scores come from different library versions ({meta['mixed_versions']}).")
+                said = f"These scores come from different library versions ({meta['mixed_versions']})."
+                notes.append(Note("versions", said))
             progress = _progress(meta["progress"], entries, plan, state)
             if state == "running" and (waiting := self.waiting_for):
-                notes.insert(0, waiting)
+                notes.insert(0, Note("waiting", waiting))
                 progress = replace(progress, stage="waiting to save", seconds_left=None)
             second = task.second_metric(metric.name, plan.imbalanced)
             holdout = holdout_model and self._holdout(holdout_model, metric, looks)
@@ -237,6 +241,7 @@ class RunReader:
                 findings=(*plan.findings, *self._findings(file, verdict or Verdict(), holdout, metric)),
                 notes=tuple(notes),
                 failure=meta["failure"],
+                baseline_answer=self._baseline_answer(file),
             )
 
     def compute_verdict(self, metric_name: str | None = None) -> None:
@@ -306,6 +311,15 @@ class RunReader:
                 describe_threshold(model, origin, self.plan, self.rows),
             )
         return self._threshold[1]
+
+    def _baseline_answer(self, file: RunFile) -> str | None:
+        entry = self._entries.get(BASELINE)
+        if not (entry and entry.status == "done" and self.plan.positive is not None):
+            return None
+        if self._answers is None:
+            folds = read_predictions(file, entry.id).values()
+            self._answers = {self.plan.labels[fold.values[0]] for fold in folds}
+        return next(iter(self._answers)) if len(self._answers) == 1 else None
 
     def _holdout(self, model: str, metric: Metric, looks: int) -> Holdout:
         return Holdout(

@@ -64,6 +64,7 @@ SCHEMES: dict[str, SchemeInfo] = {
 # Giving one of these to a scheme that ignores it is refused. --no-shuffle and --no-stratify are not
 # here: a scheme that never shuffles or stratifies already does as they say.
 _SETTINGS = ("folds", "repeats", "test_size", "leave_out", "group", "time", "gap", "fold_column")
+SCHEME_SETTINGS = tuple(dict.fromkeys(name for scheme in SCHEMES.values() for name in scheme.uses))
 
 
 def named_column(value: str | None) -> str | None:

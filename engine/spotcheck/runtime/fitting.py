@@ -143,7 +143,7 @@ def _fit_ensemble(ensemble: Any, X: Any, y: np.ndarray, folds: InnerFolds, weigh
     inputs, tested = np.hstack([scores for scores, _ in columns]), columns[0][1]
     if len(np.unique(y[tested])) < len(getattr(ensemble, "classes_", [0])):
         raise ValueError(
-            "The inner folds hold too few rows, or lack a class, for a model on top to learn from."
+            "The inner folds hold too few rows, or lack a class, for the meta-model to learn from."
         )
     ensemble.final_estimator_ = fit_weighted(
         clone(ensemble.final_estimator), inputs, y[tested], weights_at(weights, tested)

@@ -9,6 +9,7 @@ import numpy as np
 from spotcheck.catalog.family import Params
 from spotcheck.catalog.recipe import Candidate, Search
 from spotcheck.catalog.space import with_setting
+from spotcheck.catalog.titles import title_of
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution.session import Session, StepFailed
 from spotcheck.fitting.jobs import Failure, FitJob, Scored, Scores
@@ -36,7 +37,7 @@ def score_nested(session: Session, search: Search, best: Entry, nesting: Nesting
         key = nested_key(recipe.key, len(outer), bool(entry))
         folds = load(list[OuterFold], session.file.get(key, []))
         for number in range(len(folds), len(outer)):
-            session.stage = f"nested {search.base.family}, outer fold {number + 1} of {len(outer)}"
+            session.stage = f"tuning {title_of(search.base)}, outer fold {number + 1} of {len(outer)}"
             fold, scored = _outer_fold(session, candidate.name, search, outer[number], inner[number])
             if entry:
                 archive.record(entry, Fold(number), scored)
@@ -71,7 +72,7 @@ def _outer_fold(
     ranked = [(score, setting) for setting in settings if (score := scores[repr(setting)]) is not None]
     if not ranked:
         remedy = "give a smaller --inner" if len(inner) > 2 else "they may be too small for this metric"
-        raise StepFailed(f"no setting could be scored on every inner fold; {remedy}")
+        raise StepFailed(f"no trial could be scored on every inner fold; {remedy}")
     inner_score, chosen = max(ranked, key=lambda pair: pair[0])
     output = Scores(tuple(each.name for each in archive.metrics))
     [scored] = session.outputs(

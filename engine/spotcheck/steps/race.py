@@ -151,7 +151,7 @@ def run_screening(session: Session, entries: Sequence[Entry], finished: Sequence
     for stage, size in enumerate(sizes):
         if costly.isdisjoint(alive) or len(alive) + len(finished) <= FINALISTS:
             break
-        session.stage = f"screening on {size:,} rows"
+        session.stage = f"trials on {size:,} rows"
         fold, field = Fold(0, size), [*alive, *finished]
         session.cv.run(session.cv.work(sorted(field, key=session.timing.estimate, reverse=True), [fold]))
         found = {entry: (archive.scores(entry, [fold]) or [None])[0] for entry in field}

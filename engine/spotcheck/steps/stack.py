@@ -120,10 +120,12 @@ def _slots(
     slots = [MemberSlot(tuple(places[e.name] for e in group if e.name in places)) for group in groups]
     for number, name in enumerate(names):
         if not groups[number]:
-            raise StepFailed(f"{name} has no score on every fold, so it cannot be a member. Leave it out.")
+            raise StepFailed(
+                f"{name} has no score on every fold, so it cannot be a base model. Leave it out."
+            )
         if not slots[number].rivals:
             raise StepFailed(
-                f"{name} cannot be a member: it gives no class scores, or a class has too few rows "
+                f"{name} cannot be a base model: it gives no class scores, or a class has too few rows "
                 f"for the {INNER_FOLDS} inner folds that it would need. Leave it out."
             )
         shown = [entry for entry in groups[number] if entry.place == "board" and entry.name in places]

@@ -8,6 +8,7 @@ from spotcheck.catalog.names import name_for
 from spotcheck.catalog.portfolio import numbered_settings
 from spotcheck.catalog.recipe import Candidate, Search
 from spotcheck.catalog.space import is_of_view, with_setting
+from spotcheck.catalog.titles import title_of
 from spotcheck.execution.session import Session, StepCancelled
 from spotcheck.execution.timing import TimeReserve
 from spotcheck.ranking.rank import best_first
@@ -48,7 +49,7 @@ class Tuning:
         settings = next(self._batches, [])
         self.is_complete = not settings
         entries = [self._admit(setting) for setting in settings]
-        self.session.stage = f"tuning {self.search.base.family}"
+        self.session.stage = f"tuning {title_of(self.search.base)}"
         self.session.cv.run(self.session.cv.work(entries))
         self.session.save()
         return not self.is_complete

@@ -98,6 +98,16 @@ class RunSummary:
     winner: str | None = None
     score: float | None = None
     host: str | None = None  # of a runner on another machine
+    winner_title: str | None = None
+
+    @property
+    def why_not_resume(self) -> str | None:
+        is_resumable = self.state in ("stopped", "abandoned")
+        return None if is_resumable else f"This run is {self.state}, so there is nothing to resume."
+
+    @property
+    def why_not_delete(self) -> str | None:
+        return "This run is still running. Open it and stop it first." if self.state == "running" else None
 
 
 def list_runs() -> list[RunSummary]:
@@ -128,6 +138,7 @@ def _summarize(link: Path) -> RunSummary:
             winner.get("name"),
             winner.get("score"),
             lease["host"] if lease and lease["host"] != socket.gethostname() else None,
+            winner.get("title") or winner.get("name"),
         )
     except Exception as error:  # whatever is wrong with one run, the others are listed
         return RunSummary(

@@ -13,6 +13,13 @@ Needs = Literal["values", "scores", "probabilities", "decisions"]
 T = TypeVar("T")
 FROM_ZERO, UP_TO_ONE, UNBOUNDED = (0.0, np.inf), (-np.inf, 1.0), (-np.inf, np.inf)
 
+METRIC_WORDS = {
+    **{word: word.upper() for word in ("roc", "auc", "f1", "f2", "f0.5", "mcc")},
+    **{word: word.upper() for word in ("rmse", "mae", "mse", "mape", "msle", "rmsle")},
+    **{word: word.title() for word in ("brier", "jaccard", "hamming", "rand", "fowlkes", "mallows", "v")},
+    "r2": "R²",
+}
+SHARES_OF_ROWS = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity", "exact_match")
 LACKING = {
     "values": "the test rows do not allow this score",
     "scores": "the model gives neither probabilities nor decision scores",
@@ -99,6 +106,16 @@ class Metric:
     is_from_plugin: bool = False
     takes_weights: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)  # that no score can pass
+
+    @property
+    def title(self) -> str:
+        """Its name in a sentence."""
+        return " ".join(METRIC_WORDS.get(word, word) for word in self.name.split("_"))
+
+    @property
+    def is_share_of_rows(self) -> bool:
+        """Whether people think of it as a percentage."""
+        return self.name in SHARES_OF_ROWS
 
     @property
     def sign(self) -> int:

@@ -15,6 +15,9 @@ Scores = dict[str, float | None]
 OF_TARGET = "target:"
 
 
+NOUNS = {"classifier": "classification", "regressor": "regression", "detector": "detection"}
+
+
 class Task(ABC):
     name: str
     description: str
@@ -42,6 +45,12 @@ class Task(ABC):
     @property
     def called(self) -> str:
         return self.variant_of or self.name
+
+    @property
+    def title(self) -> str:
+        """For a sentence: "binary classification"."""
+        noun = NOUNS.get(self.learner, "") if self.called not in NOUNS.values() else ""
+        return f"{self.called} {noun}".strip()
 
     @property
     def why_not_stack(self) -> str | None:

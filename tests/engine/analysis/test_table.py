@@ -4,8 +4,6 @@ import pytest
 
 from spotcheck.analysis import table
 from spotcheck.data.schema import Column, Schema
-from spotcheck_tui.render.table_plots import columns_of, heatmap, percent
-from spotcheck_tui.render.table_scatter import scatter_grid
 
 RANDOM = np.random.default_rng(1)
 
@@ -85,7 +83,6 @@ def test_correlations_use_the_rows_that_have_both_values():
     matrix = table.correlations(frame, ["x", "y", "flat"])
     expected = np.corrcoef(x[10:], y[10:])[0, 1]
     assert matrix.values[0][1:] == (pytest.approx(expected), None)
-    assert heatmap(matrix, 80)[1].plain.split() == ["x", "1", f"{expected:.2f}", "n/a"]
 
 
 def test_the_most_telling_columns_are_those_that_separate_the_classes():
@@ -94,14 +91,7 @@ def test_the_most_telling_columns_are_those_that_separate_the_classes():
     assert table.most_telling(frame, list("abcd"), table.Groups("y", ("0", "1"), codes), 2) == ("b", "d")
 
 
-def test_scatter_marks_put_each_class_where_its_points_are():
-    frame = pd.DataFrame({"x": [0.0, 9], "y": [0.0, 9]})
+def test_a_scatter_keeps_each_row_with_its_class():
+    frame = pd.DataFrame({"x": [0.0, 9], "y": [1.0, 8]})
     points = table.scatter_sample(frame, ["x", "y"], table.Groups("t", ("low", "high"), np.array([0, 1])))
-    lines = [line.plain for line in scatter_grid(points, 20, 7)]
-    assert lines[1].endswith("x│")
-    assert lines[-2].startswith("│o")
-
-
-def test_something_is_never_drawn_as_nothing():
-    assert columns_of([1000, 1, 0], 3) == ["█▁ "]
-    assert [percent(part, 1000) for part in (0, 1, 999, 1000)] == ["0%", "<1%", ">99%", "100%"]
+    assert points.values[points.codes == 1].tolist() == [[9, 8]]

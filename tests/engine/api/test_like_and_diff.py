@@ -58,7 +58,7 @@ def test_like_needs_no_file_and_diff_pairs_the_folds(titled):
     error = np.sqrt((1 / 4 + 1 / 3) * gains.var(ddof=1))
     assert lda(found)["by_fold"] == pytest.approx(gains)
     assert lda(found)["chances"]["better"] == pytest.approx(stats.t.sf(0.01, 3, gains.mean(), error))
-    assert "better" in command("diff", "a", "b").stdout.split("\nlda")[1].splitlines()[0]
+    assert "better" in command("diff", "a", "b").stdout.split("\nLinear discriminant")[1].splitlines()[0]
     words = [word.replace("b", "c") if word == "b" else word for word in shlex.split(open_run("b").command)]
     assert lda(command_json(*words[1:]))["scores"] == lda(after)["scores"]
 
@@ -110,7 +110,7 @@ def test_diff_says_when_the_splits_differ(titled):
     assert "new-splits" in codes(like("--seed", 0))
     found = command_json("diff", "a", "b")
     assert (found["paired"], lda(found)["chances"]) == (False, None)
-    assert "cannot be paired by fold: the splits differ" in command("diff", "a", "b").stdout
+    assert "cannot be paired by fold, since the splits differ" in command("diff", "a", "b").stdout
     titled[::-1].to_csv("reversed.csv", index=False)
     assert "new-splits" in codes(like("reversed.csv", name="c"))
 

@@ -165,5 +165,5 @@ def test_splines_follow_a_curve_and_keep_thousands_of_levels_sparse():
 
 def test_the_details_say_how_native_and_spline_views_prepare_the_columns(tmp_path, inline_runner):
     run = finished_run(made_up(tmp_path)[0], target="y", models="lgbm-p39,logistic-p4", folds=2)
-    assert "categories to the model" in command("inspect", run.path, "--models", "lgbm-p39").stdout
-    assert "add splines of 4 columns" in command("inspect", run.path, "--models", "logistic-p4").stdout
+    for name, step in [("lgbm-p39", "categories to the model"), ("logistic-p4", "add splines of 4 columns")]:
+        assert step in command("inspect", run.path, "--models", name, "--plot", "model").stdout

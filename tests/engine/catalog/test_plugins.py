@@ -40,7 +40,7 @@ def test_a_plugins_model_view_and_metric_score_as_in_scikit_learn_and_opening_th
     )
     assert {row["name"]: row["scores"] for row in board["models"]}["mine:alpha=30"] == pytest.approx(expected)
     assert spotcheck_json("show", "last") == board
-    assert "overshoot (lower wins)" in spotcheck("show", "last").stdout
+    assert "overshoot (lower is better)" in spotcheck("show", "last").stdout
     assert not (tmp_path / "was-loaded").exists()
 
 

@@ -92,7 +92,7 @@ def test_the_user_can_set_kinds(table):
         ("category", "feature"),
         ("identifier", "ignored"),
     ]
-    for settings, message in [(["c=d=txt"], "Did you mean 'text'"), (["a"], "COLUMN=KIND")]:
+    for settings, message in [(["c=d=txt"], "Did you mean 'text'"), (["a"], "COLUMN=TYPE")]:
         with pytest.raises(SpotcheckError, match=message):
             parse_kinds(settings, dataset)
     with pytest.raises(SpotcheckError, match="has no numbers: it holds 'x'"):

@@ -115,7 +115,7 @@ def test_a_holdout_that_contradicts_the_folds_is_in_the_summary(inline_runner, t
     run = finished_run(tmp_path / "train.csv", target="y", models="lr", test=str(tmp_path / "later.csv"))
     assert bool(run.board().finding("holdout-disagrees")) == disagrees
     shown = " ".join(command("show", run.path).stdout.split())
-    assert ("most likely later.csv comes from another source or time" in shown) == disagrees
+    assert ("Most likely later.csv comes from another source or time" in shown) == disagrees
 
 
 def test_periods_that_differ_widen_the_interval(inline_runner):

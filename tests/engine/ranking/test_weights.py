@@ -66,7 +66,8 @@ def test_fits_scores_and_the_baseline_are_scikit_learns_with_sample_weight(tmp_p
     ]:
         assert rows[name].scores == by_hand(run, frame, model, "neg_log_loss", **settings), name
     assert [name for name, row in rows.items() if row.warnings] == ["knn-5", "knn-3"]
-    assert "knn cannot learn from the weights, but every score is weighted." in run.board().notes
+    said = [note.text for note in run.board().notes]
+    assert "Nearest neighbours cannot learn from the weights, but every score is weighted." in said
     auc = by_name(run.board("roc_auc"))["logistic-1.0"]
     assert numbers(run, "roc", "logistic-1.0")["curves"][0]["areas"] == approx(auc.scores)
     assert auc.scores == by_hand(run, frame, LogisticRegression(), "roc_auc")

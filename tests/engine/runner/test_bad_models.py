@@ -80,7 +80,7 @@ def test_a_budget_ranks_whole_models_only_and_resume_goes_on(gate):
     assert all(row.folds_done == 10 for row in board.ranked)
     (gated,) = (row for row in board.rows if row.family == "gated")
     assert (gated.status, gated.reason, gated.mean) == ("skipped", "the budget of 1 s ran out", None)
-    assert board.notes[0].startswith("The budget ran out")
+    assert board.notes[0].text.startswith("The budget ran out")
 
     gate.touch()
     run.resume()

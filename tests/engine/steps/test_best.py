@@ -102,7 +102,7 @@ def test_a_stack_that_won_a_tie_is_what_every_command_uses(tmp_path):
     assert (board.winner.name, board.holdout.model) == ("stack-greedy", "stack-greedy")
     assert board.winner.rank > 1
     assert board.expected.score <= board.winner.mean
-    assert f"{board.ranked[0].name} ranks higher" in command("show", run.path).stdout
+    assert f"{board.ranked[0].title} ranks higher" in " ".join(command("show", run.path).stdout.split())
     for name, more in {"winner": (), "stack": ("--models", "stack-greedy")}.items():
         command("predict", run.path, path, "--probabilities", "--out", tmp_path / f"{name}.csv", *more)
     assert (tmp_path / "winner.csv").read_text() == (tmp_path / "stack.csv").read_text()
@@ -141,7 +141,7 @@ def test_a_family_that_cannot_help_is_stopped_after_two_tries_and_resume_can_com
     portfolio["regressor"] = ["ridgecv", "knn-60", "knn-70:p=1", "lr", "knn-50:p=3"]
     run = finished_run(path, **CHEAP)
     assert [row.name for row in run.board().rows if row.status != "done"] == ["knn-50:p=3"]
-    assert "gained nothing" in " ".join(run.board().notes)
+    assert "gained nothing" in " ".join(note.text for note in run.board().notes)
     run.resume(no_race=True)
     assert by_name(run.wait())["knn-50:p=3"].status == "done"
 

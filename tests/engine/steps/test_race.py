@@ -47,7 +47,7 @@ def test_a_dropped_model_says_why_and_completing_it_gives_the_unraced_scores(inl
     dropped = by_name(run.board())["svmr-0.001"]
     assert (dropped.status, dropped.rank) == ("dropped", None)
     assert dropped.reason == "after fold 3: clearly behind svmr-1.0"
-    assert "may do better under f1" in run.board("f1").notes[0]
+    assert "may do better under F1" in run.board("f1").notes[0].text
 
     completed = command_json("resume", run.path, "--complete")
     unraced = command_json("run", "sample:breast_cancer", "--models", UNEVEN, "--no-race")

@@ -76,7 +76,7 @@ def test_a_vote_and_xgboost_on_top_agree_with_scikit_learn(tmp_path):
 def test_each_folds_weights_come_from_the_other_folds(tmp_path):
     path, _, target = made_up(tmp_path, has_classes=False)
     run = finished_run(path, target="y", models="lr,knn-7", folds=3)
-    assert "its best member" in command("stack", run.path, "--with", "linear").stdout
+    assert "its best base model" in command("stack", run.path, "--with", "linear").stdout
     rows, _, folds = stored(run)
     for fold in range(3):
         others = [other for other in range(3) if other != fold]
@@ -132,4 +132,4 @@ def test_best_gives_a_winner_and_an_estimate_under_a_tiny_budget(tmp_path):
     board = finished_run(made_up(tmp_path)[0], target="y", preset="best", budget=0.1, folds=3).board()
     assert board.winner
     assert board.expected
-    assert any("budget ran out" in note for note in board.notes)
+    assert any("budget ran out" in note.text for note in board.notes)

@@ -152,9 +152,9 @@ def test_a_wrong_request_is_refused_before_any_fit(tmp_path):
     for words, message in [
         ("tune --param knn.neighbors=3", "Did you mean 'n_neighbors'"),
         ("tune --param pca.components=2", "no model being tuned has pca"),
-        ("tune --models baseline", "no parameters to search"),
+        ("tune --models baseline", "no hyperparameters to tune"),
         ("tune --search bayes", "No search 'bayes'"),
-        ("tune --search grid --trials 2 --param knn.n_neighbors=1..9", "has 9 settings"),
+        ("tune --search grid --trials 2 --param knn.n_neighbors=1..9", "has 9 combinations"),
         ("stack --models cart", "at least two"),
         ("stack --models cart,baseline", "is a baseline"),
         ("stack --with xgb --param xgb.max_depth=2,3", "one value"),

@@ -149,7 +149,7 @@ def test_scores_of_other_library_versions_are_mixed_only_on_request_and_then_not
     run.mix_versions = True
     run.add_models(Options(models=("bayes",)))
     board = run.wait()
-    assert "different library versions" in board.notes[-1]
+    assert "different library versions" in board.notes[-1].text
 
 
 def test_a_run_can_be_renamed_and_deleted(runs_home):

@@ -44,7 +44,7 @@ def test_several_numbers_score_as_in_scikit_learn_overall_and_by_target(run_on):
     assert list(rows["cart"].by_target.values()) == pytest.approx(np.mean(each, axis=0))
     shown = command_json("inspect", run.path, "--models", "cart", "--plot", "targets")["targets"]
     assert [target["scores"]["r2"] for target in shown] == pytest.approx(np.mean(each, axis=0))
-    assert "r2 by target: a 0." in command("show", run.path).stdout
+    assert "R² by target: a 0." in command("show", run.path).stdout
 
 
 def test_several_class_columns_are_multioutput_too(run_on):

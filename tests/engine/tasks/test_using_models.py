@@ -84,7 +84,7 @@ def test_tuning_and_every_plot_on_offer_work(run_on, tmp_path, make, options, co
     for plot in plots_of(1, run.plan.task):
         extra = {"groups": ["--by", "x0"], "selection": None}.get(plot.name, [])
         if extra is not None:
-            assert plot.name in succeeds("inspect", run.path, "--plot", plot.name, *extra)
+            assert plot.title in succeeds("inspect", run.path, "--plot", plot.name, *extra)
     tuned = command_json("tune", run.path, "--trials", 2, "--search", "random")
     assert "tuned" in [model["origin"] for model in tuned["models"]]
     succeeds("report", run.path, "--out", tmp_path / "report.html")

@@ -9,7 +9,7 @@ import pytest
 
 from spotcheck.analysis.plots import DECLARED, PLOTS
 from spotcheck.store.opening import open_file
-from spotcheck_tui.render.details import PAGES
+from spotcheck_tui.pages.plots.registry import PAGES
 from tests.support.commands import command, command_json
 from tests.support.inspecting import run_of
 from tests.support.paths import ROOT
@@ -58,7 +58,7 @@ def test_26_classes_fit_one_matrix_at_80_columns(tmp_path):
     run = run_of(tmp_path, frame, models="bayes", features=["a", "b"], folds=2)
     lines = command("inspect", run.path, "--plot", "confusion").stdout.splitlines()
     assert [*ascii_uppercase, "prec.", "rec.", "F1"] in [line.split() for line in lines]
-    assert [line[0] for line in lines if re.match(r"[A-Z]( \S){26}", line)] == list(ascii_uppercase)
+    assert [line[0] for line in lines if re.match(r"[A-Z] ( \S){26}", line)] == list(ascii_uppercase)
 
 
 def test_rows_and_predictions_are_saved_with_identifiers_and_never_overwrite(run, frame, tmp_path):
@@ -82,7 +82,7 @@ def test_a_threshold_is_kept_in_the_run_and_forgotten(run):
 
     found = command_json("inspect", run.path, "--threshold", "0.3", "--keep-threshold")
     assert stored() == found["kept"] == {"value": 0.3, "on": "probabilities"}
-    assert "0.3, as predict and export use it" in command("inspect", run.path).stdout
+    assert "threshold of 0.3" in command("inspect", run.path).stdout
     assert command_json("inspect", run.path, "--forget-threshold")["threshold"] == 0.5
     assert stored() is None
 
@@ -99,7 +99,7 @@ def test_bad_questions_are_refused_with_their_cause(tmp_path, frame):
         "--threshold nan": "Cannot read the threshold",
         "--models logistic --threshold 7": "from 0 to 1",
         "--threshold 0.3 --class no --keep-threshold": "only for the positive",
-        "--on holdout": "no holdout",
+        "--on holdout": "no test set",
         "--plot roc --by region": "--by has no meaning for roc",
         "--plot calibration --models svmr": "gives no probabilities",
         "--plot confusion --models svmr,logistic": "takes one model",
@@ -127,10 +127,10 @@ def test_reports_hold_the_run_keep_users_text_as_text_and_fetch_nothing(tmp_path
     assert "<" not in prose and r"&lt;script&gt;\[b\]x&lt;/script&gt;\|\`" in prose
     for text in (page, markdown):
         assert "\x1b" not in text and "P00" not in text
-        assert all(part in text for part in ("set aside", "confusion", "is shuffled", "spotcheck run"))
+        assert all(part in text for part in ("excluded", "Confusion matrix", "is shuffled", "spotcheck run"))
     board = run.board()
     assert board.holdout.looks == 1
     assert pd.read_csv(tmp_path / "r.csv")["mean"].tolist() == pytest.approx([row.mean for row in board.rows])
     assert json.loads((tmp_path / "r.json").read_text())["winner"] == board.winner.name
-    assert "already exists" in command("report", run.path, "--out", tmp_path / "r.md").stderr
+    assert "exists already" in command("report", run.path, "--out", tmp_path / "r.md").stderr
     assert "End its name in" in command("report", run.path, "--out", tmp_path / "r.pdf").stderr

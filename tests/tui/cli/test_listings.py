@@ -7,7 +7,7 @@ from spotcheck.catalog.families import families_for
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.cli.describe import PLOT_HELP
 from spotcheck_tui.cli.main import spotcheck
-from spotcheck_tui.render.table_pictures import PICTURES
+from spotcheck_tui.pages.table_plots import TABLE_PLOTS
 from tests.support.runs import finished_run
 
 
@@ -36,13 +36,13 @@ def test_every_plot_draws_an_awkward_table_as_plain_ascii(tmp_path, target):
     )
     path = tmp_path / "odd.csv"
     path.write_text("[red]\x1b[2J,big,empty,flat,day,y\n" + "".join(rows), encoding="utf-8")
-    for plot in ((), *(("--plot", name) for name in PICTURES)):
+    for plot in ((), *(("--plot", name) for name in TABLE_PLOTS)):
         text = output("describe", str(path), *target, *plot, "--ascii")
         assert text.strip() and text.isascii() and "\x1b" not in text
 
 
 def test_the_help_names_every_plot_and_a_misspelt_one_is_refused():
-    assert all(name in PLOT_HELP for name in PICTURES)
+    assert all(name in PLOT_HELP for name in TABLE_PLOTS)
     with pytest.raises(SpotcheckError, match="Did you mean 'scatter'"):
         output("describe", "sample:iris", "--plot", "scater")
 

@@ -133,7 +133,7 @@ def test_a_suspect_leak_is_scored_with_and_without(tmp_path):
     assert check["score_with"] < 1e-9 < 1.5 < check["score_without"]
     assert set(rows_of(board)) == {"lr", "baseline"}
     shown = command("show", "last").stdout
-    assert "lr reproduces the target exactly" in shown and "expect rmse" not in shown
+    assert "It reproduces the target exactly" in shown and "Expect" not in shown
 
 
 def test_copied_rows_with_random_labels_score_at_chance(tmp_path):
@@ -165,7 +165,7 @@ def test_results_go_to_standard_output_and_progress_to_standard_error():
     result = spotcheck("run", "-", "--target", "y", "--models", "lr", "--ascii", input=table)
     assert result.returncode == 0
     assert result.stdout.isascii() and "\x1b" not in result.stdout + result.stderr
-    assert all(part in result.stdout for part in ("baseline", "rmse by fold", "expect rmse"))
+    assert all(part in result.stdout for part in ("Baseline", "RMSE by fold", "RMSE on new rows"))
     assert "20 fits" in result.stderr
 
 

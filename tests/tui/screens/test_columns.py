@@ -1,18 +1,18 @@
 import numpy as np
 import pandas as pd
 
-from spotcheck_tui.render.table_pictures import PICTURES
+from spotcheck_tui.pages.table_plots import TABLE_PLOTS
 from tests.support.user import opened
 
 
-async def test_the_likeliest_target_its_task_and_the_findings_are_shown(customers):
+async def test_the_likeliest_target_its_task_and_the_data_warnings_are_shown(customers):
     async with opened("customers.csv") as user:
-        assert "positive class yes" in user.line_with("Predict churn")
-        assert "binary" in user.line_with("Task")
+        assert "The target is a guess" in user.line_with("Predict churn")
+        assert "The positive class is yes" in user.line_with("binary classification")
         assert "25%" in user.line_with("age")
-        assert "left out" in user.line_with("identifier")
+        assert "excluded" in user.line_with("identifier")
         await user.press("f")
-        assert "--keep id" in " ".join(user.text.replace("│", " ").split())
+        assert "press x on it" in user.prose
 
 
 async def test_what_reading_changed_is_listed_and_a_marker_can_be_taken_back(tmp_path):
@@ -26,25 +26,25 @@ async def test_what_reading_changed_is_listed_and_a_marker_can_be_taken_back(tmp
         assert "marker" not in user.text and "Our title" in user.text
 
 
-async def test_one_key_changes_the_target_the_positive_class_or_a_columns_use(customers):
+async def test_keys_change_the_target_the_positive_class_or_a_columns_use(customers):
     async with opened("customers.csv") as user:
-        await user.press("+")
-        assert "positive class no" in user.text
+        await user.press("c", *"no", "enter")
+        assert "positive class is no" in user.text
         await user.press("g", "x", "j", "x")
         assert (user.options.keep, user.options.drop) == (("id",), ("age",))
-        await user.press("x", "j", "t")
+        await user.press("x", "j", "y")
         assert (user.options.target, user.options.drop, user.options.positive) == (("spend",), (), None)
-        assert "regression" in user.line_with("Task")
+        assert "This is regression" in user.text and "guess" not in user.text
         await user.press("u")
         assert "Predict churn" in user.text
 
 
-async def test_kinds_and_roles_are_picked_and_survive_going_back(customers):
+async def test_types_and_roles_are_picked_and_survive_going_back(customers):
     async with opened("customers.csv") as user:
         await user.find("zip")
         await user.press("c", *"categ", "enter")
         await user.find("shop")
-        await user.press("r", *"group", "enter")
+        await user.press("c", *"group", "enter")
         await user.press("escape", "escape")
         assert user.screen == "DataScreen"
         await user.press("enter")
@@ -55,20 +55,20 @@ async def test_kinds_and_roles_are_picked_and_survive_going_back(customers):
 async def test_an_impossible_task_is_refused_and_the_earlier_one_stays(customers):
     async with opened("customers.csv") as user:
         before = user.options
-        await user.press("T", *"regress", "enter")
-        assert user.screen == "ErrorDialog"
+        await user.press("c", *"regression", "enter")
+        assert user.screen == "PickDialog" and "number" in user.app.screen.feedback.blocks[0].text
         await user.press("escape")
         assert user.options == before
 
 
-async def test_a_misspelt_target_is_explained_and_mended_in_place(customers):
+async def test_a_misspelt_target_is_explained_and_corrected_in_place(customers):
     async with opened("customers.csv", target=("chrun",)) as user:
         assert "Did you mean 'churn'?" in user.text
-        await user.press("G", "t")
+        await user.press("G", "y")
         assert "Predict churn" in user.text
 
 
-async def test_search_and_marks_act_on_many_columns_at_once(customers):
+async def test_search_and_selection_act_on_many_columns_at_once(customers):
     names = [f"{kind}_{number}" for kind in ("gene", "probe") for number in range(150)]
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 300)).round(2), columns=names)
     wide.assign(label=["a", "b"] * 10).to_csv("wide.csv", index=False)
@@ -76,30 +76,30 @@ async def test_search_and_marks_act_on_many_columns_at_once(customers):
         await user.find("probe")
         await user.press("*", "x")
         assert user.options.drop == tuple(names[150:])
-        assert "150 features, 150 left out" in user.text
+        assert "from 150 features" in user.text
 
 
 async def test_every_plot_is_reached_by_key_and_drawn_in_ascii(customers):
     expected = {
         "Rows": f"{customers.spend[0]:g}",
-        "Classes": f"yes  {(customers.churn == 'yes').sum()}",
+        "Target": f"yes {(customers.churn == 'yes').sum()}",
         "Histograms": f"{customers.age.max():g}",
-        "Missing": "age  30  25%",
+        "Missing": "age 30 25%",
         "By class": f"median {customers.spend[customers.churn == 'yes'].median():.4g}",
         "Correlations": f"{customers.age.corr(customers.spend):.2f}",
-        "Scatter": "o no   x yes",
+        "Scatter": "o no x yes",
     }
     async with opened("customers.csv", ascii_only=True) as user:
         await user.press("p")
-        for picture in PICTURES.values():
+        for picture in TABLE_PLOTS.values():
             assert f"[{picture.title}]" in user.text
-            assert expected[picture.title] in user.text
+            assert expected[picture.title] in user.prose
             await user.press("tab")
         await user.press("G")
         assert user.lines[-2].split()[0] == "120"
 
 
-async def test_a_wide_terminal_shows_the_column_by_class_and_marks_choose_the_scatter(customers):
+async def test_a_wide_terminal_shows_the_column_by_class_and_the_selection_chooses_the_scatter(customers):
     async with opened("customers.csv", size=(160, 50)) as user:
         await user.press("g", "j", "space", "space", "k")
         assert "By churn" in user.text
@@ -113,21 +113,21 @@ async def test_dropping_the_date_column_never_switches_time_ordered_splits_off(c
     async with opened("daily.csv", target=("spend",)) as user:
         await user.press("G", "x")
         assert "shapes the splits" in user.text
-        await user.press("escape", "r", *"left", "enter")
+        await user.press("escape", "c", *"excluded", "enter")
         await user.press("enter")
-        plan = user.app.screen.outcome.plan
+        plan = user.draft.setup.plan
         assert (plan.scheme.kind, "day" in plan.schema.features) == ("time", False)
 
 
 async def test_a_column_becomes_the_weight_and_a_feature_again(customers):
     async with opened("customers.csv") as user:
         await user.find("spend")
-        await user.press("r", *"weight", "enter")
-        assert user.options.weight == "spend" and "spend" not in user.app.screen.outcome.schema.features
+        await user.press("c", *"weight", "enter")
+        assert user.options.weight == "spend" and "spend" not in user.draft.table.schema.features
         await user.press("x")
         assert (user.options.weight, user.options.keep) == (None, ())
         await user.find("age")
-        await user.press("r", *"weight", "enter")
+        await user.press("c", *"weight", "enter")
         assert "is blank" in user.text
         await user.press("escape")
         assert user.options.weight is None

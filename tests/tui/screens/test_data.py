@@ -9,7 +9,10 @@ from tests.support.user import opened
 
 
 def test_the_first_screen_loads_no_heavy_library():
-    code = "import sys, spotcheck_tui.app, spotcheck_tui.screens.data; print(*sys.modules)"
+    modules = ", ".join(
+        f"spotcheck_tui.{name}" for name in ("cli.main", "cli.open", "launch", "screens.data.screen")
+    )
+    code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"pandas", "numpy", "sklearn", "duckdb"} & set(loaded.split())
 
@@ -26,7 +29,7 @@ async def test_folders_are_browsed_and_the_highlighted_table_is_previewed(custom
         assert "[/b]" in user.line_with("height")
         await user.press("left")
         assert "› more/" in user.text
-        await user.press(".")
+        await user.choose("all files")
         assert "notes.md" in user.text
 
 
@@ -35,24 +38,23 @@ async def test_a_path_is_completed_and_opened(customers):
     Path("customers.csv").rename("deep/customers.csv")
     async with opened() as user:
         assert "[Samples" in user.text
-        await user.press("p", "d", "x", "backspace", "tab", "c", "tab")
+        await user.press("~", "d", "x", "backspace", "tab", "c", "tab")
         assert "deep/customers.csv" in user.text
         await user.press("enter")
         assert (user.screen, user.options.data) == ("ColumnsScreen", "deep/customers.csv")
 
 
-async def test_a_refusal_is_shown_and_reading_options_mend_it(customers):
+async def test_a_refusal_is_shown_and_reading_options_correct_it(customers):
     async with opened("customers.csv", encoding="klingon") as user:
         assert user.screen == "DataScreen"
         assert "klingon" in user.text
-        await user.press("o")
-        await user.press(*"jjjjjj", "x")
+        await user.press("c", *"jjjjjjj", "x")
         assert "spend" in user.text
         await user.press("G", "enter")
         await user.answer("3")
-        assert "--sample must be at least 10" in user.text
+        assert "Sample size must be at least 10" in user.text
         await user.answer("60")
-        await user.press("l")
+        await user.press("g", "enter")
         assert user.screen == "ColumnsScreen"
         assert "60 rows" in user.lines[0]
 
@@ -68,9 +70,8 @@ async def test_a_long_load_shows_progress_and_is_cancelled(customers, monkeypatc
 
     monkeypatch.setattr("spotcheck.api.like.read_table", endless)
     async with opened() as user:
-        await user.pilot.press("enter")
-        while "40%" not in user.text and not ended.is_set():
-            await user.pilot.pause(0.05)
+        user.send("enter")
+        await user.until("40%")
         assert "Reading customers.csv" in user.text
         await user.press("escape")
         assert ended.wait(5)
@@ -96,23 +97,17 @@ async def test_two_keys_start_a_run_which_is_then_listed_renamed_and_deleted(cus
             await user.pilot.pause(0.1)
         await user.press("escape", "escape", "escape")
         await user.press("shift+tab")
-        assert {"churn", "bayes", "finished"} <= set(user.line_with("›").split())
-        await user.press("n")
+        assert {"churn", "Bayes", "finished"} <= set(user.line_with("│›").split())
+        await user.press("c")
         await user.answer("first")
         assert [run.name for run in list_runs()] == ["first"]
         await user.press("enter")
         assert user.screen == "ResultsScreen"
         await user.press("escape")
-        await user.press("d")
-        await user.press("enter")
+        await user.press("x", "enter")
         assert len(list_runs()) == 1
-        await user.press("d")
-        await user.press("y")
-        assert list_runs() == []
-        for _ in range(100):  # the list is read again in the background
-            if "No runs yet" not in user.text:
-                await user.pilot.pause(0.1)
-        assert "No runs yet" in user.text
+        await user.press("x", "j", "enter")
+        assert list_runs() == [] and "There are no runs yet" in user.text
 
 
 async def test_a_mistyped_file_name_loses_none_of_the_options_typed_with_it(customers):

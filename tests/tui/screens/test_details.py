@@ -2,65 +2,97 @@ import pandas as pd
 import pytest
 
 from spotcheck.store.opening import open_file
-from spotcheck_tui.app import SpotcheckApp
-from tests.support.driving import using
 from tests.support.inspecting import numbers, run_of
+from tests.support.user import watching
 
 pytestmark = pytest.mark.usefixtures("inline_runner")
 
 
-async def until(user, words):
-    for _ in range(600):
-        if words in user.text:
-            return
-        await user.pilot.pause(0.1)
-    raise AssertionError(f"{words!r} never came:\n{user.text}")
+async def test_the_overview_has_a_few_metrics_the_mistakes_the_columns_that_matter_and_the_typed_name(run):
+    async with watching(run) as user:
+        await user.press("enter")
+        await user.until("column importance")
+        assert "Name: logistic-1.0" in user.line_with("Logistic regression is the best")
+        assert f"{run.board().winner.means['recall']:.3f}" in user.line_with("recall")
+        assert "jaccard" not in user.text.lower()
+        (right, wrong), _ = numbers(run, "confusion")["matrix"]
+        assert f"no {right} {wrong}" in user.prose
+        first = numbers(run, "importance")["columns"][0]
+        assert f"{first['column']} {first['importance']:.3f}" in user.prose
 
 
-async def test_a_cell_leads_to_its_rows_and_a_file_that_is_replaced_only_if_asked(run, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    saved = tmp_path / "logistic-1.0-rows.csv"
+async def test_plots_are_grouped_by_their_question_and_tab_reaches_every_one(run):
+    async with watching(run, (120, 36)) as user:
+        await user.press("enter")
+        side = [line[:24].strip(" ›") for line in user.lines]
+        assert side[side.index("Where does it fail?") + 1 :][:3] == [
+            "Confusion matrix",
+            "Worst rows",
+            "Score by group",
+        ]
+        for plot in user.app.screen.plots:
+            assert f"› {plot.title}" in user.text
+            assert plot.how_to_read[:40] in user.prose or plot.spec
+            await user.press("tab")
+
+
+async def test_a_cell_leads_to_its_rows_and_a_file_that_is_replaced_only_if_asked(run, tmp_path):
+    saved = tmp_path / "mine.csv"
     saved.write_text("mine")
     expected = numbers(run, "confusion", cell=("yes", "no"))["listed"]
-    async with using(SpotcheckApp(run=run)) as user:
-        await user.press("enter")
-        assert "standardize" in user.line_with("Preparation")
-        await user.press("tab", "down", "left")
+    async with watching(run) as user:
+        await user.press("enter", "p", *"conf", "enter", "down", "left")
         assert f"{expected['count']} rows" in user.line_with("of yes predicted as no")
         await user.press("enter")
         assert expected["rows"][0][1] in user.lines[2]
-        await user.press("s", "enter", "enter")
+        await user.press("e", "j", "enter")
+        await user.answer("mine.csv")
+        await user.press("g", "enter", "enter")
         assert saved.read_text() == "mine"
-        await user.press("s", "enter", "y")
+        await user.press("enter", "j", "enter")
         assert len(pd.read_csv(saved)) == expected["count"]
 
 
 async def test_the_threshold_moves_and_is_kept_and_new_fits_wait_for_enter(run):
-    async with using(SpotcheckApp(run=run)) as user:
+    async with watching(run) as user:
         await user.press("enter")
-        await user.press("p", *"thr", "enter")
-        await user.press("left", "left")
+        await user.until("column importance")
+        await user.press("p", *"thr", "enter", "left", "left")
         assert "is 0.46 or more" in user.text
-        await user.press("K")
+        await user.press("enter")
         assert "(kept)" in user.text
         with open_file(run.path) as file:
             assert file.get("threshold:logistic-1.0") == {"value": 0.46, "on": "probabilities"}
-        await user.press("p", *"imp", "enter")
-        assert "Enter starts them" in user.text and len(run.steps()) == 1
+        await user.press("x")
+        assert "is 0.5 or more" in user.text
+        steps = len(run.steps())
+        await user.press("tab")
+        assert "Press Enter to make them" in user.text and len(run.steps()) == steps
         await user.press("enter")
-        await until(user, "coefficient")
+        await user.until("rows training validation")
 
 
-async def test_marked_models_are_compared_and_reported(tmp_path, frame, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+async def test_c_changes_the_column_that_splits_the_score(run, frame):
+    async with watching(run) as user:
+        await user.press("enter", "p", *"by group", "enter", "c", *"region", "enter")
+        assert all(f"{region} {rows}" in user.prose for region, rows in frame.region.value_counts().items())
+
+
+async def test_selected_models_are_compared_and_reported_and_the_test_set_is_used_only_if_asked(
+    tmp_path, frame
+):
     run = run_of(tmp_path, frame, models="logistic-1.0,bayes", holdout=0.2, name="pair", folds=2)
-    async with using(SpotcheckApp(run=run)) as user:
-        await user.press("v")
+    async with watching(run) as user:
+        await user.press("p", "tab")
         assert "Unbeaten" in user.text
-        await user.press("escape", "space", "g", "j", "space", "v")
+        await user.press("escape", "g", "space", "space", "v")
         assert "first ahead by" in user.text
-        await user.press("tab", "H", "enter")
-        assert "Mean curves" in user.text and run.board().holdout.looks == 1
-        await user.press("escape", "W", "enter")
+        await user.press("p", *"roc", "enter")
+        await user.choose("test set")
+        await user.press("enter")
+        assert "mean curves" in user.text and run.board().holdout.looks == 1
+        await user.press("escape")
+        await user.choose("report")
+        await user.press("enter")
     page = (tmp_path / "pair-report.html").read_text(encoding="utf-8")
-    assert "Model bayes" in page and "Model logistic" in page
+    assert ">Naive Bayes</h2>" in page and ">Logistic regression</h2>" in page

@@ -17,16 +17,16 @@ async def at_models(**choices):
 
 
 def families(user):
-    return {candidate.recipe.family for candidate in user.app.screen.outcome.candidates} - {"baseline"}
+    return {candidate.recipe.family for candidate in user.draft.setup.candidates} - {"baseline"}
 
 
 def tried(user, family):
-    return [c.recipe.params for c in user.app.screen.outcome.candidates if c.recipe.family == family]
+    return [c.recipe.params for c in user.draft.setup.candidates if c.recipe.family == family]
 
 
 async def test_the_cost_and_the_command_follow_the_presets_of_the_command_line(customers):
     async with at_models(models=("knn-3", "lda"), folds=4) as user:
-        assert "3 models · 12 fits · about" in user.line_with("run file")
+        assert "That is 12 fits" in user.line_with("Try 3 models")
         assert "spotcheck run customers.csv --target churn --models knn-3,lda --folds 4" in user.text
 
 
@@ -42,7 +42,7 @@ async def test_families_are_found_and_switched_on_and_off(customers):
         await user.find("qda")
         await user.press("space")
         assert user.options == before
-        await user.press("o")
+        await user.choose("try only")
         assert families(user) == {"qda"}
         await user.press("space")
         assert "at least one model" in user.text
@@ -72,15 +72,19 @@ async def test_a_presets_other_values_stay_when_one_list_is_edited(customers):
         assert {params["learning_rate"] for params in tried(user, "xgb")} == {0.3}
 
 
-async def test_presets_views_wrappers_metric_and_splits_each_have_a_key(customers):
+async def test_presets_preprocessing_wrappers_metric_and_splits_are_chosen_by_name(customers):
     async with at_models(repeats=2) as user:
-        await user.press("p", "g", "enter")
-        await user.press("v", "j", "space", "enter")
+        await user.choose("preset")
+        await user.press(*"quick", "enter")
+        await user.choose("preprocessing")
+        await user.press("space", "space", "enter")
         await user.press("m", *"roc_auc", "enter")
-        await user.press("s", *"leave-p-groups", "enter")
+        await user.choose("splits")
+        await user.press(*"leave-p-groups", "enter")
         await user.press(*"shop", "enter")
         await user.find("bayes")
-        await user.press("w", *"bag", "enter")
+        await user.choose("wrap")
+        await user.press(*"bag", "enter")
         assert user.options.arguments()[3:] == [
             *("--preset", "quick", "--models", "bag(bayes)", "--views", "auto,none", "--metric", "roc_auc"),
             *("--cv", "leave-p-groups-out", "--group", "shop, town"),
@@ -93,9 +97,9 @@ async def test_settings_are_typed_checked_and_reset(customers):
         await user.find("holdout")
         await user.press("enter")
         await user.answer("a fifth")
-        assert "--holdout needs a number" in user.text
+        assert "Holdout share needs a number" in user.text
         await user.answer("0.2")
-        assert user.app.screen.outcome.plan.holdout_rows == 24
+        assert user.draft.setup.plan.holdout_rows == 24
         await user.press("x")
         assert user.options.holdout is None
 
@@ -106,72 +110,70 @@ async def test_an_unshuffled_holdout_can_be_drawn_at_random(customers):
         await user.find("holdout")
         await user.press("enter")
         await user.answer("0.2")
-        assert "at random" not in user.text
-        await user.find("shuffle")
+        assert "shuffle_holdout" not in [row.name for row in user.app.screen.form.settings()]
+        await user.find("keep row order")
         await user.press("enter")
-        assert user.app.screen.outcome.rows.holdout.test.min() == 96
-        await user.find("at random")
+        assert user.draft.setup.rows.holdout.test.min() == 96
+        await user.find("random holdout")
         await user.press("enter")
-        assert user.options.shuffle_holdout and user.app.screen.outcome.rows.holdout.test.min() < 96
+        assert user.options.shuffle_holdout and user.draft.setup.rows.holdout.test.min() < 96
 
 
-async def test_options_that_were_refused_from_the_start_block_the_run_until_mended(customers):
+async def test_options_that_were_refused_from_the_start_block_the_run_until_corrected(customers):
     async with at_models(metric="rmse", models=("nope",)) as user:
         assert "Cannot run" in user.text
         await user.press("enter")
         assert user.screen == "ErrorDialog"
-        await user.press("escape", "D")
-        assert "fits" in user.line_with("run file")
+        await user.press("escape")
+        await user.choose("reset the models")
+        assert "fits" in user.line_with("Try ")
 
 
-TYPED = ["3", "5", "0.25", "2,4", "1..3", "x y", "", "none", "-1", "knn-9,bag(lda)", "tol=0.1"]
-MOVES = [["j"], ["j", "j", "j"], ["k"], ["g"], ["G"]]
-COLUMN_KEYS = ["x", "x", "t", "c", "r", "r", "+", "T", "u"]
-MODEL_KEYS = [
-    "space",
-    "space",
-    "space",
-    "right",
-    "right",
-    "right",
-    "tab",
-    "o",
-    "p",
-    "v",
-    "m",
-    "s",
-    "x",
-    "w",
-    "a",
-    "u",
-]
+async def test_a_tall_terminal_starts_with_every_group_unfolded_and_says_what_each_family_is_good_for(
+    customers,
+):
+    async with at_models(size=(160, 50)) as user:
+        await user.press("space")  # any redraw once folded them again
+        assert "Good where columns are many or correlated" in user.line_with("[ ] Ridge ")
+        await user.press("z")
+        assert "[ ] Ridge " not in user.text
+
+
+TYPED = ["3", "5", "0.25", "2,4", "1..3", "x y", "none", "-1", "knn-9,bag(lda)", "tol=0.1"]
+MOVES = [["j"], ["j", "j", "j"], ["k"], ["g", "j"], ["G"]]
+COLUMN_KEYS = ["x", "x", "y", "c", "c", "c", "u"]
+MODEL_KEYS = ["space", "space", "right", "right", "m", "x", "a", "u"]
+SETTING_KEYS = ["c", "c", "c", "x"]
 
 
 async def press_at_random(user, chance, keys, times):
-    home = user.app.screen
+    """For each value that was typed, whether it was accepted."""
+    home, accepted = user.app.screen, []
     for _ in range(times):
         await user.press(*chance.choice(MOVES), chance.choice(keys))
-        while user.app.screen is not home:
-            dialog = user.app.screen
+        while (dialog := user.app.screen) is not home:
             if user.screen == "AskDialog":
                 await user.answer(chance.choice(TYPED))
-                if user.app.screen is dialog:
-                    await user.press("escape")
-                continue
-            if user.screen in ("PickDialog", "SeveralDialog"):
-                await user.press(*["down"] * chance.randrange(5))
-            await user.press("escape" if user.screen == "PathDialog" else "enter")
+                accepted.append(user.app.screen is not dialog)
+            elif user.screen == "PickDialog":
+                await user.press(*["down"] * chance.randrange(5), "enter")
+            if user.app.screen is dialog:
+                await user.press("escape")
+    return accepted
 
 
 @pytest.mark.parametrize("seed", range(2))
 async def test_the_command_line_gives_the_same_run_after_random_keys(customers, seed):
     chance = random.Random(seed)
     async with opened("customers.csv", sample=100 if seed % 2 else None) as user:
-        await press_at_random(user, chance, COLUMN_KEYS, 6)
+        answers = await press_at_random(user, chance, COLUMN_KEYS, 6)
         await user.press("enter")
-        await press_at_random(user, chance, MODEL_KEYS, 16)
-        shown = user.app.screen.outcome
-        await user.press("c")
+        answers += await press_at_random(user, chance, MODEL_KEYS, 8)
+        await user.press("tab")
+        answers += await press_at_random(user, chance, SETTING_KEYS, 8)
+        assert any(answers), "no typed value was accepted"
+        shown = user.draft.setup
+        await user.choose("copy the command")
         line = user.app.clipboard
     typed = read_back(line)
     assert len(typed.arguments()) > 5
@@ -189,8 +191,8 @@ async def test_costs_are_typed_checked_and_become_the_metric(customers):
         await user.find("costs")
         await user.press("enter")
         await user.answer("5")
-        assert "two numbers above 0" in " ".join(user.text.replace("│", " ").split())
+        assert "two numbers above 0" in user.prose
         await user.answer("1:5")
-        assert user.app.screen.outcome.plan.metric == "cost"
+        assert user.draft.setup.plan.metric == "cost"
         await user.press("escape")
-        assert "least cost" in user.line_with("threshold")
+        assert "least cost" in user.line_with("Threshold")

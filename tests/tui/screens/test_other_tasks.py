@@ -1,31 +1,33 @@
-import pytest
-
 from tests.support import tables
-from tests.support.user import opened
+from tests.support.runs import finished_run
+from tests.support.user import opened, watching
 
 
-@pytest.fixture(autouse=True)
-def no_runner_ahead_of_need(monkeypatch):
-    monkeypatch.setattr("spotcheck_tui.screens.columns.warm_up", lambda: None)
-
-
-async def test_marked_columns_become_several_targets(tmp_path):
+async def test_selected_columns_become_several_targets(tmp_path):
     async with opened(tables.saved(tables.numbers(), tmp_path)) as user:
-        await user.press("G", "k", "space", "space", "t")
+        await user.press("G", "k", "space", "space", "y")
         assert user.options.target == ("a", "b")
-        assert "multioutput" in user.line_with("Task")
+        assert "This is multioutput regression" in user.text
         await user.press("enter")
-        assert "multioutput · r2" in user.text
+        assert "R²" in user.line_with("Metric")
 
 
-async def test_choosing_clustering_clears_the_target_and_t_gives_one_to_compare_with(tmp_path):
+async def test_choosing_clustering_clears_the_target_and_y_gives_one_to_compare_with(tmp_path):
     async with opened(tables.saved(tables.blobs(), tmp_path), holdout=0.2) as user:
-        await user.press("T", *"clustering", "enter")
+        await user.choose("change the task")
+        await user.press(*"clustering", "enter")
         assert (user.options.target, user.options.holdout) == ((), None)
-        assert "groups of similar rows" in user.text
-        await user.press("G", "t")
+        assert "Find clusters" in user.text
+        await user.press("G", "y")
         assert (user.options.task, user.options.target) == ("clustering", ("y",))
-        await user.press("t", "enter")
+        await user.press("y", "enter")
         assert user.options.target == ()
-        assert "kmeans" in user.text
-        assert "holdout" not in user.text
+        assert "k-means" in user.text and "Holdout" not in user.text
+
+
+async def test_a_clusterings_overview_has_its_clusters_and_their_map(tmp_path, inline_runner):
+    run = finished_run(tables.saved(tables.blobs(), tmp_path), task="clustering", models="kmeans-3")
+    async with watching(run) as user:
+        await user.press("enter")
+        await user.until("Cluster map")
+        assert "cluster rows share" in user.prose

@@ -9,8 +9,9 @@ GROUP = "Baselines"
 FAMILIES = (
     Family(
         BASELINE,
+        "Baseline",
         GROUP,
-        "Ignores the columns: the commonest class, the mean, no outlier, or one cluster",
+        "Ignores the columns, and predicts the commonest class, the mean, no outlier or one cluster",
         both("sklearn.dummy.Dummy")
         | {"detector": "sklearn.dummy.DummyClassifier", "clusterer": "sklearn.cluster.KMeans"},
         passes(0, 5e-8, start=0.0005),
@@ -21,8 +22,9 @@ FAMILIES = (
     ),
     Family(
         LAST_VALUE,
+        "Last value",
         GROUP,
-        "Ignores the columns: the latest target seen in training",
+        "Ignores the columns, and repeats the latest target in the training rows",
         both("sklearn.dummy.Dummy"),
         passes(0, 5e-8, start=0.0005),
         prior=0.0,

@@ -89,7 +89,8 @@ def _adapt_catboost(params: Params, shape: Shape) -> Params:
 ALWAYS = (
     booster(
         "gbm",
-        description="Classic gradient boosting with shallow trees",
+        "Gradient boosting",
+        description="Accurate on small tables, but slow on large ones",
         estimators=both("sklearn.ensemble.GradientBoosting"),
         cost=trees(6e-8, 0.0006, by_class=True),
         prior=0.75,
@@ -100,7 +101,8 @@ ALWAYS = (
     ),
     booster(
         "hgb",
-        description="Histogram gradient boosting: strong, and fast on many rows",
+        "Hist. boosting",
+        description="Accurate, and fast on many rows",
         estimators=both("sklearn.ensemble.HistGradientBoosting"),
         cost=histograms(2.8e-9, 4e-5, 2e-6),
         prior=0.85,
@@ -121,7 +123,8 @@ ALWAYS = (
     ),
     booster(
         "ada",
-        description="AdaBoost: small trees that focus on the rows missed so far",
+        "AdaBoost",
+        description="Good for simple boundaries with clean labels",
         estimators=both("sklearn.ensemble.AdaBoost"),
         cost=_ada_seconds,
         prior=0.35,
@@ -134,7 +137,8 @@ ALWAYS = (
 
 XGBOOST = booster(
     "xgb",
-    description="XGBoost: regularised boosting, the usual winner on larger tables",
+    "XGBoost",
+    description="Often the winner on larger tables",
     estimators=both("xgboost.XGB"),
     cost=histograms(2.5e-9, 6e-6, 1.5e-6),
     prior=0.9,
@@ -159,7 +163,8 @@ XGBOOST = booster(
 
 LIGHTGBM = booster(
     "lgbm",
-    description="LightGBM: leaf-by-leaf boosting, very fast",
+    "LightGBM",
+    description="Very fast on large tables and many categories",
     estimators=both("lightgbm.LGBM"),
     cost=histograms(1.5e-9, 5e-6, 1e-6),
     prior=0.85,
@@ -184,7 +189,8 @@ LIGHTGBM = booster(
 
 CATBOOST = booster(
     "catboost",
-    description="CatBoost: boosting with symmetric trees, good with no tuning",
+    "CatBoost",
+    description="Accurate with no tuning, above all with categories",
     estimators=both("catboost.CatBoost"),
     cost=histograms(3e-9, 1e-5, 3e-6, start=0.03),
     prior=0.85,

@@ -17,20 +17,23 @@ def _in(name: str) -> dict[str, Any]:
     return {"clusterer": f"sklearn.cluster.{name}"}
 
 
-def _counted(name: str, count: str = "n_clusters", space: Params | None = None, **own: Any) -> Family:
+def _counted(
+    name: str, title: str, count: str = "n_clusters", space: Params | None = None, **own: Any
+) -> Family:
     def too_few_rows(shape: Shape, params: Params) -> str | None:
         wanted = number(params, count, 2)
         return f"{wanted} clusters need more rows" if 2 * wanted > shape.rows else None
 
     space = {count: count_range(2, MAX_TRIED)} | (space or {})
     return clusterer(
-        name, grid={count: COUNTS}, named_by=(count,), space=space, why_unfit=too_few_rows, **own
+        name, title, grid={count: COUNTS}, named_by=(count,), space=space, why_unfit=too_few_rows, **own
     )
 
 
-def _linkage(name: str, description: str, prior: float) -> Family:
+def _linkage(name: str, title: str, description: str, prior: float) -> Family:
     return _counted(
         name,
+        title,
         description=description,
         estimators=_in("AgglomerativeClustering"),
         cost=pairs(2e-8, 5e-10),
@@ -53,7 +56,8 @@ def _adapt_spectral(params: Params, shape: Shape) -> Params:
 FAMILIES = (
     _counted(
         "kmeans",
-        description="k-means: round clusters about k centres",
+        "k-means",
+        description="Good for round clusters of similar size",
         estimators=_in("KMeans"),
         cost=passes(1e-6, 5e-6, start=0.01),
         prior=0.9,
@@ -61,28 +65,31 @@ FAMILIES = (
     ),
     _counted(
         "minibatch",
-        description="Mini-batch k-means: the same from small batches, for many rows",
+        "Mini-batch k-means",
+        description="Like k-means, but fast on many rows",
         estimators=_in("MiniBatchKMeans"),
         cost=passes(2e-7, start=0.015),
         fixed={"n_init": 3},
     ),
     _counted(
         "gmm",
+        "Gaussian mixture",
         "n_components",
         {"covariance_type": one_of("full", "diag", "tied", "spherical")},
-        description="Gaussian mixture: clusters as bell curves of any tilt and size",
+        description="Good for oval clusters that may overlap",
         estimators={"clusterer": "sklearn.mixture.GaussianMixture"},
         cost=algebra(2e-6, 5e-8, 0.01),
         prior=0.5,
         defaults={"covariance_type": "full"},
     ),
-    _linkage("ward", "Ward linkage: merges the clusters that add least spread", 0.6),
-    _linkage("average", "Average linkage: merges by the mean distance between rows", 0.5),
-    _linkage("complete", "Complete linkage: merges by the farthest pair of rows", 0.3),
-    _linkage("single", "Single linkage: merges by the nearest pair, so it follows chains", 0.2),
+    _linkage("ward", "Ward linkage", "Good for compact clusters of similar size", 0.6),
+    _linkage("average", "Average linkage", "Good for compact clusters of unequal size", 0.5),
+    _linkage("complete", "Complete linkage", "Good for tight clusters without outliers", 0.3),
+    _linkage("single", "Single linkage", "Good for long, chain-like clusters", 0.2),
     _counted(
         "spectral",
-        description="Spectral clustering: cuts the graph of nearest neighbours",
+        "Spectral clustering",
+        description="Good for a few clusters of any shape",
         estimators=_in("SpectralClustering"),
         cost=lambda s, p: 0.03 + pairs(8e-8, 1e-10)(s, p),
         fixed={"affinity": "nearest_neighbors"},
@@ -91,7 +98,8 @@ FAMILIES = (
     ),
     clusterer(
         "dbscan",
-        description="DBSCAN: dense regions of any shape; the rest is noise",
+        "DBSCAN",
+        description="Finds dense regions of any shape, and noise",
         estimators=_in("DBSCAN"),
         cost=pairs(1e-8, 2e-10),
         grid={"reach": (0.1, 0.2, 0.35, 0.5, 0.75)},
@@ -105,7 +113,8 @@ FAMILIES = (
     ),
     clusterer(
         "hdbscan",
-        description="HDBSCAN: dense regions, each at a density of its own",
+        "HDBSCAN",
+        description="Like DBSCAN, where the clusters differ in density",
         estimators=_in("HDBSCAN"),
         cost=pairs(1e-8, 1.5e-9),
         prior=0.4,
@@ -120,7 +129,8 @@ FAMILIES = (
     ),
     clusterer(
         "meanshift",
-        description="Mean shift: rows climb to the peaks of their density",
+        "Mean shift",
+        description="Finds the number of clusters from peaks of density",
         estimators=_in("MeanShift"),
         cost=lambda s, p: 0.05 + pairs(1e-7, 1e-8)(s, p),
         prior=0.2,
@@ -131,7 +141,8 @@ FAMILIES = (
     ),
     clusterer(
         "affinity",
-        description="Affinity propagation: rows elect exemplars, and so find their own count",
+        "Affinity propagation",
+        description="Finds many small clusters in a small table",
         estimators=_in("AffinityPropagation"),
         cost=pairs(2e-6, 1e-10),
         prior=0.1,

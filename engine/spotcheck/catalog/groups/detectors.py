@@ -15,7 +15,8 @@ def _too_wide(shape: Shape, params: Params) -> str | None:
 FAMILIES = (
     detector(
         "ocsvm",
-        description="One-class SVM: a smooth boundary around the normal rows",
+        "One-class SVM",
+        description="Good where normal rows fill a region of any shape",
         estimators={"detector": "sklearn.svm.OneClassSVM"},
         cost=pairs(1e-8, 3e-10),
         grid={"nu": (0.05, 0.2, 0.5)},
@@ -25,7 +26,8 @@ FAMILIES = (
     ),
     detector(
         "iforest",
-        description="Isolation forest: odd rows are those that random splits cut off soonest",
+        "Isolation forest",
+        description="Fast, and good with many rows or columns",
         estimators={"detector": "sklearn.ensemble.IsolationForest"},
         cost=passes(1e-8, 3e-6, start=0.15),
         view="none",
@@ -39,7 +41,8 @@ FAMILIES = (
     ),
     detector(
         "lof",
-        description="Local outlier factor: odd rows lie in thinner places than their neighbours",
+        "Local outlier factor",
+        description="Good where normal rows vary in density",
         estimators={"detector": "sklearn.neighbors.LocalOutlierFactor"},
         cost=pairs(3e-9, 1e-10),
         grid={"n_neighbors": (5, 20, 50)},
@@ -51,7 +54,8 @@ FAMILIES = (
     ),
     detector(
         "envelope",
-        description="Elliptic envelope: the distance from one robustly fitted bell curve",
+        "Elliptic envelope",
+        description="Good where normal rows form one bell curve",
         estimators={"detector": "sklearn.covariance.EllipticEnvelope"},
         cost=algebra(8e-6, 2e-7, 0.05),
         defaults={"contamination": 0.1, "support_fraction": None},

@@ -18,7 +18,8 @@ multitask = partial(
 FAMILIES = (
     multitask(
         "mtlasso",
-        description="Multi-task lasso: keeps the same few columns for every target",
+        "Multi-task lasso",
+        description="Good where the same few columns drive all targets",
         estimators=regressor("MultiTaskLasso"),
         grid={"alpha": (0.001, 0.01, 0.1)},
         named_by=("alpha",),
@@ -26,7 +27,8 @@ FAMILIES = (
     ),
     multitask(
         "mten",
-        description="Multi-task elastic net: the same, blended with the ridge penalty",
+        "Multi-task elastic net",
+        description="Like the multi-task lasso, for correlated columns",
         estimators=regressor("MultiTaskElasticNet"),
         grid={"alpha": (0.001, 0.01, 0.1), "l1_ratio": (0.5,)},
         named_by=("alpha", "l1_ratio"),

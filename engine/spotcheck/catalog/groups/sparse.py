@@ -14,8 +14,9 @@ def _angle_seconds(paths: int) -> Growth:
 FAMILIES = (
     Family(
         "lasso",
+        "Lasso",
         GROUP,
-        "Least squares that sets weak weights to zero",
+        "Good where only a few columns matter",
         regressor("Lasso"),
         passes(2e-8, start=0.0015),
         prior=0.5,
@@ -26,8 +27,9 @@ FAMILIES = (
     ),
     Family(
         "lassocv",
+        "Lasso (CV)",
         GROUP,
-        "Lasso that picks its own penalty on inner folds",
+        "A lasso that tunes its own penalty",
         regressor("LassoCV"),
         algebra(1e-7, 6e-9, 0.06),
         prior=0.6,
@@ -36,8 +38,9 @@ FAMILIES = (
     ),
     Family(
         "lassoic",
+        "Lasso (AIC or BIC)",
         GROUP,
-        "Lasso that picks its penalty by an information criterion",
+        "A lasso that picks its penalty with no inner folds",
         regressor("LassoLarsIC"),
         algebra(4e-8, 7e-10, 0.003),
         prior=0.45,
@@ -49,8 +52,9 @@ FAMILIES = (
     ),
     Family(
         "en",
+        "Elastic net",
         GROUP,
-        "Elastic net: a blend of the lasso and ridge penalties",
+        "Good where a few correlated columns matter",
         regressor("ElasticNet"),
         passes(2e-8, start=0.0015),
         prior=0.45,
@@ -61,8 +65,9 @@ FAMILIES = (
     ),
     Family(
         "encv",
+        "Elastic net (CV)",
         GROUP,
-        "Elastic net that picks its own penalty on inner folds",
+        "An elastic net that tunes its own penalty",
         regressor("ElasticNetCV"),
         algebra(1e-7, 6e-9, 0.06),
         prior=0.5,
@@ -72,8 +77,9 @@ FAMILIES = (
     ),
     Family(
         "lars",
+        "LARS",
         GROUP,
-        "Least-angle regression: brings columns in one at a time",
+        "Good with more columns than rows",
         regressor("Lars"),
         _angle_seconds(1),
         defaults={"n_nonzero_coefs": 500},
@@ -82,6 +88,7 @@ FAMILIES = (
     ),
     Family(
         "larscv",
+        "LARS (CV)",
         GROUP,
         "Least-angle regression that picks where to stop",
         regressor("LarsCV"),
@@ -92,8 +99,9 @@ FAMILIES = (
     ),
     Family(
         "llars",
+        "Lasso LARS",
         GROUP,
-        "The lasso, solved by least angles",
+        "A lasso for more columns than rows",
         regressor("LassoLars"),
         algebra(1e-8, 1e-10),
         defaults={"alpha": 1.0},
@@ -103,8 +111,9 @@ FAMILIES = (
     ),
     Family(
         "llarscv",
+        "Lasso LARS (CV)",
         GROUP,
-        "Lasso by least angles that picks its own penalty",
+        "Lasso LARS that tunes its own penalty",
         regressor("LassoLarsCV"),
         _angle_seconds(6),
         prior=0.45,
@@ -114,8 +123,9 @@ FAMILIES = (
     ),
     Family(
         "omp",
+        "Matching pursuit",
         GROUP,
-        "Orthogonal matching pursuit: a fixed few columns, picked greedily",
+        "Uses a fixed, small number of columns",
         regressor("OrthogonalMatchingPursuit"),
         algebra(2e-8, 5e-11),
         prior=0.2,
@@ -126,8 +136,9 @@ FAMILIES = (
     ),
     Family(
         "ompcv",
+        "Matching pursuit (CV)",
         GROUP,
-        "Matching pursuit that picks how many columns to use",
+        "Matching pursuit that picks the number of columns",
         regressor("OrthogonalMatchingPursuitCV"),
         algebra(5e-8, 5e-10, 0.005),
         defaults={"max_iter": None},
@@ -136,8 +147,9 @@ FAMILIES = (
     ),
     Family(
         "ard",
+        "ARD regression",
         GROUP,
-        "Bayesian regression with a penalty for each column",
+        "Good for small tables with useless columns",
         regressor("ARDRegression"),
         algebra(3e-8, 2e-9),
         prior=0.45,

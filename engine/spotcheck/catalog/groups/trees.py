@@ -20,7 +20,8 @@ FIRST_TREES = Sharing(("n_estimators",), "spotcheck.catalog.sharing.first_member
 FAMILIES = (
     tree_family(
         "cart",
-        description="One decision tree: easy to read, quick to overfit",
+        "Decision tree",
+        description="Easy to read, but quick to overfit",
         estimators=both("sklearn.tree.DecisionTree"),
         cost=trees(5e-8, 0.001),
         prior=0.15,
@@ -30,7 +31,8 @@ FAMILIES = (
     ),
     tree_family(
         "extra",
-        description="One tree with splits drawn at random",
+        "Extra tree (single)",
+        description="One randomised tree, for use inside a wrapper",
         estimators=both("sklearn.tree.ExtraTree"),
         cost=trees(8e-9, 0.001, subset=True, sorts=False),
         prior=0.05,
@@ -40,7 +42,8 @@ FAMILIES = (
     ),
     tree_family(
         "rf",
-        description="Random forest: the average of many trees, good with no tuning",
+        "Random forest",
+        description="A safe choice that needs no tuning",
         estimators=both("sklearn.ensemble.RandomForest"),
         cost=trees(2.8e-8, 0.0012, subset=True),
         prior=0.7,
@@ -51,7 +54,8 @@ FAMILIES = (
     ),
     tree_family(
         "et",
-        description="Extra trees: a forest with random splits, smoother and faster",
+        "Extra trees",
+        description="Like a random forest, but smoother and faster",
         estimators=both("sklearn.ensemble.ExtraTrees"),
         cost=trees(9e-9, 0.001, subset=True, sorts=False),
         prior=0.6,
@@ -62,7 +66,8 @@ FAMILIES = (
     ),
     tree_family(
         "bag",
-        description="Bagged trees: each sees a resample of the rows and every column",
+        "Bagged trees",
+        description="A forest for tables in which few columns matter",
         estimators=both("sklearn.ensemble.Bagging"),
         cost=trees(2.5e-8, 0.0015),
         prior=0.45,

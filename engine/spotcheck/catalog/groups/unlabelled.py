@@ -39,9 +39,10 @@ def _self_training_seconds(shape: Shape, params: Params) -> float:
     return min(DEFAULT_ROUNDS, number(params, "max_iter", 10)) * once(shape, {"n_estimators": 100})
 
 
-def _graph(name: str, description: str, estimator: str, **own: Any) -> Family:
+def _graph(name: str, title: str, description: str, estimator: str, **own: Any) -> Family:
     return semi_supervised(
         name,
+        title,
         description=description,
         estimators={"classifier": SEMI + estimator},
         cost=pairs(1e-7, 2e-10),
@@ -60,13 +61,15 @@ SHARPNESS = {"sharpness": log_range(1.0, 60.0)}
 FAMILIES = (
     _graph(
         "labelpropagation",
-        "Label propagation: labels flow to nearby unlabelled rows",
+        "Label propagation",
+        "Good with a few labels that are all correct",
         "LabelPropagation",
         space=dict(SHARPNESS),
     ),
     _graph(
         "labelspreading",
-        "Label spreading: the same, but it may overrule a given label",
+        "Label spreading",
+        "Good with a few labels, some of them wrong",
         "LabelSpreading",
         prior=0.5,
         defaults={"alpha": 0.2},
@@ -74,7 +77,8 @@ FAMILIES = (
     ),
     semi_supervised(
         "selftraining",
-        description="Self-training: a model labels the rows that it is sure of, and learns again",
+        "Self-training",
+        description="Good where a model is already fairly accurate",
         estimators={"classifier": SEMI + "SelfTrainingClassifier"},
         cost=_self_training_seconds,
         prior=0.5,

@@ -75,7 +75,7 @@ def open_arff(source: Source, options: Options, expected: Expected) -> OpenedTab
                 except ValueError as error:
                     raise SpotcheckError(
                         f"Line {line:,} of {source.name} is not valid ARFF: {error}. "
-                        "Mend that line; if the file was cut short, copy it again."
+                        "Correct that line; if the file was cut short, copy it again."
                     ) from None
 
     head = take_head(rows())

@@ -128,7 +128,7 @@ def _ragged(source: Source, layout: Layout, line: int, row: Row) -> SpotcheckErr
     advice = (
         "Put quotes around a cell that holds the separator, or name the separator with --sep."
         if len(row) > layout.width
-        else "Mend or remove that line; if the file was cut short, copy it again."
+        else "Correct or remove that line; if the file was cut short, copy it again."
     )
     return SpotcheckError(
         f"Line {line:,} of {source.name} has {counted(len(row), 'field')}, but "

@@ -52,9 +52,9 @@ def repeated_columns(given: CheckInput) -> CheckResult | None:
     finding = Finding(
         "repeated-column",
         tuple(facts),
-        f"Set aside as a repeat of another column: {listed(list(facts))}",
+        f"Excluded as a repeat of another column: {listed(list(facts))}",
         sentences(facts),
-        "Set aside: it adds nothing, and a missing value in either would throw a linear model far off.",
+        "It is excluded: it adds nothing, and a missing value in either would mislead a linear model.",
         f"To use it anyway: {typed('--keep', *facts)}.",
     )
     return CheckResult(finding, tuple(facts), "repeats another column")

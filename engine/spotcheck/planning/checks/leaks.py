@@ -54,8 +54,8 @@ def target_copies(given: CheckInput) -> CheckResult | None:
     alone = all(column.name in names for column in table.features)
     aside = () if alone else tuple(name for name in names if name not in table.choices.keep)
     if aside:
-        headline = f"Set aside for giving the target away: {listed(aside)}"
-        done = "Set aside: a model would only read the answer off."
+        headline = f"Excluded for giving the target away: {listed(aside)}"
+        done = "They are excluded, since a model would only read the answer off."
         undo = f"If it is truly known before the target: {typed('--keep', *aside)}."
     else:
         headline = f"Scores rest on what gives the target away: {listed(names)}"

@@ -193,7 +193,7 @@ def subjects_finding(
         headline = f"Scores are for a known {name} at later dates"
         done = f"The folds follow time, so a tested {name} is usually in training too, at earlier dates."
         if suspect.explained >= EXPLAINED:
-            headline = f"Scores may only recall each {name}: see --group"
+            headline = f"Scores may only recall each {name}"
             done += " The target hardly changes within one, so a model can score well by recall alone."
         undo = f"Add {typed_one('--group', name)} to test only unseen ones."
     else:
@@ -207,7 +207,7 @@ def possible_groups_finding(names: list[str]) -> Finding:
     return Finding(
         "possible-groups",
         tuple(names),
-        f"Rows share values of {listed(names)}: see --group",
+        f"Rows share values of {listed(names)}",
         f"Several rows share each value of {listed(names)}, which may name subjects or be a fair category.",
         "The folds do not keep those rows together, so the scores are for values seen in training.",
         f"If new rows will bring new values, use {typed_one('--group', names[0])}.",

@@ -139,7 +139,7 @@ def possible_time_finding(names: list[str], seen: str) -> Finding:
     return Finding(
         "possible-time",
         tuple(names),
-        f"The folds ignore {listed(names)}: see --time",
+        f"The folds ignore {listed(names)}",
         seen,
         "The folds mix earlier and later rows.",
         f"If the model is to predict later rows, use {typed_one('--time', names[0])}.",

@@ -1,0 +1,215 @@
+"""Changes to the roles and types of columns. Each result can be typed after `spotcheck run`."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
+
+from spotcheck.api.forms import Choice
+from spotcheck.data.kinds import KINDS
+from spotcheck.data.schema import Column
+from spotcheck.data.values import pick_names
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import LEARNING, OF_ONE_TASK, SPECS, Options, options_in, split_derivation
+from spotcheck.planning.clustering import has_no_meaning
+from spotcheck.resampling.schemes import NONE
+from spotcheck.tasks.registry import CHOICES, asked_task
+
+Change = Callable[[Options], Options]
+
+TYPES = {
+    "number": "A quantity",
+    "category": "One of a limited set of labels",
+    "text": "Free text, which is split into words",
+    "date": "A date, which gives its year, month and weekday",
+    "identifier": "It names rows, and says nothing about new ones",
+    "constant": "It is the same in every row",
+}
+ROLES_OF_ONE = {
+    "group": "Keep rows with the same value in one fold",
+    "time": "Train on the past, and test on what came next",
+    "fold": "It names each row's fold",
+    "weight": "It says how much each row counts",
+}
+LISTS = ("features", "drop", "keep")
+OPTION_OF_ROLE = {"group": "group", "time": "time", "fold": "fold_column"}
+# Options of the splits that assume the present group, time or fold column.
+TIED_TO_A_COLUMN = ("cv", "gap", "leave_out")
+
+
+def changes_for(columns: Sequence[Column], labels: Sequence[str]) -> list[Choice]:
+    """What can be done to these columns, each as a Change. `labels` are the classes of the target."""
+    names = [column.name for column in columns]
+    types = [Choice(partial(with_kind, names=names, kind=kind), kind, TYPES[kind], "Type") for kind in KINDS]
+    if not (others := [column for column in columns if column.role != "target"]):
+        sides = labels if len(labels) == 2 else ()
+        positives = [Choice(partial(replace, positive=label), label, "", "Positive class") for label in sides]
+        return [*positives, *task_changes(), *types]
+    roles: list[tuple[Change, str, str]] = [
+        (partial(used, columns=others), "feature", "Learn from it, despite any data warning"),
+        (partial(left_out, columns=others), "excluded", "Do not learn from it"),
+        (lambda options: with_target(options, *names), "target", "Predict it"),
+    ]
+    if len(others) == 1:
+        roles += [
+            (partial(with_role, column=others[0], role=role), role, about)
+            for role, about in ROLES_OF_ONE.items()
+        ]
+    reset = Choice(
+        partial(automatic, columns=others), "auto", "Leave its type and role to spotcheck", "Reset"
+    )
+    return [*types, *(Choice(*role, "Role") for role in roles), reset]
+
+
+def task_changes() -> list[Choice]:
+    tasks = [
+        Choice(partial(with_task, task=name), name, task.description, "Task")
+        for name, task in CHOICES.items()
+    ]
+    return [*tasks, Choice(partial(with_task, task=None), "auto", "Guess the task from the target", "Task")]
+
+
+def rejoined(options: Options, names: Sequence[str]) -> Options:
+    """Names that the list syntax split at their commas, whole again, so that edits can find them."""
+    for option in ("target", *LISTS):
+        try:
+            whole: dict = {option: pick_names(getattr(options, option), names, "")}
+            options = replace(options, **whole)
+        except SpotcheckError:
+            continue  # the audit says which name is unknown
+    return options
+
+
+def with_target(options: Options, *names: str) -> Options:
+    asked = asked_task(options.task)
+    if options.target == names:  # where a target is optional, the same key takes it away again
+        return replace(options.without("metric"), target=()) if asked and not asked.predicts else options
+    # The task, the positive class and a metric chosen for the old target say nothing about the new one.
+    stale = list(OF_ONE_TASK) if options.target else []
+    if len(names) > 1 or (options.target and (asked is None or asked.is_guessed)):
+        stale.append("task")
+    return replace(_released(options, set(names)).without(*stale), target=names)
+
+
+def with_task(options: Options, task: str | None) -> Options:
+    if task == options.task:
+        return options
+    before, after = asked_task(options.task), asked_task(task)
+    stale = list(OF_ONE_TASK)
+    if any(each and not each.is_guessed for each in (before, after)):  # these have models of their own
+        stale += ["models", "exclude", "param"]
+    if after and not after.predicts:
+        stale += ["target", *filter(has_no_meaning, SPECS)]
+    return replace(options.without(*stale), task=task)
+
+
+def with_kind(options: Options, names: Sequence[str], kind: str | None) -> Options:
+    picked = set(names)
+    others = tuple(setting for setting in options.kind if setting.rpartition("=")[0] not in picked)
+    return replace(options, kind=others + tuple(f"{name}={kind}" for name in names if kind))
+
+
+def derived_name(text: str) -> str:
+    try:
+        return split_derivation(text)[0]
+    except SpotcheckError:
+        return ""  # the audit says what is wrong with it
+
+
+def with_derivation(options: Options, text: str, replacing: str = "") -> Options:
+    """`replacing` is one of `options.derive`, which an empty text removes."""
+    name, old = split_derivation(text)[0] if text.strip() else "", derived_name(replacing)
+    if old and old != name:
+        if old in options.target:
+            raise SpotcheckError(f"{old!r} is the target. Choose another target first.")
+        options = with_kind(_released(options, {old}), [old], None)
+    if options.features and name and name != old:
+        options = replace(options, features=(*options.features, name))
+    texts = [text if other == replacing else other for other in options.derive] + [text] * (not replacing)
+    return replace(options, derive=tuple(text.strip() for text in texts if text.strip()))
+
+
+def with_condition(options: Options, text: str) -> Options:
+    return replace(options, where=text.strip() or None)
+
+
+def left_out(options: Options, columns: Sequence[Column]) -> Options:
+    """A group or time column goes on shaping the splits, or dropping it would flatter every score."""
+    names = [column.name for column in columns]
+    if options.features and set(options.features) <= set(names):
+        raise SpotcheckError("That would leave no feature to learn from.")
+    splitting = {OPTION_OF_ROLE[c.role]: c.name for c in columns if c.role in OPTION_OF_ROLE}
+    options = replace(_released(options, set(names) - set(splitting.values())), **splitting)  # type: ignore[arg-type]
+    names = [name for name in names if name not in options.drop]
+    return replace(options, drop=(*options.drop, *names))
+
+
+def used(options: Options, columns: Sequence[Column]) -> Options:
+    """Undoes the user's own --drop where that is the cause, and otherwise overrules the finding."""
+    columns = [column for column in columns if column.role != "feature"]
+    own = {*options.drop, options.weight} | {getattr(options, option) for option in OPTION_OF_ROLE.values()}
+    listed = set(options.features)
+    unlisted = [column.name for column in columns if listed and column.name not in listed]
+    plain_again = own.union(unlisted)
+    kept = [c.name for c in columns if c.name not in plain_again or c.kind in ("identifier", "constant")]
+    features = (*options.features, *unlisted)
+    options = _released(options, {column.name for column in columns}, columns)
+    return replace(options, features=features, keep=(*options.keep, *kept))
+
+
+def toggled(options: Options, columns: Sequence[Column]) -> Options:
+    """Several are left out if any is in use. The columns that shape the splits stay as they are."""
+    columns = _not_the_target(columns)
+    ordinary = [column for column in columns if column.role not in OPTION_OF_ROLE]
+    if not ordinary:
+        name, role = columns[0].name, columns[0].role
+        raise SpotcheckError(
+            f"{name!r} is the {role} column, which shapes the splits. Change its role instead."
+        )
+    return (left_out if any(column.role == "feature" for column in ordinary) else used)(options, ordinary)
+
+
+def only(options: Options, columns: Sequence[Column]) -> Options:
+    names = dict.fromkeys(column.name for column in _not_the_target(columns))
+    keep = tuple(name for name in options.keep if name in names)
+    return replace(options, features=tuple(names), drop=(), keep=keep)
+
+
+def with_role(options: Options, column: Column, role: str) -> Options:
+    """Makes the column the one that splits are grouped by, ordered by, or named by; or the weight."""
+    if role == "weight":
+        return replace(_released(options, {column.name}), weight=column.name)
+    options = _released(options, {column.name}).without(*TIED_TO_A_COLUMN, "fold_column")
+    if role == "fold":
+        options = options.without("group", "time", "folds", "repeats", "test_size")
+    return replace(options, **{OPTION_OF_ROLE[role]: column.name})  # type: ignore[arg-type]
+
+
+def automatic(options: Options, columns: Sequence[Column]) -> Options:
+    names = [column.name for column in columns]
+    features = tuple(dict.fromkeys((*options.features, *names))) if options.features else ()
+    return replace(with_kind(_released(options, set(names)), names, None), features=features)
+
+
+def afresh(options: Options, target: str) -> Options:
+    cleared = options.without(
+        *options_in(LEARNING), "weight", "costs", "threshold", *OPTION_OF_ROLE.values(), *TIED_TO_A_COLUMN
+    )
+    return replace(cleared, target=(target,))
+
+
+def _not_the_target(columns: Sequence[Column]) -> list[Column]:
+    if others := [column for column in columns if column.role != "target"]:
+        return others
+    raise SpotcheckError("That column is the target. Choose another target first.")
+
+
+def _released(options: Options, names: Collection[str], columns: Sequence[Column] = ()) -> Options:
+    """With no mention of these columns. A guessed group or time among `columns` is switched off."""
+    changes: dict = {option: tuple(n for n in getattr(options, option) if n not in names) for option in LISTS}
+    changes["weight"] = None if options.weight in names else options.weight
+    guessed = {column.role for column in columns}
+    for role, option in OPTION_OF_ROLE.items():
+        if getattr(options, option) in names or role in guessed:
+            changes[option] = None if getattr(options, option) in names else NONE
+            options = options.without(*TIED_TO_A_COLUMN)
+    return replace(options, **changes)

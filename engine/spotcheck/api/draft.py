@@ -1,0 +1,150 @@
+"""A run in the making: its table, the choices so far, and what they come to."""
+
+import threading
+from contextlib import suppress
+from dataclasses import replace
+
+from spotcheck.api import column_edits
+from spotcheck.api.column_edits import Change
+from spotcheck.api.like import load_table, resolve_like
+from spotcheck.api.setup import Setup, prepare_run
+from spotcheck.api.table import TableView
+from spotcheck.catalog.recipe import Problem
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.derive import shape_table
+from spotcheck.data.kinds import describe_columns
+from spotcheck.data.reading.source import Progress
+from spotcheck.data.schema import Schema
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+from spotcheck.planning.audit import audit_table
+from spotcheck.planning.own_columns import own_findings, refuse_deriving_from
+from spotcheck.planning.target import guess_target, target_names
+from spotcheck.tasks.registry import asked_task
+
+SAMPLED_BY = ("target", "task", "group", "time", "seed")
+
+
+class Draft:
+    """Each edit is checked before it counts. The columns alone are checked until `has_models` is set."""
+
+    def __init__(self, options: Options, dataset: Dataset) -> None:
+        self.options, self.dataset = options, dataset
+        self.has_models = False
+        # From the latest options that were accepted.
+        self.table: TableView | None = None
+        self.setup: Setup | None = None
+        self.problem: SpotcheckError | None = None  # with the present options
+        self._read_with = options
+        self._checked: tuple[Options, bool] | None = None
+        self._history: list[Options] = []
+        self._guessed: tuple[str, ...] | None = None
+
+    @classmethod
+    def load(
+        cls, options: Options, progress: Progress | None = None, cancelled: threading.Event | None = None
+    ) -> "Draft":
+        return cls(options, load_table(options, progress, cancelled))
+
+    @classmethod
+    def like(cls, reference: str) -> "Draft":
+        return cls.load(resolve_like(Options(like=reference)))
+
+    @property
+    def is_target_guessed(self) -> bool:
+        return self.options.target == self._guessed
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._history)
+
+    @property
+    def shape(self) -> Problem | None:
+        """What the catalog needs to know, also while the options are refused."""
+        if self.setup and not self.problem:
+            return self.setup.plan.problem
+        table = self.table
+        return Problem(table.task, table.schema.inputs, len(table.frame)) if table and table.task else None
+
+    def check_columns(self) -> None:
+        """At first, this also guesses the target."""
+        self.has_models = False
+        if self.table is None:
+            self._begin()
+        self.edit(lambda options: options)
+        if (
+            self.table is None
+        ):  # the columns are listed even so, since choosing among them mends most problems
+            self.table = TableView(
+                self.dataset, self.dataset.frame, Schema(describe_columns(self.dataset)[0])
+            )
+
+    def check_models(self) -> None:
+        self.has_models = True
+        self.edit(lambda options: options)
+
+    def edit(self, change: Change) -> None:
+        before, after = self.options, change(self.options)
+        if (after, self.has_models) != self._checked:
+            try:
+                self._check(after)
+                self.problem = None
+            except SpotcheckError as error:
+                # Choices that were refused already may need several edits to put right.
+                if self.problem is None and after != before:
+                    raise
+                self.problem = error
+        if after != before:
+            self._history.append(before)
+        self.options, self._checked = after, (after, self.has_models)
+
+    def undo(self) -> None:
+        if not self._history:
+            raise SpotcheckError("There is nothing to undo.")
+        self.options = self._history.pop()
+        self.edit(lambda options: options)
+
+    def reset_columns(self) -> None:
+        self._guessed = (guess_target(self.dataset),)
+        self.edit(lambda options: column_edits.afresh(options, guess_target(self.dataset)))
+
+    def derivation_of(self, name: str) -> str:
+        """That of this column; or else one that is refused, and so has no column."""
+        made = {item.name for item in self.dataset.derived}
+        by_name = {column_edits.derived_name(text): text for text in self.options.derive}
+        refused = [text for other, text in by_name.items() if self.problem and other not in made]
+        return refused[0] if refused else by_name.get(name, "")
+
+    def preview(self, change: Change) -> tuple[Dataset, list[str]]:
+        """The table as a change to its expressions would leave it, and any warnings about that."""
+        options = change(self.options)
+        shaped = shape_table(self.dataset, options)
+        targets = target_names(shaped, options)
+        for target in targets:
+            refuse_deriving_from(target, shaped)
+        return shaped, [
+            found.headline for found in own_findings(shaped, targets) if found.code == "where-target"
+        ]
+
+    def _begin(self) -> None:
+        with suppress(SpotcheckError):  # the audit says what is wrong with an expression
+            self._table_for(self.options)
+        self.options = column_edits.rejoined(self.options, list(self.dataset.frame.columns))
+        task = asked_task(self.options.task)
+        if not (self.options.target or self.dataset.default_target) and (task is None or task.predicts):
+            self._guessed = (guess_target(self.dataset),)
+            self.options = replace(self.options, target=self._guessed)
+
+    def _check(self, options: Options) -> None:
+        if self.has_models:
+            self.setup = prepare_run(self._table_for(options), options)
+        else:
+            self.table = TableView.of(audit_table(self._table_for(options), options))
+
+    def _table_for(self, options: Options) -> Dataset:
+        """The rows that `spotcheck run` would read, which for --sample depend on later choices."""
+        has_moved = any(getattr(options, name) != getattr(self._read_with, name) for name in SAMPLED_BY)
+        if options.sample and options.data and has_moved:
+            self.dataset, self._read_with = load_table(options), options
+        self.dataset = shape_table(self.dataset, options)  # kept, so that the next edit need not derive again
+        return self.dataset

@@ -1,0 +1,232 @@
+"""The forms that write a file from a run: a model, predictions, or anything else."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from spotcheck.api import deliver
+from spotcheck.api.deliver import FORMATS, WRITERS, Delivery
+from spotcheck.api.forms import Action, Choice, Monitor, Result, Setting
+from spotcheck.api.refit import Refit
+from spotcheck.api.requests import ExportRequest, PredictRequest
+from spotcheck.api.run import Run
+from spotcheck.api.sources import ReadingForm
+from spotcheck.data.reading.table import FileTable
+from spotcheck.options import OUTPUT, READING_OPTIONS, Options, Spec, arguments_of
+from spotcheck.ranking.leaderboard import Row
+from spotcheck.runtime.changes import counted
+from spotcheck.tasks.registry import TASKS
+
+Request = TypeVar("Request", bound=ExportRequest)
+
+MAX_NAME_LENGTH = 80
+FORMAT = Spec(OUTPUT, "Format", "text", "", "The format of the file.", flags=("--out",))
+TABLE = Spec(
+    OUTPUT, "Table", "text", "FILE", "The table to predict. Each row gets one prediction.", flags=("DATA",)
+)
+READ_AS = Spec(OUTPUT, "Read as", "text", "", "How the table is read.", flags=("--sep and others",))
+
+
+class FileForm(Action[Request, Result], Generic[Request, Result]):
+    """`formats` describes each suffix that the file may have."""
+
+    def __init__(self, run: Run, request: Request, formats: dict[str, str]) -> None:
+        super().__init__(request)
+        self.run, self.formats = run, formats
+
+    @property
+    def out(self) -> str:
+        return self.request.out or ""
+
+    @property
+    def action(self) -> str:  # type: ignore[override]
+        return f"Write {self.out}"
+
+    @property
+    def replaces(self) -> str | None:
+        return self.out if os.path.lexists(os.path.expanduser(self.out)) else None
+
+    def settings(self) -> list[Setting]:
+        suffix = Path(self.out).suffix.lower()
+        choices = [Choice(suffix, suffix, about) for suffix, about in self.formats.items()]
+        shown = f"{suffix}  {self.formats[suffix]}"
+        file = Setting.of(self.request, "out")
+        return [
+            replace(file, spec=replace(file.spec, metavar="NAME"), default=self.out),
+            Setting("suffix", FORMAT, otherwise=shown, choices=choices),
+        ]
+
+    def change(self, name: str, value: Any) -> None:
+        if name == "suffix":
+            name, value = "out", str(Path(self.out).with_suffix(value)) if value else self.out
+        if name == "out":
+            self.check_name(value)
+        super().change(name, value)
+
+    def check_name(self, out: str) -> None:
+        deliver.check_output(out, list(self.formats), True, [self.run.path])
+        self.run.check_not_its_table(out)
+
+
+class SaveForm(FileForm[ExportRequest, str]):
+    """`write` takes the path and whether to overwrite."""
+
+    def __init__(
+        self, run: Run, title: str, stem: str, formats: dict[str, str], write: Callable[[str, bool], object]
+    ) -> None:
+        stem = re.sub(r"[^\w.]+", "-", stem).strip("-.")[:MAX_NAME_LENGTH]
+        super().__init__(run, ExportRequest(out=_unused_name(stem + next(iter(formats)))), formats)
+        self.title, self.write = title, write
+        self.about = f"The working folder is {Path.cwd()}."
+
+    @classmethod
+    def for_table(cls, run: Run, title: str, stem: str, make: Callable[[], Any]) -> "SaveForm":
+        return cls(
+            run, title, stem, _table_formats(), lambda out, over: deliver.write_table(make(), out, over)
+        )
+
+    def submit(self, watch: Monitor, overwrite: bool = False) -> str:
+        self.check_name(self.out)
+        watch.begin(f"Writing {self.out}")
+        self.write(self.out, overwrite)
+        return self.out
+
+
+class ModelForm(FileForm[Request, Delivery], Generic[Request]):
+    """For a file that needs the model fitted on all rows."""
+
+    _refit: Refit | None = None
+
+    @property
+    def refit(self) -> Refit:
+        self._refit = self._refit or Refit(self.run, self.request.model, self.request.threshold)
+        return self._refit
+
+    @property
+    def about(self) -> str:  # type: ignore[override]
+        card = self._refit and self._refit.unfitted.card
+        return f"The model is fitted on all {counted(card.rows, 'row')} of {card.data}." if card else ""
+
+    @property
+    def command(self) -> str:
+        raise NotImplementedError
+
+    def settings(self) -> list[Setting]:
+        if not TASKS[self.run.plan.task].takes_threshold:
+            return super().settings()
+        cut_off = self._refit and self._refit.unfitted.card.cut_off
+        positive = f"The positive class is {self.run.plan.positive!r}."
+        threshold = Setting.of(
+            self.request, "threshold", str(cut_off or "the model's own"), more_help=positive
+        )
+        return [*super().settings(), threshold]
+
+    def checked(self, request: Request) -> Request:
+        if request.threshold != self.request.threshold:
+            self._refit = Refit(self.run, request.model, request.threshold)
+        return request
+
+
+class ExportForm(ModelForm[ExportRequest]):
+    def __init__(self, run: Run, row: Row) -> None:
+        super().__init__(run, ExportRequest(row.name, _unused_name("model.skops")), FORMATS)
+        self.title = f"Export {row.full_title}"
+
+    @property
+    def command(self) -> str:
+        return self.refit.unfitted.card.export_command(self.out)
+
+    def prepare(self, watch: Monitor) -> None:
+        watch.begin("Opening the model")
+        self.refit  # noqa: B018
+
+    def submit(self, watch: Monitor, overwrite: bool = False) -> Delivery:
+        self.check_name(self.out)
+        return deliver.export(self.refit, self.out, overwrite, watch)
+
+
+class PredictForm(ModelForm[PredictRequest]):
+    def __init__(self, run: Run, row: Row, data: str) -> None:
+        super().__init__(run, PredictRequest(row.name, _unused_name("predictions.csv")), _table_formats())
+        self.title, self.reading = f"Predict with {row.full_title}", ReadingForm(Options(data))
+        self.table: FileTable | None = None
+        self._columns: Sequence[str] = ()
+        self._has_chosen_ids = False
+
+    @property
+    def command(self) -> str:
+        words = [*self.reading.request.arguments(), *arguments_of(self.request)]
+        return shlex.join(["spotcheck", "predict", self.run.reference, *words])
+
+    def settings(self) -> list[Setting]:
+        options, table = self.reading.request, self.table
+        rows = f", {counted(table.rows, 'row')}" if table else ""
+        how = shlex.join(options.arguments()[1:]) or ", ".join(table.reading if table else ()) or "auto"
+        ways = [
+            Choice(s, s.spec.label, s.spec.help) for s in self.reading.settings() if s.name in READING_OPTIONS
+        ]
+        columns = [Choice(name, name) for name in self._columns if name not in self.run.plan.targets]
+        has_classes = TASKS[self.run.plan.task].learner in ("classifier", "clusterer")
+        return [
+            Setting("data", TABLE, otherwise=f"{options.data}{rows}"),
+            Setting("reading", READ_AS, otherwise=how, choices=ways),
+            Setting.of(self.request, "id", "none", choices=columns, is_open=True),
+            *[Setting.of(self.request, "probabilities")] * has_classes,
+            *super().settings(),
+        ]
+
+    def change(self, name: str, value: Any) -> None:
+        """A table is taken even if it cannot be read, since that may need several changes."""
+        options = self.reading.request
+        if name in ("data", "reading"):
+            self.reading = ReadingForm(Options(value or options.data))
+            self._has_chosen_ids = False
+        elif name in READING_OPTIONS:
+            self.reading.change(name, value)
+        else:
+            super().change(name, value)
+        self._has_chosen_ids |= name == "id"
+        if name == "id" or self.reading.request != options:
+            self.table = None
+
+    def check_name(self, out: str) -> None:
+        super().check_name(out)
+        card = self._refit.unfitted.card if self._refit else None
+        deliver.check_output(out, list(WRITERS), True, [self.reading.request.data], card)
+
+    def prepare(self, watch: Monitor) -> None:
+        if self.table is not None:
+            return
+        watch.begin(f"Reading {self.reading.request.data}")
+        card = self.refit.unfitted.card
+        keys = [column.name for column in card.schema.columns if column.kind == "identifier"]
+        ids = self.request.id if self._has_chosen_ids else ()
+        table = deliver.read_new_table(card, self.reading.request, [*keys, *ids], watch.cancelled)
+        if not self._has_chosen_ids:
+            self.request = replace(self.request, id=tuple(key for key in keys if key in table.columns)[:1])
+        self.table, self._columns = table, list(table.columns)
+
+    def submit(self, watch: Monitor, overwrite: bool = False) -> Delivery:
+        self.prepare(watch)
+        self.check_name(self.out)
+        assert self.table is not None
+        asked = self.request
+        return deliver.predict(
+            self.refit, self.table, self.out, asked.id, asked.probabilities, overwrite, watch
+        )
+
+
+def _table_formats() -> dict[str, str]:
+    return dict.fromkeys(WRITERS, "")
+
+
+def _unused_name(name: str) -> str:
+    path, number = Path(name), 1
+    while os.path.lexists(path):
+        number += 1
+        path = Path(name).with_stem(f"{Path(name).stem}-{number}")
+    return str(path)

@@ -1,0 +1,157 @@
+"""Changes to the models that a run will try. Each result can be typed after `spotcheck run`."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from spotcheck.catalog.family import Family
+from spotcheck.catalog.names import parse_name
+from spotcheck.catalog.presets import DEFAULT_PRESET, PRESETS
+from spotcheck.catalog.recipe import Problem, Recipe
+from spotcheck.catalog.values import format_values
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import SCORING, TRYING, Options, options_in
+from spotcheck.resampling.schemes import SCHEME_SETTINGS, SCHEMES
+
+CHOSEN_EARLIER = ("group", "time", "fold_column", "plugin")
+
+
+def family_of(model: str) -> str:
+    try:
+        return parse_name(model).family.name
+    except SpotcheckError:
+        return ""  # the run's own check says what is wrong with it
+
+
+def presets_of(options: Options) -> tuple[str, ...]:
+    return options.preset or (() if options.models else (DEFAULT_PRESET,))
+
+
+def typed_values(options: Options, family: str) -> dict[str, str]:
+    """The value lists that the user gave for a family, by parameter."""
+    lists: dict[str, list[str]] = {}
+    for owner, name, values in map(_parts, options.param):
+        if owner == family:
+            lists.setdefault(name, []).append(values)
+    return {name: ",".join(values) for name, values in lists.items()}
+
+
+def tried_values(family: Family, recipes: Sequence[Recipe]) -> dict[str, tuple[Any, ...]]:
+    """Each parameter's values among these recipes, or else those that naming the family would try."""
+    tried: dict[str, dict[str, Any]] = {}
+    for recipe in recipes:
+        for name, value in family.settings(recipe.params).items():
+            if name in family.parameters or name in recipe.params:
+                tried.setdefault(name, {})[repr(value)] = value
+    listed = dict.fromkeys(family.parameters, ()) if recipes else family.parameters
+    return listed | {name: tuple(values.values()) for name, values in tried.items()}
+
+
+def families_on(options: Options, problem: Problem) -> set[str]:
+    named = {*map(family_of, options.models), *(_parts(text)[0] for text in options.param)}
+    return (_supplied(options, problem) | named) - {*options.exclude, ""}
+
+
+def switched_on(options: Options, problem: Problem, families: Sequence[str]) -> Options:
+    options = replace(options, exclude=_others(options.exclude, families))
+    already = families_on(options, problem)
+    return with_models(options, [name for name in families if name not in already])
+
+
+def switched_off(options: Options, problem: Problem, families: Collection[str]) -> Options:
+    supplied = _supplied(options, problem)
+    remaining = families_on(options, problem).difference(families)
+    if not remaining:
+        raise SpotcheckError("A run needs at least one model. Switch another on first.")
+    models = _others(options.models, families)
+    if not models and not presets_of(options):
+        models = tuple(sorted(remaining))  # with no --models at all, the default preset would come back
+    exclude = (*_others(options.exclude, families), *(name for name in families if name in supplied))
+    param = tuple(text for text in options.param if _parts(text)[0] not in families)
+    return _tidy(replace(options, models=models, exclude=exclude, param=param))
+
+
+def toggled(options: Options, problem: Problem, families: Sequence[str]) -> Options:
+    """Several go off if any of them is on."""
+    on = families_on(options, problem).intersection(families)
+    return (switched_off if on else switched_on)(options, problem, families)
+
+
+def only(options: Options, families: Sequence[str]) -> Options:
+    param = tuple(text for text in options.param if _parts(text)[0] in families)
+    return replace(options, preset=(), models=tuple(families), exclude=(), param=param)
+
+
+def with_models(options: Options, models: Sequence[str]) -> Options:
+    exclude = tuple(text for text in options.exclude if text not in {*models, *map(family_of, models)})
+    every = tuple(dict.fromkeys((*options.models, *models)))
+    return _tidy(replace(options, preset=presets_of(options), models=every, exclude=exclude))
+
+
+def without_model(options: Options, model: str) -> Options:
+    if options.models == (model,) and not options.preset:
+        raise SpotcheckError("A run needs at least one model. Switch another on first.")
+    return _tidy(replace(options, models=tuple(text for text in options.models if text != model)))
+
+
+def with_presets(options: Options, presets: tuple[str, ...]) -> Options:
+    if presets == presets_of(options) and not (options.models or options.exclude):
+        return options
+    return _tidy(replace(options.without("models", "exclude", "param"), preset=presets))
+
+
+def with_values(
+    options: Options, problem: Problem, family: Family, name: str, text: str, recipes: Sequence[Recipe]
+) -> Options:
+    """An empty text takes the list back. `recipes` are the family's candidates so far."""
+    typed = typed_values(options, family.name)
+    if not text.strip() and name not in typed:
+        return options
+    if not typed:
+        # --param replaces all of a family's settings, and its other lists should stay.
+        usual = family.settings({})
+        shown = {other: format_values(values) for other, values in tried_values(family, recipes).items()}
+        for other, values in shown.items():
+            in_all = all(other in recipe.params for recipe in recipes)
+            if values != format_values((usual[other],)) if other in usual else in_all:
+                typed[other] = values
+    typed[name] = text.strip()
+    others = (setting for setting in options.param if _parts(setting)[0] != family.name)
+    param = (*others, *(f"{family.name}.{other}={values}" for other, values in typed.items() if values))
+    return replace(switched_on(options, problem, [family.name]), param=param)
+
+
+def without_values(options: Options, families: Collection[str]) -> Options:
+    return replace(options, param=tuple(text for text in options.param if _parts(text)[0] not in families))
+
+
+def with_scheme(options: Options, kind: str | None, **settings: Any) -> Options:
+    """Settings that the scheme has no use for are dropped, since it would refuse them."""
+    uses = SCHEMES[kind].uses if kind else ("folds", "repeats", "no_shuffle", "no_stratify", "group", "time")
+    unused = (name for name in SCHEME_SETTINGS if name not in uses)
+    return replace(options.without(*unused), cv=kind, **settings)
+
+
+def afresh(options: Options) -> Options:
+    return options.without(*(name for name in options_in(TRYING, SCORING) if name not in CHOSEN_EARLIER))
+
+
+def _supplied(options: Options, problem: Problem) -> set[str]:
+    presets = (PRESETS[name] for name in presets_of(options) if name in PRESETS)
+    return {family_of(model) for preset in presets for model in preset.names(problem)}
+
+
+def _others(models: Iterable[str], families: Collection[str]) -> tuple[str, ...]:
+    return tuple(model for model in models if family_of(model) not in families)
+
+
+def _parts(setting: str) -> tuple[str, str, str]:
+    head, _, values = setting.partition("=")
+    family, _, name = head.strip().partition(".")
+    return family, name, values.strip()
+
+
+def _tidy(options: Options) -> Options:
+    return (
+        replace(options, preset=()) if options.preset == (DEFAULT_PRESET,) and not options.models else options
+    )

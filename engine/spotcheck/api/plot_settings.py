@@ -1,0 +1,54 @@
+"""What can be changed about a plot, as settings of a form."""
+
+import math
+
+from spotcheck.analysis.plot_data import Numbers, PlotRequest
+from spotcheck.analysis.refitted import parameters_of
+from spotcheck.api.forms import Choice, Setting
+from spotcheck.api.requests import PlotOptions
+from spotcheck.api.run import Run
+from spotcheck.planning.plan import Plan
+from spotcheck.runtime.changes import counted
+from spotcheck.tasks.threshold import OWN, USUAL, parse_threshold
+
+STEPS_ACROSS = 50
+GOALS = (
+    Choice("f1", "f1", "The highest F1"),
+    Choice("precision=0.9", "precision=0.9", "The highest recall at that precision"),
+    Choice("recall=0.9", "recall=0.9", "The highest precision at that recall"),
+    Choice("costs=1:5", "costs=1:5", "The least cost, where a false alarm costs 1 and a miss 5"),
+)
+
+
+def plot_setting(run: Run, question: PlotRequest, name: str) -> Setting:
+    plan, choices = run.plan, list(GOALS)
+    if name == "label":
+        choices = [Choice(label, label) for label in plan.labels]
+    elif name == "by":
+        columns = sorted(plan.schema.columns, key=lambda column: column.kind not in ("category", "date"))
+        choices = [Choice(c.name, c.name, f"{c.kind}, {counted(c.distinct, 'value')}") for c in columns]
+    elif name == "param":
+        recipe = run.entries(question.models)[0].recipe
+        choices = [Choice(name, name, "over its usual range") for name in parameters_of(recipe, plan.task)]
+    options = PlotOptions(**{name: getattr(question, name)})
+    return Setting.of(options, name, choices=choices, is_open=name in ("param", "threshold"))
+
+
+def usual_group_column(plan: Plan) -> str | None:
+    """A feature with few values, by which to split the score until the user picks another."""
+    columns = [column for column in plan.schema.columns if column.role == "feature" and column.distinct > 1]
+    fewest = min(columns, key=lambda column: (column.kind != "category", column.distinct), default=None)
+    return fewest.name if fewest else None
+
+
+def moved_threshold(numbers: Numbers, typed: str | None, direction: int) -> str:
+    """The next round threshold. `typed` is the latest one asked for, which may be ahead of `numbers`."""
+    low, *_, high = numbers["curve"]["threshold"]
+    step = float(f"{(high - low) / STEPS_ACROSS or 1:.1g}")
+    goal = parse_threshold(typed or "f1")
+    value = goal.values[0] if goal.kind == "value" else numbers["threshold"]
+    value = USUAL[numbers["scores"]] if goal == OWN else value
+    moved = direction * (math.floor(direction * value / step + 1e-6) + 1) * step
+    text = f"{min(max(moved, low), high):.10g}"
+    # For decision scores, a plain 0.5 would mean 0.
+    return "0.500000001" if text == OWN.typed and numbers["scores"] == "decisions" else text

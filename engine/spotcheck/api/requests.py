@@ -1,0 +1,159 @@
+"""The options of what can be asked of a run, declared once for the commands and the app's forms."""
+
+from dataclasses import dataclass
+
+from spotcheck.options import OUTPUT, TRYING, option
+
+TUNING, STACKING, PLOTTING = "How to tune", "How to stack", "For some plots"
+
+
+@dataclass(frozen=True)
+class TuneRequest:
+    models: tuple[str, ...] = option(
+        TRYING, "Models", "list", "NAMES", "The models or families to tune (default: the winner)."
+    )
+    param: tuple[str, ...] = option(
+        TUNING,
+        "Search space",
+        "repeated",
+        "FAMILY.NAME=VALUES",
+        "The values to search, such as logistic.C=1e-4..1e3:log or pca.components=2,5.",
+        flags=("--vary", "--param"),
+    )
+    search: str | None = option(
+        TUNING,
+        "Method",
+        "text",
+        "grid|random|tpe",
+        "The search method (default: grid for your own values, and otherwise tpe).",
+    )
+    trials: int | None = option(
+        TUNING,
+        "Trials",
+        "integer",
+        "N",
+        "How many combinations to try for each model (default: 30, or a whole grid).",
+        minimum=1,
+    )
+    budget: float | None = option(
+        TUNING, "Time budget", "number", "SECONDS", "The most seconds that tuning may take.", minimum=0.1
+    )
+    nested: bool = option(
+        TUNING,
+        "Nested",
+        "flag",
+        "",
+        "Also score the whole search by nested cross-validation, which is unbiased.",
+    )
+    outer: int | None = option(
+        TUNING,
+        "Outer folds",
+        "integer",
+        "N",
+        "The folds that score the search (default: the run's own, or 5 in place of over ten).",
+        minimum=2,
+    )
+    inner: int | None = option(
+        TUNING,
+        "Inner folds",
+        "integer",
+        "N",
+        "The folds of the search within each outer fold (default: 5).",
+        minimum=2,
+    )
+
+
+@dataclass(frozen=True)
+class StackRequest:
+    models: tuple[str, ...] = option(
+        TRYING,
+        "Base models",
+        "list",
+        "NAMES",
+        "The models or families to combine (default: a varied few of the best).",
+    )
+    meta_model: str | None = option(
+        STACKING,
+        "Meta-model",
+        "text",
+        "greedy|vote|linear|xgb",
+        "The meta-model that combines the predictions (default: a weighted average).",
+        flags=("--with",),
+    )
+    param: tuple[str, ...] = option(
+        STACKING,
+        "Hyperparameters",
+        "repeated",
+        "NAME=VALUE",
+        "A hyperparameter of the meta-model, such as xgb.max_depth=3.",
+    )
+    budget: float | None = option(
+        STACKING, "Time budget", "number", "SECONDS", "The most seconds that stacking may take.", minimum=0.1
+    )
+
+
+@dataclass(frozen=True)
+class ExportRequest:
+    model: str | None = option(
+        TRYING,
+        "Model",
+        "text",
+        "NAME",
+        "A model, or a family for its best model (default: the winner).",
+        flags=("--models", "--model"),
+    )
+    out: str | None = option(OUTPUT, "File", "text", "FILE", "The file to write. Its suffix sets the format.")
+    threshold: str | None = option(
+        OUTPUT,
+        "Threshold",
+        "text",
+        "GOAL",
+        "When to predict the positive class: 0.3, f1 or recall=0.9. With 0.5, the model decides.",
+    )
+
+
+@dataclass(frozen=True)
+class PredictRequest(ExportRequest):
+    id: tuple[str, ...] = option(
+        OUTPUT,
+        "Columns to copy",
+        "list",
+        "COLUMNS",
+        "Copy these columns of the table to the output, such as an identifier.",
+    )
+    probabilities: bool = option(
+        OUTPUT, "Probabilities", "flag", "", "Add a column p(LABEL) with the probability of each class."
+    )
+
+
+@dataclass(frozen=True)
+class PlotOptions:
+    """Each is read by the plots that list it among their settings."""
+
+    label: str | None = option(
+        PLOTTING, "Class", "text", "LABEL", "The class to set against the rest.", flags=("--class",)
+    )
+    by: str | None = option(
+        PLOTTING, "Column", "text", "COLUMN", "Show the score for each value of this column."
+    )
+    param: str | None = option(
+        PLOTTING,
+        "Hyperparameter",
+        "text",
+        "NAME[=VALUES]",
+        "The hyperparameter that the validation curve varies, such as max_depth=2,4,8.",
+        flags=("--vary", "--param"),
+    )
+    threshold: str | None = option(
+        PLOTTING,
+        "Threshold",
+        "text",
+        "GOAL",
+        "A number, or a goal: f1, precision=0.9, recall=0.9 or costs=1:5.",
+    )
+    cell: str | None = option(
+        PLOTTING, "Cell", "text", "ACTUAL,PREDICTED", "List the rows behind a cell of the confusion matrix."
+    )
+    shares: bool = option(
+        PLOTTING, "Shares", "flag", "", "Show the confusion matrix in shares of each actual class."
+    )

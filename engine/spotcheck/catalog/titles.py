@@ -1,0 +1,155 @@
+"""What models are called for people: a title, and a few words on what sets each apart."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from spotcheck.catalog.families import FAMILIES
+from spotcheck.catalog.family import AUTO_ROUNDS
+from spotcheck.catalog.recipe import XGB, Recipe
+from spotcheck.catalog.wrappers import SCALED, WRAPPERS
+
+MIN_PHRASES = 2
+ORIGIN, WRAPPED, VIEW = "(origin)", "(wrappers)", "(view)"  # no hyperparameter has such a name
+# The hyperparameters that say most about a model come first.
+PHRASES = {
+    "base": "on {}",
+    "n_clusters": "{} clusters",
+    "n_components": "{} components",
+    "n_neighbors": "k={}",
+    "C": "C={}",
+    "hidden_layer_sizes": "layers {}",
+    "alpha": "alpha={}",
+    "max_depth": "depth {}",
+    "num_leaves": "{} leaves",
+    "n_estimators": "{} trees",
+    "max_iter": "{} iterations",
+    "min_samples_leaf": "leaf size {}",
+    "max_leaf_nodes": "{} leaves",
+    "learning_rate": "rate {}",
+    "min_cluster_size": "size {} or more",
+}
+SPECIAL_PHRASES = {
+    ("max_depth", "None"): "any depth",
+    ("n_components", "1"): "1 component",
+    ("n_estimators", AUTO_ROUNDS): "early stopping",
+    ("max_iter", AUTO_ROUNDS): "early stopping",
+}
+FAMILY_PHRASES = {("hgb", "max_iter"): "{} trees", ("gmm", "n_components"): "{} clusters"}
+META_MODELS = {
+    "greedy": "greedy weights",
+    "vote": "equal weights",
+    "linear": "linear weights",
+    XGB: "XGBoost",
+}
+VIEW_PHRASES = {"none": "unscaled", "native": "native categories", "target": "target encoding"}
+ORIGINS = {"tuned": "tuned", "nested": "nested tuning"}
+
+
+class Title(NamedTuple):
+    title: str
+    description: str = ""
+
+    @property
+    def in_full(self) -> str:
+        if not self.description:
+            return self.title
+        opening = f"{self.title[:-1]}, " if self.title.endswith(")") else f"{self.title} ("
+        return f"{opening}{self.description})"
+
+
+def title_of(recipe: Recipe) -> str:
+    if recipe.members:
+        kind = "Stack" if recipe.params.get("with") == XGB else "Blend"
+        return f"{kind} of {len(recipe.members)} model{'s' * (len(recipe.members) > 1)}"
+    return family_title(recipe.family)
+
+
+def family_title(name: str) -> str:
+    """The family of a plugin that is not loaded has only its name."""
+    return FAMILIES[name].title if name in FAMILIES else name
+
+
+def titles_of(models: Iterable[tuple[str, Recipe, str]]) -> dict[str, Title]:
+    """From each model's name, recipe and origin. No two of the titles are the same in full."""
+    alike: dict[str, dict[str, tuple[Recipe, str]]] = defaultdict(dict)
+    for name, recipe, origin in models:
+        alike[title_of(recipe)][name] = recipe, origin
+    return {
+        name: Title(title, description)
+        for title, members in alike.items()
+        for name, description in _descriptions(members).items()
+    }
+
+
+def _descriptions(members: dict[str, tuple[Recipe, str]]) -> dict[str, str]:
+    phrases = {name: _phrases(*member) for name, member in members.items()}
+    order = [ORIGIN, WRAPPED, *PHRASES, VIEW]
+    keys = list(dict.fromkeys([*order, *(key for own in phrases.values() for key in own)]))
+    varied = [key for key in keys if len({own.get(key) for own in phrases.values()}) > 1]
+    needed = _telling_keys(phrases, varied)
+    described = {}
+    for name, own in phrases.items():
+        unusual = _unusual_keys(members[name][0])
+        always = [key for key in (ORIGIN, WRAPPED) if key in unusual]
+        chosen = [key for key in dict.fromkeys([*always, *needed[name]]) if key in own]
+        further = [key for key in (varied or [k for k in keys if k in unusual]) if key in own]
+        chosen += [key for key in further if key not in chosen][: max(MIN_PHRASES - len(chosen), 0)]
+        described[name] = ", ".join(own[key] for key in keys if key in chosen)
+    times = Counter(described.values())
+    return {name: words if times[words] == 1 else name for name, words in described.items()}
+
+
+def _telling_keys(phrases: dict[str, dict[str, str]], keys: list[str]) -> dict[str, list[str]]:
+    """Each key splits the models that the keys before it could not tell apart."""
+    needed: dict[str, list[str]] = {name: [] for name in phrases}
+    groups = [list(phrases)]
+    for key in keys:
+        parts = []
+        for group in groups:
+            by_phrase = defaultdict(list)
+            for name in group:
+                by_phrase[phrases[name].get(key)].append(name)
+            for name in group if len(by_phrase) > 1 else ():
+                needed[name].append(key)
+            parts += [part for part in by_phrase.values() if len(part) > 1]
+        groups = parts
+    return needed
+
+
+def _phrases(recipe: Recipe, origin: str) -> dict[str, str]:
+    if recipe.members:
+        return {WRAPPED: META_MODELS.get(recipe.params.get("with", ""), "")}
+    family = FAMILIES.get(recipe.family)
+    values = family.settings(recipe.params) if family else recipe.params
+    phrases = {key: _phrase(recipe.family, key, value) for key, value in values.items()}
+    # Regressors that need a scaled target get one unasked.
+    wrappers = [text for text in recipe.wrappers if not (text == SCALED and family and family.scaled_target)]
+    phrases[WRAPPED] = ", ".join(map(_wrapper_phrase, wrappers))
+    phrases |= {ORIGIN: ORIGINS.get(origin, ""), VIEW: VIEW_PHRASES.get(recipe.view, recipe.view)}
+    return {key: phrase for key, phrase in phrases.items() if phrase}
+
+
+def _unusual_keys(recipe: Recipe) -> set[str]:
+    family = FAMILIES.get(recipe.family)
+    usual = family.settings({}) if family else {}
+    keys = {key for key, value in recipe.params.items() if key not in usual or usual[key] != value}
+    has_own_view = family and recipe.view != family.auto_view(recipe.params)
+    return keys | {ORIGIN, WRAPPED} | ({VIEW} if has_own_view else set())
+
+
+def _phrase(family: str, key: str, value: Any) -> str:
+    text = _spelt(value)
+    pattern = FAMILY_PHRASES.get((family, key)) or PHRASES.get(key)
+    return SPECIAL_PHRASES.get((key, text)) or (pattern.format(text) if pattern else f"{key}={text}")
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "×".join(map(_spelt, value))
+    return f"{float(f'{value:.3g}'):g}" if isinstance(value, float) else str(value)
+
+
+def _wrapper_phrase(text: str) -> str:
+    name, _, count = text.partition(":")
+    return WRAPPERS[name].title + (f" ×{count}" if count else "")

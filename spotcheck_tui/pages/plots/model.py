@@ -1,0 +1,129 @@
+"""Pages on a model's scores, and on what it is made of."""
+
+from collections.abc import Sequence
+
+from spotcheck.api.inspection import PlotResult
+from spotcheck_tui.render.blocks import (
+    Bar,
+    Block,
+    Cell,
+    Column,
+    Facts,
+    Heading,
+    Span,
+    Table,
+    Words,
+    number_table,
+)
+from spotcheck_tui.render.styles import MUTED, STRONG, WARNING
+from spotcheck_tui.render.text import (
+    count,
+    decimals_for,
+    duration,
+    hyperparameters,
+    number,
+    percent,
+    score,
+    with_spread,
+)
+
+MAX_FOLDS_LISTED = 100
+ENDINGS = {
+    "done": "has no score",
+    "dropped": "was eliminated",
+    "failed": "failed",
+    "timeout": "timed out",
+    "skipped": "was skipped",
+}
+STANDINGS = {
+    "best": "as good as the best",
+    "close": "as good as the best",
+    "unclear": "behind the best, perhaps by luck",
+    "worse": "worse than the best",
+}
+
+
+def standing(answer: PlotResult, with_name: bool = False) -> Words:
+    row = answer.rows[0]
+    name = Span(f" Name: {row.name}" * with_name, MUTED)
+    return Words([Span(row.full_title, STRONG), f" {_place(answer)}.", name])
+
+
+def _place(answer: PlotResult) -> str:
+    numbers, row = answer.numbers, answer.rows[0]
+    if numbers["on"] == "holdout":
+        return f"scores {score(numbers['holdout_score'])} {answer.board.ranked_by.title} on the test set"
+    if row.rank is None:
+        return ENDINGS.get(row.status, f"is {row.status}") + (f" ({row.reason})" if row.reason else "")
+    if numbers["is_winner"]:
+        return f"is the best of {count(numbers['ranked'], 'model')}"
+    beside = f", {STANDINGS[row.standing]}" if row.standing else ""
+    return f"ranks {row.rank:,} of {numbers['ranked']:,}{beside}"
+
+
+def metric_table(answer: PlotResult, names: Sequence[str], with_names: bool = False) -> Table:
+    rows: list[list[Cell]] = []
+    for name in (name for name in names if name in answer.numbers["metrics"]):
+        metric, value = answer.board.task.metric(name), answer.numbers["metrics"][name]
+        style = STRONG * (name == answer.board.metric)
+        has_bar = metric.unit_scale and metric.greater_is_better and value is not None
+        bar = Bar(0, min(max(value, 0), 1)) if has_bar else Bar(0, 0)
+        about = Span(metric.description, MUTED)
+        rows.append(
+            [Span(name if with_names else metric.title, style), Span(score(value), style), bar, about]
+        )
+    has_bars = any(row[2] != Bar(0, 0) for row in rows)
+    bars = Column(need="usual", min_width=8, max_width=24, grows=True) if has_bars else Column()
+    return Table([Column(), Column(right=True), bars, Column(need="usual", clip_to=34)], rows)
+
+
+def fold_table(answer: PlotResult) -> Table:
+    row = answer.rows[0]
+    scores = row.scores[:MAX_FOLDS_LISTED]
+    decimals = decimals_for([row.mean, *scores], row.std)
+    rows = [[str(fold), score(value, decimals)] for fold, value in enumerate(scores, 1)]
+    return number_table(["fold", answer.board.ranked_by.title], rows, 0, scores)
+
+
+def facts(answer: PlotResult) -> Facts:
+    numbers, row = answer.numbers, answer.rows[0]
+    threshold, times = numbers["threshold"], map(duration, (row.fit_seconds, row.predict_seconds))
+    known = {
+        "Name": row.name,
+        "Time": "{} to fit a fold, {} to predict".format(*times) * (row.fit_seconds is not None),
+        "Hyperparameters": "" if numbers["base_models"] else hyperparameters(row.params) or "the defaults",
+        "Wrappers": ", ".join(numbers["wrappers"]),
+        "Preprocessing": ", then ".join(numbers["preparation"]) or "none",
+        "Threshold": threshold and number(threshold["value"]),
+    }
+    warnings = [("Warning", Span(warning, WARNING)) for warning in row.warnings]
+    return Facts([*((name, fact) for name, fact in known.items() if fact), *warnings])
+
+
+def metrics(answer: PlotResult) -> list[Block]:
+    row = answer.rows[0]
+    page: list[Block] = [
+        standing(answer),
+        metric_table(answer, list(answer.numbers["metrics"]), with_names=True),
+    ]
+    if len(row.scores) > 1 and answer.numbers["on"] != "holdout":
+        page += [
+            Heading(f"By fold: {with_spread(row.mean, row.std)}" if row.rank else "By fold", 4),
+            fold_table(answer),
+        ]
+    return page
+
+
+def base_models(answer: PlotResult, with_names: bool = False) -> Table:
+    bases = answer.numbers["base_models"]
+    rows: list[list[Cell]] = [
+        [[f"{m['title']} ", Span(m["description"], MUTED)], *[m["name"]] * with_names, percent(m["weight"])]
+        for m in bases
+    ]
+    header = ["base model", *["name"] * with_names, "weight"]
+    return number_table(header, rows, len(header) - 1, [model["weight"] for model in bases])
+
+
+def description(answer: PlotResult) -> list[Block]:
+    bases = [base_models(answer, with_names=True)] if answer.numbers["base_models"] else []
+    return [standing(answer), facts(answer), *bases]

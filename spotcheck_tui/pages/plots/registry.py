@@ -1,0 +1,68 @@
+"""The page of each plot. The engine declares all else about a plot, under the same name."""
+
+from collections.abc import Callable
+
+from spotcheck.api.inspection import Numbers, PlotResult
+from spotcheck_tui.pages.plots import clusters, comparisons, curves, errors, model, overview, refits
+from spotcheck_tui.render.blocks import Block, Words
+from spotcheck_tui.render.styles import MUTED, WARNING
+from spotcheck_tui.render.text import count, number
+
+PAGES: dict[str, Callable[[PlotResult], list[Block]]] = {
+    "summary": overview.overview,
+    "metrics": model.metrics,
+    "model": model.description,
+    "targets": errors.by_target,
+    "stability": clusters.stability,
+    "clusters": clusters.clusters,
+    "map": clusters.cluster_map,
+    "confusion": errors.confusion,
+    "roc": curves.roc,
+    "precision-recall": curves.precision_recall,
+    "calibration": curves.calibration,
+    "gains": curves.gains,
+    "threshold": curves.threshold,
+    "residuals": errors.residuals,
+    "mistakes": errors.mistakes,
+    "groups": errors.groups,
+    "difference": comparisons.difference,
+    "importance": refits.importance,
+    "learning": refits.learning,
+    "validation": refits.validation,
+    "selection": refits.selection,
+    "boxplots": comparisons.score_spreads,
+    "time": comparisons.score_against_time,
+    "views": comparisons.by_preprocessing,
+    "alike": comparisons.similarity,
+}
+
+
+def plot_page(answer: PlotResult) -> list[Block]:
+    done, planned = answer.numbers["folds_done"], answer.numbers["folds_planned"]
+    is_partial = answer.plot.needs and done < planned
+    return [Words(f"This rests on {done} of {planned} folds.", WARNING)] * bool(is_partial) + PAGES[
+        answer.plot.name
+    ](answer)
+
+
+def how_to_read(answer: PlotResult) -> Words:
+    numbers, plot = answer.numbers, answer.plot
+    if numbers["on"] == "resamples" and plot.name in ("summary", "metrics"):
+        return Words("Each fold is a resample, which is clustered afresh and scored on its own rows.", MUTED)
+    counts_rows = (plot.listing or "threshold" in plot.settings) and not plot.spec
+    words = plot.how_to_read
+    if counts_rows and numbers["predictions"] > numbers["rows"]:
+        words += " Each row counts once, by its first fold."
+    if numbers["threshold"] and plot.name in ("summary", "metrics", "confusion", "mistakes", "groups"):
+        words = (
+            f"Predictions follow the model's threshold of {number(numbers['threshold']['value'])}. {words}"
+        )
+    return Words(words, MUTED)
+
+
+def source_words(numbers: Numbers) -> str:
+    """Which rows the numbers come from."""
+    rows = f" · {count(numbers['rows'], 'row')}" if numbers["rows"] else ""
+    if numbers["on"] == "holdout":
+        return f"TEST SET{rows} · use {numbers['looks']:,}"
+    return f"cross-validated{rows}" if numbers["on"] == "folds" else f"on {numbers['on']}"

@@ -1,0 +1,74 @@
+"""A table's rows and plots, one tab each."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from spotcheck.api.forms import Choice
+from spotcheck.api.table import TableView
+from spotcheck_tui.pages.table_plots import TABLE_PLOTS
+from spotcheck_tui.render.text import count
+from spotcheck_tui.widgets.frame import AppScreen, Footer, Header, saying_if_slow
+from spotcheck_tui.widgets.page import Page, Pager
+from spotcheck_tui.widgets.prompts import PickDialog
+from spotcheck_tui.widgets.rows_view import RowsView
+from spotcheck_tui.widgets.tabs import tab_line
+from spotcheck_tui.widgets.workers import in_thread, worker
+
+NAMES = list(TABLE_PLOTS)
+
+
+class TablePlotsScreen(AppScreen):
+    """This is the table before any model sees it. Select columns on the Columns screen to plot only those."""
+
+    BINDINGS = [
+        Binding("tab", "switch(1)", "next plot", tooltip="Show the next plot."),
+        Binding("shift+tab", "switch(-1)", tooltip="Show the plot before."),
+        Binding("p", "plots", "plots", tooltip="Choose a plot by name."),
+    ]
+
+    def __init__(self, table: TableView, plot: str) -> None:
+        super().__init__()
+        self.table, self.plot = table, plot
+        self.tabs, self.rows, self.page = Page(id="tabs"), RowsView(table.picked_frame), Pager()
+        rows, columns = self.rows.frame.shape
+        self.title = f"{table.dataset.name} › Plots"
+        self.sub_title = (
+            f"{count(rows, 'row')} · {count(columns, 'selected column' if table.picked else 'column')}"
+        )
+
+    def compose(self) -> ComposeResult:
+        yield from (Header(), self.tabs, self.rows, self.page, Footer())
+
+    def on_mount(self) -> None:
+        self._show(self.plot)
+
+    def on_resize(self) -> None:
+        self._draw()
+
+    def action_switch(self, step: int) -> None:
+        self._show(NAMES[(NAMES.index(self.plot) + step) % len(NAMES)])
+
+    @worker()
+    async def action_plots(self) -> None:
+        choices = [Choice(name, plot.title) for name, plot in TABLE_PLOTS.items()]
+        if answer := await self.app.push_screen_wait(PickDialog("Plots", choices, self.plot)):
+            self._show(answer[0])
+
+    def action_back(self) -> None:
+        self.dismiss()
+
+    def _show(self, plot: str) -> None:
+        self.plot, self.page.top = plot, 0
+        self.rows.display, self.page.display = plot == "rows", plot != "rows"
+        self.set_focus(self.rows if plot == "rows" else self.page)
+        self.tabs.show([tab_line((each.title for each in TABLE_PLOTS.values()), TABLE_PLOTS[plot].title)])
+        self.page.show([])
+        self._draw()
+
+    @worker("draw")
+    async def _draw(self) -> None:
+        if self.plot != "rows":
+            with saying_if_slow(self, "Drawing…"):
+                self.page.show(
+                    await in_thread(TABLE_PLOTS[self.plot].draw, self.table, self.app.size.width - 3)
+                )

@@ -1,0 +1,76 @@
+"""The panel that shows the head of a table, the progress of reading it, or why it was refused."""
+
+import asyncio
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from spotcheck.api.sources import SAMPLE_PREFIX, signature
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+from spotcheck_tui.render.blocks import Block, Words
+from spotcheck_tui.render.styles import BAD, MUTED
+from spotcheck_tui.render.text import count, plain
+from spotcheck_tui.widgets.dialogs import paragraphs
+from spotcheck_tui.widgets.page import Page
+from spotcheck_tui.widgets.workers import in_thread, preload, worker
+
+SETTLE_SECONDS = 0.08  # a cursor that is passing through starts no preview
+
+
+async def preload_reader(options: Options) -> None:
+    is_sample = (options.data or "").startswith(SAMPLE_PREFIX)
+    await preload("spotcheck_tui.pages.rows", *["sklearn.datasets"] * is_sample)
+
+
+class Preview(Page):
+    def __init__(self, advice: str = "Press c to change how the file is read.") -> None:
+        super().__init__(classes="panel")
+        self.advice = advice
+        self.sheets: tuple[str, ...] = ()
+        self._previewed: object = None
+
+    def tell(self, title: str, blocks: Sequence[Block]) -> None:
+        self.workers.cancel_group(self, "preview")
+        self._previewed = None
+        self._put(title, blocks)
+
+    def refuse(self, title: str, error: SpotcheckError) -> None:
+        self.tell(title, self._refusal(error))
+
+    def show_progress(self, name: str, stage: str | None, share: object = None) -> None:
+        done = f" {share:.0%}" if isinstance(share, float) else ""
+        self.tell(f"Reading {name}", [Words(f"{stage}…{done}"), Words("Esc cancels.", MUTED)])
+
+    def show_table(self, title: str, options: Options) -> None:
+        if signature(options) != self._previewed:
+            self._previewed = signature(options)
+            self._read(title, options)
+
+    @worker("preview")
+    async def _read(self, title: str, options: Options) -> None:
+        await asyncio.sleep(SETTLE_SECONDS)
+        self._put(title, [Words("Reading the first rows…", MUTED)])
+        await preload_reader(options)
+        from spotcheck.api.table import preview_table
+        from spotcheck_tui.pages.rows import frame_table
+
+        try:
+            dataset = await in_thread(preview_table, options)
+        except SpotcheckError as error:
+            self._put(title, self._refusal(error))
+        else:
+            self.sheets = tuple(dataset.sheets)
+            facts = " · ".join([count(dataset.frame.shape[1], "column"), *dataset.reading])
+            self._put(title, [frame_table(dataset.frame)], facts)
+
+    def _put(self, title: str, blocks: Sequence[Block], subtitle: str = "") -> None:
+        titles = plain(title), plain(subtitle)
+        if titles != tuple(
+            Text.from_markup(text or "").plain for text in (self.border_title, self.border_subtitle)
+        ):
+            self.border_title, self.border_subtitle = map(Text, titles)  # type: ignore[assignment]
+        self.show(blocks)
+
+    def _refusal(self, error: SpotcheckError) -> list[Block]:
+        return [*paragraphs(str(error), BAD), Words(""), Words(self.advice, MUTED)]

@@ -1,0 +1,195 @@
+"""The one form: a list of settings under the action that they shape."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from textual.app import App, ComposeResult
+from textual.binding import Binding
+from textual.message import Message
+
+from spotcheck.api.forms import Action, Form, Monitor, Setting
+from spotcheck.errors import SpotcheckError
+from spotcheck_tui.render.blocks import Block, Cell, Column, Span, Words
+from spotcheck_tui.render.styles import ACCENT, BAD, BEST, HEADING, MUTED
+from spotcheck_tui.widgets.dialogs import ConfirmDialog, Dialog, paragraphs
+from spotcheck_tui.widgets.frame import saying_if_slow
+from spotcheck_tui.widgets.page import Page
+from spotcheck_tui.widgets.paths import PathDialog
+from spotcheck_tui.widgets.prompts import AskDialog, PickDialog
+from spotcheck_tui.widgets.row_list import END_SEARCH, RowList
+from spotcheck_tui.widgets.workers import HOLDS_KEYS_BUT_MOVES, in_thread, worker
+
+PROGRESS_SECONDS = 0.5
+
+
+async def ask_for(app: App, setting: Setting, change: Callable[[str, Any], object]) -> tuple[Any] | None:
+    """Call it from a worker. `change` takes the setting's name and the new value, in a thread."""
+
+    def accept(value: Any) -> None:
+        if not isinstance(value, Setting):
+            change(setting.name, value)
+
+    label, prompt = setting.spec.label, f"{setting.spec.help} {setting.more_help}".strip()
+    dialog: AskDialog
+    if setting.choices:
+        parse = setting.parse if setting.is_open else None
+        dialog = PickDialog(
+            label, setting.offered, setting.in_force, prompt, accept, parse, setting.is_several
+        )
+    elif setting.spec.metavar == "FILE" and setting.name != "out":
+        dialog = PathDialog(label, setting.typed, accept)
+    else:
+        dialog = AskDialog(label, prompt, setting.typed, accept, setting.parse)
+    answer = await app.push_screen_wait(dialog)
+    return await ask_for(app, answer[0], change) if answer and isinstance(answer[0], Setting) else answer
+
+
+class SettingList(RowList[Setting | None]):
+    """The first row, None, is the form's action."""
+
+    BINDINGS = [
+        END_SEARCH,
+        Binding("enter", "submit", "confirm", tooltip="On the first row, do what it says."),
+        Binding("enter,c,space", "change", "change", tooltip="Change this setting."),
+        Binding("x,delete", "remove", "reset", tooltip="Remove your choice, so that the default holds."),
+    ]
+
+    class Edited(Message):
+        pass
+
+    class Submitted(Message):
+        pass
+
+    def __init__(self, form: Form, classes: str | None = None) -> None:
+        super().__init__(classes=classes)
+        self.form = form
+
+    def reload(self) -> None:
+        self.set_items([None, *self.form.settings()])
+
+    @property
+    def about(self) -> list[Block]:
+        if (setting := self.current) is None:
+            return paragraphs(self.form.about, MUTED)
+        return [Words([setting.spec.help, Span(f" ({setting.flag})", MUTED)])]
+
+    def columns(self, width: int) -> Sequence[Column]:
+        return [Column(), Column(clip_to=1)]
+
+    def cells(self, item: Setting | None) -> Sequence[Cell]:
+        if item is None:
+            return [Span(f"[ {self.form.action} ]", BEST)]
+        return [item.spec.label, Span(item.typed or item.otherwise, HEADING if item.is_set else MUTED)]
+
+    def identify(self, item: Setting | None) -> str:
+        return item.name if item else ""
+
+    def search_text(self, item: Setting | None) -> str:
+        return f"{item.spec.label} {item.flag} {item.spec.help}" if item else ""
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ("submit", "change", "remove"):
+            return (
+                not self.is_typing and bool(self.matching) and (action == "submit") == (self.current is None)
+            )
+        return super().check_action(action, parameters)
+
+    def action_submit(self) -> None:
+        self.post_message(self.Submitted())
+
+    def action_change(self) -> None:
+        if setting := self.current:
+            self.ask(setting)
+
+    def action_remove(self) -> None:
+        if setting := self.current:
+            self._set(setting.name, setting.default)
+
+    @worker()
+    async def ask(self, setting: Setting) -> None:
+        if setting.spec.form in ("flag", "switch"):
+            self._set(setting.name, setting.toggled)
+        elif await ask_for(self.app, setting, self.form.change):
+            self._edited()
+
+    @worker(HOLDS_KEYS_BUT_MOVES)
+    async def _set(self, name: str, value: Any) -> None:
+        with saying_if_slow(self, "Checking…"):
+            await in_thread(self.form.change, name, value)
+        self._edited()
+
+    def _edited(self) -> None:
+        self.reload()
+        self.post_message(self.Edited())
+
+
+class FormDialog(Dialog[Any]):
+    """It does its form's work, and is dismissed with a tuple of the result. Esc calls the work off."""
+
+    def __init__(self, form: Action) -> None:
+        super().__init__(form.title)
+        self.form, self.settings, self.status = form, SettingList(form), Page(id="status")
+        self.monitor = Monitor(lambda doing: setattr(self, "_doing", doing))
+        self._doing, self._problem, self._began = "", "", 0.0
+        self._turn = asyncio.Lock()
+
+    def body(self) -> ComposeResult:
+        yield self.settings
+        yield self.status
+
+    def on_mount(self) -> None:
+        self._ticker = self.set_interval(PROGRESS_SECONDS, self._show_status, pause=True)
+        self.settings.reload()
+        self._prepare()
+
+    def on_unmount(self) -> None:
+        self.monitor.cancelled.set()
+
+    def on_row_list_changed(self) -> None:
+        self._show_status()
+
+    def on_setting_list_edited(self) -> None:
+        self._prepare()
+
+    @worker()
+    async def on_setting_list_submitted(self) -> None:
+        if self.settings.disabled:
+            return
+        replaced = self.form.replaces
+        question = ConfirmDialog("Replace the file?", f"{replaced} exists already.", "Replace it", "Keep it")
+        if replaced and not await self.app.push_screen_wait(question):
+            return
+        self.settings.disabled = True
+        if result := await self._work(self.form.submit, self.monitor, bool(replaced)):
+            self.dismiss(result)
+        else:
+            self.settings.disabled = False
+            self.set_focus(self.settings)
+
+    @worker()
+    async def _prepare(self) -> None:
+        await self._work(self.form.prepare, self.monitor)
+        self.settings.reload()
+
+    async def _work(self, function: Callable[..., Any], *arguments: Any) -> tuple[Any] | None:
+        async with self._turn:
+            self._problem, self._began = "", time.monotonic()
+            self._ticker.resume()
+            try:
+                return (await in_thread(function, *arguments),)
+            except SpotcheckError as error:
+                self._problem = str(error)
+                return None
+            finally:
+                self._ticker.pause()
+                self._doing = ""
+                if self.is_attached:
+                    self._show_status()
+
+    def _show_status(self) -> None:
+        progress = self._doing and f"{self._doing}… {time.monotonic() - self._began:.0f} s"
+        self.status.show(
+            paragraphs(progress, ACCENT) or paragraphs(self._problem, BAD) or self.settings.about
+        )

@@ -1,0 +1,46 @@
+import shlex
+
+import click
+import pytest
+
+from spotcheck_tui.cli.main import COMMANDS, spotcheck
+from tests.support.commands import command
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_shows_examples_that_the_command_accepts(name):
+    declared = spotcheck.get_command(click.Context(spotcheck), name)
+    shown = command(name, "--help").stdout
+    assert declared.examples
+    for example in declared.examples:
+        assert f"  spotcheck {example}\n" in shown
+        words = shlex.split(example)
+        assert words[0] == name or name == "open"
+        declared.make_context(name, words[name != "open" :])
+
+
+def test_the_common_options_come_first_and_every_option_is_listed_once():
+    shown = command("run", "--help").stdout
+    headings = [line for line in shown.splitlines() if line.endswith(":") and not line.startswith(" ")]
+    assert headings[:2] == ["Examples:", "Common options:"] and headings[-1] == "Output:"
+    assert shown.index("  --target") < shown.index(headings[2])
+    declared = spotcheck.get_command(click.Context(spotcheck), "run")
+    flags = [each.opts[0] for each in declared.params if isinstance(each, click.Option)]
+    listed = [line.split()[0] for line in shown.splitlines() if line.startswith("  --")]
+    assert sorted(listed) == sorted(flags)
+
+
+@pytest.mark.parametrize(
+    ("name", "new", "old"),
+    [
+        ("resume", "--add", "--models"),
+        ("stop", "--skip", "--models"),
+        ("tune", "--vary", "--param"),
+        ("inspect", "--vary", "--param"),
+        ("inspect", "--save-rows", "--out"),
+    ],
+)
+def test_a_clearer_flag_means_the_same_as_the_one_before_it(name, new, old):
+    declared = spotcheck.get_command(click.Context(spotcheck), name)
+    first, second = (declared.make_context(name, ["last", flag, "x"]).params for flag in (new, old))
+    assert first == second != declared.make_context(name, ["last"]).params
