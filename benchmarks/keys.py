@@ -40,7 +40,7 @@ def opening(arguments: list[str], shown: str) -> tuple[Terminal, float]:
 def while_running(title: str, options: list[str]) -> None:
     subprocess.run([SPOTCHECK, "run", *options, "--detach"], check=True, capture_output=True)
     time.sleep(20)
-    terminal, seconds = opening(["attach", "last"], "fit time")
+    terminal, seconds = opening(["attach", "last"], "#  model")
     try:
         waits = []
         for press in range(PRESSES):

@@ -82,8 +82,8 @@ def main() -> None:
         )
         terminal = Terminal(["attach", "last"], columns, rows)
         try:
-            report("opening", *terminal.record(60, until="fit time"))
-            report("during the run", *terminal.record(MAX_RUN_SECONDS, until="finished ·"))
+            report("opening", *terminal.record(60, until="model"))
+            report("during the run", *terminal.record(MAX_RUN_SECONDS, until="Best:"))
             terminal.record(SETTLING_SECONDS)
             report("idle", *terminal.record(IDLE_SECONDS))
             print(f"a cursor move in passing: {bytes_for_a_move(terminal, 0.05):,.0f} bytes")

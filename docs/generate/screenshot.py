@@ -15,8 +15,8 @@ PICTURE = Path(__file__).resolve().parents[1] / "screenshot.svg"
 
 async def photograph(run: Run) -> str:
     app = SpotcheckApp(run=run)
-    async with app.run_test(size=(100, 24)) as pilot:
-        await pilot.pause(3)
+    async with app.run_test(size=(132, 38)) as pilot:
+        await pilot.pause(3)  # for the overview to be drawn
         # Without its web font, the picture fetches nothing.
         picture = re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(), flags=re.S)
     return picture.replace("<svg ", '<svg xml:space="preserve" ', 1)

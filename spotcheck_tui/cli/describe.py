@@ -46,5 +46,5 @@ def describe(
         print_page(reading_changes(listed), ascii_only)
     else:
         print_page(
-            TABLE_PLOTS[plot].draw(table, page_width()) if plot else columns.describe(table), ascii_only
+            TABLE_PLOTS[plot].draw(table, page_width(), 0) if plot else columns.describe(table), ascii_only
         )

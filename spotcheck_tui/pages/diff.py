@@ -2,11 +2,13 @@
 
 from spotcheck.api.diff import Diff, ModelChange
 from spotcheck.api.leaderboard import Leaderboard
-from spotcheck_tui.render.blocks import Block, Cell, Column, Facts, Span, Table, Words, number_table
+from spotcheck.options import split_list
+from spotcheck_tui.render.blocks import Block, Cell, Column, Facts, Span, Table, Words
 from spotcheck_tui.render.styles import BAD, GOOD, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import capitalised, count, decimals_for, listed, score
 
 OUTCOME_STYLES = {"better": GOOD, "worse": BAD}
+MAX_FEATURES_NAMED = 12
 LEGEND = (
     "The percentages are the chances that a model is worse, the same or better in B. The same means within"
     " 0.01, or 1% of an error. A conclusion needs 95%, which one of many models can reach by luck."
@@ -19,7 +21,7 @@ def diff_page(diff: Diff, top: int | None = None) -> list[Block]:
     notes = [f"--all lists {count(len(both) - len(shown), 'more model')}."] * (len(both) > len(shown))
     notes += _not_in_both(diff) + [LEGEND] * any(model.chances for model in shown)
     columns = [Column("changed"), *(Column(title, clip_to=16, wraps=True) for title in ("in A", "in B"))]
-    changes = [[change.what, change.before or "-", change.after or "-"] for change in diff.changes]
+    changes = [[c.what, _choice(c.what, c.before), _choice(c.what, c.after)] for c in diff.changes]
     return [
         Facts([("A", _side(diff.before)), ("B", _side(diff.after))]),
         Table(columns, changes) if changes else Words("Every choice is the same."),
@@ -27,6 +29,10 @@ def diff_page(diff: Diff, top: int | None = None) -> list[Block]:
         *([_scores(shown, diff)] if shown else []),
         *(Words(note, MUTED) for note in notes),
     ]
+
+
+def _choice(what: str, value: str) -> str:
+    return (listed(split_list(value), MAX_FEATURES_NAMED) if what == "features" else value) or "-"
 
 
 def _side(leaderboard: Leaderboard) -> list[str | Span]:
@@ -67,7 +73,7 @@ def _scores(models: list[ModelChange], diff: Diff) -> Table:
             cells += [f"{chance:.0%}" for chance in (chances.worse, chances.equal, chances.better)]
             cells.append(Span(model.verdict or "", OUTCOME_STYLES.get(model.verdict or "", MUTED)))
         rows.append(cells + [""] * (len(header) + 1 - len(cells)))
-    return number_table(["model", *header], rows)
+    return Table([Column("model", clip_to=14), *(Column(title, right=bool(title)) for title in header)], rows)
 
 
 def _not_in_both(diff: Diff) -> list[str]:

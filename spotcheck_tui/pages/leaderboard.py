@@ -1,7 +1,7 @@
 """The leaderboard as a table and as boxplots."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich.cells import cell_len
 
@@ -150,11 +150,18 @@ def ending(row: Row) -> list[str | Span]:
     return [word, Span(reason if not reason or reason[0] in " :" else f": {reason}", MUTED)]
 
 
-def boxplots(leaderboard: Leaderboard, rows: Sequence[Row | None], current: Row | None = None) -> Boxplots:
+def boxplots(
+    leaderboard: Leaderboard,
+    rows: Sequence[Row | None],
+    current: Row | None = None,
+    label: Callable[[Row], str] | None = None,
+) -> Boxplots:
     """A row that is None, or has no rank, leaves its line blank."""
     boxes = [
         Box(
-            Span(leaderboard.title_of(row.name), f"bold {ACCENT}" * (row is current)),
+            Span(
+                label(row) if label else leaderboard.title_of(row.name), f"bold {ACCENT}" * (row is current)
+            ),
             row.spread,
             _colour(row, leaderboard),
         )

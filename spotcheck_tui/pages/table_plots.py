@@ -1,5 +1,6 @@
 """The plots of a table, which the Columns screen and `describe --plot` share."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import NamedTuple
@@ -30,11 +31,15 @@ BINS, MAX_LEVELS = 16, 8
 MAX_SCATTERED, MAX_PICKED_SCATTERED = 4, 8
 HEAT_CELL = 7
 FIRST_ROWS = 20
+GRID_WIDTH, MAX_HEIGHT = 38, 12
+
+# Given the width, which limits how much is worked out, and the height to fill, or 0.
+Draw = Callable[[TableView, int, int], list[Block]]
 
 
 class TablePlot(NamedTuple):
     title: str
-    draw: Callable[[TableView, int], list[Block]]  # given the width, which limits how much is worked out
+    draw: Draw
 
 
 def ends(shape: Profile) -> list[str]:
@@ -107,12 +112,12 @@ def _axis(shape: Profile, width: int) -> Span:
     return Span(low if low == high else f"{low} {high:>{max(width - len(low) - 1, 0)}}", MUTED)
 
 
-def _rows(table: TableView, width: int) -> list[Block]:
+def _rows(table: TableView, width: int, height: int) -> list[Block]:
     frame = table.picked_frame
     return [frame_table(frame.iloc[:, :MAX_DRAWN], rows=FIRST_ROWS, all_columns=True), *_rest(frame.shape[1])]
 
 
-def _target(table: TableView, width: int) -> list[Block]:
+def _target(table: TableView, width: int, height: int) -> list[Block]:
     groups = table.groups
     if not groups.target:
         return [Words("Choose a single target to see its values.")]
@@ -121,18 +126,34 @@ def _target(table: TableView, width: int) -> list[Block]:
         column = next(column for column in table.schema.columns if column.name == groups.target)
         quarters = Words("Its quarters stand in for classes in the other plots.", MUTED)
         page = [histogram(table, column, width, 10, min(width // 2, 50)), quarters, *page]
+    if len(groups.names) <= MAX_LEVELS:
+        lines_above = len(groups.names) + (5 if table.has_classes else 19)
+        page.append(_along_the_rows(table, width, height - lines_above))
     unlabelled = len(groups.codes) - sum(groups.counts)
     return page + [Words(f"{count(unlabelled, 'row')} with no target are left out.", WARNING)] * bool(
         unlabelled
     )
 
 
-def _missing(table: TableView, width: int) -> list[Block]:
+def _along_the_rows(table: TableView, width: int, height: int) -> Table:
+    """It shows whether the file is sorted by its target, or drifts."""
+    groups = table.groups
+    tall, shares = _height_of_each(len(groups.names), height, 0), groups.shares(max(width - 22, 10))
+    rows: list[list[Cell]] = [
+        [name, Histogram(each, tall, colour, 1)]
+        for name, each, colour in zip(groups.names, shares, COLOURS, strict=False)
+    ]
+    where = blocks.Column(f"its share, from row 1 to row {len(groups.codes):,}")
+    return Table([blocks.Column(groups.target, clip_to=6, max_width=20), where], rows)
+
+
+def _missing(table: TableView, width: int, height: int) -> list[Block]:
     found = table.missing_map(max(width - 40, 10))
     if not found.columns:
         return [Words("No value is missing.")]
+    tall = _height_of_each(len(found.columns), height - 4, 0)
     rows: list[list[Cell]] = [
-        [name, f"{missing:,}", percent(missing / found.rows), Histogram(shares, style=WARNING, top=1)]
+        [name, f"{missing:,}", percent(missing / found.rows), Histogram(shares, tall, WARNING, 1)]
         for name, missing, shares in zip(found.columns, found.missing, found.shares, strict=True)
     ]
     where = f"from row 1 to row {found.rows:,}"
@@ -147,7 +168,7 @@ def _missing(table: TableView, width: int) -> list[Block]:
     ]
 
 
-def _correlations(table: TableView, width: int) -> list[Block]:
+def _correlations(table: TableView, width: int, height: int) -> list[Block]:
     names, note = _numeric(table, max((width - 20) // HEAT_CELL, 2), "feature", "target")
     if len(names) < 2:
         return [Words("Correlations need two columns of numbers.")]
@@ -161,7 +182,7 @@ def _correlations(table: TableView, width: int) -> list[Block]:
     return [Words(f"This is Pearson's r{sampled}.{note}", MUTED), Heatmap("", names, names, cells, shades)]
 
 
-def _scatter(table: TableView, width: int) -> list[Block]:
+def _scatter(table: TableView, width: int, height: int) -> list[Block]:
     names, note = _numeric(table, MAX_PICKED_SCATTERED if table.picked else MAX_SCATTERED, "feature")
     if len(names) < 2:
         return [Words("Scatter plots need two columns of numbers.")]
@@ -191,13 +212,19 @@ def _numeric(table: TableView, most: int, *roles: str) -> tuple[Sequence[str], s
     return table.most_telling(names, most), note
 
 
-def _each(draw: Callable[[TableView, Column], Block], *roles: str) -> Callable[[TableView, int], list[Block]]:
-    def page(table: TableView, width: int) -> list[Block]:
+def _each(draw: Callable[..., Block], least_height: int, *roles: str) -> Draw:
+    def page(table: TableView, width: int, height: int) -> list[Block]:
         columns = table.columns(*roles)
-        groups = [[Heading(column.name), draw(table, column)] for column in columns[:MAX_DRAWN]]
+        rows = math.ceil(len(columns) / max((width + 3) // GRID_WIDTH, 1))
+        tall = max(_height_of_each(rows, height, 4), least_height)
+        groups = [[Heading(column.name), draw(table, column, height=tall)] for column in columns[:MAX_DRAWN]]
         return [Beside(groups), *_rest(len(columns))] if columns else [Words("There is no column to draw.")]
 
     return page
+
+
+def _height_of_each(rows: int, height: int, between: int) -> int:
+    return min(max(height // max(rows, 1) - between, 1), MAX_HEIGHT)
 
 
 def _rest(columns: int) -> list[Block]:
@@ -210,9 +237,9 @@ def _rest(columns: int) -> list[Block]:
 TABLE_PLOTS = {
     "rows": TablePlot("Rows", _rows),
     "classes": TablePlot("Target", _target),
-    "histograms": TablePlot("Histograms", _each(histogram, "feature", "target")),
+    "histograms": TablePlot("Histograms", _each(histogram, 4, "feature", "target")),
     "missing": TablePlot("Missing", _missing),
-    "by-class": TablePlot("By class", _each(by_class, "feature")),
+    "by-class": TablePlot("By class", _each(by_class, 6, "feature")),
     "correlations": TablePlot("Correlations", _correlations),
     "scatter": TablePlot("Scatter", _scatter),
 }

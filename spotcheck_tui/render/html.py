@@ -14,13 +14,17 @@ from spotcheck_tui.render.blocks import (
     Facts,
     Heading,
     Heatmap,
+    Histogram,
     Table,
     Words,
+    spans,
     text_of,
 )
+from spotcheck_tui.render.styles import MUTED
 from spotcheck_tui.render.svg import box_figure, chart_figure, escaped
 from spotcheck_tui.render.text import plain_lines
 
+MAX_UNWRAPPED = 45
 RGB = ("23,131,168", "216,72,47")  # of positive and of negative shades
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 STYLE = """
@@ -28,13 +32,14 @@ STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem;
   overflow-wrap: anywhere }
 h1 { margin-bottom: 0 } h2 { margin-top: 2.2rem; border-bottom: 1px solid var(--soft) }
-h3 { margin: 1.8rem 0 0; color: var(--accent) } p { margin: .5rem 0 } nav a { margin-right: 1rem }
+h3 { margin: 1.8rem 0 0; color: var(--accent) } p { margin: .5rem 0 }
+nav a { margin-right: 1rem; display: inline-block }
 a { color: var(--accent) } .bold { font-weight: 600 } .dim { color: var(--muted) }
 .yellow { font-weight: 600; color: #b9770e }
 .scroll { overflow-x: auto; margin: .7rem 0; max-width: 100% }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
 th, td { padding: .15rem .7rem; text-align: right; border-bottom: 1px solid var(--soft); white-space: nowrap }
-.words { text-align: left; white-space: normal }
+.words { text-align: left } .long { white-space: normal }
 .bar { width: 12rem; min-width: 12rem } .bar div { height: .7rem; background: var(--accent) }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: .1rem 1.2rem } dt { font-weight: 600 }
 dd { margin: 0 }
@@ -101,12 +106,17 @@ def _block(block: Block, anchor: str = "") -> str:
 
 
 def _table(table: Table) -> str:
-    header = [_cell("th", column.title, column.right) for column in table.columns] * table.has_header
-    rows = (
-        [_cell("td", c, column.right) for c, column in zip(row, table.columns, strict=False)]
-        for row in table.rows
+    header = [[column.title for column in table.columns]] * table.has_header
+    return _rows(
+        [
+            [
+                _cell("td" if at >= len(header) else "th", cell, column.right)
+                for cell, column in zip(row, table.columns, strict=False)
+                if column.need != "spare"
+            ]
+            for at, row in enumerate([*header, *table.rows])
+        ]
     )
-    return _rows([header, *rows])
 
 
 def _heatmap(heatmap: Heatmap) -> str:
@@ -129,8 +139,12 @@ def _cell(tag: str, cell: Cell, right: bool = True) -> str:
     if isinstance(cell, Bar):
         style = f"margin-left:{cell.start:.1%};width:{cell.end - cell.start:.1%}"
         return f'<td class="bar"><div style="{style}"></div></td>'
-    opening = tag if right else f'{tag} class="words"'
-    return f"<{opening}>{escaped(text_of(cell))}</{tag}>"
+    kind = "" if right else ' class="words long"' if len(text_of(cell)) > MAX_UNWRAPPED else ' class="words"'
+    parts = [] if isinstance(cell, Histogram) else spans(cell)
+    text = "".join(
+        f'<span class="dim">{escaped(p.text)}</span>' if p.style == MUTED else escaped(p.text) for p in parts
+    )
+    return f"<{tag}{kind}>{text}</{tag}>"
 
 
 def _rows(rows: Sequence[Sequence[str]]) -> str:

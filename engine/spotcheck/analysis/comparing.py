@@ -90,14 +90,17 @@ def score_against_time(data: PlotData) -> Numbers:
 
 
 def views(data: PlotData) -> Numbers:
-    families = dict.fromkeys(model.row.family for model in data.models)
-    best: dict[str, dict[str, float | None]] = {family: {} for family in families}
+    titles = {
+        model.row.family: model.row.title if model.entry.recipe.members else family_title(model.row.family)
+        for model in data.models
+    }
+    best: dict[str, dict[str, float | None]] = {family: {} for family in titles}
     for row in data.board.ranked:
         if row.family in best:
             best[row.family].setdefault(row.view, row.mean)
     names = list(dict.fromkeys(view for scores in best.values() for view in scores))
     table = [
-        {"family": family, "title": family_title(family), "scores": list(map(scores.get, names))}
+        {"family": family, "title": titles[family], "scores": list(map(scores.get, names))}
         for family, scores in best.items()
     ]
     return {"views": names, "families": table, "has_choice": any(len(each) > 1 for each in best.values())}

@@ -7,6 +7,7 @@ from spotcheck.analysis.listing import first_rows, mistakes
 from spotcheck.analysis.plot_data import Numbers, PlotData, mean_of
 from spotcheck.data.values import as_text, category_codes, pick_names, stored_as
 from spotcheck.errors import SpotcheckError
+from spotcheck.planning.plan import Plan
 from spotcheck.runtime.numbers import number_text
 from spotcheck.tasks.metric import ratio
 from spotcheck.tasks.multioutput import SeveralTargets
@@ -71,11 +72,23 @@ def residuals(data: PlotData) -> Numbers:
     } | worst_rows(data)
 
 
+def usual_group_columns(plan: Plan) -> list[str]:
+    """The features that split the rows into a few groups, those with the fewest values first."""
+    columns = [
+        column
+        for column in plan.schema.columns
+        if column.role == "feature" and column.distinct > 1
+        if column.kind in ("number", "date") or column.distinct <= MAX_PLAIN_NUMBERS
+    ]
+    return [column.name for column in sorted(columns, key=lambda column: column.distinct)]
+
+
 def groups(data: PlotData) -> Numbers:
-    if data.question.by is None:
-        raise SpotcheckError("Name the column to split the score by: --by COLUMN.")
+    by = data.question.by or next(iter(usual_group_columns(data.plan)), None)
+    if by is None:
+        raise SpotcheckError("Choose the column to split the score by (--by COLUMN).")
     known = [column.name for column in data.plan.schema.columns]
-    (name,) = pick_names([data.question.by], known, data.plan.data_name)
+    (name,) = pick_names([by], known, data.plan.data_name)
     once = data.model.once
     codes, labels = _grouped(data.read_columns([name])[name].take(once.positions))
     sizes = np.bincount(codes, minlength=len(labels))

@@ -20,7 +20,7 @@ from spotcheck.store.specs import Importances, ValidationSpec
 
 POINTS = 7
 MAX_POINTS = 40
-LOG_FROM_RATIO = 50
+LOG_FROM_RATIO = 20
 WIDE_GAP = 5  # times the difference that counts as none
 WIDE_GAP_OF_ERRORS = 0.25
 

@@ -41,6 +41,10 @@ class Groups:
     def counts(self) -> tuple[int, ...]:
         return _tally(self.codes, len(self.names))
 
+    def shares(self, bands: int) -> list[tuple[float, ...]]:
+        """Each group's share of the rows in each band of the table."""
+        return [_shares_by_band(self.codes == code, bands) for code in range(len(self.names))]
+
 
 @dataclass(frozen=True)
 class ByClass:
@@ -153,10 +157,14 @@ def missing_map(frame: pd.DataFrame, bands: int) -> MissingMap:
     is_missing = {str(name): _is_missing(column) for name, column in frame.items()}
     totals = {name: int(rows.sum()) for name, rows in is_missing.items()}
     names = sorted((name for name in is_missing if totals[name]), key=lambda name: -totals[name])
-    bands = max(1, min(bands, len(frame)))
-    band = np.arange(len(frame)) * bands // max(1, len(frame))
-    shares = (tuple((np.bincount(band, is_missing[name]) / np.bincount(band)).tolist()) for name in names)
-    return MissingMap(len(frame), tuple(names), tuple(totals[name] for name in names), tuple(shares))
+    shares = tuple(_shares_by_band(is_missing[name], bands) for name in names)
+    return MissingMap(len(frame), tuple(names), tuple(totals[name] for name in names), shares)
+
+
+def _shares_by_band(is_marked: np.ndarray, bands: int) -> tuple[float, ...]:
+    rows = len(is_marked)
+    band = np.arange(rows) * max(1, min(bands, rows)) // max(1, rows)
+    return tuple((np.bincount(band, is_marked) / np.bincount(band)).tolist())
 
 
 def correlations(frame: pd.DataFrame, columns: Sequence[str]) -> Correlations:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.analysis.comparing import family_leaders
+from spotcheck.analysis.errors import usual_group_columns
 from spotcheck.analysis.listing import all_predictions, as_frame
 from spotcheck.analysis.plot_data import (
     InspectedModel,
@@ -71,6 +72,7 @@ OVERVIEW_PARTS = (
     "roc",
     "precision-recall",
 )
+MAX_GROUP_COLUMNS, MAX_GROUPED_CELLS = 18, 500_000
 QUICK_SECONDS = 20  # of fitting and predicting, for which an overview does not ask first
 MAX_MODELS = {"one": 1, "two": 2, "several": 8, "board": 26}
 
@@ -81,7 +83,7 @@ class PlotResult:
     question: PlotRequest
     numbers: Numbers  # plain JSON values
     board: Leaderboard
-    parts: dict[str, "PlotResult"] = field(default_factory=dict)  # of an overview, by plot
+    parts: dict[str, "PlotResult"] = field(default_factory=dict)  # of a page, by plot or by column
 
     @property
     def rows(self) -> list[Row]:
@@ -110,11 +112,18 @@ class Inspection:
         return PlotResult(plot, question, as_json(numbers | {"looks": self._count_look(data)}), data.board)
 
     def page(self, question: PlotRequest) -> PlotResult:
-        """As `answer`, but a summary comes with the parts of an overview that need no new fit."""
-        answer = self.answer(question)
-        for name in OVERVIEW_PARTS if question.plot == "summary" else ():
+        """As `answer`, with the parts that fill a page and need no new fit: an overview's plots, or the
+        score by several columns where none is named."""
+        answer, plan = self.answer(question), self.run.plan
+        parts: dict[str, PlotRequest] = {}
+        if question.plot == "summary":
+            parts = {name: replace(question, plot=name, top=1) for name in OVERVIEW_PARTS}
+        elif question.plot == "groups" and not (question.by or question.on_holdout):
+            columns = usual_group_columns(plan)[: min(MAX_GROUP_COLUMNS, MAX_GROUPED_CELLS // plan.rows)]
+            parts = {name: replace(question, by=name) for name in columns}
+        for name, asked in parts.items():
             with suppress(SpotcheckError):
-                plot, asked = plot_named(name, self.run.plan.task), replace(question, plot=name, top=1)
+                plot = plot_named(asked.plot, plan.task)
                 data = self._plot_data(plot, asked)
                 answer.parts[name] = PlotResult(
                     plot, asked, as_json(_about(data) | plot.numbers(data)), data.board

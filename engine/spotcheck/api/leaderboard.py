@@ -75,11 +75,12 @@ class Selection:
         """None stands for a varied few of the best."""
         if reason := self.board.task.why_not_stack:
             raise SpotcheckError(reason)
-        if len(self.selected) == 1:
+        rows = [row for row in self.selected if not row.baseline]
+        if self.selected and len(rows) < 2:
             raise SpotcheckError("Select at least two models, or none for a varied few of the best.")
         if sum(not row.baseline for row in self.board.ranked) < 2:
             raise SpotcheckError("A stack needs two finished models.")
-        return list(self.selected)
+        return rows
 
     def to_compare(self) -> list[Row]:
         """A single model is set beside the highlighted one, the winner, or the best of another family."""

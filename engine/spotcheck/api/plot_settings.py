@@ -7,7 +7,6 @@ from spotcheck.analysis.refitted import parameters_of
 from spotcheck.api.forms import Choice, Setting
 from spotcheck.api.requests import PlotOptions
 from spotcheck.api.run import Run
-from spotcheck.planning.plan import Plan
 from spotcheck.runtime.changes import counted
 from spotcheck.tasks.threshold import OWN, USUAL, parse_threshold
 
@@ -32,13 +31,6 @@ def plot_setting(run: Run, question: PlotRequest, name: str) -> Setting:
         choices = [Choice(name, name, "over its usual range") for name in parameters_of(recipe, plan.task)]
     options = PlotOptions(**{name: getattr(question, name)})
     return Setting.of(options, name, choices=choices, is_open=name in ("param", "threshold"))
-
-
-def usual_group_column(plan: Plan) -> str | None:
-    """A feature with few values, by which to split the score until the user picks another."""
-    columns = [column for column in plan.schema.columns if column.role == "feature" and column.distinct > 1]
-    fewest = min(columns, key=lambda column: (column.kind != "category", column.distinct), default=None)
-    return fewest.name if fewest else None
 
 
 def moved_threshold(numbers: Numbers, typed: str | None, direction: int) -> str:

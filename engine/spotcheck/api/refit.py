@@ -103,7 +103,7 @@ class Refit:
         card, holdout = self.unfitted.card, self.run.rows.holdout
         card = replace(card, rows=len(holdout.train)) if holdout and split == HOLDOUT else card
         rows = f"all {card.rows:,} rows"
-        doing = f"Fitting {self.row.name} on {rows}"
+        doing = f"Fitting {self.row.title} on {rows}"
         with open_file(self.run.path) as file:
             stored = read_model(file, self._entry.id, split)
         with suppress(Exception):  # whatever is wrong with it, a new fit mends

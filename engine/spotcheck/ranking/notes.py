@@ -17,7 +17,7 @@ from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 
-MAX_MEMBERS_NOTED = 4
+MAX_MEMBERS_NOTED = 3
 CUT_SHORT = {
     "budget": "The budget ran out with {models} still to try.",
     "timeout": "The time limit for one fit ended {models}.",
@@ -139,9 +139,10 @@ def _stack_sentence(stack: Stacked, metric: Metric) -> str:
     weights: dict[str, float] = defaultdict(float)
     for member in stack.members:
         weights[member.title] += member.weight
-    shares = [f"{weight:.0%} {title}" for title, weight in sorted(weights.items(), key=lambda pair: -pair[1])]
-    rest = len(shares) - MAX_MEMBERS_NOTED
-    said = f"{stack.title} is {', '.join(shares[:MAX_MEMBERS_NOTED])}{f' and {rest} more' * (rest > 0)}."
+    heaviest = sorted(weights, key=lambda title: -weights[title])
+    shares = ", ".join(f"{title} ({weights[title]:.0%})" for title in heaviest[:MAX_MEMBERS_NOTED])
+    rest = len(heaviest) - MAX_MEMBERS_NOTED
+    said = f"{stack.title} relies on {shares}{f' and {rest} more' * (rest > 0)}."
     if stack.gain is None:
         return said
     if math.isclose(stack.gain, 0, abs_tol=1e-12):

@@ -91,20 +91,18 @@ def score_against_time(answer: PlotResult) -> list[Block]:
 def by_preprocessing(answer: PlotResult) -> list[Block]:
     numbers = answer.numbers
     families, choose = numbers["families"], max if numbers["greater_is_better"] else min
-    decimals, rows = decimals_for([value for family in families for value in family["scores"]]), []
-    for family in families:
-        known = [value for value in family["scores"] if value is not None]
+    every = [value for family in families for value in family["scores"] if value is not None]
+    decimals, best_of_all, spread = decimals_for(every), choose(every), (max(every) - min(every)) or 1
+    cells, shades = [], []
+    for scores in (family["scores"] for family in families):
+        known = [value for value in scores if value is not None]
         best = choose(known) if len(set(known)) > 1 else None
-        rows.append(
-            [
-                family["title"],
-                *("" if v is None else "*" * (v == best) + score(v, decimals) for v in family["scores"]),
-            ]
-        )
+        cells.append(["" if v is None else "*" * (v == best) + score(v, decimals) for v in scores])
+        shades.append([0 if v is None else max(1 - abs(v - best_of_all) / spread, 0.01) for v in scores])
     hint = Words("Each family has one preprocessing here. Add models with another to compare them.", MUTED)
     return [
         Words(f"This is each family's {answer.board.ranked_by.title} under each preprocessing.", STRONG),
-        number_table(["family", *numbers["views"]], rows),
+        Heatmap("", [family["title"] for family in families], numbers["views"], cells, shades),
         *[hint] * (not numbers["has_choice"]),
     ]
 

@@ -2,7 +2,17 @@
 
 from spotcheck.api.inspection import Numbers, PlotResult
 from spotcheck_tui.pages.rows import listed_rows
-from spotcheck_tui.render.blocks import Beside, Block, Chart, Heatmap, Series, Table, Words, number_table
+from spotcheck_tui.render.blocks import (
+    Beside,
+    Block,
+    Chart,
+    Heatmap,
+    Series,
+    Span,
+    Table,
+    Words,
+    number_table,
+)
 from spotcheck_tui.render.scales import limits_of
 from spotcheck_tui.render.styles import MUTED, STRONG
 from spotcheck_tui.render.text import capitalised, count, number, percent, score, scores_alike
@@ -78,21 +88,27 @@ def residuals(answer: PlotResult) -> list[Block]:
 
 def groups(answer: PlotResult) -> list[Block]:
     numbers, metric = answer.numbers, answer.board.ranked_by.title
-    items, values = numbers["groups"], [item["score"] for item in numbers["groups"]]
-    overall, *scores = scores_alike([numbers["overall"], *values])
-    rows = [
-        [i["value"], f"{i['rows']:,}", s, "few rows" * bool(i["few_rows"])]
-        for i, s in zip(items, scores, strict=True)
-    ]
     how = "averaged over folds" if numbers["by_fold"] else "for all rows together"
     lower = " Lower is better." * (not numbers["greater_is_better"])
-    notes = [f"n/a means that the rows are too few or too alike for {metric}."] * (None in values)
+    lead = Words(f"Overall, {metric} is {score(numbers['overall'])} ({how}).{lower}", STRONG)
+    shown = [part.numbers for part in answer.parts.values()] or [numbers]
+    items = [item for each in shown for item in each["groups"]]
+    notes = ["* marks a group of few rows."] * any(item["few_rows"] for item in items)
+    if any(item["score"] is None for item in items):
+        notes.append(f"n/a means that the rows are too few or too alike for {metric}.")
     notes += [f"{count(numbers['left_out'], 'smaller group')} not listed."] * bool(numbers["left_out"])
-    return [
-        Words(f"Overall, {metric} is {overall} ({how}).{lower}", STRONG),
-        number_table([numbers["by"], "rows", metric, ""], rows, bars=values, bars_at=3),
-        *(Words(note, MUTED) for note in notes),
+    tables = Beside([[_group_table(each, metric)] for each in shown])
+    return [lead, tables, *(Words(note, MUTED) for note in notes)]
+
+
+def _group_table(numbers: Numbers, metric: str) -> Table:
+    items, values = numbers["groups"], [item["score"] for item in numbers["groups"]]
+    _, *scores = scores_alike([numbers["overall"], *values])
+    rows = [
+        [Span(text, MUTED * few) for text in (item["value"], f"{'*' * few}{item['rows']:,}", spelt)]
+        for item, spelt, few in zip(items, scores, (bool(item["few_rows"]) for item in items), strict=True)
     ]
+    return number_table([numbers["by"], "rows", metric], rows, bars=values)
 
 
 def target_table(answer: PlotResult, metrics: int | None = None) -> Table:

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 from spotcheck.api.inspection import PlotResult
+from spotcheck.api.leaderboard import Row
+from spotcheck_tui.pages.leaderboard import boxplots
 from spotcheck_tui.render.blocks import (
     Bar,
+    Beside,
     Block,
     Cell,
     Column,
@@ -27,7 +30,7 @@ from spotcheck_tui.render.text import (
     with_spread,
 )
 
-MAX_FOLDS_LISTED = 100
+MAX_FOLDS_LISTED, MAX_FAMILY_MODELS = 100, 10
 ENDINGS = {
     "done": "has no score",
     "dropped": "was eliminated",
@@ -125,5 +128,27 @@ def base_models(answer: PlotResult, with_names: bool = False) -> Table:
 
 
 def description(answer: PlotResult) -> list[Block]:
-    bases = [base_models(answer, with_names=True)] if answer.numbers["base_models"] else []
-    return [standing(answer), facts(answer), *bases]
+    if answer.numbers["base_models"]:
+        return [standing(answer), facts(answer), base_models(answer, with_names=True)]
+    return [standing(answer), facts(answer), *_family(answer)]
+
+
+def _family(answer: PlotResult) -> list[Block]:
+    """What other hyperparameters did for the same family."""
+    leaderboard, own = answer.board, answer.rows[0]
+    models = [row for row in leaderboard.ranked if row.family == own.family][:MAX_FAMILY_MODELS]
+    if len(models) < 2 or answer.numbers["on"] == "holdout":
+        return []
+    decimals = decimals_for([models[0].mean], models[0].std)
+    rows = [
+        [Span(text, STRONG * (row is own)) for text in (score(row.mean, decimals), _made_of(row, own))]
+        for row in models
+    ]
+    columns = [Column(leaderboard.ranked_by.title, True), Column("hyperparameters", clip_to=30, wraps=True)]
+    plot = boxplots(leaderboard, models, own, lambda row: row.description or row.title)
+    return [Heading("The best of its family", 4), Table(columns, rows), Beside([[plot]])]
+
+
+def _made_of(row: Row, other: Row) -> str:
+    preprocessing = f", with the preprocessing {row.view}" * (row.view != other.view)
+    return (hyperparameters(row.params) or "the defaults") + preprocessing

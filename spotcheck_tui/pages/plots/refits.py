@@ -136,7 +136,7 @@ def _curve(answer: PlotResult, name: str, places: Sequence[float], labels: Seque
         if point["failure"]
     ]
     return [
-        Beside([[chart], [number_table([clip(name, 12), "training", "validation"], rows, words=0)]]),
+        Beside([[chart], [number_table([clip(name, 18), "training", "validation"], rows, words=0)]]),
         *failures,
     ]
 

@@ -21,6 +21,7 @@ from spotcheck_tui.render.text import clip, fit, plain, score
 
 MIN_WIDTH, MIN_HEIGHT = 12, 4
 CELLS_FOR_A_TICK = 12
+MAX_GAP = 3
 FRAME_LINES = 3
 MARKS = "ox+#@%=&"
 LAYERS = ("faint", "guide", "line", "points")  # later ones cover earlier ones
@@ -64,11 +65,12 @@ def boxplot_lines(plot: Boxplots, width: int, height: int) -> list[Text]:
     )
     summaries = tuple(tuple(five_numbers(box.scores)) for box in boxes)
     top, *drawn, axis, ticks = _boxes(summaries, limits, max(width - len(indent), MIN_WIDTH))
-    is_spaced = not plot.is_aligned and 2 * len(boxes) - 1 + FRAME_LINES <= height
+    spare = 0 if plot.is_aligned else height - FRAME_LINES - len(boxes)
+    gap = min(spare // max(len(boxes) - 1, 1), MAX_GAP)
     lines = [_titled(indent + top, plot.title)]
     for box, label, summary, line in zip(boxes, labels, summaries, drawn, strict=True):
-        if is_spaced and len(lines) > 1:
-            lines.append(Text(f"{indent}│{' ' * (len(line) - 2)}│", MUTED))
+        if len(lines) > 1:
+            lines += [Text(f"{indent}│{' ' * (len(line) - 2)}│", MUTED) for _ in range(gap)]
         name = fit(label, label_width, right=True) + " " * bool(indent)
         cells = _box_cells(line[1:-1], summary, limits, box.style)
         lines.append(

@@ -58,6 +58,8 @@ class TableLayout:
         if is_short:
             rest = widths[len(row) - 1] = max(self.width - _total([*widths.values(), 0]), 1)
             cells.append(_cell_lines(row[-1], Column(), rest, style))
+        if any(isinstance(cell, Histogram) for cell in row):  # its labels stand at its foot
+            cells = [[Text()] * (max(map(len, cells)) - len(cell)) + cell for cell in cells]
         lines = []
         for parts in zip_longest(*cells):
             padded = (part or Text(" " * width) for part, width in zip(parts, widths.values(), strict=True))

@@ -69,6 +69,5 @@ class TablePlotsScreen(AppScreen):
     async def _draw(self) -> None:
         if self.plot != "rows":
             with saying_if_slow(self, "Drawing…"):
-                self.page.show(
-                    await in_thread(TABLE_PLOTS[self.plot].draw, self.table, self.app.size.width - 3)
-                )
+                draw, (width, height) = TABLE_PLOTS[self.plot].draw, self.app.size
+                self.page.show(await in_thread(draw, self.table, width - 3, height - 4))

@@ -21,7 +21,7 @@ from spotcheck.api.inspection import (
     with_own_settings,
 )
 from spotcheck.api.leaderboard import Row, Selection
-from spotcheck.api.plot_settings import plot_setting, usual_group_column
+from spotcheck.api.plot_settings import plot_setting
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.pages.plots import errors
 from spotcheck_tui.pages.plots.curves import kept_sentence
@@ -78,9 +78,7 @@ class DetailsScreen(AppScreen):
             Inspection(self.run),
             RunWatcher(self.run, self.leaderboard.metric, self.leaderboard),
         )
-        self.question = PlotRequest(
-            opened.plot, opened.models, metric=self.leaderboard.metric, by=usual_group_column(self.run.plan)
-        )
+        self.question = PlotRequest(opened.plot, opened.models, metric=self.leaderboard.metric)
         self.plots: list[Plot] = [self.plot]
         self.answer: PlotResult | None = None
         self.refusal: SpotcheckError | None = None

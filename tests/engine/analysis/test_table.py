@@ -76,6 +76,11 @@ def test_the_map_shows_where_the_gaps_lie():
     assert gaps.shares == ((1, 1, 0, 0), (0, 0, 0, 0.5))
 
 
+def test_the_shares_along_the_rows_show_a_file_that_is_sorted_by_class():
+    groups = table.Groups("y", ("a", "b"), np.array([0, 0, 0, 1, 1, 1, 1, -1]))
+    assert groups.shares(4) == [(1, 0.5, 0, 0), (0, 0.5, 1, 0.5)]
+
+
 def test_correlations_use_the_rows_that_have_both_values():
     x = RANDOM.normal(size=60)
     y = RANDOM.normal(size=60) - x

@@ -158,7 +158,7 @@ def test_a_wrong_request_is_refused_before_any_fit(tmp_path):
         ("stack --models cart", "at least two"),
         ("stack --models cart,baseline", "is a baseline"),
         ("stack --with xgb --param xgb.max_depth=2,3", "one value"),
-        ("stack --with vote --param rounds=3", "No parameter 'rounds'"),
+        ("stack --with vote --param rounds=3", "No hyperparameter 'rounds'"),
     ]:
         name, *options = words.split()
         result = command(name, run.path, *options)

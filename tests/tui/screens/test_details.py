@@ -72,6 +72,14 @@ async def test_the_threshold_moves_and_is_kept_and_new_fits_wait_for_enter(run):
         await user.until("rows training validation")
 
 
+async def test_the_score_is_split_by_several_columns_until_one_is_chosen(run, frame):
+    async with watching(run, size=(160, 50)) as user:
+        await user.press("enter", "p", *"by group", "enter")
+        assert all(f"{name} rows {run.board().ranked_by.title}" in user.prose for name in ("region", "noise"))
+        await user.press("c", *"region", "enter")
+        assert "region rows" in user.prose and "noise rows" not in user.prose
+
+
 async def test_c_changes_the_column_that_splits_the_score(run, frame):
     async with watching(run) as user:
         await user.press("enter", "p", *"by group", "enter", "c", *"region", "enter")

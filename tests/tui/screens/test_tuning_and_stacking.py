@@ -7,6 +7,17 @@ from tests.support.user import watching
 pytestmark = pytest.mark.usefixtures("inline_runner")
 
 
+async def test_stacking_every_row_leaves_the_baseline_out(tmp_path):
+    run = finished_run(made_up(tmp_path)[0], target="y", models="knn-7,cart", folds=3)
+    async with watching(run) as user:
+        await user.press("*")
+        await user.choose("stack")
+        await user.press("enter")
+        await user.until("for its best base model")
+        stack = next(row for row in run.board().ranked if row.origin == "stacked")
+        assert set(stack.params["members"]) <= {"knn-7", "cart"}
+
+
 async def test_tuning_and_stacking_by_keys(tmp_path):
     run = finished_run(made_up(tmp_path)[0], target="y", models="knn-7,cart", folds=3)
     async with watching(run, (80, 40)) as user:
