@@ -8,7 +8,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
-from spotcheck.api.draft import Draft
 from spotcheck.api.file_forms import SaveForm
 from spotcheck.api.forms import Action, Choice, Setting
 from spotcheck.api.improve import read_improvements
@@ -288,6 +287,8 @@ class ResultsScreen(AppScreen):
     @worker(HOLDS_KEYS)
     async def action_again(self) -> None:
         with saying_if_slow(self, "Reading this run's table…"):
+            from spotcheck.api.draft import Draft  # it loads DuckDB, which watching a run does not need
+
             self.post_message(OpenColumns(await in_thread(Draft.like, str(self.run.path))))
 
     @worker(HOLDS_KEYS)
