@@ -27,6 +27,7 @@ from spotcheck_tui.widgets.theme import COLOURLESS, THEMES, AsciiFilter, named_c
 from spotcheck_tui.widgets.workers import HOLDS_KEYS, Refused, in_thread, preload, worker
 
 if TYPE_CHECKING:
+    from spotcheck.api.draft import Draft
     from spotcheck.api.leaderboard import Leaderboard
     from spotcheck.api.run import Run
 
@@ -60,6 +61,7 @@ class SpotcheckApp(App[None], inherit_bindings=False):
         self.options, self.first_run, self.metric = options, run, metric
         self.keys = KeyQueue(self)
         self.watched: list[Run] = []  # every run that has been on the screen
+        self.draft: Draft | None = None  # the latest
         self.stopped: list[Run] = []  # those stopped on the way out
         self._ascii: list[LineFilter] = [AsciiFilter()] * ascii_only
         self._colourless = NoColor()
@@ -96,6 +98,7 @@ class SpotcheckApp(App[None], inherit_bindings=False):
         await preload("spotcheck_tui.screens.columns.screen")
         from spotcheck_tui.screens.columns.screen import ColumnsScreen
 
+        self.draft = message.draft
         await self.push_screen(ColumnsScreen(message.draft))
 
     @worker(HOLDS_KEYS)
@@ -158,8 +161,8 @@ class SpotcheckApp(App[None], inherit_bindings=False):
         """A line in the footer, in place of a toast over the content."""
         is_warning = options.get("severity", "information") != "information"
         for footer in (footer for screen in self.screen_stack for footer in screen.query_children(Footer)):
-            is_shown = footer.screen.is_current
-            footer.say(message * is_shown, is_warning, options.get("timeout") or NOTICE_SECONDS)
+            shown = message if footer.screen.is_current else ""
+            footer.say(shown, is_warning, options.get("timeout") or NOTICE_SECONDS)
 
     def action_switch_theme(self) -> None:
         if self.no_color:
@@ -174,10 +177,12 @@ class SpotcheckApp(App[None], inherit_bindings=False):
             self._look_for_live_runs()
 
     def watched_leaderboards(self) -> dict["Run", "Leaderboard"]:
+        """Without those that are only completing an overview, which ends by itself in seconds."""
         found = {}
         for run in {str(run.path): run for run in self.watched}.values():
             with suppress(SpotcheckError):  # it has been deleted since
-                found[run] = run.board()
+                if not run.does_only_unasked_work():
+                    found[run] = run.board()
         return found
 
     @worker(HOLDS_KEYS)

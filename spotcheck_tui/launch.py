@@ -40,8 +40,10 @@ def run_app(
 
 
 def parting_words(app: SpotcheckApp) -> list[str]:
-    """How to get back to each run that was left unfinished."""
+    """How to get back to each run that was left unfinished, and to choices that were never run."""
     lines = []
+    if app.draft and app.draft.can_undo and not app.draft.is_started:
+        lines += ["To go on with your choices:", f"  {plain(app.draft.options.command_line('open'))}"]
     for run, leaderboard in app.watched_leaderboards().items():
         name, reference = plain(leaderboard.name), plain(shlex.quote(run.reference))
         if run in app.stopped or leaderboard.state == "stopped":

@@ -14,6 +14,14 @@ settings.register_profile("thorough", max_examples=2000, **COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests mostly wait for a runner or a terminal."""
+    import joblib  # it loads NumPy
+
+    return joblib.cpu_count() + 1
+
+
 @pytest.fixture(autouse=True)
 def runs_home(tmp_path, monkeypatch):
     monkeypatch.setenv("SPOTCHECK_HOME", str(tmp_path / "home"))

@@ -312,13 +312,13 @@ class Options:
     )
     no_race: bool = option(
         RUNNING,
-        "No racing",
+        "Fit every fold",
         "flag",
         "",
         "Cross-validate every model in full. By default, racing eliminates those that are clearly behind.",
     )
     cluster: str | None = option(
-        RUNNING, "Cluster", "text", "ADDRESS", "The address of a Dask scheduler, or its scheduler file."
+        RUNNING, "Dask cluster", "text", "ADDRESS", "The address of a Dask scheduler, or its scheduler file."
     )
 
     out: str | None = option(OUTPUT, "Run file", "text", "FILE", "The file in which to save the run.")
@@ -357,8 +357,8 @@ class Options:
         """The words after `spotcheck run` that give these options."""
         return [*filter(None, [self.data]), *arguments_of(self)]
 
-    def command_line(self) -> str:
-        return " ".join(map(_for_shell, ["spotcheck", "run", *self.arguments()]))
+    def command_line(self, command: str = "run") -> str:
+        return " ".join(map(_for_shell, ["spotcheck", command, *self.arguments()]))
 
 
 def flag(name: str) -> str:

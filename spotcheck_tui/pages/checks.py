@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from spotcheck.api.forms import in_labels
 from spotcheck.api.table import Change, Finding, treatment
 from spotcheck_tui.render.blocks import Block, Column, Span, Table, Words
 from spotcheck_tui.render.styles import MUTED, STRONG, WARNING
@@ -53,7 +54,11 @@ def data_warnings(findings: Sequence[Finding], in_app: bool = False) -> list[Blo
     """Each with what was seen, what was done and how to change that."""
     blocks: list[Block] = []
     for finding in gravest_first(findings):
-        undo = KEY_ADVICE.get(finding.code, finding.undo) if in_app and "--" in finding.undo else finding.undo
+        undo = (
+            KEY_ADVICE.get(finding.code, in_labels(finding.undo))
+            if in_app and "--" in finding.undo
+            else finding.undo
+        )
         code = Span(f"  [{finding.code}]" * (not in_app), MUTED)
         blocks += [
             Words(""),

@@ -14,7 +14,7 @@ from spotcheck_tui.render.text import count, decimals_for, duration, listed, sco
 
 MODEL, SPREAD, FIT, PREDICT = "model", "spread", "fit", "predict"
 SHORT_TITLES = {"roc_auc": "AUC", "balanced_accuracy": "bal. accuracy", "average_precision": "avg. precision"}
-NAMED_FROM, ALIGNED_FROM = 90, 62  # cells that a table needs besides its longest name, or title
+NAMED_FROM, ALIGNED_FROM = 90, 70  # cells that a table needs besides its longest name, or title
 ROWS_MEASURED = 12
 FOLD_BAR = 10
 STANDINGS = {"best": Span("as good", ACCENT), "close": Span("as good", ACCENT), "worse": Span("worse", MUTED)}
@@ -50,6 +50,8 @@ class LeaderboardTable:
         spread = next((row.std for row in self._leaders if row.std), None)
         self._formats = {name: self._format(name) for name in self._others if name != PREDICT}
         self._formats[leaderboard.metric] = self._format(leaderboard.metric, spread)
+        decimals, most = self._formats[leaderboard.metric]
+        self._std_width = max((len(_within(row.std, decimals, most)) for row in self._leaders), default=0)
 
     @property
     def columns(self) -> list[Column]:
@@ -73,9 +75,8 @@ class LeaderboardTable:
         if row.rank is None:
             return [self._model(line), self._unranked(row)]
         mean = Span(self._number(metric, row.mean), STRONG if row is self.winner else "")
-        decimals = self._formats[metric][0]
-        std_width = len(score(self._leaders[0].std, decimals))
-        spread = "" if row.std is None else f" ± {_within(row.std, decimals, std_width + 1):>{std_width}}"
+        decimals, width = self._formats[metric]
+        spread = "" if row.std is None else f" ± {_within(row.std, decimals, width):>{self._std_width}}"
         others = (
             duration(row.predict_seconds) if n == PREDICT else self._number(n, row.means.get(n))
             for n in self._others
@@ -143,6 +144,8 @@ def ending(row: Row) -> list[str | Span]:
     """Why a model has no rank."""
     if row.status == "dropped":
         return [Span("eliminated early, as clearly behind", MUTED)]
+    if row.cause == "user":
+        return [Span("skipped by you", MUTED)]
     if row.cause in NOT_TRIED:
         return [Span(NOT_TRIED[row.cause], MUTED)]
     word = FAULTS.get(row.status, Span("n/a" if row.status == "done" else row.status))

@@ -1,6 +1,6 @@
 """The user's own rows as a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -11,7 +11,7 @@ from spotcheck_tui.render.styles import MUTED, STRONG
 from spotcheck_tui.render.text import count, scores_alike
 
 MAX_CELL, MAX_FIRST_CELL = 24, 40
-MAX_CHARACTERS = 200
+MAX_CHARACTERS, MAX_DECIMALS = 200, 8
 COLUMNS_IN_SIGHT = 60
 BLANK = Span("·", MUTED)
 
@@ -28,7 +28,7 @@ def frame_table(
         is_number = stored_as(values) == "number"
         is_rounded = name in (ours or ()) and values.dtype.kind == "f"
         columns.append(_column(str(name), is_number, at == 0, all_columns))
-        cells.append([*map(_cell, scores_alike(values.tolist()) if is_rounded else as_text(values))])
+        cells.append([*map(_cell, scores_alike(values.tolist()) if is_rounded else _texts(values))])
     return Table(columns, list(zip(*cells, strict=True)), is_cut=not all_columns, is_private=True)
 
 
@@ -43,11 +43,21 @@ def listed_rows(listed: dict[str, Any]) -> list[Block]:
             values = (
                 scores_alike(values)
                 if name in listed["ours"]
-                else [v if v is None else number_text(v) for v in values]
+                else [v if v is None else _shortened(number_text(v)) for v in values]
             )
         cells.append([*map(_cell, values)])
     table = Table(columns, list(zip(*cells, strict=True)), is_cut=True, is_private=True)
     return [title, table] if listed["rows"] else [title]
+
+
+def _texts(values: pd.Series) -> Iterable[object]:
+    return map(_shortened, as_text(values)) if stored_as(values) == "number" else as_text(values)
+
+
+def _shortened(number: object) -> object:
+    """Computed numbers often have 17 digits, which would crowd the other columns out."""
+    is_long = isinstance(number, str) and len(number.partition(".")[2]) > MAX_DECIMALS
+    return f"{float(str(number)):.{max(MAX_DECIMALS, str(number).index('.'))}g}" if is_long else number
 
 
 def _column(name: str, is_number: bool, is_first: bool, is_needed: bool) -> Column:

@@ -24,7 +24,8 @@ EXPLANATIONS = (
     "The top score flatters its model, which was picked for scoring well. The score to expect has that"
     " luck taken out, and the range beside it is a 95% interval.",
     '"As good" means within 0.01 of the best score, or within 1% for an error. "Unclear" is further behind,'
-    " though this data cannot prove it worse. Only a model that is as good is worth choosing for its speed.",
+    " though this data cannot prove that the gap is so large."
+    " Only a model that is as good is worth choosing for its speed.",
 )
 
 
@@ -200,7 +201,7 @@ def _rivals(leaderboard: Leaderboard) -> Sentence:
     if close:
         return [f"{count(close, 'other model')} {'is' if close == 1 else 'are'} as good as the best."]
     if tied:
-        return [f"The winner's lead over {count(tied, 'other model')} may be luck."]
+        return [f"{count(tied, 'other model')} may be as good."]
     return ["The winner is clearly ahead of every other model."] if others else []
 
 

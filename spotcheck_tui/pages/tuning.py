@@ -112,7 +112,9 @@ def _by_hyperparameter(trials: Sequence[Trial], sign: int, decimals: int) -> lis
         name: _labels(trials, name, MAX_VALUES if len(varied) == 1 else MAX_VALUES_OF_MANY) for name in varied
     }
     # Shades go by rank, so that one far-off score does not make the rest look alike.
-    worst_first = sorted({trial.mean or 0.0 for trial in trials}, key=lambda mean: sign * mean)
+    worst_first = sorted(
+        {round(trial.mean or 0.0, decimals) for trial in trials}, key=lambda mean: sign * mean
+    )
 
     def best(**labels: str) -> tuple[str, float]:
         own = [
@@ -120,7 +122,7 @@ def _by_hyperparameter(trials: Sequence[Trial], sign: int, decimals: int) -> lis
             for t in trials
             if all(axes[name][repr(t.params[name])] == at for name, at in labels.items())
         ]
-        rank = max((worst_first.index(mean or 0.0) + 1 for mean in own), default=0)
+        rank = max((worst_first.index(round(mean or 0.0, decimals)) + 1 for mean in own), default=0)
         text = score(worst_first[rank - 1], decimals) + "*" * (rank == len(worst_first)) if rank else "·"
         return text, rank / len(worst_first)
 

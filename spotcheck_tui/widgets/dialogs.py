@@ -10,7 +10,7 @@ from textual.containers import Vertical
 from textual.geometry import Size
 from textual.screen import ModalScreen
 
-from spotcheck.api.forms import Choice
+from spotcheck.api.forms import Choice, in_labels
 from spotcheck_tui.render.blocks import Block, Cell, Column, Span, Words
 from spotcheck_tui.render.styles import MUTED
 from spotcheck_tui.render.terminal.tables import styled
@@ -33,6 +33,7 @@ class Dialog(ModalScreen[Answer | None], inherit_bindings=False):
     def __init__(self, title: str, classes: str | None = None) -> None:
         super().__init__(classes=classes)
         self.title = title
+        self._answer: Answer | None = None
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -44,6 +45,23 @@ class Dialog(ModalScreen[Answer | None], inherit_bindings=False):
         self.query_one("#box").border_title = Text(plain(self.title))  # type: ignore[assignment]
         self.bindings_updated_signal.subscribe(self, lambda screen: self._show_keys())
         self._show_keys()
+
+    def finish(self, answer: Answer) -> None:
+        """For the end of slow work, when another dialog may lie on top. `dismiss` would close that one."""
+        self._answer = answer
+        self._dismiss_if_finished()
+
+    def on_screen_suspend(self) -> None:
+        self.add_class("-covered")
+
+    def on_screen_resume(self) -> None:
+        self.remove_class("-covered")
+        self._dismiss_if_finished()
+
+    def _dismiss_if_finished(self) -> None:
+        if self._answer is not None and self.is_active:
+            answer, self._answer = self._answer, None
+            self.dismiss(answer)
 
     def _show_keys(self) -> None:
         shown = sorted((o for o in offers(self) if o.hint), key=lambda offer: offer.keys[0] == "esc")
@@ -65,7 +83,7 @@ class TextDialog(Dialog[None]):
 
 class ErrorDialog(TextDialog):
     def __init__(self, error: Exception) -> None:
-        super().__init__("That did not work", paragraphs(str(error)), "")
+        super().__init__("That did not work", paragraphs(in_labels(error)), "")
 
 
 class ChoiceList(RowList[Choice]):

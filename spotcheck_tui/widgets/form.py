@@ -9,7 +9,7 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.message import Message
 
-from spotcheck.api.forms import Action, Form, Monitor, Setting
+from spotcheck.api.forms import Action, Form, Monitor, Setting, in_labels
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.render.blocks import Block, Cell, Column, Span, Words
 from spotcheck_tui.render.styles import ACCENT, BAD, BEST, HEADING, MUTED
@@ -33,7 +33,9 @@ async def ask_for(app: App, setting: Setting, change: Callable[[str, Any], objec
 
     label, prompt = setting.spec.label, f"{setting.spec.help} {setting.more_help}".strip()
     dialog: AskDialog
-    if setting.choices:
+    if setting.is_yes_or_no:
+        dialog = PickDialog(label, setting.answers, setting.value, prompt, accept)
+    elif setting.choices:
         parse = setting.parse if setting.is_open else None
         dialog = PickDialog(
             label, setting.offered, setting.in_force, prompt, accept, parse, setting.is_several
@@ -109,7 +111,7 @@ class SettingList(RowList[Setting | None]):
 
     @worker()
     async def ask(self, setting: Setting) -> None:
-        if setting.spec.form in ("flag", "switch"):
+        if setting.is_yes_or_no:
             self._set(setting.name, setting.toggled)
         elif await ask_for(self.app, setting, self.form.change):
             self._edited()
@@ -163,7 +165,7 @@ class FormDialog(Dialog[Any]):
             return
         self.settings.disabled = True
         if result := await self._work(self.form.submit, self.monitor, bool(replaced)):
-            self.dismiss(result)
+            self.finish(result)
         else:
             self.settings.disabled = False
             self.set_focus(self.settings)
@@ -180,7 +182,7 @@ class FormDialog(Dialog[Any]):
             try:
                 return (await in_thread(function, *arguments),)
             except SpotcheckError as error:
-                self._problem = str(error)
+                self._problem = in_labels(error)
                 return None
             finally:
                 self._ticker.pause()

@@ -6,8 +6,8 @@ from rich.text import Text
 from textual.binding import Binding
 from textual.geometry import Size
 
-from spotcheck_tui.render.blocks import Block
-from spotcheck_tui.render.terminal.page import page_lines
+from spotcheck_tui.render.blocks import Block, Words
+from spotcheck_tui.render.terminal.page import page_lines, with_cut_marked
 from spotcheck_tui.widgets.lines import Lines, with_scroll_bar
 from spotcheck_tui.widgets.theme import look_of
 
@@ -35,6 +35,14 @@ class Page(Lines):
             self.redraw()
 
     def lines(self, width: int, height: int) -> list[Text]:
+        lines = self._all_lines(width, height)
+        return (
+            with_cut_marked(lines, width, height)
+            if isinstance(next(reversed(self.blocks), None), Words)
+            else lines
+        )
+
+    def _all_lines(self, width: int, height: int) -> list[Text]:
         room = width, 0 if self.styles.is_auto_height else height, look_of(self.app)
         if self._laid_out[0] != room:
             self._laid_out = room, page_lines(self.blocks, *room)
@@ -48,10 +56,10 @@ class Pager(Page, can_focus=True):
     top = 0
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(super().lines(width - SCROLL_BAR, 0))
+        return len(self._all_lines(width - SCROLL_BAR, 0))
 
     def lines(self, width: int, height: int) -> list[Text]:
-        lines = super().lines(width - SCROLL_BAR, height)
+        lines = self._all_lines(width - SCROLL_BAR, height)
         self.top = max(0, min(self.top, len(lines) - height))
         return with_scroll_bar(lines[self.top : self.top + height], width, self.top, len(lines))
 

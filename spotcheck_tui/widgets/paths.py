@@ -10,7 +10,7 @@ from spotcheck.api.forms import Choice
 from spotcheck.api.sources import RUN_SUFFIX, TABLE_SUFFIXES
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.render.text import size
-from spotcheck_tui.widgets.prompts import Accept, ListDialog
+from spotcheck_tui.widgets.prompts import Accept, ListDialog, accept_any
 from spotcheck_tui.widgets.workers import HOLDS_KEYS, in_thread, worker
 
 
@@ -66,7 +66,7 @@ def completions(typed: str) -> list[Entry]:
 class PathDialog(ListDialog):
     BINDINGS = [Binding("tab", "complete", "complete", tooltip="Complete the path as far as it is certain.")]
 
-    def __init__(self, title: str, start: str = "", accept: Accept = id) -> None:
+    def __init__(self, title: str, start: str = "", accept: Accept = accept_any) -> None:
         super().__init__(title, text=start, accept=accept)
         self.field.placeholder = "Type a path"
 

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
-from spotcheck.api.forms import Choice
+from spotcheck.api.forms import Choice, in_labels
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.render.styles import BAD, MUTED
 from spotcheck_tui.widgets.dialogs import ChoiceList, Dialog, paragraphs
@@ -17,6 +17,12 @@ from spotcheck_tui.widgets.workers import HOLDS_KEYS, in_thread, worker
 
 # It is called in a thread, and refuses a value by raising. The dialog is dismissed with a tuple of the value.
 Accept = Callable[[Any], object]
+
+AS_TYPED = object()  # the value of the choice that stands for what was typed
+
+
+def accept_any(value: Any) -> None:
+    pass
 
 
 class TextInput(Input):
@@ -40,7 +46,7 @@ class AskDialog(Dialog[tuple[Any]]):
         title: str,
         prompt: str = "",
         text: str = "",
-        accept: Accept = id,
+        accept: Accept = accept_any,
         parse: Callable[[str], Any] = str.strip,
     ) -> None:
         super().__init__(title)
@@ -64,9 +70,9 @@ class AskDialog(Dialog[tuple[Any]]):
                 value = await in_thread(self.answer)
                 await in_thread(self.accept, value)
         except SpotcheckError as error:
-            self.feedback.show(paragraphs(str(error), BAD))
+            self.feedback.show(paragraphs(in_labels(error), BAD))
         else:
-            self.dismiss((value,))
+            self.finish((value,))
 
 
 class ListDialog(AskDialog):
@@ -104,7 +110,7 @@ class PickDialog(ListDialog):
         choices: Sequence[Choice],
         current: Any = None,
         prompt: str = "",
-        accept: Accept = id,
+        accept: Accept = accept_any,
         parse: Callable[[str], Any] | None = None,
         several: bool = False,
     ) -> None:
@@ -132,7 +138,7 @@ class PickDialog(ListDialog):
     def on_input_changed(self, event: Input.Changed) -> None:
         typed = event.value.strip()
         is_offered = any(choice.label.casefold().startswith(typed.casefold()) for choice in self.offered)
-        as_typed = [Choice(TextInput, typed, "as typed")] if self.is_open and not is_offered else []
+        as_typed = [Choice(AS_TYPED, typed, "as typed")] if self.is_open and not is_offered else []
         if typed != self.choices.search:
             self.choices.set_items([*as_typed, *self.offered])
             self.choices.set_search(typed)
@@ -141,7 +147,7 @@ class PickDialog(ListDialog):
         return self.several if action == "select" else True
 
     def action_select(self) -> None:
-        if self.choices.current and self.choices.current.value is not TextInput:
+        if self.choices.current and self.choices.current.value is not AS_TYPED:
             self.choices.action_select()
             self.field.value = ""
 
@@ -149,11 +155,11 @@ class PickDialog(ListDialog):
         current, selected = self.choices.current, [choice.value for choice in self.choices.selected]
         if current is None:
             raise SpotcheckError("No choice matches what you typed.")
-        if current.value is TextInput:
+        if current.value is AS_TYPED:
             typed = self.parse(current.label)
             return (*selected, *typed) if self.several else typed
         if self.several:
-            return tuple(
-                dict.fromkeys([*selected, *[current.value] * (not selected or bool(self.choices.search))])
-            )
+            if self.choices.search or not selected:
+                selected.append(current.value)
+            return tuple(dict.fromkeys(selected))
         return current.value

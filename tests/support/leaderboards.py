@@ -113,6 +113,9 @@ class ScriptedRun:
     def log(self):
         return "started 2 workers\n"
 
+    def does_only_unasked_work(self):
+        return False
+
     def __getattr__(self, action):
         if action not in ("skip", "complete", "add_models", "stop", "resume", "rename"):
             raise AttributeError(action)

@@ -5,7 +5,7 @@ from spotcheck.catalog.keys import fitted_view
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.titles import titles_of
-from spotcheck.catalog.views import format_view
+from spotcheck.catalog.views import Stage, format_view
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Leaderboard, Row
@@ -92,6 +92,11 @@ def _base_models(recipe: Recipe) -> list[Numbers]:
     return sorted(models, key=lambda model: -model["weight"])
 
 
+def _stage_words(stage: Stage) -> str:
+    spelt = format_view((stage,))
+    return "standardize the numbers only" if spelt == "mixed" else spelt
+
+
 def preprocessing_steps(recipe: Recipe, plan: Plan) -> list[str]:
     if recipe.members:
         return ["each base model has its own"]
@@ -107,7 +112,7 @@ def preprocessing_steps(recipe: Recipe, plan: Plan) -> list[str]:
         (columns.onehot, f"one-hot encode {counted(len(columns.onehot), 'column')}"),
         (columns.coded, f"{columns.coding}-encode {counted(len(columns.coded), 'column')}"),
         (columns.texts, f"turn {counted(len(columns.texts), 'text column')} into numbers"),
-        *((stage[0].name != "none" or len(stage) > 1, format_view((stage,))) for stage in columns.stages),
+        *((stage[0].name != "none" or len(stage) > 1, _stage_words(stage)) for stage in columns.stages),
         (fitted_view(recipe) != recipe.view, "no scaling, which changes nothing for trees"),
     ]
     return [words for applies, words in steps if applies]

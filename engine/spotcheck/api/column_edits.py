@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from spotcheck.api.forms import Choice
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.expressions import as_written
 from spotcheck.data.kinds import KINDS
 from spotcheck.data.schema import Column
 from spotcheck.data.values import pick_names
@@ -106,6 +108,12 @@ def with_kind(options: Options, names: Sequence[str], kind: str | None) -> Optio
     picked = set(names)
     others = tuple(setting for setting in options.kind if setting.rpartition("=")[0] not in picked)
     return replace(options, kind=others + tuple(f"{name}={kind}" for name in names if kind))
+
+
+def usable_names(dataset: Dataset, options: Options, is_derivation: bool) -> list[str]:
+    """As an expression takes them. A derived column may not read the target."""
+    barred = (options.target or dataset.default_target) if is_derivation else ()
+    return [as_written(name) for name in dataset.frame.columns if name not in barred]
 
 
 def derived_name(text: str) -> str:

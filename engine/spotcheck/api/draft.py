@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from spotcheck.api import column_edits
 from spotcheck.api.column_edits import Change
+from spotcheck.api.launch import check_cluster, start_run
 from spotcheck.api.like import load_table, resolve_like
+from spotcheck.api.run import Run
 from spotcheck.api.setup import Setup, prepare_run
 from spotcheck.api.table import TableView
 from spotcheck.catalog.recipe import Problem
@@ -38,6 +40,7 @@ class Draft:
         self._read_with = options
         self._checked: tuple[Options, bool] | None = None
         self._history: list[Options] = []
+        self._started: dict[Options, Run] = {}
         self._guessed: tuple[str, ...] | None = None
 
     @classmethod
@@ -53,6 +56,10 @@ class Draft:
     @property
     def is_target_guessed(self) -> bool:
         return self.options.target == self._guessed
+
+    @property
+    def is_started(self) -> bool:
+        return self.options in self._started and self._started[self.options].path.exists()
 
     @property
     def can_undo(self) -> bool:
@@ -97,6 +104,15 @@ class Draft:
         if after != before:
             self._history.append(before)
         self.options, self._checked = after, (after, self.has_models)
+
+    def start(self) -> Run:
+        """Choices that have been run already lead back to that run, which would only be repeated."""
+        if self.problem or self.setup is None:
+            raise self.problem or SpotcheckError("There is nothing to run.")
+        if not self.is_started:
+            check_cluster(self.setup.options)
+            self._started[self.options] = start_run(self.setup)
+        return self._started[self.options]
 
     def undo(self) -> None:
         if not self._history:

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -22,6 +22,7 @@ from spotcheck.runtime.changes import counted
 from spotcheck.tasks.registry import TASKS
 
 Request = TypeVar("Request", bound=ExportRequest)
+Source = tuple[Options, tuple[str, ...] | None]  # how a table is read, and any id columns that were chosen
 
 MAX_NAME_LENGTH = 80
 FORMAT = Spec(OUTPUT, "Format", "text", "", "The format of the file.", flags=("--out",))
@@ -99,12 +100,23 @@ class SaveForm(FileForm[ExportRequest, str]):
 class ModelForm(FileForm[Request, Delivery], Generic[Request]):
     """For a file that needs the model fitted on all rows."""
 
-    _refit: Refit | None = None
+    def __init__(self, run: Run, request: Request, formats: dict[str, str]) -> None:
+        super().__init__(run, request, formats)
+        # By threshold, since that may be changed while one is being opened.
+        self._refits: dict[str | None, Refit] = {}
 
     @property
     def refit(self) -> Refit:
-        self._refit = self._refit or Refit(self.run, self.request.model, self.request.threshold)
-        return self._refit
+        return self._open(self.request)
+
+    @property
+    def _refit(self) -> Refit | None:
+        return self._refits.get(self.request.threshold)
+
+    def _open(self, request: Request) -> Refit:
+        if request.threshold not in self._refits:
+            self._refits[request.threshold] = Refit(self.run, request.model, request.threshold)
+        return self._refits[request.threshold]
 
     @property
     def about(self) -> str:  # type: ignore[override]
@@ -127,7 +139,7 @@ class ModelForm(FileForm[Request, Delivery], Generic[Request]):
 
     def checked(self, request: Request) -> Request:
         if request.threshold != self.request.threshold:
-            self._refit = Refit(self.run, request.model, request.threshold)
+            self._open(request)
         return request
 
 
@@ -153,9 +165,18 @@ class PredictForm(ModelForm[PredictRequest]):
     def __init__(self, run: Run, row: Row, data: str) -> None:
         super().__init__(run, PredictRequest(row.name, _unused_name("predictions.csv")), _table_formats())
         self.title, self.reading = f"Predict with {row.full_title}", ReadingForm(Options(data))
-        self.table: FileTable | None = None
-        self._columns: Sequence[str] = ()
+        self._last_read: tuple[Source, FileTable] | None = None
         self._has_chosen_ids = False
+
+    @property
+    def table(self) -> FileTable | None:
+        """Only if it was read with the present choices, which may change during a long read."""
+        source, table = self._last_read or (None, None)
+        return table if source == self._source else None
+
+    @property
+    def _source(self) -> Source:
+        return self.reading.request, self.request.id if self._has_chosen_ids else None
 
     @property
     def command(self) -> str:
@@ -169,7 +190,8 @@ class PredictForm(ModelForm[PredictRequest]):
         ways = [
             Choice(s, s.spec.label, s.spec.help) for s in self.reading.settings() if s.name in READING_OPTIONS
         ]
-        columns = [Choice(name, name) for name in self._columns if name not in self.run.plan.targets]
+        names = self._last_read[1].columns if self._last_read else ()
+        columns = [Choice(name, name) for name in names if name not in self.run.plan.targets]
         has_classes = TASKS[self.run.plan.task].learner in ("classifier", "clusterer")
         return [
             Setting("data", TABLE, otherwise=f"{options.data}{rows}"),
@@ -181,17 +203,14 @@ class PredictForm(ModelForm[PredictRequest]):
 
     def change(self, name: str, value: Any) -> None:
         """A table is taken even if it cannot be read, since that may need several changes."""
-        options = self.reading.request
         if name in ("data", "reading"):
-            self.reading = ReadingForm(Options(value or options.data))
-            self._has_chosen_ids = False
+            self.reading = ReadingForm(Options(value or self.reading.request.data))
+            self._has_chosen_ids, self._last_read = False, None
         elif name in READING_OPTIONS:
             self.reading.change(name, value)
         else:
             super().change(name, value)
         self._has_chosen_ids |= name == "id"
-        if name == "id" or self.reading.request != options:
-            self.table = None
 
     def check_name(self, out: str) -> None:
         super().check_name(out)
@@ -199,16 +218,17 @@ class PredictForm(ModelForm[PredictRequest]):
         deliver.check_output(out, list(WRITERS), True, [self.reading.request.data], card)
 
     def prepare(self, watch: Monitor) -> None:
-        if self.table is not None:
-            return
-        watch.begin(f"Reading {self.reading.request.data}")
-        card = self.refit.unfitted.card
-        keys = [column.name for column in card.schema.columns if column.kind == "identifier"]
-        ids = self.request.id if self._has_chosen_ids else ()
-        table = deliver.read_new_table(card, self.reading.request, [*keys, *ids], watch.cancelled)
-        if not self._has_chosen_ids:
-            self.request = replace(self.request, id=tuple(key for key in keys if key in table.columns)[:1])
-        self.table, self._columns = table, list(table.columns)
+        while self.table is None:
+            options, ids = source = self._source
+            watch.begin(f"Reading {options.data}")
+            card = self.refit.unfitted.card
+            keys = [column.name for column in card.schema.columns if column.kind == "identifier"]
+            table = deliver.read_new_table(card, options, [*keys, *(ids or ())], watch.cancelled)
+            if not self._has_chosen_ids:
+                self.request = replace(
+                    self.request, id=tuple(key for key in keys if key in table.columns)[:1]
+                )
+            self._last_read = source, table
 
     def submit(self, watch: Monitor, overwrite: bool = False) -> Delivery:
         self.prepare(watch)

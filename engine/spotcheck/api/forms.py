@@ -7,13 +7,26 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from spotcheck.errors import Cancelled, SpotcheckError
-from spotcheck.options import Spec, check_range, flags_of, join_list, split_list
+from spotcheck.options import SPECS, Spec, check_range, flags_of, join_list, split_list
 
 Request = TypeVar("Request")
 Result = TypeVar("Result")
 
 AUTOMATIC = "auto"
+FLAG, FLAG_ASIDE = re.compile(r"(?<!\S)--([a-z-]+)"), re.compile(r" \(--[a-z-]+( [A-Z]+)?\)")
+FLAGS_ONLY = ("like", "splits-of", "plugin", "out")
 BEFORE_NAME = re.compile(r"\s+(?=[\w.-]+\s*=)")
+
+
+def in_labels(message: object) -> str:
+    """A message for the app, where an option has a label and no flag. A command in it stays as it is."""
+
+    def label(found: re.Match[str]) -> str:
+        spec = SPECS.get(found[1].replace("-", "_"))
+        return f'"{spec.label}"' if spec and found[1] not in FLAGS_ONLY else found[0]
+
+    text = str(message)
+    return text if "spotcheck " in text else FLAG.sub(label, FLAG_ASIDE.sub("", text))
 
 
 class Choice(NamedTuple):
@@ -76,6 +89,16 @@ class Setting:
         """Its value, or else that of the choice which holds by default."""
         usual = [choice.value for choice in self.choices if choice.label == self.otherwise]
         return self.value if self.is_set or not usual else tuple(usual) if self.is_several else usual[0]
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        return self.spec.form in ("flag", "switch")
+
+    @property
+    def answers(self) -> list[Choice]:
+        """Of a flag or a switch."""
+        automatic = [Choice(None, AUTOMATIC)] if self.spec.form == "switch" else []
+        return [*automatic, Choice(True, "yes"), Choice(False, "no")]
 
     @property
     def toggled(self) -> bool | None:

@@ -122,7 +122,8 @@ def _search(model: Candidate, given: Space, request: TuneRequest, problem: Probl
     space = given or own_space(model.recipe, problem)
     if not space:
         raise SpotcheckError(
-            f"{model.name} has no usual values to search. Give some: --vary {model.recipe.family}.NAME=1,2."
+            f"{model.name} has no usual values to search. "
+            f"Give some (--vary), such as {model.recipe.family}.NAME=1,2."
         )
     is_open_ended = request.budget and not (request.nested or request.outer or request.inner)
     trials = request.trials or (TRIALS_UNDER_A_BUDGET if is_open_ended else DEFAULT_TRIALS)

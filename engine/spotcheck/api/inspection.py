@@ -91,6 +91,10 @@ class PlotResult:
         return [by_name[name] for name in self.numbers["models"]]
 
     @property
+    def can_keep_threshold(self) -> bool:
+        return self.numbers["class"] == self.board.plan.positive
+
+    @property
     def titles(self) -> dict[str, str]:
         """Of its models, by name. They are in full only where that tells them apart."""
         rows = self.rows
@@ -169,7 +173,7 @@ class Inspection:
     def keep_threshold(self, answer: PlotResult) -> None:
         """A goal is kept for every model, and so outlasts the winner. A number suits this model alone."""
         numbers = answer.numbers
-        if numbers["class"] != self.run.plan.positive:
+        if not answer.can_keep_threshold:
             raise SpotcheckError("A threshold can be kept only for the positive one of two classes.")
         model = numbers["models"][0]
         if parse_threshold(numbers["typed"]).kind == "value":
@@ -200,7 +204,7 @@ class Inspection:
     def _plot_data(self, plot: Plot, question: PlotRequest) -> PlotData:
         board = self.run.board(question.metric)
         if question.on_holdout and not board.plan.holdout_rows:
-            raise SpotcheckError("This run has no test set. A new run can hold one out, with --holdout 0.2.")
+            raise SpotcheckError("This run has no test set. A new run can hold one out (--holdout).")
         if question.on_holdout and not plot.takes_holdout:
             raise SpotcheckError(
                 f"{plot.title} is for choosing a model, so it uses the folds and never the test set."
@@ -358,7 +362,7 @@ class FitsNeeded(SpotcheckError):
 class ExtraFits:
     """Starts the fits, or joins those that are under way already."""
 
-    def __init__(self, run: Run, wanted: Sequence[InspectSpec]) -> None:
+    def __init__(self, run: Run, wanted: Sequence[InspectSpec], is_asked: bool = True) -> None:
         self.run, self.wanted = run, wanted
         state = run.board().state
         waiting = {
@@ -370,6 +374,8 @@ class ExtraFits:
         new = [replace(spec, then_stop=state == "stopped") for spec in wanted if not waiting.get(repr(spec))]
         tokens = waiting | dict(zip(map(repr, new), run.request(*new) if new else (), strict=True))
         self._tokens = [str(tokens[repr(spec)]) for spec in wanted]
+        if not is_asked:
+            run.unasked_tokens.update(self._tokens)
 
     def progress(self) -> Progress | None:
         """None once they are done. Raises if they failed or were cancelled."""

@@ -43,6 +43,7 @@ class Run(RunReader):
         self._runner = runner
         self.detach = True  # whether a runner started from here outlives this process
         self.mix_versions = False
+        self.unasked_tokens: set[str] = set()  # of steps that this process started of its own accord
         self._limits: dict[str, Any] = {}
         # Only a file that this process has just written is believed about where to connect.
         self._cluster = self.options.cluster if runner else None
@@ -167,6 +168,11 @@ class Run(RunReader):
         while self.is_live and files_beside(self.path, RUNNER) == leases:
             waiting.say(self.waiting_for)
             time.sleep(POLL_SECONDS)
+
+    def does_only_unasked_work(self) -> bool:
+        if not self.unasked_tokens or self.board().state != "running":
+            return False
+        return all(step.finished or step.spec.token in self.unasked_tokens for step in self.steps())
 
     def rename(self, name: str) -> None:
         self.path = home.rename_run(self.path, name)

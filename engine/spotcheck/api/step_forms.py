@@ -94,6 +94,12 @@ class TuneForm(Action[TuneRequest, PendingStep]):
 
     def checked(self, request: TuneRequest) -> TuneRequest:
         request = request if request.nested else replace(request, outer=None, inner=None)
+        if len(request.models) == 1:  # so a bare name can only be this family's
+            param = (
+                text if "." in text.partition("=")[0] else f"{self.row.family}.{text}"
+                for text in request.param
+            )
+            request = replace(request, param=tuple(param))
         if request.param != self.request.param and request.param:
             improve.plan_searches(self.run, replace(request, search="random", nested=False))
         return request

@@ -11,7 +11,6 @@ from spotcheck.analysis import table
 from spotcheck.analysis.table import ByClass, Correlations, Groups, MissingMap, Profile, Scatter
 from spotcheck.api.as_json import change_json
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.expressions import as_written
 from spotcheck.data.finding import Finding
 from spotcheck.data.findings import treatment
 from spotcheck.data.read import preview_table, read_table
@@ -33,7 +32,6 @@ __all__ = [
     "Profile",
     "TableView",
     "as_text",
-    "as_written",
     "number_text",
     "preview_table",
     "stored_as",

@@ -21,13 +21,13 @@ def parse_param(text: str) -> tuple[str, str, tuple[Any, ...]]:
     """The family, the parameter and its values. Nothing is checked but the spelling."""
     match = re.fullmatch(r"\s*([\w-]+)\.(\w+)\s*=(.*)", text, re.DOTALL)
     if not match:
-        raise SpotcheckError(f"Cannot read --param {text!r}. Write it like rf.max_depth=3,5,None.")
+        raise SpotcheckError(f"Cannot read {text!r}. Write it like rf.max_depth=3,5,None.")
     try:
         values = parse_values(match[3])
     except SpotcheckError as error:
-        raise SpotcheckError(f"--param {match[1]}.{match[2]}: {error}") from None
+        raise SpotcheckError(f"{match[1]}.{match[2]}: {error}") from None
     if not values:
-        raise SpotcheckError(f"--param {match[1]}.{match[2]} has no values. List them after the =.")
+        raise SpotcheckError(f"{match[1]}.{match[2]} has no values. List them after the =.")
     return match[1], match[2], values
 
 

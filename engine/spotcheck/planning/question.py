@@ -64,7 +64,7 @@ def _as_classes(series: pd.Series, options: Options, remedy: str) -> Target:
 
 
 def _partly_labelled(series: pd.Series, options: Options) -> Target:
-    target = _as_classes(series, options, "Leave out --task, or choose another --target.")
+    target = _as_classes(series, options, "Leave out --task, or choose another target (--target).")
     if target.known.all():
         hint = " If -1 marks them, add --na=-1." if "-1" in target.labels else ""
         raise SpotcheckError(

@@ -133,11 +133,11 @@ def _without_infinities(series: pd.Series) -> pd.Series:
 
 def _refuse_unlearnable(series: pd.Series) -> None:
     if series.isna().all():
-        raise SpotcheckError(f"The target {series.name!r} has no values. Choose another with --target.")
+        raise SpotcheckError(f"The target {series.name!r} has no values. Choose another target (--target).")
     if stored_as(series) == "date":
         raise SpotcheckError(
             f"The target {series.name!r} holds dates, which cannot be predicted as they are. "
-            "Turn them into a number, such as days from a start, or choose another --target."
+            "Turn them into a number, such as days from a start, or choose another target (--target)."
         )
     if series.nunique() == 1:
         raise _one_class(series, category_codes(series)[1][0])
@@ -147,7 +147,7 @@ def _one_class(series: pd.Series, label: str) -> SpotcheckError:
     blanks = " Blank targets are left out, not taken for a class." if series.hasnans else ""
     return SpotcheckError(
         f"The target {series.name!r} has only one class or value, {label!r}, so there is nothing to predict."
-        f"{blanks} Choose another with --target."
+        f"{blanks} Choose another target (--target)."
     )
 
 
@@ -204,7 +204,9 @@ def _classes(series: pd.Series, asked: str | None, reason: str, positive: str | 
 
 def _refuse_too_many_classes(series: pd.Series, sizes: np.ndarray) -> None:
     if len(sizes) > min(MAX_CLASSES, max(FEW_CLASSES, sizes.sum() / 2)) or sizes.max() == 1:
-        remedy = "Use --task regression" if stored_as(series) == "number" else "Choose another --target"
+        remedy = (
+            "Use --task regression" if stored_as(series) == "number" else "Choose another target (--target)"
+        )
         raise SpotcheckError(
             f"The target {series.name!r} has {len(sizes):,} different values in {sizes.sum():,} rows: "
             f"too many to learn as classes. {remedy}."

@@ -160,7 +160,7 @@ def _row(entry: Entry, title: Title, metric: Metric, plan: Plan, rank: int | Non
         view=entry.recipe.view,
         params=entry.recipe.params,
         status=entry.status,
-        reason=f"no {metric.name}: {metric.lacking}" if is_done and rank is None else entry.reason,
+        reason=f"no {metric.title}, since {metric.lacking}" if is_done and rank is None else entry.reason,
         error=entry.error,
         rank=rank,
         mean=summary.mean(metric.name) if is_done else None,

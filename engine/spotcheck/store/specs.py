@@ -181,7 +181,7 @@ class InspectSpec(StepSpec):
     @property
     def stage(self) -> str:
         """What the run's progress says meanwhile."""
-        return f"{self.kind} for {self.model}"
+        return "making new fits for a plot"
 
 
 @stored("")

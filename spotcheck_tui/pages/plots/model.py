@@ -41,7 +41,7 @@ ENDINGS = {
 STANDINGS = {
     "best": "as good as the best",
     "close": "as good as the best",
-    "unclear": "behind the best, perhaps by luck",
+    "unclear": "behind the best, though perhaps only by a little",
     "worse": "worse than the best",
 }
 

@@ -49,8 +49,11 @@ def how_to_read(answer: PlotResult) -> Words:
     numbers, plot = answer.numbers, answer.plot
     if numbers["on"] == "resamples" and plot.name in ("summary", "metrics"):
         return Words("Each fold is a resample, which is clustered afresh and scored on its own rows.", MUTED)
+    is_mean = numbers["on"] == "folds" and not (numbers["threshold"] or answer.board.plan.scheme.pooled)
     counts_rows = (plot.listing or "threshold" in plot.settings) and not plot.spec
     words = plot.how_to_read
+    if is_mean and plot.name in ("summary", "metrics"):
+        words = f"{words.rstrip('.')}, averaged over folds."
     if counts_rows and numbers["predictions"] > numbers["rows"]:
         words += " Each row counts once, by its first fold."
     if numbers["threshold"] and plot.name in ("summary", "metrics", "confusion", "mistakes", "groups"):

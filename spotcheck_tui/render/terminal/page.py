@@ -52,6 +52,15 @@ def page_lines(blocks: Sequence[Block], width: int, height: int = 0, look: Look 
     return lines
 
 
+def with_cut_marked(lines: list[Text], width: int, height: int) -> list[Text]:
+    """Where only `height` of the lines are seen, the last of those ends in an ellipsis."""
+    if not 0 < height < len(lines):
+        return lines
+    last = lines[height - 1].copy()
+    last.truncate(max(width - 2, 0))
+    return [*lines[: height - 1], last + Text(" …", MUTED), *lines[height:]]
+
+
 def _has_gap(before: Block, block: Block) -> bool:
     if isinstance(before, Words) and (isinstance(block, Words | Code) or not text_of(before.text)):
         return False
@@ -105,6 +114,9 @@ def _beside(block: Beside, width: int, height: int, look: Look) -> list[Text]:
             widths[1] = max(line.cell_len for line in page_lines(row[1], widths[1], 0, look))
             widths[0] = width - GUTTER - widths[1]
         drawn = [page_lines(group, w, share, look) for group, w in zip(row, widths, strict=True)]
+        for at, group in enumerate(row):
+            if block.is_cut and isinstance(group[-1], Facts):
+                drawn[at] = with_cut_marked(drawn[at], widths[at], share)
         for *parts, last in list(zip_longest(*drawn, fillvalue=Text()))[
             : share if block.is_cut and share else None
         ]:

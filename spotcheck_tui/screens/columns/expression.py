@@ -5,7 +5,7 @@ from functools import partial
 
 from spotcheck.api import column_edits
 from spotcheck.api.draft import Draft
-from spotcheck.api.table import as_written
+from spotcheck.api.forms import in_labels
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.pages.expressions import column_preview, condition_preview
 from spotcheck_tui.render.blocks import Block, Span, Words
@@ -62,7 +62,7 @@ class ExpressionDialog(AskDialog):
         try:
             dataset, warnings = self.draft.preview(self._change(text))
         except SpotcheckError as error:  # it may only be unfinished
-            return [*paragraphs(getattr(error, "cause", str(error)), WARNING), Words(""), self._names()]
+            return [*paragraphs(in_labels(getattr(error, "cause", error)), WARNING), Words(""), self._names()]
         return (
             condition_preview(dataset, warnings)
             if is_condition
@@ -71,6 +71,5 @@ class ExpressionDialog(AskDialog):
 
     def _names(self) -> Words:
         dataset = self.draft.dataset
-        barred = () if self.derivation is None else self.draft.options.target or dataset.default_target
-        names = (as_written(name) for name in dataset.frame.columns[:MAX_NAMES] if name not in barred)
-        return Words([Span("Columns: ", MUTED), ", ".join(names)])
+        names = column_edits.usable_names(dataset, self.draft.options, self.derivation is not None)
+        return Words([Span("Columns: ", MUTED), ", ".join(names[:MAX_NAMES])])

@@ -10,7 +10,7 @@ from textual.containers import Horizontal, Vertical
 
 from spotcheck.api import column_edits
 from spotcheck.api.draft import Draft
-from spotcheck.api.forms import Choice
+from spotcheck.api.forms import Choice, in_labels
 from spotcheck.api.launch import warm_up
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.pages.checks import data_warnings, reading_changes, warning_lines
@@ -111,7 +111,7 @@ class ColumnsScreen(DraftScreen):
         self.sub_title = table_facts(table)
         if problem or table.task is None:
             self.question.show(
-                paragraphs(str(problem or "Press y on the column to predict."), BAD * bool(problem))
+                paragraphs(in_labels(problem or "Press y on the column to predict."), BAD * bool(problem))
             )
         else:
             self.question.show(task_sentences(table, self.draft.is_target_guessed))
@@ -123,7 +123,7 @@ class ColumnsScreen(DraftScreen):
 
     def why_not(self, action: str) -> str | None:
         if action in ("go_on", "task", "checks") and self.draft.problem:
-            return "Put right the problem at the top first. The palette (Ctrl+P) can reset the columns."
+            return "Put right the problem at the top first, or reset the columns (Ctrl+P)."
         if action in ("target", "remove", "change", "only") and not self.columns.chosen:
             return "No column is highlighted."
         return None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from spotcheck.api.forms import in_labels
 from spotcheck.api.sources import SAMPLE_PREFIX, signature
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
@@ -73,4 +74,4 @@ class Preview(Page):
         self.show(blocks)
 
     def _refusal(self, error: SpotcheckError) -> list[Block]:
-        return [*paragraphs(str(error), BAD), Words(""), Words(self.advice, MUTED)]
+        return [*paragraphs(in_labels(error), BAD), Words(""), Words(self.advice, MUTED)]

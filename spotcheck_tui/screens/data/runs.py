@@ -75,8 +75,7 @@ class RunList(RowList[RunSummary]):
         run = self.chosen[0]
 
         def rename(name: str) -> None:
-            if name != run.name:
-                open_run(run.path).rename(name)
+            open_run(run.path).rename(name)
 
         await self.app.push_screen_wait(AskDialog("Rename the run", text=run.name, accept=rename))
         self.reload()

@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
 from spotcheck.api.file_forms import SaveForm
-from spotcheck.api.forms import Choice
+from spotcheck.api.forms import Choice, in_labels
 from spotcheck.api.inspection import (
     PLOTS,
     ExtraFits,
@@ -22,6 +22,7 @@ from spotcheck.api.inspection import (
 )
 from spotcheck.api.leaderboard import Row, Selection
 from spotcheck.api.plot_settings import plot_setting
+from spotcheck.api.step_forms import TuneForm
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.pages.plots import errors
 from spotcheck_tui.pages.plots.curves import kept_sentence
@@ -38,7 +39,7 @@ from spotcheck_tui.screens.details.views import VIEWS, MatrixView, PlotView, Thr
 from spotcheck_tui.screens.navigation import OpenDetails
 from spotcheck_tui.widgets.commands import Command
 from spotcheck_tui.widgets.dialogs import ConfirmDialog
-from spotcheck_tui.widgets.form import ask_for
+from spotcheck_tui.widgets.form import FormDialog, ask_for
 from spotcheck_tui.widgets.frame import AppScreen, Footer, Header, saying_if_slow
 from spotcheck_tui.widgets.page import Page
 from spotcheck_tui.widgets.prompts import PickDialog
@@ -51,7 +52,8 @@ TEST_SET_WARNING = "Each use is counted, because reuse makes the score optimisti
 
 class DetailsScreen(AppScreen):
     """Every number comes from rows that the model was not fitted on. Most plots are drawn at once from stored
-    predictions. Those that need new fits wait for Enter, and are then saved in the run."""
+    predictions. Those that need new fits wait for Enter, unless the overview needs them and they take
+    only seconds. New fits are saved in the run."""
 
     CSS_PATH = "screen.tcss"
     BINDINGS = [
@@ -61,6 +63,7 @@ class DetailsScreen(AppScreen):
         Binding("enter", "fit", "fit", tooltip="Make the new fits that this plot needs."),
         Binding("enter", "rows", "rows", tooltip="List your own rows behind this plot or cell."),
         Binding("x", "stop", "stop", tooltip="Stop this plot's new fits."),
+        Binding("t", "tune", "tune", False, tooltip="Tune the hyperparameters of this model."),
         Binding("P", "predict", "predict", False, tooltip="Predict the rows of a new table with this model."),
         Binding("e", "export", "export", False, tooltip="Export this model, fitted on all rows."),
     ]
@@ -164,6 +167,7 @@ class DetailsScreen(AppScreen):
             "fit": bool(self.wanted) and not is_fitting,
             "rows": bool(self.answer and self.plot.listing),
             "stop": is_fitting,
+            "tune": is_one,
             "predict": is_one,
             "export": is_one,
             "predictions": is_one and self.leaderboard.task.predicts,
@@ -173,7 +177,7 @@ class DetailsScreen(AppScreen):
     def why_not(self, action: str) -> str | None:
         if action == "holdout" and not self.leaderboard.plan.holdout_rows:
             return "This run has no test set."
-        if action == "holdout" and not self.plot.takes_holdout:
+        if action == "holdout" and not (self.plot.takes_holdout or self.question.on_holdout):
             return "This plot is for choosing a model, so it never uses the test set."
         return None
 
@@ -205,6 +209,12 @@ class DetailsScreen(AppScreen):
         )
 
     @worker()
+    async def action_tune(self) -> None:
+        form = TuneForm(self.run, Selection(self.leaderboard, self.rows[0]).to_tune())
+        if await self.app.push_screen_wait(FormDialog(form)):
+            self.action_back()  # Results shows its progress
+
+    @worker()
     async def action_predict(self) -> None:
         await using.predict(self.app, self.run, *Selection(self.leaderboard, self.rows[0]).to_use())
 
@@ -223,9 +233,8 @@ class DetailsScreen(AppScreen):
 
     @worker()
     async def action_holdout(self) -> None:
-        question = ConfirmDialog(
-            "Score on the test set?", TEST_SET_WARNING, "Use the test set", "Keep to the folds"
-        )
+        warning = f"{TEST_SET_WARNING} Every plot that you open counts as a use, until you switch back."
+        question = ConfirmDialog("Score on the test set?", warning, "Use the test set", "Keep to the folds")
         if self.question.on_holdout or bool(await self.app.push_screen_wait(question)):
             self.ask(on_holdout=not self.question.on_holdout)
 
@@ -259,11 +268,11 @@ class DetailsScreen(AppScreen):
         if is_quick and not self._has_fitted_unasked:
             self._has_fitted_unasked = True
             with suppress(SpotcheckError):  # Enter will say why
-                await self._start_fits()
+                await self._start_fits(is_asked=False)
 
-    async def _start_fits(self) -> None:
+    async def _start_fits(self, is_asked: bool = True) -> None:
         name = self.plot.name
-        self.watcher.follow(name, await in_thread(ExtraFits, self.run, self.wanted))
+        self.watcher.follow(name, await in_thread(ExtraFits, self.run, self.wanted, is_asked))
         self._show()
 
     def _show(self) -> None:
@@ -293,4 +302,7 @@ class DetailsScreen(AppScreen):
                 if isinstance(self.view, MatrixView)
                 else plot_page(self.answer)
             )
-        return [Words(f"{self.plot.shows}.", STRONG), *(waiting or [Words(str(self.refusal or ""), WARNING)])]
+        return [
+            Words(f"{self.plot.shows}.", STRONG),
+            *(waiting or [Words(in_labels(self.refusal or ""), WARNING)]),
+        ]

@@ -93,13 +93,14 @@ class ThresholdView(PlotView):
 
     @dataclass
     class Decided(Message):
-        answer: PlotResult
         is_kept: bool
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("across", "keep", "remove"):
-            is_kept = self.answer is not None and self.answer.numbers["origin"] == "kept"
-            return self.answer is not None and (action == "across" or is_kept == (action == "remove"))
+            if self.answer is None or action == "across":
+                return self.answer is not None
+            is_kept = self.answer.numbers["origin"] == "kept"
+            return self.answer.can_keep_threshold and is_kept == (action == "remove")
         return True
 
     def action_across(self, direction: int) -> None:
@@ -110,7 +111,7 @@ class ThresholdView(PlotView):
 
     def action_keep(self, is_kept: bool) -> None:
         if self.answer:
-            self.post_message(self.Decided(self.answer, is_kept))
+            self.post_message(self.Decided(is_kept))
 
     def action_remove(self) -> None:
         self.action_keep(False)

@@ -8,7 +8,7 @@ from textual.containers import Horizontal, Vertical
 
 from spotcheck.api import model_edits
 from spotcheck.api.draft import Draft
-from spotcheck.api.launch import check_cluster, start_run
+from spotcheck.api.forms import in_labels
 from spotcheck.api.run_form import RunForm
 from spotcheck.api.setup import Setup
 from spotcheck.errors import SpotcheckError
@@ -100,6 +100,8 @@ class ModelsScreen(DraftScreen):
         node, families = message.node, self.families.families_at(message.node)
         if node.kind == "hyperparameter":
             self.edit(self.form.set_values, self.families.choices[node.family], node.name, "")
+        elif node.kind == "model":
+            self.edit(self.draft.edit, lambda options: model_edits.without_model(options, node.name))
         else:
             self.edit(self.draft.edit, lambda options: model_edits.without_values(options, families))
 
@@ -141,19 +143,22 @@ class ModelsScreen(DraftScreen):
             " Put it right here or on the screen before, or reset the models in the palette.", MUTED
         )
         self.cost.show(
-            [_cost(setup) if setup and not problem else Words([Span(f"Cannot run: {problem}", BAD), advice])]
+            [
+                _cost(setup)
+                if setup and not problem
+                else Words([Span(f"Cannot run: {in_labels(problem)}", BAD), advice])
+            ]
         )
+        if self.draft.is_started:
+            self.cost.show([Words("These choices have a run already, and Enter goes back to it.", BEST)])
         self.families.show_families(self.form.families())
         self.settings.reload()
         self.command.show([Words([Span("$ ", MUTED), self.draft.options.command_line()], MUTED)])
 
     @worker(HOLDS_KEYS)
     async def action_start(self) -> None:
-        if self.draft.problem or (setup := self.draft.setup) is None:
-            raise self.draft.problem or SpotcheckError("There is nothing to run.")
         with saying_if_slow(self, "Starting the run…"):
-            await in_thread(check_cluster, setup.options)
-            self.post_message(OpenResults(await in_thread(start_run, setup)))
+            self.post_message(OpenResults(await in_thread(self.draft.start)))
 
     def action_switch(self) -> None:
         self.set_focus(self.families if self.focused is self.settings else self.settings)

@@ -47,7 +47,7 @@ class FamilyTree(RowList[Node]):
         Binding("left,h", "fold", tooltip="Fold this row, or the one that holds it."),
         Binding("z", "fold_all", "fold all", False, tooltip="Fold everything, or unfold every group."),
         Binding(
-            "x,delete", "remove", "reset", False, tooltip="Remove the values that you typed for this row."
+            "x,delete", "remove", "reset", False, tooltip="Remove this model, or the values that you typed."
         ),
     ]
     PALETTE = (
@@ -87,13 +87,16 @@ class FamilyTree(RowList[Node]):
         return self.groups[node.group] if node.kind == "group" else [node.family]
 
     def reveal(self, models: Iterable[str]) -> None:
-        named = (
-            self.choices[family]
+        """Go to the first of their families, and unfold those that hold a model by its own name."""
+        nodes = {
+            model: Node("family", self.choices[family].family.group, family)
             for model in models
-            if (family := family_of(model)) in self.choices and family != model
-        )
-        self.unfolded |= {Node("family", choice.family.group, choice.family.name) for choice in named}
-        self._rebuild()
+            if (family := family_of(model)) in self.choices
+        }
+        self.unfolded |= {node for model, node in nodes.items() if model != node.family}
+        self._ever_on |= {node.family for node in nodes.values()}
+        self.action_clear_search()
+        self.go_to(next(iter(nodes.values()), None))
 
     @property
     def about(self) -> list[Block]:

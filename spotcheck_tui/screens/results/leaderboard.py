@@ -120,10 +120,12 @@ class LeaderboardList(RowList[Line]):
         return None if is_disabled else super().check_action(action, parameters)
 
     def action_unfold(self) -> None:
-        self._refold(self.unfolded | {self.chosen_lines[0].row.family})
+        if self.row:
+            self._refold(self.unfolded | {self.row.family})
 
     def action_fold(self) -> None:
-        self._refold(self.unfolded - {line.row.family for line in self.chosen_lines})
+        if self.row:
+            self._refold(self.unfolded - {self.row.family})
 
     def action_fold_all(self) -> None:
         self._refold(set() if self.unfolded else {line.row.family for line in self.items})
@@ -153,15 +155,12 @@ class LeaderboardList(RowList[Line]):
             self.sort = column and (column, falls)
             self._rebuild()
 
-    @property
-    def chosen_lines(self) -> list[Line]:
-        return self.matching[self.cursor : self.cursor + 1]
-
     def room(self, height: int) -> int:
         return super().room(height) - self._overflows(height)
 
     def lines(self, width: int, height: int) -> list[Text]:
-        self.top *= self._follows_model
+        if not self._follows_model:
+            self.top = 0
         lines, end = super().lines(width, height), self.top + self.room(height)
         in_sight: list[Row | None] = [line.row for line in self.matching[self.top : end]]
         if self._overflows(height):

@@ -308,13 +308,16 @@ class ResultsScreen(AppScreen):
         self.app.push_screen(self._workers_page)
 
     def action_log(self) -> None:
-        self._open_page("The run", run_pages.log_page, self.run)
+        self._open_page(f"The run {self.run.reference}", run_pages.log_page, self.run)
 
     def action_tuning(self) -> None:
         self._open_page("Tuning and stacking", run_pages.tuning_page, self.run)
 
-    def action_rename(self) -> None:
-        self.app.push_screen(AskDialog("Rename the run", text=self.leaderboard.name, accept=self.run.rename))
+    @worker()
+    async def action_rename(self) -> None:
+        dialog = AskDialog("Rename the run", text=self.leaderboard.name, accept=self.run.rename)
+        if answer := await self.app.push_screen_wait(dialog):
+            self.notify(f"The run is now named {answer[0]}.")
 
     def _subjects(self, action: str) -> list[Row]:
         return SUBJECTS[action](self.table.chosen_models) if action in SUBJECTS else []
@@ -345,6 +348,7 @@ class ResultsScreen(AppScreen):
     @worker()
     async def _ask_for_models(self, form: Action) -> None:
         if (answer := await self.app.push_screen_wait(FormDialog(form))) and (step := answer[0]):
+            self.table.clear_selection()  # or the boxplots would leave the new model out
             self.watcher.follow(step.token, step)
 
     @worker(HOLDS_KEYS)

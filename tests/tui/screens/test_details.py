@@ -1,7 +1,11 @@
+import asyncio
+import threading
+
 import pandas as pd
 import pytest
 
 from spotcheck.store.opening import open_file
+from tests.support.inline import InlinePool
 from tests.support.inspecting import numbers, run_of
 from tests.support.user import watching
 
@@ -75,7 +79,7 @@ async def test_the_threshold_moves_and_is_kept_and_new_fits_wait_for_enter(run):
 async def test_the_score_is_split_by_several_columns_until_one_is_chosen(run, frame):
     async with watching(run, size=(160, 50)) as user:
         await user.press("enter", "p", *"by group", "enter")
-        assert all(f"{name} rows {run.board().ranked_by.title}" in user.prose for name in ("region", "noise"))
+        assert all(f"{name} rows accuracy" in user.prose for name in ("a", "noise"))
         await user.press("c", *"region", "enter")
         assert "region rows" in user.prose and "noise rows" not in user.prose
 
@@ -104,3 +108,35 @@ async def test_selected_models_are_compared_and_reported_and_the_test_set_is_use
         await user.press("enter")
     page = (tmp_path / "pair-report.html").read_text(encoding="utf-8")
     assert ">Naive Bayes</h2>" in page and ">Logistic regression</h2>" in page
+
+
+async def test_quitting_does_not_ask_about_the_fits_that_an_overview_started_unasked(run, monkeypatch):
+    started, release, submit = threading.Event(), threading.Event(), InlinePool.submit
+
+    def held(*arguments):
+        started.set()
+        release.wait(30)
+        return submit(*arguments)
+
+    monkeypatch.setattr(InlinePool, "submit", held)
+    async with watching(run) as user:
+        await user.press("enter")
+        await asyncio.to_thread(started.wait, 30)
+        assert run.board().state == "running"
+        user.send("q")
+        async with asyncio.timeout(20):
+            while user.app.is_running and user.app.return_code is None:
+                await asyncio.sleep(0.01)
+        release.set()
+    assert user.app.return_code == 0
+
+
+async def test_t_tunes_the_model_and_goes_back_to_the_leaderboard(run):
+    async with watching(run) as user:
+        await user.press("enter")
+        await user.until("column importance")
+        await user.press("t", "j", "enter", *"C=0.01,10", "enter")
+        assert "logistic.C=0.01,10" in user.line_with("Search space")
+        await user.press("g", "enter")
+        await user.until("accuracy by fold")
+        assert "tuned" in {row.origin for row in run.wait().ranked}

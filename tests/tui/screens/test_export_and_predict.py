@@ -1,8 +1,15 @@
+import asyncio
 import threading
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
+from spotcheck.api import deliver
+from spotcheck.api.file_forms import PredictForm
+from spotcheck.api.forms import Monitor
+from spotcheck.errors import SpotcheckError
+from spotcheck_tui.widgets.workers import Refused
 from tests.support.commands import succeeds
 from tests.support.inline import InlinePool
 from tests.support.tables import rows_of
@@ -59,3 +66,63 @@ async def test_escape_calls_off_a_fit_and_writes_nothing(people_run, monkeypatch
             await user.pilot.pause(0.02)
         await user.press("escape")
     assert people_run.wait().state == "finished" and not Path("model.skops").exists()
+
+
+@pytest.fixture
+def held(monkeypatch):
+    """Holds up the first call of a function of `deliver` until `release` is set."""
+    entered, release = threading.Event(), threading.Event()
+
+    def hold(name):
+        original = getattr(deliver, name)
+
+        def slow(*arguments):
+            if not entered.is_set():
+                entered.set()
+                release.wait(30)
+            return original(*arguments)
+
+        monkeypatch.setattr(deliver, name, slow)
+        return entered, release
+
+    yield hold
+    release.set()
+
+
+def test_a_table_chosen_while_another_is_being_read_is_the_one_predicted(people_run, held):
+    pd.read_csv("new.csv").head(7).to_csv("few.csv", index=False)
+    entered, release = held("read_new_table")
+    form = PredictForm(people_run, people_run.board().winner, "new.csv")
+    reading = threading.Thread(target=form.prepare, args=[Monitor()])
+    reading.start()
+    entered.wait(30)
+    form.change("data", "few.csv")
+    release.set()
+    reading.join()
+    form.submit(Monitor())
+    assert len(pd.read_csv("predictions.csv")) == 7
+
+
+async def test_an_export_that_ends_under_another_dialog_leaves_that_one_open(people_run, held):
+    entered, release = held("export")
+    async with watching(people_run) as user:
+        await user.press("e")
+        user.send("enter")
+        await asyncio.to_thread(entered.wait, 30)
+        form = user.app.screen
+        user.app.post_message(Refused(SpotcheckError("Something else went wrong.")))
+        while user.app.screen is form:
+            await asyncio.sleep(0.01)
+        release.set()
+        await user.until("Something else went wrong")
+        while any(worker.name == "on_setting_list_submitted" for worker in form.workers):
+            await asyncio.sleep(0.01)
+        assert Path("model.skops").exists() and "Something else went wrong" in user.text
+        await user.press("escape")
+        await user.until("Wrote model.skops")
+
+
+async def test_whether_the_table_has_a_header_is_answered_with_yes_or_no(people_run):
+    async with watching(people_run) as user:
+        await user.press("P", *"new", "enter", "j", "j", "enter", *"header", "enter", *"yes", "enter")
+        assert "Read as --header" in user.prose and "25 rows" in user.text

@@ -4,8 +4,10 @@ from contextlib import asynccontextmanager
 import numpy as np
 import pytest
 
+from spotcheck.api.runs import list_runs
 from spotcheck.api.setup import prepare_run
 from spotcheck.data.read import read_table
+from spotcheck_tui.launch import parting_words
 from tests.support.user import opened, read_back
 
 
@@ -196,3 +198,41 @@ async def test_costs_are_typed_checked_and_become_the_metric(customers):
         assert user.draft.setup.plan.metric == "cost"
         await user.press("escape")
         assert "least cost" in user.line_with("Threshold")
+
+
+async def test_x_removes_a_model_that_was_added_by_name(customers):
+    async with at_models(models=("lda",)) as user:
+        await user.press("a", *"knn-3", "enter")
+        assert user.options.models == ("lda", "knn-3")
+        await user.press("j", "x")
+        assert user.options.models == ("lda",)
+
+
+async def test_unchanged_choices_lead_back_to_their_run_and_changed_ones_to_a_new_one(
+    customers, inline_runner
+):
+    async with at_models(models=("lda",), folds=2, repeats=1) as user:
+        await user.press("enter")
+        await user.until("Expect about")
+        await user.press("escape")
+        assert "Enter goes back to it" in user.text
+        await user.press("enter")
+        assert "Expect about" in user.text and len(list_runs()) == 1
+        await user.press("escape", "a", *"knn-3", "enter", "enter")
+        await user.until("Expect about")
+        assert len(list_runs()) == 2
+
+
+async def test_choices_that_were_never_run_are_printed_as_a_command_on_the_way_out(customers):
+    async with at_models(models=("lda",)) as user:
+        assert parting_words(user.app) == []
+        await user.press("a", *"knn-3", "enter")
+        assert parting_words(user.app)[1].split() == [
+            "spotcheck",
+            "open",
+            "customers.csv",
+            "--target",
+            "churn",
+            "--models",
+            "lda,knn-3",
+        ]

@@ -1,0 +1,17 @@
+import pytest
+
+from spotcheck.api.forms import in_labels
+
+
+@pytest.mark.parametrize(
+    ("message", "in_the_app"),
+    [
+        ("Choose another target (--target).", "Choose another target."),
+        ("--gap needs --time, the column.", '"Time gap" needs "Time column", the column.'),
+        ("The column '--time' is empty.", None),
+        ("Name it again with --plugin.", None),
+        ("Run it afresh (spotcheck run a.csv --target y).", None),
+    ],
+)
+def test_the_app_names_an_option_by_its_label(message, in_the_app):
+    assert in_labels(message) == (in_the_app or message)
