@@ -1,3 +1,4 @@
+import functools
 import gc
 import os
 
@@ -102,3 +103,13 @@ def pytest_collection_finish():
     """Or each full collection of garbage would go through every library and test again."""
     gc.freeze()
     gc.set_threshold(50_000)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def versions_looked_up_once():
+    """Every run records them, and reading the packages' metadata each time adds seconds to the tests."""
+    from spotcheck.catalog import library
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(library, "version", functools.cache(library.version))
+        yield

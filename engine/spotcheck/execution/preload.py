@@ -2,12 +2,12 @@
 
 import gc
 from contextlib import suppress
+from importlib import import_module
 
-import sklearn.compose
-import sklearn.ensemble
-import sklearn.impute  # noqa: F401
-
+gc.disable()  # imports make no garbage, and looking for it takes a quarter of their time
+for name in ("sklearn.compose", "sklearn.ensemble", "sklearn.impute"):
+    import_module(name)
 with suppress(Exception):  # the catalog explains an XGBoost that cannot load
-    import xgboost  # noqa: F401
-
+    import_module("xgboost")
 gc.freeze()  # or the collector would copy every inherited page
+gc.enable()

@@ -1,5 +1,6 @@
 """The runner process's entry. Its top stays light, so that the fork server starts at once."""
 
+import gc
 import os
 import pickle
 import signal
@@ -23,8 +24,11 @@ def main() -> None:
     output, failure = None, None
     try:
         start_fork_server()
+        gc.disable()  # as in the fork server's preload
         from spotcheck.runner.serve import serve
 
+        gc.freeze()
+        gc.enable()
         if tasks.peek():
             task = pickle.load(tasks)
             viewer_ends = threading.Thread(target=os.read, args=(tasks.fileno(), 1), daemon=True)

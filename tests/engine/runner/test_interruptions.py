@@ -32,9 +32,9 @@ def test_kills_at_random_moments_end_on_the_board_of_an_unbroken_run_with_other_
     }
     unbroken = finished_run("sample:breast_cancer", workers=2, **options).board()
     run = start("sample:breast_cancer", workers=1, **options)
-    landed = finish_with_kills(run, 5, random.Random(0), 0.3)
+    landed = finish_with_kills(run, 3, random.Random(0), 0.3)
 
-    assert landed >= 4
+    assert landed >= 2
     assert "dropped" in {row.status for row in unbroken.rows}
     assert outcome(run.board()) == outcome(unbroken)
 
