@@ -17,7 +17,7 @@ from spotcheck_tui.pages.checks import data_warnings, reading_changes, warning_l
 from spotcheck_tui.pages.columns import column_line, column_page, table_facts, task_sentences
 from spotcheck_tui.pages.rows import frame_table
 from spotcheck_tui.render.blocks import Words
-from spotcheck_tui.render.styles import BAD, MUTED
+from spotcheck_tui.render.styles import BAD, MUTED, WARNING
 from spotcheck_tui.render.text import listed
 from spotcheck_tui.screens.columns.column_list import ColumnList
 from spotcheck_tui.screens.columns.expression import ExpressionDialog
@@ -33,6 +33,8 @@ from spotcheck_tui.widgets.workers import in_thread, worker
 
 CHANGES_SHOWN = 200
 EDIT_EXPRESSION = Choice(None, "expression", "Change the expression, or remove the column", "Derived")
+
+KNOWN_LABELS = "If a column holds known labels, y on it keeps it out of the clustering."
 
 
 class ColumnsScreen(DraftScreen):
@@ -114,7 +116,8 @@ class ColumnsScreen(DraftScreen):
                 paragraphs(in_labels(problem or "Press y on the column to predict."), BAD * bool(problem))
             )
         else:
-            self.question.show(task_sentences(table, self.draft.is_target_guessed))
+            hint = [] if table.schema.named("target") else [Words(KNOWN_LABELS, WARNING)]
+            self.question.show(task_sentences(table, self.draft.is_target_guessed) + hint)
         if table is not self.columns.table:
             self.columns.show_table(table)
             self.rows.show([frame_table(table.frame)])

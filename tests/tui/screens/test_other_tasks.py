@@ -17,7 +17,7 @@ async def test_choosing_clustering_clears_the_target_and_y_gives_one_to_compare_
         await user.choose("change the task")
         await user.press(*"clustering", "enter")
         assert (user.options.target, user.options.holdout) == ((), None)
-        assert "Find clusters" in user.text
+        assert "Find clusters" in user.text and "If a column holds known labels" in user.text
         await user.press("G", "y")
         assert (user.options.task, user.options.target) == ("clustering", ("y",))
         await user.press("y", "enter")
