@@ -82,7 +82,7 @@ class User:
                 is_busy = self.app.keys.waiting._unfinished_tasks or any(
                     map(self._is_at_work, self.app.workers)
                 )
-                quiet = 0 if is_busy else quiet + 1
+                quiet = 0 if is_busy or not self.app.screen._compositor.size else quiet + 1
 
     def _is_at_work(self, worker):
         is_under_a_dialog = (

@@ -30,7 +30,7 @@ def steady_times(monkeypatch):
 
 def check(user, name):
     path = SAVED / "{}-{}x{}.txt".format(name, *user.app.size)
-    text = re.sub(r"in about \d+ s", "in about N s", user.text) + "\n"
+    text = re.sub(r"(in about|up to) \d+ (s|kB)", r"\1 N \2", user.text) + "\n"  # they vary by machine
     if os.environ.get("UPDATE_SNAPSHOTS"):
         path.write_text(text, encoding="utf-8")
     assert text == path.read_text(encoding="utf-8")

@@ -16,7 +16,8 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck.store.specs import ValidationSpec
 
-LEFT_OUT = ("mistakes", "boxplots")  # a report holds none of the user's rows, and has boxplots already
+# A report holds none of the user's rows, which a small group could give away, and has boxplots already.
+LEFT_OUT = ("mistakes", "groups", "boxplots")
 
 
 def report_answers(

@@ -5,6 +5,13 @@ import pytest
 from tests.engine.execution.clusters import DaskCluster
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"cluster", "secure"} & set(item.fixturenames):
+            item.add_marker("cluster")
+
+
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     """One worker with two threads, under a nanny, whose own settings would give each fit four."""

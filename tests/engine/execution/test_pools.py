@@ -14,7 +14,7 @@ from tests.support.commands import PATIENCE, is_gone, wait_until
 pytestmark = pytest.mark.skipif(joblib.cpu_count() < 2, reason="two jobs must run at once")
 
 
-@pytest.fixture(scope="module", params=["local", "dask"])
+@pytest.fixture(scope="module", params=["local", pytest.param("dask", marks=pytest.mark.cluster)])
 def pool(request):
     address = request.getfixturevalue("cluster").address if request.param == "dask" else None
     with pytest.MonkeyPatch.context() as patch:

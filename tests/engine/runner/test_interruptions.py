@@ -12,6 +12,7 @@ from spotcheck.api.runs import list_runs, open_run
 from spotcheck.errors import SpotcheckError
 from tests.support.commands import (
     TROUBLE,
+    command,
     command_json,
     in_background,
     is_gone,
@@ -44,7 +45,7 @@ def test_kills_at_random_moments_end_on_the_board_of_an_unbroken_run_with_other_
 )
 def test_ending_the_run_command_keeps_its_folds_and_leaves_no_process(number, code, tmp_path):
     path = tmp_path / "cut.spotcheck"
-    command = in_background(
+    process = in_background(
         "run", "sample:iris", "--plugin", TROUBLE, "--models", "lda,hangs", "--workers", 1, "--out", path
     )
     wait_until(path.exists)
@@ -53,10 +54,10 @@ def test_ending_the_run_command_keeps_its_folds_and_leaves_no_process(number, co
     wait_until(lambda: [job for job in run.board().progress.fitting if job.names == ("hangs",)])
     runner = runner_of(run)
     family = [runner, *runner.children(recursive=True)]
-    command.send_signal(number)
-    _, errors = command.communicate()
+    process.send_signal(number)
+    _, errors = process.communicate()
 
-    assert command.returncode == code
+    assert process.returncode == code
     assert "Traceback" not in errors
     wait_until(lambda: all(map(is_gone, family)))
     board = run.board()
@@ -75,9 +76,9 @@ def test_a_detached_run_outlives_its_command_and_its_data_file(tmp_path, gate):
     assert spotcheck_json("run", table, *options, "--name", "mine", "--detach")["state"] == "running"
     table.unlink()
 
-    second = spotcheck("resume", "mine", "--plugin", TROUBLE)
+    second = command("resume", "mine", "--plugin", TROUBLE)
     assert (second.returncode, "going already" in second.stderr) == (2, True)
-    assert spotcheck("stop", "mine").returncode == 0
+    assert command("stop", "mine").returncode == 0
     assert [run.state for run in list_runs()] == ["stopped"]
 
     without_plugin = spotcheck("resume", "mine")
@@ -92,13 +93,13 @@ def test_a_detached_run_outlives_its_command_and_its_data_file(tmp_path, gate):
 
 def test_models_added_to_a_live_or_finished_run_cost_only_their_own_fits(gate):
     run = start("sample:iris", plugin=TROUBLE, models="lda,gated", folds=3)
-    assert spotcheck("resume", run.path, "--models", "knn-3", "--detach").returncode == 0
+    assert command("resume", run.path, "--add", "knn-3", "--detach").returncode == 0
     wait_until(lambda: "knn-3" in by_name(run.board()))
     gate.touch()
     assert by_name(run.wait())["knn-3"].status == "done"
 
     before = stored_folds(run)
-    added = spotcheck_json("resume", run.path, "--plugin", TROUBLE, "--param", "knn.n_neighbors=3,9")
+    added = command_json("resume", run.path, "--plugin", TROUBLE, "--param", "knn.n_neighbors=3,9")
     assert {row["name"]: row["status"] for row in added["models"]}["knn-9"] == "done"
     assert len(stored_folds(run) - before) == 3
 
@@ -117,7 +118,7 @@ def test_a_full_disk_gives_a_clear_error_and_the_run_resumes(tmp_path):
     assert "may be full" in result.stderr
     assert "Traceback" not in result.stderr
     assert open_run(path).board().state == "stopped"
-    assert {row["status"] for row in spotcheck_json("resume", path)["models"]} == {"done"}
+    assert {row["status"] for row in command_json("resume", path)["models"]} == {"done"}
 
 
 def test_a_runs_folder_that_cannot_be_made_is_explained(tmp_path, monkeypatch, inline_runner):
