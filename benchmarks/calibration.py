@@ -20,7 +20,7 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.honesty_after import in_one_process
-from spotcheck.api.inspection import ExtraFits
+from spotcheck.api.extra_fits import ExtraFits
 from spotcheck.api.public import start
 from spotcheck.errors import SpotcheckError
 from spotcheck.store.specs import HoldoutSpec

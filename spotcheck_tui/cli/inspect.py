@@ -130,7 +130,8 @@ def _question(
 def _answer(
     inspection: "Inspection", question: "PlotRequest", ascii_only: bool, with_parts: bool
 ) -> "PlotResult":
-    from spotcheck.api.inspection import ExtraFits, FitsNeeded
+    from spotcheck.api.extra_fits import ExtraFits
+    from spotcheck.api.inspection import FitsNeeded
     from spotcheck_tui.pages.progress import fits_progress
 
     ask = inspection.page if with_parts else inspection.answer

@@ -47,7 +47,7 @@ def family_page(facts: catalog.Facts) -> list[Block]:
         rows.append(["others", Span(", ".join(facts["other_parameters"]), MUTED)])
     return [
         Words([Span(f"{facts['title']} ({facts['name']}). ", STRONG), f"{facts['description']}."]),
-        Facts([(name, fact) for name, fact in about.items() if fact]),
+        Facts.of(about),
         Heading(f"Hyperparameters: --param {facts['name']}.NAME=VALUES"),
         Table(COLUMNS, rows),
     ]

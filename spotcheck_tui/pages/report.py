@@ -57,7 +57,7 @@ def _data(leaderboard: Leaderboard) -> Facts:
         "Weight": plan.weight,
         "Costs": plan.costs and "{:g} for a false alarm, {:g} for a miss".format(*plan.costs),
     }
-    return Facts([(name, fact) for name, fact in facts.items() if fact])
+    return Facts.of(facts)
 
 
 def _every_model(leaderboard: Leaderboard) -> list[Block]:

@@ -48,4 +48,4 @@ def run_page(run: RunSummary) -> list[Block]:
         "State": f"{STATE_WORDS.get(run.state, run.state)}{where}.",
         "File": f"{run.path} ({size(run.bytes)})",
     }
-    return [Facts([(name, fact) for name, fact in facts.items() if fact])]
+    return [Facts.of(facts)]

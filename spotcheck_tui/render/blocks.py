@@ -3,7 +3,7 @@
 Text in a block is raw: whoever draws it makes it safe.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -42,6 +42,11 @@ class Code:
 @dataclass(frozen=True)
 class Facts:
     pairs: Sequence[tuple[str, Inline]]
+
+    @classmethod
+    def of(cls, facts: Mapping[str, Inline | None]) -> "Facts":
+        """Without those that are empty."""
+        return cls([(name, fact) for name, fact in facts.items() if fact])
 
 
 @dataclass(frozen=True)

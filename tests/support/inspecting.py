@@ -8,7 +8,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from spotcheck.analysis.plot_data import PlotRequest
-from spotcheck.api.inspection import ExtraFits, FitsNeeded, Inspection
+from spotcheck.api.extra_fits import ExtraFits
+from spotcheck.api.inspection import FitsNeeded, Inspection
 from spotcheck.store.opening import open_file
 from spotcheck.store.plans import read_rows
 from tests.support.runs import finished_run

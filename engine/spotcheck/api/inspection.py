@@ -1,7 +1,6 @@
 """Looking into a run's models: the one way, for the app, `inspect` and the report."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
@@ -24,10 +23,10 @@ from spotcheck.analysis.plot_data import (
 )
 from spotcheck.analysis.plots import PLOTS, Plot, plot_named, plots_by_question, plots_of
 from spotcheck.analysis.summary import key_metrics
-from spotcheck.api.run import POLL_SECONDS, Run
+from spotcheck.api.run import Run
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.errors import Cancelled, SpotcheckError, unknown_name
-from spotcheck.ranking.leaderboard import Leaderboard, Progress, Row
+from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.ranking.rank import CONFIDENCE
 from spotcheck.store.opening import open_file
 from spotcheck.store.requests import CountLook, SetValues, apply_edit
@@ -46,7 +45,6 @@ from spotcheck.tasks.threshold import COST, OWN, Threshold, parse_threshold
 __all__ = [
     "CONFIDENCE",
     "PLOTS",
-    "ExtraFits",
     "FitsNeeded",
     "Inspection",
     "Numbers",
@@ -357,51 +355,3 @@ class FitsNeeded(SpotcheckError):
     def __init__(self, wanted: Sequence[InspectSpec]) -> None:
         super().__init__("This needs new fits, which have not been made.")
         self.wanted = wanted
-
-
-class ExtraFits:
-    """Starts the fits, or joins those that are under way already."""
-
-    def __init__(self, run: Run, wanted: Sequence[InspectSpec], is_asked: bool = True) -> None:
-        self.run, self.wanted = run, wanted
-        state = run.board().state
-        waiting = {
-            repr(step.spec): step.spec.token
-            for step in run.steps()
-            if not step.finished and state == "running"
-        }
-        # A runner would go on to the comparison, which the user had stopped.
-        new = [replace(spec, then_stop=state == "stopped") for spec in wanted if not waiting.get(repr(spec))]
-        tokens = waiting | dict(zip(map(repr, new), run.request(*new) if new else (), strict=True))
-        self._tokens = [str(tokens[repr(spec)]) for spec in wanted]
-        if not is_asked:
-            run.unasked_tokens.update(self._tokens)
-
-    def progress(self) -> Progress | None:
-        """None once they are done. Raises if they failed or were cancelled."""
-        board = self.run.board()
-        by_token = {step.spec.token: step for step in self.run.steps()}
-        steps = [by_token.get(token) for token in self._tokens]
-        if not all(step and step.finished for step in steps):
-            if board.state != "running":
-                raise SpotcheckError(board.failure or "The run was stopped before these fits were done.")
-            stages = [item.stage for item in self.wanted]
-            return board.progress if board.progress.stage in stages else Progress(stage="starting")
-        for item, step in zip(self.wanted, steps, strict=True):
-            if step and step.failure:
-                raise SpotcheckError(f"No {item.kind} for {item.model}: {step.failure.rstrip('.')}.")
-            if step is None or step.result is None:
-                raise Cancelled
-        return None
-
-    def wait(self, watch: Callable[[Progress], None] = lambda progress: None) -> None:
-        try:
-            while (progress := self.progress()) is not None:
-                watch(progress)
-                time.sleep(POLL_SECONDS)
-        except KeyboardInterrupt:
-            self.cancel()
-            raise
-
-    def cancel(self) -> None:
-        self.run.cancel(*self._tokens)

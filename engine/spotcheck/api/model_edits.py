@@ -67,8 +67,7 @@ def switched_off(options: Options, problem: Problem, families: Collection[str]) 
     if not models and not presets_of(options):
         models = tuple(sorted(remaining))  # with no --models at all, the default preset would come back
     exclude = (*_others(options.exclude, families), *(name for name in families if name in supplied))
-    param = tuple(text for text in options.param if _parts(text)[0] not in families)
-    return _tidy(replace(options, models=models, exclude=exclude, param=param))
+    return _tidy(replace(without_values(options, families), models=models, exclude=exclude))
 
 
 def toggled(options: Options, problem: Problem, families: Sequence[str]) -> Options:

@@ -8,6 +8,7 @@ from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import AUTO_ROUNDS
 from spotcheck.catalog.recipe import XGB, Recipe
 from spotcheck.catalog.wrappers import SCALED, WRAPPERS
+from spotcheck.runtime.changes import counted
 
 MIN_PHRASES = 2
 ORIGIN, WRAPPED, VIEW = "(origin)", "(wrappers)", "(view)"  # no hyperparameter has such a name
@@ -61,7 +62,7 @@ class Title(NamedTuple):
 def title_of(recipe: Recipe) -> str:
     if recipe.members:
         kind = "Stack" if recipe.params.get("with") == XGB else "Blend"
-        return f"{kind} of {len(recipe.members)} model{'s' * (len(recipe.members) > 1)}"
+        return f"{kind} of {counted(len(recipe.members), 'model')}"
     return family_title(recipe.family)
 
 

@@ -12,7 +12,7 @@ from spotcheck.data.finding import Finding
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Interval, Note
 from spotcheck.ranking.rank import best_first, entry_titles, find_winner
-from spotcheck.runtime.changes import listed
+from spotcheck.runtime.changes import counted, listed
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
@@ -110,12 +110,13 @@ def board_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterato
     causes = Counter(entry.cause for entry in entries if entry.place == "board")
     for cause, sentence in CUT_SHORT.items():
         if causes[cause]:
-            yield Note(cause, sentence.format(models=_models(causes[cause])))
+            yield Note(cause, sentence.format(models=counted(causes[cause], "model")))
     dropped = causes["race"] + causes["screen"]
     if dropped and metric.name != plan.metric:
         own = TASKS[plan.task].metric(plan.metric).title
         yield Note(
-            "eliminated", f"{_models(dropped)} eliminated under {own} may do better under {metric.title}."
+            "eliminated",
+            f"{counted(dropped, 'model')} eliminated under {own} may do better under {metric.title}.",
         )
     if plan.weight:
         families = {e.recipe.family for e in entries if e.place == "board" and e.status == "done"}
@@ -140,9 +141,8 @@ def _stack_sentence(stack: Stacked, metric: Metric) -> str:
     for member in stack.members:
         weights[member.title] += member.weight
     heaviest = sorted(weights, key=lambda title: -weights[title])
-    shares = ", ".join(f"{title} ({weights[title]:.0%})" for title in heaviest[:MAX_MEMBERS_NOTED])
-    rest = len(heaviest) - MAX_MEMBERS_NOTED
-    said = f"{stack.title} relies on {shares}{f' and {rest} more' * (rest > 0)}."
+    shares = [f"{title} ({weights[title]:.0%})" for title in heaviest]
+    said = f"{stack.title} relies on {listed(shares, MAX_MEMBERS_NOTED)}."
     if stack.gain is None:
         return said
     if math.isclose(stack.gain, 0, abs_tol=1e-12):
@@ -160,7 +160,3 @@ def _with_and_without(entries: Sequence[Entry], plan: Plan, metric: Metric) -> I
         one, other = (f"{title_of(e.recipe)} at {e.summary.mean(metric.name):.3f}" for e in (helped, plain))
         rows = f"{plan.unlabelled_rows:,} unlabelled rows"
         yield Note("unlabelled", f"The best with the {rows} is {one}; without them, {other}.")
-
-
-def _models(count: int) -> str:
-    return f"{count:,} model{'' if count == 1 else 's'}"

@@ -100,7 +100,7 @@ def facts(answer: PlotResult) -> Facts:
         "Threshold": threshold and number(threshold["value"]),
     }
     warnings = [("Warning", Span(warning, WARNING)) for warning in row.warnings]
-    return Facts([*((name, fact) for name, fact in known.items() if fact), *warnings])
+    return Facts([*Facts.of(known).pairs, *warnings])
 
 
 def metrics(answer: PlotResult) -> list[Block]:

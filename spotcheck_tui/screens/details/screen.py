@@ -8,11 +8,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
+from spotcheck.api.extra_fits import ExtraFits
 from spotcheck.api.file_forms import SaveForm
 from spotcheck.api.forms import Choice, in_labels
 from spotcheck.api.inspection import (
     PLOTS,
-    ExtraFits,
     FitsNeeded,
     Inspection,
     Plot,

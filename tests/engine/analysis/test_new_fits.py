@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from spotcheck.api.inspection import ExtraFits
+from spotcheck.api.extra_fits import ExtraFits
 from spotcheck.errors import Cancelled, SpotcheckError
 from spotcheck.store.opening import edit_file
 from spotcheck.store.requests import add_request
