@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from spotcheck.api import report
 from spotcheck.api.deliver import check_output
+from spotcheck.api.forms import Monitor
 from spotcheck.api.run import Run
 from spotcheck_tui.pages.report import report_page
 from spotcheck_tui.render.html import as_html
@@ -18,7 +19,13 @@ FORMATS = {
 
 
 def write_report(
-    run: Run, path: str, models: Sequence[str] = (), metric: str | None = None, overwrite: bool = False
+    run: Run,
+    path: str,
+    models: Sequence[str] = (),
+    metric: str | None = None,
+    overwrite: bool = False,
+    watch: Monitor | None = None,
+    may_fit: bool = True,
 ) -> None:
     run.check_not_its_table(path)
     suffix = check_output(path, list(FORMATS), overwrite, [run.path]).suffix.lower()
@@ -28,5 +35,9 @@ def write_report(
     if suffix in (".csv", ".json"):
         (report.write_csv if suffix == ".csv" else report.write_json)(leaderboard, path, overwrite)
     else:
-        blocks = list(report_page(run, leaderboard, models))
+        watch = watch or Monitor()
+        blocks = list(
+            report_page(run, leaderboard, report.gather_report(run, leaderboard, models, may_fit, watch))
+        )
+        watch.begin(f"Writing {path}")
         report.write_text((as_html if suffix == ".html" else as_markdown)(blocks), path, overwrite)

@@ -57,6 +57,8 @@ SECTIONS = {
     "Details": ["DetailsScreen"],
     "Details: confusion matrix": ["MatrixView"],
     "Details: threshold": ["ThresholdView"],
+    "Details: effects": ["EffectView"],
+    "Details: reasons": ["ReasonsView"],
     "Details: other plots": ["CurveView", "GroupsView", "ValidationView"],
     "Details: the rows behind a plot": ["ListedRowsScreen"],
 }

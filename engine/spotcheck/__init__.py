@@ -6,25 +6,29 @@ from typing import TYPE_CHECKING, Any
 from spotcheck.errors import SpotcheckError
 
 if TYPE_CHECKING:
-    from spotcheck.api.comparison import Comparison, SpotcheckWarning
-    from spotcheck.api.public import compare, open_run
+    from spotcheck.api.comparison import Comparison
+    from spotcheck.api.public import compare, open_model, open_run
+    from spotcheck.api.using import SavedModel, SpotcheckWarning
     from spotcheck.catalog.plugins import add_metric, add_model, add_view
 
 __all__ = [
     "Comparison",
+    "SavedModel",
     "SpotcheckError",
     "SpotcheckWarning",
     "add_metric",
     "add_model",
     "add_view",
     "compare",
+    "open_model",
     "open_run",
 ]
 
 # Loaded on first use, so that the app's first screen does not wait for pandas.
 _HOMES = {
-    **dict.fromkeys(("compare", "open_run"), "spotcheck.api.public"),
-    **dict.fromkeys(("Comparison", "SpotcheckWarning"), "spotcheck.api.comparison"),
+    **dict.fromkeys(("compare", "open_model", "open_run"), "spotcheck.api.public"),
+    "Comparison": "spotcheck.api.comparison",
+    **dict.fromkeys(("SavedModel", "SpotcheckWarning"), "spotcheck.api.using"),
     **dict.fromkeys(("add_metric", "add_model", "add_view"), "spotcheck.catalog.plugins"),
 }
 

@@ -1,4 +1,4 @@
-"""What `export` and `predict` share."""
+"""What the commands that use a fitted model share."""
 
 import os
 import sys
@@ -10,17 +10,19 @@ from typing import TYPE_CHECKING
 import click
 
 from spotcheck.api.forms import Monitor
-from spotcheck.api.requests import ExportRequest
+from spotcheck.api.launch import warm_up
 from spotcheck.api.runs import open_run
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck_tui.cli.output import status, tell
+from spotcheck_tui.cli.output import print_json, status, tell
 from spotcheck_tui.render.blocks import Words
 from spotcheck_tui.render.text import plain
 
 if TYPE_CHECKING:
-    from spotcheck.api.deliver import Delivery
+    from spotcheck.api.deliver import Delivery, Source
     from spotcheck.api.refit import Refit
+
+SECONDS_FOR_A_LOG = 10  # between two lines on the progress of one piece of work
 
 
 def may_overwrite(out: str, overwrite: bool) -> bool:
@@ -32,31 +34,53 @@ def may_overwrite(out: str, overwrite: bool) -> bool:
     return True
 
 
-def open_refit(reference: str, request: ExportRequest, options: Options) -> "Refit":
+def warm_up_for(reference: str) -> None:
+    if not reference.lower().endswith(".skops"):
+        warm_up()
+
+
+def open_refit(reference: str, model: str | None, threshold: str | None, options: Options) -> "Refit":
     from spotcheck.api.refit import Refit
 
-    return Refit(open_run(reference), request.model, request.threshold, options)
+    return Refit(open_run(reference), model, threshold, options)
+
+
+def open_source(
+    reference: str, model: str | None, threshold: str | None, options: Options
+) -> "tuple[Source, list[str]]":
+    """A run's model or a saved one, and any warnings."""
+    from spotcheck.api import deliver
+
+    if not deliver.is_model_file(reference):
+        return open_refit(reference, model, threshold, options), []
+    saved, notes = deliver.open_model(reference, threshold)
+    if model not in (None, saved.card.model):
+        raise SpotcheckError(f"{reference} holds {saved.card.model} alone. For {model}, use the run.")
+    return saved, notes
 
 
 @contextmanager
 def watching(ascii_only: bool) -> Iterator[Monitor]:
-    began, last = time.monotonic(), ""
+    began, last, told = time.monotonic(), "", 0.0
     with status(ascii_only) as draw:
 
         def show(doing: str) -> None:
-            nonlocal last
+            nonlocal last, told
             if draw:
                 draw(Words(f"{doing}… {time.monotonic() - began:.0f} s"))
-            elif doing != last:
+            elif doing != last and (
+                doing.partition(":")[0] != last.partition(":")[0]
+                or time.monotonic() - told > SECONDS_FOR_A_LOG
+            ):
                 tell(f"{doing}.")
-            last = doing
+                last, told = doing, time.monotonic()
 
         yield Monitor(show)
 
 
-def report(done: "Delivery") -> None:
+def report(done: "Delivery", as_json: bool) -> None:
     from spotcheck_tui.pages.delivered import delivered_sentences
 
     for note in done.notes:
         tell(f"Warning: {note}")
-    click.echo("\n".join(map(plain, delivered_sentences(done))))
+    print_json(done.as_json) if as_json else click.echo("\n".join(map(plain, delivered_sentences(done))))

@@ -20,14 +20,15 @@ from spotcheck_tui.cli.delivering import may_overwrite, open_refit, report, watc
 @cli.request_options(ExportRequest, required=["out"])
 @cli.overwrite_option
 @cli.engine_options("plugin", "timeout", "memory", "cluster")
+@cli.json_option
 @cli.ascii_option
-def export(reference: str, overwrite: bool, ascii_only: bool, **values: Any) -> int:
+def export(reference: str, overwrite: bool, as_json: bool, ascii_only: bool, **values: Any) -> int:
     """Save a model of RUN with its preprocessing and your labels. The file's suffix sets the format.
 
     \b
     .skops   is fitted. `spotcheck predict` loads it, and runs no code from it.
     .joblib  is fitted. It takes a DataFrame in Python, without spotcheck.
-    .py      is a script that fits the model anew with scikit-learn.
+    .py      is a short script that fits the model anew with scikit-learn.
     """
     request = cli.to_request(ExportRequest, values)
     out = str(request.out)
@@ -41,6 +42,8 @@ def export(reference: str, overwrite: bool, ascii_only: bool, **values: Any) -> 
     deliver.check_output(out, list(deliver.FORMATS), overwrite)
     with watching(ascii_only) as watch:
         watch.begin("Opening the run")
-        done = deliver.export(open_refit(reference, request, options), out, overwrite, watch)
-    report(done)
+        done = deliver.export(
+            open_refit(reference, request.model, request.threshold, options), out, overwrite, watch
+        )
+    report(done, as_json)
     return 0

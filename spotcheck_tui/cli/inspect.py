@@ -1,5 +1,6 @@
 """`spotcheck inspect`"""
 
+from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from spotcheck_tui.render.text import count
 
 if TYPE_CHECKING:
     from spotcheck.api.inspection import Inspection, PlotRequest, PlotResult
+    from spotcheck.api.leaderboard import Progress
 
 SAVING = "Saving"
 MIN_HEIGHT, MAX_HEIGHT = 22, 28
@@ -35,10 +37,11 @@ class InspectCommand(cli.Command):
 
 @click.command(
     cls=InspectCommand,
-    short_help="Look into a model: its metrics, mistakes, curves and importance.",
+    short_help="Look into a model: its metrics, mistakes, effects and reasons.",
     examples=[
         "inspect last",
-        "inspect last --plot importance",
+        "inspect last --plot effect --by Age",
+        "inspect last --plot reasons --row 12",
         "inspect last --models rf,logistic --plot roc",
     ],
     common=["plot", "models", "metric", "on", "as_json"],
@@ -131,17 +134,24 @@ def _answer(
     inspection: "Inspection", question: "PlotRequest", ascii_only: bool, with_parts: bool
 ) -> "PlotResult":
     from spotcheck.api.extra_fits import ExtraFits
-    from spotcheck.api.inspection import FitsNeeded
     from spotcheck_tui.pages.progress import fits_progress
 
-    ask = inspection.page if with_parts else inspection.answer
-    try:
-        return ask(question)
-    except FitsNeeded as needed:
-        fits = ExtraFits(inspection.run, needed.wanted)
     with status(ascii_only) as draw:
-        fits.wait(lambda progress: draw(fits_progress(progress)) if draw else None)
-    return ask(question)
+
+        def watch(progress: "Progress") -> None:
+            if draw:
+                draw(fits_progress(progress))
+
+        answer = inspection.answer_with_fits(question, watch)
+        if not with_parts:
+            return answer
+        answer = inspection.page(question, answer)
+        wanted, is_quick = inspection.overview_fits(answer)
+        if is_quick:
+            with suppress(SpotcheckError):  # such as a run that is read-only
+                ExtraFits(inspection.run, wanted).wait(watch)
+                return inspection.page(question)
+        return answer
 
 
 def _page(inspection: "Inspection", answer: "PlotResult") -> list[Block]:

@@ -21,7 +21,7 @@ OPEN = "open"
 GROUPS = {
     "Compare models": (OPEN, "run", "describe", "models"),
     "Look into a run": ("attach", "show", "inspect", "report", "diff"),
-    "Improve and use a model": ("tune", "stack", "predict", "export"),
+    "Improve and use a model": ("tune", "stack", "predict", "export", "evaluate"),
     "Manage runs": ("runs", "resume", "stop"),
     "Set up": ("completion",),
 }

@@ -17,7 +17,7 @@ from spotcheck_tui.render.text import plain_lines
 if TYPE_CHECKING:
     from spotcheck_tui.render.blocks import Block
 
-EXIT_NOTHING_RANKED = 1
+EXIT_NOTHING_RANKED = EXIT_NOT_AS_EXPECTED = 1
 EXIT_REFUSED = 2
 EXIT_INTERRUPTED = 130
 MAX_WIDTH = 140

@@ -5,12 +5,10 @@ from typing import Any
 
 import click
 
-from spotcheck.api.launch import warm_up
 from spotcheck.api.requests import PredictRequest
-from spotcheck.errors import SpotcheckError
 from spotcheck.options import READING_OPTIONS
 from spotcheck_tui.cli import options as cli
-from spotcheck_tui.cli.delivering import may_overwrite, open_refit, report, watching
+from spotcheck_tui.cli.delivering import may_overwrite, open_source, report, warm_up_for, watching
 
 
 @click.command(
@@ -19,22 +17,25 @@ from spotcheck_tui.cli.delivering import may_overwrite, open_refit, report, watc
     examples=[
         "predict last test.csv --id PassengerId --out predictions.csv",
         "predict model.skops new.csv --probabilities --out predictions.csv",
+        "predict last new.csv --interval 0.9 --reasons 3 --out predictions.csv",
     ],
-    common=["out", "id", "probabilities", "model", "threshold", "overwrite"],
+    common=["out", "id", "probabilities", "interval", "reasons", "model", "threshold", "overwrite"],
 )
 @click.argument("reference", metavar="RUN|MODEL", type=click.Path())
 @click.argument("data", type=click.Path(allow_dash=True))
 @cli.request_options(PredictRequest, required=["out"])
 @cli.overwrite_option
 @cli.engine_options(*READING_OPTIONS, "plugin", "timeout", "memory", "cluster")
+@cli.json_option
 @cli.ascii_option
-def predict(reference: str, data: str, overwrite: bool, ascii_only: bool, **values: Any) -> int:
+def predict(
+    reference: str, data: str, overwrite: bool, as_json: bool, ascii_only: bool, **values: Any
+) -> int:
     """Write one prediction for each row of DATA, in order, as .csv, .tsv, .parquet or .jsonl.
 
     The model is the winner of RUN, fitted on all its rows, or a .skops file from `spotcheck export`.
     """
-    if not reference.lower().endswith(".skops"):
-        warm_up()
+    warm_up_for(reference)
     from spotcheck.api import deliver
 
     request = cli.to_request(PredictRequest, values)
@@ -44,19 +45,9 @@ def predict(reference: str, data: str, overwrite: bool, ascii_only: bool, **valu
     deliver.check_output(out, list(deliver.WRITERS), overwrite)
     with watching(ascii_only) as watch:
         watch.begin("Opening the model")
-        source: Any
-        if deliver.is_model_file(reference):
-            source, notes = deliver.open_model(reference, request.threshold)
-            card = source.card
-            if request.model not in (None, card.model):
-                raise SpotcheckError(
-                    f"{reference} holds {card.model} alone. For {request.model}, predict from the run."
-                )
-        else:
-            source, notes = open_refit(reference, request, options), []
-            card = source.unfitted.card
+        source, notes = open_source(reference, request.model, request.threshold, options)
         watch.begin(f"Reading {data}")
-        table = deliver.read_new_table(card, options, request.id)
-        done = deliver.predict(source, table, out, request.id, request.probabilities, overwrite, watch)
-    report(replace(done, notes=(*notes, *done.notes)))
+        table = deliver.read_new_table(deliver.model_of(source).card, options, request.id)
+        done = deliver.predict(source, table, request, overwrite, watch)
+    report(replace(done, notes=(*notes, *done.notes)), as_json)
     return 0

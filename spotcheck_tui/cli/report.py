@@ -6,6 +6,7 @@ import click
 
 from spotcheck.api.runs import open_run
 from spotcheck_tui.cli import options as cli
+from spotcheck_tui.cli.delivering import watching
 from spotcheck_tui.cli.output import tell
 
 OUT_HELP = "The file to write: .html or .md, or the leaderboard alone as .csv or .json."
@@ -17,16 +18,31 @@ OUT_HELP = "The file to write: .html or .md, or the leaderboard alone as .csv or
 @cli.run_argument
 @cli.option("--out", required=True, type=click.Path(), metavar="FILE", help=OUT_HELP)
 @cli.option("--models", multiple=True, metavar="NAMES", help="The models to describe (default: the winner).")
+@cli.option(
+    "--no-new-fits", is_flag=True, help="Leave out importance and effects, unless they have been measured."
+)
 @cli.engine_options("metric", "plugin")
 @cli.overwrite_option
-def report(reference: str, out: str, models: tuple[str, ...], overwrite: bool, **values: Any) -> None:
-    """Write the summary, data checks, leaderboard and plots of RUN, and the command that repeats it.
+@cli.ascii_option
+def report(
+    reference: str,
+    out: str,
+    models: tuple[str, ...],
+    no_new_fits: bool,
+    overwrite: bool,
+    ascii_only: bool,
+    **values: Any,
+) -> None:
+    """Write a report on RUN that can be sent to a colleague: the answer and its caveats in plain words, what
+    drives the predictions, where the model fails, and the method.
 
-    A report makes no new fit, does not use the test set, and holds none of your rows. Importance and the
-    learning curves are included once `spotcheck inspect` has made them.
+    It holds none of your rows, and does not use the test set.
     """
     from spotcheck_tui.reports import write_report
 
-    options = cli.to_options(None, values)
-    write_report(open_run(reference), out, cli.split_lists(models), options.metric, overwrite)
+    metric = cli.to_options(None, values).metric
+    with watching(ascii_only) as watch:
+        write_report(
+            open_run(reference), out, cli.split_lists(models), metric, overwrite, watch, not no_new_fits
+        )
     tell(f"Wrote {out}.")

@@ -1,77 +1,181 @@
-"""What a report holds, whatever its format."""
+"""A report for someone who was not there: the question, the answer and the caveats, and then the evidence.
+
+It holds none of the user's rows. So it draws no point for a row, lists no small group, and leaves out the
+part of a data warning that quotes cells.
+"""
 
 from collections.abc import Iterator, Sequence
 
-from spotcheck.api.inspection import Inspection
-from spotcheck.api.leaderboard import Leaderboard
-from spotcheck.api.report import report_answers
+from spotcheck.api.leaderboard import Leaderboard, leaders
+from spotcheck.api.report import ModelReport, Report
 from spotcheck.api.run import Run
-from spotcheck_tui.pages.checks import data_warnings
+from spotcheck_tui.pages.checks import gravest_first
 from spotcheck_tui.pages.columns import role_word
-from spotcheck_tui.pages.leaderboard import ending, leaderboard_blocks, top_boxplots
+from spotcheck_tui.pages.leaderboard import boxplots, standing
+from spotcheck_tui.pages.plots.explanations import main_effects
 from spotcheck_tui.pages.plots.registry import how_to_read, plot_page
-from spotcheck_tui.pages.progress import progress_words
-from spotcheck_tui.pages.summary import run_facts, run_title, whole_summary
-from spotcheck_tui.render.blocks import Block, Cell, Code, Facts, Heading, Table, Words, number_table
-from spotcheck_tui.render.styles import MUTED
-from spotcheck_tui.render.text import count, listed
+from spotcheck_tui.pages.report_model import error_sentence, model_sections, weak_group_words
+from spotcheck_tui.pages.summary import EXPLANATIONS, answer_for_a_reader
+from spotcheck_tui.render.blocks import (
+    Block,
+    Bullets,
+    Cell,
+    Code,
+    Column,
+    Facts,
+    Heading,
+    Inline,
+    Span,
+    Table,
+    Words,
+    number_table,
+)
+from spotcheck_tui.render.styles import LEAD, MUTED, STRONG
+from spotcheck_tui.render.text import capitalised, count, decimals_for, duration, listed, with_spread
 
-MAX_COLUMNS = 60
-UNLIMITED_WIDTH = 1000
+MAX_COLUMNS, MAX_DRIVERS, MAX_BOXES = 60, 3, 8
+IN_PLAIN_WORDS = {
+    "rmse": "The typical size of an error, in the target's unit, where large errors count more",
+    "mae": "The average size of an error, in the target's unit",
+    "roc_auc": "The chance that the model rates a positive row above a negative one. Guessing gets 0.5",
+    "balanced_accuracy": "The share of each class that is predicted right, averaged over the classes",
+}
 
 
-def report_page(run: Run, leaderboard: Leaderboard, models: Sequence[str]) -> Iterator[Block]:
-    yield Heading(run_title(leaderboard), 1)
-    yield Words(f"{run_facts(leaderboard)} · {progress_words(leaderboard)}", MUTED)
-    yield from (Heading("Summary"), *whole_summary(leaderboard, explained=True))
-    yield from (Heading("Data"), _data(leaderboard))
-    yield from (Heading("Data checks"), *data_warnings(leaderboard.findings))
-    yield from (
-        Heading("Leaderboard"),
-        *_every_model(leaderboard),
-        *top_boxplots(leaderboard, run.options.top),
-    )
-    for title, answers in report_answers(Inspection(run), leaderboard, models):
-        yield Heading(title)
-        for answer in answers:
-            yield from (Heading(answer.plot.title, 3), *plot_page(answer), how_to_read(answer))
+def report_page(run: Run, leaderboard: Leaderboard, report: Report) -> Iterator[Block]:
+    winner = next((each for each in report.models if each.row is leaderboard.winner), None)
+    yield Heading(_question(leaderboard), 1)
+    yield Words(_about_table(leaderboard), MUTED)
+    answer, warnings = answer_for_a_reader(leaderboard)
+    yield Heading("The answer")
+    yield from [Words(answer[0].text, LEAD), *answer[1:]]
+    yield from _more_of_the_answer(leaderboard, winner)
+    yield Heading("Caveats")
+    yield Bullets([*warnings, *_caveats(leaderboard, winner)])
+    for each in report.models:
+        has_own_heading = each is not winner or len(report.models) > 1
+        yield from [Heading(each.row.full_title)] * has_own_heading
+        yield from model_sections(each, 2 + has_own_heading)
+    if leaderboard.ranked:
+        yield from (Heading("How the models compare"), *_comparison(leaderboard, report))
+    yield from (Heading("Method"), *_method(run, leaderboard))
     yield from (Heading("Columns"), *_columns(leaderboard))
-    yield from (Heading("To repeat the run"), Code(run.command))
-    if later := list(dict.fromkeys(step.spec.kind for step in run.steps()[1:])):
-        yield Words(f"Later steps ({listed(later, 8)}) are kept in the run file, and not repeated by this.")
-    yield Words(
-        f"Made with {', '.join(f'{name} {version}' for name, version in run.versions.items())}.", MUTED
-    )
 
 
-def _data(leaderboard: Leaderboard) -> Facts:
+def _question(leaderboard: Leaderboard) -> str:
     plan = leaderboard.plan
-    test_set = f", and {plan.holdout_rows:,} in the test set" * bool(plan.holdout_rows)
+    if not leaderboard.task.predicts:
+        return f"Do the rows of {plan.data_name} form clusters?"
+    return f"How well can {listed(plan.targets)} be predicted?"
+
+
+def _about_table(leaderboard: Leaderboard) -> str:
+    plan, models = leaderboard.plan, sum(not row.baseline for row in leaderboard.rows)
+    table = f"{count(plan.rows, 'row')} and {count(len(plan.schema.features), 'column')} of {plan.data_name}"
+    tested = " Each was tested on rows that it had not learnt from." * leaderboard.task.predicts
+    return f"This report compares {count(models, 'model')} on {table}.{tested}"
+
+
+def _more_of_the_answer(leaderboard: Leaderboard, winner: ModelReport | None) -> Iterator[Block]:
+    metric = leaderboard.ranked_by
+    better = "Higher" if metric.greater_is_better else "Lower"
+    if winner and (errors := error_sentence(winner)):
+        yield Words(errors)
+    if (
+        winner
+        and "effect" in winner.plots
+        and (drivers := main_effects(winner.plots["effect"])[:MAX_DRIVERS])
+    ):
+        yield from (
+            Words("The predictions depend most on these columns:"),
+            Bullets([d["in_words"] for d in drivers]),
+        )
+    meaning = IN_PLAIN_WORDS.get(metric.name, metric.description.rstrip("."))
+    yield Words(f"{capitalised(metric.title)}: {meaning}. {better} is better.", MUTED)
+
+
+def _caveats(leaderboard: Leaderboard, winner: ModelReport | None) -> Iterator[Inline]:
+    plan = leaderboard.plan
+    if leaderboard.state != "finished":
+        yield f"The comparison is {leaderboard.state}, not finished, so a better model may yet turn up."
+    if winner and winner.weak_groups:
+        yield weak_group_words(winner.weak_groups[0], plan.targets[0], leaderboard.task.has_classes)
+    for finding in gravest_first(leaderboard.findings):
+        yield [Span(f"{finding.headline}.", STRONG), f" {finding.done}"]
+    if plan.scheme.question:
+        yield f"The scores are for {plan.scheme.question}."
+    if leaderboard.task.predicts:
+        yield "The score holds for rows like these. If the data changes, the model should be checked again."
+        yield "The model finds patterns, not causes. Changing a column need not change the outcome."
+    else:
+        yield "A clustering always finds some groups, and there is no truth to check them against."
+
+
+def _comparison(leaderboard: Leaderboard, report: Report) -> Iterator[Block]:
+    best, winner = leaders(leaderboard, len(leaderboard.rows)), leaderboard.winner
+    best += [row for row in leaderboard.ranked if row.baseline and row not in best]
+    decimals = decimals_for([best[0].mean], best[0].std)
+    rows: list[list[Cell]] = [
+        [
+            [f"{row.title} ", Span(row.description, MUTED)],
+            with_spread(row.mean, row.std, decimals),
+            duration(row.fit_seconds),
+            standing(row, winner),
+        ]
+        for row in best
+    ]
+    columns = [
+        Column("model"),
+        Column(leaderboard.ranked_by.title, True),
+        Column("time to fit", True),
+        Column("standing"),
+    ]
+    yield Words("This is the best model of each family, with its mean score over the folds and their spread.")
+    yield boxplots(leaderboard, best[:MAX_BOXES])
+    yield Words("A box holds the middle half of the scores, and its whiskers reach the extremes.", MUTED)
+    yield Table(columns, rows)
+    yield from [Words(EXPLANATIONS[1], MUTED)] * leaderboard.task.predicts
+    if unranked := [row for row in leaderboard.rows if row.rank is None]:
+        early = sum(row.status == "dropped" for row in unranked)
+        others = listed(
+            (f"{row.full_title} ({row.status})" for row in unranked if row.status != "dropped"), 8
+        )
+        said = [f"{count(early, 'model')} fell clearly behind and got no full score."] * bool(early)
+        yield Words(" ".join(said + [f"These have no score: {others}."] * bool(others)), MUTED)
+    for answer in report.side_by_side:
+        yield from (Heading(answer.plot.title, 3), *plot_page(answer), how_to_read(answer))
+
+
+def _method(run: Run, leaderboard: Leaderboard) -> Iterator[Block]:
+    plan = leaderboard.plan
+    if leaderboard.task.predicts:
+        yield Words(
+            "The models were cross-validated. Each was fitted on part of the rows and scored on the "
+            "others, in turn, and all had the same parts, which are called folds. Missing values were "
+            "filled and categories encoded within each fit, so that nothing was learnt from the rows "
+            f"being scored. {EXPLANATIONS[0]}"
+        )
+    test_set = f", and {plan.holdout_rows:,} more in the test set" * bool(plan.holdout_rows)
     facts = {
-        "Table": plan.data_name,
-        "Size": f"{count(plan.rows, 'row')}{test_set}; {count(len(plan.schema.features), 'feature')}",
-        "Target": listed(plan.targets) or "none",
-        "Task": f"{plan.task_title}: {plan.task_reason}",
+        "Table": f"{plan.data_name}, with {count(plan.rows, 'row')}{test_set}",
+        "Row filter": plan.schema.where,
+        "Task": f"{capitalised(plan.task_title)} ({plan.task_reason})",
         "Classes": listed(plan.labels, 30) + (f" (positive: {plan.positive})" if plan.positive else ""),
         "Validation": f"{plan.scheme.description}, seed {plan.seed}",
         "Weight": plan.weight,
         "Costs": plan.costs and "{:g} for a false alarm, {:g} for a miss".format(*plan.costs),
+        "Software": ", ".join(f"{name} {version}" for name, version in run.versions.items()),
     }
-    return Facts.of(facts)
+    yield from (Facts.of(facts), Words("This command repeats the comparison:"), Code(run.command))
+    if later := list(
+        dict.fromkeys(s.spec.kind for s in run.steps()[1:] if s.spec.kind in ("compare", "tune", "stack"))
+    ):
+        yield Words(
+            f"The run file also keeps later steps ({listed(later)}), which the command leaves out.", MUTED
+        )
 
 
-def _every_model(leaderboard: Leaderboard) -> list[Block]:
-    blocks = leaderboard_blocks(leaderboard, len(leaderboard.rows), True, UNLIMITED_WIDTH)
-    unranked: list[list[Cell]] = [
-        [row.full_title, row.name, ending(row)] for row in leaderboard.rows if row.rank is None
-    ]
-    return [
-        *(b for b in blocks if isinstance(b, Table)),
-        number_table(["not ranked", "name", "why"], unranked, 3),
-    ]
-
-
-def _columns(leaderboard: Leaderboard) -> list[Block]:
+def _columns(leaderboard: Leaderboard) -> Sequence[Block]:
     columns = leaderboard.plan.schema.columns
     shown = columns if len(columns) <= MAX_COLUMNS else sorted(columns, key=lambda c: c.role == "feature")
     rows = [[c.name, c.kind, role_word(c), f"{c.missing:,}", f"{c.distinct:,}"] for c in shown[:MAX_COLUMNS]]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spotcheck.api.leaderboard import BASELINE, Interval, Leaderboard, WinnersThreshold
-from spotcheck_tui.render.blocks import Block, Span, Words
+from spotcheck_tui.render.blocks import Block, Span, Words, spans
 from spotcheck_tui.render.styles import BAD, BEST, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import capitalised, count, decimals_for, listed, score
 
@@ -36,8 +36,9 @@ class Advice(NamedTuple):
     eliminated: str
 
 
-BY_FLAG = Advice("--threshold changes that", "`spotcheck resume --complete` finishes them.")
-BY_KEY = Advice("its details (Enter) can change that", "The palette (Ctrl+P) can finish them.")
+BY_NOTHING = Advice("", "")
+BY_FLAG = Advice("; --threshold changes that", "`spotcheck resume --complete` finishes them.")
+BY_KEY = Advice("; its details (Enter) can change that", "The palette (Ctrl+P) can finish them.")
 
 
 def run_title(leaderboard: Leaderboard) -> str:
@@ -69,6 +70,18 @@ def summary(leaderboard: Leaderboard, advice: Advice = BY_FLAG) -> tuple[list[Wo
     return [Words(s) for s in (answer, second) if s], [Words(s, MUTED) for s in further if s]
 
 
+def answer_for_a_reader(leaderboard: Leaderboard) -> tuple[list[Words], list[Sentence]]:
+    """The answer and the warnings, for someone who has neither keys nor flags."""
+    if not leaderboard.task.predicts:
+        return [Words(sentence) for sentence in _clustering(leaderboard) if sentence], []
+    advice = list(_advice(leaderboard, BY_NOTHING))
+    warnings = [each for each in advice if any(span.style == WARNING for span in spans(each))]
+    sentences = [_against_baseline(leaderboard), _test_set(leaderboard), _by_target(leaderboard)]
+    sentences += [each for each in advice if each not in warnings] or [_rivals(leaderboard)]
+    paragraph = [part for sentence in sentences if sentence for part in (" ", *sentence)][1:]
+    return [Words(_answer(leaderboard, "The best model is ")), Words(paragraph)], warnings
+
+
 def whole_summary(leaderboard: Leaderboard, advice: Advice = BY_FLAG, explained: bool = False) -> list[Block]:
     answer, further = summary(leaderboard, advice)
     if question := leaderboard.plan.scheme.question:
@@ -77,7 +90,7 @@ def whole_summary(leaderboard: Leaderboard, advice: Advice = BY_FLAG, explained:
     return [*answer, *further, *(Words(part, MUTED) for text in explanations for part in ("", text))]
 
 
-def _answer(leaderboard: Leaderboard) -> Sentence:
+def _answer(leaderboard: Leaderboard, opening: str = "Best: ") -> Sentence:
     winner, metric, is_finished = leaderboard.winner, leaderboard.ranked_by, leaderboard.state == "finished"
     if winner is None:
         return [
@@ -87,14 +100,14 @@ def _answer(leaderboard: Leaderboard) -> Sentence:
         ]
     is_settled = is_finished or (leaderboard.expected and leaderboard.state == "running")
     named: Sentence = [
-        "Best: " if is_settled else "Best so far: ",
+        opening if is_settled else "Best so far: ",
         Span(leaderboard.title_of(winner.name), BEST),
     ]
     if leaderboard.expected is None:
         return [*named, f", with {_spelt(leaderboard, winner.mean)} {metric.title} in cross-validation."]
     if leaderboard.is_exact:
         return [*named, ". It reproduces the target exactly, which is a formula of the columns."]
-    middle, low, high = _rounded(leaderboard.expected, metric.is_share_of_rows)
+    middle, low, high = rounded_interval(leaderboard.expected, metric.is_share_of_rows)
     expected = Span(f"{middle} {metric.title}", STRONG)
     return [*named, ". Expect about ", expected, f" on new rows ({low} to {high}){_proviso(leaderboard)}."]
 
@@ -107,7 +120,7 @@ def _spelt(leaderboard: Leaderboard, value: float | None) -> str:
     return score(value, max(decimals_for([like]) - 1, 0))
 
 
-def _rounded(expected: Interval, as_percent: bool) -> tuple[str, str, str]:
+def rounded_interval(expected: Interval, as_percent: bool) -> tuple[str, str, str]:
     """With no more digits than the interval bears out."""
     width = expected.high - expected.low
     decimals = min(-math.floor(math.log10(width / 3)), 9) if width > 0 else decimals_for([expected.score])
@@ -160,7 +173,7 @@ def _advice(leaderboard: Leaderboard, advice: Advice) -> Iterator[Sentence]:
         said = f"Without {columns} (a suspected leak), {model} scores {without}, not {whole}."
         yield [Span(said, WARNING)]
     if leaderboard.threshold:
-        yield [*_threshold(leaderboard.threshold, leaderboard.plan.positive), f"; {advice.threshold}."]
+        yield [*_threshold(leaderboard.threshold, leaderboard.plan.positive), f"{advice.threshold}."]
     if leaderboard.finding("no-signal"):
         yield ["More rows or other columns may help, but more models will not."]
     if winner and winner.won_tie:

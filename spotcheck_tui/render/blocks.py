@@ -27,6 +27,11 @@ class Words:
 
 
 @dataclass(frozen=True)
+class Bullets:
+    items: Sequence[Inline]
+
+
+@dataclass(frozen=True)
 class Heading:
     text: str
     level: int = 2
@@ -114,7 +119,8 @@ class Series:
     name: str  # for the legend; may be empty
     x: Sequence[float]
     y: Sequence[Any]  # None is a missing point
-    role: Literal["line", "faint", "guide", "points"] = "line"
+    # A band goes out along its lower edge and back along its upper one. A rug marks its x values alone.
+    role: Literal["line", "faint", "guide", "points", "band", "rug"] = "line"
     mark: str = ""  # in place of a dot
 
 
@@ -156,7 +162,7 @@ class Beside:
     is_cut: bool = False  # to the rows that a screen has room for
 
 
-Block = Words | Heading | Code | Facts | Table | Heatmap | Chart | Boxplots | Beside
+Block = Words | Bullets | Heading | Code | Facts | Table | Heatmap | Chart | Boxplots | Beside
 BARS = Column(need="usual", min_width=6, max_width=50, grows=True)
 
 

@@ -8,6 +8,7 @@ from spotcheck_tui.render.blocks import (
     Beside,
     Block,
     Boxplots,
+    Bullets,
     Cell,
     Chart,
     Code,
@@ -15,63 +16,77 @@ from spotcheck_tui.render.blocks import (
     Heading,
     Heatmap,
     Histogram,
+    Inline,
     Table,
     Words,
     spans,
     text_of,
 )
-from spotcheck_tui.render.styles import MUTED
+from spotcheck_tui.render.styles import LEAD
 from spotcheck_tui.render.svg import box_figure, chart_figure, escaped
 from spotcheck_tui.render.text import plain_lines
 
-MAX_UNWRAPPED = 45
+MAX_UNWRAPPED, MAX_ROWS_KEPT_TOGETHER = 45, 20
 RGB = ("23,131,168", "216,72,47")  # of positive and of negative shades
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 STYLE = """
-:root { color-scheme: light dark; --soft: #8883; --muted: #737a82; --accent: #1783a8 }
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem;
-  overflow-wrap: anywhere }
-h1 { margin-bottom: 0 } h2 { margin-top: 2.2rem; border-bottom: 1px solid var(--soft) }
-h3 { margin: 1.8rem 0 0; color: var(--accent) } p { margin: .5rem 0 }
-nav a { margin-right: 1rem; display: inline-block }
-a { color: var(--accent) } .bold { font-weight: 600 } .dim { color: var(--muted) }
-.yellow { font-weight: 600; color: #b9770e }
-.scroll { overflow-x: auto; margin: .7rem 0; max-width: 100% }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
+:root { color-scheme: light dark; --soft: #8883; --muted: #6f767e; --accent: #1783a8 }
+body { font: 16px/1.55 system-ui, sans-serif; max-width: 58rem; margin: 2.5rem auto; padding: 0 1rem;
+  overflow-wrap: anywhere; print-color-adjust: exact; -webkit-print-color-adjust: exact }
+h1 { margin-bottom: 0; line-height: 1.2 } h2 { margin: 2.4rem 0 .7rem; border-bottom: 1px solid var(--soft) }
+h3, h4 { margin: 1.8rem 0 0; color: var(--accent) } p, ul { margin: .5rem 0 } li { margin: .25rem 0 }
+nav { font-size: 14px } nav a { margin-right: 1rem; display: inline-block }
+a { color: var(--accent) } .bold { font-weight: 600 } .dim { color: var(--muted) } p.dim { font-size: 14px }
+.yellow { font-weight: 600; color: #a86a00 }
+.lead { font-size: 1.25em; padding: .7rem 1rem; border-left: 4px solid var(--accent); background: #1783a814 }
+.scroll { overflow-x: auto; margin: .8rem 0; max-width: 100% }
+table { border-collapse: collapse; font-size: 15px; font-variant-numeric: tabular-nums;
+  overflow-wrap: normal }
 th, td { padding: .15rem .7rem; text-align: right; border-bottom: 1px solid var(--soft); white-space: nowrap }
 .words { text-align: left } .long { white-space: normal }
-.bar { width: 12rem; min-width: 12rem } .bar div { height: .7rem; background: var(--accent) }
+.bar { width: 14rem; min-width: 5rem } .bar svg { display: block; width: 100%; height: .7rem }
+rect { fill: var(--accent) } rect.magenta { fill: #b0489c }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: .1rem 1.2rem } dt { font-weight: 600 }
 dd { margin: 0 }
-.beside { display: flex; flex-wrap: wrap; gap: 0 2rem; align-items: flex-start }
-.beside > div { max-width: 100% }
-pre { padding: .8rem; background: var(--soft); border-radius: 4px; white-space: pre-wrap }
-figure { margin: .7rem 0; break-inside: avoid } svg { max-width: 100%; overflow: visible }
-svg text { font-size: 12px; fill: CanvasText } .rule { stroke: var(--soft) }
+.beside { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(19rem, 100%), 1fr));
+  gap: .8rem 2rem; margin-top: 1rem }
+.beside > div { min-width: 0; display: grid; grid-row: span 3; grid-template-rows: subgrid; gap: 0 }
+pre { padding: .8rem; background: var(--soft); border-radius: 4px; white-space: pre-wrap; font-size: 14px }
+figure { margin: .7rem 0 } svg { max-width: 100%; overflow: visible }
+svg text { font-size: 13px; fill: CanvasText } .rule { stroke: var(--soft) }
 polyline { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round }
 circle { fill: currentColor } .points circle { opacity: .45 }
-.faint, .guide { color: var(--muted) } .faint polyline { stroke-width: 1; opacity: .45 }
+.faint, .guide, .rug { color: var(--muted) } .faint polyline { stroke-width: 1; opacity: .45 }
 .guide polyline { stroke-width: 1; stroke-dasharray: 4 4 }
-.box { stroke: currentColor; fill: currentColor; fill-opacity: .25 }
-figcaption { font-size: 13px; max-width: 440px } figcaption span { margin-right: 1rem; white-space: nowrap }
+polygon { fill: var(--accent); opacity: .18 } .rug path { stroke: currentColor }
+.box { stroke: currentColor } .box rect { fill: currentColor; fill-opacity: .25 }
+figcaption { font-size: 13px; max-width: 440px } figcaption span { margin-right: 1rem; display: inline-block }
 figcaption i { display: inline-block; width: 1.2rem; margin: 0 .3rem .25rem 0; border-top: 2px solid }
 figcaption i.guide { border-top: 1px dashed } figcaption i.faint { border-top-width: 1px }
+figcaption i.band { border-top: .6rem solid #1783a830; margin-bottom: 0 }
 .c0 { color: #1783a8 } .c1 { color: #e08a00 } .c2 { color: #b0489c } .c3 { color: #2e9e5b }
 .c4 { color: #d8482f } .c5 { color: #5b63d6 } .c6 { color: #8a6d3b } .c7 { color: #7f8c00 }
+@media (prefers-color-scheme: dark) and (not print) { :root { --muted: #9aa2ab; --accent: #4db3d6 } }
+@page { margin: 16mm }
+@media print { :root { color-scheme: light } body { font-size: 14px; max-width: none; margin: 0; padding: 0 }
+  nav { display: none } .scroll { overflow: visible } table, p.dim { font-size: 12px }
+  .beside { grid-template-columns: 1fr 1fr } .bar { width: 8rem }
+  h2, h3, h4, p:has(+ .scroll, + figure, + ul, + pre) { break-after: avoid }
+  figure, tr, li, dl, pre, .beside > div, .short { break-inside: avoid } }
 """
 
 
 def as_html(blocks: Sequence[Block]) -> str:
-    """The first block is the page's heading."""
+    """The first two blocks are the page's heading and its opening words."""
     headings = {at: block for at, block in enumerate(blocks) if isinstance(block, Heading)}
     links = " ".join(f'<a href="#s{at}">{escaped(h.text)}</a>' for at, h in headings.items() if h.level == 2)
-    first, *rest = (_block(block, f' id="s{at}"') for at, block in enumerate(blocks))
+    first, second, *rest = (_block(block, f' id="s{at}"') for at, block in enumerate(blocks))
     lines = [
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
         f"<title>{escaped(headings[0].text)}</title>\n<style>{STYLE}</style>",
-        f"{first}\n<nav>{links}</nav>",
+        f"{first}\n{second}\n<nav>{links}</nav>",
         *filter(None, rest),
         "</html>\n",
     ]
@@ -81,7 +96,9 @@ def as_html(blocks: Sequence[Block]) -> str:
 def _block(block: Block, anchor: str = "") -> str:
     match block:
         case Words() if text_of(block.text):
-            return f'<p class="{block.style}">{escaped(text_of(block.text))}</p>'
+            return f'<p class="{"lead" if block.style == LEAD else block.style}">{_inline(block.text)}</p>'
+        case Bullets() if block.items:
+            return f"<ul>{''.join(f'<li>{_inline(item)}</li>' for item in block.items)}</ul>"
         case Heading():
             return f"<h{block.level}{anchor}>{escaped(block.text)}</h{block.level}>"
         case Code():
@@ -137,16 +154,20 @@ def _heatmap(heatmap: Heatmap) -> str:
 
 def _cell(tag: str, cell: Cell, right: bool = True) -> str:
     if isinstance(cell, Bar):
-        style = f"margin-left:{cell.start:.1%};width:{cell.end - cell.start:.1%}"
-        return f'<td class="bar"><div style="{style}"></div></td>'
+        place = f'x="{cell.start:.1%}" width="{cell.end - cell.start:.1%}" height="100%"'
+        return f'<td class="bar"><svg aria-hidden="true"><rect class="{cell.style}" {place}/></svg></td>'
     kind = "" if right else ' class="words long"' if len(text_of(cell)) > MAX_UNWRAPPED else ' class="words"'
-    parts = [] if isinstance(cell, Histogram) else spans(cell)
-    text = "".join(
-        f'<span class="dim">{escaped(p.text)}</span>' if p.style == MUTED else escaped(p.text) for p in parts
+    return f"<{tag}{kind}>{'' if isinstance(cell, Histogram) else _inline(cell)}</{tag}>"
+
+
+def _inline(inline: Inline) -> str:
+    return "".join(
+        f'<span class="{span.style}">{escaped(span.text)}</span>' if span.style else escaped(span.text)
+        for span in spans(inline)
     )
-    return f"<{tag}{kind}>{text}</{tag}>"
 
 
 def _rows(rows: Sequence[Sequence[str]]) -> str:
     body = "\n".join(f"<tr>{''.join(row)}</tr>" for row in rows if row)
-    return f'<div class="scroll"><table>\n{body}\n</table></div>'
+    kind = "scroll short" if len(rows) <= MAX_ROWS_KEPT_TOGETHER else "scroll"
+    return f'<div class="{kind}"><table>\n{body}\n</table></div>'

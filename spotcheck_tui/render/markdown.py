@@ -8,6 +8,7 @@ from spotcheck_tui.render.blocks import (
     Beside,
     Block,
     Boxplots,
+    Bullets,
     Chart,
     Code,
     Facts,
@@ -41,6 +42,8 @@ def _parts(block: Block) -> Iterator[str]:
         case Words() if text_of(block.text):
             emphasis = "" if not block.style else "*" if block.style == MUTED else "**"
             yield emphasis + escaped(text_of(block.text)) + emphasis
+        case Bullets() if block.items:
+            yield "\n".join(f"- {escaped(text_of(item))}" for item in block.items)
         case Heading():
             yield f"{'#' * block.level} {escaped(block.text)}"
         case Code():

@@ -4,10 +4,11 @@ import math
 import statistics
 from collections.abc import Iterable, Sequence
 
-from spotcheck_tui.render.blocks import Boxplots, Chart, Limits
+from spotcheck_tui.render.blocks import Boxplots, Chart, Limits, Series
 from spotcheck_tui.render.text import decimals_for, score
 
 LEADERS = 3
+YEARS = (1500, 2200)
 # The scale of boxplots may span this many of a leader's ranges, or this share of the best score.
 RANGES_SPANNED = 5
 SHARE_SPANNED = 0.3
@@ -40,6 +41,13 @@ def chart_limits(chart: Chart) -> tuple[Limits, Limits]:
     )
 
 
+def points_of(series: Series, x_limits: Limits, y_limits: Limits) -> list[tuple[float, float]]:
+    """Those that are finite, in shares of each axis."""
+    heights = [y_limits[0]] * len(series.x) if series.role == "rug" else series.y
+    points = (point for point in zip(series.x, heights, strict=True) if len(finite(point)) == 2)
+    return [(share_of(x, x_limits), share_of(y, y_limits)) for x, y in points]
+
+
 def round_ticks(limits: Limits, most: int) -> list[tuple[float, str]]:
     """Round values within the limits: about `most` of them, and at least two."""
     low, high = limits
@@ -52,7 +60,8 @@ def round_ticks(limits: Limits, most: int) -> list[tuple[float, str]]:
     step = ticks[1] - ticks[0]
     exact = (places for places in range(10) if all(abs(round(t, places) - t) < step / 1000 for t in ticks))
     decimals = min(next(exact, 10), max(decimals_for(ticks), 1 - math.floor(math.log10(step))))
-    return [(tick, score(tick, decimals)) for tick in ticks]
+    may_be_years = YEARS[0] <= low and high <= YEARS[1]
+    return [(tick, score(tick, decimals).replace(",", "," * (not may_be_years))) for tick in ticks]
 
 
 def five_numbers(scores: Sequence[float]) -> list[float]:

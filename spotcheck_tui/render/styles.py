@@ -12,6 +12,7 @@ BAD = "red"
 SELECTED = "magenta"
 MUTED = "dim"
 STRONG = "bold"
+LEAD = "not dim"  # plain in a terminal, and larger in a report
 HEADING = "bold cyan"
 BEST = "bold green"
 COLOURS = ("cyan", "yellow", "magenta", "green", "red", "blue", "white", "cyan")

@@ -4,12 +4,19 @@ import html
 from collections.abc import Sequence
 
 from spotcheck_tui.render.blocks import Boxplots, Chart, Limits, Series
-from spotcheck_tui.render.scales import box_limits, chart_limits, finite, five_numbers, round_ticks, share_of
+from spotcheck_tui.render.scales import (
+    box_limits,
+    chart_limits,
+    five_numbers,
+    points_of,
+    round_ticks,
+    share_of,
+)
 from spotcheck_tui.render.styles import COLOURS, MUTED
 from spotcheck_tui.render.text import clip, plain
 
 WIDTH, HEIGHT = 440, 300
-LEFT, RIGHT, TOP, BOTTOM = 66, 424, 12, 256
+LEFT, RIGHT, TOP, BOTTOM = 80, 424, 12, 256
 BOX_LEFT, BOX_RIGHT, BOX_LINE = 190, 690, 26
 FEW_POINTS = 41
 TICKS = 5
@@ -66,13 +73,15 @@ def box_figure(plot: Boxplots) -> str:
 
 def _series(chart: Chart, series: Series, x_limits: Limits, y_limits: Limits) -> str:
     points = [
-        (_place(x, x_limits, LEFT, RIGHT), _place(y, y_limits, BOTTOM, TOP))
-        for x, y in zip(series.x, series.y, strict=True)
-        if len(finite((x, y))) == 2
+        (round(LEFT + x * (RIGHT - LEFT), 1), round(BOTTOM + y * (TOP - BOTTOM), 1))
+        for x, y in points_of(series, x_limits, y_limits)
     ]
     is_few, parts = len(points) < FEW_POINTS, []
-    if series.role != "points":
-        parts.append(f'<polyline points="{" ".join(f"{x},{y}" for x, y in points)}"/>')
+    if series.role == "rug":
+        parts += [f'<path d="M{x} {y}v-9"/>' for x, y in points]
+    elif series.role != "points":
+        shape = "polygon" if series.role == "band" else "polyline"
+        parts.append(f'<{shape} points="{" ".join(f"{x},{y}" for x, y in points)}"/>')
     if series.role == "points" or (series.role == "line" and is_few):
         parts += [f'<circle cx="{x}" cy="{y}" r="{3 if is_few else 2}"/>' for x, y in points]
     if series.role == "points" and series.mark and is_few:

@@ -33,3 +33,4 @@ class OpenDetails(Message):
     models: tuple[str, ...]  # none stands for the best of each family
     plot: str
     top: int = 10
+    row: int | None = None  # whose reasons are to be found at once

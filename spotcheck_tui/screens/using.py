@@ -1,16 +1,22 @@
-"""Exporting a model, predicting with it and saving other files, from Results and from Details."""
+"""Exporting, using and evaluating a model, and saving other files, from Results and from Details."""
 
 from textual.app import App
 
-from spotcheck.api.file_forms import ExportForm, ModelForm, PredictForm, SaveForm
+from spotcheck.api.file_forms import EvaluateForm, ExportForm, ModelForm, PredictForm, SaveForm
 from spotcheck.api.leaderboard import Row
 from spotcheck.api.run import Run
 from spotcheck_tui.pages.delivered import delivered_sentences
-from spotcheck_tui.render.blocks import Code, Words
+from spotcheck_tui.pages.evaluation import evaluation_page
+from spotcheck_tui.render.blocks import Block, Code, Words
 from spotcheck_tui.render.styles import MUTED, WARNING
+from spotcheck_tui.widgets.commands import Command
 from spotcheck_tui.widgets.dialogs import TextDialog
 from spotcheck_tui.widgets.form import FormDialog
 from spotcheck_tui.widgets.paths import PathDialog
+
+EVALUATE = Command(
+    "evaluate", "Evaluate on later rows", "Score this model on a newer table, and look for drift."
+)
 
 
 async def export(app: App, run: Run, row: Row) -> None:
@@ -20,6 +26,17 @@ async def export(app: App, run: Run, row: Row) -> None:
 async def predict(app: App, run: Run, row: Row) -> None:
     if table := await app.push_screen_wait(PathDialog(f"Which table should {row.title} predict?")):
         await _deliver(app, PredictForm(run, row, table[0]))
+
+
+async def evaluate(app: App, run: Run, row: Row) -> None:
+    if table := await app.push_screen_wait(
+        PathDialog(f"On which later rows should {row.title} be evaluated?")
+    ):
+        form = EvaluateForm(run, row, table[0])
+        if answer := await app.push_screen_wait(FormDialog(form)):
+            app.push_screen(
+                TextDialog("Evaluation", [*evaluation_page(answer[0]), *_as_command(form.command)])
+            )
 
 
 async def save(app: App, form: SaveForm) -> None:
@@ -33,8 +50,8 @@ async def _deliver(app: App, form: ModelForm) -> None:
             *map(Words, delivered_sentences(answer[0])),
             *(Words(note, WARNING) for note in answer[0].notes),
         ]
-        app.push_screen(
-            TextDialog(
-                "Done", [*said, Words(""), Words("The same as a command:", MUTED), Code(form.command)], ""
-            )
-        )
+        app.push_screen(TextDialog("Done", [*said, *_as_command(form.command)], ""))
+
+
+def _as_command(command: str) -> list[Block]:
+    return [Words(""), Words("The same as a command:", MUTED), Code(command)]

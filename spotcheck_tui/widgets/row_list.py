@@ -189,14 +189,10 @@ class RowList(Lines, Generic[Item], can_focus=True):
 
     def line(self, item: Item, is_current: bool = False) -> Text:
         table = self._layout_for(self.size.width)
-        body = table.lines(self.cells(item))[0]
-        body.truncate(table.width, overflow="ellipsis", pad=is_current)
-        mark = "●" if self.identify(item) in self.selection else " "
-        line = Text.assemble(("›" if is_current else " ", ACCENT), (mark, SELECTED), body)
-        if is_current:
-            style = self.get_component_rich_style("row-list--cursor")
-            line.stylize_before(Style(bgcolor=style.bgcolor, reverse=style.reverse))
-        return line
+        is_selected = self.identify(item) in self.selection
+        return with_cursor(
+            self, table.lines(self.cells(item))[0], table.width + GUTTER, is_current, is_selected
+        )
 
     def _layout_for(self, width: int) -> TableLayout:
         width = max(width - GUTTER - 1, 1)  # the last cell is the scroll bar's
@@ -233,3 +229,12 @@ class RowList(Lines, Generic[Item], can_focus=True):
     def _changed(self) -> None:
         self.redraw()
         self.post_message(self.Changed(self))
+
+
+def with_cursor(widget: Lines, body: Text, width: int, is_current: bool, is_selected: bool = False) -> Text:
+    body.truncate(width - GUTTER, overflow="ellipsis", pad=is_current)
+    line = Text.assemble(("›" if is_current else " ", ACCENT), ("●" if is_selected else " ", SELECTED), body)
+    if is_current:
+        style = widget.get_component_rich_style("row-list--cursor")
+        line.stylize_before(Style(bgcolor=style.bgcolor, reverse=style.reverse))
+    return line

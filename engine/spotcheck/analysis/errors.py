@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.analysis.listing import first_rows, mistakes
-from spotcheck.analysis.plot_data import Numbers, PlotData, mean_of
+from spotcheck.analysis.plot_data import MISSING, Numbers, PlotData, TestedRows, mean_of
 from spotcheck.data.values import as_text, category_codes, pick_names, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
@@ -20,7 +20,9 @@ MAX_MONTHS = 60
 MAX_CLASSES = 1000
 FEW_ROWS = 30
 FEW_ROWS_IN_A_FOLD = 10
-MISSING = "(missing)"
+MIN_ROWS_OF_A_BAND, MAX_BANDS_OF_PREDICTIONS = 20, 15
+# A weak group's errors are this many times the others', and this many standard errors larger.
+MIN_ERROR_RATIO, MIN_Z = 1.3, 3.0
 
 
 def confusion(data: PlotData) -> Numbers:
@@ -57,6 +59,10 @@ def residuals(data: PlotData) -> Numbers:
     worst = np.argsort(-np.abs(errors), kind="stable")[: MAX_POINTS // 100]
     drawn = np.union1d(worst, np.random.default_rng(0).permutation(len(errors))[:MAX_POINTS])
 
+    by_prediction = np.argsort(tested.prediction.values, kind="stable")
+    by_prediction = by_prediction[tested.weights[by_prediction] > 0]
+    bands = int(np.clip(len(by_prediction) // MIN_ROWS_OF_A_BAND, 1, MAX_BANDS_OF_PREDICTIONS))
+
     def within(share: float) -> float:
         if data.plan.weight is None:
             return np.quantile(np.abs(errors), share)
@@ -69,7 +75,19 @@ def residuals(data: PlotData) -> Numbers:
         "actual": tested.y_true[drawn],
         "predicted": tested.prediction.values[drawn],
         "residuals": errors[drawn],
+        "bands": [
+            _band(tested.take(band))
+            for band in np.array_split(by_prediction, bands)
+            if len(band) >= MIN_ROWS_OF_A_BAND
+        ],
     } | worst_rows(data)
+
+
+def _band(tested: TestedRows) -> Numbers:
+    y_true, y_pred = tested.y_true, tested.prediction.values
+    means = np.average([y_pred, y_true, np.abs(y_true - y_pred)], 1, tested.weights)
+    ends = np.quantile(y_true, [0.1, 0.9], weights=tested.weights, method="inverted_cdf")
+    return dict(zip(("predicted", "actual", "error", "low", "high"), [*means, *ends], strict=True))
 
 
 def usual_group_columns(plan: Plan) -> list[str]:
@@ -109,9 +127,24 @@ def groups(data: PlotData) -> Numbers:
                 "score": _score_within(data, group_of == code),
                 "few_rows": sizes[code] < few,
             }
+            | _errors_within(data, codes == code)
             for code in largest
         ],
     }
+
+
+def _errors_within(data: PlotData, belongs: np.ndarray) -> Numbers:
+    """The share of mistakes or the mean absolute error, in a group and outside it."""
+    once = data.model.once
+    weights = [once.weights * side for side in (belongs, ~belongs)]
+    if data.task.has_several_targets or not all(each.any() for each in weights):
+        return {"error": None, "error_elsewhere": None, "is_weak": False}
+    errors = np.abs(once.y_true - once.prediction.values.astype(float))
+    errors = errors.clip(max=1) if data.task.has_classes else errors
+    own, others = (np.average(errors, weights=each) for each in weights)
+    noise = errors.std() * np.sqrt(sum(np.square(each).sum() / each.sum() ** 2 for each in weights))
+    is_weak = belongs.sum() >= FEW_ROWS and own > MIN_ERROR_RATIO * others and own - others > MIN_Z * noise
+    return {"error": own, "error_elsewhere": others, "is_weak": is_weak}
 
 
 def _score_within(data: PlotData, belongs: np.ndarray) -> float | None:
@@ -137,6 +170,11 @@ def _grouped(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
         codes, _ = pd.factorize(bands, sort=True)
         ends = cells.groupby(bands).agg(["min", "max"]).to_numpy()
         labels = [" to ".join(dict.fromkeys(number_text(float(f"{e:.6g}")) for e in end)) for end in ends]
+        # The least and the greatest value are single rows', which a report must not give away.
+        if len(ends) > 1 and ends[0][0] < ends[0][1]:
+            labels[0] = f"up to {labels[0].rpartition(' ')[2]}"
+        if ends[-1][0] < ends[-1][1]:
+            labels[-1] = f"{labels[-1].partition(' ')[0]} or more"
     elif kind == "number":
         codes, distinct = pd.factorize(cells, sort=True)
         labels = as_text(pd.Series(distinct)).tolist()

@@ -26,7 +26,7 @@ def mistakes(data: PlotData) -> Listing:
     tested, cell = data.model.once, data.question.cell
     if data.task.has_several_targets:
         worst = tested.take(worst_first(tested))
-        return Listing("with a mistake, the worst first", worst.positions, _outcomes(data, worst))
+        return Listing("with a mistake, the worst first", worst.positions, outcomes(data, worst))
     if not data.task.has_classes:
         worst = tested.take(np.argsort(-np.abs(tested.y_true - tested.prediction.values), kind="stable"))
         return _listing("by size of error", data, worst)
@@ -47,7 +47,7 @@ def all_predictions(data: PlotData) -> Listing:
     tested = data.model.every
     tested = tested.take(np.argsort(tested.positions, kind="stable"))
     ours = {} if data.question.on_holdout else {"fold": tested.splits + 1}
-    ours |= _outcomes(data, tested) | score_columns(data.plan, tested.prediction)
+    ours |= outcomes(data, tested) | score_columns(data.plan, tested.prediction)
     return Listing("every prediction", tested.positions, ours)
 
 
@@ -103,13 +103,13 @@ def first_rows(data: PlotData, listing: Listing) -> Numbers:
 
 
 def _listing(title: str, data: PlotData, tested: TestedRows) -> Listing:
-    ours = _outcomes(data, tested)
+    ours = outcomes(data, tested)
     if confidence := _confidence(tested):
         ours[confidence[0]] = confidence[1]
     return Listing(title, tested.positions, ours)
 
 
-def _outcomes(data: PlotData, tested: TestedRows) -> dict[str, Any]:
+def outcomes(data: PlotData, tested: TestedRows) -> dict[str, Any]:
     predicted = tested.prediction.values
     ours = data.task.to_columns(data.plan.schema, data.plan.targets, tested.y_true, predicted)
     is_one_number = tested.y_true.ndim == 1 and not data.task.has_classes

@@ -13,12 +13,14 @@ from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Leaderboard, Origin, Row
 from spotcheck.resampling.resampling import Rows
 from spotcheck.store.results import Entry
+from spotcheck.store.specs import InspectSpec
 from spotcheck.tasks.metric import Metric, Prediction, concatenate
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.task import Task
 from spotcheck.tasks.threshold import OWN, Goal, Threshold
 
 Numbers = dict[str, Any]
+MISSING = "(missing)"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class PlotRequest:
     metric: str | None = None
     label: str | None = None  # the class that is set against the rest
     by: str | None = None
+    row: int | None = None  # counted from 1
     param: str | None = None
     threshold: str | None = None  # a number, or a goal such as "recall=0.95"
     cell: tuple[str, str] | None = None  # an actual and a predicted class
@@ -94,6 +97,7 @@ class PlotData:
     rows: Rows
     models: tuple[InspectedModel, ...]
     read_columns: Callable[[Sequence[str]], pd.DataFrame] = field(repr=False)
+    result_of: Callable[[InspectSpec], Any] = field(repr=False)  # None where its fits have not been made
 
     @property
     def plan(self) -> Plan:
@@ -115,6 +119,24 @@ class PlotData:
     def positive(self) -> int:
         """The code of the class that is set against the rest."""
         return class_code(self.plan, self.question.label)
+
+    @property
+    def explained(self) -> str | None:
+        """The class or target that is named for an explanation. A wrong name is refused before any fit."""
+        name, labels = self.question.label, self.plan.schema.labels
+        if self.task.learner != "classifier":
+            labels = {}
+        known = [
+            *self.plan.targets,
+            *self.plan.schema.tags,
+            *(label for own in labels.values() for label in own),
+        ]
+        if name and name not in (
+            *known,
+            *(f"{target}={label}" for target in labels for label in labels[target]),
+        ):
+            raise unknown_name("class or target", name, known, "this run")
+        return name
 
     def score(self, tested: TestedRows, metric: Metric | None = None) -> float | None:
         metric = metric or self.metric

@@ -8,18 +8,18 @@ from spotcheck.analysis import (
     clusters,
     comparing,
     curves,
+    effects,
     errors,
     listing,
+    reasons,
     refitted,
     summary,
     threshold,
 )
 from spotcheck.analysis.listing import Listing
-from spotcheck.analysis.plot_data import Numbers, PlotData, PlotRequest
+from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.ranking.leaderboard import Leaderboard
-from spotcheck.store.results import Entry
 from spotcheck.store.specs import ClustersSpec, ImportanceSpec, InspectSpec, LearningSpec, SelectionSpec
 from spotcheck.tasks.metric import Needs
 from spotcheck.tasks.registry import TASKS
@@ -56,7 +56,7 @@ class Plot:
     models: Literal["one", "several", "two", "board"] = "one"
     settings: tuple[str, ...] = ()  # the fields of a PlotRequest that it reads
     listing: Callable[[PlotData], Listing] | None = None  # the user's rows behind it
-    spec: Callable[[PlotRequest, Leaderboard, Entry], InspectSpec] | None = None  # of the fits that it needs
+    spec: Callable[[PlotData, InspectedModel], InspectSpec] | None = None  # of the fits that it needs
     suits: Callable[[Recipe], bool] = lambda recipe: True
     unsuited: str = ""
 
@@ -137,7 +137,7 @@ DECLARED = (
         clusters.clusters,
         CLUSTERS,
         listing=clusters.clustered_rows,
-        spec=lambda question, board, entry: ClustersSpec(entry.name),
+        spec=lambda data, model: ClustersSpec(model.name),
     ),
     Plot(
         "map",
@@ -148,7 +148,7 @@ DECLARED = (
         clusters.cluster_map,
         CLUSTERS,
         listing=clusters.clustered_rows,
-        spec=lambda question, board, entry: ClustersSpec(entry.name),
+        spec=lambda data, model: ClustersSpec(model.name),
     ),
     Plot(
         "confusion",
@@ -272,7 +272,31 @@ DECLARED = (
         refitted.importance,
         needs=None,
         models="several",
-        spec=lambda question, board, entry: ImportanceSpec(entry.name, board.metric),
+        spec=lambda data, model: ImportanceSpec(model.name, data.board.metric),
+    ),
+    Plot(
+        "effect",
+        "Effects",
+        HOW_WORKS,
+        "How the prediction changes with each important column (partial dependence)",
+        "Each shows the mean prediction if every row had that value, and its range over the folds. Ticks mark"
+        " the deciles. This describes the model, and proves no cause.",
+        effects.effects,
+        needs=None,
+        settings=("by", "label"),
+        spec=effects.effect_spec,
+    ),
+    Plot(
+        "reasons",
+        "Reasons for a row",
+        HOW_WORKS,
+        "Why one row got its prediction: what each of your columns added (Shapley values)",
+        "An effect is what this row's value adds, compared with typical values of that column."
+        " This describes the model, and proves no cause.",
+        reasons.reasons,
+        models="several",
+        settings=("row", "label"),
+        spec=reasons.reasons_spec,
     ),
     Plot(
         "learning",
@@ -282,7 +306,7 @@ DECLARED = (
         "A wide gap between the lines is overfitting. If validation still improves, more rows would help.",
         refitted.learning,
         needs=None,
-        spec=lambda question, board, entry: LearningSpec(entry.name, board.metric),
+        spec=lambda data, model: LearningSpec(model.name, data.board.metric),
     ),
     Plot(
         "validation",
@@ -303,7 +327,7 @@ DECLARED = (
         "Each fold chooses anew. A column kept in every fold is a steady choice; one kept in few is luck.",
         refitted.selection,
         needs=None,
-        spec=lambda question, board, entry: SelectionSpec(entry.name),
+        spec=lambda data, model: SelectionSpec(model.name),
         suits=refitted.reduces_columns,
         unsuited="has no selection or PCA in its preprocessing. Add one with --views select:10 or pca:0.95",
     ),

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData, PlotRequest, mean_of, spread_of
+from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData, mean_of, spread_of
 from spotcheck.catalog.families import family_named
 from spotcheck.catalog.family import Choices, Range
 from spotcheck.catalog.keys import fitted_view
@@ -14,8 +14,6 @@ from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.values import format_value, parse_values
 from spotcheck.catalog.views import is_setting, parse_view
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.ranking.leaderboard import Leaderboard
-from spotcheck.store.results import Entry
 from spotcheck.store.specs import Importances, ValidationSpec
 
 POINTS = 7
@@ -25,7 +23,8 @@ WIDE_GAP = 5  # times the difference that counts as none
 WIDE_GAP_OF_ERRORS = 0.25
 
 
-def validation_spec(question: PlotRequest, board: Leaderboard, entry: Entry) -> ValidationSpec:
+def validation_spec(data: PlotData, model: InspectedModel) -> ValidationSpec:
+    question, board, entry = data.question, data.board, model.entry
     recipe = entry.recipe
     task, known = board.plan.task, parameters_of(recipe, board.plan.task)
     if not known and (recipe.members or recipe.search or not question.param):

@@ -1,8 +1,6 @@
 """A run, as Python code sees it."""
 
 import os
-import warnings
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +8,21 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.analysis.listing import score_columns
-from spotcheck.api import deliver
+from spotcheck.api import deliver, using
+from spotcheck.api.deliver import Evaluation
+from spotcheck.api.inspection import Inspection, Numbers, PlotRequest
 from spotcheck.api.refit import Refit, scored_row
 from spotcheck.api.run import Run
 from spotcheck.data.finding import Finding
-from spotcheck.data.read import Data, frame_or_path
+from spotcheck.data.read import Data
 from spotcheck.delivery.card import typed_labels
-from spotcheck.delivery.predict import read_new_table
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import READING_OPTIONS, Options
 from spotcheck.ranking.leaderboard import Holdout, Interval, WinnersThreshold
 from spotcheck.store.results import HOLDOUT
 from spotcheck.tasks.metric import concatenate
 from spotcheck.tasks.registry import TASKS
 
 ROWS_SHOWN = 10
-
-
-class SpotcheckWarning(UserWarning):
-    """What a command would print as a warning."""
 
 
 class Comparison:
@@ -131,31 +125,53 @@ class Comparison:
     def model(self, name: str | None = None, *, threshold: float | str | None = None) -> Any:
         """A scikit-learn estimator, fitted on all rows, from a raw DataFrame to your labels."""
         refit = self._refit(name, threshold)
-        _warn(refit.notes)
+        using.warn(refit.notes)
         return refit.fit().estimator
 
     def predict(
-        self,
-        data: Data,
-        name: str | None = None,
-        *,
-        id: str | Sequence[str] = (),
-        probabilities: bool = False,
-        threshold: float | str | None = None,
-        **reading: Any,
+        self, data: Data, name: str | None = None, *, threshold: float | str | None = None, **options: Any
     ) -> pd.DataFrame:
-        """What `spotcheck predict` writes, with the index of a DataFrame. `reading` is such as `sep=";"`."""
-        refit = self._refit(name, threshold)
-        frame, path = frame_or_path(data)
-        ids = [id] if isinstance(id, str) else id
-        options = Options.from_keywords(
-            path, reading, [*READING_OPTIONS, "name", "id", "probabilities", "threshold"]
-        )
-        table = read_new_table(refit.unfitted.card, options, ids, frame=frame)
-        done = deliver.predict(refit, table, None, ids, probabilities)
-        _warn(done.notes)
-        assert done.frame is not None
-        return done.frame if frame is None else done.frame.set_axis(frame.index)
+        """What `spotcheck predict` writes, with the index of a DataFrame.
+
+        `options` are `id`, `probabilities`, `interval`, `reasons` and `label`, and those for reading a file,
+        such as `sep=";"`. With `reasons`, the result's `attrs["base_values"]` has the base values.
+        """
+        return using.predict(self._refit(name, threshold), data, options)
+
+    def evaluate(self, data: Data, name: str | None = None, **reading: Any) -> Evaluation:
+        """What `spotcheck evaluate` finds: `score`, `expected`, `as_expected` and `drift`."""
+        return using.evaluate(self._refit(name, None), data, reading)
+
+    def effects(
+        self, column: str | None = None, name: str | None = None, *, label: Any = None
+    ) -> pd.DataFrame:
+        """The mean prediction, and its range over the folds, at each value of one or every important column.
+
+        `attrs["in_words"]` has a sentence for each column. `label` is a class or one of several targets.
+        """
+        found = self._inspect("effect", name, label, by=column)["effects"]
+        records = [{"column": each["column"]} | point for each in found for point in each["points"]]
+        frame = pd.DataFrame(records, columns=["column", "label", "x", "rows", "mean", "low", "high"])
+        frame.attrs["in_words"] = {each["column"]: each["in_words"] for each in found}
+        return frame
+
+    def reasons(self, row: int, name: str | None = None, *, label: Any = None) -> pd.DataFrame:
+        """Each column's `value` and `effect` for the row at this position, as `out_of_fold` counts them.
+
+        The effects add up to `attrs["prediction"]`, from `attrs["base"]`.
+        """
+        found = self._inspect("reasons", name, label, row=int(row) + 1)
+        frame = pd.DataFrame(found["reasons"]).set_index("column")
+        frame.attrs = {key: found[key] for key in ("of", "base", "prediction")}
+        return frame
+
+    def report(
+        self, path: str | os.PathLike[str], name: str | None = None, *, overwrite: bool = False
+    ) -> None:
+        """Write what `spotcheck report` does."""
+        from spotcheck_tui.reports import write_report  # drawing belongs to the front end
+
+        write_report(self._run, os.fspath(path), [name] if name else [], overwrite=overwrite)
 
     def export(
         self,
@@ -166,7 +182,7 @@ class Comparison:
         overwrite: bool = False,
     ) -> None:
         """Write a .skops, .joblib or .py file."""
-        _warn(deliver.export(self._refit(name, threshold), Path(path), overwrite).notes)
+        using.warn(deliver.export(self._refit(name, threshold), Path(path), overwrite).notes)
 
     def resume(self) -> "Comparison":
         """Go on with a stopped run, or wait for one that is going."""
@@ -182,6 +198,12 @@ class Comparison:
         from html import escape
 
         return f"<pre>{escape(self._headline())}</pre>{self._leaders().to_html(escape=True)}"
+
+    def _inspect(self, plot: str, name: str | None, label: Any, **settings: Any) -> Numbers:
+        question = PlotRequest(
+            plot, (name,) if name else (), label=None if label is None else str(label), **settings
+        )
+        return Inspection(self._run).answer_with_fits(question).numbers
 
     def _refit(self, name: str | None, threshold: float | str | None) -> Refit:
         return Refit(self._run, name, None if threshold is None else str(threshold))
@@ -218,8 +240,3 @@ def wait_for(run: Run, is_ours: bool = True) -> Comparison:
     if board.failure:
         raise SpotcheckError(board.failure)
     return Comparison(run)
-
-
-def _warn(notes: Iterable[str]) -> None:
-    for note in notes:
-        warnings.warn(note, SpotcheckWarning, stacklevel=3)

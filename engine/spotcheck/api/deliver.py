@@ -2,33 +2,49 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from platform import python_version
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spotcheck.api.forms import Monitor
 from spotcheck.api.refit import Refit
+from spotcheck.api.requests import PredictRequest
 from spotcheck.catalog.library import library_versions
-from spotcheck.catalog.recipe import Recipe
-from spotcheck.catalog.titles import title_of
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.write import WRITERS, check_new, new_file, write_table
 from spotcheck.delivery.card import FinalModel, ModelCard, path_digest
+from spotcheck.delivery.evaluate import Evaluation, evaluate_rows
 from spotcheck.delivery.files import joblib_bytes, load_skops, skops_bytes
-from spotcheck.delivery.predict import predict_table, prepare_request, read_new_table
-from spotcheck.delivery.script import write_script
+from spotcheck.delivery.later_rows import columns_as_written, read_later_rows
+from spotcheck.delivery.predict import (
+    Extras,
+    Parts,
+    predict_table,
+    prepare_request,
+    read_inputs,
+    read_new_table,
+)
+from spotcheck.delivery.script import SUPPORT_SUFFIX, write_script
 from spotcheck.errors import SpotcheckError
+from spotcheck.explaining.response import Quantity
+from spotcheck.options import Options
 from spotcheck.runtime.changes import counted
-from spotcheck.serialization import load
+from spotcheck.serialization import dump
 from spotcheck.store.results import HOLDOUT
 from spotcheck.tasks.threshold import OWN, parse_threshold
 
 __all__ = [
     "FORMATS",
+    "SUPPORT_SUFFIX",
     "WRITERS",
     "Delivery",
+    "Evaluation",
+    "ModelCard",
+    "Source",
     "check_new",
     "check_output",
     "export",
@@ -46,6 +62,8 @@ FORMATS = {
 }
 PICKLES = (".joblib", ".pkl", ".pickle")
 
+Source = Refit | FinalModel  # a model of a run, or a saved one
+
 
 @dataclass(frozen=True, eq=False)
 class Delivery:
@@ -53,16 +71,30 @@ class Delivery:
     path: Path | None
     notes: tuple[str, ...]
     frame: pd.DataFrame | None = None  # the predictions
+    interval: float | None = None
+    base_values: dict[Quantity, float] = field(default_factory=dict)  # of the reasons
+    requirements: tuple[str, ...] = ()  # of an export, as pip takes them
+
+    @property
+    def as_json(self) -> dict[str, Any]:
+        card = self.card
+        about = {"out": str(self.path), "model": card.model, "title": card.title, "fitted_rows": card.rows}
+        about |= {"threshold": dump(card.threshold), "warnings": list(self.notes)}
+        if self.frame is None:
+            return about | {"requirements": list(self.requirements), "python": python_version()}
+        bases = [{"of": quantity.as_json, "base": base} for quantity, base in self.base_values.items()]
+        return about | {
+            "rows": len(self.frame),
+            "columns": list(self.frame),
+            "interval": self.interval,
+            "base_values": bases,
+        }
 
     @property
     def threshold_goal(self) -> str | None:
         """In words, where the threshold was searched for."""
         goal = parse_threshold(self.card.threshold_goal or OWN.typed)
         return str(goal) if goal.is_searched else None
-
-    @property
-    def title(self) -> str:
-        return title_of(load(Recipe, self.card.recipe))
 
 
 def check_output(
@@ -122,6 +154,7 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
         watch.begin(f"Writing {path.name}")
         notes = write_script(refit.unfitted, refit.dataset, refit.train, refit.run.options, path, overwrite)
     else:
+        model_of(refit, with_reference=path.suffix.lower() == ".skops")
         model = refit.fit(watch.begin)
         watch.begin(f"Writing {path.name}")
         data, notes = joblib_bytes(model) if path.suffix.lower() == ".joblib" else (skops_bytes(model), [])
@@ -130,39 +163,96 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
             scratch.write_bytes(data)
     if refit.dataset.test_name:
         notes.append(f"The model learns from {refit.dataset.test_name} too, so that file cannot test it.")
-    return Delivery(refit.unfitted.card, path, (*refit.notes, *notes))
+    suffix = path.suffix.lower()
+    requirements = refit.unfitted.requirements(*[suffix[1:]] * (suffix != ".py"))
+    return Delivery(refit.unfitted.card, path, (*refit.notes, *notes), requirements=requirements)
 
 
 def predict(
-    source: Refit | FinalModel,
+    source: Source,
     table: FileTable,
-    out: str | Path | None = None,
-    ids: Sequence[str] = (),
-    probabilities: bool = False,
+    request: PredictRequest,
     overwrite: bool = False,
     watch: Monitor | None = None,
 ) -> Delivery:
-    """`table` comes from `read_new_table`."""
-    watch, notes = watch or Monitor(), []
-    model = source.unfitted if isinstance(source, Refit) else source
-    path = None if out is None else check_output(out, list(WRITERS), overwrite, table.paths, model.card)
-    request = prepare_request(model, table, ids, probabilities)
-    parts = [(model, np.ones(table.rows, bool))]
-    if isinstance(source, Refit):
-        notes, is_test = source.notes, source.are_test_rows(request.inputs)
-        has_only_test_rows = is_test.any() and is_test.all()
-        parts = [] if has_only_test_rows else [(source.fit(watch.begin), ~is_test)]
-        if is_test.any():
-            parts.append((source.fit(watch.begin, HOLDOUT), is_test))
-            notes.append(
-                f"{table.name} has {counted(int(is_test.sum()), 'row')} of the --test file. "
-                "For such rows, the model is fitted on the training file alone."
-            )
-    watch.begin(f"Predicting {table.rows:,} rows")
-    predictions = predict_table(
-        parts, request, as_written=bool(path and path.suffix.lower() in (".csv", ".tsv"))
+    """`table` comes from `read_new_table`. `source` has the request's model and threshold already."""
+    watch, out = watch or Monitor(), request.out
+    path = (
+        None
+        if out is None
+        else check_output(out, list(WRITERS), overwrite, table.paths, model_of(source).card)
     )
+    if request.label and not request.reasons:
+        raise SpotcheckError("A class or target to explain (--class) needs reasons too (--reasons).")
+    extras = Extras(request.probabilities, request.interval, request.reasons, request.label)
+    model = model_of(source, with_reference=bool(extras.interval or extras.reasons))
+    asked = prepare_request(model, table, request.id, extras)
+    parts, notes = _fitted(source, asked.inputs, table.name, watch)
+    watch.begin(f"Predicting {table.rows:,} rows")
+    as_written = bool(path and path.suffix.lower() in (".csv", ".tsv"))
+    predictions = predict_table(parts, asked, as_written, watch.begin)
     if path:
         watch.begin(f"Writing {path.name}")
         write_table(predictions.frame, path, overwrite, private=False)
-    return Delivery(parts[0][0].card, path, (*notes, *predictions.warnings), predictions.frame)
+    notes += predictions.warnings
+    return Delivery(
+        parts[0][0].card, path, tuple(notes), predictions.frame, extras.interval, predictions.base_values
+    )
+
+
+def evaluate(
+    source: Source, options: Options, watch: Monitor | None = None, frame: pd.DataFrame | None = None
+) -> Evaluation:
+    """On the table `options.data`, unless a `frame` is given."""
+    watch, card = watch or Monitor(), model_of(source).card
+    watch.begin(f"Reading {options.data or 'the table'}")
+    table = read_new_table(card, options, columns_as_written(card), watch.cancelled, frame)
+    model = model_of(source, with_reference=True)
+    inputs, notes = read_inputs(model, table, of_new_values=model.card.reference is None)  # drift covers them
+    later = read_later_rows(model.card, table)
+    is_learnt = np.zeros(table.rows, bool)
+    if isinstance(source, Refit):
+        is_learnt = later.is_kept & source.are_training_rows(inputs) & ~source.are_test_rows(inputs)
+    if has_new_rows := (later.is_kept & ~is_learnt).any():
+        later = replace(later, is_kept=later.is_kept & ~is_learnt)
+        if is_learnt.any():
+            notes.append(
+                f"{table.name} has {counted(int(is_learnt.sum()), 'row')} that the model learnt from. "
+                "Such rows are left out."
+            )
+    parts, of_fits = _fitted(source, inputs, table.name, watch)
+    watch.begin(f"Evaluating {table.rows:,} rows")
+    found = evaluate_rows(parts, inputs, later, table.name)
+    if not has_new_rows:
+        why = f"The model has learnt from every row of {table.name}, so this says nothing about new rows."
+        found = replace(found, verdict=None, why_no_verdict=why)
+    if model.card.reference is None:
+        lacking = (
+            "This model was saved without its training columns' histograms and its expected range, so drift"
+        )
+        notes.append(f"{lacking} is not checked. {card.how_to_upgrade}")
+    return replace(found, notes=(*of_fits, *later.notes, *notes))
+
+
+def model_of(source: Source, with_reference: bool = False) -> FinalModel:
+    """A run's is not fitted yet."""
+    if not isinstance(source, Refit):
+        return source
+    if with_reference:
+        source.add_reference()
+    return source.unfitted
+
+
+def _fitted(source: Source, inputs: pd.DataFrame, name: str, watch: Monitor) -> tuple[Parts, list[str]]:
+    if not isinstance(source, Refit):
+        return [(source, np.ones(len(inputs), bool))], []
+    notes, is_test = source.notes, source.are_test_rows(inputs)
+    has_only_test_rows = is_test.any() and is_test.all()
+    parts = [] if has_only_test_rows else [(source.fit(watch.begin), ~is_test)]
+    if is_test.any():
+        parts.append((source.fit(watch.begin, HOLDOUT), is_test))
+        notes.append(
+            f"{name} has {counted(int(is_test.sum()), 'row')} of the --test file. "
+            "For such rows, the model is fitted on the training file alone."
+        )
+    return parts, notes

@@ -40,7 +40,7 @@ class ExtraFits:
             return board.progress if board.progress.stage in stages else Progress(stage="starting")
         for item, step in zip(self.wanted, steps, strict=True):
             if step and step.failure:
-                raise SpotcheckError(f"No {item.kind} for {item.model}: {step.failure.rstrip('.')}.")
+                raise SpotcheckError(f"The new fits of {item.model} failed: {step.failure.rstrip('.')}.")
             if step is None or step.result is None:
                 raise Cancelled
         return None
@@ -50,7 +50,7 @@ class ExtraFits:
             while (progress := self.progress()) is not None:
                 watch(progress)
                 time.sleep(POLL_SECONDS)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, Cancelled):
             self.cancel()
             raise
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from spotcheck.api import deliver
-from spotcheck.api.deliver import FORMATS, WRITERS, Delivery
+from spotcheck.api.deliver import FORMATS, WRITERS, Delivery, Evaluation
 from spotcheck.api.forms import Action, Choice, Monitor, Result, Setting
 from spotcheck.api.refit import Refit
-from spotcheck.api.requests import ExportRequest, PredictRequest
+from spotcheck.api.requests import ExportRequest, ModelRequest, PredictRequest
 from spotcheck.api.run import Run
 from spotcheck.api.sources import ReadingForm
 from spotcheck.data.reading.table import FileTable
@@ -26,9 +26,8 @@ Source = tuple[Options, tuple[str, ...] | None]  # how a table is read, and any 
 
 MAX_NAME_LENGTH = 80
 FORMAT = Spec(OUTPUT, "Format", "text", "", "The format of the file.", flags=("--out",))
-TABLE = Spec(
-    OUTPUT, "Table", "text", "FILE", "The table to predict. Each row gets one prediction.", flags=("DATA",)
-)
+TABLE = Spec(OUTPUT, "Table", "text", "FILE", "The table whose rows are predicted.", flags=("DATA",))
+LEVELS = [Choice(level, f"{level:g}", f"{level:.0%} of the true values") for level in (0.8, 0.9, 0.95, 0.99)]
 READ_AS = Spec(OUTPUT, "Read as", "text", "", "How the table is read.", flags=("--sep and others",))
 
 
@@ -74,10 +73,15 @@ class FileForm(Action[Request, Result], Generic[Request, Result]):
 
 
 class SaveForm(FileForm[ExportRequest, str]):
-    """`write` takes the path and whether to overwrite."""
+    """`write` takes the path, whether to overwrite, and the Monitor."""
 
     def __init__(
-        self, run: Run, title: str, stem: str, formats: dict[str, str], write: Callable[[str, bool], object]
+        self,
+        run: Run,
+        title: str,
+        stem: str,
+        formats: dict[str, str],
+        write: Callable[[str, bool, Monitor], object],
     ) -> None:
         stem = re.sub(r"[^\w.]+", "-", stem).strip("-.")[:MAX_NAME_LENGTH]
         super().__init__(run, ExportRequest(out=_unused_name(stem + next(iter(formats)))), formats)
@@ -87,13 +91,13 @@ class SaveForm(FileForm[ExportRequest, str]):
     @classmethod
     def for_table(cls, run: Run, title: str, stem: str, make: Callable[[], Any]) -> "SaveForm":
         return cls(
-            run, title, stem, _table_formats(), lambda out, over: deliver.write_table(make(), out, over)
+            run, title, stem, _table_formats(), lambda out, over, _: deliver.write_table(make(), out, over)
         )
 
     def submit(self, watch: Monitor, overwrite: bool = False) -> str:
         self.check_name(self.out)
         watch.begin(f"Writing {self.out}")
-        self.write(self.out, overwrite)
+        self.write(self.out, overwrite, watch)
         return self.out
 
 
@@ -184,20 +188,19 @@ class PredictForm(ModelForm[PredictRequest]):
         return shlex.join(["spotcheck", "predict", self.run.reference, *words])
 
     def settings(self) -> list[Setting]:
-        options, table = self.reading.request, self.table
-        rows = f", {counted(table.rows, 'row')}" if table else ""
-        how = shlex.join(options.arguments()[1:]) or ", ".join(table.reading if table else ()) or "auto"
-        ways = [
-            Choice(s, s.spec.label, s.spec.help) for s in self.reading.settings() if s.name in READING_OPTIONS
-        ]
         names = self._last_read[1].columns if self._last_read else ()
         columns = [Choice(name, name) for name in names if name not in self.run.plan.targets]
-        has_classes = TASKS[self.run.plan.task].learner in ("classifier", "clusterer")
+        plan, task = self.run.plan, TASKS[self.run.plan.task]
+        outputs = [Choice(name, name) for name in plan.labels or plan.outputs]
+        has_choice = bool(self.request.reasons) and len(outputs) > 1 + (plan.positive is not None)
         return [
-            Setting("data", TABLE, otherwise=f"{options.data}{rows}"),
-            Setting("reading", READ_AS, otherwise=how, choices=ways),
+            *_table_settings(self.reading, self.table),
             Setting.of(self.request, "id", "none", choices=columns, is_open=True),
-            *[Setting.of(self.request, "probabilities")] * has_classes,
+            *[Setting.of(self.request, "probabilities")] * (task.learner in ("classifier", "clusterer")),
+            *[Setting.of(self.request, "interval", "none", choices=LEVELS, is_open=True)]
+            * (task.learner == "regressor"),
+            *[Setting.of(self.request, "reasons", "none")] * task.predicts,
+            *[Setting.of(self.request, "label", choices=outputs)] * has_choice,
             *super().settings(),
         ]
 
@@ -210,6 +213,8 @@ class PredictForm(ModelForm[PredictRequest]):
             self.reading.change(name, value)
         else:
             super().change(name, value)
+        if not self.request.reasons:
+            self.request = replace(self.request, label=None)
         self._has_chosen_ids |= name == "id"
 
     def check_name(self, out: str) -> None:
@@ -234,10 +239,45 @@ class PredictForm(ModelForm[PredictRequest]):
         self.prepare(watch)
         self.check_name(self.out)
         assert self.table is not None
-        asked = self.request
-        return deliver.predict(
-            self.refit, self.table, self.out, asked.id, asked.probabilities, overwrite, watch
-        )
+        return deliver.predict(self.refit, self.table, self.request, overwrite, watch)
+
+
+class EvaluateForm(Action[ModelRequest, Evaluation]):
+    action = "Evaluate"
+    about = "The model is scored on the rows that have a target, and its columns are checked for drift."
+
+    def __init__(self, run: Run, row: Row, data: str) -> None:
+        super().__init__(ModelRequest(row.name))
+        self.run, self.title, self.reading = run, f"Evaluate {row.full_title}", ReadingForm(Options(data))
+
+    @property
+    def command(self) -> str:
+        words = [*self.reading.request.arguments(), *arguments_of(self.request)]
+        return shlex.join(["spotcheck", "evaluate", self.run.reference, *words])
+
+    def settings(self) -> list[Setting]:
+        return _table_settings(self.reading, None)
+
+    def change(self, name: str, value: Any) -> None:
+        if name in READING_OPTIONS:
+            self.reading.change(name, value)
+        else:
+            self.reading = ReadingForm(Options(value or self.reading.request.data))
+
+    def submit(self, watch: Monitor, overwrite: bool = False) -> Evaluation:
+        watch.begin("Opening the model")
+        return deliver.evaluate(Refit(self.run, self.request.model), self.reading.request, watch)
+
+
+def _table_settings(reading: ReadingForm, table: FileTable | None) -> list[Setting]:
+    options = reading.request
+    rows = f", {counted(table.rows, 'row')}" if table else ""
+    how = shlex.join(options.arguments()[1:]) or ", ".join(table.reading if table else ()) or "auto"
+    ways = [Choice(s, s.spec.label, s.spec.help) for s in reading.settings() if s.name in READING_OPTIONS]
+    return [
+        Setting("data", TABLE, otherwise=f"{options.data}{rows}"),
+        Setting("reading", READ_AS, otherwise=how, choices=ways),
+    ]
 
 
 def _table_formats() -> dict[str, str]:

@@ -1,7 +1,6 @@
 """Looking into a run's models: the one way, for the app, `inspect` and the report."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from typing import Any
@@ -23,10 +22,11 @@ from spotcheck.analysis.plot_data import (
 )
 from spotcheck.analysis.plots import PLOTS, Plot, plot_named, plots_by_question, plots_of
 from spotcheck.analysis.summary import key_metrics
+from spotcheck.api.extra_fits import ExtraFits
 from spotcheck.api.run import Run
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.ranking.leaderboard import Leaderboard, Row
+from spotcheck.ranking.leaderboard import Leaderboard, Progress, Row
 from spotcheck.ranking.rank import CONFIDENCE
 from spotcheck.store.opening import open_file
 from spotcheck.store.requests import CountLook, SetValues, apply_edit
@@ -67,9 +67,11 @@ OVERVIEW_PARTS = (
     "clusters",
     "map",
     "importance",
+    "effect",
     "roc",
     "precision-recall",
 )
+SETTINGS = {"label", "by", "row", "param", "threshold", "cell"}
 MAX_GROUP_COLUMNS, MAX_GROUPED_CELLS = 18, 500_000
 QUICK_SECONDS = 20  # of fitting and predicting, for which an overview does not ask first
 MAX_MODELS = {"one": 1, "two": 2, "several": 8, "board": 26}
@@ -82,6 +84,7 @@ class PlotResult:
     numbers: Numbers  # plain JSON values
     board: Leaderboard
     parts: dict[str, "PlotResult"] = field(default_factory=dict)  # of a page, by plot or by column
+    wanted: dict[str, InspectSpec] = field(default_factory=dict)  # the new fits that its parts lack
 
     @property
     def rows(self) -> list[Row]:
@@ -113,10 +116,20 @@ class Inspection:
         numbers = _about(data) | plot.numbers(data)
         return PlotResult(plot, question, as_json(numbers | {"looks": self._count_look(data)}), data.board)
 
-    def page(self, question: PlotRequest) -> PlotResult:
+    def answer_with_fits(
+        self, question: PlotRequest, watch: Callable[[Progress], None] = lambda progress: None
+    ) -> PlotResult:
+        """Makes any new fits first, and tells `watch` of their progress."""
+        try:
+            return self.answer(question)
+        except FitsNeeded as needed:
+            ExtraFits(self.run, needed.wanted).wait(watch)
+        return self.answer(question)
+
+    def page(self, question: PlotRequest, answer: PlotResult | None = None) -> PlotResult:
         """As `answer`, with the parts that fill a page and need no new fit: an overview's plots, or the
         score by several columns where none is named."""
-        answer, plan = self.answer(question), self.run.plan
+        answer, plan = answer or self.answer(question), self.run.plan
         parts: dict[str, PlotRequest] = {}
         if question.plot == "summary":
             parts = {name: replace(question, plot=name, top=1) for name in OVERVIEW_PARTS}
@@ -124,27 +137,27 @@ class Inspection:
             columns = usual_group_columns(plan)[: min(MAX_GROUP_COLUMNS, MAX_GROUPED_CELLS // plan.rows)]
             parts = {name: replace(question, by=name) for name in columns}
         for name, asked in parts.items():
-            with suppress(SpotcheckError):
+            try:
                 plot = plot_named(asked.plot, plan.task)
                 data = self._plot_data(plot, asked)
                 answer.parts[name] = PlotResult(
                     plot, asked, as_json(_about(data) | plot.numbers(data)), data.board
                 )
+            except FitsNeeded as needed:
+                answer.wanted.update({repr(spec): spec for spec in needed.wanted})
+            except SpotcheckError:  # it has no meaning for this task or model
+                pass
         return answer
 
     def overview_fits(self, answer: PlotResult) -> tuple[list[InspectSpec], bool]:
         """The new fits that would complete an overview, and whether they are quick enough to make unasked."""
         row, board = answer.rows[0], answer.board
-        plot = PLOTS["importance" if board.task.predicts else "clusters"]
-        if answer.plot.name != "summary" or answer.question.on_holdout or plot.name in answer.parts:
+        if not answer.wanted or not row.rank or row.baseline:
             return [], False
-        if not row.rank or row.baseline or plot.spec is None:
-            return [], False
-        wanted = [plot.spec(answer.question, board, self.run.entries([row.name])[0])]
         for_a_fold = row.seconds + (row.predict_seconds or 0.0) * len(board.plan.schema.features)
         # A stack's times are those of its base models' stored fits, or none at all.
         is_quick = for_a_fold * board.plan.scheme.count < QUICK_SECONDS and not row.origin
-        return wanted, is_quick and board.state == "finished"
+        return list(answer.wanted.values()), is_quick and board.state == "finished"
 
     def listing(self, question: PlotRequest, most_columns: int | None = None) -> tuple[str, pd.DataFrame]:
         """The user's rows behind a plot, and a few words on which they are."""
@@ -210,15 +223,23 @@ class Inspection:
         rows = _rows(plot, question, board)
         entries = self.run.entries(row.name for row in rows)
         models = [self._model(plot, question, entry, row) for entry, row in zip(entries, rows, strict=True)]
+        steps = self.run.steps() if plot.spec else []
+        results = {repr(step.spec): step.result for step in steps if step.result}
+        data = PlotData(
+            question,
+            board,
+            self.run.rows,
+            tuple(models),
+            lambda names: self.run.dataset(names).frame,
+            lambda spec: results.get(repr(spec)),
+        )
         if plot.spec:
-            models = self._with_refits(plot, question, board, models)
-        elif question.on_holdout:
+            return _with_refits(plot, data)
+        if question.on_holdout:
             _refuse_unfinished(models)
             if lacking := [model for model in models if not model.entry.summary.holdout]:
                 raise FitsNeeded([HoldoutSpec(model.name) for model in lacking])
-        return PlotData(
-            question, board, self.run.rows, tuple(models), lambda names: self.run.dataset(names).frame
-        )
+        return data
 
     def _model(self, plot: Plot, question: PlotRequest, entry: Entry, row: Row) -> InspectedModel:
         if not plot.suits(entry.recipe):
@@ -250,18 +271,6 @@ class Inspection:
             )
         return replace(model, folds=(holdout,)) if question.on_holdout and holdout else model
 
-    def _with_refits(
-        self, plot: Plot, question: PlotRequest, board: Leaderboard, models: list[InspectedModel]
-    ) -> list[InspectedModel]:
-        assert plot.spec is not None
-        _refuse_unfinished(models)
-        wanted = [plot.spec(question, board, model.entry) for model in models]
-        found = {repr(step.spec): step.result for step in self.run.steps() if step.result}
-        results = [found.get(repr(spec)) for spec in wanted]
-        if lacking := [item for item, result in zip(wanted, results, strict=True) if result is None]:
-            raise FitsNeeded(lacking)
-        return [replace(model, refits=result) for model, result in zip(models, results, strict=True)]
-
     def _tested(self, number: int, prediction: Prediction) -> TestedRows:
         split = self.run.rows.holdout if number == HOLDOUT else self.run.rows.splits[number]
         assert split is not None
@@ -288,7 +297,7 @@ class Inspection:
 def with_own_settings(question: PlotRequest) -> PlotRequest:
     """Without the settings that belong to other plots."""
     plot = PLOTS[question.plot]
-    unused: dict[str, Any] = dict.fromkeys({"label", "by", "param", "threshold", "cell"} - set(plot.settings))
+    unused: dict[str, Any] = dict.fromkeys(SETTINGS - set(plot.settings))
     return replace(question, on_holdout=question.on_holdout and plot.takes_holdout, **unused)
 
 
@@ -322,6 +331,16 @@ def _suits(plot: Plot, recipe: Recipe) -> bool:
         return plot.suits(recipe)
     except SpotcheckError:  # it comes from a plugin that is not loaded
         return False
+
+
+def _with_refits(plot: Plot, data: PlotData) -> PlotData:
+    assert plot.spec is not None
+    _refuse_unfinished(data.models)
+    wanted = [plot.spec(data, model) for model in data.models]
+    if lacking := [spec for spec in wanted if data.result_of(spec) is None]:
+        raise FitsNeeded(lacking)
+    models = zip(data.models, map(data.result_of, wanted), strict=True)
+    return replace(data, models=tuple(replace(model, refits=result) for model, result in models))
 
 
 def _refuse_unfinished(models: Sequence[InspectedModel]) -> None:

@@ -22,9 +22,13 @@ GOALS = (
 def plot_setting(run: Run, question: PlotRequest, name: str) -> Setting:
     plan, choices = run.plan, list(GOALS)
     if name == "label":
-        choices = [Choice(label, label) for label in plan.labels]
+        choices = [Choice(label, label) for label in plan.labels or plan.outputs]
+    elif name == "row":
+        choices = []
     elif name == "by":
         columns = sorted(plan.schema.columns, key=lambda column: column.kind not in ("category", "date"))
+        if question.plot == "effect":
+            columns = [c for c in plan.schema.columns if c.name in plan.schema.features and c.kind != "text"]
         choices = [Choice(c.name, c.name, f"{c.kind}, {counted(c.distinct, 'value')}") for c in columns]
     elif name == "param":
         recipe = run.entries(question.models)[0].recipe

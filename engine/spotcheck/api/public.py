@@ -19,6 +19,7 @@ from spotcheck.tasks.registry import TASKS
 
 if TYPE_CHECKING:
     from spotcheck.api.comparison import Comparison
+    from spotcheck.api.using import SavedModel
     from spotcheck.data.read import Data
 
 
@@ -47,6 +48,13 @@ def open_run(run: "str | os.PathLike[str]" = "last", plugin: str | Sequence[str]
     opened = runs.open_run(os.fspath(run))
     opened.detach = False
     return Comparison(opened)
+
+
+def open_model(path: "str | os.PathLike[str]") -> "SavedModel":
+    """A .skops file from `spotcheck export`."""
+    from spotcheck.api.using import SavedModel
+
+    return SavedModel(path)
 
 
 def start(data: "Data | None" = None, /, **choices: Any) -> Run:

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from spotcheck.catalog.library import version_changes
 from spotcheck.catalog.recipe import is_weighted_stack
 from spotcheck.data.inputs import model_inputs
 from spotcheck.delivery.card import FinalModel, describe_model
+from spotcheck.delivery.reference import make_reference
 from spotcheck.errors import SpotcheckError
 from spotcheck.fitting.fit import TrainSet
 from spotcheck.fitting.jobs import FitJob, Pickled
@@ -29,6 +31,7 @@ from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import OWN
 
 MAX_P_VALUE = 0.001
+MAX_SHARE_ALIKE = 0.5  # of the training rows; beyond it, a copy says nothing of where a row comes from
 
 
 def scored_row(run: Run, board: Leaderboard, name: str | None) -> Row:
@@ -57,6 +60,7 @@ class Refit:
     ) -> None:
         """The timeout, memory and cluster of `limits` replace the run's own."""
         self.run, self.board, own = run, run.board(), run.options
+        self._threshold = threshold
         self.row = scored_row(run, self.board, name)
         [self._entry] = run.entries([self.row.name])
         # A single fit gets one worker, which then has all the memory.
@@ -98,6 +102,13 @@ class Refit:
             notes.append(f"{self.row.name} was scored with other libraries than fit it now: {changes}.")
         return notes
 
+    def add_reference(self) -> None:
+        """It takes a moment, and plain predictions do without it."""
+        card = self.unfitted.card
+        if card.reference is None:
+            reference = make_reference(self.run, self._entry, self.dataset, self.train.rows, self._threshold)
+            self.unfitted = replace(self.unfitted, card=replace(card, reference=reference))
+
     def fit(self, tell: Callable[[str], None] = lambda doing: None, split: int = FINAL) -> FinalModel:
         """`tell` is called a few times a second with what is going on, and may raise to call the fit off."""
         card, holdout = self.unfitted.card, self.run.rows.holdout
@@ -131,17 +142,22 @@ class Refit:
         """For each row, whether it is one of the --test file's, from which the final model has learnt."""
         if (first := self.dataset.test_from) is None:
             return np.zeros(len(inputs), bool)
-        from scipy.stats import fisher_exact
-
-        known, asked = (
-            _row_hashes(model_inputs(self.dataset, self.run.plan.schema.inputs)),
-            _row_hashes(inputs),
-        )
+        known, asked = self._hashes, _row_hashes(inputs)
         matches, by_chance = np.isin(asked, known[first:]), np.isin(known[:first], known[first:])
-        # Where features take few values, new rows match too, and about as often as training rows do.
-        counts = [[found.sum(), (~found).sum()] for found in (matches, by_chance)]
-        is_beyond_chance = not by_chance.any() or fisher_exact(counts, "greater").pvalue < MAX_P_VALUE
-        return matches & (is_beyond_chance or np.array_equal(np.sort(asked), np.sort(known[first:])))
+        is_that_file = np.array_equal(np.sort(asked), np.sort(known[first:]))
+        return matches & (is_that_file or _is_beyond_chance(matches, by_chance))
+
+    def are_training_rows(self, inputs: pd.DataFrame) -> np.ndarray:
+        """For each row, whether the model has learnt from it, as in a table that has grown since."""
+        known, asked = self._hashes[self.train.rows], _row_hashes(inputs)
+        matches, by_chance = np.isin(asked, known), pd.Index(known).duplicated(keep=False)
+        is_that_file = np.array_equal(np.sort(asked), np.sort(self._hashes))
+        is_telling = by_chance.mean() <= MAX_SHARE_ALIKE and _is_beyond_chance(matches, by_chance)
+        return matches & (is_that_file or is_telling)
+
+    @cached_property
+    def _hashes(self) -> np.ndarray:
+        return _row_hashes(model_inputs(self.dataset, self.run.plan.schema.inputs))
 
     def _build(self) -> Any:
         from spotcheck.catalog.build import build
@@ -155,6 +171,14 @@ class Refit:
                 f"{self.row.name} comes from the plugin {plugins[0]}, and a run file never loads code. "
                 "If you trust it, name it again with --plugin."
             ) from error
+
+
+def _is_beyond_chance(matches: np.ndarray, by_chance: np.ndarray) -> bool:
+    """Where features take few values, new rows match too, and about as often as training rows do."""
+    from scipy.stats import fisher_exact
+
+    counts = [[found.sum(), (~found).sum()] for found in (matches, by_chance)]
+    return not by_chance.any() or fisher_exact(counts, "greater").pvalue < MAX_P_VALUE
 
 
 def _row_hashes(inputs: pd.DataFrame) -> np.ndarray:

@@ -1,38 +1,100 @@
 """The numbers that go into a report."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from spotcheck.analysis.plot_data import PlotRequest
-from spotcheck.analysis.plots import Plot
+from spotcheck.analysis.errors import usual_group_columns
+from spotcheck.analysis.plot_data import Numbers, PlotRequest
+from spotcheck.analysis.plots import PLOTS, Plot
 from spotcheck.api.as_json import board_json
-from spotcheck.api.inspection import MAX_MODELS, Inspection, PlotResult, named_rows
+from spotcheck.api.forms import Monitor
+from spotcheck.api.inspection import MAX_MODELS, FitsNeeded, Inspection, PlotResult, named_rows
+from spotcheck.api.run import Run
 from spotcheck.data.write import new_file, write_table
 from spotcheck.errors import SpotcheckError
-from spotcheck.ranking.leaderboard import Leaderboard
+from spotcheck.ranking.leaderboard import Leaderboard, Progress, Row
 from spotcheck.store.specs import ValidationSpec
 
-# A report holds none of the user's rows, which a small group could give away, and has boxplots already.
-LEFT_OUT = ("mistakes", "groups", "boxplots")
+# A report draws on these. None has a point or a line for a single row.
+MAIN = ("summary", "targets", "stability", "roc", "precision-recall", "calibration", "confusion", "residuals")
+FURTHER = ("learning", "validation", "selection")  # only if their fits have been made
+SIDE_BY_SIDE = ("difference", "roc", "importance")
+MAX_GROUP_COLUMNS, MAX_WEAK_GROUPS = 10, 6
 
 
-def report_answers(
-    inspection: Inspection, board: Leaderboard, models: Sequence[str]
-) -> Iterator[tuple[str, list[PlotResult]]]:
-    """Titled groups of every plot that needs no new fit and no look at the holdout."""
-    if not (models or board.winner):
-        return
-    rows = named_rows(board, models)
-    names = tuple(row.name for row in rows)
-    for row in rows:
-        yield row.full_title, _answers(inspection, board, inspection.plots_for([row.name]), (row.name,))
-    compared = names[: MAX_MODELS["several"]] if len(names) > 1 else ()
-    if answers := _answers(inspection, board, inspection.plots_for(compared), compared):
-        yield "Models side by side", answers
+@dataclass(frozen=True, eq=False)
+class ModelReport:
+    row: Row
+    plots: dict[str, PlotResult]
+    weak_groups: list[Numbers] | None  # the worst first; None where none were looked for
+    further: list[PlotResult]
+    why_no_fits: str
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    models: list[ModelReport]
+    side_by_side: list[PlotResult]
+
+
+def gather_report(
+    run: Run, board: Leaderboard, models: Sequence[str], may_fit: bool, watch: Monitor
+) -> Report:
+    """It makes the fits that importance and effects need, and never looks at the holdout."""
+    inspection, rows = Inspection(run), named_rows(board, models) if models or board.winner else []
+    reports = [_on_model(inspection, board, row, may_fit, watch) for row in rows]
+    names = tuple(row.name for row in rows)[: MAX_MODELS["several"]]
+    return Report(reports, _answers(inspection, board, SIDE_BY_SIDE, names) if len(names) > 1 else [])
+
+
+def _on_model(
+    inspection: Inspection, board: Leaderboard, row: Row, may_fit: bool, watch: Monitor
+) -> ModelReport:
+    def tell(progress: Progress) -> None:
+        counts = f": {progress.done:,} of {progress.total:,} fits" * (progress.done < progress.total)
+        watch.begin(f"Measuring what drives {row.title}{counts}")
+
+    question, why_no_fits = PlotRequest(models=(row.name,), metric=board.metric), ""
+    fitted = ("importance", "effect") if board.task.predicts else ("clusters",)
+    try:
+        for name in fitted:
+            asked = replace(question, plot=name)
+            inspection.answer_with_fits(asked, tell) if may_fit else inspection.answer(asked)
+    except SpotcheckError as error:
+        why_no_fits = "It needs new fits" + (
+            ", which were not asked for." if isinstance(error, FitsNeeded) else ", which failed."
+        )
+        watch.begin(f"The report does without new fits. {error}")
+    plots = {each.plot.name: each for each in _answers(inspection, board, (*MAIN, *fitted), question.models)}
+    further = _answers(inspection, board, FURTHER, question.models)
+    return ModelReport(row, plots, _weak_groups(inspection, question, plots), further, why_no_fits)
+
+
+def _weak_groups(
+    inspection: Inspection, question: PlotRequest, plots: dict[str, PlotResult]
+) -> list[Numbers] | None:
+    """By the most important columns, with one group for each."""
+    if not plots.keys() & {"confusion", "residuals"}:
+        return None
+    columns = usual_group_columns(inspection.run.plan)
+    if "importance" in plots:
+        columns = [
+            each["column"] for each in plots["importance"].numbers["columns"] if each["column"] in columns
+        ]
+
+    def excess(group: Numbers) -> float:
+        return float((group["error"] - group["error_elsewhere"]) * group["rows"] ** 0.5)
+
+    weakest = []
+    for name in columns[:MAX_GROUP_COLUMNS]:
+        groups = inspection.answer(replace(question, plot="groups", by=name)).numbers["groups"]
+        weakest += sorted((group | {"column": name} for group in groups if group["is_weak"]), key=excess)[-1:]
+    return sorted(weakest, key=excess, reverse=True)[:MAX_WEAK_GROUPS]
 
 
 def write_csv(board: Leaderboard, path: str | Path, overwrite: bool) -> None:
@@ -73,16 +135,16 @@ def write_text(text: str, path: str | Path, overwrite: bool) -> None:
 
 
 def _answers(
-    inspection: Inspection, board: Leaderboard, plots: Sequence[Plot], names: tuple[str, ...]
+    inspection: Inspection, board: Leaderboard, plots: Sequence[str], names: tuple[str, ...]
 ) -> list[PlotResult]:
     answers = []
-    for plot in plots:
-        for param in _varied(inspection, plot, names) if plot.name not in LEFT_OUT else ():
+    for plot in map(PLOTS.__getitem__, plots):
+        for param in _varied(inspection, plot, names):
             with suppress(SpotcheckError):  # this model lacks the output, or the fits were never asked for
                 answers.append(
                     inspection.answer(PlotRequest(plot.name, names, metric=board.metric, param=param))
                 )
-    return [answer for answer in answers if answer.numbers.get("has_choice", True)]
+    return answers
 
 
 def _varied(inspection: Inspection, plot: Plot, names: tuple[str, ...]) -> list[str | None]:

@@ -93,7 +93,7 @@ class StackRequest:
 
 
 @dataclass(frozen=True)
-class ExportRequest:
+class ModelRequest:
     model: str | None = option(
         TRYING,
         "Model",
@@ -102,6 +102,10 @@ class ExportRequest:
         "A model, or a family for its best model (default: the winner).",
         flags=("--models", "--model"),
     )
+
+
+@dataclass(frozen=True)
+class ExportRequest(ModelRequest):
     out: str | None = option(OUTPUT, "File", "text", "FILE", "The file to write. Its suffix sets the format.")
     threshold: str | None = option(
         OUTPUT,
@@ -124,6 +128,29 @@ class PredictRequest(ExportRequest):
     probabilities: bool = option(
         OUTPUT, "Probabilities", "flag", "", "Add a column p(LABEL) with the probability of each class."
     )
+    interval: float | None = option(
+        OUTPUT,
+        "Interval",
+        "number",
+        "SHARE",
+        "Add low(TARGET) and high(TARGET), between which this share of the true values lies, such as 0.9.",
+    )
+    reasons: int | None = option(
+        OUTPUT,
+        "Reasons",
+        "integer",
+        "N",
+        "Add the N columns that moved each prediction most, as reason(1), effect(1) and so on.",
+        minimum=1,
+    )
+    label: str | None = option(
+        OUTPUT,
+        "Reasons for",
+        "text",
+        "LABEL",
+        "The class or target to give reasons for (default: the positive class, or else the likeliest).",
+        flags=("--class",),
+    )
 
 
 @dataclass(frozen=True)
@@ -131,10 +158,23 @@ class PlotOptions:
     """Each is read by the plots that list it among their settings."""
 
     label: str | None = option(
-        PLOTTING, "Class", "text", "LABEL", "The class to set against the rest.", flags=("--class",)
+        PLOTTING,
+        "Class",
+        "text",
+        "LABEL",
+        "The class to set against the rest, or the class or target to explain.",
+        flags=("--class",),
     )
     by: str | None = option(
-        PLOTTING, "Column", "text", "COLUMN", "Show the score for each value of this column."
+        PLOTTING, "Column", "text", "COLUMN", "The column to split the score by, or whose effect to show."
+    )
+    row: int | None = option(
+        PLOTTING,
+        "Row",
+        "integer",
+        "N",
+        "The row to explain, counted from 1 (default: the worst mistake).",
+        minimum=1,
     )
     param: str | None = option(
         PLOTTING,

@@ -1,5 +1,6 @@
 """From the columns that a model sees back to the user's own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,6 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from spotcheck.catalog.encoding import ROW_ORDER
-from spotcheck.catalog.recipe import Problem
 from spotcheck.data.schema import Input
 
 
@@ -23,17 +23,17 @@ class Origin:
     source: str | None  # the user's column; None for a blend of several
 
 
-def prepared_columns(preprocessing: Pipeline, problem: Problem) -> list[Origin]:
+def prepared_columns(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[Origin]:
     """One entry for each column that a fitted preparation gives, in order."""
-    origins = _encoded(preprocessing, problem)
+    origins = _encoded(preprocessing, inputs)
     for name, step in preprocessing.steps[1:]:
         origins = _after(name, step, origins)
     return origins
 
 
-def selected_columns(preprocessing: Pipeline, problem: Problem) -> list[str] | None:
+def selected_columns(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[str] | None:
     """The user's columns of which the last selection kept some part; None if the view selects nothing."""
-    origins, kept = _encoded(preprocessing, problem), None
+    origins, kept = _encoded(preprocessing, inputs), None
     for name, step in preprocessing.steps[1:]:
         selectors = [part for _, part in _parts(name, step) if isinstance(part, SelectorMixin)]
         if selectors and any(origin.source is not None for origin in origins):
@@ -76,14 +76,14 @@ def _product(powers: np.ndarray, origins: list[Origin]) -> Origin:
     return Origin(label, sources.pop() if len(sources) == 1 else None)
 
 
-def _encoded(preprocessing: Pipeline, problem: Problem) -> list[Origin]:
-    by_name = {item.name: item for item in problem.inputs}
+def _encoded(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[Origin]:
+    by_name = {item.name: item for item in inputs}
     columns = preprocessing["columns"]
     origins: list[Origin] = []
     for part, _, names in columns.transformers:
-        inputs = [by_name[name] for name in ([names] if isinstance(names, str) else names)]
+        own = [by_name[name] for name in ([names] if isinstance(names, str) else names)]
         span = columns.output_indices_[part]
-        labelled = _labels(part, columns.named_transformers_[part], inputs, span.stop - span.start)
+        labelled = _labels(part, columns.named_transformers_[part], own, span.stop - span.start)
         origins += [Origin(item.name + suffix, item.source) for item, suffix in labelled]
     return origins
 

@@ -11,12 +11,17 @@ from typing import TYPE_CHECKING, Any
 
 from spotcheck.catalog.keys import learns_unlabelled
 from spotcheck.catalog.library import library_versions
+from spotcheck.catalog.recipe import Recipe
+from spotcheck.catalog.titles import title_of
 from spotcheck.data.combine import span_of
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.derive import check_derivations
 from spotcheck.data.inputs import model_inputs
 from spotcheck.data.schema import Schema
+from spotcheck.delivery.reference import Reference
+from spotcheck.delivery.requirements import requirements_of
 from spotcheck.errors import SpotcheckError
+from spotcheck.explaining.response import Response
 from spotcheck.fitting.fit import TrainSet
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Resampling
@@ -24,9 +29,10 @@ from spotcheck.runtime.cells import BLANK_TO_PANDAS, MAX_EXACT_INTEGER, Style
 from spotcheck.runtime.numbers import number_text
 from spotcheck.runtime.outputs import Scaling
 from spotcheck.runtime.units import Span
-from spotcheck.serialization import dump, stored
+from spotcheck.serialization import dump, load, stored
 from spotcheck.store.results import Entry
-from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.registry import TASKS, variants
+from spotcheck.tasks.task import Task
 from spotcheck.tasks.threshold import OWN, Scale, Threshold, parse_threshold
 
 if TYPE_CHECKING:
@@ -41,7 +47,7 @@ NUMERIC_LABEL = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 @stored(
     "model recipe run data task targets schema classes levels rows metric score versions threshold output "
-    "unlabelled spans blank_to_pandas data_files resampling has_inner_splits threshold_goal"
+    "unlabelled spans blank_to_pandas data_files resampling has_inner_splits threshold_goal reference"
 )
 @dataclass(frozen=True)
 class ModelCard:
@@ -69,11 +75,23 @@ class ModelCard:
     resampling: Resampling | None = None  # without its arrays, once it is saved
     has_inner_splits: bool = False  # that follow the groups or times
     threshold_goal: str = ""  # how the threshold was chosen, as it is typed
+    reference: Reference | None = None  # made only where it is needed; files of format 1 have none
+
+    @property
+    def kind_of_task(self) -> Task:
+        """`task` is what users call it, which may stand for two."""
+        plain, *variant = (TASKS[name] for name in variants(self.task))
+        has_many_classes = bool(self.classes) if plain.has_several_targets else len(self.labels) > 2
+        return variant[0] if variant and has_many_classes else plain
 
     @property
     def target(self) -> str:
         """The first column of its predictions."""
         return self.targets[0] if self.targets else "cluster"
+
+    @property
+    def title(self) -> str:
+        return title_of(load(Recipe, self.recipe))
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -164,6 +182,10 @@ class ModelCard:
         kind = "probability" if self.threshold.on == "probabilities" else "decision score"
         return f"{kind} {self.threshold.value:.4g}"
 
+    @property
+    def how_to_upgrade(self) -> str:
+        return f"Export it again from its run: {self.export_command('model.skops')}"
+
     def export_command(self, out: str) -> str:
         typed = (
             repr(self.threshold.value) if self.threshold and not self.threshold_goal else self.threshold_goal
@@ -175,8 +197,6 @@ class ModelCard:
 def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: TrainSet) -> ModelCard:
     schema, task, frame = plan.schema, TASKS[plan.task], dataset.frame
     targets = plan.targets if task.predicts else ()
-    learnt = () if train.classes is None else train.classes if task.has_several_targets else [train.classes]
-    codes = dict(zip(targets, learnt, strict=False))
     categories = model_inputs(dataset, [item for item in schema.inputs if item.kind == "category"])
     measured = {*schema.needed, *schema.features, *targets} - set(schema.labels)
     retyped = {column.name for column in schema.columns if column.kind == "date" != column.stored}
@@ -191,11 +211,7 @@ def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: 
         task=plan.task_called,
         targets=targets,
         schema=schema,
-        classes={
-            name: tuple(labels[code] for code in codes.get(name, range(len(labels))))
-            for name, labels in schema.labels.items()
-            if name in targets
-        },
+        classes=train.labels(plan),
         levels={
             str(name): sorted(cells.take(train.rows).dropna().unique()) for name, cells in categories.items()
         },
@@ -249,6 +265,16 @@ class FinalModel:
     def has_probabilities(self) -> bool:
         return hasattr(self.pipeline, "predict_proba")
 
+    @cached_property
+    def response(self) -> Response:
+        card = self.card
+        return Response(self.pipeline, card.kind_of_task, card.schema, card.targets, card.classes)
+
+    def requirements(self, *for_its_format: str) -> tuple[str, ...]:
+        return requirements_of(
+            self.pipeline, [*for_its_format, *["duckdb"] * bool(self.card.schema.replayed)]
+        )
+
     def with_threshold(self, typed: str | None) -> "FinalModel":
         """For a saved model. A number is a probability, where the model gives any."""
         if typed is None:
@@ -281,6 +307,7 @@ class FinalModel:
         card = self.card
         about = {name: getattr(card, name) for name in ("model", "recipe", "data", "rows", "metric", "score")}
         about |= {"versions": card.versions, "export_command": card.export_command("model.joblib")}
+        about["requirements"] = list(self.requirements("joblib"))
         kind = TableModel if card.output != "column" else TableClassifier if card.labels else TableRegressor
         estimator = kind(clone(self.pipeline), card.runtime_schema(), about)
         estimator.pipeline_, estimator.output_ = self.pipeline, estimator.schema["output"]

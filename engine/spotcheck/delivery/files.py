@@ -32,7 +32,8 @@ def skops_bytes(model: FinalModel) -> bytes:
             f"to load. It has {error}. Export it as .joblib, or predict from the run."
         ) from error
     with ZipFile(buffer, "a", ZIP_DEFLATED) as archive:
-        archive.writestr(CARD, json.dumps({"format": FORMAT, "card": dump(model.card)}, indent=1))
+        about = {"format": FORMAT, "requirements": model.requirements("skops"), "card": dump(model.card)}
+        archive.writestr(CARD, json.dumps(about, indent=1))
     return buffer.getvalue()
 
 

@@ -1,9 +1,12 @@
 """Predictions for a new table: one row for each of its rows, in order."""
 
 import threading
+import time
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,12 +21,16 @@ from spotcheck.data.reading.table import Expected, FileTable
 from spotcheck.data.schema import Schema
 from spotcheck.data.values import pick_names
 from spotcheck.delivery.card import FinalModel, ModelCard
+from spotcheck.delivery.reference import Reference
 from spotcheck.errors import SpotcheckError
+from spotcheck.explaining.background import as_inputs
+from spotcheck.explaining.response import Quantity
 from spotcheck.options import Options
 from spotcheck.runtime.cells import MAX_EXACT_INTEGER, Cells
 from spotcheck.runtime.changes import counted
 
 MAX_COLUMNS_WARNED_OF = 8
+Parts = Sequence[tuple[FinalModel, np.ndarray]]  # each model answers for the rows that are marked beside it
 WHOLE_NUMBER = "0|-?[1-9][0-9]{0,14}"
 
 
@@ -71,6 +78,15 @@ def _read(card: ModelCard, options: Options, ids: Collection[str], watch: ReadMo
     return replace(table, columns=dict(zip(others, table.columns.values(), strict=False)), notes=(note,))
 
 
+class Extras(NamedTuple):
+    """The columns to write besides the predictions."""
+
+    probabilities: bool = False
+    interval: float | None = None
+    reasons: int | None = None
+    label: str | None = None  # the class or target that the reasons are for
+
+
 @dataclass(frozen=True, eq=False)
 class PredictionInput:
     """A table that the model has accepted, ready for the pipeline."""
@@ -78,7 +94,7 @@ class PredictionInput:
     name: str
     ids: dict[str, pd.Series]
     inputs: pd.DataFrame
-    probabilities: bool
+    extras: Extras
     notes: list[str]
 
 
@@ -86,27 +102,40 @@ class PredictionInput:
 class PredictionTable:
     frame: pd.DataFrame
     warnings: tuple[str, ...]
+    base_values: dict[Quantity, float]  # to which the reasons' effects are added
 
 
 def prepare_request(
-    model: FinalModel, table: FileTable, ids: Sequence[str], probabilities: bool
+    model: FinalModel, table: FileTable, ids: Sequence[str], extras: Extras
 ) -> PredictionInput:
     """Needs no fitted model, so that a mistake is refused before the fit."""
     card, ids = model.card, pick_names(ids, list(table.columns), table.name)
     if taken := {card.target, *card.targets, *(f"p({label})" for label in card.labels)} & set(ids):
         raise SpotcheckError(f"{min(taken)!r} will hold predictions, so it cannot be the id column.")
-    if probabilities:
+    if extras.probabilities:
         _check_probabilities(model)
+    if extras.interval is not None:
+        _check_interval(card, extras.interval)
+    if extras.reasons:
+        _check_reasons(model, extras.label)
+    inputs, notes = read_inputs(model, table)
+    if card.schema.where:
+        notes.append(f"Every row is predicted, though {card.model} learnt only where {card.schema.where}.")
+    copied = {name: _as_given(table.columns[name]) for name in ids}
+    return PredictionInput(table.name, copied, inputs, extras, notes)
+
+
+def read_inputs(
+    model: FinalModel, table: FileTable, of_new_values: bool = True
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table as the pipeline takes it, and what there is to warn of."""
     with refusing():
-        inputs, differences = model.estimator.read(table, evaluate_limited)
+        inputs, differences = model.estimator.read(table, evaluate_limited, of_new_values)
     notes = list(table.notes)
     if lines := [change for change in table.changes if change.kind in LINES]:
         count = counted(sum(change.total for change in lines), "line")
         notes.append(f"No prediction for {count} of {table.name} that cannot be data. {lines_told(lines)}")
-    if card.schema.where:
-        notes.append(f"Every row is predicted, though {card.model} learnt only where {card.schema.where}.")
-    copied = {name: _as_given(table.columns[name]) for name in ids}
-    return PredictionInput(table.name, copied, inputs, probabilities, notes + _capped(differences))
+    return inputs, notes + _capped(differences)
 
 
 def _check_probabilities(model: FinalModel) -> None:
@@ -120,26 +149,64 @@ def _check_probabilities(model: FinalModel) -> None:
         raise SpotcheckError(f"{card.model} gives no probabilities. {advice}")
 
 
-def predict_table(
-    parts: Sequence[tuple[FinalModel, np.ndarray]], request: PredictionInput, as_written: bool
-) -> PredictionTable:
-    """Each model answers for the rows that are marked beside it.
+def _check_interval(card: ModelCard, level: float) -> None:
+    if not 0 < level < 1:
+        raise SpotcheckError(
+            f"An interval covers a share of the rows between 0 and 1, such as 0.9, not {level:g}."
+        )
+    if card.kind_of_task.learner != "regressor":
+        advice = " Its probabilities say how sure it is (--probabilities)." * bool(card.labels)
+        raise SpotcheckError(f"An interval is for a numeric target, and this is a {card.task} model.{advice}")
+    for intervals in _reference(card, "intervals").intervals.values():
+        intervals.check(level)
 
-    With `as_written`, classes are the training file's text, and else what pandas would make of that.
-    """
-    card, notes = parts[0][0].card, list(request.notes)
+
+def _check_reasons(model: FinalModel, label: str | None) -> None:
+    if not model.card.targets:
+        raise SpotcheckError(
+            "A clustering has no reasons. Its plot `clusters` shows what sets each cluster apart."
+        )
+    _reference(model.card, "reasons")
+    model.response.candidates(label)
+
+
+def _reference(card: ModelCard, wanted: str) -> Reference:
+    if card.reference is None:
+        raise SpotcheckError(f"This model was saved without what {wanted} need. {card.how_to_upgrade}")
+    return card.reference
+
+
+@contextmanager
+def blaming_model(card: ModelCard, table: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            answers = pd.concat(
-                model.estimator.answers(request.inputs[rows], request.probabilities, as_written)
-                for model, rows in parts
-            ).sort_index()
+            yield
     except (ValueError, ArithmeticError, MemoryError) as error:
         cause = str(error).partition("\n")[0] or "it ran out of memory"
         raise SpotcheckError(
-            f"{card.model} cannot predict the rows of {request.name}: {cause.rstrip('.')}. "
-            "Choose another model."
+            f"{card.model} cannot predict the rows of {table}: {cause.rstrip('.')}. Choose another model."
         ) from error
+
+
+def predict_table(
+    parts: Parts, request: PredictionInput, as_written: bool, tell: Callable[[str], None]
+) -> PredictionTable:
+    """With `as_written`, classes are the training file's text, and else what pandas would make of that."""
+    card, notes, extras = parts[0][0].card, list(request.notes), request.extras
+    with blaming_model(card, request.name):
+        answers = pd.concat(
+            model.estimator.answers(request.inputs[rows], extras.probabilities, as_written)
+            for model, rows in parts
+        ).sort_index()
+        reasons, base_values = _reasons(parts, request, tell) if extras.reasons else (pd.DataFrame(), {})
+    for name in card.targets if extras.interval else ():
+        ends = (
+            _reference(card, "intervals")
+            .intervals[name]
+            .around(answers[name].to_numpy(), extras.interval or 0)
+        )
+        answers[f"low({name})"], answers[f"high({name})"] = ends
+    answers = pd.concat([answers, reasons], axis=1) if extras.reasons else answers
     if (
         card.output == "column"
         and not card.labels
@@ -149,7 +216,37 @@ def predict_table(
             f"{card.model} has no answer for {counted(lost, 'row')}, unlike any that it learnt from."
         )
     columns = request.ids | {f"{name}{'_' * (name in request.ids)}": cells for name, cells in answers.items()}
-    return PredictionTable(pd.DataFrame(columns), tuple(notes))
+    return PredictionTable(pd.DataFrame(columns), tuple(notes), base_values)
+
+
+def _reasons(
+    parts: Parts, request: PredictionInput, tell: Callable[[str], None]
+) -> tuple[pd.DataFrame, dict[Quantity, float]]:
+    """Each row's largest effects, and the base values."""
+    from spotcheck.explaining.reasons import reasons_in_batches
+
+    card, began, total = parts[0][0].card, time.monotonic(), len(request.inputs)
+    background = as_inputs(_reference(card, "reasons").background, card.schema)
+    names, effects, base_values, done = [], [], dict[Quantity, float](), 0
+    for model, rows in parts:
+        for batch in reasons_in_batches(
+            model.response, request.inputs[rows], background, request.extras.label
+        ):
+            largest = np.argsort(-np.abs(batch.effects), axis=1, kind="stable")[:, : request.extras.reasons]
+            names.append(np.array(card.schema.features, object)[largest])
+            effects.append(np.take_along_axis(batch.effects, largest, axis=1) + 0.0)
+            for at, base in dict(zip(batch.quantities.tolist(), batch.base.tolist(), strict=True)).items():
+                base_values.setdefault(model.response.quantities[at], base)
+            done += len(largest)
+            left = (time.monotonic() - began) * (total - done) / done
+            tell(
+                f"Finding the reasons: {done:,} of {total:,} rows"
+                + f", about {left:,.0f} s left" * (done > 50)
+            )
+    columns = {}
+    for n, pair in enumerate(zip(np.vstack(names).T, np.vstack(effects).T, strict=True), 1):
+        columns[f"reason({n})"], columns[f"effect({n})"] = pair
+    return pd.DataFrame(columns, np.concatenate([np.flatnonzero(rows) for _, rows in parts])), base_values
 
 
 def _as_given(cells: Cells) -> pd.Series:

@@ -1,8 +1,10 @@
 """A model as a script that fits it anew, with no spotcheck."""
 
 import hashlib
+import os
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +23,58 @@ from spotcheck.options import Options
 from spotcheck.runtime.bundle import MODULES, bundle
 
 COPY_SUFFIX = ".rows.jsonl"
-DISTRIBUTIONS = {"sklearn": "scikit-learn"}
+SUPPORT_SUFFIX = ".support.py"
 IMPORTED = {"numpy", "pandas", "scipy", "sklearn", "xgboost", "joblib", "lightgbm", "catboost", "duckdb"}
-OPENING = '''"""Fits a model that spotcheck scored, and predicts with it.
+SCRIPT = '''\
+# /// script
+# requires-python = ">={python}"
+# dependencies = [
+{dependencies}
+# ]
+# ///
+"""Fits a model that spotcheck scored, and predicts with it.
 
-    python THIS_SCRIPT NEW.csv PREDICTIONS.csv [--id COLUMN] [--probabilities] [--train FILE]
+    python THIS_SCRIPT NEW.csv PREDICTIONS.csv [--train TRAINING.csv] [--id COLUMN] [--probabilities]
 
-From Python: `predict(fit(), frame)`. The model and its settings come first. All that follows them is
-spotcheck's own code for reading cells, which is the same in every script.
+From Python: `predict(fit("TRAINING.csv"), frame)`. To change the model or its columns, edit `build`.
 """
+
+{about}
+
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+{imports}
+
+HERE = Path(__file__).parent
+TRAINING_FILE = HERE / {training_file!r}
+{threshold}
+# The support file reads cells as spotcheck does, and knows the classes. Keep it beside this one.
+support = SimpleNamespace(**runpy.run_path(str(HERE / {support_file!r})))
+read = support.read
+
+
+{build}
+
+
+def fit(path=None):
+    return support.for_tables(build(){threshold_argument}).fit(support.read_training(path, TRAINING_FILE))
+
+
+def predict(model, table, probabilities=False):
+    return model.answers(model.prepare(table), probabilities)
+
+
+if __name__ == "__main__":
+    support.main(fit)
 '''
-CLOSING = 'if __name__ == "__main__":\n    main()\n'
+SUPPORT_OPENING = '''\
+"""Reads tables for the script beside it. It starts with what training saw of each column. The rest is
+spotcheck's own code for converting cells and fitting a pipeline, and needs no editing."""
+'''
+# With this, a fitted model's pickle carries the file, and loads without it.
+OWN_SOURCE = 'SOURCE = globals().get("SOURCE") or Path(__file__).read_text(encoding="utf-8")\n'
 
 
 def write_script(
@@ -42,57 +85,66 @@ def write_script(
         raise SpotcheckError(
             f"A script named {path.name} would hide the module {path.stem}. Choose another name."
         )
-    dataset = dataset.take(train.rows)
-    original, notes = Path(next(iter(dataset.paths), "")), []
-    source = _source(model, dataset, options)
-    with new_file(path, overwrite) as scratch:
-        if original.is_file() and _reads_the_same(source, original, model.card, dataset, train):
-            training_file, place = original, f"Path({str(original)!r})"
-        else:
+    card, dataset, notes = model.card, dataset.take(train.rows), []
+    training_file, support_file = Path(next(iter(dataset.paths), "")), path.with_suffix(SUPPORT_SUFFIX)
+    parts, support = _parts(model), partial(_support, card, _reading(card, dataset, options))
+    with new_file(path, overwrite) as script_draft, new_file(support_file, overwrite) as support_draft:
+        if not (
+            training_file.is_file() and _reads_the_same(support(""), training_file, card, dataset, train)
+        ):
             training_file = check_new(path.with_suffix(COPY_SUFFIX), overwrite)
-            place = f"Path(__file__).with_suffix({COPY_SUFFIX!r})"
-            write_table(_copy(model.card, dataset), training_file, overwrite)
+            write_table(_copy(card, dataset), training_file, overwrite)
             notes.append(
-                f"The script cannot get the training rows from {model.card.data} by itself, so it reads them "
-                f"from {training_file}. Keep the two together. "
-                "That file holds your data, so only you can read it."
+                f"The script cannot get the training rows from {card.data} by itself, so it reads them "
+                f"from {training_file}. Keep that file with it. It holds your data, so only you can read it."
             )
         with training_file.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        scratch.write_text(
-            f"TRAINING_FILE = {place}\nTRAINING_SHA256 = {digest!r}".join(source), encoding="utf-8"
+            support_draft.write_text(support(hashlib.file_digest(file, "sha256").hexdigest()), "utf-8")
+        # A relative path survives a move of the folder, and does not say where that lies on this machine.
+        place = os.path.relpath(training_file.parent.resolve() / training_file.name, path.parent.resolve())
+        script_draft.write_text(
+            SCRIPT.format(training_file=place, support_file=support_file.name, **parts), "utf-8"
         )
     return notes
 
 
-def _source(model: FinalModel, dataset: Dataset, options: Options) -> tuple[str, str]:
-    """What stands before and after the lines that name the training file."""
+def _parts(model: FinalModel) -> dict[str, Any]:
+    """What the model itself puts into SCRIPT."""
     card, writer = model.card, Writer()
     try:
-        pipeline = writer.function("build", model.pipeline)
+        build = writer.function("build", model.pipeline)
     except Unwritable as error:
         raise SpotcheckError(
             f"{card.model} cannot be a script: {error} comes from no installed library. "
             "Export it as .joblib, or predict from the run."
         ) from error
-    settings = {"READING": _reading(card, dataset, options), "SCHEMA": card.runtime_schema()}
+    return {
+        "python": "{}.{}".format(*sys.version_info),
+        "dependencies": "\n".join(f'#     "{requirement}",' for requirement in model.requirements()),
+        "about": _about(card),
+        "imports": "\n".join(["import numpy as np", *writer.imports]),
+        "threshold": f"THRESHOLD = {card.threshold.value!r}  # for the positive class\n"
+        if card.threshold
+        else "",
+        "threshold_argument": ", THRESHOLD" if card.threshold else "",
+        "build": "\n\n\n".join([*writer.constants, build]),
+    }
+
+
+def _support(card: ModelCard, reading: dict[str, Any], digest: str) -> str:
+    writer = Writer()
+    settings = {"TRAINING_SHA256": digest, "READING": reading, "SCHEMA": card.runtime_schema()}
     constants = [lay_out(after(f"{name} = ", writer.code(value))) for name, value in settings.items()]
-    derives = bool(card.schema.replayed)
-    imports, runtime = bundle([*MODULES, *["derive"] * derives, "script"])
-    about = _about(card, writer.packages | ({"duckdb"} if derives else set()))
-    top = "\n".join([OPENING, about, "", imports, *writer.imports, "", ""])
-    return top, "\n\n\n".join(["", pipeline, "\n".join(constants), *writer.constants, runtime, CLOSING])
+    imports, runtime = bundle([*MODULES, *["derive"] * bool(card.schema.replayed), "script"])
+    return "\n\n".join(
+        [SUPPORT_OPENING + "\n" + imports, "\n".join(constants), "\n" + runtime, "\n" + OWN_SOURCE]
+    )
 
 
-def _about(card: ModelCard, packages: set[str]) -> str:
-    needed = [
-        "pandas",
-        *(DISTRIBUTIONS.get(name, name) for name in sorted(packages - sys.stdlib_module_names)),
-    ]
+def _about(card: ModelCard) -> str:
     score = "" if card.score is None else f", {card.metric} {card.score:.4g} on its folds"
     lines = [
         f"{card.model} predicts {', '.join(card.targets) or 'the clusters'} of {card.data}{score}.",
-        "Made with " + ", ".join(f"{name} {card.versions.get(name, '')}".strip() for name in needed) + ".",
         f"To export it again: {card.export_command('model.py')}",
     ]
     # A line break in a name would end the comment.
@@ -128,17 +180,13 @@ def _copy(card: ModelCard, dataset: Dataset) -> pd.DataFrame:
     return frame
 
 
-def _reads_the_same(
-    source: tuple[str, str], original: Path, card: ModelCard, dataset: Dataset, train: TrainSet
-) -> bool:
-    script: dict[str, Any] = {"__name__": "exported_script", "TRAINING_FILE": original}
-    exec("".join(source), script)
+def _reads_the_same(support: str, original: Path, card: ModelCard, dataset: Dataset, train: TrainSet) -> bool:
+    script: dict[str, Any] = {"__name__": "exported_script", "SOURCE": support}
+    exec(support, script)
     try:
         with warnings.catch_warnings(action="ignore"):
-            table = script["training_table"](original)
-            inputs, target, folds, weights, _ = script["ScriptModel"](None, script["SCHEMA"]).training_set(
-                table
-            )
+            model = script["TableModel"](None, script["SCHEMA"])
+            inputs, target, folds, weights, _ = model.training_set(script["training_table"](original))
     except Exception:  # a file that is not plain CSV can fail in many ways
         return False
     ours = model_inputs(dataset, card.schema.inputs)

@@ -1,15 +1,19 @@
-"""What a fitted model tells of itself: how it scores its own rows, and which columns it uses."""
+"""What a fitted model tells of itself: how it scores its own rows, and which columns it uses, and how."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from spotcheck.explaining.background import MAX_ROWS_READ, as_inputs, typical_values
+from spotcheck.explaining.grid import Grid, grid_of
+from spotcheck.explaining.response import Quantity, inputs_by_column
 from spotcheck.fitting.fit import FittedModel
 from spotcheck.fitting.jobs import Output
 from spotcheck.runtime.fitting import innermost
-from spotcheck.store.specs import Score, SelectedColumns
+from spotcheck.store.specs import RowReasons, Score, SelectedColumns
 from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
 
@@ -24,7 +28,7 @@ CELLS_AT_ONCE = 2_000_000
 ROWS_AT_ONCE = 10_000
 MAX_WEIGHTS = 500
 
-Shuffle = tuple[Sequence[str], np.ndarray]  # the user's columns, and the order to put their cells in
+Change = tuple[Sequence[str], np.ndarray]  # the user's columns, and the rows from which they take their cells
 
 
 @dataclass(frozen=True)
@@ -43,23 +47,31 @@ class ColumnsKept(Output):
         from spotcheck.catalog.origins import explained_variance, selected_columns
 
         shares = explained_variance(model.preprocessing)
-        kept = selected_columns(model.preprocessing, model.cache.problem)
+        kept = selected_columns(model.preprocessing, model.cache.problem.inputs)
         return SelectedColumns(kept, shares and np.nan_to_num(shares).tolist())
+
+
+class FoldEffect(NamedTuple):
+    grid: Grid
+    curves: dict[Quantity, np.ndarray]  # the mean prediction at each point
 
 
 class FoldImportance(NamedTuple):
     drops: dict[str, Score]
     own_kind: str | None
     own: list[tuple[str, str | None, float]]
+    effects: dict[str, FoldEffect]
 
 
 @dataclass(frozen=True)
 class PermutationImportance(Output):
-    """Of too many columns, only a shortlist is measured."""
+    """With each column's partial dependence. Of too many columns, only a shortlist is measured."""
 
     metric: str
     columns: tuple[str, ...]
     fold: int  # seeds the shuffles
+    rows_averaged: int  # for the partial dependence
+    name: str | None  # of its class or target
 
     def of(self, model: FittedModel) -> FoldImportance:
         plan, names = model.cache.plan, self.columns
@@ -68,12 +80,56 @@ class PermutationImportance(Output):
         generator = np.random.default_rng([plan.seed, self.fold])
         repeats = int(np.clip(SHUFFLED_ROWS // len(test), 1, MAX_SHUFFLES))
         orders = [generator.permutation(len(test)) for _ in range(repeats)]
-        shuffled = _shuffled(model, test, [([name], order) for name in names for order in orders])
+        shuffled = _shuffled(model, test, [([name], test[order]) for name in names for order in orders])
         scores = np.array([model.score(self.metric, test, each) for each in shuffled], float)
         lost = (np.array(model.score(self.metric, test), float) - scores).reshape(-1, repeats).mean(axis=1)
         drops = (TASKS[plan.task].metric(self.metric).sign * lost + 0.0).tolist()
         by_name = {name: drop if np.isfinite(drop) else None for name, drop in zip(names, drops, strict=True)}
-        return FoldImportance(by_name, *_own_weights(model))
+        averaged = model.cache.rows.resampling.subsample(test, self.rows_averaged)
+        return FoldImportance(
+            by_name, *_own_weights(model), _partial_dependence(model, averaged, names, self.name)
+        )
+
+
+@dataclass(frozen=True)
+class ReasonsForRow(Output):
+    position: int
+    split: int
+    name: str | None  # of the class or target
+
+    def of(self, model: FittedModel) -> RowReasons:
+        from spotcheck.explaining.reasons import reasons_in_batches
+
+        inputs, schema, response = model.cache.inputs, model.cache.plan.schema, model.response
+        learnt = inputs.take(model.cache.rows.resampling.subsample(model.train.rows, MAX_ROWS_READ))
+        background = as_inputs(typical_values(learnt, schema), schema)
+        [found] = reasons_in_batches(response, inputs.take([self.position]), background, self.name)
+        effects = dict(zip(schema.features, found.effects[0].tolist(), strict=True))
+        return RowReasons(self.split, response.quantities[found.quantities[0]], float(found.base[0]), effects)
+
+
+def _partial_dependence(
+    model: FittedModel, rows: np.ndarray, columns: Sequence[str], asked: str | None
+) -> dict[str, FoldEffect]:
+    """scikit-learn's own makes a slow call for each point, and cannot move the parts of a date together."""
+    cache, response = model.cache, model.response
+    wanted = response.candidates(asked) if asked else response.distinct
+    sample = cache.rows.resampling.subsample(cache.rows.outside_holdout, MAX_ROWS_READ)
+    firsts = {item.source: item for item in reversed(cache.problem.inputs)}
+    grids = {name: grid_of(cache.inputs[firsts[name].name].take(sample), firsts[name]) for name in columns}
+    grids = {name: grid for name, grid in grids.items() if len(grid.points) > 1}
+    draw, weights = np.random.default_rng(cache.plan.seed).choice, cache.rows.weights_of(rows)
+    changes = [([name], draw(point.rows, len(rows))) for name, grid in grids.items() for point in grid.points]
+    means = (
+        np.average(outputs, 0, weights if weights.any() else None)
+        for batch in _changed(model, rows, changes)
+        for outputs in response(batch).reshape(-1, len(rows), len(response.quantities))
+    )
+    curves = {name: np.array([next(means) for _ in grid.points]).T for name, grid in grids.items()}
+    return {
+        name: FoldEffect(grid, {response.quantities[at]: curves[name][at] for at in wanted})
+        for name, grid in grids.items()
+    }
 
 
 def _shortlist(model: FittedModel, columns: Sequence[str]) -> tuple[str, ...]:
@@ -88,7 +144,7 @@ def _shortlist(model: FittedModel, columns: Sequence[str]) -> tuple[str, ...]:
     while any(len(band) > 1 for band in bands):
         bands = [band[at::BRANCHES] for band in bands for at in range(min(BRANCHES, len(band)))]
         if len(bands) > MAX_COLUMNS:
-            after = _shuffled(model, test, [(band, order) for band in bands])
+            after = _shuffled(model, test, [(band, test[order]) for band in bands])
             moves = [-np.square(_output(each) - before).mean() for each in after]
             bands = [bands[at] for at in np.argsort(moves, kind="stable")[:MAX_COLUMNS]]
     return tuple(band[0] for band in bands)
@@ -98,26 +154,27 @@ def _output(prediction: Prediction) -> np.ndarray:
     return prediction.values.astype(float) if prediction.scores is None else prediction.scores
 
 
-def _shuffled(fitted: FittedModel, test: np.ndarray, shuffles: Sequence[Shuffle]) -> Iterator[Prediction]:
-    """Many shuffled copies go through the model at once, since each call has a high fixed cost."""
-    inputs, size = fitted.cache.inputs.take(test), len(test)
-    parts: dict[str, list[str]] = {}  # a date is several inputs
-    for item in fitted.cache.problem.inputs:
-        parts.setdefault(item.source, []).append(item.name)
-    at_once = max(1, min(CELLS_AT_ONCE // inputs.size, ROWS_AT_ONCE // size))
-    for start in range(0, len(shuffles), at_once):
-        batch = shuffles[start : start + at_once]
-        unmoved = np.tile(np.arange(size), len(batch))
+def _shuffled(fitted: FittedModel, test: np.ndarray, changes: Sequence[Change]) -> Iterator[Prediction]:
+    for batch in _changed(fitted, test, changes):
+        prediction = fitted.predict(batch)
+        yield from map(prediction.take, np.arange(len(batch)).reshape(-1, len(test)))
+
+
+def _changed(fitted: FittedModel, rows: np.ndarray, changes: Sequence[Change]) -> Iterator[pd.DataFrame]:
+    """A copy of the rows for each change. Many are joined, since each call has a high fixed cost."""
+    inputs, size, parts = fitted.cache.inputs, len(rows), inputs_by_column(fitted.cache.plan.schema)
+    at_once = max(1, min(CELLS_AT_ONCE // (size * inputs.shape[1]), ROWS_AT_ONCE // size))
+    for start in range(0, len(changes), at_once):
+        batch = changes[start : start + at_once]
+        unmoved = np.tile(rows, len(batch))
         moved: dict[str, np.ndarray] = {}
-        for place, (columns, order) in enumerate(batch):
+        for place, (columns, others) in enumerate(batch):
             for name in (part for column in columns for part in parts[column]):
-                moved.setdefault(name, unmoved.copy())[place * size : (place + 1) * size] = order
+                moved.setdefault(name, unmoved.copy())[place * size : (place + 1) * size] = others
         copies = inputs.take(unmoved).reset_index(drop=True)
-        for name, order in moved.items():
-            copies[name] = inputs[name].take(order).set_axis(copies.index)
-        prediction = fitted.predict(copies)
-        for place in range(len(batch)):
-            yield prediction.take(np.arange(place * size, (place + 1) * size))
+        for name, others in moved.items():
+            copies[name] = inputs[name].take(others).set_axis(copies.index)
+        yield copies
 
 
 def _own_weights(fitted: FittedModel) -> tuple[str | None, list[tuple[str, str | None, float]]]:
@@ -138,7 +195,10 @@ def _own_weights(fitted: FittedModel) -> tuple[str | None, list[tuple[str, str |
         kind, weights = "built-in", model.feature_importances_
     else:
         return None, []
-    origins, weights = prepared_columns(fitted.preprocessing, fitted.cache.problem), np.nan_to_num(weights)
+    origins, weights = (
+        prepared_columns(fitted.preprocessing, fitted.cache.problem.inputs),
+        np.nan_to_num(weights),
+    )
     if len(origins) != len(weights):
         return None, []
     largest = np.argsort(-np.abs(weights), kind="stable")[:MAX_WEIGHTS]

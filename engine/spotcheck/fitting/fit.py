@@ -14,6 +14,7 @@ from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.keys import learns_unlabelled, preprocessing_key
 from spotcheck.catalog.recipe import BASELINE, Recipe, is_refitted
 from spotcheck.catalog.sharing import fit_shared
+from spotcheck.explaining.response import Response
 from spotcheck.fitting.cache import FoldCache, Preprocessed, read_only
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
@@ -55,6 +56,17 @@ class TrainSet:
         )
         return cls(split, train, *plan.encode(rows.target[train]), folds, weights_at(rows.weights, train))
 
+    def labels(self, plan: Plan) -> dict[str, tuple[str, ...]]:
+        """The classes that it has of each target, in the order of their codes."""
+        task = TASKS[plan.task]
+        learnt = () if self.classes is None else self.classes if task.has_several_targets else [self.classes]
+        codes = dict(zip(plan.targets, learnt, strict=False))
+        return {
+            name: tuple(labels[code] for code in codes.get(name, range(len(labels))))
+            for name, labels in plan.schema.labels.items()
+            if name in plan.targets and task.predicts
+        }
+
 
 @dataclass(frozen=True, eq=False)
 class FittedModel:
@@ -72,6 +84,11 @@ class FittedModel:
 
         assert self.preprocessing is not None
         return Pipeline([("prepare", self.preprocessing), ("model", self.estimator)])
+
+    @property
+    def response(self) -> Response:
+        plan = self.cache.plan
+        return Response(self.pipeline, TASKS[plan.task], plan.schema, plan.targets, self.train.labels(plan))
 
     @property
     def rounds_for_all_rows(self) -> int | None:

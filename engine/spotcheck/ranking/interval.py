@@ -3,8 +3,10 @@
 import math
 
 from spotcheck.ranking.leaderboard import Interval
+from spotcheck.tasks.metric import Metric
 
 Z = 1.96
+FROM_95_TO_99 = 2.576 / Z  # a warning on one run in twenty would teach people to ignore it
 
 
 def interval_around(score: float, error: float, bounds: tuple[float, float], rows: int) -> Interval:
@@ -21,6 +23,18 @@ def interval_around(score: float, error: float, bounds: tuple[float, float], row
     else:
         ends = [score - Z * error, score + Z * error]
     return Interval(score, max(min(*ends, score), low), min(max(*ends, score), high))
+
+
+def is_beyond_noise(score: float, error: float, share: float, expected: Interval, metric: Metric) -> bool:
+    """Whether a score on other rows is further from the expected one than the noise of both allows.
+
+    `error` is its standard error by its own rows, and `share` their number over that of the expected score's.
+    """
+    reach = expected.high - expected.score if score > expected.score else expected.score - expected.low
+    # Its own rows show any outlier among them, and the folds show the noise where its rows are all alike.
+    noise = max(Z * error, reach / math.sqrt(share))
+    allowed = max(FROM_95_TO_99 * math.hypot(reach, noise), metric.negligible(expected.score))
+    return abs(score - expected.score) > allowed
 
 
 def _wilson(share: float, error: float, rows: int) -> tuple[float, float]:

@@ -8,7 +8,7 @@ import numpy as np
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
 from spotcheck.ranking.expected import Verdict, Winner, bias_before_race, expect, lineages
-from spotcheck.ranking.interval import Z
+from spotcheck.ranking.interval import is_beyond_noise
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.rank import best_first, find_winner
 from spotcheck.ranking.threshold import as_scored
@@ -20,7 +20,6 @@ from spotcheck.tasks.metric import Metric, Prediction, concatenate
 from spotcheck.tasks.registry import TASKS
 
 PREFIX = "verdict:"
-FROM_95_TO_99 = 2.576 / Z  # a warning on one run in twenty would teach people to ignore it
 LEARNING_CURVE_SLOPE = 0.25  # typical of regression, with the error and the rows on log scales
 ROWS_OF_FULL_SLOPE = 2_000  # beyond them the curve flattens, since more of the error left is noise
 
@@ -64,6 +63,15 @@ def compute_verdict(
     return verdict
 
 
+def expected_alone(
+    entry: Entry, folds: Folds, metric: Metric, bootstrap: Bootstrap, bias: float
+) -> Interval | None:
+    """For a model other than the winner, or for predictions at a threshold."""
+    score = float(bootstrap.score(metric, bootstrap.restrict(folds), bootstrap.once)[0])
+    own = Winner(score, least_error=_error_between_folds(entry, metric, bootstrap))
+    return expect(bootstrap, metric, own, [folds], [], bias).expected
+
+
 def _error_between_folds(winner: Entry, metric: Metric, bootstrap: Bootstrap) -> float:
     """Periods or sites differ from each other in ways that no draw within them shows."""
     scores, scheme = [s for s in winner.summary.scores[metric.name] if s is not None], bootstrap.plan.scheme
@@ -91,21 +99,14 @@ def _of_final_model(
 
 
 def _disagrees(holdout: Prediction, expected: Interval, metric: Metric, plan: Plan, rows: Rows) -> bool:
-    """Whether the holdout's score is further from the expected one than the noise of both allows."""
     assert rows.holdout is not None
     score = plan.score([metric], rows, rows.holdout.test, holdout).get(metric.name)
     if score is None:
         return False
-    reach = expected.high - expected.score if score > expected.score else expected.score - expected.low
     bootstrap = Bootstrap(plan, replace(rows, splits=(rows.holdout,)))
     draws = bootstrap.score(metric, bootstrap.restrict({0: holdout}), bootstrap.drawn)
-    # Its own rows show any outlier among them, and the folds show the noise where its rows are all alike.
-    by_folds = reach * np.sqrt(len(np.unique(rows.tested)) / len(rows.holdout.test))
-    noise = max(Z * np.nanstd(draws) * bootstrap.narrowing, by_folds)
-    return bool(
-        abs(score - expected.score)
-        > max(FROM_95_TO_99 * np.hypot(reach, noise), metric.negligible(expected.score))
-    )
+    share = len(rows.holdout.test) / len(np.unique(rows.tested))
+    return is_beyond_noise(score, float(np.nanstd(draws)) * bootstrap.narrowing, share, expected, metric)
 
 
 def _constant_guess(plan: Plan, rows: Rows) -> Folds:

@@ -35,7 +35,9 @@ class TableModel(BaseEstimator):
     def __init__(self, pipeline: Any, schema: dict, about: dict | None = None) -> None:
         self.pipeline, self.schema, self.about = pipeline, schema, about
 
-    def read(self, X: pd.DataFrame | RawTable, evaluate: Any = None) -> tuple[pd.DataFrame, list[str]]:
+    def read(
+        self, X: pd.DataFrame | RawTable, evaluate: Any = None, of_new_values: bool = True
+    ) -> tuple[pd.DataFrame, list[str]]:
         """The table as `pipeline_` takes it, and a sentence for each way in which it is unlike training's."""
         derived, trained = self.schema["derived"], self.schema["columns"]
         made = {item["name"] for item in derived}
@@ -44,7 +46,7 @@ class TableModel(BaseEstimator):
         columns = with_derived(columns, derived, trained, evaluate) if derived else columns
         levels = {name: known.get("labels", ()) for name, known in trained.items()}
         inputs = apply_schema(columns, self.schema["inputs"], levels)
-        notes = list(differences({name: columns[name] for name in trained}, trained))
+        notes = list(differences({name: columns[name] for name in trained}, trained, of_new_values))
         return (inputs.set_axis(X.index) if isinstance(X, pd.DataFrame) else inputs), notes
 
     def prepare(self, X: pd.DataFrame | RawTable) -> pd.DataFrame:
@@ -197,5 +199,9 @@ def restore(kind: str, about: dict | None, state: bytes) -> TableModel:
                 stacklevel=2,
             )
     model = object.__new__(globals()[kind])
-    vars(model).update(pickle.loads(state))
+    try:
+        vars(model).update(pickle.loads(state))
+    except ModuleNotFoundError as error:
+        error.add_note(f"This model needs: pip install {' '.join((about or {}).get('requirements', ()))}")
+        raise
     return model

@@ -134,8 +134,10 @@ def _new_date_style(table: RawTable, name: str, usual: Style, span: Span | None)
     return style
 
 
-def differences(columns: Mapping[str, Styled], trained: Mapping[str, dict]) -> Iterator[str]:
-    """A sentence for each way in which a column is unlike what training saw."""
+def differences(
+    columns: Mapping[str, Styled], trained: Mapping[str, dict], of_new_values: bool
+) -> Iterator[str]:
+    """A sentence for cells that were not read as written, and for values unlike those of training."""
     for name, (cells, style) in columns.items():
         known = trained[name]
         values = parse(cells, style, known["type"])
@@ -144,6 +146,8 @@ def differences(columns: Mapping[str, Styled], trained: Mapping[str, dict]) -> I
             if alike := [change for change in changes if change.kind == kind]:
                 told = sentence.format(type=known["type"], examples=examples([c.written for c in alike]))
                 yield f"{name!r} has {counted(sum(change.total for change in alike), 'cell')} {told}"
+        if not of_new_values:
+            continue
         if len(values) > 1 and pd.isna(values).all():
             yield f"{name!r} is blank in every row."
         if known.get("span"):

@@ -1,10 +1,11 @@
-"""The commands of an exported script. Its settings and `build` stand above them."""
+"""What an exported script calls to read its tables and write its predictions."""
 
 import argparse
 import csv
 import hashlib
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,15 +20,11 @@ from spotcheck.runtime.outputs import defuse
 from spotcheck.runtime.styles import RawTable
 
 if TYPE_CHECKING:
-    TRAINING_FILE, TRAINING_SHA256 = Path(), ""
+    TRAINING_SHA256 = ""
     READING: dict[str, Any] = {}
     SCHEMA: dict[str, Any] = {}
 
-    def build() -> Any: ...
-
-
-class ScriptModel(TableModel):
-    __reduce__ = object.__reduce__  # type: ignore[assignment]  # its source is this file
+NUMBER_PARTS = ("numbers", "splines")  # of a ColumnTransformer
 
 
 def read(path: str | Path, skip_rows: int = 0, encoding: str | None = None, **known: Any) -> RawTable:
@@ -78,29 +75,50 @@ def training_table(path: str | Path) -> RawTable:
     return table
 
 
-def fit(path: str | Path | None = None) -> TableModel:
+def read_training(path: str | Path | None, usual: Path) -> RawTable:
     """A training file that has changed is used only when it is named."""
-    with Path(path or TRAINING_FILE).open("rb") as file:
+    if path is None and not usual.exists():
+        raise ValueError(f"The training file is not at {usual}. Name it with --train.")
+    with Path(path or usual).open("rb") as file:
         differs = hashlib.file_digest(file, "sha256").hexdigest() != TRAINING_SHA256
     if differs:
-        told = f"{path or TRAINING_FILE} differs from the file on which this model was scored"
+        told = f"{path or usual} differs from the file on which this model was scored"
         if path is None:
             raise ValueError(f"{told}: it has changed. To fit on it anyway, name it with --train.")
         print(f"Warning: {told}.", file=sys.stderr)
-    return ScriptModel(build(), SCHEMA).fit(training_table(path or TRAINING_FILE))
+    return training_table(path or usual)
 
 
-def predict(model: TableModel, table: pd.DataFrame | RawTable, probabilities: bool = False) -> pd.DataFrame:
-    return model.answers(model.prepare(table), probabilities)
+def for_tables(pipeline: Any, threshold: float | None = None) -> TableModel:
+    """It reads the columns that the pipeline names, so that a column is added or removed in one place."""
+    known, named = {item["name"]: item for item in SCHEMA["inputs"]}, dict[str, str]()
+    for step in pipeline.get_params().values():
+        for part, _, names in getattr(step, "transformers", ()):
+            kind = "text" if isinstance(names, str) else "number" if part in NUMBER_PARTS else "category"
+            named |= {name: kind for name in ([names] if kind == "text" else names) if isinstance(name, str)}
+    wanted = list(named)
+    for name in wanted:  # it grows by the columns that fill the others' missing values
+        wanted += [other for other, *_ in known.get(name, {}).get("terms", ()) if other not in wanted]
+    added = [
+        {"name": name, "kind": kind, "source": name} for name, kind in named.items() if name not in known
+    ]
+    inputs = [item for name, item in known.items() if name in wanted] + added
+    read = {item["source"] for item in inputs} | {s["name"] for d in SCHEMA["derived"] for s in d["sources"]}
+    columns = {item["name"]: {"type": item["kind"].replace("category", "text")} for item in added}
+    columns |= {name: facts for name, facts in SCHEMA["columns"].items() if name in read}
+    scale = "probabilities" if hasattr(pipeline, "predict_proba") else "decisions"
+    rule = SCHEMA["output"].get("threshold", {"on": scale}) | {"value": threshold}
+    output = SCHEMA["output"] | {"threshold": None if threshold is None else rule}
+    return TableModel(pipeline, SCHEMA | {"inputs": inputs, "columns": columns, "output": output})
 
 
-def main() -> None:
+def main(fit: Callable[[str | None], TableModel]) -> None:
     parser = argparse.ArgumentParser(description="Fit the model, and predict the rows of a table.")
     parser.add_argument("data")
     parser.add_argument("out")
     parser.add_argument("--id", action="append", default=[], help="copy this column to the output")
     parser.add_argument("--probabilities", action="store_true")
-    parser.add_argument("--train", help="the training file, if it has moved or changed")
+    parser.add_argument("--train", help="the training file (default: the one that the script names)")
     parser.add_argument("--encoding", help="of DATA; the training file's by default")
     parser.add_argument("--decimal", choices=[".", ","], help="the decimal mark of DATA")
     parser.add_argument("--date-format", help="how DATA writes dates")

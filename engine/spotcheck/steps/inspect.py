@@ -10,16 +10,35 @@ from spotcheck.catalog.keys import fitted_view, learns_unlabelled
 from spotcheck.catalog.recipe import BASELINE, Recipe
 from spotcheck.execution.session import Session, StepFailed
 from spotcheck.fitting.clusters import ClusterDescription
-from spotcheck.fitting.explanations import MAX_COLUMNS, ColumnsKept, PermutationImportance, TrainAndTestScores
+from spotcheck.fitting.explanations import (
+    MAX_COLUMNS,
+    ColumnsKept,
+    FoldEffect,
+    PermutationImportance,
+    ReasonsForRow,
+    TrainAndTestScores,
+)
 from spotcheck.fitting.jobs import Failure, FitJob
 from spotcheck.resampling.splitters import Split
-from spotcheck.store.results import FINAL, HOLDOUT, Fold
-from spotcheck.store.specs import Clusters, Curve, CurvePoint, Importances, InspectSpec, Selection
+from spotcheck.store.results import FINAL, HOLDOUT, Fold, final_recipe
+from spotcheck.store.specs import (
+    Clusters,
+    Curve,
+    CurvePoint,
+    Effect,
+    EffectCurve,
+    Importances,
+    InspectSpec,
+    RowReasons,
+    Selection,
+)
 
 SHARES_OF_ROWS = (0.1, 0.25, 0.5, 0.75, 1.0)
 MIN_ROWS = 10
 MAX_FOLDS_OF_A_SELECTION = 30
 MAX_FOLDS_OF_A_WIDE_TABLE = 5
+ROWS_AVERAGED, LEAST_ROWS_AVERAGED = 400, 60  # for a partial dependence: in all folds, and in each
+MAX_EFFECTS, MAX_CURVES = 16, 4  # that are kept; any other is measured when it is asked for
 
 
 def learning_curve(spec: InspectSpec, session: Session) -> Curve:
@@ -59,11 +78,19 @@ def _curve(
 
 def importance(spec: InspectSpec, session: Session) -> Importances:
     recipe, splits = _recipe(spec, session), list(_splits(session).items())
-    columns = tuple(name for name in session.plan.schema.features if name not in recipe.dropped)
+    columns = spec.values or tuple(
+        name for name in session.plan.schema.features if name not in recipe.dropped
+    )
+    averaged = max(ROWS_AVERAGED // len(splits), LEAST_ROWS_AVERAGED)
 
     def measure(chosen: list[tuple[int, Split]]) -> list[Any]:
-        outputs = [(split, PermutationImportance(spec.metric, columns, number)) for number, split in chosen]
-        return _outputs(spec, session, [FitJob((recipe,), *each) for each in outputs])
+        jobs = [
+            FitJob(
+                (recipe,), split, PermutationImportance(spec.metric, columns, n, averaged, spec.param or None)
+            )
+            for n, split in chosen
+        ]
+        return _outputs(spec, session, jobs)
 
     last = []
     if len(columns) > MAX_COLUMNS:  # the last fold makes the shortlist for the others
@@ -73,7 +100,36 @@ def importance(spec: InspectSpec, session: Session) -> Importances:
     drops = {name: [fold.drops[name] for fold in folds] for name in columns}
     if all(drop is None for by_fold in drops.values() for drop in by_fold):
         raise StepFailed(f"it has no {spec.metric} on these folds")
-    return Importances(len(folds), drops, folds[0].own_kind, [fold.own for fold in folds])
+    drawn = sorted(folds[0].effects, key=lambda name: -sum(filter(None, drops[name])))[:MAX_EFFECTS]
+    effects = {name: _effect([fold.effects[name] for fold in folds]) for name in drawn}
+    return Importances(len(folds), drops, folds[0].own_kind, [fold.own for fold in folds], effects)
+
+
+def _effect(folds: list[FoldEffect]) -> Effect:
+    """Each fold averages over other rows, so its curve is moved to the common level, and the band shows how
+    their shapes differ."""
+    grid, curves = folds[0].grid, []
+    counts = [point.size for point in grid.points]
+    for quantity in dict.fromkeys(quantity for fold in folds for quantity in fold.curves):
+        table = np.array([fold.curves[quantity] for fold in folds if quantity in fold.curves])
+        levels = np.average(table, 1, counts, keepdims=True)
+        table += levels.mean() - levels
+        ends = np.array([table.min(axis=0), table.max(axis=0)])
+        ends = ends.clip(0, 1) if quantity.kind in ("probability", "vote") else ends
+        curves.append(EffectCurve(quantity, table.mean(axis=0).tolist(), *ends.tolist()))
+    targets = list(dict.fromkeys(curve.quantity.target for curve in curves))
+    curves.sort(key=lambda curve: (targets.index(curve.quantity.target), -np.ptp(curve.mean)))
+    return Effect([point.row for point in grid.points], counts, grid.deciles, curves[:MAX_CURVES])
+
+
+def reasons(spec: InspectSpec, session: Session) -> RowReasons:
+    """From the first fit that tested the row. For a row that none did, from the fit on all rows."""
+    (position,), rows, entries = spec.values, session.archive.rows, session.archive.entries
+    splits = {**dict(enumerate(rows.splits)), HOLDOUT: rows.holdout}
+    number = next((n for n, split in splits.items() if split and position in split.test), FINAL)
+    recipe = _recipe(spec, session) if number >= 0 else final_recipe(entries[spec.model], entries)
+    job = FitJob((recipe,), Fold(number), ReasonsForRow(position, number, spec.param or None))
+    return _outputs(spec, session, [job])[0]
 
 
 def selection(spec: InspectSpec, session: Session) -> Selection:

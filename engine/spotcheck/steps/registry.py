@@ -28,6 +28,7 @@ STEPS: dict[type, Callable[[Any, Session], Any]] = {
     specs.LearningSpec: inspect.learning_curve,
     specs.ValidationSpec: inspect.validation_curve,
     specs.ImportanceSpec: inspect.importance,
+    specs.ReasonsSpec: inspect.reasons,
     specs.SelectionSpec: inspect.selection,
     specs.ClustersSpec: inspect.clusters,
     specs.HoldoutSpec: inspect.holdout,

@@ -9,6 +9,7 @@ import numpy as np
 
 from spotcheck.catalog.family import Params
 from spotcheck.catalog.recipe import Candidate, Search
+from spotcheck.explaining.response import Quantity
 from spotcheck.serialization import stored
 from spotcheck.store.arrays import pack, unpack
 
@@ -67,12 +68,39 @@ class Curve(NamedTuple):
     param: str = ""
 
 
-@stored("folds drops own_kind own")
+@stored("quantity mean low high")
+class EffectCurve(NamedTuple):
+    quantity: Quantity
+    mean: list[float]  # at each point
+    low: list[float]  # these two are the lowest and highest of the folds
+    high: list[float]
+
+
+@stored("rows counts deciles curves")
+class Effect(NamedTuple):
+    """A column's partial dependence. Its values are given by the positions of rows that have them."""
+
+    rows: list[int]
+    counts: list[int]
+    deciles: list[int]
+    curves: list[EffectCurve]  # the one that moves most comes first
+
+
+@stored("folds drops own_kind own effects")
 class Importances(NamedTuple):
     folds: int
     drops: dict[str, list[Score]]  # for each column, what shuffling it costs in each fold
     own_kind: str | None  # of the model's own weights, such as "coefficient"
     own: list[list[tuple[str, str | None, float]]]  # for each fold: a label, its column and its weight
+    effects: dict[str, Effect] | None = None  # of the columns that matter most; format 1 has none
+
+
+@stored("split quantity base effects")
+class RowReasons(NamedTuple):
+    split: int  # whose fit they explain
+    quantity: Quantity
+    base: float
+    effects: dict[str, float]
 
 
 @stored("kept variance")
@@ -175,7 +203,7 @@ class InspectSpec(StepSpec):
 
     model: str
     metric: str = ""
-    param: str = ""  # these two are a validation curve's
+    param: str = ""  # what these two mean depends on the kind
     values: tuple[Any, ...] = ()
 
     @property
@@ -191,12 +219,23 @@ class LearningSpec(InspectSpec):
 
 @stored("")
 class ValidationSpec(InspectSpec):
+    """The hyperparameter `param` takes the `values`."""
+
     kind, gives = "validation", Curve
 
 
 @stored("")
 class ImportanceSpec(InspectSpec):
+    """Any `values` are the only columns to measure, and any `param` is the class of their effects."""
+
     kind, gives = "importance", Importances
+
+
+@stored("")
+class ReasonsSpec(InspectSpec):
+    """`values` holds the row's position, and any `param` is the class to explain."""
+
+    kind, gives = "reasons", RowReasons
 
 
 @stored("")

@@ -104,6 +104,7 @@ class Metric:
     refusal: Callable[[np.ndarray], str | None] = lambda target: None
     aliases: tuple[str, ...] = ()
     is_from_plugin: bool = False
+    is_unloaded: bool = False  # a run has its scores, but its plugin was not named
     takes_weights: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)  # that no score can pass
 

@@ -105,7 +105,13 @@ class Task(ABC):
             raise SpotcheckError(f"The metric {name} comes from a plugin. Name its file with --plugin.")
 
         self._from_runs[name] = Metric(
-            name, "From a plugin", refuse, greater_is_better, unit_scale=False, bounds=UNBOUNDED
+            name,
+            "From a plugin",
+            refuse,
+            greater_is_better,
+            unit_scale=False,
+            bounds=UNBOUNDED,
+            is_unloaded=True,
         )
 
     def score_targets(self, names: Sequence[str], outcome: Outcome) -> Scores:

@@ -88,7 +88,7 @@ def fold_table(answer: PlotResult) -> Table:
     return number_table(["fold", answer.board.ranked_by.title], rows, 0, scores)
 
 
-def facts(answer: PlotResult) -> Facts:
+def facts(answer: PlotResult, with_warnings: bool = True) -> Facts:
     numbers, row = answer.numbers, answer.rows[0]
     threshold, times = numbers["threshold"], map(duration, (row.fit_seconds, row.predict_seconds))
     known = {
@@ -99,7 +99,7 @@ def facts(answer: PlotResult) -> Facts:
         "Preprocessing": ", then ".join(numbers["preparation"]) or "none",
         "Threshold": threshold and number(threshold["value"]),
     }
-    warnings = [("Warning", Span(warning, WARNING)) for warning in row.warnings]
+    warnings = [("Warning", Span(warning, WARNING)) for warning in row.warnings if with_warnings]
     return Facts([*Facts.of(known).pairs, *warnings])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from spotcheck.api.inspection import PlotResult, key_metrics
-from spotcheck_tui.pages.plots import clusters, curves, errors, model, refits
+from spotcheck_tui.pages.plots import clusters, curves, errors, explanations, model, refits
 from spotcheck_tui.render.blocks import Beside, Block, Heading, Table
 
 
@@ -37,6 +37,8 @@ def _parts(answer: PlotResult, in_place_of_fits: Sequence[Block]) -> Iterator[li
         yield part("Columns that matter", refits.main_columns(parts["importance"]))
     elif in_place_of_fits:
         yield part("Columns that matter" if answer.board.task.predicts else "Clusters", *in_place_of_fits)
+    if "effect" in parts:
+        yield part("Effects", *explanations.effects_in_words(parts["effect"]))
     if answer.numbers["base_models"]:
         yield part("Base models", model.base_models(answer))
     if "map" in parts:

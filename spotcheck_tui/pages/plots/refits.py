@@ -44,12 +44,16 @@ def main_columns(answer: PlotResult) -> Table:
     return number_table(["column", "importance"], rows, bars=means)
 
 
+def importance_sentence(answer: PlotResult) -> str:
+    return f"This is how far {answer.board.ranked_by.title} {_change(answer)} when a column is shuffled."
+
+
 def importance(answer: PlotResult) -> list[Block]:
     numbers = answer.numbers
     columns = numbers["columns"][:MAX_ROWS]
     means = [column["importance"] for column in columns]
     decimals, rest = _decimals(means), numbers["unmeasured"] + len(numbers["columns"]) - len(columns)
-    lead = f"This is how far {answer.board.ranked_by.title} {_change(answer)} when a column is shuffled."
+    lead = importance_sentence(answer)
     notes = [
         f"{count(rest, 'column')} that changed the predictions least, or went unused, are not listed."
     ] * bool(rest)

@@ -3,7 +3,16 @@
 from collections.abc import Callable
 
 from spotcheck.api.inspection import Numbers, PlotResult
-from spotcheck_tui.pages.plots import clusters, comparisons, curves, errors, model, overview, refits
+from spotcheck_tui.pages.plots import (
+    clusters,
+    comparisons,
+    curves,
+    errors,
+    explanations,
+    model,
+    overview,
+    refits,
+)
 from spotcheck_tui.render.blocks import Block, Words
 from spotcheck_tui.render.styles import MUTED, WARNING
 from spotcheck_tui.render.text import count, number
@@ -27,6 +36,8 @@ PAGES: dict[str, Callable[[PlotResult], list[Block]]] = {
     "groups": errors.groups,
     "difference": comparisons.difference,
     "importance": refits.importance,
+    "effect": explanations.effects,
+    "reasons": explanations.reasons,
     "learning": refits.learning,
     "validation": refits.validation,
     "selection": refits.selection,

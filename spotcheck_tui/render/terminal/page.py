@@ -9,6 +9,7 @@ from spotcheck_tui.render.blocks import (
     Beside,
     Block,
     Boxplots,
+    Bullets,
     Chart,
     Code,
     Column,
@@ -81,6 +82,8 @@ def _lines(block: Block, width: int, height: int, look: Look) -> list[Text]:
     match block:
         case Words():
             return wrapped(styled(block.text, block.style), width)
+        case Bullets():
+            return table_lines(Table(FACTS, [["-", item] for item in block.items]), width)
         case Heading():
             title = styled(block.text, HEADING)
             return [Text.assemble(title, " ", ("─" * (width - title.cell_len - 1), MUTED))]

@@ -15,7 +15,14 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from spotcheck_tui.render.blocks import Boxplots, Chart, Limits, Series
-from spotcheck_tui.render.scales import box_limits, chart_limits, finite, five_numbers, round_ticks, share_of
+from spotcheck_tui.render.scales import (
+    box_limits,
+    chart_limits,
+    five_numbers,
+    points_of,
+    round_ticks,
+    share_of,
+)
 from spotcheck_tui.render.styles import COLOURS, MUTED, Look
 from spotcheck_tui.render.text import clip, fit, plain, score
 
@@ -24,7 +31,7 @@ CELLS_FOR_A_TICK = 12
 MAX_GAP = 3
 FRAME_LINES = 3
 MARKS = "ox+#@%=&"
-LAYERS = ("faint", "guide", "line", "points")  # later ones cover earlier ones
+LAYERS = ("band", "faint", "guide", "rug", "line", "points")  # later ones cover earlier ones
 MAX_LEGEND_NAME = 36
 FRAME = "[┌┐└┘─│┤┬]+"
 
@@ -37,14 +44,11 @@ def chart_lines(chart: Chart, width: int, height: int, look: Look) -> list[Text]
     height -= len(legend)
     with _figure(width, height) as (plotext, figure):
         for series in _bottom_first(chart):
-            if points := [point for point in zip(series.x, series.y, strict=True) if len(finite(point)) == 2]:
-                xs, ys = (
-                    [share_of(x, x_limits) for x, _ in points],
-                    [share_of(y, y_limits) for _, y in points],
-                )
+            if points := points_of(series, x_limits, y_limits):
+                xs, ys = map(list, zip(*points, strict=True))
                 mark, colour = _marker(chart, series, look)
                 signal = figure.signal(xs, ys, marker=plotext.marker(mark, pixel=colour))
-                figure.draw(signal.lines(series.role != "points"))
+                figure.draw(signal.lines(series.role not in ("points", "rug")))
         x_ticks = _thinned(chart.x_ticks, x_limits, width) or round_ticks(x_limits, width // CELLS_FOR_A_TICK)
         _scale(figure.ruler("x"), x_limits, x_ticks)
         _scale(figure.ruler("y"), y_limits, round_ticks(y_limits, min(height // 3, 5)))
@@ -119,7 +123,9 @@ def _boxes(summaries: tuple[tuple[float, ...], ...], limits: Limits, width: int)
 
 
 def _marker(chart: Chart, series: Series, look: Look) -> tuple[str, str]:
-    if series.role in ("guide", "faint"):
+    if series.role == "rug":
+        return "│", "gray"
+    if series.role in ("guide", "faint", "band"):
         return series.mark or ("." if look == "plain" else "braille"), "gray"
     place = chart.colour_of(series) % len(COLOURS)
     needs_letters = look == "plain" and sum(other.role in ("line", "points") for other in chart.series) > 1

@@ -72,6 +72,7 @@ class DetailsScreen(AppScreen):
             "holdout", "Use the test set (holdout)", f"Score on the test set, or go back. {TEST_SET_WARNING}"
         ),
         Command("predictions", "Save the predictions", "Save all of this model's out-of-fold predictions."),
+        using.EVALUATE,
     )
 
     def __init__(self, opened: OpenDetails) -> None:
@@ -81,7 +82,9 @@ class DetailsScreen(AppScreen):
             Inspection(self.run),
             RunWatcher(self.run, self.leaderboard.metric, self.leaderboard),
         )
-        self.question = PlotRequest(opened.plot, opened.models, metric=self.leaderboard.metric)
+        self.question = PlotRequest(
+            opened.plot, opened.models, metric=self.leaderboard.metric, row=opened.row
+        )
         self.plots: list[Plot] = [self.plot]
         self.answer: PlotResult | None = None
         self.refusal: SpotcheckError | None = None
@@ -89,6 +92,7 @@ class DetailsScreen(AppScreen):
         self.views = {kind: kind() for kind in (PlotView, *VIEWS.values())}
         self.tabs, self.contents, self.legend = Page(id="tabs"), Page(id="contents"), Page(id="legend")
         self._has_fitted_unasked = False
+        self._fits_at_once = opened.row is not None
 
     def compose(self) -> ComposeResult:
         yield from (
@@ -131,6 +135,11 @@ class DetailsScreen(AppScreen):
                 self.inspection.answer(replace(self.asked, **{name: value}))
 
         if answer := await ask_for(self.app, plot_setting(self.run, self.question, message.name), check):
+            self._fits_at_once = message.name in (
+                "row",
+                "by",
+                "label",
+            )  # one quick look, which was just asked for
             self.ask(**{message.name: answer[0]})
 
     @worker(HOLDS_KEYS)
@@ -156,6 +165,7 @@ class DetailsScreen(AppScreen):
     def ask(self, **changes: Any) -> None:
         if changes.get("plot", self.plot.name) != self.plot.name:
             self.answer, self.refusal, self.wanted, self.view.top = None, None, [], 0
+            changes["by"] = None  # a column that splits the score may be no feature
         self.question = replace(self.question, **changes)
         self.query_one(ThresholdView).typed = self.question.threshold
         self._show()
@@ -170,6 +180,7 @@ class DetailsScreen(AppScreen):
             "tune": is_one,
             "predict": is_one,
             "export": is_one,
+            "evaluate": is_one,
             "predictions": is_one and self.leaderboard.task.predicts,
         }
         return applies.get(action, True) and super().check_action(action, parameters)
@@ -204,8 +215,9 @@ class DetailsScreen(AppScreen):
         which, frame = await in_thread(self.inspection.listing, self.asked)
         if not len(frame):
             raise SpotcheckError("There are no such rows.")
+        details = OpenDetails(self.run, self.leaderboard, tuple(row.name for row in self.rows), "", self.top)
         self.app.push_screen(
-            ListedRowsScreen(self.run, listed((row.title for row in self.rows), 2), which, frame)
+            ListedRowsScreen(details, listed((row.title for row in self.rows), 2), which, frame)
         )
 
     @worker()
@@ -221,6 +233,10 @@ class DetailsScreen(AppScreen):
     @worker()
     async def action_export(self) -> None:
         await using.export(self.app, self.run, *Selection(self.leaderboard, self.rows[0]).to_use())
+
+    @worker()
+    async def action_evaluate(self) -> None:
+        await using.evaluate(self.app, self.run, *Selection(self.leaderboard, self.rows[0]).to_use())
 
     @worker()
     async def action_predictions(self) -> None:
@@ -265,7 +281,10 @@ class DetailsScreen(AppScreen):
             return
         self.answer, self.refusal, self.wanted = answer, refusal, wanted
         self._show()
-        if is_quick and not self._has_fitted_unasked:
+        is_asked, self._fits_at_once = self._fits_at_once, False
+        if is_asked and wanted:
+            await self._start_fits()
+        elif is_quick and not self._has_fitted_unasked:
             self._has_fitted_unasked = True
             with suppress(SpotcheckError):  # Enter will say why
                 await self._start_fits(is_asked=False)

@@ -11,6 +11,8 @@ from spotcheck.api.plot_settings import moved_threshold
 from spotcheck_tui.widgets.commands import Command
 from spotcheck_tui.widgets.page import Pager
 
+EXPLAINED = Command("change('label')", "Choose the class or target", "Choose the class or target to explain.")
+
 
 class PlotView(Pager):
     answer: PlotResult | None = None
@@ -35,6 +37,16 @@ class CurveView(PlotView):
 
 class GroupsView(PlotView):
     BINDINGS = [Binding("c", "change('by')", "column", tooltip="Choose the column to split the score by.")]
+
+
+class EffectView(PlotView):
+    BINDINGS = [Binding("c", "change('by')", "column", tooltip="Choose the column whose effect to show.")]
+    PALETTE = (EXPLAINED,)
+
+
+class ReasonsView(PlotView):
+    BINDINGS = [Binding("c", "change('row')", "row", tooltip="Choose the row to explain, by its number.")]
+    PALETTE = (EXPLAINED,)
 
 
 class ValidationView(PlotView):
@@ -118,13 +130,14 @@ class ThresholdView(PlotView):
 
 
 VIEWS = {
-    "shares": MatrixView,
+    "confusion": MatrixView,
     "threshold": ThresholdView,
-    "label": CurveView,
-    "by": GroupsView,
-    "param": ValidationView,
-}
+    "groups": GroupsView,
+    "effect": EffectView,
+    "reasons": ReasonsView,
+    "validation": ValidationView,
+} | dict.fromkeys(("roc", "precision-recall", "calibration", "gains"), CurveView)
 
 
 def view_for(plot: Plot) -> type[PlotView]:
-    return next((view for setting, view in VIEWS.items() if setting in plot.settings), PlotView)
+    return VIEWS.get(plot.name, PlotView)

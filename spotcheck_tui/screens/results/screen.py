@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.containers import Container
 
 from spotcheck.api.file_forms import SaveForm
-from spotcheck.api.forms import Action, Choice, Setting
+from spotcheck.api.forms import Action, Choice, Monitor, Setting
 from spotcheck.api.improve import read_improvements
 from spotcheck.api.inspection import plots_of
 from spotcheck.api.leaderboard import Leaderboard, Row, Selection, leaders
@@ -47,6 +47,7 @@ SUBJECTS: dict[str, Callable[[Selection], list[Row]]] = {
     "stack": Selection.to_stack,
     "predict": Selection.to_use,
     "export": Selection.to_use,
+    "evaluate": Selection.to_use,
     "compare": Selection.to_compare,
     "plots": Selection.to_plot,
     "skip": Selection.to_skip,
@@ -90,6 +91,7 @@ class ResultsScreen(AppScreen):
             "tuning", "Show tuning results", "See scores by hyperparameter, and what each stack is made of."
         ),
         Command("report", "Write a report", "Save a report on the winner, or on the selected models."),
+        using.EVALUATE,
         Command("again", "Run again", "Start a new run from these choices, this table and its splits."),
         Command("diff", "Diff with another run", "See what changed, and each model's change in score."),
         Command(
@@ -273,11 +275,15 @@ class ResultsScreen(AppScreen):
         await using.predict(self.app, self.run, *self._subjects("predict"))
 
     @worker()
+    async def action_evaluate(self) -> None:
+        await using.evaluate(self.app, self.run, *self._subjects("evaluate"))
+
+    @worker()
     async def action_report(self) -> None:
         names, metric = [row.name for row in self.table.chosen_models.selected], self.leaderboard.metric
 
-        def write(path: str, overwrite: bool) -> None:
-            reports.write_report(self.run, path, names, metric, overwrite)
+        def write(path: str, overwrite: bool, watch: Monitor) -> None:
+            reports.write_report(self.run, path, names, metric, overwrite, watch)
 
         await using.save(
             self.app,

@@ -117,7 +117,7 @@ def test_a_view_prepares_each_task_that_it_declares(view, task):
     prepared = pipeline["prepare"].transform(mixed_table(task)[2])
     assert isinstance(prepared, np.ndarray)
     assert prepared.dtype == np.float64
-    assert len(prepared_columns(pipeline["prepare"], problem)) == prepared.shape[1]
+    assert len(prepared_columns(pipeline["prepare"], problem.inputs)) == prepared.shape[1]
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def test_a_view_prepares_each_task_that_it_declares(view, task):
 )
 def test_a_view_takes_its_arguments(view):
     pipeline, problem, _ = fit_and_check(Recipe("ridge", view=view), "multiclass")
-    assert len(prepared_columns(pipeline["prepare"], problem)) == pipeline["model"].n_features_in_
+    assert len(prepared_columns(pipeline["prepare"], problem.inputs)) == pipeline["model"].n_features_in_
 
 
 @pytest.mark.parametrize(("wrapper", "task"), declared(WRAPPERS.values()))

@@ -19,7 +19,7 @@ def objects(values):
 def fitted(view, **fields):
     X, y, _, _ = mixed_table("binary")
     problem = describe(X, "binary")
-    return build_preprocessing(Recipe("knn", view=view, **fields), problem).fit(X, y), problem
+    return build_preprocessing(Recipe("knn", view=view, **fields), problem).fit(X, y), problem.inputs
 
 
 def test_numbers_keep_their_order_and_gaps_take_the_training_median():

@@ -47,7 +47,7 @@ async def test_e_exports_and_asks_before_it_replaces_a_file(people_run):
         assert Path("model.py").read_text() == "mine"
         await user.press("enter", "j", "enter")
         assert "Wrote model.py" in user.text
-    assert "'threshold': {'value': 0.3," in Path("model.py").read_text()
+    assert "THRESHOLD = 0.3" in Path("model.py").read_text()
 
 
 async def test_escape_calls_off_a_fit_and_writes_nothing(people_run, monkeypatch):

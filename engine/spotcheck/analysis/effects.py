@@ -1,0 +1,120 @@
+"""How a prediction changes with each column, in the user's own units and labels, and in a sentence."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.analysis.plot_data import MISSING, InspectedModel, Numbers, PlotData, mean_of
+from spotcheck.data.values import as_text, pick_names, stored_as
+from spotcheck.errors import SpotcheckError
+from spotcheck.explaining.grid import MIN_ROWS
+from spotcheck.runtime.dates import days_since_1970
+from spotcheck.runtime.numbers import number_text
+from spotcheck.store.specs import Effect, EffectCurve, Importances, ImportanceSpec
+
+# A curve has one direction if it goes back by less than this share of its whole range.
+MAX_REVERSAL = 0.4
+
+
+def effect_spec(data: PlotData, model: InspectedModel) -> ImportanceSpec:
+    """The fits for importance serve too, unless their result lacks what is asked for."""
+    by, name, shared = _column(data), data.explained, ImportanceSpec(model.name, data.board.metric)
+    known: Importances | None = data.result_of(shared)
+    if known is None and not (by or name):
+        return shared
+    effects = (known and known.effects) or {}
+    asked = [effects.get(by)] if by else list(effects.values())
+    if known and known.effects is not None and all(effect and _curve(effect, name) for effect in asked):
+        return shared
+    # A result of format 1 has no effects, so its columns are measured again.
+    columns = [by] if by else list(known.drops) if known else []
+    return replace(shared, param=name or "", values=tuple(columns))
+
+
+def effects(data: PlotData) -> Numbers:
+    by, refits = _column(data), data.model.refits
+    measured = {name: effect for name, effect in refits.effects.items() if by in (None, name)}
+    if by and not measured:
+        raise SpotcheckError(
+            f"{by!r} has no two values that {MIN_ROWS} or more rows share, so it has no effect to draw."
+        )
+    cells = data.read_columns(list(measured))
+    kinds = {item.source: item.kind for item in data.plan.schema.inputs}
+    found = [
+        _described(cells[name], kinds[name] == "category", effect, _curve(effect, data.question.label))
+        | {"importance": mean_of(refits.drops[name])}
+        for name, effect in measured.items()
+    ]
+    return {"folds": refits.folds, "effects": [each | {"in_words": _sentence(each)} for each in found]}
+
+
+def _column(data: PlotData) -> str | None:
+    if data.question.by is None:
+        return None
+    columns = {column.name: column for column in data.plan.schema.columns}
+    (name,) = pick_names([data.question.by], list(columns), data.plan.data_name)
+    if name not in data.plan.schema.features:
+        raise SpotcheckError(f"{name!r} is no feature of this run, so it has no effect on a prediction.")
+    if columns[name].kind == "text":
+        raise SpotcheckError(f"{name!r} is free text, so it has no values to draw an effect over.")
+    return name
+
+
+def _curve(effect: Effect, name: str | None) -> EffectCurve | None:
+    return next((curve for curve in effect.curves if name is None or name in curve.quantity.names), None)
+
+
+def _described(cells: pd.Series, is_category: bool, effect: Effect, curve: EffectCurve | None) -> Numbers:
+    assert curve is not None
+    kind, values = "category" if is_category else stored_as(cells), cells.take(effect.rows)
+    places = [None] * len(values) if is_category else _places(values)
+    points = zip(_labels(values, kind), places, effect.counts, *curve[1:], strict=True)
+    mean, low, high = (np.array(part) for part in curve[1:])
+    return {
+        "column": cells.name,
+        "kind": kind,
+        "of": curve.quantity.as_json,
+        "average": np.average(mean, weights=effect.counts),
+        "points": [dict(zip(("label", "x", "rows", "mean", "low", "high"), p, strict=True)) for p in points],
+        "deciles": [] if is_category else _places(cells.take(effect.deciles)),
+        # Some two values are set apart by more than the folds differ there.
+        "is_clear": bool(low.max() > high.min()),
+    }
+
+
+def _places(values: pd.Series) -> list[float | None]:
+    """A date is in days since 1970."""
+    numbers = days_since_1970(values.to_numpy()) if stored_as(values) == "date" else values.to_numpy(float)
+    return [number if np.isfinite(number) else None for number in numbers.tolist()]
+
+
+def _labels(values: pd.Series, kind: str) -> list[str]:
+    if kind == "date" and values.dt.normalize().nunique() == values.nunique():
+        values = values.dt.normalize()
+    labels = as_text(values).fillna(MISSING).tolist()
+    if kind != "number":
+        return labels
+    short = [MISSING if pd.isna(value) else number_text(float(f"{value:.4g}")) for value in values]
+    return short if len(set(short)) == len(short) else labels
+
+
+def _sentence(effect: Numbers) -> str:
+    column, of, points = effect["column"], effect["of"]["in_words"], effect["points"]
+    if not effect["is_clear"]:
+        return f"{column} has no clear effect on {of}."
+    top, bottom = (pick(points, key=lambda point: point["mean"]) for pick in (max, min))
+    line = np.array([point["mean"] for point in points if point["x"] is not None])
+    if len(line) < 2 or np.ptp(line) < MAX_REVERSAL * (top["mean"] - bottom["mean"]):
+        highest, lowest = (_named(point["label"], effect["kind"]) for point in (top, bottom))
+        return f"{column} {highest} raises {of}, and {lowest} lowers it."
+    rise, fall = (line - np.minimum.accumulate(line)).max(), (np.maximum.accumulate(line) - line).max()
+    if min(rise, fall) < MAX_REVERSAL * np.ptp(line):
+        higher = "Later" if effect["kind"] == "date" else "Higher"
+        return f"{higher} {column} {'raises' if rise > fall else 'lowers'} {of}."
+    highest, lowest = (points[at]["label"] for at in (line.argmax(), line.argmin()))
+    return f"{column} near {highest} raises {of}, and near {lowest} lowers it."
+
+
+def _named(label: str, kind: str) -> str:
+    return "missing" if label == MISSING else f"'{label}'" if kind == "category" else label

@@ -1,0 +1,52 @@
+"""Why one of the run's own rows got its prediction."""
+
+import numpy as np
+
+from spotcheck.analysis.listing import mistakes, outcomes
+from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData
+from spotcheck.data.values import as_text
+from spotcheck.errors import SpotcheckError
+from spotcheck.store.results import FINAL, HOLDOUT
+from spotcheck.store.specs import ReasonsSpec
+
+
+def reasons_spec(data: PlotData, model: InspectedModel) -> ReasonsSpec:
+    return ReasonsSpec(model.name, param=data.explained or "", values=(_position(data),))
+
+
+def reasons(data: PlotData) -> Numbers:
+    """The first model's are at the top level, and `by_model` has every model's."""
+    position, schema = _position(data), data.plan.schema
+    keys = [column.name for column in schema.columns if column.kind == "identifier"][:1]
+    cells = data.read_columns([*keys, *schema.features]).take([position])
+    written = {
+        str(name): as_text(column).iloc[0] for name, column in cells.items()
+    }  # NaN where it is missing
+    by_model = [_of_model(data, model, position, written) for model in data.models]
+    about = {"row": position + 1, "is_worst": data.question.row is None, "ids": {k: written[k] for k in keys}}
+    return about | by_model[0] | ({"by_model": by_model} if len(by_model) > 1 else {})
+
+
+def _position(data: PlotData) -> int:
+    """By default, that of the worst mistake."""
+    row, count = data.question.row, len(data.rows.target)
+    if row is None:
+        return int(next(iter(mistakes(data).positions), data.model.once.positions[0]))
+    if not 1 <= row <= count:
+        raise SpotcheckError(f"{data.plan.data_name} has the rows 1 to {count:,}, and no row {row:,}.")
+    return row - 1
+
+
+def _of_model(data: PlotData, model: InspectedModel, position: int, written: Numbers) -> Numbers:
+    split, quantity, base, effects = model.refits
+    tested = model.once.take(np.flatnonzero(model.once.positions == position))
+    ordered = sorted(effects, key=lambda name: -abs(effects[name]))
+    return {
+        "fitted_on": {FINAL: "all rows", HOLDOUT: "training rows"}.get(split, "other folds"),
+        # A row of the test set has none, so that explaining it is no use of its target.
+        "outcome": {name: cells[0] for name, cells in outcomes(data, tested).items() if len(cells)},
+        "of": quantity.as_json,
+        "base": base,
+        "prediction": base + sum(effects.values()),
+        "reasons": [{"column": name, "value": written[name], "effect": effects[name]} for name in ordered],
+    }

@@ -1,0 +1,190 @@
+"""Histograms of the training columns, and the columns whose new values have drifted from them.
+
+A column has drifted where its change is both real and large. benchmarks/evaluation.py counts the alarms.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.schema import Input, Schema
+from spotcheck.data.values import as_text
+from spotcheck.runtime.numbers import number_text
+from spotcheck.serialization import stored
+
+FALSE_ALARMS = 0.02  # the most, over all columns together
+MIN_PSI = 0.1  # of the population stability index, below which a change is usually ignored
+MIN_SHARE = 0.005  # that a bin is taken to have, or an empty one would make the index infinite
+MAX_LEVELS, MIN_ROWS_OF_A_LEVEL = 20, 10
+PERIODS = (2, 4, 8, 16, 32, 64)
+BEYOND_USUAL = 1.5  # times the largest change between periods of the training rows
+
+
+@stored("cuts levels labels counts median clustering usual")
+@dataclass(frozen=True)
+class Histogram:
+    """Numbers fall between its `cuts`, and categories on a level or in the bin after them. The last bin
+    counts the missing values."""
+
+    cuts: tuple[float, ...] = ()
+    levels: tuple[str, ...] = ()  # as a model is given them
+    labels: tuple[str, ...] = ()  # as the user writes them
+    counts: tuple[int, ...] = ()
+    median: float | None = None
+    clustering: float = 0.0  # the correlation within a group of rows
+    usual: tuple[float, ...] = ()  # under time order, the largest index of a period, for each of PERIODS
+
+    def bins_of(self, cells: pd.Series) -> np.ndarray:
+        if cells.dtype.kind == "f":
+            bins = np.searchsorted(self.cuts, cells)
+        else:
+            bins = pd.Index(self.levels, dtype=object).get_indexer(pd.Index(cells, dtype=object)) % (
+                len(self.levels) + 1
+            )
+        return np.where(cells.isna(), self.size - 1, bins)
+
+    @property
+    def size(self) -> int:
+        return len(self.cuts) + len(self.levels) + 2
+
+
+@stored("by_column group_size")
+class Histograms(NamedTuple):
+    by_column: dict[str, Histogram]
+    group_size: float  # see `size_of_groups`
+
+
+class Drift(NamedTuple):
+    column: str
+    psi: float
+    change: str  # in words
+    importance: float = 0.0
+
+
+def compared_inputs(schema: Schema) -> tuple[Input, ...]:
+    """The features as they are read, before any is filled in or scaled. Later dates are no drift."""
+    timed = {*schema.named("time"), *(item.source for item in schema.inputs if item.part)}
+    plain = (replace(item, offset=0.0, scale=1.0, terms=()) for item in schema.inputs)
+    return tuple(item for item in plain if item.source not in timed)
+
+
+def comparable(inputs: pd.DataFrame, schema: Schema) -> dict[str, pd.Series]:
+    """Free text is compared by its length."""
+    return {
+        item.source: cells.str.len().where(cells != "").astype(float) if item.kind == "text" else cells
+        for item in compared_inputs(schema)
+        for cells in [inputs[item.name]]
+    }
+
+
+def size_of_groups(groups: np.ndarray | None) -> float:
+    """That of the average row's group."""
+    return 1.0 if groups is None else float(np.bincount(groups)[groups].mean())
+
+
+def histogram_of(
+    cells: pd.Series, written: pd.Series, groups: np.ndarray | None, is_timed: bool
+) -> Histogram:
+    """Under time order, the cells are the oldest first."""
+    if cells.dtype.kind == "f":
+        known = cells.dropna().to_numpy()
+        histogram = Histogram(_cuts(known), median=float(np.median(known))) if len(known) else Histogram()
+    else:
+        counts = cells.value_counts()[:MAX_LEVELS]
+        levels = counts.index[counts >= max(MIN_ROWS_OF_A_LEVEL, 0.01 * len(cells))].tolist()
+        firsts = as_text(written.iloc[[int(np.argmax(cells.to_numpy() == level)) for level in levels]])
+        histogram = Histogram(levels=tuple(levels), labels=tuple(firsts.fillna("")))
+    bins = histogram.bins_of(cells)
+    whole, usual = np.bincount(bins, minlength=histogram.size), []
+    for count in PERIODS if is_timed else ():
+        periods = (np.bincount(part, minlength=histogram.size) for part in np.array_split(bins, count))
+        usual.append(max((_psi(whole, period) for period in periods if period.any()), default=0.0))
+    return replace(
+        histogram, counts=tuple(whole.tolist()), clustering=_clustering(bins, groups), usual=tuple(usual)
+    )
+
+
+def _cuts(values: np.ndarray) -> tuple[float, ...]:
+    """Near the deciles, and beyond both ends. They lie between values, so that rounding moves no row."""
+    distinct, counts = np.unique(values, return_counts=True)
+    margin = 1e-6 * (np.abs(distinct).max() or 1)
+    between = np.array([distinct[0] - margin, *(distinct[:-1] / 2 + distinct[1:] / 2), distinct[-1] + margin])
+    deciles = np.searchsorted(np.cumsum(counts), len(values) * np.arange(1, 10) / 10)
+    common = np.flatnonzero(counts > len(values) / 10)  # each gets a bin of its own
+    return tuple(between[np.unique([0, *(deciles + 1), *common, *(common + 1), len(distinct)])].tolist())
+
+
+def _clustering(bins: np.ndarray, groups: np.ndarray | None) -> float:
+    """From how much more the groups' counts vary than those of independent rows would."""
+    if groups is None or (size := size_of_groups(groups)) == 1:
+        return 0.0
+    sides = [side for at in np.unique(bins) for side in (bins == at, bins <= at) if not side.all()]
+    inflations = [np.square(np.bincount(groups, s - s.mean())).sum() / (len(s) * s.var()) for s in sides]
+    return float(np.clip((max(inflations, default=1) - 1) / (size - 1), 0, 1))
+
+
+def find_drift(
+    trained: Histograms, columns: Mapping[str, pd.Series], groups: np.ndarray | None
+) -> Iterator[Drift]:
+    """Without `groups`, the new rows are taken to be grouped as the training rows were."""
+    group_size = trained.group_size if groups is None else size_of_groups(groups)
+    for name, histogram in trained.by_column.items():
+        cells, before = columns[name], np.array(histogram.counts)
+        now = np.bincount(histogram.bins_of(cells), minlength=histogram.size)
+        # As many independent rows as these are worth.
+        sizes = (trained.group_size, min(group_size, len(cells)))
+        worth = [
+            n / (1 + (size - 1) * histogram.clustering) for n, size in zip((before, now), sizes, strict=True)
+        ]
+        by_chance = (np.count_nonzero(before) - 1) * sum(1 / counts.sum() for counts in worth)
+        periods = int(np.searchsorted(PERIODS, before.sum() / len(cells)))
+        usual = BEYOND_USUAL * max(histogram.usual[: periods + 1], default=0.0)
+        psi = _psi(before, now)
+        if psi < max(MIN_PSI + by_chance, usual):
+            continue
+        if _p_value(worth[0], worth[1], bool(histogram.cuts)) < FALSE_ALARMS / len(trained.by_column):
+            yield Drift(name, psi, _change(histogram, now, cells))
+
+
+def _psi_terms(before: np.ndarray, now: np.ndarray) -> np.ndarray:
+    old, new = (np.maximum(counts / counts.sum(), MIN_SHARE) for counts in (before, now))
+    return (new - old) * np.log(new / old)
+
+
+def _psi(before: np.ndarray, now: np.ndarray) -> float:
+    return float(_psi_terms(before, now).sum())
+
+
+def _p_value(before: np.ndarray, now: np.ndarray, is_ordered: bool) -> float:
+    """Fisher's exact test of each bin and of each cut, corrected for their number. Chi-square's would raise
+    false alarms over bins of few rows."""
+    from scipy.stats import hypergeom
+
+    old, new = (np.append(n, np.cumsum(n)[1:-2] if is_ordered else []).round() for n in (before, now))
+    rows = round(now.sum())
+    drawn = hypergeom(round(before.sum()) + rows, old + new, rows)
+    return float(2 * len(new) * np.minimum(drawn.cdf(new), drawn.sf(new - 1)).min())
+
+
+def _change(histogram: Histogram, now: np.ndarray, cells: pd.Series) -> str:
+    before, cuts = np.array(histogram.counts), [_short(cut) for cut in histogram.cuts]
+    at = int(_psi_terms(before, now).argmax())
+    if cuts and at < histogram.size - 1 and cells.count():
+        old, new = histogram.median or 0.0, float(cells.median())
+        if np.ptp(np.searchsorted(histogram.cuts, [old, new])) > 0:
+            return f"its median went from {_short(old)} to {_short(new)}"
+    if cuts:
+        between = (f"values from {low} to {high}" for low, high in pairwise(cuts))
+        names = [f"values below {cuts[0]}", *between, f"values above {cuts[-1]}"]
+    else:
+        names = [*map(repr, histogram.labels), "new or rare values"]
+    shares = (f"{counts[at] / counts.sum():.0%}" for counts in (before, now))
+    return f"{[*names, 'missing values'][at]} went from {' to '.join(shares)} of the rows"
+
+
+def _short(value: float) -> str:
+    return number_text(float(f"{value:.4g}"))

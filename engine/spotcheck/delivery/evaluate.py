@@ -1,0 +1,253 @@
+"""A model's score on later rows, whether that is as expected, and the columns that have drifted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.delivery.card import FinalModel, ModelCard
+from spotcheck.delivery.drift import Drift, find_drift
+from spotcheck.delivery.later_rows import LaterRows
+from spotcheck.delivery.predict import Parts, blaming_model
+from spotcheck.delivery.reference import Expectation, Reference
+from spotcheck.errors import SpotcheckError
+from spotcheck.explaining.background import as_inputs
+from spotcheck.explaining.response import inputs_by_column
+from spotcheck.ranking.bootstrap import DRAWS, MAX_ROWS
+from spotcheck.ranking.interval import Z, is_beyond_noise
+from spotcheck.ranking.leaderboard import Interval
+from spotcheck.runtime.model import ROWS_AT_ONCE
+from spotcheck.tasks.metric import Metric, Outcome, Prediction, concatenate
+from spotcheck.tasks.threshold import decided
+
+MIN_ROWS = 10  # with a target, below which a score is not judged
+SHUFFLES, SHUFFLED_CELLS = 10, 20_000_000  # for the importance of one drifted column, and of all together
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    card: ModelCard = field(repr=False)
+    data: str
+    rows: int
+    scored_rows: int = 0
+    score: float | None = None
+    expected: Interval | None = None
+    verdict: str | None = None  # "as expected", "better" or "worse"
+    worse: tuple[str, ...] = ()  # the metrics that are worse than expected
+    why_no_verdict: str = ""
+    metrics: dict[str, tuple[float | None, float | None]] = field(
+        default_factory=dict
+    )  # now, and on the folds
+    drift: Sequence[Drift] = ()
+    columns_compared: int = 0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def as_expected(self) -> bool | None:
+        return None if self.verdict is None else self.verdict != "worse"
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(filter(None, [self.why_no_verdict, *self.notes]))
+
+    @property
+    def as_json(self) -> dict[str, Any]:
+        card, expected = self.card, self.expected
+        has_range = expected and card.reference
+        return {
+            "model": card.model,
+            "data": self.data,
+            "rows": self.rows,
+            "scored_rows": self.scored_rows,
+            "metric": card.metric,
+            "score": self.score,
+            "expected": expected
+            and {
+                "score": expected.score,
+                "low": expected.low if has_range else None,
+                "high": expected.high if has_range else None,
+            },
+            "as_expected": self.as_expected,
+            "verdict": self.verdict,
+            "worse": list(self.worse),
+            "metrics": {name: {"score": now, "folds": then} for name, (now, then) in self.metrics.items()},
+            "drift": [each._asdict() for each in self.drift],
+            "columns_compared": self.columns_compared,
+            "warnings": self.warnings,
+        }
+
+
+def evaluate_rows(parts: Parts, inputs: pd.DataFrame, later: LaterRows, name: str) -> Evaluation:
+    """Only the rows that `later` keeps count."""
+    model, kept = parts[0][0], np.flatnonzero(later.is_kept)
+    found = Evaluation(model.card, name, len(kept))
+    with blaming_model(model.card, name):
+        if reference := model.card.reference:
+            drift = _drift(model, reference, inputs, later)
+            found = replace(found, drift=drift, columns_compared=len(reference.histograms.by_column))
+        if later.y_true is None:
+            return found
+        is_scored = later.is_kept & ~np.isnan(later.y_true).any(axis=1)
+        batches = [(own, np.flatnonzero(rows & is_scored)) for own, rows in parts]
+        batches = [
+            (own, rows[at : at + ROWS_AT_ONCE])
+            for own, rows in batches
+            for at in range(0, len(rows), ROWS_AT_ONCE)
+        ]
+        if not batches:
+            return found
+        prediction = concatenate([_predict(own, inputs.take(rows)) for own, rows in batches])
+    scored = np.concatenate([rows for _, rows in batches])
+    y_true = later.y_true[scored].astype(float if model.response.kind == "value" else int)
+    groups = None if later.groups is None else later.groups[scored]
+    return _judged(
+        found,
+        ScoredRows(
+            model.card, y_true.reshape(prediction.values.shape), prediction, later.weights[scored], groups
+        ),
+    )
+
+
+def _predict(model: FinalModel, inputs: pd.DataFrame) -> Prediction:
+    """As a fold would, and at the model's threshold. Many classes get one more, for any that is new."""
+    card, task = model.card, model.card.kind_of_task
+    codes = [np.array([*map(card.schema.labels[name].index, own)]) for name, own in card.classes.items()]
+    classes: Any = codes if task.has_several_targets else next(iter(codes), None)
+    prediction = task.predict(model.pipeline, inputs, classes, _class_count(card))
+    if task.learner == "regressor":
+        columns = enumerate(prediction.values.reshape(len(inputs), -1).T)
+        values = np.column_stack([model.response.decode(column, at) for at, column in columns])
+        return Prediction(values.reshape(prediction.values.shape))
+    if card.threshold is None:
+        return replace(prediction, has_threshold=True)
+    return decided(
+        prediction, getattr(prediction, card.threshold.on)[:, 1].astype(float) >= card.threshold.value
+    )
+
+
+def _class_count(card: ModelCard) -> int:
+    count = len(card.schema.labels.get(card.target, ()))
+    return count + (count > 2)
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    card: ModelCard
+    y_true: np.ndarray
+    prediction: Prediction
+    weights: np.ndarray
+    groups: np.ndarray | None
+
+    def score(self, metric: Metric) -> float | None:
+        if metric.refusal(self.y_true) or not metric.can_score(self.prediction):
+            return None
+        score = float(self._draws(metric, np.arange(len(self.y_true)), np.ones((1, 1)))[0])
+        return None if np.isnan(score) else score
+
+    def error(self, metric: Metric) -> float:
+        """The score's standard error, by a bootstrap that draws whole groups."""
+        generator, rows = np.random.default_rng(0), len(self.y_true)
+        places = np.sort(generator.permutation(rows)[:MAX_ROWS])
+        units = np.arange(len(places)) if self.groups is None else pd.factorize(self.groups[places])[0]
+        count = units.max() + 1
+        draws = generator.multinomial(count, np.full(count, 1 / count), DRAWS)
+        narrowing = np.sqrt(len(places) / rows) if self.groups is None else 1.0
+        return float(np.nan_to_num(np.nanstd(self._draws(metric, places, draws[:, units]))) * narrowing)
+
+    def share_of(self, expectation: Expectation) -> float:
+        """These rows beside those behind the expected score. One period counts for no more than a fold."""
+        shares = [len(self.y_true) / expectation.rows]
+        if expectation.periods > 1:
+            shares.append(1 / expectation.periods)
+        if expectation.groups and self.groups is not None:
+            shares.append(len(np.unique(self.groups)) / expectation.groups)
+        return min(shares)
+
+    def _draws(self, metric: Metric, places: np.ndarray, draws: np.ndarray) -> np.ndarray:
+        reference, weights = self.card.reference, draws * self.weights[places]
+        costs = reference.expectation.costs if reference and reference.expectation else None
+        return metric.draws(
+            Outcome(
+                self.y_true[places], self.prediction.take(places), weights, _class_count(self.card), costs
+            )
+        )
+
+
+def _judged(found: Evaluation, rows: ScoredRows) -> Evaluation:
+    card, metric, named = found.card, _metric(found.card), found.card.kind_of_task.metric
+    expectation = card.reference.expectation if card.reference else _from_score_alone(rows, metric)
+    earlier = expectation.scores if expectation else {metric.name: None}
+    found = replace(
+        found,
+        scored_rows=len(rows.y_true),
+        score=rows.score(metric),
+        expected=expectation.intervals[metric.name] if expectation else None,
+        metrics={name: (rows.score(named(name)), then) for name, then in earlier.items()},
+    )
+    if found.score is None:
+        cause = metric.refusal(rows.y_true) or "they are too few or too alike"
+        return replace(found, why_no_verdict=f"These rows give no {metric.title}: {cause}.")
+    if expectation is None:
+        return replace(found, why_no_verdict="The model has no expected score to compare this one with.")
+    if found.scored_rows < MIN_ROWS:
+        return replace(found, why_no_verdict=f"A verdict needs at least {MIN_ROWS} rows with a target.")
+    verdicts = {}
+    for name, expected in expectation.intervals.items():
+        own, score = named(name), rows.score(named(name))
+        if score is not None and is_beyond_noise(
+            score, rows.error(own), rows.share_of(expectation), expected, own
+        ):
+            verdicts[name] = "better" if own.sign * (score - expected.score) > 0 else "worse"
+    worse = tuple(name for name, verdict in verdicts.items() if verdict == "worse")
+    return replace(found, verdict="worse" if worse else verdicts.get(metric.name, "as expected"), worse=worse)
+
+
+def _metric(card: ModelCard) -> Metric:
+    try:
+        return card.kind_of_task.metric(card.metric)
+    except SpotcheckError:
+        raise SpotcheckError(
+            f"The metric {card.metric} comes from a plugin. Name its file with --plugin."
+        ) from None
+
+
+def _from_score_alone(rows: ScoredRows, metric: Metric) -> Expectation | None:
+    """An older file has only its score on the folds, before any threshold. That score is taken to be as
+    uncertain as these rows suggest, and twice over, since it was picked for being high."""
+    card = rows.card
+    if card.score is None or (card.threshold and metric.needs == "values") or rows.score(metric) is None:
+        return None
+    reach = 2 * Z * rows.error(metric) * np.sqrt(len(rows.y_true) / card.rows)
+    interval = Interval(card.score, card.score - reach, card.score + reach)
+    return Expectation({metric.name: interval}, card.rows, scores={metric.name: card.score})
+
+
+def _drift(model: FinalModel, reference: Reference, inputs: pd.DataFrame, later: LaterRows) -> list[Drift]:
+    """The most important first."""
+    features = {name: cells[later.is_kept] for name, cells in later.features.items()}
+    groups = None if later.groups is None else later.groups[later.is_kept]
+    drifted = list(find_drift(reference.histograms, features, groups))
+    if not (drifted and model.card.targets):
+        return sorted(drifted, key=lambda each: -each.psi)
+    schema = model.card.schema
+    typical = as_inputs(reference.background, schema)
+    for name in (item.name for item in schema.inputs if item.kind == "text"):  # of which no sample is kept
+        typical[name] = pd.Series(np.resize(inputs[name].to_numpy(), len(typical)), dtype=object)
+    shuffles = int(np.clip(SHUFFLED_CELLS // (typical.size * len(drifted)), 1, SHUFFLES))
+    own = np.tile(np.arange(len(typical)), shuffles)
+    others = (own + np.repeat(np.arange(1, shuffles + 1), len(typical))) % len(typical)
+    rows, parts = typical.take(own).reset_index(drop=True), inputs_by_column(schema)
+    before = model.response(rows)
+    spread = np.abs(before - before[others]).mean(axis=0)
+
+    def importance(column: str) -> float:
+        """How far shuffling it moves the predictions, as a share of how far they differ between rows."""
+        changed = rows.assign(
+            **{name: typical[name].take(others).set_axis(rows.index) for name in parts[column]}
+        )
+        return float(np.abs(model.response(changed) - before).mean(axis=0).sum() / (spread.sum() or 1))
+
+    weighed = (each._replace(importance=importance(each.column)) for each in drifted)
+    return sorted(weighed, key=lambda each: (-each.importance, -each.psi))

@@ -1,0 +1,91 @@
+"""Conformal prediction intervals from out-of-fold errors, whose width follows the prediction.
+
+benchmarks/intervals.py holds their coverage against real tables.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spotcheck.errors import SpotcheckError
+from spotcheck.serialization import stored
+
+LEVELS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.975, 0.99, 0.995, 0.999)  # others are interpolated
+MAX_BANDS = 20
+MISSES_IN_A_BAND = 4  # so a band has 40 rows at a level of 0.9
+GROUPS_IN_A_BAND = 10
+# No third of the predictions may be missed this many times as often as the level allows.
+MAX_MISSES_IN_A_THIRD = 1.3
+
+
+@stored("level predictions widths")
+class Widths(NamedTuple):
+    """An interval reaches this far to each side, at each of some predictions."""
+
+    level: float
+    predictions: list[float]
+    widths: list[float]
+
+    def at(self, y_pred: np.ndarray) -> np.ndarray:
+        return np.interp(y_pred, self.predictions, self.widths)
+
+
+@stored("levels least most")
+class Intervals(NamedTuple):
+    levels: list[Widths]
+    least: float | None  # that the target can be
+    most: float | None
+
+    def check(self, level: float) -> None:
+        if not self.levels or level > self.levels[-1].level:
+            advice = f"The most that they allow is {self.levels[-1].level:g}." if self.levels else ""
+            raise SpotcheckError(
+                f"The run tested too few rows for an interval of {level:g}. {advice}".strip()
+            )
+
+    def around(self, y_pred: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+        levels = [0.0, *(each.level for each in self.levels)]
+        shares = [np.interp(level, levels, one) for one in np.eye(len(levels))[1:]]
+        width = sum(share * each.at(y_pred) for share, each in zip(shares, self.levels, strict=True) if share)
+        low = (
+            y_pred - width
+            if self.least is None
+            else np.maximum(y_pred - width, np.minimum(self.least, y_pred))
+        )
+        return low, y_pred + width if self.most is None else np.minimum(y_pred + width, self.most)
+
+
+def calibrate(
+    y_true: np.ndarray, y_pred: np.ndarray, weights: np.ndarray, rows: int, units: int
+) -> list[Widths]:
+    """For each level that `rows` distinct rows can bear out. `units` counts their groups, or else them."""
+    order = np.argsort(y_pred, kind="stable")
+    order = order[weights[order] > 0]
+    errors = np.abs(y_true - y_pred)[order]
+    levels = [level for level in LEVELS if level * (rows + 1) <= rows]
+    return [_widths(level, y_pred[order], errors, weights[order], rows, units) for level in levels]
+
+
+def _widths(
+    level: float, y_pred: np.ndarray, errors: np.ndarray, weights: np.ndarray, rows: int, units: int
+) -> Widths:
+    """The errors are divided by their usual size at that prediction, and one factor then gives the level."""
+
+    def quantile(values: np.ndarray, places: np.ndarray, share: float) -> float:
+        return float(np.quantile(values[places], share, weights=weights[places], method="inverted_cdf"))
+
+    def for_a_new_row(count: float) -> float:
+        return min(level * (count + 1) / count, max((1 + level) / 2, level * (rows + 1) / rows))
+
+    every = np.arange(len(y_pred))
+    count = int(np.clip(min(rows * (1 - level) / MISSES_IN_A_BAND, units / GROUPS_IN_A_BAND), 1, MAX_BANDS))
+    cuts = np.unique(np.searchsorted(y_pred, y_pred[every[-1] * np.arange(1, count) // count], "right"))
+    bands = [band for band in np.split(every, cuts) if len(band)]  # equal predictions stay together
+    centres = [float(np.median(y_pred[band])) for band in bands]
+    sizes = np.array([quantile(errors, band, for_a_new_row(len(band))) for band in bands])
+    sizes = np.maximum(sizes, 1e-6 * errors.mean() + 1e-300)
+    scaled = errors / np.interp(y_pred, centres, sizes)
+    least = 1 - MAX_MISSES_IN_A_THIRD * (1 - level)
+    thirds = [quantile(scaled, third, least) for third in np.array_split(every, 3) if len(third)]
+    factor = max(quantile(scaled, every, for_a_new_row(units)), *thirds)
+    return Widths(level, centres, (factor * sizes).tolist())

@@ -1,0 +1,150 @@
+"""What an evaluation needs of a new table besides the model's inputs: its targets, weights and groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.derive import evaluate_limited
+from spotcheck.data.reading.convert import refusing
+from spotcheck.data.reading.table import FileTable
+from spotcheck.data.schema import Input
+from spotcheck.delivery.card import ModelCard
+from spotcheck.delivery.drift import comparable, compared_inputs
+from spotcheck.errors import SpotcheckError
+from spotcheck.runtime.changes import counted, examples
+from spotcheck.runtime.inner_folds import one_each_if_missing
+from spotcheck.runtime.labels import cased_labels, match_labels
+
+CONDITION = "(where)"
+
+
+@dataclass(frozen=True, eq=False)
+class LaterRows:
+    """Each array has an entry for every row of the table."""
+
+    features: dict[str, pd.Series]  # as drift compares them
+    is_kept: np.ndarray  # by the run's --where
+    y_true: np.ndarray | None  # a column for each target or tag, with NaN where it is not known
+    weights: np.ndarray
+    groups: np.ndarray | None
+    notes: list[str]
+
+
+def columns_as_written(card: ModelCard) -> list[str]:
+    """Those that are no features, and must not be read as numbers."""
+    return [*card.schema.labels, *card.schema.named("group"), *card.schema.named("fold")]
+
+
+def read_later_rows(card: ModelCard, table: FileTable) -> LaterRows:
+    notes: list[str] = []
+    inputs = _read(card, table, compared_inputs(card.schema), notes=[])
+    assert inputs is not None
+    is_kept, y_true = _meet_condition(card, table, notes), _targets(card, table, notes)
+    weights = np.ones(table.rows) if y_true is None else _weights(card, table, notes)
+    rule = card.resampling
+    group = rule and (rule.fold_column or (rule.grouped and rule.group))
+    ids = _read(card, table, [Input(group, "category", group)], notes=[]) if group else None
+    groups = None if ids is None else one_each_if_missing(pd.factorize(ids.iloc[:, 0])[0])
+    return LaterRows(comparable(inputs, card.schema), is_kept, y_true, weights, groups, notes)
+
+
+def _read(
+    card: ModelCard, table: FileTable, inputs: Sequence[Input], notes: list[str]
+) -> pd.DataFrame | None:
+    """Any columns, derived ones too, as a model with those inputs reads them. None if the table lacks one."""
+    from spotcheck.runtime.model import TableModel
+
+    card = replace(card, schema=replace(card.schema, inputs=tuple(inputs)))
+    if not set(card.schema.needed) <= set(table.columns):
+        return None
+    with refusing():
+        frame, differences = TableModel(None, card.runtime_schema()).read(table, evaluate_limited)
+    notes += differences
+    return frame
+
+
+def _meet_condition(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray:
+    where, met = card.reference and card.reference.where, None
+    if where:
+        schema = replace(card.schema, derived=(*card.schema.derived, replace(where, name=CONDITION)))
+        met = _read(replace(card, schema=schema), table, [Input(CONDITION, "number", CONDITION)], notes=[])
+    if met is None:
+        if card.schema.where:
+            notes.append(f"Every row counts, though {card.model} learnt only where {card.schema.where}.")
+        return np.ones(table.rows, bool)
+    is_kept = met[CONDITION].to_numpy() == 1
+    if not is_kept.any():
+        raise SpotcheckError(
+            f"{card.model} learnt where {card.schema.where}, which no row of {table.name} meets."
+        )
+    if left_out := int((~is_kept).sum()):
+        notes.append(f"The run's filter, {card.schema.where}, leaves out {counted(left_out, 'row')}.")
+    return is_kept
+
+
+def _targets(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray | None:
+    schema = card.schema
+    inputs = [
+        Input(name, "category", name, cased=cased_labels(schema.labels[name]))
+        if name in schema.labels
+        else Input(name, "text" if schema.tags else "number", name)
+        for name in card.targets
+    ]
+    said: list[str] = []
+    cells = _read(card, table, inputs, said) if inputs else None
+    if cells is None:
+        return None
+    if schema.tags:
+        found = [
+            match_labels(cell.split(schema.separator), schema.tags) if cell else None
+            for cell in cells.iloc[:, 0]
+        ]
+        y_true = np.array(
+            [[np.nan if own is None else tag in own for tag in schema.tags] for own in found], float
+        )
+    else:
+        columns = [_codes(card, cells[n], notes) if n in schema.labels else cells[n] for n in card.targets]
+        y_true = np.column_stack(columns)
+    if np.isnan(y_true).any(axis=1).all():
+        return None
+    notes += said
+    return y_true
+
+
+def _codes(card: ModelCard, cells: pd.Series, notes: list[str]) -> np.ndarray:
+    """Among many classes, a new one is a class that the model misses. Beside two, it is likelier a slip."""
+    labels = card.schema.labels[str(cells.name)]
+    places, words = pd.factorize(cells)
+    matched = match_labels(words.tolist(), labels)
+    new = len(labels) if len(labels) > 2 else np.nan
+    codes = np.array([*(new if label is None else labels.index(label) for label in matched), np.nan], float)
+    if unknown := [word for word, label in zip(words, matched, strict=True) if label is None]:
+        rows = int(cells.isin(unknown).sum())
+        if rows > cells.count() / 2:
+            raise SpotcheckError(
+                f"{cells.name!r} holds {examples(unknown)}, but the model's classes are "
+                f"{examples(list(labels))}. Write the classes as the training table did."
+            )
+        treated = "count as mistakes" if len(labels) > 2 else "are not scored"
+        notes.append(
+            f"{cells.name!r} has a new class in {counted(rows, 'row')} ({examples(unknown)}). "
+            f"Such rows {treated}."
+        )
+    return codes[places]
+
+
+def _weights(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray:
+    for name in card.schema.named("weight"):
+        if (cells := _read(card, table, [Input(name, "number", name)], notes=[])) is None:
+            notes.append(
+                f"{table.name} lacks {name!r}, by which the run weighted its rows. All count the same."
+            )
+        elif (cells[name] >= 0).all():
+            return cells[name].to_numpy()
+        else:
+            raise SpotcheckError(
+                f"Every row needs a weight of 0 or more, and in {table.name} some {name!r} is not."
+            )
+    return np.ones(table.rows)

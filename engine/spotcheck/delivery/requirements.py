@@ -1,0 +1,34 @@
+"""The packages that an exported model needs, at the versions that made it."""
+
+import sys
+from collections.abc import Iterable
+from importlib.metadata import PackageNotFoundError, packages_distributions, version
+from typing import Any
+
+from spotcheck.system.installation import XGBOOSTS, xgboost_version
+
+ALWAYS = ("numpy", "pandas", "scipy", "sklearn")
+# Looking a module up among all the packages is slow.
+DISTRIBUTIONS = {name: (name,) for name in (*ALWAYS, "lightgbm", "catboost", "duckdb", "joblib", "skops")}
+DISTRIBUTIONS |= {"sklearn": ("scikit-learn",), "xgboost": XGBOOSTS}  # type: ignore[dict-item]
+
+
+def requirements_of(pipeline: Any, further_modules: Iterable[str] = ()) -> tuple[str, ...]:
+    """As pip takes them. A plugin's own file belongs to no package."""
+    parts = (part for part in pipeline.get_params().values() if hasattr(part, "fit") or callable(part))
+    modules = {str(getattr(part, "__module__", "")).partition(".")[0] for part in parts}
+    modules = {*ALWAYS, *further_modules, *modules} - {*sys.stdlib_module_names, "", "None", "spotcheck"}
+    others = packages_distributions() if modules - set(DISTRIBUTIONS) else {}
+    pinned = (_pinned(DISTRIBUTIONS.get(module) or others.get(module, ())) for module in modules)
+    return tuple(sorted(filter(None, pinned), key=str.lower))
+
+
+def _pinned(distributions: Iterable[str]) -> str | None:
+    """The first that is installed."""
+    for name in distributions:
+        try:
+            installed = version(name)
+        except PackageNotFoundError:
+            continue
+        return f"{name}=={(xgboost_version() if name in XGBOOSTS else None) or installed}"
+    return None

@@ -1,0 +1,44 @@
+"""Made-up rows of typical values, with which a row is compared to find the reasons for its prediction.
+
+Each column is sampled at even quantiles and shuffled on its own, so a saved model can carry them without
+carrying anyone's row.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.schema import Schema
+from spotcheck.explaining.response import inputs_by_column
+
+ROWS = 40
+MAX_ROWS_READ = 20_000
+
+Background = dict[str, list[Any]]  # by input, as JSON values
+
+
+def typical_values(inputs: pd.DataFrame, schema: Schema) -> Background:
+    """Text is left empty, since any of it could give a row away."""
+    generator, kinds = np.random.default_rng(0), {item.name: item.kind for item in schema.inputs}
+    ranks, background = ((np.arange(ROWS) + 0.5) * len(inputs) / ROWS).astype(int), {}
+    for names in inputs_by_column(schema).values():
+        first = inputs[names[0]]
+        keys = first.to_numpy() if kinds[names[0]] == "number" else pd.factorize(first)[0]
+        chosen = generator.permutation(np.argsort(keys, kind="stable")[ranks])
+        for name in names:
+            cells = [""] * ROWS if kinds[name] == "text" else inputs[name].to_numpy()[chosen].tolist()
+            background[name] = [cell if cell == cell else None for cell in cells]
+    return background
+
+
+def as_inputs(background: Background, schema: Schema) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            item.name: pd.Series(
+                [np.nan if cell is None else cell for cell in background[item.name]],
+                dtype=float if item.kind == "number" else object,
+            )
+            for item in schema.inputs
+        }
+    )

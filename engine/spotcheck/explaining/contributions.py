@@ -1,0 +1,129 @@
+"""The Shapley values of a raw score, for the models that have a fast way to them: boosted and linear."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from spotcheck.catalog.library import why_not_loaded
+
+# From prepared rows to an array of rows x raw scores x (prepared columns + 1). The last holds the base value.
+Contributions = Callable[[Any], np.ndarray]
+ALL_THREADS = 0  # that OpenMP allows, which in a worker is one
+LIGHTGBM_MISSING_IS_NAN, LIGHTGBM_MISSING_GOES_LEFT = 8, 2
+
+
+def own_contributions(model: Any, background: Any) -> Contributions | None:
+    """`background` is prepared. Trees do without it, since they know how many rows reached each node."""
+    kind, width = type(model).__name__, background.shape[1]
+    if kind.startswith("XGB"):
+        flat = _of_xgboost(model)
+    elif kind.startswith("LGBM"):
+        flat = _of_lightgbm(model.booster_)
+    elif kind.startswith("CatBoost"):
+        flat = _of_catboost(model)
+    elif kind.startswith(("HistGradientBoosting", "GradientBoosting")) and not why_not_loaded("lightgbm"):
+        flat = _of_scikit_learn_trees(model, background)
+    elif hasattr(model, "coef_") and hasattr(model, "intercept_") and np.shape(model.coef_)[-1] == width:
+        flat = _of_linear(model, np.asarray(background.mean(axis=0), float).ravel())
+    else:
+        return None
+    return lambda X: np.asarray(flat(X), float).reshape(X.shape[0], -1, width + 1)
+
+
+def _of_linear(model: Any, means: np.ndarray) -> Contributions:
+    weights = np.atleast_2d(model.coef_)
+    base = weights @ means + model.intercept_
+
+    def contributions(X: Any) -> np.ndarray:
+        terms = (np.asarray(X.toarray() if hasattr(X, "toarray") else X, float) - means)[:, None] * weights
+        return np.concatenate([terms, np.broadcast_to(base[:, None], (*terms.shape[:2], 1))], axis=2)
+
+    return contributions
+
+
+def _of_xgboost(model: Any) -> Contributions:
+    from xgboost import DMatrix
+
+    booster = model.get_booster().copy()
+    booster.set_param("nthread", ALL_THREADS)
+    rounds = (0, getattr(model, "best_iteration", -1) + 1)
+    return lambda X: booster.predict(
+        DMatrix(X, feature_types=booster.feature_types, enable_categorical=True),
+        pred_contribs=True,
+        iteration_range=rounds,
+    )
+
+
+def _of_lightgbm(booster: Any) -> Contributions:
+    return lambda X: booster.predict(X, pred_contrib=True, num_threads=ALL_THREADS)
+
+
+def _of_catboost(model: Any) -> Contributions:
+    from catboost import Pool
+
+    categories = model.get_cat_feature_indices()
+    return lambda X: model.get_feature_importance(Pool(X, cat_features=categories), type="ShapValues")
+
+
+def _of_scikit_learn_trees(model: Any, background: np.ndarray) -> Contributions:
+    """scikit-learn has no TreeSHAP, so its trees are handed to LightGBM's."""
+    from lightgbm import Booster
+
+    is_binned, width = hasattr(model, "_predictors"), background.shape[1]
+    if is_binned:
+        trees = [_binned_tree(tree.nodes) for step in model._predictors for tree in step]
+    else:
+        trees = [_plain_tree(tree.tree_, model.learning_rate) for tree in model.estimators_.flat]
+    scores = model.n_trees_per_iteration_
+    header = {
+        "num_class": scores,
+        "num_tree_per_iteration": scores,
+        "label_index": 0,
+        "max_feature_idx": width - 1,
+        "feature_names": range(width),
+        "feature_infos": ["none"] * width,
+    }
+    parts = [f"tree\n{_lines(header)}", *(f"Tree={at}\n{_lines(tree)}" for at, tree in enumerate(trees))]
+    booster = Booster(model_str="\n\n".join([*parts, "end of trees\n"]))
+
+    def of_trees(X: np.ndarray) -> np.ndarray:
+        X = X if is_binned else X.astype(np.float32)  # as scikit-learn's plain trees compare
+        return _of_lightgbm(booster)(X).reshape(len(X), scores, width + 1)
+
+    raw_score = getattr(model, "decision_function", model.predict)(background[:1])
+    start = np.zeros((scores, width + 1))  # the score before the first tree
+    start[:, -1] = np.ravel(raw_score) - of_trees(background[:1])[0].sum(axis=1)
+    return lambda X: of_trees(X) + start
+
+
+def _binned_tree(nodes: np.ndarray) -> dict[str, Any]:
+    fields = ("left", "right", "feature_idx", "num_threshold", "missing_go_to_left", "value", "count")
+    return _lightgbm_tree(nodes["is_leaf"] == 1, *(nodes[field] for field in fields))
+
+
+def _plain_tree(tree: Any, rate: float) -> dict[str, Any]:
+    splits = (tree.children_left, tree.children_right, tree.feature, tree.threshold, tree.missing_go_to_left)
+    return _lightgbm_tree(tree.children_left < 0, *splits, rate * tree.value.ravel(), tree.n_node_samples)
+
+
+def _lightgbm_tree(is_leaf: np.ndarray, *by_node: np.ndarray) -> dict[str, Any]:
+    """LightGBM numbers the splits from 0 up, and the leaves from -1 down."""
+    left, right, feature, threshold, missing_goes_left, value, count = by_node
+    number, is_split = np.where(is_leaf, -np.cumsum(is_leaf), np.cumsum(~is_leaf) - 1), ~is_leaf
+    return {
+        "num_leaves": is_leaf.sum(),
+        "num_cat": 0,
+        "split_feature": feature[is_split],
+        "threshold": np.minimum(threshold[is_split], 1e300),
+        "decision_type": LIGHTGBM_MISSING_IS_NAN + LIGHTGBM_MISSING_GOES_LEFT * missing_goes_left[is_split],
+        "left_child": number[left[is_split]],
+        "right_child": number[right[is_split]],
+        "leaf_value": value[is_leaf],
+        "leaf_count": count[is_leaf],
+        "internal_count": count[is_split],
+    }
+
+
+def _lines(fields: dict[str, Any]) -> str:
+    return "\n".join(f"{key}={' '.join(map(str, np.ravel(cells).tolist()))}" for key, cells in fields.items())

@@ -1,0 +1,60 @@
+"""The values at which a column's effect is measured, each given by rows of the table that have it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.schema import Input
+
+POINTS = 15
+MAX_LEVELS = 12
+TAIL = 0.025  # of the rows at each end, which is left out because little is known there
+MIN_ROWS = 10  # with a value, or its label could point to one person
+
+
+class Point(NamedTuple):
+    rows: np.ndarray  # that have the value, or for a date those of its period, in order
+    size: int  # of the rows that lie nearest to it
+
+    @property
+    def row(self) -> int:
+        return int(self.rows[len(self.rows) // 2])
+
+
+class Grid(NamedTuple):
+    points: list[Point]  # text has none, nor has a column of rare categories
+    deciles: list[int]  # a row at each
+
+
+def grid_of(cells: pd.Series, item: Input) -> Grid:
+    """`cells` are those of a column's first input, indexed by their rows."""
+    rows = (cells.dropna() if item.kind == "number" else cells[:0]).sort_values(kind="stable").index
+    return Grid(_points(cells, item), [int(rows[n * len(rows) // 10]) for n in range(1, 10) if len(rows)])
+
+
+def _points(cells: pd.Series, item: Input) -> list[Point]:
+    if item.kind == "text":
+        return []
+    if item.kind == "category":
+        groups = sorted(cells.groupby(pd.factorize(cells)[0]).indices.values(), key=len, reverse=True)
+        return _common([cells.index.to_numpy()[group] for group in groups[:MAX_LEVELS]])
+    known, missing = (
+        cells.dropna().sort_values(kind="stable"),
+        _common([cells.index.to_numpy()[cells.isna()]]),
+    )
+    rows, (values, firsts, counts) = known.index.to_numpy(), np.unique(known, True, False, True)
+    if len(values) <= MAX_LEVELS:
+        return _common(np.split(rows, firsts[1:])) + missing
+    if item.part:  # whole periods, or the weekday and hour of a single date would pass for a trend
+        return [Point(period, len(period)) for period in np.array_split(rows, MAX_LEVELS)] + missing
+    # One very common value, such as 0, must not take all the points.
+    reach = np.cumsum(np.minimum(counts, len(rows) / POINTS))
+    chosen = np.unique(np.searchsorted(reach, reach[-1] * np.linspace(TAIL, 1 - TAIL, POINTS)))
+    nearest = np.searchsorted(values[chosen][:-1] / 2 + values[chosen][1:] / 2, values)
+    sizes = np.bincount(nearest, counts, len(chosen))
+    return [Point(rows[[firsts[at]]], int(size)) for at, size in zip(chosen, sizes, strict=True)] + missing
+
+
+def _common(groups: list[np.ndarray]) -> list[Point]:
+    return [Point(rows[:1], len(rows)) for rows in groups if len(rows) >= MIN_ROWS]

@@ -1,0 +1,139 @@
+"""The numbers that an explanation is about: predicted values, probabilities or scores."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.schema import Schema
+from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.runtime.outputs import Scaling
+from spotcheck.serialization import stored
+from spotcheck.tasks.multioutput import Multilabel
+from spotcheck.tasks.task import Task
+
+# A vote is 1 where the class is predicted and 0 elsewhere, for a model that gives nothing finer.
+Kind = Literal["value", "probability", "score", "vote", "outlier score"]
+YES = ("1", "1.0", "true", "yes", "y", "t")
+NO = ("0", "0.0", "false", "no", "n", "f")
+
+
+@stored("kind target label")
+class Quantity(NamedTuple):
+    kind: Kind
+    target: str
+    label: str = ""  # a class or a tag
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """By which --class may ask for it."""
+        return (self.label, f"{self.target}={self.label}", self.target) if self.label else (self.target,)
+
+    @property
+    def in_words(self) -> str:
+        if self.kind in ("value", "outlier score"):
+            return self.target if self.kind == "value" else "the outlier score"
+        label = self.label
+        if label.casefold() in YES:
+            label = self.target
+        elif label.casefold() in NO or len(label) < 3 or not label[0].isalpha():
+            label = f"{self.target} being {label}"
+        start = {"probability": "chance of", "score": "score for", "vote": "share of votes for"}[self.kind]
+        return f"the {start} {label}"
+
+    @property
+    def as_json(self) -> dict[str, str | None]:
+        return {
+            "kind": self.kind,
+            "target": self.target,
+            "class": self.label or None,
+            "in_words": self.in_words,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """Called with a frame of inputs, it gives a column for each of its `quantities`."""
+
+    pipeline: Any
+    task: Task
+    schema: Schema
+    targets: Sequence[str]
+    classes: Mapping[str, Sequence[str]]  # that the fit has met, in the order of its codes
+
+    def __call__(self, inputs: pd.DataFrame) -> np.ndarray:
+        columns = self.raw(self.pipeline, inputs).T
+        return np.column_stack([self.decode(column, at) for at, column in enumerate(columns)])
+
+    @cached_property
+    def kind(self) -> Kind:
+        if self.task.learner != "classifier":
+            return "value" if self.task.learner == "regressor" else "outlier score"
+        if hasattr(self.pipeline, "predict_proba"):
+            return "probability"
+        return "score" if self.task.has_classes and hasattr(self.pipeline, "decision_function") else "vote"
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        if self.task.learner != "classifier":
+            return [Quantity(self.kind, target) for target in self.targets]
+        if self.schema.tags:
+            return [Quantity(self.kind, self.targets[0], tag) for tag in self.schema.tags]
+        first = int(isinstance(self.task, Multilabel))  # of a yes/no target, only the yes
+        return [Quantity(self.kind, t, label) for t in self.targets for label in self.classes[t][first:]]
+
+    def raw(self, model: Any, X: Any) -> np.ndarray:
+        """From the pipeline or a part of it, before the targets get their units back."""
+        if self.kind == "value":
+            return np.asarray(model.predict(X), float).reshape(X.shape[0], -1)
+        if self.kind == "outlier score":
+            return np.asarray(self.task.predict(model, X, None, 2).decisions)[:, 1:]
+        if isinstance(self.task, Multilabel):
+            prediction = self.task.predict(model, X, None, 2)
+            return np.asarray(prediction.values if prediction.scores is None else prediction.scores, float)
+        if self.kind == "probability":
+            tables = model.predict_proba(X)
+            return np.asarray(np.hstack(tables) if isinstance(tables, list) else tables, float)
+        if self.kind == "score":
+            scores = np.asarray(model.decision_function(X), float)
+            return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+        codes = np.asarray(model.predict(X), int).reshape(X.shape[0], -1).T
+        return np.hstack(
+            [np.eye(len(self.classes[t]))[own] for t, own in zip(self.targets, codes, strict=True)]
+        )
+
+    def decode(self, raw: np.ndarray, quantity: int) -> np.ndarray:
+        if self.kind != "value":
+            return raw
+        return self.schema.scaling.get(self.targets[quantity], Scaling()).decode(raw)
+
+    @property
+    def distinct(self) -> list[int]:
+        """The quantities, less the negative one of two classes, which mirrors the positive."""
+        if self.schema.tags:
+            return list(range(len(self.quantities)))
+        targets = [quantity.target for quantity in self.quantities]
+        return [at for at, t in enumerate(targets) if targets.count(t) != 2 or at > targets.index(t)]
+
+    def candidates(self, name: str | None) -> list[int]:
+        """The quantities that `name` means. By default, the positive class or all of the first target's."""
+        places = range(len(self.quantities))
+        meant = [at for at in places if (name or self.targets[0]) in self.quantities[at].names]
+        if not meant:
+            known = [q.names[bool(q.label) and len(self.targets) > 1] for q in self.quantities]
+            raise unknown_name("class or target", str(name), known, "this model")
+        if len({self.quantities[at].target for at in meant}) > 1:
+            example = self.quantities[meant[0]].names[1]
+            raise SpotcheckError(f"Several targets have the class {name!r}. Name one, as in {example}.")
+        return [at for at in meant if at in self.distinct] or meant
+
+
+def inputs_by_column(schema: Schema) -> dict[str, list[str]]:
+    """The inputs that each of the user's columns gives. A date gives several."""
+    parts: dict[str, list[str]] = {}
+    for item in schema.inputs:
+        parts.setdefault(item.source, []).append(item.name)
+    return parts

@@ -1,0 +1,99 @@
+"""How a model does on later rows."""
+
+from spotcheck.api.deliver import Evaluation
+from spotcheck_tui.pages.summary import rounded_interval
+from spotcheck_tui.render.blocks import Block, Cell, Column, Span, Table, Words, number_table
+from spotcheck_tui.render.styles import BAD, BEST, MUTED, STRONG, WARNING
+from spotcheck_tui.render.text import count, percent, score, scores_alike
+
+MAX_DRIFTED = 20
+VERDICTS = {
+    "as expected": Span("As expected. ", BEST),
+    "better": Span("Better than expected. ", BEST),
+    "worse": Span("Worse than expected. ", f"{STRONG} {BAD}"),
+    None: Span(""),
+}
+ADVICE = {
+    "better": "Check that these rows are new to the model, and that no column gives the target away.",
+    "worse": "That is more than chance explains. Check the table, or run spotcheck again with these rows.",
+}
+
+
+def evaluation_page(found: Evaluation) -> list[Block]:
+    return [
+        *_score(found),
+        *_drift(found),
+        *[Words("")] * bool(found.notes),
+        *(Words(n, WARNING) for n in found.notes),
+    ]
+
+
+def _score(found: Evaluation) -> list[Block]:
+    card = found.card
+    if not found.scored_rows:
+        lacking = (
+            f"{found.data} has no values of {card.target}" if card.targets else "A clustering has no target"
+        )
+        return [Words(f"{lacking}, so the model is not scored."), Words("")]
+    metric, sentence = card.kind_of_task.metric(card.metric), ""
+    if found.score is not None:
+        is_share = metric.is_share_of_rows
+        scored = f"{found.score:.{1 if found.scored_rows >= 200 else 0}%}" if is_share else score(found.score)
+        sentence = (
+            f"{card.title} has {scored} {metric.title} on {count(found.scored_rows, 'row')} of {found.data}."
+        )
+        if found.expected:
+            middle, low, high = rounded_interval(found.expected, is_share)
+            sentence += (
+                f" The expected score is {middle}" + f" ({low} to {high})" * bool(card.reference) + "."
+            )
+    advice = found.why_no_verdict or ADVICE.get(found.verdict or "") or _within_noise(found)
+    if found.worse and card.metric not in found.worse:
+        steady = card.kind_of_task.metric(found.worse[0]).title
+        advice = f"That alone could be chance, but the rise in {steady}, which is a steadier score, cannot."
+    rows = [
+        [card.kind_of_task.metric(name).title, *scores_alike(pair)] for name, pair in found.metrics.items()
+    ]
+    return [
+        *[Words([VERDICTS[found.verdict], sentence])] * bool(sentence),
+        *[Words(advice, WARNING * bool(found.why_no_verdict))] * bool(advice),
+        number_table(["", "these rows", "cross-validation"], rows),
+    ]
+
+
+def _within_noise(found: Evaluation) -> str:
+    expected = found.expected
+    is_outside = expected and found.score is not None and not expected.low <= found.score <= expected.high
+    return f"On {count(found.scored_rows, 'row')}, a difference of this size can be chance." * bool(
+        is_outside
+    )
+
+
+def _drift(found: Evaluation) -> list[Block]:
+    compared, drifted = count(found.columns_compared, "column"), found.drift
+    if not found.columns_compared:
+        return []
+    if not drifted:
+        return [Words(f"No drift was found in {compared}.")]
+    rows: list[list[Cell]] = [
+        [
+            each.column,
+            percent(min(each.importance, 1)) * bool(found.card.targets),
+            f"{each.psi:.2f}",
+            each.change,
+        ]
+        for each in drifted[:MAX_DRIFTED]
+    ]
+    columns = [
+        Column("column", clip_to=14),
+        Column("importance" * bool(found.card.targets), True),
+        Column("PSI", True),
+        Column("change", clip_to=20, wraps=True),
+    ]
+    lead = f"{len(drifted):,} of {compared} {'has' if len(drifted) == 1 else 'have'} drifted."
+    more = f"{count(len(drifted) - len(rows), 'more column')} are not listed. " * (len(drifted) > len(rows))
+    legend = (
+        "Importance is how much of the predictions' spread comes from the column. " * bool(found.card.targets)
+        + "PSI is the population stability index, and over 0.25 is a large change."
+    )
+    return [Words(lead, WARNING), Table(columns, rows), Words(more + legend, MUTED)]
