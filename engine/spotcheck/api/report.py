@@ -71,7 +71,8 @@ def _on_model(
         )
         watch.begin(f"The report does without new fits. {error}")
     plots = {each.plot.name: each for each in _answers(inspection, board, (*MAIN, *fitted), question.models)}
-    further = _answers(inspection, board, FURTHER, question.models)
+    has_threshold = bool(plots["summary"].numbers["threshold"])
+    further = _answers(inspection, board, ["threshold"] * has_threshold + list(FURTHER), question.models)
     return ModelReport(row, plots, _weak_groups(inspection, question, plots), further, why_no_fits)
 
 

@@ -28,6 +28,7 @@ from spotcheck.explaining.response import Quantity
 from spotcheck.options import Options
 from spotcheck.runtime.cells import MAX_EXACT_INTEGER, Cells
 from spotcheck.runtime.changes import counted
+from spotcheck.system.limits import usable_cores
 
 MAX_COLUMNS_WARNED_OF = 8
 Parts = Sequence[tuple[FinalModel, np.ndarray]]  # each model answers for the rows that are marked beside it
@@ -230,7 +231,7 @@ def _reasons(
     names, effects, base_values, done = [], [], dict[Quantity, float](), 0
     for model, rows in parts:
         for batch in reasons_in_batches(
-            model.response, request.inputs[rows], background, request.extras.label
+            model.response, request.inputs[rows], background, request.extras.label, usable_cores()
         ):
             largest = np.argsort(-np.abs(batch.effects), axis=1, kind="stable")[:, : request.extras.reasons]
             names.append(np.array(card.schema.features, object)[largest])

@@ -4,6 +4,7 @@ They add up to the prediction. Where a model first adds up a raw score, such as 
 are those of that score, scaled to the prediction.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -17,7 +18,7 @@ from scipy.special import exprel, log_softmax
 from spotcheck.catalog.origins import prepared_columns
 from spotcheck.explaining.contributions import Contributions, own_contributions
 from spotcheck.explaining.response import Response
-from spotcheck.explaining.sampling import PermutationSampler, mixed
+from spotcheck.explaining.sampling import MAX_COLUMNS_EXACT, PermutationSampler, mixed
 
 SECONDS_FOR_A_BATCH = 0.5  # between two reports of progress
 MAX_CELLS_OF_A_BATCH = 20_000_000
@@ -36,10 +37,14 @@ class Reasons(NamedTuple):
 
 
 def reasons_in_batches(
-    response: Response, inputs: pd.DataFrame, background: pd.DataFrame, name: str | None = None
+    response: Response,
+    inputs: pd.DataFrame,
+    background: pd.DataFrame,
+    name: str | None = None,
+    threads: int = 1,
 ) -> Iterator[Reasons]:
     """`name` is a class or target. Of several classes, a row's likeliest is explained."""
-    candidates, builder = np.array(response.candidates(name)), _Builder(response, background)
+    candidates, builder = np.array(response.candidates(name)), _Builder(response, background, threads)
     explain, done, size, fastest = builder.of_pipeline(response.pipeline), 0, 1, np.inf
     while done < len(inputs):
         began, rows = time.monotonic(), inputs.iloc[done : done + size]
@@ -57,23 +62,26 @@ def reasons_in_batches(
 class _Builder:
     """Finds the fastest explainer that reproduces a model's predictions for the background rows."""
 
-    def __init__(self, response: Response, background: pd.DataFrame) -> None:
-        self.response, self.background = response, background
+    def __init__(self, response: Response, background: pd.DataFrame, threads: int) -> None:
+        self.response, self.background, self.threads = response, background, threads
         self.columns = {name: at for at, name in enumerate(response.schema.features)}
         self.owners = np.array([self.columns[item.source] for item in response.schema.inputs])
         self.row_cells = CELLS_TO_SAMPLE_A_COLUMN * len(self.columns)  # of memory that one row may take
 
-    def of_pipeline(self, pipeline: Any) -> Explainer:
+    def of_pipeline(self, pipeline: Any, share: float = 1.0) -> Explainer:
+        """`share` is its weight in a blend."""
         preprocessing, model = pipeline["prepare"], pipeline["model"]
         if preprocessing == "passthrough" and type(model).__name__.startswith("Voting"):
-            members = [self.of_pipeline(member) for member in model.estimators_]
+            members = [
+                self.of_pipeline(m, share * w) for m, w in zip(model.estimators_, model.weights, strict=True)
+            ]
             return partial(_weighted_mean, members, model.weights)
         if preprocessing != "passthrough":
             prepared = preprocessing.transform(self.background)
             owners = self._owners_of_prepared(preprocessing, prepared)
-            if owners is not None and (explain := self._of_model(model, prepared, owners)):
+            if owners is not None and (explain := self._of_model(model, prepared, owners, share)):
                 return lambda X, quantities: explain(preprocessing.transform(X), quantities)
-        return self._sampler(pipeline, self.background, self.owners)
+        return self._sampler(pipeline, self.background, self.owners, share)
 
     def _owners_of_prepared(self, preprocessing: Any, prepared: Any) -> np.ndarray | None:
         """None unless each prepared column depends on one of the user's alone, which PCA's do not."""
@@ -87,9 +95,9 @@ class _Builder:
         expected = mixed(_dense(prepared), rows, _dense(prepared), rows[::-1], is_own[:, owners])
         return owners if _are_close(_dense(preprocessing.transform(inputs)), expected) else None
 
-    def _of_model(self, model: Any, prepared: Any, owners: np.ndarray) -> Explainer | None:
+    def _of_model(self, model: Any, prepared: Any, owners: np.ndarray, share: float) -> Explainer | None:
         if type(model).__name__ == "TransformedTargetRegressor" and len(self.response.quantities) == 1:
-            inner = self._of_model(model.regressor_, prepared, owners)
+            inner = self._of_model(model.regressor_, prepared, owners, share)
             return inner and partial(_on_transformed_target, inner, model.transformer_)
         if contributions := own_contributions(model, prepared):
             self.row_cells = max(self.row_cells, len(self.response.quantities) * (len(owners) + 1))
@@ -100,10 +108,14 @@ class _Builder:
                 explain = partial(link, partial(_by_column, contributions, summing), outputs.shape[1])
                 if _reproduces(explain, rows, outputs):
                     return explain
-        return None if sparse.issparse(prepared) else self._sampler(model, prepared, owners)
+        return None if sparse.issparse(prepared) else self._sampler(model, prepared, owners, share)
 
-    def _sampler(self, model: Any, background: Any, owners: np.ndarray) -> Explainer:
-        return PermutationSampler(partial(self.response.raw, model), background, owners, len(self.columns))
+    def _sampler(self, model: Any, background: Any, owners: np.ndarray, share: float) -> Explainer:
+        """A light member of a blend adds as little of its noise, so fewer background rows do for it."""
+        is_cheap = len(self.columns) <= MAX_COLUMNS_EXACT
+        rows = len(background) if is_cheap else math.ceil(share * len(background))
+        function = partial(self.response.raw, model)
+        return PermutationSampler(function, background[:rows], owners, len(self.columns), self.threads)
 
 
 def _reproduces(explain: Explainer, X: Any, outputs: np.ndarray) -> bool:

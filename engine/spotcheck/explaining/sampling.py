@@ -5,6 +5,7 @@ few columns every order is taken. The orders are seeded, so a row's values do no
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import permutations
 from typing import Any
 
@@ -20,12 +21,17 @@ class PermutationSampler:
     """`owners` has the number of the user's column for each column of `background`, an array or a frame."""
 
     def __init__(
-        self, function: Callable[[Any], np.ndarray], background: Any, owners: np.ndarray, columns: int
+        self,
+        function: Callable[[Any], np.ndarray],
+        background: Any,
+        owners: np.ndarray,
+        columns: int,
+        threads: int,
     ) -> None:
         self.function, self.background, self.owners = function, background, owners
-        self.is_exact = columns <= MAX_COLUMNS_EXACT
+        self.threads, is_exact = threads, columns <= MAX_COLUMNS_EXACT
         count = int(np.clip(MAX_PREDICTIONS_FOR_A_ROW // (2 * columns), 1, len(background)))
-        if self.is_exact:
+        if is_exact:
             self.ranks = np.array([*permutations(range(columns))] * count)
         else:
             forwards = np.random.default_rng(0).permuted(np.tile(np.arange(columns), (count, 1)), axis=1)
@@ -33,7 +39,7 @@ class PermutationSampler:
         # Each prediction is one step of one order. Those that would mix the same values are made once.
         order, step = np.divmod(np.arange(len(self.ranks) * (columns + 1)), columns + 1)
         start = order * count // len(self.ranks)
-        if self.is_exact:
+        if is_exact:
             keys = (self.ranks[order] < step[:, None]) @ 2 ** np.arange(columns) + start * 2**columns
         else:
             keys = np.where(step == 0, start, count + np.arange(len(step)))
@@ -44,12 +50,15 @@ class PermutationSampler:
 
     def __call__(self, X: Any, quantities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each row's quantity, the base value and the effect of each of the user's columns."""
-        outputs = np.empty(len(X) * len(self.order))
-        at_once = max(CELLS_AT_ONCE // X.shape[1], 1)
-        for first in range(0, len(outputs), at_once):
-            row, mix = np.divmod(np.arange(first, min(first + at_once, len(outputs))), len(self.order))
-            predicted = self.function(self._mixed(X, row, mix))
-            outputs[first : first + at_once] = predicted[np.arange(len(row)), quantities[row]]
+        total = len(X) * len(self.order)
+        at_once = max(min(CELLS_AT_ONCE // X.shape[1], -(-total // self.threads)), 1)
+
+        def predict(first: int) -> np.ndarray:
+            row, mix = np.divmod(np.arange(first, min(first + at_once, total)), len(self.order))
+            return self.function(self._mixed(X, row, mix))[np.arange(len(row)), quantities[row]]
+
+        with ThreadPoolExecutor(self.threads) as pool:
+            outputs = np.concatenate(list(pool.map(predict, range(0, total, at_once))))
         paths = outputs.reshape(len(X), -1)[:, self.places].reshape(len(X), len(self.ranks), -1)
         effects = np.take_along_axis(np.diff(paths), self.ranks[None], axis=2)
         return paths[:, :, 0].mean(axis=1), effects.mean(axis=1)
