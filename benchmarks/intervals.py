@@ -36,17 +36,18 @@ def intervals(
     folds = KFold(5, shuffle=True, random_state=0)
     plus = CrossConformalRegressor(clone(model), LEVEL, method="plus", cv=folds)
     plus.fit_conformalize(train.drop(columns="y"), train.y)
-    encoding = model.pipeline_["prepare"]
-    numbers = [encoding.transform(model.prepare(part)) for part in (train, test)]
     cut, unit = int(0.75 * len(train)), train.y.std()
+    encoding, rest = clone(model.pipeline_["prepare"]), (train[cut:], test)
+    numbers = [encoding.fit_transform(model.prepare(train[:cut]), train.y[:cut])]
+    numbers += [encoding.transform(model.prepare(part)) for part in rest]
     quantiles = ConformalizedQuantileRegressor(
         LGBMRegressor(objective="quantile", alpha=0.5, verbose=-1), LEVEL
     )
-    quantiles.fit(numbers[0][:cut], train.y[:cut] / unit).conformalize(numbers[0][cut:], train.y[cut:] / unit)
+    quantiles.fit(numbers[0], train.y[:cut] / unit).conformalize(numbers[1], train.y[cut:] / unit)
     return ours.y.to_numpy(), {
         "spotcheck": ours[["low(y)", "high(y)"]].to_numpy(),
         "CV+": plus.predict_interval(test.drop(columns="y"))[1][:, :, 0],
-        "CQR": quantiles.predict_interval(numbers[1])[1][:, :, 0] * unit,
+        "CQR": quantiles.predict_interval(numbers[2])[1][:, :, 0] * unit,
     }
 
 

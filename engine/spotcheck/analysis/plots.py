@@ -279,8 +279,8 @@ DECLARED = (
         "Effects",
         HOW_WORKS,
         "How the prediction changes with each important column (partial dependence)",
-        "Each shows the mean prediction if every row had that value, and its range over the folds. Ticks mark"
-        " the deciles. This describes the model, and proves no cause.",
+        "Each value has the mean prediction if all rows had it, and the range over the folds. Ticks mark the"
+        " deciles. An effect is no proof of a cause.",
         effects.effects,
         needs=None,
         settings=("by", "label"),
@@ -291,8 +291,7 @@ DECLARED = (
         "Reasons for a row",
         HOW_WORKS,
         "Why one row got its prediction: what each of your columns added (Shapley values)",
-        "An effect is what this row's value adds, compared with typical values of that column."
-        " This describes the model, and proves no cause.",
+        "An effect is what the row's value adds, compared with typical values. It is no proof of a cause.",
         reasons.reasons,
         models="several",
         settings=("row", "label"),

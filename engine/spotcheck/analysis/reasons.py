@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from spotcheck.analysis.effects import places_of
 from spotcheck.analysis.listing import mistakes, outcomes
 from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData
-from spotcheck.data.values import as_text
+from spotcheck.data.values import as_text, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.store.results import FINAL, HOLDOUT
 from spotcheck.store.specs import ReasonsSpec
@@ -22,7 +23,9 @@ def reasons(data: PlotData) -> Numbers:
     written = {
         str(name): as_text(column).iloc[0] for name, column in cells.items()
     }  # NaN where it is missing
-    by_model = [_of_model(data, model, position, written) for model in data.models]
+    places = {str(name): places_of(own)[0] for name, own in cells.items() if stored_as(own) != "text"}
+    values = {name: {"value": written[name], "x": places.get(name)} for name in schema.features}
+    by_model = [_of_model(data, model, position, values) for model in data.models]
     about = {"row": position + 1, "is_worst": data.question.row is None, "ids": {k: written[k] for k in keys}}
     return about | by_model[0] | ({"by_model": by_model} if len(by_model) > 1 else {})
 
@@ -37,7 +40,7 @@ def _position(data: PlotData) -> int:
     return row - 1
 
 
-def _of_model(data: PlotData, model: InspectedModel, position: int, written: Numbers) -> Numbers:
+def _of_model(data: PlotData, model: InspectedModel, position: int, values: Numbers) -> Numbers:
     split, quantity, base, effects = model.refits
     tested = model.once.take(np.flatnonzero(model.once.positions == position))
     ordered = sorted(effects, key=lambda name: -abs(effects[name]))
@@ -48,5 +51,5 @@ def _of_model(data: PlotData, model: InspectedModel, position: int, written: Num
         "of": quantity.as_json,
         "base": base,
         "prediction": base + sum(effects.values()),
-        "reasons": [{"column": name, "value": written[name], "effect": effects[name]} for name in ordered],
+        "reasons": [{"column": name, **values[name], "effect": effects[name]} for name in ordered],
     }

@@ -161,7 +161,7 @@ class Comparison:
         The effects add up to `attrs["prediction"]`, from `attrs["base"]`.
         """
         found = self._inspect("reasons", name, label, row=int(row) + 1)
-        frame = pd.DataFrame(found["reasons"]).set_index("column")
+        frame = pd.DataFrame(found["reasons"]).set_index("column")[["value", "effect"]]
         frame.attrs = {key: found[key] for key in ("of", "base", "prediction")}
         return frame
 

@@ -127,12 +127,14 @@ class Inspection:
         return self.answer(question)
 
     def page(self, question: PlotRequest, answer: PlotResult | None = None) -> PlotResult:
-        """As `answer`, with the parts that fill a page and need no new fit: an overview's plots, or the
-        score by several columns where none is named."""
+        """As `answer`, with the parts that fill a page and need no new fit: an overview's plots, the
+        effects beside importance and reasons, or the score by several columns where none is named."""
         answer, plan = answer or self.answer(question), self.run.plan
         parts: dict[str, PlotRequest] = {}
         if question.plot == "summary":
             parts = {name: replace(question, plot=name, top=1) for name in OVERVIEW_PARTS}
+        elif question.plot in ("importance", "reasons") and len(answer.rows) == 1:
+            parts = {"effect": replace(question, plot="effect", row=None)}
         elif question.plot == "groups" and not (question.by or question.on_holdout):
             columns = usual_group_columns(plan)[: min(MAX_GROUP_COLUMNS, MAX_GROUPED_CELLS // plan.rows)]
             parts = {name: replace(question, by=name) for name in columns}
@@ -152,7 +154,7 @@ class Inspection:
     def overview_fits(self, answer: PlotResult) -> tuple[list[InspectSpec], bool]:
         """The new fits that would complete an overview, and whether they are quick enough to make unasked."""
         row, board = answer.rows[0], answer.board
-        if not answer.wanted or not row.rank or row.baseline:
+        if answer.plot.name != "summary" or not answer.wanted or not row.rank or row.baseline:
             return [], False
         for_a_fold = row.seconds + (row.predict_seconds or 0.0) * len(board.plan.schema.features)
         # A stack's times are those of its base models' stored fits, or none at all.

@@ -30,6 +30,7 @@ def plot_setting(run: Run, question: PlotRequest, name: str) -> Setting:
         if question.plot == "effect":
             columns = [c for c in plan.schema.columns if c.name in plan.schema.features and c.kind != "text"]
         choices = [Choice(c.name, c.name, f"{c.kind}, {counted(c.distinct, 'value')}") for c in columns]
+        choices.insert(0, Choice(None, "Several columns", "the usual ones, side by side"))
     elif name == "param":
         recipe = run.entries(question.models)[0].recipe
         choices = [Choice(name, name, "over its usual range") for name in parameters_of(recipe, plan.task)]

@@ -1,13 +1,16 @@
 """Pages on how each column changes a prediction: over all rows, and for one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from spotcheck.api.inspection import Numbers, PlotResult
+from spotcheck_tui.pages.plots import refits
 from spotcheck_tui.render.blocks import (
     BARS,
     Bar,
     Beside,
     Block,
+    Bullets,
     Cell,
     Chart,
     Column,
@@ -23,7 +26,7 @@ from spotcheck_tui.render.scales import limits_of
 from spotcheck_tui.render.styles import ACCENT, MUTED, SELECTED, STRONG
 from spotcheck_tui.render.text import count, decimals_for, listed, score
 
-MAX_DRAWN, MAX_SENTENCES, MAX_REASONS = 9, 4, 30
+MAX_DRAWN, MAX_SENTENCES, MAX_REASONS, MAX_CURVES_OF_A_ROW = 9, 4, 20, 6
 MIN_POINTS_OF_A_CURVE = 4
 MIN_SHARE_OF_IMPORTANCE = 0.02  # of the most important column's
 AXES = {"probability": "chance", "vote": "votes", "value": "predicted"}
@@ -44,7 +47,12 @@ def main_effects(answer: PlotResult) -> list[Numbers]:
 
 def effects_in_words(answer: PlotResult) -> list[Block]:
     sentences = [each["in_words"] for each in main_effects(answer)[:MAX_SENTENCES]]
-    return [*map(Words, sentences or ["No column has a clear effect."])]
+    return [Bullets(sentences) if sentences else Words("No column has a clear effect.")]
+
+
+def importance(answer: PlotResult) -> list[Block]:
+    drawn = main_effects(answer.parts["effect"])[:MAX_DRAWN] if "effect" in answer.parts else []
+    return [*refits.importance(answer), *[effect_figures(drawn, stacks_tables=True)] * bool(drawn)]
 
 
 def effects(answer: PlotResult) -> list[Block]:
@@ -57,17 +65,28 @@ def effects(answer: PlotResult) -> list[Block]:
             Words(found[0]["in_words"], STRONG),
             Beside([[figure], [table]]) if is_curve(found[0]) else table,
         ]
-    return [effect_figures((main_effects(answer) or found)[:MAX_DRAWN])]
+    return [effect_figures(found[:MAX_DRAWN], stacks_tables=True)]
 
 
-def effect_figures(shown: Sequence[Numbers]) -> Beside:
+def effect_figures(shown: Sequence[Numbers], stacks_tables: bool = False) -> Beside:
     """Curves of the same quantity share a scale, so that a weak effect looks weak."""
-    return Beside([[Words(each["in_words"], STRONG), effect_figure(each, shown)] for each in shown])
+    groups: list[list[Block]] = []
+    with_room: list[Block] | None = None  # a group of one short table, under which another fits
+    for effect in shown:
+        group: list[Block] = [Words(effect["in_words"], STRONG), effect_figure(effect, shown)]
+        is_short = stacks_tables and len(effect["points"]) < MIN_POINTS_OF_A_CURVE
+        if is_short and with_room:
+            with_room += group
+            with_room = None
+        else:
+            groups.append(group)
+            with_room = group if is_short else with_room
+    return Beside(groups)
 
 
 def effect_figure(effect: Numbers, others: Sequence[Numbers] = ()) -> Chart | Table:
     if not is_curve(effect):
-        return _effect_table(effect, is_brief=bool(others))
+        return _effect_table(effect, others)
     points = [point for point in effect["points"] if point["x"] is not None]
     x, mean, low, high = ([point[key] for point in points] for key in ("x", "mean", "low", "high"))
     alike = [each for each in others if each["of"] == effect["of"] and is_curve(each)] or [effect]
@@ -86,13 +105,16 @@ def is_curve(effect: Numbers) -> bool:
     return sum(point["x"] is not None for point in effect["points"]) >= MIN_POINTS_OF_A_CURVE
 
 
-def _effect_table(effect: Numbers, is_brief: bool = False) -> Table:
-    """Bars run from the average prediction."""
+def _effect_table(effect: Numbers, others: Sequence[Numbers] = ()) -> Table:
+    """Bars run from the average prediction, on a scale that the other effects share."""
     points = effect["points"]
     points = sorted(points, key=lambda point: -point["mean"]) if effect["kind"] == "category" else points
     means = [point["mean"] for point in points]
     decimals = decimals_for([max(means, key=abs)], max(means) - min(means))
-    bars = _signed_bars([mean - effect["average"] for mean in means])
+    alike = [
+        p["mean"] - each["average"] for each in others if each["of"] == effect["of"] for p in each["points"]
+    ]
+    bars = _signed_bars([mean - effect["average"] for mean in means] + alike)[: len(means)]
     rows: list[list[Cell]] = [
         [
             point["label"],
@@ -108,7 +130,7 @@ def _effect_table(effect: Numbers, is_brief: bool = False) -> Table:
         Column("rows", True),
         Column(AXES.get(effect["of"]["kind"], effect["of"]["kind"]), True),
         BARS,
-        Column("range of the folds", True, "spare" if is_brief else "usual"),
+        Column("range of the folds", True, "spare" if others else "usual"),
     ]
     kept = [0, 1, 2] if is_curve(effect) else range(4 + any(p["low"] != p["high"] for p in points))
     return Table([columns[at] for at in kept], [[row[at] for at in kept] for row in rows])
@@ -119,9 +141,24 @@ def reasons(answer: PlotResult) -> list[Block]:
     ids = "".join(f" ({name} {value})" for name, value in numbers["ids"].items() if value)
     row = f"Row {numbers['row']:,}{ids}" + " is the worst mistake" * numbers["is_worst"]
     if "by_model" not in numbers:
-        return _reasons_of_model(row, numbers)
+        return [*_reasons_of_model(row, numbers), *_on_the_curves(answer)]
     parts = zip(answer.titles.values(), numbers["by_model"], strict=True)
     return [Beside([[Heading(title, 4), *_reasons_of_model(row, own)] for title, own in parts])]
+
+
+def _on_the_curves(answer: PlotResult) -> list[Block]:
+    """The effects over all rows of the row's main reasons, with its own values marked."""
+    measured = answer.parts["effect"].numbers["effects"] if "effect" in answer.parts else []
+    by_column = {each["column"]: each for each in measured if each["of"] == answer.numbers["of"]}
+    main = [each for each in answer.numbers["reasons"] if each["column"] in by_column][:MAX_CURVES_OF_A_ROW]
+    groups: list[list[Block]] = []
+    for reason in main:
+        figure = effect_figure(by_column[reason["column"]], list(by_column.values()))
+        if isinstance(figure, Chart) and figure.y_limits and reason["x"] is not None:
+            own = Series("", [reason["x"]] * 2, figure.y_limits, "line", "│")
+            figure = replace(figure, series=[*figure.series, own])
+        groups.append([Heading(f"{reason['column']} is {reason['value'] or 'missing'}", 4), figure])
+    return [Beside(groups, is_cut=True)] * bool(groups)
 
 
 def _reasons_of_model(row: str, numbers: Numbers) -> list[Block]:

@@ -35,7 +35,7 @@ PAGES: dict[str, Callable[[PlotResult], list[Block]]] = {
     "mistakes": errors.mistakes,
     "groups": errors.groups,
     "difference": comparisons.difference,
-    "importance": refits.importance,
+    "importance": explanations.importance,
     "effect": explanations.effects,
     "reasons": explanations.reasons,
     "learning": refits.learning,

@@ -53,7 +53,9 @@ def test_an_export_with_no_derived_feature_needs_no_duckdb(titled):
     finished_run("people.csv", target="lived", models="lda", folds=2, derive="x=kin+1", drop="x", where="x>1")
     for name in ("m.joblib", "m.py"):
         assert command("export", "last", "--out", name).returncode == 0
-    assert b"duckdb" not in Path("m.py").read_bytes() + zlib.decompress(Path("m.joblib").read_bytes())
+    assert b"duckdb" not in Path("m.py").read_bytes() + Path("m.support.py").read_bytes() + zlib.decompress(
+        Path("m.joblib").read_bytes()
+    )
 
 
 def test_an_expression_that_takes_gigabytes_only_on_new_rows_is_refused(titled):

@@ -2,9 +2,13 @@ import ast
 import io
 import json
 import os
+import pickle
 import re
+import runpy
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import version
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -13,10 +17,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
+from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import FunctionTransformer
 
 from spotcheck.store.opening import edit_file
-from tests.support.commands import PATIENCE, refusal, run_script, succeeds
+from tests.support.commands import PATIENCE, command_json, refusal, run_script, succeeds
 from tests.support.runs import finished_run
 from tests.support.tables import people, rows_of
 
@@ -151,7 +156,7 @@ def test_hostile_names_and_labels_stay_text(inline_runner, labels):
     header, *rows = rows_of("run.csv")
     assert header[0] == "'" + names["fate"]
     assert {row[0] for row in rows} == {"'" + label if label[0] == "=" else label for label in labels}
-    nodes = ast.walk(ast.parse(Path("m.py").read_text()))
+    nodes = ast.walk(ast.parse(Path("m.py").read_text() + Path("m.support.py").read_text()))
     assert "os" not in {node.name for node in nodes if isinstance(node, ast.alias)}
 
 
@@ -211,3 +216,47 @@ def test_of_a_plugins_models_what_can_be_exported_is(inline_runner, monkeypatch)
     assert "lambda" in refusal(*halved, "halved.joblib")
     succeeds("predict", "last", "new.csv", "--models", "stock@halved", "--out", "halved.csv")
     assert len(rows_of("halved.csv")) == 81 and not list(Path().glob(".spotcheck-*"))
+
+
+def test_an_export_states_the_packages_that_its_model_needs(inline_runner):
+    finished_run(people(), target="fate", models="logistic-1.0,lgbm", param="lgbm.n_estimators=3", folds=2)
+    plain = [f"{name}=={version(name)}" for name in ("numpy", "pandas", "scikit-learn", "scipy")]
+    boosted = [f"lightgbm=={version('lightgbm')}", *plain]
+    assert command_json("export", "last", "--model", "logistic", "--out", "plain.py")["requirements"] == plain
+    assert " ".join(boosted) in succeeds("export", "last", "--model", "lgbm", "--out", "m.py").stdout
+    header = Path("m.py").read_text().split("# ///")[1].removeprefix(" script")
+    assert tomllib.loads(header.replace("\n# ", "\n"))["dependencies"] == boosted
+    for suffix in ("joblib", "skops"):
+        succeeds("export", "last", "--model", "lgbm", "--out", f"m.{suffix}")
+    assert joblib.load("m.joblib").about["requirements"] == [f"joblib=={version('joblib')}", *boosted]
+    with ZipFile("m.skops") as archive:
+        assert json.loads(archive.read("spotcheck.json"))["requirements"][:-1] == boosted
+
+
+def test_the_script_is_short_moves_with_its_folder_and_takes_the_training_file(people_run, tmp_path, capsys):
+    Path("sent").mkdir()
+    succeeds("export", "last", "--out", "sent/m.py")
+    assert len(Path("sent/m.py").read_text().splitlines()) < 100
+    assert all(str(tmp_path) not in path.read_text() for path in Path("sent").iterdir())
+    Path("colleague").mkdir()
+    Path("sent").rename("colleague/got")
+    with pytest.raises(SystemExit):
+        run_script("colleague/got/m.py", "new.csv", "out.csv")
+    assert "Name it with --train" in capsys.readouterr().err
+    run_script("colleague/got/m.py", "new.csv", "out.csv", "--train", "train.csv")
+    succeeds("predict", "last", "new.csv", "--out", "run.csv")
+    assert rows_of("out.csv") == rows_of("run.csv")
+
+
+def test_a_column_is_added_to_the_script_or_removed_by_editing_its_pipeline(inline_runner):
+    frame = people()
+    frame.to_csv("train.csv", index=False)
+    finished_run("train.csv", target="fare", features="age,sex", models="lr", folds=2)
+    succeeds("export", "last", "--out", "m.py")
+    Path("m.py").write_text(
+        Path("m.py").read_text().replace("['age']", "['id']").replace("['sex']", "['sex', 'port']")
+    )
+    script, used = runpy.run_path("m.py"), frame[["id", "sex", "port"]]
+    model = pickle.loads(pickle.dumps(script["fit"]()))
+    expected = LinearRegression().fit(pd.get_dummies(used), frame.fare).predict(pd.get_dummies(used))
+    assert script["predict"](model, used).fare.tolist() == pytest.approx(expected)

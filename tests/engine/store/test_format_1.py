@@ -19,7 +19,7 @@ import sklearn
 
 import spotcheck
 from spotcheck.api.runs import open_run
-from tests.support.commands import run_script, succeeds
+from tests.support.commands import command_json, refusal, run_script, succeeds
 
 SAVED = Path(__file__).with_name("saved") / "format-1-untidy"
 with ZipFile(SAVED / "two.skops") as archive:
@@ -85,3 +85,17 @@ def test_a_model_added_later_is_given_the_same_inputs():
 def test_a_new_run_can_be_made_like_it():
     succeeds("run", "--like", "untidy", "--name", "again")
     assert open_run("again").plan.labels == open_run("untidy").plan.labels == ("No", "Yes")
+
+
+@same_library
+def test_a_skops_file_is_evaluated_as_far_as_it_allows_and_says_how_to_get_the_rest():
+    later = pd.read_csv("new.csv", sep=";", dtype=str, keep_default_na=False)
+    predicted = pd.read_csv(SAVED / "untidy-predicted.csv").paid
+    later.assign(paid=predicted).to_csv("later.csv", sep=";", index=False)
+    found = command_json("evaluate", SAVED / "untidy.skops", "later.csv")
+    assert (found["score"], found["columns_compared"]) == (1, 0)
+    assert any("drift is not checked" in note and "spotcheck export" in note for note in found["warnings"])
+    assert "spotcheck export" in refusal(
+        "predict", SAVED / "untidy.skops", "new.csv", "--reasons", 1, "--out", "o.csv"
+    )
+    assert command_json("evaluate", "untidy", "later.csv", "--model", "logistic")["columns_compared"] > 0

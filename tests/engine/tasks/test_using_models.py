@@ -99,3 +99,25 @@ def test_predict_writes_the_outlier_score_of_a_fit_on_the_normal_rows(run_on, tm
     written = pd.read_csv(tmp_path / "out.csv")
     assert np.allclose(written.outlier_score, -model.decision_function(inputs(frame)))
     assert ((written.y == "no") == (written.outlier_score > 0)).all()
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_every_task_is_evaluated_and_all_but_clustering_are_explained(run_on, tmp_path, case):
+    make, options, _ = CASES[case]
+    frame = make()
+    run = run_on(frame[::2], **options)
+    later = tables.saved(frame[1::2], tmp_path, "later.csv")
+    found = command_json("evaluate", run.path, later)
+    assert (found["as_expected"], found["drift"]) == (None if case == "clusters" else True, [])
+    words = ["predict", run.path, later, "--reasons", 9, "--out", tmp_path / "out.csv"]
+    if case == "clusters":
+        assert "no reasons" in command(*words).stderr
+        return
+    more = {"numbers": ["--class", "b"], "novelty": []}.get(case, ["--probabilities"])
+    bases = [each["base"] for each in command_json(*words, *more)["base_values"]]
+    out = pd.read_csv(tmp_path / "out.csv")
+    column = {"numbers": "b", "novelty": "outlier_score", "classes": "p(a", "yes-no": "p(a"}.get(case, "p(")
+    explained = out[[name for name in out if name.startswith(column)]].max(axis=1)
+    rest = explained - out.filter(like="effect(").sum(axis=1)
+    assert np.abs(rest.to_numpy()[:, None] - bases).min(axis=1).max() < 1e-6
+    assert command_json("inspect", run.path, "--plot", "effect")["effects"]

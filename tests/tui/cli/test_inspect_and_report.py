@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import spotcheck
 from spotcheck.analysis.plots import DECLARED, PLOTS
 from spotcheck.store.opening import open_file
 from spotcheck_tui.pages.plots.registry import PAGES
@@ -17,6 +18,7 @@ from tests.support.paths import ROOT
 pytestmark = pytest.mark.usefixtures("inline_runner")
 
 
+SECTIONS = ["What drives the predictions", "Where the model fails", "Method"]
 NASTY = "<script>[b]x</script>|`\x1b[31m"
 
 
@@ -114,8 +116,6 @@ def test_reports_hold_the_run_keep_users_text_as_text_and_fetch_nothing(tmp_path
     frame["y"] = frame.y.replace("yes", NASTY)
     frame = frame.rename(columns={"a": NASTY})
     run = run_of(tmp_path, frame, models="logistic-1.0,bayes", features=None, folds=2, holdout=0.2)
-    command("inspect", run.path, "--plot", "importance")
-    run.wait()
     for suffix in ("html", "md", "csv", "json"):
         assert command("report", run.path, "--out", tmp_path / f"r.{suffix}").returncode == 0
     page, markdown = ((tmp_path / f"r.{suffix}").read_text(encoding="utf-8") for suffix in ("html", "md"))
@@ -127,10 +127,41 @@ def test_reports_hold_the_run_keep_users_text_as_text_and_fetch_nothing(tmp_path
     assert "<" not in prose and r"&lt;script&gt;\[b\]x&lt;/script&gt;\|\`" in prose
     for text in (page, markdown):
         assert "\x1b" not in text and "P00" not in text
-        assert all(part in text for part in ("excluded", "Confusion matrix", "is shuffled", "spotcheck run"))
+        assert all(part in text for part in ("excluded", "rows are right", "is shuffled", "spotcheck run"))
     board = run.board()
     assert board.holdout.looks == 1
     assert pd.read_csv(tmp_path / "r.csv")["mean"].tolist() == pytest.approx([row.mean for row in board.rows])
     assert json.loads((tmp_path / "r.json").read_text())["winner"] == board.winner.name
     assert "exists already" in command("report", run.path, "--out", tmp_path / "r.md").stderr
     assert "End its name in" in command("report", run.path, "--out", tmp_path / "r.pdf").stderr
+
+
+def test_a_report_leads_with_the_answer_names_where_the_model_fails_and_holds_no_row(tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"area": random.uniform(1, 9, 400).round(3), "town": np.resize(["Ayr", "Ely"], 400)})
+    frame["y"] = 10 * frame.area + (frame.town == "Ely") * random.normal(20, 9, 400) + random.normal(size=400)
+    frame.loc[:2, "town"], frame.loc[3, ["area", "y"]] = "Hideaway", (77.125, 791.75)
+    frame = frame.astype({"area": object})
+    frame.loc[4, "area"] = "ask Mrs Doe"
+    run = run_of(tmp_path, frame, models="lr", features=None, folds=2)
+    assert "not measured" in reported(run, tmp_path / "without.md", "--no-new-fits") and len(run.steps()) == 1
+    markdown = reported(run, tmp_path / "r.md")
+    headings = re.findall("^#+ (.*)", markdown, re.M)
+    assert headings[:3] == ["How well can y be predicted?", "The answer", "Caveats"]
+    assert [h for h in headings if h in SECTIONS] == SECTIONS
+    lead = markdown.partition("## How good")[0]
+    assert "Higher area raises y." in lead and "where town is Ely" in lead and "1 cell not read" in lead
+    assert "--" not in lead
+    spotcheck.open_run(run.path).report(tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "<polygon" in page and "@media print" in page and page.count("<circle") < 100
+    assert not any(
+        secret in text
+        for secret in ("Hideaway", "77.1", "791.", "Doe")
+        for text in (markdown, re.sub("<.*?>", " ", page))
+    )
+
+
+def reported(run, path, *words):
+    assert command("report", run.path, "--out", path, *words).returncode == 0
+    return path.read_text(encoding="utf-8")

@@ -140,3 +140,28 @@ async def test_t_tunes_the_model_and_goes_back_to_the_leaderboard(run):
         await user.press("g", "enter")
         await user.until("accuracy by fold")
         assert "tuned" in {row.origin for row in run.wait().ranked}
+
+
+async def test_enter_on_a_listed_row_gives_its_reasons_and_c_those_of_another(run):
+    row, key, *_ = numbers(run, "mistakes")["listed"]["rows"][1]
+    async with watching(run) as user:
+        await user.press("enter", "p", *"worst", "enter", "enter", "j")
+        assert key in user.line_with("› ")
+        await user.press("enter")
+        await user.until(f"Row {row} (id {key}): the chance of y is")
+        first = numbers(run, "reasons", row=row)["reasons"][0]
+        assert f"{first['column']} {first['value']} {first['effect']:+.3f}" in user.prose
+        await user.press("c")
+        await user.answer("3")
+        await user.until("Row 3 (id")
+        await user.press("escape")
+        assert user.screen == "ListedRowsScreen"
+
+
+async def test_the_overview_says_the_effects_in_words_and_c_draws_one_columns(run):
+    async with watching(run) as user:
+        await user.press("enter")
+        await user.until("the chance of y")
+        assert numbers(run, "effect")["effects"][0]["in_words"] in user.prose
+        await user.press("p", *"effects", "enter", "c", *"noise", "enter")
+        assert "→ noise" in user.text and "range of the folds" in user.text and "deciles" in user.text

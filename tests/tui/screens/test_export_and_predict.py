@@ -12,7 +12,8 @@ from spotcheck.errors import SpotcheckError
 from spotcheck_tui.widgets.workers import Refused
 from tests.support.commands import succeeds
 from tests.support.inline import InlinePool
-from tests.support.tables import rows_of
+from tests.support.runs import finished_run
+from tests.support.tables import people, rows_of
 from tests.support.user import watching
 
 
@@ -126,3 +127,28 @@ async def test_whether_the_table_has_a_header_is_answered_with_yes_or_no(people_
     async with watching(people_run) as user:
         await user.press("P", *"new", "enter", "j", "j", "enter", *"header", "enter", *"yes", "enter")
         assert "Read as --header" in user.prose and "25 rows" in user.text
+
+
+async def test_an_interval_and_reasons_are_chosen_in_the_form_and_later_rows_are_evaluated(inline_runner):
+    people(200).to_csv("train.csv", index=False)
+    people(200, seed=1).eval("age = age + 40").to_csv("later.csv", index=False)
+    run = finished_run("train.csv", target="fare", models="lr", folds=2)
+    async with watching(run) as user:
+        await user.press(
+            "P", *"later", "enter", *"jjjj", "enter", *"0.95", "enter", "j", "enter", "1", "enter"
+        )
+        await user.press("g", "enter")
+        assert "About 95% of the true values" in user.prose and "--interval 0.95 --reasons 1" in user.prose
+        await user.press("escape")
+        await user.choose("evaluate")
+        await user.press(*"later", "enter", "enter")
+        assert "1 of 4 columns has drifted" in user.text and "its median went from" in user.line_with(" age ")
+        assert "spotcheck evaluate" in user.text
+    assert rows_of("predictions.csv")[0] == [
+        "id",
+        "fare",
+        "low(fare)",
+        "high(fare)",
+        "reason(1)",
+        "effect(1)",
+    ]

@@ -1,0 +1,161 @@
+import json
+from zipfile import ZipFile
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn import metrics
+
+import spotcheck
+from tests.support.commands import command, command_json, refusal, succeeds
+from tests.support.runs import finished_run
+from tests.support.tables import patients, people
+
+pytestmark = [pytest.mark.usefixtures("inline_runner"), pytest.mark.filterwarnings("ignore::UserWarning")]
+
+
+def saved(frame, **options):
+    finished_run(frame, **{"target": "fate", "models": "logistic-1.0", "folds": 3} | options)
+    succeeds("export", "last", "--out", "m.skops", "--overwrite")
+    return spotcheck.open_model("m.skops")
+
+
+def evaluated(frame, source="m.skops", *words):
+    frame.to_csv("later.csv", index=False)
+    result = command("evaluate", source, "later.csv", "--json", *words)
+    return result.returncode, json.loads(result.stdout)
+
+
+def drifted(model, frame):
+    return [each.column for each in model.evaluate(frame).drift]
+
+
+def test_the_score_is_scikit_learns_and_a_broken_model_exits_with_1():
+    model, later = saved(people(400)), people(300, seed=1)
+    code, found = evaluated(later)
+    assert (code, found["as_expected"], found["drift"]) == (0, True, [])
+    assert found["score"] == approx(metrics.accuracy_score(later.fate, model.predict(later).fate))
+    assert found["expected"] == command_json("show", "last")["expected"]
+    assert evaluated(later, "last") == (code, found)
+    code, found = evaluated(later.assign(fate=later.fate.to_numpy()[::-1]))
+    assert (code, found["as_expected"], found["drift"]) == (1, False, [])
+    assert "Worse than expected" in command("evaluate", "m.skops", "later.csv").stdout
+
+
+def test_fresh_rows_seldom_raise_an_alarm():
+    model = saved(people(300))
+    found = [model.evaluate(people(rows, seed)) for seed, rows in enumerate([15, 40, 100, 2000] * 5, 1)]
+    assert sum(not each.as_expected or bool(each.drift) for each in found) <= 1
+
+
+def test_drifted_columns_come_most_important_first_with_or_without_a_target():
+    model, later = saved(people(400)), people(300, seed=1).drop(columns="fate")
+    moved = later.assign(port="Oslo", fare=later.fare + 25, age=later.age + 0.5)
+    code, found = evaluated(moved)
+    assert (code, found["score"], found["as_expected"]) == (0, None, None)
+    assert [each["column"] for each in found["drift"]] == ["fare", "port"]
+    assert found["drift"][1]["change"] == "new or rare values went from 0% to 100% of the rows"
+    assert evaluated(moved, "m.skops", "--fail-on-drift")[0] == 1
+    assert drifted(model, later.assign(age=later.age.mask(later.index % 3 == 0))) == ["age"]
+    assert drifted(model, later.assign(sex=later.sex.str.upper())) == []
+    many = people(20_000, seed=2)
+    assert drifted(model, many.assign(fare=many.fare + 1)) == []
+
+
+def test_a_column_that_others_would_fill_is_seen_to_have_gone_blank():
+    frame = people(400).assign(tax=lambda rows: rows.fare / 5 + np.random.default_rng(0).normal(0, 0.3, 400))
+    assert drifted(saved(frame[:200]), frame[200:].assign(tax=np.nan)) == ["tax"]
+
+
+def test_a_few_new_groups_are_neither_drift_nor_a_failure():
+    model = saved(patients(count=60, classes=0), target="y", models="lr")
+    found = [model.evaluate(patients(count=5, visits=60, seed=seed, classes=0)) for seed in range(1, 9)]
+    assert all(each.as_expected and not each.drift for each in found)
+
+
+def test_under_time_order_a_season_is_no_drift():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=790), "x": random.normal(size=790)})
+    frame["heat"] = np.sin(frame.index / 58) + random.normal(0, 0.2, 790)
+    model = saved(
+        frame.assign(y=frame.x + frame.heat + random.normal(size=790))[:730],
+        target="y",
+        time="day",
+        models="ridge-1.0",
+    )
+    assert drifted(model, frame[730:]) == []
+    assert drifted(model, frame[730:].assign(x=frame.x + 3)) == ["x"]
+
+
+def test_a_threshold_weights_a_filter_and_a_derived_target_all_count():
+    def table(seed):
+        return people(500, seed).assign(w=lambda rows: rows.id % 4)
+
+    options = {
+        "derive": "safe=fate='lived'",
+        "where": "age>20",
+        "weight": "w",
+        "threshold": "0.2",
+        "drop": "fate",
+    }
+    model, later = saved(table(0), target="safe", metric="f1", **options), table(1)
+    kept, found = later[later.age > 20], model.evaluate(later)
+    y_pred = model.predict(kept).safe.astype(int)
+    assert found.score == approx(metrics.f1_score(kept.fate == "lived", y_pred, sample_weight=kept.w))
+    assert found.as_expected and found.rows == len(kept)
+    folds = spotcheck.open_run().out_of_fold()
+    at_threshold = metrics.f1_score(folds.actual, folds.predicted, sample_weight=table(0).w.iloc[folds.index])
+    assert found.metrics["f1"][1] == approx(at_threshold, abs=0.01)
+
+
+def test_a_rise_in_ordinary_errors_is_not_hidden_by_a_few_huge_ones():
+    def table(seed, spread):
+        random = np.random.default_rng(seed)
+        x = random.normal(size=500)
+        return pd.DataFrame({"x": x, "y": 9 * x + random.normal(0, spread, 500) + 30 * (np.arange(500) < 4)})
+
+    found = saved(table(0, 1), target="y", models="lr").evaluate(table(1, 2))
+    assert (found.as_expected, found.worse) == (False, ("mae",))
+
+
+def test_rows_that_the_model_learnt_from_flatter_no_score():
+    frame = people(400)
+    finished_run(frame[:250], target="fate", models="cart", folds=2)
+    grown, new = (evaluated(rows, "last")[1] for rows in (frame, frame[250:]))
+    assert (grown["score"], grown["rows"]) == (new["score"], 150) and "250 rows" in grown["warnings"][0]
+    code, found = evaluated(frame[:250], "last")
+    assert (code, found["as_expected"]) == (0, None) and "learnt from every row" in found["warnings"][0]
+
+
+def test_unusual_targets_are_explained():
+    model, later = saved(people(200), target="port", metric="accuracy"), people(100, seed=1)
+    odd = later.assign(port=later.port.mask(later.index < 20, "Oslo").mask(later.index >= 90))
+    assert model.evaluate(odd).score == approx((model.predict(odd).port == odd.port)[:90].mean())
+    assert model.evaluate(later[:5]).as_expected is None
+    later.assign(port=later.index % 3).to_csv("later.csv", index=False)
+    assert "Write the classes as the training table did" in refusal("evaluate", "m.skops", "later.csv")
+
+
+def test_a_model_that_was_saved_with_its_score_alone_is_judged_by_that():
+    saved(people(400))
+    with ZipFile("m.skops") as archive, ZipFile("old.skops", "w") as old:
+        for name in archive.namelist():
+            content = archive.read(name)
+            old.writestr(
+                name, content.replace(b'"reference"', b'"unknown"') if name == "spotcheck.json" else content
+            )
+    later = people(300, seed=1)
+    code, found = evaluated(later, "old.skops")
+    assert (code, found["expected"]["low"], found["columns_compared"]) == (0, None, 0)
+    assert found["expected"]["score"] == command_json("show", "last")["models"][0]["mean"]
+    assert evaluated(later.assign(fate=later.fate.to_numpy()[::-1]), "old.skops")[0] == 1
+
+
+def test_a_saved_model_holds_no_row():
+    frame = people(200).assign(note=[f"the secret number {n} of row {n * 7}" for n in range(200)])
+    saved(frame, kind="note=text")
+    with ZipFile("m.skops") as archive:
+        card = archive.read("spotcheck.json")
+    background = pd.DataFrame(json.loads(card)["card"]["reference"]["background"])
+    assert b"secret" not in card and len(background.merge(frame, on=["age", "fare"])) <= 1
