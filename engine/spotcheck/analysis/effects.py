@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.analysis.plot_data import MISSING, InspectedModel, Numbers, PlotData, mean_of
-from spotcheck.data.values import as_text, pick_names, stored_as
+from spotcheck.data.values import as_text, pick_names, short_text, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.grid import MIN_ROWS
 from spotcheck.runtime.dates import days_since_1970
-from spotcheck.runtime.numbers import number_text
 from spotcheck.store.specs import Effect, EffectCurve, Importances, ImportanceSpec
 
 # A curve has one direction if it goes back by less than this share of its whole range.
 MAX_REVERSAL = 0.4
+MIN_SHARE_OF_LARGEST = 0.4  # of the effects, at which one is clear whatever its importance
+MIN_T, MIN_FOLDS_TO_TEST = 3.0, 4
 
 
 def effect_spec(data: PlotData, model: InspectedModel) -> ImportanceSpec:
@@ -41,12 +42,30 @@ def effects(data: PlotData) -> Numbers:
         )
     cells = data.read_columns(list(measured))
     kinds = {item.source: item.kind for item in data.plan.schema.inputs}
-    found = [
+    found: list[Numbers] = [
         _described(cells[name], kinds[name] == "category", effect, _curve(effect, data.question.label))
         | {"importance": mean_of(refits.drops[name])}
         for name, effect in measured.items()
     ]
+    largest = max((_range(effect.curves[0]) for effect in refits.effects.values()), default=0.0)
+    has_signal = len(refits.effects) > 1 and not data.board.finding("no-signal")
+    for each, (name, effect) in zip(found, measured.items(), strict=True):
+        # Folds share most of their rows, so they agree on a fluke too. Columns that cover for each other have
+        # no importance, though, and count by the size of their effect.
+        is_large = has_signal and _range(effect.curves[0]) > MIN_SHARE_OF_LARGEST * largest
+        each["is_clear"] = each["is_clear"] and (is_large or _helps(data, refits.drops[name]))
     return {"folds": refits.folds, "effects": [each | {"in_words": _sentence(each)} for each in found]}
+
+
+def _range(curve: EffectCurve) -> float:
+    return max(curve.mean) - min(curve.mean)
+
+
+def _helps(data: PlotData, drops: list[float | None]) -> bool:
+    known = [drop for drop in drops if drop is not None]
+    if len(known) < MIN_FOLDS_TO_TEST:
+        return (mean_of(known) or 0.0) > data.metric.negligible(data.model.row.mean or 0.0)
+    return bool(np.mean(known) > MIN_T * np.std(known, ddof=1) / np.sqrt(len(known)))
 
 
 def _column(data: PlotData) -> str | None:
@@ -95,7 +114,7 @@ def _labels(values: pd.Series, kind: str) -> list[str]:
     labels = as_text(values).fillna(MISSING).tolist()
     if kind != "number":
         return labels
-    short = [MISSING if pd.isna(value) else number_text(float(f"{value:.4g}")) for value in values]
+    short = [MISSING if pd.isna(value) else short_text(value) for value in values]
     return short if len(set(short)) == len(short) else labels
 
 

@@ -160,6 +160,10 @@ class Comparison:
 
         The effects add up to `attrs["prediction"]`, from `attrs["base"]`.
         """
+        if not 0 <= row < len(self._run.rows.target):
+            raise SpotcheckError(
+                f"The table has the positions 0 to {len(self._run.rows.target) - 1:,}, not {row}."
+            )
         found = self._inspect("reasons", name, label, row=int(row) + 1)
         frame = pd.DataFrame(found["reasons"]).set_index("column")[["value", "effect"]]
         frame.attrs = {key: found[key] for key in ("of", "base", "prediction")}

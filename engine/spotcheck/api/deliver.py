@@ -212,7 +212,9 @@ def evaluate(
     later = read_later_rows(model.card, table)
     is_learnt = np.zeros(table.rows, bool)
     if isinstance(source, Refit):
-        is_learnt = later.is_kept & source.are_training_rows(inputs) & ~source.are_test_rows(inputs)
+        is_learnt = (
+            later.is_kept & source.are_training_rows(inputs, later.y_true) & ~source.are_test_rows(inputs)
+        )
     if has_new_rows := (later.is_kept & ~is_learnt).any():
         later = replace(later, is_kept=later.is_kept & ~is_learnt)
         if is_learnt.any():
@@ -225,7 +227,7 @@ def evaluate(
     found = evaluate_rows(parts, inputs, later, table.name)
     if not has_new_rows:
         why = f"The model has learnt from every row of {table.name}, so this says nothing about new rows."
-        found = replace(found, verdict=None, why_no_verdict=why)
+        found = replace(found, verdict=None, worse=(), why_no_verdict=why)
     if model.card.reference is None:
         lacking = (
             "This model was saved without its training columns' histograms and its expected range, so drift"

@@ -31,6 +31,7 @@ from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import OWN
 
 MAX_P_VALUE = 0.001
+MIN_SHARE_UNCHANGED = 0.95
 MAX_SHARE_ALIKE = 0.5  # of the training rows; beyond it, a copy says nothing of where a row comes from
 
 
@@ -147,10 +148,15 @@ class Refit:
         is_that_file = np.array_equal(np.sort(asked), np.sort(known[first:]))
         return matches & (is_that_file or _is_beyond_chance(matches, by_chance))
 
-    def are_training_rows(self, inputs: pd.DataFrame) -> np.ndarray:
+    def are_training_rows(self, inputs: pd.DataFrame, y_true: np.ndarray | None) -> np.ndarray:
         """For each row, whether the model has learnt from it, as in a table that has grown since."""
         known, asked = self._hashes[self.train.rows], _row_hashes(inputs)
         matches, by_chance = np.isin(asked, known), pd.Index(known).duplicated(keep=False)
+        if y_true is not None and (judged := matches & ~np.isnan(y_true).any(axis=1)).any():
+            learnt = self.run.rows.target[self.train.rows].reshape(len(known), -1).astype(float)
+            answers = (_row_hashes(pd.DataFrame(y)) for y in (y_true[judged], learnt))
+            if np.isin(asked[judged] ^ next(answers), known ^ next(answers)).mean() < MIN_SHARE_UNCHANGED:
+                return np.zeros(len(inputs), bool)  # the same subjects, with new outcomes
         is_that_file = np.array_equal(np.sort(asked), np.sort(self._hashes))
         is_telling = by_chance.mean() <= MAX_SHARE_ALIKE and _is_beyond_chance(matches, by_chance)
         return matches & (is_that_file or is_telling)

@@ -57,7 +57,10 @@ def predict(source: Source, data: Data, options: dict[str, Any]) -> pd.DataFrame
     warn(done.notes, 4)
     assert done.frame is not None
     if request.reasons:
-        done.frame.attrs["base_values"] = {q.label or q.target: base for q, base in done.base_values.items()}
+        done.frame.attrs["base_values"] = {
+            q.names[bool(q.label) and len(done.card.targets) > 1]: base
+            for q, base in done.base_values.items()
+        }
     return done.frame if frame is None else done.frame.set_axis(frame.index)
 
 

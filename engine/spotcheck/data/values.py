@@ -45,6 +45,11 @@ def as_text(series: pd.Series) -> pd.Series:
     return pd.Series(spread(words, codes, np.nan, object), series.index, dtype=object, name=series.name)
 
 
+def short_text(value: float) -> str:
+    """To four significant digits."""
+    return number_text(float(f"{value:.4g}"))
+
+
 def category_codes(series: pd.Series) -> tuple[np.ndarray, tuple[str, ...]]:
     """Codes (-1 where missing) and sorted labels."""
     if stored_as(series) != "text":

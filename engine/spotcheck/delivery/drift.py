@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.schema import Input, Schema
-from spotcheck.data.values import as_text
-from spotcheck.runtime.numbers import number_text
+from spotcheck.data.values import as_text, short_text
 from spotcheck.serialization import stored
 
 FALSE_ALARMS = 0.02  # the most, over all columns together
@@ -52,9 +51,10 @@ class Histogram:
         return len(self.cuts) + len(self.levels) + 2
 
 
-@stored("by_column group_size")
+@stored("by_column rows group_size")
 class Histograms(NamedTuple):
     by_column: dict[str, Histogram]
+    rows: int  # of which the histograms may count a sample
     group_size: float  # see `size_of_groups`
 
 
@@ -141,7 +141,7 @@ def find_drift(
             n / (1 + (size - 1) * histogram.clustering) for n, size in zip((before, now), sizes, strict=True)
         ]
         by_chance = (np.count_nonzero(before) - 1) * sum(1 / counts.sum() for counts in worth)
-        periods = int(np.searchsorted(PERIODS, before.sum() / len(cells)))
+        periods = int(np.searchsorted(PERIODS, trained.rows / len(cells)))
         usual = BEYOND_USUAL * max(histogram.usual[: periods + 1], default=0.0)
         psi = _psi(before, now)
         if psi < max(MIN_PSI + by_chance, usual):
@@ -171,12 +171,12 @@ def _p_value(before: np.ndarray, now: np.ndarray, is_ordered: bool) -> float:
 
 
 def _change(histogram: Histogram, now: np.ndarray, cells: pd.Series) -> str:
-    before, cuts = np.array(histogram.counts), [_short(cut) for cut in histogram.cuts]
+    before, cuts = np.array(histogram.counts), [short_text(cut) for cut in histogram.cuts]
     at = int(_psi_terms(before, now).argmax())
     if cuts and at < histogram.size - 1 and cells.count():
         old, new = histogram.median or 0.0, float(cells.median())
         if np.ptp(np.searchsorted(histogram.cuts, [old, new])) > 0:
-            return f"its median went from {_short(old)} to {_short(new)}"
+            return f"its median went from {short_text(old)} to {short_text(new)}"
     if cuts:
         between = (f"values from {low} to {high}" for low, high in pairwise(cuts))
         names = [f"values below {cuts[0]}", *between, f"values above {cuts[-1]}"]
@@ -184,7 +184,3 @@ def _change(histogram: Histogram, now: np.ndarray, cells: pd.Series) -> str:
         names = [*map(repr, histogram.labels), "new or rare values"]
     shares = (f"{counts[at] / counts.sum():.0%}" for counts in (before, now))
     return f"{[*names, 'missing values'][at]} went from {' to '.join(shares)} of the rows"
-
-
-def _short(value: float) -> str:
-    return number_text(float(f"{value:.4g}"))

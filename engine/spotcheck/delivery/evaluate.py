@@ -16,13 +16,14 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.background import as_inputs
 from spotcheck.explaining.response import inputs_by_column
 from spotcheck.ranking.bootstrap import DRAWS, MAX_ROWS
-from spotcheck.ranking.interval import Z, is_beyond_noise
+from spotcheck.ranking.interval import is_beyond_noise
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.runtime.model import ROWS_AT_ONCE
 from spotcheck.tasks.metric import Metric, Outcome, Prediction, concatenate
 from spotcheck.tasks.threshold import decided
 
 MIN_ROWS = 10  # with a target, below which a score is not judged
+GROSS_GAP = 5  # times the one that chance allows
 SHUFFLES, SHUFFLED_CELLS = 10, 20_000_000  # for the importance of one drifted column, and of all together
 
 
@@ -146,15 +147,29 @@ class ScoredRows:
         score = float(self._draws(metric, np.arange(len(self.y_true)), np.ones((1, 1)))[0])
         return None if np.isnan(score) else score
 
-    def error(self, metric: Metric) -> float:
-        """The score's standard error, by a bootstrap that draws whole groups."""
+    def interval(self, metric: Metric, score: float) -> tuple[float, float]:
+        """Of 95%, by a bootstrap that draws whole groups. An outlier widens it on its own side only."""
         generator, rows = np.random.default_rng(0), len(self.y_true)
         places = np.sort(generator.permutation(rows)[:MAX_ROWS])
         units = np.arange(len(places)) if self.groups is None else pd.factorize(self.groups[places])[0]
         count = units.max() + 1
-        draws = generator.multinomial(count, np.full(count, 1 / count), DRAWS)
-        narrowing = np.sqrt(len(places) / rows) if self.groups is None else 1.0
-        return float(np.nan_to_num(np.nanstd(self._draws(metric, places, draws[:, units]))) * narrowing)
+        draws = self._draws(
+            metric, places, generator.multinomial(count, np.full(count, 1 / count), DRAWS)[:, units]
+        )
+        low, high = np.nanpercentile(np.append(draws, score), [2.5, 97.5])
+        if len(places) == rows or self.groups is not None:
+            return float(low), float(high)
+        reaches = (np.array([low, high]) - np.nanmean(draws)) * np.sqrt(len(places) / rows)
+        return score + reaches[0], score + reaches[1]
+
+    def differs(self, metric: Metric, score: float, expectation: Expectation) -> bool:
+        """The folds show the noise of ordinary rows, and these rows' own interval that of any outlier."""
+        expected, share = expectation.intervals[metric.name], self.share_of(expectation)
+        low, high = self.interval(metric, score)
+        is_apart = low > expected.high or high < expected.low
+        # However few rows cause it, so large a gap is a failure.
+        shrunk = expected.score + (score - expected.score) / GROSS_GAP
+        return is_beyond_noise(score if is_apart else shrunk, 0.0, share, expected, metric)
 
     def share_of(self, expectation: Expectation) -> float:
         """These rows beside those behind the expected score. One period counts for no more than a fold."""
@@ -196,9 +211,7 @@ def _judged(found: Evaluation, rows: ScoredRows) -> Evaluation:
     verdicts = {}
     for name, expected in expectation.intervals.items():
         own, score = named(name), rows.score(named(name))
-        if score is not None and is_beyond_noise(
-            score, rows.error(own), rows.share_of(expectation), expected, own
-        ):
+        if score is not None and rows.differs(own, score, expectation):
             verdicts[name] = "better" if own.sign * (score - expected.score) > 0 else "worse"
     worse = tuple(name for name, verdict in verdicts.items() if verdict == "worse")
     return replace(found, verdict="worse" if worse else verdicts.get(metric.name, "as expected"), worse=worse)
@@ -216,10 +229,11 @@ def _metric(card: ModelCard) -> Metric:
 def _from_score_alone(rows: ScoredRows, metric: Metric) -> Expectation | None:
     """An older file has only its score on the folds, before any threshold. That score is taken to be as
     uncertain as these rows suggest, and twice over, since it was picked for being high."""
-    card = rows.card
-    if card.score is None or (card.threshold and metric.needs == "values") or rows.score(metric) is None:
+    card, score = rows.card, rows.score(metric)
+    if card.score is None or (card.threshold and metric.needs == "values") or score is None:
         return None
-    reach = 2 * Z * rows.error(metric) * np.sqrt(len(rows.y_true) / card.rows)
+    reach = float(np.ptp(rows.interval(metric, score))) * np.sqrt(len(rows.y_true) / card.rows)
+    reach = min(reach, abs(card.score) / 2)  # or one outlier would excuse any score
     interval = Interval(card.score, card.score - reach, card.score + reach)
     return Expectation({metric.name: interval}, card.rows, scores={metric.name: card.score})
 

@@ -49,6 +49,8 @@ def load_skops(path: Path, versions: dict[str, str]) -> tuple[FinalModel, list[s
     try:
         model = FinalModel(card, from_bytes(data))
         model.estimator  # noqa: B018  (a card and a pipeline that do not belong together fail here)
+        if card.reference:
+            card.reference.check(card.schema, card.targets * (model.response.kind == "value"), card.metric)
     except Unstorable as error:
         raise SpotcheckError(
             f"{path} was not loaded: it holds {error}, which no model of ours has and which could run code."

@@ -45,8 +45,9 @@ class Intervals(NamedTuple):
 
     def around(self, y_pred: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
         levels = [0.0, *(each.level for each in self.levels)]
-        shares = [np.interp(level, levels, one) for one in np.eye(len(levels))[1:]]
-        width = sum(share * each.at(y_pred) for share, each in zip(shares, self.levels, strict=True) if share)
+        shares = np.array([np.interp(level, levels, one) for one in np.eye(len(levels))[1:]])
+        widths = np.maximum.accumulate([each.at(y_pred) for each in self.levels])  # so that intervals nest
+        width = shares @ widths
         low = (
             y_pred - width
             if self.least is None

@@ -42,7 +42,11 @@ def read_later_rows(card: ModelCard, table: FileTable) -> LaterRows:
     inputs = _read(card, table, compared_inputs(card.schema), notes=[])
     assert inputs is not None
     is_kept, y_true = _meet_condition(card, table, notes), _targets(card, table, notes)
-    weights = np.ones(table.rows) if y_true is None else _weights(card, table, notes)
+    weights = (
+        np.ones(table.rows)
+        if y_true is None
+        else _weights(card, table, is_kept & ~np.isnan(y_true).any(axis=1), notes)
+    )
     rule = card.resampling
     group = rule and (rule.fold_column or (rule.grouped and rule.group))
     ids = _read(card, table, [Input(group, "category", group)], notes=[]) if group else None
@@ -135,13 +139,13 @@ def _codes(card: ModelCard, cells: pd.Series, notes: list[str]) -> np.ndarray:
     return codes[places]
 
 
-def _weights(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray:
+def _weights(card: ModelCard, table: FileTable, is_scored: np.ndarray, notes: list[str]) -> np.ndarray:
     for name in card.schema.named("weight"):
         if (cells := _read(card, table, [Input(name, "number", name)], notes=[])) is None:
             notes.append(
                 f"{table.name} lacks {name!r}, by which the run weighted its rows. All count the same."
             )
-        elif (cells[name] >= 0).all():
+        elif (cells[name][is_scored] >= 0).all():
             return cells[name].to_numpy()
         else:
             raise SpotcheckError(

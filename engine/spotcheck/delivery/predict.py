@@ -31,6 +31,8 @@ from spotcheck.runtime.changes import counted
 from spotcheck.system.limits import usable_cores
 
 MAX_COLUMNS_WARNED_OF = 8
+ROWS_TO_JUDGE_PACE = 50
+BASE = "base value"  # a column, where the rows do not share one
 Parts = Sequence[tuple[FinalModel, np.ndarray]]  # each model answers for the rows that are marked beside it
 WHOLE_NUMBER = "0|-?[1-9][0-9]{0,14}"
 
@@ -228,25 +230,28 @@ def _reasons(
 
     card, began, total = parts[0][0].card, time.monotonic(), len(request.inputs)
     background = as_inputs(_reference(card, "reasons").background, card.schema)
-    names, effects, base_values, done = [], [], dict[Quantity, float](), 0
+    batches, done = [], 0
     for model, rows in parts:
         for batch in reasons_in_batches(
             model.response, request.inputs[rows], background, request.extras.label, usable_cores()
         ):
             largest = np.argsort(-np.abs(batch.effects), axis=1, kind="stable")[:, : request.extras.reasons]
-            names.append(np.array(card.schema.features, object)[largest])
-            effects.append(np.take_along_axis(batch.effects, largest, axis=1) + 0.0)
-            for at, base in dict(zip(batch.quantities.tolist(), batch.base.tolist(), strict=True)).items():
-                base_values.setdefault(model.response.quantities[at], base)
-            done += len(largest)
-            left = (time.monotonic() - began) * (total - done) / done
-            tell(
-                f"Finding the reasons: {done:,} of {total:,} rows"
-                + f", about {left:,.0f} s left" * (done > 50)
+            batches.append(
+                (batch.quantities, batch.base, largest, np.take_along_axis(batch.effects, largest, 1))
             )
-    columns = {}
-    for n, pair in enumerate(zip(np.vstack(names).T, np.vstack(effects).T, strict=True), 1):
-        columns[f"reason({n})"], columns[f"effect({n})"] = pair
+            done += len(largest)
+            left = f", about {(time.monotonic() - began) * (total - done) / done:,.0f} s left"
+            tell(f"Finding the reasons: {done:,} of {total:,} rows{left * (done > ROWS_TO_JUDGE_PACE)}")
+    quantities, bases, largest, effects = map(np.concatenate, zip(*batches, strict=True))
+    columns: dict[str, np.ndarray] = {}
+    for at in range(largest.shape[1]):
+        columns[f"reason({at + 1})"] = np.array(card.schema.features, object)[largest[:, at]]
+        columns[f"effect({at + 1})"] = effects[:, at] + 0.0
+    base_values = {
+        parts[0][0].response.quantities[at]: float(bases[quantities == at][0]) for at in np.unique(quantities)
+    }
+    if len(parts) > 1:  # each fit has its own
+        columns, base_values = {BASE: bases} | columns, {}
     return pd.DataFrame(columns, np.concatenate([np.flatnonzero(rows) for _, rows in parts])), base_values
 
 

@@ -1,5 +1,6 @@
 """What a model keeps of its training for reasons, intervals and evaluations. It holds none of the rows."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from spotcheck.analysis.summary import key_metrics
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.inputs import model_inputs
-from spotcheck.data.schema import Derived
+from spotcheck.data.schema import Derived, Schema
 from spotcheck.delivery.drift import Histograms, comparable, compared_inputs, histogram_of, size_of_groups
 from spotcheck.delivery.intervals import Intervals, calibrate
 from spotcheck.explaining.background import MAX_ROWS_READ, Background, typical_values
@@ -46,6 +47,17 @@ class Reference:
     expectation: Expectation | None
     where: Derived | None  # the condition that the training rows met
 
+    def check(self, schema: Schema, numeric_targets: Collection[str], metric: str) -> None:
+        """Raises ValueError unless it belongs to a model of these columns."""
+        expectation = self.expectation
+        if not (
+            set(self.background) == {item.name for item in schema.inputs}
+            and set(self.histograms.by_column) == {item.source for item in compared_inputs(schema)}
+            and set(self.intervals) == set(numeric_targets)
+            and (expectation is None or (metric in expectation.intervals and expectation.rows > 0))
+        ):
+            raise ValueError("its summary of the training rows is another model's")
+
 
 def make_reference(
     run: RunReader, entry: Entry, dataset: Dataset, learnt: np.ndarray, threshold: str | None
@@ -65,7 +77,7 @@ def make_reference(
 
 def _histograms(run: RunReader, dataset: Dataset, rows: np.ndarray) -> Histograms:
     schema, resampling = run.plan.schema, run.rows.resampling
-    rows = resampling.subsample(rows, MAX_ROWS_READ)
+    count, rows = len(rows), resampling.subsample(rows, MAX_ROWS_READ)
     groups = None if resampling.groups is None else pd.factorize(resampling.groups[rows])[0]
     sample = dataset.take(rows)
     columns = comparable(model_inputs(sample, compared_inputs(schema)), schema)
@@ -73,7 +85,7 @@ def _histograms(run: RunReader, dataset: Dataset, rows: np.ndarray) -> Histogram
         name: histogram_of(cells, sample.frame[name], groups, run.plan.time_ordered)
         for name, cells in columns.items()
     }
-    return Histograms(by_column, size_of_groups(groups))
+    return Histograms(by_column, count, size_of_groups(groups))
 
 
 def _intervals(run: RunReader, folds: Folds) -> dict[str, Intervals]:

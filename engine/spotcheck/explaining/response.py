@@ -17,8 +17,8 @@ from spotcheck.tasks.task import Task
 
 # A vote is 1 where the class is predicted and 0 elsewhere, for a model that gives nothing finer.
 Kind = Literal["value", "probability", "score", "vote", "outlier score"]
-YES = ("1", "1.0", "true", "yes", "y", "t")
-NO = ("0", "0.0", "false", "no", "n", "f")
+# Labels that say nothing without their target's name.
+YES, NO = ("1", "+1", "1.0", "true", "yes", "y", "t", "positive"), ("false", "negative")
 
 
 @stored("kind target label")

@@ -9,6 +9,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.store.opening import edit_file
 from tests.support.commands import command_json, succeeds
 from tests.support.inspecting import FEATURES, folds, logistic, numbers, run_of
+from tests.support.tables import noise
 
 
 @pytest.fixture
@@ -128,3 +129,11 @@ def test_what_cannot_be_explained_is_refused_before_any_fit(run):
         with pytest.raises(SpotcheckError, match=cause):
             numbers(run, plot, **settings)
     assert len(run.steps()) == 1
+
+
+@pytest.mark.parametrize("splits", [{"folds": 5}, {"cv": "single", "folds": None, "repeats": None}], ids=str)
+def test_columns_of_noise_are_not_said_to_have_an_effect(tmp_path, splits):
+    frame = noise(500, columns=12, classes=0).eval("y = y + f0")
+    run = run_of(tmp_path, frame, models="ridge-1.0", features=None, **splits)
+    clear = [each["column"] for each in numbers(run, "effect")["effects"] if each["is_clear"]]
+    assert clear[0] == "f0" and len(clear) <= 2

@@ -159,3 +159,27 @@ def test_a_saved_model_holds_no_row():
         card = archive.read("spotcheck.json")
     background = pd.DataFrame(json.loads(card)["card"]["reference"]["background"])
     assert b"secret" not in card and len(background.merge(frame, on=["age", "fare"])) <= 1
+
+
+def test_an_outlier_excuses_no_broken_model_and_a_mild_one_is_no_failure():
+    model, later = saved(people(400), target="fare", models="lr"), people(300, seed=1)
+    with_outlier = lambda fares, value: later.assign(fare=fares.mask(later.index == 0, value))  # noqa: E731
+    assert model.evaluate(with_outlier(later.fare, 400)).as_expected
+    assert not model.evaluate(with_outlier(2 * later.fare, 400)).as_expected
+    assert not model.evaluate(with_outlier(later.fare, 999_999)).as_expected
+
+
+def test_the_same_subjects_with_new_outcomes_are_new_rows():
+    frame = people(200)
+    finished_run(frame, target="fare", models="lr", folds=2)
+    code, found = evaluated(frame.assign(fare=10 * frame.fare), "last")
+    assert (code, found["scored_rows"]) == (1, 200)
+
+
+def test_a_card_whose_summary_is_another_models_is_called_damaged():
+    saved(people(100))
+    with ZipFile("m.skops") as archive, ZipFile("odd.skops", "w") as odd:
+        for name in archive.namelist():
+            odd.writestr(name, archive.read(name).replace(b'"background": {', b'"background": {"x": [], '))
+    people(20).to_csv("later.csv", index=False)
+    assert "damaged" in refusal("evaluate", "odd.skops", "later.csv")

@@ -52,6 +52,8 @@ def test_intervals_cover_cheap_and_dear_rows_alike_and_a_saved_model_gives_the_s
     assert 0.88 <= covered(new, predicted).mean() <= 0.93
     assert covered(new, predicted).groupby(pd.qcut(predicted.y, 3)).mean().between(0.86, 0.94).all()
     half = spotcheck.open_model("m.skops").predict(new, interval=0.5)
+    wider = spotcheck.open_model("m.skops").predict(new, interval=0.925)
+    assert (wider["high(y)"] >= predicted["high(y)"] - 1e-9).all()
     assert covered(new, half).mean() == approx(0.5, abs=0.04)
 
 
