@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from spotcheck.api.requests import ModelRequest
+from spotcheck.errors import SpotcheckError
 from spotcheck.options import READING_OPTIONS
 from spotcheck_tui.cli import options as cli
 from spotcheck_tui.cli.delivering import open_source, warm_up_for, watching
@@ -44,4 +45,8 @@ def evaluate(
         found = deliver.evaluate(source, options, watch)
     found = replace(found, notes=(*notes, *found.notes))
     print_json(found.as_json) if as_json else print_page(evaluation_page(found), ascii_only)
+    if fail_on_drift and found.card.reference is None:
+        raise SpotcheckError(
+            "--fail-on-drift cannot be met, since this model's file allows no check for drift."
+        )
     return EXIT_NOT_AS_EXPECTED * (found.as_expected is False or (fail_on_drift and bool(found.drift)))

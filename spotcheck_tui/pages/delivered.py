@@ -53,7 +53,8 @@ def _extras(done: Delivery, frame: pd.DataFrame) -> Iterator[str]:
 
 def _exported(path: Path) -> str:
     if path.suffix.lower() == ".py":
-        return f"Wrote {path}, and {path.with_suffix(SUPPORT_SUFFIX).name}, which must stay beside it."
+        support = path.with_suffix(SUPPORT_SUFFIX).name
+        return f"Wrote {path}, and {support}, which lists your categories and must stay beside it."
     return f"Wrote {path} ({size(path.stat().st_size)})."
 
 

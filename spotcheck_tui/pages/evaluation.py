@@ -31,10 +31,7 @@ def evaluation_page(found: Evaluation) -> list[Block]:
 def _score(found: Evaluation) -> list[Block]:
     card = found.card
     if not found.scored_rows:
-        lacking = (
-            f"{found.data} has no values of {card.target}" if card.targets else "A clustering has no target"
-        )
-        return [Words(f"{lacking}, so the model is not scored."), Words("")]
+        return [Words(found.why_no_verdict), Words("")]
     metric, sentence = card.kind_of_task.metric(card.metric), ""
     if found.score is not None:
         is_share = metric.is_share_of_rows
@@ -64,8 +61,9 @@ def _score(found: Evaluation) -> list[Block]:
 def _within_noise(found: Evaluation) -> str:
     expected = found.expected
     is_outside = expected and found.score is not None and not expected.low <= found.score <= expected.high
-    return f"On {count(found.scored_rows, 'row')}, a difference of this size can be chance." * bool(
-        is_outside
+    return (
+        f"On {count(found.scored_rows, 'row')}, chance or a few odd rows can explain the difference."
+        * bool(is_outside)
     )
 
 

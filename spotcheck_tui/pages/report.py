@@ -4,6 +4,7 @@ It holds none of the user's rows. So it draws no point for a row, lists no small
 part of a data warning that quotes cells.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from spotcheck.api.leaderboard import Leaderboard, leaders
@@ -34,6 +35,7 @@ from spotcheck_tui.render.styles import LEAD, MUTED, STRONG
 from spotcheck_tui.render.text import capitalised, count, decimals_for, duration, listed, with_spread
 
 MAX_COLUMNS, MAX_DRIVERS, MAX_BOXES = 60, 3, 8
+FOR_THE_OPERATOR = re.compile("--|`")  # a sentence that names a flag or a command
 IN_PLAIN_WORDS = {
     "rmse": "The typical size of an error, in the target's unit, where large errors count more",
     "mae": "The average size of an error, in the target's unit",
@@ -73,7 +75,7 @@ def _about_table(leaderboard: Leaderboard) -> str:
     plan, models = leaderboard.plan, sum(not row.baseline for row in leaderboard.rows)
     table = f"{count(plan.rows, 'row')} and {count(len(plan.schema.features), 'column')} of {plan.data_name}"
     tested = " Each was tested on rows that it had not learnt from." * leaderboard.task.predicts
-    return f"This report compares {count(models, 'model')} on {table}.{tested}"
+    return f"This report compares {count(models, 'model')} with a baseline, on {table}.{tested}"
 
 
 def _more_of_the_answer(leaderboard: Leaderboard, winner: ModelReport | None) -> Iterator[Block]:
@@ -81,17 +83,22 @@ def _more_of_the_answer(leaderboard: Leaderboard, winner: ModelReport | None) ->
     better = "Higher" if metric.greater_is_better else "Lower"
     if winner and (errors := error_sentence(winner)):
         yield Words(errors)
-    if (
-        winner
-        and "effect" in winner.plots
-        and (drivers := main_effects(winner.plots["effect"])[:MAX_DRIVERS])
-    ):
-        yield from (
-            Words("The predictions depend most on these columns:"),
-            Bullets([d["in_words"] for d in drivers]),
-        )
+    if winner and (drivers := _drivers(winner)):
+        yield from (Words("The predictions depend most on these columns:"), Bullets(drivers))
     meaning = IN_PLAIN_WORDS.get(metric.name, metric.description.rstrip("."))
     yield Words(f"{capitalised(metric.title)}: {meaning}. {better} is better.", MUTED)
+
+
+def _drivers(winner: ModelReport) -> list[str]:
+    if "effect" not in winner.plots:
+        return []
+    in_words = {each["column"]: each["in_words"] for each in main_effects(winner.plots["effect"])}
+    columns = winner.plots["importance"].numbers["columns"][:MAX_DRIVERS]
+    return [
+        in_words.get(each["column"], f"{each['column']} matters, but in no one direction.")
+        for each in columns
+        if each["column"] in in_words or (each["importance"] or 0) > max(2 * (each["std"] or 0), 0)
+    ]
 
 
 def _caveats(leaderboard: Leaderboard, winner: ModelReport | None) -> Iterator[Inline]:
@@ -101,9 +108,12 @@ def _caveats(leaderboard: Leaderboard, winner: ModelReport | None) -> Iterator[I
     if winner and winner.weak_groups:
         yield weak_group_words(winner.weak_groups[0], plan.targets[0], leaderboard.task.has_classes)
     for finding in gravest_first(leaderboard.findings):
-        yield [Span(f"{finding.headline}.", STRONG), f" {finding.done}"]
+        yield [
+            Span(f"{finding.headline}.", STRONG),
+            f" {finding.done}" * (not FOR_THE_OPERATOR.search(finding.done)),
+        ]
     if plan.scheme.question:
-        yield f"The scores are for {plan.scheme.question}."
+        yield f"The models were tested on this kind of row: {plan.scheme.question}."
     if leaderboard.task.predicts:
         yield "The score holds for rows like these. If the data changes, the model should be checked again."
         yield "The model finds patterns, not causes. Changing a column need not change the outcome."

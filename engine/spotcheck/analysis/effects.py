@@ -132,6 +132,11 @@ def _sentence(effect: Numbers) -> str:
         higher = "Later" if effect["kind"] == "date" else "Higher"
         return f"{higher} {column} {'raises' if rise > fall else 'lowers'} {of}."
     highest, lowest = (points[at]["label"] for at in (line.argmax(), line.argmin()))
+    for at, extreme, sides in ((line.argmin(), "lowest", "rises"), (line.argmax(), "highest", "falls")):
+        if np.abs(line[[0, -1]] - line[at]).min() > MAX_REVERSAL * np.ptp(line):
+            start = of[0].upper() + of[1:] if of.startswith("the ") else of
+            where = f"where {column} is near {points[at]['label']}"
+            return f"{start} is {extreme} {where}, and {sides} on both sides."
     return f"{column} near {highest} raises {of}, and near {lowest} lowers it."
 
 

@@ -28,7 +28,7 @@ from spotcheck.delivery.predict import (
     read_inputs,
     read_new_table,
 )
-from spotcheck.delivery.script import SUPPORT_SUFFIX, write_script
+from spotcheck.delivery.script import SUPPORT_SUFFIX, script_requirements, write_script
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.response import Quantity
 from spotcheck.options import Options
@@ -164,7 +164,9 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
     if refit.dataset.test_name:
         notes.append(f"The model learns from {refit.dataset.test_name} too, so that file cannot test it.")
     suffix = path.suffix.lower()
-    requirements = refit.unfitted.requirements(*[suffix[1:]] * (suffix != ".py"))
+    requirements = (
+        script_requirements(refit.unfitted) if suffix == ".py" else refit.unfitted.requirements(suffix[1:])
+    )
     return Delivery(refit.unfitted.card, path, (*refit.notes, *notes), requirements=requirements)
 
 
@@ -225,7 +227,7 @@ def evaluate(
     parts, of_fits = _fitted(source, inputs, table.name, watch)
     watch.begin(f"Evaluating {table.rows:,} rows")
     found = evaluate_rows(parts, inputs, later, table.name)
-    if not has_new_rows:
+    if found.scored_rows and not has_new_rows:
         why = f"The model has learnt from every row of {table.name}, so this says nothing about new rows."
         found = replace(found, verdict=None, worse=(), why_no_verdict=why)
     if model.card.reference is None:

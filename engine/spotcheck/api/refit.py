@@ -27,6 +27,7 @@ from spotcheck.runtime.fitting import makes_inner_splits
 from spotcheck.store.models import from_bytes, read_model, storable_bytes, write_model
 from spotcheck.store.opening import cache_in, open_file
 from spotcheck.store.results import FINAL, HOLDOUT, Fold, final_recipe
+from spotcheck.store.specs import InspectSpec
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import OWN
 
@@ -97,7 +98,7 @@ class Refit:
     @property
     def notes(self) -> list[str]:
         notes = []
-        if self.board.state != "finished":
+        if any(not (step.finished or isinstance(step.spec, InspectSpec)) for step in self.run.steps()):
             notes.append(f"The run is {self.board.state}, not finished, so a better model may yet turn up.")
         if changes := version_changes(self.run.versions):
             notes.append(f"{self.row.name} was scored with other libraries than fit it now: {changes}.")

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ from spotcheck.data.combine import span_of
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.derive import check_derivations
 from spotcheck.data.inputs import model_inputs
-from spotcheck.data.schema import Schema
+from spotcheck.data.schema import Derived, Input, Schema
 from spotcheck.delivery.reference import Reference
 from spotcheck.delivery.requirements import requirements_of
 from spotcheck.errors import SpotcheckError
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 USED_BY_APPLY_SCHEMA = (
     *("name", "kind", "source", "part", "cased", "blank", "offset", "scale", "intercept", "terms"),
 )
+CONDITION = "(where)"
 USED_TO_DERIVE = ("name", "expression", "sources", "gives")
 NUMERIC_LABEL = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
@@ -128,6 +130,15 @@ class ModelCard:
             "weight": weight,
             "weight_scale": schema.weight_scale,
         } | self._inner_splits()
+
+    def with_inputs(self, inputs: Sequence[Input]) -> "ModelCard":
+        """To read other columns, derived ones too, as a model's inputs are read."""
+        return replace(self, schema=replace(self.schema, inputs=tuple(inputs)))
+
+    def for_condition(self, where: Derived) -> "ModelCard":
+        """Its one input, CONDITION, is 1 where a row meets the run's --where."""
+        schema = replace(self.schema, derived=(*self.schema.derived, replace(where, name=CONDITION)))
+        return replace(self, schema=schema).with_inputs([Input(CONDITION, "number", CONDITION)])
 
     def _inner_splits(self) -> dict[str, Any]:
         """What a new fit needs to cut them as the run did."""

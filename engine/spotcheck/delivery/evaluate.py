@@ -83,7 +83,10 @@ class Evaluation:
 def evaluate_rows(parts: Parts, inputs: pd.DataFrame, later: LaterRows, name: str) -> Evaluation:
     """Only the rows that `later` keeps count."""
     model, kept = parts[0][0], np.flatnonzero(later.is_kept)
-    found = Evaluation(model.card, name, len(kept))
+    lacking = (
+        f"{name} has no values of {model.card.target}" if model.card.targets else "A clustering has no target"
+    )
+    found = Evaluation(model.card, name, len(kept), why_no_verdict=f"{lacking}, so the model is not scored.")
     with blaming_model(model.card, name):
         if reference := model.card.reference:
             drift = _drift(model, reference, inputs, later)
@@ -196,6 +199,7 @@ def _judged(found: Evaluation, rows: ScoredRows) -> Evaluation:
     earlier = expectation.scores if expectation else {metric.name: None}
     found = replace(
         found,
+        why_no_verdict="",
         scored_rows=len(rows.y_true),
         score=rows.score(metric),
         expected=expectation.intervals[metric.name] if expectation else None,

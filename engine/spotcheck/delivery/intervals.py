@@ -48,12 +48,12 @@ class Intervals(NamedTuple):
         shares = np.array([np.interp(level, levels, one) for one in np.eye(len(levels))[1:]])
         widths = np.maximum.accumulate([each.at(y_pred) for each in self.levels])  # so that intervals nest
         width = shares @ widths
-        low = (
-            y_pred - width
-            if self.least is None
-            else np.maximum(y_pred - width, np.minimum(self.least, y_pred))
+        # A prediction below the least value stays within its interval, which reaches up from that value.
+        possible = (
+            np.clip(y_pred, self.least, self.most) if (self.least, self.most) != (None, None) else y_pred
         )
-        return low, y_pred + width if self.most is None else np.minimum(y_pred + width, self.most)
+        low = np.minimum(np.maximum(y_pred - width, -np.inf if self.least is None else self.least), y_pred)
+        return low, np.minimum(possible + width, np.inf if self.most is None else self.most)
 
 
 def calibrate(

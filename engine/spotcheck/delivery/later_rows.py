@@ -1,7 +1,6 @@
 """What an evaluation needs of a new table besides the model's inputs: its targets, weights and groups."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,14 +9,12 @@ from spotcheck.data.derive import evaluate_limited
 from spotcheck.data.reading.convert import refusing
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.schema import Input
-from spotcheck.delivery.card import ModelCard
+from spotcheck.delivery.card import CONDITION, ModelCard
 from spotcheck.delivery.drift import comparable, compared_inputs
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.changes import counted, examples
 from spotcheck.runtime.inner_folds import one_each_if_missing
 from spotcheck.runtime.labels import cased_labels, match_labels
-
-CONDITION = "(where)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +36,7 @@ def columns_as_written(card: ModelCard) -> list[str]:
 
 def read_later_rows(card: ModelCard, table: FileTable) -> LaterRows:
     notes: list[str] = []
-    inputs = _read(card, table, compared_inputs(card.schema), notes=[])
+    inputs = _read(card.with_inputs(compared_inputs(card.schema)), table)
     assert inputs is not None
     is_kept, y_true = _meet_condition(card, table, notes), _targets(card, table, notes)
     weights = (
@@ -49,31 +46,27 @@ def read_later_rows(card: ModelCard, table: FileTable) -> LaterRows:
     )
     rule = card.resampling
     group = rule and (rule.fold_column or (rule.grouped and rule.group))
-    ids = _read(card, table, [Input(group, "category", group)], notes=[]) if group else None
+    ids = _read(card.with_inputs([Input(group, "category", group)]), table) if group else None
     groups = None if ids is None else one_each_if_missing(pd.factorize(ids.iloc[:, 0])[0])
     return LaterRows(comparable(inputs, card.schema), is_kept, y_true, weights, groups, notes)
 
 
-def _read(
-    card: ModelCard, table: FileTable, inputs: Sequence[Input], notes: list[str]
-) -> pd.DataFrame | None:
-    """Any columns, derived ones too, as a model with those inputs reads them. None if the table lacks one."""
+def _read(card: ModelCard, table: FileTable, notes: list[str] | None = None) -> pd.DataFrame | None:
+    """The card's inputs, or None if the table lacks one of their columns."""
     from spotcheck.runtime.model import TableModel
 
-    card = replace(card, schema=replace(card.schema, inputs=tuple(inputs)))
     if not set(card.schema.needed) <= set(table.columns):
         return None
     with refusing():
         frame, differences = TableModel(None, card.runtime_schema()).read(table, evaluate_limited)
-    notes += differences
+    if notes is not None:
+        notes += differences
     return frame
 
 
 def _meet_condition(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray:
-    where, met = card.reference and card.reference.where, None
-    if where:
-        schema = replace(card.schema, derived=(*card.schema.derived, replace(where, name=CONDITION)))
-        met = _read(replace(card, schema=schema), table, [Input(CONDITION, "number", CONDITION)], notes=[])
+    where = card.reference.where if card.reference else None
+    met = _read(card.for_condition(where), table) if where else None
     if met is None:
         if card.schema.where:
             notes.append(f"Every row counts, though {card.model} learnt only where {card.schema.where}.")
@@ -97,7 +90,14 @@ def _targets(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray 
         for name in card.targets
     ]
     said: list[str] = []
-    cells = _read(card, table, inputs, said) if inputs else None
+    cells = _read(card.with_inputs(inputs), table, said) if inputs else None
+    present = [name for name in card.targets if name in table.columns]
+    if cells is not None and not schema.tags:
+        present = [name for name in card.targets if cells[name].notna().any()]
+    if present and (absent := [name for name in card.targets if name not in present]):
+        raise SpotcheckError(
+            f"{table.name} has values of {present[0]!r} but none of {absent[0]!r}. A score needs all."
+        )
     if cells is None:
         return None
     if schema.tags:
@@ -126,7 +126,7 @@ def _codes(card: ModelCard, cells: pd.Series, notes: list[str]) -> np.ndarray:
     codes = np.array([*(new if label is None else labels.index(label) for label in matched), np.nan], float)
     if unknown := [word for word, label in zip(words, matched, strict=True) if label is None]:
         rows = int(cells.isin(unknown).sum())
-        if rows > cells.count() / 2:
+        if rows > cells.count() / 2 or (len(labels) == 2 and not set(labels) <= set(matched)):
             raise SpotcheckError(
                 f"{cells.name!r} holds {examples(unknown)}, but the model's classes are "
                 f"{examples(list(labels))}. Write the classes as the training table did."
@@ -141,7 +141,7 @@ def _codes(card: ModelCard, cells: pd.Series, notes: list[str]) -> np.ndarray:
 
 def _weights(card: ModelCard, table: FileTable, is_scored: np.ndarray, notes: list[str]) -> np.ndarray:
     for name in card.schema.named("weight"):
-        if (cells := _read(card, table, [Input(name, "number", name)], notes=[])) is None:
+        if (cells := _read(card.with_inputs([Input(name, "number", name)]), table)) is None:
             notes.append(
                 f"{table.name} lacks {name!r}, by which the run weighted its rows. All count the same."
             )

@@ -21,6 +21,7 @@ from spotcheck.runtime.outputs import Scaling
 from spotcheck.serialization import stored
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import concatenate
+from spotcheck.tasks.threshold import OWN
 
 STEADY_METRIC = "mae"
 
@@ -121,6 +122,8 @@ def _expectation(run: RunReader, entry: Entry, folds: Folds, is_as_ranked: bool)
     tested, groups = np.unique(rows.tested), rows.resampling.groups
     named = (each for each in map(board.task.metric, key_metrics(board)) if each.can_score(folds[0]))
     scores = {m.name: bootstrap.score(m, bootstrap.restrict(folds), bootstrap.once)[0] for m in named}
+    if run.goal(entry)[0] == OWN and is_as_ranked:
+        scores = {name: entry.summary.mean(name) or score for name, score in scores.items()}
     intervals = {metric.name: interval}
     # A few large errors make squared ones so noisy that they can hide a rise in all the others.
     if plan.task == "regression" and metric.name != STEADY_METRIC:

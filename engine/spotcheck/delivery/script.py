@@ -120,7 +120,7 @@ def _parts(model: FinalModel) -> dict[str, Any]:
         ) from error
     return {
         "python": "{}.{}".format(*sys.version_info),
-        "dependencies": "\n".join(f'#     "{requirement}",' for requirement in model.requirements()),
+        "dependencies": "\n".join(f'#     "{requirement}",' for requirement in script_requirements(model)),
         "about": _about(card),
         "imports": "\n".join(["import numpy as np", *writer.imports]),
         "threshold": f"THRESHOLD = {card.threshold.value!r}  # for the positive class\n"
@@ -131,11 +131,17 @@ def _parts(model: FinalModel) -> dict[str, Any]:
     }
 
 
+def script_requirements(model: FinalModel) -> tuple[str, ...]:
+    return model.requirements(*["duckdb"] * bool(model.card.schema.where))
+
+
 def _support(card: ModelCard, reading: dict[str, Any], digest: str) -> str:
     writer = Writer()
     settings = {"TRAINING_SHA256": digest, "READING": reading, "SCHEMA": card.runtime_schema()}
     constants = [lay_out(after(f"{name} = ", writer.code(value))) for name, value in settings.items()]
-    imports, runtime = bundle([*MODULES, *["derive"] * bool(card.schema.replayed), "script"])
+    imports, runtime = bundle(
+        [*MODULES, *["derive"] * bool(card.schema.replayed or card.schema.where), "script"]
+    )
     return "\n\n".join(
         [SUPPORT_OPENING + "\n" + imports, "\n".join(constants), "\n" + runtime, "\n" + OWN_SOURCE]
     )
@@ -145,6 +151,7 @@ def _about(card: ModelCard) -> str:
     score = "" if card.score is None else f", {card.metric} {card.score:.4g} on its folds"
     lines = [
         f"{card.model} predicts {', '.join(card.targets) or 'the clusters'} of {card.data}{score}.",
+        *[f"It learns from the rows where {card.schema.where}."] * bool(card.schema.where),
         f"To export it again: {card.export_command('model.py')}",
     ]
     # A line break in a name would end the comment.
@@ -160,6 +167,9 @@ def _reading(card: ModelCard, dataset: Dataset, options: Options) -> dict[str, A
     }
     if is_headerless(card.schema) and not dataset.has_header:
         reading["names"] = list(card.schema.file_columns)
+    if dataset.where:
+        schema = card.for_condition(dataset.where).runtime_schema()
+        reading["where"] = {key: schema[key] for key in ("columns", "derived")}
     if card.resampling and card.resampling.time:
         reading["time"] = card.as_stored(card.resampling.time)
     return reading

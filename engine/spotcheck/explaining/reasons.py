@@ -1,7 +1,6 @@
 """Why a row got its prediction: a Shapley value for each of the user's columns, and a base value.
 
-They add up to the prediction. Where a model first adds up a raw score, such as log-odds, the Shapley values
-are those of that score, scaled to the prediction.
+They add up to the prediction.
 """
 
 import math
@@ -13,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import exprel, log_softmax
+from scipy.special import expit, softmax
 
 from spotcheck.catalog.origins import prepared_columns
 from spotcheck.explaining.contributions import Contributions, own_contributions
 from spotcheck.explaining.response import Response
-from spotcheck.explaining.sampling import MAX_COLUMNS_EXACT, PermutationSampler, mixed
+from spotcheck.explaining.sampling import MAX_COLUMNS_EXACT, PermutationSampler, mixed, shapley_of_sum
 
 SECONDS_FOR_A_BATCH = 0.5  # between two reports of progress
 MAX_CELLS_OF_A_BATCH = 20_000_000
@@ -103,11 +102,14 @@ class _Builder:
             self.row_cells = max(self.row_cells, len(self.response.quantities) * (len(owners) + 1))
             places = np.append(owners, len(self.columns))  # the base value comes last
             summing = sparse.csr_array((np.ones(len(places)), (np.arange(len(places)), places)))
-            rows, outputs = prepared[:8], self.response.raw(model, prepared[:8])
-            for link in (_directly, _through_softmax):
-                explain = partial(link, partial(_by_column, contributions, summing), outputs.shape[1])
-                if _reproduces(explain, rows, outputs):
-                    return explain
+            terms = partial(_by_column, contributions, summing)
+            typical, outputs = terms(prepared), self.response.raw(model, prepared)
+            scores = typical.sum(axis=2)
+            is_halved = scores.shape[1] == 1 < outputs.shape[1]  # two classes, and one score
+            if _are_close(np.hstack([-scores, scores]) if is_halved else scores, outputs):
+                return partial(_of_scores, terms, is_halved)
+            if _are_close(softmax(np.hstack([0 * scores, scores]) if is_halved else scores, axis=1), outputs):
+                return partial(_of_probabilities, terms, typical)
         return None if sparse.issparse(prepared) else self._sampler(model, prepared, owners, share)
 
     def _sampler(self, model: Any, background: Any, owners: np.ndarray, share: float) -> Explainer:
@@ -118,37 +120,26 @@ class _Builder:
         return PermutationSampler(function, background[:rows], owners, len(self.columns), self.threads)
 
 
-def _reproduces(explain: Explainer, X: Any, outputs: np.ndarray) -> bool:
-    quantities = outputs.argmax(axis=1)
-    try:
-        base, effects = explain(X, quantities)
-    except IndexError:  # it has other raw scores than outputs, as one-vs-one has
-        return False
-    return _are_close(base + effects.sum(axis=1), outputs.max(axis=1))
-
-
 def _by_column(contributions: Contributions, summing: Any, X: Any) -> np.ndarray:
     terms = contributions(X)
     return (terms.reshape(-1, terms.shape[2]) @ summing).reshape(*terms.shape[:2], -1)
 
 
-def _directly(contributions: Contributions, outputs: int, X: Any, quantities: np.ndarray) -> Values:
+def _of_scores(contributions: Contributions, is_halved: bool, X: Any, quantities: np.ndarray) -> Values:
     terms = contributions(X)
-    terms = np.hstack([-terms, terms]) if terms.shape[1] == 1 < outputs else terms  # two classes, one score
-    own = terms[np.arange(len(terms)), quantities]
+    own = (np.hstack([-terms, terms]) if is_halved else terms)[np.arange(len(terms)), quantities]
     return own[:, -1], own[:, :-1]
 
 
-def _through_softmax(contributions: Contributions, outputs: int, X: Any, quantities: np.ndarray) -> Values:
-    """The logarithm of a probability is its score less a weighted mean of all the scores. That holds exactly
-    between two points if the weights are the logarithmic means of their probabilities (Sato and Vartia)."""
-    terms = contributions(X)
-    terms = np.hstack([0 * terms, terms]) if terms.shape[1] == 1 < outputs else terms
-    before, after = log_softmax(terms[:, :, -1], axis=1), log_softmax(terms.sum(axis=2), axis=1)
-    weights = np.exp(np.maximum(before, after)) * exprel(-np.abs(after - before))
-    mean = np.einsum("rs,rsc->rc", weights / weights.sum(axis=1, keepdims=True), terms)
-    own = np.arange(len(terms)), quantities
-    return _through(np.exp, (before[own], (terms[own] - mean)[:, :-1]))
+def _of_probabilities(
+    contributions: Contributions, typical: np.ndarray, X: Any, quantities: np.ndarray
+) -> Values:
+    def link(scores: np.ndarray) -> np.ndarray:
+        if scores.shape[1] == 1:
+            return expit(scores[:, 0] * (2 * quantities[:, None] - 1))
+        return softmax(scores, axis=1)[np.arange(len(scores)), quantities]
+
+    return shapley_of_sum(link, contributions(X), typical)
 
 
 def _on_transformed_target(inner: Explainer, transformer: Any, X: Any, quantities: np.ndarray) -> Values:
@@ -174,5 +165,7 @@ def _dense(X: Any) -> np.ndarray:
 
 def _are_close(found: np.ndarray, expected: np.ndarray) -> bool:
     found, expected = np.asarray(found, float), np.asarray(expected, float)
-    size = np.abs(np.nan_to_num(expected)).max(axis=0)
+    if found.shape != expected.shape:  # such as the scores of one-vs-one
+        return False
+    size = np.abs(np.nan_to_num(expected)).max(axis=0) + TINY
     return bool(np.isclose(found, expected, 0, TOLERANCE * size, equal_nan=True).all())

@@ -21,11 +21,12 @@ Kind = Literal["value", "probability", "score", "vote", "outlier score"]
 YES, NO = ("1", "+1", "1.0", "true", "yes", "y", "t", "positive"), ("false", "negative")
 
 
-@stored("kind target label")
+@stored("kind target label of_two")
 class Quantity(NamedTuple):
     kind: Kind
     target: str
     label: str = ""  # a class or a tag
+    of_two: bool = False  # classes
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -37,9 +38,9 @@ class Quantity(NamedTuple):
         if self.kind in ("value", "outlier score"):
             return self.target if self.kind == "value" else "the outlier score"
         label = self.label
-        if label.casefold() in YES:
+        if self.of_two and label.casefold() in YES:
             label = self.target
-        elif label.casefold() in NO or len(label) < 3 or not label[0].isalpha():
+        elif label.casefold() in (*YES, *NO) or len(label) < 3 or not label[0].isalpha():
             label = f"{self.target} being {label}"
         start = {"probability": "chance of", "score": "score for", "vote": "share of votes for"}[self.kind]
         return f"the {start} {label}"
@@ -83,7 +84,11 @@ class Response:
         if self.schema.tags:
             return [Quantity(self.kind, self.targets[0], tag) for tag in self.schema.tags]
         first = int(isinstance(self.task, Multilabel))  # of a yes/no target, only the yes
-        return [Quantity(self.kind, t, label) for t in self.targets for label in self.classes[t][first:]]
+        return [
+            Quantity(self.kind, t, label, len(self.schema.labels.get(t, self.classes[t])) == 2)
+            for t in self.targets
+            for label in self.classes[t][first:]
+        ]
 
     def raw(self, model: Any, X: Any) -> np.ndarray:
         """From the pipeline or a part of it, before the targets get their units back."""

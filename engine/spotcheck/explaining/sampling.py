@@ -17,6 +17,34 @@ MAX_PREDICTIONS_FOR_A_ROW = 20_000  # a wider table uses fewer of the background
 CELLS_AT_ONCE = 2_000_000
 
 
+def orders_of(columns: int, background_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each order, the place of every column in it, and the background row from which it starts."""
+    count = int(np.clip(MAX_PREDICTIONS_FOR_A_ROW // (2 * columns), 1, background_rows))
+    if columns <= MAX_COLUMNS_EXACT:
+        ranks = np.array([*permutations(range(columns))] * count)
+    else:
+        forwards = np.random.default_rng(0).permuted(np.tile(np.arange(columns), (count, 1)), axis=1)
+        ranks = np.hstack([forwards, columns - 1 - forwards]).reshape(-1, columns)
+    return ranks, np.arange(len(ranks)) * count // len(ranks)
+
+
+def shapley_of_sum(
+    link: Callable[[np.ndarray], np.ndarray], terms: np.ndarray, background: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of a function of raw scores that are sums, which needs no call of the model.
+
+    Both arrays are rows x scores x columns, with the intercept last. `link` takes out the axis of the scores.
+    """
+    ranks, starts = orders_of(terms.shape[2] - 1, len(background))
+    base, effects = np.zeros(len(terms)), np.zeros((len(terms), ranks.shape[1]))
+    for rank, start in zip(ranks, starts, strict=True):
+        changes = (terms - background[start])[:, :, np.append(-1, np.argsort(rank))]
+        changes[:, :, 0] = background[start].sum(axis=1)
+        path = link(changes.cumsum(axis=2))
+        base, effects = base + path[:, 0], effects + np.diff(path)[:, rank]
+    return base / len(ranks), effects / len(ranks)
+
+
 class PermutationSampler:
     """`owners` has the number of the user's column for each column of `background`, an array or a frame."""
 
@@ -30,15 +58,11 @@ class PermutationSampler:
     ) -> None:
         self.function, self.background, self.owners = function, background, owners
         self.threads, is_exact = threads, columns <= MAX_COLUMNS_EXACT
-        count = int(np.clip(MAX_PREDICTIONS_FOR_A_ROW // (2 * columns), 1, len(background)))
-        if is_exact:
-            self.ranks = np.array([*permutations(range(columns))] * count)
-        else:
-            forwards = np.random.default_rng(0).permuted(np.tile(np.arange(columns), (count, 1)), axis=1)
-            self.ranks = np.hstack([forwards, columns - 1 - forwards]).reshape(-1, columns)
+        self.ranks, starts = orders_of(columns, len(background))
+        count = starts[-1] + 1
         # Each prediction is one step of one order. Those that would mix the same values are made once.
         order, step = np.divmod(np.arange(len(self.ranks) * (columns + 1)), columns + 1)
-        start = order * count // len(self.ranks)
+        start = starts[order]
         if is_exact:
             keys = (self.ranks[order] < step[:, None]) @ 2 ** np.arange(columns) + start * 2**columns
         else:

@@ -79,8 +79,10 @@ class PermutationImportance(Output):
         test = model.cache.rows.resampling.subsample(model.train.split.test, MAX_ROWS)
         generator = np.random.default_rng([plan.seed, self.fold])
         repeats = int(np.clip(SHUFFLED_ROWS // len(test), 1, MAX_SHUFFLES))
-        orders = [generator.permutation(len(test)) for _ in range(repeats)]
-        shuffled = _shuffled(model, test, [([name], test[order]) for name in names for order in orders])
+        # Within one period a date or a season hardly varies, so their values are drawn from all so far.
+        pool = np.append(model.train.split.train, test) if plan.time_ordered else test
+        orders = [generator.permutation(len(pool))[: len(test)] for _ in range(repeats)]
+        shuffled = _shuffled(model, test, [([name], pool[order]) for name in names for order in orders])
         scores = np.array([model.score(self.metric, test, each) for each in shuffled], float)
         lost = (np.array(model.score(self.metric, test), float) - scores).reshape(-1, repeats).mean(axis=1)
         drops = (TASKS[plan.task].metric(self.metric).sign * lost + 0.0).tolist()

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.runtime.cells import parse
+from spotcheck.runtime.derive import with_derived
 from spotcheck.runtime.labels import match_names
 from spotcheck.runtime.model import TableModel
 from spotcheck.runtime.new_table import read_columns
@@ -67,6 +68,12 @@ def training_table(path: str | Path) -> RawTable:
     if Path(path).name.endswith(".rows.jsonl"):
         return read(path, is_converted=True)
     table = read(path, **READING["training"])
+    if where := READING.get("where"):
+        made = {item["name"] for item in where["derived"]}
+        sources = {name: known for name, known in where["columns"].items() if name not in made}
+        columns = with_derived(read_columns(table, sources), where["derived"], where["columns"])
+        kept = np.flatnonzero(parse(*columns[where["derived"][-1]["name"]], "number") == 1)
+        table.columns = {column: cells.take(kept) for column, cells in table.columns.items()}
     if time := READING.get("time"):  # oldest first, and without the rows that have no time
         ((name, known),) = time.items()
         moments = pd.Series(parse(*read_columns(table, time)[name], known["type"])).dropna()

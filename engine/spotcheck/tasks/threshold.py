@@ -205,7 +205,7 @@ def _cost(outcome: Outcome) -> np.ndarray:
 
 COST = Metric(
     "cost",
-    "The mean cost of a row under --costs, at the threshold of least cost",
+    "The mean cost of the mistakes for each row, at the threshold of least cost",
     _cost,
     greater_is_better=False,
     unit_scale=False,

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,9 +60,8 @@ def test_effects_are_in_the_users_units_labels_and_words_and_share_the_fits_of_i
     found = {each["column"]: each for each in numbers(run, "effect")["effects"]}
     assert found["opened"]["in_words"] == "Higher opened lowers y."
     assert found["kind"]["in_words"] == "kind 'Big Store' raises y, and 'Kiosk' lowers it."
-    assert (
-        found["heat"]["in_words"].startswith("heat near")
-        and abs(float(found["heat"]["in_words"].split()[2])) < 0.5
+    assert re.fullmatch(
+        r"y is highest where heat is near -?0\S*, and falls on both sides.", found["heat"]["in_words"]
     )
     first, *_, last = found["opened"]["points"]
     assert first["x"] >= 1.7e9 and (last["mean"] - first["mean"]) / (last["x"] - first["x"]) == approx(
@@ -137,3 +138,11 @@ def test_columns_of_noise_are_not_said_to_have_an_effect(tmp_path, splits):
     run = run_of(tmp_path, frame, models="ridge-1.0", features=None, **splits)
     clear = [each["column"] for each in numbers(run, "effect")["effects"] if each["is_clear"]]
     assert clear[0] == "f0" and len(clear) <= 2
+
+
+def test_under_time_order_a_trend_has_importance(tmp_path):
+    frame = noise(300, classes=0).assign(day=pd.date_range("2020-01-01", periods=300))
+    run = run_of(
+        tmp_path, frame.assign(y=frame.index / 10 + frame.f0), models="cart", features=None, repeats=None
+    )
+    assert numbers(run, "importance")["columns"][0]["column"] == "day"

@@ -41,7 +41,7 @@ def test_predict_and_every_export_derive_the_same_for_every_row(titled, where):
         script["predict"](script["fit"](), script["read"]("new.csv"), True)["p(yes)"],
     ):
         assert list(found) == pytest.approx(expected)
-    assert Path("m.rows.jsonl").exists() == bool(where)
+    assert not Path("m.rows.jsonl").exists()  # the script applies the filter to the training file
     new.drop(columns="name").to_csv("new.csv", index=False)
     assert (
         "lacks a column that the model was trained on: 'name'"
@@ -50,7 +50,7 @@ def test_predict_and_every_export_derive_the_same_for_every_row(titled, where):
 
 
 def test_an_export_with_no_derived_feature_needs_no_duckdb(titled):
-    finished_run("people.csv", target="lived", models="lda", folds=2, derive="x=kin+1", drop="x", where="x>1")
+    finished_run("people.csv", target="lived", models="lda", folds=2, derive="x=kin+1", drop="x")
     for name in ("m.joblib", "m.py"):
         assert command("export", "last", "--out", name).returncode == 0
     assert b"duckdb" not in Path("m.py").read_bytes() + Path("m.support.py").read_bytes() + zlib.decompress(

@@ -183,3 +183,12 @@ def test_a_card_whose_summary_is_another_models_is_called_damaged():
             odd.writestr(name, archive.read(name).replace(b'"background": {', b'"background": {"x": [], '))
     people(20).to_csv("later.csv", index=False)
     assert "damaged" in refusal("evaluate", "odd.skops", "later.csv")
+
+
+def test_a_renamed_class_or_one_absent_target_of_several_is_refused():
+    saved(people(200))
+    people(100, seed=1).replace({"fate": {"lived": "saved"}}).to_csv("later.csv", index=False)
+    assert "holds 'saved'" in refusal("evaluate", "m.skops", "later.csv")
+    saved(people(200), target="age,fare", models="lr")
+    people(100, seed=1).drop(columns="fare").to_csv("later.csv", index=False)
+    assert "none of 'fare'" in refusal("evaluate", "m.skops", "later.csv")

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from scipy.special import expit, logit
 
 from spotcheck.catalog.build import build
 from spotcheck.catalog.recipe import Recipe
@@ -93,15 +92,22 @@ def test_sampled_orders_are_exact_for_interactions_between_two_columns_of_many()
     assert (base, list(effects)) == (approx(expected_base), approx(expected, abs=1e-9))
 
 
-def test_a_probability_is_explained_by_the_shapley_values_of_its_log_odds_in_proportion():
-    model = fitted(Recipe("logistic", view="standardize"), GRID, (Y > 0).astype(int), "binary")
-    _, [base], [effects] = explained(model, GRID[-1:], GRID)
-    chance = model.pipeline.predict_proba(GRID[-1:])[0, 1]
-    log_base, log_odds = shapley_values(
-        lambda X: logit(model.pipeline.predict_proba(X)[:, 1]), GRID.iloc[-1], GRID
+@pytest.mark.parametrize(
+    ("recipe", "y"),
+    [
+        (Recipe("logistic", view="standardize"), Y > 0),
+        (Recipe("logistic", view="standardize"), np.sign(Y) + 1),
+        (Recipe("gbm", {"n_estimators": 20, "max_depth": 1, "learning_rate": 1}, view="none"), Y > 0),
+    ],
+    ids=["two classes", "three classes", "boosted stumps"],
+)
+def test_a_probability_whose_log_odds_add_up_has_exact_shapley_values(recipe, y):
+    model = fitted(recipe, GRID, y.astype(int), "binary" if y.max() == 1 else "multiclass")
+    _, [base], [effects] = explained(model, GRID[-4:-3], GRID, name="0")
+    expected_base, expected = shapley_values(
+        lambda X: model.pipeline.predict_proba(X)[:, 0], GRID.iloc[-4], GRID
     )
-    assert base == approx(expit(log_base))
-    assert effects == approx(np.array(log_odds) / sum(log_odds) * (chance - base))
+    assert (base, list(effects)) == (approx(expected_base), approx(expected))
 
 
 @pytest.mark.parametrize(
