@@ -53,7 +53,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("practice", type=Path)
     parser.add_argument("--tables")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=2)
     given, found = parser.parse_args(), {}
     tables = list_tables(given.practice)
     warnings.simplefilter("ignore")
@@ -72,7 +72,7 @@ def main() -> None:
             )
     every = pd.concat(found)
     print(
-        every.groupby("rows").mean().round(3),
+        every.groupby("rows").mean().round(3).to_string(),
         f"\n{every['false alarm'].sum():.0f} false alarms in {len(every)} trials",
     )
 
