@@ -59,7 +59,7 @@ SECTIONS = {
     "Details: threshold": ["ThresholdView"],
     "Details: effects": ["EffectView"],
     "Details: reasons": ["ReasonsView"],
-    "Details: other plots": ["CurveView", "GroupsView", "ValidationView"],
+    "Details: other plots": ["CurveView", "GroupsView", "ForecastView", "ValidationView"],
     "Details: the rows behind a plot": ["ListedRowsScreen"],
 }
 

@@ -29,7 +29,7 @@ OF_ONE_TASK = ("positive", "metric", "costs", "threshold")
 # With the table and the target, these decide the splits.
 SPLITTING = (
     *("cv", "folds", "repeats", "test_size", "leave_out", "no_shuffle", "no_stratify"),
-    *("group", "time", "gap", "fold_column", "holdout", "shuffle_holdout", "seed"),
+    *("group", "time", "gap", "fold_column", "holdout", "shuffle_holdout", "horizon", "seed"),
 )
 
 
@@ -65,6 +65,7 @@ def specs_of(kind: Any) -> dict[str, Spec]:
     "target task positive features drop keep kind derive where preset models exclude param views "
     "plugin metric weight costs threshold "
     "cv folds repeats test_size leave_out no_shuffle no_stratify group time gap "
+    "horizon series known "
     "fold_column holdout shuffle_holdout test seed workers timeout budget memory no_race cluster out name top"
 )
 @dataclass(frozen=True)
@@ -242,6 +243,25 @@ class Options:
     )
     time: str | None = option(
         SCORING, "Time column", "text", "COLUMN", "Train on the past by this column, or 'none'."
+    )
+    horizon: int | None = option(
+        SCORING,
+        "Horizon",
+        "integer",
+        "N",
+        "Forecast the next N time steps, from lags of the target. With 0, nothing is forecast.",
+        minimum=0,
+        maximum=10_000,
+    )
+    series: tuple[str, ...] = option(
+        SCORING,
+        "Series",
+        "list",
+        "COLUMNS",
+        "The columns that tell series apart, such as a store (default: a guess).",
+    )
+    known: tuple[str, ...] = option(
+        SCORING, "Known in advance", "list", "COLUMNS", "The columns whose future values a forecast may use."
     )
     gap: int | None = option(
         SCORING,

@@ -115,7 +115,7 @@ def _question(
     implied = ["threshold"] * (values["keep_threshold"] or values["forget_threshold"])
     implied += [plot.name for plot in PLOTS.values() if given and set(given) <= set(plot.settings)]
     usual = inspection.usual_plot(len(models), lists_rows=bool(values["save_rows"]))
-    plot = plot_named(values["plot"] or next(iter(implied), usual), plan.task)
+    plot = plot_named(values["plot"] or next(iter(implied), usual), plan)
     for name in set(given).difference(plot.settings):
         flag, takers = flags_of(name, specs_of(PlotOptions)[name])[0], PLOTS.values()
         others = ", ".join(other.name for other in takers if name in other.settings)

@@ -22,18 +22,21 @@ from spotcheck_tui.cli.delivering import may_overwrite, open_source, report, war
     common=["out", "id", "probabilities", "interval", "reasons", "model", "threshold", "overwrite"],
 )
 @click.argument("reference", metavar="RUN|MODEL", type=click.Path())
-@click.argument("data", type=click.Path(allow_dash=True))
+@click.argument("data", required=False, type=click.Path(allow_dash=True))
 @cli.request_options(PredictRequest, required=["out"])
 @cli.overwrite_option
 @cli.engine_options(*READING_OPTIONS, "plugin", "timeout", "memory", "cluster")
 @cli.json_option
 @cli.ascii_option
 def predict(
-    reference: str, data: str, overwrite: bool, as_json: bool, ascii_only: bool, **values: Any
+    reference: str, data: str | None, overwrite: bool, as_json: bool, ascii_only: bool, **values: Any
 ) -> int:
     """Write one prediction for each row of DATA, in order, as .csv, .tsv, .parquet or .jsonl.
 
     The model is the winner of RUN, fitted on all its rows, or a .skops file from `spotcheck export`.
+
+    After --horizon, it writes the next steps of each series. DATA may then be left out, or hold newer history
+    and the columns that are known in advance.
     """
     warm_up_for(reference)
     from spotcheck.api import deliver
@@ -46,8 +49,10 @@ def predict(
     with watching(ascii_only) as watch:
         watch.begin("Opening the model")
         source, notes = open_source(reference, request.model, request.threshold, options)
-        watch.begin(f"Reading {data}")
-        table = deliver.read_new_table(deliver.model_of(source).card, options, request.id)
+        table = None
+        if data is not None:
+            watch.begin(f"Reading {data}")
+            table = deliver.read_new_table(deliver.model_of(source).card, options, request.id)
         done = deliver.predict(source, table, request, overwrite, watch)
     report(replace(done, notes=(*notes, *done.notes)), as_json)
     return 0

@@ -25,6 +25,8 @@ KEY_ADVICE = {
         "rows-left-out": "To read the file in another way, press c on it.",
         "repeated-subjects copied-rows": "The settings Group column and Splits change this.",
         "time-order missing-time": "The settings Time column and Splits change this.",
+        "regular-steps": "The setting Horizon forecasts from the recent past, which these models cannot see.",
+        "forecast": "The settings Horizon, Series and Known in advance change this.",
         "outdated-splits": "Changing the setting Group column or Time column cuts new splits.",
         "fewer-folds": "Only more data allows more, and the setting Folds gives fewer.",
         "imbalanced metric-changed": "Press m among the models to rank by another metric.",

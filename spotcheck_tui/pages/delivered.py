@@ -8,6 +8,7 @@ from platform import python_version
 import pandas as pd
 
 from spotcheck.api.deliver import SUPPORT_SUFFIX, Delivery, ModelCard
+from spotcheck.api.table import as_text
 from spotcheck_tui.render.text import count, listed, number, size
 
 MAX_LABELS = 6
@@ -21,8 +22,16 @@ def delivered_sentences(done: Delivery) -> list[str]:
     rows = f"{'all ' * (card.output == 'column')}{card.rows:,} rows of {card.data}"
     model = f"The model is {card.title} ({card.model}), fitted on {rows}.{rule}"
     if done.frame is None:
-        return [_exported(done.path), model, _needs(done.path, done.requirements), _usage(str(done.path))]
+        return [
+            _exported(done.path),
+            model,
+            _needs(done.path, done.requirements),
+            _usage(str(done.path), bool(card.schema.forecast)),
+        ]
     wrote = f"Wrote {count(len(done.frame), 'row')} of {listed(done.frame.columns)} to {done.path}."
+    if forecast := card.schema.forecast:
+        times = as_text(done.frame[forecast.timeline.time].sort_values()).tolist()
+        model += f" The forecast runs from {times[0]} to {times[-1]}."
     return [wrote, model, _predicted(done.frame, card), *_extras(done, done.frame)]
 
 
@@ -63,11 +72,12 @@ def _needs(path: Path, requirements: Sequence[str]) -> str:
     return f"It was made with Python {python_version()}, and needs {tool} {' '.join(requirements)}"
 
 
-def _usage(path: str) -> str:
+def _usage(path: str, forecasts: bool) -> str:
+    table, frame, out = ("", "", "forecast.csv") if forecasts else (" NEW.csv", "frame", "predictions.csv")
     return {
-        "skops": f"To use it: spotcheck predict {shlex.quote(path)} NEW.csv --out predictions.csv",
-        "joblib": f"To use it: joblib.load({path!r}).predict(frame)",
-        "py": f"To use it: python {shlex.quote(path)} NEW.csv predictions.csv [--train FILE]",
+        "skops": f"To use it: spotcheck predict {shlex.quote(path)}{table} --out {out}",
+        "joblib": f"To use it: joblib.load({path!r}).predict({frame})",
+        "py": f"To use it: python {shlex.quote(path)}{table} {out} [--train FILE]",
     }[path.rpartition(".")[2].lower()]
 
 

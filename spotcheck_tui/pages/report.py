@@ -39,6 +39,7 @@ FOR_THE_OPERATOR = re.compile("--|`")  # a sentence that names a flag or a comma
 IN_PLAIN_WORDS = {
     "rmse": "The typical size of an error, in the target's unit, where large errors count more",
     "mae": "The average size of an error, in the target's unit",
+    "mase": "The average error, where 1 is the error that repeating the last season had in the past",
     "roc_auc": "The chance that the model rates a positive row above a negative one. Guessing gets 0.5",
     "balanced_accuracy": "The share of each class that is predicted right, averaged over the classes",
 }
@@ -68,6 +69,8 @@ def _question(leaderboard: Leaderboard) -> str:
     plan = leaderboard.plan
     if not leaderboard.task.predicts:
         return f"Do the rows of {plan.data_name} form clusters?"
+    if plan.horizon:
+        return f"How well can {plan.targets[0]} be forecast over {plan.scheme.question}?"
     return f"How well can {listed(plan.targets)} be predicted?"
 
 
@@ -112,7 +115,7 @@ def _caveats(leaderboard: Leaderboard, winner: ModelReport | None) -> Iterator[I
             Span(f"{finding.headline}.", STRONG),
             f" {finding.done}" * (not FOR_THE_OPERATOR.search(finding.done)),
         ]
-    if plan.scheme.question:
+    if plan.scheme.question and not plan.horizon:
         yield f"The models were tested on this kind of row: {plan.scheme.question}."
     if leaderboard.task.predicts:
         yield "The score holds for rows like these. If the data changes, the model should be checked again."

@@ -60,6 +60,8 @@ def _scores(report: ModelReport) -> Iterator[Block]:
     named: Inline = [Span(report.row.full_title, STRONG), " has these scores in cross-validation."]
     yield Words(named) if summary.numbers["is_winner"] else model.standing(summary)
     yield from (model.metric_table(summary, key_metrics(summary.board)), how_to_read(summary))
+    if "horizon" in plots:
+        yield from (*plot_page(plots["horizon"]), how_to_read(plots["horizon"]))
     if "targets" in plots:
         yield errors.target_table(plots["targets"])
     if "stability" in plots:

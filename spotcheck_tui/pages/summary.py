@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spotcheck.api.leaderboard import BASELINE, Interval, Leaderboard, WinnersThreshold
+from spotcheck.api.leaderboard import BASELINE, SEASONAL, Interval, Leaderboard, WinnersThreshold
 from spotcheck_tui.render.blocks import Block, Span, Words, spans
 from spotcheck_tui.render.styles import BAD, BEST, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import capitalised, count, decimals_for, listed, score
@@ -34,11 +34,20 @@ class Advice(NamedTuple):
 
     threshold: str
     eliminated: str
+    horizon: str  # with a blank for its number
 
 
-BY_NOTHING = Advice("", "")
-BY_FLAG = Advice("; --threshold changes that", "`spotcheck resume --complete` finishes them.")
-BY_KEY = Advice("; its details (Enter) can change that", "The palette (Ctrl+P) can finish them.")
+BY_NOTHING = Advice("", "", "")
+BY_FLAG = Advice(
+    "; --threshold changes that",
+    "`spotcheck resume --complete` finishes them.",
+    " To forecast from the recent past, add --horizon {}.",
+)
+BY_KEY = Advice(
+    "; its details (Enter) can change that",
+    "The palette (Ctrl+P) can finish them.",
+    ' To forecast from the recent past, choose "Run again" (Ctrl+P) and set Horizon to {}.',
+)
 
 
 def run_title(leaderboard: Leaderboard) -> str:
@@ -57,6 +66,8 @@ def summary(leaderboard: Leaderboard, advice: Advice = BY_FLAG) -> tuple[list[Wo
     """The answer, in two short paragraphs, and whatever else is worth knowing."""
     if leaderboard.task.predicts:
         answer, second = _answer(leaderboard), _against_baseline(leaderboard)
+        if beaten := _beaten(leaderboard, advice):
+            answer, second = beaten, _answer(leaderboard, "Best model: ")
         further = list(filter(None, _advice(leaderboard, advice))) or [_rivals(leaderboard)]
     else:
         (answer, second), further = _clustering(leaderboard), []
@@ -76,7 +87,11 @@ def answer_for_a_reader(leaderboard: Leaderboard) -> tuple[list[Words], list[Sen
         return [Words(sentence) for sentence in _clustering(leaderboard) if sentence], []
     advice = list(_advice(leaderboard, BY_NOTHING))
     warnings = [each for each in advice if any(span.style == WARNING for span in spans(each))]
-    sentences = [_against_baseline(leaderboard), _test_set(leaderboard), _by_target(leaderboard)]
+    sentences = [
+        _beaten(leaderboard, BY_NOTHING) or _against_baseline(leaderboard),
+        _test_set(leaderboard),
+        _by_target(leaderboard),
+    ]
     sentences += [each for each in advice if each not in warnings] or [_rivals(leaderboard)]
     paragraph = [part for sentence in sentences if sentence for part in (" ", *sentence)][1:]
     return [Words(_answer(leaderboard, "The best model is ")), Words(paragraph)], warnings
@@ -84,7 +99,7 @@ def answer_for_a_reader(leaderboard: Leaderboard) -> tuple[list[Words], list[Sen
 
 def whole_summary(leaderboard: Leaderboard, advice: Advice = BY_FLAG, explained: bool = False) -> list[Block]:
     answer, further = summary(leaderboard, advice)
-    if question := leaderboard.plan.scheme.question:
+    if (question := leaderboard.plan.scheme.question) and not leaderboard.plan.horizon:
         further.append(Words(f"The scores are for {question}.", MUTED))
     explanations = EXPLANATIONS if explained and leaderboard.task.predicts else ()
     return [*answer, *further, *(Words(part, MUTED) for text in explanations for part in ("", text))]
@@ -108,8 +123,9 @@ def _answer(leaderboard: Leaderboard, opening: str = "Best: ") -> Sentence:
     if leaderboard.is_exact:
         return [*named, ". It reproduces the target exactly, which is a formula of the columns."]
     middle, low, high = rounded_interval(leaderboard.expected, metric.is_share_of_rows)
+    rows = f"over {leaderboard.plan.scheme.question}" if leaderboard.plan.horizon else "on new rows"
     expected = Span(f"{middle} {metric.title}", STRONG)
-    return [*named, ". Expect about ", expected, f" on new rows ({low} to {high}){_proviso(leaderboard)}."]
+    return [*named, ". Expect about ", expected, f" {rows} ({low} to {high}){_proviso(leaderboard)}."]
 
 
 def _spelt(leaderboard: Leaderboard, value: float | None) -> str:
@@ -139,17 +155,34 @@ def _proviso(leaderboard: Leaderboard) -> str:
     return " at its cheapest threshold" if leaderboard.metric == "cost" else " before any threshold"
 
 
+def baseline_words(leaderboard: Leaderboard, name: str) -> str:
+    if name != BASELINE:
+        seasons = leaderboard.plan.timeline.seasons if leaderboard.plan.timeline and name == SEASONAL else ()
+        return f"repeating the last {next(iter(seasons), 'value')}"
+    if leaderboard.baseline_answer is not None and leaderboard.metric == "accuracy":
+        return f"always answering {leaderboard.baseline_answer}"
+    return "always predicting the mean" if leaderboard.task.learner == "regressor" else "guessing"
+
+
+def _beaten(leaderboard: Leaderboard, advice: Advice) -> Sentence:
+    """Under regular time steps, a baseline that is ahead of the winner is the first thing to say."""
+    baseline, winner, plan = leaderboard.baseline, leaderboard.winner, leaderboard.plan
+    if not (plan.timeline and baseline and winner) or (baseline.rank or 0) > (winner.rank or 0):
+        return []
+    if leaderboard.state == "running" or baseline.mean == winner.mean:
+        return []
+    own, winners = _spelt(leaderboard, baseline.mean), _spelt(leaderboard, winner.mean)
+    scores = f"{leaderboard.ranked_by.title} {own} against {winners}"
+    can_forecast = not plan.horizon and plan.task == "regression"
+    said = f"{capitalised(baseline_words(leaderboard, baseline.name))} beats every model, with {scores}."
+    return [Span(said, WARNING), advice.horizon.format(plan.timeline.season) * can_forecast]
+
+
 def _against_baseline(leaderboard: Leaderboard) -> Sentence:
     baseline = leaderboard.baseline
     if baseline is None or leaderboard.winner is None:
         return []
-    if baseline.name != BASELINE:
-        guessing = "repeating the last value"
-    elif leaderboard.baseline_answer is not None and leaderboard.metric == "accuracy":
-        guessing = f"always answering {leaderboard.baseline_answer}"
-    else:
-        guessing = "always predicting the mean" if leaderboard.task.learner == "regressor" else "guessing"
-    gets = f"gets {_spelt(leaderboard, baseline.mean)}"
+    guessing, gets = baseline_words(leaderboard, baseline.name), f"gets {_spelt(leaderboard, baseline.mean)}"
     if baseline.tied:
         verb = "beats" if baseline.standing == "best" else "clearly beats"
         so_far = " so far" * (leaderboard.state != "finished")
@@ -174,7 +207,10 @@ def _advice(leaderboard: Leaderboard, advice: Advice) -> Iterator[Sentence]:
         yield [Span(said, WARNING)]
     if leaderboard.threshold:
         yield [*_threshold(leaderboard.threshold, leaderboard.plan.positive), f"{advice.threshold}."]
-    if leaderboard.finding("no-signal"):
+    plan = leaderboard.plan
+    if leaderboard.finding("no-signal") and plan.timeline and plan.task == "regression" and not plan.horizon:
+        yield [advice.horizon.format(plan.timeline.season).strip()] * (not _beaten(leaderboard, advice))
+    elif leaderboard.finding("no-signal"):
         yield ["More rows or other columns may help, but more models will not."]
     if winner and winner.won_tie:
         leader = next(row for row in leaderboard.ranked if not row.baseline)

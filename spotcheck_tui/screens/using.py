@@ -24,7 +24,9 @@ async def export(app: App, run: Run, row: Row) -> None:
 
 
 async def predict(app: App, run: Run, row: Row) -> None:
-    if table := await app.push_screen_wait(PathDialog(f"Which table should {row.title} predict?")):
+    if run.plan.horizon:
+        await _deliver(app, PredictForm(run, row, None))
+    elif table := await app.push_screen_wait(PathDialog(f"Which table should {row.title} predict?")):
         await _deliver(app, PredictForm(run, row, table[0]))
 
 

@@ -164,3 +164,21 @@ def tumours():
     frame.insert(0, "diagnosis", np.where(table.target, "B", "M"))
     frame.insert(0, "id", np.arange(len(frame)) + 8_000_000)
     return frame
+
+
+def shops(days=120, seed=0, sizes=(10, 300, 50)):
+    """Daily sales with a weekly season, a trend and promotions, of shops that open on different days."""
+    random, dates, parts = np.random.default_rng(seed), pd.date_range("2024-01-01", periods=days), []
+    for at, size in enumerate(sizes):
+        promo, is_weekend = 1 * (random.random(days) < 0.25), dates.day_of_week > 4
+        share = 1 + 0.4 * is_weekend + 0.3 * promo + np.arange(days) / 300 + random.normal(0, 0.02, days)
+        columns = {
+            "promo": promo,
+            "wind": random.normal(size=days).round(2),
+            "sales": (size * share).round(2),
+        }
+        weekend = np.where(is_weekend, "yes", "no")
+        parts.append(
+            pd.DataFrame({"date": dates, "shop": "ABCDEF"[at], "weekend": weekend, **columns})[9 * at :]
+        )
+    return pd.concat(parts, ignore_index=True)

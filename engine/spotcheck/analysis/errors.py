@@ -95,8 +95,10 @@ def usual_group_columns(plan: Plan) -> list[str]:
     columns = [
         column
         for column in plan.schema.columns
-        if column.role == "feature" and column.distinct > 1
-        if column.kind in ("number", "date") or column.distinct <= MAX_PLAIN_NUMBERS
+        if column.role in ("feature", "series") and column.distinct > 1
+        if column.kind in ("number", "date")
+        or column.role == "series"
+        or column.distinct <= MAX_PLAIN_NUMBERS
     ]
     return [column.name for column in sorted(columns, key=lambda column: column.distinct)]
 

@@ -9,6 +9,7 @@ import pandas as pd
 from spotcheck.analysis.plot_data import Numbers, PlotData, TestedRows, class_code
 from spotcheck.data.values import as_text, stored_as
 from spotcheck.planning.plan import Plan
+from spotcheck.runtime.history import STEP_AHEAD
 from spotcheck.tasks.metric import Prediction
 
 MAX_COLUMNS_SHOWN = 40
@@ -67,8 +68,12 @@ def as_frame(data: PlotData, listing: Listing, most_columns: int | None = None) 
 
     `attrs["ours"]` names our columns, which give way with a `_` where the user has the same name.
     """
-    columns = [column for column in data.plan.schema.columns if column.role != "target"]
-    naming = [c.name for c in columns if c.kind == "identifier" or c.role in ("group", "time")]
+    forecast = data.plan.schema.forecast
+    lags = {*(forecast.made if forecast else ())} - {STEP_AHEAD}
+    columns = [
+        column for column in data.plan.schema.columns if column.role != "target" and column.name not in lags
+    ]
+    naming = [c.name for c in columns if c.kind == "identifier" or c.role in ("group", "series", "time")]
     others = [column.name for column in columns if column.name not in naming][:most_columns]
     theirs = data.read_columns([*naming, *others])
     theirs = theirs.take(listing.positions).reset_index(drop=True) if len(theirs) else theirs

@@ -32,6 +32,7 @@ class PlotRequest:
     label: str | None = None  # the class that is set against the rest
     by: str | None = None
     row: int | None = None  # counted from 1
+    series: str | None = None
     param: str | None = None
     threshold: str | None = None  # a number, or a goal such as "recall=0.95"
     cell: tuple[str, str] | None = None  # an actual and a predicted class

@@ -10,6 +10,7 @@ from spotcheck.analysis import (
     curves,
     effects,
     errors,
+    forecast,
     listing,
     reasons,
     refitted,
@@ -20,6 +21,7 @@ from spotcheck.analysis.listing import Listing
 from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.planning.plan import Plan
 from spotcheck.store.specs import ClustersSpec, ImportanceSpec, InspectSpec, LearningSpec, SelectionSpec
 from spotcheck.tasks.metric import Needs
 from spotcheck.tasks.registry import TASKS
@@ -59,6 +61,7 @@ class Plot:
     spec: Callable[[PlotData, InspectedModel], InspectSpec] | None = None  # of the fits that it needs
     suits: Callable[[Recipe], bool] = lambda recipe: True
     unsuited: str = ""
+    needs_horizon: bool = False
 
     @property
     def describes_model(self) -> bool:
@@ -74,8 +77,8 @@ class Plot:
             others = ", ".join(other.name for other in DECLARED if other.listing)
             raise SpotcheckError(f"{self.name} lists no rows to save. These plots do: {others}.")
 
-    def has_meaning(self, task: str) -> bool:
-        return self.tasks is None or task in self.tasks
+    def has_meaning(self, task: str, horizon: int = 0) -> bool:
+        return (self.tasks is None or task in self.tasks) and bool(horizon or not self.needs_horizon)
 
 
 DECLARED = (
@@ -108,6 +111,27 @@ DECLARED = (
         summary.summary,
         tasks=None,
         needs=None,
+    ),
+    Plot(
+        "forecast",
+        "Forecast",
+        HOW_GOOD,
+        "The folds' forecasts beside what happened",
+        "Each forecast uses only what was known when it began.",
+        forecast.course,
+        NUMBERS,
+        settings=("series",),
+        needs_horizon=True,
+    ),
+    Plot(
+        "horizon",
+        "Error by step",
+        HOW_GOOD,
+        "A forecast's error and MASE at each step ahead, beside a baseline's",
+        "A MASE of 1 is the error that repeating the last season had in the past.",
+        forecast.by_step,
+        NUMBERS,
+        needs_horizon=True,
     ),
     Plot(
         "targets",
@@ -377,11 +401,14 @@ DECLARED = (
 PLOTS = {plot.name: plot for plot in DECLARED}
 
 
-def plot_named(name: str, task: str) -> Plot:
+def plot_named(name: str, plan: Plan) -> Plot:
+    task = plan.task
     if name not in PLOTS:
         raise unknown_name("plot", name, PLOTS)
-    if not PLOTS[name].has_meaning(task):
-        fitting = ", ".join(plot.name for plot in DECLARED if plot.has_meaning(task))
+    if PLOTS[name].needs_horizon and not plan.horizon:
+        raise SpotcheckError(f"{name} is a plot of a forecast, and this run has no horizon (--horizon).")
+    if not PLOTS[name].has_meaning(task, plan.horizon):
+        fitting = ", ".join(plot.name for plot in DECLARED if plot.has_meaning(task, plan.horizon))
         raise SpotcheckError(
             f"{name} has no meaning for this task ({TASKS[task].description.lower()}). Choose from {fitting}."
         )
@@ -392,11 +419,11 @@ def plots_by_question() -> dict[str, list[Plot]]:
     return {question: [plot for plot in DECLARED if plot.question == question] for question in QUESTIONS}
 
 
-def plots_of(models: int, task: str) -> list[Plot]:
+def plots_of(models: int, task: str, horizon: int = 0) -> list[Plot]:
     """Those for one model, for several, or with none for the whole board; by question."""
     kinds = {0: ("board",), 1: ("one", "several"), 2: ("two", "several", "board")}
     fitting = kinds.get(models, ("several", "board"))
-    plots = [plot for plot in DECLARED if plot.models in fitting and plot.has_meaning(task)]
+    plots = [plot for plot in DECLARED if plot.models in fitting and plot.has_meaning(task, horizon)]
     return sorted(
         plots, key=lambda plot: (QUESTIONS.index(plot.question), plot.models != "two", plot.name == "model")
     )

@@ -19,6 +19,7 @@ KEY_METRICS = (
         "homogeneity",
         "completeness",
         "rmse",
+        "mase",
         "mae",
         "r2",
         "mape",
@@ -80,7 +81,9 @@ def _board_summary(board: Leaderboard, row: Row) -> Numbers:
 
 def key_metrics(board: Leaderboard) -> list[str]:
     names = dict.fromkeys([board.metric, *(name for name in KEY_METRICS if name in board.metrics)])
-    return list(names)[:MAX_KEY_METRICS]
+    return [name for name in names if name == board.metric or not (board.plan.horizon and name == "r2")][
+        :MAX_KEY_METRICS
+    ]
 
 
 def _base_models(recipe: Recipe) -> list[Numbers]:

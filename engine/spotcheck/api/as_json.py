@@ -4,8 +4,10 @@ from dataclasses import asdict
 from typing import Any
 
 from spotcheck.data.finding import Finding
+from spotcheck.planning.timeline import steps_in_words
 from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.runtime.changes import Change
+from spotcheck.runtime.history import Timeline
 from spotcheck.tasks.registry import TASKS
 
 
@@ -28,6 +30,8 @@ def board_json(board: Leaderboard) -> dict[str, Any]:
         "by_target_metric": next((metric.name for metric in TASKS[plan.task].by_target), None),
         "greater_is_better": board.greater_is_better,
         "splits": splits | {"question": plan.scheme.question or None},
+        "horizon": plan.horizon or None,
+        "timeline": plan.timeline and _timeline_json(plan.timeline, plan.series),
         "findings": [finding_json(finding) for finding in board.findings],
         "notes": [note.text for note in board.notes],
         "failure": board.failure,
@@ -37,6 +41,17 @@ def board_json(board: Leaderboard) -> dict[str, Any]:
         "holdout": board.holdout and asdict(board.holdout),
         "without_suspects": board.without_suspects and asdict(board.without_suspects),
         "models": [_row_json(row) for row in board.rows],
+    }
+
+
+def _timeline_json(timeline: Timeline, series: int) -> dict[str, Any]:
+    step, seasons = steps_in_words(timeline.step, 1), dict(timeline.seasons)
+    return {
+        "time": timeline.time,
+        "step": step,
+        "seasons": seasons,
+        "series": list(timeline.series),
+        "series_count": series,
     }
 
 

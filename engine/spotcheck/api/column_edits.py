@@ -200,7 +200,15 @@ def automatic(options: Options, columns: Sequence[Column]) -> Options:
 
 def afresh(options: Options, target: str) -> Options:
     cleared = options.without(
-        *options_in(LEARNING), "weight", "costs", "threshold", *OPTION_OF_ROLE.values(), *TIED_TO_A_COLUMN
+        *options_in(LEARNING),
+        "weight",
+        "costs",
+        "threshold",
+        "horizon",
+        "series",
+        "known",
+        *OPTION_OF_ROLE.values(),
+        *TIED_TO_A_COLUMN,
     )
     return replace(cleared, target=(target,))
 

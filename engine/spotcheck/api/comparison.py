@@ -129,7 +129,12 @@ class Comparison:
         return refit.fit().estimator
 
     def predict(
-        self, data: Data, name: str | None = None, *, threshold: float | str | None = None, **options: Any
+        self,
+        data: Data | None = None,
+        name: str | None = None,
+        *,
+        threshold: float | str | None = None,
+        **options: Any,
     ) -> pd.DataFrame:
         """What `spotcheck predict` writes, with the index of a DataFrame.
 

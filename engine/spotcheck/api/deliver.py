@@ -19,6 +19,7 @@ from spotcheck.data.write import WRITERS, check_new, new_file, write_table
 from spotcheck.delivery.card import FinalModel, ModelCard, path_digest
 from spotcheck.delivery.evaluate import Evaluation, evaluate_rows
 from spotcheck.delivery.files import joblib_bytes, load_skops, skops_bytes
+from spotcheck.delivery.forecast import evaluate_forecasts, forecast_table, later_steps, next_steps
 from spotcheck.delivery.later_rows import columns_as_written, read_later_rows
 from spotcheck.delivery.predict import (
     Extras,
@@ -161,6 +162,9 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
         watch.begin(f"Writing {path.name}")
         with new_file(path, overwrite) as scratch:
             scratch.write_bytes(data)
+    if (history := refit.unfitted.card.history) and path.suffix.lower() != ".py":
+        rows = counted(len(next(iter(history.values()))), "row")
+        notes.append(f"The file holds your latest {rows}, which a forecast starts from.")
     if refit.dataset.test_name:
         notes.append(f"The model learns from {refit.dataset.test_name} too, so that file cannot test it.")
     suffix = path.suffix.lower()
@@ -172,7 +176,7 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
 
 def predict(
     source: Source,
-    table: FileTable,
+    table: FileTable | None,
     request: PredictRequest,
     overwrite: bool = False,
     watch: Monitor | None = None,
@@ -182,23 +186,34 @@ def predict(
     path = (
         None
         if out is None
-        else check_output(out, list(WRITERS), overwrite, table.paths, model_of(source).card)
+        else check_output(out, list(WRITERS), overwrite, table.paths if table else (), model_of(source).card)
     )
     if request.label and not request.reasons:
         raise SpotcheckError("A class or target to explain (--class) needs reasons too (--reasons).")
     extras = Extras(request.probabilities, request.interval, request.reasons, request.label)
     model = model_of(source, with_reference=bool(extras.interval or extras.reasons))
-    asked = prepare_request(model, table, request.id, extras)
-    parts, notes = _fitted(source, asked.inputs, table.name, watch)
-    watch.begin(f"Predicting {table.rows:,} rows")
-    as_written = bool(path and path.suffix.lower() in (".csv", ".tsv"))
-    predictions = predict_table(parts, asked, as_written, watch.begin)
+    if model.card.schema.forecast:
+        if request.id:
+            raise SpotcheckError(
+                "A forecast's rows are named by their series and time, so it copies no column (--id)."
+            )
+        cases, notes = next_steps(model, table, extras)
+        model, notes = _whole(source, watch), [*(source.notes if isinstance(source, Refit) else ()), *notes]
+        predictions = forecast_table(model, cases, extras, watch.begin)
+    elif table is None:
+        raise SpotcheckError("Name the table to predict (DATA). Only a run with --horizon needs none.")
+    else:
+        asked = prepare_request(model, table, request.id, extras)
+        parts, notes = _fitted(source, asked.inputs, table.name, watch)
+        watch.begin(f"Predicting {table.rows:,} rows")
+        as_written = bool(path and path.suffix.lower() in (".csv", ".tsv"))
+        model, predictions = parts[0][0], predict_table(parts, asked, as_written, watch.begin)
     if path:
         watch.begin(f"Writing {path.name}")
         write_table(predictions.frame, path, overwrite, private=False)
     notes += predictions.warnings
     return Delivery(
-        parts[0][0].card, path, tuple(notes), predictions.frame, extras.interval, predictions.base_values
+        model.card, path, tuple(notes), predictions.frame, extras.interval, predictions.base_values
     )
 
 
@@ -210,6 +225,9 @@ def evaluate(
     watch.begin(f"Reading {options.data or 'the table'}")
     table = read_new_table(card, options, columns_as_written(card), watch.cancelled, frame)
     model = model_of(source, with_reference=True)
+    if card.schema.forecast:
+        cases, notes = later_steps(model, table)
+        return replace(evaluate_forecasts(_whole(source, watch), cases, table.name), notes=tuple(notes))
     inputs, notes = read_inputs(model, table, of_new_values=model.card.reference is None)  # drift covers them
     later = read_later_rows(model.card, table)
     is_learnt = np.zeros(table.rows, bool)
@@ -245,6 +263,10 @@ def model_of(source: Source, with_reference: bool = False) -> FinalModel:
     if with_reference:
         source.add_reference()
     return source.unfitted
+
+
+def _whole(source: Source, watch: Monitor) -> FinalModel:
+    return source.fit(watch.begin) if isinstance(source, Refit) else source
 
 
 def _fitted(source: Source, inputs: pd.DataFrame, name: str, watch: Monitor) -> tuple[Parts, list[str]]:

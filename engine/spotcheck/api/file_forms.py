@@ -28,6 +28,9 @@ MAX_NAME_LENGTH = 80
 FORMAT = Spec(OUTPUT, "Format", "text", "", "The format of the file.", flags=("--out",))
 TABLE = Spec(OUTPUT, "Table", "text", "FILE", "The table whose rows are predicted.", flags=("DATA",))
 LEVELS = [Choice(level, f"{level:g}", f"{level:.0%} of the true values") for level in (0.8, 0.9, 0.95, 0.99)]
+NEWER = replace(
+    TABLE, label="Newer rows", help="A table of newer history, or of the columns that are known in advance."
+)
 READ_AS = Spec(OUTPUT, "Read as", "text", "", "How the table is read.", flags=("--sep and others",))
 
 
@@ -166,9 +169,11 @@ class ExportForm(ModelForm[ExportRequest]):
 
 
 class PredictForm(ModelForm[PredictRequest]):
-    def __init__(self, run: Run, row: Row, data: str) -> None:
-        super().__init__(run, PredictRequest(row.name, _unused_name("predictions.csv")), _table_formats())
-        self.title, self.reading = f"Predict with {row.full_title}", ReadingForm(Options(data))
+    def __init__(self, run: Run, row: Row, data: str | None) -> None:
+        """A forecast needs no `data`."""
+        doing, stem = ("Forecast", "forecast") if run.plan.horizon else ("Predict", "predictions")
+        super().__init__(run, PredictRequest(row.name, _unused_name(f"{stem}.csv")), _table_formats())
+        self.title, self.reading = f"{doing} with {row.full_title}", ReadingForm(Options(data))
         self._last_read: tuple[Source, FileTable] | None = None
         self._has_chosen_ids = False
 
@@ -194,8 +199,8 @@ class PredictForm(ModelForm[PredictRequest]):
         outputs = [Choice(name, name) for name in plan.labels or plan.outputs]
         has_choice = bool(self.request.reasons) and len(outputs) > 1 + (plan.positive is not None)
         return [
-            *_table_settings(self.reading, self.table),
-            Setting.of(self.request, "id", "none", choices=columns, is_open=True),
+            *_table_settings(self.reading, self.table, NEWER if plan.horizon else TABLE),
+            *[Setting.of(self.request, "id", "none", choices=columns, is_open=True)] * (not plan.horizon),
             *[Setting.of(self.request, "probabilities")] * (task.learner in ("classifier", "clusterer")),
             *[Setting.of(self.request, "interval", "none", choices=LEVELS, is_open=True)]
             * (task.learner == "regressor"),
@@ -207,7 +212,8 @@ class PredictForm(ModelForm[PredictRequest]):
     def change(self, name: str, value: Any) -> None:
         """A table is taken even if it cannot be read, since that may need several changes."""
         if name in ("data", "reading"):
-            self.reading = ReadingForm(Options(value or self.reading.request.data))
+            kept = None if self.run.plan.horizon and name == "data" else self.reading.request.data
+            self.reading = ReadingForm(Options(value or kept))
             self._has_chosen_ids, self._last_read = False, None
         elif name in READING_OPTIONS:
             self.reading.change(name, value)
@@ -223,13 +229,13 @@ class PredictForm(ModelForm[PredictRequest]):
         deliver.check_output(out, list(WRITERS), True, [self.reading.request.data], card)
 
     def prepare(self, watch: Monitor) -> None:
-        while self.table is None:
+        while self.table is None and self.reading.request.data:
             options, ids = source = self._source
             watch.begin(f"Reading {options.data}")
             card = self.refit.unfitted.card
             keys = [column.name for column in card.schema.columns if column.kind == "identifier"]
             table = deliver.read_new_table(card, options, [*keys, *(ids or ())], watch.cancelled)
-            if not self._has_chosen_ids:
+            if not (self._has_chosen_ids or card.schema.forecast):
                 self.request = replace(
                     self.request, id=tuple(key for key in keys if key in table.columns)[:1]
                 )
@@ -238,7 +244,6 @@ class PredictForm(ModelForm[PredictRequest]):
     def submit(self, watch: Monitor, overwrite: bool = False) -> Delivery:
         self.prepare(watch)
         self.check_name(self.out)
-        assert self.table is not None
         return deliver.predict(self.refit, self.table, self.request, overwrite, watch)
 
 
@@ -269,13 +274,15 @@ class EvaluateForm(Action[ModelRequest, Evaluation]):
         return deliver.evaluate(Refit(self.run, self.request.model), self.reading.request, watch)
 
 
-def _table_settings(reading: ReadingForm, table: FileTable | None) -> list[Setting]:
+def _table_settings(reading: ReadingForm, table: FileTable | None, spec: Spec = TABLE) -> list[Setting]:
     options = reading.request
+    if options.data is None:
+        return [Setting("data", spec, otherwise="none")]
     rows = f", {counted(table.rows, 'row')}" if table else ""
     how = shlex.join(options.arguments()[1:]) or ", ".join(table.reading if table else ()) or "auto"
     ways = [Choice(s, s.spec.label, s.spec.help) for s in reading.settings() if s.name in READING_OPTIONS]
     return [
-        Setting("data", TABLE, otherwise=f"{options.data}{rows}"),
+        Setting("data", spec, otherwise=f"{options.data}{rows}"),
         Setting("reading", READ_AS, otherwise=how, choices=ways),
     ]
 

@@ -60,6 +60,8 @@ __all__ = [
 ]
 
 OVERVIEW_PARTS = (
+    "forecast",
+    "horizon",
     "confusion",
     "residuals",
     "targets",
@@ -71,7 +73,7 @@ OVERVIEW_PARTS = (
     "roc",
     "precision-recall",
 )
-SETTINGS = {"label", "by", "row", "param", "threshold", "cell"}
+SETTINGS = {"label", "by", "row", "series", "param", "threshold", "cell"}
 MAX_GROUP_COLUMNS, MAX_GROUPED_CELLS = 18, 500_000
 QUICK_SECONDS = 20  # of fitting and predicting, for which an overview does not ask first
 MAX_MODELS = {"one": 1, "two": 2, "several": 8, "board": 26}
@@ -111,7 +113,7 @@ class Inspection:
         self._predictions = lru_cache(maxsize=4)(run.predictions)  # an entry that changes is a new one
 
     def answer(self, question: PlotRequest) -> PlotResult:
-        plot = plot_named(question.plot, self.run.plan.task)
+        plot = plot_named(question.plot, self.run.plan)
         data = self._plot_data(plot, question)
         numbers = _about(data) | plot.numbers(data)
         return PlotResult(plot, question, as_json(numbers | {"looks": self._count_look(data)}), data.board)
@@ -140,7 +142,7 @@ class Inspection:
             parts = {name: replace(question, by=name) for name in columns}
         for name, asked in parts.items():
             try:
-                plot = plot_named(asked.plot, plan.task)
+                plot = plot_named(asked.plot, plan)
                 data = self._plot_data(plot, asked)
                 answer.parts[name] = PlotResult(
                     plot, asked, as_json(_about(data) | plot.numbers(data)), data.board
@@ -163,7 +165,7 @@ class Inspection:
 
     def listing(self, question: PlotRequest, most_columns: int | None = None) -> tuple[str, pd.DataFrame]:
         """The user's rows behind a plot, and a few words on which they are."""
-        plot = plot_named(question.plot, self.run.plan.task)
+        plot = plot_named(question.plot, self.run.plan)
         plot.check_lists_rows()
         assert plot.listing is not None
         data = self._plot_data(plot, question)
@@ -179,7 +181,7 @@ class Inspection:
                 "cluster, to read or save: --plot clusters --save-rows FILE."
             )
         question = PlotRequest("mistakes", question.models, question.on_holdout, question.metric)
-        data = self._plot_data(plot_named(question.plot, self.run.plan.task), question)
+        data = self._plot_data(plot_named(question.plot, self.run.plan), question)
         self._count_look(data)
         return as_frame(data, all_predictions(data), most_columns=0)
 
@@ -196,7 +198,7 @@ class Inspection:
         apply_edit(self.run.path, SetValues(kept))
 
     def forget_threshold(self, question: PlotRequest) -> None:
-        plot = plot_named("threshold", self.run.plan.task)
+        plot = plot_named("threshold", self.run.plan)
         model = _rows(plot, question, self.run.board(question.metric))[0].name
         apply_edit(self.run.path, SetValues(kept_number(model, None) | kept_goal(None)))
 
@@ -210,7 +212,7 @@ class Inspection:
 
     def plots_for(self, names: Sequence[str]) -> list[Plot]:
         """Those of one model, or those that compare several or the whole board."""
-        plots = plots_of(len(names), self.run.plan.task)
+        plots = plots_of(len(names), self.run.plan.task, self.run.plan.horizon)
         recipes = [entry.recipe for entry in self.run.entries(names)]
         return [plot for plot in plots if all(_suits(plot, recipe) for recipe in recipes)]
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from spotcheck.catalog.recipe import BASELINE, STACK
+from spotcheck.catalog.recipe import BASELINE, SEASONAL, STACK
 from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Interval, Leaderboard, Progress, Row, WinnersThreshold
 
 __all__ = [
     "BASELINE",
+    "SEASONAL",
     "Interval",
     "Leaderboard",
     "Progress",

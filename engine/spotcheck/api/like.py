@@ -38,6 +38,7 @@ DISPLACES = {
     "group": ("cv", "fold_column"),
     "time": ("cv", "fold_column"),
     "fold_column": ("cv", *SCHEME_SETTINGS),
+    "horizon": ("cv", "gap", "repeats", "test_size"),
 }
 
 
@@ -132,6 +133,8 @@ def filled_in(earlier: Options, typed: Options, given: Collection[str] | None = 
         stale |= set(SCHEME_SETTINGS).difference(SCHEMES[kind].uses)
     if "task" in changed and (task := TASKS.get(typed.task or "")) and not task.predicts:
         stale |= set(filter(has_no_meaning, SPECS))
+    if typed.horizon == 0:
+        stale.add("known")
     derive = _derivations(earlier, typed)
     values: dict[str, Any] = _column_lists(earlier, typed, derive) | {
         "param": _parameters(earlier, typed, changed)

@@ -2,11 +2,13 @@
 
 import math
 
+from spotcheck.analysis.forecast import series_labels
 from spotcheck.analysis.plot_data import Numbers, PlotRequest
 from spotcheck.analysis.refitted import parameters_of
 from spotcheck.api.forms import Choice, Setting
 from spotcheck.api.requests import PlotOptions
 from spotcheck.api.run import Run
+from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.changes import counted
 from spotcheck.tasks.threshold import OWN, USUAL, parse_threshold
 
@@ -23,6 +25,11 @@ def plot_setting(run: Run, question: PlotRequest, name: str) -> Setting:
     plan, choices = run.plan, list(GOALS)
     if name == "label":
         choices = [Choice(label, label) for label in plan.labels or plan.outputs]
+    elif name == "series":
+        if not (plan.timeline and plan.timeline.series):
+            raise SpotcheckError("This table has only one series.")
+        labels = series_labels(run.dataset(plan.timeline.series).frame[list(plan.timeline.series)])
+        choices = [Choice(label, label) for label in labels.unique()]
     elif name == "row":
         choices = []
     elif name == "by":

@@ -73,6 +73,11 @@ class Refit:
         self._recipe = final_recipe(self._entry, run.all_entries())
         rows, self.dataset = run.rows, run.dataset()
         self.train = TrainSet.of(self._recipe, Fold(FINAL), run.plan, rows)
+        if self.train.repeats is not None:
+            raise SpotcheckError(
+                f"{self.row.name} repeats the past, and only a forecast carries its history. "
+                "Start a run with a horizon (--horizon)."
+            )
         pipeline = self._build()
         card = describe_model(
             replace(self._entry, recipe=self._recipe), run.reference, run.plan, self.dataset, self.train

@@ -21,7 +21,17 @@ from spotcheck.ranking.leaderboard import Leaderboard, Progress, Row
 from spotcheck.store.specs import ValidationSpec
 
 # A report draws on these. None has a point or a line for a single row.
-MAIN = ("summary", "targets", "stability", "roc", "precision-recall", "calibration", "confusion", "residuals")
+MAIN = (
+    "summary",
+    "horizon",
+    "targets",
+    "stability",
+    "roc",
+    "precision-recall",
+    "calibration",
+    "confusion",
+    "residuals",
+)
 FURTHER = ("learning", "validation", "selection")  # only if their fits have been made
 SIDE_BY_SIDE = ("difference", "roc", "importance")
 MAX_GROUP_COLUMNS, MAX_WEAK_GROUPS = 10, 6

@@ -168,6 +168,9 @@ class PlotOptions:
     by: str | None = option(
         PLOTTING, "Column", "text", "COLUMN", "The column to split the score by, or whose effect to show."
     )
+    series: str | None = option(
+        PLOTTING, "Series", "text", "NAME", "The series whose forecasts to draw (default: the largest)."
+    )
     row: int | None = option(
         PLOTTING,
         "Row",

@@ -17,11 +17,13 @@ from spotcheck.catalog.views import AUTO
 from spotcheck.catalog.wrappers import WRAPPERS, why_unsuitable
 from spotcheck.options import OUTPUT, RUNNING, SCORING, SPECS, Options, options_in
 from spotcheck.planning.clustering import has_no_meaning
+from spotcheck.planning.timeline import timeline_in_words
 from spotcheck.resampling.schemes import NONE, SCHEME_SETTINGS, SCHEMES, named_column
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.regression import MASE
 from spotcheck.tasks.threshold import COST, OWN
 
-COMMON = ("preset", "metric", "cv", "folds", "holdout", "budget", "views")
+COMMON = ("horizon", "preset", "metric", "cv", "folds", "holdout", "budget", "views")
 NAMES = tuple(dict.fromkeys((*COMMON, *options_in(SCORING, RUNNING, OUTPUT))))
 NEEDED_COLUMN = {"group": "group", "leave-p-groups-out": "group", "time": "time", "column": "fold_column"}
 NONE_BY_DEFAULT = ("preset", "holdout", "test", "budget", "gap", "fold_column", "cluster", "weight", "costs")
@@ -79,6 +81,8 @@ class RunForm(Form[Options]):
             if name == "cv":
                 kind, columns = value if isinstance(value, tuple) else (value, {})
                 return model_edits.with_scheme(options, kind, **columns)
+            if name == "horizon":
+                return replace(options.without(*() if value else ["known"]), horizon=value)
             is_usual = name == "views" and value == (AUTO,)
             return options.without(name) if is_usual else replace(options, **{name: value})
 
@@ -133,6 +137,10 @@ class RunForm(Form[Options]):
             unused |= {"no_race", *filter(has_no_meaning, NAMES)}
         if plan and not TASKS[plan.task].takes_threshold:
             unused |= {"costs", "threshold"}
+        # Under any time order, so that asking for a horizon explains what stands in its way.
+        unused |= set() if plan and plan.time_ordered else {"horizon", "series"}
+        unused |= {"horizon"} if plan and plan.labels and not plan.timeline else set()
+        unused |= {"cv", "gap", "group"} if plan and plan.horizon else {"known"}
         return unused if options.holdout and options.no_shuffle else unused | {"shuffle_holdout"}
 
     def _in_force(self) -> dict[str, str]:
@@ -147,6 +155,9 @@ class RunForm(Form[Options]):
             "metric": TASKS[plan.task].metric(plan.metric).title,
             "threshold": "least cost" if plan.costs else plan.default_threshold or OWN.typed,
             "cv": plan.scheme.kind,
+            "horizon": str(plan.horizon or NONE),
+            "series": ",".join(plan.timeline.series if plan.timeline else ()) or NONE,
+            "known": NONE,
             "folds": str(plan.scheme.folds),
             "repeats": str(plan.scheme.repeats),
             "budget": f"{budget:g}" if budget else NONE,
@@ -156,18 +167,21 @@ class RunForm(Form[Options]):
         plan = self.draft.setup and self.draft.setup.plan
         if name == "cv" and plan and plan.scheme.question:
             return f"The scores are for {plan.scheme.question}."
+        if name == "horizon" and plan and plan.timeline:
+            return f"{plan.timeline.time} has {timeline_in_words(plan.timeline, plan.series)}."
         return VIEW_HELP if name == "views" else ""
 
     def _choices(self, name: str) -> list[Choice]:
         task = self.draft.shape.task if self.draft.shape else None
         if name == "metric" and task:
             metrics = (m for m in TASKS[task].metrics if m is not COST or self.request.costs)
-            return [Choice(metric.name, metric.title, metric.description) for metric in metrics]
+            is_forecast = bool(self.draft.setup and self.draft.setup.plan.horizon)
+            return [Choice(m.name, m.title, m.description) for m in (*[MASE] * is_forecast, *metrics)]
         if name == "cv":
             return [Choice(self._scheme(s.name), s.name, s.description) for s in SCHEMES.values()]
         if name in ("group", "time"):
             return [Choice(NONE, NONE, "Use no column, whatever the checks notice"), *self._columns()]
-        if name in ("fold_column", "weight"):
+        if name in ("fold_column", "weight", "series", "known"):
             return self._columns()
         return preset_choices(task) if name == "preset" else view_choices() if name == "views" else []
 

@@ -28,7 +28,7 @@ __all__ = [
 OF_ONE_TABLE = (
     *options_in(READING, LEARNING),
     *("group", "time", "gap", "fold_column", "weight", "cv", "leave_out", "test", "metric", "out", "name"),
-    *("costs", "threshold", "models", "exclude", "param", "splits_of"),
+    *("costs", "threshold", "models", "exclude", "param", "splits_of", "horizon", "series", "known"),
 )
 
 

@@ -29,7 +29,9 @@ class SavedModel:
         self._model, notes = deliver.open_model(os.fspath(path))
         warn(notes, 4)
 
-    def predict(self, data: Data, *, threshold: float | str | None = None, **options: Any) -> pd.DataFrame:
+    def predict(
+        self, data: Data | None = None, *, threshold: float | str | None = None, **options: Any
+    ) -> pd.DataFrame:
         """As `Comparison.predict`."""
         return predict(
             self._model.with_threshold(None if threshold is None else str(threshold)), data, options
@@ -43,8 +45,8 @@ class SavedModel:
         return f"SavedModel({self._model.card.model!r}, target={self._model.card.target!r})"
 
 
-def predict(source: Source, data: Data, options: dict[str, Any]) -> pd.DataFrame:
-    frame, path = frame_or_path(data)
+def predict(source: Source, data: Data | None, options: dict[str, Any]) -> pd.DataFrame:
+    frame, path = (None, None) if data is None else frame_or_path(data)
     request = PredictRequest(**{name: options.pop(name) for name in EXTRAS if name in options})
     ids: Sequence[str] = [request.id] if isinstance(request.id, str) else request.id
     request = replace(request, id=tuple(ids), label=None if request.label is None else str(request.label))
@@ -52,7 +54,8 @@ def predict(source: Source, data: Data, options: dict[str, Any]) -> pd.DataFrame
         raise SpotcheckError("reasons takes a whole number, and interval a number such as 0.9.")
     check_ranges(request)
     reading = Options.from_keywords(path, options, [*READING_OPTIONS, *EXTRAS, "name", "threshold"])
-    table = deliver.read_new_table(deliver.model_of(source).card, reading, request.id, frame=frame)
+    card = deliver.model_of(source).card
+    table = None if data is None else deliver.read_new_table(card, reading, request.id, frame=frame)
     done = deliver.predict(source, table, request)
     warn(done.notes, 4)
     assert done.frame is not None
@@ -61,7 +64,7 @@ def predict(source: Source, data: Data, options: dict[str, Any]) -> pd.DataFrame
             q.names[bool(q.label) and len(done.card.targets) > 1]: base
             for q, base in done.base_values.items()
         }
-    return done.frame if frame is None else done.frame.set_axis(frame.index)
+    return done.frame if frame is None or card.schema.forecast else done.frame.set_axis(frame.index)
 
 
 def evaluate(source: Source, data: Data, reading: dict[str, Any]) -> Evaluation:

@@ -12,7 +12,7 @@ from spotcheck.catalog.names import ParsedName, name_for, parse_name
 from spotcheck.catalog.params import Grid, check_param, parse_grids
 from spotcheck.catalog.preprocessing import is_supervised
 from spotcheck.catalog.presets import DEFAULT_MAX_FIT_SECONDS, DEFAULT_PRESET, PRESETS
-from spotcheck.catalog.recipe import BASELINE, BASELINES, LAST_VALUE, Candidate, Problem, Recipe
+from spotcheck.catalog.recipe import BASELINE, BASELINES, LAST_VALUE, SEASONAL, Candidate, Problem, Recipe
 from spotcheck.catalog.views import AUTO, settle_view, supervised_step
 from spotcheck.catalog.wrappers import SCALED, why_unsuitable
 from spotcheck.errors import SpotcheckError, unknown_name
@@ -64,7 +64,7 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
     if requests and not chosen:
         raise SpotcheckError("--exclude leaves no model to try. Exclude fewer, or add some with --models.")
     baselines = (
-        [BASELINE, LAST_VALUE]
+        [BASELINE, LAST_VALUE, *[SEASONAL] * problem.has_season]
         if problem.time_ordered and suits(FAMILIES[LAST_VALUE], problem.task)
         else [BASELINE]
     )
@@ -111,6 +111,10 @@ def _named(options: Options, problem: Problem) -> list[RequestedModel]:
             raise SpotcheckError(f"Cannot build {text!r}: {reason}.")
         if choice.family.name == LAST_VALUE and not problem.time_ordered:
             raise SpotcheckError(f"{LAST_VALUE} needs rows in time order. Name their column with --time.")
+        if choice.family.name == SEASONAL and not problem.has_season:
+            raise SpotcheckError(
+                f"{SEASONAL} needs regular time steps, over more than one day, week or year."
+            )
         requests.append(RequestedModel(choice, None))
     return requests
 

@@ -10,7 +10,8 @@ from spotcheck.serialization import dump, stored
 
 BASELINE = "baseline"
 LAST_VALUE = "last-value"
-BASELINES = (BASELINE, LAST_VALUE)
+SEASONAL = "seasonal"
+BASELINES = (BASELINE, LAST_VALUE, SEASONAL)
 STACK = "stack"
 XGB = "xgb"
 TOPS = {
@@ -65,6 +66,7 @@ class Problem:
     unlabelled: int = 0  # further rows, for the families that learn from them
     bounds: tuple[float | None, float | None] = (None, None)  # to which predictions are clipped
     dependent_rows: bool = False  # they come in groups or in time order
+    has_season: bool = False
 
 
 def is_refitted(recipe: Recipe) -> bool:

@@ -57,6 +57,7 @@ class Dataset:
     has_header: bool = True
     sampled_from: int = 0  # the file's rows, when --sample kept only some
     derived: tuple[Derived, ...] = ()  # the last columns of `frame`
+    made: tuple[str, ...] = ()  # the lags and other columns that a forecast has added after those
     where: Derived | None = None
     kept: np.ndarray | None = None  # true for the rows that meet `where`; `frame` has the others too
     test_from: int | None = None  # the first of the rows that came from a --test file

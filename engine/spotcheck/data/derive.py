@@ -56,8 +56,8 @@ def shape_table(dataset: Dataset, options: Options) -> Dataset:
 
 
 def without_derived(dataset: Dataset, but_first: int = 0) -> Dataset:
-    frame = dataset.frame.drop(columns=[item.name for item in dataset.derived[but_first:]])
-    return replace(dataset, frame=frame, derived=dataset.derived[:but_first], where=None, kept=None)
+    frame = dataset.frame.drop(columns=[*dataset.made, *(item.name for item in dataset.derived[but_first:])])
+    return replace(dataset, frame=frame, derived=dataset.derived[:but_first], made=(), where=None, kept=None)
 
 
 def with_column(dataset: Dataset, name: str, expression: str) -> Dataset:

@@ -7,12 +7,14 @@ from typing import Literal, get_args
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.cells import Style
 from spotcheck.runtime.changes import Change
+from spotcheck.runtime.history import Forecast, Timeline
 from spotcheck.runtime.outputs import Scaling
+from spotcheck.runtime.steps import TimeStep
 from spotcheck.runtime.units import Span
 from spotcheck.serialization import stored
 
 Kind = Literal["number", "category", "text", "date", "identifier", "constant"]
-Role = Literal["feature", "target", "ignored", "group", "time", "fold", "weight"]
+Role = Literal["feature", "target", "ignored", "group", "time", "fold", "weight", "series", "lagged"]
 SourceType = Literal["BIGINT", "DOUBLE", "VARCHAR", "DATE", "TIMESTAMP"]
 
 stored(
@@ -20,6 +22,9 @@ stored(
     "local_clock"
 )(Style)
 stored("offset scale low high")(Scaling)
+stored("unit size start clock day")(TimeStep)
+stored("time step series seasons clock")(Timeline)
+stored("timeline target horizon types known following lagged calendar origins made")(Forecast)
 stored("low high small")(Span)
 stored("kind column written read_as total rows")(Change)
 
@@ -98,7 +103,7 @@ def ancestry(names: Iterable[str], derived: Sequence[Derived]) -> set[str]:
     return found
 
 
-@stored("columns inputs labels tags separator derived where styles scaling weight_scale")
+@stored("columns inputs labels tags separator derived where styles scaling weight_scale forecast")
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
@@ -112,6 +117,7 @@ class Schema:
     styles: dict[str, Style] = field(default_factory=dict)  # how the file wrote each column, if not plainly
     scaling: dict[str, Scaling] = field(default_factory=dict)  # of each numeric target that needs any
     weight_scale: float = 1.0  # by which the row weights are divided
+    forecast: Forecast | None = None
 
     def named(self, role: Role) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns if column.role == role)
@@ -121,18 +127,23 @@ class Schema:
         return tuple(dict.fromkeys(item.source for item in self.inputs))
 
     @property
+    def read(self) -> tuple[str, ...]:
+        """The user's columns from which the inputs are made."""
+        return tuple(self.forecast.types) if self.forecast else self.features
+
+    @property
     def replayed(self) -> tuple[Derived, ...]:
         """The derivations that a prediction needs."""
-        needed = ancestry(self.features, self.derived)
+        needed = ancestry(self.read, self.derived)
         return tuple(item for item in self.derived if item.name in needed)
 
     @property
     def file_columns(self) -> tuple[str, ...]:
-        made = {item.name for item in self.derived}
+        made = {*(item.name for item in self.derived), *(self.forecast.made if self.forecast else ())}
         return tuple(column.name for column in self.columns if column.name not in made)
 
     @property
     def needed(self) -> tuple[str, ...]:
         """What a new table must bring: in place of the derived features, their sources."""
-        needed = ancestry(self.features, self.derived)
+        needed = ancestry(self.read, self.derived)
         return tuple(name for name in self.file_columns if name in needed)

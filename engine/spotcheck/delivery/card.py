@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from spotcheck.catalog.keys import learns_unlabelled
 from spotcheck.catalog.library import library_versions
-from spotcheck.catalog.recipe import Recipe
+from spotcheck.catalog.recipe import BASELINES, Recipe
 from spotcheck.catalog.titles import title_of
 from spotcheck.data.combine import span_of
 from spotcheck.data.dataset import Dataset
@@ -24,9 +24,11 @@ from spotcheck.delivery.requirements import requirements_of
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.response import Response
 from spotcheck.fitting.fit import TrainSet
+from spotcheck.planning.forecast import history_frame
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.runtime.cells import BLANK_TO_PANDAS, MAX_EXACT_INTEGER, Style
+from spotcheck.runtime.history import recent_history
 from spotcheck.runtime.numbers import number_text
 from spotcheck.runtime.outputs import Scaling
 from spotcheck.runtime.units import Span
@@ -37,6 +39,7 @@ from spotcheck.tasks.task import Task
 from spotcheck.tasks.threshold import OWN, Scale, Threshold, parse_threshold
 
 if TYPE_CHECKING:
+    from spotcheck.runtime.forecaster import TableForecaster
     from spotcheck.runtime.model import TableModel
 
 USED_BY_APPLY_SCHEMA = (
@@ -49,7 +52,7 @@ NUMERIC_LABEL = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 @stored(
     "model recipe run data task targets schema classes levels rows metric score versions threshold output "
-    "unlabelled spans blank_to_pandas data_files resampling has_inner_splits threshold_goal reference"
+    "unlabelled spans blank_to_pandas data_files resampling has_inner_splits threshold_goal reference history"
 )
 @dataclass(frozen=True)
 class ModelCard:
@@ -78,6 +81,7 @@ class ModelCard:
     has_inner_splits: bool = False  # that follow the groups or times
     threshold_goal: str = ""  # how the threshold was chosen, as it is typed
     reference: Reference | None = None  # made only where it is needed; files of format 1 have none
+    history: dict[str, list[Any]] | None = None  # a forecast's recent rows, by column
 
     @property
     def kind_of_task(self) -> Task:
@@ -112,28 +116,38 @@ class ModelCard:
         extras = {"tags": list(schema.tags), "separator": schema.separator, "unlabelled": self.unlabelled}
         extras["threshold"] = dump(self.threshold)
         weight = {name: self.known(name, "number") for name in schema.named("weight")}
-        return {
-            "output": output | {key: value for key, value in extras.items() if value},
-            "columns": {
-                name: self.known(name, types.get(name, "text"))
-                for name in dict.fromkeys([*schema.needed, *schema.features])
-            },
-            "derived": [{key: item[key] for key in USED_TO_DERIVE} for item in dump(schema.replayed)],
-            "inputs": [
-                {
-                    key: item[key]
-                    for key in USED_BY_APPLY_SCHEMA
-                    if item[key] and (key, item[key]) != ("scale", 1)
-                }
-                for item in dump(schema.inputs)
-            ],
-            "weight": weight,
-            "weight_scale": schema.weight_scale,
-        } | self._inner_splits()
+        return (
+            {
+                "output": output | {key: value for key, value in extras.items() if value},
+                "columns": {
+                    name: self.known(name, types.get(name, "text"))
+                    for name in dict.fromkeys([*schema.needed, *schema.read])
+                },
+                "derived": [{key: item[key] for key in USED_TO_DERIVE} for item in dump(schema.replayed)],
+                "inputs": [
+                    {
+                        key: item[key]
+                        for key in USED_BY_APPLY_SCHEMA
+                        if item[key] and (key, item[key]) != ("scale", 1)
+                    }
+                    for item in dump(schema.inputs)
+                ],
+                "weight": weight,
+                "weight_scale": schema.weight_scale,
+            }
+            | self._inner_splits()
+            | self._forecast()
+        )
+
+    def _forecast(self) -> dict[str, Any]:
+        if self.schema.forecast is None:
+            return {}
+        baseline = self.recipe["family"] if self.recipe["family"] in BASELINES else None
+        return {"forecast": dump(self.schema.forecast), "baseline": baseline, "history": self.history}
 
     def with_inputs(self, inputs: Sequence[Input]) -> "ModelCard":
         """To read other columns, derived ones too, as a model's inputs are read."""
-        return replace(self, schema=replace(self.schema, inputs=tuple(inputs)))
+        return replace(self, schema=replace(self.schema, inputs=tuple(inputs), forecast=None))
 
     def for_condition(self, where: Derived) -> "ModelCard":
         """Its one input, CONDITION, is 1 where a row meets the run's --where."""
@@ -173,6 +187,8 @@ class ModelCard:
             for i in self.schema.inputs
             if i.part or i.kind == "number"
         ]
+        if self.schema.forecast:
+            uses += [use for use in self.schema.forecast.types.items() if use[1] != "text"]
         for source in (source for item in self.schema.replayed for source in item.sources):
             if source.type != "VARCHAR":
                 uses.append((source.name, "date" if source.type in ("DATE", "TIMESTAMP") else "number"))
@@ -226,7 +242,7 @@ def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: 
         levels={
             str(name): sorted(cells.take(train.rows).dropna().unique()) for name, cells in categories.items()
         },
-        rows=len(train.rows),
+        rows=len(train.split.train if schema.forecast else train.rows),
         metric=plan.metric,
         score=entry.summary.mean(plan.metric),
         versions=library_versions(),
@@ -240,6 +256,9 @@ def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: 
         },
         data_files=tuple(map(path_digest, dataset.paths)),
         unlabelled=learns_unlabelled(entry.recipe),
+        history=recent_history(history_frame(dataset, schema.forecast), schema.forecast)
+        if schema.forecast
+        else None,
     )
 
 
@@ -275,6 +294,10 @@ class FinalModel:
     @property
     def has_probabilities(self) -> bool:
         return hasattr(self.pipeline, "predict_proba")
+
+    @property
+    def forecaster(self) -> "TableForecaster":
+        return cast("TableForecaster", self.estimator)
 
     @cached_property
     def response(self) -> Response:
@@ -313,6 +336,7 @@ class FinalModel:
         """From a raw table to the user's labels. Every way to predict goes through it."""
         from sklearn.base import clone
 
+        from spotcheck.runtime.forecaster import TableForecaster
         from spotcheck.runtime.model import TableClassifier, TableModel, TableRegressor
 
         card = self.card
@@ -320,6 +344,8 @@ class FinalModel:
         about |= {"versions": card.versions, "export_command": card.export_command("model.joblib")}
         about["requirements"] = list(self.requirements("joblib"))
         kind = TableModel if card.output != "column" else TableClassifier if card.labels else TableRegressor
-        estimator = kind(clone(self.pipeline), card.runtime_schema(), about)
+        estimator = (TableForecaster if card.schema.forecast else kind)(
+            clone(self.pipeline), card.runtime_schema(), about
+        )
         estimator.pipeline_, estimator.output_ = self.pipeline, estimator.schema["output"]
         return estimator

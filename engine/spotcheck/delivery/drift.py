@@ -67,6 +67,8 @@ class Drift(NamedTuple):
 
 def compared_inputs(schema: Schema) -> tuple[Input, ...]:
     """The features as they are read, before any is filled in or scaled. Later dates are no drift."""
+    if schema.forecast:  # its lags follow the series wherever that goes
+        return ()
     timed = {*schema.named("time"), *(item.source for item in schema.inputs if item.part)}
     plain = (replace(item, offset=0.0, scale=1.0, terms=()) for item in schema.inputs)
     return tuple(item for item in plain if item.source not in timed)

@@ -106,7 +106,7 @@ def evaluate_rows(parts: Parts, inputs: pd.DataFrame, later: LaterRows, name: st
     scored = np.concatenate([rows for _, rows in batches])
     y_true = later.y_true[scored].astype(float if model.response.kind == "value" else int)
     groups = None if later.groups is None else later.groups[scored]
-    return _judged(
+    return judged(
         found,
         ScoredRows(
             model.card, y_true.reshape(prediction.values.shape), prediction, later.weights[scored], groups
@@ -143,6 +143,7 @@ class ScoredRows:
     prediction: Prediction
     weights: np.ndarray
     groups: np.ndarray | None
+    naive_errors: np.ndarray | None = None  # of a forecast
 
     def score(self, metric: Metric) -> float | None:
         if metric.refusal(self.y_true) or not metric.can_score(self.prediction):
@@ -186,14 +187,14 @@ class ScoredRows:
     def _draws(self, metric: Metric, places: np.ndarray, draws: np.ndarray) -> np.ndarray:
         reference, weights = self.card.reference, draws * self.weights[places]
         costs = reference.expectation.costs if reference and reference.expectation else None
+        naive_errors = None if self.naive_errors is None else self.naive_errors[places]
+        y_true, prediction = self.y_true[places], self.prediction.take(places)
         return metric.draws(
-            Outcome(
-                self.y_true[places], self.prediction.take(places), weights, _class_count(self.card), costs
-            )
+            Outcome(y_true, prediction, weights, _class_count(self.card), costs, naive_errors)
         )
 
 
-def _judged(found: Evaluation, rows: ScoredRows) -> Evaluation:
+def judged(found: Evaluation, rows: ScoredRows) -> Evaluation:
     card, metric, named = found.card, _metric(found.card), found.card.kind_of_task.metric
     expectation = card.reference.expectation if card.reference else _from_score_alone(rows, metric)
     earlier = expectation.scores if expectation else {metric.name: None}

@@ -3,7 +3,7 @@
 benchmarks/intervals.py holds their coverage against real tables.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,11 +30,12 @@ class Widths(NamedTuple):
         return np.interp(y_pred, self.predictions, self.widths)
 
 
-@stored("levels least most")
+@stored("levels least most growth")
 class Intervals(NamedTuple):
     levels: list[Widths]
     least: float | None  # that the target can be
     most: float | None
+    growth: float = 0.0  # a forecast's errors grow with this power of the step
 
     def check(self, level: float) -> None:
         if not self.levels or level > self.levels[-1].level:
@@ -43,11 +44,15 @@ class Intervals(NamedTuple):
                 f"The run tested too few rows for an interval of {level:g}. {advice}".strip()
             )
 
-    def around(self, y_pred: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    def around(
+        self, y_pred: np.ndarray, level: float, ahead: np.ndarray | None = None, noise: Any = 1.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A forecast's widths follow its steps `ahead`, and are in units of its series' `noise`."""
+        places = y_pred if ahead is None else ahead
         levels = [0.0, *(each.level for each in self.levels)]
         shares = np.array([np.interp(level, levels, one) for one in np.eye(len(levels))[1:]])
-        widths = np.maximum.accumulate([each.at(y_pred) for each in self.levels])  # so that intervals nest
-        width = shares @ widths
+        widths = np.maximum.accumulate([each.at(places) for each in self.levels])  # so that intervals nest
+        width = shares @ widths * noise * (1 if ahead is None else ahead**self.growth)
         # A prediction below the least value stays within its interval, which reaches up from that value.
         possible = (
             np.clip(y_pred, self.least, self.most) if (self.least, self.most) != (None, None) else y_pred
@@ -57,12 +62,12 @@ class Intervals(NamedTuple):
 
 
 def calibrate(
-    y_true: np.ndarray, y_pred: np.ndarray, weights: np.ndarray, rows: int, units: int
+    errors: np.ndarray, y_pred: np.ndarray, weights: np.ndarray, rows: int, units: int
 ) -> list[Widths]:
     """For each level that `rows` distinct rows can bear out. `units` counts their groups, or else them."""
     order = np.argsort(y_pred, kind="stable")
     order = order[weights[order] > 0]
-    errors = np.abs(y_true - y_pred)[order]
+    errors = np.abs(errors)[order]
     levels = [level for level in LEVELS if level * (rows + 1) <= rows]
     return [_widths(level, y_pred[order], errors, weights[order], rows, units) for level in levels]
 

@@ -18,13 +18,13 @@ from spotcheck.data.read import preview_table, raw_frame, read_raw
 from spotcheck.data.reading.convert import refusing
 from spotcheck.data.reading.source import ReadMonitor
 from spotcheck.data.reading.table import Expected, FileTable
-from spotcheck.data.schema import Schema
+from spotcheck.data.schema import Schema, ancestry
 from spotcheck.data.values import pick_names
 from spotcheck.delivery.card import FinalModel, ModelCard
 from spotcheck.delivery.reference import Reference
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.background import as_inputs
-from spotcheck.explaining.response import Quantity
+from spotcheck.explaining.response import Quantity, Response
 from spotcheck.options import Options
 from spotcheck.runtime.cells import MAX_EXACT_INTEGER, Cells
 from spotcheck.runtime.changes import counted
@@ -50,8 +50,14 @@ def read_new_table(
         table = _read(card, replace(options, sample=None), ids, ReadMonitor(cancelled=cancelled))
     else:
         table = raw_frame(frame, options, schema.file_columns)
+    timeline = schema.forecast and schema.forecast.timeline
+    keys = ancestry([timeline.time, *timeline.series], schema.derived) if timeline else schema.needed
     check_present(
-        schema.needed, table.name, table.columns, schema.file_columns, "that the model was trained on"
+        [name for name in schema.needed if name in keys],
+        table.name,
+        table.columns,
+        schema.file_columns,
+        "that the model was trained on",
     )
     return table
 
@@ -115,12 +121,7 @@ def prepare_request(
     card, ids = model.card, pick_names(ids, list(table.columns), table.name)
     if taken := {card.target, *card.targets, *(f"p({label})" for label in card.labels)} & set(ids):
         raise SpotcheckError(f"{min(taken)!r} will hold predictions, so it cannot be the id column.")
-    if extras.probabilities:
-        _check_probabilities(model)
-    if extras.interval is not None:
-        _check_interval(card, extras.interval)
-    if extras.reasons:
-        _check_reasons(model, extras.label)
+    check_extras(model, extras)
     inputs, notes = read_inputs(model, table)
     if card.schema.where:
         notes.append(f"Every row is predicted, though {card.model} learnt only where {card.schema.where}.")
@@ -139,6 +140,15 @@ def read_inputs(
         count = counted(sum(change.total for change in lines), "line")
         notes.append(f"No prediction for {count} of {table.name} that cannot be data. {lines_told(lines)}")
     return inputs, notes + _capped(differences)
+
+
+def check_extras(model: FinalModel, extras: Extras) -> None:
+    if extras.probabilities:
+        _check_probabilities(model)
+    if extras.interval is not None:
+        _check_interval(model.card, extras.interval)
+    if extras.reasons:
+        _check_reasons(model, extras.label)
 
 
 def _check_probabilities(model: FinalModel) -> None:
@@ -201,7 +211,12 @@ def predict_table(
             model.estimator.answers(request.inputs[rows], extras.probabilities, as_written)
             for model, rows in parts
         ).sort_index()
-        reasons, base_values = _reasons(parts, request, tell) if extras.reasons else (pd.DataFrame(), {})
+        responses = [(model.response, rows) for model, rows in parts]
+        reasons, base_values = (
+            reasons_table(card, responses, request.inputs, extras, tell)
+            if extras.reasons
+            else (pd.DataFrame(), {})
+        )
     for name in card.targets if extras.interval else ():
         ends = (
             _reference(card, "intervals")
@@ -222,20 +237,22 @@ def predict_table(
     return PredictionTable(pd.DataFrame(columns), tuple(notes), base_values)
 
 
-def _reasons(
-    parts: Parts, request: PredictionInput, tell: Callable[[str], None]
+def reasons_table(
+    card: ModelCard,
+    parts: Sequence[tuple[Response, np.ndarray]],
+    inputs: pd.DataFrame,
+    extras: Extras,
+    tell: Callable[[str], None],
 ) -> tuple[pd.DataFrame, dict[Quantity, float]]:
     """Each row's largest effects, and the base values."""
     from spotcheck.explaining.reasons import reasons_in_batches
 
-    card, began, total = parts[0][0].card, time.monotonic(), len(request.inputs)
+    began, total = time.monotonic(), len(inputs)
     background = as_inputs(_reference(card, "reasons").background, card.schema)
     batches, done = [], 0
-    for model, rows in parts:
-        for batch in reasons_in_batches(
-            model.response, request.inputs[rows], background, request.extras.label, usable_cores()
-        ):
-            largest = np.argsort(-np.abs(batch.effects), axis=1, kind="stable")[:, : request.extras.reasons]
+    for response, rows in parts:
+        for batch in reasons_in_batches(response, inputs[rows], background, extras.label, usable_cores()):
+            largest = np.argsort(-np.abs(batch.effects), axis=1, kind="stable")[:, : extras.reasons]
             batches.append(
                 (batch.quantities, batch.base, largest, np.take_along_axis(batch.effects, largest, 1))
             )
@@ -248,9 +265,9 @@ def _reasons(
         columns[f"reason({at + 1})"] = np.array(card.schema.features, object)[largest[:, at]]
         columns[f"effect({at + 1})"] = effects[:, at] + 0.0
     base_values = {
-        parts[0][0].response.quantities[at]: float(bases[quantities == at][0]) for at in np.unique(quantities)
+        parts[0][0].quantities[at]: float(bases[quantities == at][0]) for at in np.unique(quantities)
     }
-    if len(parts) > 1:  # each fit has its own
+    if len(parts) > 1 or card.schema.forecast:  # each fit has its own, as has each row of a forecast
         columns, base_values = {BASE: bases} | columns, {}
     return pd.DataFrame(columns, np.concatenate([np.flatnonzero(rows) for _, rows in parts])), base_values
 

@@ -17,6 +17,8 @@ from spotcheck.ranking.bootstrap import Bootstrap, Folds
 from spotcheck.ranking.leaderboard import Interval, Leaderboard
 from spotcheck.ranking.reader import RunReader
 from spotcheck.ranking.verdict import expected_alone
+from spotcheck.resampling.resampling import Rows
+from spotcheck.runtime.lags import Anchors
 from spotcheck.runtime.outputs import Scaling
 from spotcheck.serialization import stored
 from spotcheck.store.results import Entry
@@ -90,9 +92,9 @@ def _histograms(run: RunReader, dataset: Dataset, rows: np.ndarray) -> Histogram
 
 
 def _intervals(run: RunReader, folds: Folds) -> dict[str, Intervals]:
-    """Under time order, from the later folds, whose models and errors are most like those to come."""
+    """Under time order, from the later folds, whose errors are most like those to come."""
     plan, rows = run.plan, run.rows
-    splits = range(len(rows.splits) // 2 * plan.time_ordered, len(rows.splits))
+    splits = range(len(rows.splits) // 2 * (plan.time_ordered and not plan.horizon), len(rows.splits))
     tested = np.concatenate([rows.splits[split].test for split in splits])
     y_true = rows.target[tested].reshape(len(tested), -1)
     y_pred = concatenate([folds[split] for split in splits]).values.reshape(y_true.shape)
@@ -101,9 +103,26 @@ def _intervals(run: RunReader, folds: Folds) -> dict[str, Intervals]:
     for at, name in enumerate(plan.targets):
         scaling = plan.schema.scaling.get(name, Scaling())
         least = 0.0 if scaling.low is None and lowest[at] >= 0 else scaling.low
-        levels = calibrate(y_true[:, at], y_pred[:, at], rows.weights_of(tested), *counts)
-        intervals[name] = Intervals(levels, least, scaling.high)
+        errors, places, growth = y_true[:, at] - y_pred[:, at], y_pred[:, at], 0.0
+        if rows.anchors:
+            places, growth = rows.by_row["ahead"][tested], _growth(rows, rows.anchors)
+            errors = errors / np.maximum(rows.anchors.scale[tested] * places**growth, 1e-300)
+        levels = calibrate(errors, places, rows.weights_of(tested), *counts)
+        intervals[name] = Intervals(levels, least, scaling.high, growth)
     return intervals
+
+
+def _growth(rows: Rows, anchors: Anchors) -> float:
+    """From the anchors' errors in all rows, since a few folds show little of each step."""
+    known = rows.outside_holdout[anchors.history[rows.outside_holdout] > 0]
+    sizes = (
+        pd.Series(np.abs(anchors.take(known).encode(rows.target[known])))
+        .groupby(rows.by_row["ahead"][known])
+        .mean()
+    )
+    if len(sizes) < 2:
+        return 0.0
+    return float(np.clip(np.polyfit(np.log(sizes.index), np.log(sizes + 1e-9), 1)[0], 0, 1))
 
 
 def _expectation(run: RunReader, entry: Entry, folds: Folds, is_as_ranked: bool) -> Expectation | None:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import sys
 import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ from spotcheck.delivery.source import Unwritable, Writer, after, lay_out
 from spotcheck.errors import SpotcheckError
 from spotcheck.fitting.fit import TrainSet
 from spotcheck.options import Options
-from spotcheck.runtime.bundle import MODULES, bundle
+from spotcheck.planning.forecast import history_frame
+from spotcheck.runtime.bundle import bundle, modules_for
 
 COPY_SUFFIX = ".rows.jsonl"
 SUPPORT_SUFFIX = ".support.py"
@@ -34,7 +36,7 @@ SCRIPT = '''\
 # ///
 """Fits a model that spotcheck scored, and predicts with it.
 
-    python THIS_SCRIPT NEW.csv PREDICTIONS.csv [--train TRAINING.csv] [--id COLUMN] [--probabilities]
+    python THIS_SCRIPT {usage}
 
 From Python: `predict(fit("TRAINING.csv"), frame)`. To change the model or its columns, edit `build`.
 """
@@ -62,13 +64,21 @@ def fit(path=None):
     return support.for_tables(build(){threshold_argument}).fit(support.read_training(path, TRAINING_FILE))
 
 
-def predict(model, table, probabilities=False):
-    return model.answers(model.prepare(table), probabilities)
+{predict}
 
 
 if __name__ == "__main__":
     support.main(fit)
 '''
+PREDICTING = {
+    "usage": "NEW.csv PREDICTIONS.csv [--train TRAINING.csv] [--id COLUMN] [--probabilities]",
+    "predict": "def predict(model, table, probabilities=False):\n"
+    "    return model.answers(model.prepare(table), probabilities)",
+}
+FORECASTING = {
+    "usage": "[NEWER.csv] FORECAST.csv [--train TRAINING.csv]",
+    "predict": "def predict(model, newer=None):\n    return model.predict(newer)",
+}
 SUPPORT_OPENING = '''\
 """Reads tables for the script beside it. It starts with what training saw of each column. The rest is
 spotcheck's own code for converting cells and fitting a pipeline, and needs no editing."""
@@ -85,13 +95,13 @@ def write_script(
         raise SpotcheckError(
             f"A script named {path.name} would hide the module {path.stem}. Choose another name."
         )
-    card, dataset, notes = model.card, dataset.take(train.rows), []
+    card, learnt, notes = model.card, dataset.take(train.rows), []
+    forecast = card.schema.forecast
+    dataset = dataset.take(history_frame(dataset, forecast).index.to_numpy()) if forecast else learnt
     training_file, support_file = Path(next(iter(dataset.paths), "")), path.with_suffix(SUPPORT_SUFFIX)
     parts, support = _parts(model), partial(_support, card, _reading(card, dataset, options))
     with new_file(path, overwrite) as script_draft, new_file(support_file, overwrite) as support_draft:
-        if not (
-            training_file.is_file() and _reads_the_same(support(""), training_file, card, dataset, train)
-        ):
+        if not (training_file.is_file() and _reads_the_same(support(""), training_file, card, learnt, train)):
             training_file = check_new(path.with_suffix(COPY_SUFFIX), overwrite)
             write_table(_copy(card, dataset), training_file, overwrite)
             notes.append(
@@ -118,7 +128,7 @@ def _parts(model: FinalModel) -> dict[str, Any]:
             f"{card.model} cannot be a script: {error} comes from no installed library. "
             "Export it as .joblib, or predict from the run."
         ) from error
-    return {
+    return (FORECASTING if card.schema.forecast else PREDICTING) | {
         "python": "{}.{}".format(*sys.version_info),
         "dependencies": "\n".join(f'#     "{requirement}",' for requirement in script_requirements(model)),
         "about": _about(card),
@@ -137,11 +147,14 @@ def script_requirements(model: FinalModel) -> tuple[str, ...]:
 
 def _support(card: ModelCard, reading: dict[str, Any], digest: str) -> str:
     writer = Writer()
-    settings = {"TRAINING_SHA256": digest, "READING": reading, "SCHEMA": card.runtime_schema()}
+    settings = {
+        "TRAINING_SHA256": digest,
+        "READING": reading,
+        "SCHEMA": replace(card, history=None).runtime_schema(),
+    }
     constants = [lay_out(after(f"{name} = ", writer.code(value))) for name, value in settings.items()]
-    imports, runtime = bundle(
-        [*MODULES, *["derive"] * bool(card.schema.replayed or card.schema.where), "script"]
-    )
+    modules = modules_for(bool(card.schema.replayed or card.schema.where), bool(card.schema.forecast))
+    imports, runtime = bundle([*modules, "script"])
     return "\n\n".join(
         [SUPPORT_OPENING + "\n" + imports, "\n".join(constants), "\n" + runtime, "\n" + OWN_SOURCE]
     )
@@ -170,7 +183,7 @@ def _reading(card: ModelCard, dataset: Dataset, options: Options) -> dict[str, A
     if dataset.where:
         schema = card.for_condition(dataset.where).runtime_schema()
         reading["where"] = {key: schema[key] for key in ("columns", "derived")}
-    if card.resampling and card.resampling.time:
+    if card.resampling and card.resampling.time and not card.schema.forecast:
         reading["time"] = card.as_stored(card.resampling.time)
     return reading
 
@@ -195,7 +208,9 @@ def _reads_the_same(support: str, original: Path, card: ModelCard, dataset: Data
     exec(support, script)
     try:
         with warnings.catch_warnings(action="ignore"):
-            model = script["TableModel"](None, script["SCHEMA"])
+            model = script["TableForecaster" if card.schema.forecast else "TableModel"](
+                None, script["SCHEMA"]
+            )
             inputs, target, folds, weights, _ = model.training_set(script["training_table"](original))
     except Exception:  # a file that is not plain CSV can fail in many ways
         return False

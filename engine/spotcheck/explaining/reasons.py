@@ -51,7 +51,10 @@ def reasons_in_batches(
             response(rows)[:, candidates].argmax(axis=1) if len(candidates) > 1 else np.zeros(len(rows), int)
         )
         values = explain(rows, candidates[best])
-        yield Reasons(candidates[best], *_through(partial(response.decode, quantity=candidates[0]), values))
+        yield Reasons(
+            candidates[best],
+            *_through(partial(response.decode, quantity=candidates[0], index=rows.index), values),
+        )
         seconds = max(time.monotonic() - began, TINY)
         fastest = min(fastest, seconds)  # much of which any batch costs, however small
         growth = min(max(SECONDS_FOR_A_BATCH, 3 * fastest) / seconds, 8)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from spotcheck.data.schema import Schema
 from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.runtime.lags import Anchors
 from spotcheck.runtime.outputs import Scaling
 from spotcheck.serialization import stored
 from spotcheck.tasks.multioutput import Multilabel
@@ -64,10 +65,11 @@ class Response:
     schema: Schema
     targets: Sequence[str]
     classes: Mapping[str, Sequence[str]]  # that the fit has met, in the order of its codes
+    anchors: Anchors | None = None  # of a forecast, found by the index of the inputs
 
     def __call__(self, inputs: pd.DataFrame) -> np.ndarray:
         columns = self.raw(self.pipeline, inputs).T
-        return np.column_stack([self.decode(column, at) for at, column in enumerate(columns)])
+        return np.column_stack([self.decode(column, at, inputs.index) for at, column in enumerate(columns)])
 
     @cached_property
     def kind(self) -> Kind:
@@ -110,7 +112,9 @@ class Response:
             [np.eye(len(self.classes[t]))[own] for t, own in zip(self.targets, codes, strict=True)]
         )
 
-    def decode(self, raw: np.ndarray, quantity: int) -> np.ndarray:
+    def decode(self, raw: np.ndarray, quantity: int, index: Any = None) -> np.ndarray:
+        if self.anchors:
+            return self.anchors.take(index).decode(raw)
         if self.kind != "value":
             return raw
         return self.schema.scaling.get(self.targets[quantity], Scaling()).decode(raw)

@@ -93,6 +93,11 @@ class BlendErrors:
         weights, y_true = self.row_weights[train], self.y_true[train]
         if self.metric.name == "balanced_accuracy":
             weights = weights / np.maximum(np.bincount(y_true, weights)[y_true], np.finfo(float).tiny)
+        if self.metric.name == "mase":
+            weights = (
+                weights * np.nan_to_num(self.rows.by_row["naive error"][self.rows.tested[train]] ** -2)
+                + 1e-300
+            )
         return ((output[train] - self.targets[train]) * np.sqrt(weights / weights.mean())[:, None]).ravel()
 
     def sample(self, train: np.ndarray) -> np.ndarray:
@@ -131,10 +136,17 @@ class EnsembleSelection(BlendErrors):
 
         task, train = TASKS[self.plan.task], self.sample(np.arange(len(self.y_true)))
         inputs = np.hstack([self.output(self.job.pool[member], train)[train] for member in members])
+        y_true = self.y_true[train]
         shape = Shape(task.learner, len(inputs), inputs.shape[1], self.n_classes, self.plan.seed)
         params = XGB_ON_TOP | self.job.params | {"importance_type": "total_gain", "booster": "gbtree"}
+        if self.rows.anchors:  # as the model on top sees them
+            anchors = self.rows.anchors.take(self.rows.tested[train])
+            inputs, y_true = (
+                np.column_stack([anchors.encode(own) for own in inputs.T]),
+                anchors.encode(y_true),
+            )
         top = build_estimator(family_named(XGB), params, shape).fit(
-            inputs, self.plan.encode(self.y_true[train])[0], sample_weight=self.row_weights[train]
+            inputs, self.plan.encode(y_true)[0], sample_weight=self.row_weights[train]
         )
         gains = top.feature_importances_.reshape(len(members), -1).sum(axis=1) + 1e-9
         return dict(zip(members, map(float, gains / gains.sum()), strict=True))

@@ -176,7 +176,7 @@ def _changed(fitted: FittedModel, rows: np.ndarray, changes: Sequence[Change]) -
         copies = inputs.take(unmoved).reset_index(drop=True)
         for name, others in moved.items():
             copies[name] = inputs[name].take(others).set_axis(copies.index)
-        yield copies
+        yield copies.set_axis(unmoved)
 
 
 def _own_weights(fitted: FittedModel) -> tuple[str | None, list[tuple[str, str | None, float]]]:

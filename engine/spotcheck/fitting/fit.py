@@ -12,7 +12,7 @@ import pandas as pd
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.keys import learns_unlabelled, preprocessing_key
-from spotcheck.catalog.recipe import BASELINE, Recipe, is_refitted
+from spotcheck.catalog.recipe import BASELINE, BASELINES, Recipe, is_refitted
 from spotcheck.catalog.sharing import fit_shared
 from spotcheck.explaining.response import Response
 from spotcheck.fitting.cache import FoldCache, Preprocessed, read_only
@@ -21,6 +21,7 @@ from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.fitting import fit_estimator, fit_preprocessing, innermost
 from spotcheck.runtime.inner_folds import InnerFolds
+from spotcheck.runtime.lags import Anchors
 from spotcheck.runtime.rounds import is_averaged_network
 from spotcheck.runtime.weighting import Weights, weights_at
 from spotcheck.store.results import FINAL, HOLDOUT, Fold
@@ -43,6 +44,8 @@ class TrainSet:
     classes: Any  # that the codes in `y` stand for
     folds: InnerFolds
     weights: Weights
+    anchors: Anchors | None = None  # of a forecast, for each row of the table
+    repeats: np.ndarray | None = None  # for each row of the table, the one whose target a baseline repeats
 
     @classmethod
     def of(cls, recipe: Recipe, split: Fold | Split, plan: Plan, rows: Rows) -> "TrainSet":
@@ -50,11 +53,16 @@ class TrainSet:
         train = TASKS[plan.task].training_rows(rows.target, split.train)
         if learns_unlabelled(recipe):
             train = rows.with_unlabelled(split)
+        anchors, own = rows.anchors, rows.by_row.get(recipe.family) if recipe.family in BASELINES else None
+        if anchors and plan.timeline:
+            train = train[anchors.take(train).are_worth_learning(plan.timeline.season)]
+            anchors, own = anchors if own is None else anchors.instead(own), None
+        y = anchors.take(train).encode(rows.target[train]) if anchors else rows.target[train]
         # A run of format 1 goes on as it began: only a model on top of a stack follows its rows.
         folds = (
             rows.resampling.inner_folds(train) if plan.dependent_rows or is_refitted(recipe) else InnerFolds()
         )
-        return cls(split, train, *plan.encode(rows.target[train]), folds, weights_at(rows.weights, train))
+        return cls(split, train, *plan.encode(y), folds, weights_at(rows.weights, train), anchors, own)
 
     def labels(self, plan: Plan) -> dict[str, tuple[str, ...]]:
         """The classes that it has of each target, in the order of their codes."""
@@ -88,7 +96,14 @@ class FittedModel:
     @property
     def response(self) -> Response:
         plan = self.cache.plan
-        return Response(self.pipeline, TASKS[plan.task], plan.schema, plan.targets, self.train.labels(plan))
+        return Response(
+            self.pipeline,
+            TASKS[plan.task],
+            plan.schema,
+            plan.targets,
+            self.train.labels(plan),
+            self.train.anchors,
+        )
 
     @property
     def rounds_for_all_rows(self) -> int | None:
@@ -100,12 +115,25 @@ class FittedModel:
         return round(model.rounds_ * growth)
 
     def predict(self, inputs: pd.DataFrame | None = None) -> Prediction:
-        """By default, for the test rows."""
-        if inputs is None and self.preprocessing is None:
-            return self.cache.plan.predict(self.estimator, self.X_test, self.train.classes)
-        inputs = self.cache.inputs.take(self.train.split.test) if inputs is None else inputs
-        X = inputs if self.preprocessing == "passthrough" else self.preprocessing.transform(inputs)
-        return self.cache.plan.predict(self.estimator, X, self.train.classes)
+        """By default, for the test rows. `inputs` are indexed by their positions in the table."""
+        train, X = self.train, self.X_test
+        positions = train.split.test if inputs is None else inputs.index.to_numpy()
+        if inputs is not None or self.preprocessing is not None:
+            inputs = self.cache.inputs.take(positions) if inputs is None else inputs
+            X = inputs if self.preprocessing == "passthrough" else self.preprocessing.transform(inputs)
+        prediction = self.cache.plan.predict(self.estimator, X, train.classes)
+        if train.anchors:
+            return Prediction(train.anchors.take(positions).decode(prediction.values))
+        return prediction if train.repeats is None else self._repeating(train.repeats[positions], prediction)
+
+    def _repeating(self, rows: np.ndarray, otherwise: Prediction) -> Prediction:
+        values = otherwise.values.copy()
+        values[rows >= 0] = self.cache.rows.target[rows[rows >= 0]]
+        if otherwise.probabilities is None:
+            return Prediction(values)
+        return Prediction(
+            values, np.eye(otherwise.probabilities.shape[1])[values] if values.ndim == 1 else 1.0 * values
+        )
 
     def score(self, metric: str, rows: np.ndarray, prediction: Prediction | None = None) -> float | None:
         prediction = prediction or self.predict(self.cache.inputs.take(rows))

@@ -22,15 +22,18 @@ from spotcheck.planning.checks import collinear, leaks, shape
 from spotcheck.planning.checks.collinear import with_fills
 from spotcheck.planning.checks.shape import with_blanks_as_labels
 from spotcheck.planning.checks.table import AuditedTable, CheckInput
+from spotcheck.planning.forecast import for_a_forecast, hold_back, settled
 from spotcheck.planning.inherit import inherit
 from spotcheck.planning.own_columns import own_findings, refuse_deriving_from, set_target_sources_aside
 from spotcheck.planning.question import BY_OPTION, read_question
 from spotcheck.planning.roles import chosen_role, read_choices, with_role
 from spotcheck.planning.structure import Structure, settle_structure
 from spotcheck.planning.target import Target
+from spotcheck.planning.timeline import find_timeline, timeline_finding
 from spotcheck.planning.weights import read_weights, weight_scale
 from spotcheck.resampling.resampling import ARRAYS, Resampling
 from spotcheck.resampling.splitters import Split
+from spotcheck.runtime.history import Timeline, series_codes
 from spotcheck.tasks.registry import TASKS, asked_task
 
 # The checks that read the target, by the code of their finding. They run in this order.
@@ -60,11 +63,14 @@ class TableAudit:
     dataset: Dataset = field(repr=False)  # with its derived columns
     shown: pd.DataFrame = field(repr=False)  # the rows that --where keeps, indexed by their positions
     inherited: list[Split] | None = field(repr=False)  # the splits of an earlier run
+    timeline: Timeline | None = None
+    series: int = 1
 
 
 def audit_table(dataset: Dataset, options: Options) -> TableAudit:
     if dataset.frame.empty:
         raise SpotcheckError(f"{dataset.name} has no rows.")
+    options = for_a_forecast(options)
     if dataset.test_from is not None:
         dataset = dataset.take(slice(dataset.test_from))
     whole = table_for_roles(dataset, options)
@@ -105,9 +111,14 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
         fresh = Structure(Resampling("shuffle", options.seed), np.arange(len(table.frame)))
     else:
         fresh = settle_structure(table, target, options)
-    inheritance = inherit(whole, table, None if is_resampled else target, fresh, options)
+    # A forecast's folds follow from its horizon.
+    inheritance = inherit(whole, table, None if is_resampled or options.horizon else target, fresh, options)
     structure = inheritance.structure
-    _set_subject_aside(table, structure.resampling)
+    timeline = _timeline(dataset, table, structure.resampling.time, options) if target else None
+    forecast = hold_back(dataset, table, timeline, options) if timeline and options.horizon else None
+    series = int(series_codes(dataset.frame, timeline.series).max()) + 1 if timeline else 1
+    if not forecast:
+        _set_subject_aside(table, structure.resampling)
     if fresh.resampling.group != structure.resampling.group:
         _set_subject_aside(table, replace(fresh.resampling, grouped=False))
     weights = (
@@ -139,9 +150,15 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
         where=whole.where.expression if whole.where else "",
         weight_scale=weight_scale(weights, structure.rows),
     )
+    of_structure = structure.findings
+    if forecast:
+        schema = replace(schema, scaling={}, forecast=settled(forecast, schema))
+        of_structure = tuple(finding for finding in of_structure if finding.code == "missing-time")
+    elif timeline:
+        of_structure += (timeline_finding(timeline, series, can_forecast=task == "regression"),)
     in_use = {column.name for column in noticed if column.kind not in ("identifier", "text")}
     findings = (*change_findings(dataset.changes, in_use), *column_findings(dataset, noticed))
-    findings += (*structure.findings, *checked, *schema_findings(schema))
+    findings += (*of_structure, *checked, *schema_findings(schema))
     findings += (
         *own_findings(whole, choices.targets),
         *filter(None, [sources_of_target]),
@@ -158,7 +175,20 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
         whole,
         dataset.frame,
         inheritance.splits,
+        timeline,
+        series,
     )
+
+
+def _timeline(dataset: Dataset, table: AuditedTable, time: str | None, options: Options) -> Timeline | None:
+    if time is None and options.series:
+        raise SpotcheckError("--series needs --time, the column that says when each row happened.")
+    try:
+        return find_timeline(dataset, table, time, options) if time else None
+    except SpotcheckError:
+        if options.horizon or options.series:
+            raise
+        return None
 
 
 def _only_trees(options: Options) -> bool:
@@ -194,7 +224,15 @@ def _most_serious_first(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
     """The board has room for one headline, and it should be one that changes what the scores mean."""
     serious = (
         *("where-target", "target-copy", "suspect-leak", "outdated-splits", "new-splits", "where"),
-        *("time-order", "repeated-subjects", "copied-rows", "derived-target", "derive-failed", "identifier"),
+        *(
+            "time-order",
+            "regular-steps",
+            "repeated-subjects",
+            "copied-rows",
+            "derived-target",
+            "derive-failed",
+            "identifier",
+        ),
     )
     return tuple(sorted(findings, key=lambda f: serious.index(f.code) if f.code in serious else len(serious)))
 

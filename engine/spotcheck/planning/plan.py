@@ -10,10 +10,12 @@ from spotcheck.catalog.recipe import Problem
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Schema
 from spotcheck.resampling.resampling import Rows
+from spotcheck.runtime.history import Timeline
 from spotcheck.runtime.outputs import Scaling
 from spotcheck.serialization import stored
 from spotcheck.tasks.metric import Metric, Outcome, Prediction
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.regression import MASE
 from spotcheck.tasks.task import Scores
 from spotcheck.tasks.threshold import COST
 
@@ -43,7 +45,8 @@ class Scheme:
 
 @stored(
     "data_name task task_reason targets schema metric scheme seed rows train_rows holdout_rows "
-    "imbalanced time_ordered dependent_rows findings earlier_looks unlabelled_rows costs default_threshold"
+    "imbalanced time_ordered dependent_rows findings earlier_looks unlabelled_rows costs default_threshold "
+    "timeline series"
 )
 @dataclass(frozen=True)
 class Plan:
@@ -66,6 +69,12 @@ class Plan:
     unlabelled_rows: int = 0  # that a semi-supervised model may learn from
     costs: tuple[float, float] | None = None  # of a false alarm and of a miss
     default_threshold: str = ""  # its goal, as it would be typed
+    timeline: Timeline | None = None  # where the time has regular steps
+    series: int = 1  # how many that has
+
+    @property
+    def horizon(self) -> int:
+        return self.schema.forecast.horizon if self.schema.forecast else 0
 
     @property
     def weight(self) -> str | None:
@@ -73,7 +82,7 @@ class Plan:
 
     @property
     def task_title(self) -> str:
-        return TASKS[self.task].title
+        return "forecasting" if self.horizon else TASKS[self.task].title
 
     @property
     def task_called(self) -> str:
@@ -106,6 +115,7 @@ class Plan:
             self.unlabelled_rows,
             self._encoded_bounds,
             self.dependent_rows,
+            bool(self.timeline and self.timeline.seasons),
         )
 
     @property
@@ -134,7 +144,10 @@ class Plan:
     ) -> Outcome:
         """For the table's rows at `positions`. Each row of `draws` says how often they are drawn."""
         weights = rows.weights_of(positions) * (np.ones((1, 1)) if draws is None else draws)
-        return Outcome(rows.target[positions], prediction, weights, len(self.labels), self.costs)
+        naive_errors = rows.by_row["naive error"][positions] if self.horizon else None
+        return Outcome(
+            rows.target[positions], prediction, weights, len(self.labels), self.costs, naive_errors
+        )
 
     def score(
         self, metrics: Iterable[Metric | str], rows: Rows, positions: np.ndarray, prediction: Prediction
@@ -153,6 +166,8 @@ class Plan:
             return "its folds are too small, and it cannot be pooled"
         if metric is COST and not self.costs:
             return "it needs the cost of a false alarm and of a miss, such as --costs 1:5"
+        if metric is MASE and not self.horizon:
+            return "it is for forecasts, which --horizon asks for"
         if self.weight and not metric.takes_weights:
             return "its function takes no sample_weight, which --weight needs"
         return None

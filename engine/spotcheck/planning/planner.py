@@ -1,5 +1,6 @@
 """A table and the user's choices become the fixed setup of a run."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.findings import change_findings
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.schema import ancestry
+from spotcheck.data.values import stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.audit import TableAudit, audit_table
@@ -18,20 +20,23 @@ from spotcheck.planning.checks.overlap import overlap_finding
 from spotcheck.planning.checks.shape import is_imbalanced
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.clustering import plan_resamples
+from spotcheck.planning.forecast import Staged, forecast_finding, with_lags
 from spotcheck.planning.names import typed
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.question import further_values
 from spotcheck.planning.structure import with_columns
 from spotcheck.planning.target import Target, guess_target
+from spotcheck.planning.timeline import repeated_rows, steps_in_words
 from spotcheck.planning.validation import Validation, can_rank_rows, cut_splits, scheme_of
 from spotcheck.planning.weights import default_threshold, read_costs, read_weights
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.schemes import refuse_contradictions
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.changes import listed
+from spotcheck.runtime.changes import counted, listed
 from spotcheck.runtime.inner_folds import one_each_if_missing
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.regression import MASE
 from spotcheck.tasks.threshold import COST
 
 MIN_ROWS = 4
@@ -42,6 +47,30 @@ def make_plan(
     dataset: Dataset, options: Options, test: FileTable | Dataset | None = None
 ) -> tuple[Dataset, Plan, Rows]:
     """The Dataset returned has its derived columns, and the rows of `test` appended as the holdout."""
+    if bare := _date_and_number(dataset, options):
+        options = replace(options, target=(bare[1],))
+        has_splits = options.cv or (dataset.earlier_run and not dataset.earlier_run.rows.anchors)
+        if options.horizon is None and not has_splits:
+            with suppress(SpotcheckError):  # such as too little history
+                audit = audit_table(dataset, replace(options, time=options.time or bare[0]))
+                if audit.timeline and audit.task == "regression":
+                    one_season = replace(options, horizon=audit.timeline.season)
+                    return _make_plan(dataset, one_season, test, is_horizon_asked=False)
+    return _make_plan(dataset, options, test)
+
+
+def _date_and_number(dataset: Dataset, options: Options) -> tuple[str, str] | None:
+    """Their names, where the table has nothing else and the number is to be predicted."""
+    names = [name for name in dataset.frame if name not in options.drop]
+    kinds = {stored_as(dataset.frame[name]): str(name) for name in names} if len(names) == 2 else {}
+    if kinds.keys() != {"date", "number"} or options.derive or options.task not in (None, "regression"):
+        return None
+    return (kinds["date"], kinds["number"]) if options.target in ((), (kinds["number"],)) else None
+
+
+def _make_plan(
+    dataset: Dataset, options: Options, test: FileTable | Dataset | None, is_horizon_asked: bool = True
+) -> tuple[Dataset, Plan, Rows]:
     earlier = dataset.earlier_run
     if test is None and earlier and options.holdout is None:
         test = earlier.test
@@ -60,11 +89,14 @@ def make_plan(
             f"The weight {weight!r} is 0 for all but one class, so there is nothing to tell apart."
         )
     imbalanced = is_imbalanced(target, rows, weights)
-    usual = task.default_metric(imbalanced)
+    forecast = audit.schema.forecast
+    # Under any other error, the largest series would decide alone.
+    usual = MASE.name if forecast and audit.series > 1 else task.default_metric(imbalanced)
     if (
         earlier
         and (earlier.targets, earlier.task) == (target.columns, target.task)
         and not (earlier.options.metric or earlier.options.costs)
+        and bool(forecast) == bool(earlier.rows.anchors)
     ):
         usual = earlier.metric
     metric = task.metric(options.metric or (COST.name if costs else usual))
@@ -107,6 +139,8 @@ def make_plan(
         unlabelled_rows=len(unlabelled),
         costs=costs,
         default_threshold=default_threshold(task, metric, imbalanced),
+        timeline=audit.timeline,
+        series=audit.series,
     )
     if cause := plan.why_not_scored(metric):
         raise SpotcheckError(f"This run can have no {metric.name}: {cause}.")
@@ -118,7 +152,33 @@ def make_plan(
     stored = Rows(
         values, resampling, splits, holdout, units, unlabelled if len(unlabelled) else None, weights
     )
-    return replace(dataset, earlier_run=None), plan, stored
+    dataset = replace(dataset, earlier_run=None)
+    if forecast:
+        return _as_forecast(with_lags(dataset, plan.schema, stored), plan, is_horizon_asked)
+    if plan.timeline:
+        stored = replace(
+            stored, by_row=repeated_rows(dataset, plan.timeline, filter(None, [*splits, holdout]))
+        )
+    return dataset, plan, stored
+
+
+def _as_forecast(staged: Staged, plan: Plan, is_asked: bool) -> tuple[Dataset, Plan, Rows]:
+    dataset, schema, rows = staged
+    assert schema.forecast is not None
+    forecast, folds = schema.forecast, len(rows.splits)
+    ahead = steps_in_words(forecast.timeline.step, forecast.horizon)
+    description = f"{counted(folds, 'forecast')} of {ahead}"
+    plan = replace(
+        plan,
+        schema=schema,
+        task_reason="set by --horizon" if is_asked else "the table has only a date and a number",
+        scheme=replace(
+            plan.scheme, folds=folds, description=description, question=f"the next {ahead.removeprefix('1 ')}"
+        ),
+        holdout_rows=len(rows.holdout.test) if rows.holdout else 0,
+        findings=(forecast_finding(forecast, plan.series, is_asked), *plan.findings),
+    )
+    return dataset, plan, rows
 
 
 def _unlabelled(audit: TableAudit, target: Target) -> np.ndarray:
@@ -164,7 +224,7 @@ def _refuse_scarce_classes(target: Target, rows: np.ndarray, outside: str) -> No
 
 
 def _refuse_featureless(audit: TableAudit, dataset: Dataset) -> None:
-    if not audit.schema.inputs:
+    if not (audit.schema.inputs or audit.schema.forecast):
         reasons = [f"{c.name!r} {c.reason}" for c in audit.schema.columns if c.role != "target"]
         cause = f"{listed(reasons)}. --keep uses a column anyway" if reasons else "it has only the target"
         raise SpotcheckError(f"{dataset.name} has no usable feature: {cause}.")
@@ -195,7 +255,7 @@ def _with_test_rows(
 ) -> tuple[Dataset, np.ndarray, Split, list[Finding]]:
     own, first = without_derived(dataset), len(dataset.frame)
     chosen_by = [source.name for source in dataset.where.sources] if dataset.where else []
-    needed = ancestry([*audit.schema.features, *chosen_by], dataset.derived)
+    needed = ancestry([*audit.schema.read, *chosen_by], dataset.derived)
     answered = ancestry([*target.columns, *audit.schema.named("weight")], dataset.derived)
     both, changes = append_rows(own, test, [name for name in own.frame.columns if name in needed], answered)
     noticed = [

@@ -16,6 +16,8 @@ REASONS: dict[Role, str] = {
     "target": "is the target",
     "group": "keeps its rows together in the splits",
     "fold": "names each row's fold",
+    "series": "tells the series apart",
+    "lagged": "is known only up to the origin of a forecast",
     "weight": "says how much each row counts",
 }
 

@@ -110,10 +110,11 @@ def _time_column(table: AuditedTable, suspicions: _Suspicions, options: Options)
         return suspicions.order[0] if suspicions.order else table.choices.time
     if asked_scheme(options) != "time":
         return None
-    dates = time_order.date_columns(table)
+    dates = time_order.date_columns(table) or time_order.sorted_years(table)
     if len(dates) != 1:
         among = f" It could be {listed(dates)}." if dates else ""
-        raise SpotcheckError(f"--cv time needs --time, the column that says when each row happened.{among}")
+        asked = "--horizon" if options.horizon else "--cv time"
+        raise SpotcheckError(f"{asked} needs --time, the column that says when each row happened.{among}")
     return dates[0]
 
 

@@ -86,7 +86,10 @@ def read_target(series: pd.Series, options: Options, kind: Kind | None = None) -
     series = _without_infinities(series)
     _refuse_unlearnable(series)
     if asked is not None:
-        has_classes, reason = asked == CLASSIFICATION or TASKS[asked].has_classes, "set by --task"
+        has_classes, reason = (
+            asked == CLASSIFICATION or TASKS[asked].has_classes,
+            "set by --horizon" if options.horizon else "set by --task",
+        )
     elif kind in ("category", "number"):
         has_classes, reason = kind == "category", "set by --kind"
     else:
@@ -178,7 +181,8 @@ def _numbers(series: pd.Series) -> np.ndarray:
     if np.isnan(numbers).any():
         raise SpotcheckError(
             f"Regression needs numbers, but the target {series.name!r} holds "
-            f"{labels[np.isnan(numbers).argmax()]!r}. Use --task classification, or --na if it means missing."
+            f"{labels[np.isnan(numbers).argmax()]!r}. If that means missing, name it with --na. "
+            "If it is a class, use --task classification, without a horizon."
         )
     return np.append(np.where(np.isfinite(numbers), numbers, np.nan), np.nan)[codes]
 

@@ -8,6 +8,7 @@ from spotcheck.data.finding import Finding
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.audit import TableAudit
+from spotcheck.planning.forecast import rolling_origins
 from spotcheck.planning.plan import Scheme
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
@@ -42,6 +43,10 @@ def cut_splits(audit: TableAudit, target: Target, options: Options, metric: Metr
     resampling, rows = audit.structure.resampling, audit.structure.rows.astype(np.int32)
     if audit.inherited and (earlier := audit.dataset.earlier_run):
         return Validation(resampling, earlier.repeats, audit.inherited)
+    if forecast := audit.schema.forecast:
+        splits, asked = rolling_origins(audit.dataset, rows, forecast, options), options.folds or 0
+        cut_short = _fewer_folds(asked, len(splits), "the first would have too little history")
+        return Validation(replace(resampling, kind="time"), 1, splits, (cut_short,) * (len(splits) < asked))
     kind = _choose_scheme(resampling, target, options)
     resampling = replace(
         resampling,

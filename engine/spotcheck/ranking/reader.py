@@ -222,6 +222,8 @@ class RunReader:
                 notes.insert(0, Note("waiting", waiting))
                 progress = replace(progress, stage="waiting to save", seconds_left=None)
             second = task.second_metric(metric.name, plan.imbalanced)
+            if plan.horizon:  # over a few steps, R² says little
+                second = "rmse" if metric.name == "mase" else "mase"
             holdout = holdout_model and self._holdout(holdout_model, metric, looks)
             return Leaderboard(
                 path=str(self.path),

@@ -41,7 +41,7 @@ def compute_verdict(
         return (as_scored(read_predictions(file, e.id), metric, plan, rows, e.is_baseline) for e in chosen)
 
     least_bias = bias_before_race(plan, rows, metric, stored(tried + dropped)) if dropped else 0.0
-    if plan.scheme.pooled:
+    if plan.scheme.pooled and not plan.horizon:
         baselines = [as_scored(_constant_guess(plan, rows), metric, plan, rows, is_baseline=True)]
     else:
         baselines = list(stored([entry for entry in scored if entry.is_baseline]))

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.resampling import splitters
 from spotcheck.resampling.splitters import Seed, Split
 from spotcheck.runtime.inner_folds import InnerFolds, one_each_if_missing
+from spotcheck.runtime.lags import Anchors
 from spotcheck.serialization import stored
 
 MIN_TRAINING_ROWS = 2
@@ -217,6 +218,10 @@ class Rows:
     units: np.ndarray | None = None  # see `bootstrap_units`
     unlabelled: np.ndarray | None = None  # the rows that a fit may use with no target
     weights: np.ndarray | None = None  # for each row of the table
+    anchors: Anchors | None = None  # of a forecast
+    # A forecast has each baseline's own, and each row's step "ahead", "series" and "naive error". Under other
+    # regular steps, a baseline has the row whose target it repeats, or -1.
+    by_row: dict[str, np.ndarray] = field(default_factory=dict)
 
     def weights_of(self, positions: np.ndarray) -> np.ndarray:
         return np.ones(len(positions)) if self.weights is None else self.weights[positions]

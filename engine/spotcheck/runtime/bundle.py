@@ -28,8 +28,12 @@ MODULES = (
 
 
 @cache
-def runtime_source(derives: bool) -> str:
-    return "\n\n\n".join(bundle([*MODULES, *["derive"] * derives])) + "\n"
+def runtime_source(derives: bool, forecasts: bool) -> str:
+    return "\n\n\n".join(bundle(modules_for(derives, forecasts))) + "\n"
+
+
+def modules_for(derives: bool, forecasts: bool) -> list[str]:
+    return [*MODULES, *["derive"] * derives, *["steps", "lags", "history", "forecaster"] * forecasts]
 
 
 def bundle(modules: Iterable[str]) -> tuple[str, str]:

@@ -42,7 +42,7 @@ class TableModel(BaseEstimator):
         derived, trained = self.schema["derived"], self.schema["columns"]
         made = {item["name"] for item in derived}
         needed = {name: known for name, known in trained.items() if name not in made}
-        columns = read_columns(_raw_table(X, list(needed)), needed)
+        columns = read_columns(raw_table(X, list(needed)), needed)
         columns = with_derived(columns, derived, trained, evaluate) if derived else columns
         levels = {name: known.get("labels", ()) for name, known in trained.items()}
         inputs = apply_schema(columns, self.schema["inputs"], levels)
@@ -69,7 +69,7 @@ class TableModel(BaseEstimator):
         output, inputs = self.schema["output"], self.read(X)[0]
         trained = {target["name"]: target["column"] for target in output["targets"]}
         given = X if y is None or not trained else pd.DataFrame(y).set_axis(list(trained), axis=1)
-        columns: Mapping[str, Styled] = read_columns(_raw_table(given, list(trained)), trained)
+        columns: Mapping[str, Styled] = read_columns(raw_table(given, list(trained)), trained)
         known, target = encode_targets(columns, output, len(inputs))
         if output["kind"] == "column" and "labels" in (classes := output["targets"][0]):
             present = np.unique(target[target >= 0])
@@ -88,7 +88,7 @@ class TableModel(BaseEstimator):
     def _weights(self, X: pd.DataFrame | RawTable) -> Weights:
         for name, known in self.schema.get("weight", {}).items():
             return np.asarray(
-                parse(*read_columns(_raw_table(X, [name]), {name: known})[name], "number"), float
+                parse(*read_columns(raw_table(X, [name]), {name: known})[name], "number"), float
             )
         return None
 
@@ -99,7 +99,7 @@ class TableModel(BaseEstimator):
         for role in rule.keys() & {"time", "group", "fold"}:
             ((name, known),) = rule[role].items()
             try:
-                column = read_columns(_raw_table(X, [name]), rule[role])[name]
+                column = read_columns(raw_table(X, [name]), rule[role])[name]
             except Unreadable as error:
                 warnings.warn(f"The model's inner splits cannot follow {name!r}. {error}", stacklevel=4)
                 continue
@@ -133,7 +133,9 @@ class TableModel(BaseEstimator):
         return f"{type(self).__name__}({(self.about or {}).get('model')!r}, target={targets})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        source = globals().get("SOURCE") or runtime_source(bool(self.schema["derived"]))
+        source = globals().get("SOURCE") or runtime_source(
+            bool(self.schema["derived"]), "forecast" in self.schema
+        )
         names = {"kind": type(self).__name__, "about": self.about, "state": pickle.dumps(vars(self))}
         return eval, (RESTORE, {"__name__": "exported_model", "SOURCE": source} | names)
 
@@ -171,7 +173,7 @@ def _in_parts(inputs: pd.DataFrame) -> list[pd.DataFrame]:
     ]
 
 
-def _raw_table(X: pd.DataFrame | RawTable, needed: list[str]) -> RawTable:
+def raw_table(X: pd.DataFrame | RawTable, needed: list[str]) -> RawTable:
     if isinstance(X, RawTable):
         return X
     if not isinstance(X, pd.DataFrame):

@@ -14,6 +14,7 @@ import pandas as pd
 
 from spotcheck.runtime.cells import parse
 from spotcheck.runtime.derive import with_derived
+from spotcheck.runtime.forecaster import TableForecaster
 from spotcheck.runtime.labels import match_names
 from spotcheck.runtime.model import TableModel
 from spotcheck.runtime.new_table import read_columns
@@ -98,6 +99,8 @@ def read_training(path: str | Path | None, usual: Path) -> RawTable:
 
 def for_tables(pipeline: Any, threshold: float | None = None) -> TableModel:
     """It reads the columns that the pipeline names, so that a column is added or removed in one place."""
+    if "forecast" in SCHEMA:
+        return TableForecaster(pipeline, SCHEMA)
     known, named = {item["name"]: item for item in SCHEMA["inputs"]}, dict[str, str]()
     for step in pipeline.get_params().values():
         for part, _, names in getattr(step, "transformers", ()):
@@ -119,9 +122,9 @@ def for_tables(pipeline: Any, threshold: float | None = None) -> TableModel:
     return TableModel(pipeline, SCHEMA | {"inputs": inputs, "columns": columns, "output": output})
 
 
-def main(fit: Callable[[str | None], TableModel]) -> None:
+def main(fit: Callable[[str | None], Any]) -> None:
     parser = argparse.ArgumentParser(description="Fit the model, and predict the rows of a table.")
-    parser.add_argument("data")
+    parser.add_argument("data", nargs="?" if "forecast" in SCHEMA else None)
     parser.add_argument("out")
     parser.add_argument("--id", action="append", default=[], help="copy this column to the output")
     parser.add_argument("--probabilities", action="store_true")
@@ -133,22 +136,27 @@ def main(fit: Callable[[str | None], TableModel]) -> None:
     if Path(given.out).exists():
         parser.error(f"{given.out} exists already")
     try:
-        table = read(given.data, 0, given.encoding, decimal=given.decimal, date_format=given.date_format)
-        if absent := [name for name in given.id if name not in table.columns]:
-            raise ValueError(f"{given.data} has no column {absent[0]!r}.")
-        model = fit(given.train)
-        if given.probabilities and not hasattr(model.pipeline_, "predict_proba"):
-            raise ValueError("This model gives no probabilities.")
-        inputs, notes = model.read(table)
-        for note in notes:
-            print(f"Warning: {note}", file=sys.stderr)
-        if given.id and Path(given.data).suffix == ".jsonl":
-            table = read(given.data, as_text=str)
-        ids = pd.DataFrame({name: table.columns[name].as_written() for name in given.id})
-        result = pd.concat([ids, model.answers(inputs, given.probabilities, as_written=True)], axis=1)
-        result = result.map(lambda cell: defuse(cell) if isinstance(cell, str) else cell).rename(
-            columns=defuse
-        )
-        Path(given.out).write_text(result.to_csv(index=False), encoding="utf-8")
+        reading = {"decimal": given.decimal, "date_format": given.date_format}
+        table = given.data and read(given.data, 0, given.encoding, **reading)
+        result = fit(given.train).predict(table) if "forecast" in SCHEMA else _predictions(fit, table, given)
+        result = result.map(lambda cell: defuse(cell) if isinstance(cell, str) else cell)
+        Path(given.out).write_text(result.rename(columns=defuse).to_csv(index=False), encoding="utf-8")
     except (OSError, ValueError, LookupError, csv.Error) as error:
         parser.error(str(error))
+
+
+def _predictions(
+    fit: Callable[[str | None], Any], table: RawTable, given: argparse.Namespace
+) -> pd.DataFrame:
+    if absent := [name for name in given.id if name not in table.columns]:
+        raise ValueError(f"{given.data} has no column {absent[0]!r}.")
+    model = fit(given.train)
+    if given.probabilities and not hasattr(model.pipeline_, "predict_proba"):
+        raise ValueError("This model gives no probabilities.")
+    inputs, notes = model.read(table)
+    for note in notes:
+        print(f"Warning: {note}", file=sys.stderr)
+    if given.id and Path(given.data).suffix == ".jsonl":
+        table = read(given.data, as_text=str)
+    ids = pd.DataFrame({name: table.columns[name].as_written() for name in given.id})
+    return pd.concat([ids, model.answers(inputs, given.probabilities, as_written=True)], axis=1)

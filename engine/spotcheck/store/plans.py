@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.splitters import Split
+from spotcheck.runtime.lags import Anchors
 from spotcheck.serialization import dump, load
 from spotcheck.store.arrays import pack_positions, read_array, unpack_positions, write_array
 from spotcheck.store.results import HOLDOUT, count_look
@@ -22,7 +25,9 @@ def write_plan(file: RunFile, plan: Plan, rows: Rows) -> None:
         "units": rows.units,
         "unlabelled": rows.unlabelled,
         "weights": rows.weights,
-    }
+        "anchors": None if rows.anchors is None else np.array(rows.anchors),
+    } | {f"by_row {name}": array for name, array in rows.by_row.items()}
+    file.set("by_row", list(rows.by_row))
     for name, array in arrays.items():
         write_array(file, name, array)
     splits = dict(enumerate(rows.splits)) | ({HOLDOUT: rows.holdout} if rows.holdout else {})
@@ -55,6 +60,7 @@ def read_rows(file: RunFile) -> Rows:
         for number, train, test in file.query("SELECT * FROM splits ORDER BY split", fixed=True)
     }
     holdout = splits.pop(HOLDOUT, None)
-    return Rows(
-        target, resampling, tuple(splits.values()), holdout, units, unlabelled, read_array(file, "weights")
-    )
+    weights, anchors = (read_array(file, name) for name in ("weights", "anchors"))
+    rows = Rows(target, resampling, tuple(splits.values()), holdout, units, unlabelled, weights)
+    by_row = {name: read_array(file, f"by_row {name}") for name in file.get("by_row", ())}
+    return replace(rows, anchors=None if anchors is None else Anchors(*anchors), by_row=by_row)

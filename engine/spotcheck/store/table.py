@@ -27,6 +27,7 @@ FACTS: dict[str, Any] = {
     "has_header": bool,
     "sampled_from": int,
     "derived": tuple[Derived, ...],
+    "made": tuple[str, ...],
     "where": Derived | None,
     "test_from": int | None,
     "test_name": str,

@@ -15,7 +15,7 @@ FROM_ZERO, UP_TO_ONE, UNBOUNDED = (0.0, np.inf), (-np.inf, 1.0), (-np.inf, np.in
 
 METRIC_WORDS = {
     **{word: word.upper() for word in ("roc", "auc", "f1", "f2", "f0.5", "mcc")},
-    **{word: word.upper() for word in ("rmse", "mae", "mse", "mape", "msle", "rmsle")},
+    **{word: word.upper() for word in ("rmse", "mae", "mse", "mape", "mase", "msle", "rmsle")},
     **{word: word.title() for word in ("brier", "jaccard", "hamming", "rand", "fowlkes", "mallows", "v")},
     "r2": "R²",
 }
@@ -73,6 +73,7 @@ class Outcome:
     weights: np.ndarray
     n_classes: int = 0
     costs: tuple[float, float] | None = None  # of a false alarm and of a miss
+    naive_errors: np.ndarray | None = None  # of a forecast's rows, by which MASE divides
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     def mean(self, by_row: np.ndarray) -> np.ndarray:

@@ -24,6 +24,14 @@ def _mae(outcome: Outcome) -> np.ndarray:
     return outcome.mean(np.abs(outcome.shared(_errors)))
 
 
+def _mase(outcome: Outcome) -> np.ndarray:
+    """A row whose series has never changed has no scale, and does not count."""
+    if outcome.naive_errors is None:
+        return np.full(len(outcome.weights), np.nan)
+    scaled = np.abs(outcome.shared(_errors)) / outcome.naive_errors
+    return outcome.mean(np.nan_to_num(scaled)) / outcome.mean(np.isfinite(scaled))
+
+
 def _variance(outcome: Outcome, values: np.ndarray) -> np.ndarray:
     centred = values - values.mean()
     square = outcome.mean(centred**2)
@@ -121,6 +129,7 @@ MEDIAN = _error("median_error", "Median absolute error", _median_error, "median_
 MSLE = _error("msle", "Mean squared error of logarithms", _msle, "mean_squared_log_error")
 RMSLE = _error("rmsle", "The root of msle", lambda o: np.sqrt(_msle(o)), "root_mean_squared_log_error")
 MAPE = _error("mape", "Mean error as a share of the target", _mape, "mean_absolute_percentage_error")
+MASE = _error("mase", "Mean error as a share of the seasonal baseline's in the past", _mase)
 
 METRICS = (
     replace(RMSE, needs_many_rows=True, least_rows=ROWS_TO_SEE_SPREAD),
@@ -135,6 +144,7 @@ METRICS = (
     replace(_error("max_error", "The largest absolute error", _max_error), least_rows=ROWS_TO_SEE_SPREAD),
 )
 FURTHER_METRICS = (
+    MASE,
     _share_explained(
         "d2_absolute_error",
         "Like r2, for absolute errors; 0 is the median's",

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from spotcheck.api.inspection import PlotResult, key_metrics
-from spotcheck_tui.pages.plots import clusters, curves, errors, explanations, model, refits
+from spotcheck_tui.pages.plots import clusters, curves, errors, explanations, forecasts, model, refits
 from spotcheck_tui.render.blocks import Beside, Block, Heading, Table
 
 
@@ -27,7 +27,14 @@ def _parts(answer: PlotResult, in_place_of_fits: Sequence[Block]) -> Iterator[li
         yield part("Scores", model.metric_table(answer, key_metrics(answer.board)), *stability)
     if "confusion" in parts:
         yield part("Confusion matrix", errors.confusion_matrix(parts["confusion"].numbers))
-    if "residuals" in parts:
+    if "forecast" in parts:
+        which = parts["forecast"].numbers["series"]
+        yield part(
+            "Forecast" + f" of {which}" * bool(which),
+            forecasts.course_chart(parts["forecast"], is_brief=True),
+        )
+        yield part("Error by step", forecasts.step_chart(parts["horizon"]))
+    elif "residuals" in parts:
         yield part("Predicted against actual", errors.predicted_against_actual(parts["residuals"].numbers))
     if "targets" in parts:
         yield part("By target", errors.target_table(parts["targets"], metrics=1))

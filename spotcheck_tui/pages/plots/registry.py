@@ -9,6 +9,7 @@ from spotcheck_tui.pages.plots import (
     curves,
     errors,
     explanations,
+    forecasts,
     model,
     overview,
     refits,
@@ -21,6 +22,8 @@ PAGES: dict[str, Callable[[PlotResult], list[Block]]] = {
     "summary": overview.overview,
     "metrics": model.metrics,
     "model": model.description,
+    "forecast": forecasts.course,
+    "horizon": forecasts.by_step,
     "targets": errors.by_target,
     "stability": clusters.stability,
     "clusters": clusters.clusters,
@@ -67,6 +70,8 @@ def how_to_read(answer: PlotResult) -> Words:
         words = f"{words.rstrip('.')}, averaged over folds."
     if counts_rows and numbers["predictions"] > numbers["rows"]:
         words += " Each row counts once, by its first fold."
+    if answer.board.plan.horizon and plot.name in ("importance", "effect", "reasons"):
+        words += " In a forecast, this is what the model adds to the series' level, trend and seasons."
     if numbers["threshold"] and plot.name in ("summary", "metrics", "confusion", "mistakes", "groups"):
         words = (
             f"Predictions follow the model's threshold of {number(numbers['threshold']['value'])}. {words}"

@@ -49,6 +49,10 @@ class ReasonsView(PlotView):
     PALETTE = (EXPLAINED,)
 
 
+class ForecastView(PlotView):
+    BINDINGS = [Binding("c", "change('series')", "series", tooltip="Choose the series to draw.")]
+
+
 class ValidationView(PlotView):
     BINDINGS = [
         Binding("c", "change('param')", "hyperparameter", tooltip="Choose the hyperparameter and its values.")
@@ -133,6 +137,7 @@ VIEWS = {
     "confusion": MatrixView,
     "threshold": ThresholdView,
     "groups": GroupsView,
+    "forecast": ForecastView,
     "effect": EffectView,
     "reasons": ReasonsView,
     "validation": ValidationView,

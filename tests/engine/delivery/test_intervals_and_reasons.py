@@ -33,7 +33,7 @@ def covered(frame, predicted):
 
 def test_with_few_rows_an_interval_is_the_conformal_quantile_of_the_errors():
     errors = np.random.default_rng(0).permutation(39) + 1.0
-    levels = calibrate(100 + errors, np.full(39, 100.0), np.ones(39), 39, 39)
+    levels = calibrate(errors, np.full(39, 100.0), np.ones(39), 39, 39)
     widths = {each.level: each.widths[0] for each in levels}
     assert max(widths) == 0.975 and widths[0.975] == 39 and widths[0.95] >= np.ceil(40 * 0.95)
     low, high = Intervals(levels, 90.0, None).around(np.array([100.0]), 0.9625)

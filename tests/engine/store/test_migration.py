@@ -132,7 +132,7 @@ def test_the_rule_of_the_splits_is_recovered():
 def test_a_run_like_it_has_its_splits(name):
     again = command_json("run", "--like", name, "--models", "logistic" if name != "unshuffled" else "lda")
     assert "same-splits" in [finding["code"] for finding in again["findings"]]
-    for model in again["models"]:
+    for model in (model for model in again["models"] if model["name"] != "seasonal"):  # which is new
         assert model["scores"] == pytest.approx(THEN["shown"][name]["models"][model["name"]])
 
 

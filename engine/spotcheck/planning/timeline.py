@@ -1,0 +1,205 @@
+"""The regular steps of a table in time order, its seasons, and the series that its rows belong to."""
+
+from collections.abc import Iterable
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.catalog.recipe import LAST_VALUE, SEASONAL
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.finding import Finding
+from spotcheck.data.values import pick_columns
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+from spotcheck.planning.checks.table import AuditedTable
+from spotcheck.resampling.splitters import Split
+from spotcheck.runtime.cells import parse
+from spotcheck.runtime.changes import counted, listed
+from spotcheck.runtime.history import History, Timeline, series_codes
+from spotcheck.runtime.steps import DAY, TimeStep, time_text, units_of
+from spotcheck.runtime.styles import Unreadable
+
+MIN_TIMES = 4
+MIN_SHARE_CONSECUTIVE = 0.6  # of the gaps from one time to the next; the rest may be longer
+MIN_CYCLES = 1.5  # of a season in the table
+MAX_STEPS_OF_A_SEASON = 1440
+MAX_KEYS_TRIED = 8
+MAX_SHARE_REPEATED = 0.02  # of the rows, where a column still passes for the series
+SECONDS = {"week": 7 * DAY, "day": DAY, "hour": 3600, "minute": 60, "second": 1}
+MONTHS = {"year": 12, "quarter": 3, "month": 1}
+ADJECTIVES = {"day": "daily", "week": "weekly", "year": "yearly"}
+
+
+def find_timeline(dataset: Dataset, table: AuditedTable, time: str, options: Options) -> Timeline:
+    """Raises SpotcheckError where the table has none."""
+    column = table.columns[time]
+    if column.stored == "text" and column.kind != "date":
+        raise SpotcheckError(
+            f"{time!r} holds text, which has no regular steps. Write it as dates or numbers."
+        )
+    # Days follow the local clock, while hours must not repeat when that clock is set back.
+    clocks = (
+        ["number"] if column.kind != "date" else ["local date", *["date"] * (time in dataset.utc_offsets)]
+    )
+    for clock in clocks:
+        times = times_of(dataset, time, clock)
+        if clock == clocks[-1] or np.diff(np.unique(times[~pd.isna(times)])).min() >= np.timedelta64(
+            DAY, "s"
+        ):
+            break
+    is_dated = ~pd.isna(times)
+    step = _step(np.unique(times[is_dated]), time)
+    frame = dataset.frame[is_dated].assign(**{time: times[is_dated]})
+    steps = step.numbers(times[is_dated])
+    series = pick_columns(options.series, dataset) or _guess_series(table, frame, steps, time)
+    if clash := set(series) & {time, *table.choices.targets}:
+        raise SpotcheckError(f"{min(clash)!r} is the time or the target, so it cannot name the series too.")
+    timeline = Timeline(time, step, series, _seasons(step, np.ptp(steps) + 1), clock)
+    try:
+        History(frame, timeline)
+    except Unreadable as error:
+        remedy = "Name every column that tells the series apart (--series), or keep one row for each time."
+        raise SpotcheckError(f"{error} {remedy}") from error
+    return timeline
+
+
+def times_of(dataset: Dataset, time: str, clock: str) -> np.ndarray:
+    return np.asarray(parse(*dataset.styled([time])[time], clock))  # type: ignore[arg-type]
+
+
+def _step(times: np.ndarray, name: str) -> TimeStep:
+    """`times` are distinct and in order."""
+    if len(times) < MIN_TIMES:
+        raise SpotcheckError(
+            f"{name!r} has {counted(len(times), 'distinct time')}, too few to show a regular step."
+        )
+    unit = _unit(times)
+    units = units_of(times, unit)
+    gaps = np.diff(units).round(9)
+    size = float(pd.Series(gaps).mode()[0])
+    step = TimeStep(unit, size, float(units[0]))  # type: ignore[arg-type]
+    if unit in ("month", "business day"):
+        clock = pd.DatetimeIndex(times)
+        day = 31 if clock.is_month_end.all() else int(pd.Series(clock.day).mode()[0])
+        step = step._replace(clock=(clock[-1] - clock[-1].normalize()).total_seconds(), day=day)
+    is_odd = step.numbers(times) % 1 != 0
+    if is_odd.any() or (gaps == size).mean() < MIN_SHARE_CONSECUTIVE:
+        at = int(is_odd.argmax() if is_odd.any() else (gaps != size).argmax() + 1)
+        raise SpotcheckError(
+            f"{name!r} has irregular steps: the commonest is {steps_in_words(step, 1)}, "
+            f"but {time_text(times[at - 1])} is followed by {time_text(times[at])}. "
+            "Sum or average the rows to regular steps first."
+        )
+    return step
+
+
+def _unit(times: np.ndarray) -> str:
+    if times.dtype.kind != "M":
+        return "number"
+    days = np.diff(times) / np.timedelta64(1, "D")
+    if days.min() >= 25 and (days % 7).any() and np.diff(units_of(times, "month")).all():
+        return "month"
+    on_weekdays = np.is_busday(times.astype("datetime64[D]")).all() and (days == 3).sum() > 1
+    return "business day" if on_weekdays and np.median(days) == 1 and not (days % 1).any() else "second"
+
+
+def _seasons(step: TimeStep, span: float) -> dict[str, int]:
+    lengths: dict[str, float] = {
+        "second": {"day": DAY, "week": 7 * DAY} | ({"year": 365 * DAY} if step.size >= DAY else {}),
+        "business day": {"week": 5, "year": 261},
+        "month": {"year": 12},
+        "number": {},
+    }[step.unit]  # type: ignore[assignment]
+    periods = {name: length / step.size for name, length in lengths.items()}
+    return {
+        name: round(period)
+        for name, period in periods.items()
+        if (period % 1 == 0 or (name == "year" and step.unit == "second"))
+        if 2 <= period <= min(span / MIN_CYCLES, MAX_STEPS_OF_A_SEASON)
+    }
+
+
+def _guess_series(table: AuditedTable, frame: pd.DataFrame, steps: np.ndarray, time: str) -> tuple[str, ...]:
+    """The column, or pair of them, within whose values the times follow each other and do not repeat."""
+    if pd.Index(steps).is_unique:
+        return ()
+    columns = [
+        column
+        for column in table.columns.values()
+        if column.role not in ("target", "weight")
+        and column.name != time
+        and column.kind not in ("date", "text")
+        if 2 <= column.distinct <= len(frame) / MIN_TIMES
+    ]
+    names = [c.name for c in sorted(columns, key=lambda column: column.kind == "number")][
+        : 4 * MAX_KEYS_TRIED
+    ]
+    for keys in ([(name,) for name in names], list(combinations(names[:MAX_KEYS_TRIED], 2))):
+        codes = {key: series_codes(frame, key) for key in keys}
+        fitting = [key for key in keys if _are_series(codes[key], steps)]
+        fewest = [key for key in fitting if codes[key].max() == min(codes[other].max() for other in fitting)]
+        if any(not np.array_equal(codes[key], codes[fewest[0]]) for key in fewest):
+            choices = listed([",".join(key) for key in fewest])
+            raise SpotcheckError(f"The series could be named by {choices}. Choose one (--series).")
+        if fewest:
+            return fewest[0]
+    return ()
+
+
+def _are_series(codes: np.ndarray, steps: np.ndarray) -> bool:
+    order = np.lexsort((steps, codes))
+    gaps = np.diff(steps[order])[np.diff(codes[order]) == 0]
+    is_dense = (gaps == 1).sum() >= MIN_SHARE_CONSECUTIVE * len(steps)
+    return bool(
+        is_dense
+        and (gaps == 0).mean() <= MAX_SHARE_REPEATED
+        and (gaps == 0).sum() < pd.Index(steps).duplicated().sum()
+    )
+
+
+def steps_in_words(step: TimeStep, count: int) -> str:
+    """Such as "12 months"."""
+    names = {"second": SECONDS, "month": MONTHS, "business day": {"business day": 1}}.get(step.unit, {})
+    name = next((name for name, size in names.items() if step.size % size == 0), None)
+    if name is None:
+        return counted(count, "step") + f" of {step.size:g}" * (step.size != 1)
+    return counted(count * int(step.size // names[name]), name)
+
+
+def timeline_in_words(timeline: Timeline, series: int) -> str:
+    """Such as "steps of 1 day, with weekly and yearly seasons, for 3 values of store"."""
+    seasons = " and ".join(ADJECTIVES[name] for name in timeline.seasons)
+    seasons = (
+        f"{seasons} seasons"
+        if len(timeline.seasons) > 1
+        else f"a {seasons} season"
+        if seasons
+        else "no season"
+    )
+    each = f", for {series:,} series by {' and '.join(timeline.series)}" * bool(timeline.series)
+    return f"steps of {steps_in_words(timeline.step, 1).removesuffix(' step')}, with {seasons}{each}"
+
+
+def timeline_finding(timeline: Timeline, series: int, can_forecast: bool) -> Finding:
+    headline = f"{timeline.time} has {timeline_in_words(timeline, series)}"
+    seen = f"The times of {timeline.time} follow each other evenly."
+    repeated = next(iter(timeline.seasons), "value") + " of each series" * bool(timeline.series)
+    undo = f"These models cannot see the recent past. To forecast from it, add --horizon {timeline.season}."
+    columns, done = (timeline.time, *timeline.series), f"A baseline repeats the last {repeated}."
+    return Finding("regular-steps", columns, headline, seen, done, undo * can_forecast)
+
+
+def repeated_rows(dataset: Dataset, timeline: Timeline, splits: Iterable[Split]) -> dict[str, np.ndarray]:
+    """For each baseline and tested row, the training row whose target it repeats, or -1."""
+    series = series_codes(dataset.frame, timeline.series)
+    steps = np.nan_to_num(timeline.step.numbers(times_of(dataset, timeline.time, timeline.clock))).astype(int)
+    keys = {LAST_VALUE: series, SEASONAL: series * timeline.season + steps % timeline.season}
+    repeated = {name: np.full(len(series), -1) for name in keys}
+    for split in splits:
+        for name, key in keys.items():
+            latest = pd.Series(split.train).groupby(key[split.train]).last()  # they are in time order
+            found = latest.reindex(key[split.test], fill_value=-1).to_numpy()
+            repeated[name][split.test] = np.where(found < 0, repeated[LAST_VALUE][split.test], found)
+    is_needed = {LAST_VALUE: bool(timeline.series), SEASONAL: bool(timeline.seasons)}
+    return {name: rows for name, rows in repeated.items() if is_needed[name]}

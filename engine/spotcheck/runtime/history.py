@@ -1,0 +1,202 @@
+"""The past of some series, and from it the columns that a model forecasts with."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.runtime.cells import Styled, parse
+from spotcheck.runtime.lags import Anchors, Lags, lags_of, window_for
+from spotcheck.runtime.steps import TimeStep, calendar_key, time_text
+from spotcheck.runtime.styles import Unreadable
+
+STEP_AHEAD, BY_SERIES = "step ahead", "series"
+CELLS_AT_ONCE = 500_000
+MAX_CELLS_FOR_OWN_ORIGINS = 20_000_000  # of all windows; beyond it, neighbouring rows share an origin
+
+
+class Timeline(NamedTuple):
+    time: str
+    step: TimeStep
+    series: Sequence[str] = ()
+    seasons: Mapping[str, int] = {}  # in steps, the shortest first
+    clock: str = "local date"  # how the time is read
+
+    @property
+    def season(self) -> int:
+        return next(iter(self.seasons.values()), 1)
+
+
+class Forecast(NamedTuple):
+    """How a table is turned into forecasts."""
+
+    timeline: Timeline
+    target: str
+    horizon: int
+    types: Mapping[str, str]  # of each column that is read: number, date or text
+    known: Sequence[str] = ()  # in advance, as the user says
+    following: Mapping[str, str] = {}  # the columns that follow a key of the calendar, or the series
+    lagged: Sequence[str] = ()
+    calendar: Sequence[str] = ()  # the keys that become columns
+    origins: Sequence[int] = ()  # of the folds and the holdout
+    made: Sequence[str] = ()  # the names of the columns that all this adds, in order
+
+
+class History:
+    """Finds the rows of `frame` by their series and the number of their step."""
+
+    def __init__(self, frame: pd.DataFrame, timeline: Timeline) -> None:
+        self.frame, self.timeline, times = frame, timeline, frame[timeline.time].to_numpy()
+        numbers = timeline.step.numbers(times)
+        if (between := np.flatnonzero(numbers % 1 != 0)).size:
+            raise Unreadable(
+                f"{timeline.time} has {time_text(times[between[0]])}, which lies between its regular steps."
+            )
+        self.steps, self.series = numbers.astype(int), series_codes(frame, timeline.series)
+        self._first, self._width = self.steps.min(), np.ptp(self.steps) + 1
+        self._keys = pd.Index(self.series * self._width + self.steps - self._first)
+        if not self._keys.is_unique:
+            row = int(self._keys.duplicated().argmax())
+            raise Unreadable(f"{timeline.time} has {time_text(times[row])} twice{self.of_series(row)}.")
+
+    def of_series(self, row: int) -> str:
+        names = (f"{name} {self.frame[name].iloc[row]}" for name in self.timeline.series)
+        return f" for {', '.join(names)}" * bool(self.timeline.series)
+
+    def rows_at(self, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """-1 where there is none."""
+        places = steps - self._first
+        keys = np.where((places >= 0) & (places < self._width), series * self._width + places, -1)
+        return self._keys.get_indexer(pd.Index(keys.ravel())).reshape(keys.shape)
+
+    def latest_rows(self, is_known: np.ndarray, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Of each series, the last row with a known value up to that step, or -1."""
+        rows = np.flatnonzero(is_known)
+        rows = np.append(-1, rows[np.argsort(self._keys.to_numpy()[rows])])
+        keys = series * self._width + np.clip(steps - self._first, -1, self._width - 1)
+        found = rows[np.searchsorted(self._keys.to_numpy()[rows[1:]], keys, "right")]
+        return np.where(self.series[found] == series, found, -1)
+
+    def naive_errors(self, y: np.ndarray, series: np.ndarray, origins: np.ndarray) -> np.ndarray:
+        """What MASE divides by: a series' mean error, up to the origin, in repeating its last season."""
+        order, found = np.argsort(self.steps, kind="stable"), np.full(len(origins), np.nan)
+        for lag in dict.fromkeys([self.timeline.season, 1]):
+            errors = pd.Series(np.abs(y - with_gap(y)[self.rows_at(self.series, self.steps - lag)])).take(
+                order
+            )
+            by_series = (
+                errors.fillna(0).groupby(self.series[order]),
+                errors.notna().groupby(self.series[order]),
+            )
+            means = (by_series[0].cumsum() / by_series[1].cumsum()).sort_index().to_numpy()
+            latest = with_gap(means)[self.latest_rows(np.isfinite(y), series, origins)]
+            found = np.where(found > 0, found, latest)
+        return np.where(found > 0, found, np.nan)
+
+
+def user_frame(columns: Mapping[str, Styled], forecast: Forecast) -> pd.DataFrame:
+    cells: dict[str, Any] = {}
+    for name, kind in forecast.types.items():
+        if name in columns:
+            wanted: Any = forecast.timeline.clock if name == forecast.timeline.time else kind
+            values = np.asarray(parse(*columns[name], wanted), object if kind == "text" else None)
+            values = np.where(np.isfinite(values), values, np.nan) if kind == "number" else values
+            cells[name] = pd.Series(values, dtype=values.dtype)
+    return pd.DataFrame(cells)
+
+
+def series_codes(frame: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
+    """In the order in which the series first appear."""
+    if not names:
+        return np.zeros(len(frame), int)
+    return frame.groupby(list(names), sort=False, dropna=False).ngroup().to_numpy()
+
+
+def with_gap(values: np.ndarray) -> np.ndarray:
+    """So that the row -1 has a missing value."""
+    return np.append(values, np.nan)
+
+
+def last_rows(history: History, target: str) -> np.ndarray:
+    """Of each series that has a value."""
+    series = np.unique(history.series)
+    ends = np.full(len(series), history.steps.max())
+    rows = history.latest_rows(history.frame[target].notna().to_numpy(), series, ends)
+    return rows[rows >= 0]
+
+
+def recent_history(frame: pd.DataFrame, forecast: Forecast) -> dict[str, list[Any]]:
+    """As JSON values: each series' last window, and any later rows with columns that are known ahead."""
+    history = History(frame, forecast.timeline)
+    ends, firsts = last_rows(history, forecast.target), np.full(history.series.max() + 1, np.inf)
+    firsts[history.series[ends]] = history.steps[ends] - max(
+        window_for(forecast.timeline.seasons), forecast.horizon
+    )
+    recent = frame[history.steps > firsts[history.series]]
+    cells = {
+        name: c.dt.strftime("%Y-%m-%dT%H:%M:%S.%f") if c.dtype.kind == "M" else c
+        for name, c in recent.items()
+    }
+    return {
+        str(name): [None if pd.isna(cell) else cell for cell in own.tolist()] for name, own in cells.items()
+    }
+
+
+def origins_for_training(history: History, forecast: Forecast) -> np.ndarray:
+    """A row that a fold tests has that fold's origin. Any other gets one 1 to `horizon` steps before it."""
+    steps, horizon = history.steps, forecast.horizon
+    if len(steps) * window_for(forecast.timeline.seasons) <= MAX_CELLS_FOR_OWN_ORIGINS:
+        scattered = pd.util.hash_array(steps * 1_000_003 + history.series) % np.uint64(horizon)
+        origins = steps - 1 - scattered.astype(int)
+    else:
+        origins = steps - 1 - (steps + history.series) % horizon
+    folds = np.array([-(2**62), *forecast.origins])
+    before = folds[np.searchsorted(folds, steps) - 1]
+    return np.where(steps - before <= horizon, before, origins)
+
+
+def forecast_columns(
+    history: History, forecast: Forecast, rows: np.ndarray, origins: np.ndarray
+) -> tuple[dict[str, np.ndarray], Lags]:
+    """The columns that are added to these rows, each from what was known at the row's origin."""
+    frame, timeline, series = history.frame, forecast.timeline, history.series[rows]
+    ahead = history.steps[rows] - origins
+    lags = _lags(history, forecast, series, origins, ahead)
+    columns = dict(lags.columns)
+    if forecast.horizon > 1:
+        columns[STEP_AHEAD] = ahead.astype(float)
+    for key in forecast.calendar:
+        columns[f"{timeline.time}: {key}"] = calendar_key(frame[timeline.time].to_numpy()[rows], key)
+    for name in forecast.lagged:
+        cells, is_known = with_gap(frame[name].to_numpy()), frame[name].notna().to_numpy()
+        columns[f"{name}: lag 1"] = cells[history.latest_rows(is_known, series, origins)]
+        if forecast.horizon > 1 and forecast.types[name] == "number":  # a lag that every step can have
+            before = history.latest_rows(is_known, series, history.steps[rows] - forecast.horizon)
+            columns[f"{name}: {forecast.horizon} steps before"] = cells[before]
+    return dict(zip(forecast.made or columns, columns.values(), strict=True)), lags
+
+
+def _lags(
+    history: History, forecast: Forecast, series: np.ndarray, origins: np.ndarray, ahead: np.ndarray
+) -> Lags:
+    seasons, y = forecast.timeline.seasons, with_gap(history.frame[forecast.target].to_numpy(float))
+    back = np.arange(-window_for(seasons), 0) + 1
+    pairs, own = np.unique([series, origins], return_inverse=True, axis=1)
+    own = own.ravel()
+    order, at_once, parts = np.argsort(own, kind="stable"), max(CELLS_AT_ONCE // len(back), 1), []
+    firsts = np.arange(0, pairs.shape[1], at_once)
+    for first, rows in zip(firsts, np.split(order, np.searchsorted(own[order], firsts[1:])), strict=True):
+        of_series, ends = pairs[:, first : first + at_once, None]
+        with np.errstate(all="ignore"):
+            windows = y[history.rows_at(of_series, ends + back)]
+            parts.append(lags_of(windows, own[rows] - first, ahead[rows], seasons, forecast.horizon))
+
+    def joined(pieces: Any) -> np.ndarray:
+        return np.concatenate(list(pieces))[np.argsort(order)]
+
+    return Lags(
+        Anchors(*map(joined, zip(*(part.anchors for part in parts), strict=True))),
+        {name: joined(part.baselines[name] for part in parts) for name in parts[0].baselines},
+        {name: joined(part.columns[name] for part in parts) for name in parts[0].columns},
+    )

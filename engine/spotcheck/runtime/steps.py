@@ -1,0 +1,69 @@
+"""Regular time steps: from times to their numbers, and back."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+DAY = 86_400
+EPOCH = np.datetime64("1970-01-01")
+# What a column may follow, with the days after which that repeats.
+CALENDAR_KEYS = {"hour": 1, "weekday": 7, "day": 31, "month": 365, "date": 365}
+
+
+class TimeStep(NamedTuple):
+    unit: Literal["second", "business day", "month", "number"]
+    size: float  # in units
+    start: float  # the units from 1970, or from 0, to the step numbered 0
+    clock: float = 0.0  # for days and months, the seconds after midnight
+    day: int = 1  # of the month; 31 is its last
+
+    def numbers(self, times: np.ndarray) -> np.ndarray:
+        """A time between two steps gets a fraction, and a missing one NaN."""
+        numbers = (units_of(times, self.unit) - self.start) / self.size
+        return np.where(np.abs(numbers - numbers.round()) < 1e-6, numbers.round(), numbers)
+
+    def times(self, numbers: np.ndarray) -> np.ndarray:
+        units: Any = self.start + self.size * numbers
+        if self.unit == "number":
+            return units.round(9)
+        if self.unit == "second":
+            return EPOCH + (units * 1e6).round().astype("timedelta64[us]")
+        if self.unit == "business day":
+            days = np.busday_offset(EPOCH, units.astype(int))
+        else:
+            months = units.astype(int).astype("datetime64[M]")
+            days = np.minimum(
+                months.astype("datetime64[D]") + self.day - 1, (months + 1).astype("datetime64[D]") - 1
+            )
+        return days + np.timedelta64(round(self.clock * 1e6), "us")
+
+
+def units_of(times: np.ndarray, unit: str) -> np.ndarray:
+    if unit == "number":
+        return np.asarray(times, float)
+    is_known, units = ~np.isnat(times), np.full(len(times), np.nan)
+    if unit == "second":
+        units[is_known] = (times[is_known] - EPOCH) / np.timedelta64(1, "s")
+    elif unit == "month":
+        units[is_known] = times[is_known].astype("datetime64[M]").astype(int)
+    else:
+        days = times[is_known].astype("datetime64[D]")
+        units[is_known] = np.busday_count(EPOCH, days) - 0.5 * ~np.is_busday(days)
+    return units
+
+
+def calendar_key(times: np.ndarray, key: str) -> np.ndarray:
+    clock = pd.DatetimeIndex(times)
+    values = (
+        100 * clock.month + clock.day
+        if key == "date"
+        else getattr(clock, key.replace("weekday", "day_of_week"))
+    )
+    return np.asarray(values, float)
+
+
+def time_text(time: Any) -> str:
+    return (
+        str(pd.Timestamp(time)).removesuffix(" 00:00:00") if isinstance(time, np.datetime64) else f"{time:g}"
+    )

@@ -1,0 +1,68 @@
+"""Pages on a forecast: its error by step ahead, and its course beside what happened."""
+
+from spotcheck.api.inspection import PlotResult
+from spotcheck_tui.pages.summary import baseline_words
+from spotcheck_tui.render.blocks import Beside, Block, Chart, Series, Words, number_table
+from spotcheck_tui.render.scales import limits_of
+from spotcheck_tui.render.styles import STRONG
+from spotcheck_tui.render.text import capitalised, score, scores_alike
+
+TICKS = 12
+
+
+def step_chart(answer: PlotResult) -> Chart:
+    numbers, steps = answer.numbers, answer.numbers["steps"]
+    x, errors, naive = ([step[key] for step in steps] for key in ("step", "error", "baseline"))
+    role = "line" if len(steps) > 1 else "points"
+    series = [
+        Series(answer.rows[0].title, x, errors, role),  # type: ignore[arg-type]
+        Series(answer.board.title_of(numbers["baseline"]), x, naive, role),  # type: ignore[arg-type]
+    ]
+    ticks = [(step, str(step)) for step in x[:: -(-len(x) // TICKS)]]
+    title = answer.board.task.metric(numbers["error_metric"]).title
+    return Chart(series, "steps ahead", title, y_limits=limits_of([0, *errors, *naive]), x_ticks=ticks)
+
+
+def by_step(answer: PlotResult) -> list[Block]:
+    numbers, steps = answer.numbers, answer.numbers["steps"]
+    metric = answer.board.task.metric(numbers["error_metric"]).title
+    spelt = scores_alike([step[key] for step in steps for key in ("error", "baseline")])
+    cells = {
+        "step": [" to ".join(dict.fromkeys([str(s["step"]), str(s["last_step"])])) for s in steps],
+        metric: spelt[::2],
+        "baseline": spelt[1::2],
+        "MASE": [score(step["mase"], 2) for step in steps] if metric != "MASE" else spelt[::2],
+    }
+    ahead = sum((step["error"] or 0) < (step["baseline"] or 0) for step in steps)
+    naive = baseline_words(answer.board, numbers["baseline"])
+    lead = f"{capitalised(metric)} is {spelt[0]} one step ahead"
+    lead += f", and {spelt[-2]} at step {steps[-1]['last_step']:,}" * (len(steps) > 1)
+    share = f" at {ahead} of {len(steps)} steps" if ahead < len(steps) else " at every step" * (ahead > 1)
+    lead += f". It beats {naive}{share}." if ahead else f". It never beats {naive}."
+    table = number_table(list(cells), list(zip(*cells.values(), strict=True)), words=0)
+    return [Words(lead, STRONG), Beside([[step_chart(answer)], [table]])]
+
+
+def course_chart(answer: PlotResult, is_brief: bool = False) -> Chart:
+    numbers, plan = answer.numbers, answer.board.plan
+    x, every = numbers["x"], -(-len(numbers["x"]) // TICKS)
+    ticks = [
+        (at, time.removesuffix(":00")[-11:].strip("-")) for at, time in zip(x, numbers["times"], strict=True)
+    ]
+    origins = [at for at, step in zip(x, numbers["step"], strict=True) if step == 1]
+    series = [
+        Series("forecast", x, numbers["forecast"]),
+        Series("actual", x, numbers["actual"]),
+        *[Series("a new forecast begins" * (not is_brief), origins, (), "rug")] * (2 * len(origins) < len(x)),
+    ]
+    assert plan.timeline is not None
+    return Chart(series, plan.timeline.time, plan.targets[0], x_ticks=ticks[::every])
+
+
+def course(answer: PlotResult) -> list[Block]:
+    numbers, metric = answer.numbers, answer.board.ranked_by.title
+    which = f" of {numbers['series']}" * bool(numbers["series"])
+    return [
+        Words(f"Taken together, these forecasts{which} have {metric} {score(numbers['score'])}.", STRONG),
+        course_chart(answer),
+    ]

@@ -1,0 +1,114 @@
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import spotcheck
+from tests.support.commands import command, command_json, refusal, run_script, succeeds
+from tests.support.runs import finished_run
+from tests.support.tables import shops
+
+pytestmark = [pytest.mark.usefixtures("inline_runner"), pytest.mark.filterwarnings("ignore::UserWarning")]
+
+WHOLE = shops(200)
+END = pd.Timestamp("2024-05-31")
+PAST, NEXT_WEEK = WHOLE[WHOLE.date <= END], WHOLE[(WHOLE.date - END).dt.days.between(1, 7)]
+
+
+def forecasting(frame=PAST, **options):
+    frame.to_csv("past.csv", index=False)
+    finished_run("past.csv", **{"target": "sales", "models": "ridge-1.0", "horizon": 7, "folds": 4} | options)
+    return spotcheck.open_run()
+
+
+def written(*words):
+    succeeds("predict", *words, "--out", "out.csv", "--overwrite")
+    return pd.read_csv("out.csv", parse_dates=["date"])
+
+
+def test_predict_writes_the_next_steps_of_each_series_and_every_export_gives_the_same():
+    forecasting()
+    forecast = written("last")
+    assert list(forecast) == ["shop", "date", "sales"]
+    assert forecast[["shop", "date"]].values.tolist() == NEXT_WEEK[["shop", "date"]].values.tolist()
+    assert forecast.sales.tolist() == approx(NEXT_WEEK.sales.tolist(), rel=0.25)
+    for name in ("m.skops", "m.joblib", "m.py"):
+        succeeds("export", "last", "--out", name)
+    run_script("m.py", "script.csv")
+    for other in (written("m.skops"), joblib.load("m.joblib").predict(), pd.read_csv("script.csv")):
+        assert other.sales.tolist() == approx(forecast.sales.tolist())
+
+
+def test_a_final_forecast_is_made_as_a_folds_is():
+    longer, final = forecasting(pd.concat([PAST, NEXT_WEEK])), forecasting()
+    # The rows that the model learns from have other origins in the two runs.
+    for name, tolerance in {"seasonal": 1e-9, "last-value": 1e-9, "ridge-1.0": 0.02}.items():
+        of_fold = longer.out_of_fold(name).query("split == 3").predicted.tolist()
+        assert final.predict(name=name).sales.tolist() == approx(of_fold, rel=tolerance)
+
+
+def test_columns_that_are_known_in_advance_are_asked_for_and_used():
+    run = forecasting(known="promo")
+    assert "lacks it for 2024-06-01 for shop A" in refusal("predict", "last", "--out", "out.csv")
+    NEXT_WEEK[["date", "shop", "promo"]][::-1].to_csv("plan.csv", index=False)
+    assert written("last", "plan.csv").sales.tolist() == approx(NEXT_WEEK.sales.tolist(), rel=0.1)
+    with_and_without = (
+        run.predict(NEXT_WEEK[["date", "shop"]].assign(promo=promo)).sales for promo in (1, 0)
+    )
+    assert np.divide(*with_and_without).between(1.1, 1.3).all()
+
+
+def test_rows_without_a_target_at_the_end_of_the_table_hold_the_known_columns():
+    blank = NEXT_WEEK.assign(sales=np.nan, wind=np.nan)
+    forecast = forecasting(pd.concat([PAST, blank]), known="promo").predict()
+    assert forecast.sales.tolist() == approx(forecasting(known="promo").predict(blank).sales.tolist())
+
+
+def test_newer_history_moves_the_origin_and_may_overlap_or_bring_a_new_series():
+    run, newer = forecasting(), WHOLE[WHOLE.date > END]
+    forecast = run.predict(newer)
+    assert forecast.date.min() == WHOLE.date.max() + pd.Timedelta(days=1)
+    pd.testing.assert_frame_equal(run.predict(WHOLE), forecast)
+    doubled = WHOLE[WHOLE.shop == "A"].assign(shop="new", sales=lambda rows: 2 * rows.sales)
+    by_shop = run.predict(pd.concat([newer, doubled])).groupby("shop").sales.sum()
+    assert by_shop["new"] == approx(2 * by_shop["A"], rel=0.05)
+    pd.concat([newer, newer[:1]]).to_csv("twice.csv", index=False)
+    assert "2024-06-01 twice for shop A" in refusal("predict", "last", "twice.csv", "--out", "out.csv")
+
+
+def test_intervals_widen_with_the_step_and_cover_series_of_all_sizes():
+    random, sizes = np.random.default_rng(0), np.repeat([1.0, 100.0], 40)
+    walks = sizes[:, None] * (100 + random.normal(size=(80, 66)).cumsum(axis=1))
+    frame = pd.DataFrame({"t": np.tile(range(66), 80), "s": np.repeat([f"s{n}" for n in range(80)], 66)})
+    frame["y"] = walks.ravel()
+    run = spotcheck.compare(frame[frame.t < 60], "y", time="t", horizon=6, models="ridge-1.0", folds=4)
+    forecast, y_true = run.predict(interval=0.9), walks[:, 60:].ravel()
+    is_covered = (forecast["low(y)"] <= y_true) & (y_true <= forecast["high(y)"])
+    assert [is_covered[:240].mean(), is_covered[240:].mean()] == approx([0.9, 0.9], abs=0.08)
+    widths = (forecast["high(y)"] - forecast["low(y)"]).groupby(forecast.t).mean()
+    assert widths[65] / widths[60] == approx(np.sqrt(6), rel=0.25)
+
+
+def test_reasons_add_up_to_each_forecast():
+    forecast = forecasting().predict(reasons=50)
+    total = forecast["base value"] + forecast.filter(like="effect(").sum(axis=1)
+    assert total.tolist() == approx(forecast.sales.tolist())
+
+
+def test_later_rows_are_evaluated_a_horizon_at_a_time():
+    forecasting(folds=8)
+    later = WHOLE[WHOLE.date > END]
+    later.to_csv("later.csv", index=False)
+    assert command_json("evaluate", "last", "later.csv")["as_expected"]
+    erratic = later.sales * np.random.default_rng(0).uniform(0.3, 2, len(later))
+    later.assign(sales=erratic).to_csv("erratic.csv", index=False)
+    assert command("evaluate", "last", "erratic.csv").returncode == 1
+
+
+def test_times_with_offsets_are_forecast_in_utc_across_a_change_of_the_clocks():
+    times = pd.date_range("2023-10-20", periods=300, freq="h", tz="Europe/Berlin")
+    load = np.random.default_rng(0).normal(100, 1, 300)
+    pd.DataFrame({"date": times, "load": load}).to_csv("load.csv", index=False)
+    finished_run("load.csv", models="ridge-1.0", folds=2)
+    assert written("last").date[0] == times[-1] + pd.Timedelta(hours=1)
