@@ -11,7 +11,7 @@ from spotcheck.catalog import build
 from spotcheck.catalog.portfolio import portfolio_for
 from tests.support.commands import command
 from tests.support.paths import ROOT
-from tests.support.tables import passengers, tumours
+from tests.support.tables import passengers, shops, tumours
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_A_CLUSTER = "cluster.md"
@@ -47,6 +47,7 @@ def small_world(tmp_path, monkeypatch, inline_runner):
         passengers(200).to_csv(name, index=False)
     for name in ("new.csv", "titanic_test.csv"):
         passengers(40, seed=1).drop(columns="Survived").to_csv(name, index=False)
+    shops(70).to_csv("sales.csv", index=False)
     tumours()[::3].to_csv("wdbc.data", index=False, header=False)
     (tmp_path / "my_models.py").write_text(blocks(ROOT / "docs" / "plugins.md", "python")[0])
     for name, value in SMALL.items():

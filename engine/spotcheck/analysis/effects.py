@@ -35,7 +35,10 @@ def effect_spec(data: PlotData, model: InspectedModel) -> ImportanceSpec:
 
 def effects(data: PlotData) -> Numbers:
     by, refits = _column(data), data.model.refits
-    measured = {name: effect for name, effect in refits.effects.items() if by in (None, name)}
+    forecast = data.plan.schema.forecast
+    # A forecast's own lags only correct its anchor, so their direction would mislead.
+    hidden = () if by or not forecast else forecast.own_columns
+    measured = {n: effect for n, effect in refits.effects.items() if by in (None, n) and n not in hidden}
     if by and not measured:
         raise SpotcheckError(
             f"{by!r} has no two values that {MIN_ROWS} or more rows share, so it has no effect to draw."

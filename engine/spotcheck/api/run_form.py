@@ -17,7 +17,7 @@ from spotcheck.catalog.views import AUTO
 from spotcheck.catalog.wrappers import WRAPPERS, why_unsuitable
 from spotcheck.options import OUTPUT, RUNNING, SCORING, SPECS, Options, options_in
 from spotcheck.planning.clustering import has_no_meaning
-from spotcheck.planning.timeline import timeline_in_words
+from spotcheck.planning.timeline import steps_in_words, timeline_in_words
 from spotcheck.resampling.schemes import NONE, SCHEME_SETTINGS, SCHEMES, named_column
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.regression import MASE
@@ -67,7 +67,7 @@ class RunForm(Form[Options]):
                 name,
                 otherwise.get(name, AUTOMATIC),
                 choices=self._choices(name),
-                is_open=name == "views",
+                is_open=name in ("views", "horizon"),
                 more_help=self._more_help(name),
             )
             for name in NAMES
@@ -168,7 +168,7 @@ class RunForm(Form[Options]):
         if name == "cv" and plan and plan.scheme.question:
             return f"The scores are for {plan.scheme.question}."
         if name == "horizon" and plan and plan.timeline:
-            return f"{plan.timeline.time} has {timeline_in_words(plan.timeline, plan.series)}."
+            return f"The table has {timeline_in_words(plan.timeline, plan.series)}."
         return VIEW_HELP if name == "views" else ""
 
     def _choices(self, name: str) -> list[Choice]:
@@ -177,6 +177,8 @@ class RunForm(Form[Options]):
             metrics = (m for m in TASKS[task].metrics if m is not COST or self.request.costs)
             is_forecast = bool(self.draft.setup and self.draft.setup.plan.horizon)
             return [Choice(m.name, m.title, m.description) for m in (*[MASE] * is_forecast, *metrics)]
+        if name == "horizon":
+            return self._horizons()
         if name == "cv":
             return [Choice(self._scheme(s.name), s.name, s.description) for s in SCHEMES.values()]
         if name in ("group", "time"):
@@ -192,6 +194,14 @@ class RunForm(Form[Options]):
             return kind
         choices = [column._replace(value=(kind, {needed: column.value})) for column in self._columns()]
         return Setting("cv", SPECS[needed], choices=choices)
+
+    def _horizons(self) -> list[Choice]:
+        timeline = self.draft.setup.plan.timeline if self.draft.setup else None
+        if timeline is None:
+            return []
+        lengths = dict.fromkeys([timeline.season, 2 * timeline.season, 1])
+        choices = [Choice(n, str(n), f"Forecast {steps_in_words(timeline.step, n)} ahead") for n in lengths]
+        return [*choices, Choice(0, NONE, "Predict each row from its other columns")]
 
     def _columns(self) -> list[Choice]:
         columns = self.draft.table.schema.columns if self.draft.table else ()

@@ -42,6 +42,11 @@ class Forecast(NamedTuple):
     origins: Sequence[int] = ()  # of the folds and the holdout
     made: Sequence[str] = ()  # the names of the columns that all this adds, in order
 
+    @property
+    def own_columns(self) -> list[str]:
+        """Those of `made` that come from the target and the time."""
+        return [name for name in self.made if name.rpartition(": ")[0] not in self.lagged]
+
 
 class History:
     """Finds the rows of `frame` by their series and the number of their step."""

@@ -129,7 +129,7 @@ MEDIAN = _error("median_error", "Median absolute error", _median_error, "median_
 MSLE = _error("msle", "Mean squared error of logarithms", _msle, "mean_squared_log_error")
 RMSLE = _error("rmsle", "The root of msle", lambda o: np.sqrt(_msle(o)), "root_mean_squared_log_error")
 MAPE = _error("mape", "Mean error as a share of the target", _mape, "mean_absolute_percentage_error")
-MASE = _error("mase", "Mean error as a share of the seasonal baseline's in the past", _mase)
+MASE = _error("mase", "Mean absolute error, scaled for each series", _mase)
 
 METRICS = (
     replace(RMSE, needs_many_rows=True, least_rows=ROWS_TO_SEE_SPREAD),

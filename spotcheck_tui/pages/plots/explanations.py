@@ -30,7 +30,7 @@ MAX_DRAWN, MAX_SENTENCES, MAX_REASONS, MAX_CURVES_OF_A_ROW = 9, 4, 20, 6
 MIN_POINTS_OF_A_CURVE = 4
 MIN_SHARE_OF_IMPORTANCE = 0.02  # of the most important column's
 AXES = {"probability": "chance", "vote": "votes", "value": "predicted"}
-NO_EFFECTS = "No column has values that enough rows share, so there is no effect to draw."
+NO_EFFECTS = "No column of yours has values that enough rows share, so there is no effect to draw."
 FITS = {
     "other folds": "This is the fit that did not learn from the row.",
     "training rows": "The row is in the test set, so this is the fit on the training rows.",

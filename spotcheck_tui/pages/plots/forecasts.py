@@ -7,7 +7,7 @@ from spotcheck_tui.render.scales import limits_of
 from spotcheck_tui.render.styles import STRONG
 from spotcheck_tui.render.text import capitalised, score, scores_alike
 
-TICKS = 12
+TICKS, TIME_TICKS = 12, 6
 
 
 def step_chart(answer: PlotResult) -> Chart:
@@ -43,12 +43,17 @@ def by_step(answer: PlotResult) -> list[Block]:
     return [Words(lead, STRONG), Beside([[step_chart(answer)], [table]])]
 
 
+def _shortened(times: list[str]) -> list[str]:
+    """Months without their day, and times of day without their year and seconds."""
+    if any(":" in time for time in times):
+        return [time[5:16] for time in times]
+    return [time[:-3] for time in times] if all(time.endswith("-01") for time in times) else times
+
+
 def course_chart(answer: PlotResult, is_brief: bool = False) -> Chart:
     numbers, plan = answer.numbers, answer.board.plan
-    x, every = numbers["x"], -(-len(numbers["x"]) // TICKS)
-    ticks = [
-        (at, time.removesuffix(":00")[-11:].strip("-")) for at, time in zip(x, numbers["times"], strict=True)
-    ]
+    x, every = numbers["x"], -(-len(numbers["x"]) // TIME_TICKS)
+    ticks = list(zip(x, _shortened(numbers["times"]), strict=True))
     origins = [at for at, step in zip(x, numbers["step"], strict=True) if step == 1]
     series = [
         Series("forecast", x, numbers["forecast"]),

@@ -70,7 +70,10 @@ def how_to_read(answer: PlotResult) -> Words:
         words = f"{words.rstrip('.')}, averaged over folds."
     if counts_rows and numbers["predictions"] > numbers["rows"]:
         words += " Each row counts once, by its first fold."
-    if answer.board.plan.horizon and plot.name in ("importance", "effect", "reasons"):
+    plan = answer.board.plan
+    if plot.name == "horizon" and plan.timeline and plan.horizon % plan.timeline.season == 0:
+        words += "".join(f" A step is always at one time of the {s}." for s in [*plan.timeline.seasons][:1])
+    if plan.horizon and plot.name in ("importance", "effect", "reasons"):
         words += " In a forecast, this is what the model adds to the series' level, trend and seasons."
     if numbers["threshold"] and plot.name in ("summary", "metrics", "confusion", "mistakes", "groups"):
         words = (
