@@ -19,7 +19,9 @@ PLOT_HELP = "Draw one of rows, classes, histograms, missing, by-class, correlati
     common=["target", "plot", "columns", "changes", "as_json"],
 )
 @click.argument("data", type=click.Path(allow_dash=True, readable=False))
-@cli.engine_options(READING, LEARNING, "group", "time", "fold_column", "weight", "seed")
+@cli.engine_options(
+    READING, LEARNING, "group", "time", "horizon", "series", "known", "fold_column", "weight", "seed"
+)
 @cli.option("--plot", metavar="NAME", help=PLOT_HELP)
 @cli.option("--columns", metavar="COLUMNS", multiple=True, help="List or draw these columns only.")
 @cli.option("--changes", is_flag=True, help="List the rows and cells that reading left out or changed.")

@@ -52,6 +52,9 @@ def task_sentences(table: TableView, is_guessed: bool = False) -> list[Block]:
     """What is predicted, from what, and why it is taken for that task."""
     schema, labels = table.schema, table.labels
     features = count(len(schema.features), "feature")
+    if schema.forecast:
+        others = len(schema.features) + len(schema.named("lagged"))
+        features = "its own past" + f" and {count(others, 'other column')}" * bool(others)
     aim: list[str | Span] = (
         ["Predict ", Span(listed(schema.named("target")), BEST)]
         if table.predicts

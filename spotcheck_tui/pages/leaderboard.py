@@ -135,6 +135,14 @@ class LeaderboardTable:
 def standing(row: Row, winner: Row | None) -> Span:
     if row is winner:
         return Span("best", BEST)
+    if (
+        row.baseline
+        and row.tied
+        and winner
+        and row.mean != winner.mean
+        and (row.rank or 0) < (winner.rank or 0)
+    ):
+        return Span("ahead", WARNING)
     if row.baseline:
         return Span("as good" if row.is_as_good else "unclear" if row.tied else "", WARNING)
     return STANDINGS.get(row.standing or "", Span(row.standing or ""))

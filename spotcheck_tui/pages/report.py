@@ -76,7 +76,7 @@ def _question(leaderboard: Leaderboard) -> str:
 
 def _about_table(leaderboard: Leaderboard) -> str:
     plan, models = leaderboard.plan, sum(not row.baseline for row in leaderboard.rows)
-    table = f"{count(plan.rows, 'row')} and {count(len(plan.schema.features), 'column')} of {plan.data_name}"
+    table = f"{count(plan.rows, 'row')} and {count(len(plan.schema.read), 'column')} of {plan.data_name}"
     tested = " Each was tested on rows that it had not learnt from." * leaderboard.task.predicts
     return f"This report compares {count(models, 'model')} with a baseline, on {table}.{tested}"
 
@@ -96,7 +96,12 @@ def _drivers(winner: ModelReport) -> list[str]:
     if "effect" not in winner.plots:
         return []
     in_words = {each["column"]: each["in_words"] for each in main_effects(winner.plots["effect"])}
-    columns = winner.plots["importance"].numbers["columns"][:MAX_DRIVERS]
+    forecast = winner.plots["effect"].board.plan.schema.forecast
+    own_lags, columns = (
+        forecast.own_columns if forecast else (),
+        winner.plots["importance"].numbers["columns"],
+    )
+    columns = [each for each in columns if each["column"] not in own_lags][:MAX_DRIVERS]
     return [
         in_words.get(each["column"], f"{each['column']} matters, but in no one direction.")
         for each in columns
@@ -116,7 +121,7 @@ def _caveats(leaderboard: Leaderboard, winner: ModelReport | None) -> Iterator[I
             f" {finding.done}" * (not FOR_THE_OPERATOR.search(finding.done)),
         ]
     if plan.scheme.question and not plan.horizon:
-        yield f"The models were tested on this kind of row: {plan.scheme.question}."
+        yield f"The scores are for {plan.scheme.question}."
     if leaderboard.task.predicts:
         yield "The score holds for rows like these. If the data changes, the model should be checked again."
         yield "The model finds patterns, not causes. Changing a column need not change the outcome."

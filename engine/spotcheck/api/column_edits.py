@@ -18,6 +18,7 @@ from spotcheck.tasks.registry import CHOICES, asked_task
 
 Change = Callable[[Options], Options]
 
+IN_USE = ("feature", "lagged")
 TYPES = {
     "number": "A quantity",
     "category": "One of a limited set of labels",
@@ -153,7 +154,7 @@ def left_out(options: Options, columns: Sequence[Column]) -> Options:
 
 def used(options: Options, columns: Sequence[Column]) -> Options:
     """Undoes the user's own --drop where that is the cause, and otherwise overrules the finding."""
-    columns = [column for column in columns if column.role != "feature"]
+    columns = [column for column in columns if column.role not in IN_USE]
     own = {*options.drop, options.weight} | {getattr(options, option) for option in OPTION_OF_ROLE.values()}
     listed = set(options.features)
     unlisted = [column.name for column in columns if listed and column.name not in listed]
@@ -167,13 +168,13 @@ def used(options: Options, columns: Sequence[Column]) -> Options:
 def toggled(options: Options, columns: Sequence[Column]) -> Options:
     """Several are left out if any is in use. The columns that shape the splits stay as they are."""
     columns = _not_the_target(columns)
-    ordinary = [column for column in columns if column.role not in OPTION_OF_ROLE]
+    ordinary = [column for column in columns if column.role not in (*OPTION_OF_ROLE, "series")]
     if not ordinary:
         name, role = columns[0].name, columns[0].role
         raise SpotcheckError(
             f"{name!r} is the {role} column, which shapes the splits. Change its role instead."
         )
-    return (left_out if any(column.role == "feature" for column in ordinary) else used)(options, ordinary)
+    return (left_out if any(column.role in IN_USE for column in ordinary) else used)(options, ordinary)
 
 
 def only(options: Options, columns: Sequence[Column]) -> Options:

@@ -191,7 +191,8 @@ def predict(
     if request.label and not request.reasons:
         raise SpotcheckError("A class or target to explain (--class) needs reasons too (--reasons).")
     extras = Extras(request.probabilities, request.interval, request.reasons, request.label)
-    model = model_of(source, with_reference=bool(extras.interval or extras.reasons))
+    schema = model_of(source).card.schema
+    model = model_of(source, bool(extras.interval or extras.reasons or (schema.forecast and schema.where)))
     if model.card.schema.forecast:
         if request.id:
             raise SpotcheckError(

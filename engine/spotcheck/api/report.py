@@ -79,7 +79,8 @@ def _on_model(
         why_no_fits = "It needs new fits" + (
             ", which were not asked for." if isinstance(error, FitsNeeded) else ", which failed."
         )
-        watch.begin(f"The report does without new fits. {error}")
+        if not isinstance(error, FitsNeeded):
+            watch.begin(f"The report does without new fits. {error}")
     plots = {each.plot.name: each for each in _answers(inspection, board, (*MAIN, *fitted), question.models)}
     has_threshold = bool(plots["summary"].numbers["threshold"])
     further = _answers(inspection, board, ["threshold"] * has_threshold + list(FURTHER), question.models)

@@ -77,7 +77,7 @@ class TableView:
 
     @property
     def task_title(self) -> str | None:
-        return self.task and TASKS[self.task].title
+        return "forecasting" if self.schema.forecast else self.task and TASKS[self.task].title
 
     @property
     def predicts(self) -> bool:

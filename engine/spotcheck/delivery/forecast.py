@@ -12,7 +12,9 @@ from spotcheck.data.reading.convert import refusing
 from spotcheck.data.reading.table import FileTable
 from spotcheck.delivery.card import FinalModel
 from spotcheck.delivery.evaluate import Evaluation, ScoredRows, judged
+from spotcheck.delivery.later_rows import condition_of
 from spotcheck.delivery.predict import Extras, PredictionTable, blaming_model, check_extras, reasons_table
+from spotcheck.errors import SpotcheckError
 from spotcheck.tasks.metric import Prediction
 
 if TYPE_CHECKING:
@@ -23,8 +25,17 @@ def next_steps(model: FinalModel, table: FileTable | None, extras: Extras) -> "t
     """Needs no fitted model, so that a mistake is refused before the fit."""
     check_extras(model, extras)
     with refusing():
-        cases, notes = model.forecaster.next_steps(table, evaluate_limited)
+        cases, notes = model.forecaster.next_steps(table and _filtered(model, table), evaluate_limited)
     return cases, [*(table.notes if table else ()), *notes]
+
+
+def _filtered(model: FinalModel, table: FileTable) -> FileTable:
+    """As the history was, by the run's --where. A row to come may be blank in the columns that this reads."""
+    if (met := condition_of(model.card, table)) is None:
+        return table
+    if not len(rows := np.flatnonzero(met != 0)):
+        raise SpotcheckError(f"No row of {table.name} meets the run's filter, {model.card.schema.where}.")
+    return replace(table, columns={name: cells.take(rows) for name, cells in table.columns.items()})
 
 
 def forecast_table(
@@ -45,7 +56,7 @@ def forecast_table(
 
 def later_steps(model: FinalModel, table: FileTable) -> "tuple[Cases, list[str]]":
     with refusing():
-        return model.forecaster.later_rows(table, evaluate_limited)
+        return model.forecaster.later_rows(_filtered(model, table), evaluate_limited)
 
 
 def evaluate_forecasts(model: FinalModel, cases: "Cases", name: str) -> Evaluation:
@@ -59,6 +70,9 @@ def evaluate_forecasts(model: FinalModel, cases: "Cases", name: str) -> Evaluati
     with blaming_model(card, name):
         y_pred = model.forecaster.forecasts(cases)[card.target].to_numpy()[known]
     y_true, weights = cases.rows[card.target].to_numpy()[known], np.ones(len(known))
+    for column in card.schema.named("weight"):
+        given = cases.rows[column].to_numpy()[known]
+        weights = np.nan_to_num(given).clip(0) if (given > 0).any() else weights
     return judged(
         found, ScoredRows(card, y_true, Prediction(y_pred), weights, None, cases.naive_errors[known])
     )

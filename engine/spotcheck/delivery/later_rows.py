@@ -64,14 +64,20 @@ def _read(card: ModelCard, table: FileTable, notes: list[str] | None = None) -> 
     return frame
 
 
-def _meet_condition(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray:
+def condition_of(card: ModelCard, table: FileTable) -> np.ndarray | None:
+    """The run's --where in each row, as 1, 0 or NaN. None where the table lacks what that needs."""
     where = card.reference.where if card.reference else None
     met = _read(card.for_condition(where), table) if where else None
+    return None if met is None else met[CONDITION].to_numpy()
+
+
+def _meet_condition(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray:
+    met = condition_of(card, table)
     if met is None:
         if card.schema.where:
             notes.append(f"Every row counts, though {card.model} learnt only where {card.schema.where}.")
         return np.ones(table.rows, bool)
-    is_kept = met[CONDITION].to_numpy() == 1
+    is_kept = met == 1
     if not is_kept.any():
         raise SpotcheckError(
             f"{card.model} learnt where {card.schema.where}, which no row of {table.name} meets."

@@ -98,6 +98,9 @@ def _intervals(run: RunReader, folds: Folds) -> dict[str, Intervals]:
     tested = np.concatenate([rows.splits[split].test for split in splits])
     y_true = rows.target[tested].reshape(len(tested), -1)
     y_pred = concatenate([folds[split] for split in splits]).values.reshape(y_true.shape)
+    if rows.anchors:  # a series that has never moved says nothing of the others' errors
+        has_moved = rows.anchors.scale[tested] > 0
+        tested, y_true, y_pred = tested[has_moved], y_true[has_moved], y_pred[has_moved]
     counts = len(np.unique(tested)), len(np.unique(tested if rows.units is None else rows.units[tested]))
     lowest, intervals = rows.target[rows.labelled].reshape(-1, len(plan.targets)).min(axis=0), {}
     for at, name in enumerate(plan.targets):
@@ -106,7 +109,7 @@ def _intervals(run: RunReader, folds: Folds) -> dict[str, Intervals]:
         errors, places, growth = y_true[:, at] - y_pred[:, at], y_pred[:, at], 0.0
         if rows.anchors:
             places, growth = rows.by_row["ahead"][tested], _growth(rows, rows.anchors)
-            errors = errors / np.maximum(rows.anchors.scale[tested] * places**growth, 1e-300)
+            errors = errors / (rows.anchors.scale[tested] * places**growth)
         levels = calibrate(errors, places, rows.weights_of(tested), *counts)
         intervals[name] = Intervals(levels, least, scaling.high, growth)
     return intervals

@@ -22,14 +22,21 @@ from spotcheck.planning.checks import collinear, leaks, shape
 from spotcheck.planning.checks.collinear import with_fills
 from spotcheck.planning.checks.shape import with_blanks_as_labels
 from spotcheck.planning.checks.table import AuditedTable, CheckInput
-from spotcheck.planning.forecast import for_a_forecast, hold_back, settled
+from spotcheck.planning.forecast import (
+    check_history,
+    date_and_number,
+    for_a_forecast,
+    forecast_finding,
+    hold_back,
+    settled,
+)
 from spotcheck.planning.inherit import inherit
 from spotcheck.planning.own_columns import own_findings, refuse_deriving_from, set_target_sources_aside
 from spotcheck.planning.question import BY_OPTION, read_question
 from spotcheck.planning.roles import chosen_role, read_choices, with_role
 from spotcheck.planning.structure import Structure, settle_structure
 from spotcheck.planning.target import Target
-from spotcheck.planning.timeline import find_timeline, timeline_finding
+from spotcheck.planning.timeline import FewRepeatedTimes, find_timeline, timeline_finding
 from spotcheck.planning.weights import read_weights, weight_scale
 from spotcheck.resampling.resampling import ARRAYS, Resampling
 from spotcheck.resampling.splitters import Split
@@ -70,7 +77,30 @@ class TableAudit:
 def audit_table(dataset: Dataset, options: Options) -> TableAudit:
     if dataset.frame.empty:
         raise SpotcheckError(f"{dataset.name} has no rows.")
-    options = for_a_forecast(options)
+    has_splits = options.cv or (dataset.earlier_run and not dataset.earlier_run.rows.anchors)
+    if options.horizon is None and not has_splits and (bare := date_and_number(dataset, options)):
+        with suppress(SpotcheckError):  # such as too little history
+            audit = _audit_kept(dataset, replace(options, time=options.time or bare[0]))
+            if audit.timeline and audit.task == "regression":
+                return _audit_forecast(dataset, replace(options, horizon=audit.timeline.season), False)
+    if options.known and not options.horizon:
+        raise SpotcheckError("--known says which columns a forecast may use ahead, so it needs --horizon.")
+    return _audit_forecast(dataset, options, True) if options.horizon else _audit_kept(dataset, options)
+
+
+def _audit_forecast(dataset: Dataset, options: Options, is_asked: bool) -> TableAudit:
+    audit = _audit_kept(dataset, for_a_forecast(options))
+    if (forecast := audit.schema.forecast) is None:  # there is no target yet
+        return audit
+    check_history(audit.dataset, audit.structure.rows, forecast)
+    return replace(
+        audit,
+        task_reason="set by --horizon" if is_asked else "the table has only a date and a number",
+        findings=(forecast_finding(forecast, audit.series, is_asked), *audit.findings),
+    )
+
+
+def _audit_kept(dataset: Dataset, options: Options) -> TableAudit:
     if dataset.test_from is not None:
         dataset = dataset.take(slice(dataset.test_from))
     whole = table_for_roles(dataset, options)
@@ -114,7 +144,9 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
     # A forecast's folds follow from its horizon.
     inheritance = inherit(whole, table, None if is_resampled or options.horizon else target, fresh, options)
     structure = inheritance.structure
-    timeline = _timeline(dataset, table, structure.resampling.time, options) if target else None
+    timeline, repeats = (
+        _timeline(dataset, table, structure.resampling.time, options) if target else (None, ())
+    )
     forecast = hold_back(dataset, table, timeline, options) if timeline and options.horizon else None
     series = int(series_codes(dataset.frame, timeline.series).max()) + 1 if timeline else 1
     if not forecast:
@@ -150,7 +182,7 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
         where=whole.where.expression if whole.where else "",
         weight_scale=weight_scale(weights, structure.rows),
     )
-    of_structure = structure.findings
+    of_structure = (*structure.findings, *repeats)
     if forecast:
         schema = replace(schema, scaling={}, forecast=settled(forecast, schema))
         of_structure = tuple(finding for finding in of_structure if finding.code == "missing-time")
@@ -180,15 +212,19 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
     )
 
 
-def _timeline(dataset: Dataset, table: AuditedTable, time: str | None, options: Options) -> Timeline | None:
-    if time is None and options.series:
-        raise SpotcheckError("--series needs --time, the column that says when each row happened.")
+def _timeline(
+    dataset: Dataset, table: AuditedTable, time: str | None, options: Options
+) -> tuple[Timeline | None, tuple[Finding, ...]]:
+    if time is None:
+        if options.series:
+            raise SpotcheckError("--series needs --time, the column that says when each row happened.")
+        return None, ()
     try:
-        return find_timeline(dataset, table, time, options) if time else None
-    except SpotcheckError:
+        return find_timeline(dataset, table, time, options), ()
+    except SpotcheckError as error:
         if options.horizon or options.series:
             raise
-        return None
+        return None, (error.finding(time),) if isinstance(error, FewRepeatedTimes) else ()
 
 
 def _only_trees(options: Options) -> bool:

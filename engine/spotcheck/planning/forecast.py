@@ -28,8 +28,8 @@ from spotcheck.runtime.history import (
     History,
     Timeline,
     forecast_columns,
-    origins_for_training,
     series_codes,
+    training_rows,
     user_frame,
 )
 from spotcheck.runtime.lags import Anchors
@@ -38,25 +38,23 @@ from spotcheck.runtime.steps import CALENDAR_KEYS, DAY, calendar_key
 MIN_CYCLES_OF_A_KEY = 1.9
 MIN_STEPS_TO_LEARN, MIN_SHARE_TO_LEARN = 8, 0.4  # before the first origin; the share is for the default folds
 MIN_ROWS_TESTED, MAX_FOLDS_FOR_THEM = 150, 20
-NOT_WITH_A_HORIZON = ("gap", "test_size", "repeats", "leave_out", "fold_column", "positive")
+NOT_WITH_A_HORIZON = ("sample", "gap", "test_size", "repeats", "leave_out", "fold_column", "positive")
+
+
+def date_and_number(dataset: Dataset, options: Options) -> tuple[str, str] | None:
+    """Their names, where the table has nothing else and the number is to be predicted."""
+    names = [name for name in dataset.frame if name not in options.drop]
+    kinds = {stored_as(dataset.frame[name]): str(name) for name in names} if len(names) == 2 else {}
+    if kinds.keys() != {"date", "number"} or options.derive or options.task not in (None, "regression"):
+        return None
+    return (kinds["date"], kinds["number"]) if options.target in ((), (kinds["number"],)) else None
 
 
 def for_a_forecast(options: Options) -> Options:
     """With the choices that a horizon implies, unless the user's own contradict them."""
-    if not options.horizon:
-        if options.known:
-            raise SpotcheckError(
-                "--known says which columns a forecast may use ahead, so it needs --horizon."
-            )
-        return options
-    clashes = [
-        flag(name)
-        for name in NOT_WITH_A_HORIZON
-        if getattr(options, name) not in (getattr(DEFAULTS, name), 0)
-    ]
-    clashes += ["--time none"] * is_none(options.time) + [f"--cv {options.cv}"] * (
-        asked_scheme(options) not in (None, "time")
-    )
+    clashes = [flag(n) for n in NOT_WITH_A_HORIZON if getattr(options, n) not in (getattr(DEFAULTS, n), 0)]
+    clashes += ["--time none"] * is_none(options.time)
+    clashes += [f"--cv {options.cv}"] * (asked_scheme(options) not in (None, "time"))
     clashes += [f"--task {options.task}"] * (options.task not in (None, "regression"))
     if named_column(options.group):
         raise SpotcheckError(
@@ -88,10 +86,12 @@ def hold_back(dataset: Dataset, table: AuditedTable, timeline: Timeline, options
         {BY_SERIES: series_codes(dataset.frame, timeline.series)} if timeline.series else {}
     )
     following, lagged = {}, []
+    is_observed = ~pd.isna(times) & dataset.frame[target].notna().to_numpy()
     for column in [
         column for column in table.columns.values() if column.role == "feature" and column.name not in known
     ]:
-        codes = pd.Series(table.codes(column.name)).where(lambda own: (own >= 0) & ~pd.isna(times))
+        # A blank is a value like any other, or a column of "yes" and blanks would follow everything.
+        codes = pd.Series(table.codes(column.name)).where(is_observed)
         if key := next(
             (key for key, values in keys.items() if codes.groupby(values).nunique().max() == 1), None
         ):
@@ -132,7 +132,7 @@ def settled(forecast: Forecast, schema: Schema) -> Forecast:
     known = [name for name in forecast.known if name in schema.features]
     following = {name: key for name, key in forecast.following.items() if name in schema.features}
     types = dict.fromkeys(timeline.series, "text") | {timeline.time: timeline.clock.removeprefix("local ")}
-    types[forecast.target] = "number"
+    types |= dict.fromkeys([forecast.target, *schema.named("weight")], "number")
     for name in (*known, *following, *forecast.lagged):
         column = columns[name]
         types[name] = (
@@ -149,19 +149,28 @@ def _steps_to_learn(horizon: int, season: int) -> int:
     return max(MIN_STEPS_TO_LEARN, season + min(horizon, season), horizon + 1)
 
 
-def rolling_origins(dataset: Dataset, rows: np.ndarray, forecast: Forecast, options: Options) -> list[Split]:
-    """The last fold ends with the table. `rows` are in time order."""
+def _steps_of(dataset: Dataset, rows: np.ndarray, timeline: Timeline) -> np.ndarray:
+    return timeline.step.numbers(times_of(dataset, timeline.time, timeline.clock)[rows]).astype(int)
+
+
+def check_history(dataset: Dataset, rows: np.ndarray, forecast: Forecast) -> None:
     horizon, timeline = forecast.horizon, forecast.timeline
-    steps = timeline.step.numbers(times_of(dataset, timeline.time, timeline.clock)[rows]).astype(int)
-    span, least = int(np.ptp(steps)) + 1, _steps_to_learn(horizon, timeline.season)
+    span = int(np.ptp(_steps_of(dataset, rows, timeline))) + 1 if len(rows) else 0
+    least = _steps_to_learn(horizon, timeline.season)
     if span < least + horizon:
         most = max((n for n in range(1, span) if span >= n + _steps_to_learn(n, timeline.season)), default=0)
         advice = f"Give a horizon of at most {most:,}, or more history." if most else "Give more history."
+        advice += f" Each value of {listed(timeline.series)} counts as a series." * bool(timeline.series)
         raise SpotcheckError(
             f"{steps_in_words(timeline.step, span)} are too little history for a horizon of {horizon:,}. It "
             f"takes {least + horizon:,} steps: {least:,} to learn from, and {horizon:,} to test on. {advice}"
         )
-    folds = options.folds
+
+
+def rolling_origins(dataset: Dataset, rows: np.ndarray, forecast: Forecast, options: Options) -> list[Split]:
+    """The last fold ends with the table. `rows` are in time order."""
+    horizon, steps, folds = forecast.horizon, _steps_of(dataset, rows, forecast.timeline), options.folds
+    span, least = int(np.ptp(steps)) + 1, _steps_to_learn(horizon, forecast.timeline.season)
     if folds is None:
         for_rows = -(-MIN_ROWS_TESTED * span // (horizon * len(rows)))
         wanted = max(default_folds(options, len(rows), 1), min(for_rows, MAX_FOLDS_FOR_THEM))
@@ -185,12 +194,7 @@ def with_lags(dataset: Dataset, schema: Schema, rows: Rows) -> Staged:
     with refusing():
         history = History(frame, forecast.timeline)
 
-    def whole(values: np.ndarray, blank: float = np.nan) -> np.ndarray:
-        column = np.full(size, blank, object if values.dtype == object else float)
-        column[frame.index] = values
-        return column
-
-    steps, horizon = whole(history.steps), forecast.horizon
+    steps, horizon = pd.Series(history.steps, frame.index).reindex(range(size)).to_numpy(), forecast.horizon
     last = int(steps[rows.splits[-1].test].max())
     origins = {
         last - horizon * ((last - int(steps[split.test].min())) // horizon + 1) for split in rows.splits
@@ -198,12 +202,19 @@ def with_lags(dataset: Dataset, schema: Schema, rows: Rows) -> Staged:
     if rows.holdout:
         if steps[rows.holdout.test].min() <= last:
             raise SpotcheckError(
-                f"A forecast is tested on later rows, and {dataset.test_name} has earlier ones."
+                f"A forecast is tested on later rows, and {dataset.test_name} has earlier ones. "
+                "To predict without a forecast, use --horizon 0."
             )
         origins |= set(range(last, int(steps[rows.holdout.test].max()), horizon))
     forecast = forecast._replace(origins=sorted(origins))
-    own_origins = origins_for_training(history, forecast)
-    made, lags = forecast_columns(history, forecast, np.arange(len(frame)), own_origins)
+    used, own_origins = training_rows(history, forecast)
+    made, lags = forecast_columns(history, forecast, used, own_origins)
+
+    def whole(values: np.ndarray, blank: float = np.nan) -> np.ndarray:
+        column = np.full(size, blank, object if values.dtype == object else float)
+        column[frame.index[used]] = values
+        return column
+
     names = [_unused(name, dataset) for name in made]
     added = {name: _as_stored(whole(values)) for name, values in zip(names, made.values(), strict=True)}
     dataset = replace(
@@ -228,10 +239,10 @@ def with_lags(dataset: Dataset, schema: Schema, rows: Rows) -> Staged:
         anchors=anchors,
         by_row={name: whole(values) for name, values in lags.baselines.items()}
         | {
-            "ahead": whole(history.steps - own_origins),
-            "series": whole(history.series),
+            "ahead": whole(history.steps[used] - own_origins),
+            "series": whole(history.series[used]),
             "naive error": whole(
-                history.naive_errors(frame[forecast.target].to_numpy(), history.series, own_origins)
+                history.naive_errors(frame[forecast.target].to_numpy(), history.series[used], own_origins)
             ),
         },
     )

@@ -1,6 +1,5 @@
 """A table and the user's choices become the fixed setup of a run."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,6 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.findings import change_findings
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.schema import ancestry
-from spotcheck.data.values import stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.audit import TableAudit, audit_table
@@ -20,7 +18,7 @@ from spotcheck.planning.checks.overlap import overlap_finding
 from spotcheck.planning.checks.shape import is_imbalanced
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.clustering import plan_resamples
-from spotcheck.planning.forecast import Staged, forecast_finding, with_lags
+from spotcheck.planning.forecast import Staged, date_and_number, with_lags
 from spotcheck.planning.names import typed
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.question import further_values
@@ -47,30 +45,8 @@ def make_plan(
     dataset: Dataset, options: Options, test: FileTable | Dataset | None = None
 ) -> tuple[Dataset, Plan, Rows]:
     """The Dataset returned has its derived columns, and the rows of `test` appended as the holdout."""
-    if bare := _date_and_number(dataset, options):
+    if bare := date_and_number(dataset, options):
         options = replace(options, target=(bare[1],))
-        has_splits = options.cv or (dataset.earlier_run and not dataset.earlier_run.rows.anchors)
-        if options.horizon is None and not has_splits:
-            with suppress(SpotcheckError):  # such as too little history
-                audit = audit_table(dataset, replace(options, time=options.time or bare[0]))
-                if audit.timeline and audit.task == "regression":
-                    one_season = replace(options, horizon=audit.timeline.season)
-                    return _make_plan(dataset, one_season, test, is_horizon_asked=False)
-    return _make_plan(dataset, options, test)
-
-
-def _date_and_number(dataset: Dataset, options: Options) -> tuple[str, str] | None:
-    """Their names, where the table has nothing else and the number is to be predicted."""
-    names = [name for name in dataset.frame if name not in options.drop]
-    kinds = {stored_as(dataset.frame[name]): str(name) for name in names} if len(names) == 2 else {}
-    if kinds.keys() != {"date", "number"} or options.derive or options.task not in (None, "regression"):
-        return None
-    return (kinds["date"], kinds["number"]) if options.target in ((), (kinds["number"],)) else None
-
-
-def _make_plan(
-    dataset: Dataset, options: Options, test: FileTable | Dataset | None, is_horizon_asked: bool = True
-) -> tuple[Dataset, Plan, Rows]:
     earlier = dataset.earlier_run
     if test is None and earlier and options.holdout is None:
         test = earlier.test
@@ -154,7 +130,7 @@ def _make_plan(
     )
     dataset = replace(dataset, earlier_run=None)
     if forecast:
-        return _as_forecast(with_lags(dataset, plan.schema, stored), plan, is_horizon_asked)
+        return _as_forecast(with_lags(dataset, plan.schema, stored), plan)
     if plan.timeline:
         stored = replace(
             stored, by_row=repeated_rows(dataset, plan.timeline, filter(None, [*splits, holdout]))
@@ -162,7 +138,7 @@ def _make_plan(
     return dataset, plan, stored
 
 
-def _as_forecast(staged: Staged, plan: Plan, is_asked: bool) -> tuple[Dataset, Plan, Rows]:
+def _as_forecast(staged: Staged, plan: Plan) -> tuple[Dataset, Plan, Rows]:
     dataset, schema, rows = staged
     assert schema.forecast is not None
     forecast, folds = schema.forecast, len(rows.splits)
@@ -171,12 +147,10 @@ def _as_forecast(staged: Staged, plan: Plan, is_asked: bool) -> tuple[Dataset, P
     plan = replace(
         plan,
         schema=schema,
-        task_reason="set by --horizon" if is_asked else "the table has only a date and a number",
         scheme=replace(
             plan.scheme, folds=folds, description=description, question=f"the next {ahead.removeprefix('1 ')}"
         ),
         holdout_rows=len(rows.holdout.test) if rows.holdout else 0,
-        findings=(forecast_finding(forecast, plan.series, is_asked), *plan.findings),
     )
     return dataset, plan, rows
 

@@ -1,5 +1,6 @@
 """The regular steps of a table in time order, its seasons, and the series that its rows belong to."""
 
+import re
 from collections.abc import Iterable
 from itertools import combinations
 
@@ -26,9 +27,22 @@ MIN_CYCLES = 1.5  # of a season in the table
 MAX_STEPS_OF_A_SEASON = 1440
 MAX_KEYS_TRIED = 8
 MAX_SHARE_REPEATED = 0.02  # of the rows, where a column still passes for the series
+YEAR_AND_PERIOD = re.compile(r"(19|20)\d\d[0-5]\d")
 SECONDS = {"week": 7 * DAY, "day": DAY, "hour": 3600, "minute": 60, "second": 1}
 MONTHS = {"year": 12, "quarter": 3, "month": 1}
 ADJECTIVES = {"day": "daily", "week": "weekly", "year": "yearly"}
+
+
+class FewRepeatedTimes(SpotcheckError):
+    """But for them, the table would have regular steps."""
+
+    def finding(self, time: str) -> Finding:
+        seen, undo = str(self).rsplit(". ", 1)
+        headline, done = (
+            f"A few times of {time} repeat",
+            "The table gets no seasonal baseline and no forecast.",
+        )
+        return Finding("repeated-times", (time,), headline, f"{seen}.", done, undo)
 
 
 def find_timeline(dataset: Dataset, table: AuditedTable, time: str, options: Options) -> Timeline:
@@ -49,6 +63,11 @@ def find_timeline(dataset: Dataset, table: AuditedTable, time: str, options: Opt
         ):
             break
     is_dated = ~pd.isna(times)
+    if clock == "number" and all(YEAR_AND_PERIOD.fullmatch(f"{n:g}") for n in np.unique(times[is_dated])):
+        raise SpotcheckError(
+            f"{time!r} seems to be a year and a month or week, whose numbers have no regular steps. "
+            "Read it as dates, for months with --date-format %Y%m."
+        )
     step = _step(np.unique(times[is_dated]), time)
     frame = dataset.frame[is_dated].assign(**{time: times[is_dated]})
     steps = step.numbers(times[is_dated])
@@ -60,7 +79,9 @@ def find_timeline(dataset: Dataset, table: AuditedTable, time: str, options: Opt
         History(frame, timeline)
     except Unreadable as error:
         remedy = "Name every column that tells the series apart (--series), or keep one row for each time."
-        raise SpotcheckError(f"{error} {remedy}") from error
+        is_repeat = pd.DataFrame({"series": series_codes(frame, series), "step": steps}).duplicated()
+        kind = FewRepeatedTimes if is_repeat.mean() <= MAX_SHARE_REPEATED else SpotcheckError
+        raise kind(f"{error} {remedy}") from error
     return timeline
 
 

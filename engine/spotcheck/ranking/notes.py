@@ -31,7 +31,7 @@ NO_SIGNAL = Finding(
     "no-signal",
     (),
     "No model clearly beats the baseline",
-    "Once the luck of picking a winner is taken out, its gain over guessing may be nothing.",
+    "Once the luck of picking a winner is taken out, its gain over the best baseline may be nothing.",
     "The models are ranked all the same, but their order may be chance.",
     "More rows or other columns may help; more models will not.",
 )

@@ -16,9 +16,9 @@ from spotcheck.runtime.history import (
     Timeline,
     forecast_columns,
     last_rows,
-    origins_for_training,
     recent_history,
     series_codes,
+    training_rows,
     user_frame,
 )
 from spotcheck.runtime.inner_folds import InnerFolds
@@ -32,6 +32,7 @@ from spotcheck.runtime.styles import RawTable, Unreadable
 from spotcheck.runtime.weighting import Weights, weights_at
 
 Table = pd.DataFrame | RawTable
+MIN_SEASONS_CLOSED = 4
 
 
 class Cases(NamedTuple):
@@ -74,9 +75,10 @@ class TableForecaster(TableModel):
         if absent := [name for name in forecast.types if name not in frame]:
             raise Unreadable(f"The table lacks columns that the model needs: {', '.join(absent)}")
         history = History(self._dated(frame), forecast.timeline)
-        rows = np.argsort(history.steps, kind="stable")
-        rows = rows[history.frame[forecast.target].notna().to_numpy()[rows]]
-        cases = self._cases(history, rows, origins_for_training(history, forecast)[rows])
+        rows, origins = training_rows(history, forecast)
+        order = np.argsort(history.steps[rows], kind="stable")
+        order = order[history.frame[forecast.target].notna().to_numpy()[rows[order]]]
+        rows, cases = rows[order], self._cases(history, rows[order], origins[order])
         used = cases.anchors.are_worth_learning(forecast.timeline.season)
         weights = self._weights(X) if sample_weight is None else np.asarray(sample_weight, float)
         weights = weights_at(weights, history.frame.index.to_numpy()[rows][used])
@@ -98,9 +100,15 @@ class TableForecaster(TableModel):
         starts, last = np.repeat(ends, horizon), history.steps[ends].max()
         origins = history.steps[starts]
         steps = origins + np.tile(np.arange(horizon) + 1, len(ends))
+        is_new = history.rows_at(history.series[starts], steps) < 0
+        if (is_closed := is_new & _are_closed(history, history.series[starts], steps)).any():
+            left_out = counted(int(is_closed.sum()), "row")
+            notes.append(
+                f"The forecast leaves out {left_out}, at times for which the history never has a row."
+            )
+            starts, origins, steps, is_new = (part[~is_closed] for part in (starts, origins, steps, is_new))
         wanted = history.frame[list(timeline.series)].iloc[starts]
         wanted = wanted.assign(**{timeline.time: timeline.step.times(steps)})
-        is_new = history.rows_at(history.series[starts], steps) < 0
         whole = History(pd.concat([history.frame, wanted[is_new]], ignore_index=True), timeline)
         rows = whole.rows_at(whole.series[starts], steps)
         _check_known(whole, forecast, rows, is_new)
@@ -173,7 +181,12 @@ class TableForecaster(TableModel):
             words = newer[name].dropna().unique().tolist()
             spelt = zip(words, match_labels(words, own[name].dropna().unique().tolist()), strict=True)
             newer[name] = newer[name].map({word: label or word for word, label in spelt}).astype(object)
-        newer = History(self._dated(newer), timeline).frame
+        added = History(self._dated(newer), timeline)
+        end, newer = timeline.step.numbers(own[timeline.time].to_numpy()).max(), added.frame
+        steps = np.unique(np.append(added.steps[added.steps > end], end))
+        if (gaps := np.diff(steps, append=steps[-1])).max() > max(timeline.season, self.forecast.horizon):
+            before, after = map(time_text, timeline.step.times(steps[gaps.argmax() :][:2]))
+            notes.append(f"The history has no row between {before} and {after}.")
         both = pd.concat([own, newer], ignore_index=True)
         merged = both.groupby(keys, sort=False, dropna=False, as_index=False).last()
         return History(merged[list(own)].astype(own.dtypes.to_dict()), timeline), notes
@@ -194,6 +207,17 @@ class TableForecaster(TableModel):
         if time not in frame or frame[time].isna().all():
             raise Unreadable(f"The table has no value of {time}.")
         return frame[frame[time].notna()]
+
+
+def _are_closed(history: History, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Such as Sundays or nights: the series has no row at that time of any recent season. Never all steps."""
+    firsts = pd.Series(history.steps).groupby(history.series).min().to_numpy()[series]
+    is_closed = np.zeros(len(steps), bool)
+    for period in history.timeline.seasons.values():
+        is_long = steps - period * MIN_SEASONS_CLOSED >= firsts
+        slots = history.series * period + history.steps % period
+        is_closed |= is_long & ~np.isin(series * period + steps % period, slots)
+    return is_closed & ~is_closed.all()
 
 
 def _check_known(history: History, forecast: Forecast, rows: np.ndarray, is_new: np.ndarray) -> None:

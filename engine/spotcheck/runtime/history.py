@@ -8,12 +8,15 @@ import pandas as pd
 
 from spotcheck.runtime.cells import Styled, parse
 from spotcheck.runtime.lags import Anchors, Lags, lags_of, window_for
-from spotcheck.runtime.steps import TimeStep, calendar_key, time_text
+from spotcheck.runtime.steps import TimeStep, calendar_key, may_repeat, time_text
 from spotcheck.runtime.styles import Unreadable
 
 STEP_AHEAD, BY_SERIES = "step ahead", "series"
+MIN_ZEROS_BEFORE_LAUNCH = 12
+MIN_NAIVE_ERRORS = 4  # the mean of fewer may be near 0 by chance
 CELLS_AT_ONCE = 500_000
 MAX_CELLS_FOR_OWN_ORIGINS = 20_000_000  # of all windows; beyond it, neighbouring rows share an origin
+MAX_CELLS = 60_000_000  # beyond which a sample of the origins is learnt from
 
 
 class Timeline(NamedTuple):
@@ -60,7 +63,11 @@ class History:
             )
         self.steps, self.series = numbers.astype(int), series_codes(frame, timeline.series)
         self._first, self._width = self.steps.min(), np.ptp(self.steps) + 1
-        self._keys = pd.Index(self.series * self._width + self.steps - self._first)
+        keys = self.series * self._width + self.steps - self._first
+        # Of an hour that the clocks repeat, only the first is ever looked up.
+        self._keys = pd.Index(
+            np.where(pd.Index(keys).duplicated() & may_repeat(times, timeline.step), -2 - keys, keys)
+        )
         if not self._keys.is_unique:
             row = int(self._keys.duplicated().argmax())
             raise Unreadable(f"{timeline.time} has {time_text(times[row])} twice{self.of_series(row)}.")
@@ -77,24 +84,28 @@ class History:
 
     def latest_rows(self, is_known: np.ndarray, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """Of each series, the last row with a known value up to that step, or -1."""
-        rows = np.flatnonzero(is_known)
+        rows = np.flatnonzero(is_known & (self._keys >= 0))
         rows = np.append(-1, rows[np.argsort(self._keys.to_numpy()[rows])])
         keys = series * self._width + np.clip(steps - self._first, -1, self._width - 1)
         found = rows[np.searchsorted(self._keys.to_numpy()[rows[1:]], keys, "right")]
         return np.where(self.series[found] == series, found, -1)
 
+    def launches(self, y: np.ndarray) -> np.ndarray:
+        """The step at which each series begins after a long run of zeros, as a new product does, or -inf."""
+        firsts, size = np.full(self.series.max() + 1, np.inf), self.series.max() + 1
+        np.minimum.at(firsts, self.series[np.abs(y) > 0], self.steps[np.abs(y) > 0])
+        zeros = np.bincount(self.series[(y == 0) & (self.steps < firsts[self.series])], minlength=size)
+        return np.where(zeros >= MIN_ZEROS_BEFORE_LAUNCH, firsts, -np.inf)
+
     def naive_errors(self, y: np.ndarray, series: np.ndarray, origins: np.ndarray) -> np.ndarray:
         """What MASE divides by: a series' mean error, up to the origin, in repeating its last season."""
         order, found = np.argsort(self.steps, kind="stable"), np.full(len(origins), np.nan)
+        y = np.where(self.steps < self.launches(y)[self.series], np.nan, y)
         for lag in dict.fromkeys([self.timeline.season, 1]):
-            errors = pd.Series(np.abs(y - with_gap(y)[self.rows_at(self.series, self.steps - lag)])).take(
-                order
-            )
-            by_series = (
-                errors.fillna(0).groupby(self.series[order]),
-                errors.notna().groupby(self.series[order]),
-            )
-            means = (by_series[0].cumsum() / by_series[1].cumsum()).sort_index().to_numpy()
+            errors = np.abs(y - with_gap(y)[self.rows_at(self.series, self.steps - lag)])
+            parts = pd.DataFrame({"sum": np.nan_to_num(errors), "count": np.isfinite(errors)}).take(order)
+            running = parts.groupby(self.series[order]).cumsum().sort_index()
+            means = (running["sum"] / running["count"]).where(running["count"] >= MIN_NAIVE_ERRORS).to_numpy()
             latest = with_gap(means)[self.latest_rows(np.isfinite(y), series, origins)]
             found = np.where(found > 0, found, latest)
         return np.where(found > 0, found, np.nan)
@@ -138,7 +149,12 @@ def recent_history(frame: pd.DataFrame, forecast: Forecast) -> dict[str, list[An
     firsts[history.series[ends]] = history.steps[ends] - max(
         window_for(forecast.timeline.seasons), forecast.horizon
     )
-    recent = frame[history.steps > firsts[history.series]]
+    is_needed = history.steps > firsts[history.series]
+    for key in set(forecast.following.values()) - {BY_SERIES}:  # so that the whole calendar can be filled in
+        keys = pd.Series(calendar_key(frame[forecast.timeline.time].to_numpy(), key))
+        keys = keys[frame[forecast.target].notna().to_numpy() & np.isfinite(firsts[history.series])]
+        is_needed[keys.drop_duplicates(keep="last").index] = True
+    recent = frame[is_needed]
     cells = {
         name: c.dt.strftime("%Y-%m-%dT%H:%M:%S.%f") if c.dtype.kind == "M" else c
         for name, c in recent.items()
@@ -148,17 +164,23 @@ def recent_history(frame: pd.DataFrame, forecast: Forecast) -> dict[str, list[An
     }
 
 
-def origins_for_training(history: History, forecast: Forecast) -> np.ndarray:
-    """A row that a fold tests has that fold's origin. Any other gets one 1 to `horizon` steps before it."""
+def training_rows(history: History, forecast: Forecast) -> tuple[np.ndarray, np.ndarray]:
+    """With their origins: a fold's for the rows that it tests, and else one up to a horizon earlier."""
+
+    def scattered(numbers: np.ndarray, choices: int) -> np.ndarray:
+        return (pd.util.hash_array(numbers * 1_000_003 + history.series) % np.uint64(choices)).astype(int)
+
     steps, horizon = history.steps, forecast.horizon
-    if len(steps) * window_for(forecast.timeline.seasons) <= MAX_CELLS_FOR_OWN_ORIGINS:
-        scattered = pd.util.hash_array(steps * 1_000_003 + history.series) % np.uint64(horizon)
-        origins = steps - 1 - scattered.astype(int)
+    cells = len(steps) * window_for(forecast.timeline.seasons)
+    if cells <= MAX_CELLS_FOR_OWN_ORIGINS:
+        origins = steps - 1 - scattered(steps, horizon)
     else:
         origins = steps - 1 - (steps + history.series) % horizon
     folds = np.array([-(2**62), *forecast.origins])
     before = folds[np.searchsorted(folds, steps) - 1]
-    return np.where(steps - before <= horizon, before, origins)
+    is_tested = steps - before <= horizon
+    rows = np.flatnonzero(is_tested | (scattered(origins, 1000) < 1000 * MAX_CELLS * horizon / cells))
+    return rows, np.where(is_tested, before, origins)[rows]
 
 
 def forecast_columns(
@@ -186,16 +208,19 @@ def _lags(
     history: History, forecast: Forecast, series: np.ndarray, origins: np.ndarray, ahead: np.ndarray
 ) -> Lags:
     seasons, y = forecast.timeline.seasons, with_gap(history.frame[forecast.target].to_numpy(float))
-    back = np.arange(-window_for(seasons), 0) + 1
+    back, launches = np.arange(-window_for(seasons), 0) + 1, history.launches(y[:-1])
     pairs, own = np.unique([series, origins], return_inverse=True, axis=1)
-    own = own.ravel()
+    own, has_known = own.ravel(), bool(forecast.known or forecast.following)
     order, at_once, parts = np.argsort(own, kind="stable"), max(CELLS_AT_ONCE // len(back), 1), []
     firsts = np.arange(0, pairs.shape[1], at_once)
     for first, rows in zip(firsts, np.split(order, np.searchsorted(own[order], firsts[1:])), strict=True):
         of_series, ends = pairs[:, first : first + at_once, None]
         with np.errstate(all="ignore"):
             windows = y[history.rows_at(of_series, ends + back)]
-            parts.append(lags_of(windows, own[rows] - first, ahead[rows], seasons, forecast.horizon))
+            windows[(ends + back < launches[of_series]) & (launches[of_series] <= ends)] = np.nan
+            parts.append(
+                lags_of(windows, own[rows] - first, ahead[rows], seasons, forecast.horizon, has_known)
+            )
 
     def joined(pieces: Any) -> np.ndarray:
         return np.concatenate(list(pieces))[np.argsort(order)]

@@ -16,7 +16,8 @@ CYCLE_WEIGHT, SHORT_CYCLE_WEIGHT = 0.8, 0.95  # of each cycle of a season beside
 SHORT_SEASON, LONG_SEASON = 7, 60  # in steps
 SMOOTHING_RATES = np.array([0.01, 0.03, 0.06, 0.1, 0.2, 0.35, 0.55, 0.8, 1.0])
 SHARE_OF_TREND = 0.5  # that the anchor follows, as in the Theta method
-MAX_SCALES = 10.0  # beyond which a lag or a target that is learnt from is cut off
+MIN_SPIKE = 3.0  # in ranges of the middle 90% of a window
+MAX_SCALES = 10.0  # beyond which a lag is cut off
 
 
 class Anchors(NamedTuple):
@@ -26,12 +27,14 @@ class Anchors(NamedTuple):
     scale: np.ndarray
     floor: np.ndarray  # 0 for a series that has not been negative
     history: np.ndarray  # the number of values in its window
+    reach: np.ndarray  # in scales; a target further from its anchor is cut off for learning
 
     def take(self, rows: Any) -> "Anchors":
         return Anchors(*(part[rows] for part in self))
 
     def encode(self, y: np.ndarray) -> np.ndarray:
-        return np.clip((y - self.anchor) / np.where(self.scale > 0, self.scale, 1), -MAX_SCALES, MAX_SCALES)
+        scaled = (y - self.anchor) / np.where(self.scale > 0, self.scale, np.inf)
+        return np.clip(scaled, -self.reach, self.reach)
 
     def decode(self, y_pred: np.ndarray) -> np.ndarray:
         return np.maximum(self.anchor + self.scale * y_pred, self.floor)
@@ -43,7 +46,9 @@ class Anchors(NamedTuple):
     def are_worth_learning(self, season: int) -> np.ndarray:
         """A series' first rows come before its season shows, so they are used only where little else is."""
         are_settled = self.history >= 1.5 * season
-        return are_settled if are_settled.sum() >= max(10, 0.3 * len(are_settled)) else self.history > 0
+        return (
+            are_settled if are_settled.sum() >= max(10, 0.3 * np.sum(self.history > 0)) else self.history > 0
+        )
 
 
 class Lags(NamedTuple):
@@ -61,12 +66,18 @@ def window_for(seasons: Mapping[str, int]) -> int:
 
 
 def lags_of(
-    windows: np.ndarray, own: np.ndarray, ahead: np.ndarray, seasons: Mapping[str, int], horizon: int
+    windows: np.ndarray,
+    own: np.ndarray,
+    ahead: np.ndarray,
+    seasons: Mapping[str, int],
+    horizon: int,
+    has_known_columns: bool,
 ) -> Lags:
     """A forecast has the row `own` of `windows`, with NaN for gaps, which ends `ahead` steps before it."""
     width, periods = windows.shape[1], list(seasons.values())
     is_positive = ~(windows < 0).any(axis=1).reshape(-1, 1)  # so its seasons multiply
-    adjusted, indices = windows, []
+    usual = _without_spikes(windows, periods)
+    adjusted, indices = usual, []
     for period in periods:
         index = _seasonal_index(adjusted[:, -period * cycles_of(period) :], period, is_positive)
         past = index[:, np.arange(-width, 0) % period]
@@ -85,7 +96,7 @@ def lags_of(
     rise = _slope(adjusted)[own] * (ahead + np.minimum(delay, count / 4)[own])
     anchor = in_season(level + SHARE_OF_TREND * rise)
     # A few values say little of the noise, and a constant series nothing.
-    size = np.fmin(_mean(np.abs(windows)), 50 * _spread(windows))
+    size = np.fmin(_mean(np.abs(usual)), 50 * _spread(usual))
     scale = ((noise * count + 0.2 * size) / (count + 1))[own]
 
     def relative(values: np.ndarray) -> np.ndarray:
@@ -96,23 +107,36 @@ def lags_of(
     for steps in sorted({3, min(main, SMOOTHED_STEPS), min(4 * main, SMOOTHED_STEPS)}):
         columns[f"rolling mean {steps}"] = in_season(_mean(adjusted[:, -steps:])[own]) - anchor
     baselines = {"baseline": _mean(windows)[own], "last-value": latest[own]}
+    if periods:
+        baselines["seasonal"] = _last_season(windows, periods[0])[own, (ahead - 1) % periods[0]]
     for (name, period), index in zip(seasons.items(), indices, strict=True):
-        repeated = last_season(windows, period)[own, (ahead - 1) % period]
-        baselines.setdefault("seasonal", repeated)
-        columns[f"a {name} before"] = repeated - anchor
+        columns[f"a {name} before"] = _last_season(usual, period)[own, (ahead - 1) % period] - anchor
         columns[f"season of the {name}"] = np.where(multiplies, index * level, index)
     columns["trend"] = rise
-    anchors = Anchors(
-        anchor, scale, np.where(multiplies, 0.0, -np.inf), np.isfinite(windows).sum(axis=1)[own]
-    )
+    # A known cause, such as a promotion, may move a series as far as anything in its window has, and more.
+    jump = 2 * (np.fmax.reduce(windows, axis=1) - np.fmin.reduce(windows, axis=1))[own] * has_known_columns
+    floor, history = np.where(multiplies, 0.0, -np.inf), np.isfinite(windows).sum(axis=1)[own]
+    anchors = Anchors(anchor, scale, floor, history, np.fmax(MAX_SCALES, jump / scale))
     return Lags(anchors, baselines, {name: relative(values) for name, values in columns.items()})
 
 
-def last_season(windows: np.ndarray, period: int) -> np.ndarray:
+def _last_season(windows: np.ndarray, period: int) -> np.ndarray:
     """The latest value at each of the next `period` steps' time of the season, or else the latest of all."""
     cycles = windows[:, windows.shape[1] % period :].reshape(len(windows), -1, period)
     latest = _filled(cycles.transpose(0, 2, 1))[..., -1]
     return np.where(np.isnan(latest), _filled(windows)[:, -1:], latest)
+
+
+def _without_spikes(windows: np.ndarray, periods: list[int]) -> np.ndarray:
+    """A gap replaces each value far beyond both its neighbours, and beyond those a season away."""
+    ordered, count, width = np.sort(windows), np.isfinite(windows).sum(axis=1)[:, None], windows.shape[1]
+    skipped = np.ceil(0.05 * count).astype(int)
+    spread = np.take_along_axis(ordered, count - 1 - skipped, 1) - np.take_along_axis(ordered, skipped, 1)
+    margin = np.where((spread > 0) & (count >= 10), MIN_SPIKE * spread, np.inf)
+    padded = np.pad(windows, ((0, 0), (width, width)), constant_values=np.nan)
+    others = [padded[:, width + shift :][:, :width] for lag in (1, *periods) for shift in (lag, -lag)]
+    is_spike = (windows > np.fmax.reduce(others) + margin) | (windows < np.fmin.reduce(others) - margin)
+    return np.where(is_spike, np.nan, windows)
 
 
 def _seasonal_index(values: np.ndarray, period: int, is_positive: np.ndarray) -> np.ndarray:

@@ -53,6 +53,14 @@ def units_of(times: np.ndarray, unit: str) -> np.ndarray:
     return units
 
 
+def may_repeat(times: np.ndarray, step: TimeStep) -> np.ndarray:
+    """Local times come twice when the clocks are set back, early on a Sunday in spring or autumn."""
+    if step.unit != "second" or step.size > 3600:
+        return np.zeros(len(times), bool)
+    clock = pd.DatetimeIndex(times)
+    return np.asarray((clock.day_of_week == 6) & (clock.hour < 4) & clock.month.isin([3, 4, 10, 11]))
+
+
 def calendar_key(times: np.ndarray, key: str) -> np.ndarray:
     clock = pd.DatetimeIndex(times)
     values = (

@@ -90,6 +90,41 @@ def test_intervals_widen_with_the_step_and_cover_series_of_all_sizes():
     assert widths[65] / widths[60] == approx(np.sqrt(6), rel=0.25)
 
 
+def test_one_spike_hardly_moves_the_forecast():
+    run, newer = forecasting(), NEXT_WEEK.copy()
+    newer.loc[newer.date == "2024-06-05", "sales"] *= 50
+    assert run.predict(newer).sales.tolist() == approx(run.predict(NEXT_WEEK).sales.tolist(), rel=0.1)
+
+
+def test_a_known_cause_may_have_an_effect_far_beyond_the_noise():
+    promo = 1 * (np.arange(307) % 37 == 7)
+    sales = np.random.default_rng(0).normal(100, 2, 307) + 200 * promo
+    frame = pd.DataFrame({"date": pd.date_range("2024-01-01", periods=307), "promo": promo, "sales": sales})
+    forecast = forecasting(frame[:300], known="promo").predict(frame[300:].drop(columns="sales"))
+    assert forecast.sales.tolist() == approx(100 + 200 * promo[300:], rel=0.05)
+
+
+def test_a_column_that_follows_the_month_is_filled_in_from_beyond_the_window():
+    times = pd.date_range("2022-01-01", "2023-12-31 23:00", freq="12h")
+    frame = pd.DataFrame({"date": times, "tariff": np.where(times.month < 4, "high", "low")})
+    run = forecasting(frame.assign(sales=np.random.default_rng(0).normal(size=len(times))), folds=2)
+    assert set(run.model().next_steps(None)[0].rows.tariff) == {"high"}
+
+
+def test_days_on_which_a_shop_is_always_closed_are_left_out():
+    forecasting(PAST[(PAST.shop != "A") | (PAST.date.dt.day_of_week < 6)])
+    assert written("last").shop.value_counts().to_dict() == {"A": 6, "B": 7, "C": 7}
+
+
+def test_newer_rows_are_filtered_and_weighted_as_the_runs_were_and_a_gap_is_named():
+    whole = WHOLE.assign(weight=np.where(WHOLE.shop == "A", 1000, 1))
+    run = forecasting(whole[whole.date <= END], where="shop <> 'C'", weight="weight", metric="mae")
+    assert set(run.predict(whole).shop) == {"A", "B"}
+    assert run.evaluate(whole).score < 0.1 * run.evaluate(WHOLE).score
+    with pytest.warns(UserWarning, match="no row between 2024-05-31 and 2024-07-01"):
+        run.predict(whole[whole.date >= "2024-07-01"])
+
+
 def test_reasons_add_up_to_each_forecast():
     forecast = forecasting().predict(reasons=50)
     total = forecast["base value"] + forecast.filter(like="effect(").sum(axis=1)

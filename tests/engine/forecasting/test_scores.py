@@ -86,6 +86,26 @@ def test_mase_and_the_error_by_step_match_a_calculation_by_hand():
     assert drawn["actual"][-12:] == approx(frame.sales[-12:].tolist())
 
 
+def test_a_product_that_is_launched_late_is_scaled_by_its_own_sales():
+    frame = shops()
+    frame.loc[(frame.shop == "C") & (frame.date < "2024-04-01"), "sales"] = 0
+    finished_run(frame, target="sales", models="ridge-1.0", folds=5, horizon=7, known="promo")
+    run = spotcheck.open_run()
+    assert run.expected.score < 1
+    plan = frame[frame.date > "2024-04-22"].assign(
+        sales=np.nan, date=lambda rows: rows.date + pd.DateOffset(7)
+    )
+    forecast = run.predict(plan, interval=0.9)
+    assert (forecast["high(sales)"] < 3 * forecast.sales).all()
+
+
+def test_a_large_table_learns_from_a_sample_of_origins_and_tests_every_row(monkeypatch):
+    monkeypatch.setattr("spotcheck.runtime.history.MAX_CELLS", 20_000)
+    run = finished_run(shops(), target="sales", models="ridge-1.0", folds=2, horizon=1)
+    rows = stored(run)[0]
+    assert 80 < np.count_nonzero(rows.anchors.history) < 140 and len(rows.tested) == 6
+
+
 def test_trees_follow_a_trend_beyond_the_values_that_they_saw():
     y = 50 + 2.0 * np.arange(120) + np.random.default_rng(0).normal(0, 0.5, 120)
     frame = pd.DataFrame({"month": pd.date_range("2010-01-01", periods=120, freq="MS"), "y": y})

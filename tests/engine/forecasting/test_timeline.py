@@ -60,6 +60,18 @@ def test_only_columns_that_are_declared_or_follow_the_calendar_are_known_in_adva
     assert plan.schema.named("lagged") == ("wind",) and "promo" in plan.schema.features
 
 
+def test_a_column_of_one_value_and_blanks_does_not_follow_the_calendar():
+    frame = shops().assign(promo=lambda rows: rows.promo.map({1: "yes"}))
+    assert "promo" in plan_of_shops(frame, horizon=7)[0].schema.named("lagged")
+
+
+def test_an_hour_that_the_clocks_repeat_is_no_obstacle_and_any_other_repeat_is_named():
+    local = pd.date_range("2023-10-20", periods=300, freq="h", tz="Europe/Berlin").tz_localize(None)
+    assert local.has_duplicates and planned(series(local))[0].horizon == 24
+    plan, _ = planned(series(local.insert(5, local[5])))
+    assert not plan.horizon and "2023-10-20 05:00:00 twice" in found(plan)["repeated-times"].seen
+
+
 def test_a_series_may_be_named_by_two_columns():
     frame = pd.concat([shops().assign(item=item) for item in ("tea", "jam")])
     assert plan_of_shops(frame, horizon=7)[0].series == 6
@@ -80,6 +92,12 @@ def test_a_column_of_years_serves_as_the_time():
         (lambda f: f.drop(columns="date"), {}, "--horizon needs --time"),
         (lambda f: f, {"known": ("sales",)}, "--known cannot name 'sales'"),
         (lambda f: f, {"known": ("promo",), "horizon": None}, "needs --horizon"),
+        (lambda f: f, {"sample": 100}, "--sample has no meaning"),
+        (
+            lambda f: f[:60].assign(date=202001 + np.arange(60) // 12 * 100 + np.arange(60) % 12),
+            {"time": "date"},
+            "%Y%m",
+        ),
         (lambda f: f, {"cv": "kfold"}, "no meaning beside --horizon"),
         (lambda f: f.assign(sales=f.weekend + "!"), {}, "without a horizon"),
     ],
