@@ -20,9 +20,8 @@ def reasons(data: PlotData) -> Numbers:
     position, schema = _position(data), data.plan.schema
     keys = [column.name for column in schema.columns if column.kind == "identifier"][:1]
     cells = data.read_columns([*keys, *schema.features]).take([position])
-    written = {
-        str(name): as_text(column).iloc[0] for name, column in cells.items()
-    }  # NaN where it is missing
+    cells = cells.round(dict.fromkeys(schema.forecast.own_columns if schema.forecast else (), 2))
+    written = {str(name): as_text(own).iloc[0] for name, own in cells.items()}  # NaN where it is missing
     places = {str(name): places_of(own)[0] for name, own in cells.items() if stored_as(own) != "text"}
     values = {name: {"value": written[name], "x": places.get(name)} for name in schema.features}
     by_model = [_of_model(data, model, position, values) for model in data.models]
@@ -37,6 +36,10 @@ def _position(data: PlotData) -> int:
         return int(next(iter(mistakes(data).positions), data.model.once.positions[0]))
     if not 1 <= row <= count:
         raise SpotcheckError(f"{data.plan.data_name} has the rows 1 to {count:,}, and no row {row:,}.")
+    if data.rows.anchors and not data.rows.anchors.history[row - 1]:
+        raise SpotcheckError(
+            f"Row {row:,} has no forecast, since it has no history before it or was not used."
+        )
     return row - 1
 
 

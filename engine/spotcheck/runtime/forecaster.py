@@ -32,7 +32,7 @@ from spotcheck.runtime.styles import RawTable, Unreadable
 from spotcheck.runtime.weighting import Weights, weights_at
 
 Table = pd.DataFrame | RawTable
-MIN_SEASONS_CLOSED = 4
+MIN_SEASONS_CLOSED = 3
 
 
 class Cases(NamedTuple):
@@ -51,10 +51,9 @@ class TableForecaster(TableModel):
 
     @property
     def forecast(self) -> Forecast:
-        stored, timeline = self.schema["forecast"], self.schema["forecast"]["timeline"]
-        return Forecast(
-            **stored | {"timeline": Timeline(**timeline | {"step": TimeStep(**timeline["step"])})}
-        )
+        stored = self.schema["forecast"]
+        timeline = Timeline(**stored["timeline"] | {"step": TimeStep(**stored["timeline"]["step"])})
+        return Forecast(**stored | {"timeline": timeline})
 
     def predict(self, X: Table | None = None) -> pd.DataFrame:  # type: ignore[override]
         """The next steps of each series. `X` may hold newer history, and the columns that are known ahead."""
@@ -101,12 +100,8 @@ class TableForecaster(TableModel):
         origins = history.steps[starts]
         steps = origins + np.tile(np.arange(horizon) + 1, len(ends))
         is_new = history.rows_at(history.series[starts], steps) < 0
-        if (is_closed := is_new & _are_closed(history, history.series[starts], steps)).any():
-            left_out = counted(int(is_closed.sum()), "row")
-            notes.append(
-                f"The forecast leaves out {left_out}, at times for which the history never has a row."
-            )
-            starts, origins, steps, is_new = (part[~is_closed] for part in (starts, origins, steps, is_new))
+        is_left_out = _left_out(history, forecast, history.series[starts], steps, is_new, notes)
+        starts, origins, steps, is_new = (part[~is_left_out] for part in (starts, origins, steps, is_new))
         wanted = history.frame[list(timeline.series)].iloc[starts]
         wanted = wanted.assign(**{timeline.time: timeline.step.times(steps)})
         whole = History(pd.concat([history.frame, wanted[is_new]], ignore_index=True), timeline)
@@ -115,7 +110,7 @@ class TableForecaster(TableModel):
         if X is not None and (beyond := int(np.sum(history.steps > last + horizon))):
             left_out = counted(beyond, "later row")
             notes.append(f"The horizon is {counted(horizon, 'step')}, which leaves out {left_out}.")
-        if behind := np.count_nonzero(history.steps[ends] < last):
+        if behind := np.count_nonzero(history.steps[np.unique(starts)] < last):
             notes.append(
                 f"{behind:,} of the series ended before the others. Each is forecast from its own last value."
             )
@@ -209,21 +204,39 @@ class TableForecaster(TableModel):
         return frame[frame[time].notna()]
 
 
-def _are_closed(history: History, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Such as Sundays or nights: the series has no row at that time of any recent season. Never all steps."""
-    firsts = pd.Series(history.steps).groupby(history.series).min().to_numpy()[series]
-    is_closed = np.zeros(len(steps), bool)
+def _left_out(
+    history: History,
+    forecast: Forecast,
+    series: np.ndarray,
+    steps: np.ndarray,
+    is_new: np.ndarray,
+    notes: list[str],
+) -> np.ndarray:
+    """Of the steps to come, those that get no forecast. They are never all."""
+    is_unplanned = ~np.isin(series, series[~is_new]) & bool(forecast.known and not is_new.all())
+    if count := len(np.unique(series[is_unplanned])):
+        notes.append(f"The forecast leaves out {count:,} series, for which no row gives {forecast.known[0]}.")
+    is_closed = np.zeros(len(steps), bool)  # such as a shop's Sundays or nights
     for period in history.timeline.seasons.values():
-        is_long = steps - period * MIN_SEASONS_CLOSED >= firsts
-        slots = history.series * period + history.steps % period
-        is_closed |= is_long & ~np.isin(series * period + steps % period, slots)
-    return is_closed & ~is_closed.all()
+        seen = np.unique(history.series * period + history.steps % period)
+        seasons = np.bincount(history.series) / np.bincount(seen // period)
+        is_closed |= (seasons[series] >= MIN_SEASONS_CLOSED) & ~np.isin(
+            series * period + steps % period, seen
+        )
+    is_closed &= is_new & ~is_unplanned
+    if not is_closed.any() or (is_closed | is_unplanned).all():
+        return is_unplanned
+    rows = counted(int(is_closed.sum()), "row")
+    notes.append(f"The forecast leaves out {rows}, at times for which the history never has a row.")
+    return is_closed | is_unplanned
 
 
 def _check_known(history: History, forecast: Forecast, rows: np.ndarray, is_new: np.ndarray) -> None:
     """A blank among other values is a missing value like any other."""
     for name in forecast.known:
-        if is_new.any() or history.frame[name].take(rows).isna().all():
+        is_blank = history.frame[name].isna()
+        is_flag = is_blank[history.frame[forecast.target].notna()].mean() > 0.5  # such as "yes" or a blank
+        if is_new.any() or (is_blank.take(rows).all() and not is_flag):
             row = rows[is_new.argmax()]
             when = time_text(history.frame[forecast.timeline.time].to_numpy()[row])
             raise Unreadable(

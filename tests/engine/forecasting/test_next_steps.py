@@ -59,6 +59,13 @@ def test_columns_that_are_known_in_advance_are_asked_for_and_used():
     assert np.divide(*with_and_without).between(1.1, 1.3).all()
 
 
+def test_a_series_with_no_plan_is_left_out_and_a_flag_may_be_blank_throughout():
+    run = forecasting(PAST.assign(promo=PAST.promo.map({1: "yes"})), known="promo")
+    plan = NEXT_WEEK.loc[NEXT_WEEK.shop != "B", ["date", "shop"]].assign(promo=None)
+    with pytest.warns(UserWarning, match="leaves out 1 series"):
+        assert run.predict(plan).shop.value_counts().to_dict() == {"A": 7, "C": 7}
+
+
 def test_rows_without_a_target_at_the_end_of_the_table_hold_the_known_columns():
     blank = NEXT_WEEK.assign(sales=np.nan, wind=np.nan)
     forecast = forecasting(pd.concat([PAST, blank]), known="promo").predict()
@@ -90,10 +97,11 @@ def test_intervals_widen_with_the_step_and_cover_series_of_all_sizes():
     assert widths[65] / widths[60] == approx(np.sqrt(6), rel=0.25)
 
 
-def test_one_spike_hardly_moves_the_forecast():
+def test_one_spike_counts_as_a_gap():
     run, newer = forecasting(), NEXT_WEEK.copy()
     newer.loc[newer.date == "2024-06-05", "sales"] *= 50
-    assert run.predict(newer).sales.tolist() == approx(run.predict(NEXT_WEEK).sales.tolist(), rel=0.1)
+    without = run.predict(newer.assign(sales=newer.sales.mask(newer.date == "2024-06-05")))
+    assert run.predict(newer).sales.tolist() == approx(without.sales.tolist())
 
 
 def test_a_known_cause_may_have_an_effect_far_beyond_the_noise():
@@ -129,6 +137,7 @@ def test_reasons_add_up_to_each_forecast():
     forecast = forecasting().predict(reasons=50)
     total = forecast["base value"] + forecast.filter(like="effect(").sum(axis=1)
     assert total.tolist() == approx(forecast.sales.tolist())
+    assert "has no forecast" in refusal("inspect", "last", "--plot", "reasons", "--row", 1)
 
 
 def test_later_rows_are_evaluated_a_horizon_at_a_time():
