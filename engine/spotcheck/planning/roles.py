@@ -17,7 +17,7 @@ REASONS: dict[Role, str] = {
     "group": "keeps its rows together in the splits",
     "fold": "names each row's fold",
     "series": "tells the series apart",
-    "lagged": "is known only up to the origin of a forecast",
+    "lagged": "is not known in advance",
     "weight": "says how much each row counts",
 }
 
