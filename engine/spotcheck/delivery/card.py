@@ -24,7 +24,7 @@ from spotcheck.delivery.requirements import requirements_of
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.response import Response
 from spotcheck.fitting.fit import TrainSet
-from spotcheck.planning.forecast import history_frame
+from spotcheck.planning.lagged import history_frame
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.runtime.cells import BLANK_TO_PANDAS, MAX_EXACT_INTEGER, Style

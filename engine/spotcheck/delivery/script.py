@@ -21,7 +21,7 @@ from spotcheck.delivery.source import Unwritable, Writer, after, lay_out
 from spotcheck.errors import SpotcheckError
 from spotcheck.fitting.fit import TrainSet
 from spotcheck.options import Options
-from spotcheck.planning.forecast import history_frame
+from spotcheck.planning.lagged import history_frame
 from spotcheck.runtime.bundle import bundle, modules_for
 
 COPY_SUFFIX = ".rows.jsonl"

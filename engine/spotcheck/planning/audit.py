@@ -23,7 +23,6 @@ from spotcheck.planning.checks.collinear import with_fills
 from spotcheck.planning.checks.shape import with_blanks_as_labels
 from spotcheck.planning.checks.table import AuditedTable, CheckInput
 from spotcheck.planning.forecast import (
-    check_history,
     date_and_number,
     for_a_forecast,
     forecast_finding,
@@ -31,6 +30,7 @@ from spotcheck.planning.forecast import (
     settled,
 )
 from spotcheck.planning.inherit import inherit
+from spotcheck.planning.origins import check_history
 from spotcheck.planning.own_columns import own_findings, refuse_deriving_from, set_target_sources_aside
 from spotcheck.planning.question import BY_OPTION, read_question
 from spotcheck.planning.roles import chosen_role, read_choices, with_role

@@ -18,7 +18,8 @@ from spotcheck.planning.checks.overlap import overlap_finding
 from spotcheck.planning.checks.shape import is_imbalanced
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.clustering import plan_resamples
-from spotcheck.planning.forecast import Staged, date_and_number, with_lags
+from spotcheck.planning.forecast import date_and_number
+from spotcheck.planning.lagged import Staged, with_lags
 from spotcheck.planning.names import typed
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.question import further_values

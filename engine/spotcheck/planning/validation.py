@@ -8,7 +8,7 @@ from spotcheck.data.finding import Finding
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.audit import TableAudit
-from spotcheck.planning.forecast import rolling_origins
+from spotcheck.planning.origins import rolling_origins
 from spotcheck.planning.plan import Scheme
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling

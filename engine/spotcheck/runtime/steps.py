@@ -32,10 +32,10 @@ class TimeStep(NamedTuple):
         if self.unit == "business day":
             days = np.busday_offset(EPOCH, units.astype(int))
         else:
-            months = units.astype(int).astype("datetime64[M]")
-            days = np.minimum(
-                months.astype("datetime64[D]") + self.day - 1, (months + 1).astype("datetime64[D]") - 1
+            firsts, nexts = (
+                (units.astype(int) + n).astype("datetime64[M]").astype("datetime64[D]") for n in (0, 1)
             )
+            days = np.minimum(firsts + np.timedelta64(self.day - 1, "D"), nexts - np.timedelta64(1, "D"))
         return days + np.timedelta64(round(self.clock * 1e6), "us")
 
 

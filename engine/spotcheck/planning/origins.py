@@ -1,0 +1,50 @@
+"""The folds of a forecast, and the history that they need."""
+
+import numpy as np
+
+from spotcheck.data.dataset import Dataset
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+from spotcheck.planning.timeline import steps_in_words, times_of
+from spotcheck.resampling.schemes import default_folds
+from spotcheck.resampling.splitters import Split
+from spotcheck.runtime.changes import listed
+from spotcheck.runtime.history import Forecast, Timeline
+
+MIN_STEPS_TO_LEARN, MIN_SHARE_TO_LEARN = 8, 0.4  # before the first origin; the share is for the default folds
+MIN_ROWS_TESTED, MAX_FOLDS_FOR_THEM = 150, 20
+
+
+def _steps_to_learn(horizon: int, season: int) -> int:
+    return max(MIN_STEPS_TO_LEARN, season + min(horizon, season), horizon + 1)
+
+
+def _steps_of(dataset: Dataset, rows: np.ndarray, timeline: Timeline) -> np.ndarray:
+    return timeline.step.numbers(times_of(dataset, timeline.time, timeline.clock)[rows]).astype(int)
+
+
+def check_history(dataset: Dataset, rows: np.ndarray, forecast: Forecast) -> None:
+    horizon, timeline = forecast.horizon, forecast.timeline
+    span = int(np.ptp(_steps_of(dataset, rows, timeline))) + 1 if len(rows) else 0
+    least = _steps_to_learn(horizon, timeline.season)
+    if span < least + horizon:
+        most = max((n for n in range(1, span) if span >= n + _steps_to_learn(n, timeline.season)), default=0)
+        advice = f"Give a horizon of at most {most:,}, or more history." if most else "Give more history."
+        advice += f" Each value of {listed(timeline.series)} counts as a series." * bool(timeline.series)
+        raise SpotcheckError(
+            f"{steps_in_words(timeline.step, span)} are too little history for a horizon of {horizon:,}. It "
+            f"takes {least + horizon:,} steps: {least:,} to learn from, and {horizon:,} to test on. {advice}"
+        )
+
+
+def rolling_origins(dataset: Dataset, rows: np.ndarray, forecast: Forecast, options: Options) -> list[Split]:
+    """The last fold ends with the table. `rows` are in time order."""
+    horizon, steps, folds = forecast.horizon, _steps_of(dataset, rows, forecast.timeline), options.folds
+    span, least = int(np.ptp(steps)) + 1, _steps_to_learn(horizon, forecast.timeline.season)
+    if folds is None:
+        for_rows = -(-MIN_ROWS_TESTED * span // (horizon * len(rows)))
+        wanted = max(default_folds(options, len(rows), 1), min(for_rows, MAX_FOLDS_FOR_THEM))
+        folds = max(min(wanted, int(span - max(least, MIN_SHARE_TO_LEARN * span)) // horizon), 1)
+    origins = steps[-1] - horizon * np.arange(min(folds, (span - least) // horizon), 0, -1)
+    ends = np.searchsorted(steps, [origins, origins + horizon], "right")
+    return [Split(rows[:first], rows[first:last]) for first, last in ends.T if last > first]
