@@ -79,7 +79,6 @@ def with_lags(dataset: Dataset, schema: Schema, rows: Rows) -> Staged:
         by_row={name: whole(values) for name, values in lags.baselines.items()}
         | {
             "ahead": whole(history.steps[used] - own_origins),
-            "series": whole(history.series[used]),
             "naive error": whole(
                 history.naive_errors(frame[forecast.target].to_numpy(), history.series[used], own_origins)
             ),

@@ -99,7 +99,7 @@ def make_plan(
     plan = Plan(
         data_name=dataset.name,
         task=target.task,
-        task_reason=target.reason,
+        task_reason=audit.task_reason,
         targets=target.columns,
         schema=audit.schema,
         metric=metric.name,

@@ -86,10 +86,7 @@ def read_target(series: pd.Series, options: Options, kind: Kind | None = None) -
     series = _without_infinities(series)
     _refuse_unlearnable(series)
     if asked is not None:
-        has_classes, reason = (
-            asked == CLASSIFICATION or TASKS[asked].has_classes,
-            "set by --horizon" if options.horizon else "set by --task",
-        )
+        has_classes, reason = asked == CLASSIFICATION or TASKS[asked].has_classes, "set by --task"
     elif kind in ("category", "number"):
         has_classes, reason = kind == "category", "set by --kind"
     else:

@@ -34,6 +34,7 @@ def test_a_date_and_a_number_are_forecast_one_season_ahead(step, periods, season
     plan, _ = planned(series(times[:periods]).drop(index=[7, 8, 20]), target=())
     assert plan.timeline.seasons == seasons and plan.horizon == next(iter(seasons.values()), 1)
     assert words in found(plan)["forecast"].headline
+    assert plan.task_reason == "the table has only a date and a number"
     assert list(plan.timeline.step.times(np.arange(periods, periods + 5))) == list(times[periods:].to_numpy())
 
 
@@ -47,6 +48,7 @@ def test_folds_are_rolling_origins_that_end_with_the_table_whatever_its_order():
     plan, rows = plan_of_shops(frame, horizon=5, folds=4)
     days = (frame.date - frame.date.min()).dt.days.to_numpy()
     assert plan.timeline.series == ("shop",) and plan.metric == "mase"
+    assert plan.task_reason == "set by --horizon"
     for origin, split in zip([99, 104, 109, 114], rows.splits, strict=True):
         assert set(split.train) == set(np.flatnonzero(days <= origin))
         assert set(split.test) == set(np.flatnonzero((days > origin) & (days <= origin + 5)))
