@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from textual import events
 from textual.app import App
-from textual.command import CommandPalette
+from textual.command import CommandList, CommandPalette
 from textual.keys import key_to_character
 from textual.message_pump import MessagePump
 
@@ -32,19 +32,18 @@ class KeyQueue:
     async def release_in_turn(self) -> None:
         while True:
             event = await self.waiting.get()
-            while not await self._is_settled(event):
+            while not await self._is_settled() or self._is_held(event):
                 await asyncio.sleep(POLL_SECONDS)
             self.released = event
             self.app.post_message(event)
-            await self._drain()
+            while not await self._is_settled():
+                await asyncio.sleep(0)
             self.app.screen.refresh_bindings()
             self.waiting.task_done()
 
-    async def _is_settled(self, event: events.Event) -> bool:
+    async def _is_settled(self) -> bool:
         before = self.app.screen, self.app.focused
-        return (
-            await self._drain() and before == (self.app.screen, self.app.focused) and not self._is_held(event)
-        )
+        return await self._drain() and before == (self.app.screen, self.app.focused)
 
     def _is_held(self, event: events.Event) -> bool:
         key, screen = getattr(event, "key", ""), self.app.screen
@@ -57,6 +56,8 @@ class KeyQueue:
     async def _drain(self) -> bool:
         """Follow a message from the app to the focused widget and back. True if that path is then clear."""
         path: list[MessagePump] = [self.app, *(self.app.focused or self.app.screen).ancestors_with_self]
+        if isinstance(self.app.screen, CommandPalette):  # its input hands Enter on to its list
+            path += [*self.app.screen.query(CommandList), self.app.screen, self.app]
         for node in path:
             is_reached = asyncio.Event()
             if node.call_later(is_reached.set):

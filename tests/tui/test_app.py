@@ -1,3 +1,7 @@
+import asyncio
+
+from textual.command import CommandList
+
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.app import SpotcheckApp
 from spotcheck_tui.launch import parting_words
@@ -78,3 +82,16 @@ async def test_quitting_can_stop_the_run():
         await user.press("j", "enter")
     assert run.calls == [("stop",)]
     assert parting_words(app)[-1].strip() == "spotcheck resume ships"
+
+
+async def test_a_key_waits_for_the_palettes_command_however_busy_its_list_is(monkeypatch):
+    select = CommandList.action_select
+
+    def select_late(commands):
+        commands.call_later(asyncio.sleep, 0.2)
+        select(commands)
+
+    monkeypatch.setattr(CommandList, "action_select", select_late)
+    async with watching(ScriptedRun(board_of())) as user:
+        await user.press("ctrl+p", *"switch the theme", "enter", "j")
+        assert (user.app.theme, user.app.screen.table.row.name) == ("light", "xgb-3")
