@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from spotcheck.api.public import compare, open_model, open_run
     from spotcheck.api.using import SavedModel, SpotcheckWarning
     from spotcheck.catalog.plugins import add_metric, add_model, add_view
+    from spotcheck.data.samples import load_sample
 
 __all__ = [
     "Comparison",
@@ -20,6 +21,7 @@ __all__ = [
     "add_model",
     "add_view",
     "compare",
+    "load_sample",
     "open_model",
     "open_run",
 ]
@@ -30,6 +32,7 @@ _HOMES = {
     "Comparison": "spotcheck.api.comparison",
     **dict.fromkeys(("SavedModel", "SpotcheckWarning"), "spotcheck.api.using"),
     **dict.fromkeys(("add_metric", "add_model", "add_view"), "spotcheck.catalog.plugins"),
+    "load_sample": "spotcheck.data.samples",
 }
 
 

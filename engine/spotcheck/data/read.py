@@ -18,7 +18,7 @@ from spotcheck.data.reading.layout import unique_names
 from spotcheck.data.reading.sampling import choose_rows, key_columns
 from spotcheck.data.reading.source import Progress, ReadMonitor, Source, find_format, find_source
 from spotcheck.data.reading.table import Expected, FileTable, OpenedTable, scan_rows
-from spotcheck.data.samples import PREFIX, load_sample
+from spotcheck.data.samples import PREFIX, load_sample, read_sample
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.cells import Cells
@@ -43,7 +43,7 @@ def read_table(
     watch = ReadMonitor(progress, cancelled)
     watch.check()
     if _checked(options).startswith(PREFIX):
-        return sampled(load_sample(str(options.data)), options)
+        return sampled(read_sample(str(options.data)), options)
     raw = read_raw(options, Expected(), watch)
     watch.tell("Working out the columns")
     return convert_table(raw, options, watch)
@@ -53,7 +53,7 @@ def read_raw(options: Options, expected: Expected, watch: ReadMonitor | None = N
     """The cells of `options.data`, not yet converted."""
     data = _checked(options)
     if data.startswith(PREFIX):
-        return FileTable(data, RawTable.of(load_sample(data).frame).columns)
+        return FileTable(data, RawTable.of(load_sample(data)).columns)
     source = find_source(data, watch or ReadMonitor(), head_only=False)
     return Assembly(source, _open(source, options, expected), options, expected).raw_table()
 
@@ -62,7 +62,7 @@ def preview_table(options: Options, rows: int = 50) -> Dataset:
     """The first rows, typed by the file's head alone. A doubt about dates or decimals stops nothing."""
     data = _checked(options)
     if data.startswith(PREFIX):
-        dataset = load_sample(data)
+        dataset = read_sample(data)
     else:
         source = find_source(data, ReadMonitor(), head_only=True)
         table = _open(source, options, Expected())

@@ -1,59 +1,69 @@
 """Tables to try the program on. Listing them loads neither pandas nor scikit-learn."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from spotcheck.errors import unknown_name
 
 if TYPE_CHECKING:
-    from spotcheck.data.dataset import Dataset
-
-PREFIX = "sample:"
-SAMPLES: dict[str, str] = {
-    "iris": "150 flowers of 3 species, from 4 measurements",
-    "wine": "178 wines of 3 cultivars, from 13 chemical measurements",
-    "breast_cancer": "569 tumours, benign or malignant, from 30 measurements",
-    "digits": "1,797 handwritten digits, from 64 pixels",
-    "diabetes": "442 patients' disease progression, from 10 measurements",
-    "classification": "1,000 made-up rows of 2 classes, from 20 numbers",
-    "regression": "1,000 made-up rows with a numeric target, from 50 numbers",
-}
-TARGETS = {
-    "iris": "species",
-    "wine": "cultivar",
-    "breast_cancer": "diagnosis",
-    "digits": "digit",
-    "diabetes": "progression",
-}
-
-
-def load_sample(name: str) -> "Dataset":
     import pandas as pd
 
     from spotcheck.data.dataset import Dataset
 
+PREFIX = "sample:"
+MADE_UP, SCIKIT_LEARN = "made up", "from scikit-learn"
+
+
+class Sample(NamedTuple):
+    description: str
+    target: str
+    origin: str = SCIKIT_LEARN
+
+
+SAMPLES = {
+    "churn": Sample("2,000 made-up customers who stayed or left, with a leak", "churned", MADE_UP),
+    "churn_later": Sample("600 more made-up customers, after a rise in fees", "churned", MADE_UP),
+    "houses": Sample("1,500 made-up house prices, with missing values", "price", MADE_UP),
+    "sales": Sample("Two years of made-up daily sales in 3 stores", "sales", MADE_UP),
+    "iris": Sample("150 flowers of 3 species, from 4 measurements", "species"),
+    "wine": Sample("178 wines of 3 cultivars, from 13 chemical measurements", "cultivar"),
+    "breast_cancer": Sample("569 tumours, benign or malignant, from 30 measurements", "diagnosis"),
+    "digits": Sample("1,797 handwritten digits, from 64 pixels", "digit"),
+    "diabetes": Sample("442 patients' disease progression, from 10 measurements", "progression"),
+    "classification": Sample("1,000 made-up rows of 2 classes, from 20 numbers", "y"),
+    "regression": Sample("1,000 made-up rows with a numeric target, from 50 numbers", "y"),
+}
+
+
+def load_sample(name: str) -> "pd.DataFrame":
+    """The sample of this name, such as `"churn"`, as a pandas DataFrame. Its last column is the target."""
+    from spotcheck.data import made_up
+
     name = name.removeprefix(PREFIX)
     if name not in SAMPLES:
         raise unknown_name("sample", name, SAMPLES)
-    values, names, answers = _bundled(name) if name in TARGETS else _made_up(name)
-    target = TARGETS.get(name, "y")
-    frame = pd.DataFrame(values, columns=[str(column) for column in names], dtype="float64")
-    frame[target] = pd.Categorical(answers.tolist()) if answers.dtype.kind == "U" else answers.astype(float)
-    return Dataset(PREFIX + name, frame, ("from scikit-learn",), (target,))
+    sample = SAMPLES[name]
+    frame = getattr(made_up, name)() if sample.origin == MADE_UP else _from_scikit_learn(name, sample.target)
+    types = {"f": "float64", "i": "float64", "M": "datetime64[us]"}
+    return frame.astype({column: types.get(cells.dtype.kind, "category") for column, cells in frame.items()})
 
 
-def _bundled(name: str) -> tuple[Any, Any, Any]:
-    from sklearn import datasets
+def read_sample(name: str) -> "Dataset":
+    from spotcheck.data.dataset import Dataset
 
-    table = getattr(datasets, f"load_{name}")()
-    answers = table.target_names[table.target].astype(str) if "target_names" in table else table.target
-    return table.data, table.feature_names, answers
+    frame, sample = load_sample(name), SAMPLES[name.removeprefix(PREFIX)]
+    return Dataset(name, frame, (sample.origin,), (sample.target,))
 
 
-def _made_up(name: str) -> tuple[Any, Any, Any]:
+def _from_scikit_learn(name: str, target: str) -> "pd.DataFrame":
+    import pandas as pd
     from sklearn import datasets
 
     if name == "classification":
-        values, answers = datasets.make_classification(n_samples=1000, n_classes=2, random_state=1)
+        X, y = datasets.make_classification(n_samples=1000, n_classes=2, random_state=1)
+    elif name == "regression":
+        X, y = datasets.make_regression(n_samples=1000, n_features=50, noise=0.1, random_state=1)
     else:
-        values, answers = datasets.make_regression(n_samples=1000, n_features=50, noise=0.1, random_state=1)
-    return values, [f"x{position}" for position in range(values.shape[1])], answers
+        table = getattr(datasets, f"load_{name}")()
+        y = table.target_names[table.target] if "target_names" in table else table.target
+        return pd.DataFrame(table.data, columns=list(map(str, table.feature_names))).assign(**{target: y})
+    return pd.DataFrame(X).add_prefix("x").assign(**{target: y})

@@ -40,7 +40,7 @@ class SampleList(RowList[str]):
         return [Column(), Column(clip_to=1)]
 
     def cells(self, item: str) -> Sequence[Cell]:
-        return [item, Span(SAMPLES[item], MUTED)]
+        return [item, Span(SAMPLES[item].description, MUTED)]
 
 
 class FileList(RowList[Entry]):

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_classification, make_regression
 
-from spotcheck.data.kinds import describe_columns
 from spotcheck.data.read import read_table
 from spotcheck.data.samples import SAMPLES, load_sample
 from spotcheck.errors import SpotcheckError
@@ -95,17 +94,19 @@ def test_json_keys_may_nest_and_first_appear_late(read):
     assert (frame["a"].count(), frame["b.c"][0], frame["late"].sum()) == (1200, "true", 1.234)
 
 
-def test_made_up_samples_hold_scikit_learns_values():
+def test_scikit_learns_generated_samples_hold_its_values():
     for name, (values, answers) in {
         "classification": make_classification(n_samples=1000, n_classes=2, random_state=1),
         "regression": make_regression(n_samples=1000, n_features=50, noise=0.1, random_state=1),
     }.items():
-        assert np.array_equal(load_sample(name).frame.to_numpy(), np.column_stack([values, answers]))
+        assert np.array_equal(load_sample(name).to_numpy(), np.column_stack([values, answers]))
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_a_sample_is_as_described_and_has_no_identifier(name):
+def test_a_sample_is_as_described_and_reads_the_same_from_a_file(name, read):
     dataset = read_table(Options(f"sample:{name}"))
-    assert SAMPLES[name].startswith(f"{len(dataset.frame):,} ")
+    assert f"{len(dataset.frame):,} " in SAMPLES[name].description or name == "sales"
     assert dataset.default_target == (dataset.frame.columns[-1],)
-    assert all(column.kind != "identifier" for column in describe_columns(dataset, {})[0])
+    assert ("made-up" in SAMPLES[name].description) or dataset.reading == ("from scikit-learn",)
+    from_file = read(load_sample(name).to_csv(index=False)).frame
+    pd.testing.assert_frame_equal(from_file, dataset.frame, check_categorical=False)

@@ -22,10 +22,19 @@ def plan_of(data, **options):
     return make_plan(read_table(options), options)
 
 
+LEAK = {"identifier": ("customer_id",), "suspect-leak": ("refund",)}
+PLANTED = {
+    "churn": LEAK,
+    "churn_later": LEAK,
+    "houses": {"identifier": ("house_id",), "target-copy": ("transfer_tax",)},
+    "sales": {"time-order": ("date",)},
+}
+
+
 @pytest.mark.parametrize("name", SAMPLES)
-def test_samples_need_no_target_and_raise_no_alarm(name):
+def test_samples_need_no_target_and_raise_only_the_alarms_that_were_planted(name):
     dataset, plan, _ = plan_of(f"sample:{name}")
-    assert (plan.targets, alarms(plan)) == (dataset.default_target, {})
+    assert (plan.targets, alarms(plan)) == (dataset.default_target, PLANTED.get(name, {}))
 
 
 def test_dates_written_as_eight_digits_order_the_folds(tmp_path):
