@@ -9,11 +9,13 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import psutil
 
 from spotcheck.api.public import start
+from spotcheck.api.run import Run
 from tests.engine.execution.clusters import DASK
 from tests.support.commands import TROUBLE, is_gone, wait_until
 from tests.support.runs import outcome
@@ -52,9 +54,15 @@ def count_workers() -> int:
         return len(client.nthreads())
 
 
+def are_both_fitting(run: Run) -> bool:
+    return run.log().count("has the table") == 2 and len(run.leaderboard().progress.fitting) == 2
+
+
 def compare_with_losses() -> None:
-    for words in ("link set lo up", "link add bridge type bridge", "address add 10.99.0.1/24 dev bridge"):
-        ip(words)
+    ip("link set lo up")
+    # Without an address of its own, a bridge borrows a port's and drops packets once that port is gone.
+    ip("link add bridge address 02:00:00:00:00:01 type bridge")
+    ip("address add 10.99.0.1/24 dev bridge")
     ip("link set bridge up")
     expected = outcome(start("sample:iris", **OPTIONS).wait())
     words = [DASK, "scheduler", "--host", "10.99.0.1", *NO_HTTP.split()]
@@ -66,7 +74,7 @@ def compare_with_losses() -> None:
         doomed = add_worker(number)
         wait_until(lambda: count_workers() == 2)
         run = start("sample:iris", cluster=SCHEDULER, **OPTIONS)
-        wait_until(lambda: run.log().count("has the table") == 2 and len(run.board().progress.fitting) == 2)  # noqa: B023
+        wait_until(partial(are_both_fitting, run))
         theirs = Path(f"/proc/{doomed.pid}/root", os.environ["TMPDIR"].lstrip("/"))
         assert list(theirs.glob("*/table.joblib")) and not list(theirs.glob("runs"))
         family = doomed.children(recursive=True)
