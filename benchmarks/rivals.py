@@ -1,10 +1,10 @@
 """`best` against AutoGluon, and `standard` against one CatBoost fit. Run it on an idle machine.
 
-    python -m benchmarks.rivals PRACTICE_FOLDER --python PYTHON [--tools A,B] [--tables A,B]
+    python -m benchmarks.rivals PRACTICE_FOLDER ENVIRONMENTS [--tools A,B] [--tables A,B]
 
 Each tool learns from 70% of a table and is scored on the rest. By default the tables are those that played
-no part in the portfolio. PYTHON belongs to an environment of its own, with AutoGluon, its boosters and its
-networks. Every time runs from the command to the written predictions.
+no part in the portfolio. The folder ENVIRONMENTS holds a virtual environment named autogluon, with
+AutoGluon, its boosters and its networks. Every time runs from the command to the written predictions.
 """
 
 import argparse
@@ -27,16 +27,19 @@ LARGE_FROM_ROWS, MAX_ROWS = 8_000, 150_000
 RIVALS = {"best": "autogluon", "standard": "catboost"}
 
 READ = """
-import sys
+import json, os, sys
 import pandas as pd
 
 folder, task, metric, budget = sys.argv[1:]
+os.chdir(folder)
+reported = None  # the score that the tool gives for its own winner
 train, test = (pd.read_csv(f"{folder}/{name}.csv") for name in ("train", "test"))
 """
 WRITE = """
 values = pd.DataFrame(model.predict_proba(test))[1] if task == "binary" else model.predict(test)
 column = "p(1)" if task == "binary" else "y"
 pd.DataFrame(values).set_axis([column], axis=1).to_csv(f"{folder}/out.csv", index=False)
+print("\\n" + json.dumps(reported and round(float(reported), 4)))
 """
 PROGRAMS = {
     "autogluon": """
@@ -54,7 +57,36 @@ train, test = (part.astype(dict.fromkeys(words, str)) for part in (train, test))
 kind = CatBoostRegressor if task == "regression" else CatBoostClassifier
 model = kind(cat_features=words, verbose=0, allow_writing_files=False).fit(train, target)
 """,
+    "autogluon-default": """
+from autogluon.tabular import TabularPredictor
+
+model = TabularPredictor("y", problem_type=task, eval_metric=metric, verbosity=0).fit(train)
+reported = model.leaderboard().set_index("model").score_val[model.model_best]
+""",
+    "pycaret": """
+from pycaret import classification, regression
+
+pycaret = regression if task == "regression" else classification
+column = {"roc_auc": "AUC", "accuracy": "Accuracy", "r2": "R2"}[metric]
+pycaret.setup(train, target="y", session_id=0, verbose=False)
+best = pycaret.compare_models(sort=column, verbose=False)
+reported = pycaret.pull()[column].iloc[0]
+model = pycaret.finalize_model(best)
+""",
+    # It leaves the split to its user, and the winner has to give probabilities where the metric needs them.
+    "lazypredict": """
+from lazypredict.Supervised import LazyClassifier, LazyRegressor
+from sklearn.model_selection import train_test_split
+
+target = train.pop("y")
+lazy = LazyRegressor() if task == "regression" else LazyClassifier()
+scores = lazy.fit(*train_test_split(train, target, test_size=0.2, random_state=0))[0]
+scores = scores[{"roc_auc": "ROC AUC", "accuracy": "Accuracy", "r2": "R-Squared"}[metric]].astype(float)
+scores = scores[[task != "binary" or hasattr(lazy.models[name], "predict_proba") for name in scores.index]]
+reported, model = scores.max(), lazy.models[scores.idxmax()].fit(train, target)
+""",
 }
+ENVIRONMENT_OF = {"catboost": "autogluon", "autogluon-default": "autogluon"}
 
 
 def call(*words: object) -> str:
@@ -73,7 +105,8 @@ def run_spotcheck(folder: Path, task: str, preset: str, budget: int) -> dict[str
     call(SPOTCHECK, "predict", result["run"], folder / "test.csv", "--out", folder / "out.csv", *more)
     return {
         "run seconds": round(seconds, 1),
-        "expected": [round(result["expected"][key], 4) for key in ("low", "score", "high")],
+        "reported": round(result["expected"]["score"], 4),
+        "interval": [round(result["expected"][key], 4) for key in ("low", "high")],
         "MB": round(Path(result["run"]).stat().st_size / 1e6, 1),
         "winner": result["winner"],
     }
@@ -87,7 +120,7 @@ def score(task: str, y_true: pd.Series, predictions: pd.DataFrame) -> float:
     )
 
 
-def measure(tool: str, frame: pd.DataFrame, task: str, python: str) -> dict[str, object]:
+def measure(tool: str, frame: pd.DataFrame, task: str, environments: Path) -> dict[str, object]:
     budget, trained = 60 if len(frame) >= LARGE_FROM_ROWS else 30, int(0.7 * len(frame))
     with tempfile.TemporaryDirectory() as os.environ["SPOTCHECK_HOME"]:
         folder = Path(os.environ["SPOTCHECK_HOME"])
@@ -95,7 +128,9 @@ def measure(tool: str, frame: pd.DataFrame, task: str, python: str) -> dict[str,
         frame[trained:].drop(columns="y").to_csv(folder / "test.csv", index=False)
         began, found = time.perf_counter(), {}
         if tool in PROGRAMS:
-            call(python, "-c", READ + PROGRAMS[tool] + WRITE, folder, task, METRICS[task], budget)
+            python = environments / ENVIRONMENT_OF.get(tool, tool) / "bin" / "python"
+            printed = call(python, "-c", READ + PROGRAMS[tool] + WRITE, folder, task, METRICS[task], budget)
+            found = {"reported": json.loads(printed.splitlines()[-1])}
         else:
             found = run_spotcheck(folder, task, tool, budget)
         seconds = round(time.perf_counter() - began, 1)
@@ -103,20 +138,25 @@ def measure(tool: str, frame: pd.DataFrame, task: str, python: str) -> dict[str,
     return {"score": round(actual, 5), "seconds": seconds} | found
 
 
+def read_coded(practice: Path, name: str, task: str) -> pd.DataFrame:
+    frame = read_shuffled(practice, name)[:MAX_ROWS]
+    return frame if task == "regression" else frame.assign(y=pd.factorize(frame.y, sort=True)[0])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("practice", type=Path)
-    parser.add_argument("--python")
+    parser.add_argument("environments", type=Path)
     parser.add_argument("--tools", default="best,autogluon,standard,catboost")
     parser.add_argument("--tables")
     given = parser.parse_args()
     tables, scores = list_tables(given.practice), {}
     for name in given.tables.split(",") if given.tables else tables.query("held_out").index:
-        frame, task = read_shuffled(given.practice, name)[:MAX_ROWS], tables.task[name]
-        frame = frame if task == "regression" else frame.assign(y=pd.factorize(frame.y, sort=True)[0])
+        task = tables.task[name]
+        frame = read_coded(given.practice, name, task)
         for tool in given.tools.split(","):
             if len(frame) >= LARGE_FROM_ROWS or tool not in ("standard", "catboost"):
-                found = measure(tool, frame, task, given.python)
+                found = measure(tool, frame, task, given.environments)
                 scores[tool, name] = found["score"]
                 print(f"{name:<14} {tool:<10} {json.dumps(found)}", flush=True)
     for ours, rival in RIVALS.items():
