@@ -42,8 +42,8 @@ def trial(frame: pd.DataFrame, rows: int, seed: int, **options: Any) -> list[dic
         run.wait()
         records = []
         for name in ("accuracy", "roc_auc") if run.plan.labels else ("rmse", "r2"):
-            run.compute_verdict(name)
-            board, metric = run.board(name), run.metric(name)
+            run.compute_expected_score(name)
+            board, metric = run.leaderboard(name), run.metric(name)
             fastest = next(row for row in board.rows if row.fastest)
             ExtraFits(run, [HoldoutSpec(row.name) for row in (board.winner, fastest)]).wait()
             run.wait()

@@ -115,7 +115,7 @@ def measure(folder, make_pool, scheduler=None, **choices):
             no_race=True,
             **choices,
         )
-    assert {row.status for row in run.board().rows} == {"done"}, run.log()
+    assert {row.status for row in run.leaderboard().rows} == {"done"}, run.log()
     return meters[0].jobs, *meters[0].spent
 
 

@@ -119,7 +119,7 @@ def read_in_every_way(path: str, clean: str) -> bool:
     with suppress(SpotcheckError):
         dataset = read_table(Options(path))
         assert dataset.frame.size and dataset.frame.columns.is_unique
-        inputs_for(dataset, describe_columns(dataset)[0])
+        inputs_for(dataset, describe_columns(dataset))
         return True
     return False
 

@@ -20,7 +20,7 @@ from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.schema import Schema
 from spotcheck.planning.plan import Plan, Scheme
 from spotcheck.ranking.bootstrap import Bootstrap
-from spotcheck.ranking.expected import Verdict, Winner, bias_before_race, expect
+from spotcheck.ranking.selection_bias import ExpectedScore, Winner, bias_before_race, expect
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.splitters import Split
 from spotcheck.steps.race import checkpoints, find_behind
@@ -31,7 +31,7 @@ from spotcheck.tasks.registry import TASKS
 
 def judge_guesses(
     y_true: np.ndarray, guesses: np.ndarray, seed: int, metric: str = "accuracy", race: bool = False
-) -> tuple[int, float, Verdict]:
+) -> tuple[int, float, ExpectedScore]:
     """The winner, its mean and the verdict, for models (rows of `guesses`) that need no fitting."""
     splits = tuple(Split(*pair) for pair in KFold(10, shuffle=True, random_state=seed).split(y_true))
     schema, scheme = Schema((), labels={"y": ("0", "1")}), Scheme("kfold", 10, 1, "", test_over_train=1 / 9)

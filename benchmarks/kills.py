@@ -94,7 +94,7 @@ def finish_with_kills(run: Run, kills: int, rng: random.Random, pause: float, wo
         ):
             break
         assert seen <= stored_folds(run), "a finished fold was lost or fitted again"
-        landed += run.board().state == "stopped"
+        landed += run.leaderboard().state == "stopped"
         run.resume()
     assert run.wait().state == "finished"
     return landed
@@ -111,7 +111,7 @@ def in_a_step(work: str, begin: Callable[[], Run], kills: int, rng: random.Rando
     while kills:
         run = begin()
         kills -= finish_with_kills(run, kills, rng, 1.0, work)
-        assert outcome(run.board()) == expected
+        assert outcome(run.leaderboard()) == expected
         print(f"{work}: {kills} kills to go", file=sys.stderr)
     return unbroken
 
@@ -123,7 +123,7 @@ def asking(path: Path, ask: Callable[[Run], Any]) -> Run:
 
 
 def in_predict(run: Run, kills: int, rng: random.Random) -> None:
-    out, expected = run.path.with_name("predicted.csv"), outcome(run.board())
+    out, expected = run.path.with_name("predicted.csv"), outcome(run.leaderboard())
 
     def predicting(path: Path) -> psutil.Popen:
         out.unlink(missing_ok=True)
@@ -143,7 +143,7 @@ def in_predict(run: Run, kills: int, rng: random.Random) -> None:
             has_kept_model = file.query("SELECT 1 FROM models")
         if has_kept_model:
             assert predicting(path).wait() == 0 and out.read_bytes() == whole
-        assert outcome(open_run(path).board()) == expected
+        assert outcome(open_run(path).leaderboard()) == expected
 
 
 def in_migration(folder: Path, kills: int, rng: random.Random) -> None:
@@ -156,14 +156,14 @@ def in_migration(folder: Path, kills: int, rng: random.Random) -> None:
     for packed in FORMAT_1:
         (path := folder / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
         saved.append(
-            (path, outcome(open_run(path).board()), float(migrating(copy_of(path)).communicate()[0]))
+            (path, outcome(open_run(path).leaderboard()), float(migrating(copy_of(path)).communicate()[0]))
         )
     while kills:
         original, expected, seconds = rng.choice(saved)
         process = migrating(path := copy_of(original))
         time.sleep(rng.uniform(0, seconds))
         kills -= kill(process, path, rng, "migration") and not process.communicate()[0]
-        assert outcome(open_run(path).board()) == expected
+        assert outcome(open_run(path).leaderboard()) == expected
 
 
 def main() -> None:

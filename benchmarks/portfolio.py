@@ -194,7 +194,7 @@ def short_names(learner: str) -> dict[str, tuple[str, str, str]]:
 
 
 def write_portfolio(results: list[Results]) -> None:
-    orders, settings = {}, dict(portfolio.numbered_settings())  # presets and users may name the earlier ones
+    orders, settings = {}, dict(portfolio.numbered_models())  # presets and users may name the earlier ones
     for learner in ("classifier", "regressor"):
         orders[learner], numbered = {}, short_names(learner)
         for size in portfolio.SIZES:

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import spotcheck
+from spotcheck.data.findings import column_findings
 from spotcheck.data.kinds import describe_columns
 from spotcheck.data.read import read_table
 from spotcheck.options import Options
@@ -61,7 +62,8 @@ PLANS = [
 def readings(folder: Path) -> Iterator[Check]:
     for name, shape, column, missing, identifiers in READINGS:
         dataset = read_table(Options(str(folder / name)))
-        columns, findings = describe_columns(dataset, {})
+        columns = describe_columns(dataset)
+        findings = column_findings(dataset, columns)
         yield f"{name}: shape", (dataset.frame.shape, column in dataset.frame), (shape, True)
         yield f"{name}: missing values", sum(column.missing for column in columns), missing
         yield f"{name}: identifiers", [c.name for c in columns if c.role != "feature"], identifiers

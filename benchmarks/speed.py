@@ -133,7 +133,7 @@ def measure(case: Case, folder: Path, data: str | None) -> dict[str, object]:
     loop = plain_loop(case.loop) if case.loop else None
     words = [word.format(data=data, table=table) for word in case.arguments.split()]
     seconds, leaders, peak = watch([COMMAND, "run", *words, "--out", str(path)], path)
-    board, began = open_run(path).board(), time.perf_counter()
+    board, began = open_run(path).leaderboard(), time.perf_counter()
     subprocess.run([COMMAND, "show", str(path)], stdout=subprocess.DEVNULL, check=True)
     tied = {row.name for row in board.rows if row.tied}
     figures = {

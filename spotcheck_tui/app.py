@@ -182,7 +182,7 @@ class SpotcheckApp(App[None], inherit_bindings=False):
         for run in {str(run.path): run for run in self.watched}.values():
             with suppress(SpotcheckError):  # it has been deleted since
                 if not run.does_only_unasked_work():
-                    found[run] = run.board()
+                    found[run] = run.leaderboard()
         return found
 
     @worker(HOLDS_KEYS)

@@ -29,9 +29,7 @@ def write_report(
 ) -> None:
     run.check_not_its_table(path)
     suffix = check_output(path, list(FORMATS), overwrite, [run.path]).suffix.lower()
-    if not run.is_live:
-        run.compute_verdict(metric)
-    leaderboard = run.board(metric)
+    leaderboard = run.leaderboard_with_expected_score(metric)
     if suffix in (".csv", ".json"):
         (report.write_csv if suffix == ".csv" else report.write_json)(leaderboard, path, overwrite)
     else:

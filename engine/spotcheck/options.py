@@ -23,6 +23,7 @@ TRYING = "What to try"
 SCORING = "How to score"
 RUNNING = "How to run"
 OUTPUT = "Output"
+DEFAULT_PRESET, BEST = "standard", "best"
 BUDGET_OF_BEST = 60.0  # seconds, where --budget gives none
 # Chosen for one target and task, these say nothing about another.
 OF_ONE_TASK = ("positive", "metric", "costs", "threshold")
@@ -236,7 +237,7 @@ class Options:
         "Do not stratify",
         "flag",
         "",
-        "Do not balance the classes across splits. With a holdout, this applies to that split alone.",
+        "Do not stratify the splits by class. With --holdout, this applies to that split alone.",
     )
     group: str | None = option(
         SCORING, "Group column", "text", "COLUMN", "Keep rows with the same value in one fold, or 'none'."
@@ -315,18 +316,18 @@ class Options:
         "Fit time limit",
         "number",
         "SECONDS",
-        "The most seconds that one fit may take.",
+        "The time limit for one fit, in seconds.",
         minimum=0.01,
     )
     budget: float | None = option(
-        RUNNING, "Time budget", "number", "SECONDS", "The most seconds that the run may take.", minimum=0.1
+        RUNNING, "Time budget", "number", "SECONDS", "The time limit for the run, in seconds.", minimum=0.1
     )
     memory: float | None = option(
         RUNNING,
         "Memory limit",
         "number",
         "GB",
-        "The most gigabytes that each worker may use.",
+        "The memory limit for each worker, in GB.",
         minimum=0.05,
         maximum=10**6,
     )
@@ -372,6 +373,11 @@ class Options:
     def without(self, *names: str) -> "Options":
         """With these options back at their defaults."""
         return replace(self, **{name: getattr(DEFAULTS, name) for name in names})
+
+    @property
+    def presets(self) -> tuple[str, ...]:
+        """Those in force: `models` replaces the default one."""
+        return self.preset or (() if self.models else (DEFAULT_PRESET,))
 
     def arguments(self) -> list[str]:
         """The words after `spotcheck run` that give these options."""

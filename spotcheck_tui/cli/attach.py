@@ -22,7 +22,7 @@ def attach(reference: str, theme: str, as_json: bool, ascii_only: bool, **values
     """Open RUN in the app. With --json, or with no terminal, wait for it and print its leaderboard."""
     given, run = cli.to_options(None, values), open_run(reference)
     options = replace(run.options, top=given.top) if values["top"] else run.options
-    run.board(given.metric)  # a wrong metric is refused before the screen opens
+    run.leaderboard(given.metric)  # a wrong metric is refused before the screen opens
     if as_json or not has_terminal():
         return follow_and_print(run, options.top, as_json, ascii_only, owns_run=False, metric=given.metric)
     from spotcheck_tui.launch import run_app

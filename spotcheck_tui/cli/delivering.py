@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -25,9 +25,14 @@ if TYPE_CHECKING:
 SECONDS_FOR_A_LOG = 10  # between two lines on the progress of one piece of work
 
 
-def may_overwrite(out: str, overwrite: bool) -> bool:
+def may_overwrite(out: str, suffixes: Iterable[str], overwrite: bool, *sources: str | None) -> bool:
+    """Refuses `out` before any work is done, and asks about replacing it only if nothing else is wrong."""
+    from spotcheck.api.deliver import check_output
+
+    check_output(out, list(suffixes), True, sources)
     can_ask = sys.stdin.isatty() and sys.stderr.isatty()
     if overwrite or not (can_ask and os.path.isfile(os.path.expanduser(out))):
+        check_output(out, list(suffixes), overwrite)
         return overwrite
     if not click.confirm(f"{plain(out)} exists. Replace it?", err=True):
         raise SpotcheckError("Nothing was written.")

@@ -37,9 +37,7 @@ def export(reference: str, overwrite: bool, as_json: bool, ascii_only: bool, **v
     from spotcheck.api import deliver
 
     options = cli.to_options(None, values)
-    deliver.check_output(out, list(deliver.FORMATS), True)
-    overwrite = may_overwrite(out, overwrite)
-    deliver.check_output(out, list(deliver.FORMATS), overwrite)
+    overwrite = may_overwrite(out, deliver.FORMATS, overwrite)
     with watching(ascii_only) as watch:
         watch.begin("Opening the run")
         done = deliver.export(

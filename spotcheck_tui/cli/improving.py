@@ -42,7 +42,7 @@ def improve(reference: str, flags: dict[str, Any], ask: Callable[["Run"], str]) 
     problems = _print_result(
         run, token, flags["top"] or run.options.top, flags["as_json"], flags["ascii_only"]
     )
-    leaderboard = run.board()
+    leaderboard = run.leaderboard()
     tell("\n".join([*(problems if flags["as_json"] else ()), way_back(run, leaderboard)]))
     if leaderboard.failure:
         raise SpotcheckError(leaderboard.failure)
@@ -59,7 +59,7 @@ def _print_result(
     from spotcheck_tui.pages.results import results_page
     from spotcheck_tui.pages.tuning import improvements_page
 
-    leaderboard, found = run.board(), read_improvements(run, token)
+    leaderboard, found = run.leaderboard(), read_improvements(run, token)
     if as_json:
         print_json(board_json(leaderboard) | found.to_json())
     elif token:

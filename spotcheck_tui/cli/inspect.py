@@ -60,7 +60,7 @@ class InspectCommand(cli.Command):
     "--keep-threshold",
     is_flag=True,
     group=PLOTTING,
-    help="Keep that number for this model, or that goal for all.",
+    help="Save --threshold: a number for this model, or a goal for every model.",
 )
 @cli.option("--forget-threshold", is_flag=True, group=PLOTTING, help="Go back to the run's own threshold.")
 @cli.option("--rows", group=PLOTTING, help="How many rows to list (default: 10).", **COUNT)

@@ -43,9 +43,7 @@ def predict(
 
     request = cli.to_request(PredictRequest, values)
     out, options = str(request.out), cli.to_options(data, values)
-    deliver.check_output(out, list(deliver.WRITERS), True, [data, reference])
-    overwrite = may_overwrite(out, overwrite)
-    deliver.check_output(out, list(deliver.WRITERS), overwrite)
+    overwrite = may_overwrite(out, deliver.WRITERS, overwrite, data, reference)
     with watching(ascii_only) as watch:
         watch.begin("Opening the model")
         source, notes = open_source(reference, request.model, request.threshold, options)

@@ -48,7 +48,7 @@ def resume(
         run.add_models(options)
     elif options.exclude:
         run.skip(options.exclude)
-    eliminated = [row.name for row in run.board().rows if row.status == "dropped"] if complete else []
+    eliminated = [row.name for row in run.leaderboard().rows if row.status == "dropped"] if complete else []
     run.complete(eliminated, options.budget)
     if not (is_adding or eliminated):
         run.resume(options.budget, options.no_race)

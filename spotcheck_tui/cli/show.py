@@ -31,9 +31,7 @@ def show(
         versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
         click.echo(plain_lines(f"{run.command}\n{versions}\n\n{run.log()}"))
         return 0
-    if not run.is_live:
-        run.compute_verdict(options.metric)
-    leaderboard = run.board(options.metric)
+    leaderboard = run.leaderboard_with_expected_score(options.metric)
     top = values["top"] or (len(leaderboard.rows) if every_model else run.options.top)
     print_leaderboard(leaderboard, top, as_json, ascii_only, every_model)
     if leaderboard.progress.fitting and not as_json:

@@ -25,6 +25,6 @@ def stop(reference: str, skip: tuple[str, ...]) -> None:
         tell(f"Skipping {listed(names)}." if names else "Those models have ended already.")
     elif run.is_live:
         run.stop_and_wait()
-        tell(way_back(run, run.board()))
+        tell(way_back(run, run.leaderboard()))
     else:
-        tell("That run is not going.")
+        tell("That run is not running.")

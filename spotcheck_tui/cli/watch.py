@@ -47,8 +47,8 @@ def follow_and_print(
 ) -> int:
     was_followed = follow(run, ascii_only, owns_run)
     if metric and was_followed:
-        run.compute_verdict(metric)
-    leaderboard = run.board(metric)
+        run.compute_expected_score(metric)
+    leaderboard = run.leaderboard(metric)
     print_leaderboard(leaderboard, top, as_json, ascii_only)
     tell(way_back(run, leaderboard))
     if leaderboard.failure:
@@ -57,7 +57,7 @@ def follow_and_print(
 
 
 def announce_detached(run: "Run", as_json: bool) -> int:
-    leaderboard = run.board()
+    leaderboard = run.leaderboard()
     if as_json:
         print_leaderboard(leaderboard, 0, True, False)
     else:

@@ -28,12 +28,12 @@ KEY_ADVICE = {
         "regular-steps": "The setting Horizon forecasts from the recent past, which these models cannot see.",
         "forecast": "The settings Horizon, Series and Known in advance change this.",
         "outdated-splits": "Changing the setting Group column or Time column cuts new splits.",
-        "fewer-folds": "Only more data allows more, and the setting Folds gives fewer.",
-        "imbalanced metric-changed": "Press m among the models to rank by another metric.",
+        "fewer-folds": "More folds need more data. To use fewer, change the setting Folds.",
+        "imbalanced metric-changed": "Press m on the Models or Results screen to rank by another metric.",
         "wide-table": "The setting Preprocessing can select fewer columns, as select:20 does.",
         "test-overlap": "Remove those rows, or use the setting Holdout share instead.",
         "where-target": "Clear the row filter in the palette (Ctrl+P) to score on every row.",
-        "no-lightgbm": "Switch LightGBM off among the models to end this warning.",
+        "no-lightgbm": "Switch LightGBM off on the Models screen to end this warning.",
         "holdout-disagrees": "The winner's details (Enter) show its worst rows, and its score by group.",
     }.items()
     for code in codes.split()

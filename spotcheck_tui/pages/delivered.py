@@ -28,7 +28,7 @@ def delivered_sentences(done: Delivery) -> list[str]:
             _needs(done.path, done.requirements),
             _usage(str(done.path), bool(card.schema.forecast)),
         ]
-    wrote = f"Wrote {count(len(done.frame), 'row')} of {listed(done.frame.columns)} to {done.path}."
+    wrote = f"Wrote {count(len(done.frame), 'row')} to {done.path}: {listed(done.frame.columns, MAX_LABELS)}."
     if forecast := card.schema.forecast:
         times = as_text(done.frame[forecast.timeline.time].sort_values()).tolist()
         model += f" The forecast runs from {times[0]} to {times[-1]}."

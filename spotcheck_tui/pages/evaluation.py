@@ -89,7 +89,7 @@ def _drift(found: Evaluation) -> list[Block]:
         Column("change", clip_to=20, wraps=True),
     ]
     lead = f"{len(drifted):,} of {compared} {'has' if len(drifted) == 1 else 'have'} drifted."
-    more = f"{count(len(drifted) - len(rows), 'more column')} are not listed. " * (len(drifted) > len(rows))
+    more = f"Not listed: {count(len(drifted) - len(rows), 'more column')}. " * (len(drifted) > len(rows))
     legend = (
         "Importance is how much of the predictions' spread comes from the column. " * bool(found.card.targets)
         + "PSI is the population stability index, and over 0.25 is a large change."

@@ -34,7 +34,7 @@ def condition_preview(dataset: Dataset, warnings: list[str]) -> list[Block]:
     assert dataset.where is not None and dataset.kept is not None
     kept, missing = dataset.kept, dataset.where.missing
     facts = f"It keeps {int(kept.sum()):,} of {count(len(kept), 'row')} ({kept.mean():.0%})."
-    facts += f" {missing:,} have a missing value, and are left out." * (missing > 0)
+    facts += f" It leaves out {count(missing, 'row')} with a missing value." * (missing > 0)
     shown = np.sort([*np.flatnonzero(kept)[: ROWS // 2], *np.flatnonzero(~kept)[: ROWS // 2]])
     frame = dataset.frame[[source.name for source in dataset.where.sources]].iloc[shown]
     frame.insert(0, "", np.where(kept[shown], "kept", "left out"))

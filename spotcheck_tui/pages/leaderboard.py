@@ -21,7 +21,7 @@ STANDINGS = {"best": Span("as good", ACCENT), "close": Span("as good", ACCENT), 
 FAULTS = {"failed": Span("failed", BAD), "timeout": Span("timed out", WARNING)}
 NOT_TRIED = {
     "budget": "not tried, since the time ran out",
-    "unhelpful": "not tried, since its kind did not help",
+    "unhelpful": "not tried, since similar models did not help",
 }
 
 

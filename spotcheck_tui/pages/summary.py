@@ -21,7 +21,7 @@ SEPARATION = (  # by silhouette, after Kaufman and Rousseeuw
 )
 ONE_IN_FEW = 0.36  # below this, a precision reads better as 1 in 3 than as 3 in 10
 EXPLANATIONS = (
-    "The top score flatters its model, which was picked for scoring well. The score to expect has that"
+    "The top score is optimistic, because its model was picked for scoring well. The score to expect has that"
     " luck taken out, and the range beside it is a 95% interval.",
     '"As good" means within 0.01 of the best score, or within 1% for an error. "Unclear" is further behind,'
     " though this data cannot prove that the gap is so large."

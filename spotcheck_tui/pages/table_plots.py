@@ -124,13 +124,13 @@ def _target(table: TableView, width: int, height: int) -> list[Block]:
     page: list[Block] = [class_counts(table)]
     if not table.has_classes:
         column = next(column for column in table.schema.columns if column.name == groups.target)
-        quarters = Words("Its quarters stand in for classes in the other plots.", MUTED)
+        quarters = Words("The other plots group the rows by its quartiles.", MUTED)
         page = [histogram(table, column, width, 10, min(width // 2, 50)), quarters, *page]
     if len(groups.names) <= MAX_LEVELS:
         lines_above = len(groups.names) + (5 if table.has_classes else 19)
         page.append(_along_the_rows(table, width, height - lines_above))
     unlabelled = len(groups.codes) - sum(groups.counts)
-    return page + [Words(f"{count(unlabelled, 'row')} with no target are left out.", WARNING)] * bool(
+    return page + [Words(f"This leaves out {count(unlabelled, 'row')} with no target.", WARNING)] * bool(
         unlabelled
     )
 

@@ -83,7 +83,7 @@ def _search(search: Tuned, found: Improvements) -> list[Block]:
     ]
     if nested := search.nested:
         [(chosen, times)] = Counter(map(hyperparameters, nested.chosen)).most_common(1)
-        agreed = f"{times} of them chose {chosen}" if times > 1 else "Each chose other values"
+        agreed = f"{times} of them chose {chosen}" if times > 1 else "Each outer fold chose different values"
         how = f", which is unbiased ({len(nested.scores)} outer and {nested.inner} inner folds)."
         facts.append(
             (

@@ -175,12 +175,12 @@ def text_of(cell: Cell) -> str:
     return "" if isinstance(cell, Bar | Histogram) else "".join(span.text for span in spans(cell))
 
 
-def bars_for(values: Sequence[float | None], style: str = ACCENT) -> list[Bar]:
+def bars_for(values: Sequence[float | None]) -> list[Bar]:
     """On one scale. The bars of negative numbers run to the left."""
     known = [value or 0.0 for value in values]
     low, high = min([*known, 0.0]), max([*known, 0.0])
     span = (high - low) or 1.0
-    return [Bar((min(value, 0) - low) / span, (max(value, 0) - low) / span, style) for value in known]
+    return [Bar((min(value, 0) - low) / span, (max(value, 0) - low) / span) for value in known]
 
 
 def number_table(

@@ -3,7 +3,7 @@
 from typing import Literal
 
 # With "plain", marks and shading stand in for colours and fine dots.
-Look = Literal["dark", "light", "plain"]
+ColourMode = Literal["dark", "light", "plain"]
 
 ACCENT = "cyan"
 GOOD = "green"

@@ -74,7 +74,7 @@ def score(value: float | None, decimals: int | None = None) -> str:
         return MISSING
     if decimals is None:
         decimals = decimals_for([value])
-    if abs(value) >= 1e10 or decimals > 9:
+    if abs(value) >= 1e10 or decimals > 7:
         return f"{value:.3e}"
     return f"{value:z,.{decimals}f}"
 

@@ -1,5 +1,6 @@
 """A screen asks for another by posting one of these, and the app opens it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,7 @@ from textual.message import Message
 
 if TYPE_CHECKING:
     from spotcheck.api.draft import Draft
+    from spotcheck.api.improve import PendingStep
     from spotcheck.api.leaderboard import Leaderboard
     from spotcheck.api.run import Run
 
@@ -34,3 +36,4 @@ class OpenDetails(Message):
     plot: str
     top: int = 10
     row: int | None = None  # whose reasons are to be found at once
+    follow_step: "Callable[[PendingStep], None]" = lambda step: None  # for tuning that is started there

@@ -9,7 +9,7 @@ from textual.geometry import Size
 from spotcheck_tui.render.blocks import Block, Words
 from spotcheck_tui.render.terminal.page import page_lines, with_cut_marked
 from spotcheck_tui.widgets.lines import Lines, with_scroll_bar
-from spotcheck_tui.widgets.theme import look_of
+from spotcheck_tui.widgets.theme import colour_mode_of
 
 SCROLL_BAR = 2
 # The keys of anything that moves or scrolls. Its action is given a number of lines or pages.
@@ -43,7 +43,7 @@ class Page(Lines):
         )
 
     def _all_lines(self, width: int, height: int) -> list[Text]:
-        room = width, 0 if self.styles.is_auto_height else height, look_of(self.app)
+        room = width, 0 if self.styles.is_auto_height else height, colour_mode_of(self.app)
         if self._laid_out[0] != room:
             self._laid_out = room, page_lines(self.blocks, *room)
         return self._laid_out[1]

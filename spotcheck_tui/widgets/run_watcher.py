@@ -38,7 +38,7 @@ class RunWatcher(Widget):
         self.trouble = ""  # why the leaderboard may be out of date
         self.work: dict[Hashable, Work] = {}
         self.progress: dict[Hashable, Progress] = {}
-        self._judged: set[tuple[str, int]] = set()
+        self._requested: set[tuple[str, int]] = set()
         self._timer: Timer | None = None
 
     def on_mount(self) -> None:
@@ -73,21 +73,21 @@ class RunWatcher(Widget):
             else:
                 self.progress[key] = progress
         try:
-            self.leaderboard, self.trouble = await in_thread(self.run.board, self.metric), ""
+            self.leaderboard, self.trouble = await in_thread(self.run.leaderboard, self.metric), ""
         except SpotcheckError as trouble:
             self.trouble = str(trouble)
         else:
-            self._judge(self.leaderboard)
+            self._ensure_expected_score(self.leaderboard)
 
-    def _judge(self, leaderboard: Leaderboard) -> None:
+    def _ensure_expected_score(self, leaderboard: Leaderboard) -> None:
         """A runner works out the expected score under the run's own metric only."""
         asked = leaderboard.metric, leaderboard.progress.done
         is_lacking = leaderboard.state != "running" and leaderboard.winner and not leaderboard.expected
-        if is_lacking and asked not in self._judged:
-            self._judged.add(asked)
+        if is_lacking and asked not in self._requested:
+            self._requested.add(asked)
             self._work_out_expected(leaderboard.metric)
 
     @worker("expected")
     async def _work_out_expected(self, metric: str) -> None:
-        await in_thread(self.run.compute_verdict, metric)
+        await in_thread(self.run.compute_expected_score, metric)
         self.read()

@@ -9,7 +9,7 @@ from textual.color import Color
 from textual.filter import LineFilter
 from textual.theme import BUILTIN_THEMES, Theme
 
-from spotcheck_tui.render.styles import Look
+from spotcheck_tui.render.styles import ColourMode
 from spotcheck_tui.render.terminal.ascii import ascii_segments
 
 # All shades are from the 256-colour table, so that they look the same inside tmux.
@@ -59,6 +59,6 @@ class AsciiFilter(LineFilter):
         return list(ascii_segments(segments))
 
 
-def look_of(app: App) -> Look:
+def colour_mode_of(app: App) -> ColourMode:
     is_plain = app.theme == COLOURLESS.name or any(isinstance(f, AsciiFilter) for f in app.get_line_filters())
     return "plain" if is_plain else "dark" if app.current_theme.dark else "light"

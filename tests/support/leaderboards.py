@@ -96,13 +96,13 @@ class ScriptedRun:
         self.options = Options(data="ships.csv", target=("Survived",))
         self.reference, self.judged, self.plan = board.name, {}, board.plan
 
-    def board(self, metric=None):
+    def leaderboard(self, metric=None):
         if metric in (None, self.shown.metric):
             return self.shown
         rows = [replace(row, mean=row.means.get(metric), rank=None) for row in self.shown.rows]
         return board_of(rows, metric=metric, state=self.shown.state, expected=self.judged.get(metric))
 
-    def compute_verdict(self, metric):
+    def compute_expected_score(self, metric):
         self.judged[metric] = Interval(0.71, 0.66, 0.76)
 
     def entries(self, names):

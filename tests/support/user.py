@@ -71,13 +71,14 @@ class User:
     async def until(self, words):
         async with asyncio.timeout(PATIENCE):
             while words not in self.prose:
+                assert not self.app._exception
                 await self.pilot.pause(0.05)
 
     async def settle(self):
         """Waits for the keys and the work that they start, but not for work that waits for the user."""
         quiet = 0
         async with asyncio.timeout(PATIENCE):
-            while quiet < 2 and not self.app._exit:
+            while quiet < 2 and not (self.app._exit or self.app._exception):
                 await self.pilot.pause(0.003)
                 is_busy = self.app.keys.waiting._unfinished_tasks or any(
                     map(self._is_at_work, self.app.workers)

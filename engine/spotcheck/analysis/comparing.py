@@ -1,6 +1,6 @@
-"""Models side by side: two of them in depth, or the whole board."""
+"""Models side by side: two of them in depth, or the whole leaderboard."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import reduce
 
 import numpy as np
@@ -9,21 +9,9 @@ from spotcheck.analysis.listing import Listing, first_rows
 from spotcheck.analysis.plot_data import Numbers, PlotData, TestedRows
 from spotcheck.catalog.titles import family_title
 from spotcheck.errors import SpotcheckError
-from spotcheck.ranking.leaderboard import Leaderboard, Row
+from spotcheck.ranking.bootstrap import Bootstrap
 from spotcheck.ranking.rank import Chances, chances, chances_by_draws, paired_differences
 from spotcheck.tasks.task import in_labels
-
-DRAWS = 500
-CELLS_AT_ONCE = 2_000_000
-
-
-def family_leaders(board: Leaderboard) -> list[Row]:
-    """The best of each family, best first."""
-    leaders: dict[str, Row] = {}
-    for row in board.ranked:
-        if not row.baseline:
-            leaders.setdefault(row.family, row)
-    return list(leaders.values())
 
 
 def difference(data: PlotData) -> Numbers:
@@ -111,7 +99,7 @@ def alike(data: PlotData) -> Numbers:
     if data.task.has_classes:
         return {"measure": "agreement", "matrix": [(predicted == own).mean(axis=1) for own in predicted]}
     with np.errstate(all="ignore"):
-        return {"measure": "correlation", "matrix": np.corrcoef(predicted)}
+        return {"measure": "correlation", "matrix": np.atleast_2d(np.corrcoef(predicted))}
 
 
 def _common_rows(data: PlotData) -> list[TestedRows]:
@@ -123,17 +111,12 @@ def _common_rows(data: PlotData) -> list[TestedRows]:
 
 
 def _chances_on_rows(data: PlotData, negligible: float) -> Chances:
-    """A paired bootstrap, which draws a group's rows together."""
-    pair, metric, units = _common_rows(data), data.metric, data.rows.units
-    positions = pair[0].positions
-    distinct, unit = np.unique(positions if units is None else units[positions], return_inverse=True)
-    generator, size = np.random.default_rng(data.plan.seed), len(distinct)
-    at_once = int(np.clip(CELLS_AT_ONCE // len(unit), 1, DRAWS))
-    leads = []
-    for _ in range(DRAWS // at_once):
-        weights = generator.multinomial(size, np.full(size, 1 / size), at_once)[:, unit].astype(float)
-        first, second = (
-            metric.draws(data.plan.outcome(data.rows, positions, t.prediction, weights)) for t in pair
-        )
-        leads.append(paired_differences(first.tolist(), second.tolist(), metric.sign))
-    return chances_by_draws(np.concatenate(leads), negligible)
+    assert data.rows.holdout is not None
+    bootstrap, metric = Bootstrap(data.plan, replace(data.rows, splits=(data.rows.holdout,))), data.metric
+    first, second = (
+        bootstrap.score(metric, bootstrap.restrict({0: model.folds[0].prediction}), bootstrap.drawn).tolist()
+        for model in data.models
+    )
+    if len(leads := paired_differences(first, second, metric.sign)):
+        leads = leads.mean() + (leads - leads.mean()) * bootstrap.narrowing
+    return chances_by_draws(leads, negligible)

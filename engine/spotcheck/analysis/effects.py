@@ -90,7 +90,7 @@ def _curve(effect: Effect, name: str | None) -> EffectCurve | None:
 def _described(cells: pd.Series, is_category: bool, effect: Effect, curve: EffectCurve | None) -> Numbers:
     assert curve is not None
     kind, values = "category" if is_category else stored_as(cells), cells.take(effect.rows)
-    places = [None] * len(values) if is_category else places_of(values)
+    places = [None] * len(values) if is_category else axis_positions(values)
     points = zip(_labels(values, kind), places, effect.counts, *curve[1:], strict=True)
     mean, low, high = (np.array(part) for part in curve[1:])
     return {
@@ -99,13 +99,13 @@ def _described(cells: pd.Series, is_category: bool, effect: Effect, curve: Effec
         "of": curve.quantity.as_json,
         "average": np.average(mean, weights=effect.counts),
         "points": [dict(zip(("label", "x", "rows", "mean", "low", "high"), p, strict=True)) for p in points],
-        "deciles": [] if is_category else places_of(cells.take(effect.deciles)),
+        "deciles": [] if is_category else axis_positions(cells.take(effect.deciles)),
         # Some two values are set apart by more than the folds differ there.
         "is_clear": bool(low.max() > high.min()),
     }
 
 
-def places_of(values: pd.Series) -> list[float | None]:
+def axis_positions(values: pd.Series) -> list[float | None]:
     """A date is in days since 1970."""
     numbers = days_since_1970(values.to_numpy()) if stored_as(values) == "date" else values.to_numpy(float)
     return [number if np.isfinite(number) else None for number in numbers.tolist()]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from spotcheck.analysis.effects import places_of
+from spotcheck.analysis.effects import axis_positions
 from spotcheck.analysis.plot_data import Numbers, PlotData
 from spotcheck.catalog.recipe import LAST_VALUE, SEASONAL
 from spotcheck.data.values import as_text
@@ -75,7 +75,7 @@ def course(data: PlotData) -> Numbers:
     return {
         "series": name,
         "times": as_text(times).tolist(),
-        "x": places_of(times) if times.dtype.kind in "fM" else order[drawn],
+        "x": axis_positions(times) if times.dtype.kind in "fM" else order[drawn],
         "actual": rows.target[drawn],
         "forecast": [*blank, *own.prediction.values],
         "step": [*blank, *rows.by_row["ahead"][own.positions].astype(int)],

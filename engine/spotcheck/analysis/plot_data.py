@@ -15,7 +15,6 @@ from spotcheck.resampling.resampling import Rows
 from spotcheck.store.results import Entry
 from spotcheck.store.specs import InspectSpec
 from spotcheck.tasks.metric import Metric, Prediction, concatenate
-from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.task import Task
 from spotcheck.tasks.threshold import OWN, Goal, Threshold
 
@@ -106,11 +105,11 @@ class PlotData:
 
     @property
     def task(self) -> Task:
-        return TASKS[self.plan.task]
+        return self.board.task
 
     @property
     def metric(self) -> Metric:
-        return self.task.metric(self.board.metric)
+        return self.board.ranked_by
 
     @property
     def model(self) -> InspectedModel:

@@ -28,8 +28,8 @@ from spotcheck.tasks.registry import TASKS
 
 CLASSES = tuple(name for name, task in TASKS.items() if task.has_classes)
 CLASSIFIERS = tuple(name for name in CLASSES if TASKS[name].learner == "classifier")
-NUMBERS = ("regression",)
-ONE_TARGET = (*CLASSES, *NUMBERS)
+REGRESSION = ("regression",)
+ONE_TARGET = (*CLASSES, *REGRESSION)
 SEVERAL_TARGETS = tuple(name for name, task in TASKS.items() if task.has_several_targets)
 SUPERVISED = (*ONE_TARGET, *SEVERAL_TARGETS)
 CLUSTERS = ("clustering",)
@@ -119,7 +119,7 @@ DECLARED = (
         "The folds' forecasts beside what happened",
         "Each forecast uses only what was known when it began.",
         forecast.course,
-        NUMBERS,
+        REGRESSION,
         settings=("series",),
         needs_horizon=True,
     ),
@@ -128,9 +128,9 @@ DECLARED = (
         "Error by step",
         HOW_GOOD,
         "A forecast's error and MASE at each step ahead, beside a baseline's",
-        "A MASE of 1 is the error that repeating the last season had in the past.",
+        "A MASE below 1 beats the past error of repeating the last season.",
         forecast.by_step,
-        NUMBERS,
+        REGRESSION,
         needs_horizon=True,
     ),
     Plot(
@@ -215,7 +215,7 @@ DECLARED = (
         "Calibration",
         HOW_GOOD,
         "Whether the predicted probabilities match how often a class occurs",
-        "On the diagonal, a probability comes true as often as it says. Points of few rows stray by chance.",
+        "On the diagonal, a probability comes true as often as it says. Points with few rows are noisy.",
         curves.calibration,
         CLASSIFIERS,
         "probabilities",
@@ -251,9 +251,9 @@ DECLARED = (
         "Residuals",
         WHERE_FAILS,
         "Predicted against actual, the residuals, and the worst rows",
-        "Accurate points lie near the dotted line. A bend shows a missed pattern, and a fan growing errors.",
+        "Accurate points lie near the dotted line. A bend is a missed pattern, and a fan is a growing error.",
         errors.residuals,
-        NUMBERS,
+        REGRESSION,
         listing=listing.mistakes,
     ),
     Plot(
@@ -271,7 +271,7 @@ DECLARED = (
         "Score by group",
         WHERE_FAILS,
         "The score and row count for each value of a column: a region, a batch, a month",
-        "Look for a group of many rows that scores far worse than the rest. Small groups stray by chance.",
+        "Look for a group of many rows that scores far worse than the rest. Small groups score noisily.",
         errors.groups,
         settings=("by",),
     ),
@@ -420,7 +420,7 @@ def plots_by_question() -> dict[str, list[Plot]]:
 
 
 def plots_of(models: int, task: str, horizon: int = 0) -> list[Plot]:
-    """Those for one model, for several, or with none for the whole board; by question."""
+    """Those for one model, for several, or with none for the whole leaderboard; by question."""
     kinds = {0: ("board",), 1: ("one", "several"), 2: ("two", "several", "board")}
     fitting = kinds.get(models, ("several", "board"))
     plots = [plot for plot in DECLARED if plot.models in fitting and plot.has_meaning(task, horizon)]

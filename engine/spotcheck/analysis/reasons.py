@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spotcheck.analysis.effects import places_of
+from spotcheck.analysis.effects import axis_positions
 from spotcheck.analysis.listing import mistakes, outcomes
 from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData
 from spotcheck.data.values import as_text, stored_as
@@ -22,7 +22,7 @@ def reasons(data: PlotData) -> Numbers:
     cells = data.read_columns([*keys, *schema.features]).take([position])
     cells = cells.round(dict.fromkeys(schema.forecast.own_columns if schema.forecast else (), 2))
     written = {str(name): as_text(own).iloc[0] for name, own in cells.items()}  # NaN where it is missing
-    places = {str(name): places_of(own)[0] for name, own in cells.items() if stored_as(own) != "text"}
+    places = {str(name): axis_positions(own)[0] for name, own in cells.items() if stored_as(own) != "text"}
     values = {name: {"value": written[name], "x": places.get(name)} for name in schema.features}
     by_model = [_of_model(data, model, position, values) for model in data.models]
     about = {"row": position + 1, "is_worst": data.question.row is None, "ids": {k: written[k] for k in keys}}

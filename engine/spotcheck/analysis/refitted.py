@@ -12,7 +12,7 @@ from spotcheck.catalog.keys import fitted_view
 from spotcheck.catalog.params import check_param
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.values import format_value, parse_values
-from spotcheck.catalog.views import is_setting, parse_view
+from spotcheck.catalog.views import adds_no_step, parse_view
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.store.specs import Importances, ValidationSpec
 
@@ -63,7 +63,7 @@ def parameters_of(recipe: Recipe, task: str) -> list[str]:
 def reduces_columns(recipe: Recipe) -> bool:
     """Whether the view has a step beyond scaling, which might select or combine columns."""
     stages = () if recipe.members else parse_view(fitted_view(recipe))
-    steps = [step for stage in stages if not is_setting(stage) for step in stage]
+    steps = [step for stage in stages if not adds_no_step(stage) for step in stage]
     return any(step.name == "pca" or "select" in step.view.group.lower() for step in steps)
 
 

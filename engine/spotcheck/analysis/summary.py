@@ -9,7 +9,7 @@ from spotcheck.catalog.views import Stage, format_view
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Leaderboard, Row
-from spotcheck.runtime.changes import counted
+from spotcheck.runtime.words import counted
 
 # An overview shows the first few of these that the task has.
 KEY_METRICS = (
@@ -55,7 +55,7 @@ def summary(data: PlotData) -> Numbers:
 
 
 def _board_summary(board: Leaderboard, row: Row) -> Numbers:
-    """The part that the board alone knows."""
+    """The part that the leaderboard alone knows."""
     facts = (
         "name",
         "title",

@@ -104,7 +104,7 @@ def target_groups(frame: pd.DataFrame, schema: Schema) -> Groups:
         return Groups("", ("all rows",), np.zeros(len(frame), int))
     target = targets[0]
     if target not in schema.labels:
-        return quarter_groups(target, numbers_of(frame[target]))
+        return quartile_groups(target, numbers_of(frame[target]))
     codes, spelt = category_codes(frame[target])
     position: dict[str | None, int] = {label: code for code, label in enumerate(schema.labels[target])}
     recoded = np.array(
@@ -113,7 +113,7 @@ def target_groups(frame: pd.DataFrame, schema: Schema) -> Groups:
     return Groups(target, schema.labels[target], recoded[codes])
 
 
-def quarter_groups(target: str, values: np.ndarray) -> Groups:
+def quartile_groups(target: str, values: np.ndarray) -> Groups:
     known = np.isfinite(values)
     if not known.any():
         return Groups(target, (), np.full(len(values), -1))
@@ -125,13 +125,13 @@ def quarter_groups(target: str, values: np.ndarray) -> Groups:
     return Groups(target, tuple(names), codes)
 
 
-def fewer_groups(groups: Groups, most: int = MAX_GROUPS) -> Groups:
+def fewer_groups(groups: Groups) -> Groups:
     """The largest groups, with the rest as one, since a picture can tell only a few apart."""
-    if len(groups.names) <= most:
+    if len(groups.names) <= MAX_GROUPS:
         return groups
-    kept = np.sort(np.argsort(-np.array(groups.counts), kind="stable")[: most - 1])
-    recoded = np.full(len(groups.names), most - 1)
-    recoded[kept] = np.arange(most - 1)
+    kept = np.sort(np.argsort(-np.array(groups.counts), kind="stable")[: MAX_GROUPS - 1])
+    recoded = np.full(len(groups.names), MAX_GROUPS - 1)
+    recoded[kept] = np.arange(MAX_GROUPS - 1)
     names = (*(groups.names[code] for code in kept), OTHERS)
     return Groups(groups.target, names, np.where(groups.codes < 0, -1, recoded[groups.codes]))
 

@@ -16,7 +16,7 @@ from spotcheck.planning.clustering import has_no_meaning
 from spotcheck.resampling.schemes import NONE
 from spotcheck.tasks.registry import CHOICES, asked_task
 
-Change = Callable[[Options], Options]
+Edit = Callable[[Options], Options]
 
 IN_USE = ("feature", "lagged")
 TYPES = {
@@ -24,7 +24,7 @@ TYPES = {
     "category": "One of a limited set of labels",
     "text": "Free text, which is split into words",
     "date": "A date, which gives its year, month and weekday",
-    "identifier": "It names rows, and says nothing about new ones",
+    "identifier": "An ID, which does not help to predict new rows",
     "constant": "It is the same in every row",
 }
 ROLES_OF_ONE = {
@@ -40,14 +40,14 @@ TIED_TO_A_COLUMN = ("cv", "gap", "leave_out")
 
 
 def changes_for(columns: Sequence[Column], labels: Sequence[str]) -> list[Choice]:
-    """What can be done to these columns, each as a Change. `labels` are the classes of the target."""
+    """What can be done to these columns, each as a Edit. `labels` are the classes of the target."""
     names = [column.name for column in columns]
     types = [Choice(partial(with_kind, names=names, kind=kind), kind, TYPES[kind], "Type") for kind in KINDS]
     if not (others := [column for column in columns if column.role != "target"]):
         sides = labels if len(labels) == 2 else ()
         positives = [Choice(partial(replace, positive=label), label, "", "Positive class") for label in sides]
         return [*positives, *task_changes(), *types]
-    roles: list[tuple[Change, str, str]] = [
+    roles: list[tuple[Edit, str, str]] = [
         (partial(used, columns=others), "feature", "Learn from it, despite any data warning"),
         (partial(left_out, columns=others), "excluded", "Do not learn from it"),
         (lambda options: with_target(options, *names), "target", "Predict it"),
@@ -172,7 +172,7 @@ def toggled(options: Options, columns: Sequence[Column]) -> Options:
     if not ordinary:
         name, role = columns[0].name, columns[0].role
         raise SpotcheckError(
-            f"{name!r} is the {role} column, which shapes the splits. Change its role instead."
+            f"{name!r} is the {role} column, which shapes the splits. Edit its role instead."
         )
     return (left_out if any(column.role in IN_USE for column in ordinary) else used)(options, ordinary)
 

@@ -15,7 +15,7 @@ from spotcheck.api.refit import Refit, scored_row
 from spotcheck.api.run import Run
 from spotcheck.data.finding import Finding
 from spotcheck.data.read import Data
-from spotcheck.delivery.card import typed_labels
+from spotcheck.delivery.runtime_schema import typed_labels
 from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Holdout, Interval, WinnersThreshold
 from spotcheck.store.results import HOLDOUT
@@ -42,7 +42,7 @@ class Comparison:
     @property
     def state(self) -> str:
         """running, stopped or finished."""
-        return self._run.board().state
+        return self._run.leaderboard().state
 
     @property
     def metric(self) -> str:
@@ -50,32 +50,32 @@ class Comparison:
 
     @property
     def winner(self) -> str | None:
-        winner = self._run.board().winner
+        winner = self._run.leaderboard().winner
         return winner.name if winner else None
 
     @property
     def expected(self) -> Interval | None:
         """The score to expect on new rows, corrected for choosing the winner: `score`, `low`, `high`."""
-        return self._run.board().expected
+        return self._run.leaderboard().expected
 
     @property
     def threshold(self) -> WinnersThreshold | None:
         """The winner's: its `value` and `goal`, and its cross-fitted `precision` and `recall`."""
-        return self._run.board().threshold
+        return self._run.leaderboard().threshold
 
     @property
     def holdout(self) -> Holdout | None:
-        return self._run.board().holdout
+        return self._run.leaderboard().holdout
 
     @property
     def findings(self) -> list[Finding]:
         """What the checks noticed, each with a `code`, its `columns` and a `message`."""
-        return list(self._run.board().findings)
+        return list(self._run.leaderboard().findings)
 
     @property
     def board(self) -> pd.DataFrame:
         """One row a model, best first, by name. `mean`, `std` and `scores` are under the run's metric."""
-        board = self._run.board()
+        board = self._run.leaderboard()
         first = (
             "rank",
             "mean",
@@ -107,7 +107,7 @@ class Comparison:
         The index is the row's position in the table. A row appears once for each split that tested it.
         """
         run, plan = self._run, self._run.plan
-        entry = run.entries([scored_row(run, run.board(), name).name])[0]
+        entry = run.entries([scored_row(run, run.leaderboard(), name).name])[0]
         rows, folds = run.rows, run.with_threshold(entry).folds
         folds.pop(HOLDOUT, None)
         tested = [rows.splits[split].test for split in folds]
@@ -223,7 +223,7 @@ class Comparison:
         return shown.rename(columns={"mean": self.metric})
 
     def _headline(self) -> str:
-        board = self._run.board()
+        board = self._run.leaderboard()
         plan, expected = board.plan, board.expected
         lines = [f"{board.name} ({board.state}): {', '.join(plan.targets)}, {plan.scheme.description}"]
         if expected:

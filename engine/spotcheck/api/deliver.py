@@ -16,16 +16,17 @@ from spotcheck.api.requests import PredictRequest
 from spotcheck.catalog.library import library_versions
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.write import WRITERS, check_new, new_file, write_table
-from spotcheck.delivery.card import FinalModel, ModelCard, path_digest
+from spotcheck.delivery.card import ModelCard, path_digest
 from spotcheck.delivery.evaluate import Evaluation, evaluate_rows
 from spotcheck.delivery.files import joblib_bytes, load_skops, skops_bytes
+from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.forecast import evaluate_forecasts, forecast_table, later_steps, next_steps
 from spotcheck.delivery.later_rows import columns_as_written, read_later_rows
 from spotcheck.delivery.predict import (
     Extras,
     Parts,
     predict_table,
-    prepare_request,
+    prepare_input,
     read_inputs,
     read_new_table,
 )
@@ -33,7 +34,7 @@ from spotcheck.delivery.script import SUPPORT_SUFFIX, script_requirements, write
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.response import Quantity
 from spotcheck.options import Options
-from spotcheck.runtime.changes import counted
+from spotcheck.runtime.words import counted
 from spotcheck.serialization import dump
 from spotcheck.store.results import HOLDOUT
 from spotcheck.tasks.threshold import OWN, parse_threshold
@@ -159,7 +160,7 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
         model = refit.fit(watch.begin)
         watch.begin(f"Writing {path.name}")
         data, notes = joblib_bytes(model) if path.suffix.lower() == ".joblib" else (skops_bytes(model), [])
-        watch.begin(f"Writing {path.name}")
+        watch.begin(f"Writing {path.name}")  # again, since it raises if the user has cancelled meanwhile
         with new_file(path, overwrite) as scratch:
             scratch.write_bytes(data)
     if (history := refit.unfitted.card.history) and path.suffix.lower() != ".py":
@@ -199,13 +200,13 @@ def predict(
                 "A forecast's rows are named by their series and time, so it copies no column (--id)."
             )
         cases, notes = next_steps(model, table, extras)
-        model, notes = _whole(source, watch), [*(source.notes if isinstance(source, Refit) else ()), *notes]
+        model, notes = _fitted_on_all_rows(source, watch), [*_notes_of(source), *notes]
         predictions = forecast_table(model, cases, extras, watch.begin)
     elif table is None:
         raise SpotcheckError("Name the table to predict (DATA). Only a run with --horizon needs none.")
     else:
-        asked = prepare_request(model, table, request.id, extras)
-        parts, notes = _fitted(source, asked.inputs, table.name, watch)
+        asked = prepare_input(model, table, request.id, extras)
+        parts, notes = _models_for_rows(source, asked.inputs, table.name, watch)
         watch.begin(f"Predicting {table.rows:,} rows")
         as_written = bool(path and path.suffix.lower() in (".csv", ".tsv"))
         model, predictions = parts[0][0], predict_table(parts, asked, as_written, watch.begin)
@@ -228,7 +229,8 @@ def evaluate(
     model = model_of(source, with_reference=True)
     if card.schema.forecast:
         cases, notes = later_steps(model, table)
-        return replace(evaluate_forecasts(_whole(source, watch), cases, table.name), notes=tuple(notes))
+        found = evaluate_forecasts(_fitted_on_all_rows(source, watch), cases, table.name)
+        return replace(found, notes=(*_notes_of(source), *found.notes, *notes))
     inputs, notes = read_inputs(model, table, of_new_values=model.card.reference is None)  # drift covers them
     later = read_later_rows(model.card, table)
     is_learnt = np.zeros(table.rows, bool)
@@ -243,7 +245,7 @@ def evaluate(
                 f"{table.name} has {counted(int(is_learnt.sum()), 'row')} that the model learnt from. "
                 "Such rows are left out."
             )
-    parts, of_fits = _fitted(source, inputs, table.name, watch)
+    parts, of_fits = _models_for_rows(source, inputs, table.name, watch)
     watch.begin(f"Evaluating {table.rows:,} rows")
     found = evaluate_rows(parts, inputs, later, table.name)
     if found.scored_rows and not has_new_rows:
@@ -258,7 +260,7 @@ def evaluate(
 
 
 def model_of(source: Source, with_reference: bool = False) -> FinalModel:
-    """A run's is not fitted yet."""
+    """The model and its card. For a run it is not fitted yet."""
     if not isinstance(source, Refit):
         return source
     if with_reference:
@@ -266,11 +268,17 @@ def model_of(source: Source, with_reference: bool = False) -> FinalModel:
     return source.unfitted
 
 
-def _whole(source: Source, watch: Monitor) -> FinalModel:
+def _notes_of(source: Source) -> list[str]:
+    return source.notes if isinstance(source, Refit) else []
+
+
+def _fitted_on_all_rows(source: Source, watch: Monitor) -> FinalModel:
     return source.fit(watch.begin) if isinstance(source, Refit) else source
 
 
-def _fitted(source: Source, inputs: pd.DataFrame, name: str, watch: Monitor) -> tuple[Parts, list[str]]:
+def _models_for_rows(
+    source: Source, inputs: pd.DataFrame, name: str, watch: Monitor
+) -> tuple[Parts, list[str]]:
     if not isinstance(source, Refit):
         return [(source, np.ones(len(inputs), bool))], []
     notes, is_test = source.notes, source.are_test_rows(inputs)

@@ -76,10 +76,10 @@ class Diff:
 
 def diff_runs(first: Run, second: Run, metric: str | None = None) -> Diff:
     """Both are scored by `metric`, or else by that of the second."""
-    after = _board(second, metric)
+    after = second.leaderboard_with_expected_score(metric)
     difference = _why_incomparable(first.plan, second.plan, after.metric)
     is_comparable = difference is None
-    before = _board(first, after.metric if is_comparable else None)
+    before = first.leaderboard_with_expected_score(after.metric if is_comparable else None)
     changes, matched = tuple(_changes(first, second)), list(_matched(before, after))
     models = tuple(_plain_change(old, new, is_comparable) for old, new in matched)
     try:
@@ -108,12 +108,6 @@ def _why_incomparable(first: Plan, second: Plan, metric: str) -> str | None:
         if metric == COST.name and (first.costs, first.positive) != (second.costs, second.positive)
         else None
     )
-
-
-def _board(run: Run, metric: str | None) -> Leaderboard:
-    if not run.is_live:
-        run.compute_verdict(metric)
-    return run.board(metric)
 
 
 def _matched(before: Leaderboard, after: Leaderboard) -> Iterator[tuple[Row | None, Row | None]]:

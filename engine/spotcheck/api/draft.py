@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from spotcheck.api import column_edits
-from spotcheck.api.column_edits import Change
+from spotcheck.api.column_edits import Edit
 from spotcheck.api.launch import check_cluster, start_run
 from spotcheck.api.like import load_table, resolve_like
 from spotcheck.api.run import Run
@@ -20,7 +20,7 @@ from spotcheck.data.schema import Schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.audit import audit_table
-from spotcheck.planning.own_columns import own_findings, refuse_deriving_from
+from spotcheck.planning.checks.derived import derivation_findings, refuse_deriving_from
 from spotcheck.planning.target import guess_target, target_names
 from spotcheck.tasks.registry import asked_task
 
@@ -82,15 +82,13 @@ class Draft:
         if (
             self.table is None
         ):  # the columns are listed even so, since choosing among them mends most problems
-            self.table = TableView(
-                self.dataset, self.dataset.frame, Schema(describe_columns(self.dataset)[0])
-            )
+            self.table = TableView(self.dataset, self.dataset.frame, Schema(describe_columns(self.dataset)))
 
     def check_models(self) -> None:
         self.has_models = True
         self.edit(lambda options: options)
 
-    def edit(self, change: Change) -> None:
+    def edit(self, change: Edit) -> None:
         before, after = self.options, change(self.options)
         if (after, self.has_models) != self._checked:
             try:
@@ -131,7 +129,7 @@ class Draft:
         refused = [text for other, text in by_name.items() if self.problem and other not in made]
         return refused[0] if refused else by_name.get(name, "")
 
-    def preview(self, change: Change) -> tuple[Dataset, list[str]]:
+    def preview(self, change: Edit) -> tuple[Dataset, list[str]]:
         """The table as a change to its expressions would leave it, and any warnings about that."""
         options = change(self.options)
         shaped = shape_table(self.dataset, options)
@@ -139,7 +137,7 @@ class Draft:
         for target in targets:
             refuse_deriving_from(target, shaped)
         return shaped, [
-            found.headline for found in own_findings(shaped, targets) if found.code == "where-target"
+            found.headline for found in derivation_findings(shaped, targets) if found.code == "where-target"
         ]
 
     def _begin(self) -> None:

@@ -15,7 +15,7 @@ class ExtraFits:
 
     def __init__(self, run: Run, wanted: Sequence[InspectSpec], is_asked: bool = True) -> None:
         self.run, self.wanted = run, wanted
-        state = run.board().state
+        state = run.leaderboard().state
         waiting = {
             repr(step.spec): step.spec.token
             for step in run.steps()
@@ -30,7 +30,7 @@ class ExtraFits:
 
     def progress(self) -> Progress | None:
         """None once they are done. Raises if they failed or were cancelled."""
-        board = self.run.board()
+        board = self.run.leaderboard()
         by_token = {step.spec.token: step for step in self.run.steps()}
         steps = [by_token.get(token) for token in self._tokens]
         if not all(step and step.finished for step in steps):

@@ -18,7 +18,7 @@ from spotcheck.api.sources import ReadingForm
 from spotcheck.data.reading.table import FileTable
 from spotcheck.options import OUTPUT, READING_OPTIONS, Options, Spec, arguments_of
 from spotcheck.ranking.leaderboard import Row
-from spotcheck.runtime.changes import counted
+from spotcheck.runtime.words import counted
 from spotcheck.tasks.registry import TASKS
 
 Request = TypeVar("Request", bound=ExportRequest)

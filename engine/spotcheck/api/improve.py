@@ -11,7 +11,7 @@ from spotcheck.catalog.choose import MAX_CANDIDATES, choose_candidates
 from spotcheck.catalog.families import FAMILIES, family_named
 from spotcheck.catalog.family import Choices
 from spotcheck.catalog.params import check_param, parse_param
-from spotcheck.catalog.recipe import STACK, TOPS, XGB, Candidate, Problem, Recipe, Search
+from spotcheck.catalog.recipe import META_MODELS, STACK, XGB, Candidate, Problem, Recipe, Search
 from spotcheck.catalog.space import GRID, METHODS, RANDOM, TPE, Space, as_grid, own_space, size_of
 from spotcheck.catalog.titles import title_of
 from spotcheck.catalog.views import VIEWS, parse_view, with_argument
@@ -30,7 +30,7 @@ TRIALS_UNDER_A_BUDGET = 1000
 DEFAULT_FOLDS = 5
 MAX_OWN_FOLDS_NESTED = 10
 # The settings of the tops that are weights: the type, the least and the most.
-TOP_SETTINGS: dict[str, dict[str, tuple[type, float, float]]] = {
+META_MODEL_RANGES: dict[str, dict[str, tuple[type, float, float]]] = {
     "greedy": {"rounds": (int, 1, 1000)},
     "linear": {"shrinkage": (float, 0, 1)},
 }
@@ -51,7 +51,7 @@ def tune(run: Run, request: TuneRequest) -> str:
 def plan_searches(run: Run, request: TuneRequest) -> list[Search]:
     if (request.nested or request.outer or request.inner) and not TASKS[run.plan.task].predicts:
         raise SpotcheckError(
-            f"Nesting has no meaning for {run.plan.task_called}, which tests no predictions."
+            f"Nested cross-validation does not apply to {run.plan.task_called}, which tests no predictions."
         )
     if request.search is not None and request.search not in METHODS:
         raise unknown_name("search", request.search, METHODS)
@@ -73,7 +73,7 @@ def plan_searches(run: Run, request: TuneRequest) -> list[Search]:
 def _leader(run: Run) -> str:
     rows = (
         row
-        for row in run.board().ranked
+        for row in run.leaderboard().ranked
         if not row.baseline and row.family != STACK and row.origin != "nested"
     )
     if leader := next(rows, None):
@@ -82,8 +82,8 @@ def _leader(run: Run) -> str:
 
 
 def _model(run: Run, name: str) -> Candidate:
-    """A model of the board, a family's best there, or any model that --models could name."""
-    rows = run.board().rows
+    """A model of the leaderboard, a family's best there, or any model that --models could name."""
+    rows = run.leaderboard().rows
     own = [row for row in rows if row.name == name] or [
         row for row in rows if row.family == name and row.origin != "nested"
     ]
@@ -135,7 +135,7 @@ def _search(model: Candidate, given: Space, request: TuneRequest, problem: Probl
         if trials > most:
             raise SpotcheckError(
                 f"The grid for {model.name} has {trials:,} combinations, and the most is {most:,}. "
-                "List fewer values, or use --search random or tpe."
+                "List fewer values, or choose the method random or tpe (--search)."
             )
     if trials > MAX_CANDIDATES:
         raise SpotcheckError(f"A search takes at most {MAX_CANDIDATES:,} trials, not {trials:,}.")
@@ -149,12 +149,14 @@ def stack(
     param: Sequence[str] = (),
     budget: float | None = None,
 ) -> str:
-    """Gives the step's token. With no models, each fold chooses a varied few of the best."""
+    """Gives the step's token. With no models, each fold chooses good models of several families."""
     if reason := TASKS[run.plan.task].why_not_stack:
         raise SpotcheckError(reason)
-    top = top or next((name for name in TOPS for text in param if text.startswith(f"{name}.")), "greedy")
-    if top not in TOPS:
-        raise unknown_name("meta-model", top, TOPS)
+    top = top or next(
+        (name for name in META_MODELS for text in param if text.startswith(f"{name}.")), "greedy"
+    )
+    if top not in META_MODELS:
+        raise unknown_name("meta-model", top, META_MODELS)
     names = list(dict.fromkeys(models))
     for entry in run.entries(names):
         if entry.is_baseline or entry.recipe.members or (entry.recipe.search and entry.name in names):
@@ -166,20 +168,18 @@ def stack(
         if len(family := run.entries(names)) < 2:
             raise SpotcheckError("A stack needs at least two models. Name more, or none for a varied few.")
         names = [entry.name for entry in family if entry.status == "done" and not entry.recipe.search]
-    params = top_settings(top, param, run.plan.task)
+    params = meta_model_params(top, param, run.plan.task)
     return run.request(StackSpec(top, tuple(names), params, budget=budget))[0]
 
 
-def top_settings(top: str, texts: Sequence[str], task: str) -> dict[str, Any]:
+def meta_model_params(top: str, texts: Sequence[str], task: str) -> dict[str, Any]:
     """From `xgb.max_depth=3`, or just `max_depth=3`."""
     settings = {}
     family = family_named(XGB, task) if top == XGB else None
     for text in texts:
         owner, name, values = parse_param(text if "." in text.partition("=")[0] else f"{top}.{text.strip()}")
         if owner not in (top, STACK):
-            raise SpotcheckError(
-                f"--param sets the meta-model, which is {top} and not {owner}. Write {top}.{name}=…."
-            )
+            raise SpotcheckError(f"The meta-model is {top}, not {owner}. Write {top}.{name}=….")
         if len(values) > 1:
             raise SpotcheckError(f"{top}.{name} takes one value here. Stack again for each other one.")
         if family:
@@ -191,7 +191,7 @@ def top_settings(top: str, texts: Sequence[str], task: str) -> dict[str, Any]:
 
 
 def _check_setting(top: str, name: str, value: Any) -> None:
-    if name not in (known := TOP_SETTINGS.get(top, {})):
+    if name not in (known := META_MODEL_RANGES.get(top, {})):
         raise unknown_name("hyperparameter", name, known, top)
     kind, least, most = known[name]
     if type(value) not in (int, kind) or not least <= value <= most:
@@ -211,7 +211,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class NestedScores:
-    name: str | None  # its row, if the outer folds are the board's
+    name: str | None  # its row, if the outer folds are the leaderboard's
     inner: int
     mean: float | None
     std: float | None
@@ -273,7 +273,7 @@ def read_improvements(run: Run, token: str | None = None) -> Improvements:
     ]
     stacks = {stack.name: stack for stack in stacks_among(list(entries.values()), metric)}
     made = dict.fromkeys(step.result.stack for step in steps if step.result and step.result.stack in stacks)
-    problems = [s.failure or "It was cut short before the stack was whole." for s in steps if not s.result]
+    problems = [s.failure or "It was stopped before it had a result." for s in steps if not s.result]
     problems += [search.problem for search in searches if search.problem]
     return Improvements(
         metric.name,

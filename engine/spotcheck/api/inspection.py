@@ -1,46 +1,38 @@
-"""Looking into a run's models: the one way, for the app, `inspect` and the report."""
+"""The plots of a run's models, and the thresholds kept from them, for the app, `inspect` and the report."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from spotcheck.analysis.comparing import family_leaders
 from spotcheck.analysis.errors import usual_group_columns
 from spotcheck.analysis.listing import all_predictions, as_frame
 from spotcheck.analysis.plot_data import (
-    InspectedModel,
     Numbers,
     PlotData,
     PlotRequest,
-    TestedRows,
     as_json,
-    class_code,
 )
 from spotcheck.analysis.plots import PLOTS, Plot, plot_named, plots_by_question, plots_of
 from spotcheck.analysis.summary import key_metrics
 from spotcheck.api.extra_fits import ExtraFits
+from spotcheck.api.plot_inputs import FitsNeeded, PlotInputs, rows_to_plot
 from spotcheck.api.run import Run
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Leaderboard, Progress, Row
 from spotcheck.ranking.rank import CONFIDENCE
 from spotcheck.store.opening import open_file
-from spotcheck.store.requests import CountLook, SetValues, apply_edit
+from spotcheck.store.requests import CountTestSetUse, SetValues, apply_edit
 from spotcheck.store.results import (
-    HOLDOUT,
-    Entry,
     kept_goal,
     kept_number,
-    read_looks,
+    read_test_set_uses,
 )
-from spotcheck.store.specs import HoldoutSpec, InspectSpec
-from spotcheck.tasks.metric import LACKING, Prediction
+from spotcheck.store.specs import InspectSpec
 from spotcheck.tasks.registry import TASKS
-from spotcheck.tasks.threshold import COST, OWN, Threshold, parse_threshold
+from spotcheck.tasks.threshold import Threshold, parse_threshold
 
 __all__ = [
     "CONFIDENCE",
@@ -52,7 +44,6 @@ __all__ = [
     "PlotRequest",
     "PlotResult",
     "key_metrics",
-    "named_rows",
     "plot_named",
     "plots_by_question",
     "plots_of",
@@ -76,7 +67,6 @@ OVERVIEW_PARTS = (
 SETTINGS = {"label", "by", "row", "series", "param", "threshold", "cell"}
 MAX_GROUP_COLUMNS, MAX_GROUPED_CELLS = 18, 500_000
 QUICK_SECONDS = 20  # of fitting and predicting, for which an overview does not ask first
-MAX_MODELS = {"one": 1, "two": 2, "several": 8, "board": 26}
 
 
 @dataclass(frozen=True)
@@ -110,13 +100,15 @@ class Inspection:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._predictions = lru_cache(maxsize=4)(run.predictions)  # an entry that changes is a new one
+        self._inputs = PlotInputs(run)
 
     def answer(self, question: PlotRequest) -> PlotResult:
         plot = plot_named(question.plot, self.run.plan)
-        data = self._plot_data(plot, question)
+        data = self._inputs.for_request(plot, question)
         numbers = _about(data) | plot.numbers(data)
-        return PlotResult(plot, question, as_json(numbers | {"looks": self._count_look(data)}), data.board)
+        return PlotResult(
+            plot, question, as_json(numbers | {"looks": self._count_test_set_use(data)}), data.board
+        )
 
     def answer_with_fits(
         self, question: PlotRequest, watch: Callable[[Progress], None] = lambda progress: None
@@ -143,7 +135,7 @@ class Inspection:
         for name, asked in parts.items():
             try:
                 plot = plot_named(asked.plot, plan)
-                data = self._plot_data(plot, asked)
+                data = self._inputs.for_request(plot, asked)
                 answer.parts[name] = PlotResult(
                     plot, asked, as_json(_about(data) | plot.numbers(data)), data.board
                 )
@@ -163,15 +155,15 @@ class Inspection:
         is_quick = for_a_fold * board.plan.scheme.count < QUICK_SECONDS and not row.origin
         return list(answer.wanted.values()), is_quick and board.state == "finished"
 
-    def listing(self, question: PlotRequest, most_columns: int | None = None) -> tuple[str, pd.DataFrame]:
+    def listing(self, question: PlotRequest) -> tuple[str, pd.DataFrame]:
         """The user's rows behind a plot, and a few words on which they are."""
         plot = plot_named(question.plot, self.run.plan)
         plot.check_lists_rows()
         assert plot.listing is not None
-        data = self._plot_data(plot, question)
+        data = self._inputs.for_request(plot, question)
         rows = plot.listing(data)
-        self._count_look(data)
-        return rows.title, as_frame(data, rows, most_columns)
+        self._count_test_set_use(data)
+        return rows.title, as_frame(data, rows)
 
     def predictions(self, question: PlotRequest) -> pd.DataFrame:
         """Every out-of-fold prediction of one model, with the identifiers."""
@@ -181,8 +173,8 @@ class Inspection:
                 "cluster, to read or save: --plot clusters --save-rows FILE."
             )
         question = PlotRequest("mistakes", question.models, question.on_holdout, question.metric)
-        data = self._plot_data(plot_named(question.plot, self.run.plan), question)
-        self._count_look(data)
+        data = self._inputs.for_request(plot_named(question.plot, self.run.plan), question)
+        self._count_test_set_use(data)
         return as_frame(data, all_predictions(data), most_columns=0)
 
     def keep_threshold(self, answer: PlotResult) -> None:
@@ -199,7 +191,7 @@ class Inspection:
 
     def forget_threshold(self, question: PlotRequest) -> None:
         plot = plot_named("threshold", self.run.plan)
-        model = _rows(plot, question, self.run.board(question.metric))[0].name
+        model = rows_to_plot(plot, question, self.run.leaderboard(question.metric))[0].name
         apply_edit(self.run.path, SetValues(kept_number(model, None) | kept_goal(None)))
 
     def usual_plot(self, models: int, lists_rows: bool = False) -> str:
@@ -211,91 +203,21 @@ class Inspection:
         return "summary"
 
     def plots_for(self, names: Sequence[str]) -> list[Plot]:
-        """Those of one model, or those that compare several or the whole board."""
+        """Those of one model, or those that compare several or the whole leaderboard."""
         plots = plots_of(len(names), self.run.plan.task, self.run.plan.horizon)
         recipes = [entry.recipe for entry in self.run.entries(names)]
         return [plot for plot in plots if all(_suits(plot, recipe) for recipe in recipes)]
 
-    def _plot_data(self, plot: Plot, question: PlotRequest) -> PlotData:
-        board = self.run.board(question.metric)
-        if question.on_holdout and not board.plan.holdout_rows:
-            raise SpotcheckError("This run has no test set. A new run can hold one out (--holdout).")
-        if question.on_holdout and not plot.takes_holdout:
-            raise SpotcheckError(
-                f"{plot.title} is for choosing a model, so it uses the folds and never the test set."
-            )
-        rows = _rows(plot, question, board)
-        entries = self.run.entries(row.name for row in rows)
-        models = [self._model(plot, question, entry, row) for entry, row in zip(entries, rows, strict=True)]
-        steps = self.run.steps() if plot.spec else []
-        results = {repr(step.spec): step.result for step in steps if step.result}
-        data = PlotData(
-            question,
-            board,
-            self.run.rows,
-            tuple(models),
-            lambda names: self.run.dataset(names).frame,
-            lambda spec: results.get(repr(spec)),
-        )
-        if plot.spec:
-            return _with_refits(plot, data)
-        if question.on_holdout:
-            _refuse_unfinished(models)
-            if lacking := [model for model in models if not model.entry.summary.holdout]:
-                raise FitsNeeded([HoldoutSpec(model.name) for model in lacking])
-        return data
-
-    def _model(self, plot: Plot, question: PlotRequest, entry: Entry, row: Row) -> InspectedModel:
-        if not plot.suits(entry.recipe):
-            raise SpotcheckError(f"{entry.name} {plot.unsuited}.")
-        model = InspectedModel(entry, row)
-        is_decided = plot.describes_model and entry.status == "done" and self.run.goal(entry)[0] != OWN
-        if plot.needs is None and not is_decided:
-            return model
-        code = 1 if plot.name != "threshold" else class_code(self.run.plan, question.label)
-        typed = question.threshold if plot.name == "threshold" else None
-        metric = self.run.metric(question.metric)
-        if plot.name == "difference" and metric.needs == "values" and metric is not COST:
-            typed = OWN.typed  # its rows must add up to the leaderboard's scores
-        stored = self.run.with_threshold(entry, typed, code, self._predictions(entry))
-        goal, origin = self.run.goal(entry)
-        is_in_force = stored.goal == goal and code == 1
-        model = replace(
-            model, goal=stored.goal, threshold=stored.threshold, origin=origin if is_in_force else None
-        )
-        tested = {split: self._tested(split, fold) for split, fold in stored.folds.items()}
-        holdout, folds = tested.pop(HOLDOUT, None), tuple(tested.values())
-        if not folds:
-            raise SpotcheckError(f"{entry.name} has no finished fold: {row.reason or 'it is ' + row.status}.")
-        model = replace(model, folds=folds)
-        if plot.needs and getattr(model.every.prediction, plot.needs) is None:
-            raise SpotcheckError(
-                f"There is no {plot.name} for {entry.name}: {LACKING[plot.needs]}."
-                f" The model sigmoid({entry.recipe.family}) would give probabilities."
-            )
-        return replace(model, folds=(holdout,)) if question.on_holdout and holdout else model
-
-    def _tested(self, number: int, prediction: Prediction) -> TestedRows:
-        split = self.run.rows.holdout if number == HOLDOUT else self.run.rows.splits[number]
-        assert split is not None
-        return TestedRows(
-            split.test,
-            np.full(len(split.test), number),
-            self.run.rows.target[split.test],
-            prediction,
-            self.run.rows.weights_of(split.test),
-        )
-
-    def _count_look(self, data: PlotData) -> int | None:
+    def _count_test_set_use(self, data: PlotData) -> int | None:
         """Seeing the same thing again tells nothing new, so it counts once."""
         question = data.question
         if not question.on_holdout:
             return None
         seen: list[Any] = [question.plot, *(model.name for model in data.models)]
         seen += [question.label, question.by, question.threshold]
-        apply_edit(self.run.path, CountLook(" ".join(filter(None, seen))))
+        apply_edit(self.run.path, CountTestSetUse(" ".join(filter(None, seen))))
         with open_file(self.run.path) as file:
-            return read_looks(file)
+            return read_test_set_uses(file)
 
 
 def with_own_settings(question: PlotRequest) -> PlotRequest:
@@ -305,55 +227,11 @@ def with_own_settings(question: PlotRequest) -> PlotRequest:
     return replace(question, on_holdout=question.on_holdout and plot.takes_holdout, **unused)
 
 
-def named_rows(board: Leaderboard, names: Sequence[str]) -> list[Row]:
-    """A family's name means its best model, and no name the winner."""
-    if not names and board.winner is None:
-        raise SpotcheckError("No model is ranked yet. Name one with --models, or wait for the run.")
-    known = {row.family: row for row in reversed(board.rows)} | {row.name: row for row in board.rows}
-    for name in names:
-        if name not in known:
-            raise unknown_name("model", name, known, "this run")
-    rows = [known[name] for name in names] if names else [board.winner]
-    return list({row.name: row for row in rows if row}.values())
-
-
-def _rows(plot: Plot, question: PlotRequest, board: Leaderboard) -> list[Row]:
-    rows, most = named_rows(board, question.models), MAX_MODELS[plot.models]
-    if plot.models == "board" and not question.models:
-        rows = family_leaders(board)[: min(question.top, most)]
-    if plot.models == "two" and len(rows) == 1:
-        rivals = (*family_leaders(board), *board.ranked)
-        rows += [row for row in rivals if row.name != rows[0].name][:1]
-    if len(rows) > most or (plot.models == "two" and len(rows) < 2):
-        takes = {"one": "one model", "two": "two models"}.get(plot.models, f"up to {most} models")
-        raise SpotcheckError(f"{plot.name} takes {takes}, not {len(rows)}.")
-    return rows
-
-
 def _suits(plot: Plot, recipe: Recipe) -> bool:
     try:
         return plot.suits(recipe)
     except SpotcheckError:  # it comes from a plugin that is not loaded
         return False
-
-
-def _with_refits(plot: Plot, data: PlotData) -> PlotData:
-    assert plot.spec is not None
-    _refuse_unfinished(data.models)
-    wanted = [plot.spec(data, model) for model in data.models]
-    if lacking := [spec for spec in wanted if data.result_of(spec) is None]:
-        raise FitsNeeded(lacking)
-    models = zip(data.models, map(data.result_of, wanted), strict=True)
-    return replace(data, models=tuple(replace(model, refits=result) for model, result in models))
-
-
-def _refuse_unfinished(models: Sequence[InspectedModel]) -> None:
-    for model in models:
-        if model.entry.status != "done":
-            raise SpotcheckError(
-                f"This needs a model that has finished every fold, and {model.name} has not"
-                f" ({model.row.reason or model.row.status})."
-            )
 
 
 def _about(data: PlotData) -> Numbers:
@@ -372,9 +250,3 @@ def _about(data: PlotData) -> Numbers:
         "weight": data.plan.weight,
         "threshold": model.threshold and asdict(model.threshold),
     }
-
-
-class FitsNeeded(SpotcheckError):
-    def __init__(self, wanted: Sequence[InspectSpec]) -> None:
-        super().__init__("This needs new fits, which have not been made.")
-        self.wanted = wanted

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spotcheck.catalog.recipe import BASELINE, SEASONAL, STACK
-from spotcheck.errors import SpotcheckError
+from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.ranking.leaderboard import Interval, Leaderboard, Progress, Row, WinnersThreshold
 
 __all__ = [
@@ -33,9 +33,25 @@ def by_family(rows: Sequence[Row]) -> list[list[Row]]:
     return list(families.values())
 
 
+def family_leaders(board: Leaderboard) -> list[Row]:
+    return [rows[0] for rows in by_family(board.ranked) if not rows[0].baseline]
+
+
+def named_rows(board: Leaderboard, names: Sequence[str]) -> list[Row]:
+    """A family's name means its best model, and no name the winner."""
+    if not names and board.winner is None:
+        raise SpotcheckError("No model is ranked yet. Name one with --models, or wait for the run.")
+    known = {row.family: row for row in reversed(board.rows)} | {row.name: row for row in board.rows}
+    for name in names:
+        if name not in known:
+            raise unknown_name("model", name, known, "this run")
+    rows = [known[name] for name in names] if names else [board.winner]
+    return list({row.name: row for row in rows if row}.values())
+
+
 def leaders(board: Leaderboard, top: int, every_model: bool = False) -> list[Row]:
     """The best of each family, or the best models. A baseline is among them only if it is a real rival."""
-    rows = board.ranked if every_model else [members[0] for members in by_family(board.ranked)]
+    rows = board.ranked if every_model else [family[0] for family in by_family(board.ranked)]
     return [row for row in rows if row.tied or not row.baseline][:top] or list(rows[:top])
 
 
@@ -73,12 +89,12 @@ class Selection:
         return _some(rows, "A baseline or a stack has no hyperparameters to tune. Highlight another model.")
 
     def to_stack(self) -> list[Row]:
-        """None stands for a varied few of the best."""
+        """An empty list stands for good models from several families."""
         if reason := self.board.task.why_not_stack:
             raise SpotcheckError(reason)
         rows = [row for row in self.selected if not row.baseline]
         if self.selected and len(rows) < 2:
-            raise SpotcheckError("Select at least two models, or none for a varied few of the best.")
+            raise SpotcheckError("Select at least two models, or none for good models of several families.")
         if sum(not row.baseline for row in self.board.ranked) < 2:
             raise SpotcheckError("A stack needs two finished models.")
         return rows
@@ -98,7 +114,7 @@ class Selection:
         return _some(pair if len(pair) == 2 else [], "A comparison needs two finished models.")
 
     def to_plot(self) -> list[Row]:
-        """None stands for the best of each family."""
+        """An empty list stands for the best of each family."""
         _some([self.board.winner], "No model is ranked yet.")
         return [row for row in self.selected if row.rank] if len(self.selected) > 1 else []
 

@@ -94,7 +94,7 @@ def _earlier_run(run: Run, stored: Dataset, own: Dataset, dataset: Dataset) -> E
         name in dataset.frame and as_text(dataset.frame[name]).equals(as_text(own.frame[name]))
         for name in shaping.intersection(own.frame.columns)
     )
-    board = run.board()
+    board = run.leaderboard()
     return EarlierRun(
         name=board.name,
         looks=board.holdout.looks if board.holdout else 0,

@@ -6,11 +6,11 @@ from typing import Any
 
 from spotcheck.catalog.family import Family
 from spotcheck.catalog.names import parse_name
-from spotcheck.catalog.presets import DEFAULT_PRESET, PRESETS
+from spotcheck.catalog.presets import PRESETS
 from spotcheck.catalog.recipe import Problem, Recipe
 from spotcheck.catalog.values import format_values
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import SCORING, TRYING, Options, options_in
+from spotcheck.options import DEFAULT_PRESET, SCORING, TRYING, Options, options_in
 from spotcheck.resampling.schemes import SCHEME_SETTINGS, SCHEMES
 
 CHOSEN_EARLIER = ("group", "time", "fold_column", "plugin")
@@ -21,10 +21,6 @@ def family_of(model: str) -> str:
         return parse_name(model).family.name
     except SpotcheckError:
         return ""  # the run's own check says what is wrong with it
-
-
-def presets_of(options: Options) -> tuple[str, ...]:
-    return options.preset or (() if options.models else (DEFAULT_PRESET,))
 
 
 def typed_values(options: Options, family: str) -> dict[str, str]:
@@ -64,7 +60,7 @@ def switched_off(options: Options, problem: Problem, families: Collection[str]) 
     if not remaining:
         raise SpotcheckError("A run needs at least one model. Switch another on first.")
     models = _others(options.models, families)
-    if not models and not presets_of(options):
+    if not models and not options.presets:
         models = tuple(sorted(remaining))  # with no --models at all, the default preset would come back
     exclude = (*_others(options.exclude, families), *(name for name in families if name in supplied))
     return _tidy(replace(without_values(options, families), models=models, exclude=exclude))
@@ -84,7 +80,7 @@ def only(options: Options, families: Sequence[str]) -> Options:
 def with_models(options: Options, models: Sequence[str]) -> Options:
     exclude = tuple(text for text in options.exclude if text not in {*models, *map(family_of, models)})
     every = tuple(dict.fromkeys((*options.models, *models)))
-    return _tidy(replace(options, preset=presets_of(options), models=every, exclude=exclude))
+    return _tidy(replace(options, preset=options.presets, models=every, exclude=exclude))
 
 
 def without_model(options: Options, model: str) -> Options:
@@ -94,7 +90,7 @@ def without_model(options: Options, model: str) -> Options:
 
 
 def with_presets(options: Options, presets: tuple[str, ...]) -> Options:
-    if presets == presets_of(options) and not (options.models or options.exclude):
+    if presets == options.presets and not (options.models or options.exclude):
         return options
     return _tidy(replace(options.without("models", "exclude", "param"), preset=presets))
 
@@ -136,7 +132,7 @@ def afresh(options: Options) -> Options:
 
 
 def _supplied(options: Options, problem: Problem) -> set[str]:
-    presets = (PRESETS[name] for name in presets_of(options) if name in PRESETS)
+    presets = (PRESETS[name] for name in options.presets if name in PRESETS)
     return {family_of(model) for preset in presets for model in preset.names(problem)}
 
 

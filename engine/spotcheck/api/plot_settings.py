@@ -9,7 +9,7 @@ from spotcheck.api.forms import Choice, Setting
 from spotcheck.api.requests import PlotOptions
 from spotcheck.api.run import Run
 from spotcheck.errors import SpotcheckError
-from spotcheck.runtime.changes import counted
+from spotcheck.runtime.words import counted
 from spotcheck.tasks.threshold import OWN, USUAL, parse_threshold
 
 STEPS_ACROSS = 50

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spotcheck.api.leaderboard import named_rows
 from spotcheck.api.run import POLL_SECONDS, Run
 from spotcheck.catalog.library import version_changes
 from spotcheck.catalog.recipe import is_weighted_stack
 from spotcheck.data.inputs import model_inputs
-from spotcheck.delivery.card import FinalModel, describe_model
+from spotcheck.delivery.card import describe_model
+from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.reference import make_reference
 from spotcheck.errors import SpotcheckError
 from spotcheck.fitting.fit import TrainSet
@@ -44,10 +46,9 @@ def scored_row(run: Run, board: Leaderboard, name: str | None) -> Row:
                 "This run has no ranked model" + (" yet." if board.state != "finished" else ".")
             )
         return board.winner
-    meant = {entry.name for entry in run.entries([name])}
-    row = next(row for row in board.rows if row.name in meant)
+    [row] = named_rows(board, [name])
     if row.status != "done":
-        resume = ["spotcheck", "resume", run.reference, "--models", row.name]
+        resume = ["spotcheck", "resume", run.reference, "--add", row.name]
         advice = "Wait for it" if row.reason is None else f"Finish it ({shlex.join(resume)})"
         why = f"{row.status}: {row.reason}" if row.reason else row.status
         raise SpotcheckError(f"{row.name} has no score ({why}). {advice}, or choose another model.")
@@ -61,7 +62,7 @@ class Refit:
         self, run: Run, name: str | None = None, threshold: str | None = None, limits: Options = DEFAULTS
     ) -> None:
         """The timeout, memory and cluster of `limits` replace the run's own."""
-        self.run, self.board, own = run, run.board(), run.options
+        self.run, self.board, own = run, run.leaderboard(), run.options
         self._threshold = threshold
         self.row = scored_row(run, self.board, name)
         [self._entry] = run.entries([self.row.name])
@@ -75,7 +76,7 @@ class Refit:
         self.train = TrainSet.of(self._recipe, Fold(FINAL), run.plan, rows)
         if self.train.repeats is not None:
             raise SpotcheckError(
-                f"{self.row.name} repeats the past, and only a forecast carries its history. "
+                f"{self.row.name} repeats earlier targets, which only a forecast saves with its model. "
                 "Start a run with a horizon (--horizon)."
             )
         pipeline = self._build()
@@ -86,7 +87,7 @@ class Refit:
         card = replace(card, resampling=rows.resampling, has_inner_splits=follows_rows)
         if threshold is not None and not TASKS[run.plan.task].takes_threshold:
             raise SpotcheckError(
-                f"A threshold parts two classes of one column, and this is a {card.task} model."
+                f"A threshold is for a target with two classes, and this is a {card.task} model."
             )
         if threshold is not None or run.goal(self._entry) != (OWN, "default"):
             chosen = run.with_threshold(self._entry, threshold)
@@ -106,7 +107,9 @@ class Refit:
         if any(not (step.finished or isinstance(step.spec, InspectSpec)) for step in self.run.steps()):
             notes.append(f"The run is {self.board.state}, not finished, so a better model may yet turn up.")
         if changes := version_changes(self.run.versions):
-            notes.append(f"{self.row.name} was scored with other libraries than fit it now: {changes}.")
+            notes.append(
+                f"{self.row.name} was scored with library versions that have since changed: {changes}."
+            )
         return notes
 
     def add_reference(self) -> None:

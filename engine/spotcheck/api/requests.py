@@ -70,7 +70,7 @@ class StackRequest:
         "Base models",
         "list",
         "NAMES",
-        "The models or families to combine (default: a varied few of the best).",
+        "The models or families to combine (default: good models of several families).",
     )
     meta_model: str | None = option(
         STACKING,
@@ -112,7 +112,7 @@ class ExportRequest(ModelRequest):
         "Threshold",
         "text",
         "GOAL",
-        "When to predict the positive class: 0.3, f1 or recall=0.9. With 0.5, the model decides.",
+        "When to predict the positive class: 0.3, f1 or recall=0.9. 0.5 keeps the model's own predictions.",
     )
 
 

@@ -1,4 +1,4 @@
-"""A viewer's handle on a run: it reads the board, and leaves requests for the runner."""
+"""A viewer's handle on a run: it reads the leaderboard, and leaves requests for the runner."""
 
 import os
 import time
@@ -14,7 +14,7 @@ from spotcheck.catalog.library import version_changes
 from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import Options
+from spotcheck.options import BEST, Options
 from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck.ranking.reader import RunReader
 from spotcheck.runner.process import RunnerProcess, RunnerTask, take_runner
@@ -55,27 +55,31 @@ class Run(RunReader):
                 f"{out} is a table that this run learnt from, and would be lost. Choose another name."
             )
 
-    def board(self, metric_name: str | None = None) -> Leaderboard:
-        board = super().board(metric_name)
+    def leaderboard(self, metric_name: str | None = None) -> Leaderboard:
+        board = super().leaderboard(metric_name)
         if board.state == "stopped" and not board.failure and self._runner and self._runner.error:
             return replace(board, failure=self._runner.error)
         return board
 
-    def wait(
-        self, watch: Callable[[Leaderboard], None] | None = None, metric: str | None = None
-    ) -> Leaderboard:
-        """Return the board once no runner is at work."""
+    def leaderboard_with_expected_score(self, metric_name: str | None = None) -> Leaderboard:
+        """A live run has none yet."""
+        if not self.is_live:
+            self.compute_expected_score(metric_name)
+        return self.leaderboard(metric_name)
+
+    def wait(self, watch: Callable[[Leaderboard], None] | None = None) -> Leaderboard:
+        """Return the leaderboard once no runner is at work."""
         due, waiting = 0.0, Waiting()
         while self.is_live:
             waiting.say(self.waiting_for)
             if watch and time.monotonic() >= due:
                 began = time.thread_time()
-                watch(self.board(metric))
-                # Ranking a large board takes time from the workers, so that is done less often.
+                watch(self.leaderboard())
+                # Ranking a large leaderboard takes time from the workers, so that is done less often.
                 pause = (time.thread_time() - began) / SHARE_OF_A_CORE_FOR_WATCHING
                 due = time.monotonic() + min(max(pause, MIN_PAUSE_SECONDS), MAX_PAUSE_SECONDS)
             time.sleep(POLL_SECONDS)
-        return self.board(metric)
+        return self.leaderboard()
 
     def set_limits(self, options: Options) -> None:
         """Take the workers, timeout, memory and cluster that `options` gives, for the next runner."""
@@ -106,6 +110,8 @@ class Run(RunReader):
 
     def add_models(self, options: Options) -> None:
         """Only fits that the run lacks are made."""
+        if BEST in options.preset:
+            raise SpotcheckError("The preset best is for a new run. To improve this one, tune and stack it.")
         own, entries = self.options, self.all_entries()
         is_plain = not (options.param or options.views)
         again = [entries[name] for name in options.models if is_plain and name in entries]
@@ -170,7 +176,7 @@ class Run(RunReader):
             time.sleep(POLL_SECONDS)
 
     def does_only_unasked_work(self) -> bool:
-        if not self.unasked_tokens or self.board().state != "running":
+        if not self.unasked_tokens or self.leaderboard().state != "running":
             return False
         return all(step.finished or step.spec.token in self.unasked_tokens for step in self.steps())
 

@@ -146,7 +146,7 @@ class RunForm(Form[Options]):
     def _in_force(self) -> dict[str, str]:
         """What holds where the user has not chosen."""
         values = dict.fromkeys(NONE_BY_DEFAULT, NONE)
-        values["preset"] = ",".join(model_edits.presets_of(self.request)) or NONE
+        values["preset"] = ",".join(self.request.presets) or NONE
         if self.draft.setup is None:
             return values
         plan, budget = self.draft.setup.plan, self.draft.setup.budget

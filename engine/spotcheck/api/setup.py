@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 
 from spotcheck.catalog.choose import choose_candidates, why_lightgbm_is_left_out
 from spotcheck.catalog.cost import seconds_for_one_fold
-from spotcheck.catalog.presets import BEST
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.data.combine import read_test
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
 from spotcheck.execution.pool import local_limits
-from spotcheck.options import BUDGET_OF_BEST, Options
+from spotcheck.options import BEST, BUDGET_OF_BEST, Options
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.planner import make_plan
 from spotcheck.resampling.resampling import Rows

@@ -1,6 +1,7 @@
 """The forms that ask a run for more models: by adding, tuning or stacking them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from spotcheck.api import improve
@@ -10,16 +11,16 @@ from spotcheck.api.improve import PendingStep
 from spotcheck.api.requests import StackRequest, TuneRequest
 from spotcheck.api.run import Run
 from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.names import parse_name
+from spotcheck.catalog.names import name_for, parse_name
 from spotcheck.catalog.params import parse_grids
-from spotcheck.catalog.recipe import TOPS, XGB
+from spotcheck.catalog.recipe import META_MODELS, XGB
 from spotcheck.catalog.space import METHODS
 from spotcheck.catalog.values import format_values
 from spotcheck.catalog.views import parse_view, view_space
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.ranking.leaderboard import Row
-from spotcheck.runtime.changes import counted, listed
+from spotcheck.runtime.words import counted, listed
 
 
 class AddForm(Action[Options, None]):
@@ -61,7 +62,9 @@ class AddForm(Action[Options, None]):
         if not (asked.models or asked.preset or asked.param):
             if not (asked.views and self.row):
                 raise SpotcheckError("Choose some models, a preset or hyperparameter values first.")
-            asked = replace(asked, models=(self.row.name.partition("@")[0],))
+            [entry] = self.run.entries([self.row.name])
+            name = name_for(entry.recipe) if self.row.origin else entry.name  # a trial's cannot be typed
+            asked = replace(asked, models=(name.partition("@")[0],))
         self.run.add_models(asked)
 
 
@@ -78,7 +81,7 @@ class TuneForm(Action[TuneRequest, PendingStep]):
         asked, family = self.request, FAMILIES.get(self.row.family)
         space = {f"{family.name}.{name}": domain for name, domain in family.space.items()} if family else {}
         usual = [f"{n}={spelt_domain(d, ':log:8')}" for n, d in (space | view_space(self.row.view)).items()]
-        method = asked.search or ("grid" if asked.param else "tpe")
+        method = asked.search or self._usual_method()
         trials = "as many as fit" if asked.budget and not asked.nested else str(improve.DEFAULT_TRIALS)
         settings = [
             Setting.of(asked, "param", "the usual ranges", more_help=_examples(usual)),
@@ -91,6 +94,11 @@ class TuneForm(Action[TuneRequest, PendingStep]):
         ]
         folds = [Setting.of(asked, "outer"), Setting.of(asked, "inner", str(improve.DEFAULT_FOLDS))]
         return settings + folds if asked.nested else settings
+
+    def _usual_method(self) -> str:
+        with suppress(SpotcheckError):  # `submit` says what is wrong
+            return improve.plan_searches(self.run, self.request)[0].method
+        return "tpe"
 
     def checked(self, request: TuneRequest) -> TuneRequest:
         request = request if request.nested else replace(request, outer=None, inner=None)
@@ -114,12 +122,14 @@ class StackForm(Action[StackRequest, PendingStep]):
     def __init__(self, run: Run, rows: Sequence[Row]) -> None:
         super().__init__(StackRequest(tuple(row.name for row in rows)))
         self.run = run
-        chosen = listed([row.title for row in rows]) or "a varied few of the best, since none is selected"
+        chosen = (
+            listed([row.title for row in rows]) or "good models of several families, since none is selected"
+        )
         self.about = f"The base models are {chosen}."
 
     def settings(self) -> list[Setting]:
         choices = [
-            Choice(name, name, about) for name, about in TOPS.items() if name != XGB or XGB in FAMILIES
+            Choice(name, name, about) for name, about in META_MODELS.items() if name != XGB or XGB in FAMILIES
         ]
         return [
             Setting.of(self.request, "meta_model", "greedy", choices=choices),
@@ -130,7 +140,7 @@ class StackForm(Action[StackRequest, PendingStep]):
     def checked(self, request: StackRequest) -> StackRequest:
         if request.meta_model != self.request.meta_model:
             request = replace(request, param=())
-        improve.top_settings(request.meta_model or "greedy", request.param, self.run.plan.task)
+        improve.meta_model_params(request.meta_model or "greedy", request.param, self.run.plan.task)
         return request
 
     def submit(self, watch: Monitor, overwrite: bool = False) -> PendingStep:

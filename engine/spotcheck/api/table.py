@@ -9,7 +9,7 @@ import pandas as pd
 
 from spotcheck.analysis import table
 from spotcheck.analysis.table import ByClass, Correlations, Groups, MissingMap, Profile, Scatter
-from spotcheck.api.as_json import change_json
+from spotcheck.api.as_json import change_json, finding_json
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
 from spotcheck.data.findings import treatment
@@ -138,7 +138,7 @@ class TableView:
             "positive": groups.names[1] if self.has_classes and len(groups.names) == 2 else None,
             "classes": dict(zip(groups.names, groups.counts, strict=True)) if self.has_classes else None,
             "features": self.schema.features,
-            "findings": [{"code": f.code, "columns": f.columns, "message": f.message} for f in self.findings],
+            "findings": [finding_json(finding) for finding in self.findings],
             "changes": [change_json(change) for change in self.dataset.changes],
             "columns": [
                 {

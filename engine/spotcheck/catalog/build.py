@@ -16,7 +16,7 @@ from spotcheck.catalog.families import family_named
 from spotcheck.catalog.family import Family, Params, Shape, task_named
 from spotcheck.catalog.library import make
 from spotcheck.catalog.preprocessing import plan_preprocessing
-from spotcheck.catalog.recipe import XGB, XGB_ON_TOP, Problem, Recipe, is_refitted, members_of
+from spotcheck.catalog.recipe import XGB, XGB_META_PARAMS, Problem, Recipe, is_refitted, members_of
 from spotcheck.catalog.views import Stage, ViewStep
 from spotcheck.catalog.wrappers import BALANCED, parse_wrapper
 from spotcheck.runtime.inner_folds import INNER_FOLDS
@@ -35,7 +35,7 @@ def _build_stack(recipe: Recipe, problem: Problem) -> Any:
     ]
     if is_refitted(recipe):
         shape = plan_preprocessing(recipe, problem).shapes[-1]
-        top = build_estimator(family_named(XGB, problem.task), XGB_ON_TOP | recipe.params["top"], shape)
+        top = build_estimator(family_named(XGB, problem.task), XGB_META_PARAMS | recipe.params["top"], shape)
         kind, folds = (
             (StackingClassifier, StratifiedKFold) if problem.n_classes else (StackingRegressor, KFold)
         )

@@ -11,7 +11,7 @@ from spotcheck.catalog.keys import keep_scaling_where_it_shows, stops_early
 from spotcheck.catalog.names import ParsedName, name_for, parse_name
 from spotcheck.catalog.params import Grid, check_param, parse_grids
 from spotcheck.catalog.preprocessing import is_supervised
-from spotcheck.catalog.presets import DEFAULT_MAX_FIT_SECONDS, DEFAULT_PRESET, PRESETS
+from spotcheck.catalog.presets import DEFAULT_MAX_FIT_SECONDS, PRESETS
 from spotcheck.catalog.recipe import BASELINE, BASELINES, LAST_VALUE, SEASONAL, Candidate, Problem, Recipe
 from spotcheck.catalog.views import AUTO, settle_view, supervised_step
 from spotcheck.catalog.wrappers import SCALED, why_unsuitable
@@ -121,7 +121,7 @@ def _named(options: Options, problem: Problem) -> list[RequestedModel]:
 
 def _from_presets(options: Options, problem: Problem, grids: dict[str, Grid]) -> list[RequestedModel]:
     requests = []
-    for name in options.preset or (() if options.models else (DEFAULT_PRESET,)):
+    for name in options.presets:
         if name not in PRESETS:
             raise unknown_name("preset", name, PRESETS)
         if not (texts := PRESETS[name].names(problem)):
@@ -133,7 +133,7 @@ def _from_presets(options: Options, problem: Problem, grids: dict[str, Grid]) ->
             limit = PRESETS[name].limit_for(choice.family.name, problem)
             if choice.family.name in grids:
                 choice, limit = (
-                    _without_settings(choice, learner_of(problem.task)),
+                    _without_params(choice, learner_of(problem.task)),
                     PRESETS[name].max_fit_seconds,
                 )
             requests.append(
@@ -152,7 +152,7 @@ def _from_presets(options: Options, problem: Problem, grids: dict[str, Grid]) ->
     return list(distinct.values())
 
 
-def _without_settings(choice: ParsedName, learner: str) -> ParsedName:
+def _without_params(choice: ParsedName, learner: str) -> ParsedName:
     """A preset's entry for a family that --param sets. Only the scaling of the target stays."""
     wrappers = choice.wrappers or (() if choice.params else _usual_wrappers(choice, learner))
     return ParsedName(choice.family, {}, (SCALED,) if SCALED in wrappers else ())

@@ -22,7 +22,7 @@ class Shape:
     n_classes: int = 0
     seed: int = 0
     indicators: int = 0  # how many of the columns hold only 0 and 1, which trees split cheaply
-    supervised: bool = True  # whether the preparation has one whole target to go by
+    supervised: bool = True  # whether the preprocessing has one whole target to go by
     numbers: int = 0  # how many of the first columns are numbers, as against encoded categories and text
     dependent_rows: bool = False
     categories: int = 0  # how many columns after the numbers hold the codes of the view `native`

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.catalog.views import NATIVE, NONE, format_view, is_setting, parse_view
+from spotcheck.catalog.views import NATIVE, NONE, adds_no_step, format_view, parse_view
 from spotcheck.catalog.wrappers import BALANCED
 
 STOPPING_PARAMETERS = ("early_stopping", "n_iter_no_change", "early_stopping_rounds")
@@ -56,8 +56,8 @@ def fit_key(recipe: Recipe) -> str:
 def _without_last_scaling(view: str) -> str:
     if view == NONE:
         return view
-    settings = [stage for stage in parse_view(view) if is_setting(stage)]
-    steps = [stage for stage in parse_view(view) if not is_setting(stage)]
+    settings = [stage for stage in parse_view(view) if adds_no_step(stage)]
+    steps = [stage for stage in parse_view(view) if not adds_no_step(stage)]
     while steps and len(steps[-1]) == 1 and steps[-1][0].view.pure_scaling:
         steps.pop()
     return format_view((*settings, *steps))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from spotcheck.catalog.families import FAMILIES, family_named
 from spotcheck.catalog.family import Family, Params, same_value
-from spotcheck.catalog.portfolio import numbered_settings
+from spotcheck.catalog.portfolio import numbered_models
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.values import format_value, parse_value
 from spotcheck.catalog.wrappers import parse_wrapper
@@ -32,7 +32,7 @@ def name_for(recipe: Recipe, with_view: bool = False, is_numbered: bool = False)
     """A name that --models reads back. A portfolio's setting has its number if asked, or if it is long."""
     name, has_own_view = spelt_out(recipe), False
     is_long = len(name) > MAX_SPELT_LENGTH
-    known = numbered_settings() if is_numbered or is_long else {}
+    known = numbered_models() if is_numbered or is_long else {}
     numbered = {key: text for key, text in known.items() if text.startswith(f"{name}@")}
     if exact := [key for key, text in numbered.items() if text == f"{name}@{recipe.view}"]:
         name, has_own_view = exact[0], True
@@ -57,7 +57,7 @@ def parse_name(text: str, task: str | None = None) -> ParsedName:
         if len(wrappers) > MAX_WRAPPERS:
             raise SpotcheckError(f"A model may have {MAX_WRAPPERS} wrappers, and {text[:40]!r} has more.")
     head, *named = COLON_BEFORE_NAME.split(rest.strip())
-    if meaning := numbered_settings().get(head.lower()):
+    if meaning := numbered_models().get(head.lower()):
         settings, _, own_view = meaning.partition("@")
         (head, *own), at, view = COLON_BEFORE_NAME.split(settings), "@", view if at else own_view
         named = own + named

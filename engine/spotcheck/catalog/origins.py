@@ -24,7 +24,7 @@ class Origin:
 
 
 def prepared_columns(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[Origin]:
-    """One entry for each column that a fitted preparation gives, in order."""
+    """One entry for each column that a fitted preprocessing gives, in order."""
     origins = _encoded(preprocessing, inputs)
     for name, step in preprocessing.steps[1:]:
         origins = _after(name, step, origins)
@@ -91,8 +91,8 @@ def _encoded(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[Origin]:
 def _labels(part: str, fitted: Any, inputs: list[Input], width: int) -> list[tuple[Input, str]]:
     if part == "numbers":
         indicator = getattr(fitted["fill"] if isinstance(fitted, Pipeline) else fitted, "indicator_", None)
-        with_gaps = indicator.features_ if indicator else []
-        return [(item, "") for item in inputs] + [(inputs[index], " missing") for index in with_gaps]
+        with_missing = indicator.features_ if indicator else []
+        return [(item, "") for item in inputs] + [(inputs[index], " missing") for index in with_missing]
     if part == "onehot":
         levels = map(_levels, fitted.categories_, fitted.infrequent_categories_)
         return [(item, level) for item, own in zip(inputs, levels, strict=True) for level in own]

@@ -71,7 +71,9 @@ def add_view(name: str, transformer: Any, *, description: str = "") -> None:
     """Add a scikit-learn transformer as a step of a view."""
     _check_name(name, VIEWS)
     if not hasattr(transformer, "fit_transform") or isinstance(transformer, type):
-        raise SpotcheckError(f"The view {name} needs a scikit-learn transformer, such as StandardScaler().")
+        raise SpotcheckError(
+            f"The preprocessing step {name} needs a scikit-learn transformer, such as StandardScaler()."
+        )
     description = description or type(transformer).__name__
     VIEWS[name] = View(name, GROUP, description, lambda arguments, shape: _fresh(transformer, shape.seed))
 

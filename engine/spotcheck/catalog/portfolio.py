@@ -13,7 +13,7 @@ def _portfolio() -> dict[str, Any]:
     return json.loads((files(__package__) / "portfolio.json").read_text(encoding="utf-8"))
 
 
-def numbered_settings() -> dict[str, str]:
+def numbered_models() -> dict[str, str]:
     """What names such as `lgbm-p12` stand for: settings and a view that are too long for a leaderboard."""
     return _portfolio()["settings"]
 

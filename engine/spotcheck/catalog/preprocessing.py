@@ -13,7 +13,7 @@ from spotcheck.catalog.views import (
     SPLINES,
     Stage,
     ViewStep,
-    is_setting,
+    adds_no_step,
     parse_view,
 )
 from spotcheck.data.schema import Input
@@ -65,7 +65,7 @@ def plan_preprocessing(recipe: Recipe, problem: Problem) -> PreprocessingPlan:
 
 
 def is_supervised(recipe: Recipe, problem: Problem) -> bool:
-    """Whether the preparation has one whole target to go by."""
+    """Whether the preprocessing has one whole target to go by."""
     return learner_of(problem.task) in SUPERVISED and problem.targets == 1 and not learns_unlabelled(recipe)
 
 
@@ -78,7 +78,7 @@ def shape_after(stage: Stage, shape: Shape) -> Shape:
 
 def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> PreprocessingPlan:
     learner, chain = learner_of(problem.task), parse_view(view)
-    settings = {stage[0].name: stage[0] for stage in chain if is_setting(stage)}
+    settings = {stage[0].name: stage[0] for stage in chain if adds_no_step(stage)}
     encoding = next((settings[name] for name in ENCODINGS if name in settings), None)
     inputs = [item for item in problem.inputs if item.source not in dropped]
     numbers, categories, texts = (
@@ -92,7 +92,7 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
         limit = MAX_NATIVE_LEVELS if supervised and problem.n_classes <= 2 else inf
         native, coded = [c for c in coded if c.levels <= limit], [c for c in coded if c.levels > limit]
     knots = settings[SPLINES].arguments["knots"] if SPLINES in settings else 0
-    stages = tuple(stage for stage in chain if not is_setting(stage))
+    stages = tuple(stage for stage in chain if not adds_no_step(stage))
 
     missing = 0 if NATIVE in settings else sum(item.missing for item in numbers)
     indicators = missing + sum(min(max(1, item.levels + item.missing), max_categories) for item in onehot)

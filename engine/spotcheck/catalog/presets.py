@@ -10,9 +10,8 @@ from spotcheck.catalog.groups.boosting import ABSENT
 from spotcheck.catalog.portfolio import portfolio_for
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import BASELINE, Problem, Recipe
+from spotcheck.options import BEST, DEFAULT_PRESET
 
-DEFAULT_PRESET = "standard"
-BEST = "best"
 DEFAULT_MAX_FIT_SECONDS = 30.0
 MANY_ROWS, VERY_MANY_ROWS = 3_000, 100_000
 # On many rows these are slow and seldom win, so `quick` and `standard` have less patience with them.

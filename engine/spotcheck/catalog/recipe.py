@@ -14,14 +14,14 @@ SEASONAL = "seasonal"
 BASELINES = (BASELINE, LAST_VALUE, SEASONAL)
 STACK = "stack"
 XGB = "xgb"
-TOPS = {
+META_MODELS = {
     "greedy": "A weighted average that keeps adding the base model that helps most",
     "vote": "A plain average",
     "linear": "A weighted average, by least squares",
     XGB: "XGBoost learns from the predictions; slow, since each base model is refitted",
 }
 # A few nearly alike columns are all that the top model sees, so it is kept small.
-XGB_ON_TOP = {"n_estimators": 100, "learning_rate": 0.05, "max_depth": 2, "subsample": 0.8}
+XGB_META_PARAMS = {"n_estimators": 100, "learning_rate": 0.05, "max_depth": 2, "subsample": 0.8}
 
 
 @stored("family params view dropped wrappers members search keeps_scaling")

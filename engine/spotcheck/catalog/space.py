@@ -22,7 +22,7 @@ METHODS = {
 DIGITS = 2  # of a drawn number: more would lengthen the model's name and change nothing
 
 
-def with_setting(base: Recipe, setting: Params) -> Recipe:
+def with_params(base: Recipe, setting: Params) -> Recipe:
     view = base.view
     for name in filter(is_of_view, setting):
         view = with_argument(view, name, setting[name])

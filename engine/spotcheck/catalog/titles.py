@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import AUTO_ROUNDS
-from spotcheck.catalog.recipe import XGB, Recipe
+from spotcheck.catalog.recipe import XGB, Recipe, is_refitted
 from spotcheck.catalog.wrappers import SCALED, WRAPPERS
-from spotcheck.runtime.changes import counted
+from spotcheck.runtime.words import counted
 
 MIN_PHRASES = 2
 ORIGIN, WRAPPED, VIEW = "(origin)", "(wrappers)", "(view)"  # no hyperparameter has such a name
@@ -37,7 +37,7 @@ SPECIAL_PHRASES = {
     ("max_iter", AUTO_ROUNDS): "early stopping",
 }
 FAMILY_PHRASES = {("hgb", "max_iter"): "{} trees", ("gmm", "n_components"): "{} clusters"}
-META_MODELS = {
+META_MODEL_PHRASES = {
     "greedy": "greedy weights",
     "vote": "equal weights",
     "linear": "linear weights",
@@ -61,7 +61,7 @@ class Title(NamedTuple):
 
 def title_of(recipe: Recipe) -> str:
     if recipe.members:
-        kind = "Stack" if recipe.params.get("with") == XGB else "Blend"
+        kind = "Stack" if is_refitted(recipe) else "Blend"
         return f"{kind} of {counted(len(recipe.members), 'model')}"
     return family_title(recipe.family)
 
@@ -120,7 +120,7 @@ def _telling_keys(phrases: dict[str, dict[str, str]], keys: list[str]) -> dict[s
 
 def _phrases(recipe: Recipe, origin: str) -> dict[str, str]:
     if recipe.members:
-        return {WRAPPED: META_MODELS.get(recipe.params.get("with", ""), "")}
+        return {WRAPPED: META_MODEL_PHRASES.get(recipe.params.get("with", ""), "")}
     family = FAMILIES.get(recipe.family)
     values = family.settings(recipe.params) if family else recipe.params
     phrases = {key: _phrase(recipe.family, key, value) for key, value in values.items()}

@@ -51,7 +51,7 @@ def parse_view(text: str) -> Chain:
         raise SpotcheckError(f"Preprocessing may have {MAX_STEPS} steps, and this one has {len(names):,}.")
     if names.count(IMPUTE) > 1 or sum(name in ENCODINGS for name in names) > 1:
         raise SpotcheckError(
-            f"The preprocessing {text!r} imputes or encodes twice. To compare ways, part them by commas."
+            f"The preprocessing {text!r} imputes or encodes twice. Separate alternatives with commas."
         )
     for step in (step for stage in chain if len(stage) > 1 for step in stage):
         if step.view.build is None and step.name != NONE:
@@ -80,10 +80,10 @@ def settle_view(text: str, auto: str, learner: str) -> str:
 def supervised_step(text: str) -> str | None:
     """The first step that reads the target."""
     steps = (step for stage in parse_view(text) for step in stage)
-    return next((step.name for step in steps if step.view.learners or step.name == "target"), None)
+    return next((step.name for step in steps if step.view.learners), None)
 
 
-def is_setting(stage: Stage) -> bool:
+def adds_no_step(stage: Stage) -> bool:
     """Whether it adds no step of its own."""
     return len(stage) == 1 and stage[0].view.build is None
 

@@ -14,19 +14,20 @@ from spotcheck.data.values import spellings, stored_as
 from spotcheck.errors import SpotcheckError, nearest_name
 from spotcheck.options import Options
 from spotcheck.runtime.cells import Cells, Styled, categorical, parse
-from spotcheck.runtime.changes import Change, changed_cells, listed
+from spotcheck.runtime.changes import Change, changed_cells
 from spotcheck.runtime.dates import days_since_1970
 from spotcheck.runtime.labels import fold, match_labels, match_names
 from spotcheck.runtime.new_table import own_style
 from spotcheck.runtime.styles import Unreadable
 from spotcheck.runtime.units import Span
+from spotcheck.runtime.words import listed
 from spotcheck.serialization import dump
 
 
 def read_test(options: Options, dataset: Dataset) -> FileTable:
     # How the first file is laid out says nothing about the second.
     own = Options(options.test, na=options.na, date_format=options.date_format, encoding=options.encoding)
-    names = list(dataset.frame.columns)[: dataset.frame.shape[1] - len(dataset.derived)]
+    names = dataset.file_columns
     text = {name for name in names if stored_as(dataset.frame[name]) == "text"}
     labels = {fold(label) for name in text for label in dataset.frame[name].cat.categories}
     return read_raw(own, Expected(tuple(names), text | set(dataset.written), labels))

@@ -64,6 +64,10 @@ class Dataset:
     test_name: str = ""
     earlier_run: EarlierRun | None = None
 
+    @property
+    def file_columns(self) -> list[str]:
+        return list(self.frame.columns)[: self.frame.shape[1] - len(self.derived) - len(self.made)]
+
     def style(self, name: str) -> Style:
         return self.styles.get(name, Style())
 

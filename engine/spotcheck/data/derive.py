@@ -17,7 +17,7 @@ from spotcheck.options import Options, split_derivation
 from spotcheck.runtime.cells import Cells, Style, parse
 from spotcheck.runtime.derive import derive_column
 from spotcheck.serialization import dump
-from spotcheck.system.limited import call_limited
+from spotcheck.system.memory_cap import call_limited
 
 Result = TypeVar("Result")
 

@@ -12,8 +12,9 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Column, Schema
 from spotcheck.data.values import stored_as
 from spotcheck.options import join_list
-from spotcheck.runtime.changes import Change, counted, examples, listed
+from spotcheck.runtime.changes import Change
 from spotcheck.runtime.inputs import MAX_NUMBER
+from spotcheck.runtime.words import counted, examples, listed
 
 MAX_EXPLAINED = 5
 # Why a line was left out. The first kinds could be taken for data, so they get a finding.

@@ -7,15 +7,11 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.finding import Finding
-from spotcheck.data.findings import column_findings
 from spotcheck.data.identifiers import is_code_name, is_prose, why_numbers_identify
 from spotcheck.data.schema import Column, Kind
 from spotcheck.data.values import pick_columns, spellings, stored_as
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.runtime.cells import parse
-
-__all__ = ["KINDS", "column_findings", "describe_columns", "natural_kind", "parse_kinds"]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MAX_PHRASES_AS_CATEGORY = 30
@@ -23,16 +19,9 @@ NEARLY_ALL = 0.95
 MIN_TICKS = 2  # a column that is ticked or left blank is no constant
 
 
-def describe_columns(
-    dataset: Dataset, kinds: dict[str, Kind] | None = None
-) -> tuple[tuple[Column, ...], tuple[Finding, ...]]:
-    """Every column, as a feature or with a reason. `kinds` are the user's own choices.
-
-    The findings are `column_findings(dataset, columns)`: call that again once roles have changed.
-    """
-    chosen = kinds or {}
-    columns = tuple(_describe(dataset, name, chosen.get(name)) for name in dataset.frame.columns)
-    return columns, column_findings(dataset, columns)
+def describe_columns(dataset: Dataset, kinds: dict[str, Kind] | None = None) -> tuple[Column, ...]:
+    """Every column, as a feature or with a reason. `kinds` are the user's own choices."""
+    return tuple(_describe(dataset, name, (kinds or {}).get(name)) for name in dataset.frame.columns)
 
 
 def parse_kinds(settings: Iterable[str], dataset: Dataset) -> dict[str, Kind]:

@@ -89,7 +89,7 @@ def _check_date_format(date_format: str) -> None:
         if written != date_format:
             pd.to_datetime([written], format=date_format, errors="coerce")
             return
-    raise SpotcheckError(f"--date-format {date_format!r} is no date format. Write one such as %d/%m/%Y.")
+    raise SpotcheckError(f"--date-format {date_format!r} is not a date format. Write one such as %d/%m/%Y.")
 
 
 def _open(source: Source, options: Options, expected: Expected) -> OpenedTable:

@@ -9,7 +9,7 @@ from spotcheck.runtime.cells import Style
 from spotcheck.runtime.changes import Change
 from spotcheck.runtime.history import Forecast, Timeline
 from spotcheck.runtime.outputs import Scaling
-from spotcheck.runtime.steps import TimeStep
+from spotcheck.runtime.time_steps import TimeStep
 from spotcheck.runtime.units import Span
 from spotcheck.serialization import stored
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spotcheck.delivery.card import FinalModel, ModelCard
+from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.drift import Drift, find_drift
+from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.later_rows import LaterRows
-from spotcheck.delivery.predict import Parts, blaming_model
+from spotcheck.delivery.predict import Parts, explaining_model_errors
 from spotcheck.delivery.reference import Expectation, Reference
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.background import as_inputs
@@ -22,7 +23,7 @@ from spotcheck.runtime.model import ROWS_AT_ONCE
 from spotcheck.tasks.metric import Metric, Outcome, Prediction, concatenate
 from spotcheck.tasks.threshold import decided
 
-MIN_ROWS = 10  # with a target, below which a score is not judged
+MIN_ROWS = 10  # with a target, below which a score is not compare_with_expected
 GROSS_GAP = 5  # times the one that chance allows
 SHUFFLES, SHUFFLED_CELLS = 10, 20_000_000  # for the importance of one drifted column, and of all together
 
@@ -87,7 +88,7 @@ def evaluate_rows(parts: Parts, inputs: pd.DataFrame, later: LaterRows, name: st
         f"{name} has no values of {model.card.target}" if model.card.targets else "A clustering has no target"
     )
     found = Evaluation(model.card, name, len(kept), why_no_verdict=f"{lacking}, so the model is not scored.")
-    with blaming_model(model.card, name):
+    with explaining_model_errors(model.card, name):
         if reference := model.card.reference:
             drift = _drift(model, reference, inputs, later)
             found = replace(found, drift=drift, columns_compared=len(reference.histograms.by_column))
@@ -106,7 +107,7 @@ def evaluate_rows(parts: Parts, inputs: pd.DataFrame, later: LaterRows, name: st
     scored = np.concatenate([rows for _, rows in batches])
     y_true = later.y_true[scored].astype(float if model.response.kind == "value" else int)
     groups = None if later.groups is None else later.groups[scored]
-    return judged(
+    return compare_with_expected(
         found,
         ScoredRows(
             model.card, y_true.reshape(prediction.values.shape), prediction, later.weights[scored], groups
@@ -194,7 +195,7 @@ class ScoredRows:
         )
 
 
-def judged(found: Evaluation, rows: ScoredRows) -> Evaluation:
+def compare_with_expected(found: Evaluation, rows: ScoredRows) -> Evaluation:
     card, metric, named = found.card, _metric(found.card), found.card.kind_of_task.metric
     expectation = card.reference.expectation if card.reference else _from_score_alone(rows, metric)
     earlier = expectation.scores if expectation else {metric.name: None}
@@ -212,7 +213,10 @@ def judged(found: Evaluation, rows: ScoredRows) -> Evaluation:
     if expectation is None:
         return replace(found, why_no_verdict="The model has no expected score to compare this one with.")
     if found.scored_rows < MIN_ROWS:
-        return replace(found, why_no_verdict=f"A verdict needs at least {MIN_ROWS} rows with a target.")
+        return replace(
+            found,
+            why_no_verdict=f"At least {MIN_ROWS} rows with a target are needed to judge the score.",
+        )
     verdicts = {}
     for name, expected in expectation.intervals.items():
         own, score = named(name), rows.score(named(name))
@@ -248,9 +252,16 @@ def _drift(model: FinalModel, reference: Reference, inputs: pd.DataFrame, later:
     features = {name: cells[later.is_kept] for name, cells in later.features.items()}
     groups = None if later.groups is None else later.groups[later.is_kept]
     drifted = list(find_drift(reference.histograms, features, groups))
+    schema = model.card.schema
+    texts = {item.source for item in schema.inputs if item.kind == "text"}  # which are compared by length
+    drifted = [
+        each._replace(change=f"in length, {each.change}")
+        if each.column in texts and not each.change.startswith("missing")
+        else each
+        for each in drifted
+    ]
     if not (drifted and model.card.targets):
         return sorted(drifted, key=lambda each: -each.psi)
-    schema = model.card.schema
     typical = as_inputs(reference.background, schema)
     for name in (item.name for item in schema.inputs if item.kind == "text"):  # of which no sample is kept
         typical[name] = pd.Series(np.resize(inputs[name].to_numpy(), len(typical)), dtype=object)

@@ -10,7 +10,8 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from spotcheck.catalog.plugins import loaded_plugins
-from spotcheck.delivery.card import FinalModel, ModelCard
+from spotcheck.delivery.card import ModelCard
+from spotcheck.delivery.final_model import FinalModel
 from spotcheck.errors import SpotcheckError
 from spotcheck.serialization import dump, load
 from spotcheck.store.migration import upgrade_card

@@ -10,10 +10,16 @@ import pandas as pd
 from spotcheck.data.derive import evaluate_limited
 from spotcheck.data.reading.convert import refusing
 from spotcheck.data.reading.table import FileTable
-from spotcheck.delivery.card import FinalModel
-from spotcheck.delivery.evaluate import Evaluation, ScoredRows, judged
-from spotcheck.delivery.later_rows import condition_of
-from spotcheck.delivery.predict import Extras, PredictionTable, blaming_model, check_extras, reasons_table
+from spotcheck.delivery.evaluate import Evaluation, ScoredRows, compare_with_expected
+from spotcheck.delivery.final_model import FinalModel
+from spotcheck.delivery.later_rows import checked_weights, condition_of
+from spotcheck.delivery.predict import (
+    Extras,
+    PredictionTable,
+    check_extras,
+    explaining_model_errors,
+    reasons_table,
+)
 from spotcheck.errors import SpotcheckError
 from spotcheck.tasks.metric import Prediction
 
@@ -25,15 +31,17 @@ def next_steps(model: FinalModel, table: FileTable | None, extras: Extras) -> "t
     """Needs no fitted model, so that a mistake is refused before the fit."""
     check_extras(model, extras)
     with refusing():
-        cases, notes = model.forecaster.next_steps(table and _filtered(model, table), evaluate_limited)
+        cases, notes = model.forecaster.next_steps(
+            table and _filtered(model, table, keeps_blank=True), evaluate_limited
+        )
     return cases, [*(table.notes if table else ()), *notes]
 
 
-def _filtered(model: FinalModel, table: FileTable) -> FileTable:
+def _filtered(model: FinalModel, table: FileTable, keeps_blank: bool) -> FileTable:
     """As the history was, by the run's --where. A row to come may be blank in the columns that this reads."""
     if (met := condition_of(model.card, table)) is None:
         return table
-    if not len(rows := np.flatnonzero(met != 0)):
+    if not len(rows := np.flatnonzero(met != 0 if keeps_blank else met == 1)):
         raise SpotcheckError(f"No row of {table.name} meets the run's filter, {model.card.schema.where}.")
     return replace(table, columns={name: cells.take(rows) for name, cells in table.columns.items()})
 
@@ -42,7 +50,7 @@ def forecast_table(
     model: FinalModel, cases: "Cases", extras: Extras, tell: Callable[[str], None]
 ) -> PredictionTable:
     card = model.card
-    with blaming_model(card, "its forecast"):
+    with explaining_model_errors(card, "its forecast"):
         frame = model.forecaster.forecasts(cases)
         if extras.interval and card.reference:
             intervals, y_pred = card.reference.intervals[card.target], frame[card.target].to_numpy()
@@ -56,7 +64,10 @@ def forecast_table(
 
 def later_steps(model: FinalModel, table: FileTable) -> "tuple[Cases, list[str]]":
     with refusing():
-        return model.forecaster.later_rows(_filtered(model, table), evaluate_limited)
+        cases, notes = model.forecaster.later_rows(
+            _filtered(model, table, keeps_blank=False), evaluate_limited
+        )
+    return cases, [*table.notes, *notes]
 
 
 def evaluate_forecasts(model: FinalModel, cases: "Cases", name: str) -> Evaluation:
@@ -67,12 +78,11 @@ def evaluate_forecasts(model: FinalModel, cases: "Cases", name: str) -> Evaluati
     )
     if not len(known):
         return found
-    with blaming_model(card, name):
+    with explaining_model_errors(card, name):
         y_pred = model.forecaster.forecasts(cases)[card.target].to_numpy()[known]
     y_true, weights = cases.rows[card.target].to_numpy()[known], np.ones(len(known))
+    notes: list[str] = []
     for column in card.schema.named("weight"):
-        given = cases.rows[column].to_numpy()[known]
-        weights = np.nan_to_num(given).clip(0) if (given > 0).any() else weights
-    return judged(
-        found, ScoredRows(card, y_true, Prediction(y_pred), weights, None, cases.naive_errors[known])
-    )
+        weights = checked_weights(cases.rows[column].to_numpy(float)[known], column, name, notes)
+    scored = ScoredRows(card, y_true, Prediction(y_pred), weights, None, cases.naive_errors[known])
+    return replace(compare_with_expected(found, scored), notes=tuple(notes))

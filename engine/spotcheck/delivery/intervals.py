@@ -39,7 +39,7 @@ class Intervals(NamedTuple):
 
     def check(self, level: float) -> None:
         if not self.levels or level > self.levels[-1].level:
-            advice = f"The most that they allow is {self.levels[-1].level:g}." if self.levels else ""
+            advice = f"The highest level that they allow is {self.levels[-1].level:g}." if self.levels else ""
             raise SpotcheckError(
                 f"The run tested too few rows for an interval of {level:g}. {advice}".strip()
             )

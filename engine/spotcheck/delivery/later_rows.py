@@ -11,10 +11,11 @@ from spotcheck.data.reading.table import FileTable
 from spotcheck.data.schema import Input
 from spotcheck.delivery.card import CONDITION, ModelCard
 from spotcheck.delivery.drift import comparable, compared_inputs
+from spotcheck.delivery.runtime_schema import runtime_schema
 from spotcheck.errors import SpotcheckError
-from spotcheck.runtime.changes import counted, examples
 from spotcheck.runtime.inner_folds import one_each_if_missing
 from spotcheck.runtime.labels import cased_labels, match_labels
+from spotcheck.runtime.words import counted, examples
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ def _read(card: ModelCard, table: FileTable, notes: list[str] | None = None) -> 
     if not set(card.schema.needed) <= set(table.columns):
         return None
     with refusing():
-        frame, differences = TableModel(None, card.runtime_schema()).read(table, evaluate_limited)
+        frame, differences = TableModel(None, runtime_schema(card)).read(table, evaluate_limited)
     if notes is not None:
         notes += differences
     return frame
@@ -146,15 +147,20 @@ def _codes(card: ModelCard, cells: pd.Series, notes: list[str]) -> np.ndarray:
 
 
 def _weights(card: ModelCard, table: FileTable, is_scored: np.ndarray, notes: list[str]) -> np.ndarray:
+    weights = np.ones(table.rows)
     for name in card.schema.named("weight"):
-        if (cells := _read(card.with_inputs([Input(name, "number", name)]), table)) is None:
-            notes.append(
-                f"{table.name} lacks {name!r}, by which the run weighted its rows. All count the same."
-            )
-        elif (cells[name][is_scored] >= 0).all():
-            return cells[name].to_numpy()
-        else:
-            raise SpotcheckError(
-                f"Every row needs a weight of 0 or more, and in {table.name} some {name!r} is not."
-            )
-    return np.ones(table.rows)
+        cells = _read(card.with_inputs([Input(name, "number", name)]), table)
+        given = np.full(table.rows, np.nan) if cells is None else cells[name].to_numpy()
+        weights[is_scored] = checked_weights(given[is_scored], name, table.name, notes)
+    return weights
+
+
+def checked_weights(given: np.ndarray, name: str, table: str, notes: list[str]) -> np.ndarray:
+    if len(given) and np.isnan(given).all():
+        notes.append(f"{table} lacks {name!r}, by which the run weighted its rows. All count the same.")
+        return np.ones(len(given))
+    if not (given >= 0).all():
+        raise SpotcheckError(
+            f"In {table}, {name!r} has a missing or negative weight. Every row needs a weight of 0 or more."
+        )
+    return given

@@ -20,14 +20,15 @@ from spotcheck.data.reading.source import ReadMonitor
 from spotcheck.data.reading.table import Expected, FileTable
 from spotcheck.data.schema import Schema, ancestry
 from spotcheck.data.values import pick_names
-from spotcheck.delivery.card import FinalModel, ModelCard
+from spotcheck.delivery.card import ModelCard
+from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.reference import Reference
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.background import as_inputs
 from spotcheck.explaining.response import Quantity, Response
 from spotcheck.options import Options
 from spotcheck.runtime.cells import MAX_EXACT_INTEGER, Cells
-from spotcheck.runtime.changes import counted
+from spotcheck.runtime.words import counted
 from spotcheck.system.limits import usable_cores
 
 MAX_COLUMNS_WARNED_OF = 8
@@ -114,9 +115,7 @@ class PredictionTable:
     base_values: dict[Quantity, float]  # to which the reasons' effects are added
 
 
-def prepare_request(
-    model: FinalModel, table: FileTable, ids: Sequence[str], extras: Extras
-) -> PredictionInput:
+def prepare_input(model: FinalModel, table: FileTable, ids: Sequence[str], extras: Extras) -> PredictionInput:
     """Needs no fitted model, so that a mistake is refused before the fit."""
     card, ids = model.card, pick_names(ids, list(table.columns), table.name)
     if taken := {card.target, *card.targets, *(f"p({label})" for label in card.labels)} & set(ids):
@@ -190,7 +189,7 @@ def _reference(card: ModelCard, wanted: str) -> Reference:
 
 
 @contextmanager
-def blaming_model(card: ModelCard, table: str) -> Iterator[None]:
+def explaining_model_errors(card: ModelCard, table: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
@@ -206,7 +205,7 @@ def predict_table(
 ) -> PredictionTable:
     """With `as_written`, classes are the training file's text, and else what pandas would make of that."""
     card, notes, extras = parts[0][0].card, list(request.notes), request.extras
-    with blaming_model(card, request.name):
+    with explaining_model_errors(card, request.name):
         answers = pd.concat(
             model.estimator.answers(request.inputs[rows], extras.probabilities, as_written)
             for model, rows in parts
@@ -230,9 +229,7 @@ def predict_table(
         and not card.labels
         and (lost := int((~np.isfinite(answers[card.target])).sum()))
     ):
-        notes.append(
-            f"{card.model} has no answer for {counted(lost, 'row')}, unlike any that it learnt from."
-        )
+        notes.append(f"{card.model} has no answer for {counted(lost, 'row')}, too unlike its training rows.")
     columns = request.ids | {f"{name}{'_' * (name in request.ids)}": cells for name, cells in answers.items()}
     return PredictionTable(pd.DataFrame(columns), tuple(notes), base_values)
 

@@ -14,9 +14,9 @@ from spotcheck.delivery.drift import Histograms, comparable, compared_inputs, hi
 from spotcheck.delivery.intervals import Intervals, calibrate
 from spotcheck.explaining.background import MAX_ROWS_READ, Background, typical_values
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
+from spotcheck.ranking.expected_score import expected_alone
 from spotcheck.ranking.leaderboard import Interval, Leaderboard
 from spotcheck.ranking.reader import RunReader
-from spotcheck.ranking.verdict import expected_alone
 from spotcheck.resampling.resampling import Rows
 from spotcheck.runtime.lags import Anchors
 from spotcheck.runtime.outputs import Scaling
@@ -66,7 +66,7 @@ def make_reference(
     run: RunReader, entry: Entry, dataset: Dataset, learnt: np.ndarray, threshold: str | None
 ) -> Reference:
     """`learnt` are the rows of the final fit, and `threshold` is one that replaces the run's own."""
-    schema, resampling, board = run.plan.schema, run.rows.resampling, run.board()
+    schema, resampling, board = run.plan.schema, run.rows.resampling, run.leaderboard()
     typical = dataset.take(resampling.subsample(learnt, MAX_ROWS_READ))
     background = typical_values(model_inputs(typical, schema.inputs), schema)
     histograms = _histograms(run, dataset, run.rows.labelled if board.task.predicts else learnt)
@@ -132,8 +132,8 @@ def _expectation(run: RunReader, entry: Entry, folds: Folds, is_as_ranked: bool)
     plan, rows, metric = run.plan, run.rows, run.metric(None)
     if metric.is_unloaded:
         return None
-    run.compute_verdict()
-    board, bootstrap = run.board(), Bootstrap(plan, rows)
+    run.compute_expected_score()
+    board, bootstrap = run.leaderboard(), Bootstrap(plan, rows)
     is_winner = board.winner is not None and board.winner.name == entry.name
     if is_winner and is_as_ranked and not board.ignores_threshold(metric.name):
         interval = board.expected

@@ -15,9 +15,11 @@ import pandas as pd
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.inputs import model_inputs
 from spotcheck.data.write import check_new, new_file, write_table
-from spotcheck.delivery.card import FinalModel, ModelCard
+from spotcheck.delivery.card import ModelCard
+from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.predict import is_headerless
-from spotcheck.delivery.source import Unwritable, Writer, after, lay_out
+from spotcheck.delivery.runtime_schema import runtime_schema, stored_column_facts
+from spotcheck.delivery.source import SourceWriter, Unwritable, after, lay_out
 from spotcheck.errors import SpotcheckError
 from spotcheck.fitting.fit import TrainSet
 from spotcheck.options import Options
@@ -120,7 +122,7 @@ def write_script(
 
 def _parts(model: FinalModel) -> dict[str, Any]:
     """What the model itself puts into SCRIPT."""
-    card, writer = model.card, Writer()
+    card, writer = model.card, SourceWriter()
     try:
         build = writer.function("build", model.pipeline)
     except Unwritable as error:
@@ -146,11 +148,11 @@ def script_requirements(model: FinalModel) -> tuple[str, ...]:
 
 
 def _support(card: ModelCard, reading: dict[str, Any], digest: str) -> str:
-    writer = Writer()
+    writer = SourceWriter()
     settings = {
         "TRAINING_SHA256": digest,
         "READING": reading,
-        "SCHEMA": replace(card, history=None).runtime_schema(),
+        "SCHEMA": runtime_schema(replace(card, history=None)),
     }
     constants = [lay_out(after(f"{name} = ", writer.code(value))) for name, value in settings.items()]
     modules = modules_for(bool(card.schema.replayed or card.schema.where), bool(card.schema.forecast))
@@ -181,15 +183,15 @@ def _reading(card: ModelCard, dataset: Dataset, options: Options) -> dict[str, A
     if is_headerless(card.schema) and not dataset.has_header:
         reading["names"] = list(card.schema.file_columns)
     if dataset.where:
-        schema = card.for_condition(dataset.where).runtime_schema()
+        schema = runtime_schema(card.for_condition(dataset.where))
         reading["where"] = {key: schema[key] for key in ("columns", "derived")}
     if card.resampling and card.resampling.time and not card.schema.forecast:
-        reading["time"] = card.as_stored(card.resampling.time)
+        reading["time"] = stored_column_facts(card, card.resampling.time)
     return reading
 
 
 def _copy(card: ModelCard, dataset: Dataset) -> pd.DataFrame:
-    rule = card.runtime_schema().get("splits", {})
+    rule = runtime_schema(card).get("splits", {})
     followed = [name for role in ("time", "group", "fold") for name in rule.get(role, ())]
     frame = dataset.frame[
         list(dict.fromkeys([*card.schema.needed, *card.targets, *followed, *card.schema.named("weight")]))

@@ -62,7 +62,7 @@ def after(prefix: str, code: Code) -> Code:
     )
 
 
-class Writer:
+class SourceWriter:
     """Gathers the imports and the long constants that its code needs."""
 
     def __init__(self) -> None:
@@ -82,10 +82,6 @@ class Writer:
         for name, module in sorted(self._homes.items()):
             by_module[module].append(name)
         return [f"from {module} import {', '.join(names)}" for module, names in sorted(by_module.items())]
-
-    @property
-    def packages(self) -> set[str]:
-        return {module.partition(".")[0] for module in self._homes.values()}
 
     def code(self, value: Any) -> Code:
         if isinstance(value, np.generic):

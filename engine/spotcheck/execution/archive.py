@@ -11,9 +11,9 @@ from spotcheck.catalog.titles import title_of
 from spotcheck.fitting.jobs import Scored
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap
+from spotcheck.ranking.expected_score import forget_expected_scores
 from spotcheck.ranking.rank import find_winner
 from spotcheck.ranking.summary import add_metric_scores, add_row_statistics, suitable_metrics, summarize
-from spotcheck.ranking.verdict import forget_verdicts
 from spotcheck.resampling.resampling import Rows
 from spotcheck.store import results as stored
 from spotcheck.store.models import write_model
@@ -165,7 +165,7 @@ class Archive:
         for when, line in self._lines:
             self.file.log(line, when)
         if self._ranking_changed:
-            forget_verdicts(self.file)
+            forget_expected_scores(self.file)
             if winner := self.winner:
                 title, score = title_of(winner.recipe), winner.summary.mean(self.metric.name)
                 self.file.set("winner", {"name": winner.name, "title": title, "score": score})

@@ -18,7 +18,7 @@ from spotcheck.ranking.leaderboard import Fitting, Progress
 from spotcheck.serialization import dump
 from spotcheck.store.requests import (
     Cancel,
-    CountLook,
+    CountTestSetUse,
     Detach,
     Request,
     SetValues,
@@ -172,7 +172,7 @@ class Session:
             match request:
                 case Detach():
                     self._is_detached = True
-                case SetValues() | CountLook():
+                case SetValues() | CountTestSetUse():
                     request.apply(self.file)
                 case Skip(names):
                     for name in names:

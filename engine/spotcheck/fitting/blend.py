@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.catalog.recipe import XGB, XGB_ON_TOP
+from spotcheck.catalog.recipe import XGB, XGB_META_PARAMS
 from spotcheck.fitting.cache import FoldCache
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
@@ -138,7 +138,7 @@ class EnsembleSelection(BlendErrors):
         inputs = np.hstack([self.output(self.job.pool[member], train)[train] for member in members])
         y_true = self.y_true[train]
         shape = Shape(task.learner, len(inputs), inputs.shape[1], self.n_classes, self.plan.seed)
-        params = XGB_ON_TOP | self.job.params | {"importance_type": "total_gain", "booster": "gbtree"}
+        params = XGB_META_PARAMS | self.job.params | {"importance_type": "total_gain", "booster": "gbtree"}
         if self.rows.anchors:  # as the model on top sees them
             anchors = self.rows.anchors.take(self.rows.tested[train])
             inputs, y_true = (

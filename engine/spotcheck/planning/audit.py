@@ -11,29 +11,33 @@ from spotcheck.catalog.names import parse_name
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.derive import kept_rows, shape_table, without_derived
 from spotcheck.data.finding import Finding
-from spotcheck.data.findings import change_findings, schema_findings
+from spotcheck.data.findings import change_findings, column_findings, schema_findings
 from spotcheck.data.inputs import inputs_for, target_scaling
-from spotcheck.data.kinds import column_findings, describe_columns, natural_kind, parse_kinds
+from spotcheck.data.kinds import describe_columns, natural_kind, parse_kinds
 from spotcheck.data.schema import Column, Schema
 from spotcheck.data.written import as_labels, with_kinds
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.checks import collinear, leaks, shape
 from spotcheck.planning.checks.collinear import with_fills
+from spotcheck.planning.checks.derived import (
+    derivation_findings,
+    exclude_target_sources,
+    refuse_deriving_from,
+)
 from spotcheck.planning.checks.shape import with_blanks_as_labels
 from spotcheck.planning.checks.table import AuditedTable, CheckInput
 from spotcheck.planning.forecast import (
+    assign_forecast_roles,
     date_and_number,
-    for_a_forecast,
     forecast_finding,
-    hold_back,
+    forecast_options,
     settled,
 )
 from spotcheck.planning.inherit import inherit
-from spotcheck.planning.origins import check_history
-from spotcheck.planning.own_columns import own_findings, refuse_deriving_from, set_target_sources_aside
 from spotcheck.planning.question import BY_OPTION, read_question
 from spotcheck.planning.roles import chosen_role, read_choices, with_role
+from spotcheck.planning.rolling_origins import check_history
 from spotcheck.planning.structure import Structure, settle_structure
 from spotcheck.planning.target import Target
 from spotcheck.planning.timeline import FewRepeatedTimes, find_timeline, timeline_finding
@@ -89,7 +93,7 @@ def audit_table(dataset: Dataset, options: Options) -> TableAudit:
 
 
 def _audit_forecast(dataset: Dataset, options: Options, is_asked: bool) -> TableAudit:
-    audit = _audit_kept(dataset, for_a_forecast(options))
+    audit = _audit_kept(dataset, forecast_options(options))
     if (forecast := audit.schema.forecast) is None:  # there is no target yet
         return audit
     check_history(audit.dataset, audit.structure.rows, forecast)
@@ -101,13 +105,11 @@ def _audit_forecast(dataset: Dataset, options: Options, is_asked: bool) -> Table
 
 
 def _audit_kept(dataset: Dataset, options: Options) -> TableAudit:
-    if dataset.test_from is not None:
-        dataset = dataset.take(slice(dataset.test_from))
     whole = table_for_roles(dataset, options)
     if whole.kept is None:
         return _audit(whole, whole, options)
     kept, rows = kept_rows(whole), len(whole.frame)
-    audit, at = _audit(kept, whole, options), np.flatnonzero(whole.kept[:rows])
+    audit, at = _audit(kept, whole, options), np.flatnonzero(whole.kept)
     return replace(
         audit,
         target=audit.target and widened_target(audit.target, at, rows),
@@ -122,7 +124,7 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
     choices, kinds = read_choices(dataset, options), parse_kinds(options.kind, dataset)
     for name in choices.targets:
         refuse_deriving_from(name, whole)
-    described = describe_columns(dataset, kinds)[0]
+    described = describe_columns(dataset, kinds)
     table = AuditedTable(
         dataset.frame,
         {column.name: chosen_role(dataset, column, choices) for column in described},
@@ -136,7 +138,7 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
     is_resampled = asked is not None and not asked.predicts  # nothing is held out, so nothing can leak
     if asked and is_resampled:
         task, reason = asked.name, reason or BY_OPTION
-    sources_of_target = set_target_sources_aside(table, whole)
+    sources_of_target = exclude_target_sources(table, whole)
     if is_resampled:
         fresh = Structure(Resampling("shuffle", options.seed), np.arange(len(table.frame)))
     else:
@@ -147,12 +149,14 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
     timeline, repeats = (
         _timeline(dataset, table, structure.resampling.time, options) if target else (None, ())
     )
-    forecast = hold_back(dataset, table, timeline, options) if timeline and options.horizon else None
+    forecast = (
+        assign_forecast_roles(dataset, table, timeline, options) if timeline and options.horizon else None
+    )
     series = int(series_codes(dataset.frame, timeline.series).max()) + 1 if timeline else 1
     if not forecast:
-        _set_subject_aside(table, structure.resampling)
+        _exclude_group_column(table, structure.resampling)
     if fresh.resampling.group != structure.resampling.group:
-        _set_subject_aside(table, replace(fresh.resampling, grouped=False))
+        _exclude_group_column(table, replace(fresh.resampling, grouped=False))
     weights = (
         read_weights(
             dataset.frame if whole.kept is None else dataset.frame.set_axis(np.flatnonzero(whole.kept)),
@@ -164,7 +168,15 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
     )
     checked = (
         _run_checks(
-            CheckInput(table, target, structure.rows, structure.resampling, _only_trees(options), weights)
+            CheckInput(
+                table,
+                target,
+                structure.rows,
+                structure.resampling,
+                _only_trees(options),
+                weights,
+                bool(forecast),
+            )
         )
         if target and not is_resampled
         else []
@@ -192,7 +204,7 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
     findings = (*change_findings(dataset.changes, in_use), *column_findings(dataset, noticed))
     findings += (*of_structure, *checked, *schema_findings(schema))
     findings += (
-        *own_findings(whole, choices.targets),
+        *derivation_findings(whole, choices.targets),
         *filter(None, [sources_of_target]),
         *inheritance.findings,
     )
@@ -234,14 +246,14 @@ def _only_trees(options: Options) -> bool:
     return False
 
 
-def _set_subject_aside(table: AuditedTable, resampling: Resampling) -> None:
+def _exclude_group_column(table: AuditedTable, resampling: Resampling) -> None:
     if resampling.group is None or resampling.group in table.choices.keep:
         return
     column = table.columns[resampling.group]
     if resampling.grouped:
         table.columns[column.name] = with_role(column, "group")
     elif column.role == "feature":
-        table.columns[column.name] = with_role(column, "ignored", "says whom a row is about")
+        table.columns[column.name] = with_role(column, "ignored", "identifies each row's group")
 
 
 def _run_checks(given: CheckInput) -> list[Finding]:
@@ -252,12 +264,12 @@ def _run_checks(given: CheckInput) -> list[Finding]:
         for target in whole.parts if whole.parts and code in FOR_EACH_TARGET else [whole]:
             if notice := check(replace(given, target=target)):
                 findings.append(notice.finding)
-                columns |= {n: with_role(columns[n], "ignored", notice.reason) for n in notice.set_aside}
+                columns |= {n: with_role(columns[n], "ignored", notice.reason) for n in notice.excluded}
     return findings
 
 
 def _most_serious_first(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-    """The board has room for one headline, and it should be one that changes what the scores mean."""
+    """The leaderboard has room for one headline, and it should be one that changes what the scores mean."""
     serious = (
         *("where-target", "target-copy", "suspect-leak", "outdated-splits", "new-splits", "where"),
         *(

@@ -30,7 +30,7 @@ def plan_resamples(dataset: Dataset, audit: TableAudit, task: Task, options: Opt
     values = np.full(len(dataset.frame), -1, np.int32) if target is None else target.values
     metric = task.metric(options.metric or task.default_metric(False))
     if refusal := metric.refusal(values):
-        raise SpotcheckError(f"This run can have no {metric.name}: {refusal}.")
+        raise SpotcheckError(f"The metric {metric.name} cannot be used: {refusal}.")
     count = options.folds or (FEWER_RESAMPLES if rows >= FEWER_FROM_ROWS else DEFAULT_RESAMPLES)
     size = round(SHARE_RESAMPLED * min(rows, MAX_ROWS_COMPARED))
     check_split_count("shuffle", count, size)

@@ -15,9 +15,9 @@ from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.roles import with_role
 from spotcheck.planning.timeline import steps_in_words, timeline_in_words, times_of
 from spotcheck.resampling.schemes import asked_scheme, is_none, named_column
-from spotcheck.runtime.changes import listed
 from spotcheck.runtime.history import BY_SERIES, Forecast, Timeline, series_codes
-from spotcheck.runtime.steps import CALENDAR_KEYS, DAY, calendar_key
+from spotcheck.runtime.time_steps import CALENDAR_KEYS, DAY, calendar_key
+from spotcheck.runtime.words import listed
 
 MIN_CYCLES_OF_A_KEY = 1.9
 NOT_WITH_A_HORIZON = ("sample", "gap", "test_size", "repeats", "leave_out", "fold_column", "positive")
@@ -32,7 +32,7 @@ def date_and_number(dataset: Dataset, options: Options) -> tuple[str, str] | Non
     return (kinds["date"], kinds["number"]) if options.target in ((), (kinds["number"],)) else None
 
 
-def for_a_forecast(options: Options) -> Options:
+def forecast_options(options: Options) -> Options:
     """With the choices that a horizon implies, unless the user's own contradict them."""
     clashes = [flag(n) for n in NOT_WITH_A_HORIZON if getattr(options, n) not in (getattr(DEFAULTS, n), 0)]
     clashes += ["--time none"] * is_none(options.time)
@@ -53,7 +53,9 @@ def for_a_forecast(options: Options) -> Options:
     return replace(options, cv="time", task="regression")
 
 
-def hold_back(dataset: Dataset, table: AuditedTable, timeline: Timeline, options: Options) -> Forecast:
+def assign_forecast_roles(
+    dataset: Dataset, table: AuditedTable, timeline: Timeline, options: Options
+) -> Forecast:
     """Changes the roles, so that only the columns that are known in advance are left as features."""
     target, known = table.choices.targets[0], pick_columns(options.known, dataset)
     if clash := set(known) & {target, timeline.time, *timeline.series, *table.choices.drop}:
@@ -131,7 +133,7 @@ def forecast_finding(forecast: Forecast, series: int, is_asked: bool) -> Finding
         forecast.lagged
     )
     undo += ["--horizon sets how far ahead, and --horizon 0 predicts from the date alone."] * (not is_asked)
-    seen = f"The times of {timeline.time} follow each other evenly."
+    seen = f"The values of {timeline.time} are evenly spaced."
     headline = f"Forecasting {ahead} ahead, in {timeline_in_words(timeline, series)}"
     return Finding(
         "forecast", (timeline.time, *timeline.series), headline, seen, " ".join(done), " ".join(undo)

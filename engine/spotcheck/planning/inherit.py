@@ -13,8 +13,8 @@ from spotcheck.planning.structure import Structure, with_columns
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling, known_rows
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.changes import counted
 from spotcheck.runtime.inner_folds import one_each_if_missing
+from spotcheck.runtime.words import counted
 
 FOLLOW_FROM_ROWS = ("loo", "leave-p-out", "leave-p-groups-out")
 
@@ -37,7 +37,7 @@ def inherit(
 ) -> Inheritance:
     """`table` has the kept rows of `dataset`, and `fresh` is what the checks make of them."""
     rows = len(dataset.frame)
-    kept = np.arange(rows) if dataset.kept is None else np.flatnonzero(dataset.kept[:rows])
+    kept = np.arange(rows) if dataset.kept is None else np.flatnonzero(dataset.kept)
     earlier = dataset.earlier_run
     if earlier is None or target is None:
         return Inheritance(fresh)
@@ -50,7 +50,7 @@ def inherit(
             (),
             f"Not the splits of {earlier.name}: {why}",
             f"The splits of {earlier.name} cannot be kept: {why}.",
-            "New ones were cut, so the two runs' scores may not pair by fold.",
+            "New ones were cut, so the two runs' scores may not compare by fold.",
         )
         return Inheritance(fresh, None, (finding,))
 
@@ -59,7 +59,7 @@ def _check_choices(earlier: EarlierRun, table: AuditedTable, options: Options) -
     if not earlier.same_rows:
         raise _Unfit("the table has other rows")
     if table.choices.targets != earlier.targets:
-        raise _Unfit("the target is another")
+        raise _Unfit("the target is different")
     settled = {"folds": earlier.folds, "repeats": earlier.repeats, "cv": earlier.rows.resampling.kind}
     for name in SPLITTING:
         before = getattr(earlier.options, name)
@@ -137,7 +137,7 @@ def _leaders(
         or earlier.rows.resampling.kind == "column"
         or (fresh.grouped and _rule(fresh) != _rule(resampling))
     ):
-        raise _Unfit("they have no place for the rows that it left out")
+        raise _Unfit("the rows that it left out belong to none of its folds")
     if resampling.time_index is not None:
         old = resampling.in_order(old)
         return old[
@@ -165,7 +165,9 @@ def _kept_finding(earlier: EarlierRun, gone: int, added: int, folds_lost: int) -
     changes += [f"The folds also take {counted(added, 'row')} that it left out."] * bool(added)
     changes += [f"That leaves {counted(folds_lost, 'fold')} with too few rows to use."] * bool(folds_lost)
     has_holdout = earlier.holdout is not None or earlier.test is not None
-    seen_before = " The holdout is the same too, so it flatters any change that its earlier score led to."
+    seen_before = (
+        " The test set is the same too, so its score is optimistic for changes made after seeing it."
+    )
     return Finding(
         "same-splits",
         (),

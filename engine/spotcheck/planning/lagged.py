@@ -1,7 +1,6 @@
 """Adds a forecast's lags to the table, and their anchors to its rows."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,13 +18,7 @@ from spotcheck.runtime.history import Forecast, History, forecast_columns, train
 from spotcheck.runtime.lags import Anchors
 
 
-class Staged(NamedTuple):
-    dataset: Dataset
-    schema: Schema
-    rows: Rows
-
-
-def with_lags(dataset: Dataset, schema: Schema, rows: Rows) -> Staged:
+def with_lags(dataset: Dataset, schema: Schema, rows: Rows) -> tuple[Dataset, Schema, Rows]:
     """Adds the columns that are made from the past, and the anchors of every row."""
     forecast, size = schema.forecast, len(dataset.frame)
     assert forecast is not None
@@ -88,7 +81,7 @@ def with_lags(dataset: Dataset, schema: Schema, rows: Rows) -> Staged:
         raise SpotcheckError(
             f"No series has enough history for a horizon of {horizon:,}. Give a shorter one."
         )
-    return Staged(dataset, schema, rows)
+    return dataset, schema, rows
 
 
 def history_frame(dataset: Dataset, forecast: Forecast) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from spotcheck.data.derive import replay, without_derived
 from spotcheck.data.finding import Finding
 from spotcheck.data.findings import change_findings
 from spotcheck.data.reading.table import FileTable
-from spotcheck.data.schema import ancestry
+from spotcheck.data.schema import Schema, ancestry
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.audit import TableAudit, audit_table
@@ -19,7 +19,7 @@ from spotcheck.planning.checks.shape import is_imbalanced
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.clustering import plan_resamples
 from spotcheck.planning.forecast import date_and_number
-from spotcheck.planning.lagged import Staged, with_lags
+from spotcheck.planning.lagged import with_lags
 from spotcheck.planning.names import typed
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.question import further_values
@@ -31,8 +31,8 @@ from spotcheck.planning.weights import default_threshold, read_costs, read_weigh
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.schemes import refuse_contradictions
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.changes import counted, listed
 from spotcheck.runtime.inner_folds import one_each_if_missing
+from spotcheck.runtime.words import counted, listed
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.regression import MASE
@@ -91,7 +91,7 @@ def make_plan(
     elif audit.structure.holdout is not None:
         holdout = Split(rows, audit.structure.holdout)
     if refusal := metric.refusal(values[rows if holdout is None else np.append(rows, holdout.test)]):
-        raise SpotcheckError(refusal)
+        raise SpotcheckError(f"The metric {metric.name} cannot be used: {refusal}.")
 
     is_seen = earlier and holdout and (audit.inherited if test is None else test is earlier.test)
     unlabelled = _unlabelled(audit, target)
@@ -120,7 +120,7 @@ def make_plan(
         series=audit.series,
     )
     if cause := plan.why_not_scored(metric):
-        raise SpotcheckError(f"This run can have no {metric.name}: {cause}.")
+        raise SpotcheckError(f"The metric {metric.name} cannot be used: {cause}.")
     units = resampling.bootstrap_units(splits, len(values))
     if test is not None:
         resampling = _over_test_rows(resampling, replace(audit.table, frame=dataset.frame, _codes={}), values)
@@ -131,7 +131,7 @@ def make_plan(
     )
     dataset = replace(dataset, earlier_run=None)
     if forecast:
-        return _as_forecast(with_lags(dataset, plan.schema, stored), plan)
+        return _as_forecast(*with_lags(dataset, plan.schema, stored), plan)
     if plan.timeline:
         stored = replace(
             stored, by_row=repeated_rows(dataset, plan.timeline, filter(None, [*splits, holdout]))
@@ -139,8 +139,7 @@ def make_plan(
     return dataset, plan, stored
 
 
-def _as_forecast(staged: Staged, plan: Plan) -> tuple[Dataset, Plan, Rows]:
-    dataset, schema, rows = staged
+def _as_forecast(dataset: Dataset, schema: Schema, rows: Rows, plan: Plan) -> tuple[Dataset, Plan, Rows]:
     assert schema.forecast is not None
     forecast, folds = schema.forecast, len(rows.splits)
     ahead = steps_in_words(forecast.timeline.step, forecast.horizon)
@@ -176,11 +175,11 @@ def _learnable_target(audit: TableAudit, dataset: Dataset) -> Target:
     if target is None:
         guess = typed("--target", guess_target(dataset))
         raise SpotcheckError(f"Say which column of {dataset.name} to predict. The likeliest is {guess}.")
-    outside = " outside the holdout" if audit.structure.holdout is not None else ""
+    outside = " outside the test set" if audit.structure.holdout is not None else ""
     if len(rows) < MIN_ROWS:
         raise SpotcheckError(
             f"{dataset.name} has too few rows with a target{outside} to train and test on: "
-            f"{len(rows)}, and {MIN_ROWS} are the least."
+            f"{len(rows)}, and at least {MIN_ROWS} are needed."
         )
     for part in () if target.separator else target.parts or (target,):
         _refuse_scarce_classes(part, rows, outside)

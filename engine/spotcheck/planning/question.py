@@ -19,8 +19,8 @@ from spotcheck.planning.target import (
     is_yes_no,
     read_target,
 )
-from spotcheck.runtime.changes import counted, listed
 from spotcheck.runtime.labels import fold
+from spotcheck.runtime.words import counted, listed
 from spotcheck.tasks.registry import TASKS
 
 MAX_TARGETS = 200
@@ -119,7 +119,7 @@ def _tags(series: pd.Series, options: Options) -> Target:
         raise SpotcheckError(f"--positive names a class, and {name!r} holds tags. Leave it out.")
     table = tag_table(series, separator, found)
     parts = tuple(Target(tag, "binary", "", table[:, at], ("no", "yes")) for at, tag in enumerate(found))
-    reason = f"{len(found):,} tags, parted by {separator!r}"
+    reason = f"{len(found):,} tags, separated by {separator!r}"
     return Target(name, "multilabel", reason, table, parts=parts, separator=separator)
 
 

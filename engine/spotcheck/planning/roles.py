@@ -10,7 +10,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.target import target_names
 from spotcheck.resampling.schemes import named_column
-from spotcheck.runtime.changes import listed
+from spotcheck.runtime.words import listed
 
 REASONS: dict[Role, str] = {
     "target": "is the target",

@@ -8,8 +8,8 @@ from spotcheck.options import Options
 from spotcheck.planning.timeline import steps_in_words, times_of
 from spotcheck.resampling.schemes import default_folds
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.changes import listed
 from spotcheck.runtime.history import Forecast, Timeline
+from spotcheck.runtime.words import listed
 
 MIN_STEPS_TO_LEARN, MIN_SHARE_TO_LEARN = 8, 0.4  # before the first origin; the share is for the default folds
 MIN_ROWS_TESTED, MAX_FOLDS_FOR_THEM = 150, 20

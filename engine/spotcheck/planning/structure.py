@@ -19,8 +19,8 @@ from spotcheck.planning.checks.time_order import time_ranks
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.resampling.schemes import SCHEMES, asked_scheme, is_none
-from spotcheck.runtime.changes import listed
 from spotcheck.runtime.inner_folds import one_each_if_missing
+from spotcheck.runtime.words import listed
 
 
 @dataclass(frozen=True, eq=False)

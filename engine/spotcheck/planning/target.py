@@ -16,9 +16,9 @@ from spotcheck.options import Options
 from spotcheck.planning.names import typed_one, vocabulary, words
 from spotcheck.resampling.resampling import known_rows
 from spotcheck.runtime.cells import Cells, Style, parse
-from spotcheck.runtime.changes import counted, listed
 from spotcheck.runtime.labels import fold, match_labels
 from spotcheck.runtime.numbers import number_text
+from spotcheck.runtime.words import counted, listed
 from spotcheck.tasks.registry import CHOICES, TASKS
 
 CLASSIFICATION = "classification"  # as --task: binary or multiclass, as fits
@@ -240,12 +240,12 @@ def _plain(label: str) -> str:
 def guess_target(dataset: Dataset) -> str:
     if dataset.default_target:
         return dataset.default_target[0]
-    names = list(dataset.frame.columns)[: dataset.frame.shape[1] - len(dataset.derived)]
+    names = dataset.file_columns
     if not names:
         raise SpotcheckError(f"{dataset.name} has no columns.")
     if len(names) > WIDE:
         names = [name for at, name in enumerate(names) if min(at, len(names) - 1 - at) < ENDS or _hint(name)]
-    columns = describe_columns(replace(dataset, frame=dataset.frame[names]))[0]
+    columns = describe_columns(replace(dataset, frame=dataset.frame[names]))
     usable = [column for column in columns if _can_be_learnt(column, len(dataset.frame))]
     if not usable:
         return str(names[-1])

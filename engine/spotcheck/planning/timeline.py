@@ -16,10 +16,10 @@ from spotcheck.options import Options
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.cells import parse
-from spotcheck.runtime.changes import counted, listed
 from spotcheck.runtime.history import History, Timeline, series_codes
-from spotcheck.runtime.steps import DAY, TimeStep, time_text, units_of
 from spotcheck.runtime.styles import Unreadable
+from spotcheck.runtime.time_steps import DAY, TimeStep, time_text, units_of
+from spotcheck.runtime.words import counted, listed
 
 MIN_TIMES = 4
 MIN_SHARE_CONSECUTIVE = 0.6  # of the gaps from one time to the next; the rest may be longer
@@ -58,9 +58,8 @@ def find_timeline(dataset: Dataset, table: AuditedTable, time: str, options: Opt
     )
     for clock in clocks:
         times = times_of(dataset, time, clock)
-        if clock == clocks[-1] or np.diff(np.unique(times[~pd.isna(times)])).min() >= np.timedelta64(
-            DAY, "s"
-        ):
+        gaps = np.diff(np.unique(times[~pd.isna(times)]))
+        if clock == clocks[-1] or (gaps >= np.timedelta64(DAY, "s")).all():
             break
     is_dated = ~pd.isna(times)
     if clock == "number" and all(YEAR_AND_PERIOD.fullmatch(f"{n:g}") for n in np.unique(times[is_dated])):
@@ -204,7 +203,7 @@ def timeline_in_words(timeline: Timeline, series: int) -> str:
 
 def timeline_finding(timeline: Timeline, series: int, can_forecast: bool) -> Finding:
     headline = f"{timeline.time} has {timeline_in_words(timeline, series)}"
-    seen = f"The times of {timeline.time} follow each other evenly."
+    seen = f"The values of {timeline.time} are evenly spaced."
     repeated = next(iter(timeline.seasons), "value") + " of each series" * bool(timeline.series)
     undo = f"These models cannot see the recent past. To forecast from it, add --horizon {timeline.season}."
     columns, done = (timeline.time, *timeline.series), f"A baseline repeats the last {repeated}."

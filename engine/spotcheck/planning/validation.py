@@ -8,8 +8,8 @@ from spotcheck.data.finding import Finding
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.audit import TableAudit
-from spotcheck.planning.origins import rolling_origins
 from spotcheck.planning.plan import Scheme
+from spotcheck.planning.rolling_origins import rolling_origins
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.resampling.schemes import (
@@ -23,7 +23,7 @@ from spotcheck.resampling.schemes import (
     ways_to_leave_out,
 )
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.changes import counted
+from spotcheck.runtime.words import counted
 from spotcheck.tasks.metric import Metric
 
 FOLDED = ("stratified", "kfold", "group", "time")  # the schemes whose fold count can be lowered
@@ -128,7 +128,7 @@ def _split_counts(
     if resampling.fold_ids is not None:
         ids = resampling.fold_ids[rows]
         if distinct(ids) + (ids < 0).any() < 2:
-            outside = " outside the holdout" if options.holdout else ""
+            outside = " outside the test set" if options.holdout else ""
             raise SpotcheckError(
                 f"--fold-column needs at least two different values{outside}, "
                 f"and {resampling.fold_column!r} has fewer."
@@ -201,7 +201,7 @@ def _fewer_folds(wanted: int, folds: int, why: str) -> Finding:
         f"{counted(folds, 'fold')} instead of {wanted:,}",
         f"{wanted:,} folds are too many: {why}.",
         f"The rows are cut into {counted(folds, 'fold')}.",
-        "Only more data allows more; --folds sets fewer.",
+        "More folds need more data. --folds sets a lower number.",
     )
 
 

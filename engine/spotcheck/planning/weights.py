@@ -6,7 +6,7 @@ import pandas as pd
 from spotcheck.data.values import stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, flag
-from spotcheck.runtime.changes import counted
+from spotcheck.runtime.words import counted
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.task import Task
 from spotcheck.tasks.threshold import RARE_F1, parse_costs, parse_threshold

@@ -7,10 +7,10 @@ import numpy as np
 
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
-from spotcheck.ranking.expected import Verdict, Winner, bias_before_race, expect, lineages
 from spotcheck.ranking.interval import is_beyond_noise
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.rank import best_first, find_winner
+from spotcheck.ranking.selection_bias import ExpectedScore, Winner, bias_before_race, expect, lineages
 from spotcheck.ranking.threshold import as_scored
 from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import dump, load
@@ -24,12 +24,12 @@ LEARNING_CURVE_SLOPE = 0.25  # typical of regression, with the error and the row
 ROWS_OF_FULL_SLOPE = 2_000  # beyond them the curve flattens, since more of the error left is noise
 
 
-def compute_verdict(
+def compute_expected_score(
     file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metric: Metric
-) -> Verdict:
+) -> ExpectedScore:
     winner = find_winner(entries, metric, plan)
     if winner is None or not TASKS[plan.task].predicts:
-        return Verdict()
+        return ExpectedScore()
     scored = best_first((entry for entry in entries if entry.place != "probe"), metric)
     # The order of adding, so that a tied draw does not go to the model that is best on all rows.
     scored.sort(key=lambda entry: entry.id)
@@ -118,14 +118,14 @@ def _constant_guess(plan: Plan, rows: Rows) -> Folds:
     }
 
 
-def write_verdict(file: RunFile, metric: str, verdict: Verdict) -> None:
+def write_expected_score(file: RunFile, metric: str, verdict: ExpectedScore) -> None:
     file.set(PREFIX + metric, dump(verdict))
 
 
-def read_verdict(file: RunFile, metric: str) -> Verdict | None:
+def read_expected_score(file: RunFile, metric: str) -> ExpectedScore | None:
     stored = file.get(PREFIX + metric)
-    return stored and load(Verdict, stored)
+    return stored and load(ExpectedScore, stored)
 
 
-def forget_verdicts(file: RunFile) -> None:
+def forget_expected_scores(file: RunFile) -> None:
     file.forget(PREFIX)

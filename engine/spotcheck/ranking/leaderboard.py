@@ -126,7 +126,7 @@ class Progress:
     total: int = 0
     seconds: float = 0.0  # spent so far
     seconds_left: float | None = None
-    stage: str = ""  # "comparing", "scoring the holdout"
+    stage: str = ""  # "comparing", "checking the winner"
     fitting: tuple[Fitting, ...] = ()
 
 

@@ -9,10 +9,11 @@ from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.keys import learns_unlabelled
 from spotcheck.catalog.titles import title_of
 from spotcheck.data.finding import Finding
+from spotcheck.data.values import short_text
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Interval, Note
 from spotcheck.ranking.rank import best_first, entry_titles, find_winner
-from spotcheck.runtime.changes import counted, listed
+from spotcheck.runtime.words import counted, listed
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
@@ -20,18 +21,18 @@ from spotcheck.tasks.registry import TASKS
 MAX_MEMBERS_NOTED = 3
 CUT_SHORT = {
     "budget": "The budget ran out with {models} still to try.",
-    "timeout": "The time limit for one fit ended {models}.",
-    "memory": "The memory limit ended {models}.",
+    "timeout": "{models} reached the time limit for one fit.",
+    "memory": "{models} reached the memory limit.",
     "user": "You skipped {models}.",
-    "unhelpful": "The stack gained nothing from some kinds of model, which left {models} untried.",
-    "screen": "Trials on a subsample eliminated {models}. Every ranked score rests on all rows.",
+    "unhelpful": "Skipped {models}, because similar models added nothing to the stack.",
+    "screen": "Trials on a subsample eliminated {models}. The others were cross-validated on all rows.",
 }
 
 NO_SIGNAL = Finding(
     "no-signal",
     (),
     "No model clearly beats the baseline",
-    "Once the luck of picking a winner is taken out, its gain over the best baseline may be nothing.",
+    "Allowing for its being the best of many models, the winner may be no better than the baseline.",
     "The models are ranked all the same, but their order may be chance.",
     "More rows or other columns may help; more models will not.",
 )
@@ -40,7 +41,7 @@ NO_SIGNAL = Finding(
 def holdout_finding(score: float, expected: Interval, metric: Metric, plan: Plan, test_name: str) -> Finding:
     is_worse = metric.sign * score < metric.sign * expected.score
     if test_name and is_worse:
-        cause = f"{test_name} comes from another source or time, or related rows flatter the folds"
+        cause = f"{test_name} comes from another source or time, or related rows inflate the folds' scores"
         undo = "Compare the two files' columns. --group or --time keeps related rows apart."
     elif test_name:
         cause, undo = f"{test_name} repeats training rows, or holds easier ones", "Check how it was made."
@@ -55,8 +56,9 @@ def holdout_finding(score: float, expected: Interval, metric: Metric, plan: Plan
     return Finding(
         "holdout-disagrees",
         (),
-        f"The test set scores {'worse' if is_worse else 'better'} than the folds promise",
-        f"Its {metric.title} is {score:.3g}, against an expected {expected.score:.3g}: more than noise.",
+        f"The test set scores {'worse' if is_worse else 'better'} than cross-validation suggests",
+        f"Its {metric.title} is {short_text(score)}, against an expected {short_text(expected.score)}. "
+        "The difference is too large to be chance.",
         f"Most likely {cause}.",
         undo,
     )
@@ -105,7 +107,7 @@ def _stacked(entry: Entry, by_name: dict[str, Entry], metric: Metric) -> Stacked
     )
 
 
-def board_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[Note]:
+def leaderboard_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[Note]:
     yield from (Note("stack", _stack_sentence(stack, metric)) for stack in stacks_among(entries, metric))
     causes = Counter(entry.cause for entry in entries if entry.place == "board")
     for cause, sentence in CUT_SHORT.items():
@@ -149,7 +151,7 @@ def _stack_sentence(stack: Stacked, metric: Metric) -> str:
         return f"{said} Its {metric.title} is the same as its best base model's."
     side = "worse" if stack.gain < 0 else "better"
     gain = float(f"{abs(stack.gain):.2g}")
-    return f"{said} Its {metric.title} is {gain:,g} {side} than its best base model's."
+    return f"{said} Its {metric.title} is {gain:,.10g} {side} than its best base model's."
 
 
 def _with_and_without(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[Note]:
@@ -159,4 +161,4 @@ def _with_and_without(entries: Sequence[Entry], plan: Plan, metric: Metric) -> I
     if helped and plain:
         one, other = (f"{title_of(e.recipe)} at {e.summary.mean(metric.name):.3f}" for e in (helped, plain))
         rows = f"{plan.unlabelled_rows:,} unlabelled rows"
-        yield Note("unlabelled", f"The best with the {rows} is {one}; without them, {other}.")
+        yield Note("unlabelled", f"With the {rows}, the best is {one}. Without them it is {other}.")

@@ -15,7 +15,7 @@ from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
-from spotcheck.ranking.expected import Verdict
+from spotcheck.ranking.expected_score import compute_expected_score, read_expected_score, write_expected_score
 from spotcheck.ranking.leaderboard import (
     Holdout,
     Leaderboard,
@@ -27,8 +27,9 @@ from spotcheck.ranking.leaderboard import (
     WinnersThreshold,
     WithoutSuspects,
 )
-from spotcheck.ranking.notes import NO_SIGNAL, board_notes, holdout_finding
+from spotcheck.ranking.notes import NO_SIGNAL, holdout_finding, leaderboard_notes
 from spotcheck.ranking.rank import find_winner, rank_rows
+from spotcheck.ranking.selection_bias import ExpectedScore
 from spotcheck.ranking.summary import add_metric_scores, why_not_scored
 from spotcheck.ranking.threshold import (
     ThresholdedModel,
@@ -37,7 +38,6 @@ from spotcheck.ranking.threshold import (
     describe_threshold,
     goal_in_force,
 )
-from spotcheck.ranking.verdict import compute_verdict, read_verdict, write_verdict
 from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import load
 from spotcheck.store import home
@@ -48,8 +48,8 @@ from spotcheck.store.results import (
     Entry,
     latest_revision,
     read_entries,
-    read_looks,
     read_predictions,
+    read_test_set_uses,
 )
 from spotcheck.store.runfile import SUFFIX, RunFile
 from spotcheck.store.state import read_state
@@ -80,7 +80,7 @@ class RunReader:
         self._entries: dict[str, Entry] = {}
         self._revision = 0
         self._ranked: tuple[tuple[int, str, bool], tuple[Row, ...]] | None = None
-        self._verdicts: dict[tuple[int, str], Verdict] = {}  # kept here too, for a read-only file
+        self._verdicts: dict[tuple[int, str], ExpectedScore] = {}  # kept here too, for a read-only file
         self._threshold: tuple[object, WinnersThreshold | None] = (None, None)
         self._answers: set[str] | None = None  # of the baseline, in its folds
 
@@ -192,17 +192,17 @@ class RunReader:
             self._refresh(file)
             return dict(self._entries)
 
-    def board(self, metric_name: str | None = None) -> Leaderboard:
+    def leaderboard(self, metric_name: str | None = None) -> Leaderboard:
         plan, metric = self.plan, self.metric(metric_name)
         task = TASKS[plan.task]
 
-        def read() -> tuple[State, Verdict | None, int, dict[str, Any]]:
+        def read() -> tuple[State, ExpectedScore | None, int, dict[str, Any]]:
             state = read_state(file)  # first, so that a run that has ended is seen with all its results
             self._refresh(file)
             return (
                 state,
-                read_verdict(file, metric.name),
-                read_looks(file),
+                read_expected_score(file, metric.name),
+                read_test_set_uses(file),
                 {k: file.get(k) for k in BOARD_KEYS},
             )
 
@@ -213,7 +213,7 @@ class RunReader:
             holdout_model, suspects = meta["holdout_model"], meta["without_suspects"]
             self._ensure_scores(file, metric, metrics)
             entries = list(self._entries.values())
-            notes = list(board_notes(entries, plan, metric))
+            notes = list(leaderboard_notes(entries, plan, metric))
             if meta["mixed_versions"]:
                 said = f"These scores come from different library versions ({meta['mixed_versions']})."
                 notes.append(Note("versions", said))
@@ -240,27 +240,27 @@ class RunReader:
                 threshold=self._winners_threshold(file, metric) if verdict or state != "running" else None,
                 holdout=holdout,
                 without_suspects=suspects and self._without_suspects(suspects, metric),
-                findings=(*plan.findings, *self._findings(file, verdict or Verdict(), holdout, metric)),
+                findings=(*plan.findings, *self._findings(file, verdict or ExpectedScore(), holdout, metric)),
                 notes=tuple(notes),
                 failure=meta["failure"],
                 baseline_answer=self._baseline_answer(file),
             )
 
-    def compute_verdict(self, metric_name: str | None = None) -> None:
+    def compute_expected_score(self, metric_name: str | None = None) -> None:
         """Work out the expected score under a metric, from the stored predictions."""
-        self.board(metric_name)
+        self.leaderboard(metric_name)
         metric = self.metric(metric_name)
         with self._lock:
             revision, entries = self._revision, list(self._entries.values())
         with open_file(self.path) as file:
-            if read_verdict(file, metric.name) or (revision, metric.name) in self._verdicts:
+            if read_expected_score(file, metric.name) or (revision, metric.name) in self._verdicts:
                 return
-            verdict = compute_verdict(file, self.plan, self.rows, entries, metric)
+            verdict = compute_expected_score(file, self.plan, self.rows, entries, metric)
         self._verdicts[revision, metric.name] = verdict
 
         def write(file: RunFile) -> None:
             if latest_revision(file) == revision:
-                write_verdict(file, metric.name, verdict)
+                write_expected_score(file, metric.name, verdict)
 
         cache_in(self.path, write)
 
@@ -287,7 +287,7 @@ class RunReader:
         return self._ranked[1]
 
     def _findings(
-        self, file: RunFile, verdict: Verdict, holdout: Holdout | None, metric: Metric
+        self, file: RunFile, verdict: ExpectedScore, holdout: Holdout | None, metric: Metric
     ) -> Iterator[Finding]:
         if verdict.no_signal:
             yield NO_SIGNAL

@@ -27,7 +27,7 @@ LOW_PERCENTILE = 2.5
 # Drawing rows shows the noise of the test rows alone, but the fitted models vary with the table too.
 ALLOWANCE_FOR_TRAINING = 1.25
 SHARE_UNDRAWN = 1 / math.e
-# The board's test for a tie, in spreads over draws: one-sided 95%, widened as folds share training rows.
+# The standings' test for a tie, in spreads over draws: one-sided 95%, widened as folds share training rows.
 STDS_OF_A_TIE = 1.645 * 2**0.5
 
 
@@ -70,7 +70,7 @@ def out_of_reach(candidates: Sequence[Lineage], whole: np.ndarray, in_bag: np.nd
 
 @stored("expected no_signal holdout_disagrees")
 @dataclass(frozen=True)
-class Verdict:
+class ExpectedScore:
     expected: Interval | None = None
     no_signal: bool = False
     holdout_disagrees: bool = False
@@ -160,11 +160,11 @@ def expect(
     baselines: Iterable[Folds],
     least_bias: float = 0.0,
     lineages: Sequence[Lineage] = (),
-) -> Verdict:
+) -> ExpectedScore:
     """`tried` holds every candidate that has all its folds."""
     picking = pick_on_draws(bootstrap, metric, tried, lineages, winner.place, winner.wins_ties)
     if picking is None:
-        return Verdict()
+        return ExpectedScore()
     bias = max(picking.bias, least_bias)
     out_of_bag = picking.out_of_bag - (bias - picking.bias)
     score = winner.score + metric.sign * (winner.gain - bias)
@@ -177,7 +177,7 @@ def expect(
     ]
     gains = [out_of_bag - reference for reference in references]
     lows = [_lower_end(gain, bootstrap) for gain in gains if np.isfinite(gain).any()]
-    return Verdict(interval, no_signal=bool(min(lows, default=1) <= 1e-12))
+    return ExpectedScore(interval, no_signal=bool(min(lows, default=1) <= 1e-12))
 
 
 def _ties_given_to(favourite: int, picks: np.ndarray, in_bag: np.ndarray, negligible: float) -> np.ndarray:

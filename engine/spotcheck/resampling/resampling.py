@@ -36,7 +36,7 @@ class Resampling:
     test_size: float = 0.2
     leave_out: int = 1
     time: str | None = None  # the column that orders the splits
-    group: str | None = None  # the column that says whom a row is about
+    group: str | None = None  # the column that identifies each row's group
     grouped: bool = False  # whether the splits keep each group whole
     fold_column: str | None = None
     time_index: np.ndarray | None = None  # the times as ranks, -1 where missing
@@ -66,12 +66,12 @@ class Resampling:
     @property
     def question(self) -> str:
         """What the scores answer, where that is not simply "new rows"."""
-        parts = [f"later {self.time}"] if self.time else []
+        parts = [f"a later {self.time}"] if self.time else []
         if self.group and (self.grouped or self.time):
-            parts.append(f"{'known' if self.groups_recur else 'unseen'} {self.group}")
+            parts.append(f"{'a known' if self.groups_recur else 'an unseen'} {self.group}")
         elif self.grouped:
-            parts.append("rows with no copy in training")
-        return ", ".join(parts)
+            parts.append("no copy in training")
+        return f"rows with {' and '.join(parts)}" if parts else ""
 
     def in_order(self, rows: np.ndarray) -> np.ndarray:
         """Under time order, those that have a time, the oldest first."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.options import BUDGET_OF_BEST, DEFAULTS, Options, flag
+from spotcheck.options import BEST, BUDGET_OF_BEST, DEFAULT_PRESET, DEFAULTS, Options, flag
 
 NONE = "none"  # as the value of --group or --time
 FOLDS_FROM_ROWS = ((200_000, 3), (20_000, 5), (0, 10))
@@ -94,7 +94,7 @@ def refuse_contradictions(options: Options) -> None:
     """Refuse what is wrong whatever the table holds."""
     kind = asked_scheme(options)
     if options.holdout is not None and options.test is not None:
-        raise SpotcheckError("--holdout and --test each give a holdout. Use one of them.")
+        raise SpotcheckError("--holdout and --test each give a test set. Use one of them.")
     if options.shuffle_holdout and options.holdout is None:
         raise SpotcheckError("--shuffle-holdout needs --holdout, the share of rows to draw.")
     if options.no_shuffle and (options.repeats or 1) > 1:
@@ -131,22 +131,17 @@ def _is_given(options: Options, setting: str) -> bool:
 
 def default_folds(options: Options, rows: int, columns: int) -> int:
     """`standard` and `best` spend on stronger models what they save on folds."""
-    presets = _presets(options)
-    is_ours = presets and presets <= {"standard", "best"}
+    is_ours = options.presets and set(options.presets) <= {DEFAULT_PRESET, BEST}
     folds = next(n for least, n in (FEWER_FOLDS_FROM_ROWS if is_ours else FOLDS_FROM_ROWS) if rows >= least)
-    if "best" not in presets:
+    if BEST not in options.presets:
         return folds
     pace = rows * columns / (options.budget or BUDGET_OF_BEST)
     affordable = next(n for least, n in FOLDS_FROM_CELLS_A_SECOND if pace >= least)
     return min(folds, max(affordable, 5 if rows < MIN_ROWS_FOR_THREE_FOLDS else 3))
 
 
-def _presets(options: Options) -> set[str]:
-    return {name.strip().casefold() for name in options.preset} or (set() if options.models else {"standard"})
-
-
 def default_repeats(options: Options, rows: int) -> int:
-    is_standard = "standard" in _presets(options)
+    is_standard = DEFAULT_PRESET in options.presets
     return REPEATS_WHEN_SMALL if is_standard and rows < SMALL_TABLE and not options.no_shuffle else 1
 
 

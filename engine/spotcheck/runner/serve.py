@@ -25,8 +25,9 @@ from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
 from spotcheck.runner.process import ONE_THREAD, RunnerTask, why_it_failed
+from spotcheck.runtime.words import counted
 from spotcheck.serialization import load
-from spotcheck.steps.registry import take_step, take_urgent_steps
+from spotcheck.steps.take_step import take_step, take_urgent_steps
 from spotcheck.store.lease import Lease
 from spotcheck.store.opening import open_file, open_writer
 from spotcheck.store.plans import read_plan, read_rows
@@ -89,7 +90,7 @@ def make_pool(data: WorkerData, scratch: Path, options: Options, log: Callable[[
         log(f"{runner}: the cluster at {cluster.address}.")
         return ClusterPool(cluster, pack(data, scratch, options, ONE_THREAD), options.workers, log)
     limits = local_limits(options, data.input_bytes)
-    log(f"{runner}: {limits.workers} workers, up to {limits.worker_bytes / GIGABYTE:.3g} GB each.")
+    log(f"{runner}: {counted(limits.workers, 'worker')}, up to {limits.worker_bytes / GIGABYTE:.3g} GB each.")
     return LocalPool(data, scratch, limits)
 
 

@@ -9,6 +9,7 @@ from importlib.resources import files
 
 # Each comes after those that it needs while it loads.
 MODULES = (
+    "words",
     "numbers",
     "dates",
     "cells",
@@ -33,7 +34,7 @@ def runtime_source(derives: bool, forecasts: bool) -> str:
 
 
 def modules_for(derives: bool, forecasts: bool) -> list[str]:
-    return [*MODULES, *["derive"] * derives, *["steps", "lags", "history", "forecaster"] * forecasts]
+    return [*MODULES, *["derive"] * derives, *["time_steps", "lags", "history", "forecaster"] * forecasts]
 
 
 def bundle(modules: Iterable[str]) -> tuple[str, str]:

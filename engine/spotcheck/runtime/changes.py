@@ -10,7 +10,6 @@ from spotcheck.runtime.cells import Cells, Style, parse
 from spotcheck.runtime.numbers import number_text
 
 MAX_ROWS_LISTED = 1000
-MAX_EXAMPLE_LENGTH = 30
 
 
 class Change(NamedTuple):
@@ -65,17 +64,3 @@ def changed_cells(column: str, cells: Cells, style: Style, parsed: Any) -> list[
         code: ("limit", number_text(value)) for code, value in zip(limits, values, strict=True)
     } | changed
     return changes_by_code(column, cells, changed)
-
-
-def examples(words: Sequence[str], most: int = 3) -> str:
-    cut = [word[:MAX_EXAMPLE_LENGTH] + "…" * (len(word) > MAX_EXAMPLE_LENGTH) for word in words]
-    return listed([repr(word) for word in cut], most)
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.runtime.cells import Cells, Style, Styled
-from spotcheck.runtime.changes import counted
 from spotcheck.runtime.derive import with_derived
 from spotcheck.runtime.history import (
     BY_SERIES,
@@ -27,9 +26,10 @@ from spotcheck.runtime.labels import match_labels, match_names
 from spotcheck.runtime.lags import Anchors
 from spotcheck.runtime.model import TableModel, raw_table
 from spotcheck.runtime.new_table import differences, read_columns
-from spotcheck.runtime.steps import TimeStep, calendar_key, time_text
 from spotcheck.runtime.styles import RawTable, Unreadable
+from spotcheck.runtime.time_steps import TimeStep, calendar_key, time_text
 from spotcheck.runtime.weighting import Weights, weights_at
+from spotcheck.runtime.words import counted
 
 Table = pd.DataFrame | RawTable
 MIN_SEASONS_CLOSED = 3

@@ -8,8 +8,8 @@ import pandas as pd
 
 from spotcheck.runtime.cells import Styled, parse
 from spotcheck.runtime.lags import Anchors, Lags, lags_of, window_for
-from spotcheck.runtime.steps import TimeStep, calendar_key, may_repeat, time_text
 from spotcheck.runtime.styles import Unreadable
+from spotcheck.runtime.time_steps import TimeStep, calendar_key, may_repeat, time_text
 
 STEP_AHEAD, BY_SERIES = "step ahead", "series"
 MIN_ZEROS_BEFORE_LAUNCH = 12
@@ -102,11 +102,11 @@ class History:
         order, found = np.argsort(self.steps, kind="stable"), np.full(len(origins), np.nan)
         y = np.where(self.steps < self.launches(y)[self.series], np.nan, y)
         for lag in dict.fromkeys([self.timeline.season, 1]):
-            errors = np.abs(y - with_gap(y)[self.rows_at(self.series, self.steps - lag)])
+            errors = np.abs(y - with_nan_at_end(y)[self.rows_at(self.series, self.steps - lag)])
             parts = pd.DataFrame({"sum": np.nan_to_num(errors), "count": np.isfinite(errors)}).take(order)
             running = parts.groupby(self.series[order]).cumsum().sort_index()
             means = (running["sum"] / running["count"]).where(running["count"] >= MIN_NAIVE_ERRORS).to_numpy()
-            latest = with_gap(means)[self.latest_rows(np.isfinite(y), series, origins)]
+            latest = with_nan_at_end(means)[self.latest_rows(np.isfinite(y), series, origins)]
             found = np.where(found > 0, found, latest)
         return np.where(found > 0, found, np.nan)
 
@@ -129,7 +129,7 @@ def series_codes(frame: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
     return frame.groupby(list(names), sort=False, dropna=False).ngroup().to_numpy()
 
 
-def with_gap(values: np.ndarray) -> np.ndarray:
+def with_nan_at_end(values: np.ndarray) -> np.ndarray:
     """So that the row -1 has a missing value."""
     return np.append(values, np.nan)
 
@@ -196,7 +196,7 @@ def forecast_columns(
     for key in forecast.calendar:
         columns[f"{timeline.time}: {key}"] = calendar_key(frame[timeline.time].to_numpy()[rows], key)
     for name in forecast.lagged:
-        cells, is_known = with_gap(frame[name].to_numpy()), frame[name].notna().to_numpy()
+        cells, is_known = with_nan_at_end(frame[name].to_numpy()), frame[name].notna().to_numpy()
         columns[f"{name}: lag 1"] = cells[history.latest_rows(is_known, series, origins)]
         if forecast.horizon > 1 and forecast.types[name] == "number":  # a lag that every step can have
             before = history.latest_rows(is_known, series, history.steps[rows] - forecast.horizon)
@@ -207,7 +207,7 @@ def forecast_columns(
 def _lags(
     history: History, forecast: Forecast, series: np.ndarray, origins: np.ndarray, ahead: np.ndarray
 ) -> Lags:
-    seasons, y = forecast.timeline.seasons, with_gap(history.frame[forecast.target].to_numpy(float))
+    seasons, y = forecast.timeline.seasons, with_nan_at_end(history.frame[forecast.target].to_numpy(float))
     back, launches = np.arange(-window_for(seasons), 0) + 1, history.launches(y[:-1])
     pairs, own = np.unique([series, origins], return_inverse=True, axis=1)
     own, has_known = own.ravel(), bool(forecast.known or forecast.following)

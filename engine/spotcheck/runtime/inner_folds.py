@@ -91,7 +91,7 @@ def some_splits(folds: InnerFolds, y: np.ndarray, count: int) -> list[Indices]:
     if splits := folds.splits(y, count):
         return splits
     warnings.warn(
-        "The rows were too few for inner folds, so it was tuned on its training rows.", stacklevel=1
+        "There were too few rows for inner folds, so it was validated on its own training rows.", stacklevel=1
     )
     return [(np.arange(len(y)), np.arange(len(y)))]
 

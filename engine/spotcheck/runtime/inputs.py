@@ -1,4 +1,4 @@
-"""The first stage of preparation: from columns to the numbers, categories and text of a pipeline."""
+"""The first stage of preprocessing: from columns to the numbers, categories and text of a pipeline."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache

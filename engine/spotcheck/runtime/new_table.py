@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.runtime.cells import BLANK_TO_PANDAS, MISSING_WORD, Cells, Style, Styled, parse
-from spotcheck.runtime.changes import changed_cells, counted, examples
+from spotcheck.runtime.changes import changed_cells
 from spotcheck.runtime.dates import COUNTS, days_since_1970, numeric_format
 from spotcheck.runtime.labels import labels_by_number, match_labels, match_names
 from spotcheck.runtime.numbers import DOUBTFUL_MULTIPLIERS, MULTIPLIERS, TIME
 from spotcheck.runtime.styles import RawTable, Unreadable
 from spotcheck.runtime.units import SENTINELS, Span, known_factors, settle_units
+from spotcheck.runtime.words import counted, examples
 
 TOLD_OF = {
     "unread": "that could not be read as a {type} ({examples}). Such cells count as missing.",

@@ -44,7 +44,9 @@ def encode_target(column: Styled, target: dict) -> np.ndarray:
     words, codes = text.categories.tolist(), {label: code for code, label in enumerate(target["labels"])}
     labels = match_labels(words, target["labels"])
     if None in labels:
-        raise Unreadable(f"{words[labels.index(None)]!r} is none of this model's labels: {target['labels']}")
+        raise Unreadable(
+            f"{words[labels.index(None)]!r} is not one of this model's labels: {target['labels']}"
+        )
     return spread([codes[label] for label in labels], text.codes, np.nan, float)
 
 

@@ -50,7 +50,7 @@ def read(path: str | Path, skip_rows: int = 0, encoding: str | None = None, **kn
         rows.pop()
     rows = [row or [""] for row in rows if row or width == 1]
     if len(rows) < (1 if READING.get("names") else 2) or any(len(row) != width for row in rows):
-        raise ValueError(f"{path} is no plain table, with rows of one length. Use `spotcheck predict`.")
+        raise ValueError(f"{path} is not a plain table with rows of equal length. Use `spotcheck predict`.")
     names = READING.get("names") or rows.pop(0)
     if width == len(names) - len(SCHEMA["output"]["targets"]):  # with no header, and without the targets
         names = [name for name in names if name not in {t["name"] for t in SCHEMA["output"]["targets"]}]

@@ -5,6 +5,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from spotcheck.runtime.numbers import number_text
+
 DAY = 86_400
 EPOCH = np.datetime64("1970-01-01")
 # What a column may follow, with the days after which that repeats.
@@ -72,6 +74,5 @@ def calendar_key(times: np.ndarray, key: str) -> np.ndarray:
 
 
 def time_text(time: Any) -> str:
-    return (
-        str(pd.Timestamp(time)).removesuffix(" 00:00:00") if isinstance(time, np.datetime64) else f"{time:g}"
-    )
+    is_date = isinstance(time, np.datetime64)
+    return str(pd.Timestamp(time)).removesuffix(" 00:00:00") if is_date else number_text(float(time))

@@ -8,7 +8,7 @@ from spotcheck.catalog.families import FAMILIES
 from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.session import Session
 from spotcheck.execution.timing import TimeEstimator
-from spotcheck.steps.race import FIRST_CHECK, can_race, run_race, run_screening, sample_sizes
+from spotcheck.steps.race import FOLDS_BEFORE_RACE, can_race, run_race, run_screening, sample_sizes
 from spotcheck.store.results import Entry
 from spotcheck.store.specs import (
     CompareSpec,
@@ -42,7 +42,7 @@ def compare(spec: CompareSpec, session: Session) -> None:
         return [entry for entry in rivals if entry.status == "done" and not entry.is_baseline]
 
     screens = bool(batches) and bool(sample_sizes(archive.plan))
-    first_folds = archive.folds[:FIRST_CHECK] if can_race(archive.plan) else archive.folds
+    first_folds = archive.folds[:FOLDS_BEFORE_RACE] if can_race(archive.plan) else archive.folds
 
     def spare(after: int) -> list[Work]:
         return [work for batch in batches[after:] for work in session.cv.work(batch, first_folds)]
@@ -61,7 +61,7 @@ def compare(spec: CompareSpec, session: Session) -> None:
 
 
 def plan_batches(entries: Sequence[Entry], timing: TimeEstimator, largest_batch: float) -> list[list[Entry]]:
-    """First one cheap setting of the likeliest families, so that the board soon says something.
+    """First one cheap setting of the likeliest families, so that the leaderboard soon says something.
 
     Then the rest of each family, the costly ones last, when they have the most rivals.
     """

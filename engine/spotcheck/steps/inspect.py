@@ -149,7 +149,7 @@ def holdout(spec: InspectSpec, session: Session) -> bool:
     if session.archive.rows.holdout:
         session.cv.run(session.cv.work([entry], [Fold(HOLDOUT)]))
     if Fold(HOLDOUT) not in session.archive.results(entry):
-        raise StepFailed("its fit on the rows outside the holdout did not finish; the run's log says why")
+        raise StepFailed("its fit for the test set did not finish; the run's log says why")
     return True
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from spotcheck.catalog.family import Params
 from spotcheck.catalog.recipe import Candidate, Search
-from spotcheck.catalog.space import with_setting
+from spotcheck.catalog.space import with_params
 from spotcheck.catalog.titles import title_of
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution.session import Session, StepFailed
@@ -20,7 +20,7 @@ from spotcheck.steps.proposals import batches
 from spotcheck.store.results import Entry, Fold, nested_key
 from spotcheck.store.specs import NestedResult, Nesting, OuterFold
 
-SETTINGS_IN_A_JOB = 8  # they share the preprocessing of its rows
+TRIALS_IN_A_JOB = 8  # they share the preprocessing of its rows
 
 
 def score_nested(session: Session, search: Search, best: Entry, nesting: Nesting) -> NestedResult:
@@ -76,7 +76,7 @@ def _outer_fold(
     inner_score, chosen = max(ranked, key=lambda pair: pair[0])
     output = Scores(tuple(each.name for each in archive.metrics))
     [scored] = session.outputs(
-        name, "outer fold", [FitJob((with_setting(search.base, chosen),), outer, output)]
+        name, "outer fold", [FitJob((with_params(search.base, chosen),), outer, output)]
     )
     if isinstance(scored, Failure):
         raise StepFailed(f"an outer fit failed: {scored.reason}")
@@ -87,8 +87,8 @@ def _inner_scores(
     session: Session, name: str, search: Search, batch: list[Params], inner: list[Split]
 ) -> list[float | None]:
     """Each setting's signed mean, or None if it failed on any fold."""
-    metric, recipes = session.archive.metric, tuple(with_setting(search.base, setting) for setting in batch)
-    size = 1 if session.options.timeout else SETTINGS_IN_A_JOB  # --timeout is for one fit
+    metric, recipes = session.archive.metric, tuple(with_params(search.base, setting) for setting in batch)
+    size = 1 if session.options.timeout else TRIALS_IN_A_JOB  # --timeout is for one fit
     jobs = [
         FitJob(recipes[first : first + size], split, Scores((metric.name,)))
         for split in inner

@@ -10,16 +10,16 @@ from itertools import chain
 
 import numpy as np
 
+from spotcheck.data.values import short_text
 from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.session import Session
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.expected import FOLDS_BEFORE_RACE
 from spotcheck.ranking.rank import CONFIDENCE, paired_differences
+from spotcheck.ranking.selection_bias import FOLDS_BEFORE_RACE
 from spotcheck.store.results import Entry, Fold
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 
-FIRST_CHECK = FOLDS_BEFORE_RACE
 MIN_ROWS = 200
 FAMILIES_KEPT = 10
 MAX_POOLED_DEGREES_OF_FREEDOM = 20
@@ -38,11 +38,15 @@ def can_race(plan: Plan) -> bool:
     scheme = plan.scheme
     if not TASKS[plan.task].predicts:
         return False
-    return plan.rows >= MIN_ROWS and scheme.count > FIRST_CHECK and not (scheme.pooled or plan.time_ordered)
+    return (
+        plan.rows >= MIN_ROWS
+        and scheme.count > FOLDS_BEFORE_RACE
+        and not (scheme.pooled or plan.time_ordered)
+    )
 
 
 def checkpoints(folds: int) -> list[int]:
-    points = [FIRST_CHECK]
+    points = [FOLDS_BEFORE_RACE]
     while (following := max(points[-1] + 1, round(points[-1] * 1.25))) < folds - 1:
         points.append(following)
     return points
@@ -102,7 +106,7 @@ def find_behind(scores: Scores, metric: Metric) -> dict[Entry, str]:
     if len(families) > FAMILIES_KEPT:
         tenth, *lower = [members[0] for members in families.values()][FAMILIES_KEPT - 1 :]
         for leader in _losers(tenth, lower, scores, metric):
-            behind |= dict.fromkeys(families[leader.recipe.family], "clearly out of the top ten")
+            behind |= dict.fromkeys(families[leader.recipe.family], "clearly outside the ten best families")
     return behind
 
 
@@ -161,7 +165,7 @@ def run_screening(session: Session, entries: Sequence[Entry], finished: Sequence
         ).items():
             if entry in costly:
                 alive.remove(entry)
-                evidence = f"{scores[entry]:.4g} against {leader.name}'s {scores[leader]:.4g}"
+                evidence = f"{short_text(scores[entry])} against {leader.name}'s {short_text(scores[leader])}"
                 archive.end(entry, "dropped", "screen", f"on a sample of {size:,} rows: {evidence}")
         earlier = scores
     return alive

@@ -43,7 +43,7 @@ def stack(spec: StackSpec, session: Session) -> NewModels:
     if isinstance(blend, Failure):
         raise StepFailed(f"The stack could not be made: {blend.reason}")
     recipe = _recipe(top, params, blend.final, pool)
-    # One with a model on top stays off the board until it is whole: see `_refit`.
+    # One with a model on top stays off the leaderboard until it is whole: see `_refit`.
     candidate = Candidate(f"{STACK}-{top}", recipe)
     entry = archive.add(candidate, session.step, "probe")
     if entry.status != "done":

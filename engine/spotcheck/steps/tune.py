@@ -1,13 +1,13 @@
-"""The step that searches settings. Trials are off the board, but the expected score counts them."""
+"""The step that searches settings. Trials are off the leaderboard, but the expected score counts them."""
 
 import math
 import time
 
 from spotcheck.catalog.family import Params
 from spotcheck.catalog.names import name_for
-from spotcheck.catalog.portfolio import numbered_settings
+from spotcheck.catalog.portfolio import numbered_models
 from spotcheck.catalog.recipe import Candidate, Search
-from spotcheck.catalog.space import is_of_view, with_setting
+from spotcheck.catalog.space import is_of_view, with_params
 from spotcheck.catalog.titles import title_of
 from spotcheck.execution.session import Session, StepCancelled
 from spotcheck.execution.timing import TimeReserve
@@ -19,12 +19,12 @@ from spotcheck.store.specs import (
     NestedResult,
     NewModels,
     SearchResult,
-    TrialSetting,
+    TrialParams,
     TuneSpec,
 )
 
 BATCH_UNDER_A_BUDGET = 8
-MAX_NAME_LENGTH = 20  # one that spells out many parameters would crowd the board and the verdict
+MAX_NAME_LENGTH = 20  # one that spells out many parameters would crowd the leaderboard and the verdict
 MAX_SHARE_RESERVED = 0.5
 
 
@@ -44,15 +44,14 @@ class Tuning:
         entries = [entry for _, entry in self.trials.values()]
         return max(entries, key=self._rank_key) if best_first(entries, self.archive.metric) else None
 
-    def advance(self) -> bool:
-        """Score one more batch; False when none is left."""
+    def advance(self) -> None:
+        """Score one more batch, or set `is_complete`."""
         settings = next(self._batches, [])
         self.is_complete = not settings
         entries = [self._admit(setting) for setting in settings]
         self.session.stage = f"tuning {title_of(self.search.base)}"
         self.session.cv.run(self.session.cv.work(entries))
         self.session.save()
-        return not self.is_complete
 
     def promote(self) -> None:
         self.session.save()
@@ -61,14 +60,14 @@ class Tuning:
             self.archive.add(Candidate(best.name, best.recipe), self.session.step, "board", "tuned")
 
     def result(self, nested: NestedResult | None = None) -> SearchResult:
-        trials = tuple(TrialSetting(entry.name, setting) for setting, entry in self.trials.values())
+        trials = tuple(TrialParams(entry.name, setting) for setting, entry in self.trials.values())
         best = self.best.name if self.best else None
         return SearchResult(self.search.model, self.search.method, self.is_complete, best, trials, nested)
 
     def _admit(self, setting: Params) -> Entry:
-        recipe = with_setting(self.search.base, setting)
+        recipe = with_params(self.search.base, setting)
         model = self.search.model
-        names_a_view = "@" in model or any(numbered in model for numbered in numbered_settings())
+        names_a_view = "@" in model or any(numbered in model for numbered in numbered_models())
         name = name_for(recipe, with_view=names_a_view or any(map(is_of_view, setting)))
         if len(name) > MAX_NAME_LENGTH:
             name = f"{recipe.family}-trial-{len(self.trials) + 1}"

@@ -198,4 +198,4 @@ def delete_run(path: Path) -> None:
 
 def _refuse_live(path: Path, verb: str) -> None:
     if read_holder(path) or _summarize(path).state == "running":
-        raise SpotcheckError(f"A run cannot be {verb} while it is going. Stop it first, or let it finish.")
+        raise SpotcheckError(f"A run cannot be {verb} while it is running. Stop it first, or let it finish.")

@@ -36,7 +36,7 @@ class Holder:
 
 class RunInUse(SpotcheckError):
     def __init__(self, holder: Holder) -> None:
-        super().__init__(f"This run is going already ({holder}). Attach to it.")
+        super().__init__(f"This run is already running ({holder}). Attach to it.")
         self.holder = holder
 
 

@@ -10,7 +10,7 @@ from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.lags import Anchors
 from spotcheck.serialization import dump, load
 from spotcheck.store.arrays import pack_positions, read_array, unpack_positions, write_array
-from spotcheck.store.results import HOLDOUT, count_look
+from spotcheck.store.results import HOLDOUT, count_test_set_use
 from spotcheck.store.runfile import RunFile
 from spotcheck.tasks.registry import TASKS
 
@@ -19,7 +19,7 @@ def write_plan(file: RunFile, plan: Plan, rows: Rows) -> None:
     file.set("plan", dump(plan))
     write_resampling(file, rows.resampling)
     for number in range(plan.earlier_looks):
-        count_look(file, f"look {number + 1}, in an earlier run")
+        count_test_set_use(file, f"look {number + 1}, in an earlier run")
     arrays = {
         "target": rows.target,
         "units": rows.units,

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from spotcheck.serialization import dump, load, stored
 from spotcheck.store.lease import REQUEST, RunInUse, files_beside, live_folder, share_as_run
 from spotcheck.store.opening import edit_file, open_file
-from spotcheck.store.results import count_look
+from spotcheck.store.results import count_test_set_use
 from spotcheck.store.runfile import RunFile, explained
 from spotcheck.store.specs import StepSpec
 from spotcheck.store.steps import STEP_KINDS
@@ -63,17 +63,19 @@ class SetValues:
 
 @stored("occasion")
 @dataclass(frozen=True)
-class CountLook:
+class CountTestSetUse:
     kind: ClassVar[str] = "look"
     occasion: str
 
     def apply(self, file: RunFile) -> None:
-        count_look(file, self.occasion)
+        count_test_set_use(file, self.occasion)
 
 
-Edit = SetValues | CountLook
+Edit = SetValues | CountTestSetUse
 Request = Stop | Detach | Skip | Cancel | Edit | StepSpec
-KINDS: dict[str, Any] = {c.kind: c for c in (Stop, Detach, Skip, Cancel, SetValues, CountLook)} | STEP_KINDS
+KINDS: dict[str, Any] = {
+    c.kind: c for c in (Stop, Detach, Skip, Cancel, SetValues, CountTestSetUse)
+} | STEP_KINDS
 
 
 def apply_edit(path: Path, edit: Edit) -> None:

@@ -20,7 +20,7 @@ ALL_ROWS = 0
 SKIPPED_BY_USER = "you skipped it"
 
 Status = Literal["waiting", "running", "done", "dropped", "skipped", "timeout", "failed"]
-# A trial is off the board but was a choice, so the expected score counts it. A probe was no choice.
+# A trial is off the leaderboard but was a choice, so the expected score counts it. A probe was no choice.
 Place = Literal["board", "trial", "probe"]
 
 
@@ -148,14 +148,14 @@ def nested_key(recipe_key: str, outer_folds: int, are_the_runs: bool) -> str:
     return "nested:" + hashlib.sha256(f"{recipe_key} {outer_folds} {are_the_runs}".encode()).hexdigest()[:24]
 
 
-def count_look(file: RunFile, occasion: str) -> None:
+def count_test_set_use(file: RunFile, occasion: str) -> None:
     """The same occasion counts once."""
     looks = file.get("looks", [])
     if occasion not in looks:
         file.set("looks", [*looks, occasion])
 
 
-def read_looks(file: RunFile) -> int:
+def read_test_set_uses(file: RunFile) -> int:
     return len(file.get("looks", []))
 
 

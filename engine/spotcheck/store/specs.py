@@ -17,7 +17,7 @@ Score = float | None
 
 
 @stored("name params")
-class TrialSetting(NamedTuple):
+class TrialParams(NamedTuple):
     name: str
     params: Params
 
@@ -43,7 +43,7 @@ class SearchResult(NamedTuple):
     method: str
     complete: bool  # False when a budget or the user ended it
     best: str | None
-    trials: tuple[TrialSetting, ...]
+    trials: tuple[TrialParams, ...]
     nested: NestedResult | None = None
 
 

@@ -15,7 +15,7 @@ import psutil
 
 Result = TypeVar("Result")
 
-COMMAND = (sys.executable, "-P", "-c", "from spotcheck.system.limited import main; main()")
+COMMAND = (sys.executable, "-P", "-c", "from spotcheck.system.memory_cap import main; main()")
 
 _one_at_a_time = threading.Lock()
 _idle: list[Any] = []  # the process is kept for the next call, since its imports take half a second

@@ -31,7 +31,7 @@ class Task(ABC):
     # target.
     predicts = True
     has_several_targets = False
-    by_target: tuple[Metric, ...] = ()  # the scores of one of them alone; the board keeps the first
+    by_target: tuple[Metric, ...] = ()  # the scores of one of them alone; the leaderboard keeps the first
     one_per_target = ""  # the class that makes a copy of a model for each target
     uses_unlabelled = False
     can_stack = True

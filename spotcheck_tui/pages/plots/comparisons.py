@@ -83,7 +83,7 @@ def score_against_time(answer: PlotResult) -> list[Block]:
     chart = Chart(series, "time (log)", answer.board.ranked_by.title, *limits, TIME_TICKS)
     unbeaten = listed((titles[point["name"]] for point in points if point["unbeaten"]), 6)
     return [
-        Words(f"Unbeaten: {unbeaten}.", STRONG),
+        Words(f"No model is both better and faster than {unbeaten}.", STRONG),
         Beside([[chart], [number_table(["model", "score", "time"], rows)]]),
     ]
 
@@ -109,7 +109,7 @@ def by_preprocessing(answer: PlotResult) -> list[Block]:
 
 def similarity(answer: PlotResult) -> list[Block]:
     numbers, titles = answer.numbers, list(answer.titles.values())
-    table = numbers["matrix"] if len(titles) > 1 else [[1.0]]
+    table = numbers["matrix"]
     low = min((value for row in table for value in row if value is not None), default=0.0)
     shades = [[0 if v is None else max((v - low) / ((1 - low) or 1), 0.01) for v in row] for row in table]
     cells = [["n/a" if v is None else f"{100 * v:.0f}" for v in row] for row in table]

@@ -55,7 +55,7 @@ def importance(answer: PlotResult) -> list[Block]:
     decimals, rest = _decimals(means), numbers["unmeasured"] + len(numbers["columns"]) - len(columns)
     lead = importance_sentence(answer)
     notes = [
-        f"{count(rest, 'column')} that changed the predictions least, or went unused, are not listed."
+        f"Not listed: {count(rest, 'column')} that changed the predictions least, or went unused."
     ] * bool(rest)
     if len(answer.rows) > 1:
         rows = [
@@ -84,7 +84,7 @@ def selection(answer: PlotResult) -> list[Block]:
     numbers, page = answer.numbers, list[Block]()
     if kept := numbers["kept"]:
         always = sum(item["folds"] == numbers["folds"] for item in kept)
-        lead = f"{count(len(kept), 'column')} were kept in some fold, and {always:,} in every fold."
+        lead = f"The selection kept {count(len(kept), 'column')} in some fold, and {always:,} in every fold."
         rows = [[item["column"], f"{item['folds']} of {numbers['folds']}"] for item in kept[:MAX_ROWS]]
         page += [
             Words(lead, STRONG),
@@ -103,7 +103,7 @@ def selection(answer: PlotResult) -> list[Block]:
             Words(lead, STRONG),
             number_table(["component", "explains", "so far"], rows, 0, shares[:MAX_ROWS]),
         ]
-    return page or [Words("The selection is among combinations of columns, not among your own.")]
+    return page or [Words("This model selects among transformed columns, not among your own.")]
 
 
 def _change(answer: PlotResult) -> str:
@@ -152,4 +152,4 @@ def _encoded(numbers: Numbers) -> list[Block]:
         return []
     weights = [item["weight"] for item in encoded[:MAX_ENCODED]]
     rows = [[item["label"], spelt] for item, spelt in zip(encoded, scores_alike(weights), strict=False)]
-    return [number_table(["largest, as the model sees them", numbers["own_kind"]], rows, bars=weights)]
+    return [number_table(["largest, after encoding", numbers["own_kind"]], rows, bars=weights)]

@@ -54,7 +54,7 @@ PAGES: dict[str, Callable[[PlotResult], list[Block]]] = {
 def plot_page(answer: PlotResult) -> list[Block]:
     done, planned = answer.numbers["folds_done"], answer.numbers["folds_planned"]
     is_partial = answer.plot.needs and done < planned
-    return [Words(f"This rests on {done} of {planned} folds.", WARNING)] * bool(is_partial) + PAGES[
+    return [Words(f"Only {done} of {planned} folds have finished.", WARNING)] * bool(is_partial) + PAGES[
         answer.plot.name
     ](answer)
 

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from spotcheck_tui.render.blocks import Heatmap
-from spotcheck_tui.render.styles import MUTED, SHADES, STRONG, Look
+from spotcheck_tui.render.styles import MUTED, SHADES, STRONG, ColourMode
 from spotcheck_tui.render.text import clip, fit, plain
 
 PLAIN_SHADES = "░▒▓█"
@@ -17,7 +17,7 @@ MIN_LABEL, MAX_LABEL = 6, 30
 CODES = string.ascii_lowercase + string.ascii_uppercase + string.digits
 
 
-def heatmap_lines(heatmap: Heatmap, width: int, height: int, look: Look) -> list[Text]:
+def heatmap_lines(heatmap: Heatmap, width: int, height: int, look: ColourMode) -> list[Text]:
     """With a cursor, only a window around it is drawn."""
     margins, rows, columns = _margins(heatmap), len(heatmap.rows), len(heatmap.columns)
     room = width - len(margins[0])
@@ -43,7 +43,7 @@ def heatmap_lines(heatmap: Heatmap, width: int, height: int, look: Look) -> list
     return lines
 
 
-def _cell(heatmap: Heatmap, at: tuple[int, int], width: int, look: Look, has_number: bool) -> Text:
+def _cell(heatmap: Heatmap, at: tuple[int, int], width: int, look: ColourMode, has_number: bool) -> Text:
     words, shade = heatmap.cells[at[0]][at[1]] * has_number, heatmap.shades[at[0]][at[1]]
     level, is_current = sum(abs(shade) >= step for step in STEPS), heatmap.cursor == at and has_number
     if width == SMALL_CELL:

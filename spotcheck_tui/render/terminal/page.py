@@ -21,7 +21,7 @@ from spotcheck_tui.render.blocks import (
     Words,
     text_of,
 )
-from spotcheck_tui.render.styles import HEADING, MUTED, Look
+from spotcheck_tui.render.styles import HEADING, MUTED, ColourMode
 from spotcheck_tui.render.terminal.heatmaps import heatmap_lines
 from spotcheck_tui.render.terminal.plots import boxplot_lines, chart_lines
 from spotcheck_tui.render.terminal.tables import styled, table_lines, wrapped
@@ -33,7 +33,9 @@ GUTTER = 3
 FACTS = (Column(), Column(clip_to=12, wraps=True))
 
 
-def page_lines(blocks: Sequence[Block], width: int, height: int = 0, look: Look = "plain") -> list[Text]:
+def page_lines(
+    blocks: Sequence[Block], width: int, height: int = 0, look: ColourMode = "plain"
+) -> list[Text]:
     """No line is wider than `width`. The page may exceed `height`, and with none nothing is cut."""
     is_spaced = [at > 0 and _has_gap(blocks[at - 1], block) for at, block in enumerate(blocks)]
     drawn = {at: _lines(block, width, 0, look) for at, block in enumerate(blocks) if not _stretches(block)}
@@ -78,7 +80,7 @@ def _has_chart(blocks: Sequence[Block]) -> bool:
     return any(isinstance(block, Chart) for block in blocks)
 
 
-def _lines(block: Block, width: int, height: int, look: Look) -> list[Text]:
+def _lines(block: Block, width: int, height: int, look: ColourMode) -> list[Text]:
     match block:
         case Words():
             return wrapped(styled(block.text, block.style), width)
@@ -105,7 +107,7 @@ def _lines(block: Block, width: int, height: int, look: Look) -> list[Text]:
             return _beside(block, width, height, look)
 
 
-def _beside(block: Beside, width: int, height: int, look: Look) -> list[Text]:
+def _beside(block: Beside, width: int, height: int, look: ColourMode) -> list[Text]:
     rows, lines = _grid(block, width, height), list[Text]()
     for done, row in enumerate(rows):
         lines += [Text()] * bool(done)

@@ -23,7 +23,7 @@ from spotcheck_tui.render.scales import (
     round_ticks,
     share_of,
 )
-from spotcheck_tui.render.styles import COLOURS, MUTED, Look
+from spotcheck_tui.render.styles import COLOURS, MUTED, ColourMode
 from spotcheck_tui.render.text import clip, fit, plain, score
 
 MIN_WIDTH, MIN_HEIGHT = 12, 4
@@ -38,7 +38,7 @@ FRAME = "[┌┐└┘─│┤┬]+"
 _lock = threading.Lock()
 
 
-def chart_lines(chart: Chart, width: int, height: int, look: Look) -> list[Text]:
+def chart_lines(chart: Chart, width: int, height: int, look: ColourMode) -> list[Text]:
     legend = _legend(chart, width, look)
     x_limits, y_limits = chart_limits(chart)
     height -= len(legend)
@@ -122,7 +122,7 @@ def _boxes(summaries: tuple[tuple[float, ...], ...], limits: Limits, width: int)
         return [line[1:] for line in Text.from_ansi(figure.build().string()).plain.splitlines()]
 
 
-def _marker(chart: Chart, series: Series, look: Look) -> tuple[str, str]:
+def _marker(chart: Chart, series: Series, look: ColourMode) -> tuple[str, str]:
     if series.role == "rug":
         return "│", "gray"
     if series.role in ("guide", "faint", "band"):
@@ -132,7 +132,7 @@ def _marker(chart: Chart, series: Series, look: Look) -> tuple[str, str]:
     return series.mark or (MARKS[place] if needs_letters else "braille"), COLOURS[place]
 
 
-def _legend(chart: Chart, width: int, look: Look) -> list[Text]:
+def _legend(chart: Chart, width: int, look: ColourMode) -> list[Text]:
     lines: list[Text] = []
     for series in (series for series in chart.series if series.name):
         mark, colour = _marker(chart, series, look)

@@ -50,7 +50,7 @@ class ExpressionDialog(AskDialog):
         await asyncio.sleep(SETTLE_SECONDS if self.field.value else 0)
         self.feedback.show(await in_thread(self._preview, self.field.value))
 
-    def _change(self, text: str) -> column_edits.Change:
+    def _change(self, text: str) -> column_edits.Edit:
         if self.derivation is None:
             return partial(column_edits.with_condition, text=text)
         return partial(column_edits.with_derivation, text=text, replacing=self.derivation)

@@ -126,7 +126,7 @@ class ColumnsScreen(DraftScreen):
 
     def why_not(self, action: str) -> str | None:
         if action in ("go_on", "task", "checks") and self.draft.problem:
-            return "Put right the problem at the top first, or reset the columns (Ctrl+P)."
+            return "Fix the problem at the top first, or reset the columns (Ctrl+P)."
         if action in ("target", "remove", "change", "only") and not self.columns.chosen:
             return "No column is highlighted."
         return None

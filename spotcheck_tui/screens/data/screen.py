@@ -68,19 +68,19 @@ class DataScreen(AppScreen):
 
     def on_screen_resume(self) -> None:
         self.runs.reload()
-        self._look()
+        self._refresh_preview()
 
     def on_file_list_found_no_table(self) -> None:
         if self.shown is self.files and not self.choices.given.data:
             self._switch(self.samples)
 
     def on_row_list_changed(self, message: RowList.Changed) -> None:
-        self._look()
+        self._refresh_preview()
 
     def on_key(self, event: events.Key) -> None:
         if self._refused and event.character not in ("c", "?"):
             self._refused = None
-            self.call_later(self._look)
+            self.call_later(self._refresh_preview)
 
     @property
     def highlighted(self) -> str | None:
@@ -134,7 +134,7 @@ class DataScreen(AppScreen):
             self._loading.set()
         self.workers.cancel_group(self, "load")
         self._loading = None
-        self._look()
+        self._refresh_preview()
         self.notify("Reading was cancelled.")
 
     def action_switch(self, step: int) -> None:
@@ -186,9 +186,9 @@ class DataScreen(AppScreen):
         for rows in self.lists:
             rows.display = rows is shown
         self.set_focus(shown)
-        self._look()
+        self._refresh_preview()
 
-    def _look(self) -> None:
+    def _refresh_preview(self) -> None:
         live = sum(run.state == "running" for run in self.runs.items)
         runs = f"Runs {len(self.runs.items):,}" + f", {live} running" * bool(live)
         titles = [f"Files {self.files.tables:,}", f"Samples {len(self.samples.items)}", runs]

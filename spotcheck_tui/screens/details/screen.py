@@ -35,7 +35,7 @@ from spotcheck_tui.render.text import listed
 from spotcheck_tui.screens import using
 from spotcheck_tui.screens.details.contents import contents, tabs
 from spotcheck_tui.screens.details.rows import ListedRowsScreen
-from spotcheck_tui.screens.details.views import VIEWS, MatrixView, PlotView, ThresholdView, view_for
+from spotcheck_tui.screens.details.views import PLOT_WIDGETS, MatrixView, PlotView, ThresholdView, view_for
 from spotcheck_tui.screens.navigation import OpenDetails
 from spotcheck_tui.widgets.commands import Command
 from spotcheck_tui.widgets.dialogs import ConfirmDialog
@@ -89,10 +89,11 @@ class DetailsScreen(AppScreen):
         self.answer: PlotResult | None = None
         self.refusal: SpotcheckError | None = None
         self.wanted: list[Any] = []  # the new fits that the page lacks
-        self.views = {kind: kind() for kind in (PlotView, *VIEWS.values())}
+        self.views = {kind: kind() for kind in (PlotView, *PLOT_WIDGETS.values())}
         self.tabs, self.contents, self.legend = Page(id="tabs"), Page(id="contents"), Page(id="legend")
         self._has_fitted_unasked = False
         self._fits_at_once = opened.row is not None
+        self._follow_step = opened.follow_step
 
     def compose(self) -> ComposeResult:
         yield from (
@@ -149,7 +150,7 @@ class DetailsScreen(AppScreen):
             await in_thread(self.inspection.keep_threshold, answer)
         else:
             await in_thread(self.inspection.forget_threshold, answer.question)
-        self.notify(kept_sentence(answer) if message.is_kept else "The run's own threshold holds again.")
+        self.notify(kept_sentence(answer) if message.is_kept else "The run's own threshold applies again.")
         self.ask(threshold=None)
 
     def on_run_watcher_changed(self) -> None:
@@ -215,7 +216,8 @@ class DetailsScreen(AppScreen):
         which, frame = await in_thread(self.inspection.listing, self.asked)
         if not len(frame):
             raise SpotcheckError("There are no such rows.")
-        details = OpenDetails(self.run, self.leaderboard, tuple(row.name for row in self.rows), "", self.top)
+        names = tuple(row.name for row in self.rows)
+        details = OpenDetails(self.run, self.leaderboard, names, "", self.top, follow_step=self._follow_step)
         self.app.push_screen(
             ListedRowsScreen(details, listed((row.title for row in self.rows), 2), which, frame)
         )
@@ -223,7 +225,8 @@ class DetailsScreen(AppScreen):
     @worker()
     async def action_tune(self) -> None:
         form = TuneForm(self.run, Selection(self.leaderboard, self.rows[0]).to_tune())
-        if await self.app.push_screen_wait(FormDialog(form)):
+        if answer := await self.app.push_screen_wait(FormDialog(form)):
+            self._follow_step(answer[0])
             self.action_back()  # Results shows its progress
 
     @worker()

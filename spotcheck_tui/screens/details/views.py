@@ -133,7 +133,7 @@ class ThresholdView(PlotView):
         self.action_keep(False)
 
 
-VIEWS = {
+PLOT_WIDGETS = {
     "confusion": MatrixView,
     "threshold": ThresholdView,
     "groups": GroupsView,
@@ -145,4 +145,4 @@ VIEWS = {
 
 
 def view_for(plot: Plot) -> type[PlotView]:
-    return VIEWS.get(plot.name, PlotView)
+    return PLOT_WIDGETS.get(plot.name, PlotView)

@@ -139,9 +139,7 @@ class ModelsScreen(DraftScreen):
             plan = setup.plan
             self.title = " › ".join(filter(None, [self.draft.dataset.name, listed(plan.targets, 2)]))
             self.sub_title = f"{plan.task_title} · {plan.scheme.description}"
-        advice = Span(
-            " Put it right here or on the screen before, or reset the models in the palette.", MUTED
-        )
+        advice = Span(" Fix it here or on the Columns screen, or reset the models in the palette.", MUTED)
         self.cost.show(
             [
                 _cost(setup)
@@ -172,9 +170,10 @@ class ModelsScreen(DraftScreen):
         self.action_setting("metric")
 
     def action_setting(self, name: str) -> None:
-        for setting in self.form.settings():
-            if setting.name == name:
-                self.settings.ask(setting)
+        if setting := next((each for each in self.form.settings() if each.name == name), None):
+            self.settings.ask(setting)
+        else:
+            self.notify("This kind of run has no such setting.", severity="warning")
 
     def action_command(self) -> None:
         self.app.copy_to_clipboard(self.draft.options.command_line())

@@ -10,7 +10,7 @@ from textual.containers import Container
 
 from spotcheck.api.file_forms import SaveForm
 from spotcheck.api.forms import Action, Choice, Monitor, Setting
-from spotcheck.api.improve import read_improvements
+from spotcheck.api.improve import PendingStep, read_improvements
 from spotcheck.api.inspection import plots_of
 from spotcheck.api.leaderboard import Leaderboard, Row, Selection, leaders
 from spotcheck.api.run import Run
@@ -86,7 +86,7 @@ class ResultsScreen(AppScreen):
         Binding("f", "checks", "checks", tooltip="Read the data warnings and the whole summary."),
     ]
     PALETTE = (
-        Command("stack", "Stack models", "Combine the selected models, or a varied few of the best."),
+        Command("stack", "Stack models", "Combine the selected models, or good models of several families."),
         Command(
             "tuning", "Show tuning results", "See scores by hyperparameter, and what each stack is made of."
         ),
@@ -99,7 +99,7 @@ class ResultsScreen(AppScreen):
             "Finish eliminated models",
             "Finish cross-validating the models that were eliminated early.",
         ),
-        Command("top", "Set the top n", "Set how many models the boxplots show."),
+        Command("top", "Set the boxplots' count", "Set how many models the boxplots show."),
         Command("workers", "Show the workers", "See what each worker is fitting."),
         Command("log", "Show the log", "See the run's file, its log and the command that repeats it."),
         Command("rename", "Rename the run", "Give the run another name."),
@@ -232,7 +232,7 @@ class ResultsScreen(AppScreen):
         choices = [Choice(metric.name, metric.title, metric.description) for metric in metrics]
         prompt = f"The positive class is {positive!r}." * (positive is not None)
         if answer := await self.app.push_screen_wait(
-            PickDialog("Rank by", choices, self.leaderboard.metric, prompt, self.run.board)
+            PickDialog("Rank by", choices, self.leaderboard.metric, prompt, self.run.leaderboard)
         ):
             self.watcher.metric = answer[0]
             self.watcher.read()
@@ -341,9 +341,12 @@ class ResultsScreen(AppScreen):
         return [*answer, *further[: self._spare_lines]]
 
     def _open_details(self, rows: list[Row], plot: str) -> None:
-        self.post_message(
-            OpenDetails(self.run, self.leaderboard, tuple(row.name for row in rows), plot, self.top)
-        )
+        names = tuple(row.name for row in rows)
+        self.post_message(OpenDetails(self.run, self.leaderboard, names, plot, self.top, None, self._follow))
+
+    def _follow(self, step: PendingStep) -> None:
+        self.table.clear_selection()  # or the boxplots would leave the new model out
+        self.watcher.follow(step.token, step)
 
     @worker(HOLDS_KEYS)
     async def _request(self, message: str, ask: Callable[..., object], *arguments: Any) -> None:
@@ -354,8 +357,7 @@ class ResultsScreen(AppScreen):
     @worker()
     async def _ask_for_models(self, form: Action) -> None:
         if (answer := await self.app.push_screen_wait(FormDialog(form))) and (step := answer[0]):
-            self.table.clear_selection()  # or the boxplots would leave the new model out
-            self.watcher.follow(step.token, step)
+            self._follow(step)
 
     @worker(HOLDS_KEYS)
     async def _open_page(self, title: str, make: Callable[..., list[Block]], *arguments: Any) -> None:

@@ -117,7 +117,7 @@ def test_the_reasons_for_a_row_add_up_to_its_out_of_fold_prediction(run, frame):
 def test_a_row_of_the_test_set_is_explained_without_its_target(tmp_path, frame):
     run = run_of(tmp_path, frame, holdout=0.2, folds=2)
     found = numbers(run, "reasons", row=int(run.rows.holdout.test[0]) + 1)
-    assert (found["fitted_on"], found["outcome"], run.board().holdout.looks) == ("training rows", {}, 1)
+    assert (found["fitted_on"], found["outcome"], run.leaderboard().holdout.looks) == ("training rows", {}, 1)
 
 
 def test_what_cannot_be_explained_is_refused_before_any_fit(run):

@@ -122,6 +122,6 @@ def test_fits_for_a_stopped_run_leave_it_stopped(run):
     with edit_file(run.path) as file:
         add_request(file, CompareSpec((Candidate("bayes", Recipe("bayes")),), race=False))
     assert numbers(run, "importance")["folds"] == 4
-    assert (run.board().state, run.entries(["bayes"])[0].summary.folds_done) == ("stopped", 0)
+    assert (run.leaderboard().state, run.entries(["bayes"])[0].summary.folds_done) == ("stopped", 0)
     run.resume()
     assert run.wait().state == "finished"

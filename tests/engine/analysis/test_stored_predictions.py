@@ -38,7 +38,7 @@ def test_areas_are_the_boards_own_scores_even_where_scores_tie(tmp_path, frame, 
     run = run_of(tmp_path, frame, models="logistic-1.0" if model == "logistic" else model)
     for plot, metric in (("roc", "roc_auc"), ("precision-recall", "average_precision")):
         (curve,) = numbers(run, plot)["curves"]
-        assert curve["areas"] == approx(run.board(metric).winner.scores)
+        assert curve["areas"] == approx(run.leaderboard(metric).winner.scores)
         assert np.trapezoid(curve["mean"], dx=0.01) == approx(curve["area"], abs=0.02)
 
 
@@ -140,7 +140,7 @@ def test_repeated_folds_count_each_row_once(tmp_path, frame):
 
 def test_the_holdout_is_fitted_when_needed_and_each_new_look_counts(tmp_path, frame):
     run = run_of(tmp_path, frame, models="logistic-1.0,bayes", holdout=0.25)
-    board, split = run.board(), rows_of(run).holdout
+    board, split = run.leaderboard(), rows_of(run).holdout
     loser = next(row.name for row in board.ranked if row != board.winner)
     model = (logistic() if loser != "bayes" else GaussianNB()).fit(
         frame[FEATURES].iloc[split.train], frame.y[split.train]
@@ -148,12 +148,12 @@ def test_the_holdout_is_fitted_when_needed_and_each_new_look_counts(tmp_path, fr
     expected = metrics.confusion_matrix(frame.y[split.test], model.predict(frame[FEATURES].iloc[split.test]))
     for _ in range(2):
         assert numbers(run, "confusion", loser, on_holdout=True)["matrix"] == expected.tolist()
-        assert run.board().holdout.looks == 2
+        assert run.leaderboard().holdout.looks == 2
     on_folds, on_holdout = (numbers(run, "threshold", threshold="f1", on_holdout=on) for on in (False, True))
     assert on_holdout["threshold"] == on_folds["threshold"]
     assert sum(
         numbers(run, "difference", on_holdout=True)["chances"][k] for k in ("worse", "equal", "better")
     ) == approx(1)
-    assert run.board().holdout.looks == 4
+    assert run.leaderboard().holdout.looks == 4
     listed = {row[0] - 1 for row in numbers(run, "mistakes", top=999)["listed"]["rows"]}
     assert listed and listed.isdisjoint(split.test)

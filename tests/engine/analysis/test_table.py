@@ -49,8 +49,8 @@ def test_classes_follow_the_schemas_order():
 
 
 def test_a_numeric_target_is_cut_into_quarters_and_none_is_empty():
-    assert table.quarter_groups("y", np.arange(100.0)).counts == (25, 25, 25, 25)
-    tied = table.quarter_groups("y", np.array([0.0] * 9 + [5, np.nan]))
+    assert table.quartile_groups("y", np.arange(100.0)).counts == (25, 25, 25, 25)
+    tied = table.quartile_groups("y", np.array([0.0] * 9 + [5, np.nan]))
     assert (tied.names, tied.counts) == (("0", "5"), (9, 1))
 
 

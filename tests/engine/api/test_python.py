@@ -110,7 +110,7 @@ def test_predicting_leaves_a_stopped_run_stopped(people_run, monkeypatch):
     assert people_run.wait().state == "stopped"
     with pytest.warns(spotcheck.SpotcheckWarning, match="stopped"):
         assert len(spotcheck.open_run().predict("new.csv")) == 25
-    assert people_run.board().state == "stopped"
+    assert people_run.leaderboard().state == "stopped"
 
 
 def test_a_frames_cells_are_typed_as_a_files_are():

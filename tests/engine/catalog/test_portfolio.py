@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import portfolio as script
 from spotcheck.catalog.names import parse_name
-from spotcheck.catalog.portfolio import SIZES, numbered_settings, portfolio_for
+from spotcheck.catalog.portfolio import SIZES, numbered_models, portfolio_for
 from tests.support.commands import COMMAND
 from tests.support.problems import chosen, shaped
 from tests.support.tables import made_up
@@ -19,7 +19,7 @@ def test_every_numbered_name_means_what_the_script_scored(monkeypatch):
         for kind in ("classifier", "regressor")
         for short, _, meaning in script.short_names(kind).values()
     }
-    assert {item for item in numbered_settings().items() if "catboost" not in item[0]} <= set(scored.items())
+    assert {item for item in numbered_models().items() if "catboost" not in item[0]} <= set(scored.items())
 
 
 @pytest.mark.parametrize("rows", [rows + 500 for rows in SIZES.values()])

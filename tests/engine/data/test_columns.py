@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from spotcheck.data.findings import column_findings
 from spotcheck.data.inputs import inputs_for, model_inputs
-from spotcheck.data.kinds import column_findings, describe_columns, natural_kind, parse_kinds
+from spotcheck.data.kinds import describe_columns, natural_kind, parse_kinds
 from spotcheck.data.values import as_text, category_codes, pick_columns
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.cells import Styled
@@ -28,7 +29,7 @@ def table(read):
 
 
 def inputs(dataset, kinds=None):
-    return inputs_for(dataset, describe_columns(dataset, kinds)[0])
+    return inputs_for(dataset, describe_columns(dataset, kinds))
 
 
 @pytest.mark.parametrize(
@@ -70,7 +71,9 @@ def inputs(dataset, kinds=None):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_each_column_gets_its_kind_and_is_a_feature_or_has_a_reason(name, values, kind, table):
-    (column, _), findings = describe_columns(table(**{name: values, "y": ["a", "b"] * 50}), {})
+    dataset = table(**{name: values, "y": ["a", "b"] * 50})
+    column, _ = columns = describe_columns(dataset)
+    findings = column_findings(dataset, columns)
     aside = kind in ("identifier", "constant")
     assert (column.kind, column.role, bool(column.reason)) == (kind, "ignored" if aside else "feature", aside)
     assert [(finding.code, finding.columns) for finding in findings] == [(kind, (name,))] * aside
@@ -78,7 +81,8 @@ def test_each_column_gets_its_kind_and_is_a_feature_or_has_a_reason(name, values
 
 def test_findings_follow_the_roles(table):
     dataset = table(id=range(20), x=[np.inf, 1e300, 1, 2] * 5, sex=["Male", " male ", "F", "Male"] * 5)
-    columns, findings = describe_columns(dataset, {})
+    columns = describe_columns(dataset)
+    findings = column_findings(dataset, columns)
     assert [finding.code for finding in findings] == ["identifier", "extreme-values"]
     assert "10 values" in findings[1].message
     assert column_findings(dataset, [replace(c, role="target") for c in columns]) == ()
@@ -88,7 +92,7 @@ def test_findings_follow_the_roles(table):
 def test_the_user_can_set_kinds(table):
     dataset = table(**{"a, b": [1, 2], "c=d": ["x", "y"]})
     kinds = parse_kinds(["a", "b=category", "c=d=identifier"], dataset)
-    assert [(c.kind, c.role) for c in describe_columns(dataset, kinds)[0]] == [
+    assert [(c.kind, c.role) for c in describe_columns(dataset, kinds)] == [
         ("category", "feature"),
         ("identifier", "ignored"),
     ]

@@ -110,3 +110,8 @@ def test_a_sample_is_as_described_and_reads_the_same_from_a_file(name, read):
     assert ("made-up" in SAMPLES[name].description) or dataset.reading == ("from scikit-learn",)
     from_file = read(load_sample(name).to_csv(index=False)).frame
     pd.testing.assert_frame_equal(from_file, dataset.frame, check_categorical=False)
+
+
+def test_a_doubt_about_a_kept_column_is_refused_beside_features(read):
+    with pytest.raises(SpotcheckError, match="--date-format"):
+        read("x,d\n1,01/02/2024\n2,03/04/2024\n", features=("x",), keep=("d",))

@@ -103,7 +103,7 @@ def test_a_sample_keeps_class_shares_and_the_order_of_time(visits, read, cells):
     counts = dataset.frame["y"].value_counts()
     assert counts.sum() == 200 and counts["rare"] == 2 and abs(counts["b"] - 40) <= 1
     assert cells(dataset.frame) == cells(visits[visits["n"].isin(dataset.frame["n"])])
-    assert describe_columns(dataset, {})[0][0].kind == "identifier"
+    assert describe_columns(dataset, {})[0].kind == "identifier"
     assert cells(read(text, sample=200, target=("y",)).frame) == cells(dataset.frame)
     assert cells(read(text, sample=200, target=("y",), seed=1).frame) != cells(dataset.frame)
 
@@ -122,3 +122,7 @@ def test_a_sample_larger_than_the_file_is_the_file(visits, read):
 
 def test_a_bundled_table_can_be_sampled():
     assert read_table(Options("sample:iris", sample=30)).frame["species"].value_counts().tolist() == [10] * 3
+
+
+def test_a_sample_takes_no_groups_however_none_is_spelt(visits, read):
+    assert len(read(visits.to_csv(index=False), sample=100, group="None").frame) == 100

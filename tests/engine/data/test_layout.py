@@ -1,4 +1,4 @@
-"""Which lines of a file are rows, and what a file is when it is no table of ours."""
+"""Which lines of a file are rows, and what a file is when it is not a table of ours."""
 
 import json
 import zipfile

@@ -57,7 +57,7 @@ def test_a_broken_file_is_refused_with_the_cause(content, message, read):
         ({"sep": "::"}, "one character"),
         ({"sep": ";"}, "one column: it has commas"),
         ({"decimal": "x"}, "--decimal"),
-        ({"date_format": "DD/MM"}, "no date format"),
+        ({"date_format": "DD/MM"}, "not a date format"),
         ({"encoding": "klingon"}, "No encoding"),
         ({"encoding": "utf-32"}, "not utf-32 text"),
         ({"skip_rows": 99}, "after --skip-rows"),

@@ -12,6 +12,7 @@ from spotcheck.data.schema import Schema
 from spotcheck.data.write import new_file, write_table
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.predict import read_new_table
+from spotcheck.delivery.runtime_schema import runtime_schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.model import TableModel
@@ -23,14 +24,14 @@ TRAINING = "x,sex,rooms,day\n1.5,male,1,25/01/2024\n2.5,female,3+,01/02/2024\n4,
 def prepared(read, save, cells):
     def prepared(text, training=TRAINING):
         dataset = read(training)
-        columns = describe_columns(dataset, {})[0]
+        columns = describe_columns(dataset, {})
         schema = Schema(columns, inputs_for(dataset, columns), styles=dataset.styles)
         card = ModelCard(
             "m", {}, "run", "t.csv", "clustering", (), schema, {}, {}, 3, "m", None, {}, output="clusters"
         )
         with refusing():
             table = read_new_table(card, Options(save(text, "new.csv")))
-            return cells(TableModel(None, card.runtime_schema()).read(table)[0])
+            return cells(TableModel(None, runtime_schema(card)).read(table)[0])
 
     return prepared
 

@@ -18,9 +18,9 @@ from spotcheck.catalog.family import learner_of
 from spotcheck.catalog.recipe import BASELINES, Recipe
 from spotcheck.catalog.views import VIEWS
 from spotcheck.catalog.wrappers import WRAPPERS
-from spotcheck.delivery.card import FinalModel
 from spotcheck.delivery.files import joblib_bytes
-from spotcheck.delivery.source import Writer
+from spotcheck.delivery.final_model import FinalModel
+from spotcheck.delivery.source import SourceWriter
 from spotcheck.runtime.fitting import fit_pipeline
 from spotcheck.runtime.inner_folds import InnerFolds
 from spotcheck.store.models import from_bytes, to_bytes
@@ -86,13 +86,13 @@ def test_skops_joblib_and_source_give_the_fitted_models_predictions(name, recipe
     problem = replace(problem, dependent_rows="-time-" in name or "-groups-" in name)
     units = np.arange(len(X)) // 2
     folds = InnerFolds(units if "-groups-" in name else None, units if "-time-" in name else None)
-    writer = Writer()
+    writer = SourceWriter()
     source = writer.function("build", build(recipe, problem))
     fitted = fit_pipeline(build(recipe, problem), X, y, folds)
 
     script = {"np": np}
     exec("\n".join([*writer.imports, *writer.constants, source]), script)
-    assert "spotcheck" not in writer.packages
+    assert not any("spotcheck" in line for line in writer.imports)
     loaded = from_bytes(to_bytes(fitted))
     portable = joblib.load(io.BytesIO(joblib_bytes(FinalModel(card_for(problem, asdict(recipe)), loaded))[0]))
     for other in (loaded, portable, fit_pipeline(script["build"](), X, y, folds)):

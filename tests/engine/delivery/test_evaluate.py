@@ -192,3 +192,16 @@ def test_a_renamed_class_or_one_absent_target_of_several_is_refused():
     saved(people(200), target="age,fare", models="lr")
     people(100, seed=1).drop(columns="fare").to_csv("later.csv", index=False)
     assert "none of 'fare'" in refusal("evaluate", "m.skops", "later.csv")
+
+
+def test_drift_in_text_is_said_to_be_in_its_length():
+    random = np.random.default_rng(0)
+    words = [f"word{number}" for number in range(40)]
+
+    def reviews(length):
+        texts = [" ".join(random.choice(words, length + row % 3)) for row in range(200)]
+        return pd.DataFrame({"review": texts, "x": random.normal(size=200), "y": random.normal(size=200)})
+
+    run = spotcheck.compare(reviews(6), "y", models="ridge-1.0", folds=2)
+    [drift] = run.evaluate(reviews(20)).drift
+    assert drift.column == "review" and drift.change.startswith("in length, its median went")

@@ -136,7 +136,7 @@ def test_a_tuned_and_a_stacked_model_agree_in_every_format(inline_runner):
     run = finished_run("new.csv", target="fate", models="knn-5,svml", folds=2)
     succeeds("tune", "last", "--models", "knn-5", "--param", "knn.n_neighbors=7,9", "--search", "grid")
     succeeds("stack", "last", "--models", "knn-5,svml", "--with", "xgb")
-    improved = {row.origin: row.name for row in run.board().rows if row.origin}
+    improved = {row.origin: row.name for row in run.leaderboard().rows if row.origin}
     for origin in ("tuned", "stacked"):
         assert_all_agree(people(), "--models", improved[origin])
         for path in {*Path().glob("*.*")} - {Path("new.csv")}:
@@ -161,7 +161,7 @@ def test_hostile_names_and_labels_stay_text(inline_runner, labels):
 
 
 def test_other_library_versions_are_explained_with_the_way_to_export_again(people_run, monkeypatch):
-    again = f"spotcheck export mine --models {people_run.board().winner.name} --out"
+    again = f"spotcheck export mine --models {people_run.leaderboard().winner.name} --out"
     succeeds("export", "last", "--out", "m.skops")
     succeeds("export", "last", "--out", "m.joblib")
     rewritten("m.skops", "spotcheck.json", with_version(people_run.versions["scikit-learn"] + ".post1"))
@@ -177,9 +177,9 @@ def test_other_library_versions_are_explained_with_the_way_to_export_again(peopl
 def test_a_run_from_other_versions_exports_again_and_its_board_is_left_alone(people_run):
     with edit_file(people_run.path) as file:
         file.set("versions", people_run.versions | {"scikit-learn": "1.2.0"})
-    board = people_run.board()
+    board = people_run.leaderboard()
     assert "scikit-learn 1.2.0" in succeeds("export", "last", "--out", "m.skops").stderr
-    assert people_run.board() == board
+    assert people_run.leaderboard() == board
 
 
 def test_predict_loads_no_code(people_run):

@@ -112,4 +112,4 @@ def test_intervals_and_reasons_that_cannot_be_had_are_refused(people_run):
     assert "needs reasons" in refusal(*predict, "--class", "died")
     finished_run("train.csv", target="fare", drop="fate", models="lr", folds=2)
     assert "such as 0.9, not 90" in refusal(*predict, "--interval", 90)
-    assert "The most that they allow is 0.975" in refusal(*predict, "--interval", 0.99)
+    assert "The highest level that they allow is 0.975" in refusal(*predict, "--interval", 0.99)

@@ -191,7 +191,7 @@ def test_a_missing_value_among_related_columns_throws_no_linear_model_off(missin
         {"a": a, "b": b, "sum": a + b + RANDOM.normal(0, 0.05, 80), "y": a + RANDOM.normal(0, 5, 80)}
     )
     frame.loc[: missing_in_training - 1, "sum"] = np.nan
-    assert train(frame).board().winner.mean < 8
+    assert train(frame).leaderboard().winner.mean < 8
     assert numbers("a,b,sum\n10,10,\n90,90,\n,90,180\n") == pytest.approx([10, 90, 90], abs=5)
 
 
@@ -311,7 +311,7 @@ def test_a_test_file_and_a_run_like_it_keep_labels_markers_and_clocks():
     first = train(frame[:60], "cart", test="test.csv")
     again = finished_run(None, like="last", kind="temp=number")
     for run in (first, again):
-        assert run.plan.labels in (("1.0", "2.0"), ("2.0", "1.0")) and run.board().holdout.score > 0.9
+        assert run.plan.labels in (("1.0", "2.0"), ("2.0", "1.0")) and run.leaderboard().holdout.score > 0.9
     missing = [next(c.missing for c in run.plan.schema.columns if c.name == "temp") for run in (first, again)]
     assert missing == [6, 0]
 

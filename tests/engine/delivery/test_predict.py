@@ -156,7 +156,7 @@ def test_the_final_fit_is_under_the_runs_limits(tmp_path, inline_runner):
 
 def test_a_kept_threshold_is_used_unless_another_is_typed(people_run):
     with edit_file(people_run.path) as file:
-        file.set(f"threshold:{people_run.board().winner.name}", {"value": 0.2, "on": "probabilities"})
+        file.set(f"threshold:{people_run.leaderboard().winner.name}", {"value": 0.2, "on": "probabilities"})
     seen = []
     for limit, words in ((0.2, []), (0.8, ["--threshold", "0.8"])):
         rows = predicted("new.csv", "--probabilities", *words)[1:]

@@ -124,7 +124,7 @@ def test_workers_may_come_and_go_and_a_lost_ones_job_is_done_elsewhere(
 def test_a_lost_scheduler_leaves_a_run_that_resumes_here(trusted, worker, inline_runner, gate, monkeypatch):
     monkeypatch.setattr("threading.excepthook", lambda _: None)  # the inline runner ends as a real one does
     run = start("sample:iris", plugin=TROUBLE, models="lda,gated", folds=3, cluster=trusted.address)
-    wait_until(lambda: by_name(run.board())["lda"].status == "done")
+    wait_until(lambda: by_name(run.leaderboard())["lda"].status == "done")
     before, theirs = stored_folds(run), worker.own_processes()
 
     trusted.scheduler.end()

@@ -121,7 +121,7 @@ def test_resuming_on_an_unreachable_cluster_changes_nothing(inline_runner, close
     result = command("resume", run.path, "--models", "cart", "--cluster", address_of(closed_port))
     assert result.returncode == 2
     assert "Cannot reach a Dask scheduler" in result.stderr
-    assert (run.board().state, len(run.board().rows)) == ("finished", 2)
+    assert (run.leaderboard().state, len(run.leaderboard().rows)) == ("finished", 2)
 
 
 def test_starting_on_an_unreachable_cluster_fits_nothing(closed_port, inline_runner, monkeypatch):

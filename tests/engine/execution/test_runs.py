@@ -15,8 +15,8 @@ def test_the_board_equals_the_local_one(cluster, inline_runner):
     there = finished_run("sample:wine", cluster=str(cluster.file), **choices)
     here = finished_run("sample:wine", **choices)
 
-    assert outcome(there.board()) == outcome(here.board())
-    assert len(there.board().ranked) > 3
+    assert outcome(there.leaderboard()) == outcome(here.leaderboard())
+    assert len(there.leaderboard().ranked) > 3
     assert there.log().count("has the table") == 1
     wait_until(lambda: not cluster.worker.scratch_folders() and not cluster.worker.own_processes())
 
@@ -29,7 +29,9 @@ def test_a_plugin_travels_a_skip_ends_its_fit_and_a_killed_runner_leaves_nothing
     )  # fmt: skip
 
     def hanging():
-        return [job.names[0] for job in run.board().progress.fitting if job.names[0].startswith("hangs")]
+        return [
+            job.names[0] for job in run.leaderboard().progress.fitting if job.names[0].startswith("hangs")
+        ]
 
     def workers():
         own = worker.own_processes()  # a worker is below the remote worker and its fork server
@@ -52,7 +54,7 @@ def test_a_plugin_travels_a_skip_ends_its_fit_and_a_killed_runner_leaves_nothing
 
     runner.kill()
     wait_until(lambda: all(map(is_gone, theirs)) and not worker.scratch_folders())
-    rows = by_name(open_run(run.path).board())
+    rows = by_name(open_run(run.path).leaderboard())
     assert (rows["lda"].status, rows[first].status) == ("done", "skipped")
     assert "Segmentation fault" in rows["crashes"].reason
     assert stored_folds(run)

@@ -11,7 +11,7 @@ from pytest import approx
 
 from spotcheck.catalog.build import build
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.delivery.card import FinalModel
+from spotcheck.delivery.final_model import FinalModel
 from spotcheck.explaining import reasons
 from spotcheck.explaining.background import as_inputs, typical_values
 from spotcheck.runtime.fitting import fit_pipeline

@@ -129,6 +129,9 @@ def test_newer_rows_are_filtered_and_weighted_as_the_runs_were_and_a_gap_is_name
     run = forecasting(whole[whole.date <= END], where="shop <> 'C'", weight="weight", metric="mae")
     assert set(run.predict(whole).shop) == {"A", "B"}
     assert run.evaluate(whole).score < 0.1 * run.evaluate(WHOLE).score
+    assert "lacks 'weight'" in run.evaluate(WHOLE).as_json["warnings"][0]
+    with pytest.raises(spotcheck.SpotcheckError, match="negative weight"):
+        run.evaluate(whole.assign(weight=-whole.weight))
     with pytest.warns(UserWarning, match="no row between 2024-05-31 and 2024-07-01"):
         run.predict(whole[whole.date >= "2024-07-01"])
 
@@ -156,3 +159,22 @@ def test_times_with_offsets_are_forecast_in_utc_across_a_change_of_the_clocks():
     pd.DataFrame({"date": times, "load": load}).to_csv("load.csv", index=False)
     finished_run("load.csv", models="ridge-1.0", folds=2)
     assert written("last").date[0] == times[-1] + pd.Timedelta(hours=1)
+
+
+def test_later_rows_that_the_filter_cannot_decide_are_not_scored():
+    whole = WHOLE.assign(is_open=np.where((WHOLE.shop == "C") & (WHOLE.date > END), np.nan, 1))
+    run = forecasting(whole[whole.date <= END], where="is_open = 1")
+    assert run.evaluate(whole).scored_rows == ((whole.date > END) & (whole.shop != "C")).sum()
+
+
+def test_only_rows_to_come_may_lack_a_target_without_a_warning():
+    planned = pd.concat([PAST, NEXT_WEEK.assign(sales=np.nan)])
+    assert "missing-target" not in [finding.code for finding in forecasting(planned).findings]
+    planned.iloc[50, planned.columns.get_loc("sales")] = np.nan
+    assert "missing-target" in [finding.code for finding in forecasting(planned).findings]
+
+
+def test_a_large_time_is_named_in_full():
+    times = [*range(1_000_000, 1_000_060), 1_000_031]
+    pd.DataFrame({"t": times, "y": np.sin(times)}).to_csv("t.csv", index=False)
+    assert "1000031" in refusal("run", "t.csv", "--target", "y", "--time", "t", "--horizon", 3)

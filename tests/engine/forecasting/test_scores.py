@@ -62,7 +62,7 @@ def test_a_random_walk_is_no_easier_than_theory_allows():
     walks = np.random.default_rng(0).normal(size=(12, 300)).cumsum(axis=1)
     frame = pd.DataFrame({"t": np.tile(range(300), 12), "walk": np.repeat(list("abcdefghijkl"), 300)})
     options = {"target": "y", "time": "t", "horizon": 20, "metric": "rmse", "folds": 8}
-    board = finished_run(frame.assign(y=walks.ravel()), models="ridge-1.0", **options).board()
+    board = finished_run(frame.assign(y=walks.ravel()), models="ridge-1.0", **options).leaderboard()
     assert by_name(board)["last-value"].mean == approx(np.sqrt(10.5), rel=0.15)
     assert board.winner.mean == approx(np.sqrt(10.5), rel=0.15) and board.finding("no-signal")
     steps = command_json("inspect", "last", "--plot", "horizon")["steps"]
@@ -78,7 +78,7 @@ def test_mase_and_the_error_by_step_match_a_calculation_by_hand():
         scales = past.groupby("shop").sales.agg(lambda sales: sales.diff(7).abs().mean())
         tested.loc[test, "scaled"] = (tested.actual - tested.predicted).abs() / tested.shop.map(scales)
         tested.loc[test, "step"] = (tested.date - past.date.max()).dt.days
-        assert run.board().winner.scores[fold] == approx(tested.scaled[test].mean())
+        assert run.leaderboard().winner.scores[fold] == approx(tested.scaled[test].mean())
     steps = command_json("inspect", "last", "--plot", "horizon")["steps"]
     assert [step["mase"] for step in steps] == approx(tested.groupby("step").scaled.mean().tolist())
     drawn = command_json("inspect", "last", "--plot", "forecast", "--series", "C")

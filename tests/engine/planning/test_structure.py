@@ -86,7 +86,7 @@ def test_a_subjects_rows_share_a_fold_and_score_at_chance(name, count, visits, a
         frame = patients(name, count, visits, seed, as_text)
         plan, rows = planned(frame, seed=seed)
         assert alarms(plan) == {"repeated-subjects": (name,)}
-        assert name not in plan.schema.features and plan.scheme.question == f"unseen {name}"
+        assert name not in plan.schema.features and plan.scheme.question == f"rows with an unseen {name}"
         assert never_straddles(frame[name], rows.splits)
         scores.append(recall_score(frame, plan, rows))
     assert np.mean(scores) < 0.62
@@ -172,12 +172,18 @@ def test_bootstrap_units_are_runs_of_days_within_one_fold():
 def test_snapshots_are_split_by_time_and_say_which_question_they_answer(order):
     frame = snapshots().sort_values(order).reset_index(drop=True)
     plan, rows = planned(frame)
-    assert (plan.scheme.kind, plan.scheme.question) == ("time", "later month, known customer_id")
+    assert (plan.scheme.kind, plan.scheme.question) == (
+        "time",
+        "rows with a later month and a known customer_id",
+    )
     assert never_straddles(frame["month"], rows.splits)
     assert "--group customer_id" in found(plan)["repeated-subjects"].undo
 
     plan, rows = planned(frame, group="customer_id")
-    assert (plan.scheme.kind, plan.scheme.question) == ("time", "later month, unseen customer_id")
+    assert (plan.scheme.kind, plan.scheme.question) == (
+        "time",
+        "rows with a later month and an unseen customer_id",
+    )
     assert never_straddles(frame["customer_id"], rows.splits)
     assert all(frame["month"][s.train].max() < frame["month"][s.test].min() for s in rows.splits)
     assert len({customer for split in rows.splits for customer in frame["customer_id"][split.test]}) == 40
@@ -220,13 +226,13 @@ def test_text_cannot_order_the_rows_unless_it_names_periods():
 
 def test_time_folds_say_when_a_model_could_score_by_recall():
     frame = snapshots().assign(y=lambda frame: frame["customer_id"] % 2)
-    assert "recall" in found(studied(frame))["repeated-subjects"].headline
+    assert "memorising" in found(studied(frame))["repeated-subjects"].headline
 
 
 def test_subjects_with_one_date_each_are_unseen_under_time_folds():
     frame = patients().sort_values("patient_id")
     plan, _ = planned(frame.assign(enrolled=pd.to_datetime(frame["patient_id"], unit="D")))
-    assert plan.scheme.question == "later enrolled, unseen patient_id"
+    assert plan.scheme.question == "rows with a later enrolled and an unseen patient_id"
 
 
 def test_text_that_kind_calls_a_date_orders_the_rows():

@@ -6,8 +6,8 @@ from sklearn.metrics import r2_score
 
 from benchmarks import calibration, honesty
 from spotcheck.api.public import compare
-from spotcheck.ranking.expected import ALLOWANCE_FOR_TRAINING
 from spotcheck.ranking.interval import interval_around
+from spotcheck.ranking.selection_bias import ALLOWANCE_FOR_TRAINING
 from spotcheck.tasks.registry import TASKS
 from tests.support.commands import command
 from tests.support.runs import finished_run
@@ -113,7 +113,7 @@ def test_a_holdout_that_contradicts_the_folds_is_in_the_summary(inline_runner, t
         tmp_path / "later.csv", index=False
     )
     run = finished_run(tmp_path / "train.csv", target="y", models="lr", test=str(tmp_path / "later.csv"))
-    assert bool(run.board().finding("holdout-disagrees")) == disagrees
+    assert bool(run.leaderboard().finding("holdout-disagrees")) == disagrees
     shown = " ".join(command("show", run.path).stdout.split())
     assert ("Most likely later.csv comes from another source or time" in shown) == disagrees
 

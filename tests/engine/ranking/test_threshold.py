@@ -83,7 +83,7 @@ def test_imbalanced_classes_get_the_threshold_of_best_f1_and_cross_fitted_figure
 def test_predict_and_every_export_use_that_threshold_and_one_half_undoes_it(tmp_path, frame):
     run = run_of(tmp_path, frame)
     table = predicted(run.path, "--probabilities")
-    is_flagged = table["p(yes)"] >= run.board().threshold.value
+    is_flagged = table["p(yes)"] >= run.leaderboard().threshold.value
     assert is_flagged.sum() > 10 and (table.y == "yes").equals(is_flagged)
     for name in ("m.skops", "m.joblib", "m.py"):
         assert command("export", run.path, "--out", name).returncode == 0
@@ -105,13 +105,13 @@ def test_one_half_is_the_models_own_decision_also_without_probabilities(tmp_path
     run = run_of(tmp_path, frame, models="balanced(svmr-1.0)")
     model = open_run(run.path).model(threshold=0.5)
     own = model.pipeline_.predict(model.prepare(frame))
-    assert run.board().threshold.on == "decisions"
+    assert run.leaderboard().threshold.on == "decisions"
     assert (predicted(run.path, "--threshold", "0.5").y == "yes").tolist() == (own == 1).tolist()
 
 
 def test_where_the_positive_class_is_the_common_one_the_other_is_found(tmp_path, frame):
-    usual = run_of(tmp_path, frame).board().threshold
-    flipped = run_of(tmp_path, frame, positive="no").board().threshold
+    usual = run_of(tmp_path, frame).leaderboard().threshold
+    flipped = run_of(tmp_path, frame, positive="no").leaderboard().threshold
     assert (flipped.label, flipped.value, flipped.recall) == (
         "yes",
         approx(1 - usual.value),
@@ -121,7 +121,7 @@ def test_where_the_positive_class_is_the_common_one_the_other_is_found(tmp_path,
 
 @pytest.mark.parametrize("options", [{"metric": "f1"}, {"where": "y = 'yes' OR b > 1.2"}])
 def test_balanced_classes_or_a_metric_of_decisions_leave_the_model_to_decide(tmp_path, frame, options):
-    assert run_of(tmp_path, frame, **options).board().threshold is None
+    assert run_of(tmp_path, frame, **options).leaderboard().threshold is None
 
 
 def test_a_goal_carries_over_to_a_new_winner_and_a_number_does_not(tmp_path, frame):
@@ -136,14 +136,14 @@ def test_a_goal_carries_over_to_a_new_winner_and_a_number_does_not(tmp_path, fra
     assert (table.y == "yes").equals(table["p(yes)"] >= board["threshold"]["value"])
     assert numbers(run, "threshold", "knn-3")["threshold"] == 0.3
     command("inspect", run.path, "--forget-threshold")
-    assert run.board().threshold.origin == "default"
+    assert run.leaderboard().threshold.origin == "default"
 
 
 def test_the_holdout_is_judged_at_the_threshold_of_the_folds(tmp_path, frame):
     run = run_of(tmp_path, frame, holdout=0.3, threshold="recall=0.8")
     train, test = frame.iloc[run.rows.holdout.train], frame.iloc[run.rows.holdout.test]
     chances = logistic().fit(train[FEATURES], train.y).predict_proba(test[FEATURES])[:, 1]
-    expected = metrics.confusion_matrix(test.y == "yes", chances >= run.board().threshold.value)
+    expected = metrics.confusion_matrix(test.y == "yes", chances >= run.leaderboard().threshold.value)
     assert numbers(run, "confusion", on_holdout=True)["matrix"] == expected.tolist()
 
 
@@ -188,7 +188,7 @@ def test_costs_go_through_tuning_stacking_curves_and_the_holdout(tmp_path, frame
 
 def test_costs_on_random_labels_promise_no_saving(tmp_path, frame):
     frame["y"] = np.random.default_rng(1).permutation(frame.y)
-    assert run_of(tmp_path, frame, models="knn,cart,bayes", costs="1:20").board().finding("no-signal")
+    assert run_of(tmp_path, frame, models="knn,cart,bayes", costs="1:20").leaderboard().finding("no-signal")
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from spotcheck.api.public import open_run
 from spotcheck.catalog.build import build_estimator
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import Shape
-from spotcheck.catalog.recipe import XGB_ON_TOP
+from spotcheck.catalog.recipe import XGB_META_PARAMS
 from tests.support.commands import command, command_json
 from tests.support.inspecting import FEATURES, folds, numbers, run_of, table
 from tests.support.runs import by_name
@@ -54,7 +54,7 @@ def test_fits_scores_and_the_baseline_are_scikit_learns_with_sample_weight(tmp_p
     run = run_of(
         tmp_path, frame, models=models, weight="w", metric="log_loss", features=None, drop="size,region"
     )
-    rows = by_name(run.board())
+    rows = by_name(run.leaderboard())
     assert run.plan.schema.features == tuple(FEATURES)
     booster = XGBClassifier(n_estimators=5, learning_rate=0.1, max_depth=2, subsample=1.0, random_state=0)
     for name, model, settings in [
@@ -66,18 +66,20 @@ def test_fits_scores_and_the_baseline_are_scikit_learns_with_sample_weight(tmp_p
     ]:
         assert rows[name].scores == by_hand(run, frame, model, "neg_log_loss", **settings), name
     assert [name for name, row in rows.items() if row.warnings] == ["knn-5", "knn-3"]
-    said = [note.text for note in run.board().notes]
+    said = [note.text for note in run.leaderboard().notes]
     assert "Nearest neighbours cannot learn from the weights, but every score is weighted." in said
-    auc = by_name(run.board("roc_auc"))["logistic-1.0"]
+    auc = by_name(run.leaderboard("roc_auc"))["logistic-1.0"]
     assert numbers(run, "roc", "logistic-1.0")["curves"][0]["areas"] == approx(auc.scores)
     assert auc.scores == by_hand(run, frame, LogisticRegression(), "roc_auc")
 
 
 def test_every_export_of_a_regression_is_the_weighted_fit(tmp_path, frame):
     run = run_of(tmp_path, frame, target="size", models="scaled(lr)", weight="w", metric="r2")
-    assert by_name(run.board())["scaled(lr)"].scores == by_hand(run, frame, LinearRegression(), "r2", "size")
+    assert by_name(run.leaderboard())["scaled(lr)"].scores == by_hand(
+        run, frame, LinearRegression(), "r2", "size"
+    )
     baseline = by_hand(run, frame, DummyRegressor(), "neg_mean_absolute_error", "size")
-    assert by_name(run.board("mae"))["baseline"].scores == baseline
+    assert by_name(run.leaderboard("mae"))["baseline"].scores == baseline
     new = frame[FEATURES]
     expected = approx(LinearRegression().fit(new, frame["size"], frame.w).predict(new))
     new.to_csv("new.csv", index=False)
@@ -100,7 +102,7 @@ def test_tuning_and_a_stack_are_weighted(tmp_path, frame):
     members = [(name, member["model"]) for name, member in model.pipeline["model"].estimators]
     theirs = StackingClassifier(
         members,
-        XGBClassifier(**XGB_ON_TOP, random_state=0),
+        XGBClassifier(**XGB_META_PARAMS, random_state=0),
         cv=StratifiedKFold(5, shuffle=True, random_state=0),
     )
     X = StandardScaler().fit_transform(frame[FEATURES])
@@ -149,7 +151,7 @@ def test_weights_reach_a_model_inside_wrappers(tmp_path, frame, models, target, 
         open_run(each.path).predict(frame, probabilities=target == "y")
         for each in (run, run_of(tmp_path, frame, **options))
     )
-    assert not run.board().winner.warnings and not np.allclose(weighted.iloc[:, -1], plain.iloc[:, -1])
+    assert not run.leaderboard().winner.warnings and not np.allclose(weighted.iloc[:, -1], plain.iloc[:, -1])
     assert command("export", run.path, "--out", "m.skops").returncode == 0
 
 
@@ -166,7 +168,7 @@ def test_a_test_file_is_scored_with_its_own_weights(tmp_path, frame):
     test.to_csv("test.csv", index=False)
     run = run_of(tmp_path, train, target="size", models="lr", weight="w", test="test.csv")
     y_pred = LinearRegression().fit(train[FEATURES], train["size"], train.w).predict(test[FEATURES])
-    assert run.board().holdout.score == approx(
+    assert run.leaderboard().holdout.score == approx(
         metrics.root_mean_squared_error(test["size"], y_pred, sample_weight=test.w)
     )
     test.drop(columns="w").to_csv("test.csv", index=False)
@@ -201,7 +203,7 @@ def test_a_row_that_is_left_out_needs_no_weight_and_other_weights_do_not_pair(tm
 @pytest.mark.parametrize("unit", [1e-6, 1e5])
 def test_weights_in_an_extreme_unit_count_as_if_their_mean_were_one(tmp_path, frame, unit):
     run = run_of(tmp_path, frame.assign(w=frame.w * unit), weight="w", metric="log_loss")
-    assert run.board().winner.scores == by_hand(
+    assert run.leaderboard().winner.scores == by_hand(
         run, frame.assign(w=frame.w / frame.w.mean()), LogisticRegression(), "neg_log_loss"
     )
     assert "your data" not in command("export", run.path, "--out", "m.py").stderr

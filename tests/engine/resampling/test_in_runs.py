@@ -31,7 +31,7 @@ def test_a_category_with_one_level_for_each_subject_costs_next_to_nothing():
     frame.assign(y=frame.y - frame.a + frame.b).to_csv("t.csv", index=False)
     choices = {"target": "y", "group": "subject", "models": "lr,hgb-0.1-40", "metric": "r2", "folds": 3}
     with_it, without = (
-        by_name(finished_run("t.csv", **choices, **{how: "ward"}).board()) for how in ("keep", "drop")
+        by_name(finished_run("t.csv", **choices, **{how: "ward"}).leaderboard()) for how in ("keep", "drop")
     )
     assert without["lr"].mean > 0.3
     for name in ("lr", "hgb-0.1-40"):
@@ -112,4 +112,4 @@ def test_clusters_are_scaled_on_the_rows_that_where_keeps():
     pd.concat([kept, kept.assign(a=kept.a * 500 + 9000)]).to_csv("all.csv", index=False)
     choices = {"task": "clustering", "models": "kmeans-2", "folds": 2}
     alone, filtered = finished_run("kept.csv", **choices), finished_run("all.csv", where="a < 100", **choices)
-    assert filtered.board().winner.scores == pytest.approx(alone.board().winner.scores)
+    assert filtered.leaderboard().winner.scores == pytest.approx(alone.leaderboard().winner.scores)

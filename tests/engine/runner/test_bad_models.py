@@ -63,7 +63,7 @@ def test_a_timeout_ends_a_fit_that_never_returns_and_only_the_baseline_gives_exi
 @pytest.mark.faults
 def test_skipping_ends_the_process_of_a_fit_that_never_returns():
     run = start("sample:iris", plugin=TROUBLE, models="lda,hangs", folds=2, workers=1)
-    wait_until(lambda: [job for job in run.board().progress.fitting if job.names == ("hangs",)])
+    wait_until(lambda: [job for job in run.leaderboard().progress.fitting if job.names == ("hangs",)])
     (worker,) = workers_of(runner_of(run))
 
     assert spotcheck("stop", run.path, "--models", "hangs").returncode == 0
@@ -96,7 +96,7 @@ def test_a_budget_ranks_whole_models_only_and_resume_goes_on(gate):
 def test_workers_run_at_their_users_priority_with_one_thread_and_survive_an_outside_kill(gate, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
     run = start("sample:iris", plugin=TROUBLE, models="gated", folds=2, workers=1)
-    wait_until(lambda: [job for job in run.board().progress.fitting if job.names != ("baseline",)])
+    wait_until(lambda: [job for job in run.leaderboard().progress.fitting if job.names != ("baseline",)])
     (worker,) = workers_of(runner_of(run))
 
     assert worker.nice() == psutil.Process().nice()
@@ -108,7 +108,7 @@ def test_workers_run_at_their_users_priority_with_one_thread_and_survive_an_outs
 
 def test_a_shared_job_that_fails_is_tried_one_candidate_at_a_time(inline_runner):
     run = finished_run("sample:iris", models="knn-3,knn-5,knn-140", folds=3)
-    rows = by_name(run.board())
+    rows = by_name(run.leaderboard())
     assert [rows[name].status for name in ("knn-3", "knn-5")] == ["done", "done"]
     assert rows["knn-140"].status == "failed"
 
@@ -122,6 +122,6 @@ def test_a_shared_job_that_times_out_is_tried_one_candidate_at_a_time(inline_run
 
     monkeypatch.setattr(FitJob, "run", time_out_on_k_7)
     run = finished_run("sample:iris", models="knn-3,knn-5,knn-7", folds=3)
-    rows = by_name(run.board())
+    rows = by_name(run.leaderboard())
     assert [rows[name].status for name in ("knn-3", "knn-5", "knn-7")] == ["done", "done", "timeout"]
     assert "trying each alone" in run.log()

@@ -31,13 +31,13 @@ def test_kills_at_random_moments_end_on_the_board_of_an_unbroken_run_with_other_
         "models": "slow,cart:max_depth=1,cart:max_depth=3,cart,svmr-0.01,svmr-1.0,lda",
         "repeats": 2,
     }
-    unbroken = finished_run("sample:breast_cancer", workers=2, **options).board()
+    unbroken = finished_run("sample:breast_cancer", workers=2, **options).leaderboard()
     run = start("sample:breast_cancer", workers=1, **options)
     landed = finish_with_kills(run, 3, random.Random(0), 0.3)
 
     assert landed >= 2
     assert "dropped" in {row.status for row in unbroken.rows}
-    assert outcome(run.board()) == outcome(unbroken)
+    assert outcome(run.leaderboard()) == outcome(unbroken)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_ending_the_run_command_keeps_its_folds_and_leaves_no_process(number, co
     wait_until(path.exists)
     wait_until(lambda: path.stat().st_size)
     run = open_run(path)
-    wait_until(lambda: [job for job in run.board().progress.fitting if job.names == ("hangs",)])
+    wait_until(lambda: [job for job in run.leaderboard().progress.fitting if job.names == ("hangs",)])
     runner = runner_of(run)
     family = [runner, *runner.children(recursive=True)]
     process.send_signal(number)
@@ -61,7 +61,7 @@ def test_ending_the_run_command_keeps_its_folds_and_leaves_no_process(number, co
     assert process.returncode == code
     assert "Traceback" not in errors
     wait_until(lambda: all(map(is_gone, family)))
-    board = run.board()
+    board = run.leaderboard()
     assert board.state == "stopped"
     assert {row.name: row.status for row in board.rows} == {
         "lda": "done",
@@ -96,7 +96,7 @@ def test_a_detached_run_outlives_its_command_and_its_data_file(tmp_path, gate):
 def test_models_added_to_a_live_or_finished_run_cost_only_their_own_fits(gate):
     run = start("sample:iris", plugin=TROUBLE, models="lda,gated", folds=3)
     assert command("resume", run.path, "--add", "knn-3", "--detach").returncode == 0
-    wait_until(lambda: "knn-3" in by_name(run.board()))
+    wait_until(lambda: "knn-3" in by_name(run.leaderboard()))
     gate.touch()
     assert by_name(run.wait())["knn-3"].status == "done"
 
@@ -120,7 +120,7 @@ def test_a_full_disk_gives_a_clear_error_and_the_run_resumes(tmp_path):
     assert result.returncode == 2
     assert "may be full" in result.stderr
     assert "Traceback" not in result.stderr
-    assert open_run(path).board().state == "stopped"
+    assert open_run(path).leaderboard().state == "stopped"
     assert {row["status"] for row in command_json("resume", path)["models"]} == {"done"}
 
 
@@ -156,7 +156,7 @@ def test_a_worker_that_cannot_start_stops_the_run_and_blames_no_model(gate, tmp_
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setattr("spotcheck.runner.process._waiting", [])
     run = start("sample:iris", plugin=TROUBLE, models="gated", workers=1)
-    wait_until(lambda: [job for job in run.board().progress.fitting if job.names == ("gated",)])
+    wait_until(lambda: [job for job in run.leaderboard().progress.fitting if job.names == ("gated",)])
     next(tmp_path.glob("spotcheck-scratch-*/table.joblib")).unlink()
     workers_of(runner_of(run))[0].kill()
     board = run.wait()

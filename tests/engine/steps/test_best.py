@@ -10,8 +10,8 @@ from spotcheck.fitting.blend import greedy_weights, with_ridge_penalty
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan, Scheme
 from spotcheck.ranking.bootstrap import Bootstrap
-from spotcheck.ranking.expected import Winner, expect
 from spotcheck.ranking.rank import find_winner, is_behind_beyond_noise, rank_rows
+from spotcheck.ranking.selection_bias import Winner, expect
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.schemes import default_folds
 from spotcheck.resampling.splitters import Split
@@ -98,7 +98,7 @@ def test_a_stack_that_wins_ties_among_coins_is_expected_to_score_chance():
 def test_a_stack_that_won_a_tie_is_what_every_command_uses(tmp_path):
     path = made_up(tmp_path)[0]
     run = finished_run(path, holdout=0.2, **CHEAP)
-    board = run.board()
+    board = run.leaderboard()
     assert (board.winner.name, board.holdout.model) == ("stack-greedy", "stack-greedy")
     assert board.winner.rank > 1
     assert board.expected.score <= board.winner.mean
@@ -109,7 +109,7 @@ def test_a_stack_that_won_a_tie_is_what_every_command_uses(tmp_path):
 
 
 def test_under_a_metric_that_squared_error_does_not_serve_the_top_row_wins(tmp_path):
-    board = finished_run(made_up(tmp_path)[0], metric="recall", **CHEAP).board()
+    board = finished_run(made_up(tmp_path)[0], metric="recall", **CHEAP).leaderboard()
     assert board.winner.rank == 1
     assert board.winner.family != "stack"
 
@@ -118,7 +118,7 @@ def test_under_a_metric_that_squared_error_does_not_serve_the_top_row_wins(tmp_p
 def test_a_long_tailed_target_above_zero_is_also_learnt_in_logs(tmp_path, shift, has_logs):
     path, _, target = made_up(tmp_path, has_classes=False)
     pd.read_csv(path).assign(y=np.exp(target / 2) + shift).to_csv(path, index=False)
-    board = finished_run(path, **CHEAP).board()
+    board = finished_run(path, **CHEAP).leaderboard()
     assert ("log(scaled(svmr-1.0))" in [row.name for row in board.ranked]) == has_logs
     assert not [row.name for row in board.rows if row.status != "done"]
 
@@ -126,7 +126,7 @@ def test_a_long_tailed_target_above_zero_is_also_learnt_in_logs(tmp_path, shift,
 def test_predict_has_no_fit_to_wait_for_and_agrees_with_the_script(tmp_path):
     path = made_up(tmp_path, has_classes=False)[0]
     run = finished_run(path, **CHEAP)
-    assert run.board().winner.name == "stack-greedy"
+    assert run.leaderboard().winner.name == "stack-greedy"
     assert "Fitting" not in command("predict", run.path, path, "--out", tmp_path / "out.csv").stderr
     command("export", run.path, "--out", tmp_path / "model.py")
     script = runpy.run_path(str(tmp_path / "model.py"))
@@ -140,8 +140,8 @@ def test_a_family_that_cannot_help_is_stopped_after_two_tries_and_resume_can_com
     pd.read_csv(path).assign(y=inputs @ [1, 1, 1, 1] + noise).to_csv(path, index=False)
     portfolio["regressor"] = ["ridgecv", "knn-60", "knn-70:p=1", "lr", "knn-50:p=3"]
     run = finished_run(path, **CHEAP)
-    assert [row.name for row in run.board().rows if row.status != "done"] == ["knn-50:p=3"]
-    assert "gained nothing" in " ".join(note.text for note in run.board().notes)
+    assert [row.name for row in run.leaderboard().rows if row.status != "done"] == ["knn-50:p=3"]
+    assert "added nothing" in " ".join(note.text for note in run.leaderboard().notes)
     run.resume(no_race=True)
     assert by_name(run.wait())["knn-50:p=3"].status == "done"
 
@@ -151,9 +151,9 @@ def test_workers_that_run_ahead_change_nothing(tmp_path, portfolio, monkeypatch)
     portfolio["regressor"] += ["cart:max_depth=1", "cart", "cart:max_depth=9", "knn-9"]
     monkeypatch.setattr("spotcheck.steps.best.FAMILIES_TUNED", 1)
     monkeypatch.setattr("spotcheck.steps.best.TRIALS_FOR_A_FAMILY", 2)
-    alone = finished_run(path, **CHEAP).board()
+    alone = finished_run(path, **CHEAP).leaderboard()
     monkeypatch.setattr("tests.support.inline.InlinePool.capacity", 30)
-    assert outcome(finished_run(path, **CHEAP).board()) == outcome(alone)
+    assert outcome(finished_run(path, **CHEAP).leaderboard()) == outcome(alone)
     assert {row.origin for row in alone.rows} == {"", "stacked", "tuned"}
 
 
@@ -167,7 +167,7 @@ def test_a_steady_gap_is_beyond_noise_however_small_it_is(scores, is_behind):
 def test_a_stack_behind_its_best_member_beyond_noise_wins_no_tie(tmp_path, monkeypatch):
     monkeypatch.setattr("spotcheck.steps.best.is_behind_beyond_noise", lambda *_: True)
     run = finished_run(made_up(tmp_path)[0], **CHEAP)
-    assert run.board().winner.rank == 1
+    assert run.leaderboard().winner.rank == 1
     assert not run.all_entries()["stack-greedy"].wins_ties
 
 
@@ -196,4 +196,4 @@ def test_the_rows_of_a_test_file_are_scored_and_predicted_by_one_fit(tmp_path):
     run = finished_run(train, test=str(test), **CHEAP)
     assert "Fitting" not in command("predict", run.path, test, "--out", tmp_path / "out.csv").stderr
     errors = pd.read_csv(tmp_path / "out.csv").y.to_numpy() - table.y[90:].to_numpy()
-    assert run.board().holdout.score == pytest.approx(np.sqrt(np.mean(errors**2)))
+    assert run.leaderboard().holdout.score == pytest.approx(np.sqrt(np.mean(errors**2)))

@@ -44,10 +44,10 @@ def test_screening_keeps_a_family_whose_gap_is_still_closing():
 
 def test_a_dropped_model_says_why_and_completing_it_gives_the_unraced_scores(inline_runner):
     run = finished_run("sample:breast_cancer", models=UNEVEN)
-    dropped = by_name(run.board())["svmr-0.001"]
+    dropped = by_name(run.leaderboard())["svmr-0.001"]
     assert (dropped.status, dropped.rank) == ("dropped", None)
     assert dropped.reason == "after fold 3: clearly behind svmr-1.0"
-    assert "may do better under F1" in run.board("f1").notes[0].text
+    assert "may do better under F1" in run.leaderboard("f1").notes[0].text
 
     completed = command_json("resume", run.path, "--complete")
     unraced = command_json("run", "sample:breast_cancer", "--models", UNEVEN, "--no-race")
@@ -58,7 +58,7 @@ def test_a_dropped_model_says_why_and_completing_it_gives_the_unraced_scores(inl
 
 
 def test_small_tables_are_not_raced(inline_runner):
-    assert {row.status for row in finished_run("sample:iris", models=UNEVEN).board().rows} == {"done"}
+    assert {row.status for row in finished_run("sample:iris", models=UNEVEN).leaderboard().rows} == {"done"}
 
 
 def test_a_score_on_a_sample_is_never_ranked(inline_runner, monkeypatch, tmp_path):
@@ -69,7 +69,7 @@ def test_a_score_on_a_sample_is_never_ranked(inline_runner, monkeypatch, tmp_pat
     frame = pd.DataFrame(inputs, columns=["a", "b"]).assign(y=inputs.prod(axis=1) > 0)
     frame.to_csv(tmp_path / "xor.csv", index=False)
     run = finished_run(tmp_path / "xor.csv", target="y", models="cart,knn-5,qda,lda,bayes,sgd", folds=3)
-    board = run.board()
+    board = run.leaderboard()
 
     screened = [row for row in board.rows if row.status == "dropped"]
     assert screened and {row.name for row in screened} <= {"lda", "bayes", "sgd"}

@@ -1,6 +1,6 @@
 import numpy as np
 
-from spotcheck.ranking.expected import Lineage, out_of_reach
+from spotcheck.ranking.selection_bias import Lineage, out_of_reach
 
 
 def test_a_draw_that_another_family_leads_goes_without_the_trials():

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
 from spotcheck.catalog.build import build
-from spotcheck.catalog.recipe import XGB_ON_TOP, Recipe
+from spotcheck.catalog.recipe import XGB_META_PARAMS, Recipe
 from spotcheck.fitting.blend import calibrated, greedy_weights, linear_weights
 from tests.support.commands import command, command_json
 from tests.support.runs import finished_run, model, stored
@@ -55,7 +55,7 @@ def test_calibration_is_scikit_learns(classes):
 def test_a_vote_and_xgboost_on_top_agree_with_scikit_learn(tmp_path):
     path, inputs, target = made_up(tmp_path)
     run = finished_run(path, target="y", models="bayes,knn-7", folds=3, metric="log_loss")
-    top = XGBClassifier(**XGB_ON_TOP | {"n_estimators": 10}, random_state=0, n_jobs=1)
+    top = XGBClassifier(**XGB_META_PARAMS | {"n_estimators": 10}, random_state=0, n_jobs=1)
     inner = StratifiedKFold(5, shuffle=True, random_state=0)
     for words, theirs in [
         (["--with", "vote"], VotingClassifier(MEMBERS, voting="soft")),
@@ -129,7 +129,7 @@ def test_a_stack_is_built_from_its_members_without_dropped_columns(tmp_path):
 
 
 def test_best_gives_a_winner_and_an_estimate_under_a_tiny_budget(tmp_path):
-    board = finished_run(made_up(tmp_path)[0], target="y", preset="best", budget=0.1, folds=3).board()
+    board = finished_run(made_up(tmp_path)[0], target="y", preset="best", budget=0.1, folds=3).leaderboard()
     assert board.winner
     assert board.expected
     assert any("budget ran out" in note.text for note in board.notes)

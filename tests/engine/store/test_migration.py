@@ -190,7 +190,7 @@ def test_a_run_that_the_earlier_version_is_working_on_is_left_to_it():
     born = psutil.Process().create_time() - psutil.boot_time()
     with edit_as_saved(run.path) as file:
         file.set("lease", {"host": socket.gethostname(), "pid": os.getpid(), "born": born, "heartbeat": 0})
-    assert run.board().state == "running"
+    assert run.leaderboard().state == "running"
     with pytest.raises(SpotcheckError, match="An earlier version of spotcheck is working on"):
         run.stop()
     assert version("stopped") == 1

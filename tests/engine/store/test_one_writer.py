@@ -23,7 +23,15 @@ from spotcheck.data.read import read_table
 from spotcheck.options import Options
 from spotcheck.store.lease import live_folder, read_holder
 from spotcheck.store.opening import create_file, edit_file, open_file
-from spotcheck.store.requests import CountLook, SetValues, Stop, apply_edit, post, read_posted, take_requests
+from spotcheck.store.requests import (
+    CountTestSetUse,
+    SetValues,
+    Stop,
+    apply_edit,
+    post,
+    read_posted,
+    take_requests,
+)
 from tests.support.commands import COMMAND, TROUBLE, command, command_json, wait_until
 from tests.support.processes import stored_folds, without_locks
 from tests.support.runs import by_name, finished_run
@@ -61,7 +69,7 @@ def soon(monkeypatch):
 
 def fitting_gated(**options):
     run = start("sample:iris", plugin=TROUBLE, models="knn-3,gated", folds=3, **options)
-    wait_until(lambda: by_name(run.board())["knn-3"].status == "done")
+    wait_until(lambda: by_name(run.leaderboard())["knn-3"].status == "done")
     return run
 
 
@@ -117,12 +125,12 @@ def test_a_run_survives_failing_locks_a_long_tmpdir_few_open_files_and_a_new_hos
         run = open_run(path)
         wait_until(lambda: not run.is_live or stored_folds(run))
         (tmp_path / "new").touch()
-        apply_edit(path, CountLook("a look"))
+        apply_edit(path, CountTestSetUse("a look"))
         assert (run.is_live, read_holder(path).host) == (True, "before")
         assert list(temporary.glob("*/table.joblib"))
         gate.touch()
-    assert (process.returncode, run.board().state) == (0, "finished")
-    assert " 1 workers" in run.log()
+    assert (process.returncode, run.leaderboard().state) == (0, "finished")
+    assert " 1 worker," in run.log()
     wait_until(lambda: not list(temporary.iterdir()))
 
 
@@ -135,10 +143,10 @@ def test_viewers_of_a_live_run_never_open_it_for_writing(inline_runner, gate, mo
         return connect(address, **how)
 
     monkeypatch.setattr(sqlite3, "connect", watched)
-    apply_edit(run.path, CountLook("a look"))
+    apply_edit(run.path, CountTestSetUse("a look"))
     run.skip(["gated"])
     assert by_name(run.wait())["gated"].status == "skipped"
-    assert run.board().holdout.looks == 2
+    assert run.leaderboard().holdout.looks == 2
     assert ours and not [address for address in ours if "mode=rw" in address]
 
 
@@ -146,9 +154,9 @@ def test_a_request_counts_once_even_if_a_kill_leaves_its_file(tmp_path):
     with create_file(path := tmp_path / "a.spotcheck"):
         pass
     with edit_file(path) as file:
-        post(path, [CountLook("a look"), Stop()])
+        post(path, [CountTestSetUse("a look"), Stop()])
         posted = read_posted(path)
-        assert take_requests(file, posted) == [CountLook("a look"), Stop()]
+        assert take_requests(file, posted) == [CountTestSetUse("a look"), Stop()]
         assert take_requests(file, posted) == []
     with edit_file(path):
         assert read_posted(path) == {}
@@ -163,15 +171,15 @@ def test_a_run_waits_for_another_programs_read_and_commands_say_so(inline_runner
         wait_until(lambda: run.waiting_for)
         shown = command("show", run.path)
         assert "to release its lock on" in " ".join(shown.stdout.split())
-        assert (run.board().state, len(stored_folds(run))) == ("running", saved)
+        assert (run.leaderboard().state, len(stored_folds(run))) == ("running", saved)
         with ThreadPoolExecutor(1) as thread:
             caplog.clear()
             attached = thread.submit(command, "attach", run.path, "--json")
             wait_until(lambda: caplog.text)
             other.rollback()
     assert "to release its lock on" in attached.result().stderr
-    assert {row.status for row in run.board().rows} == {"done"}
-    assert run.board().state == "finished"
+    assert {row.status for row in run.leaderboard().rows} == {"done"}
+    assert run.leaderboard().state == "finished"
 
 
 def test_a_change_to_a_finished_run_waits_for_another_programs_read_but_a_cache_does_not(
@@ -191,9 +199,9 @@ def test_a_change_to_a_finished_run_waits_for_another_programs_read_but_a_cache_
 
 def test_a_write_that_a_kill_cut_short_is_rolled_back_by_the_next_viewer(inline_runner):
     run = finished_run("sample:iris", models="lda", folds=2)
-    before = run.board()
+    before = run.leaderboard()
     die_in_a_write(run.path)
-    assert open_run(run.path).board() == before
+    assert open_run(run.path).leaderboard() == before
     assert list(run.path.parent.iterdir()) == [run.path]
 
 
@@ -202,11 +210,11 @@ def test_the_journal_of_a_deleted_run_is_not_played_into_the_next_of_its_name(in
     die_in_a_write(old.path)
     journal = Path(f"{old.path}-journal").read_bytes()
     old.path.unlink()
-    assert finished_run("sample:iris", models="lda", folds=2, name="mine").board().plan.rows == 150
+    assert finished_run("sample:iris", models="lda", folds=2, name="mine").leaderboard().plan.rows == 150
 
     Path(f"{old.path.with_stem('other')}-journal").write_bytes(journal)
     open_run("mine").rename("other")
-    assert open_run("other").board().plan.rows == 150
+    assert open_run("other").leaderboard().plan.rows == 150
 
     die_in_a_write(open_run("other").path)
     assert command("runs", "--delete", "other").returncode == 0
@@ -218,7 +226,7 @@ def test_a_run_that_another_program_put_in_wal_mode_goes_on(inline_runner, gate)
     with closing(sqlite3.connect(run.path)) as other:
         other.execute("PRAGMA journal_mode = WAL")
     run.add_models(Options(models=("bayes",)))
-    assert "bayes" in by_name(run.board())
+    assert "bayes" in by_name(run.leaderboard())
     gate.touch()
     assert by_name(run.wait())["bayes"].status == "done"
 
@@ -265,7 +273,7 @@ def test_a_runner_whose_lease_was_taken_writes_nothing_more(inline_runner, gate)
         saved = stored_folds(run)
     gate.touch()
     run._runner.has_ended.wait()
-    assert (run.board().state, stored_folds(run)) == ("stopped", saved)
+    assert (run.leaderboard().state, stored_folds(run)) == ("stopped", saved)
 
 
 def test_detached_tuning_outlives_the_command_whose_runner_took_it(inline_runner, gate):

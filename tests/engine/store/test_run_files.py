@@ -45,8 +45,8 @@ def edit(path, change):
 @pytest.mark.parametrize("number", range(1, FORMAT_VERSION + 1))
 def test_a_run_of_every_format_opens_whole(number, tmp_path):
     run = open_run(saved_run(tmp_path, number))
-    run.compute_verdict("f1_macro")
-    board = run.board("f1_macro")
+    run.compute_expected_score("f1_macro")
+    board = run.leaderboard("f1_macro")
 
     assert (board.state, board.plan.rows, board.holdout.rows) == ("finished", 120, 30)
     assert [row.name for row in board.ranked] == ["lda", "knn-3", "baseline"]
@@ -88,7 +88,7 @@ def test_a_newer_a_damaged_and_a_foreign_file_each_say_which_they_are(tmp_path):
     }
     for name, message in cases.items():
         with pytest.raises(SpotcheckError, match=message):
-            open_run(tmp_path / name).board()
+            open_run(tmp_path / name).leaderboard()
 
 
 def test_an_existing_file_or_name_is_never_overwritten(runs_home):
@@ -131,7 +131,7 @@ def test_live_runs_are_told_from_abandoned_ones_here_and_on_other_hosts(runs_hom
     assert states() == [("running", "elsewhere")]
     with pytest.raises(SpotcheckError, match="on elsewhere"):
         open_run("iris").resume()
-    with pytest.raises(SpotcheckError, match="while it is going"):
+    with pytest.raises(SpotcheckError, match="while it is running"):
         delete_run(find_run("iris"))
     os.utime(lease, (time.time() - 600,) * 2)
     assert states() == [("abandoned", "elsewhere")]
@@ -144,7 +144,7 @@ def test_scores_of_other_library_versions_are_mixed_only_on_request_and_then_not
     edit(run.path, lambda file: file.set("versions", {"scikit-learn": "0.1"}))
     with pytest.raises(SpotcheckError, match=r"scikit-learn 0\.1, now .* --mix-versions"):
         run.add_models(Options(models=("bayes",)))
-    assert run.board().state == "finished"
+    assert run.leaderboard().state == "finished"
 
     run.mix_versions = True
     run.add_models(Options(models=("bayes",)))

@@ -15,7 +15,7 @@ from tests.support.tables import inputs, saved
 
 
 def test_three_clusters_win_on_three_blobs_and_every_family_runs(run_on):
-    board = run_on(tables.blobs().drop(columns="y"), task="clustering", folds=2).board()
+    board = run_on(tables.blobs().drop(columns="y"), task="clustering", folds=2).leaderboard()
     assert board.winner.name == "kmeans-3"
     assert {row.status for row in board.rows} == {"done"}
     assert {row.family for row in board.rows} == {"baseline", *(f.name for f in families_for("clustering"))}
@@ -32,7 +32,7 @@ def test_scores_are_scikit_learns_in_one_space_whatever_the_view(run_on):
         "gmm-4@none": GaussianMixture(4, random_state=0),
     }
     run = run_on(frame, task="clustering", target="y", models=list(theirs), folds=2)
-    X, rows = inputs(frame), by_name(run.board())
+    X, rows = inputs(frame), by_name(run.leaderboard())
     space, samples = StandardScaler().fit_transform(X), [train for train, _ in splits_of(run)]
     assert run.plan.schema.features == ("x0", "x1", "x2")
     for name, model in theirs.items():
@@ -86,7 +86,7 @@ def test_commands_without_a_meaning_say_so(run_on, tmp_path):
     run, data = run_on(tables.blobs(), task="clustering", models="ward-3"), tmp_path / "table.csv"
     for words, message in [
         (["stack", run.path], "Stacking is for"),
-        (["tune", run.path, "--nested"], "no meaning for clustering"),
+        (["tune", run.path, "--nested"], "does not apply to clustering"),
         (["inspect", run.path, "--plot", "roc"], "no meaning for this task"),
         (["show", run.path, "--metric", "ari"], "--target names"),
         (["predict", run.path, data, "--out", tmp_path / "out.csv"], "cannot place new ones"),
@@ -104,4 +104,4 @@ def test_a_category_weighs_no_more_than_a_number(run_on):
     run = run_on(frame, task="clustering", models="kmeans-3", folds=2)
     space = np.hstack([StandardScaler().fit_transform(inputs(frame)), pd.get_dummies(frame.y)])
     theirs = [metrics.silhouette_score(space[at], frame.y[at]) for at, _ in splits_of(run)]
-    assert run.board().winner.scores == pytest.approx(theirs)
+    assert run.leaderboard().winner.scores == pytest.approx(theirs)

@@ -31,7 +31,7 @@ def test_several_numbers_score_as_in_scikit_learn_overall_and_by_target(run_on):
         "huber": scaled(MultiOutputRegressor(HuberRegressor())),
     }
     run = run_on(frame, target="a,b", models=list(theirs))
-    X, Y, cv, rows = inputs(frame), frame[["a", "b"]].to_numpy(), splits_of(run), by_name(run.board())
+    X, Y, cv, rows = inputs(frame), frame[["a", "b"]].to_numpy(), splits_of(run), by_name(run.leaderboard())
     for name, model in theirs.items():
         assert rows[name].scores == pytest.approx(cross_val_score(model, X, Y, cv=cv, scoring="r2"), abs=1e-4)
     errors = cross_val_score(theirs["cart"], X, Y, cv=cv, scoring="neg_root_mean_squared_error")
@@ -50,7 +50,7 @@ def test_several_numbers_score_as_in_scikit_learn_overall_and_by_target(run_on):
 def test_several_class_columns_are_multioutput_too(run_on):
     frame = tables.classes()
     run = run_on(frame, target="a,b", models="logistic,cart", metric="accuracy")
-    X, Y, rows = inputs(frame), frame[["a", "b"]].to_numpy(str), by_name(run.board())
+    X, Y, rows = inputs(frame), frame[["a", "b"]].to_numpy(str), by_name(run.leaderboard())
     theirs = {
         "logistic": scaled(MultiOutputClassifier(LogisticRegression())),
         "cart": DecisionTreeClassifier(random_state=0),
@@ -78,7 +78,7 @@ def test_yes_no_columns_and_tags_give_scikit_learns_scores(run_on, frame, option
     model, Y = scaled(MultiOutputClassifier(LogisticRegression())), tables.flags()[1]
     theirs = cross_val_score(model, inputs(frame), Y, cv=splits_of(run), scoring="f1_micro")
     assert run.plan.task == "multilabel"
-    assert run.board().winner.scores == pytest.approx(theirs)
+    assert run.leaderboard().winner.scores == pytest.approx(theirs)
 
 
 def test_every_multilabel_metric_agrees_with_scikit_learn_under_weights():
@@ -105,7 +105,7 @@ def test_a_tag_that_one_row_has_fails_no_model(run_on):
     frame = tables.tags()
     frame.loc[0, "tags"] += ";rare"
     run = run_on(frame, target="tags", models="logistic,cart,knn-3")
-    assert {row.status for row in run.board().rows} == {"done"}
+    assert {row.status for row in run.leaderboard().rows} == {"done"}
 
 
 def test_classes_whose_names_hold_a_separator_stay_classes(run_on):
@@ -127,8 +127,8 @@ def test_a_row_that_lacks_one_target_is_left_out_and_a_copy_of_any_is_set_aside(
 )
 def test_a_second_file_is_the_holdout(run_on, tmp_path, make, target):
     run = run_on(make()[:70], target=target, models="knn-3", test=saved(make()[70:], tmp_path, "test.csv"))
-    assert run.board().holdout.rows == len(make()) - 70
-    assert 0.3 < run.board().holdout.score <= 1
+    assert run.leaderboard().holdout.rows == len(make()) - 70
+    assert 0.3 < run.leaderboard().holdout.score <= 1
 
 
 @pytest.mark.parametrize(

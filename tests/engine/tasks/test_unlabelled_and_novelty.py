@@ -35,7 +35,7 @@ def test_unlabelled_rows_train_only_the_models_that_can_use_them(run_on, classes
         "logistic": LogisticRegression(),
     }
     run = run_on(frame, target="y", task="semi-supervised", models=list(theirs), metric="log_loss")
-    X, y, rows = inputs(frame), pd.factorize(frame.y, sort=True)[0], by_name(run.board())
+    X, y, rows = inputs(frame), pd.factorize(frame.y, sort=True)[0], by_name(run.leaderboard())
     for name, model in theirs.items():
         losses = []
         for train, test in splits_of(run):
@@ -46,7 +46,7 @@ def test_unlabelled_rows_train_only_the_models_that_can_use_them(run_on, classes
         assert rows[name].scores == pytest.approx(losses, rel=1e-3)
     board = command_json("show", run.path)
     assert (board["task"], board["rows"]) == ("semi-supervised", 60)
-    assert "with the 90 unlabelled rows" in board["notes"][0]
+    assert "With the 90 unlabelled rows" in board["notes"][0]
     assert "missing-target" not in [finding["code"] for finding in board["findings"]]
 
 
@@ -86,7 +86,7 @@ def test_detectors_learn_the_normal_rows_and_find_the_rare_class_whatever_its_na
         "envelope": make_pipeline(StandardScaler(), EllipticEnvelope(random_state=0)),
     }
     run = run_on(frame, target="y", task="novelty", models=list(theirs))
-    X, rare, rows = inputs(frame), (frame.y == "no").to_numpy(), by_name(run.board())
+    X, rare, rows = inputs(frame), (frame.y == "no").to_numpy(), by_name(run.leaderboard())
     for name, model in theirs.items():
         areas = [
             roc_auc_score(rare[b], -model.fit(X[a[~rare[a]]]).decision_function(X[b]))
@@ -94,7 +94,7 @@ def test_detectors_learn_the_normal_rows_and_find_the_rare_class_whatever_its_na
         ]
         assert rows[name].scores == pytest.approx(areas)
     assert (run.plan.positive, rows["baseline"].mean) == ("no", 0.5)
-    assert run.board().expected.low > 0.5
+    assert run.leaderboard().expected.low > 0.5
 
 
 @pytest.mark.parametrize(

@@ -128,7 +128,7 @@ def test_reports_hold_the_run_keep_users_text_as_text_and_fetch_nothing(tmp_path
     for text in (page, markdown):
         assert "\x1b" not in text and "P00" not in text
         assert all(part in text for part in ("excluded", "rows are right", "is shuffled", "spotcheck run"))
-    board = run.board()
+    board = run.leaderboard()
     assert board.holdout.looks == 1
     assert pd.read_csv(tmp_path / "r.csv")["mean"].tolist() == pytest.approx([row.mean for row in board.rows])
     assert json.loads((tmp_path / "r.json").read_text())["winner"] == board.winner.name

@@ -17,7 +17,7 @@ async def test_the_overview_has_a_few_metrics_the_mistakes_the_columns_that_matt
         await user.press("enter")
         await user.until("column importance")
         assert "Name: logistic-1.0" in user.line_with("Logistic regression is the best")
-        assert f"{run.board().winner.means['recall']:.3f}" in user.line_with("recall")
+        assert f"{run.leaderboard().winner.means['recall']:.3f}" in user.line_with("recall")
         assert "jaccard" not in user.text.lower()
         (right, wrong), _ = numbers(run, "confusion")["matrix"]
         assert f"no {right} {wrong}" in user.prose
@@ -96,13 +96,13 @@ async def test_selected_models_are_compared_and_reported_and_the_test_set_is_use
     run = run_of(tmp_path, frame, models="logistic-1.0,bayes", holdout=0.2, name="pair", folds=2)
     async with watching(run) as user:
         await user.press("p", "tab")
-        assert "Unbeaten" in user.text
+        assert "No model is both better and faster" in user.text
         await user.press("escape", "g", "space", "space", "v")
         assert "first ahead by" in user.text
         await user.press("p", *"roc", "enter")
         await user.choose("test set")
         await user.press("enter")
-        assert "mean curves" in user.text and run.board().holdout.looks == 1
+        assert "mean curves" in user.text and run.leaderboard().holdout.looks == 1
         await user.press("escape")
         await user.choose("report")
         await user.press("enter")
@@ -122,7 +122,7 @@ async def test_quitting_does_not_ask_about_the_fits_that_an_overview_started_una
     async with watching(run) as user:
         await user.press("enter")
         await asyncio.to_thread(started.wait, 30)
-        assert run.board().state == "running"
+        assert run.leaderboard().state == "running"
         user.send("q")
         async with asyncio.timeout(20):
             while user.app.is_running and user.app.return_code is None:

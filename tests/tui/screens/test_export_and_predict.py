@@ -22,7 +22,7 @@ async def test_predicting_writes_what_the_command_on_the_screen_writes(people_ru
         await user.press("P", *"new", "enter")
         assert "new.csv, 25 rows" in user.text and "Columns to copy id" in user.prose
         await user.press("j", "j", "j", "j", "enter", "g", "enter")
-        assert "Wrote 25 rows of id, fate, p(died), p(lived)" in user.text
+        assert "id, fate, p(died), p(lived)" in user.text
         words = user.app.screen.pager.blocks[-1].text.replace("predictions.csv", "command.csv").split()
     succeeds(*words[1:])
     assert rows_of("predictions.csv") == rows_of("command.csv")
@@ -93,7 +93,7 @@ def held(monkeypatch):
 def test_a_table_chosen_while_another_is_being_read_is_the_one_predicted(people_run, held):
     pd.read_csv("new.csv").head(7).to_csv("few.csv", index=False)
     entered, release = held("read_new_table")
-    form = PredictForm(people_run, people_run.board().winner, "new.csv")
+    form = PredictForm(people_run, people_run.leaderboard().winner, "new.csv")
     reading = threading.Thread(target=form.prepare, args=[Monitor()])
     reading.start()
     entered.wait(30)

@@ -27,5 +27,5 @@ async def test_a_forecast_is_drawn_for_each_series_and_written_without_a_table(i
         await user.press("tab")
         await user.until("one step ahead")
         await user.press("escape", "P", "enter")
-        await user.until("Wrote 21 rows of shop, date, sales")
+        await user.until("Wrote 21 rows to")
     assert pd.read_csv("forecast.csv").date.min() == "2024-04-30"

@@ -95,7 +95,7 @@ async def test_sorting_reverses_and_a_search_finds_titles_and_typed_names_inside
 
 async def test_boxplots_follow_top_n_and_the_selection_and_stand_beside_a_wide_table():
     async with watching(ScriptedRun(board_of())) as user:
-        await user.choose("top n")
+        await user.choose("boxplots")
         await user.answer("0")
         assert "must be at least 1" in user.text
         await user.answer("2")
@@ -164,7 +164,7 @@ async def test_a_run_that_cannot_be_read_keeps_its_leaderboard_and_says_so():
 
     run = ScriptedRun(board_of())
     async with watching(run) as user:
-        run.board = refuse
+        run.leaderboard = refuse
         await serve(user, run, run.shown)
         assert "The file is gone." in user.line_with("Cannot read the run")
         assert "0.832" in user.line_with("1  Gradient boosting")

@@ -9,9 +9,9 @@ from spotcheck.data.reading.source import Source, find_encoding
 from spotcheck.data.reading.table import Expected, NumberText, OpenedTable, Row, scan_rows, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.changes import counted
 from spotcheck.runtime.dates import ISO
 from spotcheck.runtime.numbers import PLAIN
+from spotcheck.runtime.words import counted
 
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 VALUE = re.compile(rf"""\s*+({QUOTED}|[^,'"][^,]*+|)\s*+(,|$)""")
@@ -133,7 +133,7 @@ def _row(line: str, attributes: list[Attribute]) -> Row:
         if attribute.is_number and PLAIN["."].fullmatch(value):
             values[at] = NumberText(value)
         elif attribute.levels and value not in attribute.levels and value not in ("", "?"):
-            raise ValueError(f"{value!r} is none of the values that {attribute.name!r} declares")
+            raise ValueError(f"{value!r} is not one of the values that {attribute.name!r} declares")
     return values
 
 

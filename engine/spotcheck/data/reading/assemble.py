@@ -27,9 +27,10 @@ from spotcheck.data.values import merge_spellings
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.cells import MARKERS, Cells, Style, parse, spread
-from spotcheck.runtime.changes import Change, counted
+from spotcheck.runtime.changes import Change
 from spotcheck.runtime.dates import is_as_long_as
 from spotcheck.runtime.numbers import PLAIN, parse_number
+from spotcheck.runtime.words import counted
 
 # Decimals that repeat may be labels, such as 1.1 and 1.10. A large table keeps the text of fewer.
 MAX_CELLS_OF_A_SMALL_TABLE = 2_000_000

@@ -124,7 +124,8 @@ def style_as(
 
 def _matters(name: str, options: Options) -> bool:
     """Whether a doubt about this column is worth stopping for."""
-    left_out = name in options.drop or (bool(options.features) and name not in options.features)
+    named = (*options.features, *options.keep, options.weight)
+    left_out = name in options.drop or (bool(options.features) and name not in named)
     left_out |= any(f"{name}={kind}" in options.kind for kind in ("category", "text", "identifier"))
     is_source = any(name.lower() in text.lower() for text in (*options.derive, options.where or ""))
     return is_source or not left_out or name in (*options.target, options.time)

@@ -12,7 +12,7 @@ from spotcheck.data.reading.source import BLOCK, Source, find_encoding
 from spotcheck.data.reading.table import Expected, OpenedTable, Row, RowLog, Scan, scan_rows, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.changes import counted
+from spotcheck.runtime.words import counted
 
 LINES_JUDGED = 200
 MIN_LINES_ALIKE = 5  # in one cell, with a row's number of separators each, that are no accident
@@ -85,7 +85,7 @@ def _first_lines(source: Source, encoding: str, skip: int) -> list[str]:
         )
     if lines and len(lines[-1]) == MAX_LINE_LENGTH:
         raise SpotcheckError(
-            f"{source.name} is no table: it has a line of over {MAX_LINE_LENGTH:,} characters."
+            f"{source.name} is not a table: it has a line of over {MAX_LINE_LENGTH:,} characters."
         )
     return lines
 

@@ -10,10 +10,10 @@ from spotcheck.data.reading.table import Expected, Row, RowLog, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.cells import MARKERS, MISSING_WORD, Cells, tidy
-from spotcheck.runtime.changes import counted
 from spotcheck.runtime.dates import DATE_SHAPE
 from spotcheck.runtime.labels import fold, match_names
 from spotcheck.runtime.numbers import parse_number
+from spotcheck.runtime.words import counted
 
 MAX_ROWS_ABOVE = 40
 ROWS_PROFILED = 60
@@ -60,13 +60,13 @@ class _Profile:
         for position in range(self.width):
             if EDGE_COLUMNS <= position < self.width - EDGE_COLUMNS:
                 continue
-            words = [word for row in self.body if not self.is_gap(word := row[position].strip())]
+            words = [word for row in self.body if not self.is_missing(word := row[position].strip())]
             if words and sum(map(is_value, words)) >= 0.7 * len(words):
                 self.typed.append(position)
             elif words:
                 self.labels[position] = Counter(row[position].strip() for row in self.rows)
 
-    def is_gap(self, word: str) -> bool:
+    def is_missing(self, word: str) -> bool:
         return word in self.markers or bool(MISSING_WORD.fullmatch(word))
 
     def is_note(self, row: Row) -> bool:
@@ -82,10 +82,10 @@ class _Profile:
     def evidence(self, row: Row) -> tuple[Row, Row, int]:
         """The words and the values that stand over numbers, and how many labels come again below."""
         cells = [cell.strip() for cell in row] + [""] * (self.width - len(row))
-        over = [cells[position] for position in self.typed if not self.is_gap(cells[position])]
+        over = [cells[position] for position in self.typed if not self.is_missing(cells[position])]
         copies = self.rows.count(row)
         again = sum(
-            not self.is_gap(cells[position]) and counts[cells[position]] > copies
+            not self.is_missing(cells[position]) and counts[cells[position]] > copies
             for position, counts in self.labels.items()
         )
         values = [word for word in over if is_bare_number(word) or DATE_SHAPE.fullmatch(word)]
@@ -126,7 +126,7 @@ class _Profile:
         known = [
             at for at, counts in self.labels.items() if len(counts) <= len(self.rows) / 2 and at != but_column
         ]
-        fits = [self.is_gap(w := row[at].strip()) or is_value(w) for row in rows for at in self.typed]
+        fits = [self.is_missing(w := row[at].strip()) or is_value(w) for row in rows for at in self.typed]
         fits += [row[at].strip() in self.labels[at] for row in rows for at in known]
         return sum(fits) > 0.8 * len(fits) if fits else None
 

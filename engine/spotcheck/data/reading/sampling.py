@@ -10,6 +10,8 @@ from spotcheck.data.identifiers import SUBJECTS, name_words
 from spotcheck.data.values import category_codes, pick_names, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_derivation
+from spotcheck.resampling.schemes import is_none
+from spotcheck.runtime.inner_folds import one_each_if_missing
 
 SUBJECT_NAME = re.compile(rf"^({SUBJECTS}) ?(id|no|nr|number|code)?$|. id$")
 MAX_NUMBERED_CLASSES = 20
@@ -27,7 +29,7 @@ def key_columns(names: Sequence[str], options: Options, file: str) -> tuple[list
             f"--sample cannot keep the groups of {options.group!r} whole, since it is derived afterwards. "
             "Leave out --sample."
         )
-    if options.group == "none" and "none" not in names:
+    if is_none(options.group) and options.group not in names:
         return targets, []
     if options.group:
         return targets, list(pick_names([options.group], names, file))
@@ -45,9 +47,7 @@ def choose_rows(
     rows, random = options.sample or total, np.random.default_rng(options.seed)
     classes = _classes(target, total, rows)
     for series in groups:
-        codes, labels = category_codes(series)
-        loose = np.flatnonzero(codes < 0)
-        codes[loose] = len(labels) + np.arange(len(loose))
+        codes = one_each_if_missing(category_codes(series)[0])
         sizes = np.bincount(codes)
         if not options.group and len(sizes) > total / 2:
             continue

@@ -15,7 +15,7 @@ from spotcheck.data.findings import sentences
 from spotcheck.data.schema import Column, Input
 from spotcheck.planning.checks.table import AuditedTable, CheckInput, CheckResult, sample
 from spotcheck.planning.names import typed
-from spotcheck.runtime.changes import listed
+from spotcheck.runtime.words import listed
 
 MIN_ROWS, MAX_ROWS = 20, 1000
 COLUMNS_AT_ONCE = 200  # a wider table is searched in blocks of neighbouring columns
@@ -46,7 +46,7 @@ def repeated_columns(given: CheckInput) -> CheckResult | None:
             if not (is_wanted or adds_rows or kept in facts) and _is_conversion(
                 values[:, first], values[:, second], given.target.values[rows]
             ):
-                facts.setdefault(name, f"repeats {kept}, but for its unit and rounding")
+                facts.setdefault(name, f"repeats {kept}, apart from its unit and rounding")
     if not facts:
         return None
     finding = Finding(

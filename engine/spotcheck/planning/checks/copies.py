@@ -79,7 +79,7 @@ def copies_finding(copy_ids: np.ndarray, resampling: Resampling, undone_by: str)
     return Finding(
         "copied-rows",
         (),
-        f"{repeats:,} copied rows may flatter the scores",
+        f"{repeats:,} copied rows may inflate the scores",
         seen,
         f"{f'With {undone_by}, a' if undone_by else 'A'} row can be tested while its copy is in training, "
         "so the scores may be too good.",

@@ -8,7 +8,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.names import typed
 from spotcheck.planning.roles import with_role
-from spotcheck.runtime.changes import counted, listed
+from spotcheck.runtime.words import counted, listed
 
 
 def refuse_deriving_from(target: str | None, dataset: Dataset) -> None:
@@ -20,7 +20,7 @@ def refuse_deriving_from(target: str | None, dataset: Dataset) -> None:
             )
 
 
-def set_target_sources_aside(table: AuditedTable, dataset: Dataset) -> Finding | None:
+def exclude_target_sources(table: AuditedTable, dataset: Dataset) -> Finding | None:
     """A derived target can be read off its sources, and off whatever else is made of them."""
     targets = table.choices.targets
     sources_of_target = ancestry(targets, dataset.derived) - set(targets) - table.choices.keep
@@ -38,14 +38,14 @@ def set_target_sources_aside(table: AuditedTable, dataset: Dataset) -> Finding |
     return Finding(
         "derived-target",
         names,
-        f"Excluded, as the target is made of the same: {listed(names)}",
+        f"Excluded for sharing a source with the target: {listed(names)}",
         f"The target {listed(targets)} is derived from {listed(sorted(sources_of_target))}.",
         f"{listed(names)} would give it away, and {'is' if len(names) == 1 else 'are'} excluded.",
         f"If one is known before the outcome: {typed('--keep', names[0])}.",
     )
 
 
-def own_findings(dataset: Dataset, targets: tuple[str, ...]) -> list[Finding]:
+def derivation_findings(dataset: Dataset, targets: tuple[str, ...]) -> list[Finding]:
     findings = (
         *(_where_on_target(dataset, target) for target in targets),
         _rows_kept(dataset),
@@ -75,7 +75,7 @@ def _rows_kept(dataset: Dataset) -> Finding | None:
     if dataset.where is None or dataset.kept is None:
         return None
     where, rows = dataset.where, len(dataset.frame)
-    kept = f"{int(dataset.kept[:rows].sum()):,} of {counted(rows, 'row')}"
+    kept = f"{int(dataset.kept.sum()):,} of {counted(rows, 'row')}"
     cause = f"a missing value, or because it failed ({where.error})" if where.error else "a missing value"
     unknown = f" In {where.missing:,} it cannot be told because of {cause}; they are left out too."
     return Finding(
@@ -101,5 +101,5 @@ def _failures(dataset: Dataset) -> Finding | None:
         f"Some rows could not be derived: {listed(list(facts))}",
         sentences(facts),
         "They count as missing, in training and in prediction.",
-        "CASE WHEN gives such rows a value of your own.",
+        "Use CASE WHEN in the expression to give those rows a value.",
     )

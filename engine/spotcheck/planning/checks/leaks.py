@@ -13,7 +13,7 @@ from spotcheck.planning.checks.formulas import MAX_SHORT_TERMS, product_terms, s
 from spotcheck.planning.checks.subjects import MIN_UNNAMED
 from spotcheck.planning.checks.table import CheckInput, CheckResult, likeness, neighbours, ranks, sample
 from spotcheck.planning.names import CLOCK_WORDS, typed, typed_one, words
-from spotcheck.runtime.changes import listed
+from spotcheck.runtime.words import listed
 
 ALMOST_PERFECT = 0.99
 WORTH_TESTING, WORTH_A_TREE = 0.5, 0.96  # by the quick screen
@@ -52,19 +52,19 @@ def target_copies(given: CheckInput) -> CheckResult | None:
     if not names:
         return None
     alone = all(column.name in names for column in table.features)
-    aside = () if alone else tuple(name for name in names if name not in table.choices.keep)
-    if aside:
-        headline = f"Excluded for giving the target away: {listed(aside)}"
-        done = "They are excluded, since a model would only read the answer off."
-        undo = f"If it is truly known before the target: {typed('--keep', *aside)}."
+    excluded = () if alone else tuple(name for name in names if name not in table.choices.keep)
+    if excluded:
+        headline = f"Excluded for giving the target away: {listed(excluded)}"
+        done = "Such a column is excluded, since it leaks the target."
+        undo = f"If it is truly known before the target: {typed('--keep', *excluded)}."
     else:
-        headline = f"Scores rest on what gives the target away: {listed(names)}"
+        headline = f"The scores depend on columns that leak the target: {listed(names)}"
         done = (
             f"Kept, {'as there is no other feature' if alone else 'as --keep asks'}: expect perfect scores."
         )
         undo = "Check that it is known before the target is."
     finding = Finding("target-copy", tuple(names), headline, " ".join(seen), done, undo)
-    return CheckResult(finding, aside, "gives the target away")
+    return CheckResult(finding, excluded, "gives the target away")
 
 
 def _short_formulas(given: CheckInput, probe: _Probe, copies: list[str]) -> Iterator[tuple[str, list[str]]]:
@@ -106,7 +106,7 @@ def suspect_leaks(given: CheckInput) -> CheckResult | None:
             tuple(names),
             f"Possible leak: {listed(names)}",
             " ".join(filter(None, seen)),
-            "Kept, since that may be real. The result also gives the winner's score without the suspects.",
+            "Kept, since the relation may be real. The best model is also scored without such columns.",
             f"If it is only known after the target: {typed('--drop', *names)}."
             + _group_advice(given, list(facts)),
         )
@@ -117,7 +117,7 @@ def _group_advice(given: CheckInput, names: list[str]) -> str:
     """A subject's key predicts a label that is given to the subject as a whole."""
     for name in names if given.resampling.group is None else ():
         if MIN_UNNAMED <= given.table.columns[name].distinct <= len(given.rows) / 3:
-            return f" If {name} says whom a row is about: {typed_one('--group', name)}."
+            return f" If {name} identifies a group, such as a patient: {typed_one('--group', name)}."
     return ""
 
 

@@ -41,6 +41,6 @@ def overlap_finding(
         (),
         f"{where} overlaps the training rows",
         f"Of the {len(test):,} rows of {where}, {' and '.join(facts)}.",
-        "The file is used as given, so the holdout's score may be too good.",
-        "Remove those rows, or let --holdout cut one.",
+        "The file is used as given, so its score may be too good.",
+        "Remove those rows, or use --holdout in place of --test.",
     )

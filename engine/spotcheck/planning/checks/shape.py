@@ -11,8 +11,8 @@ from spotcheck.data.schema import Input
 from spotcheck.planning.checks.table import CheckInput, CheckResult
 from spotcheck.planning.target import Target
 from spotcheck.runtime.cells import BLANK_TO_PANDAS
-from spotcheck.runtime.changes import counted, listed
 from spotcheck.runtime.labels import label_key
+from spotcheck.runtime.words import counted, listed
 
 IMBALANCE = 3  # the largest class over the smallest
 RARE_ROWS = 10  # fewer cannot reach each of ten folds
@@ -29,7 +29,7 @@ def is_imbalanced(target: Target, rows: np.ndarray, weights: np.ndarray | None) 
 def missing_target(given: CheckInput) -> CheckResult | None:
     target = given.target
     count = int((~target.known).sum())
-    if not count:
+    if not count or (given.is_forecast and _are_to_come(~target.known, given.resampling.time_index)):
         return None
     which = f"One of {target.name}" if len(target.columns) > 1 else target.name
     return CheckResult(
@@ -42,6 +42,11 @@ def missing_target(given: CheckInput) -> CheckResult | None:
             "If a blank has a meaning, write it out in the file.",
         )
     )
+
+
+def _are_to_come(is_blank: np.ndarray, times: np.ndarray | None) -> bool:
+    """Such rows give a forecast the columns that are known in advance."""
+    return times is not None and times[is_blank].min() > times[~is_blank].max(initial=-1)
 
 
 def rare_classes(given: CheckInput) -> CheckResult | None:
@@ -76,7 +81,7 @@ def imbalanced_classes(given: CheckInput) -> CheckResult | None:
         Finding(
             "imbalanced",
             (target.name,),
-            f"Uneven classes: {target.labels[smallest]} is {100 * share[smallest]:.3g}% of the {unit}",
+            f"Imbalanced classes: {target.labels[smallest]} is {100 * share[smallest]:.3g}% of the {unit}",
             f"{target.labels[largest]} has {share[largest]:.1%} of the {unit}, "
             "so always predicting it has that accuracy.",
             "Accuracy is not the default metric here, and the standard preset adds class-weighted models.",

@@ -11,7 +11,7 @@ from spotcheck.planning.checks.table import AuditedTable, likeness, neighbours, 
 from spotcheck.planning.names import CLOCK_WORDS, typed, typed_one, vocabulary, words
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
-from spotcheck.runtime.changes import listed
+from spotcheck.runtime.words import listed
 
 SUBJECT_WORDS = vocabulary(
     SUBJECTS.replace("|", " ") + " subj pt cust individual volunteer donor pupil mouse rat"
@@ -179,7 +179,9 @@ def subjects_finding(
     sign = "rows that share one are nearly identical" if suspect.sign == UNNAMED else "is named like a key"
     seen = f"{name} has {column.distinct:,} values over {len(table.frame):,} rows, and {sign}."
     kept = name in table.choices.keep
-    feature = "The column stays a feature, as --keep asks." if kept else "The column is no feature."
+    feature = (
+        "The column stays a feature, as --keep asks." if kept else "The column is not used as a feature."
+    )
     keep = "" if kept else f" {typed('--keep', name)} makes it a feature."
     if resampling.grouped:
         headline = f"Folds keep each {name} together"
@@ -193,11 +195,11 @@ def subjects_finding(
         headline = f"Scores are for a known {name} at later dates"
         done = f"The folds follow time, so a tested {name} is usually in training too, at earlier dates."
         if suspect.explained >= EXPLAINED:
-            headline = f"Scores may only recall each {name}"
+            headline = f"Models may only be memorising each {name}"
             done += " The target hardly changes within one, so a model can score well by recall alone."
         undo = f"Add {typed_one('--group', name)} to test only unseen ones."
     else:
-        headline = f"Repeated {name} may flatter the scores"
+        headline = f"Repeated {name} may inflate the scores"
         done = f"With {undone_by}, one {name} can be in training and testing, so the scores may be too good."
         undo = f"Leave out {undone_by} to keep its rows together."
     return Finding("repeated-subjects", (name,), headline, seen, f"{done} {feature}", undo + keep)
@@ -208,7 +210,7 @@ def possible_groups_finding(names: list[str]) -> Finding:
         "possible-groups",
         tuple(names),
         f"Rows share values of {listed(names)}",
-        f"Several rows share each value of {listed(names)}, which may name subjects or be a fair category.",
+        f"Several rows share each value of {listed(names)}, which may be a group or an ordinary category.",
         "The folds do not keep those rows together, so the scores are for values seen in training.",
         f"If new rows will bring new values, use {typed_one('--group', names[0])}.",
     )

@@ -67,12 +67,13 @@ class CheckInput:
     resampling: Resampling
     only_trees: bool = False  # the user has named the run's models, and all are made of trees
     weights: np.ndarray | None = None
+    is_forecast: bool = False
 
 
 @dataclass(frozen=True)
 class CheckResult:
     finding: Finding
-    set_aside: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
     reason: str = ""  # why those are no features
 
 

@@ -14,7 +14,7 @@ from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.names import typed_one, vocabulary, words
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.runtime.cells import Cells, Style, parse
-from spotcheck.runtime.changes import listed
+from spotcheck.runtime.words import counted, listed
 
 ONE_WAY = 0.95  # of the steps from row to row: a few late entries do not undo an order
 MIN_ROWS, MIN_TIMES = 6, 3
@@ -121,7 +121,7 @@ def time_finding(name: str, how: str, resampling: Resampling, undone_by: str) ->
             (name,),
             f"Folds follow {name}: models train on the past only",
             seen,
-            "Each fold trains on earlier rows and tests on later ones, and a last-value baseline joins in.",
+            "Each fold trains on earlier rows and tests on later ones, and a last-value baseline is added.",
             "If the order means nothing, --time none gives ordinary folds.",
         )
     return Finding(
@@ -150,8 +150,8 @@ def undated_finding(name: str, count: int) -> Finding:
     return Finding(
         "missing-time",
         (name,),
-        f"{count:,} rows without {name} left out",
-        f"{name} is blank in {count:,} rows, so they have no place in time.",
-        "They are in no split.",
-        "Fill them in, or use --time none.",
+        f"{counted(count, 'row')} without {name} left out",
+        f"{name} is blank in {counted(count, 'row')}, and such a row has no place in time.",
+        "It is in no fold.",
+        "Fill the times in, or use --time none.",
     )

@@ -1,0 +1,72 @@
+"""The checks of a new winner: on the test set, without suspected leaks, and for its expected score."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+from spotcheck.catalog.recipe import Candidate
+from spotcheck.execution.cross_validation import Work
+from spotcheck.execution.session import OutOfTime, Session
+from spotcheck.planning.plan import Plan
+from spotcheck.ranking.expected_score import compute_expected_score, write_expected_score
+from spotcheck.store.results import HOLDOUT, Entry, Fold, count_test_set_use
+from spotcheck.store.table import read_dataset
+
+
+def suspect_columns(plan: Plan) -> tuple[str, ...]:
+    named = {
+        column for finding in plan.findings if finding.code == "suspect-leak" for column in finding.columns
+    }
+    return tuple(column for column in plan.schema.features if column in named)
+
+
+def check_winner(session: Session) -> None:
+    archive = session.archive
+    session.save()
+    winner = archive.winner
+    if winner is None:
+        return
+    probe = _probe(session, winner)
+    work = session.cv.work([probe]) if probe else []
+    if archive.rows.holdout:
+        # `predict` answers for a --test file's rows from this fit. Saving it could overrun a limit.
+        has_time = session.deadline == math.inf and not session.options.timeout
+        keeps_model = has_time and read_dataset(session.file, ()).test_from is not None
+        work.insert(0, Work([winner], Fold(HOLDOUT), keeps_model=keeps_model))
+    session.stage = "checking the winner"
+    with suppress(OutOfTime):
+        session.cv.run(work)
+    if probe:
+        archive.end(probe, "skipped", "budget", "the budget ran out")
+    session.scheduler.cancel(lambda job: True)  # whatever a budget cut off
+    session.stage = "working out the score to expect"
+    session.save()
+    verdict = compute_expected_score(
+        session.file, archive.plan, archive.rows, list(archive.entries.values()), archive.metric
+    )
+
+    def write() -> None:
+        write_expected_score(session.file, archive.metric.name, verdict)
+        suspects = probe and {
+            "model": winner.name,
+            "probe": probe.name,
+            "columns": suspect_columns(archive.plan),
+        }
+        session.file.set("without_suspects", suspects)
+        if Fold(HOLDOUT) in archive.results(winner):
+            session.file.set("holdout_model", winner.name)
+            count_test_set_use(session.file, f"the score of {winner.name}")
+
+    session.save(write)
+
+
+def _probe(session: Session, winner: Entry) -> Entry | None:
+    """The winner without the suspect columns, if any other column is left."""
+    plan = session.archive.plan
+    suspects = suspect_columns(plan)
+    if not suspects or len(suspects) == len(plan.schema.features):
+        return None
+    recipe = replace(winner.recipe, dropped=tuple(dict.fromkeys(winner.recipe.dropped + suspects)))
+    probe = session.archive.add(Candidate(f"{winner.name}-without-suspects", recipe), session.step, "probe")
+    session.archive.reopen(probe, session.step)
+    return probe
