@@ -28,7 +28,8 @@ def delivered_sentences(done: Delivery) -> list[str]:
             _needs(done.path, done.requirements),
             _usage(str(done.path), bool(card.schema.forecast)),
         ]
-    wrote = f"Wrote {count(len(done.frame), 'row')} to {done.path}: {listed(done.frame.columns, MAX_LABELS)}."
+    columns = f"the column{'s' * (done.frame.shape[1] > 1)} {listed(done.frame.columns, MAX_LABELS)}"
+    wrote = f"Wrote {count(len(done.frame), 'row')} to {done.path}, with {columns}."
     if forecast := card.schema.forecast:
         times = as_text(done.frame[forecast.timeline.time].sort_values()).tolist()
         model += f" The forecast runs from {times[0]} to {times[-1]}."

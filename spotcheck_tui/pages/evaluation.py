@@ -61,10 +61,7 @@ def _score(found: Evaluation) -> list[Block]:
 def _within_noise(found: Evaluation) -> str:
     expected = found.expected
     is_outside = expected and found.score is not None and not expected.low <= found.score <= expected.high
-    return (
-        f"On {count(found.scored_rows, 'row')}, chance or a few odd rows can explain the difference."
-        * bool(is_outside)
-    )
+    return "The difference is no larger than samples or periods of this size can show." * bool(is_outside)
 
 
 def _drift(found: Evaluation) -> list[Block]:

@@ -75,7 +75,7 @@ def _question(leaderboard: Leaderboard) -> str:
 
 
 def _about_table(leaderboard: Leaderboard) -> str:
-    plan, models = leaderboard.plan, sum(not row.baseline for row in leaderboard.rows)
+    plan, models = leaderboard.plan, sum(row.folds_done > 0 and not row.baseline for row in leaderboard.rows)
     table = f"{count(plan.rows, 'row')} and {count(len(plan.schema.read), 'column')} of {plan.data_name}"
     tested = " Each was tested on rows that it had not learnt from." * leaderboard.task.predicts
     return f"This report compares {count(models, 'model')} with a baseline, on {table}.{tested}"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spotcheck.api.leaderboard import BASELINE, SEASONAL, Interval, Leaderboard, WinnersThreshold
+from spotcheck.api.leaderboard import BASELINE, SEASONAL, Interval, Leaderboard, Row, WinnersThreshold
 from spotcheck_tui.render.blocks import Block, Span, Words, spans
 from spotcheck_tui.render.styles import BAD, BEST, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import capitalised, count, decimals_for, listed, score
@@ -246,12 +246,18 @@ def _out_of_ten(share: float) -> tuple[int, int]:
 
 def _rivals(leaderboard: Leaderboard) -> Sentence:
     others = [row for row in leaderboard.ranked if not row.baseline and row is not leaderboard.winner]
-    close, tied = sum(row.standing == "close" for row in others), sum(row.tied for row in others)
-    if close:
-        return [f"{count(close, 'other model')} {'is' if close == 1 else 'are'} as good as the best."]
-    if tied:
-        return [f"{count(tied, 'other model')} may be as good."]
+    if close := [row for row in others if row.standing == "close"]:
+        return [f"{_another(close, leaderboard)} {'is' if len(close) == 1 else 'are'} as good as the best."]
+    if tied := [row for row in others if row.tied]:
+        return [f"{_another(tied, leaderboard)} may be as good."]
     return ["The winner is clearly ahead of every other model."] if others else []
+
+
+def _another(rows: list[Row], leaderboard: Leaderboard) -> str:
+    """The winner's own family is named, since its other rows are folded away."""
+    are_siblings = leaderboard.winner and all(row.family == leaderboard.winner.family for row in rows)
+    noun = f"{rows[0].title} model" if are_siblings and not rows[0].params.get("members") else "model"
+    return f"Another {count(len(rows), noun).removeprefix('1 ')}"
 
 
 def _test_set(leaderboard: Leaderboard) -> Sentence:

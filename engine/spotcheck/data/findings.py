@@ -62,7 +62,7 @@ CELLS = {
         (),
         "Spellings merged in {columns}",
         "has {cells} with another spelling of a commoner label: {examples}",
-        "Each counts as that label.",
+        "Each counts as the commonest spelling of its label.",
         "If they mean different things, rename them in the file.",
     ),
 }

@@ -30,19 +30,22 @@ MAX_SHARE_REPEATED = 0.02  # of the rows, where a column still passes for the se
 YEAR_AND_PERIOD = re.compile(r"(19|20)\d\d[0-5]\d")
 SECONDS = {"week": 7 * DAY, "day": DAY, "hour": 3600, "minute": 60, "second": 1}
 MONTHS = {"year": 12, "quarter": 3, "month": 1}
+REPEATS_REMEDY = "Name every column that tells the series apart (--series), or keep one row for each time."
 ADJECTIVES = {"day": "daily", "week": "weekly", "year": "yearly"}
 
 
 class FewRepeatedTimes(SpotcheckError):
     """But for them, the table would have regular steps."""
 
+    def __init__(self, seen: str) -> None:
+        super().__init__(f"{seen} {REPEATS_REMEDY}")
+        self.seen = seen
+
     def finding(self, time: str) -> Finding:
-        seen, undo = str(self).rsplit(". ", 1)
-        headline, done = (
-            f"A few times of {time} repeat",
-            "The table gets no seasonal baseline and no forecast.",
+        done = "The table gets no seasonal baseline and no forecast."
+        return Finding(
+            "repeated-times", (time,), f"A few times of {time} repeat", self.seen, done, REPEATS_REMEDY
         )
-        return Finding("repeated-times", (time,), headline, f"{seen}.", done, undo)
 
 
 def find_timeline(dataset: Dataset, table: AuditedTable, time: str, options: Options) -> Timeline:
@@ -77,10 +80,10 @@ def find_timeline(dataset: Dataset, table: AuditedTable, time: str, options: Opt
     try:
         History(frame, timeline)
     except Unreadable as error:
-        remedy = "Name every column that tells the series apart (--series), or keep one row for each time."
         is_repeat = pd.DataFrame({"series": series_codes(frame, series), "step": steps}).duplicated()
-        kind = FewRepeatedTimes if is_repeat.mean() <= MAX_SHARE_REPEATED else SpotcheckError
-        raise kind(f"{error} {remedy}") from error
+        if is_repeat.mean() <= MAX_SHARE_REPEATED:
+            raise FewRepeatedTimes(str(error)) from error
+        raise SpotcheckError(f"{error} {REPEATS_REMEDY}") from error
     return timeline
 
 

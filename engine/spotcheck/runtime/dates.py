@@ -14,7 +14,7 @@ DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y", "%d/%m/%y", "%d-%m-%y", "%d.%m.
 MONTH_FIRST = ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y")
 NAMED_MONTHS = (
     *("%d %b %Y", "%d %b %y", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%a, %d %b %Y"),
-    *("%b %d, %Y", "%b %d %Y", "%b %Y", "%b-%Y"),
+    *("%b %d, %Y", "%b %d %Y", "%b %Y", "%b-%Y", "%Y %b"),
 )
 DAY_FORMATS = (
     *DAY_FIRST,
@@ -37,8 +37,9 @@ ISO_SHAPE = re.compile(r"[12]\d{3}-\d\d?(-\d\d?([T ].+)?)?")
 DATE_SHAPE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?([-/])\d\d?\2\d\d|\d\d\.\d\d\.\d\d"
     r"|[12]\d{3}-\d\d|\d\d/[12]\d{3}|(\w{3}, )?\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d{2,4}"
-    r"|[A-Za-z]{3,9}[- ](\d\d?,? )?\d{4})([T ]\d\d?:.+)?"
+    r"|[A-Za-z]{3,9}[- ](\d\d?,? )?\d{4}|[12]\d{3} [A-Za-z]{3,9})([T ]\d\d?:.+)?"
 )
+QUARTER = re.compile(r"([12]\d{3})[- ]?Q([1-4])|Q([1-4])[- ]?([12]\d{3})")
 UTC_OFFSET = re.compile(r"(?:([-+])(\d\d):?(\d\d)?|Z|UTC|GMT)$")
 FIRST_TWO_DIGIT_YEAR = 1969  # where strptime begins its hundred years
 WORDS_TRIED = 24
@@ -55,6 +56,7 @@ def parse_dates(words: Sequence[str], date_format: str, first_year: int = FIRST_
     ):
         left = np.flatnonzero(np.isnat(dates))
         if full == ISO:  # which would take a bare 2024 for a date
+            cells[left] = [_quarter_as_iso(word) for word in cells[left]]
             left = left[np.array([bool(ISO_SHAPE.fullmatch(word)) for word in cells[left]], dtype=bool)]
         # Failing on a million cells is slow, so a few go first.
         tried = cells[left[:: len(left) // (10 * WORDS_TRIED) + 1]]
@@ -64,6 +66,12 @@ def parse_dates(words: Sequence[str], date_format: str, first_year: int = FIRST_
             if "%y" in full:
                 dates[left] = _from_year(dates[left], first_year)
     return dates
+
+
+def _quarter_as_iso(word: str) -> str:
+    if "Q" not in word or not (found := QUARTER.fullmatch(word)):
+        return word
+    return f"{found[1] or found[4]}-{3 * int(found[2] or found[3]) - 2:02}-01"
 
 
 def _from_year(dates: np.ndarray, first_year: int) -> np.ndarray:
@@ -99,7 +107,7 @@ def days_since_1970(dates: Any) -> np.ndarray:
 
 def likely_formats(words: Sequence[str]) -> list[str]:
     """The formats that read most of a few words taken from all over a column."""
-    tried = words[:: len(words) // WORDS_TRIED + 1]
+    tried = [_quarter_as_iso(word) for word in words[:: len(words) // WORDS_TRIED + 1]]
     shaped = [word for word in tried if DATE_SHAPE.fullmatch(word)]
     if len(shaped) <= len(tried) / 2:
         return []

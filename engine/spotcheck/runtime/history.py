@@ -197,6 +197,8 @@ def forecast_columns(
         columns[f"{timeline.time}: {key}"] = calendar_key(frame[timeline.time].to_numpy()[rows], key)
     for name in forecast.lagged:
         cells, is_known = with_nan_at_end(frame[name].to_numpy()), frame[name].notna().to_numpy()
+        if forecast.types[name] == "text":  # blank is one of its values, as in a column of ticks
+            is_known = is_known | frame[forecast.target].notna().to_numpy()
         columns[f"{name}: lag 1"] = cells[history.latest_rows(is_known, series, origins)]
         if forecast.horizon > 1 and forecast.types[name] == "number":  # a lag that every step can have
             before = history.latest_rows(is_known, series, history.steps[rows] - forecast.horizon)

@@ -135,12 +135,11 @@ class DetailsScreen(AppScreen):
             with suppress(FitsNeeded):
                 self.inspection.answer(replace(self.asked, **{name: value}))
 
-        if answer := await ask_for(self.app, plot_setting(self.run, self.question, message.name), check):
-            self._fits_at_once = message.name in (
-                "row",
-                "by",
-                "label",
-            )  # one quick look, which was just asked for
+        shown = self.question
+        if message.name == "series" and self.answer:  # which the plot may have chosen itself
+            shown = replace(shown, series=self.answer.numbers["series"])
+        if answer := await ask_for(self.app, plot_setting(self.run, shown, message.name), check):
+            self._fits_at_once = message.name in ("row", "by", "label")  # quick, and just asked for
             self.ask(**{message.name: answer[0]})
 
     @worker(HOLDS_KEYS)

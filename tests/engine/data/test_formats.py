@@ -115,3 +115,10 @@ def test_a_sample_is_as_described_and_reads_the_same_from_a_file(name, read):
 def test_a_doubt_about_a_kept_column_is_refused_beside_features(read):
     with pytest.raises(SpotcheckError, match="--date-format"):
         read("x,d\n1,01/02/2024\n2,03/04/2024\n", features=("x",), keep=("d",))
+
+
+@pytest.mark.parametrize("spelling", ["{y} Q{q}", "{y}-Q{q}", "{y}Q{q}", "Q{q} {y}", "{y} {d:%b}"])
+def test_a_quarter_or_a_month_after_its_year_is_its_first_day(spelling, read):
+    days = pd.date_range("2019-01-01", periods=9, freq="QS")
+    lines = [spelling.format(y=day.year, q=day.quarter, d=day) + f",{day.month}" for day in days]
+    assert read("\n".join(["period,sales", *lines])).frame["period"].tolist() == list(days)

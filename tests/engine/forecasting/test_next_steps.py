@@ -178,3 +178,17 @@ def test_a_large_time_is_named_in_full():
     times = [*range(1_000_000, 1_000_060), 1_000_031]
     pd.DataFrame({"t": times, "y": np.sin(times)}).to_csv("t.csv", index=False)
     assert "1000031" in refusal("run", "t.csv", "--target", "y", "--time", "t", "--horizon", 3)
+
+
+def test_a_lagged_column_of_ticks_tells_a_tick_from_a_blank():
+    random = np.random.default_rng(0)
+    is_ticked = random.random(200) < 0.3
+    frame = pd.DataFrame(
+        {
+            "date": pd.date_range("2024-01-01", periods=200),
+            "advert": np.where(is_ticked, "yes", None),
+            "sales": 100 + 50 * np.roll(is_ticked, 1) + random.normal(size=200),
+        }
+    )
+    board = forecasting(frame, horizon=1, folds=20, metric="mae").board
+    assert board.loc["ridge-1.0", "mean"] < 0.5 * board.loc["baseline", "mean"]

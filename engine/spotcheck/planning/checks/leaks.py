@@ -116,7 +116,9 @@ def suspect_leaks(given: CheckInput) -> CheckResult | None:
 def _group_advice(given: CheckInput, names: list[str]) -> str:
     """A subject's key predicts a label that is given to the subject as a whole."""
     for name in names if given.resampling.group is None else ():
-        if MIN_UNNAMED <= given.table.columns[name].distinct <= len(given.rows) / 3:
+        column, cells = given.table.columns[name], given.table.frame[name].dropna()
+        is_measured = column.kind == "number" and ((cells < 0) | (cells % 1 != 0)).any()
+        if MIN_UNNAMED <= column.distinct <= len(given.rows) / 3 and not is_measured:
             return f" If {name} identifies a group, such as a patient: {typed_one('--group', name)}."
     return ""
 

@@ -22,7 +22,7 @@ MIN_STEPS_WITHIN = 12  # fewer could run one way by chance
 MIN_DATED = 0.8  # rows without a date cannot be placed, and would be lost
 MAX_CATEGORIES = 30
 YEAR_WORDS = vocabulary("year yr")
-_PERIOD = re.compile(r"\d{4}\D")  # 2024-Q1 and 2024-W07 sort as text
+_PERIOD = re.compile(r"\d{4}\D")  # 2024-W07 and the like sort as text
 
 
 def date_columns(table: AuditedTable) -> list[str]:
