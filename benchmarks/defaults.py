@@ -1,16 +1,17 @@
 """spotcheck, PyCaret, lazypredict and AutoGluon, each with its default settings. Run it on an idle machine.
 
-    python -m benchmarks.defaults PRACTICE_FOLDER ENVIRONMENTS
+    python -m benchmarks.defaults PRACTICE_FOLDER ENVIRONMENTS RESULTS.jsonl
 
 The folder ENVIRONMENTS holds the virtual environments pycaret, lazypredict and autogluon. Each tool is told
 the task and the metric, learns from 70% of a table, and is scored on the rest. The real tables are those
-under 10,000 rows that played no part in the presets. In the made-up tables nothing can be predicted, so an
-honest tool reports a ROC AUC of 0.5.
+under 7,000 rows that played no part in the presets. In the made-up tables nothing can be predicted, so an
+honest tool reports a ROC AUC of 0.5. Results that RESULTS.jsonl holds already are not measured again.
 """
 
 import argparse
 import json
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from benchmarks.practice import list_tables
 from benchmarks.rivals import measure, read_coded
 
 TOOLS = ("standard", "pycaret", "lazypredict", "autogluon-default")
-MAX_ROWS, TRIALS = 10_000, 5
+MAX_ROWS, TRIALS = 7_000, 3
 
 
 def random_labels(seed: int) -> pd.DataFrame:
@@ -50,14 +51,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("practice", type=Path)
     parser.add_argument("environments", type=Path)
-    given, rows = parser.parse_args(), []
-    for kind, name, frame, task in tables(given.practice):
-        for tool in TOOLS:
-            found = measure(tool, frame, task, given.environments)
+    parser.add_argument("results", type=Path)
+    given = parser.parse_args()
+    given.results.touch()
+    rows = [json.loads(line) for line in given.results.read_text().splitlines()]
+    for (kind, name, frame, task), tool in product(tables(given.practice), TOOLS):
+        if not any((row["table"], row["tool"]) == (name, tool) for row in rows):
+            try:
+                found = measure(tool, frame, task, given.environments)
+            except SystemExit as failure:
+                found = {"failure": str(failure).strip().splitlines()[-1]}
             rows.append({"kind": kind, "table": name, "tool": tool} | found)
-            print(f"{name:<20} {tool:<18} {json.dumps(found)}", flush=True)
+            with given.results.open("a") as file:
+                print(json.dumps(rows[-1]), file=file)
     results = pd.DataFrame(rows)
     real = results.query("kind == 'real'")
+    print(real.pivot_table(["score", "seconds"], "table", "tool", sort=False).to_string())
+    real = real[real.groupby("table").score.transform("count") == len(TOOLS)]
     real = real.assign(rank=real.groupby("table").score.rank(ascending=False))
     print(real.groupby("tool").agg({"rank": "mean", "score": "mean", "seconds": "median"}))
     print(results.query("kind != 'real'").pivot_table("reported", "tool", "kind"))

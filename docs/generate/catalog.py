@@ -1,9 +1,8 @@
-"""Rewrites the tables of docs/catalog.md from the code: `python docs/generate/catalog.py`."""
+"""The tables of models, preprocessing, presets, metrics, schemes and samples."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
-from pathlib import Path
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import Family
@@ -13,9 +12,12 @@ from spotcheck.catalog.values import format_values
 from spotcheck.catalog.view import View
 from spotcheck.catalog.views import VIEWS
 from spotcheck.catalog.wrappers import WRAPPERS
+from spotcheck.data.samples import SAMPLES
+from spotcheck.options import flag
+from spotcheck.resampling.schemes import SCHEMES
+from spotcheck.tasks.registry import TASKS
 
-PAGE = Path(__file__).parents[1] / "catalog.md"
-BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+NEEDS = {"values": "", "scores": "probabilities or decision scores", "decisions": "decision scores"}
 PREDICTS = {"classifier": "classes", "regressor": "numbers", "detector": "outliers", "clusterer": "clusters"}
 
 
@@ -45,7 +47,15 @@ def families() -> str:
     # The page is the same whichever optional packages are installed.
     optional = {family.name: family for family, _, _ in OPTIONAL}
     everything = [*(item for item in FAMILIES.values() if item.name not in optional), *optional.values()]
-    header = ["Family", "Title", "Good for", "Predicts", "`auto` view", "Hyperparameters", "Short name"]
+    header = [
+        "Family",
+        "Title",
+        "Good for",
+        "Predicts",
+        "Default preprocessing",
+        "Hyperparameters",
+        "Short form",
+    ]
     groups = groupby(everything, key=lambda family: family.group)
     return "\n".join(f"### {group}\n\n{table(header, map(family_row, members))}" for group, members in groups)
 
@@ -61,7 +71,7 @@ def view_row(view: View) -> list[str]:
 
 
 def views() -> str:
-    return table(["View", "What it does", "For", "Arguments"], map(view_row, VIEWS.values()))
+    return table(["Step", "What it does", "For", "Arguments"], map(view_row, VIEWS.values()))
 
 
 def wrappers() -> str:
@@ -77,10 +87,26 @@ def presets() -> str:
     return table(["Preset", "Models", "Skips a fit estimated over"], rows)
 
 
-def render(page: str) -> str:
-    tables = {build.__name__: build for build in (families, views, wrappers, presets)}
-    return BLOCK.sub(lambda match: f"{match[1]}{tables[match[2]]()}\n{match[3]}", page)
+def metrics() -> str:
+    tasks: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+    for task in (task for task in TASKS.values() if task.called != "semi-supervised"):
+        for metric in (*task.metrics, *task.further_metrics):
+            needs = [NEEDS.get(metric.needs, metric.needs), "a positive class" * metric.uses_positive]
+            wins = "higher" if metric.greater_is_better else "lower"
+            row = f"`{metric.name}`", metric.description, wins, "; ".join(filter(None, needs))
+            tasks[row][task.called] = None
+    rows = ([*row, ", ".join(names)] for row, names in tasks.items())
+    return table(["Metric", "Meaning", "Wins", "Needs", "Tasks"], rows)
 
 
-if __name__ == "__main__":
-    PAGE.write_text(render(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+def schemes() -> str:
+    rows = (
+        [f"`{scheme.name}`", scheme.description, " ".join(f"`{flag(name)}`" for name in scheme.uses)]
+        for scheme in SCHEMES.values()
+    )
+    return table(["`--cv`", "Splits", "Options"], rows)
+
+
+def samples() -> str:
+    rows = ([f"`sample:{name}`", item.description, f"`{item.target}`"] for name, item in SAMPLES.items())
+    return table(["Sample", "Rows", "Target"], rows)

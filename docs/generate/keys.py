@@ -1,4 +1,4 @@
-"""Writes docs/keys.md from the bindings and palette commands that the screens and widgets declare."""
+"""The reference of the keys, from the bindings and commands that the screens and widgets declare."""
 
 import importlib
 from pathlib import Path
@@ -10,30 +10,6 @@ from spotcheck_tui.palette import THEME
 from spotcheck_tui.widgets.commands import spelt
 from spotcheck_tui.widgets.row_list import END_SEARCH, RowList
 
-PAGE = Path(__file__).resolve().parents[1] / "keys.md"
-INTRODUCTION = """\
-# Keys
-
-<!-- Written by `python docs/generate/keys.py`. Change a key where it is declared. -->
-
-The footer shows the keys that matter most at the moment, and `?` lists all that a screen has. Rare actions
-have no key. They are in the command palette, which Ctrl+P opens, and you find one by typing part of its
-name. A key that cannot be used says why. The app leaves the mouse to the terminal, so you select and copy
-text as you do anywhere else.
-
-A letter has the same meaning on every screen:
-
-| Key | Meaning | Key | Meaning |
-|---|---|---|---|
-| `a` | add | `r` | retry or resume |
-| `c` | change this item | `s` | skip |
-| `e` | export or save | `t` | tune |
-| `f` | data checks | `u` | undo |
-| `m` | metric | `v` | compare |
-| `o` | sort | `x` | remove or stop |
-| `p` | plots | `y` | target |
-| `P` | predict | `z` | fold all |
-"""
 # Each section, with the classes whose keys it lists.
 SECTIONS = {
     "Everywhere": ["SpotcheckApp", "AppScreen"],
@@ -77,12 +53,12 @@ def declarers() -> list[type]:
     ]
 
 
-def page() -> str:
+def keys() -> str:
     by_name = {declarer.__name__: declarer for declarer in declarers()}
     sections = [_section(title, [by_name.pop(name) for name in names]) for title, names in SECTIONS.items()]
     if by_name:
         raise LookupError(f"SECTIONS has no place for {', '.join(by_name)}.")
-    return INTRODUCTION + "".join(sections)
+    return "".join(sections)
 
 
 def _section(title: str, classes: list[type]) -> str:
@@ -99,7 +75,3 @@ def _section(title: str, classes: list[type]) -> str:
     ]
     lines = [f"| {key} | {meaning} |" for key, meaning in dict.fromkeys(rows)]
     return "\n".join(["", f"## {title}", "", "| Key | What it does |", "|---|---|", *lines, ""])
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")

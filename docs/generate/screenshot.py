@@ -1,4 +1,4 @@
-"""Writes docs/screenshot.svg from a real run."""
+"""Writes docs/screenshot.svg from a real run: python -m docs.generate.screenshot"""
 
 import asyncio
 import os
@@ -6,6 +6,7 @@ import re
 import tempfile
 from pathlib import Path
 
+from spotcheck.api.inspection import Inspection, PlotRequest
 from spotcheck.api.public import start
 from spotcheck.api.run import Run
 from spotcheck_tui.app import SpotcheckApp
@@ -15,7 +16,7 @@ PICTURE = Path(__file__).resolve().parents[1] / "screenshot.svg"
 
 async def photograph(run: Run) -> str:
     app = SpotcheckApp(run=run)
-    async with app.run_test(size=(132, 38)) as pilot:
+    async with app.run_test(size=(150, 42)) as pilot:
         await pilot.pause(3)  # for the overview to be drawn
         # Without its web font, the picture fetches nothing.
         picture = re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(), flags=re.S)
@@ -24,6 +25,7 @@ async def photograph(run: Run) -> str:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as os.environ["SPOTCHECK_HOME"]:
-        finished = start("sample:breast_cancer")
+        finished = start("sample:churn", drop="refund")
         finished.wait()
+        Inspection(finished).answer_with_fits(PlotRequest("importance", ()))
         PICTURE.write_text(asyncio.run(photograph(finished)), encoding="utf-8")

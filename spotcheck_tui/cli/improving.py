@@ -63,7 +63,8 @@ def _print_result(
     if as_json:
         print_json(board_json(leaderboard) | found.to_json())
     elif token:
-        print_page([*results_page(leaderboard, top, page_width()), *improvements_page(found)], ascii_only)
+        results = results_page(leaderboard, top, page_width(), with_checks=False)  # `run` has shown those
+        print_page([*results, *improvements_page(found)], ascii_only)
     elif found.searches or found.stacks:
         print_page(improvements_page(found), ascii_only)
     else:

@@ -85,7 +85,7 @@ def exit_code(leaderboard: "Leaderboard") -> int:
 def way_back(run: "Run", leaderboard: "Leaderboard") -> str:
     reference = shlex.quote(run.reference)
     return {
-        "running": f"The run is still going. To watch it: spotcheck attach {reference}",
+        "running": f"The run is still running. To watch it: spotcheck attach {reference}",
         "stopped": f"The run is stopped and saved. To go on: spotcheck resume {reference}",
         "finished": f"The run is saved. To look into it: spotcheck attach {reference}",
     }[leaderboard.state]

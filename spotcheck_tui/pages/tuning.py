@@ -55,7 +55,9 @@ def _stack(stack: Stacked, metric: str) -> list[Block]:
     ]
     if stack.gain is not None:
         side = "worse" if stack.gain < 0 else "better"
-        facts.append(("Change", f"{score(abs(stack.gain), decimals)} {side} than its best base model"))
+        gain = score(abs(stack.gain), decimals)
+        change = f"{gain} {side} than" if gain != score(0, decimals) else "practically the same as"
+        facts.append(("Change", f"{change} its best base model"))
     rows: list[list[Cell]] = [
         [[f"{m.title} ", Span(m.description, MUTED)], score(m.score, decimals), percent(m.weight)]
         for m in stack.members
@@ -77,7 +79,7 @@ def _search(search: Tuned, found: Improvements) -> list[Block]:
     )
     optimistic = Span(f" {found.metric}, which is optimistic since it was picked as the best", MUTED)
     facts: list[tuple[str, Inline]] = [
-        ("Search", f"{count(len(trials), 'trial')} of a {search.search} search"),
+        ("Search", f"{count(len(trials), 'trial')} of a {search.search.replace('tpe', 'TPE')} search"),
         ("Best", hyperparameters(best.params)),
         ("Score", [Span(with_spread(best.mean, best.std, decimals), STRONG), optimistic]),
     ]

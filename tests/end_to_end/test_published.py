@@ -1,4 +1,4 @@
-"""Results from public tutorials, by the commands that docs/tuning.md gives."""
+"""Results from public tutorials, by the commands that docs/benchmarks.md gives."""
 
 import pytest
 

@@ -49,7 +49,3 @@ def test_every_key_and_command_has_an_action():
     ]
     for declarer, action in [*commands, *((declarer, action) for declarer, _, action in bound())]:
         assert action.startswith("app.") or hasattr(declarer, f"action_{action.partition('(')[0]}"), action
-
-
-def test_the_page_of_keys_is_current():
-    assert keys.PAGE.read_text(encoding="utf-8") == keys.page(), "run docs/generate/keys.py"

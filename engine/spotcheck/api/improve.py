@@ -234,7 +234,7 @@ class Tuned:
 
 @dataclass(frozen=True)
 class Improvements:
-    metric: str
+    metric: str  # its title
     greater_is_better: bool
     searches: tuple[Tuned, ...]  # the latest step's first
     stacks: tuple[Stacked, ...]
@@ -276,7 +276,7 @@ def read_improvements(run: Run, token: str | None = None) -> Improvements:
     problems = [s.failure or "It was stopped before it had a result." for s in steps if not s.result]
     problems += [search.problem for search in searches if search.problem]
     return Improvements(
-        metric.name,
+        metric.title,
         metric.greater_is_better,
         tuple(searches),
         tuple(stacks[name] for name in made),

@@ -296,3 +296,21 @@ def test_a_view_for_classes_is_refused_for_numbers(view):
 def test_values_are_read_as_typed(text, values):
     assert repr(parse_values(text)) == repr(values)
     assert parse_values(format_values(values)) == values
+
+
+def test_listing_schemes_loads_no_pandas_and_auditing_a_table_no_scikit_learn():
+    script = """
+import sys
+import spotcheck.resampling.schemes
+print("pandas" in sys.modules)
+import numpy as np, pandas as pd
+from spotcheck.data.dataset import Dataset
+from spotcheck.options import Options
+from spotcheck.planning.audit import audit_table
+frame = pd.DataFrame(np.random.default_rng(0).random((50, 3)), columns=list("aby"))
+print(audit_table(Dataset("table", frame), Options(target=("y",))).task, "sklearn" in sys.modules)
+"""
+    printed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
+    assert printed.split() == ["False", "regression", "False"]

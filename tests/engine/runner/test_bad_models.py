@@ -10,7 +10,7 @@ from tests.support.processes import runner_of, workers_of
 from tests.support.runs import by_name, finished_run
 
 
-@pytest.mark.faults
+@pytest.mark.slow
 def test_models_that_raise_crash_or_swell_fail_alone():
     models = "lda,raises,crashes,greedy,noisy"
     result = spotcheck(
@@ -45,7 +45,7 @@ def test_models_that_raise_crash_or_swell_fail_alone():
     assert "chatter" not in result.stderr
 
 
-@pytest.mark.faults
+@pytest.mark.slow
 def test_a_timeout_ends_a_fit_that_never_returns_and_only_the_baseline_gives_exit_1():
     result = spotcheck(
         "run", "sample:iris", "--plugin", TROUBLE, "--models", "hangs", "--timeout", 2, "--json"
@@ -60,7 +60,7 @@ def test_a_timeout_ends_a_fit_that_never_returns_and_only_the_baseline_gives_exi
     assert board["notes"] == ["The time limit for one fit ended 1 model."]
 
 
-@pytest.mark.faults
+@pytest.mark.slow
 def test_skipping_ends_the_process_of_a_fit_that_never_returns():
     run = start("sample:iris", plugin=TROUBLE, models="lda,hangs", folds=2, workers=1)
     wait_until(lambda: [job for job in run.leaderboard().progress.fitting if job.names == ("hangs",)])
@@ -76,7 +76,7 @@ def test_skipping_ends_the_process_of_a_fit_that_never_returns():
     )
 
 
-@pytest.mark.faults
+@pytest.mark.slow
 def test_a_budget_ranks_whole_models_only_and_resume_goes_on(gate):
     run = start("sample:iris", plugin=TROUBLE, models="lda,gated", budget=1)
     board = run.wait()
@@ -92,7 +92,7 @@ def test_a_budget_ranks_whole_models_only_and_resume_goes_on(gate):
     assert {row.status for row in run.wait().rows} == {"done"}
 
 
-@pytest.mark.faults
+@pytest.mark.slow
 def test_workers_run_at_their_users_priority_with_one_thread_and_survive_an_outside_kill(gate, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
     run = start("sample:iris", plugin=TROUBLE, models="gated", folds=2, workers=1)

@@ -43,7 +43,7 @@ def test_kills_at_random_moments_end_on_the_board_of_an_unbroken_run_with_other_
 @pytest.mark.parametrize(
     ("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
 )
-@pytest.mark.faults
+@pytest.mark.slow
 def test_ending_the_run_command_keeps_its_folds_and_leaves_no_process(number, code, tmp_path):
     path = tmp_path / "cut.spotcheck"
     process = in_background(
@@ -70,7 +70,7 @@ def test_ending_the_run_command_keeps_its_folds_and_leaves_no_process(number, co
     }
 
 
-@pytest.mark.faults
+@pytest.mark.slow
 def test_a_detached_run_outlives_its_command_and_its_data_file(tmp_path, gate):
     table = tmp_path / "table.csv"
     table.write_text("x,y\n" + "".join(f"{row * 37 % 101 / 7},{'ab'[row % 2]}\n" for row in range(40)))
@@ -106,7 +106,7 @@ def test_models_added_to_a_live_or_finished_run_cost_only_their_own_fits(gate):
     assert len(stored_folds(run) - before) == 3
 
 
-@pytest.mark.faults
+@pytest.mark.slow
 def test_a_full_disk_gives_a_clear_error_and_the_run_resumes(tmp_path):
     path, options = (
         tmp_path / "full.spotcheck",
@@ -151,7 +151,7 @@ def test_resume_can_leave_out_models_and_the_race(inline_runner, monkeypatch):
     assert (statuses["svmr-0.001"], statuses["cart"]) == ("done", "skipped")
 
 
-@pytest.mark.faults
+@pytest.mark.slow
 def test_a_worker_that_cannot_start_stops_the_run_and_blames_no_model(gate, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setattr("spotcheck.runner.process._waiting", [])

@@ -30,7 +30,7 @@ def small_terminal(monkeypatch):
 
 def test_every_plot_has_a_page_and_a_place_in_the_docs():
     assert set(PAGES) == set(PLOTS)
-    manual = (ROOT / "docs" / "details.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "guides" / "results.md").read_text(encoding="utf-8")
     assert all(f"| `{plot.name}` | {plot.shows} |" in manual for plot in DECLARED)
 
 
