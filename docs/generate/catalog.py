@@ -52,10 +52,12 @@ def families() -> str:
         "Title",
         "Good for",
         "Predicts",
-        "Default preprocessing",
+        "Preprocessing",
         "Hyperparameters",
         "Short form",
     ]
+    order = [family.group for family in everything]
+    everything.sort(key=lambda family: order.index(family.group))
     groups = groupby(everything, key=lambda family: family.group)
     return "\n".join(f"### {group}\n\n{table(header, map(family_row, members))}" for group, members in groups)
 

@@ -16,7 +16,7 @@ PICTURE = Path(__file__).resolve().parents[1] / "screenshot.svg"
 
 async def photograph(run: Run) -> str:
     app = SpotcheckApp(run=run)
-    async with app.run_test(size=(150, 42)) as pilot:
+    async with app.run_test(size=(150, 50)) as pilot:
         await pilot.pause(3)  # for the overview to be drawn
         # Without its web font, the picture fetches nothing.
         picture = re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(), flags=re.S)

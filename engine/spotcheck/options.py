@@ -243,7 +243,7 @@ class Options:
         SCORING, "Group column", "text", "COLUMN", "Keep rows with the same value in one fold, or 'none'."
     )
     time: str | None = option(
-        SCORING, "Time column", "text", "COLUMN", "Train on the past by this column, or 'none'."
+        SCORING, "Time column", "text", "COLUMN", "Order the folds by this time column, or 'none'."
     )
     horizon: int | None = option(
         SCORING,

@@ -53,7 +53,7 @@ class SettingList(RowList[Setting | None]):
 
     BINDINGS = [
         END_SEARCH,
-        Binding("enter", "submit", "confirm", tooltip="On the first row, do what it says."),
+        Binding("enter", "submit", "confirm", tooltip="On the first row, submit the form."),
         Binding("enter,c,space", "change", "change", tooltip="Change this setting."),
         Binding("x,delete", "remove", "reset", tooltip="Remove your choice, so that the default holds."),
     ]

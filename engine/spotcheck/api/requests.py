@@ -10,7 +10,7 @@ TUNING, STACKING, PLOTTING = "How to tune", "How to stack", "For some plots"
 @dataclass(frozen=True)
 class TuneRequest:
     models: tuple[str, ...] = option(
-        TRYING, "Models", "list", "NAMES", "The models or families to tune (default: the winner)."
+        TRYING, "Models", "list", "NAMES", "The models or families to tune (default: the best single model)."
     )
     param: tuple[str, ...] = option(
         TUNING,
@@ -50,7 +50,7 @@ class TuneRequest:
         "Outer folds",
         "integer",
         "N",
-        "The folds that score the search (default: the run's own, or 5 in place of over ten).",
+        "The folds that score the search (default: the run's own, or 5 if it has one or over ten).",
         minimum=2,
     )
     inner: int | None = option(

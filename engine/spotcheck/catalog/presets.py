@@ -194,7 +194,7 @@ PRESETS: dict[str, Preset] = {
         ),
         Preset("standard", "A few well-chosen models of each main family", _standard, max_fit_seconds=15),
         Preset("classic", "The traditional spot check: 53 classifiers or 190 regressors", _classic),
-        Preset("boosting", "54 XGBoost models, or of gradient boosting without it", _boosting),
+        Preset("boosting", "54 XGBoost models, or gbm if XGBoost is missing", _boosting),
         Preset("all", "Every family that fits the task", _all),
         Preset(
             BEST,

@@ -116,7 +116,7 @@ WRAPPERS: dict[str, Wrapper] = {
         Wrapper(
             "isotonic",
             "isotonic calibration",
-            "Probabilities calibrated by a rising staircase on inner folds",
+            "Probabilities calibrated by isotonic regression on inner folds",
             CLASSIFIERS,
             _calibrated("isotonic"),
             lambda *_: 5,

@@ -136,9 +136,9 @@ def f_beta(beta: float, classes_are_two: bool) -> Metric:
 
 BY_CLASS: dict[str, tuple[ByClass, str]] = {
     "f1": (f_score(1), "The harmonic mean of precision and recall"),
-    "precision": (precision, "Of the rows called positive, the share that are"),
+    "precision": (precision, "Of the rows predicted positive, the share that are"),
     "recall": (recall, "Of the positive rows, the share found"),
-    "jaccard": (jaccard, "The overlap of called and actual positives"),
+    "jaccard": (jaccard, "The overlap of predicted and actual positives"),
 }
 AVERAGES = {
     "macro": "averaged over classes",
@@ -159,7 +159,9 @@ OF_POSITIVE = (
         _label_metric(name, text, _of_class(score, POSITIVE), True)
         for name, (score, text) in BY_CLASS.items()
     ),
-    _label_metric("specificity", "Of the negative rows, the share called so", _of_class(recall, 0), True),
+    _label_metric(
+        "specificity", "Of the negative rows, the share predicted negative", _of_class(recall, 0), True
+    ),
 )
 LIKELIHOOD_RATIOS = tuple(
     replace(

@@ -133,7 +133,7 @@ MASE = _error("mase", "Mean absolute error, scaled for each series", _mase)
 
 METRICS = (
     replace(RMSE, needs_many_rows=True, least_rows=ROWS_TO_SEE_SPREAD),
-    _share_explained("r2", "The share of variance explained; 0 is the mean's", _r2),
+    _share_explained("r2", "The share of variance explained; predicting the mean scores 0", _r2),
     _error("mae", "Mean absolute error", _mae, "mean_absolute_error"),
     _error("mse", "Mean squared error", _mse, "mean_squared_error"),
     replace(MEDIAN, least_rows=ROWS_TO_SEE_SPREAD),
@@ -147,7 +147,7 @@ FURTHER_METRICS = (
     MASE,
     _share_explained(
         "d2_absolute_error",
-        "Like r2, for absolute errors; 0 is the median's",
+        "Like r2, for absolute errors; the median scores 0",
         _d2_absolute_error,
         "d2_absolute_error_score",
     ),

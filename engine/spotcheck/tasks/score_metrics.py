@@ -162,7 +162,7 @@ LOSSES = (
 SHARES_OF_LOSS = tuple(
     Metric(
         f"d2_{name}",
-        f"The share of {name} removed; 0 is that of the class shares",
+        f"The share of {name} removed; the class priors score 0",
         compute,
         needs="probabilities",
         least_rows=ROWS_TO_SEE_CLASSES,

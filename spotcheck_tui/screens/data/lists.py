@@ -50,7 +50,9 @@ class FileList(RowList[Entry]):
     ]
     PALETTE = (
         Command(
-            "every_file", "Show all files", "Show or hide hidden files, and those that look like no table."
+            "every_file",
+            "Show all files",
+            "Show or hide hidden files, and those that do not look like tables.",
         ),
     )
 

@@ -100,7 +100,7 @@ class ThresholdView(PlotView):
             tooltip="Find the threshold for F1, precision, recall or costs.",
         ),
         Binding("enter", "keep(True)", "keep", tooltip="Keep this threshold for predicting and exporting."),
-        Binding("x", "remove", "forget", tooltip="Remove the kept threshold, so that the run's own holds."),
+        Binding("x", "remove", "forget", tooltip="Remove the kept threshold, and use the run's own."),
     ]
     PALETTE = (
         Command("change('label')", "Choose the class", "Choose the class that is set against the rest."),
