@@ -39,6 +39,7 @@ def test_a_grid_and_its_holdout(wdbc):
     assert result["holdout"]["score"] == pytest.approx(2 * 39 / (2 * 39 + 0 + 3))
 
 
+@pytest.mark.slow
 def test_the_grid_nested(wdbc):
     words = "--target 1 --models logistic --metric f1 --no-shuffle --folds 5"
     run = ask("run", wdbc, words)["run"]

@@ -41,6 +41,7 @@ def test_a_signal_restores_the_terminal_and_leaves_the_run_going(app):
     assert app.wait() == 128 + signal.SIGTERM
 
 
+@pytest.mark.slow
 def test_a_dropped_connection_ends_the_app(app):
     app.ptyproc.fileobj.close()
     assert app.wait() == 128 + signal.SIGHUP

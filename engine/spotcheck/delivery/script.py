@@ -156,7 +156,7 @@ def _support(card: ModelCard, reading: dict[str, Any], digest: str) -> str:
     }
     constants = [lay_out(after(f"{name} = ", writer.code(value))) for name, value in settings.items()]
     modules = modules_for(bool(card.schema.replayed or card.schema.where), bool(card.schema.forecast))
-    imports, runtime = bundle([*modules, "script"])
+    imports, runtime = bundle((*modules, "script"))
     return "\n\n".join(
         [SUPPORT_OPENING + "\n" + imports, "\n".join(constants), "\n" + runtime, "\n" + OWN_SOURCE]
     )

@@ -3,7 +3,6 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
@@ -28,16 +27,16 @@ MODULES = (
 )
 
 
-@cache
 def runtime_source(derives: bool, forecasts: bool) -> str:
     return "\n\n\n".join(bundle(modules_for(derives, forecasts))) + "\n"
 
 
-def modules_for(derives: bool, forecasts: bool) -> list[str]:
-    return [*MODULES, *["derive"] * derives, *["time_steps", "lags", "history", "forecaster"] * forecasts]
+def modules_for(derives: bool, forecasts: bool) -> tuple[str, ...]:
+    return (*MODULES, *["derive"] * derives, *["time_steps", "lags", "history", "forecaster"] * forecasts)
 
 
-def bundle(modules: Iterable[str]) -> tuple[str, str]:
+@cache
+def bundle(modules: tuple[str, ...]) -> tuple[str, str]:
     """The imports that these modules make from other packages, and the rest of their source."""
     names: dict[str | None, set[str]] = defaultdict(set)
     plain, parts = set(), []

@@ -31,6 +31,7 @@ asyncio.run(cell())
 QUICK = {"models": "logistic", "folds": 2}
 
 
+@pytest.mark.slow
 def test_compare_needs_no_main_guard_and_works_inside_an_event_loop():
     Path("script.py").write_text(UNGUARDED)
     result = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, timeout=PATIENCE)

@@ -25,6 +25,7 @@ spotcheck.add_metric(
 """
 
 
+@pytest.mark.slow
 def test_a_plugins_model_view_and_metric_score_as_in_scikit_learn_and_opening_the_run_loads_nothing(tmp_path):
     plugin = tmp_path / "my_models.py"
     plugin.write_text(PLUGIN)

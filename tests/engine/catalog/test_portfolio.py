@@ -55,6 +55,7 @@ def test_the_script_prefers_the_setting_that_adds_most_for_each_second(tmp_path,
     assert [setting.regressor for setting in order] == ["first", "fast", "slow"]
 
 
+@pytest.mark.slow
 def test_a_run_says_once_that_lightgbm_cannot_load_and_goes_on(tmp_path):
     (package := tmp_path / "broken" / "lightgbm").mkdir(parents=True)
     (package / "__init__.py").write_text("raise OSError('libgomp.so.1: cannot open shared object file')")

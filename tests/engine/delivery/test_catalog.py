@@ -77,6 +77,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("name", "recipe", "task"), CASES)
+@pytest.mark.slow
 def test_skops_joblib_and_source_give_the_fitted_models_predictions(name, recipe, task):
     X, y, new, _ = mixed_table(task)
     if name.startswith("text"):

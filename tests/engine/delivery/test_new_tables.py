@@ -318,7 +318,7 @@ def test_a_test_file_and_a_run_like_it_keep_labels_markers_and_clocks():
 
 def test_the_bundled_runtime_defines_no_name_twice():
     names = Counter()
-    for node in ast.parse(bundle([*MODULES, "derive", "script"])[1]).body:
+    for node in ast.parse(bundle((*MODULES, "derive", "script"))[1]).body:
         targets = [part for target in getattr(node, "targets", ()) for part in ast.walk(target)]
         names.update([getattr(node, "name", None), *(getattr(part, "id", None) for part in targets)])
     assert [name for name, count in names.items() if name and count > 1] == []
@@ -337,6 +337,7 @@ UNTIDY = {
 
 
 @pytest.mark.parametrize("name", ["train.csv", "train.xlsx"])
+@pytest.mark.slow
 def test_rows_in_equal_rows_out_and_all_five_ways_agree_on_any_untidy_table(name):
     frame = pd.DataFrame({column: RANDOM.choice(cells[:3], 80) for column, cells in UNTIDY.items()})
     frame["views"] = [

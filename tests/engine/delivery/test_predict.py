@@ -147,6 +147,7 @@ def test_new_rows_that_match_the_test_files_by_chance_are_not_taken_for_them(inl
     assert "all 100 rows" in succeeds("predict", "last", "test.csv", "--out", "b.csv").stdout
 
 
+@pytest.mark.slow
 def test_the_final_fit_is_under_the_runs_limits(tmp_path, inline_runner):
     (tmp_path / "slow.py").write_text(SLOW_ON_ALL_ROWS)
     finished_run("sample:iris", models="slow", plugin="slow.py", folds=2, timeout=0.5)

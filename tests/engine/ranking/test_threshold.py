@@ -174,6 +174,7 @@ def test_costs_rank_by_the_cross_fitted_cost_of_a_row(tmp_path, frame, weight):
 
 
 @pytest.mark.parametrize("splits", [{}, {"cv": "single", "folds": None, "repeats": None}, {"time": "day"}])
+@pytest.mark.slow
 def test_costs_go_through_tuning_stacking_curves_and_the_holdout(tmp_path, frame, splits):
     frame["day"] = pd.date_range("2020-01-01", periods=len(frame))
     run = run_of(tmp_path, frame, models="logistic-1.0,bayes", costs="1:12", holdout=0.2, **splits)

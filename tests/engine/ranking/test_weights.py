@@ -136,6 +136,7 @@ def test_rows_of_no_weight_sway_neither_a_blend_nor_the_interval(tmp_path, frame
     ],
 )
 @pytest.mark.parametrize("group", [None, "batch"])
+@pytest.mark.slow
 def test_weights_reach_a_model_inside_wrappers(tmp_path, frame, models, target, group):
     frame["batch"] = np.arange(len(frame)) // 4
     options = {

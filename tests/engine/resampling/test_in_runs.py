@@ -73,6 +73,7 @@ def test_an_unshuffled_holdout_is_the_end_of_the_file():
 
 
 @pytest.mark.parametrize("rule", ["group", "time", "fold_column", "derived", "copies"])
+@pytest.mark.slow
 def test_every_export_fits_anew_on_the_runs_own_inner_splits(rule):
     frame = subjects(8, 10).sample(frac=1, random_state=0)
     frame = frame.assign(ward=np.random.default_rng(1).choice(list("pqrst"), len(frame)))

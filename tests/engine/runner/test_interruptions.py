@@ -25,6 +25,7 @@ from tests.support.processes import runner_of, stored_folds, workers_of
 from tests.support.runs import by_name, finished_run, outcome
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_end_on_the_board_of_an_unbroken_run_with_other_workers():
     options = {
         "plugin": TROUBLE,
@@ -93,6 +94,7 @@ def test_a_detached_run_outlives_its_command_and_its_data_file(tmp_path, gate):
     assert boards[0]["state"] == "finished"
 
 
+@pytest.mark.slow
 def test_models_added_to_a_live_or_finished_run_cost_only_their_own_fits(gate):
     run = start("sample:iris", plugin=TROUBLE, models="lda,gated", folds=3)
     assert command("resume", run.path, "--add", "knn-3", "--detach").returncode == 0

@@ -80,6 +80,7 @@ def die_in_a_write(path):
 
 @needs_compiler
 @pytest.mark.parametrize("mode", ["fail", "nothing"])
+@pytest.mark.slow
 def test_without_locks_no_update_is_lost_and_no_reader_sees_half_of_one(mode, tmp_path):
     path, environment = tmp_path / "a.spotcheck", os.environ | without_locks(tmp_path, mode)
     with create_file(path) as file:
@@ -99,6 +100,7 @@ def test_without_locks_no_update_is_lost_and_no_reader_sees_half_of_one(mode, tm
 
 
 @needs_compiler
+@pytest.mark.slow
 def test_a_run_survives_failing_locks_a_long_tmpdir_few_open_files_and_a_new_host_name(tmp_path, gate):
     temporary, path = tmp_path / ("long" * 30), tmp_path / "a.spotcheck"
     temporary.mkdir()

@@ -79,6 +79,7 @@ def test_the_run_and_every_export_predict_the_same(run_on, tmp_path, make, optio
 
 
 @pytest.mark.parametrize(("make", "options", "columns"), CASES.values(), ids=CASES)
+@pytest.mark.slow
 def test_tuning_and_every_plot_on_offer_work(run_on, tmp_path, make, options, columns):
     run = run_on(make(), **options | {"folds": 2})
     for plot in plots_of(1, run.plan.task):
@@ -102,6 +103,7 @@ def test_predict_writes_the_outlier_score_of_a_fit_on_the_normal_rows(run_on, tm
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_every_task_is_evaluated_and_all_but_clustering_are_explained(run_on, tmp_path, case):
     make, options, _ = CASES[case]
     frame = make()

@@ -33,6 +33,7 @@ def loop_scores(model, table, scoring):
     return np.abs(cross_val_score(pipeline, *table, cv=10, scoring=scoring))
 
 
+@pytest.mark.slow
 def test_classifiers_get_the_plain_loops_fold_scores():
     names = ["logistic", "knn-2", "knn-7", "svmr-0.3", "cart", "xgb-0.1-50-0.5-3", "xgb-0.1-100-0.5-3"]
     rows = rows_of(spotcheck_json("run", "sample:classification", "--models", ",".join(names), *LOOP))

@@ -22,7 +22,7 @@ async def test_predicting_writes_what_the_command_on_the_screen_writes(people_ru
         await user.press("P", *"new", "enter")
         assert "new.csv, 25 rows" in user.text and "Columns to copy id" in user.prose
         await user.press("j", "j", "j", "j", "enter", "g", "enter")
-        assert "id, fate, p(died), p(lived)" in user.text
+        assert "id, fate, p(died), p(lived)" in user.prose
         words = user.app.screen.pager.blocks[-1].text.replace("predictions.csv", "command.csv").split()
     succeeds(*words[1:])
     assert rows_of("predictions.csv") == rows_of("command.csv")

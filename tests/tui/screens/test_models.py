@@ -165,6 +165,7 @@ async def press_at_random(user, chance, keys, times):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 async def test_the_command_line_gives_the_same_run_after_random_keys(customers, seed):
     chance = random.Random(seed)
     async with opened("customers.csv", sample=100 if seed % 2 else None) as user:
