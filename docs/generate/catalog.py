@@ -17,12 +17,18 @@ from spotcheck.options import flag
 from spotcheck.resampling.schemes import SCHEMES
 from spotcheck.tasks.registry import TASKS
 
-NEEDS = {"values": "", "scores": "probabilities or decision scores", "decisions": "decision scores"}
+NEEDS = {
+    "probabilities": "probabilities",
+    "decisions": "decision scores",
+    "scores": "probabilities or decision scores",
+}
+OVER_TARGETS = "the mean over targets"
 PREDICTS = {"classifier": "classes", "regressor": "numbers", "detector": "outliers", "clusterer": "clusters"}
 
 
 def table(header: list[str], rows: Iterable[list[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+    first, *others = (f"| {' | '.join(row)} |\n" for row in [header, *rows])
+    return "".join([first, "|---" * len(header) + "|\n", *others])
 
 
 def predicts(learners: Iterable[str]) -> str:
@@ -59,7 +65,8 @@ def families() -> str:
     order = [family.group for family in everything]
     everything.sort(key=lambda family: order.index(family.group))
     groups = groupby(everything, key=lambda family: family.group)
-    return "\n".join(f"### {group}\n\n{table(header, map(family_row, members))}" for group, members in groups)
+    rows = (row for group, members in groups for row in ([f"**{group}**"], *map(family_row, members)))
+    return table(header, rows)
 
 
 def view_row(view: View) -> list[str]:
@@ -90,15 +97,24 @@ def presets() -> str:
 
 
 def metrics() -> str:
-    tasks: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+    tasks: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for task in (task for task in TASKS.values() if task.called != "semi-supervised"):
         for metric in (*task.metrics, *task.further_metrics):
-            needs = [NEEDS.get(metric.needs, metric.needs), "a positive class" * metric.uses_positive]
-            wins = "higher" if metric.greater_is_better else "lower"
-            row = f"`{metric.name}`", metric.description, wins, "; ".join(filter(None, needs))
-            tasks[row][task.called] = None
-    rows = ([*row, ", ".join(names)] for row, names in tasks.items())
-    return table(["Metric", "Meaning", "Wins", "Needs", "Tasks"], rows)
+            name = f"`{metric.name}`{' ↓' * (not metric.greater_is_better)}"
+            needs = f". It needs {NEEDS[metric.needs]}" if metric.needs in NEEDS else ""
+            tasks[name, metric.description + needs][task.called] = None
+    sections: dict[str, list[list[str]]] = defaultdict(list)
+    for row, names in tasks.items():
+        sections[", ".join(names)].append(list(row))
+    return "\n".join(f"## For {names}\n\n{metric_rows(rows)}" for names, rows in sections.items())
+
+
+def metric_rows(rows: list[list[str]]) -> str:
+    averaged = ", ".join(name for name, meaning in rows if OVER_TARGETS in meaning)
+    own = [row for row in rows if OVER_TARGETS not in row[1]]
+    return table(
+        ["Metric", "Meaning"], own + [[averaged, "Each is the mean over the targets"]] * bool(averaged)
+    )
 
 
 def schemes() -> str:

@@ -97,7 +97,8 @@ class TuneForm(Action[TuneRequest, PendingStep]):
 
     def _usual_method(self) -> str:
         with suppress(SpotcheckError):  # `submit` says what is wrong
-            return improve.plan_searches(self.run, self.request)[0].method
+            if self.request.param:
+                return improve.plan_searches(self.run, self.request)[0].method
         return "tpe"
 
     def checked(self, request: TuneRequest) -> TuneRequest:
