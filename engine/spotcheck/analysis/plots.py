@@ -271,7 +271,7 @@ DECLARED = (
         "Score by group",
         WHERE_FAILS,
         "The score and row count for each value of a column: a region, a batch, a month",
-        "Look for a group of many rows that scores far worse than the rest. Small groups score noisily.",
+        "Look for a group of many rows that scores far worse than the rest. Small groups vary by chance.",
         errors.groups,
         settings=("by",),
     ),

@@ -40,7 +40,7 @@ TIED_TO_A_COLUMN = ("cv", "gap", "leave_out")
 
 
 def changes_for(columns: Sequence[Column], labels: Sequence[str]) -> list[Choice]:
-    """What can be done to these columns, each as a Edit. `labels` are the classes of the target."""
+    """What can be done to these columns, each as an Edit. `labels` are the classes of the target."""
     names = [column.name for column in columns]
     types = [Choice(partial(with_kind, names=names, kind=kind), kind, TYPES[kind], "Type") for kind in KINDS]
     if not (others := [column for column in columns if column.role != "target"]):
@@ -172,7 +172,7 @@ def toggled(options: Options, columns: Sequence[Column]) -> Options:
     if not ordinary:
         name, role = columns[0].name, columns[0].role
         raise SpotcheckError(
-            f"{name!r} is the {role} column, which shapes the splits. Edit its role instead."
+            f"{name!r} is the {role} column, which shapes the splits. Change its role instead."
         )
     return (left_out if any(column.role in IN_USE for column in ordinary) else used)(options, ordinary)
 

@@ -166,7 +166,7 @@ def stack(
             raise SpotcheckError(f"{entry.name} is {kind}, which cannot be a base model. Leave it out.")
     if len(names) == 1:
         if len(family := run.entries(names)) < 2:
-            raise SpotcheckError("A stack needs at least two models. Name more, or none for a varied few.")
+            raise SpotcheckError("A stack needs at least two models. Name more, or none to have them chosen.")
         names = [entry.name for entry in family if entry.status == "done" and not entry.recipe.search]
     params = meta_model_params(top, param, run.plan.task)
     return run.request(StackSpec(top, tuple(names), params, budget=budget))[0]

@@ -122,7 +122,8 @@ class Refit:
     def fit(self, tell: Callable[[str], None] = lambda doing: None, split: int = FINAL) -> FinalModel:
         """`tell` is called a few times a second with what is going on, and may raise to call the fit off."""
         card, holdout = self.unfitted.card, self.run.rows.holdout
-        card = replace(card, rows=len(holdout.train)) if holdout and split == HOLDOUT else card
+        if holdout and split == HOLDOUT:
+            card = replace(card, rows=len(holdout.train), data=self.run.plan.data_name)
         rows = f"all {card.rows:,} rows"
         doing = f"Fitting {self.row.title} on {rows}"
         with open_file(self.run.path) as file:

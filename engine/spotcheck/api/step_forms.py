@@ -18,7 +18,7 @@ from spotcheck.catalog.space import METHODS
 from spotcheck.catalog.values import format_values
 from spotcheck.catalog.views import parse_view, view_space
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import Options
+from spotcheck.options import BEST, Options
 from spotcheck.ranking.leaderboard import Row
 from spotcheck.runtime.words import counted, listed
 
@@ -42,7 +42,9 @@ class AddForm(Action[Options, None]):
         alone = f"With no models named, it applies to {self.row.full_title}." if self.row else ""
         return [
             Setting.of(asked, "models", "none", choices=family_choices(self.task), is_open=True),
-            Setting.of(asked, "preset", "none", choices=preset_choices(self.task)),
+            Setting.of(
+                asked, "preset", "none", choices=[c for c in preset_choices(self.task) if c.value != BEST]
+            ),
             Setting.of(asked, "param", "the usual values", more_help=_examples(usual)),
             Setting.of(
                 asked, "views", "as in the run", choices=view_choices(), is_open=True, more_help=alone

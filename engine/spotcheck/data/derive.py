@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 SPARE_BYTES, COPIES_OF_THE_SOURCES, BYTES_FOR_A_ROW = 250_000_000, 10, 500
 MAX_WHOLE = 2**31  # so that the product of any two fits a BIGINT
 MAX_LABELS = 200
+QUARTER_ADVICE = "A quarter is read as its first day, so write '2024-10-01' for 2024-Q4"
 MAX_QUOTED_LENGTH = 60
 GIVES = {
     "number": r"BOOLEAN|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)",
@@ -206,4 +207,5 @@ def _blaming(typed: str) -> Iterator[None]:
 
 def _first_line(error: Exception) -> str:
     line = re.sub(r"^[\w ]+ Error: ", "", str(error).partition("\n")[0]).rstrip(".")
+    line = re.sub(r"(invalid date field format: .*Q.*), expected.*", rf"\1. {QUARTER_ADVICE}", line)
     return line.replace("You might need to add explicit type casts", "A cast, such as x::DOUBLE, may help")

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spotcheck.catalog.keys import learns_unlabelled
 from spotcheck.catalog.library import library_versions
@@ -29,9 +29,6 @@ from spotcheck.store.results import Entry
 from spotcheck.tasks.registry import TASKS, variants
 from spotcheck.tasks.task import Task
 from spotcheck.tasks.threshold import Threshold
-
-if TYPE_CHECKING:
-    pass
 
 CONDITION = "(where)"
 

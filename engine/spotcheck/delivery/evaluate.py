@@ -23,7 +23,7 @@ from spotcheck.runtime.model import ROWS_AT_ONCE
 from spotcheck.tasks.metric import Metric, Outcome, Prediction, concatenate
 from spotcheck.tasks.threshold import decided
 
-MIN_ROWS = 10  # with a target, below which a score is not compare_with_expected
+MIN_ROWS = 10  # with a target, below which a score is not judged
 GROSS_GAP = 5  # times the one that chance allows
 SHUFFLES, SHUFFLED_CELLS = 10, 20_000_000  # for the importance of one drifted column, and of all together
 

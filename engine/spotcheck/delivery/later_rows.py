@@ -163,4 +163,6 @@ def checked_weights(given: np.ndarray, name: str, table: str, notes: list[str]) 
         raise SpotcheckError(
             f"In {table}, {name!r} has a missing or negative weight. Every row needs a weight of 0 or more."
         )
+    if len(given) and not given.any():
+        raise SpotcheckError(f"In {table}, the weight {name!r} is 0 in every row, so nothing can be scored.")
     return given

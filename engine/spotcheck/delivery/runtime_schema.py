@@ -1,7 +1,7 @@
 """A model's card in the form that the runtime, and so every export, reads."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spotcheck.catalog.recipe import BASELINES
 from spotcheck.data.derive import check_derivations
@@ -11,9 +11,6 @@ from spotcheck.runtime.cells import MAX_EXACT_INTEGER, Style
 from spotcheck.runtime.numbers import number_text
 from spotcheck.runtime.outputs import Scaling
 from spotcheck.serialization import dump
-
-if TYPE_CHECKING:
-    pass
 
 USED_BY_APPLY_SCHEMA = (
     *("name", "kind", "source", "part", "cased", "blank", "offset", "scale", "intercept", "terms"),

@@ -74,7 +74,8 @@ def expected_alone(
 
 def _error_between_folds(winner: Entry, metric: Metric, bootstrap: Bootstrap) -> float:
     """Periods or sites differ from each other in ways that no draw within them shows."""
-    scores, scheme = [s for s in winner.summary.scores[metric.name] if s is not None], bootstrap.plan.scheme
+    by_fold = winner.summary.scores.get(metric.name, ())  # pooled folds have none for a further metric
+    scores, scheme = [score for score in by_fold if score is not None], bootstrap.plan.scheme
     if bootstrap.are_folds_random or not scheme.has_scorable_folds or len(scores) < 2:
         return 0.0
     return float(np.std(scores, ddof=1) / np.sqrt(scheme.folds))

@@ -29,7 +29,7 @@ from spotcheck.runtime.new_table import differences, read_columns
 from spotcheck.runtime.styles import RawTable, Unreadable
 from spotcheck.runtime.time_steps import TimeStep, calendar_key, time_text
 from spotcheck.runtime.weighting import Weights, weights_at
-from spotcheck.runtime.words import counted
+from spotcheck.runtime.words import counted, examples
 
 Table = pd.DataFrame | RawTable
 MIN_SEASONS_CLOSED = 3
@@ -172,6 +172,9 @@ class TableForecaster(TableModel):
             raise Unreadable(
                 f"The table lacks {absent[0]!r}, without which its rows have no place in the history."
             )
+        has_history = self.forecast.target in newer and newer[self.forecast.target].notna().any()
+        if has_history and (lacking := [name for name in self.forecast.lagged if name not in newer]):
+            notes.append(f"The newer rows lack {examples(lacking)}, whose latest values the model uses.")
         for name in (name for name, kind in self.forecast.types.items() if kind == "text" and name in newer):
             words = newer[name].dropna().unique().tolist()
             spelt = zip(words, match_labels(words, own[name].dropna().unique().tolist()), strict=True)

@@ -1,4 +1,4 @@
-"""The step that searches settings. Trials are off the leaderboard, but the expected score counts them."""
+"""The step that tunes hyperparameters. Trials are hidden, but the expected score counts them."""
 
 import math
 import time
@@ -24,7 +24,7 @@ from spotcheck.store.specs import (
 )
 
 BATCH_UNDER_A_BUDGET = 8
-MAX_NAME_LENGTH = 20  # one that spells out many parameters would crowd the leaderboard and the verdict
+MAX_NAME_LENGTH = 20  # one that spells out many parameters would crowd the leaderboard and the summary
 MAX_SHARE_RESERVED = 0.5
 
 

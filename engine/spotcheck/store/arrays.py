@@ -25,7 +25,7 @@ def write_array(file: RunFile, name: str, array: np.ndarray | None) -> None:
 
 
 def read_array(file: RunFile, name: str) -> Any:
-    """None if there is not one of that name."""
+    """None if there is none of that name."""
     found = file.query("SELECT value FROM arrays WHERE name = ?", (name,), fixed=True)
     return unpack(found[0][0]) if found else None
 

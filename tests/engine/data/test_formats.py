@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_classification, make_regression
 
+from spotcheck.data.derive import with_condition
 from spotcheck.data.read import read_table
 from spotcheck.data.samples import SAMPLES, load_sample
 from spotcheck.errors import SpotcheckError
@@ -122,3 +123,8 @@ def test_a_quarter_or_a_month_after_its_year_is_its_first_day(spelling, read):
     days = pd.date_range("2019-01-01", periods=9, freq="QS")
     lines = [spelling.format(y=day.year, q=day.quarter, d=day) + f",{day.month}" for day in days]
     assert read("\n".join(["period,sales", *lines])).frame["period"].tolist() == list(days)
+
+
+def test_a_filter_is_told_how_to_write_a_quarter(read):
+    with pytest.raises(SpotcheckError, match="write '2024-10-01'"):
+        with_condition(read("period,y\n2024-Q3,1\n2024-Q4,2\n2025-Q1,3\n"), "period <> '2024-Q4'")

@@ -205,3 +205,23 @@ def test_drift_in_text_is_said_to_be_in_its_length():
     run = spotcheck.compare(reviews(6), "y", models="ridge-1.0", folds=2)
     [drift] = run.evaluate(reviews(20)).drift
     assert drift.column == "review" and drift.change.startswith("in length, its median went")
+
+
+def test_a_regression_with_pooled_folds_is_saved_and_evaluated():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.normal(size=60)}).assign(y=lambda f: 3 * f.x + random.normal(size=60))
+    model = saved(frame[:15], target="y", models="lr", cv="loo", folds=None)
+    errors = model.predict(frame[15:]).y - frame.y[15:]
+    assert model.evaluate(frame[15:]).score == approx(np.sqrt((errors**2).mean()))
+
+
+def test_predictions_say_which_files_the_model_learnt_from():
+    people().to_csv("train.csv", index=False)
+    people(40, seed=1, first=500).to_csv("test.csv", index=False)
+    people(5, seed=2, first=900).to_csv("new.csv", index=False)
+    finished_run("train.csv", target="fate", models="logistic-1.0", folds=2, test="test.csv")
+    assert "80 rows of train.csv." in succeeds("predict", "last", "test.csv", "--out", "a.csv").stdout
+    assert (
+        "120 rows of train.csv and test.csv."
+        in succeeds("predict", "last", "new.csv", "--out", "b.csv").stdout
+    )

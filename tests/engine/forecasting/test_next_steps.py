@@ -132,6 +132,8 @@ def test_newer_rows_are_filtered_and_weighted_as_the_runs_were_and_a_gap_is_name
     assert "lacks 'weight'" in run.evaluate(WHOLE).as_json["warnings"][0]
     with pytest.raises(spotcheck.SpotcheckError, match="negative weight"):
         run.evaluate(whole.assign(weight=-whole.weight))
+    with pytest.raises(spotcheck.SpotcheckError, match="0 in every row"):
+        run.evaluate(whole.assign(weight=np.where(whole.date > END, 0, whole.weight)))
     with pytest.warns(UserWarning, match="no row between 2024-05-31 and 2024-07-01"):
         run.predict(whole[whole.date >= "2024-07-01"])
 
@@ -192,3 +194,5 @@ def test_a_lagged_column_of_ticks_tells_a_tick_from_a_blank():
     )
     board = forecasting(frame, horizon=1, folds=20, metric="mae").board
     assert board.loc["ridge-1.0", "mean"] < 0.5 * board.loc["baseline", "mean"]
+    with pytest.warns(UserWarning, match="newer rows lack 'advert'"):
+        spotcheck.open_run().predict(pd.DataFrame({"date": [pd.Timestamp("2024-07-19")], "sales": [100]}))
