@@ -57,7 +57,7 @@ def test_a_timeout_ends_a_fit_that_never_returns_and_only_the_baseline_gives_exi
         ("baseline", "done"),
         ("hangs", "timeout"),
     ]
-    assert board["notes"] == ["The time limit for one fit ended 1 model."]
+    assert board["notes"] == ["1 model reached the time limit for one fit."]
 
 
 @pytest.mark.slow

@@ -80,7 +80,7 @@ def test_a_detached_run_outlives_its_command_and_its_data_file(tmp_path, gate):
     table.unlink()
 
     second = command("resume", "mine", "--plugin", TROUBLE)
-    assert (second.returncode, "going already" in second.stderr) == (2, True)
+    assert (second.returncode, "already running" in second.stderr) == (2, True)
     assert command("stop", "mine").returncode == 0
     assert [run.state for run in list_runs()] == ["stopped"]
 
