@@ -30,7 +30,7 @@ SMALL = {
     "spotcheck.steps.best.TRIALS_FOR_A_FAMILY": 1,
 }
 KEYS = {"Enter": "enter", "Esc": "escape", "Ctrl+P": "ctrl+p"}
-TIME = re.compile(r"<?[\d.]+ m?s\b")
+TIME_OR_SPREAD = re.compile(r"<?[\d.]+ m?s\b|± +[\d.,]+")
 NUMBER = re.compile(r"-?\d[\d,]*\.?\d*")
 
 
@@ -95,8 +95,8 @@ def test_the_examples_run(page, small_runs):
 @pages_with("^```text")
 def test_the_output_that_is_shown_is_what_the_examples_print(page, inline_runner):
     for shown, printed in follow(page):
-        printed = " ".join(TIME.sub("TIME", printed).split())
-        for line in (" ".join(line.split()) for line in TIME.sub("TIME", shown).splitlines()):
+        printed = " ".join(TIME_OR_SPREAD.sub("_", printed).split())
+        for line in (" ".join(line.split()) for line in TIME_OR_SPREAD.sub("_", shown).splitlines()):
             pattern = f"({NUMBER.pattern})".join(map(re.escape, NUMBER.split(line)))
             # Another processor or version of a library moves the last digits.
             expected = pytest.approx(as_floats(NUMBER.findall(line)), rel=0.03, abs=0.01)

@@ -28,6 +28,7 @@ def test_two_components_of_the_cancer_table(wdbc):
     assert round(ask("run", wdbc, words)["models"][0]["mean"], 3) == 0.947
 
 
+@pytest.mark.slow
 def test_a_grid_and_its_holdout(wdbc):
     words = "--target 1 --models logistic --metric f1 --seed 1"
     words += " --holdout 0.2 --shuffle-holdout --no-stratify --no-shuffle"
@@ -51,5 +52,6 @@ def test_the_grid_nested(wdbc):
     ("words", "expected"),
     [("--cv kfold --no-shuffle", 0.933), ("--cv stratified --no-shuffle", 0.960), ("--cv loo", 0.953)],
 )
+@pytest.mark.slow
 def test_a_tree_on_iris(words, expected):
     assert round(ask("run", "sample:iris", f"--models cart {words}")["models"][0]["mean"], 3) == expected

@@ -31,6 +31,7 @@ def app():
     child.close(force=True)
 
 
+@pytest.mark.slow
 def test_a_signal_restores_the_terminal_and_leaves_the_run_going(app):
     app.kill(signal.SIGTERM)
     app.expect_exact(BACK_TO_THE_USUAL_SCREEN)

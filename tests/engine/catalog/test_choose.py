@@ -42,6 +42,7 @@ def test_baselines_come_first_and_once():
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize(("rows", "columns"), [(60, 100), (60, 600), (20_000, 5)])
+@pytest.mark.slow
 def test_a_presets_names_are_accepted_back(task, preset, rows, columns):
     problem = shaped(task, rows, columns, imbalanced=task != "regression")
     candidates = chosen(problem, preset=preset)

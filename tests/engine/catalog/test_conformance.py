@@ -110,6 +110,7 @@ def test_a_classifier_that_declares_row_weights_takes_them(family):
 
 
 @pytest.mark.parametrize(("view", "task"), declared(VIEWS.values()))
+@pytest.mark.slow
 def test_a_view_prepares_each_task_that_it_declares(view, task):
     model = "xgb-0.3-5-1.0-2" if view == "native" else "ridge-1.0"
     (candidate,) = chosen(shaped(task), models=model, views=view).values()

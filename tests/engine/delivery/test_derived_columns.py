@@ -58,6 +58,7 @@ def test_an_export_with_no_derived_feature_needs_no_duckdb(titled):
     )
 
 
+@pytest.mark.slow
 def test_an_expression_that_takes_gigabytes_only_on_new_rows_is_refused(titled):
     finished_run(
         "people.csv", target="lived", models="lda", folds=2, derive="w=length(lpad('', kin::INT, 'x')) + fare"

@@ -82,6 +82,7 @@ def with_version(version):
     return change
 
 
+@pytest.mark.slow
 def test_the_joblib_file_and_the_script_work_where_spotcheck_cannot_be_imported(people_run):
     expected = assert_all_agree(pd.read_csv("new.csv"), "--threshold", "0.3").fate.tolist()
     Path("script.csv").unlink()
@@ -96,6 +97,7 @@ def test_the_joblib_file_and_the_script_work_where_spotcheck_cannot_be_imported(
     [{"header": False}, {"sep": ";", "decimal": ","}, {"na_rep": "?"}, {"na_rep": "-999", "sep": "\t"}],
     ids=["headerless", "semicolons", "question marks", "own marker"],
 )
+@pytest.mark.slow
 def test_the_script_reads_the_training_file_as_spotcheck_did(inline_runner, layout):
     table = people()[["id", "fate", "sex", "age", "fare"]]
     table.loc[::7, "age"] = table.loc[::9, "sex"] = table.loc[5, "fate"] = np.nan
@@ -131,6 +133,7 @@ def test_exported_models_warn_of_cells_that_they_cannot_read(people_run, capsys)
     assert re.search(told, capsys.readouterr().err)
 
 
+@pytest.mark.slow
 def test_a_tuned_and_a_stacked_model_agree_in_every_format(inline_runner):
     people().to_csv("new.csv", index=False)
     run = finished_run("new.csv", target="fate", models="knn-5,svml", folds=2)

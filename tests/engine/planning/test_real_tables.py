@@ -52,6 +52,7 @@ def mean_score(model, planned, scoring=None):
     ("options", "score"),
     [({"cv": "kfold", "no_shuffle": True}, 0.933), ({"no_shuffle": True}, 0.960), ({"cv": "loo"}, 0.953)],
 )
+@pytest.mark.slow
 def test_a_tree_on_iris_scores_as_published(options, score):
     tree = DecisionTreeClassifier(random_state=0)
     assert mean_score(tree, plan_of("sample:iris", **options)) == pytest.approx(score, abs=5e-4)

@@ -64,6 +64,7 @@ def skewed(rows, seed=0):
     return frame.assign(y=np.exp(0.6 * frame.x0 + 0.4 * rng.normal(size=rows)))
 
 
+@pytest.mark.slow
 def test_the_expected_r2_holds_on_fresh_rows(inline_runner):
     frame, options = skewed(4_200), {"models": "lr,knn-10", "folds": 8, "repeats": 1}
     records = [record for seed in range(5) for record in calibration.trial(frame, 200, seed, **options)]

@@ -133,6 +133,7 @@ def no_default_splits(monkeypatch):
 
 @pytest.mark.parametrize("rule", ["group", "time", "time and group"])
 @pytest.mark.parametrize(("task", "name"), [(task, n) for task in SPLITTING for n in SPLITTING[task].split()])
+@pytest.mark.slow
 def test_a_model_splits_its_rows_only_as_it_is_told(task, name, rule, no_default_splits, monkeypatch):
     X, y, folds, problem = table(task, rule)
     monkeypatch.setattr(fitting, "INNER_FOLDS", 2)

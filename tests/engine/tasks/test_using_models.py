@@ -50,6 +50,7 @@ def succeeds(*words):
 
 
 @pytest.mark.parametrize(("make", "options", "columns"), CASES.values(), ids=CASES)
+@pytest.mark.slow
 def test_the_run_and_every_export_predict_the_same(run_on, tmp_path, make, options, columns):
     frame, targets, chances = make(), options["target"].split(","), "p(" in columns
     run, new = run_on(frame, **options), tables.saved(frame.drop(columns=targets), tmp_path, "new.csv")

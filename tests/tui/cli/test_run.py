@@ -161,6 +161,7 @@ def test_rare_classes_and_odd_names_trouble_no_model(tmp_path):
     assert all(row["mean"] > 0 for row in command_json("show", "last")["models"])
 
 
+@pytest.mark.slow
 def test_results_go_to_standard_output_and_progress_to_standard_error():
     table = "x,y\n" + "".join(f"{row * 37 % 101 / 7},{row * 37 % 101 + row % 5 * 9.5}\n" for row in range(60))
     result = spotcheck("run", "-", "--target", "y", "--models", "lr", "--ascii", input=table)
