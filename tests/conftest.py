@@ -107,9 +107,11 @@ def pytest_collection_finish():
 
 @pytest.fixture(autouse=True, scope="session")
 def versions_looked_up_once():
-    """Every run records them, and reading the packages' metadata each time adds seconds to the tests."""
+    """Every run and export records them, and reading the metadata each time adds seconds to the tests."""
     from spotcheck.catalog import library
+    from spotcheck.delivery import requirements
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(library, "version", functools.cache(library.version))
+        for module in (library, requirements):
+            patch.setattr(module, "version", functools.cache(module.version))
         yield

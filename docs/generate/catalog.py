@@ -99,7 +99,7 @@ def presets() -> str:
 def metrics() -> str:
     tasks: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for task in (task for task in TASKS.values() if task.called != "semi-supervised"):
-        for metric in (*task.metrics, *task.further_metrics):
+        for metric in task.all_metrics:
             name = f"`{metric.name}`{' ↓' * (not metric.greater_is_better)}"
             needs = f". It needs {NEEDS[metric.needs]}" if metric.needs in NEEDS else ""
             tasks[name, metric.description + needs][task.called] = None

@@ -17,7 +17,6 @@ from spotcheck.catalog.views import VIEWS
 from spotcheck.catalog.wrappers import WRAPPERS
 from spotcheck.errors import unknown_name
 from spotcheck.resampling.schemes import SCHEMES
-from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import CHOICES, TASKS, variants
 
 Facts = dict[str, Any]
@@ -25,7 +24,7 @@ Facts = dict[str, Any]
 
 def names_for(option: str) -> Iterable[str]:
     """The names that an option takes."""
-    metrics = {metric.name for task in TASKS for metric in _metrics(task)}
+    metrics = {metric.name for task in TASKS for metric in TASKS[task].all_metrics}
     known: dict[str, Iterable[str]] = {
         "preset": PRESETS,
         "views": VIEWS,
@@ -34,10 +33,6 @@ def names_for(option: str) -> Iterable[str]:
         "metric": metrics,
     }
     return known.get(option, FAMILIES)
-
-
-def _metrics(task: str) -> tuple[Metric, ...]:
-    return (*TASKS[task].metrics, *TASKS[task].further_metrics)
 
 
 def family_choices(task: str) -> list[Choice]:
@@ -61,7 +56,9 @@ def spelt_domain(domain: Domain, log: str = ":log") -> str:
 def catalog_facts(task: str | None = None) -> Facts:
     tasks = _variants(task)
     usable = {family.name for task in tasks for family in families_for(task)}
-    metrics = {(metric.name, metric.description): metric for task in tasks for metric in _metrics(task)}
+    metrics = {
+        (metric.name, metric.description): metric for task in tasks for metric in TASKS[task].all_metrics
+    }
     return {
         "families": [_family(family, tasks) for family in FAMILIES.values() if family.name in usable],
         "wrappers": [
@@ -82,7 +79,9 @@ def catalog_facts(task: str | None = None) -> Facts:
                 "name": metric.name,
                 "description": metric.description,
                 "greater_is_better": metric.greater_is_better,
-                "tasks": _called(t for t in tasks if key in {(m.name, m.description) for m in _metrics(t)}),
+                "tasks": _called(
+                    t for t in tasks if key in {(m.name, m.description) for m in TASKS[t].all_metrics}
+                ),
             }
             for key, metric in metrics.items()
         ],

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable
-from functools import cache
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
 from typing import Any
 
@@ -12,7 +11,6 @@ ALWAYS = ("numpy", "pandas", "scipy", "sklearn")
 # Looking a module up among all the packages is slow.
 DISTRIBUTIONS = {name: (name,) for name in (*ALWAYS, "lightgbm", "catboost", "duckdb", "joblib", "skops")}
 DISTRIBUTIONS |= {"sklearn": ("scikit-learn",), "xgboost": XGBOOSTS}  # type: ignore[dict-item]
-_version = cache(version)  # every fitted model asks, and each answer parses a package's metadata
 
 
 def requirements_of(pipeline: Any, further_modules: Iterable[str] = ()) -> tuple[str, ...]:
@@ -29,7 +27,7 @@ def _pinned(distributions: Iterable[str]) -> str | None:
     """The first that is installed."""
     for name in distributions:
         try:
-            installed = _version(name)
+            installed = version(name)
         except PackageNotFoundError:
             continue
         return f"{name}=={(xgboost_version() if name in XGBOOSTS else None) or installed}"

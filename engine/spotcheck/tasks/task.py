@@ -89,9 +89,13 @@ class Task(ABC):
         labels = schema.labels.get(targets[0])
         return {"actual": in_labels(y_true, labels), "predicted": in_labels(y_pred, labels)}
 
+    @property
+    def all_metrics(self) -> tuple[Metric, ...]:
+        return (*self.metrics, *self.further_metrics)
+
     def metric(self, name: str) -> Metric:
         wanted = name.strip().lower().removeprefix("neg_")
-        for metric in (*self.metrics, *self.further_metrics):
+        for metric in self.all_metrics:
             if wanted == metric.name or wanted in metric.aliases:
                 return metric
         if wanted in self._from_runs:
