@@ -34,7 +34,8 @@ from spotcheck.catalog.names import parse_name, spelt_out
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.inputs import model_inputs
 from spotcheck.data.read import read_table
-from spotcheck.fitting.blend import BlendErrors, greedy_weights, with_ridge_penalty
+from spotcheck.fitting.blend import BlendObjective
+from spotcheck.fitting.blend_weights import RIDGE_PENALTY_ROWS, BlendLoss, greedy_weights
 from spotcheck.fitting.cache import FoldCache, WorkerData
 from spotcheck.fitting.jobs import Failure, FitJob, Scores
 from spotcheck.options import Options
@@ -110,7 +111,7 @@ def score(name: str, data: FoldCache) -> dict[str, np.ndarray]:
     if failure := next((fold for fold in folds if isinstance(fold, Failure)), None):
         print(f"{name} failed: {failure.reason}", file=sys.stderr)
         return {}
-    whole, measure = concatenate([fold.prediction for fold in folds]), BlendErrors(data.plan, data.rows)
+    whole, measure = concatenate([fold.prediction for fold in folds]), BlendObjective(data.plan, data.rows)
     errors = measure.output(whole, np.arange(len(measure.y_true))) - measure.targets
     if not data.plan.labels:
         errors /= measure.y_true.std()
@@ -142,13 +143,15 @@ class Results:
         seconds = np.array([file.get("seconds", np.nan) for file in files])
         seconds = np.nan_to_num(seconds, nan=np.nanmax(seconds)) / np.nanmedian(seconds)
         self.seconds = seconds + OVERHEAD
-        self.products = with_ridge_penalty(errors @ errors.T / len(worst), rows)
+        products = errors @ errors.T / len(worst)
+        penalty = products.diagonal().min() * RIDGE_PENALTY_ROWS / rows
+        self.products = products + penalty * np.eye(len(products))
         self.least = self.blend(list(range(len(SETTINGS))))[1]
         self.unit = np.median(self.products.diagonal()[self.has]) - self.least
 
     def blend(self, members: list[int]) -> tuple[np.ndarray, float]:
         weights = np.zeros(len(SETTINGS))
-        weights[members] = greedy_weights(self.products[np.ix_(members, members)])
+        weights[members] = greedy_weights(BlendLoss.squared(self.products[np.ix_(members, members)]))
         return weights, weights @ self.products @ weights
 
     def gains(self, members: list[int]) -> np.ndarray:

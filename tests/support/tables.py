@@ -182,3 +182,11 @@ def shops(days=120, seed=0, sizes=(10, 300, 50)):
             pd.DataFrame({"date": dates, "shop": "ABCDEF"[at], "weekend": weekend, **columns})[9 * at :]
         )
     return pd.concat(parts, ignore_index=True)
+
+
+def rare_fraud(rows=900, seed=0):
+    """About 7% of the rows are positive, with log odds that are linear in the columns."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(size=(rows, 2)).round(3), columns=["amount", "age"])
+    chances = 1 / (1 + np.exp(3.2 - 1.1 * frame.amount - 0.5 * frame.age))
+    return frame.assign(y=(random.random(rows) < chances).astype(int))

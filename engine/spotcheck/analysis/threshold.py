@@ -26,12 +26,17 @@ def threshold(data: PlotData) -> Numbers:
     grid = np.linspace(low, high, POINTS)
     along = [outcome(scores >= cut) for cut in grid]
     usual = outcome(scores > USUAL[on])
+    value, typed = model.threshold.value if model.threshold else USUAL[on], goal.typed
+    is_own = model.threshold is None and len(data.plan.labels) == 2
+    if is_own and on == "probabilities" and (is_flagged != (scores > value))[scores != value].any():
+        # Class weights move a model's own decisions. This threshold flags as many rows as they do.
+        value, typed = float(np.quantile(scores, 1 - is_flagged.mean())), goal.kind
     return {
         "class": data.plan.labels[code],
         "scores": on,
-        "threshold": model.threshold.value if model.threshold else USUAL[on],
+        "threshold": value,
         "goal": str(goal) if goal.is_searched else None,
-        "typed": goal.typed,
+        "typed": typed,
         "origin": model.origin,
         "kept": asdict(model.threshold) if model.threshold and model.origin == "kept" else None,
         "usual": usual | {"threshold": USUAL[on]},

@@ -80,7 +80,7 @@ class PlotInputs:
         typed = question.threshold if plot.name == "threshold" else None
         metric = self.run.metric(question.metric)
         if plot.name == "difference" and metric.needs == "values" and metric is not COST:
-            typed = OWN.typed  # its rows must add up to the leaderboard's scores
+            typed = OWN.kind  # its rows must add up to the leaderboard's scores
         stored = self.run.with_threshold(entry, typed, code, self._predictions(entry))
         goal, origin = self.run.goal(entry)
         is_in_force = stored.goal == goal and code == 1

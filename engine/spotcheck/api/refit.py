@@ -17,7 +17,7 @@ from spotcheck.catalog.library import version_changes
 from spotcheck.catalog.recipe import is_weighted_stack
 from spotcheck.data.inputs import model_inputs
 from spotcheck.delivery.card import describe_model
-from spotcheck.delivery.final_model import FinalModel
+from spotcheck.delivery.final_model import FinalModel, typed_for
 from spotcheck.delivery.reference import make_reference
 from spotcheck.errors import SpotcheckError
 from spotcheck.fitting.fit import TrainSet
@@ -92,7 +92,7 @@ class Refit:
         if threshold is not None or run.goal(self._entry) != (OWN, "default"):
             chosen = run.with_threshold(self._entry, threshold)
             goal = chosen.goal if chosen.threshold else OWN
-            card = replace(card, threshold=chosen.threshold, threshold_goal=goal.typed)
+            card = replace(card, threshold=chosen.threshold, threshold_goal=typed_for(pipeline, goal))
         self.unfitted = FinalModel(card, pipeline)
         if not hasattr(self.unfitted.pipeline, "predict"):
             raise SpotcheckError(

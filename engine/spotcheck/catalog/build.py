@@ -14,11 +14,13 @@ from spotcheck.catalog.cost import copies_needed
 from spotcheck.catalog.encoding import ROW_ORDER, build_columns
 from spotcheck.catalog.families import family_named
 from spotcheck.catalog.family import Family, Params, Shape, task_named
+from spotcheck.catalog.keys import distorts_priors
 from spotcheck.catalog.library import make
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import XGB, XGB_META_PARAMS, Problem, Recipe, is_refitted, members_of
 from spotcheck.catalog.views import Stage, ViewStep
 from spotcheck.catalog.wrappers import BALANCED, parse_wrapper
+from spotcheck.runtime.class_weights import PriorCorrectedClassifier, VotingBalancedClassifier
 from spotcheck.runtime.inner_folds import INNER_FOLDS
 
 
@@ -45,6 +47,8 @@ def _build_stack(recipe: Recipe, problem: Problem) -> Any:
     if not problem.n_classes:
         return VotingRegressor(members, weights=recipe.params["weights"])
     calibrated = [(name, _calibrated(member)) for name, member in members]
+    if balance := recipe.params.get("balance"):
+        return VotingBalancedClassifier(calibrated, weights=recipe.params["weights"], balance=balance)
     return VotingClassifier(calibrated, voting="soft", weights=recipe.params["weights"])
 
 
@@ -84,7 +88,9 @@ def build_model(recipe: Recipe, problem: Problem) -> Any:
         wrapper, count = parse_wrapper(text)
         model = wrapper.wrap(model, count, shape)
     if copies_needed(recipe, problem) > 1:
-        return make(task_named(problem.task).one_per_target, shape.seed, estimator=model)
+        model = make(task_named(problem.task).one_per_target, shape.seed, estimator=model)
+    if problem.corrects_priors and distorts_priors(recipe) and hasattr(model, "predict_proba"):
+        return PriorCorrectedClassifier(model)
     return model
 
 

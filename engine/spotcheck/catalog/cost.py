@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import learner_of
 from spotcheck.catalog.growth import TESTED
-from spotcheck.catalog.keys import job_key
+from spotcheck.catalog.keys import distorts_priors, job_key
 from spotcheck.catalog.preprocessing import PreprocessingPlan, plan_preprocessing
 from spotcheck.catalog.recipe import BASELINE, BASELINES, Problem, Recipe, is_refitted
 from spotcheck.catalog.wrappers import BALANCED, SCALED, parse_wrapper
@@ -27,6 +27,7 @@ NATIVE = {
 }
 NATIVE_WRAPPERS = {BALANCED, SCALED, "log"}
 SECONDS_FOR_ANY_JOB = 0.004
+FITS_TO_CORRECT_PRIORS = (3, 1.7)  # with three inner folds, and with the one that does for many rows
 
 
 def estimate_seconds(recipe: Recipe, problem: Problem) -> float:
@@ -48,6 +49,8 @@ def estimate_seconds(recipe: Recipe, problem: Problem) -> float:
     )
     for wrapper, count in map(parse_wrapper, recipe.wrappers):
         seconds *= wrapper.fits(count, shape)
+    if distorts_priors(recipe):
+        seconds *= FITS_TO_CORRECT_PRIORS[problem.rows >= 6_000]
     return seconds * copies_needed(recipe, problem)
 
 

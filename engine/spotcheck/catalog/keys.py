@@ -7,9 +7,20 @@ from functools import lru_cache
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.views import NATIVE, NONE, adds_no_step, format_view, parse_view
-from spotcheck.catalog.wrappers import BALANCED
+from spotcheck.catalog.wrappers import BALANCED, CALIBRATIONS
 
 STOPPING_PARAMETERS = ("early_stopping", "n_iter_no_change", "early_stopping_rounds")
+# For each way that a library has of weighting the classes, the value that leaves them alone.
+CLASS_WEIGHTS = {
+    "class_weight": None,
+    "class_weights": None,
+    "auto_class_weights": None,
+    "scale_pos_weight": 1,
+    "is_unbalance": False,
+    "pos_bagging_fraction": 1,
+    "neg_bagging_fraction": 1,
+    "fit_prior": True,
+}
 
 
 def fitted_view(recipe: Recipe) -> str:
@@ -43,6 +54,14 @@ def stops_early(recipe: Recipe) -> bool:
     return recipe.family in FAMILIES and FAMILIES[recipe.family].stops_early(recipe.params)
 
 
+def distorts_priors(recipe: Recipe) -> bool:
+    """Return whether class weights move the model's probabilities away from the table's class shares."""
+    is_weighted = any(recipe.params.get(name) not in (None, usual) for name, usual in CLASS_WEIGHTS.items())
+    for wrapper in recipe.wrappers:
+        is_weighted = (is_weighted or wrapper == BALANCED) and wrapper not in CALIBRATIONS
+    return is_weighted
+
+
 def learns_unlabelled(recipe: Recipe) -> bool:
     return recipe.family in FAMILIES and FAMILIES[recipe.family].unlabelled
 
@@ -67,7 +86,13 @@ def share_key(recipe: Recipe) -> str | None:
     """Recipes with the same key, other than None, can go to `fit_shared` together."""
     family = FAMILIES.get(recipe.family)
     validates = stops_early(recipe) or any(map(recipe.params.get, STOPPING_PARAMETERS))
-    if not (family and family.sharing) or recipe.search or validates or set(recipe.wrappers) - {BALANCED}:
+    if (
+        not (family and family.sharing)
+        or recipe.search
+        or validates
+        or recipe.wrappers
+        or distorts_priors(recipe)
+    ):
         return None
     common = {name: value for name, value in recipe.params.items() if name not in family.sharing.varying}
     return fit_key(replace(recipe, params=common))

@@ -17,7 +17,7 @@ XGB = "xgb"
 META_MODELS = {
     "greedy": "A weighted average that keeps adding the base model that helps most",
     "vote": "A plain average",
-    "linear": "A weighted average, by least squares",
+    "linear": "A weighted average, with the weights of least loss",
     XGB: "XGBoost learns from the predictions; slow, since each base model is refitted",
 }
 # A few nearly alike columns are all that the top model sees, so it is kept small.
@@ -67,6 +67,7 @@ class Problem:
     bounds: tuple[float | None, float | None] = (None, None)  # to which predictions are clipped
     dependent_rows: bool = False  # they come in groups or in time order
     has_season: bool = False
+    corrects_priors: bool = True  # see `Plan`
 
 
 def is_refitted(recipe: Recipe) -> bool:

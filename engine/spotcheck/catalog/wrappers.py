@@ -10,6 +10,7 @@ from spotcheck.errors import SpotcheckError, unknown_name
 
 BALANCED = "balanced"
 SCALED = "scaled"
+CALIBRATIONS = ("sigmoid", "isotonic")
 CLASSIFIERS = ("classifier",)
 REGRESSORS = ("regressor",)
 MAX_MEMBERS = 10_000
@@ -101,7 +102,7 @@ WRAPPERS: dict[str, Wrapper] = {
         Wrapper(
             BALANCED,
             "class weights",
-            "Class weights: rare classes count as much as common ones",
+            "Class weights: rare classes count as much as common ones in its decisions",
             CLASSIFIERS,
             lambda inner, *_: inner,
         ),

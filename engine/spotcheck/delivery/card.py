@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from spotcheck.catalog.keys import learns_unlabelled
+from spotcheck.catalog.keys import distorts_priors, learns_unlabelled
 from spotcheck.catalog.library import library_versions
-from spotcheck.catalog.recipe import Recipe
+from spotcheck.catalog.recipe import Recipe, is_weighted_stack
 from spotcheck.catalog.titles import title_of
 from spotcheck.data.combine import span_of
 from spotcheck.data.dataset import Dataset
@@ -35,7 +35,8 @@ CONDITION = "(where)"
 
 @stored(
     "model recipe run data task targets schema classes levels rows metric score versions threshold output "
-    "unlabelled spans blank_to_pandas data_files resampling has_inner_splits threshold_goal reference history"
+    "unlabelled spans blank_to_pandas data_files resampling has_inner_splits threshold_goal reference "
+    "history corrects_priors"
 )
 @dataclass(frozen=True)
 class ModelCard:
@@ -65,6 +66,7 @@ class ModelCard:
     threshold_goal: str = ""  # how the threshold was chosen, as it is typed
     reference: Reference | None = None  # made only where it is needed; files of format 1 have none
     history: dict[str, list[Any]] | None = None  # a forecast's recent rows, by column
+    corrects_priors: bool = False  # see `Plan`
 
     @property
     def kind_of_task(self) -> Task:
@@ -86,6 +88,12 @@ class ModelCard:
     def labels(self) -> tuple[str, ...]:
         """Empty unless it predicts one column of classes."""
         return self.classes.get(self.target, ()) if self.output == "column" else ()
+
+    @property
+    def overstates_rare_classes(self) -> bool:
+        recipe = load(Recipe, self.recipe)
+        members = recipe.members if is_weighted_stack(recipe) else [recipe]
+        return not self.corrects_priors and any(map(distorts_priors, members))
 
     def with_inputs(self, inputs: Sequence[Input]) -> "ModelCard":
         """To read other columns, derived ones too, as a model's inputs are read."""
@@ -151,6 +159,7 @@ def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: 
         },
         data_files=tuple(map(path_digest, dataset.paths)),
         unlabelled=learns_unlabelled(entry.recipe),
+        corrects_priors=plan.corrects_priors,
         history=recent_history(history_frame(dataset, schema.forecast), schema.forecast)
         if schema.forecast
         else None,

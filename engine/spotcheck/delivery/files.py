@@ -18,7 +18,7 @@ from spotcheck.store.migration import upgrade_card
 from spotcheck.store.models import Unstorable, from_bytes, to_bytes
 
 CARD = "spotcheck.json"  # beside skops's own members, which ignores it
-FORMAT = 2
+FORMAT = 3
 MAX_UNPACKED_BYTES = 8 * 10**9
 # The libraries whose objects a file holds, and how their classes' names begin.
 VERSION_SENSITIVE = {"scikit-learn": b'"sklearn', "xgboost": b'"xgboost', "scipy": b'"scipy.interpolate'}

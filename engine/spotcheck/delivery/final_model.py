@@ -9,7 +9,7 @@ from spotcheck.delivery.requirements import requirements_of
 from spotcheck.delivery.runtime_schema import runtime_schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.response import Response
-from spotcheck.tasks.threshold import OWN, Scale, Threshold, parse_threshold
+from spotcheck.tasks.threshold import OWN, Goal, Scale, Threshold, parse_threshold
 
 if TYPE_CHECKING:
     from spotcheck.runtime.forecaster import TableForecaster
@@ -43,7 +43,7 @@ class FinalModel:
         """For a saved model. A number is a probability, where the model gives any."""
         if typed is None:
             return self
-        card, goal = self.card, parse_threshold(typed)
+        card, goal = self.card, parse_threshold(typed, _decides_at_half(self.pipeline))
         if len(card.labels) != 2:
             raise SpotcheckError(
                 f"A threshold is for a target with two classes, and this is a {card.task} model."
@@ -57,7 +57,7 @@ class FinalModel:
         if not goal.is_searched:
             on: Scale = "probabilities" if self.has_probabilities else "decisions"
             card = replace(card, threshold=None if goal == OWN else Threshold(goal.values[0], on))
-        return replace(self, card=replace(card, threshold_goal=goal.typed))
+        return replace(self, card=replace(card, threshold_goal=typed_for(self.pipeline, goal)))
 
     @cached_property
     def estimator(self) -> "TableModel":
@@ -77,3 +77,14 @@ class FinalModel:
         )
         estimator.pipeline_, estimator.output_ = self.pipeline, estimator.schema["output"]
         return estimator
+
+
+def typed_for(pipeline: Any, goal: Goal) -> str:
+    """Return the value of --threshold that gives this model this goal."""
+    return goal.kind if goal == OWN and not _decides_at_half(pipeline) else goal.typed
+
+
+def _decides_at_half(pipeline: Any) -> bool:
+    from spotcheck.runtime.class_weights import ESTIMATORS
+
+    return type(pipeline["model"]) not in ESTIMATORS.values()

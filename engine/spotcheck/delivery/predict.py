@@ -1,5 +1,6 @@
 """Predictions for a new table: one row for each of its rows, in order."""
 
+import shlex
 import threading
 import time
 import warnings
@@ -124,6 +125,12 @@ def prepare_input(model: FinalModel, table: FileTable, ids: Sequence[str], extra
     inputs, notes = read_inputs(model, table)
     if card.schema.where:
         notes.append(f"Every row is predicted, though {card.model} learnt only where {card.schema.where}.")
+    if extras.probabilities and card.overstates_rare_classes:
+        again = shlex.join(["spotcheck", "run", "--like", card.run])
+        notes.append(
+            f"{card.model} has class weights and was scored before version 0.3, so its probabilities "
+            f"overstate the rare classes. A new run corrects them: {again}"
+        )
     copied = {name: _as_given(table.columns[name]) for name in ids}
     return PredictionInput(table.name, copied, inputs, extras, notes)
 

@@ -19,6 +19,7 @@ WIDTH = 100
 INDENT = "    "
 MAX_ARRAY_IN_PLACE = 30
 OWN_NAME = "spotcheck"
+RUNTIME = "spotcheck.runtime."  # which a script finds in its support file
 COMPOUNDS = ("Pipeline", "ColumnTransformer", "FeatureUnion")
 PLAIN_PARTS = ("prepare", "columns", "summaries")
 
@@ -147,6 +148,8 @@ class SourceWriter:
     def _name(self, thing: Any) -> str:
         """Imported from its shortest public path."""
         name, module = thing.__name__, getattr(thing, "__module__", None) or "numpy"
+        if module.startswith(RUNTIME):
+            return f"support.{name}"
         if getattr(np, name, None) is thing:
             return f"np.{name}"
         parts = module.split(".")

@@ -16,6 +16,8 @@ LIGHTGBM_MISSING_IS_NAN, LIGHTGBM_MISSING_GOES_LEFT = 8, 2
 def own_contributions(model: Any, background: Any) -> Contributions | None:
     """`background` is prepared. Trees do without it, since they know how many rows reached each node."""
     kind, width = type(model).__name__, background.shape[1]
+    if kind == "PriorCorrectedClassifier":
+        return _with_corrected_priors(own_contributions(model.estimator_, background), model.factors_[0])
     if kind.startswith("XGB"):
         flat = _of_xgboost(model)
     elif kind.startswith("LGBM"):
@@ -29,6 +31,19 @@ def own_contributions(model: Any, background: Any) -> Contributions | None:
     else:
         return None
     return lambda X: np.asarray(flat(X), float).reshape(X.shape[0], -1, width + 1)
+
+
+def _with_corrected_priors(inner: Contributions | None, factors: np.ndarray) -> Contributions | None:
+    """Add to each base value the logarithm of the factor by which that class's probability is multiplied."""
+    shifts = np.diff(np.log(factors)) if len(factors) == 2 else np.log(factors)
+
+    def contributions(X: Any) -> np.ndarray:
+        assert inner is not None
+        terms = inner(X)
+        terms[:, :, -1] += shifts
+        return terms
+
+    return inner and contributions
 
 
 def _of_linear(model: Any, means: np.ndarray) -> Contributions:

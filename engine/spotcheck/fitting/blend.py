@@ -4,26 +4,27 @@ Weights are never negative and sum to 1. Freer ones could read a scored fold's l
 folds' predictions.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from spotcheck.catalog.recipe import XGB, XGB_META_PARAMS
+from spotcheck.fitting.blend_weights import BlendLoss, greedy_weights, linear_weights
 from spotcheck.fitting.cache import FoldCache
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
 from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.regression import MASE
+from spotcheck.tasks.threshold import COST
 
 MAX_TRAINING_ROWS = 20_000
 MEMBERS_OF_FIRST_FOLD = 4  # for the first fold in time, which has no earlier one to learn from
 
 Weights = dict[int, float]  # by place in the pool
-GREEDY_ROUNDS = 40
-MAX_GREEDY_MEMBERS = 12
-RIDGE_PENALTY_ROWS = 80
-MIN_WEIGHT = 0.005
+BALANCES = (0.0, 0.25, 0.5, 0.75, 1.0, -0.25, -0.5)  # see VotingBalancedClassifier; the first wins a tie
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Blend:
     by_fold: list[Weights]
     predictions: list[Prediction]  # for each fold; none when a model on top needs refits
     scores: list[dict[str, float | None]]
+    balance: float = 0.0  # of the final decisions
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,24 +57,33 @@ class BlendJob:
         plan, rows, n_classes = cache.plan, cache.rows, len(cache.plan.labels)
         y_true = rows.target[rows.tested]
         selection = EnsembleSelection(self, plan, rows)
-        final = selection.choose(np.arange(len(y_true)), is_final=True)[0]
+        every = np.arange(len(y_true))
+        final, outputs = selection.choose(every, is_final=True)
         if self.top == XGB:
             by_fold = [selection.choose(split.train)[0] for split in rows.cross_fit(by_fold=True)]
             return Blend(selection.importances(list(final)), by_fold, [], [])
+        balance = selection.decide(_blended(final, outputs), every)[0] if n_classes else 0.0
         blended = np.zeros((len(y_true), n_classes or 1))
+        codes = np.zeros(len(y_true), np.min_scalar_type(n_classes))
         for split in rows.cross_fit(by_fold=plan.scheme.has_scorable_folds):
-            weights, outputs = selection.choose(split.train)
-            blended[split.test] = sum(
-                weight * outputs[member][split.test] for member, weight in weights.items()
-            )
-        codes = blended.argmax(axis=1).astype(np.min_scalar_type(n_classes))
+            output = _blended(*selection.choose(split.train))
+            blended[split.test] = output[split.test]
+            if n_classes:
+                codes[split.test] = selection.decide(output, split.train)[1][split.test]
         whole = Prediction(codes, blended) if n_classes else Prediction(blended[:, 0])
         scores = [plan.score(self.metrics, rows, rows.tested[fold], whole.take(fold)) for fold in rows.places]
-        return Blend(final, [], [whole.take(fold) for fold in rows.places], scores)
+        return Blend(final, [], [whole.take(fold) for fold in rows.places], scores, balance)
 
 
-class BlendErrors:
-    """The errors that a blend lowers: of the values, or of the classes' probabilities."""
+def _blended(weights: Weights, outputs: list[np.ndarray]) -> np.ndarray:
+    return np.sum([weight * outputs[member] for member, weight in weights.items()], axis=0)
+
+
+class BlendObjective:
+    """What a blend of a run's models lowers: the metric's own loss, or else the squared error.
+
+    Rows are given as places in `Rows.tested`.
+    """
 
     def __init__(self, plan: Plan, rows: Rows) -> None:
         self.plan, self.rows = plan, rows
@@ -88,17 +99,17 @@ class BlendErrors:
         assert prediction.decisions is not None
         return calibrated(prediction.decisions, self.y_true, train, self.row_weights)
 
-    def errors(self, output: np.ndarray, train: np.ndarray) -> np.ndarray:
-        """Weighted, to be squared. Where the metric counts each class alike, so do they."""
+    def loss(self, outputs: Sequence[np.ndarray], train: np.ndarray) -> BlendLoss:
         weights, y_true = self.row_weights[train], self.y_true[train]
-        if self.metric.name == "balanced_accuracy":
-            weights = weights / np.maximum(np.bincount(y_true, weights)[y_true], np.finfo(float).tiny)
-        if self.metric.name == "mase":
-            weights = (
-                weights * np.nan_to_num(self.rows.by_row["naive error"][self.rows.tested[train]] ** -2)
-                + 1e-300
-            )
-        return ((output[train] - self.targets[train]) * np.sqrt(weights / weights.mean())[:, None]).ravel()
+        if self.metric is MASE:
+            weights = weights * np.nan_to_num(1 / self.rows.by_row["naive error"][self.rows.tested[train]])
+        weights = (weights + 1e-300) / (weights + 1e-300).sum()
+        if row_loss := self.metric.row_loss:
+            y_pred = np.array([output[train, y_true if self.n_classes else 0] for output in outputs])
+            return BlendLoss(y_pred, lambda blends: row_loss(y_true, blends) @ weights)
+        targets, roots = self.targets[train], np.sqrt(weights)[:, None]
+        errors = np.array([((output[train] - targets) * roots).ravel() for output in outputs])
+        return BlendLoss.squared(errors @ errors.T)
 
     def sample(self, train: np.ndarray) -> np.ndarray:
         if len(train) <= MAX_TRAINING_ROWS:
@@ -106,7 +117,7 @@ class BlendErrors:
         return np.random.default_rng(self.plan.seed).choice(train, MAX_TRAINING_ROWS, replace=False)
 
 
-class EnsembleSelection(BlendErrors):
+class EnsembleSelection(BlendObjective):
     def __init__(self, job: BlendJob, plan: Plan, rows: Rows) -> None:
         super().__init__(plan, rows)
         self.job = job
@@ -118,15 +129,30 @@ class EnsembleSelection(BlendErrors):
         if not self.row_weights[train].any():
             first = [slot.rivals[0] for slot in job.slots[: job.max_members and MEMBERS_OF_FIRST_FOLD]]
             return dict.fromkeys(first, 1 / len(first)), outputs
-        errors = np.array([self.errors(output, train) for output in outputs])
-        losses = np.square(errors).sum(axis=1)
+        loss = self.loss(outputs, train)
+        losses = loss.by_model.astype(np.float32)  # or rounding would order equal models
         if job.max_members:
             chosen = (min(slot.rivals, key=losses.__getitem__) for slot in job.slots)
             members = sorted(chosen, key=losses.__getitem__)[: job.max_members]
         else:
             members = list(dict.fromkeys(self._member_for(slot, train, is_final) for slot in job.slots))
-        weights = self._weigh(errors[members] @ errors[members].T / len(train), len(train))
+        weights = self._weigh(loss.among(members), len(train))
         return {member: float(w) for member, w in zip(members, weights, strict=True) if w > 0}, outputs
+
+    def decide(self, probabilities: np.ndarray, train: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the balance that scores best on the rows `train`, and the class that it gives each row.
+
+        The likeliest class is best under accuracy, but a metric such as F1 needs more of the rare ones.
+        """
+        from spotcheck.runtime.class_weights import balanced_choice
+
+        is_free = self.plan.imbalanced and self.metric.needs == "values" and len(train) > 0
+        balances = BALANCES if is_free and self.metric.name not in ("accuracy", COST.name) else BALANCES[:1]
+        sizes = np.bincount(self.y_true[train], minlength=self.n_classes)
+        choices = {balance: balanced_choice(probabilities, sizes, balance) for balance in balances}
+        if len(choices) == 1:
+            return next(iter(choices.items()))
+        return max(choices.items(), key=lambda choice: self._score(Prediction(choice[1]), train))
 
     def importances(self, members: list[int]) -> Weights:
         """Each member's share of what XGBoost gains from the stored predictions. Shown, and never scored."""
@@ -154,58 +180,20 @@ class EnsembleSelection(BlendErrors):
     def _member_for(self, slot: MemberSlot, train: np.ndarray, is_final: bool) -> int:
         if is_final and slot.named is not None:
             return slot.named
+        return max(slot.rivals, key=lambda rival: self._score(self.job.pool[rival], train))
 
-        def score(rival: int) -> float:
-            known = self.job.pool[rival].take(train)
-            found = self.plan.score([self.metric], self.rows, self.rows.tested[train], known)
-            value = found.get(self.metric.name)
-            return -np.inf if value is None else self.metric.sign * value
+    def _score(self, prediction: Prediction, train: np.ndarray) -> float:
+        """Return the run's metric on these rows, signed so that greater is better."""
+        scores = self.plan.score([self.metric], self.rows, self.rows.tested[train], prediction.take(train))
+        value = scores.get(self.metric.name)
+        return -np.inf if value is None else self.metric.sign * value
 
-        return max(slot.rivals, key=score)
-
-    def _weigh(self, products: np.ndarray, rows: int) -> np.ndarray:
+    def _weigh(self, loss: BlendLoss, rows: int) -> np.ndarray:
         if self.job.top == "greedy":
-            return greedy_weights(with_ridge_penalty(products, rows), **self.job.params)
+            return greedy_weights(loss, rows, **self.job.params)
         if self.job.top == "linear":
-            return linear_weights(products, **self.job.params)
-        return np.full(len(products), 1 / len(products))
-
-
-def greedy_weights(products: np.ndarray, rounds: int = GREEDY_ROUNDS) -> np.ndarray:
-    """Caruana and others (2004). `products[i, j]` is the mean product of two members' errors."""
-    counts, best, least = np.zeros(len(products)), np.zeros(len(products)), np.inf
-    for size in range(1, rounds + 1):
-        shared = products @ counts
-        losses = (counts @ shared + 2 * shared + products.diagonal()) / size**2
-        if np.count_nonzero(counts) == MAX_GREEDY_MEMBERS:
-            losses[counts == 0] = np.inf
-        counts[losses.argmin()] += 1
-        if losses.min() < least * (1 - 1e-9):
-            best, least = counts / size, losses.min()
-    return best
-
-
-def with_ridge_penalty(products: np.ndarray, rows: int) -> np.ndarray:
-    """Adds a cost for leaning on one member, whose lead on few rows is partly luck.
-
-    The cost is a share of the best member's error, so one that is far ahead keeps its weight.
-    """
-    return products + np.eye(len(products)) * products.diagonal().min() * RIDGE_PENALTY_ROWS / rows
-
-
-def linear_weights(products: np.ndarray, shrinkage: float = 0.0) -> np.ndarray:
-    """The least squared error; `shrinkage` then moves them that share of the way to equal."""
-    from scipy.optimize import nnls
-
-    sizes, directions = np.linalg.eigh(
-        products / max(products.diagonal().min(), 1e-12 * products.max(), 1e-300)
-    )
-    root = np.sqrt(sizes.clip(0))[:, None] * directions.T
-    # The last row asks for a sum of 1. Missing that only scales the answer.
-    system, targets = np.vstack([root, np.ones(len(root))]), np.append(np.zeros(len(root)), 1)
-    weights = nnls(system, targets, maxiter=100 * len(root))[0]
-    weights[weights < MIN_WEIGHT * weights.max()] = 0
-    return (1 - shrinkage) * weights / weights.sum() + shrinkage / len(weights)
+            return linear_weights(loss, **self.job.params)
+        return np.full(len(loss.outputs), 1 / len(loss.outputs))
 
 
 def calibrated(

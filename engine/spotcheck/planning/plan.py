@@ -46,7 +46,7 @@ class Scheme:
 @stored(
     "data_name task task_reason targets schema metric scheme seed rows train_rows holdout_rows "
     "imbalanced time_ordered dependent_rows findings earlier_looks unlabelled_rows costs default_threshold "
-    "timeline series"
+    "timeline series corrects_priors"
 )
 @dataclass(frozen=True)
 class Plan:
@@ -71,6 +71,9 @@ class Plan:
     default_threshold: str = ""  # its goal, as it would be typed
     timeline: Timeline | None = None  # where the time has regular steps
     series: int = 1  # how many that has
+    # Runs before format 3 left the probabilities of class-weighted models as they were. They must go on so,
+    # since their thresholds and stacks were chosen on that scale.
+    corrects_priors: bool = False
 
     @property
     def horizon(self) -> int:
@@ -116,6 +119,7 @@ class Plan:
             self._encoded_bounds,
             self.dependent_rows,
             bool(self.timeline and self.timeline.seasons),
+            self.corrects_priors,
         )
 
     @property

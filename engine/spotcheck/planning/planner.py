@@ -118,6 +118,7 @@ def make_plan(
         default_threshold=default_threshold(task, metric, imbalanced),
         timeline=audit.timeline,
         series=audit.series,
+        corrects_priors=True,
     )
     if cause := plan.why_not_scored(metric):
         raise SpotcheckError(f"The metric {metric.name} cannot be used: {cause}.")

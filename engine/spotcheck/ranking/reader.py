@@ -37,6 +37,7 @@ from spotcheck.ranking.threshold import (
     checked,
     describe_threshold,
     goal_in_force,
+    read_goal_for,
 )
 from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import load
@@ -60,7 +61,7 @@ from spotcheck.store.steps import (
 from spotcheck.store.table import read_dataset
 from spotcheck.tasks.metric import Metric, Prediction
 from spotcheck.tasks.registry import TASKS
-from spotcheck.tasks.threshold import OWN, Goal, parse_threshold
+from spotcheck.tasks.threshold import OWN, Goal
 
 BOARD_KEYS = (
     "about",
@@ -120,7 +121,7 @@ class RunReader:
         folds = self.predictions(entry) if folds is None else folds
         if typed is None:
             return apply_goal(self.goal(entry)[0] if code == 1 else OWN, folds, self.plan, self.rows)
-        model = apply_goal(parse_threshold(typed), folds, self.plan, self.rows, code)
+        model = apply_goal(read_goal_for(entry, typed, self.plan), folds, self.plan, self.rows, code)
         return checked(model, entry.name, folds, self.rows, code)
 
     @property

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from spotcheck.catalog.keys import distorts_priors
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Folds
@@ -41,14 +42,22 @@ def goal_in_force(file: RunFile, plan: Plan, entry: Entry) -> tuple[Goal, Origin
     if kept := read_threshold(file, entry.name):
         return Goal("value", (kept.value,)), "kept"
     if typed := read_goal(file):
-        return parse_threshold(typed), "kept"
+        return read_goal_for(entry, typed, plan), "kept"
     if typed := file.get("options").get("threshold"):
-        return parse_threshold(typed), "option"
+        return read_goal_for(entry, typed, plan), "option"
     if plan.costs:
         return _least_cost(plan.costs, entry.is_baseline), "costs"
     if plan.default_threshold and not entry.is_baseline:
         return parse_threshold(plan.default_threshold), "default"
     return OWN, "default"
+
+
+def read_goal_for(entry: Entry, typed: str, plan: Plan) -> Goal:
+    favours_rare = distorts_priors(entry.recipe) and plan.corrects_priors
+    has_probabilities = entry.summary.mean("log_loss") is not None
+    return parse_threshold(
+        typed, not (has_probabilities and (favours_rare or "balance" in entry.recipe.params))
+    )
 
 
 def _least_cost(costs: tuple[float, float], is_baseline: bool) -> Goal:

@@ -23,6 +23,7 @@ MODULES = (
     "inner_folds",
     "rounds",
     "fitting",
+    "class_weights",
     "model",
 )
 

@@ -4,6 +4,7 @@ Target encoders, calibration, stacks, self-tuning models and early stopping all 
 given. scikit-learn's default splits suit independent rows, and are left alone there.
 """
 
+import inspect
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -43,6 +44,8 @@ def fit_preprocessing(preprocessing: Any, X: Any, y: np.ndarray, folds: InnerFol
 
 
 def fit_estimator(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds, weights: Weights = None) -> Any:
+    if _takes_inner_folds(estimator):
+        return estimator.fit(X, y, sample_weight=weights, inner_folds=folds)
     kind = type(estimator).__name__
     if kind.startswith("Dummy") and estimator.strategy == "constant" and estimator.constant is None:
         latest = -1 if folds.time_index is None else np.argsort(folds.time_index, kind="stable")[-1]
@@ -69,10 +72,15 @@ def fit_estimator(estimator: Any, X: Any, y: np.ndarray, folds: InnerFolds, weig
         return fit_weighted(estimator, X, y, weights)
 
 
+def _takes_inner_folds(estimator: Any) -> bool:
+    return "inner_folds" in inspect.signature(estimator.fit).parameters
+
+
 def innermost(estimator: Any) -> Any:
-    """The model inside any transformations of the target; the fitted one, once they are fitted."""
-    while type(estimator).__name__ == "TransformedTargetRegressor":
-        estimator = getattr(estimator, "regressor_", estimator.regressor)
+    """Return the model inside any corrections of its target or probabilities, fitted if they are."""
+    inner = {"TransformedTargetRegressor": "regressor", "PriorCorrectedClassifier": "estimator"}
+    while name := inner.get(type(estimator).__name__):
+        estimator = getattr(estimator, f"{name}_", getattr(estimator, name))
     return estimator
 
 
@@ -275,7 +283,8 @@ def makes_inner_splits(estimator: Any) -> bool:
     settings = estimator.get_params(deep=False)
     parts = _estimators_in(list(settings.values()))
     stops_early = _stops_early(estimator) or needs_validation_rows(estimator)
-    return "cv" in settings or stops_early or any(map(makes_inner_splits, parts))
+    splits = "cv" in settings or stops_early or _takes_inner_folds(estimator)
+    return splits or any(map(makes_inner_splits, parts))
 
 
 def _stops_early(estimator: Any, rows: float = np.inf) -> bool:

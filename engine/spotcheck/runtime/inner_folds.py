@@ -110,10 +110,17 @@ def validation_split(folds: InnerFolds, y: np.ndarray, seed: int) -> Indices:
             order[np.argsort(y[order], kind="stable")][::parts] if has_classes else order[::parts]
         )
         train = np.setdiff1d(np.arange(rows), valid)
-    if has_classes:  # every class must be trained on
-        train = np.union1d(train, np.flatnonzero(~np.isin(y, y[train])))
-        valid = np.setdiff1d(valid, train)
+    if has_classes:
+        train, valid = with_every_class((train, valid), y)
     return (train, valid) if len(valid) and len(train) > 1 else (np.arange(rows), np.arange(rows))
+
+
+def with_every_class(split: Indices, y: np.ndarray) -> Indices:
+    """Move the rows of any class that the training side lacks to that side."""
+    train, test = split
+    for column in y.reshape(len(y), -1).T:
+        train = np.union1d(train, np.flatnonzero(~np.isin(column, column[train])))
+    return train, np.setdiff1d(test, train)
 
 
 def one_each_if_missing(codes: np.ndarray) -> np.ndarray:

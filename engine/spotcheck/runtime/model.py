@@ -1,5 +1,6 @@
 """An estimator from a raw table to the user's labels."""
 
+import io
 import pickle
 import warnings
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from sklearn.utils.metaestimators import available_if
 
 from spotcheck.runtime.bundle import runtime_source
 from spotcheck.runtime.cells import Styled, parse
+from spotcheck.runtime.class_weights import ESTIMATORS
 from spotcheck.runtime.derive import with_derived
 from spotcheck.runtime.fitting import fit_pipeline
 from spotcheck.runtime.inner_folds import InnerFolds, one_each_if_missing
@@ -136,7 +138,8 @@ class TableModel(BaseEstimator):
         source = globals().get("SOURCE") or runtime_source(
             bool(self.schema["derived"]), "forecast" in self.schema
         )
-        names = {"kind": type(self).__name__, "about": self.about, "state": pickle.dumps(vars(self))}
+        _Pickler(state := io.BytesIO()).dump(vars(self))
+        names = {"kind": type(self).__name__, "about": self.about, "state": state.getvalue()}
         return eval, (RESTORE, {"__name__": "exported_model", "SOURCE": source} | names)
 
 
@@ -186,6 +189,19 @@ def raw_table(X: pd.DataFrame | RawTable, needed: list[str]) -> RawTable:
     return RawTable.of(X.set_axis(names, axis=1).loc[:, telling])
 
 
+class _Pickler(pickle.Pickler):
+    """A pickler that stores our estimators' classes by name, since their source travels with the model."""
+
+    def persistent_id(self, value: Any) -> str | None:
+        is_ours = isinstance(value, type) and ESTIMATORS.get(value.__name__) is value
+        return value.__name__ if is_ours else None
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, name: str) -> type:
+        return ESTIMATORS[name]
+
+
 def restore(kind: str, about: dict | None, state: bytes) -> TableModel:
     """Other versions are named before the pipeline is unpickled, which they may break."""
     for package, module in (
@@ -202,7 +218,7 @@ def restore(kind: str, about: dict | None, state: bytes) -> TableModel:
             )
     model = object.__new__(globals()[kind])
     try:
-        vars(model).update(pickle.loads(state))
+        vars(model).update(_Unpickler(io.BytesIO(state)).load())
     except ModuleNotFoundError as error:
         error.add_note(f"This model needs: pip install {' '.join((about or {}).get('requirements', ()))}")
         raise

@@ -33,11 +33,8 @@ OVERRUN_FOR_FINAL_FIT = 0.2  # of the budget: giving it up would leave all of it
 MIN_SKEW_FOR_LOGS = 1.0
 # Their predictions are bounded, where a line's could explode on the way back from logs.
 FAMILIES_ON_LOGS = ("lgbm", "catboost", "svmr", "gp")
-# Lowering the squared error serves these. Under F1 or MAE, another model's lead is likely to be real.
-SERVED_BY_THE_STACK = (
-    *("accuracy", "balanced_accuracy", "roc_auc", "average_precision", "log_loss", "brier"),
-    *("rmse", "mse", "r2", "explained_variance"),
-)
+# No smooth loss stands in for these, or for a plugin's metric, so another model's lead is likely to be real.
+NOT_SERVED_BY_THE_STACK = ("precision", "recall", "specificity", "positive_", "negative_", "max_error")
 
 
 def best(spec: BestSpec, session: Session) -> NewModels:
@@ -159,7 +156,8 @@ def _stack(session: Session) -> NewModels:
     session.save()
     entry = archive.entries[str(result.stack)]
     members = best_first((archive.entries[name] for name in entry.recipe.params["members"]), archive.metric)
-    if archive.metric.name in SERVED_BY_THE_STACK and not any(
+    is_served = not (archive.metric.is_from_plugin or archive.metric.name.startswith(NOT_SERVED_BY_THE_STACK))
+    if is_served and not any(
         is_behind_beyond_noise(entry, member, archive.metric, archive.plan) for member in members[:1]
     ):
         archive.let_win_ties(entry)

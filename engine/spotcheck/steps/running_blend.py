@@ -8,13 +8,15 @@ import numpy as np
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.groups.linear import GROUP as LINEAR
 from spotcheck.execution.archive import Archive
-from spotcheck.fitting.blend import BlendErrors, greedy_weights, with_ridge_penalty
+from spotcheck.fitting.blend import BlendObjective
+from spotcheck.fitting.blend_weights import greedy_weights
 from spotcheck.store.results import Entry, read_predictions
 from spotcheck.tasks.metric import concatenate
 from spotcheck.tasks.registry import TASKS
 
 TRIES_FOR_A_KIND = 2
-MAX_RATIO_TO_BEST = 1.1  # of squared errors
+MAX_RATIO_TO_BEST = 1.1  # of losses
+MAX_RESERVES = 12  # the best models without weight, which a later blend may still take
 
 
 class RunningBlend:
@@ -23,14 +25,14 @@ class RunningBlend:
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
         self.weights: dict[Entry, float] = {}
-        self._errors: dict[Entry, np.ndarray] = {}
-        self._products = np.zeros((0, 0))
+        self._losses: dict[Entry, float] = {}
+        self._outputs: dict[Entry, np.ndarray] = {}
 
     @cached_property
-    def _measure(self) -> tuple[BlendErrors, np.ndarray]:
-        """With the rows that it is taken on."""
-        measure = BlendErrors(self.archive.plan, self.archive.rows)
-        return measure, measure.sample(np.arange(len(self.archive.y_true)))
+    def _objective(self) -> tuple[BlendObjective, np.ndarray]:
+        """The objective, and the rows that it is taken on."""
+        objective = BlendObjective(self.archive.plan, self.archive.rows)
+        return objective, objective.sample(np.arange(len(self.archive.y_true)))
 
     def add(self, entries: Iterable[Entry]) -> None:
         """Their predictions must have been saved."""
@@ -38,19 +40,23 @@ class RunningBlend:
         if not TASKS[archive.plan.task].can_stack:
             self.weights = {archive.winner: 1.0} if archive.winner else {}
             return
-        measure, rows = self._measure
+        objective, rows = self._objective
         for entry in entries:
-            if entry.status != "done" or entry.is_baseline or entry in self._errors:
+            if entry.status != "done" or entry.is_baseline or entry in self._losses:
                 continue
             folds = read_predictions(archive.file, entry.id)
             whole = concatenate([folds[fold.split] for fold in archive.folds])
             if whole.scores is not None or not archive.plan.labels:
-                own = self._errors[entry] = measure.errors(measure.output(whole, rows), rows)
-                self._products = np.pad(self._products, (0, 1))
-                self._products[-1] = self._products[:, -1] = [other @ own for other in self._errors.values()]
-        if self._errors:
-            weights = greedy_weights(with_ridge_penalty(self._products, len(rows)))
-            self.weights = {entry: w for entry, w in zip(self._errors, weights.tolist(), strict=True) if w}
+                self._outputs[entry] = objective.output(whole, rows)
+        if self._outputs.keys() <= self._losses.keys():
+            return
+        loss = objective.loss(list(self._outputs.values()), rows)
+        self._losses |= zip(self._outputs, loss.by_model.tolist(), strict=True)
+        weights = greedy_weights(loss, len(rows)).tolist()
+        self.weights = {entry: w for entry, w in zip(self._outputs, weights, strict=True) if w}
+        unused = [entry for entry in self._outputs if entry not in self.weights]
+        for entry in sorted(unused, key=self._losses.__getitem__)[MAX_RESERVES:]:
+            del self._outputs[entry]
 
     @property
     def family_weights(self) -> dict[str, float]:
@@ -61,7 +67,7 @@ class RunningBlend:
 
     def is_unhelpful(self, entry: Entry) -> bool:
         """Whether models of its kind have had their tries, carry no weight, and are all well behind."""
-        losses = dict(zip(self._errors, self._products.diagonal(), strict=True))
+        losses = self._losses
         limit = MAX_RATIO_TO_BEST * min(losses.values(), default=0)
         tries = ([other for other in losses if kind in _kinds(other)] for kind in _kinds(entry))
         return any(

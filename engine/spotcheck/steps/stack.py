@@ -42,7 +42,7 @@ def stack(spec: StackSpec, session: Session) -> NewModels:
     [(_, blend)] = session.as_completed(STACK, "weights", [job])
     if isinstance(blend, Failure):
         raise StepFailed(f"The stack could not be made: {blend.reason}")
-    recipe = _recipe(top, params, blend.final, pool)
+    recipe = _recipe(top, params, blend.final, pool, blend.balance)
     # One with a model on top stays off the leaderboard until it is whole: see `_refit`.
     candidate = Candidate(f"{STACK}-{top}", recipe)
     entry = archive.add(candidate, session.step, "probe")
@@ -137,14 +137,18 @@ def _slots(
     return filled
 
 
-def _recipe(top: str, params: dict[str, Any], weights: Weights, pool: list[Entry]) -> Recipe:
+def _recipe(
+    top: str, params: dict[str, Any], weights: Weights, pool: list[Entry], balance: float = 0.0
+) -> Recipe:
     order = sorted(weights) if top == XGB else sorted(weights, key=lambda member: -weights[member])
-    own = {
+    own: dict[str, Any] = {
         "with": top,
         "members": [pool[member].name for member in order],
         "weights": [round(weights[member], WEIGHT_DECIMALS) for member in order],
     }
     settings = {"top": params} if params or top == XGB else {}
+    if balance:
+        own["balance"] = balance
     return Recipe(STACK, own | settings, members=tuple(pool[member].recipe for member in order))
 
 

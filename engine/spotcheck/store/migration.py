@@ -1,4 +1,4 @@
-"""Format 1 becomes the present format."""
+"""Files of earlier formats become files of the present one."""
 
 import hashlib
 import json
@@ -32,7 +32,13 @@ Json = dict[str, Any]
 
 
 def migrate_run(file: RunFile) -> None:
-    """A file on disk must be in a transaction."""
+    """A file on disk must be in a transaction. Format 3 only adds keys, whose defaults suit format 2."""
+    if file.version == 1:
+        _migrate_format_1(file)
+    file.db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _migrate_format_1(file: RunFile) -> None:
     options, plan = file.get("options"), file.get("plan")
     if options["no_shuffle"] and options["holdout"]:  # format 1 drew the holdout at random all the same
         options["shuffle_holdout"], about = True, file.get("about")
@@ -49,7 +55,6 @@ def migrate_run(file: RunFile) -> None:
             file.db.execute(
                 "UPDATE steps SET result = ? WHERE id = ?", (json.dumps({"failure": problem}), number)
             )
-    file.db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def _migrate_table(file: RunFile, options: Json) -> None:

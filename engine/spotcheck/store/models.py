@@ -35,6 +35,7 @@ PARTS = {
     "sklearn.neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
     "sklearn.tree._tree": "Tree",
     "sklearn.utils._bunch": "Bunch",
+    "spotcheck.runtime.class_weights": "PriorCorrectedClassifier VotingBalancedClassifier",
     "xgboost.core": "Booster",
     "xgboost.sklearn": "XGBClassifier XGBRegressor",
     "lightgbm.basic": "Booster",

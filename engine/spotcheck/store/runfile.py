@@ -15,7 +15,7 @@ from spotcheck.errors import SpotcheckError
 
 Result = TypeVar("Result")
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"spot")
 SUFFIX = ".spotcheck"
 

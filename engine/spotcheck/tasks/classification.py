@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from spotcheck.runtime.fitting import innermost
 from spotcheck.tasks import label_metrics, score_metrics
 from spotcheck.tasks.label_metrics import POSITIVE
 from spotcheck.tasks.metric import Metric, Prediction, pick
@@ -43,7 +44,9 @@ class Classification(Task):
         if shares is not None:
             probabilities = _over_all_classes(shares, classes, n_classes, absent=0.0)
         # Beside probabilities, decisions are taken only where they cost next to nothing.
-        if hasattr(model, "decision_function") and (probabilities is None or hasattr(model, "coef_")):
+        if hasattr(model, "decision_function") and (
+            probabilities is None or hasattr(innermost(model), "coef_")
+        ):
             raw = np.asarray(model.decision_function(inputs))
             raw = np.column_stack([-raw, raw]) if raw.ndim == 1 else raw
             decisions = _over_all_classes(raw, classes, n_classes, absent=raw.min() - 1)

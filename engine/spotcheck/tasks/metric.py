@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 Needs = Literal["values", "scores", "probabilities", "decisions"]
+RowLoss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 T = TypeVar("T")
 FROM_ZERO, UP_TO_ONE, UNBOUNDED = (0.0, np.inf), (-np.inf, 1.0), (-np.inf, np.inf)
 
@@ -108,6 +109,9 @@ class Metric:
     is_unloaded: bool = False  # a run has its scores, but its plugin was not named
     takes_weights: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)  # that no score can pass
+    # The loss of each row that a blend lowers, where the squared error would not serve. It takes `y_true` and
+    # `y_pred`, which for classes is the probability of the true one.
+    row_loss: RowLoss | None = None
 
     @property
     def title(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.tasks.metric import FROM_ZERO, UP_TO_ONE, Metric, Outcome, Prediction
+from spotcheck.tasks.metric import FROM_ZERO, UP_TO_ONE, Metric, Outcome, Prediction, RowLoss
 from spotcheck.tasks.task import Task
 
 ROWS_TO_SEE_SPREAD = 5
@@ -20,8 +20,12 @@ def _mse(outcome: Outcome) -> np.ndarray:
     return outcome.mean(outcome.shared(_errors) ** 2)
 
 
-def _mae(outcome: Outcome) -> np.ndarray:
-    return outcome.mean(np.abs(outcome.shared(_errors)))
+def _absolute_error(y_true: np.ndarray, y_pred: np.ndarray) -> np.ndarray:
+    return np.abs(y_true - y_pred)
+
+
+def _mean_of(row_loss: RowLoss) -> Callable[[Outcome], np.ndarray]:
+    return lambda outcome: outcome.mean(row_loss(outcome.y_true, outcome.prediction.values))
 
 
 def _mase(outcome: Outcome) -> np.ndarray:
@@ -64,34 +68,35 @@ def _max_error(outcome: Outcome) -> np.ndarray:
     return largest.max(axis=1)
 
 
-def _msle(outcome: Outcome) -> np.ndarray:
+def _squared_log_error(y_true: np.ndarray, y_pred: np.ndarray) -> np.ndarray:
     # The target is never negative here, so a negative prediction counts as 0.
-    predicted = np.maximum(outcome.prediction.values, 0)
-    return outcome.mean((np.log1p(outcome.y_true) - np.log1p(predicted)) ** 2)
+    return (np.log1p(y_true) - np.log1p(np.maximum(y_pred, 0))) ** 2
 
 
-def _mape(outcome: Outcome) -> np.ndarray:
-    return outcome.mean(np.abs(outcome.shared(_errors) / outcome.y_true))
+def _relative_error(y_true: np.ndarray, y_pred: np.ndarray) -> np.ndarray:
+    return np.abs((y_true - y_pred) / y_true)
 
 
 def _d2_absolute_error(outcome: Outcome) -> np.ndarray:
     from_median = np.abs(outcome.y_true - _median(outcome, outcome.y_true)[:, None])
-    return 1 - _mae(outcome) * outcome.weights.sum(axis=1) / (outcome.weights * from_median).sum(axis=1)
+    return 1 - MAE.compute(outcome) * outcome.weights.sum(axis=1) / (outcome.weights * from_median).sum(
+        axis=1
+    )
 
 
-def _above_zero(outcome: Outcome) -> np.ndarray:
+def _above_zero(y_pred: np.ndarray) -> np.ndarray:
     """A deviance is infinite at a prediction of 0, and a fold without a score would drop out of the mean."""
-    return np.maximum(outcome.prediction.values, np.finfo(float).eps)
+    return np.maximum(y_pred, np.finfo(float).eps)
 
 
-def _poisson_deviance(outcome: Outcome) -> np.ndarray:
-    y_true, y_pred = outcome.y_true, _above_zero(outcome)
-    return outcome.mean(2 * (y_true * np.log(np.where(y_true > 0, y_true / y_pred, 1)) - y_true + y_pred))
+def _poisson_deviance(y_true: np.ndarray, y_pred: np.ndarray) -> np.ndarray:
+    y_pred = _above_zero(y_pred)
+    return 2 * (y_true * np.log(np.where(y_true > 0, y_true / y_pred, 1)) - y_true + y_pred)
 
 
-def _gamma_deviance(outcome: Outcome) -> np.ndarray:
-    ratio = outcome.y_true / _above_zero(outcome)
-    return outcome.mean(2 * (ratio - np.log(ratio) - 1))
+def _gamma_deviance(y_true: np.ndarray, y_pred: np.ndarray) -> np.ndarray:
+    ratio = y_true / _above_zero(y_pred)
+    return 2 * (ratio - np.log(ratio) - 1)
 
 
 def _refuse_negative(target: np.ndarray) -> str | None:
@@ -110,6 +115,10 @@ def _error(name: str, description: str, compute: Callable[[Outcome], np.ndarray]
     return Metric(name, description, compute, False, unit_scale=False, aliases=aliases, bounds=FROM_ZERO)
 
 
+def _mean_error(name: str, description: str, row_loss: RowLoss, *aliases: str) -> Metric:
+    return replace(_error(name, description, _mean_of(row_loss), *aliases), row_loss=row_loss)
+
+
 def _share_explained(
     name: str, description: str, compute: Callable[[Outcome], np.ndarray], *aliases: str
 ) -> Metric:
@@ -125,47 +134,50 @@ def _share_explained(
 
 
 RMSE = _error("rmse", "Root mean squared error", lambda o: np.sqrt(_mse(o)), "root_mean_squared_error")
+MAE = _mean_error("mae", "Mean absolute error", _absolute_error, "mean_absolute_error")
 MEDIAN = _error("median_error", "Median absolute error", _median_error, "median_absolute_error", "medae")
-MSLE = _error("msle", "Mean squared error of logarithms", _msle, "mean_squared_log_error")
-RMSLE = _error("rmsle", "The root of msle", lambda o: np.sqrt(_msle(o)), "root_mean_squared_log_error")
-MAPE = _error("mape", "Mean error as a share of the target", _mape, "mean_absolute_percentage_error")
-MASE = _error("mase", "Mean absolute error, scaled for each series", _mase)
+MSLE = _mean_error("msle", "Mean squared error of logarithms", _squared_log_error, "mean_squared_log_error")
+RMSLE = _error("rmsle", "The root of msle", lambda o: np.sqrt(MSLE.compute(o)), "root_mean_squared_log_error")
+MAPE = _mean_error(
+    "mape", "Mean error as a share of the target", _relative_error, "mean_absolute_percentage_error"
+)
+MASE = replace(_error("mase", "Mean absolute error, scaled for each series", _mase), row_loss=_absolute_error)
+D2 = _share_explained(
+    "d2_absolute_error",
+    "Like r2, for absolute errors; the median scores 0",
+    _d2_absolute_error,
+    "d2_absolute_error_score",
+)
+POISSON = _mean_error(
+    "poisson_deviance", "The Poisson deviance, for counts", _poisson_deviance, "mean_poisson_deviance"
+)
+GAMMA = _mean_error(
+    "gamma_deviance", "The gamma deviance, for positive amounts", _gamma_deviance, "mean_gamma_deviance"
+)
 
 METRICS = (
     replace(RMSE, needs_many_rows=True, least_rows=ROWS_TO_SEE_SPREAD),
     _share_explained("r2", "The share of variance explained; predicting the mean scores 0", _r2),
-    _error("mae", "Mean absolute error", _mae, "mean_absolute_error"),
+    MAE,
     _error("mse", "Mean squared error", _mse, "mean_squared_error"),
-    replace(MEDIAN, least_rows=ROWS_TO_SEE_SPREAD),
+    replace(MEDIAN, least_rows=ROWS_TO_SEE_SPREAD, row_loss=_absolute_error),
     replace(MAPE, refusal=_refuse_zero),
     replace(MSLE, refusal=_refuse_negative),
-    replace(RMSLE, refusal=_refuse_negative, needs_many_rows=True, least_rows=ROWS_TO_SEE_SPREAD),
+    replace(
+        RMSLE,
+        refusal=_refuse_negative,
+        needs_many_rows=True,
+        least_rows=ROWS_TO_SEE_SPREAD,
+        row_loss=_squared_log_error,
+    ),
     _share_explained("explained_variance", "Like r2, but blind to a constant offset", _explained_variance),
     replace(_error("max_error", "The largest absolute error", _max_error), least_rows=ROWS_TO_SEE_SPREAD),
 )
 FURTHER_METRICS = (
     MASE,
-    _share_explained(
-        "d2_absolute_error",
-        "Like r2, for absolute errors; the median scores 0",
-        _d2_absolute_error,
-        "d2_absolute_error_score",
-    ),
-    replace(
-        _error(
-            "poisson_deviance", "The Poisson deviance, for counts", _poisson_deviance, "mean_poisson_deviance"
-        ),
-        refusal=_refuse_negative,
-    ),
-    replace(
-        _error(
-            "gamma_deviance",
-            "The gamma deviance, for positive amounts",
-            _gamma_deviance,
-            "mean_gamma_deviance",
-        ),
-        refusal=_refuse_unless_positive,
-    ),
+    replace(D2, row_loss=_absolute_error),
+    replace(POISSON, refusal=_refuse_negative),
+    replace(GAMMA, refusal=_refuse_unless_positive),
 )
 
 

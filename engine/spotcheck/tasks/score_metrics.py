@@ -96,6 +96,10 @@ def _log_loss(outcome: Outcome) -> np.ndarray:
     return outcome.mean(-np.log(np.clip(_of_true_class(outcome, table), least, 1 - least), dtype=float))
 
 
+def _row_log_loss(y_true: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    return -np.log(np.maximum(probability, np.finfo(float).eps))
+
+
 def _class_shares(outcome: Outcome) -> np.ndarray:
     sizes = outcome.shared(_sizes)
     return sizes / sizes.sum(axis=1, keepdims=True)
@@ -155,7 +159,10 @@ def _loss(
 
 
 LOSSES = (
-    _loss("log_loss", "Punishes confident wrong probabilities", _log_loss, "probabilities"),
+    replace(
+        _loss("log_loss", "Punishes confident wrong probabilities", _log_loss, "probabilities"),
+        row_loss=_row_log_loss,
+    ),
     _loss("brier", "The squared error of the probabilities", _brier, "probabilities", "brier_score"),
     _loss("hinge", "How far decision scores fall short of the margin", _hinge, "decisions", "hinge_loss"),
 )
@@ -168,8 +175,9 @@ SHARES_OF_LOSS = tuple(
         least_rows=ROWS_TO_SEE_CLASSES,
         aliases=(f"d2_{name}_score",),
         bounds=UP_TO_ONE,
+        row_loss=row_loss,
     )
-    for name, compute in (("log_loss", _d2_log_loss), ("brier", _d2_brier))
+    for name, compute, row_loss in (("log_loss", _d2_log_loss, _row_log_loss), ("brier", _d2_brier, None))
 )
 RANKING_OF_TWO = (
     _ranking(

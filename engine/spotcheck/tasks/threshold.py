@@ -14,7 +14,7 @@ from spotcheck.tasks.metric import FROM_ZERO, Metric, Outcome, Prediction, ratio
 
 Scale = Literal["probabilities", "decisions"]
 USUAL: dict[Scale, float] = {"probabilities": 0.5, "decisions": 0.0}
-FORMS = "a number, f1, rare-f1, precision=0.9, recall=0.9 or costs=1:5 (a false alarm, then a miss)"
+FORMS = "a number, own, f1, rare-f1, precision=0.9, recall=0.9 or costs=1:5 (a false alarm, then a miss)"
 PARTS_OF_ONE_FOLD = 5
 
 
@@ -106,17 +106,23 @@ class Goal:
 OWN, RARE_F1 = Goal("own"), Goal("rare-f1")
 
 
-def parse_threshold(text: str) -> Goal:
-    """0.5 is the model's own decision, also where it gives decision scores, or a probability of just 0.5."""
+def parse_threshold(text: str, decides_at_half: bool = True) -> Goal:
+    """Read a threshold as it is typed.
+
+    0.5 is the model's own decision, also where it gives decision scores, or a probability of just 0.5. That
+    does not hold unless it `decides_at_half`, which a model with class weights does not.
+    """
     kind, _, rest = text.strip().lower().partition("=")
     kind = {"cost": "costs"}.get(kind.strip(), kind.strip())
     if kind in ("f1", "rare-f1") and not rest:
         return Goal("f1") if kind == "f1" else RARE_F1
+    if kind == OWN.kind and not rest:
+        return OWN
     if kind == "costs":
         return Goal("costs", parse_costs(rest))
     value = _number(rest or kind)
     if not rest and math.isfinite(value):
-        return OWN if value == USUAL["probabilities"] else Goal("value", (value,))
+        return OWN if value == USUAL["probabilities"] and decides_at_half else Goal("value", (value,))
     if kind in ("precision", "recall") and 0 < value <= 1:
         return Goal("precision" if kind == "precision" else "recall", (value,))
     raise SpotcheckError(f"Cannot read the threshold {text!r}. Give {FORMS}.")

@@ -128,7 +128,7 @@ def threshold(answer: PlotResult) -> list[Block]:
 
 def kept_sentence(answer: PlotResult) -> str:
     numbers = answer.numbers
-    if numbers["typed"] == "0.5":
+    if numbers["typed"] in ("0.5", "own"):
         return "Every model now makes its own decisions."
     kept = f"Kept the threshold {number(numbers['threshold'])} for {answer.rows[0].full_title}."
     return f"{kept} Any other model gets its own, for {numbers['goal']}." if numbers["goal"] else kept

@@ -87,10 +87,11 @@ def test_a_k_near_the_number_of_rows_shares_no_query():
     assert fit_shared(sized("knn", (2, 15, 30)), shaped(), *table("binary", True, rows=30)) is None
 
 
-def test_class_weights_share_among_themselves():
-    recipes = [item.recipe for item in chosen(models="balanced(hgb-0.1-3) balanced(hgb-0.1-6)").values()]
-    assert share_key(recipes[0]) != share_key(Recipe("hgb", recipes[0].params))
-    assert_shared_equals_separate(recipes, "multiclass", *table("multiclass", True))
+def test_class_weighted_models_share_no_fit_since_each_has_its_own_correction():
+    recipes = [
+        item.recipe for item in chosen(models="balanced(hgb-0.1-3) hgb-0.1-6:class_weight=balanced").values()
+    ]
+    assert [share_key(recipe) for recipe in recipes] == [None, None]
 
 
 def test_one_fit_serves_a_whole_group(monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.schema import Schema
-from spotcheck.fitting.blend import greedy_weights, with_ridge_penalty
+from spotcheck.fitting.blend_weights import BlendLoss, greedy_weights
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan, Scheme
 from spotcheck.ranking.bootstrap import Bootstrap
@@ -52,14 +52,14 @@ def entry(number, scores, **more):
 
 
 def test_a_slight_lead_on_few_rows_does_not_take_all_the_weight():
-    products = np.array([[1.0, 1.0], [1.0, 1.05]])
-    assert greedy_weights(products) == pytest.approx([1, 0])
-    assert greedy_weights(with_ridge_penalty(products, 200)) == pytest.approx([0.53, 0.47], abs=0.02)
-    assert greedy_weights(with_ridge_penalty(products, 10**6)) == pytest.approx([1, 0])
+    loss = BlendLoss.squared(np.array([[1.0, 1.0], [1.0, 1.05]]))
+    assert greedy_weights(loss) == pytest.approx([1, 0])
+    assert greedy_weights(loss, rows=200) == pytest.approx([0.53, 0.47], abs=0.02)
+    assert greedy_weights(loss, rows=10**6) == pytest.approx([1, 0])
 
 
 def test_a_member_that_is_far_ahead_keeps_its_weight_on_few_rows():
-    assert greedy_weights(with_ridge_penalty(np.diag([1e-4, 1.0, 1.0]), 30)) == pytest.approx([1, 0, 0])
+    assert greedy_weights(BlendLoss.squared(np.diag([1e-4, 1.0, 1.0])), rows=30) == pytest.approx([1, 0, 0])
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_stack_that_won_a_tie_is_what_every_command_uses(tmp_path):
     assert (tmp_path / "winner.csv").read_text() == (tmp_path / "stack.csv").read_text()
 
 
-def test_under_a_metric_that_squared_error_does_not_serve_the_top_row_wins(tmp_path):
+def test_under_a_metric_that_no_smooth_loss_serves_the_top_row_wins(tmp_path):
     board = finished_run(made_up(tmp_path)[0], metric="recall", **CHEAP).leaderboard()
     assert board.winner.rank == 1
     assert board.winner.family != "stack"

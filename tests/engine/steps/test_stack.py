@@ -5,6 +5,7 @@ from scipy.optimize import minimize
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import mean_absolute_error, mean_absolute_percentage_error, root_mean_squared_log_error
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -15,10 +16,11 @@ from xgboost import XGBClassifier
 
 from spotcheck.catalog.build import build
 from spotcheck.catalog.recipe import XGB_META_PARAMS, Recipe
-from spotcheck.fitting.blend import calibrated, greedy_weights, linear_weights
+from spotcheck.fitting.blend import calibrated
+from spotcheck.fitting.blend_weights import BlendLoss, greedy_weights, linear_weights
 from tests.support.commands import command, command_json
 from tests.support.runs import finished_run, model, stored
-from tests.support.tables import made_up
+from tests.support.tables import made_up, rare_fraud
 
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
 MEMBERS = [
@@ -29,15 +31,15 @@ MEMBERS = [
 
 def test_opposite_errors_get_equal_weights():
     errors = np.array([[1.0] * 4, [-1.0] * 4, [3.0, 2.0, 3.0, 2.0]])
-    assert greedy_weights(errors @ errors.T) == pytest.approx([0.5, 0.5, 0])
-    assert linear_weights(errors @ errors.T) == pytest.approx([0.5, 0.5, 0], abs=1e-6)
+    assert greedy_weights(BlendLoss.squared(errors @ errors.T)) == pytest.approx([0.5, 0.5, 0])
+    assert linear_weights(BlendLoss.squared(errors @ errors.T)) == pytest.approx([0.5, 0.5, 0], abs=1e-6)
 
 
 def test_linear_weights_are_the_best_that_are_positive_and_sum_to_one():
     errors = np.random.default_rng(0).normal(size=(4, 50)) * [[1], [2], [1.5], [3]]
     products, total = errors @ errors.T / 50, {"type": "eq", "fun": lambda w: w.sum() - 1}
     best = minimize(lambda w: w @ products @ w, np.full(4, 0.25), bounds=[(0, 1)] * 4, constraints=total)
-    assert linear_weights(products) == pytest.approx(best.x, abs=0.005)
+    assert linear_weights(BlendLoss.squared(products)) == pytest.approx(best.x, abs=0.005)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -126,6 +128,58 @@ def test_a_stack_is_built_from_its_members_without_dropped_columns(tmp_path):
     assert build(recipe, problem).fit(frame, target).predict_proba(frame) == pytest.approx(
         0.75 * one + 0.25 * two
     )
+
+
+def skewed_prices(rows=300):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(rows, 3)), columns=list("abc"))
+    return frame.assign(y=1000 * np.exp(frame.a + 0.6 * frame.b + 0.2 * random.normal(size=rows)))
+
+
+@pytest.mark.parametrize(
+    ("metric", "theirs"),
+    [
+        ("rmsle", lambda y, p: root_mean_squared_log_error(y, p.clip(0))),
+        ("mae", mean_absolute_error),
+        ("mape", mean_absolute_percentage_error),
+    ],
+)
+def test_a_blends_weights_have_the_least_loss_under_the_runs_metric(metric, theirs):
+    run = finished_run(
+        skewed_prices(), target="y", models="log(knn-7),scaled(svmr-3.0)", folds=3, metric=metric
+    )
+    [stack] = command_json("stack", run.path, "--with", "linear")["stacks"]
+    rows, _, folds = stored(run)
+    y_true = rows.target[rows.tested]
+    one, two = (
+        np.concatenate([f.values for f in folds[n].values()]) for n in ("log(knn-7)", "scaled(svmr-3.0)")
+    )
+    shares = np.linspace(0, 1, 201)
+    best = shares[np.argmin([theirs(y_true, share * one + (1 - share) * two) for share in shares])]
+    weights = {member["name"]: member["weight"] for member in stack["members"]}
+    assert weights.get("log(knn-7)", 0) == pytest.approx(best, abs=0.02)
+
+
+def test_models_that_only_suit_the_squared_error_do_not_spoil_a_blend_under_rmsle():
+    run = finished_run(skewed_prices(), target="y", models="log(lr),lr,cart,knn-7", folds=3, metric="rmsle")
+    result = command_json("stack", run.path)
+    assert model(result, "stack-greedy")["mean"] < 1.03 * model(result, "log(lr)")["mean"]
+
+
+@pytest.mark.parametrize("metric", ["f1", "balanced_accuracy"])
+def test_a_blend_predicts_as_many_of_the_rare_class_as_the_metric_needs(metric):
+    frame = rare_fraud()
+    run = finished_run(frame, target="y", models="logistic,lda,balanced(logistic)", folds=3, metric=metric)
+    result = command_json("stack", run.path)
+    plain, weighted, blend = (
+        model(result, n)["mean"] for n in ("logistic", "balanced(logistic)", "stack-greedy")
+    )
+    assert blend > max(plain + 0.05, weighted - 0.03)
+    frame.to_csv("new.csv", index=False)
+    command("predict", run.path, "new.csv", "--models", "stack-greedy", "--probabilities", "--out", "out.csv")
+    written = pd.read_csv("out.csv")
+    assert written["p(1)"].mean() == pytest.approx(frame.y.mean(), abs=0.01)
+    assert written.y.mean() > 2 * (written["p(1)"] > 0.5).mean()
 
 
 def test_best_gives_a_winner_and_an_estimate_under_a_tiny_budget(tmp_path):

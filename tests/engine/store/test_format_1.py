@@ -15,19 +15,15 @@ from zipfile import ZipFile
 import joblib
 import pandas as pd
 import pytest
-import sklearn
 
 import spotcheck
 from spotcheck.api.runs import open_run
 from tests.support.commands import command_json, refusal, run_script, succeeds
+from tests.support.saved import same_library
 
 SAVED = Path(__file__).with_name("saved") / "format-1-untidy"
 with ZipFile(SAVED / "two.skops") as archive:
     VERSIONS = json.loads(archive.read("spotcheck.json"))["card"]["versions"]
-same_library = pytest.mark.skipif(
-    VERSIONS["scikit-learn"].split(".")[:2] != sklearn.__version__.split(".")[:2],
-    reason="a fitted model loads only under the minor version of scikit-learn that fitted it",
-)
 
 
 @pytest.fixture(autouse=True)

@@ -27,6 +27,7 @@ from spotcheck.store import migration
 from spotcheck.store.opening import edit_as_saved, edit_file, open_as_saved, open_file
 from spotcheck.store.plans import read_rows
 from spotcheck.store.results import nested_key
+from spotcheck.store.runfile import FORMAT_VERSION
 from spotcheck.store.table import read_dataset
 from tests.support.commands import command, command_json, succeeds
 
@@ -64,7 +65,7 @@ def test_showing_a_run_changes_no_byte_and_migrating_it_changes_no_score(name):
     assert shown(name) == THEN["shown"][name]
     assert open_run(name).path.read_bytes() == before
     migrate(name)
-    assert (version(name), shown(name)) == (2, THEN["shown"][name])
+    assert (version(name), shown(name)) == (FORMAT_VERSION, THEN["shown"][name])
 
 
 @pytest.mark.parametrize("words", THEN["plots"])
@@ -145,7 +146,7 @@ def test_a_stopped_run_resumes_to_the_scores_of_a_whole_one():
     succeeds("resume", "stopped", "--mix-versions")
     for name, scores in THEN["whole"]["models"].items():
         assert shown("stopped")["models"][name] == pytest.approx(scores, abs=0.05)
-    assert version("stopped") == 2
+    assert version("stopped") == FORMAT_VERSION
 
 
 def die_in_the_last_part(name):
