@@ -4,12 +4,14 @@ import re
 
 import numpy as np
 
+from spotcheck.runtime.cells import MAX_EXACT_INTEGER
+
 SUBJECTS = (
     "patient|subject|participant|person|customer|client|user|member|student|employee|account|household"
     "|respondent|player|device|session|visitor|speaker|driver|animal"
 )
 ID_NAME = re.compile(
-    rf"^(id|idx|index|key|pk|row|rownames?|unnamed \d+|#|{SUBJECTS})$|^id |^index level"
+    rf"^(id|idx|index|key|pk|row|rownames?|unnamed \d+|#|[cpst]id|obs|seq|{SUBJECTS})$|^id |^index level"
     r"|\b(id|uid|uuid|guid|key|no|nr|number|serial|ref|identifier)$|^(row|record|case|sample) (num|index)$"
     rf"|({SUBJECTS}|row|record|order|case|item|sample|product|passenger|transaction|loan)id$"
 )
@@ -33,7 +35,8 @@ BIRTH_NAME = re.compile(r"\b(birth|born|dob|birthdate|birthday|dateofbirth)\b")
 UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 MIN_UNSPACED_LETTERS = 5  # in a sentence of Chinese, Japanese or Thai; names have fewer
 MIN_COUNTED = 10  # a shorter run of 1, 2, 3 is as likely a measurement
-MIN_EVENLY_SPACED = 50
+NEARBY = 5  # steps, within which a measurement is taken to be about equally likely
+MAX_SHARE_OF_REPEATS, MAX_P_VALUE = 1 / 3, 1e-4  # beside those that a measurement would have
 MAX_WORDS_IN_A_NAME = 6
 LABELS_LOOKED_AT = 2000
 
@@ -60,6 +63,8 @@ def why_numbers_identify(name: str, values: np.ndarray, distinct: int, first: bo
         return ""
     if _counts_rows(values, share):
         return "counts the rows"
+    if _avoids_repeats(values):
+        return "gives each row a number of its own, which a measurement would not do by chance"
     if first and _ascends_as_text(values):
         return "comes first and is sorted like text, not like numbers"
     return ""
@@ -68,12 +73,27 @@ def why_numbers_identify(name: str, values: np.ndarray, distinct: int, first: bo
 def _counts_rows(values: np.ndarray, share: float) -> bool:
     steps = np.diff(values)
     one_way = max((steps > 0).mean(), (steps < 0).mean()) >= 0.99
-    if one_way and len(values) >= 0.8 * share * (np.ptp(values) + 1):
-        return True
-    # Shuffled since, or counted in tens: no measurement hits every step exactly once.
-    sorted_steps = np.diff(np.sort(values))
-    is_even = sorted_steps[0] > 0 and (sorted_steps == sorted_steps[0]).all()
-    return bool(is_even and len(values) >= MIN_EVENLY_SPACED and (one_way or sorted_steps[0] == 1))
+    return bool(one_way and len(values) >= 0.8 * share * (np.ptp(values) + 1))
+
+
+def _avoids_repeats(values: np.ndarray) -> bool:
+    """Return whether these whole numbers repeat far less than their closeness to each other implies.
+
+    Two measurements are equal about as often as they are any one small step apart. Two values of a counter
+    never are, in whatever order the rows come and however many have been removed.
+    """
+    from scipy.special import bdtr
+
+    values = np.sort(values)
+    if np.ptp(values) >= MAX_EXACT_INTEGER:
+        return False
+    step = np.gcd.reduce(np.diff(values).astype(np.int64))  # it may count in tens
+    equal, near = (
+        int((np.searchsorted(values, values + reach, "right") - np.arange(1, len(values) + 1)).sum())
+        for reach in (0, NEARBY * step)
+    )
+    chance = 1 / (2 * NEARBY + 1)
+    return bool(equal <= MAX_SHARE_OF_REPEATS * chance * near and bdtr(equal, near, chance) < MAX_P_VALUE)
 
 
 def _ascends_as_text(values: np.ndarray) -> bool:

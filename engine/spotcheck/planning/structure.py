@@ -58,7 +58,9 @@ def settle_structure(table: AuditedTable, target: Target | None, options: Option
     suspicions = _signs(table, options)
     structure = _cut_holdout(_resampling(table, suspicions, options), table, target, options)
     first = target.parts[0] if target and target.parts else target  # it speaks for several
-    copied = suspicions.copy_ids is not None and copies.are_copies(suspicions.copy_ids, first, structure.rows)
+    copied = suspicions.copy_ids is not None and copies.are_copies(
+        table, suspicions.copy_ids, first, structure.rows
+    )
     confirmed = _Suspicions(
         suspicions.order,
         subjects.confirmed_subjects(suspicions.suspects, table, first, structure.rows),

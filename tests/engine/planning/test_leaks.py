@@ -138,3 +138,67 @@ def test_more_columns_than_rows_is_wide_and_nothing_else():
 def test_a_repeating_column_that_fixes_the_target_also_names_the_group_option():
     frame = noise(400).assign(tree=[f"T{at % 40}" for at in range(400)], y=np.arange(400) % 40 % 3)
     assert "--group tree" in found(studied(frame))["suspect-leak"].undo
+
+
+def test_the_counter_of_a_sorted_file_is_an_identifier_after_a_random_split():
+    frame = noise(800).sort_values("y").assign(nummer=range(800)).sample(600, random_state=0)
+    assert alarms(studied(frame)) == {"identifier": ("nummer",)}
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("rate", [0.15, 1.0])
+@pytest.mark.parametrize("nothing", [0.0, np.nan])
+def test_an_amount_that_only_an_event_has_is_a_suspect_under_either_task(task, rate, nothing):
+    random = np.random.default_rng(0)
+    claims = random.poisson(rate, 900)
+    frame = noise(900).assign(y=claims, cost=np.where(claims > 0, random.lognormal(7, 1, 900), nothing))
+    assert alarms(studied(frame, task=task)) == {"suspect-leak": ("cost",)}
+
+
+def test_a_reason_that_only_one_class_has_is_a_suspect():
+    frame = noise(600, classes=3).assign(y=lambda f: f.y.map({0: "open", 1: "paid", 2: "cancelled"}))
+    frame["reason"] = np.where(frame.y == "cancelled", np.where(frame.f0 > 0, "late", "dear"), None)
+    assert "whether y is cancelled" in found(studied(frame))["suspect-leak"].seen
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_formula_for_a_count_is_found_under_either_task(task):
+    random = np.random.default_rng(0)
+    frame = noise(400).assign(a=random.integers(1, 4, 400), b=random.integers(1, 4, 400))
+    assert alarms(studied(frame.assign(y=frame.a * frame.b), task=task)) == {"target-copy": ("a", "b")}
+
+
+@pytest.mark.parametrize(
+    ("column", "target", "is_suspect"),
+    [
+        ("followup_days", "death", True),
+        ("time", "status", True),
+        ("OS_MONTHS", "alive", True),
+        ("days_to_event", "y", True),
+        ("days_since_surgery", "death", False),
+        ("age", "death", False),
+    ],
+)
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_the_time_until_the_targets_event_is_a_suspect(column, target, is_suspect, task):
+    random = np.random.default_rng(0)
+    lives, watched = random.exponential(1000, 500).round(), random.integers(700, 2000, 500)
+    has_died = lives < watched
+    frame = noise(500).drop(columns="y").assign(**{column: np.minimum(lives, watched)})
+    frame[target] = (~has_died if target == "alive" else has_died) * 1
+    expected = {"suspect-leak": (column,)} if is_suspect else {}
+    assert alarms(studied(frame, target=(target,), task=task)) == expected
+
+
+def test_a_duration_that_does_not_tell_the_classes_apart_is_no_suspect():
+    frame = noise(500).rename(columns={"y": "death"}).assign(time=lambda f: np.exp(f.f0)).drop(columns="f0")
+    assert alarms(studied(frame, target=("death",))) == {}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_borderline_leak_is_judged_alike_in_every_order_of_the_rows(seed):
+    frame = noise(150, seed)
+    frame["tag"] = np.where(np.arange(150) < 1 + seed % 2, 1 - frame.y, frame.y) * 9 + np.arange(150) % 9
+    frame["tag"] = "t" + frame.tag.astype(str)
+    orders = [frame, frame.sort_values("y"), *(frame.sample(frac=1, random_state=n) for n in range(3))]
+    assert len({str(alarms(studied(each))) for each in orders}) == 1

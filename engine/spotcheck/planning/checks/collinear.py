@@ -13,7 +13,7 @@ import pandas as pd
 from spotcheck.data.finding import Finding
 from spotcheck.data.findings import sentences
 from spotcheck.data.schema import Column, Input
-from spotcheck.planning.checks.table import AuditedTable, CheckInput, CheckResult, sample
+from spotcheck.planning.checks.table import AuditedTable, CheckInput, CheckResult
 from spotcheck.planning.names import typed
 from spotcheck.runtime.words import listed
 
@@ -32,7 +32,7 @@ MIN_GAIN = 0.1  # of the variance that is left, for one more term
 def repeated_columns(given: CheckInput) -> CheckResult | None:
     if given.only_trees:  # which it cannot throw off, so they get scikit-learn's own scores
         return None
-    table, rows = given.table, sample(given.rows, MAX_ROWS)
+    table, rows = given.table, given.table.sample(given.rows, MAX_ROWS)
     columns = [c for c in table.features if c.kind == "number" == c.stored and c.distinct >= MIN_DISTINCT]
     facts: dict[str, str] = {}
     for block in _blocks(columns):
@@ -86,7 +86,7 @@ def with_fills(inputs: Sequence[Input], table: AuditedTable, rows: np.ndarray) -
     """A number that is hardly ever missing, and that others nearly determine, is filled from those."""
     numbers = (table.columns[item.source] for item in inputs if item.kind == "number" and not item.part)
     columns = [c for c in numbers if c.stored == "number" and c.missing <= MAX_MISSING_TO_FILL]
-    rows, fills = sample(rows, MAX_ROWS), {}
+    rows, fills = table.sample(rows, MAX_ROWS), {}
     for block in _blocks(columns):
         values = table.numbers(block, rows)
         values = values[~np.isnan(values).any(axis=1)]

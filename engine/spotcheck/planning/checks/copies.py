@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.finding import Finding
-from spotcheck.planning.checks.table import SAMPLE_SEED, AuditedTable
+from spotcheck.planning.checks.table import AuditedTable, mixed_hashes
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling, is_constant_within
 
@@ -16,7 +16,6 @@ TIMES_CHANCE = 10
 AGREEMENT = 0.9
 MAX_COPIES, MAX_SHARE_OF_COPIES = 10, 0.02  # more equal rows than both are a common case, not copies
 MIN_DUPLICATE_GROUPS = 15
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def suspected_copies(table: AuditedTable) -> np.ndarray | None:
@@ -25,7 +24,7 @@ def suspected_copies(table: AuditedTable) -> np.ndarray | None:
     if not features or max(column.distinct for column in features) > (1 - SHARE_WORTH_A_LOOK) * rows:
         return None
     names = [column.name for column in features]
-    copy_ids = pd.factorize(row_hashes(table, names))[0]
+    copy_ids = pd.factorize(table.row_hashes(names))[0]
     sizes = np.bincount(copy_ids)
     if rows - len(sizes) < max(2, SHARE_WORTH_A_LOOK * rows):
         return None
@@ -46,8 +45,9 @@ def suspected_copies(table: AuditedTable) -> np.ndarray | None:
     return pd.factorize(np.where(is_too_common, len(sizes) + np.arange(rows), copy_ids))[0]
 
 
-def are_copies(copy_ids: np.ndarray, target: Target | None, rows: np.ndarray) -> bool:
+def are_copies(table: AuditedTable, copy_ids: np.ndarray, target: Target | None, rows: np.ndarray) -> bool:
     """Whether enough of `rows` repeat, and repeat the target too."""
+    rows = table.sample(rows, len(rows), target)  # in a file sorted by its target, neighbours would agree
     rows = rows[np.argsort(copy_ids[rows], kind="stable")]
     repeats = np.flatnonzero(copy_ids[rows[1:]] == copy_ids[rows[:-1]])
     common = len(repeats) >= max(1, COPIED_SHARE * len(rows))
@@ -89,24 +89,9 @@ def copies_finding(copy_ids: np.ndarray, resampling: Resampling, undone_by: str)
     )
 
 
-def row_hashes(table: AuditedTable, names: list[str]) -> np.ndarray:
-    combined = np.zeros(len(table.frame), np.uint64)
-    for name in names:
-        combined = combined * _MIXER + _cell_hashes(table, name)
-    return combined
-
-
-def _cell_hashes(table: AuditedTable, name: str) -> np.ndarray:
-    if table.columns[name].stored != "number":
-        return pd.util.hash_array(table.codes(name))
-    values = table.frame[name].to_numpy()
-    return pd.util.hash_array(np.where(np.isnan(values), np.nan, values + 0.0))  # one NaN, one zero
-
-
 def _by_chance(table: AuditedTable, names: list[str], among: np.ndarray) -> int:
     """How many rows repeat once each column is shuffled on its own."""
-    draw = np.random.default_rng(SAMPLE_SEED)
-    combined = np.zeros(np.count_nonzero(among), np.uint64)
-    for name in names:
-        combined = combined * _MIXER + draw.permutation(_cell_hashes(table, name)[among])
+    draw = np.random.default_rng(0)  # what is found in a table must not change with --seed
+    columns = (draw.permutation(np.sort(table.cell_hashes(name)[among])) for name in names)
+    combined = mixed_hashes(columns, np.count_nonzero(among))
     return len(combined) - len(pd.unique(combined))

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from spotcheck.data.finding import Finding
 from spotcheck.data.findings import sentences
 from spotcheck.data.schema import Column
 from spotcheck.planning.checks.formulas import MAX_SHORT_TERMS, product_terms, sum_terms
+from spotcheck.planning.checks.outcomes import is_follow_up, outcome_marked
 from spotcheck.planning.checks.subjects import MIN_UNNAMED
-from spotcheck.planning.checks.table import CheckInput, CheckResult, likeness, neighbours, ranks, sample
+from spotcheck.planning.checks.table import CheckInput, CheckResult, likeness, neighbours, ranks
 from spotcheck.planning.names import CLOCK_WORDS, typed, typed_one, words
+from spotcheck.planning.target import FEW_CLASSES
+from spotcheck.runtime.numbers import number_text
 from spotcheck.runtime.words import listed
 
 ALMOST_PERFECT = 0.99
@@ -35,15 +39,40 @@ class _Probe:
     group_ids: np.ndarray | None
 
 
+def _readings(given: CheckInput) -> list[CheckInput]:
+    """Return the input with its target as numbers and as classes, as far as its values allow each.
+
+    A column that gives the target away does so whichever task was guessed.
+    """
+    target = given.target
+    if target.labels:
+        numbers = pd.to_numeric(np.array(target.labels, object), errors="coerce").astype(float)
+        if len(numbers) == 2 or not np.isfinite(numbers).all():
+            return [given]
+        return [
+            replace(
+                given, target=replace(target, values=np.append(numbers, np.nan)[target.values], labels=())
+            ),
+            given,
+        ]
+    codes, numbers = pd.factorize(target.values, sort=True)
+    if len(numbers) > min(FEW_CLASSES, len(given.rows) / 2):
+        return [given]
+    classes = replace(target, values=codes.astype(np.int32), labels=tuple(map(number_text, numbers)))
+    return [given] * (len(numbers) > 2) + [replace(given, target=classes)]
+
+
 def target_copies(given: CheckInput) -> CheckResult | None:
     table, target = given.table, given.target
-    probe = _probe(given)
-    names = [
+    probes = [(reading, _probe(reading)) for reading in _readings(given)]
+    copies = (
         column.name
-        for column, _ in _screen(given, probe)
-        if all(_is_copy(given, column, rows) for rows in (probe.rows, given.rows))
-    ]
-    formulas = list(_short_formulas(given, probe, names))
+        for reading, probe in probes
+        for column, _ in _screen(reading, probe)
+        if all(_is_copy(reading, column, rows) for rows in (probe.rows, given.rows))
+    )
+    names = list(dict.fromkeys(copies))
+    formulas = list(_short_formulas(*probes[0], names))
     seen = [f"{target.name} is repeated in {listed(names)}, under other labels or on another scale."] * bool(
         names
     )
@@ -83,15 +112,20 @@ def _short_formulas(given: CheckInput, probe: _Probe, copies: list[str]) -> Iter
 
 
 def suspect_leaks(given: CheckInput) -> CheckResult | None:
-    probe, name = _probe(given), given.target.name
+    probes, name = [(reading, _probe(reading)) for reading in _readings(given)], given.target.name
     facts, copies = {}, set()
     odds = ODDS_FOR_A_SUSPECT * max(1, len(given.table.features))
-    enough_rows = _beyond_chance(_independent_targets(probe), odds)
-    for column, screened in _screen(given, probe):
-        if all(_is_copy(given, column, rows) for rows in (probe.rows, given.rows)):
-            copies.add(column.name)
-        elif enough_rows and _predicts_alone(given, probe, column, screened):
-            facts[column.name] = f"alone predicts {name} almost perfectly"
+    for reading, probe in probes:
+        enough_rows = _beyond_chance(_independent_targets(probe), odds)
+        for column, screened in _screen(reading, probe):
+            if all(_is_copy(reading, column, rows) for rows in (probe.rows, given.rows)):
+                copies.add(column.name)
+            elif enough_rows and _predicts_alone(reading, probe, column, screened):
+                facts[column.name] = f"alone predicts {name} almost perfectly"
+    if enough_rows:
+        facts = dict(_recorded_with_outcome(*probes[-1])) | facts
+    facts = {column: facts[column] for column in given.table.columns if column in facts.keys() - copies}
+    probe = probes[0][1]
     numbers = [c for c in given.table.features if c.kind == "number" and c.name not in copies]
     terms = sum_terms(given.table.numbers(numbers, probe.rows), probe.target.astype(float))
     # A shorter sum that is still here has been named by `target-copy`, and kept.
@@ -113,6 +147,22 @@ def suspect_leaks(given: CheckInput) -> CheckResult | None:
     )
 
 
+def _recorded_with_outcome(given: CheckInput, probe: _Probe) -> Iterator[tuple[str, str]]:
+    """Yield each column that looks as if it had been, with the evidence."""
+    target = given.target
+    columns = [column for column in given.table.features if column.name != given.resampling.time]
+    for column, cells in zip(columns, given.table.numbers(columns, probe.rows).T, strict=True):
+        if (outcome := outcome_marked(cells, probe.target)) is not None:
+            label = target.labels[int(outcome)] if target.labels else number_text(outcome)
+            yield column.name, f"shows exactly whether {target.name} is {label}"
+        elif (
+            probe.has_classes
+            and column.kind == "number"
+            and is_follow_up(column.name, cells, target.name, probe.target)
+        ):
+            yield column.name, f"looks like the time until {target.name}, which is not known in advance"
+
+
 def _group_advice(given: CheckInput, names: list[str]) -> str:
     """A subject's key predicts a label that is given to the subject as a whole."""
     for name in names if given.resampling.group is None else ():
@@ -126,10 +176,11 @@ def _group_advice(given: CheckInput, names: list[str]) -> str:
 def _probe(given: CheckInput) -> _Probe:
     target, rows, group_ids = given.target, given.rows, given.resampling.group_ids
     most = min(MAX_ROWS, max(MIN_ROWS, MAX_CELLS // max(1, len(given.table.features))))
-    picked = sample(rows, most)
+    picked = given.table.sample(rows, most, target)
     if len(target.labels) == 2 and len(rows) > most:
         rare = rows[target.values[rows] == target.class_sizes(rows).argmin()]
-        picked = sample(np.union1d(picked, sample(rare, MIN_ROWS_OF_A_CLASS)), len(rows))
+        picked = np.union1d(picked, given.table.sample(rare, MIN_ROWS_OF_A_CLASS))
+        picked = given.table.sample(picked, len(picked), target)
     return _Probe(
         picked, target.values[picked], bool(target.labels), None if group_ids is None else group_ids[picked]
     )

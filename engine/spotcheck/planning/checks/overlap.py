@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.finding import Finding
-from spotcheck.planning.checks.copies import COPIED_SHARE, row_hashes
+from spotcheck.planning.checks.copies import COPIED_SHARE
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.checks.time_order import time_ranks
 from spotcheck.resampling.resampling import Resampling
@@ -21,7 +21,7 @@ def overlap_finding(
     """`both` is the table with the test rows appended."""
     table = replace(table, frame=both, _codes={})
     facts, train, test = [], holdout.train, holdout.test
-    hashes = row_hashes(table, [column.name for column in table.features])
+    hashes = table.row_hashes([column.name for column in table.features])
     repeated = np.isin(hashes[test], hashes[train])
     usual = pd.Series(hashes[train]).duplicated(keep=False).mean() if resampling.group_ids is None else 0
     if table.features and repeated.mean() >= max(COPIED_SHARE, TIMES_AS_OFTEN * usual):

@@ -7,7 +7,7 @@ import numpy as np
 from spotcheck.data.finding import Finding
 from spotcheck.data.identifiers import MEASUREMENT_NAME, SUBJECTS, name_words
 from spotcheck.data.schema import Column
-from spotcheck.planning.checks.table import AuditedTable, likeness, neighbours, ranks, sample
+from spotcheck.planning.checks.table import AuditedTable, likeness, neighbours, ranks
 from spotcheck.planning.names import CLOCK_WORDS, typed, typed_one, vocabulary, words
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
@@ -76,7 +76,7 @@ def confirmed_subjects(
     """Those that `rows` of the target bear out, the best first."""
     if target is None or not suspects:
         return [suspect for suspect in suspects if suspect.sign != UNNAMED]
-    rows = sample(rows, MAX_ROWS)
+    rows = table.sample(rows, MAX_ROWS, target)
     values = target.values[rows] if target.labels else ranks(target.values[rows])
     measured = []
     for suspect in suspects:
@@ -138,7 +138,7 @@ def _explaining_columns(table: AuditedTable, columns: list[Column], copy_ids: np
     columns = [column for column in columns if MIN_UNNAMED <= column.distinct <= 0.6 * len(rows)]
     if not columns:
         return []
-    rows = sample(rows, min(MAX_ROWS, max(500, MAX_CELLS // len(columns))))
+    rows = table.sample(rows, min(MAX_ROWS, max(500, MAX_CELLS // len(columns))))
     witnesses, are_labels = _witnesses(table)
     values = ranks(table.numbers(witnesses, rows))
     values = np.where(np.isnan(values), len(rows) / 2, values)

@@ -1,7 +1,8 @@
 """What the checks look at, and the measures that they share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.runtime.cells import Style
 
-SAMPLE_SEED = 0  # not the run's seed: what is found in a table must not change with --seed
+COLUMNS_TO_ORDER_BY = 6
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(eq=False)
@@ -56,6 +58,36 @@ class AuditedTable:
         matrix[np.abs(matrix) > np.finfo(np.float32).max] = np.nan
         return matrix
 
+    def cell_hashes(self, name: str) -> np.ndarray:
+        if self.columns[name].stored != "number":
+            return pd.util.hash_array(self.codes(name))
+        values = self.frame[name].to_numpy()
+        return pd.util.hash_array(np.where(np.isnan(values), np.nan, values + 0.0))  # one NaN, one zero
+
+    def row_hashes(self, names: Iterable[str]) -> np.ndarray:
+        return mixed_hashes(map(self.cell_hashes, names), len(self.frame))
+
+    def sample(self, rows: np.ndarray, most: int, target: Target | None = None) -> np.ndarray:
+        """Return at most so many of these rows, in an order that looks random but follows from their cells.
+
+        What a check finds then depends neither on the order of the file nor on the seed.
+        """
+        hashes = self._content[rows]
+        if target is not None:  # by rank, which is the same for numbers and for their class codes
+            values = target.values[rows].reshape(len(rows), -1)[:, 0]
+            hashes = hashes * _MIXER + pd.util.hash_array(pd.factorize(values, sort=True)[0])
+        if not pd.Index(hashes).is_unique:  # equal rows must not end up next to each other
+            hashes = hashes + pd.Series(hashes).groupby(hashes).cumcount().to_numpy(np.uint64) * _MIXER
+        keys = pd.util.hash_array(hashes)
+        first = np.argpartition(keys, most)[:most] if most < len(rows) else np.arange(len(rows))
+        return rows[first[np.argsort(keys[first])]]
+
+    @cached_property
+    def _content(self) -> np.ndarray:
+        columns = [c for c in self.columns.values() if c.role != "target" and c.name not in self.keys]
+        varied = sorted(columns, key=lambda column: -column.distinct)[:COLUMNS_TO_ORDER_BY]
+        return self.row_hashes(column.name for column in varied)
+
 
 @dataclass(frozen=True, eq=False)
 class CheckInput:
@@ -77,9 +109,8 @@ class CheckResult:
     reason: str = ""  # why those are no features
 
 
-def sample(rows: np.ndarray, most: int) -> np.ndarray:
-    """In random order, so that the file's own order cannot pass for a relation."""
-    return np.random.default_rng(SAMPLE_SEED).choice(rows, min(most, len(rows)), replace=False)
+def mixed_hashes(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
+    return reduce(lambda mixed, column: mixed * _MIXER + column, columns, np.zeros(rows, np.uint64))
 
 
 def ranks(values: np.ndarray) -> np.ndarray:

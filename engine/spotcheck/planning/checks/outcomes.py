@@ -1,0 +1,71 @@
+"""Columns that look as if they were recorded with the outcome: its amount, its reason or its time."""
+
+import re
+
+import numpy as np
+
+from spotcheck.data.identifiers import name_words
+from spotcheck.planning.checks.table import ranks
+
+MIN_ROWS_ON_A_SIDE = 10
+MAX_SHARE_OF_EXCEPTIONS = 0.01  # of the rows on the smaller side
+
+UNITS = r"(?:time|duration|days?|weeks?|months?|years?|yrs|hours)"
+EVENTS = (
+    r"death|dead|died|deceased|mortality|alive|survived?|survival|event|censor(?:ed)?|cens|relapsed?|fustat"
+    r"|recur(?:rence|red)?|progress(?:ion|ed)|fail(?:ure|ed)?|(?:re)?arrest(?:ed)?|os|dfs|pfs|rfs|vital"
+)
+FOLLOW_UP_NAME = re.compile(
+    rf"\bfollow ?(?:ed|up)|\b(?:fu|os|dfs|pfs|rfs|surv|survival|obs|observed|event|failure) ?{UNITS}\b"
+    rf"|\b{UNITS} (?:to|until|till|survived|observed|at risk)\b|^(?:survival|overall survival|tte|lenfol)$"
+)
+PLAIN_DURATION_NAME = re.compile(rf"^(?:{UNITS}|t)(?: (?:in )?{UNITS})?$")
+EVENT_NAME = re.compile(rf"\b(?:{EVENTS})\b|^status$")
+# The AUC that a duration must reach where the names say much, and where they say little.
+MIN_AUC_IF_NAMED, MIN_AUC = 0.58, 0.8
+MIN_Z = 3.0
+
+
+def outcome_marked(cells: np.ndarray, target: np.ndarray) -> float | None:
+    """Return the value of the target that a column marks by having one value, or by being missing.
+
+    The cost of a claim is 0 exactly when there was no claim, and the reason for a cancellation is missing
+    unless the status is `cancelled`. This holds whether the target is taken for numbers or for classes.
+    """
+    values, counts = np.unique(cells, return_counts=True)
+    is_missing = np.isnan(cells)
+    for is_marked in (is_missing, is_missing | (cells == 0), cells == values[counts.argmax()]):
+        smaller = min(is_marked.sum(), (~is_marked).sum())
+        for side in (is_marked, ~is_marked) if smaller >= MIN_ROWS_ON_A_SIDE else ():
+            outcome = np.partition(target[side], side.sum() // 2)[side.sum() // 2]  # the median
+            if (side != (target == outcome)).sum() <= MAX_SHARE_OF_EXCEPTIONS * smaller:
+                return float(outcome)
+    return None
+
+
+def is_follow_up(name: str, durations: np.ndarray, target_name: str, codes: np.ndarray) -> bool:
+    """Return whether a column looks like the time until the target's event, or until watching for it ended.
+
+    No pattern in the numbers proves that, so the names must suggest it, and the classes differ in length.
+    """
+    words, is_known = name_words(name), ~np.isnan(durations)
+    is_explicit, is_event = FOLLOW_UP_NAME.search(words), EVENT_NAME.search(name_words(target_name))
+    if not (is_explicit or PLAIN_DURATION_NAME.search(words)) or not is_known.any():
+        return False
+    durations, codes = durations[is_known], codes[is_known]
+    if durations.min() < 0 or _are_years(durations):
+        return False
+    is_named = is_event or re.search("follow|surv", words)
+    order, classes = ranks(durations), np.unique(codes)
+    for code in classes if is_named else classes[1:] if len(classes) == 2 else ():
+        own = codes == code
+        if min(own.sum(), (~own).sum()) >= MIN_ROWS_ON_A_SIDE:
+            auc = 0.5 + (order[~own].mean() - order[own].mean()) / len(order)  # that this class is shorter
+            noise = np.sqrt((1 / own.sum() + 1 / (~own).sum()) / 12)
+            if auc >= max(MIN_AUC_IF_NAMED if is_named else MIN_AUC, 0.5 + MIN_Z * noise):
+                return True
+    return False
+
+
+def _are_years(values: np.ndarray) -> bool:
+    return bool(values.min() >= 1800 and values.max() <= 2200)
