@@ -14,11 +14,14 @@ import os
 import sys
 import tempfile
 import zlib
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -57,6 +60,13 @@ def metrics_for(frame: pd.DataFrame, task: str | None) -> list[str]:
     return [name for name in OF_NUMBERS if name != "rmsle" or frame.y.min() >= 0]
 
 
+@contextmanager
+def without_final_fit() -> Iterator[None]:
+    """`best` ends with a fit on the test rows too. No trial needs it, and it would take the whole budget."""
+    with patch("spotcheck.steps.best._refit_winner"), patch("spotcheck.steps.budget.GROWTH_WITH_ROWS", 0):
+        yield
+
+
 def make_run(frame: pd.DataFrame, rows: int, seed: int, path: Path, **options: Any) -> Run:
     frame, names = frame.sample(frac=1, random_state=seed), metrics_for(frame, options.get("task"))
     with tempfile.TemporaryDirectory() as folder:
@@ -84,7 +94,7 @@ def trial(
 def judge(run: Run, name: str) -> dict[str, Any]:
     run.compute_expected_score(name)
     board, metric = run.leaderboard(name), run.metric(name)
-    pair = [board.winner.name, next(row.name for row in board.rows if row.fastest)]
+    pair = [board.winner.name, next((row.name for row in board.rows if row.fastest), board.winner.name)]
     if unscored := [each for each in dict.fromkeys(pair) if not run.all_entries()[each].summary.holdout]:
         ExtraFits(run, [HoldoutSpec(each) for each in unscored]).wait()
         run.wait()
@@ -112,7 +122,7 @@ def trials_of(
     frame, label = pd.read_csv(folder / f"{table.name}.csv.gz"), table.name + "-skewed" * table.is_skewed
     frame, first = with_skewed_target(frame) if table.is_skewed else frame, zlib.crc32(label.encode()) // 2
     records = []
-    with tempfile.TemporaryDirectory() as os.environ["SPOTCHECK_HOME"], in_one_process():
+    with tempfile.TemporaryDirectory() as os.environ["SPOTCHECK_HOME"], in_one_process(), without_final_fit():
         for seed in range(first, first + count):
             path = runs and runs / f"{options['preset']}-{label}-{seed - first}.spotcheck"
             try:

@@ -4,7 +4,7 @@
 
 Each run learns from 300 or 2,000 rows of a table that played no part in choosing the thresholds. Its saved
 model is then evaluated on batches of the other rows: as they are, with a fifth of their targets shuffled, and
-with the most important numeric column moved by half its standard deviation.
+with the most important numeric column moved by half its standard deviation. Each batch is drawn afresh.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import pandas as pd
 import spotcheck
 from benchmarks.practice import list_tables, read_shuffled
 
-TRAINED, BATCHES = (300, 2_000), (30, 100, 100, 300, 1_000)
+TRAINED, BATCHES = (300, 2_000), (30, 100, 300, 300, 1_000) * 3
 SHARE_SHUFFLED, SHIFT = 0.2, 0.5
 
 
@@ -30,10 +30,8 @@ def trials(frame: pd.DataFrame, task: str, trained: int, folder: Path) -> list[d
     numbers = [
         name for name in run.effects().column if frame[name].dtype.kind in "if" and frame[name].nunique() > 12
     ]
-    for rows in BATCHES:
-        batch, trained = frame[trained : trained + rows].copy(), trained + rows
-        if len(batch) < rows:
-            break
+    for rows in (size for size in BATCHES if trained + size <= len(frame)):
+        batch = frame[trained:].sample(rows, random_state=generator)
         fresh = model.evaluate(batch)
         records.append(
             {"rows": rows, "false score": fresh.as_expected is False, "false drift": bool(fresh.drift)}
@@ -65,11 +63,8 @@ def main() -> None:
                 records += trials(frame, tables.task[name], trained, Path(os.environ["SPOTCHECK_HOME"]))
         if records:
             found[name] = pd.DataFrame(records).astype(float)
-            print(
-                f"{name:<14}{len(records)} trials",
-                found[name].drop(columns="rows").mean().round(2).to_dict(),
-                flush=True,
-            )
+            means = found[name].query("rows == 300").drop(columns="rows").mean().round(2).to_dict()
+            print(f"{name:<14}with 300 rows:", means, flush=True)
     every = pd.concat(found)
     print(
         every.groupby("rows").mean().round(3).to_string(),

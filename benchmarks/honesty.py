@@ -58,9 +58,10 @@ def judge_guesses(
             for n, split in enumerate(splits)
         }
     ]
-    least_bias = bias_before_race(plan, rows, chosen, tried) if race else 0.0
     finished = [tried[entry.id] for entry in alive]
-    verdict = expect(Bootstrap(plan, rows), chosen, Winner(means[winner]), finished, baselines, least_bias)
+    eliminated = [folds for number, folds in enumerate(tried) if number not in {entry.id for entry in alive}]
+    bias = bias_before_race(plan, rows, chosen, finished, eliminated) if race else 0.0
+    verdict = expect(Bootstrap(plan, rows), chosen, Winner(means[winner]), finished, baselines, bias)
     return winner, float(means[winner]), verdict
 
 

@@ -45,9 +45,11 @@ def warm_up_for(reference: str) -> None:
 
 
 def open_refit(reference: str, model: str | None, threshold: str | None, options: Options) -> "Refit":
+    from spotcheck.api.leaderboard import as_typed
     from spotcheck.api.refit import Refit
 
-    return Refit(open_run(reference), model, threshold, options)
+    run = open_run(reference)
+    return Refit(run, model and as_typed(run.leaderboard(), [model])[0], threshold, options)
 
 
 def open_source(

@@ -107,8 +107,10 @@ def _question(
     inspection: "Inspection", settings: PlotOptions, values: dict[str, Any], metric: str | None
 ) -> "PlotRequest":
     from spotcheck.api.inspection import PLOTS, PlotRequest, plot_named
+    from spotcheck.api.leaderboard import as_typed
 
-    models, plan = cli.split_lists(values["models"]), inspection.run.plan
+    typed, plan = cli.split_lists(values["models"]), inspection.run.plan
+    models = tuple(as_typed(inspection.run.leaderboard(metric), typed))
     given = {name: value for name, value in asdict(settings).items() if value not in (None, False)}
     if values["keep_threshold"] and ("threshold" not in given or values["forget_threshold"]):
         raise SpotcheckError("--keep-threshold goes with --threshold, and not with --forget-threshold.")

@@ -38,11 +38,11 @@ def report(
 
     It holds none of your rows, and does not use the test set.
     """
+    from spotcheck.api.leaderboard import as_typed
     from spotcheck_tui.reports import write_report
 
-    metric = cli.to_options(None, values).metric
+    metric, run = cli.to_options(None, values).metric, open_run(reference)
+    names = as_typed(run.leaderboard(metric), cli.split_lists(models))
     with watching(ascii_only) as watch:
-        write_report(
-            open_run(reference), out, cli.split_lists(models), metric, overwrite, watch, not no_new_fits
-        )
+        write_report(run, out, names, metric, overwrite, watch, not no_new_fits)
     tell(f"Wrote {out}.")

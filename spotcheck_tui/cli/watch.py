@@ -103,9 +103,9 @@ def _ignore_interrupts(seconds: float) -> None:
 
 
 def _leader(leaderboard: "Leaderboard") -> str:
-    if (winner := leaderboard.winner) is None:
+    if (best := leaderboard.best) is None:
         return ""
-    return f"Best so far: {winner.title}, with {leaderboard.ranked_by.title} {score(winner.mean)}."
+    return f"Best so far: {best.title}, with {leaderboard.ranked_by.title} {score(best.mean)}."
 
 
 def _logger() -> Callable[["Leaderboard"], None]:

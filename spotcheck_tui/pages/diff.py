@@ -3,6 +3,7 @@
 from spotcheck.api.diff import Diff, ModelChange
 from spotcheck.api.leaderboard import Leaderboard
 from spotcheck.options import split_list
+from spotcheck_tui.pages.scores import rounded_interval
 from spotcheck_tui.render.blocks import Block, Cell, Column, Facts, Span, Table, Words
 from spotcheck_tui.render.styles import BAD, GOOD, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import capitalised, count, decimals_for, listed, score
@@ -36,12 +37,13 @@ def _choice(what: str, value: str) -> str:
 
 
 def _side(leaderboard: Leaderboard) -> list[str | Span]:
-    said = f". Best: {leaderboard.winner.title}" if leaderboard.winner else ""
-    if expected := leaderboard.expected:
-        middle, low, high = (
-            score(v, decimals_for([expected.score])) for v in (expected.score, expected.low, expected.high)
-        )
+    best, is_beaten = leaderboard.best, leaderboard.winning_baseline
+    said = f". Best: {best.title}" if best else ""
+    if expected := leaderboard.expected_of_baseline if is_beaten else leaderboard.expected:
+        middle, low, high = rounded_interval(expected, as_percent=False)
         said += f". Expect {middle} {leaderboard.ranked_by.title} ({low} to {high})"
+    if leaks := leaderboard.plan.suspected_leaks:
+        said += f", but {listed(leaks, 3)} may leak the target"
     state = Span(f" It is {leaderboard.state}." * (leaderboard.state != "finished"), WARNING)
     return [Span(leaderboard.name, STRONG), f"{said}.", state]
 

@@ -1,7 +1,7 @@
 """How a model does on later rows."""
 
 from spotcheck.api.deliver import Evaluation
-from spotcheck_tui.pages.summary import rounded_interval
+from spotcheck_tui.pages.scores import rounded_interval
 from spotcheck_tui.render.blocks import Block, Cell, Column, Span, Table, Words, number_table
 from spotcheck_tui.render.styles import BAD, BEST, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import count, percent, score, scores_alike
@@ -13,15 +13,18 @@ VERDICTS = {
     "worse": Span("Worse than expected. ", f"{STRONG} {BAD}"),
     None: Span(""),
 }
-ADVICE = {
-    "better": "Check that these rows are new to the model, and that no column gives the target away.",
-    "worse": "That is more than chance explains. Check the table, or run spotcheck again with these rows.",
-}
+IF_BETTER = "Check that these rows are new to the model, and that no column gives the target away."
+IF_WORSE = "Check the table, or run spotcheck again with these rows."
 
 
 def evaluation_page(found: Evaluation) -> list[Block]:
     return [
         *_score(found),
+        *(
+            Words(f"The target {each.column} has shifted: {each.change}.", WARNING)
+            for each in found.drift
+            if each.is_target
+        ),
         *_drift(found),
         *[Words("")] * bool(found.notes),
         *(Words(n, WARNING) for n in found.notes),
@@ -44,18 +47,36 @@ def _score(found: Evaluation) -> list[Block]:
             sentence += (
                 f" The expected score is {middle}" + f" ({low} to {high})" * bool(card.reference) + "."
             )
-    advice = found.why_no_verdict or ADVICE.get(found.verdict or "") or _within_noise(found)
-    if found.worse and card.metric not in found.worse:
-        steady = card.kind_of_task.metric(found.worse[0]).title
-        advice = f"That alone could be chance, but the rise in {steady}, which is a steadier score, cannot."
+    advice = found.why_no_verdict or IF_BETTER * (found.verdict == "better") or _within_noise(found)
+    if found.worse:
+        advice = _why_worse(found)
     rows = [
         [card.kind_of_task.metric(name).title, *scores_alike(pair)] for name, pair in found.metrics.items()
     ]
     return [
         *[Words([VERDICTS[found.verdict], sentence])] * bool(sentence),
         *[Words(advice, WARNING * bool(found.why_no_verdict))] * bool(advice),
-        number_table(["", "these rows", "cross-validation"], rows),
+        number_table(["", "these rows", "out-of-fold rows"], rows),
     ]
+
+
+def _why_worse(found: Evaluation) -> str:
+    if found.card.metric in found.worse:
+        why = (
+            "The target follows the predictions less closely than it did in cross-validation, by"
+            if found.concept_drift
+            else "That is"
+        )
+        return f"{why} more than chance explains. {IF_WORSE}"
+    metric = found.card.kind_of_task.metric(found.worse[0])
+    now, then = scores_alike(found.metrics[metric.name])
+    change = f"{metric.title} {'fell' if metric.greater_is_better else 'rose'} from {then} to {now}"
+    why = (
+        "the target follows the predictions less closely than chance explains"
+        if found.concept_drift
+        else "that is more than chance explains"
+    )
+    return f"That score does not show it, but {change}, and {why}. {IF_WORSE}"
 
 
 def _within_noise(found: Evaluation) -> str:
@@ -65,7 +86,10 @@ def _within_noise(found: Evaluation) -> str:
 
 
 def _drift(found: Evaluation) -> list[Block]:
-    compared, drifted = count(found.columns_compared, "column"), found.drift
+    compared, drifted = (
+        count(found.columns_compared, "column"),
+        [each for each in found.drift if not each.is_target],
+    )
     if not found.columns_compared:
         return []
     if not drifted:
@@ -73,7 +97,7 @@ def _drift(found: Evaluation) -> list[Block]:
     rows: list[list[Cell]] = [
         [
             each.column,
-            percent(min(each.importance, 1)) * bool(found.card.targets),
+            percent(each.importance and min(each.importance, 1)) * bool(found.card.targets),
             f"{each.psi:.2f}",
             each.change,
         ]

@@ -35,7 +35,7 @@ class LeaderboardTable:
         width: int,
         sort: tuple[str, bool] | None = None,
     ) -> None:
-        self.leaderboard, self.sort, self.winner = leaderboard, sort, leaderboard.winner
+        self.leaderboard, self.sort, self.best = leaderboard, sort, leaderboard.best
         self._leaders = [row for row in leaderboard.ranked if not row.baseline][
             :ROWS_MEASURED
         ] or leaderboard.ranked
@@ -74,7 +74,7 @@ class LeaderboardTable:
         row, metric = line.row, self.leaderboard.metric
         if row.rank is None:
             return [self._model(line), self._unranked(row)]
-        mean = Span(self._number(metric, row.mean), STRONG if row is self.winner else "")
+        mean = Span(self._number(metric, row.mean), STRONG if row is self.best else "")
         decimals, width = self._formats[metric]
         spread = "" if row.std is None else f" ± {_within(row.std, decimals, width):>{self._std_width}}"
         others = (
@@ -86,7 +86,7 @@ class LeaderboardTable:
             [mean, Span(spread, MUTED)],
             *others,
             duration(row.fit_seconds),
-            standing(row, self.winner),
+            standing(row, self.best),
         ]
 
     def _format(self, metric: str, spread: float | None = None) -> tuple[int, int]:
@@ -105,7 +105,7 @@ class LeaderboardTable:
 
     def _model(self, line: Line) -> list[str | Span]:
         row = line.row
-        style = BEST if row is self.winner else MUTED if row.baseline or row.rank is None else ""
+        style = BEST if row is self.best else MUTED if row.baseline or row.rank is None else ""
         title = "" if line.is_member and row.description and row.origin != "stacked" else row.title
         place = "" if row.baseline else line.place or ""
         ends = Counter[str](other.status for other in line.hidden)  # a folded family must not hide its faults
@@ -132,17 +132,9 @@ class LeaderboardTable:
         return ending(row)
 
 
-def standing(row: Row, winner: Row | None) -> Span:
-    if row is winner:
+def standing(row: Row, best: Row | None) -> Span:
+    if row is best:
         return Span("best", BEST)
-    if (
-        row.baseline
-        and row.tied
-        and winner
-        and row.mean != winner.mean
-        and (row.rank or 0) < (winner.rank or 0)
-    ):
-        return Span("ahead", WARNING)
     if row.baseline:
         return Span("as good" if row.is_as_good else "unclear" if row.tied else "", WARNING)
     return STANDINGS.get(row.standing or "", Span(row.standing or ""))
@@ -198,10 +190,12 @@ def leaderboard_blocks(
     shown = [Line(line.row, line.place) for line in lines if line in best or line.row.baseline]
     table = LeaderboardTable(leaderboard, shown, width)
     columns, rows = table.columns, [table.cells(line) for line in shown]
-    names = [line.row.name for line in shown]
+    names = [leaderboard.name_to_type(line.row) for line in shown]
     if width < NAMED_FROM + max(map(len, names), default=0):
         typed = ", ".join(
-            f"{line.place} {line.row.name}" for line in shown if line.place and not line.row.baseline
+            f"{line.place} {name}"
+            for line, name in zip(shown, names, strict=True)
+            if line.place and not line.row.baseline
         )
         notes = [f"Names for --models: {typed}."] * bool(typed)
     else:
@@ -239,7 +233,7 @@ def _unranked(leaderboard: Leaderboard) -> list[Block]:
 
 
 def _colour(row: Row, leaderboard: Leaderboard) -> str:
-    return GOOD if row == leaderboard.winner else ACCENT if row.is_as_good and not row.baseline else MUTED
+    return GOOD if row == leaderboard.best else ACCENT if row.is_as_good and not row.baseline else MUTED
 
 
 def _within(value: float | None, decimals: int, width: int) -> str:

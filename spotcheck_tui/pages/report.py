@@ -16,7 +16,7 @@ from spotcheck_tui.pages.leaderboard import boxplots, standing
 from spotcheck_tui.pages.plots.explanations import main_effects
 from spotcheck_tui.pages.plots.registry import how_to_read, plot_page
 from spotcheck_tui.pages.report_model import error_sentence, model_sections, weak_group_words
-from spotcheck_tui.pages.summary import EXPLANATIONS, answer_for_a_reader
+from spotcheck_tui.pages.summary import EXPLANATIONS, answer_for_a_reader, answer_on_another_model
 from spotcheck_tui.render.blocks import (
     Block,
     Bullets,
@@ -47,16 +47,19 @@ IN_PLAIN_WORDS = {
 
 def report_page(run: Run, leaderboard: Leaderboard, report: Report) -> Iterator[Block]:
     winner = next((each for each in report.models if each.row is leaderboard.winner), None)
+    subject = winner or next(iter(report.models), None)
     yield Heading(_question(leaderboard), 1)
     yield Words(_about_table(leaderboard), MUTED)
     answer, warnings = answer_for_a_reader(leaderboard)
+    if subject and not winner:
+        answer, warnings = answer_on_another_model(leaderboard, subject.row, subject.expected), []
     yield Heading("The answer")
     yield from [Words(answer[0].text, LEAD), *answer[1:]]
-    yield from _more_of_the_answer(leaderboard, winner)
+    yield from _more_of_the_answer(leaderboard, subject)
     yield Heading("Caveats")
-    yield Bullets([*warnings, *_caveats(leaderboard, winner)])
+    yield Bullets([*warnings, *_caveats(leaderboard, subject)])
     for each in report.models:
-        has_own_heading = each is not winner or len(report.models) > 1
+        has_own_heading = len(report.models) > 1
         yield from [Heading(each.row.full_title)] * has_own_heading
         yield from model_sections(each, 2 + has_own_heading)
     if leaderboard.ranked:
@@ -81,25 +84,25 @@ def _about_table(leaderboard: Leaderboard) -> str:
     return f"This report compares {count(models, 'model')} with a baseline, on {table}.{tested}"
 
 
-def _more_of_the_answer(leaderboard: Leaderboard, winner: ModelReport | None) -> Iterator[Block]:
+def _more_of_the_answer(leaderboard: Leaderboard, subject: ModelReport | None) -> Iterator[Block]:
     metric = leaderboard.ranked_by
     better = "Higher" if metric.greater_is_better else "Lower"
-    if winner and (errors := error_sentence(winner)):
+    if subject and (errors := error_sentence(subject)):
         yield Words(errors)
-    if winner and (drivers := _drivers(winner)):
+    if subject and (drivers := _drivers(subject)):
         yield from (Words("The predictions depend most on these columns:"), Bullets(drivers))
     meaning = IN_PLAIN_WORDS.get(metric.name, metric.description.rstrip("."))
     yield Words(f"{capitalised(metric.title)}: {meaning}. {better} is better.", MUTED)
 
 
-def _drivers(winner: ModelReport) -> list[str]:
-    if "effect" not in winner.plots:
+def _drivers(subject: ModelReport) -> list[str]:
+    if "effect" not in subject.plots:
         return []
-    in_words = {each["column"]: each["in_words"] for each in main_effects(winner.plots["effect"])}
-    forecast = winner.plots["effect"].board.plan.schema.forecast
+    in_words = {each["column"]: each["in_words"] for each in main_effects(subject.plots["effect"])}
+    forecast = subject.plots["effect"].board.plan.schema.forecast
     own_lags, columns = (
         forecast.own_columns if forecast else (),
-        winner.plots["importance"].numbers["columns"],
+        subject.plots["importance"].numbers["columns"],
     )
     columns = [each for each in columns if each["column"] not in own_lags][:MAX_DRIVERS]
     return [
@@ -109,12 +112,12 @@ def _drivers(winner: ModelReport) -> list[str]:
     ]
 
 
-def _caveats(leaderboard: Leaderboard, winner: ModelReport | None) -> Iterator[Inline]:
+def _caveats(leaderboard: Leaderboard, subject: ModelReport | None) -> Iterator[Inline]:
     plan = leaderboard.plan
     if leaderboard.state != "finished":
         yield f"The comparison is {leaderboard.state}, not finished, so a better model may yet turn up."
-    if winner and winner.weak_groups:
-        yield weak_group_words(winner.weak_groups[0], plan.targets[0], leaderboard.task.has_classes)
+    if subject and subject.weak_groups:
+        yield weak_group_words(subject.weak_groups[0], plan.targets[0], leaderboard.task.has_classes)
     for finding in gravest_first(leaderboard.findings):
         yield [
             Span(f"{finding.headline}.", STRONG),
@@ -130,7 +133,7 @@ def _caveats(leaderboard: Leaderboard, winner: ModelReport | None) -> Iterator[I
 
 
 def _comparison(leaderboard: Leaderboard, report: Report) -> Iterator[Block]:
-    best, winner = leaders(leaderboard, len(leaderboard.rows)), leaderboard.winner
+    best = leaders(leaderboard, len(leaderboard.rows))
     best += [row for row in leaderboard.ranked if row.baseline and row not in best]
     decimals = decimals_for([best[0].mean], best[0].std)
     rows: list[list[Cell]] = [
@@ -138,7 +141,7 @@ def _comparison(leaderboard: Leaderboard, report: Report) -> Iterator[Block]:
             [f"{row.title} ", Span(row.description, MUTED)],
             with_spread(row.mean, row.std, decimals),
             duration(row.fit_seconds),
-            standing(row, winner),
+            standing(row, leaderboard.best),
         ]
         for row in best
     ]

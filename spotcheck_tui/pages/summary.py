@@ -1,10 +1,12 @@
 """What a leaderboard comes to, in plain sentences."""
 
-import math
+import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from spotcheck.api.leaderboard import BASELINE, SEASONAL, Interval, Leaderboard, Row, WinnersThreshold
+from spotcheck.options import join_list
+from spotcheck_tui.pages.scores import rounded_interval, spelt
 from spotcheck_tui.render.blocks import Block, Span, Words, spans
 from spotcheck_tui.render.styles import BAD, BEST, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import capitalised, count, decimals_for, listed, score
@@ -19,6 +21,7 @@ SEPARATION = (  # by silhouette, after Kaufman and Rousseeuw
     (WEAK, "Its clusters overlap, and may be arbitrary. Check their stability."),
     (-2, "Its clusters are hardly apart, so these rows may form no real groups."),
 )
+NOTABLE = 5  # times a negligible difference
 ONE_IN_FEW = 0.36  # below this, a precision reads better as 1 in 3 than as 3 in 10
 EXPLANATIONS = (
     "The top score is optimistic, because its model was picked for scoring well. The score to expect has that"
@@ -35,18 +38,24 @@ class Advice(NamedTuple):
     threshold: str
     eliminated: str
     horizon: str  # with a blank for its number
+    baseline: str  # with a blank for its name
+    leak: str  # with blanks for `it`, the `run` and the `columns`
 
 
-BY_NOTHING = Advice("", "", "")
+BY_NOTHING = Advice("", "", "", "", "")
 BY_FLAG = Advice(
     "; --threshold changes that",
     "`spotcheck resume --complete` finishes them.",
-    " To forecast from the recent past, add --horizon {}.",
+    "To forecast from the recent past, add --horizon {}.",
+    "To predict with the baseline, use --models {}.",
+    "To compare the models without {it}: spotcheck run --like {run} --drop {columns}",
 )
 BY_KEY = Advice(
     "; its details (Enter) can change that",
     "The palette (Ctrl+P) can finish them.",
-    ' To forecast from the recent past, choose "Run again" (Ctrl+P) and set Horizon to {}.',
+    'To forecast from the recent past, choose "Run again" (Ctrl+P) and set Horizon to {}.',
+    "P on its row predicts with the baseline.",
+    "The palette (Ctrl+P) can run again without {it}.",
 )
 
 
@@ -65,16 +74,15 @@ def run_facts(leaderboard: Leaderboard) -> str:
 def summary(leaderboard: Leaderboard, advice: Advice = BY_FLAG) -> tuple[list[Words], list[Words]]:
     """The answer, in two short paragraphs, and whatever else is worth knowing."""
     if leaderboard.task.predicts:
-        answer, second = _answer(leaderboard), _against_baseline(leaderboard)
-        if beaten := _beaten(leaderboard, advice):
-            answer, second = beaten, _answer(leaderboard, "Best model: ")
+        answer, second = _story(leaderboard, advice)
         further = list(filter(None, _advice(leaderboard, advice))) or [_rivals(leaderboard)]
     else:
         (answer, second), further = _clustering(leaderboard), []
     if leaderboard.failure:
         further.insert(0, [Span(f"The run could not go on: {leaderboard.failure}", BAD)])
-    second += [" "] * bool(second) + (further.pop(0) if further else [])
-    further = [_test_set(leaderboard), *further, _by_target(leaderboard)]
+    if leaderboard.failure or not (leaderboard.winning_baseline or leaderboard.plan.suspected_leaks):
+        second = _joined(second, further.pop(0) if further else [])
+    further = [_test_set(leaderboard), *further, _pooling(leaderboard), _by_target(leaderboard)]
     further += [
         [f"{n.text} {advice.eliminated}" if n.code == "eliminated" else n.text] for n in leaderboard.notes
     ]
@@ -85,16 +93,40 @@ def answer_for_a_reader(leaderboard: Leaderboard) -> tuple[list[Words], list[Sen
     """The answer and the warnings, for someone who has neither keys nor flags."""
     if not leaderboard.task.predicts:
         return [Words(sentence) for sentence in _clustering(leaderboard) if sentence], []
+    answer, second = _story(leaderboard, BY_NOTHING, "The best model is ")
     advice = list(_advice(leaderboard, BY_NOTHING))
     warnings = [each for each in advice if any(span.style == WARNING for span in spans(each))]
-    sentences = [
-        _beaten(leaderboard, BY_NOTHING) or _against_baseline(leaderboard),
-        _test_set(leaderboard),
-        _by_target(leaderboard),
-    ]
+    sentences = [second, _test_set(leaderboard), _pooling(leaderboard), _by_target(leaderboard)]
     sentences += [each for each in advice if each not in warnings] or [_rivals(leaderboard)]
-    paragraph = [part for sentence in sentences if sentence for part in (" ", *sentence)][1:]
-    return [Words(_answer(leaderboard, "The best model is ")), Words(paragraph)], warnings
+    return [Words(answer), Words(_joined(*sentences))], warnings
+
+
+def answer_on_another_model(leaderboard: Leaderboard, row: Row, expected: Interval | None) -> list[Words]:
+    """Return the answer of a report whose subject is not the winner. Others are named only to compare."""
+    named: Sentence = ["This report is on ", Span(row.full_title, STRONG)]
+    winner, doubt = leaderboard.winner, _suspicion(leaderboard)
+    answer = [*named, *_score_to_expect(leaderboard, row, expected)]
+    if winner is None or not (expected and leaderboard.expected):
+        others = [(each, each.mean) for each in (winner, leaderboard.baseline) if each]
+    else:
+        pairs = (winner, leaderboard.expected), (leaderboard.baseline, leaderboard.expected_of_baseline)
+        others = [(each, own.score) for each, own in pairs if each and own]
+    beside = [
+        f"{_subject(leaderboard, each)} gets {spelt(leaderboard, value)}."
+        for each, value in others
+        if each.name != row.name
+    ]
+    return [Words(_joined(doubt, answer)), Words(" ".join(beside))]
+
+
+def _subject(leaderboard: Leaderboard, row: Row) -> str:
+    if row.baseline:
+        return capitalised(baseline_words(leaderboard, row.name))
+    return f"The best model, {leaderboard.title_of(row.name)},"
+
+
+def _joined(*sentences: Sentence) -> Sentence:
+    return [part for sentence in sentences if any(sentence) for part in (" ", *sentence)][1:]
 
 
 def whole_summary(leaderboard: Leaderboard, advice: Advice = BY_FLAG, explained: bool = False) -> list[Block]:
@@ -105,8 +137,24 @@ def whole_summary(leaderboard: Leaderboard, advice: Advice = BY_FLAG, explained:
     return [*answer, *further, *(Words(part, MUTED) for text in explanations for part in ("", text))]
 
 
+def _story(leaderboard: Leaderboard, advice: Advice, opening: str = "Best: ") -> tuple[Sentence, Sentence]:
+    """Return the two opening paragraphs. A baseline that wins, or a suspected leak, comes first."""
+    if baseline := leaderboard.state != "running" and leaderboard.winning_baseline:
+        then = _to_forecast(leaderboard, advice) or advice.baseline.format(baseline.name)
+        return _beaten(leaderboard, baseline), _joined(_best_model(leaderboard), [then])
+    if leaderboard.winner and (doubt := _suspicion(leaderboard)):
+        columns = leaderboard.plan.suspected_leaks
+        run, dropped = shlex.quote(leaderboard.reference), shlex.quote(join_list(columns))
+        then = advice.leak.format(it=_it(leaderboard), run=run, columns=dropped)
+        then *= len(columns) < len(leaderboard.plan.schema.features)
+        if both := _with_and_without(leaderboard):
+            return _joined(doubt, both), _joined(_against_baseline(leaderboard), [then])
+        return _joined(doubt, _answer(leaderboard, opening)), _joined(_against_baseline(leaderboard), [then])
+    return _answer(leaderboard, opening), _against_baseline(leaderboard)
+
+
 def _answer(leaderboard: Leaderboard, opening: str = "Best: ") -> Sentence:
-    winner, metric, is_finished = leaderboard.winner, leaderboard.ranked_by, leaderboard.state == "finished"
+    winner, is_finished = leaderboard.winner, leaderboard.state == "finished"
     if winner is None:
         return [
             Span("No model was ranked. Each row says why.", WARNING)
@@ -115,38 +163,55 @@ def _answer(leaderboard: Leaderboard, opening: str = "Best: ") -> Sentence:
         ]
     is_settled = is_finished or (leaderboard.expected and leaderboard.state == "running")
     named: Sentence = [
-        opening if is_settled else "Best so far: ",
+        opening if is_settled else "Best model so far: " if leaderboard.winning_baseline else "Best so far: ",
         Span(leaderboard.title_of(winner.name), BEST),
     ]
-    if leaderboard.expected is None:
-        return [*named, f", with {_spelt(leaderboard, winner.mean)} {metric.title} in cross-validation."]
-    if leaderboard.is_exact:
+    if leaderboard.expected and leaderboard.is_exact:
         return [*named, ". It reproduces the target exactly, which is a formula of the columns."]
-    middle, low, high = rounded_interval(leaderboard.expected, metric.is_share_of_rows)
+    return [*named, *_score_to_expect(leaderboard, winner, leaderboard.expected, _proviso(leaderboard))]
+
+
+def _score_to_expect(
+    leaderboard: Leaderboard, row: Row, expected: Interval | None, proviso: str = ""
+) -> Sentence:
+    """Return the words that follow a model's name."""
+    metric = leaderboard.ranked_by
+    if expected is None:
+        return [f", with {spelt(leaderboard, row.mean)} {metric.title} in cross-validation."]
+    middle, low, high = rounded_interval(expected, metric.is_share_of_rows, leaderboard.expected)
     rows = f"over {leaderboard.plan.scheme.question}" if leaderboard.plan.horizon else "on new rows"
-    expected = Span(f"{middle} {metric.title}", STRONG)
-    return [*named, ". Expect about ", expected, f" {rows} ({low} to {high}){_proviso(leaderboard)}."]
+    return [
+        ". Expect about ",
+        Span(f"{middle} {metric.title}", STRONG),
+        f" {rows} ({low} to {high}){proviso}.",
+    ]
 
 
-def _spelt(leaderboard: Leaderboard, value: float | None) -> str:
-    """A score as one would say it."""
-    if value is not None and leaderboard.ranked_by.is_share_of_rows:
-        return f"{value:.{int(0.95 < value < 1)}%}"
-    like = leaderboard.winner.mean if leaderboard.winner else value
-    return score(value, max(decimals_for([like]) - 1, 0))
+def _it(leaderboard: Leaderboard) -> str:
+    return "it" if len(leaderboard.plan.suspected_leaks) == 1 else "them"
 
 
-def rounded_interval(expected: Interval, as_percent: bool) -> tuple[str, str, str]:
-    """With no more digits than the interval bears out."""
-    width = expected.high - expected.low
-    decimals = min(-math.floor(math.log10(width / 3)), 9) if width > 0 else decimals_for([expected.score])
-    decimals = max(decimals, 2) if 0.01 <= abs(expected.score) <= 1 else decimals
-    values = (expected.score, expected.low, expected.high)
-    if as_percent:
-        middle, low, high = (score(100 * value, max(decimals - 2, 0)) for value in values)
-        return f"{middle}%", low, f"{high}%"
-    middle, low, high = (score(round(value, decimals), max(decimals, 0)) for value in values)
-    return middle, low, high
+def _suspicion(leaderboard: Leaderboard) -> Sentence:
+    columns = leaderboard.plan.suspected_leaks
+    return [Span(f"Doubt these scores: {listed(columns, 3)} may leak the target.", WARNING)] * bool(columns)
+
+
+def _with_and_without(leaderboard: Leaderboard) -> Sentence:
+    """Both are scores to expect, or else both are the leaderboard's."""
+    suspects, metric, it = leaderboard.without_suspects, leaderboard.ranked_by, _it(leaderboard)
+    if not (suspects and leaderboard.winner and suspects.model == leaderboard.winner.name):
+        return []
+    model = Span(leaderboard.title_of(suspects.model), BEST)
+    if suspects.expected and leaderboard.expected:
+        middle, low, high = rounded_interval(suspects.expected, metric.is_share_of_rows)
+        without = Span(f"{middle} {metric.title}", STRONG)
+        whole = "an exact fit" if leaderboard.is_exact else spelt(leaderboard, leaderboard.expected.score)
+        ending = f", and with {it} {whole}."
+        return [f"Without {it}, expect about ", without, f" ({low} to {high}) from ", model, ending]
+    if suspects.score_without is None:
+        return []
+    alone, whole = (spelt(leaderboard, value) for value in (suspects.score_without, suspects.score_with))
+    return [f"Without {it}, ", model, f" has {alone} {metric.title} in cross-validation, not {whole}."]
 
 
 def _proviso(leaderboard: Leaderboard) -> str:
@@ -164,27 +229,31 @@ def baseline_words(leaderboard: Leaderboard, name: str) -> str:
     return "always predicting the mean" if leaderboard.task.learner == "regressor" else "guessing"
 
 
-def _beaten(leaderboard: Leaderboard, advice: Advice) -> Sentence:
-    """Under regular time steps, a baseline that is ahead of the winner is the first thing to say."""
-    baseline, winner, plan = leaderboard.baseline, leaderboard.winner, leaderboard.plan
-    if not (plan.timeline and baseline and winner) or (baseline.rank or 0) > (winner.rank or 0):
-        return []
-    if leaderboard.state == "running" or baseline.mean == winner.mean:
-        return []
-    own, winners = _spelt(leaderboard, baseline.mean), _spelt(leaderboard, winner.mean)
-    scores = f"{leaderboard.ranked_by.title} {own} against {winners}"
-    can_forecast = not plan.horizon and plan.task == "regression"
-    said = f"{capitalised(baseline_words(leaderboard, baseline.name))} beats every model, with {scores}."
-    return [Span(said, WARNING), advice.horizon.format(plan.timeline.season) * can_forecast]
+def _beaten(leaderboard: Leaderboard, baseline: Row) -> Sentence:
+    guessing = baseline_words(leaderboard, baseline.name)
+    so_far = " so far" * (leaderboard.state != "finished")
+    said: Sentence = [Span(f"No model beats {guessing}{so_far}", WARNING)]
+    return [*said, *_score_to_expect(leaderboard, baseline, leaderboard.expected_of_baseline)]
+
+
+def _best_model(leaderboard: Leaderboard) -> Sentence:
+    """Its score is computed as that of the baseline before it."""
+    winner, expected = leaderboard.winner, leaderboard.expected_of_baseline and leaderboard.expected
+    assert winner is not None
+    gets = spelt(leaderboard, expected.score if expected else winner.mean)
+    return [f"{_subject(leaderboard, winner)} gets {gets}{_proviso(leaderboard)}."]
 
 
 def _against_baseline(leaderboard: Leaderboard) -> Sentence:
-    baseline = leaderboard.baseline
+    baseline, expected = leaderboard.baseline, leaderboard.expected_of_baseline
     if baseline is None or leaderboard.winner is None:
         return []
-    guessing, gets = baseline_words(leaderboard, baseline.name), f"gets {_spelt(leaderboard, baseline.mean)}"
+    guessing = baseline_words(leaderboard, baseline.name)
+    gets = f"gets {spelt(leaderboard, expected.score if expected else baseline.mean)}"
+    if leaderboard.expected and not expected:  # a run of format 1 or 2
+        gets += f" in cross-validation, against {spelt(leaderboard, leaderboard.winner.mean)}"
     if baseline.tied:
-        verb = "beats" if baseline.standing == "best" else "clearly beats"
+        verb = "beats" if leaderboard.winning_baseline else "clearly beats"
         so_far = " so far" * (leaderboard.state != "finished")
         return [Span(f"No model {verb} {guessing}{so_far}, which {gets}.", WARNING)]
     if leaderboard.finding("no-signal"):
@@ -192,31 +261,40 @@ def _against_baseline(leaderboard: Leaderboard) -> Sentence:
     return [f"{capitalised(guessing)} {gets}."]
 
 
+def _pooling(leaderboard: Leaderboard) -> Sentence:
+    """Say why the score to expect is far from the leaderboard's, where the size of the folds is the cause."""
+    pooled, winner, metric = leaderboard.pooled_score, leaderboard.winner, leaderboard.ranked_by
+    if pooled is None or winner is None or winner.mean is None or leaderboard.is_exact:
+        return []
+    if abs(pooled - winner.mean) <= NOTABLE * metric.negligible(winner.mean):
+        return []
+    mean, together = score(winner.mean, decimals_for([winner.mean], winner.std)), spelt(leaderboard, pooled)
+    return [
+        f"The leaderboard's {mean} is a mean of folds. The score to expect starts from the same predictions "
+        f"taken together, which give {together}."
+    ]
+
+
+def _to_forecast(leaderboard: Leaderboard, advice: Advice) -> str:
+    plan = leaderboard.plan
+    can_forecast = plan.task == "regression" and not plan.horizon
+    return advice.horizon.format(plan.timeline.season) if plan.timeline and can_forecast else ""
+
+
 def _advice(leaderboard: Leaderboard, advice: Advice) -> Iterator[Sentence]:
     """What to know or do next, the most pressing first."""
-    holdout, suspects, winner = leaderboard.holdout, leaderboard.without_suspects, leaderboard.winner
+    holdout, winner = leaderboard.holdout, leaderboard.winner
     if holdout and (finding := leaderboard.finding("holdout-disagrees")):
-        scored = f"{_spelt(leaderboard, holdout.score)} on {count(holdout.rows, 'row')}"
+        scored = f"{spelt(leaderboard, holdout.score)} on {count(holdout.rows, 'row')}"
         yield [Span(f"The test set disagrees, with {scored}. {finding.done}", WARNING)]
-    if suspects:
-        without, whole = (
-            _spelt(leaderboard, value) for value in (suspects.score_without, suspects.score_with)
-        )
-        model, columns = leaderboard.title_of(suspects.model), listed(suspects.columns, 3)
-        said = f"Without {columns} (a suspected leak), {model} scores {without}, not {whole}."
-        yield [Span(said, WARNING)]
-    if leaderboard.threshold:
+    if leaderboard.threshold and not leaderboard.winning_baseline:
         yield [*_threshold(leaderboard.threshold, leaderboard.plan.positive), f"{advice.threshold}."]
-    plan = leaderboard.plan
-    if leaderboard.finding("no-signal") and plan.timeline and plan.task == "regression" and not plan.horizon:
-        yield [advice.horizon.format(plan.timeline.season).strip()] * (not _beaten(leaderboard, advice))
-    elif leaderboard.finding("no-signal"):
-        yield ["More rows or other columns may help, but more models will not."]
-    if winner and winner.won_tie:
-        leader = next(row for row in leaderboard.ranked if not row.baseline)
-        yield [
-            f"{leaderboard.title_of(leader.name)} ranks higher, but that may be luck, and a blend is safer."
-        ]
+    if finding := leaderboard.finding("no-signal"):
+        to_forecast = "" if leaderboard.winning_baseline else _to_forecast(leaderboard, advice)
+        yield [to_forecast or finding.undo]
+    if winner and winner.won_tie and not leaderboard.winning_baseline:
+        leader = leaderboard.title_of(next(row.name for row in leaderboard.ranked if not row.baseline))
+        yield [f"{leader} ranks higher, but by no more than luck explains, and a tie goes to the blend."]
     if faster := leaderboard.faster_choice:
         times = float(f"{round(faster[1]):.2g}")
         factor = "twice" if times == 2 else f"{times:,.0f} times"
@@ -245,12 +323,16 @@ def _out_of_ten(share: float) -> tuple[int, int]:
 
 
 def _rivals(leaderboard: Leaderboard) -> Sentence:
+    if leaderboard.winning_baseline:
+        return []
     others = [row for row in leaderboard.ranked if not row.baseline and row is not leaderboard.winner]
     if close := [row for row in others if row.standing == "close"]:
         return [f"{_another(close, leaderboard)} {'is' if len(close) == 1 else 'are'} as good as the best."]
     if tied := [row for row in others if row.tied]:
         return [f"{_another(tied, leaderboard)} may be as good."]
-    return ["The winner is clearly ahead of every other model."] if others else []
+    if any(row.rank is None and row.status != "dropped" for row in leaderboard.rows):
+        return ["The winner is clearly ahead of the other models that have a score."] if others else []
+    return ["The winner is clearly ahead of every other model in this run."] if others else []
 
 
 def _another(rows: list[Row], leaderboard: Leaderboard) -> str:
@@ -265,7 +347,7 @@ def _test_set(leaderboard: Leaderboard) -> Sentence:
     if holdout is None or leaderboard.finding("holdout-disagrees"):
         return []
     model = leaderboard.title_of(holdout.model)
-    scored = f"{model} scores {_spelt(leaderboard, holdout.score)}{_proviso(leaderboard)}"
+    scored = f"{model} scores {spelt(leaderboard, holdout.score)}{_proviso(leaderboard)}"
     uses = "once" if holdout.looks == 1 else f"{holdout.looks:,} times"
     return [f"{scored} on the test set of {count(holdout.rows, 'row')}, which has been used {uses}."]
 

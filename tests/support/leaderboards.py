@@ -78,13 +78,23 @@ def board_of(rows=None, **changes):
         "/runs/ships.spotcheck", "ships", "finished", PLAN, "accuracy", True, METRICS, "roc_auc", rows
     )
     board = replace(
-        board, expected=Interval(0.821, 0.792, 0.853), findings=(IDENTIFIER,), baseline_answer="no"
+        board,
+        expected=Interval(0.821, 0.792, 0.853),
+        expected_of_baseline=Interval(0.616, 0.58, 0.65),
+        reference="ships",
+        findings=(IDENTIFIER,),
+        baseline_answer="no",
     )
     return replace(board, **{"progress": Progress(80, 80, 12.0)} | changes)
 
 
 def live_board(rows=None, **changes):
-    usual = {"state": "running", "expected": None, "progress": Progress(30, 80, 4.0, 6.0, "comparing")}
+    usual = {
+        "state": "running",
+        "expected": None,
+        "expected_of_baseline": None,
+        "progress": Progress(30, 80, 4.0, 6.0, "comparing"),
+    }
     return board_of(rows, **usual | changes)
 
 

@@ -205,4 +205,8 @@ def by_target(data: PlotData) -> Numbers:
         {"name": name, "scores": {metric: mean_of(next(by_fold)) for metric, by_fold in scores.items()}}
         for name in data.plan.outputs
     ]
-    return {"targets": targets, "metrics": list(scores), "overall": mean_of(list(map(data.score, parts)))}
+    return {
+        "targets": targets,
+        "metrics": list(scores),
+        "overall": data.run_scores([data.metric.name])[data.metric.name],
+    }

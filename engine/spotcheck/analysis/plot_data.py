@@ -14,7 +14,7 @@ from spotcheck.ranking.leaderboard import Leaderboard, Origin, Row
 from spotcheck.resampling.resampling import Rows
 from spotcheck.store.results import Entry
 from spotcheck.store.specs import InspectSpec
-from spotcheck.tasks.metric import Metric, Prediction, concatenate
+from spotcheck.tasks.metric import Metric, Prediction, concatenate, over_folds
 from spotcheck.tasks.task import Task
 from spotcheck.tasks.threshold import OWN, Goal, Threshold
 
@@ -141,6 +141,12 @@ class PlotData:
     def score(self, tested: TestedRows, metric: Metric | None = None) -> float | None:
         metric = metric or self.metric
         return self.plan.score([metric], self.rows, tested.positions, tested.prediction).get(metric.name)
+
+    def run_scores(self, metrics: Sequence[str]) -> dict[str, float | None]:
+        """Return the model's scores at its threshold, each computed as the leaderboard computes it."""
+        parts = [self.model.every] if self.plan.scheme.pooled else self.model.folds
+        by_fold = [self.plan.score(metrics, self.rows, part.positions, part.prediction) for part in parts]
+        return {name: over_folds(name, [scores.get(name) for scores in by_fold]) for name in metrics}
 
     def refuse_pooling(self) -> None:
         if self.plan.scheme.pooled and not self.question.on_holdout:

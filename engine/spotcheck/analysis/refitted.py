@@ -15,6 +15,7 @@ from spotcheck.catalog.values import format_value, parse_values
 from spotcheck.catalog.views import adds_no_step, parse_view
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.store.specs import Importances, ValidationSpec
+from spotcheck.tasks.metric import over_folds
 
 POINTS = 7
 MAX_POINTS = 40
@@ -68,13 +69,13 @@ def reduces_columns(recipe: Recipe) -> bool:
 
 
 def learning(data: PlotData) -> Numbers:
-    points = _points(data.model, "rows")
+    points = _points(data.model, "rows", data.metric.name)
     return {"points": points, "folds": data.model.refits.folds, **_diagnosis(data, points)}
 
 
 def validation(data: PlotData) -> Numbers:
     refits, recipe = data.model.refits, data.model.entry.recipe
-    points = _points(data.model, "value")
+    points = _points(data.model, "value", data.metric.name)
     values = [point["value"] for point in points]
     is_log = _are_numbers(values) and min(values) > 0 and max(values) >= LOG_FROM_RATIO * min(values)
     scored = [point for point in points if point["validation"] is not None]
@@ -141,10 +142,10 @@ def _own_weights(refits: Importances) -> list[Numbers]:
     return [{"label": label, "column": source, "weight": weight} for (label, source), weight in ordered]
 
 
-def _points(model: InspectedModel, name: str) -> list[Numbers]:
+def _points(model: InspectedModel, name: str, metric: str) -> list[Numbers]:
     def summed_up(part: str, scores: tuple[float | None, ...], failure: str | None) -> Numbers:
         known = () if failure else scores
-        return {part: mean_of(known), f"{part}_std": spread_of(known), f"{part}_scores": scores}
+        return {part: over_folds(metric, known), f"{part}_std": spread_of(known), f"{part}_scores": scores}
 
     return [
         {name: at, "failure": failure}

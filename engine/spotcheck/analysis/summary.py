@@ -46,9 +46,7 @@ def summary(data: PlotData) -> Numbers:
         }
     if model.threshold:
         of_decisions = [name for name in numbers["metrics"] if data.task.metric(name).needs == "values"]
-        numbers["metrics"] |= data.plan.score(
-            of_decisions, data.rows, model.once.positions, model.once.prediction
-        )
+        numbers["metrics"] |= data.run_scores(of_decisions)
     return numbers | (
         {"holdout_score": numbers["metrics"].get(data.board.metric)} if data.question.on_holdout else {}
     )

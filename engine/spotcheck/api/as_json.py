@@ -37,6 +37,8 @@ def board_json(board: Leaderboard) -> dict[str, Any]:
         "failure": board.failure,
         "winner": board.winner and board.winner.name,
         "expected": board.expected and asdict(board.expected),
+        "expected_of_baseline": board.expected_of_baseline and asdict(board.expected_of_baseline),
+        "baseline_wins": board.winning_baseline is not None,
         "threshold": board.threshold and asdict(board.threshold),
         "holdout": board.holdout and asdict(board.holdout),
         "without_suspects": board.without_suspects and asdict(board.without_suspects),

@@ -226,9 +226,13 @@ class Comparison:
         board = self._run.leaderboard()
         plan, expected = board.plan, board.expected
         lines = [f"{board.name} ({board.state}): {', '.join(plan.targets)}, {plan.scheme.description}"]
+        if baseline := board.winning_baseline:
+            lines.append(f"No model beats the baseline, which is named {baseline.name!r}.")
+        if plan.suspected_leaks:
+            lines.append(f"Doubt these scores: {', '.join(plan.suspected_leaks)} may leak the target.")
         if expected:
             lines.append(
-                f"Expect {board.metric} of about {expected.score:.3g} on new rows "
+                f"Expect {board.metric} of about {expected.score:.3g} from the best model on new rows "
                 f"({expected.low:.3g} to {expected.high:.3g})."
             )
         lines += [f"! {finding.headline}" for finding in board.findings]

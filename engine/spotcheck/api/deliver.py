@@ -231,7 +231,9 @@ def evaluate(
         cases, notes = later_steps(model, table)
         found = evaluate_forecasts(_fitted_on_all_rows(source, watch), cases, table.name)
         return replace(found, notes=(*_notes_of(source), *found.notes, *notes))
-    inputs, notes = read_inputs(model, table, of_new_values=model.card.reference is None)  # drift covers them
+    # Drift covers new values, except in a file from before format 3, which has no vocabularies.
+    is_covered = model.card.reference and (model.card.reference.histograms.vocabularies or not card.levels)
+    inputs, notes = read_inputs(model, table, of_new_values=not is_covered)
     later = read_later_rows(model.card, table)
     is_learnt = np.zeros(table.rows, bool)
     if isinstance(source, Refit):
@@ -250,7 +252,7 @@ def evaluate(
     found = evaluate_rows(parts, inputs, later, table.name)
     if found.scored_rows and not has_new_rows:
         why = f"The model has learnt from every row of {table.name}, so this says nothing about new rows."
-        found = replace(found, verdict=None, worse=(), why_no_verdict=why)
+        found = replace(found, verdict=None, worse=(), concept_drift=False, why_no_verdict=why)
     if model.card.reference is None:
         lacking = (
             "This model was saved without its training columns' histograms and its expected range, so drift"

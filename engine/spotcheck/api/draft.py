@@ -50,8 +50,8 @@ class Draft:
         return cls(options, load_table(options, progress, cancelled))
 
     @classmethod
-    def like(cls, reference: str) -> "Draft":
-        return cls.load(resolve_like(Options(like=reference)))
+    def like(cls, reference: str, drop: tuple[str, ...] = ()) -> "Draft":
+        return cls.load(resolve_like(Options(like=reference, drop=drop)))
 
     @property
     def is_target_guessed(self) -> bool:

@@ -16,6 +16,7 @@ __all__ = [
     "Row",
     "Selection",
     "WinnersThreshold",
+    "as_typed",
     "by_family",
     "leaders",
 ]
@@ -37,8 +38,27 @@ def family_leaders(board: Leaderboard) -> list[Row]:
     return [rows[0] for rows in by_family(board.ranked) if not rows[0].baseline]
 
 
+def as_typed(board: Leaderboard, typed: Sequence[str]) -> list[str]:
+    """Return the exact names of the models that a command's --models means.
+
+    A family's name means the model that the leaderboard shows for it, even if another model has that very
+    name. That one is meant with its view, as in `logistic@standardize`, or when the best is named too.
+    """
+    best = {row.family: row.name for row in reversed(board.rows)}
+    with_views = {f"{row.name}@{row.view}": row.name for row in board.rows if row.name == row.family}
+    names = {row.name for row in board.rows}
+    return [
+        best[name]
+        if name in best and best[name] not in typed
+        else name
+        if name in names
+        else with_views.get(name, name)
+        for name in typed
+    ]
+
+
 def named_rows(board: Leaderboard, names: Sequence[str]) -> list[Row]:
-    """A family's name means its best model, and no name the winner."""
+    """Return the models of these names, or else the best of those families. No name means the winner."""
     if not names and board.winner is None:
         raise SpotcheckError("No model is ranked yet. Name one with --models, or wait for the run.")
     known = {row.family: row for row in reversed(board.rows)} | {row.name: row for row in board.rows}

@@ -19,6 +19,7 @@ from spotcheck.data.inputs import model_inputs
 from spotcheck.delivery.card import describe_model
 from spotcheck.delivery.final_model import FinalModel, typed_for
 from spotcheck.delivery.reference import make_reference
+from spotcheck.delivery.repeating import repeating_pipeline, with_timeline_as_inputs
 from spotcheck.errors import SpotcheckError
 from spotcheck.fitting.fit import TrainSet
 from spotcheck.fitting.jobs import FitJob, Pickled
@@ -74,15 +75,17 @@ class Refit:
         self._recipe = final_recipe(self._entry, run.all_entries())
         rows, self.dataset = run.rows, run.dataset()
         self.train = TrainSet.of(self._recipe, Fold(FINAL), run.plan, rows)
-        if self.train.repeats is not None:
-            raise SpotcheckError(
-                f"{self.row.name} repeats earlier targets, which only a forecast saves with its model. "
-                "Start a run with a horizon (--horizon)."
-            )
-        pipeline = self._build()
+        self._plan = plan = run.plan
+        if self.train.repeats is not None and plan.timeline:
+            self._plan = with_timeline_as_inputs(plan, plan.timeline)
+            pipeline = repeating_pipeline(self._recipe.family, plan, plan.timeline)
+        else:
+            pipeline = self._build()
         card = describe_model(
-            replace(self._entry, recipe=self._recipe), run.reference, run.plan, self.dataset, self.train
+            replace(self._entry, recipe=self._recipe), run.reference, self._plan, self.dataset, self.train
         )
+        if (typed := self.board.name_to_type(self.row)) != card.model:
+            card = replace(card, name_to_type=typed)
         follows_rows = not self.train.folds.are_plain and makes_inner_splits(pipeline)
         card = replace(card, resampling=rows.resampling, has_inner_splits=follows_rows)
         if threshold is not None and not TASKS[run.plan.task].takes_threshold:
@@ -106,6 +109,8 @@ class Refit:
         notes = []
         if any(not (step.finished or isinstance(step.spec, InspectSpec)) for step in self.run.steps()):
             notes.append(f"The run is {self.board.state}, not finished, so a better model may yet turn up.")
+        if (baseline := self.board.winning_baseline) and not self.row.baseline:
+            notes.append(f"No model beat the baseline. To use that instead: --models {baseline.name}")
         if changes := version_changes(self.run.versions):
             notes.append(
                 f"{self.row.name} was scored with library versions that have since changed: {changes}."
@@ -116,7 +121,9 @@ class Refit:
         """It takes a moment, and plain predictions do without it."""
         card = self.unfitted.card
         if card.reference is None:
-            reference = make_reference(self.run, self._entry, self.dataset, self.train.rows, self._threshold)
+            reference = make_reference(
+                self.run, self._entry, card.schema, self.dataset, self.train.rows, self._threshold
+            )
             self.unfitted = replace(self.unfitted, card=replace(card, reference=reference))
 
     def fit(self, tell: Callable[[str], None] = lambda doing: None, split: int = FINAL) -> FinalModel:
@@ -124,6 +131,8 @@ class Refit:
         card, holdout = self.unfitted.card, self.run.rows.holdout
         if holdout and split == HOLDOUT:
             card = replace(card, rows=len(holdout.train), data=self.run.plan.data_name)
+        if self.train.repeats is not None:
+            return FinalModel(card, self._repeating(split))
         rows = f"all {card.rows:,} rows"
         doing = f"Fitting {self.row.title} on {rows}"
         with open_file(self.run.path) as file:
@@ -173,7 +182,15 @@ class Refit:
 
     @cached_property
     def _hashes(self) -> np.ndarray:
-        return _row_hashes(model_inputs(self.dataset, self.run.plan.schema.inputs))
+        return _row_hashes(model_inputs(self.dataset, self._plan.schema.inputs))
+
+    def _repeating(self, split: int) -> Any:
+        """Fit a baseline that repeats earlier targets, which takes no time and so needs no worker."""
+        from sklearn.base import clone
+
+        train = TrainSet.of(self._recipe, Fold(split), self._plan, self.run.rows)
+        inputs = model_inputs(self.dataset.take(train.rows), self._plan.schema.inputs)
+        return clone(self.unfitted.pipeline).fit(inputs, train.y)
 
     def _build(self) -> Any:
         from spotcheck.catalog.build import build

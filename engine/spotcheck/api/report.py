@@ -19,7 +19,7 @@ from spotcheck.api.plot_inputs import MAX_MODELS
 from spotcheck.api.run import Run
 from spotcheck.data.write import new_file, write_table
 from spotcheck.errors import SpotcheckError
-from spotcheck.ranking.leaderboard import Leaderboard, Progress, Row
+from spotcheck.ranking.leaderboard import Interval, Leaderboard, Progress, Row
 from spotcheck.store.specs import ValidationSpec
 
 # A report draws on these. None has a point or a line for a single row.
@@ -46,6 +46,7 @@ class ModelReport:
     weak_groups: list[Numbers] | None  # the worst first; None where none were looked for
     further: list[PlotResult]
     why_no_fits: str
+    expected: Interval | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,9 @@ def _on_model(
     plots = {each.plot.name: each for each in _answers(inspection, board, (*MAIN, *fitted), question.models)}
     has_threshold = bool(plots["summary"].numbers["threshold"])
     further = _answers(inspection, board, ["threshold"] * has_threshold + list(FURTHER), question.models)
-    return ModelReport(row, plots, _weak_groups(inspection, question, plots), further, why_no_fits)
+    run, has_expected = inspection.run, row.rank and board.expected
+    expected = run.expected_of(run.all_entries()[row.name], board, board.ranked_by) if has_expected else None
+    return ModelReport(row, plots, _weak_groups(inspection, question, plots), further, why_no_fits, expected)
 
 
 def _weak_groups(

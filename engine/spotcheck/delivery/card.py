@@ -36,7 +36,7 @@ CONDITION = "(where)"
 @stored(
     "model recipe run data task targets schema classes levels rows metric score versions threshold output "
     "unlabelled spans blank_to_pandas data_files resampling has_inner_splits threshold_goal reference "
-    "history corrects_priors"
+    "history corrects_priors name_to_type"
 )
 @dataclass(frozen=True)
 class ModelCard:
@@ -67,6 +67,7 @@ class ModelCard:
     reference: Reference | None = None  # made only where it is needed; files of format 1 have none
     history: dict[str, list[Any]] | None = None  # a forecast's recent rows, by column
     corrects_priors: bool = False  # see `Plan`
+    name_to_type: str = ""  # where `model` alone would mean a better model of its family
 
     @property
     def kind_of_task(self) -> Task:
@@ -121,7 +122,8 @@ class ModelCard:
             repr(self.threshold.value) if self.threshold and not self.threshold_goal else self.threshold_goal
         )
         threshold = [f"--threshold={typed}"] if typed else []
-        return shlex.join(["spotcheck", "export", self.run, "--models", self.model, *threshold, "--out", out])
+        model = self.name_to_type or self.model
+        return shlex.join(["spotcheck", "export", self.run, "--models", model, *threshold, "--out", out])
 
 
 def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: TrainSet) -> ModelCard:

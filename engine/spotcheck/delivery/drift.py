@@ -3,8 +3,9 @@
 A column has drifted where its change is both real and large. benchmarks/evaluation.py counts the alarms.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,12 +14,16 @@ import pandas as pd
 
 from spotcheck.data.schema import Input, Schema
 from spotcheck.data.values import as_text, short_text
+from spotcheck.delivery.vocabulary import learn_vocabulary, unknown_shares
+from spotcheck.explaining.background import MAX_ROWS_READ
 from spotcheck.serialization import stored
 
 FALSE_ALARMS = 0.02  # the most, over all columns together
 MIN_PSI = 0.1  # of the population stability index, below which a change is usually ignored
 MIN_SHARE = 0.005  # that a bin is taken to have, or an empty one would make the index infinite
 MAX_LEVELS, MIN_ROWS_OF_A_LEVEL = 20, 10
+MIN_PSI_OF_TARGET = 0.025  # or a rare class could triple unnoticed
+MIN_RISE_IN_UNKNOWN = 0.1
 PERIODS = (2, 4, 8, 16, 32, 64)
 BEYOND_USUAL = 1.5  # times the largest change between periods of the training rows
 
@@ -51,18 +56,31 @@ class Histogram:
         return len(self.cuts) + len(self.levels) + 2
 
 
-@stored("by_column rows group_size")
-class Histograms(NamedTuple):
+@stored("hashes unknown mean")
+class Vocabulary(NamedTuple):
+    """A column's categories or words, and the share of them that a new row can be expected to add."""
+
+    hashes: str
+    unknown: Histogram
+    mean: float
+
+
+@stored("by_column rows group_size by_target vocabularies")
+@dataclass(frozen=True)
+class Histograms:
     by_column: dict[str, Histogram]
     rows: int  # of which the histograms may count a sample
     group_size: float  # see `size_of_groups`
+    by_target: dict[str, Histogram] = field(default_factory=dict)  # files before format 3 lack these two
+    vocabularies: dict[str, Vocabulary] = field(default_factory=dict)
 
 
 class Drift(NamedTuple):
     column: str
     psi: float
     change: str  # in words
-    importance: float = 0.0
+    importance: float | None = 0.0  # None for unknown words, since no known ones are kept to measure it with
+    is_target: bool = False
 
 
 def compared_inputs(schema: Schema) -> tuple[Input, ...]:
@@ -74,13 +92,14 @@ def compared_inputs(schema: Schema) -> tuple[Input, ...]:
     return tuple(item for item in plain if item.source not in timed)
 
 
-def comparable(inputs: pd.DataFrame, schema: Schema) -> dict[str, pd.Series]:
-    """Free text is compared by its length."""
-    return {
-        item.source: cells.str.len().where(cells != "").astype(float) if item.kind == "text" else cells
-        for item in compared_inputs(schema)
-        for cells in [inputs[item.name]]
-    }
+def comparable(cells: pd.Series, item: Input) -> pd.Series:
+    """Return the cells that a column's histogram counts. Those of free text are its lengths."""
+    return cells.str.len().where(cells != "").astype(float) if item.kind == "text" else cells
+
+
+def target_cells(y_true: np.ndarray, labels: Sequence[str]) -> pd.Series:
+    """Return a target's numbers, or the labels of its codes. A code beyond the last is a new class."""
+    return pd.Series(np.array([*labels, ""], object)[y_true.astype(int)] if labels else y_true.astype(float))
 
 
 def size_of_groups(groups: np.ndarray | None) -> float:
@@ -110,6 +129,23 @@ def histogram_of(
     )
 
 
+def vocabulary_of(cells: pd.Series, item: Input, groups: np.ndarray | None, is_timed: bool) -> Vocabulary:
+    """Under time order, the cells are the oldest first."""
+    units = np.arange(len(cells)) if groups is None else groups
+    hashes, shares = learn_vocabulary(
+        cells, item, np.arange(len(cells)) * PERIODS[2] // len(cells) if is_timed else units
+    )
+    histogram = Histogram(cuts=(0.25, 0.5, 0.75))
+    bins = histogram.bins_of(shares)
+    counts = tuple(np.bincount(bins, minlength=histogram.size).tolist())
+    clustering = _clustering(bins, None if groups is None or shares.empty else groups[shares.index])
+    return Vocabulary(
+        hashes,
+        replace(histogram, counts=counts, clustering=clustering),
+        float(shares.sum() / max(len(shares), 1)),
+    )
+
+
 def _cuts(values: np.ndarray) -> tuple[float, ...]:
     """Near the deciles, and beyond both ends. They lie between values, so that rounding moves no row."""
     distinct, counts = np.unique(values, return_counts=True)
@@ -129,15 +165,49 @@ def _clustering(bins: np.ndarray, groups: np.ndarray | None) -> float:
     return float(np.clip((max(inflations, default=1) - 1) / (size - 1), 0, 1))
 
 
-def find_drift(
-    trained: Histograms, columns: Mapping[str, pd.Series], groups: np.ndarray | None
-) -> Iterator[Drift]:
-    """Without `groups`, the new rows are taken to be grouped as the training rows were."""
-    group_size = trained.group_size if groups is None else size_of_groups(groups)
-    for name, histogram in trained.by_column.items():
-        cells, before = columns[name], np.array(histogram.counts)
+@dataclass(frozen=True, eq=False)
+class DriftFinder:
+    """Compares new rows with the training rows. Without `groups`, they are taken to be grouped alike."""
+
+    trained: Histograms
+    groups: np.ndarray | None
+
+    def in_features(self, inputs: pd.DataFrame, schema: Schema) -> Iterator[Drift]:
+        """`inputs` are the `compared_inputs`."""
+        for item in compared_inputs(schema):
+            cells, histogram = inputs[item.name], self.trained.by_column[item.source]
+            if drift := self._in_vocabulary(cells, item):
+                yield drift
+            elif drift := self._compare(item.source, histogram, comparable(cells, item), MIN_PSI):
+                is_of_length = item.kind == "text" and not drift.change.startswith("missing")
+                yield drift._replace(change="in length, " * is_of_length + drift.change)
+
+    def in_targets(self, targets: Mapping[str, pd.Series]) -> Iterator[Drift]:
+        for name, histogram in self.trained.by_target.items():
+            if drift := self._compare(name, histogram, targets[name], MIN_PSI_OF_TARGET):
+                yield drift._replace(is_target=True)
+
+    def _in_vocabulary(self, cells: pd.Series, item: Input) -> Drift | None:
+        if (known := self.trained.vocabularies.get(item.source)) is None or not any(known.unknown.counts):
+            return None
+        step = math.ceil(len(cells) / MAX_ROWS_READ)
+        shares = unknown_shares(known.hashes, cells[::step], item)
+        if not shares.mean() > known.mean + MIN_RISE_IN_UNKNOWN:
+            return None
+        what = (
+            "its words are unknown to the model"
+            if item.kind == "text"
+            else "its values were never seen in training"
+        )
+        drift = self._compare(item.source, known.unknown, shares, MIN_PSI)
+        change = f"{shares.mean():.0%} of {what}, where {known.mean:.0%} is usual"
+        return drift and drift._replace(change=change, importance=None if item.kind == "text" else 0.0)
+
+    def _compare(self, name: str, histogram: Histogram, cells: pd.Series, min_psi: float) -> Drift | None:
+        trained, before = self.trained, np.array(histogram.counts)
         now = np.bincount(histogram.bins_of(cells), minlength=histogram.size)
         # As many independent rows as these are worth.
+        group_size = trained.group_size if self.groups is None else size_of_groups(self.groups)
         sizes = (trained.group_size, min(group_size, len(cells)))
         worth = [
             n / (1 + (size - 1) * histogram.clustering) for n, size in zip((before, now), sizes, strict=True)
@@ -145,11 +215,11 @@ def find_drift(
         by_chance = (np.count_nonzero(before) - 1) * sum(1 / counts.sum() for counts in worth)
         periods = int(np.searchsorted(PERIODS, trained.rows / len(cells)))
         usual = BEYOND_USUAL * max(histogram.usual[: periods + 1], default=0.0)
-        psi = _psi(before, now)
-        if psi < max(MIN_PSI + by_chance, usual):
-            continue
-        if _p_value(worth[0], worth[1], bool(histogram.cuts)) < FALSE_ALARMS / len(trained.by_column):
-            yield Drift(name, psi, _change(histogram, now, cells))
+        if (psi := _psi(before, now)) < max(min_psi + by_chance, usual):
+            return None
+        tests = len(trained.by_column) + len(trained.by_target) + len(trained.vocabularies)
+        is_real = _p_value(worth[0], worth[1], bool(histogram.cuts)) < FALSE_ALARMS / tests
+        return Drift(name, psi, _change(histogram, now, cells)) if is_real else None
 
 
 def _psi_terms(before: np.ndarray, now: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.delivery.card import ModelCard
-from spotcheck.delivery.drift import Drift, find_drift
+from spotcheck.delivery.drift import Drift, DriftFinder, target_cells
 from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.later_rows import LaterRows
 from spotcheck.delivery.predict import Parts, explaining_model_errors
@@ -24,6 +24,7 @@ from spotcheck.tasks.metric import Metric, Outcome, Prediction, concatenate
 from spotcheck.tasks.threshold import decided
 
 MIN_ROWS = 10  # with a target, below which a score is not judged
+MIN_ROWS_FOR_CONCEPT_DRIFT = 25
 GROSS_GAP = 5  # times the one that chance allows
 SHUFFLES, SHUFFLED_CELLS = 10, 20_000_000  # for the importance of one drifted column, and of all together
 
@@ -38,11 +39,12 @@ class Evaluation:
     expected: Interval | None = None
     verdict: str | None = None  # "as expected", "better" or "worse"
     worse: tuple[str, ...] = ()  # the metrics that are worse than expected
+    concept_drift: bool = False  # the target follows the predictions less closely than it did
     why_no_verdict: str = ""
     metrics: dict[str, tuple[float | None, float | None]] = field(
         default_factory=dict
     )  # now, and on the folds
-    drift: Sequence[Drift] = ()
+    drift: Sequence[Drift] = ()  # the targets first
     columns_compared: int = 0
     notes: tuple[str, ...] = ()
 
@@ -74,6 +76,7 @@ class Evaluation:
             "as_expected": self.as_expected,
             "verdict": self.verdict,
             "worse": list(self.worse),
+            "concept_drift": self.concept_drift,
             "metrics": {name: {"score": now, "folds": then} for name, (now, then) in self.metrics.items()},
             "drift": [each._asdict() for each in self.drift],
             "columns_compared": self.columns_compared,
@@ -107,6 +110,12 @@ def evaluate_rows(parts: Parts, inputs: pd.DataFrame, later: LaterRows, name: st
     scored = np.concatenate([rows for _, rows in batches])
     y_true = later.y_true[scored].astype(float if model.response.kind == "value" else int)
     groups = None if later.groups is None else later.groups[scored]
+    if reference and reference.histograms.by_target:
+        labels, columns = model.card.schema.labels, zip(model.card.targets, y_true.T, strict=True)
+        targets = {name: target_cells(column, labels.get(name, ())) for name, column in columns}
+        found = replace(
+            found, drift=[*DriftFinder(reference.histograms, groups).in_targets(targets), *found.drift]
+        )
     return compare_with_expected(
         found,
         ScoredRows(
@@ -176,6 +185,13 @@ class ScoredRows:
         shrunk = expected.score + (score - expected.score) / GROSS_GAP
         return is_beyond_noise(score if is_apart else shrunk, 0.0, share, expected, metric)
 
+    def show_concept_drift(self, expectation: Expectation) -> bool:
+        test, lacks_groups = expectation.concept_drift, expectation.groups and self.groups is None
+        if test is None or lacks_groups or len(self.y_true) < MIN_ROWS_FOR_CONCEPT_DRIFT:
+            return False
+        units = np.arange(len(self.y_true)) if self.groups is None else pd.factorize(self.groups)[0]
+        return test.rejects(test.sample(self.y_true, self.prediction, self.weights, units))
+
     def share_of(self, expectation: Expectation) -> float:
         """These rows beside those behind the expected score. One period counts for no more than a fold."""
         shares = [len(self.y_true) / expectation.rows]
@@ -204,7 +220,7 @@ def compare_with_expected(found: Evaluation, rows: ScoredRows) -> Evaluation:
         why_no_verdict="",
         scored_rows=len(rows.y_true),
         score=rows.score(metric),
-        expected=expectation.intervals[metric.name] if expectation else None,
+        expected=expectation.intervals.get(metric.name) if expectation else None,
         metrics={name: (rows.score(named(name)), then) for name, then in earlier.items()},
     )
     if found.score is None:
@@ -217,13 +233,20 @@ def compare_with_expected(found: Evaluation, rows: ScoredRows) -> Evaluation:
             found,
             why_no_verdict=f"At least {MIN_ROWS} rows with a target are needed to judge the score.",
         )
-    verdicts = {}
+    verdicts, fallen = {}, []
     for name, expected in expectation.intervals.items():
-        own, score = named(name), rows.score(named(name))
-        if score is not None and rows.differs(own, score, expectation):
-            verdicts[name] = "better" if own.sign * (score - expected.score) > 0 else "worse"
+        if (score := rows.score(own := named(name))) is None:
+            continue
+        gain = own.sign * (score - expected.score)
+        if rows.differs(own, score, expectation):
+            verdicts[name] = "better" if gain > 0 else "worse"
+        fallen += [name] * (gain < -own.negligible(expected.score))
     worse = tuple(name for name, verdict in verdicts.items() if verdict == "worse")
-    return replace(found, verdict="worse" if worse else verdicts.get(metric.name, "as expected"), worse=worse)
+    # A change that costs no score anything is no loss.
+    has_drifted = bool(fallen) and rows.show_concept_drift(expectation)
+    worse = worse or tuple(fallen) * has_drifted
+    verdict = "worse" if worse else verdicts.get(metric.name, "as expected")
+    return replace(found, verdict=verdict, worse=worse, concept_drift=has_drifted)
 
 
 def _metric(card: ModelCard) -> Metric:
@@ -249,17 +272,10 @@ def _from_score_alone(rows: ScoredRows, metric: Metric) -> Expectation | None:
 
 def _drift(model: FinalModel, reference: Reference, inputs: pd.DataFrame, later: LaterRows) -> list[Drift]:
     """The most important first."""
-    features = {name: cells[later.is_kept] for name, cells in later.features.items()}
-    groups = None if later.groups is None else later.groups[later.is_kept]
-    drifted = list(find_drift(reference.histograms, features, groups))
-    schema = model.card.schema
-    texts = {item.source for item in schema.inputs if item.kind == "text"}  # which are compared by length
-    drifted = [
-        each._replace(change=f"in length, {each.change}")
-        if each.column in texts and not each.change.startswith("missing")
-        else each
-        for each in drifted
-    ]
+    groups, schema = None if later.groups is None else later.groups[later.is_kept], model.card.schema
+    drifted = list(
+        DriftFinder(reference.histograms, groups).in_features(later.features[later.is_kept], schema)
+    )
     if not (drifted and model.card.targets):
         return sorted(drifted, key=lambda each: -each.psi)
     typical = as_inputs(reference.background, schema)
@@ -279,5 +295,8 @@ def _drift(model: FinalModel, reference: Reference, inputs: pd.DataFrame, later:
         )
         return float(np.abs(model.response(changed) - before).mean(axis=0).sum() / (spread.sum() or 1))
 
-    weighed = (each._replace(importance=importance(each.column)) for each in drifted)
-    return sorted(weighed, key=lambda each: (-each.importance, -each.psi))
+    unmeasured = [each for each in drifted if each.importance is None]
+    weighed = (
+        each._replace(importance=importance(each.column)) for each in drifted if each not in unmeasured
+    )
+    return unmeasured + sorted(weighed, key=lambda each: (-(each.importance or 0), -each.psi))

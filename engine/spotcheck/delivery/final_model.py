@@ -85,6 +85,6 @@ def typed_for(pipeline: Any, goal: Goal) -> str:
 
 
 def _decides_at_half(pipeline: Any) -> bool:
-    from spotcheck.runtime.class_weights import ESTIMATORS
+    from spotcheck.runtime.class_weights import PriorCorrectedClassifier, VotingBalancedClassifier
 
-    return type(pipeline["model"]) not in ESTIMATORS.values()
+    return not isinstance(pipeline["model"], PriorCorrectedClassifier | VotingBalancedClassifier)

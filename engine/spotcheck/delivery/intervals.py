@@ -45,14 +45,22 @@ class Intervals(NamedTuple):
             )
 
     def around(
-        self, y_pred: np.ndarray, level: float, ahead: np.ndarray | None = None, noise: Any = 1.0
+        self,
+        y_pred: np.ndarray,
+        level: float,
+        ahead: np.ndarray | None = None,
+        noise: Any = 1.0,
+        further: Any = 0.0,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A forecast's widths follow its steps `ahead`, and are in units of its series' `noise`."""
+        """A forecast's widths follow its steps `ahead`, and are in units of its series' `noise`.
+
+        `further` is the reach, at this level, of an independent error that the folds did not have.
+        """
         places = y_pred if ahead is None else ahead
         levels = [0.0, *(each.level for each in self.levels)]
         shares = np.array([np.interp(level, levels, one) for one in np.eye(len(levels))[1:]])
         widths = np.maximum.accumulate([each.at(places) for each in self.levels])  # so that intervals nest
-        width = shares @ widths * noise * (1 if ahead is None else ahead**self.growth)
+        width = np.hypot(shares @ widths * noise * (1 if ahead is None else ahead**self.growth), further)
         # A prediction below the least value stays within its interval, which reaches up from that value.
         possible = (
             np.clip(y_pred, self.least, self.most) if (self.least, self.most) != (None, None) else y_pred

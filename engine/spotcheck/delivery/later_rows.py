@@ -10,7 +10,7 @@ from spotcheck.data.reading.convert import refusing
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.schema import Input
 from spotcheck.delivery.card import CONDITION, ModelCard
-from spotcheck.delivery.drift import comparable, compared_inputs
+from spotcheck.delivery.drift import compared_inputs
 from spotcheck.delivery.runtime_schema import runtime_schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.inner_folds import one_each_if_missing
@@ -22,7 +22,7 @@ from spotcheck.runtime.words import counted, examples
 class LaterRows:
     """Each array has an entry for every row of the table."""
 
-    features: dict[str, pd.Series]  # as drift compares them
+    features: pd.DataFrame  # as drift compares them
     is_kept: np.ndarray  # by the run's --where
     y_true: np.ndarray | None  # a column for each target or tag, with NaN where it is not known
     weights: np.ndarray
@@ -49,7 +49,7 @@ def read_later_rows(card: ModelCard, table: FileTable) -> LaterRows:
     group = rule and (rule.fold_column or (rule.grouped and rule.group))
     ids = _read(card.with_inputs([Input(group, "category", group)]), table) if group else None
     groups = None if ids is None else one_each_if_missing(pd.factorize(ids.iloc[:, 0])[0])
-    return LaterRows(comparable(inputs, card.schema), is_kept, y_true, weights, groups, notes)
+    return LaterRows(inputs, is_kept, y_true, weights, groups, notes)
 
 
 def _read(card: ModelCard, table: FileTable, notes: list[str] | None = None) -> pd.DataFrame | None:

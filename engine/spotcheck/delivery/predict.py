@@ -24,12 +24,13 @@ from spotcheck.data.values import pick_names
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.reference import Reference
+from spotcheck.delivery.unknown_cells import reach_of_unknown_cells, unknown_cells
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.background import as_inputs
 from spotcheck.explaining.response import Quantity, Response
 from spotcheck.options import Options
 from spotcheck.runtime.cells import MAX_EXACT_INTEGER, Cells
-from spotcheck.runtime.words import counted
+from spotcheck.runtime.words import counted, listed
 from spotcheck.system.limits import usable_cores
 
 MAX_COLUMNS_WARNED_OF = 8
@@ -223,13 +224,8 @@ def predict_table(
             if extras.reasons
             else (pd.DataFrame(), {})
         )
-    for name in card.targets if extras.interval else ():
-        ends = (
-            _reference(card, "intervals")
-            .intervals[name]
-            .around(answers[name].to_numpy(), extras.interval or 0)
-        )
-        answers[f"low({name})"], answers[f"high({name})"] = ends
+        if extras.interval:
+            answers = answers.assign(**_interval_ends(parts, request.inputs, answers, extras.interval, notes))
     answers = pd.concat([answers, reasons], axis=1) if extras.reasons else answers
     if (
         card.output == "column"
@@ -239,6 +235,32 @@ def predict_table(
         notes.append(f"{card.model} has no answer for {counted(lost, 'row')}, too unlike its training rows.")
     columns = request.ids | {f"{name}{'_' * (name in request.ids)}": cells for name, cells in answers.items()}
     return PredictionTable(pd.DataFrame(columns), tuple(notes), base_values)
+
+
+def _interval_ends(
+    parts: Parts, inputs: pd.DataFrame, answers: pd.DataFrame, level: float, notes: list[str]
+) -> dict[str, np.ndarray]:
+    card = parts[0][0].card
+    reference, further, ends = _reference(card, "intervals"), np.zeros((len(inputs), len(card.targets))), {}
+    unknown = unknown_cells(card, reference, inputs)
+    for model, rows in parts:
+        further[rows] = reach_of_unknown_cells(
+            model.response, reference, inputs[rows], unknown.to_numpy()[rows], level
+        )
+    if widened := int((is_wider := further.any(axis=1)).sum()):
+        columns = dict.fromkeys(
+            repr(item.source) for item in card.schema.inputs if unknown[item.name].to_numpy()[is_wider].any()
+        )
+        notes.append(
+            f"The interval is wider for {counted(widened, 'row')} with a missing value or a new category in "
+            f"{listed(list(columns))}, which the training rows seldom or never had."
+        )
+    for name, own in zip(card.targets, further.T, strict=True):
+        intervals = reference.intervals[name]
+        ends[f"low({name})"], ends[f"high({name})"] = intervals.around(
+            answers[name].to_numpy(), level, further=own
+        )
+    return ends
 
 
 def reasons_table(

@@ -10,12 +10,22 @@ from spotcheck.analysis.summary import key_metrics
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.inputs import model_inputs
 from spotcheck.data.schema import Derived, Schema
-from spotcheck.delivery.drift import Histograms, comparable, compared_inputs, histogram_of, size_of_groups
+from spotcheck.delivery.concept_drift import ConceptDriftTest, fit_concept_drift_test
+from spotcheck.delivery.drift import (
+    Histograms,
+    comparable,
+    compared_inputs,
+    histogram_of,
+    size_of_groups,
+    target_cells,
+    vocabulary_of,
+)
 from spotcheck.delivery.intervals import Intervals, calibrate
 from spotcheck.explaining.background import MAX_ROWS_READ, Background, typical_values
+from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
-from spotcheck.ranking.expected_score import expected_alone
-from spotcheck.ranking.leaderboard import Interval, Leaderboard
+from spotcheck.ranking.expected_score import expected_alone, score_as_on_new_rows
+from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.reader import RunReader
 from spotcheck.resampling.resampling import Rows
 from spotcheck.runtime.lags import Anchors
@@ -23,12 +33,10 @@ from spotcheck.runtime.outputs import Scaling
 from spotcheck.serialization import stored
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import concatenate
-from spotcheck.tasks.threshold import OWN
-
-STEADY_METRIC = "mae"
+from spotcheck.tasks.registry import TASKS
 
 
-@stored("intervals rows groups periods scores costs")
+@stored("intervals rows groups periods scores costs concept_drift")
 @dataclass(frozen=True)
 class Expectation:
     """The score to expect at the model's threshold, and how many rows that rests on."""
@@ -39,6 +47,7 @@ class Expectation:
     periods: int = 1  # the folds, where they follow time
     scores: dict[str, float | None] = field(default_factory=dict)  # under the main metrics, on the folds
     costs: tuple[float, float] | None = None
+    concept_drift: ConceptDriftTest | None = None
 
 
 @stored("background histograms intervals expectation where")
@@ -56,39 +65,54 @@ class Reference:
         if not (
             set(self.background) == {item.name for item in schema.inputs}
             and set(self.histograms.by_column) == {item.source for item in compared_inputs(schema)}
+            and set(self.histograms.by_target) <= set(schema.named("target"))
             and set(self.intervals) == set(numeric_targets)
-            and (expectation is None or (metric in expectation.intervals and expectation.rows > 0))
+            and (expectation is None or (metric in expectation.scores and expectation.rows > 0))
         ):
             raise ValueError("its summary of the training rows is another model's")
 
 
 def make_reference(
-    run: RunReader, entry: Entry, dataset: Dataset, learnt: np.ndarray, threshold: str | None
+    run: RunReader, entry: Entry, schema: Schema, dataset: Dataset, learnt: np.ndarray, threshold: str | None
 ) -> Reference:
     """`learnt` are the rows of the final fit, and `threshold` is one that replaces the run's own."""
-    schema, resampling, board = run.plan.schema, run.rows.resampling, run.leaderboard()
-    typical = dataset.take(resampling.subsample(learnt, MAX_ROWS_READ))
-    background = typical_values(model_inputs(typical, schema.inputs), schema)
-    histograms = _histograms(run, dataset, run.rows.labelled if board.task.predicts else learnt)
-    if not board.task.predicts:
+    typical, task = run.rows.resampling.subsample(learnt, MAX_ROWS_READ), TASKS[run.plan.task]
+    inputs = model_inputs(dataset.take(typical), schema.inputs)
+    background = typical_values(inputs, schema, run.rows.weights_of(typical))
+    histograms = _histograms(run, schema, dataset, run.rows.labelled if task.predicts else learnt)
+    if not task.predicts:
         return Reference(background, histograms, {}, None, dataset.where)
     folds = run.with_threshold(entry, threshold).folds
-    intervals = _intervals(run, folds) if board.task.learner == "regressor" else {}
+    intervals = _intervals(run, folds) if task.learner == "regressor" else {}
     expectation = _expectation(run, entry, folds, is_as_ranked=threshold is None)
     return Reference(background, histograms, intervals, expectation, dataset.where)
 
 
-def _histograms(run: RunReader, dataset: Dataset, rows: np.ndarray) -> Histograms:
-    schema, resampling = run.plan.schema, run.rows.resampling
-    count, rows = len(rows), resampling.subsample(rows, MAX_ROWS_READ)
-    groups = None if resampling.groups is None else pd.factorize(resampling.groups[rows])[0]
-    sample = dataset.take(rows)
-    columns = comparable(model_inputs(sample, compared_inputs(schema)), schema)
-    by_column = {
-        name: histogram_of(cells, sample.frame[name], groups, run.plan.time_ordered)
-        for name, cells in columns.items()
-    }
-    return Histograms(by_column, count, size_of_groups(groups))
+def _histograms(run: RunReader, schema: Schema, dataset: Dataset, every: np.ndarray) -> Histograms:
+    plan, resampling, is_timed = run.plan, run.rows.resampling, run.plan.time_ordered
+
+    def groups_of(rows: np.ndarray) -> np.ndarray | None:
+        return None if resampling.groups is None else pd.factorize(resampling.groups[rows])[0]
+
+    rows = resampling.subsample(every, MAX_ROWS_READ)
+    sample, groups, items = dataset.take(rows), groups_of(rows), compared_inputs(schema)
+    inputs = model_inputs(sample, items)
+    histograms = Histograms({}, len(every), size_of_groups(groups))
+    for item in items:
+        cells = inputs[item.name]
+        histograms.by_column[item.source] = histogram_of(
+            comparable(cells, item), sample.frame[item.source], groups, is_timed
+        )
+        if item.kind == "text":
+            histograms.vocabularies[item.source] = vocabulary_of(cells, item, groups, is_timed)
+        elif item.kind == "category":  # of all rows, since a category that was seen must not be called new
+            cells = model_inputs(dataset, [item])[item.name].take(every)
+            histograms.vocabularies[item.source] = vocabulary_of(cells, item, groups_of(every), is_timed)
+    if TASKS[plan.task].predicts and not (schema.tags or schema.forecast):
+        for name, y_true in zip(plan.targets, run.rows.target[rows].reshape(len(rows), -1).T, strict=True):
+            cells = target_cells(y_true, schema.labels.get(name, ()))
+            histograms.by_target[name] = histogram_of(cells, cells, groups, is_timed)
+    return histograms
 
 
 def _intervals(run: RunReader, folds: Folds) -> dict[str, Intervals]:
@@ -101,7 +125,10 @@ def _intervals(run: RunReader, folds: Folds) -> dict[str, Intervals]:
     if rows.anchors:  # a series that has never moved says nothing of the others' errors
         has_moved = rows.anchors.scale[tested] > 0
         tested, y_true, y_pred = tested[has_moved], y_true[has_moved], y_pred[has_moved]
-    counts = len(np.unique(tested)), len(np.unique(tested if rows.units is None else rows.units[tested]))
+    distinct, groups = np.unique(tested), np.unique(tested if rows.units is None else rows.units[tested])
+    weights = rows.weights_of(distinct)
+    effective = weights.sum() ** 2 / (np.square(weights).sum() or 1)  # Kish's sample size
+    counts = len(distinct), max(min(len(groups), round(effective)), 1)
     lowest, intervals = rows.target[rows.labelled].reshape(-1, len(plan.targets)).min(axis=0), {}
     for at, name in enumerate(plan.targets):
         scaling = plan.schema.scaling.get(name, Scaling())
@@ -135,35 +162,44 @@ def _expectation(run: RunReader, entry: Entry, folds: Folds, is_as_ranked: bool)
     run.compute_expected_score()
     board, bootstrap = run.leaderboard(), Bootstrap(plan, rows)
     is_winner = board.winner is not None and board.winner.name == entry.name
-    if is_winner and is_as_ranked and not board.ignores_threshold(metric.name):
-        interval = board.expected
-    else:
-        interval = expected_alone(entry, folds, metric, bootstrap, _bias_of_choosing(board))
-    if interval is None:
+    is_as_ranked = is_as_ranked and is_winner and not board.ignores_threshold(metric.name)
+    others = [name for name in _also_judged(plan) if name != metric.name]
+    found = {metric.name: run.expected_of(entry, board, metric, None if is_as_ranked else folds)}
+    found |= {name: expected_alone(folds, run.metric(name), bootstrap) for name in others}
+    if not (intervals := {name: interval for name, interval in found.items() if interval}):
         return None
+    shown = map(run.metric, dict.fromkeys([*key_metrics(board), *others]))
     tested, groups = np.unique(rows.tested), rows.resampling.groups
-    named = (each for each in map(board.task.metric, key_metrics(board)) if each.can_score(folds[0]))
-    scores = {m.name: bootstrap.score(m, bootstrap.restrict(folds), bootstrap.once)[0] for m in named}
-    if run.goal(entry)[0] == OWN and is_as_ranked:
-        scores = {name: entry.summary.mean(name) or score for name, score in scores.items()}
-    intervals = {metric.name: interval}
-    # A few large errors make squared ones so noisy that they can hide a rise in all the others.
-    if plan.task == "regression" and metric.name != STEADY_METRIC:
-        steady = run.metric(STEADY_METRIC)
-        if second := expected_alone(entry, folds, steady, bootstrap, 0.0):
-            intervals[steady.name] = second
     return Expectation(
         intervals,
         len(tested),
         None if groups is None else len(np.unique(groups[tested])),
         plan.scheme.folds if plan.time_ordered else 1,
-        {name: float(score) if np.isfinite(score) else None for name, score in scores.items()},
+        {
+            each.name: score_as_on_new_rows(folds, each, bootstrap)
+            for each in shown
+            if each.can_score(folds[0])
+        },
         plan.costs,
+        _concept_drift_test(run, folds) if bootstrap.are_folds_random and rows.target.ndim == 1 else None,
     )
 
 
-def _bias_of_choosing(board: Leaderboard) -> float:
-    """Whoever picks another model from the leaderboard has seen the same scores."""
-    if not (board.expected and board.winner and board.winner.mean is not None):
-        return 0.0
-    return max(board.ranked_by.sign * (board.winner.mean - board.expected.score), 0.0)
+def _also_judged(plan: Plan) -> tuple[str, ...]:
+    """Return the metrics that show what the run's own can hide.
+
+    A good ranking can hide poor decisions, and a few large errors can hide a rise in all the others.
+    """
+    if TASKS[plan.task].has_classes:
+        return ("accuracy",) if plan.positive is None else ("recall", "precision")
+    return ("mae",) * (plan.task == "regression")
+
+
+def _concept_drift_test(run: RunReader, folds: Folds) -> ConceptDriftTest:
+    """Only random folds show the noise of its statistic. Periods and sites differ in more than chance."""
+    rows = run.rows
+    prediction = concatenate([folds[split] for split in range(len(rows.splits))])
+    units = pd.factorize(rows.tested if rows.units is None else rows.units[rows.tested])[0]
+    return fit_concept_drift_test(
+        rows.target[rows.tested], prediction, rows.weights_of(rows.tested), units, len(run.plan.labels)
+    )

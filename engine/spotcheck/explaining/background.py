@@ -18,14 +18,16 @@ MAX_ROWS_READ = 20_000
 Background = dict[str, list[Any]]  # by input, as JSON values
 
 
-def typical_values(inputs: pd.DataFrame, schema: Schema) -> Background:
-    """Text is left empty, since any of it could give a row away."""
+def typical_values(inputs: pd.DataFrame, schema: Schema, weights: np.ndarray) -> Background:
+    """Return each input's weighted quantiles. Text is left empty, since any of it could give a row away."""
     generator, kinds = np.random.default_rng(0), {item.name: item.kind for item in schema.inputs}
-    ranks, background = ((np.arange(ROWS) + 0.5) * len(inputs) / ROWS).astype(int), {}
+    quantiles, background = (np.arange(ROWS) + 0.5) * weights.sum() / ROWS, {}
     for names in inputs_by_column(schema).values():
         first = inputs[names[0]]
         keys = first.to_numpy() if kinds[names[0]] == "number" else pd.factorize(first)[0]
-        chosen = generator.permutation(np.argsort(keys, kind="stable")[ranks])
+        order = np.argsort(keys, kind="stable")
+        ranks = np.searchsorted(weights[order].cumsum()[:-1], quantiles, "right")
+        chosen = generator.permutation(order[ranks])
         for name in names:
             cells = [""] * ROWS if kinds[name] == "text" else inputs[name].to_numpy()[chosen].tolist()
             background[name] = [cell if cell == cell else None for cell in cells]

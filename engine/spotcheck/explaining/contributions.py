@@ -13,11 +13,12 @@ ALL_THREADS = 0  # that OpenMP allows, which in a worker is one
 LIGHTGBM_MISSING_IS_NAN, LIGHTGBM_MISSING_GOES_LEFT = 8, 2
 
 
-def own_contributions(model: Any, background: Any) -> Contributions | None:
-    """`background` is prepared. Trees do without it, since they know how many rows reached each node."""
+def own_contributions(model: Any, background: Any, has_weights: bool) -> Contributions | None:
+    """`background` is prepared. Trees do without it, if they know the weight of the rows in each node."""
     kind, width = type(model).__name__, background.shape[1]
     if kind == "PriorCorrectedClassifier":
-        return _with_corrected_priors(own_contributions(model.estimator_, background), model.factors_[0])
+        inner = own_contributions(model.estimator_, background, has_weights)
+        return _with_corrected_priors(inner, model.factors_[0])
     if kind.startswith("XGB"):
         flat = _of_xgboost(model)
     elif kind.startswith("LGBM"):
@@ -30,7 +31,20 @@ def own_contributions(model: Any, background: Any) -> Contributions | None:
         flat = _of_linear(model, np.asarray(background.mean(axis=0), float).ravel())
     else:
         return None
-    return lambda X: np.asarray(flat(X), float).reshape(X.shape[0], -1, width + 1)
+
+    def contributions(X: Any) -> np.ndarray:
+        return np.asarray(flat(X), float).reshape(X.shape[0], -1, width + 1)
+
+    # The others count a node's rows whatever they weigh.
+    knows_weights = kind.startswith(("XGB", "CatBoost"))
+    return _centred_on(background, contributions) if has_weights and not knows_weights else contributions
+
+
+def _centred_on(background: Any, inner: Contributions) -> Contributions:
+    """Move each column's mean effect on the background rows into the base value."""
+    shift = -inner(background).mean(axis=0)
+    shift[:, -1] = -shift[:, :-1].sum(axis=1)
+    return lambda X: inner(X) + shift
 
 
 def _with_corrected_priors(inner: Contributions | None, factors: np.ndarray) -> Contributions | None:

@@ -101,7 +101,7 @@ class _Builder:
         if type(model).__name__ == "TransformedTargetRegressor" and len(self.response.quantities) == 1:
             inner = self._of_model(model.regressor_, prepared, owners, share)
             return inner and partial(_on_transformed_target, inner, model.transformer_)
-        if contributions := own_contributions(model, prepared):
+        if contributions := own_contributions(model, prepared, bool(self.response.schema.named("weight"))):
             self.row_cells = max(self.row_cells, len(self.response.quantities) * (len(owners) + 1))
             places = np.append(owners, len(self.columns))  # the base value comes last
             summing = sparse.csr_array((np.ones(len(places)), (np.arange(len(places)), places)))

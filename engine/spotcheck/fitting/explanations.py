@@ -103,8 +103,9 @@ class ReasonsForRow(Output):
         from spotcheck.explaining.reasons import reasons_in_batches
 
         inputs, schema, response = model.cache.inputs, model.cache.plan.schema, model.response
-        learnt = inputs.take(model.cache.rows.resampling.subsample(model.train.rows, MAX_ROWS_READ))
-        background = as_inputs(typical_values(learnt, schema), schema)
+        learnt = model.cache.rows.resampling.subsample(model.train.rows, MAX_ROWS_READ)
+        typical = typical_values(inputs.take(learnt), schema, model.cache.rows.weights_of(learnt))
+        background = as_inputs(typical, schema)
         [found] = reasons_in_batches(response, inputs.take([self.position]), background, self.name)
         effects = dict(zip(schema.features, found.effects[0].tolist(), strict=True))
         return RowReasons(self.split, response.quantities[found.quantities[0]], float(found.base[0]), effects)

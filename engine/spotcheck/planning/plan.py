@@ -84,6 +84,11 @@ class Plan:
         return next(iter(self.schema.named("weight")), None)
 
     @property
+    def suspected_leaks(self) -> tuple[str, ...]:
+        named = {column for each in self.findings if each.code == "suspect-leak" for column in each.columns}
+        return tuple(column for column in self.schema.features if column in named)
+
+    @property
     def task_title(self) -> str:
         return "forecasting" if self.horizon else TASKS[self.task].title
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
-from spotcheck.tasks.metric import Metric, Prediction, concatenate
+from spotcheck.tasks.metric import Metric, Prediction, across_folds, concatenate
 
 DRAWS = 400
 MAX_ROWS = 20_000  # beyond this, a sample of rows is drawn from
@@ -84,8 +84,7 @@ class Bootstrap:
                 if len(positions)
             ]
         )
-        with np.errstate(invalid="ignore"):
-            return np.nansum(by_fold, axis=0) / np.isfinite(by_fold).sum(axis=0)
+        return across_folds(metric.name, by_fold)
 
     def _pools(self, metric: Metric) -> bool:
         is_small = np.median(list(map(len, self.positions))) < MIN_ROWS_IN_A_FOLD

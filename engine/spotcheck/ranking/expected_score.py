@@ -1,6 +1,7 @@
 """What a run's stored predictions come to: the score to expect, and whether the holdout bears it out."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,12 +12,13 @@ from spotcheck.ranking.interval import is_beyond_noise
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.rank import best_first, find_winner
 from spotcheck.ranking.selection_bias import ExpectedScore, Winner, bias_before_race, expect, lineages
+from spotcheck.ranking.tail import loss_from_unseen_tail
 from spotcheck.ranking.threshold import as_scored
 from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import dump, load
 from spotcheck.store.results import HOLDOUT, Entry, read_predictions
 from spotcheck.store.runfile import RunFile
-from spotcheck.tasks.metric import Metric, Prediction, concatenate
+from spotcheck.tasks.metric import UP_TO_ONE, Metric, Prediction, concatenate, over_folds
 from spotcheck.tasks.registry import TASKS
 
 PREFIX = "verdict:"
@@ -25,78 +27,119 @@ ROWS_OF_FULL_SLOPE = 2_000  # beyond them the curve flattens, since more of the 
 
 
 def compute_expected_score(
-    file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metric: Metric
+    file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metric: Metric, suspects: dict | None
 ) -> ExpectedScore:
+    """`suspects` names the model that was scored again without the suspected leaks, and that `probe`."""
     winner = find_winner(entries, metric, plan)
     if winner is None or not TASKS[plan.task].predicts:
         return ExpectedScore()
-    scored = best_first((entry for entry in entries if entry.place != "probe"), metric)
+    ranked = best_first((entry for entry in entries if entry.place != "probe"), metric)
     # The order of adding, so that a tied draw does not go to the model that is best on all rows.
-    scored.sort(key=lambda entry: entry.id)
-    tried = [entry for entry in scored if not entry.is_baseline]
+    tried = sorted((entry for entry in ranked if not entry.is_baseline), key=lambda entry: entry.id)
     dropped = [entry for entry in entries if entry.cause == "race" and metric.name in entry.summary.scores]
 
-    def stored(chosen: list[Entry]) -> Iterator[Folds]:
+    def stored(chosen: Iterable[Entry]) -> Iterator[Folds]:
         """One at a time, since a large table's would not all fit in memory."""
         return (as_scored(read_predictions(file, e.id), metric, plan, rows, e.is_baseline) for e in chosen)
 
-    least_bias = bias_before_race(plan, rows, metric, stored(tried + dropped)) if dropped else 0.0
+    bootstrap, [folds] = Bootstrap(plan, rows), stored([winner])
+    fitted = list(stored(entry for entry in ranked if entry.is_baseline))
+    baselines = fitted
     if plan.scheme.pooled and not plan.horizon:
         baselines = [as_scored(_constant_guess(plan, rows), metric, plan, rows, is_baseline=True)]
-    else:
-        baselines = list(stored([entry for entry in scored if entry.is_baseline]))
-    bootstrap, [folds] = Bootstrap(plan, rows), stored([winner])
-    mean = winner.summary.mean(metric.name) or 0.0
-    as_one = bootstrap.corrects_for_fold_size(metric) and _of_final_model(
-        folds, baselines, metric, plan, rows
+    own = _before_correction(folds, baselines, metric, bootstrap)
+    own = replace(own, place=tried.index(winner), wins_ties=winner.wins_ties and metric.name == plan.metric)
+    bias = bias_before_race(plan, rows, metric, stored(tried), stored(dropped)) if dropped else 0.0
+    verdict = expect(bootstrap, metric, own, stored(tried), baselines, bias, lineages(tried))
+    if (expected := _settled(verdict.expected, folds, metric, bootstrap)) is None:
+        return replace(verdict, expected=None)
+    probe = suspects["probe"] if suspects and suspects["model"] == winner.name else None
+    probes = stored(best_first((entry for entry in entries if entry.name == probe), metric))
+    return replace(
+        verdict,
+        expected=expected,
+        holdout_disagrees=HOLDOUT in folds and _disagrees(folds[HOLDOUT], expected, metric, plan, rows),
+        baseline=next((expected_alone(each, metric, bootstrap) for each in fitted), None),
+        without_suspects=next((expected_alone(each, metric, bootstrap, baselines) for each in probes), None),
+        pooled=own.score if bootstrap.corrects_for_fold_size(metric) and not plan.scheme.pooled else None,
     )
-    score, gain = as_one or (mean, 0.0)
-    wins_ties = winner.wins_ties and metric.name == plan.metric
-    own = Winner(score, tried.index(winner), wins_ties, gain, _error_between_folds(winner, metric, bootstrap))
-    verdict = expect(bootstrap, metric, own, stored(tried), baselines, least_bias, lineages(tried))
-    if (expected := verdict.expected) and not metric.greater_is_better and expected.score < mean:
-        verdict = replace(verdict, expected=Interval(mean, expected.low, max(expected.high, mean)))
-    if verdict.expected and HOLDOUT in folds:
-        return replace(
-            verdict, holdout_disagrees=_disagrees(folds[HOLDOUT], verdict.expected, metric, plan, rows)
-        )
-    return verdict
 
 
 def expected_alone(
-    entry: Entry, folds: Folds, metric: Metric, bootstrap: Bootstrap, bias: float
+    folds: Folds, metric: Metric, bootstrap: Bootstrap, baselines: Sequence[Folds] = (), bias: float = 0.0
 ) -> Interval | None:
-    """For a model other than the winner, or for predictions at a threshold."""
-    score = float(bootstrap.score(metric, bootstrap.restrict(folds), bootstrap.once)[0])
-    own = Winner(score, least_error=_error_between_folds(entry, metric, bootstrap))
-    return expect(bootstrap, metric, own, [folds], [], bias).expected
+    """Return the score to expect of predictions that were not picked from among others, less any `bias`."""
+    own = _before_correction(folds, baselines, metric, bootstrap)
+    return _settled(expect(bootstrap, metric, own, [folds], [], bias).expected, folds, metric, bootstrap)
 
 
-def _error_between_folds(winner: Entry, metric: Metric, bootstrap: Bootstrap) -> float:
-    """Periods or sites differ from each other in ways that no draw within them shows."""
-    by_fold = winner.summary.scores.get(metric.name, ())  # pooled folds have none for a further metric
-    scores, scheme = [score for score in by_fold if score is not None], bootstrap.plan.scheme
-    if bootstrap.are_folds_random or not scheme.has_scorable_folds or len(scores) < 2:
-        return 0.0
-    return float(np.std(scores, ddof=1) / np.sqrt(scheme.folds))
+def score_as_on_new_rows(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> float | None:
+    """Return the score of out-of-fold predictions in the form that compares with one on a table of new rows.
+
+    That is the leaderboard's, except for a metric that the small size of a fold would bias.
+    """
+    if bootstrap.corrects_for_fold_size(metric):
+        return _pooled(folds, metric, bootstrap)
+    return _as_ranked(folds, metric, bootstrap)
 
 
-def _of_final_model(
-    winner: Folds, baselines: Sequence[Folds], metric: Metric, plan: Plan, rows: Rows
-) -> tuple[float, float] | None:
-    """The winner's score on all rows at once, and its gain from learning on more rows than a fold has."""
+def _before_correction(
+    folds: Folds, baselines: Sequence[Folds], metric: Metric, bootstrap: Bootstrap
+) -> Winner:
+    """Return the score, the gain of a final model that has more rows than a fold, and the least error."""
+    plan, score = bootstrap.plan, score_as_on_new_rows(folds, metric, bootstrap) or 0.0
+    if bootstrap.corrects_for_fold_size(metric) and TASKS[plan.task].learner == "regressor":
+        # There is little to gain near a perfect score, and nothing where the columns say nothing.
+        others = (_pooled(each, metric, bootstrap) for each in baselines)
+        lead = min((metric.sign * (score - other) for other in others if other is not None), default=0.0)
+        room = min(abs(metric.bounds[metric.greater_is_better] - score), lead)
+        slope = LEARNING_CURVE_SLOPE * min(1, ROWS_OF_FULL_SLOPE / plan.rows) ** 0.25
+        return Winner(score, gain=float(slope * np.log1p(plan.scheme.test_over_train) * max(room, 0.0)))
+    if bootstrap.are_folds_random or not plan.scheme.has_scorable_folds:
+        return Winner(score)
+    # Periods or sites differ from each other in ways that no draw within them shows.
+    scores = [each for each in _by_fold(folds, metric, bootstrap) if each is not None]
+    spread = float(np.std(scores, ddof=1)) if len(scores) > 1 else 0.0
+    return Winner(score, least_error=spread / np.sqrt(plan.scheme.folds))
 
-    def pooled(folds: Folds) -> float | None:
-        whole = concatenate([folds[split] for split in range(len(rows.splits))])
-        return plan.score([metric], rows, rows.tested, whole)[metric.name]
 
-    if (score := pooled(winner)) is None:
+def _settled(found: Interval | None, folds: Folds, metric: Metric, bootstrap: Bootstrap) -> Interval | None:
+    """Keep the score from beating the leaderboard's, and let the interval reach into the target's tail."""
+    if found is None or metric.name == "max_error":  # which grows with the rows, so there is none to expect
         return None
-    # There is little to gain near a perfect score, and nothing where the columns say nothing.
-    leads = [metric.sign * (score - other) for other in map(pooled, baselines) if other is not None]
-    room = min(abs(metric.bounds[metric.greater_is_better] - score), min(leads, default=0.0))
-    slope = LEARNING_CURVE_SLOPE * min(1, ROWS_OF_FULL_SLOPE / plan.rows) ** 0.25
-    return score, float(slope * np.log1p(plan.scheme.test_over_train) * max(room, 0.0))
+    plan, rows, sign = bootstrap.plan, bootstrap.rows, metric.sign
+    score, (worst, best) = found.score, (found.low, found.high)[::sign]
+    ranked = _as_ranked(folds, metric, bootstrap)
+    if ranked is not None and metric.bounds != UP_TO_ONE and sign * score > sign * ranked:
+        score, worst = ranked, sign * min(sign * worst, sign * ranked)
+    if plan.task == "regression" and bootstrap.are_folds_random:
+        outcome = plan.outcome(rows, rows.tested, _joined(folds, rows))
+        further = loss_from_unseen_tail(metric, outcome, len(np.unique(rows.tested)))
+        worst = score - sign * math.hypot(score - worst, further)
+    return Interval(score, *sorted((worst, best)))
+
+
+def _joined(folds: Folds, rows: Rows) -> Prediction:
+    return concatenate([folds[split] for split in range(len(rows.splits))])
+
+
+def _pooled(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> float | None:
+    rows = bootstrap.rows
+    return bootstrap.plan.score([metric], rows, rows.tested, _joined(folds, rows)).get(metric.name)
+
+
+def _by_fold(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> list[float | None]:
+    plan, rows = bootstrap.plan, bootstrap.rows
+    return [
+        plan.score([metric], rows, split.test, folds[n]).get(metric.name)
+        for n, split in enumerate(rows.splits)
+    ]
+
+
+def _as_ranked(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> float | None:
+    if bootstrap.plan.scheme.pooled:
+        return _pooled(folds, metric, bootstrap)
+    return over_folds(metric.name, _by_fold(folds, metric, bootstrap))
 
 
 def _disagrees(holdout: Prediction, expected: Interval, metric: Metric, plan: Plan, rows: Rows) -> bool:

@@ -107,6 +107,7 @@ class WithoutSuspects:
     columns: tuple[str, ...]
     score_with: float | None
     score_without: float | None
+    expected: Interval | None = None  # without them, computed as the run's expected score is
 
 
 @stored("names where started")
@@ -156,6 +157,11 @@ class Leaderboard:
     findings: tuple[Finding, ...] = ()  # the plan's, and those that only the scores can show
     notes: tuple[Note, ...] = ()
     failure: str | None = None  # why the runner gave up, such as a full disk
+    expected_of_baseline: Interval | None = None  # computed as `expected` is
+    pooled_score: float | None = (
+        None  # of the winner, where `expected` starts from that and not from its mean
+    )
+    reference: str = ""  # the shortest way to name the run in a command
     baseline_answer: str | None = None  # the class that the baseline gives, if it is the same in every fold
 
     @property
@@ -185,6 +191,22 @@ class Leaderboard:
         return next((row for row in self.ranked if row.baseline), None)
 
     @property
+    def winning_baseline(self) -> Row | None:
+        """The baseline, if no model has a better score."""
+        baseline = self.baseline
+        return baseline if baseline and self.winner and baseline.standing == "best" else None
+
+    @property
+    def best(self) -> Row | None:
+        """What the standings are measured against: the winner, or the baseline that no model beats."""
+        return self.winning_baseline or self.winner
+
+    def name_to_type(self, row: Row) -> str:
+        """Return the name by which a command takes this model. A family's own name means its best model."""
+        best = next(other for other in self.rows if other.family == row.family)
+        return f"{row.name}@{row.view}" if row.name == row.family and best.name != row.name else row.name
+
+    @property
     def is_exact(self) -> bool:
         """Whether the winner's error is mere rounding, which leaves no score to expect."""
         error, of_baseline = (row.means.get("rmse") if row else None for row in (self.winner, self.baseline))
@@ -194,7 +216,7 @@ class Leaderboard:
     def faster_choice(self) -> tuple[Row, float] | None:
         """A model that is as good as the winner and clearly faster, and by what factor."""
         winner, fastest = self.winner, next((row for row in self.ranked if row.fastest), None)
-        if not (winner and fastest and fastest.seconds) or self.finding("no-signal"):
+        if not (winner and fastest and fastest.seconds) or self.finding("no-signal") or self.winning_baseline:
             return None
         factor = winner.seconds / fastest.seconds
         return (fastest, factor) if factor >= MIN_SPEEDUP else None

@@ -32,9 +32,9 @@ NO_SIGNAL = Finding(
     "no-signal",
     (),
     "No model clearly beats the baseline",
-    "Allowing for its being the best of many models, the winner may be no better than the baseline.",
+    "Allowing for luck, the best of the models that were tried may be no better than the baseline.",
     "The models are ranked all the same, but their order may be chance.",
-    "More rows or other columns may help; more models will not.",
+    "Other columns, more rows or other kinds of model may find what these models did not.",
 )
 
 
@@ -59,7 +59,7 @@ def holdout_finding(score: float, expected: Interval, metric: Metric, plan: Plan
         f"The test set scores {'worse' if is_worse else 'better'} than cross-validation suggests",
         f"Its {metric.title} is {short_text(score)}, against an expected {short_text(expected.score)}. "
         "The difference is too large to be chance.",
-        f"Most likely {cause}.",
+        f"One possible cause is that {cause}.",
         undo,
     )
 

@@ -1,5 +1,6 @@
 """Ordering the candidates, and how each stands beside the winner."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -104,11 +105,23 @@ def _chances_within(negligible: float, first: Entry, second: Entry, metric: Metr
     return chances_by_folds(differences, plan.scheme.test_over_train, negligible)
 
 
+def _is_ahead(entry: Entry, other: Entry, metric: Metric) -> bool:
+    own, others = (metric.sign * (each.summary.mean(metric.name) or 0.0) for each in (entry, other))
+    return own > others and not math.isclose(own, others)
+
+
 def find_standings(ranked: Sequence[Entry], winner: Entry, metric: Metric, plan: Plan) -> Iterator[Standing]:
-    """They never improve further down, so a baseline or a model that ranks above the winner is `best` too."""
+    """They never improve further down, so a model that ranks above the winner is `best` too.
+
+    A baseline that no model beats takes the winner's place, and one that a model beats is never `best`.
+    """
+    baseline = next((entry for entry in ranked if entry.is_baseline), None)
+    leader = next(entry for entry in ranked if not entry.is_baseline)
+    if baseline and not _is_ahead(leader, baseline, metric):
+        winner = baseline
     place, mean = ranked.index(winner), winner.summary.mean(metric.name) or 0.0
-    for _ in ranked[: place + 1]:
-        yield "best"
+    for entry in ranked[: place + 1]:
+        yield "close" if entry.is_baseline and not winner.is_baseline else "best"
     is_worse = False
     for entry in ranked[place + 1 :]:
         if abs(mean - (entry.summary.mean(metric.name) or 0.0)) <= metric.negligible(mean) * ROUNDING:
@@ -135,7 +148,7 @@ def rank_rows(entries: Iterable[Entry], metric: Metric, plan: Plan, is_live: boo
             for row, s in zip(rows, standings, strict=True)
         ]
         as_good = (row for row in rows if row.is_as_good and not row.baseline)
-        fastest = min(as_good, key=lambda row: row.seconds)
+        fastest = min(as_good, key=lambda row: row.seconds, default=None)
         rows = [replace(row, fastest=True) if row is fastest else row for row in rows]
     have_rank = set(ranked)
     rest = [_row(entry, titles[entry.name], metric, plan) for entry in shown if entry not in have_rank]

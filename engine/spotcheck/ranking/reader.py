@@ -15,9 +15,15 @@ from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
-from spotcheck.ranking.expected_score import compute_expected_score, read_expected_score, write_expected_score
+from spotcheck.ranking.expected_score import (
+    compute_expected_score,
+    expected_alone,
+    read_expected_score,
+    write_expected_score,
+)
 from spotcheck.ranking.leaderboard import (
     Holdout,
+    Interval,
     Leaderboard,
     Note,
     Origin,
@@ -34,6 +40,7 @@ from spotcheck.ranking.summary import add_metric_scores, why_not_scored
 from spotcheck.ranking.threshold import (
     ThresholdedModel,
     apply_goal,
+    as_scored,
     checked,
     describe_threshold,
     goal_in_force,
@@ -131,7 +138,9 @@ class RunReader:
     @property
     def reference(self) -> str:
         """The shortest way to name this run in a command."""
-        name = self._meta("about")["name"]
+        return self._reference(self._meta("about")["name"])
+
+    def _reference(self, name: str) -> str:
         return (
             name
             if (home.runs_folder() / f"{name}{SUFFIX}").resolve() == self.path.resolve()
@@ -240,10 +249,13 @@ class RunReader:
                 expected=verdict.expected if verdict else None,
                 threshold=self._winners_threshold(file, metric) if verdict or state != "running" else None,
                 holdout=holdout,
-                without_suspects=suspects and self._without_suspects(suspects, metric),
+                without_suspects=suspects and self._without_suspects(suspects, metric, verdict),
                 findings=(*plan.findings, *self._findings(file, verdict or ExpectedScore(), holdout, metric)),
                 notes=tuple(notes),
                 failure=meta["failure"],
+                expected_of_baseline=verdict.baseline if verdict else None,
+                pooled_score=verdict.pooled if verdict else None,
+                reference=self._reference(meta["about"]["name"]),
                 baseline_answer=self._baseline_answer(file),
             )
 
@@ -256,7 +268,9 @@ class RunReader:
         with open_file(self.path) as file:
             if read_expected_score(file, metric.name) or (revision, metric.name) in self._verdicts:
                 return
-            verdict = compute_expected_score(file, self.plan, self.rows, entries, metric)
+            verdict = compute_expected_score(
+                file, self.plan, self.rows, entries, metric, file.get("without_suspects")
+            )
         self._verdicts[revision, metric.name] = verdict
 
         def write(file: RunFile) -> None:
@@ -264,6 +278,23 @@ class RunReader:
                 write_expected_score(file, metric.name, verdict)
 
         cache_in(self.path, write)
+
+    def expected_of(
+        self, entry: Entry, board: Leaderboard, metric: Metric, folds: Folds | None = None
+    ) -> Interval | None:
+        """Return the score to expect of any model, or of `folds`, its predictions at some threshold.
+
+        Whoever picks a model from `board` has seen the same scores, so it has the winner's bias.
+        """
+        is_ranked_by, bias = metric.name == board.metric, 0.0
+        if is_ranked_by and folds is None and board.winner and board.winner.name == entry.name:
+            return board.expected
+        if is_ranked_by and board.expected and board.winner and not entry.is_baseline:
+            start = board.winner.mean if board.pooled_score is None else board.pooled_score
+            bias = max(metric.sign * ((start or 0.0) - board.expected.score), 0.0)
+        baselines = [self.predictions(self.all_entries()[row.name]) for row in board.ranked if row.baseline]
+        folds = folds or as_scored(self.predictions(entry), metric, self.plan, self.rows, entry.is_baseline)
+        return expected_alone(folds, metric, Bootstrap(self.plan, self.rows), baselines, bias)
 
     def _refresh(self, file: RunFile) -> None:
         revision = latest_revision(file)
@@ -329,10 +360,13 @@ class RunReader:
             model, self._entries[model].summary.holdout.get(metric.name), self.plan.holdout_rows, looks
         )
 
-    def _without_suspects(self, stored: dict, metric: Metric) -> WithoutSuspects:
+    def _without_suspects(
+        self, stored: dict, metric: Metric, verdict: ExpectedScore | None
+    ) -> WithoutSuspects:
         model, probe = self._entries[stored["model"]], self._entries[stored["probe"]]
         without = probe.summary.mean(metric.name) if probe.status == "done" else None
-        return WithoutSuspects(model.name, tuple(stored["columns"]), model.summary.mean(metric.name), without)
+        scores = model.summary.mean(metric.name), without, verdict.without_suspects if verdict else None
+        return WithoutSuspects(model.name, tuple(stored["columns"]), *scores)
 
 
 def _progress(stored: dict | None, entries: list[Entry], plan: Plan, state: State) -> Progress:

@@ -22,6 +22,7 @@ from spotcheck.tasks.metric import Metric, Prediction, concatenate
 FOLDS_BEFORE_RACE = 3
 PILOT_DRAWS = 30
 STDS_TO_DISCARD = 4.5
+ERRORS_TO_BE_HOPELESS = 3  # standard errors of the winner's own score
 SHUFFLES = 20
 LOW_PERCENTILE = 2.5
 # Drawing rows shows the noise of the test rows alone, but the fitted models vary with the table too.
@@ -68,12 +69,16 @@ def out_of_reach(candidates: Sequence[Lineage], whole: np.ndarray, in_bag: np.nd
     return barred
 
 
-@stored("expected no_signal holdout_disagrees")
+@stored("expected no_signal holdout_disagrees baseline without_suspects pooled")
 @dataclass(frozen=True)
 class ExpectedScore:
     expected: Interval | None = None
     no_signal: bool = False
     holdout_disagrees: bool = False
+    # These stand beside `expected`, so they are computed as it is. Files before format 3 have none.
+    baseline: Interval | None = None
+    without_suspects: Interval | None = None  # the winner's, without the suspected leaks
+    pooled: float | None = None  # the winner's score on all its predictions together, if that is the start
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +109,12 @@ def pick_on_draws(
     if np.isnan(whole).all():
         return None
     leader = int(np.nanargmax(whole)) if winner is None or np.isnan(whole[winner]) else winner
-    pilot = np.array([signed(folds, bootstrap.drawn[:PILOT_DRAWS]) for folds in candidates])
-    kept = _could_be_picked(pilot, leader)
+    # Luck flatters the winner by no more than its own noise. An erratic model far behind it would still be
+    # picked on the draws that miss its worst rows, and then charge the winner for those rows.
+    reach = ERRORS_TO_BE_HOPELESS * np.nanstd(signed(candidates[leader], bootstrap.drawn))
+    near = np.flatnonzero((whole >= whole[leader] - reach) | (np.arange(len(whole)) == leader))
+    pilot = np.array([signed(candidates[index], bootstrap.drawn[:PILOT_DRAWS]) for index in near])
+    kept = near[_could_be_picked(pilot, near.tolist().index(leader))]
     contenders = [candidates[index] for index in kept]
     in_bag = np.array([signed(folds, bootstrap.drawn) for folds in contenders])
     reachable = in_bag.copy()
@@ -131,16 +140,25 @@ def pick_on_draws(
     )
 
 
-def bias_before_race(plan: Plan, rows: Rows, metric: Metric, starters: Iterable[Folds]) -> float:
-    """The bias of picking among all who started a race, from the folds that they all have.
+def bias_before_race(
+    plan: Plan, rows: Rows, metric: Metric, survivors: Iterable[Folds], eliminated: Iterable[Folds]
+) -> float:
+    """Return the bias that the eliminated models add, judged on the folds that every model has.
 
-    The survivors alone would understate it, since they were picked on the rows that judge them.
+    The survivors alone would understate the bias, since they were picked on the rows that judge them.
     """
     early = replace(rows, splits=rows.splits[:FOLDS_BEFORE_RACE])
-    picking = pick_on_draws(Bootstrap(plan, early), metric, starters)
+    bootstrap = Bootstrap(plan, early)
+    few, further = (
+        [{split: folds[split] for split in range(len(early.splits))} for folds in models]
+        for models in (survivors, eliminated)
+    )
+    among_few, among_all = (pick_on_draws(bootstrap, metric, models) for models in (few, few + further))
+    if among_few is None or among_all is None:
+        return 0.0
     tested = [len(np.unique(part.tested)) for part in (early, rows)]
     # Luck shrinks with the square root of the rows.
-    return picking.bias * float(np.sqrt(tested[0] / tested[1])) if picking else 0.0
+    return max(among_all.bias - among_few.bias, 0.0) * float(np.sqrt(tested[0] / tested[1]))
 
 
 @dataclass(frozen=True)
@@ -158,15 +176,14 @@ def expect(
     winner: Winner,
     tried: Iterable[Folds],
     baselines: Iterable[Folds],
-    least_bias: float = 0.0,
+    further_bias: float = 0.0,
     lineages: Sequence[Lineage] = (),
 ) -> ExpectedScore:
     """`tried` holds every candidate that has all its folds."""
     picking = pick_on_draws(bootstrap, metric, tried, lineages, winner.place, winner.wins_ties)
     if picking is None:
         return ExpectedScore()
-    bias = max(picking.bias, least_bias)
-    out_of_bag = picking.out_of_bag - (bias - picking.bias)
+    bias, out_of_bag = picking.bias + further_bias, picking.out_of_bag - further_bias
     score = winner.score + metric.sign * (winner.gain - bias)
     error = float(np.hypot(max(picking.error, winner.least_error), winner.gain))
     interval = interval_around(score, error, metric.bounds, bootstrap.size)

@@ -24,6 +24,8 @@ MODULES = (
     "rounds",
     "fitting",
     "class_weights",
+    "time_steps",
+    "naive",
     "model",
 )
 
@@ -33,7 +35,7 @@ def runtime_source(derives: bool, forecasts: bool) -> str:
 
 
 def modules_for(derives: bool, forecasts: bool) -> tuple[str, ...]:
-    return (*MODULES, *["derive"] * derives, *["time_steps", "lags", "history", "forecaster"] * forecasts)
+    return (*MODULES, *["derive"] * derives, *["lags", "history", "forecaster"] * forecasts)
 
 
 @cache

@@ -108,9 +108,6 @@ class VotingBalancedClassifier(VotingClassifier):
         return self.classes_[balanced_choice(self.predict_proba(X), self.class_sizes_, self.balance)]
 
 
-ESTIMATORS = {kind.__name__: kind for kind in (PriorCorrectedClassifier, VotingBalancedClassifier)}
-
-
 def balanced_choice(probabilities: np.ndarray, class_sizes: np.ndarray, balance: float) -> np.ndarray:
     return (probabilities / np.maximum(class_sizes, 1.0) ** balance).argmax(axis=1)
 

@@ -29,8 +29,8 @@ def apply_schema(
         if item["kind"] != "number":
             column = Styled(Cells.ready(read(source, "date"))) if part else columns[source]
             prepared[name] = _words(parse(*column, "text"), item, (levels or {}).get(source) or ())
-        elif part == "days":
-            prepared[name] = days_since_1970(read(source, "date"))
+        elif part in ("days", "local days"):
+            prepared[name] = days_since_1970(read(source, "date" if part == "days" else "local date"))
         elif part:
             clock = pd.DatetimeIndex(read(source, "local date"))
             prepared[name] = getattr(clock, part.replace("weekday", "day_of_week")).to_numpy(dtype=float)

@@ -14,12 +14,13 @@ from sklearn.utils.metaestimators import available_if
 
 from spotcheck.runtime.bundle import runtime_source
 from spotcheck.runtime.cells import Styled, parse
-from spotcheck.runtime.class_weights import ESTIMATORS
+from spotcheck.runtime.class_weights import PriorCorrectedClassifier, VotingBalancedClassifier
 from spotcheck.runtime.derive import with_derived
 from spotcheck.runtime.fitting import fit_pipeline
 from spotcheck.runtime.inner_folds import InnerFolds, one_each_if_missing
 from spotcheck.runtime.inputs import apply_schema
 from spotcheck.runtime.labels import match_names
+from spotcheck.runtime.naive import SeasonalNaive
 from spotcheck.runtime.new_table import differences, read_columns
 from spotcheck.runtime.outputs import answer, encode_targets
 from spotcheck.runtime.styles import RawTable, Unreadable
@@ -28,6 +29,9 @@ from spotcheck.runtime.weighting import Weights, weights_at
 ROWS_AT_ONCE = 50_000
 # A pickle carries this source, so that it loads without spotcheck and under another version of Python.
 RESTORE = "exec(SOURCE, globals()) or restore(kind, about, state)"
+ESTIMATORS = {
+    kind.__name__: kind for kind in (PriorCorrectedClassifier, VotingBalancedClassifier, SeasonalNaive)
+}
 
 
 class TableModel(BaseEstimator):

@@ -8,7 +8,7 @@ from typing import Any
 
 from spotcheck.execution.session import OutOfTime, Session, StepCancelled, StepFailed
 from spotcheck.steps import best, compare, inspect, stack, tune
-from spotcheck.steps.winner import check_winner, suspect_columns
+from spotcheck.steps.winner import check_winner
 from spotcheck.store import specs
 from spotcheck.store.steps import Step, unfinished_steps, write_step
 
@@ -36,7 +36,7 @@ def take_step(session: Session, step: Step, began: float) -> None:
         session.save(lambda: write_step(session.file, replace(step, spec=replace(spec, then_stop=False))))
     # `best` plans for its own holdout.
     scores_holdout = archive.plan.holdout_rows and not isinstance(spec, specs.BestSpec)
-    has_last_fits = scores_holdout or suspect_columns(archive.plan)
+    has_last_fits = scores_holdout or archive.plan.suspected_leaks
     with session.working_on(
         step, began + budget * (SHARE_OF_BUDGET_BEFORE_LAST_FITS if has_last_fits else 1)
     ):

@@ -7,17 +7,9 @@ from dataclasses import replace
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.session import OutOfTime, Session
-from spotcheck.planning.plan import Plan
 from spotcheck.ranking.expected_score import compute_expected_score, write_expected_score
 from spotcheck.store.results import HOLDOUT, Entry, Fold, count_test_set_use
 from spotcheck.store.table import read_dataset
-
-
-def suspect_columns(plan: Plan) -> tuple[str, ...]:
-    named = {
-        column for finding in plan.findings if finding.code == "suspect-leak" for column in finding.columns
-    }
-    return tuple(column for column in plan.schema.features if column in named)
 
 
 def check_winner(session: Session) -> None:
@@ -41,17 +33,14 @@ def check_winner(session: Session) -> None:
     session.scheduler.cancel(lambda job: True)  # whatever a budget cut off
     session.stage = "working out the score to expect"
     session.save()
+    columns = archive.plan.suspected_leaks
+    suspects = {"model": winner.name, "probe": probe.name, "columns": columns} if probe else None
     verdict = compute_expected_score(
-        session.file, archive.plan, archive.rows, list(archive.entries.values()), archive.metric
+        session.file, archive.plan, archive.rows, list(archive.entries.values()), archive.metric, suspects
     )
 
     def write() -> None:
         write_expected_score(session.file, archive.metric.name, verdict)
-        suspects = probe and {
-            "model": winner.name,
-            "probe": probe.name,
-            "columns": suspect_columns(archive.plan),
-        }
         session.file.set("without_suspects", suspects)
         if Fold(HOLDOUT) in archive.results(winner):
             session.file.set("holdout_model", winner.name)
@@ -63,7 +52,7 @@ def check_winner(session: Session) -> None:
 def _probe(session: Session, winner: Entry) -> Entry | None:
     """The winner without the suspect columns, if any other column is left."""
     plan = session.archive.plan
-    suspects = suspect_columns(plan)
+    suspects = plan.suspected_leaks
     if not suspects or len(suspects) == len(plan.schema.features):
         return None
     recipe = replace(winner.recipe, dropped=tuple(dict.fromkeys(winner.recipe.dropped + suspects)))

@@ -36,6 +36,7 @@ PARTS = {
     "sklearn.tree._tree": "Tree",
     "sklearn.utils._bunch": "Bunch",
     "spotcheck.runtime.class_weights": "PriorCorrectedClassifier VotingBalancedClassifier",
+    "spotcheck.runtime.naive": "SeasonalNaive",
     "xgboost.core": "Booster",
     "xgboost.sklearn": "XGBClassifier XGBRegressor",
     "lightgbm.basic": "Booster",

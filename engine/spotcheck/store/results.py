@@ -12,7 +12,7 @@ from spotcheck.catalog.recipe import BASELINES, Recipe
 from spotcheck.serialization import dump, load, stored
 from spotcheck.store.arrays import pack, unpack
 from spotcheck.store.runfile import RunFile
-from spotcheck.tasks.metric import Prediction
+from spotcheck.tasks.metric import Prediction, over_folds
 from spotcheck.tasks.threshold import Threshold
 
 HOLDOUT, FINAL = -1, -2  # in place of a split's number; the final fit learns from every row
@@ -57,8 +57,7 @@ class ScoreSummary:
     def mean(self, metric: str) -> float | None:
         if self.pooled:
             return self.pooled.get(metric)
-        defined = [score for score in self.scores.get(metric, ()) if score is not None]
-        return sum(defined) / len(defined) if defined else None
+        return over_folds(metric, self.scores.get(metric, ()))
 
 
 @stored("id name recipe step place origin status cause raced_to reason error wins_ties", standing="summary")

@@ -124,7 +124,13 @@ def _label_metric(
     *aliases: str,
 ) -> Metric:
     return Metric(
-        name, description, compute, uses_positive=positive, least_rows=ROWS_TO_SEE_CLASSES, aliases=aliases
+        name,
+        description,
+        compute,
+        uses_positive=positive,
+        needs_many_rows=True,
+        least_rows=ROWS_TO_SEE_CLASSES,
+        aliases=aliases,
     )
 
 

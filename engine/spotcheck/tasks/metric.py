@@ -3,7 +3,7 @@
 One row of weights is an ordinary score, and hundreds are a bootstrap, so both use the same code.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -144,6 +144,23 @@ class Metric:
     def negligible(self, best: float) -> float:
         """The difference below which two scores are practically equal."""
         return 0.01 if self.unit_scale else 0.01 * abs(best)
+
+
+def across_folds(metric: str, scores: np.ndarray) -> np.ndarray:
+    """Return a metric's one value from those of the folds, along the first axis. NaN is left out.
+
+    This is the mean, as with `cross_val_score`, except that the largest error is the largest of any fold.
+    """
+    if metric == "max_error":
+        return np.fmax.reduce(scores, axis=0)
+    with np.errstate(invalid="ignore"):
+        return np.nansum(scores, axis=0) / np.isfinite(scores).sum(axis=0)
+
+
+def over_folds(metric: str, scores: Iterable[float | None]) -> float | None:
+    """Return `across_folds` of the scores that are defined, or None if none is."""
+    defined = [score for score in scores if score is not None]
+    return float(across_folds(metric, np.array(defined))) if defined else None
 
 
 def ratio(part: float, whole: float) -> float | None:

@@ -160,7 +160,7 @@ METRICS = (
     _share_explained("r2", "The share of variance explained; predicting the mean scores 0", _r2),
     MAE,
     _error("mse", "Mean squared error", _mse, "mean_squared_error"),
-    replace(MEDIAN, least_rows=ROWS_TO_SEE_SPREAD, row_loss=_absolute_error),
+    replace(MEDIAN, needs_many_rows=True, least_rows=ROWS_TO_SEE_SPREAD, row_loss=_absolute_error),
     replace(MAPE, refusal=_refuse_zero),
     replace(MSLE, refusal=_refuse_negative),
     replace(

@@ -48,7 +48,7 @@ STANDINGS = {
 
 def standing(answer: PlotResult, with_name: bool = False) -> Words:
     row = answer.rows[0]
-    name = Span(f" Name: {row.name}" * with_name, MUTED)
+    name = Span(f" Name: {answer.board.name_to_type(row)}" * with_name, MUTED)
     return Words([Span(row.full_title, STRONG), f" {_place(answer)}.", name])
 
 
@@ -58,8 +58,13 @@ def _place(answer: PlotResult) -> str:
         return f"scores {score(numbers['holdout_score'])} {answer.board.ranked_by.title} on the test set"
     if row.rank is None:
         return ENDINGS.get(row.status, f"is {row.status}") + (f" ({row.reason})" if row.reason else "")
+    models, baseline = sum(not each.baseline for each in answer.board.ranked), answer.board.winning_baseline
+    if baseline and row.name == baseline.name:
+        return "is the best, since no model beats it"
+    if numbers["is_winner"] and baseline:
+        return "is the best model, but does not beat the baseline"
     if numbers["is_winner"]:
-        return f"is the best of {count(numbers['ranked'], 'model')}"
+        return f"is the best of {count(models, 'model')}" if models > 1 else "is the only model"
     beside = f", {STANDINGS[row.standing]}" if row.standing else ""
     return f"ranks {row.rank:,} of {numbers['ranked']:,}{beside}"
 
@@ -92,7 +97,7 @@ def facts(answer: PlotResult, with_warnings: bool = True) -> Facts:
     numbers, row = answer.numbers, answer.rows[0]
     threshold, times = numbers["threshold"], map(duration, (row.fit_seconds, row.predict_seconds))
     known = {
-        "Name": row.name,
+        "Name": answer.board.name_to_type(row),
         "Time": "{} to fit a fold, {} to predict".format(*times) * (row.fit_seconds is not None),
         "Hyperparameters": "" if numbers["base_models"] else hyperparameters(row.params) or "the defaults",
         "Wrappers": ", ".join(numbers["wrappers"]),

@@ -49,6 +49,7 @@ PAGES: dict[str, Callable[[PlotResult], list[Block]]] = {
     "views": comparisons.by_preprocessing,
     "alike": comparisons.similarity,
 }
+POOLED = ("confusion", "threshold", "groups", "horizon", "forecast")
 
 
 def plot_page(answer: PlotResult) -> list[Block]:
@@ -63,11 +64,15 @@ def how_to_read(answer: PlotResult) -> Words:
     numbers, plot = answer.numbers, answer.plot
     if numbers["on"] == "resamples" and plot.name in ("summary", "metrics"):
         return Words("Each fold is a resample, which is clustered afresh and scored on its own rows.", MUTED)
-    is_mean = numbers["on"] == "folds" and not (numbers["threshold"] or answer.board.plan.scheme.pooled)
+    has_means = numbers["on"] == "folds" and not answer.board.plan.scheme.pooled
     counts_rows = (plot.listing or "threshold" in plot.settings) and not plot.spec
     words = plot.how_to_read
-    if is_mean and plot.name in ("summary", "metrics"):
+    if has_means and plot.name in ("summary", "metrics"):
+        shown = numbers["metrics"] if plot.name == "metrics" else [answer.board.metric]
         words = f"{words.rstrip('.')}, averaged over folds."
+        words += " The max error is the largest of any fold." * ("max_error" in shown)
+    if has_means and plot.name in POOLED and not numbers.get("by_fold"):
+        words += " Scores here take all folds' rows together, whereas the leaderboard averages the folds."
     if counts_rows and numbers["predictions"] > numbers["rows"]:
         words += " Each row counts once, by its first fold."
     plan = answer.board.plan

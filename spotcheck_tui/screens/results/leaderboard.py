@@ -87,12 +87,12 @@ class LeaderboardList(RowList[Line]):
         return item.row.name
 
     def search_text(self, item: Line) -> str:
-        row, said = item.row, standing(item.row, self.leaderboard.winner if self.leaderboard else None).text
+        row, said = item.row, standing(item.row, self.leaderboard.best if self.leaderboard else None).text
         return f"{row.name} \n{row.full_title} {row.status} {said} {hyperparameters(row.params)}"
 
     def action_move(self, lines: int, pages: int = 0) -> None:
         super().action_move(lines, pages)
-        # The baseline is on top only until a model finishes.
+        # While the run goes on, the baseline is usually on top only until a model finishes.
         self._follows_model = not (self.cursor == 0 and self.row and self.row.baseline)
 
     def set_search(self, search: str) -> None:
@@ -196,9 +196,7 @@ class LeaderboardList(RowList[Line]):
             lines = sorted_lines(lines, SORT_VALUES.get(column, lambda row: row.means.get(column)), falls)
         self.set_items(lines)
         if not (self._follows_model and before):
-            winner = self.leaderboard.winner
-            self.move_to(
-                next((at for at, line in enumerate(lines) if line.row is winner and not self.sort), 0)
-            )
+            best = self.leaderboard.winner if self.leaderboard.state == "running" else self.leaderboard.best
+            self.move_to(next((at for at, line in enumerate(lines) if line.row is best and not self.sort), 0))
         elif self.row and self.row.name != before.name:
             self.go_to(next((line.row.name for line in lines if line.row.family == before.family), None))

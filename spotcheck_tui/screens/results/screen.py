@@ -93,6 +93,9 @@ class ResultsScreen(AppScreen):
         Command("report", "Write a report", "Save a report on the winner, or on the selected models."),
         using.EVALUATE,
         Command("again", "Run again", "Start a new run from these choices, this table and its splits."),
+        Command(
+            "without_leaks", "Run again without suspected leaks", "Set up the same run without those columns."
+        ),
         Command("diff", "Diff with another run", "See what changed, and each model's change in score."),
         Command(
             "finish",
@@ -195,6 +198,8 @@ class ResultsScreen(AppScreen):
             return None if action in ALWAYS else "The run has not been read yet."
         if action in ("stop", "workers") and self.leaderboard.state != "running":
             return f"The run is {self.leaderboard.state}."
+        if action == "without_leaks" and not self.leaderboard.plan.suspected_leaks:
+            return "No column is suspected of leaking the target."
         try:
             self._subjects(action)
         except SpotcheckError as reason:
@@ -291,11 +296,14 @@ class ResultsScreen(AppScreen):
         )
 
     @worker(HOLDS_KEYS)
-    async def action_again(self) -> None:
+    async def action_again(self, drop: tuple[str, ...] = ()) -> None:
         with saying_if_slow(self, "Reading this run's table…"):
             from spotcheck.api.draft import Draft  # it loads DuckDB, which watching a run does not need
 
-            self.post_message(OpenColumns(await in_thread(Draft.like, str(self.run.path))))
+            self.post_message(OpenColumns(await in_thread(Draft.like, str(self.run.path), drop)))
+
+    def action_without_leaks(self) -> None:
+        self.action_again(self.leaderboard.plan.suspected_leaks)
 
     @worker(HOLDS_KEYS)
     async def action_diff(self) -> None:

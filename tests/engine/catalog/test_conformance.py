@@ -49,7 +49,7 @@ def fit_and_check(recipe, task):
         assert set(predicted) <= set(y)
     if hasattr(pipeline, "predict_proba"):
         assert np.allclose(pipeline.predict_proba(X_new).sum(axis=1), 1, atol=1e-5)
-    assert b"spotcheck" not in pickle.dumps(pipeline)
+    assert b"spotcheck" not in pickle.dumps(pipeline).replace(b"spotcheck.runtime.", b"")
     settings = pipeline.get_params()
     seeded = [value for name, value in settings.items() if name.endswith("random_state")]
     assert set(seeded) <= {7, "deprecated"}

@@ -55,7 +55,7 @@ def test_drifted_columns_come_most_important_first_with_or_without_a_target():
     code, found = evaluated(moved)
     assert (code, found["score"], found["as_expected"]) == (0, None, None)
     assert [each["column"] for each in found["drift"]] == ["fare", "port"]
-    assert found["drift"][1]["change"] == "new or rare values went from 0% to 100% of the rows"
+    assert found["drift"][1]["change"] == "100% of its values were never seen in training, where 0% is usual"
     assert evaluated(moved, "m.skops", "--fail-on-drift")[0] == 1
     assert drifted(model, later.assign(age=later.age.mask(later.index % 3 == 0))) == ["age"]
     assert drifted(model, later.assign(sex=later.sex.str.upper())) == []
@@ -224,4 +224,86 @@ def test_predictions_say_which_files_the_model_learnt_from():
     assert (
         "120 rows of train.csv and test.csv."
         in succeeds("predict", "last", "new.csv", "--out", "b.csv").stdout
+    )
+
+
+def loans(rows, seed, shift):
+    random = np.random.default_rng(seed)
+    a, b = random.normal(size=(2, rows))
+    is_default = random.random(rows) < 1 / (1 + np.exp(2.2 - shift - 2 * a - b))
+    return pd.DataFrame({"a": a, "b": b, "y": np.where(is_default, "yes", "no")})
+
+
+def test_decisions_are_judged_and_a_shifted_target_is_named_although_the_ranking_holds():
+    model, later = saved(loans(600, 0, 0), target="y", metric="roc_auc"), loans(600, 1, 3)
+    code, found = evaluated(later)
+    assert found["expected"]["low"] < found["score"] < found["expected"]["high"]
+    assert (code, found["worse"]) == (1, ["recall"])
+    recall = metrics.recall_score(later.y, model.predict(later).y, pos_label="yes")
+    assert found["metrics"]["recall"]["score"] == approx(recall)
+    assert [(each["column"], each["is_target"]) for each in found["drift"]] == [("y", True)]
+    said = " ".join(command("evaluate", "m.skops", "later.csv").stdout.split())
+    assert "recall fell from" in said and "The target y has shifted" in said
+    assert f"to {(later.y == 'yes').mean():.0%} of the rows" in said
+
+
+def towns(rows, seed, first=0, count=80):
+    random = np.random.default_rng(seed)
+    town, x = first + random.integers(0, count, rows), random.normal(size=rows)
+    return pd.DataFrame({"town": [f"Town {n}" for n in town], "x": x, "y": town % 7 + x})
+
+
+def test_unseen_categories_are_drift_unless_training_kept_meeting_new_ones():
+    model, later = saved(towns(900, 0), target="y", models="ridge-1.0"), towns(300, 1, first=70)
+    [drift] = model.evaluate(later.drop(columns="y")).drift
+    assert drift.change.startswith(f"{(~later.town.isin(towns(900, 0).town)).mean():.0%} of its values")
+    assert drifted(model, towns(300, 2)) == []
+    assert (
+        drifted(saved(towns(500, 0, count=400), target="y", models="ridge-1.0"), towns(300, 1, count=400))
+        == []
+    )
+
+
+def reviews(rows, seed, suffix=""):
+    random = np.random.default_rng(seed)
+    words = np.array(
+        [
+            f"{word}{suffix or 'a'}"
+            for word in ["the", "room", "was", "and", "with", "stay", "great", "awful", "late"]
+        ]
+    )
+    texts = [" ".join(random.choice(words, random.integers(8, 16))) for _ in range(rows)]
+    return pd.DataFrame({"review": texts, "y": ["good" if "great" in text else "bad" for text in texts]})
+
+
+def test_unknown_words_are_drift_and_the_saved_model_spells_out_no_known_one():
+    model = saved(reviews(300, 0), target="y")
+    assert (drifted(model, reviews(200, 1)), drifted(model, reviews(200, 1, "o").drop(columns="y"))) == (
+        [],
+        ["review"],
+    )
+    with ZipFile("m.skops") as file:
+        assert not any(b"awfula" in file.read(name) for name in file.namelist())
+
+
+def weakly_predicted(rows, seed, low=-2, high=2):
+    random = np.random.default_rng(seed)
+    x = random.uniform(low, high, rows)
+    return pd.DataFrame({"x": x, "y": np.exp(x + random.normal(0, 0.7, rows))})
+
+
+def test_a_fifth_of_the_targets_shuffled_is_noticed_though_the_metric_is_noisy():
+    model, verdicts = saved(weakly_predicted(600, 0), target="y", models="cart:max_depth=3"), []
+    for seed in range(1, 11):
+        later = weakly_predicted(300, seed)
+        shuffled = later.assign(y=later.y.mask(later.index < 60, later.y.to_numpy()[::-1]))
+        verdicts.append([model.evaluate(each).as_expected for each in (later, shuffled)])
+    fresh, broken = np.mean(verdicts, axis=0)
+    assert fresh >= 0.9 and broken <= 0.1
+
+
+def test_rows_from_a_narrow_part_of_the_range_are_no_concept_drift():
+    model = saved(weakly_predicted(1500, 0), target="y", models="cart:max_depth=4")
+    assert not any(
+        model.evaluate(weakly_predicted(300, seed, 0.3, 0.9)).concept_drift for seed in range(1, 6)
     )

@@ -146,7 +146,9 @@ def assert_adds_up(recipe, task):
     X, y, new, _ = mixed_table(task)
     model, new = fitted(recipe, X, y, task), new[:9]
     schema = model.card.schema
-    quantities, bases, effects = explained(model, new, as_inputs(typical_values(X, schema), schema))
+    quantities, bases, effects = explained(
+        model, new, as_inputs(typical_values(X, schema, np.ones(len(X))), schema)
+    )
     method = next(
         name for name in ("predict_proba", "decision_function", "predict") if hasattr(model.pipeline, name)
     )
@@ -161,7 +163,7 @@ def test_the_background_has_each_columns_typical_values_but_no_row_and_no_text()
     words = pd.Series([f"secret {n}" for n in range(400)], dtype=object)
     X = pd.DataFrame({"a": values, "twin": values, "b": values[::-1], "note": words})
     background = pd.DataFrame(
-        typical_values(X, card_for(describe(X, "regression", texts=["note"]), {}).schema)
+        typical_values(X, card_for(describe(X, "regression", texts=["note"]), {}).schema, np.ones(400))
     )
     assert np.quantile(background.a, [0.25, 0.75]) == approx(np.quantile(values, [0.25, 0.75]), abs=0.1)
     assert background.merge(X, on=["a", "twin", "b"]).empty and set(background.note) == {""}

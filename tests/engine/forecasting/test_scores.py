@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 import spotcheck
-from tests.support.commands import command_json, refusal, succeeds
+from tests.support.commands import command_json, succeeds
 from tests.support.runs import by_name, finished_run, splits_of, stored
 from tests.support.tables import shops
 
@@ -33,9 +33,8 @@ def test_a_baseline_that_beats_the_winner_comes_first_in_the_summary_with_a_hori
     shops()[["date", "shop", "wind", "sales"]].to_csv("shops.csv", index=False)
     said = succeeds("run", "shops.csv", "--target", "sales", "--models", "knn-7", "--folds", 3).stdout
     summary = " ".join(said.split("Summary")[1].split()[1:])
-    assert summary.startswith("Repeating the last week beats every model") and "add --horizon 7" in summary
+    assert summary.startswith("No model beats repeating the last week") and "add --horizon 7" in summary
     assert "steps of 1 day, with a weekly season, for 3 series by shop" in " ".join(said.split())
-    assert "--horizon" in refusal("export", "last", "--model", "seasonal", "--out", "m.skops")
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -116,7 +116,7 @@ def test_a_holdout_that_contradicts_the_folds_is_in_the_summary(inline_runner, t
     run = finished_run(tmp_path / "train.csv", target="y", models="lr", test=str(tmp_path / "later.csv"))
     assert bool(run.leaderboard().finding("holdout-disagrees")) == disagrees
     shown = " ".join(command("show", run.path).stdout.split())
-    assert ("Most likely later.csv comes from another source or time" in shown) == disagrees
+    assert ("One possible cause is that later.csv comes from another source or time" in shown) == disagrees
 
 
 def test_periods_that_differ_widen_the_interval(inline_runner):
@@ -125,3 +125,24 @@ def test_periods_that_differ_widen_the_interval(inline_runner):
     run = compare(frame, "y", models="lr", features="x0")
     between = np.std(run.board.loc["lr", "scores"], ddof=1) / np.sqrt(10)
     assert (run.expected.high - run.expected.low) / 2 == pytest.approx(1.96 * between, rel=0.1)
+
+
+def prices(rows, seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, 4))
+    return (
+        pd.DataFrame(X)
+        .add_prefix("x")
+        .assign(y=np.exp(10 + X @ [0.7, 0.5, 0.3, 0] + random.normal(0, 0.15, rows)))
+    )
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_hopeless_rival_does_not_move_the_expected_score(inline_runner):
+    frame, new = prices(300, 0), prices(3000, 1)
+    alone, beside = (
+        compare(frame, "y", metric="rmsle", models=models, no_race=True, folds=5)
+        for models in ("et:n_estimators=30", "et:n_estimators=30,lr,ridge-1.0,knn-1")
+    )
+    truth = np.sqrt(np.mean((np.log1p(beside.predict(new).y) - np.log1p(new.y)) ** 2))
+    assert beside.expected == alone.expected and alone.expected.low < truth < alone.expected.high

@@ -70,14 +70,17 @@ def test_imbalanced_classes_get_the_threshold_of_best_f1_and_cross_fitted_figure
     assert numbers(run, "confusion")["matrix"] == numbers(run, "threshold")["expected"]["matrix"] == matrix
     assert numbers(run, "mistakes")["listed"]["count"] == (flagged != is_yes).sum()
     assert numbers(run, "groups", by="y", metric="accuracy")["groups"][1]["score"] == approx(shown["recall"])
-    assert numbers(run, "summary")["metrics"]["recall"] == approx(shown["recall"])
+    by_fold = np.mean(
+        [metrics.recall_score(is_yes[fold.test], flagged[fold.test]) for fold in run.rows.splits]
+    )
+    assert numbers(run, "summary")["metrics"]["recall"] == approx(by_fold)
     assert (open_run(run.path).out_of_fold().predicted == "yes").tolist() == flagged.tolist()
     said = f"finds {round(10 * shown['recall'])} in 10 positives ('yes'), and "
     said += f"1 alarm in {round(1 / shown['precision'])} is right"
     assert said in " ".join(command("show", run.path).stdout.split())
     command("report", run.path, "--out", "report.md")
     report = (tmp_path / "report.md").read_text()
-    assert f"{shown['recall']:.3f}" in report and "found without its rows" in report
+    assert f"{by_fold:.3f}" in report and "found without its rows" in report
 
 
 def test_predict_and_every_export_use_that_threshold_and_one_half_undoes_it(tmp_path, frame):

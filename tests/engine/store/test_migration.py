@@ -32,6 +32,7 @@ from spotcheck.store.table import read_dataset
 from tests.support.commands import command, command_json, succeeds
 
 SAVED = Path(__file__).with_name("saved") / "format-1-steps"
+LOGISTIC = "logistic@standardize"  # since a tuned model leads that family
 THEN = json.loads((SAVED / "results.json").read_text())
 
 
@@ -71,7 +72,8 @@ def test_showing_a_run_changes_no_byte_and_migrating_it_changes_no_score(name):
 @pytest.mark.parametrize("words", THEN["plots"])
 def test_a_plot_needs_no_new_fit(words, monkeypatch):
     monkeypatch.setattr("spotcheck.api.run.take_runner", None)
-    now, then = command_json(*words.split()), THEN["plots"][words]
+    then, words = THEN["plots"][words], words.replace("--models logistic ", f"--models {LOGISTIC} ")
+    now = command_json(*words.split())
     if now["plot"] == "confusion":  # which did not follow a kept threshold then
         assert now["threshold"] is not None
         own = command_json(*words.replace("--plot confusion", "--threshold 0.5").split())
@@ -98,7 +100,7 @@ def test_searches_stacks_and_failed_steps_are_all_there():
 def test_the_kept_threshold_decides_the_predictions():
     with open_file(open_run("visits").path) as file:
         read_dataset(file).frame.to_csv("visits.csv", index=False)
-    succeeds("predict", "visits", "visits.csv", "--models", "logistic", "--out", "out.csv")
+    succeeds("predict", "visits", "visits.csv", "--models", LOGISTIC, "--out", "out.csv")
     assert (pd.read_csv("out.csv").y.tolist(), version("visits")) == (THEN["predicted"], 1)
 
 

@@ -185,7 +185,7 @@ def test_one_damaged_run_hides_no_other(damage, runs_home):
     with closing(sqlite3.connect(broken)) as database, database:
         database.execute(damage)
     assert {run.name: run.state for run in list_runs()} == {"broken": "unreadable", "iris": "finished"}
-    assert all(word in command("runs").stdout for word in ("unreadable", "lda"))
+    assert all(word in command("runs").stdout for word in ("unreadable", "Linear discriminant"))
     assert "is damaged" in command("show", "broken").stderr
 
 

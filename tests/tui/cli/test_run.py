@@ -134,7 +134,7 @@ def test_a_suspect_leak_is_scored_with_and_without(tmp_path):
     assert check["score_with"] < 1e-9 < 1.5 < check["score_without"]
     assert set(rows_of(board)) == {"lr", "baseline"}
     shown = command("show", "last").stdout
-    assert "It reproduces the target exactly" in shown and "Expect" not in shown
+    assert "and with them an exact fit" in " ".join(shown.split())
 
 
 def test_copied_rows_with_random_labels_score_at_chance(tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from spotcheck.ranking.leaderboard import Holdout, Interval, Note, WinnersThreshold, WithoutSuspects
+from spotcheck.ranking.leaderboard import Holdout, Interval, Note, WinnersThreshold
 from spotcheck_tui.pages.leaderboard import leaderboard_blocks
 from spotcheck_tui.pages.results import results_page
 from spotcheck_tui.pages.summary import BY_KEY, whole_summary
@@ -34,7 +34,6 @@ def test_the_results_fit_any_width_and_hold_the_whole_summary(width):
     leaderboard = board_of(
         [*usual_rows(), done("rf-" + "very_long=1:" * 9, 0.82), done("sgd", -1e15)],
         holdout=Holdout("gbm", 0.79, 179, 2),
-        without_suspects=WithoutSuspects("gbm", ("boat",), 0.97, 0.81),
         notes=(SKIPPED,),
     )
     lines = lines_of(results_page(leaderboard, 10, width), width)
@@ -44,7 +43,6 @@ def test_the_results_fit_any_width_and_hold_the_whole_summary(width):
         "Always answering no gets 62%.",
         "SVM (RBF) is as good, and 7 times as fast.",
         "scores 79% on the test set of 179 rows, which has been used 2 times.",
-        "Without boat (a suspected leak), Gradient boosting scores 81%, not 97.0%.",
         "You skipped 1 model.",
         "Use --keep Id.",
     ):
@@ -73,3 +71,19 @@ def test_the_summary_says_what_the_threshold_means_and_names_a_flag_or_a_key(rec
     assert "(79 to 85%) before any threshold." in said(leaderboard)
     assert f"At its threshold of 0.12 it {meaning}; --threshold changes that." in said(leaderboard)
     assert "(Enter)" in said(leaderboard, BY_KEY) and "--" not in said(leaderboard, BY_KEY)
+
+
+def test_scores_that_stand_together_have_as_many_digits_as_the_interval_supports():
+    rows = [done("gbm", 0.8672, standing="best"), done("baseline", 0.5, standing="worse")]
+    leaderboard = board_of(
+        rows,
+        metric="roc_auc",
+        expected=Interval(0.8694, 0.852, 0.8843),
+        holdout=Holdout("gbm", 0.8738, 179, 1),
+    )
+    assert "about 0.869 ROC AUC on new rows (0.852 to 0.884)" in said(leaderboard)
+    assert "scores 0.874 on the test set" in said(leaderboard)
+
+
+def test_a_run_of_an_earlier_format_sets_its_baseline_beside_the_winners_mean():
+    assert "gets 62% in cross-validation, against 83%." in said(board_of(expected_of_baseline=None))

@@ -16,7 +16,7 @@ async def test_the_overview_has_a_few_metrics_the_mistakes_the_columns_that_matt
     async with watching(run) as user:
         await user.press("enter")
         await user.until("column importance")
-        assert "Name: logistic-1.0" in user.line_with("Logistic regression is the best")
+        assert "Name: logistic-1.0" in user.line_with("Logistic regression is the only model")
         assert f"{run.leaderboard().winner.means['recall']:.3f}" in user.line_with("recall")
         assert "jaccard" not in user.text.lower()
         (right, wrong), _ = numbers(run, "confusion")["matrix"]

@@ -4,6 +4,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.ranking.leaderboard import Fitting, Progress
 from tests.support.leaderboards import ScriptedRun, board_of, done, live_board, unranked, usual_rows
+from tests.support.runs import finished_run
 from tests.support.user import watching
 
 
@@ -199,3 +200,12 @@ async def test_no_color_sends_no_colour(monkeypatch):
             }
             assert all(colour.is_default for colour in colours)
             assert any(style.reverse for style in styles if style)
+
+
+async def test_the_palette_sets_up_the_same_run_without_a_suspected_leak(inline_runner):
+    run = finished_run("sample:churn", models="bayes", folds=2)
+    async with watching(run, (80, 24)) as user:
+        await user.until("Doubt these scores: refund may leak the target.")
+        await user.choose("without suspected")
+        await user.until("customer_id")
+        assert user.app.screen.draft.options.drop == ("refund",)

@@ -47,6 +47,7 @@ async def test_tuning_and_stacking_by_keys(tmp_path):
 async def test_tuning_that_is_started_in_details_reports_its_outcome(tmp_path):
     run = finished_run(made_up(tmp_path)[0], target="y", models="cart", folds=2)
     async with watching(run, (80, 40)) as user:
+        await user.press("j")  # the baseline wins, so it has the cursor
         await user.press(
             "enter", "t", "j", "enter", *"max_depth=1..9", "enter", "j", "j", "enter", "2", "enter"
         )

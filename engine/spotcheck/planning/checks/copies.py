@@ -93,5 +93,5 @@ def _by_chance(table: AuditedTable, names: list[str], among: np.ndarray) -> int:
     """How many rows repeat once each column is shuffled on its own."""
     draw = np.random.default_rng(0)  # what is found in a table must not change with --seed
     columns = (draw.permutation(np.sort(table.cell_hashes(name)[among])) for name in names)
-    combined = mixed_hashes(columns, np.count_nonzero(among))
+    combined = mixed_hashes(columns, int(among.sum()))
     return len(combined) - len(pd.unique(combined))
