@@ -14,7 +14,7 @@ from spotcheck.tasks.metric import Prediction
 
 SHARE_UNRELATED = 0.2  # under the alternative
 MIN_RATIO = 0.05  # is added to each row's likelihood ratio, so that no single row decides the test
-CRITICAL_Z = 1.8  # chosen with benchmarks/evaluation.py
+CRITICAL_Z = 1.7  # chosen with benchmarks/evaluation.py
 QUANTILES = (np.arange(50) + 0.5) / 50
 MIN_NOISE = 0.05  # in normal scores, which the quantiles give no more finely
 

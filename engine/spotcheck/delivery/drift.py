@@ -217,7 +217,7 @@ class DriftFinder:
         usual = BEYOND_USUAL * max(histogram.usual[: periods + 1], default=0.0)
         if (psi := _psi(before, now)) < max(min_psi + by_chance, usual):
             return None
-        tests = len(trained.by_column) + len(trained.by_target) + len(trained.vocabularies)
+        tests = len(trained.by_column) + len(trained.by_target)
         is_real = _p_value(worth[0], worth[1], bool(histogram.cuts)) < FALSE_ALARMS / tests
         return Drift(name, psi, _change(histogram, now, cells)) if is_real else None
 
