@@ -54,7 +54,7 @@ BY_KEY = Advice(
     "; its details (Enter) can change that",
     "The palette (Ctrl+P) can finish them.",
     'To forecast from the recent past, choose "Run again" (Ctrl+P) and set Horizon to {}.',
-    "P on its row predicts with the baseline.",
+    "To predict with the baseline, press P on its row.",
     "The palette (Ctrl+P) can run again without {it}.",
 )
 
@@ -288,7 +288,9 @@ def _advice(leaderboard: Leaderboard, advice: Advice) -> Iterator[Sentence]:
         scored = f"{spelt(leaderboard, holdout.score)} on {count(holdout.rows, 'row')}"
         yield [Span(f"The test set disagrees, with {scored}. {finding.done}", WARNING)]
     if leaderboard.threshold and not leaderboard.winning_baseline:
-        yield [*_threshold(leaderboard.threshold, leaderboard.plan.positive), f"{advice.threshold}."]
+        said = _threshold(leaderboard.threshold, leaderboard.plan.positive)
+        said = f"With the suspected leak, {said}" if leaderboard.plan.suspected_leaks else capitalised(said)
+        yield [f"{said}{advice.threshold}."]
     if finding := leaderboard.finding("no-signal"):
         to_forecast = "" if leaderboard.winning_baseline else _to_forecast(leaderboard, advice)
         yield [to_forecast or finding.undo]
@@ -301,7 +303,7 @@ def _advice(leaderboard: Leaderboard, advice: Advice) -> Iterator[Sentence]:
         yield [f"{leaderboard.title_of(faster[0].name)} is as good, and {factor} as fast."]
 
 
-def _threshold(threshold: WinnersThreshold, positive: str | None) -> Sentence:
+def _threshold(threshold: WinnersThreshold, positive: str | None) -> str:
     label, precision = f"'{threshold.label}'", threshold.precision
     if precision is None:
         means = f"never predicts {label}"
@@ -311,9 +313,7 @@ def _threshold(threshold: WinnersThreshold, positive: str | None) -> Sentence:
         side = "positives" if threshold.label == positive else "negatives"
         means = f"finds {found} in {among:,} {side} ({label})"
         means += f", and {count(hits, 'alarm')} in {alarms:,} {'is' if hits == 1 else 'are'} right"
-    return [
-        f"At its threshold of {threshold.value:.{2 if abs(threshold.value - 1) > 0.05 else 4}g} it {means}"
-    ]
+    return f"at its threshold of {threshold.value:.{2 if abs(threshold.value - 1) > 0.05 else 4}g} it {means}"
 
 
 def _out_of_ten(share: float) -> tuple[int, int]:

@@ -187,12 +187,12 @@ def expect(
     score = winner.score + metric.sign * (winner.gain - bias)
     error = float(np.hypot(max(picking.error, winner.least_error), winner.gain))
     interval = interval_around(score, error, metric.bounds, bootstrap.size)
-    references = [_shuffled(bootstrap, metric, picking.leader)]
-    references += [
-        metric.sign * bootstrap.score(metric, bootstrap.restrict(folds), bootstrap.undrawn)
-        for folds in baselines
-    ]
-    gains = [out_of_bag - reference for reference in references]
+    others = [bootstrap.restrict(folds) for folds in baselines]
+    references = [metric.sign * bootstrap.score(metric, folds, bootstrap.undrawn) for folds in others]
+    chance = _shuffled(bootstrap, metric, picking.leader)
+    if others and not bootstrap.plan.labels:  # an outlier in a draw hurts chance as much as a baseline
+        chance = chance + references[0] - metric.sign * bootstrap.score(metric, others[0], bootstrap.once)
+    gains = [out_of_bag - reference for reference in (chance, *references)]
     lows = [_lower_end(gain, bootstrap) for gain in gains if np.isfinite(gain).any()]
     return ExpectedScore(interval, no_signal=bool(min(lows, default=1) <= 1e-12))
 

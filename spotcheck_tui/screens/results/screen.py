@@ -93,9 +93,7 @@ class ResultsScreen(AppScreen):
         Command("report", "Write a report", "Save a report on the winner, or on the selected models."),
         using.EVALUATE,
         Command("again", "Run again", "Start a new run from these choices, this table and its splits."),
-        Command(
-            "without_leaks", "Run again without suspected leaks", "Set up the same run without those columns."
-        ),
+        Command("without_leaks", "Run without leaks", "Set up this run again without the suspected leaks."),
         Command("diff", "Diff with another run", "See what changed, and each model's change in score."),
         Command(
             "finish",

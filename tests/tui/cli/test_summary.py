@@ -33,6 +33,7 @@ def test_the_baseline_beside_the_expected_score_is_pooled_as_that_is():
     errors = [frame.y[test] - frame.y[train].mean() for train, test in splits_of(run)]
     board = run.leaderboard()
     assert board.expected_of_baseline.score == approx(np.sqrt(np.mean(pd.concat(errors) ** 2)))
+    assert not board.finding("no-signal")
     assert board.baseline.mean < board.expected.score < board.expected_of_baseline.score
     expected, baseline = map(float, re.search(r"about (\d+) RMSE.*? gets (\d+)", summary()).groups())
     assert (expected, baseline) == (round(board.expected.score), round(board.expected_of_baseline.score))

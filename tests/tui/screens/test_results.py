@@ -206,6 +206,6 @@ async def test_the_palette_sets_up_the_same_run_without_a_suspected_leak(inline_
     run = finished_run("sample:churn", models="bayes", folds=2)
     async with watching(run, (80, 24)) as user:
         await user.until("Doubt these scores: refund may leak the target.")
-        await user.choose("without suspected")
+        await user.choose("without leaks")
         await user.until("customer_id")
         assert user.app.screen.draft.options.drop == ("refund",)
