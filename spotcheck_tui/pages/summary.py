@@ -269,6 +269,7 @@ def _pooling(leaderboard: Leaderboard) -> Sentence:
     if abs(pooled - winner.mean) <= NOTABLE * metric.negligible(winner.mean):
         return []
     mean, together = score(winner.mean, decimals_for([winner.mean], winner.std)), spelt(leaderboard, pooled)
+    mean = spelt(leaderboard, winner.mean) if metric.is_share_of_rows else mean
     return [
         f"The leaderboard's {mean} is a mean of folds. The score to expect starts from the same predictions "
         f"taken together, which give {together}."

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ from spotcheck.runtime.words import counted, listed
 from spotcheck.system.limits import usable_cores
 
 MAX_COLUMNS_WARNED_OF = 8
+NOTABLY_WIDER = 1.1
 ROWS_TO_JUDGE_PACE = 50
 BASE = "base value"  # a column, where the rows do not share one
 Parts = Sequence[tuple[FinalModel, np.ndarray]]  # each model answers for the rows that are marked beside it
@@ -247,18 +249,17 @@ def _interval_ends(
         further[rows] = reach_of_unknown_cells(
             model.response, reference, inputs[rows], unknown.to_numpy()[rows], level
         )
-    if widened := int((is_wider := further.any(axis=1)).sum()):
-        columns = dict.fromkeys(
-            repr(item.source) for item in card.schema.inputs if unknown[item.name].to_numpy()[is_wider].any()
-        )
-        notes.append(
-            f"The interval is wider for {counted(widened, 'row')} with a missing value or a new category in "
-            f"{listed(list(columns))}, which the training rows seldom or never had."
-        )
+    is_wider = np.zeros(len(inputs), bool)
     for name, own in zip(card.targets, further.T, strict=True):
-        intervals = reference.intervals[name]
-        ends[f"low({name})"], ends[f"high({name})"] = intervals.around(
-            answers[name].to_numpy(), level, further=own
+        around = partial(reference.intervals[name].around, answers[name].to_numpy(), level)
+        ends[f"low({name})"], ends[f"high({name})"] = both = around(further=own)
+        is_wider |= np.ptp(both, axis=0) > NOTABLY_WIDER * np.ptp(around(), axis=0)
+    if is_wider.any():
+        marked = unknown[is_wider].any()
+        columns = dict.fromkeys(repr(item.source) for item in card.schema.inputs if marked[item.name])
+        notes.append(
+            f"The interval is wider for {counted(int(is_wider.sum()), 'row')} with a missing value or a new "
+            f"category in {listed(list(columns))}, which the training rows seldom or never had."
         )
     return ends
 
