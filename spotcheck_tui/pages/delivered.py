@@ -48,8 +48,7 @@ def _predicted(frame: pd.DataFrame, card: ModelCard) -> str:
 
 
 def _extras(done: Delivery, frame: pd.DataFrame) -> Iterator[str]:
-    if done.interval:
-        target = done.card.target
+    if done.interval and frame[f"low({(target := done.card.target)})"].notna().any():
         width = number((frame[f"high({target})"] - frame[f"low({target})"]).median())
         yield f"About {done.interval * 100:g}% of the true values should lie in their intervals."
         yield f"The intervals' median width is {width}."

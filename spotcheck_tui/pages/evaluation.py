@@ -4,7 +4,7 @@ from spotcheck.api.deliver import Evaluation
 from spotcheck_tui.pages.scores import rounded_interval
 from spotcheck_tui.render.blocks import Block, Cell, Column, Span, Table, Words, number_table
 from spotcheck_tui.render.styles import BAD, BEST, MUTED, STRONG, WARNING
-from spotcheck_tui.render.text import count, percent, score, scores_alike
+from spotcheck_tui.render.text import capitalised, count, percent, score, scores_alike
 
 MAX_DRIFTED = 20
 VERDICTS = {
@@ -35,7 +35,8 @@ def _score(found: Evaluation) -> list[Block]:
     card = found.card
     if not found.scored_rows:
         return [Words(found.why_no_verdict), Words("")]
-    metric, sentence = card.kind_of_task.metric(card.metric), ""
+    metric = card.kind_of_task.metric(card.metric)
+    sentence = f"These rows give no {metric.title}." * bool(found.worse)
     if found.score is not None:
         is_share = metric.is_share_of_rows
         scored = f"{found.score:.{1 if found.scored_rows >= 200 else 0}%}" if is_share else score(found.score)
@@ -76,7 +77,10 @@ def _why_worse(found: Evaluation) -> str:
         if found.concept_drift
         else "that is more than chance explains"
     )
-    return f"That score does not show it, but {change}, and {why}. {IF_WORSE}"
+    is_hidden = found.expected and found.score is not None
+    return capitalised(
+        "that score does not show it, but " * bool(is_hidden) + f"{change}, and {why}. {IF_WORSE}"
+    )
 
 
 def _within_noise(found: Evaluation) -> str:

@@ -36,7 +36,7 @@ class LeaderboardTable:
         sort: tuple[str, bool] | None = None,
     ) -> None:
         self.leaderboard, self.sort, self.best = leaderboard, sort, leaderboard.best
-        self._leaders = [row for row in leaderboard.ranked if not row.baseline][
+        self._leaders = [row for row in leaderboard.ranked if not row.baseline or row is self.best][
             :ROWS_MEASURED
         ] or leaderboard.ranked
         self._place_width = len(str(len(lines)))

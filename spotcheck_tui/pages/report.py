@@ -55,11 +55,12 @@ def report_page(run: Run, leaderboard: Leaderboard, report: Report) -> Iterator[
         answer, warnings = answer_on_another_model(leaderboard, subject.row, subject.expected), []
     yield Heading("The answer")
     yield from [Words(answer[0].text, LEAD), *answer[1:]]
-    yield from _more_of_the_answer(leaderboard, subject)
+    is_beaten = winner and leaderboard.winning_baseline  # the answer is then about the baseline
+    yield from _more_of_the_answer(leaderboard, None if is_beaten else subject)
     yield Heading("Caveats")
     yield Bullets([*warnings, *_caveats(leaderboard, subject)])
     for each in report.models:
-        has_own_heading = len(report.models) > 1
+        has_own_heading = len(report.models) > 1 or bool(is_beaten)
         yield from [Heading(each.row.full_title)] * has_own_heading
         yield from model_sections(each, 2 + has_own_heading)
     if leaderboard.ranked:

@@ -14,13 +14,21 @@ MAX_DECIMALS = 9
 def spelt(leaderboard: Leaderboard, value: float | None) -> str:
     """Return a score under the leaderboard's metric, with the digits of the summary's first interval."""
     as_percent = leaderboard.ranked_by.is_share_of_rows
-    without_suspects = leaderboard.without_suspects.expected if leaderboard.without_suspects else None
-    like = without_suspects or (None if leaderboard.is_exact else leaderboard.expected)
+    like = first_interval(leaderboard)
     if value is not None and like:
         return _rounded(value, _decimals(like, as_percent), as_percent)
     if value is not None and as_percent:
         return f"{value:.1%}"
     return score(value, decimals_for([leaderboard.winner.mean if leaderboard.winner else value]))
+
+
+def first_interval(leaderboard: Leaderboard) -> Interval | None:
+    """Return the interval with which the summary opens."""
+    if leaderboard.winning_baseline:
+        return leaderboard.expected_of_baseline
+    if leaderboard.without_suspects and leaderboard.without_suspects.expected:
+        return leaderboard.without_suspects.expected
+    return None if leaderboard.is_exact else leaderboard.expected
 
 
 def rounded_interval(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spotcheck.api.leaderboard import BASELINE, SEASONAL, Interval, Leaderboard, Row, WinnersThreshold
 from spotcheck.options import join_list
-from spotcheck_tui.pages.scores import rounded_interval, spelt
+from spotcheck_tui.pages.scores import first_interval, rounded_interval, spelt
 from spotcheck_tui.render.blocks import Block, Span, Words, spans
 from spotcheck_tui.render.styles import BAD, BEST, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import capitalised, count, decimals_for, listed, score
@@ -178,7 +178,7 @@ def _score_to_expect(
     metric = leaderboard.ranked_by
     if expected is None:
         return [f", with {spelt(leaderboard, row.mean)} {metric.title} in cross-validation."]
-    middle, low, high = rounded_interval(expected, metric.is_share_of_rows, leaderboard.expected)
+    middle, low, high = rounded_interval(expected, metric.is_share_of_rows, first_interval(leaderboard))
     rows = f"over {leaderboard.plan.scheme.question}" if leaderboard.plan.horizon else "on new rows"
     return [
         ". Expect about ",

@@ -51,7 +51,10 @@ def resolve_like(options: Options, given: Collection[str] | None = None) -> Opti
         return options
     run = open_run(reference)
     if options.like:
-        options = filled_in(replace(run.options, target=run.plan.targets), options, given)
+        earlier = replace(run.options, target=run.plan.targets)
+        if earlier.threshold == "0.5" and not run.plan.corrects_priors:  # as formats 1 and 2 meant it
+            earlier = replace(earlier, threshold="own")
+        options = filled_in(earlier, options, given)
     options = replace(options, like=None, splits_of=run.reference)
     return options if options.data else _with_reading_of(run.options, options)
 

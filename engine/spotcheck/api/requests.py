@@ -112,7 +112,7 @@ class ExportRequest(ModelRequest):
         "Threshold",
         "text",
         "GOAL",
-        "When to predict the positive class: 0.3, f1 or recall=0.9. 0.5 keeps the model's own predictions.",
+        "When to predict the positive class: 0.3, f1 or recall=0.9. own keeps the model's own predictions.",
     )
 
 

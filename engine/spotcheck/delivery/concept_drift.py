@@ -15,6 +15,7 @@ from spotcheck.tasks.metric import Prediction
 SHARE_UNRELATED = 0.2  # under the alternative
 MIN_RATIO = 0.05  # is added to each row's likelihood ratio, so that no single row decides the test
 CRITICAL_Z = 1.7  # chosen with benchmarks/evaluation.py
+Z_OF_SIGNAL = 3
 QUANTILES = (np.arange(50) + 0.5) / 50
 MIN_NOISE = 0.05  # in normal scores, which the quantiles give no more finely
 
@@ -45,12 +46,12 @@ class ConceptDriftTest:
     noise: float = 1.0
     folds: Sample | None = None
 
-    def rejects(self, later: Sample) -> bool:
+    def rejects(self, later: Sample, z: float = CRITICAL_Z) -> bool:
         assert self.folds is not None
         both = (self.folds, later)
         pooled = sum(each.variance * each.units for each in both) / sum(each.units for each in both)
         error = np.sqrt(pooled * sum(1 / each.units for each in both))
-        return bool(later.mean - self.folds.mean > CRITICAL_Z * error + 1e-9)
+        return bool(later.mean - self.folds.mean > z * error + 1e-9)
 
     def sample(
         self, y_true: np.ndarray, prediction: Prediction, weights: np.ndarray, units: np.ndarray
@@ -96,8 +97,11 @@ def _evidence(ratios: np.ndarray) -> np.ndarray:
 
 def fit_concept_drift_test(
     y_true: np.ndarray, prediction: Prediction, weights: np.ndarray, units: np.ndarray, n_classes: int
-) -> ConceptDriftTest:
-    """Fit the test to out-of-fold predictions. For a numeric target, `n_classes` is 0."""
+) -> ConceptDriftTest | None:
+    """Fit the test to out-of-fold predictions. For a numeric target, `n_classes` is 0.
+
+    There is none if the target hardly follows the predictions to begin with.
+    """
     from scipy.special import ndtri
 
     if n_classes:
@@ -116,4 +120,6 @@ def fit_concept_drift_test(
             line=(float(line[0]), float(line[1])),
             noise=max(float(np.std(actual - design @ line)), MIN_NOISE),
         )
-    return replace(test, folds=test.sample(y_true, prediction, weights, units))
+    test = replace(test, folds=test.sample(y_true, prediction, weights, units))
+    shuffled = test.sample(np.random.default_rng(0).permutation(y_true), prediction, weights, units)
+    return test if test.rejects(shuffled, Z_OF_SIGNAL) else None

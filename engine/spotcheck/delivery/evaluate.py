@@ -223,9 +223,16 @@ def compare_with_expected(found: Evaluation, rows: ScoredRows) -> Evaluation:
         expected=expectation.intervals.get(metric.name) if expectation else None,
         metrics={name: (rows.score(named(name)), then) for name, then in earlier.items()},
     )
-    if found.score is None:
+    found = _judged(found, rows, expectation, metric)
+    if found.score is None and not found.worse:
         cause = metric.refusal(rows.y_true) or "they are too few or too alike"
-        return replace(found, why_no_verdict=f"These rows give no {metric.title}: {cause}.")
+        return replace(found, verdict=None, why_no_verdict=f"These rows give no {metric.title}: {cause}.")
+    return found
+
+
+def _judged(
+    found: Evaluation, rows: ScoredRows, expectation: Expectation | None, metric: Metric
+) -> Evaluation:
     if expectation is None:
         return replace(found, why_no_verdict="The model has no expected score to compare this one with.")
     if found.scored_rows < MIN_ROWS:
@@ -235,7 +242,7 @@ def compare_with_expected(found: Evaluation, rows: ScoredRows) -> Evaluation:
         )
     verdicts, fallen = {}, []
     for name, expected in expectation.intervals.items():
-        if (score := rows.score(own := named(name))) is None:
+        if (score := rows.score(own := found.card.kind_of_task.metric(name))) is None:
             continue
         gain = own.sign * (score - expected.score)
         if rows.differs(own, score, expectation):

@@ -3,6 +3,7 @@
 benchmarks/intervals.py holds their coverage against real tables.
 """
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,23 +45,25 @@ class Intervals(NamedTuple):
                 f"The run tested too few rows for an interval of {level:g}. {advice}".strip()
             )
 
+    def widths(self, places: np.ndarray, levels: Iterable[float]) -> np.ndarray:
+        """Return how far the intervals reach, with a row for each level and a column for each prediction."""
+        known = [0.0, *(each.level for each in self.levels)]
+        shares = np.array(
+            [[np.interp(level, known, one) for one in np.eye(len(known))[1:]] for level in levels]
+        )
+        return shares @ np.maximum.accumulate([each.at(places) for each in self.levels])  # so that they nest
+
     def around(
         self,
         y_pred: np.ndarray,
         level: float,
         ahead: np.ndarray | None = None,
         noise: Any = 1.0,
-        further: Any = 0.0,
+        at_least: Any = 0.0,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A forecast's widths follow its steps `ahead`, and are in units of its series' `noise`.
-
-        `further` is the reach, at this level, of an independent error that the folds did not have.
-        """
-        places = y_pred if ahead is None else ahead
-        levels = [0.0, *(each.level for each in self.levels)]
-        shares = np.array([np.interp(level, levels, one) for one in np.eye(len(levels))[1:]])
-        widths = np.maximum.accumulate([each.at(places) for each in self.levels])  # so that intervals nest
-        width = np.hypot(shares @ widths * noise * (1 if ahead is None else ahead**self.growth), further)
+        """A forecast's widths follow its steps `ahead`, and are in units of its series' `noise`."""
+        [width] = self.widths(y_pred if ahead is None else ahead, [level])
+        width = np.maximum(width * noise * (1 if ahead is None else ahead**self.growth), at_least)
         # A prediction below the least value stays within its interval, which reaches up from that value.
         possible = (
             np.clip(y_pred, self.least, self.most) if (self.least, self.most) != (None, None) else y_pred

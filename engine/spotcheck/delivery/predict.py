@@ -25,7 +25,7 @@ from spotcheck.data.values import pick_names
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.reference import Reference
-from spotcheck.delivery.unknown_cells import reach_of_unknown_cells, unknown_cells
+from spotcheck.delivery.unknown_cells import UnknownCells, find_unknown_cells
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.background import as_inputs
 from spotcheck.explaining.response import Quantity, Response
@@ -110,6 +110,7 @@ class PredictionInput:
     inputs: pd.DataFrame
     extras: Extras
     notes: list[str]
+    unknown: UnknownCells | None  # for intervals
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +136,10 @@ def prepare_input(model: FinalModel, table: FileTable, ids: Sequence[str], extra
             f"overstate the rare classes. A new run corrects them: {again}"
         )
     copied = {name: _as_given(table.columns[name]) for name in ids}
-    return PredictionInput(table.name, copied, inputs, extras, notes)
+    unknown = None
+    if extras.interval and (reference := card.reference):
+        unknown = UnknownCells(card, reference, inputs, find_unknown_cells(card, reference, table, inputs))
+    return PredictionInput(table.name, copied, inputs, extras, notes, unknown)
 
 
 def read_inputs(
@@ -226,8 +230,10 @@ def predict_table(
             if extras.reasons
             else (pd.DataFrame(), {})
         )
-        if extras.interval:
-            answers = answers.assign(**_interval_ends(parts, request.inputs, answers, extras.interval, notes))
+        if extras.interval and request.unknown:
+            answers = answers.assign(
+                **_interval_ends(parts, request.unknown, answers, extras.interval, notes)
+            )
     answers = pd.concat([answers, reasons], axis=1) if extras.reasons else answers
     if (
         card.output == "column"
@@ -240,27 +246,24 @@ def predict_table(
 
 
 def _interval_ends(
-    parts: Parts, inputs: pd.DataFrame, answers: pd.DataFrame, level: float, notes: list[str]
+    parts: Parts, unknown: UnknownCells, answers: pd.DataFrame, level: float, notes: list[str]
 ) -> dict[str, np.ndarray]:
-    card = parts[0][0].card
-    reference, further, ends = _reference(card, "intervals"), np.zeros((len(inputs), len(card.targets))), {}
-    unknown = unknown_cells(card, reference, inputs)
-    for model, rows in parts:
-        further[rows] = reach_of_unknown_cells(
-            model.response, reference, inputs[rows], unknown.to_numpy()[rows], level
-        )
-    is_wider = np.zeros(len(inputs), bool)
-    for name, own in zip(card.targets, further.T, strict=True):
-        around = partial(reference.intervals[name].around, answers[name].to_numpy(), level)
-        ends[f"low({name})"], ends[f"high({name})"] = both = around(further=own)
+    card, ends, is_wider = unknown.card, {}, np.zeros(len(answers), bool)
+    widths = np.sum([unknown.widths(model.response, rows, level) for model, rows in parts], axis=0)
+    for name, own in zip(card.targets, widths.T, strict=True):
+        around = partial(unknown.reference.intervals[name].around, answers[name].to_numpy(), level)
+        ends[f"low({name})"], ends[f"high({name})"] = both = around(at_least=own)
         is_wider |= np.ptp(both, axis=0) > NOTABLY_WIDER * np.ptp(around(), axis=0)
-    if is_wider.any():
-        marked = unknown[is_wider].any()
-        columns = dict.fromkeys(repr(item.source) for item in card.schema.inputs if marked[item.name])
-        notes.append(
-            f"The interval is wider for {counted(int(is_wider.sum()), 'row')} with a missing value or a new "
-            f"category in {listed(list(columns))}, which the training rows seldom or never had."
-        )
+    for said, rows in {
+        "The interval is wider": is_wider,
+        "There is no interval": np.isnan(widths[:, 0]),
+    }.items():
+        marked = unknown.marks[rows].any()
+        if columns := dict.fromkeys(repr(item.source) for item in card.schema.inputs if marked[item.name]):
+            notes.append(
+                f"{said} for {counted(int(rows.sum()), 'row')} with a missing value or a new category in "
+                f"{listed(list(columns))}, which the training rows seldom or never had."
+            )
     return ends
 
 

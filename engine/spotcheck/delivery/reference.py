@@ -170,6 +170,7 @@ def _expectation(run: RunReader, entry: Entry, folds: Folds, is_as_ranked: bool)
         return None
     shown = map(run.metric, dict.fromkeys([*key_metrics(board), *others]))
     tested, groups = np.unique(rows.tested), rows.resampling.groups
+    can_drift = bootstrap.are_folds_random and rows.target.ndim == 1
     return Expectation(
         intervals,
         len(tested),
@@ -181,7 +182,7 @@ def _expectation(run: RunReader, entry: Entry, folds: Folds, is_as_ranked: bool)
             if each.can_score(folds[0])
         },
         plan.costs,
-        _concept_drift_test(run, folds) if bootstrap.are_folds_random and rows.target.ndim == 1 else None,
+        _concept_drift_test(run, folds) if can_drift else None,
     )
 
 
@@ -195,7 +196,7 @@ def _also_judged(plan: Plan) -> tuple[str, ...]:
     return ("mae",) * (plan.task == "regression")
 
 
-def _concept_drift_test(run: RunReader, folds: Folds) -> ConceptDriftTest:
+def _concept_drift_test(run: RunReader, folds: Folds) -> ConceptDriftTest | None:
     """Only random folds show the noise of its statistic. Periods and sites differ in more than chance."""
     rows = run.rows
     prediction = concatenate([folds[split] for split in range(len(rows.splits))])

@@ -1,42 +1,94 @@
-"""How far a prediction could be off because its row lacks a value that the training rows nearly always had.
+"""Prediction intervals for rows that lack a value which the training rows nearly always had.
 
-The out-of-fold errors cannot show that, so it is measured by putting typical values in the gap.
+The out-of-fold errors cannot show how far off such a row is, so typical values are put in the gap.
 """
+
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from spotcheck.data.derive import evaluate_limited
+from spotcheck.data.reading.table import FileTable
+from spotcheck.data.schema import ancestry
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.reference import Reference
-from spotcheck.explaining.background import as_inputs
+from spotcheck.delivery.runtime_schema import runtime_schema
+from spotcheck.explaining.background import ROWS, as_inputs
 from spotcheck.explaining.response import Response
 from spotcheck.explaining.sampling import mixed
-from spotcheck.runtime.model import ROWS_AT_ONCE
+from spotcheck.runtime.model import ROWS_AT_ONCE, TableModel
 
 MAX_SHARE_IN_TRAINING = 0.1  # of rows with such a cell; beyond it, the out-of-fold errors allow for them
+ERROR_QUANTILES = (np.arange(20) + 0.5) / 20
+MIN_TEXTS = 10
 
 
-def unknown_cells(card: ModelCard, reference: Reference, inputs: pd.DataFrame) -> pd.DataFrame:
+def find_unknown_cells(
+    card: ModelCard, reference: Reference, table: FileTable, inputs: pd.DataFrame
+) -> pd.DataFrame:
     """Mark the missing values and new categories in the inputs that seldom had one in training."""
-    missing, marks = {column.name: column.missing for column in card.schema.columns}, {}
-    for item in card.schema.inputs:
+    schema, marks = card.schema, {}
+    if any(item.terms for item in schema.inputs):
+        unfilled = card.with_inputs([replace(item, terms=()) for item in schema.inputs])
+        inputs = TableModel(None, runtime_schema(unfilled)).read(table, evaluate_limited, False)[0]
+    typical, missing = as_inputs(reference.background, schema), {c.name: c.missing for c in schema.columns}
+    for item in schema.inputs:
         cells, vocabulary = inputs[item.name], reference.histograms.vocabularies.get(item.source)
-        marks[item.name] = cells.isna() & (missing[item.source] < MAX_SHARE_IN_TRAINING * card.rows)
+        is_blank, share = (
+            cells == "" if item.kind == "text" else cells.isna(),
+            missing[item.source] / card.rows,
+        )
+        if item.terms:  # it is filled well enough, unless what it is filled from is missing too
+            is_blank &= inputs[[name for name, *_ in item.terms]].isna().any(axis=1)
+        elif item.kind != "text" and schema.named("weight"):
+            share = typical[item.name].isna().mean()
+        marks[item.name] = is_blank & (share < MAX_SHARE_IN_TRAINING)
         if item.kind == "category" and vocabulary and vocabulary.mean < MAX_SHARE_IN_TRAINING:
             marks[item.name] |= cells.notna() & ~cells.isin(card.levels[item.name])
     return pd.DataFrame(marks)
 
 
-def reach_of_unknown_cells(
-    response: Response, reference: Reference, inputs: pd.DataFrame, is_unknown: np.ndarray, level: float
-) -> np.ndarray:
-    """Return, for each row and target, that quantile of how far typical values move the prediction."""
-    typical = as_inputs(reference.background, response.schema)
-    reach, rows = np.zeros((len(inputs), len(response.quantities))), np.flatnonzero(is_unknown.any(axis=1))
-    for start in range(0, len(rows), at_once := ROWS_AT_ONCE // len(typical)):
-        batch = rows[start : start + at_once]
-        own, donors = np.repeat(batch, len(typical)), np.tile(np.arange(len(typical)), len(batch))
-        filled = response(mixed(inputs, own, typical, donors, ~is_unknown[own]))
-        changes = filled.reshape(len(batch), len(typical), -1) - response(inputs.take(batch))[:, None]
-        reach[batch] = np.quantile(np.abs(changes), level, axis=1, method="higher")
-    return reach
+@dataclass(frozen=True, eq=False)
+class UnknownCells:
+    """The `marks` of `find_unknown_cells`, in the `inputs` of a new table."""
+
+    card: ModelCard
+    reference: Reference
+    inputs: pd.DataFrame
+    marks: pd.DataFrame
+
+    def widths(self, response: Response, is_wanted: np.ndarray, level: float) -> np.ndarray:
+        """Return how far the wanted rows' intervals must reach, for each target.
+
+        That is 0 for a row with no unknown cell, and NaN where there is no typical value to try.
+        """
+        marks, widths = self.marks.to_numpy(), np.zeros((len(self.inputs), len(self.card.targets)))
+        rows = np.flatnonzero(is_wanted & marks.any(axis=1))
+        for start in range(0, len(rows), ROWS_AT_ONCE // ROWS):
+            batch = rows[start : start + ROWS_AT_ONCE // ROWS]
+            own, donors = np.repeat(batch, ROWS), np.tile(np.arange(ROWS), len(batch))
+            y_pred = response(self.inputs.take(batch))
+            filled = response(mixed(self.inputs, own, self._typical, donors, ~marks[own]))
+            shifts = filled.reshape(len(batch), ROWS, -1) - y_pred[:, None]
+            for at, name in enumerate(self.card.targets):
+                sizes = self.reference.intervals[name].widths(y_pred[:, at], ERROR_QUANTILES).T
+                errors = shifts[:, :, at, None] + np.hstack([-sizes, sizes])[:, None]
+                widths[batch, at] = np.quantile(np.abs(errors), level, axis=(1, 2))
+        widths[is_wanted & marks[:, (self._typical == "").all().to_numpy()].any(axis=1)] = np.nan
+        return widths
+
+    @cached_property
+    def _typical(self) -> pd.DataFrame:
+        schema = self.card.schema
+        typical = as_inputs(self.reference.background, schema)
+        related = ancestry([item.name for item in schema.replayed], schema.derived)
+        for item in schema.inputs:
+            if item.kind == "text":  # a model keeps no text, so the new table's stands in
+                texts = self.inputs[item.name][self.inputs[item.name] != ""]
+                if len(texts) >= MIN_TEXTS:
+                    typical[item.name] = texts.sample(ROWS, replace=True, random_state=0).to_numpy()
+            elif item.kind == "number" and not item.part and (item.terms or item.source in related):
+                typical[item.name] = np.sort(typical[item.name])  # since these columns move together
+        return typical

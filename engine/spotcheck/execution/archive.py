@@ -12,7 +12,7 @@ from spotcheck.fitting.jobs import Scored
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap
 from spotcheck.ranking.expected_score import forget_expected_scores
-from spotcheck.ranking.rank import find_winner
+from spotcheck.ranking.rank import best_first, find_winner, unbeaten_baseline
 from spotcheck.ranking.summary import add_metric_scores, add_row_statistics, suitable_metrics, summarize
 from spotcheck.resampling.resampling import Rows
 from spotcheck.store import results as stored
@@ -166,7 +166,10 @@ class Archive:
             self.file.log(line, when)
         if self._ranking_changed:
             forget_expected_scores(self.file)
-            if winner := self.winner:
+            shown = best_first(
+                (entry for entry in self.entries.values() if entry.place == "board"), self.metric
+            )
+            if winner := unbeaten_baseline(shown, self.metric) or self.winner:
                 title, score = title_of(winner.recipe), winner.summary.mean(self.metric.name)
                 self.file.set("winner", {"name": winner.name, "title": title, "score": score})
         self._changed, self._unsaved, self._lines, self._ranking_changed = set(), [], [], False

@@ -88,7 +88,12 @@ class _Builder:
     def _owners_of_prepared(self, preprocessing: Any, prepared: Any) -> np.ndarray | None:
         """None unless each prepared column depends on one of the user's alone, which PCA's do not."""
         origins = prepared_columns(preprocessing, self.response.schema.inputs)
-        if len(origins) != prepared.shape[1] or any(origin.source is None for origin in origins):
+        is_numeric = not pd.api.types.is_object_dtype(prepared)  # a baseline is given its series by name
+        if (
+            not is_numeric
+            or len(origins) != prepared.shape[1]
+            or any(origin.source is None for origin in origins)
+        ):
             return None
         owners = np.array([self.columns[str(origin.source)] for origin in origins], int)
         rows = np.arange(len(self.background))

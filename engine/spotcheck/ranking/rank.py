@@ -84,6 +84,13 @@ def find_winner(entries: Collection[Entry], metric: Metric, plan: Plan) -> Entry
     return leader
 
 
+def unbeaten_baseline(ranked: Sequence[Entry], metric: Metric) -> Entry | None:
+    """Return the best baseline, unless a model has a better score. `ranked` has the best first."""
+    baseline = next((entry for entry in ranked if entry.is_baseline), None)
+    leader = next((entry for entry in ranked if not entry.is_baseline), None)
+    return baseline if baseline and leader and not _is_ahead(leader, baseline, metric) else None
+
+
 def _is_tied(entry: Entry, leader: Entry, metric: Metric, plan: Plan) -> bool:
     return chances(entry, leader, metric, plan).worse < CONFIDENCE
 
@@ -115,10 +122,7 @@ def find_standings(ranked: Sequence[Entry], winner: Entry, metric: Metric, plan:
 
     A baseline that no model beats takes the winner's place, and one that a model beats is never `best`.
     """
-    baseline = next((entry for entry in ranked if entry.is_baseline), None)
-    leader = next(entry for entry in ranked if not entry.is_baseline)
-    if baseline and not _is_ahead(leader, baseline, metric):
-        winner = baseline
+    winner = unbeaten_baseline(ranked, metric) or winner
     place, mean = ranked.index(winner), winner.summary.mean(metric.name) or 0.0
     for entry in ranked[: place + 1]:
         yield "close" if entry.is_baseline and not winner.is_baseline else "best"

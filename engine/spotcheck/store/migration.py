@@ -35,6 +35,7 @@ def migrate_run(file: RunFile) -> None:
     """A file on disk must be in a transaction. Format 3 only adds keys, whose defaults suit format 2."""
     if file.version == 1:
         _migrate_format_1(file)
+    file.db.execute("DELETE FROM meta WHERE key = 'verdict:max_error'")  # which was of a mean over folds
     file.db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 

@@ -72,7 +72,7 @@ def how_to_read(answer: PlotResult) -> Words:
         words = f"{words.rstrip('.')}, averaged over folds."
         words += " The max error is the largest of any fold." * ("max_error" in shown)
     if has_means and plot.name in POOLED and not numbers.get("by_fold"):
-        words += " Scores here take all folds' rows together, whereas the leaderboard averages the folds."
+        words += " Unlike the leaderboard, these scores take all folds' rows together."
     if counts_rows and numbers["predictions"] > numbers["rows"]:
         words += " Each row counts once, by its first fold."
     plan = answer.board.plan

@@ -247,6 +247,12 @@ def test_decisions_are_judged_and_a_shifted_target_is_named_although_the_ranking
     assert f"to {(later.y == 'yes').mean():.0%} of the rows" in said
 
 
+def test_decisions_are_judged_where_the_runs_metric_is_undefined():
+    saved(loans(600, 0, 0), target="y", metric="roc_auc")
+    code, found = evaluated(loans(600, 1, 0).assign(y="yes"))
+    assert (code, found["score"], found["worse"]) == (1, None, ["recall"])
+
+
 def towns(rows, seed, first=0, count=80):
     random = np.random.default_rng(seed)
     town, x = first + random.integers(0, count, rows), random.normal(size=rows)

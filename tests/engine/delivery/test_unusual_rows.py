@@ -31,6 +31,39 @@ def test_rows_with_a_new_blank_or_category_get_an_interval_that_holds(model, col
     assert total.tolist() == approx(found.y.tolist(), abs=0.2)
 
 
+def held(run, new):
+    found = run.predict(new.drop(columns="y"), interval=0.9)
+    return new.y.between(found["low(y)"], found["high(y)"]).mean()
+
+
+def test_a_blank_that_a_derived_column_would_have_filled_widens_the_interval_too():
+    run = spotcheck.compare(flats(400, 0), "y", derive="square=area*area", models="lr", folds=3)
+    assert held(run, flats(400, 1).assign(area=np.nan)) > 0.85
+
+
+def test_the_interval_holds_for_a_blank_flag_whose_effect_is_far_from_normal():
+    def table(seed):
+        random = np.random.default_rng(seed)
+        x, flag = random.normal(size=600), random.integers(0, 2, 600)
+        return pd.DataFrame({"x": x, "flag": flag, "y": x + 10 * flag + random.normal(size=600)})
+
+    run = spotcheck.compare(table(0), "y", models="lr", folds=3)
+    assert held(run, table(1).assign(flag=np.nan)) == approx(0.9, abs=0.05)
+
+
+def test_a_blank_text_is_stood_in_for_by_the_new_tables_or_else_gets_no_interval():
+    def table(seed):
+        random = np.random.default_rng(seed)
+        words = ["the", "room", "was", "and", "with", "stay", "great", "awful", "late"]
+        texts = pd.Series([" ".join(random.choice(words, 9)) for _ in range(400)])
+        return pd.DataFrame({"note": texts, "y": 20 * texts.str.contains("great") + random.normal(size=400)})
+
+    run, new = spotcheck.compare(table(0), "y", models="ridge-1.0", folds=3), table(1)
+    assert held(run, new.assign(note=new.note.mask(new.index >= 50))) > 0.8
+    with pytest.warns(UserWarning, match="no interval for 400 rows"):
+        assert run.predict(new.assign(note=None), interval=0.9)["low(y)"].isna().all()
+
+
 def test_blanks_that_training_often_had_widen_nothing(recwarn):
     old, new = (
         frame.assign(area=frame.area.mask(frame.index % 3 == 0)) for frame in (flats(400, 0), flats(60, 1))

@@ -175,6 +175,10 @@ def test_a_formula_for_a_count_is_found_under_either_task(task):
         ("time", "status", True),
         ("OS_MONTHS", "alive", True),
         ("days_to_event", "y", True),
+        ("N_Days", "Status", True),
+        ("days_to_cancel", "cancelled", True),
+        ("days_until_departure", "y", False),
+        ("followed_accounts", "y", False),
         ("days_since_surgery", "death", False),
         ("age", "death", False),
     ],
@@ -188,6 +192,22 @@ def test_the_time_until_the_targets_event_is_a_suspect(column, target, is_suspec
     frame[target] = (~has_died if target == "alive" else has_died) * 1
     expected = {"suspect-leak": (column,)} if is_suspect else {}
     assert alarms(studied(frame, target=(target,), task=task)) == expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_suspect"), [(("died", "alive"), True), (("approved", "refused"), False)]
+)
+def test_the_labels_can_say_that_a_target_is_an_event(labels, is_suspect):
+    frame = noise(500)
+    frame = frame.assign(time=np.exp(frame.f0 - 0.7 * frame.y), status=np.where(frame.y, *labels))
+    found = alarms(studied(frame.drop(columns=["y", "f0"]), target=("status",)))
+    assert found == ({"suspect-leak": ("time",)} if is_suspect else {})
+
+
+def test_an_amount_that_only_some_classes_have_is_a_suspect():
+    frame = noise(400, classes=4)
+    frame = frame.assign(refund=np.exp(frame.f0) * (frame.y >= 2), y=np.array(list("ABCD"))[frame.y])
+    assert alarms(studied(frame.drop(columns="f0"))) == {"suspect-leak": ("refund",)}
 
 
 def test_a_duration_that_does_not_tell_the_classes_apart_is_no_suspect():

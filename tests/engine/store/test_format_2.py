@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from spotcheck.store.opening import edit_file
 from tests.support.commands import command_json
 from tests.support.saved import same_library
 from tests.support.tables import rare_fraud
@@ -21,3 +22,11 @@ def test_a_weighted_model_of_format_2_predicts_as_it_did_and_says_what_its_proba
     done = command_json("predict", source, "new.csv", "--probabilities", "--out", "out.csv")
     pd.testing.assert_frame_equal(pd.read_csv("out.csv"), pd.read_csv(SAVED / "predicted.csv"), rtol=1e-6)
     assert any("overstate the rare classes" in warning for warning in done["warnings"])
+
+
+def test_a_run_like_one_of_format_2_keeps_what_a_threshold_of_one_half_meant():
+    path = Path("fraud.spotcheck")
+    path.write_bytes(gzip.decompress((SAVED / f"{path}.gz").read_bytes()))
+    with edit_file(path) as file:
+        file.set("options", file.get("options") | {"threshold": "0.5"})
+    assert command_json("run", "--like", path)["threshold"] is None

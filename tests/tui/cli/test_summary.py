@@ -88,6 +88,9 @@ def test_a_baseline_that_wins_is_the_best_throughout_and_can_predict():
         and "--models baseline" in summary()
     )
     assert "does not beat the baseline" in succeeds("inspect", "last", "--plot", "metrics").stdout
+    assert "Baseline" in succeeds("runs").stdout
+    succeeds("report", "last", "--no-new-fits", "--out", "r.md")
+    assert "Half of the predictions" not in Path("r.md").read_text().split("Caveats")[0]
     frame.to_csv("new.csv", index=False)
     assert "--models baseline" in succeeds("predict", "last", "new.csv", "--out", "model.csv").stderr
     succeeds("predict", "last", "new.csv", "--models", "baseline", "--out", "baseline.csv")
@@ -101,7 +104,16 @@ def test_a_seasonal_baseline_predicts_without_a_horizon(source):
     finished_run(frame, target="sales", models="knn-7", folds=3)
     last_week.assign(date=last_week.date + pd.Timedelta(days=14), sales=None).to_csv("new.csv", index=False)
     succeeds("export", "last", "--models", "seasonal", "--out", "m.skops")
-    succeeds("predict", source, "new.csv", "--out", "out.csv", *["--models", "seasonal"] * (source == "last"))
+    succeeds(
+        "predict",
+        source,
+        "new.csv",
+        "--reasons",
+        1,
+        "--out",
+        "out.csv",
+        *["--models", "seasonal"] * (source == "last"),
+    )
     assert pd.read_csv("out.csv").sales.tolist() == approx(last_week.sales.tolist(), abs=0.01)
 
 

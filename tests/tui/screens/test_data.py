@@ -97,7 +97,7 @@ async def test_two_keys_start_a_run_which_is_then_listed_renamed_and_deleted(cus
             await user.pilot.pause(0.1)
         await user.press("escape", "escape", "escape")
         await user.press("shift+tab")
-        assert {"churn", "Bayes", "finished"} <= set(user.line_with("│›").split())
+        assert {"churn", "Baseline", "finished"} <= set(user.line_with("│›").split())
         await user.press("c")
         await user.answer("first")
         assert [run.name for run in list_runs()] == ["first"]

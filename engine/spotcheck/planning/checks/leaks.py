@@ -11,7 +11,7 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.findings import sentences
 from spotcheck.data.schema import Column
 from spotcheck.planning.checks.formulas import MAX_SHORT_TERMS, product_terms, sum_terms
-from spotcheck.planning.checks.outcomes import is_follow_up, outcome_marked
+from spotcheck.planning.checks.outcomes import classes_marked, is_follow_up, outcome_marked
 from spotcheck.planning.checks.subjects import MIN_UNNAMED
 from spotcheck.planning.checks.table import CheckInput, CheckResult, likeness, neighbours, ranks
 from spotcheck.planning.names import CLOCK_WORDS, typed, typed_one, words
@@ -155,10 +155,13 @@ def _recorded_with_outcome(given: CheckInput, probe: _Probe) -> Iterator[tuple[s
         if (outcome := outcome_marked(cells, probe.target)) is not None:
             label = target.labels[int(outcome)] if target.labels else number_text(outcome)
             yield column.name, f"shows exactly whether {target.name} is {label}"
+        elif probe.has_classes and column.kind == "number" and (codes := classes_marked(cells, probe.target)):
+            classes = listed([target.labels[code] for code in codes])
+            yield column.name, f"is filled in just where {target.name} is one of {classes}"
         elif (
             probe.has_classes
             and column.kind == "number"
-            and is_follow_up(column.name, cells, target.name, probe.target)
+            and is_follow_up(column.name, cells, target.name, target.labels, probe.target)
         ):
             yield column.name, f"looks like the time until {target.name}, which is not known in advance"
 

@@ -1,6 +1,7 @@
 """Columns that look as if they were recorded with the outcome: its amount, its reason or its time."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,14 +14,16 @@ MAX_SHARE_OF_EXCEPTIONS = 0.01  # of the rows on the smaller side
 UNITS = r"(?:time|duration|days?|weeks?|months?|years?|yrs|hours)"
 EVENTS = (
     r"death|dead|died|deceased|mortality|alive|survived?|survival|event|censor(?:ed)?|cens|relapsed?|fustat"
-    r"|recur(?:rence|red)?|progress(?:ion|ed)|fail(?:ure|ed)?|(?:re)?arrest(?:ed)?|os|dfs|pfs|rfs|vital"
+    r"|lived|recur(?:rence|red)?|progress(?:ion|ed)|fail(?:ure|ed)?|(?:re)?arrest(?:ed)?|os|dfs|pfs|rfs|vital"
 )
 FOLLOW_UP_NAME = re.compile(
-    rf"\bfollow ?(?:ed|up)|\b(?:fu|os|dfs|pfs|rfs|surv|survival|obs|observed|event|failure) ?{UNITS}\b"
-    rf"|\b{UNITS} (?:to|until|till|survived|observed|at risk)\b|^(?:survival|overall survival|tte|lenfol)$"
+    rf"\bfollow ?up|\b(?:fu|os|dfs|pfs|rfs|surv|survival|obs|observed|event|failure) ?{UNITS}\b"
+    rf"|\b{UNITS} (?:survived|observed|followed|at risk|alive|[io]n study)\b"
+    rf"|\b(?:{UNITS} (?:to|until|till) |t ?2 ?)(?:{EVENTS})\b|^(?:survival|overall survival|tte|lenfol)$"
 )
-PLAIN_DURATION_NAME = re.compile(rf"^(?:{UNITS}|t)(?: (?:in )?{UNITS})?$")
-EVENT_NAME = re.compile(rf"\b(?:{EVENTS})\b|^status$")
+TIME_UNTIL_NAME = re.compile(rf"\b{UNITS} (?:to|until|till) (\w{{1,5}})")
+PLAIN_DURATION_NAME = re.compile(rf"^(?:(?:n |num )?{UNITS}|t|[dfs]time)(?: (?:in )?{UNITS})?$")
+EVENT_NAME = re.compile(rf"\b(?:{EVENTS})\b")
 # The AUC that a duration must reach where the names say much, and where they say little.
 MIN_AUC_IF_NAMED, MIN_AUC = 0.58, 0.8
 MIN_Z = 3.0
@@ -43,19 +46,42 @@ def outcome_marked(cells: np.ndarray, target: np.ndarray) -> float | None:
     return None
 
 
-def is_follow_up(name: str, durations: np.ndarray, target_name: str, codes: np.ndarray) -> bool:
+def classes_marked(cells: np.ndarray, codes: np.ndarray) -> list[int]:
+    """Return the classes for which alone a column is filled in, as a refund is for two kinds of return."""
+    is_filled = ~np.isnan(cells) & (cells != 0)
+    smaller, filled, sizes = (
+        min(is_filled.sum(), (~is_filled).sum()),
+        np.bincount(codes, is_filled),
+        np.bincount(codes),
+    )
+    is_amount = len(np.unique(cells[is_filled])) >= MIN_ROWS_ON_A_SIDE  # a flag may well describe the classes
+    exceptions = np.minimum(filled, sizes - filled).sum()
+    if is_amount and smaller >= MIN_ROWS_ON_A_SIDE and exceptions <= MAX_SHARE_OF_EXCEPTIONS * smaller:
+        return np.flatnonzero(filled > sizes / 2).tolist()
+    return []
+
+
+def is_follow_up(
+    name: str, durations: np.ndarray, target_name: str, labels: Sequence[str], codes: np.ndarray
+) -> bool:
     """Return whether a column looks like the time until the target's event, or until watching for it ended.
 
     No pattern in the numbers proves that, so the names must suggest it, and the classes differ in length.
     """
     words, is_known = name_words(name), ~np.isnan(durations)
-    is_explicit, is_event = FOLLOW_UP_NAME.search(words), EVENT_NAME.search(name_words(target_name))
+    outcome, until = name_words(" ".join([target_name, *labels])), TIME_UNTIL_NAME.search(words)
+    is_coded_status = name_words(target_name) == "status" and all(len(label) <= 2 for label in labels)
+    is_named_after = until and f" {until[1]}" in f" {outcome}"  # as days_to_cancel is after cancelled
+    is_explicit, is_event = (
+        FOLLOW_UP_NAME.search(words) or is_named_after,
+        EVENT_NAME.search(outcome) or is_coded_status,
+    )
     if not (is_explicit or PLAIN_DURATION_NAME.search(words)) or not is_known.any():
         return False
     durations, codes = durations[is_known], codes[is_known]
     if durations.min() < 0 or _are_years(durations):
         return False
-    is_named = is_event or re.search("follow|surv", words)
+    is_named = is_event or is_named_after or re.search("follow|surv", words)
     order, classes = ranks(durations), np.unique(codes)
     for code in classes if is_named else classes[1:] if len(classes) == 2 else ():
         own = codes == code
