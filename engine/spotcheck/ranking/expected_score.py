@@ -22,7 +22,7 @@ from spotcheck.tasks.metric import UP_TO_ONE, Metric, Prediction, concatenate, o
 from spotcheck.tasks.registry import TASKS
 
 PREFIX = "verdict:"
-LEARNING_CURVE_SLOPE = 0.25  # typical of regression, with the error and the rows on log scales
+LEARNING_CURVE_SLOPE = 0.25  # a typical one, with the error and the rows on log scales
 ROWS_OF_FULL_SLOPE = 2_000  # beyond them the curve flattens, since more of the error left is noise
 
 
@@ -88,14 +88,14 @@ def _before_correction(
 ) -> Winner:
     """Return the score, the gain of a final model that has more rows than a fold, and the least error."""
     plan, score = bootstrap.plan, score_as_on_new_rows(folds, metric, bootstrap) or 0.0
-    if bootstrap.corrects_for_fold_size(metric) and TASKS[plan.task].learner == "regressor":
+    if bootstrap.are_folds_random:
         # There is little to gain near a perfect score, and nothing where the columns say nothing.
-        others = (_pooled(each, metric, bootstrap) for each in baselines)
+        others = (score_as_on_new_rows(each, metric, bootstrap) for each in baselines)
         lead = min((metric.sign * (score - other) for other in others if other is not None), default=0.0)
         room = min(abs(metric.bounds[metric.greater_is_better] - score), lead)
         slope = LEARNING_CURVE_SLOPE * min(1, ROWS_OF_FULL_SLOPE / plan.rows) ** 0.25
         return Winner(score, gain=float(slope * np.log1p(plan.scheme.test_over_train) * max(room, 0.0)))
-    if bootstrap.are_folds_random or not plan.scheme.has_scorable_folds:
+    if not plan.scheme.has_scorable_folds:
         return Winner(score)
     # Periods or sites differ from each other in ways that no draw within them shows.
     scores = [each for each in _by_fold(folds, metric, bootstrap) if each is not None]

@@ -286,15 +286,20 @@ class RunReader:
 
         Whoever picks a model from `board` has seen the same scores, so it has the winner's bias.
         """
-        is_ranked_by, bias = metric.name == board.metric, 0.0
-        if is_ranked_by and folds is None and board.winner and board.winner.name == entry.name:
-            return board.expected
-        if is_ranked_by and board.expected and board.winner and not entry.is_baseline:
-            start = board.winner.mean if board.pooled_score is None else board.pooled_score
-            bias = max(metric.sign * ((start or 0.0) - board.expected.score), 0.0)
-        baselines = [self.predictions(self.all_entries()[row.name]) for row in board.ranked if row.baseline]
-        folds = folds or as_scored(self.predictions(entry), metric, self.plan, self.rows, entry.is_baseline)
-        return expected_alone(folds, metric, Bootstrap(self.plan, self.rows), baselines, bias)
+        entries, bootstrap = self.all_entries(), Bootstrap(self.plan, self.rows)
+
+        def scored(name: str) -> Folds:
+            own = entries[name]
+            return as_scored(self.predictions(own), metric, self.plan, self.rows, own.is_baseline)
+
+        winner, expected = board.winner, board.expected if metric.name == board.metric else None
+        if winner and expected and folds is None and winner.name == entry.name:
+            return expected
+        baselines, bias = [scored(row.name) for row in board.ranked if row.baseline], 0.0
+        if winner and expected and not entry.is_baseline:
+            unpicked = expected_alone(scored(winner.name), metric, bootstrap, baselines) or expected
+            bias = max(metric.sign * (unpicked.score - expected.score), 0.0)
+        return expected_alone(folds or scored(entry.name), metric, bootstrap, baselines, bias)
 
     def _refresh(self, file: RunFile) -> None:
         revision = latest_revision(file)
