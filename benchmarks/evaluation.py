@@ -17,9 +17,10 @@ import numpy as np
 import pandas as pd
 
 import spotcheck
+from benchmarks.honesty_after import in_one_process
 from benchmarks.practice import list_tables, read_shuffled
 
-TRAINED, BATCHES = (300, 2_000), (30, 100, 300, 300, 1_000) * 3
+TRAINED, BATCHES = (300, 2_000), (30, 100, 300, 300, 1_000) * 2
 SHARE_SHUFFLED, SHIFT = 0.2, 0.5
 
 
@@ -51,20 +52,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("practice", type=Path)
     parser.add_argument("--tables")
-    parser.add_argument("--runs", type=int, default=2)
+    parser.add_argument("--runs", type=int, default=4)
     given, found = parser.parse_args(), {}
     tables = list_tables(given.practice)
     warnings.simplefilter("ignore")
     for name in given.tables.split(",") if given.tables else tables.query("held_out").index:
         frame, records = read_shuffled(given.practice, name), []
         for trained in [rows for rows in TRAINED if rows < 0.7 * len(frame)] * given.runs:
-            with tempfile.TemporaryDirectory() as os.environ["SPOTCHECK_HOME"]:
+            with tempfile.TemporaryDirectory() as os.environ["SPOTCHECK_HOME"], in_one_process():
                 frame = frame.sample(frac=1, random_state=len(records), ignore_index=True)
                 records += trials(frame, tables.task[name], trained, Path(os.environ["SPOTCHECK_HOME"]))
         if records:
             found[name] = pd.DataFrame(records).astype(float)
-            means = found[name].query("rows == 300").drop(columns="rows").mean().round(2).to_dict()
-            print(f"{name:<14}with 300 rows:", means, flush=True)
+            means = found[name].groupby("rows")[["false alarm", "shuffling noticed"]].mean().round(2)
+            print(f"{name:<14}", means.to_dict(), flush=True)
     every = pd.concat(found)
     print(
         every.groupby("rows").mean().round(3).to_string(),

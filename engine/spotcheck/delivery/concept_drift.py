@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spotcheck.ranking.selection_bias import ALLOWANCE_FOR_TRAINING
 from spotcheck.serialization import stored
 from spotcheck.tasks.metric import Prediction
 
 SHARE_UNRELATED = 0.2  # under the alternative
 MIN_RATIO = 0.05  # is added to each row's likelihood ratio, so that no single row decides the test
-CRITICAL_Z = 1.7  # chosen with benchmarks/evaluation.py
+# These two give about one false alarm in 30, whatever the number of new rows.
+CRITICAL_Z, SKEW_ALLOWANCE = 1.7, 2.0
 Z_OF_SIGNAL = 3
 QUANTILES = (np.arange(50) + 0.5) / 50
 MIN_NOISE = 0.05  # in normal scores, which the quantiles give no more finely
@@ -50,8 +52,8 @@ class ConceptDriftTest:
         assert self.folds is not None
         both = (self.folds, later)
         pooled = sum(each.variance * each.units for each in both) / sum(each.units for each in both)
-        error = np.sqrt(pooled * sum(1 / each.units for each in both))
-        return bool(later.mean - self.folds.mean > z * error + 1e-9)
+        error = np.sqrt(pooled * (ALLOWANCE_FOR_TRAINING**2 / self.folds.units + 1 / later.units))
+        return bool(later.mean - self.folds.mean > (z + SKEW_ALLOWANCE / later.units**0.5) * error + 1e-9)
 
     def sample(
         self, y_true: np.ndarray, prediction: Prediction, weights: np.ndarray, units: np.ndarray

@@ -104,7 +104,7 @@ def _before_correction(
 
 
 def _settled(found: Interval | None, folds: Folds, metric: Metric, bootstrap: Bootstrap) -> Interval | None:
-    """Keep the score from beating the leaderboard's, and let the interval reach into the target's tail."""
+    """Keep the score from beating the leaderboard's, and let the interval allow for rare large losses."""
     if found is None or metric.name == "max_error":  # which grows with the rows, so there is none to expect
         return None
     plan, rows, sign = bootstrap.plan, bootstrap.rows, metric.sign
@@ -112,7 +112,8 @@ def _settled(found: Interval | None, folds: Folds, metric: Metric, bootstrap: Bo
     ranked = _as_ranked(folds, metric, bootstrap)
     if ranked is not None and metric.bounds != UP_TO_ONE and sign * score > sign * ranked:
         score, worst = ranked, sign * min(sign * worst, sign * ranked)
-    if plan.task == "regression" and bootstrap.are_folds_random:
+    has_tail = plan.task == "regression" or (rows.target.ndim == 1 and metric.row_loss)
+    if has_tail and bootstrap.are_folds_random:
         outcome = plan.outcome(rows, rows.tested, _joined(folds, rows))
         further = loss_from_unseen_tail(metric, outcome, len(np.unique(rows.tested)))
         worst = score - sign * math.hypot(score - worst, further)

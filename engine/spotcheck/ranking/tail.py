@@ -1,34 +1,59 @@
-"""How much worse a score could be on new rows, because the table lacks its target's rarest large values.
+"""How much worse a score could be on new rows, because the table happens to lack its rarest large losses.
 
-A few hundred rows of a long-tailed target usually understate the squared error, and no resampling of those
-rows can show that.
+A few hundred rows usually understate a loss with a long tail, and no resampling of those rows can show that.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from spotcheck.tasks.metric import Metric, Outcome, Prediction
+from spotcheck.tasks.metric import Metric, Outcome, Prediction, concatenate
 
-# These three were chosen with benchmarks/calibration.py.
+# These four were chosen with benchmarks/calibration.py.
 RARITY = 10  # the value that is imagined would come once in this many tables
 Z_OF_QUANTILES = 1.5
 MAX_TIMES_LARGEST_ERROR = 6
+WEIGHT_OF_GROSS_MISS = 1 / 3  # in rows
 LARGEST_ROWS = 5
 MAX_SHARE_AT_MAXIMUM = 0.02  # beyond it, the maximum is a ceiling
 
 
 def loss_from_unseen_tail(metric: Metric, outcome: Outcome, rows: int) -> float:
-    """Return by how much the score would worsen if one of the `rows` distinct rows had such a value."""
-    y_true, y_pred, weights = outcome.y_true, outcome.prediction.values, outcome.weights[0]
-    y_true, y_pred, weights = y_true[weights > 0], y_pred[weights > 0], weights[weights > 0]
+    """Return by how much the score would worsen if the `rows` distinct rows were joined by an unlucky one."""
+    score, losses, weights = metric.draws(outcome), [0.0], outcome.weights[0]
+    unlucky = _confident_mistake(outcome) if outcome.n_classes else _large_errors(outcome, rows)
+    for y_true, prediction, weight in unlucky:
+        extended = Outcome(
+            np.append(outcome.y_true, y_true),
+            concatenate([outcome.prediction, prediction]),
+            np.append(weights, weight * weights.sum() / rows)[None],
+            outcome.n_classes,
+        )
+        losses.append(float(metric.sign * (score - metric.draws(extended))[0]))
+    return float(np.nanmax(losses))
+
+
+def _confident_mistake(outcome: Outcome) -> Iterator[tuple[float, Prediction, float]]:
+    """Yield the most confident prediction, as if the class that it rules out were the true one."""
+    if (probabilities := outcome.prediction.probabilities) is not None:
+        row, code = np.unravel_index(probabilities.argmin(), probabilities.shape)
+        yield int(code), outcome.prediction.take(np.array([row])), 1.0
+
+
+def _large_errors(outcome: Outcome, rows: int) -> Iterator[tuple[float, Prediction, float]]:
+    """Yield a target beyond all that were seen, and an ordinary row with the least or the greatest one."""
+    counts = outcome.weights[0] > 0
+    y_true, y_pred = outcome.y_true[counts], outcome.prediction.values[counts]
+    reach, median = MAX_TIMES_LARGEST_ERROR * np.abs(y_true - y_pred).max(), np.median(y_pred)
     # A model that has never met such a value predicts no more than it does for the largest that it has.
-    predicted = y_pred[np.argsort(y_true)[-LARGEST_ROWS * max(len(y_true) // rows, 1) :]].mean()
-    most = predicted + MAX_TIMES_LARGEST_ERROR * np.abs(y_true - y_pred).max()
-    extended = Outcome(
-        np.append(y_true, min(extreme_value(y_true, RARITY * rows), most)),
-        Prediction(np.append(y_pred, predicted)),
-        np.append(weights, weights.sum() / rows)[None],
-    )
-    return float(np.fmax(metric.sign * (metric.draws(outcome) - metric.draws(extended)), 0)[0])
+    top = y_pred[np.argsort(y_true)[-LARGEST_ROWS * max(len(y_true) // rows, 1) :]].mean()
+    yield min(extreme_value(y_true, RARITY * rows), top + reach), Prediction(np.array([top])), 1.0
+    for end in (y_true.min(), y_true.max()):
+        yield (
+            np.clip(end, median - reach, median + reach),
+            Prediction(np.array([median])),
+            WEIGHT_OF_GROSS_MISS,
+        )
 
 
 def extreme_value(values: np.ndarray, one_in: int) -> float:
