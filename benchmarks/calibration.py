@@ -117,11 +117,11 @@ def summarize(records: list[dict[str, Any]]) -> pd.DataFrame:
 
 
 def trials_of(
-    table: Table, folder: Path, count: int, sizes: list[int], runs: Path | None, **options: Any
+    table: Table, folder: Path, count: int | None, sizes: list[int], runs: Path | None, **options: Any
 ) -> list[dict[str, Any]]:
     frame, label = pd.read_csv(folder / f"{table.name}.csv.gz"), table.name + "-skewed" * table.is_skewed
     frame, first = with_skewed_target(frame) if table.is_skewed else frame, zlib.crc32(label.encode()) // 2
-    records = []
+    records, count = [], count or (12 if table.task == "regression" else 28)
     with tempfile.TemporaryDirectory() as os.environ["SPOTCHECK_HOME"], in_one_process(), without_final_fit():
         for seed in range(first, first + count):
             path = runs and runs / f"{options['preset']}-{label}-{seed - first}.spotcheck"
@@ -129,7 +129,7 @@ def trials_of(
                 records += trial(frame, sizes[seed % len(sizes)], seed, path, task=table.task, **options)
             except SpotcheckError as error:  # a class so rare that the sample lacks it
                 print(f"{label}, seed {seed}: {error}", file=sys.stderr)
-    return [record | {"metric": record["metric"] + ", skewed" * table.is_skewed} for record in records]
+    return [each | {"covered, skewed": each["covered"] if table.is_skewed else None} for each in records]
 
 
 def choose_tables(folder: Path, which: str) -> list[Table]:
@@ -145,7 +145,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--tables", choices=("chosen", "unseen", "all"), default="unseen")
-    parser.add_argument("--trials", type=int, default=28, help="for each table")
+    parser.add_argument("--trials", type=int, help="for each table (default: 28 of classes, 12 of numbers)")
     parser.add_argument("--preset", default="quick")
     parser.add_argument("--budget", type=float, help="in seconds, for each trial")
     parser.add_argument("--max-rows", type=int, default=max(SIZES), help="that a trial learns from")

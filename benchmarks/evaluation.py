@@ -31,6 +31,7 @@ def trials(frame: pd.DataFrame, task: str, trained: int, folder: Path) -> list[d
     numbers = [
         name for name in run.effects().column if frame[name].dtype.kind in "if" and frame[name].nunique() > 12
     ]
+    warnings.simplefilter("ignore")  # here, since the runner's thread resets the filters
     for rows in (size for size in BATCHES if trained + size <= len(frame)):
         batch = frame[trained:].sample(rows, random_state=generator)
         fresh = model.evaluate(batch)
@@ -55,7 +56,6 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=4)
     given, found = parser.parse_args(), {}
     tables = list_tables(given.practice)
-    warnings.simplefilter("ignore")
     for name in given.tables.split(",") if given.tables else tables.query("held_out").index:
         frame, records = read_shuffled(given.practice, name), []
         for trained in [rows for rows in TRAINED if rows < 0.7 * len(frame)] * given.runs:
