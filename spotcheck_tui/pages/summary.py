@@ -114,7 +114,7 @@ def answer_on_another_model(leaderboard: Leaderboard, row: Row, expected: Interv
     beside = [
         f"{_subject(leaderboard, each)} gets {spelt(leaderboard, value)}."
         for each, value in others
-        if each.name != row.name
+        if each.name != row.name and (leaderboard.task.predicts or not each.baseline)
     ]
     return [Words(_joined(doubt, answer)), Words(" ".join(beside))]
 

@@ -45,16 +45,10 @@ def as_typed(board: Leaderboard, typed: Sequence[str]) -> list[str]:
     name. That one is meant with its view, as in `logistic@standardize`, or when the best is named too.
     """
     best = {row.family: row.name for row in reversed(board.rows)}
-    with_views = {f"{row.name}@{row.view}": row.name for row in board.rows if row.name == row.family}
-    names = {row.name for row in board.rows}
-    return [
-        best[name]
-        if name in best and best[name] not in typed
-        else name
-        if name in names
-        else with_views.get(name, name)
-        for name in typed
-    ]
+    meant = {f"{row.name}@{row.view}": row.name for row in board.rows if row.name == row.family}
+    meant |= {row.name: row.name for row in board.rows}
+    meant |= {family: name for family, name in best.items() if name not in typed or family not in meant}
+    return [meant.get(name, name) for name in typed]
 
 
 def named_rows(board: Leaderboard, names: Sequence[str]) -> list[Row]:
