@@ -1,7 +1,6 @@
-"""The categories or words that a column held in training, kept as hashes so that none can be read back."""
+"""The categories or words that a column held in training, kept as hashes so that no file spells them out."""
 
 import base64
-import zlib
 from typing import Any
 
 import numpy as np
@@ -19,35 +18,29 @@ def learn_vocabulary(cells: pd.Series, item: Input, units: np.ndarray) -> tuple[
     """
     tokens = _tokens(cells, item)
     rows, hashes = tokens.nonzero()
-    in_units = np.bincount(
-        np.unique(units[rows].astype(np.int64) * HASHES + hashes) % HASHES, minlength=HASHES
-    )
-    packed = base64.b64encode(zlib.compress(np.packbits(in_units > 0).tobytes())).decode()
-    return packed, _share_of(tokens, in_units == 1)
+    in_each_unit = np.unique(units[rows].astype(np.int64) * HASHES + hashes) % HASHES
+    known, counts = np.unique(in_each_unit, return_counts=True)
+    return base64.b64encode(known.astype("<u4").tobytes()).decode(), _share_outside(known[counts > 1], tokens)
 
 
 def unknown_shares(vocabulary: str, cells: pd.Series, item: Input) -> pd.Series:
     """Return each row's share of tokens that the vocabulary lacks. A blank row is left out."""
-    bits = zlib.decompressobj().decompress(base64.b64decode(vocabulary), HASHES // 8)
-    return _share_of(_tokens(cells, item), np.unpackbits(np.frombuffer(bits, np.uint8)) == 0)
+    return _share_outside(np.frombuffer(base64.b64decode(vocabulary), "<u4"), _tokens(cells, item))
 
 
 def _tokens(cells: pd.Series, item: Input) -> Any:
     """Return a sparse matrix that marks each row's category, or its words."""
     from sklearn.feature_extraction.text import HashingVectorizer
 
-    analyzer = (
-        (lambda level: [level] * bool(level))
-        if item.kind == "category"
-        else "char"
-        if item.by_characters
-        else "word"
-    )
-    hasher = HashingVectorizer(analyzer=analyzer, n_features=HASHES, binary=True, norm=None)
+    analyzers = {
+        "category": lambda level: [level] * bool(level),
+        "text": "char" if item.by_characters else "word",
+    }
+    hasher = HashingVectorizer(analyzer=analyzers[item.kind], n_features=HASHES, binary=True, norm=None)
     codes, distinct = pd.factorize(cells)
     return hasher.transform([*map(str, distinct), ""])[codes]
 
 
-def _share_of(tokens: Any, is_unknown: np.ndarray) -> pd.Series:
-    totals = np.diff(tokens.indptr)
-    return pd.Series(tokens @ is_unknown.astype(np.float32) / np.maximum(totals, 1), dtype=float)[totals > 0]
+def _share_outside(known: np.ndarray, tokens: Any) -> pd.Series:
+    rows, hashes = tokens.nonzero()
+    return pd.Series(~np.isin(hashes, known), rows).groupby(level=0).mean().astype(float)
