@@ -24,7 +24,7 @@ def loss_from_unseen_tail(metric: Metric, outcome: Outcome, rows: int) -> float:
     unlucky = _confident_mistake(outcome) if outcome.n_classes else _large_errors(outcome, rows)
     for y_true, prediction, weight in unlucky:
         extended = Outcome(
-            np.append(outcome.y_true, y_true),
+            np.concatenate([outcome.y_true, [y_true]]),
             concatenate([outcome.prediction, prediction]),
             np.append(weights, weight * weights.sum() / rows)[None],
             outcome.n_classes,
