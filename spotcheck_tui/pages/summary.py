@@ -147,9 +147,8 @@ def _story(leaderboard: Leaderboard, advice: Advice, opening: str = "Best: ") ->
         run, dropped = shlex.quote(leaderboard.reference), shlex.quote(join_list(columns))
         then = advice.leak.format(it=_it(leaderboard), run=run, columns=dropped)
         then *= len(columns) < len(leaderboard.plan.schema.features)
-        if both := _with_and_without(leaderboard):
-            return _joined(doubt, both), _joined(_against_baseline(leaderboard), [then])
-        return _joined(doubt, _answer(leaderboard, opening)), _joined(_against_baseline(leaderboard), [then])
+        answer = _with_and_without(leaderboard) or _answer(leaderboard, opening)
+        return _joined(doubt, answer), _joined(_against_baseline(leaderboard), [then])
     return _answer(leaderboard, opening), _against_baseline(leaderboard)
 
 

@@ -84,8 +84,7 @@ class Refit:
         card = describe_model(
             replace(self._entry, recipe=self._recipe), run.reference, self._plan, self.dataset, self.train
         )
-        if (typed := self.board.name_to_type(self.row)) != card.model:
-            card = replace(card, name_to_type=typed)
+        card = replace(card, name_to_type=self.board.name_to_type(self.row))
         follows_rows = not self.train.folds.are_plain and makes_inner_splits(pipeline)
         card = replace(card, resampling=rows.resampling, has_inner_splits=follows_rows)
         if threshold is not None and not TASKS[run.plan.task].takes_threshold:

@@ -67,7 +67,7 @@ class ModelCard:
     reference: Reference | None = None  # made only where it is needed; files of format 1 have none
     history: dict[str, list[Any]] | None = None  # a forecast's recent rows, by column
     corrects_priors: bool = False  # see `Plan`
-    name_to_type: str = ""  # where `model` alone would mean a better model of its family
+    name_to_type: str = ""  # since `model` alone may mean a better model of its family
 
     @property
     def kind_of_task(self) -> Task:

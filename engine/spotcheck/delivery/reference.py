@@ -23,7 +23,7 @@ from spotcheck.delivery.drift import (
 from spotcheck.delivery.intervals import Intervals, calibrate
 from spotcheck.explaining.background import MAX_ROWS_READ, Background, typical_values
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.bootstrap import Bootstrap, Folds
+from spotcheck.ranking.bootstrap import Bootstrap, Folds, join_folds
 from spotcheck.ranking.expected_score import expected_alone, score_as_on_new_rows
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.reader import RunReader
@@ -199,7 +199,7 @@ def _also_judged(plan: Plan) -> tuple[str, ...]:
 def _concept_drift_test(run: RunReader, folds: Folds) -> ConceptDriftTest | None:
     """Only random folds show the noise of its statistic. Periods and sites differ in more than chance."""
     rows = run.rows
-    prediction = concatenate([folds[split] for split in range(len(rows.splits))])
+    prediction = join_folds(folds, rows)
     units = pd.factorize(rows.tested if rows.units is None else rows.units[rows.tested])[0]
     return fit_concept_drift_test(
         rows.target[rows.tested], prediction, rows.weights_of(rows.tested), units, len(run.plan.labels)

@@ -18,6 +18,11 @@ MIN_UNITS_OF_A_RANDOM_FOLD = 10
 Folds = Mapping[int, Prediction]  # by split
 
 
+def join_folds(folds: Folds, rows: Rows) -> Prediction:
+    """Return the predictions of all folds, in the order of `Rows.tested`."""
+    return concatenate([folds[split] for split in range(len(rows.splits))])
+
+
 class Bootstrap:
     def __init__(self, plan: Plan, rows: Rows) -> None:
         self.plan, self.rows = plan, rows

@@ -7,18 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.bootstrap import Bootstrap, Folds
+from spotcheck.ranking.bootstrap import Bootstrap, Folds, join_folds
 from spotcheck.ranking.interval import is_beyond_noise
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.rank import best_first, find_winner
 from spotcheck.ranking.selection_bias import ExpectedScore, Winner, bias_before_race, expect, lineages
+from spotcheck.ranking.summary import score_each_fold
 from spotcheck.ranking.tail import loss_from_unseen_tail
 from spotcheck.ranking.threshold import as_scored
 from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import dump, load
 from spotcheck.store.results import HOLDOUT, Entry, read_predictions
 from spotcheck.store.runfile import RunFile
-from spotcheck.tasks.metric import UP_TO_ONE, Metric, Prediction, concatenate, over_folds
+from spotcheck.tasks.metric import UP_TO_ONE, Metric, Prediction, over_folds
 from spotcheck.tasks.registry import TASKS
 
 PREFIX = "verdict:"
@@ -98,7 +99,7 @@ def _before_correction(
     if not plan.scheme.has_scorable_folds:
         return Winner(score)
     # Periods or sites differ from each other in ways that no draw within them shows.
-    scores = [each for each in _by_fold(folds, metric, bootstrap) if each is not None]
+    scores = [each for each in score_each_fold(folds, metric, bootstrap) if each is not None]
     spread = float(np.std(scores, ddof=1)) if len(scores) > 1 else 0.0
     return Winner(score, least_error=spread / np.sqrt(plan.scheme.folds))
 
@@ -114,33 +115,21 @@ def _settled(found: Interval | None, folds: Folds, metric: Metric, bootstrap: Bo
         score, worst = ranked, sign * min(sign * worst, sign * ranked)
     has_tail = plan.task == "regression" or (rows.target.ndim == 1 and metric.row_loss)
     if has_tail and bootstrap.are_folds_random:
-        outcome = plan.outcome(rows, rows.tested, _joined(folds, rows))
+        outcome = plan.outcome(rows, rows.tested, join_folds(folds, rows))
         further = loss_from_unseen_tail(metric, outcome, len(np.unique(rows.tested)))
         worst = score - sign * math.hypot(score - worst, further)
     return Interval(score, *sorted((worst, best)))
 
 
-def _joined(folds: Folds, rows: Rows) -> Prediction:
-    return concatenate([folds[split] for split in range(len(rows.splits))])
-
-
 def _pooled(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> float | None:
     rows = bootstrap.rows
-    return bootstrap.plan.score([metric], rows, rows.tested, _joined(folds, rows)).get(metric.name)
-
-
-def _by_fold(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> list[float | None]:
-    plan, rows = bootstrap.plan, bootstrap.rows
-    return [
-        plan.score([metric], rows, split.test, folds[n]).get(metric.name)
-        for n, split in enumerate(rows.splits)
-    ]
+    return bootstrap.plan.score([metric], rows, rows.tested, join_folds(folds, rows)).get(metric.name)
 
 
 def _as_ranked(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> float | None:
     if bootstrap.plan.scheme.pooled:
         return _pooled(folds, metric, bootstrap)
-    return over_folds(metric.name, _by_fold(folds, metric, bootstrap))
+    return over_folds(metric.name, score_each_fold(folds, metric, bootstrap))
 
 
 def _disagrees(holdout: Prediction, expected: Interval, metric: Metric, plan: Plan, rows: Rows) -> bool:

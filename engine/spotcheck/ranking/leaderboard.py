@@ -158,9 +158,7 @@ class Leaderboard:
     notes: tuple[Note, ...] = ()
     failure: str | None = None  # why the runner gave up, such as a full disk
     expected_of_baseline: Interval | None = None  # computed as `expected` is
-    pooled_score: float | None = (
-        None  # of the winner, where `expected` starts from that and not from its mean
-    )
+    pooled_score: float | None = None  # the winner's, where `expected` starts from that and not from its mean
     reference: str = ""  # the shortest way to name the run in a command
     baseline_answer: str | None = None  # the class that the baseline gives, if it is the same in every fold
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from spotcheck.planning.plan import Plan
-from spotcheck.ranking.bootstrap import Bootstrap, Folds
+from spotcheck.ranking.bootstrap import Bootstrap, Folds, join_folds
 from spotcheck.ranking.threshold import as_scored
 from spotcheck.resampling.resampling import Rows
 from spotcheck.store.results import HOLDOUT, Entry, Fold, FoldResult, ScoreSummary
-from spotcheck.tasks.metric import Metric, concatenate
+from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.regression import MASE
 
@@ -65,7 +65,7 @@ def add_row_statistics(
     plan, rows = bootstrap.plan, bootstrap.rows
     if plan.scheme.has_scorable_folds:
         return
-    whole = concatenate([folds[split] for split in range(plan.scheme.count)])
+    whole = join_folds(folds, rows)
     scores = plan.score(metrics, rows, rows.tested, whole)
     if plan.scheme.pooled:
         summary.pooled = summary.pooled | scores | plan.score_targets(rows, rows.tested, whole)
@@ -82,14 +82,19 @@ def add_row_statistics(
             summary.draws[metric.name] = [None if np.isnan(draw) else float(f"{draw:.7g}") for draw in draws]
 
 
+def score_each_fold(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> list[float | None]:
+    plan, rows = bootstrap.plan, bootstrap.rows
+    return [
+        plan.score([metric], rows, split.test, folds[number]).get(metric.name)
+        for number, split in enumerate(rows.splits)
+    ]
+
+
 def add_metric_scores(entry: Entry, metric: Metric, folds: Folds, bootstrap: Bootstrap) -> None:
     """From stored predictions."""
     plan, rows, summary = bootstrap.plan, bootstrap.rows, entry.summary
     folds = as_scored(folds, metric, plan, rows, entry.is_baseline)
-    summary.scores[metric.name] = [
-        plan.score([metric], rows, split.test, folds[number]).get(metric.name)
-        for number, split in enumerate(rows.splits)
-    ]
+    summary.scores[metric.name] = score_each_fold(folds, metric, bootstrap)
     if rows.holdout and HOLDOUT in folds:
         summary.holdout |= plan.score([metric], rows, rows.holdout.test, folds[HOLDOUT])
     add_row_statistics(summary, [metric], folds, bootstrap)

@@ -155,14 +155,12 @@ def _recorded_with_outcome(given: CheckInput, probe: _Probe) -> Iterator[tuple[s
         if (outcome := outcome_marked(cells, probe.target)) is not None:
             label = target.labels[int(outcome)] if target.labels else number_text(outcome)
             yield column.name, f"shows exactly whether {target.name} is {label}"
-        elif probe.has_classes and column.kind == "number" and (codes := classes_marked(cells, probe.target)):
+        elif not (probe.has_classes and column.kind == "number"):
+            continue
+        elif codes := classes_marked(cells, probe.target):
             classes = listed([target.labels[code] for code in codes])
             yield column.name, f"is filled in just where {target.name} is one of {classes}"
-        elif (
-            probe.has_classes
-            and column.kind == "number"
-            and is_follow_up(column.name, cells, target.name, target.labels, probe.target)
-        ):
+        elif is_follow_up(column.name, cells, target.name, target.labels, probe.target):
             yield column.name, f"looks like the time until {target.name}, which is not known in advance"
 
 
