@@ -10,6 +10,18 @@ class SpotcheckError(Exception):
     """The input or an option was refused. The message says what happened, where, and what to do."""
 
 
+class NoRows(SpotcheckError):
+    """The table is empty, which is no fault in one file of a folder."""
+
+
+class SeveralTables(SpotcheckError):
+    """A database has several tables, and none was chosen."""
+
+    def __init__(self, message: str, tables: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.tables = tuple(tables)
+
+
 class Cancelled(Exception):
     """The user called off a long piece of work."""
 

@@ -12,12 +12,13 @@ from typing import Any, Literal
 
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.serialization import stored
+from spotcheck.urls import without_secrets
 
 # "list" is comma-separated, and "repeated" is given once for each value.
 Form = Literal["text", "integer", "number", "flag", "switch", "list", "repeated"]
 
 EARLIER = "From an earlier run"
-READING = "How to read the file"
+READING = "How to read the table"
 LEARNING = "What to learn"
 TRYING = "What to try"
 SCORING = "How to score"
@@ -27,6 +28,7 @@ DEFAULT_PRESET, BEST = "standard", "best"
 BUDGET_OF_BEST = 60.0  # seconds, where --budget gives none
 # Chosen for one target and task, these say nothing about another.
 OF_ONE_TASK = ("positive", "metric", "costs", "threshold")
+TEST_SOURCE = ("test", "test_table", "test_query")
 # With the table and the target, these decide the splits.
 SPLITTING = (
     *("cv", "folds", "repeats", "test_size", "leave_out", "no_shuffle", "no_stratify"),
@@ -62,12 +64,13 @@ def specs_of(kind: Any) -> dict[str, Spec]:
 
 
 @stored(
-    "data like splits_of format sep header skip_rows decimal date_format encoding sheet na sample "
-    "target task positive features drop keep kind derive where preset models exclude param views "
+    "data like splits_of format sep header skip_rows decimal date_format encoding sheet table query na "
+    "sample target task positive features drop keep kind derive where preset models exclude param views "
     "plugin metric weight costs threshold "
     "cv folds repeats test_size leave_out no_shuffle no_stratify group time gap "
     "horizon series known "
-    "fold_column holdout shuffle_holdout test seed workers timeout budget memory no_race cluster out name top"
+    "fold_column holdout shuffle_holdout test test_table test_query seed "
+    "workers timeout budget memory no_race cluster out name top"
 )
 @dataclass(frozen=True)
 class Options:
@@ -87,7 +90,7 @@ class Options:
     )
 
     format: str | None = option(
-        READING, "Format", "text", "NAME", "The file's format: csv, parquet, excel, arff or jsonl."
+        READING, "Format", "text", "NAME", "The file's format, such as csv, parquet, excel or stata."
     )
     sep: str | None = option(
         READING, "Separator", "text", "CHAR", "The separator, or 'tab', or 'space' for aligned columns."
@@ -102,6 +105,10 @@ class Options:
     )
     encoding: str | None = option(READING, "Encoding", "text", "NAME", "The text encoding, such as cp1252.")
     sheet: str | None = option(READING, "Sheet", "text", "NAME", "The workbook's sheet, by name or number.")
+    table: str | None = option(READING, "Database table", "text", "NAME", "The database's table or view.")
+    query: str | None = option(
+        READING, "SQL query", "text", "SQL", "The SELECT that gives a database's rows."
+    )
     na: tuple[str, ...] = option(
         READING, "Missing values", "repeated", "MARKER", "A further marker for missing values."
     )
@@ -292,6 +299,12 @@ class Options:
         "Draw the test set at random, although the folds keep the file's order.",
     )
     test: str | None = option(SCORING, "Test file", "text", "FILE", "A second table to use as the test set.")
+    test_table: str | None = option(
+        SCORING, "Test table", "text", "NAME", "The test set's table, in the database of --test or of DATA."
+    )
+    test_query: str | None = option(
+        SCORING, "Test query", "text", "SQL", "The SELECT that gives the test set, in place of --test-table."
+    )
     seed: int = option(
         SCORING,
         "Seed",
@@ -356,6 +369,9 @@ class Options:
 
     def __post_init__(self) -> None:
         check_ranges(self)
+        for name in ("data", "test"):  # here, so that nothing can show or save a password
+            if place := getattr(self, name):
+                object.__setattr__(self, name, without_secrets(place))
 
     @classmethod
     def from_keywords(
@@ -373,6 +389,10 @@ class Options:
     def without(self, *names: str) -> "Options":
         """With these options back at their defaults."""
         return replace(self, **{name: getattr(DEFAULTS, name) for name in names})
+
+    @property
+    def has_test(self) -> bool:
+        return bool(self.test or self.test_table or self.test_query)
 
     @property
     def presets(self) -> tuple[str, ...]:

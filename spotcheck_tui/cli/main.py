@@ -11,6 +11,7 @@ from click.shell_completion import CompletionItem
 
 from spotcheck.api.launch import xgboost_conflict
 from spotcheck.errors import Cancelled, SpotcheckError, unknown_name
+from spotcheck.urls import scrub_urls
 from spotcheck_tui.cli import suggestions
 from spotcheck_tui.cli.options import write_examples
 from spotcheck_tui.cli.output import EXIT_INTERRUPTED, EXIT_REFUSED, tell
@@ -74,8 +75,8 @@ def spotcheck() -> None:
     """Find which machine-learning model suits a table, and how far to trust that.
 
     `spotcheck DATA` opens the app, and the commands do the same work without it. DATA is a
-    file, - for standard input, or a sample such as sample:iris. RUN is a run's name, its file, or
-    `last`.
+    file, a folder of files, a database's file or URL, - for standard input, or a sample such as
+    sample:iris. RUN is a run's name, its file, or `last`.
     """
 
 
@@ -85,9 +86,9 @@ def call(arguments: list[str]) -> int:
         with notices_to(tell):
             return spotcheck.main(arguments, prog_name="spotcheck", standalone_mode=False) or 0
     except SpotcheckError as error:
-        tell(str(error))
+        tell(scrub_urls(str(error), arguments))
     except click.ClickException as error:
-        tell(error.format_message())
+        tell(scrub_urls(error.format_message(), arguments))
     except (click.Abort, KeyboardInterrupt, Cancelled):
         return EXIT_INTERRUPTED
     return EXIT_REFUSED

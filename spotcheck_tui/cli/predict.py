@@ -49,7 +49,7 @@ def predict(
         source, notes = open_source(reference, request.model, request.threshold, options)
         table = None
         if data is not None:
-            watch.begin(f"Reading {data}")
+            watch.begin(f"Reading {options.data}")
             table = deliver.read_new_table(deliver.model_of(source).card, options, request.id)
         done = deliver.predict(source, table, request, overwrite, watch)
     report(replace(done, notes=(*notes, *done.notes)), as_json)

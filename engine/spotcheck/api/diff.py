@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spotcheck.api.run import Run
-from spotcheck.options import DEFAULTS, EARLIER, OUTPUT, SPECS, flag, join_list
+from spotcheck.options import DEFAULTS, EARLIER, OUTPUT, SPECS, TEST_SOURCE, flag, join_list
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap
 from spotcheck.ranking.leaderboard import Leaderboard, Row
@@ -176,7 +176,7 @@ def _facts(run: Run) -> dict[str, str | tuple[str, ...]]:
     facts: dict[str, str | tuple[str, ...]] = {"table": plan.data_name, "target": join_list(plan.targets)}
     for name, spec in SPECS.items():
         value = getattr(options, name)
-        if spec.group not in (EARLIER, OUTPUT) and name not in ("target", "task", "metric", "test"):
+        if spec.group not in (EARLIER, OUTPUT) and name not in ("target", "task", "metric", *TEST_SOURCE):
             is_default = value == getattr(DEFAULTS, name) and name != "seed"
             word = "" if is_default else {"True": "yes", "False": "no"}.get(str(value), str(value))
             facts[flag(name)] = value if isinstance(value, tuple) else word

@@ -17,15 +17,35 @@ from spotcheck.data.schema import ancestry
 from spotcheck.data.values import as_text
 from spotcheck.data.written import as_read
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import DEFAULTS, OF_ONE_TASK, READING, SPECS, Options, flag, split_derivation
+from spotcheck.options import (
+    DEFAULTS,
+    OF_ONE_TASK,
+    READING,
+    SPECS,
+    TEST_SOURCE,
+    Options,
+    flag,
+    split_derivation,
+)
 from spotcheck.planning.clustering import has_no_meaning
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.schemes import SCHEME_SETTINGS, SCHEMES, asked_scheme, is_none
 from spotcheck.tasks.registry import TASKS
 
 ABOUT_SPLITS = ("time-order", "missing-time", "repeated-subjects", "copied-rows")
-# Files and addresses are never taken from a run file, and a new run needs a place of its own.
-NEVER_COPIED = ("data", "plugin", "test", "cluster", "out", "name", "like", "splits_of")
+# Files, addresses and queries are never taken from a run file, and a new run needs a place of its own.
+NEVER_COPIED = (
+    "data",
+    "table",
+    "query",
+    *TEST_SOURCE,
+    "plugin",
+    "cluster",
+    "out",
+    "name",
+    "like",
+    "splits_of",
+)
 # Typing the first makes the earlier choices of the others meaningless.
 DISPLACES = {
     "target": ("task", *OF_ONE_TASK),
@@ -33,7 +53,7 @@ DISPLACES = {
     "costs": ("metric", "threshold"),
     "preset": ("models", "exclude"),
     "models": ("preset", "exclude"),
-    "test": ("holdout", "shuffle_holdout"),
+    **dict.fromkeys(TEST_SOURCE, ("holdout", "shuffle_holdout")),
     "features": ("drop", "keep"),
     "group": ("cv", "fold_column"),
     "time": ("cv", "fold_column"),
@@ -64,7 +84,7 @@ def not_carried_over(options: Options) -> list[str]:
     earlier = open_run(options.splits_of).options if options.splits_of else Options()
     return [
         f"The earlier run used --{name}, which is never taken from a run file. Give it again to use it."
-        for name in ("plugin", "cluster")
+        for name in ("plugin", "cluster", "query")
         if getattr(earlier, name) and not getattr(options, name)
     ]
 

@@ -15,7 +15,7 @@ from spotcheck.catalog.titles import Title, titles_of
 from spotcheck.catalog.values import format_values
 from spotcheck.catalog.views import AUTO
 from spotcheck.catalog.wrappers import WRAPPERS, why_unsuitable
-from spotcheck.options import OUTPUT, RUNNING, SCORING, SPECS, Options, options_in
+from spotcheck.options import OUTPUT, RUNNING, SCORING, SPECS, TEST_SOURCE, Options, options_in
 from spotcheck.planning.clustering import has_no_meaning
 from spotcheck.planning.timeline import steps_in_words, timeline_in_words
 from spotcheck.resampling.schemes import NONE, SCHEME_SETTINGS, SCHEMES, named_column
@@ -26,7 +26,17 @@ from spotcheck.tasks.threshold import COST, OWN
 COMMON = ("horizon", "preset", "metric", "cv", "folds", "holdout", "budget", "views")
 NAMES = tuple(dict.fromkeys((*COMMON, *options_in(SCORING, RUNNING, OUTPUT))))
 NEEDED_COLUMN = {"group": "group", "leave-p-groups-out": "group", "time": "time", "column": "fold_column"}
-NONE_BY_DEFAULT = ("preset", "holdout", "test", "budget", "gap", "fold_column", "cluster", "weight", "costs")
+NONE_BY_DEFAULT = (
+    "preset",
+    "holdout",
+    *TEST_SOURCE,
+    "budget",
+    "gap",
+    "fold_column",
+    "cluster",
+    "weight",
+    "costs",
+)
 VIEW_HELP = "Commas compare pipelines, + chains steps, and / sets steps side by side."
 
 

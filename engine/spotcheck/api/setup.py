@@ -70,7 +70,7 @@ class Setup:
 
 
 def prepare_run(dataset: Dataset, options: Options) -> Setup:
-    test = read_test(options, dataset) if options.test else None
+    test = read_test(options, dataset) if options.has_test else None
     dataset, plan, rows = make_plan(dataset, options, test)
     if cause := why_lightgbm_is_left_out(options, plan.problem):
         finding = Finding(

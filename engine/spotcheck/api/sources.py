@@ -8,7 +8,7 @@ from spotcheck.api.forms import Choice, Form, Setting
 from spotcheck.data.formats import FORMATS, TABLE_SUFFIXES
 from spotcheck.data.samples import PREFIX as SAMPLE_PREFIX
 from spotcheck.data.samples import SAMPLES
-from spotcheck.options import LEARNING, READING, Options, options_in
+from spotcheck.options import LEARNING, READING, TEST_SOURCE, Options, options_in
 from spotcheck.store.runfile import SUFFIX as RUN_SUFFIX
 
 if TYPE_CHECKING:
@@ -27,7 +27,19 @@ __all__ = [
 # These make sense for one table only, so they do not follow the user to another.
 OF_ONE_TABLE = (
     *options_in(READING, LEARNING),
-    *("group", "time", "gap", "fold_column", "weight", "cv", "leave_out", "test", "metric", "out", "name"),
+    *(
+        "group",
+        "time",
+        "gap",
+        "fold_column",
+        "weight",
+        "cv",
+        "leave_out",
+        *TEST_SOURCE,
+        "metric",
+        "out",
+        "name",
+    ),
     *("costs", "threshold", "models", "exclude", "param", "splits_of", "horizon", "series", "known"),
 )
 

@@ -1,5 +1,6 @@
 """A --test file, read as a table to predict is and appended to the training table."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
@@ -26,11 +27,17 @@ from spotcheck.serialization import dump
 
 def read_test(options: Options, dataset: Dataset) -> FileTable:
     # How the first file is laid out says nothing about the second.
-    own = Options(options.test, na=options.na, date_format=options.date_format, encoding=options.encoding)
+    own = Options(options.test or options.data, table=options.test_table, query=options.test_query)
+    own = replace(own, na=options.na, date_format=options.date_format, encoding=options.encoding)
+    if not own.data:
+        raise SpotcheckError("Name the database that holds the test set with --test.")
     names = dataset.file_columns
     text = {name for name in names if stored_as(dataset.frame[name]) == "text"}
     labels = {fold(label) for name in text for label in dataset.frame[name].cat.categories}
-    return read_raw(own, Expected(tuple(names), text | set(dataset.written), labels))
+    try:
+        return read_raw(own, Expected(tuple(names), text | set(dataset.written), labels))
+    except SpotcheckError as error:
+        raise SpotcheckError(re.sub(r"--(table|query)\b", r"--test-\1", str(error))) from error
 
 
 def append_rows(

@@ -8,8 +8,15 @@ FORMAT_OF_SUFFIX = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
     ".arff": "arff",
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".feather", ".arrow"), "feather"),
+    ".dta": "stata",
+    **dict.fromkeys((".sav", ".zsav", ".por"), "spss"),
+    **dict.fromkeys((".sas7bdat", ".xpt"), "sas"),
+    **dict.fromkeys((".sqlite", ".sqlite3", ".db"), "sqlite"),
+    **dict.fromkeys((".duckdb", ".ddb"), "duckdb"),
 }
 FORMATS = tuple(dict.fromkeys(FORMAT_OF_SUFFIX.values()))
+DATABASE_FORMATS = ("sqlite", "duckdb")
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 TABLE_SUFFIXES = (*FORMAT_OF_SUFFIX, *PACKED_SUFFIXES)
 

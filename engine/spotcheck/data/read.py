@@ -1,37 +1,29 @@
-"""A path, standard input, a sample or a DataFrame becomes a Dataset."""
+"""A file, a folder, a database, standard input, a sample or a DataFrame becomes a Dataset."""
 
 import os
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from importlib import import_module
 
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.reading.assemble import Assembly, sample_phrase
 from spotcheck.data.reading.convert import convert_table
-from spotcheck.data.reading.layout import unique_names
-from spotcheck.data.reading.sampling import choose_rows, key_columns
-from spotcheck.data.reading.source import Progress, ReadMonitor, Source, find_format, find_source
-from spotcheck.data.reading.table import Expected, FileTable, OpenedTable, scan_rows
+from spotcheck.data.reading.folder import FolderReader
+from spotcheck.data.reading.frames import flat_frame
+from spotcheck.data.reading.opening import open_table
+from spotcheck.data.reading.sampling import Reader, choose_rows, key_columns, read_sampled, sample_phrase
+from spotcheck.data.reading.source import Progress, ReadMonitor
+from spotcheck.data.reading.table import Expected, FileTable
 from spotcheck.data.samples import PREFIX, load_sample, read_sample
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.cells import Cells
 from spotcheck.runtime.styles import RawTable
 
-# A format's library is loaded only when a file needs it.
-OPENERS = {
-    "csv": ("delimited", "open_delimited"),
-    "parquet": ("queries", "open_parquet"),
-    "excel": ("workbook", "open_workbook"),
-    "arff": ("arff", "open_arff"),
-    "jsonl": ("records", "open_json"),
-}
 Data = pd.DataFrame | str | os.PathLike[str]
 NAME = "DataFrame"
 
@@ -54,8 +46,7 @@ def read_raw(options: Options, expected: Expected, watch: ReadMonitor | None = N
     data = _checked(options)
     if data.startswith(PREFIX):
         return FileTable(data, RawTable.of(load_sample(data)).columns)
-    source = find_source(data, watch or ReadMonitor(), head_only=False)
-    return Assembly(source, _open(source, options, expected), options, expected).raw_table()
+    return read_sampled(_reader(options, expected, watch or ReadMonitor(), head_only=False), options)
 
 
 def preview_table(options: Options, rows: int = 50) -> Dataset:
@@ -64,12 +55,8 @@ def preview_table(options: Options, rows: int = 50) -> Dataset:
     if data.startswith(PREFIX):
         dataset = read_sample(data)
     else:
-        source = find_source(data, ReadMonitor(), head_only=True)
-        table = _open(source, options, Expected())
-        table.scan = scan_rows(lambda: table.head)
-        dataset = convert_table(
-            Assembly(source, table, options, Expected()).raw_table(), options, strict=False
-        )
+        head = _reader(options, Expected(), ReadMonitor(), head_only=True).read(None)
+        dataset = convert_table(head, options, strict=False)
     return dataset.take(slice(rows))
 
 
@@ -92,10 +79,9 @@ def _check_date_format(date_format: str) -> None:
     raise SpotcheckError(f"--date-format {date_format!r} is not a date format. Write one such as %d/%m/%Y.")
 
 
-def _open(source: Source, options: Options, expected: Expected) -> OpenedTable:
-    module, function = OPENERS[find_format(source, options)]
-    opener: Callable[..., OpenedTable] = getattr(import_module(f"spotcheck.data.reading.{module}"), function)
-    return opener(source, options, expected)
+def _reader(options: Options, expected: Expected, watch: ReadMonitor, head_only: bool) -> Reader:
+    is_folder = options.data != "-" and os.path.isdir(os.path.expanduser(str(options.data)))
+    return (FolderReader if is_folder else open_table)(options, expected, watch, head_only)
 
 
 def sampled(dataset: Dataset, options: Options) -> Dataset:
@@ -119,8 +105,8 @@ def from_frame(frame: pd.DataFrame, options: Options) -> Dataset:
 
 
 def raw_frame(frame: pd.DataFrame, options: Options, expected: Sequence[str] = ()) -> FileTable:
-    frame = flat_frame(frame, expected)
-    columns = {name: _cells(name, frame[name]) for name in frame.columns}
+    frame = flat_frame(frame, f"The {NAME}", expected)
+    columns = {name: Cells.of(frame[name]) for name in frame.columns}
     declared = set(frame.select_dtypes("category").columns)
     said = (options.decimal, options.date_format, options.na)
     return FileTable(NAME, columns, None, *said, reading=("from Python",), declared_text=declared)
@@ -131,31 +117,5 @@ def frame_or_path(data: Data) -> tuple[pd.DataFrame | None, str | None]:
         return data, None
     if not isinstance(data, str | os.PathLike):
         kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
-        raise SpotcheckError(f"The table must be a pandas DataFrame or a file's path, not {kind}.")
+        raise SpotcheckError(f"The table must be a pandas DataFrame, a path or a database URL, not {kind}.")
     return None, os.fspath(data)
-
-
-def flat_frame(frame: pd.DataFrame, expected: Sequence[str]) -> pd.DataFrame:
-    """An index with a name, or of dates, says something about the rows, and so becomes a column."""
-    if frame.empty:
-        raise SpotcheckError(f"The {NAME} has no {'rows' if len(frame.columns) else 'columns'}.")
-    if frame.columns.nlevels > 1:
-        raise SpotcheckError(
-            f"The {NAME} has several levels of column names. Give it one, such as "
-            "frame.columns = frame.columns.map('_'.join)."
-        )
-    says_something = any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex)
-    is_copy = all(name in frame.columns for name in frame.index.names)
-    frame = frame.reset_index(drop=is_copy or not says_something, allow_duplicates=True)
-    return frame.set_axis(unique_names([str(name) for name in frame.columns], expected), axis=1)
-
-
-def _cells(name: str, series: pd.Series) -> Cells:
-    if series.dtype.kind == "c":
-        raise SpotcheckError(f"Column {name!r} of the {NAME} holds complex numbers. Give it as real ones.")
-    try:
-        return Cells.of(series)
-    except TypeError as error:
-        raise SpotcheckError(
-            f"Column {name!r} of the {NAME} holds lists or the like ({error}). Drop it, or give it as text."
-        ) from error

@@ -121,21 +121,8 @@ def _write_json_lines(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
-    import duckdb
-
-    from spotcheck.data.duck import connect, quoted
-
-    # DuckDB would rename columns that differ only in case, unless it is given the names last.
-    plain = frame.set_axis([f"c{position}" for position in range(frame.shape[1])], axis=1)
-    columns = ", ".join(
-        f"c{position}{'::VARCHAR' if series.dtype.kind == 'O' else ''} AS {quoted(str(name))}"
-        for position, (name, series) in enumerate(frame.items())
-    )
-    try:
-        with connect() as database:
-            database.from_df(plain).project(columns).write_parquet(str(path.absolute()), use_tmp_file=False)
-    except duckdb.Error as error:
-        raise OSError(str(error).splitlines()[0]) from error
+    as_text = {name: "str" for name, dtype in frame.dtypes.items() if dtype.kind == "O"}
+    frame.astype(as_text).to_parquet(path.absolute(), index=False)
 
 
 WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {

@@ -93,7 +93,7 @@ def asked_scheme(options: Options) -> str | None:
 def refuse_contradictions(options: Options) -> None:
     """Refuse what is wrong whatever the table holds."""
     kind = asked_scheme(options)
-    if options.holdout is not None and options.test is not None:
+    if options.holdout is not None and options.has_test:
         raise SpotcheckError("--holdout and --test each give a test set. Use one of them.")
     if options.shuffle_holdout and options.holdout is None:
         raise SpotcheckError("--shuffle-holdout needs --holdout, the share of rows to draw.")

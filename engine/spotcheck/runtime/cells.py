@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -71,26 +72,39 @@ class Cells:
         return cls(np.broadcast_to(np.int32(-1), len(values)), [], values, offsets=offsets)
 
     @classmethod
+    def of_words(cls, words: Any, numbers: np.ndarray | None = None) -> "Cells":
+        """From an array of text, which is missing where a cell is blank or among the `numbers`."""
+        codes, distinct = pd.factorize(words)
+        return cls(codes, list(map(str, distinct.tolist())), numbers)
+
+    @classmethod
     def of(cls, series: pd.Series) -> "Cells":
-        series = series.infer_objects() if series.dtype == object else series
-        if series.dtype.kind == "m":
-            series = series.dt.total_seconds()
+        series = _with_plain_dtype(series)
         if series.dtype.kind in "fiu":
             numbers = series.to_numpy(dtype="float64", na_value=np.nan)
             if series.dtype.kind == "f" or not (np.abs(numbers) >= MAX_EXACT_INTEGER).any():
                 return cls.ready(numbers)
         elif series.dtype.kind == "M":
-            utc = pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy(dtype="datetime64[us]")
-            ahead = (series.dt.tz_localize(None).to_numpy() - utc) / np.timedelta64(1, "m")
-            return cls.ready(utc, None if series.dt.tz is None else ahead)
-        codes, distinct = pd.factorize(series)
+            local = series.dt.tz_localize(None).to_numpy(dtype="datetime64[us]")
+            if series.dt.tz is None:
+                return cls.ready(local)
+            utc = series.dt.tz_convert(None).to_numpy(dtype="datetime64[us]")
+            return cls.ready(utc, (local - utc) / np.timedelta64(1, "m"))
+        try:
+            codes, distinct = pd.factorize(series)
+        except (TypeError, NotImplementedError):  # lists and the like
+            codes, distinct = pd.factorize(series.astype(object).map(_text, na_action="ignore"))
         cells = distinct.tolist()
-        floats = np.array([isinstance(cell, float) for cell in cells], dtype=bool)
-        if not floats.any():
-            return cls(codes, [str(cell) for cell in cells])
+        if isinstance(series.dtype, pd.StringDtype):
+            return cls(codes, cells)
         # As from a workbook: its numbers must not be read again in the style of the text around them.
-        values = spread([cell if isinstance(cell, float) else np.nan for cell in cells], codes, np.nan, float)
-        written = ["" if isinstance(cell, float) else str(cell) for cell in cells]
+        ready = [_number(cell) for cell in cells]
+        written = [_text(cell) if number is None else "" for cell, number in zip(cells, ready, strict=True)]
+        if ready.count(None) == len(ready):
+            return cls(codes, written)
+        values = spread(np.array(ready, dtype=float), codes, np.nan, float)
+        if not any(written):
+            return cls.ready(values)
         return cls(np.where(np.isnan(values), codes, -1), written, values)
 
     def __len__(self) -> int:
@@ -193,6 +207,42 @@ class Cells:
         else:
             words = [number_text(value).replace(".", decimal) for value in distinct.tolist()]
         return Cells(np.where(codes < 0, self.codes, codes + len(self.written)), self.written + words)
+
+
+def _with_plain_dtype(series: pd.Series) -> pd.Series:
+    """Durations become seconds, periods their starts, and Arrow's times NumPy's."""
+    if series.dtype == object:
+        inferred = series.infer_objects()
+        is_rounded = inferred.dtype.kind == "f" and (inferred.abs() >= MAX_EXACT_INTEGER).any()
+        series = series if is_rounded else inferred
+    if isinstance(series.dtype, pd.PeriodDtype):
+        return series.dt.to_timestamp()
+    if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.kind == "M":
+        zone = getattr(series.dtype.pyarrow_dtype, "tz", None)
+        return series.astype(pd.DatetimeTZDtype("us", zone) if zone else "datetime64[us]")
+    return series.dt.total_seconds() if series.dtype.kind == "m" else series
+
+
+def _number(cell: object) -> float | None:
+    """The value of an object that is a number whatever a table's style, unless a float would lose digits."""
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    if isinstance(cell, pd.DateOffset) and cell.kwds.keys() == {"months", "days", "nanoseconds"}:
+        return float(86_400 * (30 * cell.kwds["months"] + cell.kwds["days"]) + cell.kwds["nanoseconds"] / 1e9)
+    if isinstance(cell, Decimal):
+        is_long = MAX_EXACT_INTEGER <= abs(float(cell)) < np.inf and cell == int(cell)
+        return None if is_long else float(cell)
+    return cell if isinstance(cell, float) else None
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, list | np.ndarray):
+        return f"[{', '.join(map(_text, cell))}]"
+    if isinstance(cell, dict):
+        return "{" + ", ".join(f"'{key}': {_text(value)}" for key, value in cell.items()) + "}"
+    if isinstance(cell, bytes | memoryview):
+        return bytes(cell).decode(errors="backslashreplace")
+    return "NULL" if cell is None else str(cell)
 
 
 class Styled(NamedTuple):

@@ -61,7 +61,7 @@ def test_parquet_types_are_all_used_and_the_path_is_no_pattern(cells, tmp_path):
         "a": [1, None],
         "b": [0.1, 1e300],
         "c": [1.25, None],
-        "d": ["true", None],
+        "d": ["True", None],
         "e": ["x", "y"],
         "f": [pd.Timestamp("2024-01-31"), None],
         "g": [pd.Timestamp("2024-01-31 10:00"), None],

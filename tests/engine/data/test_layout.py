@@ -193,12 +193,9 @@ def test_another_code_page_is_asked_for(word, encoding, read):
 @pytest.mark.parametrize(
     ("content", "what"),
     [
-        (b"$FL2@(#) IBM SPSS STATISTICS\x00\x02", "an SPSS file"),
-        (b"<stata_dta><header><release>118", "a Stata file"),
-        (b"\x72\x02\x01\x00\x03\x00", "a Stata file"),
+        (b"RDX3\nX\n", "an R data file"),
         (b"+1 1:0.7 3:1 10:-0.2\n-1 2:0.5\n", "a libsvm file"),
         (b"# made by a program\n0 5:1\n1 2:1 7:1\n", "a libsvm file"),
-        (b"ARROW1\x00\x00", "a Feather file"),
     ],
 )
 def test_another_programs_file_is_named_with_what_to_do(content, what, read):

@@ -74,7 +74,6 @@ def test_a_wrong_path_gets_the_nearest_name(save, tmp_path):
     for data, message in [
         (tmp_path / "trian.csv", "Did you mean 'train.csv'"),
         (tmp_path / "nowhere" / "a.csv", "cannot open the folder"),
-        (tmp_path, "is a folder"),
         ("sample:irs", "Did you mean 'iris'"),
     ]:
         with pytest.raises(SpotcheckError, match=message):

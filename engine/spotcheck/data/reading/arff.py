@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from spotcheck.data.reading.source import Source, find_encoding
+from spotcheck.data.reading.source import SourceFile, find_encoding
 from spotcheck.data.reading.table import Expected, NumberText, OpenedTable, Row, scan_rows, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
@@ -56,7 +56,7 @@ class Attribute:
     date_format: str = ""
 
 
-def open_arff(source: Source, options: Options, expected: Expected) -> OpenedTable:
+def open_arff(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
     encoding = find_encoding(source, options)
     attributes: list[Attribute] = []
 

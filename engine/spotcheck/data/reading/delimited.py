@@ -8,7 +8,7 @@ from itertools import islice
 
 from spotcheck.data.reading.dialect import NONE, SPACES, BadQuotes, Dialect, find_dialect, parse_separator
 from spotcheck.data.reading.layout import Layout, data_rows, find_layout
-from spotcheck.data.reading.source import BLOCK, Source, find_encoding
+from spotcheck.data.reading.source import BLOCK, SourceFile, find_encoding
 from spotcheck.data.reading.table import Expected, OpenedTable, Row, RowLog, Scan, scan_rows, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
@@ -22,7 +22,7 @@ QUICK_FROM_BYTES = 4 * BLOCK
 QUICK_FROM_COLUMN_BYTES = 20_000
 
 
-def open_delimited(source: Source, options: Options, expected: Expected) -> OpenedTable:
+def open_delimited(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
     encoding, skip = find_encoding(source, options), options.skip_rows or 0
     lines = _first_lines(source, encoding, skip)
     separator = parse_separator(options.sep) if options.sep else None
@@ -53,7 +53,8 @@ def open_delimited(source: Source, options: Options, expected: Expected) -> Open
     head, size = take_head(rows()), source.unpacked_size()
     row_bytes = sum(len(cell) + 1 for row in head for cell in row) / max(len(head), 1)
     quick = encoding == "utf-8" and not skip and layout.start == bool(layout.header)
-    quick &= layout.width > 1 and size > max(QUICK_FROM_BYTES, QUICK_FROM_COLUMN_BYTES * layout.width)
+    quick &= layout.width > 1 and size > QUICK_FROM_COLUMN_BYTES * layout.width
+    quick &= max(size, source.folder_bytes) > QUICK_FROM_BYTES
     return OpenedTable(
         layout.names,
         head,
@@ -70,7 +71,7 @@ def open_delimited(source: Source, options: Options, expected: Expected) -> Open
     )
 
 
-def _first_lines(source: Source, encoding: str, skip: int) -> list[str]:
+def _first_lines(source: SourceFile, encoding: str, skip: int) -> list[str]:
     lines: list[str] = []
     with source.text(encoding) as text:
         for line in islice(iter(lambda: text.readline(MAX_LINE_LENGTH), ""), skip, skip + LINES_JUDGED):
@@ -103,7 +104,7 @@ def _with_row_names(layout: Layout, top: list[Row], dialect: Dialect) -> Layout:
 
 
 def _without_stray_quotes(
-    numbered: Iterator[tuple[int, Row]], source: Source, dialect: Dialect, layout: Layout
+    numbered: Iterator[tuple[int, Row]], source: SourceFile, dialect: Dialect, layout: Layout
 ) -> Iterator[tuple[int, Row]]:
     """Two stray quotes make one cell of all the lines between them, which are then rows in all but name."""
     unquoted = replace(dialect, quote=None, escape=None)
@@ -124,7 +125,7 @@ def _without_stray_quotes(
         yield line, row
 
 
-def _ragged(source: Source, layout: Layout, line: int, row: Row) -> SpotcheckError:
+def _ragged(source: SourceFile, layout: Layout, line: int, row: Row) -> SpotcheckError:
     advice = (
         "Put quotes around a cell that holds the separator, or name the separator with --sep."
         if len(row) > layout.width
@@ -136,7 +137,7 @@ def _ragged(source: Source, layout: Layout, line: int, row: Row) -> SpotcheckErr
     )
 
 
-def _ends_in_mid_line(source: Source, size: int) -> bool:
+def _ends_in_mid_line(source: SourceFile, size: int) -> bool:
     if size != source.path.stat().st_size:  # packed, and unpacking notices a cut
         return False
     with source.path.open("rb") as file:
@@ -144,10 +145,10 @@ def _ends_in_mid_line(source: Source, size: int) -> bool:
         return not set(file.read()) & set(b'\r\n"')
 
 
-def _quick_scan(source: Source, dialect: Dialect, layout: Layout, head: list[Row]) -> Scan | None:
+def _quick_scan(source: SourceFile, dialect: Dialect, layout: Layout, head: list[Row]) -> Scan | None:
     if dialect != Dialect(dialect.separator) or dialect.separator in (SPACES, NONE):
         return None
-    from spotcheck.data.reading.queries import scan_csv
+    from spotcheck.data.reading.quick_csv import scan_csv
 
     spaced = any(cell.startswith(" ") for row in head for cell in row)
     return partial(scan_csv, source, dialect.separator, layout, head, spaced)

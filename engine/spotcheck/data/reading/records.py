@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from spotcheck.data.reading.source import Source, find_encoding
+from spotcheck.data.reading.source import SourceFile, find_encoding
 from spotcheck.data.reading.table import (
     HEAD_ROWS,
     Expected,
@@ -15,7 +15,7 @@ from spotcheck.data.reading.table import (
     scan_rows,
     take_head,
 )
-from spotcheck.errors import SpotcheckError
+from spotcheck.errors import NoRows, SpotcheckError
 from spotcheck.options import Options
 from spotcheck.system.limits import free_memory
 
@@ -25,7 +25,7 @@ MEMORY_PER_JSON_BYTE = 12
 MAX_CELLS_IF_SPARSE, MIN_SHARE_FILLED = 2_000_000, 0.02
 
 
-def open_json(source: Source, options: Options, expected: Expected) -> OpenedTable:
+def open_json(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
     encoding, skip = find_encoding(source, options), options.skip_rows or 0
 
     def records() -> Iterator[dict[str, str]]:
@@ -48,7 +48,7 @@ def open_json(source: Source, options: Options, expected: Expected) -> OpenedTab
     first = list(islice(records(), HEAD_ROWS))
     names = _keys(source, first)
     if not names:
-        raise SpotcheckError(f"{source.name} has no rows.")
+        raise NoRows(f"{source.name} has no rows.")
     row_bytes = sum(len(name) + len(cell) + 4 for record in first for name, cell in record.items()) / len(
         first
     )
@@ -58,7 +58,7 @@ def open_json(source: Source, options: Options, expected: Expected) -> OpenedTab
     return OpenedTable(names, head, estimate, scan_rows(rows), ["JSON"], typed=True, find_all_names=more)
 
 
-def _keys(source: Source, records: Iterable[dict[str, str]]) -> Row:
+def _keys(source: SourceFile, records: Iterable[dict[str, str]]) -> Row:
     found: dict[str, str] = {}
     filled = 0
     for rows, record in enumerate(records, 1):
@@ -73,7 +73,7 @@ def _keys(source: Source, records: Iterable[dict[str, str]]) -> Row:
     return list(found)
 
 
-def _json_values(source: Source, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
+def _json_values(source: SourceFile, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
     first = True
     for line, text in lines:
         if not text.strip():
@@ -91,7 +91,7 @@ def _json_values(source: Source, lines: Iterator[tuple[int, str]]) -> Iterator[t
         first = False
 
 
-def _decode(source: Source, line: int, text: str) -> Any:
+def _decode(source: SourceFile, line: int, text: str) -> Any:
     try:
         return JSON.decode(text.rstrip())
     except json.JSONDecodeError as error:

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
 from spotcheck.data.identifiers import SUBJECTS, name_words
-from spotcheck.data.values import category_codes, pick_names, stored_as
+from spotcheck.data.reading.table import FileTable, check_room
+from spotcheck.data.values import category_codes, merge_spellings, pick_names, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_derivation
 from spotcheck.resampling.schemes import is_none
+from spotcheck.runtime.cells import Cells, Style, parse
 from spotcheck.runtime.inner_folds import one_each_if_missing
 
 SUBJECT_NAME = re.compile(rf"^({SUBJECTS}) ?(id|no|nr|number|code)?$|. id$")
@@ -18,6 +22,60 @@ MAX_NUMBERED_CLASSES = 20
 MIN_GROUPS = 10
 MIN_GUESSED_GROUPS = 30  # with fewer, the planner would no longer see subjects in the column
 KEPT_OF_EACH_CLASS = 2
+
+
+class Reader(Protocol):
+    """A source whose rows can be read in two passes: a file, a database's table or a folder."""
+
+    name: str
+    names: list[str]
+    row_bytes: float
+
+    @property
+    def rows(self) -> int:
+        """An estimate, or 0 if there is none, until `read_keys` has counted them."""
+
+    def read_keys(self, names: Sequence[str]) -> dict[str, Cells]:
+        """Read a few columns of all rows."""
+
+    def read(self, kept: np.ndarray | None) -> FileTable:
+        """Read all columns, of all rows or of those at the sorted positions `kept`."""
+
+
+def read_sampled(reader: Reader, options: Options) -> FileTable:
+    """Read all rows, or a sample. Its first pass holds only the columns that decide which rows to keep."""
+    check_room(reader.name, min(reader.rows, options.sample or reader.rows), reader.row_bytes)
+    if not options.sample:
+        return reader.read(None)
+    targets, groups = key_columns(reader.names, options, reader.name)
+    keys = {name: _key(name, cells, options) for name, cells in reader.read_keys(targets + groups).items()}
+    total = reader.rows
+    check_room(reader.name, min(total, options.sample), reader.row_bytes)
+    if total <= options.sample:
+        return reader.read(None)
+    kept, group = choose_rows(
+        total, options, keys[targets[0]] if targets else None, [keys[n] for n in groups]
+    )
+    table = reader.read(kept)
+    return replace(
+        table, reading=(*table.reading, sample_phrase(len(kept), total, group)), sampled_from=total
+    )
+
+
+def _key(name: str, cells: Cells, options: Options) -> pd.Series:
+    """Values that are equal where the cells are, whatever their type turns out to be."""
+    markers = tuple(marker.strip() for marker in options.na)
+    if cells.holds_dates:
+        return pd.Series(cells.values, name=name)
+    if cells.values is None:
+        text = parse(cells, Style(markers, na_is_label=True), "text")
+        return pd.Series(merge_spellings(name, text)[0], name=name)
+    is_word = np.isin(cells.codes, cells.present(markers))
+    return pd.Series(np.where(is_word, 1e15 + cells.codes, cells.values), name=name)
+
+
+def sample_phrase(kept: int, total: int, group: str) -> str:
+    return f"a sample of {kept:,} of {total:,} rows" + (f", each {group} whole" if group else "")
 
 
 def key_columns(names: Sequence[str], options: Options, file: str) -> tuple[list[str], list[str]]:

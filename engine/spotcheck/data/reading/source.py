@@ -20,7 +20,7 @@ from typing import IO, Any
 from charset_normalizer import from_bytes
 
 from spotcheck.data.formats import FORMATS, format_by_name
-from spotcheck.errors import Cancelled, SpotcheckError, unknown_name
+from spotcheck.errors import Cancelled, NoRows, SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.system.temporary import scratch_folder, until_exit
 
@@ -30,7 +30,16 @@ BLOCK = 1 << 20
 BYTES_DECODED_FIRST = 32 * BLOCK
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # given more Windows code pages, the library confuses them
 UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
-SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
+SIGNATURES = {
+    rb"PAR1(?![A-Za-z0-9])": "parquet",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel",
+    rb"ARROW1\x00|\xff{4}": "feather",
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01": "stata",
+    rb"\$FL[23]|(?s:.{40})ASCII SPSS PORT FILE": "spss",
+    rb"\x00{12}\xc2\xea\x81|HEADER RECORD\*{7}": "sas",
+    rb"SQLite format 3\x00": "sqlite",
+    rb"(?s:.{8})DUCK(?s:.{4})\x00{4}": "duckdb",
+}
 # A label and then index:value pairs, unless they are all times such as 14:30.
 LIBSVM = (
     rb"(#.*\n)*[-+\d.,e]+([ \t]+qid:\d+)?((?=[ \t]+[01]:)|(?!([ \t]+\d\d?:[0-5]\d)+\s*\n))"
@@ -43,19 +52,12 @@ OTHER_FILES = {
     rb"%PDF-": ("a PDF document, not a table", ""),
     rb"\s*<(?i:!doctype|html|\?xml)": ("a web page or XML, not a table", ""),
     rb"version https://git-lfs": ("a Git LFS pointer, not a table", "Fetch the file with `git lfs pull`"),
-    rb"SQLite format 3": ("an SQLite database", EXPORT),
-    rb"\$FL[23]": ("an SPSS file", f"{EXPORT}, from SPSS or with pandas.read_spss"),
-    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01": (
-        "a Stata file",
-        f"{EXPORT}, from Stata or with pandas.read_stata",
-    ),
-    rb"\x00{12}\xc2\xea\x81|HEADER RECORD\*{7}": (
-        "a SAS file",
-        f"{EXPORT}, from SAS or with pandas.read_sas",
-    ),
     rb"RD[XA][23]\n|X\n\x00\x00\x00": ("an R data file", f"{EXPORT}, as with write.csv"),
     rb"MATLAB \d\.\d MAT-file": ("a MATLAB file", f"{EXPORT}, as with writetable"),
-    rb"ARROW1\x00|FEA1[^\t-~]": ("a Feather file", f"{EXPORT}, as with pandas.read_feather"),
+    rb"FEA1[^\t-~]": (
+        "in the Feather format from before 2020",
+        "Save it again with to_feather or write_feather",
+    ),
     rb"\x89HDF": ("an HDF5 file", EXPORT),
     rb"\x93NUMPY": ("a NumPy array", f"{EXPORT}, as with numpy.savetxt"),
     rb"\x80[\x02-\x05]": ("a Python pickle, which spotcheck never loads", EXPORT),
@@ -86,11 +88,27 @@ class ReadMonitor:
 
 @dataclass(frozen=True)
 class Source:
+    """Where a table lies, and who waits for it."""
+
     name: str
-    path: Path
     watch: ReadMonitor
-    head_only: bool = False
+    head_only: bool
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The user's files that hold the table."""
+        return ()
+
+
+@dataclass(frozen=True)
+class SourceFile(Source):
+    path: Path
     is_piped: bool = False  # then `path` is a copy that ends with this process
+    folder_bytes: int = 0  # of all the files that are read as one table with it
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return () if self.is_piped else (str(self.path.resolve()),)
 
     @contextmanager
     def bytes(self) -> Iterator[tuple[IO[Any], Callable[[], float]]]:
@@ -125,29 +143,31 @@ class Source:
             return round(len(stream.read(4 * BLOCK)) / max(share_read(), 1e-12))
 
 
-def find_source(data: str, watch: ReadMonitor, head_only: bool) -> Source:
+def find_source(data: str, watch: ReadMonitor, head_only: bool) -> SourceFile:
     if data == "-":
         if sys.stdin is None or (sys.stdin not in _piped and sys.stdin.isatty()):
             raise SpotcheckError("'-' reads a table from standard input, but nothing is piped in.")
-        return Source("stdin", _spooled(sys.stdin, lambda: sys.stdin.buffer, watch), watch, head_only, True)
+        return SourceFile(
+            "stdin", watch, head_only, _spooled(sys.stdin, lambda: sys.stdin.buffer, watch), True
+        )
     path = Path(os.path.expanduser(data))
-    if os.path.isdir(path):
-        raise SpotcheckError(f"{data} is a folder. Name a table in it.")
     if not os.path.exists(path):
         raise _absent(data, path)
-    # A name that is not valid text could be neither shown nor stored.
-    name = os.fsencode(path.name).decode(errors="replace")
+    name = printable_name(path.name)
     if path.is_fifo():
         with path.open("rb") as pipe:
-            return Source(name, _spooled(path.stat().st_ino, lambda: pipe, watch), watch, head_only, True)
+            return SourceFile(name, watch, head_only, _spooled(path.stat().st_ino, lambda: pipe, watch), True)
     if not path.is_file():
         raise SpotcheckError(f"{data} is not an ordinary file. Name a table, or pipe one in and give '-'.")
-    return Source(name, path, watch, head_only)
+    return SourceFile(name, watch, head_only, path)
+
+
+def printable_name(name: str) -> str:
+    """A file's name that is not valid text could be neither shown nor stored."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def _absent(data: str, path: Path) -> SpotcheckError:
-    if "://" in data:
-        return SpotcheckError(f"No file {data!r}. Download it first, or pipe it in and give '-'.")
     with suppress(OSError, ValueError):
         tables = sorted(name for name in os.listdir(path.parent) if format_by_name(name))
         return unknown_name("file", path.name, tables, str(path.parent.absolute()))
@@ -168,11 +188,11 @@ def _spooled(key: object, pipe: Callable[[], IO[bytes]], watch: ReadMonitor) -> 
     return _piped[key]
 
 
-def find_format(source: Source, options: Options) -> str:
+def find_format(source: SourceFile, options: Options) -> str:
     """By the option, then the content, then the name."""
     start = source.start()
     if not start.removeprefix(codecs.BOM_UTF8).strip() and len(start) < 4096:
-        raise SpotcheckError(f"{source.name} is empty.")
+        raise NoRows(f"{source.name} is empty.")
     if options.format:
         chosen = format_by_name(f"file.{options.format}") or options.format.lower()
         if chosen not in FORMATS:
@@ -182,7 +202,7 @@ def find_format(source: Source, options: Options) -> str:
         if re.match(pattern, start):
             raise SpotcheckError(f"{source.name} is {what}." + (f" {advice}." if advice else ""))
     for mark, name in SIGNATURES.items():
-        if start.startswith(mark) and not start[4:5].isalnum():
+        if re.match(mark, start):
             return name
     words = start.removeprefix(codecs.BOM_UTF8).lstrip().lower()
     if words.startswith(b"@relation") or (words.startswith(b"%") and b"\n@relation" in words):
@@ -191,10 +211,10 @@ def find_format(source: Source, options: Options) -> str:
         return "jsonl"
     named = format_by_name(source.name)
     # Many programs give plain text the suffix .xls.
-    return named if named in ("arff", "jsonl", "parquet") else "csv"
+    return named if named in ("arff", "jsonl", "parquet", "feather") else "csv"
 
 
-def find_encoding(source: Source, options: Options) -> str:
+def find_encoding(source: SourceFile, options: Options) -> str:
     if options.encoding:
         try:
             "".encode(options.encoding)
@@ -213,7 +233,7 @@ def find_encoding(source: Source, options: Options) -> str:
     return codecs.lookup(best.encoding).name
 
 
-def _whole_characters(source: Source, size: int) -> bytes:
+def _whole_characters(source: SourceFile, size: int) -> bytes:
     """The start of the file, cut after two ASCII bytes, which end a character in UTF-8 and in UTF-16."""
     start: bytes = source.start(size)
     if len(start) < size:

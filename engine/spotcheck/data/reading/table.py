@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 
 from spotcheck.errors import SpotcheckError
+from spotcheck.runtime.cells import Cells
 from spotcheck.runtime.changes import Change
 from spotcheck.runtime.labels import fold
 from spotcheck.runtime.numbers import PLAIN
@@ -87,31 +87,14 @@ class Irregular(Exception):
     """The quick way through a file met something that only the careful way can read or explain."""
 
 
-@dataclass(frozen=True)
-class Part:
-    """Some rows of one column. Each cell is in one of the arrays, or in neither if it is blank."""
-
-    numbers: np.ndarray | None
-    words: np.ndarray | pd.Categorical | None
-
-    def __len__(self) -> int:
-        return len(self.numbers if self.numbers is not None else self.words)  # type: ignore[arg-type]
-
-    def take(self, rows: np.ndarray) -> "Part":
-        return Part(
-            None if self.numbers is None else self.numbers[rows],
-            None if self.words is None else self.words[rows],
-        )
-
-
-Scan = Callable[[Wanted], Iterator[list[Part]]]
+Scan = Callable[[Wanted], Iterator[list[Cells]]]  # one pass, in batches of the wanted columns
 
 
 @dataclass
 class OpenedTable:
     names: Row  # as written, so perhaps blank or alike
     head: list[Row]
-    rows: int  # an estimate, until the first pass has counted them
+    rows: int | None  # an estimate, if there is one, until the first pass has counted them
     scan: Scan
     reading: list[str]
     quick_scan: Scan | None = None  # may raise Irregular
@@ -126,6 +109,7 @@ class OpenedTable:
     declared_dates: dict[int, str] = field(default_factory=dict)
     merged: list[tuple[int, str, range]] = field(default_factory=list)  # column, value and lines filled
     sheets: tuple[str, ...] = ()
+    name: str = ""  # where it is not the source's, as for a database's table
     find_all_names: Callable[[], Row] | None = None  # where later rows may bring more columns
 
 
@@ -143,12 +127,12 @@ def take_head(rows: Iterable[Row]) -> list[Row]:
 def scan_rows(rows: Callable[[], Iterable[Row]]) -> Scan:
     """A Scan over equally long rows of text."""
 
-    def scan(wanted: Wanted) -> Iterator[list[Part]]:
+    def scan(wanted: Wanted) -> Iterator[list[Cells]]:
         stream = iter(rows())
         for first in stream:
             batch = [first, *islice(stream, max(100, BATCH_CELLS // len(first)))]
             columns = list(zip(*batch, strict=True))
-            yield [_part(columns[position], mark) for position, mark in wanted.items()]
+            yield [_cells(columns[position], mark) for position, mark in wanted.items()]
 
     return scan
 
@@ -157,30 +141,36 @@ def _is_exact_number(cell: str) -> bool:
     return type(cell) is NumberText and not (len(cell) > 15 and cell.lstrip("-").isdigit())
 
 
-def _part(cells: Sequence[str], mark: str | None) -> Part:
+def _cells(cells: Sequence[str], mark: str | None) -> Cells:
     if mark is None:
-        return Part(None, np.array(cells, dtype=object))
+        return Cells.of_words(np.array(cells, dtype=object))
     plain = _is_exact_number if mark == TYPED else PLAIN[mark].fullmatch
     numbers = np.array([float(cell.replace(",", ".")) if plain(cell) else np.nan for cell in cells])
-    others = np.isnan(numbers)
-    return Part(numbers, np.where(others, np.array(cells, dtype=object), None) if others.any() else None)  # type: ignore[call-overload]
+    if not (others := np.isnan(numbers)).any():
+        return Cells.ready(numbers)
+    return Cells.of_words(np.where(others, np.array(cells, dtype=object), None), numbers)  # type: ignore[call-overload]
 
 
 def in_words(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
 
 
-def check_room(table: OpenedTable, wanted: Wanted, name: str, sample: int | None) -> None:
-    row_bytes = 8.0 * len(wanted)
+def row_bytes(table: OpenedTable, wanted: Wanted) -> float:
+    """The memory that a row takes once it is read, by the table's head."""
+    size = 8.0 * len(wanted)
     for position in (position for position, mark in wanted.items() if mark is None):
         words = {row[position] for row in table.head}
         if len(words) > len(table.head) / 2:  # labels that repeat are kept once
-            row_bytes += sum(len(word) + STRING_BYTES for word in words) / len(table.head) / 2
-    rows, free = min(table.rows, sample or table.rows), free_memory()
-    if rows * row_bytes * COPIES > free:
-        fitting = max(10, int(float(f"{free / row_bytes / COPIES / 2:.1g}")))
+            size += sum(len(word) + STRING_BYTES for word in words) / len(table.head) / 2
+    return size
+
+
+def check_room(name: str, rows: int, size: float, about: str = "about") -> None:
+    """Refuse a table whose `rows`, of `size` bytes each, would not fit in memory during a run."""
+    if rows * size * COPIES > (free := free_memory()):
+        fitting = max(10, int(float(f"{free / size / COPIES / 2:.1g}")))
         raise SpotcheckError(
-            f"{name} is too large: about {int(float(f'{rows:.2g}')):,} rows need "
-            f"{in_words(rows * row_bytes * COPIES)} of memory, and {in_words(free)} is free. "
+            f"{name} is too large: {about} {int(float(f'{rows:.2g}')):,} rows need "
+            f"{in_words(rows * size * COPIES)} of memory, and {in_words(free)} is free. "
             f"Use part of it with --sample ROWS, such as --sample {fitting}."
         )

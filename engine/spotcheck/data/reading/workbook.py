@@ -16,7 +16,7 @@ from zipfile import ZipFile
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from spotcheck.data.reading.layout import data_rows, find_layout
-from spotcheck.data.reading.source import BLOCK, Source
+from spotcheck.data.reading.source import BLOCK, SourceFile
 from spotcheck.data.reading.table import (
     Expected,
     NumberText,
@@ -122,7 +122,7 @@ class Sheet:
     fault: str = ""  # why it cannot be read
 
 
-def open_workbook(source: Source, options: Options, expected: Expected) -> OpenedTable:
+def open_workbook(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
     sheets = _load(source)
     tables = [name for name, sheet in sheets.items() if sheet.size and sheet.is_visible]
     name = _choose(sheets, tables, options.sheet, source.name)
@@ -177,7 +177,7 @@ def open_workbook(source: Source, options: Options, expected: Expected) -> Opene
     )
 
 
-def _load(source: Source) -> dict[str, Sheet]:
+def _load(source: SourceFile) -> dict[str, Sheet]:
     _check_size(source, source.unpacked_size())
     content = source.start(-1)
     try:
@@ -222,7 +222,7 @@ def _sheet(workbook: CalamineWorkbook, archive: zipfile.ZipFile | None, name: st
     return Sheet(size, is_visible, cells, tuple(merges))
 
 
-def _check_size(source: Source, size: int) -> None:
+def _check_size(source: SourceFile, size: int) -> None:
     if source.head_only and size > MAX_BYTES_PREVIEWED:
         raise SpotcheckError(f"{source.name} is too large a workbook to preview. It can still be opened.")
     if size * MEMORY_PER_BYTE > free_memory():

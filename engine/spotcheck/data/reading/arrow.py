@@ -1,0 +1,88 @@
+"""Parquet and Feather files, which are read as pandas reads them, but a batch at a time."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from spotcheck.data.reading.frames import Batches, open_batches, rows_in_batch
+from spotcheck.data.reading.layout import unique_names
+from spotcheck.data.reading.source import SourceFile
+from spotcheck.data.reading.table import Expected, OpenedTable
+from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
+
+BATCH_CELLS = 4_000_000
+# As floats, long whole numbers beside a missing value would lose digits.
+NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+
+
+def open_parquet(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
+    def batches() -> Batches:
+        with _reading(source, "Parquet") as stream:
+            file = pq.ParquetFile(stream, pre_buffer=False)
+            size = rows_in_batch(source, len(file.schema_arrow), BATCH_CELLS)
+            yield from to_frames(file.iter_batches(size), file.schema_arrow)
+
+    with _reading(source, "Parquet") as stream:
+        rows = pq.read_metadata(stream).num_rows
+    return open_batches(source, batches, rows, ["Parquet"])
+
+
+def open_feather(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
+    is_file = source.start(6) == b"ARROW1"  # and else Arrow's stream format, which has no index
+
+    def batches() -> Batches:
+        with _reading(source, "Feather") as stream:
+            file = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(stream)
+            stored = map(file.get_batch, range(file.num_record_batches)) if is_file else file
+            size = rows_in_batch(source, len(file.schema), BATCH_CELLS)
+            parts = (batch.slice(at, size) for batch in stored for at in range(0, len(batch), size))
+            yield from to_frames(parts, file.schema)
+
+    with _reading(source, "Feather") as stream:
+        file = pa.ipc.open_file(stream) if is_file else None
+        count = file.num_record_batches if file else 0
+        rows = count * len(file.get_batch(0)) if file and count else None
+    return open_batches(source, batches, rows, ["Feather"])
+
+
+@contextmanager
+def _reading(source: SourceFile, what: str) -> Iterator[IO[Any]]:
+    with source.bytes() as (stream, _):
+        try:
+            yield stream
+        except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
+            cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+            raise SpotcheckError(
+                f"{source.name} is not a whole {what} file ({cause}). Copy or export it again."
+            ) from error
+
+
+def to_frames(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Batches:
+    """Convert Arrow's batches, with the index and the categories that pandas noted for the whole frame."""
+    about = schema.pandas_metadata or {}
+    ranges = [index for index in about.get("index_columns", ()) if isinstance(index, dict)]
+    categories = {c["name"] for c in about.get("columns", ()) if c["pandas_type"] == "categorical"}
+    names = schema.names if len(set(schema.names)) == len(schema) else unique_names(schema.names)
+    passed = 0
+    for batch in batches:
+        batch.validate(full=True)  # or damage could crash the process
+        table = pa.table(list(map(_without_decimals, batch.columns)), names, metadata=schema.metadata)
+        frame = table.to_pandas(types_mapper=NULLABLE.get, date_as_object=False, split_blocks=True)
+        for index in ranges:
+            start, step = index["start"] + passed * index["step"], index["step"]
+            frame.index = pd.RangeIndex(start, start + len(frame) * step, step, name=index["name"])
+        passed += len(frame)
+        yield frame.astype(dict.fromkeys(categories.intersection(frame.columns), "category"))
+
+
+def _without_decimals(column: pa.Array) -> pa.Array:
+    """A Python object for each cell would be many times slower. By way of text, rounding is exact."""
+    if pa.types.is_decimal(column.type):
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.string()).cast(pa.float64() if column.type.scale else pa.int64())
+    return column

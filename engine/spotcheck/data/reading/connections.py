@@ -1,0 +1,217 @@
+"""Connections to databases that can only read."""
+
+import os
+import sqlite3
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import pandas as pd
+
+from spotcheck.data.reading.frames import Batches, rows_in_batch
+from spotcheck.data.reading.source import Source, SourceFile
+from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.system.installation import pip_command
+from spotcheck.urls import DatabaseURL
+
+Table = tuple[str | None, str]  # its schema, unless that is the default one, and its name
+
+BATCH_CELLS = 400_000
+SECONDS_TO_CONNECT = 10
+# For a URL that names no driver: the ones that install without a compiler.
+USUAL_DRIVERS = {
+    **dict.fromkeys(("postgres", "postgresql"), "postgresql+psycopg"),
+    **{name: f"{name}+pymysql" for name in ("mysql", "mariadb")},
+}
+# By the name of the module or the dialect that is missing, where the package has another.
+PACKAGES = {
+    "psycopg": "psycopg[binary]",
+    "psycopg2": "psycopg2-binary",
+    "MySQLdb": "mysqlclient",
+    "mysql": "mysql-connector-python",
+    "snowflake": "snowflake-sqlalchemy",
+    "bigquery": "sqlalchemy-bigquery",
+    "redshift": "sqlalchemy-redshift",
+    "databricks": "databricks-sqlalchemy",
+    "clickhousedb": "clickhouse-connect",
+    "trino": "trino",
+}
+TITLES = {"postgresql": "PostgreSQL", "mysql": "MySQL", "mariadb": "MariaDB", "mssql": "SQL Server"}
+SESSION_SETTINGS = {
+    # Without the second, rows would come in another order whenever someone else scans the table.
+    "postgresql": ("SET TRANSACTION READ ONLY", "SET LOCAL synchronize_seqscans = off"),
+    **dict.fromkeys(("mysql", "mariadb"), ("SET SESSION TRANSACTION READ ONLY",)),
+    "oracle": ("SET TRANSACTION READ ONLY",),
+}
+SYSTEM_SCHEMAS = ("information_schema", "sys", "mysql", "performance_schema")
+
+
+class Database(ABC):
+    """Each method opens a connection of its own, and closes it without a commit."""
+
+    title: str
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    @abstractmethod
+    def tables(self) -> list[Table]:
+        """List the tables and the views."""
+
+    @abstractmethod
+    def batches(self, query: str) -> Batches:
+        """Run a query, and fetch its rows as they are needed."""
+
+    def quoted(self, table: Table) -> str:
+        return ".".join('"' + part.replace('"', '""') + '"' for part in table if part)
+
+    def _fetched(self, cursor: Any, names: list[str]) -> Batches:
+        while rows := cursor.fetchmany(rows_in_batch(self.source, len(names), BATCH_CELLS)):
+            yield pd.DataFrame(list(map(tuple, rows)), columns=names, dtype=object)
+
+    def _refusal(self, error: object, advice: str = "") -> SpotcheckError:
+        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        return SpotcheckError(f"Cannot read {self.source.name}: {cause}. {advice}".strip())
+
+
+class SQLite(Database):
+    title = "SQLite"
+    source: SourceFile
+
+    def tables(self) -> list[Table]:
+        query = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+        with self._connected() as connection:
+            return [(None, name) for (name,) in connection.execute(query)]
+
+    def batches(self, query: str) -> Batches:
+        with self._connected() as connection:
+            cursor = connection.execute(query)
+            yield from self._fetched(cursor, [column[0] for column in cursor.description or ()])
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        address = f"{self.source.path.absolute().as_uri()}?mode=ro"
+        try:
+            with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as connection:
+                if cancelled := self.source.watch.cancelled:
+                    connection.set_progress_handler(cancelled.is_set, 100_000)
+                yield connection
+        except sqlite3.Error as error:
+            self.source.watch.check()
+            raise self._refusal(error) from error
+
+
+class DuckDB(Database):
+    title = "DuckDB"
+    source: SourceFile
+
+    def tables(self) -> list[Table]:
+        with self._connected() as connection:
+            query = "SELECT nullif(table_schema, 'main'), table_name FROM information_schema.tables"
+            return list(connection.execute(query).fetchall())
+
+    def batches(self, query: str) -> Batches:
+        from spotcheck.data.reading.arrow import to_frames
+
+        with self._connected() as connection:
+            result = connection.sql(query)
+            stream = result.to_arrow_reader(rows_in_batch(self.source, len(result.columns), BATCH_CELLS))
+            yield from to_frames(stream, stream.schema)
+
+    @contextmanager
+    def _connected(self) -> Iterator[Any]:
+        import duckdb
+
+        from spotcheck.data.duck import connect, literal
+
+        try:
+            with connect() as connection:
+                path = literal(str(self.source.path.absolute()))
+                connection.execute(f"ATTACH {path} AS file (READ_ONLY, TYPE duckdb); USE file")
+                connection.execute(
+                    "SET TimeZone = 'UTC'"
+                )  # and not this machine's, which says nothing of rows
+                yield connection
+        except (duckdb.Error, OSError, ValueError) as error:
+            is_locked = "lock" in str(error)
+            raise self._refusal(error, "Close the program that writes to it." * is_locked) from error
+
+
+class Server(Database):
+    """Any database that SQLAlchemy has a dialect for."""
+
+    def __init__(self, source: Source, url: DatabaseURL) -> None:
+        import sqlalchemy
+
+        super().__init__(source)
+        self._url = url
+        try:
+            address = sqlalchemy.make_url(str(url)).update_query_dict(url.secret_parameters)
+            address = address.set(USUAL_DRIVERS.get(address.drivername), password=url.password)
+            self._dialect = address.get_backend_name()
+            if address.get_driver_name().startswith("psycopg") and "PGCONNECT_TIMEOUT" not in os.environ:
+                address = address.set(query={"connect_timeout": str(SECONDS_TO_CONNECT), **address.query})
+            self._engine = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool)
+        except sqlalchemy.exc.NoSuchModuleError:
+            if self._dialect in PACKAGES:
+                raise _no_driver(url, self._dialect) from None
+            raise unknown_name(
+                "kind of database", address.drivername, [*TITLES, "oracle", "sqlite"]
+            ) from None
+        except ImportError as error:
+            raise _no_driver(url, (error.name or address.get_driver_name()).partition(".")[0]) from None
+        except (sqlalchemy.exc.SQLAlchemyError, ValueError):
+            raise SpotcheckError(
+                "That is not a database URL. Write one such as postgresql://user@host:5432/database."
+            ) from None
+        self.title = TITLES.get(self._dialect, self._dialect.title())
+
+    def tables(self) -> list[Table]:
+        from sqlalchemy import inspect
+
+        with self._connected() as connection:
+            about = inspect(connection)
+            own = (*SYSTEM_SCHEMAS, about.default_schema_name)
+            # What MySQL calls schemas are its other databases.
+            others = [] if self._dialect in ("mysql", "mariadb") and own[-1] else about.get_schema_names()
+            listers = [about.get_table_names, about.get_view_names]
+            listers += [about.get_materialized_view_names] * (self._dialect == "postgresql")
+            schemas = [None, *(schema for schema in others if schema not in own)]
+            return [(schema, name) for schema in schemas for lister in listers for name in lister(schema)]
+
+    def quoted(self, table: Table) -> str:
+        # The dialect doubles a percent sign for the sake of parameters, and none are sent.
+        quote = self._engine.dialect.identifier_preparer.quote
+        return ".".join(quote(part).replace("%%", "%") for part in table if part)
+
+    def batches(self, query: str) -> Batches:
+        with self._connected() as connection:
+            result = connection.execution_options(stream_results=True, no_parameters=True).exec_driver_sql(
+                query
+            )
+            with result:
+                yield from self._fetched(result, list(result.keys()))
+
+    @contextmanager
+    def _connected(self) -> Iterator[Any]:
+        from sqlalchemy.exc import SQLAlchemyError
+
+        try:
+            with self._engine.connect() as connection:
+                for setting in SESSION_SETTINGS.get(self._dialect, ()):
+                    connection.exec_driver_sql(setting)
+                yield connection
+        except (SQLAlchemyError, OSError, ValueError, TypeError) as error:
+            cause = self._url.scrub(str(getattr(error, "orig", None) or error))
+            needs_password = self._dialect == "postgresql" and "password" in cause
+            advice = "Give the password in PGPASSWORD or ~/.pgpass." * needs_password
+            # The driver's own error is dropped, since a traceback would show what it quotes.
+            raise self._refusal(cause, advice) from None
+
+
+def _no_driver(url: DatabaseURL, missing: str) -> SpotcheckError:
+    command = pip_command("install", PACKAGES.get(missing, missing))
+    return SpotcheckError(
+        f"The driver for {url.partition(':')[0]} is not installed. Install it with: {command}"
+    )

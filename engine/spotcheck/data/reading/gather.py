@@ -1,0 +1,95 @@
+"""Joining the batches of a table's rows into whole columns."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from spotcheck.data.reading.table import Irregular, OpenedTable, Scan, Wanted
+from spotcheck.runtime.cells import Cells, spread
+from spotcheck.runtime.dates import NO_DATE
+
+
+class ColumnBuilder:
+    """Collects one column from its batches, and keeps each distinct word once."""
+
+    def __init__(self, decimal: str = "") -> None:
+        self._decimal = decimal
+        self._words: dict[str, int] = {}
+        self._batches: list[Cells] = []  # their codes point into `_words`
+
+    def add(self, cells: Cells) -> None:
+        self._decimal = self._decimal or cells.decimal
+        self._batches.append(self._recoded(cells))
+
+    def finish(self) -> Cells:
+        batches, self._batches = self._batches, []
+        if are_dates := any(batch.holds_dates for batch in batches):
+            if any(self._words) or any(batch.ready_count and not batch.holds_dates for batch in batches):
+                batches = [self._recoded(_dates_as_words(b)) if b.holds_dates else b for b in batches]
+                are_dates = False
+            else:
+                batches = [b if b.holds_dates else Cells.ready(np.full(len(b), NO_DATE)) for b in batches]
+        values = _joined(batches, [batch.values for batch in batches])
+        if values is not None and (are_dates or not self._words):
+            offsets = _joined(batches, [batch.offsets for batch in batches])
+            return Cells(Cells.ready(values).codes, [], values, self._decimal, offsets)
+        codes = np.concatenate([np.empty(0, np.int32), *(batch.codes for batch in batches)], dtype=np.int32)
+        return Cells(codes, list(self._words), values, self._decimal)
+
+    def _recoded(self, cells: Cells) -> Cells:
+        if not cells.written:
+            return cells
+        known = self._words
+        codes = [known.setdefault(word, len(known)) for word in cells.written]
+        return Cells(spread(codes, cells.codes, -1, np.int32), [], cells.values)
+
+
+def _joined(batches: list[Cells], arrays: list[np.ndarray | None]) -> np.ndarray | None:
+    if all(array is None for array in arrays):
+        return None
+    pairs = zip(batches, arrays, strict=True)
+    return np.concatenate([np.full(len(batch), np.nan) if array is None else array for batch, array in pairs])
+
+
+def _dates_as_words(cells: Cells) -> Cells:
+    """In ISO 8601, for a column whose other batches have its dates as text."""
+    assert cells.values is not None
+    minutes = cells.utc_offsets()
+    local = cells.values + np.nan_to_num(minutes).astype("timedelta64[m]")
+    zones = [
+        "" if ahead != ahead else "{}{:02.0f}:{:02.0f}".format("+-"[ahead < 0], *divmod(abs(ahead), 60))
+        for ahead in minutes.tolist()
+    ]
+    words = np.char.add(np.datetime_as_string(local), zones).astype(object)
+    return Cells.of_words(np.where(np.isnat(local), "", words))
+
+
+def gather(
+    table: OpenedTable, wanted: Wanted, tell: Callable[[int], None], kept: np.ndarray | None = None
+) -> dict[int, Cells]:
+    """Read the wanted columns, of all rows or of those at the sorted positions `kept`.
+
+    After each batch, `tell` is given the number of rows that have been passed.
+    """
+    if table.quick_scan:
+        try:
+            return _gather(table.quick_scan, table, wanted, tell, kept)
+        except Irregular:
+            table.quick_scan = None
+    return _gather(table.scan, table, wanted, tell, kept)
+
+
+def _gather(
+    scan: Scan, table: OpenedTable, wanted: Wanted, tell: Callable[[int], None], kept: np.ndarray | None
+) -> dict[int, Cells]:
+    columns = {at: ColumnBuilder(mark if mark in (".", ",") else "") for at, mark in wanted.items()}
+    start = 0
+    for batch in scan(wanted):
+        end = start + len(batch[0])
+        here = None if kept is None else kept[slice(*np.searchsorted(kept, [start, end]))] - start
+        for column, cells in zip(columns.values(), batch, strict=True):
+            column.add(cells if here is None else cells.take(here))
+        start = end
+        tell(end)
+    table.rows = start
+    return {position: column.finish() for position, column in columns.items()}

@@ -1,0 +1,115 @@
+"""The quick way through a large, regular CSV file, with DuckDB."""
+
+from collections.abc import Iterator
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.duck import connect, exact_path, literal
+from spotcheck.data.reading.layout import Layout
+from spotcheck.data.reading.source import SourceFile
+from spotcheck.data.reading.table import (
+    Irregular,
+    Row,
+    Wanted,
+)
+from spotcheck.runtime.cells import Cells
+
+VECTOR_ROWS = 2048  # DuckDB's unit of rows
+BATCH_CELLS = 1_000_000
+MAX_KNOWN_WORDS = 200
+
+
+def _batches(query: str, wanted: Wanted) -> Iterator[list[Cells]]:
+    """The query gives column 3 as `n3` if it is a number, as `k3` if it is a known word, and else as `w3`."""
+    with connect() as database:
+        result = database.execute(query)
+        while len(batch := result.fetch_df_chunk(BATCH_CELLS // VECTOR_ROWS // len(wanted) + 1)):
+            yield [_cells(batch, position) for position in wanted]
+
+
+def _cells(batch: pd.DataFrame, at: int) -> Cells:
+    numbers = batch[f"n{at}"].to_numpy(dtype=float, copy=True) if f"n{at}" in batch else None
+    if numbers is not None and not np.isnan(numbers).any():
+        return Cells.ready(numbers)
+    known = batch[f"k{at}"].array if f"k{at}" in batch else None
+    if isinstance(known, pd.Categorical) and not known.isna().any():
+        return Cells.of_words(known)
+    codes, words = pd.factorize(batch[f"w{at}"].to_numpy(dtype=object))
+    if isinstance(known, pd.Categorical):
+        codes = np.where(codes < 0, known.codes, codes + len(known.categories))
+        words = np.append(known.categories, words)
+    return Cells.of_words(pd.Categorical.from_codes(codes, pd.Index(words, dtype=object)), numbers)
+
+
+def _select(
+    wanted: Wanted, cells: list[str], number: dict[int, str], known: dict[int, set[str]], rows: str
+) -> str:
+    """Known words come as an ENUM, which spares a Python string for each cell."""
+    inner, outer = [], []
+    for at in wanted:
+        inner.append(cell := cells[at])
+        if at in number:
+            inner.append(f"{number[at]} AS v{at}")
+            outer.append(f"CASE WHEN abs(v{at}) < 1e15 THEN v{at} END AS n{at}")
+            outer.append(f"CASE WHEN abs(v{at}) < 1e15 THEN NULL ELSE {cell} END AS w{at}")
+        elif at in known:
+            inner.append(f"TRY_CAST({cell} AS ENUM({', '.join(map(literal, sorted(known[at])))})) AS k{at}")
+            outer += [f"k{at}", f"CASE WHEN k{at} IS NULL THEN {cell} END AS w{at}"]
+        else:
+            outer.append(f"{cell} AS w{at}")
+    return f"SELECT {', '.join(outer)} FROM (SELECT {', '.join(inner)} FROM {rows})"
+
+
+def scan_csv(
+    source: SourceFile, separator: str, layout: Layout, head: list[Row], spaced: bool, wanted: Wanted
+) -> Iterator[list[Cells]]:
+    """Every setting is given, since DuckDB's own guesses hide ragged rows."""
+    cells = [f"c{position}" for position in range(layout.width)]
+    with source.path.open("rb") as file:
+        packing = "gzip" if file.read(2) == b"\x1f\x8b" else "none"
+    if packing == "gzip":
+        _check_whole(source)
+    # Empty rows, notes and repeated headers are for the careful reader to judge.
+    odd = " AND ".join(f"coalesce({cell}, '') < '!'" for cell in cells[1:][:50])
+    if layout.header:
+        odd = f"({odd}) OR {cells[-1]} = {literal(layout.header[-1])} AND c0 = {literal(layout.header[0])}"
+    rows = f"""read_csv({exact_path(source.path)}, auto_detect = false, strict_mode = true,
+        header = {layout.header is not None}, delim = {literal(separator)}, quote = '"', escape = '"',
+        compression = '{packing}', hive_partitioning = false, buffer_size = 8000000,
+        columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}})
+        WHERE CASE WHEN {odd} THEN error('irregular') ELSE true END"""
+    number = {at: _plain_number(cells[at], mark, spaced) for at, mark in wanted.items() if mark is not None}
+    known = {at: {row[at] for row in head} - {""} for at, mark in wanted.items() if mark is None}
+    known = {at: words for at, words in known.items() if 0 < len(words) <= MAX_KNOWN_WORDS}
+    try:
+        for batch in _batches(_select(wanted, cells, number, known, rows), wanted):
+            if any(_may_hold_rows(column, separator, layout.width) for column in batch):
+                raise Irregular
+            yield batch
+    except duckdb.Error as error:
+        raise Irregular from error
+
+
+def _may_hold_rows(cells: Cells, separator: str, width: int) -> bool:
+    """Whether a cell could be lines that stray quotes have joined."""
+    return any("\n" in word and word.count(separator) >= width - 1 for word in cells.written)
+
+
+def _check_whole(source: SourceFile) -> None:
+    """DuckDB takes a gzip file that is cut short for a shorter table."""
+    with source.bytes() as (stream, _):
+        while stream.read(1 << 24):
+            source.watch.check()
+
+
+def _plain_number(cell: str, mark: str, spaced: bool) -> str:
+    """As numbers.PLAIN, without the cost of a regular expression. The rest is left to Python."""
+    bare = f"ltrim({cell}, ' ')" if spaced else cell  # trimming every cell doubles the time
+    left = [f"{bare} >= '00' AND {bare} < '0:'", f"{bare} < '-'", f"contains({cell}, '_')"]
+    if mark != ".":
+        left.append(f"contains({cell}, '.')")
+    digits = f"replace({cell}, ',', '.')" if mark == "," else cell
+    value = f"TRY_CAST({digits} AS DOUBLE)"
+    return f"CASE WHEN NOT ({' OR '.join(left)}) THEN {value} END"
