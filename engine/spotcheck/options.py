@@ -64,8 +64,8 @@ def specs_of(kind: Any) -> dict[str, Spec]:
 
 
 @stored(
-    "data like splits_of format sep header skip_rows decimal date_format encoding sheet table query na "
-    "sample target task positive features drop keep kind derive where preset models exclude param views "
+    "data like splits_of format sep header skip_rows decimal date_format timezone encoding sheet table query "
+    "na sample target task positive features drop keep kind derive where preset models exclude param views "
     "plugin metric weight costs threshold "
     "cv folds repeats test_size leave_out no_shuffle no_stratify group time gap "
     "horizon series known "
@@ -102,6 +102,13 @@ class Options:
     decimal: str | None = option(READING, "Decimal mark", "text", "CHAR", "The decimal mark: '.' or ','.")
     date_format: str | None = option(
         READING, "Date format", "text", "FORMAT", "How dates are written, such as %d/%m/%Y."
+    )
+    timezone: str | None = option(
+        READING,
+        "Time zone",
+        "text",
+        "ZONE",
+        "The local clock of times that have a zone, such as Europe/Berlin.",
     )
     encoding: str | None = option(READING, "Encoding", "text", "NAME", "The text encoding, such as cp1252.")
     sheet: str | None = option(READING, "Sheet", "text", "NAME", "The workbook's sheet, by name or number.")

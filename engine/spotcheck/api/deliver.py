@@ -212,7 +212,7 @@ def predict(
         model, predictions = parts[0][0], predict_table(parts, asked, as_written, watch.begin)
     if path:
         watch.begin(f"Writing {path.name}")
-        write_table(predictions.frame, path, overwrite, private=False)
+        notes += write_table(predictions.frame, path, overwrite, private=False)
     notes += predictions.warnings
     return Delivery(
         model.card, path, tuple(notes), predictions.frame, extras.interval, predictions.base_values

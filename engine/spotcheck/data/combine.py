@@ -14,7 +14,7 @@ from spotcheck.data.reading.table import Expected, FileTable
 from spotcheck.data.values import spellings, stored_as
 from spotcheck.errors import SpotcheckError, nearest_name
 from spotcheck.options import Options
-from spotcheck.runtime.cells import Cells, Styled, categorical, parse
+from spotcheck.runtime.cells import Cells, Styled, categorical, local_offsets, parse
 from spotcheck.runtime.changes import Change, changed_cells
 from spotcheck.runtime.dates import days_since_1970
 from spotcheck.runtime.labels import fold, match_labels, match_names
@@ -69,7 +69,7 @@ def append_rows(
         if (
             stored_as(first) == "date"
             and style.local_clock
-            and np.nan_to_num(later := cells.utc_offsets()).any()
+            and np.nan_to_num(later := local_offsets(cells, style)).any()
         ):
             offsets[name] = pd.Series(np.append(offsets.get(name, np.zeros(len(first))), later))
         elif name in offsets:

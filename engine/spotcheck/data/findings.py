@@ -3,16 +3,19 @@
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
+from spotcheck.data.reading.encodings import GUESSED_ENCODING, OTHER_ENCODINGS, accented_words
 from spotcheck.data.schema import Column, Schema
 from spotcheck.data.values import stored_as
-from spotcheck.options import join_list
+from spotcheck.options import Options, join_list
 from spotcheck.runtime.changes import Change
+from spotcheck.runtime.dates import SPREADSHEET_DAYS
 from spotcheck.runtime.inputs import MAX_NUMBER
 from spotcheck.runtime.words import counted, examples, listed
 
@@ -20,7 +23,7 @@ MAX_EXPLAINED = 5
 # Why a line was left out. The first kinds could be taken for data, so they get a finding.
 DOUBTFUL_LINES = {
     "summary": "sums up other rows",
-    "units": "gives the units of the columns",
+    "units": "belongs to the header",
     "note": "is a note beside or below the table",
 }
 LINES = DOUBTFUL_LINES | {
@@ -57,6 +60,14 @@ CELLS = {
         "Each counts as its limit, so <3 is 3.",
         "To treat them as missing, name each with --na.",
     ),
+    "footnote": Finding(
+        "footnote-marks",
+        (),
+        "Footnote marks ignored in {cells} of {columns}",
+        "has a footnote mark beside the number in {cells}: {examples}",
+        "Each counts as its number.",
+        "If the marks matter: --kind {as_labels}.",
+    ),
     "spelling": Finding(
         "mixed-spelling",
         (),
@@ -75,6 +86,7 @@ def column_findings(dataset: Dataset, columns: Sequence[Column]) -> tuple[Findin
     findings = (
         _identifiers([column for column in ignored if column.kind == "identifier"]),
         _constants([column for column in ignored if column.kind == "constant"]),
+        _serials(dataset, [column.name for column in columns if column.kind == "date"]),
         _extremes([dataset.frame[column.name] for column in features if column.kind == "number"]),
     )
     return tuple(finding for finding in findings if finding)
@@ -114,6 +126,19 @@ def _constants(columns: list[Column]) -> Finding | None:
         sentences({column.name: column.reason for column in columns}),
         "Such a column is excluded, since there is nothing to learn from.",
         f"To use one anyway: --keep {shlex.quote(join_list(names[:1]))}.",
+    )
+
+
+def _serials(dataset: Dataset, dates: list[str]) -> Finding | None:
+    if not (names := tuple(name for name in dates if dataset.style(name).date_format == SPREADSHEET_DAYS)):
+        return None
+    return Finding(
+        "serial-dates",
+        names,
+        f"Numbers read as dates in {listed(names)}",
+        sentences(dict.fromkeys(names, "is named like a date, and its numbers could be Excel's serial days")),
+        "They count as dates, so 45000 is 15 March 2023.",
+        f"If they are amounts: --kind {shlex.quote(f'{names[0]}=number')}.",
     )
 
 
@@ -175,6 +200,25 @@ def schema_findings(schema: Schema) -> list[Finding]:
     return findings
 
 
+def encoding_findings(dataset: Dataset, options: Options) -> list[Finding]:
+    """No library can tell Windows-1252 from its neighbours, so the user is shown some words to judge."""
+    if dataset.encoding != GUESSED_ENCODING or options.encoding:
+        return []
+    labels = (series.cat.categories for _, series in dataset.frame.select_dtypes("category").items())
+    if not (words := accented_words(chain(dataset.frame.columns, *labels))):
+        return []
+    return [
+        Finding(
+            "guessed-encoding",
+            (),
+            f"Accents may be wrong, as in {examples(words)}: if so, name the --encoding",
+            f"{dataset.name} is not Unicode, and has words such as {examples(words)}.",
+            "It was read as Windows-1252, which suits western European languages.",
+            f"If those words look wrong, {OTHER_ENCODINGS}",
+        )
+    ]
+
+
 def change_findings(changes: Sequence[Change], columns: Collection[str]) -> list[Finding]:
     """On the lines that were left out, and on the cells of these columns."""
     findings = []
@@ -215,7 +259,8 @@ def _finding(wording: Finding, by_column: dict[str, list[Change]]) -> Finding:
     headline = wording.headline.format(
         cells=counted(sum(totals.values()), "cell"), columns=listed(list(facts))
     )
-    undo = wording.undo.format(setting=shlex.quote(f"{next(iter(facts))}=number"))
+    setting, as_labels = (shlex.quote(f"{next(iter(facts))}={kind}") for kind in ("number", "category"))
+    undo = wording.undo.format(setting=setting, as_labels=as_labels)
     return replace(wording, columns=tuple(facts), headline=headline, seen=sentences(facts), undo=undo)
 
 

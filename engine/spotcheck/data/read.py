@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from zoneinfo import available_timezones
 
 import pandas as pd
 
@@ -19,7 +20,7 @@ from spotcheck.data.reading.sampling import Reader, choose_rows, key_columns, re
 from spotcheck.data.reading.source import Progress, ReadMonitor
 from spotcheck.data.reading.table import Expected, FileTable
 from spotcheck.data.samples import PREFIX, load_sample, read_sample
-from spotcheck.errors import SpotcheckError
+from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.runtime.cells import Cells
 from spotcheck.runtime.styles import RawTable
@@ -46,7 +47,8 @@ def read_raw(options: Options, expected: Expected, watch: ReadMonitor | None = N
     data = _checked(options)
     if data.startswith(PREFIX):
         return FileTable(data, RawTable.of(load_sample(data)).columns)
-    return read_sampled(_reader(options, expected, watch or ReadMonitor(), head_only=False), options)
+    table = read_sampled(_reader(options, expected, watch or ReadMonitor(), head_only=False), options)
+    return replace(table, timezone=_timezone(options))
 
 
 def preview_table(options: Options, rows: int = 50) -> Dataset:
@@ -68,6 +70,12 @@ def _checked(options: Options) -> str:
     if options.date_format is not None:
         _check_date_format(options.date_format)
     return options.data
+
+
+def _timezone(options: Options) -> str | None:
+    if options.timezone and options.timezone not in (known := available_timezones()):
+        raise unknown_name("time zone", options.timezone, sorted(known))
+    return options.timezone
 
 
 def _check_date_format(date_format: str) -> None:
@@ -109,7 +117,15 @@ def raw_frame(frame: pd.DataFrame, options: Options, expected: Sequence[str] = (
     columns = {name: Cells.of(frame[name]) for name in frame.columns}
     declared = set(frame.select_dtypes("category").columns)
     said = (options.decimal, options.date_format, options.na)
-    return FileTable(NAME, columns, None, *said, reading=("from Python",), declared_text=declared)
+    return FileTable(
+        NAME,
+        columns,
+        None,
+        *said,
+        timezone=_timezone(options),
+        reading=("from Python",),
+        declared_text=declared,
+    )
 
 
 def frame_or_path(data: Data) -> tuple[pd.DataFrame | None, str | None]:

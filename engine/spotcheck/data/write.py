@@ -15,7 +15,7 @@ import pandas as pd
 from spotcheck.data.values import spellings, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.cells import spread
-from spotcheck.runtime.outputs import defuse
+from spotcheck.runtime.outputs import defuse, defusing_notes
 from spotcheck.system.temporary import draft_of
 
 ROWS_AT_ONCE = 50_000
@@ -66,13 +66,20 @@ def _exists(path: Path) -> SpotcheckError:
     return SpotcheckError(f"{path} already exists. Choose another name, or remove it first.")
 
 
-def write_table(frame: pd.DataFrame, path: str | Path, overwrite: bool = False, private: bool = True) -> None:
-    """Write CSV, TSV, Parquet or JSON Lines, by the path's suffix. A copy of the user's rows is `private`."""
+def write_table(
+    frame: pd.DataFrame, path: str | Path, overwrite: bool = False, private: bool = True
+) -> list[str]:
+    """Write CSV, TSV, Parquet or JSON Lines, by the path's suffix, and return a note on any changed cells.
+
+    A copy of the user's rows is `private`.
+    """
     writer = WRITERS.get(Path(path).suffix.lower())
     if writer is None:
         raise SpotcheckError(f"Cannot tell how to write {path}. End its name in {', '.join(WRITERS)}.")
     with new_file(path, overwrite, private) as scratch:
         writer(frame, scratch)
+    notes = defusing_notes(frame) if Path(path).suffix.lower() in (".csv", ".tsv") else []
+    return [f"{note} Parquet and JSON Lines keep every cell as it is." for note in notes]
 
 
 def _rows(frame: pd.DataFrame, cells: Callable[[pd.Series], list[Any]]) -> Iterator[tuple[Any, ...]]:

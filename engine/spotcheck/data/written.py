@@ -14,6 +14,7 @@ from spotcheck.data.values import merge_spellings, stored_as
 from spotcheck.options import Options
 from spotcheck.runtime.cells import MISSING_WORD, Cells, Style, parse
 from spotcheck.runtime.changes import Change, changed_cells
+from spotcheck.runtime.dates import COUNTS, ISO, days_since_1970
 
 
 def as_labels(dataset: Dataset, names: Collection[str], targets: Collection[str] = ()) -> Dataset:
@@ -47,6 +48,10 @@ def with_kinds(dataset: Dataset, kinds: Mapping[str, Kind], options: Options) ->
         stored, style = stored_as(dataset.frame[name]), dataset.style(name)
         if kind == "number" == stored and style.sentinels:
             dataset = _as_numbers(dataset, name, style._replace(sentinels=()))
+        elif kind == "number" and stored == "date" and style.date_format in COUNTS:
+            at_1970, in_a_day, _, _ = COUNTS[style.date_format]
+            counts = (days_since_1970(dataset.frame[name].to_numpy()) * in_a_day + at_1970).round(5)
+            dataset = _with_column(dataset, name, counts, style._replace(date_format=ISO), [])
         elif kind in ("number", "date") and stored not in (kind, "date"):
             cells, wanted = dataset.styled([name])[name].cells, "date" if kind == "date" else "number"
             style = style_as(dataset.name, name, cells, wanted, options, style)  # type: ignore[arg-type]

@@ -18,6 +18,7 @@ from spotcheck.data.derive import evaluate_limited
 from spotcheck.data.findings import LINES, lines_told
 from spotcheck.data.read import preview_table, raw_frame, read_raw
 from spotcheck.data.reading.convert import refusing
+from spotcheck.data.reading.encodings import GUESSED_ENCODING, OTHER_ENCODINGS, accented_words
 from spotcheck.data.reading.source import ReadMonitor
 from spotcheck.data.reading.table import Expected, FileTable
 from spotcheck.data.schema import Schema, ancestry
@@ -31,7 +32,8 @@ from spotcheck.explaining.background import as_inputs
 from spotcheck.explaining.response import Quantity, Response
 from spotcheck.options import Options
 from spotcheck.runtime.cells import MAX_EXACT_INTEGER, Cells
-from spotcheck.runtime.words import counted, listed
+from spotcheck.runtime.labels import fold
+from spotcheck.runtime.words import counted, examples, listed
 from spotcheck.system.limits import usable_cores
 
 MAX_COLUMNS_WARNED_OF = 8
@@ -55,6 +57,10 @@ def read_new_table(
         table = _read(card, replace(options, sample=None), ids, ReadMonitor(cancelled=cancelled))
     else:
         table = raw_frame(frame, options, schema.file_columns)
+    texts = (text for cells in table.columns.values() for text in cells.written)
+    if table.encoding == GUESSED_ENCODING and not options.encoding and (words := accented_words(texts)):
+        doubt = f"{table.name} is not Unicode, and was read as Windows-1252: {examples(words)}."
+        table.notes += (f"{doubt} If those words look wrong, {OTHER_ENCODINGS}",)
     timeline = schema.forecast and schema.forecast.timeline
     keys = ancestry([timeline.time, *timeline.series], schema.derived) if timeline else schema.needed
     check_present(
@@ -75,7 +81,7 @@ def _read(card: ModelCard, options: Options, ids: Collection[str], watch: ReadMo
     schema, names = card.schema, card.schema.file_columns
     numbers = {column.name for column in schema.columns if column.kind == "number"}
     as_text = {name for name in schema.needed if name not in numbers}.union(ids)
-    labels = {level for levels in card.levels.values() for level in levels}
+    labels = {level for levels in card.levels.values() for level in levels}.union(map(fold, card.labels))
     others = [name for name in names if name not in schema.named("target")]
     # With no header, each column after an absent target would pass for its neighbour.
     is_shifted = is_headerless(schema) and tuple(others) != names[: len(others)]

@@ -11,7 +11,7 @@ from spotcheck.catalog.names import parse_name
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.derive import kept_rows, shape_table, without_derived
 from spotcheck.data.finding import Finding
-from spotcheck.data.findings import change_findings, column_findings, schema_findings
+from spotcheck.data.findings import change_findings, column_findings, encoding_findings, schema_findings
 from spotcheck.data.inputs import inputs_for, target_scaling
 from spotcheck.data.kinds import describe_columns, natural_kind, parse_kinds
 from spotcheck.data.schema import Column, Schema
@@ -202,7 +202,7 @@ def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
         of_structure += (timeline_finding(timeline, series, can_forecast=task == "regression"),)
     in_use = {column.name for column in noticed if column.kind not in ("identifier", "text")}
     findings = (*change_findings(dataset.changes, in_use), *column_findings(dataset, noticed))
-    findings += (*of_structure, *checked, *schema_findings(schema))
+    findings += (*encoding_findings(dataset, options), *of_structure, *checked, *schema_findings(schema))
     findings += (
         *derivation_findings(whole, choices.targets),
         *filter(None, [sources_of_target]),

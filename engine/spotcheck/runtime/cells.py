@@ -23,6 +23,7 @@ from spotcheck.runtime.dates import (
     parse_dates,
     utc_offsets,
 )
+from spotcheck.runtime.labels import TRUTH
 from spotcheck.runtime.numbers import Number, number_text, parse_number
 
 # All that pandas reads as missing is here, but for the word None.
@@ -34,7 +35,9 @@ MARKERS = frozenset(
 )
 BLANK_TO_PANDAS = ("None", "NA")  # labels that `pd.read_csv` takes for missing values
 # These are missing values among numbers or dates, and labels anywhere else.
-MISSING_WORD = re.compile(r"[-–—.?*]+|n\.?[ad]\.?|n/[ad]|na[nt]|none|null|nil|missing|unknown|#.+[!?]", re.I)
+MISSING_WORD = re.compile(
+    r"[-–—.?*]+|:( [a-z]+)?|n\.?[ad]\.?|n/[ad]|na[nt]|none|null|nil|missing|unknown|#.+[!?]", re.I
+)
 MAX_EXACT_INTEGER = 2**53
 
 CellType = Literal["number", "date", "local date", "text"]
@@ -51,9 +54,12 @@ class Style(NamedTuple):
     factors: Mapping[str, float] = {"": 1, "%": 0.01}  # for each unit that can be read; "" is a bare number
     negative_brackets: bool = True  # (12) is -12
     sentinels: tuple[float, ...] = ()  # numbers that stand for a missing value, such as -999
+    reads_truth: bool = False  # `yes` and `True` are 1 here, and their opposites 0
     date_format: str = ISO
     first_year: int = FIRST_TWO_DIGIT_YEAR  # of the hundred that two-digit years fall in
     local_clock: bool = True  # whether the hour and weekday of a time with an offset are its own, or UTC's
+    timezone: str = ""  # whose clock such a time is read on instead, if the user has named one
+    lacks_utc: bool = False  # all its times were on one local clock, which was never UTC's
 
 
 @dataclass(eq=False)
@@ -170,8 +176,14 @@ class Cells:
     def floats(self, style: Style) -> np.ndarray:
         """One for each word."""
         key = (*style.markers, style.decimal, style.currency, style.negative_brackets, *style.factors.items())
-        if key not in self._parsed:
-            pairs = zip(self.words, self.numbers, strict=True)
+        if (key := (*key, style.reads_truth)) not in self._parsed:
+            numbers = self.numbers
+            if style.reads_truth:
+                numbers = [
+                    n or parse_number(TRUTH.get(w.lower(), ""))
+                    for w, n in zip(self.words, numbers, strict=True)
+                ]
+            pairs = zip(self.words, numbers, strict=True)
             self._parsed[key] = np.array(
                 [np.nan if w in style.markers else value_of(n, style) for w, n in pairs]
             )
@@ -258,8 +270,17 @@ def parse(cells: Cells, style: Style, wanted: CellType) -> Any:
         return days_since_1970(cells.values) if cells.holds_dates else _parse_numbers(cells, style)
     dates = _parse_dates(cells, style)
     if wanted == "local date" and style.local_clock:
-        return dates + np.nan_to_num(cells.utc_offsets()).astype("timedelta64[m]")
+        return dates + np.nan_to_num(local_offsets(cells, style)).astype("timedelta64[m]")
     return dates
+
+
+def local_offsets(cells: Cells, style: Style) -> np.ndarray:
+    """The minutes by which each time's local clock is ahead of UTC; NaN where a cell names no zone."""
+    minutes = cells.utc_offsets()
+    if not style.timezone:
+        return minutes
+    zoned = pd.Series(_parse_dates(cells, style)).dt.tz_localize("UTC").dt.tz_convert(style.timezone)
+    return np.where(np.isnan(minutes), np.nan, Cells.of(zoned).utc_offsets())
 
 
 def _parse_dates(cells: Cells, style: Style) -> Any:
@@ -301,12 +322,12 @@ def _marked_numbers(style: Style) -> list[float]:
 
 def value_of(number: Number | None, style: Style) -> float:
     """NaN for a unit or a currency that is not the column's."""
-    if number is None or number.unit not in style.factors:
+    if number is None or (unit := number.unit_among(style.factors)) not in style.factors:
         return np.nan
     if number.currency and style.currency and number.currency != style.currency:
         return np.nan
-    digits, factor = number.digits(style.decimal), style.factors[number.unit]
-    if not number.unit or factor == 1:  # as for a ready value
+    digits, factor = number.digits(style.decimal), style.factors[unit]
+    if not unit or factor == 1:  # as for a ready value
         value = float(digits) * factor
     else:  # 12.3% is the very float that 0.123 is
         value = float(Decimal(digits) * Decimal(repr(factor)))

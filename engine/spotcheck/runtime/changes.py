@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.runtime.cells import Cells, Style, parse
-from spotcheck.runtime.numbers import number_text
+from spotcheck.runtime.numbers import Number, number_text
 
 MAX_ROWS_LISTED = 1000
 
@@ -39,13 +39,19 @@ def changes_by_code(column: str, cells: Cells, changed: dict[int, tuple[str, str
     ]
 
 
+def _ignored_mark(number: Number | None, style: Style) -> str:
+    if number is None or not (number.is_limit or number.footnote):
+        return ""
+    return "limit" if number.is_limit else "footnote" * (number.footnote not in style.factors)
+
+
 def changed_cells(column: str, cells: Cells, style: Style, parsed: Any) -> list[Change]:
-    """The cells that became missing or lost their sign of a limit, given what `parse` made of them."""
+    """The cells that became missing or lost a mark, as `<3` does, given what `parse` made of them."""
     is_numbers = parsed.dtype.kind == "f"
     if not cells.words and is_numbers and not (style.markers or style.sentinels):
         return []
     missing = np.asarray(pd.isna(parsed))
-    if not missing.any() and not (is_numbers and any(number and number.is_limit for number in cells.numbers)):
+    if not missing.any() and not (is_numbers and any(_ignored_mark(n, style) for n in cells.numbers)):
         return []
     cells = (
         cells.spelt_out(style.decimal, only=missing)
@@ -58,9 +64,11 @@ def changed_cells(column: str, cells: Cells, style: Style, parsed: Any) -> list[
     are_numbers = is_numbers & ~np.isnan(parse(words, style._replace(sentinels=()), "number"))
     kinds = np.where(declared, "missing", np.where(are_numbers, "sentinel", "unread")).tolist()
     changed = {code: (kind, "") for code, kind in zip(lost, kinds, strict=True)}
-    limits = [code for code, n in enumerate(cells.numbers) if n and n.is_limit] if is_numbers else []
-    values = parse(Cells(np.arange(len(limits)), [cells.words[code] for code in limits]), style, "number")
-    changed = {
-        code: ("limit", number_text(value)) for code, value in zip(limits, values, strict=True)
-    } | changed
+    marks = {
+        c: kind
+        for c, n in enumerate(cells.numbers if is_numbers else ())
+        if (kind := _ignored_mark(n, style))
+    }
+    values = parse(Cells(np.arange(len(marks)), [cells.words[code] for code in marks]), style, "number")
+    changed = {c: (marks[c], number_text(value)) for c, value in zip(marks, values, strict=True)} | changed
     return changes_by_code(column, cells, changed)

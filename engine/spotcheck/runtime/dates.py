@@ -10,6 +10,7 @@ import pandas as pd
 
 ISO = "ISO8601"
 COMPACT = "%Y%m%d"
+SPREADSHEET_DAYS = "spreadsheet days"
 DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y", "%d/%m/%y", "%d-%m-%y", "%d.%m.%y")
 MONTH_FIRST = ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y")
 NAMED_MONTHS = (
@@ -29,7 +30,7 @@ TIME_FORMATS = (
 )
 # Dates kept as a count: the count at 1970, its units in a day, and the counts that are believable.
 COUNTS = {
-    "spreadsheet days": (25569, 1, 20_000, 60_000),
+    SPREADSHEET_DAYS: (25569, 1, 20_000, 60_000),
     "Unix seconds": (0, 86_400, 3e8, 4e9),
     "Unix milliseconds": (0, 86_400_000, 3e11, 4e12),
 }

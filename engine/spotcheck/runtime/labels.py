@@ -7,6 +7,10 @@ from collections.abc import Collection, Iterable, Sequence
 
 from spotcheck.runtime.numbers import parse_number
 
+TRUTH = dict.fromkeys(("1", "true", "t", "yes", "y"), "1") | dict.fromkeys(
+    ("0", "false", "f", "no", "n"), "0"
+)
+
 
 def squeeze(text: str) -> str:
     """With single spaces and ordinary widths."""
@@ -37,7 +41,10 @@ def cased_labels(labels: Iterable[str]) -> tuple[str, ...]:
 
 
 def match_labels(words: Sequence[str], labels: Sequence[str]) -> list[str | None]:
-    """The label that each word spells, if any. A number may have lost its zeros: 1234 is 01234."""
+    """The label that each word spells, if any.
+
+    A number may have lost its zeros, so 1234 is 01234. Where the labels are yes and no, any spelling will do.
+    """
     cased = set(cased_labels(labels))
     known = {label_key(label, cased): label for label in labels}
     matched = [known.get(label_key(word, cased)) for word in words]
@@ -45,6 +52,12 @@ def match_labels(words: Sequence[str], labels: Sequence[str]) -> list[str | None
         for at, word in enumerate(words):
             if matched[at] is None and len(alike := numbers.get(_plain_value(word), [])) == 1:
                 matched[at] = alike[0]
+    if None in matched and len(labels) == 2:
+        by_truth = {TRUTH.get(fold(label)): label for label in labels}
+        if by_truth.keys() == {"0", "1"}:
+            matched = [
+                label or by_truth.get(TRUTH.get(fold(w))) for w, label in zip(words, matched, strict=True)
+            ]
     return matched
 
 

@@ -23,6 +23,7 @@ TOLD_OF = {
     "unread": "that could not be read as a {type} ({examples}). Such cells count as missing.",
     "sentinel": "with a marker for a missing value ({examples}). Such cells count as missing.",
     "limit": "with a limit in place of a value ({examples}). Each counts as its limit.",
+    "footnote": "with a footnote mark ({examples}). Each counts as its number.",
 }
 
 
@@ -107,6 +108,8 @@ def _new_number_style(table: RawTable, name: str, usual: Style, span: Span | Non
     style = choices[0]
     if span and len(choices) > 1:  # of equals, training's own comes first
         style = min(choices, key=lambda choice: _misfit(parse(cells, choice, "number"), span))
+    if span and 0 <= span.low <= span.high <= 1:
+        style = style._replace(reads_truth=True)
     if span:
         markers = np.array([value for value in SENTINELS if value <= -99])
         far = markers[span.outside(markers, 2) & np.isin(markers, parse(cells, style, "number"))]
@@ -132,6 +135,12 @@ def _new_date_style(table: RawTable, name: str, usual: Style, span: Span | None)
     if span and "%y" in style.date_format and "%y" not in usual.date_format:
         middle = 1970 + (span.low + span.high) / 2 / 365.25
         style = style._replace(first_year=round(middle) - 50)
+    style = style._replace(timezone=table.timezone or usual.timezone)
+    if usual.lacks_utc and not style.timezone and pd.Series(cells.utc_offsets()).abs().max() == 0:
+        raise Unreadable(
+            f"Column {name!r} of {table.name} is in UTC, but the model learnt the hours and days of a local "
+            "clock. Name that clock, as in --timezone Europe/Berlin, or convert the times to it."
+        )
     return style
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Container
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -32,6 +33,10 @@ DURATION = re.compile(
     r"(?:([0-9]+) ?m(?:in)?s? ?)?(?:([0-9]+) ?s(?:ec)?s?)?",
     re.I,
 )
+# The letters are Eurostat's flags, such as p for provisional.
+FOOTNOTE = re.compile(
+    r"(?<=[0-9%)])(?: ?([*#†‡§]+|[⁰¹²³⁴-⁹]+\)?|\[\w{1,2}\]|\([a-z]\))| ([bcdefnprsuz]|[bdepu]{2,3}))$"
+)
 MAX_NUMBER_LENGTH = 400
 
 # The units of `1:02:03`, in seconds, and of `14:30`, in sixtieths of its first part.
@@ -55,6 +60,10 @@ class Number(NamedTuple):
     currency: str = ""
     is_limit: bool = False  # as in <3 or 90+
     in_brackets: bool = False
+    footnote: str = ""  # as in 12* or 12 p. Letters are the `unit` too, since they may be one
+
+    def unit_among(self, units: Container[str]) -> str:
+        return "" if self.unit == self.footnote and self.unit not in units else self.unit
 
     @property
     def proves(self) -> str:
@@ -77,6 +86,9 @@ def parse_number(word: str) -> Number | None:
         return Number(word.strip(), word.strip())
     if len(word) > MAX_NUMBER_LENGTH:
         return None
+    if (mark := FOOTNOTE.search(word)) and mark[1]:
+        number = parse_number(word[: mark.start()])
+        return number and number._replace(footnote=mark[1])
     if not word.isascii():
         word = unicodedata.normalize("NFKC", word).replace("−", "-").replace("’", "'")
     in_brackets = word.startswith("(") and word.endswith(")")
@@ -104,6 +116,7 @@ def parse_number(word: str) -> Number | None:
         currency or last_currency,
         bool(limit) or last_sign == "+",
         in_brackets,
+        mark[2] if mark else "",
     )
 
 

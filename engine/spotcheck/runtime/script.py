@@ -18,7 +18,7 @@ from spotcheck.runtime.forecaster import TableForecaster
 from spotcheck.runtime.labels import match_names
 from spotcheck.runtime.model import TableModel
 from spotcheck.runtime.new_table import read_columns
-from spotcheck.runtime.outputs import defuse
+from spotcheck.runtime.outputs import defuse, defusing_notes
 from spotcheck.runtime.styles import RawTable
 
 if TYPE_CHECKING:
@@ -132,13 +132,16 @@ def main(fit: Callable[[str | None], Any]) -> None:
     parser.add_argument("--encoding", help="of DATA; the training file's by default")
     parser.add_argument("--decimal", choices=[".", ","], help="the decimal mark of DATA")
     parser.add_argument("--date-format", help="how DATA writes dates")
+    parser.add_argument("--timezone", help="the local clock of DATA's times, such as Europe/Berlin")
     given = parser.parse_args()
     if Path(given.out).exists():
         parser.error(f"{given.out} exists already")
     try:
-        reading = {"decimal": given.decimal, "date_format": given.date_format}
+        reading = {"decimal": given.decimal, "date_format": given.date_format, "timezone": given.timezone}
         table = given.data and read(given.data, 0, given.encoding, **reading)
         result = fit(given.train).predict(table) if "forecast" in SCHEMA else _predictions(fit, table, given)
+        for note in defusing_notes(result):
+            print(f"Warning: {note}", file=sys.stderr)
         result = result.map(lambda cell: defuse(cell) if isinstance(cell, str) else cell)
         Path(given.out).write_text(result.rename(columns=defuse).to_csv(index=False), encoding="utf-8")
     except (OSError, ValueError, LookupError, csv.Error) as error:

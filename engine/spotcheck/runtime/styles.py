@@ -35,6 +35,7 @@ class RawTable:
     markers: tuple[str, ...] = ()
     numeric: Collection[str] | None = None  # the columns that show the decimal mark, if not all that could
     is_converted: bool = False  # a copy of a run's own table
+    timezone: str | None = None
     _formats: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
@@ -115,7 +116,8 @@ class RawTable:
 
     def _own_formats(self, name: str) -> list[str]:
         if name not in self._formats:
-            words, chosen = [] if self.columns[name].ready_count else self.words(name), self.date_format
+            has_numbers = self.columns[name].ready_count > MAX_STRAY_SHARE * self.rows
+            words, chosen = [] if has_numbers else self.words(name), self.date_format
             may_fit = words and chosen and (not self.may_be_numbers(name) or is_as_long_as(chosen, words))
             found = self._best_formats(name, [chosen]) if chosen and may_fit else []
             self._formats[name] = found or self._best_formats(name, likely_formats(words))

@@ -159,7 +159,7 @@ def test_utf8_is_never_taken_for_another_encoding(word, read):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("padding", range(4))
 def test_a_sample_that_ends_inside_a_character_gives_the_same_encoding(encoding, padding, read, monkeypatch):
-    monkeypatch.setattr("spotcheck.data.reading.source.BYTES_DECODED_FIRST", 200)
+    monkeypatch.setattr("spotcheck.data.reading.encodings.BYTES_DECODED_FIRST", 200)
     mark = "" if encoding == "utf-8" else "\ufeff"
     text = f"{mark}a,b{'x' * padding}\n" + f"{'😀' * 20},1\n" * 30
     assert set(read(text.encode(encoding)).frame["a"]) == {"😀" * 20}

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from spotcheck.data.reading.source import SourceFile, find_encoding
+from spotcheck.data.reading.encodings import find_encoding
+from spotcheck.data.reading.source import SourceFile
 from spotcheck.data.reading.table import Expected, NumberText, OpenedTable, Row, scan_rows, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
@@ -87,6 +88,7 @@ def open_arff(source: SourceFile, options: Options, expected: Expected) -> Opene
         scan_rows(rows),
         ["ARFF"],
         typed=True,
+        encoding=encoding,
         declared_text={at for at, attribute in enumerate(attributes) if attribute.levels},
         declared_dates={
             at: attribute.date_format for at, attribute in enumerate(attributes) if attribute.date_format

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from spotcheck.data.reading.frames import Batches, open_batches, rows_in_batch
-from spotcheck.data.reading.layout import unique_names
+from spotcheck.data.reading.names import unique_names
 from spotcheck.data.reading.source import SourceFile
 from spotcheck.data.reading.table import Expected, OpenedTable
 from spotcheck.errors import SpotcheckError

@@ -6,7 +6,8 @@ import numpy as np
 
 from spotcheck.data.identifiers import is_code_name
 from spotcheck.data.reading.gather import gather
-from spotcheck.data.reading.layout import check_last_cell, is_blank, unique_names
+from spotcheck.data.reading.layout import check_last_cell, is_blank
+from spotcheck.data.reading.names import unique_names
 from spotcheck.data.reading.source import Source
 from spotcheck.data.reading.summaries import summary_rows
 from spotcheck.data.reading.table import (

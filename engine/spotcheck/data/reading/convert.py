@@ -21,7 +21,7 @@ from spotcheck.data.reading.table import FileTable
 from spotcheck.data.values import merge_spellings
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.cells import Cells, CellType, Style, categorical, parse
+from spotcheck.runtime.cells import Cells, CellType, Style, categorical, local_offsets, parse
 from spotcheck.runtime.changes import changed_cells
 from spotcheck.runtime.dates import ISO, numeric_format
 from spotcheck.runtime.numbers import SHORT_TIME, TIME, number_text
@@ -57,10 +57,14 @@ def convert_table(
             changes += merged
         elif wanted == "number" and (text := _lost_text(cells, style, values)) is not None:
             written[name] = pd.Series(text)
-        elif wanted == "date" and np.nan_to_num(minutes := cells.utc_offsets()).any():
-            offsets[name] = pd.Series(minutes)
-        elif wanted == "date" and not np.isnan(minutes).all():  # the hours that a model learns are UTC's
-            style = style._replace(local_clock=False)
+        elif wanted == "date" and not np.isnan(cells.utc_offsets()).all():
+            style = style._replace(timezone=table.timezone or "")
+            minutes = pd.Series(local_offsets(cells, style))
+            if style.timezone or minutes.any():
+                offsets[name] = minutes
+                style = style._replace(lacks_utc=minutes.nunique() <= 2 and bool(minutes.all()))
+            else:  # the hours that a model learns are UTC's
+                style = style._replace(local_clock=False)
         if style != Style():
             styles[name] = style
     # Many separate blocks would slow every later step, and joining them costs a copy.

@@ -7,8 +7,9 @@ from functools import partial
 from itertools import islice
 
 from spotcheck.data.reading.dialect import NONE, SPACES, BadQuotes, Dialect, find_dialect, parse_separator
+from spotcheck.data.reading.encodings import find_encoding
 from spotcheck.data.reading.layout import Layout, data_rows, find_layout
-from spotcheck.data.reading.source import BLOCK, SourceFile, find_encoding
+from spotcheck.data.reading.source import BLOCK, SourceFile
 from spotcheck.data.reading.table import Expected, OpenedTable, Row, RowLog, Scan, scan_rows, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
@@ -82,7 +83,7 @@ def _first_lines(source: SourceFile, encoding: str, skip: int) -> list[str]:
     if len(re.findall(r"[\x00-\x08\x0e-\x19\ue000-\uf8ff]", start[:BLOCK])) > 0.04 * len(start[:BLOCK]) + 2:
         raise SpotcheckError(
             f"{source.name} holds binary data, not a table of text. "
-            "Save it as CSV or, if it is text after all, name its --encoding."
+            "Save it as CSV or, if it is text after all, name its encoding, such as --encoding utf-16-le."
         )
     if lines and len(lines[-1]) == MAX_LINE_LENGTH:
         raise SpotcheckError(
@@ -99,7 +100,7 @@ def _with_row_names(layout: Layout, top: list[Row], dialect: Dialect) -> Layout:
         return layout
     longer = all(len(row) == layout.width + 1 for row in body) and any(row[-1].strip() for row in body)
     if longer and len({row[0] for row in body}) == len(body) > 2:
-        return replace(layout, header=["", *layout.header], width=layout.width + 1)
+        return replace(layout, header=["", *layout.header], names=["", *layout.names], width=layout.width + 1)
     return layout
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from spotcheck.data.reading.layout import is_bare_number
+from spotcheck.data.reading.profile import is_bare_number
 from spotcheck.data.reading.table import Row
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.numbers import parse_number

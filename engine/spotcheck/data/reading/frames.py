@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pandas as pd
 
-from spotcheck.data.reading.layout import unique_names
+from spotcheck.data.reading.names import unique_names
 from spotcheck.data.reading.source import Source
 from spotcheck.data.reading.table import (
     HEAD_CELLS,

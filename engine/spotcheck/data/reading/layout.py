@@ -1,161 +1,34 @@
-"""Where a table lies among titles, notes, units and empty margins, and what its columns are called."""
+"""Where a table lies among titles, notes, units and empty margins."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import takewhile
 
+from spotcheck.data.reading.names import join_names, unique_names
+from spotcheck.data.reading.profile import MAX_ROWS_ABOVE, RULE, Profile, filled, is_bare_number, is_value
 from spotcheck.data.reading.table import Expected, Row, RowLog, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.cells import MARKERS, MISSING_WORD, Cells, tidy
-from spotcheck.runtime.dates import DATE_SHAPE
+from spotcheck.runtime.cells import Cells
 from spotcheck.runtime.labels import fold, match_names
-from spotcheck.runtime.numbers import parse_number
 from spotcheck.runtime.words import counted
 
-MAX_ROWS_ABOVE = 40
-ROWS_PROFILED = 60
-EDGE_COLUMNS = 40  # of a wide table, only so many at each side are looked at
-RULE = re.compile(r"-|[-=+:| ]{3,}")  # a ruled line, or "no unit"
-UNIT = re.compile(
-    r"[(\[].+[)\]]|[%$€£¥]|°[CF]?|[kcmµ]?[gmlsWV][23²³]?(/\w+)?|kWh|lbs?|EUR|USD|GBP|h|min|days|years|count|pcs|units?"
-)
 CLOSING = re.compile(r"```|\(\d+ rows?( affected)?\)|\x1a|[-=+]{3,}")
 MIN_WHOLE_LABELS = 5
+MAX_HEADER_ROWS = 4
 
 
 @dataclass(frozen=True)
 class Layout:
-    header: Row | None
+    header: Row | None  # its main row, as written
+    names: Row
     start: int  # the rows before the first row of data
     width: int
     reading: tuple[str, ...]
     above: tuple[tuple[str, int, Row], ...]  # why each row before the data is left out, its line, and the row
-    profile: "_Profile"
+    profile: Profile
     expected: Expected  # has names for a table to predict, of which only what cannot be data is left out
-
-    @property
-    def names(self) -> Row:
-        return self.header or [str(position) for position in range(self.width)]
-
-
-def filled(row: Row) -> Row:
-    return [word for cell in row if (word := cell.strip())]
-
-
-class _Profile:
-    """What the columns hold further down, to judge the first rows by."""
-
-    def __init__(self, rows: list[Row], markers: Collection[str]) -> None:
-        self.markers = MARKERS.union(markers)
-        tabular = [row for row in rows if len(row) > 1] or rows
-        self.width = Counter(map(len, tabular)).most_common(1)[0][0]
-        self.rows = [row for row in rows if len(row) == self.width]
-        self.body = self.rows[min(MAX_ROWS_ABOVE, len(self.rows) // 2) :][:ROWS_PROFILED]
-        self.fullest = max(len(filled(row)) for row in self.body)
-        self.typed: list[int] = []
-        self.labels: dict[int, Counter[str]] = {}
-        for position in range(self.width):
-            if EDGE_COLUMNS <= position < self.width - EDGE_COLUMNS:
-                continue
-            words = [word for row in self.body if not self.is_missing(word := row[position].strip())]
-            if words and sum(map(is_value, words)) >= 0.7 * len(words):
-                self.typed.append(position)
-            elif words:
-                self.labels[position] = Counter(row[position].strip() for row in self.rows)
-
-    def is_missing(self, word: str) -> bool:
-        return word in self.markers or bool(MISSING_WORD.fullmatch(word))
-
-    def is_note(self, row: Row) -> bool:
-        words = filled(row)
-        if words[0].startswith("#") and len(row) != self.width:
-            return True
-        alone = len(words) == 1 and not is_bare_number(words[0])
-        # The header of one unnamed column and one named is no title.
-        return alone and (
-            len(row) < self.width or (self.fullest > 1 and bool(row[0].strip())) or self.fullest > 2
-        )
-
-    def evidence(self, row: Row) -> tuple[Row, Row, int]:
-        """The words and the values that stand over numbers, and how many labels come again below."""
-        cells = [cell.strip() for cell in row] + [""] * (self.width - len(row))
-        over = [cells[position] for position in self.typed if not self.is_missing(cells[position])]
-        copies = self.rows.count(row)
-        again = sum(
-            not self.is_missing(cells[position]) and counts[cells[position]] > copies
-            for position, counts in self.labels.items()
-        )
-        values = [word for word in over if is_bare_number(word) or DATE_SHAPE.fullmatch(word)]
-        values += [word for word in over if word not in values and self._has_usual_unit(word, cells)]
-        return [word for word in over if word not in values], values, again
-
-    def _has_usual_unit(self, word: str, cells: Row) -> bool:
-        number, below = parse_number(word), parse_number(self.body[-1][cells.index(word)].strip())
-        return bool(number and below and number.unit == below.unit)
-
-    def is_plainly_header(self, row: Row) -> bool:
-        words, values, again = self.evidence(row)
-        return len(words) > len(values) and 2 * len(words) >= len(self.typed) and not again
-
-    def is_header(self, row: Row) -> bool:
-        words, values, again = self.evidence(row)
-        if words and len(words) >= len(values) + again:
-            return True
-        if not words and not values:
-            return 2 * again < max(len(self.labels), 1)
-        return not again and (self._is_series(row, values) or (bool(words) and all(map(str.isdigit, values))))
-
-    def _is_series(self, row: Row, values: Row) -> bool:
-        """Names such as 0, 1, 2, years or wavelengths run one way, as the rows below do not."""
-        below = [self.evidence(other)[1] for other in self.rows[:6] if other is not row]
-        if not below or any(_runs_one_way(other) for other in below if len(other) > 4):
-            return False
-        if values == [str(position) for position in range(len(values))] and len(values) > 1:
-            return len(values) > 4 or not all(word.isdigit() for other in below for word in other)
-        years = all(re.fullmatch(r"(19|20)\d\d", word) for word in values) and len(values) > 2
-        return (len(values) > 7 or (years and not any(map(_runs_one_way, below)))) and _runs_one_way(values)
-
-    def are_like_data(self, rows: list[Row], but_column: int) -> bool | None:
-        """None where no column has values that would tell."""
-        is_usual = sum("\n" in row[but_column] for row in self.rows) > max(2, len(self.rows) / 5)
-        if is_usual and all(row[but_column].strip() for row in rows):  # unlike ditto marks
-            return False
-        known = [
-            at for at, counts in self.labels.items() if len(counts) <= len(self.rows) / 2 and at != but_column
-        ]
-        fits = [self.is_missing(w := row[at].strip()) or is_value(w) for row in rows for at in self.typed]
-        fits += [row[at].strip() in self.labels[at] for row in rows for at in known]
-        return sum(fits) > 0.8 * len(fits) if fits else None
-
-    def is_units(self, row: Row) -> bool:
-        if self.typed and all(RULE.fullmatch(word) for word in filled(row)):
-            return True
-        if all(word.startswith(("---", ":--")) for word in filled(row)):
-            return True
-        words, values, again = self.evidence(row)
-        if values or again or not words or len(self.rows) < 4:
-            return False
-        return len(words) > 1 or bool(UNIT.fullmatch(words[0]))
-
-
-def _cannot_be_data(row: Row, expected: Expected) -> bool:
-    """Whether a row under the header has nothing but units or ruled lines."""
-    words = [word for word in filled(row) if word != "-"]
-    is_unit = [(UNIT.fullmatch(w) or RULE.fullmatch(w)) and not expected.is_label(w) for w in words]
-    return bool(words) and all(is_unit) and not any(map(is_value, words))
-
-
-def is_value(word: str) -> bool:
-    return parse_number(word) is not None or bool(DATE_SHAPE.fullmatch(word))
-
-
-def _runs_one_way(values: Row) -> bool:
-    numbers = [float(number.digits(".")) for word in values if (number := parse_number(word))]
-    steps = [after - before for before, after in pairwise(numbers)]
-    return bool(steps) and (min(steps) > 0 or max(steps) < 0)
 
 
 def find_layout(
@@ -166,27 +39,46 @@ def find_layout(
     used = [position for position, row in enumerate(head) if any(map(str.strip, row))]
     if not used:
         raise SpotcheckError(f"{name} has no rows{' after --skip-rows' if options.skip_rows else ''}.")
-    profile = _Profile([head[position] for position in used], options.na)
+    profile = Profile([head[position] for position in used], options.na)
     if options.skip_rows is not None:
         top = used[0]
     elif (top := _expected_top(head, used, profile, expected)) < 0:
-        top = _top_row(
-            head, [position for position in used if not profile.is_note(head[position])] or used, profile
-        )
+        # Of several comments, only the last can be the header.
+        comments = list(takewhile(lambda at: head[at][0].startswith("#"), used))
+        earlier = comments[:-1] if len(comments) < len(used) / 2 else []
+        tabular = [at for at in used if not (at in earlier or profile.is_note(head[at]))]
+        top = _top_row(head, tabular or used, profile)
     above = [("title", lines[at], head[at]) for at in used if at < top]
     reading = [f"{counted(len(above), 'row')} above the table skipped"] if above else []
     if not _has_header(head[top], profile, options, expected.names):
-        return Layout(None, top, profile.width, (*reading, "no header"), tuple(above), profile, expected)
-    start = top + 1
-    below = head[start] if start < len(head) else []
-    if filled(below) and (_cannot_be_data(below, expected) if expected.names else profile.is_units(below)):
-        above.append(("units", lines[start], below))
+        names = [str(position) for position in range(profile.width)]
+        return Layout(None, names, top, len(names), (*reading, "no header"), tuple(above), profile, expected)
+    header, start = head[top], top + 1
+    if top and len(head[top - 1]) == len(header) and len(filled(head[top - 1])) > 1:
+        header = _clearer(header, join_names(head[top - 1], header, header), expected)
+    while start < min(len(head), top + MAX_HEADER_ROWS):
+        joined = join_names(header, head[start])
+        helps = bool(expected.names) and _clearer(header, joined, expected) != header
+        if not (helps or profile.continues_header(head[start], expected)):
+            break
+        header = (
+            header if any(map(RULE.fullmatch, filled(head[start]))) else _clearer(header, joined, expected)
+        )
+        above.append(("units", lines[start], head[start]))
         start += 1
-        reading.append("a row of units under the header skipped")
-    return Layout(head[top], start, len(head[top]), tuple(reading), tuple(above), profile, expected)
+    reading += [f"a header of {start - top} rows"] * (start > top + 1)
+    return Layout(head[top], header, start, len(header), tuple(reading), tuple(above), profile, expected)
 
 
-def _expected_top(head: list[Row], used: list[int], profile: _Profile, expected: Expected) -> int:
+def _clearer(header: Row, joined: Row, expected: Expected) -> Row:
+    """The joined names, unless a model knows the columns at least as well by the first ones."""
+    known = [
+        len(set(unique_names(names, expected.names)) & set(expected.names)) for names in (header, joined)
+    ]
+    return header if expected.names and known[0] >= known[1] else joined
+
+
+def _expected_top(head: list[Row], used: list[int], profile: Profile, expected: Expected) -> int:
     """The row with most of the names that training had or, if it had none, the first of full width."""
     if expected.names and all(name.isdigit() for name in expected.names):
         return next((at for at, row in enumerate(head) if len(row) == profile.width), -1)
@@ -199,7 +91,7 @@ def _expected_top(head: list[Row], used: list[int], profile: _Profile, expected:
     return max(hits, key=hits.__getitem__) if any(hits.values()) else -1
 
 
-def _top_row(head: list[Row], tabular: list[int], profile: _Profile) -> int:
+def _top_row(head: list[Row], tabular: list[int], profile: Profile) -> int:
     """The first row, unless a better header stands under export details or group names."""
     top = tabular[0]
     variety = {
@@ -223,7 +115,7 @@ def _top_row(head: list[Row], tabular: list[int], profile: _Profile) -> int:
     return top
 
 
-def _has_header(row: Row, profile: _Profile, options: Options, expected: Collection[str]) -> bool:
+def _has_header(row: Row, profile: Profile, options: Options, expected: Collection[str]) -> bool:
     if options.header is not None:
         return options.header
     known = {fold(name) for name in expected}
@@ -292,24 +184,6 @@ def _is_closing_note(row: Row, words: Row, layout: Layout) -> bool:
     if layout.expected.names and (layout.expected.is_label(words[0]) or ":" not in words[0]):
         return False
     return layout.width > 2 and row[0].strip() == words[0] and " " in words[0]
-
-
-def unique_names(written: Sequence[str], expected: Sequence[str] = ()) -> list[str]:
-    """Blank and repeated names are told apart as pandas does it: `Unnamed: 0`, `size.1`."""
-    names = [tidy(name) or f"Unnamed: {position}" for position, name in enumerate(written)]
-    taken, seen = set(names), set()
-    for position, name in enumerate(names):
-        copy = 0
-        while names[position] in seen or (copy and names[position] in taken):
-            copy += 1
-            names[position] = f"{name}.{copy}"
-        seen.add(names[position])
-    return match_names(names, expected)
-
-
-def is_bare_number(word: str) -> bool:
-    number = parse_number(word.strip())
-    return number is not None and number.unit in ("", "%") and not number.is_limit
 
 
 def is_blank(cells: Cells) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from spotcheck.data.reading.source import SourceFile, find_encoding
+from spotcheck.data.reading.encodings import find_encoding
+from spotcheck.data.reading.source import SourceFile
 from spotcheck.data.reading.table import (
     HEAD_ROWS,
     Expected,
@@ -55,7 +56,9 @@ def open_json(source: SourceFile, options: Options, expected: Expected) -> Opene
     estimate = round(source.unpacked_size() / row_bytes)
     head = take_head([record.get(name, "") for name in names] for record in first)
     more = find_all_names if len(first) == HEAD_ROWS else None
-    return OpenedTable(names, head, estimate, scan_rows(rows), ["JSON"], typed=True, find_all_names=more)
+    return OpenedTable(
+        names, head, estimate, scan_rows(rows), ["JSON"], typed=True, encoding=encoding, find_all_names=more
+    )
 
 
 def _keys(source: SourceFile, records: Iterable[dict[str, str]]) -> Row:

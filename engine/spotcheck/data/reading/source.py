@@ -1,11 +1,10 @@
-"""The file behind DATA: finding it, unpacking it, and decoding it."""
+"""The file behind DATA: finding it, unpacking it, and telling its format."""
 
 import bz2
 import codecs
 import gzip
 import io
 import lzma
-import math
 import os
 import re
 import sys
@@ -17,8 +16,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
-
 from spotcheck.data.formats import FORMATS, format_by_name
 from spotcheck.errors import Cancelled, NoRows, SpotcheckError, unknown_name
 from spotcheck.options import Options
@@ -27,8 +24,6 @@ from spotcheck.system.temporary import scratch_folder, until_exit
 Progress = Callable[[str, float | None], None]
 
 BLOCK = 1 << 20
-BYTES_DECODED_FIRST = 32 * BLOCK
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # given more Windows code pages, the library confuses them
 UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 SIGNATURES = {
     rb"PAR1(?![A-Za-z0-9])": "parquet",
@@ -212,30 +207,3 @@ def find_format(source: SourceFile, options: Options) -> str:
     named = format_by_name(source.name)
     # Many programs give plain text the suffix .xls.
     return named if named in ("arff", "jsonl", "parquet", "feather") else "csv"
-
-
-def find_encoding(source: SourceFile, options: Options) -> str:
-    if options.encoding:
-        try:
-            "".encode(options.encoding)
-            return codecs.lookup(options.encoding).name
-        except (LookupError, ValueError):
-            raise SpotcheckError(f"No encoding {options.encoding!r}. Try utf-8, utf-16 or cp1252.") from None
-    sample = _whole_characters(source, BLOCK if source.head_only else BYTES_DECODED_FIRST)
-    # The library's own ranking and threshold take many a UTF-8 table with € or ≥ for cp1252.
-    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    best = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if best is None or (best.encoding == "cp1252" and best.chaos >= 1):
-        raise SpotcheckError(
-            f"{source.name} is not text in UTF-8, UTF-16 or Windows-1252. "
-            "If it is a table, name its encoding with --encoding, such as cp1251 or gbk."
-        )
-    return codecs.lookup(best.encoding).name
-
-
-def _whole_characters(source: SourceFile, size: int) -> bytes:
-    """The start of the file, cut after two ASCII bytes, which end a character in UTF-8 and in UTF-16."""
-    start: bytes = source.start(size)
-    if len(start) < size:
-        return start
-    return start[: next(end for end in range(size, -1, -2) if start[end - 2 : end].isascii())]

@@ -30,6 +30,12 @@ PADDED = re.compile(r"0[0-9]+")
 LETTERED = re.compile(r"[0-9]+-?(?![ghklmst])[a-zA-Z]|[A-Za-z]{1,2}-?[0-9]+")
 KELVIN_NAME = re.compile(r"\b(temp|temperature|kelvin)\b")
 PRICE_NAME = re.compile(r"\b(price|cost|fee|fare|msrp)s?\b")
+DATE_NAME = re.compile(
+    r"\b(date|dated|datetime|timestamp|datum|fecha|dob|birthday|(start|end|birth|order|ship|due)date)\b"
+    r"|^(day|week|month|period|when|dt|born|created|updated|modified|joined|opened|closed|hired|deadline)$"
+    r"|ed (at|on)$| dt$"
+)
+AMOUNT_NAME = re.compile(r"\b(to date|per)\b")
 SENTINEL_DISTANCE = 2  # in widths of the range of the other values
 TYPICAL_AGE_OF_DATES = 25  # in years; of two centuries, the one that comes nearer to this is taken
 REGION = re.compile(
@@ -71,9 +77,9 @@ def holds_numbers(table: RawTable, name: str) -> bool:
 def _is_read(number: Number | None, style: Style, only_ordinary: bool) -> bool:
     if number is None or number.currency not in ("", style.currency):
         return False
-    return (
-        (number.unit in ("", "%") and not number.is_limit) if only_ordinary else number.unit in style.factors
-    )
+    if only_ordinary:
+        return number.unit in ("", "%") and not (number.is_limit or number.footnote)
+    return number.unit_among(style.factors) in style.factors
 
 
 def _are_codes(cells: Cells, name: str, present: list[int], strays: dict[str, int]) -> bool:
@@ -221,8 +227,7 @@ def numeric_date_style(name: str, cells: Cells, style: Style) -> Style | None:
     dated = style._replace(date_format=date_format)
     if date_format == COMPACT:
         return dated if (np.isnat(parse(cells, dated, "date")) == np.isnan(numbers)).all() else None
-    words = name_words(name)
-    return dated if re.search(r"\b(date|datetime|timestamp)\b", words) and "to date" not in words else None
+    return dated if DATE_NAME.search(words := name_words(name)) and not AMOUNT_NAME.search(words) else None
 
 
 def is_na_a_label(table: RawTable, name: str) -> bool:

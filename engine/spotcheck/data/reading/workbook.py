@@ -18,6 +18,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from spotcheck.data.reading.layout import data_rows, find_layout
 from spotcheck.data.reading.source import BLOCK, SourceFile
 from spotcheck.data.reading.table import (
+    HEAD_ROWS,
     Expected,
     NumberText,
     OpenedTable,
@@ -130,6 +131,7 @@ def open_workbook(source: SourceFile, options: Options, expected: Expected) -> O
     if sheet.fault or not sheet.cells or not sheet.cells.start:
         raise SpotcheckError(f"{where} {sheet.fault or 'is empty.'}")
     (top, left), cells = sheet.cells.start, sheet.cells.to_python()
+    _restore_durations(cells)
     skip, log = max(0, (options.skip_rows or 0) - top), RowLog()
 
     def numbered() -> Iterator[tuple[int, Row]]:
@@ -242,6 +244,18 @@ def _choose(sheets: dict[str, Sheet], tables: list[str], chosen: str | None, fil
     if chosen.isdecimal() and 1 <= int(chosen) <= len(sheets):
         return list(sheets)[int(chosen) - 1]
     raise unknown_name("sheet", chosen, sheets, file)
+
+
+def _restore_durations(cells: list[list[Any]]) -> None:
+    """Among times of day, a date in 1900 is a duration of over 24 hours."""
+    timed = {at for row in cells[:HEAD_ROWS] for at, cell in enumerate(row) if type(cell) is datetime.time}
+    for at in timed:
+        moments = [row for row in cells if isinstance(row[at], datetime.date)]
+        for row in moments if all(row[at].year == 1900 for row in moments) else ():
+            since = datetime.datetime.fromisoformat(str(row[at])) - datetime.datetime(1899, 12, 31)
+            # Excel counts a 29 February 1900.
+            minutes, seconds = divmod(since.total_seconds() + 86_400 * (row[at].month > 2), 60)
+            row[at] = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
 
 
 def _text(cell: Any) -> str:
