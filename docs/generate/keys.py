@@ -24,7 +24,7 @@ SECTIONS = {
         "PickDialog",
         "PathDialog",
     ],
-    "Data": ["DataScreen", "FileList", "RunList"],
+    "Data": ["DataScreen", "FileList", "TableList", "RunList"],
     "Columns and Models": ["DraftScreen"],
     "Columns": ["ColumnsScreen"],
     "Plots of the table": ["TablePlotsScreen"],

@@ -14,7 +14,6 @@ from spotcheck_tui.cli import options as cli
 from spotcheck_tui.cli.output import console, print_json, print_page, status, tell
 from spotcheck_tui.render.blocks import Block, Inline, Span, Words
 from spotcheck_tui.render.styles import MUTED, STRONG
-from spotcheck_tui.render.text import count
 
 if TYPE_CHECKING:
     from spotcheck.api.inspection import Inspection, PlotRequest, PlotResult
@@ -93,8 +92,7 @@ def inspect(reference: str, as_json: bool, ascii_only: bool, overwrite: bool, **
         tell(kept_sentence(answer))
     tables = {"save_rows": lambda asked: inspection.listing(asked)[1], "predictions": inspection.predictions}
     for path, table in ((values[name], make(question)) for name, make in tables.items() if values[name]):
-        deliver.write_table(table, path, overwrite)
-        tell(f"Wrote {count(len(table), 'row')} to {path}.")
+        tell(deliver.save_rows(table, path, overwrite))
     if as_json:
         print_json(answer.numbers)
     else:

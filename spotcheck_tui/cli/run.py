@@ -70,5 +70,6 @@ def _outline(setup: "Setup") -> str:
         f"The task is {plan.task_title} ({plan.task_reason}).\n"
         f"Trying {count(len(setup.to_fit), 'model')} on {plan.scheme.description}: "
         f"{count(setup.fits, 'fit')}, about {rough_duration(setup.seconds)}, "
-        f"up to {size(setup.file_bytes)} on disk."
+        f"up to {size(setup.file_bytes)} on disk.\n"
+        "The run's file holds a copy of the table, so only you can read it."
     )

@@ -43,7 +43,7 @@ async def evaluate(app: App, run: Run, row: Row) -> None:
 
 async def save(app: App, form: SaveForm) -> None:
     if written := await app.push_screen_wait(FormDialog(form)):
-        app.notify(f"Wrote {written[0]}.")
+        app.notify(written[0])
 
 
 async def _deliver(app: App, form: ModelForm) -> None:

@@ -68,7 +68,7 @@ class PathDialog(ListDialog):
 
     def __init__(self, title: str, start: str = "", accept: Accept = accept_any) -> None:
         super().__init__(title, text=start, accept=accept)
-        self.field.placeholder = "Type a path"
+        self.field.placeholder = "Type a path, or a database's URL"
 
     def on_mount(self) -> None:
         self._list()

@@ -6,6 +6,7 @@ from docs.generate import keys
 MEANINGS = {
     "a": {"add"},
     "c": {"change"},
+    "d": {"read_folder"},
     "e": {"export"},
     "f": {"checks"},
     "m": {"metric"},

@@ -30,6 +30,7 @@ from spotcheck.delivery.predict import (
     read_inputs,
     read_new_table,
 )
+from spotcheck.delivery.privacy import holds_rows
 from spotcheck.delivery.script import SUPPORT_SUFFIX, script_requirements, write_script
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.response import Quantity
@@ -54,7 +55,7 @@ __all__ = [
     "open_model",
     "predict",
     "read_new_table",
-    "write_table",
+    "save_rows",
 ]
 
 FORMATS = {
@@ -161,11 +162,10 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
         watch.begin(f"Writing {path.name}")
         data, notes = joblib_bytes(model) if path.suffix.lower() == ".joblib" else (skops_bytes(model), [])
         watch.begin(f"Writing {path.name}")  # again, since it raises if the user has cancelled meanwhile
-        with new_file(path, overwrite) as scratch:
+        if held := _rows_held(model):
+            notes.append(f"{path.name} holds {held}. Only you can read it; share it as you would the table.")
+        with new_file(path, overwrite, private=bool(held)) as scratch:
             scratch.write_bytes(data)
-    if (history := refit.unfitted.card.history) and path.suffix.lower() != ".py":
-        rows = counted(len(next(iter(history.values()))), "row")
-        notes.append(f"The file holds your latest {rows}, which a forecast starts from.")
     if refit.dataset.test_name:
         notes.append(f"The model learns from {refit.dataset.test_name} too, so that file cannot test it.")
     suffix = path.suffix.lower()
@@ -173,6 +173,23 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
         script_requirements(refit.unfitted) if suffix == ".py" else refit.unfitted.requirements(suffix[1:])
     )
     return Delivery(refit.unfitted.card, path, (*refit.notes, *notes), requirements=requirements)
+
+
+def _rows_held(model: FinalModel) -> str:
+    if holds_rows(model.pipeline, model.card.rows):
+        return f"training rows, which {model.card.title} needs to predict"
+    if history := model.card.history:
+        return (
+            f"your latest {counted(len(next(iter(history.values()))), 'row')}, which a forecast starts from"
+        )
+    return ""
+
+
+def save_rows(frame: pd.DataFrame, out: str | Path, overwrite: bool) -> str:
+    """Write some of a run's rows, and say what was written."""
+    notes = write_table(frame, out, overwrite)
+    wrote = f"Wrote {counted(len(frame), 'row')} to {out}. It holds your data, so only you can read it."
+    return " ".join([wrote, *notes])
 
 
 def predict(

@@ -76,7 +76,7 @@ class FileForm(Action[Request, Result], Generic[Request, Result]):
 
 
 class SaveForm(FileForm[ExportRequest, str]):
-    """`write` takes the path, whether to overwrite, and the Monitor."""
+    """`write` takes the path, whether to overwrite, and the Monitor. It may return what to tell the user."""
 
     def __init__(
         self,
@@ -84,7 +84,7 @@ class SaveForm(FileForm[ExportRequest, str]):
         title: str,
         stem: str,
         formats: dict[str, str],
-        write: Callable[[str, bool, Monitor], object],
+        write: Callable[[str, bool, Monitor], str | None],
     ) -> None:
         stem = re.sub(r"[^\w.]+", "-", stem).strip("-.")[:MAX_NAME_LENGTH]
         super().__init__(run, ExportRequest(out=_unused_name(stem + next(iter(formats)))), formats)
@@ -94,14 +94,13 @@ class SaveForm(FileForm[ExportRequest, str]):
     @classmethod
     def for_table(cls, run: Run, title: str, stem: str, make: Callable[[], Any]) -> "SaveForm":
         return cls(
-            run, title, stem, _table_formats(), lambda out, over, _: deliver.write_table(make(), out, over)
+            run, title, stem, _table_formats(), lambda out, over, _: deliver.save_rows(make(), out, over)
         )
 
     def submit(self, watch: Monitor, overwrite: bool = False) -> str:
         self.check_name(self.out)
         watch.begin(f"Writing {self.out}")
-        self.write(self.out, overwrite, watch)
-        return self.out
+        return self.write(self.out, overwrite, watch) or f"Wrote {self.out}."
 
 
 class ModelForm(FileForm[Request, Delivery], Generic[Request]):

@@ -36,6 +36,7 @@ MAIN = (
 )
 FURTHER = ("learning", "validation", "selection")  # only if their fits have been made
 SIDE_BY_SIDE = ("difference", "roc", "importance")
+FAILED = "it raised an error, which `spotcheck show` quotes"
 MAX_GROUP_COLUMNS, MAX_WEAK_GROUPS = 10, 6
 
 
@@ -115,7 +116,7 @@ def _weak_groups(
 
 
 def write_csv(board: Leaderboard, path: str | Path, overwrite: bool) -> None:
-    write_table(_board_table(board), path, overwrite, private=False)
+    write_table(_board_table(_without_cells(board)), path, overwrite, private=False)
 
 
 def _board_table(board: Leaderboard) -> pd.DataFrame:
@@ -143,7 +144,18 @@ def _board_table(board: Leaderboard) -> pd.DataFrame:
 
 
 def write_json(board: Leaderboard, path: str | Path, overwrite: bool) -> None:
-    write_text(json.dumps(board_json(board), allow_nan=False, indent=2, default=str) + "\n", path, overwrite)
+    text = json.dumps(board_json(_without_cells(board)), allow_nan=False, indent=2, default=str)
+    write_text(text + "\n", path, overwrite)
+
+
+def _without_cells(board: Leaderboard) -> Leaderboard:
+    """What a check saw may quote a cell, and so may anything that a library said of a model."""
+    rows = tuple(
+        replace(row, reason=FAILED if row.error else row.reason, error=None, warnings=())
+        for row in board.rows
+    )
+    findings = tuple(replace(finding, seen=f"{finding.headline}.") for finding in board.findings)
+    return replace(board, rows=rows, findings=findings)
 
 
 def write_text(text: str, path: str | Path, overwrite: bool) -> None:

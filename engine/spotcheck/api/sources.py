@@ -2,14 +2,15 @@
 
 import os
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spotcheck.api.forms import Choice, Form, Setting
-from spotcheck.data.formats import FORMATS, TABLE_SUFFIXES
+from spotcheck.data.formats import DATABASE_FORMATS, FORMATS, TABLE_SUFFIXES, format_by_name
 from spotcheck.data.samples import PREFIX as SAMPLE_PREFIX
 from spotcheck.data.samples import SAMPLES
 from spotcheck.options import LEARNING, READING, TEST_SOURCE, Options, options_in
 from spotcheck.store.runfile import SUFFIX as RUN_SUFFIX
+from spotcheck.urls import is_url, without_secrets
 
 if TYPE_CHECKING:
     from spotcheck.api.draft import Draft
@@ -19,6 +20,7 @@ __all__ = [
     "SAMPLES",
     "SAMPLE_PREFIX",
     "TABLE_SUFFIXES",
+    "Place",
     "ReadingForm",
     "TableChoices",
     "signature",
@@ -44,25 +46,65 @@ OF_ONE_TABLE = (
 )
 
 
+OF_DATABASES = ("table", "query")
+OF_FILES = ("sep", "header", "skip_rows", "encoding", "sheet")
+
+
+class Place(NamedTuple):
+    """Where one table lies: DATA as it is typed and, in a database, its table or query."""
+
+    data: str
+    table: str | None = None
+    query: str | None = None
+
+    @classmethod
+    def of(cls, options: Options) -> "Place":
+        return cls(options.data or "", options.table, options.query)
+
+    @property
+    def title(self) -> str:
+        file = os.path.basename(self.data.partition("?")[0].rstrip("/") if is_url(self.data) else self.data)
+        return self.table or file or self.data
+
+    @property
+    def identity(self) -> "Place":
+        """It is the same however the path is typed."""
+        is_path = not (self.data.startswith(SAMPLE_PREFIX) or is_url(self.data))
+        return self._replace(data=os.path.abspath(self.data) if is_path else without_secrets(self.data))
+
+
 class ReadingForm(Form[Options]):
     action = "Read the table"
     about = "Change whatever was guessed wrongly. The preview follows each change."
     sheets: tuple[str, ...] = ()
+    tables: tuple[str, ...] = ()
 
     def settings(self) -> list[Setting]:
-        otherwise, known = (
-            {"na": "the usual", "sample": "all rows"},
-            {"format": FORMATS, "sheet": self.sheets},
-        )
+        request = self.request
+        otherwise = {"na": "the usual", "sample": "all rows", "query": "none", "timezone": "each time's own"}
+        known = {"format": FORMATS, "sheet": self.sheets, "table": self.tables}
+        is_database = (request.format or format_by_name(request.data or "")) in DATABASE_FORMATS
+        is_database |= bool(self.tables or request.table or request.query or is_url(request.data or ""))
+        names = [name for name in options_in(READING) if name not in OF_DATABASES]
+        if is_database:
+            names = [
+                *OF_DATABASES,
+                *(name for name in names if name not in OF_FILES or getattr(request, name)),
+            ]
         return [
             Setting.of(
-                self.request,
+                request,
                 name,
                 otherwise.get(name, "auto"),
                 choices=[Choice(v, v) for v in known.get(name, ())],
             )
-            for name in options_in(READING)
+            for name in names
         ]
+
+    def change(self, name: str, value: Any) -> None:
+        if name in OF_DATABASES and value:  # each takes the other's place
+            self.request = self.request.without(*OF_DATABASES)
+        super().change(name, value)
 
 
 class TableChoices:
@@ -72,24 +114,30 @@ class TableChoices:
         self.given = given
         self._draft: Draft | None = None
         self._read_as: object = None
-        self._by_table: dict[str, Options] = {}
+        self._by_table: dict[Place, Options] = {}
 
-    def options_for(self, data: str) -> Options:
+    def options_for(self, place: Place) -> Options:
         """A new table starts with the choices that are not tied to a table."""
-        if self._draft and _identity(self._draft.options.data) == _identity(data):
+        if self._draft and _identity(self._draft.options) == place.identity:
             return self._draft.options
-        if _identity(data) in self._by_table:
-            return self._by_table[_identity(data)]
+        if place.identity in self._by_table:
+            return replace(self._by_table[place.identity], **place._asdict())
         named = self.given.data or ""
         is_mistyped = not (os.path.isfile(named) or named.removeprefix(SAMPLE_PREFIX) in SAMPLES)
-        if self._draft is None and (is_mistyped or _identity(named) == _identity(data)):
-            return replace(self.given, data=data)
+        if self._draft is None and (is_mistyped or _identity(self.given).data == place.identity.data):
+            return replace(self.given, **place._asdict())
         earlier = self._draft.options if self._draft else self.given
-        return replace(earlier.without(*OF_ONE_TABLE), data=data)
+        return replace(earlier.without(*OF_ONE_TABLE), **place._asdict())
+
+    def queries(self, data: str) -> list[Place]:
+        """Those that the user has written for this database."""
+        known = [*self._by_table, *([_identity(self._draft.options)] if self._draft else [])]
+        own = (place for place in known if place.query and place.data == Place(data).identity.data)
+        return [place._replace(data=data) for place in dict.fromkeys(own)]
 
     def keep(self, options: Options) -> None:
-        self._by_table[_identity(options.data)] = options
-        if self._draft and _identity(self._draft.options.data) == _identity(options.data):
+        self._by_table[_identity(options)] = options
+        if self._draft and _identity(self._draft.options) == _identity(options):
             self._draft.options = options
 
     def draft_for(self, options: Options) -> "Draft | None":
@@ -98,16 +146,17 @@ class TableChoices:
 
     def begin(self, draft: "Draft") -> None:
         if self._draft:
-            self._by_table[_identity(self._draft.options.data)] = self._draft.options
+            self._by_table[_identity(self._draft.options)] = self._draft.options
         self._draft, self._read_as = draft, signature(draft.options)
 
 
 def signature(options: Options) -> object:
     """It changes whenever the table must be read again."""
     data = options.data or ""
-    changed = os.path.getmtime(data) if os.path.isfile(data) else None
-    return _identity(data), changed, [getattr(options, name) for name in options_in(READING)]
+    changed = os.path.getmtime(data) if os.path.exists(data) else None
+    password = getattr(data, "password", None)
+    return _identity(options), changed, password, [getattr(options, name) for name in options_in(READING)]
 
 
-def _identity(data: str | None) -> str:
-    return data if data and data.startswith(SAMPLE_PREFIX) else os.path.abspath(data or "")
+def _identity(options: Options) -> Place:
+    return Place.of(options).identity

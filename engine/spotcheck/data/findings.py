@@ -211,7 +211,7 @@ def encoding_findings(dataset: Dataset, options: Options) -> list[Finding]:
         Finding(
             "guessed-encoding",
             (),
-            f"Accents may be wrong, as in {examples(words)}: if so, name the --encoding",
+            "The encoding is a guess, so accents may be wrong",
             f"{dataset.name} is not Unicode, and has words such as {examples(words)}.",
             "It was read as Windows-1252, which suits western European languages.",
             f"If those words look wrong, {OTHER_ENCODINGS}",

@@ -1,4 +1,4 @@
-"""The lists of files and of samples."""
+"""The lists of files, of a database's tables and of samples."""
 
 import os
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.binding import Binding
 from textual.message import Message
 
-from spotcheck.api.sources import SAMPLE_PREFIX, SAMPLES
+from spotcheck.api.sources import SAMPLE_PREFIX, SAMPLES, Place
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.render.blocks import Cell, Column, Span
 from spotcheck_tui.render.styles import ACCENT, MUTED
@@ -41,6 +41,34 @@ class SampleList(RowList[str]):
 
     def cells(self, item: str) -> Sequence[Cell]:
         return [item, Span(SAMPLES[item].description, MUTED)]
+
+
+class TableList(RowList[Place]):
+    """The tables of the database that was opened last, and the queries that the user wrote for it."""
+
+    BINDINGS = [Binding("left,h,backspace", "leave_folder", "files", tooltip="Go back to the files.")]
+
+    class Left(Message):
+        """The user wants the files again."""
+
+    def __init__(self) -> None:
+        super().__init__(classes="panel")
+
+    def columns(self, width: int) -> Sequence[Column]:
+        return [Column(clip_to=10)]
+
+    def cells(self, item: Place) -> Sequence[Cell]:
+        return [item.table or Span(" ".join(str(item.query).split()), ACCENT)]
+
+    def search_text(self, item: Place) -> str:
+        return item.table or item.query or ""
+
+    def show(self, data: str, places: Sequence[Place]) -> None:
+        self.search, self.border_title = "", Text(plain(data))  # type: ignore[assignment]
+        self.set_items(places)
+
+    def action_leave_folder(self) -> None:
+        self.post_message(self.Left())
 
 
 class FileList(RowList[Entry]):

@@ -7,15 +7,16 @@ from rich.text import Text
 
 from spotcheck.api.forms import in_labels
 from spotcheck.api.sources import SAMPLE_PREFIX, signature
-from spotcheck.errors import SpotcheckError
+from spotcheck.errors import SeveralTables, SpotcheckError
 from spotcheck.options import Options
 from spotcheck_tui.render.blocks import Block, Words
 from spotcheck_tui.render.styles import BAD, MUTED
-from spotcheck_tui.render.text import count, plain
+from spotcheck_tui.render.text import count, listed, plain
 from spotcheck_tui.widgets.dialogs import paragraphs
 from spotcheck_tui.widgets.page import Page
 from spotcheck_tui.widgets.workers import in_thread, preload, worker
 
+MAX_TABLES = 40
 SETTLE_SECONDS = 0.08  # a cursor that is passing through starts no preview
 
 
@@ -25,10 +26,11 @@ async def preload_reader(options: Options) -> None:
 
 
 class Preview(Page):
-    def __init__(self, advice: str = "Press c to change how the file is read.") -> None:
+    def __init__(self, advice: str = "Press c to change how the table is read.") -> None:
         super().__init__(classes="panel")
         self.advice = advice
         self.sheets: tuple[str, ...] = ()
+        self.tables: tuple[str, ...] = ()
         self._previewed: object = None
 
     def tell(self, title: str, blocks: Sequence[Block]) -> None:
@@ -58,6 +60,10 @@ class Preview(Page):
 
         try:
             dataset = await in_thread(preview_table, options)
+        except SeveralTables as error:
+            self.tables = error.tables
+            how = Words("Enter lists them, with a preview of each." if self.advice else "Choose one.", MUTED)
+            self._put(title, [Words(listed(self.tables, MAX_TABLES)), how], count(len(self.tables), "table"))
         except SpotcheckError as error:
             self._put(title, self._refusal(error))
         else:

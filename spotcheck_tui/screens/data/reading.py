@@ -1,10 +1,8 @@
-"""How one file is read."""
-
-import os
+"""How one table is read."""
 
 from textual.app import ComposeResult
 
-from spotcheck.api.sources import ReadingForm, TableChoices
+from spotcheck.api.sources import Place, ReadingForm, TableChoices
 from spotcheck_tui.screens.data.preview import Preview
 from spotcheck_tui.widgets.form import SettingList
 from spotcheck_tui.widgets.frame import AppScreen, Footer, Header
@@ -12,12 +10,13 @@ from spotcheck_tui.widgets.page import Page
 
 
 class ReadingScreen(AppScreen):
-    """Change whatever was guessed wrongly about this file. The preview follows each change."""
+    """Change whatever was guessed wrongly about this table. The preview follows each change."""
 
-    def __init__(self, choices: TableChoices, data: str) -> None:
+    def __init__(self, choices: TableChoices, place: Place, tables: tuple[str, ...] = ()) -> None:
         super().__init__()
-        self.title, self.sub_title = os.path.basename(data), "How should it be read?"
-        self.choices, self.form = choices, ReadingForm(choices.options_for(data))
+        self.title, self.sub_title = place.title, "How should it be read?"
+        self.choices, self.form = choices, ReadingForm(choices.options_for(place))
+        self.form.tables = tables
         self.settings, self.about, self.preview = (
             SettingList(self.form, "panel"),
             Page(id="about"),
@@ -34,8 +33,9 @@ class ReadingScreen(AppScreen):
 
     def on_row_list_changed(self) -> None:
         self.about.show(self.settings.about)
-        if self.form.sheets != self.preview.sheets:
-            self.form.sheets = self.preview.sheets
+        found = self.preview.sheets, self.preview.tables or self.form.tables
+        if (self.form.sheets, self.form.tables) != found:
+            self.form.sheets, self.form.tables = found
             self.settings.reload()
 
     def on_setting_list_edited(self) -> None:

@@ -2,20 +2,22 @@
 
 import os
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from spotcheck.api.sources import RUN_SUFFIX, SAMPLE_PREFIX, TableChoices
-from spotcheck.errors import SpotcheckError
+from spotcheck.api.sources import RUN_SUFFIX, SAMPLE_PREFIX, Place, TableChoices
+from spotcheck.errors import SeveralTables, SpotcheckError
 from spotcheck.options import Options
+from spotcheck.urls import is_url, without_secrets
 from spotcheck_tui.pages.runs import run_page
 from spotcheck_tui.render.blocks import Words
 from spotcheck_tui.render.styles import MUTED
 from spotcheck_tui.render.text import capitalised
-from spotcheck_tui.screens.data.lists import FileList, SampleList, short_path
+from spotcheck_tui.screens.data.lists import PARENT, FileList, SampleList, TableList, short_path
 from spotcheck_tui.screens.data.preview import Preview, preload_reader
 from spotcheck_tui.screens.data.reading import ReadingScreen
 from spotcheck_tui.screens.data.runs import RunList
@@ -39,40 +41,61 @@ class DataScreen(AppScreen):
         Binding("enter", "open", "open", tooltip="Open the highlighted table, folder or run."),
         Binding("tab", "switch(1)", "next list", tooltip="Switch between files, samples and runs."),
         Binding("shift+tab", "switch(-1)", tooltip="Switch the other way."),
-        Binding("c", "change", "options", tooltip="Change how the file is read, such as its separator."),
-        Binding("tilde", "path", "path", tooltip="Type a path, with completion."),
+        Binding(
+            "c", "change", "options", tooltip="Change how the table is read, such as its separator or query."
+        ),
+        Binding(
+            "d",
+            "read_folder",
+            tooltip="Read the files of the highlighted folder, or of this one, as one table.",
+        ),
+        Binding("tilde", "path", "path", tooltip="Type a path, with completion, or a database's URL."),
     ]
 
     def __init__(self, options: Options) -> None:
         super().__init__()
         self.choices = TableChoices(options)
         self.files, self.samples, self.runs = FileList(), SampleList(), RunList(classes="panel")
-        self.lists: tuple[Any, ...] = (self.files, self.samples, self.runs)
+        self.tables = TableList()
         self.shown: RowList[Any] = self.files
         self.tabs, self.preview = Page(), Preview()
         self._loading: threading.Event | None = None  # set to cancel the load
-        self._refused: str | None = None  # the table whose refusal is shown, until the cursor moves
+        self._refused: Place | None = None  # the table whose refusal is shown, until the cursor moves
 
     def compose(self) -> ComposeResult:
-        yield from (Header(), self.tabs, *self.lists, self.preview, Footer())
+        yield from (Header(), self.tabs, self.files, self.tables, self.samples, self.runs)
+        yield from (self.preview, Footer())
+
+    @property
+    def lists(self) -> list[RowList[Any]]:
+        return [self.files, *[self.tables] * bool(self.tables.items), self.samples, self.runs]
 
     def on_mount(self) -> None:
         given = self.choices.given
         self._switch(self.files)
         if given.data:
-            self.go_to(given.data)
+            self.go_to(Place.of(given))
+            if os.path.isdir(given.data):  # unless it is one table, it is only browsed
+                self._load(given, is_a_guess=not given.target)
         else:
             self.files.browse(os.getcwd())
             if given.splits_of:
-                self._load(given, given.splits_of)
+                self._load(given)
 
     def on_screen_resume(self) -> None:
         self.runs.reload()
+        if known := self.tables.items:  # a query may have been written meanwhile
+            self.tables.set_items(
+                [*(place for place in known if place.table), *self.choices.queries(known[0].data)]
+            )
         self._refresh_preview()
 
     def on_file_list_found_no_table(self) -> None:
         if self.shown is self.files and not self.choices.given.data:
             self._switch(self.samples)
+
+    def on_table_list_left(self) -> None:
+        self._switch(self.files)
 
     def on_row_list_changed(self, message: RowList.Changed) -> None:
         self._refresh_preview()
@@ -83,36 +106,39 @@ class DataScreen(AppScreen):
             self.call_later(self._refresh_preview)
 
     @property
-    def highlighted(self) -> str | None:
-        """The highlighted table, as DATA is typed."""
+    def highlighted(self) -> Place | None:
+        """The highlighted table."""
         current = self.shown.current
+        if current is None or self.shown is self.tables:
+            return current
         if self.shown is self.samples:
-            return current and SAMPLE_PREFIX + current
-        is_table = self.shown is self.files and current and not (current.is_folder or current.is_run)
-        return short_path(current.path) if is_table and current else None
+            return Place(SAMPLE_PREFIX + current)
+        is_table = self.shown is self.files and not (current.is_folder or current.is_run)
+        return Place(short_path(current.path)) if is_table else None
 
-    def go_to(self, data: str) -> None:
+    def go_to(self, place: Place) -> None:
         """A folder is browsed. Anything else is highlighted and opened."""
-        path = os.path.abspath(data)
+        data, path = place.data, os.path.abspath(place.data)
         data = short_path(path) if data.startswith("-") else data  # standard input is the keyboard here
-        if data.startswith(SAMPLE_PREFIX):
-            self._switch(self.samples)
+        self._switch(self.samples if data.startswith(SAMPLE_PREFIX) else self.files)
+        if data.startswith(SAMPLE_PREFIX) or is_url(data):
             self.samples.go_to(data.removeprefix(SAMPLE_PREFIX))
             self.files.browse(self.files.folder)
         else:
-            self._switch(self.files)
             folder = path if os.path.isdir(path) else os.path.dirname(path)
             self.files.browse(folder if os.path.isdir(folder) else self.files.folder, path)
         if data.endswith(RUN_SUFFIX):
             self.runs.open(path)
         elif not os.path.isdir(path):
-            self._load(self.choices.options_for(data), data)
+            self._load(self.choices.options_for(place._replace(data=data)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "read_folder" and self.shown is not self.files:
+            return False
         return self._loading is not None if action == "back" else super().check_action(action, parameters)
 
     def why_not(self, action: str) -> str | None:
-        if self._loading and action in ("open", "change", "path"):
+        if self._loading and action in ("open", "change", "path", "read_folder"):
             return "A table is still being read. Esc cancels that."
         return (
             "Highlight a table first."
@@ -122,12 +148,18 @@ class DataScreen(AppScreen):
 
     def action_open(self) -> None:
         current = self.shown.current
-        if data := self.highlighted:
-            self._load(self.choices.options_for(data), data)
+        if place := self.highlighted:
+            self._load(self.choices.options_for(place))
         elif current and (self.shown is self.runs or current.is_run):
             self.runs.open(str(current.path))
         elif current:
             self.files.action_enter_folder()
+
+    def action_read_folder(self) -> None:
+        current = self.files.current
+        is_inside = current is None or not current.is_folder or current.name == PARENT
+        folder = current.path if current and not is_inside else self.files.folder
+        self._load(self.choices.options_for(Place(short_path(folder))))
 
     def action_back(self) -> None:
         if self._loading:
@@ -144,19 +176,20 @@ class DataScreen(AppScreen):
     async def action_path(self) -> None:
         start = "" if self.files.folder == os.getcwd() else os.path.join(short_path(self.files.folder), "")
         if answer := await self.app.push_screen_wait(PathDialog("Open a table", start)):
-            self.go_to(answer[0])
+            self.go_to(Place(without_secrets(answer[0])))
 
     @worker()
     async def action_change(self) -> None:
-        data, self._refused = self._refused or self.highlighted or "", None
-        reading = ReadingScreen(self.choices, data)
+        place, self._refused = self._refused or self.highlighted or Place(""), None
+        tables = tuple(each.table for each in self.tables.items if each.table and each.data == place.data)
+        reading = ReadingScreen(self.choices, place, tables)
         await self.app.push_screen_wait(reading)
         if reading.is_submitted:
-            self._load(self.choices.options_for(data), data)
+            self._load(reading.form.request)
 
     @worker("load")
-    async def _load(self, options: Options, data: str) -> None:
-        name = os.path.basename(data) or data
+    async def _load(self, options: Options, is_a_guess: bool = False) -> None:
+        name = Place.of(options).title or os.path.basename(options.splits_of or "")
         progress: list[Any] = ["Starting", None]
         if (draft := self.choices.draft_for(options)) is None:
             self._loading = cancelled = threading.Event()
@@ -171,9 +204,16 @@ class DataScreen(AppScreen):
                     progress[:] = capitalised(stage), share
 
                 draft = await in_thread(Draft.load, options, report, cancelled)
+            except SeveralTables as error:
+                self._loading = None
+                self._show_tables(options.data or "", error.tables)
+                return
             except SpotcheckError as error:
-                self._refused = data
-                self.preview.refuse(f"Cannot read {name}", error)
+                if is_a_guess:
+                    self.call_later(self._refresh_preview)
+                else:
+                    self._refused = Place.of(options)
+                    self.preview.refuse(f"Cannot read {name}", error)
                 return
             finally:
                 ticker.stop()
@@ -181,9 +221,13 @@ class DataScreen(AppScreen):
             self.choices.begin(draft)
         self.post_message(OpenColumns(draft))
 
+    def _show_tables(self, data: str, names: Sequence[str]) -> None:
+        self.tables.show(data, [*(Place(data, name) for name in names), *self.choices.queries(data)])
+        self._switch(self.tables)
+
     def _switch(self, shown: RowList[Any]) -> None:
         self.shown = shown
-        for rows in self.lists:
+        for rows in (self.files, self.tables, self.samples, self.runs):
             rows.display = rows is shown
         self.set_focus(shown)
         self._refresh_preview()
@@ -191,18 +235,21 @@ class DataScreen(AppScreen):
     def _refresh_preview(self) -> None:
         live = sum(run.state == "running" for run in self.runs.items)
         runs = f"Runs {len(self.runs.items):,}" + f", {live} running" * bool(live)
-        titles = [f"Files {self.files.tables:,}", f"Samples {len(self.samples.items)}", runs]
+        tables = [f"Tables {len(self.tables.items):,}"] * bool(self.tables.items)
+        titles = [f"Files {self.files.tables:,}", *tables, f"Samples {len(self.samples.items)}", runs]
         self.tabs.show([tab_line(titles, titles[self.lists.index(self.shown)])])
-        data, current = self.highlighted, self.shown.current
+        place, current = self.highlighted, self.shown.current
         if self._loading or self._refused or not self.is_current:
             return
-        if data:
-            self.preview.show_table(os.path.basename(data), self.choices.options_for(data))
+        if place:
+            self.preview.show_table(place.title, self.choices.options_for(place))
         elif current is None:
             self.preview.tell("", [])
         elif self.shown is self.runs:
             self.preview.tell(current.name, run_page(current))
         else:
-            self.preview.tell(
-                current.label, [Words(f"Enter opens this {'run' if current.is_run else 'folder'}.", MUTED)]
+            hint = "Enter opens this run." if current.is_run else "Enter opens this folder."
+            hint += " Press d to read its files as one table." * (
+                current.is_folder and current.name != PARENT
             )
+            self.preview.tell(current.label, [Words(hint, MUTED)])

@@ -194,7 +194,8 @@ def _cost(setup: Setup) -> Words:
         [
             *("Try ", Span(count(len(setup.to_fit), "model"), BEST)),
             *(" in about ", Span(rough_duration(setup.seconds), BEST), "."),
-            Span(f" That is {count(setup.fits, 'fit')}, and up to {size(setup.file_bytes)} on disk.", MUTED),
+            Span(f" That is {count(setup.fits, 'fit')}. ", MUTED),
+            Span(f"With a private copy of the table, it takes up to {size(setup.file_bytes)}.", MUTED),
             Span(f" {skipped:,} more will be skipped." * bool(skipped), WARNING),
         ]
     )

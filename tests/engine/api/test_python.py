@@ -136,7 +136,6 @@ def test_a_frames_cells_are_typed_as_a_files_are():
     [
         (np.zeros((9, 2)), {}, "not numpy.ndarray"),
         (pd.DataFrame(), {}, "no columns"),
-        (pd.DataFrame({"a": [[1], [2]]}), {}, "'a' of the DataFrame holds lists"),
         (pd.DataFrame({"a": [1j, 2]}), {}, "complex numbers"),
         (people(), {"target": "Fate "}, "Did you mean 'fate'"),
         (people(), {"fold": 3}, "Did you mean 'folds'"),

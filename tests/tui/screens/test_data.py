@@ -3,8 +3,11 @@ import sys
 import threading
 from pathlib import Path
 
+import pandas as pd
+
 from spotcheck.api.runs import list_runs
 from spotcheck.errors import Cancelled
+from tests.support.sources import to_sqlite
 from tests.support.user import opened
 
 
@@ -48,7 +51,7 @@ async def test_a_refusal_is_shown_and_reading_options_correct_it(customers):
     async with opened("customers.csv", encoding="klingon") as user:
         assert user.screen == "DataScreen"
         assert "klingon" in user.text
-        await user.press("c", *"jjjjjjj", "x")
+        await user.press("c", *"jjjjjjjj", "x")
         assert "spend" in user.text
         await user.press("G", "enter")
         await user.answer("3")
@@ -115,3 +118,43 @@ async def test_a_mistyped_file_name_loses_none_of_the_options_typed_with_it(cust
         assert "Cannot read custmers.csv" in user.text
         await user.press("enter")
         assert user.options.arguments() == ["customers.csv", "--target", "spend"]
+
+
+async def test_a_databases_tables_are_listed_previewed_and_queried(customers):
+    frame = pd.read_csv("customers.csv")
+    to_sqlite("a.db", customers=frame, towns=pd.DataFrame({"town": ["Ayr", "Ely"], "people": [46, 20]}))
+    async with opened() as user:
+        assert "customers, towns" in user.text
+        await user.press("enter")
+        assert "[Tables 2]" in user.text and "spend" in user.text
+        await user.press("j")
+        assert "Ely" in user.text
+        await user.press("k", "enter")
+        assert (user.screen, user.options.data, user.options.table) == ("ColumnsScreen", "a.db", "customers")
+        await user.press("escape", "c", "j", "j", "enter")
+        await user.answer("SELECT * FROM customers LIMIT 40")
+        await user.press("g", "enter")
+        assert "40 rows" in user.lines[0] and user.options.table is None
+        await user.press("escape")
+        assert "LIMIT 40" in user.text
+        await user.press("left")
+        assert "[Files" in user.text
+
+
+async def test_a_folder_is_read_as_one_table_by_its_key_or_by_its_name(customers):
+    Path("parts").mkdir()
+    frame = pd.read_csv("customers.csv")
+    frame[:30].to_csv("parts/1.csv", index=False)
+    frame[30:70].to_csv("parts/2.csv", index=False)
+    async with opened() as user:
+        await user.press("j")
+        assert "Press d to read its files as one table" in user.text
+        await user.press("d")
+        assert (user.screen, user.options.data) == ("ColumnsScreen", "parts")
+    async with opened("parts") as user:
+        assert "70 rows" in user.lines[0]
+    Path("parts/3.csv").write_text("other,columns\n1,2\n")
+    async with opened("parts") as user:
+        assert user.screen == "DataScreen" and "Cannot read" not in user.text and "spend" in user.text
+        await user.press("d")
+        assert "3.csv lacks" in user.text
