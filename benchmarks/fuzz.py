@@ -27,6 +27,9 @@ from spotcheck.data.kinds import describe_columns
 from spotcheck.data.read import preview_table, read_table
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from tests.support.sources import SOURCES
+
+BINARY = ("parquet", "feather", "stata", "spss", "sas", "duckdb")
 
 MAX_SECONDS_FOR_ONE, MAX_BYTES = 10, 3 * 2**30
 HEADER = "id,city,amount,day,took,share,y\n"
@@ -110,6 +113,26 @@ def workbook(chance: random.Random | None = None) -> bytes:
     return changed.getvalue()
 
 
+def binary_files(folder: Path) -> dict[str, bytes]:
+    frame = pd.read_csv(io.BytesIO(SEEDS[".csv"]), dtype=object).rename(
+        columns=lambda name: re.sub(r"\W", "_", name)
+    )
+    frame = frame.fillna("").assign(n=range(len(frame)), at=pd.Timestamp("2024-01-31"))
+    paths = [SOURCES[name](frame, str(folder / "seed"))["data"] for name in BINARY]
+    return {Path(path).suffix: Path(path).read_bytes() for path in paths}
+
+
+def damaged(content: bytes, chance: random.Random) -> bytes:
+    """A few bytes are overwritten, or the file is cut short."""
+    changed = bytearray(content[: chance.randrange(len(content))] if chance.random() < 0.1 else content)
+    used = [at for at, byte in enumerate(changed) if byte]
+    for at in chance.sample(used, min(len(used), chance.choice([1, 2, 8]))):
+        changed[min(at + chance.randrange(3), len(changed) - 1)] = chance.choice(
+            [0, 255, chance.randrange(256)]
+        )
+    return bytes(changed)
+
+
 def read_in_every_way(path: str, clean: str) -> bool:
     with suppress(SpotcheckError):
         preview_table(Options(path))
@@ -133,13 +156,14 @@ def main(seconds: float = 300, seed: float = 0) -> int:
     signal.signal(signal.SIGALRM, too_slow)
     warnings.simplefilter("error")
     chance, folder, outcomes, slowest = random.Random(seed), Path(tempfile.mkdtemp()), Counter(), 0.0
-    seeds, end = SEEDS | {".xlsx": workbook()}, time.monotonic() + seconds
+    seeds, end = SEEDS | {".xlsx": workbook()} | (binary := binary_files(folder)), time.monotonic() + seconds
     for suffix, content in seeds.items():
         (folder / f"clean{suffix}").write_bytes(content)
     while time.monotonic() < end:
         suffix = chance.choice([*seeds, ".csv", ".csv"])
         path = folder / f"{outcomes.total()}{suffix}"
-        path.write_bytes(workbook(chance) if suffix == ".xlsx" else mutated(seeds[suffix], chance))
+        change = damaged if suffix in binary else mutated
+        path.write_bytes(workbook(chance) if suffix == ".xlsx" else change(seeds[suffix], chance))
         started = time.monotonic()
         signal.alarm(MAX_SECONDS_FOR_ONE)
         try:

@@ -224,7 +224,12 @@ class Cells:
 def _with_plain_dtype(series: pd.Series) -> pd.Series:
     """Durations become seconds, periods their starts, and Arrow's times NumPy's."""
     if series.dtype == object:
-        inferred = series.infer_objects()
+        try:
+            inferred = series.infer_objects()
+        except UnicodeError:  # Arrow's strings cannot hold the lone surrogates that Python's can
+            inferred = series.map(
+                lambda cell: _text(cell).encode(errors="replace").decode(), na_action="ignore"
+            )
         is_rounded = inferred.dtype.kind == "f" and (inferred.abs() >= MAX_EXACT_INTEGER).any()
         series = series if is_rounded else inferred
     if isinstance(series.dtype, pd.PeriodDtype):

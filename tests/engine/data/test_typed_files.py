@@ -78,6 +78,11 @@ def test_each_type_of_a_dataframe_keeps_its_meaning(backend):
     assert dataset.utc_offsets["when"].iloc[[0, -1]].tolist() == [60, 120]
 
 
+def test_text_that_is_no_valid_unicode_is_still_read():
+    frame = pd.DataFrame({"name": pd.Series(["a\udc80", None, "b"], dtype=object)})
+    assert from_frame(frame, Options()).frame["name"].cat.categories.tolist() == ["a?", "b"]
+
+
 def test_arrows_stream_format_is_read():
     table = pa.table({"x": [1.5, None], "y": [b"caf\xc3\xa9", b"tea"]})
     with pa.ipc.new_stream("t.arrow", table.schema) as writer:
