@@ -1,4 +1,4 @@
-"""Mangled files must give a table or a clear error: python benchmarks/fuzz.py [SECONDS] [SEED]
+"""Mangled files must give a table or a clear error: python -m benchmarks.fuzz [SECONDS] [SEED]
 
 Each input is read as a table to learn from, as a preview and as a table to predict, in a process with a cap
 on memory and with a cap on time for each input. One that fails is saved, and the exit code is then 1.

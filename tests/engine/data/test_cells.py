@@ -2,9 +2,11 @@
 
 import pandas as pd
 import pytest
+from openpyxl import Workbook
 
-from spotcheck.data.findings import change_findings
+from spotcheck.data.findings import change_findings, encoding_findings
 from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
 
 
 @pytest.fixture
@@ -110,3 +112,36 @@ def test_counts_of_days_or_seconds_are_dates_only_under_such_a_name(read, cells)
     frame = read("date,timestamp,income\n45322,1706659200,45322\n45323,1706745600,45323\n").frame
     days = [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-02-01")]
     assert cells(frame) == {"date": days, "timestamp": days, "income": [45322, 45323]}
+
+
+@pytest.mark.parametrize("mark", ["#", "*", " p", "†", "¹", " [a]", " (e)"])
+def test_a_number_with_a_footnote_mark_is_that_number_and_is_reported(mark, read):
+    dataset = read("sun,k\n" + "".join(f"{n}.5{mark * (n % 3 == 0)},a\n" for n in range(100, 130)))
+    assert dataset.frame.sun.tolist() == [n + 0.5 for n in range(100, 130)]
+    (finding,) = change_findings(dataset.changes, ["sun"])
+    assert finding.headline == "Footnote marks ignored in 10 cells of sun"
+
+
+def test_accented_words_are_quoted_where_the_encoding_is_a_guess(read):
+    text = "miasto,x\n" + "Łódź,1\nGdańsk,2\n" * 5
+    (finding,) = encoding_findings(read(text.encode("cp1250")), Options())
+    assert "£ódŸ" in finding.seen and "--encoding cp1250" in finding.undo
+    assert not encoding_findings(read(text), Options())
+
+
+def test_utf_16_with_no_byte_order_mark_gets_the_name_of_its_encoding(read):
+    content = ("town,x\n" + "Köln,1\nOslo,2\n" * 5).encode("utf-16-le")
+    assert read(content, encoding="utf-16-le").frame.town[0] == "Köln"
+    with pytest.raises(SpotcheckError, match="--encoding utf-16-le"):
+        read(content)
+
+
+def test_a_workbooks_durations_are_seconds_beyond_a_day_too(tmp_path, read):
+    book, hours = Workbook(), [0.5, 23, 25.25, 49, 1500]
+    book.active.append(["worked", "k"])
+    for amount in hours:
+        book.active.append([pd.Timedelta(hours=amount).to_pytimedelta(), "a"])
+    book.save(tmp_path / "hours.xlsx")
+    assert read((tmp_path / "hours.xlsx").read_bytes(), "hours.xlsx").frame.worked.tolist() == [
+        3600 * amount for amount in hours
+    ]

@@ -11,7 +11,9 @@ from spotcheck.data.findings import column_findings
 from spotcheck.data.inputs import inputs_for, model_inputs
 from spotcheck.data.kinds import describe_columns, natural_kind, parse_kinds
 from spotcheck.data.values import as_text, category_codes, pick_columns
+from spotcheck.data.written import with_kinds
 from spotcheck.errors import SpotcheckError
+from spotcheck.options import Options
 from spotcheck.runtime.cells import Styled
 from spotcheck.runtime.inputs import apply_schema
 from spotcheck.runtime.new_table import read_columns
@@ -176,3 +178,15 @@ def test_models_and_class_labels_merge_the_same_spellings(table):
     codes, labels = category_codes(dataset.frame["a"])
     assert pd.factorize(prepared)[0].tolist() == pd.factorize(codes)[0].tolist()
     assert len(labels) == 7
+
+
+@pytest.mark.parametrize("name", ["date", "OrderDate", "created_at", "joined"])
+def test_excels_serial_days_are_dates_under_a_name_like_a_dates(name, table):
+    serials = RANDOM.integers(44_000, 45_500, 100)
+    dataset = table(**{name: serials, "salary": serials[::-1], "paid_to_date": serials + 1})
+    columns = describe_columns(dataset)
+    assert [column.kind for column in columns] == ["date", "number", "number"]
+    assert dataset.frame[name].tolist() == list(pd.to_datetime(serials, unit="D", origin="1899-12-30"))
+    assert [(f.code, f.columns) for f in column_findings(dataset, columns)] == [("serial-dates", (name,))]
+    as_numbers = with_kinds(dataset, {name: "number"}, Options())
+    assert as_numbers.frame[name].tolist() == serials.tolist()

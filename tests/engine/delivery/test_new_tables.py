@@ -375,3 +375,71 @@ def test_rows_in_equal_rows_out_and_all_five_ways_agree_on_any_untidy_table(name
             assert list(other) == pytest.approx(list(ways[0]))
 
     agree()
+
+
+def shifts(start, rows):
+    """Open by the local clock, across a change to summer time."""
+    when = pd.date_range(start, periods=rows, freq="7h", tz="America/Los_Angeles")
+    return pd.DataFrame({"when": when, "y": np.where((when.hour >= 9) & (when.hour < 17), "open", "shut")})
+
+
+def predicted_from(path, *words):
+    succeeds("predict", "last", path, "--out", "out.csv", "--overwrite", *words)
+    return pd.read_csv("out.csv").y.tolist()
+
+
+def test_times_keep_their_local_clock_in_every_format():
+    train(shifts("2024-01-01", 600), "cart")
+    new = shifts("2024-02-20 03:00", 100)
+    new.to_csv("new.csv", index=False)
+    new.to_parquet("new.parquet")
+    new.to_feather("new.feather")
+    for path in ("new.csv", "new.parquet", "new.feather"):
+        assert predicted_from(path) == new.y.tolist()
+
+
+def test_times_in_utc_need_the_name_of_the_local_clock_that_was_learnt():
+    train(shifts("2024-01-01", 600), "cart")
+    new = shifts("2024-02-20 03:00", 100)
+    new.assign(when=new.when.dt.tz_convert("UTC")).to_parquet("utc.parquet")
+    assert "--timezone" in refusal("predict", "last", "utc.parquet", "--out", "out.csv")
+    assert predicted_from("utc.parquet", "--timezone", "America/Los_Angeles") == new.y.tolist()
+    assert "Mars" in refusal("predict", "last", "utc.parquet", "--out", "other.csv", "--timezone", "Mars")
+
+
+def test_a_model_keeps_the_time_zone_that_it_was_trained_with():
+    old, new = shifts("2024-01-01", 600), shifts("2024-02-20 03:00", 100)
+    train(old.assign(when=old.when.dt.tz_convert("UTC")), "cart", timezone="America/Los_Angeles")
+    new.assign(when=new.when.dt.tz_convert("Asia/Tokyo")).to_csv("new.csv", index=False)
+    assert predicted_from("new.csv") == new.y.tolist()
+
+
+TRUTHS = [("True", "False"), ("yes", "no"), ("1", "0"), ("Y", "N")]
+
+
+@pytest.mark.parametrize("learnt", TRUTHS[:3], ids="/".join)
+def test_yes_and_no_may_be_spelt_in_another_way_than_in_training(learnt):
+    is_member, noise = PLANS["size"] > 5, np.random.default_rng(1).normal(0, 4, 60)
+    y = PLANS.age + 40 * is_member + noise
+    train(pd.DataFrame({"member": np.where(is_member, *learnt), "age": PLANS.age, "y": y}))
+    expected = LinearRegression().fit(np.c_[is_member, PLANS.age], y).predict([[1, 50], [0, 50]])
+    for yes, no in TRUTHS:
+        assert numbers(f"member,age\n{yes},50\n{no},50\n") == pytest.approx(expected)
+
+
+def test_only_a_cell_that_could_call_a_function_or_read_a_cell_gains_an_apostrophe():
+    train(PLANS)
+    kept, changed = ["+44 7700 900000", "-5 to 0", "@home", "-"], ["=A1", "+SUM(1)", "-2+B3", "@cmd|x!y"]
+    text = "note,cover,size,age\n" + "".join(f"{note},Basic,2,31\n" for note in kept + changed)
+    rows, told = predict(text, "--id", "note")
+    assert [row[0] for row in rows] == kept + [f"'{note}" for note in changed]
+    assert "4 cells gained an apostrophe" in " ".join(told.split())
+
+
+def test_new_rows_in_a_guessed_encoding_are_quoted():
+    train(PLANS)
+    Path("new.csv").write_text("town,cover,size,age\nŁódź,Basic,2,31\n", encoding="cp1250")
+    words = ("predict", "last", "new.csv", "--id", "town", "--out", "out.csv", "--overwrite")
+    assert "£ódŸ" in succeeds(*words).stderr
+    assert "--encoding" not in succeeds(*words, "--encoding", "cp1250").stderr
+    assert rows_of("out.csv")[1][0] == "Łódź"
