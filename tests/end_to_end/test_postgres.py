@@ -129,3 +129,9 @@ def test_a_password_reaches_no_file_and_no_output(shop):
     assert not [
         path for path in Path().rglob("*") if path.is_file() and password.encode() in path.read_bytes()
     ]
+
+
+def test_dates_with_no_end_are_missing(shop):
+    query = "SELECT unnest(ARRAY['2024-01-31', '2024-02-13', '9999-12-31', 'infinity']::date[]) AS valid_to"
+    expected = pd.to_datetime(["2024-01-31", "2024-02-13", None, None]).tolist()
+    assert read_table(Options(shop.url, query=query)).frame.valid_to.tolist() == expected

@@ -233,7 +233,8 @@ class PredictForm(ModelForm[PredictRequest]):
             watch.begin(f"Reading {options.data}")
             card = self.refit.unfitted.card
             keys = [column.name for column in card.schema.columns if column.kind == "identifier"]
-            table = deliver.read_new_table(card, options, [*keys, *(ids or ())], watch.cancelled)
+            with self.reading.learning_tables():
+                table = deliver.read_new_table(card, options, [*keys, *(ids or ())], watch.cancelled)
             if not (self._has_chosen_ids or card.schema.forecast):
                 self.request = replace(
                     self.request, id=tuple(key for key in keys if key in table.columns)[:1]
@@ -270,7 +271,8 @@ class EvaluateForm(Action[ModelRequest, Evaluation]):
 
     def submit(self, watch: Monitor, overwrite: bool = False) -> Evaluation:
         watch.begin("Opening the model")
-        return deliver.evaluate(Refit(self.run, self.request.model), self.reading.request, watch)
+        with self.reading.learning_tables():
+            return deliver.evaluate(Refit(self.run, self.request.model), self.reading.request, watch)
 
 
 def _table_settings(reading: ReadingForm, table: FileTable | None, spec: Spec = TABLE) -> list[Setting]:
@@ -279,9 +281,11 @@ def _table_settings(reading: ReadingForm, table: FileTable | None, spec: Spec = 
         return [Setting("data", spec, otherwise="none")]
     rows = f", {counted(table.rows, 'row')}" if table else ""
     how = shlex.join(options.arguments()[1:]) or ", ".join(table.reading if table else ()) or "auto"
-    ways = [Choice(s, s.spec.label, s.spec.help) for s in reading.settings() if s.name in READING_OPTIONS]
+    settings = [setting for setting in reading.settings() if setting.name in READING_OPTIONS]
+    ways = [Choice(setting, setting.spec.label, setting.spec.help) for setting in settings]
     return [
         Setting("data", spec, otherwise=f"{options.data}{rows}"),
+        *(setting for setting in settings if setting.name == "table"),
         Setting("reading", READ_AS, otherwise=how, choices=ways),
     ]
 

@@ -166,6 +166,8 @@ def filled_in(earlier: Options, typed: Options, given: Collection[str] | None = 
     values |= {
         name: getattr(typed, name) for name in (*given, *NEVER_COPIED) if name not in ("param", "kind")
     }
+    if typed.data == earlier.data and not (typed.table or typed.query):
+        values["table"] = earlier.table
     values |= {"derive": derive, "plugin": typed.plugin or tuple(loaded_plugins())}
     if earlier.plugin and not values["plugin"] and not {"models", "preset"} & set(given):
         raise SpotcheckError(
@@ -183,7 +185,7 @@ def _with_reading_of(earlier: Options, options: Options) -> Options:
     for name, value in reading.items():
         if getattr(options, name) not in (value, getattr(DEFAULTS, name)):
             raise SpotcheckError(
-                f"{flag(name)} cannot change a run's copy of its table. Name the file as DATA."
+                f"{flag(name)} cannot change a run's copy of its table. Name its source as DATA."
             )
     return replace(options, **reading)
 

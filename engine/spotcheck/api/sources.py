@@ -1,6 +1,8 @@
 """Where a table comes from, and how it is read. Nothing here waits for pandas."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -8,6 +10,7 @@ from spotcheck.api.forms import Choice, Form, Setting
 from spotcheck.data.formats import DATABASE_FORMATS, FORMATS, TABLE_SUFFIXES, format_by_name
 from spotcheck.data.samples import PREFIX as SAMPLE_PREFIX
 from spotcheck.data.samples import SAMPLES
+from spotcheck.errors import SeveralTables
 from spotcheck.options import LEARNING, READING, TEST_SOURCE, Options, options_in
 from spotcheck.store.runfile import SUFFIX as RUN_SUFFIX
 from spotcheck.urls import is_url, without_secrets
@@ -100,6 +103,15 @@ class ReadingForm(Form[Options]):
             )
             for name in names
         ]
+
+    @contextmanager
+    def learning_tables(self) -> Iterator[None]:
+        """Offer a database's tables as choices, once reading it has been refused for want of one."""
+        try:
+            yield
+        except SeveralTables as error:
+            self.tables = tuple(error.tables)
+            raise
 
     def change(self, name: str, value: Any) -> None:
         if name in OF_DATABASES and value:  # each takes the other's place

@@ -15,7 +15,7 @@ from spotcheck.data.dataset import Dataset
 from spotcheck.data.reading.convert import convert_table
 from spotcheck.data.reading.folder import FolderReader
 from spotcheck.data.reading.frames import flat_frame
-from spotcheck.data.reading.opening import open_table
+from spotcheck.data.reading.opening import open_table, refuse_database_options
 from spotcheck.data.reading.sampling import Reader, choose_rows, key_columns, read_sampled, sample_phrase
 from spotcheck.data.reading.source import Progress, ReadMonitor
 from spotcheck.data.reading.table import Expected, FileTable
@@ -65,6 +65,8 @@ def preview_table(options: Options, rows: int = 50) -> Dataset:
 def _checked(options: Options) -> str:
     if not options.data:
         raise SpotcheckError("No table was named. Give a file, '-' for standard input, or sample:iris.")
+    if options.data.startswith(PREFIX):
+        refuse_database_options(options, options.data)
     if options.decimal not in (None, ".", ","):
         raise SpotcheckError(f"--decimal must be '.' or ',', not {options.decimal!r}.")
     if options.date_format is not None:
@@ -113,6 +115,7 @@ def from_frame(frame: pd.DataFrame, options: Options) -> Dataset:
 
 
 def raw_frame(frame: pd.DataFrame, options: Options, expected: Sequence[str] = ()) -> FileTable:
+    refuse_database_options(options, f"A {NAME}")
     frame = flat_frame(frame, f"The {NAME}", expected)
     columns = {name: Cells.of(frame[name]) for name in frame.columns}
     declared = set(frame.select_dtypes("category").columns)

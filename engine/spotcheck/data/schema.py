@@ -19,7 +19,7 @@ SourceType = Literal["BIGINT", "DOUBLE", "VARCHAR", "DATE", "TIMESTAMP"]
 
 stored(
     "markers na_is_label decimal unit currency factors negative_brackets sentinels date_format first_year "
-    "local_clock timezone lacks_utc reads_truth"
+    "local_clock timezone lacks_utc reads_truth value_labels"
 )(Style)
 stored("offset scale low high")(Scaling)
 stored("unit size start clock day")(TimeStep)

@@ -279,6 +279,8 @@ def _from_score_alone(rows: ScoredRows, metric: Metric) -> Expectation | None:
 
 def _drift(model: FinalModel, reference: Reference, inputs: pd.DataFrame, later: LaterRows) -> list[Drift]:
     """The most important first."""
+    if later.features.empty:
+        return []
     groups, schema = None if later.groups is None else later.groups[later.is_kept], model.card.schema
     drifted = list(
         DriftFinder(reference.histograms, groups).in_features(later.features[later.is_kept], schema)

@@ -36,9 +36,12 @@ MARKERS = frozenset(
 BLANK_TO_PANDAS = ("None", "NA")  # labels that `pd.read_csv` takes for missing values
 # These are missing values among numbers or dates, and labels anywhere else.
 MISSING_WORD = re.compile(
-    r"[-–—.?*]+|:( [a-z]+)?|n\.?[ad]\.?|n/[ad]|na[nt]|none|null|nil|missing|unknown|#.+[!?]", re.I
+    r"[-–—.?*]+|:( [a-z]+)?|n\.?[ad]\.?|n/[ad]|na[nt]|none|null|nil|missing|unknown|#.+[!?]"
+    r"|-?infinity|(9999-12-31|0001-01-01|0000-00-00)([T ].+)?",  # how databases say that there is no date
+    re.I,
 )
 MAX_EXACT_INTEGER = 2**53
+FIRST_DAY, LAST_DAY = np.datetime64("0001-01-01"), np.datetime64("9999-12-31")
 
 CellType = Literal["number", "date", "local date", "text"]
 
@@ -48,6 +51,7 @@ class Style(NamedTuple):
 
     markers: tuple[str, ...] = ()  # for missing values, beside the usual ones
     na_is_label: bool = False  # `NA` is Namibia or North America here
+    value_labels: Mapping[str, str] = {}  # by code, from a Stata, SPSS or SAS file
     decimal: str = "."
     unit: str = ""  # that most cells carry
     currency: str = ""
@@ -91,6 +95,8 @@ class Cells:
             if series.dtype.kind == "f" or not (np.abs(numbers) >= MAX_EXACT_INTEGER).any():
                 return cls.ready(numbers)
         elif series.dtype.kind == "M":
+            days = (series.dt.tz_convert(None) if series.dt.tz else series).to_numpy().astype("datetime64[D]")
+            series = series.mask((days <= FIRST_DAY) | (days >= LAST_DAY))
             local = series.dt.tz_localize(None).to_numpy(dtype="datetime64[us]")
             if series.dt.tz is None:
                 return cls.ready(local)
@@ -303,10 +309,19 @@ def _parse_text(cells: Cells, style: Style) -> pd.Categorical:
     missing = (MARKERS - {"NA"} if style.na_is_label else MARKERS).union(style.markers)
     marked = set(_marked_numbers(style))
     is_marked = [n and not n.unit and value_of(n, style) in marked for n in cells.numbers] if marked else []
-    labels = [None if word in missing else word for word in cells.words]
+    labels = [None if word in missing else word for word in _decoded(cells.words, style.value_labels)]
     for code in np.flatnonzero(np.array(is_marked, dtype=bool)):
         labels[code] = None
     return categorical(cells.codes, labels)
+
+
+def _decoded(words: list[str], value_labels: Mapping[str, str]) -> list[str]:
+    """Replace codes with their labels. A label that looks like a code is one only among nothing but codes."""
+    if not value_labels:
+        return words
+    labels, found = set(value_labels.values()), set(words)
+    are_codes = found & labels <= value_labels.keys() and bool((found - labels) & value_labels.keys())
+    return [value_labels.get(word, word) if are_codes or word not in labels else word for word in words]
 
 
 def _parse_numbers(cells: Cells, style: Style) -> np.ndarray:

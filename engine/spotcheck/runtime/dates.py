@@ -108,7 +108,7 @@ def days_since_1970(dates: Any) -> np.ndarray:
 
 def likely_formats(words: Sequence[str]) -> list[str]:
     """The formats that read most of a few words taken from all over a column."""
-    tried = [_quarter_as_iso(word) for word in words[:: len(words) // WORDS_TRIED + 1]]
+    tried = [_quarter_as_iso(word) for word in words]
     shaped = [word for word in tried if DATE_SHAPE.fullmatch(word)]
     if len(shaped) <= len(tried) / 2:
         return []

@@ -10,7 +10,14 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.runtime.cells import MISSING_WORD, Cells
-from spotcheck.runtime.dates import DAY_FIRST, MONTH_FIRST, is_as_long_as, is_monthly, likely_formats
+from spotcheck.runtime.dates import (
+    DAY_FIRST,
+    MONTH_FIRST,
+    WORDS_TRIED,
+    is_as_long_as,
+    is_monthly,
+    likely_formats,
+)
 from spotcheck.runtime.numbers import (
     parse_number,
 )
@@ -120,7 +127,8 @@ class RawTable:
             words, chosen = [] if has_numbers else self.words(name), self.date_format
             may_fit = words and chosen and (not self.may_be_numbers(name) or is_as_long_as(chosen, words))
             found = self._best_formats(name, [chosen]) if chosen and may_fit else []
-            self._formats[name] = found or self._best_formats(name, likely_formats(words))
+            tried = [w for w in words[:: len(words) // WORDS_TRIED + 1] if not MISSING_WORD.fullmatch(w)]
+            self._formats[name] = found or self._best_formats(name, likely_formats(tried))
         return self._formats[name]
 
     def _best_formats(self, name: str, formats: Sequence[str]) -> list[str]:

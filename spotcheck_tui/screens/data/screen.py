@@ -116,6 +116,13 @@ class DataScreen(AppScreen):
         is_table = self.shown is self.files and not (current.is_folder or current.is_run)
         return Place(short_path(current.path)) if is_table else None
 
+    @property
+    def folder(self) -> Place | None:
+        """The highlighted folder, which may be read as one table."""
+        current = self.files.current if self.shown is self.files else None
+        is_folder = current and current.is_folder and current.name != PARENT
+        return Place(short_path(current.path)) if current and is_folder else None
+
     def go_to(self, place: Place) -> None:
         """A folder is browsed. Anything else is highlighted and opened."""
         data, path = place.data, os.path.abspath(place.data)
@@ -140,11 +147,9 @@ class DataScreen(AppScreen):
     def why_not(self, action: str) -> str | None:
         if self._loading and action in ("open", "change", "path", "read_folder"):
             return "A table is still being read. Esc cancels that."
-        return (
-            "Highlight a table first."
-            if action == "change" and not (self._refused or self.highlighted)
-            else None
-        )
+        if action == "change" and not (self._refused or self.highlighted or self.folder):
+            return "Highlight a table first."
+        return None
 
     def action_open(self) -> None:
         current = self.shown.current
@@ -156,10 +161,7 @@ class DataScreen(AppScreen):
             self.files.action_enter_folder()
 
     def action_read_folder(self) -> None:
-        current = self.files.current
-        is_inside = current is None or not current.is_folder or current.name == PARENT
-        folder = current.path if current and not is_inside else self.files.folder
-        self._load(self.choices.options_for(Place(short_path(folder))))
+        self._load(self.choices.options_for(self.folder or Place(short_path(self.files.folder))))
 
     def action_back(self) -> None:
         if self._loading:
@@ -180,7 +182,7 @@ class DataScreen(AppScreen):
 
     @worker()
     async def action_change(self) -> None:
-        place, self._refused = self._refused or self.highlighted or Place(""), None
+        place, self._refused = self._refused or self.highlighted or self.folder or Place(""), None
         tables = tuple(each.table for each in self.tables.items if each.table and each.data == place.data)
         reading = ReadingScreen(self.choices, place, tables)
         await self.app.push_screen_wait(reading)
@@ -238,6 +240,7 @@ class DataScreen(AppScreen):
         tables = [f"Tables {len(self.tables.items):,}"] * bool(self.tables.items)
         titles = [f"Files {self.files.tables:,}", *tables, f"Samples {len(self.samples.items)}", runs]
         self.tabs.show([tab_line(titles, titles[self.lists.index(self.shown)])])
+        self.refresh_bindings()
         place, current = self.highlighted, self.shown.current
         if self._loading or self._refused or not self.is_current:
             return
@@ -249,7 +252,6 @@ class DataScreen(AppScreen):
             self.preview.tell(current.name, run_page(current))
         else:
             hint = "Enter opens this run." if current.is_run else "Enter opens this folder."
-            hint += " Press d to read its files as one table." * (
-                current.is_folder and current.name != PARENT
-            )
+            if self.folder:
+                hint += " Press d to read its files as one table."
             self.preview.tell(current.label, [Words(hint, MUTED)])

@@ -1,5 +1,7 @@
 import pickle
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import duckdb
@@ -150,3 +152,23 @@ def test_a_wrong_url_is_refused_with_no_connection(url, message):
     with pytest.raises(SpotcheckError, match=message):
         read_table(Options(url))
     assert not Path("absent.db").exists()
+
+
+@pytest.mark.parametrize("typed", ["postgresql:/ann:s3cret@db/shop", "host=db user=ann password=s3cret"])
+def test_a_mistyped_url_is_not_repeated(typed):
+    with pytest.raises(SpotcheckError, match="write a URL") as raised:
+        read_table(Options(typed))
+    assert "s3cret" not in str(raised.value)
+
+
+def test_a_sample_takes_no_table():
+    with pytest.raises(SpotcheckError, match="not a database"):
+        read_table(Options("sample:iris", table="orders"))
+
+
+def test_sqlite_text_in_another_encoding_is_read_once_that_is_named():
+    with closing(sqlite3.connect("old.db")) as database:
+        database.execute("CREATE TABLE t AS SELECT CAST(? AS TEXT) AS town", ["Köln".encode("cp1252")])
+    with pytest.raises(SpotcheckError, match="--encoding"):
+        read_table(Options("old.db"))
+    assert read_table(Options("old.db", encoding="cp1252")).frame.town.tolist() == ["Köln"]

@@ -73,12 +73,15 @@ def test_a_model_that_knows_the_first_rows_names_still_gets_them(save):
     ("above", "separator", "first"),
     [
         ("# Values may change\n", " ", "0"),
-        ("# Tide gauge, north pier, in metres, provisional\n", ",", "0"),
+        ("# year, month, level, wind\n", ",", "# year"),
+        ("#,month,level,wind\n", ",", "#"),
         ("#A,b,c,d\n#year,month,level,wind\n", ",", "#year"),
         ("# Tide gauge, north pier, in metres, provisional\nyear,month,level,wind\n", ",", "year"),
     ],
 )
-def test_a_comment_names_the_columns_only_if_it_is_written_like_the_rows(read, above, separator, first):
+def test_a_comment_names_the_columns_unless_only_spaces_make_it_as_wide_as_the_rows(
+    read, above, separator, first
+):
     rows = "".join(f"{2000 + n // 12},{n % 12 + 1},2.{n},{n % 7}.5\n" for n in range(30))
     frame = read(above + rows.replace(",", separator), "tide.txt").frame
     assert (frame.columns[0], len(frame)) == (first, 30)
@@ -100,3 +103,19 @@ def test_no_row_of_data_is_taken_for_a_header(read, seed, has_header):
     frame = pd.DataFrame({f"c{at}": makers[random.integers(4)]() for at in range(random.integers(3, 9))})
     frame = frame.mask(random.random(frame.shape) < 0.1).assign(y=random.integers(0, 2, rows))
     assert len(read(frame.to_csv(index=False, header=has_header)).frame) == rows
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "makers"),
+    [
+        ("country,city,y", "Andorra,La Vella,hi", [["Spain", "France"], ["P", "R"], ["hi", "lo"]]),
+        ("town,region,pop,y", "T0x,Isles,,", [["T1", "T2"], ["N", "S"], range(200, 900), range(9)]),
+        ("a,b,c,d,e", "1,2,3,4,5", [range(1, 6)] * 5),
+        (None, "1,2,3,4,5", [range(1, 6)] * 5),
+        ("x,y", "1850,2010", [range(1500, 2600)] * 2),
+    ],
+)
+def test_an_unusual_first_row_is_still_data(read, header, first, makers):
+    random = np.random.default_rng(0)
+    rows = [",".join(str(random.choice(values)) for values in makers) for _ in range(119)]
+    assert len(read("\n".join(filter(None, [header, first, *rows]))).frame) == 120

@@ -1,6 +1,8 @@
 import datetime
 from decimal import Decimal
+from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -113,10 +115,51 @@ def test_value_labels_name_categories_and_leave_scales_as_numbers(write, cells):
         "age": [*range(20, 42), None, None],
         "trust": SURVEY.trust.tolist(),
     }
-    assert dataset.reading[1:] == (
-        "value labels in 1 column",
-        """codes for "Don't know", 'Refused' as missing""",
+    assert dataset.reading[1:] == ("value labels in 1 column",)
+    assert [(change.kind, change.written) for change in dataset.changes] == [
+        ("sentinel", "98"),
+        ("sentinel", "99"),
+    ]
+
+
+@pytest.mark.parametrize("labels", [{0: "No missing days"}, {1: "Refused"}, {7: "Missing payment"}])
+def test_an_answer_whose_label_speaks_of_missing_or_refusing_is_kept(labels):
+    pyreadstat.write_dta(
+        pd.DataFrame({"days": [*range(8)] * 3}), "t.dta", variable_value_labels={"days": labels}
     )
+    assert read_table(Options("t.dta")).frame.days.tolist() == [*range(8)] * 3
+
+
+def test_a_folders_files_share_their_value_labels(cells):
+    Path("waves").mkdir()
+    pyreadstat.write_sav(SURVEY, "waves/1.sav")
+    pyreadstat.write_sav(SURVEY, "waves/2.sav", variable_value_labels=LABELS)
+    columns = cells(read_table(Options("waves")).frame)
+    assert columns["sex"] == ["male", "female", "female", "male", "Refused", "female"] * 8
+    assert columns["age"].count(None) == 4
+
+
+def test_categories_of_numbers_stay_so_in_the_index_and_under_numbers_for_names():
+    frame = pd.DataFrame({"a": pd.Categorical([1, 2, 3] * 4), "b": range(12)})
+    for variant in (frame.set_index("a"), frame.set_axis([0, 1], axis=1)):
+        variant.to_parquet("t.parquet")
+        assert read_table(Options("t.parquet")).frame.iloc[:, 0].tolist() == ["1", "2", "3"] * 4
+
+
+def test_arrows_own_lists_are_read_as_text():
+    lists = pd.Series([[1, 2], [3]], dtype=pd.ArrowDtype(pa.list_(pa.int64())))
+    pd.DataFrame({"a": lists, "b": [1, 2]}).to_parquet("t.parquet")
+    assert read_table(Options("t.parquet")).frame.a.tolist() == ["[1, 2]", "[3]"]
+
+
+@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"])
+def test_the_dates_that_stand_for_no_end_are_missing(kind):
+    days = [f"2024-03-{day}" for day in range(10, 20)]
+    with duckdb.connect("t.duckdb") as database:
+        cells = [*days, *["9999-12-31"] * 5, "infinity"]
+        database.execute("SET TimeZone = 'UTC'")
+        database.execute(f"CREATE TABLE t AS SELECT unnest(?)::{kind} AS valid_to, 1 AS k", [cells])
+    assert read_table(Options("t.duckdb")).frame.valid_to.tolist() == [*pd.to_datetime(days), *[pd.NaT] * 6]
 
 
 def test_declared_missing_codes_are_missing(cells, small_batches):

@@ -10,6 +10,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -443,3 +444,20 @@ def test_new_rows_in_a_guessed_encoding_are_quoted():
     assert "£ódŸ" in succeeds(*words).stderr
     assert "--encoding" not in succeeds(*words, "--encoding", "cp1250").stderr
     assert rows_of("out.csv")[1][0] == "Łódź"
+
+
+@pytest.mark.parametrize("labels", [{1: "North", 2: "South", 3: "West"}, {1: "0", 2: "1", 3: "2"}])
+def test_a_model_that_learnt_value_labels_also_takes_their_codes(labels):
+    frame = pd.DataFrame({"region": [1.0, 2, 3] * 20, "y": np.tile([10, 20, 30], 20) + PLANS["size"] / 1000})
+    pyreadstat.write_sav(frame, "train.sav", variable_value_labels={"region": labels})
+    finished_run("train.sav", target="y", models="cart", folds=2, keep="region")
+    for cells in (labels, labels.values()):
+        assert numbers("region,k\n" + "".join(f"{cell},a\n" for cell in cells)) == pytest.approx(
+            [10, 20, 30], abs=0.1
+        )
+
+
+def test_a_model_of_dates_alone_can_be_evaluated():
+    train(shifts("2024-01-01", 200), "cart", time="none")
+    shifts("2025-01-01", 100).to_csv("later.csv", index=False)
+    assert "100 rows" in succeeds("evaluate", "last", "later.csv").stdout

@@ -149,7 +149,9 @@ async def test_a_folder_is_read_as_one_table_by_its_key_or_by_its_name(customers
     async with opened() as user:
         await user.press("j")
         assert "Press d to read its files as one table" in user.text
-        await user.press("d")
+        await user.press("c")
+        assert "How should it be read?" in user.text
+        await user.press("escape", "d")
         assert (user.screen, user.options.data) == ("ColumnsScreen", "parts")
     async with opened("parts") as user:
         assert "70 rows" in user.lines[0]

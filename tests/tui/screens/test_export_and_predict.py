@@ -1,5 +1,7 @@
 import asyncio
+import sqlite3
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -152,3 +154,12 @@ async def test_an_interval_and_reasons_are_chosen_in_the_form_and_later_rows_are
         "reason(1)",
         "effect(1)",
     ]
+
+
+async def test_the_table_to_predict_is_chosen_from_a_databases_list(people_run):
+    with closing(sqlite3.connect("shop.db")) as database:
+        pd.read_csv("new.csv").to_sql("all", database, index=False)
+        pd.read_csv("new.csv").head(7).to_sql("few", database, index=False)
+    async with watching(people_run) as user:
+        await user.press("P", *"shop", "enter", "j", "j", "enter", *"few", "enter", "g", "enter")
+    assert len(pd.read_csv("predictions.csv")) == 7

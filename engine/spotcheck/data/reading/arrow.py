@@ -1,5 +1,6 @@
 """Parquet and Feather files, which are read as pandas reads them, but a batch at a time."""
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
@@ -66,18 +67,25 @@ def to_frames(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Batches:
     """Convert Arrow's batches, with the index and the categories that pandas noted for the whole frame."""
     about = schema.pandas_metadata or {}
     ranges = [index for index in about.get("index_columns", ()) if isinstance(index, dict)]
-    categories = {c["name"] for c in about.get("columns", ()) if c["pandas_type"] == "categorical"}
+    categories = {c.get("field_name") for c in about.get("columns", ()) if c["pandas_type"] == "categorical"}
+    for column in about.get("columns", ()):  # pandas cannot read back its own name for a nested type
+        column["numpy_type"] = "object" if "<" in column["numpy_type"] else column["numpy_type"]
+    metadata = {"pandas": json.dumps(about)} if about else None
     names = schema.names if len(set(schema.names)) == len(schema) else unique_names(schema.names)
     passed = 0
     for batch in batches:
         batch.validate(full=True)  # or damage could crash the process
-        table = pa.table(list(map(_without_decimals, batch.columns)), names, metadata=schema.metadata)
+        columns = [
+            column.dictionary_encode() if name in categories else _without_decimals(column)
+            for name, column in zip(names, batch.columns, strict=True)
+        ]
+        table = pa.table(columns, names, metadata=metadata)
         frame = table.to_pandas(types_mapper=NULLABLE.get, date_as_object=False, split_blocks=True)
         for index in ranges:
             start, step = index["start"] + passed * index["step"], index["step"]
             frame.index = pd.RangeIndex(start, start + len(frame) * step, step, name=index["name"])
         passed += len(frame)
-        yield frame.astype(dict.fromkeys(categories.intersection(frame.columns), "category"))
+        yield frame
 
 
 def _without_decimals(column: pa.Array) -> pa.Array:

@@ -83,6 +83,8 @@ class TableReader:
             self.markers,
             declared_text={self.names[position] for position in table.declared_text},
             declared_dates={self.names[position]: own for position, own in table.declared_dates.items()},
+            value_labels={self.names[position]: own for position, own in table.value_labels.items()},
+            missing_codes={self.names[position]: own for position, own in table.missing_codes.items()},
             sheets=table.sheets,
             sampled_from=0 if kept is None else self.rows,
             paths=self.source.paths,

@@ -5,6 +5,7 @@ import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -40,7 +41,11 @@ PACKAGES = {
 TITLES = {"postgresql": "PostgreSQL", "mysql": "MySQL", "mariadb": "MariaDB", "mssql": "SQL Server"}
 SESSION_SETTINGS = {
     # Without the second, rows would come in another order whenever someone else scans the table.
-    "postgresql": ("SET TRANSACTION READ ONLY", "SET LOCAL synchronize_seqscans = off"),
+    "postgresql": (
+        "SET TRANSACTION READ ONLY",
+        "SET LOCAL synchronize_seqscans = off",
+        "SET LOCAL DateStyle = ISO",
+    ),
     **dict.fromkeys(("mysql", "mariadb"), ("SET SESSION TRANSACTION READ ONLY",)),
     "oracle": ("SET TRANSACTION READ ONLY",),
 }
@@ -79,6 +84,10 @@ class SQLite(Database):
     title = "SQLite"
     source: SourceFile
 
+    def __init__(self, source: SourceFile, encoding: str | None) -> None:
+        super().__init__(source)
+        self.encoding = encoding
+
     def tables(self) -> list[Table]:
         query = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
         with self._connected() as connection:
@@ -96,10 +105,13 @@ class SQLite(Database):
             with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as connection:
                 if cancelled := self.source.watch.cancelled:
                     connection.set_progress_handler(cancelled.is_set, 100_000)
+                if self.encoding:
+                    connection.text_factory = partial(str, encoding=self.encoding)
                 yield connection
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeError, LookupError) as error:
             self.source.watch.check()
-            raise self._refusal(error) from error
+            advice = "Name its encoding, such as --encoding cp1252." if "decode" in str(error) else ""
+            raise self._refusal(error, advice) from error
 
 
 class DuckDB(Database):
@@ -129,9 +141,7 @@ class DuckDB(Database):
             with connect() as connection:
                 path = literal(str(self.source.path.absolute()))
                 connection.execute(f"ATTACH {path} AS file (READ_ONLY, TYPE duckdb); USE file")
-                connection.execute(
-                    "SET TimeZone = 'UTC'"
-                )  # and not this machine's, which says nothing of rows
+                connection.execute("SET TimeZone = 'UTC'")  # this machine's zone says nothing of the rows
                 yield connection
         except (duckdb.Error, OSError, ValueError) as error:
             is_locked = "lock" in str(error)
@@ -199,6 +209,8 @@ class Server(Database):
 
         try:
             with self._engine.connect() as connection:
+                if self._engine.driver == "psycopg":
+                    _load_dates_as_text(connection.connection.driver_connection)
                 for setting in SESSION_SETTINGS.get(self._dialect, ()):
                     connection.exec_driver_sql(setting)
                 yield connection
@@ -208,6 +220,14 @@ class Server(Database):
             advice = "Give the password in PGPASSWORD or ~/.pgpass." * needs_password
             # The driver's own error is dropped, since a traceback would show what it quotes.
             raise self._refusal(cause, advice) from None
+
+
+def _load_dates_as_text(connection: Any) -> None:
+    """Python's dates cannot hold PostgreSQL's 'infinity'."""
+    from psycopg.types.string import TextLoader
+
+    for kind in ("date", "timestamp", "timestamptz"):
+        connection.adapters.register_loader(kind, TextLoader)
 
 
 def _no_driver(url: DatabaseURL, missing: str) -> SpotcheckError:

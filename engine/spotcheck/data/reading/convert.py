@@ -104,9 +104,11 @@ def _type_and_style(table: FileTable, name: str, matters: bool, strict: bool) ->
                 return "date", date_style(table, name, table.date_formats(name)[0])
         if holds_numbers(table, name):
             style = number_style(table, name, matters)
+            style = style._replace(sentinels=(*style.sentinels, *table.missing_codes.get(name, ())))
             dated = numeric_date_style(name, table.columns[name], style)
             return ("date", dated) if dated else ("number", style)
-    return "text", plain._replace(na_is_label=is_na_a_label(table, name))
+    value_labels = table.value_labels.get(name, {})
+    return "text", plain._replace(na_is_label=is_na_a_label(table, name), value_labels=value_labels)
 
 
 @refusing()

@@ -69,7 +69,7 @@ def _connect(source: Source, options: Options) -> Database:
         found = find_format(source, options)
         if found not in DATABASE_FORMATS:
             raise SpotcheckError(f"{source.name} is not a database. Name it by its path alone.")
-        return (SQLite if found == "sqlite" else DuckDB)(source)
+        return SQLite(source, options.encoding) if found == "sqlite" else DuckDB(source)
     assert isinstance(options.data, DatabaseURL)
     return Server(source, options.data)
 

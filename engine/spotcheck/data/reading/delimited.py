@@ -42,7 +42,8 @@ def open_delimited(source: SourceFile, options: Options, expected: Expected) -> 
                 ) from None
 
     top = take_head(row for _, row in numbered())
-    layout = _with_row_names(find_layout(numbered(), options, source.name, expected), top, dialect)
+    layout = find_layout(numbered(), options, source.name, expected, dialect.separator in (SPACES, " "))
+    layout = _with_row_names(layout, top, dialect)
     if options.sep and layout.width == 1 and (seen := find_dialect(lines, None)).separator != NONE:
         raise SpotcheckError(f"--sep {options.sep!r} leaves {source.name} one column: it has {seen.phrase}.")
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -91,6 +91,8 @@ class FolderReader:
             reading=(counted(len(self.sizes), "file"), *skipped, *phrases),
             changes=tuple(changes),
             declared_text={name for table in tables for name in table.declared_text},
+            value_labels=dict(ChainMap(*(table.value_labels for table in tables))),
+            missing_codes=dict(ChainMap(*(table.missing_codes for table in tables))),
             paths=tuple(path for table in tables for path in table.paths),
         )
 

@@ -18,17 +18,18 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.labels import match_names
 from spotcheck.runtime.numbers import number_text
-from spotcheck.runtime.words import counted, examples
+from spotcheck.runtime.words import counted
 
 Labels = dict[Any, str]  # by code
 
 BATCH_CELLS = 20_000_000  # large, since the library passes over the earlier rows again for each batch
 MIN_SHARE_LABELLED = 2 / 3  # of a column's values; a scale from 1 to 10 has labels at its ends alone
 NO_ANSWER = re.compile(
-    r"refus|\b(don.?t|do not|not) know|no (answer|response)|inapplicable|missing|unknown|prefer not"
-    r"|not (applicable|answered|asked|ascertained|stated)|\b(dk|n/?a|niu|iap)\b",
+    r"\W*(refus(ed|al)|(don.?t|do not|not) know|no (answer|response)|inapplicable|missing( data| value)?$"
+    r"|unknown|prefer not|not (applicable|answered|asked|ascertained|stated)|dk|n/?a|niu|iap)\b",
     re.I,
 )
+SET_APART = re.compile(r"-\d+|[6-9]+|9+\d")  # as codes for no answer are, by custom
 MONTHS_IN_STATA_UNIT = {"%tm": 1, "%tq": 3, "%th": 6}  # the library converts the other kinds of date
 
 
@@ -81,15 +82,14 @@ def _open(source: SourceFile, program: str, read: Callable[..., Any], expected: 
     about = read_rows(metadataonly=True)[1]
     size, reading = rows_in_batch(source, len(about.column_names), BATCH_CELLS), [program]
     labelled: dict[str, Labels] = {}
-    unanswered: dict[str, Labels] = {}
 
     def batches() -> Batches:
         for start in count(0, size):
             frame = read_rows(row_offset=start, row_limit=size)[0]
             if not start:
-                _sort_labels(frame, about.variable_value_labels, expected, labelled, unanswered)
+                declared = about.variable_value_labels.items()
+                labelled.update((n, own) for n, own in declared if _uses_labels(frame[n], own, expected))
             changed = {name: _with_labels(frame[name], labels) for name, labels in labelled.items()}
-            changed |= {name: frame[name].mask(frame[name].isin(own)) for name, own in unanswered.items()}
             changed |= {
                 name: _months_since_1960(frame[name] * months)
                 for name, own in about.original_variable_types.items()
@@ -100,33 +100,34 @@ def _open(source: SourceFile, program: str, read: Callable[..., Any], expected: 
                 return
 
     table = open_batches(source, batches, about.number_rows or None, reading)
+    for name, labels in about.variable_value_labels.items():
+        position = about.column_names.index(name)
+        if name in labelled:
+            table.value_labels[position] = {_code_text(code): label for code, label in labels.items()}
+        else:
+            table.missing_codes[position] = tuple(map(float, _no_answers(labels)))
     if labelled:
         reading.append(f"value labels in {counted(len(labelled), 'column')}")
-    if words := list(dict.fromkeys(label for own in unanswered.values() for label in own.values())):
-        reading.append(f"codes for {examples(words)} as missing")
     return table
 
 
-def _sort_labels(
-    frame: pd.DataFrame,
-    declared: dict[str, Labels],
-    expected: Expected,
-    labelled: dict[str, Labels],
-    unanswered: dict[str, Labels],
-) -> None:
-    """Find the columns that are `labelled`, and among numbers the codes for questions left `unanswered`."""
-    for name, labels in declared.items():
-        no_answers = {code: label for code, label in labels.items() if NO_ANSWER.search(label)}
-        answers = pd.Series(frame[name].dropna().unique()).loc[lambda codes: ~codes.isin(list(no_answers))]  # noqa: B023
-        uses_labels = answers.isin(list(labels)).mean() > MIN_SHARE_LABELLED
-        if expected.names:  # a few new rows must be read as training's were
-            knows_codes = any(expected.is_label(_code_text(code)) for code in labels)
-            uses_labels = any(map(expected.is_label, labels.values())) or (uses_labels and not knows_codes)
-            uses_labels &= match_names([name], expected.names)[0] in expected.as_text
-        if uses_labels:
-            labelled[name] = labels
-        elif codes := {code: label for code, label in no_answers.items() if not isinstance(code, str)}:
-            unanswered[name] = codes
+def _no_answers(labels: Labels) -> list[float]:
+    """The codes of a question that was left unanswered, such as 99 for "Refused"."""
+    numbers = (code for code in labels if not isinstance(code, str))
+    return [
+        code for code in numbers if NO_ANSWER.match(labels[code]) and SET_APART.fullmatch(number_text(code))
+    ]
+
+
+def _uses_labels(codes: pd.Series, labels: Labels, expected: Expected) -> bool:
+    answers = set(codes.dropna().unique()).difference(_no_answers(labels))
+    is_labelled = len(answers & labels.keys()) > MIN_SHARE_LABELLED * len(answers)
+    if not expected.names:
+        return is_labelled
+    # A few new rows must be read as training's were.
+    knows_codes = any(expected.is_label(_code_text(code)) for code in labels)
+    is_labelled = any(map(expected.is_label, labels.values())) or (is_labelled and not knows_codes)
+    return is_labelled and match_names([str(codes.name)], expected.names)[0] in expected.as_text
 
 
 def _with_labels(codes: pd.Series, labels: Labels) -> pd.Series:

@@ -32,14 +32,18 @@ class Layout:
 
 
 def find_layout(
-    numbered: Iterable[tuple[int, Row]], options: Options, name: str, expected: Expected
+    numbered: Iterable[tuple[int, Row]],
+    options: Options,
+    name: str,
+    expected: Expected,
+    by_spaces: bool = False,
 ) -> Layout:
     lines: list[int] = []
     head = take_head(lines.append(line) or row for line, row in numbered)  # type: ignore[func-returns-value]
     used = [position for position, row in enumerate(head) if any(map(str.strip, row))]
     if not used:
         raise SpotcheckError(f"{name} has no rows{' after --skip-rows' if options.skip_rows else ''}.")
-    profile = Profile([head[position] for position in used], options.na)
+    profile = Profile([head[position] for position in used], options.na, by_spaces)
     if options.skip_rows is not None:
         top = used[0]
     elif (top := _expected_top(head, used, profile, expected)) < 0:
@@ -59,7 +63,8 @@ def find_layout(
     while start < min(len(head), top + MAX_HEADER_ROWS):
         joined = join_names(header, head[start])
         helps = bool(expected.names) and _clearer(header, joined, expected) != header
-        if not (helps or profile.continues_header(head[start], expected)):
+        lacks_names = not options.header and len(set(filled(header))) < len(header)
+        if not (helps or profile.continues_header(head[start], expected, lacks_names)):
             break
         header = (
             header if any(map(RULE.fullmatch, filled(head[start]))) else _clearer(header, joined, expected)

@@ -13,13 +13,15 @@ def join_names(upper: Row, lower: Row, main: Row | None = None) -> Row:
 
     An upper name also stands for the blanks to its right, as a merged cell does.
     """
+    lower = [name.strip() for name in lower] + [""] * len(upper)
     spanning: Row = []
-    for above, below in zip(upper, [*lower, *[""] * len(upper)], strict=False):
-        spanning.append(above.strip() or (spanning[-1] if spanning and below.strip() else ""))
-    uses = Counter(main := [name.strip() for name in main or spanning])
+    for above, below in zip(upper, lower, strict=False):
+        spanning.append(above.strip() or (spanning[-1] if spanning and below else ""))
+    names = [name.strip() for name in main or spanning]
+    uses = Counter(names)
     return [
-        name if name and uses[name] == 1 else f"{above} {below.strip()}".strip()
-        for name, above, below in zip(main, spanning, [*lower, *[""] * len(upper)], strict=False)
+        name if name and uses[name] == 1 else f"{above} {below}".strip()
+        for name, above, below in zip(names, spanning, lower, strict=False)
     ]
 
 

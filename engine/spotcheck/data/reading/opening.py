@@ -38,9 +38,14 @@ def open_table(options: Options, expected: Expected, watch: ReadMonitor, head_on
 
 def open_file(source: SourceFile, options: Options, expected: Expected) -> TableReader:
     found = find_format(source, options)
-    if (options.table or options.query) and found not in DATABASE_FORMATS:
-        advice = "--table. Leave that out" if options.table else "--query. Choose its rows with --where"
-        raise SpotcheckError(f"{source.name} is not a database, so it takes no {advice}.")
+    if found not in DATABASE_FORMATS:
+        refuse_database_options(options, source.name)
     module, function = OPENERS[found]
     opener: Callable[..., OpenedTable] = getattr(import_module(f"spotcheck.data.reading.{module}"), function)
     return TableReader(source, opener(source, options, expected), options, expected)
+
+
+def refuse_database_options(options: Options, name: str) -> None:
+    if options.table or options.query:
+        advice = "--table. Leave that out" if options.table else "--query. Choose its rows with --where"
+        raise SpotcheckError(f"{name} is not a database, so it takes no {advice}.")

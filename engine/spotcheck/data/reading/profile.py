@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from itertools import pairwise
+from typing import NamedTuple
 
 from spotcheck.data.reading.table import Expected, Row
 from spotcheck.runtime.cells import MARKERS, MISSING_WORD
@@ -24,10 +25,19 @@ def filled(row: Row) -> Row:
     return [word for cell in row if (word := cell.strip())]
 
 
+class Evidence(NamedTuple):
+    """How one row compares with the columns below it."""
+
+    words: Row  # over columns of numbers or dates, the cells that do not fit them
+    values: Row  # and those that do
+    again: int  # the number of its labels that come again below
+
+
 class Profile:
     """Which columns hold numbers, dates or labels, by the rows in the middle of a table's head."""
 
-    def __init__(self, rows: list[Row], markers: Collection[str]) -> None:
+    def __init__(self, rows: list[Row], markers: Collection[str], by_spaces: bool) -> None:
+        self.by_spaces = by_spaces  # whether spaces separate the cells, as they do the words of a sentence
         self.markers = MARKERS.union(markers)
         tabular = [row for row in rows if len(row) > 1] or rows
         self.width = Counter(map(len, tabular)).most_common(1)[0][0]
@@ -62,19 +72,14 @@ class Profile:
         )
 
     def _is_comment(self, row: Row) -> bool:
-        """A `#` line that has a row's width is still no header unless it is written as the rows are."""
-        if row[0].strip() == "#":  # it may name a column that numbers the rows
-            counts = [other[0].strip() for other in self.body]
-            return not (all(map(str.isdigit, counts)) and len(set(counts)) == len(counts))
-        is_spaced = [cell.startswith(" ") for cell in row[1:]]
-        return any(is_spaced) and not any(cell.startswith(" ") for cell in self.body[-1])
+        """Between spaces, a comment may have a row's width by chance, unless `#` heads the row numbers."""
+        if not (self.by_spaces and row[0] == "#"):
+            return False
+        counts = [other[0].strip() for other in self.body]
+        return not (all(map(str.isdigit, counts)) and len(set(counts)) == len(counts))
 
-    def evidence(self, row: Row) -> tuple[Row, Row, int]:
-        """Compare a row with the columns below it. This one rule tells headers from data.
-
-        Over columns of numbers and dates, the row has names that do not fit them and values that do.
-        The count is of its labels that come again below.
-        """
+    def evidence(self, row: Row) -> Evidence:
+        """Compare a row with the columns below it. This one rule tells headers from data."""
         cells = [cell.strip() for cell in row] + [""] * (self.width - len(row))
         over = [at for at in self.typed if not self.is_missing(cells[at])]
         copies = self.rows.count(row)
@@ -85,7 +90,7 @@ class Profile:
         fitting = [at for at in over if self._fits(cells[at], at)]
         if not again and self._is_sequence(row, fitting):
             fitting = []
-        return [cells[at] for at in over if at not in fitting], [cells[at] for at in fitting], again
+        return Evidence([cells[at] for at in over if at not in fitting], [cells[at] for at in fitting], again)
 
     def _fits(self, word: str, position: int) -> bool:
         if not (number := parse_number(word)):
@@ -100,7 +105,13 @@ class Profile:
         below = [[other[at].strip() for at in positions] for other in self.body[:6] if other is not row]
         if [row[at].strip() for at in positions] == list(map(str, range(len(positions)))):
             regularity = 2 * (len(positions) > 4 or not all(w.isdigit() for other in below for w in other))
+        elif all(self._is_within_range(row[at], at) for at in positions):
+            return False
         return bool(below) and regularity > max(map(_regularity, below))
+
+    def _is_within_range(self, word: str, position: int) -> bool:
+        value, below = _numbers([word]), _numbers([row[position] for row in self.body])
+        return bool(value and below) and min(below) <= value[0] <= max(below)
 
     def is_plainly_header(self, row: Row) -> bool:
         words, values, again = self.evidence(row)
@@ -126,8 +137,11 @@ class Profile:
         fits += [row[at].strip() in self.labels[at] for row in rows for at in known]
         return sum(fits) > 0.8 * len(fits) if fits else None
 
-    def continues_header(self, row: Row, expected: Expected) -> bool:
-        """Whether a row under the header is part of it, as units are, or the questions of a survey."""
+    def continues_header(self, row: Row, expected: Expected, lacks_names: bool) -> bool:
+        """Whether a row under the header is part of it, as units are, or the questions of a survey.
+
+        Less is needed to show that where the header so far `lacks_names`, by having blanks or repeats.
+        """
         cells = filled(row)
         if not cells or all(word.startswith(("---", ":--")) for word in cells):
             return bool(cells)
@@ -136,12 +150,19 @@ class Profile:
         if self.typed and not expected.names and all(map(RULE.fullmatch, cells)):
             return True
         words, values, again = self.evidence(row)
-        if values or len(self.rows) < 4 or len(row) != self.width:
+        if (
+            values
+            or len(self.rows) < 4
+            or len(row) != self.width
+            or (any(map(is_bare_number, words)) and not lacks_names)
+        ):
             return False
         if expected.names:  # a row to predict is lost only if it names every column anew
             return len(words) > 1 and len(set(cells)) == self.width and not any(map(expected.is_label, cells))
         if words and not again and (len(words) > 1 or UNIT.fullmatch(words[0])):
             return True
+        if not lacks_names and (again or row[0].strip()):
+            return False
         new = len(words) + self._new_labels(row)
         blanks = sum(not row[at].strip() and all(r[at].strip() for r in self.body) for at in self.typed)
         usual = max(self._new_labels(other) for other in self.body)
@@ -168,9 +189,13 @@ def is_value(word: str) -> bool:
     return parse_number(word) is not None or bool(DATE_SHAPE.fullmatch(word))
 
 
+def _numbers(words: Row) -> list[float]:
+    return [float(number.digits(".")) for word in words if (number := parse_number(word.strip()))]
+
+
 def _regularity(words: Row) -> int:
     """2 for ordered years or even steps, 1 for many numbers that run one way, and otherwise 0."""
-    numbers = [float(number.digits(".")) for word in words if (number := parse_number(word))]
+    numbers = _numbers(words)
     steps = [after - before for before, after in pairwise(numbers)]
     if numbers and all(1800 <= number <= 2100 and number % 1 == 0 for number in numbers) and _one_way(steps):
         return 2

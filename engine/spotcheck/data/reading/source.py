@@ -163,6 +163,10 @@ def printable_name(name: str) -> str:
 
 
 def _absent(data: str, path: Path) -> SpotcheckError:
+    if re.search(r":.*@|(password|pwd)\s*=", data, re.I):  # which must not be repeated
+        return SpotcheckError(
+            "That is no file. For a database, write a URL such as postgresql://user@host/shop."
+        )
     with suppress(OSError, ValueError):
         tables = sorted(name for name in os.listdir(path.parent) if format_by_name(name))
         return unknown_name("file", path.name, tables, str(path.parent.absolute()))

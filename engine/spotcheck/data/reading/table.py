@@ -75,6 +75,8 @@ class FileTable(RawTable):
     changes: tuple[Change, ...] = ()
     declared_text: Collection[str] = ()
     declared_dates: dict[str, str] = field(default_factory=dict)  # the format of each
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by column and code
+    missing_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)  # as for "Refused"
     sheets: tuple[str, ...] = ()
     sampled_from: int = 0
     paths: tuple[str, ...] = ()
@@ -107,6 +109,8 @@ class OpenedTable:
     ends_in_mid_line: bool = False
     declared_text: set[int] = field(default_factory=set)
     declared_dates: dict[int, str] = field(default_factory=dict)
+    value_labels: dict[int, dict[str, str]] = field(default_factory=dict)
+    missing_codes: dict[int, tuple[float, ...]] = field(default_factory=dict)
     merged: list[tuple[int, str, range]] = field(default_factory=list)  # column, value and lines filled
     sheets: tuple[str, ...] = ()
     name: str = ""  # where it is not the source's, as for a database's table
