@@ -62,9 +62,9 @@ class InspectCommand(cli.Command):
     help="Save --threshold: a number for this model, or a goal for every model.",
 )
 @cli.option("--forget-threshold", is_flag=True, group=PLOTTING, help="Go back to the run's own threshold.")
-@cli.option("--rows", group=PLOTTING, help="How many rows to list (default: 10).", **COUNT)
+@cli.option("--rows", default=10, group=PLOTTING, help="How many rows to list (default: 10).", **COUNT)
 @cli.option("--top", default=10, group=PLOTTING, help="How many models to plot (default: 10).", **COUNT)
-@cli.option("--save-rows", "--out", group=SAVING, help="Save all the rows that the plot lists.", **FILE)
+@cli.option("--save-rows", group=SAVING, help="Save all the rows that the plot lists.", **FILE)
 @cli.option("--predictions", group=SAVING, help="Save every out-of-fold prediction.", **FILE)
 @cli.option("--overwrite", is_flag=True, group=SAVING, help="Replace a file that exists.")
 @cli.engine_options("metric", "plugin")
@@ -126,7 +126,7 @@ def _question(
         given["cell"] = split_list(given["cell"])
         if len(given["cell"]) != 2:
             raise SpotcheckError("--cell takes two classes, the actual and then the predicted: --cell M,B.")
-    top = values["top"] if plot.models == "board" else values["rows"] or values["top"]
+    top = values["top"] if plot.models == "board" else values["rows"]
     return PlotRequest(plot.name, models, values["on"] == "holdout", metric, top=top, **given)
 
 

@@ -10,9 +10,7 @@ from spotcheck.options import RUNNING, SPECS, TRYING
 from spotcheck_tui.cli import options as cli
 from spotcheck_tui.cli.watch import announce_detached, follow_and_print
 
-ADD = replace(
-    SPECS["models"], flags=("--add", "--models"), help="Families or models to add, such as rf,knn-7."
-)
+ADD = replace(SPECS["models"], flags=("--add",), help="Families or models to add, such as rf,knn-7.")
 
 
 @click.command(

@@ -15,7 +15,7 @@ from spotcheck_tui.render.text import listed
     examples=["stop last", "stop last --skip svmr,mlp"],
 )
 @cli.run_argument
-@cli.option("--skip", "--models", multiple=True, metavar="NAMES", help="Skip these, and let the rest go on.")
+@cli.option("--skip", multiple=True, metavar="NAMES", help="Skip these, and let the rest go on.")
 def stop(reference: str, skip: tuple[str, ...]) -> None:
     """Stop RUN. Every finished fold is kept, and `spotcheck resume` goes on from there."""
     run = open_run(reference)

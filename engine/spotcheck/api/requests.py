@@ -18,7 +18,7 @@ class TuneRequest:
         "repeated",
         "FAMILY.NAME=VALUES",
         "The values to search, such as logistic.C=1e-4..1e3:log or pca.components=2,5.",
-        flags=("--vary", "--param"),
+        flags=("--vary",),
     )
     search: str | None = option(
         TUNING,
@@ -185,7 +185,7 @@ class PlotOptions:
         "text",
         "NAME[=VALUES]",
         "The hyperparameter that the validation curve varies, such as max_depth=2,4,8.",
-        flags=("--vary", "--param"),
+        flags=("--vary",),
     )
     threshold: str | None = option(
         PLOTTING,

@@ -20,12 +20,12 @@ from spotcheck.ranking.reader import RunReader
 from spotcheck.runner.process import RunnerProcess, RunnerTask, take_runner
 from spotcheck.store import home
 from spotcheck.store.lease import RUNNER, files_beside
-from spotcheck.store.opening import edit_file, open_file
+from spotcheck.store.opening import edit_file
 from spotcheck.store.requests import Cancel, Detach, Request, Skip, Stop, add_request, post, send_or_edit
 from spotcheck.store.results import SKIPPED_BY_USER, read_entries, write_entries
 from spotcheck.store.runfile import RunFile
 from spotcheck.store.specs import CompareSpec, StepSpec
-from spotcheck.store.state import has_work, refuse_format_1_runner
+from spotcheck.store.state import has_work
 from spotcheck.store.steps import unfinished_steps, write_step
 from spotcheck.store.waiting import Waiting
 from spotcheck.store.writer import Writer
@@ -163,8 +163,6 @@ class Run(RunReader):
 
     def stop(self) -> None:
         """Ask the runner to stop. Every finished fold is kept."""
-        with open_file(self.path) as file:
-            refuse_format_1_runner(file)
         post(self.path, [Stop()])
 
     def stop_and_wait(self) -> None:

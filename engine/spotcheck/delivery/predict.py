@@ -175,7 +175,7 @@ def _check_probabilities(model: FinalModel) -> None:
     if card.output == "column" and not card.labels:
         raise SpotcheckError(f"{card.target!r} is a number, not a class, so it has no probabilities.")
     if not model.has_probabilities:
-        calibrated = f"--models 'sigmoid({card.recipe['family']})'"
+        calibrated = f"spotcheck resume RUN --add 'sigmoid({card.recipe['family']})'"
         advice = f"Choose another model, or add a calibrated one to the run: {calibrated}."
         advice = advice if card.labels else "Leave out --probabilities."
         raise SpotcheckError(f"{card.model} gives no probabilities. {advice}")

@@ -10,7 +10,6 @@ from pathlib import Path
 from spotcheck.errors import SpotcheckError
 from spotcheck.store.lease import RUNNER, Lease, RunInUse, files_beside, take_lease
 from spotcheck.store.runfile import APPLICATION_ID, FORMAT_VERSION, TABLES, RunFile, check_format, explained
-from spotcheck.store.state import refuse_format_1_runner
 from spotcheck.store.viewer import Viewer
 from spotcheck.store.waiting import Waiting
 from spotcheck.store.writer import Writer
@@ -75,7 +74,6 @@ def edit_as_saved(path: Path) -> Iterator[Writer]:
     """One transaction, in whichever format the file has. Raises RunInUse if a runner has it."""
     _refuse_absent(path)
     with wait_for_lease(path) as lease, open_writer(path, lease) as file, file.transaction():
-        refuse_format_1_runner(file)
         yield file
 
 

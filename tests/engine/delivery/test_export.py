@@ -137,7 +137,7 @@ def test_exported_models_warn_of_cells_that_they_cannot_read(people_run, capsys)
 def test_a_tuned_and_a_stacked_model_agree_in_every_format(inline_runner):
     people().to_csv("new.csv", index=False)
     run = finished_run("new.csv", target="fate", models="knn-5,svml", folds=2)
-    succeeds("tune", "last", "--models", "knn-5", "--param", "knn.n_neighbors=7,9", "--search", "grid")
+    succeeds("tune", "last", "--models", "knn-5", "--vary", "knn.n_neighbors=7,9", "--search", "grid")
     succeeds("stack", "last", "--models", "knn-5,svml", "--with", "xgb")
     improved = {row.origin: row.name for row in run.leaderboard().rows if row.origin}
     for origin in ("tuned", "stacked"):

@@ -278,7 +278,7 @@ def test_no_table_that_a_model_learnt_from_is_replaced(tmp_path, monkeypatch):
             assert "would be lost" in refusal("predict", source, "new.csv", "--out", table, "--overwrite")
         for words in (
             ["inspect", "last", "--predictions"],
-            ["inspect", "last", "--out"],
+            ["inspect", "last", "--save-rows"],
             ["report", "last", "--out"],
         ):
             assert "would be lost" in refusal(*words, table, "--overwrite")

@@ -98,7 +98,7 @@ def test_a_run_file_cannot_make_spotcheck_connect(inline_runner, closed_port):
     closed_port.listen()
     closed_port.setblocking(False)
 
-    board = command_json("resume", run.path, "--models", "cart")
+    board = command_json("resume", run.path, "--add", "cart")
     assert {row["name"]: row["status"] for row in board["models"]}["cart"] == "done"
     with pytest.raises(BlockingIOError):
         closed_port.accept()
@@ -118,7 +118,7 @@ def test_a_run_file_built_to_keep_its_address_is_not_resumed(inline_runner, clos
 
 def test_resuming_on_an_unreachable_cluster_changes_nothing(inline_runner, closed_port):
     run = finished_run("sample:iris", models="lda", folds=2)
-    result = command("resume", run.path, "--models", "cart", "--cluster", address_of(closed_port))
+    result = command("resume", run.path, "--add", "cart", "--cluster", address_of(closed_port))
     assert result.returncode == 2
     assert "Cannot reach a Dask scheduler" in result.stderr
     assert (run.leaderboard().state, len(run.leaderboard().rows)) == ("finished", 2)

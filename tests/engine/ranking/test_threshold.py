@@ -131,7 +131,7 @@ def test_a_goal_carries_over_to_a_new_winner_and_a_number_does_not(tmp_path, fra
     run = run_of(tmp_path, frame, models="knn-3,knn-5")
     command("inspect", run.path, "--threshold", "recall=0.9", "--keep-threshold")
     command("inspect", run.path, "--models", "knn-3", "--threshold", "0.3", "--keep-threshold")
-    board = command_json("resume", run.path, "--models", "logistic-1.0")
+    board = command_json("resume", run.path, "--add", "logistic-1.0")
     chances, is_yes = out_of_fold(run, frame), frame.y == "yes"
     assert (board["winner"], board["threshold"]["goal"]) == ("logistic-1.0", "recall=0.9")
     assert 0.9 <= metrics.recall_score(is_yes, chances >= board["threshold"]["value"]) < 0.95

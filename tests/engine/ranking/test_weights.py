@@ -95,7 +95,7 @@ def test_every_export_of_a_regression_is_the_weighted_fit(tmp_path, frame):
 def test_tuning_and_a_stack_are_weighted(tmp_path, frame):
     run = run_of(tmp_path, frame, models="logistic-1.0,bayes", weight="w", metric="log_loss")
     command_json("stack", run.path, "--with", "xgb", "--models", "logistic-1.0,bayes")
-    tuned = command_json("tune", run.path, "--models", "bayes", "--param", "bayes.var_smoothing=0.5,0.9")
+    tuned = command_json("tune", run.path, "--models", "bayes", "--vary", "bayes.var_smoothing=0.5,0.9")
     row = next(model for model in tuned["models"] if model["origin"] == "tuned")
     assert row["scores"] == by_hand(run, frame, GaussianNB(**row["params"]), "neg_log_loss")
     model = open_run(run.path).model("stack-xgb")

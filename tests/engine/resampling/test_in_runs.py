@@ -56,7 +56,7 @@ def test_a_nested_search_keeps_the_values_of_the_fold_column_whole(monkeypatch):
     monkeypatch.setattr(
         jobs, "fit", lambda recipes, split, *rest: splits.append(split) or fit(recipes, split, *rest)
     )
-    [search] = command_json("tune", run.path, "--param", "knn.n_neighbors=1,3", "--nested")["searches"]
+    [search] = command_json("tune", run.path, "--vary", "knn.n_neighbors=1,3", "--nested")["searches"]
     nested = [split for split in splits if hasattr(split, "train")]
     assert search["nested"]["inner"] == 3 and len(nested) == 4 * (3 + 1)
     assert all(set(frame.subject[split.train]).isdisjoint(frame.subject[split.test]) for split in nested)

@@ -66,7 +66,7 @@ def test_skipping_ends_the_process_of_a_fit_that_never_returns():
     wait_until(lambda: [job for job in run.leaderboard().progress.fitting if job.names == ("hangs",)])
     (worker,) = workers_of(runner_of(run))
 
-    assert spotcheck("stop", run.path, "--models", "hangs").returncode == 0
+    assert spotcheck("stop", run.path, "--skip", "hangs").returncode == 0
     wait_until(lambda: is_gone(worker))
     rows = by_name(run.wait())
     assert (rows["hangs"].status, rows["hangs"].reason, rows["lda"].status) == (

@@ -143,7 +143,7 @@ def stopped_run(monkeypatch, data, **options):
 
 def test_naming_a_waiting_model_resumes_a_stopped_run(inline_runner, monkeypatch):
     run = stopped_run(monkeypatch, "sample:iris", models="lda,knn-3")
-    assert command_json("resume", run.path, "--models", "knn-3")["state"] == "finished"
+    assert command_json("resume", run.path, "--add", "knn-3")["state"] == "finished"
 
 
 def test_resume_can_leave_out_models_and_the_race(inline_runner, monkeypatch):

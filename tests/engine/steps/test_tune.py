@@ -22,7 +22,7 @@ from tests.support.inline import InlinePool
 from tests.support.runs import finished_run, model, stored
 from tests.support.tables import made_up
 
-NEIGHBOURS = ("--param", "knn.n_neighbors=1,5,15")
+NEIGHBOURS = ("--vary", "knn.n_neighbors=1,5,15")
 
 
 def neighbour_search(estimator, folds, **settings):
@@ -121,7 +121,7 @@ def test_a_grid_over_ranges_keeps_to_the_trials():
 
 def test_a_view_is_tuned_and_two_parameters_give_a_heatmap(tmp_path):
     run = finished_run(made_up(tmp_path)[0], target="y", models="knn-3", views="standardize+pca:2", folds=3)
-    printed = command("tune", run.path, *NEIGHBOURS, "--param", "pca.components=1,4").stdout
+    printed = command("tune", run.path, *NEIGHBOURS, "--vary", "pca.components=1,4").stdout
     trials = read_improvements(run).searches[0].trials
     row = next(line for line in printed.splitlines() if line.split()[:1] == ["15"])
     assert all(f"{t.mean:.3f}" in row for t in trials if t.params["n_neighbors"] == 15)
@@ -131,7 +131,7 @@ def test_a_view_is_tuned_and_two_parameters_give_a_heatmap(tmp_path):
 
 def test_a_best_setting_that_was_on_the_board_is_marked_too(tmp_path):
     run = finished_run(made_up(tmp_path)[0], target="y", models="knn-15", folds=3)
-    result = command_json("tune", run.path, "--param", "knn.n_neighbors=15,500")
+    result = command_json("tune", run.path, "--vary", "knn.n_neighbors=15,500")
     assert [(row["name"], row["origin"]) for row in result["models"]] == [
         ("knn-15", "tuned"),
         ("baseline", None),
@@ -150,11 +150,11 @@ def test_a_budget_ends_the_search_and_keeps_its_best(tmp_path):
 def test_a_wrong_request_is_refused_before_any_fit(tmp_path):
     run = finished_run(made_up(tmp_path)[0], target="y", models="knn-3,cart", folds=3)
     for words, message in [
-        ("tune --param knn.neighbors=3", "Did you mean 'n_neighbors'"),
-        ("tune --param pca.components=2", "no model being tuned has pca"),
+        ("tune --vary knn.neighbors=3", "Did you mean 'n_neighbors'"),
+        ("tune --vary pca.components=2", "no model being tuned has pca"),
         ("tune --models baseline", "no hyperparameters to tune"),
         ("tune --search bayes", "No search 'bayes'"),
-        ("tune --search grid --trials 2 --param knn.n_neighbors=1..9", "has 9 combinations"),
+        ("tune --search grid --trials 2 --vary knn.n_neighbors=1..9", "has 9 combinations"),
         ("stack --models cart", "at least two"),
         ("stack --models cart,baseline", "is a baseline"),
         ("stack --with xgb --param xgb.max_depth=2,3", "one value"),

@@ -72,7 +72,7 @@ def test_the_model_stored_in_a_run_is_used_without_a_new_fit(monkeypatch):
 
 def test_a_model_added_later_is_given_the_same_inputs():
     """`logistic-1.00001` is as good as the same model, so only other inputs could change its scores."""
-    succeeds("resume", "untidy", "--models", "logistic-1.00001", "--mix-versions")
+    succeeds("resume", "untidy", "--add", "logistic-1.00001", "--mix-versions")
     board = spotcheck.open_run("untidy").board
     assert board.log_loss["logistic-1.00001"] == pytest.approx(board.log_loss["logistic"], abs=1e-3)
     assert "stack-greedy" in board.index

@@ -10,21 +10,18 @@ import json
 import multiprocessing
 import os
 import signal
-import socket
 import sqlite3
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.naive_bayes import GaussianNB
 
 from spotcheck.api.improve import read_improvements
 from spotcheck.api.runs import open_run
-from spotcheck.errors import SpotcheckError
 from spotcheck.store import migration
-from spotcheck.store.opening import edit_as_saved, edit_file, open_as_saved, open_file
+from spotcheck.store.opening import edit_file, open_as_saved, open_file
 from spotcheck.store.plans import read_rows
 from spotcheck.store.results import nested_key
 from spotcheck.store.runfile import FORMAT_VERSION
@@ -112,7 +109,7 @@ def test_a_nested_search_finds_its_outer_folds_again():
 
 
 def test_a_model_added_to_an_earlier_run_gets_that_runs_inner_splits():
-    succeeds("resume", "visits", "--models", "sigmoid(bayes)", "--mix-versions")
+    succeeds("resume", "visits", "--add", "sigmoid(bayes)", "--mix-versions")
     run = open_run("visits")
     frame, split = run.dataset().frame, run.rows.splits[0]
     X, y = frame[["a", "b", "c"]], frame.y == "yes"
@@ -186,14 +183,3 @@ def test_a_read_only_run_is_shown_and_predicts_but_cannot_go_on(monkeypatch):
     succeeds("predict", "days", "new.csv", "--out", "out.csv")
     assert pd.read_csv("out.csv").y.tolist() == ["yes"]
     assert "read-only" in command("resume", "stopped", "--mix-versions").stderr
-
-
-def test_a_run_that_the_earlier_version_is_working_on_is_left_to_it():
-    run = open_run("stopped")
-    born = psutil.Process().create_time() - psutil.boot_time()
-    with edit_as_saved(run.path) as file:
-        file.set("lease", {"host": socket.gethostname(), "pid": os.getpid(), "born": born, "heartbeat": 0})
-    assert run.leaderboard().state == "running"
-    with pytest.raises(SpotcheckError, match="An earlier version of spotcheck is working on"):
-        run.stop()
-    assert version("stopped") == 1

@@ -78,9 +78,8 @@ def test_saved_copies_of_rows_are_private_and_other_results_follow_the_umask(
     before = os.umask(0o022)
     try:
         succeeds("export", "last", "--out", "model.py", "--overwrite")
-        succeeds(
-            "inspect", "last", "--plot", "mistakes", "--out", "wrong.csv", "--predictions", "all.parquet"
-        )
+        saving = ["--save-rows", "wrong.csv", "--predictions", "all.parquet"]
+        succeeds("inspect", "last", "--plot", "mistakes", *saving)
         succeeds("predict", "last", "new.csv", "--out", "predicted.csv")
     finally:
         os.umask(before)

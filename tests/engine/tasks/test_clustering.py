@@ -62,7 +62,7 @@ def test_details_describe_the_clusters_and_save_every_row(run_on, tmp_path, monk
     monkeypatch.setattr("spotcheck.fitting.fit.MAX_ROWS_COMPARED", 200)
     frame = tables.blobs(rows)
     run = run_on(frame, task="clustering", target="y", models=model, folds=2)
-    shown = command_json("inspect", run.path, "--out", tmp_path / "rows.csv")
+    shown = command_json("inspect", run.path, "--save-rows", tmp_path / "rows.csv")
     written = pd.read_csv(tmp_path / "rows.csv")
     assert metrics.adjusted_rand_score(frame.y, written.cluster) == 1
     assert list(written.x0) == list(frame.x0)

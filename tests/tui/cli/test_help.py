@@ -31,16 +31,10 @@ def test_the_common_options_come_first_and_every_option_is_listed_once():
 
 
 @pytest.mark.parametrize(
-    ("name", "new", "old"),
-    [
-        ("resume", "--add", "--models"),
-        ("stop", "--skip", "--models"),
-        ("tune", "--vary", "--param"),
-        ("inspect", "--vary", "--param"),
-        ("inspect", "--save-rows", "--out"),
-    ],
+    "words", ["resume --models", "stop --models", "tune --param", "inspect --param", "inspect --out"]
 )
-def test_a_clearer_flag_means_the_same_as_the_one_before_it(name, new, old):
+def test_a_flag_of_another_command_is_refused(words):
+    name, flag = words.split()
     declared = spotcheck.get_command(click.Context(spotcheck), name)
-    first, second = (declared.make_context(name, ["last", flag, "x"]).params for flag in (new, old))
-    assert first == second != declared.make_context(name, ["last"]).params
+    with pytest.raises(click.NoSuchOption):
+        declared.make_context(name, ["last", flag, "x"])

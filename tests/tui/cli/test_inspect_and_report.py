@@ -40,7 +40,7 @@ def test_every_plot_fits_80_ascii_columns_and_says_how_to_read_it(tmp_path, fram
         frame["y"] = 1000 * (frame.a + frame.noise**2)
     run = run_of(tmp_path, frame, models="knn-5,cart", folds=2, views="select:3")
     for plot in (plot for plot in DECLARED if plot.has_meaning(task)):
-        extra = {"groups": ["--by", "region"], "validation": ["--param", "random_state=1,2"]}.get(
+        extra = {"groups": ["--by", "region"], "validation": ["--vary", "random_state=1,2"]}.get(
             plot.name, []
         )
         models = [] if plot.models == "board" else ["--models", "cart"]
@@ -65,7 +65,9 @@ def test_26_classes_fit_one_matrix_at_80_columns(tmp_path):
 
 def test_rows_and_predictions_are_saved_with_identifiers_and_never_overwrite(run, frame, tmp_path):
     rows, everything = tmp_path / "rows.csv", tmp_path / "all.csv"
-    found = command_json("inspect", run.path, "--cell", "yes,no", "--out", rows, "--predictions", everything)
+    found = command_json(
+        "inspect", run.path, "--cell", "yes,no", "--save-rows", rows, "--predictions", everything
+    )
     saved, whole = pd.read_csv(rows), pd.read_csv(everything)
     assert len(saved) == found["matrix"][1][0]
     assert saved.a.tolist() == frame.set_index("id").a[saved.id].tolist()
@@ -106,7 +108,7 @@ def test_bad_questions_are_refused_with_their_cause(tmp_path, frame):
         "--plot calibration --models svmr": "gives no probabilities",
         "--plot confusion --models svmr,logistic": "takes one model",
         "--plot selection": "no selection or PCA",
-        "--plot validation --param C=-1,1": "cannot be -1",
+        "--plot validation --vary C=-1,1": "cannot be -1",
     }.items():
         result = command("inspect", run.path, *words.split())
         assert result.returncode == 2 and cause in result.stderr, (words, result.stderr)
