@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from enum import Flag, auto
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -36,9 +37,26 @@ SPLITTING = (
 )
 
 
+class Fact(Flag):
+    """A fact about a run, without which some options have no meaning."""
+
+    FILE = auto()  # the table comes from a file
+    DATABASE = auto()
+    PREDICTS = auto()  # the task scores predictions for held-out rows
+    RACES = auto()
+    THRESHOLD = auto()
+    PROBABILITIES = auto()
+    INTERVALS = auto()
+    TIME_ORDER = auto()
+    FORECASTABLE = auto()  # the target is a number, or the time has regular steps
+    HORIZON = auto()
+    NO_HORIZON = auto()
+    ORDERED_HOLDOUT = auto()  # there is a holdout, and the rows keep their order
+
+
 @dataclass(frozen=True)
 class Spec:
-    """How one option is named, typed and explained."""
+    """How one option is named, typed and explained, and when it applies."""
 
     group: str
     label: str  # in a form
@@ -48,6 +66,8 @@ class Spec:
     minimum: float | None = None
     maximum: float | None = None
     flags: tuple[str, ...] = ()  # where they do not follow from the option's name
+    needs: Fact = Fact(0)  # noqa: RUF009
+    schemes: tuple[str, ...] = ()  # the values of --cv that use it, if only some do
 
 
 def option(
@@ -58,8 +78,13 @@ def option(
     return field(default=empty if default is None else default, metadata={"spec": spec})
 
 
+def validation_option(*declared: Any, needs: Fact = Spec.needs, **more: Any) -> Any:
+    """Declare an option of how held-out predictions are made or scored."""
+    return option(SCORING, *declared, needs=Fact.PREDICTS | needs, **more)
+
+
 def specs_of(kind: Any) -> dict[str, Spec]:
-    """The options that a dataclass declares."""
+    """Return the option declarations of a dataclass, by field name."""
     return {item.name: item.metadata["spec"] for item in fields(kind) if item.metadata}
 
 
@@ -74,7 +99,7 @@ def specs_of(kind: Any) -> dict[str, Spec]:
 )
 @dataclass(frozen=True)
 class Options:
-    """None, or an empty tuple, leaves a choice to spotcheck."""
+    """The choices that define a run. None, or an empty tuple, leaves one to spotcheck."""
 
     data: str | None = None
 
@@ -93,11 +118,24 @@ class Options:
         READING, "Format", "text", "NAME", "The file's format, such as csv, parquet, excel or stata."
     )
     sep: str | None = option(
-        READING, "Separator", "text", "CHAR", "The separator, or 'tab', or 'space' for aligned columns."
+        READING,
+        "Separator",
+        "text",
+        "CHAR",
+        "The separator, or 'tab', or 'space' for aligned columns.",
+        needs=Fact.FILE,
     )
-    header: bool | None = option(READING, "Header", "switch", "", "Whether the first row names the columns.")
+    header: bool | None = option(
+        READING, "Header", "switch", "", "Whether the first row names the columns.", needs=Fact.FILE
+    )
     skip_rows: int | None = option(
-        READING, "Lines to skip", "integer", "N", "The number of lines above the table.", minimum=0
+        READING,
+        "Lines to skip",
+        "integer",
+        "N",
+        "The number of lines above the table.",
+        minimum=0,
+        needs=Fact.FILE,
     )
     decimal: str | None = option(READING, "Decimal mark", "text", "CHAR", "The decimal mark: '.' or ','.")
     date_format: str | None = option(
@@ -110,17 +148,29 @@ class Options:
         "ZONE",
         "The local clock of times that have a zone, such as Europe/Berlin.",
     )
-    encoding: str | None = option(READING, "Encoding", "text", "NAME", "The text encoding, such as cp1252.")
-    sheet: str | None = option(READING, "Sheet", "text", "NAME", "The workbook's sheet, by name or number.")
-    table: str | None = option(READING, "Database table", "text", "NAME", "The database's table or view.")
+    encoding: str | None = option(
+        READING, "Encoding", "text", "NAME", "The text encoding, such as cp1252.", needs=Fact.FILE
+    )
+    sheet: str | None = option(
+        READING, "Sheet", "text", "NAME", "The workbook's sheet, by name or number.", needs=Fact.FILE
+    )
+    table: str | None = option(
+        READING, "Database table", "text", "NAME", "The database's table or view.", needs=Fact.DATABASE
+    )
     query: str | None = option(
-        READING, "SQL query", "text", "SQL", "The SELECT that gives a database's rows."
+        READING, "SQL query", "text", "SQL", "The SELECT that gives a database's rows.", needs=Fact.DATABASE
     )
     na: tuple[str, ...] = option(
         READING, "Missing values", "repeated", "MARKER", "A further marker for missing values."
     )
     sample: int | None = option(
-        READING, "Sample size", "integer", "ROWS", "Use a sample of this many rows.", minimum=10
+        READING,
+        "Sample size",
+        "integer",
+        "ROWS",
+        "Use a sample of this many rows.",
+        minimum=10,
+        needs=Fact.NO_HORIZON,
     )
 
     target: tuple[str, ...] = option(
@@ -134,7 +184,12 @@ class Options:
         "The task. It is guessed from the target, except for semi-supervised, novelty and clustering.",
     )
     positive: str | None = option(
-        LEARNING, "Positive class", "text", "LABEL", "Which of two classes is the positive one."
+        LEARNING,
+        "Positive class",
+        "text",
+        "LABEL",
+        "Which of two classes is the positive one.",
+        needs=Fact.PREDICTS | Fact.NO_HORIZON,
     )
     features: tuple[str, ...] = option(
         LEARNING, "Features", "list", "COLUMNS", "Learn from these columns only."
@@ -191,25 +246,29 @@ class Options:
     )
 
     metric: str | None = option(SCORING, "Metric", "text", "NAME", "The metric that ranks the models.")
-    weight: str | None = option(
-        SCORING, "Row weights", "text", "COLUMN", "The column that says how much each row counts."
+    weight: str | None = validation_option(
+        "Row weights", "text", "COLUMN", "The column that says how much each row counts."
     )
-    costs: str | None = option(
-        SCORING, "Error costs", "text", "ALARM:MISS", "What a false alarm and a miss cost, such as 1:5."
+    costs: str | None = validation_option(
+        "Error costs",
+        "text",
+        "ALARM:MISS",
+        "What a false alarm and a miss cost, such as 1:5.",
+        needs=Fact.THRESHOLD,
     )
-    threshold: str | None = option(
-        SCORING,
+    threshold: str | None = validation_option(
         "Threshold",
         "text",
         "GOAL",
         "When to predict the positive class: 0.3, f1, recall=0.9 or precision=0.9.",
+        needs=Fact.THRESHOLD,
     )
-    cv: str | None = option(
-        SCORING,
+    cv: str | None = validation_option(
         "Splits",
         "text",
         "SCHEME",
         "How to split the rows for cross-validation (default: chosen from the table).",
+        needs=Fact.NO_HORIZON,
     )
     folds: int | None = option(
         SCORING,
@@ -218,79 +277,106 @@ class Options:
         "N",
         "The number of folds (default: 10, or fewer on large tables).",
         minimum=2,
+        schemes=("stratified", "kfold", "shuffle", "group", "time"),
     )
-    repeats: int | None = option(
-        SCORING,
+    repeats: int | None = validation_option(
         "Repeats",
         "integer",
         "N",
         "How often to repeat the folds, shuffled anew each time.",
         minimum=1,
+        needs=Fact.NO_HORIZON,
+        schemes=("stratified", "kfold", "shuffle", "group"),
     )
-    test_size: float | None = option(
-        SCORING,
+    test_size: float | None = validation_option(
         "Test size",
         "number",
         "SHARE",
         "The share of rows that a shuffle or single split tests.",
         minimum=0.001,
         maximum=0.999,
+        needs=Fact.NO_HORIZON,
+        schemes=("shuffle", "single"),
     )
-    leave_out: int | None = option(
-        SCORING, "Leave out", "integer", "P", "How many rows or groups a leave-p-out split tests.", minimum=1
+    leave_out: int | None = validation_option(
+        "Leave out",
+        "integer",
+        "P",
+        "How many rows or groups a leave-p-out split tests.",
+        minimum=1,
+        needs=Fact.NO_HORIZON,
+        schemes=("leave-p-out", "leave-p-groups-out"),
     )
-    no_shuffle: bool = option(
-        SCORING,
+    no_shuffle: bool = validation_option(
         "Keep row order",
         "flag",
         "",
         "Cut the folds in the file's order, and the test set from its end.",
+        schemes=("stratified", "kfold", "single", "group"),
     )
-    no_stratify: bool = option(
-        SCORING,
+    no_stratify: bool = validation_option(
         "Do not stratify",
         "flag",
         "",
         "Do not stratify the splits by class. With --holdout, this applies to that split alone.",
+        schemes=("shuffle", "single", "group"),
     )
-    group: str | None = option(
-        SCORING, "Group column", "text", "COLUMN", "Keep rows with the same value in one fold, or 'none'."
+    group: str | None = validation_option(
+        "Group column",
+        "text",
+        "COLUMN",
+        "Keep rows with the same value in one fold, or 'none'.",
+        needs=Fact.NO_HORIZON,
+        schemes=("shuffle", "single", "group", "leave-p-groups-out", "time"),
     )
-    time: str | None = option(
-        SCORING, "Time column", "text", "COLUMN", "Order the folds by this time column, or 'none'."
+    time: str | None = validation_option(
+        "Time column",
+        "text",
+        "COLUMN",
+        "Order the folds by this time column, or 'none'.",
+        schemes=("single", "time"),
     )
-    horizon: int | None = option(
-        SCORING,
+    horizon: int | None = validation_option(
         "Horizon",
         "integer",
         "N",
         "Forecast the next N time steps, from lags of the target. With 0, nothing is forecast.",
         minimum=0,
         maximum=10_000,
+        needs=Fact.TIME_ORDER | Fact.FORECASTABLE,
     )
-    series: tuple[str, ...] = option(
-        SCORING,
+    series: tuple[str, ...] = validation_option(
         "Series",
         "list",
         "COLUMNS",
         "The columns that tell series apart, such as a store (default: a guess).",
+        needs=Fact.TIME_ORDER,
     )
-    known: tuple[str, ...] = option(
-        SCORING, "Known in advance", "list", "COLUMNS", "The columns whose future values a forecast may use."
+    known: tuple[str, ...] = validation_option(
+        "Known in advance",
+        "list",
+        "COLUMNS",
+        "The columns whose future values a forecast may use.",
+        needs=Fact.HORIZON,
     )
-    gap: int | None = option(
-        SCORING,
+    gap: int | None = validation_option(
         "Time gap",
         "integer",
         "N",
         "The time steps to leave between training and test rows.",
         minimum=0,
+        needs=Fact.NO_HORIZON,
+        schemes=("single", "time"),
     )
-    fold_column: str | None = option(
-        SCORING, "Fold column", "text", "COLUMN", "The column that names each row's fold."
+    fold_column: str | None = validation_option(
+        "Fold column",
+        "text",
+        "COLUMN",
+        "The column that names each row's fold.",
+        needs=Fact.NO_HORIZON,
+        schemes=("column",),
     )
-    holdout: float | None = option(
-        SCORING,
+    holdout: float | None = validation_option(
         "Holdout share",
         "number",
         "SHARE",
@@ -298,19 +384,21 @@ class Options:
         minimum=0.001,
         maximum=0.9,
     )
-    shuffle_holdout: bool = option(
-        SCORING,
+    shuffle_holdout: bool = validation_option(
         "Random holdout",
         "flag",
         "",
         "Draw the test set at random, although the folds keep the file's order.",
+        needs=Fact.ORDERED_HOLDOUT,
     )
-    test: str | None = option(SCORING, "Test file", "text", "FILE", "A second table to use as the test set.")
-    test_table: str | None = option(
-        SCORING, "Test table", "text", "NAME", "The test set's table, in the database of --test or of DATA."
+    test: str | None = validation_option(
+        "Test file", "text", "FILE", "A second table to use as the test set."
     )
-    test_query: str | None = option(
-        SCORING, "Test query", "text", "SQL", "The SELECT that gives the test set, in place of --test-table."
+    test_table: str | None = validation_option(
+        "Test table", "text", "NAME", "The test set's table, in the database of --test or of DATA."
+    )
+    test_query: str | None = validation_option(
+        "Test query", "text", "SQL", "The SELECT that gives the test set, in place of --test-table."
     )
     seed: int = option(
         SCORING,
@@ -357,6 +445,7 @@ class Options:
         "flag",
         "",
         "Cross-validate every model in full. By default, racing eliminates those that are clearly behind.",
+        needs=Fact.RACES,
     )
     cluster: str | None = option(
         RUNNING, "Dask cluster", "text", "ADDRESS", "The address of a Dask scheduler, or its scheduler file."
@@ -384,7 +473,7 @@ class Options:
     def from_keywords(
         cls, data: str | None, keywords: Mapping[str, Any], known: Collection[str] = ()
     ) -> "Options":
-        """From Python, where a list may be given as one comma-separated string."""
+        """Return the options for Python's keywords. A list may be one comma-separated string."""
         values: dict[str, Any] = {}
         for name, value in keywords.items():
             if name not in (known or SPECS):
@@ -394,7 +483,7 @@ class Options:
         return cls(data=data, **values)
 
     def without(self, *names: str) -> "Options":
-        """With these options back at their defaults."""
+        """Return a copy with these options back at their defaults."""
         return replace(self, **{name: getattr(DEFAULTS, name) for name in names})
 
     @property
@@ -403,11 +492,11 @@ class Options:
 
     @property
     def presets(self) -> tuple[str, ...]:
-        """Those in force: `models` replaces the default one."""
+        """Return the presets in force. `models` replaces the default one."""
         return self.preset or (() if self.models else (DEFAULT_PRESET,))
 
     def arguments(self) -> list[str]:
-        """The words after `spotcheck run` that give these options."""
+        """Return the words after `spotcheck run` that give these options."""
         return [*filter(None, [self.data]), *arguments_of(self)]
 
     def command_line(self, command: str = "run") -> str:
@@ -423,7 +512,7 @@ def flags_of(name: str, spec: Spec) -> tuple[str, ...]:
 
 
 def arguments_of(chosen: Any) -> list[str]:
-    """The words of a command for a dataclass of options, without those at their default."""
+    """Return the words of a command for a dataclass of options, without those at their default."""
     return [
         word
         for item in fields(chosen)
@@ -446,7 +535,7 @@ def join_list(items: Iterable[str]) -> str:
 
 
 def split_derivation(text: str) -> tuple[str, str]:
-    """The name and the expression of one --derive."""
+    """Return the name and the expression of one --derive."""
     found = re.fullmatch(r'\s*(?:"([^"]+)"|([^="<>!(\']+?))\s*=(?!=)\s*(\S.*?)\s*', text, re.DOTALL)
     name = found and (found[1] or found[2]).strip()
     if not (found and name and name.isprintable()):
@@ -455,7 +544,7 @@ def split_derivation(text: str) -> tuple[str, str]:
 
 
 def _for_shell(word: str) -> str:
-    """Double quotes where they are safe, since an expression's single ones would be hard to read."""
+    """Quote a word for a shell, in double quotes where it holds single ones and that is safe."""
     is_safe = "'" in word and word.isprintable() and not re.search(r'["$`!]|\\(\\|$)', word)
     return f'"{word}"' if is_safe else shlex.quote(word)
 
@@ -491,7 +580,7 @@ def _from_python(name: str, value: Any, spec: Spec) -> Any:
 
 
 def check_ranges(chosen: Any) -> None:
-    """Of a dataclass of options."""
+    """Refuse any number in a dataclass of options that is outside its declared range."""
     for name, spec in specs_of(chosen).items():
         if spec.form in ("integer", "number") and getattr(chosen, name) is not None:
             check_range(flag(name), getattr(chosen, name), spec)
@@ -512,6 +601,16 @@ DEFAULTS = Options()
 
 def options_in(*groups: str) -> list[str]:
     return [name for name, spec in SPECS.items() if spec.group in groups]
+
+
+def inapplicable(facts: Mapping[Fact, bool], specs: Mapping[str, Spec] = SPECS) -> list[str]:
+    """Return the options that need a fact which is false. A fact that is not given rules nothing out."""
+    return [name for name, spec in specs.items() if not all(facts.get(fact, True) for fact in spec.needs)]
+
+
+def unused_by(scheme: str) -> list[str]:
+    """Return the options that only other schemes of --cv use."""
+    return [name for name, spec in SPECS.items() if spec.schemes and scheme not in spec.schemes]
 
 
 # Every row gets a prediction, so there is no --sample.

@@ -11,8 +11,7 @@ from spotcheck.data.kinds import KINDS
 from spotcheck.data.schema import Column
 from spotcheck.data.values import pick_names
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import LEARNING, OF_ONE_TASK, SPECS, Options, options_in, split_derivation
-from spotcheck.planning.clustering import has_no_meaning
+from spotcheck.options import LEARNING, OF_ONE_TASK, Fact, Options, inapplicable, options_in, split_derivation
 from spotcheck.resampling.schemes import NONE
 from spotcheck.tasks.registry import CHOICES, asked_task
 
@@ -101,7 +100,7 @@ def with_task(options: Options, task: str | None) -> Options:
     if any(each and not each.is_guessed for each in (before, after)):  # these have models of their own
         stale += ["models", "exclude", "param"]
     if after and not after.predicts:
-        stale += ["target", *filter(has_no_meaning, SPECS)]
+        stale += ["target", *inapplicable({Fact.PREDICTS: False})]
     return replace(options.without(*stale), task=task)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from spotcheck.api import deliver
+from spotcheck.api.applicability import inapplicable_to_request
 from spotcheck.api.deliver import FORMATS, WRITERS, Delivery, Evaluation
 from spotcheck.api.forms import Action, Choice, Monitor, Result, Setting
 from spotcheck.api.refit import Refit
@@ -19,7 +20,6 @@ from spotcheck.data.reading.table import FileTable
 from spotcheck.options import OUTPUT, READING_OPTIONS, Options, Spec, arguments_of
 from spotcheck.ranking.leaderboard import Row
 from spotcheck.runtime.words import counted
-from spotcheck.tasks.registry import TASKS
 
 Request = TypeVar("Request", bound=ExportRequest)
 Source = tuple[Options, tuple[str, ...] | None]  # how a table is read, and any id columns that were chosen
@@ -134,7 +134,7 @@ class ModelForm(FileForm[Request, Delivery], Generic[Request]):
         raise NotImplementedError
 
     def settings(self) -> list[Setting]:
-        if not TASKS[self.run.plan.task].takes_threshold:
+        if "threshold" in inapplicable_to_request(self.request, self.run.plan):
             return super().settings()
         cut_off = self._refit and self._refit.unfitted.card.cut_off
         positive = f"The positive class is {self.run.plan.positive!r}."
@@ -194,17 +194,20 @@ class PredictForm(ModelForm[PredictRequest]):
     def settings(self) -> list[Setting]:
         names = self._last_read[1].columns if self._last_read else ()
         columns = [Choice(name, name) for name in names if name not in self.run.plan.targets]
-        plan, task = self.run.plan, TASKS[self.run.plan.task]
+        plan = self.run.plan
         outputs = [Choice(name, name) for name in plan.labels or plan.outputs]
-        has_choice = bool(self.request.reasons) and len(outputs) > 1 + (plan.positive is not None)
+        extras = [
+            Setting.of(self.request, "id", "none", choices=columns, is_open=True),
+            Setting.of(self.request, "probabilities"),
+            Setting.of(self.request, "interval", "none", choices=LEVELS, is_open=True),
+            Setting.of(self.request, "reasons", "none"),
+        ]
+        if self.request.reasons and len(outputs) > (1 if plan.positive is None else 2):
+            extras.append(Setting.of(self.request, "label", choices=outputs))
+        unused = inapplicable_to_request(self.request, plan)
         return [
             *_table_settings(self.reading, self.table, NEWER if plan.horizon else TABLE),
-            *[Setting.of(self.request, "id", "none", choices=columns, is_open=True)] * (not plan.horizon),
-            *[Setting.of(self.request, "probabilities")] * (task.learner in ("classifier", "clusterer")),
-            *[Setting.of(self.request, "interval", "none", choices=LEVELS, is_open=True)]
-            * (task.learner == "regressor"),
-            *[Setting.of(self.request, "reasons", "none")] * task.predicts,
-            *[Setting.of(self.request, "label", choices=outputs)] * has_choice,
+            *(setting for setting in extras if setting.name not in unused),
             *super().settings(),
         ]
 

@@ -23,13 +23,15 @@ from spotcheck.options import (
     READING,
     SPECS,
     TEST_SOURCE,
+    Fact,
     Options,
     flag,
+    inapplicable,
     split_derivation,
+    unused_by,
 )
-from spotcheck.planning.clustering import has_no_meaning
 from spotcheck.planning.plan import Plan
-from spotcheck.resampling.schemes import SCHEME_SETTINGS, SCHEMES, asked_scheme, is_none
+from spotcheck.resampling.schemes import SCHEME_SETTINGS, asked_scheme, is_none
 from spotcheck.tasks.registry import TASKS
 
 ABOUT_SPLITS = ("time-order", "missing-time", "repeated-subjects", "copied-rows")
@@ -153,11 +155,11 @@ def filled_in(earlier: Options, typed: Options, given: Collection[str] | None = 
     changed = [name for name in given if getattr(typed, name) != getattr(earlier, name)]
     stale = {other for name in changed for other in DISPLACES.get(name, ())}
     if "cv" in changed and (kind := asked_scheme(typed)):
-        stale |= set(SCHEME_SETTINGS).difference(SCHEMES[kind].uses)
-    if "task" in changed and (task := TASKS.get(typed.task or "")) and not task.predicts:
-        stale |= set(filter(has_no_meaning, SPECS))
+        stale |= set(unused_by(kind))
+    if "task" in changed and (task := TASKS.get(typed.task or "")):
+        stale |= set(inapplicable({Fact.PREDICTS: task.predicts}))
     if typed.horizon == 0:
-        stale.add("known")
+        stale |= set(inapplicable({Fact.HORIZON: False}))
     derive = _derivations(earlier, typed)
     values: dict[str, Any] = _column_lists(earlier, typed, derive) | {
         "param": _parameters(earlier, typed, changed)

@@ -10,10 +10,11 @@ from spotcheck.catalog.presets import PRESETS
 from spotcheck.catalog.recipe import Problem, Recipe
 from spotcheck.catalog.values import format_values
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import DEFAULT_PRESET, SCORING, TRYING, Options, options_in
-from spotcheck.resampling.schemes import SCHEME_SETTINGS, SCHEMES
+from spotcheck.options import DEFAULT_PRESET, SCORING, TRYING, Options, options_in, unused_by
+from spotcheck.resampling.schemes import SCHEME_SETTINGS
 
 CHOSEN_EARLIER = ("group", "time", "fold_column", "plugin")
+WITH_ANY_SCHEME = ("folds", "repeats", "no_shuffle", "no_stratify", "group", "time")
 
 
 def family_of(model: str) -> str:
@@ -122,8 +123,7 @@ def without_values(options: Options, families: Collection[str]) -> Options:
 
 def with_scheme(options: Options, kind: str | None, **settings: Any) -> Options:
     """Settings that the scheme has no use for are dropped, since it would refuse them."""
-    uses = SCHEMES[kind].uses if kind else ("folds", "repeats", "no_shuffle", "no_stratify", "group", "time")
-    unused = (name for name in SCHEME_SETTINGS if name not in uses)
+    unused = unused_by(kind) if kind else set(SCHEME_SETTINGS).difference(WITH_ANY_SCHEME)
     return replace(options.without(*unused), cv=kind, **settings)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from spotcheck.options import OUTPUT, TRYING, option
+from spotcheck.options import OUTPUT, TRYING, Fact, option
 
 TUNING, STACKING, PLOTTING = "How to tune", "How to stack", "For some plots"
 
@@ -113,6 +113,7 @@ class ExportRequest(ModelRequest):
         "text",
         "GOAL",
         "When to predict the positive class: 0.3, f1 or recall=0.9. own keeps the model's own predictions.",
+        needs=Fact.THRESHOLD,
     )
 
 
@@ -124,9 +125,15 @@ class PredictRequest(ExportRequest):
         "list",
         "COLUMNS",
         "Copy these columns of the table to the output, such as an identifier.",
+        needs=Fact.NO_HORIZON,
     )
     probabilities: bool = option(
-        OUTPUT, "Probabilities", "flag", "", "Add a column p(LABEL) with the probability of each class."
+        OUTPUT,
+        "Probabilities",
+        "flag",
+        "",
+        "Add a column p(LABEL) with the probability of each class.",
+        needs=Fact.PROBABILITIES,
     )
     interval: float | None = option(
         OUTPUT,
@@ -134,6 +141,7 @@ class PredictRequest(ExportRequest):
         "number",
         "SHARE",
         "Add low(TARGET) and high(TARGET), between which this share of the true values lies, such as 0.9.",
+        needs=Fact.INTERVALS,
     )
     reasons: int | None = option(
         OUTPUT,
@@ -142,6 +150,7 @@ class PredictRequest(ExportRequest):
         "N",
         "Add the N columns that moved each prediction most, as reason(1), effect(1) and so on.",
         minimum=1,
+        needs=Fact.PREDICTS,
     )
     label: str | None = option(
         OUTPUT,

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from spotcheck.api import model_edits
+from spotcheck.api.applicability import inapplicable_to_draft
 from spotcheck.api.catalog import family_choices, preset_choices, view_choices
 from spotcheck.api.draft import Draft
 from spotcheck.api.forms import AUTOMATIC, Choice, Form, Setting
@@ -16,9 +17,8 @@ from spotcheck.catalog.values import format_values
 from spotcheck.catalog.views import AUTO
 from spotcheck.catalog.wrappers import WRAPPERS, why_unsuitable
 from spotcheck.options import OUTPUT, RUNNING, SCORING, SPECS, TEST_SOURCE, Options, options_in
-from spotcheck.planning.clustering import has_no_meaning
 from spotcheck.planning.timeline import steps_in_words, timeline_in_words
-from spotcheck.resampling.schemes import NONE, SCHEME_SETTINGS, SCHEMES, named_column
+from spotcheck.resampling.schemes import NONE, SCHEMES, named_column
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.regression import MASE
 from spotcheck.tasks.threshold import COST, OWN
@@ -70,7 +70,8 @@ class RunForm(Form[Options]):
         return self.draft.options
 
     def settings(self) -> list[Setting]:
-        unused, otherwise = self._unused(), self._in_force()
+        unused = inapplicable_to_draft(self.request, self.draft.setup.plan if self.draft.setup else None)
+        otherwise = self._in_force()
         settings = (
             Setting.of(
                 self.request,
@@ -137,21 +138,6 @@ class RunForm(Form[Options]):
         learner = learner_of(self.draft.shape.task) if self.draft.shape else ""
         suitable = (w for w in WRAPPERS.values() if not why_unsuitable((w.name,), family, learner))
         return [Choice(f"{w.name}({family.name})", w.title, w.description) for w in suitable]
-
-    def _unused(self) -> set[str]:
-        options, plan = self.request, self.draft.setup and self.draft.setup.plan
-        scheme = SCHEMES.get(plan.scheme.kind if plan else options.cv or "")
-        unused = set(SCHEME_SETTINGS).difference(scheme.uses if scheme else SCHEME_SETTINGS)
-        unused -= set() if options.cv else {"group", "time"}
-        if plan and not TASKS[plan.task].predicts:
-            unused |= {"no_race", *filter(has_no_meaning, NAMES)}
-        if plan and not TASKS[plan.task].takes_threshold:
-            unused |= {"costs", "threshold"}
-        # Under any time order, so that asking for a horizon explains what stands in its way.
-        unused |= set() if plan and plan.time_ordered else {"horizon", "series"}
-        unused |= {"horizon"} if plan and plan.labels and not plan.timeline else set()
-        unused |= {"cv", "gap", "group"} if plan and plan.horizon else {"known"}
-        return unused if options.holdout and options.no_shuffle else unused | {"shuffle_holdout"}
 
     def _in_force(self) -> dict[str, str]:
         """What holds where the user has not chosen."""

@@ -11,7 +11,7 @@ from spotcheck.data.formats import DATABASE_FORMATS, FORMATS, TABLE_SUFFIXES, fo
 from spotcheck.data.samples import PREFIX as SAMPLE_PREFIX
 from spotcheck.data.samples import SAMPLES
 from spotcheck.errors import SeveralTables
-from spotcheck.options import LEARNING, READING, TEST_SOURCE, Options, options_in
+from spotcheck.options import LEARNING, READING, TEST_SOURCE, Fact, Options, inapplicable, options_in
 from spotcheck.store.runfile import SUFFIX as RUN_SUFFIX
 from spotcheck.urls import is_url, without_secrets
 
@@ -49,8 +49,7 @@ OF_ONE_TABLE = (
 )
 
 
-OF_DATABASES = ("table", "query")
-OF_FILES = ("sep", "header", "skip_rows", "encoding", "sheet")
+OF_DATABASES = inapplicable({Fact.DATABASE: False})
 
 
 class Place(NamedTuple):
@@ -86,23 +85,12 @@ class ReadingForm(Form[Options]):
         request = self.request
         otherwise = {"na": "the usual", "sample": "all rows", "query": "none", "timezone": "each time's own"}
         known = {"format": FORMATS, "sheet": self.sheets, "table": self.tables}
-        is_database = (request.format or format_by_name(request.data or "")) in DATABASE_FORMATS
-        is_database |= bool(self.tables or request.table or request.query or is_url(request.data or ""))
-        names = [name for name in options_in(READING) if name not in OF_DATABASES]
-        if is_database:
-            names = [
-                *OF_DATABASES,
-                *(name for name in names if name not in OF_FILES or getattr(request, name)),
-            ]
-        return [
-            Setting.of(
-                request,
-                name,
-                otherwise.get(name, "auto"),
-                choices=[Choice(v, v) for v in known.get(name, ())],
-            )
-            for name in names
-        ]
+        from_database = bool(self.tables) or is_database(request)
+        unused = inapplicable({Fact.DATABASE: from_database, Fact.FILE: not from_database})
+        names = sorted(options_in(READING), key=lambda name: name not in OF_DATABASES)
+        choices = {name: [Choice(value, value) for value in known.get(name, ())] for name in names}
+        settings = (Setting.of(request, n, otherwise.get(n, "auto"), choices=choices[n]) for n in names)
+        return [setting for setting in settings if setting.name not in unused or setting.is_set]
 
     @contextmanager
     def learning_tables(self) -> Iterator[None]:
@@ -160,6 +148,12 @@ class TableChoices:
         if self._draft:
             self._by_table[_identity(self._draft.options)] = self._draft.options
         self._draft, self._read_as = draft, signature(draft.options)
+
+
+def is_database(options: Options) -> bool:
+    data = options.data or ""
+    is_named = bool(options.table or options.query or is_url(data))
+    return is_named or (options.format or format_by_name(data)) in DATABASE_FORMATS
 
 
 def signature(options: Options) -> object:

@@ -1,4 +1,4 @@
-"""The schemes of --cv: which options each one takes, and how many splits it makes."""
+"""The schemes of --cv: which options contradict each one, and how many splits it makes."""
 
 import math
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.options import BEST, BUDGET_OF_BEST, DEFAULT_PRESET, DEFAULTS, Options, flag
+from spotcheck.options import BEST, BUDGET_OF_BEST, DEFAULT_PRESET, DEFAULTS, SPECS, Options, flag
 
 NONE = "none"  # as the value of --group or --time
 FOLDS_FROM_ROWS = ((200_000, 3), (20_000, 5), (0, 10))
@@ -22,49 +22,32 @@ MAX_STORED_POSITIONS = 200_000_000  # splits times rows, at four bytes each
 class SchemeInfo:
     name: str
     description: str
-    uses: tuple[str, ...]  # fields of Options
+
+    @property
+    def uses(self) -> list[str]:
+        return [name for name, spec in SPECS.items() if self.name in spec.schemes]
 
 
 SCHEMES: dict[str, SchemeInfo] = {
     scheme.name: scheme
     for scheme in (
-        SchemeInfo(
-            "stratified",
-            "Folds that each hold the classes in the table's proportions.",
-            ("folds", "repeats", "no_shuffle"),
-        ),
-        SchemeInfo("kfold", "Plain folds of equal size.", ("folds", "repeats", "no_shuffle")),
-        SchemeInfo(
-            "shuffle",
-            "Several random splits, each drawn afresh.",
-            ("folds", "repeats", "test_size", "no_stratify", "group"),
-        ),
-        SchemeInfo(
-            "single",
-            "One split into training and test rows.",
-            ("test_size", "no_shuffle", "no_stratify", "group", "time", "gap"),
-        ),
-        SchemeInfo("loo", "Each row is tested by a model of all the others.", ()),
-        SchemeInfo("leave-p-out", "Every set of p rows is tested once.", ("leave_out",)),
-        SchemeInfo(
-            "group",
-            "Folds that keep each group whole, stratified where they can be.",
-            ("folds", "repeats", "no_shuffle", "no_stratify", "group"),
-        ),
-        SchemeInfo("leave-p-groups-out", "Every set of p groups is tested once.", ("leave_out", "group")),
-        SchemeInfo(
-            "time",
-            "Each fold trains on the past and tests what came next.",
-            ("folds", "time", "gap", "group"),
-        ),
-        SchemeInfo("column", "A column of the table names each row's fold.", ("fold_column",)),
+        SchemeInfo("stratified", "Folds that each hold the classes in the table's proportions."),
+        SchemeInfo("kfold", "Plain folds of equal size."),
+        SchemeInfo("shuffle", "Several random splits, each drawn afresh."),
+        SchemeInfo("single", "One split into training and test rows."),
+        SchemeInfo("loo", "Each row is tested by a model of all the others."),
+        SchemeInfo("leave-p-out", "Every set of p rows is tested once."),
+        SchemeInfo("group", "Folds that keep each group whole, stratified where they can be."),
+        SchemeInfo("leave-p-groups-out", "Every set of p groups is tested once."),
+        SchemeInfo("time", "Each fold trains on the past and tests what came next."),
+        SchemeInfo("column", "A column of the table names each row's fold."),
     )
 }
 
 # Giving one of these to a scheme that ignores it is refused. --no-shuffle and --no-stratify are not
 # here: a scheme that never shuffles or stratifies already does as they say.
 _SETTINGS = ("folds", "repeats", "test_size", "leave_out", "group", "time", "gap", "fold_column")
-SCHEME_SETTINGS = tuple(dict.fromkeys(name for scheme in SCHEMES.values() for name in scheme.uses))
+SCHEME_SETTINGS = tuple(name for name, spec in SPECS.items() if spec.schemes)
 
 
 def named_column(value: str | None) -> str | None:
@@ -116,7 +99,7 @@ def refuse_contradictions(options: Options) -> None:
 def refuse_unused(kind: str, options: Options, called: str) -> None:
     for setting in _SETTINGS:
         if _is_given(options, setting) and setting not in SCHEMES[kind].uses:
-            takers = " or ".join(name for name, scheme in SCHEMES.items() if setting in scheme.uses)
+            takers = " or ".join(SPECS[setting].schemes)
             raise SpotcheckError(
                 f"{flag(setting)} has no meaning for {called}. Leave it out, or use --cv {takers}."
             )
