@@ -13,9 +13,9 @@ from textual.dom import DOMNode
 from textual.filter import LineFilter, NoColor
 from textual.widgets import Input
 
-from spotcheck.api.forms import Choice
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import DEFAULTS, Options
+from spotcheck_tui.forms.form import Choice
 from spotcheck_tui.palette import ScreenCommands
 from spotcheck_tui.render.text import listed
 from spotcheck_tui.screens.navigation import OpenColumns, OpenDetails, OpenModels, OpenResults

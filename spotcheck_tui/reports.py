@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from spotcheck.api import report
 from spotcheck.api.deliver import check_output
-from spotcheck.api.forms import Monitor
+from spotcheck.api.monitor import Monitor
 from spotcheck.api.run import Run
 from spotcheck_tui.pages.report import report_page
 from spotcheck_tui.render.html import as_html

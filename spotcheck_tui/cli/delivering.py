@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from spotcheck.api.forms import Monitor
 from spotcheck.api.launch import warm_up
+from spotcheck.api.monitor import Monitor
 from spotcheck.api.runs import open_run
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from spotcheck.api.forms import in_labels
 from spotcheck.api.table import Change, Finding, treatment
+from spotcheck_tui.forms.form import in_labels
 from spotcheck_tui.render.blocks import Block, Column, Span, Table, Words
 from spotcheck_tui.render.styles import MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import count

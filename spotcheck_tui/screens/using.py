@@ -2,9 +2,9 @@
 
 from textual.app import App
 
-from spotcheck.api.file_forms import EvaluateForm, ExportForm, ModelForm, PredictForm, SaveForm
 from spotcheck.api.leaderboard import Row
 from spotcheck.api.run import Run
+from spotcheck_tui.forms.files import EvaluateForm, ExportForm, ModelForm, PredictForm, SaveForm
 from spotcheck_tui.pages.delivered import delivered_sentences
 from spotcheck_tui.pages.evaluation import evaluation_page
 from spotcheck_tui.render.blocks import Block, Code, Words

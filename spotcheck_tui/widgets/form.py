@@ -9,8 +9,9 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.message import Message
 
-from spotcheck.api.forms import Action, Form, Monitor, Setting, in_labels
+from spotcheck.api.monitor import Monitor
 from spotcheck.errors import SpotcheckError
+from spotcheck_tui.forms.form import Action, Form, Setting, in_labels
 from spotcheck_tui.render.blocks import Block, Cell, Column, Span, Words
 from spotcheck_tui.render.styles import ACCENT, BAD, BEST, HEADING, MUTED
 from spotcheck_tui.widgets.dialogs import ConfirmDialog, Dialog, paragraphs

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from textual.binding import Binding
 
-from spotcheck.api.forms import Choice
 from spotcheck.api.sources import RUN_SUFFIX, TABLE_SUFFIXES
 from spotcheck.errors import SpotcheckError
+from spotcheck_tui.forms.form import Choice
 from spotcheck_tui.render.text import size
 from spotcheck_tui.widgets.prompts import Accept, ListDialog, accept_any
 from spotcheck_tui.widgets.workers import HOLDS_KEYS, in_thread, worker

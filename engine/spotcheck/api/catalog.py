@@ -1,9 +1,8 @@
-"""The catalog as plain facts, and as choices for a form."""
+"""The catalog as plain facts, and the parts of it that forms offer."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from spotcheck.api.forms import Choice
 from spotcheck.catalog.families import FAMILIES, families_for, family_named, suits
 from spotcheck.catalog.family import Choices, Domain, Family
 from spotcheck.catalog.library import load, parameter_names
@@ -14,9 +13,11 @@ from spotcheck.catalog.values import format_value
 from spotcheck.catalog.values import format_values as format_values
 from spotcheck.catalog.view import View
 from spotcheck.catalog.views import VIEWS
-from spotcheck.catalog.wrappers import WRAPPERS
+from spotcheck.catalog.wrappers import WRAPPERS, Wrapper, why_unsuitable
 from spotcheck.errors import unknown_name
+from spotcheck.resampling.schemes import NONE as NONE
 from spotcheck.resampling.schemes import SCHEMES
+from spotcheck.resampling.schemes import named_column as named_column
 from spotcheck.tasks.registry import CHOICES, TASKS, variants
 
 Facts = dict[str, Any]
@@ -35,16 +36,8 @@ def names_for(option: str) -> Iterable[str]:
     return known.get(option, FAMILIES)
 
 
-def family_choices(task: str) -> list[Choice]:
-    return [Choice(family.name, family.title, family.description) for family in families_for(task)]
-
-
-def preset_choices(task: str | None) -> list[Choice]:
-    return [Choice(p.name, p.name, p.description) for p in PRESETS.values() if not task or p.suits(task)]
-
-
-def view_choices() -> list[Choice]:
-    return [Choice(view.name, _spelling(view), view.description) for view in VIEWS.values()]
+def wrappers_for(family: Family, task: str) -> list[Wrapper]:
+    return [w for w in WRAPPERS.values() if not why_unsuitable((w.name,), family, TASKS[task].learner)]
 
 
 def spelt_domain(domain: Domain, log: str = ":log") -> str:
@@ -107,7 +100,7 @@ def _variants(task: str | None) -> list[str]:
     return variants(task) if task else list(TASKS)
 
 
-def _spelling(view: View) -> str:
+def spelt_view(view: View) -> str:
     return view.name + "".join(f"[:{argument.name}]" for argument in view.arguments[:1])
 
 
@@ -136,7 +129,7 @@ def _view(view: View, tasks: list[str]) -> Facts:
     arguments = [{"name": a.name, "default": a.default, "expects": a.expects} for a in view.arguments]
     return {
         "name": view.name,
-        "spelling": _spelling(view),
+        "spelling": spelt_view(view),
         "group": view.group,
         "description": view.description,
         "tasks": tasks,

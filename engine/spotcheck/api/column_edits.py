@@ -2,76 +2,27 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from functools import partial
 
-from spotcheck.api.forms import Choice
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.expressions import as_written
-from spotcheck.data.kinds import KINDS
 from spotcheck.data.schema import Column
 from spotcheck.data.values import pick_names
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import LEARNING, OF_ONE_TASK, Fact, Options, inapplicable, options_in, split_derivation
 from spotcheck.resampling.schemes import NONE
-from spotcheck.tasks.registry import CHOICES, asked_task
+from spotcheck.tasks.registry import asked_task
 
 Edit = Callable[[Options], Options]
 
 IN_USE = ("feature", "lagged")
-TYPES = {
-    "number": "A quantity",
-    "category": "One of a limited set of labels",
-    "text": "Free text, which is split into words",
-    "date": "A date, which gives its year, month and weekday",
-    "identifier": "An ID, which does not help to predict new rows",
-    "constant": "It is the same in every row",
-}
-ROLES_OF_ONE = {
-    "group": "Keep rows with the same value in one fold",
-    "time": "Train on the past, and test on what came next",
-    "fold": "It names each row's fold",
-    "weight": "It says how much each row counts",
-}
 LISTS = ("features", "drop", "keep")
 OPTION_OF_ROLE = {"group": "group", "time": "time", "fold": "fold_column"}
 # Options of the splits that assume the present group, time or fold column.
 TIED_TO_A_COLUMN = ("cv", "gap", "leave_out")
 
 
-def changes_for(columns: Sequence[Column], labels: Sequence[str]) -> list[Choice]:
-    """What can be done to these columns, each as an Edit. `labels` are the classes of the target."""
-    names = [column.name for column in columns]
-    types = [Choice(partial(with_kind, names=names, kind=kind), kind, TYPES[kind], "Type") for kind in KINDS]
-    if not (others := [column for column in columns if column.role != "target"]):
-        sides = labels if len(labels) == 2 else ()
-        positives = [Choice(partial(replace, positive=label), label, "", "Positive class") for label in sides]
-        return [*positives, *task_changes(), *types]
-    roles: list[tuple[Edit, str, str]] = [
-        (partial(used, columns=others), "feature", "Learn from it, despite any data warning"),
-        (partial(left_out, columns=others), "excluded", "Do not learn from it"),
-        (lambda options: with_target(options, *names), "target", "Predict it"),
-    ]
-    if len(others) == 1:
-        roles += [
-            (partial(with_role, column=others[0], role=role), role, about)
-            for role, about in ROLES_OF_ONE.items()
-        ]
-    reset = Choice(
-        partial(automatic, columns=others), "auto", "Leave its type and role to spotcheck", "Reset"
-    )
-    return [*types, *(Choice(*role, "Role") for role in roles), reset]
-
-
-def task_changes() -> list[Choice]:
-    tasks = [
-        Choice(partial(with_task, task=name), name, task.description, "Task")
-        for name, task in CHOICES.items()
-    ]
-    return [*tasks, Choice(partial(with_task, task=None), "auto", "Guess the task from the target", "Task")]
-
-
 def rejoined(options: Options, names: Sequence[str]) -> Options:
-    """Names that the list syntax split at their commas, whole again, so that edits can find them."""
+    """Rejoin the names that the list syntax split at their commas, so that edits can find them."""
     for option in ("target", *LISTS):
         try:
             whole: dict = {option: pick_names(getattr(options, option), names, "")}
@@ -111,7 +62,7 @@ def with_kind(options: Options, names: Sequence[str], kind: str | None) -> Optio
 
 
 def usable_names(dataset: Dataset, options: Options, is_derivation: bool) -> list[str]:
-    """As an expression takes them. A derived column may not read the target."""
+    """Return the columns as an expression names them. A derived column may not read the target."""
     barred = (options.target or dataset.default_target) if is_derivation else ()
     return [as_written(name) for name in dataset.frame.columns if name not in barred]
 
@@ -124,7 +75,7 @@ def derived_name(text: str) -> str:
 
 
 def with_derivation(options: Options, text: str, replacing: str = "") -> Options:
-    """`replacing` is one of `options.derive`, which an empty text removes."""
+    """Add a derived column, or put it in place of `replacing`, which an empty text removes."""
     name, old = split_derivation(text)[0] if text.strip() else "", derived_name(replacing)
     if old and old != name:
         if old in options.target:
@@ -132,7 +83,9 @@ def with_derivation(options: Options, text: str, replacing: str = "") -> Options
         options = with_kind(_released(options, {old}), [old], None)
     if options.features and name and name != old:
         options = replace(options, features=(*options.features, name))
-    texts = [text if other == replacing else other for other in options.derive] + [text] * (not replacing)
+    texts = [text if other == replacing else other for other in options.derive]
+    if not replacing:
+        texts.append(text)
     return replace(options, derive=tuple(text.strip() for text in texts if text.strip()))
 
 
@@ -141,7 +94,7 @@ def with_condition(options: Options, text: str) -> Options:
 
 
 def left_out(options: Options, columns: Sequence[Column]) -> Options:
-    """A group or time column goes on shaping the splits, or dropping it would flatter every score."""
+    """Exclude columns. A group or time column still shapes the splits, or scores would be optimistic."""
     names = [column.name for column in columns]
     if options.features and set(options.features) <= set(names):
         raise SpotcheckError("That would leave no feature to learn from.")
@@ -152,7 +105,7 @@ def left_out(options: Options, columns: Sequence[Column]) -> Options:
 
 
 def used(options: Options, columns: Sequence[Column]) -> Options:
-    """Undoes the user's own --drop where that is the cause, and otherwise overrules the finding."""
+    """Make columns features, by undoing the user's own --drop or else by overruling the finding."""
     columns = [column for column in columns if column.role not in IN_USE]
     own = {*options.drop, options.weight} | {getattr(options, option) for option in OPTION_OF_ROLE.values()}
     listed = set(options.features)
@@ -165,7 +118,7 @@ def used(options: Options, columns: Sequence[Column]) -> Options:
 
 
 def toggled(options: Options, columns: Sequence[Column]) -> Options:
-    """Several are left out if any is in use. The columns that shape the splits stay as they are."""
+    """Exclude columns if any is in use, or else use them. Those that shape the splits stay as they are."""
     columns = _not_the_target(columns)
     ordinary = [column for column in columns if column.role not in (*OPTION_OF_ROLE, "series")]
     if not ordinary:
@@ -183,7 +136,7 @@ def only(options: Options, columns: Sequence[Column]) -> Options:
 
 
 def with_role(options: Options, column: Column, role: str) -> Options:
-    """Makes the column the one that splits are grouped by, ordered by, or named by; or the weight."""
+    """Make the column the one that splits are grouped by, ordered by, or named by; or the weight."""
     if role == "weight":
         return replace(_released(options, {column.name}), weight=column.name)
     options = _released(options, {column.name}).without(*TIED_TO_A_COLUMN, "fold_column")
@@ -220,7 +173,7 @@ def _not_the_target(columns: Sequence[Column]) -> list[Column]:
 
 
 def _released(options: Options, names: Collection[str], columns: Sequence[Column] = ()) -> Options:
-    """With no mention of these columns. A guessed group or time among `columns` is switched off."""
+    """Remove these columns from every option, and switch off a guessed group or time among `columns`."""
     changes: dict = {option: tuple(n for n in getattr(options, option) if n not in names) for option in LISTS}
     changes["weight"] = None if options.weight in names else options.weight
     guessed = {column.role for column in columns}

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spotcheck.api.forms import Monitor
+from spotcheck.api.monitor import Monitor
 from spotcheck.api.refit import Refit
 from spotcheck.api.requests import PredictRequest
 from spotcheck.catalog.library import library_versions

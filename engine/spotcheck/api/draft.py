@@ -22,7 +22,10 @@ from spotcheck.options import Options
 from spotcheck.planning.audit import audit_table
 from spotcheck.planning.checks.derived import derivation_findings, refuse_deriving_from
 from spotcheck.planning.target import guess_target, target_names
-from spotcheck.tasks.registry import asked_task
+from spotcheck.tasks.metric import Metric
+from spotcheck.tasks.registry import TASKS, asked_task
+from spotcheck.tasks.regression import MASE
+from spotcheck.tasks.threshold import COST
 
 SAMPLED_BY = ("target", "task", "group", "time", "seed")
 
@@ -72,6 +75,13 @@ class Draft:
             return self.setup.plan.problem
         table = self.table
         return Problem(table.task, table.schema.inputs, len(table.frame)) if table and table.task else None
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """Return the metrics that can rank its models."""
+        metrics = TASKS[self.shape.task].metrics if self.shape else ()
+        usable = [metric for metric in metrics if metric is not COST or self.options.costs]
+        return [MASE, *usable] if self.setup and self.setup.plan.horizon else usable
 
     def check_columns(self) -> None:
         """At first, this also guesses the target."""

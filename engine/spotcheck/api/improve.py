@@ -10,14 +10,15 @@ from spotcheck.api.run import Run
 from spotcheck.catalog.choose import MAX_CANDIDATES, choose_candidates
 from spotcheck.catalog.families import FAMILIES, family_named
 from spotcheck.catalog.family import Choices
-from spotcheck.catalog.params import check_param, parse_param
+from spotcheck.catalog.names import name_for, parse_name
+from spotcheck.catalog.params import check_param, parse_grids, parse_param
 from spotcheck.catalog.recipe import META_MODELS, STACK, XGB, Candidate, Problem, Recipe, Search
 from spotcheck.catalog.space import GRID, METHODS, RANDOM, TPE, Space, as_grid, own_space, size_of
 from spotcheck.catalog.titles import title_of
-from spotcheck.catalog.views import VIEWS, parse_view, with_argument
+from spotcheck.catalog.views import VIEWS, parse_view, view_space, with_argument
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
-from spotcheck.ranking.leaderboard import Progress
+from spotcheck.ranking.leaderboard import Progress, Row
 from spotcheck.ranking.notes import Stacked, stacks_among
 from spotcheck.store.results import Entry
 from spotcheck.store.specs import NestedResult, Nesting, NewModels, SearchResult, StackSpec, TuneSpec
@@ -34,6 +35,27 @@ META_MODEL_RANGES: dict[str, dict[str, tuple[type, float, float]]] = {
     "greedy": {"rounds": (int, 1, 1000)},
     "linear": {"shrinkage": (float, 0, 1)},
 }
+
+
+def check_additions(options: Options, task: str) -> None:
+    """Refuse models, preprocessing or hyperparameters that cannot be added to a run of this task."""
+    for name in options.models:
+        parse_name(name, task)
+    for view in options.views:
+        parse_view(view)
+    parse_grids(options.param, task)
+
+
+def name_without_view(run: Run, row: Row) -> str:
+    [entry] = run.entries([row.name])
+    name = name_for(entry.recipe) if row.origin else entry.name  # a trial's cannot be typed
+    return name.partition("@")[0]
+
+
+def usual_space(row: Row) -> Space:
+    """Return the usual ranges of a model's hyperparameters, and of its preprocessing's."""
+    space = FAMILIES[row.family].space if row.family in FAMILIES else {}
+    return {f"{row.family}.{name}": domain for name, domain in space.items()} | view_space(row.view)
 
 
 def tune(run: Run, request: TuneRequest) -> str:

@@ -1,20 +1,68 @@
 """Changes to the models that a run will try. Each result can be typed after `spotcheck run`."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+from spotcheck.catalog.families import families_for
 from spotcheck.catalog.family import Family
 from spotcheck.catalog.names import parse_name
 from spotcheck.catalog.presets import PRESETS
-from spotcheck.catalog.recipe import Problem, Recipe
+from spotcheck.catalog.recipe import Candidate, Problem, Recipe
+from spotcheck.catalog.titles import Title, titles_of
 from spotcheck.catalog.values import format_values
+from spotcheck.catalog.views import AUTO
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import DEFAULT_PRESET, SCORING, TRYING, Options, options_in, unused_by
+from spotcheck.options import (
+    DEFAULT_PRESET,
+    SCORING,
+    TRYING,
+    Fact,
+    Options,
+    inapplicable,
+    options_in,
+    unused_by,
+)
 from spotcheck.resampling.schemes import SCHEME_SETTINGS
 
 CHOSEN_EARLIER = ("group", "time", "fold_column", "plugin")
 WITH_ANY_SCHEME = ("folds", "repeats", "no_shuffle", "no_stratify", "group", "time")
+
+
+@dataclass(frozen=True, eq=False)
+class FamilyChoice:
+    """A family, and what a new run will try of it."""
+
+    family: Family
+    is_on: bool
+    models: list[Candidate]
+    named: list[str]  # the single models that the user added
+    typed: dict[str, str]  # the lists of hyperparameter values that the user gave
+
+    @property
+    def values(self) -> dict[str, str]:
+        """Return the values that are tried, by hyperparameter."""
+        tried = tried_values(self.family, [model.recipe for model in self.models])
+        return {name: format_values(values) for name, values in tried.items()} | self.typed
+
+    @cached_property
+    def titles(self) -> dict[str, Title]:
+        return titles_of((model.name, model.recipe, "") for model in self.models)
+
+
+def chosen_families(options: Options, problem: Problem, models: Sequence[Candidate]) -> list[FamilyChoice]:
+    on, named = families_on(options, problem), {text: family_of(text) for text in options.models}
+    return [
+        FamilyChoice(
+            family,
+            family.name in on,
+            [model for model in models if model.recipe.family == family.name],
+            [text for text, own in named.items() if own == family.name != text],
+            typed_values(options, family.name),
+        )
+        for family in families_for(problem.task)
+    ]
 
 
 def family_of(model: str) -> str:
@@ -125,6 +173,16 @@ def with_scheme(options: Options, kind: str | None, **settings: Any) -> Options:
     """Settings that the scheme has no use for are dropped, since it would refuse them."""
     unused = unused_by(kind) if kind else set(SCHEME_SETTINGS).difference(WITH_ANY_SCHEME)
     return replace(options.without(*unused), cv=kind, **settings)
+
+
+def with_setting(options: Options, name: str, value: Any) -> Options:
+    """Return the options with one changed, and without those that the change leaves meaningless."""
+    if name == "preset":
+        return with_presets(options, value) if value else options.without(name)
+    if name == "horizon":
+        options = options.without(*inapplicable({Fact.HORIZON: bool(value)}))
+    is_usual = name == "views" and value == (AUTO,)
+    return options.without(name) if is_usual else replace(options, **{name: value})
 
 
 def afresh(options: Options) -> Options:

@@ -12,9 +12,9 @@ from spotcheck.analysis.errors import usual_group_columns
 from spotcheck.analysis.plot_data import Numbers, PlotRequest
 from spotcheck.analysis.plots import PLOTS, Plot
 from spotcheck.api.as_json import board_json
-from spotcheck.api.forms import Monitor
 from spotcheck.api.inspection import FitsNeeded, Inspection, PlotResult
 from spotcheck.api.leaderboard import named_rows
+from spotcheck.api.monitor import Monitor
 from spotcheck.api.plot_inputs import MAX_MODELS
 from spotcheck.api.run import Run
 from spotcheck.data.write import new_file, write_table

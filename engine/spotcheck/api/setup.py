@@ -12,7 +12,12 @@ from spotcheck.execution.pool import local_limits
 from spotcheck.options import BEST, BUDGET_OF_BEST, Options
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.planner import make_plan
+from spotcheck.planning.timeline import steps_in_words as steps_in_words
+from spotcheck.planning.timeline import timeline_in_words as timeline_in_words
 from spotcheck.resampling.resampling import Rows
+from spotcheck.tasks.metric import Metric
+from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.threshold import OWN
 
 SECONDS_TO_START = 2.0
 BYTES_FOR_ANY_RUN = 80_000
@@ -34,6 +39,14 @@ class Setup:
     @property
     def budget(self) -> float | None:
         return self.options.budget or (BUDGET_OF_BEST if self.is_best else None)
+
+    @property
+    def metric(self) -> Metric:
+        return TASKS[self.plan.task].metric(self.plan.metric)
+
+    @property
+    def default_threshold(self) -> str:
+        return self.plan.default_threshold or OWN.typed
 
     @property
     def to_fit(self) -> list[Candidate]:

@@ -1,17 +1,13 @@
 """Where a table comes from, and how it is read. Nothing here waits for pandas."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from spotcheck.api.forms import Choice, Form, Setting
 from spotcheck.data.formats import DATABASE_FORMATS, FORMATS, TABLE_SUFFIXES, format_by_name
 from spotcheck.data.samples import PREFIX as SAMPLE_PREFIX
 from spotcheck.data.samples import SAMPLES
-from spotcheck.errors import SeveralTables
-from spotcheck.options import LEARNING, READING, TEST_SOURCE, Fact, Options, inapplicable, options_in
+from spotcheck.options import LEARNING, READING, TEST_SOURCE, Options, options_in
 from spotcheck.store.runfile import SUFFIX as RUN_SUFFIX
 from spotcheck.urls import is_url, without_secrets
 
@@ -19,37 +15,24 @@ if TYPE_CHECKING:
     from spotcheck.api.draft import Draft
 
 __all__ = [
+    "FORMATS",
     "RUN_SUFFIX",
     "SAMPLES",
     "SAMPLE_PREFIX",
     "TABLE_SUFFIXES",
     "Place",
-    "ReadingForm",
     "TableChoices",
+    "is_database",
     "signature",
 ]
 
 # These make sense for one table only, so they do not follow the user to another.
 OF_ONE_TABLE = (
     *options_in(READING, LEARNING),
-    *(
-        "group",
-        "time",
-        "gap",
-        "fold_column",
-        "weight",
-        "cv",
-        "leave_out",
-        *TEST_SOURCE,
-        "metric",
-        "out",
-        "name",
-    ),
+    *TEST_SOURCE,
+    *("group", "time", "gap", "fold_column", "weight", "cv", "leave_out", "metric", "out", "name"),
     *("costs", "threshold", "models", "exclude", "param", "splits_of", "horizon", "series", "known"),
 )
-
-
-OF_DATABASES = inapplicable({Fact.DATABASE: False})
 
 
 class Place(NamedTuple):
@@ -70,45 +53,13 @@ class Place(NamedTuple):
 
     @property
     def identity(self) -> "Place":
-        """It is the same however the path is typed."""
+        """Return the place in a form that is the same however its path is typed."""
         is_path = not (self.data.startswith(SAMPLE_PREFIX) or is_url(self.data))
         return self._replace(data=os.path.abspath(self.data) if is_path else without_secrets(self.data))
 
 
-class ReadingForm(Form[Options]):
-    action = "Read the table"
-    about = "Change whatever was guessed wrongly. The preview follows each change."
-    sheets: tuple[str, ...] = ()
-    tables: tuple[str, ...] = ()
-
-    def settings(self) -> list[Setting]:
-        request = self.request
-        otherwise = {"na": "the usual", "sample": "all rows", "query": "none", "timezone": "each time's own"}
-        known = {"format": FORMATS, "sheet": self.sheets, "table": self.tables}
-        from_database = bool(self.tables) or is_database(request)
-        unused = inapplicable({Fact.DATABASE: from_database, Fact.FILE: not from_database})
-        names = sorted(options_in(READING), key=lambda name: name not in OF_DATABASES)
-        choices = {name: [Choice(value, value) for value in known.get(name, ())] for name in names}
-        settings = (Setting.of(request, n, otherwise.get(n, "auto"), choices=choices[n]) for n in names)
-        return [setting for setting in settings if setting.name not in unused or setting.is_set]
-
-    @contextmanager
-    def learning_tables(self) -> Iterator[None]:
-        """Offer a database's tables as choices, once reading it has been refused for want of one."""
-        try:
-            yield
-        except SeveralTables as error:
-            self.tables = tuple(error.tables)
-            raise
-
-    def change(self, name: str, value: Any) -> None:
-        if name in OF_DATABASES and value:  # each takes the other's place
-            self.request = self.request.without(*OF_DATABASES)
-        super().change(name, value)
-
-
 class TableChoices:
-    """Each table keeps its own choices while the user moves between tables."""
+    """The choices for each table, which it keeps while the user moves between tables."""
 
     def __init__(self, given: Options) -> None:
         self.given = given
@@ -117,7 +68,7 @@ class TableChoices:
         self._by_table: dict[Place, Options] = {}
 
     def options_for(self, place: Place) -> Options:
-        """A new table starts with the choices that are not tied to a table."""
+        """Return a table's choices. A new one starts with those that are not tied to a table."""
         if self._draft and _identity(self._draft.options) == place.identity:
             return self._draft.options
         if place.identity in self._by_table:
@@ -130,7 +81,7 @@ class TableChoices:
         return replace(earlier.without(*OF_ONE_TABLE), **place._asdict())
 
     def queries(self, data: str) -> list[Place]:
-        """Those that the user has written for this database."""
+        """Return the queries that the user has written for this database."""
         known = [*self._by_table, *([_identity(self._draft.options)] if self._draft else [])]
         own = (place for place in known if place.query and place.data == Place(data).identity.data)
         return [place._replace(data=data) for place in dict.fromkeys(own)]
@@ -141,7 +92,7 @@ class TableChoices:
             self._draft.options = options
 
     def draft_for(self, options: Options) -> "Draft | None":
-        """The latest draft, if its table need not be read again."""
+        """Return the latest draft, if its table need not be read again."""
         return self._draft if signature(options) == self._read_as else None
 
     def begin(self, draft: "Draft") -> None:
@@ -157,7 +108,7 @@ def is_database(options: Options) -> bool:
 
 
 def signature(options: Options) -> object:
-    """It changes whenever the table must be read again."""
+    """Return a value that changes whenever the table must be read again."""
     data = options.data or ""
     changed = os.path.getmtime(data) if os.path.exists(data) else None
     password = getattr(data, "password", None)

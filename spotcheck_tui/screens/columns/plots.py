@@ -3,8 +3,8 @@
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from spotcheck.api.forms import Choice
 from spotcheck.api.table import TableView
+from spotcheck_tui.forms.form import Choice
 from spotcheck_tui.pages.table_plots import TABLE_PLOTS
 from spotcheck_tui.render.text import count
 from spotcheck_tui.widgets.frame import AppScreen, Footer, Header, saying_if_slow

@@ -10,9 +10,10 @@ from textual.containers import Horizontal, Vertical
 
 from spotcheck.api import column_edits
 from spotcheck.api.draft import Draft
-from spotcheck.api.forms import Choice, in_labels
 from spotcheck.api.launch import warm_up
 from spotcheck.errors import SpotcheckError
+from spotcheck_tui.forms.columns import changes_for, task_changes
+from spotcheck_tui.forms.form import Choice, in_labels
 from spotcheck_tui.pages.checks import data_warnings, reading_changes, warning_lines
 from spotcheck_tui.pages.columns import column_line, column_page, table_facts, task_sentences
 from spotcheck_tui.pages.rows import frame_table
@@ -152,14 +153,14 @@ class ColumnsScreen(DraftScreen):
     async def action_change(self) -> None:
         chosen = self.columns.chosen
         derivation = self.draft.derivation_of(chosen[0].name) * (len(chosen) == 1)
-        choices = column_edits.changes_for(chosen, self.draft.table.labels if self.draft.table else ())
+        choices = changes_for(chosen, self.draft.table.labels if self.draft.table else ())
         title = f"Change {listed([column.name for column in chosen], 3)}"
         if await self._pick(title, [EDIT_EXPRESSION] * bool(derivation) + choices) == (None,):
             await self._derive(derivation)
 
     @worker()
     async def action_task(self) -> None:
-        await self._pick("Change the task", column_edits.task_changes())
+        await self._pick("Change the task", task_changes())
 
     @worker()
     async def action_add(self) -> None:

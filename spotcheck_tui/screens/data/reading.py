@@ -2,7 +2,8 @@
 
 from textual.app import ComposeResult
 
-from spotcheck.api.sources import Place, ReadingForm, TableChoices
+from spotcheck.api.sources import Place, TableChoices
+from spotcheck_tui.forms.reading import ReadingForm
 from spotcheck_tui.screens.data.preview import Preview
 from spotcheck_tui.widgets.form import SettingList
 from spotcheck_tui.widgets.frame import AppScreen, Footer, Header

@@ -6,7 +6,7 @@ import pandas as pd
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from spotcheck.api.file_forms import SaveForm
+from spotcheck_tui.forms.files import SaveForm
 from spotcheck_tui.render.text import count
 from spotcheck_tui.screens import using
 from spotcheck_tui.screens.navigation import OpenDetails

@@ -9,8 +9,6 @@ from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
 from spotcheck.api.extra_fits import ExtraFits
-from spotcheck.api.file_forms import SaveForm
-from spotcheck.api.forms import Choice, in_labels
 from spotcheck.api.inspection import (
     PLOTS,
     FitsNeeded,
@@ -21,9 +19,11 @@ from spotcheck.api.inspection import (
     with_own_settings,
 )
 from spotcheck.api.leaderboard import Row, Selection
-from spotcheck.api.plot_settings import plot_setting
-from spotcheck.api.step_forms import TuneForm
 from spotcheck.errors import SpotcheckError
+from spotcheck_tui.forms.files import SaveForm
+from spotcheck_tui.forms.form import Choice, in_labels
+from spotcheck_tui.forms.plots import plot_setting
+from spotcheck_tui.forms.steps import TuneForm
 from spotcheck_tui.pages.plots import errors
 from spotcheck_tui.pages.plots.curves import kept_sentence
 from spotcheck_tui.pages.plots.overview import overview

@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 from textual.binding import Binding
 from textual.message import Message
 
-from spotcheck.api.model_edits import family_of
-from spotcheck.api.run_form import FamilyChoice
+from spotcheck.api.model_edits import FamilyChoice, family_of
 from spotcheck_tui.render.blocks import Block, Cell, Column, Span, Table, Words
 from spotcheck_tui.render.styles import ACCENT, GOOD, HEADING, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import count, listed

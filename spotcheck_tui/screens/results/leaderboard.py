@@ -7,8 +7,8 @@ from rich.text import Text
 from textual.binding import Binding
 from textual.message import Message
 
-from spotcheck.api.forms import Choice
 from spotcheck.api.leaderboard import Leaderboard, Row, Selection
+from spotcheck_tui.forms.form import Choice
 from spotcheck_tui.pages.folding import Line, family_lines, model_lines, sorted_lines
 from spotcheck_tui.pages.leaderboard import FIT, MODEL, PREDICT, SPREAD, LeaderboardTable, standing
 from spotcheck_tui.render.blocks import Cell, Column

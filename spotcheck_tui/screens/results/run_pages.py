@@ -1,11 +1,11 @@
 """The pages about a whole run that the Results screen opens. Each is made in a thread."""
 
 from spotcheck.api.diff import diff_runs
-from spotcheck.api.forms import Choice
 from spotcheck.api.improve import read_improvements
 from spotcheck.api.run import Run
 from spotcheck.api.runs import RunSummary, list_runs, open_run
 from spotcheck.errors import SpotcheckError
+from spotcheck_tui.forms.form import Choice
 from spotcheck_tui.pages.diff import diff_page
 from spotcheck_tui.pages.tuning import improvements_page
 from spotcheck_tui.render.blocks import Block, Code, Heading

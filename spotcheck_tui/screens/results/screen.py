@@ -8,16 +8,17 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
-from spotcheck.api.file_forms import SaveForm
-from spotcheck.api.forms import Action, Choice, Monitor, Setting
 from spotcheck.api.improve import PendingStep, read_improvements
 from spotcheck.api.inspection import plots_of
 from spotcheck.api.leaderboard import Leaderboard, Row, Selection, leaders
+from spotcheck.api.monitor import Monitor
 from spotcheck.api.run import Run
-from spotcheck.api.step_forms import AddForm, StackForm, TuneForm
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck_tui import reports
+from spotcheck_tui.forms.files import SaveForm
+from spotcheck_tui.forms.form import Action, Choice, Setting
+from spotcheck_tui.forms.steps import AddForm, StackForm, TuneForm
 from spotcheck_tui.pages.checks import data_warnings, warning_lines
 from spotcheck_tui.pages.leaderboard import boxplots, ending
 from spotcheck_tui.pages.progress import progress_words, run_progress, workers

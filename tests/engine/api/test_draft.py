@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spotcheck.api import column_edits
 from spotcheck.api.draft import Draft
-from spotcheck.api.forms import Setting
-from spotcheck.api.run_form import RunForm
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import SPECS, Options
+from spotcheck_tui.forms.columns import changes_for
+from spotcheck_tui.forms.form import Setting
+from spotcheck_tui.forms.run import RunForm
 from tests.support.user import read_back
 
 WORDS = st.text(st.sampled_from("ab ,\"'$é\\-"), min_size=1, max_size=6).filter(
@@ -57,7 +57,7 @@ def test_undo_restores_each_earlier_choice_of_columns(titled, steps):
     draft.check_columns()
     states = [(draft.options, draft.table.schema)]
     for column, choice in steps:
-        changes = column_edits.changes_for([draft.table.schema.columns[column]], draft.table.labels)
+        changes = changes_for([draft.table.schema.columns[column]], draft.table.labels)
         with suppress(SpotcheckError):
             draft.edit(changes[choice % len(changes)].value)
         states += [(draft.options, draft.table.schema)] * (draft.options != states[-1][0])

@@ -1,6 +1,6 @@
 import pytest
 
-from spotcheck.api.forms import in_labels
+from spotcheck_tui.forms.form import in_labels
 
 
 @pytest.mark.parametrize(

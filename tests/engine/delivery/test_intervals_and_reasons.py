@@ -5,7 +5,7 @@ from pytest import approx
 
 import spotcheck
 from spotcheck.api import deliver
-from spotcheck.api.forms import Monitor
+from spotcheck.api.monitor import Monitor
 from spotcheck.api.refit import Refit
 from spotcheck.api.requests import PredictRequest
 from spotcheck.delivery.intervals import Intervals, calibrate

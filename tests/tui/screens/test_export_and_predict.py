@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from spotcheck.api import deliver
-from spotcheck.api.file_forms import PredictForm
-from spotcheck.api.forms import Monitor
+from spotcheck.api.monitor import Monitor
 from spotcheck.errors import SpotcheckError
+from spotcheck_tui.forms.files import PredictForm
 from spotcheck_tui.widgets.workers import Refused
 from tests.support.commands import succeeds
 from tests.support.inline import InlinePool

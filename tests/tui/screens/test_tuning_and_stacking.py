@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from spotcheck.api.forms import Monitor
-from spotcheck.api.step_forms import AddForm
+from spotcheck.api.monitor import Monitor
+from spotcheck_tui.forms.steps import AddForm
 from tests.support.commands import refusal, succeeds
 from tests.support.runs import finished_run
 from tests.support.tables import made_up

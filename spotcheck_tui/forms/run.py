@@ -1,62 +1,22 @@
-"""A draft's choice of models and of how to score them, as a form and a list of families show it."""
+"""The form for a new run's models, and for how to score them."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from spotcheck.api import model_edits
 from spotcheck.api.applicability import inapplicable_to_draft
-from spotcheck.api.catalog import family_choices, preset_choices, view_choices
+from spotcheck.api.catalog import NONE, SCHEMES, Family, named_column, wrappers_for
 from spotcheck.api.draft import Draft
-from spotcheck.api.forms import AUTOMATIC, Choice, Form, Setting
-from spotcheck.catalog.families import families_for
-from spotcheck.catalog.family import Family, learner_of
-from spotcheck.catalog.recipe import Candidate
-from spotcheck.catalog.titles import Title, titles_of
-from spotcheck.catalog.values import format_values
-from spotcheck.catalog.views import AUTO
-from spotcheck.catalog.wrappers import WRAPPERS, why_unsuitable
+from spotcheck.api.model_edits import FamilyChoice
+from spotcheck.api.setup import steps_in_words, timeline_in_words
 from spotcheck.options import OUTPUT, RUNNING, SCORING, SPECS, TEST_SOURCE, Options, options_in
-from spotcheck.planning.timeline import steps_in_words, timeline_in_words
-from spotcheck.resampling.schemes import NONE, SCHEMES, named_column
-from spotcheck.tasks.registry import TASKS
-from spotcheck.tasks.regression import MASE
-from spotcheck.tasks.threshold import COST, OWN
+from spotcheck_tui.forms.choices import family_choices, preset_choices, view_choices
+from spotcheck_tui.forms.form import AUTOMATIC, Choice, Form, Setting
 
 COMMON = ("horizon", "preset", "metric", "cv", "folds", "holdout", "budget", "views")
 NAMES = tuple(dict.fromkeys((*COMMON, *options_in(SCORING, RUNNING, OUTPUT))))
 NEEDED_COLUMN = {"group": "group", "leave-p-groups-out": "group", "time": "time", "column": "fold_column"}
-NONE_BY_DEFAULT = (
-    "preset",
-    "holdout",
-    *TEST_SOURCE,
-    "budget",
-    "gap",
-    "fold_column",
-    "cluster",
-    "weight",
-    "costs",
-)
+NONE_BY_DEFAULT = ("holdout", *TEST_SOURCE, "budget", "gap", "fold_column", "cluster", "weight", "costs")
 VIEW_HELP = "Commas compare pipelines, + chains steps, and / sets steps side by side."
-
-
-@dataclass(frozen=True, eq=False)
-class FamilyChoice:
-    family: Family
-    is_on: bool
-    models: list[Candidate]
-    named: list[str]  # the single models that the user added
-    typed: dict[str, str]  # the lists of hyperparameter values that the user gave
-
-    @property
-    def values(self) -> dict[str, str]:
-        """For each hyperparameter, the values that are tried."""
-        tried = model_edits.tried_values(self.family, [model.recipe for model in self.models])
-        return {name: format_values(values) for name, values in tried.items()} | self.typed
-
-    @cached_property
-    def titles(self) -> dict[str, Title]:
-        return titles_of((model.name, model.recipe, "") for model in self.models)
 
 
 class RunForm(Form[Options]):
@@ -86,47 +46,28 @@ class RunForm(Form[Options]):
         return [setting for setting in settings if setting.name not in unused or setting.is_set]
 
     def change(self, name: str, value: Any) -> None:
-        def changed(options: Options) -> Options:
-            if name == "preset":
-                return model_edits.with_presets(options, value) if value else options.without(name)
-            if name == "cv":
-                kind, columns = value if isinstance(value, tuple) else (value, {})
-                return model_edits.with_scheme(options, kind, **columns)
-            if name == "horizon":
-                return replace(options.without(*() if value else ["known"]), horizon=value)
-            is_usual = name == "views" and value == (AUTO,)
-            return options.without(name) if is_usual else replace(options, **{name: value})
-
-        self.draft.edit(changed)
+        if name == "cv":
+            kind, columns = value if isinstance(value, tuple) else (value, {})
+            self.draft.edit(lambda options: model_edits.with_scheme(options, kind, **columns))
+        else:
+            self.draft.edit(lambda options: model_edits.with_setting(options, name, value))
 
     def more_models(self) -> Setting:
-        """Its value is the models to add to those chosen so far."""
+        """Return a setting whose value is the models to add to those chosen so far."""
         choices = family_choices(self.draft.shape.task) if self.draft.shape else []
         return Setting.of(Options(), "models", choices=choices, is_open=True)
 
     def families(self) -> list[FamilyChoice]:
-        options, shape, setup = self.request, self.draft.shape, self.draft.setup
-        if shape is None:
-            return []
-        on, models = model_edits.families_on(options, shape), setup.candidates if setup else []
-        named = {text: model_edits.family_of(text) for text in options.models}
-        return [
-            FamilyChoice(
-                family,
-                family.name in on,
-                [model for model in models if model.recipe.family == family.name],
-                [text for text, own in named.items() if own == family.name != text],
-                model_edits.typed_values(options, family.name),
-            )
-            for family in families_for(shape.task)
-        ]
+        shape, setup = self.draft.shape, self.draft.setup
+        models = setup.candidates if setup else []
+        return model_edits.chosen_families(self.request, shape, models) if shape else []
 
     def toggle(self, families: list[str]) -> None:
         if shape := self.draft.shape:
             self.draft.edit(lambda options: model_edits.toggled(options, shape, families))
 
     def set_values(self, choice: FamilyChoice, name: str, text: str) -> None:
-        """An empty text gives the hyperparameter its usual values again."""
+        """Set the values to try for a hyperparameter. An empty text restores the usual ones."""
         if shape := self.draft.shape:
             recipes = [model.recipe for model in choice.models]
             self.draft.edit(
@@ -134,13 +75,12 @@ class RunForm(Form[Options]):
             )
 
     def wrapped(self, family: Family) -> list[Choice]:
-        """The family inside each wrapper that suits it, by its typed name."""
-        learner = learner_of(self.draft.shape.task) if self.draft.shape else ""
-        suitable = (w for w in WRAPPERS.values() if not why_unsuitable((w.name,), family, learner))
+        """Return the family inside each wrapper that suits it, by its typed name."""
+        suitable = wrappers_for(family, self.draft.shape.task) if self.draft.shape else []
         return [Choice(f"{w.name}({family.name})", w.title, w.description) for w in suitable]
 
     def _in_force(self) -> dict[str, str]:
-        """What holds where the user has not chosen."""
+        """Return the text of what holds where the user has not chosen, by option."""
         values = dict.fromkeys(NONE_BY_DEFAULT, NONE)
         values["preset"] = ",".join(self.request.presets) or NONE
         if self.draft.setup is None:
@@ -148,8 +88,8 @@ class RunForm(Form[Options]):
         plan, budget = self.draft.setup.plan, self.draft.setup.budget
         values |= {role: next(iter(plan.schema.named(role)), NONE) for role in ("group", "time")}  # type: ignore[arg-type]
         return values | {
-            "metric": TASKS[plan.task].metric(plan.metric).title,
-            "threshold": "least cost" if plan.costs else plan.default_threshold or OWN.typed,
+            "metric": self.draft.setup.metric.title,
+            "threshold": "least cost" if plan.costs else self.draft.setup.default_threshold,
             "cv": plan.scheme.kind,
             "horizon": str(plan.horizon or NONE),
             "series": ",".join(plan.timeline.series if plan.timeline else ()) or NONE,
@@ -169,10 +109,8 @@ class RunForm(Form[Options]):
 
     def _choices(self, name: str) -> list[Choice]:
         task = self.draft.shape.task if self.draft.shape else None
-        if name == "metric" and task:
-            metrics = (m for m in TASKS[task].metrics if m is not COST or self.request.costs)
-            is_forecast = bool(self.draft.setup and self.draft.setup.plan.horizon)
-            return [Choice(m.name, m.title, m.description) for m in (*[MASE] * is_forecast, *metrics)]
+        if name == "metric":
+            return [Choice(m.name, m.title, m.description) for m in self.draft.metrics]
         if name == "horizon":
             return self._horizons()
         if name == "cv":
@@ -184,7 +122,7 @@ class RunForm(Form[Options]):
         return preset_choices(task) if name == "preset" else view_choices() if name == "views" else []
 
     def _scheme(self, kind: str) -> str | Setting:
-        """A scheme that needs a column asks for one."""
+        """Return a scheme's name or, if it needs a column, the setting that asks for one."""
         needed = NEEDED_COLUMN.get(kind)
         if needed is None or named_column(getattr(self.request, needed)):
             return kind

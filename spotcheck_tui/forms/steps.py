@@ -5,26 +5,21 @@ from contextlib import suppress
 from dataclasses import replace
 
 from spotcheck.api import improve
-from spotcheck.api.catalog import family_choices, preset_choices, spelt_domain, view_choices
-from spotcheck.api.forms import Action, Choice, Monitor, Setting
-from spotcheck.api.improve import PendingStep
+from spotcheck.api.catalog import FAMILIES, format_values, spelt_domain
+from spotcheck.api.improve import META_MODELS, METHODS, XGB, PendingStep
+from spotcheck.api.leaderboard import Row
+from spotcheck.api.monitor import Monitor
 from spotcheck.api.requests import StackRequest, TuneRequest
 from spotcheck.api.run import Run
-from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.names import name_for, parse_name
-from spotcheck.catalog.params import parse_grids
-from spotcheck.catalog.recipe import META_MODELS, XGB
-from spotcheck.catalog.space import METHODS
-from spotcheck.catalog.values import format_values
-from spotcheck.catalog.views import parse_view, view_space
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import BEST, Options
-from spotcheck.ranking.leaderboard import Row
-from spotcheck.runtime.words import counted, listed
+from spotcheck_tui.forms.choices import family_choices, preset_choices, view_choices
+from spotcheck_tui.forms.form import Action, Choice, Setting
+from spotcheck_tui.render.text import count, listed
 
 
 class AddForm(Action[Options, None]):
-    """Preprocessing that is given with no model applies to `row`."""
+    """The form that adds models to a run. Preprocessing that is given with no model applies to `row`."""
 
     title, action = "Add models", "Add to the run"
     about = "The new models are cross-validated on the same folds."
@@ -52,11 +47,7 @@ class AddForm(Action[Options, None]):
         ]
 
     def checked(self, request: Options) -> Options:
-        for name in request.models:
-            parse_name(name, self.task)
-        for view in request.views:
-            parse_view(view)
-        parse_grids(request.param, self.task)
+        improve.check_additions(request, self.task)
         return request
 
     def submit(self, watch: Monitor, overwrite: bool = False) -> None:
@@ -64,9 +55,7 @@ class AddForm(Action[Options, None]):
         if not (asked.models or asked.preset or asked.param):
             if not (asked.views and self.row):
                 raise SpotcheckError("Choose some models, a preset or hyperparameter values first.")
-            [entry] = self.run.entries([self.row.name])
-            name = name_for(entry.recipe) if self.row.origin else entry.name  # a trial's cannot be typed
-            asked = replace(asked, models=(name.partition("@")[0],))
+            asked = replace(asked, models=(improve.name_without_view(self.run, self.row),))
         self.run.add_models(asked)
 
 
@@ -77,12 +66,11 @@ class TuneForm(Action[TuneRequest, PendingStep]):
     def __init__(self, run: Run, rows: Sequence[Row]) -> None:
         super().__init__(TuneRequest(tuple(row.name for row in rows)))
         self.run, self.row = run, rows[0]
-        self.title = f"Tune {rows[0].full_title if len(rows) == 1 else counted(len(rows), 'model')}"
+        self.title = f"Tune {rows[0].full_title if len(rows) == 1 else count(len(rows), 'model')}"
 
     def settings(self) -> list[Setting]:
-        asked, family = self.request, FAMILIES.get(self.row.family)
-        space = {f"{family.name}.{name}": domain for name, domain in family.space.items()} if family else {}
-        usual = [f"{n}={spelt_domain(d, ':log:8')}" for n, d in (space | view_space(self.row.view)).items()]
+        asked = self.request
+        usual = [f"{n}={spelt_domain(d, ':log:8')}" for n, d in improve.usual_space(self.row).items()]
         method = asked.search or self._usual_method()
         trials = "as many as fit" if asked.budget and not asked.nested else str(improve.DEFAULT_TRIALS)
         settings = [
@@ -126,7 +114,8 @@ class StackForm(Action[StackRequest, PendingStep]):
         super().__init__(StackRequest(tuple(row.name for row in rows)))
         self.run = run
         chosen = (
-            listed([row.title for row in rows]) or "good models of several families, since none is selected"
+            listed([row.title for row in rows], 5)
+            or "good models of several families, since none is selected"
         )
         self.about = f"The base models are {chosen}."
 

@@ -1,12 +1,12 @@
 """Options as a form shows them: one at a time, each with its value and what it may be changed to."""
 
 import re
-import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from spotcheck.errors import Cancelled, SpotcheckError
+from spotcheck.api.monitor import Monitor
+from spotcheck.errors import SpotcheckError
 from spotcheck.options import SPECS, Spec, check_range, flags_of, join_list, split_list
 
 Request = TypeVar("Request")
@@ -30,6 +30,8 @@ def in_labels(message: object) -> str:
 
 
 class Choice(NamedTuple):
+    """One entry of a list to pick from."""
+
     value: Any  # or a further Setting, whose own answer is then the value
     label: str
     detail: str = ""
@@ -38,6 +40,8 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Setting:
+    """One row of a form: an option, its value and the values on offer."""
+
     name: str
     spec: Spec
     value: Any = None
@@ -68,7 +72,7 @@ class Setting:
 
     @property
     def typed(self) -> str:
-        """The text that `parse` turns into its value."""
+        """Return the text that `parse` turns into its value."""
         if self.value is None:
             return ""
         if self.is_several:
@@ -79,14 +83,14 @@ class Setting:
 
     @property
     def offered(self) -> list[Choice]:
-        """Its choices, after any values that were typed in their place."""
+        """Return its choices, after any values that were typed in their place."""
         known = {text for choice in self.choices for text in (choice.label, str(choice.value))}
         typed = [value for value in self.value if value not in known] if self.is_several else []
         return [*(Choice(value, value) for value in typed), *self.choices]
 
     @property
     def in_force(self) -> Any:
-        """Its value, or else that of the choice which holds by default."""
+        """Return its value, or else that of the choice which holds by default."""
         usual = [choice.value for choice in self.choices if choice.label == self.otherwise]
         return self.value if self.is_set or not usual else tuple(usual) if self.is_several else usual[0]
 
@@ -96,19 +100,19 @@ class Setting:
 
     @property
     def answers(self) -> list[Choice]:
-        """Of a flag or a switch."""
+        """Return the choices of a flag or a switch."""
         automatic = [Choice(None, AUTOMATIC)] if self.spec.form == "switch" else []
         return [*automatic, Choice(True, "yes"), Choice(False, "no")]
 
     @property
     def toggled(self) -> bool | None:
-        """The next value of a flag, or of a switch that may also be left to spotcheck."""
+        """Return the next value of a flag, or of a switch that may also be left to spotcheck."""
         return (
             not self.value if self.spec.form == "flag" else {None: True, True: False, False: None}[self.value]
         )
 
     def parse(self, text: str) -> Any:
-        """An empty text gives the default."""
+        """Return the value that a text stands for, or the default if it is empty."""
         if not (text if self.name == "sep" else text.strip()):
             return self.default
         if self.is_several:
@@ -125,19 +129,8 @@ class Setting:
 
     @property
     def _takes_assignments(self) -> bool:
-        """Their values hold commas, so spaces part them."""
+        """Return whether its values are NAME=VALUES, which hold commas and so are separated by spaces."""
         return self.spec.form == "repeated" and "=" in self.spec.metavar
-
-
-@dataclass(frozen=True)
-class Monitor:
-    tell: Callable[[str], None] = lambda doing: None
-    cancelled: threading.Event = field(default_factory=threading.Event)
-
-    def begin(self, doing: str) -> None:
-        if self.cancelled.is_set():
-            raise Cancelled
-        self.tell(doing)
 
 
 class Form(Generic[Request]):
@@ -154,7 +147,7 @@ class Form(Generic[Request]):
         raise NotImplementedError
 
     def change(self, name: str, value: Any) -> None:
-        """It may be slow. A value that is refused changes nothing."""
+        """Set one option, which may be slow. A value that is refused changes nothing."""
         self.request = self.checked(replace(self.request, **{name: value}))  # type: ignore[type-var]
 
     def checked(self, request: Request) -> Request:
@@ -166,7 +159,7 @@ class Action(Form[Request], Generic[Request, Result]):
 
     @property
     def replaces(self) -> str | None:
-        """A file that submitting would replace."""
+        """Return the file that submitting would replace, if any."""
         return None
 
     def prepare(self, watch: Monitor) -> None:

@@ -10,16 +10,16 @@ from typing import Any, Generic, TypeVar
 
 from spotcheck.api import deliver
 from spotcheck.api.applicability import inapplicable_to_request
-from spotcheck.api.deliver import FORMATS, WRITERS, Delivery, Evaluation
-from spotcheck.api.forms import Action, Choice, Monitor, Result, Setting
+from spotcheck.api.deliver import FORMATS, WRITERS, Delivery, Evaluation, FileTable
+from spotcheck.api.leaderboard import Row
+from spotcheck.api.monitor import Monitor
 from spotcheck.api.refit import Refit
 from spotcheck.api.requests import ExportRequest, ModelRequest, PredictRequest
 from spotcheck.api.run import Run
-from spotcheck.api.sources import ReadingForm
-from spotcheck.data.reading.table import FileTable
 from spotcheck.options import OUTPUT, READING_OPTIONS, Options, Spec, arguments_of
-from spotcheck.ranking.leaderboard import Row
-from spotcheck.runtime.words import counted
+from spotcheck_tui.forms.form import Action, Choice, Result, Setting
+from spotcheck_tui.forms.reading import ReadingForm
+from spotcheck_tui.render.text import count
 
 Request = TypeVar("Request", bound=ExportRequest)
 Source = tuple[Options, tuple[str, ...] | None]  # how a table is read, and any id columns that were chosen
@@ -35,7 +35,7 @@ READ_AS = Spec(OUTPUT, "Read as", "text", "", "How the table is read.", flags=("
 
 
 class FileForm(Action[Request, Result], Generic[Request, Result]):
-    """`formats` describes each suffix that the file may have."""
+    """Base class of the forms that write a file. `formats` describes each suffix that it may have."""
 
     def __init__(self, run: Run, request: Request, formats: dict[str, str]) -> None:
         super().__init__(request)
@@ -76,7 +76,10 @@ class FileForm(Action[Request, Result], Generic[Request, Result]):
 
 
 class SaveForm(FileForm[ExportRequest, str]):
-    """`write` takes the path, whether to overwrite, and the Monitor. It may return what to tell the user."""
+    """The form that saves any other file.
+
+    `write` takes the path, whether to overwrite, and the Monitor. It may return what to tell the user.
+    """
 
     def __init__(
         self,
@@ -104,7 +107,7 @@ class SaveForm(FileForm[ExportRequest, str]):
 
 
 class ModelForm(FileForm[Request, Delivery], Generic[Request]):
-    """For a file that needs the model fitted on all rows."""
+    """Base class of the forms whose file needs the model fitted on all rows."""
 
     def __init__(self, run: Run, request: Request, formats: dict[str, str]) -> None:
         super().__init__(run, request, formats)
@@ -127,7 +130,7 @@ class ModelForm(FileForm[Request, Delivery], Generic[Request]):
     @property
     def about(self) -> str:  # type: ignore[override]
         card = self._refit and self._refit.unfitted.card
-        return f"The model is fitted on all {counted(card.rows, 'row')} of {card.data}." if card else ""
+        return f"The model is fitted on all {count(card.rows, 'row')} of {card.data}." if card else ""
 
     @property
     def command(self) -> str:
@@ -168,8 +171,9 @@ class ExportForm(ModelForm[ExportRequest]):
 
 
 class PredictForm(ModelForm[PredictRequest]):
+    """The form that writes predictions. A forecast needs no `data`."""
+
     def __init__(self, run: Run, row: Row, data: str | None) -> None:
-        """A forecast needs no `data`."""
         doing, stem = ("Forecast", "forecast") if run.plan.horizon else ("Predict", "predictions")
         super().__init__(run, PredictRequest(row.name, _unused_name(f"{stem}.csv")), _table_formats())
         self.title, self.reading = f"{doing} with {row.full_title}", ReadingForm(Options(data))
@@ -178,7 +182,7 @@ class PredictForm(ModelForm[PredictRequest]):
 
     @property
     def table(self) -> FileTable | None:
-        """Only if it was read with the present choices, which may change during a long read."""
+        """Return the table if it was read with the present choices, which may change during a long read."""
         source, table = self._last_read or (None, None)
         return table if source == self._source else None
 
@@ -212,7 +216,7 @@ class PredictForm(ModelForm[PredictRequest]):
         ]
 
     def change(self, name: str, value: Any) -> None:
-        """A table is taken even if it cannot be read, since that may need several changes."""
+        """Set one option. A table is taken even if it cannot be read, which may take several changes."""
         if name in ("data", "reading"):
             kept = None if self.run.plan.horizon and name == "data" else self.reading.request.data
             self.reading = ReadingForm(Options(value or kept))
@@ -282,7 +286,7 @@ def _table_settings(reading: ReadingForm, table: FileTable | None, spec: Spec = 
     options = reading.request
     if options.data is None:
         return [Setting("data", spec, otherwise="none")]
-    rows = f", {counted(table.rows, 'row')}" if table else ""
+    rows = f", {count(table.rows, 'row')}" if table else ""
     how = shlex.join(options.arguments()[1:]) or ", ".join(table.reading if table else ()) or "auto"
     settings = [setting for setting in reading.settings() if setting.name in READING_OPTIONS]
     ways = [Choice(setting, setting.spec.label, setting.spec.help) for setting in settings]
