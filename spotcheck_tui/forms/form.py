@@ -7,26 +7,13 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from spotcheck.api.monitor import Monitor
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import SPECS, Spec, check_range, flags_of, join_list, split_list
+from spotcheck.options import Spec, check_range, flags_of, join_list, split_list
 
 Request = TypeVar("Request")
 Result = TypeVar("Result")
 
 AUTOMATIC = "auto"
-FLAG, FLAG_ASIDE = re.compile(r"(?<!\S)--([a-z-]+)"), re.compile(r" \(--[a-z-]+( [A-Z]+)?\)")
-FLAGS_ONLY = ("like", "splits-of", "plugin", "out")
 BEFORE_NAME = re.compile(r"\s+(?=[\w.-]+\s*=)")
-
-
-def in_labels(message: object) -> str:
-    """A message for the app, where an option has a label and no flag. A command in it stays as it is."""
-
-    def label(found: re.Match[str]) -> str:
-        spec = SPECS.get(found[1].replace("-", "_"))
-        return f'"{spec.label}"' if spec and found[1] not in FLAGS_ONLY else found[0]
-
-    text = str(message)
-    return text if "spotcheck " in text else FLAG.sub(label, FLAG_ASIDE.sub("", text))
 
 
 class Choice(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from spotcheck.api.table import Change, Finding, treatment
-from spotcheck_tui.forms.form import in_labels
+from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.render.blocks import Block, Column, Span, Table, Words
 from spotcheck_tui.render.styles import MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import count
@@ -59,17 +59,12 @@ def data_warnings(findings: Sequence[Finding], in_app: bool = False) -> list[Blo
     """Each with what was seen, what was done and how to change that."""
     blocks: list[Block] = []
     for finding in gravest_first(findings):
-        undo = (
-            KEY_ADVICE.get(finding.code, in_labels(finding.undo))
-            if in_app and "--" in finding.undo
-            else finding.undo
-        )
-        code = Span(f"  [{finding.code}]" * (not in_app), MUTED)
-        blocks += [
-            Words(""),
-            Words([finding.headline, code], WARNING),
-            Words(f"{finding.seen} {finding.done} {undo}"),
-        ]
+        if in_app:
+            undo = KEY_ADVICE.get(finding.code, finding.undo) if "--" in finding.undo else finding.undo
+            code, text = "", in_labels(f"{finding.seen} {finding.done} {undo}")
+        else:
+            code, text = f"  [{finding.code}]", f"{finding.seen} {finding.done} {finding.undo}"
+        blocks += [Words(""), Words([finding.headline, Span(code, MUTED)], WARNING), Words(text)]
     return blocks[1:] or [Words("The data checks noticed nothing unusual.", MUTED)]
 
 

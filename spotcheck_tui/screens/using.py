@@ -1,10 +1,13 @@
 """Exporting, using and evaluating a model, and saving other files, from Results and from Details."""
 
+from dataclasses import replace
+
 from textual.app import App
 
 from spotcheck.api.leaderboard import Row
 from spotcheck.api.run import Run
 from spotcheck_tui.forms.files import EvaluateForm, ExportForm, ModelForm, PredictForm, SaveForm
+from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.pages.delivered import delivered_sentences
 from spotcheck_tui.pages.evaluation import evaluation_page
 from spotcheck_tui.render.blocks import Block, Code, Words
@@ -36,9 +39,8 @@ async def evaluate(app: App, run: Run, row: Row) -> None:
     ):
         form = EvaluateForm(run, row, table[0])
         if answer := await app.push_screen_wait(FormDialog(form)):
-            app.push_screen(
-                TextDialog("Evaluation", [*evaluation_page(answer[0]), *_as_command(form.command)])
-            )
+            found = replace(answer[0], notes=tuple(map(in_labels, answer[0].notes)))
+            app.push_screen(TextDialog("Evaluation", [*evaluation_page(found), *_as_command(form.command)]))
 
 
 async def save(app: App, form: SaveForm) -> None:
@@ -50,7 +52,7 @@ async def _deliver(app: App, form: ModelForm) -> None:
     if answer := await app.push_screen_wait(FormDialog(form)):
         said = [
             *map(Words, delivered_sentences(answer[0])),
-            *(Words(note, WARNING) for note in answer[0].notes),
+            *(Words(in_labels(note), WARNING) for note in answer[0].notes),
         ]
         app.push_screen(TextDialog("Done", [*said, *_as_command(form.command)], ""))
 

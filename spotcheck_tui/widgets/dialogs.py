@@ -10,7 +10,8 @@ from textual.containers import Vertical
 from textual.geometry import Size
 from textual.screen import ModalScreen
 
-from spotcheck_tui.forms.form import Choice, in_labels
+from spotcheck_tui.forms.form import Choice
+from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.render.blocks import Block, Cell, Column, Span, Words
 from spotcheck_tui.render.styles import MUTED
 from spotcheck_tui.render.terminal.tables import styled

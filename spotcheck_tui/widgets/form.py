@@ -11,7 +11,8 @@ from textual.message import Message
 
 from spotcheck.api.monitor import Monitor
 from spotcheck.errors import SpotcheckError
-from spotcheck_tui.forms.form import Action, Form, Setting, in_labels
+from spotcheck_tui.forms.form import Action, Form, Setting
+from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.render.blocks import Block, Cell, Column, Span, Words
 from spotcheck_tui.render.styles import ACCENT, BAD, BEST, HEADING, MUTED
 from spotcheck_tui.widgets.dialogs import ConfirmDialog, Dialog, paragraphs

@@ -8,7 +8,8 @@ from textual.binding import Binding
 from textual.widgets import Input
 
 from spotcheck.errors import SpotcheckError
-from spotcheck_tui.forms.form import Choice, in_labels
+from spotcheck_tui.forms.form import Choice
+from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.render.styles import BAD, MUTED
 from spotcheck_tui.widgets.dialogs import ChoiceList, Dialog, paragraphs
 from spotcheck_tui.widgets.frame import saying_if_slow

@@ -1,6 +1,7 @@
 """A run, as Python code sees it."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from spotcheck.analysis.listing import score_columns
 from spotcheck.api import deliver, using
 from spotcheck.api.deliver import Evaluation
 from spotcheck.api.inspection import Inspection, Numbers, PlotRequest
+from spotcheck.api.keywords import MODEL_KEYWORDS, errors_in_keywords, in_keywords
 from spotcheck.api.refit import Refit, scored_row
 from spotcheck.api.run import Run
 from spotcheck.data.finding import Finding
@@ -70,7 +72,7 @@ class Comparison:
     @property
     def findings(self) -> list[Finding]:
         """What the checks noticed, each with a `code`, its `columns` and a `message`."""
-        return list(self._run.leaderboard().findings)
+        return list(map(_reworded, self._run.leaderboard().findings))
 
     @property
     def board(self) -> pd.DataFrame:
@@ -93,7 +95,7 @@ class Comparison:
         )
         records = [
             {name: getattr(row, name) for name in first}
-            | {"scores": list(row.scores)}
+            | {"reason": row.reason and in_keywords(row.reason), "scores": list(row.scores)}
             | {metric: row.means.get(metric) for metric in board.metrics}
             for row in board.rows
         ]
@@ -101,6 +103,7 @@ class Comparison:
         numbers = dict.fromkeys(("mean", "std", "fit_seconds", *board.metrics), "float64")
         return frame.astype(numbers | {"rank": "Int64"})
 
+    @errors_in_keywords(MODEL_KEYWORDS)
     def out_of_fold(self, name: str | None = None) -> pd.DataFrame:
         """Each row's `split`, `actual`, `predicted`, and `p(LABEL)` or, lacking those, `score(LABEL)`.
 
@@ -122,12 +125,14 @@ class Comparison:
         columns |= score_columns(plan, prediction)
         return pd.DataFrame(columns, index=pd.Index(positions, name="row")).sort_index(kind="stable")
 
+    @errors_in_keywords(MODEL_KEYWORDS)
     def model(self, name: str | None = None, *, threshold: float | str | None = None) -> Any:
         """A scikit-learn estimator, fitted on all rows, from a raw DataFrame to your labels."""
         refit = self._refit(name, threshold)
         using.warn(refit.notes)
         return refit.fit().estimator
 
+    @errors_in_keywords(MODEL_KEYWORDS)
     def predict(
         self,
         data: Data | None = None,
@@ -143,10 +148,12 @@ class Comparison:
         """
         return using.predict(self._refit(name, threshold), data, options)
 
+    @errors_in_keywords(MODEL_KEYWORDS)
     def evaluate(self, data: Data, name: str | None = None, **reading: Any) -> Evaluation:
         """What `spotcheck evaluate` finds: `score`, `expected`, `as_expected` and `drift`."""
         return using.evaluate(self._refit(name, None), data, reading)
 
+    @errors_in_keywords(MODEL_KEYWORDS)
     def effects(
         self, column: str | None = None, name: str | None = None, *, label: Any = None
     ) -> pd.DataFrame:
@@ -160,6 +167,7 @@ class Comparison:
         frame.attrs["in_words"] = {each["column"]: each["in_words"] for each in found}
         return frame
 
+    @errors_in_keywords(MODEL_KEYWORDS)
     def reasons(self, row: int, name: str | None = None, *, label: Any = None) -> pd.DataFrame:
         """Each column's `value` and `effect` for the row at this position, as `out_of_fold` counts them.
 
@@ -174,6 +182,7 @@ class Comparison:
         frame.attrs = {key: found[key] for key in ("of", "base", "prediction")}
         return frame
 
+    @errors_in_keywords(MODEL_KEYWORDS)
     def report(
         self, path: str | os.PathLike[str], name: str | None = None, *, overwrite: bool = False
     ) -> None:
@@ -182,6 +191,7 @@ class Comparison:
 
         write_report(self._run, os.fspath(path), [name] if name else [], overwrite=overwrite)
 
+    @errors_in_keywords(MODEL_KEYWORDS)
     def export(
         self,
         path: str | os.PathLike[str],
@@ -193,6 +203,7 @@ class Comparison:
         """Write a .skops, .joblib or .py file."""
         using.warn(deliver.export(self._refit(name, threshold), Path(path), overwrite).notes)
 
+    @errors_in_keywords()
     def resume(self) -> "Comparison":
         """Go on with a stopped run, or wait for one that is going."""
         is_ours = not self._run.is_live
@@ -253,3 +264,9 @@ def wait_for(run: Run, is_ours: bool = True) -> Comparison:
     if board.failure:
         raise SpotcheckError(board.failure)
     return Comparison(run)
+
+
+def _reworded(finding: Finding) -> Finding:
+    texts = (finding.seen, finding.done, finding.undo)
+    seen, done, undo = (in_keywords(text, columns=finding.columns) for text in texts)
+    return replace(finding, seen=seen, done=done, undo=undo)

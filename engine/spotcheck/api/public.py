@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from spotcheck.api import runs
+from spotcheck.api.keywords import errors_in_keywords
 from spotcheck.api.launch import check_cluster, check_destination, start_run, warm_up
 from spotcheck.api.run import Run
 from spotcheck.catalog.families import FAMILIES
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from spotcheck.data.read import Data
 
 
+@errors_in_keywords()
 def compare(
     data: "Data | None" = None, target: str | Sequence[str] | None = None, **options: Any
 ) -> "Comparison":
@@ -40,6 +42,7 @@ def compare(
     return wait_for(run)
 
 
+@errors_in_keywords()
 def open_run(run: "str | os.PathLike[str]" = "last", plugin: str | Sequence[str] = ()) -> "Comparison":
     """A saved run, by name or path. To fit models of your own again, name their `plugin` files."""
     from spotcheck.api.comparison import Comparison
@@ -50,6 +53,7 @@ def open_run(run: "str | os.PathLike[str]" = "last", plugin: str | Sequence[str]
     return Comparison(opened)
 
 
+@errors_in_keywords()
 def open_model(path: "str | os.PathLike[str]") -> "SavedModel":
     """A .skops file from `spotcheck export`."""
     from spotcheck.api.using import SavedModel

@@ -10,6 +10,7 @@ import pandas as pd
 
 from spotcheck.api import deliver
 from spotcheck.api.deliver import Evaluation, Source
+from spotcheck.api.keywords import MODEL_KEYWORDS, errors_in_keywords, in_keywords
 from spotcheck.api.requests import PredictRequest
 from spotcheck.data.read import Data, frame_or_path
 from spotcheck.errors import SpotcheckError
@@ -27,8 +28,9 @@ class SavedModel:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._model, notes = deliver.open_model(os.fspath(path))
-        warn(notes, 4)
+        warn(notes, 5)
 
+    @errors_in_keywords()
     def predict(
         self, data: Data | None = None, *, threshold: float | str | None = None, **options: Any
     ) -> pd.DataFrame:
@@ -37,6 +39,7 @@ class SavedModel:
             self._model.with_threshold(None if threshold is None else str(threshold)), data, options
         )
 
+    @errors_in_keywords()
     def evaluate(self, data: Data, **reading: Any) -> Evaluation:
         """As `Comparison.evaluate`."""
         return evaluate(self._model, data, reading)
@@ -57,7 +60,7 @@ def predict(source: Source, data: Data | None, options: dict[str, Any]) -> pd.Da
     card = deliver.model_of(source).card
     table = None if data is None else deliver.read_new_table(card, reading, request.id, frame=frame)
     done = deliver.predict(source, table, request)
-    warn(done.notes, 4)
+    warn(done.notes, 5)
     assert done.frame is not None
     if request.reasons:
         done.frame.attrs["base_values"] = {
@@ -72,10 +75,11 @@ def evaluate(source: Source, data: Data, reading: dict[str, Any]) -> Evaluation:
     found = deliver.evaluate(
         source, Options.from_keywords(path, reading, [*READING_OPTIONS, "name"]), frame=frame
     )
-    warn(found.warnings, 4)
+    warn(found.warnings, 5)
     return found
 
 
-def warn(notes: Iterable[str], stacklevel: int = 3) -> None:
+def warn(notes: Iterable[str], stacklevel: int = 4) -> None:
+    """Warn of each note. `stacklevel` counts the frame of `errors_in_keywords` too."""
     for note in notes:
-        warnings.warn(note, SpotcheckWarning, stacklevel=stacklevel)
+        warnings.warn(in_keywords(note, MODEL_KEYWORDS), SpotcheckWarning, stacklevel=stacklevel)

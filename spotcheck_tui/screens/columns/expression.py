@@ -6,7 +6,7 @@ from functools import partial
 from spotcheck.api import column_edits
 from spotcheck.api.draft import Draft
 from spotcheck.errors import SpotcheckError
-from spotcheck_tui.forms.form import in_labels
+from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.pages.expressions import column_preview, condition_preview
 from spotcheck_tui.render.blocks import Block, Span, Words
 from spotcheck_tui.render.styles import MUTED, WARNING

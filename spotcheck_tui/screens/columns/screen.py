@@ -13,7 +13,8 @@ from spotcheck.api.draft import Draft
 from spotcheck.api.launch import warm_up
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.forms.columns import changes_for, task_changes
-from spotcheck_tui.forms.form import Choice, in_labels
+from spotcheck_tui.forms.form import Choice
+from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.pages.checks import data_warnings, reading_changes, warning_lines
 from spotcheck_tui.pages.columns import column_line, column_page, table_facts, task_sentences
 from spotcheck_tui.pages.rows import frame_table

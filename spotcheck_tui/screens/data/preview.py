@@ -8,7 +8,7 @@ from rich.text import Text
 from spotcheck.api.sources import SAMPLE_PREFIX, signature
 from spotcheck.errors import SeveralTables, SpotcheckError
 from spotcheck.options import Options
-from spotcheck_tui.forms.form import in_labels
+from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.render.blocks import Block, Words
 from spotcheck_tui.render.styles import BAD, MUTED
 from spotcheck_tui.render.text import count, listed, plain

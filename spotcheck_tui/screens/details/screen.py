@@ -21,7 +21,8 @@ from spotcheck.api.inspection import (
 from spotcheck.api.leaderboard import Row, Selection
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.forms.files import SaveForm
-from spotcheck_tui.forms.form import Choice, in_labels
+from spotcheck_tui.forms.form import Choice
+from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.forms.plots import plot_setting
 from spotcheck_tui.forms.steps import TuneForm
 from spotcheck_tui.pages.plots import errors
@@ -159,7 +160,7 @@ class DetailsScreen(AppScreen):
 
     def on_run_watcher_ended(self, message: RunWatcher.Ended) -> None:
         if message.error is not None:
-            self.notify(str(message.error) or "The fits were stopped.", severity="warning", timeout=15)
+            self.notify(in_labels(message.error) or "The fits were stopped.", severity="warning", timeout=15)
         self.ask()
 
     def ask(self, **changes: Any) -> None:

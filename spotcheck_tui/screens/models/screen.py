@@ -10,7 +10,7 @@ from spotcheck.api import model_edits
 from spotcheck.api.draft import Draft
 from spotcheck.api.setup import Setup
 from spotcheck.errors import SpotcheckError
-from spotcheck_tui.forms.form import in_labels
+from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.forms.run import RunForm
 from spotcheck_tui.render.blocks import Code, Span, Words
 from spotcheck_tui.render.styles import BAD, BEST, MUTED, WARNING

@@ -55,9 +55,7 @@ def test_the_test_set_may_be_another_table_of_the_same_database(inline_runner):
     database = to_sqlite("shop.db", train=mixed_table(1), later=mixed_table(2, 45))
     run = spotcheck.compare(database, table="train", test_table="later", **RUN)
     assert run.holdout.rows == 45
-    with pytest.raises(
-        spotcheck.SpotcheckError, match="Choose one with --test-table, or give a --test-query"
-    ):
+    with pytest.raises(spotcheck.SpotcheckError, match="Choose one with test_table=, or give a test_query="):
         spotcheck.compare(database, table="train", test=database, **RUN)
 
 
@@ -65,5 +63,5 @@ def test_a_query_is_never_taken_from_a_run_file(inline_runner):
     database = to_sqlite("shop.db", train=mixed_table(1), later=mixed_table(2, 45))
     spotcheck.compare(database, query="SELECT * FROM train LIMIT 60", name="first", **RUN)
     assert len(spotcheck.compare(like="first", models="lda").out_of_fold()) == 60
-    with pytest.raises(spotcheck.SpotcheckError, match="Choose one with --table"):
+    with pytest.raises(spotcheck.SpotcheckError, match="Choose one with table="):
         spotcheck.compare(database, like="first")

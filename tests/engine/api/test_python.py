@@ -78,8 +78,9 @@ def test_a_model_is_an_estimator_in_the_frames_own_labels(inline_runner, labels)
 
 def test_predict_keeps_the_frames_index_and_warns_of_new_categories(people_run):
     new = people(3).set_axis(list("abc")).assign(port="Oslo")
-    with pytest.warns(spotcheck.SpotcheckWarning, match="3 rows with a category not seen"):
+    with pytest.warns(spotcheck.SpotcheckWarning, match="3 rows with a category not seen") as warned:
         result = spotcheck.open_run().predict(new, id="id")
+    assert warned[0].filename == __file__
     pd.testing.assert_series_equal(result.id, new.id)
 
 

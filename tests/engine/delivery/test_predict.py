@@ -133,7 +133,7 @@ def test_the_rows_of_a_test_file_are_predicted_by_the_fit_that_has_not_seen_them
 
     assert [float(y) for (y,) in predicted("test.csv")[1:]] == pytest.approx(nearest(train, test))
     assert fits.count(Fold(HOLDOUT)) == 1 and Fold(FINAL) not in fits
-    with pytest.warns(SpotcheckWarning, match="has 20 rows of the --test file"):
+    with pytest.warns(SpotcheckWarning, match="has 20 rows of the test= file"):
         mixed = spotcheck.open_run().predict(pd.read_csv("mixed.csv")).y.tolist()
     assert mixed == pytest.approx([*nearest(train, test[20:]), *nearest(table[:120], new)])
 

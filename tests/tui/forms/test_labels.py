@@ -1,6 +1,6 @@
 import pytest
 
-from spotcheck_tui.forms.form import in_labels
+from spotcheck_tui.forms.labels import in_labels
 
 
 @pytest.mark.parametrize(
@@ -8,9 +8,13 @@ from spotcheck_tui.forms.form import in_labels
     [
         ("Choose another target (--target).", "Choose another target."),
         ("--gap needs --time, the column.", '"Time gap" needs "Time column", the column.'),
-        ("The column '--time' is empty.", None),
+        ("The column 'no --time' is empty.", None),
         ("Name it again with --plugin.", None),
         ("Run it afresh (spotcheck run a.csv --target y).", None),
+        (
+            "Leave out --test and use `spotcheck predict`.",
+            'Leave out "Test file" and use `spotcheck predict`.',
+        ),
     ],
 )
 def test_the_app_names_an_option_by_its_label(message, in_the_app):

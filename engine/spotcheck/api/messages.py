@@ -1,0 +1,51 @@
+"""The options that a message names, for each front end to word in its own way.
+
+A message names an option by its flag, and stays plain text: it is saved in run files, sent between processes
+and raised by exports, which have none of this code. Commands print it as it is.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spotcheck.api.requests import PlotOptions, PredictRequest, StackRequest, TuneRequest
+from spotcheck.options import OUTPUT, Options, Spec, flags_of, specs_of
+
+# Where two declare the same flag, the later one holds.
+DECLARED = {
+    flags_of(name, spec)[0]: (name, spec)
+    for kind in (PlotOptions, StackRequest, TuneRequest, PredictRequest, Options)
+    for name, spec in specs_of(kind).items()
+} | {"--overwrite": ("overwrite", Spec(OUTPUT, "Overwrite", "flag", "", ""))}
+QUOTED = r"""(?:'(?:\\.|[^'\\])*'|"[^"]*"|`[^`]*`)+"""
+TOKEN = re.compile(
+    rf"""
+    (?<!\w){QUOTED}                                          # after a letter, it would be an apostrophe
+    | (?::[ ]|\()spotcheck[ ](?:{QUOTED}|.)*?(?:\),|\S\.\s|$)  # a command, to the end of its clause
+    | [ ]\((?P<aside>--[a-z-]+)(?:[ ][A-Z]+)?\)
+    | (?<![^\s(])(?P<flag>--[a-z-]+)(?!\.?[\w-])
+    """,
+    re.VERBOSE,
+)
+
+
+class Mention(NamedTuple):
+    """An option, where a message names it."""
+
+    name: str
+    spec: Spec
+    written: str
+    is_aside: bool  # in brackets after words that describe it, as in "another target (--target)"
+
+
+def split_message(message: str) -> Iterator[tuple[Mention | None, str]]:
+    """Yield each option that a message names with the text after it, starting with None and the text before.
+
+    A flag that no option declares is text, and so is one inside quotes or a command.
+    """
+    mention, start = None, 0
+    for found in TOKEN.finditer(message):
+        if declared := DECLARED.get(found["aside"] or found["flag"]):
+            yield mention, message[start : found.start()]
+            mention, start = Mention(*declared, found[0], bool(found["aside"])), found.end()
+    yield mention, message[start:]
