@@ -16,7 +16,7 @@ import pandas as pd
 from benchmarks.practice import list_tables, read_shuffled
 from spotcheck.data.read import from_frame
 from spotcheck.options import Options
-from spotcheck.planning.audit import audit_table
+from spotcheck.planning.planner import audit_table
 
 ALARMS = ("identifier", "repeated-subjects", "copied-rows", "target-copy", "suspect-leak")
 SIZES, MAX_ROWS, MAX_CLASSES = (100, 300, 1_000), 20_000, 20

@@ -54,7 +54,7 @@ def judge_guesses(
     winner = max((entry.id for entry in alive), key=lambda number: means[number])
     baselines = [
         {
-            n: task.guess(y_true[split.train], rows.weights_of(split.train), len(split.test), 2)
+            n: task.baseline_prediction(y_true[split.train], rows.weights_of(split.train), len(split.test), 2)
             for n, split in enumerate(splits)
         }
     ]

@@ -32,7 +32,6 @@ from spotcheck.catalog.cost import why_skipped
 from spotcheck.catalog.family import learner_of
 from spotcheck.catalog.names import parse_name, spelt_out
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.data.inputs import model_inputs
 from spotcheck.data.read import read_table
 from spotcheck.fitting.blend import BlendObjective
 from spotcheck.fitting.blend_weights import RIDGE_PENALTY_ROWS, BlendLoss, greedy_weights
@@ -91,7 +90,7 @@ def prepared(case: Case, scratch: Path) -> FoldCache:
     frame.to_csv(own / "table.csv", index=False)
     options = Options(data=str(own / "table.csv"), target=("y",), task=case.task, time="none", **splits)
     dataset, plan, rows = make_plan(read_table(options), options)
-    return FoldCache(WorkerData(plan, rows, model_inputs(dataset, plan.schema.inputs)), own)
+    return FoldCache(WorkerData.of(plan, rows, dataset), own)
 
 
 def name_in(setting: Setting, task: str) -> str:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from spotcheck.api.comparison import Comparison
     from spotcheck.api.public import compare, open_model, open_run
     from spotcheck.api.using import SavedModel, SpotcheckWarning
-    from spotcheck.catalog.plugins import add_metric, add_model, add_view
+    from spotcheck.catalog.plugins import add_features, add_metric, add_model, add_view
     from spotcheck.data.samples import load_sample
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "SavedModel",
     "SpotcheckError",
     "SpotcheckWarning",
+    "add_features",
     "add_metric",
     "add_model",
     "add_view",
@@ -31,7 +32,7 @@ _HOMES = {
     **dict.fromkeys(("compare", "open_model", "open_run"), "spotcheck.api.public"),
     "Comparison": "spotcheck.api.comparison",
     **dict.fromkeys(("SavedModel", "SpotcheckWarning"), "spotcheck.api.using"),
-    **dict.fromkeys(("add_metric", "add_model", "add_view"), "spotcheck.catalog.plugins"),
+    **dict.fromkeys(("add_features", "add_metric", "add_model", "add_view"), "spotcheck.catalog.plugins"),
     "load_sample": "spotcheck.data.samples",
 }
 

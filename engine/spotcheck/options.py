@@ -576,6 +576,8 @@ def _from_python(name: str, value: Any, spec: Spec) -> Any:
         raise SpotcheckError(
             f"{name} takes one value ({spec.metavar or 'True or False'}), not a {type(value).__name__}."
         )
+    if spec.form != "text" and value not in (True, False):
+        raise SpotcheckError(f"{name} must be True or False, not {value!r}.")
     return str(value) if spec.form == "text" else bool(value)
 
 

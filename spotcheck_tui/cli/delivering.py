@@ -19,7 +19,7 @@ from spotcheck_tui.render.blocks import Words
 from spotcheck_tui.render.text import plain
 
 if TYPE_CHECKING:
-    from spotcheck.api.deliver import Delivery, Source
+    from spotcheck.api.deliver import Delivery, ModelSource
     from spotcheck.api.refit import Refit
 
 SECONDS_FOR_A_LOG = 10  # between two lines on the progress of one piece of work
@@ -54,7 +54,7 @@ def open_refit(reference: str, model: str | None, threshold: str | None, options
 
 def open_source(
     reference: str, model: str | None, threshold: str | None, options: Options
-) -> "tuple[Source, list[str]]":
+) -> "tuple[ModelSource, list[str]]":
     """A run's model or a saved one, and any warnings."""
     from spotcheck.api import deliver
 

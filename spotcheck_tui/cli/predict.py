@@ -50,7 +50,7 @@ def predict(
         table = None
         if data is not None:
             watch.begin(f"Reading {options.data}")
-            table = deliver.read_new_table(deliver.model_of(source).card, options, request.id)
+            table = deliver.read_new_table(source.preview().card, options, request.id)
         done = deliver.predict(source, table, request, overwrite, watch)
     report(replace(done, notes=(*notes, *done.notes)), as_json)
     return 0

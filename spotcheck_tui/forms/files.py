@@ -171,12 +171,13 @@ class ExportForm(ModelForm[ExportRequest]):
 
 
 class PredictForm(ModelForm[PredictRequest]):
-    """The form that writes predictions. A forecast needs no `data`."""
+    """The form that writes predictions."""
+
+    verb, stem, table_spec = "Predict", "predictions", TABLE
 
     def __init__(self, run: Run, row: Row, data: str | None) -> None:
-        doing, stem = ("Forecast", "forecast") if run.plan.horizon else ("Predict", "predictions")
-        super().__init__(run, PredictRequest(row.name, _unused_name(f"{stem}.csv")), _table_formats())
-        self.title, self.reading = f"{doing} with {row.full_title}", ReadingForm(Options(data))
+        super().__init__(run, PredictRequest(row.name, _unused_name(f"{self.stem}.csv")), _table_formats())
+        self.title, self.reading = f"{self.verb} with {row.full_title}", ReadingForm(Options(data))
         self._last_read: tuple[Source, FileTable] | None = None
         self._has_chosen_ids = False
 
@@ -210,7 +211,7 @@ class PredictForm(ModelForm[PredictRequest]):
             extras.append(Setting.of(self.request, "label", choices=outputs))
         unused = inapplicable_to_request(self.request, plan)
         return [
-            *_table_settings(self.reading, self.table, NEWER if plan.horizon else TABLE),
+            *_table_settings(self.reading, self.table, self.table_spec),
             *(setting for setting in extras if setting.name not in unused),
             *super().settings(),
         ]
@@ -218,8 +219,7 @@ class PredictForm(ModelForm[PredictRequest]):
     def change(self, name: str, value: Any) -> None:
         """Set one option. A table is taken even if it cannot be read, which may take several changes."""
         if name in ("data", "reading"):
-            kept = None if self.run.plan.horizon and name == "data" else self.reading.request.data
-            self.reading = ReadingForm(Options(value or kept))
+            self.reading = ReadingForm(Options(value or self.reading.request.data))
             self._has_chosen_ids, self._last_read = False, None
         elif name in READING_OPTIONS:
             self.reading.change(name, value)
@@ -242,7 +242,7 @@ class PredictForm(ModelForm[PredictRequest]):
             keys = [column.name for column in card.schema.columns if column.kind == "identifier"]
             with self.reading.learning_tables():
                 table = deliver.read_new_table(card, options, [*keys, *(ids or ())], watch.cancelled)
-            if not (self._has_chosen_ids or card.schema.forecast):
+            if not self._has_chosen_ids and card.delivery.predicts_each_row:
                 self.request = replace(
                     self.request, id=tuple(key for key in keys if key in table.columns)[:1]
                 )
@@ -252,6 +252,17 @@ class PredictForm(ModelForm[PredictRequest]):
         self.prepare(watch)
         self.check_name(self.out)
         return deliver.predict(self.refit, self.table, self.request, overwrite, watch)
+
+
+class ForecastForm(PredictForm):
+    """The form that writes a forecast, which needs no table."""
+
+    verb, stem, table_spec = "Forecast", "forecast", NEWER
+
+    def change(self, name: str, value: Any) -> None:
+        if name == "data":  # so that a blank removes the table
+            self.reading = ReadingForm(Options())
+        super().change(name, value)
 
 
 class EvaluateForm(Action[ModelRequest, Evaluation]):

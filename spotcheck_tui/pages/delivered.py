@@ -26,7 +26,7 @@ def delivered_sentences(done: Delivery) -> list[str]:
             _exported(done.path),
             model,
             _needs(done.path, done.requirements),
-            _usage(str(done.path), bool(card.schema.forecast)),
+            _usage(str(done.path), not card.delivery.predicts_each_row),
         ]
     columns = f"the column{'s' * (done.frame.shape[1] > 1)} {listed(done.frame.columns, MAX_LABELS)}"
     wrote = f"Wrote {count(len(done.frame), 'row')} to {done.path}, with {columns}."

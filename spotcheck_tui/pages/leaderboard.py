@@ -173,9 +173,7 @@ def boxplots(
         for row in rows
     ]
     is_by_fold = all(len(row.spread) <= leaderboard.plan.scheme.count for row in leaderboard.ranked[:1])
-    by = (
-        "by resample" if not leaderboard.task.predicts else "by fold" if is_by_fold else "over resampled rows"
-    )
+    by = f"by {leaderboard.task.wording.split}" if is_by_fold else "over resampled rows"
     return Boxplots(f"{leaderboard.ranked_by.title} {by}", boxes)
 
 

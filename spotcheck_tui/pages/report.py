@@ -48,7 +48,7 @@ IN_PLAIN_WORDS = {
 def report_page(run: Run, leaderboard: Leaderboard, report: Report) -> Iterator[Block]:
     winner = next((each for each in report.models if each.row is leaderboard.winner), None)
     subject = winner or next(iter(report.models), None)
-    yield Heading(_question(leaderboard), 1)
+    yield Heading(leaderboard.plan.wording.question, 1)
     yield Words(_about_table(leaderboard), MUTED)
     answer, warnings = answer_for_a_reader(leaderboard)
     if subject and not winner:
@@ -67,15 +67,6 @@ def report_page(run: Run, leaderboard: Leaderboard, report: Report) -> Iterator[
         yield from (Heading("How the models compare"), *_comparison(leaderboard, report))
     yield from (Heading("Method"), *_method(run, leaderboard))
     yield from (Heading("Columns"), *_columns(leaderboard))
-
-
-def _question(leaderboard: Leaderboard) -> str:
-    plan = leaderboard.plan
-    if not leaderboard.task.predicts:
-        return f"Do the rows of {plan.data_name} form clusters?"
-    if plan.horizon:
-        return f"How well can {plan.targets[0]} be forecast over {plan.scheme.question}?"
-    return f"How well can {listed(plan.targets)} be predicted?"
 
 
 def _about_table(leaderboard: Leaderboard) -> str:
@@ -100,11 +91,8 @@ def _drivers(subject: ModelReport) -> list[str]:
     if "effect" not in subject.plots:
         return []
     in_words = {each["column"]: each["in_words"] for each in main_effects(subject.plots["effect"])}
-    forecast = subject.plots["effect"].board.plan.schema.forecast
-    own_lags, columns = (
-        forecast.own_columns if forecast else (),
-        subject.plots["importance"].numbers["columns"],
-    )
+    own_lags = subject.plots["effect"].board.plan.schema.own_lags
+    columns = subject.plots["importance"].numbers["columns"]
     columns = [each for each in columns if each["column"] not in own_lags][:MAX_DRIVERS]
     return [
         in_words.get(each["column"], f"{each['column']} matters, but in no one direction.")
@@ -124,8 +112,8 @@ def _caveats(leaderboard: Leaderboard, subject: ModelReport | None) -> Iterator[
             Span(f"{finding.headline}.", STRONG),
             f" {finding.done}" * (not FOR_THE_OPERATOR.search(finding.done)),
         ]
-    if plan.scheme.question and not plan.horizon:
-        yield f"The scores are for {plan.scheme.question}."
+    if plan.wording.scope:
+        yield plan.wording.scope
     if leaderboard.task.predicts:
         yield "The score holds for rows like these. If the data changes, the model should be checked again."
         yield "The model finds patterns, not causes. Changing a column need not change the outcome."

@@ -131,8 +131,8 @@ def _joined(*sentences: Sentence) -> Sentence:
 
 def whole_summary(leaderboard: Leaderboard, advice: Advice = BY_FLAG, explained: bool = False) -> list[Block]:
     answer, further = summary(leaderboard, advice)
-    if (question := leaderboard.plan.scheme.question) and not leaderboard.plan.horizon:
-        further.append(Words(f"The scores are for {question}.", MUTED))
+    if scope := leaderboard.plan.wording.scope:
+        further.append(Words(scope, MUTED))
     explanations = EXPLANATIONS if explained and leaderboard.task.predicts else ()
     return [*answer, *further, *(Words(part, MUTED) for text in explanations for part in ("", text))]
 
@@ -178,11 +178,10 @@ def _score_to_expect(
     if expected is None:
         return [f", with {spelt(leaderboard, row.mean)} {metric.title} in cross-validation."]
     middle, low, high = rounded_interval(expected, metric.is_share_of_rows, first_interval(leaderboard))
-    rows = f"over {leaderboard.plan.scheme.question}" if leaderboard.plan.horizon else "on new rows"
     return [
         ". Expect about ",
         Span(f"{middle} {metric.title}", STRONG),
-        f" {rows} ({low} to {high}){proviso}.",
+        f" {leaderboard.plan.wording.expected_on} ({low} to {high}){proviso}.",
     ]
 
 
@@ -277,7 +276,7 @@ def _pooling(leaderboard: Leaderboard) -> Sentence:
 
 def _to_forecast(leaderboard: Leaderboard, advice: Advice) -> str:
     plan = leaderboard.plan
-    can_forecast = plan.task == "regression" and not plan.horizon
+    can_forecast = plan.task == "regression"
     return advice.horizon.format(plan.timeline.season) if plan.timeline and can_forecast else ""
 
 

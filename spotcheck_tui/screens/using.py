@@ -6,7 +6,7 @@ from textual.app import App
 
 from spotcheck.api.leaderboard import Row
 from spotcheck.api.run import Run
-from spotcheck_tui.forms.files import EvaluateForm, ExportForm, ModelForm, PredictForm, SaveForm
+from spotcheck_tui.forms.files import EvaluateForm, ExportForm, ForecastForm, ModelForm, PredictForm, SaveForm
 from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.pages.delivered import delivered_sentences
 from spotcheck_tui.pages.evaluation import evaluation_page
@@ -28,7 +28,7 @@ async def export(app: App, run: Run, row: Row) -> None:
 
 async def predict(app: App, run: Run, row: Row) -> None:
     if run.plan.horizon:
-        await _deliver(app, PredictForm(run, row, None))
+        await _deliver(app, ForecastForm(run, row, None))
     elif table := await app.push_screen_wait(PathDialog(f"Which table should {row.title} predict?")):
         await _deliver(app, PredictForm(run, row, table[0]))
 

@@ -7,9 +7,9 @@ from tests.support.tables import tumours
 
 pytestmark = pytest.mark.usefixtures("inline_runner")
 PLAIN = "--no-stratify --cv single"
-GRID = "--param logistic.C=1e-4..1e3:log --param logistic.penalty=l1,l2 --param logistic.solver=liblinear"
+GRID = "--vary logistic.C=1e-4..1e3:log --vary logistic.penalty=l1,l2 --vary logistic.solver=liblinear"
 # At the two largest C, liblinear's L1 solver would otherwise stall for seconds a fit.
-GRID += " --param logistic.max_iter=20"
+GRID += " --vary logistic.max_iter=20"
 
 
 @pytest.fixture

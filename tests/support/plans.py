@@ -9,8 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from spotcheck.data.read import from_frame
 from spotcheck.options import Options
-from spotcheck.planning.audit import audit_table
-from spotcheck.planning.planner import make_plan
+from spotcheck.planning.planner import audit_table, make_plan
 
 ALARMS = {"identifier", "copied-rows", "repeated-subjects", "time-order", "target-copy", "suspect-leak"}
 

@@ -63,3 +63,7 @@ def card_for(problem, recipe):
     return ModelCard(
         "m", recipe, "run", "t.csv", problem.task, ("y",), schema, classes, {}, 60, "m", None, {}
     )
+
+
+def fit_pipeline(pipeline, X, y, folds=None, weights=None):
+    return pipeline.fit(X, y, sample_weight=weights, inner_folds=folds)

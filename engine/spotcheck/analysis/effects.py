@@ -9,7 +9,7 @@ from spotcheck.analysis.plot_data import MISSING, InspectedModel, Numbers, PlotD
 from spotcheck.data.values import as_text, pick_names, short_text, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.grid import MIN_ROWS
-from spotcheck.runtime.dates import days_since_1970
+from spotcheck.runtime.parsing.dates import days_since_1970
 from spotcheck.store.specs import Effect, EffectCurve, Importances, ImportanceSpec
 
 # A curve has one direction if it goes back by less than this share of its whole range.
@@ -35,9 +35,8 @@ def effect_spec(data: PlotData, model: InspectedModel) -> ImportanceSpec:
 
 def effects(data: PlotData) -> Numbers:
     by, refits = _column(data), data.model.refits
-    forecast = data.plan.schema.forecast
     # A forecast's own lags only correct its anchor, so their direction would mislead.
-    hidden = () if by or not forecast else forecast.own_columns
+    hidden = () if by else data.plan.schema.own_lags
     measured = {n: effect for n, effect in refits.effects.items() if by in (None, n) and n not in hidden}
     if by and not measured:
         raise SpotcheckError(

@@ -8,7 +8,7 @@ from spotcheck.analysis.plot_data import MISSING, Numbers, PlotData, TestedRows,
 from spotcheck.data.values import as_text, category_codes, pick_names, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
-from spotcheck.runtime.numbers import number_text
+from spotcheck.runtime.parsing.numbers import number_text
 from spotcheck.tasks.metric import ratio
 from spotcheck.tasks.multioutput import SeveralTargets
 

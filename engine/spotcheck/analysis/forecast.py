@@ -8,7 +8,7 @@ from spotcheck.analysis.plot_data import Numbers, PlotData
 from spotcheck.catalog.recipe import LAST_VALUE, SEASONAL
 from spotcheck.data.values import as_text
 from spotcheck.errors import unknown_name
-from spotcheck.runtime.history import series_codes
+from spotcheck.runtime.features.history import series_codes
 from spotcheck.tasks.metric import Prediction
 
 MAX_STEPS_LISTED = 60  # a longer horizon is put in bands

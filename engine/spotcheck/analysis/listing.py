@@ -9,7 +9,7 @@ import pandas as pd
 from spotcheck.analysis.plot_data import Numbers, PlotData, TestedRows, class_code
 from spotcheck.data.values import as_text, stored_as
 from spotcheck.planning.plan import Plan
-from spotcheck.runtime.history import STEP_AHEAD
+from spotcheck.runtime.features.history import STEP_AHEAD
 from spotcheck.tasks.metric import Prediction
 
 MAX_COLUMNS_SHOWN = 40
@@ -68,8 +68,7 @@ def as_frame(data: PlotData, listing: Listing, most_columns: int | None = None) 
 
     `attrs["ours"]` names our columns, which give way with a `_` where the user has the same name.
     """
-    forecast = data.plan.schema.forecast
-    lags = {*(forecast.made if forecast else ())} - {STEP_AHEAD}
+    lags = set(data.plan.schema.added) - {STEP_AHEAD}
     columns = [
         column for column in data.plan.schema.columns if column.role != "target" and column.name not in lags
     ]

@@ -28,7 +28,8 @@ from spotcheck.tasks.registry import TASKS
 
 CLASSES = tuple(name for name, task in TASKS.items() if task.has_classes)
 CLASSIFIERS = tuple(name for name in CLASSES if TASKS[name].learner == "classifier")
-REGRESSION = ("regression",)
+FORECASTS = ("forecasting",)
+REGRESSION = ("regression", *(name for name, task in TASKS.items() if task.extends == "regression"))
 ONE_TARGET = (*CLASSES, *REGRESSION)
 SEVERAL_TARGETS = tuple(name for name, task in TASKS.items() if task.has_several_targets)
 SUPERVISED = (*ONE_TARGET, *SEVERAL_TARGETS)
@@ -61,7 +62,6 @@ class Plot:
     spec: Callable[[PlotData, InspectedModel], InspectSpec] | None = None  # of the fits that it needs
     suits: Callable[[Recipe], bool] = lambda recipe: True
     unsuited: str = ""
-    needs_horizon: bool = False
 
     @property
     def describes_model(self) -> bool:
@@ -77,8 +77,8 @@ class Plot:
             others = ", ".join(other.name for other in DECLARED if other.listing)
             raise SpotcheckError(f"{self.name} lists no rows to save. These plots do: {others}.")
 
-    def has_meaning(self, task: str, horizon: int = 0) -> bool:
-        return (self.tasks is None or task in self.tasks) and bool(horizon or not self.needs_horizon)
+    def has_meaning(self, task: str) -> bool:
+        return self.tasks is None or task in self.tasks
 
 
 DECLARED = (
@@ -119,9 +119,8 @@ DECLARED = (
         "The folds' forecasts beside what happened",
         "Each forecast uses only what was known when it began.",
         forecast.course,
-        REGRESSION,
+        FORECASTS,
         settings=("series",),
-        needs_horizon=True,
     ),
     Plot(
         "horizon",
@@ -130,8 +129,7 @@ DECLARED = (
         "A forecast's error and MASE at each step ahead, beside a baseline's",
         "A MASE below 1 beats the past error of repeating the last season.",
         forecast.by_step,
-        REGRESSION,
-        needs_horizon=True,
+        FORECASTS,
     ),
     Plot(
         "targets",
@@ -405,10 +403,10 @@ def plot_named(name: str, plan: Plan) -> Plot:
     task = plan.task
     if name not in PLOTS:
         raise unknown_name("plot", name, PLOTS)
-    if PLOTS[name].needs_horizon and not plan.horizon:
+    if PLOTS[name].tasks == FORECASTS and task not in FORECASTS:
         raise SpotcheckError(f"{name} is a plot of a forecast, and this run has no horizon (--horizon).")
-    if not PLOTS[name].has_meaning(task, plan.horizon):
-        fitting = ", ".join(plot.name for plot in DECLARED if plot.has_meaning(task, plan.horizon))
+    if not PLOTS[name].has_meaning(task):
+        fitting = ", ".join(plot.name for plot in DECLARED if plot.has_meaning(task))
         raise SpotcheckError(
             f"{name} has no meaning for this task ({TASKS[task].description.lower()}). Choose from {fitting}."
         )
@@ -419,11 +417,11 @@ def plots_by_question() -> dict[str, list[Plot]]:
     return {question: [plot for plot in DECLARED if plot.question == question] for question in QUESTIONS}
 
 
-def plots_of(models: int, task: str, horizon: int = 0) -> list[Plot]:
+def plots_of(models: int, task: str) -> list[Plot]:
     """Those for one model, for several, or with none for the whole leaderboard; by question."""
     kinds = {0: ("board",), 1: ("one", "several"), 2: ("two", "several", "board")}
     fitting = kinds.get(models, ("several", "board"))
-    plots = [plot for plot in DECLARED if plot.models in fitting and plot.has_meaning(task, horizon)]
+    plots = [plot for plot in DECLARED if plot.models in fitting and plot.has_meaning(task)]
     return sorted(
         plots, key=lambda plot: (QUESTIONS.index(plot.question), plot.models != "two", plot.name == "model")
     )

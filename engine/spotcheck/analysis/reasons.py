@@ -19,11 +19,12 @@ def reasons(data: PlotData) -> Numbers:
     """The first model's are at the top level, and `by_model` has every model's."""
     position, schema = _position(data), data.plan.schema
     keys = [column.name for column in schema.columns if column.kind == "identifier"][:1]
-    cells = data.read_columns([*keys, *schema.features]).take([position])
-    cells = cells.round(dict.fromkeys(schema.forecast.own_columns if schema.forecast else (), 2))
+    features = list(dict.fromkeys(name for model in data.models for name in model.refits.effects))
+    cells = data.read_columns([*keys, *features]).take([position])
+    cells = cells.round(dict.fromkeys(set(schema.own_lags) & set(features), 2))
     written = {str(name): as_text(own).iloc[0] for name, own in cells.items()}  # NaN where it is missing
     places = {str(name): axis_positions(own)[0] for name, own in cells.items() if stored_as(own) != "text"}
-    values = {name: {"value": written[name], "x": places.get(name)} for name in schema.features}
+    values = {name: {"value": written[name], "x": places.get(name)} for name in features}
     by_model = [_of_model(data, model, position, values) for model in data.models]
     about = {"row": position + 1, "is_worst": data.question.row is None, "ids": {k: written[k] for k in keys}}
     return about | by_model[0] | ({"by_model": by_model} if len(by_model) > 1 else {})

@@ -79,7 +79,7 @@ def _board_summary(board: Leaderboard, row: Row) -> Numbers:
 
 def key_metrics(board: Leaderboard) -> list[str]:
     names = dict.fromkeys([board.metric, *(name for name in KEY_METRICS if name in board.metrics)])
-    return [name for name in names if name == board.metric or not (board.plan.horizon and name == "r2")][
+    return [name for name in names if name == board.metric or name not in board.task.minor_metrics][
         :MAX_KEY_METRICS
     ]
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from spotcheck.data.schema import Schema
 from spotcheck.data.values import category_codes
-from spotcheck.runtime.labels import match_labels
+from spotcheck.runtime.parsing.labels import match_labels
 
 MAX_GROUPS = 8
 MAX_SCATTER_POINTS = 2_000

@@ -25,7 +25,7 @@ def inapplicable_to_request(request: object, plan: Plan) -> list[str]:
 
 
 def _facts_of(plan: Plan) -> dict[Fact, bool]:
-    task = TASKS[plan.task]
+    task, has_horizon = TASKS[plan.task], plan.horizon > 0
     return {
         Fact.PREDICTS: task.predicts,
         Fact.RACES: task.predicts,
@@ -35,6 +35,6 @@ def _facts_of(plan: Plan) -> dict[Fact, bool]:
         Fact.TIME_ORDER: plan.time_ordered,
         # Also without regular steps, so that asking for a horizon explains what stands in its way.
         Fact.FORECASTABLE: bool(plan.timeline) or not plan.labels,
-        Fact.HORIZON: bool(plan.horizon),
-        Fact.NO_HORIZON: not plan.horizon,
+        Fact.HORIZON: has_horizon,
+        Fact.NO_HORIZON: not has_horizon,
     }

@@ -6,8 +6,8 @@ from typing import Any
 from spotcheck.data.finding import Finding
 from spotcheck.planning.timeline import steps_in_words
 from spotcheck.ranking.leaderboard import Leaderboard, Row
-from spotcheck.runtime.changes import Change
-from spotcheck.runtime.history import Timeline
+from spotcheck.runtime.features.history import Timeline
+from spotcheck.runtime.parsing.changes import Change
 from spotcheck.tasks.registry import TASKS
 
 

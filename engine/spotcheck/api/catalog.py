@@ -18,7 +18,7 @@ from spotcheck.errors import unknown_name
 from spotcheck.resampling.schemes import NONE as NONE
 from spotcheck.resampling.schemes import SCHEMES
 from spotcheck.resampling.schemes import named_column as named_column
-from spotcheck.tasks.registry import CHOICES, TASKS, variants
+from spotcheck.tasks.registry import CHOICES, TASKS
 
 Facts = dict[str, Any]
 
@@ -97,7 +97,7 @@ def family_details(name: str, task: str | None = None) -> Facts:
 def _variants(task: str | None) -> list[str]:
     if task is not None and task not in CHOICES:
         raise unknown_name("task", task, CHOICES)
-    return variants(task) if task else list(TASKS)
+    return [name for name, each in TASKS.items() if not task or each.called == task]
 
 
 def spelt_view(view: View) -> str:

@@ -17,7 +17,7 @@ from spotcheck.api.refit import Refit, scored_row
 from spotcheck.api.run import Run
 from spotcheck.data.finding import Finding
 from spotcheck.data.read import Data
-from spotcheck.delivery.runtime_schema import typed_labels
+from spotcheck.delivery.table_schema import typed_labels
 from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Holdout, Interval, WinnersThreshold
 from spotcheck.store.results import HOLDOUT

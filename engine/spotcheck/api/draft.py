@@ -19,12 +19,11 @@ from spotcheck.data.reading.source import Progress
 from spotcheck.data.schema import Schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.audit import audit_table
 from spotcheck.planning.checks.derived import derivation_findings, refuse_deriving_from
+from spotcheck.planning.planner import audit_table
 from spotcheck.planning.target import guess_target, target_names
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS, asked_task
-from spotcheck.tasks.regression import MASE
 from spotcheck.tasks.threshold import COST
 
 SAMPLED_BY = ("target", "task", "group", "time", "seed")
@@ -80,8 +79,7 @@ class Draft:
     def metrics(self) -> list[Metric]:
         """Return the metrics that can rank its models."""
         metrics = TASKS[self.shape.task].metrics if self.shape else ()
-        usable = [metric for metric in metrics if metric is not COST or self.options.costs]
-        return [MASE, *usable] if self.setup and self.setup.plan.horizon else usable
+        return [metric for metric in metrics if metric is not COST or self.options.costs]
 
     def check_columns(self) -> None:
         """At first, this also guesses the target."""

@@ -199,12 +199,12 @@ class Inspection:
         if models > 1:
             return "difference" if models == 2 else "time"
         if lists_rows:
-            return "mistakes" if TASKS[self.run.plan.task].predicts else "clusters"
+            return TASKS[self.run.plan.task].rows_plot
         return "summary"
 
     def plots_for(self, names: Sequence[str]) -> list[Plot]:
         """Those of one model, or those that compare several or the whole leaderboard."""
-        plots = plots_of(len(names), self.run.plan.task, self.run.plan.horizon)
+        plots = plots_of(len(names), self.run.plan.task)
         recipes = [entry.recipe for entry in self.run.entries(names)]
         return [plot for plot in plots if all(_suits(plot, recipe) for recipe in recipes)]
 
@@ -242,7 +242,7 @@ def _about(data: PlotData) -> Numbers:
         "titles": [model.row.full_title for model in data.models],
         "metric": data.board.metric,
         "greater_is_better": data.board.greater_is_better,
-        "on": "holdout" if question.on_holdout else "folds" if data.task.predicts else "resamples",
+        "on": "holdout" if question.on_holdout else f"{data.task.wording.split}s",
         "rows": len(model.once.y_true) if model.folds else None,
         "predictions": len(model.every.y_true) if model.folds else None,
         "folds_done": min(model.row.folds_done for model in data.models),

@@ -54,10 +54,11 @@ def open_run(run: "str | os.PathLike[str]" = "last", plugin: str | Sequence[str]
 
 
 @errors_in_keywords()
-def open_model(path: "str | os.PathLike[str]") -> "SavedModel":
+def open_model(path: "str | os.PathLike[str]", plugin: str | Sequence[str] = ()) -> "SavedModel":
     """A .skops file from `spotcheck export`."""
     from spotcheck.api.using import SavedModel
 
+    load_plugins(Options.from_keywords(None, {"plugin": plugin}).plugin)
     return SavedModel(path)
 
 
@@ -88,5 +89,6 @@ def _refuse_additions_without_plugin() -> None:
     if own and not loaded_plugins():
         raise SpotcheckError(
             f"{own[0]} was added in this process alone, and models are fitted in others. Move its add_model, "
-            "add_view or add_metric call to a file, and pass plugin='that_file.py' in a fresh process."
+            "add_view, add_features or add_metric call to a file, and pass plugin='that_file.py' in a fresh "
+            "process."
         )

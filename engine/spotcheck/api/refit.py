@@ -2,7 +2,6 @@
 
 import pickle
 import shlex
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -17,22 +16,19 @@ from spotcheck.catalog.library import version_changes
 from spotcheck.catalog.recipe import is_weighted_stack
 from spotcheck.data.inputs import model_inputs
 from spotcheck.delivery.card import describe_model
-from spotcheck.delivery.final_model import FinalModel, typed_for
-from spotcheck.delivery.reference import make_reference
-from spotcheck.delivery.repeating import repeating_pipeline, with_timeline_as_inputs
+from spotcheck.delivery.final_model import FinalModel, ModelSource, Tell, typed_for
+from spotcheck.delivery.reference import describe_features
 from spotcheck.errors import SpotcheckError
 from spotcheck.fitting.fit import TrainSet
 from spotcheck.fitting.jobs import FitJob, Pickled
 from spotcheck.options import DEFAULTS, Options
 from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.runner.process import RunnerTask, take_runner
-from spotcheck.runtime.fitting import makes_inner_splits
 from spotcheck.store.models import from_bytes, read_model, storable_bytes, write_model
 from spotcheck.store.opening import cache_in, open_file
 from spotcheck.store.results import FINAL, HOLDOUT, Fold, final_recipe
 from spotcheck.store.specs import InspectSpec
-from spotcheck.tasks.registry import TASKS
-from spotcheck.tasks.threshold import OWN
+from spotcheck.tasks.threshold import OWN, check_takes_threshold
 
 MAX_P_VALUE = 0.001
 MIN_SHARE_UNCHANGED = 0.95
@@ -56,7 +52,7 @@ def scored_row(run: Run, board: Leaderboard, name: str | None) -> Row:
     return row
 
 
-class Refit:
+class Refit(ModelSource):
     """One model of a run. `unfitted` is ready at once, so that mistakes are refused before the fit."""
 
     def __init__(
@@ -75,22 +71,18 @@ class Refit:
         self._recipe = final_recipe(self._entry, run.all_entries())
         rows, self.dataset = run.rows, run.dataset()
         self.train = TrainSet.of(self._recipe, Fold(FINAL), run.plan, rows)
-        self._plan = plan = run.plan
-        if self.train.repeats is not None and plan.timeline:
-            self._plan = with_timeline_as_inputs(plan, plan.timeline)
-            pipeline = repeating_pipeline(self._recipe.family, plan, plan.timeline)
-        else:
-            pipeline = self._build()
+        self._plan = run.plan.for_recipe(self._recipe)
+        pipeline = self._build()
         card = describe_model(
             replace(self._entry, recipe=self._recipe), run.reference, self._plan, self.dataset, self.train
         )
         card = replace(card, name_to_type=self.board.name_to_type(self.row))
+        from spotcheck.runtime.estimators.fitting import makes_inner_splits
+
         follows_rows = not self.train.folds.are_plain and makes_inner_splits(pipeline)
         card = replace(card, resampling=rows.resampling, has_inner_splits=follows_rows)
-        if threshold is not None and not TASKS[run.plan.task].takes_threshold:
-            raise SpotcheckError(
-                f"A threshold is for a target with two classes, and this is a {card.task} model."
-            )
+        if threshold is not None:
+            check_takes_threshold(card.kind_of_task)
         if threshold is not None or run.goal(self._entry) != (OWN, "default"):
             chosen = run.with_threshold(self._entry, threshold)
             goal = chosen.goal if chosen.threshold else OWN
@@ -116,29 +108,25 @@ class Refit:
             )
         return notes
 
-    def add_reference(self) -> None:
-        """It takes a moment, and plain predictions do without it."""
+    def preview(self, with_reference: bool = False) -> FinalModel:
         card = self.unfitted.card
-        if card.reference is None:
-            reference = make_reference(
-                self.run, self._entry, card.schema, self.dataset, self.train.rows, self._threshold
-            )
+        if with_reference and card.reference is None:  # which takes a moment
+            reference = describe_features(self.run, card.schema, self.dataset, self.train)
+            reference = card.delivery.complete_reference(reference, self.run, self._entry, self._threshold)
             self.unfitted = replace(self.unfitted, card=replace(card, reference=reference))
+        return self.unfitted
 
-    def fit(self, tell: Callable[[str], None] = lambda doing: None, split: int = FINAL) -> FinalModel:
-        """`tell` is called a few times a second with what is going on, and may raise to call the fit off."""
+    def fit(self, tell: Tell = lambda doing: None, split: int = FINAL) -> FinalModel:
         card, holdout = self.unfitted.card, self.run.rows.holdout
         if holdout and split == HOLDOUT:
             card = replace(card, rows=len(holdout.train), data=self.run.plan.data_name)
-        if self.train.repeats is not None:
-            return FinalModel(card, self._repeating(split))
         rows = f"all {card.rows:,} rows"
         doing = f"Fitting {self.row.title} on {rows}"
         with open_file(self.run.path) as file:
             stored = read_model(file, self._entry.id, split)
         with suppress(Exception):  # whatever is wrong with it, a new fit mends
             if stored:
-                return FinalModel(card, pipeline=from_bytes(stored))
+                return FinalModel(card, from_bytes(stored), self.unfitted.pipeline)
         runner, job = take_runner(), FitJob((self._recipe,), Fold(split), Pickled())
         try:
             tell(doing)
@@ -158,7 +146,6 @@ class Refit:
         return FinalModel(card, pipeline=pipeline)
 
     def are_test_rows(self, inputs: pd.DataFrame) -> np.ndarray:
-        """For each row, whether it is one of the --test file's, from which the final model has learnt."""
         if (first := self.dataset.test_from) is None:
             return np.zeros(len(inputs), bool)
         known, asked = self._hashes, _row_hashes(inputs)
@@ -167,7 +154,6 @@ class Refit:
         return matches & (is_that_file or _is_beyond_chance(matches, by_chance))
 
     def are_training_rows(self, inputs: pd.DataFrame, y_true: np.ndarray | None) -> np.ndarray:
-        """For each row, whether the model has learnt from it, as in a table that has grown since."""
         known, asked = self._hashes[self.train.rows], _row_hashes(inputs)
         matches, by_chance = np.isin(asked, known), pd.Index(known).duplicated(keep=False)
         if y_true is not None and (judged := matches & ~np.isnan(y_true).any(axis=1)).any():
@@ -183,19 +169,11 @@ class Refit:
     def _hashes(self) -> np.ndarray:
         return _row_hashes(model_inputs(self.dataset, self._plan.schema.inputs))
 
-    def _repeating(self, split: int) -> Any:
-        """Fit a baseline that repeats earlier targets, which takes no time and so needs no worker."""
-        from sklearn.base import clone
-
-        train = TrainSet.of(self._recipe, Fold(split), self._plan, self.run.rows)
-        inputs = model_inputs(self.dataset.take(train.rows), self._plan.schema.inputs)
-        return clone(self.unfitted.pipeline).fit(inputs, train.y)
-
     def _build(self) -> Any:
         from spotcheck.catalog.build import build
 
         try:
-            return build(self._recipe, self.run.plan.problem)
+            return build(self._recipe, self._plan.problem)
         except SpotcheckError as error:
             if not (plugins := self.run.options.plugin):
                 raise

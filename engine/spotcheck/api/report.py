@@ -74,7 +74,7 @@ def _on_model(
         watch.begin(f"Measuring what drives {row.title}{counts}")
 
     question, why_no_fits = PlotRequest(models=(row.name,), metric=board.metric), ""
-    fitted = ("importance", "effect") if board.task.predicts else ("clusters",)
+    fitted = board.task.report_fits
     try:
         for name in fitted:
             asked = replace(question, plot=name)

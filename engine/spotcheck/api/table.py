@@ -17,11 +17,12 @@ from spotcheck.data.read import preview_table, read_table
 from spotcheck.data.schema import Column, Schema
 from spotcheck.data.values import as_text, pick_columns, stored_as
 from spotcheck.options import Options
-from spotcheck.planning.audit import TableAudit, audit_table
+from spotcheck.planning.audit import TableAudit
 from spotcheck.planning.names import typed
+from spotcheck.planning.planner import audit_table
 from spotcheck.planning.target import guess_target
-from spotcheck.runtime.changes import Change
-from spotcheck.runtime.numbers import number_text
+from spotcheck.runtime.parsing.changes import Change
+from spotcheck.runtime.parsing.numbers import number_text
 from spotcheck.tasks.registry import TASKS
 
 __all__ = [
@@ -77,7 +78,7 @@ class TableView:
 
     @property
     def task_title(self) -> str | None:
-        return "forecasting" if self.schema.forecast else self.task and TASKS[self.task].title
+        return self.task and TASKS[self.task].title
 
     @property
     def predicts(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from spotcheck.api import deliver
-from spotcheck.api.deliver import Evaluation, Source
+from spotcheck.api.deliver import Evaluation, ModelSource
 from spotcheck.api.keywords import MODEL_KEYWORDS, errors_in_keywords, in_keywords
 from spotcheck.api.requests import PredictRequest
 from spotcheck.data.read import Data, frame_or_path
@@ -48,7 +48,7 @@ class SavedModel:
         return f"SavedModel({self._model.card.model!r}, target={self._model.card.target!r})"
 
 
-def predict(source: Source, data: Data | None, options: dict[str, Any]) -> pd.DataFrame:
+def predict(source: ModelSource, data: Data | None, options: dict[str, Any]) -> pd.DataFrame:
     frame, path = (None, None) if data is None else frame_or_path(data)
     request = PredictRequest(**{name: options.pop(name) for name in EXTRAS if name in options})
     ids: Sequence[str] = [request.id] if isinstance(request.id, str) else request.id
@@ -57,7 +57,7 @@ def predict(source: Source, data: Data | None, options: dict[str, Any]) -> pd.Da
         raise SpotcheckError("reasons takes a whole number, and interval a number such as 0.9.")
     check_ranges(request)
     reading = Options.from_keywords(path, options, [*READING_OPTIONS, *EXTRAS, "name", "threshold"])
-    card = deliver.model_of(source).card
+    card = source.preview().card
     table = None if data is None else deliver.read_new_table(card, reading, request.id, frame=frame)
     done = deliver.predict(source, table, request)
     warn(done.notes, 5)
@@ -67,10 +67,14 @@ def predict(source: Source, data: Data | None, options: dict[str, Any]) -> pd.Da
             q.names[bool(q.label) and len(done.card.targets) > 1]: base
             for q, base in done.base_values.items()
         }
-    return done.frame if frame is None or card.schema.forecast else done.frame.set_axis(frame.index)
+    return (
+        done.frame.set_axis(frame.index)
+        if frame is not None and card.delivery.predicts_each_row
+        else done.frame
+    )
 
 
-def evaluate(source: Source, data: Data, reading: dict[str, Any]) -> Evaluation:
+def evaluate(source: ModelSource, data: Data, reading: dict[str, Any]) -> Evaluation:
     frame, path = frame_or_path(data)
     found = deliver.evaluate(
         source, Options.from_keywords(path, reading, [*READING_OPTIONS, "name"]), frame=frame

@@ -3,29 +3,37 @@
 from typing import Any
 
 import numpy as np
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor
+from sklearn.compose import ColumnTransformer
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from spotcheck.catalog.cost import copies_needed
-from spotcheck.catalog.encoding import ROW_ORDER, build_columns
+from spotcheck.catalog.cost import copies_needed, is_copied
+from spotcheck.catalog.encoding import FEATURES, ROW_ORDER, build_columns
 from spotcheck.catalog.families import family_named
 from spotcheck.catalog.family import Family, Params, Shape, task_named
+from spotcheck.catalog.groups.baselines import reads_timeline, timeline_params
 from spotcheck.catalog.keys import distorts_priors
 from spotcheck.catalog.library import make
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import XGB, XGB_META_PARAMS, Problem, Recipe, is_refitted, members_of
 from spotcheck.catalog.views import Stage, ViewStep
 from spotcheck.catalog.wrappers import BALANCED, parse_wrapper
-from spotcheck.runtime.class_weights import PriorCorrectedClassifier, VotingBalancedClassifier
+from spotcheck.runtime.estimators.calibration import Calibrated
+from spotcheck.runtime.estimators.class_weights import PriorCorrectedClassifier
+from spotcheck.runtime.estimators.ensembles import (
+    BlendClassifier,
+    BlendRegressor,
+    StackClassifier,
+    StackRegressor,
+)
+from spotcheck.runtime.estimators.pipeline import ModelPipeline, TransformedTarget
+from spotcheck.runtime.features.step import FeatureStep
 from spotcheck.runtime.inner_folds import INNER_FOLDS
 
 
-def build(recipe: Recipe, problem: Problem) -> Pipeline:
-    return Pipeline(
+def build(recipe: Recipe, problem: Problem) -> ModelPipeline:
+    return ModelPipeline(
         [("prepare", build_preprocessing(recipe, problem)), ("model", build_model(recipe, problem))]
     )
 
@@ -38,18 +46,16 @@ def _build_stack(recipe: Recipe, problem: Problem) -> Any:
     if is_refitted(recipe):
         shape = plan_preprocessing(recipe, problem).shapes[-1]
         top = build_estimator(family_named(XGB, problem.task), XGB_META_PARAMS | recipe.params["top"], shape)
-        kind, folds = (
-            (StackingClassifier, StratifiedKFold) if problem.n_classes else (StackingRegressor, KFold)
-        )
+        kind, folds = (StackClassifier, StratifiedKFold) if problem.n_classes else (StackRegressor, KFold)
         return kind(
             members, final_estimator=top, cv=folds(INNER_FOLDS, shuffle=True, random_state=problem.seed)
         )
     if not problem.n_classes:
-        return VotingRegressor(members, weights=recipe.params["weights"])
+        return BlendRegressor(members, weights=recipe.params["weights"])
     calibrated = [(name, _calibrated(member)) for name, member in members]
-    if balance := recipe.params.get("balance"):
-        return VotingBalancedClassifier(calibrated, weights=recipe.params["weights"], balance=balance)
-    return VotingClassifier(calibrated, voting="soft", weights=recipe.params["weights"])
+    return BlendClassifier(
+        calibrated, weights=recipe.params["weights"], balance=recipe.params.get("balance", 0.0)
+    )
 
 
 def _clipped(member: Pipeline, problem: Problem) -> Pipeline:
@@ -58,19 +64,25 @@ def _clipped(member: Pipeline, problem: Problem) -> Pipeline:
         return member
     bounds = dict(zip(("a_min", "a_max"), problem.bounds, strict=True))
     clip = FunctionTransformer(inverse_func=np.clip, inv_kw_args=bounds, check_inverse=False)
-    return member.set_params(
-        model=TransformedTargetRegressor(member["model"], transformer=clip, check_inverse=False)
-    )
+    return member.set_params(model=TransformedTarget(member["model"], clip))
 
 
 def build_preprocessing(recipe: Recipe, problem: Problem, imputes: bool = True) -> Any:
     """Finding medians is slow, and needless where the steps will never meet a missing number."""
     if recipe.members:  # each member prepares the inputs in its own way
         return "passthrough"
+    if reads_timeline(recipe, problem):
+        names = [item.name for item in problem.inputs]
+        return Pipeline([("columns", ColumnTransformer([("keys", "passthrough", names)]))])
     plan = plan_preprocessing(recipe, problem)
+    excluded = [item.name for item in problem.inputs if item.source in recipe.dropped]
+    steps = [
+        (f"{FEATURES}-{n}", FeatureStep(_build_step(step, plan.shapes[0]), step.name, excluded or ()))
+        for n, step in enumerate(plan.features, start=1)
+    ]
     # A frame comes out column by column. Row order, as in a plain array, changes the last digit of sums,
     # which a solver that stops early carries into its scores.
-    steps = [("columns", build_columns(plan, imputes))]
+    steps += [("columns", build_columns(plan, imputes or bool(plan.features)))]
     steps += [] if plan.shapes[0].sparse_zeros else [(ROW_ORDER, FunctionTransformer(np.ascontiguousarray))]
     for position, (stage, shape) in enumerate(zip(plan.stages, plan.shapes, strict=False), start=1):
         name = stage[0].name if len(stage) == 1 else "union"
@@ -82,11 +94,20 @@ def build_model(recipe: Recipe, problem: Problem) -> Any:
     if recipe.members:
         return _build_stack(recipe, problem)
     shape = plan_preprocessing(recipe, problem).shapes[-1]
-    weights = {"class_weight": "balanced"} if BALANCED in recipe.wrappers else {}
-    model = build_estimator(family_named(recipe.family, problem.task), recipe.params | weights, shape)
-    for text in recipe.wrappers:
+    family, params = family_named(recipe.family, problem.task), dict(recipe.params)
+    if BALANCED in recipe.wrappers:
+        params["class_weight"] = "balanced"
+    if reads_timeline(recipe, problem):
+        params |= timeline_params(recipe, problem)
+    if not problem.corrects_priors:
+        params = family.earlier_defaults | params
+    model = build_estimator(family, params, shape)
+    if family.meta_estimator and not is_copied(recipe, problem):
+        model = family.meta_estimator(model)
+    for depth, text in enumerate(recipe.wrappers, start=1):
         wrapper, count = parse_wrapper(text)
-        model = wrapper.wrap(model, count, shape)
+        wrap = (is_copied(recipe, problem, depth) and wrapper.wrap_copy) or wrapper.wrap
+        model = wrap(model, count, shape)
     if copies_needed(recipe, problem) > 1:
         model = make(task_named(problem.task).one_per_target, shape.seed, estimator=model)
     if problem.corrects_priors and distorts_priors(recipe) and hasattr(model, "predict_proba"):
@@ -118,4 +139,4 @@ def _build_step(step: ViewStep, shape: Shape) -> Any:
 def _calibrated(member: Pipeline) -> Pipeline:
     if hasattr(member["model"], "predict_proba"):
         return member
-    return member.set_params(model=CalibratedClassifierCV(member["model"], method="sigmoid", ensemble=False))
+    return member.set_params(model=Calibrated(member["model"]))

@@ -64,7 +64,7 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
     if requests and not chosen:
         raise SpotcheckError("--exclude leaves no model to try. Exclude fewer, or add some with --models.")
     baselines = (
-        [BASELINE, LAST_VALUE, *[SEASONAL] * problem.has_season]
+        [BASELINE, LAST_VALUE, *([SEASONAL] if problem.season > 1 else [])]
         if problem.time_ordered and suits(FAMILIES[LAST_VALUE], problem.task)
         else [BASELINE]
     )
@@ -84,12 +84,17 @@ def _is_lightgbm(request: RequestedModel) -> bool:
 
 def _check_stopping(recipe: Recipe, problem: Problem) -> None:
     """A booster gets validation rows only where it is fitted by itself."""
-    is_copied = copies_needed(recipe, problem) > 1 or not NATIVE_WRAPPERS.issuperset(recipe.wrappers)
-    if is_copied and stops_early(recipe) and FAMILIES[recipe.family].native_codes:
-        raise SpotcheckError(
-            f"{name_for(recipe)} cannot stop early, since it is fitted as several copies. "
-            "Give a number of rounds in place of auto."
-        )
+    if not (stops_early(recipe) and FAMILIES[recipe.family].native_codes):
+        return
+    if copies_needed(recipe, problem) > 1 or not NATIVE_WRAPPERS.issuperset(recipe.wrappers):
+        cause = "it is fitted as several copies"
+    elif "dart" in recipe.params.values():
+        cause = "dart changes its earlier trees in each round"
+    else:
+        return
+    raise SpotcheckError(
+        f"{name_for(recipe)} cannot stop early, since {cause}. Give a number of rounds in place of auto."
+    )
 
 
 def _without_target(step: str, recipe: Recipe, request: RequestedModel) -> str:
@@ -111,7 +116,7 @@ def _named(options: Options, problem: Problem) -> list[RequestedModel]:
             raise SpotcheckError(f"Cannot build {text!r}: {reason}.")
         if choice.family.name == LAST_VALUE and not problem.time_ordered:
             raise SpotcheckError(f"{LAST_VALUE} needs rows in time order. Name their column with --time.")
-        if choice.family.name == SEASONAL and not problem.has_season:
+        if choice.family.name == SEASONAL and problem.season == 1:
             raise SpotcheckError(
                 f"{SEASONAL} needs regular time steps, over more than one day, week or year."
             )

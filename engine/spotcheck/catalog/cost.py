@@ -114,6 +114,15 @@ def copies_needed(recipe: Recipe, problem: Problem) -> int:
     return 1 if is_native and NATIVE_WRAPPERS.issuperset(recipe.wrappers) else problem.targets
 
 
+def is_copied(recipe: Recipe, problem: Problem, depth: int = 0) -> bool:
+    """Return whether scikit-learn fits copies of the model, taken with its first `depth` wrappers.
+
+    No inner folds reach such a copy, so it cannot be one of the estimators that need them.
+    """
+    outer = (parse_wrapper(text)[0] for text in recipe.wrappers[depth:])
+    return copies_needed(recipe, problem) > 1 or any(wrapper.makes_copies for wrapper in outer)
+
+
 def seconds_for_one_fold(recipes: Iterable[Recipe], problem: Problem) -> float:
     """A shared job costs about as much as its dearest candidate."""
     by_job: dict[str, float] = defaultdict(float)

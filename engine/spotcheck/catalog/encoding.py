@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.feature_selection import SelectKBest, chi2, f_regression
@@ -24,6 +24,8 @@ from spotcheck.catalog.preprocessing import TEXT_TOPICS, TEXT_WORDS, Preprocessi
 from spotcheck.data.schema import Input
 
 ROW_ORDER = "rows"  # the step that follows, and changes no value
+FEATURES = "features"  # begins the name of each step that comes before
+MAX_ADDED_LEVELS = 50
 HASHED_WORDS = 2**14
 
 
@@ -49,6 +51,19 @@ def build_columns(plan: PreprocessingPlan, imputes: bool) -> ColumnTransformer:
     parts += [
         (f"text{index}", _text_encoder(item, shape), item.name) for index, item in enumerate(plan.texts)
     ]
+    if plan.features:  # their columns are known only once they are fitted
+        added = f"^({'|'.join(step.name for step in plan.features)}): "
+        onehot = OneHotEncoder(
+            handle_unknown="infrequent_if_exist", max_categories=MAX_ADDED_LEVELS, sparse_output=False
+        )
+        parts.append(
+            (
+                "added",
+                SimpleImputer(strategy="median", keep_empty_features=True),
+                make_column_selector(added, dtype_include="number"),
+            )
+        )
+        parts.append(("added_onehot", onehot, make_column_selector(added, dtype_exclude="number")))
     return ColumnTransformer(parts, sparse_threshold=int(shape.sparse_zeros > 0))
 
 

@@ -106,6 +106,8 @@ class Family:
     memory: Growth | None = None  # bytes beyond a few copies of the table
     sharing: Sharing | None = None
     adapt: Callable[[Params, Shape], Params] | None = None  # our parameters -> this library version's
+    meta_estimator: Callable[[Any], Any] | None = None  # wraps the estimator, if we fit it in our own way
+    earlier_defaults: Params = field(default_factory=dict)  # with which runs of formats 1 and 2 go on
     aliases: tuple[str, ...] = ()  # the parameter names that `adapt` translates
     why_unfit: Callable[[Shape, Params], str | None] | None = None  # why it cannot fit such a table
     rounds: str = ""  # the parameter that may be AUTO_ROUNDS

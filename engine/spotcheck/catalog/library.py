@@ -12,6 +12,7 @@ from typing import Any
 from spotcheck.system.installation import xgboost_version
 
 FITTING = ("scikit-learn", "xgboost", "lightgbm", "catboost", "numpy", "scipy")
+ESTIMATORS = "spotcheck.runtime.estimators"
 OTHERS = ("spotcheck-tui", "pandas")
 
 

@@ -26,7 +26,7 @@ class Origin:
 def prepared_columns(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[Origin]:
     """One entry for each column that a fitted preprocessing gives, in order."""
     origins = _encoded(preprocessing, inputs)
-    for name, step in preprocessing.steps[1:]:
+    for name, step in _after_encoding(preprocessing):
         origins = _after(name, step, origins)
     return origins
 
@@ -34,7 +34,7 @@ def prepared_columns(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[O
 def selected_columns(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[str] | None:
     """The user's columns of which the last selection kept some part; None if the view selects nothing."""
     origins, kept = _encoded(preprocessing, inputs), None
-    for name, step in preprocessing.steps[1:]:
+    for name, step in _after_encoding(preprocessing):
         selectors = [part for _, part in _parts(name, step) if isinstance(part, SelectorMixin)]
         if selectors and any(origin.source is not None for origin in origins):
             passed = [origin.source for selector in selectors for origin in _after(name, selector, origins)]
@@ -45,8 +45,12 @@ def selected_columns(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[s
 
 def explained_variance(preprocessing: Pipeline) -> list[float] | None:
     """Each principal component's share of the variance; None if the view has no PCA."""
-    parts = (part for name, step in preprocessing.steps[1:] for _, part in _parts(name, step))
+    parts = (part for name, step in _after_encoding(preprocessing) for _, part in _parts(name, step))
     return next((part.explained_variance_ratio_.tolist() for part in parts if isinstance(part, PCA)), None)
+
+
+def _after_encoding(preprocessing: Pipeline) -> list[tuple[str, Any]]:
+    return preprocessing.steps[list(preprocessing.named_steps).index("columns") + 1 :]
 
 
 def _parts(name: str, step: Any) -> list[tuple[str, Any]]:
@@ -81,8 +85,14 @@ def _encoded(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[Origin]:
     columns = preprocessing["columns"]
     origins: list[Origin] = []
     for part, _, names in columns.transformers:
-        own = [by_name[name] for name in ([names] if isinstance(names, str) else names)]
         span = columns.output_indices_[part]
+        if callable(names):  # those that feature steps have added
+            labels = (
+                columns.named_transformers_[part].get_feature_names_out() if span.stop > span.start else ()
+            )
+            origins += [Origin(label, None) for label in labels]
+            continue
+        own = [by_name[name] for name in ([names] if isinstance(names, str) else names)]
         labelled = _labels(part, columns.named_transformers_[part], own, span.stop - span.start)
         origins += [Origin(item.name + suffix, item.source) for item, suffix in labelled]
     return origins

@@ -71,7 +71,7 @@ def _why_refused(family: Family, name: str, value: Any, shape: Shape) -> str | N
     try:
         estimator = build_estimator(family, {name: value}, shape)
         kind: Any = type(estimator)
-        if kind.__module__.startswith("sklearn."):
+        if hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()
         elif name not in ROUNDS and "n_estimators" in parameter_names(kind):
             _fit_one_round(estimator, shape, width=len(value) if isinstance(value, list) else 2)
@@ -86,13 +86,12 @@ def _fit_one_round(booster: Any, shape: Shape, width: int) -> None:
     """The boosting libraries check values only when they fit."""
     import numpy as np
 
-    from spotcheck.runtime.fitting import fit_estimator
-    from spotcheck.runtime.inner_folds import InnerFolds
+    from spotcheck.catalog.groups.boosting import wrap_booster
 
     rows = [[float(row)] * max(1, width) for row in range(8)]
     targets = [0, 1] * 4 if shape.learner == "classifier" else [0.5, 1.0] * 4
     with warnings.catch_warnings(action="ignore"):
-        fit_estimator(booster.set_params(n_estimators=1), np.array(rows), np.array(targets), InnerFolds())
+        wrap_booster(booster.set_params(n_estimators=1)).fit(np.array(rows), np.array(targets))
 
 
 def _in_short(error: Exception) -> str:

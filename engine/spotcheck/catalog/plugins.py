@@ -19,10 +19,12 @@ import numpy as np
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import Choices, Family
+from spotcheck.catalog.groups.boosting import wrap_booster
 from spotcheck.catalog.growth import passes
 from spotcheck.catalog.view import View
 from spotcheck.catalog.views import VIEWS
 from spotcheck.errors import SpotcheckError
+from spotcheck.runtime.package import PLUGIN_SOURCE
 from spotcheck.tasks.metric import UNBOUNDED, Metric, Needs, Outcome
 from spotcheck.tasks.registry import TASKS
 
@@ -30,6 +32,7 @@ GROUP = "Your own"
 UNKNOWN_COST = passes(1e-6, start=0.05)
 
 _loaded: dict[str, bytes] = {}
+_modules: dict[str, ModuleType] = {}  # by path
 
 
 def add_model(
@@ -64,18 +67,54 @@ def add_model(
         view=view,
         grid=grid,
         space={key: Choices(values) for key, values in grid.items()},
+        meta_estimator=wrap_booster,
     )
 
 
 def add_view(name: str, transformer: Any, *, description: str = "") -> None:
-    """Add a scikit-learn transformer as a step of a view."""
+    """Add a preprocessing step that works on the encoded array of numbers.
+
+    Parameters
+    ----------
+    name : str
+        The step's name in `--views`.
+    transformer : transformer
+        A scikit-learn transformer, of which each fold fits a clone.
+    description : str, default=""
+        What the step is good for.
+    """
+    _add_step(name, transformer, description, makes_features=False)
+
+
+def add_features(name: str, transformer: Any, *, description: str = "") -> None:
+    """Add a feature step, which works on named columns before they are encoded.
+
+    Parameters
+    ----------
+    name : str
+        The step's name in `--views`.
+    transformer : transformer
+        A scikit-learn transformer of a DataFrame, of which each fold fits a clone. Its output columns are
+        added to the table, or replace those of the same name.
+    description : str, default=""
+        What the step is good for.
+    """
+    _add_step(name, transformer, description, makes_features=True)
+
+
+def _add_step(name: str, transformer: Any, description: str, makes_features: bool) -> None:
     _check_name(name, VIEWS)
     if not hasattr(transformer, "fit_transform") or isinstance(transformer, type):
         raise SpotcheckError(
             f"The preprocessing step {name} needs a scikit-learn transformer, such as StandardScaler()."
         )
-    description = description or type(transformer).__name__
-    VIEWS[name] = View(name, GROUP, description, lambda arguments, shape: _fresh(transformer, shape.seed))
+    VIEWS[name] = View(
+        name,
+        GROUP,
+        description or type(transformer).__name__,
+        lambda arguments, shape: _fresh(transformer, shape.seed),
+        makes_features=makes_features,
+    )
 
 
 def add_metric(
@@ -90,7 +129,9 @@ def add_metric(
     """Add `function(y_true, y_pred)`. Classes arrive as codes; of two, the positive one is 1."""
     if task not in TASKS:
         raise SpotcheckError(f"The metric {name} needs a task among {', '.join(TASKS)}, not {task!r}.")
-    _check_name(name, [metric.name for metric in TASKS[task].metrics])
+    _check_name(
+        name, {alias for metric in TASKS[task].all_metrics for alias in (metric.name, *metric.aliases)}
+    )
 
     try:
         takes_weights = "sample_weight" in inspect.signature(function).parameters
@@ -125,7 +166,8 @@ def add_metric(
         takes_weights=takes_weights,
         bounds=UNBOUNDED,
     )
-    TASKS[task].metrics += (metric,)
+    for variant in (task, *(name for name, each in TASKS.items() if each.extends == task)):
+        TASKS[variant].metrics += (metric,)
 
 
 def load_plugins(paths: Iterable[str]) -> None:
@@ -150,13 +192,28 @@ def loaded_plugins() -> dict[str, bytes]:
     return dict(_loaded)
 
 
+def plugin_modules() -> list[ModuleType]:
+    return [_modules[path] for path in _loaded]
+
+
+def plugin_definitions() -> list[str]:
+    """Return the dotted names of the classes and functions that the loaded plugins define."""
+    return [
+        f"{module.__name__}.{name}"
+        for module in plugin_modules()
+        for name, value in vars(module).items()
+        if callable(value) and getattr(value, "__module__", None) == module.__name__
+    ]
+
+
 def _import(path: Path, source: bytes) -> None:
-    # Under its own name where that is free, so that `import my_models` lets a saved model load.
+    # Under its own name where that is free, so that a .skops file finds its classes wherever it lies.
     is_free = path.stem.isidentifier() and path.stem not in sys.modules and _finds_nothing_else(path)
     name = path.stem if is_free else f"plugin_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
     try:
+        setattr(module, PLUGIN_SOURCE, importlib.util.decode_source(source))
         exec(compile(source, path, "exec"), vars(module))
     except Exception as error:
         del sys.modules[name]
@@ -166,6 +223,7 @@ def _import(path: Path, source: bytes) -> None:
         where = f", line {lines[-1]}" if lines else ""
         cause = error if isinstance(error, SpotcheckError) else f"{type(error).__name__}: {error}"
         raise SpotcheckError(f"The plugin {path.name} failed{where}. {cause}") from error
+    _modules[str(path)] = module
 
 
 def _finds_nothing_else(path: Path) -> bool:

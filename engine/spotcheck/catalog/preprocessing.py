@@ -41,6 +41,7 @@ class PreprocessingPlan:
     shapes: tuple[Shape, ...]  # before each stage, and after the last
     knots: int = 0  # of the numbers' splines, if they have any
     native: tuple[str, ...] | None = None  # under that view, the categories that are left to the model
+    features: tuple[ViewStep, ...] = ()  # the steps on named columns
     has_integer_codes: bool = False
 
 
@@ -134,6 +135,7 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
         tuple(shapes),
         knots,
         None if native is None else _names(native),
+        tuple(stage[0] for stage in chain if stage[0].view.makes_features),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from spotcheck.catalog.family import Domain
 from spotcheck.data.schema import Input
+from spotcheck.runtime.time_steps import TimeStep
 from spotcheck.serialization import dump, stored
 
 BASELINE = "baseline"
@@ -66,7 +67,9 @@ class Problem:
     unlabelled: int = 0  # further rows, for the families that learn from them
     bounds: tuple[float | None, float | None] = (None, None)  # to which predictions are clipped
     dependent_rows: bool = False  # they come in groups or in time order
-    has_season: bool = False
+    step: TimeStep | None = None  # between the rows, where a baseline finds the row to repeat by its time
+    season: int = 1  # in steps
+    has_series: bool = False
     corrects_priors: bool = True  # see `Plan`
 
 

@@ -11,7 +11,7 @@ from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.keys import share_key
 from spotcheck.catalog.library import load
 from spotcheck.catalog.recipe import Problem, Recipe
-from spotcheck.runtime.weighting import Weights, fit_weighted
+from spotcheck.runtime.inner_folds import Weights
 
 Shared = list[tuple[Any, float]] | None
 # Distances this close may come in either order, depending on how the search went.
@@ -22,7 +22,6 @@ NOT_SHARED = (
     "tree_method",
     "max_bin",
     "device",
-    "feature_types",
     "feature_weights",
     "callbacks",
 )
@@ -49,8 +48,11 @@ def fit_shared(
 
 
 def fit_timed(model: Any, X: Any, y: Any, weights: Weights) -> tuple[Any, float]:
+    from spotcheck.runtime.estimators.base import TrainingData
+    from spotcheck.runtime.estimators.fitting import fit_estimator
+
     started = time.perf_counter()
-    fit_weighted(model, X, y, weights)
+    fit_estimator(model, TrainingData(X, y, weights))
     return model, time.perf_counter() - started
 
 
@@ -139,6 +141,8 @@ def boosting_rounds(models: list[Any], X: Any, y: Any, X_test: Any, weights: Wei
     import xgboost
 
     first = models[0]
+    if not isinstance(first, xgboost.XGBModel):  # it is wrapped, since it has categories
+        return None
     is_classifier = isinstance(first, xgboost.XGBClassifier)
     usual_objective = first.objective == ("binary:logistic" if is_classifier else "reg:squarederror")
     if (

@@ -31,6 +31,7 @@ class View:
     memory: Callable[[Arguments, Shape], float] = lambda arguments, shape: 0  # beyond its input and output
     pure_scaling: bool = False  # only shifts and stretches each column
     learners: tuple[str, ...] = ()  # empty for any
+    makes_features: bool = False  # it works on named columns, before they are encoded
 
 
 def count(name: str, default: int | None, most_tried: int = 50, most: int = 1_000_000) -> Argument:

@@ -54,7 +54,7 @@ def parse_view(text: str) -> Chain:
             f"The preprocessing {text!r} imputes or encodes twice. Separate alternatives with commas."
         )
     for step in (step for stage in chain if len(stage) > 1 for step in stage):
-        if step.view.build is None and step.name != NONE:
+        if adds_no_step((step,)) and step.name != NONE:
             raise SpotcheckError(f"{step.name} cannot stand beside another step in {text!r}. Join it with +.")
     return chain
 
@@ -84,8 +84,8 @@ def supervised_step(text: str) -> str | None:
 
 
 def adds_no_step(stage: Stage) -> bool:
-    """Whether it adds no step of its own."""
-    return len(stage) == 1 and stage[0].view.build is None
+    """Return whether a stage adds no step after the encoding, as a setting and a feature step do not."""
+    return len(stage) == 1 and (stage[0].view.build is None or stage[0].view.makes_features)
 
 
 def view_space(text: str) -> dict[str, Range | Choices]:

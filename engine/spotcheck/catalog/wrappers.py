@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spotcheck.catalog.family import Family, Shape
-from spotcheck.catalog.library import load, make
+from spotcheck.catalog.library import ESTIMATORS, load, make
 from spotcheck.errors import SpotcheckError, unknown_name
 
 BALANCED = "balanced"
@@ -27,6 +27,8 @@ class Wrapper:
     wrap: Wrap  # given the inner estimator, the count and the shape
     fits: Callable[[int, Shape], float] = lambda count, shape: 1  # its cost, in fits of the inner model
     count: int = 0  # the default, where it takes one
+    makes_copies: bool = False
+    wrap_copy: Wrap | None = None  # in place of `wrap`, inside a wrapper that makes copies
 
 
 def _ensemble(stem: str) -> Wrap:
@@ -39,18 +41,22 @@ def _around(path: str, **params: Any) -> Wrap:
     return lambda inner, count, shape: make(path, shape.seed, estimator=inner, **params)
 
 
-def _calibrated(method: str) -> Wrap:
-    return _around("sklearn.calibration.CalibratedClassifierCV", method=method, ensemble=False)
+def _calibration(method: str, title: str, description: str) -> Wrapper:
+    wrap = _around(f"{ESTIMATORS}.calibration.Calibrated", method=method)
+    wrap_copy = _around("sklearn.calibration.CalibratedClassifierCV", method=method, ensemble=False)
+    return Wrapper(method, title, description, CLASSIFIERS, wrap, lambda *_: 5, wrap_copy=wrap_copy)
 
 
 def _log_target(inner: Any, count: int, shape: Shape) -> Any:
-    transformed = load("sklearn.compose.TransformedTargetRegressor")
-    return transformed(inner, func=load("numpy.log1p"), inverse_func=load("numpy.expm1"), check_inverse=False)
+    functions = load("numpy.log1p"), load("numpy.expm1")
+    log = load("sklearn.preprocessing.FunctionTransformer")(*functions, check_inverse=False)
+    return load(f"{ESTIMATORS}.pipeline.TransformedTarget")(inner, log)
 
 
 def _scaled_target(inner: Any, count: int, shape: Shape) -> Any:
-    transformed = load("sklearn.compose.TransformedTargetRegressor")
-    return transformed(inner, transformer=load("sklearn.preprocessing.StandardScaler")(), check_inverse=False)
+    return load(f"{ESTIMATORS}.pipeline.TransformedTarget")(
+        inner, load("sklearn.preprocessing.StandardScaler")()
+    )
 
 
 WRAPPERS: dict[str, Wrapper] = {
@@ -64,6 +70,7 @@ WRAPPERS: dict[str, Wrapper] = {
             _ensemble("Bagging"),
             lambda count, _: count,
             count=10,
+            makes_copies=True,
         ),
         Wrapper(
             "ada",
@@ -73,6 +80,7 @@ WRAPPERS: dict[str, Wrapper] = {
             _ensemble("AdaBoost"),
             lambda count, _: count,
             count=50,
+            makes_copies=True,
         ),
         Wrapper(
             "ovr",
@@ -81,6 +89,7 @@ WRAPPERS: dict[str, Wrapper] = {
             CLASSIFIERS,
             _around("sklearn.multiclass.OneVsRestClassifier"),
             lambda _, s: s.outputs,
+            makes_copies=True,
         ),
         Wrapper(
             "ovo",
@@ -89,6 +98,7 @@ WRAPPERS: dict[str, Wrapper] = {
             CLASSIFIERS,
             _around("sklearn.multiclass.OneVsOneClassifier"),
             lambda _, s: max(1, s.n_classes - 1),
+            makes_copies=True,
         ),
         Wrapper(
             "ecoc",
@@ -97,6 +107,7 @@ WRAPPERS: dict[str, Wrapper] = {
             CLASSIFIERS,
             _around("sklearn.multiclass.OutputCodeClassifier", code_size=4),
             lambda _, s: 4 * s.n_classes,
+            makes_copies=True,
         ),
         # The weights are a parameter of the model itself, which `build_model` sets.
         Wrapper(
@@ -106,21 +117,13 @@ WRAPPERS: dict[str, Wrapper] = {
             CLASSIFIERS,
             lambda inner, *_: inner,
         ),
-        Wrapper(
-            "sigmoid",
-            "sigmoid calibration",
-            "Probabilities calibrated by an S-curve on inner folds",
-            CLASSIFIERS,
-            _calibrated("sigmoid"),
-            lambda *_: 5,
+        _calibration(
+            "sigmoid", "sigmoid calibration", "Probabilities calibrated by an S-curve on inner folds"
         ),
-        Wrapper(
+        _calibration(
             "isotonic",
             "isotonic calibration",
             "Probabilities calibrated by isotonic regression on inner folds",
-            CLASSIFIERS,
-            _calibrated("isotonic"),
-            lambda *_: 5,
         ),
         Wrapper(
             "log",

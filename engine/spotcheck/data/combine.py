@@ -14,15 +14,14 @@ from spotcheck.data.reading.table import Expected, FileTable
 from spotcheck.data.values import spellings, stored_as
 from spotcheck.errors import SpotcheckError, nearest_name
 from spotcheck.options import Options
-from spotcheck.runtime.cells import Cells, Styled, categorical, local_offsets, parse
-from spotcheck.runtime.changes import Change, changed_cells
-from spotcheck.runtime.dates import days_since_1970
-from spotcheck.runtime.labels import fold, match_labels, match_names
-from spotcheck.runtime.new_table import own_style
-from spotcheck.runtime.styles import Unreadable
-from spotcheck.runtime.units import Span
+from spotcheck.runtime.parsing.cells import Cells, Styled, categorical, local_offsets, parse
+from spotcheck.runtime.parsing.changes import Change, changed_cells
+from spotcheck.runtime.parsing.dates import days_since_1970
+from spotcheck.runtime.parsing.labels import fold, match_labels, match_names
+from spotcheck.runtime.parsing.new_table import ColumnSchema, own_style
+from spotcheck.runtime.parsing.styles import Unreadable
+from spotcheck.runtime.parsing.units import Span
 from spotcheck.runtime.words import listed
-from spotcheck.serialization import dump
 
 
 def read_test(options: Options, dataset: Dataset) -> FileTable:
@@ -61,7 +60,7 @@ def append_rows(
     )
     for name, first in dataset.frame.items():
         cells, style = columns.get(name := str(name), Styled(Cells.ready(np.full(rows, np.nan))))
-        values = parse(cells, style, stored_as(first))  # type: ignore[arg-type]
+        values = parse(cells, style, stored_as(first))
         changes += changed_cells(name, cells, style, values)
         frame[name] = _joined(first, values)
         if name in written:
@@ -89,7 +88,7 @@ def _read_like(dataset: Dataset, other: FileTable, needed: Collection[str]) -> d
     with refusing():
         for name in (name for name in present if name in dataset.frame):
             series = dataset.frame[name]
-            known = {"type": stored_as(series), "style": dump(dataset.style(name)), "span": span_of(series)}
+            known = ColumnSchema(stored_as(series), dataset.style(name), span_of(series))
             try:
                 columns[name] = Styled(other.columns[name], own_style(other, name, known))
             except Unreadable:

@@ -11,8 +11,8 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Derived
 from spotcheck.options import Options
 from spotcheck.resampling.resampling import Rows
-from spotcheck.runtime.cells import Cells, Style, Styled
-from spotcheck.runtime.changes import Change
+from spotcheck.runtime.parsing.cells import Cells, Style, Styled
+from spotcheck.runtime.parsing.changes import Change
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,8 @@ from spotcheck.data.schema import Derived, ExpressionSource
 from spotcheck.data.values import category_codes, code_width, merge_spellings, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_derivation
-from spotcheck.runtime.cells import Cells, Style, parse
-from spotcheck.runtime.derive import derive_column
-from spotcheck.serialization import dump
+from spotcheck.runtime.features.derive import SourceType, derive_column
+from spotcheck.runtime.parsing.cells import Cells, Style, parse
 from spotcheck.system.memory_cap import call_limited
 
 Result = TypeVar("Result")
@@ -101,6 +100,9 @@ def check_derivations(derived: Iterable[Derived]) -> None:
         from spotcheck.data.expressions import columns_read
 
         with _blaming(f"The derived column {item.name}={item.expression}"):
+            for source in item.sources:  # whose type is written into a query
+                if source.type not in get_args(SourceType):
+                    raise SpotcheckError(f"This file is damaged: {source.type!r} is no type of a column.")
             columns_read(item.expression, [source.name for source in item.sources], "its sources")
 
 
@@ -112,12 +114,12 @@ def _replayed(dataset: Dataset, item: Derived) -> pd.Series:
 
 def _values(dataset: Dataset, item: Derived, strict: bool = False) -> pd.Series:
     values = derive_column(
-        dataset.styled(source.name for source in item.sources), dump(item), strict, evaluate_limited
+        dataset.styled(source.name for source in item.sources), item, strict, evaluate_limited
     )
     return pd.Series(values, dataset.frame.index, dtype=values.dtype)
 
 
-def evaluate_limited(table: pd.DataFrame, item: dict, whole: str, strict: bool) -> np.ndarray:
+def evaluate_limited(table: pd.DataFrame, item: Derived, whole: str, strict: bool) -> np.ndarray:
     from spotcheck.data.expressions import evaluate
 
     needed = COPIES_OF_THE_SOURCES * int(table.memory_usage(deep=True).sum()) + BYTES_FOR_A_ROW * len(table)

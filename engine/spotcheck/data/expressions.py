@@ -13,7 +13,7 @@ import pandas as pd
 
 from spotcheck.data.duck import quoted, sealed
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.runtime.derive import evaluate_here
+from spotcheck.runtime.features.derive import evaluate_here
 
 LONGEST = 10_000
 MAX_NEW_TEXT, MAX_NEW_TEXT_IN_A_ROW = 10_000_000, 200  # characters more than its sources have

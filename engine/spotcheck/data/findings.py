@@ -14,9 +14,9 @@ from spotcheck.data.reading.encodings import GUESSED_ENCODING, OTHER_ENCODINGS, 
 from spotcheck.data.schema import Column, Schema
 from spotcheck.data.values import stored_as
 from spotcheck.options import Options, join_list
-from spotcheck.runtime.changes import Change
-from spotcheck.runtime.dates import SPREADSHEET_DAYS
 from spotcheck.runtime.inputs import MAX_NUMBER
+from spotcheck.runtime.parsing.changes import Change
+from spotcheck.runtime.parsing.dates import SPREADSHEET_DAYS
 from spotcheck.runtime.words import counted, examples, listed
 
 MAX_EXPLAINED = 5

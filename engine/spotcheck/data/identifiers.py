@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from spotcheck.runtime.cells import MAX_EXACT_INTEGER
+from spotcheck.runtime.parsing.cells import MAX_EXACT_INTEGER
 
 SUBJECTS = (
     "patient|subject|participant|person|customer|client|user|member|student|employee|account|household"

@@ -15,11 +15,10 @@ from spotcheck.data.dataset import Dataset
 from spotcheck.data.identifiers import needs_character_ngrams
 from spotcheck.data.schema import Column, Input
 from spotcheck.data.values import spellings, stored_as
-from spotcheck.runtime.cells import BLANK_TO_PANDAS
-from spotcheck.runtime.inputs import MAX_NUMBER, apply_schema
-from spotcheck.runtime.labels import cased_labels, label_key
-from spotcheck.runtime.outputs import Scaling
-from spotcheck.serialization import dump
+from spotcheck.runtime.inputs import MAX_NUMBER, make_inputs
+from spotcheck.runtime.parsing.cells import BLANK_TO_PANDAS
+from spotcheck.runtime.parsing.labels import cased_labels, label_key
+from spotcheck.runtime.targets import Scaling
 
 DATE_PARTS = ("days", "year", "month", "day", "weekday", "hour")  # "days" counts from 1970
 MAX_VALUES = 2000
@@ -32,7 +31,7 @@ MIN_SHARE_AT_BOUND, MIN_ROWS_AT_BOUND = 0.05, 3
 
 
 def model_inputs(dataset: Dataset, inputs: Sequence[Input]) -> pd.DataFrame:
-    return apply_schema(dataset.styled({item.source for item in inputs}), dump(inputs))
+    return make_inputs(dataset.styled({item.source for item in inputs}), inputs)
 
 
 def inputs_for(dataset: Dataset, columns: Sequence[Column]) -> tuple[Input, ...]:

@@ -11,7 +11,7 @@ from spotcheck.data.identifiers import is_code_name, is_prose, why_numbers_ident
 from spotcheck.data.schema import Column, Kind
 from spotcheck.data.values import pick_columns, spellings, stored_as
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.runtime.cells import parse
+from spotcheck.runtime.parsing.cells import parse
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MAX_PHRASES_AS_CATEGORY = 30

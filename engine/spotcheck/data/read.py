@@ -22,8 +22,8 @@ from spotcheck.data.reading.table import Expected, FileTable
 from spotcheck.data.samples import PREFIX, load_sample, read_sample
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
-from spotcheck.runtime.cells import Cells
-from spotcheck.runtime.styles import RawTable
+from spotcheck.runtime.parsing.cells import Cells
+from spotcheck.runtime.parsing.styles import RawTable
 
 Data = pd.DataFrame | str | os.PathLike[str]
 NAME = "DataFrame"

@@ -5,17 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.errors import unknown_name
-from spotcheck.runtime.cells import Cells, categorical, spread
-from spotcheck.runtime.changes import Change, changes_by_code
-from spotcheck.runtime.labels import cased_key
-from spotcheck.runtime.numbers import number_text
+from spotcheck.runtime.parsing.cells import Cells, categorical, spread
+from spotcheck.runtime.parsing.changes import Change, changes_by_code
+from spotcheck.runtime.parsing.labels import cased_key
+from spotcheck.runtime.parsing.numbers import number_text
 
 MAX_NAME_PIECES = 8
 MAX_LABELS_IF_UNIQUE = 10_000  # more labels that seldom repeat are keys or sentences
@@ -25,8 +25,8 @@ SHORT_WORDS = frozenset({"y", "n", "m", "f", "t", "no", "ok", "ja", "si", "on", 
 RARE, RARE_IF_ODDLY_CASED = 0.25, 0.05
 
 
-def stored_as(series: pd.Series) -> str:
-    return {"f": "number", "i": "number", "u": "number", "M": "date"}.get(series.dtype.kind, "text")
+def stored_as(series: pd.Series) -> Literal["number", "date", "text"]:
+    return "number" if series.dtype.kind in "fiu" else "date" if series.dtype.kind == "M" else "text"
 
 
 def spellings(series: pd.Series) -> tuple[np.ndarray, list[str]]:

@@ -14,8 +14,8 @@ import pandas as pd
 
 from spotcheck.data.values import spellings, stored_as
 from spotcheck.errors import SpotcheckError
-from spotcheck.runtime.cells import spread
-from spotcheck.runtime.outputs import defuse, defusing_notes
+from spotcheck.runtime.formulas import defuse, defusing_notes
+from spotcheck.runtime.parsing.cells import spread
 from spotcheck.system.temporary import draft_of
 
 ROWS_AT_ONCE = 50_000

@@ -12,9 +12,9 @@ from spotcheck.data.reading.convert import style_as
 from spotcheck.data.schema import Kind
 from spotcheck.data.values import merge_spellings, stored_as
 from spotcheck.options import Options
-from spotcheck.runtime.cells import MISSING_WORD, Cells, Style, parse
-from spotcheck.runtime.changes import Change, changed_cells
-from spotcheck.runtime.dates import COUNTS, ISO, days_since_1970
+from spotcheck.runtime.parsing.cells import MISSING_WORD, Cells, Style, parse
+from spotcheck.runtime.parsing.changes import Change, changed_cells
+from spotcheck.runtime.parsing.dates import COUNTS, ISO, days_since_1970
 
 
 def as_labels(dataset: Dataset, names: Collection[str], targets: Collection[str] = ()) -> Dataset:

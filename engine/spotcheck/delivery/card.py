@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from spotcheck.catalog.keys import distorts_priors, learns_unlabelled
@@ -18,25 +19,21 @@ from spotcheck.data.inputs import model_inputs
 from spotcheck.data.schema import Derived, Input, Schema
 from spotcheck.delivery.reference import Reference
 from spotcheck.fitting.fit import TrainSet
-from spotcheck.planning.lagged import history_frame
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Resampling
-from spotcheck.runtime.cells import BLANK_TO_PANDAS
-from spotcheck.runtime.history import recent_history
-from spotcheck.runtime.units import Span
+from spotcheck.runtime.parsing.cells import BLANK_TO_PANDAS
+from spotcheck.runtime.parsing.units import Span
 from spotcheck.serialization import dump, load, stored
 from spotcheck.store.results import Entry
-from spotcheck.tasks.registry import TASKS, variants
+from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.task import Task
 from spotcheck.tasks.threshold import Threshold
-
-CONDITION = "(where)"
 
 
 @stored(
     "model recipe run data task targets schema classes levels rows metric score versions threshold output "
     "unlabelled spans blank_to_pandas data_files resampling has_inner_splits threshold_goal reference "
-    "history corrects_priors name_to_type"
+    "history corrects_priors name_to_type task_name where"
 )
 @dataclass(frozen=True)
 class ModelCard:
@@ -50,7 +47,7 @@ class ModelCard:
     targets: tuple[str, ...]  # that a fit needs
     schema: Schema
     classes: dict[str, tuple[str, ...]]  # that it learnt of each target, in the order of their codes
-    levels: dict[str, list[str]]  # of each category, as `apply_schema` spells them
+    levels: dict[str, list[str]]  # of each category, as `make_inputs` spells them
     rows: int
     metric: str
     score: float | None
@@ -68,13 +65,17 @@ class ModelCard:
     history: dict[str, list[Any]] | None = None  # a forecast's recent rows, by column
     corrects_priors: bool = False  # see `Plan`
     name_to_type: str = ""  # since `model` alone may mean a better model of its family
+    task_name: str = ""  # its key in `TASKS`, where `task` is what users call it
+    where: Derived | None = None  # the condition that the training rows met
 
     @property
     def kind_of_task(self) -> Task:
-        """`task` is what users call it, which may stand for two."""
-        plain, *variant = (TASKS[name] for name in variants(self.task))
-        has_many_classes = bool(self.classes) if plain.has_several_targets else len(self.labels) > 2
-        return variant[0] if variant and has_many_classes else plain
+        return TASKS[self.task_name or self.task]
+
+    @property
+    def delivery(self) -> Any:
+        """The task's `TableDelivery`, which builds on this module."""
+        return resolve_name(self.kind_of_task.delivery)()
 
     @property
     def target(self) -> str:
@@ -98,12 +99,7 @@ class ModelCard:
 
     def with_inputs(self, inputs: Sequence[Input]) -> "ModelCard":
         """To read other columns, derived ones too, as a model's inputs are read."""
-        return replace(self, schema=replace(self.schema, inputs=tuple(inputs), forecast=None))
-
-    def for_condition(self, where: Derived) -> "ModelCard":
-        """Its one input, CONDITION, is 1 where a row meets the run's --where."""
-        schema = replace(self.schema, derived=(*self.schema.derived, replace(where, name=CONDITION)))
-        return replace(self, schema=schema).with_inputs([Input(CONDITION, "number", CONDITION)])
+        return replace(self, schema=replace(self.schema, inputs=tuple(inputs), forecast=None), where=None)
 
     @property
     def cut_off(self) -> str | None:
@@ -135,7 +131,7 @@ def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: 
     spans = {name: span_of(frame[name].take(train.rows)) for name in sorted(measured - retyped)}
     labelled = [item.source for item in schema.inputs if item.kind == "category" and not item.blank]
     labelled += [source.name for item in schema.replayed for source in item.sources]
-    return ModelCard(
+    card = ModelCard(
         model=entry.name,
         recipe=dump(entry.recipe),
         run=run,
@@ -147,7 +143,7 @@ def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: 
         levels={
             str(name): sorted(cells.take(train.rows).dropna().unique()) for name, cells in categories.items()
         },
-        rows=len(train.split.train if schema.forecast else train.rows),
+        rows=len(train.rows),
         metric=plan.metric,
         score=entry.summary.mean(plan.metric),
         versions=library_versions(),
@@ -162,10 +158,10 @@ def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: 
         data_files=tuple(map(path_digest, dataset.paths)),
         unlabelled=learns_unlabelled(entry.recipe),
         corrects_priors=plan.corrects_priors,
-        history=recent_history(history_frame(dataset, schema.forecast), schema.forecast)
-        if schema.forecast
-        else None,
+        task_name=plan.task,
+        where=dataset.where,
     )
+    return card.delivery.complete_card(card, dataset, train)
 
 
 def path_digest(path: str | Path) -> str:

@@ -136,9 +136,7 @@ def _predict(model: FinalModel, inputs: pd.DataFrame) -> Prediction:
         return Prediction(values.reshape(prediction.values.shape))
     if card.threshold is None:
         return replace(prediction, has_threshold=True)
-    return decided(
-        prediction, getattr(prediction, card.threshold.on)[:, 1].astype(float) >= card.threshold.value
-    )
+    return decided(prediction, card.threshold)
 
 
 def _class_count(card: ModelCard) -> int:

@@ -3,25 +3,24 @@
 import io
 import json
 import pickle
-import sys
 import zlib
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-from spotcheck.catalog.plugins import loaded_plugins
+from spotcheck.catalog.plugins import plugin_modules
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.final_model import FinalModel
 from spotcheck.errors import SpotcheckError
+from spotcheck.runtime.package import VERSION_SENSITIVE, CarriedPackage, ModuleRecorder, sources_for
 from spotcheck.serialization import dump, load
 from spotcheck.store.migration import upgrade_card
 from spotcheck.store.models import Unstorable, from_bytes, to_bytes
+from spotcheck.system.installation import pip_command
 
 CARD = "spotcheck.json"  # beside skops's own members, which ignores it
 FORMAT = 3
 MAX_UNPACKED_BYTES = 8 * 10**9
-# The libraries whose objects a file holds, and how their classes' names begin.
-VERSION_SENSITIVE = {"scikit-learn": b'"sklearn', "xgboost": b'"xgboost', "scipy": b'"scipy.interpolate'}
 
 
 def skops_bytes(model: FinalModel) -> bytes:
@@ -54,7 +53,8 @@ def load_skops(path: Path, versions: dict[str, str]) -> tuple[FinalModel, list[s
             card.reference.check(card.schema, card.targets * (model.response.kind == "value"), card.metric)
     except Unstorable as error:
         raise SpotcheckError(
-            f"{path} was not loaded: it holds {error}, which no model of ours has and which could run code."
+            f"{path} was not loaded: it holds {error}, which no model of ours has and which could run code. "
+            "If that comes from a plugin that you trust, name it with --plugin."
         ) from error
     except Exception as error:
         raise SpotcheckError(f"{path} is damaged ({type(error).__name__}: {error}). {again}") from error
@@ -73,7 +73,11 @@ def _read_card(data: bytes, path: Path) -> tuple[ModelCard, bytes]:
                 raise SpotcheckError(
                     f"{path} was exported by a newer spotcheck. Upgrade spotcheck to use it."
                 )
-            card = upgrade_card(stored["card"]) if stored["format"] == 1 else stored["card"]
+            card = (
+                upgrade_card(stored["card"], stored["format"])
+                if stored["format"] < FORMAT
+                else stored["card"]
+            )
             return load(ModelCard, card), archive.read("schema.json")
     except (BadZipFile, zlib.error, ValueError, KeyError, TypeError, AttributeError) as error:
         raise SpotcheckError(
@@ -83,9 +87,14 @@ def _read_card(data: bytes, path: Path) -> tuple[ModelCard, bytes]:
 
 def _check_versions(card: ModelCard, here: dict[str, str], contents: bytes, path: Path) -> list[str]:
     warnings = []
-    for package, mark in VERSION_SENSITIVE.items():
+    for package, module in VERSION_SENSITIVE.items():
         then, now = card.versions.get(package, "?"), here.get(package, "none")
-        if mark in contents and then != now:
+        if f'"{module}'.encode() in contents and then != now:
+            if package not in here:
+                command = pip_command("install", f"{package}=={then}")
+                raise SpotcheckError(
+                    f"{path} needs {package}, which is not installed. Install it with: {command}"
+                )
             text = f"{path} was fitted with {package} {then}, and this machine has {now}"
             again = f"export it again here: {card.export_command(path.name)}"
             if then.split(".")[:2] != now.split(".")[:2]:
@@ -97,8 +106,8 @@ def _check_versions(card: ModelCard, here: dict[str, str], contents: bytes, path
 
 
 def joblib_bytes(model: FinalModel) -> tuple[bytes, list[str]]:
-    """The file, and a note of any plugin that it needs. `joblib.load` reads a compressed pickle."""
-    recorder = _ModuleRecorder(io.BytesIO())
+    """Return the file, which `joblib.load` reads as a compressed pickle, and a note of any plugin in it."""
+    recorder = ModuleRecorder(io.BytesIO())
     try:
         recorder.dump(model.pipeline)
     except (pickle.PicklingError, AttributeError, TypeError) as error:
@@ -106,31 +115,20 @@ def joblib_bytes(model: FinalModel) -> tuple[bytes, list[str]]:
             f"{model.card.model} cannot be saved: {error}. In its plugin, put a function or class with a "
             "name at the top level in its place. `spotcheck predict` works from the run as it is."
         ) from error
+    return zlib.compress(pickle.dumps(model.estimator), 3), carried_plugins(recorder.modules)
+
+
+def carried_plugins(modules: Collection[str]) -> list[str]:
+    """Return a note for each plugin among these modules, once it is known to load inside an export."""
     notes = []
-    for module in sorted(recorder.modules):
-        if plugin := plugin_of(module):
-            if plugin.stem != module:
-                raise SpotcheckError(
-                    f"{model.card.model} could not be loaded again, since `import {plugin.stem}` would not "
-                    f"find its plugin. Give {plugin.name} a name of letters that no other module has."
-                )
-            notes.append(f"It holds code from {plugin.name}, which must be importable where it is loaded.")
-    return zlib.compress(pickle.dumps(model.estimator), 3), notes
-
-
-def plugin_of(module: str) -> Path | None:
-    file = getattr(sys.modules.get(module), "__file__", None)
-    return Path(file) if file and file in loaded_plugins() else None
-
-
-class _ModuleRecorder(pickle.Pickler):
-    """Notes the modules that a pickle would import."""
-
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
-        self.modules: set[str] = set()
-
-    def reducer_override(self, value: Any) -> Any:
-        if callable(value) and hasattr(value, "__qualname__"):
-            self.modules.add(getattr(value, "__module__", None) or "")
-        return NotImplemented
+    for plugin in (module for module in plugin_modules() if module.__name__ in modules):
+        file = Path(str(plugin.__file__)).name
+        try:
+            CarriedPackage(sources_for(modules)).load(plugin.__name__)
+        except Exception as error:  # any that the user's code raises
+            raise SpotcheckError(
+                f"The plugin {file} cannot be exported, since it fails without spotcheck ({error}). "
+                "Let it use only spotcheck's functions that begin with add_."
+            ) from error
+        notes.append(f"It holds the source of {file}, and needs whatever that imports.")
+    return notes

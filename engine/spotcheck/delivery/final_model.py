@@ -1,81 +1,100 @@
 """A model that is ready for use: its fitted pipeline, and the card that describes it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
 
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.requirements import requirements_of
-from spotcheck.delivery.runtime_schema import runtime_schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.response import Response
-from spotcheck.tasks.threshold import OWN, Goal, Scale, Threshold, parse_threshold
+from spotcheck.runtime.targets import ScoreKind, Threshold
+from spotcheck.store.results import FINAL
+from spotcheck.tasks.threshold import OWN, Goal, check_range, check_takes_threshold, parse_threshold
 
 if TYPE_CHECKING:
-    from spotcheck.runtime.forecaster import TableForecaster
     from spotcheck.runtime.model import TableModel
+
+Tell = Callable[[str], None]  # is told what is being done, and may raise to call it off
+
+
+class ModelSource:
+    """Base class for what gives a model to use: a run, which may have to fit it first, or a saved model."""
+
+    def preview(self, with_reference: bool = False) -> "FinalModel":
+        """Return the model at once, although it may be unfitted, so that mistakes are refused early."""
+        raise NotImplementedError
+
+    def fit(self, tell: Tell = lambda doing: None, split: int = FINAL) -> "FinalModel":
+        """Return the model fitted on all rows, or on those outside the test set."""
+        return self.preview()
+
+    @property
+    def notes(self) -> list[str]:
+        return []
+
+    def are_test_rows(self, inputs: pd.DataFrame) -> np.ndarray:
+        """Mark the rows known to be those of a --test file, from which the final model has learnt."""
+        return np.zeros(len(inputs), bool)
+
+    def are_training_rows(self, inputs: pd.DataFrame, y_true: np.ndarray | None) -> np.ndarray:
+        """Mark the rows from which the model is known to have learnt, as in a table that has grown since."""
+        return np.zeros(len(inputs), bool)
 
 
 @dataclass(frozen=True, eq=False)
-class FinalModel:
+class FinalModel(ModelSource):
     card: ModelCard
     pipeline: Any  # from the Schema's inputs to class codes or scaled numbers
+    template: Any = None  # to clone for a new fit, since a pipeline of an earlier format was fitted otherwise
+
+    def preview(self, with_reference: bool = False) -> "FinalModel":
+        return self
 
     @property
     def has_probabilities(self) -> bool:
         return hasattr(self.pipeline, "predict_proba")
 
-    @property
-    def forecaster(self) -> "TableForecaster":
-        return cast("TableForecaster", self.estimator)
-
     @cached_property
     def response(self) -> Response:
-        card = self.card
-        return Response(self.pipeline, card.kind_of_task, card.schema, card.targets, card.classes)
+        card, scalings = self.card, self.card.schema.scalings(self.card.targets)
+        return Response(self.pipeline, card.kind_of_task, card.schema, card.targets, card.classes, scalings)
 
     def requirements(self, *for_its_format: str) -> tuple[str, ...]:
-        return requirements_of(
-            self.pipeline, [*for_its_format, *["duckdb"] * bool(self.card.schema.replayed)]
-        )
+        has_expressions = self.card.schema.replayed or self.card.where
+        return requirements_of(self.pipeline, [*for_its_format, *(["duckdb"] if has_expressions else [])])
 
     def with_threshold(self, typed: str | None) -> "FinalModel":
-        """For a saved model. A number is a probability, where the model gives any."""
+        """Return a saved model at another threshold. A number is a probability, where the model gives any."""
         if typed is None:
             return self
         card, goal = self.card, parse_threshold(typed, _decides_at_half(self.pipeline))
-        if len(card.labels) != 2:
-            raise SpotcheckError(
-                f"A threshold is for a target with two classes, and this is a {card.task} model."
-            )
+        check_takes_threshold(card.kind_of_task)
         if goal.is_searched and goal.typed != card.threshold_goal:
             raise SpotcheckError(f"A saved model cannot search for {goal}. Give a number, or use the run.")
-        if goal.kind == "value" and self.has_probabilities and not 0 <= goal.values[0] <= 1:
-            raise SpotcheckError(
-                f"The threshold of {card.model} must be a probability, from 0 to 1, not {goal.typed}."
-            )
         if not goal.is_searched:
-            on: Scale = "probabilities" if self.has_probabilities else "decisions"
+            on: ScoreKind = "probabilities" if self.has_probabilities else "decisions"
             card = replace(card, threshold=None if goal == OWN else Threshold(goal.values[0], on))
+        if card.threshold:
+            check_range(card.threshold, card.model)
         return replace(self, card=replace(card, threshold_goal=typed_for(self.pipeline, goal)))
 
     @cached_property
     def estimator(self) -> "TableModel":
-        """From a raw table to the user's labels. Every way to predict goes through it."""
+        """The model from a raw table to the user's labels. Every way to predict goes through it."""
         from sklearn.base import clone
-
-        from spotcheck.runtime.forecaster import TableForecaster
-        from spotcheck.runtime.model import TableClassifier, TableModel, TableRegressor
 
         card = self.card
         about = {name: getattr(card, name) for name in ("model", "recipe", "data", "rows", "metric", "score")}
         about |= {"versions": card.versions, "export_command": card.export_command("model.joblib")}
         about["requirements"] = list(self.requirements("joblib"))
-        kind = TableModel if card.output != "column" else TableClassifier if card.labels else TableRegressor
-        estimator = (TableForecaster if card.schema.forecast else kind)(
-            clone(self.pipeline), runtime_schema(card), about
-        )
-        estimator.pipeline_, estimator.output_ = self.pipeline, estimator.schema["output"]
+        template = clone(self.pipeline if self.template is None else self.template)
+        estimator = card.delivery.estimator_class(card)(template, card.delivery.schema(card), about)
+        estimator.pipeline_, estimator.output_ = self.pipeline, estimator.schema.output
         return estimator
 
 
@@ -85,6 +104,7 @@ def typed_for(pipeline: Any, goal: Goal) -> str:
 
 
 def _decides_at_half(pipeline: Any) -> bool:
-    from spotcheck.runtime.class_weights import PriorCorrectedClassifier, VotingBalancedClassifier
+    from spotcheck.runtime.estimators.class_weights import PriorCorrectedClassifier
 
-    return not isinstance(pipeline["model"], PriorCorrectedClassifier | VotingBalancedClassifier)
+    model = pipeline["model"]
+    return not isinstance(model, PriorCorrectedClassifier) and getattr(model, "balance", 0) == 0

@@ -1,18 +1,21 @@
-"""The table of a forecast, and its check against later rows."""
+"""The delivery of a forecast: its next steps, its intervals, and its check against later rows."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from spotcheck.catalog.recipe import BASELINES
+from spotcheck.data.dataset import Dataset
 from spotcheck.data.derive import evaluate_limited
 from spotcheck.data.reading.convert import refusing
 from spotcheck.data.reading.table import FileTable
+from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.evaluate import Evaluation, ScoredRows, compare_with_expected
-from spotcheck.delivery.final_model import FinalModel
-from spotcheck.delivery.later_rows import checked_weights, condition_of
+from spotcheck.delivery.final_model import FinalModel, ModelSource, Tell
+from spotcheck.delivery.later_rows import checked_weights
 from spotcheck.delivery.predict import (
     Extras,
     PredictionTable,
@@ -20,69 +23,145 @@ from spotcheck.delivery.predict import (
     explaining_model_errors,
     reasons_table,
 )
+from spotcheck.delivery.reference import Reference, expectation_of, intervals_from
+from spotcheck.delivery.table_schema import table_schema
+from spotcheck.delivery.tables import TableDelivery
 from spotcheck.errors import SpotcheckError
+from spotcheck.fitting.fit import TrainSet
+from spotcheck.planning.lagged import history_frame
+from spotcheck.ranking.bootstrap import join_folds
+from spotcheck.ranking.reader import RunReader
+from spotcheck.resampling.resampling import Rows
+from spotcheck.runtime.features.derive import ancestry
+from spotcheck.runtime.features.history import Forecast, recent_history
+from spotcheck.runtime.forecaster import ForecastSchema, ForecastScript, Samples, TableForecaster
+from spotcheck.runtime.targets import Anchors
+from spotcheck.store.results import Entry
+from spotcheck.tasks.forecasting import STEP_AHEAD
 from spotcheck.tasks.metric import Prediction
 
-if TYPE_CHECKING:
-    from spotcheck.runtime.forecaster import Cases
 
+class ForecastDelivery(TableDelivery):
+    """The delivery of a model that carries the history of its series, and writes their next steps."""
 
-def next_steps(model: FinalModel, table: FileTable | None, extras: Extras) -> "tuple[Cases, list[str]]":
-    """Needs no fitted model, so that a mistake is refused before the fit."""
-    check_extras(model, extras)
-    with refusing():
-        cases, notes = model.forecaster.next_steps(
-            table and _filtered(model, table, keeps_blank=True), evaluate_limited
+    predicts_each_row = False
+    script_usage = "[NEWER.csv] FORECAST.csv [--train TRAINING.csv]"
+    script_predict = "def predict(model, newer=None):\n    return model.predict(newer)"
+
+    def complete_card(self, card: ModelCard, dataset: Dataset, train: TrainSet) -> ModelCard:
+        history = recent_history(history_frame(dataset, _forecast(card)), _forecast(card))
+        return replace(card, rows=len(train.split.train), history=history)
+
+    def complete_reference(
+        self, reference: Reference, run: RunReader, entry: Entry, threshold: str | None
+    ) -> Reference:
+        rows, folds, [target] = run.rows, run.with_threshold(entry).folds, run.plan.targets
+        assert rows.anchors
+        has_moved = rows.anchors.scale[rows.tested] > 0  # or it says nothing of the other series' errors
+        tested, y_pred = rows.tested[has_moved], join_folds(folds, rows).values[has_moved]
+        steps, growth = rows.by_row[STEP_AHEAD][tested], _error_growth(rows, rows.anchors)
+        errors = (rows.target[tested] - y_pred) / (rows.anchors.scale[tested] * steps**growth)
+        intervals = {target: intervals_from(run, target, tested, errors, steps, growth)}
+        return replace(reference, intervals=intervals, expectation=expectation_of(run, entry, folds, True))
+
+    def schema(self, card: ModelCard) -> ForecastSchema:
+        family, forecast = card.recipe["family"], _forecast(card)
+        own: dict[str, Any] = {
+            "forecast": forecast,
+            "baseline": family if family in BASELINES else "",
+            "history": card.history,
+        }
+        return ForecastSchema(**vars(table_schema(card, forecast.types)) | own)
+
+    def estimator_class(self, card: ModelCard) -> Any:
+        return TableForecaster
+
+    def script(self, card: ModelCard, **settings: Any) -> ForecastScript:
+        return ForecastScript(self.schema(replace(card, history=None)), **settings)
+
+    def script_rows(self, card: ModelCard, dataset: Dataset, train: TrainSet) -> np.ndarray:
+        return history_frame(dataset, _forecast(card)).index.to_numpy()
+
+    def required_columns(self, card: ModelCard) -> Sequence[str]:
+        timeline = _forecast(card).timeline
+        keys = ancestry([timeline.time, *timeline.series], card.schema.derived)
+        return [name for name in card.schema.needed if name in keys]
+
+    def predict(
+        self,
+        source: ModelSource,
+        table: FileTable | None,
+        ids: Sequence[str],
+        extras: Extras,
+        as_written: bool,
+        tell: Tell,
+    ) -> tuple[ModelCard, PredictionTable]:
+        if ids:
+            raise SpotcheckError(
+                "A forecast's rows are named by their series and time, so it copies no column (--id)."
+            )
+        check_extras(model := source.preview(extras.needs_reference), extras)
+        with refusing():
+            samples, notes = _forecaster(model).next_steps(table, evaluate_limited)
+        frame = _forecast_table(model := source.fit(tell), samples, extras, tell)
+        return model.card, PredictionTable(
+            frame, (*source.notes, *(table.notes if table else ()), *notes), {}
         )
-    return cases, [*(table.notes if table else ()), *notes]
+
+    def evaluate(self, source: ModelSource, table: FileTable, tell: Tell) -> Evaluation:
+        with refusing():
+            samples, notes = _forecaster(source.preview(with_reference=True)).later_rows(
+                table, evaluate_limited
+            )
+        found = _evaluate(source.fit(tell), samples, table.name)
+        return replace(found, notes=(*source.notes, *found.notes, *table.notes, *notes))
 
 
-def _filtered(model: FinalModel, table: FileTable, keeps_blank: bool) -> FileTable:
-    """As the history was, by the run's --where. A row to come may be blank in the columns that this reads."""
-    if (met := condition_of(model.card, table)) is None:
-        return table
-    if not len(rows := np.flatnonzero(met != 0 if keeps_blank else met == 1)):
-        raise SpotcheckError(f"No row of {table.name} meets the run's filter, {model.card.schema.where}.")
-    return replace(table, columns={name: cells.take(rows) for name, cells in table.columns.items()})
+def _forecast(card: ModelCard) -> Forecast:
+    assert card.schema.forecast
+    return card.schema.forecast
 
 
-def forecast_table(
-    model: FinalModel, cases: "Cases", extras: Extras, tell: Callable[[str], None]
-) -> PredictionTable:
+def _forecaster(model: FinalModel) -> TableForecaster:
+    assert isinstance(model.estimator, TableForecaster)
+    return model.estimator
+
+
+def _error_growth(rows: Rows, anchors: Anchors) -> float:
+    """Return the power of the step with which errors grow. All rows count, since a few folds show little."""
+    known = rows.outside_holdout[anchors.history[rows.outside_holdout] > 0]
+    errors = pd.Series(np.abs(anchors.take(known).encode(rows.target[known])))
+    if len(sizes := errors.groupby(rows.by_row[STEP_AHEAD][known]).mean()) < 2:
+        return 0.0
+    return float(np.clip(np.polyfit(np.log(sizes.index), np.log(sizes + 1e-9), 1)[0], 0, 1))
+
+
+def _forecast_table(model: FinalModel, samples: Samples, extras: Extras, tell: Tell) -> pd.DataFrame:
     card = model.card
     with explaining_model_errors(card, "its forecast"):
-        frame = model.forecaster.forecasts(cases)
+        frame = _forecaster(model).forecasts(samples)
         if extras.interval and card.reference:
             intervals, y_pred = card.reference.intervals[card.target], frame[card.target].to_numpy()
-            ends = intervals.around(y_pred, extras.interval, cases.ahead, cases.noise)
+            ends = intervals.around(y_pred, extras.interval, samples.ahead, samples.noise)
             frame[f"low({card.target})"], frame[f"high({card.target})"] = ends
         if extras.reasons:
-            parts = [(replace(model.response, anchors=cases.anchors), np.ones(len(frame), bool))]
-            frame = pd.concat([frame, reasons_table(card, parts, cases.inputs, extras, tell)[0]], axis=1)
-    return PredictionTable(frame, (), {})
+            parts = [(replace(model.response, encoding=samples.anchors), np.ones(len(frame), bool))]
+            frame = pd.concat([frame, reasons_table(card, parts, samples.inputs, extras, tell)[0]], axis=1)
+    return frame
 
 
-def later_steps(model: FinalModel, table: FileTable) -> "tuple[Cases, list[str]]":
-    with refusing():
-        cases, notes = model.forecaster.later_rows(
-            _filtered(model, table, keeps_blank=False), evaluate_limited
-        )
-    return cases, [*table.notes, *notes]
-
-
-def evaluate_forecasts(model: FinalModel, cases: "Cases", name: str) -> Evaluation:
-    """A series that is new to the model counts once it has some history."""
-    card, known = model.card, np.flatnonzero(cases.anchors.history > 0)
-    found = Evaluation(
-        card, name, len(cases.rows), why_no_verdict=f"No series of {name} has a history to forecast from."
-    )
+def _evaluate(model: FinalModel, samples: Samples, name: str) -> Evaluation:
+    """Score the forecasts of later rows. A new series counts once it has some history."""
+    card, known = model.card, np.flatnonzero(samples.anchors.history > 0)
+    why_no_verdict = f"No series of {name} has a history to forecast from."
+    found = Evaluation(card, name, len(samples.rows), why_no_verdict=why_no_verdict)
     if not len(known):
         return found
     with explaining_model_errors(card, name):
-        y_pred = model.forecaster.forecasts(cases)[card.target].to_numpy()[known]
-    y_true, weights = cases.rows[card.target].to_numpy()[known], np.ones(len(known))
+        y_pred = _forecaster(model).forecasts(samples)[card.target].to_numpy()[known]
+    y_true, weights = samples.rows[card.target].to_numpy()[known], np.ones(len(known))
     notes: list[str] = []
     for column in card.schema.named("weight"):
-        weights = checked_weights(cases.rows[column].to_numpy(float)[known], column, name, notes)
-    scored = ScoredRows(card, y_true, Prediction(y_pred), weights, None, cases.naive_errors[known])
+        weights = checked_weights(samples.rows[column].to_numpy(float)[known], column, name, notes)
+    scored = ScoredRows(card, y_true, Prediction(y_pred), weights, None, samples.naive_errors[known])
     return replace(compare_with_expected(found, scored), notes=tuple(notes))

@@ -9,12 +9,12 @@ from spotcheck.data.derive import evaluate_limited
 from spotcheck.data.reading.convert import refusing
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.schema import Input
-from spotcheck.delivery.card import CONDITION, ModelCard
+from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.drift import compared_inputs
-from spotcheck.delivery.runtime_schema import runtime_schema
+from spotcheck.delivery.table_schema import table_filter, table_schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.inner_folds import one_each_if_missing
-from spotcheck.runtime.labels import cased_labels, match_labels
+from spotcheck.runtime.parsing.labels import cased_labels, match_labels
 from spotcheck.runtime.words import counted, examples
 
 
@@ -54,26 +54,18 @@ def read_later_rows(card: ModelCard, table: FileTable) -> LaterRows:
 
 def _read(card: ModelCard, table: FileTable, notes: list[str] | None = None) -> pd.DataFrame | None:
     """The card's inputs, or None if the table lacks one of their columns."""
-    from spotcheck.runtime.model import TableModel
-
     if not set(card.schema.needed) <= set(table.columns):
         return None
     with refusing():
-        frame, differences = TableModel(None, runtime_schema(card)).read(table, evaluate_limited)
+        frame, differences = table_schema(card).read(table, evaluate_limited)
     if notes is not None:
         notes += differences
     return frame
 
 
-def condition_of(card: ModelCard, table: FileTable) -> np.ndarray | None:
-    """The run's --where in each row, as 1, 0 or NaN. None where the table lacks what that needs."""
-    where = card.reference.where if card.reference else None
-    met = _read(card.for_condition(where), table) if where else None
-    return None if met is None else met[CONDITION].to_numpy()
-
-
 def _meet_condition(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray:
-    met = condition_of(card, table)
+    with refusing():
+        met = where.evaluate(table, evaluate_limited) if (where := table_filter(card)) else None
     if met is None:
         if card.schema.where:
             notes.append(f"Every row counts, though {card.model} learnt only where {card.schema.where}.")

@@ -21,7 +21,7 @@ from spotcheck.data.reading.convert import refusing
 from spotcheck.data.reading.encodings import GUESSED_ENCODING, OTHER_ENCODINGS, accented_words
 from spotcheck.data.reading.source import ReadMonitor
 from spotcheck.data.reading.table import Expected, FileTable
-from spotcheck.data.schema import Schema, ancestry
+from spotcheck.data.schema import Schema
 from spotcheck.data.values import pick_names
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.final_model import FinalModel
@@ -31,8 +31,8 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.background import as_inputs
 from spotcheck.explaining.response import Quantity, Response
 from spotcheck.options import Options
-from spotcheck.runtime.cells import MAX_EXACT_INTEGER, Cells
-from spotcheck.runtime.labels import fold
+from spotcheck.runtime.parsing.cells import MAX_EXACT_INTEGER, Cells
+from spotcheck.runtime.parsing.labels import fold
 from spotcheck.runtime.words import counted, examples, listed
 from spotcheck.system.limits import usable_cores
 
@@ -61,10 +61,8 @@ def read_new_table(
     if table.encoding == GUESSED_ENCODING and not options.encoding and (words := accented_words(texts)):
         doubt = f"{table.name} is not Unicode, and was read as Windows-1252: {examples(words)}."
         table.notes += (f"{doubt} If those words look wrong, {OTHER_ENCODINGS}",)
-    timeline = schema.forecast and schema.forecast.timeline
-    keys = ancestry([timeline.time, *timeline.series], schema.derived) if timeline else schema.needed
     check_present(
-        [name for name in schema.needed if name in keys],
+        card.delivery.required_columns(card),
         table.name,
         table.columns,
         schema.file_columns,
@@ -105,6 +103,10 @@ class Extras(NamedTuple):
     interval: float | None = None
     reasons: int | None = None
     label: str | None = None  # the class or target that the reasons are for
+
+    @property
+    def needs_reference(self) -> bool:
+        return bool(self.interval or self.reasons)
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +155,7 @@ def read_inputs(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table as the pipeline takes it, and what there is to warn of."""
     with refusing():
-        inputs, differences = model.estimator.read(table, evaluate_limited, of_new_values)
+        inputs, differences = model.estimator.schema.read(table, evaluate_limited, of_new_values)
     notes = list(table.notes)
     if lines := [change for change in table.changes if change.kind in LINES]:
         count = counted(sum(change.total for change in lines), "line")
@@ -227,7 +229,7 @@ def predict_table(
     card, notes, extras = parts[0][0].card, list(request.notes), request.extras
     with explaining_model_errors(card, request.name):
         answers = pd.concat(
-            model.estimator.answers(request.inputs[rows], extras.probabilities, as_written)
+            model.estimator.predictions(request.inputs[rows], extras.probabilities, as_written)
             for model, rows in parts
         ).sort_index()
         responses = [(model.response, rows) for model, rows in parts]
@@ -303,7 +305,7 @@ def reasons_table(
     base_values = {
         parts[0][0].quantities[at]: float(bases[quantities == at][0]) for at in np.unique(quantities)
     }
-    if len(parts) > 1 or card.schema.forecast:  # each fit has its own, as has each row of a forecast
+    if len(parts) > 1 or not card.delivery.predicts_each_row:  # each fit has its own, as has each step
         columns, base_values = {BASE: bases} | columns, {}
     return pd.DataFrame(columns, np.concatenate([np.flatnonzero(rows) for _, rows in parts])), base_values
 

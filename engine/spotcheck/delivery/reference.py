@@ -9,9 +9,10 @@ import pandas as pd
 from spotcheck.analysis.summary import key_metrics
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.inputs import model_inputs
-from spotcheck.data.schema import Derived, Schema
+from spotcheck.data.schema import Schema
 from spotcheck.delivery.concept_drift import ConceptDriftTest, fit_concept_drift_test
 from spotcheck.delivery.drift import (
+    Histogram,
     Histograms,
     comparable,
     compared_inputs,
@@ -22,14 +23,13 @@ from spotcheck.delivery.drift import (
 )
 from spotcheck.delivery.intervals import Intervals, calibrate
 from spotcheck.explaining.background import MAX_ROWS_READ, Background, typical_values
+from spotcheck.fitting.fit import TrainSet
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds, join_folds
 from spotcheck.ranking.expected_score import expected_alone, score_as_on_new_rows
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.reader import RunReader
-from spotcheck.resampling.resampling import Rows
-from spotcheck.runtime.lags import Anchors
-from spotcheck.runtime.outputs import Scaling
+from spotcheck.runtime.targets import Scaling
 from spotcheck.serialization import stored
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import concatenate
@@ -50,14 +50,13 @@ class Expectation:
     concept_drift: ConceptDriftTest | None = None
 
 
-@stored("background histograms intervals expectation where")
+@stored("background histograms intervals expectation")
 @dataclass(frozen=True)
 class Reference:
     background: Background
     histograms: Histograms
     intervals: dict[str, Intervals]  # for each numeric target
     expectation: Expectation | None
-    where: Derived | None  # the condition that the training rows met
 
     def check(self, schema: Schema, numeric_targets: Collection[str], metric: str) -> None:
         """Raises ValueError unless it belongs to a model of these columns."""
@@ -72,30 +71,24 @@ class Reference:
             raise ValueError("its summary of the training rows is another model's")
 
 
-def make_reference(
-    run: RunReader, entry: Entry, schema: Schema, dataset: Dataset, learnt: np.ndarray, threshold: str | None
-) -> Reference:
-    """`learnt` are the rows of the final fit, and `threshold` is one that replaces the run's own."""
-    typical, task = run.rows.resampling.subsample(learnt, MAX_ROWS_READ), TASKS[run.plan.task]
+def describe_features(run: RunReader, schema: Schema, dataset: Dataset, train: TrainSet) -> Reference:
+    """Return the part of a reference that the features alone give."""
+    typical = run.rows.resampling.subsample(train.rows, MAX_ROWS_READ)
     inputs = model_inputs(dataset.take(typical), schema.inputs)
     background = typical_values(inputs, schema, run.rows.weights_of(typical))
-    histograms = _histograms(run, schema, dataset, run.rows.labelled if task.predicts else learnt)
-    if not task.predicts:
-        return Reference(background, histograms, {}, None, dataset.where)
-    folds = run.with_threshold(entry, threshold).folds
-    intervals = _intervals(run, folds) if task.learner == "regressor" else {}
-    expectation = _expectation(run, entry, folds, is_as_ranked=threshold is None)
-    return Reference(background, histograms, intervals, expectation, dataset.where)
+    every = TASKS[run.plan.task].final_rows(run.rows, compares_all_pairs=False)
+    return Reference(background, _histograms(run, schema, dataset, every), {}, None)
+
+
+def _groups_of(run: RunReader, rows: np.ndarray) -> np.ndarray | None:
+    groups = run.rows.resampling.groups
+    return None if groups is None else pd.factorize(groups[rows])[0]
 
 
 def _histograms(run: RunReader, schema: Schema, dataset: Dataset, every: np.ndarray) -> Histograms:
-    plan, resampling, is_timed = run.plan, run.rows.resampling, run.plan.time_ordered
-
-    def groups_of(rows: np.ndarray) -> np.ndarray | None:
-        return None if resampling.groups is None else pd.factorize(resampling.groups[rows])[0]
-
+    resampling, is_timed = run.rows.resampling, run.plan.time_ordered
     rows = resampling.subsample(every, MAX_ROWS_READ)
-    sample, groups, items = dataset.take(rows), groups_of(rows), compared_inputs(schema)
+    sample, groups, items = dataset.take(rows), _groups_of(run, rows), compared_inputs(schema)
     inputs = model_inputs(sample, items)
     histograms = Histograms({}, len(every), size_of_groups(groups))
     for item in items:
@@ -107,55 +100,59 @@ def _histograms(run: RunReader, schema: Schema, dataset: Dataset, every: np.ndar
             histograms.vocabularies[item.source] = vocabulary_of(cells, item, groups, is_timed)
         elif item.kind == "category":  # of all rows, since a category that was seen must not be called new
             cells = model_inputs(dataset, [item])[item.name].take(every)
-            histograms.vocabularies[item.source] = vocabulary_of(cells, item, groups_of(every), is_timed)
-    if TASKS[plan.task].predicts and not (schema.tags or schema.forecast):
-        for name, y_true in zip(plan.targets, run.rows.target[rows].reshape(len(rows), -1).T, strict=True):
-            cells = target_cells(y_true, schema.labels.get(name, ()))
-            histograms.by_target[name] = histogram_of(cells, cells, groups, is_timed)
+            histograms.vocabularies[item.source] = vocabulary_of(
+                cells, item, _groups_of(run, every), is_timed
+            )
     return histograms
 
 
-def _intervals(run: RunReader, folds: Folds) -> dict[str, Intervals]:
-    """Under time order, from the later folds, whose errors are most like those to come."""
+def target_histograms(run: RunReader) -> dict[str, Histogram]:
+    plan, rows = run.plan, run.rows.resampling.subsample(run.rows.labelled, MAX_ROWS_READ)
+    if plan.schema.tags:
+        return {}
+    histograms = {}
+    for name, y_true in zip(plan.targets, run.rows.target[rows].reshape(len(rows), -1).T, strict=True):
+        cells = target_cells(y_true, plan.schema.labels.get(name, ()))
+        histograms[name] = histogram_of(cells, cells, _groups_of(run, rows), plan.time_ordered)
+    return histograms
+
+
+def prediction_intervals(run: RunReader, folds: Folds) -> dict[str, Intervals]:
+    """Calibrate each numeric target's intervals. Under time order, only the later folds count."""
     plan, rows = run.plan, run.rows
-    splits = range(len(rows.splits) // 2 * (plan.time_ordered and not plan.horizon), len(rows.splits))
+    if TASKS[plan.task].learner != "regressor":
+        return {}
+    splits = range(len(rows.splits) // 2 if plan.time_ordered else 0, len(rows.splits))
     tested = np.concatenate([rows.splits[split].test for split in splits])
     y_true = rows.target[tested].reshape(len(tested), -1)
     y_pred = concatenate([folds[split] for split in splits]).values.reshape(y_true.shape)
-    if rows.anchors:  # a series that has never moved says nothing of the others' errors
-        has_moved = rows.anchors.scale[tested] > 0
-        tested, y_true, y_pred = tested[has_moved], y_true[has_moved], y_pred[has_moved]
+    return {
+        name: intervals_from(run, name, tested, y_true[:, at] - y_pred[:, at], y_pred[:, at])
+        for at, name in enumerate(plan.targets)
+    }
+
+
+def intervals_from(
+    run: RunReader,
+    target: str,
+    tested: np.ndarray,
+    errors: np.ndarray,
+    places: np.ndarray,
+    growth: float = 0.0,
+) -> Intervals:
+    """Calibrate one target's intervals on these rows' errors, whose size may vary with `places`."""
+    plan, rows = run.plan, run.rows
     distinct, groups = np.unique(tested), np.unique(tested if rows.units is None else rows.units[tested])
     weights = rows.weights_of(distinct)
     effective = weights.sum() ** 2 / (np.square(weights).sum() or 1)  # Kish's sample size
     counts = len(distinct), max(min(len(groups), round(effective)), 1)
-    lowest, intervals = rows.target[rows.labelled].reshape(-1, len(plan.targets)).min(axis=0), {}
-    for at, name in enumerate(plan.targets):
-        scaling = plan.schema.scaling.get(name, Scaling())
-        least = 0.0 if scaling.low is None and lowest[at] >= 0 else scaling.low
-        errors, places, growth = y_true[:, at] - y_pred[:, at], y_pred[:, at], 0.0
-        if rows.anchors:
-            places, growth = rows.by_row["ahead"][tested], _growth(rows, rows.anchors)
-            errors = errors / (rows.anchors.scale[tested] * places**growth)
-        levels = calibrate(errors, places, rows.weights_of(tested), *counts)
-        intervals[name] = Intervals(levels, least, scaling.high, growth)
-    return intervals
+    lowest = rows.target[rows.labelled].reshape(-1, len(plan.targets))[:, plan.targets.index(target)].min()
+    scaling = plan.schema.scaling.get(target, Scaling())
+    least = 0.0 if scaling.low is None and lowest >= 0 else scaling.low
+    return Intervals(calibrate(errors, places, rows.weights_of(tested), *counts), least, scaling.high, growth)
 
 
-def _growth(rows: Rows, anchors: Anchors) -> float:
-    """From the anchors' errors in all rows, since a few folds show little of each step."""
-    known = rows.outside_holdout[anchors.history[rows.outside_holdout] > 0]
-    sizes = (
-        pd.Series(np.abs(anchors.take(known).encode(rows.target[known])))
-        .groupby(rows.by_row["ahead"][known])
-        .mean()
-    )
-    if len(sizes) < 2:
-        return 0.0
-    return float(np.clip(np.polyfit(np.log(sizes.index), np.log(sizes + 1e-9), 1)[0], 0, 1))
-
-
-def _expectation(run: RunReader, entry: Entry, folds: Folds, is_as_ranked: bool) -> Expectation | None:
+def expectation_of(run: RunReader, entry: Entry, folds: Folds, is_as_ranked: bool) -> Expectation | None:
     plan, rows, metric = run.plan, run.rows, run.metric(None)
     if metric.is_unloaded:
         return None
@@ -193,7 +190,7 @@ def _also_judged(plan: Plan) -> tuple[str, ...]:
     """
     if TASKS[plan.task].has_classes:
         return ("accuracy",) if plan.positive is None else ("recall", "precision")
-    return ("mae",) * (plan.task == "regression")
+    return ("mae",) if plan.task_called == "regression" else ()
 
 
 def _concept_drift_test(run: RunReader, folds: Folds) -> ConceptDriftTest | None:

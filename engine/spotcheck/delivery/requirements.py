@@ -3,8 +3,10 @@
 import sys
 from collections.abc import Iterable
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
+from types import ModuleType
 from typing import Any
 
+from spotcheck.catalog.plugins import plugin_modules
 from spotcheck.system.installation import XGBOOSTS, xgboost_version
 
 ALWAYS = ("numpy", "pandas", "scipy", "sklearn")
@@ -15,12 +17,25 @@ DISTRIBUTIONS |= {"sklearn": ("scikit-learn",), "xgboost": XGBOOSTS}  # type: ig
 
 def requirements_of(pipeline: Any, further_modules: Iterable[str] = ()) -> tuple[str, ...]:
     """As pip takes them. A plugin's own file belongs to no package."""
-    parts = (part for part in pipeline.get_params().values() if hasattr(part, "fit") or callable(part))
-    modules = {str(getattr(part, "__module__", "")).partition(".")[0] for part in parts}
+    parts = [part for part in pipeline.get_params().values() if hasattr(part, "fit") or callable(part)]
+    parts = [*parts, *_used_by_plugins(parts)]
+    modules = {_module_of(part).partition(".")[0] for part in parts}
     modules = {*ALWAYS, *further_modules, *modules} - {*sys.stdlib_module_names, "", "None", "spotcheck"}
     others = packages_distributions() if modules - set(DISTRIBUTIONS) else {}
     pinned = (_pinned(DISTRIBUTIONS.get(module) or others.get(module, ())) for module in modules)
     return tuple(sorted(filter(None, pinned), key=str.lower))
+
+
+def _module_of(value: Any) -> str:
+    return value.__name__ if isinstance(value, ModuleType) else str(getattr(value, "__module__", ""))
+
+
+def _used_by_plugins(parts: list[Any]) -> list[Any]:
+    """Return all that is imported or defined by the plugins from which any of these parts come."""
+    modules = set(map(_module_of, parts))
+    return [
+        value for plugin in plugin_modules() if plugin.__name__ in modules for value in vars(plugin).values()
+    ]
 
 
 def _pinned(distributions: Iterable[str]) -> str | None:

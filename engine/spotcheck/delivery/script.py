@@ -5,7 +5,6 @@ import os
 import sys
 import warnings
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +15,14 @@ from spotcheck.data.dataset import Dataset
 from spotcheck.data.inputs import model_inputs
 from spotcheck.data.write import check_new, new_file, write_table
 from spotcheck.delivery.card import ModelCard
+from spotcheck.delivery.files import carried_plugins
 from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.predict import is_headerless
-from spotcheck.delivery.runtime_schema import runtime_schema, stored_column_facts
-from spotcheck.delivery.source import SourceWriter, Unwritable, after, lay_out
+from spotcheck.delivery.source import SourceWriter, Unwritable
 from spotcheck.errors import SpotcheckError
 from spotcheck.fitting.fit import TrainSet
 from spotcheck.options import Options
-from spotcheck.planning.lagged import history_frame
-from spotcheck.runtime.bundle import bundle, modules_for
+from spotcheck.runtime.package import sources_for
 
 COPY_SUFFIX = ".rows.jsonl"
 SUPPORT_SUFFIX = ".support.py"
@@ -56,37 +54,43 @@ TRAINING_FILE = HERE / {training_file!r}
 {threshold}
 # The support file reads cells as spotcheck does, and knows the classes. Keep it beside this one.
 support = SimpleNamespace(**runpy.run_path(str(HERE / {support_file!r})))
-read = support.read
+read = support.script.read
 
 
 {build}
 
 
 def fit(path=None):
-    return support.for_tables(build(){threshold_argument}).fit(support.read_training(path, TRAINING_FILE))
+    rows = support.script.read_training(path, TRAINING_FILE)
+    return support.script.for_tables(build(){threshold_argument}).fit(rows)
 
 
 {predict}
 
 
 if __name__ == "__main__":
-    support.main(fit)
+    support.script.main(fit)
 '''
-PREDICTING = {
-    "usage": "NEW.csv PREDICTIONS.csv [--train TRAINING.csv] [--id COLUMN] [--probabilities]",
-    "predict": "def predict(model, table, probabilities=False):\n"
-    "    return model.answers(model.prepare(table), probabilities)",
-}
-FORECASTING = {
-    "usage": "[NEWER.csv] FORECAST.csv [--train TRAINING.csv]",
-    "predict": "def predict(model, newer=None):\n    return model.predict(newer)",
-}
-SUPPORT_OPENING = '''\
+SUPPORT = '''\
 """Reads tables for the script beside it. It starts with what training saw of each column. The rest is
 spotcheck's own code for converting cells and fitting a pipeline, and needs no editing."""
+
+import numpy as np
+
+
+{settings}
+
+
+SOURCES = {{
+{sources}
+}}
+
+loader = {{"__name__": "loader"}}
+exec(SOURCES["runtime/package.py"], loader)
+package = loader["CarriedPackage"](SOURCES)
+{names}
+script = settings()
 '''
-# With this, a fitted model's pickle carries the file, and loads without it.
-OWN_SOURCE = 'SOURCE = globals().get("SOURCE") or Path(__file__).read_text(encoding="utf-8")\n'
 
 
 def write_script(
@@ -97,21 +101,22 @@ def write_script(
         raise SpotcheckError(
             f"A script named {path.name} would hide the module {path.stem}. Choose another name."
         )
-    card, learnt, notes = model.card, dataset.take(train.rows), []
-    forecast = card.schema.forecast
-    dataset = dataset.take(history_frame(dataset, forecast).index.to_numpy()) if forecast else learnt
+    card, writer = model.card, SourceWriter()
+    parts, script = _parts(model, writer), card.delivery.script(card, **_reading(card, dataset, options))
+    notes = carried_plugins(writer.carried.values())
     training_file, support_file = Path(next(iter(dataset.paths), "")), path.with_suffix(SUPPORT_SUFFIX)
-    parts, support = _parts(model), partial(_support, card, _reading(card, dataset, options))
     with new_file(path, overwrite) as script_draft, new_file(support_file, overwrite) as support_draft:
-        if not (training_file.is_file() and _reads_the_same(support(""), training_file, card, learnt, train)):
+        if not (training_file.is_file() and _reads_the_same(script, training_file, card, dataset, train)):
             training_file = check_new(path.with_suffix(COPY_SUFFIX), overwrite)
-            write_table(_copy(card, dataset), training_file, overwrite)
+            rows = dataset.take(card.delivery.script_rows(card, dataset, train))
+            write_table(_copy(rows, script.schema.training_columns), training_file, overwrite)
             notes.append(
                 f"The script cannot get the training rows from {card.data} by itself, so it reads them "
                 f"from {training_file}. Keep that file with it. It holds your data, so only you can read it."
             )
         with training_file.open("rb") as file:
-            support_draft.write_text(support(hashlib.file_digest(file, "sha256").hexdigest()), "utf-8")
+            script = replace(script, sha256=hashlib.file_digest(file, "sha256").hexdigest())
+        support_draft.write_text(_support(script, writer.carried), "utf-8")
         # A relative path survives a move of the folder, and does not say where that lies on this machine.
         place = os.path.relpath(training_file.parent.resolve() / training_file.name, path.parent.resolve())
         script_draft.write_text(
@@ -120,9 +125,9 @@ def write_script(
     return notes
 
 
-def _parts(model: FinalModel) -> dict[str, Any]:
+def _parts(model: FinalModel, writer: SourceWriter) -> dict[str, Any]:
     """What the model itself puts into SCRIPT."""
-    card, writer = model.card, SourceWriter()
+    card = model.card
     try:
         build = writer.function("build", model.pipeline)
     except Unwritable as error:
@@ -130,9 +135,11 @@ def _parts(model: FinalModel) -> dict[str, Any]:
             f"{card.model} cannot be a script: {error} comes from no installed library. "
             "Export it as .joblib, or predict from the run."
         ) from error
-    return (FORECASTING if card.schema.forecast else PREDICTING) | {
+    return {
+        "usage": card.delivery.script_usage,
+        "predict": card.delivery.script_predict,
         "python": "{}.{}".format(*sys.version_info),
-        "dependencies": "\n".join(f'#     "{requirement}",' for requirement in script_requirements(model)),
+        "dependencies": "\n".join(f'#     "{requirement}",' for requirement in model.requirements()),
         "about": _about(card),
         "imports": "\n".join(["import numpy as np", *writer.imports]),
         "threshold": f"THRESHOLD = {card.threshold.value!r}  # for the positive class\n"
@@ -143,23 +150,25 @@ def _parts(model: FinalModel) -> dict[str, Any]:
     }
 
 
-def script_requirements(model: FinalModel) -> tuple[str, ...]:
-    return model.requirements(*["duckdb"] * bool(model.card.schema.where))
-
-
-def _support(card: ModelCard, reading: dict[str, Any], digest: str) -> str:
-    writer = SourceWriter()
-    settings = {
-        "TRAINING_SHA256": digest,
-        "READING": reading,
-        "SCHEMA": runtime_schema(replace(card, history=None)),
-    }
-    constants = [lay_out(after(f"{name} = ", writer.code(value))) for name, value in settings.items()]
-    modules = modules_for(bool(card.schema.replayed or card.schema.where), bool(card.schema.forecast))
-    imports, runtime = bundle((*modules, "script"))
-    return "\n\n".join(
-        [SUPPORT_OPENING + "\n" + imports, "\n".join(constants), "\n" + runtime, "\n" + OWN_SOURCE]
+def _support(script: Any, carried: dict[str, str]) -> str:
+    """Return the support file, which defines the `carried` names for the script and those that it needs."""
+    writer = SourceWriter(prefix="")
+    settings, names = writer.function("settings", script), carried | writer.carried
+    return SUPPORT.format(
+        settings=settings,
+        sources="\n".join(
+            f"{path!r}: {_literal(text)}," for path, text in sources_for(names.values()).items()
+        ),
+        names="\n".join(
+            f"{name} = package.load({module!r}).{name}" for name, module in sorted(names.items())
+        ),
     )
+
+
+def _literal(source: str) -> str:
+    """Return source code as a string literal, which keeps its lines wherever that is safe."""
+    is_safe = "'''" not in source and "\r" not in source and source.endswith("\n")
+    return f"r'''{source}'''" if is_safe else repr(source)
 
 
 def _about(card: ModelCard) -> str:
@@ -178,24 +187,15 @@ def _reading(card: ModelCard, dataset: Dataset, options: Options) -> dict[str, A
     reading: dict[str, Any] = {
         "separator": dataset.separator or ",",
         "encoding": "utf-8-sig" if dataset.encoding in ("", "utf-8") else dataset.encoding,
-        "training": {name: value for name, value in said.items() if value},
+        "reading": {name: value for name, value in said.items() if value},
     }
     if is_headerless(card.schema) and not dataset.has_header:
-        reading["names"] = list(card.schema.file_columns)
-    if dataset.where:
-        schema = runtime_schema(card.for_condition(dataset.where))
-        reading["where"] = {key: schema[key] for key in ("columns", "derived")}
-    if card.resampling and card.resampling.time and not card.schema.forecast:
-        reading["time"] = stored_column_facts(card, card.resampling.time)
+        reading["names"] = card.schema.file_columns
     return reading
 
 
-def _copy(card: ModelCard, dataset: Dataset) -> pd.DataFrame:
-    rule = runtime_schema(card).get("splits", {})
-    followed = [name for role in ("time", "group", "fold") for name in rule.get(role, ())]
-    frame = dataset.frame[
-        list(dict.fromkeys([*card.schema.needed, *card.targets, *followed, *card.schema.named("weight")]))
-    ]
+def _copy(dataset: Dataset, columns: list[str]) -> pd.DataFrame:
+    frame = dataset.frame[columns]
     for name in dataset.utc_offsets.keys() & set(frame.columns):
         minutes = dataset.utc_offsets[name].fillna(0).astype(int)
         zones = minutes.map(lambda m: f"{'-' if m < 0 else '+'}{abs(m) // 60:02}:{abs(m) % 60:02}")
@@ -205,19 +205,14 @@ def _copy(card: ModelCard, dataset: Dataset) -> pd.DataFrame:
     return frame
 
 
-def _reads_the_same(support: str, original: Path, card: ModelCard, dataset: Dataset, train: TrainSet) -> bool:
-    script: dict[str, Any] = {"__name__": "exported_script", "SOURCE": support}
-    exec(support, script)
+def _reads_the_same(script: Any, original: Path, card: ModelCard, dataset: Dataset, train: TrainSet) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
-            model = script["TableForecaster" if card.schema.forecast else "TableModel"](
-                None, script["SCHEMA"]
-            )
-            inputs, target, folds, weights, _ = model.training_set(script["training_table"](original))
+            model = card.delivery.estimator_class(card)(None, script.schema)
+            data = model.training_data(script.training_table(original))[0]
     except Exception:  # a file that is not plain CSV can fail in many ways
         return False
-    ours = model_inputs(dataset, card.schema.inputs)
-    if card.has_inner_splits and not all(map(np.array_equal, folds, list[Any](train.folds))):
-        return False
-    is_same_target = np.array_equal(target, train.y) and np.array_equal(weights, train.weights)  # type: ignore[arg-type]
-    return is_same_target and inputs.reset_index(drop=True).equals(ours)
+    pairs: list[Any] = [(data.y, train.y), (data.weights, train.weights)]
+    pairs += zip(data.folds, train.folds, strict=True) if card.has_inner_splits else ()
+    ours = model_inputs(dataset.take(train.rows), card.schema.inputs)
+    return all(np.array_equal(*pair) for pair in pairs) and data.X.reset_index(drop=True).equals(ours)

@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.delivery.files import plugin_of
+from spotcheck.catalog.plugins import plugin_definitions
 
 WIDTH = 100
 INDENT = "    "
 MAX_ARRAY_IN_PLACE = 30
 OWN_NAME = "spotcheck"
 RUNTIME = "spotcheck.runtime."  # which a script finds in its support file
-COMPOUNDS = ("Pipeline", "ColumnTransformer", "FeatureUnion")
+COMPOUNDS = ("steps", "transformers", "transformer_list")  # the parameters that list named parts
 PLAIN_PARTS = ("prepare", "columns", "summaries")
 
 
@@ -66,7 +66,8 @@ def after(prefix: str, code: Code) -> Code:
 class SourceWriter:
     """Gathers the imports and the long constants that its code needs."""
 
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "support.") -> None:
+        self.prefix, self.carried = prefix, dict[str, str]()  # the module of each name that an export carries
         self._homes: dict[str, str] = {}
         self.constants: list[str] = []
         self._parts: dict[str, Code] = {}
@@ -91,11 +92,11 @@ class SourceWriter:
             return "np.nan" if math.isnan(value) else "np.inf" if value > 0 else "-np.inf"
         if value is None or type(value) in (bool, int, float, str):
             return repr(value)
-        if isinstance(value, tuple) and len(value) > 1 and type(value[1]).__name__ in COMPOUNDS:
+        if type(value) is tuple and len(value) > 1 and any(hasattr(value[1], name) for name in COMPOUNDS):
             return Bracket(
                 "(", [self.code(value[0]), self._part(*value[:2]), *map(self.code, value[2:])], ")"
             )
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple) and not hasattr(value, "_fields"):
             opening, closing = "[]" if isinstance(value, list) else ("(", ",)" if len(value) == 1 else ")")
             return Bracket(opening, [self.code(item) for item in value], closing)
         if isinstance(value, dict):
@@ -148,14 +149,16 @@ class SourceWriter:
     def _name(self, thing: Any) -> str:
         """Imported from its shortest public path."""
         name, module = thing.__name__, getattr(thing, "__module__", None) or "numpy"
-        if module.startswith(RUNTIME):
-            return f"support.{name}"
+        if module.startswith(RUNTIME) or f"{module}.{name}" in plugin_definitions():
+            if self.carried.setdefault(name, module) != module:
+                raise Unwritable(f"two classes named {name}")
+            return self.prefix + name
         if getattr(np, name, None) is thing:
             return f"np.{name}"
         parts = module.split(".")
         paths = (".".join(parts[:length]) for length in range(1, len(parts) + 1))
         home = next((path for path in paths if getattr(sys.modules.get(path), name, None) is thing), None)
-        if home is None or plugin_of(module) or parts[0] in (OWN_NAME, "__main__"):
+        if home is None or parts[0] in (OWN_NAME, "__main__"):
             raise Unwritable(f"{module}.{name}")
         if self._homes.setdefault(name, home) != home:
             raise Unwritable(f"two classes named {name}")

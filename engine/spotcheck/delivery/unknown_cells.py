@@ -14,11 +14,11 @@ from spotcheck.data.reading.table import FileTable
 from spotcheck.data.schema import ancestry
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.reference import Reference
-from spotcheck.delivery.runtime_schema import runtime_schema
+from spotcheck.delivery.table_schema import table_schema
 from spotcheck.explaining.background import ROWS, as_inputs
 from spotcheck.explaining.response import Response
 from spotcheck.explaining.sampling import mixed
-from spotcheck.runtime.model import ROWS_AT_ONCE, TableModel
+from spotcheck.runtime.model import ROWS_AT_ONCE
 
 MAX_SHARE_IN_TRAINING = 0.1  # of rows with such a cell; beyond it, the out-of-fold errors allow for them
 ERROR_QUANTILES = (np.arange(20) + 0.5) / 20
@@ -32,7 +32,7 @@ def find_unknown_cells(
     schema, marks = card.schema, {}
     if any(item.terms for item in schema.inputs):
         unfilled = card.with_inputs([replace(item, terms=()) for item in schema.inputs])
-        inputs = TableModel(None, runtime_schema(unfilled)).read(table, evaluate_limited, False)[0]
+        inputs = table_schema(unfilled).read(table, evaluate_limited, False)[0]
     typical, missing = as_inputs(reference.background, schema), {c.name: c.missing for c in schema.columns}
     for item in schema.inputs:
         cells, vocabulary = inputs[item.name], reference.histograms.vocabularies.get(item.source)

@@ -10,7 +10,6 @@ from spotcheck.catalog.recipe import Problem, is_weighted_stack
 from spotcheck.fitting.cache import FoldCache
 from spotcheck.fitting.fit import FittedModel, TrainSet
 from spotcheck.fitting.jobs import Failure, FitJob, Job, Pickled
-from spotcheck.runtime.fitting import join_members
 
 AsCompleted = Callable[[Sequence[Job]], Iterable[tuple[int, Any]]]
 
@@ -28,9 +27,7 @@ class JoinJob:
         [recipe] = self.whole.recipes
         train = TrainSet.of(recipe, self.whole.split, cache.plan, cache.rows)
         fitted = [pickle.loads(member)["model"].estimators_[0] for member in self.members]
-        stack = join_members(
-            build_model(recipe, cache.problem), fitted, cache.inputs.take(train.rows), train.y
-        )
+        stack = build_model(recipe, cache.problem).assemble(fitted, train.y)
         return [self.whole.output.of(FittedModel(cache, train, "passthrough", stack, None, 0.0, []))]
 
 

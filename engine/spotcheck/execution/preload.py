@@ -5,7 +5,7 @@ from contextlib import suppress
 from importlib import import_module
 
 gc.disable()  # imports make no garbage, and looking for it takes a quarter of their time
-for name in ("sklearn.compose", "sklearn.ensemble", "sklearn.impute"):
+for name in ("spotcheck.catalog.build",):
     import_module(name)
 with suppress(Exception):  # the catalog explains an XGBoost that cannot load
     import_module("xgboost")

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from spotcheck.catalog.library import why_not_loaded
+from spotcheck.runtime.estimators.class_weights import PriorCorrectedClassifier
+from spotcheck.runtime.estimators.early_stopping import EarlyStopped
 
 # From prepared rows to an array of rows x raw scores x (prepared columns + 1). The last holds the base value.
 Contributions = Callable[[Any], np.ndarray]
@@ -15,17 +17,18 @@ LIGHTGBM_MISSING_IS_NAN, LIGHTGBM_MISSING_GOES_LEFT = 8, 2
 
 def own_contributions(model: Any, background: Any, has_weights: bool) -> Contributions | None:
     """`background` is prepared. Trees do without it, if they know the weight of the rows in each node."""
-    kind, width = type(model).__name__, background.shape[1]
-    if kind == "PriorCorrectedClassifier":
+    if isinstance(model, PriorCorrectedClassifier):
         inner = own_contributions(model.estimator_, background, has_weights)
         return _with_corrected_priors(inner, model.factors_[0])
-    if kind.startswith("XGB"):
-        flat = _of_xgboost(model)
-    elif kind.startswith("LGBM"):
+    model, width = model.estimator_ if isinstance(model, EarlyStopped) else model, background.shape[1]
+    knows_weights = False  # most count a node's rows whatever they weigh
+    if hasattr(model, "get_booster"):
+        flat, knows_weights = _of_xgboost(model), True
+    elif hasattr(model, "booster_"):
         flat = _of_lightgbm(model.booster_)
-    elif kind.startswith("CatBoost"):
-        flat = _of_catboost(model)
-    elif kind.startswith(("HistGradientBoosting", "GradientBoosting")) and not why_not_loaded("lightgbm"):
+    elif hasattr(model, "get_cat_feature_indices"):
+        flat, knows_weights = _of_catboost(model), True
+    elif hasattr(model, "n_trees_per_iteration_") and not why_not_loaded("lightgbm"):
         flat = _of_scikit_learn_trees(model, background)
     elif hasattr(model, "coef_") and hasattr(model, "intercept_") and np.shape(model.coef_)[-1] == width:
         flat = _of_linear(model, np.asarray(background.mean(axis=0), float).ravel())
@@ -35,8 +38,6 @@ def own_contributions(model: Any, background: Any, has_weights: bool) -> Contrib
     def contributions(X: Any) -> np.ndarray:
         return np.asarray(flat(X), float).reshape(X.shape[0], -1, width + 1)
 
-    # The others count a node's rows whatever they weigh.
-    knows_weights = kind.startswith(("XGB", "CatBoost"))
     return _centred_on(background, contributions) if has_weights and not knows_weights else contributions
 
 

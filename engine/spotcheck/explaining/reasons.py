@@ -13,11 +13,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.special import expit, softmax
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import VotingClassifier, VotingRegressor
 
 from spotcheck.catalog.origins import prepared_columns
 from spotcheck.explaining.contributions import Contributions, own_contributions
 from spotcheck.explaining.response import Response
 from spotcheck.explaining.sampling import MAX_COLUMNS_EXACT, PermutationSampler, mixed, shapley_of_sum
+from spotcheck.runtime.estimators.pipeline import TransformedTarget
 
 SECONDS_FOR_A_BATCH = 0.5  # between two reports of progress
 MAX_CELLS_OF_A_BATCH = 20_000_000
@@ -73,7 +76,7 @@ class _Builder:
     def of_pipeline(self, pipeline: Any, share: float = 1.0) -> Explainer:
         """`share` is its weight in a blend."""
         preprocessing, model = pipeline["prepare"], pipeline["model"]
-        if preprocessing == "passthrough" and type(model).__name__.startswith("Voting"):
+        if preprocessing == "passthrough" and isinstance(model, VotingClassifier | VotingRegressor):
             members = [
                 self.of_pipeline(m, share * w) for m, w in zip(model.estimators_, model.weights, strict=True)
             ]
@@ -103,8 +106,13 @@ class _Builder:
         return owners if _are_close(_dense(preprocessing.transform(inputs)), expected) else None
 
     def _of_model(self, model: Any, prepared: Any, owners: np.ndarray, share: float) -> Explainer | None:
-        if type(model).__name__ == "TransformedTargetRegressor" and len(self.response.quantities) == 1:
-            inner = self._of_model(model.regressor_, prepared, owners, share)
+        # Models of formats 1 and 2 hold scikit-learn's own class.
+        if (
+            isinstance(model, TransformedTarget | TransformedTargetRegressor)
+            and len(self.response.quantities) == 1
+        ):
+            regressor = model.estimator_ if isinstance(model, TransformedTarget) else model.regressor_
+            inner = self._of_model(regressor, prepared, owners, share)
             return inner and partial(_on_transformed_target, inner, model.transformer_)
         if contributions := own_contributions(model, prepared, bool(self.response.schema.named("weight"))):
             self.row_cells = max(self.row_cells, len(self.response.quantities) * (len(owners) + 1))

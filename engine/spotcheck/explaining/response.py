@@ -10,8 +10,7 @@ import pandas as pd
 
 from spotcheck.data.schema import Schema
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.runtime.lags import Anchors
-from spotcheck.runtime.outputs import Scaling
+from spotcheck.runtime.targets import TargetEncoding
 from spotcheck.serialization import stored
 from spotcheck.tasks.multioutput import Multilabel
 from spotcheck.tasks.task import Task
@@ -65,7 +64,7 @@ class Response:
     schema: Schema
     targets: Sequence[str]
     classes: Mapping[str, Sequence[str]]  # that the fit has met, in the order of its codes
-    anchors: Anchors | None = None  # of a forecast, found by the index of the inputs
+    encoding: TargetEncoding  # whose rows are found by the index of the inputs
 
     def __call__(self, inputs: pd.DataFrame) -> np.ndarray:
         columns = self.raw(self.pipeline, inputs).T
@@ -113,11 +112,9 @@ class Response:
         )
 
     def decode(self, raw: np.ndarray, quantity: int, index: Any = None) -> np.ndarray:
-        if self.anchors:
-            return self.anchors.take(index).decode(raw)
         if self.kind != "value":
             return raw
-        return self.schema.scaling.get(self.targets[quantity], Scaling()).decode(raw)
+        return self.encoding.take(index).column(quantity).decode(raw)
 
     @property
     def distinct(self) -> list[int]:

@@ -15,16 +15,16 @@ from spotcheck.fitting.blend_weights import BlendLoss, greedy_weights, linear_we
 from spotcheck.fitting.cache import FoldCache
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
+from spotcheck.tasks.forecasting import MASE, NAIVE_ERROR
 from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
-from spotcheck.tasks.regression import MASE
 from spotcheck.tasks.threshold import COST
 
 MAX_TRAINING_ROWS = 20_000
 MEMBERS_OF_FIRST_FOLD = 4  # for the first fold in time, which has no earlier one to learn from
 
 Weights = dict[int, float]  # by place in the pool
-BALANCES = (0.0, 0.25, 0.5, 0.75, 1.0, -0.25, -0.5)  # see VotingBalancedClassifier; the first wins a tie
+BALANCES = (0.0, 0.25, 0.5, 0.75, 1.0, -0.25, -0.5)  # see BlendClassifier; the first wins a tie
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class BlendObjective:
     def loss(self, outputs: Sequence[np.ndarray], train: np.ndarray) -> BlendLoss:
         weights, y_true = self.row_weights[train], self.y_true[train]
         if self.metric is MASE:
-            weights = weights * np.nan_to_num(1 / self.rows.by_row["naive error"][self.rows.tested[train]])
+            weights = weights * np.nan_to_num(1 / self.rows.by_row[NAIVE_ERROR][self.rows.tested[train]])
         weights = (weights + 1e-300) / (weights + 1e-300).sum()
         if row_loss := self.metric.row_loss:
             y_pred = np.array([output[train, y_true if self.n_classes else 0] for output in outputs])
@@ -144,7 +144,7 @@ class EnsembleSelection(BlendObjective):
 
         The likeliest class is best under accuracy, but a metric such as F1 needs more of the rare ones.
         """
-        from spotcheck.runtime.class_weights import balanced_choice
+        from spotcheck.runtime.estimators.ensembles import balanced_choice
 
         is_free = self.plan.imbalanced and self.metric.needs == "values" and len(train) > 0
         balances = BALANCES if is_free and self.metric.name not in ("accuracy", COST.name) else BALANCES[:1]
@@ -165,14 +165,12 @@ class EnsembleSelection(BlendObjective):
         y_true = self.y_true[train]
         shape = Shape(task.learner, len(inputs), inputs.shape[1], self.n_classes, self.plan.seed)
         params = XGB_META_PARAMS | self.job.params | {"importance_type": "total_gain", "booster": "gbtree"}
-        if self.rows.anchors:  # as the model on top sees them
-            anchors = self.rows.anchors.take(self.rows.tested[train])
-            inputs, y_true = (
-                np.column_stack([anchors.encode(own) for own in inputs.T]),
-                anchors.encode(y_true),
-            )
+        encoding = self.plan.target_encoding(self.rows).take(self.rows.tested[train])
+        inputs = np.column_stack(
+            [encoding.encode(column) for column in inputs.T]
+        )  # as the top model sees them
         top = build_estimator(family_named(XGB), params, shape).fit(
-            inputs, self.plan.encode(y_true)[0], sample_weight=self.row_weights[train]
+            inputs, task.encode(encoding.encode(y_true))[0], sample_weight=self.row_weights[train]
         )
         gains = top.feature_importances_.reshape(len(members), -1).sum(axis=1) + 1e-9
         return dict(zip(members, map(float, gains / gains.sum()), strict=True))

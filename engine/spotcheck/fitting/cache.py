@@ -16,7 +16,9 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.catalog.recipe import BASELINE, Recipe
-from spotcheck.planning.plan import Plan
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.inputs import model_inputs
+from spotcheck.planning.plan import Plan, timeline_inputs
 from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.splitters import Split
 from spotcheck.store.results import Fold
@@ -36,6 +38,18 @@ class WorkerData:
     plan: Plan
     rows: Rows
     inputs: pd.DataFrame  # the Dataset with the Schema applied
+    timeline: pd.DataFrame | None = None  # the inputs of a baseline that reads the series and the time
+
+    @classmethod
+    def of(cls, plan: Plan, rows: Rows, dataset: Dataset) -> "WorkerData":
+        """Make the inputs from a dataset, which needs only the plan's `columns`."""
+        keys = model_inputs(dataset, timeline_inputs(plan.timeline)) if plan.timeline else None
+        return cls(plan, rows, model_inputs(dataset, plan.schema.inputs), keys)
+
+    @staticmethod
+    def columns(plan: Plan) -> list[str]:
+        keys = timeline_inputs(plan.timeline) if plan.timeline else ()
+        return list(dict.fromkeys(item.source for item in (*plan.schema.inputs, *keys)))
 
     @property
     def input_bytes(self) -> int:
@@ -54,9 +68,16 @@ class Preprocessed:
 class FoldCache:
     def __init__(self, data: WorkerData, scratch: Path) -> None:
         self.plan, self.rows, self.inputs, self.scratch = data.plan, data.rows, data.inputs, scratch
-        self.problem = data.plan.problem
+        self.problem, self._timeline = data.plan.problem, data.timeline
         self._open: dict[tuple[str, Fold], Preprocessed] = {}
         self._latest: dict[tuple[str, Split], Preprocessed] = {}
+
+    def for_recipe(self, recipe: Recipe) -> "FoldCache":
+        """Return this cache, unless the recipe has inputs of its own."""
+        if (plan := self.plan.for_recipe(recipe)) is self.plan:
+            return self
+        assert self._timeline is not None
+        return FoldCache(WorkerData(plan, self.rows, self._timeline), self.scratch)
 
     def preprocessed(self, view: str, split: Fold | Split, make: Callable[[], Preprocessed]) -> Preprocessed:
         """The run's own folds are shared on disk. No other worker needs any other split."""

@@ -12,7 +12,6 @@ from spotcheck.explaining.grid import Grid, grid_of
 from spotcheck.explaining.response import Quantity, inputs_by_column
 from spotcheck.fitting.fit import FittedModel
 from spotcheck.fitting.jobs import Output
-from spotcheck.runtime.fitting import innermost
 from spotcheck.store.specs import RowReasons, Score, SelectedColumns
 from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
@@ -74,7 +73,9 @@ class PermutationImportance(Output):
     name: str | None  # of its class or target
 
     def of(self, model: FittedModel) -> FoldImportance:
-        plan, names = model.cache.plan, self.columns
+        plan = model.cache.plan
+        features = set(plan.schema.features)  # of which a baseline may have its own
+        names = tuple(name for name in self.columns if name in features)
         names = _shortlist(model, names) if len(names) > MAX_COLUMNS else names
         test = model.cache.rows.resampling.subsample(model.train.split.test, MAX_ROWS)
         generator = np.random.default_rng([plan.seed, self.fold])
@@ -87,6 +88,7 @@ class PermutationImportance(Output):
         lost = (np.array(model.score(self.metric, test), float) - scores).reshape(-1, repeats).mean(axis=1)
         drops = (TASKS[plan.task].metric(self.metric).sign * lost + 0.0).tolist()
         by_name = {name: drop if np.isfinite(drop) else None for name, drop in zip(names, drops, strict=True)}
+        by_name |= {name: 0.0 for name in self.columns if name not in features}
         averaged = model.cache.rows.resampling.subsample(test, self.rows_averaged)
         return FoldImportance(
             by_name, *_own_weights(model), _partial_dependence(model, averaged, names, self.name)
@@ -186,7 +188,7 @@ def _own_weights(fitted: FittedModel) -> tuple[str | None, list[tuple[str, str |
 
     if fitted.preprocessing == "passthrough":
         return None, []
-    model = innermost(fitted.estimator)
+    model = getattr(fitted.estimator, "innermost", fitted.estimator)
     if hasattr(model, "coef_"):
         table = np.atleast_2d(model.coef_)
         kind, weights = ("coefficient", table[0]) if len(table) == 1 else ("mean |coef|", abs(table).mean(0))

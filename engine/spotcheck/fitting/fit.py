@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,20 +12,16 @@ import pandas as pd
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.keys import learns_unlabelled, preprocessing_key
-from spotcheck.catalog.recipe import BASELINE, BASELINES, Recipe, is_refitted
+from spotcheck.catalog.recipe import BASELINE, Recipe, is_refitted
 from spotcheck.catalog.sharing import fit_shared
 from spotcheck.explaining.response import Response
 from spotcheck.fitting.cache import FoldCache, Preprocessed, read_only
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.fitting import fit_estimator, fit_preprocessing, innermost
-from spotcheck.runtime.inner_folds import InnerFolds
-from spotcheck.runtime.lags import Anchors
-from spotcheck.runtime.rounds import is_averaged_network
-from spotcheck.runtime.weighting import Weights, weights_at
+from spotcheck.runtime.inner_folds import InnerFolds, Weights, weights_at
+from spotcheck.runtime.targets import TargetEncoding
 from spotcheck.store.results import FINAL, HOLDOUT, Fold
-from spotcheck.tasks.clustering import MAX_ROWS_COMPARED
 from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
 
@@ -44,25 +40,22 @@ class TrainSet:
     classes: Any  # that the codes in `y` stand for
     folds: InnerFolds
     weights: Weights
-    anchors: Anchors | None = None  # of a forecast, for each row of the table
-    repeats: np.ndarray | None = None  # for each row of the table, the one whose target a baseline repeats
+    encoding: TargetEncoding  # for every row of the table
 
     @classmethod
     def of(cls, recipe: Recipe, split: Fold | Split, plan: Plan, rows: Rows) -> "TrainSet":
         split = split if isinstance(split, Split) else _rows_of(split, recipe, plan, rows)
-        train = TASKS[plan.task].training_rows(rows.target, split.train)
+        task = TASKS[plan.task]
+        train = task.training_rows(rows, split.train, plan.schema)
         if learns_unlabelled(recipe):
             train = rows.with_unlabelled(split)
-        anchors, own = rows.anchors, rows.by_row.get(recipe.family) if recipe.family in BASELINES else None
-        if anchors and plan.timeline:
-            train = train[anchors.take(train).are_worth_learning(plan.timeline.season)]
-            anchors, own = anchors if own is None else anchors.instead(own), None
-        y = anchors.take(train).encode(rows.target[train]) if anchors else rows.target[train]
+        encoding = plan.target_encoding(rows, recipe.family)
+        y, classes = task.encode(encoding.take(train).encode(rows.target[train]))
         # A run of format 1 goes on as it began: only a model on top of a stack follows its rows.
         folds = (
             rows.resampling.inner_folds(train) if plan.dependent_rows or is_refitted(recipe) else InnerFolds()
         )
-        return cls(split, train, *plan.encode(y), folds, weights_at(rows.weights, train), anchors, own)
+        return cls(split, train, y, classes, folds, weights_at(rows.weights, train), encoding)
 
     def labels(self, plan: Plan) -> dict[str, tuple[str, ...]]:
         """The classes that it has of each target, in the order of their codes."""
@@ -88,10 +81,10 @@ class FittedModel:
 
     @property
     def pipeline(self) -> Any:
-        from sklearn.pipeline import Pipeline
+        from spotcheck.runtime.estimators.pipeline import ModelPipeline
 
         assert self.preprocessing is not None
-        return Pipeline([("prepare", self.preprocessing), ("model", self.estimator)])
+        return ModelPipeline([("prepare", self.preprocessing), ("model", self.estimator)])
 
     @property
     def response(self) -> Response:
@@ -102,17 +95,18 @@ class FittedModel:
             plan.schema,
             plan.targets,
             self.train.labels(plan),
-            self.train.anchors,
+            self.train.encoding,
         )
 
     @property
     def rounds_for_all_rows(self) -> int | None:
         """What early stopping found. More rows bear more trees, while an epoch grows with the rows."""
-        model = innermost(self.estimator)
-        if not hasattr(model, "rounds_"):
+        model = self.estimator
+        while not hasattr(model, "rounds_") and hasattr(model, "uses_inner_folds"):
+            model = model.estimator_
+        if not getattr(model, "rounds_", None):
             return None
-        growth = 1 if is_averaged_network(model) else (self.cache.plan.rows / len(self.train.rows)) ** 0.5
-        return round(model.rounds_ * growth)
+        return round(model.rounds_ * (self.cache.plan.rows / len(self.train.rows)) ** model.rounds_growth)
 
     def predict(self, inputs: pd.DataFrame | None = None) -> Prediction:
         """By default, for the test rows. `inputs` are indexed by their positions in the table."""
@@ -121,19 +115,9 @@ class FittedModel:
         if inputs is not None or self.preprocessing is not None:
             inputs = self.cache.inputs.take(positions) if inputs is None else inputs
             X = inputs if self.preprocessing == "passthrough" else self.preprocessing.transform(inputs)
-        prediction = self.cache.plan.predict(self.estimator, X, train.classes)
-        if train.anchors:
-            return Prediction(train.anchors.take(positions).decode(prediction.values))
-        return prediction if train.repeats is None else self._repeating(train.repeats[positions], prediction)
-
-    def _repeating(self, rows: np.ndarray, otherwise: Prediction) -> Prediction:
-        values = otherwise.values.copy()
-        values[rows >= 0] = self.cache.rows.target[rows[rows >= 0]]
-        if otherwise.probabilities is None:
-            return Prediction(values)
-        return Prediction(
-            values, np.eye(otherwise.probabilities.shape[1])[values] if values.ndim == 1 else 1.0 * values
-        )
+        plan = self.cache.plan
+        prediction = TASKS[plan.task].predict(self.estimator, X, train.classes, len(plan.labels))
+        return replace(prediction, values=train.encoding.take(positions).decode(prediction.values))
 
     def score(self, metric: str, rows: np.ndarray, prediction: Prediction | None = None) -> float | None:
         prediction = prediction or self.predict(self.cache.inputs.take(rows))
@@ -145,9 +129,12 @@ def fit(
 ) -> list[FittedModel]:
     """The recipes have one `job_key`. Models that are not `whole` can predict the test rows alone."""
     from spotcheck.catalog.build import build_model, build_preprocessing  # the runner needs no scikit-learn
+    from spotcheck.runtime.estimators.base import TrainingData
+    from spotcheck.runtime.estimators.fitting import fit_estimator, fit_transform
 
+    shared_cache, cache = cache, cache.for_recipe(recipes[0])
     train = TrainSet.of(recipes[0], split, cache.plan, cache.rows)
-    whole = whole or bool(recipes[0].members)
+    whole = whole or bool(recipes[0].members) or cache is not shared_cache
     preprocessing = build_preprocessing(recipes[0], cache.problem) if whole else None
 
     def preprocess() -> Preprocessed:
@@ -155,7 +142,7 @@ def fit(
             recipes[0], cache.problem, imputes=cache.has_missing_numbers
         )
         with caught_warnings() as texts:
-            X = fit_preprocessing(steps, cache.inputs.take(train.rows), train.y, train.folds)
+            X = fit_transform(steps, TrainingData(cache.inputs.take(train.rows), train.y, None, train.folds))
             X_test = None if whole else read_only(steps.transform(cache.inputs.take(train.split.test)))
         return Preprocessed(read_only(X), X_test, texts)
 
@@ -166,7 +153,9 @@ def fit(
 
     def fit_alone(recipe: Recipe) -> tuple[Any, float]:
         model, started = build_model(recipe, cache.problem), time.perf_counter()
-        return fit_estimator(model, fold.train, y, train.folds, train.weights), time.perf_counter() - started
+        return fit_estimator(
+            model, TrainingData(fold.train, y, train.weights, train.folds)
+        ), time.perf_counter() - started
 
     with caught_warnings() as texts:
         can_share = len(recipes) > 1 and not whole
@@ -183,14 +172,10 @@ def fit(
 
 
 def _rows_of(fold: Fold, recipe: Recipe, plan: Plan, rows: Rows) -> Split:
-    resampling, nothing = rows.resampling, np.zeros(0, int)
-    if fold.split == FINAL and TASKS[plan.task].predicts:
-        return Split(rows.labelled, nothing)
-    if fold.split == FINAL and (every := rows.unlabelled) is not None:
-        compares_all_pairs = recipe.family in FAMILIES and FAMILIES[recipe.family].memory
-        if compares_all_pairs and len(every) > MAX_ROWS_COMPARED:
-            every = resampling.resamples(every, MAX_ROWS_COMPARED, 1)[0].train
-        return Split(every, nothing)
+    resampling = rows.resampling
+    if fold.split == FINAL:
+        compares_all_pairs = bool(recipe.family in FAMILIES and FAMILIES[recipe.family].memory)
+        return Split(TASKS[plan.task].final_rows(rows, compares_all_pairs), np.zeros(0, int))
     split = rows.holdout if fold.split == HOLDOUT else rows.splits[fold.split]
     assert split is not None
     if not fold.size:

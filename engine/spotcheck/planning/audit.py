@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,25 +27,18 @@ from spotcheck.planning.checks.derived import (
 )
 from spotcheck.planning.checks.shape import with_blanks_as_labels
 from spotcheck.planning.checks.table import AuditedTable, CheckInput
-from spotcheck.planning.forecast import (
-    assign_forecast_roles,
-    date_and_number,
-    forecast_finding,
-    forecast_options,
-    settled,
-)
-from spotcheck.planning.inherit import inherit
-from spotcheck.planning.question import BY_OPTION, read_question
+from spotcheck.planning.inherit import Inheritance, inherit
+from spotcheck.planning.question import read_targets
 from spotcheck.planning.roles import chosen_role, read_choices, with_role
-from spotcheck.planning.rolling_origins import check_history
 from spotcheck.planning.structure import Structure, settle_structure
-from spotcheck.planning.target import Target
-from spotcheck.planning.timeline import FewRepeatedTimes, find_timeline, timeline_finding
+from spotcheck.planning.target import Target, TargetChoices
+from spotcheck.planning.timeline import FewRepeatedTimes, count_series, find_timeline, timeline_finding
 from spotcheck.planning.weights import read_weights, weight_scale
 from spotcheck.resampling.resampling import ARRAYS, Resampling
+from spotcheck.resampling.schemes import SplitChoices
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.history import Timeline, series_codes
-from spotcheck.tasks.registry import TASKS, asked_task
+from spotcheck.runtime.features.history import Forecast, Timeline
+from spotcheck.tasks.registry import TASKS
 
 # The checks that read the target, by the code of their finding. They run in this order.
 CHECKS = {
@@ -58,6 +51,15 @@ CHECKS = {
     "wide-table": shape.wide_table,
 }
 FOR_EACH_TARGET = ("target-copy", "suspect-leak")
+
+
+class Timing(NamedTuple):
+    """What the time column means for a run, with the findings on how its rows depend on each other."""
+
+    findings: tuple[Finding, ...]
+    timeline: Timeline | None = None
+    series: int = 1
+    forecast: Forecast | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,165 +80,148 @@ class TableAudit:
     series: int = 1
 
 
-def audit_table(dataset: Dataset, options: Options) -> TableAudit:
-    if dataset.frame.empty:
-        raise SpotcheckError(f"{dataset.name} has no rows.")
-    has_splits = options.cv or (dataset.earlier_run and not dataset.earlier_run.rows.anchors)
-    if options.horizon is None and not has_splits and (bare := date_and_number(dataset, options)):
-        with suppress(SpotcheckError):  # such as too little history
-            audit = _audit_kept(dataset, replace(options, time=options.time or bare[0]))
-            if audit.timeline and audit.task == "regression":
-                return _audit_forecast(dataset, replace(options, horizon=audit.timeline.season), False)
-    if options.known and not options.horizon:
-        raise SpotcheckError("--known says which columns a forecast may use ahead, so it needs --horizon.")
-    return _audit_forecast(dataset, options, True) if options.horizon else _audit_kept(dataset, options)
+class Auditor:
+    """Gives each column of a table its role, and runs the data checks.
 
+    It reads the options once, and passes each stage only its own choices. A task that audits in another way
+    overrides `read_targets`, `settle_structure`, `settle_time`, `run_checks` or `finish_audit`.
 
-def _audit_forecast(dataset: Dataset, options: Options, is_asked: bool) -> TableAudit:
-    audit = _audit_kept(dataset, forecast_options(options))
-    if (forecast := audit.schema.forecast) is None:  # there is no target yet
+    Parameters
+    ----------
+    options : Options
+        The user's choices.
+    """
+
+    checks = CHECKS
+
+    def __init__(self, options: Options) -> None:
+        self.options, self.splits = options, SplitChoices.of(options)
+
+    def audit(self, dataset: Dataset) -> TableAudit:
+        """Audit the rows that --where keeps, and return the result in the positions of the whole table."""
+        whole = table_for_roles(dataset, self.options)
+        if whole.kept is None:
+            return self.finish_audit(self._audit(whole, whole))
+        kept, rows = kept_rows(whole), len(whole.frame)
+        audit, at = self._audit(kept, whole), np.flatnonzero(whole.kept)
+        audit = replace(
+            audit,
+            target=audit.target and widened_target(audit.target, at, rows),
+            structure=widened_structure(audit.structure, at, rows),
+            table=replace(audit.table, frame=whole.frame, _codes={}),
+            shown=kept.frame.set_axis(at),
+            inherited=audit.inherited
+            and [Split(at[split.train], at[split.test]) for split in audit.inherited],
+        )
+        return self.finish_audit(audit)
+
+    def read_targets(self, table: AuditedTable, choices: TargetChoices) -> Target | None:
+        return read_targets(table.frame, table.choices.targets, choices)
+
+    def settle_structure(self, whole: Dataset, table: AuditedTable, target: Target | None) -> Inheritance:
+        """Find how the rows depend on each other, and keep any earlier run's splits."""
+        fresh = settle_structure(table, target, self.splits)
+        inheritance = inherit(whole, table, target, fresh, self.splits)
+        _exclude_group_column(table, inheritance.structure.resampling)
+        if fresh.resampling.group != inheritance.structure.resampling.group:
+            _exclude_group_column(table, replace(fresh.resampling, grouped=False))
+        return inheritance
+
+    def settle_time(
+        self, dataset: Dataset, table: AuditedTable, target: Target, structure: Structure
+    ) -> Timing:
+        """Find any regular steps of the time column."""
+        if (time := structure.resampling.time) is None:
+            if table.choices.series:
+                raise SpotcheckError("--series needs --time, the column that says when each row happened.")
+            return Timing(structure.findings)
+        try:
+            timeline = find_timeline(dataset, table, time)
+        except SpotcheckError as error:
+            if table.choices.series:
+                raise
+            repeats = [error.finding(time)] if isinstance(error, FewRepeatedTimes) else []
+            return Timing((*structure.findings, *repeats))
+        series = count_series(dataset, timeline)
+        finding = timeline_finding(timeline, series, can_forecast=target.task == "regression")
+        return Timing((*structure.findings, finding), timeline, series)
+
+    def run_checks(self, given: CheckInput) -> list[Finding]:
+        """Run the checks that read the target, and exclude the columns that they name."""
+        findings, columns, whole = [], given.table.columns, given.target
+        for code, check in self.checks.items():
+            if code in TASKS[whole.task].skipped_checks:
+                continue
+            for target in whole.parts if whole.parts and code in FOR_EACH_TARGET else [whole]:
+                if notice := check(replace(given, target=target)):
+                    findings.append(notice.finding)
+                    columns |= {n: with_role(columns[n], "ignored", notice.reason) for n in notice.excluded}
+        return findings
+
+    def finish_audit(self, audit: TableAudit) -> TableAudit:
         return audit
-    check_history(audit.dataset, audit.structure.rows, forecast)
-    return replace(
-        audit,
-        task_reason="set by --horizon" if is_asked else "the table has only a date and a number",
-        findings=(forecast_finding(forecast, audit.series, is_asked), *audit.findings),
-    )
 
-
-def _audit_kept(dataset: Dataset, options: Options) -> TableAudit:
-    whole = table_for_roles(dataset, options)
-    if whole.kept is None:
-        return _audit(whole, whole, options)
-    kept, rows = kept_rows(whole), len(whole.frame)
-    audit, at = _audit(kept, whole, options), np.flatnonzero(whole.kept)
-    return replace(
-        audit,
-        target=audit.target and widened_target(audit.target, at, rows),
-        structure=widened_structure(audit.structure, at, rows),
-        table=replace(audit.table, frame=whole.frame, _codes={}),
-        shown=kept.frame.set_axis(at),
-        inherited=audit.inherited and [Split(at[split.train], at[split.test]) for split in audit.inherited],
-    )
-
-
-def _audit(dataset: Dataset, whole: Dataset, options: Options) -> TableAudit:
-    choices, kinds = read_choices(dataset, options), parse_kinds(options.kind, dataset)
-    for name in choices.targets:
-        refuse_deriving_from(name, whole)
-    described = describe_columns(dataset, kinds)
-    table = AuditedTable(
-        dataset.frame,
-        {column.name: chosen_role(dataset, column, choices) for column in described},
-        choices,
-        frozenset(column.name for column in described if column.kind == "identifier"),
-        dataset.styles,
-        [item.name for item in whole.derived],
-    )
-    target, asked = read_question(dataset.frame, choices.targets, options, kinds), asked_task(options.task)
-    task, reason = (target.task, target.reason) if target else (None, "")
-    is_resampled = asked is not None and not asked.predicts  # nothing is held out, so nothing can leak
-    if asked and is_resampled:
-        task, reason = asked.name, reason or BY_OPTION
-    sources_of_target = exclude_target_sources(table, whole)
-    if is_resampled:
-        fresh = Structure(Resampling("shuffle", options.seed), np.arange(len(table.frame)))
-    else:
-        fresh = settle_structure(table, target, options)
-    # A forecast's folds follow from its horizon.
-    inheritance = inherit(whole, table, None if is_resampled or options.horizon else target, fresh, options)
-    structure = inheritance.structure
-    timeline, repeats = (
-        _timeline(dataset, table, structure.resampling.time, options) if target else (None, ())
-    )
-    forecast = (
-        assign_forecast_roles(dataset, table, timeline, options) if timeline and options.horizon else None
-    )
-    series = int(series_codes(dataset.frame, timeline.series).max()) + 1 if timeline else 1
-    if not forecast:
-        _exclude_group_column(table, structure.resampling)
-    if fresh.resampling.group != structure.resampling.group:
-        _exclude_group_column(table, replace(fresh.resampling, grouped=False))
-    weights = (
-        read_weights(
-            dataset.frame if whole.kept is None else dataset.frame.set_axis(np.flatnonzero(whole.kept)),
-            choices.weight,
-            target.known,
+    def _audit(self, dataset: Dataset, whole: Dataset) -> TableAudit:
+        choices, kinds = read_choices(dataset, self.options), parse_kinds(self.options.kind, dataset)
+        for name in choices.targets:
+            refuse_deriving_from(name, whole)
+        described = describe_columns(dataset, kinds)
+        table = AuditedTable(
+            dataset.frame,
+            {column.name: chosen_role(dataset, column, choices) for column in described},
+            choices,
+            frozenset(column.name for column in described if column.kind == "identifier"),
+            dataset.styles,
+            [item.name for item in whole.derived],
         )
-        if target and not is_resampled
-        else None
-    )
-    checked = (
-        _run_checks(
-            CheckInput(
-                table,
-                target,
-                structure.rows,
-                structure.resampling,
-                _only_trees(options),
-                weights,
-                bool(forecast),
+        target = self.read_targets(table, TargetChoices.of(self.options, kinds))
+        sources_of_target = exclude_target_sources(table, whole)
+        inheritance = self.settle_structure(whole, table, target)
+        structure, weights, checked = inheritance.structure, None, []
+        timing = self.settle_time(dataset, table, target, structure) if target else Timing(structure.findings)
+        if target:
+            frame = (
+                dataset.frame if whole.kept is None else dataset.frame.set_axis(np.flatnonzero(whole.kept))
             )
+            weights, only_trees = read_weights(frame, choices.weight, target.known), _only_trees(self.options)
+            checked = self.run_checks(
+                CheckInput(table, target, structure.rows, structure.resampling, only_trees, weights)
+            )
+        # A column that the user left out needs no finding to explain it.
+        noticed = [c for c in table.columns.values() if c.role == "target" or not choices.left_out(c.name)]
+        schema = replace(
+            _schema(dataset, table, target, structure),
+            derived=whole.derived,
+            where=whole.where.expression if whole.where else "",
+            weight_scale=weight_scale(weights, structure.rows),
+            forecast=timing.forecast,
         )
-        if target and not is_resampled
-        else []
-    )
-    # A column that the user left out needs no finding to explain it.
-    noticed = [
-        column
-        for column in table.columns.values()
-        if column.role == "target" or not choices.left_out(column.name)
-    ]
-    schema = _schema(dataset, table, target, structure)
-    schema = replace(
-        schema,
-        derived=whole.derived,
-        where=whole.where.expression if whole.where else "",
-        weight_scale=weight_scale(weights, structure.rows),
-    )
-    of_structure = (*structure.findings, *repeats)
-    if forecast:
-        schema = replace(schema, scaling={}, forecast=settled(forecast, schema))
-        of_structure = tuple(finding for finding in of_structure if finding.code == "missing-time")
-    elif timeline:
-        of_structure += (timeline_finding(timeline, series, can_forecast=task == "regression"),)
-    in_use = {column.name for column in noticed if column.kind not in ("identifier", "text")}
-    findings = (*change_findings(dataset.changes, in_use), *column_findings(dataset, noticed))
-    findings += (*encoding_findings(dataset, options), *of_structure, *checked, *schema_findings(schema))
-    findings += (
-        *derivation_findings(whole, choices.targets),
-        *filter(None, [sources_of_target]),
-        *inheritance.findings,
-    )
-    return TableAudit(
-        schema,
-        task,
-        reason,
-        _most_serious_first(findings),
-        target,
-        structure,
-        table,
-        whole,
-        dataset.frame,
-        inheritance.splits,
-        timeline,
-        series,
-    )
-
-
-def _timeline(
-    dataset: Dataset, table: AuditedTable, time: str | None, options: Options
-) -> tuple[Timeline | None, tuple[Finding, ...]]:
-    if time is None:
-        if options.series:
-            raise SpotcheckError("--series needs --time, the column that says when each row happened.")
-        return None, ()
-    try:
-        return find_timeline(dataset, table, time, options), ()
-    except SpotcheckError as error:
-        if options.horizon or options.series:
-            raise
-        return None, (error.finding(time),) if isinstance(error, FewRepeatedTimes) else ()
+        in_use = {column.name for column in noticed if column.kind not in ("identifier", "text")}
+        findings = (
+            *change_findings(dataset.changes, in_use),
+            *column_findings(dataset, noticed),
+            *encoding_findings(dataset, self.options),
+            *timing.findings,
+            *checked,
+            *schema_findings(schema),
+            *derivation_findings(whole, choices.targets),
+            *filter(None, [sources_of_target]),
+            *inheritance.findings,
+        )
+        return TableAudit(
+            schema,
+            target.task if target else None,
+            target.reason if target else "",
+            _most_serious_first(findings),
+            target,
+            structure,
+            table,
+            whole,
+            dataset.frame,
+            inheritance.splits,
+            timing.timeline,
+            timing.series,
+        )
 
 
 def _only_trees(options: Options) -> bool:
@@ -254,18 +239,6 @@ def _exclude_group_column(table: AuditedTable, resampling: Resampling) -> None:
         table.columns[column.name] = with_role(column, "group")
     elif column.role == "feature":
         table.columns[column.name] = with_role(column, "ignored", "identifies each row's group")
-
-
-def _run_checks(given: CheckInput) -> list[Finding]:
-    findings, columns, whole = [], given.table.columns, given.target
-    for code, check in CHECKS.items():
-        if code in TASKS[whole.task].skipped_checks:
-            continue
-        for target in whole.parts if whole.parts and code in FOR_EACH_TARGET else [whole]:
-            if notice := check(replace(given, target=target)):
-                findings.append(notice.finding)
-                columns |= {n: with_role(columns[n], "ignored", notice.reason) for n in notice.excluded}
-    return findings
 
 
 def _most_serious_first(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
@@ -319,7 +292,7 @@ def table_for_roles(dataset: Dataset, options: Options) -> Dataset:
         or kinds.get(name, natural_kind(table.frame[name])) in ("category", "text", "identifier")
     ]
     if table.written.keys() & choices.targets:
-        target = read_question(kept_rows(table).frame, choices.targets, options, kinds)
+        target = read_targets(kept_rows(table).frame, choices.targets, TargetChoices.of(options, kinds))
         labels += [part.name for part in (target.parts or (target,) if target else ()) if part.labels]
     return as_labels(table, labels, choices.targets)
 

@@ -1,61 +1,89 @@
 """The plan of a task that tests no prediction: it works on resamples of the rows."""
 
+from dataclasses import replace
+from typing import Self
+
 import numpy as np
 
 from spotcheck.data.dataset import Dataset
+from spotcheck.data.finding import Finding
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import DEFAULTS, SCORING, SPECS, Options, flag
+from spotcheck.options import DEFAULTS, Fact, Options, flag, inapplicable
 from spotcheck.planning.audit import TableAudit
+from spotcheck.planning.checks.table import AuditedTable, CheckInput
+from spotcheck.planning.inherit import Inheritance
 from spotcheck.planning.plan import Plan, Scheme
-from spotcheck.resampling.resampling import Rows
+from spotcheck.planning.planner import Planner, refuse_featureless
+from spotcheck.planning.question import BY_OPTION
+from spotcheck.planning.structure import Structure
+from spotcheck.planning.target import Target
+from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.schemes import check_split_count, is_none
-from spotcheck.tasks.clustering import MAX_ROWS_COMPARED, SHARE_RESAMPLED
+from spotcheck.tasks.clustering import MAX_ROWS_COMPARED, SHARE_RESAMPLED, Clustering
+from spotcheck.tasks.registry import TASKS, asked_task
 from spotcheck.tasks.task import Task
 
-USED = ("metric", "folds", "seed")
 MIN_ROWS = 10
 DEFAULT_RESAMPLES, FEWER_RESAMPLES, FEWER_FROM_ROWS = 10, 5, 1_000
 
 
-def has_no_meaning(option: str) -> bool:
-    return SPECS[option].group == SCORING and option not in USED
+class ClusteringPlanner(Planner):
+    """Plans resamples of the rows. Nothing is held out, so nothing can leak, and no check reads a target."""
 
+    @classmethod
+    def claim(cls, dataset: Dataset, options: Options) -> tuple[Self, TableAudit] | None:
+        return super().claim(dataset, options) if isinstance(asked_task(options.task), Clustering) else None
 
-def plan_resamples(dataset: Dataset, audit: TableAudit, task: Task, options: Options) -> tuple[Plan, Rows]:
-    _refuse_meaningless(options, task)
-    positions, target = audit.structure.rows.astype(np.int32), audit.target
-    rows = len(positions)
-    if rows < MIN_ROWS:
-        raise SpotcheckError(f"{dataset.name} has {rows} rows, and {task.called} needs {MIN_ROWS}.")
-    values = np.full(len(dataset.frame), -1, np.int32) if target is None else target.values
-    metric = task.metric(options.metric or task.default_metric(False))
-    if refusal := metric.refusal(values):
-        raise SpotcheckError(f"The metric {metric.name} cannot be used: {refusal}.")
-    count = options.folds or (FEWER_RESAMPLES if rows >= FEWER_FROM_ROWS else DEFAULT_RESAMPLES)
-    size = round(SHARE_RESAMPLED * min(rows, MAX_ROWS_COMPARED))
-    check_split_count("shuffle", count, size)
-    resampling = audit.structure.resampling
-    how_many = f"{size:,} rows" if rows > MAX_ROWS_COMPARED else f"{SHARE_RESAMPLED:.0%}"
-    plan = Plan(
-        data_name=dataset.name,
-        task=task.name,
-        task_reason=audit.task_reason,
-        targets=target.columns if target else (),
-        schema=audit.schema,
-        metric=metric.name,
-        scheme=Scheme("shuffle", count, 1, f"{count:,} resamples of {how_many}", test_over_train=1.0),
-        seed=options.seed,
-        rows=rows,
-        train_rows=size,
-        findings=audit.findings,
-    )
-    return plan, Rows(
-        values, resampling, tuple(resampling.resamples(positions, size, count)), unlabelled=positions
-    )
+    def settle_structure(self, whole: Dataset, table: AuditedTable, target: Target | None) -> Inheritance:
+        return Inheritance(Structure(Resampling("shuffle", self.splits.seed), np.arange(len(table.frame))))
+
+    def run_checks(self, given: CheckInput) -> list[Finding]:
+        return []
+
+    def finish_audit(self, audit: TableAudit) -> TableAudit:
+        return replace(audit, task=Clustering.name, task_reason=audit.task_reason or BY_OPTION)
+
+    def plan(self, audit: TableAudit, test: object) -> tuple[Dataset, Plan, Rows]:
+        dataset, task, options = audit.dataset, TASKS[Clustering.name], self.options
+        refuse_featureless(audit)
+        _refuse_meaningless(options, task)
+        positions, target = audit.structure.rows.astype(np.int32), audit.target
+        rows = len(positions)
+        if rows < MIN_ROWS:
+            raise SpotcheckError(f"{dataset.name} has {rows} rows, and {task.called} needs {MIN_ROWS}.")
+        values = np.full(len(dataset.frame), -1, np.int32) if target is None else target.values
+        metric = task.metric(options.metric or task.default_metric(False))
+        if refusal := metric.refusal(values):
+            raise SpotcheckError(f"The metric {metric.name} cannot be used: {refusal}.")
+        count = options.folds or (FEWER_RESAMPLES if rows >= FEWER_FROM_ROWS else DEFAULT_RESAMPLES)
+        size = round(SHARE_RESAMPLED * min(rows, MAX_ROWS_COMPARED))
+        check_split_count("shuffle", count, size)
+        resampling = audit.structure.resampling
+        how_many = f"{size:,} rows" if rows > MAX_ROWS_COMPARED else f"{SHARE_RESAMPLED:.0%}"
+        plan = Plan(
+            data_name=dataset.name,
+            task=task.name,
+            task_reason=audit.task_reason,
+            targets=target.columns if target else (),
+            schema=audit.schema,
+            metric=metric.name,
+            scheme=Scheme("shuffle", count, 1, f"{count:,} resamples of {how_many}", test_over_train=1.0),
+            seed=options.seed,
+            rows=rows,
+            train_rows=size,
+            findings=audit.findings,
+        )
+        return (
+            replace(dataset, earlier_run=None),
+            plan,
+            Rows(
+                values, resampling, tuple(resampling.resamples(positions, size, count)), unlabelled=positions
+            ),
+        )
 
 
 def _refuse_meaningless(options: Options, task: Task) -> None:
-    for name in ("positive", *filter(has_no_meaning, SPECS)):
+    for name in inapplicable({Fact.PREDICTS: False}):
         value = getattr(options, name)
         if value != getattr(DEFAULTS, name) and not (name in ("group", "time") and is_none(value)):
             raise SpotcheckError(

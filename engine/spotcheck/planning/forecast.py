@@ -1,43 +1,134 @@
-"""What a horizon means for the options, and for the roles of the columns."""
+"""The planner of a forecast."""
 
+from contextlib import suppress
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
-from spotcheck.data.schema import Schema
-from spotcheck.data.values import pick_columns, stored_as
+from spotcheck.data.reading.table import FileTable
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import DEFAULTS, Options, flag
-from spotcheck.planning.checks.table import AuditedTable
-from spotcheck.planning.roles import with_role
-from spotcheck.planning.timeline import steps_in_words, timeline_in_words, times_of
+from spotcheck.options import DEFAULTS, Fact, Options, flag, inapplicable
+from spotcheck.planning.audit import CHECKS, TableAudit, Timing
+from spotcheck.planning.checks.shape import missing_target
+from spotcheck.planning.checks.table import AuditedTable, CheckInput, CheckResult
+from spotcheck.planning.forecast_roles import assign_forecast_roles, settled
+from spotcheck.planning.inherit import Inheritance
+from spotcheck.planning.lagged import with_lags
+from spotcheck.planning.plan import Plan
+from spotcheck.planning.planner import Planner
+from spotcheck.planning.rolling_origins import check_history, rolling_origins
+from spotcheck.planning.structure import Structure, settle_structure
+from spotcheck.planning.target import Target, TargetChoices, allows_regression, date_and_number
+from spotcheck.planning.timeline import count_series, find_timeline, steps_in_words, timeline_in_words
+from spotcheck.planning.validation import Validation, fewer_folds_finding
+from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.schemes import asked_scheme, is_none, named_column
-from spotcheck.runtime.history import BY_SERIES, Forecast, Timeline, series_codes
-from spotcheck.runtime.time_steps import CALENDAR_KEYS, DAY, calendar_key
-from spotcheck.runtime.words import listed
+from spotcheck.runtime.features.history import Forecast
+from spotcheck.runtime.words import counted, listed
+from spotcheck.tasks.forecasting import MASE, Forecasting
+from spotcheck.tasks.metric import Metric
+from spotcheck.tasks.task import Task
 
-MIN_CYCLES_OF_A_KEY = 1.9
-NOT_WITH_A_HORIZON = ("sample", "gap", "test_size", "repeats", "leave_out", "fold_column", "positive")
-
-
-def date_and_number(dataset: Dataset, options: Options) -> tuple[str, str] | None:
-    """Their names, where the table has nothing else and the number is to be predicted."""
-    names = [name for name in dataset.frame if name not in options.drop]
-    kinds = {stored_as(dataset.frame[name]): str(name) for name in names} if len(names) == 2 else {}
-    if kinds.keys() != {"date", "number"} or options.derive or options.task not in (None, "regression"):
-        return None
-    return (kinds["date"], kinds["number"]) if options.target in ((), (kinds["number"],)) else None
+# --cv and --group have values that agree with a horizon.
+RULED_OUT = [name for name in inapplicable({Fact.NO_HORIZON: False}) if name not in ("cv", "group")]
 
 
-def forecast_options(options: Options) -> Options:
+def _missing_past_target(given: CheckInput) -> CheckResult | None:
+    """Report missing targets, unless they all come last. Such rows give the columns that are known ahead."""
+    is_blank, times = ~given.target.known, given.resampling.time_index
+    are_to_come = times is not None and (times[is_blank] > times[~is_blank].max(initial=-1)).all()
+    return None if are_to_come else missing_target(given)
+
+
+class ForecastPlanner(Planner):
+    """Plans folds from rolling origins, and adds the lags that each row may see to the table."""
+
+    checks = CHECKS | {"missing-target": _missing_past_target}
+
+    def __init__(self, options: Options, is_asked: bool = True) -> None:
+        super().__init__(_with_implied_choices(options))
+        self.is_asked = is_asked
+
+    @classmethod
+    def claim(cls, dataset: Dataset, options: Options) -> tuple[Self, TableAudit] | None:
+        """Claim a table that is given a horizon, or that has only a date and a number."""
+        has_splits = options.cv or (dataset.earlier_run and dataset.earlier_run.task != Forecasting.name)
+        if options.horizon is None and not has_splits and (bare := date_and_number(dataset, options)):
+            with suppress(SpotcheckError):  # such as too little history
+                plain = Planner(replace(options, time=options.time or bare[0])).audit(dataset)
+                if plain.timeline and plain.task == Forecasting.extends:
+                    planner = cls(replace(options, horizon=plain.timeline.season), is_asked=False)
+                    return planner, planner.audit(dataset)
+        if options.known and not options.horizon:
+            raise SpotcheckError(
+                "--known says which columns a forecast may use ahead, so it needs --horizon."
+            )
+        return super().claim(dataset, options) if options.horizon else None
+
+    def read_targets(self, table: AuditedTable, choices: TargetChoices) -> Target | None:
+        target = super().read_targets(table, choices)
+        reason = "set by --horizon" if self.is_asked else "the table has only a date and a number"
+        return target and replace(target, task=Forecasting.name, reason=reason)
+
+    def settle_structure(self, whole: Dataset, table: AuditedTable, target: Target | None) -> Inheritance:
+        return Inheritance(settle_structure(table, target, self.splits))  # the folds follow from the horizon
+
+    def settle_time(
+        self, dataset: Dataset, table: AuditedTable, target: Target, structure: Structure
+    ) -> Timing:
+        assert structure.resampling.time and self.splits.horizon
+        timeline = find_timeline(dataset, table, structure.resampling.time)
+        forecast = assign_forecast_roles(dataset, table, timeline, self.splits.horizon)
+        findings = tuple(finding for finding in structure.findings if finding.code == "missing-time")
+        return Timing(findings, timeline, count_series(dataset, timeline), forecast)
+
+    def finish_audit(self, audit: TableAudit) -> TableAudit:
+        if audit.schema.forecast is None:  # there is no target yet
+            return audit
+        forecast = settled(audit.schema.forecast, audit.schema)
+        check_history(audit.dataset, audit.structure.rows, forecast)
+        findings = (_forecast_finding(forecast, audit.series, self.is_asked), *audit.findings)
+        return replace(audit, schema=replace(audit.schema, scaling={}, forecast=forecast), findings=findings)
+
+    def default_metric(self, audit: TableAudit, task: Task, imbalanced: bool) -> str:
+        # Under any other error, the largest series would decide alone.
+        return MASE.name if audit.series > 1 else task.default_metric(imbalanced)
+
+    def cut_splits(self, audit: TableAudit, target: Target, metric: Metric) -> Validation:
+        assert audit.schema.forecast
+        rows, asked = audit.structure.rows.astype(np.int32), self.splits.folds or 0
+        splits = rolling_origins(audit.dataset, rows, audit.schema.forecast, self.splits)
+        finding = fewer_folds_finding(asked, len(splits), "the first would have too little history")
+        resampling = replace(audit.structure.resampling, kind="time")
+        return Validation(resampling, 1, splits, (finding,) if len(splits) < asked else ())
+
+    def plan(self, audit: TableAudit, test: FileTable | Dataset | None) -> tuple[Dataset, Plan, Rows]:
+        dataset, plan, rows = super().plan(audit, test)
+        dataset, schema, rows = with_lags(dataset, plan.schema, rows)
+        assert schema.forecast
+        folds, ahead = (
+            len(rows.splits),
+            steps_in_words(schema.forecast.timeline.step, schema.forecast.horizon),
+        )
+        scheme = replace(
+            plan.scheme,
+            folds=folds,
+            description=f"{counted(folds, 'forecast')} of {ahead}",
+            question=f"the next {ahead.removeprefix('1 ')}",
+        )
+        holdout_rows = len(rows.holdout.test) if rows.holdout else 0
+        return dataset, replace(plan, schema=schema, scheme=scheme, holdout_rows=holdout_rows), rows
+
+
+def _with_implied_choices(options: Options) -> Options:
     """With the choices that a horizon implies, unless the user's own contradict them."""
-    clashes = [flag(n) for n in NOT_WITH_A_HORIZON if getattr(options, n) not in (getattr(DEFAULTS, n), 0)]
+    clashes = [flag(n) for n in RULED_OUT if getattr(options, n) not in (getattr(DEFAULTS, n), 0)]
     clashes += ["--time none"] * is_none(options.time)
     clashes += [f"--cv {options.cv}"] * (asked_scheme(options) not in (None, "time"))
-    clashes += [f"--task {options.task}"] * (options.task not in (None, "regression"))
+    clashes += [f"--task {options.task}"] * (not allows_regression(options))
     if named_column(options.group):
         raise SpotcheckError(
             "--group has no meaning for a forecast. Name the column of its series with --series."
@@ -53,76 +144,7 @@ def forecast_options(options: Options) -> Options:
     return replace(options, cv="time", task="regression")
 
 
-def assign_forecast_roles(
-    dataset: Dataset, table: AuditedTable, timeline: Timeline, options: Options
-) -> Forecast:
-    """Changes the roles, so that only the columns that are known in advance are left as features."""
-    target, known = table.choices.targets[0], pick_columns(options.known, dataset)
-    if clash := set(known) & {target, timeline.time, *timeline.series, *table.choices.drop}:
-        raise SpotcheckError(
-            f"--known cannot name {min(clash)!r}, which is the target, the time, the series or excluded."
-        )
-    table.columns[timeline.time] = replace(table.columns[timeline.time], role="time", reason="")
-    for name in timeline.series:
-        table.columns[name] = with_role(table.columns[name], "series")
-    times = times_of(dataset, timeline.time, timeline.clock)
-    keys = _keys(times, timeline) | (
-        {BY_SERIES: series_codes(dataset.frame, timeline.series)} if timeline.series else {}
-    )
-    following, lagged = {}, []
-    is_observed = ~pd.isna(times) & dataset.frame[target].notna().to_numpy()
-    for column in [c for c in table.columns.values() if c.role == "feature" and c.name not in known]:
-        # A blank is a value like any other, or a column of "yes" and blanks would follow everything.
-        codes = pd.Series(table.codes(column.name)).where(is_observed)
-        if key := next(
-            (key for key, values in keys.items() if codes.groupby(values).nunique().max() == 1), None
-        ):
-            following[column.name] = key
-        elif column.kind in ("number", "category") and column.stored != "date":
-            lagged.append(column.name)
-            table.columns[column.name] = with_role(column, "lagged")
-        else:
-            table.columns[column.name] = with_role(column, "ignored", "is not known in advance")
-    for name in known:
-        if table.columns[name].role != "feature":
-            raise SpotcheckError(
-                f"{name!r} {table.columns[name].reason}, so --known cannot name it. --keep uses it anyway."
-            )
-    calendar = [key for key in keys if key not in ("date", BY_SERIES)]
-    return Forecast(timeline, target, options.horizon or 0, {}, known, following, lagged, calendar)
-
-
-def _keys(times: np.ndarray, timeline: Timeline) -> dict[str, np.ndarray]:
-    """The parts of the calendar that vary in the table and come round again."""
-    if timeline.step.unit == "number":
-        return {}
-    days = np.ptp(times[~pd.isna(times)]) / np.timedelta64(1, "D") + timeline.step.size / DAY
-    is_daily = timeline.step.unit == "business day" or (
-        timeline.step.unit == "second" and timeline.step.size <= DAY
-    )
-    keys = {
-        key: calendar_key(times, key)
-        for key, cycle in CALENDAR_KEYS.items()
-        if days >= MIN_CYCLES_OF_A_KEY * cycle and (is_daily or key == "month")
-    }
-    return {key: values for key, values in keys.items() if np.nanmin(values) < np.nanmax(values)}
-
-
-def settled(forecast: Forecast, schema: Schema) -> Forecast:
-    """Without the columns that a check has excluded since, and with the type of each that is read."""
-    timeline, columns = forecast.timeline, {column.name: column for column in schema.columns}
-    known = [name for name in forecast.known if name in schema.features]
-    following = {name: key for name, key in forecast.following.items() if name in schema.features}
-    types = dict.fromkeys(timeline.series, "text") | {timeline.time: timeline.clock.removeprefix("local ")}
-    types |= dict.fromkeys([forecast.target, *schema.named("weight")], "number")
-    for name in (*known, *following, *forecast.lagged):
-        column = columns[name]
-        is_date = "date" in (column.kind, column.stored)
-        types[name] = "date" if is_date else "number" if column.kind == "number" else "text"
-    return forecast._replace(known=known, following=following, types=types)
-
-
-def forecast_finding(forecast: Forecast, series: int, is_asked: bool) -> Finding:
+def _forecast_finding(forecast: Forecast, series: int, is_asked: bool) -> Finding:
     timeline, ahead = forecast.timeline, steps_in_words(forecast.timeline.step, forecast.horizon)
     done = [f"Each fold forecasts {ahead} from what was known before."]
     if in_advance := [*forecast.known, *forecast.following]:

@@ -6,12 +6,13 @@ import numpy as np
 
 from spotcheck.data.dataset import Dataset, EarlierRun
 from spotcheck.data.finding import Finding
-from spotcheck.options import SPLITTING, Options, flag
+from spotcheck.options import SPLITTING, flag, split_derivation
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.names import typed_one
 from spotcheck.planning.structure import Structure, with_columns
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling, known_rows
+from spotcheck.resampling.schemes import SplitChoices
 from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.inner_folds import one_each_if_missing
 from spotcheck.runtime.words import counted
@@ -33,7 +34,7 @@ class _Unfit(Exception):
 
 
 def inherit(
-    dataset: Dataset, table: AuditedTable, target: Target | None, fresh: Structure, options: Options
+    dataset: Dataset, table: AuditedTable, target: Target | None, fresh: Structure, choices: SplitChoices
 ) -> Inheritance:
     """`table` has the kept rows of `dataset`, and `fresh` is what the checks make of them."""
     rows = len(dataset.frame)
@@ -42,8 +43,8 @@ def inherit(
     if earlier is None or target is None:
         return Inheritance(fresh)
     try:
-        _check_choices(earlier, table, options)
-        return _carried_over(earlier, table, target, fresh, kept, options)
+        _check_choices(earlier, dataset, table, choices)
+        return _carried_over(earlier, table, target, fresh, kept, choices)
     except _Unfit as why:
         finding = Finding(
             "new-splits",
@@ -55,7 +56,7 @@ def inherit(
         return Inheritance(fresh, None, (finding,))
 
 
-def _check_choices(earlier: EarlierRun, table: AuditedTable, options: Options) -> None:
+def _check_choices(earlier: EarlierRun, dataset: Dataset, table: AuditedTable, choices: SplitChoices) -> None:
     if not earlier.same_rows:
         raise _Unfit("the table has other rows")
     if table.choices.targets != earlier.targets:
@@ -63,9 +64,9 @@ def _check_choices(earlier: EarlierRun, table: AuditedTable, options: Options) -
     settled = {"folds": earlier.folds, "repeats": earlier.repeats, "cv": earlier.rows.resampling.kind}
     for name in SPLITTING:
         before = getattr(earlier.options, name)
-        if getattr(options, name) not in (before, settled.get(name, before)):
+        if getattr(choices, name) not in (before, settled.get(name, before)):
             raise _Unfit(f"{flag(name)} is changed")
-    if not set(earlier.shaping) <= set(options.derive):
+    if not set(map(split_derivation, earlier.shaping)) <= {item.definition for item in dataset.derived}:
         raise _Unfit("a derived column that shaped them is changed")
 
 
@@ -75,7 +76,7 @@ def _carried_over(
     target: Target,
     fresh: Structure,
     kept: np.ndarray,
-    options: Options,
+    choices: SplitChoices,
 ) -> Inheritance:
     then, holdout = earlier.rows.resampling, earlier.holdout
     copy_ids = None
@@ -91,7 +92,7 @@ def _carried_over(
     new = np.setdiff1d(np.flatnonzero(usable), old)
     if (len(new) or len(old) < len(before)) and earlier.rows.resampling.kind in FOLLOW_FROM_ROWS:
         raise _Unfit(f"{earlier.rows.resampling.kind} splits follow from the rows, which are changed")
-    leaders = _leaders(new, old, resampling, fresh.resampling, target, earlier, options)
+    leaders = _leaders(new, old, resampling, fresh.resampling, target, earlier, choices)
 
     def carried(positions: np.ndarray) -> np.ndarray:
         here = place[positions][place[positions] >= 0]
@@ -125,12 +126,12 @@ def _leaders(
     fresh: Resampling,
     target: Target,
     earlier: EarlierRun,
-    options: Options,
+    choices: SplitChoices,
 ) -> np.ndarray:
     """For each row that the earlier run lacked, an earlier row whose side it takes in every split."""
     if not len(new):
         return new
-    is_intricate = resampling.time and (resampling.grouped or options.gap)
+    is_intricate = resampling.time and (resampling.grouped or choices.gap)
     if (
         not len(old)
         or is_intricate
@@ -145,7 +146,7 @@ def _leaders(
                 np.searchsorted(resampling.time_index[old], resampling.time_index[new], "right") - 1, 0
             )
         ]
-    random = np.random.default_rng(options.seed)
+    random = np.random.default_rng(choices.seed)
     classes = np.zeros(len(target.values), int) if target.classes is None else target.classes
     leaders = np.empty(len(new), int)
     for label in np.unique(classes[new]):

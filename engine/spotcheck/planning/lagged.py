@@ -13,9 +13,10 @@ from spotcheck.data.values import stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.cells import Cells, Style, parse
-from spotcheck.runtime.history import Forecast, History, forecast_columns, training_rows, user_frame
-from spotcheck.runtime.lags import Anchors
+from spotcheck.runtime.features.history import Forecast, History, forecast_columns, training_rows, user_frame
+from spotcheck.runtime.parsing.cells import Cells, Style, parse
+from spotcheck.runtime.targets import Anchors
+from spotcheck.tasks.forecasting import NAIVE_ERROR, STEP_AHEAD
 
 
 def with_lags(dataset: Dataset, schema: Schema, rows: Rows) -> tuple[Dataset, Schema, Rows]:
@@ -71,8 +72,8 @@ def with_lags(dataset: Dataset, schema: Schema, rows: Rows) -> tuple[Dataset, Sc
         anchors=anchors,
         by_row={name: whole(values) for name, values in lags.baselines.items()}
         | {
-            "ahead": whole(history.steps[used] - own_origins),
-            "naive error": whole(
+            STEP_AHEAD: whole(history.steps[used] - own_origins),
+            NAIVE_ERROR: whole(
                 history.naive_errors(frame[forecast.target].to_numpy(), history.series[used], own_origins)
             ),
         },

@@ -1,22 +1,23 @@
 """The fixed setup of a run."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from spotcheck.catalog.recipe import Problem
+from spotcheck.catalog.groups.baselines import reads_timeline
+from spotcheck.catalog.recipe import Problem, Recipe
 from spotcheck.data.finding import Finding
-from spotcheck.data.schema import Schema
+from spotcheck.data.schema import Input, Schema
 from spotcheck.resampling.resampling import Rows
-from spotcheck.runtime.history import Timeline
-from spotcheck.runtime.outputs import Scaling
+from spotcheck.runtime.features.history import Timeline
+from spotcheck.runtime.targets import Scaling, TargetEncoding
+from spotcheck.runtime.words import listed
 from spotcheck.serialization import stored
+from spotcheck.tasks.forecasting import NAIVE_ERROR
 from spotcheck.tasks.metric import Metric, Outcome, Prediction
 from spotcheck.tasks.registry import TASKS
-from spotcheck.tasks.regression import MASE
-from spotcheck.tasks.task import Scores
+from spotcheck.tasks.task import Scores, Wording
 from spotcheck.tasks.threshold import COST
 
 
@@ -90,11 +91,18 @@ class Plan:
 
     @property
     def task_title(self) -> str:
-        return "forecasting" if self.horizon else TASKS[self.task].title
+        return TASKS[self.task].title
 
     @property
     def task_called(self) -> str:
         return TASKS[self.task].called
+
+    @property
+    def wording(self) -> Wording:
+        """The task's wording, with this run's table, targets and scope filled in."""
+        facts = {"data": self.data_name, "targets": listed(self.targets), "scope": self.scheme.question}
+        wording = Wording._make(text.format(**facts) for text in TASKS[self.task].wording)
+        return wording if self.scheme.question else wording._replace(scope="")
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -123,37 +131,33 @@ class Plan:
             self.unlabelled_rows,
             self._encoded_bounds,
             self.dependent_rows,
-            bool(self.timeline and self.timeline.seasons),
+            self.timeline.step if self.timeline and not self.horizon else None,
+            self.timeline.season if self.timeline else 1,
+            bool(self.timeline and self.timeline.series),
             self.corrects_priors,
         )
 
     @property
-    def _scalings(self) -> list[Scaling]:
-        """One for each numeric target; empty where none changes anything."""
-        scalings = [self.schema.scaling.get(name, Scaling()) for name in self.targets]
-        return scalings if any(scaling != Scaling() for scaling in scalings) else []
-
-    @property
     def _encoded_bounds(self) -> tuple[float | None, float | None]:
-        scaling = next(iter(self._scalings), Scaling())
+        scaling = next(iter(self.schema.scalings(self.targets).by_target), Scaling())
         low, high = (None if end is None else float(scaling.encode(np.array(end))) for end in scaling[2:])
         return low, high
 
-    def encode(self, y: np.ndarray) -> tuple[np.ndarray, Any]:
-        """The target as one fit is given it, and the classes that its codes stand for."""
-        return TASKS[self.task].encode(self._by_target(Scaling.encode, y))
+    def for_recipe(self, recipe: Recipe) -> "Plan":
+        """Return this plan or, for a baseline that reads the series and the time, one with those inputs."""
+        if not (self.timeline and reads_timeline(recipe, self.problem)):
+            return self
+        return replace(self, schema=replace(self.schema, inputs=timeline_inputs(self.timeline)))
 
-    def predict(self, model: Any, inputs: Any, classes: Any) -> Prediction:
-        """From a model that was fitted on what `encode` gave."""
-        prediction = TASKS[self.task].predict(model, inputs, classes, len(self.labels))
-        return replace(prediction, values=self._by_target(Scaling.decode, prediction.values))
+    def target_encoding(self, rows: Rows, family: str = "") -> TargetEncoding:
+        return TASKS[self.task].target_encoding(self.schema, self.targets, rows, family)
 
     def outcome(
         self, rows: Rows, positions: np.ndarray, prediction: Prediction, draws: np.ndarray | None = None
     ) -> Outcome:
         """For the table's rows at `positions`. Each row of `draws` says how often they are drawn."""
         weights = rows.weights_of(positions) * (np.ones((1, 1)) if draws is None else draws)
-        naive_errors = rows.by_row["naive error"][positions] if self.horizon else None
+        naive_errors = rows.by_row[NAIVE_ERROR][positions] if NAIVE_ERROR in rows.by_row else None
         return Outcome(
             rows.target[positions], prediction, weights, len(self.labels), self.costs, naive_errors
         )
@@ -175,14 +179,13 @@ class Plan:
             return "its folds are too small, and it cannot be pooled"
         if metric is COST and not self.costs:
             return "it needs the cost of a false alarm and of a miss, such as --costs 1:5"
-        if metric is MASE and not self.horizon:
-            return "it is for forecasts, which --horizon asks for"
         if self.weight and not metric.takes_weights:
             return "its function takes no sample_weight, which --weight needs"
         return None
 
-    def _by_target(self, function: Callable[[Scaling, np.ndarray], np.ndarray], y: np.ndarray) -> np.ndarray:
-        if not self._scalings:
-            return y
-        columns = zip(self._scalings, y.reshape(len(y), -1).T, strict=True)
-        return np.column_stack([function(scaling, column) for scaling, column in columns]).reshape(y.shape)
+
+def timeline_inputs(timeline: Timeline) -> tuple[Input, ...]:
+    """Return the inputs that name a row's series, followed by its time."""
+    part = {"date": "days", "local date": "local days"}.get(timeline.clock, "")
+    series = (Input(name, "category", name) for name in timeline.series)
+    return (*series, Input(timeline.time, "number", timeline.time, part=part))

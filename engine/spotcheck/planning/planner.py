@@ -1,6 +1,8 @@
 """A table and the user's choices become the fixed setup of a run."""
 
 from dataclasses import replace
+from pkgutil import resolve_name
+from typing import Self
 
 import numpy as np
 
@@ -10,150 +12,155 @@ from spotcheck.data.derive import replay, without_derived
 from spotcheck.data.finding import Finding
 from spotcheck.data.findings import change_findings
 from spotcheck.data.reading.table import FileTable
-from spotcheck.data.schema import Schema, ancestry
+from spotcheck.data.schema import ancestry
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.audit import TableAudit, audit_table
+from spotcheck.planning.audit import Auditor, TableAudit
 from spotcheck.planning.checks.overlap import overlap_finding
 from spotcheck.planning.checks.shape import is_imbalanced
 from spotcheck.planning.checks.table import AuditedTable
-from spotcheck.planning.clustering import plan_resamples
-from spotcheck.planning.forecast import date_and_number
-from spotcheck.planning.lagged import with_lags
 from spotcheck.planning.names import typed
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.question import further_values
 from spotcheck.planning.structure import with_columns
-from spotcheck.planning.target import Target, guess_target
-from spotcheck.planning.timeline import repeated_rows, steps_in_words
+from spotcheck.planning.target import Target, date_and_number, guess_target
 from spotcheck.planning.validation import Validation, can_rank_rows, cut_splits, scheme_of
 from spotcheck.planning.weights import default_threshold, read_costs, read_weights
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.schemes import refuse_contradictions
 from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.inner_folds import one_each_if_missing
-from spotcheck.runtime.words import counted, listed
+from spotcheck.runtime.words import listed
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
-from spotcheck.tasks.regression import MASE
+from spotcheck.tasks.task import Task
 from spotcheck.tasks.threshold import COST
 
 MIN_ROWS = 4
 WHERE_AUC_CANNOT_SERVE = "balanced_accuracy"
 
 
+def audit_table(dataset: Dataset, options: Options) -> TableAudit:
+    """Give each column its role, and run the data checks."""
+    return _claim(dataset, options)[1]
+
+
 def make_plan(
     dataset: Dataset, options: Options, test: FileTable | Dataset | None = None
 ) -> tuple[Dataset, Plan, Rows]:
-    """The Dataset returned has its derived columns, and the rows of `test` appended as the holdout."""
+    """Plan a run. The dataset that is returned has its derived columns, and the rows of `test` at its end."""
     if bare := date_and_number(dataset, options):
         options = replace(options, target=(bare[1],))
-    earlier = dataset.earlier_run
-    if test is None and earlier and options.holdout is None:
-        test = earlier.test
+    if test is None and dataset.earlier_run and options.holdout is None:
+        test = dataset.earlier_run.test
     refuse_contradictions(options if test is None else replace(options, test=test.name))
-    audit = audit_table(dataset, options)
-    dataset = audit.dataset
-    if audit.task and not TASKS[audit.task].predicts:
-        _refuse_featureless(audit, dataset)
-        return replace(dataset, earlier_run=None), *plan_resamples(dataset, audit, TASKS[audit.task], options)
-    target = _learnable_target(audit, dataset)
-    rows = audit.structure.rows
-    task, weight = TASKS[target.task], audit.table.choices.weight
-    weights, costs = read_weights(dataset.frame, weight, target.known), read_costs(options, task)
-    if target.labels and np.count_nonzero(target.class_sizes(rows, weights)) < 2:
-        raise SpotcheckError(
-            f"The weight {weight!r} is 0 for all but one class, so there is nothing to tell apart."
+    planner, audit = _claim(dataset, options)
+    return planner.plan(audit, test)
+
+
+def _claim(dataset: Dataset, options: Options) -> tuple["Planner", TableAudit]:
+    if dataset.frame.empty:
+        raise SpotcheckError(f"{dataset.name} has no rows.")
+    paths = dict.fromkeys(task.planner for task in TASKS.values() if task.planner != Task.planner)
+    claims = (resolve_name(path).claim(dataset, options) for path in (*paths, Task.planner))
+    return next(filter(None, claims))
+
+
+class Planner(Auditor):
+    """Makes the plan of a run from the audit of its table.
+
+    A task that plans in another way names a subclass, which overrides `claim` and any of the other methods.
+    """
+
+    @classmethod
+    def claim(cls, dataset: Dataset, options: Options) -> tuple[Self, TableAudit] | None:
+        """Audit the table, unless it and the options pose another planner's task."""
+        planner = cls(options)
+        return planner, planner.audit(dataset)
+
+    def default_metric(self, audit: TableAudit, task: Task, imbalanced: bool) -> str:
+        return task.default_metric(imbalanced)
+
+    def cut_splits(self, audit: TableAudit, target: Target, metric: Metric) -> Validation:
+        return cut_splits(audit, target, self.splits, metric)
+
+    def plan(self, audit: TableAudit, test: FileTable | Dataset | None) -> tuple[Dataset, Plan, Rows]:
+        """Choose the metric and cut the splits, with the rows of `test` as the holdout."""
+        dataset, earlier, options = audit.dataset, audit.dataset.earlier_run, self.options
+        target = _learnable_target(audit, dataset)
+        refuse_featureless(audit)
+        rows = audit.structure.rows
+        task, weight = TASKS[target.task], audit.table.choices.weight
+        weights, costs = read_weights(dataset.frame, weight, target.known), read_costs(options, task)
+        if target.labels and np.count_nonzero(target.class_sizes(rows, weights)) < 2:
+            raise SpotcheckError(
+                f"The weight {weight!r} is 0 for all but one class, so there is nothing to tell apart."
+            )
+        imbalanced = is_imbalanced(target, rows, weights)
+        usual = self.default_metric(audit, task, imbalanced)
+        if (
+            earlier
+            and (earlier.targets, earlier.task) == (target.columns, target.task)
+            and not (earlier.options.metric or earlier.options.costs)
+        ):
+            usual = earlier.metric
+        metric = task.metric(options.metric or (COST.name if costs else usual))
+        validation = self.cut_splits(audit, target, metric)
+        resampling = validation.resampling
+        metric, changed = _scorable_metric(metric, validation, target, options.metric is not None)
+        findings: list[Finding | None] = [*audit.findings, *validation.findings, changed]
+
+        values, holdout = target.values, None
+        if test is not None:
+            dataset, values, holdout, noticed = _with_test_rows(dataset, test, audit, target)
+            findings += noticed
+            weights = _with_test_weights(weights, dataset, weight, holdout)
+            findings.insert(0, overlap_finding(audit.table, dataset.frame, resampling, holdout, test.name))
+        elif audit.structure.holdout is not None:
+            holdout = Split(rows, audit.structure.holdout)
+        if refusal := metric.refusal(values[rows if holdout is None else np.append(rows, holdout.test)]):
+            raise SpotcheckError(f"The metric {metric.name} cannot be used: {refusal}.")
+
+        is_seen = earlier and holdout and (audit.inherited if test is None else test is earlier.test)
+        unlabelled = _unlabelled(audit, target)
+        splits = tuple(map(_compact, validation.splits))
+        plan = Plan(
+            data_name=dataset.name,
+            task=target.task,
+            task_reason=audit.task_reason,
+            targets=target.columns,
+            schema=audit.schema,
+            metric=metric.name,
+            scheme=scheme_of(validation, metric),
+            seed=options.seed,
+            rows=len(rows),
+            train_rows=max(len(split.train) for split in splits),
+            holdout_rows=len(holdout.test) if holdout else 0,
+            imbalanced=imbalanced,
+            time_ordered=resampling.time is not None,
+            dependent_rows=not resampling.inner_folds(splits[-1].train).are_plain,
+            findings=tuple(finding for finding in findings if finding),
+            earlier_looks=earlier.looks if earlier and is_seen else 0,
+            unlabelled_rows=len(unlabelled),
+            costs=costs,
+            default_threshold=default_threshold(task, metric, imbalanced),
+            timeline=audit.timeline,
+            series=audit.series,
+            corrects_priors=True,
         )
-    imbalanced = is_imbalanced(target, rows, weights)
-    forecast = audit.schema.forecast
-    # Under any other error, the largest series would decide alone.
-    usual = MASE.name if forecast and audit.series > 1 else task.default_metric(imbalanced)
-    if (
-        earlier
-        and (earlier.targets, earlier.task) == (target.columns, target.task)
-        and not (earlier.options.metric or earlier.options.costs)
-        and bool(forecast) == bool(earlier.rows.anchors)
-    ):
-        usual = earlier.metric
-    metric = task.metric(options.metric or (COST.name if costs else usual))
-    validation = cut_splits(audit, target, options, metric)
-    resampling = validation.resampling
-    metric, changed = _scorable_metric(metric, validation, target, options)
-    findings: list[Finding | None] = [*audit.findings, *validation.findings, changed]
-
-    values, holdout = target.values, None
-    if test is not None:
-        dataset, values, holdout, noticed = _with_test_rows(dataset, test, audit, target)
-        findings += noticed
-        weights = _with_test_weights(weights, dataset, weight, holdout)
-        findings.insert(0, overlap_finding(audit.table, dataset.frame, resampling, holdout, test.name))
-    elif audit.structure.holdout is not None:
-        holdout = Split(rows, audit.structure.holdout)
-    if refusal := metric.refusal(values[rows if holdout is None else np.append(rows, holdout.test)]):
-        raise SpotcheckError(f"The metric {metric.name} cannot be used: {refusal}.")
-
-    is_seen = earlier and holdout and (audit.inherited if test is None else test is earlier.test)
-    unlabelled = _unlabelled(audit, target)
-    splits = tuple(map(_compact, validation.splits))
-    plan = Plan(
-        data_name=dataset.name,
-        task=target.task,
-        task_reason=audit.task_reason,
-        targets=target.columns,
-        schema=audit.schema,
-        metric=metric.name,
-        scheme=scheme_of(validation, metric),
-        seed=options.seed,
-        rows=len(rows),
-        train_rows=max(len(split.train) for split in splits),
-        holdout_rows=len(holdout.test) if holdout else 0,
-        imbalanced=imbalanced,
-        time_ordered=resampling.time is not None,
-        dependent_rows=not resampling.inner_folds(splits[-1].train).are_plain,
-        findings=tuple(finding for finding in findings if finding),
-        earlier_looks=earlier.looks if earlier and is_seen else 0,
-        unlabelled_rows=len(unlabelled),
-        costs=costs,
-        default_threshold=default_threshold(task, metric, imbalanced),
-        timeline=audit.timeline,
-        series=audit.series,
-        corrects_priors=True,
-    )
-    if cause := plan.why_not_scored(metric):
-        raise SpotcheckError(f"The metric {metric.name} cannot be used: {cause}.")
-    units = resampling.bootstrap_units(splits, len(values))
-    if test is not None:
-        resampling = _over_test_rows(resampling, replace(audit.table, frame=dataset.frame, _codes={}), values)
-    holdout = _compact(holdout) if holdout else None
-    weights = None if weights is None else weights / audit.schema.weight_scale
-    stored = Rows(
-        values, resampling, splits, holdout, units, unlabelled if len(unlabelled) else None, weights
-    )
-    dataset = replace(dataset, earlier_run=None)
-    if forecast:
-        return _as_forecast(*with_lags(dataset, plan.schema, stored), plan)
-    if plan.timeline:
-        stored = replace(
-            stored, by_row=repeated_rows(dataset, plan.timeline, filter(None, [*splits, holdout]))
+        if cause := plan.why_not_scored(metric):
+            raise SpotcheckError(f"The metric {metric.name} cannot be used: {cause}.")
+        units = resampling.bootstrap_units(splits, len(values))
+        if test is not None:
+            resampling = _over_test_rows(
+                resampling, replace(audit.table, frame=dataset.frame, _codes={}), values
+            )
+        holdout = _compact(holdout) if holdout else None
+        weights = None if weights is None else weights / audit.schema.weight_scale
+        stored = Rows(
+            values, resampling, splits, holdout, units, unlabelled if len(unlabelled) else None, weights
         )
-    return dataset, plan, stored
-
-
-def _as_forecast(dataset: Dataset, schema: Schema, rows: Rows, plan: Plan) -> tuple[Dataset, Plan, Rows]:
-    assert schema.forecast is not None
-    forecast, folds = schema.forecast, len(rows.splits)
-    ahead = steps_in_words(forecast.timeline.step, forecast.horizon)
-    description = f"{counted(folds, 'forecast')} of {ahead}"
-    plan = replace(
-        plan,
-        schema=schema,
-        scheme=replace(
-            plan.scheme, folds=folds, description=description, question=f"the next {ahead.removeprefix('1 ')}"
-        ),
-        holdout_rows=len(rows.holdout.test) if rows.holdout else 0,
-    )
-    return dataset, plan, rows
+        return replace(dataset, earlier_run=None), plan, stored
 
 
 def _unlabelled(audit: TableAudit, target: Target) -> np.ndarray:
@@ -184,7 +191,6 @@ def _learnable_target(audit: TableAudit, dataset: Dataset) -> Target:
         )
     for part in () if target.separator else target.parts or (target,):
         _refuse_scarce_classes(part, rows, outside)
-    _refuse_featureless(audit, dataset)
     return target
 
 
@@ -198,21 +204,21 @@ def _refuse_scarce_classes(target: Target, rows: np.ndarray, outside: str) -> No
         )
 
 
-def _refuse_featureless(audit: TableAudit, dataset: Dataset) -> None:
-    if not (audit.schema.inputs or audit.schema.forecast):
+def refuse_featureless(audit: TableAudit) -> None:
+    if not (audit.schema.read):
         reasons = [f"{c.name!r} {c.reason}" for c in audit.schema.columns if c.role != "target"]
         cause = f"{listed(reasons)}. --keep uses a column anyway" if reasons else "it has only the target"
-        raise SpotcheckError(f"{dataset.name} has no usable feature: {cause}.")
+        raise SpotcheckError(f"{audit.dataset.name} has no usable feature: {cause}.")
 
 
 def _scorable_metric(
-    metric: Metric, validation: Validation, target: Target, options: Options
+    metric: Metric, validation: Validation, target: Target, is_asked: bool
 ) -> tuple[Metric, Finding | None]:
     if not metric.ranks_rows or can_rank_rows(validation.splits, target):
         return metric, None
     kind = validation.resampling.kind
     cause = f"{metric.name} needs two classes in each test fold, and some {kind} folds have one."
-    if options.metric is not None:
+    if is_asked:
         raise SpotcheckError(f"{cause} Choose other splits, or --metric {WHERE_AUC_CANNOT_SERVE}.")
     finding = Finding(
         "metric-changed",

@@ -10,16 +10,15 @@ import pandas as pd
 from spotcheck.data.schema import Kind
 from spotcheck.data.values import spellings, stored_as
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import Options
 from spotcheck.planning.target import (
     CLASSIFICATION,
     Target,
-    asked_name,
+    TargetChoices,
     extend_target,
     is_yes_no,
     read_target,
 )
-from spotcheck.runtime.labels import fold
+from spotcheck.runtime.parsing.labels import fold
 from spotcheck.runtime.words import counted, listed
 from spotcheck.tasks.registry import TASKS
 
@@ -30,19 +29,19 @@ PLAIN_SEPARATORS = (";", "|")  # a comma is as likely part of a class's name, so
 SEPARATORS = (*PLAIN_SEPARATORS, ",")
 
 
-def read_question(frame: pd.DataFrame, names: Sequence[str], options: Options, kinds: Kinds) -> Target | None:
-    asked = asked_name(options)
+def read_targets(frame: pd.DataFrame, names: Sequence[str], choices: TargetChoices) -> Target | None:
+    asked = choices.task
     if not names:
         return None
     if len(names) > 1:
-        return _several(frame, names, options, kinds)
+        return _several(frame, names, choices)
     series = frame[names[0]]
     if asked in READERS:
-        return READERS[asked](series, options)
+        return READERS[asked](series, choices)
     separator = separator_of(series, PLAIN_SEPARATORS)
-    if asked is None and names[0] not in kinds and separator and looks_like_tags(series, separator):
-        return _tags(series, options)
-    return read_target(series, options, kinds.get(names[0]))
+    if asked is None and names[0] not in choices.kinds and separator and looks_like_tags(series, separator):
+        return _tags(series, choices)
+    return read_target(series, choices)
 
 
 def further_values(target: Target, frame: pd.DataFrame, where: str) -> np.ndarray:
@@ -55,16 +54,16 @@ def further_values(target: Target, frame: pd.DataFrame, where: str) -> np.ndarra
     return extend_target(target, frame[target.name], where)
 
 
-def _as_classes(series: pd.Series, options: Options, remedy: str) -> Target:
+def _as_classes(series: pd.Series, choices: TargetChoices, remedy: str) -> Target:
     if stored_as(series) == "number" and series.nunique() > 2 and (series.dropna() % 1 != 0).any():
         raise SpotcheckError(
-            f"--task {asked_name(options)} needs classes, and {series.name!r} holds a quantity. {remedy}"
+            f"--task {choices.task} needs classes, and {series.name!r} holds a quantity. {remedy}"
         )
-    return read_target(series, replace(options, task=CLASSIFICATION))
+    return read_target(series, replace(choices, task=CLASSIFICATION))
 
 
-def _partly_labelled(series: pd.Series, options: Options) -> Target:
-    target = _as_classes(series, options, "Leave out --task, or choose another target (--target).")
+def _partly_labelled(series: pd.Series, choices: TargetChoices) -> Target:
+    target = _as_classes(series, choices, "Leave out --task, or choose another target (--target).")
     if target.known.all():
         hint = " If -1 marks them, add --na=-1." if "-1" in target.labels else ""
         raise SpotcheckError(
@@ -77,32 +76,32 @@ def _partly_labelled(series: pd.Series, options: Options) -> Target:
     )
 
 
-def _normal_and_rare(series: pd.Series, options: Options) -> Target:
-    target = _as_classes(series, replace(options, positive=None), "Name a column that marks the odd rows.")
+def _normal_and_rare(series: pd.Series, choices: TargetChoices) -> Target:
+    target = _as_classes(series, replace(choices, positive=None), "Name a column that marks the odd rows.")
     if len(target.labels) != 2:
         raise SpotcheckError(
             f"--task novelty needs two classes, the normal and the rare, and {target.name!r} has "
             f"{len(target.labels):,}. Name a column that marks the odd rows."
         )
     sizes = target.class_sizes(np.flatnonzero(target.known))
-    rare = options.positive or target.labels[int(sizes[1] <= sizes[0])]
-    target = read_target(series, replace(options, task=CLASSIFICATION, positive=rare))
+    rare = choices.positive or target.labels[int(sizes[1] <= sizes[0])]
+    target = read_target(series, replace(choices, task=CLASSIFICATION, positive=rare))
     reason = f"learns from {target.labels[0]!r} alone, and looks for {target.labels[1]!r}"
     return replace(target, task="novelty", reason=reason)
 
 
-def _known_classes(series: pd.Series, options: Options) -> Target:
-    target = _as_classes(series, options, "Leave out --target; --drop keeps a column out of the clusters.")
+def _known_classes(series: pd.Series, choices: TargetChoices) -> Target:
+    target = _as_classes(series, choices, "Leave out --target; --drop keeps a column out of the clusters.")
     return replace(target, task="clustering", reason=f"{target.name} is only compared with the clusters")
 
 
-def _one_of_several(series: pd.Series, options: Options) -> Target:
+def _one_of_several(series: pd.Series, choices: TargetChoices) -> Target:
     raise SpotcheckError(
         f"--task multioutput needs several targets, and only {series.name!r} is one. Name more: --target A,B."
     )
 
 
-def _tags(series: pd.Series, options: Options) -> Target:
+def _tags(series: pd.Series, choices: TargetChoices) -> Target:
     name, separator = str(series.name), separator_of(series, SEPARATORS)
     found = tags_in(series, separator) if separator else ()
     if separator is None or len(found) < 2:
@@ -115,7 +114,7 @@ def _tags(series: pd.Series, options: Options) -> Target:
             f"{name!r} holds {len(found):,} different tags, and the most is {MAX_TARGETS}. "
             "Merge or remove the rare ones."
         )
-    if options.positive is not None:
+    if choices.positive is not None:
         raise SpotcheckError(f"--positive names a class, and {name!r} holds tags. Leave it out.")
     table = tag_table(series, separator, found)
     parts = tuple(Target(tag, "binary", "", table[:, at], ("no", "yes")) for at, tag in enumerate(found))
@@ -132,8 +131,8 @@ READERS = {
 }
 
 
-def _several(frame: pd.DataFrame, names: Sequence[str], options: Options, kinds: Kinds) -> Target:
-    asked = asked_name(options)
+def _several(frame: pd.DataFrame, names: Sequence[str], choices: TargetChoices) -> Target:
+    asked = choices.task
     if asked in TASKS and not (TASKS[asked].has_several_targets or asked == "regression"):
         raise SpotcheckError(
             f"--task {asked} takes one target, and --target names {len(names):,} ({listed(names)}). "
@@ -142,9 +141,9 @@ def _several(frame: pd.DataFrame, names: Sequence[str], options: Options, kinds:
     if len(names) > MAX_TARGETS:
         raise SpotcheckError(f"--target names {len(names):,} columns, and the most is {MAX_TARGETS}.")
     each = {"multioutput": None, "multilabel": CLASSIFICATION}.get(asked or "", asked)
-    parts = [read_target(frame[name], replace(options, task=each), kinds.get(name)) for name in names]
+    parts = [read_target(frame[name], replace(choices, task=each)) for name in names]
     if not all(part.labels for part in parts):
-        parts = _all_as_numbers(frame, parts, kinds)
+        parts = _all_as_numbers(frame, parts, choices.kinds)
         task, reason = "multioutput", f"{len(parts):,} columns of numbers"
     elif asked == "multilabel" or (asked != "multioutput" and all(is_yes_no(p.labels) for p in parts)):
         if many := [part.name for part in parts if len(part.labels) > 2]:
@@ -168,7 +167,7 @@ def _all_as_numbers(frame: pd.DataFrame, parts: list[Target], kinds: Kinds) -> l
                 f"The targets mix classes ({part.name!r}) and numbers ({quantity!r}), and no one score suits "
                 "both. Run each kind by itself."
             )
-    return [read_target(frame[part.name], Options(task="regression")) for part in parts]
+    return [read_target(frame[part.name], TargetChoices("regression")) for part in parts]
 
 
 def split_tags(cell: str, separator: str) -> list[str]:

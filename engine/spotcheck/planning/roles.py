@@ -34,6 +34,8 @@ class ColumnRoles:
     features: frozenset[str] = frozenset()
     drop: frozenset[str] = frozenset()
     keep: frozenset[str] = frozenset()
+    series: tuple[str, ...] = ()
+    known: tuple[str, ...] = ()
 
     def left_out(self, name: str) -> str:
         """Why the user's own choice rules this column out, or ""."""
@@ -54,10 +56,11 @@ def read_choices(dataset: Dataset, options: Options) -> ColumnRoles:
         one(named_column(options.time)),
         one(options.fold_column),
         one(options.weight),
-        *(
-            frozenset(pick_columns(names, dataset))
-            for names in (options.features, options.drop, options.keep)
-        ),
+        frozenset(pick_columns(options.features, dataset)),
+        frozenset(pick_columns(options.drop, dataset)),
+        frozenset(pick_columns(options.keep, dataset)),
+        pick_columns(options.series, dataset),
+        pick_columns(options.known, dataset),
     )
     _refuse_clashes(choices)
     return choices

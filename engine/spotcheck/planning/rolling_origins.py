@@ -4,11 +4,10 @@ import numpy as np
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import Options
 from spotcheck.planning.timeline import steps_in_words, times_of
-from spotcheck.resampling.schemes import default_folds
+from spotcheck.resampling.schemes import SplitChoices, default_folds
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.history import Forecast, Timeline
+from spotcheck.runtime.features.history import Forecast, Timeline
 from spotcheck.runtime.words import listed
 
 MIN_STEPS_TO_LEARN, MIN_SHARE_TO_LEARN = 8, 0.4  # before the first origin; the share is for the default folds
@@ -37,13 +36,15 @@ def check_history(dataset: Dataset, rows: np.ndarray, forecast: Forecast) -> Non
         )
 
 
-def rolling_origins(dataset: Dataset, rows: np.ndarray, forecast: Forecast, options: Options) -> list[Split]:
+def rolling_origins(
+    dataset: Dataset, rows: np.ndarray, forecast: Forecast, choices: SplitChoices
+) -> list[Split]:
     """The last fold ends with the table. `rows` are in time order."""
-    horizon, steps, folds = forecast.horizon, _steps_of(dataset, rows, forecast.timeline), options.folds
+    horizon, steps, folds = forecast.horizon, _steps_of(dataset, rows, forecast.timeline), choices.folds
     span, least = int(np.ptp(steps)) + 1, _steps_to_learn(horizon, forecast.timeline.season)
     if folds is None:
         for_rows = -(-MIN_ROWS_TESTED * span // (horizon * len(rows)))
-        wanted = max(default_folds(options, len(rows), 1), min(for_rows, MAX_FOLDS_FOR_THEM))
+        wanted = max(default_folds(choices, len(rows), 1), min(for_rows, MAX_FOLDS_FOR_THEM))
         folds = max(min(wanted, int(span - max(least, MIN_SHARE_TO_LEARN * span)) // horizon), 1)
     origins = steps[-1] - horizon * np.arange(min(folds, (span - least) // horizon), 0, -1)
     ends = np.searchsorted(steps, [origins, origins + horizon], "right")

@@ -11,14 +11,13 @@ import numpy as np
 
 from spotcheck.data.finding import Finding
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import Options
 from spotcheck.planning.checks import copies, subjects, time_order
 from spotcheck.planning.checks.subjects import Suspect
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.checks.time_order import time_ranks
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
-from spotcheck.resampling.schemes import SCHEMES, asked_scheme, is_none
+from spotcheck.resampling.schemes import SCHEMES, SplitChoices, is_none
 from spotcheck.runtime.inner_folds import one_each_if_missing
 from spotcheck.runtime.words import listed
 
@@ -54,9 +53,9 @@ def with_columns(resampling: Resampling, table: AuditedTable) -> Resampling:
     )
 
 
-def settle_structure(table: AuditedTable, target: Target | None, options: Options) -> Structure:
-    suspicions = _signs(table, options)
-    structure = _cut_holdout(_resampling(table, suspicions, options), table, target, options)
+def settle_structure(table: AuditedTable, target: Target | None, choices: SplitChoices) -> Structure:
+    suspicions = _signs(table, choices)
+    structure = _cut_holdout(_resampling(table, suspicions, choices), table, target, choices)
     first = target.parts[0] if target and target.parts else target  # it speaks for several
     copied = suspicions.copy_ids is not None and copies.are_copies(
         table, suspicions.copy_ids, first, structure.rows
@@ -67,92 +66,92 @@ def settle_structure(table: AuditedTable, target: Target | None, options: Option
         suspicions.copy_ids if copied else None,
     )
     if confirmed.subject != suspicions.subject or confirmed.copy_ids is not suspicions.copy_ids:
-        structure = _cut_holdout(_resampling(table, confirmed, options), table, target, options)
-    findings = _time_findings(table, confirmed, structure.resampling, options)
-    findings += _group_findings(table, confirmed, structure.resampling, options)
+        structure = _cut_holdout(_resampling(table, confirmed, choices), table, target, choices)
+    findings = _time_findings(table, confirmed, structure.resampling, choices)
+    findings += _group_findings(table, confirmed, structure.resampling, choices)
     return replace(structure, findings=tuple(findings))
 
 
-def _signs(table: AuditedTable, options: Options) -> _Suspicions:
-    order = time_order.find_time_order(table) if options.time is None else None
+def _signs(table: AuditedTable, choices: SplitChoices) -> _Suspicions:
+    order = time_order.find_time_order(table) if choices.time is None else None
     copy_ids = copies.suspected_copies(table)
     return _Suspicions(
         order,
-        subjects.suspected_subjects(table, copy_ids) if options.group is None else [],
+        subjects.suspected_subjects(table, copy_ids) if choices.group is None else [],
         copy_ids,
     )
 
 
-def _allows(options: Options, setting: str) -> bool:
-    kind = asked_scheme(options)
-    return not is_none(getattr(options, setting)) and (kind is None or setting in SCHEMES[kind].uses)
+def _allows(choices: SplitChoices, setting: str) -> bool:
+    kind = choices.scheme
+    return not is_none(getattr(choices, setting)) and (kind is None or setting in SCHEMES[kind].uses)
 
 
-def _resampling(table: AuditedTable, suspicions: _Suspicions, options: Options) -> Resampling:
+def _resampling(table: AuditedTable, suspicions: _Suspicions, choices: SplitChoices) -> Resampling:
     """Time comes before subjects, and subjects before copies."""
-    time = _time_column(table, suspicions, options) if _allows(options, "time") else None
+    time = _time_column(table, suspicions, choices) if _allows(choices, "time") else None
     subject = table.choices.group or (suspicions.subject.name if suspicions.subject else None)
     has_groups = subject is not None or suspicions.copy_ids is not None
-    grouped = has_groups and _allows(options, "group") and (time is None or bool(table.choices.group))
+    grouped = has_groups and _allows(choices, "group") and (time is None or bool(table.choices.group))
     resampling = Resampling(
-        seed=options.seed,
-        shuffle=not options.no_shuffle,
-        gap=options.gap or 0,
+        seed=choices.seed,
+        shuffle=not choices.no_shuffle,
+        gap=choices.gap or 0,
         time=time,
         group=subject,
         grouped=grouped,
         fold_column=table.choices.fold,
-        group_ids=suspicions.copy_ids if time or not is_none(options.group) else None,
+        group_ids=suspicions.copy_ids if time or not is_none(choices.group) else None,
     )
     return with_columns(resampling, table)
 
 
-def _time_column(table: AuditedTable, suspicions: _Suspicions, options: Options) -> str | None:
+def _time_column(table: AuditedTable, suspicions: _Suspicions, choices: SplitChoices) -> str | None:
     if table.choices.time or suspicions.order:
         return suspicions.order[0] if suspicions.order else table.choices.time
-    if asked_scheme(options) != "time":
+    if choices.scheme != "time":
         return None
     dates = time_order.date_columns(table) or time_order.sorted_years(table)
     if len(dates) != 1:
         among = f" It could be {listed(dates)}." if dates else ""
-        asked = "--horizon" if options.horizon else "--cv time"
+        asked = "--horizon" if choices.horizon else "--cv time"
         raise SpotcheckError(f"{asked} needs --time, the column that says when each row happened.{among}")
     return dates[0]
 
 
 def _cut_holdout(
-    resampling: Resampling, table: AuditedTable, target: Target | None, options: Options
+    resampling: Resampling, table: AuditedTable, target: Target | None, choices: SplitChoices
 ) -> Structure:
     resampling = replace(resampling, strata=target.classes if target else None)
     rows = resampling.in_order(
         np.arange(len(table.frame)) if target is None else np.flatnonzero(target.known)
     )
-    if options.holdout is None or target is None:
+    if choices.holdout is None or target is None:
         return Structure(resampling, rows)
-    shuffle = resampling.shuffle or options.shuffle_holdout
-    split = replace(resampling, shuffle=shuffle, stratify=not options.no_stratify).holdout(
-        rows, options.holdout
+    shuffle = resampling.shuffle or choices.shuffle_holdout
+    split = replace(resampling, shuffle=shuffle, stratify=not choices.no_stratify).holdout(
+        rows, choices.holdout
     )
     return Structure(resampling, split.train, split.test)
 
 
-def _undone_by(options: Options, setting: str) -> str:
-    if is_none(getattr(options, setting)):
+def _undone_by(choices: SplitChoices, setting: str) -> str:
+    if is_none(getattr(choices, setting)):
         return f"--{setting} none"
-    if _allows(options, setting):
+    if _allows(choices, setting):
         return ""
-    if options.cv is None:
-        return "--fold-column" if options.fold_column else "--test-size"
-    return f"--cv {asked_scheme(options)}"
+    if choices.cv is None:
+        return "--fold-column" if choices.fold_column else "--test-size"
+    return f"--cv {choices.scheme}"
 
 
 def _time_findings(
-    table: AuditedTable, suspicions: _Suspicions, resampling: Resampling, options: Options
+    table: AuditedTable, suspicions: _Suspicions, resampling: Resampling, choices: SplitChoices
 ) -> list[Finding]:
     findings = []
     if suspicions.order:
-        findings.append(time_order.time_finding(*suspicions.order, resampling, _undone_by(options, "time")))
-    elif options.time is None and not resampling.time:
+        findings.append(time_order.time_finding(*suspicions.order, resampling, _undone_by(choices, "time")))
+    elif choices.time is None and not resampling.time:
         if dates := time_order.date_columns(table):
             seen = f"The rows are in no steady order of {listed(dates)}."
             findings.append(time_order.possible_time_finding(dates, seen))
@@ -169,9 +168,9 @@ def _time_findings(
 
 
 def _group_findings(
-    table: AuditedTable, suspicions: _Suspicions, resampling: Resampling, options: Options
+    table: AuditedTable, suspicions: _Suspicions, resampling: Resampling, choices: SplitChoices
 ) -> list[Finding]:
-    findings, undone_by = [], _undone_by(options, "group")
+    findings, undone_by = [], _undone_by(choices, "group")
     if suspicions.subject:
         findings.append(subjects.subjects_finding(table, suspicions.subject, resampling, undone_by))
     # A subject's own attributes mark the same clusters, and are no news.

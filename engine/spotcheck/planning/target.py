@@ -1,6 +1,7 @@
 """The target: which column it probably is, which task it poses, its labels, and the positive class."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,11 +16,11 @@ from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.planning.names import typed_one, vocabulary, words
 from spotcheck.resampling.resampling import known_rows
-from spotcheck.runtime.cells import Cells, Style, parse
-from spotcheck.runtime.labels import fold, match_labels
-from spotcheck.runtime.numbers import number_text
+from spotcheck.runtime.parsing.cells import Cells, Style, parse
+from spotcheck.runtime.parsing.labels import fold, match_labels
+from spotcheck.runtime.parsing.numbers import number_text
 from spotcheck.runtime.words import counted, listed
-from spotcheck.tasks.registry import CHOICES, TASKS
+from spotcheck.tasks.registry import CHOICES, TASKS, asked_task
 
 CLASSIFICATION = "classification"  # as --task: binary or multiclass, as fits
 MAX_WHOLE_CLASSES = 10  # more distinct whole numbers are read as a quantity
@@ -76,13 +77,41 @@ class Target:
         return np.bincount(self.values[rows], None if weights is None else weights[rows], len(self.labels))
 
 
+@dataclass(frozen=True)
+class TargetChoices:
+    """The user's choices that decide how the targets are read."""
+
+    task: str | None = None  # a name of `CHOICES`, or `CLASSIFICATION`
+    positive: str | None = None
+    kinds: Mapping[str, Kind] = field(default_factory=dict)  # of any column
+
+    @classmethod
+    def of(cls, options: Options, kinds: Mapping[str, Kind]) -> "TargetChoices":
+        task = None if options.task is None else options.task.strip().casefold()
+        if task not in (None, CLASSIFICATION, *CHOICES):
+            raise unknown_name("task", options.task or "", [*CHOICES, CLASSIFICATION])
+        return cls(task, options.positive, kinds)
+
+
+def date_and_number(dataset: Dataset, options: Options) -> tuple[str, str] | None:
+    """Return the names of a table's only two columns, if they are a date and a number to predict."""
+    names = [name for name in dataset.frame if name not in options.drop]
+    kinds = {stored_as(dataset.frame[name]): str(name) for name in names} if len(names) == 2 else {}
+    if kinds.keys() != {"date", "number"} or options.derive or not allows_regression(options):
+        return None
+    return (kinds["date"], kinds["number"]) if options.target in ((), (kinds["number"],)) else None
+
+
+def allows_regression(options: Options) -> bool:
+    return options.task is None or asked_task(options.task) is TASKS["regression"]
+
+
 def target_names(dataset: Dataset, options: Options) -> tuple[str, ...]:
     return pick_columns(options.target or dataset.default_target, dataset)
 
 
-def read_target(series: pd.Series, options: Options, kind: Kind | None = None) -> Target:
-    """`kind` is the user's own choice for the column."""
-    name, asked = str(series.name), asked_name(options)
+def read_target(series: pd.Series, choices: TargetChoices) -> Target:
+    name, asked, kind = str(series.name), choices.task, choices.kinds.get(str(series.name))
     series = _without_infinities(series)
     _refuse_unlearnable(series)
     if asked is not None:
@@ -92,8 +121,8 @@ def read_target(series: pd.Series, options: Options, kind: Kind | None = None) -
     else:
         has_classes, reason = _guess(series)
     if has_classes:
-        return _classes(series, asked, reason, options.positive)
-    if options.positive is not None:
+        return _classes(series, asked, reason, choices.positive)
+    if choices.positive is not None:
         raise SpotcheckError(
             f"--positive names a class, but {name!r} is predicted as a number ({reason}). "
             "Leave it out, or add --task classification."
@@ -118,13 +147,6 @@ def extend_target(target: Target, series: pd.Series, where: str) -> np.ndarray:
         )
     recoded = np.array([*(known[str(label)] for label in matched), -1], dtype=target.values.dtype)
     return np.concatenate([target.values, recoded[codes]])
-
-
-def asked_name(options: Options) -> str | None:
-    asked = options.task.strip().casefold() if options.task is not None else None
-    if asked is not None and asked != CLASSIFICATION and asked not in CHOICES:
-        raise unknown_name("task", options.task or "", [*CHOICES, CLASSIFICATION])
-    return asked
 
 
 def _without_infinities(series: pd.Series) -> pd.Series:

@@ -1,23 +1,18 @@
 """The regular steps of a table in time order, its seasons, and the series that its rows belong to."""
 
 import re
-from collections.abc import Iterable
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from spotcheck.catalog.recipe import LAST_VALUE, SEASONAL
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
-from spotcheck.data.values import pick_columns
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import Options
 from spotcheck.planning.checks.table import AuditedTable
-from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.cells import parse
-from spotcheck.runtime.history import History, Timeline, series_codes
-from spotcheck.runtime.styles import Unreadable
+from spotcheck.runtime.features.history import History, Timeline, series_codes
+from spotcheck.runtime.parsing.cells import parse
+from spotcheck.runtime.parsing.styles import Unreadable
 from spotcheck.runtime.time_steps import DAY, TimeStep, time_text, units_of
 from spotcheck.runtime.words import counted, listed
 
@@ -48,7 +43,7 @@ class FewRepeatedTimes(SpotcheckError):
         )
 
 
-def find_timeline(dataset: Dataset, table: AuditedTable, time: str, options: Options) -> Timeline:
+def find_timeline(dataset: Dataset, table: AuditedTable, time: str) -> Timeline:
     """Raises SpotcheckError where the table has none."""
     column = table.columns[time]
     if column.stored == "text" and column.kind != "date":
@@ -73,7 +68,7 @@ def find_timeline(dataset: Dataset, table: AuditedTable, time: str, options: Opt
     step = _step(np.unique(times[is_dated]), time)
     frame = dataset.frame[is_dated].assign(**{time: times[is_dated]})
     steps = step.numbers(times[is_dated])
-    series = pick_columns(options.series, dataset) or _guess_series(table, frame, steps, time)
+    series = table.choices.series or _guess_series(table, frame, steps, time)
     if clash := set(series) & {time, *table.choices.targets}:
         raise SpotcheckError(f"{min(clash)!r} is the time or the target, so it cannot name the series too.")
     timeline = Timeline(time, step, series, _seasons(step, np.ptp(steps) + 1), clock)
@@ -85,6 +80,10 @@ def find_timeline(dataset: Dataset, table: AuditedTable, time: str, options: Opt
             raise FewRepeatedTimes(str(error)) from error
         raise SpotcheckError(f"{error} {REPEATS_REMEDY}") from error
     return timeline
+
+
+def count_series(dataset: Dataset, timeline: Timeline) -> int:
+    return int(series_codes(dataset.frame, timeline.series).max()) + 1
 
 
 def times_of(dataset: Dataset, time: str, clock: str) -> np.ndarray:
@@ -211,18 +210,3 @@ def timeline_finding(timeline: Timeline, series: int, can_forecast: bool) -> Fin
     undo = f"These models cannot see the recent past. To forecast from it, add --horizon {timeline.season}."
     columns, done = (timeline.time, *timeline.series), f"A baseline repeats the last {repeated}."
     return Finding("regular-steps", columns, headline, seen, done, undo * can_forecast)
-
-
-def repeated_rows(dataset: Dataset, timeline: Timeline, splits: Iterable[Split]) -> dict[str, np.ndarray]:
-    """For each baseline and tested row, the training row whose target it repeats, or -1."""
-    series = series_codes(dataset.frame, timeline.series)
-    steps = np.nan_to_num(timeline.step.numbers(times_of(dataset, timeline.time, timeline.clock))).astype(int)
-    keys = {LAST_VALUE: series, SEASONAL: series * timeline.season + steps % timeline.season}
-    repeated = {name: np.full(len(series), -1) for name in keys}
-    for split in splits:
-        for name, key in keys.items():
-            latest = pd.Series(split.train).groupby(key[split.train]).last()  # they are in time order
-            found = latest.reindex(key[split.test], fill_value=-1).to_numpy()
-            repeated[name][split.test] = np.where(found < 0, repeated[LAST_VALUE][split.test], found)
-    is_needed = {LAST_VALUE: bool(timeline.series), SEASONAL: bool(timeline.seasons)}
-    return {name: rows for name, rows in repeated.items() if is_needed[name]}

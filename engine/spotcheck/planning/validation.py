@@ -6,15 +6,13 @@ import numpy as np
 
 from spotcheck.data.finding import Finding
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import Options
 from spotcheck.planning.audit import TableAudit
 from spotcheck.planning.plan import Scheme
-from spotcheck.planning.rolling_origins import rolling_origins
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.resampling.schemes import (
     SCHEMES,
-    asked_scheme,
+    SplitChoices,
     check_split_count,
     default_folds,
     default_repeats,
@@ -39,26 +37,22 @@ class Validation:
     findings: tuple[Finding, ...] = ()
 
 
-def cut_splits(audit: TableAudit, target: Target, options: Options, metric: Metric) -> Validation:
+def cut_splits(audit: TableAudit, target: Target, choices: SplitChoices, metric: Metric) -> Validation:
     resampling, rows = audit.structure.resampling, audit.structure.rows.astype(np.int32)
     if audit.inherited and (earlier := audit.dataset.earlier_run):
         return Validation(resampling, earlier.repeats, audit.inherited)
-    if forecast := audit.schema.forecast:
-        splits, asked = rolling_origins(audit.dataset, rows, forecast, options), options.folds or 0
-        cut_short = _fewer_folds(asked, len(splits), "the first would have too little history")
-        return Validation(replace(resampling, kind="time"), 1, splits, (cut_short,) * (len(splits) < asked))
-    kind = _choose_scheme(resampling, target, options)
+    kind = _choose_scheme(resampling, target, choices)
     resampling = replace(
         resampling,
         kind=kind,
-        stratify=_stratifies_folds(options) if kind in FOLDED else not options.no_stratify,
-        test_size=options.test_size or resampling.test_size,
-        leave_out=options.leave_out or (2 if kind == "leave-p-out" else 1),
+        stratify=_stratifies_folds(choices) if kind in FOLDED else not choices.no_stratify,
+        test_size=choices.test_size or resampling.test_size,
+        leave_out=choices.leave_out or (2 if kind == "leave-p-out" else 1),
     )
-    wanted, repeats = _split_counts(resampling, rows, len(audit.schema.inputs), options)
+    wanted, repeats = _split_counts(resampling, rows, len(audit.schema.inputs), choices)
     folds, why = wanted, ""
     if kind in FOLDED:
-        folds, why = _fit_to_table(resampling, rows, wanted, target, metric, options.folds is not None)
+        folds, why = _fit_to_table(resampling, rows, wanted, target, metric, choices.folds is not None)
     check_split_count(kind, folds * repeats, len(rows))
     splits = resampling.splits(rows, folds, repeats)
     if kind in FOLDED and not _usable(splits, target, metric):
@@ -70,7 +64,9 @@ def cut_splits(audit: TableAudit, target: Target, options: Options, metric: Metr
             splits, why = trainable, "the earliest rows hold one class only"
     _refuse_one_class_training(splits, target, kind)
     folds = len(splits) // repeats
-    return Validation(resampling, repeats, splits, (_fewer_folds(wanted, folds, why),) * (folds < wanted))
+    return Validation(
+        resampling, repeats, splits, (fewer_folds_finding(wanted, folds, why),) * (folds < wanted)
+    )
 
 
 def can_rank_rows(splits: list[Split], target: Target) -> bool:
@@ -88,47 +84,47 @@ def scheme_of(validation: Validation, metric: Metric) -> Scheme:
     )
 
 
-def _choose_scheme(resampling: Resampling, target: Target, options: Options) -> str:
-    kind = asked_scheme(options)
+def _choose_scheme(resampling: Resampling, target: Target, choices: SplitChoices) -> str:
+    kind = choices.scheme
     if kind == "stratified" and not target.labels:
         cause = "there are several targets" if target.parts else f"{target.name!r} is predicted as a number"
         raise SpotcheckError(f"--cv stratified needs classes in one column, and {cause}. Use --cv kfold.")
     if kind in ("group", "leave-p-groups-out") and not resampling.grouped:
         raise SpotcheckError(f"--cv {kind} needs --group, the column whose rows stay together.")
-    if kind == "single" and options.gap and not resampling.time:
+    if kind == "single" and choices.gap and not resampling.time:
         raise SpotcheckError("--gap needs --time, the column that says when each row happened.")
     if kind is not None:
         return kind
     if resampling.time:
         refuse_unused(
-            "time", options, f"folds that follow {resampling.time!r} (--time none gives ordinary ones)"
+            "time", choices, f"folds that follow {resampling.time!r} (--time none gives ordinary ones)"
         )
         return "time"
     kind = (
         "group"
         if resampling.grouped
         else "stratified"
-        if target.labels and _stratifies_folds(options)
+        if target.labels and _stratifies_folds(choices)
         else "kfold"
     )
-    refuse_unused(kind, options, f"the {kind} scheme that this table gets")
+    refuse_unused(kind, choices, f"the {kind} scheme that this table gets")
     return kind
 
 
-def _stratifies_folds(options: Options) -> bool:
+def _stratifies_folds(choices: SplitChoices) -> bool:
     """Beside --holdout, --no-stratify is about that cut alone, as in train_test_split and then cv=10."""
-    return not options.no_stratify or options.holdout is not None
+    return not choices.no_stratify or choices.holdout is not None
 
 
 def _split_counts(
-    resampling: Resampling, rows: np.ndarray, columns: int, options: Options
+    resampling: Resampling, rows: np.ndarray, columns: int, choices: SplitChoices
 ) -> tuple[int, int]:
     """The splits in one pass, and the passes."""
     kind = resampling.kind
     if resampling.fold_ids is not None:
         ids = resampling.fold_ids[rows]
         if distinct(ids) + (ids < 0).any() < 2:
-            outside = " outside the test set" if options.holdout else ""
+            outside = " outside the test set" if choices.holdout else ""
             raise SpotcheckError(
                 f"--fold-column needs at least two different values{outside}, "
                 f"and {resampling.fold_column!r} has fewer."
@@ -138,10 +134,10 @@ def _split_counts(
         return ways_to_leave_out(kind, resampling.leave_out, distinct(resampling.groups[rows]), "groups"), 1
     if kind in ("loo", "leave-p-out"):
         return ways_to_leave_out(kind, resampling.leave_out, len(rows), "rows"), 1
-    if kind == "single" or (kind == "shuffle" and options.repeats and not options.folds):
-        return options.repeats or 1, 1
-    repeats = default_repeats(options, len(rows)) if kind in FOLDED and "repeats" in SCHEMES[kind].uses else 1
-    return options.folds or default_folds(options, len(rows), columns), options.repeats or repeats
+    if kind == "single" or (kind == "shuffle" and choices.repeats and not choices.folds):
+        return choices.repeats or 1, 1
+    repeats = default_repeats(choices, len(rows)) if kind in FOLDED and "repeats" in SCHEMES[kind].uses else 1
+    return choices.folds or default_folds(choices, len(rows), columns), choices.repeats or repeats
 
 
 def _fit_to_table(
@@ -194,7 +190,7 @@ def _refuse_one_class_training(splits: list[Split], target: Target, kind: str) -
             )
 
 
-def _fewer_folds(wanted: int, folds: int, why: str) -> Finding:
+def fewer_folds_finding(wanted: int, folds: int, why: str) -> Finding:
     return Finding(
         "fewer-folds",
         (),

@@ -5,7 +5,7 @@ import pandas as pd
 
 from spotcheck.data.values import stored_as
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import Options, flag
+from spotcheck.options import Fact, Options, flag, inapplicable
 from spotcheck.runtime.words import counted
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.task import Task
@@ -43,8 +43,8 @@ def weight_scale(weights: np.ndarray | None, rows: np.ndarray) -> float:
 
 def read_costs(options: Options, task: Task) -> tuple[float, float] | None:
     """Checks --threshold too, which has the same need of two classes."""
-    for name in ("costs", "threshold"):
-        if getattr(options, name) is not None and not task.takes_threshold:
+    for name in inapplicable({Fact.THRESHOLD: task.takes_threshold}):
+        if getattr(options, name) is not None:
             raise SpotcheckError(
                 f"{flag(name)} is for a classifier of two classes, and this task is {task.called}."
             )

@@ -46,7 +46,7 @@ def compute_expected_score(
     bootstrap, [folds] = Bootstrap(plan, rows), stored([winner])
     fitted = list(stored(entry for entry in ranked if entry.is_baseline))
     baselines = fitted
-    if plan.scheme.pooled and not plan.horizon:
+    if plan.scheme.pooled and TASKS[plan.task].has_constant_baseline:
         baselines = [as_scored(_constant_guess(plan, rows), metric, plan, rows, is_baseline=True)]
     own = _before_correction(folds, baselines, metric, bootstrap)
     own = replace(own, place=tried.index(winner), wins_ties=winner.wins_ties and metric.name == plan.metric)
@@ -113,7 +113,7 @@ def _settled(found: Interval | None, folds: Folds, metric: Metric, bootstrap: Bo
     ranked = _as_ranked(folds, metric, bootstrap)
     if ranked is not None and metric.bounds != UP_TO_ONE and sign * score > sign * ranked:
         score, worst = ranked, sign * min(sign * worst, sign * ranked)
-    has_tail = plan.task == "regression" or (rows.target.ndim == 1 and metric.row_loss)
+    has_tail = plan.task_called == "regression" or (rows.target.ndim == 1 and metric.row_loss)
     if has_tail and bootstrap.are_folds_random:
         outcome = plan.outcome(rows, rows.tested, join_folds(folds, rows))
         further = loss_from_unseen_tail(metric, outcome, len(np.unique(rows.tested)))
@@ -146,7 +146,7 @@ def _disagrees(holdout: Prediction, expected: Interval, metric: Metric, plan: Pl
 def _constant_guess(plan: Plan, rows: Rows) -> Folds:
     """With tiny folds the fitted baseline is worse than chance: leaving a row out tilts it the other way."""
     y_true, weights = rows.target[rows.tested], rows.weights_of(rows.tested)
-    guess, n_classes = TASKS[plan.task].guess, len(plan.labels)
+    guess, n_classes = TASKS[plan.task].baseline_prediction, len(plan.labels)
     return {
         number: guess(y_true, weights, len(split.test), n_classes) for number, split in enumerate(rows.splits)
     }

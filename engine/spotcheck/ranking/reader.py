@@ -97,7 +97,7 @@ class RunReader:
         with open_file(self.path) as file:
             plan = read_plan(file)
             for name, greater_is_better in file.get("own_metrics").items():
-                TASKS[plan.task].know_of_metric(name, greater_is_better)
+                TASKS[plan.task].register_cached_metric(name, greater_is_better)
         return plan
 
     @cached_property
@@ -232,8 +232,6 @@ class RunReader:
                 notes.insert(0, Note("waiting", waiting))
                 progress = replace(progress, stage="waiting to save", seconds_left=None)
             second = task.second_metric(metric.name, plan.imbalanced)
-            if plan.horizon:  # over a few steps, R² says little
-                second = "rmse" if metric.name == "mase" else "mase"
             holdout = holdout_model and self._holdout(holdout_model, metric, looks)
             return Leaderboard(
                 path=str(self.path),

@@ -12,7 +12,6 @@ from spotcheck.resampling.resampling import Rows
 from spotcheck.store.results import HOLDOUT, Entry, Fold, FoldResult, ScoreSummary
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
-from spotcheck.tasks.regression import MASE
 
 DRAWS_KEPT = 200
 MAX_WARNINGS = 10
@@ -21,10 +20,7 @@ MAX_WARNINGS = 10
 def suitable_metrics(plan: Plan, rows: Rows) -> tuple[Metric, ...]:
     """Those that the target and the splits allow, the plan's own among them."""
     task = TASKS[plan.task]
-    by_name = {
-        metric.name: metric
-        for metric in (*task.metrics, *[MASE] * bool(plan.horizon), task.metric(plan.metric))
-    }
+    by_name = {metric.name: metric for metric in (*task.metrics, task.metric(plan.metric))}
     return tuple(metric for metric in by_name.values() if not why_not_scored(metric, plan, rows))
 
 

@@ -21,6 +21,7 @@ from spotcheck.tasks.threshold import (
     Goal,
     Threshold,
     ThresholdCounts,
+    check_range,
     count_outcomes,
     cross_fit,
     decided,
@@ -95,8 +96,7 @@ def apply_goal(goal: Goal, folds: Folds, plan: Plan, rows: Rows, code: int = 1) 
         return as_it_is
     cuts = {split: by_row[places[split]] for split in splits}
     at_threshold = {
-        split: decided(fold, getattr(fold, on)[:, code].astype(float) >= cuts.get(split, value))
-        for split, fold in folds.items()
+        split: decided(fold, Threshold(cuts.get(split, value), on), code) for split, fold in folds.items()
     }
     return ThresholdedModel(goal, Threshold(value, on), at_threshold)
 
@@ -122,10 +122,8 @@ def checked(model: ThresholdedModel, name: str, folds: Folds, rows: Rows, code: 
             f"{name} can have no threshold. That takes probabilities or decision scores, "
             "and tested rows of both classes."
         )
-    if not goal.is_searched and threshold.on == "probabilities" and not 0 <= threshold.value <= 1:
-        raise SpotcheckError(
-            f"{name} gives probabilities, so its threshold runs from 0 to 1, not {threshold.value:g}."
-        )
+    if not goal.is_searched:
+        check_range(threshold, name)
     if goal.kind == "precision":
         splits = [split for split in folds if split != HOLDOUT]
         tested = np.concatenate([rows.splits[split].test for split in splits])

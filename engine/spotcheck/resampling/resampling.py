@@ -14,7 +14,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.resampling import splitters
 from spotcheck.resampling.splitters import Seed, Split
 from spotcheck.runtime.inner_folds import InnerFolds, one_each_if_missing
-from spotcheck.runtime.lags import Anchors
+from spotcheck.runtime.targets import Anchors
 from spotcheck.serialization import stored
 
 MIN_TRAINING_ROWS = 2
@@ -219,8 +219,7 @@ class Rows:
     unlabelled: np.ndarray | None = None  # the rows that a fit may use with no target
     weights: np.ndarray | None = None  # for each row of the table
     anchors: Anchors | None = None  # of a forecast
-    # A forecast has each baseline's own, and each row's step "ahead", "series" and "naive error". Under other
-    # regular steps, a baseline has the row whose target it repeats, or -1.
+    # A forecast has each baseline's own, and each row's step ahead and naive error.
     by_row: dict[str, np.ndarray] = field(default_factory=dict)
 
     def weights_of(self, positions: np.ndarray) -> np.ndarray:

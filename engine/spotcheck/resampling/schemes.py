@@ -1,7 +1,7 @@
 """The schemes of --cv: which options contradict each one, and how many splits it makes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -50,6 +50,34 @@ _SETTINGS = ("folds", "repeats", "test_size", "leave_out", "group", "time", "gap
 SCHEME_SETTINGS = tuple(name for name, spec in SPECS.items() if spec.schemes)
 
 
+@dataclass(frozen=True)
+class SplitChoices:
+    """The user's choices that decide the splits. Apart from `scheme`, each is the option of its name."""
+
+    scheme: str | None  # that the options name or imply
+    cv: str | None
+    folds: int | None
+    repeats: int | None
+    test_size: float | None
+    leave_out: int | None
+    no_shuffle: bool
+    no_stratify: bool
+    group: str | None
+    time: str | None
+    gap: int | None
+    fold_column: str | None
+    holdout: float | None
+    shuffle_holdout: bool
+    horizon: int | None
+    seed: int
+    presets: tuple[str, ...]
+    budget: float | None
+
+    @classmethod
+    def of(cls, options: Options) -> "SplitChoices":
+        return cls(asked_scheme(options), *(getattr(options, field.name) for field in fields(cls)[1:]))
+
+
 def named_column(value: str | None) -> str | None:
     """The column that --group or --time names, if it names one."""
     return None if value is None or is_none(value) else value
@@ -93,39 +121,39 @@ def refuse_contradictions(options: Options) -> None:
     if kind in ("group", "leave-p-groups-out") and is_none(options.group):
         raise SpotcheckError(f"--cv {kind} and --group none contradict each other. Leave out one.")
     if kind is not None:
-        refuse_unused(kind, options, f"--cv {kind}")
+        refuse_unused(kind, SplitChoices.of(options), f"--cv {kind}")
 
 
-def refuse_unused(kind: str, options: Options, called: str) -> None:
+def refuse_unused(kind: str, choices: SplitChoices, called: str) -> None:
     for setting in _SETTINGS:
-        if _is_given(options, setting) and setting not in SCHEMES[kind].uses:
+        if _is_given(choices, setting) and setting not in SCHEMES[kind].uses:
             takers = " or ".join(SPECS[setting].schemes)
             raise SpotcheckError(
                 f"{flag(setting)} has no meaning for {called}. Leave it out, or use --cv {takers}."
             )
 
 
-def _is_given(options: Options, setting: str) -> bool:
-    value = getattr(options, setting)
+def _is_given(choices: SplitChoices, setting: str) -> bool:
+    value = getattr(choices, setting)
     if setting in ("group", "time"):
         return named_column(value) is not None
     return value != getattr(DEFAULTS, setting) and (setting, value) not in (("repeats", 1), ("gap", 0))
 
 
-def default_folds(options: Options, rows: int, columns: int) -> int:
+def default_folds(choices: SplitChoices, rows: int, columns: int) -> int:
     """`standard` and `best` spend on stronger models what they save on folds."""
-    is_ours = options.presets and set(options.presets) <= {DEFAULT_PRESET, BEST}
+    is_ours = choices.presets and set(choices.presets) <= {DEFAULT_PRESET, BEST}
     folds = next(n for least, n in (FEWER_FOLDS_FROM_ROWS if is_ours else FOLDS_FROM_ROWS) if rows >= least)
-    if BEST not in options.presets:
+    if BEST not in choices.presets:
         return folds
-    pace = rows * columns / (options.budget or BUDGET_OF_BEST)
+    pace = rows * columns / (choices.budget or BUDGET_OF_BEST)
     affordable = next(n for least, n in FOLDS_FROM_CELLS_A_SECOND if pace >= least)
     return min(folds, max(affordable, 5 if rows < MIN_ROWS_FOR_THREE_FOLDS else 3))
 
 
-def default_repeats(options: Options, rows: int) -> int:
-    is_standard = DEFAULT_PRESET in options.presets
-    return REPEATS_WHEN_SMALL if is_standard and rows < SMALL_TABLE and not options.no_shuffle else 1
+def default_repeats(choices: SplitChoices, rows: int) -> int:
+    is_standard = DEFAULT_PRESET in choices.presets
+    return REPEATS_WHEN_SMALL if is_standard and rows < SMALL_TABLE and not choices.no_shuffle else 1
 
 
 def distinct(codes: np.ndarray) -> int:

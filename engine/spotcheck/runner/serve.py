@@ -11,7 +11,6 @@ from pathlib import Path
 
 from spotcheck.catalog.cost import seconds_for_one_fold
 from spotcheck.catalog.plugins import load_plugins
-from spotcheck.data.inputs import model_inputs
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution.archive import Archive
 from spotcheck.execution.local_pool import LocalPool
@@ -77,7 +76,7 @@ def _fit_one(task: RunnerTask, job: FitJob, should_stop: Callable[[], bool]) -> 
 
 
 def _worker_data(file: RunFile, plan: Plan, rows: Rows) -> WorkerData:
-    return WorkerData(plan, rows, model_inputs(read_dataset(file, plan.schema.features), plan.schema.inputs))
+    return WorkerData.of(plan, rows, read_dataset(file, WorkerData.columns(plan)))
 
 
 def make_pool(data: WorkerData, scratch: Path, options: Options, log: Callable[[str], None]) -> Pool:

@@ -1,4 +1,4 @@
-"""From the cells of a table to a model's inputs and answers, for runs and exports alike.
+"""Everything that an exported model needs, from the cells of a table to its predictions.
 
-Exports carry these modules as one source file (see `bundle`), so they import nothing else of spotcheck.
+Exports carry this package unedited (see `package`), so it imports nothing else of spotcheck.
 """

@@ -1,18 +1,19 @@
 """An estimator that forecasts the next steps of its series, from the history that it carries."""
 
 import warnings
+from argparse import Namespace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.cells import Cells, Style, Styled
-from spotcheck.runtime.derive import with_derived
-from spotcheck.runtime.history import (
+from spotcheck.runtime.estimators.base import TrainingData
+from spotcheck.runtime.features.derive import Evaluate
+from spotcheck.runtime.features.history import (
     BY_SERIES,
     Forecast,
     History,
-    Timeline,
     forecast_columns,
     last_rows,
     recent_history,
@@ -21,21 +22,22 @@ from spotcheck.runtime.history import (
     user_frame,
 )
 from spotcheck.runtime.inner_folds import InnerFolds
-from spotcheck.runtime.inputs import apply_schema
-from spotcheck.runtime.labels import match_labels, match_names
-from spotcheck.runtime.lags import Anchors
-from spotcheck.runtime.model import TableModel, raw_table
-from spotcheck.runtime.new_table import differences, read_columns
-from spotcheck.runtime.styles import RawTable, Unreadable
-from spotcheck.runtime.time_steps import TimeStep, calendar_key, time_text
-from spotcheck.runtime.weighting import Weights, weights_at
+from spotcheck.runtime.inputs import make_inputs
+from spotcheck.runtime.model import TableModel
+from spotcheck.runtime.parsing.cells import Cells, Style, Styled
+from spotcheck.runtime.parsing.labels import match_labels
+from spotcheck.runtime.parsing.new_table import Table, differences, raw_table
+from spotcheck.runtime.parsing.styles import RawTable, Unreadable
+from spotcheck.runtime.schema import TableSchema
+from spotcheck.runtime.script import Fit, Script
+from spotcheck.runtime.targets import Anchors, Output
+from spotcheck.runtime.time_steps import calendar_key, time_text
 from spotcheck.runtime.words import counted, examples
 
-Table = pd.DataFrame | RawTable
 MIN_SEASONS_CLOSED = 3
 
 
-class Cases(NamedTuple):
+class Samples(NamedTuple):
     """Rows to forecast, or to learn from."""
 
     rows: pd.DataFrame  # with the user's columns
@@ -46,54 +48,66 @@ class Cases(NamedTuple):
     naive_errors: np.ndarray
 
 
+@dataclass(frozen=True, kw_only=True)
+class ForecastSchema(TableSchema):
+    """The schema of a forecast, whose inputs include the lags that are made from each series' history."""
+
+    forecast: Forecast
+    baseline: str = ""  # the name of the simple forecast that the model is, if it is one
+    history: dict[str, list[Any]] | None = None  # the latest training rows, by column
+
+
 class TableForecaster(TableModel):
-    """`schema` also has the `forecast`, the name of any `baseline` that it is, and its recent `history`."""
+    """A `TableModel` that forecasts the next steps of its series. Its schema is a `ForecastSchema`.
+
+    Attributes
+    ----------
+    history_ : dict of str to list
+        The latest rows of the table that `fit` was given, by column.
+    """
+
+    schema: ForecastSchema
 
     @property
     def forecast(self) -> Forecast:
-        stored = self.schema["forecast"]
-        timeline = Timeline(**stored["timeline"] | {"step": TimeStep(**stored["timeline"]["step"])})
-        return Forecast(**stored | {"timeline": timeline})
+        return self.schema.forecast
 
     def predict(self, X: Table | None = None) -> pd.DataFrame:  # type: ignore[override]
         """The next steps of each series. `X` may hold newer history, and the columns that are known ahead."""
-        cases, notes = self.next_steps(X)
+        samples, notes = self.next_steps(X)
         for note in notes:
             warnings.warn(note, stacklevel=2)
-        return self.forecasts(cases)
+        return self.forecasts(samples)
 
     def fit(self, X: Table, y: Any = None, sample_weight: Any = None) -> Self:
         """`X` is the whole table, with its target."""
-        self.history_ = recent_history(self._dated(self._user_columns(X)[0]), self.forecast)
+        self.history_ = recent_history(
+            self._dated(self._user_columns(self.schema.training_rows(X)[0])[0]), self.forecast
+        )
         return super().fit(X, y, sample_weight)
 
-    def training_set(
+    def training_data(
         self, X: Table, y: Any = None, sample_weight: Any = None
-    ) -> tuple[pd.DataFrame, np.ndarray, InnerFolds, Weights, dict]:
-        forecast, frame = self.forecast, self._user_columns(X)[0]
+    ) -> tuple[TrainingData, Output]:
+        table, kept = self.schema.training_rows(X)
+        forecast, frame = self.forecast, self._user_columns(table)[0]
         if absent := [name for name in forecast.types if name not in frame]:
             raise Unreadable(f"The table lacks columns that the model needs: {', '.join(absent)}")
         history = History(self._dated(frame), forecast.timeline)
         rows, origins = training_rows(history, forecast)
         order = np.argsort(history.steps[rows], kind="stable")
         order = order[history.frame[forecast.target].notna().to_numpy()[rows[order]]]
-        rows, cases = rows[order], self._cases(history, rows[order], origins[order])
-        used = cases.anchors.are_worth_learning(forecast.timeline.season)
-        weights = self._weights(X) if sample_weight is None else np.asarray(sample_weight, float)
-        weights = weights_at(weights, history.frame.index.to_numpy()[rows][used])
-        return (
-            cases.inputs[used],
-            cases.anchors.encode(cases.rows[forecast.target].to_numpy())[used],
-            InnerFolds(None, history.steps[rows], 0, self.schema.get("splits", {}).get("seed", 0)).take(
-                np.flatnonzero(used)
-            ),
-            None if weights is None else weights / self.schema["weight_scale"],
-            self.schema["output"],
-        )
+        rows, samples = rows[order], self._samples(history, rows[order], origins[order])
+        used = samples.anchors.are_worth_learning(forecast.timeline.season)
+        given = None if sample_weight is None else np.asarray(sample_weight)[kept]
+        weights = self.schema.weights(table, given, history.frame.index.to_numpy()[rows][used])
+        y = samples.anchors.encode(samples.rows[forecast.target].to_numpy())[used]
+        folds = InnerFolds(None, history.steps[rows], 0, self.schema.splits.seed).take(np.flatnonzero(used))
+        return TrainingData(samples.inputs[used], y, weights, folds), self.schema.output
 
-    def next_steps(self, X: Table | None, evaluate: Any = None) -> tuple[Cases, list[str]]:
+    def next_steps(self, X: Table | None, evaluate: Evaluate | None = None) -> tuple[Samples, list[str]]:
         """Each series goes on from its own last value."""
-        history, notes = self._with_newer(X, evaluate)
+        history, notes = self._with_newer(X, evaluate, keeps_blank=True)
         forecast, timeline, horizon = self.forecast, history.timeline, self.forecast.horizon
         ends = last_rows(history, forecast.target)
         starts, last = np.repeat(ends, horizon), history.steps[ends].max()
@@ -115,11 +129,11 @@ class TableForecaster(TableModel):
                 f"{behind:,} of the series ended before the others. Each is forecast from its own last value."
             )
         _fill_from_calendar(whole, forecast)
-        return self._cases(whole, rows, origins), notes
+        return self._samples(whole, rows, origins), notes
 
-    def later_rows(self, X: Table, evaluate: Any = None) -> tuple[Cases, list[str]]:
+    def later_rows(self, X: Table, evaluate: Evaluate | None = None) -> tuple[Samples, list[str]]:
         """Those after the model's history, forecast from origins that lie a horizon apart."""
-        forecast, (history, notes) = self.forecast, self._with_newer(X, evaluate)
+        forecast, (history, notes) = self.forecast, self._with_newer(X, evaluate, keeps_blank=False)
         own = History(self._own_history(), forecast.timeline)
         end = own.steps[last_rows(own, forecast.target)].max()
         rows = np.flatnonzero((history.steps > end) & history.frame[forecast.target].notna())
@@ -129,44 +143,51 @@ class TableForecaster(TableModel):
                 f"The table has no value of {forecast.target} after {last}, so no forecast can be checked."
             )
         steps = history.steps[rows]
-        return self._cases(history, rows, steps - 1 - (steps - end - 1) % forecast.horizon), notes
+        return self._samples(history, rows, steps - 1 - (steps - end - 1) % forecast.horizon), notes
 
-    def forecasts(self, cases: Cases) -> pd.DataFrame:
+    def forecasts(self, samples: Samples) -> pd.DataFrame:
         """The table that `spotcheck predict` writes."""
         timeline = self.forecast.timeline
-        y_pred = cases.anchors.decode(self.answers(cases.inputs).iloc[:, 0].to_numpy())
-        frame = cases.rows[[*timeline.series, timeline.time]].assign(**{self.forecast.target: y_pred})
+        y_pred = samples.anchors.decode(self.predictions(samples.inputs).iloc[:, 0].to_numpy())
+        frame = samples.rows[[*timeline.series, timeline.time]].assign(**{self.forecast.target: y_pred})
         if timeline.clock == "date":  # the table's times had offsets
             frame[timeline.time] = frame[timeline.time].dt.tz_localize("UTC")
         return frame
 
-    def _cases(self, history: History, rows: np.ndarray, origins: np.ndarray) -> Cases:
+    def _samples(self, history: History, rows: np.ndarray, origins: np.ndarray) -> Samples:
         made, lags = forecast_columns(history, self.forecast, rows, origins)
         own = history.frame.take(rows).reset_index(drop=True)
         cells = {str(name): own[name] for name in own} | {
             name: pd.Series(v, dtype=v.dtype) for name, v in made.items()
         }
         columns = {name: Styled(Cells.of(values), Style(na_is_label=True)) for name, values in cells.items()}
-        levels = {name: known.get("labels", ()) for name, known in self.schema["columns"].items()}
-        baseline = self.schema.get("baseline")
-        anchors = lags.anchors.instead(lags.baselines[baseline]) if baseline else lags.anchors
-        inputs, y = apply_schema(columns, self.schema["inputs"], levels), history.frame[self.forecast.target]
+        levels, baseline = self.schema.levels, self.schema.baseline
+        anchors = lags.anchors.fallback(lags.baselines[baseline]) if baseline else lags.anchors
+        inputs, y = make_inputs(columns, self.schema.inputs, levels), history.frame[self.forecast.target]
         naive_errors = history.naive_errors(y.to_numpy(), history.series[rows], origins)
-        return Cases(own, inputs, anchors, history.steps[rows] - origins, lags.anchors.scale, naive_errors)
+        return Samples(own, inputs, anchors, history.steps[rows] - origins, lags.anchors.scale, naive_errors)
 
     def _own_history(self) -> pd.DataFrame:
-        stored = getattr(self, "history_", None) or self.schema["history"]
+        stored = getattr(self, "history_", None) or self.schema.history or {}
         kinds: dict[str, Any] = {"number": float, "date": "datetime64[us]", "text": object}
         types = self.forecast.types
         return pd.DataFrame(
             {name: pd.Series(stored[name], dtype=kinds[kind]) for name, kind in types.items()}
         )
 
-    def _with_newer(self, X: Table | None, evaluate: Any) -> tuple[History, list[str]]:
-        """A cell of `X` replaces the history's own, unless it is blank."""
+    def _with_newer(
+        self, X: Table | None, evaluate: Evaluate | None, keeps_blank: bool
+    ) -> tuple[History, list[str]]:
+        """Return the history with the rows of `X`, whose cells replace its own unless they are blank.
+
+        A row to come may be blank in the columns that the filter reads, which `keeps_blank` allows.
+        """
         own, timeline = self._own_history(), self.forecast.timeline
         if X is None:
             return History(own, timeline), []
+        if where := self.schema.where:
+            X = raw_table(X, [*self.schema.derive.sources, *where.sources])
+            X = X.take(where.rows(X, evaluate, keeps_blank))
         (newer, notes), keys = self._user_columns(X, evaluate), [*timeline.series, timeline.time]
         if absent := [name for name in keys if name not in newer]:
             raise Unreadable(
@@ -189,22 +210,30 @@ class TableForecaster(TableModel):
         merged = both.groupby(keys, sort=False, dropna=False, as_index=False).last()
         return History(merged[list(own)].astype(own.dtypes.to_dict()), timeline), notes
 
-    def _user_columns(self, X: Table, evaluate: Any = None) -> tuple[pd.DataFrame, list[str]]:
-        """Those that the table has."""
-        trained, derived = self.schema["columns"], self.schema["derived"]
-        table = raw_table(X, [name for name in trained if name not in {item["name"] for item in derived}])
-        present = set(match_names(list(table.columns), list(trained))) - {item["name"] for item in derived}
-        columns = read_columns(table, {name: known for name, known in trained.items() if name in present})
-        for item in derived:
-            if all(source["name"] in columns for source in item["sources"]):
-                columns = with_derived(columns, [item], trained, evaluate)
-        return user_frame(columns, self.forecast), list(differences(columns, trained, False))
+    def _user_columns(self, X: Table, evaluate: Evaluate | None = None) -> tuple[pd.DataFrame, list[str]]:
+        """Return those of the user's columns that the table has, and how they are unlike training's."""
+        columns = self.schema.derive.transform(X, evaluate, is_partial=True)
+        return user_frame(columns, self.forecast), list(
+            differences(columns, self.schema.derive.columns, False)
+        )
 
     def _dated(self, frame: pd.DataFrame) -> pd.DataFrame:
         time = self.forecast.timeline.time
         if time not in frame or frame[time].isna().all():
             raise Unreadable(f"The table has no value of {time}.")
         return frame[frame[time].notna()]
+
+
+class ForecastScript(Script):
+    """The exported script of a forecast, which needs no table to predict."""
+
+    needs_data = False
+
+    def for_tables(self, pipeline: Any, threshold: float | None = None) -> TableForecaster:
+        return TableForecaster(pipeline, self.schema)
+
+    def _predictions(self, fit: Fit, table: RawTable, given: Namespace) -> pd.DataFrame:
+        return fit(given.train).predict(table)
 
 
 def _left_out(

@@ -12,6 +12,7 @@ INNER_FOLDS = 5
 VALIDATION_ROWS = (150, 8_000)  # for early stopping: a tenth of the rows, and within this range if it can be
 
 Indices = tuple[np.ndarray, np.ndarray]
+Weights = np.ndarray | None
 
 
 class InnerFolds(NamedTuple):
@@ -27,7 +28,7 @@ class InnerFolds(NamedTuple):
         groups = None if self.group_ids is None else pd.factorize(self.group_ids[rows])[0]
         times = None if self.time_index is None else pd.factorize(self.time_index[rows], sort=True)[0]
         return self._replace(
-            group_ids=groups if groups is not None and 0 < groups.max() < len(groups) - 1 else None,
+            group_ids=groups if groups is not None and 0 < groups.max(initial=0) < len(groups) - 1 else None,
             time_index=times if times is not None and times.any() else None,
         )
 
@@ -77,6 +78,10 @@ class InnerFolds(NamedTuple):
             order = order[np.argsort(rarest_classes(self.group_ids, y - y.min())[order], kind="stable")]
         part = np.argsort(order)[self.group_ids] % count
         return [part == number for number in np.unique(part)]
+
+
+def weights_at(weights: Weights, rows: np.ndarray) -> Weights:
+    return None if weights is None else weights[rows]
 
 
 def rarest_classes(group_ids: np.ndarray, classes: np.ndarray) -> np.ndarray:

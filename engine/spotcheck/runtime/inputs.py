@@ -1,23 +1,45 @@
 """The first stage of preprocessing: from columns to the numbers, categories and text of a pipeline."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.cells import Cells, CellType, Styled, parse, spread
-from spotcheck.runtime.dates import days_since_1970
-from spotcheck.runtime.labels import label_key, match_labels, squeeze
+from spotcheck.runtime.parsing.cells import Cells, CellType, Styled, parse, spread
+from spotcheck.runtime.parsing.dates import days_since_1970
+from spotcheck.runtime.parsing.labels import label_key, match_labels, squeeze
 
 MAX_NUMBER = 3.4e38  # trees work in float32
 FILLING_ROUNDS = 3
 
 
-def apply_schema(
-    columns: Mapping[str, Styled], inputs: Sequence[dict], levels: Mapping[str, Sequence[str]] | None = None
+@dataclass(frozen=True)
+class Input:
+    """One column of what `make_inputs` returns. A date gives several."""
+
+    name: str
+    kind: Literal["number", "category", "text"]
+    source: str  # the user's column
+    levels: int = 0  # distinct values, for a category
+    missing: bool = False
+    part: str = ""  # of a date: "year", "weekday"; "date" where the dates themselves are categories
+    cased: tuple[str, ...] = ()  # the folded labels whose spellings are different categories, such as `aa`
+    blank: str = ""  # the category that a blank cell counts as
+    by_characters: bool = False  # text whose script does not set its words apart
+    offset: float = 0.0  # a model is given (x - offset) / scale
+    scale: float = 1.0
+    # A missing value is filled from the inputs that nearly determine this one, each with a weight and median.
+    intercept: float = 0.0
+    terms: tuple[tuple[str, float, float], ...] = ()
+
+
+def make_inputs(
+    columns: Mapping[str, Styled], inputs: Sequence[Input], levels: Mapping[str, Sequence[str]] | None = None
 ) -> pd.DataFrame:
-    """`inputs` are the Schema's, as dicts. `levels` are the categories of training, for a new table."""
+    """Return the inputs of a pipeline. `levels` are the categories of training, for a new table."""
 
     @cache
     def read(name: str, wanted: CellType) -> np.ndarray:
@@ -25,8 +47,8 @@ def apply_schema(
 
     prepared: dict[str, np.ndarray] = {}
     for item in inputs:
-        name, source, part = item["name"], item["source"], item.get("part")
-        if item["kind"] != "number":
+        name, source, part = item.name, item.source, item.part
+        if item.kind != "number":
             column = Styled(Cells.ready(read(source, "date"))) if part else columns[source]
             prepared[name] = _words(parse(*column, "text"), item, (levels or {}).get(source) or ())
         elif part in ("days", "local days"):
@@ -38,20 +60,20 @@ def apply_schema(
             prepared[name] = _within_float32(read(source, "number"))
     _fill_from_related(prepared, inputs)
     for item in inputs:
-        if item.get("offset") or item.get("scale", 1) != 1:
-            rescaled = (prepared[item["name"]] - item.get("offset", 0)) / item.get("scale", 1)
-            prepared[item["name"]] = _within_float32(rescaled)
+        if item.offset or item.scale != 1:
+            rescaled = (prepared[item.name] - item.offset) / item.scale
+            prepared[item.name] = _within_float32(rescaled)
     return pd.DataFrame({name: pd.Series(values, dtype=values.dtype) for name, values in prepared.items()})
 
 
-def _words(words: pd.Categorical, item: dict, levels: Sequence[str]) -> np.ndarray:
+def _words(words: pd.Categorical, item: Input, levels: Sequence[str]) -> np.ndarray:
     distinct = words.categories.tolist()
-    if item["kind"] == "text":
+    if item.kind == "text":
         return spread([squeeze(word) for word in distinct], words.codes, "", object)
-    cased = set(item.get("cased", ()))
+    cased = set(item.cased)
     matched = match_labels(distinct, levels) if levels else [None] * len(distinct)
     keys = [level or label_key(word, cased) for word, level in zip(distinct, matched, strict=True)]
-    return spread(keys, words.codes, item.get("blank") or np.nan, object)
+    return spread(keys, words.codes, item.blank or np.nan, object)
 
 
 def _within_float32(values: np.ndarray) -> np.ndarray:
@@ -59,14 +81,14 @@ def _within_float32(values: np.ndarray) -> np.ndarray:
     return np.where(too_large, np.nan, values) if too_large.any() else values
 
 
-def _fill_from_related(prepared: dict[str, np.ndarray], inputs: Sequence[dict]) -> None:
+def _fill_from_related(prepared: dict[str, np.ndarray], inputs: Sequence[Input]) -> None:
     """Fill a missing number from the columns that nearly determine it. Its median would contradict them."""
-    related = [item for item in inputs if item.get("terms")]
-    missing = {item["name"]: np.flatnonzero(np.isnan(prepared[item["name"]])) for item in related}
-    related = [item for item in related if len(missing[item["name"]])]
-    prepared |= {item["name"]: prepared[item["name"]].copy() for item in related}
+    related = [item for item in inputs if item.terms]
+    missing = {item.name: np.flatnonzero(np.isnan(prepared[item.name])) for item in related}
+    related = [item for item in related if len(missing[item.name])]
+    prepared |= {item.name: prepared[item.name].copy() for item in related}
     for item in related * FILLING_ROUNDS:  # since those columns may be missing too
-        rows = missing[item["name"]]
-        prepared[item["name"]][rows] = item.get("intercept", 0) + sum(
-            weight * np.nan_to_num(prepared[other][rows] - median) for other, weight, median in item["terms"]
+        rows = missing[item.name]
+        prepared[item.name][rows] = item.intercept + sum(
+            weight * np.nan_to_num(prepared[other][rows] - median) for other, weight, median in item.terms
         )

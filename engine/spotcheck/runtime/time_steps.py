@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.numbers import number_text
+from spotcheck.runtime.parsing.numbers import number_text
 
 DAY = 86_400
 EPOCH = np.datetime64("1970-01-01")

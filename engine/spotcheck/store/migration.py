@@ -17,9 +17,9 @@ from spotcheck.planning.roles import ColumnRoles
 from spotcheck.planning.structure import with_columns
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.resampling.schemes import named_column
-from spotcheck.runtime.cells import Cells, Style, parse
-from spotcheck.runtime.labels import match_labels
-from spotcheck.runtime.numbers import normal_unit
+from spotcheck.runtime.parsing.cells import Cells, Style, parse
+from spotcheck.runtime.parsing.labels import match_labels
+from spotcheck.runtime.parsing.numbers import normal_unit
 from spotcheck.serialization import load
 from spotcheck.store.arrays import read_array
 from spotcheck.store.models import environment, write_model
@@ -27,14 +27,18 @@ from spotcheck.store.plans import read_plan, write_resampling
 from spotcheck.store.results import FINAL, nested_key
 from spotcheck.store.runfile import FORMAT_VERSION, MODELS_TABLE, RunFile
 from spotcheck.store.table import read_dataset, write_column
+from spotcheck.tasks.forecasting import Forecasting
+from spotcheck.tasks.registry import TASKS
 
 Json = dict[str, Any]
 
 
 def migrate_run(file: RunFile) -> None:
-    """A file on disk must be in a transaction. Format 3 only adds keys, whose defaults suit format 2."""
+    """Bring a run file to the present format. A file on disk must be in a transaction."""
     if file.version == 1:
         _migrate_format_1(file)
+    if (plan := file.get("plan"))["schema"].get("forecast"):  # which was a kind of regression
+        file.set("plan", plan | {"task": Forecasting.name})
     file.db.execute("DELETE FROM meta WHERE key = 'verdict:max_error'")  # which was of a mean over folds
     file.db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
@@ -169,7 +173,18 @@ def _style(column: Json) -> Json:
     }
 
 
-def upgrade_card(card: Json) -> Json:
+def upgrade_card(card: Json, version: int) -> Json:
+    """Bring the card of a saved model of an earlier format to the present one."""
+    card = _upgrade_format_1_card(card) if version == 1 else card
+    plain, *variant = (task for task in TASKS.values() if task.called == card["task"] and not task.extends)
+    sizes = [len(labels) for labels in card["classes"].values()]
+    has_many_classes = bool(sizes) if plain.has_several_targets else max(sizes, default=0) > 2
+    task = variant[0] if variant and has_many_classes else plain
+    name = Forecasting.name if card["schema"].get("forecast") else task.name
+    return card | {"task_name": name, "where": (card.get("reference") or {}).get("where")}
+
+
+def _upgrade_format_1_card(card: Json) -> Json:
     """Its `form` described any output other than one column of classes or numbers."""
     schema, form = upgrade_schema(card["schema"], card["na"]), card["form"]
     classes = {card["target"]: card["labels"]} if card["labels"] else {}

@@ -4,8 +4,8 @@ import hashlib
 from typing import Any
 from zipfile import ZIP_DEFLATED
 
-from spotcheck.catalog.library import FITTING, library_versions
-from spotcheck.catalog.plugins import loaded_plugins
+from spotcheck.catalog.library import ESTIMATORS, FITTING, library_versions
+from spotcheck.catalog.plugins import loaded_plugins, plugin_definitions
 from spotcheck.store.runfile import RunFile
 
 MAX_KEPT = 3
@@ -35,8 +35,16 @@ PARTS = {
     "sklearn.neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
     "sklearn.tree._tree": "Tree",
     "sklearn.utils._bunch": "Bunch",
-    "spotcheck.runtime.class_weights": "PriorCorrectedClassifier VotingBalancedClassifier",
-    "spotcheck.runtime.naive": "SeasonalNaive",
+    "sklearn.compose._column_transformer": "make_column_selector",
+    f"{ESTIMATORS}.calibration": "Calibrated GivenScores",
+    f"{ESTIMATORS}.class_weights": "PriorCorrectedClassifier",
+    f"{ESTIMATORS}.early_stopping": "CatBoostModel LightGBMModel XGBoostModel",
+    f"{ESTIMATORS}.ensembles": "BlendClassifier BlendRegressor StackClassifier StackRegressor",
+    f"{ESTIMATORS}.fitting": "WeightedCopy",
+    f"{ESTIMATORS}.naive": "SeasonalNaive",
+    f"{ESTIMATORS}.network": "AveragedMLP",
+    f"{ESTIMATORS}.pipeline": "ModelPipeline TransformedTarget",
+    "spotcheck.runtime.features.step": "FeatureStep",
     "xgboost.core": "Booster",
     "xgboost.sklearn": "XGBClassifier XGBRegressor",
     "lightgbm.basic": "Booster",
@@ -78,7 +86,7 @@ def to_bytes(pipeline: Any) -> bytes:
 
     try:
         data = io.dumps(pipeline, compression=ZIP_DEFLATED, compresslevel=1)
-        foreign = sorted(set(io.get_untrusted_types(data=data)) - set(TRUSTED))
+        foreign = _untrusted(data)
     except Exception as error:
         raise Unstorable(f"a part that skops cannot save ({error})") from error
     if foreign:
@@ -100,6 +108,12 @@ def from_bytes(data: bytes) -> Any:
     from skops.io.exceptions import UntrustedTypesFoundException
 
     try:
-        return io.loads(data, trusted=TRUSTED)
+        return io.loads(data, trusted=[*TRUSTED, *plugin_definitions()])
     except UntrustedTypesFoundException:
-        raise Unstorable(", ".join(sorted(set(io.get_untrusted_types(data=data)) - set(TRUSTED)))) from None
+        raise Unstorable(", ".join(_untrusted(data))) from None
+
+
+def _untrusted(data: bytes) -> list[str]:
+    from skops import io
+
+    return sorted(set(io.get_untrusted_types(data=data)) - {*TRUSTED, *plugin_definitions()})

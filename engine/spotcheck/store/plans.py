@@ -7,7 +7,7 @@ import numpy as np
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.lags import Anchors
+from spotcheck.runtime.targets import Anchors
 from spotcheck.serialization import dump, load
 from spotcheck.store.arrays import pack_positions, read_array, unpack_positions, write_array
 from spotcheck.store.results import HOLDOUT, count_test_set_use

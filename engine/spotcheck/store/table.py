@@ -9,8 +9,8 @@ import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.schema import Derived
-from spotcheck.runtime.cells import Style
-from spotcheck.runtime.changes import Change
+from spotcheck.runtime.parsing.cells import Style
+from spotcheck.runtime.parsing.changes import Change
 from spotcheck.serialization import dump, load
 from spotcheck.store.arrays import pack, read_array, unpack, write_array
 from spotcheck.store.runfile import RunFile

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.runtime.fitting import innermost
+from spotcheck.data.schema import Schema
+from spotcheck.resampling.resampling import Rows
 from spotcheck.tasks import label_metrics, score_metrics
 from spotcheck.tasks.label_metrics import POSITIVE
 from spotcheck.tasks.metric import Metric, Prediction, pick
@@ -36,7 +37,7 @@ class Classification(Task):
 
     def _predict(self, model: Any, inputs: Any, classes: np.ndarray, n_classes: int) -> Prediction:
         shares = model.predict_proba(inputs) if hasattr(model, "predict_proba") else None
-        if shares is not None and type(model).__name__ == "LGBMClassifier":  # or it walks every tree again
+        if shares is not None and hasattr(model, "booster_"):  # or LightGBM walks every tree again
             codes = shares.argmax(axis=1)
         else:
             codes = np.asarray(model.predict(inputs)).ravel().astype(np.intp)
@@ -45,14 +46,16 @@ class Classification(Task):
             probabilities = _over_all_classes(shares, classes, n_classes, absent=0.0)
         # Beside probabilities, decisions are taken only where they cost next to nothing.
         if hasattr(model, "decision_function") and (
-            probabilities is None or hasattr(innermost(model), "coef_")
+            probabilities is None or hasattr(getattr(model, "innermost", model), "coef_")
         ):
             raw = np.asarray(model.decision_function(inputs))
             raw = np.column_stack([-raw, raw]) if raw.ndim == 1 else raw
             decisions = _over_all_classes(raw, classes, n_classes, absent=raw.min() - 1)
         return Prediction(classes[codes].astype(np.min_scalar_type(n_classes)), probabilities, decisions)
 
-    def guess(self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int) -> Prediction:
+    def baseline_prediction(
+        self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int
+    ) -> Prediction:
         shares = np.bincount(target, weights, n_classes) / weights.sum()
         return Prediction(np.full(rows, shares.argmax()), np.tile(shares, (rows, 1)))
 
@@ -184,8 +187,8 @@ class Novelty(Binary):
     def second_metric(self, first: str, imbalanced: bool) -> str:
         return "average_precision" if first == "roc_auc" else "roc_auc"
 
-    def training_rows(self, target: np.ndarray, train: np.ndarray) -> np.ndarray:
-        return train[target[train] != POSITIVE]
+    def training_rows(self, rows: Rows, train: np.ndarray, schema: Schema) -> np.ndarray:
+        return train[rows.target[train] != POSITIVE]
 
     def encode(self, target: np.ndarray) -> tuple[np.ndarray, None]:
         return np.zeros(len(target), int), None

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from spotcheck.data.schema import Schema
+from spotcheck.resampling.resampling import Rows
 from spotcheck.tasks.metric import Metric, Outcome, Prediction
-from spotcheck.tasks.task import Task
+from spotcheck.tasks.task import Task, Wording
 
 NOISE = -1
 SPACE = "mixed"  # the view in which every model's distances are measured
@@ -73,7 +74,11 @@ class Clustering(Task):
     is_guessed = False
     predicts = False
     can_stack = False
-    output = "clusters"
+    output = rows_plot = "clusters"
+    report_fits = ("clusters",)
+    wording = Wording("Do the rows of {data} form clusters?", split="resample", main_columns="Clusters")
+    planner = "spotcheck.planning.clustering.ClusteringPlanner"
+    delivery = "spotcheck.delivery.clusters.ClusterDelivery"
     metrics = (
         Metric(
             "silhouette",
@@ -117,6 +122,12 @@ class Clustering(Task):
     def second_metric(self, first: str, imbalanced: bool) -> str:
         return "adjusted_rand" if first == "silhouette" else "silhouette"
 
+    def final_rows(self, rows: Rows, compares_all_pairs: bool) -> np.ndarray:
+        assert rows.unlabelled is not None
+        if compares_all_pairs and len(rows.unlabelled) > MAX_ROWS_COMPARED:
+            return rows.resampling.resamples(rows.unlabelled, MAX_ROWS_COMPARED, 1)[0].train
+        return rows.unlabelled
+
     def encode(self, target: np.ndarray) -> tuple[np.ndarray, None]:
         return np.zeros(len(target), int), None  # no fit ever sees the target
 
@@ -131,5 +142,7 @@ class Clustering(Task):
     def to_columns(self, schema: Schema, targets: Sequence[str], y_true: Any, y_pred: Any) -> dict[str, Any]:
         return {"cluster": y_pred + 1}
 
-    def guess(self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int) -> Prediction:
+    def baseline_prediction(
+        self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int
+    ) -> Prediction:
         return Prediction(np.zeros(rows, np.int32), None, np.zeros((rows, 1)))

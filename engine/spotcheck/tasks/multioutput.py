@@ -37,7 +37,9 @@ class SeveralTargets(Task):
         scores = self.score_each(self.by_target[0], outcome)
         return {OF_TARGET + name: score for name, score in zip(names, scores, strict=True)}
 
-    def guess(self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int) -> Prediction:
+    def baseline_prediction(
+        self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int
+    ) -> Prediction:
         return Prediction(np.tile([np.bincount(column, weights).argmax() for column in target.T], (rows, 1)))
 
     def to_columns(self, schema: Schema, targets: Sequence[str], y_true: Any, y_pred: Any) -> dict[str, Any]:
@@ -103,7 +105,9 @@ class SeveralNumbers(SeveralTargets):
         flat = Regression().predict(model, inputs, classes, n_classes)
         return Prediction(flat.values.reshape(len(inputs), -1))
 
-    def guess(self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int) -> Prediction:
+    def baseline_prediction(
+        self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int
+    ) -> Prediction:
         return Prediction(np.tile(np.average(target, 0, weights), (rows, 1)))
 
 

@@ -8,6 +8,7 @@ from spotcheck.tasks.classification import (
     SemiSupervisedMulticlass,
 )
 from spotcheck.tasks.clustering import Clustering
+from spotcheck.tasks.forecasting import Forecasting
 from spotcheck.tasks.multioutput import Multilabel, SeveralClasses, SeveralNumbers
 from spotcheck.tasks.regression import Regression
 from spotcheck.tasks.task import Task
@@ -18,6 +19,7 @@ TASKS: dict[str, Task] = {
         Binary(),
         Multiclass(),
         Regression(),
+        Forecasting(),
         SeveralNumbers(),
         SeveralClasses(),
         Multilabel(),
@@ -34,7 +36,3 @@ CHOICES: dict[str, Task] = {name: task for name, task in TASKS.items() if not ta
 def asked_task(text: str | None) -> Task | None:
     """The task that --task names, if it names one."""
     return CHOICES.get((text or "").strip().casefold())
-
-
-def variants(called: str) -> list[str]:
-    return [name for name, task in TASKS.items() if task.called == called]

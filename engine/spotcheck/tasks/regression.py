@@ -10,6 +10,7 @@ from spotcheck.tasks.metric import FROM_ZERO, UP_TO_ONE, Metric, Outcome, Predic
 from spotcheck.tasks.task import Task
 
 ROWS_TO_SEE_SPREAD = 5
+MASE_DESCRIPTION = "Mean absolute error, scaled for each series"
 
 
 def _errors(outcome: Outcome) -> np.ndarray:
@@ -26,14 +27,6 @@ def _absolute_error(y_true: np.ndarray, y_pred: np.ndarray) -> np.ndarray:
 
 def _mean_of(row_loss: RowLoss) -> Callable[[Outcome], np.ndarray]:
     return lambda outcome: outcome.mean(row_loss(outcome.y_true, outcome.prediction.values))
-
-
-def _mase(outcome: Outcome) -> np.ndarray:
-    """A row whose series has never changed has no scale, and does not count."""
-    if outcome.naive_errors is None:
-        return np.full(len(outcome.weights), np.nan)
-    scaled = np.abs(outcome.shared(_errors)) / outcome.naive_errors
-    return outcome.mean(np.nan_to_num(scaled)) / outcome.mean(np.isfinite(scaled))
 
 
 def _variance(outcome: Outcome, values: np.ndarray) -> np.ndarray:
@@ -111,6 +104,10 @@ def _refuse_zero(target: np.ndarray) -> str | None:
     return "it divides by the target, which is 0 in some rows" if (target == 0).any() else None
 
 
+def _refuse_without_horizon(target: np.ndarray) -> str:
+    return "it is for forecasts, which --horizon asks for"
+
+
 def _error(name: str, description: str, compute: Callable[[Outcome], np.ndarray], *aliases: str) -> Metric:
     return Metric(name, description, compute, False, unit_scale=False, aliases=aliases, bounds=FROM_ZERO)
 
@@ -141,7 +138,6 @@ RMSLE = _error("rmsle", "The root of msle", lambda o: np.sqrt(MSLE.compute(o)), 
 MAPE = _mean_error(
     "mape", "Mean error as a share of the target", _relative_error, "mean_absolute_percentage_error"
 )
-MASE = replace(_error("mase", "Mean absolute error, scaled for each series", _mase), row_loss=_absolute_error)
 D2 = _share_explained(
     "d2_absolute_error",
     "Like r2, for absolute errors; the median scores 0",
@@ -155,7 +151,7 @@ GAMMA = _mean_error(
     "gamma_deviance", "The gamma deviance, for positive amounts", _gamma_deviance, "mean_gamma_deviance"
 )
 
-METRICS = (
+METRICS: tuple[Metric, ...] = (
     replace(RMSE, needs_many_rows=True, least_rows=ROWS_TO_SEE_SPREAD),
     _share_explained("r2", "The share of variance explained; predicting the mean scores 0", _r2),
     MAE,
@@ -173,8 +169,8 @@ METRICS = (
     _share_explained("explained_variance", "Like r2, but blind to a constant offset", _explained_variance),
     replace(_error("max_error", "The largest absolute error", _max_error), least_rows=ROWS_TO_SEE_SPREAD),
 )
-FURTHER_METRICS = (
-    MASE,
+FURTHER_METRICS: tuple[Metric, ...] = (
+    replace(MAE, name="mase", description=MASE_DESCRIPTION, aliases=(), refusal=_refuse_without_horizon),
     replace(D2, row_loss=_absolute_error),
     replace(POISSON, refusal=_refuse_negative),
     replace(GAMMA, refusal=_refuse_unless_positive),
@@ -201,5 +197,7 @@ class Regression(Task):
                 raise ValueError("It predicted values that are missing or too large to score.")
         return Prediction(values)
 
-    def guess(self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int) -> Prediction:
+    def baseline_prediction(
+        self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int
+    ) -> Prediction:
         return Prediction(np.full(rows, np.average(target, weights=weights)))

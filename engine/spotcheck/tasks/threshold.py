@@ -9,20 +9,16 @@ from typing import Any, Literal
 import numpy as np
 
 from spotcheck.errors import SpotcheckError
+from spotcheck.runtime.targets import ScoreKind, Threshold
 from spotcheck.serialization import stored
 from spotcheck.tasks.metric import FROM_ZERO, Metric, Outcome, Prediction, ratio
+from spotcheck.tasks.task import Task
 
-Scale = Literal["probabilities", "decisions"]
-USUAL: dict[Scale, float] = {"probabilities": 0.5, "decisions": 0.0}
+USUAL: dict[ScoreKind, float] = {"probabilities": 0.5, "decisions": 0.0}
 FORMS = "a number, own, f1, rare-f1, precision=0.9, recall=0.9 or costs=1:5 (a false alarm, then a miss)"
 PARTS_OF_ONE_FOLD = 5
 
-
-@stored("value on")
-@dataclass(frozen=True)
-class Threshold:
-    value: float
-    on: Scale
+stored("value on")(Threshold)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +74,7 @@ class Goal:
             return f"a {self.kind} of at least {self.values[0]:g}"
         return {"f1": "the best F1", "rare-f1": "the best F1 of the rarer class"}.get(self.kind, self.typed)
 
-    def find(self, is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray, on: Scale) -> float:
+    def find(self, is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray, on: ScoreKind) -> float:
         """Halfway to the next lower score, so that no row sits on the edge. Both classes must have weight."""
         cuts = ThresholdCounts.of(is_positive, scores, weights)
         merit = self._merit(cuts)
@@ -145,7 +141,7 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def scale_of(prediction: Prediction) -> Scale | None:
+def scale_of(prediction: Prediction) -> ScoreKind | None:
     """What a threshold is compared with, if the model gives either."""
     return next((name for name in USUAL if getattr(prediction, name) is not None), None)
 
@@ -159,7 +155,7 @@ def cross_fit(
     is_positive: np.ndarray,
     scores: np.ndarray,
     weights: np.ndarray,
-    on: Scale,
+    on: ScoreKind,
     parts: Iterable[tuple[np.ndarray, np.ndarray]],
 ) -> np.ndarray:
     """A threshold for each row. Each part is a mask of the rows to choose on, and the rows to judge."""
@@ -172,8 +168,24 @@ def cross_fit(
     return thresholds
 
 
-def decided(prediction: Prediction, is_flagged: np.ndarray) -> Prediction:
+def decided(prediction: Prediction, threshold: Threshold, code: int = 1) -> Prediction:
+    """Return the prediction in which the class `code` is flagged, with a 1, from this threshold up."""
+    is_flagged = threshold.is_reached(getattr(prediction, threshold.on)[:, code])
     return replace(prediction, values=is_flagged.astype(np.uint8), has_threshold=True)
+
+
+def check_takes_threshold(task: Task) -> None:
+    if not task.takes_threshold:
+        raise SpotcheckError(
+            f"A threshold is for a target with two classes, and this is a {task.called} model."
+        )
+
+
+def check_range(threshold: Threshold, model: str) -> None:
+    if threshold.on == "probabilities" and not 0 <= threshold.value <= 1:
+        raise SpotcheckError(
+            f"{model} gives probabilities, so its threshold runs from 0 to 1, not {threshold.value:g}."
+        )
 
 
 def count_outcomes(

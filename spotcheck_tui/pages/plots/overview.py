@@ -38,14 +38,14 @@ def _parts(answer: PlotResult, in_place_of_fits: Sequence[Block]) -> Iterator[li
         yield part("Predicted against actual", errors.predicted_against_actual(parts["residuals"].numbers))
     if "targets" in parts:
         yield part("By target", errors.target_table(parts["targets"], metrics=1))
-    matter = "Columns beyond trend and season" if answer.board.plan.horizon else "Columns that matter"
+    matter = answer.board.plan.wording.main_columns
     if "clusters" in parts:
         yield part("Clusters", clusters.cluster_table(parts["clusters"].numbers))
     elif "importance" in parts:
         yield part(matter, refits.main_columns(parts["importance"]))
     elif in_place_of_fits:
-        yield part(matter if answer.board.task.predicts else "Clusters", *in_place_of_fits)
-    if "effect" in parts and (parts["effect"].numbers["effects"] or not answer.board.plan.horizon):
+        yield part(matter, *in_place_of_fits)
+    if "effect" in parts and (parts["effect"].numbers["effects"] or not answer.board.plan.schema.own_lags):
         yield part("Effects", *explanations.effects_in_words(parts["effect"]))
     if answer.numbers["base_models"]:
         yield part("Base models", model.base_models(answer))

@@ -78,8 +78,8 @@ def how_to_read(answer: PlotResult) -> Words:
     plan = answer.board.plan
     if plot.name == "horizon" and plan.timeline and plan.horizon % plan.timeline.season == 0:
         words += "".join(f" A step is always at one time of the {s}." for s in [*plan.timeline.seasons][:1])
-    if plan.horizon and plot.name in ("importance", "effect", "reasons"):
-        words += " In a forecast, this is what the model adds to the series' level, trend and seasons."
+    if plot.name in ("importance", "effect", "reasons"):
+        words += plan.wording.about_explanations
     if numbers["threshold"] and plot.name in ("summary", "metrics", "confusion", "mistakes", "groups"):
         words = (
             f"Predictions follow the model's threshold of {number(numbers['threshold']['value'])}. {words}"

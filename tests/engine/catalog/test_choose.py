@@ -307,7 +307,7 @@ print("pandas" in sys.modules)
 import numpy as np, pandas as pd
 from spotcheck.data.dataset import Dataset
 from spotcheck.options import Options
-from spotcheck.planning.audit import audit_table
+from spotcheck.planning.planner import audit_table
 frame = pd.DataFrame(np.random.default_rng(0).random((50, 3)), columns=list("aby"))
 print(audit_table(Dataset("table", frame), Options(target=("y",))).task, "sklearn" in sys.modules)
 """

@@ -15,9 +15,8 @@ from spotcheck.catalog.origins import prepared_columns
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.views import VIEWS
 from spotcheck.catalog.wrappers import WRAPPERS
-from spotcheck.runtime.fitting import fit_pipeline
 from spotcheck.runtime.inner_folds import InnerFolds
-from tests.support.problems import TASKS, chosen, describe, mixed_table, shaped
+from tests.support.problems import TASKS, chosen, describe, fit_pipeline, mixed_table, shaped
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
 

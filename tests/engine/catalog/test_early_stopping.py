@@ -13,11 +13,11 @@ from spotcheck.api.refit import Refit
 from spotcheck.catalog.build import build
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.errors import SpotcheckError
-from spotcheck.runtime import fitting
-from spotcheck.runtime.fitting import fit_estimator, fit_pipeline
+from spotcheck.runtime.estimators import early_stopping
+from spotcheck.runtime.estimators.network import AveragedMLP
 from spotcheck.runtime.inner_folds import InnerFolds
 from tests.support.commands import command
-from tests.support.problems import chosen, describe, shaped
+from tests.support.problems import chosen, describe, fit_pipeline, shaped
 from tests.support.runs import finished_run, stored
 from tests.support.tables import made_up
 
@@ -42,13 +42,13 @@ def line(rows=200):
 
 @pytest.fixture
 def validation_splits(monkeypatch):
-    seen, real = [], fitting.fit_stopping_early
+    seen, real = [], early_stopping.validation_split
 
-    def recording(estimator, X, y, weights, split, refits):
-        seen.append(split)
-        return real(estimator, X, y, weights, split, refits)
+    def recording(*arguments):
+        seen.append(real(*arguments))
+        return seen[-1]
 
-    monkeypatch.setattr(fitting, "fit_stopping_early", recording)
+    monkeypatch.setattr(early_stopping, "validation_split", recording)
     return seen
 
 
@@ -147,7 +147,7 @@ def test_a_booster_that_is_copied_cannot_stop_early():
 def test_an_averaged_network_has_the_weighted_mean_of_its_epochs_weights():
     X, y = (np.asarray(part, np.float32) for part in line(50))
     settings = {"hidden_layer_sizes": 3, "max_iter": 3, "batch_size": 10}
-    ours = fit_estimator(MLPRegressor(**settings, warm_start=True, random_state=0), X, y, InnerFolds())
+    ours = AveragedMLP(MLPRegressor(**settings, random_state=0)).fit(X, y).estimator_
     theirs = MLPRegressor(**settings, random_state=np.random.RandomState(0))
     epochs = [theirs.partial_fit(X, y).coefs_[0].copy() for _ in range(3)]
     assert ours.coefs_[0] == pytest.approx(np.average(epochs, axis=0, weights=[1, 4, 10]), abs=1e-6)

@@ -14,11 +14,10 @@ from spotcheck.data.values import as_text, category_codes, pick_columns
 from spotcheck.data.written import with_kinds
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.cells import Styled
-from spotcheck.runtime.inputs import apply_schema
-from spotcheck.runtime.new_table import read_columns
-from spotcheck.runtime.styles import RawTable
-from spotcheck.serialization import dump
+from spotcheck.runtime.inputs import make_inputs
+from spotcheck.runtime.parsing.cells import Styled
+from spotcheck.runtime.parsing.new_table import ColumnSchema, read_columns
+from spotcheck.runtime.parsing.styles import RawTable
 
 RANDOM = np.random.default_rng(0)
 SCATTERED = RANDOM.choice(90_000, 100, replace=False) + 1000
@@ -140,7 +139,7 @@ def test_inputs_are_the_same_from_our_reader_and_from_pandas(read, cells):
     items = inputs(dataset, {"grade": "category", "note": "text", "sex": "category", "stamp": "date"})
     ours, theirs = model_inputs(dataset, items), RawTable.of(pd.read_csv(io.StringIO(AWKWARD))).columns
     styled = {name: Styled(column, dataset.style(name)) for name, column in theirs.items()}
-    pd.testing.assert_frame_equal(ours, apply_schema(styled, dump(items), {"zip": ["01234", "90210"]}))
+    pd.testing.assert_frame_equal(ours, make_inputs(styled, items, {"zip": ["01234", "90210"]}))
     assert cells(ours) == {
         "x": [1.5, None, None],
         "sex": ["male", "male", None],
@@ -167,9 +166,7 @@ def test_inputs_are_the_same_from_our_reader_and_from_pandas(read, cells):
 
 def test_applying_to_a_frame_without_a_column_names_it():
     with pytest.raises(ValueError, match="needs: b"):
-        read_columns(
-            RawTable.of(pd.DataFrame({"a": [1]})), {"a": {"type": "number"}, "b": {"type": "number"}}
-        )
+        read_columns(RawTable.of(pd.DataFrame({"a": [1]})), dict.fromkeys("ab", ColumnSchema("number")))
 
 
 def test_models_and_class_labels_merge_the_same_spellings(table):

@@ -11,10 +11,9 @@ from spotcheck.data.read import read_table
 from spotcheck.data.schema import Derived, ExpressionSource, Schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.audit import audit_table
-from spotcheck.planning.planner import make_plan
-from spotcheck.runtime.cells import Cells, Styled
-from spotcheck.runtime.derive import derive_column
+from spotcheck.planning.planner import audit_table, make_plan
+from spotcheck.runtime.features.derive import derive_column
+from spotcheck.runtime.parsing.cells import Cells, Styled
 from spotcheck.serialization import dump, load
 
 TITLE = r"title=regexp_extract(name, ', (\w+)', 1)"
@@ -48,9 +47,7 @@ def test_every_spelling_of_a_label_meets_a_condition_also_in_new_rows(titled):
     )
     dataset = shaped("x=lived='yes'", where="lived='yes'")
     assert dataset.kept.tolist() == (titled.lived == "yes").tolist()
-    new = derive_column(
-        {"lived": Styled(Cells.of(pd.Series(["YES", "maybe", None])))}, dump(dataset.derived[0])
-    )
+    new = derive_column({"lived": Styled(Cells.of(pd.Series(["YES", "maybe", None])))}, dataset.derived[0])
     np.testing.assert_array_equal(new, [1, 0, np.nan])
 
 
@@ -64,7 +61,7 @@ def test_dates_are_dates_however_the_file_writes_them(tmp_path):
         name: Styled(Cells.of(cells), dataset.style(name))
         for name, cells in pd.read_csv(path, sep=";").items()
     }
-    assert derive_column(as_text, dump(dataset.derived[0])).tolist() == [3, 0]
+    assert derive_column(as_text, dataset.derived[0]).tolist() == [3, 0]
 
 
 @pytest.mark.parametrize(
@@ -104,7 +101,7 @@ def test_a_stored_expression_is_checked_again_and_could_reach_no_file_anyway(tit
     with pytest.raises(SpotcheckError, match="subquery"):
         replay(shaped(), [item])
     with pytest.raises(duckdb.PermissionException):
-        derive_column(shaped().styled(["name"]), dump(item), strict=True)
+        derive_column(shaped().styled(["name"]), item, strict=True)
 
 
 @pytest.mark.parametrize("typed", ["age+1", "age>=18", "x=", "AGE=age+1"])

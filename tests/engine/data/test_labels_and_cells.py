@@ -12,7 +12,7 @@ from spotcheck.data.read import read_table
 from spotcheck.data.reading import delimited
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.audit import audit_table
+from spotcheck.planning.planner import audit_table
 from tests.support.commands import command
 
 MEASURED = [str(value) for value in np.random.default_rng(0).uniform(5, 45, 40).round(1)]

@@ -12,10 +12,9 @@ from spotcheck.data.schema import Schema
 from spotcheck.data.write import new_file, write_table
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.predict import read_new_table
-from spotcheck.delivery.runtime_schema import runtime_schema
+from spotcheck.delivery.table_schema import table_schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.model import TableModel
 
 TRAINING = "x,sex,rooms,day\n1.5,male,1,25/01/2024\n2.5,female,3+,01/02/2024\n4,male,3+,03/04/2024\n"
 
@@ -31,7 +30,7 @@ def prepared(read, save, cells):
         )
         with refusing():
             table = read_new_table(card, Options(save(text, "new.csv")))
-            return cells(TableModel(None, runtime_schema(card)).read(table)[0])
+            return cells(table_schema(card).read(table)[0])
 
     return prepared
 

@@ -6,6 +6,8 @@ A sample by default; WHOLE_CATALOG=1 takes them all.
 import io
 import os
 from dataclasses import asdict, replace
+from pkgutil import resolve_name
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -21,10 +23,9 @@ from spotcheck.catalog.wrappers import WRAPPERS
 from spotcheck.delivery.files import joblib_bytes
 from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.source import SourceWriter
-from spotcheck.runtime.fitting import fit_pipeline
 from spotcheck.runtime.inner_folds import InnerFolds
 from spotcheck.store.models import from_bytes, to_bytes
-from tests.support.problems import TASKS, card_for, chosen, describe, mixed_table, shaped
+from tests.support.problems import TASKS, card_for, chosen, describe, fit_pipeline, mixed_table, shaped
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
 
@@ -91,7 +92,8 @@ def test_skops_joblib_and_source_give_the_fitted_models_predictions(name, recipe
     source = writer.function("build", build(recipe, problem))
     fitted = fit_pipeline(build(recipe, problem), X, y, folds)
 
-    script = {"np": np}
+    carried = {name: resolve_name(f"{module}.{name}") for name, module in writer.carried.items()}
+    script = {"np": np, "support": SimpleNamespace(**carried)}
     exec("\n".join([*writer.imports, *writer.constants, source]), script)
     assert not any("spotcheck" in line for line in writer.imports)
     loaded = from_bytes(to_bytes(fitted))

@@ -1,5 +1,5 @@
 import runpy
-import zlib
+import sys
 from pathlib import Path
 
 import joblib
@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from tests.support.commands import command
+from tests.support.commands import command, run_script, succeeds
 from tests.support.runs import finished_run
 
 pytestmark = pytest.mark.usefixtures("inline_runner")
@@ -49,13 +49,13 @@ def test_predict_and_every_export_derive_the_same_for_every_row(titled, where):
     )
 
 
-def test_an_export_with_no_derived_feature_needs_no_duckdb(titled):
+def test_an_export_with_no_derived_feature_needs_no_duckdb(titled, monkeypatch):
     finished_run("people.csv", target="lived", models="lda", folds=2, derive="x=kin+1", drop="x")
     for name in ("m.joblib", "m.py"):
-        assert command("export", "last", "--out", name).returncode == 0
-    assert b"duckdb" not in Path("m.py").read_bytes() + Path("m.support.py").read_bytes() + zlib.decompress(
-        Path("m.joblib").read_bytes()
-    )
+        assert "duckdb" not in succeeds("export", "last", "--out", name).stdout
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    run_script("m.py", "people.csv", "out.csv")
+    assert joblib.load("m.joblib").predict(titled).tolist() == pd.read_csv("out.csv").lived.tolist()
 
 
 @pytest.mark.slow

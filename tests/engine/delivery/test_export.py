@@ -213,9 +213,10 @@ def test_of_a_plugins_models_what_can_be_exported_is(inline_runner, monkeypatch)
     finished_run("new.csv", target="fate", **options)
     assert_all_agree(people(), "--models", "stock@none", probabilities=False)
     own, halved = (["export", "last", "--models", name, "--out"] for name in ("own@none", "stock@halved"))
-    assert "my_own_models.py, which must be importable" in succeeds(*own, "own.joblib").stderr
-    assert "my_own_models.Own" in refusal(*own, "own.skops")
-    assert "my_own_models.Own" in refusal(*own, "own.py")
+    assert "holds the source of my_own_models.py" in succeeds(*own, "own.joblib").stderr
+    for path in [*Path().glob("m.*"), *map(Path, ("run.csv", "skops.csv", "script.csv"))]:
+        path.unlink()
+    assert_all_agree(people(), "--models", "own@none", probabilities=False)
     assert "lambda" in refusal(*halved, "halved.joblib")
     succeeds("predict", "last", "new.csv", "--models", "stock@halved", "--out", "halved.csv")
     assert len(rows_of("halved.csv")) == 81 and not list(Path().glob(".spotcheck-*"))

@@ -1,10 +1,8 @@
 """A table to predict is read in its own style, row for row, and all five ways to predict agree on it."""
 
-import ast
 import csv
 import runpy
 import warnings
-from collections import Counter
 from pathlib import Path
 
 import joblib
@@ -17,7 +15,6 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression
 
 import spotcheck
-from spotcheck.runtime.bundle import MODULES, bundle
 from tests.support.commands import refusal, run_script, succeeds
 from tests.support.runs import finished_run
 from tests.support.tables import rows_of
@@ -315,14 +312,6 @@ def test_a_test_file_and_a_run_like_it_keep_labels_markers_and_clocks():
         assert run.plan.labels in (("1.0", "2.0"), ("2.0", "1.0")) and run.leaderboard().holdout.score > 0.9
     missing = [next(c.missing for c in run.plan.schema.columns if c.name == "temp") for run in (first, again)]
     assert missing == [6, 0]
-
-
-def test_the_bundled_runtime_defines_no_name_twice():
-    names = Counter()
-    for node in ast.parse(bundle((*MODULES, "derive", "script"))[1]).body:
-        targets = [part for target in getattr(node, "targets", ()) for part in ast.walk(target)]
-        names.update([getattr(node, "name", None), *(getattr(part, "id", None) for part in targets)])
-    assert [name for name, count in names.items() if name and count > 1] == []
 
 
 UNTIDY = {

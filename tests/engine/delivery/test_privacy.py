@@ -9,9 +9,8 @@ from spotcheck.catalog.build import build
 from spotcheck.catalog.families import families_for
 from spotcheck.catalog.recipe import BASELINES, Recipe
 from spotcheck.delivery.privacy import holds_rows
-from spotcheck.runtime.fitting import fit_pipeline
 from spotcheck.runtime.inner_folds import InnerFolds
-from tests.support.problems import as_target, chosen, describe
+from tests.support.problems import as_target, chosen, describe, fit_pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
 

@@ -14,9 +14,8 @@ from spotcheck.catalog.recipe import Recipe
 from spotcheck.delivery.final_model import FinalModel
 from spotcheck.explaining import reasons
 from spotcheck.explaining.background import as_inputs, typical_values
-from spotcheck.runtime.fitting import fit_pipeline
 from spotcheck.runtime.inner_folds import InnerFolds
-from tests.support.problems import card_for, describe, mixed_table
+from tests.support.problems import card_for, describe, fit_pipeline, mixed_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

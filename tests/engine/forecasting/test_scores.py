@@ -99,7 +99,7 @@ def test_a_product_that_is_launched_late_is_scaled_by_its_own_sales():
 
 
 def test_a_large_table_learns_from_a_sample_of_origins_and_tests_every_row(monkeypatch):
-    monkeypatch.setattr("spotcheck.runtime.history.MAX_CELLS", 20_000)
+    monkeypatch.setattr("spotcheck.runtime.features.history.MAX_CELLS", 20_000)
     run = finished_run(shops(), target="sales", models="ridge-1.0", folds=2, horizon=1)
     rows = stored(run)[0]
     assert 80 < np.count_nonzero(rows.anchors.history) < 140 and len(rows.tested) == 6

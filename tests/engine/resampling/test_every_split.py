@@ -1,6 +1,7 @@
 """No split of any kind separates a group or trains on the future."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn import ensemble, linear_model, model_selection
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import TargetEncoder
 
@@ -18,10 +20,10 @@ from spotcheck.catalog.recipe import Recipe
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.resampling.resampling import Resampling, Rows
-from spotcheck.runtime import fitting
-from spotcheck.runtime.fitting import fit_pipeline
+from spotcheck.runtime.estimators import calibration, ensembles, fitting
+from spotcheck.runtime.estimators.base import TrainingData
 from spotcheck.runtime.inner_folds import InnerFolds
-from tests.support.problems import describe
+from tests.support.problems import describe, fit_pipeline
 
 KINDS = {
     "group": ("group", "shuffle", "single", "leave-p-groups-out"),
@@ -136,7 +138,8 @@ def no_default_splits(monkeypatch):
 @pytest.mark.slow
 def test_a_model_splits_its_rows_only_as_it_is_told(task, name, rule, no_default_splits, monkeypatch):
     X, y, folds, problem = table(task, rule)
-    monkeypatch.setattr(fitting, "INNER_FOLDS", 2)
+    for module in (fitting, calibration, ensembles):
+        monkeypatch.setattr(module, "INNER_FOLDS", 2)
     monkeypatch.setattr(fitting, "ENCODER_TIME_FOLDS", 3)
     unfitted = build(recipe_for(name, problem), problem)
 
@@ -173,7 +176,11 @@ def test_calibration_and_stacks_are_scikit_learns_on_the_same_grouped_folds(task
     recipe = recipe_for(name, problem)
     if recipe.members:
         recipe = replace(recipe, members=(recipe_for("svml", problem), recipe_for("bayes", problem)))
-    theirs = build(recipe, problem).set_params(model__cv=folds.splits(y, 5)).fit(X, y)
+    (_, prepare), (_, model) = build(recipe, problem).steps
+    kind = ensemble.StackingClassifier if recipe.members else partial(CalibratedClassifierCV, ensemble=False)
+    theirs = make_pipeline(prepare, kind(**model.get_params(deep=False) | {"cv": folds.splits(y, 5)})).fit(
+        X, y
+    )
     ours = fit_pipeline(build(recipe, problem), X, y, folds)
     assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X))
 
@@ -197,4 +204,4 @@ LINE, PAIR = linear_model.Ridge(), [("a", linear_model.Ridge()), ("b", linear_mo
 def test_a_plugins_own_compound_model_still_fits(model, rule):
     X, y, folds, _ = table("regression", rule)
     X = X.drop(columns="shop").to_numpy()
-    assert np.isfinite(fitting.fit_estimator(clone(model), X, y, folds).predict(X)).all()
+    assert np.isfinite(fitting.fit_estimator(clone(model), TrainingData(X, y, None, folds)).predict(X)).all()

@@ -59,7 +59,7 @@ def test_cutting_off_one_far_row_is_no_clustering():
 
 @pytest.mark.parametrize(("model", "rows"), [("kmeans-3", 120), ("ward-3", 120), ("ward-3", 400)])
 def test_details_describe_the_clusters_and_save_every_row(run_on, tmp_path, monkeypatch, model, rows):
-    monkeypatch.setattr("spotcheck.fitting.fit.MAX_ROWS_COMPARED", 200)
+    monkeypatch.setattr("spotcheck.tasks.clustering.MAX_ROWS_COMPARED", 200)
     frame = tables.blobs(rows)
     run = run_on(frame, task="clustering", target="y", models=model, folds=2)
     shown = command_json("inspect", run.path, "--save-rows", tmp_path / "rows.csv")

@@ -1,10 +1,37 @@
 """What any model has to beat."""
 
-from spotcheck.catalog.family import Family, both
+from spotcheck.catalog.family import SUPERVISED, Family, Params, both
 from spotcheck.catalog.growth import passes
-from spotcheck.catalog.recipe import BASELINE, LAST_VALUE, SEASONAL
+from spotcheck.catalog.library import ESTIMATORS
+from spotcheck.catalog.recipe import BASELINE, LAST_VALUE, SEASONAL, Problem, Recipe
 
 GROUP = "Baselines"
+
+
+def reads_timeline(recipe: Recipe, problem: Problem) -> bool:
+    """Return whether this is a baseline whose inputs are the series and the time, and not the features."""
+    needs_keys = recipe.family == SEASONAL or (recipe.family == LAST_VALUE and problem.has_series)
+    return needs_keys and problem.step is not None
+
+
+def timeline_params(recipe: Recipe, problem: Problem) -> Params:
+    return {"step": tuple(problem.step or ()), "season": problem.season if recipe.family == SEASONAL else 1}
+
+
+def _naive(name: str, title: str, description: str) -> Family:
+    return Family(
+        name,
+        title,
+        GROUP,
+        description,
+        dict.fromkeys(SUPERVISED, f"{ESTIMATORS}.naive.SeasonalNaive"),
+        passes(0, 5e-8, start=0.0005),
+        prior=0.0,
+        view="none",
+        scale_free=True,
+        adapt=lambda params, shape: params | {"has_classes": shape.learner == "classifier"},
+    )
+
 
 FAMILIES = (
     Family(
@@ -20,28 +47,10 @@ FAMILIES = (
         scale_free=True,
         adapt=lambda params, shape: {"n_clusters": 1} | params if shape.learner == "clusterer" else params,
     ),
-    Family(
-        LAST_VALUE,
-        "Last value",
-        GROUP,
-        "Ignores the columns, and repeats the latest target of each series",
-        both("sklearn.dummy.Dummy"),
-        passes(0, 5e-8, start=0.0005),
-        prior=0.0,
-        view="none",
-        scale_free=True,
-        adapt=lambda params, shape: {"strategy": "constant"},  # which the fit sets
-    ),
-    Family(
+    _naive(LAST_VALUE, "Last value", "Ignores the columns, and repeats the latest target of each series"),
+    _naive(
         SEASONAL,
         "Last season",
-        GROUP,
         "Ignores the columns, and repeats the latest day, week or year of each series",
-        both("sklearn.dummy.Dummy"),
-        passes(0, 5e-8, start=0.0005),
-        prior=0.0,
-        view="none",
-        scale_free=True,
-        adapt=lambda params, shape: {"strategy": "constant"},  # for a series with no past; see `Rows.by_row`
     ),
 )

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from spotcheck.catalog.family import (
     AUTO_ROUNDS,
@@ -19,7 +20,7 @@ from spotcheck.catalog.family import (
     log_range,
 )
 from spotcheck.catalog.growth import histograms, number, trees
-from spotcheck.catalog.library import is_installed, why_not_loaded
+from spotcheck.catalog.library import ESTIMATORS, is_installed, load, why_not_loaded
 
 booster = partial(Family, group="Boosting", view="none", scale_free=True)
 
@@ -28,6 +29,12 @@ ROUNDS = {"n_estimators": count_range(50, 600)}
 SUBSAMPLE = {"subsample": linear_range(0.5, 1.0)}
 # Of early stopping, at a learning rate of 1: the most rounds, and those without a gain that end a fit.
 MAX_ROUNDS, PATIENCE = 100, 2
+# For each library, the base class of its models, and our estimator that fits them.
+WRAPPERS = (
+    ("xgboost", "XGBModel", "XGBoostModel"),
+    ("lightgbm", "LGBMModel", "LightGBMModel"),
+    ("catboost", "CatBoost", "CatBoostModel"),
+)
 
 
 def xgboost_loads() -> bool:
@@ -63,6 +70,16 @@ def _with_stopping(params: Params) -> Params:
     return {"early_stopping_rounds": patience} | params | {"n_estimators": most}
 
 
+def wrap_booster(estimator: Any) -> Any:
+    """Wrap a booster that needs validation rows or has categories. Return any other estimator as it is."""
+    for package, base, wrapper in WRAPPERS:
+        if package in sys.modules and isinstance(estimator, load(f"{package}.{base}")):
+            params = estimator.get_params()
+            if package == "catboost" or params.get("early_stopping_rounds") or params.get("feature_types"):
+                return load(f"{ESTIMATORS}.early_stopping.{wrapper}")(estimator)
+    return estimator
+
+
 def _category_columns(shape: Shape) -> list[int]:
     return list(range(shape.numbers, shape.numbers + shape.categories))
 
@@ -75,6 +92,8 @@ def _adapt_xgboost(params: Params, shape: Shape) -> Params:
 
 
 def _adapt_lightgbm(params: Params, shape: Shape) -> Params:
+    if params.get("subsample", 1) != 1 and params.get("boosting_type") != "goss":
+        params = {"subsample_freq": 1} | params  # without which it would take every row all the same
     # Under its main name, this parameter is taken only by `fit`.
     return _with_stopping(params) | ({"cat_feature": _category_columns(shape)} if shape.categories else {})
 
@@ -157,6 +176,7 @@ XGBOOST = booster(
     },
     sharing=Sharing(("n_estimators",), "spotcheck.catalog.sharing.boosting_rounds"),
     adapt=_adapt_xgboost,
+    meta_estimator=wrap_booster,
     rounds="n_estimators",
     native_codes=float,
 )
@@ -181,6 +201,8 @@ LIGHTGBM = booster(
         "reg_lambda": log_range(0.01, 30.0),
     },
     adapt=_adapt_lightgbm,
+    meta_estimator=wrap_booster,
+    earlier_defaults={"subsample_freq": 0},
     aliases=("extra_trees", "max_bin", "cat_smooth", "min_data_per_group"),
     rounds="n_estimators",
     native_codes=float,
@@ -200,6 +222,7 @@ CATBOOST = booster(
     named_by=("learning_rate", "n_estimators"),
     space=RATE | ROUNDS | {"max_depth": count_range(3, 8), "l2_leaf_reg": log_range(1.0, 30.0)},
     adapt=_adapt_catboost,
+    meta_estimator=wrap_booster,
     rounds="n_estimators",
     native_codes=int,
     class_weights=True,

@@ -14,6 +14,7 @@ from spotcheck.catalog.family import (
     one_of,
 )
 from spotcheck.catalog.growth import algebra, number, passes
+from spotcheck.catalog.library import ESTIMATORS, load
 
 DISCRIMINANTS = "Discriminants and components"
 BAYES = "Naive Bayes"
@@ -95,7 +96,7 @@ def _adapt_averaged_network(params: Params, shape: Shape) -> Params:
     if params["max_iter"] == AUTO_ROUNDS:
         stopping = {"max_iter": _most_epochs(shape), "early_stopping": True}
         params = {"n_iter_no_change": max(3, _most_epochs(shape) // 15), "tol": 0.002} | params | stopping
-    return _adapt_network(params, shape) | {"warm_start": True}  # see runtime/rounds.py
+    return _adapt_network(params, shape)
 
 
 FAMILIES = (
@@ -248,6 +249,7 @@ FAMILIES = (
             "learning_rate_init": log_range(2e-3, 0.03),
         },
         adapt=_adapt_averaged_network,
+        meta_estimator=lambda network: load(f"{ESTIMATORS}.network.AveragedMLP")(network),
         rounds="max_iter",
         scaled_target=True,
     ),

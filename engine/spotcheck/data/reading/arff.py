@@ -10,8 +10,8 @@ from spotcheck.data.reading.source import SourceFile
 from spotcheck.data.reading.table import Expected, NumberText, OpenedTable, Row, scan_rows, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.dates import ISO
-from spotcheck.runtime.numbers import PLAIN
+from spotcheck.runtime.parsing.dates import ISO
+from spotcheck.runtime.parsing.numbers import PLAIN
 from spotcheck.runtime.words import counted
 
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

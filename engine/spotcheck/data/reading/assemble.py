@@ -23,10 +23,10 @@ from spotcheck.data.reading.table import (
 )
 from spotcheck.errors import NoRows
 from spotcheck.options import Options
-from spotcheck.runtime.cells import MARKERS, Cells
-from spotcheck.runtime.changes import Change
-from spotcheck.runtime.dates import is_as_long_as
-from spotcheck.runtime.numbers import PLAIN, parse_number
+from spotcheck.runtime.parsing.cells import MARKERS, Cells
+from spotcheck.runtime.parsing.changes import Change
+from spotcheck.runtime.parsing.dates import is_as_long_as
+from spotcheck.runtime.parsing.numbers import PLAIN, parse_number
 from spotcheck.runtime.words import counted
 
 # Decimals that repeat may be labels, such as 1.1 and 1.10. A large table keeps the text of fewer.

@@ -21,11 +21,11 @@ from spotcheck.data.reading.table import FileTable
 from spotcheck.data.values import merge_spellings
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.cells import Cells, CellType, Style, categorical, local_offsets, parse
-from spotcheck.runtime.changes import changed_cells
-from spotcheck.runtime.dates import ISO, numeric_format
-from spotcheck.runtime.numbers import SHORT_TIME, TIME, number_text
-from spotcheck.runtime.styles import RawTable, Unreadable
+from spotcheck.runtime.parsing.cells import Cells, CellType, Style, categorical, local_offsets, parse
+from spotcheck.runtime.parsing.changes import changed_cells
+from spotcheck.runtime.parsing.dates import ISO, numeric_format
+from spotcheck.runtime.parsing.numbers import SHORT_TIME, TIME, number_text
+from spotcheck.runtime.parsing.styles import RawTable, Unreadable
 
 MANY_COLUMNS = 100
 MAX_SPELLINGS_IF_UNIQUE = 1000  # more numbers that seldom repeat are no labels, so their text is not kept

@@ -10,7 +10,7 @@ from itertools import pairwise
 from spotcheck.data.reading.profile import is_bare_number
 from spotcheck.data.reading.table import Row
 from spotcheck.errors import SpotcheckError
-from spotcheck.runtime.numbers import parse_number
+from spotcheck.runtime.parsing.numbers import parse_number
 
 SPACES, NONE = " ", "\x1f"
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", SPACES: "aligned columns"}

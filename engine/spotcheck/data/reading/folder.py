@@ -19,9 +19,9 @@ from spotcheck.data.reading.source import ReadMonitor, SourceFile, printable_nam
 from spotcheck.data.reading.table import Expected, FileTable
 from spotcheck.errors import NoRows, SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.cells import Cells
-from spotcheck.runtime.changes import Change
-from spotcheck.runtime.labels import match_names
+from spotcheck.runtime.parsing.cells import Cells
+from spotcheck.runtime.parsing.changes import Change
+from spotcheck.runtime.parsing.labels import match_names
 from spotcheck.runtime.words import counted, listed
 
 UNSEEN = (".", "_", "~$")  # hidden files, Spark's markers and Excel's locks

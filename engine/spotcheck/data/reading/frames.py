@@ -17,7 +17,7 @@ from spotcheck.data.reading.table import (
     Wanted,
 )
 from spotcheck.errors import NoRows, SpotcheckError
-from spotcheck.runtime.cells import Cells
+from spotcheck.runtime.parsing.cells import Cells
 
 Batches = Generator[pd.DataFrame, None, None]
 

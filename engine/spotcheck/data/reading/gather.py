@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from spotcheck.data.reading.table import Irregular, OpenedTable, Scan, Wanted
-from spotcheck.runtime.cells import Cells, spread
-from spotcheck.runtime.dates import NO_DATE
+from spotcheck.runtime.parsing.cells import Cells, spread
+from spotcheck.runtime.parsing.dates import NO_DATE
 
 
 class ColumnBuilder:

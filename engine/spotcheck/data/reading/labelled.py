@@ -16,8 +16,8 @@ from spotcheck.data.reading.source import SourceFile
 from spotcheck.data.reading.table import Expected, OpenedTable
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.labels import match_names
-from spotcheck.runtime.numbers import number_text
+from spotcheck.runtime.parsing.labels import match_names
+from spotcheck.runtime.parsing.numbers import number_text
 from spotcheck.runtime.words import counted
 
 Labels = dict[Any, str]  # by code

@@ -10,8 +10,8 @@ from spotcheck.data.reading.profile import MAX_ROWS_ABOVE, RULE, Profile, filled
 from spotcheck.data.reading.table import Expected, Row, RowLog, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.runtime.cells import Cells
-from spotcheck.runtime.labels import fold, match_names
+from spotcheck.runtime.parsing.cells import Cells
+from spotcheck.runtime.parsing.labels import fold, match_names
 from spotcheck.runtime.words import counted
 
 CLOSING = re.compile(r"```|\(\d+ rows?( affected)?\)|\x1a|[-=+]{3,}")

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from spotcheck.data.reading.table import Row
-from spotcheck.runtime.cells import tidy
-from spotcheck.runtime.labels import match_names
+from spotcheck.runtime.parsing.cells import tidy
+from spotcheck.runtime.parsing.labels import match_names
 
 
 def join_names(upper: Row, lower: Row, main: Row | None = None) -> Row:

@@ -7,9 +7,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from spotcheck.data.reading.table import Expected, Row
-from spotcheck.runtime.cells import MARKERS, MISSING_WORD
-from spotcheck.runtime.dates import DATE_SHAPE
-from spotcheck.runtime.numbers import parse_number
+from spotcheck.runtime.parsing.cells import MARKERS, MISSING_WORD
+from spotcheck.runtime.parsing.dates import DATE_SHAPE
+from spotcheck.runtime.parsing.numbers import parse_number
 
 MAX_ROWS_ABOVE = 40
 ROWS_PROFILED = 60

@@ -14,7 +14,7 @@ from spotcheck.data.reading.table import (
     Row,
     Wanted,
 )
-from spotcheck.runtime.cells import Cells
+from spotcheck.runtime.parsing.cells import Cells
 
 VECTOR_ROWS = 2048  # DuckDB's unit of rows
 BATCH_CELLS = 1_000_000

@@ -14,8 +14,8 @@ from spotcheck.data.values import category_codes, merge_spellings, pick_names, s
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_derivation
 from spotcheck.resampling.schemes import is_none
-from spotcheck.runtime.cells import Cells, Style, parse
 from spotcheck.runtime.inner_folds import one_each_if_missing
+from spotcheck.runtime.parsing.cells import Cells, Style, parse
 
 SUBJECT_NAME = re.compile(rf"^({SUBJECTS}) ?(id|no|nr|number|code)?$|. id$")
 MAX_NUMBERED_CLASSES = 20

@@ -8,11 +8,18 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.identifiers import BIRTH_NAME, ID_NAME, MEASUREMENT_NAME, is_code_name, name_words
-from spotcheck.runtime.cells import MAX_EXACT_INTEGER, MISSING_WORD, Cells, Style, parse
-from spotcheck.runtime.dates import COMPACT, numeric_format
-from spotcheck.runtime.numbers import DOUBTFUL_MULTIPLIERS, MULTIPLIERS, SHORT_TIME, TIME, Number, number_text
-from spotcheck.runtime.styles import MAX_STRAY_SHARE, RawTable, Unreadable
-from spotcheck.runtime.units import (
+from spotcheck.runtime.parsing.cells import MAX_EXACT_INTEGER, MISSING_WORD, Cells, Style, parse
+from spotcheck.runtime.parsing.dates import COMPACT, numeric_format
+from spotcheck.runtime.parsing.numbers import (
+    DOUBTFUL_MULTIPLIERS,
+    MULTIPLIERS,
+    SHORT_TIME,
+    TIME,
+    Number,
+    number_text,
+)
+from spotcheck.runtime.parsing.styles import MAX_STRAY_SHARE, RawTable, Unreadable
+from spotcheck.runtime.parsing.units import (
     SENTINELS,
     Span,
     conversions,

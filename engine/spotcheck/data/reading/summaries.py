@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spotcheck.data.reading.table import Expected, FileTable
-from spotcheck.runtime.cells import Style, parse, tidy
-from spotcheck.runtime.numbers import number_text, parse_number
-from spotcheck.runtime.units import unit_counts
+from spotcheck.runtime.parsing.cells import Style, parse, tidy
+from spotcheck.runtime.parsing.numbers import number_text, parse_number
+from spotcheck.runtime.parsing.units import unit_counts
 
 Statistic = Callable[[np.ndarray], Any]
 

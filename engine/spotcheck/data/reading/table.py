@@ -8,11 +8,11 @@ from itertools import islice
 import numpy as np
 
 from spotcheck.errors import SpotcheckError
-from spotcheck.runtime.cells import Cells
-from spotcheck.runtime.changes import Change
-from spotcheck.runtime.labels import fold
-from spotcheck.runtime.numbers import PLAIN
-from spotcheck.runtime.styles import RawTable
+from spotcheck.runtime.parsing.cells import Cells
+from spotcheck.runtime.parsing.changes import Change
+from spotcheck.runtime.parsing.labels import fold
+from spotcheck.runtime.parsing.numbers import PLAIN
+from spotcheck.runtime.parsing.styles import RawTable
 from spotcheck.system.limits import free_memory
 
 Row = list[str]

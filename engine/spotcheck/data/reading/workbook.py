@@ -30,7 +30,7 @@ from spotcheck.data.reading.table import (
 )
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
-from spotcheck.runtime.numbers import number_text
+from spotcheck.runtime.parsing.numbers import number_text
 from spotcheck.system.limits import free_memory
 
 Area = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first and last cell, from 0

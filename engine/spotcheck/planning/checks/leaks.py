@@ -16,7 +16,7 @@ from spotcheck.planning.checks.subjects import MIN_UNNAMED
 from spotcheck.planning.checks.table import CheckInput, CheckResult, likeness, neighbours, ranks
 from spotcheck.planning.names import CLOCK_WORDS, typed, typed_one, words
 from spotcheck.planning.target import FEW_CLASSES
-from spotcheck.runtime.numbers import number_text
+from spotcheck.runtime.parsing.numbers import number_text
 from spotcheck.runtime.words import listed
 
 ALMOST_PERFECT = 0.99

@@ -10,8 +10,8 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Input
 from spotcheck.planning.checks.table import CheckInput, CheckResult
 from spotcheck.planning.target import Target
-from spotcheck.runtime.cells import BLANK_TO_PANDAS
-from spotcheck.runtime.labels import label_key
+from spotcheck.runtime.parsing.cells import BLANK_TO_PANDAS
+from spotcheck.runtime.parsing.labels import label_key
 from spotcheck.runtime.words import counted, listed
 
 IMBALANCE = 3  # the largest class over the smallest
@@ -29,7 +29,7 @@ def is_imbalanced(target: Target, rows: np.ndarray, weights: np.ndarray | None) 
 def missing_target(given: CheckInput) -> CheckResult | None:
     target = given.target
     count = int((~target.known).sum())
-    if not count or (given.is_forecast and _are_to_come(~target.known, given.resampling.time_index)):
+    if not count:
         return None
     which = f"One of {target.name}" if len(target.columns) > 1 else target.name
     return CheckResult(
@@ -42,11 +42,6 @@ def missing_target(given: CheckInput) -> CheckResult | None:
             "If a blank has a meaning, write it out in the file.",
         )
     )
-
-
-def _are_to_come(is_blank: np.ndarray, times: np.ndarray | None) -> bool:
-    """Such rows give a forecast the columns that are known in advance."""
-    return times is not None and times[is_blank].min() > times[~is_blank].max(initial=-1)
 
 
 def rare_classes(given: CheckInput) -> CheckResult | None:

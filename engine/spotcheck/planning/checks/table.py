@@ -13,7 +13,7 @@ from spotcheck.data.values import category_codes
 from spotcheck.planning.roles import ColumnRoles
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
-from spotcheck.runtime.cells import Style
+from spotcheck.runtime.parsing.cells import Style
 
 COLUMNS_TO_ORDER_BY = 6
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -99,7 +99,6 @@ class CheckInput:
     resampling: Resampling
     only_trees: bool = False  # the user has named the run's models, and all are made of trees
     weights: np.ndarray | None = None
-    is_forecast: bool = False
 
 
 @dataclass(frozen=True)

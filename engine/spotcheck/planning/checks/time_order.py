@@ -13,7 +13,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.names import typed_one, vocabulary, words
 from spotcheck.resampling.resampling import Resampling
-from spotcheck.runtime.cells import Cells, Style, parse
+from spotcheck.runtime.parsing.cells import Cells, Style, parse
 from spotcheck.runtime.words import counted, listed
 
 ONE_WAY = 0.95  # of the steps from row to row: a few late entries do not undo an order

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.dates import (
+from spotcheck.runtime.parsing.dates import (
     COUNTS,
     FIRST_TWO_DIGIT_YEAR,
     ISO,
@@ -23,8 +23,8 @@ from spotcheck.runtime.dates import (
     parse_dates,
     utc_offsets,
 )
-from spotcheck.runtime.labels import TRUTH
-from spotcheck.runtime.numbers import Number, number_text, parse_number
+from spotcheck.runtime.parsing.labels import TRUTH
+from spotcheck.runtime.parsing.numbers import Number, number_text, parse_number
 
 # All that pandas reads as missing is here, but for the word None.
 MARKERS = frozenset(

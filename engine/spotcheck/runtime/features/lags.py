@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from spotcheck.runtime.targets import Anchors
+
 # These were chosen on the practice series; see benchmarks/forecasts.py.
 MIN_WINDOW, SMOOTHED_STEPS = 60, 150
 CYCLE_WEIGHT, SHORT_CYCLE_WEIGHT = 0.8, 0.95  # of each cycle of a season beside the next
@@ -18,37 +20,6 @@ SMOOTHING_RATES = np.array([0.01, 0.03, 0.06, 0.1, 0.2, 0.35, 0.55, 0.8, 1.0])
 SHARE_OF_TREND = 0.5  # that the anchor follows, as in the Theta method
 MIN_SPIKE = 3.0  # in ranges of the middle 90% of a window
 MAX_SCALES = 10.0  # beyond which a lag is cut off
-
-
-class Anchors(NamedTuple):
-    """Each array has an entry for every row."""
-
-    anchor: np.ndarray
-    scale: np.ndarray
-    floor: np.ndarray  # 0 for a series that has not been negative
-    history: np.ndarray  # the number of values in its window
-    reach: np.ndarray  # in scales; a target further from its anchor is cut off for learning
-
-    def take(self, rows: Any) -> "Anchors":
-        return Anchors(*(part[rows] for part in self))
-
-    def encode(self, y: np.ndarray) -> np.ndarray:
-        scaled = (y - self.anchor) / np.where(self.scale > 0, self.scale, np.inf)
-        return np.clip(scaled, -self.reach, self.reach)
-
-    def decode(self, y_pred: np.ndarray) -> np.ndarray:
-        return np.maximum(self.anchor + self.scale * y_pred, self.floor)
-
-    def instead(self, forecast: np.ndarray) -> "Anchors":
-        """For a baseline, which is this forecast whatever a model says."""
-        return self._replace(anchor=forecast, scale=np.zeros(len(forecast)))
-
-    def are_worth_learning(self, season: int) -> np.ndarray:
-        """A series' first rows come before its season shows, so they are used only where little else is."""
-        are_settled = self.history >= 1.5 * season
-        return (
-            are_settled if are_settled.sum() >= max(10, 0.3 * np.sum(self.history > 0)) else self.history > 0
-        )
 
 
 class Lags(NamedTuple):

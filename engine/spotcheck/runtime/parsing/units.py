@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spotcheck.runtime.cells import Cells, Style, parse
-from spotcheck.runtime.numbers import (
+from spotcheck.runtime.parsing.cells import Cells, Style, parse
+from spotcheck.runtime.parsing.numbers import (
     DOUBTFUL_MULTIPLIERS,
     MULTIPLIERS,
     SHORT_TIME,
     TIME,
     TIME_FACTORS,
 )
-from spotcheck.runtime.styles import MAX_STRAY_SHARE, RawTable, Unreadable
+from spotcheck.runtime.parsing.styles import MAX_STRAY_SHARE, RawTable, Unreadable
 
 # Numbers that programs and surveys write for a missing value.
 SENTINELS = (

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.cells import Styled, parse
-from spotcheck.runtime.lags import Anchors, Lags, lags_of, window_for
-from spotcheck.runtime.styles import Unreadable
+from spotcheck.runtime.features.lags import Lags, lags_of, window_for
+from spotcheck.runtime.parsing.cells import Styled, parse
+from spotcheck.runtime.parsing.styles import Unreadable
+from spotcheck.runtime.targets import Anchors
 from spotcheck.runtime.time_steps import TimeStep, calendar_key, may_repeat, time_text
 
 STEP_AHEAD, BY_SERIES = "step ahead", "series"

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.cells import Cells, Style, parse
-from spotcheck.runtime.numbers import Number, number_text
+from spotcheck.runtime.parsing.cells import Cells, Style, parse
+from spotcheck.runtime.parsing.numbers import Number, number_text
 
 MAX_ROWS_LISTED = 1000
 

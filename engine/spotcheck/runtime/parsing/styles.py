@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.cells import MISSING_WORD, Cells
-from spotcheck.runtime.dates import (
+from spotcheck.runtime.parsing.cells import MISSING_WORD, Cells
+from spotcheck.runtime.parsing.dates import (
     DAY_FIRST,
     MONTH_FIRST,
     WORDS_TRIED,
@@ -18,7 +18,7 @@ from spotcheck.runtime.dates import (
     is_monthly,
     likely_formats,
 )
-from spotcheck.runtime.numbers import (
+from spotcheck.runtime.parsing.numbers import (
     parse_number,
 )
 
@@ -52,6 +52,13 @@ class RawTable:
     @property
     def rows(self) -> int:
         return len(next(iter(self.columns.values())))
+
+    def take(self, rows: np.ndarray) -> Self:
+        if np.array_equal(rows, np.arange(self.rows)):
+            return self
+        return replace(
+            self, columns={name: cells.take(rows) for name, cells in self.columns.items()}, _formats={}
+        )
 
     def words(self, name: str) -> list[str]:
         cells = self.columns[name]

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from spotcheck.runtime.numbers import parse_number
+from spotcheck.runtime.parsing.numbers import parse_number
 
 TRUTH = dict.fromkeys(("1", "true", "t", "yes", "y"), "1") | dict.fromkeys(
     ("0", "false", "f", "no", "n"), "0"

@@ -1,16 +1,14 @@
-"""Classifiers whose decisions favour rare classes, while their probabilities keep the true class shares."""
+"""A classifier whose decisions favour rare classes, while its probabilities keep the true class shares."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.ensemble import VotingClassifier
-from sklearn.utils.metaestimators import available_if
+from sklearn.base import clone
 
-from spotcheck.runtime.fitting import fit_estimator
+from spotcheck.runtime.estimators.base import MetaEstimator, TrainingData
+from spotcheck.runtime.estimators.fitting import fit_estimator
 from spotcheck.runtime.inner_folds import Indices, InnerFolds, with_every_class
-from spotcheck.runtime.weighting import Weights, weights_at
 
 CORRECTION_FOLDS = 3
 ROWS_FOR_CORRECTION = 2_000  # once so many are predicted, further folds would hardly change the factors
@@ -18,7 +16,7 @@ SCALING_STEPS = 100
 MIN_PROBABILITY = 1e-4  # or the factors would grow without bound against probabilities of exactly 0 and 1
 
 
-class PriorCorrectedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class PriorCorrectedClassifier(MetaEstimator):
     """A classifier with class weights, whose probabilities are scaled back to the true class shares.
 
     Dividing by the class weights is exact only for logistic regression, since trees respond to them far
@@ -37,79 +35,38 @@ class PriorCorrectedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         For each target, the factors by which the probabilities of its classes are multiplied.
     """
 
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
+    uses_inner_folds = True
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Weights = None, inner_folds: InnerFolds | None = None
-    ) -> Self:
-        y, folds = np.asarray(y), inner_folds or InnerFolds()
-        self.estimator_ = fit_estimator(clone(self.estimator), X, y, folds, sample_weight)
-        self.classes_, self.has_several_targets_ = self.estimator_.classes_, y.ndim > 1
+    def _fit(self, data: TrainingData) -> None:
+        y = data.y
+        self.estimator_ = fit_estimator(clone(self.estimator), data)
+        self.has_several_targets_ = y.ndim > 1 and y.shape[1] > 1
         tables, tested = [], np.zeros(0, int)
-        for train, test in _correction_splits(folds, y):
-            model = fit_estimator(
-                clone(self.estimator), X[train], y[train], folds.take(train), weights_at(sample_weight, train)
-            )
-            tables.append(self._by_target(model.predict_proba(X[test])))
+        for train, test in _correction_splits(data.folds, data.split_target(self)):
+            model = fit_estimator(clone(self.estimator), data.take(train))
+            tables.append(self._by_target(model.predict_proba(data.take(test).X)))
             if len(tested := np.append(tested, test)) >= ROWS_FOR_CORRECTION:
                 break
         if not tables:  # there are too few rows to hold any out
-            tables, tested = [self._by_target(self.estimator_.predict_proba(X))], np.arange(len(y))
-        weights = np.ones(len(tested)) if sample_weight is None else sample_weight[tested]
+            tables, tested = [self._by_target(self.estimator_.predict_proba(data.X))], np.arange(len(y))
+        weights = np.ones(len(tested)) if data.weights is None else data.weights[tested]
         self.factors_ = [
             _factors(np.vstack(parts), np.unique(column, return_inverse=True)[1][tested], weights)
             for column, *parts in zip(y.reshape(len(y), -1).T, *tables, strict=True)
         ]
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.estimator_.predict(X)
 
     def predict_proba(self, X: Any) -> Any:
-        output = self.estimator_.predict_proba(X)
+        output = self._fitted.predict_proba(X)
         tables = list(map(_rescaled, self._by_target(output), self.factors_))
         if isinstance(output, list):
             return tables
         return np.column_stack([table[:, 1] for table in tables]) if self.has_several_targets_ else tables[0]
-
-    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
-    def decision_function(self, X: Any) -> np.ndarray:
-        return self.estimator_.decision_function(X)
 
     def _by_target(self, output: Any) -> list[np.ndarray]:
         """Return a table of class probabilities for each target, whichever form scikit-learn gave them in."""
         if isinstance(output, list):
             return output
         return [np.column_stack([1 - p, p]) for p in output.T] if self.has_several_targets_ else [output]
-
-
-class VotingBalancedClassifier(VotingClassifier):
-    """A soft vote whose predicted class favours the rare classes. Its probabilities are the vote's own.
-
-    Parameters
-    ----------
-    estimators, weights
-        As in `VotingClassifier`.
-    balance : float, default=1
-        Each probability is divided by this power of its class's size before the largest is taken. A value
-        of 0 suits accuracy, and 1 suits balanced accuracy.
-    """
-
-    def __init__(self, estimators: Any, *, weights: Any = None, balance: float = 1.0) -> None:
-        super().__init__(estimators, voting="soft", weights=weights)
-        self.balance = balance
-
-    def fit(self, X: Any, y: Any, **params: Any) -> Self:
-        self.class_sizes_ = np.unique(y, return_counts=True)[1]
-        return super().fit(X, y, **params)
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[balanced_choice(self.predict_proba(X), self.class_sizes_, self.balance)]
-
-
-def balanced_choice(probabilities: np.ndarray, class_sizes: np.ndarray, balance: float) -> np.ndarray:
-    return (probabilities / np.maximum(class_sizes, 1.0) ** balance).argmax(axis=1)
 
 
 def _correction_splits(folds: InnerFolds, y: np.ndarray) -> Iterator[Indices]:

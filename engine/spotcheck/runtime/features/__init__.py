@@ -1,0 +1,1 @@
+"""The transformers that work on named columns, before any encoding."""

@@ -1,0 +1,1 @@
+"""Converting the cells of a table to numbers, dates and labels."""
