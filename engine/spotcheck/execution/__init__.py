@@ -1,1 +1,1 @@
-"""Runs jobs on killable workers, under limits."""
+"""The running of jobs on workers that can be killed, under limits of time and memory."""

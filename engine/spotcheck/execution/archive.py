@@ -26,6 +26,8 @@ from spotcheck.tasks.threshold import COST
 
 
 class Archive:
+    """The candidates of a run and their results by fold. Changes stay in memory until `write`."""
+
     def __init__(self, file: Writer, plan: Plan, rows: Rows) -> None:
         self.file, self.plan, self.rows = file, plan, rows
         self.metric = TASKS[plan.task].metric(plan.metric)
@@ -36,9 +38,9 @@ class Archive:
         self._by_recipe = {entry.recipe.key: entry for entry in self.entries.values()}
         self._results = stored.read_folds(file)
         self._changed: set[Entry] = set()
-        self._held_back: set[Entry] = set()
+        self._deferred: set[Entry] = set()
         self._unsaved: list[tuple[int, Fold, Scored]] = []
-        self._lines: list[tuple[float, str]] = []
+        self._log_lines: list[tuple[float, str]] = []
         self._ranking_changed = False
 
     @cached_property
@@ -47,11 +49,11 @@ class Archive:
 
     @property
     def has_changes(self) -> bool:
-        return bool(self._changed or self._lines)
+        return bool(self._changed or self._log_lines)
 
     @property
     def winner(self) -> Entry | None:
-        """As of the last save."""
+        """The best model that is not a baseline, as of the last save."""
         return find_winner(self.entries.values(), self.metric, self.plan)
 
     def of_step(self, step: int) -> list[Entry]:
@@ -61,7 +63,7 @@ class Archive:
         return self._results.setdefault(entry.id, {})
 
     def scores(self, entry: Entry, folds: Iterable[Fold]) -> list[float | None] | None:
-        """Under the plan's metric; None unless all these folds are there."""
+        """Return the scores of these folds under the run's metric, or None if any is missing."""
         results = self.results(entry)
         try:
             return [results[fold].scores[self.metric.name] for fold in folds]
@@ -69,12 +71,12 @@ class Archive:
             return None
 
     def metric_names(self, fold: Fold) -> tuple[str, ...]:
-        """Those that are worth scoring on this fold alone."""
-        is_main_enough = fold.size or (self.plan.scheme.pooled and fold.split != stored.HOLDOUT)
-        return (self.metric.name,) if is_main_enough else tuple(metric.name for metric in self.metrics)
+        """Return the names of the metrics that are worth computing on this fold alone."""
+        main_only = fold.size or (self.plan.scheme.pooled and fold.split != stored.HOLDOUT)
+        return (self.metric.name,) if main_only else tuple(metric.name for metric in self.metrics)
 
     def add_step(self, spec: StepSpec) -> None:
-        """Call inside a transaction. A candidate that ended early before is tried again."""
+        """Store a step and add its candidates, retrying any that ended early. Call inside a transaction."""
         step = add_step(self.file, spec)
         for candidate in spec.candidates if isinstance(spec, CompareSpec) else ():
             entry = self.add(candidate, step)
@@ -82,12 +84,11 @@ class Archive:
                 self.reopen(entry, step)
 
     def add(self, candidate: Candidate, step: int, place: Place = "board", origin: str = "") -> Entry:
-        """Add a candidate, or give the entry that has its recipe already."""
+        """Add a candidate and return its entry, or return the entry that already has its recipe."""
         entry = self._by_recipe.get(candidate.recipe.key)
         if entry is None:
-            entry = Entry(
-                len(self.entries) + 1, self._free_name(candidate), candidate.recipe, step, place, origin
-            )
+            name = self._unique_name(candidate)
+            entry = Entry(len(self.entries) + 1, name, candidate.recipe, step, place, origin)
             self.entries[entry.name] = self._by_recipe[candidate.recipe.key] = entry
             self._changed.add(entry)
             if candidate.skipped:
@@ -97,11 +98,10 @@ class Archive:
             self._changed.add(entry)
         return entry
 
-    def _free_name(self, candidate: Candidate) -> str:
+    def _unique_name(self, candidate: Candidate) -> str:
         name, view = candidate.name, candidate.recipe.view
-        with_view = (
-            [f"{name}@{view}"] if name in self.entries and self.entries[name].recipe.view != view else []
-        )
+        has_other_view = name in self.entries and self.entries[name].recipe.view != view
+        with_view = [f"{name}@{view}"] if has_other_view else []
         names = itertools.chain([name], with_view, (f"{name}~{number}" for number in itertools.count(2)))
         return next(option for option in names if option not in self.entries)
 
@@ -118,20 +118,21 @@ class Archive:
         self.results(entry)[fold] = scored.result
         self._unsaved.append((entry.id, fold, scored))
         self._changed.add(entry)
-        self.finish_if_whole(entry)
+        self.finish_if_complete(entry)
 
     @contextmanager
-    def holding_back(self, entries: set[Entry]) -> Iterator[None]:
-        """These may yet be dropped, so they are not ranked even if all their folds come in early."""
-        self._held_back = entries
+    def deferring(self, entries: set[Entry]) -> Iterator[None]:
+        """Keep these candidates unfinished even if all their folds arrive, since they may yet be dropped."""
+        self._deferred = entries
         try:
             yield
         finally:
-            self._held_back = set()
+            self._deferred = set()
 
-    def finish_if_whole(self, entry: Entry) -> None:
+    def finish_if_complete(self, entry: Entry) -> None:
+        """Mark a candidate as done if it has every fold."""
         results = self.results(entry)
-        if not entry.is_open or entry in self._held_back or len(results) < len(self.folds):
+        if not entry.is_open or entry in self._deferred or len(results) < len(self.folds):
             return
         if all(fold in results for fold in self.folds):
             entry.status = "done"
@@ -139,22 +140,24 @@ class Archive:
             self._ranking_changed |= entry.place != "probe"
 
     def end(self, entry: Entry, status: Status, cause: str, reason: str, error: str | None = None) -> None:
+        """End a candidate early, with the reason. One that has ended already is left as it is."""
         if entry.is_open:
             entry.status, entry.cause, entry.reason, entry.error = status, cause, reason, error
             self._changed.add(entry)
             self.log(f"{entry.name} {status}: {reason}")
 
     def reopen(self, entry: Entry, step: int) -> None:
+        """Queue an unfinished candidate again, as part of `step`."""
         if entry.status != "done":
             entry.status, entry.step, entry.cause, entry.reason, entry.error = "waiting", step, "", None, None
             self._changed.add(entry)
-            self.finish_if_whole(entry)
+            self.finish_if_complete(entry)
 
     def log(self, line: str) -> None:
-        self._lines.append((time.time(), line))
+        self._log_lines.append((time.time(), line))
 
     def write(self) -> None:
-        """Call inside a transaction."""
+        """Write the unsaved results, entries and log lines to the run file. Call inside a transaction."""
         for candidate, fold, scored in self._unsaved:
             stored.write_fold(self.file, candidate, fold, scored.result, scored.prediction)
             if scored.model:
@@ -162,17 +165,15 @@ class Archive:
         for entry in self._changed:
             self._update_summary(entry)
         stored.write_entries(self.file, list(self._changed))
-        for when, line in self._lines:
+        for when, line in self._log_lines:
             self.file.log(line, when)
         if self._ranking_changed:
             forget_expected_scores(self.file)
-            shown = best_first(
-                (entry for entry in self.entries.values() if entry.place == "board"), self.metric
-            )
+            shown = best_first((e for e in self.entries.values() if e.place == "board"), self.metric)
             if winner := unbeaten_baseline(shown, self.metric) or self.winner:
                 title, score = title_of(winner.recipe), winner.summary.mean(self.metric.name)
                 self.file.set("winner", {"name": winner.name, "title": title, "score": score})
-        self._changed, self._unsaved, self._lines, self._ranking_changed = set(), [], [], False
+        self._changed, self._unsaved, self._log_lines, self._ranking_changed = set(), [], [], False
 
     def _update_summary(self, entry: Entry) -> None:
         results = self.results(entry)

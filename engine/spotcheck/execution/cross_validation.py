@@ -1,4 +1,4 @@
-"""Turns "these candidates on these folds" into jobs, and records their results."""
+"""Cross-validation of candidates: making jobs of their folds, and recording the results."""
 
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -24,37 +24,41 @@ class Work:
 
 
 class CrossValidator:
+    """Fits the folds that candidates lack, in shared jobs where possible, and records them in the archive."""
+
     def __init__(self, archive: Archive, scheduler: Scheduler, timing: TimeEstimator) -> None:
         self.archive, self.scheduler, self.timing = archive, scheduler, timing
-        self._under_way: dict[PendingJob, Work] = {}
-        self._one_by_one: deque[Work] = deque()
-        self._alone: set[Entry] = set()  # a job that they shared has failed
+        self._in_flight: dict[PendingJob, Work] = {}
+        self._retries: deque[Work] = deque()
+        self._unshared: set[Entry] = set()  # fitted alone, since a job that they shared has failed
         self._needed: set[tuple[Entry, Fold]] = set()
 
     def work(self, entries: Iterable[Entry], folds: Sequence[Fold] | None = None) -> list[Work]:
-        """All of one candidate's folds before the next candidate's, so that rows finish one by one."""
+        """Return the work for these candidates, one candidate after another so that they finish in turn."""
         folds = self.archive.folds if folds is None else folds
         return [Work(unit, fold) for unit in self.timing.by_job(entries) for fold in folds]
 
     def run(self, work: Sequence[Work], spare: Iterable[Work] = ()) -> None:
-        """Return once each fold is stored or its candidate has ended. Stored folds are not refitted.
+        """Run the work until each fold is stored or its candidate has ended. Stored folds are not refitted.
 
         `spare` work goes to workers that would otherwise idle, and may still be running afterwards.
         """
         outer, queue, later = self._needed, deque(work), iter(spare)
         needed = self._needed = {(entry, each.fold) for each in work for entry in each.entries}
         for entry in {entry for entry, _ in needed}:
-            self.archive.finish_if_whole(entry)
+            self.archive.finish_if_complete(entry)
 
         def is_finished() -> bool:
-            begun = (*self._one_by_one, *self._running())
-            return not queue and not any((e, w.fold) in needed for w in begun for e in self._lacking(w))
+            begun = (*self._retries, *self._running())
+            return not queue and not any((e, w.fold) in needed for w in begun for e in self._missing(w))
 
         def next_job() -> PendingJob | None:
             while True:
-                first = self._one_by_one or queue
-                following = first.popleft() if first else None if is_finished() else next(later, None)
-                if following is None:
+                if waiting := self._retries or queue:
+                    following = waiting.popleft()
+                elif not is_finished() and (extra := next(later, None)):
+                    following = extra
+                else:
                     return None
                 if pending := self._job_for(following):
                     return pending
@@ -66,39 +70,35 @@ class CrossValidator:
 
     def _running(self) -> list[Work]:
         live = self.scheduler.running.values()
-        self._under_way = {job: self._under_way[job] for job in live if job in self._under_way}
-        return list(self._under_way.values())
+        self._in_flight = {job: self._in_flight[job] for job in live if job in self._in_flight}
+        return list(self._in_flight.values())
 
-    def _lacking(self, work: Work) -> list[Entry]:
-        # One that is done may still lack the holdout or a sample.
+    def _missing(self, work: Work) -> list[Entry]:
+        # A finished candidate may still lack the holdout or a sample.
         live = (entry for entry in work.entries if entry.is_open or entry.status == "done")
         return [entry for entry in live if work.fold not in self.archive.results(entry)]
 
     def _job_for(self, work: Work) -> PendingJob | None:
         taken = {entry for other in self._running() if other.fold == work.fold for entry in other.entries}
-        entries = [entry for entry in self._lacking(work) if entry not in taken]
-        if len(entries) > 1 and not self._alone.isdisjoint(entries):
-            self._one_by_one.extend(replace(work, entries=[entry]) for entry in entries[1:])
+        entries = [entry for entry in self._missing(work) if entry not in taken]
+        if len(entries) > 1 and not self._unshared.isdisjoint(entries):
+            self._retries.extend(replace(work, entries=[entry]) for entry in entries[1:])
             entries = entries[:1]
         if not entries:
             return None
         work, fold = replace(work, entries=entries), work.fold
+        recipes = tuple(entry.recipe for entry in entries)
+        if fold.split == HOLDOUT:
+            recipes = tuple(final_recipe(entry, self.archive.entries) for entry in entries)
         pending = PendingJob(
-            FitJob(
-                tuple(
-                    final_recipe(e, self.archive.entries) if fold.split == HOLDOUT else e.recipe
-                    for e in entries
-                ),
-                fold,
-                Scores(self.archive.metric_names(fold), work.keeps_model),
-            ),
+            FitJob(recipes, fold, Scores(self.archive.metric_names(fold), work.keeps_model)),
             tuple(entry.name for entry in entries),
             _describe(fold),
             self.timing.job_estimate(entries, fold.size),
             partial(self._finish, work),
-            lambda: bool(self._lacking(work)),
+            lambda: bool(self._missing(work)),
         )
-        self._under_way[pending] = work
+        self._in_flight[pending] = work
         for entry in entries:
             self.archive.begin(entry)
         return pending
@@ -119,11 +119,10 @@ class CrossValidator:
         if work.is_tentative and self._needed.isdisjoint((entry, work.fold) for entry in work.entries):
             return
         if len(work.entries) > 1:
-            self.archive.log(
-                f"A job shared by {first.name} and others failed ({failure.reason}); trying each alone."
-            )
-            self._alone.update(work.entries)
-            self._one_by_one.append(work)
+            line = f"A job shared by {first.name} and others failed ({failure.reason}); trying each alone."
+            self.archive.log(line)
+            self._unshared.update(work.entries)
+            self._retries.append(work)
         elif first.status == "done":
             self.archive.log(f"{first.name} failed on {_describe(work.fold)}: {failure.reason}")
         else:

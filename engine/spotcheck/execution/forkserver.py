@@ -15,6 +15,7 @@ SHORT_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 
 
 def start_fork_server() -> ForkServerContext:
+    """Start the fork server unless it is running, and return its multiprocessing context."""
     allow_open_files()
     _place_socket()
     context = multiprocessing.get_context("forkserver")
@@ -25,7 +26,7 @@ def start_fork_server() -> ForkServerContext:
 
 @cache
 def _place_socket() -> None:
-    """Only the socket goes there. The table stays under TMPDIR, however long its name."""
+    """Put the server's socket in a folder with a short path. The table stays under TMPDIR regardless."""
     for folder in (tempfile.gettempdir(), *SHORT_FOLDERS):
         if len(os.fsencode(folder)) <= MAX_BYTES_IN_FOLDER and os.access(folder, os.W_OK):
             # The only way to tell multiprocessing where to put it.

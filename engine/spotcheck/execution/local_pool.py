@@ -1,4 +1,4 @@
-"""Workers on this machine."""
+"""The pool of worker processes on this machine."""
 
 import os
 import queue
@@ -36,8 +36,8 @@ class Worker:
             1, initializer=worker.start, initargs=(scratch, loaded_plugins(), self.pid), context=context
         )
 
-    def own_bytes(self) -> int:
-        """Mapped folds are shared between workers, and do not count."""
+    def private_bytes(self) -> int:
+        """Return the worker's resident memory, without the mapped folds that it shares with others."""
         try:
             memory = psutil.Process(self.pid.value).memory_info()
         except psutil.Error:
@@ -53,6 +53,7 @@ class Worker:
 
 
 def save_table(table: WorkerData, scratch: Path) -> None:
+    """Write the workers' data to `scratch`, from where each of them maps it."""
     try:
         joblib.dump(table, scratch / worker.TABLE_FILE)
     except OSError as error:
@@ -63,8 +64,10 @@ def save_table(table: WorkerData, scratch: Path) -> None:
 
 
 class LocalPool:
+    """A `Pool` of processes on this machine, which kills any that exceeds its time or memory."""
+
     def __init__(self, table: WorkerData | None, scratch: Path, limits: Limits) -> None:
-        """With no `table`, `scratch` holds it already."""
+        """Save `table` in `scratch` for the workers. If it is None, `scratch` must hold it already."""
         if table is not None:
             save_table(table, scratch)
         self.scratch, self.limits = scratch, limits
@@ -92,10 +95,10 @@ class LocalPool:
             while True:
                 ended.append(self._ended.get_nowait())
         results = [(ticket, self._result(ticket, future)) for ticket, future in ended if ticket in self._busy]
-        return results + self._end_oversized()
+        return results + self._kill_oversized()
 
     def wake(self) -> None:
-        """From any thread: make a waiting `collect` return now."""
+        """Make a waiting `collect` return now. Any thread may call this."""
         self._ended.put((NO_TICKET, Future()))
 
     def cancel(self, ticket: int) -> None:
@@ -118,20 +121,20 @@ class LocalPool:
             raise error
         if isinstance(error, TimeoutError):
             return Failure.timeout(timeout)
-        return Failure("crash", _how_it_died(error))
+        return Failure("crash", _crash_reason(error))
 
-    def _end_oversized(self) -> list[tuple[int, Any]]:
+    def _kill_oversized(self) -> list[tuple[int, Any]]:
         if time.monotonic() - self._memory_checked < SECONDS_BETWEEN_MEMORY_CHECKS:
             return []
         self._memory_checked, limit = time.monotonic(), self.limits.worker_bytes
-        oversized = [ticket for ticket, (process, _) in self._busy.items() if process.own_bytes() > limit]
+        oversized = [ticket for ticket, (process, _) in self._busy.items() if process.private_bytes() > limit]
         for ticket in oversized:
             self.cancel(ticket)
         reason = f"needed over {limit / GIGABYTE:.3g} GB of memory; --memory raises the limit"
         return [(ticket, Failure("memory", reason)) for ticket in oversized]
 
 
-def _how_it_died(error: BaseException) -> str:
+def _crash_reason(error: BaseException) -> str:
     if not isinstance(error, ProcessExpired):
         return f"its worker was lost: {error}"
     if error.exitcode == -signal.SIGKILL:

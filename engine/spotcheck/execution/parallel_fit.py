@@ -16,23 +16,23 @@ AsCompleted = Callable[[Sequence[Job]], Iterable[tuple[int, Any]]]
 
 @dataclass(frozen=True, eq=False)
 class JoinJob:
-    """Gives what `whole` would."""
+    """A job that assembles a stack from fitted members, and returns what `original` would have."""
 
-    whole: FitJob
+    original: FitJob
     members: tuple[bytes, ...]  # each fitted as a stack of one
 
     def run(self, cache: FoldCache) -> list[Any]:
         from spotcheck.catalog.build import build_model
 
-        [recipe] = self.whole.recipes
-        train = TrainSet.of(recipe, self.whole.split, cache.plan, cache.rows)
+        [recipe] = self.original.recipes
+        train = TrainSet.of(recipe, self.original.split, cache.plan, cache.rows)
         fitted = [pickle.loads(member)["model"].estimators_[0] for member in self.members]
         stack = build_model(recipe, cache.problem).assemble(fitted, train.y)
-        return [self.whole.output.of(FittedModel(cache, train, "passthrough", stack, None, 0.0, []))]
+        return [self.original.output.compute(FittedModel(cache, train, "passthrough", stack, None, 0.0, []))]
 
 
 def fit_in_parallel(job: FitJob, problem: Problem, as_completed: AsCompleted) -> Any:
-    """The output for the job's one recipe, or a Failure."""
+    """Return the output of the job's one recipe, or a `Failure`. A blend's members are fitted in parallel."""
     [recipe] = job.recipes
     last: Job = job
     if is_weighted_stack(recipe) and len(recipe.members) > 1:
@@ -40,11 +40,11 @@ def fit_in_parallel(job: FitJob, problem: Problem, as_completed: AsCompleted) ->
         stacks = [replace(recipe, params=params, members=(member,)) for member in recipe.members]
         longest_first = sorted(range(len(stacks)), key=lambda n: -estimate_seconds(stacks[n], problem))
         parts, fitted = [FitJob((stacks[n],), job.split, Pickled()) for n in longest_first], {}
-        for place, result in as_completed(parts):
+        for position, result in as_completed(parts):
             [member] = job.by_recipe(result)
             if isinstance(member, Failure):
                 return member
-            fitted[longest_first[place]] = member
+            fitted[longest_first[position]] = member
         last = JoinJob(job, tuple(fitted[n] for n in sorted(fitted)))
     [(_, result)] = as_completed([last])
     return job.by_recipe(result)[0]

@@ -1,12 +1,11 @@
-"""Imported once by the fork server, so that every worker starts with these already loaded."""
+"""The imports that the fork server makes once, so that every worker starts with them loaded."""
 
 import gc
 from contextlib import suppress
 from importlib import import_module
 
 gc.disable()  # imports make no garbage, and looking for it takes a quarter of their time
-for name in ("spotcheck.catalog.build",):
-    import_module(name)
+import_module("spotcheck.catalog.build")
 with suppress(Exception):  # the catalog explains an XGBoost that cannot load
     import_module("xgboost")
 gc.freeze()  # or the collector would copy every inherited page

@@ -15,6 +15,8 @@ POLL_SECONDS = 0.1
 
 @dataclass(eq=False)
 class PendingJob:
+    """A job that is waiting or running, with its labels and callbacks."""
+
     job: Job
     names: tuple[str, ...]  # of its models
     where: str  # for the screen: "fold 3", "holdout"
@@ -26,16 +28,18 @@ class PendingJob:
 
 
 class Scheduler:
+    """Keeps a pool's workers busy, and retries a job once if its worker crashes."""
+
     def __init__(
         self, pool: Pool, options: Options, log: Callable[[str], None], poll: Callable[[], None]
     ) -> None:
-        """`poll` is called while the workers are busy. It may raise, or run more urgent jobs."""
+        # `poll` is called while the workers are busy. It may raise, or run more urgent jobs.
         self.pool, self._options, self._log, self._poll = pool, options, log, poll
         self.running: dict[int, PendingJob] = {}
         self._tickets = itertools.count()
 
     def run(self, next_job: Callable[[], PendingJob | None], is_finished: Callable[[], bool]) -> None:
-        """Keeps every worker busy until `is_finished`. Jobs may still be running afterwards."""
+        """Keep every worker busy until `is_finished`. Jobs may still be running afterwards."""
         while True:
             while len(self.running) < self.pool.capacity and (pending := next_job()):
                 self._submit(pending)
@@ -46,19 +50,20 @@ class Scheduler:
                 self._collect()
 
     def as_completed(self, jobs: Iterable[PendingJob]) -> Iterator[tuple[int, Any]]:
-        """Each job's position, and its result or Failure."""
-        own, ended = list(jobs), list[tuple[int, Any]]()
-        for position, pending in enumerate(own):
+        """Run the jobs, and yield each one's position with its result or `Failure` as it ends."""
+        batch, ended = list(jobs), list[tuple[int, Any]]()
+        for position, pending in enumerate(batch):
             pending.finish = lambda result, _, at=position: ended.append((at, result))  # type: ignore[misc]
-        waiting = iter(own)
+        waiting = iter(batch)
         try:
-            for _ in own:
+            for _ in batch:
                 self.run(lambda: next(waiting, None), lambda: bool(ended))
                 yield ended.pop(0)
         finally:
-            self.cancel(set(own).__contains__)
+            self.cancel(set(batch).__contains__)
 
     def cancel(self, which: Callable[[PendingJob], bool] = lambda pending: not pending.is_wanted()) -> None:
+        """Kill the running jobs that match `which`: by default, those that are no longer wanted."""
         for ticket, pending in list(self.running.items()):
             if which(pending):
                 del self.running[ticket]
@@ -71,7 +76,7 @@ class Scheduler:
         pending.started = time.time()
 
     def _collect(self) -> None:
-        # All are taken off first, since finishing one may cancel others.
+        # All are removed from `running` first, since finishing one may cancel others.
         ended = [(self.running.pop(ticket), result) for ticket, result in self.pool.collect(POLL_SECONDS)]
         for pending, result in ended:
             if isinstance(result, Failure) and result.cause == "crash" and not pending.has_crashed:

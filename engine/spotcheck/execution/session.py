@@ -1,4 +1,4 @@
-"""A runner's hold on its run: it keeps the run file current, and answers the viewers' requests."""
+"""The runner's session, which keeps the run file current and handles the viewers' requests."""
 
 import math
 import time
@@ -37,22 +37,24 @@ MAX_SECONDS_BETWEEN_SAVES = 1.0
 
 
 class Stopped(Exception):
-    """The user, a signal or a lost lease ended this runner's work."""
+    """Raised when the user, a signal or a lost lease ends this runner's work."""
 
 
 class OutOfTime(Exception):
-    """The step's budget is spent."""
+    """Raised when the step's budget is spent."""
 
 
 class StepCancelled(Exception):
-    """The user cancelled this step."""
+    """Raised when the user cancels the current step."""
 
 
 class StepFailed(Exception):
-    """Says why, and what to do."""
+    """Raised when a step cannot give a result. The message says why, and what to do."""
 
 
 class Session:
+    """The state that a runner's steps share: the archive, the workers, and the current step's deadline."""
+
     def __init__(
         self,
         archive: Archive,
@@ -61,7 +63,7 @@ class Session:
         should_stop: Callable[[bool], bool],
         is_detached: bool,
     ) -> None:
-        self.archive, self.options, self._should_stop = archive, options, should_stop
+        self.archive, self.pool, self.options, self._should_stop = archive, pool, options, should_stop
         self.file, self.plan, self._is_detached = archive.file, archive.plan, is_detached
         self.timing = TimeEstimator(archive)
         self.scheduler = Scheduler(pool, options, archive.log, self.poll)
@@ -70,7 +72,7 @@ class Session:
         self.deadline = math.inf  # Unix time
         self.take_urgent_steps: Callable[[], None] = lambda: None
         self.stop_requested = self._has_new_steps = False
-        self.steps_under_way: list[int] = []  # an urgent step runs within another
+        self.active_steps: list[int] = []  # an urgent step runs within another
         self._token: str | None = None
         self._cancelled: set[str] = set()
         self._batch: tuple[int, int, float] | None = None  # done, total and start of `as_completed`
@@ -79,22 +81,23 @@ class Session:
 
     @property
     def step(self) -> int:
-        return self.steps_under_way[-1]
+        return self.active_steps[-1]
 
     @contextmanager
     def working_on(self, step: Step, deadline: float, can_be_cancelled: bool = True) -> Iterator[None]:
+        """Make `step` the current step for the block, and then restore any that it interrupted."""
         outer = (self.stage, self.deadline, self._token, self._batch)
         self.deadline, self._token = deadline, step.spec.token if can_be_cancelled else None
-        self.steps_under_way.append(step.id)
+        self.active_steps.append(step.id)
         try:
             yield
         finally:
-            self.steps_under_way.pop()
+            self.active_steps.pop()
             self.stage, self.deadline, self._token, self._batch = outer
 
     @contextmanager
     def until(self, deadline: float) -> Iterator[None]:
-        """Leaves the block quietly at the deadline, which replaces the step's own meanwhile."""
+        """Replace the step's deadline for the block, and leave the block quietly when it passes."""
         outer, self.deadline = self.deadline, deadline
         try:
             with suppress(OutOfTime):
@@ -103,18 +106,17 @@ class Session:
             self.deadline = outer
 
     def end_unfinished(self, cause: str = "budget", reason: str = "the budget ran out") -> None:
+        """Skip the current step's unfinished candidates, and cancel their jobs."""
         for entry in self.archive.of_step(self.step):
             self.archive.end(entry, "skipped", cause, reason)
         self.scheduler.cancel()
 
     def as_completed(self, name: str, where: str, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
-        """Runs jobs that fill no fold of the run. Gives each one's position, and its result or Failure."""
+        """Run jobs that fill no fold of the run, and yield each one's position and result or `Failure`."""
         began, problem = time.time(), self.plan.problem
-        seconds = (
-            seconds_for_one_fold(job.recipes, problem) if isinstance(job, FitJob) else 0 for job in jobs
-        )
-        places = (f"{where} {n + 1}" if len(jobs) > 1 else where for n in range(len(jobs)))
-        pending = map(PendingJob, jobs, [(name,)] * len(jobs), places, seconds)
+        seconds = (seconds_for_one_fold(j.recipes, problem) if isinstance(j, FitJob) else 0 for j in jobs)
+        labels = (f"{where} {n + 1}" if len(jobs) > 1 else where for n in range(len(jobs)))
+        pending = map(PendingJob, jobs, [(name,)] * len(jobs), labels, seconds)
         try:
             self._batch = (0, len(jobs), began)
             for done, ended in enumerate(self.scheduler.as_completed(pending), 1):
@@ -124,11 +126,12 @@ class Session:
             self._batch = None
 
     def outputs(self, name: str, where: str, jobs: Sequence[FitJob]) -> list[Any]:
-        """The output or Failure of each job's recipes, in order."""
+        """Run the jobs, and return the output or `Failure` of each of their recipes, in order."""
         ended = dict(self.as_completed(name, where, jobs))
         return [output for position, job in enumerate(jobs) for output in job.by_recipe(ended[position])]
 
     def poll(self) -> None:
+        """Save if it is due, raise if the step must end, and run any urgent steps that were requested."""
         now = time.time()
         if now - self._polled >= SECONDS_BETWEEN_SAVES:
             is_due = now - self._saved >= MAX_SECONDS_BETWEEN_SAVES
@@ -148,12 +151,12 @@ class Session:
             self.take_urgent_steps()
 
     def save(self, also: Callable[[], None] = lambda: None, waits: bool = True) -> None:
-        """One transaction: requests, results, progress, and whatever `also` writes."""
+        """Handle requests, and write results, progress and whatever `also` writes, in one transaction."""
         posted = read_posted(self.file.path)
         self.stop_requested |= any(Stop() in requests for requests in posted.values())  # even if it is locked
         try:
             with self.file.transaction(waits):
-                self._answer(take_requests(self.file, posted))
+                self._handle(take_requests(self.file, posted))
                 self.write()
                 also()
         except LeaseLost:
@@ -163,11 +166,11 @@ class Session:
         self._saved = time.time()
 
     def write(self) -> None:
-        """Call inside a transaction."""
+        """Write the unsaved results and the progress. Call inside a transaction."""
         self.archive.write()
         self.file.set("progress", dump(self._progress()))
 
-    def _answer(self, requests: list[Request]) -> None:
+    def _handle(self, requests: list[Request]) -> None:
         for request in requests:
             match request:
                 case Detach():
@@ -186,7 +189,7 @@ class Session:
     def _progress(self) -> Progress:
         now = time.time()
         done, total, work_left = self.timing.work_left()
-        left: float | None = work_left / self.scheduler.pool.capacity
+        left: float | None = work_left / self.pool.capacity
         if self._batch:
             done, total, began = self._batch
             left = (now - began) * (total - done) / done if done else None

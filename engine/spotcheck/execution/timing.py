@@ -1,4 +1,4 @@
-"""How long work takes. The order of fits follows from estimates alone; the clock corrects the time left."""
+"""Estimates of how long work takes. They alone order the fits; measurements only correct the time left."""
 
 import time
 from collections import defaultdict
@@ -18,6 +18,8 @@ MARGIN = 1.5
 
 
 class TimeEstimator:
+    """Estimates the seconds of each fit, and groups the candidates that share one."""
+
     def __init__(self, archive: Archive) -> None:
         self.archive, self.problem = archive, archive.plan.problem
         self._keys: dict[Entry, str] = {}
@@ -32,13 +34,14 @@ class TimeEstimator:
         return self._keys[entry]
 
     def by_job(self, entries: Iterable[Entry]) -> list[list[Entry]]:
-        """The entries, gathered by the job that serves them."""
+        """Group the entries by the job that fits them."""
         units = defaultdict(list)
         for entry in entries:
             units[self.key(entry)].append(entry)
         return list(units.values())
 
     def estimate(self, entry: Entry, size: int = ALL_ROWS) -> float:
+        """Return the estimated seconds of one fold, trained on `size` rows."""
         if (entry, size) not in self._estimates:
             problem = replace(self.problem, rows=size or self.problem.rows)
             self._estimates[entry, size] = estimate_seconds(entry.recipe, problem) + SECONDS_FOR_ANY_JOB
@@ -48,12 +51,13 @@ class TimeEstimator:
         return max(self.estimate(entry, size) for entry in unit)
 
     def observe(self, unit: Sequence[Entry], size: int, seconds: float) -> None:
+        """Record how long a job took, to correct the time left."""
         for family in (unit[0].recipe.family, ""):
             self._measured[family] += seconds
             self._expected[family] += self.job_estimate(unit, size)
 
     def work_left(self) -> tuple[int, int, float]:
-        """Fits done, fits in all, and the seconds of work that are left."""
+        """Return the number of fits done, the number in all, and the seconds of work that are left."""
         count, entries = len(self.archive.folds), self.archive.entries.values()
         done = sum(entry.summary.folds_done for entry in entries)
         total = sum(count if entry.is_open else entry.summary.folds_done for entry in entries)
@@ -73,7 +77,10 @@ class TimeEstimator:
 
 
 class TimeReserve:
-    """The expected score takes longer with every candidate. One is timed, to tell how much."""
+    """The time to set aside for computing the expected score.
+
+    It grows with every candidate, so one is timed to tell by how much.
+    """
 
     def __init__(self, archive: Archive) -> None:
         self.archive = archive

@@ -1,4 +1,4 @@
-"""The inside of a local worker process."""
+"""The code that runs inside a local worker process."""
 
 import fcntl
 import multiprocessing
@@ -20,15 +20,16 @@ TABLE_FILE = "table.joblib"
 _cache: FoldCache | PoolLost
 
 
-def start(scratch: Path, plugins: dict[str, bytes], own_pid: Any) -> None:
+def start(scratch: Path, plugins: dict[str, bytes], shared_pid: Any) -> None:
+    """Initialize the process and load the table. If that fails, its first job raises `PoolLost`."""
     import joblib
 
     global _cache
-    own_pid.value = os.getpid()
+    shared_pid.value = os.getpid()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler cannot end native code
-    _end_with_runner()
+    _exit_with_runner()
     with suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")  # the kernel takes us before anyone else
+        Path("/proc/self/oom_score_adj").write_text("1000")  # the OOM killer picks workers first
     try:
         load_sources(plugins)
         _cache = FoldCache(joblib.load(scratch / TABLE_FILE, mmap_mode="r"), scratch)
@@ -37,6 +38,7 @@ def start(scratch: Path, plugins: dict[str, bytes], own_pid: Any) -> None:
 
 
 def run(job: Job) -> Any:
+    """Run a job, and return its result or a `Failure`."""
     if isinstance(_cache, PoolLost):
         raise _cache
     try:
@@ -45,7 +47,7 @@ def run(job: Job) -> Any:
         return Failure.of(error)
 
 
-def _end_with_runner() -> None:
+def _exit_with_runner() -> None:
     runner = multiprocessing.parent_process()
     assert runner is not None
     if sys.platform == "linux":

@@ -1,1 +1,1 @@
-"""What a worker does: fit models on a split, and take from them what a job asks for."""
+"""The work of a worker process: fitting models on a split, and computing a job's outputs from them."""

@@ -1,6 +1,6 @@
-"""A stack from stored predictions. Each fold's members, calibration and weights are chosen without it.
+"""Stacking from stored predictions. Each fold's members, calibration and weights are chosen without it.
 
-Weights are never negative and sum to 1. Freer ones could read a scored fold's labels out of the other
+Weights are never negative and sum to 1. Unconstrained ones could read a scored fold's labels out of the other
 folds' predictions.
 """
 
@@ -23,31 +23,35 @@ from spotcheck.tasks.threshold import COST
 MAX_TRAINING_ROWS = 20_000
 MEMBERS_OF_FIRST_FOLD = 4  # for the first fold in time, which has no earlier one to learn from
 
-Weights = dict[int, float]  # by place in the pool
+Weights = dict[int, float]  # by index in the pool
 BALANCES = (0.0, 0.25, 0.5, 0.75, 1.0, -0.25, -0.5)  # see BlendClassifier; the first wins a tie
 
 
 @dataclass(frozen=True)
 class MemberSlot:
-    """One member, for which several candidates may compete. Numbers are places in the pool."""
+    """One member of a stack, for which several candidates may compete. Numbers are indices in the pool."""
 
     rivals: tuple[int, ...]
-    named: int | None = None  # who holds it in the final stack, where the user said so
+    named: int | None = None  # the member of the final stack, if the user named one
 
 
 @dataclass(frozen=True)
 class Blend:
+    """The result of a `BlendJob`."""
+
     final: Weights  # chosen on all rows
     by_fold: list[Weights]
-    predictions: list[Prediction]  # for each fold; none when a model on top needs refits
+    predictions: list[Prediction]  # for each fold; empty if a meta-model needs refits
     scores: list[dict[str, float | None]]
     balance: float = 0.0  # of the final decisions
 
 
 @dataclass(frozen=True, eq=False)
 class BlendJob:
+    """A job that chooses a stack's members and weights, and scores it by cross-fitting."""
+
     pool: tuple[Prediction, ...]  # each candidate's folds, joined
-    slots: tuple[MemberSlot, ...]  # the likeliest first
+    slots: tuple[MemberSlot, ...]  # the most promising first
     max_members: int | None  # slots to fill; None for all, when the user chose them
     top: str
     params: dict[str, Any]
@@ -57,22 +61,22 @@ class BlendJob:
         plan, rows, n_classes = cache.plan, cache.rows, len(cache.plan.labels)
         y_true = rows.target[rows.tested]
         selection = EnsembleSelection(self, plan, rows)
-        every = np.arange(len(y_true))
-        final, outputs = selection.choose(every, is_final=True)
+        all_rows = np.arange(len(y_true))
+        final, outputs = selection.select(all_rows, is_final=True)
         if self.top == XGB:
-            by_fold = [selection.choose(split.train)[0] for split in rows.cross_fit(by_fold=True)]
+            by_fold = [selection.select(split.train)[0] for split in rows.cross_fit(by_fold=True)]
             return Blend(selection.importances(list(final)), by_fold, [], [])
-        balance = selection.decide(_blended(final, outputs), every)[0] if n_classes else 0.0
+        balance = selection.tune_balance(_blended(final, outputs), all_rows)[0] if n_classes else 0.0
         blended = np.zeros((len(y_true), n_classes or 1))
         codes = np.zeros(len(y_true), np.min_scalar_type(n_classes))
         for split in rows.cross_fit(by_fold=plan.scheme.has_scorable_folds):
-            output = _blended(*selection.choose(split.train))
+            output = _blended(*selection.select(split.train))
             blended[split.test] = output[split.test]
             if n_classes:
-                codes[split.test] = selection.decide(output, split.train)[1][split.test]
-        whole = Prediction(codes, blended) if n_classes else Prediction(blended[:, 0])
-        scores = [plan.score(self.metrics, rows, rows.tested[fold], whole.take(fold)) for fold in rows.places]
-        return Blend(final, [], [whole.take(fold) for fold in rows.places], scores, balance)
+                codes[split.test] = selection.tune_balance(output, split.train)[1][split.test]
+        joined = Prediction(codes, blended) if n_classes else Prediction(blended[:, 0])
+        scores = [plan.score(self.metrics, rows, rows.tested[at], joined.take(at)) for at in rows.places]
+        return Blend(final, [], [joined.take(at) for at in rows.places], scores, balance)
 
 
 def _blended(weights: Weights, outputs: list[np.ndarray]) -> np.ndarray:
@@ -80,9 +84,9 @@ def _blended(weights: Weights, outputs: list[np.ndarray]) -> np.ndarray:
 
 
 class BlendObjective:
-    """What a blend of a run's models lowers: the metric's own loss, or else the squared error.
+    """The loss that a blend of a run's models minimizes: the metric's own, or else the squared error.
 
-    Rows are given as places in `Rows.tested`.
+    Rows are given as indices in `Rows.tested`.
     """
 
     def __init__(self, plan: Plan, rows: Rows) -> None:
@@ -92,6 +96,7 @@ class BlendObjective:
         self.targets = np.eye(self.n_classes)[self.y_true] if self.n_classes else self.y_true[:, None]
 
     def output(self, prediction: Prediction, train: np.ndarray) -> np.ndarray:
+        """Return a model's values or probabilities for all rows, calibrating any scores on `train`."""
         if not self.n_classes:
             return prediction.values[:, None]
         if prediction.probabilities is not None:
@@ -100,6 +105,7 @@ class BlendObjective:
         return calibrated(prediction.decisions, self.y_true, train, self.row_weights)
 
     def loss(self, outputs: Sequence[np.ndarray], train: np.ndarray) -> BlendLoss:
+        """Return the loss on the rows `train` of any blend of these outputs."""
         weights, y_true = self.row_weights[train], self.y_true[train]
         if self.metric is MASE:
             weights = weights * np.nan_to_num(1 / self.rows.by_row[NAIVE_ERROR][self.rows.tested[train]])
@@ -112,22 +118,26 @@ class BlendObjective:
         return BlendLoss.squared(errors @ errors.T)
 
     def sample(self, train: np.ndarray) -> np.ndarray:
+        """Return these rows, or a seeded sample of them if there are too many."""
         if len(train) <= MAX_TRAINING_ROWS:
             return train
         return np.random.default_rng(self.plan.seed).choice(train, MAX_TRAINING_ROWS, replace=False)
 
 
 class EnsembleSelection(BlendObjective):
+    """Chooses the members and weights of a stack on any subset of the tested rows."""
+
     def __init__(self, job: BlendJob, plan: Plan, rows: Rows) -> None:
         super().__init__(plan, rows)
         self.job = job
 
-    def choose(self, train: np.ndarray, is_final: bool = False) -> tuple[Weights, list[np.ndarray]]:
-        """The weights that these rows suggest, and every candidate's calibrated output for all rows."""
+    def select(self, train: np.ndarray, is_final: bool = False) -> tuple[Weights, list[np.ndarray]]:
+        """Return the weights chosen on `train`, and every candidate's calibrated output for all rows."""
         job, train = self.job, self.sample(train)
         outputs = [self.output(prediction, train) for prediction in job.pool]
         if not self.row_weights[train].any():
-            first = [slot.rivals[0] for slot in job.slots[: job.max_members and MEMBERS_OF_FIRST_FOLD]]
+            slots = job.slots[:MEMBERS_OF_FIRST_FOLD] if job.max_members else job.slots
+            first = [slot.rivals[0] for slot in slots]
             return dict.fromkeys(first, 1 / len(first)), outputs
         loss = self.loss(outputs, train)
         losses = loss.by_model.astype(np.float32)  # or rounding would order equal models
@@ -136,43 +146,40 @@ class EnsembleSelection(BlendObjective):
             members = sorted(chosen, key=losses.__getitem__)[: job.max_members]
         else:
             members = list(dict.fromkeys(self._member_for(slot, train, is_final) for slot in job.slots))
-        weights = self._weigh(loss.among(members), len(train))
+        weights = self._fit_weights(loss.among(members), len(train))
         return {member: float(w) for member, w in zip(members, weights, strict=True) if w > 0}, outputs
 
-    def decide(self, probabilities: np.ndarray, train: np.ndarray) -> tuple[float, np.ndarray]:
+    def tune_balance(self, probabilities: np.ndarray, train: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the balance that scores best on the rows `train`, and the class that it gives each row.
 
         The likeliest class is best under accuracy, but a metric such as F1 needs more of the rare ones.
         """
         from spotcheck.runtime.estimators.ensembles import balanced_choice
 
-        is_free = self.plan.imbalanced and self.metric.needs == "values" and len(train) > 0
-        balances = BALANCES if is_free and self.metric.name not in ("accuracy", COST.name) else BALANCES[:1]
+        can_tune = self.plan.imbalanced and self.metric.needs == "values" and len(train) > 0
         sizes = np.bincount(self.y_true[train], minlength=self.n_classes)
-        choices = {balance: balanced_choice(probabilities, sizes, balance) for balance in balances}
-        if len(choices) == 1:
-            return next(iter(choices.items()))
+        if not can_tune or self.metric.name in ("accuracy", COST.name):
+            return 0.0, balanced_choice(probabilities, sizes, 0.0)
+        choices = {balance: balanced_choice(probabilities, sizes, balance) for balance in BALANCES}
         return max(choices.items(), key=lambda choice: self._score(Prediction(choice[1]), train))
 
     def importances(self, members: list[int]) -> Weights:
-        """Each member's share of what XGBoost gains from the stored predictions. Shown, and never scored."""
+        """Return each member's share of XGBoost's gain on the stored predictions, for display only."""
         from spotcheck.catalog.build import build_estimator
         from spotcheck.catalog.families import family_named
         from spotcheck.catalog.family import Shape
 
         task, train = TASKS[self.plan.task], self.sample(np.arange(len(self.y_true)))
         inputs = np.hstack([self.output(self.job.pool[member], train)[train] for member in members])
-        y_true = self.y_true[train]
         shape = Shape(task.learner, len(inputs), inputs.shape[1], self.n_classes, self.plan.seed)
         params = XGB_META_PARAMS | self.job.params | {"importance_type": "total_gain", "booster": "gbtree"}
         encoding = self.plan.target_encoding(self.rows).take(self.rows.tested[train])
-        inputs = np.column_stack(
-            [encoding.encode(column) for column in inputs.T]
-        )  # as the top model sees them
-        top = build_estimator(family_named(XGB), params, shape).fit(
-            inputs, task.encode(encoding.encode(y_true))[0], sample_weight=self.row_weights[train]
-        )
-        gains = top.feature_importances_.reshape(len(members), -1).sum(axis=1) + 1e-9
+        # The meta-model sees its inputs encoded as the target is.
+        X = np.column_stack([encoding.encode(column) for column in inputs.T])
+        y = task.encode(encoding.encode(self.y_true[train]))[0]
+        model = build_estimator(family_named(XGB), params, shape)
+        model = model.fit(X, y, sample_weight=self.row_weights[train])
+        gains = model.feature_importances_.reshape(len(members), -1).sum(axis=1) + 1e-9
         return dict(zip(members, map(float, gains / gains.sum()), strict=True))
 
     def _member_for(self, slot: MemberSlot, train: np.ndarray, is_final: bool) -> int:
@@ -186,7 +193,7 @@ class EnsembleSelection(BlendObjective):
         value = scores.get(self.metric.name)
         return -np.inf if value is None else self.metric.sign * value
 
-    def _weigh(self, loss: BlendLoss, rows: int) -> np.ndarray:
+    def _fit_weights(self, loss: BlendLoss, rows: int) -> np.ndarray:
         if self.job.top == "greedy":
             return greedy_weights(loss, rows, **self.job.params)
         if self.job.top == "linear":
@@ -197,34 +204,30 @@ class EnsembleSelection(BlendObjective):
 def calibrated(
     decisions: np.ndarray, y_true: np.ndarray, train: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """Probabilities for all rows, by Platt scaling for each class, fitted on the rows `train`."""
-    n_classes = decisions.shape[1]
-    curves = np.column_stack(
-        [
-            _platt(
-                decisions[:, code].astype(float),
-                decisions[train, code].astype(float),
-                y_true[train] == code,
-                weights[train],
-            )
-            for code in ([1] if n_classes == 2 else range(n_classes))
-        ]
-    )
-    return (
-        np.column_stack([1 - curves, curves])
-        if n_classes == 2
-        else curves / curves.sum(axis=1, keepdims=True)
-    )
+    """Return probabilities for all rows, by Platt scaling of each class, fitted on the rows `train`."""
+
+    def curve(code: int) -> np.ndarray:
+        scores = decisions[:, code].astype(float)
+        return _platt(scores, scores[train], y_true[train] == code, weights[train])
+
+    if decisions.shape[1] == 2:
+        positive = curve(1)
+        return np.column_stack([1 - positive, positive])
+    curves = np.column_stack([curve(code) for code in range(decisions.shape[1])])
+    return curves / curves.sum(axis=1, keepdims=True)
 
 
-def _platt(scores: np.ndarray, known: np.ndarray, hits: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The fit inside CalibratedClassifierCV, which the exported stack uses. Through that class it is slow."""
+def _platt(scores: np.ndarray, train_scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Fit a sigmoid to the training scores and labels, and apply it to `scores`.
+
+    This is the fit inside CalibratedClassifierCV, which the exported stack uses. That class is too slow here.
+    """
     from scipy.special import expit
     from sklearn.calibration import _sigmoid_calibration
 
     if not weights.any():
         return expit(scores)
-    slope, intercept = _sigmoid_calibration(known, hits.astype(int), weights)
-    if slope >= 0 or hits.all() or not hits.any():  # a falling curve would make a bad model look good
-        return np.full(len(scores), (weights @ hits / weights.mean() + 1) / (len(hits) + 2))
+    slope, intercept = _sigmoid_calibration(train_scores, y.astype(int), weights)
+    if slope >= 0 or y.all() or not y.any():  # a falling curve would make a bad model look good
+        return np.full(len(scores), (weights @ y / weights.mean() + 1) / (len(y) + 2))
     return expit(-(slope * scores + intercept)).clip(1e-13)

@@ -1,4 +1,4 @@
-"""The weights of a blend: never negative, summing to 1, and with the least loss."""
+"""Solvers for the weights of a blend, which are non-negative, sum to 1 and minimize a loss."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -24,14 +24,16 @@ class BlendLoss(NamedTuple):
 
         The square root of that matrix stands in for the errors, so the number of rows no longer matters.
         """
-        sizes, directions = np.linalg.eigh(products)
-        return cls(directions * np.sqrt(sizes.clip(0)), lambda errors: np.square(errors).sum(axis=-1))
+        eigenvalues, eigenvectors = np.linalg.eigh(products)
+        return cls(eigenvectors * np.sqrt(eigenvalues.clip(0)), lambda errors: np.square(errors).sum(axis=-1))
 
     @property
     def by_model(self) -> np.ndarray:
+        """The loss of each model alone."""
         return self.of(self.outputs)
 
     def among(self, models: list[int]) -> "BlendLoss":
+        """Return the loss of blends of these models only."""
         return self._replace(outputs=self.outputs[models])
 
 
@@ -43,7 +45,7 @@ def greedy_weights(loss: BlendLoss, rows: float = np.inf, rounds: int = GREEDY_R
     """
     alone = loss.by_model
     penalty, is_near = alone.min() * RIDGE_PENALTY_ROWS / rows, alone <= MAX_RATIO_TO_SPREAD * alone.min()
-    counts, best, least = np.zeros(len(alone)), np.zeros(len(alone)), np.inf
+    counts, best, best_loss = np.zeros(len(alone)), np.zeros(len(alone)), np.inf
     for size in range(1, rounds + 1):
         near = counts * is_near
         squares, total = near @ near + (2 * near + 1) * is_near, np.maximum(near.sum() + is_near, 1)
@@ -51,8 +53,8 @@ def greedy_weights(loss: BlendLoss, rows: float = np.inf, rounds: int = GREEDY_R
         if np.count_nonzero(counts) == MAX_GREEDY_MEMBERS:
             losses[counts == 0] = np.inf
         counts[np.argmax(losses <= losses.min() * (1 + 1e-9))] += 1  # rounding must not decide a tie
-        if losses.min() < least * (1 - 1e-9):
-            best, least = counts / size, losses.min()
+        if losses.min() < best_loss * (1 - 1e-9):
+            best, best_loss = counts / size, losses.min()
     return best
 
 
@@ -63,7 +65,7 @@ def linear_weights(loss: BlendLoss, shrinkage: float = 0.0) -> np.ndarray:
     alone = loss.by_model
     weights = np.eye(len(alone))[alone.argmin()]
     if alone.min() > 0:
-        found = minimize(
+        result = minimize(
             lambda w: loss.of(w @ loss.outputs) / alone.min(),
             weights,
             method="SLSQP",
@@ -72,6 +74,6 @@ def linear_weights(loss: BlendLoss, shrinkage: float = 0.0) -> np.ndarray:
             constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
             options={"ftol": 1e-13},
         )
-        weights = found.x if found.fun < 1 and np.isclose(found.x.sum(), 1) else weights
+        weights = result.x if result.fun < 1 and np.isclose(result.x.sum(), 1) else weights
     weights[weights < MIN_WEIGHT * weights.max()] = 0
     return (1 - shrinkage) * weights / weights.sum() + shrinkage / len(weights)

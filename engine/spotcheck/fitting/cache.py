@@ -1,4 +1,4 @@
-"""A worker's view of the table, with each fold preprocessed once for all workers."""
+"""A worker's access to the table, and the cache in which each fold is preprocessed once for all workers."""
 
 import fcntl
 import hashlib
@@ -25,7 +25,7 @@ from spotcheck.store.results import Fold
 from spotcheck.system.limits import max_open_files
 from spotcheck.tasks.clustering import SPACE
 
-MAX_ROWS_TO_SET_A_SPACE = 50_000
+MAX_ROWS_TO_FIT_SPACE = 50_000
 MAX_FOLDS_OPEN, MAX_BYTES_OPEN = 100, 100_000_000
 MIN_BYTES_MAPPED = 2**18
 SHARE_OF_FREE_DISK = 0.1
@@ -33,7 +33,7 @@ SHARE_OF_FREE_DISK = 0.1
 
 @dataclass(frozen=True, eq=False)
 class WorkerData:
-    """What every worker gets, once."""
+    """The plan, rows and inputs of a run, which are sent once to every worker."""
 
     plan: Plan
     rows: Rows
@@ -48,6 +48,7 @@ class WorkerData:
 
     @staticmethod
     def columns(plan: Plan) -> list[str]:
+        """Return the names of the table's columns from which the inputs are made."""
         keys = timeline_inputs(plan.timeline) if plan.timeline else ()
         return list(dict.fromkeys(item.source for item in (*plan.schema.inputs, *keys)))
 
@@ -58,7 +59,7 @@ class WorkerData:
 
 @dataclass(frozen=True, eq=False)
 class Preprocessed:
-    """The arrays are read-only, since other fits use them too."""
+    """One preprocessed split. Its arrays are read-only, since other fits use them too."""
 
     train: Any
     test: Any
@@ -66,6 +67,8 @@ class Preprocessed:
 
 
 class FoldCache:
+    """A worker's data, with the preprocessed folds that it shares with other workers through `scratch`."""
+
     def __init__(self, data: WorkerData, scratch: Path) -> None:
         self.plan, self.rows, self.inputs, self.scratch = data.plan, data.rows, data.inputs, scratch
         self.problem, self._timeline = data.plan.problem, data.timeline
@@ -80,7 +83,11 @@ class FoldCache:
         return FoldCache(WorkerData(plan, self.rows, self._timeline), self.scratch)
 
     def preprocessed(self, view: str, split: Fold | Split, make: Callable[[], Preprocessed]) -> Preprocessed:
-        """The run's own folds are shared on disk. No other worker needs any other split."""
+        """Return a preprocessed split from the cache, calling `make` if it is missing.
+
+        The run's own folds are shared on disk. No other worker needs any other split, so only the latest is
+        kept, in memory.
+        """
         if isinstance(split, Split):
             self._latest = {(view, split): self._latest.get((view, split)) or make()}
             return self._latest[view, split]
@@ -88,14 +95,14 @@ class FoldCache:
             folder = self.scratch / hashlib.sha256(repr((view, split)).encode()).hexdigest()[:24]
             while self._open and self._is_full():
                 del self._open[next(iter(self._open))]
-            with _taking_turns(folder.with_suffix(".lock")):
+            with _file_lock(folder.with_suffix(".lock")):
                 if not folder.exists() and not _save(fresh := make(), folder):
                     return fresh
             self._open[view, split] = _load(folder)
         return self._open[view, split]
 
     def _is_full(self) -> bool:
-        """Each fold maps two files, whose pages count as the worker's memory until they are unmapped."""
+        # Each fold maps two files, whose pages count as the worker's memory until they are unmapped.
         mapped = sum(fold.train.nbytes + fold.test.nbytes for fold in self._open.values())
         return mapped > MAX_BYTES_OPEN or len(self._open) >= min(MAX_FOLDS_OPEN, max_open_files() // 4)
 
@@ -103,8 +110,8 @@ class FoldCache:
     def has_missing_numbers(self) -> bool:
         return any(self.inputs[item.name].hasnans for item in self.problem.inputs if item.kind == "number")
 
-    def in_space(self, rows: np.ndarray) -> np.ndarray:
-        """These rows in the one space where clusters are measured, whatever a model's own view."""
+    def to_cluster_space(self, rows: np.ndarray) -> np.ndarray:
+        """Transform these rows to the common space in which clusters are scored, whatever a model's view."""
         return self._space.transform(self.inputs.take(rows))
 
     @cached_property
@@ -112,7 +119,7 @@ class FoldCache:
         from spotcheck.catalog.build import build_preprocessing
 
         assert self.rows.unlabelled is not None
-        sample = self.rows.resampling.subsample(self.rows.unlabelled, MAX_ROWS_TO_SET_A_SPACE)
+        sample = self.rows.resampling.subsample(self.rows.unlabelled, MAX_ROWS_TO_FIT_SPACE)
         space = build_preprocessing(Recipe(BASELINE, view=SPACE, keeps_scaling=True), self.problem)
         return space.fit(self.inputs.take(sample))
 
@@ -124,8 +131,8 @@ def read_only(array: Any) -> Any:
 
 
 @contextmanager
-def _taking_turns(path: Path) -> Iterator[None]:
-    """Where locks do not work, two workers may preprocess the same fold, which only wastes time."""
+def _file_lock(path: Path) -> Iterator[None]:
+    # Where locks do not work, two workers may preprocess the same fold, which only wastes time.
     with path.open("a") as file:
         with suppress(OSError):
             fcntl.flock(file, fcntl.LOCK_EX)
@@ -133,7 +140,10 @@ def _taking_turns(path: Path) -> Iterator[None]:
 
 
 def _save(fold: Preprocessed, folder: Path) -> bool:
-    """A fold that cannot be mapped, or for which little disk is left, is preprocessed again each time."""
+    """Write a fold to `folder`, and return whether it was written.
+
+    A fold that cannot be memory-mapped, or for which little disk is left, is preprocessed again each time.
+    """
     if not all(isinstance(part, np.ndarray) and part.dtype != object for part in (fold.train, fold.test)):
         return False
     if fold.train.nbytes + fold.test.nbytes > SHARE_OF_FREE_DISK * shutil.disk_usage(folder.parent).free:

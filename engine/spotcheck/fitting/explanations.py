@@ -1,4 +1,4 @@
-"""What a fitted model tells of itself: how it scores its own rows, and which columns it uses, and how."""
+"""The outputs that explain a fitted model: training scores, importances, effects and Shapley values."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -32,22 +32,25 @@ Change = tuple[Sequence[str], np.ndarray]  # the user's columns, and the rows fr
 
 @dataclass(frozen=True)
 class TrainAndTestScores(Output):
+    """The model's score on its training rows and on its test rows, for one point of a curve."""
+
     metric: str
 
-    def of(self, model: FittedModel) -> tuple[Score, ...]:
+    def compute(self, model: FittedModel) -> tuple[Score, ...]:
         split, subsample = model.train.split, model.cache.rows.resampling.subsample
-        return tuple(
-            model.score(self.metric, subsample(rows, MAX_ROWS_SCORED)) for rows in (split.train, split.test)
-        )
+        samples = subsample(split.train, MAX_ROWS_SCORED), subsample(split.test, MAX_ROWS_SCORED)
+        return tuple(model.score(self.metric, rows) for rows in samples)
 
 
 class ColumnsKept(Output):
-    def of(self, model: FittedModel) -> SelectedColumns:
+    """The columns that the preprocessing selects, and the variance that any components explain."""
+
+    def compute(self, model: FittedModel) -> SelectedColumns:
         from spotcheck.catalog.origins import explained_variance, selected_columns
 
         shares = explained_variance(model.preprocessing)
         kept = selected_columns(model.preprocessing, model.cache.problem.inputs)
-        return SelectedColumns(kept, shares and np.nan_to_num(shares).tolist())
+        return SelectedColumns(kept, None if shares is None else np.nan_to_num(shares).tolist())
 
 
 class FoldEffect(NamedTuple):
@@ -57,24 +60,24 @@ class FoldEffect(NamedTuple):
 
 class FoldImportance(NamedTuple):
     drops: dict[str, Score]
-    own_kind: str | None
-    own: list[tuple[str, str | None, float]]
+    builtin_kind: str | None
+    builtin: list[tuple[str, str | None, float]]  # see `_builtin_importances`
     effects: dict[str, FoldEffect]
 
 
 @dataclass(frozen=True)
 class PermutationImportance(Output):
-    """With each column's partial dependence. Of too many columns, only a shortlist is measured."""
+    """Each column's permutation importance and partial dependence. Of too many, a shortlist is measured."""
 
     metric: str
     columns: tuple[str, ...]
-    fold: int  # seeds the shuffles
     rows_averaged: int  # for the partial dependence
     name: str | None  # of its class or target
+    fold: int  # seeds the shuffles
 
-    def of(self, model: FittedModel) -> FoldImportance:
+    def compute(self, model: FittedModel) -> FoldImportance:
         plan = model.cache.plan
-        features = set(plan.schema.features)  # of which a baseline may have its own
+        features = set(plan.schema.features)  # a baseline's may differ from the run's
         names = tuple(name for name in self.columns if name in features)
         names = _shortlist(model, names) if len(names) > MAX_COLUMNS else names
         test = model.cache.rows.resampling.subsample(model.train.split.test, MAX_ROWS)
@@ -83,42 +86,47 @@ class PermutationImportance(Output):
         # Within one period a date or a season hardly varies, so their values are drawn from all so far.
         pool = np.append(model.train.split.train, test) if plan.time_ordered else test
         orders = [generator.permutation(len(pool))[: len(test)] for _ in range(repeats)]
-        shuffled = _shuffled(model, test, [([name], pool[order]) for name in names for order in orders])
+        changes: list[Change] = [([name], pool[order]) for name in names for order in orders]
+        shuffled = _predict_perturbed(model, test, changes)
         scores = np.array([model.score(self.metric, test, each) for each in shuffled], float)
         lost = (np.array(model.score(self.metric, test), float) - scores).reshape(-1, repeats).mean(axis=1)
         drops = (TASKS[plan.task].metric(self.metric).sign * lost + 0.0).tolist()
         by_name = {name: drop if np.isfinite(drop) else None for name, drop in zip(names, drops, strict=True)}
         by_name |= {name: 0.0 for name in self.columns if name not in features}
         averaged = model.cache.rows.resampling.subsample(test, self.rows_averaged)
-        return FoldImportance(
-            by_name, *_own_weights(model), _partial_dependence(model, averaged, names, self.name)
-        )
+        effects = _partial_dependence(model, averaged, names, self.name)
+        return FoldImportance(by_name, *_builtin_importances(model), effects)
 
 
 @dataclass(frozen=True)
 class ReasonsForRow(Output):
+    """The Shapley values of one row's prediction, against typical training rows."""
+
     position: int
     split: int
     name: str | None  # of the class or target
 
-    def of(self, model: FittedModel) -> RowReasons:
+    def compute(self, model: FittedModel) -> RowReasons:
         from spotcheck.explaining.reasons import reasons_in_batches
 
         inputs, schema, response = model.cache.inputs, model.cache.plan.schema, model.response
-        learnt = model.cache.rows.resampling.subsample(model.train.rows, MAX_ROWS_READ)
-        typical = typical_values(inputs.take(learnt), schema, model.cache.rows.weights_of(learnt))
+        train = model.cache.rows.resampling.subsample(model.train.rows, MAX_ROWS_READ)
+        typical = typical_values(inputs.take(train), schema, model.cache.rows.weights_of(train))
         background = as_inputs(typical, schema)
-        [found] = reasons_in_batches(response, inputs.take([self.position]), background, self.name)
-        effects = dict(zip(schema.features, found.effects[0].tolist(), strict=True))
-        return RowReasons(self.split, response.quantities[found.quantities[0]], float(found.base[0]), effects)
+        [shap] = reasons_in_batches(response, inputs.take([self.position]), background, self.name)
+        effects = dict(zip(schema.features, shap.effects[0].tolist(), strict=True))
+        return RowReasons(self.split, response.quantities[shap.quantities[0]], float(shap.base[0]), effects)
 
 
 def _partial_dependence(
-    model: FittedModel, rows: np.ndarray, columns: Sequence[str], asked: str | None
+    model: FittedModel, rows: np.ndarray, columns: Sequence[str], class_or_target: str | None
 ) -> dict[str, FoldEffect]:
-    """scikit-learn's own makes a slow call for each point, and cannot move the parts of a date together."""
+    """Return the partial dependence of the predictions on each column that varies.
+
+    scikit-learn's function makes a slow call for each point, and cannot move the parts of a date together.
+    """
     cache, response = model.cache, model.response
-    wanted = response.candidates(asked) if asked else response.distinct
+    wanted = response.candidates(class_or_target) if class_or_target else response.distinct
     sample = cache.rows.resampling.subsample(cache.rows.outside_holdout, MAX_ROWS_READ)
     firsts = {item.source: item for item in reversed(cache.problem.inputs)}
     grids = {name: grid_of(cache.inputs[firsts[name].name].take(sample), firsts[name]) for name in columns}
@@ -127,7 +135,7 @@ def _partial_dependence(
     changes = [([name], draw(point.rows, len(rows))) for name, grid in grids.items() for point in grid.points]
     means = (
         np.average(outputs, 0, weights if weights.any() else None)
-        for batch in _changed(model, rows, changes)
+        for batch in _perturb(model, rows, changes)
         for outputs in response(batch).reshape(-1, len(rows), len(response.quantities))
     )
     curves = {name: np.array([next(means) for _ in grid.points]).T for name, grid in grids.items()}
@@ -138,52 +146,53 @@ def _partial_dependence(
 
 
 def _shortlist(model: FittedModel, columns: Sequence[str]) -> tuple[str, ...]:
-    """Shuffles whole bands of a wide table's columns, and splits those that move the predictions most.
+    """Return the columns of a wide table that move the predictions most.
 
-    It reads no held-out label, so being on the list flatters no column's importance.
+    Whole groups of columns are shuffled, and those that matter are split again. No held-out label is read, so
+    the selection does not inflate any column's importance.
     """
     generator = np.random.default_rng(model.cache.plan.seed)
     test = generator.permutation(model.train.split.test)[:ROWS_TO_SCREEN]
-    order, bands = generator.permutation(len(test)), [list(columns)]
-    before = _output(model.predict(model.cache.inputs.take(test)))
-    while any(len(band) > 1 for band in bands):
-        bands = [band[at::BRANCHES] for band in bands for at in range(min(BRANCHES, len(band)))]
-        if len(bands) > MAX_COLUMNS:
-            after = _shuffled(model, test, [(band, test[order]) for band in bands])
-            moves = [-np.square(_output(each) - before).mean() for each in after]
-            bands = [bands[at] for at in np.argsort(moves, kind="stable")[:MAX_COLUMNS]]
-    return tuple(band[0] for band in bands)
+    order, groups = generator.permutation(len(test)), [list(columns)]
+    before = _numeric_output(model.predict(model.cache.inputs.take(test)))
+    while any(len(group) > 1 for group in groups):
+        groups = [group[at::BRANCHES] for group in groups for at in range(min(BRANCHES, len(group)))]
+        if len(groups) > MAX_COLUMNS:
+            after = _predict_perturbed(model, test, [(group, test[order]) for group in groups])
+            moves = [-np.square(_numeric_output(each) - before).mean() for each in after]
+            groups = [groups[at] for at in np.argsort(moves, kind="stable")[:MAX_COLUMNS]]
+    return tuple(group[0] for group in groups)
 
 
-def _output(prediction: Prediction) -> np.ndarray:
+def _numeric_output(prediction: Prediction) -> np.ndarray:
     return prediction.values.astype(float) if prediction.scores is None else prediction.scores
 
 
-def _shuffled(fitted: FittedModel, test: np.ndarray, changes: Sequence[Change]) -> Iterator[Prediction]:
-    for batch in _changed(fitted, test, changes):
+def _predict_perturbed(fitted: FittedModel, test: np.ndarray, changes: list[Change]) -> Iterator[Prediction]:
+    for batch in _perturb(fitted, test, changes):
         prediction = fitted.predict(batch)
         yield from map(prediction.take, np.arange(len(batch)).reshape(-1, len(test)))
 
 
-def _changed(fitted: FittedModel, rows: np.ndarray, changes: Sequence[Change]) -> Iterator[pd.DataFrame]:
-    """A copy of the rows for each change. Many are joined, since each call has a high fixed cost."""
+def _perturb(fitted: FittedModel, rows: np.ndarray, changes: Sequence[Change]) -> Iterator[pd.DataFrame]:
+    """Yield a copy of the rows for each change, joined in batches since each call has a high fixed cost."""
     inputs, size, parts = fitted.cache.inputs, len(rows), inputs_by_column(fitted.cache.plan.schema)
-    at_once = max(1, min(CELLS_AT_ONCE // (size * inputs.shape[1]), ROWS_AT_ONCE // size))
-    for start in range(0, len(changes), at_once):
-        batch = changes[start : start + at_once]
+    batch_size = max(1, min(CELLS_AT_ONCE // (size * inputs.shape[1]), ROWS_AT_ONCE // size))
+    for start in range(0, len(changes), batch_size):
+        batch = changes[start : start + batch_size]
         unmoved = np.tile(rows, len(batch))
         moved: dict[str, np.ndarray] = {}
-        for place, (columns, others) in enumerate(batch):
+        for index, (columns, sources) in enumerate(batch):
             for name in (part for column in columns for part in parts[column]):
-                moved.setdefault(name, unmoved.copy())[place * size : (place + 1) * size] = others
+                moved.setdefault(name, unmoved.copy())[index * size : (index + 1) * size] = sources
         copies = inputs.take(unmoved).reset_index(drop=True)
-        for name, others in moved.items():
-            copies[name] = inputs[name].take(others).set_axis(copies.index)
+        for name, sources in moved.items():
+            copies[name] = inputs[name].take(sources).set_axis(copies.index)
         yield copies.set_axis(unmoved)
 
 
-def _own_weights(fitted: FittedModel) -> tuple[str | None, list[tuple[str, str | None, float]]]:
-    """Coefficients or built-in importances, by the label and source of each column that the model sees."""
+def _builtin_importances(fitted: FittedModel) -> tuple[str | None, list[tuple[str, str | None, float]]]:
+    """Return the kind of the model's coefficients or importances, and each as (label, source, weight)."""
     from spotcheck.catalog.origins import prepared_columns
 
     if fitted.preprocessing == "passthrough":
@@ -200,10 +209,8 @@ def _own_weights(fitted: FittedModel) -> tuple[str | None, list[tuple[str, str |
         kind, weights = "built-in", model.feature_importances_
     else:
         return None, []
-    origins, weights = (
-        prepared_columns(fitted.preprocessing, fitted.cache.problem.inputs),
-        np.nan_to_num(weights),
-    )
+    origins = prepared_columns(fitted.preprocessing, fitted.cache.problem.inputs)
+    weights = np.nan_to_num(weights)
     if len(origins) != len(weights):
         return None, []
     largest = np.argsort(-np.abs(weights), kind="stable")[:MAX_WEIGHTS]

@@ -1,4 +1,4 @@
-"""The one way in which a model is fitted: to be scored, explained or exported."""
+"""The fitting of a model on a split, whether it is to be scored, explained or exported."""
 
 import time
 import warnings
@@ -32,36 +32,36 @@ ONE_CLASS = "The training rows held one class only, so that class was predicted.
 
 @dataclass(frozen=True, eq=False)
 class TrainSet:
-    """What one fit learns from."""
+    """The rows, encoded targets, weights and inner folds that one fit learns from."""
 
     split: Split
     rows: np.ndarray  # those of the split that the task uses, and any unlabelled ones
     y: np.ndarray
-    classes: Any  # that the codes in `y` stand for
+    classes: Any  # the classes that the codes in `y` stand for
     folds: InnerFolds
     weights: Weights
     encoding: TargetEncoding  # for every row of the table
 
     @classmethod
     def of(cls, recipe: Recipe, split: Fold | Split, plan: Plan, rows: Rows) -> "TrainSet":
-        split = split if isinstance(split, Split) else _rows_of(split, recipe, plan, rows)
+        """Return the training set of a recipe on a split."""
+        split = split if isinstance(split, Split) else _resolve_split(split, recipe, plan, rows)
         task = TASKS[plan.task]
         train = task.training_rows(rows, split.train, plan.schema)
         if learns_unlabelled(recipe):
             train = rows.with_unlabelled(split)
         encoding = plan.target_encoding(rows, recipe.family)
         y, classes = task.encode(encoding.take(train).encode(rows.target[train]))
-        # A run of format 1 goes on as it began: only a model on top of a stack follows its rows.
-        folds = (
-            rows.resampling.inner_folds(train) if plan.dependent_rows or is_refitted(recipe) else InnerFolds()
-        )
+        # In a run of format 1, only a stack's meta-model has inner folds that respect groups and time.
+        has_inner_folds = plan.dependent_rows or is_refitted(recipe)
+        folds = rows.resampling.inner_folds(train) if has_inner_folds else InnerFolds()
         return cls(split, train, y, classes, folds, weights_at(rows.weights, train), encoding)
 
     def labels(self, plan: Plan) -> dict[str, tuple[str, ...]]:
-        """The classes that it has of each target, in the order of their codes."""
+        """Return the labels of each target that occur in these rows, in the order of their codes."""
         task = TASKS[plan.task]
-        learnt = () if self.classes is None else self.classes if task.has_several_targets else [self.classes]
-        codes = dict(zip(plan.targets, learnt, strict=False))
+        seen = () if self.classes is None else self.classes if task.has_several_targets else [self.classes]
+        codes = dict(zip(plan.targets, seen, strict=False))
         return {
             name: tuple(labels[code] for code in codes.get(name, range(len(labels))))
             for name, labels in plan.schema.labels.items()
@@ -71,6 +71,8 @@ class TrainSet:
 
 @dataclass(frozen=True, eq=False)
 class FittedModel:
+    """A fitted estimator with its preprocessing and training set, in the worker that fitted it."""
+
     cache: FoldCache
     train: TrainSet
     preprocessing: Any  # None where the fold came preprocessed from the cache
@@ -88,19 +90,16 @@ class FittedModel:
 
     @property
     def response(self) -> Response:
-        plan = self.cache.plan
-        return Response(
-            self.pipeline,
-            TASKS[plan.task],
-            plan.schema,
-            plan.targets,
-            self.train.labels(plan),
-            self.train.encoding,
-        )
+        """The model's outputs as a function of its inputs, for explanations."""
+        plan, train, task = self.cache.plan, self.train, TASKS[self.cache.plan.task]
+        return Response(self.pipeline, task, plan.schema, plan.targets, train.labels(plan), train.encoding)
 
     @property
     def rounds_for_all_rows(self) -> int | None:
-        """What early stopping found. More rows bear more trees, while an epoch grows with the rows."""
+        """The number of rounds that early stopping found, scaled to a fit on all rows.
+
+        More rows support more trees, whereas an epoch already grows with the rows.
+        """
         model = self.estimator
         while not hasattr(model, "rounds_") and hasattr(model, "uses_inner_folds"):
             model = model.estimator_
@@ -109,7 +108,7 @@ class FittedModel:
         return round(model.rounds_ * (self.cache.plan.rows / len(self.train.rows)) ** model.rounds_growth)
 
     def predict(self, inputs: pd.DataFrame | None = None) -> Prediction:
-        """By default, for the test rows. `inputs` are indexed by their positions in the table."""
+        """Predict the test rows, or else `inputs`, which are indexed by their positions in the table."""
         train, X = self.train, self.X_test
         positions = train.split.test if inputs is None else inputs.index.to_numpy()
         if inputs is not None or self.preprocessing is not None:
@@ -125,53 +124,53 @@ class FittedModel:
 
 
 def fit(
-    recipes: Sequence[Recipe], split: Fold | Split, cache: FoldCache, whole: bool = False
+    recipes: Sequence[Recipe], split: Fold | Split, cache: FoldCache, as_pipeline: bool = False
 ) -> list[FittedModel]:
-    """The recipes have one `job_key`. Models that are not `whole` can predict the test rows alone."""
+    """Fit recipes that have the same `job_key` on a split, sharing work between them where possible.
+
+    Without `as_pipeline`, the models may lack their preprocessing, and can then predict the test rows
+    alone.
+    """
     from spotcheck.catalog.build import build_model, build_preprocessing  # the runner needs no scikit-learn
     from spotcheck.runtime.estimators.base import TrainingData
     from spotcheck.runtime.estimators.fitting import fit_estimator, fit_transform
 
-    shared_cache, cache = cache, cache.for_recipe(recipes[0])
-    train = TrainSet.of(recipes[0], split, cache.plan, cache.rows)
-    whole = whole or bool(recipes[0].members) or cache is not shared_cache
-    preprocessing = build_preprocessing(recipes[0], cache.problem) if whole else None
+    first = recipes[0]
+    shared_cache, cache = cache, cache.for_recipe(first)
+    train = TrainSet.of(first, split, cache.plan, cache.rows)
+    as_pipeline = as_pipeline or bool(first.members) or cache is not shared_cache
+    preprocessing = build_preprocessing(first, cache.problem) if as_pipeline else None
 
     def preprocess() -> Preprocessed:
-        steps = preprocessing or build_preprocessing(
-            recipes[0], cache.problem, imputes=cache.has_missing_numbers
-        )
-        with caught_warnings() as texts:
+        steps = preprocessing or build_preprocessing(first, cache.problem, imputes=cache.has_missing_numbers)
+        with caught_warnings() as messages:
             X = fit_transform(steps, TrainingData(cache.inputs.take(train.rows), train.y, None, train.folds))
-            X_test = None if whole else read_only(steps.transform(cache.inputs.take(train.split.test)))
-        return Preprocessed(read_only(X), X_test, texts)
+            X_test = None if as_pipeline else read_only(steps.transform(cache.inputs.take(train.split.test)))
+        return Preprocessed(read_only(X), X_test, messages)
 
-    fold = preprocess() if whole else cache.preprocessed(preprocessing_key(recipes[0]), split, preprocess)
+    fold = preprocess() if as_pipeline else cache.preprocessed(preprocessing_key(first), split, preprocess)
     y, notes = train.y, fold.warnings
     if train.classes is not None and len(train.classes) == 1:
         recipes, y, notes = [Recipe(BASELINE)] * len(recipes), np.zeros_like(y), [ONE_CLASS, *notes]
 
     def fit_alone(recipe: Recipe) -> tuple[Any, float]:
         model, started = build_model(recipe, cache.problem), time.perf_counter()
-        return fit_estimator(
-            model, TrainingData(fold.train, y, train.weights, train.folds)
-        ), time.perf_counter() - started
+        model = fit_estimator(model, TrainingData(fold.train, y, train.weights, train.folds))
+        return model, time.perf_counter() - started
 
-    with caught_warnings() as texts:
-        can_share = len(recipes) > 1 and not whole
-        shared = (
-            fit_shared(list(recipes), cache.problem, fold.train, y, fold.test, train.weights)
-            if can_share
-            else None
-        )
+    with caught_warnings() as messages:
+        shared = None
+        if len(recipes) > 1 and not as_pipeline:
+            shared = fit_shared(list(recipes), cache.problem, fold.train, y, fold.test, train.weights)
         fitted = shared or [fit_alone(recipe) for recipe in recipes]
     return [
-        FittedModel(cache, train, preprocessing, model, fold.test, seconds, texts + notes)
+        FittedModel(cache, train, preprocessing, model, fold.test, seconds, messages + notes)
         for model, seconds in fitted
     ]
 
 
-def _rows_of(fold: Fold, recipe: Recipe, plan: Plan, rows: Rows) -> Split:
+def _resolve_split(fold: Fold, recipe: Recipe, plan: Plan, rows: Rows) -> Split:
+    """Return the rows of a numbered fold, of the holdout, or of the final fit."""
     resampling = rows.resampling
     if fold.split == FINAL:
         compares_all_pairs = bool(recipe.family in FAMILIES and FAMILIES[recipe.family].memory)
@@ -186,9 +185,9 @@ def _rows_of(fold: Fold, recipe: Recipe, plan: Plan, rows: Rows) -> Split:
 
 @contextmanager
 def caught_warnings() -> Iterator[list[str]]:
-    """The list is filled on leaving."""
-    texts: list[str] = []
+    """Record the block's distinct warnings as one-line messages. The list is filled when the block ends."""
+    messages: list[str] = []
     with warnings.catch_warnings(record=True, action="always") as caught:
-        yield texts
+        yield messages
     lines = (f"{item.category.__name__}: {' '.join(str(item.message).split())}" for item in caught)
-    texts.extend(dict.fromkeys(line[:MAX_WARNING_LENGTH] for line in lines))
+    messages.extend(dict.fromkeys(line[:MAX_WARNING_LENGTH] for line in lines))

@@ -1,1 +1,1 @@
-"""What to fit, and in which order."""
+"""The steps of a run, which decide what to fit and in which order."""

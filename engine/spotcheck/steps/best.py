@@ -1,4 +1,4 @@
-"""`--preset best`: compare, tune, combine and refit, all within the budget."""
+"""The step of `--preset best`, which compares, tunes, stacks and refits models within one budget."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -29,15 +29,16 @@ from spotcheck.tasks.registry import TASKS
 FAMILIES_TUNED = 3
 UNTUNED = ("ridgecv", "lassocv", "rf", "et", "gp")  # they tune themselves, or gain little for their cost
 TRIALS_FOR_A_FAMILY = 60
-OVERRUN_FOR_FINAL_FIT = 0.2  # of the budget: giving it up would leave all of its work to `predict`
+OVERRUN_FOR_FINAL_FIT = 0.2  # a share of the budget; an abandoned fit would be redone by `predict`
 MIN_SKEW_FOR_LOGS = 1.0
-# Their predictions are bounded, where a line's could explode on the way back from logs.
+# Their predictions are bounded. A linear model's could explode when the logarithm is inverted.
 FAMILIES_ON_LOGS = ("lgbm", "catboost", "svmr", "gp")
-# No smooth loss stands in for these, or for a plugin's metric, so another model's lead is likely to be real.
-NOT_SERVED_BY_THE_STACK = ("precision", "recall", "specificity", "positive_", "negative_", "max_error")
+# The stack has no smooth surrogate for these or for a plugin's metric, so a member's lead is likely real.
+METRICS_WITHOUT_SURROGATE = ("precision", "recall", "specificity", "positive_", "negative_", "max_error")
 
 
 def best(spec: BestSpec, session: Session) -> NewModels:
+    """Compare the portfolio, tune its most useful families, stack the results and refit the winner."""
     blend = RunningBlend(session.archive)
     budget = Budget(session, blend, spec.budget or math.inf)
     _compare(spec, session, blend, budget)
@@ -58,9 +59,12 @@ def best(spec: BestSpec, session: Session) -> NewModels:
 
 
 def _compare(spec: BestSpec, session: Session, blend: RunningBlend, budget: Budget) -> None:
-    """In the portfolio's order. Idle workers run ahead, but only earlier models decide on a later one."""
+    """Cross-validate the candidates in the portfolio's order.
+
+    Idle workers run ahead, but only earlier models decide whether a later one is kept.
+    """
     archive, session.stage = session.archive, "comparing"
-    entries = _with_log_twins(session, [archive.entries[c.name] for c in spec.candidates if not c.skipped])
+    entries = _with_log_variants(session, [archive.entries[c.name] for c in spec.candidates if not c.skipped])
     models = [entry for entry in entries if not entry.is_baseline]
     first = [*(e for e in entries if e.is_baseline), *sorted(models, key=session.timing.estimate)[:1]]
     units = session.timing.by_job(dict.fromkeys([*first, *models]))
@@ -74,39 +78,39 @@ def _compare(spec: BestSpec, session: Session, blend: RunningBlend, budget: Budg
                 yield from (replace(work, is_tentative=True) for work in session.cv.work(unit))
 
     undecided = set(models)
-    with archive.holding_back(undecided), session.until(math.inf):
-        for place, unit in enumerate(units, 1):
+    with archive.deferring(undecided), session.until(math.inf):
+        for position, unit in enumerate(units, 1):
             undecided.difference_update(unit)
             if is_unhelpful(unit):
                 for entry in unit:
                     archive.end(entry, "dropped", "unhelpful", "models like it add nothing to the stack")
             elif archive.winner is None or budget.allows(unit):  # one is finished whatever the budget
-                session.deadline = budget.last_fit if archive.winner else math.inf
-                session.cv.run(session.cv.work(unit), ahead(units[place:]))
+                session.deadline = budget.cv_deadline if archive.winner else math.inf
+                session.cv.run(session.cv.work(unit), ahead(units[position:]))
                 session.save()
                 blend.add(unit)
             else:
                 for entry in unit:
                     archive.end(entry, "skipped", "budget", budget.reason)
     for entry in models:
-        archive.finish_if_whole(entry)
+        archive.finish_if_complete(entry)
     session.end_unfinished(reason=budget.reason)
     session.save()
 
 
-def _with_log_twins(session: Session, entries: list[Entry]) -> list[Entry]:
-    """For a target like a price, a few families' first settings are also fitted on its logarithm."""
+def _with_log_variants(session: Session, entries: list[Entry]) -> list[Entry]:
+    """Add variants of a few families' first models that learn the logarithm of a long-tailed target."""
     archive = session.archive
     if archive.plan.labels or archive.y_true.ndim > 1 or not _is_long_tailed(archive.y_true):
         return entries
-    ordered, wanted = [], set(FAMILIES_ON_LOGS)
+    ordered, remaining = [], set(FAMILIES_ON_LOGS)
     for entry in entries:
         ordered.append(entry)
-        if entry.recipe.family in wanted and entry.recipe.wrappers in ((), (SCALED,)):
-            wanted.remove(entry.recipe.family)
-            twin = replace(entry.recipe, wrappers=(*entry.recipe.wrappers, "log"))
+        if entry.recipe.family in remaining and entry.recipe.wrappers in ((), (SCALED,)):
+            remaining.remove(entry.recipe.family)
+            recipe = replace(entry.recipe, wrappers=(*entry.recipe.wrappers, "log"))
             model, at, view = entry.name.partition("@")
-            ordered.append(archive.add(Candidate(f"log({model}){at}{view}", twin), session.step))
+            ordered.append(archive.add(Candidate(f"log({model}){at}{view}", recipe), session.step))
     return ordered
 
 
@@ -116,7 +120,7 @@ def _is_long_tailed(target: np.ndarray) -> bool:
 
 
 def _searches(spec: BestSpec, session: Session, blend: RunningBlend) -> list[Search]:
-    """Of the families that carry the most weight in the stack, each from its best model."""
+    """Return a search for each of the families with the most weight in the stack, from its best model."""
     archive, weights = session.archive, blend.family_weights
     compared = {candidate.name for candidate in spec.candidates}
     leaders: dict[str, Entry] = {}
@@ -130,21 +134,23 @@ def _searches(spec: BestSpec, session: Session, blend: RunningBlend) -> list[Sea
 
 
 def _tune(tunings: list[Tuning], session: Session, blend: RunningBlend, budget: Budget) -> None:
-    """Each family gets trials in proportion to its weight in the stack, and none once it has lost it."""
+    """Give each family trials in proportion to its weight in the stack, and none once it has no weight."""
 
-    def claim(tuning: Tuning) -> float:
-        is_due = not tuning.is_complete and budget.allows_trial(session.archive.entries[tuning.search.model])
-        return is_due * blend.family_weights.get(tuning.search.base.family, 0) / (1 + len(tuning.trials))
+    def priority(tuning: Tuning) -> float:
+        if tuning.is_complete or not budget.allows_trial(session.archive.entries[tuning.search.model]):
+            return 0
+        return blend.family_weights.get(tuning.search.base.family, 0) / (1 + len(tuning.trials))
 
     with session.until(math.inf):
-        while tunings and claim(tuning := max(tunings, key=claim)):
-            session.deadline = budget.last_fit_beside(session.archive.entries[tuning.search.model])
+        while tunings and priority(tuning := max(tunings, key=priority)):
+            session.deadline = budget.cv_deadline_with(session.archive.entries[tuning.search.model])
             tuning.advance()
             blend.add(entry for _, entry in tuning.trials.values())
     session.end_unfinished()
 
 
 def _stack(session: Session) -> NewModels:
+    """Add the greedy stack. It wins ties if it optimizes the metric and is not clearly behind a member."""
     archive = session.archive
     if not TASKS[archive.plan.task].can_stack:
         return NewModels()
@@ -154,18 +160,16 @@ def _stack(session: Session) -> NewModels:
         archive.log(str(error))
         return NewModels()
     session.save()
-    entry = archive.entries[str(result.stack)]
-    members = best_first((archive.entries[name] for name in entry.recipe.params["members"]), archive.metric)
-    is_served = not (archive.metric.is_from_plugin or archive.metric.name.startswith(NOT_SERVED_BY_THE_STACK))
-    if is_served and not any(
-        is_behind_beyond_noise(entry, member, archive.metric, archive.plan) for member in members[:1]
-    ):
+    entry, metric = archive.entries[str(result.stack)], archive.metric
+    members = best_first((archive.entries[name] for name in entry.recipe.params["members"]), metric)
+    has_surrogate = not (metric.is_from_plugin or metric.name.startswith(METRICS_WITHOUT_SURROGATE))
+    if has_surrogate and not (members and is_behind_beyond_noise(entry, members[0], metric, archive.plan)):
         archive.let_win_ties(entry)
     return result
 
 
 def _refit_winner(session: Session) -> None:
-    """For the holdout's score first, and then so that `predict` and `export` have no fit to wait for."""
+    """Refit the winner for the holdout's score, then on all rows so `predict` and `export` need not wait."""
     archive = session.archive
     session.save()
     if (winner := archive.winner) is None or not TASKS[archive.plan.task].predicts:
@@ -174,14 +178,15 @@ def _refit_winner(session: Session) -> None:
     def refit(split: int, rows: str, output: Output) -> Any:
         session.stage = f"fitting the winner on {rows}"
         job = FitJob((final_recipe(winner, archive.entries),), Fold(split), output)
-        found = fit_in_parallel(job, archive.plan.problem, partial(session.as_completed, winner.name, "part"))
-        if isinstance(found, Failure):
-            archive.log(f"{winner.name} failed on {rows}: {found.reason}")
-        return None if isinstance(found, Failure) else found
+        fit = fit_in_parallel(job, archive.plan.problem, partial(session.as_completed, winner.name, "part"))
+        if isinstance(fit, Failure):
+            archive.log(f"{winner.name} failed on {rows}: {fit.reason}")
+            return None
+        return fit
 
     if archive.rows.holdout and Fold(HOLDOUT) not in archive.results(winner):
-        answers_test_file = read_dataset(session.file, ()).test_from is not None
-        scores = Scores(archive.metric_names(Fold(HOLDOUT)), keeps_model=answers_test_file)
+        has_test_file = read_dataset(session.file, ()).test_from is not None
+        scores = Scores(archive.metric_names(Fold(HOLDOUT)), keeps_model=has_test_file)
         if scored := refit(HOLDOUT, "the training rows", scores):
             archive.record(winner, Fold(HOLDOUT), scored)
     if not read_model(session.file, winner.id, FINAL) and (model := refit(FINAL, "all rows", Storable())):

@@ -1,4 +1,4 @@
-"""What the budget of `best` still has room for, once time is set aside for the work that ends the step."""
+"""The time budget of `--preset best`."""
 
 import time
 from collections.abc import Iterable
@@ -14,10 +14,12 @@ from spotcheck.store.results import Entry
 SECONDS_TO_STACK_AND_SAVE = 1.5
 SECONDS_TO_SAVE_A_MEMBER, SECONDS_TO_SAVE_A_SPLINE = 0.1, 0.004
 STACKING_SECONDS_PER_CELL = 1e-7
-GROWTH_WITH_ROWS = 1.3  # the exponent of a fit's time
+GROWTH_WITH_ROWS = 1.3  # a fit's time grows as the number of rows to this power
 
 
 class Budget:
+    """Decides which fits there is time for, after reserving time to stack, refit and save."""
+
     def __init__(self, session: Session, blend: RunningBlend, seconds: float) -> None:
         self.session, self.archive, self.blend = session, session.archive, blend
         self.seconds, self.end = seconds, session.deadline
@@ -25,37 +27,36 @@ class Budget:
         self._reserve = TimeReserve(self.archive)
 
     @property
-    def last_fit(self) -> float:
+    def cv_deadline(self) -> float:
         """The Unix time by which cross-validation must end."""
-        return self.end - self._seconds_to_end([])
+        return self.end - self._reserved_seconds([])
 
-    def last_fit_beside(self, entry: Entry) -> float:
-        """The same, should one more model like this join the stack."""
-        return self.end - self._seconds_to_end([self._refit_seconds(entry)])
+    def cv_deadline_with(self, entry: Entry) -> float:
+        """Return the deadline of cross-validation if one more model like `entry` joins the stack."""
+        return self.end - self._reserved_seconds([self._refit_seconds(entry)])
 
     def allows(self, unit: list[Entry]) -> bool:
-        """Whether there is time for the folds that these candidates lack, and then for refitting one."""
-        lacking = len(self.archive.folds) - min(len(self.archive.results(entry)) for entry in unit)
-        return not lacking or self._has_time(unit[0], lacking)
+        """Return whether there is time for these candidates' missing folds, and then to refit one of them."""
+        missing = len(self.archive.folds) - min(len(self.archive.results(entry)) for entry in unit)
+        return not missing or self._has_time(unit[0], missing)
 
     def allows_trial(self, like: Entry) -> bool:
+        """Return whether there is time to cross-validate and refit a trial that resembles this model."""
         return self._has_time(like, len(self.archive.folds))
 
     def _has_time(self, entry: Entry, folds: int) -> bool:
-        one_fold = self._fold_seconds(entry) + estimate_preprocessing_seconds(
-            entry.recipe, self.archive.plan.problem
-        )
-        seconds = one_fold * max(1, folds / self.session.scheduler.pool.capacity)
-        return time.time() + seconds < self.last_fit_beside(entry)
+        preprocessing = estimate_preprocessing_seconds(entry.recipe, self.archive.plan.problem)
+        seconds = (self._fold_seconds(entry) + preprocessing) * max(1, folds / self.session.pool.capacity)
+        return time.time() + seconds < self.cv_deadline_with(entry)
 
     def _fold_seconds(self, entry: Entry) -> float:
-        """As measured, or else as estimated and corrected by the models most like it that have been."""
+        """Return the measured time of one fold, or else an estimate corrected by similar models' times."""
         estimate = self.session.timing.estimate
         measured = [e for e in self.archive.entries.values() if e.summary.folds_done and not e.recipe.members]
-        own_family = [other for other in measured if other.recipe.family == entry.recipe.family]
-        alike = [entry] if entry in measured else own_family or measured
-        taken = sum((e.summary.fit_seconds or 0) + (e.summary.predict_seconds or 0) for e in alike)
-        return estimate(entry) * taken / sum(map(estimate, alike)) if alike else estimate(entry)
+        same_family = [other for other in measured if other.recipe.family == entry.recipe.family]
+        similar = [entry] if entry in measured else same_family or measured
+        elapsed = sum((e.summary.fit_seconds or 0) + (e.summary.predict_seconds or 0) for e in similar)
+        return estimate(entry) * elapsed / sum(map(estimate, similar)) if similar else estimate(entry)
 
     def _refit_seconds(self, entry: Entry) -> float:
         plan = self.archive.plan
@@ -65,9 +66,9 @@ class Budget:
         preprocessing = estimate_preprocessing_seconds(entry.recipe, plan.problem)
         return growth * (fits * self._fold_seconds(entry) + preprocessing)
 
-    def _seconds_to_end(self, more_refits: Iterable[float]) -> float:
+    def _reserved_seconds(self, more_refits: Iterable[float]) -> float:
         archive, refits = self.archive, [*map(self._refit_seconds, self.blend.weights), *more_refits]
-        final = max([sum(refits) / self.session.scheduler.pool.capacity, *refits]) + self._seconds_to_save()
+        final = max([sum(refits) / self.session.pool.capacity, *refits]) + self._seconds_to_save()
         final *= 2 if archive.rows.holdout else 1
         done = sum(entry.status == "done" for entry in archive.entries.values())
         stacking = STACKING_SECONDS_PER_CELL * len(archive.y_true) * max(1, len(archive.plan.labels)) * done
@@ -76,8 +77,5 @@ class Budget:
     def _seconds_to_save(self) -> float:
         plans = [plan_preprocessing(entry.recipe, self.archive.plan.problem) for entry in self.blend.weights]
         splines = sum(len(plan.numbers) for plan in plans if plan.knots)
-        return (
-            SECONDS_TO_STACK_AND_SAVE
-            + SECONDS_TO_SAVE_A_MEMBER * len(plans)
-            + SECONDS_TO_SAVE_A_SPLINE * splines
-        )
+        without_splines = SECONDS_TO_STACK_AND_SAVE + SECONDS_TO_SAVE_A_MEMBER * len(plans)
+        return without_splines + SECONDS_TO_SAVE_A_SPLINE * splines

@@ -10,9 +10,7 @@ from spotcheck.execution.session import Session
 from spotcheck.execution.timing import TimeEstimator
 from spotcheck.steps.race import FOLDS_BEFORE_RACE, can_race, run_race, run_screening, sample_sizes
 from spotcheck.store.results import Entry
-from spotcheck.store.specs import (
-    CompareSpec,
-)
+from spotcheck.store.specs import CompareSpec
 
 BATCHES_IN_A_BUDGET = 5
 # The opening batch's size, in estimated seconds of work.
@@ -24,12 +22,13 @@ Unit = list[Entry]  # candidates that share their fits
 
 
 def compare(spec: CompareSpec, session: Session) -> None:
-    """Every choice here follows from stored scores, so running it again after a stop retraces it."""
+    """Cross-validate the step's candidates in batches, racing them unless that is turned off.
+
+    Every decision follows from stored scores, so a resumed step makes the same ones.
+    """
     archive = session.archive
     session.stage = "comparing"
-    entries = [
-        entry for entry in archive.of_step(session.step) if entry.cause != "cost" and entry.place == "board"
-    ]
+    entries = [e for e in archive.of_step(session.step) if e.cause != "cost" and e.place == "board"]
     largest_batch = (spec.budget or math.inf) / BATCHES_IN_A_BUDGET
     opening, *batches = plan_batches(entries, session.timing, largest_batch)
     if not spec.race:
@@ -41,14 +40,14 @@ def compare(spec: CompareSpec, session: Session) -> None:
     def finished() -> list[Entry]:
         return [entry for entry in rivals if entry.status == "done" and not entry.is_baseline]
 
-    screens = bool(batches) and bool(sample_sizes(archive.plan))
+    uses_screening = bool(batches) and bool(sample_sizes(archive.plan))
     first_folds = archive.folds[:FOLDS_BEFORE_RACE] if can_race(archive.plan) else archive.folds
 
     def spare(after: int) -> list[Work]:
         return [work for batch in batches[after:] for work in session.cv.work(batch, first_folds)]
 
-    session.cv.run(session.cv.work(opening), [] if screens else spare(0))
-    if screens:
+    session.cv.run(session.cv.work(opening), [] if uses_screening else spare(0))
+    if uses_screening:
         finalists = set(run_screening(session, [entry for batch in batches for entry in batch], finished()))
         batches = [[entry for entry in batch if entry in finalists] for batch in batches]
         session.stage = "comparing"
@@ -61,9 +60,10 @@ def compare(spec: CompareSpec, session: Session) -> None:
 
 
 def plan_batches(entries: Sequence[Entry], timing: TimeEstimator, largest_batch: float) -> list[list[Entry]]:
-    """First one cheap setting of the likeliest families, so that the leaderboard soon says something.
+    """Split the candidates into batches, in the order in which they are fitted.
 
-    Then the rest of each family, the costly ones last, when they have the most rivals.
+    The opening batch has one cheap model of each of the most promising families, so that the leaderboard is
+    soon informative. The rest of each family follows, the costly ones last, when they have the most rivals.
     """
     folds = len(timing.archive.folds)
 
@@ -75,9 +75,8 @@ def plan_batches(entries: Sequence[Entry], timing: TimeEstimator, largest_batch:
         return cost(units) / max(family.prior if family else 0.5, 0.05) ** 3
 
     families: dict[str, list[Unit]] = defaultdict(list)
-    for unit in sorted(
-        timing.by_job(entry for entry in entries if not entry.is_baseline), key=timing.job_estimate
-    ):
+    models = [entry for entry in entries if not entry.is_baseline]
+    for unit in sorted(timing.by_job(models), key=timing.job_estimate):
         families[unit[0].recipe.family].append(unit)
     total = sum(map(cost, families.values()))
     allowance = min(max(MIN_OPENING_SECONDS, OPENING_SHARE * total), MAX_OPENING_SECONDS, largest_batch)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,60 +38,58 @@ SHARES_OF_ROWS = (0.1, 0.25, 0.5, 0.75, 1.0)
 MIN_ROWS = 10
 MAX_FOLDS_OF_A_SELECTION = 30
 MAX_FOLDS_OF_A_WIDE_TABLE = 5
-ROWS_AVERAGED, LEAST_ROWS_AVERAGED = 400, 60  # for a partial dependence: in all folds, and in each
-MAX_EFFECTS, MAX_CURVES = 16, 4  # that are kept; any other is measured when it is asked for
+ROWS_AVERAGED, MIN_ROWS_AVERAGED = 400, 60  # for a partial dependence: in all folds, and in each
+MAX_EFFECTS, MAX_CURVES = 16, 4  # stored; any other is computed on request
 
 
 def learning_curve(spec: InspectSpec, session: Session) -> Curve:
+    """Score the model on its training and validation rows, at several sizes of the training set."""
     splits, shortened = list(_splits(session).values()), session.archive.rows.resampling.shortened
     if session.plan.time_ordered:
         splits = splits[len(splits) // 2 :]  # the earliest folds have few rows to learn from
-    most = min(len(split.train) for split in splits)
-    fewest = min(most, max(MIN_ROWS, 2 * len(session.plan.labels)))
-    sizes = sorted({max(fewest, round(share * most)) for share in SHARES_OF_ROWS})
+    max_size = min(len(split.train) for split in splits)
+    min_size = min(max_size, max(MIN_ROWS, 2 * len(session.plan.labels)))
+    sizes = sorted({max(min_size, round(share * max_size)) for share in SHARES_OF_ROWS})
     fits = [(_recipe(spec, session), shortened(split, size)) for size in sizes for split in splits]
     return _curve(spec, session, sizes, fits)
 
 
 def validation_curve(spec: InspectSpec, session: Session) -> Curve:
+    """Score the model on its training and validation rows, at each value of one hyperparameter."""
     base, splits = _recipe(spec, session), _splits(session).values()
     recipes = [replace(base, params=base.params | {spec.param: value}) for value in spec.values]
     return _curve(spec, session, spec.values, [(recipe, split) for recipe in recipes for split in splits])
 
 
 def _curve(
-    spec: InspectSpec, session: Session, places: Sequence[Any], fits: list[tuple[Recipe, Split]]
+    spec: InspectSpec, session: Session, x_values: Sequence[Any], fits: list[tuple[Recipe, Split]]
 ) -> Curve:
-    """A point whose fits fail keeps its place, with the reason."""
+    """Run the fits, which are grouped by point. A point whose fits fail is kept, with the reason."""
     jobs = [FitJob((recipe,), split, TrainAndTestScores(spec.metric)) for recipe, split in fits]
-    outputs, folds, points = session.outputs(spec.model, "fit", jobs), len(jobs) // len(places), []
-    for position, place in enumerate(places):
-        own = outputs[position * folds : (position + 1) * folds]
-        training, validation = zip(*((None, None) if isinstance(o, Failure) else o for o in own), strict=True)
-        failure = next((output.reason for output in own if isinstance(output, Failure)), None)
+    outputs, folds, points = session.outputs(spec.model, "fit", jobs), len(jobs) // len(x_values), []
+    for position, x in enumerate(x_values):
+        by_fold = outputs[position * folds : (position + 1) * folds]
+        pairs = [(None, None) if isinstance(output, Failure) else output for output in by_fold]
+        training, validation = zip(*pairs, strict=True)
+        failure = next((output.reason for output in by_fold if isinstance(output, Failure)), None)
         if not failure and all(score is None for score in validation):
             failure = f"these rows give no {spec.metric}"
-        points.append(CurvePoint(place, training, validation, failure))
+        points.append(CurvePoint(x, training, validation, failure))
     if all(point.failure for point in points):
         raise StepFailed(points[-1].failure)
     return Curve(tuple(points), folds, spec.param)
 
 
 def importance(spec: InspectSpec, session: Session) -> Importances:
+    """Compute the permutation importance of each column, and the partial dependence of the top ones."""
     recipe, splits = _recipe(spec, session), list(_splits(session).items())
-    columns = spec.values or tuple(
-        name for name in session.plan.schema.features if name not in recipe.dropped
-    )
-    averaged = max(ROWS_AVERAGED // len(splits), LEAST_ROWS_AVERAGED)
+    features = session.plan.schema.features
+    columns = spec.values or tuple(name for name in features if name not in recipe.dropped)
+    averaged = max(ROWS_AVERAGED // len(splits), MIN_ROWS_AVERAGED)
 
     def measure(chosen: list[tuple[int, Split]]) -> list[Any]:
-        jobs = [
-            FitJob(
-                (recipe,), split, PermutationImportance(spec.metric, columns, n, averaged, spec.param or None)
-            )
-            for n, split in chosen
-        ]
-        return _outputs(spec, session, jobs)
+        output = partial(PermutationImportance, spec.metric, columns, averaged, spec.param or None)
+        return _outputs(spec, session, [FitJob((recipe,), split, output(fold=n)) for n, split in chosen])
 
     last = []
     if len(columns) > MAX_COLUMNS:  # the last fold makes the shortlist for the others
@@ -100,30 +99,33 @@ def importance(spec: InspectSpec, session: Session) -> Importances:
     drops = {name: [fold.drops[name] for fold in folds] for name in columns}
     if all(drop is None for by_fold in drops.values() for drop in by_fold):
         raise StepFailed(f"it has no {spec.metric} on these folds")
-    drawn = sorted(folds[0].effects, key=lambda name: -sum(filter(None, drops[name])))[:MAX_EFFECTS]
-    effects = {name: _effect([fold.effects[name] for fold in folds]) for name in drawn}
-    return Importances(len(folds), drops, folds[0].own_kind, [fold.own for fold in folds], effects)
+    top = sorted(folds[0].effects, key=lambda name: -sum(filter(None, drops[name])))[:MAX_EFFECTS]
+    effects = {name: _effect([fold.effects[name] for fold in folds]) for name in top}
+    return Importances(len(folds), drops, folds[0].builtin_kind, [f.builtin for f in folds], effects)
 
 
 def _effect(folds: list[FoldEffect]) -> Effect:
-    """Each fold averages over other rows, so its curve is moved to the common level, and the band shows how
-    their shapes differ."""
+    """Combine the folds' partial dependence curves into a mean and a band.
+
+    Each fold averages over different rows, so its curve is shifted to the common level. The band then shows
+    only how their shapes differ.
+    """
     grid, curves = folds[0].grid, []
     counts = [point.size for point in grid.points]
     for quantity in dict.fromkeys(quantity for fold in folds for quantity in fold.curves):
         table = np.array([fold.curves[quantity] for fold in folds if quantity in fold.curves])
         levels = np.average(table, 1, counts, keepdims=True)
         table += levels.mean() - levels
-        ends = np.array([table.min(axis=0), table.max(axis=0)])
-        ends = ends.clip(0, 1) if quantity.kind in ("probability", "vote") else ends
-        curves.append(EffectCurve(quantity, table.mean(axis=0).tolist(), *ends.tolist()))
+        band = np.array([table.min(axis=0), table.max(axis=0)])
+        band = band.clip(0, 1) if quantity.kind in ("probability", "vote") else band
+        curves.append(EffectCurve(quantity, table.mean(axis=0).tolist(), *band.tolist()))
     targets = list(dict.fromkeys(curve.quantity.target for curve in curves))
     curves.sort(key=lambda curve: (targets.index(curve.quantity.target), -np.ptp(curve.mean)))
     return Effect([point.row for point in grid.points], counts, grid.deciles, curves[:MAX_CURVES])
 
 
 def reasons(spec: InspectSpec, session: Session) -> RowReasons:
-    """From the first fit that tested the row. For a row that none did, from the fit on all rows."""
+    """Compute one row's Shapley values, from the first fit that tested it, or else the fit on all rows."""
     (position,), rows, entries = spec.values, session.archive.rows, session.archive.entries
     splits = {**dict(enumerate(rows.splits)), HOLDOUT: rows.holdout}
     number = next((n for n, split in splits.items() if split and position in split.test), FINAL)
@@ -133,6 +135,7 @@ def reasons(spec: InspectSpec, session: Session) -> RowReasons:
 
 
 def selection(spec: InspectSpec, session: Session) -> Selection:
+    """Report which columns the model's preprocessing keeps in each fold."""
     recipe, count = _recipe(spec, session), session.plan.scheme.count
     if not learns_unlabelled(recipe):  # only the preprocessing is wanted
         recipe = Recipe(BASELINE, view=fitted_view(recipe), dropped=recipe.dropped, keeps_scaling=True)
@@ -141,10 +144,12 @@ def selection(spec: InspectSpec, session: Session) -> Selection:
 
 
 def clusters(spec: InspectSpec, session: Session) -> Clusters:
+    """Fit a clusterer on all rows, and describe its clusters."""
     return _outputs(spec, session, [FitJob((_recipe(spec, session),), Fold(FINAL), ClusterDescription())])[0]
 
 
 def holdout(spec: InspectSpec, session: Session) -> bool:
+    """Score the model on the test set."""
     entry = session.archive.entries[spec.model]
     if session.archive.rows.holdout:
         session.cv.run(session.cv.work([entry], [Fold(HOLDOUT)]))
@@ -165,17 +170,16 @@ def _outputs(spec: InspectSpec, session: Session, jobs: list[FitJob]) -> list[An
 
 
 def _splits(session: Session) -> dict[int, Split]:
-    """The run's own, by number: fewer on a large table, and joined where they are too small to score."""
+    """Return the run's splits by number: fewer on a large table, and merged where too small to score."""
     plan, splits = session.plan, list(enumerate(session.archive.rows.splits))
-    most = 10 if plan.train_rows <= 2_000 else 5 if plan.train_rows <= 50_000 else 3
+    limit = 10 if plan.train_rows <= 2_000 else 5 if plan.train_rows <= 50_000 else 3
     if not plan.scheme.pooled:
-        return dict(splits[-most:] if plan.time_ordered else splits[:most])
-    numbers, count, joined = np.arange(plan.scheme.folds), min(5, plan.scheme.folds), {}
-    for block in (
-        np.array_split(numbers, count) if plan.time_ordered else (numbers[n::count] for n in range(count))
-    ):
+        return dict(splits[-limit:] if plan.time_ordered else splits[:limit])
+    numbers, count, merged = np.arange(plan.scheme.folds), min(5, plan.scheme.folds), {}
+    interleaved = [numbers[n::count] for n in range(count)]
+    for block in np.array_split(numbers, count) if plan.time_ordered else interleaved:
         train = splits[block[0]][1].train
         for number in block[1:]:
             train = train[np.isin(train, splits[number][1].train)]
-        joined[int(block[0])] = Split(train, np.concatenate([splits[number][1].test for number in block]))
-    return joined
+        merged[int(block[0])] = Split(train, np.concatenate([splits[number][1].test for number in block]))
+    return merged

@@ -24,14 +24,18 @@ TRIALS_IN_A_JOB = 8  # they share the preprocessing of its rows
 
 
 def score_nested(session: Session, search: Search, best: Entry, nesting: Nesting) -> NestedResult:
-    """On the run's own folds it joins the leaderboard, and exports as `best`, its choice on all rows."""
+    """Score a search by nested cross-validation.
+
+    If the outer folds are the run's own, the result joins the leaderboard. It is exported as `best`, the
+    search's choice on all rows.
+    """
     archive, entry = session.archive, None
     recipe = replace(best.recipe, search=replace(search, inner=nesting.inner))
     candidate = Candidate(f"nested({search.model})", recipe)
     try:
         outer, inner = _splits(archive.rows, nesting)
         if [split.test.tolist() for split in outer] == [split.test.tolist() for split in archive.rows.splits]:
-            # Hidden until it is whole, or a resume would fill its other folds with the choice on all rows.
+            # Hidden until it is complete, or a resume would fill its other folds with the choice on all rows.
             entry = archive.add(candidate, session.step, "probe")
             archive.reopen(entry, session.step)
         key = nested_key(recipe.key, len(outer), bool(entry))
@@ -52,10 +56,11 @@ def score_nested(session: Session, search: Search, best: Entry, nesting: Nesting
 
 
 def _splits(rows: Rows, nesting: Nesting) -> tuple[list[Split], list[list[Split]]]:
-    cut = rows.resampling.nested_splits
+    """Return the outer splits, and the inner splits of each."""
+    make_splits = rows.resampling.nested_splits
     try:
-        outer = cut(rows.outside_holdout, nesting.outer) if nesting.outer else list(rows.splits)
-        return outer, [cut(split.train, nesting.inner) for split in outer]
+        outer = make_splits(rows.outside_holdout, nesting.outer) if nesting.outer else list(rows.splits)
+        return outer, [make_splits(split.train, nesting.inner) for split in outer]
     except SpotcheckError as error:
         raise StepFailed(f"{str(error).rstrip('.')}; give a smaller --inner or --outer") from error
 
@@ -63,9 +68,10 @@ def _splits(rows: Rows, nesting: Nesting) -> tuple[list[Split], list[list[Split]
 def _outer_fold(
     session: Session, name: str, search: Search, outer: Split, inner: list[Split]
 ) -> tuple[OuterFold, Scored]:
+    """Run the search on the inner splits, and score its best setting on the outer one."""
     archive, metric = session.archive, session.archive.metric
     settings: list[Params] = []
-    scores: dict[str, float | None] = {}  # signed
+    scores: dict[str, float | None] = {}  # greater is better
     for batch in batches(search, archive.plan.seed, lambda setting: scores[repr(setting)]):
         settings += batch
         scores.update(zip(map(repr, batch), _inner_scores(session, name, search, batch, inner), strict=True))
@@ -75,9 +81,8 @@ def _outer_fold(
         raise StepFailed(f"no trial could be scored on every inner fold; {remedy}")
     inner_score, chosen = max(ranked, key=lambda pair: pair[0])
     output = Scores(tuple(each.name for each in archive.metrics))
-    [scored] = session.outputs(
-        name, "outer fold", [FitJob((with_params(search.base, chosen),), outer, output)]
-    )
+    job = FitJob((with_params(search.base, chosen),), outer, output)
+    [scored] = session.outputs(name, "outer fold", [job])
     if isinstance(scored, Failure):
         raise StepFailed(f"an outer fit failed: {scored.reason}")
     return OuterFold(scored.result.scores.get(metric.name), metric.sign * inner_score, chosen), scored
@@ -86,7 +91,7 @@ def _outer_fold(
 def _inner_scores(
     session: Session, name: str, search: Search, batch: list[Params], inner: list[Split]
 ) -> list[float | None]:
-    """Each setting's signed mean, or None if it failed on any fold."""
+    """Return each setting's mean score, signed so that greater is better, or None if any fold failed."""
     metric, recipes = session.archive.metric, tuple(with_params(search.base, setting) for setting in batch)
     size = 1 if session.options.timeout else TRIALS_IN_A_JOB  # --timeout is for one fit
     jobs = [

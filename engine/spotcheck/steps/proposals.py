@@ -1,4 +1,4 @@
-"""Which settings a search tries. They follow from the seed and the scores alone, never from the workers."""
+"""The settings that a search tries. They depend on the seed and the scores, never on the workers."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -18,9 +18,9 @@ Scorer = Callable[[Params], float | None]  # greater is better; None for a setti
 
 
 def batches(
-    search: Search, seed: int, score_of: Scorer, largest: int | None = None
+    search: Search, seed: int, score_of: Scorer, max_size: int | None = None
 ) -> Iterator[list[Params]]:
-    """Each batch must be scored before the next one is asked for."""
+    """Yield the settings of a search in batches. Each batch must be scored before the next is requested."""
     if search.method == GRID or size_of(search.space) <= search.trials:
         settings = iter(_every_setting(search.space))
     elif search.method == RANDOM:
@@ -28,20 +28,19 @@ def batches(
     else:
         yield from _tpe_batches(search, seed, score_of)
         return
-    while batch := list(islice(settings, largest)):
+    while batch := list(islice(settings, max_size)):
         yield batch
 
 
 def _every_setting(space: Space) -> list[Params]:
-    """In the order of scikit-learn's ParameterGrid, so that a tie goes to the same setting."""
-    return multiply(
-        {
-            name: domain.values
-            if isinstance(domain, Choices)
-            else tuple(range(int(domain.low), int(domain.high) + 1))
-            for name, domain in sorted(space.items())
-        }
-    )
+    """Return the whole grid in the order of scikit-learn's ParameterGrid, so that ties break alike."""
+    return multiply({name: _grid_values(domain) for name, domain in sorted(space.items())})
+
+
+def _grid_values(domain: Domain) -> tuple[Any, ...]:
+    if isinstance(domain, Choices):
+        return domain.values
+    return tuple(range(int(domain.low), int(domain.high) + 1))
 
 
 def _random_settings(search: Search, seed: int) -> Iterator[Params]:
@@ -55,10 +54,10 @@ def _random_settings(search: Search, seed: int) -> Iterator[Params]:
             yield setting
 
 
-def _value(domain: Domain, share: float) -> Any:
+def _value(domain: Domain, quantile: float) -> Any:
     if isinstance(domain, Choices):
-        return domain.values[min(int(share * len(domain.values)), len(domain.values) - 1)]
-    return value_at(domain, share)
+        return domain.values[min(int(quantile * len(domain.values)), len(domain.values) - 1)]
+    return value_at(domain, quantile)
 
 
 def _tpe_batches(search: Search, seed: int, score_of: Scorer) -> Iterator[list[Params]]:
@@ -68,20 +67,17 @@ def _tpe_batches(search: Search, seed: int, score_of: Scorer) -> Iterator[list[P
     sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS_BEFORE_TPE)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     seen: set[str] = set()
-    spare = _random_settings(search, seed)  # for when TPE circles round what it has tried
+    # Random settings take over whenever TPE suggests only those that were tried.
+    fallback = (setting for setting in _random_settings(search, seed) if repr(setting) not in seen)
     while len(seen) < search.trials:
         trials = [study.ask() for _ in range(min(TPE_BATCH, search.trials - len(seen)))]
-        asked = [
-            {name: _suggest(trial, name, domain) for name, domain in search.space.items()} for trial in trials
-        ]
-        fresh = list({repr(setting): setting for setting in asked if repr(setting) not in seen}.values())
-        fresh = fresh or list(
-            islice((setting for setting in spare if repr(setting) not in seen), len(trials))
-        )
-        if not fresh:
+        asked = [{name: _suggest(t, name, domain) for name, domain in search.space.items()} for t in trials]
+        untried = list({repr(setting): setting for setting in asked if repr(setting) not in seen}.values())
+        untried = untried or list(islice(fallback, len(trials)))
+        if not untried:
             return
-        seen.update(map(repr, fresh))
-        yield fresh
+        seen.update(map(repr, untried))
+        yield untried
         for trial, setting in zip(trials, asked, strict=True):
             score = score_of(setting)
             study.tell(trial, score, optuna.trial.TrialState.FAIL if score is None else None)
@@ -90,6 +86,6 @@ def _tpe_batches(search: Search, seed: int, score_of: Scorer) -> Iterator[list[P
 def _suggest(trial: Any, name: str, domain: Domain) -> Any:
     if not isinstance(domain, Choices):
         return value_at(domain, trial.suggest_float(name, 0, 1))
-    if all(type(value) in (int, float) for value in domain.values):  # neighbours say something of each other
+    if all(type(value) in (int, float) for value in domain.values):  # ordered, so neighbours score alike
         return sorted(domain.values)[trial.suggest_int(name, 0, len(domain.values) - 1)]
     return domain.values[trial.suggest_categorical(name, range(len(domain.values)))]

@@ -1,4 +1,4 @@
-"""Dropping candidates that are clearly behind: after some folds, or on a sample of a large table's rows.
+"""Racing and screening, which drop candidates that are clearly behind after some folds or on a sample.
 
 The race follows Kuhn (2014). A decision at fold k reads folds 1 to k alone.
 """
@@ -6,7 +6,7 @@ The race follows Kuhn (2014). A decision at fold k reads folds 1 to k alone.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -24,28 +24,26 @@ MIN_ROWS = 200
 FAMILIES_KEPT = 10
 MAX_POOLED_DEGREES_OF_FREEDOM = 20
 
-Scores = Mapping[Entry, Sequence[float | None]]
-GROWTH = 4
+GROWTH = 4  # the ratio of one sample's size to the previous one's
 MIN_SAMPLE_ROWS = 2_500
 MAX_SAMPLES = 3
 FINALISTS = 3
 SECONDS_WORTH_SAVING = 20.0  # estimated, over all folds
 MARGINS_ALLOWED = 2
 
+Scores = Mapping[Entry, Sequence[float | None]]
+
 
 def can_race(plan: Plan) -> bool:
-    """Early time folds train on few rows, which favours simple models."""
-    scheme = plan.scheme
-    if not TASKS[plan.task].predicts:
+    """Return whether the first folds are a sound basis for dropping candidates."""
+    # Early time folds train on few rows, which favours simple models.
+    if not TASKS[plan.task].predicts or plan.scheme.pooled or plan.time_ordered:
         return False
-    return (
-        plan.rows >= MIN_ROWS
-        and scheme.count > FOLDS_BEFORE_RACE
-        and not (scheme.pooled or plan.time_ordered)
-    )
+    return plan.rows >= MIN_ROWS and plan.scheme.count > FOLDS_BEFORE_RACE
 
 
 def checkpoints(folds: int) -> list[int]:
+    """Return the numbers of folds after which candidates may be dropped."""
     points = [FOLDS_BEFORE_RACE]
     while (following := max(points[-1] + 1, round(points[-1] * 1.25))) < folds - 1:
         points.append(following)
@@ -55,14 +53,14 @@ def checkpoints(folds: int) -> list[int]:
 def run_race(
     session: Session, batch: Sequence[Entry], finished: Sequence[Entry], spare: Sequence[Work]
 ) -> None:
-    """Fit a batch fold by fold. `finished` are its rivals from before."""
+    """Fit a batch fold by fold, dropping those that fall clearly behind each other or the `finished`."""
     archive, alive = session.archive, list(batch)
     sizes = Counter(entry.recipe.family for entry in (*batch, *finished))
     unopposed = [entry for entry in batch if sizes[entry.recipe.family] == 1 and len(sizes) <= FAMILIES_KEPT]
-    with archive.holding_back(set(batch) - set(unopposed)):
+    with archive.deferring(set(batch) - set(unopposed)):
         for point in checkpoints(len(archive.folds)):
             folds = archive.folds[:point]
-            # Workers with nothing surer to do run ahead.
+            # Workers that would otherwise idle fit later folds, which may never be needed.
             ahead = (work for fold in archive.folds[point:] for work in session.cv.work(alive, [fold]))
             tentative = (replace(work, is_tentative=True) for work in ahead)
             session.cv.run(session.cv.work(alive, folds), chain(session.cv.work(unopposed), spare, tentative))
@@ -72,17 +70,16 @@ def run_race(
 
 def _drop_losers(session: Session, alive: list[Entry], finished: Sequence[Entry], point: int) -> list[Entry]:
     archive, folds = session.archive, session.archive.folds[:point]
-    found = {entry: archive.scores(entry, folds) for entry in (*finished, *alive)}
-    scores = {
-        entry: values for entry, values in found.items() if values and any(v is not None for v in values)
-    }
+    stored = {entry: archive.scores(entry, folds) for entry in (*finished, *alive)}
+    scores = {e: values for e, values in stored.items() if values and any(v is not None for v in values)}
     behind = find_behind(scores, archive.metric)
-    # One that lacks the metric cannot be judged, and runs on.
+    # A candidate that lacks the metric cannot be compared, so it stays in the race.
     alive = [entry for entry in alive if entry in scores or entry.is_open]
     for unit in session.timing.by_job(alive):
-        still_paid_for = max((session.timing.estimate(e) for e in unit if e not in behind), default=0.0)
+        # A loser stays if it shares the fit of a survivor that costs as much.
+        surviving_cost = max((session.timing.estimate(e) for e in unit if e not in behind), default=0.0)
         for entry in unit:
-            if session.timing.estimate(entry) > still_paid_for:
+            if session.timing.estimate(entry) > surviving_cost:
                 alive.remove(entry)
                 entry.raced_to = point
                 archive.end(entry, "dropped", "race", f"after fold {point}: {behind[entry]}")
@@ -90,13 +87,13 @@ def _drop_losers(session: Session, alive: list[Entry], finished: Sequence[Entry]
 
 
 def find_behind(scores: Scores, metric: Metric) -> dict[Entry, str]:
-    """Who is clearly behind, and why."""
+    """Return the candidates that are clearly behind, each with the reason."""
 
-    def place(entry: Entry) -> tuple[float, int]:
+    def rank_key(entry: Entry) -> tuple[float, int]:
         return -metric.sign * float(np.nanmean(np.array(scores[entry], dtype=float))), entry.id
 
     families: dict[str, list[Entry]] = {}
-    for entry in sorted(scores, key=place):
+    for entry in sorted(scores, key=rank_key):
         families.setdefault(entry.recipe.family, []).append(entry)
     behind = {
         entry: f"clearly behind {leader.name}"
@@ -111,7 +108,7 @@ def find_behind(scores: Scores, metric: Metric) -> dict[Entry, str]:
 
 
 def _losers(leader: Entry, others: Sequence[Entry], scores: Scores, metric: Metric) -> list[Entry]:
-    """A one-sided paired t-test of each against the leader."""
+    """Return the candidates that a one-sided paired t-test finds worse than the leader."""
     from scipy.special import stdtr
 
     paired = {entry: paired_differences(scores[leader], scores[entry], metric.sign) for entry in others}
@@ -120,29 +117,31 @@ def _losers(leader: Entry, others: Sequence[Entry], scores: Scores, metric: Metr
         return []
     counts = np.array([len(difference) for difference in differences.values()])
     variances = np.array([difference.var(ddof=1) for difference in differences.values()])
-    # A few folds say little about a variance, so each borrows from the others'. Errors differ too
-    # widely in size for that.
-    borrowed = np.minimum(
-        (counts - 1) * (len(differences) - 1), MAX_POOLED_DEGREES_OF_FREEDOM * metric.unit_scale
-    )
-    freedom = counts - 1 + borrowed
-    errors = np.sqrt(((counts - 1) * variances + borrowed * variances.mean()) / freedom / counts)
+    # A few folds say little about a variance, so it is pooled with the other candidates'. That needs a
+    # metric on a unit scale, since errors differ too widely in size.
+    max_borrowed = MAX_POOLED_DEGREES_OF_FREEDOM if metric.unit_scale else 0
+    borrowed = np.minimum((counts - 1) * (len(differences) - 1), max_borrowed)
+    dof = counts - 1 + borrowed
+    std_errors = np.sqrt(((counts - 1) * variances + borrowed * variances.mean()) / dof / counts)
     means = np.array([difference.mean() for difference in differences.values()])
-    sure = stdtr(freedom, means / np.maximum(errors, np.finfo(float).tiny ** 0.5)) >= CONFIDENCE
-    # Two routes to the same fit differ in their last digits, which is no lead.
-    is_a_lead = means > 1e-9 * abs(np.nanmean(np.array(scores[leader], dtype=float)))
-    return [entry for entry, is_behind in zip(differences, sure & is_a_lead, strict=True) if is_behind]
+    is_significant = stdtr(dof, means / np.maximum(std_errors, np.finfo(float).tiny ** 0.5)) >= CONFIDENCE
+    # Two ways to compute the same fit differ in their last digits.
+    exceeds_rounding = means > 1e-9 * abs(np.nanmean(np.array(scores[leader], dtype=float)))
+    return list(compress(differences, is_significant & exceeds_rounding))
 
 
 def sample_sizes(plan: Plan) -> list[int]:
-    """Each a quarter of the next. It takes two to see whether a gap is closing."""
+    """Return the sample sizes for screening, each a quarter of the next.
+
+    The list is empty if there would be only one, since it takes two to see whether a gap is closing.
+    """
     sizes = [plan.train_rows // GROWTH**power for power in range(MAX_SAMPLES, 0, -1)]
     sizes = [size for size in sizes if size >= MIN_SAMPLE_ROWS]
     return sizes if len(sizes) >= 2 else []
 
 
 def run_screening(session: Session, entries: Sequence[Entry], finished: Sequence[Entry]) -> list[Entry]:
-    """Returns those of `entries` that go on to all rows."""
+    """Score the candidates on growing samples of the rows, and return those that go on to all rows."""
     archive, sizes = session.archive, sample_sizes(session.archive.plan)
     costly = {
         entry
@@ -156,13 +155,12 @@ def run_screening(session: Session, entries: Sequence[Entry], finished: Sequence
         if costly.isdisjoint(alive) or len(alive) + len(finished) <= FINALISTS:
             break
         session.stage = f"trials on {size:,} rows"
-        fold, field = Fold(0, size), [*alive, *finished]
-        session.cv.run(session.cv.work(sorted(field, key=session.timing.estimate, reverse=True), [fold]))
-        found = {entry: (archive.scores(entry, [fold]) or [None])[0] for entry in field}
-        scores = {entry: score for entry, score in found.items() if score is not None}
-        for entry, leader in find_behind_on_samples(
-            earlier, scores, archive.metric, len(sizes) - stage
-        ).items():
+        fold, rivals = Fold(0, size), [*alive, *finished]
+        session.cv.run(session.cv.work(sorted(rivals, key=session.timing.estimate, reverse=True), [fold]))
+        stored = {entry: (archive.scores(entry, [fold]) or [None])[0] for entry in rivals}
+        scores = {entry: score for entry, score in stored.items() if score is not None}
+        behind = find_behind_on_samples(earlier, scores, archive.metric, len(sizes) - stage)
+        for entry, leader in behind.items():
             if entry in costly:
                 alive.remove(entry)
                 evidence = f"{short_text(scores[entry])} against {leader.name}'s {short_text(scores[leader])}"
@@ -174,7 +172,7 @@ def run_screening(session: Session, entries: Sequence[Entry], finished: Sequence
 def find_behind_on_samples(
     earlier: dict[Entry, float], scores: dict[Entry, float], metric: Metric, growths_left: int
 ) -> dict[Entry, Entry]:
-    """Those that would stay behind the leader even if their gap went on closing at its present rate."""
+    """Map to the leader each candidate that would stay behind it even if the gap kept closing as fast."""
     ranked = sorted((e for e in scores if e in earlier), key=lambda e: (-metric.sign * scores[e], e.id))
     behind = {}
     for entry in ranked[FINALISTS:]:

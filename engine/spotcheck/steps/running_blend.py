@@ -10,8 +10,8 @@ from spotcheck.catalog.groups.linear import GROUP as LINEAR
 from spotcheck.execution.archive import Archive
 from spotcheck.fitting.blend import BlendObjective
 from spotcheck.fitting.blend_weights import greedy_weights
+from spotcheck.ranking.bootstrap import join_folds
 from spotcheck.store.results import Entry, read_predictions
-from spotcheck.tasks.metric import concatenate
 from spotcheck.tasks.registry import TASKS
 
 TRIES_FOR_A_KIND = 2
@@ -20,7 +20,7 @@ MAX_RESERVES = 12  # the best models without weight, which a later blend may sti
 
 
 class RunningBlend:
-    """Where the task has no stacks, the winner has all the weight."""
+    """The greedy weights of the finished models. If the task has no stacks, the winner has all the weight."""
 
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
@@ -30,12 +30,12 @@ class RunningBlend:
 
     @cached_property
     def _objective(self) -> tuple[BlendObjective, np.ndarray]:
-        """The objective, and the rows that it is taken on."""
+        """The objective, and the rows on which it is evaluated."""
         objective = BlendObjective(self.archive.plan, self.archive.rows)
         return objective, objective.sample(np.arange(len(self.archive.y_true)))
 
     def add(self, entries: Iterable[Entry]) -> None:
-        """Their predictions must have been saved."""
+        """Add any finished models, whose predictions must have been saved, and update the weights."""
         archive = self.archive
         if not TASKS[archive.plan.task].can_stack:
             self.weights = {archive.winner: 1.0} if archive.winner else {}
@@ -44,10 +44,9 @@ class RunningBlend:
         for entry in entries:
             if entry.status != "done" or entry.is_baseline or entry in self._losses:
                 continue
-            folds = read_predictions(archive.file, entry.id)
-            whole = concatenate([folds[fold.split] for fold in archive.folds])
-            if whole.scores is not None or not archive.plan.labels:
-                self._outputs[entry] = objective.output(whole, rows)
+            prediction = join_folds(read_predictions(archive.file, entry.id), archive.rows)
+            if prediction.scores is not None or not archive.plan.labels:
+                self._outputs[entry] = objective.output(prediction, rows)
         if self._outputs.keys() <= self._losses.keys():
             return
         loss = objective.loss(list(self._outputs.values()), rows)
@@ -66,7 +65,7 @@ class RunningBlend:
         return totals
 
     def is_unhelpful(self, entry: Entry) -> bool:
-        """Whether models of its kind have had their tries, carry no weight, and are all well behind."""
+        """Return whether enough models of its kind were tried, all without weight and well behind."""
         losses = self._losses
         limit = MAX_RATIO_TO_BEST * min(losses.values(), default=0)
         tries = ([other for other in losses if kind in _kinds(other)] for kind in _kinds(entry))
@@ -77,7 +76,11 @@ class RunningBlend:
 
 
 def _kinds(entry: Entry) -> list[tuple[str, ...]]:
-    """A view can hold back every booster, and it makes a linear model quite another model."""
+    """Return the keys under which a model counts as similar to others.
+
+    Poor preprocessing can hold back every booster, so a group is a kind under each view. A view changes a
+    linear model so much that its family is not a kind.
+    """
     recipe = entry.recipe
     group = FAMILIES[recipe.family].group if recipe.family in FAMILIES else recipe.family
     return [(group, recipe.view)] + ([] if group == LINEAR else [(recipe.family,)])

@@ -13,37 +13,36 @@ from spotcheck.execution.archive import Archive
 from spotcheck.execution.session import Session, StepFailed
 from spotcheck.fitting.blend import Blend, BlendJob, MemberSlot, Weights
 from spotcheck.fitting.jobs import Failure, FitJob, Scored, Scores
+from spotcheck.ranking.bootstrap import join_folds
 from spotcheck.ranking.rank import best_first
 from spotcheck.runtime.inner_folds import INNER_FOLDS
 from spotcheck.store.results import Entry, Fold, FoldResult, read_predictions
-from spotcheck.store.specs import (
-    NewModels,
-    StackSpec,
-)
+from spotcheck.store.specs import NewModels, StackSpec
 from spotcheck.store.steps import read_steps
-from spotcheck.tasks.metric import Prediction, concatenate
+from spotcheck.tasks.metric import Prediction
 
-FAMILIES_JOINED = {"vote": 5, "linear": 8, XGB: 5}  # greedy weights choose among all candidates
+MAX_FAMILIES = {"vote": 5, "linear": 8, XGB: 5}  # greedy weights choose among all candidates
 MAX_CELLS = 30_000_000  # of stored predictions in one job
 MIN_KEPT = 3
 WEIGHT_DECIMALS = 4
 
 
 def stack(spec: StackSpec, session: Session) -> NewModels:
+    """Choose base models and their weights from the stored predictions, and add the stack to the run."""
     archive, top, names, params = session.archive, spec.top, spec.models, spec.params
     session.stage = "stacking"
     session.save()
-    groups = [_rivals(archive, name) for name in names] if names else _varied(archive, top)
+    groups = [_rivals(archive, name) for name in names] if names else _diverse_groups(archive, top)
     stored = _usable_predictions(session, [entry for group in groups for entry in group], top)
     pool = list(stored)
     slots = _slots(archive, groups, names, pool)
-    most = None if names else FAMILIES_JOINED.get(top, len(slots))
-    job = BlendJob(tuple(stored.values()), slots, most, top, params, archive.metric_names(Fold(0)))
+    max_members = None if names else MAX_FAMILIES.get(top, len(slots))
+    job = BlendJob(tuple(stored.values()), slots, max_members, top, params, archive.metric_names(Fold(0)))
     [(_, blend)] = session.as_completed(STACK, "weights", [job])
     if isinstance(blend, Failure):
         raise StepFailed(f"The stack could not be made: {blend.reason}")
     recipe = _recipe(top, params, blend.final, pool, blend.balance)
-    # One with a model on top stays off the leaderboard until it is whole: see `_refit`.
+    # A stack with a fitted meta-model stays off the leaderboard until it is complete: see `_refit`.
     candidate = Candidate(f"{STACK}-{top}", recipe)
     entry = archive.add(candidate, session.step, "probe")
     if entry.status != "done":
@@ -56,31 +55,33 @@ def stack(spec: StackSpec, session: Session) -> NewModels:
 
 
 def _eligible(archive: Archive) -> list[Entry]:
-    """Trials too: a tuned model was picked on all rows, so each fold must be free to pick another."""
-    entries = (
-        entry for entry in archive.entries.values() if entry.place != "probe" and not entry.is_baseline
-    )
+    """Return the possible base models, best first.
+
+    Trials are included: a tuned model was picked on all rows, so each fold must be free to pick another.
+    """
+    entries = (e for e in archive.entries.values() if e.place != "probe" and not e.is_baseline)
     return best_first((e for e in entries if not (e.recipe.members or e.recipe.search)), archive.metric)
 
 
-def _varied(archive: Archive, top: str) -> list[list[Entry]]:
+def _diverse_groups(archive: Archive, top: str) -> list[list[Entry]]:
+    """Return the candidates for each member's slot, when the user named no base models."""
     # Only on a large table is anything left out, and there a score owes little to luck.
     kept = max(MIN_KEPT, MAX_CELLS // (len(archive.y_true) * max(1, len(archive.plan.labels))))
     families: dict[str, list[Entry]] = defaultdict(list)
     for entry in _eligible(archive):
         families[entry.recipe.family].append(entry)
-    by_turn = sorted((turn, n, e) for n, own in enumerate(families.values()) for turn, e in enumerate(own))
-    chosen = sorted((entry for *_, entry in by_turn[:kept]), key=lambda entry: entry.id)
+    by_rank = sorted((rank, n, e) for n, name in enumerate(families) for rank, e in enumerate(families[name]))
+    chosen = sorted((entry for *_, entry in by_rank[:kept]), key=lambda entry: entry.id)
     prior = {name: FAMILIES[name].prior if name in FAMILIES else 0 for name in families}
-    likeliest = sorted(families, key=lambda name: (-prior[name], name))
-    groups = [own for name in likeliest if (own := [e for e in chosen if e.recipe.family == name])]
-    if top in FAMILIES_JOINED:
+    by_prior = sorted(families, key=lambda name: (-prior[name], name))
+    groups = [group for name in by_prior if (group := [e for e in chosen if e.recipe.family == name])]
+    if top in MAX_FAMILIES:
         return groups
     return [group[:1] for group in groups] + [[entry] for group in groups for entry in group[1:]]
 
 
 def _rivals(archive: Archive, name: str) -> list[Entry]:
-    """Who may fill this member's slot in a fold: a family's candidates, or a tuned model's fellow trials."""
+    """Return the candidates for a named member's slot: a family's models, or a tuned model's trials."""
     eligible, named = sorted(_eligible(archive), key=lambda entry: entry.id), archive.entries.get(name)
     if named is None or named.place != "board":
         return [entry for entry in eligible if entry.recipe.family == name]
@@ -88,49 +89,47 @@ def _rivals(archive: Archive, name: str) -> list[Entry]:
         return []
     results = (step.result for step in read_steps(archive.file) if isinstance(step.result, NewModels))
     searches = (search for result in results for search in result.searches if search.best == name)
-    fellows = {trial.name for search in searches for trial in search.trials}
-    return [entry for entry in eligible if entry is named or entry.name in fellows]
+    trials = {trial.name for search in searches for trial in search.trials}
+    return [entry for entry in eligible if entry is named or entry.name in trials]
 
 
 def _usable_predictions(session: Session, entries: list[Entry], top: str) -> dict[Entry, Prediction]:
+    """Return the out-of-fold predictions of the candidates that can be base models."""
     archive, usable = session.archive, {}
     has_classes = bool(archive.plan.labels)
-    sizes = [
-        np.bincount(archive.rows.target[split.train]) for split in archive.rows.splits[:50] if has_classes
-    ]
+    splits = archive.rows.splits[:50] if has_classes else []
+    sizes = [np.bincount(archive.rows.target[split.train]) for split in splits]
     rarest = min((size[size > 0].min() for size in sizes), default=INNER_FOLDS)
     for entry in dict.fromkeys(entries):
         session.poll()
-        folds = read_predictions(archive.file, entry.id)
-        whole = concatenate([folds[fold.split] for fold in archive.folds])
-        if has_classes and whole.probabilities is None:
-            if (
-                whole.decisions is not None and rarest >= INNER_FOLDS
-            ):  # the final fit calibrates on inner folds
-                usable[entry] = whole
+        prediction = join_folds(read_predictions(archive.file, entry.id), archive.rows)
+        if has_classes and prediction.probabilities is None:
+            # The final fit calibrates decision scores on inner folds.
+            if prediction.decisions is not None and rarest >= INNER_FOLDS:
+                usable[entry] = prediction
         elif not (top == entry.recipe.family == XGB and rarest < 2):  # XGBoost refuses a gap in the classes
-            usable[entry] = whole
+            usable[entry] = prediction
     return usable
 
 
 def _slots(
     archive: Archive, groups: list[list[Entry]], names: Sequence[str], pool: list[Entry]
 ) -> tuple[MemberSlot, ...]:
-    places = {entry.name: place for place, entry in enumerate(pool)}
-    slots = [MemberSlot(tuple(places[e.name] for e in group if e.name in places)) for group in groups]
+    """Return the slots that some usable candidate can fill. Fail if a named base model has none."""
+    indices = {entry.name: index for index, entry in enumerate(pool)}
+    slots = [MemberSlot(tuple(indices[e.name] for e in group if e.name in indices)) for group in groups]
     for number, name in enumerate(names):
         if not groups[number]:
-            raise StepFailed(
-                f"{name} has no score on every fold, so it cannot be a base model. Leave it out."
-            )
+            reason = f"{name} has no score on every fold, so it cannot be a base model. Leave it out."
+            raise StepFailed(reason)
         if not slots[number].rivals:
             raise StepFailed(
                 f"{name} cannot be a base model: it gives no class scores, or a class has too few rows "
                 f"for the {INNER_FOLDS} inner folds that it would need. Leave it out."
             )
-        shown = [entry for entry in groups[number] if entry.place == "board" and entry.name in places]
-        meant = [entry for entry in shown if entry.name == name] or best_first(shown, archive.metric)
-        named = places[meant[0].name] if meant else None
+        shown = [entry for entry in groups[number] if entry.place == "board" and entry.name in indices]
+        matches = [entry for entry in shown if entry.name == name] or best_first(shown, archive.metric)
+        named = indices[matches[0].name] if matches else None
         slots[number] = replace(slots[number], named=named)
     if len(filled := tuple(slot for slot in slots if slot.rivals)) < 2:
         raise StepFailed("A stack needs two finished models of different kinds. Add some to the run first.")
@@ -141,18 +140,20 @@ def _recipe(
     top: str, params: dict[str, Any], weights: Weights, pool: list[Entry], balance: float = 0.0
 ) -> Recipe:
     order = sorted(weights) if top == XGB else sorted(weights, key=lambda member: -weights[member])
-    own: dict[str, Any] = {
+    recipe_params: dict[str, Any] = {
         "with": top,
         "members": [pool[member].name for member in order],
         "weights": [round(weights[member], WEIGHT_DECIMALS) for member in order],
     }
-    settings = {"top": params} if params or top == XGB else {}
     if balance:
-        own["balance"] = balance
-    return Recipe(STACK, own | settings, members=tuple(pool[member].recipe for member in order))
+        recipe_params["balance"] = balance
+    if params or top == XGB:
+        recipe_params["top"] = params
+    return Recipe(STACK, recipe_params, members=tuple(pool[member].recipe for member in order))
 
 
 def _record(archive: Archive, entry: Entry, blend: Blend, members: list[Entry]) -> None:
+    """Record the folds of a weighted blend, whose times are the sums of its members'."""
     for fold, prediction, scores in zip(archive.folds, blend.predictions, blend.scores, strict=True):
         results = [archive.results(member)[fold] for member in members]
         seconds = sum(r.fit_seconds for r in results), sum(r.predict_seconds for r in results)
@@ -160,7 +161,11 @@ def _record(archive: Archive, entry: Entry, blend: Blend, members: list[Entry]) 
 
 
 def _refit(session: Session, entry: Entry, recipes: list[Recipe]) -> None:
-    """Each fold has its own members. Once shown, a resume would fit those chosen on all rows instead."""
+    """Cross-validate a stack with a fitted meta-model, from a recipe for each fold.
+
+    Each fold has its own members. If the stack were on the leaderboard already, a resume would fit those
+    chosen on all rows instead.
+    """
     archive = session.archive
     folds = [fold for fold in archive.folds if fold not in archive.results(entry)]
     jobs = [FitJob((recipes[fold.split],), fold, Scores(archive.metric_names(fold))) for fold in folds]

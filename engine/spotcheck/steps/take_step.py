@@ -1,4 +1,4 @@
-"""How any step is taken."""
+"""The dispatch of a step to its function, with the budget and error handling that all steps share."""
 
 import math
 import time
@@ -30,16 +30,16 @@ STEPS: dict[type, Callable[[Any, Session], Any]] = {
 
 
 def take_step(session: Session, step: Step, began: float) -> None:
+    """Run a step within its budget, check the winner afterwards, and store the result."""
     archive, spec, budget = session.archive, step.spec, step.spec.budget or math.inf
     archive.log(f"Step {step.id}, {spec.kind}, began.")
-    if spec.then_stop:  # should the user stop it and then resume, the run is to go on after all
+    if spec.then_stop:  # cleared in the file, so that a run that is stopped and resumed goes on
         session.save(lambda: write_step(session.file, replace(step, spec=replace(spec, then_stop=False))))
     # `best` plans for its own holdout.
     scores_holdout = archive.plan.holdout_rows and not isinstance(spec, specs.BestSpec)
     has_last_fits = scores_holdout or archive.plan.suspected_leaks
-    with session.working_on(
-        step, began + budget * (SHARE_OF_BUDGET_BEFORE_LAST_FITS if has_last_fits else 1)
-    ):
+    share = SHARE_OF_BUDGET_BEFORE_LAST_FITS if has_last_fits else 1
+    with session.working_on(step, began + budget * share):
         if isinstance(spec, specs.InspectSpec):
             session.stage = spec.stage
         try:
@@ -61,10 +61,10 @@ def take_step(session: Session, step: Step, began: float) -> None:
 
 
 def take_urgent_steps(session: Session) -> None:
-    """Called from within another step, whose jobs wait meanwhile."""
+    """Run any waiting inspection steps. This is called within another step, whose jobs wait meanwhile."""
     while urgent := [
         step
         for step in unfinished_steps(session.file)
-        if isinstance(step.spec, specs.InspectSpec) and step.id not in session.steps_under_way
+        if isinstance(step.spec, specs.InspectSpec) and step.id not in session.active_steps
     ]:
         take_step(session, urgent[0], time.time())

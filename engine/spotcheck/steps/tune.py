@@ -15,13 +15,7 @@ from spotcheck.ranking.rank import best_first
 from spotcheck.steps.nested import score_nested
 from spotcheck.steps.proposals import batches
 from spotcheck.store.results import Entry
-from spotcheck.store.specs import (
-    NestedResult,
-    NewModels,
-    SearchResult,
-    TrialParams,
-    TuneSpec,
-)
+from spotcheck.store.specs import NestedResult, NewModels, SearchResult, TrialParams, TuneSpec
 
 BATCH_UNDER_A_BUDGET = 8
 MAX_NAME_LENGTH = 20  # one that spells out many parameters would crowd the leaderboard and the summary
@@ -29,18 +23,18 @@ MAX_SHARE_RESERVED = 0.5
 
 
 class Tuning:
-    """One search on the run's own folds. After a stop it retraces itself from the stored scores."""
+    """One search on the run's own folds. When resumed, it replays its choices from the stored scores."""
 
     def __init__(self, session: Session, search: Search, has_budget: bool) -> None:
         self.session, self.archive, self.search = session, session.archive, search
         self.trials: dict[str, tuple[Params, Entry]] = {}
         self.is_complete = False
-        largest = BATCH_UNDER_A_BUDGET if has_budget else None
-        self._batches = batches(search, self.archive.plan.seed, self._signed_score, largest)
+        batch_size = BATCH_UNDER_A_BUDGET if has_budget else None
+        self._batches = batches(search, self.archive.plan.seed, self._signed_score, batch_size)
 
     @property
     def best(self) -> Entry | None:
-        """Of equal scores, the one tried first."""
+        """The best trial so far. Of equal scores, it is the one tried first."""
         entries = [entry for _, entry in self.trials.values()]
         return max(entries, key=self._rank_key) if best_first(entries, self.archive.metric) else None
 
@@ -48,12 +42,13 @@ class Tuning:
         """Score one more batch, or set `is_complete`."""
         settings = next(self._batches, [])
         self.is_complete = not settings
-        entries = [self._admit(setting) for setting in settings]
+        entries = [self._add_trial(setting) for setting in settings]
         self.session.stage = f"tuning {title_of(self.search.base)}"
         self.session.cv.run(self.session.cv.work(entries))
         self.session.save()
 
     def promote(self) -> None:
+        """Put the best trial on the leaderboard."""
         self.session.save()
         if best := self.best:
             best.place = "trial"  # so that one already on the board is marked too
@@ -64,7 +59,7 @@ class Tuning:
         best = self.best.name if self.best else None
         return SearchResult(self.search.model, self.search.method, self.is_complete, best, trials, nested)
 
-    def _admit(self, setting: Params) -> Entry:
+    def _add_trial(self, setting: Params) -> Entry:
         recipe = with_params(self.search.base, setting)
         model = self.search.model
         names_a_view = "@" in model or any(numbered in model for numbered in numbered_models())
@@ -88,13 +83,14 @@ class Tuning:
 
 
 def tune(spec: TuneSpec, session: Session) -> NewModels:
+    """Run the searches in turn, each with an equal share of the time that is left."""
     reserve = TimeReserve(session.archive)
     tunings = [Tuning(session, search, bool(spec.budget)) for search in spec.searches]
     nested: list[NestedResult | None] = [None] * len(tunings)
-    end, most_reserved = session.deadline, MAX_SHARE_RESERVED * (spec.budget or 0)
+    end, max_reserved = session.deadline, MAX_SHARE_RESERVED * (spec.budget or 0)
 
     def deadline() -> float:
-        return end - min(reserve.seconds, most_reserved) if most_reserved else end
+        return end - min(reserve.seconds, max_reserved) if max_reserved else end
 
     try:
         for number, tuning in enumerate(tunings):

@@ -13,6 +13,7 @@ from spotcheck.store.table import read_dataset
 
 
 def check_winner(session: Session) -> None:
+    """Score the winner on the test set and without suspected leaks, and store its expected score."""
     archive = session.archive
     session.save()
     winner = archive.winner
@@ -21,7 +22,7 @@ def check_winner(session: Session) -> None:
     probe = _probe(session, winner)
     work = session.cv.work([probe]) if probe else []
     if archive.rows.holdout:
-        # `predict` answers for a --test file's rows from this fit. Saving it could overrun a limit.
+        # `predict` uses this fit for the rows of a --test file. Saving it could overrun a time limit.
         has_time = session.deadline == math.inf and not session.options.timeout
         keeps_model = has_time and read_dataset(session.file, ()).test_from is not None
         work.insert(0, Work([winner], Fold(HOLDOUT), keeps_model=keeps_model))
@@ -35,12 +36,11 @@ def check_winner(session: Session) -> None:
     session.save()
     columns = archive.plan.suspected_leaks
     suspects = {"model": winner.name, "probe": probe.name, "columns": columns} if probe else None
-    verdict = compute_expected_score(
-        session.file, archive.plan, archive.rows, list(archive.entries.values()), archive.metric, suspects
-    )
+    entries, metric = list(archive.entries.values()), archive.metric
+    expected = compute_expected_score(session.file, archive.plan, archive.rows, entries, metric, suspects)
 
     def write() -> None:
-        write_expected_score(session.file, archive.metric.name, verdict)
+        write_expected_score(session.file, metric.name, expected)
         session.file.set("without_suspects", suspects)
         if Fold(HOLDOUT) in archive.results(winner):
             session.file.set("holdout_model", winner.name)
@@ -50,7 +50,7 @@ def check_winner(session: Session) -> None:
 
 
 def _probe(session: Session, winner: Entry) -> Entry | None:
-    """The winner without the suspect columns, if any other column is left."""
+    """Add a hidden copy of the winner without the suspect columns, if any other column is left."""
     plan = session.archive.plan
     suspects = plan.suspected_leaks
     if not suspects or len(suspects) == len(plan.schema.features):

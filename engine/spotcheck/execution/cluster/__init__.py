@@ -1,1 +1,1 @@
-"""Jobs on a Dask cluster: pool and dispatcher in the runner, relay and remote worker on each worker."""
+"""Jobs on a Dask cluster. The runner has a pool and a dispatcher; each machine, a relay and a worker."""

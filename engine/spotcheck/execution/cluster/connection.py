@@ -1,4 +1,4 @@
-"""Reaching a Dask scheduler, and making sure that its workers would give this machine's scores."""
+"""The connection to a Dask scheduler, and the check that its workers have this machine's versions."""
 
 import asyncio
 import json
@@ -31,14 +31,17 @@ HIGHEST_PORT = 65535
 
 @dataclass(frozen=True)
 class DaskCluster:
+    """The address of a Dask scheduler, with the means to connect to it and check its workers."""
+
     address: str
 
     @classmethod
     def at(cls, given: str) -> "DaskCluster":
+        """Return the cluster at an address, or at the one in a scheduler file."""
         return cls(scheduler_address(given))
 
     def check_now(self) -> None:
-        """Takes seconds, so keep it off a screen's thread."""
+        """Connect and run `check`. This blocks for seconds, so keep it off a screen's thread."""
 
         async def connect_and_check() -> None:
             async with self.connect() as client:
@@ -49,9 +52,12 @@ class DaskCluster:
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator["Client"]:
-        """TLS comes from Dask's own configuration. All traffic goes through the scheduler."""
+        """Open an asynchronous client, whose traffic all goes through the scheduler.
+
+        TLS comes from Dask's own configuration.
+        """
         distributed = _import_dask()
-        with _quiet():
+        with _silence_dask():
             client = None
             try:
                 try:
@@ -73,10 +79,11 @@ class DaskCluster:
                         await asyncio.wait_for(client.close(), SECONDS_TO_LEAVE)
 
     async def check(self, client: "Client") -> None:
+        """Raise unless the cluster has workers, and they would give the same scores as this machine."""
         try:
             workers = await list_workers(client)
-            found = await asyncio.gather(*(self.fault(client, worker) for worker in workers))
-            scheduler_fault = await self._scheduler_fault(client)
+            results = await asyncio.gather(*(self.version_mismatch(client, worker) for worker in workers))
+            scheduler_problem = await self._scheduler_problem(client)
         except OSError as error:
             raise self._unreachable(error) from error
         if not workers:
@@ -84,47 +91,46 @@ class DaskCluster:
                 f"The cluster at {self.address} has no workers. "
                 f"Start one with `dask worker {self.address}`, or wait until yours have joined."
             )
-        if faults := {worker: fault for worker, fault in zip(workers, found, strict=True) if fault}:
-            address, fault = next(iter(faults.items()))
-            others = f" {len(faults)} of the {len(workers)} workers differ." if len(faults) > 1 else ""
+        if diffs := {worker: diff for worker, diff in zip(workers, results, strict=True) if diff}:
+            address, diff = next(iter(diffs.items()))
+            others = f" {len(diffs)} of the {len(workers)} workers differ." if len(diffs) > 1 else ""
             raise SpotcheckError(
-                f"The worker {address} {fault}.{others} "
+                f"The worker {address} {diff}.{others} "
                 "Install the same versions everywhere, and start the workers again."
             )
-        if scheduler_fault:
+        if scheduler_problem:
             raise SpotcheckError(
-                f"The scheduler at {self.address} {scheduler_fault}. Start it in the workers' environment."
+                f"The scheduler at {self.address} {scheduler_problem}. Start it in the workers' environment."
             )
 
-    async def fault(self, client: "Client", worker: str) -> str | None:
-        """What sets a worker apart from this machine: empty if nothing, None if it does not answer."""
+    async def version_mismatch(self, client: "Client", worker: str) -> str | None:
+        """Return how a worker's versions differ from ours: empty if they match, None without a reply."""
 
-        async def ask(*question: Any) -> Any:
-            return (await asyncio.wait_for(client.run(*question, workers=[worker]), SECONDS_TO_ANSWER))[
-                worker
-            ]
+        async def ask(*call: Any) -> Any:
+            replies = await asyncio.wait_for(client.run(*call, workers=[worker]), SECONDS_TO_ANSWER)
+            return replies[worker]
 
         try:
             # The first two need no spotcheck there.
             python, dask = await ask(platform.python_version), await ask(version, "distributed")
-            return _differences(self._here, _environment(python, dask, await ask(library_versions)))
+            return _differences(self._local_versions, _environment(python, dask, await ask(library_versions)))
         except OSError:
             return None
         except Exception as error:
-            return _why_no_versions(error)
+            return _version_error(error)
 
     @cached_property
-    def _here(self) -> dict[str, str]:
+    def _local_versions(self) -> dict[str, str]:
         return _environment(platform.python_version(), version("distributed"), library_versions())
 
-    async def _scheduler_fault(self, client: "Client") -> str:
-        """It fits nothing, but it unpacks every task, and so imports spotcheck."""
+    async def _scheduler_problem(self, client: "Client") -> str:
+        """Return why the scheduler cannot import spotcheck, or "". It must do so to unpack the tasks."""
         try:
             await asyncio.wait_for(client.run_on_scheduler(library_versions), SECONDS_TO_ANSWER)
         except OSError:
             raise
         except Exception as error:
-            return _why_no_versions(error)
+            return _version_error(error)
         return ""
 
     def _unreachable(self, error: BaseException) -> SpotcheckError:
@@ -139,21 +145,23 @@ class DaskCluster:
 
 
 async def list_workers(client: "Client") -> list[str]:
+    """Return the addresses of the cluster's workers, or raise `OSError` if the scheduler is gone."""
+
     async def ask() -> list[str]:
         return list(await asyncio.wait_for(client.nthreads(), SECONDS_TO_ANSWER))
 
-    asked = asyncio.create_task(ask())
+    request = asyncio.create_task(ask())
     try:
         while client.status == "running":  # Dask would go on trying a scheduler that it knows has gone
-            if (await asyncio.wait([asked], timeout=0.1))[0]:
-                return asked.result()
+            if (await asyncio.wait([request], timeout=0.1))[0]:
+                return request.result()
         raise ConnectionError("the connection closed")
     finally:
-        asked.cancel()
+        request.cancel()
 
 
 def scheduler_address(given: str) -> str:
-    """From an address or a scheduler file. Dask itself would wait for ever for a missing file."""
+    """Validate an address, or read one from a scheduler file. Dask would wait for ever for a missing file."""
     given = given.strip()
     path = Path(os.path.expanduser(given))
     host, _, port = given.rstrip("/").rpartition(":")
@@ -177,7 +185,7 @@ def scheduler_address(given: str) -> str:
 
 
 def cause_of(error: BaseException) -> str:
-    """Dask wraps the telling error in several others."""
+    """Return the message of the root cause, which Dask wraps in several other errors."""
     while error.__cause__ is not None and not isinstance(error, TimeoutError):
         error = error.__cause__
     error = getattr(error, "real_error", None) or error
@@ -186,7 +194,7 @@ def cause_of(error: BaseException) -> str:
     return (getattr(error, "strerror", None) or str(error) or type(error).__name__).rstrip(".")
 
 
-def _why_no_versions(error: Exception) -> str:
+def _version_error(error: Exception) -> str:
     if "ModuleNotFoundError" in repr(error):  # a worker's error comes through the scheduler as text
         return "lacks spotcheck (in a clone of it there: pip install '.[cluster]')"
     return f"could not name its libraries ({cause_of(error)})"
@@ -196,11 +204,11 @@ def _environment(python: str, dask: str, libraries: dict[str, str]) -> dict[str,
     return {"Python": python.rpartition(".")[0], "distributed": dask, **libraries}
 
 
-def _differences(here: dict[str, str], there: dict[str, str]) -> str:
+def _differences(local: dict[str, str], remote: dict[str, str]) -> str:
     differences = [
-        f"{name} {there[name]} ({own} here)" if name in there else f"no {name} ({own} here)"
-        for name, own in here.items()
-        if there.get(name) != own
+        f"{name} {remote[name]} ({ours} here)" if name in remote else f"no {name} ({ours} here)"
+        for name, ours in local.items()
+        if remote.get(name) != ours
     ]
     return f"has {', '.join(differences)}" if differences else ""
 
@@ -218,8 +226,8 @@ def _import_dask() -> Any:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    """Dask logs tracebacks to the terminal."""
+def _silence_dask() -> Iterator[None]:
+    """Silence Dask's logger, which prints tracebacks on the terminal."""
     logger = logging.getLogger("distributed")
     level = logger.level
     logger.setLevel(logging.CRITICAL)

@@ -1,4 +1,4 @@
-"""Follows a cluster's workers as they come and go, and gives each job to one that has room."""
+"""The dispatch of jobs to a cluster's workers."""
 
 import asyncio
 import time
@@ -22,6 +22,8 @@ HOW_TO_RESUME = "The run is saved: resume it with --cluster, or without to go on
 
 
 class Dispatcher:
+    """Tracks a cluster's workers as they join and leave, and sends each job to one that has room."""
+
     def __init__(
         self, cluster: DaskCluster, client: "Client", payload: Payload, log: Callable[[str], None]
     ) -> None:
@@ -33,7 +35,7 @@ class Dispatcher:
         self._has_room = asyncio.Event()
 
     async def watch(self) -> None:
-        """Ends only by raising, once the cluster is of no more use."""
+        """Poll the scheduler and prepare new workers. This never returns, but raises `PoolLost`."""
         last_had_workers = time.monotonic()
         preparing: set[asyncio.Task[None]] = set()
         while True:
@@ -43,9 +45,8 @@ class Dispatcher:
             if self._remotes:
                 last_had_workers = time.monotonic()
             elif self._refused:
-                raise PoolLost(
-                    f"No worker can take this run. {[*self._refused.values()][-1]} {HOW_TO_RESUME}"
-                )
+                last_reason = list(self._refused.values())[-1]
+                raise PoolLost(f"No worker can take this run. {last_reason} {HOW_TO_RESUME}")
             elif time.monotonic() - last_had_workers > SECONDS_WITHOUT_WORKERS:
                 raise PoolLost(
                     f"The cluster at {self.cluster.address} has had no workers "
@@ -54,6 +55,7 @@ class Dispatcher:
             await asyncio.sleep(POLL_SECONDS)
 
     async def run(self, ticket: int, job: bytes, timeout: float) -> bytes | Failure:
+        """Run a pickled job on a free worker, and again on another if that one is lost."""
         for _ in range(MAX_WORKERS_LOST_BY_A_JOB):
             remote = await self._free_worker()
             remote.busy += 1
@@ -80,7 +82,7 @@ class Dispatcher:
             ) from error
 
     def _update_workers(self, workers: set[str]) -> list[WorkerClient]:
-        """Drops the workers that have left, and gives the new ones."""
+        """Drop the workers that have left, and return the new ones."""
         for address in self._remotes.keys() - workers:
             self._drop(self._remotes[address])
         for address in self._refused.keys() - workers:
@@ -101,25 +103,25 @@ class Dispatcher:
             await asyncio.gather(*map(self._open, remotes))
 
     async def _check(self, remote: WorkerClient) -> None:
-        fault = await self.cluster.fault(self.client, remote.address)
-        if fault is None:
+        mismatch = await self.cluster.version_mismatch(self.client, remote.address)
+        if mismatch is None:
             self._start_failed(remote, "it gave no answer")
-        elif fault:
-            self._refuse(remote, f"It {fault}.")
+        elif mismatch:
+            self._refuse(remote, f"It {mismatch}.")
 
     async def _open(self, remote: WorkerClient) -> None:
-        answer = None if remote.gone.done() else await remote.open(self.payload)
-        if answer is None:
+        reply = None if remote.gone.done() else await remote.open(self.payload)
+        if reply is None:
             self._start_failed(remote, "its process ended; the worker's log may say why")
-        elif isinstance(answer, str):
-            self._refuse(remote, answer)
+        elif isinstance(reply, str):
+            self._refuse(remote, reply)
         elif not remote.gone.done():
-            remote.capacity, each = answer
+            remote.capacity, worker_bytes = reply
             self.capacity += remote.capacity
             self._has_room.set()
             self.log(
                 f"Worker {remote.address} has the table: {remote.capacity} at once, "
-                f"up to {each / GIGABYTE:.3g} GB each."
+                f"up to {worker_bytes / GIGABYTE:.3g} GB each."
             )
 
     def _start_failed(self, remote: WorkerClient, cause: str) -> None:
@@ -134,7 +136,7 @@ class Dispatcher:
         self._drop(remote)
 
     def _drop(self, remote: WorkerClient) -> None:
-        """If its worker is still there, the next poll finds it again."""
+        """Stop using a worker. If it is still in the cluster, the next poll finds it again."""
         remote.leave()
         if remote in self._remotes.values():
             del self._remotes[remote.address]

@@ -1,7 +1,7 @@
-"""What runs inside a Dask worker: it passes a run's files and jobs to that run's remote worker.
+"""The code inside a Dask worker, which relays a run's files and jobs to that run's remote worker.
 
-The remote worker is a process of its own, since a worker under a nanny may start no pool, and since
-neither a plugin nor a table should stay in a worker that outlives the run.
+The remote worker is a process of its own, since a worker under a nanny may start no pool, and since neither a
+plugin nor a table should stay in a worker that outlives the run.
 """
 
 import asyncio
@@ -16,12 +16,14 @@ from typing import Any
 
 POLL_SECONDS = 0.2
 COMMAND = (sys.executable, "-P", "-c", "from spotcheck.execution.cluster.remote_worker import main; main()")
-OPENING = -1  # the ticket of the remote worker's first answer
+OPENING = -1  # the ticket of the remote worker's first reply
 
 _relays: dict[str, "Relay"] = {}
 
 
 class Relay:
+    """One run's remote worker process, and the pipe to it."""
+
     def __init__(self, key: str, environment: dict[str, str], dask_worker: Any) -> None:
         self._key, self._worker = key, dask_worker
         self._pipe, far_end = Pipe()
@@ -35,54 +37,55 @@ class Relay:
                 start_new_session=True,  # Ctrl+C on the Dask worker closes the pipe, and this one tidies up
             )
         self._sending, self._lock = threading.Lock(), threading.Lock()
-        self._awaited: dict[int, Future[Any]] = {}
+        self._pending: dict[int, Future[Any]] = {}
         self._cancelled: set[int] = set()
         self._is_open = True
 
-    def send(self, *order: Any) -> None:
+    def send(self, *message: Any) -> None:
         with self._sending, suppress(OSError):  # `listen` notices a remote worker that has gone
-            self._pipe.send(order)
+            self._pipe.send(message)
 
-    def ask(self, ticket: int, *order: Any) -> Any:
-        """None if the job was cancelled or the remote worker has gone."""
+    def request(self, ticket: int, *message: Any) -> Any:
+        """Send a message and return its reply, or None if the job is cancelled or the process is gone."""
         with self._sending:  # held throughout, or a cancellation could overtake its job
             with self._lock:
                 if not self._is_open or ticket in self._cancelled:
                     return None
-                answer = self._awaited[ticket] = Future()
+                reply = self._pending[ticket] = Future()
             with suppress(OSError):
-                self._pipe.send(order)
-        return answer.result()
+                self._pipe.send(message)
+        return reply.result()
 
     def cancel(self, ticket: int) -> None:
         with self._lock:
             self._cancelled.add(ticket)
         self.send("cancel", ticket)
-        self._answer(ticket, None)
+        self._resolve(ticket, None)
 
     def listen(self) -> None:
+        """Deliver replies until the run or the process ends, and then clean up."""
         with suppress(EOFError, OSError):
             while self._is_wanted():
                 if self._pipe.poll(POLL_SECONDS):
-                    self._answer(*self._pipe.recv())
+                    self._resolve(*self._pipe.recv())
         del _relays[self._key]
         with self._lock:
             self._is_open = False
-        for ticket in list(self._awaited):
-            self._answer(ticket, None)
+        for ticket in list(self._pending):
+            self._resolve(ticket, None)
         with self._sending:
             self._pipe.close()
         self._process.wait()
 
     def _is_wanted(self) -> bool:
-        """The scheduler drops the key however the runner ends. A closing worker would wait for our fits."""
+        # The scheduler drops the key however the runner ends. A closing worker would wait for our fits.
         return self._key in self._worker.data and self._worker.status.name not in ("closing", "closed")
 
-    def _answer(self, ticket: int, value: Any) -> None:
+    def _resolve(self, ticket: int, value: Any) -> None:
         with self._lock:
-            answer = self._awaited.pop(ticket, None)
-        if answer:
-            answer.set_result(value)
+            reply = self._pending.pop(ticket, None)
+        if reply:
+            reply.set_result(value)
 
 
 # Dask calls the coroutines on the worker's event loop, which must never wait.
@@ -101,11 +104,11 @@ async def append(keys: dict[str, str], name: str, piece: bytes, dask_worker: Any
 
 
 async def open_workers(key: str, settings: dict[str, Any], dask_worker: Any) -> tuple[int, int] | str | None:
-    """The number of workers and the bytes for each, or why there are none."""
+    """Start the remote pool. Return its number of workers and the bytes for each, or why it has none."""
     if not (relay := _relays.get(key)):
         return None
     share = {"threads": dask_worker.state.nthreads, "most_bytes": dask_worker.memory_manager.memory_limit}
-    return await asyncio.to_thread(relay.ask, OPENING, "open", settings | share)
+    return await asyncio.to_thread(relay.request, OPENING, "open", settings | share)
 
 
 async def cancel(key: str, ticket: int) -> None:
@@ -114,6 +117,6 @@ async def cancel(key: str, ticket: int) -> None:
 
 
 def run_job(key: str, ticket: int, job: bytes, timeout: float) -> bytes | None:
-    """A Dask task, so that a fit takes one of the worker's threads like anyone else's work."""
+    """Run a job on the remote worker. As a Dask task, it takes one of the worker's threads like any other."""
     relay = _relays.get(key)
-    return relay.ask(ticket, "submit", ticket, job, timeout) if relay else None
+    return relay.request(ticket, "submit", ticket, job, timeout) if relay else None

@@ -1,4 +1,4 @@
-"""A run's process on a cluster's machine: a local pool that takes its orders from a pipe."""
+"""A run's process on a cluster's machine: a local pool that is controlled through a pipe."""
 
 import pickle
 import queue
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class SealedJob:
-    """Unpacked and packed in its worker, so that a job or a result that will not travel fails alone."""
+class PickledJob:
+    """A job that is unpickled in its worker, so that a job or result that cannot be pickled fails alone."""
 
     job: bytes
 
@@ -32,6 +32,7 @@ class SealedJob:
 
 
 def main() -> None:
+    """Receive the run's files, and then run its jobs until the pipe closes."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: sys.exit(1))  # unwinding removes the table
     pipe = Connection(int(sys.argv[1]))
@@ -58,33 +59,33 @@ def _open(pipe: Connection, scratch: Path) -> "LocalPool":
 
 
 def _receive_files(pipe: Connection, scratch: Path) -> dict[str, Any]:
-    """Gives the settings, which follow the last piece."""
-    trouble = None
-    while (order := pipe.recv())[0] == "append":
-        _, name, piece = order
+    """Write the files that arrive in pieces, and return the settings that follow the last piece."""
+    write_error = None
+    while (message := pipe.recv())[0] == "append":
+        _, name, piece = message
         try:
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
             with (scratch / name).open("ab") as file:
                 file.write(piece)
         except OSError as error:
-            trouble = error.strerror
-    if trouble:
+            write_error = error.strerror
+    if write_error:
         raise SpotcheckError(
-            f"Cannot write the table in {scratch.parent}: {trouble}. Make room there, or set TMPDIR."
+            f"Cannot write the table in {scratch.parent}: {write_error}. Make room there, or set TMPDIR."
         )
-    return order[1]
+    return message[1]
 
 
 def _serve(pipe: Connection, pool: "LocalPool") -> None:
-    orders: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(pipe, orders, pool), daemon=True).start()
+    messages: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(pipe, messages, pool), daemon=True).start()
     running: set[int] = set()
     while True:
-        while not orders.empty():
-            match orders.get():
+        while not messages.empty():
+            match messages.get():
                 case ("submit", ticket, job, timeout):
                     running.add(ticket)
-                    pool.submit(ticket, SealedJob(job), timeout)
+                    pool.submit(ticket, PickledJob(job), timeout)
                 case ("cancel", ticket) if ticket in running:
                     running.remove(ticket)
                     pool.cancel(ticket)
@@ -95,9 +96,9 @@ def _serve(pipe: Connection, pool: "LocalPool") -> None:
             pipe.send((ticket, result if isinstance(result, bytes) else pickle.dumps(result)))  # or a Failure
 
 
-def _listen(pipe: Connection, orders: queue.SimpleQueue[tuple[Any, ...]], pool: "LocalPool") -> None:
+def _listen(pipe: Connection, messages: queue.SimpleQueue[tuple[Any, ...]], pool: "LocalPool") -> None:
     with suppress(EOFError, OSError):
         while True:
-            orders.put(pipe.recv())
+            messages.put(pipe.recv())
             pool.wake()
-    orders.put(("close",))
+    messages.put(("close",))

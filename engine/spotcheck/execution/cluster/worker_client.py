@@ -1,4 +1,4 @@
-"""The runner's end of one Dask worker: getting it ready for a run, and running one job on it."""
+"""The runner's client for one Dask worker, which prepares it for a run and runs jobs on it."""
 
 import asyncio
 import uuid
@@ -19,7 +19,7 @@ BYTES_IN_A_PIECE = 8 * 2**20  # the scheduler holds one copy of a piece for each
 
 @dataclass(frozen=True)
 class Payload:
-    """What every worker gets, once. Files are named from `folder`."""
+    """The files and settings that are sent once to every worker. File names are relative to `folder`."""
 
     folder: Path
     files: list[str]
@@ -36,28 +36,23 @@ class WorkerClient:
         self._anchor: Any = None
 
     async def anchor(self) -> None:
-        """The remote worker lasts as long as this key, which Dask drops however the runner ends."""
+        """Store the key that keeps the remote worker alive. Dask drops it however the runner ends."""
         self._anchor = await self.client.scatter({self.key: True}, workers=[self.address], timeout=2)
 
     async def open(self, payload: Payload) -> tuple[int, int] | str | None:
+        """Start the remote pool, and return the reply of `relay.open_workers`, or None if there is none."""
         opening = self.client.run(relay.open_workers, self.key, payload.settings, workers=[self.address])
         return (await self._unless_gone(opening) or {}).get(self.address)
 
     async def run(self, ticket: int, job: bytes, timeout: float) -> bytes | None:
-        """None if the worker was lost."""
-        task = self.client.submit(
-            relay.run_job,
-            *(self.key, ticket, job, timeout),
-            key=f"spotcheck_fit-{uuid.uuid4().hex}",
-            workers=[self.address],
-        )
+        """Run a pickled job, and return its pickled result, or None if the worker is lost."""
+        key, workers = f"spotcheck_fit-{uuid.uuid4().hex}", [self.address]
+        task = self.client.submit(relay.run_job, self.key, ticket, job, timeout, key=key, workers=workers)
         try:
             return await self._unless_gone(task)
         except asyncio.CancelledError:
             if not self.gone.done():
-                await self._unless_gone(
-                    self.client.run(relay.cancel, self.key, ticket, workers=[self.address])
-                )
+                await self._unless_gone(self.client.run(relay.cancel, self.key, ticket, workers=workers))
             raise
         finally:
             task.release()
@@ -68,32 +63,34 @@ class WorkerClient:
             self.gone.set_result(None)
 
     async def _unless_gone(self, call: Awaitable[Any]) -> Any:
-        async def answer() -> Any:
+        """Await a call, and return None if it fails or the worker is lost first."""
+
+        async def result_or_none() -> Any:
             with suppress(Exception):  # Dask has many ways to say that a worker has gone
                 return await call
             return None
 
         # Never cancelled: Dask fetches results in batches, and would cancel other jobs' with it.
-        answered = asyncio.create_task(answer())
-        await asyncio.wait([answered, self.gone], return_when=asyncio.FIRST_COMPLETED)
-        return answered.result() if answered.done() and not answered.cancelled() else None
+        task = asyncio.create_task(result_or_none())
+        await asyncio.wait([task, self.gone], return_when=asyncio.FIRST_COMPLETED)
+        return task.result() if task.done() and not task.cancelled() else None
 
 
 async def deliver(client: "Client", remotes: list[WorkerClient], payload: Payload) -> None:
-    """Each piece leaves this machine once, and the scheduler hands it round."""
+    """Send the payload to the workers. Each piece leaves this machine once, and the scheduler copies it."""
     await asyncio.gather(*(remote.anchor() for remote in remotes), return_exceptions=True)
 
-    async def tell_all(function: Any, *arguments: Any) -> None:
+    async def broadcast(function: Any, *arguments: Any) -> None:
         keys = {remote.address: remote.key for remote in remotes if not remote.gone.done()}
-        told = client.run(function, keys, *arguments, workers=list(keys), on_error="return")
-        answers = await asyncio.wait_for(told, 10 * SECONDS_TO_ANSWER)
+        call = client.run(function, keys, *arguments, workers=list(keys), on_error="return")
+        replies = await asyncio.wait_for(call, 10 * SECONDS_TO_ANSWER)
         for remote in remotes:
-            if isinstance(answers.get(remote.address), Exception):
+            if isinstance(replies.get(remote.address), Exception):
                 remote.leave()  # it must not open a table that lacks a piece
 
-    await tell_all(relay.start, payload.environment)
+    await broadcast(relay.start, payload.environment)
     for name in payload.files:
         with (payload.folder / name).open("rb") as file:
-            await tell_all(relay.append, name, file.read(BYTES_IN_A_PIECE))
+            await broadcast(relay.append, name, file.read(BYTES_IN_A_PIECE))
             while piece := file.read(BYTES_IN_A_PIECE):
-                await tell_all(relay.append, name, piece)
+                await broadcast(relay.append, name, piece)
