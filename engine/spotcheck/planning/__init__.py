@@ -1,1 +1,1 @@
-"""A Dataset and the user's choices become Findings and a Plan."""
+"""Planning a run: auditing the table, choosing the task and metric, and making the splits."""

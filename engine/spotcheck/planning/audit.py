@@ -1,4 +1,4 @@
-"""A table and the user's choices become a Schema, a task and findings."""
+"""The audit of a table, which gives its schema, its task and its data warnings."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -29,7 +29,7 @@ from spotcheck.planning.checks.shape import with_blanks_as_labels
 from spotcheck.planning.checks.table import AuditedTable, CheckInput
 from spotcheck.planning.inherit import Inheritance, inherit
 from spotcheck.planning.question import read_targets
-from spotcheck.planning.roles import chosen_role, read_choices, with_role
+from spotcheck.planning.roles import chosen_role, read_roles, with_role
 from spotcheck.planning.structure import Structure, settle_structure
 from spotcheck.planning.target import Target, TargetChoices
 from spotcheck.planning.timeline import FewRepeatedTimes, count_series, find_timeline, timeline_finding
@@ -51,10 +51,25 @@ CHECKS = {
     "wide-table": shape.wide_table,
 }
 FOR_EACH_TARGET = ("target-copy", "suspect-leak")
+MOST_SERIOUS = (
+    "where-target",
+    "target-copy",
+    "suspect-leak",
+    "outdated-splits",
+    "new-splits",
+    "where",
+    "time-order",
+    "regular-steps",
+    "repeated-subjects",
+    "copied-rows",
+    "derived-target",
+    "derive-failed",
+    "identifier",
+)
 
 
 class Timing(NamedTuple):
-    """What the time column means for a run, with the findings on how its rows depend on each other."""
+    """The timeline or forecast of a run, with the findings on how its rows depend on each other."""
 
     findings: tuple[Finding, ...]
     timeline: Timeline | None = None
@@ -64,7 +79,10 @@ class Timing(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TableAudit:
-    """Row positions are those of the whole table, also under --where."""
+    """The result of auditing a table.
+
+    Row positions are those of the whole table, also under --where.
+    """
 
     schema: Schema
     task: str | None
@@ -81,7 +99,7 @@ class TableAudit:
 
 
 class Auditor:
-    """Gives each column of a table its role, and runs the data checks.
+    """Base class that assigns each column of a table its role, and runs the data checks.
 
     It reads the options once, and passes each stage only its own choices. A task that audits in another way
     overrides `read_targets`, `settle_structure`, `settle_time`, `run_checks` or `finish_audit`.
@@ -90,6 +108,16 @@ class Auditor:
     ----------
     options : Options
         The user's choices.
+
+    Attributes
+    ----------
+    options : Options
+        The user's choices.
+    splits : SplitChoices
+        The options that affect the splits.
+    checks : dict of str to callable
+        The checks that `run_checks` runs in order, by the code of their finding. Each takes a `CheckInput`,
+        and returns a `CheckResult` or None.
     """
 
     checks = CHECKS
@@ -98,16 +126,27 @@ class Auditor:
         self.options, self.splits = options, SplitChoices.of(options)
 
     def audit(self, dataset: Dataset) -> TableAudit:
-        """Audit the rows that --where keeps, and return the result in the positions of the whole table."""
-        whole = table_for_roles(dataset, self.options)
+        """Audit the rows that --where keeps.
+
+        Parameters
+        ----------
+        dataset : Dataset
+            The table as it was read.
+
+        Returns
+        -------
+        TableAudit
+            The result, whose row positions are those of the whole table.
+        """
+        whole = _prepare_table(dataset, self.options)
         if whole.kept is None:
             return self.finish_audit(self._audit(whole, whole))
         kept, rows = kept_rows(whole), len(whole.frame)
         audit, at = self._audit(kept, whole), np.flatnonzero(whole.kept)
         audit = replace(
             audit,
-            target=audit.target and widened_target(audit.target, at, rows),
-            structure=widened_structure(audit.structure, at, rows),
+            target=audit.target and _expand_target(audit.target, at, rows),
+            structure=_expand_structure(audit.structure, at, rows),
             table=replace(audit.table, frame=whole.frame, _codes={}),
             shown=kept.frame.set_axis(at),
             inherited=audit.inherited
@@ -116,10 +155,39 @@ class Auditor:
         return self.finish_audit(audit)
 
     def read_targets(self, table: AuditedTable, choices: TargetChoices) -> Target | None:
+        """Encode the target columns, and infer the task from them.
+
+        Parameters
+        ----------
+        table : AuditedTable
+            The rows that --where keeps.
+        choices : TargetChoices
+            The options that decide how the targets are read.
+
+        Returns
+        -------
+        Target or None
+            None if no target is named.
+        """
         return read_targets(table.frame, table.choices.targets, choices)
 
     def settle_structure(self, whole: Dataset, table: AuditedTable, target: Target | None) -> Inheritance:
-        """Find how the rows depend on each other, and keep any earlier run's splits."""
+        """Find how the rows depend on each other, and keep any earlier run's splits.
+
+        Parameters
+        ----------
+        whole : Dataset
+            The whole table, including the rows that --where leaves out.
+        table : AuditedTable
+            The rows that --where keeps. The role of a group column is changed in place.
+        target : Target or None
+            The result of `read_targets`.
+
+        Returns
+        -------
+        Inheritance
+            The groups, time order and holdout, with the earlier run's splits if they still apply.
+        """
         fresh = settle_structure(table, target, self.splits)
         inheritance = inherit(whole, table, target, fresh, self.splits)
         _exclude_group_column(table, inheritance.structure.resampling)
@@ -130,7 +198,24 @@ class Auditor:
     def settle_time(
         self, dataset: Dataset, table: AuditedTable, target: Target, structure: Structure
     ) -> Timing:
-        """Find any regular steps of the time column."""
+        """Find any regular steps of the time column. This is called only if there is a target.
+
+        Parameters
+        ----------
+        dataset : Dataset
+            The rows that --where keeps.
+        table : AuditedTable
+            The same rows, with the roles given so far.
+        target : Target
+            The result of `read_targets`.
+        structure : Structure
+            The groups, time order and holdout from `settle_structure`.
+
+        Returns
+        -------
+        Timing
+            The timeline, if any. Its findings are reported in place of those of `structure`.
+        """
         if (time := structure.resampling.time) is None:
             if table.choices.series:
                 raise SpotcheckError("--series needs --time, the column that says when each row happened.")
@@ -146,23 +231,46 @@ class Auditor:
         finding = timeline_finding(timeline, series, can_forecast=target.task == "regression")
         return Timing((*structure.findings, finding), timeline, series)
 
-    def run_checks(self, given: CheckInput) -> list[Finding]:
-        """Run the checks that read the target, and exclude the columns that they name."""
-        findings, columns, whole = [], given.table.columns, given.target
+    def run_checks(self, context: CheckInput) -> list[Finding]:
+        """Run the checks that read the target, and exclude the columns that they name.
+
+        Parameters
+        ----------
+        context : CheckInput
+            The table, the target and the rows to check. Column roles are changed in place.
+
+        Returns
+        -------
+        list of Finding
+            The findings, in the order of `checks`.
+        """
+        findings, columns, whole = [], context.table.columns, context.target
         for code, check in self.checks.items():
             if code in TASKS[whole.task].skipped_checks:
                 continue
             for target in whole.parts if whole.parts and code in FOR_EACH_TARGET else [whole]:
-                if notice := check(replace(given, target=target)):
-                    findings.append(notice.finding)
-                    columns |= {n: with_role(columns[n], "ignored", notice.reason) for n in notice.excluded}
+                if result := check(replace(context, target=target)):
+                    findings.append(result.finding)
+                    columns |= {n: with_role(columns[n], "ignored", result.reason) for n in result.excluded}
         return findings
 
     def finish_audit(self, audit: TableAudit) -> TableAudit:
+        """Adjust the completed audit. By default, it is returned unchanged.
+
+        Parameters
+        ----------
+        audit : TableAudit
+            The audit, whose row positions are those of the whole table.
+
+        Returns
+        -------
+        TableAudit
+            The audit to plan from.
+        """
         return audit
 
     def _audit(self, dataset: Dataset, whole: Dataset) -> TableAudit:
-        choices, kinds = read_choices(dataset, self.options), parse_kinds(self.options.kind, dataset)
+        choices, kinds = read_roles(dataset, self.options), parse_kinds(self.options.kind, dataset)
         for name in choices.targets:
             refuse_deriving_from(name, whole)
         described = describe_columns(dataset, kinds)
@@ -177,18 +285,18 @@ class Auditor:
         target = self.read_targets(table, TargetChoices.of(self.options, kinds))
         sources_of_target = exclude_target_sources(table, whole)
         inheritance = self.settle_structure(whole, table, target)
-        structure, weights, checked = inheritance.structure, None, []
+        structure, weights, check_findings = inheritance.structure, None, []
         timing = self.settle_time(dataset, table, target, structure) if target else Timing(structure.findings)
         if target:
-            frame = (
-                dataset.frame if whole.kept is None else dataset.frame.set_axis(np.flatnonzero(whole.kept))
-            )
-            weights, only_trees = read_weights(frame, choices.weight, target.known), _only_trees(self.options)
-            checked = self.run_checks(
-                CheckInput(table, target, structure.rows, structure.resampling, only_trees, weights)
-            )
+            frame = dataset.frame
+            if whole.kept is not None:
+                frame = frame.set_axis(np.flatnonzero(whole.kept))
+            weights = read_weights(frame, choices.weight, target.known)
+            only_trees = _has_only_trees(self.options)
+            context = CheckInput(table, target, structure.rows, structure.resampling, only_trees, weights)
+            check_findings = self.run_checks(context)
         # A column that the user left out needs no finding to explain it.
-        noticed = [c for c in table.columns.values() if c.role == "target" or not choices.left_out(c.name)]
+        reported = [c for c in table.columns.values() if c.role == "target" or not choices.left_out(c.name)]
         schema = replace(
             _schema(dataset, table, target, structure),
             derived=whole.derived,
@@ -196,13 +304,13 @@ class Auditor:
             weight_scale=weight_scale(weights, structure.rows),
             forecast=timing.forecast,
         )
-        in_use = {column.name for column in noticed if column.kind not in ("identifier", "text")}
+        in_use = {column.name for column in reported if column.kind not in ("identifier", "text")}
         findings = (
             *change_findings(dataset.changes, in_use),
-            *column_findings(dataset, noticed),
+            *column_findings(dataset, reported),
             *encoding_findings(dataset, self.options),
             *timing.findings,
-            *checked,
+            *check_findings,
             *schema_findings(schema),
             *derivation_findings(whole, choices.targets),
             *filter(None, [sources_of_target]),
@@ -224,7 +332,7 @@ class Auditor:
         )
 
 
-def _only_trees(options: Options) -> bool:
+def _has_only_trees(options: Options) -> bool:
     with suppress(SpotcheckError):  # a misspelt name is refused when the models are chosen
         named = [parse_name(name).family for name in options.models]
         return bool(named) and not options.preset and all(family.scale_free for family in named)
@@ -242,20 +350,9 @@ def _exclude_group_column(table: AuditedTable, resampling: Resampling) -> None:
 
 
 def _most_serious_first(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-    """The leaderboard has room for one headline, and it should be one that changes what the scores mean."""
-    serious = (
-        *("where-target", "target-copy", "suspect-leak", "outdated-splits", "new-splits", "where"),
-        *(
-            "time-order",
-            "regular-steps",
-            "repeated-subjects",
-            "copied-rows",
-            "derived-target",
-            "derive-failed",
-            "identifier",
-        ),
-    )
-    return tuple(sorted(findings, key=lambda f: serious.index(f.code) if f.code in serious else len(serious)))
+    # The leaderboard has room for one headline, and it should be one that changes what the scores mean.
+    priority = {code: rank for rank, code in enumerate(MOST_SERIOUS)}
+    return tuple(sorted(findings, key=lambda finding: priority.get(finding.code, len(priority))))
 
 
 def _schema(dataset: Dataset, table: AuditedTable, target: Target | None, structure: Structure) -> Schema:
@@ -277,10 +374,10 @@ def _schema(dataset: Dataset, table: AuditedTable, target: Target | None, struct
     return Schema(tuple(columns.values()), inputs, labels, styles=dataset.styles, scaling=scaling)
 
 
-def table_for_roles(dataset: Dataset, options: Options) -> Dataset:
-    """With its derived columns, and each column in the form that its role calls for."""
+def _prepare_table(dataset: Dataset, options: Options) -> Dataset:
+    """Return the table with its derived columns, and each column in the form that its role needs."""
     shaped = shape_table(dataset, options)
-    choices, kinds = read_choices(shaped, options), parse_kinds(options.kind, shaped)
+    choices, kinds = read_roles(shaped, options), parse_kinds(options.kind, shaped)
     table = with_kinds(shaped, kinds, options)
     if any(shaped.style(name).sentinels != table.style(name).sentinels for name in kinds):
         table = shape_table(without_derived(table), options)
@@ -297,29 +394,29 @@ def table_for_roles(dataset: Dataset, options: Options) -> Dataset:
     return as_labels(table, labels, choices.targets)
 
 
-def widened_target(target: Target, kept: np.ndarray, rows: int) -> Target:
-    """A row that is left out has no target, which keeps it out of every fit and score."""
-    values = np.full(
-        (rows, *target.values.shape[1:]),
-        np.nan if target.values.dtype.kind == "f" else -1,
-        target.values.dtype,
-    )
+def _expand_target(target: Target, kept: np.ndarray, rows: int) -> Target:
+    """Expand a target from the `kept` rows to the whole table.
+
+    The other rows get a missing target, which keeps them out of every fit and score.
+    """
+    missing = np.nan if target.values.dtype.kind == "f" else -1
+    values = np.full((rows, *target.values.shape[1:]), missing, target.values.dtype)
     values[kept] = target.values
-    return replace(
-        target, values=values, parts=tuple(widened_target(part, kept, rows) for part in target.parts)
-    )
+    parts = tuple(_expand_target(part, kept, rows) for part in target.parts)
+    return replace(target, values=values, parts=parts)
 
 
-def widened_structure(structure: Structure, kept: np.ndarray, rows: int) -> Structure:
-    def widened(codes: np.ndarray | None) -> Any:
+def _expand_structure(structure: Structure, kept: np.ndarray, rows: int) -> Structure:
+    """Expand a structure from the `kept` rows to the whole table."""
+
+    def expand(codes: np.ndarray | None) -> Any:
         if codes is None:
             return None
-        whole = np.full(rows, codes[0])  # as twins of one kept row, the others add no group and no time
+        whole = np.full(rows, codes[0])  # the other rows copy a kept one, so they add no group or time
         whole[kept] = codes
         return whole
 
-    resampling = replace(
-        structure.resampling, **{n: widened(getattr(structure.resampling, n)) for n in ARRAYS}
-    )
+    arrays = {name: expand(getattr(structure.resampling, name)) for name in ARRAYS}
+    resampling = replace(structure.resampling, **arrays)
     holdout = None if structure.holdout is None else kept[structure.holdout]
     return Structure(resampling, kept[structure.rows], holdout, structure.findings)

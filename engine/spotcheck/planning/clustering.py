@@ -1,4 +1,4 @@
-"""The plan of a task that tests no prediction: it works on resamples of the rows."""
+"""The planner of clustering, which tests no predictions and works on resamples of the rows."""
 
 from dataclasses import replace
 from typing import Self
@@ -28,7 +28,10 @@ DEFAULT_RESAMPLES, FEWER_RESAMPLES, FEWER_FROM_ROWS = 10, 5, 1_000
 
 
 class ClusteringPlanner(Planner):
-    """Plans resamples of the rows. Nothing is held out, so nothing can leak, and no check reads a target."""
+    """The planner that draws resamples of the rows for clustering.
+
+    Nothing is held out, so nothing can leak, and no check reads a target.
+    """
 
     @classmethod
     def claim(cls, dataset: Dataset, options: Options) -> tuple[Self, TableAudit] | None:
@@ -37,7 +40,7 @@ class ClusteringPlanner(Planner):
     def settle_structure(self, whole: Dataset, table: AuditedTable, target: Target | None) -> Inheritance:
         return Inheritance(Structure(Resampling("shuffle", self.splits.seed), np.arange(len(table.frame))))
 
-    def run_checks(self, given: CheckInput) -> list[Finding]:
+    def run_checks(self, context: CheckInput) -> list[Finding]:
         return []
 
     def finish_audit(self, audit: TableAudit) -> TableAudit:
@@ -46,7 +49,7 @@ class ClusteringPlanner(Planner):
     def plan(self, audit: TableAudit, test: object) -> tuple[Dataset, Plan, Rows]:
         dataset, task, options = audit.dataset, TASKS[Clustering.name], self.options
         refuse_featureless(audit)
-        _refuse_meaningless(options, task)
+        _refuse_inapplicable_options(options, task)
         positions, target = audit.structure.rows.astype(np.int32), audit.target
         rows = len(positions)
         if rows < MIN_ROWS:
@@ -59,7 +62,7 @@ class ClusteringPlanner(Planner):
         size = round(SHARE_RESAMPLED * min(rows, MAX_ROWS_COMPARED))
         check_split_count("shuffle", count, size)
         resampling = audit.structure.resampling
-        how_many = f"{size:,} rows" if rows > MAX_ROWS_COMPARED else f"{SHARE_RESAMPLED:.0%}"
+        size_text = f"{size:,} rows" if rows > MAX_ROWS_COMPARED else f"{SHARE_RESAMPLED:.0%}"
         plan = Plan(
             data_name=dataset.name,
             task=task.name,
@@ -67,22 +70,21 @@ class ClusteringPlanner(Planner):
             targets=target.columns if target else (),
             schema=audit.schema,
             metric=metric.name,
-            scheme=Scheme("shuffle", count, 1, f"{count:,} resamples of {how_many}", test_over_train=1.0),
+            scheme=Scheme("shuffle", count, 1, f"{count:,} resamples of {size_text}", test_over_train=1.0),
             seed=options.seed,
             rows=rows,
             train_rows=size,
             findings=audit.findings,
         )
+        splits = tuple(resampling.resamples(positions, size, count))
         return (
             replace(dataset, earlier_run=None),
             plan,
-            Rows(
-                values, resampling, tuple(resampling.resamples(positions, size, count)), unlabelled=positions
-            ),
+            Rows(values, resampling, splits, unlabelled=positions),
         )
 
 
-def _refuse_meaningless(options: Options, task: Task) -> None:
+def _refuse_inapplicable_options(options: Options, task: Task) -> None:
     for name in inapplicable({Fact.PREDICTS: False}):
         value = getattr(options, name)
         if value != getattr(DEFAULTS, name) and not (name in ("group", "time") and is_none(value)):

@@ -14,7 +14,7 @@ from spotcheck.options import DEFAULTS, Fact, Options, flag, inapplicable
 from spotcheck.planning.audit import CHECKS, TableAudit, Timing
 from spotcheck.planning.checks.shape import missing_target
 from spotcheck.planning.checks.table import AuditedTable, CheckInput, CheckResult
-from spotcheck.planning.forecast_roles import assign_forecast_roles, settled
+from spotcheck.planning.forecast_roles import assign_forecast_roles, finalize_forecast
 from spotcheck.planning.inherit import Inheritance
 from spotcheck.planning.lagged import with_lags
 from spotcheck.planning.plan import Plan
@@ -33,24 +33,24 @@ from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.task import Task
 
 # --cv and --group have values that agree with a horizon.
-RULED_OUT = [name for name in inapplicable({Fact.NO_HORIZON: False}) if name not in ("cv", "group")]
+INAPPLICABLE = [name for name in inapplicable({Fact.NO_HORIZON: False}) if name not in ("cv", "group")]
 
 
-def _missing_past_target(given: CheckInput) -> CheckResult | None:
+def _missing_past_target(context: CheckInput) -> CheckResult | None:
     """Report missing targets, unless they all come last. Such rows give the columns that are known ahead."""
-    is_blank, times = ~given.target.known, given.resampling.time_index
-    are_to_come = times is not None and (times[is_blank] > times[~is_blank].max(initial=-1)).all()
-    return None if are_to_come else missing_target(given)
+    is_blank, times = ~context.target.known, context.resampling.time_index
+    are_future = times is not None and (times[is_blank] > times[~is_blank].max(initial=-1)).all()
+    return None if are_future else missing_target(context)
 
 
 class ForecastPlanner(Planner):
-    """Plans folds from rolling origins, and adds the lags that each row may see to the table."""
+    """The planner that makes folds from rolling origins, and adds the lags that each row may see."""
 
     checks = CHECKS | {"missing-target": _missing_past_target}
 
-    def __init__(self, options: Options, is_asked: bool = True) -> None:
+    def __init__(self, options: Options, is_explicit: bool = True) -> None:
         super().__init__(_with_implied_choices(options))
-        self.is_asked = is_asked
+        self.is_explicit = is_explicit
 
     @classmethod
     def claim(cls, dataset: Dataset, options: Options) -> tuple[Self, TableAudit] | None:
@@ -60,7 +60,7 @@ class ForecastPlanner(Planner):
             with suppress(SpotcheckError):  # such as too little history
                 plain = Planner(replace(options, time=options.time or bare[0])).audit(dataset)
                 if plain.timeline and plain.task == Forecasting.extends:
-                    planner = cls(replace(options, horizon=plain.timeline.season), is_asked=False)
+                    planner = cls(replace(options, horizon=plain.timeline.season), is_explicit=False)
                     return planner, planner.audit(dataset)
         if options.known and not options.horizon:
             raise SpotcheckError(
@@ -70,7 +70,7 @@ class ForecastPlanner(Planner):
 
     def read_targets(self, table: AuditedTable, choices: TargetChoices) -> Target | None:
         target = super().read_targets(table, choices)
-        reason = "set by --horizon" if self.is_asked else "the table has only a date and a number"
+        reason = "set by --horizon" if self.is_explicit else "the table has only a date and a number"
         return target and replace(target, task=Forecasting.name, reason=reason)
 
     def settle_structure(self, whole: Dataset, table: AuditedTable, target: Target | None) -> Inheritance:
@@ -88,9 +88,9 @@ class ForecastPlanner(Planner):
     def finish_audit(self, audit: TableAudit) -> TableAudit:
         if audit.schema.forecast is None:  # there is no target yet
             return audit
-        forecast = settled(audit.schema.forecast, audit.schema)
+        forecast = finalize_forecast(audit.schema.forecast, audit.schema)
         check_history(audit.dataset, audit.structure.rows, forecast)
-        findings = (_forecast_finding(forecast, audit.series, self.is_asked), *audit.findings)
+        findings = (_forecast_finding(forecast, audit.series, self.is_explicit), *audit.findings)
         return replace(audit, schema=replace(audit.schema, scaling={}, forecast=forecast), findings=findings)
 
     def default_metric(self, audit: TableAudit, task: Task, imbalanced: bool) -> str:
@@ -109,10 +109,8 @@ class ForecastPlanner(Planner):
         dataset, plan, rows = super().plan(audit, test)
         dataset, schema, rows = with_lags(dataset, plan.schema, rows)
         assert schema.forecast
-        folds, ahead = (
-            len(rows.splits),
-            steps_in_words(schema.forecast.timeline.step, schema.forecast.horizon),
-        )
+        folds = len(rows.splits)
+        ahead = steps_in_words(schema.forecast.timeline.step, schema.forecast.horizon)
         scheme = replace(
             plan.scheme,
             folds=folds,
@@ -124,11 +122,14 @@ class ForecastPlanner(Planner):
 
 
 def _with_implied_choices(options: Options) -> Options:
-    """With the choices that a horizon implies, unless the user's own contradict them."""
-    clashes = [flag(n) for n in RULED_OUT if getattr(options, n) not in (getattr(DEFAULTS, n), 0)]
-    clashes += ["--time none"] * is_none(options.time)
-    clashes += [f"--cv {options.cv}"] * (asked_scheme(options) not in (None, "time"))
-    clashes += [f"--task {options.task}"] * (not allows_regression(options))
+    """Return the options with those that a horizon implies, and refuse any that contradict it."""
+    clashes = [flag(n) for n in INAPPLICABLE if getattr(options, n) not in (getattr(DEFAULTS, n), 0)]
+    if is_none(options.time):
+        clashes.append("--time none")
+    if asked_scheme(options) not in (None, "time"):
+        clashes.append(f"--cv {options.cv}")
+    if not allows_regression(options):
+        clashes.append(f"--task {options.task}")
     if named_column(options.group):
         raise SpotcheckError(
             "--group has no meaning for a forecast. Name the column of its series with --series."
@@ -144,19 +145,18 @@ def _with_implied_choices(options: Options) -> Options:
     return replace(options, cv="time", task="regression")
 
 
-def _forecast_finding(forecast: Forecast, series: int, is_asked: bool) -> Finding:
+def _forecast_finding(forecast: Forecast, series: int, is_explicit: bool) -> Finding:
     timeline, ahead = forecast.timeline, steps_in_words(forecast.timeline.step, forecast.horizon)
     done = [f"Each fold forecasts {ahead} from what was known before."]
     if in_advance := [*forecast.known, *forecast.following]:
         done.append(f"These columns count as known in advance: {listed(in_advance)}.")
+    undo = []
     if forecast.lagged:
         done.append(f"These are used lagged: {listed(forecast.lagged)}.")
-    undo = ["If a column is known in advance, as a planned price is, name it with --known."] * bool(
-        forecast.lagged
-    )
-    undo += ["--horizon sets how far ahead, and --horizon 0 predicts from the date alone."] * (not is_asked)
+        undo.append("If a column is known in advance, as a planned price is, name it with --known.")
+    if not is_explicit:
+        undo.append("--horizon sets how far ahead, and --horizon 0 predicts from the date alone.")
     seen = f"The values of {timeline.time} are evenly spaced."
     headline = f"Forecasting {ahead} ahead, in {timeline_in_words(timeline, series)}"
-    return Finding(
-        "forecast", (timeline.time, *timeline.series), headline, seen, " ".join(done), " ".join(undo)
-    )
+    columns = (timeline.time, *timeline.series)
+    return Finding("forecast", columns, headline, seen, " ".join(done), " ".join(undo))

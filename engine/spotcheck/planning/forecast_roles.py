@@ -20,7 +20,7 @@ MIN_CYCLES_OF_A_KEY = 1.9
 def assign_forecast_roles(
     dataset: Dataset, table: AuditedTable, timeline: Timeline, horizon: int
 ) -> Forecast:
-    """Changes the roles, so that only the columns that are known in advance are left as features."""
+    """Change the roles so that only columns known in advance stay features, and return the forecast."""
     target, known = table.choices.targets[0], table.choices.known
     if clash := set(known) & {target, timeline.time, *timeline.series, *table.choices.drop}:
         raise SpotcheckError(
@@ -30,17 +30,16 @@ def assign_forecast_roles(
     for name in timeline.series:
         table.columns[name] = with_role(table.columns[name], "series")
     times = times_of(dataset, timeline.time, timeline.clock)
-    keys = _keys(times, timeline) | (
-        {BY_SERIES: series_codes(dataset.frame, timeline.series)} if timeline.series else {}
-    )
+    keys = _calendar_keys(times, timeline)
+    if timeline.series:
+        keys[BY_SERIES] = series_codes(dataset.frame, timeline.series)
     following, lagged = {}, []
     is_observed = ~pd.isna(times) & dataset.frame[target].notna().to_numpy()
     for column in [c for c in table.columns.values() if c.role == "feature" and c.name not in known]:
         # A blank is a value like any other, or a column of "yes" and blanks would follow everything.
         codes = pd.Series(table.codes(column.name)).where(is_observed)
-        if key := next(
-            (key for key, values in keys.items() if codes.groupby(values).nunique().max() == 1), None
-        ):
+        determining = (key for key, values in keys.items() if codes.groupby(values).nunique().max() == 1)
+        if key := next(determining, None):
             following[column.name] = key
         elif column.kind in ("number", "category") and column.stored != "date":
             lagged.append(column.name)
@@ -56,14 +55,13 @@ def assign_forecast_roles(
     return Forecast(timeline, target, horizon, {}, known, following, lagged, calendar)
 
 
-def _keys(times: np.ndarray, timeline: Timeline) -> dict[str, np.ndarray]:
-    """The parts of the calendar that vary in the table and come round again."""
+def _calendar_keys(times: np.ndarray, timeline: Timeline) -> dict[str, np.ndarray]:
+    """Return the calendar fields that vary in the table and complete enough cycles."""
     if timeline.step.unit == "number":
         return {}
     days = np.ptp(times[~pd.isna(times)]) / np.timedelta64(1, "D") + timeline.step.size / DAY
-    is_daily = timeline.step.unit == "business day" or (
-        timeline.step.unit == "second" and timeline.step.size <= DAY
-    )
+    step = timeline.step
+    is_daily = step.unit == "business day" or (step.unit == "second" and step.size <= DAY)
     keys = {
         key: calendar_key(times, key)
         for key, cycle in CALENDAR_KEYS.items()
@@ -72,8 +70,8 @@ def _keys(times: np.ndarray, timeline: Timeline) -> dict[str, np.ndarray]:
     return {key: values for key, values in keys.items() if np.nanmin(values) < np.nanmax(values)}
 
 
-def settled(forecast: Forecast, schema: Schema) -> Forecast:
-    """Without the columns that a check has excluded since, and with the type of each that is read."""
+def finalize_forecast(forecast: Forecast, schema: Schema) -> Forecast:
+    """Return the forecast without columns that a check has excluded, and with the type of each other."""
     timeline, columns = forecast.timeline, {column.name: column for column in schema.columns}
     known = [name for name in forecast.known if name in schema.features]
     following = {name: key for name, key in forecast.following.items() if name in schema.features}

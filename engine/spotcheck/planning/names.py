@@ -1,11 +1,11 @@
-"""What a column's name says about it, and how names are written in findings."""
+"""Helpers that split column names into words, and quote them in suggested options."""
 
 import shlex
 
 from spotcheck.data.identifiers import name_words
 from spotcheck.options import join_list
 
-MAX_TYPED = 5
+MAX_NAMES_LISTED = 5
 
 
 def vocabulary(text: str) -> frozenset[str]:
@@ -20,11 +20,12 @@ def words(name: str) -> list[str]:
 
 
 def typed(option: str, *names: str) -> str:
-    """An option that takes a list of columns, as it would be typed in a shell."""
-    if len(names) > MAX_TYPED:
+    """Format an option that takes a list of columns, as it would be typed in a shell."""
+    if len(names) > MAX_NAMES_LISTED:
         return f"{option} with their names"
     return f"{option} {shlex.quote(join_list(names))}"
 
 
-def typed_one(option: str, name: str) -> str:
+def format_option(option: str, name: str) -> str:
+    """Format an option that takes one value, as it would be typed in a shell."""
     return f"{option} {shlex.quote(name)}"

@@ -24,7 +24,7 @@ from spotcheck.tasks.threshold import COST
 @stored("kind folds repeats description question pooled test_over_train")
 @dataclass(frozen=True)
 class Scheme:
-    """The folds that were cut, as viewers describe them."""
+    """A description of a run's cross-validation splits."""
 
     kind: str  # a value of --cv
     folds: int  # in one pass
@@ -40,7 +40,10 @@ class Scheme:
 
     @property
     def has_scorable_folds(self) -> bool:
-        """Otherwise ties and boxes come from a bootstrap over rows, since the folds give no spread."""
+        """Whether there are several folds, each large enough to score.
+
+        Otherwise ties and boxes come from a bootstrap over rows, since the folds give no spread.
+        """
         return self.count > 1 and not self.pooled
 
 
@@ -51,6 +54,8 @@ class Scheme:
 )
 @dataclass(frozen=True)
 class Plan:
+    """The fixed setup of a run: its task, schema, metric and cross-validation scheme."""
+
     data_name: str
     task: str
     task_reason: str
@@ -66,12 +71,12 @@ class Plan:
     time_ordered: bool = False
     dependent_rows: bool = False  # so a model's inner splits follow their groups or times
     findings: tuple[Finding, ...] = ()
-    earlier_looks: int = 0  # at the holdout, in the runs that it was inherited from
+    earlier_looks: int = 0  # uses of the holdout by the runs that it was inherited from
     unlabelled_rows: int = 0  # that a semi-supervised model may learn from
     costs: tuple[float, float] | None = None  # of a false alarm and of a miss
     default_threshold: str = ""  # its goal, as it would be typed
     timeline: Timeline | None = None  # where the time has regular steps
-    series: int = 1  # how many that has
+    series: int = 1  # the number of series in the timeline
     # Runs before format 3 left the probabilities of class-weighted models as they were. They must go on so,
     # since their thresholds and stacks were chosen on that scale.
     corrects_priors: bool = False
@@ -106,7 +111,7 @@ class Plan:
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        """What is predicted: the target columns, or the tags in the one."""
+        """The names of the outputs: the target columns, or the tags of a single one."""
         return self.schema.tags or self.targets
 
     @property
@@ -115,10 +120,12 @@ class Plan:
 
     @property
     def positive(self) -> str | None:
+        """The label of the positive class, or None unless there are two classes."""
         return self.labels[1] if len(self.labels) == 2 and TASKS[self.task].has_classes else None
 
     @property
     def problem(self) -> Problem:
+        """The facts about this run that decide which models apply, and how they are built."""
         return Problem(
             self.task,
             self.schema.inputs,
@@ -155,7 +162,10 @@ class Plan:
     def outcome(
         self, rows: Rows, positions: np.ndarray, prediction: Prediction, draws: np.ndarray | None = None
     ) -> Outcome:
-        """For the table's rows at `positions`. Each row of `draws` says how often they are drawn."""
+        """Pair a prediction with the true targets and the weights of the rows at `positions`.
+
+        Each row of `draws` says how often those rows are drawn.
+        """
         weights = rows.weights_of(positions) * (np.ones((1, 1)) if draws is None else draws)
         naive_errors = rows.by_row[NAIVE_ERROR][positions] if NAIVE_ERROR in rows.by_row else None
         return Outcome(
@@ -165,16 +175,22 @@ class Plan:
     def score(
         self, metrics: Iterable[Metric | str], rows: Rows, positions: np.ndarray, prediction: Prediction
     ) -> Scores:
-        """A metric that needs an output the model lacks is left out; one the rows do not define is None."""
+        """Score a prediction for the rows at `positions`, and return the scores by metric name.
+
+        A metric that needs an output that the model lacks is left out. One that is undefined on these rows is
+        None.
+        """
         task, outcome = TASKS[self.task], self.outcome(rows, positions, prediction)
         named = (task.metric(metric) if isinstance(metric, str) else metric for metric in metrics)
         scores = {m.name: float(m.draws(outcome)[0]) for m in named if m.can_score(prediction)}
         return {name: None if np.isnan(score) else score for name, score in scores.items()}
 
     def score_targets(self, rows: Rows, positions: np.ndarray, prediction: Prediction) -> Scores:
+        """Score each of several outputs separately."""
         return TASKS[self.task].score_targets(self.outputs, self.outcome(rows, positions, prediction))
 
     def why_not_scored(self, metric: Metric) -> str | None:
+        """Return why this run cannot use a metric, or None if it can."""
         if self.scheme.pooled and metric.ranks_rows:
             return "its folds are too small, and it cannot be pooled"
         if metric is COST and not self.costs:

@@ -1,4 +1,4 @@
-"""A table and the user's choices become the fixed setup of a run."""
+"""The planner, which turns a table and the user's options into the fixed setup of a run."""
 
 from dataclasses import replace
 from pkgutil import resolve_name
@@ -21,10 +21,10 @@ from spotcheck.planning.checks.shape import is_imbalanced
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.names import typed
 from spotcheck.planning.plan import Plan
-from spotcheck.planning.question import further_values
+from spotcheck.planning.question import append_target_values
 from spotcheck.planning.structure import with_columns
 from spotcheck.planning.target import Target, date_and_number, guess_target
-from spotcheck.planning.validation import Validation, can_rank_rows, cut_splits, scheme_of
+from spotcheck.planning.validation import Validation, can_rank_rows, cut_splits, describe_scheme
 from spotcheck.planning.weights import default_threshold, read_costs, read_weights
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.schemes import refuse_contradictions
@@ -37,7 +37,7 @@ from spotcheck.tasks.task import Task
 from spotcheck.tasks.threshold import COST
 
 MIN_ROWS = 4
-WHERE_AUC_CANNOT_SERVE = "balanced_accuracy"
+FALLBACK_METRIC = "balanced_accuracy"
 
 
 def audit_table(dataset: Dataset, options: Options) -> TableAudit:
@@ -59,6 +59,7 @@ def make_plan(
 
 
 def _claim(dataset: Dataset, options: Options) -> tuple["Planner", TableAudit]:
+    """Return the first planner that claims the table, and its audit."""
     if dataset.frame.empty:
         raise SpotcheckError(f"{dataset.name} has no rows.")
     paths = dict.fromkeys(task.planner for task in TASKS.values() if task.planner != Task.planner)
@@ -67,25 +68,95 @@ def _claim(dataset: Dataset, options: Options) -> tuple["Planner", TableAudit]:
 
 
 class Planner(Auditor):
-    """Makes the plan of a run from the audit of its table.
+    """Base class that makes the plan of a run from the audit of its table.
 
-    A task that plans in another way names a subclass, which overrides `claim` and any of the other methods.
+    A task that plans in another way names a subclass in `Task.planner`. The subclass overrides `claim` and
+    any of the other methods, including those of `Auditor`.
+
+    Parameters
+    ----------
+    options : Options
+        The user's choices.
     """
 
     @classmethod
     def claim(cls, dataset: Dataset, options: Options) -> tuple[Self, TableAudit] | None:
-        """Audit the table, unless it and the options pose another planner's task."""
+        """Audit the table, unless it and the options pose another planner's task.
+
+        Each task's planner is asked in turn. This class is asked last, and claims every table.
+
+        Parameters
+        ----------
+        dataset : Dataset
+            The table as it was read.
+        options : Options
+            The user's choices.
+
+        Returns
+        -------
+        tuple of (Planner, TableAudit) or None
+            The planner and its audit, or None to leave the table to another planner.
+        """
         planner = cls(options)
         return planner, planner.audit(dataset)
 
     def default_metric(self, audit: TableAudit, task: Task, imbalanced: bool) -> str:
+        """Return the metric that ranks the models if neither the user nor an earlier run chooses one.
+
+        Parameters
+        ----------
+        audit : TableAudit
+            The audit of the table.
+        task : Task
+            The task of the run.
+        imbalanced : bool
+            Whether the classes are imbalanced.
+
+        Returns
+        -------
+        str
+            The name of one of the task's metrics.
+        """
         return task.default_metric(imbalanced)
 
     def cut_splits(self, audit: TableAudit, target: Target, metric: Metric) -> Validation:
+        """Make the cross-validation splits of the rows outside the holdout.
+
+        Parameters
+        ----------
+        audit : TableAudit
+            The audit of the table.
+        target : Target
+            The encoded target.
+        metric : Metric
+            The metric that will score each fold.
+
+        Returns
+        -------
+        Validation
+            The splits, with any finding on why there are fewer than were wanted.
+        """
         return cut_splits(audit, target, self.splits, metric)
 
     def plan(self, audit: TableAudit, test: FileTable | Dataset | None) -> tuple[Dataset, Plan, Rows]:
-        """Choose the metric and cut the splits, with the rows of `test` as the holdout."""
+        """Choose the metric and make the splits.
+
+        Parameters
+        ----------
+        audit : TableAudit
+            The audit from `claim`.
+        test : FileTable, Dataset or None
+            A separate table to use as the holdout.
+
+        Returns
+        -------
+        dataset : Dataset
+            The table with its derived columns, and the rows of `test` at its end.
+        plan : Plan
+            The fixed setup of the run.
+        rows : Rows
+            The encoded target, the weights and the splits.
+        """
         dataset, earlier, options = audit.dataset, audit.dataset.earlier_run, self.options
         target = _learnable_target(audit, dataset)
         refuse_featureless(audit)
@@ -97,23 +168,20 @@ class Planner(Auditor):
                 f"The weight {weight!r} is 0 for all but one class, so there is nothing to tell apart."
             )
         imbalanced = is_imbalanced(target, rows, weights)
-        usual = self.default_metric(audit, task, imbalanced)
-        if (
-            earlier
-            and (earlier.targets, earlier.task) == (target.columns, target.task)
-            and not (earlier.options.metric or earlier.options.costs)
-        ):
-            usual = earlier.metric
-        metric = task.metric(options.metric or (COST.name if costs else usual))
+        default = self.default_metric(audit, task, imbalanced)
+        is_same_task = earlier and (earlier.targets, earlier.task) == (target.columns, target.task)
+        if earlier and is_same_task and not (earlier.options.metric or earlier.options.costs):
+            default = earlier.metric
+        metric = task.metric(options.metric or (COST.name if costs else default))
         validation = self.cut_splits(audit, target, metric)
         resampling = validation.resampling
-        metric, changed = _scorable_metric(metric, validation, target, options.metric is not None)
-        findings: list[Finding | None] = [*audit.findings, *validation.findings, changed]
+        metric, metric_finding = _scorable_metric(metric, validation, target, options.metric is not None)
+        findings: list[Finding | None] = [*audit.findings, *validation.findings, metric_finding]
 
         values, holdout = target.values, None
         if test is not None:
-            dataset, values, holdout, noticed = _with_test_rows(dataset, test, audit, target)
-            findings += noticed
+            dataset, values, holdout, test_findings = _with_test_rows(dataset, test, audit, target)
+            findings += test_findings
             weights = _with_test_weights(weights, dataset, weight, holdout)
             findings.insert(0, overlap_finding(audit.table, dataset.frame, resampling, holdout, test.name))
         elif audit.structure.holdout is not None:
@@ -123,7 +191,7 @@ class Planner(Auditor):
 
         is_seen = earlier and holdout and (audit.inherited if test is None else test is earlier.test)
         unlabelled = _unlabelled(audit, target)
-        splits = tuple(map(_compact, validation.splits))
+        splits = tuple(map(_as_int32, validation.splits))
         plan = Plan(
             data_name=dataset.name,
             task=target.task,
@@ -131,7 +199,7 @@ class Planner(Auditor):
             targets=target.columns,
             schema=audit.schema,
             metric=metric.name,
-            scheme=scheme_of(validation, metric),
+            scheme=describe_scheme(validation, metric),
             seed=options.seed,
             rows=len(rows),
             train_rows=max(len(split.train) for split in splits),
@@ -152,26 +220,26 @@ class Planner(Auditor):
             raise SpotcheckError(f"The metric {metric.name} cannot be used: {cause}.")
         units = resampling.bootstrap_units(splits, len(values))
         if test is not None:
-            resampling = _over_test_rows(
-                resampling, replace(audit.table, frame=dataset.frame, _codes={}), values
-            )
-        holdout = _compact(holdout) if holdout else None
+            combined = replace(audit.table, frame=dataset.frame, _codes={})
+            resampling = _extend_resampling(resampling, combined, values)
+        holdout = _as_int32(holdout) if holdout else None
         weights = None if weights is None else weights / audit.schema.weight_scale
-        stored = Rows(
-            values, resampling, splits, holdout, units, unlabelled if len(unlabelled) else None, weights
-        )
+        unlabelled_rows = unlabelled if len(unlabelled) else None
+        stored = Rows(values, resampling, splits, holdout, units, unlabelled_rows, weights)
         return replace(dataset, earlier_run=None), plan, stored
 
 
 def _unlabelled(audit: TableAudit, target: Target) -> np.ndarray:
-    """The rows with a blank target that the task lets a model learn from."""
+    """Return the rows with a blank target that the task lets a model learn from."""
     rows, time_index = np.asarray(audit.shown.index, np.int32), audit.structure.resampling.time_index
-    usable = ~target.known[rows] & (True if time_index is None else time_index[rows] >= 0)
-    return rows[usable & TASKS[target.task].uses_unlabelled]
+    if not TASKS[target.task].uses_unlabelled:
+        return rows[:0]
+    rows = rows[~target.known[rows]]
+    return rows if time_index is None else rows[time_index[rows] >= 0]
 
 
-def _over_test_rows(resampling: Resampling, both: AuditedTable, target: np.ndarray) -> Resampling:
-    """A final model learns from the rows of a --test file too."""
+def _extend_resampling(resampling: Resampling, both: AuditedTable, target: np.ndarray) -> Resampling:
+    """Extend a resampling to the rows of a --test file, from which a final model learns too."""
     ids = resampling.group_ids
     copy_ids = None if ids is None else one_each_if_missing(np.append(ids, [-1] * (len(target) - len(ids))))
     strata = None if resampling.strata is None else target
@@ -205,60 +273,63 @@ def _refuse_scarce_classes(target: Target, rows: np.ndarray, outside: str) -> No
 
 
 def refuse_featureless(audit: TableAudit) -> None:
-    if not (audit.schema.read):
+    if not audit.schema.read:
         reasons = [f"{c.name!r} {c.reason}" for c in audit.schema.columns if c.role != "target"]
         cause = f"{listed(reasons)}. --keep uses a column anyway" if reasons else "it has only the target"
         raise SpotcheckError(f"{audit.dataset.name} has no usable feature: {cause}.")
 
 
 def _scorable_metric(
-    metric: Metric, validation: Validation, target: Target, is_asked: bool
+    metric: Metric, validation: Validation, target: Target, is_explicit: bool
 ) -> tuple[Metric, Finding | None]:
+    """Return the metric or, if a fold cannot be scored on it, a fallback and a finding."""
     if not metric.ranks_rows or can_rank_rows(validation.splits, target):
         return metric, None
     kind = validation.resampling.kind
     cause = f"{metric.name} needs two classes in each test fold, and some {kind} folds have one."
-    if is_asked:
-        raise SpotcheckError(f"{cause} Choose other splits, or --metric {WHERE_AUC_CANNOT_SERVE}.")
+    if is_explicit:
+        raise SpotcheckError(f"{cause} Choose other splits, or --metric {FALLBACK_METRIC}.")
     finding = Finding(
         "metric-changed",
         (),
-        f"Ranked by {WHERE_AUC_CANNOT_SERVE}, not {metric.name}",
+        f"Ranked by {FALLBACK_METRIC}, not {metric.name}",
         cause,
-        f"{WHERE_AUC_CANNOT_SERVE} ranks the models instead.",
+        f"{FALLBACK_METRIC} ranks the models instead.",
         "--metric sets another.",
     )
-    return TASKS[target.task].metric(WHERE_AUC_CANNOT_SERVE), finding
+    return TASKS[target.task].metric(FALLBACK_METRIC), finding
 
 
 def _with_test_rows(
     dataset: Dataset, test: FileTable | Dataset, audit: TableAudit, target: Target
 ) -> tuple[Dataset, np.ndarray, Split, list[Finding]]:
-    own, first = without_derived(dataset), len(dataset.frame)
-    chosen_by = [source.name for source in dataset.where.sources] if dataset.where else []
-    needed = ancestry([*audit.schema.read, *chosen_by], dataset.derived)
-    answered = ancestry([*target.columns, *audit.schema.named("weight")], dataset.derived)
-    both, changes = append_rows(own, test, [name for name in own.frame.columns if name in needed], answered)
-    noticed = [
+    """Append a test table, and return the dataset, its targets, the holdout and any findings."""
+    original, first = without_derived(dataset), len(dataset.frame)
+    filter_columns = [source.name for source in dataset.where.sources] if dataset.where else []
+    needed = ancestry([*audit.schema.read, *filter_columns], dataset.derived)
+    required = ancestry([*target.columns, *audit.schema.named("weight")], dataset.derived)
+    features = [name for name in original.frame.columns if name in needed]
+    both, changes = append_rows(original, test, features, required)
+    findings = [
         replace(finding, headline=f"{test.name}: {finding.headline}", seen=f"In {test.name}: {finding.seen}")
-        for finding in change_findings(changes, needed | answered)
+        for finding in change_findings(changes, needed | required)
     ]
     both = replace(replay(both, dataset.derived, dataset.where), test_from=first, test_name=test.name)
-    answers = both.frame[list(target.columns)].iloc[first:]
+    y_test = both.frame[list(target.columns)].iloc[first:]
     if both.kept is not None:
         if not both.kept[first:].any():
             raise SpotcheckError(
                 f"No row of {test.name} meets --where {audit.schema.where}, so none can be scored."
             )
-        answers = answers.where(np.broadcast_to(both.kept[first:, None], answers.shape))
-    values = further_values(target, answers, test.name)
+        y_test = y_test.where(np.broadcast_to(both.kept[first:, None], y_test.shape))
+    values = append_target_values(target, y_test, test.name)
     holdout = first + np.flatnonzero(replace(target, values=values).known[first:])
     if len(holdout) == 0:
         raise SpotcheckError(
             f"{test.name} has no values of the target {target.name!r}, so it cannot be scored. "
             "For predictions of its rows, leave out --test and use `spotcheck predict` after the run."
         )
-    return both, values, Split(audit.structure.rows, holdout), noticed
+    return both, values, Split(audit.structure.rows, holdout), findings
 
 
 def _with_test_weights(
@@ -268,11 +339,11 @@ def _with_test_weights(
         return None
     frame = both.frame.iloc[len(weights) :].reset_index(drop=True)
     try:
-        further = read_weights(frame, name, frame.index.isin(holdout.test - len(weights)))
+        test_weights = read_weights(frame, name, frame.index.isin(holdout.test - len(weights)))
     except SpotcheckError as error:
         raise SpotcheckError(f"In {both.test_name}: {error}") from error
-    return None if further is None else np.append(weights, further)
+    return None if test_weights is None else np.append(weights, test_weights)
 
 
-def _compact(split: Split) -> Split:
+def _as_int32(split: Split) -> Split:
     return Split(split.train.astype(np.int32, copy=False), split.test.astype(np.int32, copy=False))

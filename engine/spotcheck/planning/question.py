@@ -1,4 +1,4 @@
-"""From the columns that --target names, and --task, to the task and its target."""
+"""Inference of the task and its target from --target and --task, including several targets and tags."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -30,28 +30,30 @@ SEPARATORS = (*PLAIN_SEPARATORS, ",")
 
 
 def read_targets(frame: pd.DataFrame, names: Sequence[str], choices: TargetChoices) -> Target | None:
-    asked = choices.task
+    """Encode the named columns as one target and infer its task, or return None if none is named."""
+    requested = choices.task
     if not names:
         return None
     if len(names) > 1:
-        return _several(frame, names, choices)
+        return _read_several(frame, names, choices)
     series = frame[names[0]]
-    if asked in READERS:
-        return READERS[asked](series, choices)
-    separator = separator_of(series, PLAIN_SEPARATORS)
-    if asked is None and names[0] not in choices.kinds and separator and looks_like_tags(series, separator):
-        return _tags(series, choices)
+    if requested in READERS:
+        return READERS[requested](series, choices)
+    separator = _find_separator(series, PLAIN_SEPARATORS)
+    is_inferred = requested is None and names[0] not in choices.kinds
+    if is_inferred and separator and looks_like_tags(series, separator):
+        return _read_tags(series, choices)
     return read_target(series, choices)
 
 
-def further_values(target: Target, frame: pd.DataFrame, where: str) -> np.ndarray:
-    """The target's values, followed by those of `frame`, the rows of the file `where`."""
+def append_target_values(target: Target, frame: pd.DataFrame, source: str) -> np.ndarray:
+    """Return the target's values, followed by those in `frame`, the rows of the file `source`."""
     if target.separator:
         known = [part.name for part in target.parts]
-        return np.concatenate([target.values, tag_table(frame[target.name], target.separator, known)])
+        return np.concatenate([target.values, _tag_indicators(frame[target.name], target.separator, known)])
     if target.parts:
-        return np.column_stack([extend_target(part, frame[part.name], where) for part in target.parts])
-    return extend_target(target, frame[target.name], where)
+        return np.column_stack([extend_target(part, frame[part.name], source) for part in target.parts])
+    return extend_target(target, frame[target.name], source)
 
 
 def _as_classes(series: pd.Series, choices: TargetChoices, remedy: str) -> Target:
@@ -62,7 +64,7 @@ def _as_classes(series: pd.Series, choices: TargetChoices, remedy: str) -> Targe
     return read_target(series, replace(choices, task=CLASSIFICATION))
 
 
-def _partly_labelled(series: pd.Series, choices: TargetChoices) -> Target:
+def _read_semi_supervised(series: pd.Series, choices: TargetChoices) -> Target:
     target = _as_classes(series, choices, "Leave out --task, or choose another target (--target).")
     if target.known.all():
         hint = " If -1 marks them, add --na=-1." if "-1" in target.labels else ""
@@ -71,12 +73,11 @@ def _partly_labelled(series: pd.Series, choices: TargetChoices) -> Target:
             f"Add such rows, or leave out --task.{hint}"
         )
     task = "semi-supervised" if len(target.labels) == 2 else "semi-supervised-multiclass"
-    return replace(
-        target, task=task, reason=f"{counted(int((~target.known).sum()), 'unlabelled row')} can help"
-    )
+    unlabelled = counted(int((~target.known).sum()), "unlabelled row")
+    return replace(target, task=task, reason=f"{unlabelled} can help")
 
 
-def _normal_and_rare(series: pd.Series, choices: TargetChoices) -> Target:
+def _read_novelty(series: pd.Series, choices: TargetChoices) -> Target:
     target = _as_classes(series, replace(choices, positive=None), "Name a column that marks the odd rows.")
     if len(target.labels) != 2:
         raise SpotcheckError(
@@ -90,20 +91,20 @@ def _normal_and_rare(series: pd.Series, choices: TargetChoices) -> Target:
     return replace(target, task="novelty", reason=reason)
 
 
-def _known_classes(series: pd.Series, choices: TargetChoices) -> Target:
+def _read_reference_classes(series: pd.Series, choices: TargetChoices) -> Target:
     target = _as_classes(series, choices, "Leave out --target; --drop keeps a column out of the clusters.")
     return replace(target, task="clustering", reason=f"{target.name} is only compared with the clusters")
 
 
-def _one_of_several(series: pd.Series, choices: TargetChoices) -> Target:
+def _refuse_single_target(series: pd.Series, choices: TargetChoices) -> Target:
     raise SpotcheckError(
         f"--task multioutput needs several targets, and only {series.name!r} is one. Name more: --target A,B."
     )
 
 
-def _tags(series: pd.Series, choices: TargetChoices) -> Target:
-    name, separator = str(series.name), separator_of(series, SEPARATORS)
-    found = tags_in(series, separator) if separator else ()
+def _read_tags(series: pd.Series, choices: TargetChoices) -> Target:
+    name, separator = str(series.name), _find_separator(series, SEPARATORS)
+    found = _unique_tags(series, separator) if separator else ()
     if separator is None or len(found) < 2:
         raise SpotcheckError(
             f"--task multilabel needs several yes/no targets, or one column of tags such as a;b. "
@@ -116,36 +117,36 @@ def _tags(series: pd.Series, choices: TargetChoices) -> Target:
         )
     if choices.positive is not None:
         raise SpotcheckError(f"--positive names a class, and {name!r} holds tags. Leave it out.")
-    table = tag_table(series, separator, found)
+    table = _tag_indicators(series, separator, found)
     parts = tuple(Target(tag, "binary", "", table[:, at], ("no", "yes")) for at, tag in enumerate(found))
     reason = f"{len(found):,} tags, separated by {separator!r}"
     return Target(name, "multilabel", reason, table, parts=parts, separator=separator)
 
 
 READERS = {
-    "multioutput": _one_of_several,
-    "multilabel": _tags,
-    "semi-supervised": _partly_labelled,
-    "novelty": _normal_and_rare,
-    "clustering": _known_classes,
+    "multioutput": _refuse_single_target,
+    "multilabel": _read_tags,
+    "semi-supervised": _read_semi_supervised,
+    "novelty": _read_novelty,
+    "clustering": _read_reference_classes,
 }
 
 
-def _several(frame: pd.DataFrame, names: Sequence[str], choices: TargetChoices) -> Target:
-    asked = choices.task
-    if asked in TASKS and not (TASKS[asked].has_several_targets or asked == "regression"):
+def _read_several(frame: pd.DataFrame, names: Sequence[str], choices: TargetChoices) -> Target:
+    option = choices.task
+    if option in TASKS and not (TASKS[option].has_several_targets or option == "regression"):
         raise SpotcheckError(
-            f"--task {asked} takes one target, and --target names {len(names):,} ({listed(names)}). "
+            f"--task {option} takes one target, and --target names {len(names):,} ({listed(names)}). "
             "Give one, or leave out --task."
         )
     if len(names) > MAX_TARGETS:
         raise SpotcheckError(f"--target names {len(names):,} columns, and the most is {MAX_TARGETS}.")
-    each = {"multioutput": None, "multilabel": CLASSIFICATION}.get(asked or "", asked)
+    each = {"multioutput": None, "multilabel": CLASSIFICATION}.get(option or "", option)
     parts = [read_target(frame[name], replace(choices, task=each)) for name in names]
     if not all(part.labels for part in parts):
         parts = _all_as_numbers(frame, parts, choices.kinds)
         task, reason = "multioutput", f"{len(parts):,} columns of numbers"
-    elif asked == "multilabel" or (asked != "multioutput" and all(is_yes_no(p.labels) for p in parts)):
+    elif option == "multilabel" or (option != "multioutput" and all(is_yes_no(p.labels) for p in parts)):
         if many := [part.name for part in parts if len(part.labels) > 2]:
             raise SpotcheckError(
                 f"--task multilabel needs yes/no columns, and {listed(many)} has more than two classes. "
@@ -159,7 +160,7 @@ def _several(frame: pd.DataFrame, names: Sequence[str], choices: TargetChoices) 
 
 
 def _all_as_numbers(frame: pd.DataFrame, parts: list[Target], kinds: Kinds) -> list[Target]:
-    """Beside a quantity, a column of few whole numbers is one too."""
+    """Read every target as numbers. Beside a quantity, a column of few whole numbers is one too."""
     for part in parts:
         if part.labels and (stored_as(frame[part.name]) != "number" or part.name in kinds):
             quantity = next(other.name for other in parts if not other.labels)
@@ -174,34 +175,35 @@ def split_tags(cell: str, separator: str) -> list[str]:
     return [tag.strip() for tag in cell.split(separator) if tag.strip()]
 
 
-def separator_of(series: pd.Series, separators: Sequence[str]) -> str | None:
+def _find_separator(series: pd.Series, separators: Sequence[str]) -> str | None:
+    """Return the separator that occurs in the most distinct cells, or None if none does."""
     cells = spellings(series)[1] if stored_as(series) == "text" else []
-    uses = {separator: sum(separator in cell for cell in cells) for separator in separators}
-    return max(uses, key=uses.__getitem__) if any(uses.values()) else None
+    counts = {separator: sum(separator in cell for cell in cells) for separator in separators}
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
 def looks_like_tags(series: pd.Series, separator: str) -> bool:
-    """Tags combine freely, so most of them turn up in more than one combination."""
+    """Return whether the cells hold tags, most of which occur in more than one combination."""
     combinations = {frozenset(map(fold, split_tags(cell, separator))) for cell in spellings(series)[1]}
-    uses = Counter(tag for tags in combinations for tag in tags)
-    return len(uses) > 1 and sum(count > 1 for count in uses.values()) > len(uses) / 2
+    counts = Counter(tag for tags in combinations for tag in tags)
+    return len(counts) > 1 and sum(count > 1 for count in counts.values()) > len(counts) / 2
 
 
-def tags_in(series: pd.Series, separator: str) -> tuple[str, ...]:
-    """Sorted, each in its first spelling."""
-    spelt: dict[str, str] = {}
+def _unique_tags(series: pd.Series, separator: str) -> tuple[str, ...]:
+    """Return the sorted tags of a column, each in its first spelling."""
+    first_spelling: dict[str, str] = {}
     for cell in spellings(series)[1]:
         for tag in split_tags(cell, separator):
-            spelt.setdefault(fold(tag), tag)
-    return tuple(spelt[key] for key in sorted(spelt))
+            first_spelling.setdefault(fold(tag), tag)
+    return tuple(first_spelling[key] for key in sorted(first_spelling))
 
 
-def tag_table(series: pd.Series, separator: str, tags: Sequence[str]) -> np.ndarray:
-    """A blank cell gives a row of -1."""
+def _tag_indicators(series: pd.Series, separator: str, tags: Sequence[str]) -> np.ndarray:
+    """Return the indicator matrix of the tags. A blank cell gives a row of -1."""
     codes, cells = spellings(series)
-    places = {fold(tag): place for place, tag in enumerate(tags)}
+    index = {fold(tag): position for position, tag in enumerate(tags)}
     table = np.zeros((len(cells) + 1, len(tags)), np.int8)
     for row, cell in enumerate(cells):
-        table[row, [places[key] for key in map(fold, split_tags(cell, separator)) if key in places]] = 1
+        table[row, [index[key] for key in map(fold, split_tags(cell, separator)) if key in index]] = 1
     table[-1] = -1
     return table[codes]

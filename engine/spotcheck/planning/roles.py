@@ -38,7 +38,7 @@ class ColumnRoles:
     known: tuple[str, ...] = ()
 
     def left_out(self, name: str) -> str:
-        """Why the user's own choice rules this column out, or ""."""
+        """Return why the user's options exclude a column, or "" if they do not."""
         if name in self.drop:
             return "is excluded by you"
         if self.features and name not in self.features and name not in self.keep:
@@ -46,16 +46,18 @@ class ColumnRoles:
         return ""
 
 
-def read_choices(dataset: Dataset, options: Options) -> ColumnRoles:
-    def one(name: str | None) -> str | None:
+def read_roles(dataset: Dataset, options: Options) -> ColumnRoles:
+    """Resolve the columns that the options name, and refuse conflicting roles."""
+
+    def resolve(name: str | None) -> str | None:
         return None if name is None else pick_columns([name], dataset)[0]
 
     choices = ColumnRoles(
         target_names(dataset, options),
-        one(named_column(options.group)),
-        one(named_column(options.time)),
-        one(options.fold_column),
-        one(options.weight),
+        resolve(named_column(options.group)),
+        resolve(named_column(options.time)),
+        resolve(options.fold_column),
+        resolve(options.weight),
         frozenset(pick_columns(options.features, dataset)),
         frozenset(pick_columns(options.drop, dataset)),
         frozenset(pick_columns(options.keep, dataset)),
@@ -86,7 +88,7 @@ def _refuse_clashes(choices: ColumnRoles) -> None:
 
 
 def chosen_role(dataset: Dataset, column: Column, choices: ColumnRoles) -> Column:
-    """The column as the options alone would have it."""
+    """Return the column with the role that the options alone give it."""
     name = column.name
     if name in choices.targets:
         return with_role(replace(column, kind=natural_kind(dataset.frame[name])), "target")
@@ -103,4 +105,5 @@ def chosen_role(dataset: Dataset, column: Column, choices: ColumnRoles) -> Colum
 
 
 def with_role(column: Column, role: Role, reason: str = "") -> Column:
+    """Return the column with another role, and by default with that role's usual reason."""
     return replace(column, role=role, reason=reason or REASONS.get(role, ""))

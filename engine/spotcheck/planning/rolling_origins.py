@@ -11,10 +11,10 @@ from spotcheck.runtime.features.history import Forecast, Timeline
 from spotcheck.runtime.words import listed
 
 MIN_STEPS_TO_LEARN, MIN_SHARE_TO_LEARN = 8, 0.4  # before the first origin; the share is for the default folds
-MIN_ROWS_TESTED, MAX_FOLDS_FOR_THEM = 150, 20
+MIN_ROWS_TESTED, MAX_DEFAULT_FOLDS = 150, 20  # folds are added, up to the maximum, to test so many rows
 
 
-def _steps_to_learn(horizon: int, season: int) -> int:
+def _min_train_steps(horizon: int, season: int) -> int:
     return max(MIN_STEPS_TO_LEARN, season + min(horizon, season), horizon + 1)
 
 
@@ -23,29 +23,34 @@ def _steps_of(dataset: Dataset, rows: np.ndarray, timeline: Timeline) -> np.ndar
 
 
 def check_history(dataset: Dataset, rows: np.ndarray, forecast: Forecast) -> None:
+    """Raise SpotcheckError if the rows span too few steps for the horizon."""
     horizon, timeline = forecast.horizon, forecast.timeline
     span = int(np.ptp(_steps_of(dataset, rows, timeline))) + 1 if len(rows) else 0
-    least = _steps_to_learn(horizon, timeline.season)
-    if span < least + horizon:
-        most = max((n for n in range(1, span) if span >= n + _steps_to_learn(n, timeline.season)), default=0)
+    min_train = _min_train_steps(horizon, timeline.season)
+    if span < (total := min_train + horizon):
+        most = max((n for n in range(1, span) if span >= n + _min_train_steps(n, timeline.season)), default=0)
         advice = f"Give a horizon of at most {most:,}, or more history." if most else "Give more history."
-        advice += f" Each value of {listed(timeline.series)} counts as a series." * bool(timeline.series)
+        if timeline.series:
+            advice += f" Each value of {listed(timeline.series)} counts as a series."
         raise SpotcheckError(
             f"{steps_in_words(timeline.step, span)} are too little history for a horizon of {horizon:,}. It "
-            f"takes {least + horizon:,} steps: {least:,} to learn from, and {horizon:,} to test on. {advice}"
+            f"takes {total:,} steps: {min_train:,} to learn from, and {horizon:,} to test on. {advice}"
         )
 
 
 def rolling_origins(
     dataset: Dataset, rows: np.ndarray, forecast: Forecast, choices: SplitChoices
 ) -> list[Split]:
-    """The last fold ends with the table. `rows` are in time order."""
+    """Return the splits of a forecast, the last of which ends with the table.
+
+    `rows` must be in time order.
+    """
     horizon, steps, folds = forecast.horizon, _steps_of(dataset, rows, forecast.timeline), choices.folds
-    span, least = int(np.ptp(steps)) + 1, _steps_to_learn(horizon, forecast.timeline.season)
+    span, min_train = int(np.ptp(steps)) + 1, _min_train_steps(horizon, forecast.timeline.season)
     if folds is None:
         for_rows = -(-MIN_ROWS_TESTED * span // (horizon * len(rows)))
-        wanted = max(default_folds(choices, len(rows), 1), min(for_rows, MAX_FOLDS_FOR_THEM))
-        folds = max(min(wanted, int(span - max(least, MIN_SHARE_TO_LEARN * span)) // horizon), 1)
-    origins = steps[-1] - horizon * np.arange(min(folds, (span - least) // horizon), 0, -1)
+        wanted = max(default_folds(choices, len(rows), 1), min(for_rows, MAX_DEFAULT_FOLDS))
+        folds = max(min(wanted, int(span - max(min_train, MIN_SHARE_TO_LEARN * span)) // horizon), 1)
+    origins = steps[-1] - horizon * np.arange(min(folds, (span - min_train) // horizon), 0, -1)
     ends = np.searchsorted(steps, [origins, origins + horizon], "right")
     return [Split(rows[:first], rows[first:last]) for first, last in ends.T if last > first]

@@ -1,4 +1,4 @@
-"""Settling how the rows depend on each other, and which of them are the holdout.
+"""Detection of how the rows depend on each other, and the choice of the holdout.
 
 Each needs the other: the holdout follows the rule of the folds, and the checks that choose that rule
 read the target outside the holdout only. So the rows are first cut by what the features alone suggest,
@@ -24,6 +24,8 @@ from spotcheck.runtime.words import listed
 
 @dataclass(frozen=True, eq=False)
 class Structure:
+    """The groups and time order of a table's rows, and their division into training rows and holdout."""
+
     resampling: Resampling
     rows: np.ndarray  # open to checks and to cross-validation, in the order that folds are cut from
     holdout: np.ndarray | None = None
@@ -32,6 +34,8 @@ class Structure:
 
 @dataclass(frozen=True, eq=False)
 class _Suspicions:
+    """The signs of time order, repeated subjects and copied rows in a table."""
+
     order: tuple[str, str] | None
     suspects: list[Suspect]
     copy_ids: np.ndarray | None
@@ -42,7 +46,7 @@ class _Suspicions:
 
 
 def with_columns(resampling: Resampling, table: AuditedTable) -> Resampling:
-    """With the arrays of the columns that it names, from this table."""
+    """Return the resampling with the codes of its time, group and fold columns in this table."""
     time, group, fold = resampling.time, resampling.group, resampling.fold_column
     return replace(
         resampling,
@@ -54,17 +58,15 @@ def with_columns(resampling: Resampling, table: AuditedTable) -> Resampling:
 
 
 def settle_structure(table: AuditedTable, target: Target | None, choices: SplitChoices) -> Structure:
-    suspicions = _signs(table, choices)
+    """Detect time order, groups and copied rows, and split off the holdout accordingly."""
+    suspicions = _find_suspicions(table, choices)
     structure = _cut_holdout(_resampling(table, suspicions, choices), table, target, choices)
-    first = target.parts[0] if target and target.parts else target  # it speaks for several
-    copied = suspicions.copy_ids is not None and copies.are_copies(
-        table, suspicions.copy_ids, first, structure.rows
-    )
-    confirmed = _Suspicions(
-        suspicions.order,
-        subjects.confirmed_subjects(suspicions.suspects, table, first, structure.rows),
-        suspicions.copy_ids if copied else None,
-    )
+    first = target.parts[0] if target and target.parts else target  # stands in for several targets
+    copy_ids = suspicions.copy_ids
+    if copy_ids is not None and not copies.are_copies(table, copy_ids, first, structure.rows):
+        copy_ids = None
+    suspects = subjects.confirmed_subjects(suspicions.suspects, table, first, structure.rows)
+    confirmed = _Suspicions(suspicions.order, suspects, copy_ids)
     if confirmed.subject != suspicions.subject or confirmed.copy_ids is not suspicions.copy_ids:
         structure = _cut_holdout(_resampling(table, confirmed, choices), table, target, choices)
     findings = _time_findings(table, confirmed, structure.resampling, choices)
@@ -72,14 +74,11 @@ def settle_structure(table: AuditedTable, target: Target | None, choices: SplitC
     return replace(structure, findings=tuple(findings))
 
 
-def _signs(table: AuditedTable, choices: SplitChoices) -> _Suspicions:
+def _find_suspicions(table: AuditedTable, choices: SplitChoices) -> _Suspicions:
     order = time_order.find_time_order(table) if choices.time is None else None
     copy_ids = copies.suspected_copies(table)
-    return _Suspicions(
-        order,
-        subjects.suspected_subjects(table, copy_ids) if choices.group is None else [],
-        copy_ids,
-    )
+    suspects = subjects.suspected_subjects(table, copy_ids) if choices.group is None else []
+    return _Suspicions(order, suspects, copy_ids)
 
 
 def _allows(choices: SplitChoices, setting: str) -> bool:
@@ -88,7 +87,7 @@ def _allows(choices: SplitChoices, setting: str) -> bool:
 
 
 def _resampling(table: AuditedTable, suspicions: _Suspicions, choices: SplitChoices) -> Resampling:
-    """Time comes before subjects, and subjects before copies."""
+    """Build the resampling, in which time takes precedence over subjects, and subjects over copies."""
     time = _time_column(table, suspicions, choices) if _allows(choices, "time") else None
     subject = table.choices.group or (suspicions.subject.name if suspicions.subject else None)
     has_groups = subject is not None or suspicions.copy_ids is not None
@@ -123,19 +122,18 @@ def _cut_holdout(
     resampling: Resampling, table: AuditedTable, target: Target | None, choices: SplitChoices
 ) -> Structure:
     resampling = replace(resampling, strata=target.classes if target else None)
-    rows = resampling.in_order(
-        np.arange(len(table.frame)) if target is None else np.flatnonzero(target.known)
-    )
+    labelled = np.arange(len(table.frame)) if target is None else np.flatnonzero(target.known)
+    rows = resampling.in_order(labelled)
     if choices.holdout is None or target is None:
         return Structure(resampling, rows)
     shuffle = resampling.shuffle or choices.shuffle_holdout
-    split = replace(resampling, shuffle=shuffle, stratify=not choices.no_stratify).holdout(
-        rows, choices.holdout
-    )
+    splitter = replace(resampling, shuffle=shuffle, stratify=not choices.no_stratify)
+    split = splitter.holdout(rows, choices.holdout)
     return Structure(resampling, split.train, split.test)
 
 
-def _undone_by(choices: SplitChoices, setting: str) -> str:
+def _overriding_option(choices: SplitChoices, setting: str) -> str:
+    """Return the option that stops the splits from following "time" or "group", or "" if none does."""
     if is_none(getattr(choices, setting)):
         return f"--{setting} none"
     if _allows(choices, setting):
@@ -150,7 +148,8 @@ def _time_findings(
 ) -> list[Finding]:
     findings = []
     if suspicions.order:
-        findings.append(time_order.time_finding(*suspicions.order, resampling, _undone_by(choices, "time")))
+        override = _overriding_option(choices, "time")
+        findings.append(time_order.time_finding(*suspicions.order, resampling, override))
     elif choices.time is None and not resampling.time:
         if dates := time_order.date_columns(table):
             seen = f"The rows are in no steady order of {listed(dates)}."
@@ -158,11 +157,8 @@ def _time_findings(
         elif years := time_order.sorted_years(table):
             seen = f"The rows are sorted by {listed(years)}, which may or may not be when they happened."
             findings.append(time_order.possible_time_finding(years, seen))
-    if (
-        resampling.time
-        and resampling.time_index is not None
-        and (undated := int((resampling.time_index < 0).sum()))
-    ):
+    undated = 0 if resampling.time_index is None else int((resampling.time_index < 0).sum())
+    if resampling.time and undated:
         findings.append(time_order.undated_finding(resampling.time, undated))
     return findings
 
@@ -170,10 +166,10 @@ def _time_findings(
 def _group_findings(
     table: AuditedTable, suspicions: _Suspicions, resampling: Resampling, choices: SplitChoices
 ) -> list[Finding]:
-    findings, undone_by = [], _undone_by(choices, "group")
+    findings, override = [], _overriding_option(choices, "group")
     if suspicions.subject:
-        findings.append(subjects.subjects_finding(table, suspicions.subject, resampling, undone_by))
-    # A subject's own attributes mark the same clusters, and are no news.
+        findings.append(subjects.subjects_finding(table, suspicions.subject, resampling, override))
+    # A subject's own attributes mark the same clusters, so they are not reported.
     others = [
         suspect.name
         for suspect in suspicions.suspects
@@ -182,5 +178,5 @@ def _group_findings(
     if others:
         findings.append(subjects.possible_groups_finding(others))
     if suspicions.copy_ids is not None:
-        findings.append(copies.copies_finding(suspicions.copy_ids, resampling, undone_by))
+        findings.append(copies.copies_finding(suspicions.copy_ids, resampling, override))
     return findings

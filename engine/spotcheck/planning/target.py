@@ -1,4 +1,4 @@
-"""The target: which column it probably is, which task it poses, its labels, and the positive class."""
+"""Guessing the target column, inferring its task, and encoding its labels and positive class."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ from spotcheck.data.schema import Column, Kind
 from spotcheck.data.values import category_codes, pick_columns, stored_as
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
-from spotcheck.planning.names import typed_one, vocabulary, words
+from spotcheck.planning.names import format_option, vocabulary, words
 from spotcheck.resampling.resampling import known_rows
 from spotcheck.runtime.parsing.cells import Cells, Style, parse
 from spotcheck.runtime.parsing.labels import fold, match_labels
@@ -22,11 +22,11 @@ from spotcheck.runtime.parsing.numbers import number_text
 from spotcheck.runtime.words import counted, listed
 from spotcheck.tasks.registry import CHOICES, TASKS, asked_task
 
-CLASSIFICATION = "classification"  # as --task: binary or multiclass, as fits
+CLASSIFICATION = "classification"  # as --task: binary or multiclass, by the number of classes
 MAX_WHOLE_CLASSES = 10  # more distinct whole numbers are read as a quantity
 MAX_CLASSES = 1_000
-FEW_CLASSES = 20  # so few are accepted however rarely each occurs
-PAIRS = (  # negative, positive
+FEW_CLASSES = 20  # this many are accepted, however rarely each occurs
+YES_NO_PAIRS = (  # negative, positive
     ("no", "yes"),
     ("n", "y"),
     ("false", "true"),
@@ -37,18 +37,20 @@ PAIRS = (  # negative, positive
     ("negative", "positive"),
     ("neg", "pos"),
 )
-SAYS_TARGET = vocabulary("target label class y outcome response")
+TARGET_WORDS = vocabulary("target label class y outcome response")
 OFTEN_PREDICTED = vocabulary(
     "survived churn churned diagnosis species fraud attrition exited spam defaulted result "
     "price saleprice quality sentiment"
 )
-WIDE = 200  # of more columns, only those at the ends or with a telling name are looked at
+WIDE = 200  # in a wider table, only columns at the ends or with a suggestive name can be guessed
 ENDS = 5
 MANY_LABELS = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
+    """The encoded target of a run, with the task that it poses and the reason for that task."""
+
     name: str
     task: str
     reason: str
@@ -59,11 +61,12 @@ class Target:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The table's own."""
+        """The names of the table's columns that hold the target."""
         return tuple(part.name for part in self.parts) if self.parts and not self.separator else (self.name,)
 
     @cached_property
     def known(self) -> np.ndarray:
+        """The mask of the rows that have a target."""
         return known_rows(self.values)
 
     @property
@@ -71,7 +74,7 @@ class Target:
         return self.values if self.labels else None
 
     def class_sizes(self, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        """Empty for a target without classes."""
+        """Return the count or total weight of each class in `rows`; empty if there are no classes."""
         if not self.labels:
             return np.zeros(0, int)
         return np.bincount(self.values[rows], None if weights is None else weights[rows], len(self.labels))
@@ -107,42 +110,42 @@ def allows_regression(options: Options) -> bool:
 
 
 def target_names(dataset: Dataset, options: Options) -> tuple[str, ...]:
+    """Return the columns that --target names, or else the dataset's default target."""
     return pick_columns(options.target or dataset.default_target, dataset)
 
 
 def read_target(series: pd.Series, choices: TargetChoices) -> Target:
-    name, asked, kind = str(series.name), choices.task, choices.kinds.get(str(series.name))
+    """Encode one column as a classification or regression target."""
+    name, requested, kind = str(series.name), choices.task, choices.kinds.get(str(series.name))
     series = _without_infinities(series)
     _refuse_unlearnable(series)
-    if asked is not None:
-        has_classes, reason = asked == CLASSIFICATION or TASKS[asked].has_classes, "set by --task"
+    if requested is not None:
+        has_classes, reason = requested == CLASSIFICATION or TASKS[requested].has_classes, "set by --task"
     elif kind in ("category", "number"):
         has_classes, reason = kind == "category", "set by --kind"
     else:
-        has_classes, reason = _guess(series)
+        has_classes, reason = _infer_has_classes(series)
     if has_classes:
-        return _classes(series, asked, reason, choices.positive)
+        return _class_target(series, requested, reason, choices.positive)
     if choices.positive is not None:
         raise SpotcheckError(
             f"--positive names a class, but {name!r} is predicted as a number ({reason}). "
             "Leave it out, or add --task classification."
         )
-    return Target(name, "regression", reason, _numbers(series))
+    return Target(name, "regression", reason, _as_numbers(series))
 
 
-def extend_target(target: Target, series: pd.Series, where: str) -> np.ndarray:
-    """The values of further rows, from the file `where`, in the same codes."""
+def extend_target(target: Target, series: pd.Series, source: str) -> np.ndarray:
+    """Return the target's values, followed by those of the file `source` in the same codes."""
     series = _without_infinities(series)
     if not target.labels:
-        return np.concatenate([target.values, _numbers(series)])
+        return np.concatenate([target.values, _as_numbers(series)])
     codes, labels = category_codes(series)
-    known, matched = (
-        {label: code for code, label in enumerate(target.labels)},
-        match_labels(labels, target.labels),
-    )
+    known = {label: code for code, label in enumerate(target.labels)}
+    matched = match_labels(labels, target.labels)
     if unseen := [repr(word) for word, label in zip(labels, matched, strict=True) if label is None]:
         raise SpotcheckError(
-            f"{target.name!r} in {where} holds {listed(unseen)}, which the training rows never do "
+            f"{target.name!r} in {source} holds {listed(unseen)}, which the training rows never do "
             f"(they hold {listed([repr(label) for label in target.labels])}). Make the two files agree."
         )
     recoded = np.array([*(known[str(label)] for label in matched), -1], dtype=target.values.dtype)
@@ -173,8 +176,8 @@ def _one_class(series: pd.Series, label: str) -> SpotcheckError:
     )
 
 
-def _guess(series: pd.Series) -> tuple[bool, str]:
-    """Whether the target holds classes, and why."""
+def _infer_has_classes(series: pd.Series) -> tuple[bool, str]:
+    """Return whether the target holds classes, and why."""
     if stored_as(series) == "text":
         return True, counted(len(category_codes(series)[1]), "label")
     distinct = series.dropna().unique()
@@ -192,7 +195,7 @@ def _guess(series: pd.Series) -> tuple[bool, str]:
     return True, f"only {len(distinct)} distinct whole numbers, {span}"
 
 
-def _numbers(series: pd.Series) -> np.ndarray:
+def _as_numbers(series: pd.Series) -> np.ndarray:
     if stored_as(series) == "number":
         return series.to_numpy(dtype=float)
     codes, labels = category_codes(series)
@@ -206,7 +209,7 @@ def _numbers(series: pd.Series) -> np.ndarray:
     return np.append(np.where(np.isfinite(numbers), numbers, np.nan), np.nan)[codes]
 
 
-def _classes(series: pd.Series, asked: str | None, reason: str, positive: str | None) -> Target:
+def _class_target(series: pd.Series, requested: str | None, reason: str, positive: str | None) -> Target:
     name = str(series.name)
     codes, labels = category_codes(series)
     if len(labels) < 2:
@@ -214,65 +217,67 @@ def _classes(series: pd.Series, asked: str | None, reason: str, positive: str | 
     sizes = np.bincount(codes[codes >= 0])
     _refuse_too_many_classes(series, sizes)
     task = "binary" if len(labels) == 2 else "multiclass"
-    if asked not in (None, CLASSIFICATION, task):
+    if requested not in (None, CLASSIFICATION, task):
         raise SpotcheckError(
-            f"--task {asked} does not fit {name!r}, which has {len(labels):,} classes. Use --task {task}."
+            f"--task {requested} does not fit {name!r}, which has {len(labels):,} classes. Use --task {task}."
         )
     if len(labels) > 2 and positive is not None:
         raise SpotcheckError(f"--positive needs two classes, and {name!r} has {len(labels):,}. Leave it out.")
-    if len(labels) == 2 and _positive(name, labels, sizes, positive) == 0:
+    if len(labels) == 2 and _positive_index(name, labels, sizes, positive) == 0:
         codes, labels = np.where(codes < 0, -1, 1 - codes), labels[::-1]
     return Target(name, task, reason, codes.astype(np.int32), labels)
 
 
 def _refuse_too_many_classes(series: pd.Series, sizes: np.ndarray) -> None:
     if len(sizes) > min(MAX_CLASSES, max(FEW_CLASSES, sizes.sum() / 2)) or sizes.max() == 1:
-        remedy = (
-            "Use --task regression" if stored_as(series) == "number" else "Choose another target (--target)"
-        )
+        is_numeric = stored_as(series) == "number"
+        remedy = "Use --task regression" if is_numeric else "Choose another target (--target)"
         raise SpotcheckError(
             f"The target {series.name!r} has {len(sizes):,} different values in {sizes.sum():,} rows: "
             f"too many to learn as classes. {remedy}."
         )
 
 
-def _positive(name: str, labels: tuple[str, ...], sizes: np.ndarray, asked: str | None) -> int:
-    spelt = [_plain(label) for label in labels]
-    if asked in labels:
-        return labels.index(asked)
-    if asked is not None:
-        if _plain(asked) not in spelt:
-            choices = " or ".join(typed_one("--positive", label) for label in labels)
-            raise SpotcheckError(f"No class {asked!r} in {name!r}. Use {choices}.")
-        return spelt.index(_plain(asked))
-    for pair in PAIRS:
-        if set(pair) == set(spelt):
-            return spelt.index(pair[1])
+def _positive_index(name: str, labels: tuple[str, ...], sizes: np.ndarray, requested: str | None) -> int:
+    """Return the position of the positive class among two labels. By default it is "yes" or the rarer."""
+    normalized = [_normalize_label(label) for label in labels]
+    if requested in labels:
+        return labels.index(requested)
+    if requested is not None:
+        if _normalize_label(requested) not in normalized:
+            choices = " or ".join(format_option("--positive", label) for label in labels)
+            raise SpotcheckError(f"No class {requested!r} in {name!r}. Use {choices}.")
+        return normalized.index(_normalize_label(requested))
+    for pair in YES_NO_PAIRS:
+        if set(pair) == set(normalized):
+            return normalized.index(pair[1])
     return 0 if sizes[0] < sizes[1] else 1
 
 
 def is_yes_no(labels: tuple[str, ...]) -> bool:
-    return any(set(pair) == set(map(_plain, labels)) for pair in PAIRS)
+    return any(set(pair) == set(map(_normalize_label, labels)) for pair in YES_NO_PAIRS)
 
 
-def _plain(label: str) -> str:
+def _normalize_label(label: str) -> str:
     return fold(label).removesuffix(".0")
 
 
 def guess_target(dataset: Dataset) -> str:
+    """Return the name of the column that is most likely to be the target."""
     if dataset.default_target:
         return dataset.default_target[0]
     names = dataset.file_columns
     if not names:
         raise SpotcheckError(f"{dataset.name} has no columns.")
     if len(names) > WIDE:
-        names = [name for at, name in enumerate(names) if min(at, len(names) - 1 - at) < ENDS or _hint(name)]
+        ends = {*names[:ENDS], *names[-ENDS:]}
+        names = [name for name in names if name in ends or _name_score(name)]
     columns = describe_columns(replace(dataset, frame=dataset.frame[names]))
     usable = [column for column in columns if _can_be_learnt(column, len(dataset.frame))]
     if not usable:
         return str(names[-1])
-    # Of equals the last wins, since most files end with their target.
-    return max(reversed(usable), key=lambda column: _likelihood(column, usable, len(dataset.frame))).name
+    # The last column wins a tie, since most files end with their target.
+    return max(reversed(usable), key=lambda column: _target_score(column, usable, len(dataset.frame))).name
 
 
 def _can_be_learnt(column: Column, rows: int) -> bool:
@@ -281,9 +286,10 @@ def _can_be_learnt(column: Column, rows: int) -> bool:
     return column.kind == "number"
 
 
-def _hint(name: str) -> float:
+def _name_score(name: str) -> float:
+    """Score how strongly a column's name suggests a target."""
     parts = words(name)
-    if len(parts) == 1 and parts[0] in SAYS_TARGET:
+    if len(parts) == 1 and parts[0] in TARGET_WORDS:
         return 6
     if parts and parts[-1] in ("target", "label", "outcome"):
         return 4
@@ -292,12 +298,12 @@ def _hint(name: str) -> float:
     return 2 if OFTEN_PREDICTED.intersection(parts) or parts[:1] == ["target"] else 0
 
 
-def _likelihood(column: Column, usable: list[Column], rows: int) -> float:
+def _target_score(column: Column, usable: list[Column], rows: int) -> float:
     name = column.name.casefold()
     others = [other for other in usable if other is not column]
     is_coordinate = name == "y" and any(other.name.casefold() == "x" for other in others)
-    is_ticket_class = name == "class" and any(_hint(other.name) >= 4 for other in others)
-    score = 0.0 if is_coordinate or is_ticket_class else _hint(column.name)
+    is_ticket_class = name == "class" and any(_name_score(other.name) >= 4 for other in others)
+    score = 0.0 if is_coordinate or is_ticket_class else _name_score(column.name)
     score += 3 if column is usable[-1] else 1 if column is usable[0] else 0
     if column.distinct <= MANY_LABELS and len(others) >= 3:
         only_labels = column.kind == "category" and all(other.kind == "number" for other in others)

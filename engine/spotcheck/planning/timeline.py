@@ -30,7 +30,7 @@ ADJECTIVES = {"day": "daily", "week": "weekly", "year": "yearly"}
 
 
 class FewRepeatedTimes(SpotcheckError):
-    """But for them, the table would have regular steps."""
+    """The error for a table that would have regular steps but for a few repeated times."""
 
     def __init__(self, seen: str) -> None:
         super().__init__(f"{seen} {REPEATS_REMEDY}")
@@ -44,16 +44,16 @@ class FewRepeatedTimes(SpotcheckError):
 
 
 def find_timeline(dataset: Dataset, table: AuditedTable, time: str) -> Timeline:
-    """Raises SpotcheckError where the table has none."""
+    """Infer the step, seasons and series of a time column, or raise SpotcheckError if it has no steps."""
     column = table.columns[time]
     if column.stored == "text" and column.kind != "date":
         raise SpotcheckError(
             f"{time!r} holds text, which has no regular steps. Write it as dates or numbers."
         )
     # Days follow the local clock, while hours must not repeat when that clock is set back.
-    clocks = (
-        ["number"] if column.kind != "date" else ["local date", *["date"] * (time in dataset.utc_offsets)]
-    )
+    clocks = ["local date" if column.kind == "date" else "number"]
+    if column.kind == "date" and time in dataset.utc_offsets:
+        clocks.append("date")
     for clock in clocks:
         times = times_of(dataset, time, clock)
         gaps = np.diff(np.unique(times[~pd.isna(times)]))
@@ -65,13 +65,13 @@ def find_timeline(dataset: Dataset, table: AuditedTable, time: str) -> Timeline:
             f"{time!r} seems to be a year and a month or week, whose numbers have no regular steps. "
             "Read it as dates, for months with --date-format %Y%m."
         )
-    step = _step(np.unique(times[is_dated]), time)
+    step = _infer_step(np.unique(times[is_dated]), time)
     frame = dataset.frame[is_dated].assign(**{time: times[is_dated]})
     steps = step.numbers(times[is_dated])
     series = table.choices.series or _guess_series(table, frame, steps, time)
     if clash := set(series) & {time, *table.choices.targets}:
         raise SpotcheckError(f"{min(clash)!r} is the time or the target, so it cannot name the series too.")
-    timeline = Timeline(time, step, series, _seasons(step, np.ptp(steps) + 1), clock)
+    timeline = Timeline(time, step, series, _infer_seasons(step, np.ptp(steps) + 1), clock)
     try:
         History(frame, timeline)
     except Unreadable as error:
@@ -90,13 +90,13 @@ def times_of(dataset: Dataset, time: str, clock: str) -> np.ndarray:
     return np.asarray(parse(*dataset.styled([time])[time], clock))  # type: ignore[arg-type]
 
 
-def _step(times: np.ndarray, name: str) -> TimeStep:
-    """`times` are distinct and in order."""
+def _infer_step(times: np.ndarray, name: str) -> TimeStep:
+    """Infer the regular step of `times`, which are distinct and sorted."""
     if len(times) < MIN_TIMES:
         raise SpotcheckError(
             f"{name!r} has {counted(len(times), 'distinct time')}, too few to show a regular step."
         )
-    unit = _unit(times)
+    unit = _infer_unit(times)
     units = units_of(times, unit)
     gaps = np.diff(units).round(9)
     size = float(pd.Series(gaps).mode()[0])
@@ -105,9 +105,9 @@ def _step(times: np.ndarray, name: str) -> TimeStep:
         clock = pd.DatetimeIndex(times)
         day = 31 if clock.is_month_end.all() else int(pd.Series(clock.day).mode()[0])
         step = step._replace(clock=(clock[-1] - clock[-1].normalize()).total_seconds(), day=day)
-    is_odd = step.numbers(times) % 1 != 0
-    if is_odd.any() or (gaps == size).mean() < MIN_SHARE_CONSECUTIVE:
-        at = int(is_odd.argmax() if is_odd.any() else (gaps != size).argmax() + 1)
+    is_off_grid = step.numbers(times) % 1 != 0
+    if is_off_grid.any() or (gaps == size).mean() < MIN_SHARE_CONSECUTIVE:
+        at = int(is_off_grid.argmax() if is_off_grid.any() else (gaps != size).argmax() + 1)
         raise SpotcheckError(
             f"{name!r} has irregular steps: the commonest is {steps_in_words(step, 1)}, "
             f"but {time_text(times[at - 1])} is followed by {time_text(times[at])}. "
@@ -116,7 +116,7 @@ def _step(times: np.ndarray, name: str) -> TimeStep:
     return step
 
 
-def _unit(times: np.ndarray) -> str:
+def _infer_unit(times: np.ndarray) -> str:
     if times.dtype.kind != "M":
         return "number"
     days = np.diff(times) / np.timedelta64(1, "D")
@@ -126,7 +126,8 @@ def _unit(times: np.ndarray) -> str:
     return "business day" if on_weekdays and np.median(days) == 1 and not (days % 1).any() else "second"
 
 
-def _seasons(step: TimeStep, span: float) -> dict[str, int]:
+def _infer_seasons(step: TimeStep, span: float) -> dict[str, int]:
+    """Return the length in steps of each season that fits into `span` steps often enough, by name."""
     lengths: dict[str, float] = {
         "second": {"day": DAY, "week": 7 * DAY} | ({"year": 365 * DAY} if step.size >= DAY else {}),
         "business day": {"week": 5, "year": 261},
@@ -143,7 +144,7 @@ def _seasons(step: TimeStep, span: float) -> dict[str, int]:
 
 
 def _guess_series(table: AuditedTable, frame: pd.DataFrame, steps: np.ndarray, time: str) -> tuple[str, ...]:
-    """The column, or pair of them, within whose values the times follow each other and do not repeat."""
+    """Return the column, or pair of columns, within whose values the times are consecutive and unique."""
     if pd.Index(steps).is_unique:
         return ()
     columns = [
@@ -154,13 +155,12 @@ def _guess_series(table: AuditedTable, frame: pd.DataFrame, steps: np.ndarray, t
         and column.kind not in ("date", "text")
         if 2 <= column.distinct <= len(frame) / MIN_TIMES
     ]
-    names = [c.name for c in sorted(columns, key=lambda column: column.kind == "number")][
-        : 4 * MAX_KEYS_TRIED
-    ]
+    columns.sort(key=lambda column: column.kind == "number")
+    names = [column.name for column in columns[: 4 * MAX_KEYS_TRIED]]
     for keys in ([(name,) for name in names], list(combinations(names[:MAX_KEYS_TRIED], 2))):
         codes = {key: series_codes(frame, key) for key in keys}
-        fitting = [key for key in keys if _are_series(codes[key], steps)]
-        fewest = [key for key in fitting if codes[key].max() == min(codes[other].max() for other in fitting)]
+        valid = [key for key in keys if _are_series(codes[key], steps)]
+        fewest = [key for key in valid if codes[key].max() == min(codes[other].max() for other in valid)]
         if any(not np.array_equal(codes[key], codes[fewest[0]]) for key in fewest):
             choices = listed([",".join(key) for key in fewest])
             raise SpotcheckError(f"The series could be named by {choices}. Choose one (--series).")
@@ -173,40 +173,34 @@ def _are_series(codes: np.ndarray, steps: np.ndarray) -> bool:
     order = np.lexsort((steps, codes))
     gaps = np.diff(steps[order])[np.diff(codes[order]) == 0]
     is_dense = (gaps == 1).sum() >= MIN_SHARE_CONSECUTIVE * len(steps)
-    return bool(
-        is_dense
-        and (gaps == 0).mean() <= MAX_SHARE_REPEATED
-        and (gaps == 0).sum() < pd.Index(steps).duplicated().sum()
-    )
+    repeats, repeats_without_series = gaps == 0, pd.Index(steps).duplicated().sum()
+    return bool(is_dense and repeats.mean() <= MAX_SHARE_REPEATED and repeats.sum() < repeats_without_series)
 
 
 def steps_in_words(step: TimeStep, count: int) -> str:
-    """Such as "12 months"."""
+    """Describe a number of steps, such as "12 months"."""
     names = {"second": SECONDS, "month": MONTHS, "business day": {"business day": 1}}.get(step.unit, {})
     name = next((name for name, size in names.items() if step.size % size == 0), None)
     if name is None:
-        return counted(count, "step") + f" of {step.size:g}" * (step.size != 1)
+        return counted(count, "step") + (f" of {step.size:g}" if step.size != 1 else "")
     return counted(count * int(step.size // names[name]), name)
 
 
 def timeline_in_words(timeline: Timeline, series: int) -> str:
-    """Such as "steps of 1 day, with weekly and yearly seasons, for 3 values of store"."""
+    """Describe a timeline, such as "steps of 1 day, with a weekly season, for 3 series by store"."""
     seasons = " and ".join(ADJECTIVES[name] for name in timeline.seasons)
-    seasons = (
-        f"{seasons} seasons"
-        if len(timeline.seasons) > 1
-        else f"a {seasons} season"
-        if seasons
-        else "no season"
-    )
-    each = f", for {series:,} series by {' and '.join(timeline.series)}" * bool(timeline.series)
+    if len(timeline.seasons) > 1:
+        seasons = f"{seasons} seasons"
+    else:
+        seasons = f"a {seasons} season" if seasons else "no season"
+    each = f", for {series:,} series by {' and '.join(timeline.series)}" if timeline.series else ""
     return f"steps of {steps_in_words(timeline.step, 1).removesuffix(' step')}, with {seasons}{each}"
 
 
 def timeline_finding(timeline: Timeline, series: int, can_forecast: bool) -> Finding:
     headline = f"{timeline.time} has {timeline_in_words(timeline, series)}"
     seen = f"The values of {timeline.time} are evenly spaced."
-    repeated = next(iter(timeline.seasons), "value") + " of each series" * bool(timeline.series)
+    repeated = next(iter(timeline.seasons), "value") + (" of each series" if timeline.series else "")
     undo = f"These models cannot see the recent past. To forecast from it, add --horizon {timeline.season}."
     columns, done = (timeline.time, *timeline.series), f"A baseline repeats the last {repeated}."
-    return Finding("regular-steps", columns, headline, seen, done, undo * can_forecast)
+    return Finding("regular-steps", columns, headline, seen, done, undo if can_forecast else "")

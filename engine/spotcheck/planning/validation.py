@@ -1,4 +1,4 @@
-"""Choosing the scheme, and cutting splits that the metric can be scored on."""
+"""The choice of a cross-validation scheme, and of splits that the metric can be scored on."""
 
 from dataclasses import dataclass, replace
 
@@ -24,13 +24,15 @@ from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.words import counted
 from spotcheck.tasks.metric import Metric
 
-FOLDED = ("stratified", "kfold", "group", "time")  # the schemes whose fold count can be lowered
+K_FOLDS = ("stratified", "kfold", "group", "time")  # the schemes whose fold count can be lowered
 MAX_COUNTS_TRIED = 10
 MIN_ROWS_A_TIME_FOLD = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
+    """The cross-validation splits of a run, with the findings on how they were made."""
+
     resampling: Resampling
     repeats: int
     splits: list[Split]
@@ -38,6 +40,7 @@ class Validation:
 
 
 def cut_splits(audit: TableAudit, target: Target, choices: SplitChoices, metric: Metric) -> Validation:
+    """Make the cross-validation splits, with fewer folds if the table or the metric requires it."""
     resampling, rows = audit.structure.resampling, audit.structure.rows.astype(np.int32)
     if audit.inherited and (earlier := audit.dataset.earlier_run):
         return Validation(resampling, earlier.repeats, audit.inherited)
@@ -45,43 +48,42 @@ def cut_splits(audit: TableAudit, target: Target, choices: SplitChoices, metric:
     resampling = replace(
         resampling,
         kind=kind,
-        stratify=_stratifies_folds(choices) if kind in FOLDED else not choices.no_stratify,
+        stratify=_stratifies_folds(choices) if kind in K_FOLDS else not choices.no_stratify,
         test_size=choices.test_size or resampling.test_size,
         leave_out=choices.leave_out or (2 if kind == "leave-p-out" else 1),
     )
     wanted, repeats = _split_counts(resampling, rows, len(audit.schema.inputs), choices)
-    folds, why = wanted, ""
-    if kind in FOLDED:
-        folds, why = _fit_to_table(resampling, rows, wanted, target, metric, choices.folds is not None)
+    folds, reason = wanted, ""
+    if kind in K_FOLDS:
+        folds, reason = _limit_folds(resampling, rows, wanted, target, metric, choices.folds is not None)
     check_split_count(kind, folds * repeats, len(rows))
     splits = resampling.splits(rows, folds, repeats)
-    if kind in FOLDED and not _usable(splits, target, metric):
+    if kind in K_FOLDS and not _usable(splits, target, metric):
         fewer = (resampling.splits(rows, n, repeats) for n in range(min(folds - 1, MAX_COUNTS_TRIED), 1, -1))
         trainable = [split for split in splits if _has_two_classes(target, split.train)]
         if usable := next((cut for cut in fewer if _usable(cut, target, metric)), None):
-            splits, why = usable, "with more, some fold would hold one class only"
+            splits, reason = usable, "with more, some fold would hold one class only"
         elif kind == "time" and 0 < len(trainable) < folds:
-            splits, why = trainable, "the earliest rows hold one class only"
+            splits, reason = trainable, "the earliest rows hold one class only"
     _refuse_one_class_training(splits, target, kind)
     folds = len(splits) // repeats
-    return Validation(
-        resampling, repeats, splits, (fewer_folds_finding(wanted, folds, why),) * (folds < wanted)
-    )
+    findings = (fewer_folds_finding(wanted, folds, reason),) if folds < wanted else ()
+    return Validation(resampling, repeats, splits, findings)
 
 
 def can_rank_rows(splits: list[Split], target: Target) -> bool:
+    """Return whether every test fold has two classes, as a metric such as AUC needs."""
     return all(_has_two_classes(target, split.test) for split in splits)
 
 
-def scheme_of(validation: Validation, metric: Metric) -> Scheme:
+def describe_scheme(validation: Validation, metric: Metric) -> Scheme:
     resampling, repeats, splits = validation.resampling, validation.repeats, validation.splits
     tested, trained = [len(split.test) for split in splits], [len(split.train) for split in splits]
     pooled = len(splits) > 1 and not metric.ranks_rows and min(tested) < max(2, metric.least_rows)
     folds = len(splits) // repeats
-    description = _description(resampling, folds) + f" x {repeats}" * (repeats > 1)
-    return Scheme(
-        resampling.kind, folds, repeats, description, resampling.question, pooled, sum(tested) / sum(trained)
-    )
+    description = _description(resampling, folds) + (f" x {repeats}" if repeats > 1 else "")
+    test_over_train = sum(tested) / sum(trained)
+    return Scheme(resampling.kind, folds, repeats, description, resampling.question, pooled, test_over_train)
 
 
 def _choose_scheme(resampling: Resampling, target: Target, choices: SplitChoices) -> str:
@@ -100,26 +102,26 @@ def _choose_scheme(resampling: Resampling, target: Target, choices: SplitChoices
             "time", choices, f"folds that follow {resampling.time!r} (--time none gives ordinary ones)"
         )
         return "time"
-    kind = (
-        "group"
-        if resampling.grouped
-        else "stratified"
-        if target.labels and _stratifies_folds(choices)
-        else "kfold"
-    )
+    if resampling.grouped:
+        kind = "group"
+    else:
+        kind = "stratified" if target.labels and _stratifies_folds(choices) else "kfold"
     refuse_unused(kind, choices, f"the {kind} scheme that this table gets")
     return kind
 
 
 def _stratifies_folds(choices: SplitChoices) -> bool:
-    """Beside --holdout, --no-stratify is about that cut alone, as in train_test_split and then cv=10."""
+    """Return whether the folds are stratified.
+
+    With --holdout, --no-stratify applies to that split alone, as in train_test_split followed by cv=10.
+    """
     return not choices.no_stratify or choices.holdout is not None
 
 
 def _split_counts(
     resampling: Resampling, rows: np.ndarray, columns: int, choices: SplitChoices
 ) -> tuple[int, int]:
-    """The splits in one pass, and the passes."""
+    """Return the number of splits in one repeat, and the number of repeats."""
     kind = resampling.kind
     if resampling.fold_ids is not None:
         ids = resampling.fold_ids[rows]
@@ -136,11 +138,12 @@ def _split_counts(
         return ways_to_leave_out(kind, resampling.leave_out, len(rows), "rows"), 1
     if kind == "single" or (kind == "shuffle" and choices.repeats and not choices.folds):
         return choices.repeats or 1, 1
-    repeats = default_repeats(choices, len(rows)) if kind in FOLDED and "repeats" in SCHEMES[kind].uses else 1
+    can_repeat = kind in K_FOLDS and "repeats" in SCHEMES[kind].uses
+    repeats = default_repeats(choices, len(rows)) if can_repeat else 1
     return choices.folds or default_folds(choices, len(rows), columns), choices.repeats or repeats
 
 
-def _fit_to_table(
+def _limit_folds(
     resampling: Resampling, positions: np.ndarray, folds: int, target: Target, metric: Metric, asked: bool
 ) -> tuple[int, str]:
     """Lower the fold count to what the table allows, and say why."""
@@ -167,8 +170,8 @@ def _fit_to_table(
         limits[f"there are {times:,} distinct times"] = times - gap - 1
         if not asked:
             limits["the first would have too few rows to train on"] = max(2, rows // MIN_ROWS_A_TIME_FOLD)
-    why = min(limits, key=limits.__getitem__)
-    return min(folds, limits[why]), why
+    reason = min(limits, key=limits.__getitem__)
+    return min(folds, limits[reason]), reason
 
 
 def _has_two_classes(target: Target, rows: np.ndarray) -> bool:
@@ -190,12 +193,12 @@ def _refuse_one_class_training(splits: list[Split], target: Target, kind: str) -
             )
 
 
-def fewer_folds_finding(wanted: int, folds: int, why: str) -> Finding:
+def fewer_folds_finding(wanted: int, folds: int, reason: str) -> Finding:
     return Finding(
         "fewer-folds",
         (),
         f"{counted(folds, 'fold')} instead of {wanted:,}",
-        f"{wanted:,} folds are too many: {why}.",
+        f"{wanted:,} folds are too many: {reason}.",
         f"The rows are cut into {counted(folds, 'fold')}.",
         "More folds need more data. --folds sets a lower number.",
     )

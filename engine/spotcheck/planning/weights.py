@@ -1,4 +1,4 @@
-"""What the rows and the mistakes count for: --weight, --costs and --threshold, checked against the table."""
+"""Validation of --weight, --costs and --threshold against the table and the task."""
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,10 @@ USUAL_MEANS = (0.1, 100)  # weights of this size go to the models as they are
 
 
 def read_weights(frame: pd.DataFrame, name: str | None, is_used: np.ndarray) -> np.ndarray | None:
-    """A row that is not used, for want of a target, needs no weight."""
+    """Return the validated sample weights in a column, or None if no column is named.
+
+    A row that is not used, because it has no target, needs no weight.
+    """
     if name is None:
         return None
     if stored_as(frame[name]) != "number" and frame[name].notna().any():
@@ -36,13 +39,16 @@ def read_weights(frame: pd.DataFrame, name: str | None, is_used: np.ndarray) -> 
 
 
 def weight_scale(weights: np.ndarray | None, rows: np.ndarray) -> float:
-    """A model takes a weight for a count of rows: huge ones undo its penalty, and tiny ones inflate it."""
+    """Return the number by which the weights are divided before fitting.
+
+    A model treats a weight as a count of rows: huge ones undo its penalty, and tiny ones inflate it.
+    """
     mean = 0.0 if weights is None or not len(rows) else float(weights[rows].mean())
     return mean if mean and not USUAL_MEANS[0] <= mean <= USUAL_MEANS[1] else 1.0
 
 
 def read_costs(options: Options, task: Task) -> tuple[float, float] | None:
-    """Checks --threshold too, which has the same need of two classes."""
+    """Return the parsed --costs, and validate --threshold, which also needs two classes."""
     for name in inapplicable({Fact.THRESHOLD: task.takes_threshold}):
         if getattr(options, name) is not None:
             raise SpotcheckError(
@@ -56,5 +62,8 @@ def read_costs(options: Options, task: Task) -> tuple[float, float] | None:
 
 
 def default_threshold(task: Task, metric: Metric, imbalanced: bool) -> str:
-    """A metric that ignores the threshold can pick a model that never predicts the rare class at 0.5."""
+    """Return the default threshold goal as it would be typed, or "" for none.
+
+    A metric that ignores the threshold can pick a model that never predicts the rare class at 0.5.
+    """
     return RARE_F1.typed if task.takes_threshold and imbalanced and metric.needs != "values" else ""

@@ -1,1 +1,1 @@
-"""A run becomes a Leaderboard: ranks, ties and the expected score."""
+"""Ranking a run's models into a leaderboard, with ties and the expected score."""

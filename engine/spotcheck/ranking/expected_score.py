@@ -1,4 +1,4 @@
-"""What a run's stored predictions come to: the score to expect, and whether the holdout bears it out."""
+"""The expected score of a run from its stored predictions, and whether the holdout agrees with it."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,7 +30,10 @@ ROWS_OF_FULL_SLOPE = 2_000  # beyond them the curve flattens, since more of the 
 def compute_expected_score(
     file: RunFile, plan: Plan, rows: Rows, entries: Sequence[Entry], metric: Metric, suspects: dict | None
 ) -> ExpectedScore:
-    """`suspects` names the model that was scored again without the suspected leaks, and that `probe`."""
+    """Compute the winner's expected score, and those that are shown beside it.
+
+    `suspects` names the `model` that was scored again without the suspected leaks, and that `probe`.
+    """
     winner = find_winner(entries, metric, plan)
     if winner is None or not TASKS[plan.task].predicts:
         return ExpectedScore()
@@ -39,30 +42,33 @@ def compute_expected_score(
     tried = sorted((entry for entry in ranked if not entry.is_baseline), key=lambda entry: entry.id)
     dropped = [entry for entry in entries if entry.cause == "race" and metric.name in entry.summary.scores]
 
-    def stored(chosen: Iterable[Entry]) -> Iterator[Folds]:
-        """One at a time, since a large table's would not all fit in memory."""
+    def load_folds(chosen: Iterable[Entry]) -> Iterator[Folds]:
+        """Load one model's predictions at a time, since a large table's would not all fit in memory."""
         return (as_scored(read_predictions(file, e.id), metric, plan, rows, e.is_baseline) for e in chosen)
 
-    bootstrap, [folds] = Bootstrap(plan, rows), stored([winner])
-    fitted = list(stored(entry for entry in ranked if entry.is_baseline))
+    bootstrap, [folds] = Bootstrap(plan, rows), load_folds([winner])
+    fitted = list(load_folds(entry for entry in ranked if entry.is_baseline))
     baselines = fitted
     if plan.scheme.pooled and TASKS[plan.task].has_constant_baseline:
-        baselines = [as_scored(_constant_guess(plan, rows), metric, plan, rows, is_baseline=True)]
-    own = _before_correction(folds, baselines, metric, bootstrap)
-    own = replace(own, place=tried.index(winner), wins_ties=winner.wins_ties and metric.name == plan.metric)
-    bias = bias_before_race(plan, rows, metric, stored(tried), stored(dropped)) if dropped else 0.0
-    verdict = expect(bootstrap, metric, own, stored(tried), baselines, bias, lineages(tried))
-    if (expected := _settled(verdict.expected, folds, metric, bootstrap)) is None:
-        return replace(verdict, expected=None)
+        baselines = [as_scored(_constant_baseline(plan, rows), metric, plan, rows, is_baseline=True)]
+    uncorrected = _before_correction(folds, baselines, metric, bootstrap)
+    wins_ties = winner.wins_ties and metric.name == plan.metric
+    uncorrected = replace(uncorrected, place=tried.index(winner), wins_ties=wins_ties)
+    bias = bias_before_race(plan, rows, metric, load_folds(tried), load_folds(dropped)) if dropped else 0.0
+    result = expect(bootstrap, metric, uncorrected, load_folds(tried), baselines, bias, lineages(tried))
+    if (expected := _adjust(result.expected, folds, metric, bootstrap)) is None:
+        return replace(result, expected=None)
     probe = suspects["probe"] if suspects and suspects["model"] == winner.name else None
-    probes = stored(best_first((entry for entry in entries if entry.name == probe), metric))
+    probes = load_folds(best_first((entry for entry in entries if entry.name == probe), metric))
     return replace(
-        verdict,
+        result,
         expected=expected,
         holdout_disagrees=HOLDOUT in folds and _disagrees(folds[HOLDOUT], expected, metric, plan, rows),
         baseline=next((expected_alone(each, metric, bootstrap) for each in fitted), None),
         without_suspects=next((expected_alone(each, metric, bootstrap, baselines) for each in probes), None),
-        pooled=own.score if bootstrap.corrects_for_fold_size(metric) and not plan.scheme.pooled else None,
+        pooled=uncorrected.score
+        if bootstrap.corrects_for_fold_size(metric) and not plan.scheme.pooled
+        else None,
     )
 
 
@@ -70,8 +76,9 @@ def expected_alone(
     folds: Folds, metric: Metric, bootstrap: Bootstrap, baselines: Sequence[Folds] = (), bias: float = 0.0
 ) -> Interval | None:
     """Return the score to expect of predictions that were not picked from among others, less any `bias`."""
-    own = _before_correction(folds, baselines, metric, bootstrap)
-    return _settled(expect(bootstrap, metric, own, [folds], [], bias).expected, folds, metric, bootstrap)
+    uncorrected = _before_correction(folds, baselines, metric, bootstrap)
+    interval = expect(bootstrap, metric, uncorrected, [folds], [], bias).expected
+    return _adjust(interval, folds, metric, bootstrap)
 
 
 def score_as_on_new_rows(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> float | None:
@@ -80,8 +87,8 @@ def score_as_on_new_rows(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> 
     That is the leaderboard's, except for a metric that the small size of a fold would bias.
     """
     if bootstrap.corrects_for_fold_size(metric):
-        return _pooled(folds, metric, bootstrap)
-    return _as_ranked(folds, metric, bootstrap)
+        return _pooled_score(folds, metric, bootstrap)
+    return _leaderboard_score(folds, metric, bootstrap)
 
 
 def _before_correction(
@@ -90,12 +97,12 @@ def _before_correction(
     """Return the score, the gain of a final model that has more rows than a fold, and the least error."""
     plan, score = bootstrap.plan, score_as_on_new_rows(folds, metric, bootstrap) or 0.0
     if bootstrap.are_folds_random:
-        # There is little to gain near a perfect score, and nothing where the columns say nothing.
+        # There is little to gain near a perfect score, and nothing where the features have no signal.
         others = (score_as_on_new_rows(each, metric, bootstrap) for each in baselines)
         lead = min((metric.sign * (score - other) for other in others if other is not None), default=0.0)
-        room = min(abs(metric.bounds[metric.greater_is_better] - score), lead)
+        headroom = min(abs(metric.bounds[metric.greater_is_better] - score), lead)
         slope = LEARNING_CURVE_SLOPE * min(1, ROWS_OF_FULL_SLOPE / plan.rows) ** 0.25
-        return Winner(score, gain=float(slope * np.log1p(plan.scheme.test_over_train) * max(room, 0.0)))
+        return Winner(score, gain=float(slope * np.log1p(plan.scheme.test_over_train) * max(headroom, 0.0)))
     if not plan.scheme.has_scorable_folds:
         return Winner(score)
     # Periods or sites differ from each other in ways that no draw within them shows.
@@ -104,35 +111,38 @@ def _before_correction(
     return Winner(score, least_error=spread / np.sqrt(plan.scheme.folds))
 
 
-def _settled(found: Interval | None, folds: Folds, metric: Metric, bootstrap: Bootstrap) -> Interval | None:
+def _adjust(interval: Interval | None, folds: Folds, metric: Metric, bootstrap: Bootstrap) -> Interval | None:
     """Keep the score from beating the leaderboard's, and let the interval allow for rare large losses."""
-    if found is None or metric.name == "max_error":  # which grows with the rows, so there is none to expect
+    # The largest error grows with the rows, so it has no expected value.
+    if interval is None or metric.name == "max_error":
         return None
     plan, rows, sign = bootstrap.plan, bootstrap.rows, metric.sign
-    score, (worst, best) = found.score, (found.low, found.high)[::sign]
-    ranked = _as_ranked(folds, metric, bootstrap)
+    score = interval.score
+    worst, best = (interval.low, interval.high) if sign > 0 else (interval.high, interval.low)
+    ranked = _leaderboard_score(folds, metric, bootstrap)
     if ranked is not None and metric.bounds != UP_TO_ONE and sign * score > sign * ranked:
         score, worst = ranked, sign * min(sign * worst, sign * ranked)
     has_tail = plan.task_called == "regression" or (rows.target.ndim == 1 and metric.row_loss)
     if has_tail and bootstrap.are_folds_random:
         outcome = plan.outcome(rows, rows.tested, join_folds(folds, rows))
-        further = loss_from_unseen_tail(metric, outcome, len(np.unique(rows.tested)))
-        worst = score - sign * math.hypot(score - worst, further)
+        tail_loss = loss_from_unseen_tail(metric, outcome, len(np.unique(rows.tested)))
+        worst = score - sign * math.hypot(score - worst, tail_loss)
     return Interval(score, *sorted((worst, best)))
 
 
-def _pooled(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> float | None:
+def _pooled_score(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> float | None:
     rows = bootstrap.rows
     return bootstrap.plan.score([metric], rows, rows.tested, join_folds(folds, rows)).get(metric.name)
 
 
-def _as_ranked(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> float | None:
+def _leaderboard_score(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> float | None:
     if bootstrap.plan.scheme.pooled:
-        return _pooled(folds, metric, bootstrap)
+        return _pooled_score(folds, metric, bootstrap)
     return over_folds(metric.name, score_each_fold(folds, metric, bootstrap))
 
 
 def _disagrees(holdout: Prediction, expected: Interval, metric: Metric, plan: Plan, rows: Rows) -> bool:
+    """Return whether the holdout's score differs from the expected one by more than noise."""
     assert rows.holdout is not None
     score = plan.score([metric], rows, rows.holdout.test, holdout).get(metric.name)
     if score is None:
@@ -143,8 +153,11 @@ def _disagrees(holdout: Prediction, expected: Interval, metric: Metric, plan: Pl
     return is_beyond_noise(score, float(np.nanstd(draws)) * bootstrap.narrowing, share, expected, metric)
 
 
-def _constant_guess(plan: Plan, rows: Rows) -> Folds:
-    """With tiny folds the fitted baseline is worse than chance: leaving a row out tilts it the other way."""
+def _constant_baseline(plan: Plan, rows: Rows) -> Folds:
+    """Return the predictions of one constant baseline for all folds.
+
+    With tiny folds the fitted baseline is worse than chance: leaving a row out tilts it the other way.
+    """
     y_true, weights = rows.target[rows.tested], rows.weights_of(rows.tested)
     guess, n_classes = TASKS[plan.task].baseline_prediction, len(plan.labels)
     return {
@@ -152,8 +165,8 @@ def _constant_guess(plan: Plan, rows: Rows) -> Folds:
     }
 
 
-def write_expected_score(file: RunFile, metric: str, verdict: ExpectedScore) -> None:
-    file.set(PREFIX + metric, dump(verdict))
+def write_expected_score(file: RunFile, metric: str, expected: ExpectedScore) -> None:
+    file.set(PREFIX + metric, dump(expected))
 
 
 def read_expected_score(file: RunFile, metric: str) -> ExpectedScore | None:

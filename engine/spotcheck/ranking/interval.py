@@ -10,7 +10,10 @@ FROM_95_TO_99 = 2.576 / Z  # a warning on one run in twenty would teach people t
 
 
 def interval_around(score: float, error: float, bounds: tuple[float, float], rows: int) -> Interval:
-    """`error` is the score's standard error, and `rows` the number of independent rows behind it."""
+    """Return the 95% interval around a score.
+
+    `error` is the score's standard error, and `rows` the number of independent rows behind it.
+    """
     low, high = bounds
     score = min(max(score, low), high)
     if math.isfinite(low) and math.isfinite(high):
@@ -26,29 +29,33 @@ def interval_around(score: float, error: float, bounds: tuple[float, float], row
 
 
 def is_beyond_noise(score: float, error: float, share: float, expected: Interval, metric: Metric) -> bool:
-    """Whether a score on other rows is further from the expected one than the noise of both allows.
+    """Return whether a score on other rows is further from the expected one than both errors allow.
 
     `error` is its standard error by its own rows, and `share` their number over that of the expected score's.
     """
-    reach = expected.high - expected.score if score > expected.score else expected.score - expected.low
+    margin = expected.high - expected.score if score > expected.score else expected.score - expected.low
     # Its own rows show any outlier among them, and the folds show the noise where its rows are all alike.
-    noise = max(Z * error, reach / math.sqrt(share))
-    allowed = max(FROM_95_TO_99 * math.hypot(reach, noise), metric.negligible(expected.score))
+    noise = max(Z * error, margin / math.sqrt(share))
+    allowed = max(FROM_95_TO_99 * math.hypot(margin, noise), metric.negligible(expected.score))
     return abs(score - expected.score) > allowed
 
 
 def _wilson(share: float, error: float, rows: int) -> tuple[float, float]:
-    """For as many rows as would give this error. A perfect score has none, and yet is not certain."""
+    """Return the Wilson interval for as many rows as would give this standard error.
+
+    A perfect score has no error, and yet is not certain, so `rows` is used for it.
+    """
     size = max(share * (1 - share), error) / error**2 if error > 1e-9 else rows
-    middle, reach = (
-        share + Z**2 / (2 * size),
-        Z * math.sqrt(share * (1 - share) / size + Z**2 / (4 * size**2)),
-    )
-    return (middle - reach) / (1 + Z**2 / size), (middle + reach) / (1 + Z**2 / size)
+    middle = share + Z**2 / (2 * size)
+    margin = Z * math.sqrt(share * (1 - share) / size + Z**2 / (4 * size**2))
+    return (middle - margin) / (1 + Z**2 / size), (middle + margin) / (1 + Z**2 / size)
 
 
 def _on_log_scale(distance: float, error: float) -> tuple[float, float]:
-    """Errors have long tails, so the rows at hand more often understate them than overstate them."""
+    """Return an interval around a distance from a bound, on a log scale.
+
+    Errors have long tails, so the rows at hand more often understate them than overstate them.
+    """
     if not (scale := max(distance, error)):
         return 0.0, 0.0
     return distance * math.exp(-Z * error / scale), distance + scale * math.expm1(Z * error / scale)

@@ -1,4 +1,4 @@
-"""The ranking of a run, as viewers see it."""
+"""The leaderboard of a run, and the records that it is made of."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -15,14 +15,16 @@ from spotcheck.tasks.threshold import COST
 
 State = Literal["running", "stopped", "finished"]
 Standing = Literal["best", "close", "unclear", "worse"]
-# Of a threshold: the rule for imbalanced classes, --costs, the run's --threshold, or kept after the run.
+# A threshold's source: the rule for imbalanced classes, --costs, --threshold, or one kept after the run.
 Origin = Literal["default", "costs", "option", "kept"]
 MIN_SPEEDUP = 2  # measured times vary too much to advise on less
-EXACT = 1e-7  # of the baseline's error
+EXACT = 1e-7  # an error below this share of the baseline's is only rounding
 
 
 @dataclass(frozen=True)
 class Row:
+    """One model's line of a leaderboard: its status, scores, times and standing."""
+
     name: str
     family: str
     view: str
@@ -56,11 +58,12 @@ class Row:
 
     @property
     def is_as_good(self) -> bool:
+        """Whether the model is the best, or differs negligibly from it."""
         return self.standing in ("best", "close")
 
     @property
     def tied(self) -> bool:
-        """Not proved worse than the winner."""
+        """Whether the model has not been shown to be worse than the winner."""
         return self.standing in ("best", "close", "unclear")
 
     @property
@@ -71,6 +74,8 @@ class Row:
 @stored("score low high")
 @dataclass(frozen=True)
 class Interval:
+    """A score with the ends of its 95% interval."""
+
     score: float
     low: float
     high: float
@@ -78,6 +83,8 @@ class Interval:
 
 @dataclass(frozen=True)
 class Holdout:
+    """A model's score on the test set, with that set's size and the number of times it was used."""
+
     model: str
     score: float | None
     rows: int
@@ -86,7 +93,10 @@ class Holdout:
 
 @dataclass(frozen=True)
 class WinnersThreshold:
-    """What `predict` will use. The rates are cross-fitted, and are those of the class `label`."""
+    """The winner's decision threshold, which `predict` will use.
+
+    The rates are cross-fitted, and are those of the class `label`.
+    """
 
     value: float
     on: str  # probabilities or decisions
@@ -101,7 +111,7 @@ class WinnersThreshold:
 
 @dataclass(frozen=True)
 class WithoutSuspects:
-    """The winner again, without the columns that `suspect-leak` names."""
+    """The winner's score with and without the columns that `suspect-leak` names."""
 
     model: str
     columns: tuple[str, ...]
@@ -113,7 +123,7 @@ class WithoutSuspects:
 @stored("names where started")
 @dataclass(frozen=True)
 class Fitting:
-    """What one worker is doing."""
+    """The fit that one worker is running."""
 
     names: tuple[str, ...]
     where: str  # "fold 3", "holdout", "20,000 rows"
@@ -123,6 +133,8 @@ class Fitting:
 @stored("done total seconds seconds_left stage fitting")
 @dataclass(frozen=True)
 class Progress:
+    """The fits done, the time spent and the current stage of a run."""
+
     done: int = 0  # fits
     total: int = 0
     seconds: float = 0.0  # spent so far
@@ -140,6 +152,30 @@ class Note(NamedTuple):
 
 @dataclass(frozen=True)
 class Leaderboard:
+    """A snapshot of a run's models, ranked by one metric.
+
+    Attributes
+    ----------
+    path, name : str
+        The run's file and its name.
+    state : {"running", "stopped", "finished"}
+        The state of the run.
+    plan : Plan
+        The fixed setup of the run.
+    metric : str
+        The name of the metric that ranks the models.
+    rows : tuple of Row
+        The ranked models, best first, and then the others.
+    expected : Interval or None
+        The score to expect of the winner on new rows, corrected for its selection.
+    holdout : Holdout or None
+        The score on the test set, if there is one.
+    findings : tuple of Finding
+        The data warnings.
+    notes : tuple of Note
+        Remarks on what shaped the ranking.
+    """
+
     path: str
     name: str
     state: State
@@ -175,6 +211,7 @@ class Leaderboard:
         return tuple(row for row in self.rows if row.rank is not None)
 
     def finding(self, code: str) -> Finding | None:
+        """Return the finding with this code, or None."""
         return next((finding for finding in self.findings if finding.code == code), None)
 
     @property
@@ -185,7 +222,7 @@ class Leaderboard:
 
     @property
     def baseline(self) -> Row | None:
-        """The one that is hardest to beat."""
+        """The baseline with the best score."""
         return next((row for row in self.ranked if row.baseline), None)
 
     @property
@@ -196,7 +233,7 @@ class Leaderboard:
 
     @property
     def best(self) -> Row | None:
-        """What the standings are measured against: the winner, or the baseline that no model beats."""
+        """The reference for the standings: the winner, or the baseline that no model beats."""
         return self.winning_baseline or self.winner
 
     def name_to_type(self, row: Row) -> str:
@@ -220,14 +257,17 @@ class Leaderboard:
         return (fastest, factor) if factor >= MIN_SPEEDUP else None
 
     def ignores_threshold(self, metric: str) -> bool:
-        """Whether these scores differ from those of `predict`, which moves the winner's threshold."""
+        """Return whether a metric's scores differ from those of `predict`, which moves the threshold."""
         named = self.task.metric(metric)
         if named is COST:  # each model is scored at its own cheapest threshold
             return not (self.threshold and self.threshold.origin == "costs")
         return self.threshold is not None and named.needs == "values"
 
     def title_of(self, name: str) -> str:
-        """For a sentence. A title alone means the best model that has it."""
+        """Return a model's title for use in a sentence.
+
+        A title alone means the best model that has it, so any other gets its full title.
+        """
         row = next((row for row in self.rows if row.name == name), None)
         if row is None:
             return name

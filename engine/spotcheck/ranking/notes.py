@@ -39,6 +39,7 @@ NO_SIGNAL = Finding(
 
 
 def holdout_finding(score: float, expected: Interval, metric: Metric, plan: Plan, test_name: str) -> Finding:
+    """Report that the test set's score disagrees with the expected score, with a likely cause."""
     is_worse = metric.sign * score < metric.sign * expected.score
     if test_name and is_worse:
         cause = f"{test_name} comes from another source or time, or related rows inflate the folds' scores"
@@ -46,9 +47,9 @@ def holdout_finding(score: float, expected: Interval, metric: Metric, plan: Plan
     elif test_name:
         cause, undo = f"{test_name} repeats training rows, or holds easier ones", "Check how it was made."
     elif plan.time_ordered:
-        cause = (
-            "the latest rows follow a new pattern" if is_worse else "the first folds had less to learn from"
-        )
+        cause = "the first folds had less to learn from"
+        if is_worse:
+            cause = "the latest rows follow a new pattern"
         undo = "`inspect --by` with the time column shows the score over time."
     else:
         cause = "a few extreme rows or groups fell on one side, or the file is in some order"
@@ -66,6 +67,8 @@ def holdout_finding(score: float, expected: Interval, metric: Metric, plan: Plan
 
 @dataclass(frozen=True)
 class Member:
+    """A base model of a stack, with its weight and its own score."""
+
     name: str
     title: str
     description: str
@@ -75,6 +78,8 @@ class Member:
 
 @dataclass(frozen=True)
 class Stacked:
+    """A stack with its base models, and its gain over the best of them."""
+
     name: str
     title: str
     top: str
@@ -85,7 +90,7 @@ class Stacked:
 
 
 def stacks_among(entries: Sequence[Entry], metric: Metric) -> list[Stacked]:
-    """Best first."""
+    """Return the finished stacks among the entries, best first."""
     by_name = {entry.name: entry for entry in entries}
     stacks = (entry for entry in entries if entry.recipe.members and entry.place == "board")
     return [_stacked(entry, by_name, metric) for entry in best_first(stacks, metric)]
@@ -99,15 +104,15 @@ def _stacked(entry: Entry, by_name: dict[str, Entry], metric: Metric) -> Stacked
         for name, weight in zip(params["members"], params["weights"], strict=True)
     ]
     best = next(iter(best_first((by_name[member.name] for member in members), metric)), None)
-    alone = best.summary.mean(metric.name) if best else None
-    gain = None if score is None or alone is None else metric.sign * (score - alone)
+    best_score = best.summary.mean(metric.name) if best else None
+    gain = None if score is None or best_score is None else metric.sign * (score - best_score)
     heaviest = tuple(sorted(members, key=lambda member: -member.weight))
-    return Stacked(
-        entry.name, title_of(entry.recipe), params["with"], score, heaviest, best.name if best else None, gain
-    )
+    best_name = best.name if best else None
+    return Stacked(entry.name, title_of(entry.recipe), params["with"], score, heaviest, best_name, gain)
 
 
 def leaderboard_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[Note]:
+    """Yield the notes on a run's stacks, unfinished models, weights and folds."""
     yield from (Note("stack", _stack_sentence(stack, metric)) for stack in stacks_among(entries, metric))
     causes = Counter(entry.cause for entry in entries if entry.place == "board")
     for cause, sentence in CUT_SHORT.items():
@@ -115,22 +120,17 @@ def leaderboard_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> I
             yield Note(cause, sentence.format(models=counted(causes[cause], "model")))
     dropped = causes["race"] + causes["screen"]
     if dropped and metric.name != plan.metric:
-        own = TASKS[plan.task].metric(plan.metric).title
-        yield Note(
-            "eliminated",
-            f"{counted(dropped, 'model')} eliminated under {own} may do better under {metric.title}.",
-        )
+        original = TASKS[plan.task].metric(plan.metric).title
+        text = f"{counted(dropped, 'model')} eliminated under {original} may do better under {metric.title}."
+        yield Note("eliminated", text)
     if plan.weight:
         families = {e.recipe.family for e in entries if e.place == "board" and e.status == "done"}
-        unable = [
-            family.title for name, family in FAMILIES.items() if name in families and not family.row_weights
-        ]
-        if unable:
-            yield Note(
-                "weights", f"{listed(unable)} cannot learn from the weights, but every score is weighted."
-            )
+        used = (family for name, family in FAMILIES.items() if name in families)
+        if unable := [family.title for family in used if not family.row_weights]:
+            text = f"{listed(unable)} cannot learn from the weights, but every score is weighted."
+            yield Note("weights", text)
     if plan.unlabelled_rows:
-        yield from _with_and_without(entries, plan, metric)
+        yield from _unlabelled_notes(entries, plan, metric)
     if plan.scheme.pooled:
         yield Note("pooled", "The folds are too small to score one by one, so their predictions are pooled.")
     elif (winner := find_winner(entries, metric, plan)) and None in winner.summary.scores[metric.name]:
@@ -144,21 +144,21 @@ def _stack_sentence(stack: Stacked, metric: Metric) -> str:
         weights[member.title] += member.weight
     heaviest = sorted(weights, key=lambda title: -weights[title])
     shares = [f"{title} ({weights[title]:.0%})" for title in heaviest]
-    said = f"{stack.title} relies on {listed(shares, MAX_MEMBERS_NOTED)}."
+    summary = f"{stack.title} relies on {listed(shares, MAX_MEMBERS_NOTED)}."
     if stack.gain is None:
-        return said
+        return summary
     if math.isclose(stack.gain, 0, abs_tol=1e-12):
-        return f"{said} Its {metric.title} is the same as its best base model's."
+        return f"{summary} Its {metric.title} is the same as its best base model's."
     side = "worse" if stack.gain < 0 else "better"
     gain = float(f"{abs(stack.gain):.2g}")
-    return f"{said} Its {metric.title} is {gain:,.10g} {side} than its best base model's."
+    return f"{summary} Its {metric.title} is {gain:,.10g} {side} than its best base model's."
 
 
-def _with_and_without(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[Note]:
+def _unlabelled_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[Note]:
     ranked = best_first((e for e in entries if e.place == "board" and not e.is_baseline), metric)
-    helped = next((entry for entry in ranked if learns_unlabelled(entry.recipe)), None)
+    semi = next((entry for entry in ranked if learns_unlabelled(entry.recipe)), None)
     plain = next((entry for entry in ranked if not learns_unlabelled(entry.recipe)), None)
-    if helped and plain:
-        one, other = (f"{title_of(e.recipe)} at {e.summary.mean(metric.name):.3f}" for e in (helped, plain))
+    if semi and plain:
+        one, other = (f"{title_of(e.recipe)} at {e.summary.mean(metric.name):.3f}" for e in (semi, plain))
         rows = f"{plan.unlabelled_rows:,} unlabelled rows"
         yield Note("unlabelled", f"With the {rows}, the best is {one}. Without them it is {other}.")

@@ -1,4 +1,4 @@
-"""Ordering the candidates, and how each stands beside the winner."""
+"""The order of the models, and the standing of each against the winner."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -21,7 +21,7 @@ UNRANKED_ORDER = ("done", "running", "waiting", "dropped", "timeout", "failed", 
 
 @dataclass(frozen=True)
 class Chances:
-    """That the first model is worse than, practically equal to, or better than the second."""
+    """The probabilities that one model is worse than, practically equal to, or better than another."""
 
     worse: float
     equal: float
@@ -32,13 +32,19 @@ class Chances:
 def paired_differences(
     first: Sequence[float | None], second: Sequence[float | None], sign: int
 ) -> np.ndarray:
-    """Positive where the first is better. Folds that lack a score are left out."""
+    """Return the differences of paired scores, positive where the first is better.
+
+    Folds that lack a score are left out.
+    """
     differences = sign * (np.array(first, dtype=float) - np.array(second, dtype=float))
     return differences[np.isfinite(differences)]
 
 
 def chances_by_folds(differences: np.ndarray, test_over_train: float, negligible: float) -> Chances:
-    """A Student-t with Nadeau and Bengio's correction for folds that share training rows."""
+    """Compare two models by a Student's t distribution of their differences by fold.
+
+    It has Nadeau and Bengio's correction for folds that share training rows.
+    """
     from scipy.special import stdtr
 
     count = len(differences)
@@ -53,7 +59,7 @@ def chances_by_folds(differences: np.ndarray, test_over_train: float, negligible
 
 
 def chances_by_draws(differences: np.ndarray, negligible: float) -> Chances:
-    """From a paired bootstrap over rows."""
+    """Compare two models by their differences in a paired bootstrap over rows."""
     if not len(differences):
         return Chances(1 / 3, 1 / 3, 1 / 3)
     edge = negligible * ROUNDING
@@ -62,21 +68,27 @@ def chances_by_draws(differences: np.ndarray, negligible: float) -> Chances:
 
 
 def best_first(entries: Iterable[Entry], metric: Metric) -> list[Entry]:
-    """Those that are done and have a score. Equal scores keep the order in which they were added."""
+    """Return the entries that are done and have a score, best first.
+
+    Equal scores keep the order in which they were added.
+    """
     scored = [(entry.summary.mean(metric.name), entry) for entry in entries if entry.status == "done"]
-    keyed = [
-        (float(f"{-metric.sign * mean:.12g}"), entry.id, entry) for mean, entry in scored if mean is not None
-    ]
+    losses = ((-metric.sign * mean, entry) for mean, entry in scored if mean is not None)
+    keyed = [(float(f"{loss:.12g}"), entry.id, entry) for loss, entry in losses]
     return [entry for *_, entry in sorted(keyed)]
 
 
 def find_leader(entries: Iterable[Entry], metric: Metric) -> Entry | None:
+    """Return the model on the leaderboard with the best score, baselines aside."""
     models = (entry for entry in entries if entry.place == "board" and not entry.is_baseline)
     return next(iter(best_first(models, metric)), None)
 
 
 def find_winner(entries: Collection[Entry], metric: Metric, plan: Plan) -> Entry | None:
-    """The top model, or a tied one that wins ties. That holds only under the metric it was made for."""
+    """Return the top model, or a model tied with it that wins ties.
+
+    A model wins ties only under the metric that it was made for.
+    """
     leader = find_leader(entries, metric)
     favourite = find_leader((entry for entry in entries if entry.wins_ties), metric)
     if leader and favourite and metric.name == plan.metric and _is_tied(favourite, leader, metric, plan):
@@ -96,11 +108,12 @@ def _is_tied(entry: Entry, leader: Entry, metric: Metric, plan: Plan) -> bool:
 
 
 def is_behind_beyond_noise(entry: Entry, other: Entry, metric: Metric, plan: Plan) -> bool:
-    """However little the gap may matter."""
+    """Return whether a model is significantly worse than another, however small the gap."""
     return _chances_within(0.0, entry, other, metric, plan).worse >= CONFIDENCE
 
 
 def chances(first: Entry, second: Entry, metric: Metric, plan: Plan) -> Chances:
+    """Compare two models, counting a difference that is negligible for the metric as a draw."""
     means = [metric.sign * (entry.summary.mean(metric.name) or 0.0) for entry in (first, second)]
     return _chances_within(metric.negligible(max(means)), first, second, metric, plan)
 
@@ -113,14 +126,15 @@ def _chances_within(negligible: float, first: Entry, second: Entry, metric: Metr
 
 
 def _is_ahead(entry: Entry, other: Entry, metric: Metric) -> bool:
-    own, others = (metric.sign * (each.summary.mean(metric.name) or 0.0) for each in (entry, other))
-    return own > others and not math.isclose(own, others)
+    score, other_score = (metric.sign * (each.summary.mean(metric.name) or 0.0) for each in (entry, other))
+    return score > other_score and not math.isclose(score, other_score)
 
 
 def find_standings(ranked: Sequence[Entry], winner: Entry, metric: Metric, plan: Plan) -> Iterator[Standing]:
-    """They never improve further down, so a model that ranks above the winner is `best` too.
+    """Yield the standing of each ranked model.
 
-    A baseline that no model beats takes the winner's place, and one that a model beats is never `best`.
+    Standings never improve further down, so a model that ranks above the winner is `best` too. A baseline
+    that no model beats takes the winner's place, and one that a model beats is never `best`.
     """
     winner = unbeaten_baseline(ranked, metric) or winner
     place, mean = ranked.index(winner), winner.summary.mean(metric.name) or 0.0
@@ -140,17 +154,15 @@ def entry_titles(entries: Iterable[Entry]) -> dict[str, Title]:
 
 
 def rank_rows(entries: Iterable[Entry], metric: Metric, plan: Plan, is_live: bool) -> tuple[Row, ...]:
+    """Build the rows of a leaderboard: the ranked models first, and then the others by status."""
     shown = [entry for entry in entries if entry.place == "board"]
     ranked, winner = best_first(shown, metric), find_winner(shown, metric, plan)
     titles = entry_titles(shown)
     rows = [_row(entry, titles[entry.name], metric, plan, rank) for rank, entry in enumerate(ranked, 1)]
     if winner and TASKS[plan.task].predicts:
         won_tie = None if winner is find_leader(shown, metric) else winner.name
-        standings = find_standings(ranked, winner, metric, plan)
-        rows = [
-            replace(row, standing=s, won_tie=row.name == won_tie)
-            for row, s in zip(rows, standings, strict=True)
-        ]
+        standings = zip(rows, find_standings(ranked, winner, metric, plan), strict=True)
+        rows = [replace(row, standing=standing, won_tie=row.name == won_tie) for row, standing in standings]
         as_good = (row for row in rows if row.is_as_good and not row.baseline)
         fastest = min(as_good, key=lambda row: row.seconds, default=None)
         rows = [replace(row, fastest=True) if row is fastest else row for row in rows]
@@ -162,6 +174,7 @@ def rank_rows(entries: Iterable[Entry], metric: Metric, plan: Plan, is_live: boo
 
 
 def _spread(entry: Entry, metric: Metric, plan: Plan) -> list[float | None]:
+    """Return a model's scores by fold, or by bootstrap draw where the folds cannot be scored."""
     by_metric = entry.summary.scores if plan.scheme.has_scorable_folds else entry.summary.draws
     return by_metric.get(metric.name, [])
 

@@ -1,4 +1,4 @@
-"""Reading a run, above all its leaderboard. Of the cached scores, only the changed ones are read again."""
+"""The reader of a run's file, which builds its leaderboard."""
 
 import threading
 import time
@@ -41,10 +41,10 @@ from spotcheck.ranking.threshold import (
     ThresholdedModel,
     apply_goal,
     as_scored,
-    checked,
     describe_threshold,
     goal_in_force,
     read_goal_for,
+    validate_threshold,
 )
 from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import load
@@ -61,10 +61,7 @@ from spotcheck.store.results import (
 )
 from spotcheck.store.runfile import SUFFIX, RunFile
 from spotcheck.store.state import read_state
-from spotcheck.store.steps import (
-    Step,
-    read_steps,
-)
+from spotcheck.store.steps import Step, read_steps
 from spotcheck.store.table import read_dataset
 from spotcheck.tasks.metric import Metric, Prediction
 from spotcheck.tasks.registry import TASKS
@@ -82,15 +79,20 @@ BOARD_KEYS = (
 
 
 class RunReader:
+    """A reader of a run's file, which may still be running.
+
+    It caches the scores, and reads only the changed ones again.
+    """
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.RLock()
         self._entries: dict[str, Entry] = {}
         self._revision = 0
         self._ranked: tuple[tuple[int, str, bool], tuple[Row, ...]] | None = None
-        self._verdicts: dict[tuple[int, str], ExpectedScore] = {}  # kept here too, for a read-only file
+        self._expected_scores: dict[tuple[int, str], ExpectedScore] = {}  # in case the file is read-only
         self._threshold: tuple[object, WinnersThreshold | None] = (None, None)
-        self._answers: set[str] | None = None  # of the baseline, in its folds
+        self._baseline_labels: set[str] | None = None  # that the baseline predicts in its folds
 
     @cached_property
     def plan(self) -> Plan:
@@ -106,6 +108,7 @@ class RunReader:
             return read_rows(file)
 
     def metric(self, name: str | None) -> Metric:
+        """Return the metric with this name, or by default the one that ranks the run."""
         return TASKS[self.plan.task].metric(name or self.plan.metric)
 
     def dataset(self, columns: Collection[str] | None = None) -> Dataset:
@@ -113,23 +116,24 @@ class RunReader:
             return read_dataset(file, columns)
 
     def predictions(self, entry: Entry) -> dict[int, Prediction]:
+        """Return a model's stored predictions, by split."""
         with open_file(self.path) as file:
             return read_predictions(file, entry.id)
 
     def goal(self, entry: Entry) -> tuple[Goal, Origin]:
-        """How this model's threshold is chosen."""
+        """Return the goal by which a model's threshold is chosen, and where that goal comes from."""
         with open_file(self.path) as file:
             return goal_in_force(file, self.plan, entry)
 
     def with_threshold(
         self, entry: Entry, typed: str | None = None, code: int = 1, folds: Folds | None = None
     ) -> ThresholdedModel:
-        """The stored predictions at the model's threshold, or at the one typed for the class `code`."""
+        """Return the stored predictions at the model's threshold, or at one typed for the class `code`."""
         folds = self.predictions(entry) if folds is None else folds
         if typed is None:
             return apply_goal(self.goal(entry)[0] if code == 1 else OWN, folds, self.plan, self.rows)
         model = apply_goal(read_goal_for(entry, typed, self.plan), folds, self.plan, self.rows, code)
-        return checked(model, entry.name, folds, self.rows, code)
+        return validate_threshold(model, entry.name, folds, self.rows, code)
 
     @property
     def options(self) -> Options:
@@ -141,11 +145,8 @@ class RunReader:
         return self._reference(self._meta("about")["name"])
 
     def _reference(self, name: str) -> str:
-        return (
-            name
-            if (home.runs_folder() / f"{name}{SUFFIX}").resolve() == self.path.resolve()
-            else str(self.path)
-        )
+        is_in_home = (home.runs_folder() / f"{name}{SUFFIX}").resolve() == self.path.resolve()
+        return name if is_in_home else str(self.path)
 
     @property
     def command(self) -> str:
@@ -174,7 +175,7 @@ class RunReader:
         )
 
     def entries(self, names: Iterable[str]) -> list[Entry]:
-        """The candidates that these names mean; a family's name means all of its candidates."""
+        """Return the candidates with these names. A family's name means all of its candidates."""
         known = {name: entry for name, entry in self.all_entries().items() if entry.place == "board"}
         chosen: list[Entry] = []
         for name in names:
@@ -189,7 +190,10 @@ class RunReader:
             return read_steps(file)
 
     def step(self, token: str) -> Step | None:
-        """None until the runner has seen the request. A step that was cut short has no result."""
+        """Return the step with this token, or None until the runner has seen the request.
+
+        A step that was cut short has no result.
+        """
         return next((step for step in self.steps() if step.spec.token == token), None)
 
     def _meta(self, key: str) -> Any:
@@ -197,42 +201,39 @@ class RunReader:
             return file.get(key)
 
     def all_entries(self) -> dict[str, Entry]:
-        """By name, with the trials and probes."""
+        """Return every entry by name, including the trials and probes."""
         with self._lock, open_file(self.path) as file:
             self._refresh(file)
             return dict(self._entries)
 
     def leaderboard(self, metric_name: str | None = None) -> Leaderboard:
+        """Return the current leaderboard, ranked by the named metric or else the run's own."""
         plan, metric = self.plan, self.metric(metric_name)
         task = TASKS[plan.task]
 
         def read() -> tuple[State, ExpectedScore | None, int, dict[str, Any]]:
             state = read_state(file)  # first, so that a run that has ended is seen with all its results
             self._refresh(file)
-            return (
-                state,
-                read_expected_score(file, metric.name),
-                read_test_set_uses(file),
-                {k: file.get(k) for k in BOARD_KEYS},
-            )
+            expected, uses = read_expected_score(file, metric.name), read_test_set_uses(file)
+            return state, expected, uses, {key: file.get(key) for key in BOARD_KEYS}
 
         with self._lock, open_file(self.path) as file:
-            state, verdict, looks, meta = file.at_once(read)
-            verdict = verdict or self._verdicts.get((self._revision, metric.name))
+            state, result, n_uses, meta = file.at_once(read)
+            result = result or self._expected_scores.get((self._revision, metric.name))
             metrics = tuple(meta["metrics"])
             holdout_model, suspects = meta["holdout_model"], meta["without_suspects"]
             self._ensure_scores(file, metric, metrics)
             entries = list(self._entries.values())
             notes = list(leaderboard_notes(entries, plan, metric))
             if meta["mixed_versions"]:
-                said = f"These scores come from different library versions ({meta['mixed_versions']})."
-                notes.append(Note("versions", said))
+                text = f"These scores come from different library versions ({meta['mixed_versions']})."
+                notes.append(Note("versions", text))
             progress = _progress(meta["progress"], entries, plan, state)
             if state == "running" and (waiting := self.waiting_for):
                 notes.insert(0, Note("waiting", waiting))
                 progress = replace(progress, stage="waiting to save", seconds_left=None)
             second = task.second_metric(metric.name, plan.imbalanced)
-            holdout = holdout_model and self._holdout(holdout_model, metric, looks)
+            holdout = holdout_model and self._holdout(holdout_model, metric, n_uses)
             return Leaderboard(
                 path=str(self.path),
                 name=meta["about"]["name"],
@@ -244,17 +245,17 @@ class RunReader:
                 second_metric=second if second in metrics else None,
                 rows=self._ranked_rows(metric, state == "running"),
                 progress=progress,
-                expected=verdict.expected if verdict else None,
-                threshold=self._winners_threshold(file, metric) if verdict or state != "running" else None,
+                expected=result.expected if result else None,
+                threshold=self._winners_threshold(file, metric) if result or state != "running" else None,
                 holdout=holdout,
-                without_suspects=suspects and self._without_suspects(suspects, metric, verdict),
-                findings=(*plan.findings, *self._findings(file, verdict or ExpectedScore(), holdout, metric)),
+                without_suspects=suspects and self._without_suspects(suspects, metric, result),
+                findings=(*plan.findings, *self._findings(file, result or ExpectedScore(), holdout, metric)),
                 notes=tuple(notes),
                 failure=meta["failure"],
-                expected_of_baseline=verdict.baseline if verdict else None,
-                pooled_score=verdict.pooled if verdict else None,
+                expected_of_baseline=result.baseline if result else None,
+                pooled_score=result.pooled if result else None,
                 reference=self._reference(meta["about"]["name"]),
-                baseline_answer=self._baseline_answer(file),
+                baseline_answer=self._baseline_label(file),
             )
 
     def compute_expected_score(self, metric_name: str | None = None) -> None:
@@ -264,16 +265,15 @@ class RunReader:
         with self._lock:
             revision, entries = self._revision, list(self._entries.values())
         with open_file(self.path) as file:
-            if read_expected_score(file, metric.name) or (revision, metric.name) in self._verdicts:
+            if read_expected_score(file, metric.name) or (revision, metric.name) in self._expected_scores:
                 return
-            verdict = compute_expected_score(
-                file, self.plan, self.rows, entries, metric, file.get("without_suspects")
-            )
-        self._verdicts[revision, metric.name] = verdict
+            suspects = file.get("without_suspects")
+            result = compute_expected_score(file, self.plan, self.rows, entries, metric, suspects)
+        self._expected_scores[revision, metric.name] = result
 
         def write(file: RunFile) -> None:
             if latest_revision(file) == revision:
-                write_expected_score(file, metric.name, verdict)
+                write_expected_score(file, metric.name, result)
 
         cache_in(self.path, write)
 
@@ -287,8 +287,8 @@ class RunReader:
         entries, bootstrap = self.all_entries(), Bootstrap(self.plan, self.rows)
 
         def scored(name: str) -> Folds:
-            own = entries[name]
-            return as_scored(self.predictions(own), metric, self.plan, self.rows, own.is_baseline)
+            model = entries[name]
+            return as_scored(self.predictions(model), metric, self.plan, self.rows, model.is_baseline)
 
         winner, expected = board.winner, board.expected if metric.name == board.metric else None
         if winner and expected and folds is None and winner.name == entry.name:
@@ -307,12 +307,13 @@ class RunReader:
 
     def _ensure_scores(self, file: RunFile, metric: Metric, cached: tuple[str, ...]) -> None:
         done = (entry for entry in self._entries.values() if entry.status == "done")
-        if metric.name in cached or not (lacking := [e for e in done if metric.name not in e.summary.scores]):
+        unscored = [entry for entry in done if metric.name not in entry.summary.scores]
+        if metric.name in cached or not unscored:
             return
         bootstrap = Bootstrap(self.plan, self.rows)
         if cause := why_not_scored(metric, self.plan, bootstrap.rows):
             raise SpotcheckError(f"This run has no {metric.name}: {cause}.")
-        for entry in lacking:
+        for entry in unscored:
             add_metric_scores(entry, metric, read_predictions(file, entry.id), bootstrap)
 
     def _ranked_rows(self, metric: Metric, is_live: bool) -> tuple[Row, ...]:
@@ -322,53 +323,49 @@ class RunReader:
         return self._ranked[1]
 
     def _findings(
-        self, file: RunFile, verdict: ExpectedScore, holdout: Holdout | None, metric: Metric
+        self, file: RunFile, result: ExpectedScore, holdout: Holdout | None, metric: Metric
     ) -> Iterator[Finding]:
-        if verdict.no_signal:
+        if result.no_signal:
             yield NO_SIGNAL
-        if verdict.holdout_disagrees and verdict.expected and holdout and holdout.score is not None:
+        if result.holdout_disagrees and result.expected and holdout and holdout.score is not None:
             winner = find_winner(self._entries.values(), metric, self.plan)
             if winner and winner.name == holdout.model:  # under another metric, it may not be
                 test_name = read_dataset(file, ()).test_name
-                yield holdout_finding(holdout.score, verdict.expected, metric, self.plan, test_name)
+                yield holdout_finding(holdout.score, result.expected, metric, self.plan, test_name)
 
     def _winners_threshold(self, file: RunFile, metric: Metric) -> WinnersThreshold | None:
-        winner = TASKS[self.plan.task].takes_threshold and find_winner(
-            self._entries.values(), metric, self.plan
-        )
-        if not winner:
+        if not TASKS[self.plan.task].takes_threshold:
+            return None
+        if not (winner := find_winner(self._entries.values(), metric, self.plan)):
             return None
         goal, origin = goal_in_force(file, self.plan, winner)
         if goal == OWN:
             return None
-        if self._threshold[0] != (winner.id, goal, origin):
+        key = (winner.id, goal, origin)
+        if self._threshold[0] != key:
             model = apply_goal(goal, read_predictions(file, winner.id), self.plan, self.rows)
-            self._threshold = (
-                (winner.id, goal, origin),
-                describe_threshold(model, origin, self.plan, self.rows),
-            )
+            self._threshold = (key, describe_threshold(model, origin, self.plan, self.rows))
         return self._threshold[1]
 
-    def _baseline_answer(self, file: RunFile) -> str | None:
+    def _baseline_label(self, file: RunFile) -> str | None:
         entry = self._entries.get(BASELINE)
         if not (entry and entry.status == "done" and self.plan.positive is not None):
             return None
-        if self._answers is None:
+        if self._baseline_labels is None:
             folds = read_predictions(file, entry.id).values()
-            self._answers = {self.plan.labels[fold.values[0]] for fold in folds}
-        return next(iter(self._answers)) if len(self._answers) == 1 else None
+            self._baseline_labels = {self.plan.labels[fold.values[0]] for fold in folds}
+        return next(iter(self._baseline_labels)) if len(self._baseline_labels) == 1 else None
 
-    def _holdout(self, model: str, metric: Metric, looks: int) -> Holdout:
-        return Holdout(
-            model, self._entries[model].summary.holdout.get(metric.name), self.plan.holdout_rows, looks
-        )
+    def _holdout(self, model: str, metric: Metric, n_uses: int) -> Holdout:
+        score = self._entries[model].summary.holdout.get(metric.name)
+        return Holdout(model, score, self.plan.holdout_rows, n_uses)
 
     def _without_suspects(
-        self, stored: dict, metric: Metric, verdict: ExpectedScore | None
+        self, stored: dict, metric: Metric, result: ExpectedScore | None
     ) -> WithoutSuspects:
         model, probe = self._entries[stored["model"]], self._entries[stored["probe"]]
         without = probe.summary.mean(metric.name) if probe.status == "done" else None
-        scores = model.summary.mean(metric.name), without, verdict.without_suspects if verdict else None
+        scores = model.summary.mean(metric.name), without, result.without_suspects if result else None
         return WithoutSuspects(model.name, tuple(stored["columns"]), *scores)
 
 

@@ -1,4 +1,4 @@
-"""A candidate's folds, summarized under each metric for the cache that viewers read."""
+"""Summaries of a candidate's folds under each metric, which are cached for the leaderboard."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -18,19 +18,20 @@ MAX_WARNINGS = 10
 
 
 def suitable_metrics(plan: Plan, rows: Rows) -> tuple[Metric, ...]:
-    """Those that the target and the splits allow, the plan's own among them."""
+    """Return the metrics that the target and the splits allow, including the plan's own."""
     task = TASKS[plan.task]
     by_name = {metric.name: metric for metric in (*task.metrics, task.metric(plan.metric))}
     return tuple(metric for metric in by_name.values() if not why_not_scored(metric, plan, rows))
 
 
 def why_not_scored(metric: Metric, plan: Plan, rows: Rows) -> str | None:
-    return plan.why_not_scored(metric) or metric.refusal(
-        rows.target[np.append(rows.tested, rows.splits[0].train)]
-    )
+    """Return why the plan or the target's values rule a metric out, or None if they do not."""
+    positions = np.append(rows.tested, rows.splits[0].train)
+    return plan.why_not_scored(metric) or metric.refusal(rows.target[positions])
 
 
 def summarize(results: Mapping[Fold, FoldResult], plan: Plan, before: ScoreSummary) -> ScoreSummary:
+    """Summarize a candidate's finished folds, keeping the pooled scores and draws of `before`."""
     by_split = [results.get(Fold(split)) for split in range(plan.scheme.count)]
     done = [result for result in by_split if result]
     holdout = results[Fold(HOLDOUT)].scores if Fold(HOLDOUT) in results else {}
@@ -57,24 +58,22 @@ def summarize(results: Mapping[Fold, FoldResult], plan: Plan, before: ScoreSumma
 def add_row_statistics(
     summary: ScoreSummary, metrics: Sequence[Metric], folds: Folds, bootstrap: Bootstrap
 ) -> None:
-    """Pooled scores and draws for a finished candidate, where its folds cannot be scored one by one."""
+    """Add pooled scores and draws for a finished candidate, if its folds cannot be scored one by one."""
     plan, rows = bootstrap.plan, bootstrap.rows
     if plan.scheme.has_scorable_folds:
         return
-    whole = join_folds(folds, rows)
-    scores = plan.score(metrics, rows, rows.tested, whole)
+    pooled = join_folds(folds, rows)
+    scores = plan.score(metrics, rows, rows.tested, pooled)
     if plan.scheme.pooled:
-        summary.pooled = summary.pooled | scores | plan.score_targets(rows, rows.tested, whole)
+        summary.pooled = summary.pooled | scores | plan.score_targets(rows, rows.tested, pooled)
     restricted = bootstrap.restrict(folds)
     for metric in metrics:
         score = scores.get(metric.name)
         if score is not None:
             draws = bootstrap.score(metric, restricted, bootstrap.drawn[:DRAWS_KEPT])
             if bootstrap.narrowing < 1:
-                draws = (
-                    score
-                    + (draws - bootstrap.score(metric, restricted, bootstrap.once)) * bootstrap.narrowing
-                )
+                sample_score = bootstrap.score(metric, restricted, bootstrap.once)
+                draws = score + (draws - sample_score) * bootstrap.narrowing
             summary.draws[metric.name] = [None if np.isnan(draw) else float(f"{draw:.7g}") for draw in draws]
 
 
@@ -87,7 +86,7 @@ def score_each_fold(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> list[
 
 
 def add_metric_scores(entry: Entry, metric: Metric, folds: Folds, bootstrap: Bootstrap) -> None:
-    """From stored predictions."""
+    """Add another metric's scores to an entry's summary, from its stored predictions."""
     plan, rows, summary = bootstrap.plan, bootstrap.rows, entry.summary
     folds = as_scored(folds, metric, plan, rows, entry.is_baseline)
     summary.scores[metric.name] = score_each_fold(folds, metric, bootstrap)

@@ -1,4 +1,4 @@
-"""How much worse a score could be on new rows, because the table happens to lack its rarest large losses.
+"""An estimate of how much worse a score could be because the table lacks its rarest large losses.
 
 A few hundred rows usually understate a loss with a long tail, and no resampling of those rows can show that.
 """
@@ -42,18 +42,15 @@ def _confident_mistake(outcome: Outcome) -> Iterator[tuple[float, Prediction, fl
 
 def _large_errors(outcome: Outcome, rows: int) -> Iterator[tuple[float, Prediction, float]]:
     """Yield a target beyond all that were seen, and an ordinary row with the least or the greatest one."""
-    counts = outcome.weights[0] > 0
-    y_true, y_pred = outcome.y_true[counts], outcome.prediction.values[counts]
-    reach, median = MAX_TIMES_LARGEST_ERROR * np.abs(y_true - y_pred).max(), np.median(y_pred)
+    has_weight = outcome.weights[0] > 0
+    y_true, y_pred = outcome.y_true[has_weight], outcome.prediction.values[has_weight]
+    max_error, median = MAX_TIMES_LARGEST_ERROR * np.abs(y_true - y_pred).max(), np.median(y_pred)
     # A model that has never met such a value predicts no more than it does for the largest that it has.
     top = y_pred[np.argsort(y_true)[-LARGEST_ROWS * max(len(y_true) // rows, 1) :]].mean()
-    yield min(extreme_value(y_true, RARITY * rows), top + reach), Prediction(np.array([top])), 1.0
+    yield min(extreme_value(y_true, RARITY * rows), top + max_error), Prediction(np.array([top])), 1.0
     for end in (y_true.min(), y_true.max()):
-        yield (
-            np.clip(end, median - reach, median + reach),
-            Prediction(np.array([median])),
-            WEIGHT_OF_GROSS_MISS,
-        )
+        clipped = np.clip(end, median - max_error, median + max_error)
+        yield clipped, Prediction(np.array([median])), WEIGHT_OF_GROSS_MISS
 
 
 def extreme_value(values: np.ndarray, one_in: int) -> float:
@@ -64,5 +61,5 @@ def extreme_value(values: np.ndarray, one_in: int) -> float:
     if not low < median < high or (values == values.max()).mean() > MAX_SHARE_AT_MAXIMUM:
         return float(values.max())
     growth, steps = (high - median) / (median - low), -ndtri(1 / one_in) / Z_OF_QUANTILES
-    reach = steps if np.isclose(growth, 1) else (growth**steps - 1) / (growth - 1)
-    return float(max(median + (high - median) * reach, values.max()))
+    multiple = steps if np.isclose(growth, 1) else (growth**steps - 1) / (growth - 1)
+    return float(max(median + (high - median) * multiple, values.max()))

@@ -1,4 +1,4 @@
-"""Which threshold a model has, and its stored predictions at that threshold."""
+"""The choice of a model's decision threshold, and its stored predictions at that threshold."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -33,13 +33,18 @@ from spotcheck.tasks.threshold import (
 
 @dataclass(frozen=True, eq=False)
 class ThresholdedModel:
+    """A model's threshold, and its predictions at that threshold."""
+
     goal: Goal
     threshold: Threshold | None  # chosen on all out-of-fold predictions; None where the model decides
     folds: dict[int, Prediction]  # each at the other folds' threshold, and any holdout at the final one
 
 
 def goal_in_force(file: RunFile, plan: Plan, entry: Entry) -> tuple[Goal, Origin]:
-    """A number that was kept is on one model's own scale, while a goal holds for every model."""
+    """Return the goal that sets a model's threshold, and where it comes from.
+
+    A number that was kept is on one model's own scale, while a goal holds for every model.
+    """
     if kept := read_threshold(file, entry.name):
         return Goal("value", (kept.value,)), "kept"
     if typed := read_goal(file):
@@ -54,34 +59,42 @@ def goal_in_force(file: RunFile, plan: Plan, entry: Entry) -> tuple[Goal, Origin
 
 
 def read_goal_for(entry: Entry, typed: str, plan: Plan) -> Goal:
+    """Parse a typed threshold goal for one model."""
     favours_rare = distorts_priors(entry.recipe) and plan.corrects_priors
     has_probabilities = entry.summary.mean("log_loss") is not None
-    return parse_threshold(
-        typed, not (has_probabilities and (favours_rare or "balance" in entry.recipe.params))
-    )
+    is_rebalanced = favours_rare or "balance" in entry.recipe.params
+    return parse_threshold(typed, not (has_probabilities and is_rebalanced))
 
 
 def _least_cost(costs: tuple[float, float], is_baseline: bool) -> Goal:
-    """The baseline's probabilities are the class shares, so there is nothing to search."""
+    """Return the goal of the least cost.
+
+    The baseline's probabilities are the class shares, so it has nothing to search.
+    """
     return Goal("value", (costs[0] / sum(costs),)) if is_baseline else Goal("costs", costs)
 
 
 def as_scored(folds: Folds, metric: Metric, plan: Plan, rows: Rows, is_baseline: bool) -> Folds:
-    """The leaderboard scores each model's own decisions, but for `cost`, which has its threshold."""
+    """Return the predictions that the leaderboard scores under a metric.
+
+    They are the model's own decisions, except under `cost`, which has its own threshold.
+    """
     if metric is not COST or not plan.costs:
         return folds
     return apply_goal(_least_cost(plan.costs, is_baseline), folds, plan, rows).folds
 
 
 def apply_goal(goal: Goal, folds: Folds, plan: Plan, rows: Rows, code: int = 1) -> ThresholdedModel:
-    """`code` is the class that is flagged. Folds that the model has not finished play no part."""
+    """Choose a threshold for a goal, and apply it to the predictions with cross-fitting.
+
+    `code` is the class that is flagged. Folds that the model has not finished play no part.
+    """
     splits = [split for split in folds if split != HOLDOUT]
-    as_it_is = ThresholdedModel(
-        goal, None, {n: replace(fold, has_threshold=True) for n, fold in folds.items()}
-    )
+    own_decisions = {split: replace(fold, has_threshold=True) for split, fold in folds.items()}
+    unchanged = ThresholdedModel(goal, None, own_decisions)
     on = None if goal == OWN or not splits else scale_of(concatenate(list(folds.values())))
     if on is None:
-        return as_it_is
+        return unchanged
     places, is_known = rows.places, np.zeros(len(rows.tested), bool)
     scores = np.zeros(len(rows.tested))
     for split in splits:
@@ -91,19 +104,22 @@ def apply_goal(goal: Goal, folds: Folds, plan: Plan, rows: Rows, code: int = 1) 
         value, by_row = goal.values[0], np.full(len(scores), goal.values[0])
     elif has_both_classes(is_positive, weights):
         value = goal.find(is_positive, scores, weights, on)
-        by_row = cross_fit(goal, is_positive, scores, weights, on, _parts(plan, rows, is_positive, weights))
+        parts = _cross_fit_parts(plan, rows, is_positive, weights)
+        by_row = cross_fit(goal, is_positive, scores, weights, on, parts)
     else:
-        return as_it_is
-    cuts = {split: by_row[places[split]] for split in splits}
+        return unchanged
+    thresholds = {split: by_row[places[split]] for split in splits}
     at_threshold = {
-        split: decided(fold, Threshold(cuts.get(split, value), on), code) for split, fold in folds.items()
+        split: decided(fold, Threshold(thresholds.get(split, value), on), code)
+        for split, fold in folds.items()
     }
     return ThresholdedModel(goal, Threshold(value, on), at_threshold)
 
 
-def _parts(
+def _cross_fit_parts(
     plan: Plan, rows: Rows, is_positive: np.ndarray, weights: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield, for each split, the mask of the rows that choose a threshold, and the rows it is for."""
     for split in rows.cross_fit(by_fold=plan.scheme.has_scorable_folds):
         may_choose = np.zeros(len(weights), bool)
         may_choose[split.train] = True
@@ -112,8 +128,10 @@ def _parts(
         yield may_choose, split.test
 
 
-def checked(model: ThresholdedModel, name: str, folds: Folds, rows: Rows, code: int = 1) -> ThresholdedModel:
-    """Refuses a threshold that the user has asked of this very model, if it cannot have it."""
+def validate_threshold(
+    model: ThresholdedModel, name: str, folds: Folds, rows: Rows, code: int = 1
+) -> ThresholdedModel:
+    """Return the model, unless it cannot have the threshold that the user asked of it by name."""
     goal, threshold = model.goal, model.threshold
     if goal == OWN:
         return model
@@ -128,9 +146,8 @@ def checked(model: ThresholdedModel, name: str, folds: Folds, rows: Rows, code: 
         splits = [split for split in folds if split != HOLDOUT]
         tested = np.concatenate([rows.splits[split].test for split in splits])
         scores = np.concatenate([getattr(folds[split], threshold.on)[:, code] for split in splits])
-        best = ThresholdCounts.of(
-            rows.target[tested] == code, scores, rows.weights_of(tested)
-        ).precision.max()
+        counts = ThresholdCounts.of(rows.target[tested] == code, scores, rows.weights_of(tested))
+        best = counts.precision.max()
         if best < goal.values[0] - 1e-12:
             raise SpotcheckError(
                 f"No threshold gives {name} a precision of {goal.values[0]:g}. The most is {best:.3f}."
@@ -141,7 +158,10 @@ def checked(model: ThresholdedModel, name: str, folds: Folds, rows: Rows, code: 
 def describe_threshold(
     model: ThresholdedModel, origin: Origin, plan: Plan, rows: Rows
 ) -> WinnersThreshold | None:
-    """Each row counts once, by its first fold, as in the confusion matrix."""
+    """Return a model's threshold with its precision, recall and cost, or None if it has none.
+
+    Each row counts once, by its first fold, as in the confusion matrix.
+    """
     if model.threshold is None:
         return None
     positions, first = np.unique(rows.tested, return_index=True)

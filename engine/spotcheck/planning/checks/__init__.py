@@ -1,1 +1,1 @@
-"""The checks: what about a table would make its scores mislead."""
+"""The data checks, which find what about a table would make its scores misleading."""

@@ -1,4 +1,4 @@
-"""Columns of numbers that follow from one another.
+"""Checks for numeric columns that are linear functions of one another.
 
 A linear model may give such columns huge weights that cancel out. They no longer do once the median stands
 in for a missing value in one of them.
@@ -29,10 +29,11 @@ MAX_TERMS = 10
 MIN_GAIN = 0.1  # of the variance that is left, for one more term
 
 
-def repeated_columns(given: CheckInput) -> CheckResult | None:
-    if given.only_trees:  # which it cannot throw off, so they get scikit-learn's own scores
+def repeated_columns(context: CheckInput) -> CheckResult | None:
+    """Exclude numeric columns that repeat another in a different unit."""
+    if context.only_trees:  # repeats cannot mislead trees, whose scores then match scikit-learn's
         return None
-    table, rows = given.table, given.table.sample(given.rows, MAX_ROWS)
+    table, rows = context.table, context.table.sample(context.rows, MAX_ROWS)
     columns = [c for c in table.features if c.kind == "number" == c.stored and c.distinct >= MIN_DISTINCT]
     facts: dict[str, str] = {}
     for block in _blocks(columns):
@@ -41,11 +42,11 @@ def repeated_columns(given: CheckInput) -> CheckResult | None:
         correlations = pd.DataFrame(_standardized(values)).corr(min_periods=MIN_ROWS).to_numpy()
         for first, second in np.argwhere(np.triu(np.abs(correlations) >= MIN_CORRELATION_OF_COPIES, 1)):
             kept, name = block[first].name, block[second].name
-            is_wanted = name in table.choices.keep or name == given.resampling.time or name in table.derived
+            is_wanted = name in table.choices.keep or name == context.resampling.time or name in table.derived
             adds_rows = (table.frame[kept].isna() & table.frame[name].notna()).any()
-            if not (is_wanted or adds_rows or kept in facts) and _is_conversion(
-                values[:, first], values[:, second], given.target.values[rows]
-            ):
+            if is_wanted or adds_rows or kept in facts:
+                continue
+            if _is_conversion(values[:, first], values[:, second], context.target.values[rows]):
                 facts.setdefault(name, f"repeats {kept}, apart from its unit and rounding")
     if not facts:
         return None
@@ -61,20 +62,20 @@ def repeated_columns(given: CheckInput) -> CheckResult | None:
 
 
 def _is_conversion(x: np.ndarray, y: np.ndarray, target: np.ndarray) -> bool:
-    """Whether y is a linear function of x but for rounding, and what is left says nothing of the target."""
+    """Return whether y is linear in x but for rounding, with residuals unrelated to the target."""
     both = ~np.isnan(x + y)
     x, y, target = x[both], y[both], target[both].reshape(both.sum(), -1).astype(float)
     slope = np.cov(x, y, ddof=0)[0, 1] / x.var()
-    left = y - y.mean() - slope * (x - x.mean())
-    if np.abs(left).max() <= 1e-7 * y.std():
+    residuals = y - y.mean() - slope * (x - x.mean())
+    if np.abs(residuals).max() <= 1e-7 * y.std():
         return True
     # In the same unit, two columns that differ a little are two measurements, such as a bid and an ask.
-    if abs(abs(slope) - 1) < 0.01 or np.abs(left).max() > 0.6 * (
-        abs(slope) * _last_digit(x) + _last_digit(y)
-    ):
+    is_same_unit = abs(abs(slope) - 1) < 0.01
+    if is_same_unit or np.abs(residuals).max() > 0.6 * (abs(slope) * _last_digit(x) + _last_digit(y)):
         return False
     with np.errstate(all="ignore"):
-        return not (np.abs(np.corrcoef(left, target.T)[0, 1:]) * np.sqrt(len(left)) > MAX_Z_OF_ROUNDING).any()
+        z = np.abs(np.corrcoef(residuals, target.T)[0, 1:]) * np.sqrt(len(residuals))
+        return not (z > MAX_Z_OF_ROUNDING).any()
 
 
 def _last_digit(values: np.ndarray) -> float:
@@ -83,7 +84,7 @@ def _last_digit(values: np.ndarray) -> float:
 
 
 def with_fills(inputs: Sequence[Input], table: AuditedTable, rows: np.ndarray) -> tuple[Input, ...]:
-    """A number that is hardly ever missing, and that others nearly determine, is filled from those."""
+    """Give a linear imputation to each number that is rarely missing and that others nearly determine."""
     numbers = (table.columns[item.source] for item in inputs if item.kind == "number" and not item.part)
     columns = [c for c in numbers if c.stored == "number" and c.missing <= MAX_MISSING_TO_FILL]
     rows, fills = table.sample(rows, MAX_ROWS), {}
@@ -92,30 +93,24 @@ def with_fills(inputs: Sequence[Input], table: AuditedTable, rows: np.ndarray) -
         values = values[~np.isnan(values).any(axis=1)]
         if len(values) < MIN_ROWS:
             continue
-        standard, medians, spreads = np.nan_to_num(_standardized(values)), np.median(values, 0), values.std(0)
+        standard, medians, stds = np.nan_to_num(_standardized(values)), np.median(values, 0), values.std(0)
         correlations = standard.T @ standard / len(values)
         for at in _nearly_determined(correlations, len(values)):
-            if terms := _terms(correlations, at, len(values)):
-                weights = (
-                    np.linalg.lstsq(standard[:, terms], standard[:, at])[0] * spreads[at] / spreads[terms]
-                )
-                intercept = (values[:, at] - (values[:, terms] - medians[terms]) @ weights).mean()
-                parts = zip(
-                    (block[term].name for term in terms),
-                    weights.tolist(),
-                    medians[terms].tolist(),
-                    strict=True,
-                )
-                fills[block[at].name] = {
-                    "intercept": float(intercept),
-                    "terms": tuple(parts),
-                    "missing": False,
-                }
+            if terms := _select_terms(correlations, at, len(values)):
+                coefficients = np.linalg.lstsq(standard[:, terms], standard[:, at])[0]
+                weights = coefficients * stds[at] / stds[terms]
+                intercept = float((values[:, at] - (values[:, terms] - medians[terms]) @ weights).mean())
+                names = [block[term].name for term in terms]
+                parts = tuple(zip(names, weights.tolist(), medians[terms].tolist(), strict=True))
+                fills[block[at].name] = {"intercept": intercept, "terms": parts, "missing": False}
     return tuple(replace(item, **fills.get(item.name, {})) for item in inputs)  # type: ignore[arg-type]
 
 
 def _nearly_determined(correlations: np.ndarray, rows: int) -> np.ndarray:
-    """With too few rows to fit each column from all the others, only a close neighbour counts."""
+    """Return the positions of the columns that the others nearly determine.
+
+    With too few rows to fit each column from all the others, only a close neighbour counts.
+    """
     identity = np.eye(len(correlations))
     if rows < 2 * len(correlations):
         return np.flatnonzero(np.abs(correlations - identity * correlations).max(axis=0) >= MIN_R2_TO_FILL)
@@ -123,19 +118,19 @@ def _nearly_determined(correlations: np.ndarray, rows: int) -> np.ndarray:
     return np.flatnonzero((unexplained <= 1 - MIN_R2_TO_FILL) & (np.diag(correlations) > 0))
 
 
-def _terms(correlations: np.ndarray, at: int, rows: int) -> list[int]:
-    """Forward selection of the columns that explain one; empty if they do not explain enough."""
-    left = correlations
+def _select_terms(correlations: np.ndarray, at: int, rows: int) -> list[int]:
+    """Choose the columns that explain one by forward selection, or none if they explain too little."""
+    residual = correlations
     terms: list[int] = []
-    while len(terms) < min(MAX_TERMS, rows // 5) and left[at, at] > 1e-9:
-        variances = np.diag(left)
-        gains = np.where(variances > 1e-9, left[at] ** 2 / np.maximum(variances, 1e-9), 0)
+    while len(terms) < min(MAX_TERMS, rows // 5) and residual[at, at] > 1e-9:
+        variances = np.diag(residual)
+        gains = np.where(variances > 1e-9, residual[at] ** 2 / np.maximum(variances, 1e-9), 0)
         gains[at] = 0
-        if gains[best := int(gains.argmax())] < MIN_GAIN * left[at, at]:
+        if gains[best := int(gains.argmax())] < MIN_GAIN * residual[at, at]:
             break
-        left = left - np.outer(left[best], left[best]) / variances[best]
+        residual = residual - np.outer(residual[best], residual[best]) / variances[best]
         terms.append(best)
-    return terms if left[at, at] * rows / (rows - 2 * len(terms)) <= 1 - MIN_R2_TO_FILL else []
+    return terms if residual[at, at] * rows / (rows - 2 * len(terms)) <= 1 - MIN_R2_TO_FILL else []
 
 
 def _blocks(columns: list[Column]) -> Iterator[list[Column]]:

@@ -1,4 +1,4 @@
-"""What --derive and --where mean for the question that a run asks."""
+"""Checks of --derive and --where, such as for columns that are derived from the target."""
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
@@ -12,6 +12,7 @@ from spotcheck.runtime.words import counted, listed
 
 
 def refuse_deriving_from(target: str | None, dataset: Dataset) -> None:
+    """Raise SpotcheckError if another column is derived from the target."""
     for item in dataset.derived:
         if item.name != target and target in ancestry([item.name], dataset.derived):
             raise SpotcheckError(
@@ -21,7 +22,7 @@ def refuse_deriving_from(target: str | None, dataset: Dataset) -> None:
 
 
 def exclude_target_sources(table: AuditedTable, dataset: Dataset) -> Finding | None:
-    """A derived target can be read off its sources, and off whatever else is made of them."""
+    """Exclude the sources of a derived target and any column made from them, since they leak it."""
     targets = table.choices.targets
     sources_of_target = ancestry(targets, dataset.derived) - set(targets) - table.choices.keep
     names = tuple(
@@ -46,16 +47,14 @@ def exclude_target_sources(table: AuditedTable, dataset: Dataset) -> Finding | N
 
 
 def derivation_findings(dataset: Dataset, targets: tuple[str, ...]) -> list[Finding]:
-    findings = (
-        *(_where_on_target(dataset, target) for target in targets),
-        _rows_kept(dataset),
-        _failures(dataset),
-    )
+    """Report the rows that --where keeps, any filter on the target, and failed derivations."""
+    findings = [_where_on_target(dataset, target) for target in targets]
+    findings += [_rows_kept(dataset), _failures(dataset)]
     return [finding for finding in findings if finding]
 
 
-def _where_on_target(dataset: Dataset, target: str | None) -> Finding | None:
-    if dataset.where is None or target is None:
+def _where_on_target(dataset: Dataset, target: str) -> Finding | None:
+    if dataset.where is None:
         return None
     read = ancestry([source.name for source in dataset.where.sources], dataset.derived)
     if not read & ancestry([target], dataset.derived):

@@ -1,4 +1,4 @@
-"""Finding the columns from which the target can be worked out exactly, as a sum or a product."""
+"""The search for columns whose sum or product gives the target exactly."""
 
 from itertools import combinations
 
@@ -11,50 +11,50 @@ SPARE_ROWS = 10  # beyond the terms, or anything could be fitted exactly
 MOSTLY_FILLED = 0.9
 MAX_DECIMALS = 6
 PRECISION = 1e-7  # of the target's spread, where it was not rounded
-LOOSEST = 1e-3  # however coarsely it was
+MAX_TOLERANCE = 1e-3  # the largest tolerance, however coarsely the target was rounded
 
 
-def sum_terms(cells: np.ndarray, target: np.ndarray) -> list[int]:
-    """The positions of the columns in a linear fit that is exact but for rounding; empty if there is none."""
-    return _exact_terms(cells, target, _rounding_step(target))
+def sum_terms(X: np.ndarray, y: np.ndarray) -> list[int]:
+    """Return the positions of the columns in a linear fit that is exact but for rounding, if any."""
+    return _exact_terms(X, y, _rounding_step(y))
 
 
-def product_terms(cells: np.ndarray, target: np.ndarray) -> list[int]:
-    """The same for a product or ratio, which is a sum of logarithms."""
-    cells, target = np.abs(cells[target != 0]), np.abs(target[target != 0])
-    if not len(target):
+def product_terms(X: np.ndarray, y: np.ndarray) -> list[int]:
+    """Return the positions of the columns whose product or ratio is the target, by fitting logarithms."""
+    X, y = np.abs(X[y != 0]), np.abs(y[y != 0])
+    if not len(y):
         return []
-    rounding = _rounding_step(target) * float(np.sqrt(np.mean(target**-2.0)))
-    return _exact_terms(np.log(np.where(cells > 0, cells, np.nan)), np.log(target), rounding)
+    rounding = _rounding_step(y) * float(np.sqrt(np.mean(y**-2.0)))
+    return _exact_terms(np.log(np.where(X > 0, X, np.nan)), np.log(y), rounding)
 
 
-def _exact_terms(cells: np.ndarray, target: np.ndarray, rounding: float) -> list[int]:
-    filled = 1 - np.isnan(cells).mean(axis=0)
+def _exact_terms(X: np.ndarray, y: np.ndarray, rounding: float) -> list[int]:
+    filled = 1 - np.isnan(X).mean(axis=0)
     for wanted in dict.fromkeys(tuple(np.flatnonzero(filled >= least)) for least in (1, MOSTLY_FILLED)):
         columns = np.array(wanted, dtype=int)
-        rows = ~np.isnan(cells[:, columns]).any(axis=1)
-        if rows.sum() > SPARE_ROWS + 2 and (terms := _fit(cells[rows][:, columns], target[rows], rounding)):
+        rows = ~np.isnan(X[:, columns]).any(axis=1)
+        if rows.sum() > SPARE_ROWS + 2 and (terms := _fit(X[rows][:, columns], y[rows], rounding)):
             return columns[terms].tolist()
     return []
 
 
-def _fit(cells: np.ndarray, target: np.ndarray, rounding: float) -> list[int]:
-    varied = np.flatnonzero(np.ptp(cells, axis=0) > 0)
-    if len(varied) == 0 or np.ptp(target) == 0:
+def _fit(X: np.ndarray, y: np.ndarray, rounding: float) -> list[int]:
+    varied = np.flatnonzero(np.ptp(X, axis=0) > 0)
+    if len(varied) == 0 or np.ptp(y) == 0:
         return []
-    tolerance = min(LOOSEST, max(PRECISION, rounding / target.std()))
-    cells, target = _standardized(cells[:, varied]), _standardized(target)
+    tolerance = min(MAX_TOLERANCE, max(PRECISION, rounding / y.std()))
+    X, y = _standardized(X[:, varied]), _standardized(y)
 
-    def needed(tried: np.ndarray) -> list[int]:
-        weights = np.linalg.lstsq(cells[:, tried], target)[0]
-        is_exact = (target - cells[:, tried] @ weights).std() <= tolerance
-        return tried[np.abs(weights) > tolerance].tolist() if is_exact else []
+    def exact_subset(columns: np.ndarray) -> list[int]:
+        weights = np.linalg.lstsq(X[:, columns], y)[0]
+        is_exact = (y - X[:, columns] @ weights).std() <= tolerance
+        return columns[np.abs(weights) > tolerance].tolist() if is_exact else []
 
-    most = min(MAX_TERMS, len(target) // 2, len(target) - SPARE_ROWS)
-    terms = needed(np.sort(np.argsort(-np.abs(target @ cells), kind="stable")[:most]))
+    max_terms = min(MAX_TERMS, len(y) // 2, len(y) - SPARE_ROWS)
+    terms = exact_subset(np.sort(np.argsort(-np.abs(y @ X), kind="stable")[:max_terms]))
     # Least squares spreads its weights over columns that repeat each other.
     sizes = range(1, min(MAX_SHORT_TERMS + 1, len(terms))) if len(terms) <= MAX_TERMS_SEARCHED else ()
-    shorter = (needed(np.array(some)) for size in sizes for some in combinations(terms, size))
+    shorter = (exact_subset(np.array(subset)) for size in sizes for subset in combinations(terms, size))
     return varied[next(filter(None, shorter), terms)].tolist()
 
 

@@ -1,4 +1,4 @@
-"""Columns that look as if they were recorded with the outcome: its amount, its reason or its time."""
+"""Tests for columns that seem to be recorded with the outcome, such as its amount, reason or time."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ FOLLOW_UP_NAME = re.compile(
 TIME_UNTIL_NAME = re.compile(rf"\b{UNITS} (?:to|until|till) (\w{{1,5}})")
 PLAIN_DURATION_NAME = re.compile(rf"^(?:(?:n |num )?{UNITS}|t|[dfs]time)(?: (?:in )?{UNITS})?$")
 EVENT_NAME = re.compile(rf"\b(?:{EVENTS})\b")
-# The AUC that a duration must reach where the names say much, and where they say little.
+# The AUC that a duration must reach if the names suggest an event, and if they do not.
 MIN_AUC_IF_NAMED, MIN_AUC = 0.58, 0.8
 MIN_Z = 3.0
 
@@ -49,11 +49,8 @@ def outcome_marked(cells: np.ndarray, target: np.ndarray) -> float | None:
 def classes_marked(cells: np.ndarray, codes: np.ndarray) -> list[int]:
     """Return the classes for which alone a column is filled in, as a refund is for two kinds of return."""
     is_filled = ~np.isnan(cells) & (cells != 0)
-    smaller, filled, sizes = (
-        min(is_filled.sum(), (~is_filled).sum()),
-        np.bincount(codes, is_filled),
-        np.bincount(codes),
-    )
+    smaller = min(is_filled.sum(), (~is_filled).sum())
+    filled, sizes = np.bincount(codes, is_filled), np.bincount(codes)
     is_amount = len(np.unique(cells[is_filled])) >= MIN_ROWS_ON_A_SIDE  # a flag may well describe the classes
     exceptions = np.minimum(filled, sizes - filled).sum()
     if is_amount and smaller >= MIN_ROWS_ON_A_SIDE and exceptions <= MAX_SHARE_OF_EXCEPTIONS * smaller:
@@ -72,10 +69,8 @@ def is_follow_up(
     outcome, until = name_words(" ".join([target_name, *labels])), TIME_UNTIL_NAME.search(words)
     is_coded_status = name_words(target_name) == "status" and all(len(label) <= 2 for label in labels)
     is_named_after = until and f" {until[1]}" in f" {outcome}"  # as days_to_cancel is after cancelled
-    is_explicit, is_event = (
-        FOLLOW_UP_NAME.search(words) or is_named_after,
-        EVENT_NAME.search(outcome) or is_coded_status,
-    )
+    is_explicit = FOLLOW_UP_NAME.search(words) or is_named_after
+    is_event = EVENT_NAME.search(outcome) or is_coded_status
     if not (is_explicit or PLAIN_DURATION_NAME.search(words)) or not is_known.any():
         return False
     durations, codes = durations[is_known], codes[is_known]
@@ -83,12 +78,14 @@ def is_follow_up(
         return False
     is_named = is_event or is_named_after or re.search("follow|surv", words)
     order, classes = ranks(durations), np.unique(codes)
-    for code in classes if is_named else classes[1:] if len(classes) == 2 else ():
-        own = codes == code
-        if min(own.sum(), (~own).sum()) >= MIN_ROWS_ON_A_SIDE:
-            auc = 0.5 + (order[~own].mean() - order[own].mean()) / len(order)  # that this class is shorter
-            noise = np.sqrt((1 / own.sum() + 1 / (~own).sum()) / 12)
-            if auc >= max(MIN_AUC_IF_NAMED if is_named else MIN_AUC, 0.5 + MIN_Z * noise):
+    if not is_named:  # only the positive one of two classes can then be the event
+        classes = classes[1:] if len(classes) == 2 else classes[:0]
+    for code in classes:
+        mask = codes == code
+        if min(mask.sum(), (~mask).sum()) >= MIN_ROWS_ON_A_SIDE:
+            auc = 0.5 + (order[~mask].mean() - order[mask].mean()) / len(order)  # that this class is shorter
+            std_error = np.sqrt((1 / mask.sum() + 1 / (~mask).sum()) / 12)
+            if auc >= max(MIN_AUC_IF_NAMED if is_named else MIN_AUC, 0.5 + MIN_Z * std_error):
                 return True
     return False
 

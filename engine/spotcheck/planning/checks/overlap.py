@@ -1,4 +1,4 @@
-"""A --test file that is not as new to the models as a holdout should be."""
+"""The check for a --test file that overlaps the training rows."""
 
 from dataclasses import replace
 
@@ -16,15 +16,18 @@ TIMES_AS_OFTEN = 3  # as training rows repeat each other
 
 
 def overlap_finding(
-    table: AuditedTable, both: pd.DataFrame, resampling: Resampling, holdout: Split, where: str
+    table: AuditedTable, combined: pd.DataFrame, resampling: Resampling, holdout: Split, source: str
 ) -> Finding | None:
-    """`both` is the table with the test rows appended."""
-    table = replace(table, frame=both, _codes={})
+    """Report test rows that repeat a training row, share its group, or are not later than training.
+
+    `combined` is the table with the test rows appended, and `source` names their file.
+    """
+    table = replace(table, frame=combined, _codes={})
     facts, train, test = [], holdout.train, holdout.test
     hashes = table.row_hashes([column.name for column in table.features])
     repeated = np.isin(hashes[test], hashes[train])
-    usual = pd.Series(hashes[train]).duplicated(keep=False).mean() if resampling.group_ids is None else 0
-    if table.features and repeated.mean() >= max(COPIED_SHARE, TIMES_AS_OFTEN * usual):
+    base_rate = pd.Series(hashes[train]).duplicated(keep=False).mean() if resampling.group_ids is None else 0
+    if table.features and repeated.mean() >= max(COPIED_SHARE, TIMES_AS_OFTEN * base_rate):
         facts.append(f"{repeated.sum():,} repeat a training row")
     if resampling.group and resampling.grouped:
         codes = table.codes(resampling.group)
@@ -39,8 +42,8 @@ def overlap_finding(
     return Finding(
         "test-overlap",
         (),
-        f"{where} overlaps the training rows",
-        f"Of the {len(test):,} rows of {where}, {' and '.join(facts)}.",
+        f"{source} overlaps the training rows",
+        f"Of the {len(test):,} rows of {source}, {' and '.join(facts)}.",
         "The file is used as given, so its score may be too good.",
         "Remove those rows, or use --holdout in place of --test.",
     )

@@ -1,4 +1,4 @@
-"""What the counts of rows, classes, columns and blank cells mean for the scores."""
+"""Checks of the counts of rows, classes, columns and blank cells."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -26,8 +26,8 @@ def is_imbalanced(target: Target, rows: np.ndarray, weights: np.ndarray | None) 
     return bool(sizes.any() and sizes.max() > IMBALANCE * sizes[sizes > 0].min())
 
 
-def missing_target(given: CheckInput) -> CheckResult | None:
-    target = given.target
+def missing_target(context: CheckInput) -> CheckResult | None:
+    target = context.target
     count = int((~target.known).sum())
     if not count:
         return None
@@ -44,32 +44,32 @@ def missing_target(given: CheckInput) -> CheckResult | None:
     )
 
 
-def rare_classes(given: CheckInput) -> CheckResult | None:
-    target = given.target
-    sizes = target.class_sizes(given.rows)
-    rare = [
-        code for code in np.argsort(sizes, kind="stable") if sizes[code] < min(RARE_ROWS, sizes.max() / 2)
-    ]
+def rare_classes(context: CheckInput) -> CheckResult | None:
+    target = context.target
+    sizes = target.class_sizes(context.rows)
+    rarest_first = np.argsort(sizes, kind="stable")
+    rare = [code for code in rarest_first if sizes[code] < min(RARE_ROWS, sizes.max() / 2)]
     if not rare:
         return None
-    told = listed([f"{target.labels[code]} ({counted(sizes[code], 'row')})" for code in rare], most=10)
+    counts = listed([f"{target.labels[code]} ({counted(sizes[code], 'row')})" for code in rare], most=10)
     return CheckResult(
         Finding(
             "rare-class",
             (target.name,),
             f"Rare {'class' if len(rare) == 1 else 'classes'}: {listed([target.labels[c] for c in rare])}",
-            f"{target.name} has few rows of {told}.",
+            f"{target.name} has few rows of {counts}.",
             "No row is copied or dropped. Some folds lack these classes, so their scores are rough.",
             "Collect more of them, or merge them with another class in the file.",
         )
     )
 
 
-def imbalanced_classes(given: CheckInput) -> CheckResult | None:
-    target = given.target
-    if target.parts or not is_imbalanced(target, given.rows, given.weights):
+def imbalanced_classes(context: CheckInput) -> CheckResult | None:
+    target = context.target
+    if target.parts or not is_imbalanced(target, context.rows, context.weights):
         return None
-    sizes, unit = target.class_sizes(given.rows, given.weights), "rows" if given.weights is None else "weight"
+    sizes = target.class_sizes(context.rows, context.weights)
+    unit = "rows" if context.weights is None else "weight"
     largest, smallest = sizes.argmax(), np.where(sizes > 0, sizes, sizes.max()).argmin()
     share = sizes / sizes.sum()
     return CheckResult(
@@ -85,8 +85,8 @@ def imbalanced_classes(given: CheckInput) -> CheckResult | None:
     )
 
 
-def wide_table(given: CheckInput) -> CheckResult | None:
-    features, rows = len(given.table.features), len(given.rows)
+def wide_table(context: CheckInput) -> CheckResult | None:
+    features, rows = len(context.table.features), len(context.rows)
     if features <= rows:
         return None
     return CheckResult(
@@ -104,14 +104,13 @@ def wide_table(given: CheckInput) -> CheckResult | None:
 def with_blanks_as_labels(
     inputs: Sequence[Input], frame: pd.DataFrame, target: Target | None, rows: np.ndarray
 ) -> Iterator[Input]:
-    """The two count as one unless the target tells them apart, so that `pd.read_csv` loses nothing."""
+    """Merge a column's blanks with a label such as "NA", unless the target tells them apart.
+
+    `pd.read_csv` reads both as missing, and then loses nothing.
+    """
     for item in inputs:
-        if (
-            item.kind == "category"
-            and item.missing
-            and item.levels > 1
-            and frame[item.source].dtype == "category"
-        ):
+        has_blank_level = item.kind == "category" and item.missing and item.levels > 1
+        if has_blank_level and frame[item.source].dtype == "category":
             cells = frame[item.source]
             lost = [label for label in BLANK_TO_PANDAS if label in cells.cat.categories]
             if len(lost) == 1 and not (target and _differ(target, rows, cells.isna(), cells == lost[0])):
@@ -120,6 +119,7 @@ def with_blanks_as_labels(
 
 
 def _differ(target: Target, rows: np.ndarray, first: pd.Series, second: pd.Series) -> bool:
+    """Return whether the target differs significantly between the rows of two masks."""
     one, other = (np.flatnonzero(chosen.to_numpy()[rows]) for chosen in (first, second))
     for part in target.parts or (target,):
         y = part.values[rows[np.append(one, other)]]

@@ -1,4 +1,4 @@
-"""A column that says whom each row is about, when several rows are about the same one."""
+"""The check for a column that identifies subjects, such as patients, that have several rows each."""
 
 from dataclasses import dataclass, field, replace
 
@@ -7,8 +7,8 @@ import numpy as np
 from spotcheck.data.finding import Finding
 from spotcheck.data.identifiers import MEASUREMENT_NAME, SUBJECTS, name_words
 from spotcheck.data.schema import Column
-from spotcheck.planning.checks.table import AuditedTable, likeness, neighbours, ranks
-from spotcheck.planning.names import CLOCK_WORDS, typed, typed_one, vocabulary, words
+from spotcheck.planning.checks.table import AuditedTable, neighbours, pair_similarity, ranks
+from spotcheck.planning.names import CLOCK_WORDS, format_option, typed, vocabulary, words
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.runtime.words import listed
@@ -37,7 +37,7 @@ SMOOTH = 0.5  # rows with neighbouring values are this alike in a measurement, n
 MAX_SUBJECT_SHARE = 0.25
 MIN_PAIRS = 10
 MAX_LABELS_READ = 200
-MAX_ROWS, MAX_CELLS, MAX_WITNESSES = 20_000, 2_000_000, 15
+MAX_ROWS, MAX_CELLS, MAX_REFERENCE_COLUMNS = 20_000, 2_000_000, 15
 
 # From the surest sign to the weakest.
 NAMED_SUBJECT, NAMED_KEY, UNNAMED = range(3)
@@ -45,6 +45,8 @@ NAMED_SUBJECT, NAMED_KEY, UNNAMED = range(3)
 
 @dataclass(frozen=True)
 class Suspect:
+    """A column that may identify subjects, with the kind of evidence for it."""
+
     name: str
     sign: int
     may_be_category: bool
@@ -52,7 +54,10 @@ class Suspect:
 
 
 def suspected_subjects(table: AuditedTable, copy_ids: np.ndarray | None) -> list[Suspect]:
-    """Surest first. This half of the check does not read the target."""
+    """Return the columns that may identify subjects, the surest first.
+
+    This half of the check does not read the target.
+    """
     columns = [
         column
         for column in table.columns.values()
@@ -73,7 +78,7 @@ def suspected_subjects(table: AuditedTable, copy_ids: np.ndarray | None) -> list
 def confirmed_subjects(
     suspects: list[Suspect], table: AuditedTable, target: Target | None, rows: np.ndarray
 ) -> list[Suspect]:
-    """Those that `rows` of the target bear out, the best first."""
+    """Return the suspects that the target confirms in `rows`, the best first."""
     if target is None or not suspects:
         return [suspect for suspect in suspects if suspect.sign != UNNAMED]
     rows = table.sample(rows, MAX_ROWS, target)
@@ -81,15 +86,17 @@ def confirmed_subjects(
     measured = []
     for suspect in suspects:
         first, second, equal = neighbours(table.numbers([table.columns[suspect.name]], rows)[:, 0])
-        alike = likeness(values, first[equal], second[equal], bool(target.labels))[0] if equal.any() else 0
-        measured.append(replace(suspect, explained=round(float(np.nan_to_num(alike)), 2)))
-    borne_out = [s for s in measured if s.sign != UNNAMED or s.explained >= EXPLAINED]
+        similarity = 0
+        if equal.any():
+            similarity = pair_similarity(values, first[equal], second[equal], bool(target.labels))[0]
+        measured.append(replace(suspect, explained=round(float(np.nan_to_num(similarity)), 2)))
+    confirmed = [s for s in measured if s.sign != UNNAMED or s.explained >= EXPLAINED]
     # A key that fixes the target is the one that leaks, whatever the others are called.
-    return sorted(borne_out, key=lambda s: (s.sign == UNNAMED, s.explained < EXPLAINED, s.sign, -s.explained))
+    return sorted(confirmed, key=lambda s: (s.sign == UNNAMED, s.explained < EXPLAINED, s.sign, -s.explained))
 
 
 def _is_plain_feature(table: AuditedTable, column: Column) -> bool:
-    """Whether it is a school subject, a time of measurement, or a measurement that sorts the file."""
+    """Return whether a column is a school subject, a time of measurement, or a sorted measurement."""
     parts = words(column.name)
     if not SUBJECT_WORDS.isdisjoint(parts) or not KEY_WORDS.isdisjoint(parts):
         if column.stored != "text":
@@ -106,6 +113,7 @@ def _is_plain_feature(table: AuditedTable, column: Column) -> bool:
 
 
 def _named_sign(table: AuditedTable, column: Column) -> int | None:
+    """Return the evidence in a column's name: NAMED_SUBJECT, NAMED_KEY or None."""
     parts = [part for part in words(column.name) if not part.isdigit()]
     if len(parts) == 1 and parts[0].endswith("id") and parts[0][:-2] in SUBJECT_WORDS:
         parts = [parts[0][:-2], "id"]
@@ -118,11 +126,10 @@ def _named_sign(table: AuditedTable, column: Column) -> int | None:
     keyed = parts[-1] in KEY_WORDS and column.distinct >= MIN_KEYS
     if not (numbered or bare or keyed):
         return None
-    if (
-        column.stored == "number"
-        and (np.nan_to_num(table.frame[column.name].to_numpy(), posinf=0, neginf=0) % 1).any()
-    ):
-        return None
+    if column.stored == "number":
+        values = np.nan_to_num(table.frame[column.name].to_numpy(), posinf=0, neginf=0)
+        if (values % 1).any():
+            return None
     return NAMED_SUBJECT if numbered or bare else NAMED_KEY
 
 
@@ -132,56 +139,55 @@ def _may_be_category(name: str) -> bool:
 
 
 def _explaining_columns(table: AuditedTable, columns: list[Column], copy_ids: np.ndarray | None) -> list[str]:
-    """The columns whose values each mark a cluster of near-identical rows, the tightest first."""
+    """Return the columns whose values each mark a cluster of near-identical rows, the tightest first."""
     # Among copies every column would pass, so one of each is looked at.
     rows = np.arange(len(table.frame)) if copy_ids is None else np.unique(copy_ids, return_index=True)[1]
     columns = [column for column in columns if MIN_UNNAMED <= column.distinct <= 0.6 * len(rows)]
     if not columns:
         return []
     rows = table.sample(rows, min(MAX_ROWS, max(500, MAX_CELLS // len(columns))))
-    witnesses, are_labels = _witnesses(table)
-    values = ranks(table.numbers(witnesses, rows))
+    references, are_labels = _reference_columns(table)
+    values = ranks(table.numbers(references, rows))
     values = np.where(np.isnan(values), len(rows) / 2, values)
     found = {}
     for column, cells in zip(columns, table.numbers(columns, rows).T, strict=True):
-        others = values[:, [witness is not column for witness in witnesses]]
-        if (alike := _cluster_likeness(column, cells, others, are_labels)) >= EXPLAINED:
-            found[column.name] = (column.stored != "text", -round(alike, 2), -column.distinct)
+        others = values[:, [reference is not column for reference in references]]
+        if (similarity := _cluster_similarity(column, cells, others, are_labels)) >= EXPLAINED:
+            found[column.name] = (column.stored != "text", -round(similarity, 2), -column.distinct)
     return sorted(found, key=found.__getitem__)
 
 
-def _witnesses(table: AuditedTable) -> tuple[list[Column], bool]:
-    """Some number columns from across the table or, where it has too few, categories."""
+def _reference_columns(table: AuditedTable) -> tuple[list[Column], bool]:
+    """Choose the features on which rows are compared, and return whether they are categorical.
+
+    They are numeric columns from across the table, unless it has too few.
+    """
     numbers = [column for column in table.features if column.kind == "number"]
     labels = [column for column in table.features if column.kind == "category"]
     are_labels = not numbers or (len(numbers) == 1 and len(labels) > 2)
     columns = labels if are_labels else numbers
-    return columns[:: len(columns) // MAX_WITNESSES + 1], are_labels
+    return columns[:: len(columns) // MAX_REFERENCE_COLUMNS + 1], are_labels
 
 
-def _cluster_likeness(column: Column, cells: np.ndarray, others: np.ndarray, are_labels: bool) -> float:
+def _cluster_similarity(column: Column, cells: np.ndarray, others: np.ndarray, are_labels: bool) -> float:
     first, second, equal = neighbours(cells)
     if equal.sum() < MIN_PAIRS or equal.all() or others.shape[1] == 0:
         return 0.0
-    alike = float(np.median(np.nan_to_num(likeness(others, first[equal], second[equal], are_labels))))
-    if alike < EXPLAINED:
+    within = float(np.median(np.nan_to_num(pair_similarity(others, first[equal], second[equal], are_labels))))
+    if within < EXPLAINED:
         return 0.0
     if np.unique(cells[first], return_counts=True)[1].max() > MAX_SUBJECT_SHARE * len(first):
         return 0.0
-    across = np.median(np.nan_to_num(likeness(others, first[~equal], second[~equal], are_labels)))
-    return 0.0 if column.kind == "number" and across >= SMOOTH else alike
+    across = np.median(np.nan_to_num(pair_similarity(others, first[~equal], second[~equal], are_labels)))
+    return 0.0 if column.kind == "number" and across >= SMOOTH else within
 
 
-def subjects_finding(
-    table: AuditedTable, suspect: Suspect, resampling: Resampling, undone_by: str
-) -> Finding:
+def subjects_finding(table: AuditedTable, suspect: Suspect, resampling: Resampling, override: str) -> Finding:
     name, column = suspect.name, table.columns[suspect.name]
     sign = "rows that share one are nearly identical" if suspect.sign == UNNAMED else "is named like a key"
     seen = f"{name} has {column.distinct:,} values over {len(table.frame):,} rows, and {sign}."
     kept = name in table.choices.keep
-    feature = (
-        "The column stays a feature, as --keep asks." if kept else "The column is not used as a feature."
-    )
+    role = "stays a feature, as --keep asks" if kept else "is not used as a feature"
     keep = "" if kept else f" {typed('--keep', name)} makes it a feature."
     if resampling.grouped:
         headline = f"Folds keep each {name} together"
@@ -197,12 +203,12 @@ def subjects_finding(
         if suspect.explained >= EXPLAINED:
             headline = f"Models may only be memorising each {name}"
             done += " The target hardly changes within one, so a model can score well by recall alone."
-        undo = f"Add {typed_one('--group', name)} to test only unseen ones."
+        undo = f"Add {format_option('--group', name)} to test only unseen ones."
     else:
         headline = f"Repeated {name} may inflate the scores"
-        done = f"With {undone_by}, one {name} can be in training and testing, so the scores may be too good."
-        undo = f"Leave out {undone_by} to keep its rows together."
-    return Finding("repeated-subjects", (name,), headline, seen, f"{done} {feature}", undo + keep)
+        done = f"With {override}, one {name} can be in training and testing, so the scores may be too good."
+        undo = f"Leave out {override} to keep its rows together."
+    return Finding("repeated-subjects", (name,), headline, seen, f"{done} The column {role}.", undo + keep)
 
 
 def possible_groups_finding(names: list[str]) -> Finding:
@@ -212,5 +218,5 @@ def possible_groups_finding(names: list[str]) -> Finding:
         f"Rows share values of {listed(names)}",
         f"Several rows share each value of {listed(names)}, which may be a group or an ordinary category.",
         "The folds do not keep those rows together, so the scores are for values seen in training.",
-        f"If new rows will bring new values, use {typed_one('--group', names[0])}.",
+        f"If new rows will bring new values, use {format_option('--group', names[0])}.",
     )

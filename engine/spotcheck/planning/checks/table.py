@@ -1,4 +1,4 @@
-"""What the checks look at, and the measures that they share."""
+"""The inputs and results of the data checks, and the statistics that they share."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -21,6 +21,8 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(eq=False)
 class AuditedTable:
+    """A table under audit, whose column roles change as the checks run."""
+
     frame: pd.DataFrame
     columns: dict[str, Column]  # with the roles given so far
     choices: ColumnRoles
@@ -31,11 +33,11 @@ class AuditedTable:
 
     @property
     def features(self) -> list[Column]:
-        """Identifiers aside."""
+        """The feature columns, apart from identifiers."""
         return [c for c in self.columns.values() if c.role == "feature" and c.name not in self.keys]
 
     def codes(self, name: str) -> np.ndarray:
-        """Equal for equal cells, in the order of their values; -1 where missing."""
+        """Return a column's integer codes, in the order of its values, with -1 where it is missing."""
         if name not in self._codes:
             series = self.frame[name]
             is_text = self.columns[name].stored == "text"
@@ -44,7 +46,10 @@ class AuditedTable:
         return self._codes[name]
 
     def numbers(self, columns: list[Column], rows: np.ndarray) -> np.ndarray:
-        """NaN stands for missing and infinite values. Text gives its codes, and dates their microseconds."""
+        """Return some columns and rows as a matrix of floats.
+
+        NaN stands for missing and infinite values. Text gives its codes, and dates their microseconds.
+        """
         matrix = np.empty((len(rows), len(columns)), order="F")
         for at, column in enumerate(columns):
             if column.stored == "text":
@@ -65,14 +70,14 @@ class AuditedTable:
         return pd.util.hash_array(np.where(np.isnan(values), np.nan, values + 0.0))  # one NaN, one zero
 
     def row_hashes(self, names: Iterable[str]) -> np.ndarray:
-        return mixed_hashes(map(self.cell_hashes, names), len(self.frame))
+        return combine_hashes(map(self.cell_hashes, names), len(self.frame))
 
     def sample(self, rows: np.ndarray, most: int, target: Target | None = None) -> np.ndarray:
         """Return at most so many of these rows, in an order that looks random but follows from their cells.
 
         What a check finds then depends neither on the order of the file nor on the seed.
         """
-        hashes = self._content[rows]
+        hashes = self._content_hashes[rows]
         if target is not None:  # by rank, which is the same for numbers and for their class codes
             values = target.values[rows].reshape(len(rows), -1)[:, 0]
             hashes = hashes * _MIXER + pd.util.hash_array(pd.factorize(values, sort=True)[0])
@@ -83,7 +88,7 @@ class AuditedTable:
         return rows[first[np.argsort(keys[first])]]
 
     @cached_property
-    def _content(self) -> np.ndarray:
+    def _content_hashes(self) -> np.ndarray:
         columns = [c for c in self.columns.values() if c.role != "target" and c.name not in self.keys]
         varied = sorted(columns, key=lambda column: -column.distinct)[:COLUMNS_TO_ORDER_BY]
         return self.row_hashes(column.name for column in varied)
@@ -91,7 +96,7 @@ class AuditedTable:
 
 @dataclass(frozen=True, eq=False)
 class CheckInput:
-    """What a check that reads the target is given."""
+    """The input of a check that reads the target."""
 
     table: AuditedTable
     target: Target
@@ -103,22 +108,26 @@ class CheckInput:
 
 @dataclass(frozen=True)
 class CheckResult:
+    """A check's finding, and the columns that it excludes from the features."""
+
     finding: Finding
     excluded: tuple[str, ...] = ()
-    reason: str = ""  # why those are no features
+    reason: str = ""  # why they are excluded
 
 
-def mixed_hashes(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
+def combine_hashes(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
     return reduce(lambda mixed, column: mixed * _MIXER + column, columns, np.zeros(rows, np.uint64))
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
-    """Down each column; ties share a rank and missing values stay missing."""
+    """Rank the values down each column. Ties share a rank, and missing values stay missing."""
     return pd.DataFrame(values).rank().to_numpy().reshape(values.shape)
 
 
-def likeness(values: np.ndarray, first: np.ndarray, second: np.ndarray, are_labels: bool) -> np.ndarray:
-    """How alike the paired rows are in each column of `values`: 1 if equal, 0 if like any two of them.
+def pair_similarity(
+    values: np.ndarray, first: np.ndarray, second: np.ndarray, are_labels: bool
+) -> np.ndarray:
+    """Return the similarity of paired rows in each column: 1 if equal, 0 if like any two of them.
 
     For pairs that share a value of some column, this is the share of variance that the column explains,
     without the gain that many small groups would show by chance.
@@ -135,6 +144,6 @@ def likeness(values: np.ndarray, first: np.ndarray, second: np.ndarray, are_labe
 
 
 def neighbours(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Pairs of positions that are next to each other once sorted, and whether each pair is equal."""
+    """Return the pairs of positions that are adjacent once sorted, and whether each pair is equal."""
     order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
     return order[:-1], order[1:], values[order[:-1]] == values[order[1:]]

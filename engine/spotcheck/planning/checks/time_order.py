@@ -1,4 +1,4 @@
-"""Rows that follow each other in time."""
+"""The check for rows that are in time order."""
 
 import re
 
@@ -11,12 +11,12 @@ from spotcheck.data.schema import Column
 from spotcheck.data.values import category_codes
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.checks.table import AuditedTable
-from spotcheck.planning.names import typed_one, vocabulary, words
+from spotcheck.planning.names import format_option, vocabulary, words
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.runtime.parsing.cells import Cells, Style, parse
 from spotcheck.runtime.words import counted, listed
 
-ONE_WAY = 0.95  # of the steps from row to row: a few late entries do not undo an order
+MIN_SHARE_IN_ORDER = 0.95  # of the steps from row to row: a few late entries do not undo an order
 MIN_ROWS, MIN_TIMES = 6, 3
 MIN_STEPS_WITHIN = 12  # fewer could run one way by chance
 MIN_DATED = 0.8  # rows without a date cannot be placed, and would be lost
@@ -26,7 +26,7 @@ _PERIOD = re.compile(r"\d{4}\D")  # 2024-W07 and the like sort as text
 
 
 def date_columns(table: AuditedTable) -> list[str]:
-    """Those that could say when a row happened."""
+    """Return the date columns that could say when a row happened."""
     return [
         column.name
         for column in table.columns.values()
@@ -38,7 +38,7 @@ def date_columns(table: AuditedTable) -> list[str]:
 
 
 def find_time_order(table: AuditedTable) -> tuple[str, str] | None:
-    """The date column that the rows follow, and how: "oldest first within each store"."""
+    """Return the date column that the rows follow and how, such as "oldest first within each store"."""
     rows = len(table.frame)
     dated = [
         name
@@ -48,8 +48,8 @@ def find_time_order(table: AuditedTable) -> tuple[str, str] | None:
     ]
     for name in dated:
         steps = time_ranks(table, name)
-        if way := _direction(np.diff(steps[steps >= 0]), MIN_TIMES - 1):
-            return name, way
+        if direction := _direction(np.diff(steps[steps >= 0]), MIN_TIMES - 1):
+            return name, direction
     for category in _categories(table) if dated else ():
         members = table.codes(category.name)
         order = np.argsort(members, kind="stable")
@@ -57,17 +57,17 @@ def find_time_order(table: AuditedTable) -> tuple[str, str] | None:
             steps = time_ranks(table, name)
             present = order[steps[order] >= 0]
             within = np.diff(steps[present])[np.diff(members[present]) == 0]
-            if way := _direction(within, MIN_STEPS_WITHIN):
-                return name, f"{way} within each {category.name}"
+            if direction := _direction(within, MIN_STEPS_WITHIN):
+                return name, f"{direction} within each {category.name}"
     return None
 
 
 def time_ranks(table: AuditedTable, name: str) -> np.ndarray:
+    """Return the dense rank of each row's time, with -1 where it is missing."""
     column = table.columns[name]
     if column.kind == "date" != column.stored:  # by --kind
-        return pd.factorize(
-            parse(Cells.of(table.frame[name]), table.styles.get(name, Style()), "date"), sort=True
-        )[0]
+        dates = parse(Cells.of(table.frame[name]), table.styles.get(name, Style()), "date")
+        return pd.factorize(dates, sort=True)[0]
     if column.stored == "text":
         labels = category_codes(table.frame[name])[1]
         is_period = all(_PERIOD.match(label) and len(label) == len(labels[0]) for label in labels)
@@ -79,9 +79,9 @@ def time_ranks(table: AuditedTable, name: str) -> np.ndarray:
     return table.codes(name)
 
 
-def _direction(changes: np.ndarray, least: int) -> str:
+def _direction(changes: np.ndarray, min_steps: int) -> str:
     forward, backward = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
-    if max(forward, backward) < max(least, ONE_WAY * (forward + backward)):
+    if max(forward, backward) < max(min_steps, MIN_SHARE_IN_ORDER * (forward + backward)):
         return ""
     return "oldest first" if forward > backward else "newest first"
 
@@ -98,6 +98,7 @@ def _categories(table: AuditedTable) -> list[Column]:
 
 
 def sorted_years(table: AuditedTable) -> list[str]:
+    """Return the numeric columns that are named as years, and by which the rows are sorted."""
     return [
         column.name
         for column in table.columns.values()
@@ -113,7 +114,7 @@ def _are_sorted_years(values: np.ndarray) -> bool:
     return bool(((values >= 1000) & (values <= 2200)).all() and _direction(np.diff(values), MIN_TIMES - 1))
 
 
-def time_finding(name: str, how: str, resampling: Resampling, undone_by: str) -> Finding:
+def time_finding(name: str, how: str, resampling: Resampling, override: str) -> Finding:
     seen = f"The rows follow {name}, {how}."
     if resampling.time:
         return Finding(
@@ -129,9 +130,9 @@ def time_finding(name: str, how: str, resampling: Resampling, undone_by: str) ->
         (name,),
         f"Rows follow {name}, but the folds do not",
         seen,
-        f"With {undone_by}, models train on rows later than those they are tested on, "
+        f"With {override}, models train on rows later than those they are tested on, "
         "so the scores may be too good.",
-        f"Leave out {undone_by} to train on the past only.",
+        f"Leave out {override} to train on the past only.",
     )
 
 
@@ -142,7 +143,7 @@ def possible_time_finding(names: list[str], seen: str) -> Finding:
         f"The folds ignore {listed(names)}",
         seen,
         "The folds mix earlier and later rows.",
-        f"If the model is to predict later rows, use {typed_one('--time', names[0])}.",
+        f"If the model is to predict later rows, use {format_option('--time', names[0])}.",
     )
 
 
