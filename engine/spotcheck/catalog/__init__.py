@@ -1,1 +1,1 @@
-"""Families, parameters, views and presets; a recipe becomes an estimator."""
+"""The catalog of model families, preprocessing steps and presets, and the building of pipelines from it."""

@@ -1,4 +1,4 @@
-"""Recipe to estimator: the one way, for scoring and for export alike."""
+"""The building of an unfitted pipeline from a recipe, for both scoring and export."""
 
 from typing import Any
 
@@ -33,6 +33,7 @@ from spotcheck.runtime.inner_folds import INNER_FOLDS
 
 
 def build(recipe: Recipe, problem: Problem) -> ModelPipeline:
+    """Return the unfitted pipeline of a recipe: its preprocessing, and then its model."""
     return ModelPipeline(
         [("prepare", build_preprocessing(recipe, problem)), ("model", build_model(recipe, problem))]
     )
@@ -46,20 +47,18 @@ def _build_stack(recipe: Recipe, problem: Problem) -> Any:
     if is_refitted(recipe):
         shape = plan_preprocessing(recipe, problem).shapes[-1]
         top = build_estimator(family_named(XGB, problem.task), XGB_META_PARAMS | recipe.params["top"], shape)
-        kind, folds = (StackClassifier, StratifiedKFold) if problem.n_classes else (StackRegressor, KFold)
-        return kind(
-            members, final_estimator=top, cv=folds(INNER_FOLDS, shuffle=True, random_state=problem.seed)
-        )
+        stack, splitter = (StackClassifier, StratifiedKFold) if problem.n_classes else (StackRegressor, KFold)
+        cv = splitter(INNER_FOLDS, shuffle=True, random_state=problem.seed)
+        return stack(members, final_estimator=top, cv=cv)
+    weights = recipe.params["weights"]
     if not problem.n_classes:
-        return BlendRegressor(members, weights=recipe.params["weights"])
+        return BlendRegressor(members, weights=weights)
     calibrated = [(name, _calibrated(member)) for name, member in members]
-    return BlendClassifier(
-        calibrated, weights=recipe.params["weights"], balance=recipe.params.get("balance", 0.0)
-    )
+    return BlendClassifier(calibrated, weights=weights, balance=recipe.params.get("balance", 0.0))
 
 
 def _clipped(member: Pipeline, problem: Problem) -> Pipeline:
-    """A stack is scored from its members' stored predictions, which are within the target's bounds."""
+    # A stack is scored from its members' stored predictions, which are clipped to the target's bounds.
     if problem.bounds == (None, None):
         return member
     bounds = dict(zip(("a_min", "a_max"), problem.bounds, strict=True))
@@ -68,7 +67,10 @@ def _clipped(member: Pipeline, problem: Problem) -> Pipeline:
 
 
 def build_preprocessing(recipe: Recipe, problem: Problem, imputes: bool = True) -> Any:
-    """Finding medians is slow, and needless where the steps will never meet a missing number."""
+    """Return the unfitted preprocessing of a recipe.
+
+    Finding medians is slow, so turn `imputes` off where the steps will never meet a missing number.
+    """
     if recipe.members:  # each member prepares the inputs in its own way
         return "passthrough"
     if reads_timeline(recipe, problem):
@@ -80,10 +82,11 @@ def build_preprocessing(recipe: Recipe, problem: Problem, imputes: bool = True) 
         (f"{FEATURES}-{n}", FeatureStep(_build_step(step, plan.shapes[0]), step.name, excluded or ()))
         for n, step in enumerate(plan.features, start=1)
     ]
-    # A frame comes out column by column. Row order, as in a plain array, changes the last digit of sums,
-    # which a solver that stops early carries into its scores.
-    steps += [("columns", build_columns(plan, imputes or bool(plan.features)))]
-    steps += [] if plan.shapes[0].sparse_zeros else [(ROW_ORDER, FunctionTransformer(np.ascontiguousarray))]
+    steps.append(("columns", build_columns(plan, imputes or bool(plan.features))))
+    if not plan.shapes[0].sparse_zeros:
+        # A frame gives a column-major array. Its sums differ in the last digit from those of a row-major
+        # one, and a solver that stops early carries that into its scores.
+        steps.append((ROW_ORDER, FunctionTransformer(np.ascontiguousarray)))
     for position, (stage, shape) in enumerate(zip(plan.stages, plan.shapes, strict=False), start=1):
         name = stage[0].name if len(stage) == 1 else "union"
         steps.append((f"{name}-{position}", _build_stage(stage, shape)))
@@ -91,6 +94,7 @@ def build_preprocessing(recipe: Recipe, problem: Problem, imputes: bool = True) 
 
 
 def build_model(recipe: Recipe, problem: Problem) -> Any:
+    """Return the unfitted model of a recipe, inside its wrappers and without its preprocessing."""
     if recipe.members:
         return _build_stack(recipe, problem)
     shape = plan_preprocessing(recipe, problem).shapes[-1]
@@ -106,7 +110,7 @@ def build_model(recipe: Recipe, problem: Problem) -> Any:
         model = family.meta_estimator(model)
     for depth, text in enumerate(recipe.wrappers, start=1):
         wrapper, count = parse_wrapper(text)
-        wrap = (is_copied(recipe, problem, depth) and wrapper.wrap_copy) or wrapper.wrap
+        wrap = wrapper.wrap_copy if wrapper.wrap_copy and is_copied(recipe, problem, depth) else wrapper.wrap
         model = wrap(model, count, shape)
     if copies_needed(recipe, problem) > 1:
         model = make(task_named(problem.task).one_per_target, shape.seed, estimator=model)
@@ -116,20 +120,19 @@ def build_model(recipe: Recipe, problem: Problem) -> Any:
 
 
 def build_estimator(family: Family, params: Params, shape: Shape) -> Any:
-    ours = {
-        name: tuple(value) if isinstance(value, list) else value
-        for name, value in (family.fixed | params).items()
-    }
-    theirs = family.adapt(ours, shape) if family.adapt else ours
-    return make(family.estimators[shape.learner], shape.seed, **theirs)
+    """Return a family's bare estimator, with the parameters translated for the installed library."""
+    params = family.fixed | params
+    params = {name: tuple(value) if isinstance(value, list) else value for name, value in params.items()}
+    if family.adapt:
+        params = family.adapt(params, shape)
+    return make(family.estimators[shape.learner], shape.seed, **params)
 
 
 def _build_stage(stage: Stage, shape: Shape) -> Any:
     if len(stage) == 1:
         return _build_step(stage[0], shape)
-    return FeatureUnion(
-        [(f"{step.name}-{n}", _build_step(step, shape)) for n, step in enumerate(stage, start=1)]
-    )
+    parts = [(f"{step.name}-{n}", _build_step(step, shape)) for n, step in enumerate(stage, start=1)]
+    return FeatureUnion(parts)
 
 
 def _build_step(step: ViewStep, shape: Shape) -> Any:

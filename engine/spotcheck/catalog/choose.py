@@ -1,4 +1,4 @@
-"""From --preset, --models, --exclude, --param and --views to the candidates of a run."""
+"""The choice of a run's candidates from --preset, --models, --exclude, --param and --views."""
 
 from dataclasses import dataclass, replace
 from math import prod
@@ -7,13 +7,13 @@ from spotcheck.catalog.cost import NATIVE_WRAPPERS, copies_needed, why_skipped
 from spotcheck.catalog.families import FAMILIES, suits
 from spotcheck.catalog.family import Params, learner_of, multiply
 from spotcheck.catalog.groups.boosting import LIGHTGBM, why_lightgbm_fails
-from spotcheck.catalog.keys import keep_scaling_where_it_shows, stops_early
+from spotcheck.catalog.keys import keep_scaling_for_regressors, stops_early
 from spotcheck.catalog.names import ParsedName, name_for, parse_name
 from spotcheck.catalog.params import Grid, check_param, parse_grids
 from spotcheck.catalog.preprocessing import is_supervised
 from spotcheck.catalog.presets import DEFAULT_MAX_FIT_SECONDS, PRESETS
 from spotcheck.catalog.recipe import BASELINE, BASELINES, LAST_VALUE, SEASONAL, Candidate, Problem, Recipe
-from spotcheck.catalog.views import AUTO, settle_view, supervised_step
+from spotcheck.catalog.views import AUTO, resolve_view, supervised_step
 from spotcheck.catalog.wrappers import SCALED, why_unsuitable
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
@@ -23,22 +23,25 @@ MAX_CANDIDATES = 5000
 
 @dataclass(frozen=True)
 class RequestedModel:
-    choice: ParsedName
+    """A model or family that the options ask for, before its grid is expanded."""
+
+    parsed: ParsedName
     max_fit_seconds: float | None  # None when it was named in --models, and so is never skipped
-    own_view: str | None = None  # a preset's, where --views is given: it is what `auto` then means
+    preset_view: str | None = None  # the meaning of `auto`, where --views replaces a preset's view
 
 
 def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
+    """Return the baselines and then the distinct candidates that the options ask for."""
     grids = parse_grids(options.param, problem.task)
     views = tuple(dict.fromkeys(options.views)) or (AUTO,)
-    requests = [*_named(options, problem), *_from_presets(options, problem, grids)]
-    requested = {request.choice.family.name for request in requests}
+    requests = [*_from_models(options, problem), *_from_presets(options, problem, grids)]
+    requested = {request.parsed.family.name for request in requests}
     requests += [
         RequestedModel(ParsedName(FAMILIES[name], {}), DEFAULT_MAX_FIT_SECONDS)
         for name in grids
         if name not in requested
     ]
-    requests = [request for request in requests if request.choice.family.name not in BASELINES]
+    requests = [request for request in requests if request.parsed.family.name not in BASELINES]
     if any(map(_is_lightgbm, requests)) and (cause := why_lightgbm_fails()):
         if LIGHTGBM.name in grids or any(_is_lightgbm(r) and not r.max_fit_seconds for r in requests):
             raise SpotcheckError(cause)
@@ -46,44 +49,41 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
     _check_count(requests, grids, views)
     _check_params(requests, grids, problem.task)
 
-    unwanted = [_exclusion(text, problem) for text in options.exclude]
+    exclusions = [_parse_exclusion(text, problem) for text in options.exclude]
     chosen: dict[str, Candidate] = {}
     for request in requests:
         for recipe in _recipes(request, grids, views, learner_of(problem.task)):
-            _check_stopping(recipe, problem)
+            _check_early_stopping(recipe, problem)
             identity = name_for(recipe, with_view=True)
-            if identity not in chosen and not any(_covers(choice, recipe) for choice in unwanted):
-                skipped = (
-                    why_skipped(recipe, problem, request.max_fit_seconds) if request.max_fit_seconds else None
-                )
+            if identity not in chosen and not any(_matches(parsed, recipe) for parsed in exclusions):
+                limit = request.max_fit_seconds
+                skipped = why_skipped(recipe, problem, limit) if limit else None
                 if not is_supervised(recipe, problem) and (step := supervised_step(recipe.view)):
-                    skipped = _without_target(step, recipe, request)
-                with_view = len(views) > 1 or request.choice.view is not None
-                name = name_for(recipe, with_view, request.choice.is_numbered)
+                    skipped = _why_target_is_lacking(step, recipe, request)
+                with_view = len(views) > 1 or request.parsed.view is not None
+                name = name_for(recipe, with_view, request.parsed.is_numbered)
                 chosen[identity] = Candidate(name, recipe, skipped)
     if requests and not chosen:
         raise SpotcheckError("--exclude leaves no model to try. Exclude fewer, or add some with --models.")
-    baselines = (
-        [BASELINE, LAST_VALUE, *([SEASONAL] if problem.season > 1 else [])]
-        if problem.time_ordered and suits(FAMILIES[LAST_VALUE], problem.task)
-        else [BASELINE]
-    )
+    baselines = [BASELINE]
+    if problem.time_ordered and suits(FAMILIES[LAST_VALUE], problem.task):
+        baselines += [LAST_VALUE, SEASONAL] if problem.season > 1 else [LAST_VALUE]
     return [*(Candidate(name, Recipe(name)) for name in baselines), *chosen.values()]
 
 
 def why_lightgbm_is_left_out(options: Options, problem: Problem) -> str | None:
-    is_wanted = LIGHTGBM.name not in options.exclude and any(
-        map(_is_lightgbm, _from_presets(options, problem, {}))
-    )
-    return why_lightgbm_fails() if is_wanted else None
+    """Return why LightGBM cannot load, if a preset asks for it, and otherwise None."""
+    if LIGHTGBM.name in options.exclude:
+        return None
+    return why_lightgbm_fails() if any(map(_is_lightgbm, _from_presets(options, problem, {}))) else None
 
 
 def _is_lightgbm(request: RequestedModel) -> bool:
-    return request.choice.family is LIGHTGBM
+    return request.parsed.family is LIGHTGBM
 
 
-def _check_stopping(recipe: Recipe, problem: Problem) -> None:
-    """A booster gets validation rows only where it is fitted by itself."""
+def _check_early_stopping(recipe: Recipe, problem: Problem) -> None:
+    """Refuse early stopping where it cannot work. Only a booster fitted by itself gets validation rows."""
     if not (stops_early(recipe) and FAMILIES[recipe.family].native_codes):
         return
     if copies_needed(recipe, problem) > 1 or not NATIVE_WRAPPERS.issuperset(recipe.wrappers):
@@ -97,107 +97,100 @@ def _check_stopping(recipe: Recipe, problem: Problem) -> None:
     )
 
 
-def _without_target(step: str, recipe: Recipe, request: RequestedModel) -> str:
-    """A preset's model is only skipped where the trouble is its own, and others can take the view."""
+def _why_target_is_lacking(step: str, recipe: Recipe, request: RequestedModel) -> str:
+    """Return why a model is skipped when its preprocessing needs a target that it lacks, or raise.
+
+    A preset's model is skipped only if the cause lies in its family, so that others can still use the view.
+    """
     reason = f"{step} goes by one target that every training row has, which {recipe.family} lacks here."
-    family = request.choice.family
+    family = request.parsed.family
     if request.max_fit_seconds and (family.unlabelled or supervised_step(family.view)):
         return reason
     raise SpotcheckError(f"The preprocessing {reason} Choose other steps.")
 
 
-def _named(options: Options, problem: Problem) -> list[RequestedModel]:
+def _from_models(options: Options, problem: Problem) -> list[RequestedModel]:
     requests = []
     for text in options.models:
         if text in PRESETS and text not in FAMILIES:
             raise SpotcheckError(f"{text!r} is a preset, not a model. Write --preset {text}.")
-        choice = parse_name(text, problem.task)
-        if reason := why_unsuitable(choice.wrappers, choice.family, learner_of(problem.task)):
+        parsed = parse_name(text, problem.task)
+        if reason := why_unsuitable(parsed.wrappers, parsed.family, learner_of(problem.task)):
             raise SpotcheckError(f"Cannot build {text!r}: {reason}.")
-        if choice.family.name == LAST_VALUE and not problem.time_ordered:
+        if parsed.family.name == LAST_VALUE and not problem.time_ordered:
             raise SpotcheckError(f"{LAST_VALUE} needs rows in time order. Name their column with --time.")
-        if choice.family.name == SEASONAL and problem.season == 1:
+        if parsed.family.name == SEASONAL and problem.season == 1:
             raise SpotcheckError(
                 f"{SEASONAL} needs regular time steps, over more than one day, week or year."
             )
-        requests.append(RequestedModel(choice, None))
+        requests.append(RequestedModel(parsed, None))
     return requests
 
 
 def _from_presets(options: Options, problem: Problem, grids: dict[str, Grid]) -> list[RequestedModel]:
-    requests = []
+    learner = learner_of(problem.task)
+    requests: dict[tuple, RequestedModel] = {}
     for name in options.presets:
         if name not in PRESETS:
             raise unknown_name("preset", name, PRESETS)
         if not (texts := PRESETS[name].names(problem)):
-            raise SpotcheckError(
-                f"The preset {name} has no {learner_of(problem.task)}s. Use quick, standard or all."
-            )
+            raise SpotcheckError(f"The preset {name} has no {learner}s. Use quick, standard or all.")
         for text in texts:
-            choice = parse_name(text, problem.task)
-            limit = PRESETS[name].limit_for(choice.family.name, problem)
-            if choice.family.name in grids:
-                choice, limit = (
-                    _without_params(choice, learner_of(problem.task)),
-                    PRESETS[name].max_fit_seconds,
-                )
-            requests.append(
-                RequestedModel(replace(choice, view=None), limit, choice.view)
-                if options.views
-                else RequestedModel(choice, limit)
-            )
-    # --param makes a family's entries alike, and each would otherwise be counted.
-    distinct: dict[tuple, RequestedModel] = {}
-    for request in requests:
-        choice = request.choice
-        distinct.setdefault(
-            (choice.family.name, repr(choice.params), choice.wrappers, choice.view or request.own_view),
-            request,
-        )
-    return list(distinct.values())
+            parsed = parse_name(text, problem.task)
+            limit = PRESETS[name].limit_for(parsed.family.name, problem)
+            if parsed.family.name in grids:
+                parsed, limit = _without_params(parsed, learner), PRESETS[name].max_fit_seconds
+            request = RequestedModel(parsed, limit)
+            if options.views:
+                request = RequestedModel(replace(parsed, view=None), limit, parsed.view)
+            # --param makes a family's entries identical, and each would otherwise be counted.
+            key = (parsed.family.name, repr(parsed.params), parsed.wrappers, parsed.view)
+            requests.setdefault(key, request)
+    return list(requests.values())
 
 
-def _without_params(choice: ParsedName, learner: str) -> ParsedName:
-    """A preset's entry for a family that --param sets. Only the scaling of the target stays."""
-    wrappers = choice.wrappers or (() if choice.params else _usual_wrappers(choice, learner))
-    return ParsedName(choice.family, {}, (SCALED,) if SCALED in wrappers else ())
+def _without_params(parsed: ParsedName, learner: str) -> ParsedName:
+    """Strip a preset's entry for a family that --param sets. Only the scaling of the target stays."""
+    wrappers = parsed.wrappers or (() if parsed.params else _default_wrappers(parsed, learner))
+    return ParsedName(parsed.family, {}, (SCALED,) if SCALED in wrappers else ())
 
 
-def _usual_wrappers(choice: ParsedName, learner: str) -> tuple[str, ...]:
-    return (SCALED,) if choice.family.scaled_target and learner == "regressor" else ()
+def _default_wrappers(parsed: ParsedName, learner: str) -> tuple[str, ...]:
+    return (SCALED,) if parsed.family.scaled_target and learner == "regressor" else ()
 
 
-def _grid(choice: ParsedName, grids: dict[str, Grid]) -> Grid:
-    if choice.family.name in grids:
-        return {
-            name: values for name, values in grids[choice.family.name].items() if name not in choice.params
-        }
-    return {} if choice.params else choice.family.grid
+def _grid(parsed: ParsedName, grids: dict[str, Grid]) -> Grid:
+    if parsed.family.name in grids:
+        grid = grids[parsed.family.name]
+        return {name: values for name, values in grid.items() if name not in parsed.params}
+    return {} if parsed.params else parsed.family.grid
 
 
 def _recipes(
     request: RequestedModel, grids: dict[str, Grid], views: tuple[str, ...], learner: str
 ) -> list[Recipe]:
-    choice, family = request.choice, request.choice.family
-    whole_family = not (choice.params or choice.wrappers or family.name in grids)
-    wrappers = _usual_wrappers(choice, learner) if whole_family else choice.wrappers
+    parsed, family = request.parsed, request.parsed.family
+    whole_family = not (parsed.params or parsed.wrappers or family.name in grids)
+    wrappers = _default_wrappers(parsed, learner) if whole_family else parsed.wrappers
 
-    def settled(view: str, params: Params) -> str:
-        """In a chain, `auto` must give the later steps complete numbers, as the family's plain view does."""
-        auto = (request.own_view or family.auto_view(params)) if view.strip().lower() == AUTO else family.view
-        return settle_view(view, auto, learner)
+    def resolved(view: str, params: Params) -> str:
+        # In a chain, `auto` must give later steps numbers with no blanks, as the family's plain view does.
+        auto = family.view
+        if view.strip().lower() == AUTO:
+            auto = request.preset_view or family.auto_view(params)
+        return resolve_view(view, auto, learner)
 
     recipes = (
-        Recipe(family.name, params, settled(view, params), wrappers=wrappers)
-        for params in (choice.params | own for own in multiply(_grid(choice, grids)))
-        for view in (views if choice.view is None else [choice.view])
+        Recipe(family.name, params, resolved(view, params), wrappers=wrappers)
+        for params in (parsed.params | point for point in multiply(_grid(parsed, grids)))
+        for view in (views if parsed.view is None else [parsed.view])
     )
-    return [keep_scaling_where_it_shows(recipe, learner) for recipe in recipes]
+    return [keep_scaling_for_regressors(recipe, learner) for recipe in recipes]
 
 
 def _check_count(requests: list[RequestedModel], grids: dict[str, Grid], views: tuple[str, ...]) -> None:
     total = sum(
-        prod(map(len, _grid(request.choice, grids).values())) * (1 if request.choice.view else len(views))
+        prod(map(len, _grid(request.parsed, grids).values())) * (1 if request.parsed.view else len(views))
         for request in requests
     )
     if total > MAX_CANDIDATES:
@@ -215,26 +208,29 @@ def _check_params(requests: list[RequestedModel], grids: dict[str, Grid], task: 
             )
         for name, values in grid.items():
             check_param(FAMILIES[family], name, values, task)
-    for choice in (request.choice for request in requests if request.max_fit_seconds is None):
-        for name, value in choice.params.items():
-            check_param(choice.family, name, [value], task)
+    for parsed in (request.parsed for request in requests if request.max_fit_seconds is None):
+        for name, value in parsed.params.items():
+            check_param(parsed.family, name, [value], task)
 
 
-def _exclusion(text: str, problem: Problem) -> ParsedName:
-    choice = parse_name(text)
-    if choice.family.name in BASELINES:
-        raise SpotcheckError(f"{choice.family.name} cannot be excluded: the others are measured against it.")
-    if choice.view is None:
-        return choice
-    auto = choice.family.auto_view(choice.params)
-    return replace(choice, view=settle_view(choice.view, auto, learner_of(problem.task)))
+def _parse_exclusion(text: str, problem: Problem) -> ParsedName:
+    parsed = parse_name(text)
+    if parsed.family.name in BASELINES:
+        raise SpotcheckError(f"{parsed.family.name} cannot be excluded: the others are measured against it.")
+    if parsed.view is None:
+        return parsed
+    auto = parsed.family.auto_view(parsed.params)
+    return replace(parsed, view=resolve_view(parsed.view, auto, learner_of(problem.task)))
 
 
-def _covers(choice: ParsedName, recipe: Recipe) -> bool:
-    """A family's name covers all of its candidates, wrapped or not. Any other name covers its own."""
-    if choice.family.name != recipe.family or choice.view not in (None, recipe.view):
+def _matches(parsed: ParsedName, recipe: Recipe) -> bool:
+    """Return whether an --exclude name matches a recipe.
+
+    A family's name matches all of its candidates, wrapped or not. Any other name matches only its own model.
+    """
+    if parsed.family.name != recipe.family or parsed.view not in (None, recipe.view):
         return False
-    if choice.params:
-        settings: Params = choice.family.settings(recipe.params)
-        return choice.wrappers == recipe.wrappers and settings == choice.family.settings(choice.params)
-    return choice.wrappers in ((), recipe.wrappers)
+    if parsed.params:
+        settings: Params = parsed.family.settings(recipe.params)
+        return parsed.wrappers == recipe.wrappers and settings == parsed.family.settings(parsed.params)
+    return parsed.wrappers in ((), recipe.wrappers)

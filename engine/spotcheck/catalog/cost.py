@@ -1,4 +1,4 @@
-"""What a fit will take, and whether it is worth starting.
+"""Estimates of the time and memory of a fit, and the decision to skip one that costs too much.
 
 The estimates follow from the table's shape, never from a clock. They are good to a factor of two or three.
 """
@@ -8,32 +8,32 @@ from collections.abc import Iterable
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import learner_of
-from spotcheck.catalog.growth import TESTED
+from spotcheck.catalog.growth import TEST_RATIO
 from spotcheck.catalog.keys import distorts_priors, job_key
 from spotcheck.catalog.preprocessing import PreprocessingPlan, plan_preprocessing
 from spotcheck.catalog.recipe import BASELINE, BASELINES, Problem, Recipe, is_refitted
 from spotcheck.catalog.wrappers import BALANCED, SCALED, parse_wrapper
 from spotcheck.runtime.inner_folds import INNER_FOLDS
 
-TABLE_COPIES = 3  # the prepared fold, and what imputers and models make of it on the way
+TABLE_COPIES = 3  # the prepared fold, and the copies that imputers and models make of it
 UNKNOWN_SECONDS_PER_CELL = 1e-6
-LIMIT_GROWS_FROM_ROWS = 80_000  # beyond this, patience grows with the table
+LIMIT_GROWS_FROM_ROWS = 80_000  # beyond this, the time limit grows with the table
 MAX_BYTES = 2e9
-OVERRIDE = "Name it in --models to run it anyway."
-EITHER = (*BASELINES, "cart", "extra", "rf", "et", "knn")
-NATIVE = {
-    "classifier": EITHER,
-    "regressor": (*EITHER, "lr", "ridge", "mlp", "pls", "gp", "kernelridge", "mtlasso", "mten"),
+OVERRIDE_HINT = "Name it in --models to run it anyway."
+ALWAYS_MULTIOUTPUT = (*BASELINES, "cart", "extra", "rf", "et", "knn")
+MULTIOUTPUT_FAMILIES = {
+    "classifier": ALWAYS_MULTIOUTPUT,
+    "regressor": (*ALWAYS_MULTIOUTPUT, "lr", "ridge", "mlp", "pls", "gp", "kernelridge", "mtlasso", "mten"),
 }
 NATIVE_WRAPPERS = {BALANCED, SCALED, "log"}
 SECONDS_FOR_ANY_JOB = 0.004
-FITS_TO_CORRECT_PRIORS = (3, 1.7)  # with three inner folds, and with the one that does for many rows
+FITS_TO_CORRECT_PRIORS = (3, 1.7)  # with three inner folds, and with the single one for many rows
 
 
 def estimate_seconds(recipe: Recipe, problem: Problem) -> float:
-    """Processor seconds for one fit on `problem.rows` rows and predicting a ninth as many.
+    """Estimate the processor seconds to fit on `problem.rows` rows and predict a ninth as many.
 
-    Preparing the fold is left out: candidates share it. See `estimate_preprocessing_seconds`.
+    Preprocessing is left out, since candidates share it. See `estimate_preprocessing_seconds`.
     """
     if recipe.members:
         once = sum(
@@ -42,19 +42,20 @@ def estimate_seconds(recipe: Recipe, problem: Problem) -> float:
         return once * (INNER_FOLDS if is_refitted(recipe) else 1)
     shape = plan_preprocessing(recipe, problem).shapes[-1]
     family = FAMILIES.get(recipe.family)
-    seconds = (
-        family.cost(shape, family.settings(recipe.params))
-        if family
-        else UNKNOWN_SECONDS_PER_CELL * shape.cells
-    )
+    if family:
+        seconds = family.cost(shape, family.settings(recipe.params))
+    else:
+        seconds = UNKNOWN_SECONDS_PER_CELL * shape.cells
     for wrapper, count in map(parse_wrapper, recipe.wrappers):
         seconds *= wrapper.fits(count, shape)
     if distorts_priors(recipe):
-        seconds *= FITS_TO_CORRECT_PRIORS[problem.rows >= 6_000]
+        few_rows, many_rows = FITS_TO_CORRECT_PRIORS
+        seconds *= many_rows if problem.rows >= 6_000 else few_rows
     return seconds * copies_needed(recipe, problem)
 
 
 def estimate_preprocessing_seconds(recipe: Recipe, problem: Problem) -> float:
+    """Estimate the processor seconds to preprocess one fold."""
     plan = plan_preprocessing(recipe, problem)
     stages = zip(plan.stages, plan.shapes, strict=False)
     return _encoding_seconds(plan) + sum(
@@ -63,10 +64,10 @@ def estimate_preprocessing_seconds(recipe: Recipe, problem: Problem) -> float:
 
 
 def estimate_bytes(recipe: Recipe, problem: Problem) -> float:
-    """The most memory that preparing and fitting add to a worker."""
+    """Estimate the peak memory that preprocessing and fitting add to a worker."""
     plan = plan_preprocessing(recipe, problem)
     family = FAMILIES.get(recipe.family)
-    tables = TABLE_COPIES * 8 * (1 + TESTED) * max(shape.cells for shape in plan.shapes)
+    tables = TABLE_COPIES * 8 * (1 + TEST_RATIO) * max(shape.cells for shape in plan.shapes)
     stages = zip(plan.stages, plan.shapes, strict=False)
     needs = [step.view.memory(step.arguments, shape) for stage, shape in stages for step in stage]
     if family and family.memory:
@@ -76,8 +77,8 @@ def estimate_bytes(recipe: Recipe, problem: Problem) -> float:
 
 
 def describe_seconds(seconds: float) -> str:
-    for unit, size, most in (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48), ("days", 86_400, 730)):
-        if seconds < size * most:
+    for unit, size, limit in (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48), ("days", 86_400, 730)):
+        if seconds < size * limit:
             return f"{max(1, float(f'{seconds / size:.2g}')):.0f} {unit}"
     return f"{float(f'{seconds / 31_557_600:.2g}'):,.0f} years"
 
@@ -93,24 +94,26 @@ def _encoding_seconds(plan: PreprocessingPlan) -> float:
 
 
 def why_skipped(recipe: Recipe, problem: Problem, max_fit_seconds: float) -> str | None:
+    """Return why a candidate is skipped as unfit for the table, too slow or too large, or None."""
     family, shape = FAMILIES[recipe.family], plan_preprocessing(recipe, problem).shapes[-1]
     if family.why_unfit and (why_unfit := family.why_unfit(shape, family.settings(recipe.params))):
         return f"{why_unfit}."
-    # Whatever the plainest candidate needs too is no reason to skip.
+    # A cost that even the baseline has is no reason to skip.
     plain = Recipe(BASELINE)
     unavoidable = estimate_preprocessing_seconds(plain, problem)
     seconds = estimate_seconds(recipe, problem) + estimate_preprocessing_seconds(recipe, problem)
     size = f"{problem.rows:,} rows" + (f" of {shape.width:,} columns" if shape.width >= 1000 else "")
     if seconds > max(max_fit_seconds * max(1, problem.rows / LIMIT_GROWS_FROM_ROWS), 10 * unavoidable):
-        return f"about {describe_seconds(seconds)} a fit for {size}. {OVERRIDE}"
+        return f"about {describe_seconds(seconds)} a fit for {size}. {OVERRIDE_HINT}"
     needed = estimate_bytes(recipe, problem)
     if needed > max(MAX_BYTES, 2 * estimate_bytes(plain, problem)):
-        return f"about {needed / 1e9:,.0f} GB of memory for {size}. {OVERRIDE}"
+        return f"about {needed / 1e9:,.0f} GB of memory for {size}. {OVERRIDE_HINT}"
     return None
 
 
 def copies_needed(recipe: Recipe, problem: Problem) -> int:
-    is_native = recipe.family in NATIVE.get(learner_of(problem.task), ())
+    """Return the number of copies of the model to fit: one for each target, unless it is multi-output."""
+    is_native = recipe.family in MULTIOUTPUT_FAMILIES.get(learner_of(problem.task), ())
     return 1 if is_native and NATIVE_WRAPPERS.issuperset(recipe.wrappers) else problem.targets
 
 
@@ -124,7 +127,7 @@ def is_copied(recipe: Recipe, problem: Problem, depth: int = 0) -> bool:
 
 
 def seconds_for_one_fold(recipes: Iterable[Recipe], problem: Problem) -> float:
-    """A shared job costs about as much as its dearest candidate."""
+    """Estimate the seconds to fit all the recipes once. A shared job costs as much as its slowest recipe."""
     by_job: dict[str, float] = defaultdict(float)
     for recipe in recipes:
         by_job[job_key(recipe)] = max(by_job[job_key(recipe)], estimate_seconds(recipe, problem))

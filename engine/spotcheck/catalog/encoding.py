@@ -1,4 +1,4 @@
-"""The first step of every pipeline: numbers, categories and text become one array."""
+"""The encoding step of a pipeline, which turns numbers, categories and text into one array."""
 
 from typing import Any
 
@@ -23,81 +23,73 @@ from spotcheck.catalog.family import Shape
 from spotcheck.catalog.preprocessing import TEXT_TOPICS, TEXT_WORDS, PreprocessingPlan
 from spotcheck.data.schema import Input
 
-ROW_ORDER = "rows"  # the step that follows, and changes no value
-FEATURES = "features"  # begins the name of each step that comes before
+ROW_ORDER = "rows"  # the step after the encoding that makes the array row-major
+FEATURES = "features"  # the prefix of the feature steps, which come before the encoding
 MAX_ADDED_LEVELS = 50
 HASHED_WORDS = 2**14
 
 
 def build_columns(plan: PreprocessingPlan, imputes: bool) -> ColumnTransformer:
+    """Return the `ColumnTransformer` that carries out a plan's imputation and encoding."""
     shape = plan.shapes[0]
     parts: list[tuple[str, Any, Any]] = []
     if plan.numbers:
-        parts += [
-            (name, encoder, list(plan.numbers)) for name, encoder in _number_encoders(plan, imputes).items()
-        ]
+        for name, encoder in _number_encoders(plan, imputes).items():
+            parts.append((name, encoder, list(plan.numbers)))
     if plan.native:
         codes = _ordinal(-1, dtype=object) if plan.has_integer_codes else _ordinal(np.nan)
         parts.append(("native", codes, list(plan.native)))
     if plan.onehot:
-        onehot = OneHotEncoder(
-            handle_unknown="infrequent_if_exist",
-            max_categories=plan.max_categories,
-            sparse_output=shape.sparse_zeros > 0,
-        )
+        onehot = _onehot(plan.max_categories, sparse=shape.sparse_zeros > 0)
         parts.append(("onehot", onehot, list(plan.onehot)))
     if plan.coded:
-        parts.append((plan.coding, _coder(plan.coding, shape), list(plan.coded)))
-    parts += [
-        (f"text{index}", _text_encoder(item, shape), item.name) for index, item in enumerate(plan.texts)
-    ]
+        parts.append((plan.coding, _category_encoder(plan.coding, shape), list(plan.coded)))
+    for index, item in enumerate(plan.texts):
+        parts.append((f"text{index}", _text_encoder(item, shape), item.name))
     if plan.features:  # their columns are known only once they are fitted
         added = f"^({'|'.join(step.name for step in plan.features)}): "
-        onehot = OneHotEncoder(
-            handle_unknown="infrequent_if_exist", max_categories=MAX_ADDED_LEVELS, sparse_output=False
-        )
-        parts.append(
-            (
-                "added",
-                SimpleImputer(strategy="median", keep_empty_features=True),
-                make_column_selector(added, dtype_include="number"),
-            )
-        )
+        imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+        onehot = _onehot(MAX_ADDED_LEVELS, sparse=False)
+        parts.append(("added", imputer, make_column_selector(added, dtype_include="number")))
         parts.append(("added_onehot", onehot, make_column_selector(added, dtype_exclude="number")))
     return ColumnTransformer(parts, sparse_threshold=int(shape.sparse_zeros > 0))
 
 
 def _number_encoders(plan: PreprocessingPlan, imputes: bool) -> dict[str, Any]:
-    def fill(marks: bool) -> Any:
-        return _imputer(plan, marks) if imputes and plan.native is None else "passthrough"
+    def fill(indicator: bool) -> Any:
+        return _imputer(plan, indicator) if imputes and plan.native is None else "passthrough"
 
     if not plan.knots:
-        return {"numbers": fill(marks=True)}
+        return {"numbers": fill(indicator=True)}
     shape = plan.shapes[0]
     ranks = QuantileTransformer(n_quantiles=min(200, max(2, shape.rows // 2)), random_state=shape.seed)
     # Even knots on ranks lie at the quantiles, and cannot coincide where values repeat.
     splines = SplineTransformer(plan.knots, include_bias=False)
     return {
-        "numbers": Pipeline([("fill", fill(marks=True)), ("scale", StandardScaler())]),
-        "splines": Pipeline([("fill", fill(marks=False)), ("ranks", ranks), ("splines", splines)]),
+        "numbers": Pipeline([("fill", fill(indicator=True)), ("scale", StandardScaler())]),
+        "splines": Pipeline([("fill", fill(indicator=False)), ("ranks", ranks), ("splines", splines)]),
     }
 
 
-def _imputer(plan: PreprocessingPlan, marks: bool) -> Any:
-    # That a value was missing often says something, so each such column gets an indicator too.
-    shared = {"keep_empty_features": True, "add_indicator": marks and plan.missing > 0}
+def _imputer(plan: PreprocessingPlan, indicator: bool) -> Any:
+    # Missingness is often informative, so each such column gets an indicator too.
+    params = {"keep_empty_features": True, "add_indicator": indicator and plan.missing > 0}
     if plan.imputer == "knn":
-        return KNNImputer(**shared)
-    return SimpleImputer(strategy="most_frequent" if plan.imputer == "mode" else plan.imputer, **shared)
+        return KNNImputer(**params)
+    return SimpleImputer(strategy="most_frequent" if plan.imputer == "mode" else plan.imputer, **params)
 
 
-def _ordinal(absent: float, **more: Any) -> OrdinalEncoder:
+def _onehot(limit: int, sparse: bool) -> OneHotEncoder:
+    return OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=limit, sparse_output=sparse)
+
+
+def _ordinal(unknown: float, **kwargs: Any) -> OrdinalEncoder:
     return OrdinalEncoder(
-        handle_unknown="use_encoded_value", unknown_value=absent, encoded_missing_value=absent, **more
+        handle_unknown="use_encoded_value", unknown_value=unknown, encoded_missing_value=unknown, **kwargs
     )
 
 
-def _coder(coding: str, shape: Shape) -> Any:
+def _category_encoder(coding: str, shape: Shape) -> Any:
     if coding == "ordinal":
         return _ordinal(-1)
     # Left to guess, it would take a target of whole numbers for classes.
@@ -110,20 +102,15 @@ def _coder(coding: str, shape: Shape) -> Any:
 
 
 def _text_encoder(item: Input, shape: Shape) -> Pipeline:
-    """Broad topics beside the most telling words. Hashing, unlike a vocabulary, copes with an empty fold."""
-    summaries: list[tuple[str, Any]] = [
-        ("topics", TruncatedSVD(TEXT_TOPICS, n_iter=2, random_state=shape.seed))
-    ]
+    """Return an encoder of text as broad topics and the words that best predict the target.
+
+    It uses hashing, which unlike a vocabulary copes with a fold that has no words.
+    """
+    summaries = [("topics", TruncatedSVD(TEXT_TOPICS, n_iter=2, random_state=shape.seed))]
     if shape.supervised:
-        summaries.append(
-            ("words", SelectKBest(chi2 if shape.learner == "classifier" else f_regression, k=TEXT_WORDS))
-        )
+        score_func = chi2 if shape.learner == "classifier" else f_regression
+        summaries.append(("words", SelectKBest(score_func, k=TEXT_WORDS)))
     tokens = {"analyzer": "char", "ngram_range": (1, 3)} if item.by_characters else {"token_pattern": r"\w+"}
     counts = HashingVectorizer(n_features=HASHED_WORDS, alternate_sign=False, norm=None, **tokens)
-    return Pipeline(
-        [
-            ("counts", counts),
-            ("weights", TfidfTransformer(sublinear_tf=True)),
-            ("summaries", FeatureUnion(summaries)),
-        ]
-    )
+    weights = TfidfTransformer(sublinear_tf=True)
+    return Pipeline([("counts", counts), ("weights", weights), ("summaries", FeatureUnion(summaries))])

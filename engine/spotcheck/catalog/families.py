@@ -1,4 +1,4 @@
-"""Every family by name. Adding one is one entry in a module of `groups`, or in FAMILIES."""
+"""The registry of model families. To add a family, add one entry to a module of `groups`."""
 
 from spotcheck.catalog.family import Family, learner_of, task_named
 from spotcheck.catalog.groups import (
@@ -37,17 +37,19 @@ FAMILIES: dict[str, Family] = {
 
 
 def families_for(task: str) -> list[Family]:
-    """The families that a user can choose for this task. Baselines come unasked."""
+    """Return the families that a user can choose for a task. Baselines are always run, so are left out."""
     return [item for item in FAMILIES.values() if suits(item, task) and item.name not in BASELINES]
 
 
 def suits(family: Family, task: str) -> bool:
+    """Return whether a family supports a task."""
     return learner_of(task) in family.estimators and (
         not family.tasks or task_named(task).called in family.tasks
     )
 
 
 def family_named(name: str, task: str | None = None) -> Family:
+    """Return the family of this name. Raise if it is unknown, not installed or not for the task."""
     if name in boosting.ABSENT and name not in FAMILIES:
         raise SpotcheckError(
             f"{name} needs the package {boosting.ABSENT[name]}. Install it beside spotcheck."

@@ -1,4 +1,4 @@
-"""What a family declares, and the shape of the table that it is given. No library is imported here."""
+"""The declaration of a model family, its search domains and its input's shape. It imports no ML library."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,13 +16,15 @@ AUTO_ROUNDS = "auto"  # in place of a number of rounds or epochs: early stopping
 
 @dataclass(frozen=True)
 class Shape:
+    """The size and make-up of the array that a step or model is fitted on, as known before any fit."""
+
     learner: str
     rows: int
     width: int
     n_classes: int = 0
     seed: int = 0
     indicators: int = 0  # how many of the columns hold only 0 and 1, which trees split cheaply
-    supervised: bool = True  # whether the preprocessing has one whole target to go by
+    supervised: bool = True  # whether the preprocessing has a single target with no blanks
     numbers: int = 0  # how many of the first columns are numbers, as against encoded categories and text
     dependent_rows: bool = False
     categories: int = 0  # how many columns after the numbers hold the codes of the view `native`
@@ -34,7 +36,7 @@ class Shape:
 
     @property
     def outputs(self) -> int:
-        """How many scores a model that works class by class has to learn."""
+        """The number of scores that a one-vs-rest model has to learn."""
         return self.n_classes if self.n_classes > 2 else 1
 
 
@@ -45,6 +47,7 @@ def task_named(task: str) -> "Task":
 
 
 def learner_of(task: str) -> str:
+    """Return the kind of estimator that a task needs, such as "classifier"."""
     return task_named(task).learner
 
 
@@ -69,6 +72,8 @@ class Range:
 @stored("values")
 @dataclass(frozen=True)
 class Choices:
+    """The listed values that a search may try."""
+
     values: tuple[Any, ...]
 
     def __contains__(self, value: Any) -> bool:
@@ -80,7 +85,7 @@ Domain = Range | Choices
 
 @dataclass(frozen=True)
 class Sharing:
-    """Recipes that differ only in `varying` can be served by one call of the function at `path`."""
+    """A way to serve recipes that differ only in `varying` with one call of the function at `path`."""
 
     varying: tuple[str, ...]
     path: str
@@ -88,35 +93,93 @@ class Sharing:
 
 @dataclass(frozen=True)
 class Family:
-    name: str  # as it is typed
+    """A kind of model, such as random forest, with its estimators, hyperparameters and capabilities.
+
+    Attributes
+    ----------
+    name : str
+        The name in `--models`.
+    title, group, description : str
+        The name for display, the heading under which it is listed, and what it is good for.
+    estimators : dict of str to str or callable
+        For each kind of learner, the dotted path of a class, or a callable that takes the hyperparameters as
+        keywords.
+    cost : callable
+        ``cost(shape, params)`` estimates the seconds for one fit and its predictions.
+    prior : float, default=0.3
+        How often it is among the best, from 0 to 1.
+    view : str, default="standardize"
+        The preprocessing that `auto` stands for.
+    scale_free : bool, default=False
+        Whether it is invariant to shifting and scaling a column.
+    grid : dict of str to tuple
+        The hyperparameter values that are tried when the family is named.
+    defaults : dict
+        The library's defaults for the other hyperparameters that are worth editing.
+    fixed : dict
+        The values that replace the library's defaults, unless a recipe sets them.
+    named_by : tuple of str
+        The hyperparameters that a model's name gives by position, as in `knn-7`.
+    space : dict of str to Range or Choices
+        The search space for tuning.
+    memory : callable, optional
+        ``memory(shape, params)`` estimates the bytes that a fit needs beyond a few copies of the table.
+    sharing : Sharing, optional
+        How one fit can serve several candidates.
+    adapt : callable, optional
+        ``adapt(params, shape)`` translates the hyperparameters into those of the installed library version.
+    meta_estimator : callable, optional
+        ``meta_estimator(estimator)`` wraps an estimator that needs a fitting procedure of its own.
+    earlier_defaults : dict
+        The defaults with which runs of formats 1 and 2 are continued.
+    aliases : tuple of str
+        The hyperparameter names that are accepted beyond the estimator's, as `adapt` translates them.
+    why_unfit : callable, optional
+        ``why_unfit(shape, params)`` returns why it cannot be fitted on such a table, or None.
+    rounds : str
+        The hyperparameter that may be `AUTO_ROUNDS`, for early stopping.
+    native_codes : type, optional
+        The type in which it takes category codes, if it supports categories natively.
+    class_weights : bool, default=False
+        Whether it supports `class_weight`.
+    row_weights : bool, default=True
+        Whether it supports `sample_weight`.
+    scaled_target : bool, default=False
+        Whether its hyperparameters assume a target of about unit scale.
+    tasks : tuple of str
+        The tasks that it is limited to. If empty, it supports every task of its learners.
+    unlabelled : bool, default=False
+        Whether it also learns from rows with a blank target.
+    """
+
+    name: str
     title: str
     group: str
-    description: str  # what it is good for
-    # By learner kind: a class's dotted path, or anything that takes the parameters as keywords.
+    description: str
     estimators: dict[str, str | Callable[..., Any]]
-    cost: Growth  # seconds for one fit and its predictions
-    prior: float = 0.3  # how often it is among the best, from 0 to 1
-    view: str = "standardize"  # what `auto` means for it
-    scale_free: bool = False  # shifting or stretching a column changes nothing
-    grid: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # tried when the family is named
-    defaults: Params = field(default_factory=dict)  # the library's own, for other parameters worth editing
-    fixed: Params = field(default_factory=dict)  # ours, where a recipe says nothing
-    named_by: tuple[str, ...] = ()  # the parameters that a name gives by position: knn-7
+    cost: Growth
+    prior: float = 0.3
+    view: str = "standardize"
+    scale_free: bool = False
+    grid: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    defaults: Params = field(default_factory=dict)
+    fixed: Params = field(default_factory=dict)
+    named_by: tuple[str, ...] = ()
     space: dict[str, Domain] = field(default_factory=dict)
-    memory: Growth | None = None  # bytes beyond a few copies of the table
+    memory: Growth | None = None
     sharing: Sharing | None = None
-    adapt: Callable[[Params, Shape], Params] | None = None  # our parameters -> this library version's
-    meta_estimator: Callable[[Any], Any] | None = None  # wraps the estimator, if we fit it in our own way
-    earlier_defaults: Params = field(default_factory=dict)  # with which runs of formats 1 and 2 go on
-    aliases: tuple[str, ...] = ()  # the parameter names that `adapt` translates
-    why_unfit: Callable[[Shape, Params], str | None] | None = None  # why it cannot fit such a table
-    rounds: str = ""  # the parameter that may be AUTO_ROUNDS
-    native_codes: type | None = None  # what it takes the codes of categories as, if it knows categories
+    adapt: Callable[[Params, Shape], Params] | None = None
+    meta_estimator: Callable[[Any], Any] | None = None
+    earlier_defaults: Params = field(default_factory=dict)
+    aliases: tuple[str, ...] = ()
+    why_unfit: Callable[[Shape, Params], str | None] | None = None
+    rounds: str = ""
+    native_codes: type | None = None
     class_weights: bool = False
     row_weights: bool = True
-    scaled_target: bool = False  # its settings assume a target of about unit size
-    tasks: tuple[str, ...] = ()  # where it is not for every task of its learner
-    unlabelled: bool = False  # it learns from rows with a blank target too
+    scaled_target: bool = False
+    tasks: tuple[str, ...] = ()
+    unlabelled: bool = False
 
     @property
     def parameters(self) -> dict[str, tuple[Any, ...]]:
@@ -128,14 +191,14 @@ class Family:
         }
 
     def settings(self, params: Params) -> Params:
-        """A recipe's parameters with the known defaults filled in."""
+        """Return a recipe's parameters with the known defaults filled in."""
         return self.defaults | self.fixed | params
 
     def stops_early(self, params: Params) -> bool:
         return self.settings(params).get(self.rounds) == AUTO_ROUNDS
 
     def auto_view(self, params: Params) -> str:
-        """A booster that stops early takes categories and missing values as they are."""
+        """Return the view that `auto` stands for. A booster that stops early gets `native`."""
         return "native" if self.native_codes and self.stops_early(params) else self.view
 
 
@@ -145,10 +208,12 @@ def same_value(one: Any, other: Any) -> bool:
 
 
 def multiply(grid: dict[str, tuple[Any, ...]]) -> list[Params]:
+    """Return every combination of a grid's values."""
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
 def both(stem: str, classifier: str = "Classifier", regressor: str = "Regressor") -> dict[str, Any]:
+    """Return the dotted paths of a classifier and a regressor whose names share a stem."""
     return {"classifier": stem + classifier, "regressor": stem + regressor}
 
 
@@ -161,6 +226,7 @@ def log_range(low: float, high: float) -> Domain:
 
 
 def count_range(low: int, high: int) -> Domain:
+    """Return a range of integers, on a log scale if it is wide."""
     return Range(low, high, log=high > 20 * low, integer=True)
 
 

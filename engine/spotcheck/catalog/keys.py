@@ -1,4 +1,4 @@
-"""When two recipes need the same work."""
+"""The properties of a recipe that decide its work, and keys that are equal where recipes share work."""
 
 import json
 from dataclasses import replace
@@ -24,29 +24,32 @@ CLASS_WEIGHTS = {
 
 
 def fitted_view(recipe: Recipe) -> str:
-    """The view that is really fitted. Trees leave out pure scaling at its end, which could only move ties."""
+    """Return the view that is really fitted. Trees omit a final scaling, which could only move ties."""
     family = FAMILIES.get(recipe.family)
     if family and family.scale_free and not recipe.keeps_scaling:
         return _without_last_scaling(recipe.view)
     return recipe.view
 
 
-def keep_scaling_where_it_shows(recipe: Recipe, learner: str) -> Recipe:
-    """Scaling changes how trees round to float32. Votes hide that, but predicted numbers show it."""
+def keep_scaling_for_regressors(recipe: Recipe, learner: str) -> Recipe:
+    """Return the recipe, set to keep its final scaling if it is a tree regressor.
+
+    Scaling changes how trees round to float32. Class votes hide that, but predicted numbers show it.
+    """
     if learner == "regressor" and fitted_view(recipe) != recipe.view:
         return replace(recipe, keeps_scaling=True)
     return recipe
 
 
 def preprocessing_key(recipe: Recipe) -> str:
-    """Equal when the prepared fold is the same."""
+    """Return a key that is equal for recipes whose preprocessed folds are the same."""
     return json.dumps(
-        [fitted_view(recipe), sorted(recipe.dropped), learns_unlabelled(recipe), takes_integers(recipe)]
+        [fitted_view(recipe), sorted(recipe.dropped), learns_unlabelled(recipe), needs_integer_codes(recipe)]
     )
 
 
-def takes_integers(recipe: Recipe) -> bool:
-    """Whether the codes of native categories must be integers, beside numbers that are not."""
+def needs_integer_codes(recipe: Recipe) -> bool:
+    """Return whether the codes of native categories must be integers, beside columns of floats."""
     return NATIVE in recipe.view and recipe.family in FAMILIES and FAMILIES[recipe.family].native_codes is int
 
 
@@ -56,7 +59,9 @@ def stops_early(recipe: Recipe) -> bool:
 
 def distorts_priors(recipe: Recipe) -> bool:
     """Return whether class weights move the model's probabilities away from the table's class shares."""
-    is_weighted = any(recipe.params.get(name) not in (None, usual) for name, usual in CLASS_WEIGHTS.items())
+    is_weighted = any(
+        recipe.params.get(name) not in (None, neutral) for name, neutral in CLASS_WEIGHTS.items()
+    )
     for wrapper in recipe.wrappers:
         is_weighted = (is_weighted or wrapper == BALANCED) and wrapper not in CALIBRATIONS
     return is_weighted
@@ -67,7 +72,7 @@ def learns_unlabelled(recipe: Recipe) -> bool:
 
 
 def fit_key(recipe: Recipe) -> str:
-    """Equal when the whole fit is the same."""
+    """Return a key that is equal for recipes whose whole fits are the same."""
     return replace(recipe, view=fitted_view(recipe), dropped=tuple(sorted(recipe.dropped))).key
 
 
@@ -83,21 +88,16 @@ def _without_last_scaling(view: str) -> str:
 
 
 def share_key(recipe: Recipe) -> str | None:
-    """Recipes with the same key, other than None, can go to `fit_shared` together."""
+    """Return a key that is equal for recipes that `fit_shared` can fit together, or None if it cannot."""
     family = FAMILIES.get(recipe.family)
-    validates = stops_early(recipe) or any(map(recipe.params.get, STOPPING_PARAMETERS))
-    if (
-        not (family and family.sharing)
-        or recipe.search
-        or validates
-        or recipe.wrappers
-        or distorts_priors(recipe)
-    ):
+    if not (family and family.sharing) or recipe.search or recipe.wrappers or distorts_priors(recipe):
+        return None
+    if stops_early(recipe) or any(map(recipe.params.get, STOPPING_PARAMETERS)):
         return None
     common = {name: value for name, value in recipe.params.items() if name not in family.sharing.varying}
     return fit_key(replace(recipe, params=common))
 
 
 def job_key(recipe: Recipe) -> str:
-    """Equal for recipes that one job can serve."""
+    """Return a key that is equal for recipes that one job can serve."""
     return share_key(recipe) or fit_key(recipe)

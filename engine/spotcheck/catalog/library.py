@@ -1,4 +1,4 @@
-"""Reaching the libraries by name, at the last moment, and the versions that scores depend on."""
+"""Lazy imports of the ML libraries, and the library versions that scores depend on."""
 
 import inspect
 from collections.abc import Callable
@@ -17,33 +17,31 @@ OTHERS = ("spotcheck-tui", "pandas")
 
 
 def load(source: str | Callable[..., Any]) -> Any:
+    """Import and return the object at a dotted path. A callable is returned as it is."""
     return resolve_name(source) if isinstance(source, str) else source
 
 
 def make(source: str | Callable[..., Any], seed: int, /, **params: Any) -> Any:
-    """An estimator, seeded unless `params` seed it."""
-    maker = load(source)
-    if _takes_seed(maker):
+    """Construct an estimator, with `seed` as its `random_state` unless `params` give one."""
+    factory = load(source)
+    if "random_state" in parameter_names(factory):
         params = {"random_state": seed} | params
-    return maker(**params)
+    return factory(**params)
 
 
 @cache
-def parameter_names(maker: Any) -> tuple[str, ...]:
-    declared = inspect.signature(maker).parameters.values()
+def parameter_names(factory: Any) -> tuple[str, ...]:
+    """Return the names of the parameters that an estimator's constructor accepts."""
+    declared = inspect.signature(factory).parameters.values()
     names = [item.name for item in declared if item.kind is not item.VAR_KEYWORD]
     if len(names) < len(declared):  # XGBoost and LightGBM hand keywords on to a parent class
-        names += maker().get_params()
+        names += factory().get_params()
     return tuple(dict.fromkeys(names))
-
-
-def _takes_seed(maker: Any) -> bool:
-    return "random_state" in parameter_names(maker)
 
 
 @cache
 def why_not_loaded(package: str) -> str | None:
-    """An installed booster can still lack the system's OpenMP library."""
+    """Return why a package fails to import, or None. An installed booster can still lack OpenMP."""
     try:
         load(package)
     except (ImportError, OSError, ValueError) as error:
@@ -61,22 +59,25 @@ def sklearn_version() -> tuple[int, ...]:
 
 
 def library_versions() -> dict[str, str]:
-    found = {}
+    versions = {}
     for name in (*OTHERS, *FITTING, "xgboost-cpu"):
         with suppress(PackageNotFoundError):
-            found[name.removesuffix("-cpu")] = version(name)
-    if "xgboost" in found:
-        found["xgboost"] = xgboost_version() or found["xgboost"]
-    return found
+            versions[name.removesuffix("-cpu")] = version(name)
+    if "xgboost" in versions:
+        versions["xgboost"] = xgboost_version() or versions["xgboost"]
+    return versions
 
 
 def run_versions() -> dict[str, str]:
-    """Optuna chooses a search's trials, and has no part in any model or worker."""
+    """Return `library_versions` and that of Optuna, which chooses trials but is in no model or worker."""
     return library_versions() | {"optuna": version("optuna")}
 
 
 def version_changes(recorded: dict[str, str]) -> str:
-    """Such as "scikit-learn 1.9.1, now 1.10.0"; empty if no library that fits models has changed."""
+    """Describe the changed versions of the fitting libraries, as in "scikit-learn 1.9.1, now 1.10.0".
+
+    The text is empty if none has changed.
+    """
     now = library_versions()
     shared = (name for name in FITTING if name in recorded and name in now)
     return "; ".join(

@@ -1,4 +1,4 @@
-"""From the columns that a model sees back to the user's own."""
+"""The tracing of preprocessed columns back to the table's own columns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,34 +17,36 @@ from spotcheck.data.schema import Input
 
 @dataclass(frozen=True)
 class Origin:
-    """One prepared column."""
+    """The label and the source of one preprocessed column."""
 
     label: str  # "Age", "Sex=male", "Age missing", "pca 1"
-    source: str | None  # the user's column; None for a blend of several
+    source: str | None  # the table's column; None for a combination of several
 
 
 def prepared_columns(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[Origin]:
-    """One entry for each column that a fitted preprocessing gives, in order."""
-    origins = _encoded(preprocessing, inputs)
+    """Return the origin of each output column of a fitted preprocessing, in order."""
+    origins = _encoded_origins(preprocessing, inputs)
     for name, step in _after_encoding(preprocessing):
-        origins = _after(name, step, origins)
+        origins = _origins_after(name, step, origins)
     return origins
 
 
 def selected_columns(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[str] | None:
-    """The user's columns of which the last selection kept some part; None if the view selects nothing."""
-    origins, kept = _encoded(preprocessing, inputs), None
+    """Return the table's columns of which the last selector kept some part, or None with no selector."""
+    origins, kept = _encoded_origins(preprocessing, inputs), None
     for name, step in _after_encoding(preprocessing):
         selectors = [part for _, part in _parts(name, step) if isinstance(part, SelectorMixin)]
         if selectors and any(origin.source is not None for origin in origins):
-            passed = [origin.source for selector in selectors for origin in _after(name, selector, origins)]
+            passed = [
+                origin.source for selector in selectors for origin in _origins_after(name, selector, origins)
+            ]
             kept = [source for source in dict.fromkeys(passed) if source is not None]
-        origins = _after(name, step, origins)
+        origins = _origins_after(name, step, origins)
     return kept
 
 
 def explained_variance(preprocessing: Pipeline) -> list[float] | None:
-    """Each principal component's share of the variance; None if the view has no PCA."""
+    """Return each principal component's share of the variance, or None if the view has no PCA."""
     parts = (part for name, step in _after_encoding(preprocessing) for _, part in _parts(name, step))
     return next((part.explained_variance_ratio_.tolist() for part in parts if isinstance(part, PCA)), None)
 
@@ -57,9 +59,11 @@ def _parts(name: str, step: Any) -> list[tuple[str, Any]]:
     return step.transformer_list if isinstance(step, FeatureUnion) else [(name, step)]
 
 
-def _after(name: str, step: Any, origins: list[Origin]) -> list[Origin]:
+def _origins_after(name: str, step: Any, origins: list[Origin]) -> list[Origin]:
     if isinstance(step, FeatureUnion):
-        return [origin for key, part in step.transformer_list for origin in _after(key, part, origins)]
+        return [
+            origin for key, part in step.transformer_list for origin in _origins_after(key, part, origins)
+        ]
     if name == ROW_ORDER:
         return origins
     name = name.rpartition("-")[0]
@@ -80,20 +84,19 @@ def _product(powers: np.ndarray, origins: list[Origin]) -> Origin:
     return Origin(label, sources.pop() if len(sources) == 1 else None)
 
 
-def _encoded(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[Origin]:
+def _encoded_origins(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[Origin]:
     by_name = {item.name: item for item in inputs}
     columns = preprocessing["columns"]
     origins: list[Origin] = []
     for part, _, names in columns.transformers:
         span = columns.output_indices_[part]
-        if callable(names):  # those that feature steps have added
-            labels = (
-                columns.named_transformers_[part].get_feature_names_out() if span.stop > span.start else ()
-            )
+        encoder, width = columns.named_transformers_[part], span.stop - span.start
+        if callable(names):  # a selector of the columns that feature steps have added
+            labels = encoder.get_feature_names_out() if width > 0 else ()
             origins += [Origin(label, None) for label in labels]
             continue
-        own = [by_name[name] for name in ([names] if isinstance(names, str) else names)]
-        labelled = _labels(part, columns.named_transformers_[part], own, span.stop - span.start)
+        part_inputs = [by_name[name] for name in ([names] if isinstance(names, str) else names)]
+        labelled = _labels(part, encoder, part_inputs, width)
         origins += [Origin(item.name + suffix, item.source) for item, suffix in labelled]
     return origins
 
@@ -105,14 +108,14 @@ def _labels(part: str, fitted: Any, inputs: list[Input], width: int) -> list[tup
         return [(item, "") for item in inputs] + [(inputs[index], " missing") for index in with_missing]
     if part == "onehot":
         levels = map(_levels, fitted.categories_, fitted.infrequent_categories_)
-        return [(item, level) for item, own in zip(inputs, levels, strict=True) for level in own]
-    each = width // len(inputs)
-    return [(item, f" {index + 1}" if each > 1 else "") for item in inputs for index in range(each)]
+        return [(item, level) for item, suffixes in zip(inputs, levels, strict=True) for level in suffixes]
+    per_input = width // len(inputs)
+    return [(item, f" {index + 1}" if per_input > 1 else "") for item in inputs for index in range(per_input)]
 
 
 def _levels(categories: np.ndarray, infrequent: np.ndarray | None) -> list[str]:
-    def spell(level: Any) -> str:
+    def suffix(level: Any) -> str:
         return f"={level}" if isinstance(level, str) else " missing"
 
-    rare = set() if infrequent is None else set(map(spell, infrequent))
-    return [text for text in map(spell, categories) if text not in rare] + ([" other"] if rare else [])
+    rare = set() if infrequent is None else set(map(suffix, infrequent))
+    return [text for text in map(suffix, categories) if text not in rare] + ([" other"] if rare else [])

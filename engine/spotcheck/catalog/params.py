@@ -1,4 +1,4 @@
-"""`--param FAMILY.NAME=VALUES`: reading it, and refusing what no fit would accept."""
+"""Parsing and validation of `--param FAMILY.NAME=VALUES`."""
 
 import re
 import warnings
@@ -18,7 +18,7 @@ ROUNDS = ("n_estimators", "iterations")
 
 
 def parse_param(text: str) -> tuple[str, str, tuple[Any, ...]]:
-    """The family, the parameter and its values. Nothing is checked but the spelling."""
+    """Return the family, the parameter and its values. Only the syntax is checked."""
     match = re.fullmatch(r"\s*([\w-]+)\.(\w+)\s*=(.*)", text, re.DOTALL)
     if not match:
         raise SpotcheckError(f"Cannot read {text!r}. Write it like rf.max_depth=3,5,None.")
@@ -32,7 +32,7 @@ def parse_param(text: str) -> tuple[str, str, tuple[Any, ...]]:
 
 
 def parse_grids(texts: Iterable[str], task: str) -> dict[str, Grid]:
-    """The value lists by family. A parameter given twice gets the values of both."""
+    """Return the parameter grids by family. A parameter that is given twice gets the values of both."""
     grids: dict[str, Grid] = {}
     for family, name, values in map(parse_param, texts):
         grid = grids.setdefault(family_named(family, task).name, {})
@@ -41,9 +41,12 @@ def parse_grids(texts: Iterable[str], task: str) -> dict[str, Grid]:
 
 
 def check_param(family: Family, name: str, values: Iterable[Any], task: str) -> None:
-    """Imports the family's library, unless its own declaration vouches for every value."""
-    doubtful = [value for value in values if not _is_declared(family, name, value)]
-    if not doubtful:
+    """Raise if a family has no such parameter, or would reject one of the values.
+
+    The family's library is imported only if a value lies outside what the family declares.
+    """
+    undeclared = [value for value in values if not _is_declared(family, name, value)]
+    if not undeclared:
         return
     if name in THREADS:
         raise SpotcheckError(f"{family.name}.{name} cannot be set: each fit has one core. Use --workers.")
@@ -51,8 +54,8 @@ def check_param(family: Family, name: str, values: Iterable[Any], task: str) -> 
     known = [*family.aliases, *family.fixed, *parameter_names(load(family.estimators[shape.learner]))]
     if name not in known:
         raise unknown_name("hyperparameter", name, known, family.name)
-    for value in doubtful:
-        if reason := _why_refused(family, name, value, shape):
+    for value in undeclared:
+        if reason := _why_invalid(family, name, value, shape):
             raise SpotcheckError(f"{family.name}.{name} cannot be {format_value(value)}. {reason}")
 
 
@@ -61,7 +64,7 @@ def _is_declared(family: Family, name: str, value: Any) -> bool:
     return listed or (name, value) == (family.rounds, AUTO_ROUNDS) or value in family.space.get(name, ())
 
 
-def _why_refused(family: Family, name: str, value: Any, shape: Shape) -> str | None:
+def _why_invalid(family: Family, name: str, value: Any, shape: Shape) -> str | None:
     from spotcheck.catalog.build import build_estimator
 
     if name in ROUNDS and not (type(value) is int and value > 0):
@@ -70,31 +73,31 @@ def _why_refused(family: Family, name: str, value: Any, shape: Shape) -> str | N
         return "The run could not be repeated."
     try:
         estimator = build_estimator(family, {name: value}, shape)
-        kind: Any = type(estimator)
+        estimator_class: Any = type(estimator)
         if hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()
-        elif name not in ROUNDS and "n_estimators" in parameter_names(kind):
+        elif name not in ROUNDS and "n_estimators" in parameter_names(estimator_class):
             _fit_one_round(estimator, shape, width=len(value) if isinstance(value, list) else 2)
     except (ArithmeticError, TypeError) as error:
-        return _in_short(error) if isinstance(error, ValueError) else "It must be a number above zero."
+        return _summarise_error(error) if isinstance(error, ValueError) else "It must be a number above zero."
     except Exception as error:  # each library has error classes of its own
-        return _in_short(error)
+        return _summarise_error(error)
     return None
 
 
 def _fit_one_round(booster: Any, shape: Shape, width: int) -> None:
-    """The boosting libraries check values only when they fit."""
+    # The boosting libraries validate their parameters only when they fit.
     import numpy as np
 
     from spotcheck.catalog.groups.boosting import wrap_booster
 
-    rows = [[float(row)] * max(1, width) for row in range(8)]
-    targets = [0, 1] * 4 if shape.learner == "classifier" else [0.5, 1.0] * 4
+    X = [[float(row)] * max(1, width) for row in range(8)]
+    y = [0, 1] * 4 if shape.learner == "classifier" else [0.5, 1.0] * 4
     with warnings.catch_warnings(action="ignore"):
-        wrap_booster(booster.set_params(n_estimators=1)).fit(np.array(rows), np.array(targets))
+        wrap_booster(booster.set_params(n_estimators=1)).fit(np.array(X), np.array(y))
 
 
-def _in_short(error: Exception) -> str:
+def _summarise_error(error: Exception) -> str:
     line = str(error).strip().partition("\n")[0]
     if match := re.search(r"must be (.*)\. Got .* instead", line):
         return f"It must be {match[1]}."

@@ -1,6 +1,6 @@
-"""The user's own models, views and metrics, added to the same registries as ours.
+"""Plugins, which add the user's models, preprocessing steps and metrics to the built-in registries.
 
-A plugin is loaded only when the user names it. A run file names none that we would load.
+A plugin is loaded only when the user names it, and never because a run file does.
 """
 
 import hashlib
@@ -44,7 +44,29 @@ def add_model(
     title: str = "",
     description: str = "",
 ) -> None:
-    """Add a scikit-learn classifier, regressor or pipeline. `params` are the values that are tried."""
+    """Add a model family from a scikit-learn estimator.
+
+    Parameters
+    ----------
+    name : str
+        The family's name in `--models`, of lower-case letters, digits and underscores.
+    estimator : estimator or class
+        A scikit-learn classifier, regressor or pipeline, of which each fold fits a clone. In the clone, each
+        `random_state` that is None becomes the run's seed, and each `n_jobs` that is set becomes 1.
+    params : mapping of str to sequence, optional
+        The values to try for each hyperparameter. Every combination is a model, and tuning searches them.
+    view : str, default="standardize"
+        The preprocessing that `auto` stands for with this family.
+    title : str, default=""
+        The name for display. If empty, `name` is used.
+    description : str, default=""
+        What the family is good for. If empty, the name of the estimator's class is used.
+
+    Raises
+    ------
+    SpotcheckError
+        If the name is malformed or taken, or the estimator is neither a classifier nor a regressor.
+    """
     from sklearn.base import is_classifier, is_regressor
 
     _check_name(name, FAMILIES)
@@ -54,7 +76,7 @@ def add_model(
     grid = {key: tuple(values) for key, values in (params or {}).items()}
 
     def make(random_state: int = 0, **settings: Any) -> Any:
-        return _fresh(template, random_state).set_params(**settings)
+        return _seeded_clone(template, random_state).set_params(**settings)
 
     FAMILIES[name] = Family(
         name,
@@ -112,7 +134,7 @@ def _add_step(name: str, transformer: Any, description: str, makes_features: boo
         name,
         GROUP,
         description or type(transformer).__name__,
-        lambda arguments, shape: _fresh(transformer, shape.seed),
+        lambda arguments, shape: _seeded_clone(transformer, shape.seed),
         makes_features=makes_features,
     )
 
@@ -126,34 +148,52 @@ def add_metric(
     needs: Needs = "values",
     description: str = "",
 ) -> None:
-    """Add `function(y_true, y_pred)`. Classes arrive as codes; of two, the positive one is 1."""
+    """Add a metric that scores and ranks models.
+
+    Parameters
+    ----------
+    name : str
+        The metric's name in `--metric`, of lower-case letters, digits and underscores.
+    function : callable
+        ``function(y_true, y_pred)`` returns a score. Classes arrive as codes from 0. Of two classes the
+        positive one is 1, and probabilities or decision scores are those of that class alone. To be used
+        with `--weight`, it must accept `sample_weight`.
+    task : str
+        The task that gets the metric, such as "binary" or "regression". Tasks that extend it get it too.
+    greater_is_better : bool, default=True
+        Whether it is a score, as opposed to a loss.
+    needs : {"values", "probabilities", "decisions", "scores"}, default="values"
+        The model's output that is passed as `y_pred`: that of `predict`, of `predict_proba`, of
+        `decision_function`, or of either of the last two.
+    description : str, default=""
+        What the metric measures.
+
+    Raises
+    ------
+    SpotcheckError
+        If the task is unknown, or the name is malformed or taken.
+    """
     if task not in TASKS:
         raise SpotcheckError(f"The metric {name} needs a task among {', '.join(TASKS)}, not {task!r}.")
-    _check_name(
-        name, {alias for metric in TASKS[task].all_metrics for alias in (metric.name, *metric.aliases)}
-    )
+    taken = {alias for metric in TASKS[task].all_metrics for alias in (metric.name, *metric.aliases)}
+    _check_name(name, taken)
 
     try:
         takes_weights = "sample_weight" in inspect.signature(function).parameters
-    except ValueError:  # a compiled function may not tell
+    except ValueError:  # a compiled function may have no signature
         takes_weights = False
 
-    def compute(outcome: Outcome) -> np.ndarray:
-        output = getattr(outcome.prediction, needs)
-        output = output[:, 1] if outcome.n_classes == 2 and output.ndim == 2 else output
+    def score(y_true: np.ndarray, y_pred: np.ndarray, weights: np.ndarray) -> float:
         if takes_weights:
-            return np.array(
-                [
-                    function(outcome.y_true[w > 0], output[w > 0], sample_weight=w[w > 0])
-                    if w.any()
-                    else np.nan
-                    for w in outcome.weights
-                ]
-            )
-        draws = (np.repeat(np.arange(len(output)), weights.astype(int)) for weights in outcome.weights)
-        return np.array(
-            [function(outcome.y_true[rows], output[rows]) if len(rows) else np.nan for rows in draws]
-        )
+            kept = weights > 0
+            return function(y_true[kept], y_pred[kept], sample_weight=weights[kept]) if kept.any() else np.nan
+        rows = np.repeat(np.arange(len(y_pred)), weights.astype(int))
+        return function(y_true[rows], y_pred[rows]) if len(rows) else np.nan
+
+    def compute(outcome: Outcome) -> np.ndarray:
+        y_pred = getattr(outcome.prediction, needs)
+        y_pred = y_pred[:, 1] if outcome.n_classes == 2 and y_pred.ndim == 2 else y_pred
+        return np.array([score(outcome.y_true, y_pred, weights) for weights in outcome.weights])
 
     metric = Metric(
         name,
@@ -161,7 +201,7 @@ def add_metric(
         compute,
         greater_is_better,
         needs,
-        False,
+        unit_scale=False,
         is_from_plugin=True,
         takes_weights=takes_weights,
         bounds=UNBOUNDED,
@@ -171,6 +211,7 @@ def add_metric(
 
 
 def load_plugins(paths: Iterable[str]) -> None:
+    """Import the plugin files at these paths. A file that is already loaded is not read again."""
     for given in paths:
         path = Path(os.path.realpath(os.path.expanduser(given)))
         try:
@@ -181,6 +222,7 @@ def load_plugins(paths: Iterable[str]) -> None:
 
 
 def load_sources(sources: Mapping[str, bytes]) -> None:
+    """Import plugins from their source code, given by path, unless they are already loaded."""
     for path, source in sources.items():
         if path not in _loaded:
             _import(Path(path), source)
@@ -188,7 +230,10 @@ def load_sources(sources: Mapping[str, bytes]) -> None:
 
 
 def loaded_plugins() -> dict[str, bytes]:
-    """By path, the code as it was loaded. Workers get that, so an edit cannot change a run midway."""
+    """Return each plugin's source as it was loaded, by path.
+
+    Workers get this source, so that editing the file cannot change a run midway.
+    """
     return dict(_loaded)
 
 
@@ -207,8 +252,8 @@ def plugin_definitions() -> list[str]:
 
 
 def _import(path: Path, source: bytes) -> None:
-    # Under its own name where that is free, so that a .skops file finds its classes wherever it lies.
-    is_free = path.stem.isidentifier() and path.stem not in sys.modules and _finds_nothing_else(path)
+    # Use the file's name where that is free, so that a .skops file finds its classes after the plugin moves.
+    is_free = path.stem.isidentifier() and path.stem not in sys.modules and _shadows_no_module(path)
     name = path.stem if is_free else f"plugin_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
@@ -217,16 +262,15 @@ def _import(path: Path, source: bytes) -> None:
         exec(compile(source, path, "exec"), vars(module))
     except Exception as error:
         del sys.modules[name]
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-        ]
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         where = f", line {lines[-1]}" if lines else ""
         cause = error if isinstance(error, SpotcheckError) else f"{type(error).__name__}: {error}"
         raise SpotcheckError(f"The plugin {path.name} failed{where}. {cause}") from error
     _modules[str(path)] = module
 
 
-def _finds_nothing_else(path: Path) -> bool:
+def _shadows_no_module(path: Path) -> bool:
     found = importlib.util.find_spec(path.stem)
     return found is None or Path(found.origin or "").resolve() == path
 
@@ -238,8 +282,8 @@ def _check_name(name: str, taken: Container[str]) -> None:
         raise SpotcheckError(f"The name {name!r} is taken. Choose another.")
 
 
-def _fresh(template: Any, seed: int) -> Any:
-    """A copy that is seeded and keeps to one core, like ours."""
+def _seeded_clone(template: Any, seed: int) -> Any:
+    """Return a clone that is seeded and uses one core, like the built-in models."""
     from sklearn.base import clone
 
     estimator = clone(template)

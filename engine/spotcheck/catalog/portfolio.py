@@ -14,10 +14,14 @@ def _portfolio() -> dict[str, Any]:
 
 
 def numbered_models() -> dict[str, str]:
-    """What names such as `lgbm-p12` stand for: settings and a view that are too long for a leaderboard."""
+    """Return the full name, with parameters and view, that each short name like `lgbm-p12` stands for.
+
+    The full names are too long for a leaderboard.
+    """
     return _portfolio()["settings"]
 
 
 def portfolio_for(learner: str, rows: int) -> list[str]:
-    size = [name for name, least in SIZES.items() if rows >= least][-1]
+    """Return the names of the portfolio's models for a table of this size, in the order of fitting."""
+    size = [name for name, min_rows in SIZES.items() if rows >= min_rows][-1]
     return _portfolio()["orders"][learner][size]

@@ -1,10 +1,10 @@
-"""How each input column will be turned into numbers, and how wide the result is."""
+"""The planning of how each input column is encoded, and of the shape of the result."""
 
 from dataclasses import dataclass, replace
 from math import ceil, inf
 
 from spotcheck.catalog.family import SUPERVISED, Shape, learner_of
-from spotcheck.catalog.keys import fitted_view, learns_unlabelled, takes_integers
+from spotcheck.catalog.keys import fitted_view, learns_unlabelled, needs_integer_codes
 from spotcheck.catalog.recipe import Problem, Recipe
 from spotcheck.catalog.views import (
     ENCODINGS,
@@ -29,6 +29,8 @@ TEXT_WORDS = 40
 
 @dataclass(frozen=True)
 class PreprocessingPlan:
+    """The encoding of each input column, the steps around it, and the shapes that they give."""
+
     numbers: tuple[str, ...]
     onehot: tuple[str, ...]
     coded: tuple[str, ...]  # categories that become codes or mean targets
@@ -49,28 +51,29 @@ _cache: dict[tuple, tuple[tuple[Input, ...], PreprocessingPlan]] = {}
 
 
 def plan_preprocessing(recipe: Recipe, problem: Problem) -> PreprocessingPlan:
+    """Return the plan of a recipe's preprocessing. Plans are cached."""
     # Keyed by the inputs' identity: hashing 5,000 of them for every candidate would cost more than it saves.
     view = fitted_view(recipe)
     supervised = is_supervised(recipe, problem)
     if learns_unlabelled(recipe):
         problem = replace(problem, rows=problem.rows + problem.unlabelled)
-    integers = takes_integers(recipe)
+    integers = needs_integer_codes(recipe)
     key = (view, supervised, integers, recipe.dropped, id(problem.inputs), replace(problem, inputs=()))
-    found = _cache.get(key)
-    if found is None:
+    cached = _cache.get(key)
+    if cached is None:
         if len(_cache) > 256:
             _cache.clear()
         plan = _plan(view, set(recipe.dropped), problem, supervised)
-        found = _cache[key] = (problem.inputs, replace(plan, has_integer_codes=integers and not plan.stages))
-    return found[1]
+        cached = _cache[key] = (problem.inputs, replace(plan, has_integer_codes=integers and not plan.stages))
+    return cached[1]
 
 
 def is_supervised(recipe: Recipe, problem: Problem) -> bool:
-    """Whether the preprocessing has one whole target to go by."""
+    """Return whether the preprocessing is given a single target with no blanks."""
     return learner_of(problem.task) in SUPERVISED and problem.targets == 1 and not learns_unlabelled(recipe)
 
 
-def shape_after(stage: Stage, shape: Shape) -> Shape:
+def _shape_after(stage: Stage, shape: Shape) -> Shape:
     width = sum(max(1, ceil(step.view.width(step.arguments, shape))) for step in stage)
     only_scales = all(step.view.pure_scaling for step in stage)
     indicators, numbers = (shape.indicators, shape.numbers) if only_scales else (0, width)
@@ -82,14 +85,14 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
     settings = {stage[0].name: stage[0] for stage in chain if adds_no_step(stage)}
     encoding = next((settings[name] for name in ENCODINGS if name in settings), None)
     inputs = [item for item in problem.inputs if item.source not in dropped]
-    numbers, categories, texts = (
-        [i for i in inputs if i.kind == kind] for kind in ("number", "category", "text")
-    )
+    numbers = [item for item in inputs if item.kind == "number"]
+    categories = [item for item in inputs if item.kind == "category"]
+    texts = [item for item in inputs if item.kind == "text"]
     onehot, coded, max_categories = _divide_categories(categories, encoding, supervised)
     coding = "ordinal" if encoding and encoding.name == "ordinal" else "target"
     native = None
     if NATIVE in settings:
-        # XGBoost must be told the width, which mean targets of many classes leave open until the fit.
+        # XGBoost needs the width in advance, but that of a multiclass target encoding depends on the fold.
         limit = MAX_NATIVE_LEVELS if supervised and problem.n_classes <= 2 else inf
         native, coded = [c for c in coded if c.levels <= limit], [c for c in coded if c.levels > limit]
     knots = settings[SPLINES].arguments["knots"] if SPLINES in settings else 0
@@ -103,23 +106,22 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
     per_coded = problem.n_classes if coding == "target" and problem.n_classes > 2 else 1
     width = len(numbers) + indicators + per_coded * len(coded) + (TEXT_TOPICS + TEXT_WORDS) * len(texts)
     width += len(native or ()) + (len(numbers) * (knots + 1) if knots else 0)
-    shapes = [
-        Shape(
-            learner,
-            max(1, problem.rows),
-            max(1, width),
-            problem.n_classes,
-            problem.seed,
-            indicators,
-            supervised,
-            len(numbers),
-            problem.dependent_rows,
-            len(native or ()),
-            zeros,
-        )
-    ]
+    encoded = Shape(
+        learner,
+        rows=max(1, problem.rows),
+        width=max(1, width),
+        n_classes=problem.n_classes,
+        seed=problem.seed,
+        indicators=indicators,
+        supervised=supervised,
+        numbers=len(numbers),
+        dependent_rows=problem.dependent_rows,
+        categories=len(native or ()),
+        sparse_zeros=zeros,
+    )
+    shapes = [encoded]
     for stage in stages:
-        shapes.append(shape_after(stage, shapes[-1]))
+        shapes.append(_shape_after(stage, shapes[-1]))
 
     imputer = settings.get(IMPUTE, ViewStep(IMPUTE)).arguments["method"]
     return PreprocessingPlan(
@@ -142,7 +144,7 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
 def _divide_categories(
     categories: list[Input], encoding: ViewStep | None, supervised: bool
 ) -> tuple[list[Input], list[Input], int]:
-    """Those to one-hot encode, the others, and the most columns that one of the first may take."""
+    """Return the columns to one-hot encode, the other columns, and the encoder's `max_categories`."""
     if encoding and encoding.name in ("onehot", SPLINES):
         return categories, [], encoding.arguments.get("levels", MAX_LEVELS)
     if encoding:
@@ -153,7 +155,11 @@ def _divide_categories(
     if not supervised:
         return categories, [], limit
     few = [item for item in categories if item.levels <= limit]
-    return few, [item for item in categories if item.levels > limit], limit + 2  # and missing
+    return (
+        few,
+        [item for item in categories if item.levels > limit],
+        limit + 2,
+    )  # with room for missing values
 
 
 def _names(inputs: list[Input]) -> tuple[str, ...]:

@@ -14,15 +14,15 @@ from spotcheck.options import BEST, DEFAULT_PRESET
 
 DEFAULT_MAX_FIT_SECONDS = 30.0
 MANY_ROWS, VERY_MANY_ROWS = 3_000, 100_000
-# On many rows these are slow and seldom win, so `quick` and `standard` have less patience with them.
-SLOW_LOSERS, MAX_SECONDS_OF_A_LOSER = ("svmr", "knn", "rf", "et", "cart"), 1.0
-MIN_COLUMNS_OF_A_SPECTRUM = 50
-FIRST_OF_PORTFOLIO = 4  # these come before any model that is added by hand
+# On many rows these are slow and seldom win, so `quick` and `standard` give them a lower time limit.
+SLOW_FAMILIES, SLOW_FAMILY_MAX_SECONDS = ("svmr", "knn", "rf", "et", "cart"), 1.0
+MIN_SPECTRUM_COLUMNS = 50
+FIRST_OF_PORTFOLIO = 4  # these come before any model from outside the portfolio
 MANY_COLUMNS = 500
 TENTHS = [step / 10 for step in range(1, 11)]
 
-# By task and preset.
-OWN_FAMILIES = {
+# The models of the families that serve only one task, by task and preset.
+TASK_MODELS = {
     "multioutput": {"quick": "scaled(mtlasso-0.01)", "standard": "mtlasso mten"},
     "semi-supervised": {
         "quick": "labelpropagation-10 labelspreading-10 selftraining-logistic",
@@ -35,30 +35,37 @@ OWN_FAMILIES = {
         "dbscan hdbscan meanshift affinity",
     },
 }
-OWN_FAMILIES["semi-supervised-multiclass"] = OWN_FAMILIES["semi-supervised"]
+TASK_MODELS["semi-supervised-multiclass"] = TASK_MODELS["semi-supervised"]
 
 
 @dataclass(frozen=True)
 class Preset:
+    """A ready-made set of models, which may depend on the table."""
+
     name: str
     description: str
     models: Callable[[Problem], list[str]]
     max_fit_seconds: float = DEFAULT_MAX_FIT_SECONDS  # a candidate estimated to take longer is skipped
 
     def suits(self, task: str) -> bool:
+        """Return whether the preset has models for a task."""
         return learner_of(task) in SUPERVISED or self.name not in ("classic", "boosting")
 
     def limit_for(self, family: str, problem: Problem) -> float:
-        is_loser = (
-            self.name in (DEFAULT_PRESET, "quick") and family in SLOW_LOSERS and problem.rows >= MANY_ROWS
-        )
-        return MAX_SECONDS_OF_A_LOSER if is_loser else self.max_fit_seconds
+        """Return the estimated seconds for one fit above which a family's models are skipped."""
+        if self.name in (DEFAULT_PRESET, "quick") and family in SLOW_FAMILIES and problem.rows >= MANY_ROWS:
+            return SLOW_FAMILY_MAX_SECONDS
+        return self.max_fit_seconds
 
     def names(self, problem: Problem) -> list[str]:
-        """`models`, and the task's own families. Empty where the preset has no meaning."""
+        """Return the names of the task's own models and then of `models`. The list may be empty."""
         task = task_named(problem.task)
-        own = OWN_FAMILIES.get(task.name, {}).get("standard" if self.name == BEST else self.name, "").split()
-        return own + (self.models(problem) if task.learner in SUPERVISED or self.name == "all" else [])
+        task_models = (
+            TASK_MODELS.get(task.name, {}).get("standard" if self.name == BEST else self.name, "").split()
+        )
+        return task_models + (
+            self.models(problem) if task.learner in SUPERVISED or self.name == "all" else []
+        )
 
 
 def _booster() -> str:
@@ -70,13 +77,13 @@ def _for_learner(problem: Problem, **names: str) -> list[str]:
 
 
 def _quick(problem: Problem) -> list[str]:
-    own = _for_learner(
+    names = _for_learner(
         problem, classifier="logistic bayes svmr-1.0 rf", regressor="lr ridgecv scaled(svmr-1.0) rf"
     )
     # On so many rows, one tree costs more than both boosters.
     if problem.rows >= VERY_MANY_ROWS and {"xgb", "lgbm"} <= FAMILIES.keys():
-        return [*own, "knn-7", "lgbm-0.2-60:max_bin=63", "xgb-0.3-50-0.8-5:max_bin=64"]
-    return [*own, "knn-7", "cart:max_depth=6", "hgb-0.1-100", f"{_booster()}-0.1-100-0.8-4"]
+        return [*names, "knn-7", "lgbm-0.2-60:max_bin=63", "xgb-0.3-50-0.8-5:max_bin=64"]
+    return [*names, "knn-7", "cart:max_depth=6", "hgb-0.1-100", f"{_booster()}-0.1-100-0.8-4"]
 
 
 def _standard(problem: Problem) -> list[str]:
@@ -108,12 +115,12 @@ def _for_few_rows(problem: Problem, very_wide: bool) -> list[str]:
     if very_wide:
         return names + _trees_on_few_columns(problem)
     names += _for_learner(problem, classifier="rf rf:min_samples_leaf=3", regressor="rf:max_features=0.33")
-    stopping = "lgbm-p32 lgbm-p39 catboost-p17" if problem.targets == 1 else ""
-    return _available([*names, "et", "gbm", "hgb", "xgb", *stopping.split()])
+    early_stopping = ["lgbm-p32", "lgbm-p39", "catboost-p17"] if problem.targets == 1 else []
+    return _available([*names, "et", "gbm", "hgb", "xgb", *early_stopping])
 
 
 def _for_many_rows(problem: Problem) -> list[str]:
-    """On the practice tables, the best of these boosters and the network is nearly the best of all."""
+    # On the practice tables, the best of these boosters and the network is nearly the best of all.
     names = _for_learner(
         problem,
         classifier="logistic logistic-p4 lda bayes svmr-3.0 rf:max_samples=0.3 mlpavg-p37",
@@ -121,10 +128,9 @@ def _for_many_rows(problem: Problem) -> list[str]:
         "scaled(mlpavg-p37)",
     )
     names += ["et:min_samples_leaf=3", "cart:max_depth=5"]
-    boosters = (
-        "lgbm-p39 lgbm-p46 lgbm-p32 lgbm-p11 xgb-p12 catboost-p24" if problem.targets == 1 else "hgb xgb"
-    )
-    return _available([*names, *boosters.split()])
+    if problem.targets != 1:
+        return _available([*names, "hgb", "xgb"])
+    return _available([*names, "lgbm-p39", "lgbm-p46", "lgbm-p32", "lgbm-p11", "xgb-p12", "catboost-p24"])
 
 
 def _available(names: list[str]) -> list[str]:
@@ -132,7 +138,7 @@ def _available(names: list[str]) -> list[str]:
 
 
 def _trees_on_few_columns(problem: Problem) -> list[str]:
-    """Trying thousands of columns at every split costs minutes, and on few rows finds mostly noise."""
+    # Trying thousands of columns at every split costs minutes, and on few rows finds mostly noise.
     names = _for_learner(problem, classifier="rf et", regressor="rf:max_features=0.05 et:max_features=0.05")
     return [*names, "gbm:max_features=0.05", *(["xgb-0.1-50-0.8-2"] if "xgb" in FAMILIES else [])]
 
@@ -161,14 +167,14 @@ def _boosting(problem: Problem) -> list[str]:
 
 
 def _best(problem: Problem) -> list[str]:
-    """In the order of fitting. The portfolio is for tables with one target and more rows than columns."""
+    """Return the models in the order of fitting. The portfolio needs one target and a table not too wide."""
     learner, shape = learner_of(problem.task), plan_preprocessing(Recipe(BASELINE), problem).shapes[0]
     if shape.width > max(problem.rows, MANY_COLUMNS) or not task_named(problem.task).can_stack:
         names = _standard(problem)
     else:
         names = _available(portfolio_for(learner, problem.rows))
     extras = []
-    if shape.numbers >= MIN_COLUMNS_OF_A_SPECTRUM:  # no practice table is one, so these are added by hand
+    if shape.numbers >= MIN_SPECTRUM_COLUMNS:  # the portfolio was not learnt on any spectra
         extras += _for_learner(problem, classifier="lda-0.001", regressor="pls-8 pls-20")
     if problem.imbalanced and problem.n_classes > 2:  # balanced accuracy ranks these
         extras += _for_learner(problem, classifier=f"balanced(logistic) balanced({_lightgbm(problem)})")

@@ -1,4 +1,4 @@
-"""A candidate as plain data, and what the catalog needs to know about the table."""
+"""Recipes, which describe models as plain data, and the description of the problem that they are for."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -21,19 +21,19 @@ META_MODELS = {
     "linear": "A weighted average, with the weights of least loss",
     XGB: "XGBoost learns from the predictions; slow, since each base model is refitted",
 }
-# A few nearly alike columns are all that the top model sees, so it is kept small.
+# The meta-model sees only a few highly correlated columns, so it is kept small.
 XGB_META_PARAMS = {"n_estimators": 100, "learning_rate": 0.05, "max_depth": 2, "subsample": 0.8}
 
 
 @stored("family params view dropped wrappers members search keeps_scaling")
 @dataclass(frozen=True)
 class Recipe:
-    """Holds JSON values only, so that it can be stored and sent."""
+    """The full specification of a model. It holds only JSON values, so that it can be stored and sent."""
 
     family: str
     params: dict[str, Any] = field(default_factory=dict)
-    view: str = "none"  # never "auto": that is settled when candidates are chosen
-    dropped: tuple[str, ...] = ()  # the user's columns that this candidate goes without
+    view: str = "none"  # never "auto": that is resolved when candidates are chosen
+    dropped: tuple[str, ...] = ()  # the table's columns that this candidate does not use
     wrappers: tuple[str, ...] = ()  # innermost first
     members: tuple["Recipe", ...] = ()  # of a stack
     search: "Search | None" = None  # repeated inside each scored fold; `params` are its choice on all rows
@@ -47,6 +47,8 @@ class Recipe:
 @stored("name recipe skipped")
 @dataclass(frozen=True)
 class Candidate:
+    """A named recipe in a run."""
+
     name: str
     recipe: Recipe
     skipped: str | None = None  # why it will not be fitted unless the user asks
@@ -54,7 +56,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Problem:
-    """The table's shape and the question asked of it. Nothing here is measured time."""
+    """The task and the shape of the table. No field depends on measured time."""
 
     task: str
     inputs: tuple[Input, ...]
@@ -74,16 +76,17 @@ class Problem:
 
 
 def is_refitted(recipe: Recipe) -> bool:
-    """Whether a model stands on top, which learns from inner refits of the members."""
+    """Return whether this is a stack whose meta-model learns from inner refits of its members."""
     return bool(recipe.members) and recipe.params.get("with") == XGB
 
 
 def is_weighted_stack(recipe: Recipe) -> bool:
+    """Return whether this is a blend: a stack that takes a weighted average of its members."""
     return bool(recipe.members) and not is_refitted(recipe)
 
 
 def members_of(recipe: Recipe) -> list[Recipe]:
-    """Each goes without the columns that the stack goes without."""
+    """Return a stack's members, each also without the columns that the stack drops."""
     return [
         replace(member, dropped=tuple(dict.fromkeys(member.dropped + recipe.dropped)))
         for member in recipe.members
@@ -93,10 +96,10 @@ def members_of(recipe: Recipe) -> list[Recipe]:
 @stored("model base space method trials inner")
 @dataclass(frozen=True)
 class Search:
-    """One model's search, as a step stores it."""
+    """The hyperparameter search of one model, as a step stores it."""
 
     model: str
-    base: Recipe  # gives whatever the space leaves alone
+    base: Recipe  # supplies the parameters that are not in the space
     space: dict[str, Domain]
     method: str
     trials: int

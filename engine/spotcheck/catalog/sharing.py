@@ -1,4 +1,4 @@
-"""Serving several candidates from one fit, with the very predictions that separate fits would give."""
+"""Shared fits, in which one fit gives several candidates exactly the predictions of separate fits."""
 
 import time
 import weakref
@@ -15,16 +15,9 @@ from spotcheck.runtime.inner_folds import Weights
 
 Shared = list[tuple[Any, float]] | None
 # Distances this close may come in either order, depending on how the search went.
-TIE = 1e-9
+TIE_TOLERANCE = 1e-9
 # Settings that change the matrix, the meaning of a prefix, or what `fit` does around training.
-NOT_SHARED = (
-    "booster",
-    "tree_method",
-    "max_bin",
-    "device",
-    "feature_weights",
-    "callbacks",
-)
+NOT_SHARED = ("booster", "tree_method", "max_bin", "device", "feature_weights", "callbacks")
 
 _matrices: dict[int, tuple[Any, np.ndarray, float]] = {}  # by the array's identity, while it lives
 
@@ -32,9 +25,9 @@ _matrices: dict[int, tuple[Any, np.ndarray, float]] = {}  # by the array's ident
 def fit_shared(
     recipes: list[Recipe], problem: Problem, X_train: Any, y_train: Any, X_test: Any, weights: Weights = None
 ) -> Shared:
-    """For each recipe, something that predicts `X_test`, and the seconds its own fit would have taken.
+    """Return for each recipe a predictor of `X_test`, and the seconds that its own fit would have taken.
 
-    None for recipes that cannot share a fit, or with settings under which it would not be exact.
+    Return None if the recipes cannot share a fit, or have settings under which it would not be exact.
     """
     from spotcheck.catalog.build import build_model
 
@@ -42,12 +35,11 @@ def fit_shared(
     if len(keys) > 1 or None in keys or problem.targets > 1:
         return None
     sharing: Any = FAMILIES[recipes[0].family].sharing
-    return load(sharing.path)(
-        [build_model(recipe, problem) for recipe in recipes], X_train, y_train, X_test, weights
-    )
+    models = [build_model(recipe, problem) for recipe in recipes]
+    return load(sharing.path)(models, X_train, y_train, X_test, weights)
 
 
-def fit_timed(model: Any, X: Any, y: Any, weights: Weights) -> tuple[Any, float]:
+def _timed_fit(model: Any, X: Any, y: Any, weights: Weights) -> tuple[Any, float]:
     from spotcheck.runtime.estimators.base import TrainingData
     from spotcheck.runtime.estimators.fitting import fit_estimator
 
@@ -70,66 +62,69 @@ def first_iterations(models: list[Any], X: Any, y: Any, X_test: Any, weights: We
 
 
 def _prefixes(
-    models: list[Any], X: Any, y: Any, weights: Weights, size: str, lists: tuple[str, ...]
+    models: list[Any], X: Any, y: Any, weights: Weights, size_param: str, attributes: tuple[str, ...]
 ) -> Shared:
-    """A smaller ensemble is the start of a larger one with the same seed, so it is cut from that."""
-    sizes = [getattr(model, size) for model in models]
-    largest, seconds = fit_timed(models[sizes.index(max(sizes))], X, y, weights)
-    if not all(hasattr(largest, name) for name in lists):
+    """Fit the largest ensemble and truncate it, since a smaller one with the same seed is its prefix."""
+    sizes = [getattr(model, size_param) for model in models]
+    largest, seconds = _timed_fit(models[sizes.index(max(sizes))], X, y, weights)
+    if not all(hasattr(largest, name) for name in attributes):
         return None
     shared = []
-    for wanted in sizes:
+    for size in sizes:
         model = copy(largest)
-        setattr(model, size, wanted)
-        for name in lists:
-            setattr(model, name, getattr(largest, name)[:wanted])
-        shared.append((model, seconds * wanted / max(sizes)))
+        setattr(model, size_param, size)
+        for name in attributes:
+            setattr(model, name, getattr(largest, name)[:size])
+        shared.append((model, seconds * size / max(sizes)))
     return shared
 
 
 def one_query(models: list[Any], X: Any, y: Any, X_test: Any, weights: Weights) -> Shared:
-    """One neighbour query serves every k."""
-    most = max(model.n_neighbors for model in models)
+    """Serve every number of neighbours from one query for the largest."""
+    max_k = max(model.n_neighbors for model in models)
     # From half of the rows on, scikit-learn searches another way, which breaks ties another way.
-    if len(models) == 1 or most + 1 >= len(X) // 2:
+    if len(models) == 1 or max_k + 1 >= len(X) // 2:
         return None
-    fitted, seconds = fit_timed(copy(models[0]), X, y, weights)
-    distances, indices = fitted.kneighbors(X_test, most + 1)
+    fitted, seconds = _timed_fit(copy(models[0]), X, y, weights)
+    distances, indices = fitted.kneighbors(X_test, max_k + 1)
     targets = np.asarray(y)[indices]
     shared = []
     for k in (model.n_neighbors for model in models):
-        near, which = distances[:, :k].copy(), indices[:, :k].copy()
-        doubtful = _in_whole_batches(_doubtful(fitted, k, distances, targets), fitted)
-        if doubtful.any():
-            near[doubtful], which[doubtful] = fitted.kneighbors(X_test[doubtful], k)
-        shared.append((_answering(fitted, near, which), seconds))
+        k_distances, k_indices = distances[:, :k].copy(), indices[:, :k].copy()
+        ambiguous = _in_whole_batches(_ambiguous_rows(fitted, k, distances, targets), fitted)
+        if ambiguous.any():
+            k_distances[ambiguous], k_indices[ambiguous] = fitted.kneighbors(X_test[ambiguous], k)
+        shared.append((_with_neighbours(fitted, k_distances, k_indices), seconds))
     return shared
 
 
-def _doubtful(fitted: Any, k: int, distances: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The test rows for which a query of exactly k neighbours might give another prediction."""
+def _ambiguous_rows(fitted: Any, k: int, distances: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Mark the test rows for which a query of exactly k neighbours might give another prediction."""
     if not hasattr(fitted, "classes_") or fitted.weights != "uniform":
         # A sum's last digit depends on its order, so any tie among the k counts.
         gaps = np.diff(distances[:, : k + 1], axis=1)
-        return (gaps <= TIE * (1 + distances[:, 1 : k + 1])).any(axis=1)
+        return (gaps <= TIE_TOLERANCE * (1 + distances[:, 1 : k + 1])).any(axis=1)
     last = distances[:, [k - 1]]
-    tied = np.abs(distances - last) <= TIE * (1 + last)
+    tied = np.abs(distances - last) <= TIE_TOLERANCE * (1 + last)
     disagree = (tied & (targets != targets[:, [k - 1]])).any(axis=1)
     return tied[:, k] & (disagree | tied[:, -1])  # a tie that reaches the end may go on unseen
 
 
-def _in_whole_batches(rows: np.ndarray, fitted: Any) -> np.ndarray:
-    """A search of all rows multiplies matrices, whose rounding depends on a row's place in its batch."""
+def _in_whole_batches(mask: np.ndarray, fitted: Any) -> np.ndarray:
+    """Extend a mask of rows to whole batches, if the search is by brute force.
+
+    That search multiplies matrices, whose rounding depends on a row's place in its batch.
+    """
     from sklearn import get_config
 
     if getattr(fitted, "_fit_method", "brute") != "brute":
-        return rows
-    batches = np.arange(len(rows)) // get_config()["pairwise_dist_chunk_size"]
-    return np.isin(batches, batches[rows])
+        return mask
+    batches = np.arange(len(mask)) // get_config()["pairwise_dist_chunk_size"]
+    return np.isin(batches, batches[mask])
 
 
-def _answering(fitted: Any, distances: np.ndarray, indices: np.ndarray) -> Any:
-    """The model itself, with its search already done, so that the voting stays scikit-learn's."""
+def _with_neighbours(fitted: Any, distances: np.ndarray, indices: np.ndarray) -> Any:
+    """Return a copy of the model with precomputed neighbours, so that scikit-learn still does the voting."""
     model = copy(fitted)
     model.n_neighbors = indices.shape[1]
     model.kneighbors = lambda X, return_distance=True: (distances, indices) if return_distance else indices
@@ -137,16 +132,16 @@ def _answering(fitted: Any, distances: np.ndarray, indices: np.ndarray) -> Any:
 
 
 def boosting_rounds(models: list[Any], X: Any, y: Any, X_test: Any, weights: Weights) -> Shared:
-    """XGBoost bins each fold once, and fewer rounds are the start of more."""
+    """Serve every number of XGBoost rounds from the longest fit, with each fold binned only once."""
     import xgboost
 
     first = models[0]
     if not isinstance(first, xgboost.XGBModel):  # it is wrapped, since it has categories
         return None
     is_classifier = isinstance(first, xgboost.XGBClassifier)
-    usual_objective = first.objective == ("binary:logistic" if is_classifier else "reg:squarederror")
+    has_default_objective = first.objective == ("binary:logistic" if is_classifier else "reg:squarederror")
     if (
-        not usual_objective
+        not has_default_objective
         or getattr(first, "kwargs", None)  # such as rate_drop, with which later rounds reweight earlier ones
         or not np.isnan(first.missing)
         or any(getattr(first, name, None) for name in NOT_SHARED)
@@ -155,36 +150,36 @@ def boosting_rounds(models: list[Any], X: Any, y: Any, X_test: Any, weights: Wei
     params, n_classes = first.get_xgb_params(), len(np.unique(y)) if is_classifier else 0
     if n_classes > 2:
         params |= {"objective": "multi:softprob", "num_class": n_classes}
-    matrix, binning = _matrix(X, y, weights)
+    matrix, binning = _binned_matrix(X, y, weights)
     rounds = [model.get_num_boosting_rounds() for model in models]
     started = time.perf_counter()
     booster = xgboost.train(params, matrix, max(rounds))
     seconds = time.perf_counter() - started
-    return [
-        (
-            _holding(model, booster if wanted == max(rounds) else booster[:wanted], params, n_classes),
-            binning + seconds * wanted / max(rounds),
+    shared = []
+    for model, count in zip(models, rounds, strict=True):
+        prefix = booster if count == max(rounds) else booster[:count]
+        shared.append(
+            (_with_booster(model, prefix, params, n_classes), binning + seconds * count / max(rounds))
         )
-        for model, wanted in zip(models, rounds, strict=True)
-    ]
+    return shared
 
 
-def _matrix(X: Any, y: Any, weights: Weights) -> tuple[Any, float]:
-    """The arrays must not be changed in place between calls."""
+def _binned_matrix(X: Any, y: Any, weights: Weights) -> tuple[Any, float]:
+    """Return the cached binned matrix and the seconds that binning took. `X` must not change in place."""
     import xgboost
 
-    known = _matrices.get(id(X))
-    given = np.array(y) if weights is None else np.column_stack([y, weights])
-    if known is None or not np.array_equal(known[1], given):
-        if known is None:
+    cached = _matrices.get(id(X))
+    labels = np.array(y) if weights is None else np.column_stack([y, weights])
+    if cached is None or not np.array_equal(cached[1], labels):
+        if cached is None:
             weakref.finalize(X, _matrices.pop, id(X), None)
         started = time.perf_counter()
         matrix = xgboost.QuantileDMatrix(X, label=y, weight=weights, nthread=1)
-        known = _matrices[id(X)] = (matrix, given, time.perf_counter() - started)
-    return known[0], known[2]
+        cached = _matrices[id(X)] = (matrix, labels, time.perf_counter() - started)
+    return cached[0], cached[2]
 
 
-def _holding(model: Any, booster: Any, params: dict[str, Any], n_classes: int) -> Any:
+def _with_booster(model: Any, booster: Any, params: dict[str, Any], n_classes: int) -> Any:
     model = copy(model)
     model._Booster, model.objective = booster, params["objective"]
     if n_classes:

@@ -1,4 +1,4 @@
-"""What a search may vary: a family's parameters by name, and a view's as `pca.components`."""
+"""Search spaces, which hold a family's parameters by name and a view's arguments as `pca.components`."""
 
 from dataclasses import replace
 from math import inf, prod
@@ -23,6 +23,7 @@ DIGITS = 2  # of a drawn number: more would lengthen the model's name and change
 
 
 def with_params(base: Recipe, setting: Params) -> Recipe:
+    """Return the recipe with one point of a search space applied to its parameters and its view."""
     view = base.view
     for name in filter(is_of_view, setting):
         view = with_argument(view, name, setting[name])
@@ -31,52 +32,55 @@ def with_params(base: Recipe, setting: Params) -> Recipe:
 
 
 def is_of_view(name: str) -> bool:
+    """Return whether a name in a search space is that of a view's argument."""
     return "." in name
 
 
 def own_space(recipe: Recipe, problem: Problem) -> Space:
-    """The family's and the view's, less the counts that this table is too small for."""
+    """Return the default search space of a recipe's family and view, with counts capped to fit the table."""
     width = plan_preprocessing(recipe, problem).shapes[0].width
     space = FAMILIES[recipe.family].space | view_space(recipe.view)
     if stops_early(recipe):
         space.pop(FAMILIES[recipe.family].rounds, None)
     for name, domain in space.items():
-        is_of_columns = name.endswith("components") or name.startswith("select")
-        most = (
-            problem.rows // 2 if name == "n_neighbors" else min(width, problem.rows) if is_of_columns else inf
-        )
-        if isinstance(domain, Range) and domain.integer:
-            space[name] = replace(domain, high=max(domain.low, min(domain.high, most)))
+        if not (isinstance(domain, Range) and domain.integer):
+            continue
+        limit = inf
+        if name == "n_neighbors":
+            limit = problem.rows // 2
+        elif name.endswith("components") or name.startswith("select"):
+            limit = min(width, problem.rows)
+        space[name] = replace(domain, high=max(domain.low, min(domain.high, limit)))
     return space
 
 
 def size_of(space: Space) -> float:
-    """How many settings it holds."""
-    return prod(
-        len(domain.values)
-        if isinstance(domain, Choices)
-        else domain.high - domain.low + 1
-        if domain.integer
-        else inf
-        for domain in space.values()
-    )
+    """Return the number of points in a space, which is infinite if it has a continuous range."""
+    return prod(map(_domain_size, space.values()))
+
+
+def _domain_size(domain: Domain) -> float:
+    if isinstance(domain, Choices):
+        return len(domain.values)
+    return domain.high - domain.low + 1 if domain.integer else inf
 
 
 def value_at(domain: Range, share: float) -> Any:
+    """Return the rounded value that lies this share of the way through a range."""
     low, high = domain.low, domain.high
     value = low * (high / low) ** share if domain.log else low + (high - low) * share
     return round(value) if domain.integer else float(min(max(float(f"{value:.{DIGITS}g}"), low), high))
 
 
 def as_grid(space: Space, trials: int) -> Space:
-    """Evenly spaced values in place of each range: as many as `trials` allows, and its middle at least."""
+    """Replace each range by evenly spaced values: as many as `trials` allows, and at least its middle."""
 
     def spaced(domain: Domain, count: int) -> Choices:
         if isinstance(domain, Choices):
             return domain
-        shares = (
-            [step / (count - 1) for step in range(count)] if count > 2 else [(0.5,), (0.25, 0.75)][count - 1]
-        )
+        shares = [0.5] if count == 1 else [0.25, 0.75]
+        if count > 2:
+            shares = [step / (count - 1) for step in range(count)]
         return Choices(tuple(dict.fromkeys(value_at(domain, share) for share in shares)))
 
     def grid(counts: dict[str, int]) -> Space:

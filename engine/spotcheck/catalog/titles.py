@@ -1,4 +1,4 @@
-"""What models are called for people: a title, and a few words on what sets each apart."""
+"""Display names of models: a title, and a few words that distinguish models with the same title."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -48,6 +48,8 @@ ORIGINS = {"tuned": "tuned", "nested": "nested tuning"}
 
 
 class Title(NamedTuple):
+    """A model's title, and the description that distinguishes it from others with that title."""
+
     title: str
     description: str = ""
 
@@ -67,18 +69,18 @@ def title_of(recipe: Recipe) -> str:
 
 
 def family_title(name: str) -> str:
-    """The family of a plugin that is not loaded has only its name."""
+    """Return a family's title, or its name if it comes from a plugin that is not loaded."""
     return FAMILIES[name].title if name in FAMILIES else name
 
 
 def titles_of(models: Iterable[tuple[str, Recipe, str]]) -> dict[str, Title]:
-    """From each model's name, recipe and origin. No two of the titles are the same in full."""
-    alike: dict[str, dict[str, tuple[Recipe, str]]] = defaultdict(dict)
+    """Return titles by name, given each model's name, recipe and origin. No two are the same in full."""
+    by_title: dict[str, dict[str, tuple[Recipe, str]]] = defaultdict(dict)
     for name, recipe, origin in models:
-        alike[title_of(recipe)][name] = recipe, origin
+        by_title[title_of(recipe)][name] = recipe, origin
     return {
         name: Title(title, description)
-        for title, members in alike.items()
+        for title, members in by_title.items()
         for name, description in _descriptions(members).items()
     }
 
@@ -86,23 +88,23 @@ def titles_of(models: Iterable[tuple[str, Recipe, str]]) -> dict[str, Title]:
 def _descriptions(members: dict[str, tuple[Recipe, str]]) -> dict[str, str]:
     phrases = {name: _phrases(*member) for name, member in members.items()}
     order = [ORIGIN, WRAPPED, *PHRASES, VIEW]
-    keys = list(dict.fromkeys([*order, *(key for own in phrases.values() for key in own)]))
-    varied = [key for key in keys if len({own.get(key) for own in phrases.values()}) > 1]
-    needed = _telling_keys(phrases, varied)
+    keys = list(dict.fromkeys([*order, *(key for by_key in phrases.values() for key in by_key)]))
+    varied = [key for key in keys if len({by_key.get(key) for by_key in phrases.values()}) > 1]
+    needed = _distinguishing_keys(phrases, varied)
     described = {}
-    for name, own in phrases.items():
-        unusual = _unusual_keys(members[name][0])
-        always = [key for key in (ORIGIN, WRAPPED) if key in unusual]
-        chosen = [key for key in dict.fromkeys([*always, *needed[name]]) if key in own]
-        further = [key for key in (varied or [k for k in keys if k in unusual]) if key in own]
+    for name, by_key in phrases.items():
+        non_default = _non_default_keys(members[name][0])
+        always = [key for key in (ORIGIN, WRAPPED) if key in non_default]
+        chosen = [key for key in dict.fromkeys([*always, *needed[name]]) if key in by_key]
+        further = [key for key in (varied or [k for k in keys if k in non_default]) if key in by_key]
         chosen += [key for key in further if key not in chosen][: max(MIN_PHRASES - len(chosen), 0)]
-        described[name] = ", ".join(own[key] for key in keys if key in chosen)
-    times = Counter(described.values())
-    return {name: words if times[words] == 1 else name for name, words in described.items()}
+        described[name] = ", ".join(by_key[key] for key in keys if key in chosen)
+    counts = Counter(described.values())
+    return {name: words if counts[words] == 1 else name for name, words in described.items()}
 
 
-def _telling_keys(phrases: dict[str, dict[str, str]], keys: list[str]) -> dict[str, list[str]]:
-    """Each key splits the models that the keys before it could not tell apart."""
+def _distinguishing_keys(phrases: dict[str, dict[str, str]], keys: list[str]) -> dict[str, list[str]]:
+    """Return the keys that distinguish each model. A key splits the groups that earlier keys left whole."""
     needed: dict[str, list[str]] = {name: [] for name in phrases}
     groups = [list(phrases)]
     for key in keys:
@@ -124,30 +126,30 @@ def _phrases(recipe: Recipe, origin: str) -> dict[str, str]:
     family = FAMILIES.get(recipe.family)
     values = family.settings(recipe.params) if family else recipe.params
     phrases = {key: _phrase(recipe.family, key, value) for key, value in values.items()}
-    # Regressors that need a scaled target get one unasked.
+    # Regressors that need a scaled target get one by default.
     wrappers = [text for text in recipe.wrappers if not (text == SCALED and family and family.scaled_target)]
     phrases[WRAPPED] = ", ".join(map(_wrapper_phrase, wrappers))
     phrases |= {ORIGIN: ORIGINS.get(origin, ""), VIEW: VIEW_PHRASES.get(recipe.view, recipe.view)}
     return {key: phrase for key, phrase in phrases.items() if phrase}
 
 
-def _unusual_keys(recipe: Recipe) -> set[str]:
+def _non_default_keys(recipe: Recipe) -> set[str]:
     family = FAMILIES.get(recipe.family)
-    usual = family.settings({}) if family else {}
-    keys = {key for key, value in recipe.params.items() if key not in usual or usual[key] != value}
-    has_own_view = family and recipe.view != family.auto_view(recipe.params)
-    return keys | {ORIGIN, WRAPPED} | ({VIEW} if has_own_view else set())
+    defaults = family.settings({}) if family else {}
+    keys = {key for key, value in recipe.params.items() if key not in defaults or defaults[key] != value}
+    has_custom_view = family and recipe.view != family.auto_view(recipe.params)
+    return keys | {ORIGIN, WRAPPED} | ({VIEW} if has_custom_view else set())
 
 
 def _phrase(family: str, key: str, value: Any) -> str:
-    text = _spelt(value)
+    text = _display_value(value)
     pattern = FAMILY_PHRASES.get((family, key)) or PHRASES.get(key)
     return SPECIAL_PHRASES.get((key, text)) or (pattern.format(text) if pattern else f"{key}={text}")
 
 
-def _spelt(value: Any) -> str:
+def _display_value(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return "×".join(map(_spelt, value))
+        return "×".join(map(_display_value, value))
     return f"{float(f'{value:.3g}'):g}" if isinstance(value, float) else str(value)
 
 

@@ -1,4 +1,4 @@
-"""The views that impute, encode, rescale or combine columns."""
+"""The preprocessing steps that impute, encode, rescale or combine columns."""
 
 from math import comb, inf
 from typing import Any
@@ -13,7 +13,7 @@ COMBINING = "New columns"
 DEFAULT_COMPONENTS = 10
 
 
-def _stock(path: str, **fixed: Any) -> Any:
+def _transformer(path: str, **fixed: Any) -> Any:
     return lambda arguments, shape: make("sklearn." + path, shape.seed, **fixed, **arguments)
 
 
@@ -40,8 +40,8 @@ def _reducer(path: str, keyword: str = "n_components", **fixed: Any) -> Any:
 
 
 def _pca_width(arguments: Arguments, shape: Shape) -> float:
-    wanted = arguments["components"]
-    return wanted if wanted >= 1 else wanted * min(shape.width, shape.rows)
+    components = arguments["components"]
+    return components if components >= 1 else components * min(shape.width, shape.rows)
 
 
 def _factoring_seconds(arguments: Arguments, shape: Shape) -> float:
@@ -52,7 +52,7 @@ def _polynomial_width(arguments: Arguments, shape: Shape) -> float:
     return comb(shape.width + arguments["degree"], arguments["degree"]) - 1
 
 
-def _are_knots(value: Any) -> bool:
+def _is_knot_count(value: Any) -> bool:
     return type(value) is int and 2 <= value <= 100
 
 
@@ -81,7 +81,7 @@ VIEWS = (
         "standardize",
         SCALING,
         "Each column to mean 0 and spread 1",
-        _stock("preprocessing.StandardScaler"),
+        _transformer("preprocessing.StandardScaler"),
         pure_scaling=True,
     ),
     View(
@@ -95,14 +95,14 @@ VIEWS = (
         "normalize",
         SCALING,
         "Each column to between 0 and 1",
-        _stock("preprocessing.MinMaxScaler"),
+        _transformer("preprocessing.MinMaxScaler"),
         pure_scaling=True,
     ),
     View(
         "robust",
         SCALING,
         "Each column by its median and quartiles, which outliers hardly move",
-        _stock("preprocessing.RobustScaler"),
+        _transformer("preprocessing.RobustScaler"),
         cost=lambda _, s: 3e-4 * s.width + 6e-8 * s.cells,
         pure_scaling=True,
     ),
@@ -118,21 +118,21 @@ VIEWS = (
         "power",
         SCALING,
         "Each column made less skewed (Yeo-Johnson), then standardized",
-        _stock("preprocessing.PowerTransformer"),
+        _transformer("preprocessing.PowerTransformer"),
         cost=lambda _, s: 4e-3 * s.width + 1e-6 * s.cells,
     ),
     View(
         "unit",
         SCALING,
         "Each row to length 1",
-        _stock("preprocessing.Normalizer"),
+        _transformer("preprocessing.Normalizer"),
         (word("norm", "l2", "l1", "max"),),
     ),
     View(
         "binarize",
         SCALING,
         "1 above a threshold, otherwise 0",
-        _stock("preprocessing.Binarizer"),
+        _transformer("preprocessing.Binarizer"),
         (decimal("threshold", 0.0, -inf, inf, Range(-1.0, 1.0)),),
     ),
     View(
@@ -158,7 +158,7 @@ VIEWS = (
         FILLING,
         "Adds cubic B-splines of every number, and gives each level of a category a 0/1 column",
         arguments=(
-            Argument("knots", 6, "a whole number from 2 to 100", _are_knots, Range(3, 20, integer=True)),
+            Argument("knots", 6, "a whole number from 2 to 100", _is_knot_count, Range(3, 20, integer=True)),
         ),
     ),
     View("target", FILLING, "Every category as its mean target, cross-fitted", learners=SUPERVISED),
@@ -166,8 +166,8 @@ VIEWS = (
         "poly",
         COMBINING,
         "Adds powers and products of the columns",
-        _stock("preprocessing.PolynomialFeatures", include_bias=False),
-        (count("degree", 2, 3, most=10),),
+        _transformer("preprocessing.PolynomialFeatures", include_bias=False),
+        (count("degree", 2, 3, maximum=10),),
         _polynomial_width,
         cost=lambda a, s: 0.001 + 1e-8 * s.rows * _polynomial_width(a, s),
     ),

@@ -1,4 +1,4 @@
-"""Models built around another model, written `bag(knn-5)`, or with a count, `bag:50(knn-5)`."""
+"""Meta-estimators around a model, written `bag(knn-5)`, or with a count, `bag:50(knn-5)`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,15 +20,37 @@ Wrap = Callable[[Any, int, Shape], Any]
 
 @dataclass(frozen=True)
 class Wrapper:
+    """A meta-estimator that can be put around a model, such as bagging or calibration.
+
+    Attributes
+    ----------
+    name : str
+        The name in `--models`, as in `bag(knn-5)`.
+    title, description : str
+        The phrase that is shown beside the model's title, and what the wrapper does.
+    learners : tuple of str
+        The kinds of learner that it can wrap.
+    wrap : callable
+        ``wrap(estimator, count, shape)`` returns the unfitted meta-estimator.
+    fits : callable
+        ``fits(count, shape)`` estimates its cost, in fits of the inner model. By default that is 1.
+    count : int, default=0
+        The default count, as in `bag:50(knn-5)`, or 0 if it takes none.
+    makes_copies : bool, default=False
+        Whether scikit-learn fits clones of the inner model, which then get no inner folds.
+    wrap_copy : callable, optional
+        The replacement for `wrap` where the result is itself cloned in that way.
+    """
+
     name: str
-    title: str  # beside a model's own
+    title: str
     description: str
     learners: tuple[str, ...]
-    wrap: Wrap  # given the inner estimator, the count and the shape
-    fits: Callable[[int, Shape], float] = lambda count, shape: 1  # its cost, in fits of the inner model
-    count: int = 0  # the default, where it takes one
+    wrap: Wrap
+    fits: Callable[[int, Shape], float] = lambda count, shape: 1
+    count: int = 0
     makes_copies: bool = False
-    wrap_copy: Wrap | None = None  # in place of `wrap`, inside a wrapper that makes copies
+    wrap_copy: Wrap | None = None
 
 
 def _ensemble(stem: str) -> Wrap:
@@ -37,13 +59,13 @@ def _ensemble(stem: str) -> Wrap:
     )
 
 
-def _around(path: str, **params: Any) -> Wrap:
+def _meta_estimator(path: str, **params: Any) -> Wrap:
     return lambda inner, count, shape: make(path, shape.seed, estimator=inner, **params)
 
 
 def _calibration(method: str, title: str, description: str) -> Wrapper:
-    wrap = _around(f"{ESTIMATORS}.calibration.Calibrated", method=method)
-    wrap_copy = _around("sklearn.calibration.CalibratedClassifierCV", method=method, ensemble=False)
+    wrap = _meta_estimator(f"{ESTIMATORS}.calibration.Calibrated", method=method)
+    wrap_copy = _meta_estimator("sklearn.calibration.CalibratedClassifierCV", method=method, ensemble=False)
     return Wrapper(method, title, description, CLASSIFIERS, wrap, lambda *_: 5, wrap_copy=wrap_copy)
 
 
@@ -54,9 +76,8 @@ def _log_target(inner: Any, count: int, shape: Shape) -> Any:
 
 
 def _scaled_target(inner: Any, count: int, shape: Shape) -> Any:
-    return load(f"{ESTIMATORS}.pipeline.TransformedTarget")(
-        inner, load("sklearn.preprocessing.StandardScaler")()
-    )
+    scaler = load("sklearn.preprocessing.StandardScaler")()
+    return load(f"{ESTIMATORS}.pipeline.TransformedTarget")(inner, scaler)
 
 
 WRAPPERS: dict[str, Wrapper] = {
@@ -87,7 +108,7 @@ WRAPPERS: dict[str, Wrapper] = {
             "one-vs-rest",
             "One copy for each class against the rest",
             CLASSIFIERS,
-            _around("sklearn.multiclass.OneVsRestClassifier"),
+            _meta_estimator("sklearn.multiclass.OneVsRestClassifier"),
             lambda _, s: s.outputs,
             makes_copies=True,
         ),
@@ -96,7 +117,7 @@ WRAPPERS: dict[str, Wrapper] = {
             "one-vs-one",
             "One copy for each pair of classes",
             CLASSIFIERS,
-            _around("sklearn.multiclass.OneVsOneClassifier"),
+            _meta_estimator("sklearn.multiclass.OneVsOneClassifier"),
             lambda _, s: max(1, s.n_classes - 1),
             makes_copies=True,
         ),
@@ -105,7 +126,7 @@ WRAPPERS: dict[str, Wrapper] = {
             "output codes",
             "Output codes: copies that each tell random groups of classes apart",
             CLASSIFIERS,
-            _around("sklearn.multiclass.OutputCodeClassifier", code_size=4),
+            _meta_estimator("sklearn.multiclass.OutputCodeClassifier", code_size=4),
             lambda _, s: 4 * s.n_classes,
             makes_copies=True,
         ),
@@ -144,6 +165,7 @@ WRAPPERS: dict[str, Wrapper] = {
 
 
 def parse_wrapper(text: str) -> tuple[Wrapper, int]:
+    """Return the wrapper and the count that text such as `bag:50` names."""
     name, colon, count = text.partition(":")
     if name not in WRAPPERS:
         raise unknown_name("wrapper", name, WRAPPERS)
@@ -156,6 +178,7 @@ def parse_wrapper(text: str) -> tuple[Wrapper, int]:
 
 
 def why_unsuitable(wrappers: tuple[str, ...], family: Family, learner: str) -> str | None:
+    """Return why these wrappers cannot go around a family, or None if they can."""
     for position, text in enumerate(wrappers):
         name = parse_wrapper(text)[0].name
         if learner not in WRAPPERS[name].learners:

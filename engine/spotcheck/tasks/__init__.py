@@ -1,1 +1,1 @@
-"""One module a task: what a fit outputs and how it is scored."""
+"""The learning tasks, which define what a model predicts and how that is scored."""

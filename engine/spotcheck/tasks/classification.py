@@ -22,6 +22,8 @@ OUTLIER = -1  # as scikit-learn's detectors predict one
 
 
 class Classification(Task):
+    """Base class for the tasks that predict one class for each row."""
+
     learner = "classifier"
     has_classes = True
 
@@ -32,32 +34,32 @@ class Classification(Task):
 
     def predict(self, model: Any, inputs: Any, classes: np.ndarray | None, n_classes: int) -> Prediction:
         assert classes is not None
-        with _answering_once(model, inputs):
+        with _cached_scores(model, inputs):
             return self._predict(model, inputs, classes, n_classes)
 
     def _predict(self, model: Any, inputs: Any, classes: np.ndarray, n_classes: int) -> Prediction:
-        shares = model.predict_proba(inputs) if hasattr(model, "predict_proba") else None
-        if shares is not None and hasattr(model, "booster_"):  # or LightGBM walks every tree again
-            codes = shares.argmax(axis=1)
+        proba = model.predict_proba(inputs) if hasattr(model, "predict_proba") else None
+        if proba is not None and hasattr(model, "booster_"):  # or LightGBM walks every tree again
+            codes = proba.argmax(axis=1)
         else:
             codes = np.asarray(model.predict(inputs)).ravel().astype(np.intp)
         probabilities = decisions = None
-        if shares is not None:
-            probabilities = _over_all_classes(shares, classes, n_classes, absent=0.0)
+        if proba is not None:
+            probabilities = _over_all_classes(proba, classes, n_classes, fill=0.0)
         # Beside probabilities, decisions are taken only where they cost next to nothing.
         if hasattr(model, "decision_function") and (
             probabilities is None or hasattr(getattr(model, "innermost", model), "coef_")
         ):
             raw = np.asarray(model.decision_function(inputs))
             raw = np.column_stack([-raw, raw]) if raw.ndim == 1 else raw
-            decisions = _over_all_classes(raw, classes, n_classes, absent=raw.min() - 1)
+            decisions = _over_all_classes(raw, classes, n_classes, fill=raw.min() - 1)
         return Prediction(classes[codes].astype(np.min_scalar_type(n_classes)), probabilities, decisions)
 
     def baseline_prediction(
         self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int
     ) -> Prediction:
-        shares = np.bincount(target, weights, n_classes) / weights.sum()
-        return Prediction(np.full(rows, shares.argmax()), np.tile(shares, (rows, 1)))
+        priors = np.bincount(target, weights, n_classes) / weights.sum()
+        return Prediction(np.full(rows, priors.argmax()), np.tile(priors, (rows, 1)))
 
     def metric(self, name: str) -> Metric:
         match = F_BETA.fullmatch(name.strip().lower())
@@ -67,19 +69,19 @@ class Classification(Task):
 
 
 @contextmanager
-def _answering_once(model: Any, inputs: Any) -> Iterator[None]:
-    """An ensemble's `predict` asks its own `predict_proba`, so we would walk every tree twice."""
+def _cached_scores(model: Any, inputs: Any) -> Iterator[None]:
+    """Cache an ensemble's probabilities and decision scores for these inputs, within the context.
 
-    def remembering(method: Callable[..., Any]) -> Callable[..., Any]:
-        answer = cache(lambda: method(inputs))
-        return lambda X, **more: answer().copy() if X is inputs and not more else method(X, **more)
+    Its `predict` calls its own `predict_proba`, so every tree would otherwise be walked twice.
+    """
 
-    names = [
-        name
-        for name in ("predict_proba", "decision_function")
-        if hasattr(model, "estimators_") and hasattr(model, name)
-    ]
-    vars(model).update({name: remembering(getattr(model, name)) for name in names})
+    def cached(method: Callable[..., Any]) -> Callable[..., Any]:
+        result = cache(lambda: method(inputs))
+        return lambda X, **kwargs: result().copy() if X is inputs and not kwargs else method(X, **kwargs)
+
+    methods = ("predict_proba", "decision_function") if hasattr(model, "estimators_") else ()
+    names = [name for name in methods if hasattr(model, name)]
+    vars(model).update({name: cached(getattr(model, name)) for name in names})
     try:
         yield
     finally:
@@ -87,12 +89,11 @@ def _answering_once(model: Any, inputs: Any) -> Iterator[None]:
             del vars(model)[name]
 
 
-def _over_all_classes(
-    raw: np.ndarray, classes: np.ndarray, n_classes: int, absent: float
-) -> np.ndarray | None:
+def _over_all_classes(raw: np.ndarray, classes: np.ndarray, n_classes: int, fill: float) -> np.ndarray | None:
+    """Widen a fold's scores to a column for every class of the table. Return None if they are unusable."""
     if np.shape(raw)[1:] != (len(classes),) or not np.isfinite(raw).all():
         return None
-    table = np.full((len(raw), n_classes), absent, dtype=np.result_type(raw, np.float32))
+    table = np.full((len(raw), n_classes), fill, dtype=np.result_type(raw, np.float32))
     table[:, classes] = raw
     return table
 
@@ -103,15 +104,15 @@ class Binary(Classification):
     takes_threshold = True
     metrics = (
         *label_metrics.OVERALL[:2],
-        *score_metrics.RANKING_OF_TWO,
-        *label_metrics.OF_POSITIVE,
+        *score_metrics.BINARY_RANKING,
+        *label_metrics.POSITIVE_CLASS_METRICS,
         *(label_metrics.f_beta(beta, True) for beta in (0.5, 2)),
         *label_metrics.OVERALL[2:],
         *score_metrics.LOSSES,
         *label_metrics.averages(bare_name_is_macro=False),
         COST,
     )
-    further_metrics: tuple[Metric, ...] = (*score_metrics.SHARES_OF_LOSS, *label_metrics.LIKELIHOOD_RATIOS)
+    further_metrics: tuple[Metric, ...] = (*score_metrics.D2_SCORES, *label_metrics.LIKELIHOOD_RATIOS)
 
     def default_metric(self, imbalanced: bool) -> str:
         return "roc_auc" if imbalanced else "accuracy"
@@ -128,12 +129,12 @@ class Multiclass(Classification):
     metrics = (
         *label_metrics.OVERALL,
         *label_metrics.averages(bare_name_is_macro=True),
-        *score_metrics.RANKING_OF_MANY,
+        *score_metrics.MULTICLASS_RANKING,
         *score_metrics.LOSSES,
         label_metrics.MEAN_SPECIFICITY,
         *(label_metrics.f_beta(beta, False) for beta in (0.5, 2)),
     )
-    further_metrics: tuple[Metric, ...] = score_metrics.SHARES_OF_LOSS
+    further_metrics: tuple[Metric, ...] = score_metrics.D2_SCORES
 
     def default_metric(self, imbalanced: bool) -> str:
         return "balanced_accuracy" if imbalanced else "accuracy"
@@ -143,6 +144,8 @@ class Multiclass(Classification):
 
 
 class SemiSupervised(Classification):
+    """Base class for classification in which rows without a label are used for training too."""
+
     description = "Predict classes, with help from unlabelled rows"
     is_guessed = False
     uses_unlabelled = True
@@ -164,6 +167,8 @@ class SemiSupervisedMulticlass(SemiSupervised, Multiclass):
 
 
 class Novelty(Binary):
+    """Novelty detection, in which a model learns from the negative class alone and flags outliers."""
+
     name = "novelty"
     description = "Learn the normal rows alone, and find the rare class"
     learner = "detector"

@@ -1,4 +1,4 @@
-"""Finding groups of rows. Each resample is clustered afresh, and scored on its own rows.
+"""The clustering task and its metrics. Each resample is clustered afresh, and scored on its own rows.
 
 A Prediction's values are the clusters, and its one column of decisions holds each row's silhouette.
 """
@@ -17,17 +17,20 @@ from spotcheck.tasks.task import Task, Wording
 NOISE = -1
 SPACE = "mixed"  # the view in which every model's distances are measured
 SHARE_RESAMPLED = 0.8
-MAX_ROWS_COMPARED = 2_500  # where each row is set against every other
+MAX_ROWS_COMPARED = 2_500  # for models that compare all pairs of rows
 MIN_SHARE_APART = 0.02
 
 
 def silhouettes(space: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    """Noise gets the worst there is, so a model that calls most rows noise falls below the baseline."""
+    """Return each row's silhouette.
+
+    Noise gets -1, the worst value, so a model that calls most rows noise falls below the baseline.
+    """
     from sklearn.metrics import silhouette_samples
 
-    placed = clusters != NOISE
-    scores, sizes = np.where(placed, 0.0, -1.0), np.unique(clusters[placed], return_counts=True)[1]
-    if not 1 < len(sizes) < placed.sum():
+    clustered = clusters != NOISE
+    scores, sizes = np.where(clustered, 0.0, -1.0), np.unique(clusters[clustered], return_counts=True)[1]
+    if not 1 < len(sizes) < clustered.sum():
         return scores
     # Cutting off a few far rows earns a high silhouette on almost any table, and groups nothing.
     if sizes.sum() - sizes.max() < MIN_SHARE_APART * len(clusters):
@@ -37,7 +40,7 @@ def silhouettes(space: np.ndarray, clusters: np.ndarray) -> np.ndarray:
             stacklevel=1,
         )
         return scores
-    scores[placed] = silhouette_samples(space[placed], clusters[placed])
+    scores[clustered] = silhouette_samples(space[clustered], clusters[clustered])
     return scores
 
 
@@ -47,18 +50,20 @@ def _silhouette(outcome: Outcome) -> np.ndarray:
 
 
 def _needs_target(target: np.ndarray) -> str | None:
-    return (
-        None if (target >= 0).any() else "it compares the clusters with known classes, which --target names"
-    )
+    if (target >= 0).any():
+        return None
+    return "it compares the clusters with known classes, which --target names"
 
 
 def _agreement(name: str, description: str, function: str, *aliases: str) -> Metric:
+    """Return a metric that compares clusters with known classes, by a function of `sklearn.metrics`."""
+
     def compute(outcome: Outcome) -> np.ndarray:
         from sklearn import metrics
 
-        known, scores = np.flatnonzero(outcome.y_true >= 0), []
+        labelled, scores = np.flatnonzero(outcome.y_true >= 0), []
         for weights in outcome.weights:
-            rows = np.repeat(known, weights[known].astype(int))
+            rows = np.repeat(labelled, weights[labelled].astype(int))
             pair = outcome.y_true[rows], outcome.prediction.values[rows]
             scores.append(getattr(metrics, function)(*pair) if len(rows) > 1 else np.nan)
         return np.array(scores)
@@ -132,7 +137,7 @@ class Clustering(Task):
         return np.zeros(len(target), int), None  # no fit ever sees the target
 
     def predict(self, model: Any, inputs: Any, classes: Any, n_classes: int) -> Prediction:
-        """`inputs` are the rows that the model was fitted on."""
+        """Return the clusters of `inputs`, which must be the rows that the model was fitted on."""
         clusters = model.labels_ if hasattr(model, "labels_") else model.predict(inputs)
         return Prediction(np.maximum(clusters, NOISE).astype(np.int32))
 

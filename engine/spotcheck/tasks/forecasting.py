@@ -1,4 +1,4 @@
-"""Forecasting the next steps of one or more series, and its scaled metric."""
+"""The task of forecasting the next steps of one or more series, and its scaled metric."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Scores of predicted classes."""
+"""The metrics of predicted classes."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spotcheck.tasks.metric import FROM_ZERO, Metric, Outcome
+from spotcheck.tasks.metric import NON_NEGATIVE, Metric, Outcome
 
 POSITIVE = 1
-ROWS_TO_SEE_CLASSES = 4
+MIN_ROWS_FOR_CLASSES = 4
 
 
 class Counts(NamedTuple):
-    """Each is draws x classes."""
+    """The weight of true positives, actual rows and predicted rows. Each has shape (draws, classes)."""
 
-    hits: np.ndarray
+    true_positives: np.ndarray
     actual: np.ndarray
     predicted: np.ndarray
 
@@ -24,47 +24,48 @@ ByClass = Callable[[Counts], np.ndarray]
 
 
 def tally(weights: np.ndarray, codes: np.ndarray, n_classes: int) -> np.ndarray:
-    """The weight that falls on each code, for each draw."""
+    """Return the total weight of each class code, for each draw."""
     if len(weights) == 1:
         return np.bincount(codes, weights[0], minlength=n_classes)[None]
     return weights @ (codes[:, None] == np.arange(n_classes)).astype(float)
 
 
 def counts(outcome: Outcome) -> Counts:
-    y_true, values, n_classes = outcome.y_true, outcome.prediction.values, outcome.n_classes
-    hit_or_spare = np.where(y_true == values, y_true.astype(np.intp), n_classes)
+    y_true, y_pred, n_classes = outcome.y_true, outcome.prediction.values, outcome.n_classes
+    # Wrong predictions go to an extra code, which is cut off.
+    correct_codes = np.where(y_true == y_pred, y_true.astype(np.intp), n_classes)
     return Counts(
-        tally(outcome.weights, hit_or_spare, n_classes + 1)[:, :n_classes],
+        tally(outcome.weights, correct_codes, n_classes + 1)[:, :n_classes],
         tally(outcome.weights, y_true, n_classes),
-        tally(outcome.weights, values, n_classes),
+        tally(outcome.weights, y_pred, n_classes),
     )
 
 
-def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return np.where(whole > 0, part / whole, 0.0)
+def _safe_divide(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    return np.where(denominator > 0, numerator / denominator, 0.0)
 
 
 def precision(c: Counts) -> np.ndarray:
-    return _share(c.hits, c.predicted)
+    return _safe_divide(c.true_positives, c.predicted)
 
 
 def recall(c: Counts) -> np.ndarray:
-    return _share(c.hits, c.actual)
+    return _safe_divide(c.true_positives, c.actual)
 
 
 def jaccard(c: Counts) -> np.ndarray:
-    return _share(c.hits, c.actual + c.predicted - c.hits)
+    return _safe_divide(c.true_positives, c.actual + c.predicted - c.true_positives)
 
 
 def f_score(beta: float) -> ByClass:
-    return lambda c: _share((1 + beta**2) * c.hits, beta**2 * c.actual + c.predicted)
+    return lambda c: _safe_divide((1 + beta**2) * c.true_positives, beta**2 * c.actual + c.predicted)
 
 
 def _mean_over(by_class: np.ndarray, class_weights: np.ndarray) -> np.ndarray:
     return (by_class * class_weights).sum(axis=1) / class_weights.sum(axis=1)
 
 
-def _of_class(by_class: ByClass, code: int) -> Callable[[Outcome], np.ndarray]:
+def _for_class(by_class: ByClass, code: int) -> Callable[[Outcome], np.ndarray]:
     def compute(outcome: Outcome) -> np.ndarray:
         c = outcome.shared(counts)
         return np.where(c.actual[:, code] > 0, by_class(c)[:, code], np.nan)
@@ -73,6 +74,8 @@ def _of_class(by_class: ByClass, code: int) -> Callable[[Outcome], np.ndarray]:
 
 
 def averaged(by_class: ByClass, average: str) -> Callable[[Outcome], np.ndarray]:
+    """Return a function that computes the micro, macro or weighted average of a per-class score."""
+
     def compute(outcome: Outcome) -> np.ndarray:
         c = outcome.shared(counts)
         if average == "micro":
@@ -93,25 +96,25 @@ def _balanced_accuracy(outcome: Outcome) -> np.ndarray:
 
 
 def _matthews(outcome: Outcome) -> np.ndarray:
-    hits, actual, predicted = outcome.shared(counts)
+    true_positives, actual, predicted = outcome.shared(counts)
     rows = actual.sum(axis=1)
-    together = hits.sum(axis=1) * rows - (actual * predicted).sum(axis=1)
-    apart = (rows**2 - (predicted**2).sum(axis=1)) * (rows**2 - (actual**2).sum(axis=1))
-    return np.where(rows > 0, _share(together, np.sqrt(apart)), np.nan)
+    covariance = true_positives.sum(axis=1) * rows - (actual * predicted).sum(axis=1)
+    variances = (rows**2 - (predicted**2).sum(axis=1)) * (rows**2 - (actual**2).sum(axis=1))
+    return np.where(rows > 0, _safe_divide(covariance, np.sqrt(variances)), np.nan)
 
 
 def _mean_specificity(outcome: Outcome) -> np.ndarray:
-    hits, actual, predicted = outcome.shared(counts)
+    true_positives, actual, predicted = outcome.shared(counts)
     others = actual.sum(axis=1, keepdims=True) - actual
-    return _mean_over(1 - _share(predicted - hits, others), (actual > 0) & (others > 0))
+    return _mean_over(1 - _safe_divide(predicted - true_positives, others), (actual > 0) & (others > 0))
 
 
-def _likelihood_ratio(of_hit: bool) -> Callable[[Outcome], np.ndarray]:
+def _likelihood_ratio(is_positive: bool) -> Callable[[Outcome], np.ndarray]:
     def compute(outcome: Outcome) -> np.ndarray:
         c = outcome.shared(counts)
-        specificity, sensitivity = (c.hits / c.actual).T
-        ratio = sensitivity / (1 - specificity) if of_hit else (1 - sensitivity) / specificity
-        return np.where(np.isfinite(ratio), ratio, 1.0)  # as scikit-learn's scorers have it
+        specificity, sensitivity = (c.true_positives / c.actual).T
+        ratio = sensitivity / (1 - specificity) if is_positive else (1 - sensitivity) / specificity
+        return np.where(np.isfinite(ratio), ratio, 1.0)  # as in scikit-learn's scorers
 
     return compute
 
@@ -129,15 +132,15 @@ def _label_metric(
         compute,
         uses_positive=positive,
         needs_many_rows=True,
-        least_rows=ROWS_TO_SEE_CLASSES,
+        least_rows=MIN_ROWS_FOR_CLASSES,
         aliases=aliases,
     )
 
 
-def f_beta(beta: float, classes_are_two: bool) -> Metric:
+def f_beta(beta: float, is_binary: bool) -> Metric:
     description = f"Like F1, with recall counting {beta:g} times as much as precision"
-    compute = _of_class(f_score(beta), POSITIVE) if classes_are_two else averaged(f_score(beta), "macro")
-    return _label_metric(f"f{beta:g}", description, compute, classes_are_two)
+    compute = _for_class(f_score(beta), POSITIVE) if is_binary else averaged(f_score(beta), "macro")
+    return _label_metric(f"f{beta:g}", description, compute, is_binary)
 
 
 BY_CLASS: dict[str, tuple[ByClass, str]] = {
@@ -160,13 +163,13 @@ OVERALL = (
         bounds=(-1.0, 1.0),
     ),
 )
-OF_POSITIVE = (
+POSITIVE_CLASS_METRICS = (
     *(
-        _label_metric(name, text, _of_class(score, POSITIVE), True)
+        _label_metric(name, text, _for_class(score, POSITIVE), True)
         for name, (score, text) in BY_CLASS.items()
     ),
     _label_metric(
-        "specificity", "Of the negative rows, the share predicted negative", _of_class(recall, 0), True
+        "specificity", "Of the negative rows, the share predicted negative", _for_class(recall, 0), True
     ),
 )
 LIKELIHOOD_RATIOS = tuple(
@@ -174,19 +177,20 @@ LIKELIHOOD_RATIOS = tuple(
         _label_metric(
             f"{name}_likelihood_ratio",
             f"By how much a {name} prediction multiplies the odds",
-            _likelihood_ratio(of_hit),
+            _likelihood_ratio(is_positive),
             True,
         ),
-        greater_is_better=of_hit,
+        greater_is_better=is_positive,
         unit_scale=False,
-        bounds=FROM_ZERO,
+        bounds=NON_NEGATIVE,
     )
-    for name, of_hit in (("positive", True), ("negative", False))
+    for name, is_positive in (("positive", True), ("negative", False))
 )
 MEAN_SPECIFICITY = _label_metric("specificity", "Specificity averaged over classes", _mean_specificity)
 
 
 def averages(bare_name_is_macro: bool) -> tuple[Metric, ...]:
+    """Return every average of every per-class score. If `bare_name_is_macro`, `f1` means `f1_macro`."""
     return tuple(
         _label_metric(
             f"{name}_{average}",

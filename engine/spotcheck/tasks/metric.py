@@ -1,4 +1,4 @@
-"""Predictions, and scores that are computed for many weightings of the same rows at once.
+"""Predictions, and metrics that are computed for many weightings of the same rows at once.
 
 One row of weights is an ordinary score, and hundreds are a bootstrap, so both use the same code.
 """
@@ -12,7 +12,7 @@ import numpy as np
 Needs = Literal["values", "scores", "probabilities", "decisions"]
 RowLoss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 T = TypeVar("T")
-FROM_ZERO, UP_TO_ONE, UNBOUNDED = (0.0, np.inf), (-np.inf, 1.0), (-np.inf, np.inf)
+NON_NEGATIVE, UP_TO_ONE, UNBOUNDED = (0.0, np.inf), (-np.inf, 1.0), (-np.inf, np.inf)
 
 METRIC_WORDS = {
     **{word: word.upper() for word in ("roc", "auc", "f1", "f2", "f0.5", "mcc")},
@@ -31,7 +31,10 @@ LACKING = {
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """`probabilities` and `decisions` have a column for every class of the table, seen in training or not."""
+    """A model's outputs for some rows.
+
+    `probabilities` and `decisions` have a column for every class of the table, seen in training or not.
+    """
 
     values: np.ndarray  # class codes or numbers, from `predict`
     probabilities: np.ndarray | None = None
@@ -40,7 +43,10 @@ class Prediction:
 
     @property
     def scores(self) -> np.ndarray | None:
-        """What ranks the rows. Decisions come first, since probabilities tie once they round to 0 or 1."""
+        """The scores that rank the rows.
+
+        For two classes, decisions are preferred, since probabilities tie once they round to 0 or 1.
+        """
         two_classes = self.decisions is not None and self.decisions.shape[1] == 2
         return self.decisions if two_classes or self.probabilities is None else self.probabilities
 
@@ -54,7 +60,7 @@ class Prediction:
 
 
 def concatenate(predictions: Sequence[Prediction]) -> Prediction:
-    """Join folds. An output that any fold lacks is left out."""
+    """Join the predictions of several folds. An output that any fold lacks is left out."""
 
     def joined(name: str) -> np.ndarray | None:
         parts = [getattr(prediction, name) for prediction in predictions]
@@ -67,7 +73,7 @@ def concatenate(predictions: Sequence[Prediction]) -> Prediction:
 
 @dataclass(eq=False)
 class Outcome:
-    """True values beside predictions. `weights` has a row for each draw and a column for each table row."""
+    """The input of a metric: true values, predictions and `weights` of shape (draws, rows)."""
 
     y_true: np.ndarray
     prediction: Prediction
@@ -78,13 +84,14 @@ class Outcome:
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     def mean(self, by_row: np.ndarray) -> np.ndarray:
+        """Return the weighted mean of a value for each row, once for each draw."""
         return self.weights @ by_row / self.shared(_total_weight)
 
-    def shared(self, work: Callable[["Outcome"], T]) -> T:
-        """Work that several metrics need is done once."""
-        if work not in self._shared:
-            self._shared[work] = work(self)
-        return self._shared[work]
+    def shared(self, function: Callable[["Outcome"], T]) -> T:
+        """Return `function(self)`, cached, so that what several metrics need is computed once."""
+        if function not in self._shared:
+            self._shared[function] = function(self)
+        return self._shared[function]
 
 
 def _total_weight(outcome: Outcome) -> np.ndarray:
@@ -93,34 +100,71 @@ def _total_weight(outcome: Outcome) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Metric:
+    """A score or loss by which models are compared.
+
+    Attributes
+    ----------
+    name, description : str
+        The value of `--metric`, and what it measures.
+    compute : callable
+        ``compute(outcome)`` returns an array with one score for each row of `outcome.weights`.
+    greater_is_better : bool, default=True
+        Whether it is a score, as opposed to a loss.
+    needs : {"values", "scores", "probabilities", "decisions"}, default="values"
+        The attribute of a `Prediction` that it reads.
+    unit_scale : bool, default=True
+        Whether 1 is its best or worst value, so that a difference of 0.01 means the same on every table.
+    uses_positive : bool, default=False
+        Whether it depends on which class is the positive one.
+    ranks_rows : bool, default=False
+        Whether it compares the rows of one fit with each other, so that folds are never pooled.
+    needs_many_rows : bool, default=False
+        Whether it is biased on few rows, as R² is by dividing by their variance.
+    least_rows : int, default=1
+        The fewest rows that a fold needs to be scored alone.
+    refusal : callable
+        ``refusal(target)`` returns why the metric cannot be used with this target, or None.
+    aliases : tuple of str
+        The other names that are accepted for it.
+    is_from_plugin : bool, default=False
+        Whether `add_metric` added it.
+    is_unloaded : bool, default=False
+        Whether it stands in for a plugin's metric whose scores a run holds, but whose plugin was not named.
+    takes_weights : bool, default=True
+        Whether it supports sample weights.
+    bounds : tuple of float, default=(0.0, 1.0)
+        Its lowest and highest possible values.
+    row_loss : callable, optional
+        ``row_loss(y_true, y_pred)`` returns the loss of each row that a blend minimises, where the squared
+        error would not serve. For classes, `y_pred` is the probability of the true class.
+    """
+
     name: str
     description: str
     compute: Callable[[Outcome], np.ndarray]
     greater_is_better: bool = True
     needs: Needs = "values"
-    unit_scale: bool = True  # 1 is perfect or worst, so a difference of 0.01 means the same everywhere
+    unit_scale: bool = True
     uses_positive: bool = False
-    ranks_rows: bool = False  # compares rows of one fit with each other, so it is never pooled
-    needs_many_rows: bool = False  # or it is biased, as R² is by dividing by the spread of a few rows
-    least_rows: int = 1  # in a fold that is scored alone
+    ranks_rows: bool = False
+    needs_many_rows: bool = False
+    least_rows: int = 1
     refusal: Callable[[np.ndarray], str | None] = lambda target: None
     aliases: tuple[str, ...] = ()
     is_from_plugin: bool = False
-    is_unloaded: bool = False  # a run has its scores, but its plugin was not named
+    is_unloaded: bool = False
     takes_weights: bool = True
-    bounds: tuple[float, float] = (0.0, 1.0)  # that no score can pass
-    # The loss of each row that a blend lowers, where the squared error would not serve. It takes `y_true` and
-    # `y_pred`, which for classes is the probability of the true one.
+    bounds: tuple[float, float] = (0.0, 1.0)
     row_loss: RowLoss | None = None
 
     @property
     def title(self) -> str:
-        """Its name in a sentence."""
+        """The metric's name as it is written in a sentence."""
         return " ".join(METRIC_WORDS.get(word, word) for word in self.name.split("_"))
 
     @property
     def is_share_of_rows(self) -> bool:
-        """Whether people think of it as a percentage."""
+        """True for a metric that is usually read as a percentage, such as accuracy."""
         return self.name in SHARES_OF_ROWS
 
     @property
@@ -129,20 +173,20 @@ class Metric:
 
     @property
     def lacking(self) -> str:
-        """Why a model may have no such score."""
+        """The reason why a model may have no score under this metric."""
         return LACKING[self.needs]
 
     def can_score(self, prediction: Prediction) -> bool:
         return getattr(prediction, self.needs) is not None
 
     def draws(self, outcome: Outcome) -> np.ndarray:
-        """One score for each row of weights; NaN where the rows do not define it."""
+        """Return one score for each row of weights, with NaN where the rows do not define it."""
         with np.errstate(all="ignore"):
             scores = np.asarray(self.compute(outcome), dtype=float)
         return np.where(np.isfinite(scores), scores, np.nan)
 
     def negligible(self, best: float) -> float:
-        """The difference below which two scores are practically equal."""
+        """Return the difference below which two scores are practically equal."""
         return 0.01 if self.unit_scale else 0.01 * abs(best)
 
 
@@ -164,9 +208,11 @@ def over_folds(metric: str, scores: Iterable[float | None]) -> float | None:
 
 
 def ratio(part: float, whole: float) -> float | None:
+    """Return `part / whole`, or None if `whole` is 0."""
     return float(part / whole) if whole else None
 
 
 def pick(metrics: tuple[Metric, ...], *names: str) -> tuple[Metric, ...]:
+    """Return the metrics with these names, in the order of the names."""
     by_name = {metric.name: metric for metric in metrics}
     return tuple(by_name[name] for name in names)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from spotcheck.data.schema import Schema
 from spotcheck.tasks.classification import Binary, Multiclass
-from spotcheck.tasks.label_metrics import BY_CLASS, ROWS_TO_SEE_CLASSES, ByClass, Counts
+from spotcheck.tasks.label_metrics import BY_CLASS, MIN_ROWS_FOR_CLASSES, ByClass, Counts
 from spotcheck.tasks.metric import Metric, Outcome, Prediction, pick
 from spotcheck.tasks.regression import Regression
 from spotcheck.tasks.task import OF_TARGET, Scores, Task, in_labels
@@ -24,13 +24,16 @@ BARE_NAMES = {"f1": "micro", "precision": "micro", "recall": "micro", "jaccard":
 
 
 class SeveralTargets(Task):
+    """Base class for the tasks with several targets."""
+
     has_classes = False
     has_several_targets = True
     can_stack = False
     output = "columns"
 
     def score_each(self, metric: Metric, outcome: Outcome) -> list[float | None]:
-        scores = (float(metric.draws(one)[0]) for one in each_target(outcome))
+        """Return a single-target metric's score for each target, or None where it is undefined."""
+        scores = (float(metric.draws(single)[0]) for single in _split_by_target(outcome))
         return [None if np.isnan(score) else score for score in scores]
 
     def score_targets(self, names: Sequence[str], outcome: Outcome) -> Scores:
@@ -43,56 +46,56 @@ class SeveralTargets(Task):
         return Prediction(np.tile([np.bincount(column, weights).argmax() for column in target.T], (rows, 1)))
 
     def to_columns(self, schema: Schema, targets: Sequence[str], y_true: Any, y_pred: Any) -> dict[str, Any]:
-        both = {"actual": y_true, "predicted": y_pred}
+        sides = {"actual": y_true, "predicted": y_pred}
         if schema.tags:
             tags = np.array(schema.tags, dtype=object)
             return {
                 side: pd.Categorical([schema.separator.join(tags[row == 1]) for row in y])
-                for side, y in both.items()
+                for side, y in sides.items()
             }
         return {
-            f"{side} {name}": in_labels(y[:, at], schema.labels.get(name))
-            for at, name in enumerate(targets)
-            for side, y in both.items()
+            f"{side} {name}": in_labels(y[:, index], schema.labels.get(name))
+            for index, name in enumerate(targets)
+            for side, y in sides.items()
         }
 
 
-def each_target(outcome: Outcome) -> list[Outcome]:
-    """Probabilities, where there are any, are those of each target's positive class."""
-    values, chances = outcome.prediction.values, outcome.prediction.probabilities
+def _split_by_target(outcome: Outcome) -> list[Outcome]:
+    """Split an outcome by target. Its probabilities, if any, are those of each target's positive class."""
+    values, proba = outcome.prediction.values, outcome.prediction.probabilities
     outcomes = []
-    for at, y_true in enumerate(outcome.y_true.T):
-        table = None if chances is None else np.column_stack([1 - chances[:, at], chances[:, at]])
-        n_classes = 0 if y_true.dtype.kind == "f" else int(max(1, y_true.max(), values[:, at].max())) + 1
-        outcomes.append(Outcome(y_true, Prediction(values[:, at], table), outcome.weights, n_classes))
+    for index, y_true in enumerate(outcome.y_true.T):
+        table = None if proba is None else np.column_stack([1 - proba[:, index], proba[:, index]])
+        n_classes = 0 if y_true.dtype.kind == "f" else int(max(1, y_true.max(), values[:, index].max())) + 1
+        outcomes.append(Outcome(y_true, Prediction(values[:, index], table), outcome.weights, n_classes))
     return outcomes
 
 
-def over_targets(metric: Metric, **changes: Any) -> Metric:
-    """The plain mean over the targets for which the rows define the score."""
+def _mean_over_targets(metric: Metric, **changes: Any) -> Metric:
+    """Return a metric that is the unweighted mean of this one over the targets for which it is defined."""
 
     def compute(outcome: Outcome) -> np.ndarray:
-        scores = np.array([metric.draws(one) for one in outcome.shared(each_target)])
+        scores = np.array([metric.draws(single) for single in outcome.shared(_split_by_target)])
         return np.nansum(scores, axis=0) / np.isfinite(scores).sum(axis=0)
 
     description = f"{metric.description}; the mean over targets"
     return replace(metric, compute=compute, description=description, uses_positive=False, **changes)
 
 
-def all_right(name: str, *aliases: str) -> Metric:
+def _exact_match(name: str, *aliases: str) -> Metric:
     def compute(outcome: Outcome) -> np.ndarray:
         return outcome.mean((outcome.y_true == outcome.prediction.values).all(axis=1).astype(float))
 
     return Metric(name, "The share of rows with every target right", compute, aliases=aliases)
 
 
-class SeveralNumbers(SeveralTargets):
+class MultioutputRegression(SeveralTargets):
     name = "multioutput"
     description = "Predict several columns at once"
     learner = "regressor"
     one_per_target = "sklearn.multioutput.MultiOutputRegressor"
-    metrics = tuple(over_targets(metric) for metric in Regression.metrics if metric.name != "max_error")
-    further_metrics = (over_targets(Regression().metric("d2_absolute_error")),)
+    metrics = tuple(_mean_over_targets(metric) for metric in Regression.metrics if metric.name != "max_error")
+    further_metrics = (_mean_over_targets(Regression().metric("d2_absolute_error")),)
     by_target = pick(Regression.metrics, "r2", "rmse", "mae")
 
     def default_metric(self, imbalanced: bool) -> str:
@@ -111,14 +114,14 @@ class SeveralNumbers(SeveralTargets):
         return Prediction(np.tile(np.average(target, 0, weights), (rows, 1)))
 
 
-class SeveralClasses(SeveralTargets):
+class MultioutputClassification(SeveralTargets):
     name = "multioutput-classes"
     variant_of = "multioutput"
     description = "Predict several columns of classes at once"
     learner = "classifier"
     one_per_target = "sklearn.multioutput.MultiOutputClassifier"
     by_target = pick(Multiclass.metrics, "accuracy", "balanced_accuracy", "f1_macro", "mcc")
-    metrics = (*map(over_targets, by_target), all_right("exact_match", "subset_accuracy"))
+    metrics = (*map(_mean_over_targets, by_target), _exact_match("exact_match", "subset_accuracy"))
 
     def default_metric(self, imbalanced: bool) -> str:
         return "balanced_accuracy" if imbalanced else "accuracy"
@@ -132,12 +135,12 @@ class SeveralClasses(SeveralTargets):
 
     def predict(self, model: Any, inputs: Any, classes: Any, n_classes: int) -> Prediction:
         codes = np.asarray(model.predict(inputs)).reshape(len(inputs), -1).astype(np.intp)
-        columns = [known[column] for known, column in zip(classes, codes.T, strict=True)]
+        columns = [seen[column] for seen, column in zip(classes, codes.T, strict=True)]
         return Prediction(np.column_stack(columns).astype(np.int16))
 
 
 def _cells(outcome: Outcome) -> Counts:
-    """Each is rows x labels."""
+    """Return the counts of each cell, with shape (rows, labels)."""
     actual, predicted = outcome.y_true.astype(float), outcome.prediction.values.astype(float)
     return Counts(actual * predicted, actual, predicted)
 
@@ -172,7 +175,7 @@ AVERAGED = tuple(
         f"{name}_{average}",
         f"{name.capitalize()} {text}",
         _averaged(score, average),
-        least_rows=1 if average == "samples" else ROWS_TO_SEE_CLASSES,
+        least_rows=1 if average == "samples" else MIN_ROWS_FOR_CLASSES,
         aliases=(name,) if BARE_NAMES[name] == average else (),
     )
     for name, (score, _) in BY_CLASS.items()
@@ -191,10 +194,10 @@ class Multilabel(SeveralTargets):
     metrics = (
         *AVERAGED[:4],
         replace(HAMMING, aliases=("hamming",), unit_scale=False),
-        all_right("accuracy", "exact_match", "subset_accuracy"),
+        _exact_match("accuracy", "exact_match", "subset_accuracy"),
         *AVERAGED[4:],
         *(
-            over_targets(m, needs="probabilities")
+            _mean_over_targets(m, needs="probabilities")
             for m in pick(Binary.metrics, "roc_auc", "average_precision")
         ),
     )
@@ -209,8 +212,8 @@ class Multilabel(SeveralTargets):
         values = np.asarray(model.predict(inputs)).astype(np.int8)
         if not hasattr(model, "predict_proba"):
             return Prediction(values)
-        chances = model.predict_proba(inputs)
-        if isinstance(chances, list):  # a table for each label, over the classes that it has met
-            pairs = zip(chances, model.classes_, strict=True)
-            chances = np.column_stack([table @ (known == 1) for table, known in pairs])
-        return Prediction(values, chances.astype(float) if np.isfinite(chances).all() else None)
+        proba = model.predict_proba(inputs)
+        if isinstance(proba, list):  # a table for each label, over the classes seen in training
+            pairs = zip(proba, model.classes_, strict=True)
+            proba = np.column_stack([table @ (seen == 1) for table, seen in pairs])
+        return Prediction(values, proba.astype(float) if np.isfinite(proba).all() else None)

@@ -1,4 +1,4 @@
-"""Every task, by name."""
+"""The registry of tasks."""
 
 from spotcheck.tasks.classification import (
     Binary,
@@ -9,7 +9,7 @@ from spotcheck.tasks.classification import (
 )
 from spotcheck.tasks.clustering import Clustering
 from spotcheck.tasks.forecasting import Forecasting
-from spotcheck.tasks.multioutput import Multilabel, SeveralClasses, SeveralNumbers
+from spotcheck.tasks.multioutput import Multilabel, MultioutputClassification, MultioutputRegression
 from spotcheck.tasks.regression import Regression
 from spotcheck.tasks.task import Task
 
@@ -20,8 +20,8 @@ TASKS: dict[str, Task] = {
         Multiclass(),
         Regression(),
         Forecasting(),
-        SeveralNumbers(),
-        SeveralClasses(),
+        MultioutputRegression(),
+        MultioutputClassification(),
         Multilabel(),
         SemiSupervisedBinary(),
         SemiSupervisedMulticlass(),
@@ -29,10 +29,10 @@ TASKS: dict[str, Task] = {
         Clustering(),
     )
 }
-# What --task takes. The target settles which variant is meant.
+# The values of --task. The target decides which variant is meant.
 CHOICES: dict[str, Task] = {name: task for name, task in TASKS.items() if not task.variant_of}
 
 
 def asked_task(text: str | None) -> Task | None:
-    """The task that --task names, if it names one."""
+    """Return the task that --task names, or None if it names none."""
     return CHOICES.get((text or "").strip().casefold())

@@ -1,4 +1,4 @@
-"""Predicting a number, and the metrics of its errors."""
+"""The regression task and its metrics."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.tasks.metric import FROM_ZERO, UP_TO_ONE, Metric, Outcome, Prediction, RowLoss
+from spotcheck.tasks.metric import NON_NEGATIVE, UP_TO_ONE, Metric, Outcome, Prediction, RowLoss
 from spotcheck.tasks.task import Task
 
-ROWS_TO_SEE_SPREAD = 5
+MIN_ROWS_FOR_VARIANCE = 5
 MASE_DESCRIPTION = "Mean absolute error, scaled for each series"
 
 
-def _errors(outcome: Outcome) -> np.ndarray:
+def _residuals(outcome: Outcome) -> np.ndarray:
     return outcome.y_true - outcome.prediction.values
 
 
 def _mse(outcome: Outcome) -> np.ndarray:
-    return outcome.mean(outcome.shared(_errors) ** 2)
+    return outcome.mean(outcome.shared(_residuals) ** 2)
 
 
 def _absolute_error(y_true: np.ndarray, y_pred: np.ndarray) -> np.ndarray:
@@ -33,7 +33,7 @@ def _variance(outcome: Outcome, values: np.ndarray) -> np.ndarray:
     centred = values - values.mean()
     square = outcome.mean(centred**2)
     variance = square - outcome.mean(centred) ** 2
-    return np.where(variance > 1e-12 * square, variance, 0.0)  # rounding must not pass for spread
+    return np.where(variance > 1e-12 * square, variance, 0.0)  # rounding error is not variance
 
 
 def _r2(outcome: Outcome) -> np.ndarray:
@@ -41,23 +41,23 @@ def _r2(outcome: Outcome) -> np.ndarray:
 
 
 def _explained_variance(outcome: Outcome) -> np.ndarray:
-    return 1 - _variance(outcome, outcome.shared(_errors)) / _variance(outcome, outcome.y_true)
+    return 1 - _variance(outcome, outcome.shared(_residuals)) / _variance(outcome, outcome.y_true)
 
 
 def _median_error(outcome: Outcome) -> np.ndarray:
-    return _median(outcome, np.abs(outcome.shared(_errors)))
+    return _median(outcome, np.abs(outcome.shared(_residuals)))
 
 
 def _median(outcome: Outcome, values: np.ndarray) -> np.ndarray:
     order = np.argsort(values)
-    reached = np.cumsum(outcome.weights[:, order], axis=1)
-    half = reached[:, -1:] / 2
-    lower, upper = (reached >= half).argmax(axis=1), (reached > half).argmax(axis=1)
+    cumulative = np.cumsum(outcome.weights[:, order], axis=1)
+    half = cumulative[:, -1:] / 2
+    lower, upper = (cumulative >= half).argmax(axis=1), (cumulative > half).argmax(axis=1)
     return np.where(half[:, 0] > 0, (values[order][lower] + values[order][upper]) / 2, np.nan)
 
 
 def _max_error(outcome: Outcome) -> np.ndarray:
-    largest = np.where(outcome.weights > 0, np.abs(outcome.shared(_errors)), -np.inf)
+    largest = np.where(outcome.weights > 0, np.abs(outcome.shared(_residuals)), -np.inf)
     return largest.max(axis=1)
 
 
@@ -72,13 +72,12 @@ def _relative_error(y_true: np.ndarray, y_pred: np.ndarray) -> np.ndarray:
 
 def _d2_absolute_error(outcome: Outcome) -> np.ndarray:
     from_median = np.abs(outcome.y_true - _median(outcome, outcome.y_true)[:, None])
-    return 1 - MAE.compute(outcome) * outcome.weights.sum(axis=1) / (outcome.weights * from_median).sum(
-        axis=1
-    )
+    null_error = (outcome.weights * from_median).sum(axis=1)
+    return 1 - MAE.compute(outcome) * outcome.weights.sum(axis=1) / null_error
 
 
 def _above_zero(y_pred: np.ndarray) -> np.ndarray:
-    """A deviance is infinite at a prediction of 0, and a fold without a score would drop out of the mean."""
+    # A deviance is infinite at a prediction of 0, and a fold without a score would drop out of the mean.
     return np.maximum(y_pred, np.finfo(float).eps)
 
 
@@ -109,25 +108,21 @@ def _refuse_without_horizon(target: np.ndarray) -> str:
 
 
 def _error(name: str, description: str, compute: Callable[[Outcome], np.ndarray], *aliases: str) -> Metric:
-    return Metric(name, description, compute, False, unit_scale=False, aliases=aliases, bounds=FROM_ZERO)
+    return Metric(name, description, compute, False, unit_scale=False, aliases=aliases, bounds=NON_NEGATIVE)
 
 
 def _mean_error(name: str, description: str, row_loss: RowLoss, *aliases: str) -> Metric:
     return replace(_error(name, description, _mean_of(row_loss), *aliases), row_loss=row_loss)
 
 
+def _needing_many_rows(metric: Metric, **changes: Any) -> Metric:
+    return replace(metric, needs_many_rows=True, least_rows=MIN_ROWS_FOR_VARIANCE, **changes)
+
+
 def _share_explained(
     name: str, description: str, compute: Callable[[Outcome], np.ndarray], *aliases: str
 ) -> Metric:
-    return Metric(
-        name,
-        description,
-        compute,
-        needs_many_rows=True,
-        least_rows=ROWS_TO_SEE_SPREAD,
-        aliases=aliases,
-        bounds=UP_TO_ONE,
-    )
+    return _needing_many_rows(Metric(name, description, compute, aliases=aliases, bounds=UP_TO_ONE))
 
 
 RMSE = _error("rmse", "Root mean squared error", lambda o: np.sqrt(_mse(o)), "root_mean_squared_error")
@@ -152,22 +147,16 @@ GAMMA = _mean_error(
 )
 
 METRICS: tuple[Metric, ...] = (
-    replace(RMSE, needs_many_rows=True, least_rows=ROWS_TO_SEE_SPREAD),
+    _needing_many_rows(RMSE),
     _share_explained("r2", "The share of variance explained; predicting the mean scores 0", _r2),
     MAE,
     _error("mse", "Mean squared error", _mse, "mean_squared_error"),
-    replace(MEDIAN, needs_many_rows=True, least_rows=ROWS_TO_SEE_SPREAD, row_loss=_absolute_error),
+    _needing_many_rows(MEDIAN, row_loss=_absolute_error),
     replace(MAPE, refusal=_refuse_zero),
     replace(MSLE, refusal=_refuse_negative),
-    replace(
-        RMSLE,
-        refusal=_refuse_negative,
-        needs_many_rows=True,
-        least_rows=ROWS_TO_SEE_SPREAD,
-        row_loss=_squared_log_error,
-    ),
+    _needing_many_rows(RMSLE, refusal=_refuse_negative, row_loss=_squared_log_error),
     _share_explained("explained_variance", "Like r2, but blind to a constant offset", _explained_variance),
-    replace(_error("max_error", "The largest absolute error", _max_error), least_rows=ROWS_TO_SEE_SPREAD),
+    replace(_error("max_error", "The largest absolute error", _max_error), least_rows=MIN_ROWS_FOR_VARIANCE),
 )
 FURTHER_METRICS: tuple[Metric, ...] = (
     replace(MAE, name="mase", description=MASE_DESCRIPTION, aliases=(), refusal=_refuse_without_horizon),

@@ -1,4 +1,4 @@
-"""Scores of probabilities and decision values."""
+"""The metrics of probabilities and decision scores."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spotcheck.tasks.label_metrics import POSITIVE, ROWS_TO_SEE_CLASSES, tally
-from spotcheck.tasks.metric import FROM_ZERO, UP_TO_ONE, Metric, Needs, Outcome
+from spotcheck.tasks.label_metrics import MIN_ROWS_FOR_CLASSES, POSITIVE, tally
+from spotcheck.tasks.metric import NON_NEGATIVE, UP_TO_ONE, Metric, Needs, Outcome
 
 
 class Ranked(NamedTuple):
-    """How one class's score orders the rows."""
+    """The statistics of ranking the rows by one class's score."""
 
-    pairs_won: np.ndarray  # draws x classes: pairs of this class and that one, ordered rightly
+    concordant_pairs: np.ndarray  # (draws, classes): the pairs in which this class's row outranks the other's
     average_precision: np.ndarray
 
 
@@ -24,29 +24,29 @@ def _rank_class(outcome: Outcome, code: int) -> Ranked:
     ordered, y_true, weights = scores[order, code], outcome.y_true[order], outcome.weights[:, order]
     is_last_of_tie = np.append(ordered[1:] != ordered[:-1], True)
     tie_of_row = np.cumsum(is_last_of_tie) - is_last_of_tie
-    found = np.cumsum(weights * (y_true == code), axis=1)[:, is_last_of_tie]
-    called = np.cumsum(weights, axis=1)[:, is_last_of_tie]
-    newly_found = np.diff(found, axis=1, prepend=0)
-    ranked_above = (found - newly_found / 2)[:, tie_of_row]
-    precision = (newly_found * found / np.maximum(called, 1e-12)).sum(axis=1) / found[:, -1]
+    true_positives = np.cumsum(weights * (y_true == code), axis=1)[:, is_last_of_tie]
+    flagged = np.cumsum(weights, axis=1)[:, is_last_of_tie]
+    gains = np.diff(true_positives, axis=1, prepend=0)
+    ranked_above = (true_positives - gains / 2)[:, tie_of_row]
+    precision = (gains * true_positives / np.maximum(flagged, 1e-12)).sum(axis=1) / true_positives[:, -1]
     return Ranked(tally(weights * ranked_above, y_true, outcome.n_classes), precision)
 
 
-def _sizes(outcome: Outcome) -> np.ndarray:
+def _class_sizes(outcome: Outcome) -> np.ndarray:
     return tally(outcome.weights, outcome.y_true, outcome.n_classes)
 
 
-def _positive(outcome: Outcome) -> Ranked:
+def _rank_positive(outcome: Outcome) -> Ranked:
     return _rank_class(outcome, POSITIVE)
 
 
-def _every_class(outcome: Outcome) -> Ranked:
+def _rank_each_class(outcome: Outcome) -> Ranked:
     ranked = [_rank_class(outcome, code) for code in range(outcome.n_classes)]
     return Ranked(*(np.stack(part, axis=1) for part in zip(*ranked, strict=True)))
 
 
 def _auc(outcome: Outcome) -> np.ndarray:
-    return outcome.shared(_positive).pairs_won[:, 0] / outcome.shared(_sizes).prod(axis=1)
+    return outcome.shared(_rank_positive).concordant_pairs[:, 0] / outcome.shared(_class_sizes).prod(axis=1)
 
 
 def _mean_where_defined(scores: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
@@ -56,28 +56,28 @@ def _mean_where_defined(scores: np.ndarray, weights: np.ndarray | float = 1.0) -
 
 
 def _mean_average_precision(outcome: Outcome) -> np.ndarray:
-    """scikit-learn's scorer prefers decision scores here, and probabilities for the AUC of many classes."""
+    # scikit-learn's scorer prefers decision scores here, but probabilities for the multiclass AUC.
     if outcome.prediction.decisions is not None and outcome.prediction.probabilities is not None:
         outcome = replace(outcome, prediction=replace(outcome.prediction, probabilities=None), _shared={})
-    return _mean_where_defined(outcome.shared(_every_class).average_precision)
+    return _mean_where_defined(outcome.shared(_rank_each_class).average_precision)
 
 
-def _auc_against_rest(by_size: bool) -> Callable[[Outcome], np.ndarray]:
+def _auc_ovr(weighted: bool) -> Callable[[Outcome], np.ndarray]:
     def compute(outcome: Outcome) -> np.ndarray:
-        sizes, won = outcome.shared(_sizes), outcome.shared(_every_class).pairs_won
-        against_others = (won * ~np.eye(outcome.n_classes, dtype=bool)).sum(axis=2)
+        sizes, concordant = outcome.shared(_class_sizes), outcome.shared(_rank_each_class).concordant_pairs
+        against_others = (concordant * ~np.eye(outcome.n_classes, dtype=bool)).sum(axis=2)
         auc = against_others / (sizes * (sizes.sum(axis=1, keepdims=True) - sizes))
-        return _mean_where_defined(auc, sizes if by_size else 1.0)
+        return _mean_where_defined(auc, sizes if weighted else 1.0)
 
     return compute
 
 
-def _auc_by_pairs(by_size: bool) -> Callable[[Outcome], np.ndarray]:
+def _auc_ovo(weighted: bool) -> Callable[[Outcome], np.ndarray]:
     def compute(outcome: Outcome) -> np.ndarray:
-        sizes, won = outcome.shared(_sizes), outcome.shared(_every_class).pairs_won
+        sizes, concordant = outcome.shared(_class_sizes), outcome.shared(_rank_each_class).concordant_pairs
         first, second = sizes[:, :, None], sizes[:, None, :]
-        auc = np.where(np.eye(outcome.n_classes, dtype=bool), np.nan, won / (first * second))
-        return _mean_where_defined(auc, first + second if by_size else 1.0)
+        auc = np.where(np.eye(outcome.n_classes, dtype=bool), np.nan, concordant / (first * second))
+        return _mean_where_defined(auc, first + second if weighted else 1.0)
 
     return compute
 
@@ -88,12 +88,12 @@ def _of_true_class(outcome: Outcome, table: np.ndarray | None) -> np.ndarray:
 
 
 def _log_loss(outcome: Outcome) -> np.ndarray:
-    """As in scikit-learn, the clipping follows the model's own precision, which is single for XGBoost."""
+    # As in scikit-learn, the clipping follows the model's own precision, which is single for XGBoost.
     table = outcome.prediction.probabilities
     assert table is not None
     table = np.column_stack([1 - table[:, POSITIVE], table[:, POSITIVE]]) if outcome.n_classes == 2 else table
-    least = np.finfo(table.dtype).eps
-    return outcome.mean(-np.log(np.clip(_of_true_class(outcome, table), least, 1 - least), dtype=float))
+    eps = np.finfo(table.dtype).eps
+    return outcome.mean(-np.log(np.clip(_of_true_class(outcome, table), eps, 1 - eps), dtype=float))
 
 
 def _row_log_loss(y_true: np.ndarray, probability: np.ndarray) -> np.ndarray:
@@ -101,7 +101,7 @@ def _row_log_loss(y_true: np.ndarray, probability: np.ndarray) -> np.ndarray:
 
 
 def _class_shares(outcome: Outcome) -> np.ndarray:
-    sizes = outcome.shared(_sizes)
+    sizes = outcome.shared(_class_sizes)
     return sizes / sizes.sum(axis=1, keepdims=True)
 
 
@@ -111,8 +111,8 @@ def _d2_log_loss(outcome: Outcome) -> np.ndarray:
 
 
 def _d2_brier(outcome: Outcome) -> np.ndarray:
-    of_shares = (1 - (_class_shares(outcome) ** 2).sum(axis=1)) / (2 if outcome.n_classes == 2 else 1)
-    return 1 - _brier(outcome) / of_shares
+    null_brier = (1 - (_class_shares(outcome) ** 2).sum(axis=1)) / (2 if outcome.n_classes == 2 else 1)
+    return 1 - _brier(outcome) / null_brier
 
 
 def _brier(outcome: Outcome) -> np.ndarray:
@@ -145,7 +145,7 @@ def _ranking(name: str, description: str, compute: Callable[[Outcome], np.ndarra
         compute,
         needs="scores",
         ranks_rows=True,
-        least_rows=ROWS_TO_SEE_CLASSES,
+        least_rows=MIN_ROWS_FOR_CLASSES,
         aliases=aliases,
     )
 
@@ -154,7 +154,7 @@ def _loss(
     name: str, description: str, compute: Callable[[Outcome], np.ndarray], needs: Needs, *aliases: str
 ) -> Metric:
     return Metric(
-        name, description, compute, False, needs, unit_scale=False, aliases=aliases, bounds=FROM_ZERO
+        name, description, compute, False, needs, unit_scale=False, aliases=aliases, bounds=NON_NEGATIVE
     )
 
 
@@ -166,20 +166,20 @@ LOSSES = (
     _loss("brier", "The squared error of the probabilities", _brier, "probabilities", "brier_score"),
     _loss("hinge", "How far decision scores fall short of the margin", _hinge, "decisions", "hinge_loss"),
 )
-SHARES_OF_LOSS = tuple(
+D2_SCORES = tuple(
     Metric(
         f"d2_{name}",
         f"The share of {name} removed; the class priors score 0",
         compute,
         needs="probabilities",
-        least_rows=ROWS_TO_SEE_CLASSES,
+        least_rows=MIN_ROWS_FOR_CLASSES,
         aliases=(f"d2_{name}_score",),
         bounds=UP_TO_ONE,
         row_loss=row_loss,
     )
     for name, compute, row_loss in (("log_loss", _d2_log_loss, _row_log_loss), ("brier", _d2_brier, None))
 )
-RANKING_OF_TWO = (
+BINARY_RANKING = (
     _ranking(
         "roc_auc",
         "The chance that a positive row outranks a negative one",
@@ -190,18 +190,16 @@ RANKING_OF_TWO = (
         _ranking(
             "average_precision",
             "The area under the precision-recall curve",
-            lambda outcome: outcome.shared(_positive).average_precision,
+            lambda outcome: outcome.shared(_rank_positive).average_precision,
         ),
         uses_positive=True,
     ),
 )
-RANKING_OF_MANY = (
-    _ranking(
-        "roc_auc", "ROC AUC of each class against the rest", _auc_against_rest(False), "auc", "roc_auc_ovr"
-    ),
-    _ranking("roc_auc_ovr_weighted", "ROC AUC against the rest, by class size", _auc_against_rest(True)),
-    _ranking("roc_auc_ovo", "ROC AUC of each pair of classes", _auc_by_pairs(False)),
-    _ranking("roc_auc_ovo_weighted", "ROC AUC of each pair, by class size", _auc_by_pairs(True)),
+MULTICLASS_RANKING = (
+    _ranking("roc_auc", "ROC AUC of each class against the rest", _auc_ovr(False), "auc", "roc_auc_ovr"),
+    _ranking("roc_auc_ovr_weighted", "ROC AUC against the rest, by class size", _auc_ovr(True)),
+    _ranking("roc_auc_ovo", "ROC AUC of each pair of classes", _auc_ovo(False)),
+    _ranking("roc_auc_ovo_weighted", "ROC AUC of each pair, by class size", _auc_ovo(True)),
     _ranking(
         "average_precision",
         "Average precision of each class against the rest",

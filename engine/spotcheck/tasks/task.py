@@ -1,4 +1,4 @@
-"""What every kind of question must say about itself."""
+"""The base class for learning tasks."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -55,6 +55,33 @@ class Task(ABC):
         The subclass of `Planner` that audits a table and cuts its splits.
     delivery : str
         The subclass of `TableDelivery` that predicts, evaluates and exports.
+    wording : Wording
+        The phrases with which pages describe it.
+    rows_plot : str
+        The plot that lists a model's rows.
+    report_fits : tuple of str
+        The plots for which a report makes new fits.
+    is_guessed : bool
+        Whether it can be inferred from the target. Otherwise only `--task` chooses it.
+    predicts : bool
+        Whether it predicts a held-out target. If not, it needs no target, and has no folds, ties, expected
+        score or racing.
+    has_several_targets : bool
+        Whether `y_true` and the predictions have a column for each target.
+    by_target : tuple of Metric
+        The metrics of each of several targets alone. The leaderboard keeps the first.
+    one_per_target : str
+        The meta-estimator that fits a copy of a model for each target.
+    uses_unlabelled, can_stack, takes_threshold : bool
+        Whether it supports rows with a blank target, stacking, and a decision threshold.
+    has_constant_baseline : bool
+        Whether `baseline_prediction` can stand for the fitted baseline over pooled folds.
+    output : str
+        The form of the table of predictions that is written.
+    skipped_checks : tuple of str
+        The codes of the data warnings that do not apply to it.
+    minor_metrics : tuple of str
+        The metrics that a short list of scores leaves out.
     """
 
     name: str
@@ -67,33 +94,32 @@ class Task(ABC):
     planner = "spotcheck.planning.planner.Planner"
     delivery = "spotcheck.delivery.tables.TableDelivery"
     wording = Wording()
-    rows_plot = "mistakes"  # the plot that lists a model's rows
-    report_fits: tuple[str, ...] = ("importance", "effect")  # the plots for which a report makes new fits
-    is_guessed = True  # from the target; otherwise only --task chooses it
-    # With no held-out target to predict there are no folds, ties, expected score or race, and no need of a
-    # target.
+    rows_plot = "mistakes"
+    report_fits: tuple[str, ...] = ("importance", "effect")
+    is_guessed = True
     predicts = True
     has_several_targets = False
-    by_target: tuple[Metric, ...] = ()  # the scores of one of them alone; the leaderboard keeps the first
-    one_per_target = ""  # the class that makes a copy of a model for each target
+    by_target: tuple[Metric, ...] = ()
+    one_per_target = ""
     uses_unlabelled = False
     can_stack = True
     takes_threshold = False
-    has_constant_baseline = True  # so that over pooled folds, `baseline_prediction` stands for the fitted one
-    output = "column"  # the form of what `predict` writes
-    skipped_checks: tuple[str, ...] = ()  # findings that would be untrue of it
-    minor_metrics: tuple[str, ...] = ()  # that a short list of scores leaves out
+    has_constant_baseline = True
+    output = "column"
+    skipped_checks: tuple[str, ...] = ()
+    minor_metrics: tuple[str, ...] = ()
 
     def __init__(self) -> None:
-        self._from_runs: dict[str, Metric] = {}
+        self._cached_metrics: dict[str, Metric] = {}
 
     @property
     def called(self) -> str:
+        """The name by which users and JSON know the task."""
         return self.variant_of or self.name
 
     @property
     def title(self) -> str:
-        """For a sentence: "binary classification"."""
+        """The task's name as it is written in a sentence, such as "binary classification"."""
         noun = NOUNS.get(self.learner, "") if self.called not in NOUNS.values() else ""
         return f"{self.called} {noun}".strip()
 
@@ -104,11 +130,12 @@ class Task(ABC):
         return f"Stacking is for binary, multiclass and regression runs, and this one is {self.called}."
 
     @abstractmethod
-    def default_metric(self, imbalanced: bool) -> str: ...
+    def default_metric(self, imbalanced: bool) -> str:
+        """Return the name of the metric that ranks the models unless the user chooses one."""
 
     @abstractmethod
     def second_metric(self, first: str, imbalanced: bool) -> str:
-        """The score worth showing beside `first`."""
+        """Return the name of the metric to show beside `first`."""
 
     def training_rows(self, rows: Rows, train: np.ndarray, schema: Schema) -> np.ndarray:
         """Return those of a split's training rows that a fit is given."""
@@ -125,24 +152,73 @@ class Task(ABC):
         return schema.scalings(targets)
 
     def encode(self, target: np.ndarray) -> tuple[np.ndarray, Any]:
-        """The target as one fit is given it, and the classes that its codes stand for."""
+        """Encode the target for one fit.
+
+        Parameters
+        ----------
+        target : ndarray
+            The target of the training rows, as numbers or as the table's class codes.
+
+        Returns
+        -------
+        y : ndarray
+            The target that the estimator is fitted on.
+        classes : ndarray, tuple of ndarray or None
+            The table's class code for each code in `y`, or None if `y` holds no classes.
+        """
         return target, None
 
     @abstractmethod
-    def predict(self, model: Any, inputs: Any, classes: np.ndarray | None, n_classes: int) -> Prediction: ...
+    def predict(self, model: Any, inputs: Any, classes: np.ndarray | None, n_classes: int) -> Prediction:
+        """Collect a fitted model's outputs.
+
+        Parameters
+        ----------
+        model : estimator
+            The fitted model.
+        inputs : array-like
+            The rows to predict, in the form that the model takes.
+        classes : ndarray or None
+            The classes that `encode` returned for this fit.
+        n_classes : int
+            The number of classes in the whole table, or 0.
+
+        Returns
+        -------
+        Prediction
+            The outputs, in the table's class codes.
+        """
 
     def measured(self, prediction: Prediction, space: Callable[[], np.ndarray]) -> Prediction:
-        """Adds whatever its metrics need to know of the distances between the rows."""
+        """Return the prediction with whatever the metrics need from the distances between rows.
+
+        `space()` gives the array in which distances are measured. By default, nothing is added.
+        """
         return prediction
 
     @abstractmethod
     def baseline_prediction(
         self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int
     ) -> Prediction:
-        """The best prediction that looks at no feature."""
+        """Return the best prediction that uses no feature.
+
+        Parameters
+        ----------
+        target, weights : ndarray
+            The target and the sample weights from which it is derived.
+        rows : int
+            The number of rows to predict.
+        n_classes : int
+            The number of classes in the whole table, or 0.
+
+        Returns
+        -------
+        Prediction
+            The same prediction for each row.
+        """
 
     def to_columns(self, schema: Schema, targets: Sequence[str], y_true: Any, y_pred: Any) -> dict[str, Any]:
-        """The target beside its prediction, in the user's own labels."""
+        """Return the columns of actual and predicted values, by name, with classes as their labels."""
         labels = schema.labels.get(targets[0])
         return {"actual": in_labels(y_true, labels), "predicted": in_labels(y_pred, labels)}
 
@@ -151,21 +227,22 @@ class Task(ABC):
         return (*self.metrics, *self.further_metrics)
 
     def metric(self, name: str) -> Metric:
-        wanted = name.strip().lower().removeprefix("neg_")
+        """Return the metric with this name or alias. A `neg_` prefix, as in scikit-learn, is ignored."""
+        key = name.strip().lower().removeprefix("neg_")
         for metric in self.all_metrics:
-            if wanted == metric.name or wanted in metric.aliases:
+            if key == metric.name or key in metric.aliases:
                 return metric
-        if wanted in self._from_runs:
-            return self._from_runs[wanted]
+        if key in self._cached_metrics:
+            return self._cached_metrics[key]
         raise unknown_name("metric", name, [metric.name for metric in self.metrics], f"a {self.called} task")
 
     def register_cached_metric(self, name: str, greater_is_better: bool) -> None:
-        """A run's cached scores under a plugin's metric can be shown without the plugin."""
+        """Register a stand-in for a plugin's metric, so that cached scores can be shown without it."""
 
         def refuse(outcome: Outcome) -> np.ndarray:
             raise SpotcheckError(f"The metric {name} comes from a plugin. Name its file with --plugin.")
 
-        self._from_runs[name] = Metric(
+        self._cached_metrics[name] = Metric(
             name,
             "From a plugin",
             refuse,
@@ -176,9 +253,10 @@ class Task(ABC):
         )
 
     def score_targets(self, names: Sequence[str], outcome: Outcome) -> Scores:
-        """Where there are several targets, one score for each, under keys that begin with OF_TARGET."""
+        """Return a score for each of several targets, under keys that begin with `OF_TARGET`."""
         return {}
 
 
 def in_labels(values: np.ndarray, labels: tuple[str, ...] | None) -> Any:
+    """Return class codes as a Categorical of their labels. With no labels, return the values unchanged."""
     return pd.Categorical.from_codes(values.astype(int), pd.Index(labels, dtype="str")) if labels else values

@@ -1,4 +1,4 @@
-"""The score from which a row is called positive: a given number, or the one that best meets a goal."""
+"""The parsing, tuning and cross-fitting of binary decision thresholds, and the cost metric."""
 
 import math
 import re
@@ -11,12 +11,12 @@ import numpy as np
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.targets import ScoreKind, Threshold
 from spotcheck.serialization import stored
-from spotcheck.tasks.metric import FROM_ZERO, Metric, Outcome, Prediction, ratio
+from spotcheck.tasks.metric import NON_NEGATIVE, Metric, Outcome, Prediction, ratio
 from spotcheck.tasks.task import Task
 
 USUAL: dict[ScoreKind, float] = {"probabilities": 0.5, "decisions": 0.0}
 FORMS = "a number, own, f1, rare-f1, precision=0.9, recall=0.9 or costs=1:5 (a false alarm, then a miss)"
-PARTS_OF_ONE_FOLD = 5
+N_INNER_PARTS = 5
 
 stored("value on")(Threshold)
 
@@ -52,7 +52,7 @@ class ThresholdCounts:
 
 @dataclass(frozen=True)
 class Goal:
-    """How a threshold is chosen. `own` leaves the decision to the model's `predict`."""
+    """The rule by which a threshold is chosen. `own` leaves the decision to the model's `predict`."""
 
     kind: Literal["own", "value", "f1", "rare-f1", "precision", "recall", "costs"]
     values: tuple[float, ...] = ()
@@ -63,9 +63,13 @@ class Goal:
 
     @property
     def typed(self) -> str:
-        """As `parse_threshold` reads it."""
+        """The text that `parse_threshold` reads back as this goal."""
         numbers = ":".join(repr(value).removesuffix(".0") for value in self.values)
-        return {"own": "0.5", "value": numbers}.get(self.kind) or "=".join(filter(None, [self.kind, numbers]))
+        if self.kind == "own":
+            return "0.5"
+        if self.kind == "value":
+            return numbers
+        return f"{self.kind}={numbers}" if numbers else self.kind
 
     def __str__(self) -> str:
         if self.kind == "costs":
@@ -75,19 +79,22 @@ class Goal:
         return {"f1": "the best F1", "rare-f1": "the best F1 of the rarer class"}.get(self.kind, self.typed)
 
     def find(self, is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray, on: ScoreKind) -> float:
-        """Halfway to the next lower score, so that no row sits on the edge. Both classes must have weight."""
+        """Return the threshold that best meets the goal. Both classes must have weight.
+
+        It lies halfway to the next lower score, so that no row is exactly on it.
+        """
         cuts = ThresholdCounts.of(is_positive, scores, weights)
-        merit = self._merit(cuts)
-        best = int(merit.argmax())
-        if self.kind == "costs" and merit[best] <= 0:  # flagging nothing is cheapest
+        objective = self._objective(cuts)
+        best = int(objective.argmax())
+        if self.kind == "costs" and objective[best] <= 0:  # flagging nothing is cheapest
             return max(math.nextafter(cuts.scores[0], math.inf), 1.0 if on == "probabilities" else -math.inf)
-        if best == len(merit) - 1:
+        if best == len(objective) - 1:
             return 0.0 if on == "probabilities" else float(cuts.scores[best])
         halfway = float((cuts.scores[best] + cuts.scores[best + 1]) / 2)
         return halfway if halfway > cuts.scores[best + 1] else float(cuts.scores[best])
 
-    def _merit(self, cuts: ThresholdCounts) -> np.ndarray:
-        """Where a required precision is out of reach, the nearest to it is best."""
+    def _objective(self, cuts: ThresholdCounts) -> np.ndarray:
+        """Return the objective at each cut. If a required precision is out of reach, the nearest is best."""
         positives, negatives = cuts.hits[-1], cuts.false_alarms[-1]
         if self.kind == "rare-f1" and negatives < positives:
             return 2 * (negatives - cuts.false_alarms) / (positives + 2 * negatives - cuts.flagged)
@@ -95,7 +102,9 @@ class Goal:
             return 2 * cuts.hits / (cuts.flagged + positives)
         if self.kind == "costs":
             return self.values[1] * cuts.hits - self.values[0] * cuts.false_alarms
-        required, other = (cuts.precision, cuts.recall)[:: 1 if self.kind == "precision" else -1]
+        required, other = cuts.precision, cuts.recall
+        if self.kind != "precision":
+            required, other = other, required
         return np.where(required >= self.values[0] - 1e-12, 1 + other, required - 1)
 
 
@@ -116,7 +125,7 @@ def parse_threshold(text: str, decides_at_half: bool = True) -> Goal:
         return OWN
     if kind == "costs":
         return Goal("costs", parse_costs(rest))
-    value = _number(rest or kind)
+    value = _parse_number(rest or kind)
     if not rest and math.isfinite(value):
         return OWN if value == USUAL["probabilities"] and decides_at_half else Goal("value", (value,))
     if kind in ("precision", "recall") and 0 < value <= 1:
@@ -125,7 +134,7 @@ def parse_threshold(text: str, decides_at_half: bool = True) -> Goal:
 
 
 def parse_costs(text: str) -> tuple[float, float]:
-    costs = [_number(part) for part in (text.split(":") if ":" in text else text.split(","))]
+    costs = [_parse_number(part) for part in (text.split(":") if ":" in text else text.split(","))]
     if len(costs) != 2 or not all(0 < cost < 1e15 for cost in costs):
         raise SpotcheckError(
             f"Cannot read the costs {text!r}. Give two numbers above 0, for a false alarm and a miss: 1:5."
@@ -133,7 +142,7 @@ def parse_costs(text: str) -> tuple[float, float]:
     return costs[0], costs[1]
 
 
-def _number(text: str) -> float:
+def _parse_number(text: str) -> float:
     text = re.sub(r"^(-?0),", r"\1.", text.strip())  # 0,3 can only be a decimal comma
     try:
         return float(text[:-1]) / 100 if text.endswith("%") else float(text)
@@ -142,7 +151,7 @@ def _number(text: str) -> float:
 
 
 def scale_of(prediction: Prediction) -> ScoreKind | None:
-    """What a threshold is compared with, if the model gives either."""
+    """Return the kind of score that a threshold is compared with, or None if the model gives neither."""
     return next((name for name in USUAL if getattr(prediction, name) is not None), None)
 
 
@@ -158,13 +167,16 @@ def cross_fit(
     on: ScoreKind,
     parts: Iterable[tuple[np.ndarray, np.ndarray]],
 ) -> np.ndarray:
-    """A threshold for each row. Each part is a mask of the rows to choose on, and the rows to judge."""
+    """Return a threshold for each row, chosen on other rows.
+
+    Each part is a mask of the rows to choose on, and the rows to which that threshold is applied.
+    """
     order = np.argsort(-scores, kind="stable")  # once, since sorted rows are quick to sort again
     thresholds = np.full(len(scores), USUAL[on])
-    for may_choose, judged in parts:
-        rows = order[may_choose[order]]
+    for train_mask, test_rows in parts:
+        rows = order[train_mask[order]]
         if has_both_classes(is_positive[rows], weights[rows]):
-            thresholds[judged] = goal.find(is_positive[rows], scores[rows], weights[rows], on)
+            thresholds[test_rows] = goal.find(is_positive[rows], scores[rows], weights[rows], on)
     return thresholds
 
 
@@ -191,7 +203,7 @@ def check_range(threshold: Threshold, model: str) -> None:
 def count_outcomes(
     is_positive: np.ndarray, is_flagged: np.ndarray, weights: np.ndarray, costs: tuple[float, ...] | None
 ) -> dict[str, Any]:
-    """The confusion matrix counts rows, and the rates their weight."""
+    """Return the confusion matrix, which counts rows, and the rates and cost, which use their weights."""
     cells = 2 * is_positive + is_flagged
     _, alarms, misses, hits = np.bincount(cells, weights, 4).tolist()
     outcome = {
@@ -200,25 +212,28 @@ def count_outcomes(
         "recall": ratio(hits, hits + misses),
         "f1": ratio(2 * hits, 2 * hits + alarms + misses),
     }
-    return outcome | (
-        {"cost_per_row": ratio(costs[0] * alarms + costs[1] * misses, weights.sum())} if costs else {}
-    )
+    if costs:
+        outcome["cost_per_row"] = ratio(costs[0] * alarms + costs[1] * misses, weights.sum())
+    return outcome
 
 
 def _cost(outcome: Outcome) -> np.ndarray:
-    """A fold that is scored alone, as in a race or a learning curve, is cross-fitted among its own rows."""
+    """Return the mean cost of the errors.
+
+    For a fold that is scored alone, as in racing or a learning curve, the threshold is cross-fitted among the
+    fold's own rows.
+    """
     assert outcome.costs is not None
     prediction, is_positive = outcome.prediction, outcome.y_true == 1
     is_flagged = prediction.values == 1
     if not prediction.has_threshold and (on := scale_of(prediction)):
         scores = getattr(prediction, on)[:, 1].astype(float)
-        part = np.argsort(np.argsort(is_positive, kind="stable")) % PARTS_OF_ONE_FOLD
-        parts = ((part != number, part == number) for number in range(PARTS_OF_ONE_FOLD))
+        part = np.argsort(np.argsort(is_positive, kind="stable")) % N_INNER_PARTS
+        parts = ((part != number, part == number) for number in range(N_INNER_PARTS))
         goal, weights = Goal("costs", outcome.costs), outcome.weights.mean(axis=0)
         is_flagged = scores >= cross_fit(goal, is_positive, scores, weights, on, parts)
-    return outcome.mean(
-        np.where(is_positive, outcome.costs[1], outcome.costs[0]) * (is_flagged != is_positive)
-    )
+    error_costs = np.where(is_positive, outcome.costs[1], outcome.costs[0])
+    return outcome.mean(error_costs * (is_flagged != is_positive))
 
 
 COST = Metric(
@@ -227,5 +242,5 @@ COST = Metric(
     _cost,
     greater_is_better=False,
     unit_scale=False,
-    bounds=FROM_ZERO,
+    bounds=NON_NEGATIVE,
 )

@@ -1,1 +1,1 @@
-"""The families, one module a group. `catalog.families` gathers them."""
+"""The built-in model families, with one module for each group. `catalog.families` gathers them."""

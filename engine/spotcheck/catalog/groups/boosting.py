@@ -1,4 +1,4 @@
-"""Trees added one after another, each mending the mistakes so far."""
+"""The boosting families, in which each new tree corrects the errors of the earlier ones."""
 
 import ctypes
 import sys
@@ -27,7 +27,7 @@ booster = partial(Family, group="Boosting", view="none", scale_free=True)
 RATE = {"learning_rate": log_range(0.01, 0.3)}
 ROUNDS = {"n_estimators": count_range(50, 600)}
 SUBSAMPLE = {"subsample": linear_range(0.5, 1.0)}
-# Of early stopping, at a learning rate of 1: the most rounds, and those without a gain that end a fit.
+# Early stopping at a learning rate of 1: the most rounds, and the rounds without a gain that end a fit.
 MAX_ROUNDS, PATIENCE = 100, 2
 # For each library, the base class of its models, and our estimator that fits them.
 WRAPPERS = (
@@ -38,12 +38,16 @@ WRAPPERS = (
 
 
 def xgboost_loads() -> bool:
-    """Only on macOS can an installed XGBoost fail to load, for want of libomp."""
+    """Return whether XGBoost is usable. Only on macOS can it be installed yet fail, for want of libomp."""
     return not why_not_loaded("xgboost") if sys.platform == "darwin" else is_installed("xgboost")
 
 
 def why_lightgbm_fails() -> str | None:
-    """Importing it takes a second, while its own library opens at once and is what can fail."""
+    """Return why LightGBM cannot load, or None if it can.
+
+    Its shared library is tried first. That is the part that can fail, and it opens at once, whereas importing
+    the package takes a second.
+    """
     spec = find_spec("lightgbm")
     for path in Path(spec.origin).parent.glob("lib/lib_lightgbm.*") if spec and spec.origin else ():
         with suppress(OSError):
@@ -62,12 +66,12 @@ def _ada_seconds(shape: Shape, params: Params) -> float:
     return trees(8e-8 / levels**0.7, 0.0015)(shape, params | {"max_depth": levels})
 
 
-def _with_stopping(params: Params) -> Params:
+def _with_early_stopping(params: Params) -> Params:
     if params.get("n_estimators") != AUTO_ROUNDS:
         return dict(params)
     rate = number(params, "learning_rate", 0.1)
-    patience, most = max(10, round(PATIENCE / rate)), max(100, round(MAX_ROUNDS / rate))
-    return {"early_stopping_rounds": patience} | params | {"n_estimators": most}
+    patience, max_rounds = max(10, round(PATIENCE / rate)), max(100, round(MAX_ROUNDS / rate))
+    return {"early_stopping_rounds": patience} | params | {"n_estimators": max_rounds}
 
 
 def wrap_booster(estimator: Any) -> Any:
@@ -86,26 +90,28 @@ def _category_columns(shape: Shape) -> list[int]:
 
 def _adapt_xgboost(params: Params, shape: Shape) -> Params:
     if not (categories := set(_category_columns(shape))):
-        return _with_stopping(params)
-    kinds = ["c" if column in categories else "q" for column in range(shape.width)]
-    return _with_stopping(params) | {"feature_types": kinds, "enable_categorical": True}
+        return _with_early_stopping(params)
+    types = ["c" if column in categories else "q" for column in range(shape.width)]
+    return _with_early_stopping(params) | {"feature_types": types, "enable_categorical": True}
 
 
 def _adapt_lightgbm(params: Params, shape: Shape) -> Params:
     if params.get("subsample", 1) != 1 and params.get("boosting_type") != "goss":
-        params = {"subsample_freq": 1} | params  # without which it would take every row all the same
+        params = {"subsample_freq": 1} | params  # or LightGBM would ignore `subsample`
     # Under its main name, this parameter is taken only by `fit`.
-    return _with_stopping(params) | ({"cat_feature": _category_columns(shape)} if shape.categories else {})
+    return _with_early_stopping(params) | (
+        {"cat_feature": _category_columns(shape)} if shape.categories else {}
+    )
 
 
 def _adapt_catboost(params: Params, shape: Shape) -> Params:
-    params = _with_stopping(params)
+    params = _with_early_stopping(params)
     if params.pop("class_weight", None) == "balanced":
         params["auto_class_weights"] = "Balanced"
     return params
 
 
-ALWAYS = (
+SKLEARN_FAMILIES = (
     booster(
         "gbm",
         "Gradient boosting",
@@ -234,5 +240,5 @@ OPTIONAL = (
     (LIGHTGBM, "lightgbm", is_installed("lightgbm")),
     (CATBOOST, "catboost", is_installed("catboost")),
 )
-FAMILIES = (*ALWAYS, *(family for family, _, present in OPTIONAL if present))
+FAMILIES = (*SKLEARN_FAMILIES, *(family for family, _, present in OPTIONAL if present))
 ABSENT = {family.name: package for family, package, present in OPTIONAL if not present}

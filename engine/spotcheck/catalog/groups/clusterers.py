@@ -1,4 +1,4 @@
-"""Models that group rows. Those that declare `memory` set each row against every other."""
+"""The clustering families. Those that declare `memory` compare all pairs of rows."""
 
 from functools import partial
 from typing import Any
@@ -6,36 +6,44 @@ from typing import Any
 from spotcheck.catalog.family import Family, Params, Shape, count_range, linear_range, log_range, one_of
 from spotcheck.catalog.growth import algebra, number, pairs, passes, square_bytes
 
-COUNTS = tuple(range(2, 9))
-MAX_TRIED = 20
+CLUSTER_COUNTS = tuple(range(2, 9))
+MAX_CLUSTERS = 20
 NEIGHBOURS = 10
 
 clusterer = partial(Family, group="Clustering", view="mixed", row_weights=False)
 
 
-def _in(name: str) -> dict[str, Any]:
+def _sklearn(name: str) -> dict[str, Any]:
     return {"clusterer": f"sklearn.cluster.{name}"}
 
 
-def _counted(
-    name: str, title: str, count: str = "n_clusters", space: Params | None = None, **own: Any
+def _with_cluster_count(
+    name: str, title: str, count: str = "n_clusters", space: Params | None = None, **fields: Any
 ) -> Family:
-    def too_few_rows(shape: Shape, params: Params) -> str | None:
-        wanted = number(params, count, 2)
-        return f"{wanted} clusters need more rows" if 2 * wanted > shape.rows else None
+    """Declare a clusterer that is given the number of clusters, in the parameter named by `count`."""
 
-    space = {count: count_range(2, MAX_TRIED)} | (space or {})
+    def too_few_rows(shape: Shape, params: Params) -> str | None:
+        n_clusters = number(params, count, 2)
+        return f"{n_clusters} clusters need more rows" if 2 * n_clusters > shape.rows else None
+
+    space = {count: count_range(2, MAX_CLUSTERS)} | (space or {})
     return clusterer(
-        name, title, grid={count: COUNTS}, named_by=(count,), space=space, why_unfit=too_few_rows, **own
+        name,
+        title,
+        grid={count: CLUSTER_COUNTS},
+        named_by=(count,),
+        space=space,
+        why_unfit=too_few_rows,
+        **fields,
     )
 
 
 def _linkage(name: str, title: str, description: str, prior: float) -> Family:
-    return _counted(
+    return _with_cluster_count(
         name,
         title,
         description=description,
-        estimators=_in("AgglomerativeClustering"),
+        estimators=_sklearn("AgglomerativeClustering"),
         cost=pairs(2e-8, 5e-10),
         prior=prior,
         fixed={"linkage": name},
@@ -54,24 +62,24 @@ def _adapt_spectral(params: Params, shape: Shape) -> Params:
 
 
 FAMILIES = (
-    _counted(
+    _with_cluster_count(
         "kmeans",
         "k-means",
         description="Good for round clusters of similar size",
-        estimators=_in("KMeans"),
+        estimators=_sklearn("KMeans"),
         cost=passes(1e-6, 5e-6, start=0.01),
         prior=0.9,
         fixed={"n_init": 10},
     ),
-    _counted(
+    _with_cluster_count(
         "minibatch",
         "Mini-batch k-means",
         description="Like k-means, but fast on many rows",
-        estimators=_in("MiniBatchKMeans"),
+        estimators=_sklearn("MiniBatchKMeans"),
         cost=passes(2e-7, start=0.015),
         fixed={"n_init": 3},
     ),
-    _counted(
+    _with_cluster_count(
         "gmm",
         "Gaussian mixture",
         "n_components",
@@ -86,11 +94,11 @@ FAMILIES = (
     _linkage("average", "Average linkage", "Good for compact clusters of unequal size", 0.5),
     _linkage("complete", "Complete linkage", "Good for tight clusters without outliers", 0.3),
     _linkage("single", "Single linkage", "Good for long, chain-like clusters", 0.2),
-    _counted(
+    _with_cluster_count(
         "spectral",
         "Spectral clustering",
         description="Good for a few clusters of any shape",
-        estimators=_in("SpectralClustering"),
+        estimators=_sklearn("SpectralClustering"),
         cost=lambda s, p: 0.03 + pairs(8e-8, 1e-10)(s, p),
         fixed={"affinity": "nearest_neighbors"},
         memory=square_bytes(1),
@@ -100,7 +108,7 @@ FAMILIES = (
         "dbscan",
         "DBSCAN",
         description="Finds dense regions of any shape, and noise",
-        estimators=_in("DBSCAN"),
+        estimators=_sklearn("DBSCAN"),
         cost=pairs(1e-8, 2e-10),
         grid={"reach": (0.1, 0.2, 0.35, 0.5, 0.75)},
         fixed={"reach": 0.35},
@@ -115,7 +123,7 @@ FAMILIES = (
         "hdbscan",
         "HDBSCAN",
         description="Like DBSCAN, where the clusters differ in density",
-        estimators=_in("HDBSCAN"),
+        estimators=_sklearn("HDBSCAN"),
         cost=pairs(1e-8, 1.5e-9),
         prior=0.4,
         grid={"min_cluster_size": (5, 15, 40)},
@@ -131,7 +139,7 @@ FAMILIES = (
         "meanshift",
         "Mean shift",
         description="Finds the number of clusters from peaks of density",
-        estimators=_in("MeanShift"),
+        estimators=_sklearn("MeanShift"),
         cost=lambda s, p: 0.05 + pairs(1e-7, 1e-8)(s, p),
         prior=0.2,
         fixed={"bin_seeding": True},
@@ -143,7 +151,7 @@ FAMILIES = (
         "affinity",
         "Affinity propagation",
         description="Finds many small clusters in a small table",
-        estimators=_in("AffinityPropagation"),
+        estimators=_sklearn("AffinityPropagation"),
         cost=pairs(2e-6, 1e-10),
         prior=0.1,
         fixed={"damping": 0.8},

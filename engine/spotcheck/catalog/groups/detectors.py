@@ -1,4 +1,4 @@
-"""Models of normal rows, which score how far a new row lies from them."""
+"""The novelty detectors, which learn the normal rows and score how far a new row lies from them."""
 
 from functools import partial
 

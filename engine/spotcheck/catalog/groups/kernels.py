@@ -1,4 +1,4 @@
-"""Models that compare a row with the training rows."""
+"""The kernel and nearest-neighbour families, which compare a row with the training rows."""
 
 from spotcheck.catalog.family import (
     Family,
@@ -11,7 +11,7 @@ from spotcheck.catalog.family import (
     log_range,
     one_of,
 )
-from spotcheck.catalog.growth import TESTED, number, pairs, passes, square_bytes
+from spotcheck.catalog.growth import TEST_RATIO, number, pairs, passes, square_bytes
 from spotcheck.catalog.library import load
 
 GROUP = "Kernels and neighbours"
@@ -32,23 +32,23 @@ def _neighbour_seconds(shape: Shape, params: Params) -> float:
     compared: float = shape.rows * (2e-9 + 8e-11 * shape.width)
     if shape.width <= TREE_SEARCH_WIDTH:
         compared = min(shape.rows, 60 * 1.8**shape.width) * 2e-9 * shape.width + 2e-5
-    return 0.003 + TESTED * shape.rows * compared
+    return 0.003 + TEST_RATIO * shape.rows * compared
 
 
 def _too_few_neighbours(shape: Shape, params: Params) -> str | None:
-    wanted = number(params, "n_neighbors", 5)
-    return f"it needs {wanted:,} training rows" if wanted > shape.rows else None
+    k = number(params, "n_neighbors", 5)
+    return f"it needs {k:,} training rows" if k > shape.rows else None
 
 
 def _adapt_radius(params: Params, shape: Shape) -> Params:
     # Two standardized rows lie about sqrt(2 * width) apart, so no one radius suits every table.
     if shape.learner == "classifier":
         return {"radius": shape.width**0.5, "outlier_label": "most_frequent"} | params
-    # The regressor has no answer for a row without neighbours, so by default every row is one.
+    # The regressor cannot predict a row without neighbours, so by default every row is one.
     return {"radius": 1e12} | params
 
 
-def _adapt_process(params: Params, shape: Shape) -> Params:
+def _adapt_gp(params: Params, shape: Shape) -> Params:
     kernels = load("sklearn.gaussian_process.kernels")
     params = dict(params)
     length = params.pop("length_scale", None) or shape.width**0.5
@@ -60,7 +60,7 @@ def _adapt_process(params: Params, shape: Shape) -> Params:
     return {"kernel": kernel, "normalize_y": True, "optimizer": None} | params
 
 
-def _process_seconds(shape: Shape, params: Params) -> float:
+def _gp_seconds(shape: Shape, params: Params) -> float:
     solves = 5 * shape.outputs if shape.learner == "classifier" else 1
     return pairs(2e-8, 5e-10, 1e-11)(shape, params) * solves * (40 if params.get("optimizer") else 1)
 
@@ -164,12 +164,12 @@ FAMILIES = (
         GROUP,
         "Good for smooth targets with very few rows",
         both("sklearn.gaussian_process.GaussianProcess"),
-        _process_seconds,
+        _gp_seconds,
         prior=0.45,
         defaults={"length_scale": None},
         space={"length_scale": log_range(0.3, 100.0)},
         memory=square_bytes(5),
-        adapt=_adapt_process,
+        adapt=_adapt_gp,
         aliases=("length_scale",),
         row_weights=False,
     ),
@@ -205,7 +205,7 @@ FAMILIES = (
         defaults={"weights": "uniform"},
         named_by=("radius",),
         space={"radius": log_range(1.0, 30.0)},
-        memory=square_bytes(4 * TESTED),
+        memory=square_bytes(4 * TEST_RATIO),
         adapt=_adapt_radius,
         row_weights=False,
     ),

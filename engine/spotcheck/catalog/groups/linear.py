@@ -1,4 +1,4 @@
-"""Weighted sums of the columns."""
+"""The linear model families."""
 
 from math import inf
 

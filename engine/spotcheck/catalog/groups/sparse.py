@@ -1,4 +1,4 @@
-"""Linear regressions that leave weak columns out."""
+"""The sparse linear regression families, which leave weak columns out."""
 
 from spotcheck.catalog.family import Family, Growth, count_range, linear_range, log_range, one_of
 from spotcheck.catalog.groups.linear import ALPHA, needs_more_rows_than_columns, regressor
@@ -7,7 +7,7 @@ from spotcheck.catalog.growth import algebra, passes, square_width_bytes
 GROUP = "Sparse linear"
 
 
-def _angle_seconds(paths: int) -> Growth:
+def _lars_seconds(paths: int) -> Growth:
     return lambda s, p: paths * (algebra(8e-9, 1e-10, 0.001)(s, p) + 1e-4 * min(s.width, 500))
 
 
@@ -81,7 +81,7 @@ FAMILIES = (
         GROUP,
         "Good with more columns than rows",
         regressor("Lars"),
-        _angle_seconds(1),
+        _lars_seconds(1),
         defaults={"n_nonzero_coefs": 500},
         space={"n_nonzero_coefs": count_range(1, 500)},
         row_weights=False,
@@ -92,7 +92,7 @@ FAMILIES = (
         GROUP,
         "Least-angle regression that picks where to stop",
         regressor("LarsCV"),
-        _angle_seconds(6),
+        _lars_seconds(6),
         defaults={"max_iter": 500},
         space={"max_iter": count_range(5, 500)},
         row_weights=False,
@@ -115,7 +115,7 @@ FAMILIES = (
         GROUP,
         "Lasso LARS that tunes its own penalty",
         regressor("LassoLarsCV"),
-        _angle_seconds(6),
+        _lars_seconds(6),
         prior=0.45,
         defaults={"max_iter": 500},
         space={"max_iter": count_range(5, 500)},

@@ -1,4 +1,4 @@
-"""Discriminants, latent components, naive Bayes and the neural network."""
+"""The discriminant analysis, latent component, naive Bayes and neural network families."""
 
 from itertools import pairwise
 
@@ -45,7 +45,7 @@ def _lda_seconds(shape: Shape, params: Params) -> float:
 
 
 def _can_stop_early(shape: Shape) -> bool:
-    """The network draws its validation rows at random, and takes none from outside."""
+    # The network draws its own validation rows at random, which would leak between dependent rows.
     return shape.rows >= ROWS_TO_STOP_EARLY and not shape.dependent_rows
 
 
@@ -53,7 +53,7 @@ def _network_weights(shape: Shape, params: Params) -> int:
     hidden = params.get("hidden_layer_sizes", 100)
     layers = hidden if isinstance(hidden, list | tuple) else [hidden]
     sizes = [shape.width + shape.sparse_zeros, *layers, shape.outputs]
-    return sum(one * other for one, other in pairwise(sizes))
+    return sum(fan_in * fan_out for fan_in, fan_out in pairwise(sizes))
 
 
 def _network_seconds(shape: Shape, params: Params) -> float:
@@ -65,9 +65,8 @@ def _network_seconds(shape: Shape, params: Params) -> float:
 
 def _adapt_network(params: Params, shape: Shape) -> Params:
     hidden = params.get("hidden_layer_sizes", 100)
-    if not all(
-        type(size) is int and size > 0 for size in (hidden if isinstance(hidden, tuple) else [hidden])
-    ):
+    layers = hidden if isinstance(hidden, tuple) else [hidden]
+    if not all(type(size) is int and size > 0 for size in layers):
         raise ValueError("It must be a whole number from 1 for each layer, like 64 or (64,32).")
     return {"early_stopping": _can_stop_early(shape)} | params
 
@@ -76,26 +75,23 @@ def _batch_size(shape: Shape) -> int:
     return min(max(16, shape.rows // 20), 256, shape.rows)
 
 
-def _most_epochs(shape: Shape) -> int:
+def _max_epochs(shape: Shape) -> int:
     return min(max(15, MAX_ROWS_VISITED // shape.rows), 150)
 
 
 def _averaged_network_seconds(shape: Shape, params: Params) -> float:
-    epochs, weights = (
-        number(params, "max_iter", min(30, _most_epochs(shape))),
-        _network_weights(shape, params),
-    )
+    epochs = number(params, "max_iter", min(30, _max_epochs(shape)))
+    weights = _network_weights(shape, params)
     batches = shape.rows / _batch_size(shape)
-    return 0.005 + epochs * (
-        0.002 + batches * (2.5e-4 + 6e-9 * weights) + shape.rows * (1e-6 + 1e-10 * weights)
-    )
+    per_epoch = 0.002 + batches * (2.5e-4 + 6e-9 * weights) + shape.rows * (1e-6 + 1e-10 * weights)
+    return 0.005 + epochs * per_epoch
 
 
 def _adapt_averaged_network(params: Params, shape: Shape) -> Params:
     params = {"batch_size": _batch_size(shape), "early_stopping": False} | params
     if params["max_iter"] == AUTO_ROUNDS:
-        stopping = {"max_iter": _most_epochs(shape), "early_stopping": True}
-        params = {"n_iter_no_change": max(3, _most_epochs(shape) // 15), "tol": 0.002} | params | stopping
+        stopping = {"max_iter": _max_epochs(shape), "early_stopping": True}
+        params = {"n_iter_no_change": max(3, _max_epochs(shape) // 15), "tol": 0.002} | params | stopping
     return _adapt_network(params, shape)
 
 

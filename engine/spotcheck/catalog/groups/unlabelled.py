@@ -1,4 +1,4 @@
-"""Classifiers that learn from rows without a label too."""
+"""The semi-supervised families, which also learn from unlabelled rows."""
 
 from functools import partial
 from typing import Any
@@ -39,7 +39,7 @@ def _self_training_seconds(shape: Shape, params: Params) -> float:
     return min(DEFAULT_ROUNDS, number(params, "max_iter", 10)) * once(shape, {"n_estimators": 100})
 
 
-def _graph(name: str, title: str, description: str, estimator: str, **own: Any) -> Family:
+def _graph(name: str, title: str, description: str, estimator: str, **fields: Any) -> Family:
     return semi_supervised(
         name,
         title,
@@ -52,7 +52,7 @@ def _graph(name: str, title: str, description: str, estimator: str, **own: Any) 
         memory=square_bytes(3),
         adapt=_adapt_graph,
         aliases=("sharpness",),
-        **own,
+        **fields,
     )
 
 
