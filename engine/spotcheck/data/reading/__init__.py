@@ -1,1 +1,1 @@
-"""The steps from bytes to typed columns. `spotcheck.data.read` is the way in."""
+"""The steps that turn a file's bytes into typed columns. The entry point is `spotcheck.data.read`."""

@@ -1,4 +1,4 @@
-"""Weka's ARFF, dense or sparse."""
+"""The reader for Weka's ARFF files, dense or sparse."""
 
 import re
 from collections.abc import Iterator
@@ -51,10 +51,13 @@ DATE_PARTS = {
 
 @dataclass(frozen=True)
 class Attribute:
+    """A column, as an @attribute line declares it."""
+
     name: str
     is_number: bool = False
     levels: tuple[str, ...] = ()
     date_format: str = ""
+    default: str = ""  # the value that a sparse row leaves out
 
 
 def open_arff(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
@@ -70,9 +73,9 @@ def open_arff(source: SourceFile, options: Options, expected: Expected) -> Opene
                     if not content or content.startswith("%") or content.lower().startswith("@relation"):
                         continue
                     if in_data:
-                        yield _row(content, attributes)
+                        yield _parse_row(content, attributes)
                     elif not (in_data := content.lower().startswith("@data") and bool(attributes)):
-                        attributes.append(_attribute(content))
+                        attributes.append(_parse_attribute(content))
                 except ValueError as error:
                     raise SpotcheckError(
                         f"Line {line:,} of {source.name} is not valid ARFF: {error}. "
@@ -80,6 +83,7 @@ def open_arff(source: SourceFile, options: Options, expected: Expected) -> Opene
                     ) from None
 
     head = take_head(rows())
+    dates = {at: attribute.date_format for at, attribute in enumerate(attributes) if attribute.date_format}
     row_bytes = sum(len(cell) + 1 for row in head for cell in row if cell != "0") / max(len(head), 1)
     return OpenedTable(
         [attribute.name for attribute in attributes],
@@ -90,27 +94,27 @@ def open_arff(source: SourceFile, options: Options, expected: Expected) -> Opene
         typed=True,
         encoding=encoding,
         declared_text={at for at, attribute in enumerate(attributes) if attribute.levels},
-        declared_dates={
-            at: attribute.date_format for at, attribute in enumerate(attributes) if attribute.date_format
-        },
+        declared_dates=dates,
     )
 
 
-def _attribute(line: str) -> Attribute:
+def _parse_attribute(line: str) -> Attribute:
     if not (found := ATTRIBUTE.fullmatch(line)):
         raise ValueError("it should declare an @attribute")
-    name, kind = _unquoted(found[1]), found[2]
+    name, kind = _unquote(found[1]), found[2]
     if kind.startswith("{") and "}" in kind:
-        return Attribute(name, levels=tuple(_values(kind[1 : kind.rindex("}")])))
+        levels = tuple(_split_values(kind[1 : kind.rindex("}")]))
+        return Attribute(name, levels=levels, default=levels[0])
     word, *rest = kind.split(maxsplit=1)
     if word.lower() == "date":
-        return Attribute(name, date_format=_strptime_format(_unquoted(rest[0])) if rest else ISO)
+        return Attribute(name, date_format=_strptime_format(_unquote(rest[0])) if rest else ISO)
     if word.lower() not in ("numeric", "real", "integer", "string"):
         raise ValueError(f"attributes of the type {word!r} cannot be read")
-    return Attribute(name, is_number=word.lower() != "string")
+    return Attribute(name) if word.lower() == "string" else Attribute(name, is_number=True, default="0")
 
 
 def _strptime_format(java: str) -> str:
+    """Translate a Java date pattern to a strptime format."""
     pieces = [found[0] for found in re.finditer(r"'[^']*'|([A-Za-z])\1*|.", java)]
     parts = [DATE_PARTS[piece] for piece in pieces if piece in DATE_PARTS]
     if len(set(parts)) < max(1, sum(piece.isalpha() for piece in pieces)):
@@ -118,19 +122,16 @@ def _strptime_format(java: str) -> str:
     return "".join(DATE_PARTS.get(piece) or piece.strip("'").replace("%", "%%") for piece in pieces)
 
 
-def _row(line: str, attributes: list[Attribute]) -> Row:
+def _parse_row(line: str, attributes: list[Attribute]) -> Row:
     if line.startswith("{") and line.endswith("}"):
-        values = [
-            attribute.levels[0] if attribute.levels else "0" * attribute.is_number for attribute in attributes
-        ]
+        values = [attribute.default for attribute in attributes]
         for found in _matches(SPARSE_VALUE, line[1:-1]) if line[1:-1].strip() else ():
             if int(found[1]) >= len(values):
                 raise ValueError(f"there is no attribute {found[1]}")
-            values[int(found[1])] = _unquoted(found[2])
-    elif len(values := _values(line)) != len(attributes):
-        raise ValueError(
-            f"it has {counted(len(values), 'value')} for {counted(len(attributes), 'attribute')}"
-        )
+            values[int(found[1])] = _unquote(found[2])
+    elif len(values := _split_values(line)) != len(attributes):
+        declared = counted(len(attributes), "attribute")
+        raise ValueError(f"it has {counted(len(values), 'value')} for {declared}")
     for at, (value, attribute) in enumerate(zip(values, attributes, strict=True)):
         if attribute.is_number and PLAIN["."].fullmatch(value):
             values[at] = NumberText(value)
@@ -139,11 +140,12 @@ def _row(line: str, attributes: list[Attribute]) -> Row:
     return values
 
 
-def _values(text: str) -> list[str]:
-    return [_unquoted(found[1]) for found in _matches(VALUE, text)]
+def _split_values(text: str) -> list[str]:
+    return [_unquote(found[1]) for found in _matches(VALUE, text)]
 
 
 def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """Yield the matches of consecutive comma-separated values, which must cover the whole text."""
     position = 0
     while found := pattern.match(text, position):
         yield found
@@ -153,7 +155,7 @@ def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
     raise ValueError("a quote is not closed, or a comma is missing")
 
 
-def _unquoted(value: str) -> str:
+def _unquote(value: str) -> str:
     value = value.strip()
     if not value.startswith(("'", '"')):
         return value

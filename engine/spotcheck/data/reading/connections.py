@@ -1,4 +1,4 @@
-"""Connections to databases that can only read."""
+"""Read-only connections to databases."""
 
 import os
 import sqlite3
@@ -20,12 +20,12 @@ Table = tuple[str | None, str]  # its schema, unless that is the default one, an
 
 BATCH_CELLS = 400_000
 SECONDS_TO_CONNECT = 10
-# For a URL that names no driver: the ones that install without a compiler.
-USUAL_DRIVERS = {
+# The drivers for a URL that names none. These install without a compiler.
+DEFAULT_DRIVERS = {
     **dict.fromkeys(("postgres", "postgresql"), "postgresql+psycopg"),
     **{name: f"{name}+pymysql" for name in ("mysql", "mariadb")},
 }
-# By the name of the module or the dialect that is missing, where the package has another.
+# The package to install for a missing module or dialect, where their names differ.
 PACKAGES = {
     "psycopg": "psycopg[binary]",
     "psycopg2": "psycopg2-binary",
@@ -40,7 +40,7 @@ PACKAGES = {
 }
 TITLES = {"postgresql": "PostgreSQL", "mysql": "MySQL", "mariadb": "MariaDB", "mssql": "SQL Server"}
 SESSION_SETTINGS = {
-    # Without the second, rows would come in another order whenever someone else scans the table.
+    # With synchronized scans, rows would come in another order whenever someone else scans the table.
     "postgresql": (
         "SET TRANSACTION READ ONLY",
         "SET LOCAL synchronize_seqscans = off",
@@ -53,7 +53,7 @@ SYSTEM_SCHEMAS = ("information_schema", "sys", "mysql", "performance_schema")
 
 
 class Database(ABC):
-    """Each method opens a connection of its own, and closes it without a commit."""
+    """Base class for databases. Each method opens its own connection, and closes it without a commit."""
 
     title: str
 
@@ -69,18 +69,21 @@ class Database(ABC):
         """Run a query, and fetch its rows as they are needed."""
 
     def quoted(self, table: Table) -> str:
+        """Return a table's name, quoted for use in SQL."""
         return ".".join('"' + part.replace('"', '""') + '"' for part in table if part)
 
-    def _fetched(self, cursor: Any, names: list[str]) -> Batches:
+    def _fetch_batches(self, cursor: Any, names: list[str]) -> Batches:
         while rows := cursor.fetchmany(rows_in_batch(self.source, len(names), BATCH_CELLS)):
             yield pd.DataFrame(list(map(tuple, rows)), columns=names, dtype=object)
 
-    def _refusal(self, error: object, advice: str = "") -> SpotcheckError:
+    def _read_error(self, error: object, advice: str = "") -> SpotcheckError:
         cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         return SpotcheckError(f"Cannot read {self.source.name}: {cause}. {advice}".strip())
 
 
 class SQLite(Database):
+    """A SQLite file."""
+
     title = "SQLite"
     source: SourceFile
 
@@ -96,25 +99,27 @@ class SQLite(Database):
     def batches(self, query: str) -> Batches:
         with self._connected() as connection:
             cursor = connection.execute(query)
-            yield from self._fetched(cursor, [column[0] for column in cursor.description or ()])
+            yield from self._fetch_batches(cursor, [column[0] for column in cursor.description or ()])
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
         address = f"{self.source.path.absolute().as_uri()}?mode=ro"
         try:
             with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as connection:
-                if cancelled := self.source.watch.cancelled:
+                if cancelled := self.source.monitor.cancelled:
                     connection.set_progress_handler(cancelled.is_set, 100_000)
                 if self.encoding:
                     connection.text_factory = partial(str, encoding=self.encoding)
                 yield connection
         except (sqlite3.Error, UnicodeError, LookupError) as error:
-            self.source.watch.check()
+            self.source.monitor.check()
             advice = "Name its encoding, such as --encoding cp1252." if "decode" in str(error) else ""
-            raise self._refusal(error, advice) from error
+            raise self._read_error(error, advice) from error
 
 
 class DuckDB(Database):
+    """A DuckDB file."""
+
     title = "DuckDB"
     source: SourceFile
 
@@ -144,12 +149,12 @@ class DuckDB(Database):
                 connection.execute("SET TimeZone = 'UTC'")  # this machine's zone says nothing of the rows
                 yield connection
         except (duckdb.Error, OSError, ValueError) as error:
-            is_locked = "lock" in str(error)
-            raise self._refusal(error, "Close the program that writes to it." * is_locked) from error
+            advice = "Close the program that writes to it." if "lock" in str(error) else ""
+            raise self._read_error(error, advice) from error
 
 
 class Server(Database):
-    """Any database that SQLAlchemy has a dialect for."""
+    """A database at a URL, of any kind that SQLAlchemy has a dialect for."""
 
     def __init__(self, source: Source, url: DatabaseURL) -> None:
         import sqlalchemy
@@ -158,19 +163,19 @@ class Server(Database):
         self._url = url
         try:
             address = sqlalchemy.make_url(str(url)).update_query_dict(url.secret_parameters)
-            address = address.set(USUAL_DRIVERS.get(address.drivername), password=url.password)
+            address = address.set(DEFAULT_DRIVERS.get(address.drivername), password=url.password)
             self._dialect = address.get_backend_name()
             if address.get_driver_name().startswith("psycopg") and "PGCONNECT_TIMEOUT" not in os.environ:
                 address = address.set(query={"connect_timeout": str(SECONDS_TO_CONNECT), **address.query})
             self._engine = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool)
         except sqlalchemy.exc.NoSuchModuleError:
             if self._dialect in PACKAGES:
-                raise _no_driver(url, self._dialect) from None
-            raise unknown_name(
-                "kind of database", address.drivername, [*TITLES, "oracle", "sqlite"]
-            ) from None
+                raise _missing_driver_error(url, self._dialect) from None
+            supported = [*TITLES, "oracle", "sqlite"]
+            raise unknown_name("kind of database", address.drivername, supported) from None
         except ImportError as error:
-            raise _no_driver(url, (error.name or address.get_driver_name()).partition(".")[0]) from None
+            module = error.name or address.get_driver_name()
+            raise _missing_driver_error(url, module.partition(".")[0]) from None
         except (sqlalchemy.exc.SQLAlchemyError, ValueError):
             raise SpotcheckError(
                 "That is not a database URL. Write one such as postgresql://user@host:5432/database."
@@ -181,13 +186,15 @@ class Server(Database):
         from sqlalchemy import inspect
 
         with self._connected() as connection:
-            about = inspect(connection)
-            own = (*SYSTEM_SCHEMAS, about.default_schema_name)
+            inspector = inspect(connection)
+            skipped = (*SYSTEM_SCHEMAS, inspector.default_schema_name)
             # What MySQL calls schemas are its other databases.
-            others = [] if self._dialect in ("mysql", "mariadb") and own[-1] else about.get_schema_names()
-            listers = [about.get_table_names, about.get_view_names]
-            listers += [about.get_materialized_view_names] * (self._dialect == "postgresql")
-            schemas = [None, *(schema for schema in others if schema not in own)]
+            is_mysql = self._dialect in ("mysql", "mariadb")
+            others = [] if is_mysql and inspector.default_schema_name else inspector.get_schema_names()
+            listers = [inspector.get_table_names, inspector.get_view_names]
+            if self._dialect == "postgresql":
+                listers.append(inspector.get_materialized_view_names)
+            schemas = [None, *(schema for schema in others if schema not in skipped)]
             return [(schema, name) for schema in schemas for lister in listers for name in lister(schema)]
 
     def quoted(self, table: Table) -> str:
@@ -197,11 +204,9 @@ class Server(Database):
 
     def batches(self, query: str) -> Batches:
         with self._connected() as connection:
-            result = connection.execution_options(stream_results=True, no_parameters=True).exec_driver_sql(
-                query
-            )
-            with result:
-                yield from self._fetched(result, list(result.keys()))
+            streaming = connection.execution_options(stream_results=True, no_parameters=True)
+            with streaming.exec_driver_sql(query) as result:
+                yield from self._fetch_batches(result, list(result.keys()))
 
     @contextmanager
     def _connected(self) -> Iterator[Any]:
@@ -217,21 +222,20 @@ class Server(Database):
         except (SQLAlchemyError, OSError, ValueError, TypeError) as error:
             cause = self._url.scrub(str(getattr(error, "orig", None) or error))
             needs_password = self._dialect == "postgresql" and "password" in cause
-            advice = "Give the password in PGPASSWORD or ~/.pgpass." * needs_password
+            advice = "Give the password in PGPASSWORD or ~/.pgpass." if needs_password else ""
             # The driver's own error is dropped, since a traceback would show what it quotes.
-            raise self._refusal(cause, advice) from None
+            raise self._read_error(cause, advice) from None
 
 
 def _load_dates_as_text(connection: Any) -> None:
-    """Python's dates cannot hold PostgreSQL's 'infinity'."""
+    """Make psycopg return dates as text, since Python's dates cannot hold PostgreSQL's 'infinity'."""
     from psycopg.types.string import TextLoader
 
     for kind in ("date", "timestamp", "timestamptz"):
         connection.adapters.register_loader(kind, TextLoader)
 
 
-def _no_driver(url: DatabaseURL, missing: str) -> SpotcheckError:
+def _missing_driver_error(url: DatabaseURL, missing: str) -> SpotcheckError:
     command = pip_command("install", PACKAGES.get(missing, missing))
-    return SpotcheckError(
-        f"The driver for {url.partition(':')[0]} is not installed. Install it with: {command}"
-    )
+    scheme = url.partition(":")[0]
+    return SpotcheckError(f"The driver for {scheme} is not installed. Install it with: {command}")

@@ -1,4 +1,4 @@
-"""From a table's cells to a Dataset. This decides each column's type and style, and `parse` converts."""
+"""Converting a table's cells to a Dataset, by inferring each column's type and style for `parse`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,12 +28,12 @@ from spotcheck.runtime.parsing.numbers import SHORT_TIME, TIME, number_text
 from spotcheck.runtime.parsing.styles import RawTable, Unreadable
 
 MANY_COLUMNS = 100
-MAX_SPELLINGS_IF_UNIQUE = 1000  # more numbers that seldom repeat are no labels, so their text is not kept
+MAX_SPELLINGS_IF_UNIQUE = 1000  # above this, mostly unique numbers are not labels, so their text is dropped
 
 
 @contextmanager
 def refusing() -> Iterator[None]:
-    """The runtime knows nothing of our errors."""
+    """Re-raise the runtime's `Unreadable` as a `SpotcheckError`, which the runtime cannot import."""
     try:
         yield
     except Unreadable as error:
@@ -42,22 +42,25 @@ def refusing() -> Iterator[None]:
 
 @refusing()
 def convert_table(
-    table: FileTable, options: Options, watch: ReadMonitor | None = None, strict: bool = True
+    table: FileTable, options: Options, monitor: ReadMonitor | None = None, strict: bool = True
 ) -> Dataset:
-    """Unless `strict`, a doubt about dates or decimals stops nothing."""
+    """Infer each column's type and style, and return the parsed table as a Dataset.
+
+    Ambiguous dates or decimals raise an error only if `strict`.
+    """
     table = replace(table, _formats={})
     columns, styles, written, offsets, changes = {}, {}, {}, {}, list(table.changes)
     for name, cells in table.columns.items():
-        (watch or ReadMonitor()).check()
-        wanted, style = _type_and_style(table, name, strict and _matters(name, options), strict)
-        columns[name] = values = parse(cells, style, wanted)
+        (monitor or ReadMonitor()).check()
+        cell_type, style = _infer_type_and_style(table, name, strict and _is_used(name, options), strict)
+        columns[name] = values = parse(cells, style, cell_type)
         changes += changed_cells(name, cells, style, values)
-        if wanted == "text":
+        if cell_type == "text":
             columns[name], merged = merge_spellings(name, values)
             changes += merged
-        elif wanted == "number" and (text := _lost_text(cells, style, values)) is not None:
+        elif cell_type == "number" and (text := _lost_text(cells, style, values)) is not None:
             written[name] = pd.Series(text)
-        elif wanted == "date" and not np.isnan(cells.utc_offsets()).all():
+        elif cell_type == "date" and not np.isnan(cells.utc_offsets()).all():
             style = style._replace(timezone=table.timezone or "")
             minutes = pd.Series(local_offsets(cells, style))
             if style.timezone or minutes.any():
@@ -86,7 +89,7 @@ def convert_table(
     )
 
 
-def _type_and_style(table: FileTable, name: str, matters: bool, strict: bool) -> tuple[CellType, Style]:
+def _infer_type_and_style(table: FileTable, name: str, is_used: bool, strict: bool) -> tuple[CellType, Style]:
     plain = Style(table.markers)
     if table.columns[name].holds_dates:
         return "date", plain
@@ -98,12 +101,12 @@ def _type_and_style(table: FileTable, name: str, matters: bool, strict: bool) ->
             if table.date_formats(name):
                 return "date", date_style(table, name)
         except Unreadable:
-            if matters and len(table.words(name)) > 1:
+            if is_used and len(table.words(name)) > 1:
                 raise
             if not strict or len(table.words(name)) == 1:
                 return "date", date_style(table, name, table.date_formats(name)[0])
         if holds_numbers(table, name):
-            style = number_style(table, name, matters)
+            style = number_style(table, name, is_used)
             style = style._replace(sentinels=(*style.sentinels, *table.missing_codes.get(name, ())))
             dated = numeric_date_style(name, table.columns[name], style)
             return ("date", dated) if dated else ("number", style)
@@ -115,21 +118,20 @@ def _type_and_style(table: FileTable, name: str, matters: bool, strict: bool) ->
 def style_as(
     file: str, name: str, cells: Cells, wanted: Literal["number", "date"], options: Options, style: Style
 ) -> Style:
-    """The style of a column that the user says holds numbers or dates."""
+    """Return the style of a column that the user declares to hold numbers or dates."""
     table = RawTable(file, {name: cells}, "", options.decimal, options.date_format, style.markers)
     if wanted == "number":
-        return number_style(table, name, matters=True)
+        return number_style(table, name, is_used=True)
     if table.date_formats(name):
         return date_style(table, name)
     numbers = parse(cells, style, "number")
     are_years = 1000 <= np.fmin.reduce(numbers) <= np.fmax.reduce(numbers) <= 2200
-    return style._replace(
-        date_format=options.date_format or numeric_format(numbers) or ("%Y" if are_years else ISO)
-    )
+    fallback = "%Y" if are_years else ISO
+    return style._replace(date_format=options.date_format or numeric_format(numbers) or fallback)
 
 
-def _matters(name: str, options: Options) -> bool:
-    """Whether a doubt about this column is worth stopping for."""
+def _is_used(name: str, options: Options) -> bool:
+    """Return whether the run uses this column, so that an ambiguity in it is worth an error."""
     named = (*options.features, *options.keep, options.weight)
     left_out = name in options.drop or (bool(options.features) and name not in named)
     left_out |= any(f"{name}={kind}" in options.kind for kind in ("category", "text", "identifier"))
@@ -138,7 +140,7 @@ def _matters(name: str, options: Options) -> bool:
 
 
 def _lost_text(cells: Cells, style: Style, numbers: np.ndarray) -> pd.Categorical | None:
-    """The cells that are not written as their numbers would be, if there are any."""
+    """Return the text of the cells that formatting their numbers would not restore, if there are any."""
     if style.factors[""] != 1:
         cells = cells.spelt_out(style.decimal)
     elif style.sentinels and cells.values is not None:
@@ -146,17 +148,20 @@ def _lost_text(cells: Cells, style: Style, numbers: np.ndarray) -> pd.Categorica
     if not cells.written:
         return None
     values = np.where(np.isin(cells.floats(style), style.sentinels), np.nan, cells.floats(style)).tolist()
-    is_measured = len(cells.written) > max(MAX_SPELLINGS_IF_UNIQUE, len(cells) / 2) and style.factors[""] == 1
+    is_mostly_unique = len(cells.written) > max(MAX_SPELLINGS_IF_UNIQUE, len(cells) / 2)
+    is_continuous = is_mostly_unique and style.factors[""] == 1
     lost: list[str | None] = [None] * len(cells.written)
     for code in cells.present(style.markers):
         word, value = cells.words[code], values[code]
-        if value != value or not (is_measured or word == number_text(value).replace(".", style.decimal)):
+        if value != value or not (is_continuous or word == number_text(value).replace(".", style.decimal)):
             lost[code] = word
     return categorical(cells.codes, lost) if any(lost) else None
 
 
 def _style_phrases(styles: list[Style]) -> list[str]:
-    phrases = ["decimal commas"] * any(style.decimal == "," for style in styles)
-    phrases += ["times as seconds"] * any(style.unit in (TIME, SHORT_TIME) for style in styles)
+    """Return the phrases that tell the user how numbers and dates were read."""
+    phrases = ["decimal commas"] if any(style.decimal == "," for style in styles) else []
+    if any(style.unit in (TIME, SHORT_TIME) for style in styles):
+        phrases.append("times as seconds")
     formats = dict.fromkeys(style.date_format for style in styles if style.date_format != ISO)
     return phrases + [f"dates as {date_format}" for date_format in formats]

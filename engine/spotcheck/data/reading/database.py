@@ -1,4 +1,4 @@
-"""The rows of a database that --table or --query chooses."""
+"""The reader for the database rows that --table or --query selects."""
 
 import pickle
 import re
@@ -20,27 +20,28 @@ from spotcheck.urls import DatabaseURL
 
 NOT_DATABASES = ("http", "https", "ftp", "sftp", "s3", "s3a", "gs", "az", "abfs", "abfss", "hdfs", "hf")
 COMMENT_OR_QUOTED = re.compile(r"--[^\n]*|/\*.*?\*/|'[^']*'|\"[^\"]*\"|`[^`]*`", re.S)
+SELECT = re.compile(r"[\s(]*(select|with|from|values|table|(un)?pivot)\b", re.I)
 MAX_TABLES_NAMED = 12
 
 
-def find_database(url: DatabaseURL, watch: ReadMonitor, head_only: bool) -> Source:
-    """A URL names a server or, as `sqlite:///shop.db` does, a file."""
+def find_database(url: DatabaseURL, monitor: ReadMonitor, head_only: bool) -> Source:
+    """Return the source that a URL names: a server, or a file as in `sqlite:///shop.db`."""
     scheme, _, rest = url.partition("://")
     place = unquote(rest.partition("?")[0])
     if scheme.lower() in NOT_DATABASES:
         raise SpotcheckError(f"No file {str(url)!r}. Download it first, or pipe it in and give '-'.")
     if scheme.partition("+")[0] in DATABASE_FORMATS:
-        return find_source(place.removeprefix("/") or url, watch, head_only)
-    return Source(place.rpartition("@")[2].rstrip("/").rpartition("/")[2] or scheme, watch, head_only)
+        return find_source(place.removeprefix("/") or url, monitor, head_only)
+    return Source(place.rpartition("@")[2].rstrip("/").rpartition("/")[2] or scheme, monitor, head_only)
 
 
 def open_database(source: Source, options: Options, expected: Expected) -> OpenedTable:
     if options.table and options.query:
         raise SpotcheckError("Give --table or --query, but not both.")
     database, name, rows = _connect(source, options), "", None
-    source.watch.tell(f"Querying {source.name}")
+    source.monitor.tell(f"Querying {source.name}")
     if options.query:
-        query, reading = _checked_query(options.query), [database.title, "a query"]
+        query, reading = _validate_query(options.query), [database.title, "a query"]
     else:
         name, table = _choose_table(database, options.table)
         query, reading = f"SELECT * FROM {database.quoted(table)}", [f"{database.title} {source.name}"]
@@ -52,14 +53,13 @@ def open_database(source: Source, options: Options, expected: Expected) -> Opene
         return database.batches(query)
 
     # Only a file's own table is sure to give the same rows in the same order a second time.
-    is_steady = isinstance(source, SourceFile) and not options.query
-    needs_copy = options.sample and not (is_steady or source.head_only)
+    is_repeatable = isinstance(source, SourceFile) and not options.query
+    needs_copy = options.sample and not (is_repeatable or source.head_only)
     try:
-        opened = open_batches(source, _run_once(batches) if needs_copy else batches, rows, reading)
+        opened = open_batches(source, _cache_on_disk(batches) if needs_copy else batches, rows, reading)
     except NoRows:
-        raise NoRows(
-            f"{f'Table {name!r} of' if name else 'The query on'} {source.name} has no rows."
-        ) from None
+        subject = f"Table {name!r} of" if name else "The query on"
+        raise NoRows(f"{subject} {source.name} has no rows.") from None
     opened.name = name
     return opened
 
@@ -76,10 +76,8 @@ def _connect(source: Source, options: Options) -> Database:
 
 def _choose_table(database: Database, chosen: str | None) -> tuple[str, Table]:
     tables = {".".join(filter(None, table)): table for table in database.tables()}
-    names, where = (
-        sorted(tables, key=lambda name: (bool(tables[name][0]), name.casefold())),
-        database.source.name,
-    )
+    names = sorted(tables, key=lambda name: (bool(tables[name][0]), name.casefold()))
+    where = database.source.name
     if not names:
         raise SpotcheckError(f"The database {where} has no tables.")
     if chosen is None and len(names) > 1:
@@ -92,24 +90,28 @@ def _choose_table(database: Database, chosen: str | None) -> tuple[str, Table]:
         return chosen or names[0], tables[chosen or names[0]]
     # As in SQL, the case may differ, and the default schema may be named.
     bare = re.sub(r"^(public|main|dbo)\.", "", chosen.casefold())
-    if len(alike := [name for name in names if name.casefold() == bare]) == 1:
-        return alike[0], tables[alike[0]]
+    if len(matches := [name for name in names if name.casefold() == bare]) == 1:
+        return matches[0], tables[matches[0]]
     raise unknown_name("table", chosen, names, where)
 
 
-def _checked_query(query: str) -> str:
-    """A second statement could end the read-only transaction, and some that only read also write files."""
+def _validate_query(query: str) -> str:
+    """Return the query without its closing semicolon, if it is a single SELECT statement.
+
+    A second statement could end the read-only transaction, and some that only read the database write files.
+    """
     bare = COMMENT_OR_QUOTED.sub(lambda found: ("x" if found[0][0] in "'\"`" else " ") * len(found[0]), query)
     statement = bare.rstrip("; \t\r\n")
-    if ";" in statement or not re.match(
-        r"[\s(]*(select|with|from|values|table|(un)?pivot)\b", statement, re.I
-    ):
+    if ";" in statement or not SELECT.match(statement):
         raise SpotcheckError("--query takes one SELECT statement, since spotcheck only reads a database.")
     return query[: len(statement)]
 
 
-def _run_once(batches: Callable[[], Batches]) -> Callable[[], Batches]:
-    """Keep the first pass for the second in a file that has no name, and that ends with this process."""
+def _cache_on_disk(batches: Callable[[], Batches]) -> Callable[[], Batches]:
+    """Wrap `batches` so that its second pass replays the first.
+
+    The rows are kept in an unnamed temporary file, which ends with this process.
+    """
     copies: list[IO[bytes]] = []
 
     def once() -> Batches:

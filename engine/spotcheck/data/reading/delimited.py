@@ -1,4 +1,4 @@
-"""CSV and its relatives."""
+"""The reader for CSV and other delimited text."""
 
 import re
 from collections.abc import Iterator
@@ -15,10 +15,10 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.words import counted
 
-LINES_JUDGED = 200
-MIN_LINES_ALIKE = 5  # in one cell, with a row's number of separators each, that are no accident
+LINES_SAMPLED = 200
+MIN_JOINED_LINES = 5  # so many lines of a row's width in one cell are taken for joined rows
 MAX_LINE_LENGTH = 32 * BLOCK
-# DuckDB repays the time that it takes to start on a file of this size, and so many bytes a column.
+# DuckDB's start-up time pays off above this file size, and this many bytes per column.
 QUICK_FROM_BYTES = 4 * BLOCK
 QUICK_FROM_COLUMN_BYTES = 20_000
 
@@ -27,7 +27,7 @@ def open_delimited(source: SourceFile, options: Options, expected: Expected) -> 
     encoding, skip = find_encoding(source, options), options.skip_rows or 0
     lines = _first_lines(source, encoding, skip)
     separator = parse_separator(options.sep) if options.sep else None
-    if lines and (hint := re.fullmatch(r'"?sep=([^"])"?\W*', lines[0])):  # a line for Excel
+    if lines and (hint := re.fullmatch(r'"?sep=([^"])"?\W*', lines[0])):  # Excel's separator hint
         lines, skip, separator = lines[1:], skip + 1, separator or hint[1]
     dialect = find_dialect(lines, separator)
 
@@ -48,13 +48,13 @@ def open_delimited(source: SourceFile, options: Options, expected: Expected) -> 
         raise SpotcheckError(f"--sep {options.sep!r} leaves {source.name} one column: it has {seen.phrase}.")
 
     def rows() -> Iterator[Row]:
-        body = _without_stray_quotes(islice(numbered(), layout.start, None), source, dialect, layout)
-        return data_rows(body, layout, log, partial(_ragged, source, layout))
+        body = _check_stray_quotes(islice(numbered(), layout.start, None), source, dialect, layout)
+        return data_rows(body, layout, log, partial(_ragged_row_error, source, layout))
 
     log = RowLog()
     head, size = take_head(rows()), source.unpacked_size()
     row_bytes = sum(len(cell) + 1 for row in head for cell in row) / max(len(head), 1)
-    quick = encoding == "utf-8" and not skip and layout.start == bool(layout.header)
+    quick = encoding == "utf-8" and not skip and layout.start == (1 if layout.header else 0)
     quick &= layout.width > 1 and size > QUICK_FROM_COLUMN_BYTES * layout.width
     quick &= max(size, source.folder_bytes) > QUICK_FROM_BYTES
     return OpenedTable(
@@ -65,7 +65,7 @@ def open_delimited(source: SourceFile, options: Options, expected: Expected) -> 
         [dialect.phrase, *([encoding] if encoding != "utf-8" else []), *layout.reading],
         _quick_scan(source, dialect, layout, head) if quick and not source.head_only else None,
         has_header=layout.header is not None,
-        laid_out=True,
+        has_free_layout=True,
         separator=dialect.separator,
         encoding=encoding,
         log=log,
@@ -74,9 +74,10 @@ def open_delimited(source: SourceFile, options: Options, expected: Expected) -> 
 
 
 def _first_lines(source: SourceFile, encoding: str, skip: int) -> list[str]:
+    """Return the lines from which the dialect is detected, and reject a file that is not text."""
     lines: list[str] = []
     with source.text(encoding) as text:
-        for line in islice(iter(lambda: text.readline(MAX_LINE_LENGTH), ""), skip, skip + LINES_JUDGED):
+        for line in islice(iter(lambda: text.readline(MAX_LINE_LENGTH), ""), skip, skip + LINES_SAMPLED):
             lines.append(line)
             if len(line) == MAX_LINE_LENGTH or (len(lines) > 10 and sum(map(len, lines)) > BLOCK // 4):
                 break
@@ -94,7 +95,7 @@ def _first_lines(source: SourceFile, encoding: str, skip: int) -> list[str]:
 
 
 def _with_row_names(layout: Layout, top: list[Row], dialect: Dialect) -> Layout:
-    """R and pandas print row names with no column name above them."""
+    """Add an unnamed first column if the rows begin with row names, as R and pandas print them."""
     body = [row for row in top[layout.start :] if row]
     # Between commas, one cell too many is as likely a decimal comma.
     if layout.header is None or not body or (dialect.separator == "," and body[0][0].isdigit()):
@@ -105,20 +106,19 @@ def _with_row_names(layout: Layout, top: list[Row], dialect: Dialect) -> Layout:
     return layout
 
 
-def _without_stray_quotes(
+def _check_stray_quotes(
     numbered: Iterator[tuple[int, Row]], source: SourceFile, dialect: Dialect, layout: Layout
 ) -> Iterator[tuple[int, Row]]:
-    """Two stray quotes make one cell of all the lines between them, which are then rows in all but name."""
+    """Yield the rows, and raise an error where two stray quotes have joined several into one cell."""
     unquoted = replace(dialect, quote=None, escape=None)
     for line, row in numbered:
         if "\n" in (text := dialect.separator.join(row)):
             lines = [each for _, each in unquoted.rows(filter(None, text.split("\n")))]
             whole = [each for each in lines if len(each) == layout.width]
             if len(whole) >= max(2, 0.8 * len(lines)) and len(row) == layout.width == layout.profile.width:
-                is_data = layout.profile.are_like_data(
-                    whole[:LINES_JUDGED], ["\n" in cell for cell in row].index(True)
-                )
-                if is_data or (is_data is None and len(whole) >= MIN_LINES_ALIKE and layout.width > 1):
+                multiline_column = ["\n" in cell for cell in row].index(True)
+                is_data = layout.profile.are_like_data(whole[:LINES_SAMPLED], multiline_column)
+                if is_data or (is_data is None and len(whole) >= MIN_JOINED_LINES and layout.width > 1):
                     raise SpotcheckError(
                         f"Line {line:,} of {source.name} opens a quote that is not closed until line "
                         f"{line + text.count(chr(10)):,}, though those lines look like separate rows. "
@@ -127,7 +127,7 @@ def _without_stray_quotes(
         yield line, row
 
 
-def _ragged(source: SourceFile, layout: Layout, line: int, row: Row) -> SpotcheckError:
+def _ragged_row_error(source: SourceFile, layout: Layout, line: int, row: Row) -> SpotcheckError:
     advice = (
         "Put quotes around a cell that holds the separator, or name the separator with --sep."
         if len(row) > layout.width
@@ -140,7 +140,7 @@ def _ragged(source: SourceFile, layout: Layout, line: int, row: Row) -> Spotchec
 
 
 def _ends_in_mid_line(source: SourceFile, size: int) -> bool:
-    if size != source.path.stat().st_size:  # packed, and unpacking notices a cut
+    if size != source.path.stat().st_size:  # compressed, and decompression detects truncation
         return False
     with source.path.open("rb") as file:
         file.seek(max(size - 2, 0))
@@ -148,6 +148,7 @@ def _ends_in_mid_line(source: SourceFile, size: int) -> bool:
 
 
 def _quick_scan(source: SourceFile, dialect: Dialect, layout: Layout, head: list[Row]) -> Scan | None:
+    """Return a scan that uses DuckDB, or None if DuckDB cannot read the dialect."""
     if dialect != Dialect(dialect.separator) or dialect.separator in (SPACES, NONE):
         return None
     from spotcheck.data.reading.quick_csv import scan_csv

@@ -1,4 +1,4 @@
-"""How the lines of a text file divide into cells."""
+"""Detecting a text file's dialect: its separator, its quoting, or its fixed-width columns."""
 
 import csv
 import re
@@ -15,17 +15,19 @@ from spotcheck.runtime.parsing.numbers import parse_number
 SPACES, NONE = " ", "\x1f"
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", SPACES: "aligned columns"}
 BY_NAME = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";", "pipe": "|"}
-CELLS_JUDGED = 30
+CELLS_SAMPLED = 30
 
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))
 
 
 class BadQuotes(Exception):
-    """Its argument is the line on which the row began."""
+    """The error for a row with malformed quotes. Its argument is the line on which the row began."""
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """The rules for splitting lines into cells."""
+
     separator: str
     quote: str | None = '"'
     escape: str | None = None
@@ -34,12 +36,13 @@ class Dialect:
 
     @property
     def phrase(self) -> str:
-        return (
-            "one column" if self.separator == NONE else SEPARATORS.get(self.separator, repr(self.separator))
-        )
+        """The separator's name in messages, such as "commas"."""
+        if self.separator == NONE:
+            return "one column"
+        return SEPARATORS.get(self.separator, repr(self.separator))
 
     def rows(self, lines: Iterable[str], first_line: int = 1) -> Iterator[tuple[int, Row]]:
-        """Each row, with the number of the line on which it begins."""
+        """Yield each row, after the number of the line on which it begins."""
         if self.cuts:
             yield from enumerate(map(self._cut, lines), first_line)
             return
@@ -68,36 +71,37 @@ class Dialect:
     def _cut(self, line: str) -> Row:
         line = line.rstrip()
         if len(line) <= self.cuts[-1] or any(line[cut - 1] != " " for cut in self.cuts[1:]):
-            return [line]  # out of line, so it will be refused
+            return [line]  # misaligned, so it will be rejected as ragged
         return [line[start:end].strip() for start, end in pairwise((*self.cuts, len(line)))]
 
 
-def parse_separator(typed: str) -> str:
-    separator = BY_NAME.get(typed.lower(), typed)
+def parse_separator(text: str) -> str:
+    """Return the separator that a value of --sep stands for."""
+    separator = BY_NAME.get(text.lower(), text)
     if len(separator) != 1 or separator in '"\r\n':
-        raise SpotcheckError(f"--sep needs one character, 'tab' or 'space', not {typed!r}.")
+        raise SpotcheckError(f"--sep needs one character, 'tab' or 'space', not {text!r}.")
     return separator
 
 
 def find_dialect(lines: list[str], separator: str | None) -> Dialect:
-    """The dialect that gives the first lines the most even and the cleanest cells."""
+    """Return the dialect that splits the first lines into the most even rows and the cleanest cells."""
     lines = [line for line in lines if line.strip()]
     lines = [line for line in lines if not line.startswith("#")] or lines
-    dialects = [_quoting(lines, choice) for choice in ([separator] if separator else SEPARATORS)]
-    if separator in (None, SPACES) and (cuts := _gutters(lines)):
+    dialects = [_detect_quoting(lines, choice) for choice in ([separator] if separator else SEPARATORS)]
+    if separator in (None, SPACES) and (cuts := _column_starts(lines)):
         dialects.append(Dialect(SPACES, cuts=cuts))
-    merits = [_merit(dialect, lines) for dialect in dialects]
-    best = dialects[merits.index(max(merits))]
+    scores = [_score(dialect, lines) for dialect in dialects]
+    best = dialects[scores.index(max(scores))]
     if separator:
         return best
-    is_value = (
-        is_bare_number if " " in "".join(lines[:1]).strip() else lambda line: parse_number(line.strip())
-    )
+    header_has_space = " " in "".join(lines[:1]).strip()
+    is_value = is_bare_number if header_has_space else lambda line: parse_number(line.strip())
     one_column = lines[1:] and "," not in lines[0] and all(map(is_value, lines[1:]))
-    return best if max(merits)[0] and not one_column else Dialect(NONE)
+    return best if max(scores)[0] and not one_column else Dialect(NONE)
 
 
-def _readable(dialect: Dialect, lines: list[str]) -> list[Row]:
+def _readable_rows(dialect: Dialect, lines: list[str]) -> list[Row]:
+    """Return the rows before the first malformed quote."""
     rows = []
     try:
         for _, row in dialect.rows(lines):
@@ -107,7 +111,8 @@ def _readable(dialect: Dialect, lines: list[str]) -> list[Row]:
     return rows
 
 
-def _quoting(lines: list[str], separator: str) -> Dialect:
+def _detect_quoting(lines: list[str], separator: str) -> Dialect:
+    """Return the dialect with this separator whose quoting fits the lines best."""
     text, mark = "".join(lines), re.escape(separator)
     if '"' not in text:
         single = re.compile(f"(^|{mark})'[^']*'({mark}|$)")
@@ -120,52 +125,55 @@ def _quoting(lines: list[str], separator: str) -> Dialect:
         choices.append(replace(usual, escape="\\"))
     if separator == "\t" and len({line.count("\t") for line in lines}) == 1:
         choices.append(Dialect(separator, None))
-    return max(choices, key=lambda dialect: len(_readable(dialect, lines)))
+    return max(choices, key=lambda dialect: len(_readable_rows(dialect, lines)))
 
 
-def _gutters(lines: list[str]) -> tuple[int, ...]:
-    """Where columns begin, if the same places are blank in every line."""
+def _column_starts(lines: list[str]) -> tuple[int, ...]:
+    """Return the offsets at which fixed-width columns begin, if the same offsets are blank in every line."""
     if len(lines) < 3 or not all("  " in line for line in lines[1:3]) or any("\t" in line for line in lines):
         return ()
-    inked = {place for line in lines for place, letter in enumerate(line) if not letter.isspace()}
-    starts = sorted(place for place in inked if place - 1 not in inked)
-    ends = sorted(place + 1 for place in inked if place + 1 not in inked)
+    occupied = {place for line in lines for place, letter in enumerate(line) if not letter.isspace()}
+    starts = sorted(place for place in occupied if place - 1 not in occupied)
+    ends = sorted(place + 1 for place in occupied if place + 1 not in occupied)
     cuts = set(starts[1:])
-    # A stretch with nothing over it is one word of a longer value, unless it names every row.
+    # A stretch with no header over it is part of a longer value, unless it holds the row names.
     for at, (start, end) in enumerate(zip(starts, ends, strict=True)):
         if lines[0][start:end].strip() or (at == 0 and all(line[start:end].strip() for line in lines[1:])):
             continue
         nearer_next = at + 1 < len(starts) and (at == 0 or starts[at + 1] - end < start - ends[at - 1])
-        cuts.discard(starts[at + nearer_next])
+        cuts.discard(starts[at + 1] if nearer_next else starts[at])
     return (0, *sorted(cuts)) if cuts else ()
 
 
-def _holds_cells(cell: str) -> bool:
-    """Another separator, or numbers with spaces between them, suggests a wrong split."""
-    parts = cell.split()[:CELLS_JUDGED]
+def _is_badly_split(cell: str) -> bool:
+    """Return whether a cell seems wrongly split: it has a separator, or numbers with spaces between."""
+    parts = cell.split()[:CELLS_SAMPLED]
     numbers = sum(map(is_bare_number, parts))
-    return (
-        bool(re.search("[\t;|,]", cell)) or numbers > max(1, len(parts) / 2) or (numbers > 0 and "  " in cell)
-    )
+    has_separator = bool(re.search("[\t;|,]", cell))
+    return has_separator or numbers > max(1, len(parts) / 2) or (numbers > 0 and "  " in cell)
 
 
-def _merit(dialect: Dialect, lines: list[str]) -> tuple[float, float]:
-    rows = _readable(dialect, lines)
+def _score(dialect: Dialect, lines: list[str]) -> tuple[float, float]:
+    """Score a dialect by the evenness of its rows, and then by its share of clean cells."""
+    rows = _readable_rows(dialect, lines)
     if len(rows) < 2:  # an open quote near the top must not hide the separator
-        rows = _readable(replace(dialect, quote=None), lines) if len(lines) > 1 else rows
+        rows = _readable_rows(replace(dialect, quote=None), lines) if len(lines) > 1 else rows
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return 0, 0
     width, count = widths.most_common(1)[0]
     if widths.total() < len(rows) / 2 and len(rows[0]) == 1 and len(rows[-1]) != width:
         return 0, 0
-    cells = [cell.strip() for row in rows[-CELLS_JUDGED:] for cell in row[:CELLS_JUDGED]]
+    cells = [cell.strip() for row in rows[-CELLS_SAMPLED:] for cell in row[:CELLS_SAMPLED]]
     numbers = [is_bare_number(cell) for cell in cells]
-    clean = sum(number or not _holds_cells(cell) for cell, number in zip(cells, numbers, strict=True))
+    clean = sum(number or not _is_badly_split(cell) for cell, number in zip(cells, numbers, strict=True))
     even = count / max(len(rows), 1) * min(1, 4 * len(rows) / len(lines))
     if dialect.separator == SPACES:
         # Spaces occur inside all kinds of cells, so they need more proof.
-        proof = sum(numbers) >= len(cells) / min(width, CELLS_JUDGED) / 2 or even == 1
-        even *= proof and clean >= 0.9 * len(cells) and even > 0.5
+        proof = sum(numbers) >= len(cells) / min(width, CELLS_SAMPLED) / 2 or even == 1
+        if not (proof and clean >= 0.9 * len(cells) and even > 0.5):
+            even = 0.0
+        if dialect.cuts:
+            clean -= len(cells) and even > 0.5
         clean -= bool(dialect.cuts) * len(cells)
     return even, clean / len(cells)

@@ -1,4 +1,4 @@
-"""The encoding of a text file."""
+"""Detecting the encoding of a text file."""
 
 import codecs
 import math
@@ -19,6 +19,7 @@ OTHER_ENCODINGS = "name another, such as --encoding cp1250 for central Europe or
 
 
 def find_encoding(source: SourceFile, options: Options) -> str:
+    """Return the codec that --encoding names, or else the one detected from the start of the file."""
     if options.encoding:
         try:
             "".encode(options.encoding)
@@ -26,7 +27,7 @@ def find_encoding(source: SourceFile, options: Options) -> str:
         except (LookupError, ValueError):
             raise SpotcheckError(f"No encoding {options.encoding!r}. Try utf-8, utf-16 or cp1252.") from None
     sample = _whole_characters(source, BLOCK if source.head_only else BYTES_DECODED_FIRST)
-    # The library's own ranking and threshold take many a UTF-8 table with € or ≥ for cp1252.
+    # The library's own ranking and threshold mistake many UTF-8 tables with € or ≥ for cp1252.
     matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     best = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if best is None or (best.encoding == GUESSED_ENCODING and best.chaos >= 1):
@@ -38,7 +39,7 @@ def find_encoding(source: SourceFile, options: Options) -> str:
 
 
 def _whole_characters(source: SourceFile, size: int) -> bytes:
-    """The start of the file, cut after two ASCII bytes, which end a character in UTF-8 and in UTF-16."""
+    """Return the start of the file, cut after two ASCII bytes, which end a character in UTF-8 and UTF-16."""
     start: bytes = source.start(size)
     if len(start) < size:
         return start
@@ -46,6 +47,6 @@ def _whole_characters(source: SourceFile, size: int) -> bytes:
 
 
 def accented_words(texts: Iterable[str]) -> list[str]:
-    """A few words that another code page would spell otherwise."""
+    """Return a few non-ASCII words, which another code page would decode differently."""
     words = (word for text in texts if not text.isascii() for word in text.split() if not word.isascii())
     return list(dict.fromkeys(islice(words, 100)))[:MAX_EXAMPLES]

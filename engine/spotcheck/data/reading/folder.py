@@ -1,4 +1,4 @@
-"""A folder of files with the same columns, read as one table."""
+"""The reader for a folder of files with the same columns, which form one table."""
 
 import os
 import re
@@ -24,20 +24,20 @@ from spotcheck.runtime.parsing.changes import Change
 from spotcheck.runtime.parsing.labels import match_names
 from spotcheck.runtime.words import counted, listed
 
-UNSEEN = (".", "_", "~$")  # hidden files, Spark's markers and Excel's locks
-ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|manifest|metadata)\b", re.I)
+IGNORED_PREFIXES = (".", "_", "~$")  # hidden files, Spark's markers and Excel's locks
+DOCUMENTATION_NAME = re.compile(r"(readme|licen[cs]e|manifest|metadata)\b", re.I)
 NO_PARTITION_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 class FolderReader:
-    """Reads the files one after another. A subfolder such as `year=2024` adds that column to its files."""
+    """The `Reader` of a folder's files, in order. A subfolder such as `year=2024` adds that column."""
 
-    def __init__(self, options: Options, expected: Expected, watch: ReadMonitor, head_only: bool) -> None:
-        self.options, self.expected, self.watch, self.head_only = options, expected, watch, head_only
+    def __init__(self, options: Options, expected: Expected, monitor: ReadMonitor, head_only: bool) -> None:
+        self.options, self.expected, self.monitor, self.head_only = options, expected, monitor, head_only
         self.folder = Path(os.path.expanduser(str(options.data)))
         self.name = printable_name(self.folder.resolve().name or str(self.folder))
         self.sizes, self.skipped = _table_files(self.folder, self.name)
-        self.counts: dict[Path, int] = {}  # of rows, once they have been counted
+        self.counts: dict[Path, int] = {}  # each file's rows, once they have been counted
         path, first = next(self._readers("Opening"), (None, None))
         if path is None or first is None:
             raise NoRows(f"The files in {self.name} have no rows.")
@@ -49,12 +49,12 @@ class FolderReader:
         columns = {name: ColumnBuilder() for name in names}
         for path, reader in self._readers("Choosing rows"):
             reader.names = match_names(reader.names, self.names)
-            own = reader.read_keys([name for name in names if name in reader.names])
-            own = self._partition(path, reader.rows) | own
-            if own.keys() < columns.keys():
-                self._check_same(reader.name, [*reader.names, *own], self.names)
+            found = reader.read_keys([name for name in names if name in reader.names])
+            found = self._partition(path, reader.rows) | found
+            if found.keys() < columns.keys():
+                self._check_same_columns(reader.name, [*reader.names, *found], self.names)
             for name, column in columns.items():
-                column.add(own[name])
+                column.add(found[name])
             self.counts[path] = reader.rows
         self.rows = sum(self.counts.values())
         return {name: column.finish() for name, column in columns.items()}
@@ -63,22 +63,20 @@ class FolderReader:
         columns: dict[str, ColumnBuilder] = {}
         tables: list[FileTable] = []
         changes: list[Change] = []
-        passed = taken = 0
+        stop = rows_read = 0
         for path, reader in self._readers(f"Reading {self.name}"):
-            start, passed = passed, passed + self.counts.get(path, 0)
-            table = reader.read(None if kept is None else kept[(start <= kept) & (kept < passed)] - start)
-            own = dict(
-                zip(match_names(list(table.columns), list(columns)), table.columns.values(), strict=True)
-            )
-            own |= {
-                name: cells for name, cells in self._partition(path, table.rows).items() if name not in own
-            }
-            columns = columns or {name: ColumnBuilder() for name in own}
-            self._check_same(reader.name, own, columns)
+            start, stop = stop, stop + self.counts.get(path, 0)
+            table = reader.read(None if kept is None else kept[(start <= kept) & (kept < stop)] - start)
+            names = match_names(list(table.columns), list(columns))
+            found = dict(zip(names, table.columns.values(), strict=True))
+            for name, cells in self._partition(path, table.rows).items():
+                found.setdefault(name, cells)
+            columns = columns or {name: ColumnBuilder() for name in found}
+            self._check_same_columns(reader.name, found, columns)
             for name, column in columns.items():
-                column.add(own[name])
-            changes += (_in_folder(change, reader.name, taken) for change in table.changes)
-            taken += table.rows
+                column.add(found[name])
+            changes += (_in_folder(change, reader.name, rows_read) for change in table.changes)
+            rows_read += table.rows
             tables.append(replace(table, columns={}))
             if self.head_only:
                 break
@@ -96,11 +94,14 @@ class FolderReader:
             paths=tuple(path for table in tables for path in table.paths),
         )
 
-    def _readers(self, doing: str) -> Iterator[tuple[Path, TableReader]]:
-        """Open each file that has rows in turn, since all their heads together could fill the memory."""
-        quiet, total, done = ReadMonitor(cancelled=self.watch.cancelled), sum(self.sizes.values()), 0
+    def _readers(self, stage: str) -> Iterator[tuple[Path, TableReader]]:
+        """Yield a reader for each file that has rows.
+
+        Files are opened one at a time, since all their heads together could fill the memory.
+        """
+        quiet, total, done = ReadMonitor(cancelled=self.monitor.cancelled), sum(self.sizes.values()), 0
         for path, size in self.sizes.items():
-            self.watch.tell(doing, done / max(total, 1))
+            self.monitor.tell(stage, done / max(total, 1))
             done += size
             name = printable_name(str(path.relative_to(self.folder)))
             source = SourceFile(name, quiet, self.head_only, path, folder_bytes=total)
@@ -108,40 +109,42 @@ class FolderReader:
                 yield path, open_file(source, self.options, self.expected)
 
     def _partition(self, path: Path, rows: int) -> dict[str, Cells]:
+        """Return the constant columns that a file's subfolders, such as `year=2024`, stand for."""
         pairs = (printable_name(part).partition("=") for part in path.relative_to(self.folder).parts[:-1])
         return {
             unquote(key): Cells(np.zeros(rows, np.int32), [unquote(value.replace(NO_PARTITION_VALUE, ""))])
             for key, _, value in pairs
         }
 
-    def _check_same(self, file: str, names: Collection[str], usual: Collection[str]) -> None:
-        faults = [
+    def _check_same_columns(self, file: str, names: Collection[str], expected: Collection[str]) -> None:
+        differences = [
             f"{verb} {listed([repr(name) for name in some if name not in others], 4)}"
-            for verb, some, others in (("lacks", usual, names), ("also has", names, usual))
+            for verb, some, others in (("lacks", expected, names), ("also has", names, expected))
             if not set(some) <= set(others)
         ]
-        if faults:
+        if differences:
             raise SpotcheckError(
                 f"The files in {self.name} do not have the same columns: beside {self.first_name}, {file} "
-                f"{' and '.join(faults)}. Move the file that does not belong, or name a single file."
+                f"{' and '.join(differences)}. Move the file that does not belong, or name a single file."
             )
 
 
 def _in_folder(change: Change, file: str, rows_before: int) -> Change:
+    """Restate a change to one file in terms of the whole folder's table."""
     if change.column:
         return change._replace(rows=tuple(row + rows_before for row in change.rows))
     return change._replace(written=f"{file}: {change.written}")
 
 
 def _table_files(folder: Path, name: str) -> tuple[dict[Path, int], list[str]]:
-    """The size of each file to read, in order, and the names of the other things that are there."""
+    """Return the size of each file to read, in order, and the names of the entries that are skipped."""
     if (folder / "_delta_log").exists():
         raise SpotcheckError(
             f"{name} is a Delta Lake table, whose files also hold deleted rows. Export it as Parquet."
         )
     try:
         entries = sorted(_entries(folder), key=_natural_order)
-        files = [path for path in entries if path.is_file() and not ABOUT_THE_DATA.match(path.name)]
+        files = [path for path in entries if path.is_file() and not DOCUMENTATION_NAME.match(path.name)]
         # Hive and Athena give their files no suffix.
         tables = [path for path in files if format_by_name(path.name)] or [p for p in files if not p.suffix]
         sizes = {path: path.stat().st_size for path in tables}
@@ -151,7 +154,7 @@ def _table_files(folder: Path, name: str) -> tuple[dict[Path, int], list[str]]:
         raise SpotcheckError(
             f"The folder {name} holds no table. Name a file, or the folder that the files are in."
         )
-    _check_no_twins(tables, name)
+    _check_no_copies(tables, name)
     return sizes, [printable_name(str(path.relative_to(folder))) for path in entries if path not in sizes]
 
 
@@ -159,21 +162,21 @@ def _entries(folder: Path) -> Iterator[Path]:
     for path in folder.iterdir():
         if "=" in path.name and path.is_dir():
             yield from _entries(path)
-        elif not path.name.startswith(UNSEEN):
+        elif not path.name.startswith(IGNORED_PREFIXES):
             yield path
 
 
 def _natural_order(path: Path) -> list[tuple[str, int]]:
-    """`part-2` comes before `part-10`, so that rows keep their order."""
+    """Return a sort key that puts `part-2` before `part-10`, so that rows keep their order."""
     return [(text, int(number or -1)) for text, number in re.findall(r"([^0-9]*)([0-9]*)", str(path))]
 
 
-def _check_no_twins(tables: list[Path], name: str) -> None:
+def _check_no_copies(tables: list[Path], name: str) -> None:
     by_stem = defaultdict(list)
     for path in tables:
         by_stem[re.sub(r"\.[a-z]\w*(\.gz|\.bz2|\.xz)?$", "", str(path))].append(path.name)
-    if twins := next((names for names in by_stem.values() if len(names) > 1), None):
+    if files := next((names for names in by_stem.values() if len(names) > 1), None):
         raise SpotcheckError(
-            f"{twins[0]} and {twins[1]} in {name} seem to be one table saved twice, so its rows would count "
+            f"{files[0]} and {files[1]} in {name} seem to be one table saved twice, so its rows would count "
             "twice. Move or rename one of them."
         )

@@ -1,4 +1,4 @@
-"""DataFrames as tables: the user's own, and the batches in which libraries read typed files and databases."""
+"""Reading DataFrames: the user's own, and the batches that libraries read from typed files and databases."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
@@ -14,7 +14,7 @@ from spotcheck.data.reading.table import (
     NumberText,
     OpenedTable,
     Row,
-    Wanted,
+    WantedColumns,
 )
 from spotcheck.errors import NoRows, SpotcheckError
 from spotcheck.runtime.parsing.cells import Cells
@@ -41,7 +41,7 @@ def flat_frame(frame: pd.DataFrame, name: str, expected: Sequence[str] = ()) -> 
 
 
 def rows_in_batch(source: Source, columns: int, cells: int) -> int:
-    """How many rows make a batch of about this many cells, or a head for a preview."""
+    """Return the number of rows in a batch of about this many cells, or in the head for a preview."""
     if source.head_only:
         return _rows_in_head(columns)
     return max(HEAD_ROWS, cells // max(columns, 1))
@@ -60,18 +60,18 @@ def open_batches(
         with closing(batches()) as frames:
             yield from (flat_frame(frame, source.name) for frame in frames if len(frame))
 
-    begun = [flat_batches()]  # the first pass goes on from the head, so that a query runs once
-    if (first := next(begun[0], None)) is None:
+    started = [flat_batches()]  # the first pass goes on from the head, so that a query runs once
+    if (first := next(started[0], None)) is None:
         raise NoRows(f"{source.name} has no rows.")
     if source.head_only:
-        begun[0].close()
+        started[0].close()
 
     def frames() -> Iterator[pd.DataFrame]:
-        if begun:
+        if started:
             yield first
-        yield from begun.pop() if begun else flat_batches()
+        yield from started.pop() if started else flat_batches()
 
-    def scan(wanted: Wanted) -> Iterator[list[Cells]]:
+    def scan(wanted: WantedColumns) -> Iterator[list[Cells]]:
         return ([Cells.of(frame[frame.columns[at]]) for at in wanted] for frame in frames())
 
     head = first.head(_rows_in_head(first.shape[1]))
@@ -89,4 +89,4 @@ def open_batches(
 def _texts(series: pd.Series) -> Row:
     cells = Cells.of(series)
     kind = str if cells.written or cells.holds_dates else NumberText
-    return [text and kind(text) for text in cells.as_written()]
+    return [kind(text) if text else text for text in cells.as_written()]

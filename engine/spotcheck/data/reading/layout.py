@@ -1,9 +1,9 @@
-"""Where a table lies among titles, notes, units and empty margins."""
+"""Locating a table's header and data among titles, notes, units and empty margins."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, takewhile, tee
 
 from spotcheck.data.reading.names import join_names, unique_names
 from spotcheck.data.reading.profile import MAX_ROWS_ABOVE, RULE, Profile, filled, is_bare_number, is_value
@@ -21,6 +21,8 @@ MAX_HEADER_ROWS = 4
 
 @dataclass(frozen=True)
 class Layout:
+    """The position of a table's header and data in its file."""
+
     header: Row | None  # its main row, as written
     names: Row
     start: int  # the rows before the first row of data
@@ -28,7 +30,7 @@ class Layout:
     reading: tuple[str, ...]
     above: tuple[tuple[str, int, Row], ...]  # why each row before the data is left out, its line, and the row
     profile: Profile
-    expected: Expected  # has names for a table to predict, of which only what cannot be data is left out
+    expected: Expected  # a table to predict has names here, and loses only rows that cannot be data
 
 
 def find_layout(
@@ -38,8 +40,10 @@ def find_layout(
     expected: Expected,
     by_spaces: bool = False,
 ) -> Layout:
-    lines: list[int] = []
-    head = take_head(lines.append(line) or row for line, row in numbered)  # type: ignore[func-returns-value]
+    """Find the header and the first row of data, given the rows with their line numbers."""
+    for_rows, for_lines = tee(numbered)
+    head = take_head(row for _, row in for_rows)
+    lines = [line for line, _ in islice(for_lines, len(head))]
     used = [position for position, row in enumerate(head) if any(map(str.strip, row))]
     if not used:
         raise SpotcheckError(f"{name} has no rows{' after --skip-rows' if options.skip_rows else ''}.")
@@ -59,60 +63,60 @@ def find_layout(
         return Layout(None, names, top, len(names), (*reading, "no header"), tuple(above), profile, expected)
     header, start = head[top], top + 1
     if top and len(head[top - 1]) == len(header) and len(filled(head[top - 1])) > 1:
-        header = _clearer(header, join_names(head[top - 1], header, header), expected)
+        header = _better_header(header, join_names(head[top - 1], header, header), expected)
     while start < min(len(head), top + MAX_HEADER_ROWS):
         joined = join_names(header, head[start])
-        helps = bool(expected.names) and _clearer(header, joined, expected) != header
+        helps = bool(expected.names) and _better_header(header, joined, expected) != header
         lacks_names = not options.header and len(set(filled(header))) < len(header)
         if not (helps or profile.continues_header(head[start], expected, lacks_names)):
             break
-        header = (
-            header if any(map(RULE.fullmatch, filled(head[start]))) else _clearer(header, joined, expected)
-        )
+        if not any(map(RULE.fullmatch, filled(head[start]))):
+            header = _better_header(header, joined, expected)
         above.append(("units", lines[start], head[start]))
         start += 1
-    reading += [f"a header of {start - top} rows"] * (start > top + 1)
+    if start > top + 1:
+        reading.append(f"a header of {start - top} rows")
     return Layout(head[top], header, start, len(header), tuple(reading), tuple(above), profile, expected)
 
 
-def _clearer(header: Row, joined: Row, expected: Expected) -> Row:
-    """The joined names, unless a model knows the columns at least as well by the first ones."""
-    known = [
-        len(set(unique_names(names, expected.names)) & set(expected.names)) for names in (header, joined)
-    ]
-    return header if expected.names and known[0] >= known[1] else joined
+def _better_header(header: Row, joined: Row, expected: Expected) -> Row:
+    """Return the joined names, unless the header alone matches at least as many of a model's columns."""
+    known = set(expected.names)
+    hits = [len(known.intersection(unique_names(names, expected.names))) for names in (header, joined)]
+    return header if known and hits[0] >= hits[1] else joined
 
 
 def _expected_top(head: list[Row], used: list[int], profile: Profile, expected: Expected) -> int:
-    """The row with most of the names that training had or, if it had none, the first of full width."""
+    """Return the position of the row with the most column names from training, or -1.
+
+    If the training table had no header, it is the first row of full width.
+    """
     if expected.names and all(name.isdigit() for name in expected.names):
         return next((at for at, row in enumerate(head) if len(row) == profile.width), -1)
     known = set(expected.names)
-    hits = {
-        at: len(known.intersection(match_names(head[at], expected.names)))
-        for at in used[:MAX_ROWS_ABOVE]
-        if known
-    }
+    candidates = used[:MAX_ROWS_ABOVE] if known else []
+    hits = {at: len(known.intersection(match_names(head[at], expected.names))) for at in candidates}
     return max(hits, key=hits.__getitem__) if any(hits.values()) else -1
 
 
 def _top_row(head: list[Row], tabular: list[int], profile: Profile) -> int:
-    """The first row, unless a better header stands under export details or group names."""
+    """Return the position of the table's first row.
+
+    It is the first tabular row, unless a better header stands under export details or group names.
+    """
     top = tabular[0]
-    variety = {
-        at: len(set(filled(head[at]))) for at in tabular[:MAX_ROWS_ABOVE] if len(head[at]) == profile.width
-    }
-    for position in variety:
+    candidates = [at for at in tabular[:MAX_ROWS_ABOVE] if len(head[at]) == profile.width]
+    distinct = {at: len(set(filled(head[at]))) for at in candidates}
+    for position in distinct:
         row = head[position]
         if row == head[top]:
             continue
-        gain = variety[position] - max(
-            (count for at, count in variety.items() if top <= at < position), default=0
-        )
+        best_above = max((count for at, count in distinct.items() if top <= at < position), default=0)
+        gain = distinct[position] - best_above
         set_apart = not filled(head[position - 1]) or head[top][0].strip().endswith(":")
         set_apart |= head[position - 1][0].startswith("#") if head[position - 1] else False
         if profile.typed:
-            better = (gain > 0 or (gain == 0 and set_apart)) and profile.is_plainly_header(row)
+            better = (gain > 0 or (gain == 0 and set_apart)) and profile.is_clear_header(row)
         else:
             better = gain > 0 and set_apart and len(filled(head[top])) <= 2
         if better:
@@ -137,20 +141,23 @@ def data_rows(
     numbered: Iterable[tuple[int, Row]],
     layout: Layout,
     log: RowLog,
-    refuse: Callable[[int, Row], SpotcheckError],
+    ragged_error: Callable[[int, Row], SpotcheckError],
 ) -> Iterator[Row]:
-    """Rows of the layout's width. Empty rows, comments, repeated headers and closing notes go to the log."""
-    width, header, is_to_predict = layout.width, layout.header, bool(layout.expected.names)
+    """Yield the rows of data, padded or trimmed to the layout's width.
+
+    Empty rows, comments, repeated headers and closing notes go to the log.
+    """
+    width, header, is_new_data = layout.width, layout.header, bool(layout.expected.names)
     named = max((position + 1 for position, cell in enumerate(layout.names) if cell.strip()), default=width)
 
-    def fitted(line: int, row: Row) -> Row:
+    def padded(line: int, row: Row) -> Row:
         if (row and len(row) < named) or filled(row[width:]):
-            raise refuse(line, row)
+            raise ragged_error(line, row)
         log.lines.append(line)
         return row[:width] + [""] * (width - len(row))
 
     log.start(layout.above)
-    held: list[tuple[int, Row]] = []  # left out, unless more data follows
+    pending: list[tuple[int, Row]] = []  # left out, unless more data follows
     after_gap = False
     for line, row in numbered:
         if len(row) == width and not after_gap and row[0].strip() and row != header:
@@ -158,8 +165,8 @@ def data_rows(
             yield row
         elif not (words := filled(row)):
             after_gap = True
-            if is_to_predict and (len(row) >= named or width == 1):  # every cell of a row may be missing
-                held.append((line, row))
+            if is_new_data and (len(row) >= named or width == 1):  # every cell of a row may be missing
+                pending.append((line, row))
             elif len(row) > 1:
                 log.leave_out("empty", line, row)
         elif row == header:
@@ -169,14 +176,14 @@ def data_rows(
         elif after_gap and not filled(row[:named]) and len(row) == width:
             log.leave_out("note", line, row)
         elif after_gap and _is_closing_note(row, words, layout):
-            held.append((line, row))
+            pending.append((line, row))
         else:
-            yield from (fitted(*each) for each in (*held, (line, row)))
-            held, after_gap = [], False
-    has_notes = any(filled(row) for _, row in held)
-    for line, row in held:
+            yield from (padded(*each) for each in (*pending, (line, row)))
+            pending, after_gap = [], False
+    has_notes = any(filled(row) for _, row in pending)
+    for line, row in pending:
         if row and not has_notes:
-            yield fitted(line, row)
+            yield padded(line, row)
         elif row:
             log.leave_out("note" if filled(row) else "empty", line, row)
 
@@ -192,11 +199,15 @@ def _is_closing_note(row: Row, words: Row, layout: Layout) -> bool:
 
 
 def is_blank(cells: Cells) -> bool:
+    """Return whether every cell of a column is blank."""
     return not any(cells.words) and not cells.ready_count
 
 
 def check_last_cell(cells: Cells, file: str) -> None:
-    """With no line end after it, a label that is the start of a common one was cut off."""
+    """Raise an error if the last cell of a file with no final line break seems truncated.
+
+    It does if it occurs once, and is the start of a common label.
+    """
     last = cells.words[cells.codes[-1]] if cells.codes[-1] >= 0 else ""
     if not last or is_bare_number(last) or cells.counts[cells.codes[-1]] > 1:
         return

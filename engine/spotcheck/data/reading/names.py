@@ -1,4 +1,4 @@
-"""The names of a table's columns."""
+"""Joining and deduplicating the names of a table's columns."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ def join_names(upper: Row, lower: Row, main: Row | None = None) -> Row:
 
 
 def unique_names(written: Sequence[str], expected: Sequence[str] = ()) -> list[str]:
-    """Blank and repeated names are told apart as pandas does it: `Unnamed: 0`, `size.1`."""
+    """Make blank and repeated names unique as pandas does, as in `Unnamed: 0` and `size.1`."""
     names = [tidy(name) or f"Unnamed: {position}" for position, name in enumerate(written)]
     taken, seen = set(names), set()
     for position, name in enumerate(names):

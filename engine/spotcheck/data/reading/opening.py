@@ -26,17 +26,18 @@ OPENERS = {
 }
 
 
-def open_table(options: Options, expected: Expected, watch: ReadMonitor, head_only: bool) -> TableReader:
+def open_table(options: Options, expected: Expected, monitor: ReadMonitor, head_only: bool) -> TableReader:
     """Open `options.data`, which is a file, standard input or a database URL."""
     if isinstance(options.data, DatabaseURL):
         from spotcheck.data.reading.database import find_database, open_database
 
-        database = find_database(options.data, watch, head_only)
+        database = find_database(options.data, monitor, head_only)
         return TableReader(database, open_database(database, options, expected), options, expected)
-    return open_file(find_source(str(options.data), watch, head_only), options, expected)
+    return open_file(find_source(str(options.data), monitor, head_only), options, expected)
 
 
 def open_file(source: SourceFile, options: Options, expected: Expected) -> TableReader:
+    """Return the reader for a file, according to its format."""
     found = find_format(source, options)
     if found not in DATABASE_FORMATS:
         refuse_database_options(options, source.name)
@@ -46,6 +47,7 @@ def open_file(source: SourceFile, options: Options, expected: Expected) -> Table
 
 
 def refuse_database_options(options: Options, name: str) -> None:
+    """Raise an error if --table or --query is given for a source that is not a database."""
     if options.table or options.query:
         advice = "--table. Leave that out" if options.table else "--query. Choose its rows with --where"
         raise SpotcheckError(f"{name} is not a database, so it takes no {advice}.")

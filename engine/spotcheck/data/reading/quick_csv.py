@@ -1,4 +1,4 @@
-"""The quick way through a large, regular CSV file, with DuckDB."""
+"""The fast path for a large, regular CSV file, which uses DuckDB."""
 
 from collections.abc import Iterator
 
@@ -9,11 +9,7 @@ import pandas as pd
 from spotcheck.data.duck import connect, exact_path, literal
 from spotcheck.data.reading.layout import Layout
 from spotcheck.data.reading.source import SourceFile
-from spotcheck.data.reading.table import (
-    Irregular,
-    Row,
-    Wanted,
-)
+from spotcheck.data.reading.table import IrregularFile, Row, WantedColumns
 from spotcheck.runtime.parsing.cells import Cells
 
 VECTOR_ROWS = 2048  # DuckDB's unit of rows
@@ -21,8 +17,11 @@ BATCH_CELLS = 1_000_000
 MAX_KNOWN_WORDS = 200
 
 
-def _batches(query: str, wanted: Wanted) -> Iterator[list[Cells]]:
-    """The query gives column 3 as `n3` if it is a number, as `k3` if it is a known word, and else as `w3`."""
+def _batches(query: str, wanted: WantedColumns) -> Iterator[list[Cells]]:
+    """Run the query, and yield the wanted columns of each batch.
+
+    The query gives a cell of column 3 as `n3` if it is a number, `k3` if it is a known word, and else `w3`.
+    """
     with connect() as database:
         result = database.execute(query)
         while len(batch := result.fetch_df_chunk(BATCH_CELLS // VECTOR_ROWS // len(wanted) + 1)):
@@ -44,9 +43,9 @@ def _cells(batch: pd.DataFrame, at: int) -> Cells:
 
 
 def _select(
-    wanted: Wanted, cells: list[str], number: dict[int, str], known: dict[int, set[str]], rows: str
+    wanted: WantedColumns, cells: list[str], number: dict[int, str], known: dict[int, set[str]], rows: str
 ) -> str:
-    """Known words come as an ENUM, which spares a Python string for each cell."""
+    """Build the query. Known words come as an ENUM, which spares a Python string for each cell."""
     inner, outer = [], []
     for at in wanted:
         inner.append(cell := cells[at])
@@ -63,53 +62,59 @@ def _select(
 
 
 def scan_csv(
-    source: SourceFile, separator: str, layout: Layout, head: list[Row], spaced: bool, wanted: Wanted
+    source: SourceFile, separator: str, layout: Layout, head: list[Row], spaced: bool, wanted: WantedColumns
 ) -> Iterator[list[Cells]]:
-    """Every setting is given, since DuckDB's own guesses hide ragged rows."""
+    """Yield batches of the wanted columns, or raise `IrregularFile` if the Python reader is needed.
+
+    Every setting is explicit, since DuckDB's own guesses hide ragged rows.
+    """
     cells = [f"c{position}" for position in range(layout.width)]
     with source.path.open("rb") as file:
-        packing = "gzip" if file.read(2) == b"\x1f\x8b" else "none"
-    if packing == "gzip":
-        _check_whole(source)
-    # Empty rows, notes and repeated headers are for the careful reader to judge.
-    odd = " AND ".join(f"coalesce({cell}, '') < '!'" for cell in cells[1:][:50])
-    if layout.header:
-        odd = f"({odd}) OR {cells[-1]} = {literal(layout.header[-1])} AND c0 = {literal(layout.header[0])}"
+        compression = "gzip" if file.read(2) == b"\x1f\x8b" else "none"
+    if compression == "gzip":
+        _check_not_truncated(source)
+    # Empty rows, notes and repeated headers are left to the Python reader.
+    irregular = " AND ".join(f"coalesce({cell}, '') < '!'" for cell in cells[1:][:50])
+    if header := layout.header:
+        irregular = f"({irregular}) OR {cells[-1]} = {literal(header[-1])} AND c0 = {literal(header[0])}"
     rows = f"""read_csv({exact_path(source.path)}, auto_detect = false, strict_mode = true,
         header = {layout.header is not None}, delim = {literal(separator)}, quote = '"', escape = '"',
-        compression = '{packing}', hive_partitioning = false, buffer_size = 8000000,
+        compression = '{compression}', hive_partitioning = false, buffer_size = 8000000,
         columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}})
-        WHERE CASE WHEN {odd} THEN error('irregular') ELSE true END"""
+        WHERE CASE WHEN {irregular} THEN error('irregular') ELSE true END"""
     number = {at: _plain_number(cells[at], mark, spaced) for at, mark in wanted.items() if mark is not None}
     known = {at: {row[at] for row in head} - {""} for at, mark in wanted.items() if mark is None}
     known = {at: words for at, words in known.items() if 0 < len(words) <= MAX_KNOWN_WORDS}
     try:
         for batch in _batches(_select(wanted, cells, number, known, rows), wanted):
             if any(_may_hold_rows(column, separator, layout.width) for column in batch):
-                raise Irregular
+                raise IrregularFile
             yield batch
     except duckdb.Error as error:
-        raise Irregular from error
+        raise IrregularFile from error
 
 
 def _may_hold_rows(cells: Cells, separator: str, width: int) -> bool:
-    """Whether a cell could be lines that stray quotes have joined."""
+    """Return whether any cell could be several lines that stray quotes have joined."""
     return any("\n" in word and word.count(separator) >= width - 1 for word in cells.written)
 
 
-def _check_whole(source: SourceFile) -> None:
-    """DuckDB takes a gzip file that is cut short for a shorter table."""
+def _check_not_truncated(source: SourceFile) -> None:
+    """Decompress the whole file, since DuckDB reads a truncated gzip file as a shorter table."""
     with source.bytes() as (stream, _):
         while stream.read(1 << 24):
-            source.watch.check()
+            source.monitor.check()
 
 
 def _plain_number(cell: str, mark: str, spaced: bool) -> str:
-    """As numbers.PLAIN, without the cost of a regular expression. The rest is left to Python."""
+    """Return the SQL that casts a cell if it is a plain number, and leaves the rest to Python.
+
+    It follows `numbers.PLAIN`, without the cost of a regular expression.
+    """
     bare = f"ltrim({cell}, ' ')" if spaced else cell  # trimming every cell doubles the time
-    left = [f"{bare} >= '00' AND {bare} < '0:'", f"{bare} < '-'", f"contains({cell}, '_')"]
+    exclusions = [f"{bare} >= '00' AND {bare} < '0:'", f"{bare} < '-'", f"contains({cell}, '_')"]
     if mark != ".":
-        left.append(f"contains({cell}, '.')")
+        exclusions.append(f"contains({cell}, '.')")
     digits = f"replace({cell}, ',', '.')" if mark == "," else cell
     value = f"TRY_CAST({digits} AS DOUBLE)"
-    return f"CASE WHEN NOT ({' OR '.join(left)}) THEN {value} END"
+    return f"CASE WHEN NOT ({' OR '.join(exclusions)}) THEN {value} END"

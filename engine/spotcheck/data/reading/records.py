@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON that is one list of rows."""
+"""The reader for JSON Lines, and for JSON that is one list of rows."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -37,7 +37,7 @@ def open_json(source: SourceFile, options: Options, expected: Expected) -> Opene
                         f"Line {line:,} of {source.name} is not a row. Write one JSON object for each row, "
                         'such as {"age": 31, "city": "Oslo"}.'
                     )
-                yield _flat(record)
+                yield _flatten(record)
 
     def find_all_names() -> Row:
         names[:] = _keys(source, records())
@@ -50,9 +50,8 @@ def open_json(source: SourceFile, options: Options, expected: Expected) -> Opene
     names = _keys(source, first)
     if not names:
         raise NoRows(f"{source.name} has no rows.")
-    row_bytes = sum(len(name) + len(cell) + 4 for record in first for name, cell in record.items()) / len(
-        first
-    )
+    head_bytes = sum(len(name) + len(cell) + 4 for record in first for name, cell in record.items())
+    row_bytes = head_bytes / len(first)
     estimate = round(source.unpacked_size() / row_bytes)
     head = take_head([record.get(name, "") for name in names] for record in first)
     more = find_all_names if len(first) == HEAD_ROWS else None
@@ -62,10 +61,11 @@ def open_json(source: SourceFile, options: Options, expected: Expected) -> Opene
 
 
 def _keys(source: SourceFile, records: Iterable[dict[str, str]]) -> Row:
+    """Return the keys of all the records, and reject records that share too few of them."""
     found: dict[str, str] = {}
     filled = 0
     for rows, record in enumerate(records, 1):
-        source.watch.check()
+        source.monitor.check()
         found.update(record)
         filled += len(record)
         if rows * len(found) > max(MAX_CELLS_IF_SPARSE, filled / MIN_SHARE_FILLED):
@@ -107,17 +107,18 @@ def _decode(source: SourceFile, line: int, text: str) -> Any:
 
 
 def _holds_columns(record: dict[str, Any]) -> bool:
-    """As in {"age": [31, 40]} or {"age": {"0": 31, "1": 40}}."""
+    """Return whether an object holds whole columns, as {"age": [31, 40]} and {"age": {"0": 31}} do."""
     return bool(record) and all(
         isinstance(value, list) or (isinstance(value, dict) and "0" in value) for value in record.values()
     )
 
 
-def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
+def _flatten(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    """Flatten a record into cells of text, with dotted names for nested keys."""
     cells: dict[str, str] = {}
     for key, value in record.items():
         if isinstance(value, dict):
-            cells |= _flat(value, f"{prefix}{key}.")
+            cells |= _flatten(value, f"{prefix}{key}.")
         elif isinstance(value, str):
             cells[prefix + key] = value if value.isascii() else value.encode(errors="replace").decode()
         elif value is not None or prefix + key not in cells:

@@ -1,4 +1,4 @@
-"""Which rows `--sample` keeps."""
+"""Choosing the rows that `--sample` keeps."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.identifiers import SUBJECTS, name_words
-from spotcheck.data.reading.table import FileTable, check_room
+from spotcheck.data.reading.table import FileTable, check_memory
 from spotcheck.data.values import category_codes, merge_spellings, pick_names, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_derivation
@@ -33,7 +33,7 @@ class Reader(Protocol):
 
     @property
     def rows(self) -> int:
-        """An estimate, or 0 if there is none, until `read_keys` has counted them."""
+        """The number of rows. Until `read_keys` has counted them it is an estimate, or 0 if there is none."""
 
     def read_keys(self, names: Sequence[str]) -> dict[str, Cells]:
         """Read a few columns of all rows."""
@@ -44,26 +44,24 @@ class Reader(Protocol):
 
 def read_sampled(reader: Reader, options: Options) -> FileTable:
     """Read all rows, or a sample. Its first pass holds only the columns that decide which rows to keep."""
-    check_room(reader.name, min(reader.rows, options.sample or reader.rows), reader.row_bytes)
+    check_memory(reader.name, min(reader.rows, options.sample or reader.rows), reader.row_bytes)
     if not options.sample:
         return reader.read(None)
     targets, groups = key_columns(reader.names, options, reader.name)
     keys = {name: _key(name, cells, options) for name, cells in reader.read_keys(targets + groups).items()}
     total = reader.rows
-    check_room(reader.name, min(total, options.sample), reader.row_bytes)
+    check_memory(reader.name, min(total, options.sample), reader.row_bytes)
     if total <= options.sample:
         return reader.read(None)
-    kept, group = choose_rows(
-        total, options, keys[targets[0]] if targets else None, [keys[n] for n in groups]
-    )
+    target = keys[targets[0]] if targets else None
+    kept, group = choose_rows(total, options, target, [keys[name] for name in groups])
     table = reader.read(kept)
-    return replace(
-        table, reading=(*table.reading, sample_phrase(len(kept), total, group)), sampled_from=total
-    )
+    reading = (*table.reading, sample_phrase(len(kept), total, group))
+    return replace(table, reading=reading, sampled_from=total)
 
 
 def _key(name: str, cells: Cells, options: Options) -> pd.Series:
-    """Values that are equal where the cells are, whatever their type turns out to be."""
+    """Return values that are equal where the cells are equal, whatever the column's type turns out to be."""
     markers = tuple(marker.strip() for marker in options.na)
     if cells.holds_dates:
         return pd.Series(cells.values, name=name)
@@ -75,14 +73,15 @@ def _key(name: str, cells: Cells, options: Options) -> pd.Series:
 
 
 def sample_phrase(kept: int, total: int, group: str) -> str:
+    """Return the phrase that describes a sample to the user."""
     return f"a sample of {kept:,} of {total:,} rows" + (f", each {group} whole" if group else "")
 
 
 def key_columns(names: Sequence[str], options: Options, file: str) -> tuple[list[str], list[str]]:
-    """The target, and the columns that may name groups."""
-    made = {split_derivation(text)[0] for text in options.derive}  # after the sample is drawn
-    targets = list(pick_names([name for name in options.target if name not in made], names, file))[:1]
-    if options.group in made:
+    """Return the names of the first target, if any, and of the columns that may identify groups."""
+    derived = {split_derivation(text)[0] for text in options.derive}  # made after the sample is drawn
+    targets = list(pick_names([name for name in options.target if name not in derived], names, file))[:1]
+    if options.group in derived:
         raise SpotcheckError(
             f"--sample cannot keep the groups of {options.group!r} whole, since it is derived afterwards. "
             "Leave out --sample."
@@ -98,11 +97,12 @@ def key_columns(names: Sequence[str], options: Options, file: str) -> tuple[list
 def choose_rows(
     total: int, options: Options, target: pd.Series | None, groups: Sequence[pd.Series]
 ) -> tuple[np.ndarray, str]:
-    """Sorted positions from the whole length of the file, and the name of the groups kept whole.
+    """Return the sorted positions of a sample, and the name of the column whose groups it keeps whole.
 
-    Classes keep their shares and none is lost. Rows stay in order, so time does too.
+    Rows are drawn from the whole length of the file. Classes keep their shares and none is lost. Rows stay in
+    order, so time does too.
     """
-    rows, random = options.sample or total, np.random.default_rng(options.seed)
+    rows, rng = options.sample or total, np.random.default_rng(options.seed)
     classes = _classes(target, total, rows)
     for series in groups:
         codes = one_each_if_missing(category_codes(series)[0])
@@ -112,32 +112,32 @@ def choose_rows(
         # A group stands for the rarest class in it; classes are numbered from the rarest.
         strata = np.full(len(sizes), classes.max())
         np.minimum.at(strata, codes, classes)
-        order = _fair_order(strata, random)
+        order = _stratified_order(strata, rng)
         taken = order[np.cumsum(sizes[order]) <= rows]
         if len(taken) >= (MIN_GROUPS if options.group else MIN_GUESSED_GROUPS):
             return np.flatnonzero(np.isin(codes, taken)), str(series.name)
     if not classes.any():
-        return np.sort(random.choice(total, rows, replace=False)), ""
-    return np.sort(_fair_order(classes, random)[:rows]), ""
+        return np.sort(rng.choice(total, rows, replace=False)), ""
+    return np.sort(_stratified_order(classes, rng)[:rows]), ""
 
 
 def _classes(target: pd.Series | None, total: int, rows: int) -> np.ndarray:
-    most = rows // 4
+    """Return each row's class, numbered from the rarest, or zeros if the target cannot be stratified."""
+    max_classes = rows // 4
     if target is not None and stored_as(target) != "text":
-        most = min(most, MAX_NUMBERED_CLASSES)
-    if target is None or target.nunique() > max(most, 2):
+        max_classes = min(max_classes, MAX_NUMBERED_CLASSES)
+    if target is None or target.nunique() > max(max_classes, 2):
         return np.zeros(total, np.int32)
     codes = category_codes(target)[0] + 1
     return np.argsort(np.argsort(np.bincount(codes), kind="stable")).astype(np.int32)[codes]
 
 
-def _fair_order(strata: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A random order, any start of which holds the strata in proportion."""
-    turn = np.empty(len(strata))
+def _stratified_order(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return a random permutation, every prefix of which holds the strata in proportion."""
+    priority = np.empty(len(strata))
     for stratum in np.unique(strata):
         members = np.flatnonzero(strata == stratum)
-        ranks = random.permutation(len(members))
-        turn[members] = np.where(
-            ranks < KEPT_OF_EACH_CLASS, ranks - KEPT_OF_EACH_CLASS, (ranks + 0.5) / len(ranks)
-        )
-    return np.argsort(turn, kind="stable")
+        ranks = rng.permutation(len(members))
+        quantiles = (ranks + 0.5) / len(ranks)
+        priority[members] = np.where(ranks < KEPT_OF_EACH_CLASS, ranks - KEPT_OF_EACH_CLASS, quantiles)
+    return np.argsort(priority, kind="stable")

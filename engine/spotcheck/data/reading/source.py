@@ -1,4 +1,4 @@
-"""The file behind DATA: finding it, unpacking it, and telling its format."""
+"""Finding the file that DATA names, decompressing it, and detecting its format."""
 
 import bz2
 import codecs
@@ -24,7 +24,7 @@ from spotcheck.system.temporary import scratch_folder, until_exit
 Progress = Callable[[str, float | None], None]
 
 BLOCK = 1 << 20
-UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 SIGNATURES = {
     rb"PAR1(?![A-Za-z0-9])": "parquet",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel",
@@ -41,7 +41,7 @@ LIBSVM = (
     rb"([ \t]+\d+:[-+\d.eE]+)+[ \t]*(\r?\n|#|\d*:?$)"
 )
 EXPORT = "Export the table as CSV or Parquet"
-# What a file is by its first bytes, and what to do about it.
+# Files that cannot be read, by their first bytes: a description, and advice.
 OTHER_FILES = {
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*": ("a picture, not a table", ""),
     rb"%PDF-": ("a PDF document, not a table", ""),
@@ -56,37 +56,36 @@ OTHER_FILES = {
     rb"\x89HDF": ("an HDF5 file", EXPORT),
     rb"\x93NUMPY": ("a NumPy array", f"{EXPORT}, as with numpy.savetxt"),
     rb"\x80[\x02-\x05]": ("a Python pickle, which spotcheck never loads", EXPORT),
-    LIBSVM: (
-        "a libsvm file",
-        f"{EXPORT}; sklearn.datasets.load_svmlight_file reads it",
-    ),
+    LIBSVM: ("a libsvm file", f"{EXPORT}; sklearn.datasets.load_svmlight_file reads it"),
 }
 _piped: dict[object, Path] = {}  # a pipe can be read once, but is previewed and then loaded
 
 
 @dataclass(frozen=True)
 class ReadMonitor:
-    """Whoever is waiting for the table."""
+    """The progress callback and the cancellation flag of a read."""
 
     progress: Progress | None = None
     cancelled: threading.Event | None = None
 
     def check(self) -> None:
+        """Raise `Cancelled` if the read has been cancelled."""
         if self.cancelled is not None and self.cancelled.is_set():
             raise Cancelled
 
-    def tell(self, doing: str, share: float | None = None) -> None:
+    def tell(self, stage: str, share: float | None = None) -> None:
+        """Check for cancellation, and report the current stage and the share of it that is done."""
         self.check()
         if self.progress:
-            self.progress(doing, share)
+            self.progress(stage, share)
 
 
 @dataclass(frozen=True)
 class Source:
-    """Where a table lies, and who waits for it."""
+    """The origin of a table, with the monitor of its reading."""
 
     name: str
-    watch: ReadMonitor
+    monitor: ReadMonitor
     head_only: bool
 
     @property
@@ -97,9 +96,11 @@ class Source:
 
 @dataclass(frozen=True)
 class SourceFile(Source):
+    """A source that is a file on disk, which may be compressed."""
+
     path: Path
     is_piped: bool = False  # then `path` is a copy that ends with this process
-    folder_bytes: int = 0  # of all the files that are read as one table with it
+    folder_bytes: int = 0  # the total size of the files that are read as one table with it
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -107,11 +108,12 @@ class SourceFile(Source):
 
     @contextmanager
     def bytes(self) -> Iterator[tuple[IO[Any], Callable[[], float]]]:
-        """The unpacked bytes, and a function that gives the share read so far."""
+        """Open the file, and yield its decompressed stream and a function for the share read so far."""
         try:
             with self.path.open("rb") as raw:
                 size, start = os.fstat(raw.fileno()).st_size, raw.peek(8)
-                unpack = next((opener for mark, opener in UNPACKERS.items() if start.startswith(mark)), None)
+                openers = (opener for mark, opener in DECOMPRESSORS.items() if start.startswith(mark))
+                unpack = next(openers, None)
                 yield unpack(raw) if unpack else raw, lambda: raw.tell() / max(size, 1)
         except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
             raise SpotcheckError(f"{self.name} is cut short or damaged: {error}. Copy it again.") from error
@@ -129,41 +131,43 @@ class SourceFile(Source):
                 ) from error
 
     def start(self, size: int = 4096) -> Any:
+        """Return the first `size` decompressed bytes, or all of them for -1."""
         with self.bytes() as (stream, _):
             return stream.read(size)
 
     def unpacked_size(self) -> int:
-        """Exact for a plain file, and an estimate for a packed one."""
+        """Return the decompressed size in bytes, which is an estimate for a compressed file."""
         with self.bytes() as (stream, share_read):
             return round(len(stream.read(4 * BLOCK)) / max(share_read(), 1e-12))
 
 
-def find_source(data: str, watch: ReadMonitor, head_only: bool) -> SourceFile:
+def find_source(data: str, monitor: ReadMonitor, head_only: bool) -> SourceFile:
+    """Return the file that `data` names. Standard input or a named pipe is copied to a temporary file."""
     if data == "-":
         if sys.stdin is None or (sys.stdin not in _piped and sys.stdin.isatty()):
             raise SpotcheckError("'-' reads a table from standard input, but nothing is piped in.")
-        return SourceFile(
-            "stdin", watch, head_only, _spooled(sys.stdin, lambda: sys.stdin.buffer, watch), True
-        )
+        copy = _spool(sys.stdin, lambda: sys.stdin.buffer, monitor)
+        return SourceFile("stdin", monitor, head_only, copy, is_piped=True)
     path = Path(os.path.expanduser(data))
     if not os.path.exists(path):
-        raise _absent(data, path)
+        raise _missing_file_error(data, path)
     name = printable_name(path.name)
     if path.is_fifo():
         with path.open("rb") as pipe:
-            return SourceFile(name, watch, head_only, _spooled(path.stat().st_ino, lambda: pipe, watch), True)
+            copy = _spool(path.stat().st_ino, lambda: pipe, monitor)
+            return SourceFile(name, monitor, head_only, copy, is_piped=True)
     if not path.is_file():
         raise SpotcheckError(f"{data} is not an ordinary file. Name a table, or pipe one in and give '-'.")
-    return SourceFile(name, watch, head_only, path)
+    return SourceFile(name, monitor, head_only, path)
 
 
 def printable_name(name: str) -> str:
-    """A file's name that is not valid text could be neither shown nor stored."""
+    """Replace the undecodable bytes of a file's name, which could be neither shown nor stored."""
     return os.fsencode(name).decode(errors="replace")
 
 
-def _absent(data: str, path: Path) -> SpotcheckError:
-    if re.search(r":.*@|(password|pwd)\s*=", data, re.I):  # which must not be repeated
+def _missing_file_error(data: str, path: Path) -> SpotcheckError:
+    if re.search(r":.*@|(password|pwd)\s*=", data, re.I):  # it may hold a password, so do not echo it
         return SpotcheckError(
             "That is no file. For a database, write a URL such as postgresql://user@host/shop."
         )
@@ -173,7 +177,8 @@ def _absent(data: str, path: Path) -> SpotcheckError:
     return SpotcheckError(f"No file {data!r}: cannot open the folder {path.parent}.")
 
 
-def _spooled(key: object, pipe: Callable[[], IO[bytes]], watch: ReadMonitor) -> Path:
+def _spool(key: object, pipe: Callable[[], IO[bytes]], monitor: ReadMonitor) -> Path:
+    """Copy what is left in a pipe to the temporary file for `key`, and return its path."""
     try:
         if key not in _piped:
             _piped[key] = until_exit(scratch_folder()) / "piped"
@@ -181,14 +186,14 @@ def _spooled(key: object, pipe: Callable[[], IO[bytes]], watch: ReadMonitor) -> 
         with _piped[key].open("ab") as copy:
             while not pipe().closed and not pipe().isatty() and (block := pipe().read(BLOCK)):
                 copy.write(block)
-                watch.tell("Receiving the table")
+                monitor.tell("Receiving the table")
     except OSError as error:
         raise SpotcheckError(f"Cannot keep a copy of the piped table: {error.strerror}.") from error
     return _piped[key]
 
 
 def find_format(source: SourceFile, options: Options) -> str:
-    """By the option, then the content, then the name."""
+    """Return a file's format, from --format, or else its content, or else its name."""
     start = source.start()
     if not start.removeprefix(codecs.BOM_UTF8).strip() and len(start) < 4096:
         raise NoRows(f"{source.name} is empty.")

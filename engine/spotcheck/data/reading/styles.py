@@ -1,4 +1,4 @@
-"""How a column writes its numbers, its dates and its missing values."""
+"""Inferring how a column writes its numbers, its dates and its missing values."""
 
 import re
 from collections import Counter
@@ -10,21 +10,14 @@ import pandas as pd
 from spotcheck.data.identifiers import BIRTH_NAME, ID_NAME, MEASUREMENT_NAME, is_code_name, name_words
 from spotcheck.runtime.parsing.cells import MAX_EXACT_INTEGER, MISSING_WORD, Cells, Style, parse
 from spotcheck.runtime.parsing.dates import COMPACT, numeric_format
-from spotcheck.runtime.parsing.numbers import (
-    DOUBTFUL_MULTIPLIERS,
-    MULTIPLIERS,
-    SHORT_TIME,
-    TIME,
-    Number,
-    number_text,
-)
+from spotcheck.runtime.parsing.numbers import ALL_MULTIPLIERS, SHORT_TIME, TIME, Number, number_text
 from spotcheck.runtime.parsing.styles import MAX_STRAY_SHARE, RawTable, Unreadable
 from spotcheck.runtime.parsing.units import (
     SENTINELS,
     Span,
     conversions,
     known_factors,
-    settle_units,
+    resolve_units,
     unit_counts,
     with_unit,
 )
@@ -51,24 +44,27 @@ REGION = re.compile(
     re.I,
 )
 REGION_NAME = re.compile(r"\b(region|continent|territory|market)\b")
-ANSWER = re.compile("YES|NO|TRUE|FALSE|MALE|FEMALE|LOW|HIGH|GOOD|BAD|PASS|FAIL|POS|NEG|ON|OFF|UP|DOWN|OK")
+COMMON_LABEL = re.compile(
+    "YES|NO|TRUE|FALSE|MALE|FEMALE|LOW|HIGH|GOOD|BAD|PASS|FAIL|POS|NEG|ON|OFF|UP|DOWN|OK"
+)
 
 
 def holds_numbers(table: RawTable, name: str) -> bool:
+    """Return whether a column should be read as numbers, in spite of any stray words."""
     cells = table.columns[name]
     if len(cells.written) > MANY_WORDS and not table.may_be_numbers(name):
         return False
     present = cells.present(table.markers)
     if not present:
         return True
-    style = _own_units(cells, name)
+    style = _infer_units(cells, name)
     distinct = len(np.unique(cells.values[cells.values == cells.values])) if cells.values is not None else 0
     distinct += sum(cells.numbers[code] is not None for code in present)
     filled = cells.ready_count + sum(cells.counts[code] for code in present)
     # Among a few values that repeat, <3, 4K and 1:20 are labels. So are limits that stand by themselves.
     is_few = distinct <= FEW_VALUES and filled >= 1.5 * distinct
     is_few |= not cells.ready_count and all(number.is_limit for number in cells.numbers if number)
-    unread = [code for code in present if not _is_read(cells.numbers[code], style, is_few)]
+    unread = [code for code in present if not _is_readable(cells.numbers[code], style, is_few)]
     strays = {cells.words[c]: cells.counts[c] for c in unread if not MISSING_WORD.fullmatch(cells.words[c])}
     numbers = filled - sum(cells.counts[code] for code in unread)
     if not numbers or _are_codes(cells, name, present, strays):
@@ -81,7 +77,7 @@ def holds_numbers(table: RawTable, name: str) -> bool:
     return share <= (0.5 if len(strays) <= 2 else MAX_STRAY_SHARE)
 
 
-def _is_read(number: Number | None, style: Style, only_ordinary: bool) -> bool:
+def _is_readable(number: Number | None, style: Style, only_ordinary: bool) -> bool:
     if number is None or number.currency not in ("", style.currency):
         return False
     if only_ordinary:
@@ -90,7 +86,11 @@ def _is_read(number: Number | None, style: Style, only_ordinary: bool) -> bool:
 
 
 def _are_codes(cells: Cells, name: str, present: list[int], strays: dict[str, int]) -> bool:
-    """Numbers that would not survive as floats, such as 007 or 1.10 beside 1.1, or that stand beside 207a."""
+    """Return whether a column's numbers are really codes.
+
+    They are if floats would alter them, as with 007 or 1.10 beside 1.1, or if they stand beside codes such as
+    207a.
+    """
     words, is_measured = name_words(name), bool(MEASUREMENT_NAME.search(name_words(name)))
     is_named = is_code_name(name) or bool(ID_NAME.search(words))
     if is_named and any(re.search("[0-9]", word) for word in strays):
@@ -110,80 +110,79 @@ def _are_codes(cells: Cells, name: str, present: list[int], strays: dict[str, in
 
 
 def _are_versions(cells: Cells, present: list[int], is_named: bool) -> bool:
-    """Whether a last zero tells values apart, as in 1.1 and 1.10, and is no habit of whoever typed them."""
+    """Return whether a trailing zero tells values apart, as in 1.1 and 1.10, and is not just formatting."""
     if len(present) > MAX_VERSIONS and not is_named:
         return False
     by_value: dict[str, Counter[str]] = {}
     for code in present:
         if re.fullmatch(r"\d+\.\d*[1-9]\d*", word := cells.words[code]):
             by_value.setdefault(word.rstrip("0"), Counter())[word] += cells.counts[code]
-    twice = {value: sorted(counts.values()) for value, counts in by_value.items() if len(counts) > 1}
+    duplicates = {value: sorted(counts.values()) for value, counts in by_value.items() if len(counts) > 1}
     spellings = {word for counts in by_value.values() for word in counts}
-    if (
-        any(word.endswith(".9") and f"{word[:-1]}10" in spellings for word in spellings)
-        and len(present) <= FEW_VALUES
-    ):
+    ten_follows_nine = any(word.endswith(".9") and f"{word[:-1]}10" in spellings for word in spellings)
+    if ten_follows_nine and len(present) <= FEW_VALUES:
         return True
-    if is_named or not twice:
-        return bool(twice)
-    are_exceptions = len(twice) <= max(1, len(by_value) / 2) or all(
-        value[-2:] in (".1", ".2") for value in twice
-    )
+    if is_named or not duplicates:
+        return bool(duplicates)
+    are_round_versions = all(value[-2:] in (".1", ".2") for value in duplicates)  # as 1.10 and 1.20 are
+    are_exceptions = len(duplicates) <= max(1, len(by_value) / 2) or are_round_versions
     least_share = 0 if len(present) <= FEW_VALUES else 0.2
-    return are_exceptions and all(counts[-2] >= max(2, least_share * counts[-1]) for counts in twice.values())
+    are_common = all(counts[-2] >= max(2, least_share * counts[-1]) for counts in duplicates.values())
+    return are_exceptions and are_common
 
 
-def _own_units(cells: Cells, name: str) -> Style:
+def _infer_units(cells: Cells, name: str) -> Style:
+    """Return a style with the unit, the currency and the conversion factors that a column's cells show."""
     if not cells.written:
         return Style()
     numbers, units = [number for number in cells.numbers if number], unit_counts(cells)
     factors = {**Style().factors, **({} if KELVIN_NAME.search(name_words(name)) else known_factors(cells))}
-    usual = TIME if TIME in units else max(units, key=units.__getitem__, default="")
-    if usual in MULTIPLIERS | DOUBTFUL_MULTIPLIERS and usual in factors and len(units) > 1:
-        usual = ""  # beside 1.2k and 3M, 950 is just that
-    elif usual not in factors:  # among few values, 4G and 5G are labels
-        alike = conversions(usual)
-        is_unit = (
-            sum(n.unit in alike for n in numbers) > FEW_VALUES
-            and 2 * sum(units[u] for u in alike) > units.total()
-        )
-        factors, usual = (factors | alike, usual) if is_unit else (factors, "")
+    unit = TIME if TIME in units else max(units, key=units.__getitem__, default="")
+    if unit in ALL_MULTIPLIERS and unit in factors and len(units) > 1:
+        unit = ""  # beside 1.2k and 3M, a bare 950 has no multiplier
+    elif unit not in factors:  # among few values, 4G and 5G are labels
+        convertible = conversions(unit)
+        is_majority = 2 * sum(units[other] for other in convertible) > units.total()
+        is_unit = is_majority and sum(number.unit in convertible for number in numbers) > FEW_VALUES
+        factors, unit = (factors | convertible, unit) if is_unit else (factors, "")
     currencies = Counter(number.currency for number in numbers if number.currency)
     currency = max(currencies, key=currencies.__getitem__, default="")
     are_bracketed = bool(numbers) and not cells.ready_count and all(number.in_brackets for number in numbers)
-    return Style(
-        unit=usual, currency=currency, factors=factors, negative_brackets=bool(currency) or not are_bracketed
-    )
+    negative_brackets = bool(currency) or not are_bracketed
+    return Style(unit=unit, currency=currency, factors=factors, negative_brackets=negative_brackets)
 
 
-def number_style(table: RawTable, name: str, matters: bool) -> Style:
-    """A doubt is refused only where it `matters`."""
+def number_style(table: RawTable, name: str, is_used: bool) -> Style:
+    """Infer the style of a column of numbers. An ambiguity raises an error only if the column `is_used`."""
     cells, mark = table.columns[name], table.decimal_mark(name)
-    word = "" if mark else str(table.doubtful_word(name))
-    # Between commas, "1,234" has thousands. Semicolons hint at the other custom, in which 1.234 may.
-    if word and matters and (table.separator != "," if "," in word else table.separator == ";"):
+    word = "" if mark else str(table.ambiguous_word(name))
+    # Between commas, "1,234" has thousands. Semicolons suggest a locale in which 1.234 may have.
+    if word and is_used and (table.separator != "," if "," in word else table.separator == ";"):
         raise Unreadable(
             f"{word!r} in column {name!r} of {table.name} could be a decimal or a number in "
             "the thousands. Name the decimal mark: --decimal '.' or --decimal ','."
         )
-    style = _own_units(cells, name)._replace(markers=table.markers, decimal=mark or ".")
+    style = _infer_units(cells, name)._replace(markers=table.markers, decimal=mark or ".")
     units = unit_counts(cells)
     if SHORT_TIME in units and _are_minutes_and_seconds(cells, style):
         style = style._replace(factors={**style.factors, SHORT_TIME: 1})
     style = style._replace(sentinels=_sentinels(cells, style, name))
-    if len(units) > 1 and matters:
-        return settle_units(table, name, style, Span.of(with_unit(cells, style, style.unit)))
+    if len(units) > 1 and is_used:
+        return resolve_units(table, name, style, Span.of(with_unit(cells, style, style.unit)))
     return style
 
 
 def _are_minutes_and_seconds(cells: Cells, style: Style) -> bool:
-    """As 45:30 is, and 14:30 beside 1:02:03, but not beside 14:02:10."""
+    """Return whether two-part times are minutes and seconds.
+
+    45:30 is, and so is 14:30 beside 1:02:03, but not beside 14:02:10.
+    """
     short, long = (with_unit(cells, style, unit) / 3600 for unit in (SHORT_TIME, TIME))
     return bool(np.nanmax(short, initial=0) > 25 or (len(long) and np.median(long) < 3))
 
 
 def _sentinels(cells: Cells, style: Style, name: str) -> tuple[float, ...]:
-    """Markers such as -999 that repeat, far outside all other values."""
+    """Return the markers for a missing value, such as -999, that repeat far outside all other values."""
     values = parse(cells.distinct, style, "number")
     ends = (np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan))
     if not any(float(end) in SENTINELS for end in ends):
@@ -196,15 +195,15 @@ def _sentinels(cells: Cells, style: Style, name: str) -> tuple[float, ...]:
     markers, counts = np.unique(bare[np.isin(bare, SENTINELS)], return_counts=True)
     is_far = span.outside(markers, SENTINEL_DISTANCE) | ((markers <= -99) & (span.low >= 0))
     others = np.unique(values[~is_marker & np.isfinite(values)])[:: len(values) // 1000 + 1]
-    are_prices = (
-        PRICE_NAME.search(name_words(name)) or np.mean([number_text(v)[-1] == "9" for v in others]) > 0.4
-    )
+    is_named_price = PRICE_NAME.search(name_words(name))
+    are_prices = is_named_price or np.mean([number_text(value)[-1] == "9" for value in others]) > 0.4
     # In most rows, 999 is a state such as "never", which a model can use as it is.
     may_be_real = (markers > 0) & ((counts > len(cells) / 2) | bool(are_prices))
     return tuple(markers[is_far & (counts > 1) & ~may_be_real].tolist())
 
 
 def date_style(table: RawTable, name: str, date_format: str = "") -> Style:
+    """Return the style of a column of dates, with the century of any two-digit years."""
     style = Style(table.markers, date_format=date_format or table.one_date_format(name))
     if "%y" not in style.date_format:
         return style
@@ -214,10 +213,10 @@ def date_style(table: RawTable, name: str, date_format: str = "") -> Style:
 
 
 def _first_year(years: np.ndarray, is_birth: bool) -> int:
-    """The start of the hundred years that keep these two-digit years together."""
+    """Return the start of the hundred years that keep these two-digit years together."""
     this_year, gaps = date.today().year, np.diff(years, append=years[0] + 100)
     start, length = int(years[(gaps.argmax() + 1) % len(years)]), 100 - int(gaps.max())
-    if length > 90:  # no gap to speak of
+    if length > 90:  # no clear gap
         return this_year - 99
     if is_birth:
         return min(start + (this_year - start - length) // 100 * 100, this_year - 99)
@@ -226,7 +225,10 @@ def _first_year(years: np.ndarray, is_birth: bool) -> int:
 
 
 def numeric_date_style(name: str, cells: Cells, style: Style) -> Style | None:
-    """Where numbers spell dates, as 20240131 does, or count days or seconds under a name that says so."""
+    """Return a date style if a column's numbers are dates, and otherwise None.
+
+    They may spell dates, as 20240131 does, or count days or seconds in a column with a date's name.
+    """
     cells = cells.distinct
     numbers = parse(cells, style, "number")
     if not (date_format := numeric_format(numbers)):
@@ -238,7 +240,7 @@ def numeric_date_style(name: str, cells: Cells, style: Style) -> Style | None:
 
 
 def is_na_a_label(table: RawTable, name: str) -> bool:
-    """It is among its like: two-letter codes, regions, or other abbreviations."""
+    """Return whether `NA` is a label, as it is among two-letter codes, regions or other abbreviations."""
     if "NA" not in table.columns[name].words or "NA" in table.markers or not (words := table.words(name)):
         return False
     are_abbreviations = all(re.fullmatch("[A-Z]{2,5}", word) for word in words)
@@ -246,7 +248,7 @@ def is_na_a_label(table: RawTable, name: str) -> bool:
         return True
     if 2 * sum(bool(REGION.fullmatch(word)) for word in words) >= len(words):
         return True
-    if not are_abbreviations or any(map(ANSWER.fullmatch, words)):
+    if not are_abbreviations or any(map(COMMON_LABEL.fullmatch, words)):
         return False
     # R writes NA for every missing value, among numbers too.
     marks_numbers = any(

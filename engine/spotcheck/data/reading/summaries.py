@@ -1,4 +1,4 @@
-"""Rows of totals and other statistics, which spreadsheets put below or among the data."""
+"""Detecting the rows of totals and other statistics that spreadsheets put below or among the data."""
 
 import re
 import warnings
@@ -33,12 +33,13 @@ STATISTICS: dict[str, tuple[Statistic, ...]] = {
     "count|n|anzahl": (lambda values: np.count_nonzero(values == values),),
     "range|q[13]|iqr|sem?|mode": (),  # these count only beside the others
 }
-BARE_LABELS = {re.compile(rf"({words})\.?:?", re.I): own for words, own in STATISTICS.items()}
+BARE_LABELS = {re.compile(rf"({words})\.?:?", re.I): functions for words, functions in STATISTICS.items()}
 # Such as "North total" or "Average price".
-WORDY_TOTAL, WORDY_MEAN = (re.compile(rf"(\S+ ){{0,2}}{w}\.?( \S+){{0,2}}:?", re.I) for w in (TOTALS, MEANS))
+TOTAL_PHRASE = re.compile(rf"(\S+ ){{0,2}}{TOTALS}\.?( \S+){{0,2}}:?", re.I)
+MEAN_PHRASE = re.compile(rf"(\S+ ){{0,2}}{MEANS}\.?( \S+){{0,2}}:?", re.I)
 LABELS: dict[re.Pattern[str], tuple[Statistic, ...]] = BARE_LABELS | {
-    WORDY_TOTAL: (np.nansum,),
-    WORDY_MEAN: (np.nanmean,),
+    TOTAL_PHRASE: (np.nansum,),
+    MEAN_PHRASE: (np.nanmean,),
 }
 MAX_LABEL_LENGTH = 60
 MAX_CLOSING_ROWS = 12
@@ -47,17 +48,26 @@ MIN_ROWS_SUMMED = 5  # one number could be the sum of fewer by chance
 
 
 class Label(NamedTuple):
+    """A cell that names a statistic, such as "Total"."""
+
     column: str
     word: str
     uses: int  # in its column
     statistics: tuple[Statistic, ...]
 
+    @property
+    def is_sum_or_mean(self) -> bool:
+        return np.nansum in self.statistics or np.nanmean in self.statistics
+
 
 def summary_rows(table: FileTable, expected: Expected) -> list[int]:
-    """Their positions. In a table to predict, every number of a row must show it to be one."""
+    """Return the positions of a table's summary rows.
+
+    In a table to predict, a row counts as one only if all its numbers match the statistic.
+    """
     if table.rows < 3:
         return []
-    with warnings.catch_warnings(action="ignore"):  # of statistics of blank or infinite cells
+    with warnings.catch_warnings(action="ignore"):  # NumPy warns about blank or infinite cells
         finder = _Finder(table, expected)
         subtotals = finder.subtotals()
         rest = np.delete(np.arange(table.rows), subtotals)
@@ -66,7 +76,7 @@ def summary_rows(table: FileTable, expected: Expected) -> list[int]:
 
 class _Finder:
     def __init__(self, table: FileTable, expected: Expected) -> None:
-        self.table, self.expected, self.is_to_predict = table, expected, bool(expected.names)
+        self.table, self.expected, self.is_new_data = table, expected, bool(expected.names)
         self._values: dict[str, np.ndarray] = {}
 
     @cached_property
@@ -82,7 +92,7 @@ class _Finder:
         return self._values[name]
 
     def words(self, row: int) -> Iterator[tuple[str, str, int]]:
-        """Each cell that is no number: its column, its word, and how often the column has that."""
+        """Yield the column, the word and its count in that column, for each cell that is not a number."""
         for name, cells in self.table.columns.items():
             code = cells.codes[row]
             if code >= 0 and (word := tidy(cells.written[code])) and not parse_number(word):
@@ -96,30 +106,31 @@ class _Finder:
         return None
 
     def _is_label(self, word: str, pattern: re.Pattern[str]) -> bool:
-        return (
-            len(word) < MAX_LABEL_LENGTH
-            and bool(pattern.fullmatch(word))
-            and not self.expected.is_label(word)
-        )
+        is_match = len(word) < MAX_LABEL_LENGTH and bool(pattern.fullmatch(word))
+        return is_match and not self.expected.is_label(word)
 
-    def agrees(self, row: int, others: np.ndarray, *statistics: Statistic) -> int:
-        """In how many columns the row holds one of these statistics of the others; 0 unless in most."""
+    def count_matches(self, row: int, others: np.ndarray, *statistics: Statistic) -> int:
+        """Count the columns in which a row holds one of these statistics of the `others`.
+
+        The count is 0 unless most columns match.
+        """
         hits = misses = 0
         for name in self.numeric:
             if not np.isfinite(value := self.values(name)[row]):
                 continue
             rest = self.values(name)[others]
-            rounding = max(10.0 ** -len(number_text(value).partition(".")[2]) / 2, 1e-4 * abs(value)) * (
-                1 + 1e-9
-            )
-            if own := [f for f in statistics if abs(value - f(rest)) <= rounding]:
-                hits += _is_telling(own[0], value, rest)
+            decimals = len(number_text(value).partition(".")[2])
+            tolerance = max(10.0**-decimals / 2, 1e-4 * abs(value)) * (1 + 1e-9)
+            if matching := [f for f in statistics if abs(value - f(rest)) <= tolerance]:
+                if _is_distinctive(matching[0], value, rest):
+                    hits += 1
             elif (misses := misses + 1) > hits + 2:
                 break
-        return hits if misses <= (0 if self.is_to_predict else hits - (np.nansum not in statistics)) else 0
+        max_misses = hits if np.nansum in statistics else hits - 1
+        return hits if misses <= (0 if self.is_new_data else max_misses) else 0
 
     def subtotals(self) -> list[int]:
-        """Rows that are labelled as totals and add up the rows since the last one."""
+        """Return the rows that are labelled as totals and add up the rows since the previous one."""
         candidates = self._labelled_totals()
         if not candidates or len(candidates) * self.table.rows > MAX_SUBTOTALS**2:
             return []
@@ -131,87 +142,93 @@ class _Finder:
             earlier = (found[-1:], likely[: bisect_left(likely, row)][-1:], candidates[:at][-1:])
             for start in dict.fromkeys(rows[0] + 1 if rows else 0 for rows in earlier):
                 needed = 1 if row - start >= MIN_ROWS_SUMMED else min(2, len(self.numeric))
-                if self.agrees(row, np.arange(start, row), np.nansum) >= needed > 0:
+                if self.count_matches(row, np.arange(start, row), np.nansum) >= needed > 0:
                     found.append(row)
                     break
-        # Among several that add up, one that is stale is no data either.
-        return sorted({*found, *likely}) if len(found) > 2 and not self.is_to_predict else found
+        # Where several subtotals add up, one that does not is probably stale, and is dropped too.
+        return sorted({*found, *likely}) if len(found) > 2 and not self.is_new_data else found
 
     def _labelled_totals(self) -> list[int]:
         rows: set[int] = set()
         for cells in self.table.columns.values():
             words = [word[:MAX_LABEL_LENGTH] for word in cells.written[:MAX_SUBTOTALS]]
             if re.search(TOTALS, " ".join(words), re.I):
-                codes = [code for code, word in enumerate(words) if self._is_label(tidy(word), WORDY_TOTAL)]
+                codes = [code for code, word in enumerate(words) if self._is_label(tidy(word), TOTAL_PHRASE)]
                 rows.update(np.flatnonzero(np.isin(cells.codes, codes)).tolist())
         return sorted(rows)
 
     def _is_likely_subtotal(self, row: int, candidates: list[int]) -> bool:
-        """Its label is its own or says so, and its numbers are larger than those of any ordinary row."""
+        """Return whether a row looks like a subtotal, without checking its sums.
+
+        Its label must be unique or begin with "sub", and a number must be larger than any ordinary row's.
+        """
         label = self.label(row)
         if not label or (label.uses > 1 and not label.word.lower().startswith("sub")):
             return False
         return self._is_largest(row, candidates)
 
-    def _is_largest(self, row: int, aside: list[int]) -> bool:
+    def _is_largest(self, row: int, excluded: list[int]) -> bool:
         sizes = (np.abs(self.values(name)) for name in self.numeric)
-        return any(size[row] > np.nanmax(np.delete(size, aside), initial=0) for size in sizes)
+        return any(size[row] > np.nanmax(np.delete(size, excluded), initial=0) for size in sizes)
 
     def opening_row(self, rows: np.ndarray) -> list[int]:
+        """Return the first row in a list if it holds the sums or means of the rest, or else no rows."""
         label = self.label(rows[0])
-        is_proven = label and len(rows) > MIN_ROWS_SUMMED and self._is_proven(rows[0], rows[1:], label)
-        return (
-            [int(rows[0])] if is_proven and label and {np.nansum, np.nanmean} & set(label.statistics) else []
-        )
+        if label and len(rows) > MIN_ROWS_SUMMED and self._is_confirmed(rows[0], rows[1:], label):
+            return [int(rows[0])] if label.is_sum_or_mean else []
+        return []
 
     def closing_rows(self, rows: np.ndarray) -> list[int]:
-        """The most rows at the end that sum up those above them all."""
+        """Return the longest run of rows at the end that summarize all the rows above them."""
         for count in range(min(MAX_CLOSING_ROWS, len(rows) - 2), 0, -1):
             if self.label(rows[-count]) and self._is_footer(rows[-count:].tolist(), rows[:-count]):
                 return list(rows[-count:].tolist())
         words = self.words(rows[-1])
         is_unique = all(uses == 1 and not self.expected.is_label(word) for _, word, uses in words)
-        if len(rows) > MIN_ROWS_SUMMED and is_unique and self.agrees(rows[-1], rows[:-1], np.nansum) > 1:
+        may_be_total = len(rows) > MIN_ROWS_SUMMED and is_unique
+        if may_be_total and self.count_matches(rows[-1], rows[:-1], np.nansum) > 1:
             return [int(rows[-1])]
         return []
 
     def _is_footer(self, rows: list[int], others: np.ndarray) -> bool:
         labels = {row: label for row in rows if (label := self.label(row))}
-        proven = [row for row, label in labels.items() if self._is_proven(row, others, label)]
-        if self.is_to_predict:
-            return proven == rows and any(
-                {np.nansum, np.nanmean} & set(own.statistics) for own in labels.values()
-            )
-        for row in (row for row in rows if row not in proven):
+        confirmed = [row for row, label in labels.items() if self._is_confirmed(row, others, label)]
+        if self.is_new_data:
+            return confirmed == rows and any(label.is_sum_or_mean for label in labels.values())
+        for row in (row for row in rows if row not in confirmed):
             words = list(self.words(row))
             if len(words) > 1 or any(uses > 1 for _, _, uses in words):
                 return False
             if row not in labels or not any(pattern.fullmatch(labels[row].word) for pattern in BARE_LABELS):
-                if len(proven) < 2 or row == rows[0]:
+                if len(confirmed) < 2 or row == rows[0]:
                     return False
-            elif not (proven or self._needs_no_proof(row, labels[row], len(labels))):
+            elif not (confirmed or self._is_evident_summary(row, labels[row], len(labels))):
                 return False
         return True
 
-    def _is_proven(self, row: int, others: np.ndarray, label: Label) -> bool:
-        hits = self.agrees(row, others, *label.statistics) if label.statistics else 0
+    def _is_confirmed(self, row: int, others: np.ndarray, label: Label) -> bool:
+        """Return whether a row's numbers confirm the statistic that its label names."""
+        hits = self.count_matches(row, others, *label.statistics) if label.statistics else 0
         if np.nansum in label.statistics:
             return hits > 0
         if label.uses > 1:  # a rating may be "average", and some row may hit the mean of a column or two
             return hits > 1 and any(0 < self.values(name)[row] % 1 < 1 for name in self.numeric)
-        return hits > (1 if self.is_to_predict and len(self.numeric) > 1 else 0)
+        return hits > (1 if self.is_new_data and len(self.numeric) > 1 else 0)
 
-    def _needs_no_proof(self, row: int, label: Label, labelled: int) -> bool:
-        """A total may be stale, and a sample lacks most of the rows that a statistic is of."""
+    def _is_evident_summary(self, row: int, label: Label, labelled: int) -> bool:
+        """Return whether a labelled row is a summary even though its numbers do not confirm it.
+
+        A total may be stale, and a sample lacks most of the rows that a statistic covers.
+        """
         if labelled > 2 or (label.column in self.numeric and len(label.word) > 2):
             return True
-        if WORDY_TOTAL.fullmatch(label.word):
+        if TOTAL_PHRASE.fullmatch(label.word):
             return self._is_largest(row, [row])
-        return bool(WORDY_MEAN.fullmatch(label.word) and (labelled > 1 or self.table.sampled_from))
+        return bool(MEAN_PHRASE.fullmatch(label.word) and (labelled > 1 or self.table.sampled_from))
 
 
-def _is_telling(statistic: Statistic, value: float, rest: np.ndarray) -> bool:
-    """Whether an ordinary row would be unlikely to hold this statistic."""
+def _is_distinctive(statistic: Statistic, value: float, rest: np.ndarray) -> bool:
+    """Return whether an ordinary row would be unlikely to hold this statistic."""
     if statistic is np.nansum:
         return bool(abs(value) > np.nanmax(np.abs(rest), initial=0))
     return bool(np.mean(rest == value) <= 0.2 or np.count_nonzero(rest == value) < 2)

@@ -1,4 +1,4 @@
-"""What every format offers: names, a head, and a pass over the rows, if they fit in memory."""
+"""The interface that every format's reader provides, and the check that a table fits in memory."""
 
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -17,8 +17,9 @@ from spotcheck.system.limits import free_memory
 
 Row = list[str]
 # The columns to read, by position. Where a decimal mark is given ("" for whole numbers), plain numbers
-# are converted on the way, which spares a string for each cell. With TYPED, the format's own numbers are.
-Wanted = dict[int, str | None]
+# are converted during the scan, which spares a string for each cell. TYPED converts the format's own
+# numbers, and None keeps the text.
+WantedColumns = dict[int, str | None]
 TYPED = "typed"
 
 HEAD_ROWS = 1000
@@ -27,30 +28,31 @@ MIN_HEAD_ROWS = 20
 BATCH_CELLS = 400_000
 MAX_LINE_LENGTH_KEPT = 200
 COPIES = 4  # a run holds the table, its prepared form, and a fold or two
-STRING_BYTES = 100  # beside its letters
+STRING_BYTES = 100  # the overhead of a string, beside its characters
 
 
 class NumberText(str):
-    """A cell that its format calls a number, so that its point is a decimal point whatever text is near."""
+    """The text of a cell that its format types as a number, so that its point is always a decimal point."""
 
 
 @dataclass(frozen=True)
 class Expected:
-    """What training saw, when the file is one to predict."""
+    """The columns and labels seen in training. They are empty unless the file is one to predict."""
 
     names: tuple[str, ...] = ()
     as_text: Collection[str] = ()  # the columns that are needed as they are written
-    labels: Collection[str] = ()  # of all its categories, folded
+    labels: Collection[str] = ()  # the labels of all its categories, case-folded
 
     def is_label(self, word: str) -> bool:
+        """Return whether a word was a category's label in training."""
         return word in self.labels or fold(word) in self.labels
 
 
 class RowLog:
-    """What the latest pass over a file made of its lines."""
+    """A record of the lines that the latest pass over a file kept and left out."""
 
     def __init__(self) -> None:
-        self.lines = array("q")  # on which each row begins
+        self.lines = array("q")  # the line on which each kept row begins
         self._left_out: dict[tuple[str, str], list[int]] = {}
 
     def start(self, left_out: Iterable[tuple[str, int, Row]]) -> None:
@@ -69,7 +71,7 @@ class RowLog:
 
 @dataclass(eq=False)
 class FileTable(RawTable):
-    """With what its Dataset will need to know about the file."""
+    """A RawTable with the facts about its file that its Dataset will need."""
 
     reading: tuple[str, ...] = ()
     changes: tuple[Change, ...] = ()
@@ -82,27 +84,29 @@ class FileTable(RawTable):
     paths: tuple[str, ...] = ()
     encoding: str = ""
     has_header: bool = True
-    notes: tuple[str, ...] = ()  # to whoever asked for predictions
+    notes: tuple[str, ...] = ()  # messages for the user who asked for predictions
 
 
-class Irregular(Exception):
-    """The quick way through a file met something that only the careful way can read or explain."""
+class IrregularFile(Exception):
+    """A signal that the fast scan met something that only the Python reader can read or explain."""
 
 
-Scan = Callable[[Wanted], Iterator[list[Cells]]]  # one pass, in batches of the wanted columns
+Scan = Callable[[WantedColumns], Iterator[list[Cells]]]  # one pass, in batches of the wanted columns
 
 
 @dataclass
 class OpenedTable:
-    names: Row  # as written, so perhaps blank or alike
+    """A table whose column names and first rows are read, with a function that scans all its rows."""
+
+    names: Row  # as written, so perhaps blank or repeated
     head: list[Row]
     rows: int | None  # an estimate, if there is one, until the first pass has counted them
     scan: Scan
     reading: list[str]
-    quick_scan: Scan | None = None  # may raise Irregular
+    quick_scan: Scan | None = None  # may raise IrregularFile
     typed: bool = False  # the format has numbers of its own, which arrive as NumberText
     has_header: bool = True
-    laid_out: bool = False  # by a person, so there may be totals and empty margins
+    has_free_layout: bool = False  # there may be totals and empty margins, as in a spreadsheet
     separator: str = ""
     encoding: str = ""
     log: RowLog = field(default_factory=RowLog)
@@ -118,6 +122,7 @@ class OpenedTable:
 
 
 def take_head(rows: Iterable[Row]) -> list[Row]:
+    """Return the first rows, and fewer of them for a wide table."""
     head: list[Row] = []
     cells = 0
     for row in islice(rows, HEAD_ROWS):
@@ -129,9 +134,9 @@ def take_head(rows: Iterable[Row]) -> list[Row]:
 
 
 def scan_rows(rows: Callable[[], Iterable[Row]]) -> Scan:
-    """A Scan over equally long rows of text."""
+    """Return a Scan over rows of text that all have the same length."""
 
-    def scan(wanted: Wanted) -> Iterator[list[Cells]]:
+    def scan(wanted: WantedColumns) -> Iterator[list[Cells]]:
         stream = iter(rows())
         for first in stream:
             batch = [first, *islice(stream, max(100, BATCH_CELLS // len(first)))]
@@ -155,12 +160,13 @@ def _cells(cells: Sequence[str], mark: str | None) -> Cells:
     return Cells.of_words(np.where(others, np.array(cells, dtype=object), None), numbers)  # type: ignore[call-overload]
 
 
-def in_words(size: float) -> str:
+def format_bytes(size: float) -> str:
+    """Format a number of bytes as MB or GB."""
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
 
 
-def row_bytes(table: OpenedTable, wanted: Wanted) -> float:
-    """The memory that a row takes once it is read, by the table's head."""
+def row_bytes(table: OpenedTable, wanted: WantedColumns) -> float:
+    """Estimate the memory that a row takes once it is read, from the table's head."""
     size = 8.0 * len(wanted)
     for position in (position for position, mark in wanted.items() if mark is None):
         words = {row[position] for row in table.head}
@@ -169,12 +175,12 @@ def row_bytes(table: OpenedTable, wanted: Wanted) -> float:
     return size
 
 
-def check_room(name: str, rows: int, size: float, about: str = "about") -> None:
-    """Refuse a table whose `rows`, of `size` bytes each, would not fit in memory during a run."""
+def check_memory(name: str, rows: int, size: float, qualifier: str = "about") -> None:
+    """Raise an error if `rows` of `size` bytes each would not fit in memory during a run."""
     if rows * size * COPIES > (free := free_memory()):
         fitting = max(10, int(float(f"{free / size / COPIES / 2:.1g}")))
         raise SpotcheckError(
-            f"{name} is too large: {about} {int(float(f'{rows:.2g}')):,} rows need "
-            f"{in_words(rows * size * COPIES)} of memory, and {in_words(free)} is free. "
+            f"{name} is too large: {qualifier} {int(float(f'{rows:.2g}')):,} rows need "
+            f"{format_bytes(rows * size * COPIES)} of memory, and {format_bytes(free)} is free. "
             f"Use part of it with --sample ROWS, such as --sample {fitting}."
         )

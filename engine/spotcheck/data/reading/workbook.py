@@ -1,9 +1,8 @@
-"""Excel and OpenDocument workbooks, with what only their own XML tells."""
+"""The reader for Excel and OpenDocument workbooks. It takes from their XML what calamine omits."""
 
 import datetime
 import io
 import re
-import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 from xml.etree import ElementTree
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -24,7 +23,7 @@ from spotcheck.data.reading.table import (
     OpenedTable,
     Row,
     RowLog,
-    in_words,
+    format_bytes,
     scan_rows,
     take_head,
 )
@@ -48,7 +47,7 @@ STRAY_ADVICE = "Delete what stands outside the table, or save the table as CSV."
 
 
 def sheet_members(archive: ZipFile) -> dict[str, str]:
-    """The member that holds each sheet of an .xlsx file; nothing for another format."""
+    """Return the archive member of each sheet of an .xlsx file, or an empty dict for another format."""
     try:
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
@@ -68,11 +67,11 @@ def is_sparse(area: int, filled: int) -> bool:
 
 
 def stray_cell(xml: bytes) -> tuple[str, int] | None:
-    """Where a sheet is nearly all empty: the cell that stretches it most, and how many cells are filled."""
+    """Return the outermost cell of a nearly empty sheet and its number of filled cells, or else None."""
     declared = DIMENSION.search(xml[:4096])
-    if declared and _column(declared[1]) * int(declared[2]) <= len(xml):
+    if declared and _column_number(declared[1]) * int(declared[2]) <= len(xml):
         return None
-    cells = [(int(row), _column(letters), letters) for letters, row in FILLED_CELL.findall(xml)]
+    cells = [(int(row), _column_number(letters), letters) for letters, row in FILLED_CELL.findall(xml)]
     if not cells:
         return None
     rows, columns = Counter(cell[0] for cell in cells), Counter(cell[1] for cell in cells)
@@ -82,27 +81,30 @@ def stray_cell(xml: bytes) -> tuple[str, int] | None:
     return f"{letters.decode()}{row}", len(cells)
 
 
-def _column(letters: bytes) -> int:
+def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def unsaved_formula(xml: bytes) -> str | None:
+    """Return the address of the first formula that has no saved value, if there is one."""
     found = UNSAVED_FORMULA.search(xml) if b"<f" in xml else None
     return found[1].decode() if found else None
 
 
 def opendocument_merges(archive: ZipFile, name: str) -> list[Area]:
+    """Return the merged areas of a sheet in an OpenDocument file."""
     content = archive.read("content.xml")
     if b"-spanned" not in content:
         return []
 
-    def count(element: ElementTree.Element, what: str) -> int:
-        return next((int(value) for key, value in element.items() if key.endswith(f"}}number-{what}")), 1)
+    def count(element: ElementTree.Element, attribute: str) -> int:
+        suffix = f"}}number-{attribute}"
+        return next((int(value) for key, value in element.items() if key.endswith(suffix)), 1)
 
-    tables = ElementTree.fromstring(content).iterfind(".//{*}table")
-    table = next(
-        t for t in tables if any(key.endswith("}name") and value == name for key, value in t.items())
-    )
+    def is_named(table: ElementTree.Element) -> bool:
+        return any(key.endswith("}name") and value == name for key, value in table.items())
+
+    table = next(filter(is_named, ElementTree.fromstring(content).iterfind(".//{*}table")))
     merges, top = [], 0
     for row in table.iterfind(".//{*}table-row"):
         left = 0
@@ -116,20 +118,22 @@ def opendocument_merges(archive: ZipFile, name: str) -> list[Area]:
 
 @dataclass(frozen=True)
 class Sheet:
+    """A loaded worksheet, or the reason that it cannot be read."""
+
     size: int  # in cells; 0 if it has no rows of data
     is_visible: bool
     cells: CalamineSheet | None = None
     merges: tuple[Area, ...] = ()
-    fault: str = ""  # why it cannot be read
+    problem: str = ""  # why it cannot be read
 
 
 def open_workbook(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
-    sheets = _load(source)
+    sheets = _load_sheets(source)
     tables = [name for name, sheet in sheets.items() if sheet.size and sheet.is_visible]
-    name = _choose(sheets, tables, options.sheet, source.name)
+    name = _choose_sheet(sheets, tables, options.sheet, source.name)
     sheet, where = sheets[name], f"Sheet {name!r} of {source.name}"
-    if sheet.fault or not sheet.cells or not sheet.cells.start:
-        raise SpotcheckError(f"{where} {sheet.fault or 'is empty.'}")
+    if sheet.problem or not sheet.cells or not sheet.cells.start:
+        raise SpotcheckError(f"{where} {sheet.problem or 'is empty.'}")
     (top, left), cells = sheet.cells.start, sheet.cells.to_python()
     _restore_durations(cells)
     skip, log = max(0, (options.skip_rows or 0) - top), RowLog()
@@ -157,11 +161,11 @@ def open_workbook(source: SourceFile, options: Options, expected: Expected) -> O
         if r >= skip + layout.start and right - c < layout.width:
             merged += fill(r, c, range(r, end), range(c + 1, right))
 
+    def ragged_error(line: int, row: Row) -> SpotcheckError:
+        return SpotcheckError(f"{where} is uneven at row {line}.")
+
     def rows() -> Iterator[Row]:
-        body = islice(numbered(), layout.start, None)
-        return data_rows(
-            body, layout, log, lambda line, _: SpotcheckError(f"{where} is uneven at row {line}.")
-        )
+        return data_rows(islice(numbered(), layout.start, None), layout, log, ragged_error)
 
     reading = [f"sheet {name!r}" + (f", one of {len(tables)}" if len(tables) > 1 else ""), *layout.reading]
     return OpenedTable(
@@ -172,28 +176,27 @@ def open_workbook(source: SourceFile, options: Options, expected: Expected) -> O
         reading,
         typed=True,
         has_header=layout.header is not None,
-        laid_out=True,
+        has_free_layout=True,
         log=log,
         merged=merged,
         sheets=tuple(tables),
     )
 
 
-def _load(source: SourceFile) -> dict[str, Sheet]:
+def _load_sheets(source: SourceFile) -> dict[str, Sheet]:
     _check_size(source, source.unpacked_size())
     content = source.start(-1)
     try:
-        archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
+        archive = ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
         if archive:
             _check_size(source, sum(member.file_size for member in archive.infolist()))
         workbook, sheets = CalamineWorkbook.from_filelike(io.BytesIO(content)), {}
         for sheet in workbook.sheets_metadata:
             if sheet.typ == SheetTypeEnum.WorkSheet:
-                source.watch.tell(f"Opening {source.name}")
-                sheets[sheet.name] = _sheet(
-                    workbook, archive, sheet.name, sheet.visible == SheetVisibleEnum.Visible
-                )
-    except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError) as error:
+                source.monitor.tell(f"Opening {source.name}")
+                is_visible = sheet.visible == SheetVisibleEnum.Visible
+                sheets[sheet.name] = _load_sheet(workbook, archive, sheet.name, is_visible)
+    except (CalamineError, BadZipFile, zlib.error, ElementTree.ParseError) as error:
         raise SpotcheckError(
             f"{source.name} cannot be opened as a workbook ({error}). "
             "If it is a zip archive, unpack it; if it has a password, save it without one."
@@ -201,25 +204,25 @@ def _load(source: SourceFile) -> dict[str, Sheet]:
     return sheets
 
 
-def _sheet(workbook: CalamineWorkbook, archive: zipfile.ZipFile | None, name: str, is_visible: bool) -> Sheet:
+def _load_sheet(workbook: CalamineWorkbook, archive: ZipFile | None, name: str, is_visible: bool) -> Sheet:
     member = sheet_members(archive).get(name) if archive else None
     xml = archive.read(member) if archive and member else b""
     if stray := stray_cell(xml):
-        fault = f"has only {stray[1]:,} filled cells, but one as far away as {stray[0]}. {STRAY_ADVICE}"
-        return Sheet(stray[1], is_visible, fault=fault)
+        problem = f"has only {stray[1]:,} filled cells, but one as far away as {stray[0]}. {STRAY_ADVICE}"
+        return Sheet(stray[1], is_visible, problem=problem)
     is_opendocument = archive is not None and "content.xml" in archive.namelist()
     cells = workbook.get_sheet_by_name(name, load_merged_cells=not is_opendocument)
     size = cells.height * cells.width if cells.height > 1 else 0
     if formula := unsaved_formula(xml):
         advice = "Open it in a spreadsheet program and save it again, which stores their values."
-        return Sheet(
-            max(size, 1), is_visible, fault=f"has formulas with no saved values, as in {formula}. {advice}"
-        )
+        problem = f"has formulas with no saved values, as in {formula}. {advice}"
+        return Sheet(max(size, 1), is_visible, problem=problem)
     if not xml and is_sparse(size, 0):
         filled = sum(len(row) - row.count("") for row in cells.iter_rows())
         if is_sparse(size, filled):
-            fault = f"has only {filled:,} filled cells in {cells.height:,} rows and {cells.width:,} columns."
-            return Sheet(filled, is_visible, fault=f"{fault} {STRAY_ADVICE}")
+            shape = f"{cells.height:,} rows and {cells.width:,} columns"
+            problem = f"has only {filled:,} filled cells in {shape}. {STRAY_ADVICE}"
+            return Sheet(filled, is_visible, problem=problem)
     merges = opendocument_merges(archive, name) if archive and is_opendocument else cells.merged_cell_ranges
     return Sheet(size, is_visible, cells, tuple(merges))
 
@@ -229,12 +232,12 @@ def _check_size(source: SourceFile, size: int) -> None:
         raise SpotcheckError(f"{source.name} is too large a workbook to preview. It can still be opened.")
     if size * MEMORY_PER_BYTE > free_memory():
         raise SpotcheckError(
-            f"{source.name} needs about {in_words(size * MEMORY_PER_BYTE)} of memory to open, and "
-            f"{in_words(free_memory())} is free. Save it as CSV, and read that with --sample ROWS."
+            f"{source.name} needs about {format_bytes(size * MEMORY_PER_BYTE)} of memory to open, and "
+            f"{format_bytes(free_memory())} is free. Save it as CSV, and read that with --sample ROWS."
         )
 
 
-def _choose(sheets: dict[str, Sheet], tables: list[str], chosen: str | None, file: str) -> str:
+def _choose_sheet(sheets: dict[str, Sheet], tables: list[str], chosen: str | None, file: str) -> str:
     if chosen is None:
         if not tables:
             raise SpotcheckError(f"{file} has no sheet with rows of data.")
@@ -247,14 +250,14 @@ def _choose(sheets: dict[str, Sheet], tables: list[str], chosen: str | None, fil
 
 
 def _restore_durations(cells: list[list[Any]]) -> None:
-    """Among times of day, a date in 1900 is a duration of over 24 hours."""
+    """Replace the dates in 1900 among times of day, in place: they are durations of over 24 hours."""
     timed = {at for row in cells[:HEAD_ROWS] for at, cell in enumerate(row) if type(cell) is datetime.time}
     for at in timed:
         moments = [row for row in cells if isinstance(row[at], datetime.date)]
         for row in moments if all(row[at].year == 1900 for row in moments) else ():
             since = datetime.datetime.fromisoformat(str(row[at])) - datetime.datetime(1899, 12, 31)
-            # Excel counts a 29 February 1900.
-            minutes, seconds = divmod(since.total_seconds() + 86_400 * (row[at].month > 2), 60)
+            leap_day = 86_400 if row[at].month > 2 else 0  # Excel counts a 29 February 1900
+            minutes, seconds = divmod(since.total_seconds() + leap_day, 60)
             row[at] = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
 
 

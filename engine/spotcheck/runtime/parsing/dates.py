@@ -1,4 +1,4 @@
-"""Dates as people write them."""
+"""Parsing dates, and detecting their format."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ TIME_FORMATS = (
     *("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"),
     *(" %H:%M:%S %Z", " %H:%M:%S %z", " %H:%M:%S%z", " %H:%M %z", " %H:%M%z"),
 )
-# Dates kept as a count: the count at 1970, its units in a day, and the counts that are believable.
+# Dates stored as a count: the count at 1970, the units in a day, and the range of plausible counts.
 COUNTS = {
     SPREADSHEET_DAYS: (25569, 1, 20_000, 60_000),
     "Unix seconds": (0, 86_400, 3e8, 4e9),
@@ -48,24 +48,31 @@ NO_DATE = np.datetime64("NaT", "us")
 
 
 def parse_dates(words: Sequence[str], date_format: str, first_year: int = FIRST_TWO_DIGIT_YEAR) -> np.ndarray:
-    """In UTC, and NaT where unread. ISO dates and any time of day are read beside the format's own."""
+    """Parse words as datetimes in UTC, with NaT for those that cannot be read.
+
+    ISO dates, and the format followed by any time of day, are accepted too.
+    """
     cells = np.array(words, dtype=object)
     dates = np.full(len(cells), NO_DATE)
     day = date_format.partition(" %H")[0].partition(" %I")[0]
-    for full in dict.fromkeys(
-        [date_format, *(day + time for time in TIME_FORMATS if day in DAY_FORMATS), ISO]
-    ):
-        left = np.flatnonzero(np.isnat(dates))
-        if full == ISO:  # which would take a bare 2024 for a date
-            cells[left] = [_quarter_as_iso(word) for word in cells[left]]
-            left = left[np.array([bool(ISO_SHAPE.fullmatch(word)) for word in cells[left]], dtype=bool)]
-        # Failing on a million cells is slow, so a few go first.
-        tried = cells[left[:: len(left) // (10 * WORDS_TRIED) + 1]]
-        if len(left) and pd.to_datetime(tried, format=full, errors="coerce", utc=True).notna().any():
-            parsed = pd.to_datetime(cells[left], format=full, errors="coerce", utc=True)
-            dates[left] = parsed.tz_localize(None).as_unit("us").to_numpy()
-            if "%y" in full:
-                dates[left] = _from_year(dates[left], first_year)
+    with_times = [day + time for time in TIME_FORMATS] if day in DAY_FORMATS else []
+    for candidate in dict.fromkeys([date_format, *with_times, ISO]):
+        unparsed = np.flatnonzero(np.isnat(dates))
+        if candidate == ISO:  # pandas would take a bare 2024 for an ISO date
+            cells[unparsed] = [_quarter_as_iso(word) for word in cells[unparsed]]
+            unparsed = unparsed[
+                np.array([bool(ISO_SHAPE.fullmatch(word)) for word in cells[unparsed]], dtype=bool)
+            ]
+        # Failing on a million cells is slow, so a sample is tried first.
+        sample = cells[unparsed[:: len(unparsed) // (10 * WORDS_TRIED) + 1]]
+        if (
+            len(unparsed)
+            and pd.to_datetime(sample, format=candidate, errors="coerce", utc=True).notna().any()
+        ):
+            parsed = pd.to_datetime(cells[unparsed], format=candidate, errors="coerce", utc=True)
+            dates[unparsed] = parsed.tz_localize(None).as_unit("us").to_numpy()
+            if "%y" in candidate:
+                dates[unparsed] = _shift_centuries(dates[unparsed], first_year)
     return dates
 
 
@@ -75,17 +82,16 @@ def _quarter_as_iso(word: str) -> str:
     return f"{found[1] or found[4]}-{3 * int(found[2] or found[3]) - 2:02}-01"
 
 
-def _from_year(dates: np.ndarray, first_year: int) -> np.ndarray:
-    """Each moved by whole centuries into the hundred years from `first_year`."""
+def _shift_centuries(dates: np.ndarray, first_year: int) -> np.ndarray:
+    """Shift each date by whole centuries into the hundred years that start at `first_year`."""
     months = dates.astype("datetime64[M]")
     centuries = (1970 + months.astype(np.int64) // 12 - first_year) // 100
-    return (
-        months - (1200 * np.where(np.isnat(dates), 0, centuries)).astype("timedelta64[M]") + (dates - months)
-    )
+    shift = (1200 * np.where(np.isnat(dates), 0, centuries)).astype("timedelta64[M]")
+    return months - shift + (dates - months)
 
 
 def utc_offsets(words: Sequence[str]) -> np.ndarray:
-    """The minutes by which each time's clock is ahead of UTC; NaN where it names no zone."""
+    """Return each time's offset from UTC in minutes, or NaN where it names no zone."""
     codes, endings = pd.factorize(np.array([word[-6:] if ":" in word[:-3] else "" for word in words], object))
     minutes = np.full(len(endings), np.nan)
     for at, ending in enumerate(endings):
@@ -95,7 +101,8 @@ def utc_offsets(words: Sequence[str]) -> np.ndarray:
     return minutes[codes]
 
 
-def dates_of_counts(counts: np.ndarray, date_format: str) -> np.ndarray:
+def dates_from_counts(counts: np.ndarray, date_format: str) -> np.ndarray:
+    """Convert spreadsheet days or Unix times to datetimes."""
     at_1970, in_a_day, _, _ = COUNTS[date_format]
     milliseconds = np.round((counts - at_1970) * (86_400_000 / in_a_day))
     milliseconds[~(np.abs(milliseconds) < 9e12)] = np.nan
@@ -103,11 +110,12 @@ def dates_of_counts(counts: np.ndarray, date_format: str) -> np.ndarray:
 
 
 def days_since_1970(dates: Any) -> np.ndarray:
+    """Convert datetimes to fractional days since 1 January 1970."""
     return np.asarray((dates - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"))
 
 
 def likely_formats(words: Sequence[str]) -> list[str]:
-    """The formats that read most of a few words taken from all over a column."""
+    """Return the formats that parse most of a sample of a column's words."""
     tried = [_quarter_as_iso(word) for word in words]
     shaped = [word for word in tried if DATE_SHAPE.fullmatch(word)]
     if len(shaped) <= len(tried) / 2:
@@ -127,20 +135,26 @@ def _fits_format(word: str, date_format: str) -> bool:
     return True
 
 
-def is_as_long_as(date_format: str, words: Sequence[str]) -> bool:
-    """Keeps a format of digits alone, such as %y%m%d, away from ordinary numbers."""
+def has_format_length(date_format: str, words: Sequence[str]) -> bool:
+    """Return whether every word has the length of a date in this format.
+
+    This keeps a format of digits alone, such as %y%m%d, from matching ordinary numbers.
+    """
     length = len(datetime(2024, 11, 22).strftime(date_format))
     return all(len(word.strip()) == length for word in words)
 
 
 def is_monthly(dates: np.ndarray) -> bool:
-    """First days of months over several years, which read the other way are all in early January."""
+    """Return whether the dates are first days of months, over several years.
+
+    With day and month swapped, such dates would all fall in early January.
+    """
     days = pd.DatetimeIndex(dates).dropna()
     return bool((days.day == 1).all() and days.year.nunique() > 1 and days.month.nunique() > 1)
 
 
 def numeric_format(numbers: np.ndarray) -> str:
-    """The one way in which these numbers could be dates, or ""."""
+    """Return the one date format whose range holds all these numbers, or "" if there is none."""
     low, high = np.fmin.reduce(numbers, initial=np.nan), np.fmax.reduce(numbers, initial=np.nan)
     if 1900_01_01 <= low <= high <= 2100_12_31:
         return COMPACT

@@ -1,4 +1,4 @@
-"""When two spellings are one label."""
+"""Matching different spellings of a label or a column name."""
 
 import re
 import unicodedata
@@ -7,17 +7,17 @@ from collections.abc import Collection, Iterable, Sequence
 
 from spotcheck.runtime.parsing.numbers import parse_number
 
-TRUTH = dict.fromkeys(("1", "true", "t", "yes", "y"), "1") | dict.fromkeys(
-    ("0", "false", "f", "no", "n"), "0"
-)
+BOOLEANS = dict.fromkeys(("1", "true", "t", "yes", "y"), "1")
+BOOLEANS |= dict.fromkeys(("0", "false", "f", "no", "n"), "0")
 
 
 def squeeze(text: str) -> str:
-    """With single spaces and ordinary widths."""
+    """Collapse whitespace to single spaces, and normalize characters such as full-width ones (NFKC)."""
     return " ".join((text if text.isascii() else unicodedata.normalize("NFKC", text)).split())
 
 
 def cased_key(label: str) -> str:
+    """Normalize a label's spacing, apostrophes and trailing "." or ".0", but not its case."""
     label = squeeze(label).replace("’", "'")
     if label.endswith(".0") and label[:-2].isdigit():
         return label[:-2]
@@ -25,43 +25,45 @@ def cased_key(label: str) -> str:
 
 
 def fold(label: str) -> str:
+    """Normalize a label as `cased_key` does, and fold its case."""
     return cased_key(label).casefold()
 
 
 def label_key(label: str, cased: Collection[str] = ()) -> str:
-    """What a model is given for a label. `cased` are the folded labels in which case matters."""
+    """Return the form of a label that a model sees. It keeps its case if its folded form is in `cased`."""
     folded = fold(label)
     return cased_key(label) if folded in cased else folded
 
 
 def cased_labels(labels: Iterable[str]) -> tuple[str, ...]:
-    """The folded labels that stand for several of these, as `aa` does for `AA` and `Aa`."""
+    """Return the folded labels that stand for several of these, as `aa` does for `AA` and `Aa`."""
     uses = Counter(map(str.casefold, set(map(cased_key, labels))))
     return tuple(sorted(folded for folded, count in uses.items() if count > 1))
 
 
 def match_labels(words: Sequence[str], labels: Sequence[str]) -> list[str | None]:
-    """The label that each word spells, if any.
+    """Return the label that each word spells, or None where there is none.
 
-    A number may have lost its zeros, so 1234 is 01234. Where the labels are yes and no, any spelling will do.
+    A number may have lost its zeros, so 1234 matches 01234. If the labels are yes and no, any spelling of a
+    boolean matches.
     """
     cased = set(cased_labels(labels))
     known = {label_key(label, cased): label for label in labels}
     matched = [known.get(label_key(word, cased)) for word in words]
     if None in matched and (numbers := labels_by_number(labels)):
         for at, word in enumerate(words):
-            if matched[at] is None and len(alike := numbers.get(_plain_value(word), [])) == 1:
-                matched[at] = alike[0]
+            if matched[at] is None and len(candidates := numbers.get(_plain_value(word), [])) == 1:
+                matched[at] = candidates[0]
     if None in matched and len(labels) == 2:
-        by_truth = {TRUTH.get(fold(label)): label for label in labels}
-        if by_truth.keys() == {"0", "1"}:
-            matched = [
-                label or by_truth.get(TRUTH.get(fold(w))) for w, label in zip(words, matched, strict=True)
-            ]
+        by_boolean = {BOOLEANS.get(fold(label)): label for label in labels}
+        if by_boolean.keys() == {"0", "1"}:
+            pairs = zip(words, matched, strict=True)
+            matched = [label or by_boolean.get(BOOLEANS.get(fold(word))) for word, label in pairs]
     return matched
 
 
 def labels_by_number(labels: Iterable[str]) -> dict[float | None, list[str]]:
+    """Group the labels that are plain numbers by their value."""
     numbers: dict[float | None, list[str]] = {}
     for label in labels:
         if (value := _plain_value(label)) is not None:
@@ -77,5 +79,5 @@ def _plain_value(word: str) -> float | None:
 def match_names(names: Sequence[str], expected: Sequence[str]) -> list[str]:
     """Give a name the expected spelling where the two differ only in case, spaces or underscores."""
     present, known = set(names), set(expected)
-    wanting = {re.sub("[ _]", "", fold(name)): name for name in expected if name not in present}
-    return [name if name in known else wanting.pop(re.sub("[ _]", "", fold(name)), name) for name in names]
+    unmatched = {re.sub("[ _]", "", fold(name)): name for name in expected if name not in present}
+    return [name if name in known else unmatched.pop(re.sub("[ _]", "", fold(name)), name) for name in names]

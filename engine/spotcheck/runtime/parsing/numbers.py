@@ -1,4 +1,4 @@
-"""Numbers as people write them."""
+"""Parsing numbers with separators, units, currencies, limits and footnotes, and times as seconds."""
 
 import re
 import unicodedata
@@ -37,6 +37,7 @@ DURATION = re.compile(
 FOOTNOTE = re.compile(
     r"(?<=[0-9%)])(?: ?([*#†‡§]+|[⁰¹²³⁴-⁹]+\)?|\[\w{1,2}\]|\([a-z]\))| ([bcdefnprsuz]|[bdepu]{2,3}))$"
 )
+INFINITY = re.compile(r"[-+]?inf(inity)?")
 MAX_NUMBER_LENGTH = 400
 
 # The units of `1:02:03`, in seconds, and of `14:30`, in sixtieths of its first part.
@@ -47,12 +48,12 @@ MULTIPLIERS = {
     **dict.fromkeys(("M", "MM", "mn", "mio", "million"), 1e6),
     **dict.fromkeys(("bn", "mrd", "billion"), 1e9),
 }
-# Alone, these are as likely metres, bytes or part of a code.
-DOUBTFUL_MULTIPLIERS = {"m": 1e6, "B": 1e9, "b": 1e9, "T": 1e12}
+# Alone, the added ones are as likely metres, bytes or part of a code.
+ALL_MULTIPLIERS = MULTIPLIERS | {"m": 1e6, "B": 1e9, "b": 1e9, "T": 1e12}
 
 
 class Number(NamedTuple):
-    """A cell's digits if its decimal mark is a point, and if it is a comma. At least one is there."""
+    """A parsed number, with its digits under each decimal mark. At least one of the two is not None."""
 
     with_point: str | None
     with_comma: str | None
@@ -63,26 +64,28 @@ class Number(NamedTuple):
     footnote: str = ""  # as in 12* or 12 p. Letters are the `unit` too, since they may be one
 
     def unit_among(self, units: Container[str]) -> str:
+        """Return the unit, or "" if it may be a footnote and is not one of `units`."""
         return "" if self.unit == self.footnote and self.unit not in units else self.unit
 
     @property
-    def proves(self) -> str:
-        """The decimal mark that this cell alone settles."""
+    def implied_mark(self) -> str:
+        """The only decimal mark under which this cell can be read, or "" if it can be read under both."""
         return "." if self.with_comma is None else "," if self.with_point is None else ""
 
     @property
-    def is_doubtful(self) -> bool:
-        return not self.proves and self.with_point != self.with_comma
+    def is_ambiguous(self) -> bool:
+        """True if the value depends on the decimal mark, as that of 1,234 does."""
+        return not self.implied_mark and self.with_point != self.with_comma
 
     def digits(self, decimal: str) -> str:
-        return str(self.with_point if (self.proves or decimal) == "." else self.with_comma)
+        """Return the digits as text for `float`, with `decimal` as the mark if the cell allows both."""
+        return str(self.with_point if (self.implied_mark or decimal) == "." else self.with_comma)
 
 
 @lru_cache(maxsize=4096)
 def parse_number(word: str) -> Number | None:
-    if PLAIN[""].fullmatch(word) or (
-        word.lstrip("+-").lower() in ("inf", "infinity") and word[1:2] not in "+-"
-    ):
+    """Parse a word as a number or a time, or return None if it is neither."""
+    if PLAIN[""].fullmatch(word) or INFINITY.fullmatch(word.lower()):
         return Number(word.strip(), word.strip())
     if len(word) > MAX_NUMBER_LENGTH:
         return None
@@ -96,7 +99,7 @@ def parse_number(word: str) -> Number | None:
     if not found:
         return _parse_time(word)
     limit, sign, currency, inner_sign, digits, exponent, unit, last_currency, last_sign = found.groups("")
-    sign += inner_sign + last_sign.strip("+")  # 2.27- is an accountant's, and 90+ a limit
+    sign += inner_sign + last_sign.strip("+")  # 2.27- is negative in accounting, but 90+ is a limit
     if len(sign) > 1 or digits in ".,":
         return None
     if unit and not unit.isalpha() and (time := _parse_time(word)):  # 1h30m
@@ -109,35 +112,31 @@ def parse_number(word: str) -> Number | None:
     )
     if point is None and comma is None:
         return None
-    return Number(
-        point,
-        comma,
-        normal_unit(unit),
-        currency or last_currency,
-        bool(limit) or last_sign == "+",
-        in_brackets,
-        mark[2] if mark else "",
-    )
+    is_limit = bool(limit) or last_sign == "+"
+    footnote = mark[2] if mark else ""
+    return Number(point, comma, normal_unit(unit), currency or last_currency, is_limit, in_brackets, footnote)
 
 
 def normal_unit(written: str) -> str:
-    """`Kg` is `kg` and `lbs` is `lb`, but `M` is not `m`, nor `mW` `MW`."""
+    """Normalize a unit's case and plural: `Kg` is `kg` and `lbs` is `lb`, but `M` and `MW` are kept."""
     if len(written) > 1 and (written.istitle() or len(written) > 2 or written == "KG"):
         written = written.lower()
     return written.removesuffix("s") if len(written) > 2 and written.isalpha() else written
 
 
 def _parse_time(word: str) -> Number | None:
+    """Parse a time of day or a duration, such as 14:30 or 1h30m."""
     if found := CLOCK.fullmatch(word):
         sign, days, clock, fraction, half = found.groups("")
         parts = [int(part) for part in clock.split(":")]
         if half:
-            parts = [parts[0] % 12 + 12 * (half in "pP"), *parts[1:], 0][:3]
+            parts = [parts[0] % 12 + (12 if half in "pP" else 0), *parts[1:], 0][:3]
         count = sum(part * 60**place for place, part in enumerate(reversed(parts))) + 86_400 * int(days or 0)
         digits = f"{sign}{count}{fraction.replace(',', '.')}"
         return Number(digits, digits, SHORT_TIME if len(parts) == 2 and not fraction else TIME)
     found = DURATION.fullmatch(word)
-    if found and sum(part is not None for part in found.groups()) > (not word.startswith("P")):
+    min_parts = 1 if word.startswith("P") else 2  # a lone 5m could be metres
+    if found and sum(part is not None for part in found.groups()) >= min_parts:
         sizes = zip(found.groups("0"), (86_400, 3600, 60, 1), strict=True)
         digits = str(sum(int(part) * seconds for part, seconds in sizes))
         return Number(digits, digits, TIME)
@@ -145,4 +144,5 @@ def _parse_time(word: str) -> Number | None:
 
 
 def number_text(value: float) -> str:
+    """Return the shortest text for a number, with no trailing ".0"."""
     return repr(float(value) + 0.0).removesuffix(".0")

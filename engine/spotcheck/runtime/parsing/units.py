@@ -1,4 +1,4 @@
-"""What unit a column's numbers are in, judged by the range of the values that it is known to hold."""
+"""Resolving the units of a column's numbers, by the range of the values that it is known to hold."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -6,13 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spotcheck.runtime.parsing.cells import Cells, Style, parse
-from spotcheck.runtime.parsing.numbers import (
-    DOUBTFUL_MULTIPLIERS,
-    MULTIPLIERS,
-    SHORT_TIME,
-    TIME,
-    TIME_FACTORS,
-)
+from spotcheck.runtime.parsing.numbers import ALL_MULTIPLIERS, MULTIPLIERS, SHORT_TIME, TIME, TIME_FACTORS
 from spotcheck.runtime.parsing.styles import MAX_STRAY_SHARE, RawTable, Unreadable
 
 # Numbers that programs and surveys write for a missing value.
@@ -30,29 +24,29 @@ CONVERTIBLE_UNITS = (
 
 
 class Span(NamedTuple):
-    """The values that a column is known to hold."""
+    """The range of the values that a column is known to hold."""
 
     low: float
     high: float
-    small: float  # few of those that are not 0 are nearer to it than this
+    small: float  # the 5th percentile of the absolute values that are not 0
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Span | None":
+        """Return the span of the finite values, or None if there are none."""
         values = values[np.isfinite(values)]
         if not len(values):
             return None
         sizes = np.abs(values[values != 0])
-        return cls(
-            float(values.min()), float(values.max()), float(np.quantile(sizes, 0.05) if len(sizes) else 0)
-        )
+        small = np.quantile(sizes, 0.05) if len(sizes) else 0
+        return cls(float(values.min()), float(values.max()), float(small))
 
     def outside(self, values: np.ndarray, widths: float) -> np.ndarray:
-        """Whether each is beyond an end by more than so many times the distance between the ends."""
+        """Return a mask of the values that lie beyond an end by more than `widths` times the range."""
         margin = widths * (self.high - self.low or abs(self.high))
         return (values < self.low - margin) | (values > self.high + margin)
 
     def fit(self, values: np.ndarray) -> int:
-        """2 for values like these, 1 for values that are within reach but much smaller, and else 0."""
+        """Rate values: 2 if they are like the span's, 1 if they are near it but much smaller, and else 0."""
         values = values[np.isfinite(values) & (values != 0)]
         if not len(values):
             return 2
@@ -64,7 +58,7 @@ class Span(NamedTuple):
 
 
 def unit_counts(cells: Cells) -> Counter[str]:
-    """The number of cells with each unit. A bare number has ""."""
+    """Count the cells with each unit. A bare number has the unit ""."""
     units = Counter({"": cells.ready_count})
     for number, count in zip(cells.numbers, cells.counts, strict=True):
         if number:
@@ -73,62 +67,66 @@ def unit_counts(cells: Cells) -> Counter[str]:
 
 
 def known_factors(cells: Cells) -> dict[str, float]:
-    """For the units that explain themselves: times, and thousands or millions."""
+    """Return the factors of a column's self-explanatory units: times, and thousands or millions."""
     units = unit_counts(cells)
     if TIME in units or SHORT_TIME in units:
         return dict(TIME_FACTORS)
     numbers = [number for number in cells.numbers if number]
     if any(number.currency and number.unit for number in numbers):
-        return MULTIPLIERS | DOUBTFUL_MULTIPLIERS
+        return dict(ALL_MULTIPLIERS)
     # 26M beside 21F is an age and a sex, and 1500m is a distance.
-    others = sum(
-        count for unit, count in units.items() if unit and unit not in MULTIPLIERS | DOUBTFUL_MULTIPLIERS
-    )
+    others = sum(count for unit, count in units.items() if unit and unit not in ALL_MULTIPLIERS)
     if not units.keys() & MULTIPLIERS or others > MAX_STRAY_SHARE * units.total():
         return {}
     sizes = [float(number.digits(".")) for number in numbers if number.unit]
     are_rounded = max(sizes) < 1000 and ("" in units or any(size % 1 for size in sizes))
-    return MULTIPLIERS | DOUBTFUL_MULTIPLIERS if are_rounded else dict(MULTIPLIERS)
+    return dict(ALL_MULTIPLIERS if are_rounded else MULTIPLIERS)
 
 
 def conversions(unit: str) -> dict[str, float]:
-    """The factors that turn its like into this unit, such as grams into kilograms."""
+    """Return the factors that convert related units to this one, such as grams to kilograms."""
     sizes = next((sizes for sizes in CONVERTIBLE_UNITS if unit in sizes), {unit: 1})
     return {other: size / sizes[unit] for other, size in sizes.items()}
 
 
 def with_unit(cells: Cells, style: Style, unit: str) -> np.ndarray:
-    """The values of the cells that have this unit."""
-    has_it = np.array([*(number is not None and number.unit == unit for number in cells.numbers), not unit])
-    return np.asarray(parse(cells, style, "number")[has_it[cells.codes]])
+    """Return the values of the cells that have this unit."""
+    has_unit = np.array([*(number is not None and number.unit == unit for number in cells.numbers), not unit])
+    return np.asarray(parse(cells, style, "number")[has_unit[cells.codes]])
 
 
-def settle_units(table: RawTable, name: str, style: Style, span: Span | None) -> Style:
-    """Read the cells that lack the column's unit in the one way that fits `span`, or refuse them."""
+def resolve_units(table: RawTable, name: str, style: Style, span: Span | None) -> Style:
+    """Return the style that reads cells in other units in the one way that fits `span`.
+
+    Raise `Unreadable` if there is no such way, or more than one.
+    """
     cells = table.columns[name]
     units = unit_counts(cells)
     for unit, count in units.items():
-        is_usual = count > units.total() * (MAX_STRAY_SHARE if unit and style.unit else 0.5)
-        factors = _factor_choices(unit, style, is_usual)
+        is_common = count > units.total() * (MAX_STRAY_SHARE if unit and style.unit else 0.5)
+        factors = _factor_choices(unit, style, is_common)
         if factors is None:
             continue
         choices = [style._replace(factors={**style.factors, unit: factor}) for factor in factors]
         readings = [with_unit(cells, choice, unit) for choice in choices]
         fits = [span.fit(values) if span else 2 for values in readings]
         if not choices or unit in (TIME, SHORT_TIME) or span is None or (unit == "%" and not any(fits)):
-            is_settled = bool(choices)  # by the usual reading
+            is_resolved = bool(choices)  # by the usual reading
         elif len(choices) == 1:
-            is_settled = fits == [2] or not is_usual
+            is_resolved = fits == [2] or not is_common
         else:
-            is_settled = fits[0] != fits[1] or not np.nan_to_num(readings[0]).any()
-        if not is_settled:
+            is_resolved = fits[0] != fits[1] or not np.nan_to_num(readings[0]).any()
+        if not is_resolved:
             raise Unreadable(_unit_message(table, name, unit, style, span))
         style = choices[fits.index(max(fits))]
     return style
 
 
-def _factor_choices(unit: str, style: Style, is_usual: bool) -> list[float] | None:
-    """None where nothing is in doubt. A few cells in another unit are merely unread."""
+def _factor_choices(unit: str, style: Style, is_common: bool) -> list[float] | None:
+    """Return the factors that a unit may stand for, or None if there is nothing to resolve.
+
+    A few cells in another unit need no factor: they are left unread.
+    """
     if unit == SHORT_TIME and unit in style.factors:
         return list(dict.fromkeys([style.factors[unit], 60, 1]))
     if unit == TIME and style.unit == SHORT_TIME:  # training's 20:30 may have been minutes and seconds
@@ -136,20 +134,19 @@ def _factor_choices(unit: str, style: Style, is_usual: bool) -> list[float] | No
     if unit == style.unit:
         return None
     if not unit:
-        own = style.factors[style.unit] if style.unit != SHORT_TIME else 1
-        return list(dict.fromkeys([1, own]))
+        factor = style.factors[style.unit] if style.unit != SHORT_TIME else 1
+        return list(dict.fromkeys([1, factor]))
     if unit == "%" and not style.unit:
         return [style.factors[unit], 1 if style.factors[unit] != 1 else 0.01]
-    if (unit in style.factors and unit != "%") or not is_usual:
+    if (unit in style.factors and unit != "%") or not is_common:
         return None
     return [] if style.unit else [1]
 
 
 def _unit_message(table: RawTable, name: str, unit: str, style: Style, span: Span | None) -> str:
     cells = table.columns[name].spelt_out(style.decimal)
-    word = next(
-        w for w, number in zip(cells.words, cells.numbers, strict=True) if number and number.unit == unit
-    )
+    pairs = zip(cells.words, cells.numbers, strict=True)
+    word = next(word for word, number in pairs if number and number.unit == unit)
     where = f"{word!r} in column {name!r} of {table.name}"
     if unit and style.unit:
         return f"{where} is in {unit}, but the model takes {style.unit}. Convert the column to {style.unit}."
