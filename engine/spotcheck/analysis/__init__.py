@@ -1,1 +1,1 @@
-"""Stored predictions become numbers for the details."""
+"""The numbers behind each plot, computed from a run's stored predictions or from its table."""

@@ -1,4 +1,4 @@
-"""What a clustering found, and whether other rows would give the same."""
+"""The clusters that a model found, and their stability over resamples of the rows."""
 
 from itertools import combinations, islice
 
@@ -20,56 +20,54 @@ def cluster_name(code: int) -> str:
 
 
 def clusters(data: PlotData) -> Numbers:
-    result, (positions, found) = data.model.refits, _found(data)
-    codes, sizes = np.unique(found, return_counts=True)
-    largest = sorted(
-        np.lexsort((-sizes, codes != NOISE))[:MAX_DESCRIBED], key=lambda at: (codes[at] == NOISE, at)
-    )
+    """Describe the largest clusters: their size, stability, traits and commonest class."""
+    result, (positions, assigned) = data.model.refits, _assignments(data)
+    codes, sizes = np.unique(assigned, return_counts=True)
+    largest = np.lexsort((-sizes, codes != NOISE))[:MAX_DESCRIBED]
     described = [
         {
             "name": cluster_name(codes[at]),
             "rows": sizes[at],
-            "share": sizes[at] / len(found),
-            "recurs": None if codes[at] == NOISE else _recurs(data, positions[found == codes[at]]),
+            "share": sizes[at] / len(assigned),
+            "recurs": None if codes[at] == NOISE else _mean_jaccard(data, positions[assigned == codes[at]]),
             "traits": dump(result.traits.get(str(codes[at]), [])),
-            "commonest": _commonest_class(data, positions[found == codes[at]]),
+            "commonest": _commonest_class(data, positions[assigned == codes[at]]),
         }
-        for at in largest
+        for at in sorted(largest, key=lambda at: (codes[at] == NOISE, at))
     ]
-    return _about(data, found) | {"clusters": described, "left_out": len(codes) - len(described)}
+    return _overview(data, assigned) | {"clusters": described, "left_out": len(codes) - len(described)}
 
 
 def cluster_map(data: PlotData) -> Numbers:
+    """Return a projection of the rows onto two dimensions, with each row's cluster."""
     points = dump(data.model.refits.map)
     names = [cluster_name(code) for code in points["clusters"]]
-    return _about(data, _found(data)[1]) | points | {"clusters": names}
+    return _overview(data, _assignments(data)[1]) | points | {"clusters": names}
 
 
 def clustered_rows(data: PlotData) -> Listing:
-    positions, found = _found(data)
-    codes, places = np.unique(found, return_inverse=True)
-    ours = {
-        "cluster": pd.Categorical.from_codes(
-            places, pd.Index([cluster_name(code) for code in codes], dtype="str")
-        )
-    }
+    """List every row with its cluster, and with its class if there is a target."""
+    positions, assigned = _assignments(data)
+    codes, inverse = np.unique(assigned, return_inverse=True)
+    names = pd.Index([cluster_name(code) for code in codes], dtype="str")
+    columns = {"cluster": pd.Categorical.from_codes(inverse, names)}
     if data.plan.labels:
         labels = pd.Index(data.plan.labels, dtype="str")
-        name = data.plan.targets[0]
-        ours[name + "_" * (name in ours)] = pd.Categorical.from_codes(data.rows.target[positions], labels)
-    return Listing("with their clusters", positions, ours)
+        name = "cluster_" if data.plan.targets[0] == "cluster" else data.plan.targets[0]
+        columns[name] = pd.Categorical.from_codes(data.rows.target[positions], labels)
+    return Listing("with their clusters", positions, columns)
 
 
 def stability(data: PlotData) -> Numbers:
+    """Measure the agreement between pairs of resamples, by the adjusted Rand index."""
     from sklearn.metrics import adjusted_rand_score
 
     folds, agreements = data.model.folds, []
     for one, other in islice(combinations(folds, 2), MAX_PAIRS):
         shared, here, there = np.intersect1d(one.positions, other.positions, return_indices=True)
         if len(shared) > 1:
-            agreements.append(
-                adjusted_rand_score(one.prediction.values[here], other.prediction.values[there])
-            )
+            first, second = one.prediction.values[here], other.prediction.values[there]
+            agreements.append(adjusted_rand_score(first, second))
     if not agreements:
         raise SpotcheckError(f"{data.model.name} has no two finished resamples with rows in common.")
     resamples = [
@@ -83,29 +81,30 @@ def stability(data: PlotData) -> Numbers:
     return {"agreement": np.mean(agreements), "least": min(agreements), "resamples": resamples}
 
 
-def _found(data: PlotData) -> tuple[np.ndarray, np.ndarray]:
+def _assignments(data: PlotData) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions of the clustered rows, and the cluster of each."""
     assert data.rows.unlabelled is not None
     return data.rows.unlabelled, data.model.refits.of_rows
 
 
-def _about(data: PlotData, found: np.ndarray) -> Numbers:
+def _overview(data: PlotData, assigned: np.ndarray) -> Numbers:
     return {
         "on": "all rows",
-        "rows": len(found),
+        "rows": len(assigned),
         "fitted_rows": data.model.refits.fitted_rows,
-        "count": len(set(np.unique(found).tolist()) - {NOISE}),
+        "count": len(set(np.unique(assigned).tolist()) - {NOISE}),
         "target": next(iter(data.plan.targets), None),
     }
 
 
-def _recurs(data: PlotData, members: np.ndarray) -> float | None:
-    """Its mean overlap with the nearest cluster of each resample (Hennig, 2007)."""
+def _mean_jaccard(data: PlotData, members: np.ndarray) -> float | None:
+    """Return a cluster's mean Jaccard index with its best match in each resample (Hennig, 2007)."""
     overlaps = []
     for fold in data.model.folds:
-        inside, theirs = np.isin(fold.positions, members), fold.prediction.values - NOISE
+        inside, fold_codes = np.isin(fold.positions, members), fold.prediction.values - NOISE
         if inside.any():
-            sizes = np.bincount(theirs)
-            shared = np.bincount(theirs[inside], minlength=len(sizes))
+            sizes = np.bincount(fold_codes)
+            shared = np.bincount(fold_codes[inside], minlength=len(sizes))
             overlaps.append((shared / (sizes + inside.sum() - shared))[1:].max(initial=0))
     return mean_of(overlaps)
 

@@ -1,4 +1,4 @@
-"""How a prediction changes with each column, in the user's own units and labels, and in a sentence."""
+"""Partial dependence of the prediction on each column, in the user's units and labels, and in words."""
 
 from dataclasses import replace
 
@@ -12,29 +12,33 @@ from spotcheck.explaining.grid import MIN_ROWS
 from spotcheck.runtime.parsing.dates import days_since_1970
 from spotcheck.store.specs import Effect, EffectCurve, Importances, ImportanceSpec
 
-# A curve has one direction if it goes back by less than this share of its whole range.
+# A curve counts as monotonic if it goes back by less than this share of its whole range.
 MAX_REVERSAL = 0.4
-MIN_SHARE_OF_LARGEST = 0.4  # of the effects, at which one is clear whatever its importance
+MIN_SHARE_OF_LARGEST = 0.4  # above this share of the largest effect, one needs no importance to be clear
 MIN_T, MIN_FOLDS_TO_TEST = 3.0, 4
 
 
 def effect_spec(data: PlotData, model: InspectedModel) -> ImportanceSpec:
-    """The fits for importance serve too, unless their result lacks what is asked for."""
-    by, name, shared = _column(data), data.explained, ImportanceSpec(model.name, data.board.metric)
-    known: Importances | None = data.result_of(shared)
-    if known is None and not (by or name):
+    """Return the spec of the fits that measure effects.
+
+    The fits for importance are reused, unless their result lacks the requested column or class.
+    """
+    by, name, shared = _requested_column(data), data.explained, ImportanceSpec(model.name, data.board.metric)
+    result: Importances | None = data.result_of(shared)
+    if result is None and not (by or name):
         return shared
-    effects = (known and known.effects) or {}
-    asked = [effects.get(by)] if by else list(effects.values())
-    if known and known.effects is not None and all(effect and _curve(effect, name) for effect in asked):
+    effects = (result and result.effects) or {}
+    requested = [effects.get(by)] if by else list(effects.values())
+    if result and result.effects is not None and all(effect and _curve(effect, name) for effect in requested):
         return shared
     # A result of format 1 has no effects, so its columns are measured again.
-    columns = [by] if by else list(known.drops) if known else []
+    columns = [by] if by else list(result.drops) if result else []
     return replace(shared, param=name or "", values=tuple(columns))
 
 
 def effects(data: PlotData) -> Numbers:
-    by, refits = _column(data), data.model.refits
+    """Return the partial dependence curve of the requested column, or of each measured one."""
+    by, refits = _requested_column(data), data.model.refits
     # A forecast's own lags only correct its anchor, so their direction would mislead.
     hidden = () if by else data.plan.schema.own_lags
     measured = {n: effect for n, effect in refits.effects.items() if by in (None, n) and n not in hidden}
@@ -44,33 +48,35 @@ def effects(data: PlotData) -> Numbers:
         )
     cells = data.read_columns(list(measured))
     kinds = {item.source: item.kind for item in data.plan.schema.inputs}
-    found: list[Numbers] = [
-        _described(cells[name], kinds[name] == "category", effect, _curve(effect, data.question.label))
+    described: list[Numbers] = [
+        _describe_effect(cells[name], kinds[name] == "category", effect, _curve(effect, data.question.label))
         | {"importance": mean_of(refits.drops[name])}
         for name, effect in measured.items()
     ]
     largest = max((_range(effect.curves[0]) for effect in refits.effects.values()), default=0.0)
     has_signal = len(refits.effects) > 1 and not data.board.finding("no-signal")
-    for each, (name, effect) in zip(found, measured.items(), strict=True):
-        # Folds share most of their rows, so they agree on a fluke too. Columns that cover for each other have
+    for each, (name, effect) in zip(described, measured.items(), strict=True):
+        # Folds share most of their rows, so they agree on a fluke too. Redundant columns have
         # no importance, though, and count by the size of their effect.
         is_large = has_signal and _range(effect.curves[0]) > MIN_SHARE_OF_LARGEST * largest
-        each["is_clear"] = each["is_clear"] and (is_large or _helps(data, refits.drops[name]))
-    return {"folds": refits.folds, "effects": [each | {"in_words": _sentence(each)} for each in found]}
+        each["is_clear"] = each["is_clear"] and (is_large or _is_important(data, refits.drops[name]))
+    return {"folds": refits.folds, "effects": [each | {"in_words": _sentence(each)} for each in described]}
 
 
 def _range(curve: EffectCurve) -> float:
     return max(curve.mean) - min(curve.mean)
 
 
-def _helps(data: PlotData, drops: list[float | None]) -> bool:
+def _is_important(data: PlotData, drops: list[float | None]) -> bool:
+    """Return whether a column's drops in score under permutation are more than noise."""
     known = [drop for drop in drops if drop is not None]
     if len(known) < MIN_FOLDS_TO_TEST:
         return (mean_of(known) or 0.0) > data.metric.negligible(data.model.row.mean or 0.0)
     return bool(np.mean(known) > MIN_T * np.std(known, ddof=1) / np.sqrt(len(known)))
 
 
-def _column(data: PlotData) -> str | None:
+def _requested_column(data: PlotData) -> str | None:
+    """Return the validated name of the requested column, if there is one."""
     if data.question.by is None:
         return None
     columns = {column.name: column for column in data.plan.schema.columns}
@@ -86,11 +92,14 @@ def _curve(effect: Effect, name: str | None) -> EffectCurve | None:
     return next((curve for curve in effect.curves if name is None or name in curve.quantity.names), None)
 
 
-def _described(cells: pd.Series, is_category: bool, effect: Effect, curve: EffectCurve | None) -> Numbers:
+def _describe_effect(
+    cells: pd.Series, is_category: bool, effect: Effect, curve: EffectCurve | None
+) -> Numbers:
+    """Return one column's curve as points, labelled with the values of its `cells`."""
     assert curve is not None
     kind, values = "category" if is_category else stored_as(cells), cells.take(effect.rows)
-    places = [None] * len(values) if is_category else axis_positions(values)
-    points = zip(_labels(values, kind), places, effect.counts, *curve[1:], strict=True)
+    x = [None] * len(values) if is_category else axis_positions(values)
+    points = zip(_labels(values, kind), x, effect.counts, *curve[1:], strict=True)
     mean, low, high = (np.array(part) for part in curve[1:])
     return {
         "column": cells.name,
@@ -99,13 +108,13 @@ def _described(cells: pd.Series, is_category: bool, effect: Effect, curve: Effec
         "average": np.average(mean, weights=effect.counts),
         "points": [dict(zip(("label", "x", "rows", "mean", "low", "high"), p, strict=True)) for p in points],
         "deciles": [] if is_category else axis_positions(cells.take(effect.deciles)),
-        # Some two values are set apart by more than the folds differ there.
+        # It is clear if the ranges over the folds do not overlap for some pair of values.
         "is_clear": bool(low.max() > high.min()),
     }
 
 
 def axis_positions(values: pd.Series) -> list[float | None]:
-    """A date is in days since 1970."""
+    """Return values as coordinates on an axis, with dates in days since 1970 and None for a blank."""
     numbers = days_since_1970(values.to_numpy()) if stored_as(values) == "date" else values.to_numpy(float)
     return [number if np.isfinite(number) else None for number in numbers.tolist()]
 
@@ -121,26 +130,27 @@ def _labels(values: pd.Series, kind: str) -> list[str]:
 
 
 def _sentence(effect: Numbers) -> str:
-    column, of, points = effect["column"], effect["of"]["in_words"], effect["points"]
+    """Describe the shape of an effect in one sentence."""
+    column, quantity, points = effect["column"], effect["of"]["in_words"], effect["points"]
     if not effect["is_clear"]:
-        return f"{column} has no clear effect on {of}."
+        return f"{column} has no clear effect on {quantity}."
     top, bottom = (pick(points, key=lambda point: point["mean"]) for pick in (max, min))
     line = np.array([point["mean"] for point in points if point["x"] is not None])
     if len(line) < 2 or np.ptp(line) < MAX_REVERSAL * (top["mean"] - bottom["mean"]):
-        highest, lowest = (_named(point["label"], effect["kind"]) for point in (top, bottom))
-        return f"{column} {highest} raises {of}, and {lowest} lowers it."
+        highest, lowest = (_quote_label(point["label"], effect["kind"]) for point in (top, bottom))
+        return f"{column} {highest} raises {quantity}, and {lowest} lowers it."
     rise, fall = (line - np.minimum.accumulate(line)).max(), (np.maximum.accumulate(line) - line).max()
     if min(rise, fall) < MAX_REVERSAL * np.ptp(line):
         higher = "Later" if effect["kind"] == "date" else "Higher"
-        return f"{higher} {column} {'raises' if rise > fall else 'lowers'} {of}."
+        return f"{higher} {column} {'raises' if rise > fall else 'lowers'} {quantity}."
     highest, lowest = (points[at]["label"] for at in (line.argmax(), line.argmin()))
     for at, extreme, sides in ((line.argmin(), "lowest", "rises"), (line.argmax(), "highest", "falls")):
         if np.abs(line[[0, -1]] - line[at]).min() > MAX_REVERSAL * np.ptp(line):
-            start = of[0].upper() + of[1:] if of.startswith("the ") else of
+            start = quantity[0].upper() + quantity[1:] if quantity.startswith("the ") else quantity
             where = f"where {column} is near {points[at]['label']}"
             return f"{start} is {extreme} {where}, and {sides} on both sides."
-    return f"{column} near {highest} raises {of}, and near {lowest} lowers it."
+    return f"{column} near {highest} raises {quantity}, and near {lowest} lowers it."
 
 
-def _named(label: str, kind: str) -> str:
+def _quote_label(label: str, kind: str) -> str:
     return "missing" if label == MISSING else f"'{label}'" if kind == "category" else label

@@ -1,4 +1,4 @@
-"""The user's own rows, beside what was predicted for them."""
+"""Listings of the user's rows beside their predictions."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,13 +17,15 @@ MAX_COLUMNS_SHOWN = 40
 
 @dataclass(frozen=True, eq=False)
 class Listing:
+    """A selection of the table's rows, with computed columns such as their predictions."""
+
     title: str
     positions: np.ndarray
-    ours: dict[str, Any]  # columns with one cell for each position
+    columns: dict[str, Any]  # the computed columns, with one cell for each position
 
 
 def mistakes(data: PlotData) -> Listing:
-    """The worst first. With a cell of the confusion matrix, the rows behind that cell."""
+    """List the model's mistakes, worst first, or the rows of the requested confusion matrix cell."""
     tested, cell = data.model.once, data.question.cell
     if data.task.has_several_targets:
         worst = tested.take(worst_first(tested))
@@ -33,10 +35,10 @@ def mistakes(data: PlotData) -> Listing:
         return _listing("by size of error", data, worst)
     actual, predicted = tested.y_true, tested.prediction.values
     if cell:
-        chosen = (actual == class_code(data.plan, cell[0])) & (predicted == class_code(data.plan, cell[1]))
+        mask = (actual == class_code(data.plan, cell[0])) & (predicted == class_code(data.plan, cell[1]))
     else:
-        chosen = actual != predicted
-    tested = tested.take(np.flatnonzero(chosen))
+        mask = actual != predicted
+    tested = tested.take(np.flatnonzero(mask))
     title = f"of {cell[0]} predicted as {cell[1]}" if cell else "predicted wrongly"
     if (confidence := _confidence(tested)) is not None:
         tested, title = tested.take(np.argsort(-confidence[1], kind="stable")), f"{title}, surest first"
@@ -44,57 +46,56 @@ def mistakes(data: PlotData) -> Listing:
 
 
 def all_predictions(data: PlotData) -> Listing:
-    """A line for each time that a row was tested."""
+    """List every out-of-fold or test prediction, with a line for each time that a row was tested."""
     tested = data.model.every
     tested = tested.take(np.argsort(tested.positions, kind="stable"))
-    ours = {} if data.question.on_holdout else {"fold": tested.splits + 1}
-    ours |= outcomes(data, tested) | score_columns(data.plan, tested.prediction)
-    return Listing("every prediction", tested.positions, ours)
+    columns = {} if data.question.on_holdout else {"fold": tested.splits + 1}
+    columns |= outcomes(data, tested) | score_columns(data.plan, tested.prediction)
+    return Listing("every prediction", tested.positions, columns)
 
 
 def score_columns(plan: Plan, prediction: Prediction) -> dict[str, np.ndarray]:
-    """Probabilities or, lacking those, decision scores."""
+    """Return a column for each class, of probabilities or else of decision scores."""
     for name, table in (("p", prediction.probabilities), ("score", prediction.decisions)):
         if table is not None:
-            return {
-                f"{name}({label})": table[:, n].astype(float)
-                for n, label in enumerate(plan.labels or plan.outputs)
-            }
+            labels = plan.labels or plan.outputs
+            return {f"{name}({label})": table[:, n].astype(float) for n, label in enumerate(labels)}
     return {}
 
 
 def as_frame(data: PlotData, listing: Listing, most_columns: int | None = None) -> pd.DataFrame:
-    """The row's number, its identifiers, our columns, and then the rest of the user's.
+    """Return a listing as a table: row number, identifiers, computed columns, and the user's others.
 
-    `attrs["ours"]` names our columns, which give way with a `_` where the user has the same name.
+    `attrs["ours"]` names the computed columns. Each gets a trailing `_` if the user has a column of its name.
     """
     lags = set(data.plan.schema.added) - {STEP_AHEAD}
-    columns = [
-        column for column in data.plan.schema.columns if column.role != "target" and column.name not in lags
-    ]
-    naming = [c.name for c in columns if c.kind == "identifier" or c.role in ("group", "series", "time")]
-    others = [column.name for column in columns if column.name not in naming][:most_columns]
-    theirs = data.read_columns([*naming, *others])
-    theirs = theirs.take(listing.positions).reset_index(drop=True) if len(theirs) else theirs
+    columns = [c for c in data.plan.schema.columns if c.role != "target" and c.name not in lags]
+    identifiers = [c.name for c in columns if c.kind == "identifier" or c.role in ("group", "series", "time")]
+    others = [column.name for column in columns if column.name not in identifiers][:most_columns]
+    original = data.read_columns([*identifiers, *others])
+    original = original.take(listing.positions).reset_index(drop=True) if len(original) else original
     table: dict[str, Any] = {}
 
     def add(name: str, cells: Any) -> str:
-        while name in theirs or name in table:
+        while name in original or name in table:
             name += "_"
         table[name] = cells
         return name
 
     add("row", listing.positions + 1)
-    table |= {name: theirs[name] for name in naming}
-    added = [add(name, cells) for name, cells in listing.ours.items()]
-    frame = pd.DataFrame(table | {name: theirs[name] for name in others})
+    table |= {name: original[name] for name in identifiers}
+    added = [add(name, cells) for name, cells in listing.columns.items()]
+    frame = pd.DataFrame(table | {name: original[name] for name in others})
     frame.attrs["ours"] = added
     return frame
 
 
 def first_rows(data: PlotData, listing: Listing) -> Numbers:
+    """Return the requested number of a listing's first rows, ready for display."""
     top = data.question.top
-    head = Listing("", listing.positions[:top], {name: cells[:top] for name, cells in listing.ours.items()})
+    head = Listing(
+        "", listing.positions[:top], {name: cells[:top] for name, cells in listing.columns.items()}
+    )
     frame = as_frame(data, head, MAX_COLUMNS_SHOWN)
     cells = [(c if stored_as(c) == "number" else as_text(c)).tolist() for _, c in frame.items()]
     return {
@@ -107,21 +108,22 @@ def first_rows(data: PlotData, listing: Listing) -> Numbers:
 
 
 def _listing(title: str, data: PlotData, tested: TestedRows) -> Listing:
-    ours = outcomes(data, tested)
+    columns = outcomes(data, tested)
     if confidence := _confidence(tested):
-        ours[confidence[0]] = confidence[1]
-    return Listing(title, tested.positions, ours)
+        columns[confidence[0]] = confidence[1]
+    return Listing(title, tested.positions, columns)
 
 
 def outcomes(data: PlotData, tested: TestedRows) -> dict[str, Any]:
+    """Return columns of the actual and predicted values, and of the residuals of one numeric target."""
     predicted = tested.prediction.values
-    ours = data.task.to_columns(data.plan.schema, data.plan.targets, tested.y_true, predicted)
+    columns = data.task.to_columns(data.plan.schema, data.plan.targets, tested.y_true, predicted)
     is_one_number = tested.y_true.ndim == 1 and not data.task.has_classes
-    return ours | {"residual": tested.y_true - predicted} if is_one_number else ours
+    return columns | {"residual": tested.y_true - predicted} if is_one_number else columns
 
 
 def _confidence(tested: TestedRows) -> tuple[str, np.ndarray] | None:
-    """In the class that was predicted."""
+    """Return a column name, and each row's probability or decision score for its predicted class."""
     prediction = tested.prediction
     for name, table in (("confidence", prediction.probabilities), ("score", prediction.decisions)):
         if table is not None:
@@ -130,7 +132,10 @@ def _confidence(tested: TestedRows) -> tuple[str, np.ndarray] | None:
 
 
 def worst_first(tested: TestedRows) -> np.ndarray:
-    """The places of the rows with a mistake. A number's error counts in its own target's spread."""
+    """Return the indices of the rows with a mistake, worst first.
+
+    A numeric error is measured in standard deviations of its target.
+    """
     errors = np.abs(tested.y_true - tested.prediction.values)
     if tested.y_true.dtype.kind == "f":
         sizes = (errors / np.maximum(tested.y_true.std(axis=0), np.finfo(float).eps)).sum(axis=1)

@@ -1,4 +1,4 @@
-"""What is asked about some models, and the stored predictions that answer it."""
+"""The inputs of a plot: the request, and the stored predictions of the models that it names."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +24,8 @@ MISSING = "(missing)"
 
 @dataclass(frozen=True)
 class PlotRequest:
+    """A request for a plot: its name, its models and its settings."""
+
     plot: str = "summary"
     models: tuple[str, ...] = ()  # none means the winner
     on_holdout: bool = False
@@ -41,7 +43,7 @@ class PlotRequest:
 
 @dataclass(frozen=True, eq=False)
 class TestedRows:
-    """Rows beside what was predicted for them by a fit that had not seen them."""
+    """Rows with their targets, and their predictions by a fit that had not seen them."""
 
     positions: np.ndarray  # in the Dataset
     splits: np.ndarray
@@ -49,24 +51,26 @@ class TestedRows:
     prediction: Prediction
     weights: np.ndarray
 
-    def take(self, which: np.ndarray) -> "TestedRows":
+    def take(self, indices: np.ndarray) -> "TestedRows":
         return TestedRows(
-            self.positions[which],
-            self.splits[which],
-            self.y_true[which],
-            self.prediction.take(which),
-            self.weights[which],
+            self.positions[indices],
+            self.splits[indices],
+            self.y_true[indices],
+            self.prediction.take(indices),
+            self.weights[indices],
         )
 
 
 @dataclass(frozen=True, eq=False)
 class InspectedModel:
+    """A model with its leaderboard row, its stored predictions and any refits that a plot needs."""
+
     entry: Entry
     row: Row
     folds: tuple[TestedRows, ...] = ()  # those finished so far, or the holdout alone
     goal: Goal = OWN
-    threshold: Threshold | None = None  # which the predictions of `folds` follow
-    origin: Origin | None = None  # of the goal; None where the question brought its own
+    threshold: Threshold | None = None  # already applied to the predictions in `folds`
+    origin: Origin | None = None  # where the goal came from; None if the request gave it
     refits: Any = None  # the result of the step that the plot needs
 
     @property
@@ -75,29 +79,27 @@ class InspectedModel:
 
     @cached_property
     def every(self) -> TestedRows:
-        joined = (np.concatenate([getattr(f, name) for f in self.folds]) for name in ARRAYS)
-        positions, splits, y_true, weights = joined
-        return TestedRows(
-            positions, splits, y_true, concatenate([fold.prediction for fold in self.folds]), weights
-        )
+        """The predictions of all folds, concatenated."""
+        names = ("positions", "splits", "y_true", "weights")
+        arrays = {name: np.concatenate([getattr(fold, name) for fold in self.folds]) for name in names}
+        return TestedRows(prediction=concatenate([fold.prediction for fold in self.folds]), **arrays)
 
     @cached_property
     def once(self) -> TestedRows:
-        """Each row's first prediction, in the table's order: repeated folds must not count a row twice."""
+        """Each row's first prediction, in table order, so that repeated folds count no row twice."""
         return self.every.take(np.unique(self.every.positions, return_index=True)[1])
-
-
-ARRAYS = ("positions", "splits", "y_true", "weights")
 
 
 @dataclass(frozen=True, eq=False)
 class PlotData:
+    """All that a plot is computed from: the request, the run's results and the inspected models."""
+
     question: PlotRequest
     board: Leaderboard
     rows: Rows
     models: tuple[InspectedModel, ...]
     read_columns: Callable[[Sequence[str]], pd.DataFrame] = field(repr=False)
-    result_of: Callable[[InspectSpec], Any] = field(repr=False)  # None where its fits have not been made
+    result_of: Callable[[InspectSpec], Any] = field(repr=False)  # returns None until the spec's fits are made
 
     @property
     def plan(self) -> Plan:
@@ -122,23 +124,19 @@ class PlotData:
 
     @property
     def explained(self) -> str | None:
-        """The class or target that is named for an explanation. A wrong name is refused before any fit."""
+        """The class or target to explain, if one is named. An unknown name is refused before any fit."""
         name, labels = self.question.label, self.plan.schema.labels
         if self.task.learner != "classifier":
             labels = {}
-        known = [
-            *self.plan.targets,
-            *self.plan.schema.tags,
-            *(label for own in labels.values() for label in own),
-        ]
-        if name and name not in (
-            *known,
-            *(f"{target}={label}" for target in labels for label in labels[target]),
-        ):
+        classes = [(target, label) for target in labels for label in labels[target]]
+        known = [*self.plan.targets, *self.plan.schema.tags, *(label for _, label in classes)]
+        qualified = [f"{target}={label}" for target, label in classes]
+        if name and name not in known + qualified:
             raise unknown_name("class or target", name, known, "this run")
         return name
 
     def score(self, tested: TestedRows, metric: Metric | None = None) -> float | None:
+        """Score these rows together, by default with the leaderboard's metric."""
         metric = metric or self.metric
         return self.plan.score([metric], self.rows, tested.positions, tested.prediction).get(metric.name)
 
@@ -148,7 +146,8 @@ class PlotData:
         by_fold = [self.plan.score(metrics, self.rows, part.positions, part.prediction) for part in parts]
         return {name: over_folds(name, [scores.get(name) for scores in by_fold]) for name in metrics}
 
-    def refuse_pooling(self) -> None:
+    def check_not_pooled(self) -> None:
+        """Raise an error if the folds are too small for their rows to be ranked fold by fold."""
         if self.plan.scheme.pooled and not self.question.on_holdout:
             raise SpotcheckError(
                 f"{self.question.plot} ranks the rows of each fold, and these folds are too small for that."
@@ -157,7 +156,7 @@ class PlotData:
 
 
 def class_code(plan: Plan, label: str | None) -> int:
-    """By default, that of the positive class, or else of the first."""
+    """Return the code of a class, by default that of the positive class, or else of the first."""
     if label is None:
         return 1 if plan.positive is not None else 0
     if label not in plan.labels:
@@ -166,17 +165,19 @@ def class_code(plan: Plan, label: str | None) -> int:
 
 
 def mean_of(values: Sequence[float | None]) -> float | None:
+    """Return the mean of the values that are not None, or None if there are none."""
     known = [value for value in values if value is not None]
     return float(np.mean(known)) if known else None
 
 
-def spread_of(values: Sequence[float | None]) -> float | None:
+def std_of(values: Sequence[float | None]) -> float | None:
+    """Return the standard deviation of the values that are not None, or None for fewer than two."""
     known = [value for value in values if value is not None]
     return float(np.std(known)) if len(known) > 1 else None
 
 
 def as_json(value: Any) -> Any:
-    """Arrays become lists, and a number that is not finite becomes None."""
+    """Convert a value to JSON types. Arrays become lists, and non-finite numbers become None."""
     if isinstance(value, np.ndarray | np.generic):
         return as_json(value.tolist())
     if isinstance(value, dict):

@@ -47,37 +47,87 @@ QUESTIONS = OVERVIEW, WHICH, WHAT_FOUND, HOW_GOOD, WHERE_FAILS, HOW_WORKS, BETTE
 
 @dataclass(frozen=True)
 class Plot:
-    name: str  # as it is typed
+    """The declaration of a plot: its texts, what it applies to, and how its numbers are computed.
+
+    To add a plot, append one to `DECLARED`. Drawing its numbers is left to the front end.
+
+    Parameters
+    ----------
+    name : str
+        The name by which commands ask for it.
+    title : str
+        Its heading.
+    question : str
+        The one of `QUESTIONS` that it answers, under which it is listed.
+    shows : str
+        What it shows, in one line.
+    how_to_read : str
+        Advice on interpreting it.
+    numbers : callable
+        Computes the plot's numbers, as a dict, from a `PlotData`.
+    tasks : tuple of str or None, default=SUPERVISED
+        The names of the tasks that it applies to, or None for all.
+    needs : {"values", "scores", "probabilities", "decisions"} or None, default="values"
+        The part of the stored predictions that it reads, if any.
+    models : {"one", "several", "two", "board"}, default="one"
+        How many models it shows. "board" takes each family's best, unless models are named.
+    settings : tuple of str, default=()
+        The fields of a `PlotRequest` that it reads.
+    listing : callable, optional
+        Returns the `Listing` of the user's rows behind the plot, from a `PlotData`.
+    spec : callable, optional
+        Returns the spec of the new fits that it needs, from a `PlotData` and one of its models. Their result
+        becomes that model's `refits`.
+    suits : callable, optional
+        Returns whether it applies to a model's `Recipe`. By default it applies to all.
+    unsuited : str, default=""
+        The error message for a model to which it does not apply. It follows the model's name.
+    """
+
+    name: str
     title: str
-    question: str  # that it answers
+    question: str
     shows: str
     how_to_read: str
     numbers: Callable[[PlotData], Numbers]
-    tasks: tuple[str, ...] | None = SUPERVISED  # None for any
-    needs: Needs | None = "values"  # of the stored predictions
-    # "board" takes each family's best, unless models are named.
+    tasks: tuple[str, ...] | None = SUPERVISED
+    needs: Needs | None = "values"
     models: Literal["one", "several", "two", "board"] = "one"
-    settings: tuple[str, ...] = ()  # the fields of a PlotRequest that it reads
-    listing: Callable[[PlotData], Listing] | None = None  # the user's rows behind it
-    spec: Callable[[PlotData, InspectedModel], InspectSpec] | None = None  # of the fits that it needs
+    settings: tuple[str, ...] = ()
+    listing: Callable[[PlotData], Listing] | None = None
+    spec: Callable[[PlotData, InspectedModel], InspectSpec] | None = None
     suits: Callable[[Recipe], bool] = lambda recipe: True
     unsuited: str = ""
 
     @property
     def describes_model(self) -> bool:
-        """Whether its numbers are those of the summary."""
+        """True for a plot whose numbers are those of the model's summary."""
         return self.numbers is summary.summary
 
     @property
     def takes_holdout(self) -> bool:
+        """True for a plot that can be computed on the test set."""
         return self.spec is None and self.models != "board"
 
     def check_lists_rows(self) -> None:
+        """Raise an error unless the plot has a listing of rows to save."""
         if self.listing is None:
             others = ", ".join(other.name for other in DECLARED if other.listing)
             raise SpotcheckError(f"{self.name} lists no rows to save. These plots do: {others}.")
 
     def has_meaning(self, task: str) -> bool:
+        """Return whether the plot applies to a task.
+
+        Parameters
+        ----------
+        task : str
+            The name of the task, a key of `TASKS`.
+
+        Returns
+        -------
+        bool
+            True if the plot is declared for this task or for all.
+        """
         return self.tasks is None or task in self.tasks
 
 
@@ -400,15 +450,16 @@ PLOTS = {plot.name: plot for plot in DECLARED}
 
 
 def plot_named(name: str, plan: Plan) -> Plot:
+    """Return the plot of this name, or raise an error if it is unknown or does not suit the task."""
     task = plan.task
     if name not in PLOTS:
         raise unknown_name("plot", name, PLOTS)
     if PLOTS[name].tasks == FORECASTS and task not in FORECASTS:
         raise SpotcheckError(f"{name} is a plot of a forecast, and this run has no horizon (--horizon).")
     if not PLOTS[name].has_meaning(task):
-        fitting = ", ".join(plot.name for plot in DECLARED if plot.has_meaning(task))
+        choices = ", ".join(plot.name for plot in DECLARED if plot.has_meaning(task))
         raise SpotcheckError(
-            f"{name} has no meaning for this task ({TASKS[task].description.lower()}). Choose from {fitting}."
+            f"{name} has no meaning for this task ({TASKS[task].description.lower()}). Choose from {choices}."
         )
     return PLOTS[name]
 
@@ -418,10 +469,11 @@ def plots_by_question() -> dict[str, list[Plot]]:
 
 
 def plots_of(models: int, task: str) -> list[Plot]:
-    """Those for one model, for several, or with none for the whole leaderboard; by question."""
+    """Return a task's plots for this number of models, ordered by question.
+
+    Zero models stands for the whole leaderboard.
+    """
     kinds = {0: ("board",), 1: ("one", "several"), 2: ("two", "several", "board")}
-    fitting = kinds.get(models, ("several", "board"))
-    plots = [plot for plot in DECLARED if plot.models in fitting and plot.has_meaning(task)]
-    return sorted(
-        plots, key=lambda plot: (QUESTIONS.index(plot.question), plot.models != "two", plot.name == "model")
-    )
+    applicable = kinds.get(models, ("several", "board"))
+    plots = [plot for plot in DECLARED if plot.models in applicable and plot.has_meaning(task)]
+    return sorted(plots, key=lambda p: (QUESTIONS.index(p.question), p.models != "two", p.name == "model"))

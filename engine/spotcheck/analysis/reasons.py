@@ -1,4 +1,4 @@
-"""Why one of the run's own rows got its prediction."""
+"""The Shapley values of the prediction for one of the run's own rows."""
 
 import numpy as np
 
@@ -12,26 +12,32 @@ from spotcheck.store.specs import ReasonsSpec
 
 
 def reasons_spec(data: PlotData, model: InspectedModel) -> ReasonsSpec:
+    """Return the spec of the fit that explains the requested row."""
     return ReasonsSpec(model.name, param=data.explained or "", values=(_position(data),))
 
 
 def reasons(data: PlotData) -> Numbers:
-    """The first model's are at the top level, and `by_model` has every model's."""
+    """Return the reasons for a row's prediction.
+
+    The first model's are at the top level. If there are several models, `by_model` has those of each.
+    """
     position, schema = _position(data), data.plan.schema
     keys = [column.name for column in schema.columns if column.kind == "identifier"][:1]
     features = list(dict.fromkeys(name for model in data.models for name in model.refits.effects))
     cells = data.read_columns([*keys, *features]).take([position])
     cells = cells.round(dict.fromkeys(set(schema.own_lags) & set(features), 2))
-    written = {str(name): as_text(own).iloc[0] for name, own in cells.items()}  # NaN where it is missing
-    places = {str(name): axis_positions(own)[0] for name, own in cells.items() if stored_as(own) != "text"}
-    values = {name: {"value": written[name], "x": places.get(name)} for name in features}
-    by_model = [_of_model(data, model, position, values) for model in data.models]
-    about = {"row": position + 1, "is_worst": data.question.row is None, "ids": {k: written[k] for k in keys}}
+    texts = {str(name): as_text(series).iloc[0] for name, series in cells.items()}  # NaN where it is missing
+    x = {
+        str(name): axis_positions(series)[0] for name, series in cells.items() if stored_as(series) != "text"
+    }
+    values = {name: {"value": texts[name], "x": x.get(name)} for name in features}
+    by_model = [_model_reasons(data, model, position, values) for model in data.models]
+    about = {"row": position + 1, "is_worst": data.question.row is None, "ids": {k: texts[k] for k in keys}}
     return about | by_model[0] | ({"by_model": by_model} if len(by_model) > 1 else {})
 
 
 def _position(data: PlotData) -> int:
-    """By default, that of the worst mistake."""
+    """Return the position of the requested row, by default that of the worst mistake."""
     row, count = data.question.row, len(data.rows.target)
     if row is None:
         return int(next(iter(mistakes(data).positions), data.model.once.positions[0]))
@@ -44,7 +50,7 @@ def _position(data: PlotData) -> int:
     return row - 1
 
 
-def _of_model(data: PlotData, model: InspectedModel, position: int, values: Numbers) -> Numbers:
+def _model_reasons(data: PlotData, model: InspectedModel, position: int, values: Numbers) -> Numbers:
     split, quantity, base, effects = model.refits
     tested = model.once.take(np.flatnonzero(model.once.positions == position))
     ordered = sorted(effects, key=lambda name: -abs(effects[name]))

@@ -1,11 +1,11 @@
-"""The plots that need new fits: what to ask of the runner, and what its answers come to."""
+"""The plots that need new fits: learning and validation curves, importance and selected columns."""
 
 from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData, mean_of, spread_of
+from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData, mean_of, std_of
 from spotcheck.catalog.families import family_named
 from spotcheck.catalog.family import Choices, Range
 from spotcheck.catalog.keys import fitted_view
@@ -20,23 +20,24 @@ from spotcheck.tasks.metric import over_folds
 POINTS = 7
 MAX_POINTS = 40
 LOG_FROM_RATIO = 20
-WIDE_GAP = 5  # times the difference that counts as none
+WIDE_GAP = 5  # times the metric's negligible difference
 WIDE_GAP_OF_ERRORS = 0.25
 
 
 def validation_spec(data: PlotData, model: InspectedModel) -> ValidationSpec:
+    """Return the spec of a validation curve's fits, over the requested or the usual values."""
     question, board, entry = data.question, data.board, model.entry
     recipe = entry.recipe
     task, known = board.plan.task, parameters_of(recipe, board.plan.task)
     if not known and (recipe.members or recipe.search or not question.param):
         raise SpotcheckError("This model has no hyperparameter of its own to vary.")
     family = family_named(recipe.family, task)
-    name, has_values, typed = (question.param or known[0]).partition("=")
+    name, has_values, text = (question.param or known[0]).partition("=")
     name = name.strip().removeprefix(f"{family.name}.")
     if has_values:
-        values = list(parse_values(typed))
+        values = list(parse_values(text))
     elif name in family.space:
-        values = _spread_over(family.space[name], family.settings(recipe.params).get(name))
+        values = _grid_over(family.space[name], family.settings(recipe.params).get(name))
     elif name in family.settings(recipe.params):
         values = []
     else:
@@ -46,34 +47,34 @@ def validation_spec(data: PlotData, model: InspectedModel) -> ValidationSpec:
     if not 2 <= len(values) <= MAX_POINTS:
         raise SpotcheckError(f"Give {name} from 2 to {MAX_POINTS} values, like {name}=1,3,10 or {name}=1..9.")
     check_param(family, name, values, task)
-    return ValidationSpec(
-        entry.name, board.metric, name, tuple(sorted(values) if _are_numbers(values) else values)
-    )
+    ordered = sorted(values) if _are_numbers(values) else values
+    return ValidationSpec(entry.name, board.metric, name, tuple(ordered))
 
 
 def parameters_of(recipe: Recipe, task: str) -> list[str]:
-    """Those with a usual range, the one that names the model first."""
+    """Return the hyperparameters that have a usual range, starting with any that names the model."""
     if recipe.members or recipe.search:
         return []
     family = family_named(recipe.family, task)
-    return sorted(
-        family.space, key=lambda n: (n not in family.named_by, isinstance(family.space[n], Choices))
-    )
+    space = family.space
+    return sorted(space, key=lambda name: (name not in family.named_by, isinstance(space[name], Choices)))
 
 
 def reduces_columns(recipe: Recipe) -> bool:
-    """Whether the view has a step beyond scaling, which might select or combine columns."""
+    """Return whether a model's preprocessing has a step that selects or combines columns."""
     stages = () if recipe.members else parse_view(fitted_view(recipe))
     steps = [step for stage in stages if not adds_no_step(stage) for step in stage]
     return any(step.name == "pca" or "select" in step.view.group.lower() for step in steps)
 
 
 def learning(data: PlotData) -> Numbers:
+    """Return the learning curve, with a diagnosis of overfitting or underfitting."""
     points = _points(data.model, "rows", data.metric.name)
     return {"points": points, "folds": data.model.refits.folds, **_diagnosis(data, points)}
 
 
 def validation(data: PlotData) -> Numbers:
+    """Return the validation curve of one hyperparameter, with its current and its best value."""
     refits, recipe = data.model.refits, data.model.entry.recipe
     points = _points(data.model, "value", data.metric.name)
     values = [point["value"] for point in points]
@@ -91,6 +92,7 @@ def validation(data: PlotData) -> Numbers:
 
 
 def importance(data: PlotData) -> Numbers:
+    """Return each column's permutation importance, and a single model's built-in importances too."""
     drops = [model.refits.drops for model in data.models]
     columns: list[Numbers] = []
     for name in dict.fromkeys(name for each in drops for name in each):
@@ -101,39 +103,39 @@ def importance(data: PlotData) -> Numbers:
     if len(drops) > 1:
         return numbers
     refits = data.model.refits
-    encoded, is_signed = _own_weights(refits), refits.own_kind == "coefficient"
+    encoded, is_signed = _builtin_weights(refits), refits.own_kind == "coefficient"
     for column in columns:
         parts = [item["weight"] for item in encoded if item["column"] == column["column"]]
-        own = (max(parts, key=abs) if is_signed else sum(parts)) if parts else None
-        # The levels of a category push both ways, so a sign means nothing without its level.
+        builtin = (max(parts, key=abs) if is_signed else sum(parts)) if parts else None
+        # A category's levels have coefficients of both signs, so a sign means nothing without its level.
         labels = [item["label"] for item in encoded if item["column"] == column["column"]]
-        own_of = labels[0] if is_signed and labels and labels[0] != column["column"] else None
-        column |= {"std": spread_of(drops[0][column["column"]]), "own": own, "own_of": own_of}
+        level = labels[0] if is_signed and labels and labels[0] != column["column"] else None
+        column |= {"std": std_of(drops[0][column["column"]]), "own": builtin, "own_of": level}
     numbers["towards"] = data.plan.positive if is_signed else None
     return numbers | {"folds": refits.folds, "own_kind": refits.own_kind, "encoded": encoded}
 
 
 def selection(data: PlotData) -> Numbers:
+    """Count the folds that kept each column, and average PCA's explained variance over the folds."""
     folds = data.model.refits.folds
     counts = Counter(name for fold in folds for name in fold.kept or ())
     shares = [fold.variance for fold in folds if fold.variance]
     components = [
-        mean_of([each[place] for each in shares if place < len(each)])
-        for place in range(max(map(len, shares), default=0))
+        mean_of([each[component] for each in shares if component < len(each)])
+        for component in range(max(map(len, shares), default=0))
     ]
     selects = any(fold.kept is not None for fold in folds)
+    kept = [{"column": name, "folds": times} for name, times in counts.most_common()]
     return {
         "folds": len(folds),
-        "kept": [{"column": name, "folds": times} for name, times in counts.most_common()]
-        if selects
-        else None,
+        "kept": kept if selects else None,
         "never_kept": [name for name in data.plan.schema.features if selects and name not in counts],
         "explained_variance": components or None,
     }
 
 
-def _own_weights(refits: Importances) -> list[Numbers]:
-    """By the columns that the model sees, averaged over the folds, largest first."""
+def _builtin_weights(refits: Importances) -> list[Numbers]:
+    """Return the model's built-in weight for each encoded column, averaged over folds, largest first."""
     totals: dict[tuple[str, str | None], float] = {}
     for fold in refits.own:
         for label, source, weight in fold:
@@ -143,19 +145,20 @@ def _own_weights(refits: Importances) -> list[Numbers]:
 
 
 def _points(model: InspectedModel, name: str, metric: str) -> list[Numbers]:
-    def summed_up(part: str, scores: tuple[float | None, ...], failure: str | None) -> Numbers:
+    def summarize(part: str, scores: tuple[float | None, ...], failure: str | None) -> Numbers:
         known = () if failure else scores
-        return {part: over_folds(metric, known), f"{part}_std": spread_of(known), f"{part}_scores": scores}
+        return {part: over_folds(metric, known), f"{part}_std": std_of(known), f"{part}_scores": scores}
 
     return [
         {name: at, "failure": failure}
-        | summed_up("training", training, failure)
-        | summed_up("validation", validation, failure)
+        | summarize("training", training, failure)
+        | summarize("validation", validation, failure)
         for at, training, validation, failure in model.refits.points
     ]
 
 
 def _diagnosis(data: PlotData, points: list[Numbers]) -> Numbers:
+    """Return whether a learning curve shows overfitting or underfitting, and whether it still rises."""
     known = [point for point in points if None not in (point["training"], point["validation"])]
     if len(known) < 2:
         return {"fit": None, "still_improving": None}
@@ -172,7 +175,8 @@ def _diagnosis(data: PlotData, points: list[Numbers]) -> Numbers:
     return {"fit": fit, "still_improving": gain > negligible}
 
 
-def _spread_over(domain: Range | Choices, current: Any) -> list[Any]:
+def _grid_over(domain: Range | Choices, current: Any) -> list[Any]:
+    """Return a grid of values over a hyperparameter's domain. A numeric grid includes the current value."""
     if isinstance(domain, Choices):
         return list(domain.values)
     spaced = (np.geomspace if domain.log else np.linspace)(domain.low, domain.high, POINTS)

@@ -1,4 +1,4 @@
-"""One model at a glance."""
+"""The summary of one model: its scores, hyperparameters and preprocessing."""
 
 from spotcheck.analysis.plot_data import Numbers, PlotData
 from spotcheck.catalog.keys import fitted_view
@@ -13,18 +13,8 @@ from spotcheck.runtime.words import counted
 
 # An overview shows the first few of these that the task has.
 KEY_METRICS = (
-    *(
-        "silhouette",
-        "adjusted_rand",
-        "homogeneity",
-        "completeness",
-        "rmse",
-        "mase",
-        "mae",
-        "r2",
-        "mape",
-        "median_error",
-    ),
+    *("silhouette", "adjusted_rand", "homogeneity", "completeness"),
+    *("rmse", "mase", "mae", "r2", "mape", "median_error"),
     *("accuracy", "roc_auc", "precision", "recall", "f1", "balanced_accuracy", "f1_macro", "mcc", "log_loss"),
     *("f1_micro", "hamming_loss", "exact_match"),
 )
@@ -32,6 +22,7 @@ MAX_KEY_METRICS = 6
 
 
 def summary(data: PlotData) -> Numbers:
+    """Summarize a model, with its scores at its threshold, on the folds or on the test set."""
     model, recipe = data.model, data.model.entry.recipe
     numbers: Numbers = _board_summary(data.board, model.row) | {
         "preparation": preprocessing_steps(recipe, data.plan),
@@ -45,32 +36,19 @@ def summary(data: PlotData) -> Numbers:
             name: scores[name] for name in (*data.board.metrics, data.board.metric) if name in scores
         }
     if model.threshold:
-        of_decisions = [name for name in numbers["metrics"] if data.task.metric(name).needs == "values"]
-        numbers["metrics"] |= data.run_scores(of_decisions)
-    return numbers | (
-        {"holdout_score": numbers["metrics"].get(data.board.metric)} if data.question.on_holdout else {}
-    )
+        threshold_metrics = [name for name in numbers["metrics"] if data.task.metric(name).needs == "values"]
+        numbers["metrics"] |= data.run_scores(threshold_metrics)
+    if data.question.on_holdout:
+        numbers["holdout_score"] = numbers["metrics"].get(data.board.metric)
+    return numbers
 
 
 def _board_summary(board: Leaderboard, row: Row) -> Numbers:
-    """The part that the leaderboard alone knows."""
-    facts = (
-        "name",
-        "title",
-        "description",
-        "family",
-        "params",
-        "view",
-        "status",
-        "reason",
-        "rank",
-        "standing",
-        "tied",
-        "mean",
-        "std",
-        "scores",
-    )
-    return {name: getattr(row, name) for name in (*facts, "fit_seconds", "predict_seconds", "warnings")} | {
+    """Return the part of a summary that comes from the leaderboard."""
+    identity = ("name", "title", "description", "family", "params", "view")
+    ranking = ("status", "reason", "rank", "standing", "tied", "mean", "std", "scores")
+    fitting = ("fit_seconds", "predict_seconds", "warnings")
+    return {name: getattr(row, name) for name in (*identity, *ranking, *fitting)} | {
         "ranked": len(board.ranked),
         "is_winner": row == board.winner,
         "metrics": {name: row.means[name] for name in board.metrics if name in row.means},
@@ -78,10 +56,10 @@ def _board_summary(board: Leaderboard, row: Row) -> Numbers:
 
 
 def key_metrics(board: Leaderboard) -> list[str]:
+    """Return the few metrics that an overview shows, starting with the leaderboard's own."""
     names = dict.fromkeys([board.metric, *(name for name in KEY_METRICS if name in board.metrics)])
-    return [name for name in names if name == board.metric or name not in board.task.minor_metrics][
-        :MAX_KEY_METRICS
-    ]
+    major = [name for name in names if name == board.metric or name not in board.task.minor_metrics]
+    return major[:MAX_KEY_METRICS]
 
 
 def _base_models(recipe: Recipe) -> list[Numbers]:
@@ -94,11 +72,12 @@ def _base_models(recipe: Recipe) -> list[Numbers]:
 
 
 def _stage_words(stage: Stage) -> str:
-    spelt = format_view((stage,))
-    return "standardize the numbers only" if spelt == "mixed" else spelt
+    text = format_view((stage,))
+    return "standardize the numbers only" if text == "mixed" else text
 
 
 def preprocessing_steps(recipe: Recipe, plan: Plan) -> list[str]:
+    """Describe each step of a model's preprocessing in words."""
     if recipe.members:
         return ["each base model has its own"]
     try:

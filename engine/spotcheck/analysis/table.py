@@ -1,4 +1,4 @@
-"""Numbers about a table before any model sees it: shapes, missing values, classes and correlations."""
+"""Statistics of a table before any model sees it: distributions, missing values and correlations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ OTHERS = "(others)"
 
 @dataclass(frozen=True)
 class Profile:
-    """One column's shape: even bins from `low` to `high`, or else its commonest `levels`."""
+    """A column's distribution: counts in even bins from `low` to `high`, or of its commonest `levels`."""
 
     counts: tuple[int, ...] = ()
     levels: tuple[str, ...] = ()
@@ -31,7 +31,7 @@ class Profile:
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """The rows by class, or by quarter of a numeric target. A row in no group has the code -1."""
+    """A grouping of the rows by class, or by quartile of a numeric target. The code -1 means no group."""
 
     target: str
     names: tuple[str, ...]
@@ -39,10 +39,10 @@ class Groups:
 
     @property
     def counts(self) -> tuple[int, ...]:
-        return _tally(self.codes, len(self.names))
+        return _count_codes(self.codes, len(self.names))
 
     def shares(self, bands: int) -> list[tuple[float, ...]]:
-        """Each group's share of the rows in each band of the table."""
+        """Return each group's share of the rows in each of so many consecutive bands of the table."""
         return [_shares_by_band(self.codes == code, bands) for code in range(len(self.names))]
 
 
@@ -60,7 +60,7 @@ class ByClass:
 
 @dataclass(frozen=True)
 class MissingMap:
-    """For each incomplete column, the share that is missing in each band of rows, top of the file first."""
+    """The share of missing values of each incomplete column in each band of rows, in file order."""
 
     rows: int
     columns: tuple[str, ...]
@@ -70,6 +70,8 @@ class MissingMap:
 
 @dataclass(frozen=True)
 class Correlations:
+    """A correlation matrix, and the number of rows that it was computed on."""
+
     columns: tuple[str, ...]
     values: tuple[tuple[float | None, ...], ...]
     rows: int
@@ -77,6 +79,8 @@ class Correlations:
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
+    """A sample of rows for a scatter matrix, with the group of each."""
+
     columns: tuple[str, ...]
     values: np.ndarray  # rows by columns, NaN where missing
     groups: tuple[str, ...]
@@ -84,7 +88,7 @@ class Scatter:
 
 
 def numbers_of(column: pd.Series) -> np.ndarray:
-    """The values as floats, with dates in microseconds and NaN for all that is not a finite number."""
+    """Convert a column to floats, with dates in microseconds and NaN for all but finite numbers."""
     if column.dtype.kind == "M":
         return np.where(column.isna(), np.nan, column.to_numpy("datetime64[us]").astype("int64"))
     if column.dtype.kind != "f":
@@ -94,26 +98,27 @@ def numbers_of(column: pd.Series) -> np.ndarray:
 
 
 def profile(column: pd.Series, measured: bool, bins: int) -> Profile:
-    """`measured` asks for a histogram, as suits numbers and dates, in place of counts of levels."""
+    """Return a column's histogram if it is `measured`, as numbers and dates are, or else its level counts."""
     return _binned(column, measured, bins)[0]
 
 
 def target_groups(frame: pd.DataFrame, schema: Schema) -> Groups:
+    """Group the rows by the first target. With no target, or with tags, all rows form one group."""
     targets = schema.named("target")
     if not targets or schema.tags:
         return Groups("", ("all rows",), np.zeros(len(frame), int))
     target = targets[0]
     if target not in schema.labels:
         return quartile_groups(target, numbers_of(frame[target]))
-    codes, spelt = category_codes(frame[target])
+    codes, levels = category_codes(frame[target])
     position: dict[str | None, int] = {label: code for code, label in enumerate(schema.labels[target])}
-    recoded = np.array(
-        [*(position.get(label, -1) for label in match_labels(spelt, schema.labels[target])), -1]
-    )
+    matched = match_labels(levels, schema.labels[target])
+    recoded = np.array([*(position.get(label, -1) for label in matched), -1])
     return Groups(target, schema.labels[target], recoded[codes])
 
 
 def quartile_groups(target: str, values: np.ndarray) -> Groups:
+    """Group the rows by the quartiles of a numeric target."""
     known = np.isfinite(values)
     if not known.any():
         return Groups(target, (), np.full(len(values), -1))
@@ -126,7 +131,7 @@ def quartile_groups(target: str, values: np.ndarray) -> Groups:
 
 
 def fewer_groups(groups: Groups) -> Groups:
-    """The largest groups, with the rest as one, since a picture can tell only a few apart."""
+    """Keep the largest groups and merge the rest, since a plot can tell only a few apart."""
     if len(groups.names) <= MAX_GROUPS:
         return groups
     kept = np.sort(np.argsort(-np.array(groups.counts), kind="stable")[: MAX_GROUPS - 1])
@@ -137,16 +142,17 @@ def fewer_groups(groups: Groups) -> Groups:
 
 
 def by_class(column: pd.Series, measured: bool, groups: Groups, bins: int) -> ByClass:
+    """Return a column's distribution within each group."""
     groups = fewer_groups(groups)
-    whole, places = _binned(column, measured, bins)
-    members = [(groups.codes == code) & (places >= 0) for code in range(len(groups.names))]
+    whole, bin_ids = _binned(column, measured, bins)
+    members = [(groups.codes == code) & (bin_ids >= 0) for code in range(len(groups.names))]
     values = numbers_of(column) if whole.median is not None else None
     return ByClass(
         str(column.name),
         whole,
         groups.names,
         tuple(int(rows.sum()) for rows in members),
-        tuple(_tally(places[rows], len(whole.counts)) for rows in members),
+        tuple(_count_codes(bin_ids[rows], len(whole.counts)) for rows in members),
         tuple(
             float(np.median(values[rows])) if values is not None and rows.any() else None for rows in members
         ),
@@ -154,6 +160,7 @@ def by_class(column: pd.Series, measured: bool, groups: Groups, bins: int) -> By
 
 
 def missing_map(frame: pd.DataFrame, bands: int) -> MissingMap:
+    """Locate the missing values of each incomplete column, starting with the one that has the most."""
     is_missing = {str(name): _is_missing(column) for name, column in frame.items()}
     totals = {name: int(rows.sum()) for name, rows in is_missing.items()}
     names = sorted((name for name in is_missing if totals[name]), key=lambda name: -totals[name])
@@ -168,32 +175,33 @@ def _shares_by_band(is_marked: np.ndarray, bands: int) -> tuple[float, ...]:
 
 
 def correlations(frame: pd.DataFrame, columns: Sequence[str]) -> Correlations:
-    """Pearson's r for each pair, over the rows that have both values."""
-    rows = _some_rows(len(frame), MAX_CORRELATED_ROWS)
+    """Return Pearson's r for each pair of columns, over the rows that have both values."""
+    rows = _sample_rows(len(frame), MAX_CORRELATED_ROWS)
     matrix = pd.DataFrame({name: _scaled(numbers_of(frame[name].iloc[rows])) for name in columns}).corr()
     values = (tuple(None if np.isnan(r) else float(r) for r in line) for line in matrix.to_numpy())
     return Correlations(tuple(columns), tuple(values), len(rows))
 
 
 def most_telling(frame: pd.DataFrame, columns: Sequence[str], groups: Groups, most: int) -> tuple[str, ...]:
-    """The columns whose variance the groups explain best, for when there is no room to draw them all."""
-    rows = _some_rows(len(frame), MAX_SCATTER_POINTS)
+    """Return the columns whose variance the groups explain best, for a plot with no room for all."""
+    rows = _sample_rows(len(frame), MAX_SCATTER_POINTS)
     codes = groups.codes[rows]
-    explained = {name: _explained(numbers_of(frame[name].iloc[rows]), codes) for name in columns}
+    explained = {name: _explained_variance(numbers_of(frame[name].iloc[rows]), codes) for name in columns}
     best = set(sorted(columns, key=lambda name: -explained[name])[:most])
     return tuple(name for name in columns if name in best)
 
 
 def scatter_sample(frame: pd.DataFrame, columns: Sequence[str], groups: Groups) -> Scatter:
+    """Sample the rows that belong to a group, for a scatter matrix of these columns."""
     groups = fewer_groups(groups)
     labelled = np.flatnonzero(groups.codes >= 0)
-    rows = labelled[_some_rows(len(labelled), MAX_SCATTER_POINTS)]
+    rows = labelled[_sample_rows(len(labelled), MAX_SCATTER_POINTS)]
     values = np.column_stack([numbers_of(frame[name].iloc[rows]) for name in columns])
     return Scatter(tuple(columns), values, groups.names, groups.codes[rows])
 
 
 def _binned(column: pd.Series, measured: bool, bins: int) -> tuple[Profile, np.ndarray]:
-    """The Profile and each row's place in it: -1 where missing, past the end for a rare level."""
+    """Return a column's profile and each row's bin, which is -1 if missing and past the end if rare."""
     if not measured:
         return _levels(column, bins)
     values = numbers_of(column)
@@ -202,18 +210,18 @@ def _binned(column: pd.Series, measured: bool, bins: int) -> tuple[Profile, np.n
         return Profile(), np.full(len(values), -1)
     low, high = float(known.min()), float(known.max())
     if high - low < bins and (known == known.round()).all():
-        bins = int(high - low) + 1  # a bin for each whole number, or the histogram would be a comb
+        bins = int(high - low) + 1  # a bin for each whole number, or some bins would always be empty
     # Halves, because the range between two huge values can overflow.
     share = (values / 2 - low / 2) / ((high / 2 - low / 2) or 1)
-    places = np.nan_to_num(np.minimum(np.floor(share * bins), bins - 1), nan=-1).astype(int)
-    counts = _tally(places, bins)
+    bin_ids = np.nan_to_num(np.minimum(np.floor(share * bins), bins - 1), nan=-1).astype(int)
+    counts = _count_codes(bin_ids, bins)
     if column.dtype.kind == "M":
-        return Profile(counts, (), f"{column.min():%Y-%m-%d}", f"{column.max():%Y-%m-%d}"), places
+        return Profile(counts, (), f"{column.min():%Y-%m-%d}", f"{column.max():%Y-%m-%d}"), bin_ids
     size = 2.0 ** (np.frexp(max(-low, high))[1] - 1)  # a power of two divides exactly
     small = known / size
     std = float(small.std(ddof=1)) * float(size) if len(known) > 1 else None
     mean, median = float(small.mean() * size), float(np.median(small) * size)
-    return Profile(counts, (), low, high, mean, median, std), places
+    return Profile(counts, (), low, high, mean, median, std), bin_ids
 
 
 def _levels(column: pd.Series, most: int) -> tuple[Profile, np.ndarray]:
@@ -221,12 +229,12 @@ def _levels(column: pd.Series, most: int) -> tuple[Profile, np.ndarray]:
     if not labels:
         return Profile(), codes
     commonest = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(labels)), kind="stable")
-    places = np.where(codes < 0, -1, np.argsort(commonest)[codes])
+    bin_ids = np.where(codes < 0, -1, np.argsort(commonest)[codes])
     levels = tuple(labels[code] for code in commonest[:most])
-    return Profile(_tally(places, len(levels)), levels), places
+    return Profile(_count_codes(bin_ids, len(levels)), levels), bin_ids
 
 
-def _tally(codes: np.ndarray, length: int) -> tuple[int, ...]:
+def _count_codes(codes: np.ndarray, length: int) -> tuple[int, ...]:
     return tuple(np.bincount(codes[codes >= 0], minlength=length)[:length].tolist())
 
 
@@ -234,18 +242,18 @@ def _is_missing(column: pd.Series) -> np.ndarray:
     return ~np.isfinite(column.to_numpy()) if column.dtype.kind == "f" else column.isna().to_numpy()
 
 
-def _some_rows(rows: int, most: int) -> np.ndarray:
+def _sample_rows(rows: int, most: int) -> np.ndarray:
     if rows <= most:
         return np.arange(rows)
     return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def _scaled(values: np.ndarray) -> np.ndarray:
-    """Within -1 and 1, so that squares do not overflow."""
+    """Scale values to between -1 and 1, so that their squares do not overflow."""
     return values / (np.abs(np.nan_to_num(values)).max(initial=0) or 1)
 
 
-def _explained(values: np.ndarray, codes: np.ndarray) -> float:
+def _explained_variance(values: np.ndarray, codes: np.ndarray) -> float:
     known = ~np.isnan(values) & (codes >= 0)
     if not known.any():
         return 0.0

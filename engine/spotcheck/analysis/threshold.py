@@ -1,4 +1,4 @@
-"""What a model finds, and how many false alarms it raises, at its threshold and at any other."""
+"""A classifier's precision, recall and confusion counts at its threshold and at any other."""
 
 from dataclasses import asdict
 
@@ -11,7 +11,10 @@ POINTS = 101
 
 
 def threshold(data: PlotData) -> Numbers:
-    """The model comes with the threshold that was asked for, or else with its own."""
+    """Count the outcomes at the model's threshold, at the default one and along a grid.
+
+    The model arrives with the requested threshold applied, or else with its own.
+    """
     model, code, tested = data.model, data.positive, data.model.once
     goal, on = model.goal, scale_of(tested.prediction)
     assert on is not None
@@ -24,11 +27,11 @@ def threshold(data: PlotData) -> Numbers:
     is_flagged = tested.prediction.values == (1 if model.threshold else code)
     low, high = (0.0, 1.0) if on == "probabilities" else (scores.min(), scores.max())
     grid = np.linspace(low, high, POINTS)
-    along = [outcome(scores >= cut) for cut in grid]
-    usual = outcome(scores > USUAL[on])
+    on_grid = [outcome(scores >= cut) for cut in grid]
+    at_default = outcome(scores > USUAL[on])
     value, typed = model.threshold.value if model.threshold else USUAL[on], goal.typed
-    is_own = model.threshold is None and len(data.plan.labels) == 2
-    if is_own and on == "probabilities" and (is_flagged != (scores > value))[scores != value].any():
+    has_no_threshold = model.threshold is None and len(data.plan.labels) == 2
+    if has_no_threshold and on == "probabilities" and (is_flagged != (scores > value))[scores != value].any():
         # Class weights move a model's own decisions. This threshold flags as many rows as they do.
         value, typed = float(np.quantile(scores, 1 - is_flagged.mean())), goal.kind
     return {
@@ -39,7 +42,7 @@ def threshold(data: PlotData) -> Numbers:
         "typed": typed,
         "origin": model.origin,
         "kept": asdict(model.threshold) if model.threshold and model.origin == "kept" else None,
-        "usual": usual | {"threshold": USUAL[on]},
-        "expected": outcome(is_flagged) if model.threshold or len(data.plan.labels) == 2 else usual,
-        "curve": {"threshold": grid} | {key: [at[key] for at in along] for key in ("precision", "recall")},
+        "usual": at_default | {"threshold": USUAL[on]},
+        "expected": outcome(is_flagged) if model.threshold or len(data.plan.labels) == 2 else at_default,
+        "curve": {"threshold": grid} | {key: [at[key] for at in on_grid] for key in ("precision", "recall")},
     }

@@ -1,1 +1,1 @@
-"""Export and predict."""
+"""The use of a chosen model: predicting new tables, evaluating it on them, and exporting it."""

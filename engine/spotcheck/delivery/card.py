@@ -1,4 +1,4 @@
-"""What is known of a model apart from its fitted pipeline."""
+"""The model card: a model's metadata, apart from its fitted pipeline."""
 
 import hashlib
 import os
@@ -37,17 +37,20 @@ from spotcheck.tasks.threshold import Threshold
 )
 @dataclass(frozen=True)
 class ModelCard:
-    """Holds JSON values only, so that a file can be explained before any of it is loaded."""
+    """The metadata of a model: its recipe, columns, classes, score and threshold.
+
+    It holds JSON values only, so that a file can be described before its pipeline is loaded.
+    """
 
     model: str
     recipe: dict[str, Any]
     run: str  # its name or path, as a command takes it
     data: str
     task: str
-    targets: tuple[str, ...]  # that a fit needs
+    targets: tuple[str, ...]  # the target columns that a fit needs
     schema: Schema
-    classes: dict[str, tuple[str, ...]]  # that it learnt of each target, in the order of their codes
-    levels: dict[str, list[str]]  # of each category, as `make_inputs` spells them
+    classes: dict[str, tuple[str, ...]]  # each target's fitted classes, in the order of their codes
+    levels: dict[str, list[str]]  # each categorical input's levels, as the pipeline receives them
     rows: int
     metric: str
     score: float | None
@@ -55,16 +58,16 @@ class ModelCard:
     threshold: Threshold | None = None
     output: str = "column"  # the form of its predictions: column, columns, tags, outliers or clusters
     unlabelled: bool = False  # it learns from rows with a blank target too
-    spans: dict[str, Span] = field(default_factory=dict)  # of each column of numbers or dates in training
-    blank_to_pandas: dict[str, str] = field(default_factory=dict)  # a label that it tells from a blank
+    spans: dict[str, Span] = field(default_factory=dict)  # the training range of each number or date column
+    blank_to_pandas: dict[str, str] = field(default_factory=dict)  # labels that pandas would read as missing
     data_files: tuple[str, ...] = ()  # the `path_digest` of each file that it learnt from
     resampling: Resampling | None = None  # without its arrays, once it is saved
-    has_inner_splits: bool = False  # that follow the groups or times
+    has_inner_splits: bool = False  # its fit makes splits that follow the groups or times
     threshold_goal: str = ""  # how the threshold was chosen, as it is typed
     reference: Reference | None = None  # made only where it is needed; files of format 1 have none
     history: dict[str, list[Any]] | None = None  # a forecast's recent rows, by column
     corrects_priors: bool = False  # see `Plan`
-    name_to_type: str = ""  # since `model` alone may mean a better model of its family
+    name_to_type: str = ""  # for commands, where `model` alone may mean a better model of its family
     task_name: str = ""  # its key in `TASKS`, where `task` is what users call it
     where: Derived | None = None  # the condition that the training rows met
 
@@ -74,12 +77,12 @@ class ModelCard:
 
     @property
     def delivery(self) -> Any:
-        """The task's `TableDelivery`, which builds on this module."""
+        """The task's `TableDelivery`, which is resolved by name because it imports this module."""
         return resolve_name(self.kind_of_task.delivery)()
 
     @property
     def target(self) -> str:
-        """The first column of its predictions."""
+        """The name of the first column of its predictions."""
         return self.targets[0] if self.targets else "cluster"
 
     @property
@@ -88,17 +91,18 @@ class ModelCard:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """Empty unless it predicts one column of classes."""
+        """The class labels, which are empty unless the model predicts one column of classes."""
         return self.classes.get(self.target, ()) if self.output == "column" else ()
 
     @property
     def overstates_rare_classes(self) -> bool:
+        """True if class weights distort its probabilities, and nothing corrects them."""
         recipe = load(Recipe, self.recipe)
         members = recipe.members if is_weighted_stack(recipe) else [recipe]
         return not self.corrects_priors and any(map(distorts_priors, members))
 
     def with_inputs(self, inputs: Sequence[Input]) -> "ModelCard":
-        """To read other columns, derived ones too, as a model's inputs are read."""
+        """Return a card that reads other columns, including derived ones, as a model's inputs are read."""
         return replace(self, schema=replace(self.schema, inputs=tuple(inputs), forecast=None), where=None)
 
     @property
@@ -114,15 +118,17 @@ class ModelCard:
         return f"Export it again from its run: {self.export_command('model.skops')}"
 
     def export_command(self, out: str) -> str:
-        typed = (
-            repr(self.threshold.value) if self.threshold and not self.threshold_goal else self.threshold_goal
-        )
-        threshold = [f"--threshold={typed}"] if typed else []
+        """Return the shell command that exports this model to `out`."""
+        goal = self.threshold_goal
+        if self.threshold and not goal:
+            goal = repr(self.threshold.value)
+        threshold = [f"--threshold={goal}"] if goal else []
         model = self.name_to_type or self.model
         return shlex.join(["spotcheck", "export", self.run, "--models", model, *threshold, "--out", out])
 
 
 def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: TrainSet) -> ModelCard:
+    """Build the card of a model that is fitted on these training rows."""
     schema, task, frame = plan.schema, TASKS[plan.task], dataset.frame
     targets = plan.targets if task.predicts else ()
     categories = model_inputs(dataset, [item for item in schema.inputs if item.kind == "category"])
@@ -165,5 +171,5 @@ def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: 
 
 
 def path_digest(path: str | Path) -> str:
-    """Recognises a file without telling whoever gets the model where it lies."""
+    """Return a hash of a file's path, which identifies the file without revealing its location."""
     return hashlib.sha256(os.fsencode(os.path.realpath(os.path.expanduser(path)))).hexdigest()[:32]

@@ -1,4 +1,4 @@
-"""What a clusterer keeps of its training."""
+"""The delivery of clustering models."""
 
 from spotcheck.delivery.reference import Reference
 from spotcheck.delivery.tables import TableDelivery

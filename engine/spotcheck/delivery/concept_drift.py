@@ -13,7 +13,7 @@ from spotcheck.ranking.selection_bias import ALLOWANCE_FOR_TRAINING
 from spotcheck.serialization import stored
 from spotcheck.tasks.metric import Prediction
 
-SHARE_UNRELATED = 0.2  # under the alternative
+SHARE_UNRELATED = 0.2  # the share of unrelated targets under the alternative
 MIN_RATIO = 0.05  # is added to each row's likelihood ratio, so that no single row decides the test
 # These two give about one false alarm in 30, whatever the number of new rows.
 CRITICAL_Z, SKEW_ALLOWANCE = 1.7, 2.0
@@ -49,6 +49,7 @@ class ConceptDriftTest:
     folds: Sample | None = None
 
     def rejects(self, later: Sample, z: float = CRITICAL_Z) -> bool:
+        """Return whether the statistic of later rows is significantly above that of the folds."""
         assert self.folds is not None
         both = (self.folds, later)
         pooled = sum(each.variance * each.units for each in both) / sum(each.units for each in both)
@@ -59,34 +60,33 @@ class ConceptDriftTest:
         self, y_true: np.ndarray, prediction: Prediction, weights: np.ndarray, units: np.ndarray
     ) -> Sample:
         """Return the statistic for these rows. Rows with the same number in `units` are not independent."""
-        of_rows = (
-            self._of_classes(y_true, prediction) if self.shares else self._of_numbers(y_true, prediction)
-        )
-        mean, count = np.average(of_rows, weights=weights), len(np.unique(units))
-        by_unit = np.bincount(units, weights * (of_rows - mean)) / weights.sum()
+        statistic = self._class_statistic if self.shares else self._numeric_statistic
+        by_row = statistic(y_true, prediction)
+        mean, count = np.average(by_row, weights=weights), len(np.unique(units))
+        by_unit = np.bincount(units, weights * (by_row - mean)) / weights.sum()
         return Sample(float(mean), float(count * np.square(by_unit).sum()), count)
 
-    # Each row's statistic is taken less its expectation, so that a batch of harder rows raises no alarm.
+    # Each row's statistic is centred on its expectation, so that a batch of harder rows raises no alarm.
 
-    def _of_classes(self, y_true: np.ndarray, prediction: Prediction) -> np.ndarray:
-        shares = np.array(self.shares)
+    def _class_statistic(self, y_true: np.ndarray, prediction: Prediction) -> np.ndarray:
+        priors = np.array(self.shares)
         if prediction.probabilities is None:
-            is_predicted = prediction.values[:, None] == np.arange(len(shares))
-            chances = np.where(is_predicted, self.accuracy, (1 - self.accuracy) / (len(shares) - 1))
+            is_predicted = prediction.values[:, None] == np.arange(len(priors))
+            probabilities = np.where(is_predicted, self.accuracy, (1 - self.accuracy) / (len(priors) - 1))
         else:
-            chances = prediction.probabilities[:, : len(shares)].astype(float)
-        by_class = _evidence(np.pad(chances / shares, ((0, 0), (0, 1))))  # the last is for a new class
-        return by_class[np.arange(len(y_true)), y_true] - (chances * by_class[:, :-1]).sum(axis=1)
+            probabilities = prediction.probabilities[:, : len(priors)].astype(float)
+        by_class = _evidence(np.pad(probabilities / priors, ((0, 0), (0, 1))))  # the last is for a new class
+        return by_class[np.arange(len(y_true)), y_true] - (probabilities * by_class[:, :-1]).sum(axis=1)
 
-    def _of_numbers(self, y_true: np.ndarray, prediction: Prediction) -> np.ndarray:
+    def _numeric_statistic(self, y_true: np.ndarray, prediction: Prediction) -> np.ndarray:
         centre = np.polyval(self.line, self._normal(np.nan_to_num(prediction.values)))
 
         def evidence(y: np.ndarray) -> np.ndarray:
             return _evidence(np.exp((y**2 - ((y - centre) / self.noise) ** 2) / 2) / self.noise)
 
-        nodes, shares = np.polynomial.hermite_e.hermegauss(9)
-        usual = np.average([evidence(centre + self.noise * node) for node in nodes], 0, shares)
-        return evidence(self._normal(y_true)) - usual
+        nodes, node_weights = np.polynomial.hermite_e.hermegauss(9)
+        expected = np.average([evidence(centre + self.noise * node) for node in nodes], 0, node_weights)
+        return evidence(self._normal(y_true)) - expected
 
     def _normal(self, values: np.ndarray) -> np.ndarray:
         return np.interp(values, self.knots, self.normal_scores)
@@ -102,7 +102,7 @@ def fit_concept_drift_test(
 ) -> ConceptDriftTest | None:
     """Fit the test to out-of-fold predictions. For a numeric target, `n_classes` is 0.
 
-    There is none if the target hardly follows the predictions to begin with.
+    Return None if the target hardly follows the predictions to begin with.
     """
     from scipy.special import ndtri
 
@@ -111,8 +111,8 @@ def fit_concept_drift_test(
         accuracy = np.average(y_true == prediction.values, weights=weights)
         test = ConceptDriftTest(tuple((counts / counts.sum()).tolist()), float(accuracy))
     else:
-        knots, places = np.unique(np.quantile(y_true, QUANTILES), return_inverse=True)
-        scores = ndtri(np.bincount(places, QUANTILES) / np.bincount(places))
+        knots, inverse = np.unique(np.quantile(y_true, QUANTILES), return_inverse=True)
+        scores = ndtri(np.bincount(inverse, QUANTILES) / np.bincount(inverse))
         actual, predicted = (np.interp(each, knots, scores) for each in (y_true, prediction.values))
         design = np.column_stack([predicted, np.ones(len(predicted))])
         line = np.linalg.lstsq(design, actual)[0]

@@ -1,4 +1,4 @@
-"""A fitted model as a skops or joblib file."""
+"""Saving a fitted model as a skops or joblib file, and loading a skops file."""
 
 import io
 import json
@@ -18,12 +18,13 @@ from spotcheck.store.migration import upgrade_card
 from spotcheck.store.models import Unstorable, from_bytes, to_bytes
 from spotcheck.system.installation import pip_command
 
-CARD = "spotcheck.json"  # beside skops's own members, which ignores it
+CARD = "spotcheck.json"  # an extra member of the archive, which skops ignores
 FORMAT = 3
 MAX_UNPACKED_BYTES = 8 * 10**9
 
 
 def skops_bytes(model: FinalModel) -> bytes:
+    """Return a skops file of the pipeline, with the model's card and requirements added."""
     try:
         buffer = io.BytesIO(to_bytes(model.pipeline))
     except Unstorable as error:
@@ -38,7 +39,7 @@ def skops_bytes(model: FinalModel) -> bytes:
 
 
 def load_skops(path: Path, versions: dict[str, str]) -> tuple[FinalModel, list[str]]:
-    """The model, and any warning. `versions` are those of the libraries here."""
+    """Load a skops file, and return the model and any warnings. `versions` are the installed libraries'."""
     try:
         data = path.read_bytes()
     except OSError as error:
@@ -50,7 +51,8 @@ def load_skops(path: Path, versions: dict[str, str]) -> tuple[FinalModel, list[s
         model = FinalModel(card, from_bytes(data))
         model.estimator  # noqa: B018  (a card and a pipeline that do not belong together fail here)
         if card.reference:
-            card.reference.check(card.schema, card.targets * (model.response.kind == "value"), card.metric)
+            numeric_targets = card.targets if model.response.kind == "value" else ()
+            card.reference.check(card.schema, numeric_targets, card.metric)
     except Unstorable as error:
         raise SpotcheckError(
             f"{path} was not loaded: it holds {error}, which no model of ours has and which could run code. "
@@ -73,11 +75,9 @@ def _read_card(data: bytes, path: Path) -> tuple[ModelCard, bytes]:
                 raise SpotcheckError(
                     f"{path} was exported by a newer spotcheck. Upgrade spotcheck to use it."
                 )
-            card = (
-                upgrade_card(stored["card"], stored["format"])
-                if stored["format"] < FORMAT
-                else stored["card"]
-            )
+            card = stored["card"]
+            if stored["format"] < FORMAT:
+                card = upgrade_card(card, stored["format"])
             return load(ModelCard, card), archive.read("schema.json")
     except (BadZipFile, zlib.error, ValueError, KeyError, TypeError, AttributeError) as error:
         raise SpotcheckError(
@@ -85,21 +85,22 @@ def _read_card(data: bytes, path: Path) -> tuple[ModelCard, bytes]:
         ) from error
 
 
-def _check_versions(card: ModelCard, here: dict[str, str], contents: bytes, path: Path) -> list[str]:
+def _check_versions(card: ModelCard, installed: dict[str, str], contents: bytes, path: Path) -> list[str]:
+    """Return a warning for each library whose patch version has changed, and refuse larger changes."""
     warnings = []
     for package, module in VERSION_SENSITIVE.items():
-        then, now = card.versions.get(package, "?"), here.get(package, "none")
-        if f'"{module}'.encode() in contents and then != now:
-            if package not in here:
-                command = pip_command("install", f"{package}=={then}")
+        fitted_with, current = card.versions.get(package, "?"), installed.get(package, "none")
+        if f'"{module}'.encode() in contents and fitted_with != current:
+            if package not in installed:
+                command = pip_command("install", f"{package}=={fitted_with}")
                 raise SpotcheckError(
                     f"{path} needs {package}, which is not installed. Install it with: {command}"
                 )
-            text = f"{path} was fitted with {package} {then}, and this machine has {now}"
+            text = f"{path} was fitted with {package} {fitted_with}, and this machine has {current}"
             again = f"export it again here: {card.export_command(path.name)}"
-            if then.split(".")[:2] != now.split(".")[:2]:
+            if fitted_with.split(".")[:2] != current.split(".")[:2]:
                 raise SpotcheckError(
-                    f"{text}, which may predict wrongly. Install {package}=={then}, or {again}"
+                    f"{text}, which may predict wrongly. Install {package}=={fitted_with}, or {again}"
                 )
             warnings.append(f"{text}. To be safe, {again}")
     return warnings

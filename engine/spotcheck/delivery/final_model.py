@@ -19,11 +19,11 @@ from spotcheck.tasks.threshold import OWN, Goal, check_range, check_takes_thresh
 if TYPE_CHECKING:
     from spotcheck.runtime.model import TableModel
 
-Tell = Callable[[str], None]  # is told what is being done, and may raise to call it off
+Tell = Callable[[str], None]  # a progress callback, which may raise to cancel the work
 
 
 class ModelSource:
-    """Base class for what gives a model to use: a run, which may have to fit it first, or a saved model."""
+    """Base class for the sources of a model: a run, which may have to fit it first, or a saved model."""
 
     def preview(self, with_reference: bool = False) -> "FinalModel":
         """Return the model at once, although it may be unfitted, so that mistakes are refused early."""
@@ -35,6 +35,7 @@ class ModelSource:
 
     @property
     def notes(self) -> list[str]:
+        """The warnings to show with the model's predictions."""
         return []
 
     def are_test_rows(self, inputs: pd.DataFrame) -> np.ndarray:
@@ -48,6 +49,8 @@ class ModelSource:
 
 @dataclass(frozen=True, eq=False)
 class FinalModel(ModelSource):
+    """A pipeline with its card, ready to predict, to be evaluated or to be exported."""
+
     card: ModelCard
     pipeline: Any  # from the Schema's inputs to class codes or scaled numbers
     template: Any = None  # to clone for a new fit, since a pipeline of an earlier format was fitted otherwise
@@ -64,9 +67,10 @@ class FinalModel(ModelSource):
         card, scalings = self.card, self.card.schema.scalings(self.card.targets)
         return Response(self.pipeline, card.kind_of_task, card.schema, card.targets, card.classes, scalings)
 
-    def requirements(self, *for_its_format: str) -> tuple[str, ...]:
+    def requirements(self, *format_modules: str) -> tuple[str, ...]:
+        """Return the pinned packages that an export needs, including the modules of its file format."""
         has_expressions = self.card.schema.replayed or self.card.where
-        return requirements_of(self.pipeline, [*for_its_format, *(["duckdb"] if has_expressions else [])])
+        return requirements_of(self.pipeline, [*format_modules, *(["duckdb"] if has_expressions else [])])
 
     def with_threshold(self, typed: str | None) -> "FinalModel":
         """Return a saved model at another threshold. A number is a probability, where the model gives any."""
@@ -85,7 +89,7 @@ class FinalModel(ModelSource):
 
     @cached_property
     def estimator(self) -> "TableModel":
-        """The model from a raw table to the user's labels. Every way to predict goes through it."""
+        """The estimator from a raw table to the user's labels, which every way of predicting uses."""
         from sklearn.base import clone
 
         card = self.card

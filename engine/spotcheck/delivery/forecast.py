@@ -20,8 +20,8 @@ from spotcheck.delivery.predict import (
     Extras,
     PredictionTable,
     check_extras,
-    explaining_model_errors,
     reasons_table,
+    wrap_model_errors,
 )
 from spotcheck.delivery.reference import Reference, expectation_of, intervals_from
 from spotcheck.delivery.table_schema import table_schema
@@ -57,7 +57,9 @@ class ForecastDelivery(TableDelivery):
     ) -> Reference:
         rows, folds, [target] = run.rows, run.with_threshold(entry).folds, run.plan.targets
         assert rows.anchors
-        has_moved = rows.anchors.scale[rows.tested] > 0  # or it says nothing of the other series' errors
+        has_moved = (
+            rows.anchors.scale[rows.tested] > 0
+        )  # a constant series says nothing of the others' errors
         tested, y_pred = rows.tested[has_moved], join_folds(folds, rows).values[has_moved]
         steps, growth = rows.by_row[STEP_AHEAD][tested], _error_growth(rows, rows.anchors)
         errors = (rows.target[tested] - y_pred) / (rows.anchors.scale[tested] * steps**growth)
@@ -66,12 +68,12 @@ class ForecastDelivery(TableDelivery):
 
     def schema(self, card: ModelCard) -> ForecastSchema:
         family, forecast = card.recipe["family"], _forecast(card)
-        own: dict[str, Any] = {
+        fields: dict[str, Any] = {
             "forecast": forecast,
             "baseline": family if family in BASELINES else "",
             "history": card.history,
         }
-        return ForecastSchema(**vars(table_schema(card, forecast.types)) | own)
+        return ForecastSchema(**vars(table_schema(card, forecast.types)) | fields)
 
     def estimator_class(self, card: ModelCard) -> Any:
         return TableForecaster
@@ -104,17 +106,15 @@ class ForecastDelivery(TableDelivery):
         with refusing():
             samples, notes = _forecaster(model).next_steps(table, evaluate_limited)
         frame = _forecast_table(model := source.fit(tell), samples, extras, tell)
-        return model.card, PredictionTable(
-            frame, (*source.notes, *(table.notes if table else ()), *notes), {}
-        )
+        warnings = (*source.notes, *(table.notes if table else ()), *notes)
+        return model.card, PredictionTable(frame, warnings, {})
 
     def evaluate(self, source: ModelSource, table: FileTable, tell: Tell) -> Evaluation:
         with refusing():
-            samples, notes = _forecaster(source.preview(with_reference=True)).later_rows(
-                table, evaluate_limited
-            )
-        found = _evaluate(source.fit(tell), samples, table.name)
-        return replace(found, notes=(*source.notes, *found.notes, *table.notes, *notes))
+            forecaster = _forecaster(source.preview(with_reference=True))
+            samples, notes = forecaster.later_rows(table, evaluate_limited)
+        evaluation = _evaluate(source.fit(tell), samples, table.name)
+        return replace(evaluation, notes=(*source.notes, *evaluation.notes, *table.notes, *notes))
 
 
 def _forecast(card: ModelCard) -> Forecast:
@@ -138,7 +138,7 @@ def _error_growth(rows: Rows, anchors: Anchors) -> float:
 
 def _forecast_table(model: FinalModel, samples: Samples, extras: Extras, tell: Tell) -> pd.DataFrame:
     card = model.card
-    with explaining_model_errors(card, "its forecast"):
+    with wrap_model_errors(card, "its forecast"):
         frame = _forecaster(model).forecasts(samples)
         if extras.interval and card.reference:
             intervals, y_pred = card.reference.intervals[card.target], frame[card.target].to_numpy()
@@ -154,14 +154,14 @@ def _evaluate(model: FinalModel, samples: Samples, name: str) -> Evaluation:
     """Score the forecasts of later rows. A new series counts once it has some history."""
     card, known = model.card, np.flatnonzero(samples.anchors.history > 0)
     why_no_verdict = f"No series of {name} has a history to forecast from."
-    found = Evaluation(card, name, len(samples.rows), why_no_verdict=why_no_verdict)
+    evaluation = Evaluation(card, name, len(samples.rows), why_no_verdict=why_no_verdict)
     if not len(known):
-        return found
-    with explaining_model_errors(card, name):
+        return evaluation
+    with wrap_model_errors(card, name):
         y_pred = _forecaster(model).forecasts(samples)[card.target].to_numpy()[known]
     y_true, weights = samples.rows[card.target].to_numpy()[known], np.ones(len(known))
     notes: list[str] = []
     for column in card.schema.named("weight"):
         weights = checked_weights(samples.rows[column].to_numpy(float)[known], column, name, notes)
     scored = ScoredRows(card, y_true, Prediction(y_pred), weights, None, samples.naive_errors[known])
-    return replace(compare_with_expected(found, scored), notes=tuple(notes))
+    return replace(compare_with_expected(evaluation, scored), notes=tuple(notes))

@@ -1,6 +1,6 @@
 """Conformal prediction intervals from out-of-fold errors, whose width follows the prediction.
 
-benchmarks/intervals.py holds their coverage against real tables.
+benchmarks/intervals.py checks their coverage on real tables.
 """
 
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ MAX_MISSES_IN_A_THIRD = 1.3
 
 @stored("level predictions widths")
 class Widths(NamedTuple):
-    """An interval reaches this far to each side, at each of some predictions."""
+    """The half-widths of the intervals of one level, at a few predictions between which to interpolate."""
 
     level: float
     predictions: list[float]
@@ -33,25 +33,27 @@ class Widths(NamedTuple):
 
 @stored("levels least most growth")
 class Intervals(NamedTuple):
+    """The calibrated prediction intervals of one target, at several levels of coverage."""
+
     levels: list[Widths]
-    least: float | None  # that the target can be
+    least: float | None  # the bounds of the target
     most: float | None
     growth: float = 0.0  # a forecast's errors grow with this power of the step
 
     def check(self, level: float) -> None:
+        """Raise an error if too few rows were tested to calibrate this level."""
         if not self.levels or level > self.levels[-1].level:
             advice = f"The highest level that they allow is {self.levels[-1].level:g}." if self.levels else ""
             raise SpotcheckError(
                 f"The run tested too few rows for an interval of {level:g}. {advice}".strip()
             )
 
-    def widths(self, places: np.ndarray, levels: Iterable[float]) -> np.ndarray:
-        """Return how far the intervals reach, with a row for each level and a column for each prediction."""
+    def widths(self, y_pred: np.ndarray, levels: Iterable[float]) -> np.ndarray:
+        """Return the intervals' half-widths, with a row for each level and a column for each prediction."""
         known = [0.0, *(each.level for each in self.levels)]
-        shares = np.array(
-            [[np.interp(level, known, one) for one in np.eye(len(known))[1:]] for level in levels]
-        )
-        return shares @ np.maximum.accumulate([each.at(places) for each in self.levels])  # so that they nest
+        basis = np.eye(len(known))[1:]
+        shares = np.array([[np.interp(level, known, unit) for unit in basis] for level in levels])
+        return shares @ np.maximum.accumulate([each.at(y_pred) for each in self.levels])  # so that they nest
 
     def around(
         self,
@@ -61,21 +63,26 @@ class Intervals(NamedTuple):
         noise: Any = 1.0,
         at_least: Any = 0.0,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A forecast's widths follow its steps `ahead`, and are in units of its series' `noise`."""
+        """Return the lower and upper ends of the intervals around these predictions.
+
+        A forecast's widths depend on its steps `ahead`, and are in units of its series' `noise`.
+        """
         [width] = self.widths(y_pred if ahead is None else ahead, [level])
         width = np.maximum(width * noise * (1 if ahead is None else ahead**self.growth), at_least)
         # A prediction below the least value stays within its interval, which reaches up from that value.
-        possible = (
-            np.clip(y_pred, self.least, self.most) if (self.least, self.most) != (None, None) else y_pred
-        )
+        is_bounded = self.least is not None or self.most is not None
+        clipped = np.clip(y_pred, self.least, self.most) if is_bounded else y_pred
         low = np.minimum(np.maximum(y_pred - width, -np.inf if self.least is None else self.least), y_pred)
-        return low, np.minimum(possible + width, np.inf if self.most is None else self.most)
+        return low, np.minimum(clipped + width, np.inf if self.most is None else self.most)
 
 
 def calibrate(
     errors: np.ndarray, y_pred: np.ndarray, weights: np.ndarray, rows: int, units: int
 ) -> list[Widths]:
-    """For each level that `rows` distinct rows can bear out. `units` counts their groups, or else them."""
+    """Calibrate the half-widths at each level that `rows` distinct rows are enough for.
+
+    `units` is the number of their groups, or of the rows themselves if there are no groups.
+    """
     order = np.argsort(y_pred, kind="stable")
     order = order[weights[order] > 0]
     errors = np.abs(errors)[order]
@@ -86,23 +93,23 @@ def calibrate(
 def _widths(
     level: float, y_pred: np.ndarray, errors: np.ndarray, weights: np.ndarray, rows: int, units: int
 ) -> Widths:
-    """The errors are divided by their usual size at that prediction, and one factor then gives the level."""
+    """Calibrate one level: divide the errors by their local size, and find the factor that covers them."""
 
-    def quantile(values: np.ndarray, places: np.ndarray, share: float) -> float:
-        return float(np.quantile(values[places], share, weights=weights[places], method="inverted_cdf"))
+    def quantile(values: np.ndarray, indices: np.ndarray, share: float) -> float:
+        return float(np.quantile(values[indices], share, weights=weights[indices], method="inverted_cdf"))
 
-    def for_a_new_row(count: float) -> float:
+    def corrected_level(count: float) -> float:
         return min(level * (count + 1) / count, max((1 + level) / 2, level * (rows + 1) / rows))
 
-    every = np.arange(len(y_pred))
+    all_rows = np.arange(len(y_pred))
     count = int(np.clip(min(rows * (1 - level) / MISSES_IN_A_BAND, units / GROUPS_IN_A_BAND), 1, MAX_BANDS))
-    cuts = np.unique(np.searchsorted(y_pred, y_pred[every[-1] * np.arange(1, count) // count], "right"))
-    bands = [band for band in np.split(every, cuts) if len(band)]  # equal predictions stay together
+    cuts = np.unique(np.searchsorted(y_pred, y_pred[all_rows[-1] * np.arange(1, count) // count], "right"))
+    bands = [band for band in np.split(all_rows, cuts) if len(band)]  # equal predictions stay together
     centres = [float(np.median(y_pred[band])) for band in bands]
-    sizes = np.array([quantile(errors, band, for_a_new_row(len(band))) for band in bands])
+    sizes = np.array([quantile(errors, band, corrected_level(len(band))) for band in bands])
     sizes = np.maximum(sizes, 1e-6 * errors.mean() + 1e-300)
     scaled = errors / np.interp(y_pred, centres, sizes)
     least = 1 - MAX_MISSES_IN_A_THIRD * (1 - level)
-    thirds = [quantile(scaled, third, least) for third in np.array_split(every, 3) if len(third)]
-    factor = max(quantile(scaled, every, for_a_new_row(units)), *thirds)
+    thirds = [quantile(scaled, third, least) for third in np.array_split(all_rows, 3) if len(third)]
+    factor = max(quantile(scaled, all_rows, corrected_level(units)), *thirds)
     return Widths(level, centres, (factor * sizes).tolist())

@@ -1,4 +1,4 @@
-"""What an evaluation needs of a new table besides the model's inputs: its targets, weights and groups."""
+"""Reading the targets, weights and groups of a new table, which an evaluation needs besides the inputs."""
 
 from dataclasses import dataclass
 
@@ -20,10 +20,10 @@ from spotcheck.runtime.words import counted, examples
 
 @dataclass(frozen=True, eq=False)
 class LaterRows:
-    """Each array has an entry for every row of the table."""
+    """The rows on which a model is evaluated. Each array has an entry for every row of the table."""
 
     features: pd.DataFrame  # as drift compares them
-    is_kept: np.ndarray  # by the run's --where
+    is_kept: np.ndarray  # the rows that meet the run's --where
     y_true: np.ndarray | None  # a column for each target or tag, with NaN where it is not known
     weights: np.ndarray
     groups: np.ndarray | None
@@ -31,29 +31,28 @@ class LaterRows:
 
 
 def columns_as_written(card: ModelCard) -> list[str]:
-    """Those that are no features, and must not be read as numbers."""
+    """Return the class, group and fold columns, which are no features and must not be read as numbers."""
     return [*card.schema.labels, *card.schema.named("group"), *card.schema.named("fold")]
 
 
 def read_later_rows(card: ModelCard, table: FileTable) -> LaterRows:
+    """Read a table's features, targets, weights and groups, and apply the run's filter."""
     notes: list[str] = []
     inputs = _read(card.with_inputs(compared_inputs(card.schema)), table)
     assert inputs is not None
-    is_kept, y_true = _meet_condition(card, table, notes), _targets(card, table, notes)
-    weights = (
-        np.ones(table.rows)
-        if y_true is None
-        else _weights(card, table, is_kept & ~np.isnan(y_true).any(axis=1), notes)
-    )
+    is_kept, y_true = _filter_mask(card, table, notes), _targets(card, table, notes)
+    weights = np.ones(table.rows)
+    if y_true is not None:
+        weights = _weights(card, table, is_kept & ~np.isnan(y_true).any(axis=1), notes)
     rule = card.resampling
-    group = rule and (rule.fold_column or (rule.grouped and rule.group))
+    group = (rule.fold_column or (rule.group if rule.grouped else None)) if rule else None
     ids = _read(card.with_inputs([Input(group, "category", group)]), table) if group else None
     groups = None if ids is None else one_each_if_missing(pd.factorize(ids.iloc[:, 0])[0])
     return LaterRows(inputs, is_kept, y_true, weights, groups, notes)
 
 
 def _read(card: ModelCard, table: FileTable, notes: list[str] | None = None) -> pd.DataFrame | None:
-    """The card's inputs, or None if the table lacks one of their columns."""
+    """Read the card's inputs, or return None if the table lacks one of their columns."""
     if not set(card.schema.needed) <= set(table.columns):
         return None
     with refusing():
@@ -63,7 +62,7 @@ def _read(card: ModelCard, table: FileTable, notes: list[str] | None = None) -> 
     return frame
 
 
-def _meet_condition(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray:
+def _filter_mask(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray:
     with refusing():
         met = where.evaluate(table, evaluate_limited) if (where := table_filter(card)) else None
     if met is None:
@@ -81,6 +80,7 @@ def _meet_condition(card: ModelCard, table: FileTable, notes: list[str]) -> np.n
 
 
 def _targets(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray | None:
+    """Return the targets as numbers or codes, or None if no row has them all."""
     schema = card.schema
     inputs = [
         Input(name, "category", name, cased=cased_labels(schema.labels[name]))
@@ -88,8 +88,8 @@ def _targets(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray 
         else Input(name, "text" if schema.tags else "number", name)
         for name in card.targets
     ]
-    said: list[str] = []
-    cells = _read(card.with_inputs(inputs), table, said) if inputs else None
+    reading_notes: list[str] = []
+    cells = _read(card.with_inputs(inputs), table, reading_notes) if inputs else None
     present = [name for name in card.targets if name in table.columns]
     if cells is not None and not schema.tags:
         present = [name for name in card.targets if cells[name].notna().any()]
@@ -100,26 +100,28 @@ def _targets(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray 
     if cells is None:
         return None
     if schema.tags:
-        found = [
-            match_labels(cell.split(schema.separator), schema.tags) if cell else None
-            for cell in cells.iloc[:, 0]
-        ]
+        tags, separator = schema.tags, schema.separator
+        row_tags = [match_labels(cell.split(separator), tags) if cell else None for cell in cells.iloc[:, 0]]
         y_true = np.array(
-            [[np.nan if own is None else tag in own for tag in schema.tags] for own in found], float
+            [[np.nan if row is None else tag in row for tag in tags] for row in row_tags], float
         )
     else:
         columns = [_codes(card, cells[n], notes) if n in schema.labels else cells[n] for n in card.targets]
         y_true = np.column_stack(columns)
     if np.isnan(y_true).any(axis=1).all():
         return None
-    notes += said
+    notes += reading_notes
     return y_true
 
 
 def _codes(card: ModelCard, cells: pd.Series, notes: list[str]) -> np.ndarray:
-    """Among many classes, a new one is a class that the model misses. Beside two, it is likelier a slip."""
+    """Encode a column of classes.
+
+    In a multiclass target, a new class counts as one that the model misses. In a binary target it is more
+    likely a typing error, so its rows are not scored.
+    """
     labels = card.schema.labels[str(cells.name)]
-    places, words = pd.factorize(cells)
+    inverse, words = pd.factorize(cells)
     matched = match_labels(words.tolist(), labels)
     new = len(labels) if len(labels) > 2 else np.nan
     codes = np.array([*(new if label is None else labels.index(label) for label in matched), np.nan], float)
@@ -135,7 +137,7 @@ def _codes(card: ModelCard, cells: pd.Series, notes: list[str]) -> np.ndarray:
             f"{cells.name!r} has a new class in {counted(rows, 'row')} ({examples(unknown)}). "
             f"Such rows {treated}."
         )
-    return codes[places]
+    return codes[inverse]
 
 
 def _weights(card: ModelCard, table: FileTable, is_scored: np.ndarray, notes: list[str]) -> np.ndarray:
@@ -148,6 +150,7 @@ def _weights(card: ModelCard, table: FileTable, is_scored: np.ndarray, notes: li
 
 
 def checked_weights(given: np.ndarray, name: str, table: str, notes: list[str]) -> np.ndarray:
+    """Validate a column of sample weights. If it is entirely blank, add a note and return equal weights."""
     if len(given) and np.isnan(given).all():
         notes.append(f"{table} lacks {name!r}, by which the run weighted its rows. All count the same.")
         return np.ones(len(given))

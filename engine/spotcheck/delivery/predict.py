@@ -38,9 +38,9 @@ from spotcheck.system.limits import usable_cores
 
 MAX_COLUMNS_WARNED_OF = 8
 NOTABLY_WIDER = 1.1
-ROWS_TO_JUDGE_PACE = 50
-BASE = "base value"  # a column, where the rows do not share one
-Parts = Sequence[tuple[FinalModel, np.ndarray]]  # each model answers for the rows that are marked beside it
+MIN_ROWS_FOR_ETA = 50
+BASE = "base value"  # the column of base values, if the rows do not share one
+Parts = Sequence[tuple[FinalModel, np.ndarray]]  # each model with the mask of the rows that it predicts
 WHOLE_NUMBER = "0|-?[1-9][0-9]{0,14}"
 
 
@@ -51,7 +51,10 @@ def read_new_table(
     cancelled: threading.Event | None = None,
     frame: pd.DataFrame | None = None,
 ) -> FileTable:
-    """Reads `options.data`, unless a `frame` is given. The `ids` keep their text."""
+    """Read the table to predict from `options.data`, unless a `frame` is given.
+
+    The columns `ids` keep their text. A table that lacks a required column is refused.
+    """
     schema = card.schema
     if frame is None:
         table = _read(card, replace(options, sample=None), ids, ReadMonitor(cancelled=cancelled))
@@ -61,21 +64,17 @@ def read_new_table(
     if table.encoding == GUESSED_ENCODING and not options.encoding and (words := accented_words(texts)):
         doubt = f"{table.name} is not Unicode, and was read as Windows-1252: {examples(words)}."
         table.notes += (f"{doubt} If those words look wrong, {OTHER_ENCODINGS}",)
-    check_present(
-        card.delivery.required_columns(card),
-        table.name,
-        table.columns,
-        schema.file_columns,
-        "that the model was trained on",
-    )
+    required = card.delivery.required_columns(card)
+    check_present(required, table.name, table.columns, schema.file_columns, "that the model was trained on")
     return table
 
 
 def is_headerless(schema: Schema) -> bool:
+    """Return whether the training file had no header, so that its columns are named by position."""
     return all(name == str(position) for position, name in enumerate(schema.file_columns))
 
 
-def _read(card: ModelCard, options: Options, ids: Collection[str], watch: ReadMonitor) -> FileTable:
+def _read(card: ModelCard, options: Options, ids: Collection[str], monitor: ReadMonitor) -> FileTable:
     schema, names = card.schema, card.schema.file_columns
     numbers = {column.name for column in schema.columns if column.kind == "number"}
     as_text = {name for name in schema.needed if name not in numbers}.union(ids)
@@ -84,11 +83,10 @@ def _read(card: ModelCard, options: Options, ids: Collection[str], watch: ReadMo
     # With no header, each column after an absent target would pass for its neighbour.
     is_shifted = is_headerless(schema) and tuple(others) != names[: len(others)]
     if not is_shifted or preview_table(options, rows=1).frame.shape[1] != len(others):
-        return read_raw(options, Expected(names, as_text, labels), watch)
-    here = {name: str(position) for position, name in enumerate(others)}
-    table = read_raw(
-        options, Expected(tuple(here.values()), {here.get(name, "") for name in as_text}, labels), watch
-    )
+        return read_raw(options, Expected(names, as_text, labels), monitor)
+    positions = {name: str(position) for position, name in enumerate(others)}
+    expected = Expected(tuple(positions.values()), {positions.get(name, "") for name in as_text}, labels)
+    table = read_raw(options, expected, monitor)
     note = (
         f"{table.name} has no header and fewer columns than the training table. What is absent was taken to "
         f"be the target, column {', '.join(schema.named('target'))}."
@@ -123,13 +121,15 @@ class PredictionInput:
 
 @dataclass(frozen=True, eq=False)
 class PredictionTable:
+    """A table of predictions, with its warnings and the base values of any reasons."""
+
     frame: pd.DataFrame
     warnings: tuple[str, ...]
     base_values: dict[Quantity, float]  # to which the reasons' effects are added
 
 
 def prepare_input(model: FinalModel, table: FileTable, ids: Sequence[str], extras: Extras) -> PredictionInput:
-    """Needs no fitted model, so that a mistake is refused before the fit."""
+    """Validate a request and read its inputs. This needs no fitted model, so mistakes are refused early."""
     card, ids = model.card, pick_names(ids, list(table.columns), table.name)
     if taken := {card.target, *card.targets, *(f"p({label})" for label in card.labels)} & set(ids):
         raise SpotcheckError(f"{min(taken)!r} will hold predictions, so it cannot be the id column.")
@@ -143,7 +143,7 @@ def prepare_input(model: FinalModel, table: FileTable, ids: Sequence[str], extra
             f"{card.model} has class weights and was scored before version 0.3, so its probabilities "
             f"overstate the rare classes. A new run corrects them: {again}"
         )
-    copied = {name: _as_given(table.columns[name]) for name in ids}
+    copied = {name: _copy_ids(table.columns[name]) for name in ids}
     unknown = None
     if extras.interval and (reference := card.reference):
         unknown = UnknownCells(card, reference, inputs, find_unknown_cells(card, reference, table, inputs))
@@ -153,7 +153,7 @@ def prepare_input(model: FinalModel, table: FileTable, ids: Sequence[str], extra
 def read_inputs(
     model: FinalModel, table: FileTable, of_new_values: bool = True
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The table as the pipeline takes it, and what there is to warn of."""
+    """Convert a table to the pipeline's inputs, and return them with any warnings."""
     with refusing():
         inputs, differences = model.estimator.schema.read(table, evaluate_limited, of_new_values)
     notes = list(table.notes)
@@ -164,6 +164,7 @@ def read_inputs(
 
 
 def check_extras(model: FinalModel, extras: Extras) -> None:
+    """Raise an error if the model cannot give the requested probabilities, intervals or reasons."""
     if extras.probabilities:
         _check_probabilities(model)
     if extras.interval is not None:
@@ -189,7 +190,7 @@ def _check_interval(card: ModelCard, level: float) -> None:
             f"An interval covers a share of the rows between 0 and 1, such as 0.9, not {level:g}."
         )
     if card.kind_of_task.learner != "regressor":
-        advice = " Its probabilities say how sure it is (--probabilities)." * bool(card.labels)
+        advice = " Its probabilities say how sure it is (--probabilities)." if card.labels else ""
         raise SpotcheckError(f"An interval is for a numeric target, and this is a {card.task} model.{advice}")
     for intervals in _reference(card, "intervals").intervals.values():
         intervals.check(level)
@@ -211,7 +212,8 @@ def _reference(card: ModelCard, wanted: str) -> Reference:
 
 
 @contextmanager
-def explaining_model_errors(card: ModelCard, table: str) -> Iterator[None]:
+def wrap_model_errors(card: ModelCard, table: str) -> Iterator[None]:
+    """Silence a model's warnings while it predicts, and turn its errors into messages for the user."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
@@ -225,51 +227,50 @@ def explaining_model_errors(card: ModelCard, table: str) -> Iterator[None]:
 def predict_table(
     parts: Parts, request: PredictionInput, as_written: bool, tell: Callable[[str], None]
 ) -> PredictionTable:
-    """With `as_written`, classes are the training file's text, and else what pandas would make of that."""
+    """Predict the rows of a table, and add the requested identifiers and extra columns.
+
+    With `as_written`, classes are the training file's text. Otherwise they are what pandas would read it as.
+    """
     card, notes, extras = parts[0][0].card, list(request.notes), request.extras
-    with explaining_model_errors(card, request.name):
-        answers = pd.concat(
+    base_values: dict[Quantity, float] = {}
+    with wrap_model_errors(card, request.name):
+        predictions = pd.concat(
             model.estimator.predictions(request.inputs[rows], extras.probabilities, as_written)
             for model, rows in parts
         ).sort_index()
-        responses = [(model.response, rows) for model, rows in parts]
-        reasons, base_values = (
-            reasons_table(card, responses, request.inputs, extras, tell)
-            if extras.reasons
-            else (pd.DataFrame(), {})
-        )
+        if extras.reasons:
+            responses = [(model.response, rows) for model, rows in parts]
+            reasons, base_values = reasons_table(card, responses, request.inputs, extras, tell)
         if extras.interval and request.unknown:
-            answers = answers.assign(
-                **_interval_ends(parts, request.unknown, answers, extras.interval, notes)
-            )
-    answers = pd.concat([answers, reasons], axis=1) if extras.reasons else answers
-    if (
-        card.output == "column"
-        and not card.labels
-        and (lost := int((~np.isfinite(answers[card.target])).sum()))
-    ):
-        notes.append(f"{card.model} has no answer for {counted(lost, 'row')}, too unlike its training rows.")
-    columns = request.ids | {f"{name}{'_' * (name in request.ids)}": cells for name, cells in answers.items()}
-    return PredictionTable(pd.DataFrame(columns), tuple(notes), base_values)
+            ends = _interval_ends(parts, request.unknown, predictions, extras.interval, notes)
+            predictions = predictions.assign(**ends)
+    if extras.reasons:
+        predictions = pd.concat([predictions, reasons], axis=1)
+    is_numeric = card.output == "column" and not card.labels
+    if is_numeric and (n_failed := int((~np.isfinite(predictions[card.target])).sum())):
+        notes.append(
+            f"{card.model} has no answer for {counted(n_failed, 'row')}, too unlike its training rows."
+        )
+    columns = {f"{name}_" if name in request.ids else name: cells for name, cells in predictions.items()}
+    return PredictionTable(pd.DataFrame(request.ids | columns), tuple(notes), base_values)
 
 
 def _interval_ends(
-    parts: Parts, unknown: UnknownCells, answers: pd.DataFrame, level: float, notes: list[str]
+    parts: Parts, unknown: UnknownCells, predictions: pd.DataFrame, level: float, notes: list[str]
 ) -> dict[str, np.ndarray]:
-    card, ends, is_wider = unknown.card, {}, np.zeros(len(answers), bool)
+    """Return the columns of the intervals' ends, and add notes on the rows with unknown cells."""
+    card, ends, is_wider = unknown.card, {}, np.zeros(len(predictions), bool)
     widths = np.sum([unknown.widths(model.response, rows, level) for model, rows in parts], axis=0)
-    for name, own in zip(card.targets, widths.T, strict=True):
-        around = partial(unknown.reference.intervals[name].around, answers[name].to_numpy(), level)
-        ends[f"low({name})"], ends[f"high({name})"] = both = around(at_least=own)
+    for name, min_width in zip(card.targets, widths.T, strict=True):
+        around = partial(unknown.reference.intervals[name].around, predictions[name].to_numpy(), level)
+        ends[f"low({name})"], ends[f"high({name})"] = both = around(at_least=min_width)
         is_wider |= np.ptp(both, axis=0) > NOTABLY_WIDER * np.ptp(around(), axis=0)
-    for said, rows in {
-        "The interval is wider": is_wider,
-        "There is no interval": np.isnan(widths[:, 0]),
-    }.items():
+    is_missing = np.isnan(widths[:, 0])
+    for problem, rows in (("The interval is wider", is_wider), ("There is no interval", is_missing)):
         marked = unknown.marks[rows].any()
         if columns := dict.fromkeys(repr(item.source) for item in card.schema.inputs if marked[item.name]):
             notes.append(
-                f"{said} for {counted(int(rows.sum()), 'row')} with a missing value or a new category in "
+                f"{problem} for {counted(int(rows.sum()), 'row')} with a missing value or a new category in "
                 f"{listed(list(columns))}, which the training rows seldom or never had."
             )
     return ends
@@ -282,7 +283,7 @@ def reasons_table(
     extras: Extras,
     tell: Callable[[str], None],
 ) -> tuple[pd.DataFrame, dict[Quantity, float]]:
-    """Each row's largest effects, and the base values."""
+    """Return a table of each row's largest Shapley values, and the base values."""
     from spotcheck.explaining.reasons import reasons_in_batches
 
     began, total = time.monotonic(), len(inputs)
@@ -291,12 +292,11 @@ def reasons_table(
     for response, rows in parts:
         for batch in reasons_in_batches(response, inputs[rows], background, extras.label, usable_cores()):
             largest = np.argsort(-np.abs(batch.effects), axis=1, kind="stable")[:, : extras.reasons]
-            batches.append(
-                (batch.quantities, batch.base, largest, np.take_along_axis(batch.effects, largest, 1))
-            )
+            effects = np.take_along_axis(batch.effects, largest, 1)
+            batches.append((batch.quantities, batch.base, largest, effects))
             done += len(largest)
             left = f", about {(time.monotonic() - began) * (total - done) / done:,.0f} s left"
-            tell(f"Finding the reasons: {done:,} of {total:,} rows{left * (done > ROWS_TO_JUDGE_PACE)}")
+            tell(f"Finding the reasons: {done:,} of {total:,} rows{left if done > MIN_ROWS_FOR_ETA else ''}")
     quantities, bases, largest, effects = map(np.concatenate, zip(*batches, strict=True))
     columns: dict[str, np.ndarray] = {}
     for at in range(largest.shape[1]):
@@ -305,19 +305,17 @@ def reasons_table(
     base_values = {
         parts[0][0].quantities[at]: float(bases[quantities == at][0]) for at in np.unique(quantities)
     }
-    if len(parts) > 1 or not card.delivery.predicts_each_row:  # each fit has its own, as has each step
+    if len(parts) > 1 or not card.delivery.predicts_each_row:  # each fit, or step, has its own base value
         columns, base_values = {BASE: bases} | columns, {}
     return pd.DataFrame(columns, np.concatenate([np.flatnonzero(rows) for _, rows in parts])), base_values
 
 
-def _as_given(cells: Cells) -> pd.Series:
-    """Whole numbers become integers only where that writes them as they were written."""
+def _copy_ids(cells: Cells) -> pd.Series:
+    """Return an identifier column, as integers only if they would be written exactly as they were read."""
     if cells.values is not None and not cells.written:
         ids = pd.Series(cells.values)
-        are_whole = (
-            not cells.holds_dates
-            and ((ids.dropna() % 1 == 0) & (ids.dropna().abs() <= MAX_EXACT_INTEGER)).all()
-        )
+        known = ids.dropna()
+        are_whole = not cells.holds_dates and ((known % 1 == 0) & (known.abs() <= MAX_EXACT_INTEGER)).all()
     else:
         ids = pd.Series(cells.as_written(), dtype="str").replace("", None)
         are_whole = ids.dropna().str.fullmatch(WHOLE_NUMBER).all()

@@ -1,4 +1,4 @@
-"""Whether a fitted model holds rows of the table that it learnt from."""
+"""A check of whether a fitted model holds rows of its training table."""
 
 import io
 import pickle
@@ -20,7 +20,7 @@ TABLES = (np.ndarray, pd.DataFrame, sparray, spmatrix)
 
 
 def holds_rows(pipeline: Any, rows: int) -> bool:
-    """Look through all that saving a pipeline would write. It was fitted on this many `rows`."""
+    """Return whether anything that saving a pipeline would write holds any of its `rows` training rows."""
     finder = _RowFinder(rows)
     finder.dump(pipeline)
     return finder.has_found
@@ -38,4 +38,6 @@ class _RowFinder(pickle.Pickler):
             tables = (item for item in attributes.values() if isinstance(item, TABLES))
             self.has_found |= any(table.ndim == 2 and table.shape[0] == self.rows for table in tables)
         is_numbers = isinstance(value, np.ndarray) and value.dtype != object
-        return (tuple, ()) if is_numbers else NotImplemented  # which spares copying them
+        return (
+            (tuple, ()) if is_numbers else NotImplemented
+        )  # numeric arrays are skipped, to avoid copying them

@@ -1,4 +1,4 @@
-"""What a model keeps of its training for reasons, intervals and evaluations. It holds none of the rows."""
+"""The summary of its training that a model keeps for reasons, intervals and evaluations. It has no rows."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -53,13 +53,15 @@ class Expectation:
 @stored("background histograms intervals expectation")
 @dataclass(frozen=True)
 class Reference:
+    """A summary of a model's training rows and out-of-fold errors, with which new rows are compared."""
+
     background: Background
     histograms: Histograms
     intervals: dict[str, Intervals]  # for each numeric target
     expectation: Expectation | None
 
     def check(self, schema: Schema, numeric_targets: Collection[str], metric: str) -> None:
-        """Raises ValueError unless it belongs to a model of these columns."""
+        """Raise ValueError unless the reference belongs to a model of these columns and this metric."""
         expectation = self.expectation
         if not (
             set(self.background) == {item.name for item in schema.inputs}
@@ -76,8 +78,8 @@ def describe_features(run: RunReader, schema: Schema, dataset: Dataset, train: T
     typical = run.rows.resampling.subsample(train.rows, MAX_ROWS_READ)
     inputs = model_inputs(dataset.take(typical), schema.inputs)
     background = typical_values(inputs, schema, run.rows.weights_of(typical))
-    every = TASKS[run.plan.task].final_rows(run.rows, compares_all_pairs=False)
-    return Reference(background, _histograms(run, schema, dataset, every), {}, None)
+    all_rows = TASKS[run.plan.task].final_rows(run.rows, compares_all_pairs=False)
+    return Reference(background, _histograms(run, schema, dataset, all_rows), {}, None)
 
 
 def _groups_of(run: RunReader, rows: np.ndarray) -> np.ndarray | None:
@@ -85,12 +87,12 @@ def _groups_of(run: RunReader, rows: np.ndarray) -> np.ndarray | None:
     return None if groups is None else pd.factorize(groups[rows])[0]
 
 
-def _histograms(run: RunReader, schema: Schema, dataset: Dataset, every: np.ndarray) -> Histograms:
+def _histograms(run: RunReader, schema: Schema, dataset: Dataset, all_rows: np.ndarray) -> Histograms:
     resampling, is_timed = run.rows.resampling, run.plan.time_ordered
-    rows = resampling.subsample(every, MAX_ROWS_READ)
+    rows = resampling.subsample(all_rows, MAX_ROWS_READ)
     sample, groups, items = dataset.take(rows), _groups_of(run, rows), compared_inputs(schema)
     inputs = model_inputs(sample, items)
-    histograms = Histograms({}, len(every), size_of_groups(groups))
+    histograms = Histograms({}, len(all_rows), size_of_groups(groups))
     for item in items:
         cells = inputs[item.name]
         histograms.by_column[item.source] = histogram_of(
@@ -99,14 +101,14 @@ def _histograms(run: RunReader, schema: Schema, dataset: Dataset, every: np.ndar
         if item.kind == "text":
             histograms.vocabularies[item.source] = vocabulary_of(cells, item, groups, is_timed)
         elif item.kind == "category":  # of all rows, since a category that was seen must not be called new
-            cells = model_inputs(dataset, [item])[item.name].take(every)
-            histograms.vocabularies[item.source] = vocabulary_of(
-                cells, item, _groups_of(run, every), is_timed
-            )
+            cells = model_inputs(dataset, [item])[item.name].take(all_rows)
+            all_groups = _groups_of(run, all_rows)
+            histograms.vocabularies[item.source] = vocabulary_of(cells, item, all_groups, is_timed)
     return histograms
 
 
 def target_histograms(run: RunReader) -> dict[str, Histogram]:
+    """Return the histogram of each target. Tags have none."""
     plan, rows = run.plan, run.rows.resampling.subsample(run.rows.labelled, MAX_ROWS_READ)
     if plan.schema.tags:
         return {}
@@ -137,10 +139,10 @@ def intervals_from(
     target: str,
     tested: np.ndarray,
     errors: np.ndarray,
-    places: np.ndarray,
+    covariate: np.ndarray,
     growth: float = 0.0,
 ) -> Intervals:
-    """Calibrate one target's intervals on these rows' errors, whose size may vary with `places`."""
+    """Calibrate one target's intervals on these rows' errors, whose size may vary with `covariate`."""
     plan, rows = run.plan, run.rows
     distinct, groups = np.unique(tested), np.unique(tested if rows.units is None else rows.units[tested])
     weights = rows.weights_of(distinct)
@@ -149,10 +151,16 @@ def intervals_from(
     lowest = rows.target[rows.labelled].reshape(-1, len(plan.targets))[:, plan.targets.index(target)].min()
     scaling = plan.schema.scaling.get(target, Scaling())
     least = 0.0 if scaling.low is None and lowest >= 0 else scaling.low
-    return Intervals(calibrate(errors, places, rows.weights_of(tested), *counts), least, scaling.high, growth)
+    return Intervals(
+        calibrate(errors, covariate, rows.weights_of(tested), *counts), least, scaling.high, growth
+    )
 
 
 def expectation_of(run: RunReader, entry: Entry, folds: Folds, is_as_ranked: bool) -> Expectation | None:
+    """Return the scores to expect of a model on new rows, or None if none can be computed.
+
+    `is_as_ranked` says that `folds` are the predictions that the leaderboard ranked, at no other threshold.
+    """
     plan, rows, metric = run.plan, run.rows, run.metric(None)
     if metric.is_unloaded:
         return None
@@ -160,30 +168,27 @@ def expectation_of(run: RunReader, entry: Entry, folds: Folds, is_as_ranked: boo
     board, bootstrap = run.leaderboard(), Bootstrap(plan, rows)
     is_winner = board.winner is not None and board.winner.name == entry.name
     is_as_ranked = is_as_ranked and is_winner and not board.ignores_threshold(metric.name)
-    others = [name for name in _also_judged(plan) if name != metric.name]
-    found = {metric.name: run.expected_of(entry, board, metric, None if is_as_ranked else folds)}
-    found |= {name: expected_alone(folds, run.metric(name), bootstrap) for name in others}
-    if not (intervals := {name: interval for name, interval in found.items() if interval}):
+    others = [name for name in _secondary_metrics(plan) if name != metric.name]
+    expected = {metric.name: run.expected_of(entry, board, metric, None if is_as_ranked else folds)}
+    expected |= {name: expected_alone(folds, run.metric(name), bootstrap) for name in others}
+    if not (intervals := {name: interval for name, interval in expected.items() if interval}):
         return None
     shown = map(run.metric, dict.fromkeys([*key_metrics(board), *others]))
     tested, groups = np.unique(rows.tested), rows.resampling.groups
     can_drift = bootstrap.are_folds_random and rows.target.ndim == 1
+    scores = {m.name: score_as_on_new_rows(folds, m, bootstrap) for m in shown if m.can_score(folds[0])}
     return Expectation(
         intervals,
         len(tested),
         None if groups is None else len(np.unique(groups[tested])),
         plan.scheme.folds if plan.time_ordered else 1,
-        {
-            each.name: score_as_on_new_rows(folds, each, bootstrap)
-            for each in shown
-            if each.can_score(folds[0])
-        },
+        scores,
         plan.costs,
         _concept_drift_test(run, folds) if can_drift else None,
     )
 
 
-def _also_judged(plan: Plan) -> tuple[str, ...]:
+def _secondary_metrics(plan: Plan) -> tuple[str, ...]:
     """Return the metrics that show what the run's own can hide.
 
     A good ranking can hide poor decisions, and a few large errors can hide a rise in all the others.
@@ -194,7 +199,10 @@ def _also_judged(plan: Plan) -> tuple[str, ...]:
 
 
 def _concept_drift_test(run: RunReader, folds: Folds) -> ConceptDriftTest | None:
-    """Only random folds show the noise of its statistic. Periods and sites differ in more than chance."""
+    """Fit the concept drift test to the out-of-fold predictions.
+
+    The folds must be random to show the noise of its statistic. Periods and sites differ by more than chance.
+    """
     rows = run.rows
     prediction = join_folds(folds, rows)
     units = pd.factorize(rows.tested if rows.units is None else rows.units[rows.tested])[0]

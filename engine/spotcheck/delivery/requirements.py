@@ -16,7 +16,7 @@ DISTRIBUTIONS |= {"sklearn": ("scikit-learn",), "xgboost": XGBOOSTS}  # type: ig
 
 
 def requirements_of(pipeline: Any, further_modules: Iterable[str] = ()) -> tuple[str, ...]:
-    """As pip takes them. A plugin's own file belongs to no package."""
+    """Return a pipeline's pinned requirements, in pip's syntax. A plugin's own file adds no package."""
     parts = [part for part in pipeline.get_params().values() if hasattr(part, "fit") or callable(part)]
     parts = [*parts, *_used_by_plugins(parts)]
     modules = {_module_of(part).partition(".")[0] for part in parts}
@@ -39,7 +39,7 @@ def _used_by_plugins(parts: list[Any]) -> list[Any]:
 
 
 def _pinned(distributions: Iterable[str]) -> str | None:
-    """The first that is installed."""
+    """Return the first of these distributions that is installed, pinned to its version."""
     for name in distributions:
         try:
             installed = version(name)

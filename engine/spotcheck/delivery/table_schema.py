@@ -1,4 +1,4 @@
-"""A model's card in the form that the runtime, and so every export, reads."""
+"""The conversion of a model's card to the schema that the runtime, and so every export, reads."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -44,6 +44,7 @@ def table_schema(card: ModelCard, types: Mapping[str, str] = {}) -> TableSchema:
 
 
 def table_filter(card: ModelCard) -> Filter | None:
+    """Return the filter that selects the rows meeting the run's --where, or None if it had none."""
     if card.where is None:
         return None
     every = (*card.schema.derived, replace(card.where, name=CONDITION))
@@ -80,7 +81,7 @@ def _column(card: ModelCard, name: str, cell_type: Any) -> ColumnSchema:
 
 
 def stored_column(card: ModelCard, name: str) -> NamedColumn:
-    """Describe a column of which no input need be made."""
+    """Return the name and schema of a column that need not be an input, such as the time or the group."""
     column = next(column for column in card.schema.columns if column.name == name)
     return name, _column(card, name, "date" if column.kind == "date" else column.stored)
 
@@ -109,18 +110,17 @@ def _target(card: ModelCard, name: str) -> TargetColumn:
 
 
 def typed_labels(labels: tuple[str, ...], schema: Schema, target: str) -> list[Any]:
-    """The labels as pandas would read them from the training file, unless it would merge some."""
+    """Return the labels as pandas would read them from the training file, unless it would merge some."""
     if set(labels) == {"False", "True"}:
         return [label == "True" for label in labels]
     if next(column.stored for column in schema.columns if column.name == target) != "number":
-        every = schema.labels.get(target, labels)
-        are_numbers = all(map(NUMERIC_LABEL.fullmatch, every)) and len(set(map(float, every))) == len(every)
+        all_labels = schema.labels.get(target, labels)
+        are_numbers = all(map(NUMERIC_LABEL.fullmatch, all_labels)) and len(
+            set(map(float, all_labels))
+        ) == len(all_labels)
         # Text such as 1 and 2 was declared to be text, while 1.0 and +1 were kept for their spelling.
-        if (
-            not are_numbers
-            or all(number_text(float(label)) == label for label in every)
-            or max(map(len, every)) > 15
-        ):
+        is_plain_text = not are_numbers or all(number_text(float(label)) == label for label in all_labels)
+        if is_plain_text or max(map(len, all_labels)) > 15:
             return list(labels)
     numbers = [float(label) for label in labels]
     are_whole = all(number.is_integer() and abs(number) <= MAX_EXACT_INTEGER for number in numbers)

@@ -1,6 +1,6 @@
 """Prediction intervals for rows that lack a value which the training rows nearly always had.
 
-The out-of-fold errors cannot show how far off such a row is, so typical values are put in the gap.
+The out-of-fold errors cannot show how far off such a row is, so typical values are substituted.
 """
 
 from dataclasses import dataclass, replace
@@ -36,11 +36,9 @@ def find_unknown_cells(
     typical, missing = as_inputs(reference.background, schema), {c.name: c.missing for c in schema.columns}
     for item in schema.inputs:
         cells, vocabulary = inputs[item.name], reference.histograms.vocabularies.get(item.source)
-        is_blank, share = (
-            cells == "" if item.kind == "text" else cells.isna(),
-            missing[item.source] / card.rows,
-        )
-        if item.terms:  # it is filled well enough, unless what it is filled from is missing too
+        is_blank = cells == "" if item.kind == "text" else cells.isna()
+        share = missing[item.source] / card.rows
+        if item.terms:  # it is imputed well enough, unless its predictors are missing too
             is_blank &= inputs[[name for name, *_ in item.terms]].isna().any(axis=1)
         elif item.kind != "text" and schema.named("weight"):
             share = typical[item.name].isna().mean()
@@ -52,7 +50,7 @@ def find_unknown_cells(
 
 @dataclass(frozen=True, eq=False)
 class UnknownCells:
-    """The `marks` of `find_unknown_cells`, in the `inputs` of a new table."""
+    """The inputs of a new table, with the mask of their unknown cells from `find_unknown_cells`."""
 
     card: ModelCard
     reference: Reference
@@ -60,7 +58,7 @@ class UnknownCells:
     marks: pd.DataFrame
 
     def widths(self, response: Response, is_wanted: np.ndarray, level: float) -> np.ndarray:
-        """Return how far the wanted rows' intervals must reach, for each target.
+        """Return the least half-width of the wanted rows' intervals, for each target.
 
         That is 0 for a row with no unknown cell, and NaN where there is no typical value to try.
         """
@@ -68,9 +66,9 @@ class UnknownCells:
         rows = np.flatnonzero(is_wanted & marks.any(axis=1))
         for start in range(0, len(rows), ROWS_AT_ONCE // ROWS):
             batch = rows[start : start + ROWS_AT_ONCE // ROWS]
-            own, donors = np.repeat(batch, ROWS), np.tile(np.arange(ROWS), len(batch))
+            repeated, donors = np.repeat(batch, ROWS), np.tile(np.arange(ROWS), len(batch))
             y_pred = response(self.inputs.take(batch))
-            filled = response(mixed(self.inputs, own, self._typical, donors, ~marks[own]))
+            filled = response(mixed(self.inputs, repeated, self._typical, donors, ~marks[repeated]))
             shifts = filled.reshape(len(batch), ROWS, -1) - y_pred[:, None]
             for at, name in enumerate(self.card.targets):
                 sizes = self.reference.intervals[name].widths(y_pred[:, at], ERROR_QUANTILES).T

@@ -33,7 +33,7 @@ def _tokens(cells: pd.Series, item: Input) -> Any:
     from sklearn.feature_extraction.text import HashingVectorizer
 
     analyzers = {
-        "category": lambda level: [level] * bool(level),
+        "category": lambda level: [level] if level else [],
         "text": "char" if item.by_characters else "word",
     }
     hasher = HashingVectorizer(analyzer=analyzers[item.kind], n_features=HASHES, binary=True, norm=None)

@@ -1,1 +1,1 @@
-"""What a fitted pipeline makes of each of the user's columns, in a worker or from a saved model."""
+"""Explanations of a fitted pipeline in terms of the user's columns, in a worker or from a saved model."""

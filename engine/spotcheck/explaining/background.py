@@ -1,4 +1,4 @@
-"""Made-up rows of typical values, with which a row is compared to find the reasons for its prediction.
+"""The background of Shapley values: synthetic rows of typical values, with which a row is compared.
 
 Each column is sampled at even quantiles and shuffled on its own, so a saved model can carry them without
 carrying anyone's row.
@@ -35,12 +35,9 @@ def typical_values(inputs: pd.DataFrame, schema: Schema, weights: np.ndarray) ->
 
 
 def as_inputs(background: Background, schema: Schema) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            item.name: pd.Series(
-                [np.nan if cell is None else cell for cell in background[item.name]],
-                dtype=float if item.kind == "number" else object,
-            )
-            for item in schema.inputs
-        }
-    )
+    """Convert a stored background to a frame of the pipeline's inputs."""
+    columns = {}
+    for item in schema.inputs:
+        cells = [np.nan if cell is None else cell for cell in background[item.name]]
+        columns[item.name] = pd.Series(cells, dtype=float if item.kind == "number" else object)
+    return pd.DataFrame(columns)

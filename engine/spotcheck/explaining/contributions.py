@@ -1,4 +1,4 @@
-"""The Shapley values of a raw score, for the models that have a fast way to them: boosted and linear."""
+"""Fast Shapley values of the raw scores of boosted trees and linear models."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,34 +11,38 @@ from spotcheck.runtime.estimators.early_stopping import EarlyStopped
 
 # From prepared rows to an array of rows x raw scores x (prepared columns + 1). The last holds the base value.
 Contributions = Callable[[Any], np.ndarray]
-ALL_THREADS = 0  # that OpenMP allows, which in a worker is one
+ALL_THREADS = 0  # as many as OpenMP allows, which in a worker is one
 LIGHTGBM_MISSING_IS_NAN, LIGHTGBM_MISSING_GOES_LEFT = 8, 2
 
 
-def own_contributions(model: Any, background: Any, has_weights: bool) -> Contributions | None:
-    """`background` is prepared. Trees do without it, if they know the weight of the rows in each node."""
+def native_contributions(model: Any, background: Any, has_weights: bool) -> Contributions | None:
+    """Return a function that computes a model's Shapley values directly, or None if it has none.
+
+    `background` is already preprocessed. Trees do without it if they record the weight of the rows in each
+    node.
+    """
     if isinstance(model, PriorCorrectedClassifier):
-        inner = own_contributions(model.estimator_, background, has_weights)
+        inner = native_contributions(model.estimator_, background, has_weights)
         return _with_corrected_priors(inner, model.factors_[0])
     model, width = model.estimator_ if isinstance(model, EarlyStopped) else model, background.shape[1]
-    knows_weights = False  # most count a node's rows whatever they weigh
+    uses_weights = False  # most libraries count a node's rows without their weights
     if hasattr(model, "get_booster"):
-        flat, knows_weights = _of_xgboost(model), True
+        flat, uses_weights = _xgboost_shap(model), True
     elif hasattr(model, "booster_"):
-        flat = _of_lightgbm(model.booster_)
+        flat = _lightgbm_shap(model.booster_)
     elif hasattr(model, "get_cat_feature_indices"):
-        flat, knows_weights = _of_catboost(model), True
+        flat, uses_weights = _catboost_shap(model), True
     elif hasattr(model, "n_trees_per_iteration_") and not why_not_loaded("lightgbm"):
-        flat = _of_scikit_learn_trees(model, background)
+        flat = _scikit_learn_shap(model, background)
     elif hasattr(model, "coef_") and hasattr(model, "intercept_") and np.shape(model.coef_)[-1] == width:
-        flat = _of_linear(model, np.asarray(background.mean(axis=0), float).ravel())
+        flat = _linear_shap(model, np.asarray(background.mean(axis=0), float).ravel())
     else:
         return None
 
     def contributions(X: Any) -> np.ndarray:
         return np.asarray(flat(X), float).reshape(X.shape[0], -1, width + 1)
 
-    return _centred_on(background, contributions) if has_weights and not knows_weights else contributions
+    return _centred_on(background, contributions) if has_weights and not uses_weights else contributions
 
 
 def _centred_on(background: Any, inner: Contributions) -> Contributions:
@@ -61,7 +65,7 @@ def _with_corrected_priors(inner: Contributions | None, factors: np.ndarray) -> 
     return inner and contributions
 
 
-def _of_linear(model: Any, means: np.ndarray) -> Contributions:
+def _linear_shap(model: Any, means: np.ndarray) -> Contributions:
     weights = np.atleast_2d(model.coef_)
     base = weights @ means + model.intercept_
 
@@ -72,7 +76,7 @@ def _of_linear(model: Any, means: np.ndarray) -> Contributions:
     return contributions
 
 
-def _of_xgboost(model: Any) -> Contributions:
+def _xgboost_shap(model: Any) -> Contributions:
     from xgboost import DMatrix
 
     booster = model.get_booster().copy()
@@ -85,19 +89,19 @@ def _of_xgboost(model: Any) -> Contributions:
     )
 
 
-def _of_lightgbm(booster: Any) -> Contributions:
+def _lightgbm_shap(booster: Any) -> Contributions:
     return lambda X: booster.predict(X, pred_contrib=True, num_threads=ALL_THREADS)
 
 
-def _of_catboost(model: Any) -> Contributions:
+def _catboost_shap(model: Any) -> Contributions:
     from catboost import Pool
 
     categories = model.get_cat_feature_indices()
     return lambda X: model.get_feature_importance(Pool(X, cat_features=categories), type="ShapValues")
 
 
-def _of_scikit_learn_trees(model: Any, background: np.ndarray) -> Contributions:
-    """scikit-learn has no TreeSHAP, so its trees are handed to LightGBM's."""
+def _scikit_learn_shap(model: Any, background: np.ndarray) -> Contributions:
+    """Convert scikit-learn's boosted trees to LightGBM's format, since only LightGBM has TreeSHAP."""
     from lightgbm import Booster
 
     is_binned, width = hasattr(model, "_predictors"), background.shape[1]
@@ -117,14 +121,14 @@ def _of_scikit_learn_trees(model: Any, background: np.ndarray) -> Contributions:
     parts = [f"tree\n{_lines(header)}", *(f"Tree={at}\n{_lines(tree)}" for at, tree in enumerate(trees))]
     booster = Booster(model_str="\n\n".join([*parts, "end of trees\n"]))
 
-    def of_trees(X: np.ndarray) -> np.ndarray:
+    def tree_shap(X: np.ndarray) -> np.ndarray:
         X = X if is_binned else X.astype(np.float32)  # as scikit-learn's plain trees compare
-        return _of_lightgbm(booster)(X).reshape(len(X), scores, width + 1)
+        return _lightgbm_shap(booster)(X).reshape(len(X), scores, width + 1)
 
     raw_score = getattr(model, "decision_function", model.predict)(background[:1])
     start = np.zeros((scores, width + 1))  # the score before the first tree
-    start[:, -1] = np.ravel(raw_score) - of_trees(background[:1])[0].sum(axis=1)
-    return lambda X: of_trees(X) + start
+    start[:, -1] = np.ravel(raw_score) - tree_shap(background[:1])[0].sum(axis=1)
+    return lambda X: tree_shap(X) + start
 
 
 def _binned_tree(nodes: np.ndarray) -> dict[str, Any]:
@@ -138,7 +142,7 @@ def _plain_tree(tree: Any, rate: float) -> dict[str, Any]:
 
 
 def _lightgbm_tree(is_leaf: np.ndarray, *by_node: np.ndarray) -> dict[str, Any]:
-    """LightGBM numbers the splits from 0 up, and the leaves from -1 down."""
+    """Return a tree's fields for LightGBM, which numbers splits from 0 up and leaves from -1 down."""
     left, right, feature, threshold, missing_goes_left, value, count = by_node
     number, is_split = np.where(is_leaf, -np.cumsum(is_leaf), np.cumsum(~is_leaf) - 1), ~is_leaf
     return {

@@ -1,4 +1,4 @@
-"""The values at which a column's effect is measured, each given by rows of the table that have it."""
+"""The grids of partial dependence. Each value is given by rows of the table that have it."""
 
 from typing import NamedTuple
 
@@ -9,13 +9,15 @@ from spotcheck.data.schema import Input
 
 POINTS = 15
 MAX_LEVELS = 12
-TAIL = 0.025  # of the rows at each end, which is left out because little is known there
-MIN_ROWS = 10  # with a value, or its label could point to one person
+TAIL = 0.025  # the share of rows left out at each end, because little is known there
+MIN_ROWS = 10  # that must share a value, or its label could identify one person
 
 
 class Point(NamedTuple):
-    rows: np.ndarray  # that have the value, or for a date those of its period, in order
-    size: int  # of the rows that lie nearest to it
+    """One value of a grid."""
+
+    rows: np.ndarray  # rows that have the value, or for a date the rows of its period, in order
+    size: int  # the number of rows that lie nearest to it
 
     @property
     def row(self) -> int:
@@ -23,12 +25,14 @@ class Point(NamedTuple):
 
 
 class Grid(NamedTuple):
+    """The values at which a column's effect is measured."""
+
     points: list[Point]  # text has none, nor has a column of rare categories
-    deciles: list[int]  # a row at each
+    deciles: list[int]  # the row at each decile
 
 
 def grid_of(cells: pd.Series, item: Input) -> Grid:
-    """`cells` are those of a column's first input, indexed by their rows."""
+    """Return a column's grid, from the cells of its first input, indexed by their rows."""
     rows = (cells.dropna() if item.kind == "number" else cells[:0]).sort_values(kind="stable").index
     return Grid(_points(cells, item), [int(rows[n * len(rows) // 10]) for n in range(1, 10) if len(rows)])
 
@@ -38,23 +42,21 @@ def _points(cells: pd.Series, item: Input) -> list[Point]:
         return []
     if item.kind == "category":
         groups = sorted(cells.groupby(pd.factorize(cells)[0]).indices.values(), key=len, reverse=True)
-        return _common([cells.index.to_numpy()[group] for group in groups[:MAX_LEVELS]])
-    known, missing = (
-        cells.dropna().sort_values(kind="stable"),
-        _common([cells.index.to_numpy()[cells.isna()]]),
-    )
+        return _frequent_points([cells.index.to_numpy()[group] for group in groups[:MAX_LEVELS]])
+    known = cells.dropna().sort_values(kind="stable")
+    missing = _frequent_points([cells.index.to_numpy()[cells.isna()]])
     rows, (values, firsts, counts) = known.index.to_numpy(), np.unique(known, True, False, True)
     if len(values) <= MAX_LEVELS:
-        return _common(np.split(rows, firsts[1:])) + missing
+        return _frequent_points(np.split(rows, firsts[1:])) + missing
     if item.part:  # whole periods, or the weekday and hour of a single date would pass for a trend
         return [Point(period, len(period)) for period in np.array_split(rows, MAX_LEVELS)] + missing
     # One very common value, such as 0, must not take all the points.
-    reach = np.cumsum(np.minimum(counts, len(rows) / POINTS))
-    chosen = np.unique(np.searchsorted(reach, reach[-1] * np.linspace(TAIL, 1 - TAIL, POINTS)))
+    cumulative = np.cumsum(np.minimum(counts, len(rows) / POINTS))
+    chosen = np.unique(np.searchsorted(cumulative, cumulative[-1] * np.linspace(TAIL, 1 - TAIL, POINTS)))
     nearest = np.searchsorted(values[chosen][:-1] / 2 + values[chosen][1:] / 2, values)
     sizes = np.bincount(nearest, counts, len(chosen))
     return [Point(rows[[firsts[at]]], int(size)) for at, size in zip(chosen, sizes, strict=True)] + missing
 
 
-def _common(groups: list[np.ndarray]) -> list[Point]:
+def _frequent_points(groups: list[np.ndarray]) -> list[Point]:
     return [Point(rows[:1], len(rows)) for rows in groups if len(rows) >= MIN_ROWS]

@@ -1,4 +1,4 @@
-"""The numbers that an explanation is about: predicted values, probabilities or scores."""
+"""The outputs of a model that can be explained: predicted values, probabilities or scores."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -23,14 +23,16 @@ YES, NO = ("1", "+1", "1.0", "true", "yes", "y", "t", "positive"), ("false", "ne
 
 @stored("kind target label of_two")
 class Quantity(NamedTuple):
+    """One output of a model, such as the probability of one class of one target."""
+
     kind: Kind
     target: str
     label: str = ""  # a class or a tag
-    of_two: bool = False  # classes
+    of_two: bool = False  # the target has two classes
 
     @property
     def names(self) -> tuple[str, ...]:
-        """By which --class may ask for it."""
+        """The names by which --class may ask for it."""
         return (self.label, f"{self.target}={self.label}", self.target) if self.label else (self.target,)
 
     @property
@@ -57,13 +59,13 @@ class Quantity(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """Called with a frame of inputs, it gives a column for each of its `quantities`."""
+    """A fitted pipeline as a function from a frame of inputs to a column for each of its `quantities`."""
 
     pipeline: Any
     task: Task
     schema: Schema
     targets: Sequence[str]
-    classes: Mapping[str, Sequence[str]]  # that the fit has met, in the order of its codes
+    classes: Mapping[str, Sequence[str]]  # those seen in the fit, in the order of their codes
     encoding: TargetEncoding  # whose rows are found by the index of the inputs
 
     def __call__(self, inputs: pd.DataFrame) -> np.ndarray:
@@ -84,7 +86,7 @@ class Response:
             return [Quantity(self.kind, target) for target in self.targets]
         if self.schema.tags:
             return [Quantity(self.kind, self.targets[0], tag) for tag in self.schema.tags]
-        first = int(isinstance(self.task, Multilabel))  # of a yes/no target, only the yes
+        first = 1 if isinstance(self.task, Multilabel) else 0  # a yes/no target has only its yes explained
         return [
             Quantity(self.kind, t, label, len(self.schema.labels.get(t, self.classes[t])) == 2)
             for t in self.targets
@@ -92,7 +94,7 @@ class Response:
         ]
 
     def raw(self, model: Any, X: Any) -> np.ndarray:
-        """From the pipeline or a part of it, before the targets get their units back."""
+        """Return the outputs of the pipeline or a part of it, before decoding to the targets' units."""
         if self.kind == "value":
             return np.asarray(model.predict(X), float).reshape(X.shape[0], -1)
         if self.kind == "outlier score":
@@ -107,38 +109,41 @@ class Response:
             scores = np.asarray(model.decision_function(X), float)
             return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         codes = np.asarray(model.predict(X), int).reshape(X.shape[0], -1).T
-        return np.hstack(
-            [np.eye(len(self.classes[t]))[own] for t, own in zip(self.targets, codes, strict=True)]
-        )
+        by_target = zip(self.targets, codes, strict=True)
+        return np.hstack([np.eye(len(self.classes[target]))[y_pred] for target, y_pred in by_target])
 
     def decode(self, raw: np.ndarray, quantity: int, index: Any = None) -> np.ndarray:
+        """Convert one quantity's raw outputs to its target's units, for the rows at `index`."""
         if self.kind != "value":
             return raw
         return self.encoding.take(index).column(quantity).decode(raw)
 
     @property
     def distinct(self) -> list[int]:
-        """The quantities, less the negative one of two classes, which mirrors the positive."""
+        """The indices of the quantities, without the negative of two classes, which mirrors the positive."""
         if self.schema.tags:
             return list(range(len(self.quantities)))
         targets = [quantity.target for quantity in self.quantities]
         return [at for at, t in enumerate(targets) if targets.count(t) != 2 or at > targets.index(t)]
 
     def candidates(self, name: str | None) -> list[int]:
-        """The quantities that `name` means. By default, the positive class or all of the first target's."""
-        places = range(len(self.quantities))
-        meant = [at for at in places if (name or self.targets[0]) in self.quantities[at].names]
-        if not meant:
-            known = [q.names[bool(q.label) and len(self.targets) > 1] for q in self.quantities]
+        """Return the indices of the quantities that a class or target name refers to.
+
+        The default is the positive class, or all quantities of the first target.
+        """
+        indices = range(len(self.quantities))
+        matches = [at for at in indices if (name or self.targets[0]) in self.quantities[at].names]
+        if not matches:
+            known = [q.names[1] if q.label and len(self.targets) > 1 else q.names[0] for q in self.quantities]
             raise unknown_name("class or target", str(name), known, "this model")
-        if len({self.quantities[at].target for at in meant}) > 1:
-            example = self.quantities[meant[0]].names[1]
+        if len({self.quantities[at].target for at in matches}) > 1:
+            example = self.quantities[matches[0]].names[1]
             raise SpotcheckError(f"Several targets have the class {name!r}. Name one, as in {example}.")
-        return [at for at in meant if at in self.distinct] or meant
+        return [at for at in matches if at in self.distinct] or matches
 
 
 def inputs_by_column(schema: Schema) -> dict[str, list[str]]:
-    """The inputs that each of the user's columns gives. A date gives several."""
+    """Return the names of the inputs that are made from each of the user's columns. A date gives several."""
     parts: dict[str, list[str]] = {}
     for item in schema.inputs:
         parts.setdefault(item.source, []).append(item.name)

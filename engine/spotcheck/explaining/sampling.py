@@ -1,7 +1,8 @@
-"""Shapley values of any function, by giving a background row the row's own values, one column at a time.
+"""Shapley values of any function, by sampling permutations of the columns.
 
-Each order of the columns is also taken backwards, which is exact for interactions between two columns. With
-few columns every order is taken. The orders are seeded, so a row's values do not depend on the other rows.
+A background row is given the explained row's values, one column at a time. Each order of the columns is also
+taken backwards, which is exact for interactions between two columns. With few columns every order is taken.
+The orders are seeded, so a row's values do not depend on the other rows.
 """
 
 from collections.abc import Callable
@@ -17,8 +18,8 @@ MAX_PREDICTIONS_FOR_A_ROW = 20_000  # a wider table uses fewer of the background
 CELLS_AT_ONCE = 2_000_000
 
 
-def orders_of(columns: int, background_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each order, the place of every column in it, and the background row from which it starts."""
+def sample_permutations(columns: int, background_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each permutation's ranks of the columns, and the background row from which it starts."""
     count = int(np.clip(MAX_PREDICTIONS_FOR_A_ROW // (2 * columns), 1, background_rows))
     if columns <= MAX_COLUMNS_EXACT:
         ranks = np.array([*permutations(range(columns))] * count)
@@ -31,11 +32,12 @@ def orders_of(columns: int, background_rows: int) -> tuple[np.ndarray, np.ndarra
 def shapley_of_sum(
     link: Callable[[np.ndarray], np.ndarray], terms: np.ndarray, background: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Of a function of raw scores that are sums, which needs no call of the model.
+    """Return the base values and Shapley values of a link function of additive scores.
 
-    Both arrays are rows x scores x columns, with the intercept last. `link` takes out the axis of the scores.
+    The model is never called. Both arrays are rows x scores x columns, with the intercept last. `link`
+    removes the axis of the scores.
     """
-    ranks, starts = orders_of(terms.shape[2] - 1, len(background))
+    ranks, starts = sample_permutations(terms.shape[2] - 1, len(background))
     base, effects = np.zeros(len(terms)), np.zeros((len(terms), ranks.shape[1]))
     for rank, start in zip(ranks, starts, strict=True):
         changes = (terms - background[start])[:, :, np.append(-1, np.argsort(rank))]
@@ -46,19 +48,23 @@ def shapley_of_sum(
 
 
 class PermutationSampler:
-    """`owners` has the number of the user's column for each column of `background`, an array or a frame."""
+    """A model-agnostic explainer, which estimates Shapley values from permutations of the columns.
+
+    `background` is an array or a frame. For each of its columns, `sources` has the index of the user's column
+    that it is made from.
+    """
 
     def __init__(
         self,
         function: Callable[[Any], np.ndarray],
         background: Any,
-        owners: np.ndarray,
+        sources: np.ndarray,
         columns: int,
         threads: int,
     ) -> None:
-        self.function, self.background, self.owners = function, background, owners
+        self.function, self.background, self.sources = function, background, sources
         self.threads, is_exact = threads, columns <= MAX_COLUMNS_EXACT
-        self.ranks, starts = orders_of(columns, len(background))
+        self.ranks, starts = sample_permutations(columns, len(background))
         count = starts[-1] + 1
         # Each prediction is one step of one order. Those that would mix the same values are made once.
         order, step = np.divmod(np.arange(len(self.ranks) * (columns + 1)), columns + 1)
@@ -67,13 +73,13 @@ class PermutationSampler:
             keys = (self.ranks[order] < step[:, None]) @ 2 ** np.arange(columns) + start * 2**columns
         else:
             keys = np.where(step == 0, start, count + np.arange(len(step)))
-        _, distinct, self.places = np.unique(
+        _, distinct, self.inverse = np.unique(
             np.where(step == columns, -1, keys), return_index=True, return_inverse=True
         )
         self.order, self.step, self.start = order[distinct], step[distinct], start[distinct]
 
     def __call__(self, X: Any, quantities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each row's quantity, the base value and the effect of each of the user's columns."""
+        """Return the base value and the effect of each of the user's columns, for each row's quantity."""
         total = len(X) * len(self.order)
         at_once = max(min(CELLS_AT_ONCE // X.shape[1], -(-total // self.threads)), 1)
 
@@ -83,21 +89,21 @@ class PermutationSampler:
 
         with ThreadPoolExecutor(self.threads) as pool:
             outputs = np.concatenate(list(pool.map(predict, range(0, total, at_once))))
-        paths = outputs.reshape(len(X), -1)[:, self.places].reshape(len(X), len(self.ranks), -1)
+        paths = outputs.reshape(len(X), -1)[:, self.inverse].reshape(len(X), len(self.ranks), -1)
         effects = np.take_along_axis(np.diff(paths), self.ranks[None], axis=2)
         return paths[:, :, 0].mean(axis=1), effects.mean(axis=1)
 
     def _mixed(self, X: Any, row: np.ndarray, mix: np.ndarray) -> Any:
-        is_own = self.ranks[self.order[mix]] < self.step[mix, None]
-        return mixed(X, row, self.background, self.start[mix], is_own[:, self.owners])
+        from_row = self.ranks[self.order[mix]] < self.step[mix, None]
+        return mixed(X, row, self.background, self.start[mix], from_row[:, self.sources])
 
 
-def mixed(X: Any, rows: np.ndarray, others: Any, other_rows: np.ndarray, is_own: np.ndarray) -> Any:
-    """These rows of `X`, with the cells of the other rows wherever `is_own` is false."""
+def mixed(X: Any, rows: np.ndarray, others: Any, other_rows: np.ndarray, from_row: np.ndarray) -> Any:
+    """Return these rows of `X`, with the cells of the other rows wherever `from_row` is false."""
     if not isinstance(X, pd.DataFrame):
-        return np.where(is_own, X[rows], others[other_rows])
+        return np.where(from_row, X[rows], others[other_rows])
     columns = {
-        name: np.where(is_own[:, at], X[name].to_numpy()[rows], others[name].to_numpy()[other_rows])
+        name: np.where(from_row[:, at], X[name].to_numpy()[rows], others[name].to_numpy()[other_rows])
         for at, name in enumerate(X.columns)
     }
     return pd.DataFrame({name: pd.Series(cells, dtype=cells.dtype) for name, cells in columns.items()})
