@@ -1,4 +1,4 @@
-"""Which machine-learning model suits this table, and how far can you trust that?"""
+"""Compare machine-learning models on a table, and estimate how far the result can be trusted."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -28,7 +28,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that the app's first screen does not wait for pandas.
-_HOMES = {
+_MODULES = {
     **dict.fromkeys(("compare", "open_model", "open_run"), "spotcheck.api.public"),
     "Comparison": "spotcheck.api.comparison",
     **dict.fromkeys(("SavedModel", "SpotcheckWarning"), "spotcheck.api.using"),
@@ -38,9 +38,9 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'spotcheck' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

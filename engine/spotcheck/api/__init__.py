@@ -1,1 +1,1 @@
-"""What front ends call. They import nothing else of the engine, but for its options and errors."""
+"""The interface that front ends call. Of the rest of the engine, they import only options and errors."""

@@ -1,16 +1,16 @@
-"""Which options apply to a run: the facts of its plan, set against what each option needs."""
+"""Deciding which options apply to a run, by comparing its plan with what each option needs."""
 
 from spotcheck.options import Fact, Options, inapplicable, specs_of, unused_by
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.schemes import SCHEMES
 from spotcheck.tasks.registry import TASKS
 
-WITHOUT_A_PLAN = {Fact.TIME_ORDER: False, Fact.HORIZON: False}
+FACTS_WITHOUT_PLAN = {Fact.TIME_ORDER: False, Fact.HORIZON: False}
 
 
 def inapplicable_to_draft(options: Options, plan: Plan | None) -> set[str]:
     """Return the options that have no meaning for a new run. `plan` is None until one is accepted."""
-    facts = _facts_of(plan) if plan else WITHOUT_A_PLAN
+    facts = _facts_of(plan) if plan else FACTS_WITHOUT_PLAN
     scheme = plan.scheme.kind if plan else options.cv or ""
     unused = set(unused_by(scheme)) if scheme in SCHEMES else set()
     if not options.cv:

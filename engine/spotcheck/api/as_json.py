@@ -1,4 +1,4 @@
-"""The object that `--json` prints."""
+"""Conversion of a leaderboard, data warnings and parsing changes to the objects that `--json` prints."""
 
 from dataclasses import asdict
 from typing import Any
@@ -12,6 +12,7 @@ from spotcheck.tasks.registry import TASKS
 
 
 def board_json(board: Leaderboard) -> dict[str, Any]:
+    """Return a leaderboard as the JSON object that `--json` prints."""
     plan = board.plan
     splits = {key: getattr(plan.scheme, key) for key in ("kind", "folds", "repeats", "pooled", "description")}
     return {

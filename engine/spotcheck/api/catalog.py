@@ -1,4 +1,4 @@
-"""The catalog as plain facts, and the parts of it that forms offer."""
+"""The catalog of models, preprocessing and metrics as plain data, for listings and forms."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -24,7 +24,7 @@ Facts = dict[str, Any]
 
 
 def names_for(option: str) -> Iterable[str]:
-    """The names that an option takes."""
+    """Return the names that an option accepts as values."""
     metrics = {metric.name for task in TASKS for metric in TASKS[task].all_metrics}
     known: dict[str, Iterable[str]] = {
         "preset": PRESETS,
@@ -37,30 +37,35 @@ def names_for(option: str) -> Iterable[str]:
 
 
 def wrappers_for(family: Family, task: str) -> list[Wrapper]:
+    """Return the wrappers that can be put around a family's models for this task."""
     return [w for w in WRAPPERS.values() if not why_unsuitable((w.name,), family, TASKS[task].learner)]
 
 
-def spelt_domain(domain: Domain, log: str = ":log") -> str:
+def spelt_domain(domain: Domain, log_suffix: str = ":log") -> str:
+    """Format a hyperparameter's values or range as they are typed, such as `0.1..10:log`."""
     if isinstance(domain, Choices):
         return format_values(domain.values)
-    return f"{format_value(domain.low)}..{format_value(domain.high)}" + log * domain.log
+    return f"{format_value(domain.low)}..{format_value(domain.high)}{log_suffix if domain.log else ''}"
 
 
 def catalog_facts(task: str | None = None) -> Facts:
-    tasks = _variants(task)
+    """Return the families, wrappers, preprocessing, presets and metrics of one task, or of all."""
+    tasks = _task_variants(task)
     usable = {family.name for task in tasks for family in families_for(task)}
     metrics = {
         (metric.name, metric.description): metric for task in tasks for metric in TASKS[task].all_metrics
     }
     return {
-        "families": [_family(family, tasks) for family in FAMILIES.values() if family.name in usable],
+        "families": [_family_facts(family, tasks) for family in FAMILIES.values() if family.name in usable],
         "wrappers": [
-            {"name": wrapper.name, "description": wrapper.description, "tasks": suited}
+            {"name": wrapper.name, "description": wrapper.description, "tasks": supported}
             for wrapper in WRAPPERS.values()
-            if (suited := _tasks_of(wrapper.learners, tasks))
+            if (supported := _supported_tasks(wrapper.learners, tasks))
         ],
         "views": [
-            _view(view, suited) for view in VIEWS.values() if (suited := _tasks_of(view.learners, tasks))
+            _view_facts(view, supported)
+            for view in VIEWS.values()
+            if (supported := _supported_tasks(view.learners, tasks))
         ],
         "presets": [
             {"name": preset.name, "description": preset.description}
@@ -72,7 +77,7 @@ def catalog_facts(task: str | None = None) -> Facts:
                 "name": metric.name,
                 "description": metric.description,
                 "greater_is_better": metric.greater_is_better,
-                "tasks": _called(
+                "tasks": _public_names(
                     t for t in tasks if key in {(m.name, m.description) for m in TASKS[t].all_metrics}
                 ),
             }
@@ -82,9 +87,9 @@ def catalog_facts(task: str | None = None) -> Facts:
 
 
 def family_details(name: str, task: str | None = None) -> Facts:
-    """Loads the family's library, to list every parameter that --param takes."""
-    family, tasks = family_named(name), _variants(task)
-    facts = _family(family, tasks)
+    """Describe a family in full. This imports its library, to list every parameter that --param accepts."""
+    family, tasks = family_named(name), _task_variants(task)
+    facts = _family_facts(family, tasks)
     learners = dict.fromkeys(TASKS[task].learner for task in tasks if suits(family, task))
     names = {name for learner in learners for name in parameter_names(load(family.estimators[learner]))}
     return facts | {
@@ -94,38 +99,39 @@ def family_details(name: str, task: str | None = None) -> Facts:
     }
 
 
-def _variants(task: str | None) -> list[str]:
+def _task_variants(task: str | None) -> list[str]:
     if task is not None and task not in CHOICES:
         raise unknown_name("task", task, CHOICES)
     return [name for name, each in TASKS.items() if not task or each.called == task]
 
 
 def spelt_view(view: View) -> str:
+    """Format a preprocessing step as it is typed, with its first argument, such as `pca[:components]`."""
     return view.name + "".join(f"[:{argument.name}]" for argument in view.arguments[:1])
 
 
-def _tasks_of(learners: Iterable[str], tasks: Sequence[str]) -> list[str]:
-    return _called(task for task in tasks if not learners or TASKS[task].learner in learners)
+def _supported_tasks(learners: Iterable[str], tasks: Sequence[str]) -> list[str]:
+    return _public_names(task for task in tasks if not learners or TASKS[task].learner in learners)
 
 
-def _called(tasks: Iterable[str]) -> list[str]:
+def _public_names(tasks: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(TASKS[task].called for task in tasks))
 
 
-def _family(family: Family, tasks: Sequence[str]) -> Facts:
+def _family_facts(family: Family, tasks: Sequence[str]) -> Facts:
     return {
         "name": family.name,
         "title": family.title,
         "group": family.group,
         "description": family.description,
-        "tasks": _called(task for task in tasks if suits(family, task)),
+        "tasks": _public_names(task for task in tasks if suits(family, task)),
         "view": family.view,
         "parameters": family.parameters,
         "named_by": family.named_by,
     }
 
 
-def _view(view: View, tasks: list[str]) -> Facts:
+def _view_facts(view: View, tasks: list[str]) -> Facts:
     arguments = [{"name": a.name, "default": a.default, "expects": a.expects} for a in view.arguments]
     return {
         "name": view.name,

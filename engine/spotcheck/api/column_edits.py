@@ -1,4 +1,7 @@
-"""Changes to the roles and types of columns. Each result can be typed after `spotcheck run`."""
+"""Edits of a run's options that change the roles and types of columns.
+
+Each result can be typed after `spotcheck run`.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -14,36 +17,38 @@ from spotcheck.tasks.registry import asked_task
 
 Edit = Callable[[Options], Options]
 
-IN_USE = ("feature", "lagged")
-LISTS = ("features", "drop", "keep")
+FEATURE_ROLES = ("feature", "lagged")
+COLUMN_LISTS = ("features", "drop", "keep")
 OPTION_OF_ROLE = {"group": "group", "time": "time", "fold": "fold_column"}
 # Options of the splits that assume the present group, time or fold column.
-TIED_TO_A_COLUMN = ("cv", "gap", "leave_out")
+COLUMN_SPLIT_OPTIONS = ("cv", "gap", "leave_out")
 
 
-def rejoined(options: Options, names: Sequence[str]) -> Options:
+def rejoin_names(options: Options, names: Sequence[str]) -> Options:
     """Rejoin the names that the list syntax split at their commas, so that edits can find them."""
-    for option in ("target", *LISTS):
+    for option in ("target", *COLUMN_LISTS):
         try:
-            whole: dict = {option: pick_names(getattr(options, option), names, "")}
-            options = replace(options, **whole)
+            changes: dict = {option: pick_names(getattr(options, option), names, "")}
+            options = replace(options, **changes)
         except SpotcheckError:
-            continue  # the audit says which name is unknown
+            continue  # the audit reports the unknown name
     return options
 
 
 def with_target(options: Options, *names: str) -> Options:
-    asked = asked_task(options.task)
-    if options.target == names:  # where a target is optional, the same key takes it away again
-        return replace(options.without("metric"), target=()) if asked and not asked.predicts else options
+    """Set the target columns, and clear the options that were chosen for the previous target."""
+    task = asked_task(options.task)
+    if options.target == names:  # where a target is optional, choosing it again removes it
+        return replace(options.without("metric"), target=()) if task and not task.predicts else options
     # The task, the positive class and a metric chosen for the old target say nothing about the new one.
     stale = list(OF_ONE_TASK) if options.target else []
-    if len(names) > 1 or (options.target and (asked is None or asked.is_guessed)):
+    if len(names) > 1 or (options.target and (task is None or task.is_guessed)):
         stale.append("task")
-    return replace(_released(options, set(names)).without(*stale), target=names)
+    return replace(_without_columns(options, set(names)).without(*stale), target=names)
 
 
 def with_task(options: Options, task: str | None) -> Options:
+    """Set the task, and clear the options that were chosen for the previous one."""
     if task == options.task:
         return options
     before, after = asked_task(options.task), asked_task(task)
@@ -56,6 +61,7 @@ def with_task(options: Options, task: str | None) -> Options:
 
 
 def with_kind(options: Options, names: Sequence[str], kind: str | None) -> Options:
+    """Set the type of these columns, or with None, have it inferred again."""
     picked = set(names)
     others = tuple(setting for setting in options.kind if setting.rpartition("=")[0] not in picked)
     return replace(options, kind=others + tuple(f"{name}={kind}" for name in names if kind))
@@ -63,15 +69,16 @@ def with_kind(options: Options, names: Sequence[str], kind: str | None) -> Optio
 
 def usable_names(dataset: Dataset, options: Options, is_derivation: bool) -> list[str]:
     """Return the columns as an expression names them. A derived column may not read the target."""
-    barred = (options.target or dataset.default_target) if is_derivation else ()
-    return [as_written(name) for name in dataset.frame.columns if name not in barred]
+    forbidden = (options.target or dataset.default_target) if is_derivation else ()
+    return [as_written(name) for name in dataset.frame.columns if name not in forbidden]
 
 
 def derived_name(text: str) -> str:
+    """Return the name of the column that a `--derive` text defines, or "" if the text is invalid."""
     try:
         return split_derivation(text)[0]
     except SpotcheckError:
-        return ""  # the audit says what is wrong with it
+        return ""  # the audit reports the error
 
 
 def with_derivation(options: Options, text: str, replacing: str = "") -> Options:
@@ -80,7 +87,7 @@ def with_derivation(options: Options, text: str, replacing: str = "") -> Options
     if old and old != name:
         if old in options.target:
             raise SpotcheckError(f"{old!r} is the target. Choose another target first.")
-        options = with_kind(_released(options, {old}), [old], None)
+        options = with_kind(_without_columns(options, {old}), [old], None)
     if options.features and name and name != old:
         options = replace(options, features=(*options.features, name))
     texts = [text if other == replacing else other for other in options.derive]
@@ -90,6 +97,7 @@ def with_derivation(options: Options, text: str, replacing: str = "") -> Options
 
 
 def with_condition(options: Options, text: str) -> Options:
+    """Set the `--where` filter. An empty text removes it."""
     return replace(options, where=text.strip() or None)
 
 
@@ -99,86 +107,84 @@ def left_out(options: Options, columns: Sequence[Column]) -> Options:
     if options.features and set(options.features) <= set(names):
         raise SpotcheckError("That would leave no feature to learn from.")
     splitting = {OPTION_OF_ROLE[c.role]: c.name for c in columns if c.role in OPTION_OF_ROLE}
-    options = replace(_released(options, set(names) - set(splitting.values())), **splitting)  # type: ignore[arg-type]
+    options = replace(_without_columns(options, set(names) - set(splitting.values())), **splitting)  # type: ignore[arg-type]
     names = [name for name in names if name not in options.drop]
     return replace(options, drop=(*options.drop, *names))
 
 
 def used(options: Options, columns: Sequence[Column]) -> Options:
-    """Make columns features, by undoing the user's own --drop or else by overruling the finding."""
-    columns = [column for column in columns if column.role not in IN_USE]
-    own = {*options.drop, options.weight} | {getattr(options, option) for option in OPTION_OF_ROLE.values()}
+    """Make columns features, by undoing the user's --drop or else by overriding the data check."""
+    columns = [column for column in columns if column.role not in FEATURE_ROLES]
+    assigned = {*options.drop, options.weight} | {
+        getattr(options, option) for option in OPTION_OF_ROLE.values()
+    }
     listed = set(options.features)
     unlisted = [column.name for column in columns if listed and column.name not in listed]
-    plain_again = own.union(unlisted)
-    kept = [c.name for c in columns if c.name not in plain_again or c.kind in ("identifier", "constant")]
+    released = assigned.union(unlisted)
+    kept = [c.name for c in columns if c.name not in released or c.kind in ("identifier", "constant")]
     features = (*options.features, *unlisted)
-    options = _released(options, {column.name for column in columns}, columns)
+    options = _without_columns(options, {column.name for column in columns}, columns)
     return replace(options, features=features, keep=(*options.keep, *kept))
 
 
 def toggled(options: Options, columns: Sequence[Column]) -> Options:
     """Exclude columns if any is in use, or else use them. Those that shape the splits stay as they are."""
-    columns = _not_the_target(columns)
+    columns = _without_target(columns)
     ordinary = [column for column in columns if column.role not in (*OPTION_OF_ROLE, "series")]
     if not ordinary:
         name, role = columns[0].name, columns[0].role
         raise SpotcheckError(
             f"{name!r} is the {role} column, which shapes the splits. Change its role instead."
         )
-    return (left_out if any(column.role in IN_USE for column in ordinary) else used)(options, ordinary)
+    return (left_out if any(column.role in FEATURE_ROLES for column in ordinary) else used)(options, ordinary)
 
 
 def only(options: Options, columns: Sequence[Column]) -> Options:
-    names = dict.fromkeys(column.name for column in _not_the_target(columns))
+    """Make these columns the only features."""
+    names = dict.fromkeys(column.name for column in _without_target(columns))
     keep = tuple(name for name in options.keep if name in names)
     return replace(options, features=tuple(names), drop=(), keep=keep)
 
 
 def with_role(options: Options, column: Column, role: str) -> Options:
-    """Make the column the one that splits are grouped by, ordered by, or named by; or the weight."""
+    """Make a column the group, time, fold or weight column."""
     if role == "weight":
-        return replace(_released(options, {column.name}), weight=column.name)
-    options = _released(options, {column.name}).without(*TIED_TO_A_COLUMN, "fold_column")
+        return replace(_without_columns(options, {column.name}), weight=column.name)
+    options = _without_columns(options, {column.name}).without(*COLUMN_SPLIT_OPTIONS, "fold_column")
     if role == "fold":
         options = options.without("group", "time", "folds", "repeats", "test_size")
     return replace(options, **{OPTION_OF_ROLE[role]: column.name})  # type: ignore[arg-type]
 
 
 def automatic(options: Options, columns: Sequence[Column]) -> Options:
+    """Clear the user's choices for these columns, so that their roles and types are inferred."""
     names = [column.name for column in columns]
     features = tuple(dict.fromkeys((*options.features, *names))) if options.features else ()
-    return replace(with_kind(_released(options, set(names)), names, None), features=features)
+    return replace(with_kind(_without_columns(options, set(names)), names, None), features=features)
 
 
 def afresh(options: Options, target: str) -> Options:
-    cleared = options.without(
-        *options_in(LEARNING),
-        "weight",
-        "costs",
-        "threshold",
-        "horizon",
-        "series",
-        "known",
-        *OPTION_OF_ROLE.values(),
-        *TIED_TO_A_COLUMN,
-    )
-    return replace(cleared, target=(target,))
+    """Clear every choice about columns, and set the target."""
+    learning = (*options_in(LEARNING), "weight", "costs", "threshold", "horizon", "series", "known")
+    splitting = (*OPTION_OF_ROLE.values(), *COLUMN_SPLIT_OPTIONS)
+    return replace(options.without(*learning, *splitting), target=(target,))
 
 
-def _not_the_target(columns: Sequence[Column]) -> list[Column]:
+def _without_target(columns: Sequence[Column]) -> list[Column]:
     if others := [column for column in columns if column.role != "target"]:
         return others
     raise SpotcheckError("That column is the target. Choose another target first.")
 
 
-def _released(options: Options, names: Collection[str], columns: Sequence[Column] = ()) -> Options:
+def _without_columns(options: Options, names: Collection[str], columns: Sequence[Column] = ()) -> Options:
     """Remove these columns from every option, and switch off a guessed group or time among `columns`."""
-    changes: dict = {option: tuple(n for n in getattr(options, option) if n not in names) for option in LISTS}
+    changes: dict = {
+        option: tuple(n for n in getattr(options, option) if n not in names) for option in COLUMN_LISTS
+    }
     changes["weight"] = None if options.weight in names else options.weight
     guessed = {column.role for column in columns}
     for role, option in OPTION_OF_ROLE.items():
         if getattr(options, option) in names or role in guessed:
             changes[option] = None if getattr(options, option) in names else NONE
-            options = options.without(*TIED_TO_A_COLUMN)
+            options = options.without(*COLUMN_SPLIT_OPTIONS)
     return replace(options, **changes)

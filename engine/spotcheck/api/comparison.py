@@ -1,4 +1,4 @@
-"""A run, as Python code sees it."""
+"""`Comparison`, the Python API's view of a run."""
 
 import os
 from dataclasses import replace
@@ -28,9 +28,31 @@ ROWS_SHOWN = 10
 
 
 class Comparison:
-    """Reads the run's file on each use, so it also follows a run that is still going.
+    """A run that compares models on a table, as `compare` and `open_run` return it.
 
-    Where a method takes a `name`, it is a model's, or a family's for its best; the winner by default.
+    It reads the run's file on each use, so it also follows a run that is still in progress. Where a method
+    takes a `name`, a name in the index of `board` means that model, and a family's name means its best model.
+
+    Attributes
+    ----------
+    board : pandas.DataFrame
+        The leaderboard, indexed by model name, best first.
+    winner : str or None
+        The name of the best model.
+    metric : str
+        The metric that ranks the models.
+    expected : Interval or None
+        The score to expect from the winner on new rows.
+    threshold : WinnersThreshold or None
+        The winner's decision threshold.
+    holdout : Holdout or None
+        The result on the test set.
+    findings : list of Finding
+        The data warnings.
+    state : {"running", "stopped", "finished"}
+        The state of the run.
+    path : pathlib.Path
+        The run's file.
     """
 
     def __init__(self, run: Run) -> None:
@@ -38,20 +60,22 @@ class Comparison:
 
     @property
     def path(self) -> Path:
-        """The run's file, which every command takes."""
+        """The path of the run's file, which every command accepts."""
         return self._run.path
 
     @property
     def state(self) -> str:
-        """running, stopped or finished."""
+        """The state of the run: "running", "stopped" or "finished"."""
         return self._run.leaderboard().state
 
     @property
     def metric(self) -> str:
+        """The name of the metric that ranks the models."""
         return self._run.plan.metric
 
     @property
     def winner(self) -> str | None:
+        """The name of the best model, or None if no model is ranked."""
         winner = self._run.leaderboard().winner
         return winner.name if winner else None
 
@@ -62,39 +86,30 @@ class Comparison:
 
     @property
     def threshold(self) -> WinnersThreshold | None:
-        """The winner's: its `value` and `goal`, and its cross-fitted `precision` and `recall`."""
+        """The winner's threshold, or None: its `value`, `goal`, and cross-fitted `precision` and `recall`."""
         return self._run.leaderboard().threshold
 
     @property
     def holdout(self) -> Holdout | None:
+        """The result on the test set, or None: its `score`, its `rows`, and its number of uses, `looks`."""
         return self._run.leaderboard().holdout
 
     @property
     def findings(self) -> list[Finding]:
-        """What the checks noticed, each with a `code`, its `columns` and a `message`."""
-        return list(map(_reworded, self._run.leaderboard().findings))
+        """The data warnings, each with a `code`, its `columns` and a `message`."""
+        return list(map(_finding_in_keywords, self._run.leaderboard().findings))
 
     @property
     def board(self) -> pd.DataFrame:
-        """One row a model, best first, by name. `mean`, `std` and `scores` are under the run's metric."""
+        """The leaderboard, indexed by model name, best first.
+
+        `mean`, `std` and the folds' `scores` are those of the run's metric. Each metric also has a column.
+        """
         board = self._run.leaderboard()
-        first = (
-            "rank",
-            "mean",
-            "std",
-            "standing",
-            "tied",
-            "family",
-            "view",
-            "params",
-            "status",
-            "reason",
-            "fit_seconds",
-            "title",
-            "description",
-        )
+        ranking = ("rank", "mean", "std", "standing", "tied")
+        details = ("family", "view", "params", "status", "reason", "fit_seconds", "title", "description")
         records = [
-            {name: getattr(row, name) for name in first}
+            {name: getattr(row, name) for name in (*ranking, *details)}
             | {"reason": row.reason and in_keywords(row.reason), "scores": list(row.scores)}
             | {metric: row.means.get(metric) for metric in board.metrics}
             for row in board.rows
@@ -105,9 +120,19 @@ class Comparison:
 
     @errors_in_keywords(MODEL_KEYWORDS)
     def out_of_fold(self, name: str | None = None) -> pd.DataFrame:
-        """Each row's `split`, `actual`, `predicted`, and `p(LABEL)` or, lacking those, `score(LABEL)`.
+        """Return a model's out-of-fold predictions.
 
-        The index is the row's position in the table. A row appears once for each split that tested it.
+        Parameters
+        ----------
+        name : str, optional
+            A model, or a family for its best model. The default is the winner.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns `split`, `actual`, `predicted`, and `p(LABEL)` or, without probabilities,
+            `score(LABEL)`. The index is the row's position in the table. A row appears once for each split
+            that tested it.
         """
         run, plan = self._run, self._run.plan
         entry = run.entries([scored_row(run, run.leaderboard(), name).name])[0]
@@ -116,10 +141,9 @@ class Comparison:
         tested = [rows.splits[split].test for split in folds]
         positions, prediction = np.concatenate(tested), concatenate(list(folds.values()))
         columns: dict[str, Any] = {"split": np.repeat(list(folds), list(map(len, tested)))}
-        columns |= TASKS[plan.task].to_columns(
-            plan.schema, plan.targets, rows.target[positions], prediction.values
-        )
-        if TASKS[plan.task].has_classes:
+        task = TASKS[plan.task]
+        columns |= task.to_columns(plan.schema, plan.targets, rows.target[positions], prediction.values)
+        if task.has_classes:
             labels = pd.Series(typed_labels(plan.labels, plan.schema, plan.targets[0])).to_numpy()
             columns |= {key: labels[columns[key].codes] for key in ("actual", "predicted")}
         columns |= score_columns(plan, prediction)
@@ -127,7 +151,20 @@ class Comparison:
 
     @errors_in_keywords(MODEL_KEYWORDS)
     def model(self, name: str | None = None, *, threshold: float | str | None = None) -> Any:
-        """A scikit-learn estimator, fitted on all rows, from a raw DataFrame to your labels."""
+        """Return a model as a scikit-learn estimator, fitted on all rows.
+
+        Parameters
+        ----------
+        name : str, optional
+            A model, or a family for its best model. The default is the winner.
+        threshold : float or str, optional
+            The decision threshold, or a goal such as "recall=0.9". The default is the run's.
+
+        Returns
+        -------
+        estimator
+            It takes a DataFrame with the original columns, and predicts in the target's labels or units.
+        """
         refit = self._refit(name, threshold)
         using.warn(refit.notes)
         return refit.fit().estimator
@@ -141,52 +178,122 @@ class Comparison:
         threshold: float | str | None = None,
         **options: Any,
     ) -> pd.DataFrame:
-        """What `spotcheck predict` writes, with the index of a DataFrame.
+        """Predict new rows with a model fitted on all rows, as `spotcheck predict` does.
 
-        `options` are `id`, `probabilities`, `interval`, `reasons` and `label`, and those for reading a file,
-        such as `sep=";"`. With `reasons`, the result's `attrs["base_values"]` has the base values.
+        Parameters
+        ----------
+        data : pandas.DataFrame, str or path-like, optional
+            The rows to predict. Only a forecast needs none.
+        name : str, optional
+            A model, or a family for its best model. The default is the winner.
+        threshold : float or str, optional
+            The decision threshold, or a goal such as "recall=0.9". The default is the run's.
+        **options
+            Options for reading a file, such as `sep=";"`, and any of these:
+
+            - `id`: columns of `data` to copy to the result.
+            - `probabilities`: whether to add the probability of each class.
+            - `interval`: the coverage of a prediction interval to add, such as 0.9.
+            - `reasons`: how many of the columns that moved each prediction most to add.
+            - `label`: the class or target to give reasons for.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The predictions, with the index of `data` if that is a DataFrame and each of its rows is
+            predicted. With `reasons`, `attrs["base_values"]` has the base values.
         """
         return using.predict(self._refit(name, threshold), data, options)
 
     @errors_in_keywords(MODEL_KEYWORDS)
     def evaluate(self, data: Data, name: str | None = None, **reading: Any) -> Evaluation:
-        """What `spotcheck evaluate` finds: `score`, `expected`, `as_expected` and `drift`."""
+        """Score a model on new rows and check them for drift, as `spotcheck evaluate` does.
+
+        Parameters
+        ----------
+        data : pandas.DataFrame, str or path-like
+            The new rows.
+        name : str, optional
+            A model, or a family for its best model. The default is the winner.
+        **reading
+            Options for reading a file, such as `sep=";"`.
+
+        Returns
+        -------
+        Evaluation
+            The `score`, the `expected` score, whether it is `as_expected`, and the columns' `drift`.
+        """
         return using.evaluate(self._refit(name, None), data, reading)
 
     @errors_in_keywords(MODEL_KEYWORDS)
     def effects(
         self, column: str | None = None, name: str | None = None, *, label: Any = None
     ) -> pd.DataFrame:
-        """The mean prediction, and its range over the folds, at each value of one or every important column.
+        """Return the partial dependence of the prediction on one column, or on every important one.
 
-        `attrs["in_words"]` has a sentence for each column. `label` is a class or one of several targets.
+        Parameters
+        ----------
+        column : str, optional
+            The column to vary. The default is every important column.
+        name : str, optional
+            A model, or a family for its best model. The default is the winner.
+        label : object, optional
+            The class, or the one of several targets, to explain.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each value of each column: `column`, `label`, `x`, `rows`, the `mean` prediction, and
+            its `low` and `high` over the folds. `attrs["in_words"]` has a sentence for each column.
         """
-        found = self._inspect("effect", name, label, by=column)["effects"]
-        records = [{"column": each["column"]} | point for each in found for point in each["points"]]
+        effects = self._inspect("effect", name, label, by=column)["effects"]
+        records = [{"column": effect["column"]} | point for effect in effects for point in effect["points"]]
         frame = pd.DataFrame(records, columns=["column", "label", "x", "rows", "mean", "low", "high"])
-        frame.attrs["in_words"] = {each["column"]: each["in_words"] for each in found}
+        frame.attrs["in_words"] = {effect["column"]: effect["in_words"] for effect in effects}
         return frame
 
     @errors_in_keywords(MODEL_KEYWORDS)
     def reasons(self, row: int, name: str | None = None, *, label: Any = None) -> pd.DataFrame:
-        """Each column's `value` and `effect` for the row at this position, as `out_of_fold` counts them.
+        """Return what each column added to one row's prediction, as Shapley values.
 
-        The effects add up to `attrs["prediction"]`, from `attrs["base"]`.
+        Parameters
+        ----------
+        row : int
+            The row's position in the table, counted from 0 as in `out_of_fold`.
+        name : str, optional
+            A model, or a family for its best model. The default is the winner.
+        label : object, optional
+            The class, or the one of several targets, to explain.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each column's `value` and `effect`. The effects and `attrs["base"]` add up to
+            `attrs["prediction"]`.
         """
-        if not 0 <= row < len(self._run.rows.target):
-            raise SpotcheckError(
-                f"The table has the positions 0 to {len(self._run.rows.target) - 1:,}, not {row}."
-            )
-        found = self._inspect("reasons", name, label, row=int(row) + 1)
-        frame = pd.DataFrame(found["reasons"]).set_index("column")[["value", "effect"]]
-        frame.attrs = {key: found[key] for key in ("of", "base", "prediction")}
+        n_rows = len(self._run.rows.target)
+        if not 0 <= row < n_rows:
+            raise SpotcheckError(f"The table has the positions 0 to {n_rows - 1:,}, not {row}.")
+        explanation = self._inspect("reasons", name, label, row=int(row) + 1)
+        frame = pd.DataFrame(explanation["reasons"]).set_index("column")[["value", "effect"]]
+        frame.attrs = {key: explanation[key] for key in ("of", "base", "prediction")}
         return frame
 
     @errors_in_keywords(MODEL_KEYWORDS)
     def report(
         self, path: str | os.PathLike[str], name: str | None = None, *, overwrite: bool = False
     ) -> None:
-        """Write what `spotcheck report` does."""
+        """Write a report of the run, as `spotcheck report` does.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. Its suffix sets the format.
+        name : str, optional
+            A model, or a family for its best model. The default is the winner.
+        overwrite : bool, default=False
+            Whether to replace an existing file.
+        """
         from spotcheck_tui.reports import write_report  # drawing belongs to the front end
 
         write_report(self._run, os.fspath(path), [name] if name else [], overwrite=overwrite)
@@ -200,35 +307,52 @@ class Comparison:
         threshold: float | str | None = None,
         overwrite: bool = False,
     ) -> None:
-        """Write a .skops, .joblib or .py file."""
+        """Export a model to a file, as `spotcheck export` does.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write, whose name ends in .skops, .joblib or .py.
+        name : str, optional
+            A model, or a family for its best model. The default is the winner.
+        threshold : float or str, optional
+            The decision threshold, or a goal such as "recall=0.9". The default is the run's.
+        overwrite : bool, default=False
+            Whether to replace an existing file.
+        """
         using.warn(deliver.export(self._refit(name, threshold), Path(path), overwrite).notes)
 
     @errors_in_keywords()
     def resume(self) -> "Comparison":
-        """Go on with a stopped run, or wait for one that is going."""
-        is_ours = not self._run.is_live
-        if is_ours:
+        """Resume a stopped run, or wait for one that is in progress.
+
+        Returns
+        -------
+        Comparison
+            The run, once it has ended.
+        """
+        was_stopped = not self._run.is_live
+        if was_stopped:
             self._run.resume()
-        return wait_for(self._run, is_ours)
+        return wait_for(self._run, was_stopped)
 
     def __repr__(self) -> str:
-        return f"{self._headline()}\n{self._leaders().to_string()}"
+        return f"{self._headline()}\n{self._top_rows().to_string()}"
 
     def _repr_html_(self) -> str:
         from html import escape
 
-        return f"<pre>{escape(self._headline())}</pre>{self._leaders().to_html(escape=True)}"
+        return f"<pre>{escape(self._headline())}</pre>{self._top_rows().to_html(escape=True)}"
 
     def _inspect(self, plot: str, name: str | None, label: Any, **settings: Any) -> Numbers:
-        question = PlotRequest(
-            plot, (name,) if name else (), label=None if label is None else str(label), **settings
-        )
-        return Inspection(self._run).answer_with_fits(question).numbers
+        label = None if label is None else str(label)
+        request = PlotRequest(plot, (name,) if name else (), label=label, **settings)
+        return Inspection(self._run).answer_with_fits(request).numbers
 
     def _refit(self, name: str | None, threshold: float | str | None) -> Refit:
         return Refit(self._run, name, None if threshold is None else str(threshold))
 
-    def _leaders(self) -> pd.DataFrame:
+    def _top_rows(self) -> pd.DataFrame:
         board = self.board
         shown = board[["title", "rank", "mean", "std", "standing", "status"]].head(ROWS_SHOWN)
         return shown.rename(columns={"mean": self.metric})
@@ -250,12 +374,15 @@ class Comparison:
         return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
 
 
-def wait_for(run: Run, is_ours: bool = True) -> Comparison:
-    """Ctrl-C stops a run of ours, and is raised again with the way back to it."""
+def wait_for(run: Run, stop_on_interrupt: bool = True) -> Comparison:
+    """Wait for a run to end, and return it.
+
+    Ctrl+C stops the run if `stop_on_interrupt` is set, and is raised again with a note on how to resume.
+    """
     try:
         board = run.wait()
     except KeyboardInterrupt as interrupt:
-        if is_ours:
+        if stop_on_interrupt:
             run.stop_and_wait()
         interrupt.add_note(
             f"Every finished fold is saved. To go on: spotcheck.open_run({run.reference!r}).resume()"
@@ -266,7 +393,7 @@ def wait_for(run: Run, is_ours: bool = True) -> Comparison:
     return Comparison(run)
 
 
-def _reworded(finding: Finding) -> Finding:
+def _finding_in_keywords(finding: Finding) -> Finding:
     texts = (finding.seen, finding.done, finding.undo)
     seen, done, undo = (in_keywords(text, columns=finding.columns) for text in texts)
     return replace(finding, seen=seen, done=done, undo=undo)

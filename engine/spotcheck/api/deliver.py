@@ -1,4 +1,4 @@
-"""Export and predict, for the commands, the app and Python alike."""
+"""Exporting, predicting and evaluating, shared by the commands, the app and the Python API."""
 
 import os
 from collections.abc import Sequence
@@ -53,11 +53,13 @@ FORMATS = {
     ".joblib": "for Python; takes a DataFrame, and needs no spotcheck",
     ".py": "a script that fits it anew, and needs no spotcheck",
 }
-PICKLES = (".joblib", ".pkl", ".pickle")
+PICKLE_SUFFIXES = (".joblib", ".pkl", ".pickle")
 
 
 @dataclass(frozen=True, eq=False)
 class Delivery:
+    """The result of an export or a prediction: the model's card, the file written, and any warnings."""
+
     card: ModelCard
     path: Path | None
     notes: tuple[str, ...]
@@ -69,12 +71,12 @@ class Delivery:
     @property
     def as_json(self) -> dict[str, Any]:
         card = self.card
-        about = {"out": str(self.path), "model": card.model, "title": card.title, "fitted_rows": card.rows}
-        about |= {"threshold": dump(card.threshold), "warnings": list(self.notes)}
+        common = {"out": str(self.path), "model": card.model, "title": card.title, "fitted_rows": card.rows}
+        common |= {"threshold": dump(card.threshold), "warnings": list(self.notes)}
         if self.frame is None:
-            return about | {"requirements": list(self.requirements), "python": python_version()}
+            return common | {"requirements": list(self.requirements), "python": python_version()}
         bases = [{"of": quantity.as_json, "base": base} for quantity, base in self.base_values.items()]
-        return about | {
+        return common | {
             "rows": len(self.frame),
             "columns": list(self.frame),
             "interval": self.interval,
@@ -83,7 +85,7 @@ class Delivery:
 
     @property
     def threshold_goal(self) -> str | None:
-        """In words, where the threshold was searched for."""
+        """The threshold's goal in words, or None if the threshold was not searched for."""
         goal = parse_threshold(self.card.threshold_goal or OWN.typed)
         return str(goal) if goal.is_searched else None
 
@@ -95,22 +97,17 @@ def check_output(
     sources: Sequence[str | Path | None] = (),
     card: ModelCard | None = None,
 ) -> Path:
-    """Refuse a name before any long work. Neither `sources` nor what a model learnt from is ever replaced."""
+    """Validate an output file's name before any long work, and return its path.
+
+    Neither `sources` nor a table that the model learnt from is ever replaced.
+    """
     path = check_new(out, overwrite=True)
     if path.suffix.lower() not in suffixes:
         raise SpotcheckError(f"Cannot tell how to write {out}. End its name in {', '.join(suffixes)}.")
-    for source in filter(None, sources):
-        if (
-            path.exists()
-            and Path(os.path.expanduser(source)).exists()
-            and path.samefile(Path(os.path.expanduser(source)))
-        ):
-            raise SpotcheckError(f"{out} is one of the inputs, and would be lost. Choose another name.")
-    if (
-        card
-        and path.exists()
-        and (path_digest(path) in card.data_files or (not card.data_files and path.name == card.data))
-    ):
+    inputs = (Path(os.path.expanduser(source)) for source in sources if source)
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise SpotcheckError(f"{out} is one of the inputs, and would be lost. Choose another name.")
+    if card and path.exists() and _is_training_table(path, card):
         raise SpotcheckError(
             f"{out} is a table that {card.model} learnt from, and would be lost. Choose another name."
         )
@@ -119,13 +116,18 @@ def check_output(
     return path
 
 
+def _is_training_table(path: Path, card: ModelCard) -> bool:
+    return path_digest(path) in card.data_files or (not card.data_files and path.name == card.data)
+
+
 def is_model_file(reference: str) -> bool:
-    return Path(reference).suffix.lower() in (*FORMATS, *PICKLES)
+    return Path(reference).suffix.lower() in (*FORMATS, *PICKLE_SUFFIXES)
 
 
 def open_model(path: str | Path, threshold: str | None = None) -> tuple[FinalModel, list[str]]:
+    """Load a .skops export, and return the model and any warnings. Pickles and scripts are refused."""
     path = Path(os.path.expanduser(path))
-    if path.suffix.lower() in PICKLES:
+    if path.suffix.lower() in PICKLE_SUFFIXES:
         raise SpotcheckError(
             f"{path} is a pickle, and loading one runs whatever code it holds, so spotcheck never does. "
             "Predict from the run or from a .skops export. If you trust the file, use joblib.load in Python."
@@ -139,16 +141,18 @@ def open_model(path: str | Path, threshold: str | None = None) -> tuple[FinalMod
 
 
 def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monitor | None = None) -> Delivery:
+    """Write a run's model to a .skops, .joblib or .py file, as the suffix of `out` says."""
     watch = watch or Monitor()
     path = check_output(out, list(FORMATS), overwrite, [refit.run.path, *refit.run.options.plugin])
-    if path.suffix.lower() == ".py":
+    suffix = path.suffix.lower()
+    if suffix == ".py":
         watch.begin(f"Writing {path.name}")
         notes = write_script(refit.unfitted, refit.dataset, refit.train, refit.run.options, path, overwrite)
     else:
-        refit.preview(with_reference=path.suffix.lower() == ".skops")
+        refit.preview(with_reference=suffix == ".skops")
         model = refit.fit(watch.begin)
         watch.begin(f"Writing {path.name}")
-        data, notes = joblib_bytes(model) if path.suffix.lower() == ".joblib" else (skops_bytes(model), [])
+        data, notes = joblib_bytes(model) if suffix == ".joblib" else (skops_bytes(model), [])
         watch.begin(f"Writing {path.name}")  # again, since it raises if the user has cancelled meanwhile
         if held := _rows_held(model):
             notes.append(f"{path.name} holds {held}. Only you can read it; share it as you would the table.")
@@ -156,23 +160,22 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
             scratch.write_bytes(data)
     if refit.dataset.test_name:
         notes.append(f"The model learns from {refit.dataset.test_name} too, so that file cannot test it.")
-    suffix = path.suffix.lower()
     requirements = refit.unfitted.requirements(*([] if suffix == ".py" else [suffix[1:]]))
     return Delivery(refit.unfitted.card, path, (*refit.notes, *notes), requirements=requirements)
 
 
 def _rows_held(model: FinalModel) -> str:
+    """Describe the user's rows that a fitted model contains, or return "" if it has none."""
     if holds_rows(model.pipeline, model.card.rows):
         return f"training rows, which {model.card.title} needs to predict"
     if history := model.card.history:
-        return (
-            f"your latest {counted(len(next(iter(history.values()))), 'row')}, which a forecast starts from"
-        )
+        n_rows = len(next(iter(history.values())))
+        return f"your latest {counted(n_rows, 'row')}, which a forecast starts from"
     return ""
 
 
 def save_rows(frame: pd.DataFrame, out: str | Path, overwrite: bool) -> str:
-    """Write some of a run's rows, and say what was written."""
+    """Write some of a run's rows, and return a message that says what was written."""
     notes = write_table(frame, out, overwrite)
     wrote = f"Wrote {counted(len(frame), 'row')} to {out}. It holds your data, so only you can read it."
     return " ".join([wrote, *notes])
@@ -185,13 +188,13 @@ def predict(
     overwrite: bool = False,
     watch: Monitor | None = None,
 ) -> Delivery:
-    """`table` comes from `read_new_table`. `source` has the request's model and threshold already."""
+    """Predict the rows of a table, and write them to `request.out` if that is set.
+
+    `table` comes from `read_new_table`. `source` has the request's model and threshold already.
+    """
     watch, out, card = watch or Monitor(), request.out, source.preview().card
-    path = (
-        None
-        if out is None
-        else check_output(out, list(WRITERS), overwrite, table.paths if table else (), card)
-    )
+    inputs = table.paths if table else ()
+    path = None if out is None else check_output(out, list(WRITERS), overwrite, inputs, card)
     if request.label and not request.reasons:
         raise SpotcheckError("A class or target to explain (--class) needs reasons too (--reasons).")
     extras = Extras(request.probabilities, request.interval, request.reasons, request.label)
@@ -207,7 +210,7 @@ def predict(
 def evaluate(
     source: ModelSource, options: Options, watch: Monitor | None = None, frame: pd.DataFrame | None = None
 ) -> Evaluation:
-    """On the table `options.data`, unless a `frame` is given."""
+    """Evaluate a model on `frame`, or else on the table that `options.data` names."""
     watch, card = watch or Monitor(), source.preview().card
     watch.begin(f"Reading {options.data or 'the table'}")
     table = read_new_table(card, options, columns_as_written(card), watch.cancelled, frame)

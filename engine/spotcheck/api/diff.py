@@ -1,4 +1,4 @@
-"""What changed between two runs, and what that did to each model's score."""
+"""Comparing two runs: the settings that changed, and the change in each model's score."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
@@ -23,7 +23,11 @@ from spotcheck.tasks.threshold import COST
 
 @dataclass(frozen=True)
 class SettingChange:
-    """For a list, such as the features, only what went and what came. "" is nothing, or the default."""
+    """A setting that differs between two runs.
+
+    For a list, such as the features, it holds only the items removed and added. "" means nothing, or the
+    default.
+    """
 
     what: str
     before: str
@@ -32,32 +36,37 @@ class SettingChange:
 
 @dataclass(frozen=True)
 class ModelChange:
+    """One model's status and score in each of two runs."""
+
     name: str
     status_before: str | None  # None where the run lacks the model
     status_after: str | None
     before: float | None
     after: float | None
-    change: float | None = None  # after less before
+    change: float | None = None  # after minus before
     by_fold: tuple[float, ...] = ()
     chances: Chances | None = None  # that it is worse, the same or better afterwards
 
     @property
     def verdict(self) -> str | None:
+        """The change in a word ("better", "worse", "same" or "unclear"), or None without paired scores."""
         if self.chances is None:
             return None
-        sure = {"better": self.chances.better, "worse": self.chances.worse, "same": self.chances.equal}
-        return next((word for word, chance in sure.items() if chance >= CONFIDENCE), "unclear")
+        by_verdict = {"better": self.chances.better, "worse": self.chances.worse, "same": self.chances.equal}
+        return next((word for word, chance in by_verdict.items() if chance >= CONFIDENCE), "unclear")
 
 
 @dataclass(frozen=True)
 class Diff:
+    """The differences between two runs' settings and scores."""
+
     before: Leaderboard
     after: Leaderboard
     changes: tuple[SettingChange, ...]
     models: tuple[ModelChange, ...]  # in the order of the later run's board
     unpaired: str | None  # why the scores cannot be paired
-    folds: int = 0  # that are paired
-    shared_rows: int | None = None  # that both tested, where either tested others too
+    folds: int = 0  # the number of paired folds
+    shared_rows: int | None = None  # the number of rows that both tested, if either tested others too
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -75,13 +84,13 @@ class Diff:
 
 
 def diff_runs(first: Run, second: Run, metric: str | None = None) -> Diff:
-    """Both are scored by `metric`, or else by that of the second."""
+    """Compare two runs under `metric`, or else under the second run's metric."""
     after = second.leaderboard_with_expected_score(metric)
     difference = _why_incomparable(first.plan, second.plan, after.metric)
     is_comparable = difference is None
     before = first.leaderboard_with_expected_score(after.metric if is_comparable else None)
-    changes, matched = tuple(_changes(first, second)), list(_matched(before, after))
-    models = tuple(_plain_change(old, new, is_comparable) for old, new in matched)
+    changes, matched = tuple(_setting_changes(first, second)), list(_match_models(before, after))
+    models = tuple(_unpaired_change(old, new, is_comparable) for old, new in matched)
     try:
         if difference:
             raise _Unpaired(difference)
@@ -103,29 +112,27 @@ def _why_incomparable(first: Plan, second: Plan, metric: str) -> str | None:
         return "the runs predict different things"
     if first.weight != second.weight:
         return "the runs weigh their rows differently"
-    return (
-        "the runs have different costs"
-        if metric == COST.name and (first.costs, first.positive) != (second.costs, second.positive)
-        else None
-    )
+    if metric == COST.name and (first.costs, first.positive) != (second.costs, second.positive):
+        return "the runs have different costs"
+    return None
 
 
-def _matched(before: Leaderboard, after: Leaderboard) -> Iterator[tuple[Row | None, Row | None]]:
-    """By name, or else by recipe: a name gains its view when a run has several."""
-    waiting, names = {row.name: row for row in before.rows}, {row.name for row in after.rows}
+def _match_models(before: Leaderboard, after: Leaderboard) -> Iterator[tuple[Row | None, Row | None]]:
+    """Pair the runs' models by name, or else by recipe, since a name gains its view if a run has several."""
+    unmatched, names = {row.name: row for row in before.rows}, {row.name for row in after.rows}
     for new in after.rows:
-        alike = (
+        same_recipe = (
             old.name
-            for old in waiting.values()
+            for old in unmatched.values()
             if old.name not in names
             and (old.family, old.params, old.view) == (new.family, new.params, new.view)
             if not (old.origin or new.origin)
         )
-        yield waiting.pop(new.name if new.name in waiting else next(alike, ""), None), new
-    yield from ((old, None) for old in waiting.values())
+        yield unmatched.pop(new.name if new.name in unmatched else next(same_recipe, ""), None), new
+    yield from ((old, None) for old in unmatched.values())
 
 
-def _plain_change(old: Row | None, new: Row | None, is_comparable: bool) -> ModelChange:
+def _unpaired_change(old: Row | None, new: Row | None, is_comparable: bool) -> ModelChange:
     before, after = old.mean if old else None, new.mean if new else None
     return ModelChange(
         next(row.name for row in (new, old) if row),
@@ -149,38 +156,32 @@ def _paired_change(
     if before is None or after is None:
         return replace(model, before=before, after=after, change=None)
     by_fold = paired_differences(new.summary.scores[metric.name], old.summary.scores[metric.name], 1)
-    return replace(
-        model,
-        before=before,
-        after=after,
-        change=after - before,
-        by_fold=tuple(by_fold.tolist()),
-        chances=chances(new, old, metric, pairing.plan),
-    )
+    model = replace(model, before=before, after=after, change=after - before)
+    return replace(model, by_fold=tuple(by_fold.tolist()), chances=chances(new, old, metric, pairing.plan))
 
 
-def _changes(first: Run, second: Run) -> Iterator[SettingChange]:
-    old, new = _facts(first), _facts(second)
-    for what in old:
-        before, after = old[what], new[what]
+def _setting_changes(first: Run, second: Run) -> Iterator[SettingChange]:
+    old, new = _settings(first), _settings(second)
+    for setting in old:
+        before, after = old[setting], new[setting]
         if isinstance(before, tuple) and isinstance(after, tuple):
-            gone, come = [x for x in before if x not in after], [x for x in after if x not in before]
-            join = "; ".join if what == flag("derive") else join_list
-            before, after = join(gone) if gone else "", join(come) if come else ""
+            removed, added = [x for x in before if x not in after], [x for x in after if x not in before]
+            join = "; ".join if setting == flag("derive") else join_list
+            before, after = join(removed) if removed else "", join(added) if added else ""
         if before != after:
-            yield SettingChange(what, str(before), str(after))
+            yield SettingChange(setting, str(before), str(after))
 
 
-def _facts(run: Run) -> dict[str, str | tuple[str, ...]]:
+def _settings(run: Run) -> dict[str, str | tuple[str, ...]]:
     plan, options = run.plan, run.options
-    facts: dict[str, str | tuple[str, ...]] = {"table": plan.data_name, "target": join_list(plan.targets)}
+    settings: dict[str, str | tuple[str, ...]] = {"table": plan.data_name, "target": join_list(plan.targets)}
     for name, spec in SPECS.items():
         value = getattr(options, name)
         if spec.group not in (EARLIER, OUTPUT) and name not in ("target", "task", "metric", *TEST_SOURCE):
             is_default = value == getattr(DEFAULTS, name) and name != "seed"
             word = "" if is_default else {"True": "yes", "False": "no"}.get(str(value), str(value))
-            facts[flag(name)] = value if isinstance(value, tuple) else word
-    return facts | {
+            settings[flag(name)] = value if isinstance(value, tuple) else word
+    return settings | {
         "task": plan.task,
         "metric": plan.metric,
         "features": plan.schema.features,
@@ -203,94 +204,92 @@ def _side_json(board: Leaderboard) -> dict[str, Any]:
 
 
 class _Unpaired(Exception):
-    """Why no fold of one run answers to a fold of the other."""
+    """Raised with the reason why the folds of two runs cannot be paired."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Side:
     run: Run
-    places: dict[int, np.ndarray]  # for each paired split of its own, where the shared rows are in its test
+    positions: dict[int, np.ndarray]  # of the shared rows within the test rows, by paired split
 
 
 class _Pairing:
+    """The folds and rows that two runs share, on which their scores can be paired."""
+
     def __init__(self, first: Run, second: Run) -> None:
-        (one, two) = rows = [run.rows for run in (first, second)]
-        shared = _shared_rows(first.plan, one, second.plan, two)
-        tests = [[np.intersect1d(split.test, shared) for split in own.splits] for own in rows]
-        pairs = _same_folds(*tests)
+        old, new = first.rows, second.rows
+        shared = _shared_rows(first.plan, old, second.plan, new)
+        old_tests = [np.intersect1d(split.test, shared) for split in old.splits]
+        new_tests = [np.intersect1d(split.test, shared) for split in new.splits]
+        pairs = _pair_folds(old_tests, new_tests)
         self.sides = [
-            _Side(
-                run, {pair[at]: _places(rows[at].splits[pair[at]].test, tests[0][pair[0]]) for pair in pairs}
-            )
-            for at, run in enumerate((first, second))
+            _Side(first, {i: _positions_in(old.splits[i].test, old_tests[i]) for i, _ in pairs}),
+            _Side(second, {j: _positions_in(new.splits[j].test, old_tests[i]) for i, j in pairs}),
         ]
         self.is_whole = all(  # whether each run is scored on all that it tested
-            sum(map(len, side.places.values())) == sum(len(split.test) for split in own.splits)
-            for side, own in zip(self.sides, rows, strict=True)
+            sum(map(len, side.positions.values())) == sum(len(split.test) for split in rows.splits)
+            for side, rows in zip(self.sides, (old, new), strict=True)
         )
-        splits = tuple(Split(two.splits[later].train, tests[1][later]) for _, later in pairs)
-        self.rows = replace(two, splits=splits)
+        splits = tuple(Split(new.splits[j].train, new_tests[j]) for _, j in pairs)
+        self.rows = replace(new, splits=splits)
         self.tested = len(np.unique(np.concatenate([split.test for split in splits])))
         pooled = first.plan.scheme.pooled or second.plan.scheme.pooled
-        self.plan = replace(
-            second.plan, scheme=replace(second.plan.scheme, folds=len(pairs), repeats=1, pooled=pooled)
-        )
+        scheme = replace(second.plan.scheme, folds=len(pairs), repeats=1, pooled=pooled)
+        self.plan = replace(second.plan, scheme=scheme)
         self._bootstrap = Bootstrap(self.plan, self.rows)
 
     def scored(self, side: _Side, entry: Entry, metric: Metric) -> Entry:
-        """The entry as if its run had tested only the shared rows."""
+        """Return the entry, scored as if its run had tested only the shared rows."""
         cached = entry.summary.scores.get(metric.name)
         if self.is_whole and cached and self.plan.scheme.has_scorable_folds:
-            return replace(
-                entry, summary=ScoreSummary({metric.name: [cached[split] for split in side.places]})
-            )
+            scores = [cached[split] for split in side.positions]
+            return replace(entry, summary=ScoreSummary({metric.name: scores}))
         stored = side.run.predictions(entry)
-        folds = [stored[split].take(places) for split, places in side.places.items()]
+        folds = [stored[split].take(positions) for split, positions in side.positions.items()]
         entry = replace(entry, summary=ScoreSummary())
         add_metric_scores(entry, metric, dict(enumerate(folds)), self._bootstrap)
         return entry
 
 
-def _shared_rows(first: Plan, one: Rows, second: Plan, two: Rows) -> np.ndarray:
+def _shared_rows(first: Plan, old: Rows, second: Plan, new: Rows) -> np.ndarray:
     if first.labels != second.labels:
         raise _Unpaired("the classes, or which of them is positive, differ")
-    shared = np.intersect1d(_used(one), _used(two))
+    shared = np.intersect1d(_used_rows(old), _used_rows(new))
     if not len(shared):
         raise _Unpaired("they have no row in common")
-    if not np.array_equal(one.target[shared], two.target[shared]):
+    if not np.array_equal(old.target[shared], new.target[shared]):
         raise _Unpaired("the tables have different rows")
-    weights = [
-        rows.weights_of(shared) * plan.schema.weight_scale for plan, rows in ((first, one), (second, two))
-    ]
-    if not np.allclose(weights[0], weights[1], atol=0):
+    old_weights = old.weights_of(shared) * first.schema.weight_scale
+    new_weights = new.weights_of(shared) * second.schema.weight_scale
+    if not np.allclose(old_weights, new_weights, atol=0):
         raise _Unpaired("the rows have different weights")
     return shared
 
 
-def _used(rows: Rows) -> np.ndarray:
+def _used_rows(rows: Rows) -> np.ndarray:
     used = np.zeros(len(rows.target), bool)
     for split in rows.splits:
         used[split.train] = used[split.test] = True
     return np.flatnonzero(used)
 
 
-def _same_folds(first: list[np.ndarray], second: list[np.ndarray]) -> list[tuple[int, int]]:
-    """Every fold of the run with fewer must be among the other's."""
-    waiting: dict[bytes, list[int]] = {}
+def _pair_folds(first: list[np.ndarray], second: list[np.ndarray]) -> list[tuple[int, int]]:
+    """Pair the folds with equal test rows. Every fold of the run with fewer must have a partner."""
+    unmatched: dict[bytes, list[int]] = {}
     for number, test in enumerate(second):
         if len(test):
-            waiting.setdefault(test.tobytes(), []).append(number)
-    most = min(sum(map(len, waiting.values())), sum(len(test) > 0 for test in first))
+            unmatched.setdefault(test.tobytes(), []).append(number)
+    n_required = min(sum(map(len, unmatched.values())), sum(len(test) > 0 for test in first))
     pairs = [
-        (number, waiting[test.tobytes()].pop(0))
+        (number, unmatched[test.tobytes()].pop(0))
         for number, test in enumerate(first)
-        if waiting.get(test.tobytes())
+        if unmatched.get(test.tobytes())
     ]
-    if not pairs or len(pairs) < most:
+    if not pairs or len(pairs) < n_required:
         raise _Unpaired("the splits differ")
     return pairs
 
 
-def _places(test: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def _positions_in(test: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     order = np.argsort(test)
     return order[np.searchsorted(test, wanted, sorter=order)]

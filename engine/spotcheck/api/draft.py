@@ -1,4 +1,4 @@
-"""A run in the making: its table, the choices so far, and what they come to."""
+"""The state of a run that is being set up: its table, its options so far, and their validation."""
 
 import threading
 from contextlib import suppress
@@ -26,11 +26,14 @@ from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS, asked_task
 from spotcheck.tasks.threshold import COST
 
-SAMPLED_BY = ("target", "task", "group", "time", "seed")
+SAMPLING_OPTIONS = ("target", "task", "group", "time", "seed")
 
 
 class Draft:
-    """Each edit is checked before it counts. The columns alone are checked until `has_models` is set."""
+    """A run that is being set up, whose options are validated on each edit.
+
+    Only the columns are validated until `has_models` is set.
+    """
 
     def __init__(self, options: Options, dataset: Dataset) -> None:
         self.options, self.dataset = options, dataset
@@ -53,6 +56,7 @@ class Draft:
 
     @classmethod
     def like(cls, reference: str, drop: tuple[str, ...] = ()) -> "Draft":
+        """Return a draft with an earlier run's table and options, and with `drop` as for --drop."""
         return cls.load(resolve_like(Options(like=reference, drop=drop)))
 
     @property
@@ -69,7 +73,7 @@ class Draft:
 
     @property
     def shape(self) -> Problem | None:
-        """What the catalog needs to know, also while the options are refused."""
+        """The problem that the catalog chooses models for. It is known even while the options are invalid."""
         if self.setup and not self.problem:
             return self.setup.plan.problem
         table = self.table
@@ -77,33 +81,34 @@ class Draft:
 
     @property
     def metrics(self) -> list[Metric]:
-        """Return the metrics that can rank its models."""
+        """The metrics that can rank the draft's models."""
         metrics = TASKS[self.shape.task].metrics if self.shape else ()
         return [metric for metric in metrics if metric is not COST or self.options.costs]
 
     def check_columns(self) -> None:
-        """At first, this also guesses the target."""
+        """Validate the choices about columns. The first call also guesses the target."""
         self.has_models = False
         if self.table is None:
-            self._begin()
+            self._initialize()
         self.edit(lambda options: options)
-        if (
-            self.table is None
-        ):  # the columns are listed even so, since choosing among them mends most problems
+        # List the columns even if the options are invalid, since choosing among them fixes most problems.
+        if self.table is None:
             self.table = TableView(self.dataset, self.dataset.frame, Schema(describe_columns(self.dataset)))
 
     def check_models(self) -> None:
+        """Validate all the options, including the models and the splits."""
         self.has_models = True
         self.edit(lambda options: options)
 
     def edit(self, change: Edit) -> None:
+        """Apply an edit to the options. If it would make valid options invalid, raise and keep them."""
         before, after = self.options, change(self.options)
         if (after, self.has_models) != self._checked:
             try:
                 self._check(after)
                 self.problem = None
             except SpotcheckError as error:
-                # Choices that were refused already may need several edits to put right.
+                # Options that were invalid already may need several edits to fix.
                 if self.problem is None and after != before:
                     raise
                 self.problem = error
@@ -112,7 +117,7 @@ class Draft:
         self.options, self._checked = after, (after, self.has_models)
 
     def start(self) -> Run:
-        """Choices that have been run already lead back to that run, which would only be repeated."""
+        """Start the run and return it. Options that have been run already return that earlier run."""
         if self.problem or self.setup is None:
             raise self.problem or SpotcheckError("There is nothing to run.")
         if not self.is_started:
@@ -131,27 +136,26 @@ class Draft:
         self.edit(lambda options: column_edits.afresh(options, guess_target(self.dataset)))
 
     def derivation_of(self, name: str) -> str:
-        """That of this column; or else one that is refused, and so has no column."""
-        made = {item.name for item in self.dataset.derived}
+        """Return the first invalid `--derive` text, which has no column, or else that of this column."""
+        derived = {item.name for item in self.dataset.derived}
         by_name = {column_edits.derived_name(text): text for text in self.options.derive}
-        refused = [text for other, text in by_name.items() if self.problem and other not in made]
-        return refused[0] if refused else by_name.get(name, "")
+        invalid = [text for other, text in by_name.items() if self.problem and other not in derived]
+        return invalid[0] if invalid else by_name.get(name, "")
 
     def preview(self, change: Edit) -> tuple[Dataset, list[str]]:
-        """The table as a change to its expressions would leave it, and any warnings about that."""
+        """Return the table as an edit of its expressions would leave it, and any warnings about that."""
         options = change(self.options)
         shaped = shape_table(self.dataset, options)
         targets = target_names(shaped, options)
         for target in targets:
             refuse_deriving_from(target, shaped)
-        return shaped, [
-            found.headline for found in derivation_findings(shaped, targets) if found.code == "where-target"
-        ]
+        findings = derivation_findings(shaped, targets)
+        return shaped, [finding.headline for finding in findings if finding.code == "where-target"]
 
-    def _begin(self) -> None:
-        with suppress(SpotcheckError):  # the audit says what is wrong with an expression
+    def _initialize(self) -> None:
+        with suppress(SpotcheckError):  # the audit reports an invalid expression
             self._table_for(self.options)
-        self.options = column_edits.rejoined(self.options, list(self.dataset.frame.columns))
+        self.options = column_edits.rejoin_names(self.options, list(self.dataset.frame.columns))
         task = asked_task(self.options.task)
         if not (self.options.target or self.dataset.default_target) and (task is None or task.predicts):
             self._guessed = (guess_target(self.dataset),)
@@ -164,9 +168,11 @@ class Draft:
             self.table = TableView.of(audit_table(self._table_for(options), options))
 
     def _table_for(self, options: Options) -> Dataset:
-        """The rows that `spotcheck run` would read, which for --sample depend on later choices."""
-        has_moved = any(getattr(options, name) != getattr(self._read_with, name) for name in SAMPLED_BY)
-        if options.sample and options.data and has_moved:
+        """Return the rows that `spotcheck run` would read, which for --sample depend on later choices."""
+        has_changed = any(
+            getattr(options, name) != getattr(self._read_with, name) for name in SAMPLING_OPTIONS
+        )
+        if options.sample and options.data and has_changed:
             self.dataset, self._read_with = load_table(options), options
         self.dataset = shape_table(self.dataset, options)  # kept, so that the next edit need not derive again
         return self.dataset

@@ -1,4 +1,7 @@
-"""Asking a run to tune or to stack, and what came of it. A bad request is refused before any fit."""
+"""Requesting tuning or stacking of a run, and reading the results.
+
+An invalid request is refused before any fit.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -29,8 +32,8 @@ __all__ = ["Improvements", "PendingStep", "Stacked", "Trial", "Tuned", "read_imp
 DEFAULT_TRIALS = 30
 TRIALS_UNDER_A_BUDGET = 1000
 DEFAULT_FOLDS = 5
-MAX_OWN_FOLDS_NESTED = 10
-# The settings of the tops that are weights: the type, the least and the most.
+MAX_REUSED_OUTER_FOLDS = 10
+# The hyperparameters of the meta-models that are weighted averages: the type, minimum and maximum of each.
 META_MODEL_RANGES: dict[str, dict[str, tuple[type, float, float]]] = {
     "greedy": {"rounds": (int, 1, 1000)},
     "linear": {"shrinkage": (float, 0, 1)},
@@ -47,8 +50,9 @@ def check_additions(options: Options, task: str) -> None:
 
 
 def name_without_view(run: Run, row: Row) -> str:
+    """Return a model's name as --models accepts it, without its preprocessing."""
     [entry] = run.entries([row.name])
-    name = name_for(entry.recipe) if row.origin else entry.name  # a trial's cannot be typed
+    name = name_for(entry.recipe) if row.origin else entry.name  # a trial's name cannot be typed
     return name.partition("@")[0]
 
 
@@ -59,18 +63,19 @@ def usual_space(row: Row) -> Space:
 
 
 def tune(run: Run, request: TuneRequest) -> str:
-    """Gives the step's token."""
+    """Ask a run to tune models, and return the step's token."""
     searches = plan_searches(run, request)
     nesting = None
     if request.nested or request.outer or request.inner:
         scheme = run.plan.scheme
-        has_few_folds = 1 < scheme.count <= MAX_OWN_FOLDS_NESTED and not scheme.pooled
+        has_few_folds = 1 < scheme.count <= MAX_REUSED_OUTER_FOLDS and not scheme.pooled
         outer = request.outer or (None if has_few_folds else DEFAULT_FOLDS)
         nesting = Nesting(outer, request.inner or DEFAULT_FOLDS)
     return run.request(TuneSpec(tuple(searches), nesting, budget=request.budget))[0]
 
 
 def plan_searches(run: Run, request: TuneRequest) -> list[Search]:
+    """Validate a tuning request, and return a search for each of its models."""
     if (request.nested or request.outer or request.inner) and not TASKS[run.plan.task].predicts:
         raise SpotcheckError(
             f"Nested cross-validation does not apply to {run.plan.task_called}, which tests no predictions."
@@ -81,37 +86,37 @@ def plan_searches(run: Run, request: TuneRequest) -> list[Search]:
     for owner, _, _ in given:
         if owner not in VIEWS:
             family_named(owner, problem.task)
-    names = request.models or tuple(owner for owner, _, _ in given if owner in FAMILIES) or (_leader(run),)
-    models = list({model.name: model for model in (_model(run, name) for name in names)}.values())
+    names = (
+        request.models
+        or tuple(owner for owner, _, _ in given if owner in FAMILIES)
+        or (_best_tunable_model(run),)
+    )
+    models = list({model.name: model for model in (_model_to_tune(run, name) for name in names)}.values())
     for owner, name, _ in given:
         if not any(owner == model.recipe.family or owner in _view_steps(model.recipe) for model in models):
-            remedy = (
-                f"Name it in --models{'' if owner in FAMILIES else f', like logistic@standardize+{owner}'}."
-            )
+            example = "" if owner in FAMILIES else f", like logistic@standardize+{owner}"
+            remedy = f"Name it in --models{example}."
             raise SpotcheckError(f"{owner}.{name}: no model being tuned has {owner}. {remedy}")
-    return [_search(model, _given_space(model.recipe, given, problem), request, problem) for model in models]
+    return [
+        _plan_search(model, _given_space(model.recipe, given, problem), request, problem) for model in models
+    ]
 
 
-def _leader(run: Run) -> str:
-    rows = (
-        row
-        for row in run.leaderboard().ranked
-        if not row.baseline and row.family != STACK and row.origin != "nested"
-    )
-    if leader := next(rows, None):
-        return leader.name
+def _best_tunable_model(run: Run) -> str:
+    for row in run.leaderboard().ranked:
+        if not row.baseline and row.family != STACK and row.origin != "nested":
+            return row.name
     raise SpotcheckError("No model has finished yet, so there is no winner to tune. Name one with --models.")
 
 
-def _model(run: Run, name: str) -> Candidate:
-    """A model of the leaderboard, a family's best there, or any model that --models could name."""
+def _model_to_tune(run: Run, name: str) -> Candidate:
+    """Return the model of this name on the leaderboard, a family's best there, or any that --models names."""
     rows = run.leaderboard().rows
-    own = [row for row in rows if row.name == name] or [
-        row for row in rows if row.family == name and row.origin != "nested"
-    ]
-    if not own:
+    in_family = [row for row in rows if row.family == name and row.origin != "nested"]
+    matches = [row for row in rows if row.name == name] or in_family
+    if not matches:
         return choose_candidates(Options(models=(name,)), run.plan.problem)[-1]
-    [entry] = run.entries([own[0].name])
+    [entry] = run.entries([matches[0].name])
     if entry.is_baseline or entry.recipe.members:
         remedy = "Tune one of its base models." if entry.recipe.members else "Choose another model."
         raise SpotcheckError(f"{entry.name} has no hyperparameters to tune. {remedy}")
@@ -140,7 +145,7 @@ def _given_space(recipe: Recipe, given: list[tuple[str, str, tuple]], problem: P
     return {name: Choices(tuple(values.values())) for name, values in lists.items()}
 
 
-def _search(model: Candidate, given: Space, request: TuneRequest, problem: Problem) -> Search:
+def _plan_search(model: Candidate, given: Space, request: TuneRequest, problem: Problem) -> Search:
     space = given or own_space(model.recipe, problem)
     if not space:
         raise SpotcheckError(
@@ -153,10 +158,10 @@ def _search(model: Candidate, given: Space, request: TuneRequest, problem: Probl
     method = request.search or ((GRID if fits_a_grid else RANDOM) if given else TPE)
     if method == GRID:
         space = as_grid(space, request.trials or DEFAULT_TRIALS)
-        trials, most = int(size_of(space)), request.trials or MAX_CANDIDATES
-        if trials > most:
+        trials, max_trials = int(size_of(space)), request.trials or MAX_CANDIDATES
+        if trials > max_trials:
             raise SpotcheckError(
-                f"The grid for {model.name} has {trials:,} combinations, and the most is {most:,}. "
+                f"The grid for {model.name} has {trials:,} combinations, and the most is {max_trials:,}. "
                 "List fewer values, or choose the method random or tpe (--search)."
             )
     if trials > MAX_CANDIDATES:
@@ -171,12 +176,14 @@ def stack(
     param: Sequence[str] = (),
     budget: float | None = None,
 ) -> str:
-    """Gives the step's token. With no models, each fold chooses good models of several families."""
+    """Ask a run to fit a stack with the meta-model `top`, and return the step's token.
+
+    With no `models`, each fold chooses good models of several families.
+    """
     if reason := TASKS[run.plan.task].why_not_stack:
         raise SpotcheckError(reason)
-    top = top or next(
-        (name for name in META_MODELS for text in param if text.startswith(f"{name}.")), "greedy"
-    )
+    implied = (name for name in META_MODELS for text in param if text.startswith(f"{name}."))
+    top = top or next(implied, "greedy")
     if top not in META_MODELS:
         raise unknown_name("meta-model", top, META_MODELS)
     names = list(dict.fromkeys(models))
@@ -194,36 +201,39 @@ def stack(
     return run.request(StackSpec(top, tuple(names), params, budget=budget))[0]
 
 
-def meta_model_params(top: str, texts: Sequence[str], task: str) -> dict[str, Any]:
-    """From `xgb.max_depth=3`, or just `max_depth=3`."""
-    settings = {}
-    family = family_named(XGB, task) if top == XGB else None
+def meta_model_params(meta_model: str, texts: Sequence[str], task: str) -> dict[str, Any]:
+    """Parse and validate a meta-model's hyperparameters, given as `xgb.max_depth=3` or `max_depth=3`."""
+    params = {}
+    family = family_named(XGB, task) if meta_model == XGB else None
     for text in texts:
-        owner, name, values = parse_param(text if "." in text.partition("=")[0] else f"{top}.{text.strip()}")
-        if owner not in (top, STACK):
-            raise SpotcheckError(f"The meta-model is {top}, not {owner}. Write {top}.{name}=….")
+        owner, name, values = parse_param(
+            text if "." in text.partition("=")[0] else f"{meta_model}.{text.strip()}"
+        )
+        if owner not in (meta_model, STACK):
+            raise SpotcheckError(f"The meta-model is {meta_model}, not {owner}. Write {meta_model}.{name}=….")
         if len(values) > 1:
-            raise SpotcheckError(f"{top}.{name} takes one value here. Stack again for each other one.")
+            raise SpotcheckError(f"{meta_model}.{name} takes one value here. Stack again for each other one.")
         if family:
             check_param(family, name, values, task)
         else:
-            _check_setting(top, name, values[0])
-        settings[name] = values[0]
-    return settings
+            _check_meta_param(meta_model, name, values[0])
+        params[name] = values[0]
+    return params
 
 
-def _check_setting(top: str, name: str, value: Any) -> None:
-    if name not in (known := META_MODEL_RANGES.get(top, {})):
-        raise unknown_name("hyperparameter", name, known, top)
-    kind, least, most = known[name]
-    if type(value) not in (int, kind) or not least <= value <= most:
-        raise SpotcheckError(
-            f"{top}.{name} must be a {'whole ' * (kind is int)}number from {least} to {most}."
-        )
+def _check_meta_param(meta_model: str, name: str, value: Any) -> None:
+    if name not in (ranges := META_MODEL_RANGES.get(meta_model, {})):
+        raise unknown_name("hyperparameter", name, ranges, meta_model)
+    kind, low, high = ranges[name]
+    if type(value) not in (int, kind) or not low <= value <= high:
+        noun = "whole number" if kind is int else "number"
+        raise SpotcheckError(f"{meta_model}.{name} must be a {noun} from {low} to {high}.")
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One combination of hyperparameters that a search tried, and its score."""
+
     name: str
     params: dict[str, Any]
     mean: float | None
@@ -233,6 +243,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class NestedScores:
+    """The scores of a whole search under nested cross-validation."""
+
     name: str | None  # its row, if the outer folds are the leaderboard's
     inner: int
     mean: float | None
@@ -243,6 +255,8 @@ class NestedScores:
 
 @dataclass(frozen=True)
 class Tuned:
+    """The result of tuning one model."""
+
     model: str
     title: str
     search: str
@@ -256,6 +270,8 @@ class Tuned:
 
 @dataclass(frozen=True)
 class Improvements:
+    """The results of a run's tuning and stacking steps."""
+
     metric: str  # its title
     greater_is_better: bool
     searches: tuple[Tuned, ...]  # the latest step's first
@@ -268,46 +284,41 @@ class Improvements:
 
 @dataclass(frozen=True)
 class PendingStep:
-    """Tuning or stacking that has been asked for."""
+    """A tuning or stacking step that has been requested."""
 
     run: Run
     token: str
 
     def progress(self) -> Progress | None:
-        """None once it has ended. The leaderboard has the count of its fits."""
+        """Return an empty Progress, or None once the step has ended. The leaderboard counts its fits."""
         step = self.run.step(self.token)
         return None if step and step.finished else Progress()
 
 
 def read_improvements(run: Run, token: str | None = None) -> Improvements:
-    """Of one step, or of all. Scores are under the run's own metric, which made the choices."""
+    """Return the results of the tuning or stacking step with this token, or of all such steps.
+
+    Scores are under the run's own metric, which made the choices.
+    """
     metric = TASKS[run.plan.task].metric(run.plan.metric)
     entries = run.all_entries()
-    steps = [
-        s
-        for s in run.steps()[::-1]
-        if s.finished and s.spec.gives is NewModels and token in (None, s.spec.token)
-    ]
+    finished = [step for step in reversed(run.steps()) if step.finished]
+    steps = [step for step in finished if step.spec.gives is NewModels and token in (None, step.spec.token)]
     searches = [
-        _tuned(search, isinstance(step.spec, TuneSpec) and bool(step.spec.nested), entries, metric.name)
+        _read_search(search, isinstance(step.spec, TuneSpec) and bool(step.spec.nested), entries, metric.name)
         for step in steps
         for search in (step.result.searches if step.result else ())
     ]
     stacks = {stack.name: stack for stack in stacks_among(list(entries.values()), metric)}
-    made = dict.fromkeys(step.result.stack for step in steps if step.result and step.result.stack in stacks)
+    names = dict.fromkeys(step.result.stack for step in steps if step.result and step.result.stack in stacks)
+    new_stacks = tuple(stacks[name] for name in names)
     problems = [s.failure or "It was stopped before it had a result." for s in steps if not s.result]
     problems += [search.problem for search in searches if search.problem]
-    return Improvements(
-        metric.title,
-        metric.greater_is_better,
-        tuple(searches),
-        tuple(stacks[name] for name in made),
-        tuple(problems),
-    )
+    return Improvements(metric.title, metric.greater_is_better, tuple(searches), new_stacks, tuple(problems))
 
 
-def _tuned(stored: SearchResult, is_nested: bool, entries: dict[str, Entry], metric: str) -> Tuned:
-    trials = [_trial(trial.params, entries[trial.name], metric) for trial in stored.trials]
+def _read_search(stored: SearchResult, is_nested: bool, entries: dict[str, Entry], metric: str) -> Tuned:
+    trials = [_read_trial(trial.params, entries[trial.name], metric) for trial in stored.trials]
     best = next((trial for trial in trials if trial.name == stored.best), None)
     model, nested, problem = stored.model, stored.nested or NestedResult(), None
     if best is None:
@@ -315,27 +326,24 @@ def _tuned(stored: SearchResult, is_nested: bool, entries: dict[str, Entry], met
         problem = f"No trial of {model} got a score: {reason.rstrip('.')}."
     elif is_nested and not nested.folds:
         problem = f"{model} has no nested score: {nested.problem or 'it was cut short'}."
-    before = _trial({}, entries[model], metric).mean if model in entries else None
-    whole = _nested(nested) if nested.folds else None
+    before = _read_trial({}, entries[model], metric).mean if model in entries else None
+    nested_scores = _read_nested(nested) if nested.folds else None
     title = title_of(entries[trials[0].name].recipe) if trials else model
-    return Tuned(model, title, stored.method, stored.complete, before, best, tuple(trials), whole, problem)
+    return Tuned(
+        model, title, stored.method, stored.complete, before, best, tuple(trials), nested_scores, problem
+    )
 
 
-def _trial(params: dict[str, Any], entry: Entry, metric: str) -> Trial:
+def _read_trial(params: dict[str, Any], entry: Entry, metric: str) -> Trial:
     mean = entry.summary.mean(metric) if entry.status == "done" else None
     if mean is None:
         return Trial(entry.name, params, None, None, entry.reason or f"it gives no {metric}")
     scores = [score for score in entry.summary.scores.get(metric, ()) if score is not None]
-    return Trial(
-        entry.name,
-        params,
-        mean,
-        pstdev(scores) if len(scores) > 1 and not entry.summary.pooled else None,
-        None,
-    )
+    std = pstdev(scores) if len(scores) > 1 and not entry.summary.pooled else None
+    return Trial(entry.name, params, mean, std, None)
 
 
-def _nested(stored: NestedResult) -> NestedScores:
+def _read_nested(stored: NestedResult) -> NestedScores:
     scores = tuple(fold.score for fold in stored.folds)
     known = [score for score in scores if score is not None]
     mean, std = (fmean(known), pstdev(known)) if known else (None, None)

@@ -1,4 +1,4 @@
-"""The plots of a run's models, and the thresholds kept from them, for the app, `inspect` and the report."""
+"""Computing plots of a run's models and saving thresholds, for the app, `inspect` and the report."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -8,12 +8,7 @@ import pandas as pd
 
 from spotcheck.analysis.errors import usual_group_columns
 from spotcheck.analysis.listing import all_predictions, as_frame
-from spotcheck.analysis.plot_data import (
-    Numbers,
-    PlotData,
-    PlotRequest,
-    as_json,
-)
+from spotcheck.analysis.plot_data import Numbers, PlotData, PlotRequest, as_json
 from spotcheck.analysis.plots import PLOTS, Plot, plot_named, plots_by_question, plots_of
 from spotcheck.analysis.summary import key_metrics
 from spotcheck.api.extra_fits import ExtraFits
@@ -25,11 +20,7 @@ from spotcheck.ranking.leaderboard import Leaderboard, Progress, Row
 from spotcheck.ranking.rank import CONFIDENCE
 from spotcheck.store.opening import open_file
 from spotcheck.store.requests import CountTestSetUse, SetValues, apply_edit
-from spotcheck.store.results import (
-    kept_goal,
-    kept_number,
-    read_test_set_uses,
-)
+from spotcheck.store.results import goal_meta, read_test_set_uses, threshold_meta
 from spotcheck.store.specs import InspectSpec
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import Threshold, parse_threshold
@@ -66,11 +57,13 @@ OVERVIEW_PARTS = (
 )
 SETTINGS = {"label", "by", "row", "series", "param", "threshold", "cell"}
 MAX_GROUP_COLUMNS, MAX_GROUPED_CELLS = 18, 500_000
-QUICK_SECONDS = 20  # of fitting and predicting, for which an overview does not ask first
+QUICK_SECONDS = 20  # an overview fits and predicts for up to this long without asking
 
 
 @dataclass(frozen=True)
 class PlotResult:
+    """The numbers of one plot, with the request and the leaderboard that they come from."""
+
     plot: Plot
     question: PlotRequest
     numbers: Numbers  # plain JSON values
@@ -89,160 +82,167 @@ class PlotResult:
 
     @property
     def titles(self) -> dict[str, str]:
-        """Of its models, by name. They are in full only where that tells them apart."""
+        """The titles of the plot's models, by name. Full titles are used only where short ones collide."""
         rows = self.rows
         titles = [row.title for row in rows]
         return {row.name: row.title if titles.count(row.title) == 1 else row.full_title for row in rows}
 
 
 class Inspection:
-    """Its methods raise FitsNeeded where the run lacks the fits that a question needs."""
+    """The plots of one run. Methods raise FitsNeeded if the run lacks the fits that a request needs."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
         self._inputs = PlotInputs(run)
 
-    def answer(self, question: PlotRequest) -> PlotResult:
-        plot = plot_named(question.plot, self.run.plan)
-        data = self._inputs.for_request(plot, question)
-        numbers = _about(data) | plot.numbers(data)
-        return PlotResult(
-            plot, question, as_json(numbers | {"looks": self._count_test_set_use(data)}), data.board
-        )
+    def answer(self, request: PlotRequest) -> PlotResult:
+        """Compute one plot. If it shows the test set, that counts as a use of it."""
+        plot = plot_named(request.plot, self.run.plan)
+        data = self._inputs.for_request(plot, request)
+        numbers = _metadata(data) | plot.numbers(data)
+        numbers["looks"] = self._count_test_set_use(data)
+        return PlotResult(plot, request, as_json(numbers), data.board)
 
     def answer_with_fits(
-        self, question: PlotRequest, watch: Callable[[Progress], None] = lambda progress: None
+        self, request: PlotRequest, on_progress: Callable[[Progress], None] = lambda progress: None
     ) -> PlotResult:
-        """Makes any new fits first, and tells `watch` of their progress."""
+        """Compute one plot, after making any new fits that it needs."""
         try:
-            return self.answer(question)
+            return self.answer(request)
         except FitsNeeded as needed:
-            ExtraFits(self.run, needed.wanted).wait(watch)
-        return self.answer(question)
+            ExtraFits(self.run, needed.wanted).wait(on_progress)
+        return self.answer(request)
 
-    def page(self, question: PlotRequest, answer: PlotResult | None = None) -> PlotResult:
-        """As `answer`, with the parts that fill a page and need no new fit: an overview's plots, the
-        effects beside importance and reasons, or the score by several columns where none is named."""
-        answer, plan = answer or self.answer(question), self.run.plan
+    def page(self, request: PlotRequest, result: PlotResult | None = None) -> PlotResult:
+        """Compute a plot, unless its `result` is given, and add the related plots that need no new fit.
+
+        These are an overview's plots, the effects beside importance and reasons, or the score by several
+        columns where none is named.
+        """
+        result, plan = result or self.answer(request), self.run.plan
         parts: dict[str, PlotRequest] = {}
-        if question.plot == "summary":
-            parts = {name: replace(question, plot=name, top=1) for name in OVERVIEW_PARTS}
-        elif question.plot in ("importance", "reasons") and len(answer.rows) == 1:
-            parts = {"effect": replace(question, plot="effect", row=None)}
-        elif question.plot == "groups" and not (question.by or question.on_holdout):
+        if request.plot == "summary":
+            parts = {name: replace(request, plot=name, top=1) for name in OVERVIEW_PARTS}
+        elif request.plot in ("importance", "reasons") and len(result.rows) == 1:
+            parts = {"effect": replace(request, plot="effect", row=None)}
+        elif request.plot == "groups" and not (request.by or request.on_holdout):
             columns = usual_group_columns(plan)[: min(MAX_GROUP_COLUMNS, MAX_GROUPED_CELLS // plan.rows)]
-            parts = {name: replace(question, by=name) for name in columns}
-        for name, asked in parts.items():
+            parts = {name: replace(request, by=name) for name in columns}
+        for name, part in parts.items():
             try:
-                plot = plot_named(asked.plot, plan)
-                data = self._inputs.for_request(plot, asked)
-                answer.parts[name] = PlotResult(
-                    plot, asked, as_json(_about(data) | plot.numbers(data)), data.board
-                )
+                plot = plot_named(part.plot, plan)
+                data = self._inputs.for_request(plot, part)
+                numbers = _metadata(data) | plot.numbers(data)
+                result.parts[name] = PlotResult(plot, part, as_json(numbers), data.board)
             except FitsNeeded as needed:
-                answer.wanted.update({repr(spec): spec for spec in needed.wanted})
+                result.wanted.update({repr(spec): spec for spec in needed.wanted})
             except SpotcheckError:  # it has no meaning for this task or model
                 pass
-        return answer
+        return result
 
-    def overview_fits(self, answer: PlotResult) -> tuple[list[InspectSpec], bool]:
-        """The new fits that would complete an overview, and whether they are quick enough to make unasked."""
-        row, board = answer.rows[0], answer.board
-        if answer.plot.name != "summary" or not answer.wanted or not row.rank or row.baseline:
+    def overview_fits(self, result: PlotResult) -> tuple[list[InspectSpec], bool]:
+        """Return the fits that an overview lacks, and whether they are quick enough to make unasked."""
+        row, board = result.rows[0], result.board
+        if result.plot.name != "summary" or not result.wanted or not row.rank or row.baseline:
             return [], False
-        for_a_fold = row.seconds + (row.predict_seconds or 0.0) * len(board.plan.schema.features)
+        fold_seconds = row.seconds + (row.predict_seconds or 0.0) * len(board.plan.schema.features)
         # A stack's times are those of its base models' stored fits, or none at all.
-        is_quick = for_a_fold * board.plan.scheme.count < QUICK_SECONDS and not row.origin
-        return list(answer.wanted.values()), is_quick and board.state == "finished"
+        is_quick = fold_seconds * board.plan.scheme.count < QUICK_SECONDS and not row.origin
+        return list(result.wanted.values()), is_quick and board.state == "finished"
 
-    def listing(self, question: PlotRequest) -> tuple[str, pd.DataFrame]:
-        """The user's rows behind a plot, and a few words on which they are."""
-        plot = plot_named(question.plot, self.run.plan)
+    def listing(self, request: PlotRequest) -> tuple[str, pd.DataFrame]:
+        """Return a title for the table's rows behind a plot, and those rows."""
+        plot = plot_named(request.plot, self.run.plan)
         plot.check_lists_rows()
         assert plot.listing is not None
-        data = self._inputs.for_request(plot, question)
+        data = self._inputs.for_request(plot, request)
         rows = plot.listing(data)
         self._count_test_set_use(data)
         return rows.title, as_frame(data, rows)
 
-    def predictions(self, question: PlotRequest) -> pd.DataFrame:
-        """Every out-of-fold prediction of one model, with the identifiers."""
+    def predictions(self, request: PlotRequest) -> pd.DataFrame:
+        """Return every out-of-fold prediction of one model, with the identifier columns."""
         if not TASKS[self.run.plan.task].predicts:
             raise SpotcheckError(
                 "A clustering makes no out-of-fold predictions. The plot `clusters` lists every row with its "
                 "cluster, to read or save: --plot clusters --save-rows FILE."
             )
-        question = PlotRequest("mistakes", question.models, question.on_holdout, question.metric)
-        data = self._inputs.for_request(plot_named(question.plot, self.run.plan), question)
+        request = PlotRequest("mistakes", request.models, request.on_holdout, request.metric)
+        data = self._inputs.for_request(plot_named(request.plot, self.run.plan), request)
         self._count_test_set_use(data)
         return as_frame(data, all_predictions(data), most_columns=0)
 
-    def keep_threshold(self, answer: PlotResult) -> None:
-        """A goal is kept for every model, and so outlasts the winner. A number suits this model alone."""
-        numbers = answer.numbers
-        if not answer.can_keep_threshold:
+    def keep_threshold(self, result: PlotResult) -> None:
+        """Save the threshold of a threshold plot in the run.
+
+        A goal is saved for every model, so it still holds if the winner changes. A number is saved for this
+        model alone.
+        """
+        numbers = result.numbers
+        if not result.can_keep_threshold:
             raise SpotcheckError("A threshold can be kept only for the positive one of two classes.")
         model = numbers["models"][0]
         if parse_threshold(numbers["typed"]).kind == "value":
-            kept = kept_number(model, Threshold(numbers["threshold"], numbers["scores"]))
+            values = threshold_meta(model, Threshold(numbers["threshold"], numbers["scores"]))
         else:
-            kept = kept_number(model, None) | kept_goal(numbers["typed"])
-        apply_edit(self.run.path, SetValues(kept))
+            values = threshold_meta(model, None) | goal_meta(numbers["typed"])
+        apply_edit(self.run.path, SetValues(values))
 
-    def forget_threshold(self, question: PlotRequest) -> None:
+    def forget_threshold(self, request: PlotRequest) -> None:
+        """Remove the saved threshold of the request's model, and the run's saved goal."""
         plot = plot_named("threshold", self.run.plan)
-        model = rows_to_plot(plot, question, self.run.leaderboard(question.metric))[0].name
-        apply_edit(self.run.path, SetValues(kept_number(model, None) | kept_goal(None)))
+        model = rows_to_plot(plot, request, self.run.leaderboard(request.metric))[0].name
+        apply_edit(self.run.path, SetValues(threshold_meta(model, None) | goal_meta(None)))
 
-    def usual_plot(self, models: int, lists_rows: bool = False) -> str:
-        """For this many models, where none is named."""
-        if models > 1:
-            return "difference" if models == 2 else "time"
+    def usual_plot(self, n_models: int, lists_rows: bool = False) -> str:
+        """Return the name of the default plot for this number of models."""
+        if n_models > 1:
+            return "difference" if n_models == 2 else "time"
         if lists_rows:
             return TASKS[self.run.plan.task].rows_plot
         return "summary"
 
     def plots_for(self, names: Sequence[str]) -> list[Plot]:
-        """Those of one model, or those that compare several or the whole leaderboard."""
+        """Return the plots that apply to one model, to several, or with no names to the whole leaderboard."""
         plots = plots_of(len(names), self.run.plan.task)
         recipes = [entry.recipe for entry in self.run.entries(names)]
-        return [plot for plot in plots if all(_suits(plot, recipe) for recipe in recipes)]
+        return [plot for plot in plots if all(_applies_to(plot, recipe) for recipe in recipes)]
 
     def _count_test_set_use(self, data: PlotData) -> int | None:
-        """Seeing the same thing again tells nothing new, so it counts once."""
-        question = data.question
-        if not question.on_holdout:
+        """Record any use of the test set, and return the total. Repeating the same view counts once."""
+        request = data.question
+        if not request.on_holdout:
             return None
-        seen: list[Any] = [question.plot, *(model.name for model in data.models)]
-        seen += [question.label, question.by, question.threshold]
-        apply_edit(self.run.path, CountTestSetUse(" ".join(filter(None, seen))))
+        occasion: list[Any] = [request.plot, *(model.name for model in data.models)]
+        occasion += [request.label, request.by, request.threshold]
+        apply_edit(self.run.path, CountTestSetUse(" ".join(filter(None, occasion))))
         with open_file(self.run.path) as file:
             return read_test_set_uses(file)
 
 
-def with_own_settings(question: PlotRequest) -> PlotRequest:
-    """Without the settings that belong to other plots."""
-    plot = PLOTS[question.plot]
+def with_own_settings(request: PlotRequest) -> PlotRequest:
+    """Return the request without the settings that belong to other plots."""
+    plot = PLOTS[request.plot]
     unused: dict[str, Any] = dict.fromkeys(SETTINGS - set(plot.settings))
-    return replace(question, on_holdout=question.on_holdout and plot.takes_holdout, **unused)
+    return replace(request, on_holdout=request.on_holdout and plot.takes_holdout, **unused)
 
 
-def _suits(plot: Plot, recipe: Recipe) -> bool:
+def _applies_to(plot: Plot, recipe: Recipe) -> bool:
     try:
         return plot.suits(recipe)
     except SpotcheckError:  # it comes from a plugin that is not loaded
         return False
 
 
-def _about(data: PlotData) -> Numbers:
-    model, question = data.model, data.question
+def _metadata(data: PlotData) -> Numbers:
+    model, request = data.model, data.question
     return {
-        "plot": question.plot,
+        "plot": request.plot,
         "models": [model.name for model in data.models],
         "titles": [model.row.full_title for model in data.models],
         "metric": data.board.metric,
         "greater_is_better": data.board.greater_is_better,
-        "on": "holdout" if question.on_holdout else f"{data.task.wording.split}s",
+        "on": "holdout" if request.on_holdout else f"{data.task.wording.split}s",
         "rows": len(model.once.y_true) if model.folds else None,
         "predictions": len(model.every.y_true) if model.folds else None,
         "folds_done": min(model.row.folds_done for model in data.models),

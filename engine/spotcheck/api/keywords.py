@@ -1,4 +1,4 @@
-"""Messages as Python words them: `holdout=0.2` for `--holdout 0.2`."""
+"""Rewording of messages for the Python API, such as `holdout=0.2` for `--holdout 0.2`."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -12,7 +12,7 @@ from spotcheck.options import SPECS, specs_of
 RUN_KEYWORDS = {name: name for name in (*SPECS, *specs_of(PredictRequest), "overwrite")}
 MODEL_KEYWORDS = RUN_KEYWORDS | {"models": "name"}  # the methods of a run take one model, as `name`
 EXPRESSIONS = ("where", "derive")  # messages give these unquoted, so their end is unknown
-VALUES = ("none", "classification")  # that the catalog does not list
+EXTRA_VALUES = ("none", "classification")  # option values that the catalog does not list
 NEXT_WORD = re.compile(rf"[ =](?:(?P<quoted>{QUOTED})|(?!--|\()(?P<bare>\S+?)(?=[.,;:)]*(?:\s|$)))")
 
 
@@ -45,10 +45,14 @@ def _with_value(option: Mention, text: str, columns: Collection[str]) -> str:
 
     if option.spec.form == "flag":
         return f"True{text}"
-    if option.name in EXPRESSIONS or not (found := NEXT_WORD.match(text)):
+    if option.name in EXPRESSIONS or not (match := NEXT_WORD.match(text)):
         return text
-    word = found["bare"]
-    if word and re.fullmatch("[a-z]+", word) and word not in (*VALUES, *columns, *names_for(option.name)):
+    word = match["bare"]
+    if (
+        word
+        and re.fullmatch("[a-z]+", word)
+        and word not in (*EXTRA_VALUES, *columns, *names_for(option.name))
+    ):
         return text  # it may be the sentence's next word, as in "--keep uses it anyway"
     is_literal = not word or word == option.spec.metavar or option.spec.form in ("integer", "number")
-    return (found[0][1:] if is_literal else repr(word)) + text[found.end() :]
+    return (match[0][1:] if is_literal else repr(word)) + text[match.end() :]

@@ -1,4 +1,4 @@
-"""Saving a new run and setting it going."""
+"""Creating a new run's file and starting its runner."""
 
 import os
 import shutil
@@ -42,7 +42,7 @@ def check_cluster(options: Options) -> None:
 
 
 def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -> "Run":
-    """`began` is the Unix time from which a budget counts."""
+    """Save a new run and start its runner. `began` is the Unix time from which a budget counts."""
     while True:
         try:
             return _start_run(setup, detach, began or time.time())
@@ -62,14 +62,12 @@ def _start_run(setup: "Setup", detach: bool, began: float) -> "Run":
     options = setup.options
     check_destination(options)
     name = options.name or home.unused_name(Path(options.out).name if options.out else setup.dataset.name)
-    if not options.out:
+    if options.out:
+        path = Path(os.path.expanduser(options.out)).absolute()
+    else:
         home.make_runs_folder()
-    path = (
-        Path(os.path.expanduser(options.out)).absolute()
-        if options.out
-        else home.path_for_name(name).absolute()
-    )
-    _check_room(path, setup.file_bytes)
+        path = home.path_for_name(name).absolute()
+    _check_disk_space(path, setup.file_bytes)
     runner = take_runner()
     try:
         with create_file(path) as file:
@@ -80,11 +78,10 @@ def _start_run(setup: "Setup", detach: bool, began: float) -> "Run":
             write_plan(file, setup.plan, setup.rows)
             archive = Archive(file, setup.plan, setup.rows)
             file.set("metrics", [metric.name for metric in archive.metrics])
-            file.set(
-                "own_metrics", {m.name: m.greater_is_better for m in archive.metrics if m.is_from_plugin}
-            )
-            kind = BestSpec if setup.is_best else CompareSpec
-            archive.add_step(kind(tuple(setup.candidates), not options.no_race, budget=setup.budget))
+            plugin_metrics = {m.name: m.greater_is_better for m in archive.metrics if m.is_from_plugin}
+            file.set("own_metrics", plugin_metrics)
+            spec_class = BestSpec if setup.is_best else CompareSpec
+            archive.add_step(spec_class(tuple(setup.candidates), not options.no_race, budget=setup.budget))
             archive.write()
             lease = file.hand_over(runner.pid)
         runner.send(RunnerTask(path, lease, detach, began))
@@ -99,7 +96,7 @@ def _start_run(setup: "Setup", detach: bool, began: float) -> "Run":
 
 
 def _about(setup: "Setup", name: str) -> dict[str, object]:
-    """What a list of runs shows, so that it need not read the plan."""
+    """Return the summary that a list of runs shows, so that listing need not read the plan."""
     return {
         "name": name,
         "data": setup.plan.data_name,
@@ -110,7 +107,7 @@ def _about(setup: "Setup", name: str) -> dict[str, object]:
     }
 
 
-def _check_room(path: Path, needed: int) -> None:
+def _check_disk_space(path: Path, needed: int) -> None:
     free = shutil.disk_usage(path.parent).free
     if needed > free:
         raise SpotcheckError(

@@ -1,4 +1,4 @@
-"""The leaderboard, and what can be done with the models that a user points at."""
+"""Looking up a leaderboard's models, and choosing those that an action applies to."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ ELIMINATED = ("dropped",)
 
 
 def by_family(rows: Sequence[Row]) -> list[list[Row]]:
-    """Each family's rows, in the order of their best. A baseline stands alone."""
+    """Group rows by family, in the order of each family's best. Each baseline is a group by itself."""
     families: dict[str, list[Row]] = {}
     for row in rows:
         families.setdefault(row.name if row.baseline else row.family, []).append(row)
@@ -35,6 +35,7 @@ def by_family(rows: Sequence[Row]) -> list[list[Row]]:
 
 
 def family_leaders(board: Leaderboard) -> list[Row]:
+    """Return the best ranked model of each family, without the baselines."""
     return [rows[0] for rows in by_family(board.ranked) if not rows[0].baseline]
 
 
@@ -45,10 +46,12 @@ def as_typed(board: Leaderboard, typed: Sequence[str]) -> list[str]:
     name. That one is meant with its view, as in `logistic@standardize`, or when the best is named too.
     """
     best = {row.family: row.name for row in reversed(board.rows)}
-    meant = {f"{row.name}@{row.view}": row.name for row in board.rows if row.name == row.family}
-    meant |= {row.name: row.name for row in board.rows}
-    meant |= {family: name for family, name in best.items() if name not in typed or family not in meant}
-    return [meant.get(name, name) for name in typed]
+    exact_names = {f"{row.name}@{row.view}": row.name for row in board.rows if row.name == row.family}
+    exact_names |= {row.name: row.name for row in board.rows}
+    exact_names |= {
+        family: name for family, name in best.items() if name not in typed or family not in exact_names
+    }
+    return [exact_names.get(name, name) for name in typed]
 
 
 def named_rows(board: Leaderboard, names: Sequence[str]) -> list[Row]:
@@ -64,14 +67,20 @@ def named_rows(board: Leaderboard, names: Sequence[str]) -> list[Row]:
 
 
 def leaders(board: Leaderboard, top: int, every_model: bool = False) -> list[Row]:
-    """The best of each family, or the best models. A baseline is among them only if it is a real rival."""
+    """Return the `top` best models, one for each family unless `every_model` is set.
+
+    A baseline is included only if it is tied with the best, or if nothing else is ranked.
+    """
     rows = board.ranked if every_model else [family[0] for family in by_family(board.ranked)]
     return [row for row in rows if row.tied or not row.baseline][:top] or list(rows[:top])
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Each method gives the models that an action applies to, or raises with the reason why there is none."""
+    """The highlighted and selected rows of a leaderboard.
+
+    Each method returns the models that an action applies to, or raises with the reason why there are none.
+    """
 
     board: Leaderboard
     current: Row | None = None
@@ -79,31 +88,37 @@ class Selection:
     selected: Sequence[Row] = ()
 
     def to_inspect(self) -> list[Row]:
-        return _some([self.current], "No model is highlighted.")
+        return _require_rows([self.current], "No model is highlighted.")
 
     def to_use(self) -> list[Row]:
-        return _some(_with([self.current], ("done",)), "Highlight a model that has a score.")
+        return _require_rows(_with_status([self.current], ("done",)), "Highlight a model that has a score.")
 
     def to_skip(self) -> list[Row]:
-        return _some(_with(self._meant, UNFINISHED), "Only a waiting or running model can be skipped.")
-
-    def to_retry(self) -> list[Row]:
-        """Behind a ranked row, eliminated models are left alone, since the family has its answer."""
-        is_ranked = not self.selected and self.current and self.current.rank
-        rows = _with(self._meant, CUT_SHORT if is_ranked else CUT_SHORT + ELIMINATED)
-        return _some(
-            rows, "Only a model that failed, timed out, or was skipped or eliminated can be retried."
+        return _require_rows(
+            _with_status(self._chosen, UNFINISHED), "Only a waiting or running model can be skipped."
         )
 
+    def to_retry(self) -> list[Row]:
+        """Return the models to retry.
+
+        The eliminated models folded behind a ranked row are left out, since their family has a score.
+        """
+        is_ranked = not self.selected and self.current and self.current.rank
+        rows = _with_status(self._chosen, CUT_SHORT if is_ranked else CUT_SHORT + ELIMINATED)
+        message = "Only a model that failed, timed out, or was skipped or eliminated can be retried."
+        return _require_rows(rows, message)
+
     def to_finish(self) -> list[Row]:
-        return _some(_with(self.board.rows, ELIMINATED), "No model was eliminated early.")
+        return _require_rows(_with_status(self.board.rows, ELIMINATED), "No model was eliminated early.")
 
     def to_tune(self) -> list[Row]:
         rows = [row for row in self.selected or self.to_inspect() if not row.baseline and row.family != STACK]
-        return _some(rows, "A baseline or a stack has no hyperparameters to tune. Highlight another model.")
+        return _require_rows(
+            rows, "A baseline or a stack has no hyperparameters to tune. Highlight another model."
+        )
 
     def to_stack(self) -> list[Row]:
-        """An empty list stands for good models from several families."""
+        """Return the base models of a stack. An empty list stands for good models of several families."""
         if reason := self.board.task.why_not_stack:
             raise SpotcheckError(reason)
         rows = [row for row in self.selected if not row.baseline]
@@ -114,34 +129,32 @@ class Selection:
         return rows
 
     def to_compare(self) -> list[Row]:
-        """A single model is set beside the highlighted one, the winner, or the best of another family."""
+        """Return the models to compare.
+
+        A single model is paired with the highlighted one, the winner, or the best of another family.
+        """
         if len(self.selected) > 1:
             return list(self.selected)
-        rows = [
-            *self.selected,
-            self.current,
-            self.board.winner,
-            *leaders(self.board, 2),
-            *self.board.ranked[:2],
-        ]
+        fallbacks = (self.board.winner, *leaders(self.board, 2), *self.board.ranked[:2])
+        rows = [*self.selected, self.current, *fallbacks]
         pair = list({row.name: row for row in rows if row and row.rank}.values())[:2]
-        return _some(pair if len(pair) == 2 else [], "A comparison needs two finished models.")
+        return _require_rows(pair if len(pair) == 2 else [], "A comparison needs two finished models.")
 
     def to_plot(self) -> list[Row]:
-        """An empty list stands for the best of each family."""
-        _some([self.board.winner], "No model is ranked yet.")
+        """Return the models to plot. An empty list stands for the best of each family."""
+        _require_rows([self.board.winner], "No model is ranked yet.")
         return [row for row in self.selected if row.rank] if len(self.selected) > 1 else []
 
     @property
-    def _meant(self) -> Sequence[Row | None]:
+    def _chosen(self) -> Sequence[Row | None]:
         return self.selected or [self.current, *self.behind_current]
 
 
-def _with(rows: Sequence[Row | None], statuses: Sequence[str]) -> list[Row]:
+def _with_status(rows: Sequence[Row | None], statuses: Sequence[str]) -> list[Row]:
     return [row for row in rows if row and row.status in statuses]
 
 
-def _some(rows: Sequence[Row | None], otherwise: str) -> list[Row]:
-    if known := [row for row in rows if row]:
-        return known
-    raise SpotcheckError(otherwise)
+def _require_rows(rows: Sequence[Row | None], message: str) -> list[Row]:
+    if present := [row for row in rows if row]:
+        return present
+    raise SpotcheckError(message)

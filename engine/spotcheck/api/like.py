@@ -1,4 +1,4 @@
-"""A new run from an earlier one: its choices, its copy of the table and its splits."""
+"""Basing a new run on an earlier one: its options, its copy of the table and its splits."""
 
 import re
 import threading
@@ -34,22 +34,12 @@ from spotcheck.planning.plan import Plan
 from spotcheck.resampling.schemes import SCHEME_SETTINGS, asked_scheme, is_none
 from spotcheck.tasks.registry import TASKS
 
-ABOUT_SPLITS = ("time-order", "missing-time", "repeated-subjects", "copied-rows")
+SPLIT_FINDINGS = ("time-order", "missing-time", "repeated-subjects", "copied-rows")
 # Files, addresses and queries are never taken from a run file, and a new run needs a place of its own.
-NEVER_COPIED = (
-    "data",
-    "table",
-    "query",
-    *TEST_SOURCE,
-    "plugin",
-    "cluster",
-    "out",
-    "name",
-    "like",
-    "splits_of",
-)
-# Typing the first makes the earlier choices of the others meaningless.
-DISPLACES = {
+DATA_SOURCE = ("data", "table", "query")
+NEVER_COPIED = (*DATA_SOURCE, *TEST_SOURCE, "plugin", "cluster", "out", "name", "like", "splits_of")
+# Changing the option that is a key resets the earlier run's values of the options listed for it.
+RESETS = {
     "target": ("task", *OF_ONE_TASK),
     "task": OF_ONE_TASK,
     "costs": ("metric", "threshold"),
@@ -65,7 +55,7 @@ DISPLACES = {
 
 
 def resolve_like(options: Options, given: Collection[str] | None = None) -> Options:
-    """With --like spelt out as every choice and --splits-of. `given` names the options that were typed."""
+    """Replace --like with the earlier run's options and --splits-of. `given` names the typed options."""
     if options.like and options.splits_of:
         raise SpotcheckError("--like takes the splits of its run already. Leave out --splits-of.")
     reference = options.like or options.splits_of
@@ -82,7 +72,10 @@ def resolve_like(options: Options, given: Collection[str] | None = None) -> Opti
 
 
 def not_carried_over(options: Options) -> list[str]:
-    """What the earlier run used and this one does not, since a run file is not trusted to name it."""
+    """Return a warning for each plugin, cluster or query option of the earlier run that this one lacks.
+
+    They are never copied, since a run file is not trusted to name them.
+    """
     earlier = open_run(options.splits_of).options if options.splits_of else Options()
     return [
         f"The earlier run used --{name}, which is never taken from a run file. Give it again to use it."
@@ -97,7 +90,10 @@ def load_table(
     cancelled: threading.Event | None = None,
     dataset: Dataset | None = None,
 ) -> Dataset:
-    """`dataset`, or else DATA, or else the earlier run's copy; with that run's splits, if one is named."""
+    """Return a new run's table: `dataset`, or else DATA, or else the earlier run's copy.
+
+    If the options name an earlier run, the table carries that run's splits.
+    """
     if dataset is None and (options.data or not options.splits_of):
         dataset = read_table(options, progress, cancelled)
     if not options.splits_of:
@@ -105,19 +101,19 @@ def load_table(
         return dataset
     run = open_run(options.splits_of)
     stored = run.dataset()
-    own = as_read(without_derived(stored.take(slice(stored.test_from))))
-    own = replace(own, test_from=None, test_name="")
-    dataset = own if dataset is None else dataset
-    return replace(dataset, earlier_run=_earlier_run(run, stored, own, dataset))
+    saved_table = as_read(without_derived(stored.take(slice(stored.test_from))))
+    saved_table = replace(saved_table, test_from=None, test_name="")
+    dataset = saved_table if dataset is None else dataset
+    return replace(dataset, earlier_run=_earlier_run(run, stored, saved_table, dataset))
 
 
-def _earlier_run(run: Run, stored: Dataset, own: Dataset, dataset: Dataset) -> EarlierRun:
+def _earlier_run(run: Run, stored: Dataset, saved_table: Dataset, dataset: Dataset) -> EarlierRun:
     plan, options, rows = run.plan, run.options, run.rows
     named = [*plan.targets, rows.resampling.time, rows.resampling.group, options.fold_column]
     shaping = ancestry([name for name in named if name], stored.derived)
-    same_rows = dataset is own or all(
-        name in dataset.frame and as_text(dataset.frame[name]).equals(as_text(own.frame[name]))
-        for name in shaping.intersection(own.frame.columns)
+    same_rows = dataset is saved_table or all(
+        name in dataset.frame and as_text(dataset.frame[name]).equals(as_text(saved_table.frame[name]))
+        for name in shaping.intersection(saved_table.frame.columns)
     )
     board = run.leaderboard()
     return EarlierRun(
@@ -129,18 +125,18 @@ def _earlier_run(run: Run, stored: Dataset, own: Dataset, dataset: Dataset) -> E
         metric=plan.metric,
         folds=plan.scheme.folds,
         repeats=plan.scheme.repeats,
-        table_rows=len(own.frame),
+        table_rows=len(saved_table.frame),
         same_rows=same_rows,
         shaping=tuple(text for text in options.derive if split_derivation(text)[0] in shaping),
         rows=rows,
         holdout=rows.holdout.test if rows.holdout and stored.test_from is None else None,
-        findings=tuple(finding for finding in plan.findings if finding.code in ABOUT_SPLITS),
+        findings=tuple(finding for finding in plan.findings if finding.code in SPLIT_FINDINGS),
         test=_test_rows(stored, plan, options) if same_rows else None,
     )
 
 
 def _test_rows(stored: Dataset, plan: Plan, options: Options) -> Dataset | None:
-    """The run's own copy of its --test file. A column that the file lacked was saved as blanks."""
+    """Return the run's copy of its --test file, less the columns it lacked, which were saved as blanks."""
     if stored.test_from is None:
         return None
     test, needed = without_derived(stored).take(slice(stored.test_from, None)), plan.schema.needed
@@ -150,20 +146,20 @@ def _test_rows(stored: Dataset, plan: Plan, options: Options) -> Dataset | None:
 
 
 def filled_in(earlier: Options, typed: Options, given: Collection[str] | None = None) -> Options:
+    """Merge the typed options into those of an earlier run, and reset any that they make meaningless."""
     if given is None:
         given = [name for name in SPECS if getattr(typed, name) != getattr(DEFAULTS, name)]
     changed = [name for name in given if getattr(typed, name) != getattr(earlier, name)]
-    stale = {other for name in changed for other in DISPLACES.get(name, ())}
+    stale = {other for name in changed for other in RESETS.get(name, ())}
     if "cv" in changed and (kind := asked_scheme(typed)):
         stale |= set(unused_by(kind))
     if "task" in changed and (task := TASKS.get(typed.task or "")):
         stale |= set(inapplicable({Fact.PREDICTS: task.predicts}))
     if typed.horizon == 0:
         stale |= set(inapplicable({Fact.HORIZON: False}))
-    derive = _derivations(earlier, typed)
-    values: dict[str, Any] = _column_lists(earlier, typed, derive) | {
-        "param": _parameters(earlier, typed, changed)
-    }
+    derive = _merge_derivations(earlier, typed)
+    values: dict[str, Any] = _merge_column_lists(earlier, typed, derive)
+    values["param"] = _merge_params(earlier, typed, changed)
     values |= {name: getattr(DEFAULTS, name) for name in stale}
     values |= {
         name: getattr(typed, name) for name in (*given, *NEVER_COPIED) if name not in ("param", "kind")
@@ -182,7 +178,7 @@ def filled_in(earlier: Options, typed: Options, given: Collection[str] | None = 
 
 
 def _with_reading_of(earlier: Options, options: Options) -> Options:
-    """A run's copy of its table has been read already."""
+    """Take the earlier run's reading options, which cannot change since its copy is parsed already."""
     reading = {name: getattr(earlier, name) for name, spec in SPECS.items() if spec.group == READING}
     for name, value in reading.items():
         if getattr(options, name) not in (value, getattr(DEFAULTS, name)):
@@ -192,8 +188,8 @@ def _with_reading_of(earlier: Options, options: Options) -> Options:
     return replace(options, **reading)
 
 
-def _derivations(earlier: Options, typed: Options) -> tuple[str, ...]:
-    """Typed ones are added. One with an earlier name takes its place, and `NAME=` removes it."""
+def _merge_derivations(earlier: Options, typed: Options) -> tuple[str, ...]:
+    """Add the typed derivations to the earlier ones. A repeated name replaces, and `NAME=` removes."""
     by_name = {split_derivation(text)[0]: text for text in earlier.derive}
     for text in typed.derive:
         if (name := text.strip().removesuffix("=").strip()) in by_name:
@@ -203,7 +199,9 @@ def _derivations(earlier: Options, typed: Options) -> tuple[str, ...]:
     return tuple(by_name.values())
 
 
-def _column_lists(earlier: Options, typed: Options, derive: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+def _merge_column_lists(
+    earlier: Options, typed: Options, derive: tuple[str, ...]
+) -> dict[str, tuple[str, ...]]:
     before, now = ([split_derivation(text)[0] for text in texts] for texts in (earlier.derive, derive))
     removed = set(before) - set(now)
     named = {*typed.target, *typed.drop, *typed.keep, *removed}
@@ -214,8 +212,8 @@ def _column_lists(earlier: Options, typed: Options, derive: tuple[str, ...]) -> 
     return lists | {"kind": (*kinds, *typed.kind), "features": lists["features"] or earlier.features}
 
 
-def _parameters(earlier: Options, typed: Options, changed: Collection[str]) -> tuple[str, ...]:
-    """A --param also switches its family on, so it goes when other models are chosen."""
+def _merge_params(earlier: Options, typed: Options, changed: Collection[str]) -> tuple[str, ...]:
+    """Merge the --param options. Each switches its family on, so it is dropped if other models are chosen."""
 
     def family(text: str) -> str:
         return re.split(r"[.:@]", text.strip())[0]

@@ -1,4 +1,4 @@
-"""The options that a message names, for each front end to word in its own way.
+"""Finding the options that a message names, so that each front end can word them in its own way.
 
 A message names an option by its flag, and stays plain text: it is saved in run files, sent between processes
 and raised by exports, which have none of this code. Commands print it as it is.
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from spotcheck.api.requests import PlotOptions, PredictRequest, StackRequest, TuneRequest
 from spotcheck.options import OUTPUT, Options, Spec, flags_of, specs_of
 
-# Where two declare the same flag, the later one holds.
+# Where two classes declare the same flag, the later one wins.
 DECLARED = {
     flags_of(name, spec)[0]: (name, spec)
     for kind in (PlotOptions, StackRequest, TuneRequest, PredictRequest, Options)
@@ -30,7 +30,7 @@ TOKEN = re.compile(
 
 
 class Mention(NamedTuple):
-    """An option, where a message names it."""
+    """A mention of an option in a message."""
 
     name: str
     spec: Spec
@@ -44,8 +44,8 @@ def split_message(message: str) -> Iterator[tuple[Mention | None, str]]:
     A flag that no option declares is text, and so is one inside quotes or a command.
     """
     mention, start = None, 0
-    for found in TOKEN.finditer(message):
-        if declared := DECLARED.get(found["aside"] or found["flag"]):
-            yield mention, message[start : found.start()]
-            mention, start = Mention(*declared, found[0], bool(found["aside"])), found.end()
+    for match in TOKEN.finditer(message):
+        if declared := DECLARED.get(match["aside"] or match["flag"]):
+            yield mention, message[start : match.start()]
+            mention, start = Mention(*declared, match[0], bool(match["aside"])), match.end()
     yield mention, message[start:]

@@ -1,4 +1,4 @@
-"""How a front end follows long work, and calls it off."""
+"""Progress reporting and cancellation for long work."""
 
 import threading
 from collections.abc import Callable
@@ -9,10 +9,13 @@ from spotcheck.errors import Cancelled
 
 @dataclass(frozen=True)
 class Monitor:
-    tell: Callable[[str], None] = lambda doing: None
+    """A front end's callback for the stages of long work, and the event by which it cancels that work."""
+
+    tell: Callable[[str], None] = lambda stage: None
     cancelled: threading.Event = field(default_factory=threading.Event)
 
-    def begin(self, doing: str) -> None:
+    def begin(self, stage: str) -> None:
+        """Report that a stage begins, or raise Cancelled if the work has been cancelled."""
         if self.cancelled.is_set():
             raise Cancelled
-        self.tell(doing)
+        self.tell(stage)

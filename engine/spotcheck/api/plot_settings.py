@@ -9,24 +9,25 @@ from spotcheck.api.run import Run
 from spotcheck.errors import SpotcheckError
 from spotcheck.tasks.threshold import OWN, USUAL, parse_threshold
 
-STEPS_ACROSS = 50
+THRESHOLD_STEPS = 50
 
 
 def series_names(run: Run) -> list[str]:
+    """Return the names of a forecast's series, or raise if the table has only one."""
     if not (columns := run.plan.timeline and run.plan.timeline.series):
         raise SpotcheckError("This table has only one series.")
     return list(series_labels(run.dataset(columns).frame[list(columns)]).unique())
 
 
-def variable_parameters(run: Run, question: PlotRequest) -> list[str]:
-    """Return the hyperparameters that a validation curve of the question's model can vary."""
-    return list(parameters_of(run.entries(question.models)[0].recipe, run.plan.task))
+def variable_parameters(run: Run, request: PlotRequest) -> list[str]:
+    """Return the hyperparameters that a validation curve of the request's model can vary."""
+    return list(parameters_of(run.entries(request.models)[0].recipe, run.plan.task))
 
 
 def moved_threshold(numbers: Numbers, typed: str | None, direction: int) -> str:
     """Return the next round threshold. `typed`, the latest one asked for, may be ahead of `numbers`."""
     low, *_, high = numbers["curve"]["threshold"]
-    step = float(f"{(high - low) / STEPS_ACROSS or 1:.1g}")
+    step = float(f"{(high - low) / THRESHOLD_STEPS or 1:.1g}")
     goal = parse_threshold(typed or "f1")
     value = goal.values[0] if goal.kind == "value" else numbers["threshold"]
     value = USUAL[numbers["scores"]] if goal == OWN else value

@@ -1,4 +1,4 @@
-"""spotcheck from Python."""
+"""The entry points of the Python API: `compare`, `open_run` and `open_model`."""
 
 import logging
 import os
@@ -28,11 +28,38 @@ if TYPE_CHECKING:
 def compare(
     data: "Data | None" = None, target: str | Sequence[str] | None = None, **options: Any
 ) -> "Comparison":
-    """Compare models on a pandas DataFrame, a file or `sample:NAME`, and return the finished run.
+    """Compare models on a table by cross-validation, and return the finished run.
 
-    `options` are those of `spotcheck run`, with underscores: `models="rf,knn-7"`, `folds=5`,
-    `no_race=True`. With `like=RUN`, `data` may be left out.
-    Ctrl-C stops the run and keeps it. Bad input raises SpotcheckError.
+    The run is saved like any other. Ctrl+C stops it and keeps every finished fold.
+
+    Parameters
+    ----------
+    data : pandas.DataFrame, str or path-like, optional
+        The table: a DataFrame, a file, a database URL or "sample:NAME". With `like=RUN` it may be left out.
+    target : str or sequence of str, optional
+        The column or columns to predict. A sample has a default, and clustering needs none.
+    **options
+        The options of `spotcheck run`, with underscores, such as `models="rf,knn-7"`, `folds=5` or
+        `no_race=True`. A list may also be one comma-separated string.
+
+    Returns
+    -------
+    Comparison
+        The run, with its leaderboard and its models.
+
+    Raises
+    ------
+    SpotcheckError
+        If the table or an option is invalid, or the run fails.
+
+    Examples
+    --------
+    >>> import spotcheck
+    >>> customers = spotcheck.load_sample("churn")
+    >>> run = spotcheck.compare(customers, target="churned", drop="refund", models="logistic,lda")
+    >>> run.state
+    'finished'
+    >>> predictions = run.model().predict(spotcheck.load_sample("churn_later"))
     """
     from spotcheck.api.comparison import wait_for
 
@@ -44,7 +71,25 @@ def compare(
 
 @errors_in_keywords()
 def open_run(run: "str | os.PathLike[str]" = "last", plugin: str | Sequence[str] = ()) -> "Comparison":
-    """A saved run, by name or path. To fit models of your own again, name their `plugin` files."""
+    """Open a saved run.
+
+    Parameters
+    ----------
+    run : str or path-like, default="last"
+        The run's name or path, or "last" for the newest run.
+    plugin : str or sequence of str, default=()
+        The plugin files that define your own models, which are needed to fit those again.
+
+    Returns
+    -------
+    Comparison
+        The run, whether it is finished, stopped or still in progress.
+
+    Raises
+    ------
+    SpotcheckError
+        If there is no such run, or its file cannot be read.
+    """
     from spotcheck.api.comparison import Comparison
 
     load_plugins(Options.from_keywords(None, {"plugin": plugin}).plugin)
@@ -55,7 +100,25 @@ def open_run(run: "str | os.PathLike[str]" = "last", plugin: str | Sequence[str]
 
 @errors_in_keywords()
 def open_model(path: "str | os.PathLike[str]", plugin: str | Sequence[str] = ()) -> "SavedModel":
-    """A .skops file from `spotcheck export`."""
+    """Open a model that was exported to a .skops file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file that `spotcheck export` or `Comparison.export` wrote.
+    plugin : str or sequence of str, default=()
+        The plugin files that define any classes of your own in the model.
+
+    Returns
+    -------
+    SavedModel
+        The model, ready to predict and evaluate.
+
+    Raises
+    ------
+    SpotcheckError
+        If the file cannot be read, is a pickle or a script, or holds a type that is not trusted.
+    """
     from spotcheck.api.using import SavedModel
 
     load_plugins(Options.from_keywords(None, {"plugin": plugin}).plugin)
@@ -63,7 +126,7 @@ def open_model(path: "str | os.PathLike[str]", plugin: str | Sequence[str] = ())
 
 
 def start(data: "Data | None" = None, /, **choices: Any) -> Run:
-    """Start a run and return at once."""
+    """Start a run, and return it without waiting for it."""
     from spotcheck.api.like import load_table, resolve_like
     from spotcheck.api.setup import prepare_run
     from spotcheck.data.read import frame_or_path, from_frame
@@ -83,12 +146,12 @@ def start(data: "Data | None" = None, /, **choices: Any) -> Run:
 
 
 def _refuse_additions_without_plugin() -> None:
-    own = [family.name for family in FAMILIES.values() if family.group == GROUP]
-    own += [view.name for view in VIEWS.values() if view.group == GROUP]
-    own += [metric.name for task in TASKS.values() for metric in task.metrics if metric.is_from_plugin]
-    if own and not loaded_plugins():
+    added = [family.name for family in FAMILIES.values() if family.group == GROUP]
+    added += [view.name for view in VIEWS.values() if view.group == GROUP]
+    added += [metric.name for task in TASKS.values() for metric in task.metrics if metric.is_from_plugin]
+    if added and not loaded_plugins():
         raise SpotcheckError(
-            f"{own[0]} was added in this process alone, and models are fitted in others. Move its add_model, "
-            "add_view, add_features or add_metric call to a file, and pass plugin='that_file.py' in a fresh "
-            "process."
+            f"{added[0]} was added in this process alone, and models are fitted in others. "
+            "Move its add_model, add_view, add_features or add_metric call to a file, "
+            "and pass plugin='that_file.py' in a fresh process."
         )

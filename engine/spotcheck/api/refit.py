@@ -1,4 +1,4 @@
-"""Getting one of a run's models, fitted on all rows."""
+"""Refitting one of a run's models on all rows."""
 
 import pickle
 import shlex
@@ -32,16 +32,16 @@ from spotcheck.tasks.threshold import OWN, check_takes_threshold
 
 MAX_P_VALUE = 0.001
 MIN_SHARE_UNCHANGED = 0.95
-MAX_SHARE_ALIKE = 0.5  # of the training rows; beyond it, a copy says nothing of where a row comes from
+# With more duplicates among the training rows, a match does not show that a row is one of them.
+MAX_DUPLICATE_SHARE = 0.5
 
 
 def scored_row(run: Run, board: Leaderboard, name: str | None) -> Row:
-    """The winner, the model of that name, or the best of that family."""
+    """Return the model of this name, the best of this family, or else the winner. It must have a score."""
     if name is None:
         if board.winner is None:
-            raise SpotcheckError(
-                "This run has no ranked model" + (" yet." if board.state != "finished" else ".")
-            )
+            yet = "" if board.state == "finished" else " yet"
+            raise SpotcheckError(f"This run has no ranked model{yet}.")
         return board.winner
     [row] = named_rows(board, [name])
     if row.status != "done":
@@ -53,29 +53,34 @@ def scored_row(run: Run, board: Leaderboard, name: str | None) -> Row:
 
 
 class Refit(ModelSource):
-    """One model of a run. `unfitted` is ready at once, so that mistakes are refused before the fit."""
+    """One of a run's models, to be fitted on all rows.
+
+    `unfitted` is ready at once, so that mistakes are refused before the fit. The timeout, memory and cluster
+    of `limits` replace the run's own.
+    """
 
     def __init__(
         self, run: Run, name: str | None = None, threshold: str | None = None, limits: Options = DEFAULTS
     ) -> None:
-        """The timeout, memory and cluster of `limits` replace the run's own."""
-        self.run, self.board, own = run, run.leaderboard(), run.options
+        self.run, self.board, options = run, run.leaderboard(), run.options
         self._threshold = threshold
         self.row = scored_row(run, self.board, name)
         [self._entry] = run.entries([self.row.name])
         # A single fit gets one worker, which then has all the memory.
-        workers = own.workers if is_weighted_stack(self._entry.recipe) else 1
+        workers = options.workers if is_weighted_stack(self._entry.recipe) else 1
         self._limits = replace(
-            limits, workers=workers, timeout=limits.timeout or own.timeout, memory=limits.memory or own.memory
+            limits,
+            workers=workers,
+            timeout=limits.timeout or options.timeout,
+            memory=limits.memory or options.memory,
         )
         self._recipe = final_recipe(self._entry, run.all_entries())
         rows, self.dataset = run.rows, run.dataset()
         self.train = TrainSet.of(self._recipe, Fold(FINAL), run.plan, rows)
         self._plan = run.plan.for_recipe(self._recipe)
         pipeline = self._build()
-        card = describe_model(
-            replace(self._entry, recipe=self._recipe), run.reference, self._plan, self.dataset, self.train
-        )
+        final_entry = replace(self._entry, recipe=self._recipe)
+        card = describe_model(final_entry, run.reference, self._plan, self.dataset, self.train)
         card = replace(card, name_to_type=self.board.name_to_type(self.row))
         from spotcheck.runtime.estimators.fitting import makes_inner_splits
 
@@ -110,31 +115,31 @@ class Refit(ModelSource):
 
     def preview(self, with_reference: bool = False) -> FinalModel:
         card = self.unfitted.card
-        if with_reference and card.reference is None:  # which takes a moment
+        if with_reference and card.reference is None:  # only on request, since it is slow
             reference = describe_features(self.run, card.schema, self.dataset, self.train)
             reference = card.delivery.complete_reference(reference, self.run, self._entry, self._threshold)
             self.unfitted = replace(self.unfitted, card=replace(card, reference=reference))
         return self.unfitted
 
-    def fit(self, tell: Tell = lambda doing: None, split: int = FINAL) -> FinalModel:
+    def fit(self, tell: Tell = lambda stage: None, split: int = FINAL) -> FinalModel:
         card, holdout = self.unfitted.card, self.run.rows.holdout
         if holdout and split == HOLDOUT:
             card = replace(card, rows=len(holdout.train), data=self.run.plan.data_name)
         rows = f"all {card.rows:,} rows"
-        doing = f"Fitting {self.row.title} on {rows}"
+        stage = f"Fitting {self.row.title} on {rows}"
         with open_file(self.run.path) as file:
-            stored = read_model(file, self._entry.id, split)
-        with suppress(Exception):  # whatever is wrong with it, a new fit mends
-            if stored:
-                return FinalModel(card, from_bytes(stored), self.unfitted.pipeline)
+            cached = read_model(file, self._entry.id, split)
+        with suppress(Exception):  # a cached model that fails to load is fitted again
+            if cached:
+                return FinalModel(card, from_bytes(cached), self.unfitted.pipeline)
         runner, job = take_runner(), FitJob((self._recipe,), Fold(split), Pickled())
         try:
-            tell(doing)
+            tell(stage)
             runner.send(RunnerTask(self.run.path, job=job, limits=self._limits))
             import skops.io  # noqa: F401  (slow, so done while the worker fits)
 
             while not runner.has_ended.wait(POLL_SECONDS):
-                tell(doing)
+                tell(stage)
         finally:
             runner.close()
         if not isinstance(runner.output, bytes):
@@ -148,22 +153,23 @@ class Refit(ModelSource):
     def are_test_rows(self, inputs: pd.DataFrame) -> np.ndarray:
         if (first := self.dataset.test_from) is None:
             return np.zeros(len(inputs), bool)
-        known, asked = self._hashes, _row_hashes(inputs)
-        matches, by_chance = np.isin(asked, known[first:]), np.isin(known[:first], known[first:])
-        is_that_file = np.array_equal(np.sort(asked), np.sort(known[first:]))
-        return matches & (is_that_file or _is_beyond_chance(matches, by_chance))
+        known, hashes = self._hashes, _row_hashes(inputs)
+        matches, by_chance = np.isin(hashes, known[first:]), np.isin(known[:first], known[first:])
+        is_same_table = np.array_equal(np.sort(hashes), np.sort(known[first:]))
+        return matches & (is_same_table or _is_beyond_chance(matches, by_chance))
 
     def are_training_rows(self, inputs: pd.DataFrame, y_true: np.ndarray | None) -> np.ndarray:
-        known, asked = self._hashes[self.train.rows], _row_hashes(inputs)
-        matches, by_chance = np.isin(asked, known), pd.Index(known).duplicated(keep=False)
-        if y_true is not None and (judged := matches & ~np.isnan(y_true).any(axis=1)).any():
-            learnt = self.run.rows.target[self.train.rows].reshape(len(known), -1).astype(float)
-            answers = (_row_hashes(pd.DataFrame(y)) for y in (y_true[judged], learnt))
-            if np.isin(asked[judged] ^ next(answers), known ^ next(answers)).mean() < MIN_SHARE_UNCHANGED:
+        known, hashes = self._hashes[self.train.rows], _row_hashes(inputs)
+        matches, by_chance = np.isin(hashes, known), pd.Index(known).duplicated(keep=False)
+        if y_true is not None and (labelled := matches & ~np.isnan(y_true).any(axis=1)).any():
+            y_train = self.run.rows.target[self.train.rows].reshape(len(known), -1).astype(float)
+            new_pairs = hashes[labelled] ^ _row_hashes(pd.DataFrame(y_true[labelled]))
+            train_pairs = known ^ _row_hashes(pd.DataFrame(y_train))
+            if np.isin(new_pairs, train_pairs).mean() < MIN_SHARE_UNCHANGED:
                 return np.zeros(len(inputs), bool)  # the same subjects, with new outcomes
-        is_that_file = np.array_equal(np.sort(asked), np.sort(self._hashes))
-        is_telling = by_chance.mean() <= MAX_SHARE_ALIKE and _is_beyond_chance(matches, by_chance)
-        return matches & (is_that_file or is_telling)
+        is_same_table = np.array_equal(np.sort(hashes), np.sort(self._hashes))
+        is_significant = by_chance.mean() <= MAX_DUPLICATE_SHARE and _is_beyond_chance(matches, by_chance)
+        return matches & (is_same_table or is_significant)
 
     @cached_property
     def _hashes(self) -> np.ndarray:
@@ -184,15 +190,18 @@ class Refit(ModelSource):
 
 
 def _is_beyond_chance(matches: np.ndarray, by_chance: np.ndarray) -> bool:
-    """Where features take few values, new rows match too, and about as often as training rows do."""
+    """Return whether new rows match known rows significantly more often than chance explains.
+
+    Where features take few values, new rows match too, and about as often as training rows do.
+    """
     from scipy.stats import fisher_exact
 
-    counts = [[found.sum(), (~found).sum()] for found in (matches, by_chance)]
+    counts = [[mask.sum(), (~mask).sum()] for mask in (matches, by_chance)]
     return not by_chance.any() or fisher_exact(counts, "greater").pvalue < MAX_P_VALUE
 
 
 def _row_hashes(inputs: pd.DataFrame) -> np.ndarray:
-    """In single precision, since pandas may read a number's last digit otherwise than we do."""
+    """Hash each row in single precision, since pandas may read a number's last digit differently from us."""
     numbers = inputs.select_dtypes("number").astype("float32").fillna(np.inf)
     others = inputs.drop(columns=numbers.columns).astype("str").fillna("")
     return pd.util.hash_pandas_object(pd.concat([numbers, others], axis=1), index=False).to_numpy()

@@ -1,4 +1,4 @@
-"""The numbers that go into a report."""
+"""Gathering the numbers for a report, and writing a leaderboard as CSV or JSON."""
 
 import json
 from collections.abc import Sequence
@@ -22,8 +22,8 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Interval, Leaderboard, Progress, Row
 from spotcheck.store.specs import ValidationSpec
 
-# A report draws on these. None has a point or a line for a single row.
-MAIN = (
+# The plots of a report. None of them shows an individual row.
+MAIN_PLOTS = (
     "summary",
     "horizon",
     "targets",
@@ -34,14 +34,16 @@ MAIN = (
     "confusion",
     "residuals",
 )
-FURTHER = ("learning", "validation", "selection")  # only if their fits have been made
-SIDE_BY_SIDE = ("difference", "roc", "importance")
-FAILED = "it raised an error, which `spotcheck show` quotes"
+FURTHER_PLOTS = ("learning", "validation", "selection")  # only if their fits have been made
+SIDE_BY_SIDE_PLOTS = ("difference", "roc", "importance")
+REDACTED_REASON = "it raised an error, which `spotcheck show` quotes"
 MAX_GROUP_COLUMNS, MAX_WEAK_GROUPS = 10, 6
 
 
 @dataclass(frozen=True, eq=False)
 class ModelReport:
+    """The part of a report that describes one model."""
+
     row: Row
     plots: dict[str, PlotResult]
     weak_groups: list[Numbers] | None  # the worst first; None where none were looked for
@@ -52,6 +54,8 @@ class ModelReport:
 
 @dataclass(frozen=True, eq=False)
 class Report:
+    """The plots of a report: those of each model, and those that compare the models."""
+
     models: list[ModelReport]
     side_by_side: list[PlotResult]
 
@@ -59,81 +63,80 @@ class Report:
 def gather_report(
     run: Run, board: Leaderboard, models: Sequence[str], may_fit: bool, watch: Monitor
 ) -> Report:
-    """It makes the fits that importance and effects need, and never looks at the holdout."""
+    """Compute a report on these models, or on the winner. It never uses the test set.
+
+    If `may_fit` is set, it makes the fits that importance and effects need.
+    """
     inspection, rows = Inspection(run), named_rows(board, models) if models or board.winner else []
-    reports = [_on_model(inspection, board, row, may_fit, watch) for row in rows]
+    reports = [_model_report(inspection, board, row, may_fit, watch) for row in rows]
     names = tuple(row.name for row in rows)[: MAX_MODELS["several"]]
-    return Report(reports, _answers(inspection, board, SIDE_BY_SIDE, names) if len(names) > 1 else [])
+    return Report(
+        reports, _available_plots(inspection, board, SIDE_BY_SIDE_PLOTS, names) if len(names) > 1 else []
+    )
 
 
-def _on_model(
+def _model_report(
     inspection: Inspection, board: Leaderboard, row: Row, may_fit: bool, watch: Monitor
 ) -> ModelReport:
-    def tell(progress: Progress) -> None:
-        counts = f": {progress.done:,} of {progress.total:,} fits" * (progress.done < progress.total)
+    def on_progress(progress: Progress) -> None:
+        counts = f": {progress.done:,} of {progress.total:,} fits" if progress.done < progress.total else ""
         watch.begin(f"Measuring what drives {row.title}{counts}")
 
-    question, why_no_fits = PlotRequest(models=(row.name,), metric=board.metric), ""
+    request, why_no_fits = PlotRequest(models=(row.name,), metric=board.metric), ""
     fitted = board.task.report_fits
     try:
         for name in fitted:
-            asked = replace(question, plot=name)
-            inspection.answer_with_fits(asked, tell) if may_fit else inspection.answer(asked)
+            plot_request = replace(request, plot=name)
+            if may_fit:
+                inspection.answer_with_fits(plot_request, on_progress)
+            else:
+                inspection.answer(plot_request)
+    except FitsNeeded:
+        why_no_fits = "It needs new fits, which were not asked for."
     except SpotcheckError as error:
-        why_no_fits = "It needs new fits" + (
-            ", which were not asked for." if isinstance(error, FitsNeeded) else ", which failed."
-        )
-        if not isinstance(error, FitsNeeded):
-            watch.begin(f"The report does without new fits. {error}")
-    plots = {each.plot.name: each for each in _answers(inspection, board, (*MAIN, *fitted), question.models)}
-    has_threshold = bool(plots["summary"].numbers["threshold"])
-    further = _answers(inspection, board, ["threshold"] * has_threshold + list(FURTHER), question.models)
+        why_no_fits = "It needs new fits, which failed."
+        watch.begin(f"The report does without new fits. {error}")
+    plots = {
+        each.plot.name: each
+        for each in _available_plots(inspection, board, (*MAIN_PLOTS, *fitted), request.models)
+    }
+    further_names = ("threshold", *FURTHER_PLOTS) if plots["summary"].numbers["threshold"] else FURTHER_PLOTS
+    further = _available_plots(inspection, board, further_names, request.models)
     run, has_expected = inspection.run, row.rank and board.expected
     expected = run.expected_of(run.all_entries()[row.name], board, board.ranked_by) if has_expected else None
-    return ModelReport(row, plots, _weak_groups(inspection, question, plots), further, why_no_fits, expected)
+    return ModelReport(row, plots, _weak_groups(inspection, request, plots), further, why_no_fits, expected)
 
 
 def _weak_groups(
-    inspection: Inspection, question: PlotRequest, plots: dict[str, PlotResult]
+    inspection: Inspection, request: PlotRequest, plots: dict[str, PlotResult]
 ) -> list[Numbers] | None:
-    """By the most important columns, with one group for each."""
+    """Return the groups of rows with the most excess error, at most one for each important column."""
     if not plots.keys() & {"confusion", "residuals"}:
         return None
     columns = usual_group_columns(inspection.run.plan)
     if "importance" in plots:
-        columns = [
-            each["column"] for each in plots["importance"].numbers["columns"] if each["column"] in columns
-        ]
+        by_importance = [each["column"] for each in plots["importance"].numbers["columns"]]
+        columns = [name for name in by_importance if name in columns]
 
     def excess(group: Numbers) -> float:
         return float((group["error"] - group["error_elsewhere"]) * group["rows"] ** 0.5)
 
     weakest = []
     for name in columns[:MAX_GROUP_COLUMNS]:
-        groups = inspection.answer(replace(question, plot="groups", by=name)).numbers["groups"]
+        groups = inspection.answer(replace(request, plot="groups", by=name)).numbers["groups"]
         weakest += sorted((group | {"column": name} for group in groups if group["is_weak"]), key=excess)[-1:]
     return sorted(weakest, key=excess, reverse=True)[:MAX_WEAK_GROUPS]
 
 
 def write_csv(board: Leaderboard, path: str | Path, overwrite: bool) -> None:
-    write_table(_board_table(_without_cells(board)), path, overwrite, private=False)
+    write_table(_board_table(_redacted(board)), path, overwrite, private=False)
 
 
 def _board_table(board: Leaderboard) -> pd.DataFrame:
-    facts = (
-        "rank",
-        "name",
-        "family",
-        "view",
-        "status",
-        "tied",
-        "mean",
-        "std",
-        "fit_seconds",
-        "predict_seconds",
-    )
+    labels = ("rank", "name", "family", "view", "status", "tied")
+    measures = ("mean", "std", "fit_seconds", "predict_seconds")
     return pd.DataFrame(
-        {name: getattr(row, name) for name in facts}
+        {name: getattr(row, name) for name in (*labels, *measures)}
         | {"tied": "yes" if row.tied else "no", "params": json.dumps(row.params), "reason": row.reason}
         | {name: row.means.get(name) for name in (board.metric, *board.metrics)}
         | {"standing": row.standing}
@@ -144,14 +147,14 @@ def _board_table(board: Leaderboard) -> pd.DataFrame:
 
 
 def write_json(board: Leaderboard, path: str | Path, overwrite: bool) -> None:
-    text = json.dumps(board_json(_without_cells(board)), allow_nan=False, indent=2, default=str)
+    text = json.dumps(board_json(_redacted(board)), allow_nan=False, indent=2, default=str)
     write_text(text + "\n", path, overwrite)
 
 
-def _without_cells(board: Leaderboard) -> Leaderboard:
-    """What a check saw may quote a cell, and so may anything that a library said of a model."""
+def _redacted(board: Leaderboard) -> Leaderboard:
+    """Remove the texts that may quote the user's data: data warnings' details and libraries' messages."""
     rows = tuple(
-        replace(row, reason=FAILED if row.error else row.reason, error=None, warnings=())
+        replace(row, reason=REDACTED_REASON if row.error else row.reason, error=None, warnings=())
         for row in board.rows
     )
     findings = tuple(replace(finding, seen=f"{finding.headline}.") for finding in board.findings)
@@ -163,25 +166,24 @@ def write_text(text: str, path: str | Path, overwrite: bool) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def _answers(
+def _available_plots(
     inspection: Inspection, board: Leaderboard, plots: Sequence[str], names: tuple[str, ...]
 ) -> list[PlotResult]:
-    answers = []
+    results = []
     for plot in map(PLOTS.__getitem__, plots):
-        for param in _varied(inspection, plot, names):
+        for param in _varied_params(inspection, plot, names):
+            request = PlotRequest(plot.name, names, metric=board.metric, param=param)
             with suppress(SpotcheckError):  # this model lacks the output, or the fits were never asked for
-                answers.append(
-                    inspection.answer(PlotRequest(plot.name, names, metric=board.metric, param=param))
-                )
-    return answers
+                results.append(inspection.answer(request))
+    return results
 
 
-def _varied(inspection: Inspection, plot: Plot, names: tuple[str, ...]) -> list[str | None]:
-    """Each parameter and values that a curve was fitted for."""
+def _varied_params(inspection: Inspection, plot: Plot, names: tuple[str, ...]) -> list[str | None]:
+    """Return each `NAME=VALUES` that a validation curve was fitted for, or [None] for other plots."""
     if "param" not in plot.settings:
         return [None]
     from spotcheck.catalog.values import format_values
 
     specs = (step.spec for step in inspection.run.steps())
-    own = (spec for spec in specs if isinstance(spec, ValidationSpec) and spec.model == names[0])
-    return list(dict.fromkeys(f"{spec.param}={format_values(spec.values)}" for spec in own))
+    curves = (spec for spec in specs if isinstance(spec, ValidationSpec) and spec.model == names[0])
+    return list(dict.fromkeys(f"{spec.param}={format_values(spec.values)}" for spec in curves))

@@ -1,4 +1,4 @@
-"""The options of what can be asked of a run, declared once for the commands and the app's forms."""
+"""The options of requests to a run, declared once for the commands and the app's forms."""
 
 from dataclasses import dataclass
 
@@ -164,7 +164,7 @@ class PredictRequest(ExportRequest):
 
 @dataclass(frozen=True)
 class PlotOptions:
-    """Each is read by the plots that list it among their settings."""
+    """The options of plots. Each is read by the plots that list it among their settings."""
 
     label: str | None = option(
         PLOTTING,

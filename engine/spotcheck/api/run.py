@@ -1,4 +1,4 @@
-"""A viewer's handle on a run: it reads the leaderboard, and leaves requests for the runner."""
+"""A viewer's handle on a run, which reads the leaderboard and sends requests to the runner."""
 
 import os
 import time
@@ -19,7 +19,7 @@ from spotcheck.ranking.leaderboard import Leaderboard
 from spotcheck.ranking.reader import RunReader
 from spotcheck.runner.process import RunnerProcess, RunnerTask, take_runner
 from spotcheck.store import home
-from spotcheck.store.lease import RUNNER, files_beside
+from spotcheck.store.lease import RUNNER, live_files
 from spotcheck.store.opening import edit_file
 from spotcheck.store.requests import Cancel, Detach, Request, Skip, Stop, add_request, post, send_or_edit
 from spotcheck.store.results import SKIPPED_BY_USER, read_entries, write_entries
@@ -33,19 +33,21 @@ from spotcheck.store.writer import Writer
 Edited = TypeVar("Edited", bound=Writer | None)
 
 POLL_SECONDS = 0.1
-MIN_PAUSE_SECONDS, MAX_PAUSE_SECONDS, SHARE_OF_A_CORE_FOR_WATCHING = 0.5, 2.0, 0.01
+MIN_PAUSE_SECONDS, MAX_PAUSE_SECONDS, WATCH_CPU_SHARE = 0.5, 2.0, 0.01
 LIMITS = ("workers", "timeout", "memory")
 
 
 class Run(RunReader):
+    """A saved or live run that can be read, stopped, resumed and given more work."""
+
     def __init__(self, path: Path, runner: RunnerProcess | None = None) -> None:
         super().__init__(path)
         self._runner = runner
         self.detach = True  # whether a runner started from here outlives this process
         self.mix_versions = False
-        self.unasked_tokens: set[str] = set()  # of steps that this process started of its own accord
+        self.unasked_tokens: set[str] = set()  # of steps that this process started without a user's request
         self._limits: dict[str, Any] = {}
-        # Only a file that this process has just written is believed about where to connect.
+        # Trust a stored cluster address only if this process has just written the file.
         self._cluster = self.options.cluster if runner else None
 
     def check_not_its_table(self, out: str) -> None:
@@ -62,27 +64,27 @@ class Run(RunReader):
         return board
 
     def leaderboard_with_expected_score(self, metric_name: str | None = None) -> Leaderboard:
-        """A live run has none yet."""
+        """Return the leaderboard after computing its expected score. A live run has none yet."""
         if not self.is_live:
             self.compute_expected_score(metric_name)
         return self.leaderboard(metric_name)
 
-    def wait(self, watch: Callable[[Leaderboard], None] | None = None) -> Leaderboard:
+    def wait(self, on_update: Callable[[Leaderboard], None] | None = None) -> Leaderboard:
         """Return the leaderboard once no runner is at work."""
         due, waiting = 0.0, Waiting()
         while self.is_live:
             waiting.say(self.waiting_for)
-            if watch and time.monotonic() >= due:
+            if on_update and time.monotonic() >= due:
                 began = time.thread_time()
-                watch(self.leaderboard())
+                on_update(self.leaderboard())
                 # Ranking a large leaderboard takes time from the workers, so that is done less often.
-                pause = (time.thread_time() - began) / SHARE_OF_A_CORE_FOR_WATCHING
+                pause = (time.thread_time() - began) / WATCH_CPU_SHARE
                 due = time.monotonic() + min(max(pause, MIN_PAUSE_SECONDS), MAX_PAUSE_SECONDS)
             time.sleep(POLL_SECONDS)
         return self.leaderboard()
 
     def set_limits(self, options: Options) -> None:
-        """Take the workers, timeout, memory and cluster that `options` gives, for the next runner."""
+        """Set the workers, timeout, memory and cluster that `options` gives, for the next runner."""
         self._cluster = options.cluster
         self._limits = {name: getattr(options, name) for name in LIMITS if getattr(options, name)}
         if (self._limits or self._cluster) and self.is_live:
@@ -91,6 +93,7 @@ class Run(RunReader):
             )
 
     def skip(self, names: Iterable[str]) -> None:
+        """Skip those of the named models that are waiting or running."""
         wanted = [entry.name for entry in self.entries(names)]
         with send_or_edit(self.path, [Skip(tuple(wanted))]) as file:
             if file:
@@ -100,41 +103,47 @@ class Run(RunReader):
 
     def complete(self, names: Iterable[str], budget: float | None = None) -> None:
         """Fit the missing folds of candidates that were dropped, skipped or failed."""
-        if specs := self._completing(names, budget):
+        if specs := self._completion_specs(names, budget):
             self.request(*specs)
 
-    def _completing(self, names: Iterable[str], budget: float | None) -> list[CompareSpec]:
+    def _completion_specs(self, names: Iterable[str], budget: float | None) -> list[CompareSpec]:
         ended = [entry for entry in self.entries(names) if entry.status != "done" and not entry.is_open]
         candidates = tuple(Candidate(entry.name, entry.recipe) for entry in ended)
         return [CompareSpec(candidates, race=False, budget=budget)] if ended else []
 
     def add_models(self, options: Options) -> None:
-        """Only fits that the run lacks are made."""
+        """Add the models that `options` chooses, making only the fits that the run lacks."""
         if BEST in options.preset:
             raise SpotcheckError("The preset best is for a new run. To improve this one, tune and stack it.")
-        own, entries = self.options, self.all_entries()
+        original, entries = self.options, self.all_entries()
         is_plain = not (options.param or options.views)
-        again = [entries[name] for name in options.models if is_plain and name in entries]
-        unfinished = [entry.name for entry in again if entry.status != "done"]
+        existing = [entries[name] for name in options.models if is_plain and name in entries]
+        unfinished = [entry.name for entry in existing if entry.status != "done"]
         new = replace(options, models=tuple(name for name in options.models if name not in unfinished))
-        specs = self._completing(unfinished, options.budget)
+        specs = self._completion_specs(unfinished, options.budget)
         if new.models or new.preset or not unfinished:
             if not (new.models or new.preset or new.param):
-                new = replace(new, preset=own.preset, models=own.models, exclude=own.exclude, param=own.param)
+                new = replace(
+                    new,
+                    preset=original.preset,
+                    models=original.models,
+                    exclude=original.exclude,
+                    param=original.param,
+                )
             elif not (new.models or new.preset):
                 new = replace(new, models=tuple(dict.fromkeys(text.split(".")[0] for text in new.param)))
-            chosen = choose_candidates(replace(new, views=new.views or own.views), self.plan.problem)
-            race = not (options.no_race or own.no_race)
+            chosen = choose_candidates(replace(new, views=new.views or original.views), self.plan.problem)
+            race = not (options.no_race or original.no_race)
             specs.insert(0, CompareSpec(tuple(chosen), race, budget=options.budget))
-        self.request(*specs)  # even none: those named may only have been waiting
+        self.request(*specs)  # even with no specs, since the named models may only be waiting
 
     def request(self, *specs: StepSpec) -> list[str]:
-        """Ask for steps, starting a runner if none is live. Gives their tokens, for `step` and `cancel`."""
+        """Request steps, and return their tokens for `step` and `cancel`. Start a runner if none is live."""
         tokens = [uuid.uuid4().hex for _ in specs]
         steps = [replace(spec, token=token) for spec, token in zip(specs, tokens, strict=True)]
         # A runner that another command started must not drop this work when that command ends.
-        is_ours = self._runner and not self._runner.has_ended.is_set() and not self.detach
-        requests: list[Request] = [*steps] if is_ours else [*steps, Detach()]
+        owns_runner = self._runner and not self._runner.has_ended.is_set() and not self.detach
+        requests: list[Request] = [*steps] if owns_runner else [*steps, Detach()]
         with self._starting_runner(send_or_edit(self.path, requests)) as file:
             if file:
                 for step in steps:
@@ -149,7 +158,7 @@ class Run(RunReader):
                     add_request(file, request)
 
     def resume(self, budget: float | None = None, no_race: bool = False) -> None:
-        """Go on with a stopped run, and with whatever a budget, or a limit since changed, cut off."""
+        """Resume a stopped run, including the models that a budget, or a limit since changed, cut off."""
         causes = {"budget", *self._limits, *(("race", "screen", "unhelpful") if no_race else ())}
         entries, race = self.all_entries().values(), not (no_race or self.options.no_race)
         cut_off = [Candidate(e.name, e.recipe) for e in entries if e.cause in causes and e.place == "board"]
@@ -166,14 +175,15 @@ class Run(RunReader):
         post(self.path, [Stop()])
 
     def stop_and_wait(self) -> None:
-        """For this runner alone: another command may start the next one at once."""
-        leases, waiting = files_beside(self.path, RUNNER), Waiting()
+        """Stop the present runner and wait for it alone, since another command may start the next at once."""
+        leases, waiting = live_files(self.path, RUNNER), Waiting()
         self.stop()
-        while self.is_live and files_beside(self.path, RUNNER) == leases:
+        while self.is_live and live_files(self.path, RUNNER) == leases:
             waiting.say(self.waiting_for)
             time.sleep(POLL_SECONDS)
 
     def does_only_unasked_work(self) -> bool:
+        """Return whether the run is busy only with steps that this process started without being asked."""
         if not self.unasked_tokens or self.leaderboard().state != "running":
             return False
         return all(step.finished or step.spec.token in self.unasked_tokens for step in self.steps())
@@ -183,7 +193,7 @@ class Run(RunReader):
 
     @contextmanager
     def _starting_runner(self, editing: AbstractContextManager[Edited]) -> Iterator[Edited]:
-        """If the edit leaves work to do, a new runner gets the lease."""
+        """Enter an edit of the file, and if it leaves work to do, hand the lease to a new runner."""
         self._check_cluster()
         runner = None
         try:
@@ -194,7 +204,7 @@ class Run(RunReader):
                 self._check_versions(file)
                 _check_plugins(file)
                 file.set("options", file.get("options") | self._limits | {"cluster": self._cluster})
-                # The runner reads the address from the file, which could be built to keep one of its own.
+                # The runner reads the address from the file, and a crafted file could ignore our write.
                 if file.get("options")["cluster"] != self._cluster:
                     raise SpotcheckError(
                         "This run file was altered by another program, and cannot be resumed."
@@ -210,7 +220,7 @@ class Run(RunReader):
         self._runner = runner
 
     def _check_cluster(self) -> None:
-        """A cluster that has gone is refused once and then forgotten, so that the run can go on here."""
+        """Refuse an unreachable cluster once and then forget it, so that the run can resume locally."""
         if not self._cluster or self.is_live:
             return
         from spotcheck.execution.cluster.connection import DaskCluster
@@ -233,12 +243,12 @@ class Run(RunReader):
 
 
 def _check_plugins(file: RunFile) -> None:
-    """Records the plugins that this process has loaded, and refuses to go on without earlier ones."""
+    """Record the plugins that this process has loaded, and raise if an earlier one is missing."""
     loaded = {Path(path).name: path for path in loaded_plugins()}
     earlier = file.get("options")["plugin"]
-    if absent := [path for path in earlier if Path(path).name not in loaded]:
+    if missing := [path for path in earlier if Path(path).name not in loaded]:
         raise SpotcheckError(
-            f"This run uses the plugin {absent[0]}, and a run file never loads code. "
+            f"This run uses the plugin {missing[0]}, and a run file never loads code. "
             "If you trust it, name it again with --plugin."
         )
     file.set("options", file.get("options") | {"plugin": list(loaded.values())})

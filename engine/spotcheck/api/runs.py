@@ -15,6 +15,7 @@ __all__ = ["RunSummary", "delete_run", "find_run", "list_runs", "open_run"]
 
 
 def open_run(reference: str | Path) -> "Run":
+    """Open a saved run by name, by path or as `last`, and check that its plan can be read."""
     from spotcheck.api.run import Run
 
     with open_as_saved(find_run(str(reference))) as file:

@@ -1,4 +1,4 @@
-"""A table and the user's choices become everything that a run needs, before any fit."""
+"""Preparing everything that a run needs from a table and options, before any fit."""
 
 from dataclasses import dataclass, replace
 
@@ -20,12 +20,14 @@ from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import OWN
 
 SECONDS_TO_START = 2.0
-BYTES_FOR_ANY_RUN = 80_000
-BYTES_FOR_A_FOLDS_SCORES = 1_500
+BASE_FILE_BYTES = 80_000
+FOLD_SCORES_BYTES = 1_500
 
 
 @dataclass(frozen=True, eq=False)
 class Setup:
+    """A run that is ready to start: its table, options, plan, splits and candidate models."""
+
     dataset: Dataset
     options: Options
     plan: Plan
@@ -62,27 +64,27 @@ class Setup:
 
     @property
     def seconds(self) -> float:
-        """A rough time, if nothing is dropped."""
-        if self.is_best:  # it tunes for as long as it may
+        """A rough estimate of the run's duration, if racing eliminates no model."""
+        if self.is_best:  # this preset tunes until its budget is spent
             return self.budget or BUDGET_OF_BEST
         one_fold = seconds_for_one_fold((candidate.recipe for candidate in self.to_fit), self.plan.problem)
         workers = local_limits(self.options, self.table_bytes).workers
-        return min(
-            SECONDS_TO_START + one_fold * self.plan.scheme.count / workers, self.options.budget or 1e12
-        )
+        seconds = SECONDS_TO_START + one_fold * self.plan.scheme.count / workers
+        return min(seconds, self.options.budget or 1e12)
 
     @property
     def file_bytes(self) -> int:
-        """About the most that the run file will take."""
-        tested = sum(len(split.test) for split in self.rows.splits)
+        """An approximate upper bound on the size of the run file."""
+        n_tested = sum(len(split.test) for split in self.rows.splits)
         n_classes = len(self.plan.labels)
-        for_a_row = 1 + 12 * n_classes if n_classes else 8  # all give one table of scores, and some two
-        for_a_row *= self.plan.problem.targets
-        results = len(self.to_fit) * tested * for_a_row + self.fits * BYTES_FOR_A_FOLDS_SCORES
-        return BYTES_FOR_ANY_RUN + self.table_bytes + self.rows.target.nbytes + 4 * tested + results
+        row_bytes = 1 + 12 * n_classes if n_classes else 8  # a model stores one or two scores for each class
+        row_bytes *= self.plan.problem.targets
+        results = len(self.to_fit) * n_tested * row_bytes + self.fits * FOLD_SCORES_BYTES
+        return BASE_FILE_BYTES + self.table_bytes + self.rows.target.nbytes + 4 * n_tested + results
 
 
 def prepare_run(dataset: Dataset, options: Options) -> Setup:
+    """Validate the options against the table, plan the splits and choose the candidate models."""
     test = read_test(options, dataset) if options.has_test else None
     dataset, plan, rows = make_plan(dataset, options, test)
     if cause := why_lightgbm_is_left_out(options, plan.problem):

@@ -1,4 +1,4 @@
-"""Where a table comes from, and how it is read. Nothing here waits for pandas."""
+"""Table sources, and the options chosen for each. Importing this module does not load pandas."""
 
 import os
 from dataclasses import replace
@@ -27,7 +27,7 @@ __all__ = [
 ]
 
 # These make sense for one table only, so they do not follow the user to another.
-OF_ONE_TABLE = (
+TABLE_SPECIFIC = (
     *options_in(READING, LEARNING),
     *TEST_SOURCE,
     *("group", "time", "gap", "fold_column", "weight", "cv", "leave_out", "metric", "out", "name"),
@@ -36,7 +36,7 @@ OF_ONE_TABLE = (
 
 
 class Place(NamedTuple):
-    """Where one table lies: DATA as it is typed and, in a database, its table or query."""
+    """The location of one table: DATA as it is typed and, in a database, its table or query."""
 
     data: str
     table: str | None = None
@@ -53,18 +53,18 @@ class Place(NamedTuple):
 
     @property
     def identity(self) -> "Place":
-        """Return the place in a form that is the same however its path is typed."""
+        """The place in a canonical form, which is the same however its path is typed."""
         is_path = not (self.data.startswith(SAMPLE_PREFIX) or is_url(self.data))
         return self._replace(data=os.path.abspath(self.data) if is_path else without_secrets(self.data))
 
 
 class TableChoices:
-    """The choices for each table, which it keeps while the user moves between tables."""
+    """The options chosen for each table, remembered while the user moves between tables."""
 
     def __init__(self, given: Options) -> None:
         self.given = given
         self._draft: Draft | None = None
-        self._read_as: object = None
+        self._signature: object = None
         self._by_table: dict[Place, Options] = {}
 
     def options_for(self, place: Place) -> Options:
@@ -78,27 +78,29 @@ class TableChoices:
         if self._draft is None and (is_mistyped or _identity(self.given).data == place.identity.data):
             return replace(self.given, **place._asdict())
         earlier = self._draft.options if self._draft else self.given
-        return replace(earlier.without(*OF_ONE_TABLE), **place._asdict())
+        return replace(earlier.without(*TABLE_SPECIFIC), **place._asdict())
 
     def queries(self, data: str) -> list[Place]:
         """Return the queries that the user has written for this database."""
         known = [*self._by_table, *([_identity(self._draft.options)] if self._draft else [])]
-        own = (place for place in known if place.query and place.data == Place(data).identity.data)
-        return [place._replace(data=data) for place in dict.fromkeys(own)]
+        matches = (place for place in known if place.query and place.data == Place(data).identity.data)
+        return [place._replace(data=data) for place in dict.fromkeys(matches)]
 
     def keep(self, options: Options) -> None:
+        """Remember these options for their table."""
         self._by_table[_identity(options)] = options
         if self._draft and _identity(self._draft.options) == _identity(options):
             self._draft.options = options
 
     def draft_for(self, options: Options) -> "Draft | None":
         """Return the latest draft, if its table need not be read again."""
-        return self._draft if signature(options) == self._read_as else None
+        return self._draft if signature(options) == self._signature else None
 
     def begin(self, draft: "Draft") -> None:
+        """Make a draft the current one, and remember the options of the previous draft."""
         if self._draft:
             self._by_table[_identity(self._draft.options)] = self._draft.options
-        self._draft, self._read_as = draft, signature(draft.options)
+        self._draft, self._signature = draft, signature(draft.options)
 
 
 def is_database(options: Options) -> bool:
@@ -110,9 +112,9 @@ def is_database(options: Options) -> bool:
 def signature(options: Options) -> object:
     """Return a value that changes whenever the table must be read again."""
     data = options.data or ""
-    changed = os.path.getmtime(data) if os.path.exists(data) else None
+    modified = os.path.getmtime(data) if os.path.exists(data) else None
     password = getattr(data, "password", None)
-    return _identity(options), changed, password, [getattr(options, name) for name in options_in(READING)]
+    return _identity(options), modified, password, [getattr(options, name) for name in options_in(READING)]
 
 
 def _identity(options: Options) -> Place:

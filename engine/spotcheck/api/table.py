@@ -1,4 +1,4 @@
-"""A table before any model sees it: its columns, what the checks noticed, and the numbers for its plots."""
+"""Describing a table before any model is fitted: its columns, its data warnings and its plots' numbers."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -44,6 +44,8 @@ JSON_BINS = 20
 
 @dataclass(frozen=True, eq=False)
 class TableView:
+    """An audited table, with the summaries that `spotcheck` shows of it."""
+
     dataset: Dataset
     frame: pd.DataFrame  # the rows that --where keeps
     schema: Schema
@@ -86,7 +88,7 @@ class TableView:
 
     @property
     def likeliest_target(self) -> str:
-        """As it would be typed."""
+        """The likeliest target column, as it would be typed in a command."""
         return typed("--target", guess_target(self.dataset))
 
     @property
@@ -94,30 +96,29 @@ class TableView:
         return self.frame[list(self.picked)] if self.picked else self.frame
 
     def columns(self, *roles: str) -> list[Column]:
-        """The picked columns, or else those with one of these roles, or else all."""
-        picked = set(self.picked)
-        return [
-            c for c in self.schema.columns if (c.name in picked if picked else not roles or c.role in roles)
-        ]
+        """Return the picked columns, or else those with one of these roles, or else all."""
+        if picked := set(self.picked):
+            return [column for column in self.schema.columns if column.name in picked]
+        return [column for column in self.schema.columns if not roles or column.role in roles]
 
     def profile(self, column: Column, bins: int, levels: int) -> Profile:
-        is_measured = self._is_measured(column)
-        return table.profile(self.frame[column.name], is_measured, bins if is_measured else levels)
+        is_continuous = self._is_continuous(column)
+        return table.profile(self.frame[column.name], is_continuous, bins if is_continuous else levels)
 
     def by_class(self, column: Column, bins: int, levels: int) -> ByClass:
-        is_measured = self._is_measured(column)
-        return table.by_class(
-            self.frame[column.name], is_measured, self.groups, bins if is_measured else levels
-        )
+        is_continuous = self._is_continuous(column)
+        n_bins = bins if is_continuous else levels
+        return table.by_class(self.frame[column.name], is_continuous, self.groups, n_bins)
 
     def missing_map(self, bands: int) -> MissingMap:
         return table.missing_map(self.picked_frame, bands)
 
     def numeric(self, *roles: str) -> list[str]:
-        return [c.name for c in self.columns(*roles) if self._is_measured(c) or c.stored == "number"]
+        return [c.name for c in self.columns(*roles) if self._is_continuous(c) or c.stored == "number"]
 
-    def most_telling(self, names: Sequence[str], most: int) -> Sequence[str]:
-        return table.most_telling(self.frame, names, self.groups, most) if len(names) > most else names
+    def most_telling(self, names: Sequence[str], limit: int) -> Sequence[str]:
+        """Return up to `limit` of these columns, preferring those most related to the target."""
+        return table.most_telling(self.frame, names, self.groups, limit) if len(names) > limit else names
 
     def correlations(self, names: Sequence[str]) -> Correlations:
         return table.correlations(self.frame, names)
@@ -156,7 +157,7 @@ class TableView:
             ],
         }
 
-    def _is_measured(self, column: Column) -> bool:
+    def _is_continuous(self, column: Column) -> bool:
         if column.kind in ("identifier", "constant"):
             return self.frame[column.name].dtype.kind in "fM"
         return column.kind in ("number", "date")

@@ -1,4 +1,4 @@
-"""What Python code can do with any model, whether it is a run's or a saved one."""
+"""Predicting and evaluating from Python, with a run's model or a saved one."""
 
 import os
 import warnings
@@ -16,15 +16,23 @@ from spotcheck.data.read import Data, frame_or_path
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import READING_OPTIONS, Options, check_ranges, specs_of
 
-EXTRAS = [name for name in specs_of(PredictRequest) if name not in ("model", "out", "threshold")]
+PREDICT_OPTIONS = [name for name in specs_of(PredictRequest) if name not in ("model", "out", "threshold")]
 
 
 class SpotcheckWarning(UserWarning):
-    """What a command would print as a warning."""
+    """The category of the warnings that a command would print, when they arise in Python."""
 
 
 class SavedModel:
-    """A .skops file from `spotcheck export`. Loading it runs no code from the file."""
+    """A model that was exported to a .skops file, as `open_model` returns it.
+
+    Loading it runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file that `spotcheck export` or `Comparison.export` wrote.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._model, notes = deliver.open_model(os.fspath(path))
@@ -34,14 +42,43 @@ class SavedModel:
     def predict(
         self, data: Data | None = None, *, threshold: float | str | None = None, **options: Any
     ) -> pd.DataFrame:
-        """As `Comparison.predict`."""
-        return predict(
-            self._model.with_threshold(None if threshold is None else str(threshold)), data, options
-        )
+        """Predict new rows, as `spotcheck predict` does.
+
+        Parameters
+        ----------
+        data : pandas.DataFrame, str or path-like, optional
+            The rows to predict. Only a forecast needs none.
+        threshold : float or str, optional
+            The decision threshold. The default is the one that the model was exported with.
+        **options
+            `id`, `probabilities`, `interval`, `reasons`, `label`, and options for reading a file, as in
+            `Comparison.predict`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The predictions, with the index of `data` if that is a DataFrame and each of its rows is
+            predicted. With `reasons`, `attrs["base_values"]` has the base values.
+        """
+        model = self._model.with_threshold(None if threshold is None else str(threshold))
+        return predict(model, data, options)
 
     @errors_in_keywords()
     def evaluate(self, data: Data, **reading: Any) -> Evaluation:
-        """As `Comparison.evaluate`."""
+        """Score the model on new rows and check them for drift, as `spotcheck evaluate` does.
+
+        Parameters
+        ----------
+        data : pandas.DataFrame, str or path-like
+            The new rows.
+        **reading
+            Options for reading a file, such as `sep=";"`.
+
+        Returns
+        -------
+        Evaluation
+            The `score`, the `expected` score, whether it is `as_expected`, and the columns' `drift`.
+        """
         return evaluate(self._model, data, reading)
 
     def __repr__(self) -> str:
@@ -50,40 +87,38 @@ class SavedModel:
 
 def predict(source: ModelSource, data: Data | None, options: dict[str, Any]) -> pd.DataFrame:
     frame, path = (None, None) if data is None else frame_or_path(data)
-    request = PredictRequest(**{name: options.pop(name) for name in EXTRAS if name in options})
+    request = PredictRequest(**{name: options.pop(name) for name in PREDICT_OPTIONS if name in options})
     ids: Sequence[str] = [request.id] if isinstance(request.id, str) else request.id
     request = replace(request, id=tuple(ids), label=None if request.label is None else str(request.label))
     if not isinstance(request.reasons, int | None) or not isinstance(request.interval, float | int | None):
         raise SpotcheckError("reasons takes a whole number, and interval a number such as 0.9.")
     check_ranges(request)
-    reading = Options.from_keywords(path, options, [*READING_OPTIONS, *EXTRAS, "name", "threshold"])
+    reading = Options.from_keywords(path, options, [*READING_OPTIONS, *PREDICT_OPTIONS, "name", "threshold"])
     card = source.preview().card
     table = None if data is None else deliver.read_new_table(card, reading, request.id, frame=frame)
-    done = deliver.predict(source, table, request)
-    warn(done.notes, 5)
-    assert done.frame is not None
+    result = deliver.predict(source, table, request)
+    warn(result.notes, 5)
+    assert result.frame is not None
     if request.reasons:
-        done.frame.attrs["base_values"] = {
-            q.names[bool(q.label) and len(done.card.targets) > 1]: base
-            for q, base in done.base_values.items()
+        has_several_targets = len(result.card.targets) > 1
+        result.frame.attrs["base_values"] = {
+            quantity.names[1 if quantity.label and has_several_targets else 0]: base
+            for quantity, base in result.base_values.items()
         }
-    return (
-        done.frame.set_axis(frame.index)
-        if frame is not None and card.delivery.predicts_each_row
-        else done.frame
-    )
+    if frame is not None and card.delivery.predicts_each_row:
+        return result.frame.set_axis(frame.index)
+    return result.frame
 
 
 def evaluate(source: ModelSource, data: Data, reading: dict[str, Any]) -> Evaluation:
     frame, path = frame_or_path(data)
-    found = deliver.evaluate(
-        source, Options.from_keywords(path, reading, [*READING_OPTIONS, "name"]), frame=frame
-    )
-    warn(found.warnings, 5)
-    return found
+    options = Options.from_keywords(path, reading, [*READING_OPTIONS, "name"])
+    evaluation = deliver.evaluate(source, options, frame=frame)
+    warn(evaluation.warnings, 5)
+    return evaluation
 
 
 def warn(notes: Iterable[str], stacklevel: int = 4) -> None:
-    """Warn of each note. `stacklevel` counts the frame of `errors_in_keywords` too."""
+    """Issue a SpotcheckWarning for each note. `stacklevel` counts the frame of `errors_in_keywords` too."""
     for note in notes:
         warnings.warn(in_keywords(note, MODEL_KEYWORDS), SpotcheckWarning, stacklevel=stacklevel)

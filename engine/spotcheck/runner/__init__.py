@@ -1,1 +1,1 @@
-"""The process that does a run's work, apart from its viewers."""
+"""The runner: the background process that does a run's work, separately from its viewers."""

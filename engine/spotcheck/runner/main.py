@@ -1,4 +1,4 @@
-"""The runner process's entry. Its top stays light, so that the fork server starts at once."""
+"""The entry point of the runner process. Its imports are light, so that the fork server starts at once."""
 
 import gc
 import os
@@ -9,15 +9,16 @@ import threading
 from contextlib import suppress
 
 from spotcheck.execution.forkserver import start_fork_server
-from spotcheck.runner.process import why_it_failed
+from spotcheck.runner.process import failure_message
 
 
 def main() -> None:
-    # Workers must inherit neither pipe: what they print goes nowhere.
+    """Read one task from standard input, serve it, and write its output or failure to standard output."""
+    # Workers must inherit neither pipe, so their standard streams go to the null device.
     tasks, viewer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    nowhere = os.open(os.devnull, os.O_RDWR)
+    devnull = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1):
-        os.dup2(nowhere, descriptor)
+        os.dup2(devnull, descriptor)
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda received, _: signals.append(received))
@@ -37,7 +38,7 @@ def main() -> None:
                 task, lambda is_detached: bool(signals) or not (is_detached or viewer_ends.is_alive())
             )
     except Exception as error:
-        failure = " ".join(why_it_failed(error).split())
+        failure = " ".join(failure_message(error).split())
     with suppress(OSError), viewer:
         pickle.dump((output, failure), viewer)
     sys.exit(1 if failure else 0)

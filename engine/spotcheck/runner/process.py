@@ -33,16 +33,20 @@ def _loaded_plugins() -> list[str]:
 
 @dataclass(frozen=True)
 class RunnerTask:
+    """The work that is sent to a runner: a run's steps, or a single fit."""
+
     path: Path
     lease: Path | None = None  # the file that makes it the run's writer
     detach: bool = False  # otherwise the runner stops when this process ends, and so closes the pipe
-    began: float = field(default_factory=time.time)  # from when a budget counts
+    began: float = field(default_factory=time.time)  # the Unix time from which a budget counts
     plugins: list[str] = field(default_factory=_loaded_plugins)
-    job: "FitJob | None" = None  # to do in place of the run's steps
+    job: "FitJob | None" = None  # a single fit to make in place of the run's steps
     limits: Options = DEFAULTS  # for that job
 
 
 class RunnerProcess:
+    """A handle on a runner process, which is started on creation."""
+
     def __init__(self) -> None:
         # A session of its own keeps the terminal's signals, and its closing, away from the runner.
         self._process: Any = subprocess.Popen(
@@ -80,15 +84,16 @@ _waiting: list[RunnerProcess] = []
 
 
 def warm_up() -> None:
-    """Start a runner ahead of need."""
+    """Start an idle runner in advance, so that its libraries are loaded when it is needed."""
     if not _waiting:
         _waiting.append(RunnerProcess())
 
 
 def take_runner() -> RunnerProcess:
+    """Return the idle runner if there is one, or else start a new one."""
     runner = _waiting.pop() if _waiting else None
     return runner if runner and not runner.has_ended.is_set() else RunnerProcess()
 
 
-def why_it_failed(error: Exception) -> str:
+def failure_message(error: Exception) -> str:
     return str(error) if isinstance(error, SpotcheckError) else f"The runner failed: {error!r}"

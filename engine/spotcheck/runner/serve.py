@@ -1,4 +1,4 @@
-"""The runner's work: take a run's steps until none is left, or fit one model for a viewer."""
+"""The runner's work: taking a run's steps until none is left, or fitting one model for a viewer."""
 
 import os
 import socket
@@ -23,7 +23,7 @@ from spotcheck.fitting.jobs import Failure, FitJob
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
-from spotcheck.runner.process import ONE_THREAD, RunnerTask, why_it_failed
+from spotcheck.runner.process import ONE_THREAD, RunnerTask, failure_message
 from spotcheck.runtime.words import counted
 from spotcheck.serialization import load
 from spotcheck.steps.take_step import take_step, take_urgent_steps
@@ -39,7 +39,10 @@ from spotcheck.system.temporary import scratch_folder
 
 
 def serve(task: RunnerTask, should_stop: Callable[[bool], bool]) -> bytes | Failure | None:
-    """Returns the output of the task's job, if any. `should_stop` is told if the runner is detached."""
+    """Carry out a task, and return the output of its job, if it has one.
+
+    `should_stop` is called with whether the runner is detached.
+    """
     if task.job:
         return _fit_one(task, task.job, lambda: should_stop(False))
     assert task.lease is not None
@@ -54,7 +57,7 @@ def serve(task: RunnerTask, should_stop: Callable[[bool], bool]) -> bytes | Fail
 
 
 def _fit_one(task: RunnerTask, job: FitJob, should_stop: Callable[[], bool]) -> bytes | Failure:
-    """It only reads the run, which may therefore be live, stopped or someone else's."""
+    """Fit one model. This only reads the run, which may therefore be live, stopped or someone else's."""
 
     def poll() -> None:
         if should_stop():
@@ -80,6 +83,7 @@ def _worker_data(file: RunFile, plan: Plan, rows: Rows) -> WorkerData:
 
 
 def make_pool(data: WorkerData, scratch: Path, options: Options, log: Callable[[str], None]) -> Pool:
+    """Return the pool of workers that the options ask for, on a cluster or on this machine."""
     runner = f"Runner {os.getpid()} on {socket.gethostname()}"
     if options.cluster:
         from spotcheck.execution.cluster.connection import DaskCluster
@@ -107,13 +111,14 @@ def _take_steps(session: Session, began: float) -> None:
         session.scheduler.cancel(lambda job: True)
         session.scheduler.pool.close()
         session.archive.log("Stopped.")
-    # Whoever posts a request from now on gets no answer, and so starts another runner.
-    with suppress(LeaseLost), _leaving(file):
+    # A request posted from now on is not acknowledged, so its sender starts another runner.
+    with suppress(LeaseLost), _final_transaction(file):
         session.write()
 
 
 @contextmanager
-def _leaving(file: Writer) -> Iterator[None]:
+def _final_transaction(file: Writer) -> Iterator[None]:
+    """Run the block in a last transaction, and then release the lease."""
     with file.transaction():
         yield
         file.set("lease", None)
@@ -123,7 +128,7 @@ def _leaving(file: Writer) -> Iterator[None]:
 
 @contextmanager
 def _results_kept(archive: Archive) -> Iterator[None]:
-    """A lost pool ends the runner between two saves."""
+    """Save the results so far if the pool is lost, which ends the runner between two saves."""
     try:
         yield
     except PoolLost:
@@ -134,15 +139,15 @@ def _results_kept(archive: Archive) -> Iterator[None]:
 
 @contextmanager
 def _failure_recorded(file: Writer) -> Iterator[None]:
-    """Leave the cause in the run file, if that can still be written."""
+    """Record the cause of any failure in the run file, if that can still be written."""
     try:
         yield
     except sqlite3.Error:
         raise
     except Exception as error:
-        with suppress(sqlite3.Error, LeaseLost), _leaving(file):
+        with suppress(sqlite3.Error, LeaseLost), _final_transaction(file):
             file.log(traceback.format_exc())
-            file.set("failure", why_it_failed(error))
+            file.set("failure", failure_message(error))
         raise
     finally:
         if not file.path.exists():  # deleted or moved meanwhile

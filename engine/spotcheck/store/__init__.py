@@ -1,1 +1,1 @@
-"""The run file."""
+"""Reading and writing run files, which are SQLite databases."""

@@ -1,4 +1,4 @@
-"""Arrays as bytes, with no pickle: a line such as `<f8 100 2`, then the values in row order."""
+"""Serialization of arrays without pickle: a line such as `<f8 100 2`, then the values in row order."""
 
 import zlib
 from typing import Any
@@ -9,11 +9,13 @@ from spotcheck.store.runfile import RunFile
 
 
 def pack(array: np.ndarray) -> bytes:
+    """Serialize an array as a header with its dtype and shape, followed by its values."""
     header = " ".join([array.dtype.str, *map(str, array.shape)])
     return f"{header}\n".encode() + array.tobytes()
 
 
 def unpack(blob: bytes) -> np.ndarray:
+    """Return the array that `pack` serialized."""
     end = blob.index(b"\n")
     dtype, *shape = blob[:end].decode().split()
     return np.frombuffer(blob, dtype, offset=end + 1).reshape([int(size) for size in shape]).copy()
@@ -25,13 +27,13 @@ def write_array(file: RunFile, name: str, array: np.ndarray | None) -> None:
 
 
 def read_array(file: RunFile, name: str) -> Any:
-    """None if there is none of that name."""
-    found = file.query("SELECT value FROM arrays WHERE name = ?", (name,), fixed=True)
-    return unpack(found[0][0]) if found else None
+    """Return the stored array of this name, or None if there is none."""
+    rows = file.query("SELECT value FROM arrays WHERE name = ?", (name,), fixed=True)
+    return unpack(rows[0][0]) if rows else None
 
 
 def pack_positions(positions: np.ndarray) -> bytes:
-    """Row positions mostly ascend, so their differences compress to almost nothing."""
+    """Serialize row positions as differences, which compress very well since positions mostly ascend."""
     return zlib.compress(pack(np.diff(positions, prepend=0).astype("<i4")), 1)
 
 

@@ -1,4 +1,4 @@
-"""Where runs live: naming, finding, listing, renaming and deleting them."""
+"""The runs folder: naming, finding, listing, renaming and deleting runs."""
 
 import itertools
 import os
@@ -27,7 +27,7 @@ from spotcheck.store.state import read_state
 from spotcheck.store.writer import Locked
 
 MAX_NAME_LENGTH = 100
-SECONDS_TO_WAIT_FOR_EACH = 2
+SUMMARY_TIMEOUT_SECONDS = 2
 
 
 def runs_folder() -> Path:
@@ -35,7 +35,7 @@ def runs_folder() -> Path:
 
 
 def run_paths() -> list[Path]:
-    """Runs saved elsewhere with --out are linked from the runs folder."""
+    """Return the run files in the runs folder, including links to runs saved elsewhere with --out."""
     return sorted(path for path in runs_folder().glob(f"*{SUFFIX}") if path.is_file())
 
 
@@ -48,11 +48,14 @@ def path_for_name(name: str) -> Path:
 
 
 def unused_name(data_name: str) -> str:
+    """Return the first free name for a run on this table, such as `iris-2`."""
     stem = re.sub(r"\W+", "-", data_name.removeprefix("sample:").split(".")[0]).strip("-")[:60] or "run"
     names = (f"{stem}-{number}" for number in itertools.count(1))
-    return next(
-        name for name in names if not (os.path.lexists(path := path_for_name(name)) or read_holder(path))
-    )
+    return next(name for name in names if not _is_taken(path_for_name(name)))
+
+
+def _is_taken(path: Path) -> bool:
+    return os.path.lexists(path) or read_holder(path) is not None
 
 
 def make_runs_folder() -> None:
@@ -66,7 +69,7 @@ def make_runs_folder() -> None:
 
 
 def find_run(reference: str) -> Path:
-    """A run by name, by path, or `last`."""
+    """Return the path of a run that is given by name, by path, or as `last`."""
     if reference == "last" and (runs := list_runs()):
         return runs[0].path
     paths = run_paths()
@@ -87,6 +90,8 @@ def links_to(path: Path) -> list[Path]:
 
 @dataclass(frozen=True)
 class RunSummary:
+    """One entry of the list of runs."""
+
     path: Path
     name: str
     state: str  # running, finished, stopped, abandoned (its runner vanished), locked or unreadable
@@ -111,7 +116,7 @@ class RunSummary:
 
 
 def list_runs() -> list[RunSummary]:
-    """The newest first."""
+    """Return a summary of every run, newest first."""
     runs = []
     for link in run_paths():
         with suppress(FileNotFoundError):  # deleted meanwhile
@@ -120,9 +125,9 @@ def list_runs() -> list[RunSummary]:
 
 
 def _summarize(link: Path) -> RunSummary:
-    path, name, status = link.resolve(), link.name.removesuffix(SUFFIX), link.stat()
+    path, name, stat = link.resolve(), link.name.removesuffix(SUFFIX), link.stat()
     try:
-        with open_as_saved(path, SECONDS_TO_WAIT_FOR_EACH) as file:
+        with open_as_saved(path, SUMMARY_TIMEOUT_SECONDS) as file:
             state, about, winner, lease = file.at_once(
                 lambda: (read_state(file), file.get("about"), file.get("winner", {}), file.get("lease"))
             )
@@ -131,7 +136,7 @@ def _summarize(link: Path) -> RunSummary:
             name,
             "abandoned" if state == "stopped" and lease else state,
             float(about["created"]),
-            status.st_size,
+            stat.st_size,
             about["data"],
             tuple(about["target"]),
             about["metric"],
@@ -141,17 +146,15 @@ def _summarize(link: Path) -> RunSummary:
             winner.get("title") or winner.get("name"),
         )
     except Exception as error:  # whatever is wrong with one run, the others are listed
-        return RunSummary(
-            path,
-            name,
-            "locked" if isinstance(error, Locked) else "unreadable",
-            status.st_mtime,
-            status.st_size,
-        )
+        problem = "locked" if isinstance(error, Locked) else "unreadable"
+        return RunSummary(path, name, problem, stat.st_mtime, stat.st_size)
 
 
 def rename_run(path: Path, name: str) -> Path:
-    """A run in the runs folder moves with its name; one saved elsewhere stays, and its link moves."""
+    """Rename a run, and return its path.
+
+    A run in the runs folder moves with its name. One saved elsewhere stays, and its link moves.
+    """
     from spotcheck.store.requests import SetValues, apply_edit  # loads NumPy, which a list does not need
 
     target = path_for_name(name)
@@ -182,14 +185,14 @@ def rename_run(path: Path, name: str) -> Path:
 
 
 def delete_run(path: Path) -> None:
-    """A file that cannot be read is deleted only if it is among the listed runs."""
+    """Delete a run and its links. An unreadable file is deleted only if it is among the listed runs."""
     if path.resolve() not in [listed.resolve() for listed in run_paths()]:
         with open_as_saved(path):
             pass
     _refuse_live(path, "deleted")
-    try:  # with no lease, for which a full disk may have no room
-        for doomed in (path, *links_to(path)):
-            doomed.unlink(missing_ok=True)
+    try:  # take no lease, since a full disk may have no room for one
+        for file in (path, *links_to(path)):
+            file.unlink(missing_ok=True)
         remove_journals(path)
     except OSError as error:
         raise SpotcheckError(f"Cannot delete {path}: {error.strerror}.") from error

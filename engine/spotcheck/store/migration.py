@@ -1,4 +1,4 @@
-"""Files of earlier formats become files of the present one."""
+"""Migration of run files and saved models' cards from earlier formats to the present one."""
 
 import hashlib
 import json
@@ -37,9 +37,9 @@ def migrate_run(file: RunFile) -> None:
     """Bring a run file to the present format. A file on disk must be in a transaction."""
     if file.version == 1:
         _migrate_format_1(file)
-    if (plan := file.get("plan"))["schema"].get("forecast"):  # which was a kind of regression
+    if (plan := file.get("plan"))["schema"].get("forecast"):  # forecasting was a kind of regression
         file.set("plan", plan | {"task": Forecasting.name})
-    file.db.execute("DELETE FROM meta WHERE key = 'verdict:max_error'")  # which was of a mean over folds
+    file.db.execute("DELETE FROM meta WHERE key = 'verdict:max_error'")  # it was based on a mean over folds
     file.db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
@@ -57,34 +57,32 @@ def _migrate_format_1(file: RunFile) -> None:
     _migrate_models(file)
     for number, result in file.db.execute("SELECT id, result FROM steps WHERE kind = 'stack'").fetchall():
         if problem := (json.loads(result or "null") or {}).get("problem"):
-            file.db.execute(
-                "UPDATE steps SET result = ? WHERE id = ?", (json.dumps({"failure": problem}), number)
-            )
+            failure = json.dumps({"failure": problem})
+            file.db.execute("UPDATE steps SET result = ? WHERE id = ?", (failure, number))
 
 
 def _migrate_table(file: RunFile, options: Json) -> None:
-    """Format 1 kept every spelling of a label, and the file's path only as it was typed."""
+    """Merge the spellings of each label, and make the paths absolute. Format 1 kept both as typed."""
     about = file.get("dataset")
     about["styles"] = file.get("plan")["schema"]["styles"]
     about["paths"] = [os.path.abspath(os.path.expanduser(options[n])) for n in ("data", "test") if options[n]]
     about["has_header"] = "no header" not in about["reading"]
     file.set("dataset", about)
-    for position, name in file.db.execute(
-        "SELECT position, name FROM columns WHERE levels NOTNULL"
-    ).fetchall():
+    categorical = file.db.execute("SELECT position, name FROM columns WHERE levels NOTNULL").fetchall()
+    for position, name in categorical:
         labels = parse(Cells.of(read_dataset(file, [name]).frame[name]), Style(na_is_label=True), "text")
         write_column(file, position, name, pd.Series(merge_spellings(name, labels)[0]))
 
 
 def _migrate_resampling(file: RunFile, plan: Plan, options: Options) -> None:
-    """Format 1 kept the splits, but their rule only in the options, the findings and a sentence."""
+    """Rebuild the rule of the splits, which format 1 kept only in the options, findings and a sentence."""
     columns = {column.name: column for column in plan.schema.columns}
-    noticed = [finding.columns[0] for finding in plan.findings if finding.code == "repeated-subjects"]
+    detected = [finding.columns[0] for finding in plan.findings if finding.code == "repeated-subjects"]
     named, fold_column = (
         name and pick_names([name], list(columns), plan.data_name)[0]
         for name in (named_column(options.group), options.fold_column)
     )
-    time, group = next(iter(plan.schema.named("time")), None), named or next(iter(noticed), None)
+    time, group = next(iter(plan.schema.named("time")), None), named or next(iter(detected), None)
     grouped = bool(named if time else plan.scheme.question)
     # A run with the splits of an earlier one had their rule written down.
     time, group, grouped = file.get("dataset").get("outline") or (time, group, grouped)
@@ -110,67 +108,67 @@ def _migrate_resampling(file: RunFile, plan: Plan, options: Options) -> None:
 
 
 def _migrate_searches(file: RunFile, folds: int) -> None:
-    """The outer folds of a nested search are kept under a digest of its recipe, which had every default."""
+    """Re-key the outer folds of nested searches. Format 1's digest of a recipe included every default."""
     for (entry,) in file.db.execute("SELECT entry FROM candidates").fetchall():
         if (recipe := json.loads(entry)["recipe"])["search"]:
             keys = (load(Recipe, recipe).key, json.dumps(recipe, sort_keys=True))
-            file.db.execute(
-                "UPDATE meta SET key = ? WHERE key = ?", [nested_key(key, folds, True) for key in keys]
-            )
+            new_key, old_key = (nested_key(key, folds, True) for key in keys)
+            file.db.execute("UPDATE meta SET key = ? WHERE key = ?", (new_key, old_key))
 
 
 def _migrate_models(file: RunFile) -> None:
-    """Format 1 fitted them in steps, and kept each under a digest of its recipe and of the libraries."""
+    """Re-key the cached models. Format 1 fitted them in steps, and keyed them by recipe and libraries."""
     has_models = file.db.execute("SELECT 1 FROM sqlite_master WHERE name = 'models'").fetchall()
     models = file.db.execute("SELECT key, model FROM models ORDER BY id").fetchall() if has_models else []
     file.db.execute("DROP TABLE IF EXISTS models")
     file.db.execute(MODELS_TABLE)
     for table in ("steps", "requests"):
         file.db.execute(f"DELETE FROM {table} WHERE kind = 'refit'")
-    meanings = {}
+    by_digest = {}
     for versions in (file.get("versions"), library_versions()) if models else ():
         for candidate, entry in file.db.execute("SELECT id, entry FROM candidates").fetchall():
             text = f"{json.dumps(json.loads(entry)['recipe'], sort_keys=True)} {versions} []"
-            meanings[hashlib.sha256(text.encode()).hexdigest()] = candidate, environment(versions, {})
+            by_digest[hashlib.sha256(text.encode()).hexdigest()] = candidate, environment(versions, {})
     for key, model in models:
-        if key in meanings:  # any other was fitted with libraries that are not here, and was of no use
-            write_model(file, meanings[key][0], FINAL, model, meanings[key][1])
+        if key in by_digest:  # any other was fitted with libraries that are not here, and was of no use
+            write_model(file, by_digest[key][0], FINAL, model, by_digest[key][1])
 
 
 def upgrade_schema(schema: Json, markers: list[str]) -> Json:
-    """Format 1 gave each column's style as one string: a date format, or a decimal mark and any unit."""
+    """Bring a schema of format 1 to the present format.
+
+    Format 1 gave each column's style as one string: a date format, or a decimal mark and any unit.
+    """
     sources = [source for item in schema.get("derived", ()) for source in item["sources"]]
     na_is_label = {
         item.get("source", item["name"]) for item in (*schema["inputs"], *sources) if item["na_is_level"]
     }
     na_is_label |= {name for name, labels in schema["labels"].items() if "NA" in labels}
     styles = {
-        column["name"]: {"markers": markers, "na_is_label": column["name"] in na_is_label} | _style(column)
+        column["name"]: {"markers": markers, "na_is_label": column["name"] in na_is_label}
+        | _upgrade_style(column)
         for column in schema["columns"]
     }
     dates = {column["name"] for column in schema["columns"] if column["stored"] == "date"}
-    whole = {"category": "date", "number": "days"}
+    default_parts = {"category": "date", "number": "days"}
     inputs = [
-        item | {"part": whole.get(item["kind"], "")} if item["source"] in dates and not item["part"] else item
+        item | {"part": default_parts.get(item["kind"], "")}
+        if item["source"] in dates and not item["part"]
+        else item
         for item in schema["inputs"]
     ]
     return schema | {"styles": styles, "inputs": inputs}
 
 
-def _style(column: Json) -> Json:
+def _upgrade_style(column: Json) -> Json:
     style = column["style"]
     if style.startswith((".", ",")):
-        return {
-            "decimal": style[0],
-            "unit": (unit := normal_unit(style[1:])),
-            "factors": {"": 1, "%": 0.01, unit: 1},
-        }
+        unit = normal_unit(style[1:])
+        return {"decimal": style[0], "unit": unit, "factors": {"": 1, "%": 0.01, unit: 1}}
     if "date" not in (column["stored"], column["kind"]):
         return {}
-    return {
-        "date_format": style or ("%Y" if column["stored"] == "number" else "ISO8601"),
-        "local_clock": False,
-    }
+    default_format = "%Y" if column["stored"] == "number" else "ISO8601"
+    return {"date_format": style or default_format, "local_clock": False}
 
 
 def upgrade_card(card: Json, version: int) -> Json:
@@ -185,7 +183,7 @@ def upgrade_card(card: Json, version: int) -> Json:
 
 
 def _upgrade_format_1_card(card: Json) -> Json:
-    """Its `form` described any output other than one column of classes or numbers."""
+    """Upgrade a format 1 card, whose `form` described any output but one column of classes or numbers."""
     schema, form = upgrade_schema(card["schema"], card["na"]), card["form"]
     classes = {card["target"]: card["labels"]} if card["labels"] else {}
     targets = [column["input"]["source"] for column in form["columns"]] if form else [card["target"]]

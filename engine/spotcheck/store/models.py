@@ -1,4 +1,4 @@
-"""Fitted pipelines as skops bytes. What may be loaded is listed here, and never taken from a file."""
+"""Storing fitted pipelines with skops. The trusted types are listed here, and never taken from a file."""
 
 import hashlib
 from typing import Any
@@ -8,11 +8,11 @@ from spotcheck.catalog.library import ESTIMATORS, FITTING, library_versions
 from spotcheck.catalog.plugins import loaded_plugins, plugin_definitions
 from spotcheck.store.runfile import RunFile
 
-MAX_KEPT = 3
-MAX_BYTES = 500_000_000  # SQLite takes a value of twice this
+MAX_CACHED_MODELS = 3
+MAX_BYTES = 500_000_000  # half of SQLite's limit on a value
 DISTANCES = ("Euclidean", "Manhattan", "Chebyshev", "Minkowski", "Hamming", "Canberra", "BrayCurtis")
-# Beyond what skops trusts by itself: all else that the catalog's pipelines hold, by module.
-PARTS = {
+# The types in the catalog's pipelines that skops does not trust by default, by module.
+TRUSTED_BY_MODULE = {
     "builtins": "object",  # as the dtype of CatBoost's categories
     "collections": "OrderedDict",
     "functools": "partial",
@@ -51,51 +51,57 @@ PARTS = {
     "lightgbm.sklearn": "LGBMClassifier LGBMRegressor",
     "catboost.core": "CatBoostClassifier CatBoostRegressor",
 }
-TRUSTED = [f"{module}.{name}" for module, names in PARTS.items() for name in names.split()]
+TRUSTED = [f"{module}.{name}" for module, names in TRUSTED_BY_MODULE.items() for name in names.split()]
 
 
 def write_model(
     file: RunFile, candidate: int, split: int, model: bytes, made_with: str | None = None
 ) -> None:
+    """Cache a fitted model in the run file, and evict all but the latest few."""
     row = (candidate, split, made_with or environment(), model)
     file.db.execute("INSERT OR REPLACE INTO models VALUES (NULL, ?, ?, ?, ?)", row)
     file.db.execute(
-        "DELETE FROM models WHERE id NOT IN (SELECT id FROM models ORDER BY id DESC LIMIT ?)", (MAX_KEPT,)
+        "DELETE FROM models WHERE id NOT IN (SELECT id FROM models ORDER BY id DESC LIMIT ?)",
+        (MAX_CACHED_MODELS,),
     )
 
 
 def read_model(file: RunFile, candidate: int, split: int) -> bytes | None:
+    """Return the cached model that was fitted with this process's libraries and plugins, or None."""
     query = "SELECT model FROM models WHERE candidate = ? AND split = ? AND environment = ?"
-    found = file.query(query, (candidate, split, environment()))
-    return found[0][0] if found else None
+    rows = file.query(query, (candidate, split, environment()))
+    return rows[0][0] if rows else None
 
 
 def environment(versions: dict[str, str] | None = None, plugins: dict[str, bytes] | None = None) -> str:
-    """A digest of all that could change a fit, besides its recipe and rows. By default, of this process."""
+    """Return a digest of the library versions and plugins, by default those of this process.
+
+    They are all that could change a fit, besides its recipe and rows.
+    """
     versions, plugins = versions or library_versions(), loaded_plugins() if plugins is None else plugins
     return hashlib.sha256(repr([*map(versions.get, FITTING), *plugins.values()]).encode()).hexdigest()
 
 
 class Unstorable(Exception):
-    """The message says what the pipeline holds that a skops file cannot, or must not."""
+    """Raised when a pipeline holds parts that a skops file cannot or must not. The message names them."""
 
 
 def to_bytes(pipeline: Any) -> bytes:
-    """Only bytes that `from_bytes` will take."""
+    """Serialize a pipeline with skops. Raise Unstorable unless `from_bytes` will accept the result."""
     from skops import io
 
     try:
         data = io.dumps(pipeline, compression=ZIP_DEFLATED, compresslevel=1)
-        foreign = _untrusted(data)
+        untrusted = _untrusted(data)
     except Exception as error:
         raise Unstorable(f"a part that skops cannot save ({error})") from error
-    if foreign:
-        raise Unstorable(", ".join(foreign))
+    if untrusted:
+        raise Unstorable(", ".join(untrusted))
     return data
 
 
 def storable_bytes(pipeline: Any) -> bytes | None:
-    """None where a run file cannot hold the model."""
+    """Serialize a pipeline for a run file, or return None if a run file cannot hold it."""
     try:
         data = to_bytes(pipeline)
     except Unstorable:
@@ -104,6 +110,7 @@ def storable_bytes(pipeline: Any) -> bytes | None:
 
 
 def from_bytes(data: bytes) -> Any:
+    """Load a pipeline from skops bytes. Raise Unstorable if it holds a type that is not trusted."""
     from skops import io
     from skops.io.exceptions import UntrustedTypesFoundException
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from spotcheck.errors import SpotcheckError
-from spotcheck.store.lease import RUNNER, Lease, RunInUse, files_beside, take_lease
+from spotcheck.store.lease import RUNNER, Lease, RunInUse, live_files, take_lease
 from spotcheck.store.runfile import APPLICATION_ID, FORMAT_VERSION, TABLES, RunFile, check_format, explained
 from spotcheck.store.viewer import Viewer
 from spotcheck.store.waiting import Waiting
@@ -17,18 +17,20 @@ from spotcheck.system.temporary import draft_of
 
 MAX_COPIES = 2
 
-_using_copies = threading.RLock()
+_copies_lock = threading.RLock()
 _copies: dict[object, RunFile] = {}
 
 
 class NameTaken(SpotcheckError):
+    """Raised when a new run's file exists already, or another process is creating it."""
+
     def __init__(self, path: Path) -> None:
         super().__init__(f"{path} exists already, and spotcheck never overwrites a run. Choose another name.")
 
 
 @contextmanager
 def open_as_saved(path: Path, max_seconds: float = math.inf) -> Iterator[Viewer]:
-    """To read, in whichever format it has."""
+    """Open a run file for reading, without migrating it."""
     _refuse_absent(path)
     with explained(path), closing(Viewer(path, max_seconds)) as file:
         check_format(file)
@@ -37,18 +39,18 @@ def open_as_saved(path: Path, max_seconds: float = math.inf) -> Iterator[Viewer]
 
 @contextmanager
 def open_file(path: Path) -> Iterator[RunFile]:
-    """To read. A file of an earlier format is left as it is, and a copy in memory is migrated."""
+    """Open a run file for reading. One of an earlier format is left alone, and migrated in memory."""
     with open_as_saved(path) as file:
         if file.version == FORMAT_VERSION:
             yield file
             return
-        with _using_copies:
+        with _copies_lock:
             yield _migrated_copy(file)
 
 
 @contextmanager
 def wait_for_lease(path: Path) -> Iterator[Lease]:
-    """Raises RunInUse if a runner has it. Anyone else has it only for a moment."""
+    """Hold a run's lease. Wait for an editor, which is brief, but raise RunInUse if a runner has it."""
     waiting = Waiting()
     with explained(path), ExitStack() as stack:
         while True:
@@ -71,7 +73,7 @@ def open_writer(path: Path, lease: Lease, waits: bool = True) -> Iterator[Writer
 
 @contextmanager
 def edit_as_saved(path: Path) -> Iterator[Writer]:
-    """One transaction, in whichever format the file has. Raises RunInUse if a runner has it."""
+    """Open a run file for one transaction, without migrating it. Raise RunInUse if a runner has it."""
     _refuse_absent(path)
     with wait_for_lease(path) as lease, open_writer(path, lease) as file, file.transaction():
         yield file
@@ -79,16 +81,20 @@ def edit_as_saved(path: Path) -> Iterator[Writer]:
 
 @contextmanager
 def edit_file(path: Path) -> Iterator[Writer]:
-    """The transaction includes any migration, so an interruption leaves the file as it was."""
+    """Open a run file for one transaction, which includes any migration, so an interruption is harmless."""
     with edit_as_saved(path) as file:
         _migrate(file)
         yield file
 
 
 def cache_in(path: Path, write: Callable[[RunFile], None]) -> None:
-    """What can be worked out again is worth no wait, migration or error, nor a silent runner's lease."""
+    """Call `write` on a run file if that is possible at once, and otherwise do nothing.
+
+    A value that can be recomputed is not worth a wait, a migration, an error, or taking the lease of a runner
+    that has gone silent.
+    """
     with open_as_saved(path) as saved:
-        if saved.version < FORMAT_VERSION or files_beside(path, RUNNER):
+        if saved.version < FORMAT_VERSION or live_files(path, RUNNER):
             return
     with (
         suppress(SpotcheckError, OSError),
@@ -101,7 +107,7 @@ def cache_in(path: Path, write: Callable[[RunFile], None]) -> None:
 
 @contextmanager
 def create_file(path: Path) -> Iterator[Writer]:
-    """The file appears at `path` whole or not at all, and never in place of another."""
+    """Create a run file, which appears at `path` whole or not at all, and never replaces another."""
     with reserve(path) as lease, draft_of(path) as draft:
         with closing(Writer(draft, lease)) as file:
             file.db.executescript(
@@ -116,7 +122,7 @@ def create_file(path: Path) -> Iterator[Writer]:
 
 @contextmanager
 def reserve(path: Path) -> Iterator[Lease]:
-    """A name for a run file, free of all that a deleted run of that name left behind."""
+    """Hold the lease on a free path, after removing what a deleted run of that name left behind."""
     refuse_existing(path)
     try:
         with wait_for_lease(path) as lease:
@@ -128,7 +134,7 @@ def reserve(path: Path) -> Iterator[Lease]:
 
 
 def remove_journals(path: Path) -> None:
-    """SQLite would play them into the next file of that name."""
+    """Delete a run's SQLite journals, which would otherwise be replayed into the next file of that name."""
     for suffix in ("-journal", "-wal", "-shm"):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
 

@@ -1,4 +1,4 @@
-"""The stored Plan, with its target, its Resampling and its splits."""
+"""Storing a run's Plan, with its target, its Resampling and its splits."""
 
 from dataclasses import replace
 

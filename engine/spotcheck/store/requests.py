@@ -1,4 +1,4 @@
-"""What viewers ask of a run. While a runner has the run file, they leave their requests beside it."""
+"""Requests from viewers to a run. While a runner holds the run file, they are posted as files beside it."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from spotcheck.serialization import dump, load, stored
-from spotcheck.store.lease import REQUEST, RunInUse, files_beside, live_folder, share_as_run
+from spotcheck.store.lease import REQUEST, RunInUse, copy_run_permissions, live_files, live_folder
 from spotcheck.store.opening import edit_file, open_file
 from spotcheck.store.results import count_test_set_use
 from spotcheck.store.runfile import RunFile, explained
@@ -19,19 +19,21 @@ from spotcheck.store.waiting import Waiting
 from spotcheck.store.writer import Writer
 from spotcheck.system.owner import owned_name
 
-MAX_ANSWERS_KEPT = 100
+MAX_ACKNOWLEDGEMENTS = 100
 
 
 @stored("")
 @dataclass(frozen=True)
 class Stop:
+    """A request that the runner stop."""
+
     kind: ClassVar[str] = "stop"
 
 
 @stored("")
 @dataclass(frozen=True)
 class Detach:
-    """The runner is to outlive the command that started it."""
+    """A request that the runner outlive the command that started it."""
 
     kind: ClassVar[str] = "detach"
 
@@ -39,6 +41,8 @@ class Detach:
 @stored("names")
 @dataclass(frozen=True)
 class Skip:
+    """A request to skip the named models."""
+
     kind: ClassVar[str] = "skip"
     names: tuple[str, ...]
 
@@ -46,6 +50,8 @@ class Skip:
 @stored("token")
 @dataclass(frozen=True)
 class Cancel:
+    """A request to cancel the step with this token."""
+
     kind: ClassVar[str] = "cancel"
     token: str
 
@@ -53,6 +59,8 @@ class Cancel:
 @stored("values")
 @dataclass(frozen=True)
 class SetValues:
+    """A request to set values in the run file's `meta` table."""
+
     kind: ClassVar[str] = "set"
     values: dict[str, Any]
 
@@ -64,6 +72,8 @@ class SetValues:
 @stored("occasion")
 @dataclass(frozen=True)
 class CountTestSetUse:
+    """A request to record a use of the test set."""
+
     kind: ClassVar[str] = "look"
     occasion: str
 
@@ -79,6 +89,7 @@ KINDS: dict[str, Any] = {
 
 
 def apply_edit(path: Path, edit: Edit) -> None:
+    """Apply an edit to a run file, through its runner if one is live."""
     with send_or_edit(path, [edit]) as file:
         if file:
             edit.apply(file)
@@ -86,57 +97,62 @@ def apply_edit(path: Path, edit: Edit) -> None:
 
 @contextmanager
 def send_or_edit(path: Path, requests: Sequence[Request]) -> Iterator[Writer | None]:
-    """Gives None once a live runner has taken the requests. With no runner, gives the file to edit."""
+    """Send requests to a live runner and yield None once it has them. With no runner, yield the file."""
     waiting, posted = Waiting(), live_folder(path) / owned_name(REQUEST)
     with ExitStack() as stack:
         try:
             while (file := _edit_unless_live(path, stack, waiting)) is None:
                 with open_file(path) as view:
-                    if _is_answered(view, posted):
+                    if _is_acknowledged(view, posted):
                         break
                 if not posted.exists():
                     post(path, requests, posted)
         finally:
             with suppress(OSError):
                 posted.unlink()
-        yield None if file is None or _is_answered(file, posted) else file
+        yield None if file is None or _is_acknowledged(file, posted) else file
 
 
 def post(path: Path, requests: Sequence[Request], posted: Path | None = None) -> None:
-    """For the present runner alone, which may end without having seen them."""
+    """Post requests for the present runner alone, which may end without having seen them."""
     posted = posted or live_folder(path) / owned_name(REQUEST)
     with explained(path), suppress(FileNotFoundError):
         posted.touch(0o600)
-        share_as_run(posted, path)
+        copy_run_permissions(posted, path)
         posted.write_text(json.dumps([[request.kind, dump(request)] for request in requests]))
 
 
 def read_posted(path: Path) -> dict[Path, list[Request]]:
-    """In the order of posting. Someone who may not write to the run may ask nothing of it."""
-    found, run = [], path.stat()
-    for posted in files_beside(path, REQUEST):
+    """Return the posted requests by file, oldest first. Ignore users who may not write to the run."""
+    found, run_stat = [], path.stat()
+    for posted in live_files(path, REQUEST):
         with suppress(OSError, json.JSONDecodeError):  # withdrawn, or not yet whole
-            status = posted.lstat()
-            if status.st_uid in (0, os.getuid(), run.st_uid) or run.st_mode & 0o022:
+            stat = posted.lstat()
+            if stat.st_uid in (0, os.getuid(), run_stat.st_uid) or run_stat.st_mode & 0o022:
                 requests = [load(KINDS[kind], spec) for kind, spec in json.loads(posted.read_text())]
-                found.append((status.st_mtime_ns, posted, requests))
+                found.append((stat.st_mtime_ns, posted, requests))
     return {posted: requests for _, posted, requests in sorted(found)}
 
 
 def add_request(file: RunFile, request: Request) -> None:
-    """For the next runner."""
+    """Queue a request in the run file, for the next runner."""
     file.db.execute("INSERT INTO requests VALUES (NULL, ?, ?)", (request.kind, json.dumps(dump(request))))
 
 
 def take_requests(file: RunFile, posted: dict[Path, list[Request]]) -> list[Request]:
-    """Call inside a transaction. Each is taken once, even if a kill leaves its file behind."""
+    """Return the queued requests and the newly posted ones, and mark them as taken.
+
+    Call it inside a transaction. Each is taken once, even if a kill leaves its file behind.
+    """
     # Format 1 kept stops here too, which were for an earlier runner.
     rows = file.query("SELECT kind, spec FROM requests WHERE kind != 'stop' ORDER BY id")
     file.db.execute("DELETE FROM requests")
-    if new := [each for each in posted if not _is_answered(file, each)]:
-        file.set("answered", [*file.get("answered", []), *(each.name for each in new)][-MAX_ANSWERS_KEPT:])
+    if new := [path for path in posted if not _is_acknowledged(file, path)]:
+        file.set(
+            "answered", [*file.get("answered", []), *(path.name for path in new)][-MAX_ACKNOWLEDGEMENTS:]
+        )
     saved = [load(KINDS[kind], json.loads(spec)) for kind, spec in rows]
-    return [*saved, *(request for each in new for request in posted[each])]
+    return [*saved, *(request for path in new for request in posted[path])]
 
 
 def _edit_unless_live(path: Path, stack: ExitStack, waiting: Waiting) -> Writer | None:
@@ -148,5 +164,5 @@ def _edit_unless_live(path: Path, stack: ExitStack, waiting: Waiting) -> Writer 
     return None
 
 
-def _is_answered(file: RunFile, posted: Path) -> bool:
+def _is_acknowledged(file: RunFile, posted: Path) -> bool:
     return posted.name in file.get("answered", [])

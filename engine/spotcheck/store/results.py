@@ -1,4 +1,4 @@
-"""A run's results: candidates, their folds' scores and predictions, kept thresholds and holdout looks."""
+"""Storing a run's results: candidates, fold scores, predictions, saved thresholds and test set uses."""
 
 import hashlib
 import json
@@ -20,11 +20,13 @@ ALL_ROWS = 0
 SKIPPED_BY_USER = "you skipped it"
 
 Status = Literal["waiting", "running", "done", "dropped", "skipped", "timeout", "failed"]
-# A trial is off the leaderboard but was a choice, so the expected score counts it. A probe was no choice.
+# A trial is off the leaderboard but could have won, so the expected score counts it. A probe could not.
 Place = Literal["board", "trial", "probe"]
 
 
 class Fold(NamedTuple):
+    """The rows that one fit learns from: a split's training rows, or a sample of them."""
+
     split: int
     size: int = ALL_ROWS  # training rows, where a sample of them was used
 
@@ -32,11 +34,13 @@ class Fold(NamedTuple):
 @stored("scores fit_seconds predict_seconds warnings rounds")
 @dataclass(frozen=True)
 class FoldResult:
+    """The scores, times and warnings of one candidate on one fold."""
+
     scores: dict[str, float | None]
     fit_seconds: float
     predict_seconds: float
     warnings: list[str]
-    rounds: int | None = None  # that early stopping suggests for a fit on all rows
+    rounds: int | None = None  # the boosting rounds that early stopping suggests for a fit on all rows
 
 
 @stored("scores pooled draws holdout folds_done fit_seconds predict_seconds warnings rounds")
@@ -63,7 +67,7 @@ class ScoreSummary:
 @stored("id name recipe step place origin status cause raced_to reason error wins_ties", standing="summary")
 @dataclass(eq=False)
 class Entry:
-    """A candidate in a run."""
+    """A candidate model in a run, with its status and scores."""
 
     id: int
     name: str
@@ -72,7 +76,7 @@ class Entry:
     place: Place = "board"
     origin: str = ""
     status: Status = "waiting"
-    # Of an early end: race, screen, unhelpful, cost, budget, user, timeout, memory, crash or error.
+    # Why it ended early: race, screen, unhelpful, cost, budget, user, timeout, memory, crash or error.
     cause: str = ""
     raced_to: int = 0  # the folds on which it was dropped; any that were fitted ahead do not count
     reason: str | None = None
@@ -82,6 +86,7 @@ class Entry:
 
     @property
     def is_open(self) -> bool:
+        """Whether the candidate is still waiting or running."""
         return self.status in ("waiting", "running")
 
     @property
@@ -90,7 +95,10 @@ class Entry:
 
 
 def final_recipe(entry: Entry, entries: Mapping[str, Entry]) -> Recipe:
-    """For a fit that no fold scores. With the folds' number of rounds, it needs no rows for validation."""
+    """Return a candidate's recipe for a fit that no fold scores.
+
+    A booster gets the folds' number of rounds, so that it needs no validation rows for early stopping.
+    """
     recipe = entry.recipe
     if recipe.members:
         members = (final_recipe(entries[name], entries) for name in recipe.params["members"])
@@ -107,6 +115,7 @@ def write_entries(file: RunFile, entries: list[Entry]) -> None:
 
 
 def latest_revision(file: RunFile) -> int:
+    """Return the counter that grows whenever candidates are written, so viewers read only changes."""
     return file.query("SELECT coalesce(max(revision), 0) FROM candidates")[0][0]
 
 
@@ -130,7 +139,7 @@ def read_folds(file: RunFile) -> dict[int, dict[Fold, FoldResult]]:
 
 
 def read_predictions(file: RunFile, candidate: int) -> dict[int, Prediction]:
-    """By split, from fits on all of each split's training rows."""
+    """Return a candidate's predictions by split, from the fits on all of each split's training rows."""
     where, predictions = "FROM predictions WHERE candidate = ? AND size = ?", {}
     # One by one, since a viewer's query must fit between two of the runner's writes.
     for (split,) in file.query(f"SELECT split {where} ORDER BY split", (candidate, ALL_ROWS)):
@@ -142,36 +151,41 @@ def read_predictions(file: RunFile, candidate: int) -> dict[int, Prediction]:
     return predictions
 
 
-def nested_key(recipe_key: str, outer_folds: int, are_the_runs: bool) -> str:
-    """Where in `meta` a nested search keeps its finished outer folds."""
-    return "nested:" + hashlib.sha256(f"{recipe_key} {outer_folds} {are_the_runs}".encode()).hexdigest()[:24]
+def nested_key(recipe_key: str, outer_folds: int, uses_run_folds: bool) -> str:
+    """Return the key in `meta` under which a nested search keeps its finished outer folds."""
+    return (
+        "nested:" + hashlib.sha256(f"{recipe_key} {outer_folds} {uses_run_folds}".encode()).hexdigest()[:24]
+    )
 
 
 def count_test_set_use(file: RunFile, occasion: str) -> None:
-    """The same occasion counts once."""
-    looks = file.get("looks", [])
-    if occasion not in looks:
-        file.set("looks", [*looks, occasion])
+    """Record a use of the test set. The same occasion counts once."""
+    uses = file.get("looks", [])
+    if occasion not in uses:
+        file.set("looks", [*uses, occasion])
 
 
 def read_test_set_uses(file: RunFile) -> int:
+    """Return the number of times that the test set has been used."""
     return len(file.get("looks", []))
 
 
 def read_threshold(file: RunFile, model: str) -> Threshold | None:
-    kept = file.get(f"threshold:{model}")
-    return load(Threshold, kept) if kept else None
+    """Return the threshold that the user saved for this model, or None."""
+    saved = file.get(f"threshold:{model}")
+    return load(Threshold, saved) if saved else None
 
 
 def read_goal(file: RunFile) -> str | None:
-    """The goal that the user kept for every model's threshold, as it is typed."""
+    """Return the goal that the user saved for every model's threshold, as it is typed, or None."""
     return file.get("threshold_goal")
 
 
-def kept_number(model: str, threshold: Threshold | None) -> dict[str, Any]:
-    """This and `kept_goal` give values for `meta`."""
+def threshold_meta(model: str, threshold: Threshold | None) -> dict[str, Any]:
+    """Return the `meta` item that saves a model's threshold, or with None, clears it."""
     return {f"threshold:{model}": dump(threshold)}
 
 
-def kept_goal(typed: str | None) -> dict[str, Any]:
+def goal_meta(typed: str | None) -> dict[str, Any]:
+    """Return the `meta` item that saves the goal for every model's threshold, or with None, clears it."""
     return {"threshold_goal": typed}

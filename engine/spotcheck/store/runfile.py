@@ -42,7 +42,10 @@ CREATE TABLE log (time REAL NOT NULL, line TEXT NOT NULL);
 
 
 class RunFile:
-    """A file on disk is opened as a `Viewer` or a `Writer`, which allow for other processes."""
+    """A connection to a run's database.
+
+    A file on disk is opened as a `Viewer` or a `Writer`, which allow for other processes.
+    """
 
     def __init__(self, path: Path, db: sqlite3.Connection) -> None:
         self.path, self.db = path, db
@@ -52,21 +55,24 @@ class RunFile:
         return int(self.query("PRAGMA user_version")[0][0])
 
     def query(self, sql: str, parameters: Sequence[Any] = (), fixed: bool = False) -> list[Any]:
-        """`fixed` says that these rows never change once the run is saved."""
+        """Return the rows of a query. `fixed` promises that they never change once the run is saved."""
         return self.db.execute(sql, parameters).fetchall()
 
     def at_once(self, read: Callable[[], Result]) -> Result:
-        """All the queries of `read` see the same state of the file. It may be called more than once."""
+        """Call `read` so that all its queries see the same state of the file. It may be called repeatedly."""
         return read()
 
     def get(self, key: str, default: Any = None) -> Any:
+        """Return the JSON value of a key in the `meta` table."""
         rows = self.query("SELECT value FROM meta WHERE key = ?", (key,))
         return json.loads(rows[0][0]) if rows else default
 
     def set(self, key: str, value: Any) -> None:
+        """Store a JSON value under a key in the `meta` table."""
         self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
 
     def forget(self, prefix: str) -> None:
+        """Delete the keys of the `meta` table that begin with this prefix."""
         self.db.execute("DELETE FROM meta WHERE substr(key, 1, ?) = ?", (len(prefix), prefix))
 
     def log(self, line: str, when: float | None = None) -> None:
@@ -86,6 +92,7 @@ def connect(address: str, timeout: float = 0) -> sqlite3.Connection:
 
 
 def check_format(file: RunFile) -> None:
+    """Raise unless the file is a complete, unaltered run file of a format that this release reads."""
     [(application, version, expected_bytes, has_code)] = file.query(
         "SELECT application_id, user_version, page_count * page_size,"
         " EXISTS (SELECT 1 FROM sqlite_master WHERE type IN ('trigger', 'view'))"
@@ -106,19 +113,20 @@ def check_format(file: RunFile) -> None:
 
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
+    """Turn database, decoding and file system errors into a SpotcheckError that says what to do."""
     try:
         yield
     except sqlite3.DatabaseError as error:
-        raise SpotcheckError(_explain(path, error)) from error
+        raise SpotcheckError(_database_error_message(path, error)) from error
     except (json.JSONDecodeError, zlib.error) as error:
         raise SpotcheckError(damaged(path)) from error
     except OSError as error:
         if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS) and path.exists():
-            raise SpotcheckError(_read_only(path)) from error
+            raise SpotcheckError(_read_only_message(path)) from error
         raise SpotcheckError(f"Cannot write in {path.parent}: {error.strerror}.") from error
 
 
-def _explain(path: Path, error: sqlite3.DatabaseError) -> str:
+def _database_error_message(path: Path, error: sqlite3.DatabaseError) -> str:
     # The error for text that is not UTF-8 has no code.
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
     kept = "What was saved still opens; make room, then resume."
@@ -127,16 +135,17 @@ def _explain(path: Path, error: sqlite3.DatabaseError) -> str:
         sqlite3.SQLITE_CORRUPT: damaged(path),
         sqlite3.SQLITE_FULL: f"The disk that holds {path} is full. {kept}",
         sqlite3.SQLITE_IOERR: f"Cannot write {path}: the disk or your quota may be full. {kept}",
-        sqlite3.SQLITE_READONLY: _read_only(path),
+        sqlite3.SQLITE_READONLY: _read_only_message(path),
         sqlite3.SQLITE_CANTOPEN: f"Cannot open {path} or write beside it. Check the permissions there.",
     }.get(code, f"Cannot use {path}: {error}.")
 
 
-def _read_only(path: Path) -> str:
+def _read_only_message(path: Path) -> str:
     journal = Path(f"{path}-journal")
     both = f", together with {journal.name}," if os.path.exists(journal) else ""
     return f"{path} or its folder is read-only. Copy it elsewhere{both} to go on with it."
 
 
 def damaged(path: Path) -> str:
+    """Return the error message for a damaged run file."""
     return f"{path} is damaged, perhaps by a copy that was cut short."

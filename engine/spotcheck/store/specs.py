@@ -1,4 +1,4 @@
-"""What each kind of step is asked to do, and what it finds. Both are saved with the run."""
+"""The specification and the result of each kind of step. Both are saved with the run."""
 
 import base64
 import zlib
@@ -24,6 +24,8 @@ class TrialParams(NamedTuple):
 
 @stored("score inner_score params")
 class OuterFold(NamedTuple):
+    """The result of one outer fold of a nested search, with the hyperparameters that it chose."""
+
     score: Score
     inner_score: float
     params: Params
@@ -49,6 +51,8 @@ class SearchResult(NamedTuple):
 
 @stored("searches", model="stack")
 class NewModels(NamedTuple):
+    """The result of a step that tunes or stacks."""
+
     searches: tuple[SearchResult, ...] = ()
     stack: str | None = None
 
@@ -63,6 +67,8 @@ class CurvePoint(NamedTuple):
 
 @stored("points folds param")
 class Curve(NamedTuple):
+    """A learning curve or a validation curve."""
+
     points: tuple[CurvePoint, ...]
     folds: int
     param: str = ""
@@ -70,6 +76,8 @@ class Curve(NamedTuple):
 
 @stored("quantity mean low high")
 class EffectCurve(NamedTuple):
+    """The partial dependence of one predicted quantity on a column."""
+
     quantity: Quantity
     mean: list[float]  # at each point
     low: list[float]  # these two are the lowest and highest of the folds
@@ -88,6 +96,8 @@ class Effect(NamedTuple):
 
 @stored("folds drops own_kind own effects")
 class Importances(NamedTuple):
+    """A model's permutation importances, with its own coefficients or importances, and its effects."""
+
     folds: int
     drops: dict[str, list[Score]]  # for each column, what shuffling it costs in each fold
     own_kind: str | None  # of the model's own weights, such as "coefficient"
@@ -97,6 +107,8 @@ class Importances(NamedTuple):
 
 @stored("split quantity base effects")
 class RowReasons(NamedTuple):
+    """The Shapley values of one row's prediction."""
+
     split: int  # whose fit they explain
     quantity: Quantity
     base: float
@@ -111,11 +123,15 @@ class SelectedColumns(NamedTuple):
 
 @stored("folds")
 class Selection(NamedTuple):
+    """The columns or components that a model's preprocessing kept in each fold."""
+
     folds: list[SelectedColumns]
 
 
 @stored("name is_share mean overall")
 class Trait(NamedTuple):
+    """A feature's mean or share within a cluster, and in the whole table."""
+
     name: str
     is_share: bool
     mean: float
@@ -124,6 +140,8 @@ class Trait(NamedTuple):
 
 @stored("axes x y variance clusters")
 class ClusterMap(NamedTuple):
+    """A two-dimensional projection of the rows, with their clusters."""
+
     axes: list[str]
     x: list[float]
     y: list[float]
@@ -133,6 +151,8 @@ class ClusterMap(NamedTuple):
 
 @stored("fitted_rows traits map", clusters="packed")
 class Clusters(NamedTuple):
+    """A clusterer's label for each row, with a description of each cluster."""
+
     packed: str
     fitted_rows: int
     traits: dict[str, list[Trait]]  # by cluster
@@ -144,17 +164,21 @@ class Clusters(NamedTuple):
 
     @property
     def of_rows(self) -> np.ndarray:
+        """The cluster of each row."""
         return unpack(zlib.decompress(base64.b64decode(self.packed)))
 
 
 @stored("token budget then_stop")
 @dataclass(frozen=True, kw_only=True)
 class StepSpec:
-    """Two specs with the same `repr` ask for the same work. `==` would take 1 for 1.0."""
+    """Base class for the specifications of steps.
+
+    Two specs with the same `repr` ask for the same work. `==` would not do, since it takes 1 for 1.0.
+    """
 
     kind: ClassVar[str]
     gives: ClassVar[Any] = bool  # the type of its result
-    token: str | None = field(default=None, repr=False)  # by which a viewer follows or cancels it
+    token: str | None = field(default=None, repr=False)  # a viewer follows or cancels it by this
     budget: float | None = field(default=None, repr=False)
     then_stop: bool = field(default=False, repr=False)  # the run was stopped, and is to stay so
 
@@ -162,6 +186,8 @@ class StepSpec:
 @stored("candidates race")
 @dataclass(frozen=True)
 class CompareSpec(StepSpec):
+    """A step that cross-validates candidates, with or without racing."""
+
     kind = "compare"
     candidates: tuple[Candidate, ...]
     race: bool
@@ -170,11 +196,15 @@ class CompareSpec(StepSpec):
 @stored("")
 @dataclass(frozen=True)
 class BestSpec(CompareSpec):
+    """The step of the preset `best`, which compares, tunes and stacks within a budget."""
+
     kind, gives = "best", NewModels
 
 
 @stored("outer inner")
 class Nesting(NamedTuple):
+    """The numbers of folds for nested cross-validation."""
+
     outer: int | None  # None for the run's own folds
     inner: int
 
@@ -182,6 +212,8 @@ class Nesting(NamedTuple):
 @stored("searches nested")
 @dataclass(frozen=True)
 class TuneSpec(StepSpec):
+    """A step that runs hyperparameter searches."""
+
     kind, gives = "tune", NewModels
     searches: tuple[Search, ...]
     nested: Nesting | None
@@ -190,6 +222,8 @@ class TuneSpec(StepSpec):
 @stored("models params", **{"with": "top"})
 @dataclass(frozen=True)
 class StackSpec(StepSpec):
+    """A step that fits a stack with the meta-model `top`."""
+
     kind, gives = "stack", NewModels
     top: str
     models: tuple[str, ...] = ()
@@ -199,7 +233,10 @@ class StackSpec(StepSpec):
 @stored("model metric param values")
 @dataclass(frozen=True)
 class InspectSpec(StepSpec):
-    """Fits that explain one model. They leave the leaderboard alone, and do not wait for other steps."""
+    """Base class for steps whose fits explain one model.
+
+    They leave the leaderboard alone, and do not wait for other steps.
+    """
 
     model: str
     metric: str = ""
@@ -208,46 +245,60 @@ class InspectSpec(StepSpec):
 
     @property
     def stage(self) -> str:
-        """What the run's progress says meanwhile."""
+        """The stage that the run's progress shows during this step."""
         return "making new fits for a plot"
 
 
 @stored("")
 class LearningSpec(InspectSpec):
+    """A step that computes a learning curve."""
+
     kind, gives = "learning", Curve
 
 
 @stored("")
 class ValidationSpec(InspectSpec):
-    """The hyperparameter `param` takes the `values`."""
+    """A step that computes a validation curve, in which the hyperparameter `param` takes the `values`."""
 
     kind, gives = "validation", Curve
 
 
 @stored("")
 class ImportanceSpec(InspectSpec):
-    """Any `values` are the only columns to measure, and any `param` is the class of their effects."""
+    """A step that measures permutation importances and effects.
+
+    Any `values` are the only columns to measure, and any `param` is the class of their effects.
+    """
 
     kind, gives = "importance", Importances
 
 
 @stored("")
 class ReasonsSpec(InspectSpec):
-    """`values` holds the row's position, and any `param` is the class to explain."""
+    """A step that computes one row's Shapley values.
+
+    `values` holds the row's position, and any `param` is the class to explain.
+    """
 
     kind, gives = "reasons", RowReasons
 
 
 @stored("")
 class SelectionSpec(InspectSpec):
+    """A step that finds which columns a model's preprocessing keeps."""
+
     kind, gives = "selection", Selection
 
 
 @stored("")
 class ClustersSpec(InspectSpec):
+    """A step that assigns every row to a cluster, and describes the clusters."""
+
     kind, gives = "clusters", Clusters
 
 
 @stored("")
 class HoldoutSpec(InspectSpec):
+    """A step that scores a model on the test set."""
+
     kind = "holdout-fit"

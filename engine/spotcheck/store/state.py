@@ -1,4 +1,4 @@
-"""Whether a run is going, stopped or finished."""
+"""Reading a run's state: running, stopped or finished."""
 
 from typing import Literal
 
@@ -11,10 +11,11 @@ def read_state(file: RunFile) -> Literal["running", "stopped", "finished"]:
         return "running"
     if not has_work(file):
         return "finished"
-    return "running" if live_runner(file) else "stopped"  # one may have started with that very work
+    return "running" if live_runner(file) else "stopped"  # a runner may have started meanwhile
 
 
 def has_work(file: RunFile) -> bool:
+    """Return whether a run has unfinished steps, or queued requests that need a runner."""
     steps = "SELECT 1 FROM steps WHERE NOT finished"
     return bool(file.query(f"{steps} UNION SELECT 1 FROM requests WHERE kind NOT IN ('stop', 'cancel')"))
 

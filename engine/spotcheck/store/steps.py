@@ -1,4 +1,4 @@
-"""A run's steps: what its runner is to do, and what each one found."""
+"""Storing a run's steps: the work that its runner is to do, and the result of each."""
 
 import json
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ STEP_KINDS: dict[str, Any] = {c.kind: c for c in KEYS if issubclass(c, StepSpec)
 
 @dataclass(frozen=True)
 class Step:
-    """One that was cut short is finished with neither a result nor a failure."""
+    """One piece of a run's work. If it was cut short, it is finished with neither result nor failure."""
 
     id: int
     spec: StepSpec

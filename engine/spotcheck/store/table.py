@@ -1,4 +1,4 @@
-"""The run's own copy of the data."""
+"""Storing the run's own copy of its table."""
 
 import json
 from collections.abc import Collection
@@ -16,7 +16,7 @@ from spotcheck.store.arrays import pack, read_array, unpack, write_array
 from spotcheck.store.runfile import RunFile
 
 # The keys of `dataset` in `meta` that are fields of a Dataset, with the type of each.
-FACTS: dict[str, Any] = {
+DATASET_FIELDS: dict[str, Any] = {
     "name": str,
     "reading": tuple[str, ...],
     "changes": tuple[Change, ...],
@@ -35,10 +35,10 @@ FACTS: dict[str, Any] = {
 
 
 def write_dataset(file: RunFile, dataset: Dataset) -> None:
-    about = {key: dump(getattr(dataset, key)) for key in FACTS}
-    about["written"] = {name: cells.cat.categories.tolist() for name, cells in dataset.written.items()}
-    about["utc_offsets"] = list(dataset.utc_offsets)
-    file.set("dataset", about)
+    metadata = {key: dump(getattr(dataset, key)) for key in DATASET_FIELDS}
+    metadata["written"] = {name: cells.cat.categories.tolist() for name, cells in dataset.written.items()}
+    metadata["utc_offsets"] = list(dataset.utc_offsets)
+    file.set("dataset", metadata)
     write_array(file, "kept", dataset.kept)
     for name, cells in dataset.written.items():
         write_array(file, f"written {name}", cells.cat.codes.to_numpy())
@@ -57,34 +57,32 @@ def write_column(file: RunFile, position: int, name: str, cells: pd.Series) -> N
 
 
 def read_dataset(file: RunFile, names: Collection[str] | None = None) -> Dataset:
-    """Every column, or only those named."""
+    """Return the run's table, with every column or only those named."""
     wanted = None if names is None else set(names)
     stored = file.query("SELECT position, name FROM columns ORDER BY position", fixed=True)
     columns = {name: _read_column(file, at) for at, name in stored if wanted is None or name in wanted}
-    about = file.get("dataset")
+    metadata = file.get("dataset")
     return Dataset(
         frame=pd.DataFrame(columns, copy=False),
         written={
-            name: _labels(read_array(file, f"written {name}"), levels)
-            for name, levels in about.get("written", {}).items()
+            name: _categorical(read_array(file, f"written {name}"), levels)
+            for name, levels in metadata.get("written", {}).items()
             if name in columns
         },
         utc_offsets={
-            n: pd.Series(read_array(file, f"utc_offsets {n}")) for n in about.get("utc_offsets", ())
+            n: pd.Series(read_array(file, f"utc_offsets {n}")) for n in metadata.get("utc_offsets", ())
         },
         kept=read_array(file, "kept"),
-        **{key: load(kind, about[key]) for key, kind in FACTS.items() if key in about},
+        **{key: load(kind, metadata[key]) for key, kind in DATASET_FIELDS.items() if key in metadata},
     )
 
 
 def _read_column(file: RunFile, position: int) -> pd.Series:
-    [(levels, cells)] = file.query(
-        "SELECT levels, cells FROM columns WHERE position = ?", (position,), fixed=True
-    )
-    return (
-        pd.Series(unpack(cells), copy=False) if levels is None else _labels(unpack(cells), json.loads(levels))
-    )
+    query = "SELECT levels, cells FROM columns WHERE position = ?"
+    [(levels, cells)] = file.query(query, (position,), fixed=True)
+    values = unpack(cells)
+    return pd.Series(values, copy=False) if levels is None else _categorical(values, json.loads(levels))
 
 
-def _labels(codes: np.ndarray, levels: list[str]) -> pd.Series:
+def _categorical(codes: np.ndarray, levels: list[str]) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str")))

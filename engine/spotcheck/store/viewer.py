@@ -1,6 +1,6 @@
-"""The connection of a process that only reads a run. It takes no lock, so it cannot hold up or harm a writer.
+"""Reading a run file without a lock, so that a reader cannot hold up or harm a writer.
 
-Instead it checks after each query that nothing was written meanwhile, and otherwise reads again.
+Instead the reader checks after each query that nothing was written meanwhile, and otherwise reads again.
 """
 
 import math
@@ -14,19 +14,21 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.store.lease import RunInUse, read_holder, take_lease
 from spotcheck.store.runfile import Result, RunFile, connect
 from spotcheck.store.waiting import Waiting
-from spotcheck.store.writer import WRITING, Locked, Writer, why_locked
+from spotcheck.store.writer import WRITE_LOCK, Locked, Writer, why_locked
 
 CHANGE_COUNTER = slice(24, 28)  # in SQLite's header
 
 
 class _Changed(Exception):
-    pass
+    """Raised when the file changed during a read, which must then be repeated."""
 
 
 class Viewer(RunFile):
+    """A read-only connection to a run file that another process may be writing."""
+
     def __init__(self, path: Path, max_seconds: float = math.inf) -> None:
         super().__init__(path, connect(":memory:"))
-        self.stamp: tuple[object, ...] | None = None  # of the state that `db` shows
+        self.stamp: tuple[object, ...] | None = None  # identifies the state of the file that `db` shows
         self._max_seconds, self._is_reading = max_seconds, False
         self._journal = Path(os.path.realpath(path) + "-journal")
 
@@ -34,7 +36,7 @@ class Viewer(RunFile):
         return self.at_once(lambda: self._checked(lambda: RunFile.query(self, sql, parameters), fixed))
 
     def copy(self) -> RunFile:
-        """In memory."""
+        """Return a copy of the database in memory."""
         copy = RunFile(self.path, connect(":memory:"))
         self.at_once(lambda: self._checked(lambda: self.db.backup(copy.db)))
         return copy
@@ -57,7 +59,7 @@ class Viewer(RunFile):
             self._is_reading = False
 
     def close(self) -> None:
-        with WRITING:
+        with WRITE_LOCK:
             super().close()
 
     def _connect(self) -> None:
@@ -70,7 +72,10 @@ class Viewer(RunFile):
         self.db.execute("BEGIN")  # so that the header and the schema are read only once
 
     def _checked(self, read: Callable[[], Result], fixed: bool = False) -> Result:
-        """Fixed rows lie on pages that no write touches, so even a long read of them is whole."""
+        """Call `read`, and raise _Changed if the file was written meanwhile.
+
+        Fixed rows lie on pages that no write touches, so even a long read of them is consistent.
+        """
         try:
             result = read()
         except Exception:
@@ -86,14 +91,14 @@ class Viewer(RunFile):
 
     def _read_stamp(self) -> tuple[object, ...]:
         try:
-            with WRITING, self.path.open("rb", buffering=0) as file:
+            with WRITE_LOCK, self.path.open("rb", buffering=0) as file:
                 status = os.fstat(file.fileno())
                 return status.st_ino, status.st_mtime_ns, status.st_size, file.read(32)[CHANGE_COUNTER]
         except OSError as error:
             raise SpotcheckError(f"Cannot read {self.path}: {error.strerror}.") from error
 
     def _is_mid_write(self) -> bool:
-        """SQLite changes a file only while its journal is there, and begins with other than zero."""
+        """Return whether SQLite may be changing the file, as shown by a journal with a nonzero first byte."""
         with suppress(OSError):  # opening the folder makes NFS forget that it had no journal
             os.close(os.open(self._journal.parent, os.O_RDONLY))
         try:
@@ -105,7 +110,7 @@ class Viewer(RunFile):
             return False
 
     def _recover(self) -> None:
-        """If the writer has died, a new one rolls its half-made change back as it opens the file."""
+        """Roll back the unfinished change of a writer that died, by opening the file as a new writer."""
         with (
             suppress(RunInUse, Locked),
             take_lease(self.path) as lease,

@@ -1,4 +1,4 @@
-"""The connection of the process that holds a run's lease. SQLite's locks only keep other programs out."""
+"""Writing to a run file under its lease. SQLite's locks only keep other programs out."""
 
 import fcntl
 import sqlite3
@@ -15,23 +15,25 @@ from spotcheck.store.lease import Lease
 from spotcheck.store.runfile import Result, RunFile, connect
 from spotcheck.store.waiting import Waiting
 
-SECONDS_FOR_EACH_TRY = 0.05
+BUSY_TIMEOUT_SECONDS = 0.05
 # Closing any descriptor of a file drops all of a process's locks on it, so none is closed during a write.
-WRITING = threading.RLock()
+WRITE_LOCK = threading.RLock()
 
 
 class Locked(SpotcheckError):
-    """Another program has the file, and the caller would not wait."""
+    """Raised when another program has locked the file, and the caller would not wait."""
 
 
 class LeaseLost(SpotcheckError):
-    pass
+    """Raised when another process has taken over the run."""
 
 
 class Writer(RunFile):
+    """The connection of the process that holds a run's lease."""
+
     def __init__(self, path: Path, lease: Lease, waits: bool = True) -> None:
-        address = f"{path.absolute().as_uri()}?mode=rw&nolock={not _has_locks(path):d}"
-        super().__init__(path, connect(address, SECONDS_FOR_EACH_TRY))
+        address = f"{path.absolute().as_uri()}?mode=rw&nolock={not _supports_locks(path):d}"
+        super().__init__(path, connect(address, BUSY_TIMEOUT_SECONDS))
         self.lease, self._waits = lease, waits
         self._waiting: Waiting | None = None
 
@@ -40,6 +42,7 @@ class Writer(RunFile):
 
     @contextmanager
     def transaction(self, waits: bool = True) -> Iterator[None]:
+        """Run the block in an exclusive transaction. Unless `waits` is set, raise Locked if it must wait."""
         self._when_unlocked(self._begin, waits and self._waits)
         try:
             if self._waiting:
@@ -51,17 +54,17 @@ class Writer(RunFile):
             self.db.rollback()
             raise
         finally:
-            WRITING.release()
+            WRITE_LOCK.release()
 
     def hand_over(self, pid: int) -> Path:
-        """Give the lease to a runner. Call inside a transaction, and start it afterwards."""
+        """Give the lease to a runner. Call this inside a transaction, and start the runner afterwards."""
         self.set("lease", {"host": self.lease.host, "pid": pid})
         return self.lease.hand_over(pid)
 
     def _begin(self) -> None:
         if not self.lease.is_held:
             raise LeaseLost(f"Another process has taken over {self.path}.")
-        WRITING.acquire()
+        WRITE_LOCK.acquire()
         try:
             self.db.execute("PRAGMA user_version").fetchall()  # to notice a mode that another program set
             if self.db.execute("PRAGMA journal_mode").fetchone() == ("wal",):  # viewers cannot read that
@@ -69,7 +72,7 @@ class Writer(RunFile):
             # At once, so that any wait comes before the first change, and holds up no other reader.
             self.db.execute("BEGIN EXCLUSIVE")
         except BaseException:
-            WRITING.release()
+            WRITE_LOCK.release()
             raise
 
     def _when_unlocked(self, attempt: Callable[[], Result], waits: bool) -> Result:
@@ -89,6 +92,7 @@ class Writer(RunFile):
 
 
 def why_locked(path: Path) -> str:
+    """Return the message for a wait on another program's lock, naming that program if possible."""
     who = "another program"
     with suppress(OSError, psutil.Error):  # only Linux tells which, and only on this machine
         for line in Path("/proc/locks").read_text().splitlines():
@@ -99,9 +103,12 @@ def why_locked(path: Path) -> str:
     return f"Waiting for {who} to release its lock on {path}. Nothing is lost meanwhile."
 
 
-def _has_locks(path: Path) -> bool:
-    """Where locks fail, SQLite would take the file to be locked for ever. It never locks the first byte."""
-    with WRITING, path.open("rb") as file:
+def _supports_locks(path: Path) -> bool:
+    """Return whether file locks work here. Where they fail, SQLite would see the file as always locked.
+
+    The test locks the first byte, which SQLite never does.
+    """
+    with WRITE_LOCK, path.open("rb") as file:
         try:
             fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB, 1)
         except OSError:
