@@ -1,4 +1,4 @@
-"""The errors that a user is meant to read."""
+"""The errors whose messages are written for the user."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -7,15 +7,15 @@ MAX_NAMES_LISTED = 12
 
 
 class SpotcheckError(Exception):
-    """The input or an option was refused. The message says what happened, where, and what to do."""
+    """An error in the input or an option. The message says what happened, where, and what to do."""
 
 
 class NoRows(SpotcheckError):
-    """The table is empty, which is no fault in one file of a folder."""
+    """The error for an empty table. It is tolerated in one file of a folder."""
 
 
 class SeveralTables(SpotcheckError):
-    """A database has several tables, and none was chosen."""
+    """The error for a database with several tables, of which none was chosen."""
 
     def __init__(self, message: str, tables: Iterable[str] = ()) -> None:
         super().__init__(message)
@@ -23,17 +23,18 @@ class SeveralTables(SpotcheckError):
 
 
 class Cancelled(Exception):
-    """The user called off a long piece of work."""
+    """The exception that ends a long operation when the user cancels it."""
 
 
 def nearest_name(name: str, known: Iterable[str]) -> str | None:
+    """Return the known name that is most similar to `name`, or None if none is close."""
     by_spelling = {option.casefold(): option for option in known}
     close = get_close_matches(name.strip().casefold(), by_spelling, n=1, cutoff=0.5)
     return by_spelling[close[0]] if close else None
 
 
 def unknown_name(noun: str, name: str, known: Iterable[str], where: str = "") -> SpotcheckError:
-    """The error for a misspelt column, model, metric or the like, with the nearest real name."""
+    """Return the error for a misspelt column, model, metric or the like, suggesting the nearest name."""
     names, message = list(known), f"No {noun} {name!r}{f' in {where}' if where else ''}."
     if nearest := nearest_name(name, names):
         return SpotcheckError(f"{message} Did you mean {nearest!r}?")

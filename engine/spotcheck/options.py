@@ -27,7 +27,7 @@ RUNNING = "How to run"
 OUTPUT = "Output"
 DEFAULT_PRESET, BEST = "standard", "best"
 BUDGET_OF_BEST = 60.0  # seconds, where --budget gives none
-# Chosen for one target and task, these say nothing about another.
+# These are chosen for one target and task, and do not carry over to another.
 OF_ONE_TASK = ("positive", "metric", "costs", "threshold")
 TEST_SOURCE = ("test", "test_table", "test_query")
 # With the table and the target, these decide the splits.
@@ -56,10 +56,10 @@ class Fact(Flag):
 
 @dataclass(frozen=True)
 class Spec:
-    """How one option is named, typed and explained, and when it applies."""
+    """The declaration of one option: its name, type and help, and when it applies."""
 
     group: str
-    label: str  # in a form
+    label: str  # shown in the app's forms
     form: Form
     metavar: str
     help: str
@@ -73,6 +73,7 @@ class Spec:
 def option(
     group: str, label: str, form: Form, metavar: str, help: str, default: Any = None, **more: Any
 ) -> Any:
+    """Return a dataclass field that carries an option's declaration."""
     empty = {"flag": False, "list": (), "repeated": ()}.get(form)
     spec = Spec(group, label, form, metavar, help, **more)
     return field(default=empty if default is None else default, metadata={"spec": spec})
@@ -466,8 +467,8 @@ class Options:
     def __post_init__(self) -> None:
         check_ranges(self)
         for name in ("data", "test"):  # here, so that nothing can show or save a password
-            if place := getattr(self, name):
-                object.__setattr__(self, name, without_secrets(place))
+            if source := getattr(self, name):
+                object.__setattr__(self, name, without_secrets(source))
 
     @classmethod
     def from_keywords(
@@ -492,7 +493,7 @@ class Options:
 
     @property
     def presets(self) -> tuple[str, ...]:
-        """Return the presets in force. `models` replaces the default one."""
+        """The presets in force. Naming `models` replaces the default one."""
         return self.preset or (() if self.models else (DEFAULT_PRESET,))
 
     def arguments(self) -> list[str]:
@@ -500,33 +501,37 @@ class Options:
         return [*filter(None, [self.data]), *arguments_of(self)]
 
     def command_line(self, command: str = "run") -> str:
-        return " ".join(map(_for_shell, ["spotcheck", command, *self.arguments()]))
+        """Return the shell command that gives these options."""
+        return " ".join(map(_shell_quote, ["spotcheck", command, *self.arguments()]))
 
 
 def flag(name: str) -> str:
+    """Return the command-line flag of an option, such as `--test-size` for `test_size`."""
     return "--" + name.replace("_", "-")
 
 
 def flags_of(name: str, spec: Spec) -> tuple[str, ...]:
+    """Return all command-line flags of an option."""
     return spec.flags or (flag(name),)
 
 
-def arguments_of(chosen: Any) -> list[str]:
+def arguments_of(options: Any) -> list[str]:
     """Return the words of a command for a dataclass of options, without those at their default."""
     return [
         word
-        for item in fields(chosen)
-        if item.metadata and getattr(chosen, item.name) != item.default
-        for word in _words(item.name, getattr(chosen, item.name), item.metadata["spec"])
+        for item in fields(options)
+        if item.metadata and getattr(options, item.name) != item.default
+        for word in _words(item.name, getattr(options, item.name), item.metadata["spec"])
     ]
 
 
 def split_list(text: str) -> tuple[str, ...]:
-    """Split at commas; double quotes protect a name that holds one."""
+    """Split a comma-separated list. Double quotes protect an item that holds a comma."""
     return tuple(item for item in next(csv.reader([text], skipinitialspace=True), []) if item)
 
 
 def join_list(items: Iterable[str]) -> str:
+    """Join items into the text that `split_list` parses."""
     items = list(items)
     quoting: Any = csv.QUOTE_ALL if any(item.startswith(" ") for item in items) else csv.QUOTE_MINIMAL
     line = io.StringIO()
@@ -536,14 +541,14 @@ def join_list(items: Iterable[str]) -> str:
 
 def split_derivation(text: str) -> tuple[str, str]:
     """Return the name and the expression of one --derive."""
-    found = re.fullmatch(r'\s*(?:"([^"]+)"|([^="<>!(\']+?))\s*=(?!=)\s*(\S.*?)\s*', text, re.DOTALL)
-    name = found and (found[1] or found[2]).strip()
-    if not (found and name and name.isprintable()):
+    match = re.fullmatch(r'\s*(?:"([^"]+)"|([^="<>!(\']+?))\s*=(?!=)\s*(\S.*?)\s*', text, re.DOTALL)
+    name = match and (match[1] or match[2]).strip()
+    if not (match and name and name.isprintable()):
         raise SpotcheckError(f"--derive needs NAME=EXPRESSION, such as Family=SibSp+Parch+1, not {text!r}.")
-    return name, found[3]
+    return name, match[3]
 
 
-def _for_shell(word: str) -> str:
+def _shell_quote(word: str) -> str:
     """Quote a word for a shell, in double quotes where it holds single ones and that is safe."""
     is_safe = "'" in word and word.isprintable() and not re.search(r'["$`!]|\\(\\|$)', word)
     return f'"{word}"' if is_safe else shlex.quote(word)
@@ -552,20 +557,20 @@ def _for_shell(word: str) -> str:
 def _words(name: str, value: Any, spec: Spec) -> list[str]:
     if spec.form in ("flag", "switch"):
         return [flag(name if value else f"no_{name}")]
-    typed = flags_of(name, spec)[0]
+    first_flag = flags_of(name, spec)[0]
     if spec.form == "repeated":
-        return [word for item in value for word in (typed, item)]
+        return [word for item in value for word in (first_flag, item)]
     if spec.form == "list":
-        return [typed, join_list(value)]
-    return [typed, str(value).removesuffix(".0") if spec.form == "number" else str(value)]
+        return [first_flag, join_list(value)]
+    return [first_flag, str(value).removesuffix(".0") if spec.form == "number" else str(value)]
 
 
 def _from_python(name: str, value: Any, spec: Spec) -> Any:
     if spec.form in ("list", "repeated"):
         if isinstance(value, str) and spec.form == "list":
             return split_list(value)
-        is_several = isinstance(value, Iterable) and not isinstance(value, str)
-        return tuple(map(str, value if is_several else [value]))
+        is_sequence = isinstance(value, Iterable) and not isinstance(value, str)
+        return tuple(map(str, value if is_sequence else [value]))
     if spec.form in ("integer", "number"):
         is_number = isinstance(value, Integral if spec.form == "integer" else Real)
         if not is_number:
@@ -581,20 +586,21 @@ def _from_python(name: str, value: Any, spec: Spec) -> Any:
     return str(value) if spec.form == "text" else bool(value)
 
 
-def check_ranges(chosen: Any) -> None:
+def check_ranges(options: Any) -> None:
     """Refuse any number in a dataclass of options that is outside its declared range."""
-    for name, spec in specs_of(chosen).items():
-        if spec.form in ("integer", "number") and getattr(chosen, name) is not None:
-            check_range(flag(name), getattr(chosen, name), spec)
+    for name, spec in specs_of(options).items():
+        if spec.form in ("integer", "number") and getattr(options, name) is not None:
+            check_range(flag(name), getattr(options, name), spec)
 
 
-def check_range(typed: str, value: float, spec: Spec) -> None:
+def check_range(name: str, value: float, spec: Spec) -> None:
+    """Refuse a number outside an option's declared range. `name` is the option as the user typed it."""
     if not math.isfinite(value):
-        raise SpotcheckError(f"{typed} needs a number, not {value}.")
+        raise SpotcheckError(f"{name} needs a number, not {value}.")
     if spec.minimum is not None and value < spec.minimum:
-        raise SpotcheckError(f"{typed} must be at least {spec.minimum}, not {value}.")
+        raise SpotcheckError(f"{name} must be at least {spec.minimum}, not {value}.")
     if spec.maximum is not None and value > spec.maximum:
-        raise SpotcheckError(f"{typed} must be at most {spec.maximum}, not {value}.")
+        raise SpotcheckError(f"{name} must be at most {spec.maximum}, not {value}.")
 
 
 SPECS = specs_of(Options)
@@ -602,6 +608,7 @@ DEFAULTS = Options()
 
 
 def options_in(*groups: str) -> list[str]:
+    """Return the names of the options in these groups."""
     return [name for name, spec in SPECS.items() if spec.group in groups]
 
 

@@ -1,4 +1,4 @@
-"""Records as JSON, under keys that each class spells out, so that renaming a field changes no saved file."""
+"""Converting records to and from JSON. Each class declares its keys, so renaming a field changes no file."""
 
 from collections.abc import Callable
 from dataclasses import fields
@@ -22,23 +22,25 @@ def stored(keys: str, **renamed: str) -> Callable[[type[Record]], type[Record]]:
 
 
 def dump(value: Any, defaults: bool = True) -> Any:
-    """Without `defaults`, the result stays the same when a class gains a field."""
+    """Convert a value to JSON types.
+
+    Without `defaults`, fields at their default are omitted, so the result stays the same when a class gains a
+    field.
+    """
     if (keys := KEYS.get(type(value))) is not None:
-        left_out = () if defaults else [f.name for f in fields(value) if getattr(value, f.name) == f.default]
-        return {
-            key: dump(getattr(value, name), defaults) for key, name in keys.items() if name not in left_out
-        }
+        omit = () if defaults else [f.name for f in fields(value) if getattr(value, f.name) == f.default]
+        return {key: dump(getattr(value, name), defaults) for key, name in keys.items() if name not in omit}
     if isinstance(value, dict):
         return {key: dump(item, defaults) for key, item in value.items()}
     return [dump(item, defaults) for item in value] if isinstance(value, list | tuple) else value
 
 
 def load(kind: type[Record], value: Any) -> Record:
-    """A key that is absent leaves its field at the default."""
+    """Build a record of the given class from JSON values. An absent key leaves its field at the default."""
     return _loader(kind)(value)  # type: ignore[arg-type]
 
 
-def _unchanged(value: Any) -> Any:
+def _identity(value: Any) -> Any:
     return value
 
 
@@ -54,11 +56,11 @@ def _loader(kind: Any) -> Callable[[Any], Any]:
         return lambda value: tuple(read(item) for read, item in zip(readers, value, strict=True))
     if origin in (tuple, list):
         read = _loader(arguments[0])
-        return origin if read is _unchanged else lambda value: origin(map(read, value))
+        return origin if read is _identity else lambda value: origin(map(read, value))
     if origin is dict:
         read = _loader(arguments[1])
         return lambda value: {key: read(item) for key, item in value.items()}
-    return _unchanged
+    return _identity
 
 
 def _record(kind: Any, value: dict[str, Any]) -> Any:
@@ -66,13 +68,13 @@ def _record(kind: Any, value: dict[str, Any]) -> Any:
 
 
 def _union_loader(choices: list[Any]) -> Callable[[Any], Any]:
-    """Records are told apart by their keys."""
+    """Return the loader of a union type, which tells record classes apart by their keys."""
 
     def read(value: Any) -> Any:
         if value is None:
             return None
-        fitting = (choice for choice in choices if choice in KEYS and value.keys() <= KEYS[choice].keys())
-        return _loader(next(fitting, choices[0]))(value)
+        matching = (choice for choice in choices if choice in KEYS and value.keys() <= KEYS[choice].keys())
+        return _loader(next(matching, choices[0]))(value)
 
     return read
 

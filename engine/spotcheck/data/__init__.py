@@ -1,1 +1,1 @@
-"""A file becomes a Dataset and a Schema."""
+"""Reading a table into a Dataset, and describing its columns in a Schema."""

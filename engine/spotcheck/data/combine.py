@@ -1,4 +1,4 @@
-"""A --test file, read as a table to predict is and appended to the training table."""
+"""Reading a --test file like a table to predict, and appending it to the training table."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -25,16 +25,17 @@ from spotcheck.runtime.words import listed
 
 
 def read_test(options: Options, dataset: Dataset) -> FileTable:
+    """Read the cells of the test set, expecting the columns and labels of the training table."""
     # How the first file is laid out says nothing about the second.
-    own = Options(options.test or options.data, table=options.test_table, query=options.test_query)
-    own = replace(own, na=options.na, date_format=options.date_format, encoding=options.encoding)
-    if not own.data:
+    source = Options(options.test or options.data, table=options.test_table, query=options.test_query)
+    source = replace(source, na=options.na, date_format=options.date_format, encoding=options.encoding)
+    if not source.data:
         raise SpotcheckError("Name the database that holds the test set with --test.")
     names = dataset.file_columns
     text = {name for name in names if stored_as(dataset.frame[name]) == "text"}
     labels = {fold(label) for name in text for label in dataset.frame[name].cat.categories}
     try:
-        return read_raw(own, Expected(tuple(names), text | set(dataset.written), labels))
+        return read_raw(source, Expected(tuple(names), text | set(dataset.written), labels))
     except SpotcheckError as error:
         raise SpotcheckError(re.sub(r"--(table|query)\b", r"--test-\1", str(error))) from error
 
@@ -42,9 +43,10 @@ def read_test(options: Options, dataset: Dataset) -> FileTable:
 def append_rows(
     dataset: Dataset, other: FileTable | Dataset, needed: Collection[str], targets: Collection[str] = ()
 ) -> tuple[Dataset, list[Change]]:
-    """`other`'s rows after `dataset`'s, in `dataset`'s columns and types, and what was changed in them.
+    """Append the rows of `other` in the columns and types of `dataset`, and also return the changed cells.
 
-    The `needed` columns must be there. Any but those and the `targets` is left blank if it cannot be read.
+    The `needed` columns must be present. A column that cannot be read is left blank, unless it is needed or
+    is one of the `targets`.
     """
     names = list(dataset.frame.columns)
     if isinstance(other, Dataset):
@@ -52,31 +54,23 @@ def append_rows(
     else:
         columns, rows = _read_like(dataset, other, [*needed, *targets]), other.rows
     check_present(needed, other.name, columns, names, f"of {dataset.name}")
-    frame, written, offsets, changes = (
-        {},
-        dict(dataset.written),
-        dict(dataset.utc_offsets),
-        list(other.changes),
-    )
-    for name, first in dataset.frame.items():
+    frame, changes = {}, list(other.changes)
+    written, offsets = dict(dataset.written), dict(dataset.utc_offsets)
+    for name, series in dataset.frame.items():
         cells, style = columns.get(name := str(name), Styled(Cells.ready(np.full(rows, np.nan))))
-        values = parse(cells, style, stored_as(first))
+        values = parse(cells, style, stored_as(series))
         changes += changed_cells(name, cells, style, values)
-        frame[name] = _joined(first, values)
+        frame[name] = _concatenate(series, values)
         if name in written:
-            written[name] = written[name].reindex(range(len(first) + rows))
-        if (
-            stored_as(first) == "date"
-            and style.local_clock
-            and np.nan_to_num(later := local_offsets(cells, style)).any()
-        ):
-            offsets[name] = pd.Series(np.append(offsets.get(name, np.zeros(len(first))), later))
+            written[name] = written[name].reindex(range(len(series) + rows))
+        has_local_clock = stored_as(series) == "date" and style.local_clock
+        if has_local_clock and np.nan_to_num(new_offsets := local_offsets(cells, style)).any():
+            offsets[name] = pd.Series(np.append(offsets.get(name, np.zeros(len(series))), new_offsets))
         elif name in offsets:
-            offsets[name] = offsets[name].reindex(range(len(first) + rows))
+            offsets[name] = offsets[name].reindex(range(len(series) + rows))
     paths = (*dataset.paths, *other.paths)
-    return replace(
-        dataset, frame=pd.DataFrame(frame), written=written, utc_offsets=offsets, paths=paths
-    ), changes
+    combined = replace(dataset, frame=pd.DataFrame(frame), written=written, utc_offsets=offsets, paths=paths)
+    return combined, changes
 
 
 def _read_like(dataset: Dataset, other: FileTable, needed: Collection[str]) -> dict[str, Styled]:
@@ -98,6 +92,7 @@ def _read_like(dataset: Dataset, other: FileTable, needed: Collection[str]) -> d
 
 
 def span_of(series: pd.Series) -> Span | None:
+    """Return the range of a column of numbers or dates, or None for text."""
     if stored_as(series) == "text":
         return None
     values = series.to_numpy()
@@ -107,25 +102,24 @@ def span_of(series: pd.Series) -> Span | None:
 def check_present(
     needed: Iterable[str], file: str, present: Collection[str], known: Collection[str], whose: str
 ) -> None:
+    """Raise an error if a file lacks `needed` columns, and suggest a likely misspelling."""
     absent = [name for name in needed if name not in present]
     if not absent:
         return
     what = "a column" if len(absent) == 1 else f"{len(absent):,} columns"
     extra = [name for name in present if name not in known]
     guess = nearest_name(absent[0], extra)
-    advice = (
-        f"If {guess!r} is {absent[0]!r}, rename it."
-        if guess
-        else "Add what is absent; its cells may be blank."
-    )
+    advice = "Add what is absent; its cells may be blank."
+    if guess:
+        advice = f"If {guess!r} is {absent[0]!r}, rename it."
     raise SpotcheckError(f"{file} lacks {what} {whose}: {listed(list(map(repr, absent)), 12)}. {advice}")
 
 
-def _joined(first: pd.Series, more: np.ndarray | pd.Categorical) -> np.ndarray | pd.Categorical:
-    if isinstance(more, np.ndarray):
-        return np.concatenate([first.to_numpy(), more])
+def _concatenate(first: pd.Series, appended: np.ndarray | pd.Categorical) -> np.ndarray | pd.Categorical:
+    if isinstance(appended, np.ndarray):
+        return np.concatenate([first.to_numpy(), appended])
     codes, labels = spellings(first)
-    words = more.categories.tolist()
+    words = appended.categories.tolist()
     words = [label or word for word, label in zip(words, match_labels(words, labels), strict=True)]
-    later = np.where(more.codes < 0, -1, more.codes.astype(np.int64) + len(labels))
-    return categorical(np.concatenate([codes, later]), [*labels, *words])
+    new_codes = np.where(appended.codes < 0, -1, appended.codes.astype(np.int64) + len(labels))
+    return categorical(np.concatenate([codes, new_codes]), [*labels, *words])

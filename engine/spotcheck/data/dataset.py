@@ -1,4 +1,4 @@
-"""A table as read."""
+"""The in-memory form of a table that has been read."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ from spotcheck.runtime.parsing.changes import Change
 
 @dataclass(frozen=True, eq=False)
 class EarlierRun:
-    """The earlier run whose splits a new one is to keep."""
+    """An earlier run whose splits a new run reuses."""
 
     name: str
     options: Options
@@ -27,32 +27,35 @@ class EarlierRun:
     folds: int
     repeats: int
     table_rows: int
-    same_rows: bool  # whether the new table has its rows, in its order
-    shaping: tuple[str, ...]  # the derivations that its target and splits rest on
+    same_rows: bool  # whether the new table has the same rows in the same order
+    shaping: tuple[str, ...]  # the derivations that its target and splits depend on
     rows: Rows
     holdout: np.ndarray | None  # unless it came from a --test file
-    findings: tuple[Finding, ...]  # that explain the splits
-    looks: int  # at its holdout
+    findings: tuple[Finding, ...]  # the findings that explain the splits
+    looks: int  # how often its holdout has been used
     test: "Dataset | None"  # its copy of the --test file
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`frame` has a plain index and unique text names. Each column is float64, datetime64[us], or a
-    pandas category of strings."""
+    """A table, with a record of how it was read.
+
+    `frame` has a plain index and unique string column names. Each column is float64, datetime64[us], or a
+    pandas category of strings.
+    """
 
     name: str
     frame: pd.DataFrame
     reading: tuple[str, ...] = ()  # how the file was read, in short phrases: "semicolons", "no header"
     default_target: tuple[str, ...] = ()  # set for samples
     changes: tuple[Change, ...] = ()  # all that reading left out or changed
-    sheets: tuple[str, ...] = field(default=())  # a workbook's sheets that hold a table
+    sheets: tuple[str, ...] = ()  # a workbook's sheets that hold a table
     styles: dict[str, Style] = field(default_factory=dict)  # how the file wrote each column, if not plainly
-    # For a column of numbers that may turn out to hold labels: the cells that its numbers do not spell.
+    # For a numeric column that may turn out to hold labels: the text that its numbers do not preserve.
     written: dict[str, pd.Series] = field(default_factory=dict)
     utc_offsets: dict[str, pd.Series] = field(default_factory=dict)  # in minutes, of times with a zone
-    paths: tuple[str, ...] = ()  # of the files that it was read from
-    separator: str = ""  # these two are a text file's
+    paths: tuple[str, ...] = ()  # the files that it was read from
+    separator: str = ""  # this and `encoding` are set for text files only
     encoding: str = ""
     has_header: bool = True
     sampled_from: int = 0  # the file's rows, when --sample kept only some
@@ -66,27 +69,27 @@ class Dataset:
 
     @property
     def file_columns(self) -> list[str]:
+        """The names of the columns that came from the file, without derived or forecast columns."""
         return list(self.frame.columns)[: self.frame.shape[1] - len(self.derived) - len(self.made)]
 
     def style(self, name: str) -> Style:
         return self.styles.get(name, Style())
 
     def take(self, rows: np.ndarray | slice) -> "Dataset":
-        """These rows, numbered anew."""
+        """Return a dataset of the given rows, with a new index."""
 
-        def taken(cells: Any) -> Any:
+        def select(cells: Any) -> Any:
             return cells.iloc[rows].reset_index(drop=True)
 
-        written, offsets = (
-            {name: taken(s) for name, s in each.items()} for each in (self.written, self.utc_offsets)
-        )
-        frame = taken(self.frame)
+        written = {name: select(cells) for name, cells in self.written.items()}
+        offsets = {name: select(minutes) for name, minutes in self.utc_offsets.items()}
+        frame = select(self.frame)
         for name in frame.select_dtypes("category"):
             frame[name] = frame[name].cat.remove_unused_categories()
         return replace(self, frame=frame, written=written, utc_offsets=offsets)
 
     def styled(self, names: Iterable[str]) -> dict[str, Styled]:
-        """Columns as `parse` takes them. What has been converted already stays as it is."""
+        """Return the named columns in the form that `parse` takes. Converted values stay as they are."""
         return {name: self._styled(name) for name in names}
 
     def _styled(self, name: str) -> Styled:

@@ -1,4 +1,4 @@
-"""The user's own columns (--derive) and rows (--where)."""
+"""Applying derived columns (--derive) and the row filter (--where) to a Dataset."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,12 +20,12 @@ from spotcheck.system.memory_cap import call_limited
 
 Result = TypeVar("Result")
 
-SPARE_BYTES, COPIES_OF_THE_SOURCES, BYTES_FOR_A_ROW = 250_000_000, 10, 500
-MAX_WHOLE = 2**31  # so that the product of any two fits a BIGINT
+SPARE_BYTES, SOURCE_COPIES, BYTES_PER_ROW = 250_000_000, 10, 500
+MAX_INTEGER = 2**31  # so that the product of any two fits a BIGINT
 MAX_LABELS = 200
 QUARTER_ADVICE = "A quarter is read as its first day, so write '2024-10-01' for 2024-Q4"
 MAX_QUOTED_LENGTH = 60
-GIVES = {
+SQL_TYPES_BY_KIND = {
     "number": r"BOOLEAN|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)",
     "days": "INTERVAL",
     "date": r"DATE|TIMESTAMP[\w ]*",
@@ -34,20 +34,24 @@ GIVES = {
 
 
 class BadExpression(SpotcheckError):
-    def __init__(self, typed: str, cause: str) -> None:
-        super().__init__(f"{typed}: {cause}")
-        self.cause = cause  # enough where the expression is in sight
+    """An error in a --derive or --where expression."""
+
+    def __init__(self, context: str, cause: str) -> None:
+        super().__init__(f"{context}: {cause}")
+        self.cause = cause  # the message alone, for where the expression is already shown
 
 
 def shape_table(dataset: Dataset, options: Options) -> Dataset:
-    """With the options' derived columns, and their rows marked. What it has already is reused."""
+    """Add the options' derived columns and mark the filtered rows, reusing what is already computed."""
     wanted = [split_derivation(text) for text in options.derive]
-    same = 0
-    while same < min(len(wanted), len(dataset.derived)) and wanted[same] == dataset.derived[same].definition:
-        same += 1
-    if same < len(dataset.derived):
-        dataset = without_derived(dataset, same)
-    for name, expression in wanted[same:]:
+    n_reused = 0
+    for definition, item in zip(wanted, dataset.derived, strict=False):
+        if definition != item.definition:
+            break
+        n_reused += 1
+    if n_reused < len(dataset.derived):
+        dataset = without_derived(dataset, n_reused)
+    for name, expression in wanted[n_reused:]:
         dataset = with_column(dataset, name, expression)
     condition = (options.where or "").strip()
     if condition == (dataset.where.expression if dataset.where else ""):
@@ -55,31 +59,34 @@ def shape_table(dataset: Dataset, options: Options) -> Dataset:
     return with_condition(dataset, condition) if condition else replace(dataset, where=None, kept=None)
 
 
-def without_derived(dataset: Dataset, but_first: int = 0) -> Dataset:
-    frame = dataset.frame.drop(columns=[*dataset.made, *(item.name for item in dataset.derived[but_first:])])
-    return replace(dataset, frame=frame, derived=dataset.derived[:but_first], made=(), where=None, kept=None)
+def without_derived(dataset: Dataset, keep: int = 0) -> Dataset:
+    """Drop the row filter and the added columns, except for the first `keep` derived ones."""
+    frame = dataset.frame.drop(columns=[*dataset.made, *(item.name for item in dataset.derived[keep:])])
+    return replace(dataset, frame=frame, derived=dataset.derived[:keep], made=(), where=None, kept=None)
 
 
 def with_column(dataset: Dataset, name: str, expression: str) -> Dataset:
-    with _blaming(f"--derive {name}={expression}"):
-        if taken := [other for other in dataset.frame.columns if other.strip().lower() == name.lower()]:
-            raise SpotcheckError(f"There is a column {taken[0]!r} already. Choose another name.")
-        item, values = _work_out(dataset, name, expression, is_condition=False)
+    """Return the dataset with one more derived column."""
+    with _expression_errors(f"--derive {name}={expression}"):
+        if clashes := [other for other in dataset.frame.columns if other.strip().lower() == name.lower()]:
+            raise SpotcheckError(f"There is a column {clashes[0]!r} already. Choose another name.")
+        item, values = _derive(dataset, name, expression, is_condition=False)
     frame = dataset.frame.copy(deep=False)
     frame[name] = _as_stored(values)
     return replace(dataset, frame=frame, derived=(*dataset.derived, item))
 
 
 def with_condition(dataset: Dataset, expression: str) -> Dataset:
-    with _blaming(f"--where {expression}"):
-        item, values = _work_out(dataset, "", expression, is_condition=True)
+    """Return the dataset with a mask of the rows that meet a condition. No row is removed."""
+    with _expression_errors(f"--where {expression}"):
+        item, values = _derive(dataset, "", expression, is_condition=True)
         if not (values == 1).any():
             raise SpotcheckError(f"No row of {dataset.name} meets it.")
     return replace(dataset, where=item, kept=(values == 1).to_numpy())
 
 
 def kept_rows(dataset: Dataset) -> Dataset:
-    """Only the rows that --where keeps, numbered anew."""
+    """Return only the rows that --where keeps, with a new index."""
     if dataset.kept is None:
         return dataset
     kept = dataset.take(np.flatnonzero(dataset.kept[: len(dataset.frame)]))
@@ -87,7 +94,7 @@ def kept_rows(dataset: Dataset) -> Dataset:
 
 
 def replay(dataset: Dataset, derived: Sequence[Derived], where: Derived | None = None) -> Dataset:
-    """The same derivations on other rows. They may come from someone's file, so they are checked again."""
+    """Apply stored derivations to other rows. They may be untrusted, so they are validated again."""
     dataset = replace(dataset, frame=dataset.frame.copy(deep=False))
     for item in derived:
         dataset.frame[item.name] = _as_stored(_replayed(dataset, item))
@@ -96,38 +103,39 @@ def replay(dataset: Dataset, derived: Sequence[Derived], where: Derived | None =
 
 
 def check_derivations(derived: Iterable[Derived]) -> None:
+    """Validate stored derivations, and raise `BadExpression` for one that is not allowed."""
     for item in derived:
-        from spotcheck.data.expressions import columns_read
+        from spotcheck.data.expressions import referenced_columns
 
-        with _blaming(f"The derived column {item.name}={item.expression}"):
-            for source in item.sources:  # whose type is written into a query
+        with _expression_errors(f"The derived column {item.name}={item.expression}"):
+            for source in item.sources:  # the type is interpolated into a query
                 if source.type not in get_args(SourceType):
                     raise SpotcheckError(f"This file is damaged: {source.type!r} is no type of a column.")
-            columns_read(item.expression, [source.name for source in item.sources], "its sources")
+            referenced_columns(item.expression, [source.name for source in item.sources], "its sources")
 
 
 def _replayed(dataset: Dataset, item: Derived) -> pd.Series:
     check_derivations([item])
-    with _blaming(f"{item.name}={item.expression}" if item.name else f"--where {item.expression}"):
+    with _expression_errors(f"{item.name}={item.expression}" if item.name else f"--where {item.expression}"):
         return _values(dataset, item)
 
 
 def _values(dataset: Dataset, item: Derived, strict: bool = False) -> pd.Series:
-    values = derive_column(
-        dataset.styled(source.name for source in item.sources), item, strict, evaluate_limited
-    )
+    columns = dataset.styled(source.name for source in item.sources)
+    values = derive_column(columns, item, strict, evaluate_limited)
     return pd.Series(values, dataset.frame.index, dtype=values.dtype)
 
 
-def evaluate_limited(table: pd.DataFrame, item: Derived, whole: str, strict: bool) -> np.ndarray:
+def evaluate_limited(table: pd.DataFrame, item: Derived, integer_type: str, strict: bool) -> np.ndarray:
+    """Evaluate an expression in a subprocess whose memory limit depends on the size of the table."""
     from spotcheck.data.expressions import evaluate
 
-    needed = COPIES_OF_THE_SOURCES * int(table.memory_usage(deep=True).sum()) + BYTES_FOR_A_ROW * len(table)
-    return _limited(needed, evaluate, table, item, whole, strict)
+    needed = SOURCE_COPIES * int(table.memory_usage(deep=True).sum()) + BYTES_PER_ROW * len(table)
+    return _call_with_memory_limit(needed, evaluate, table, item, integer_type, strict)
 
 
-def _limited(needed: int, function: Callable[..., Result], *arguments: Any) -> Result:
-    """DuckDB's own limit does not count the text that an expression makes."""
+def _call_with_memory_limit(needed: int, function: Callable[..., Result], *arguments: Any) -> Result:
+    # DuckDB's own memory limit does not count the text that an expression makes.
     limit = SPARE_BYTES + needed
     try:
         return call_limited(limit, function, *arguments)
@@ -138,17 +146,18 @@ def _limited(needed: int, function: Callable[..., Result], *arguments: Any) -> R
         ) from None
 
 
-def _work_out(dataset: Dataset, name: str, expression: str, is_condition: bool) -> tuple[Derived, pd.Series]:
+def _derive(dataset: Dataset, name: str, expression: str, is_condition: bool) -> tuple[Derived, pd.Series]:
+    """Validate and evaluate a new expression, and return its definition and its values."""
     import duckdb
 
-    from spotcheck.data.expressions import columns_read
+    from spotcheck.data.expressions import referenced_columns
 
     frame = dataset.frame
-    names = columns_read(expression, list(frame.columns), dataset.name)
+    names = referenced_columns(expression, list(frame.columns), dataset.name)
     if not names:
         raise SpotcheckError('It reads no column. One whose name is a number goes in "double" quotes.')
     sources = tuple(_source(frame[source]) for source in names)
-    item = Derived(name, expression, sources, _gives(expression, sources, is_condition))
+    item = Derived(name, expression, sources, _result_kind(expression, sources, is_condition))
     try:
         values = _values(dataset, item, strict=True)
     except (duckdb.DataError, duckdb.InvalidInputException) as error:
@@ -169,23 +178,24 @@ def _source(series: pd.Series) -> ExpressionSource:
         return ExpressionSource(name, "VARCHAR", code_width(labels), labels if is_category else ())
     if stored_as(series) == "date":
         return ExpressionSource(name, "DATE" if (present == present.dt.normalize()).all() else "TIMESTAMP")
-    is_whole = ((present % 1 == 0) & (present.abs() <= MAX_WHOLE)).all()
-    return ExpressionSource(name, "BIGINT" if is_whole else "DOUBLE")
+    is_integer = ((present % 1 == 0) & (present.abs() <= MAX_INTEGER)).all()
+    return ExpressionSource(name, "BIGINT" if is_integer else "DOUBLE")
 
 
-def _gives(expression: str, sources: Sequence[ExpressionSource], is_condition: bool) -> str:
+def _result_kind(expression: str, sources: Sequence[ExpressionSource], is_condition: bool) -> str:
     from spotcheck.data.duck import quoted
     from spotcheck.data.expressions import result_type
 
     columns = ", ".join(f"NULL::{source.type} AS {quoted(source.name)}" for source in sources)
-    kind = _limited(0, result_type, expression, columns)
-    if is_condition and kind != "BOOLEAN":
+    sql_type = _call_with_memory_limit(0, result_type, expression, columns)
+    if is_condition and sql_type != "BOOLEAN":
         raise SpotcheckError("It must be true or false for each row, as Age >= 18 is.")
-    for gives, pattern in GIVES.items():
-        if re.fullmatch(pattern, kind):
-            return gives
-    advice = "Take one item, as in string_split(Name, ' ')[1]." if kind.endswith("]") else "Cast it to one."
-    raise SpotcheckError(f"It gives a {kind}, and a column holds numbers, text or dates. {advice}")
+    for kind, pattern in SQL_TYPES_BY_KIND.items():
+        if re.fullmatch(pattern, sql_type):
+            return kind
+    is_list = sql_type.endswith("]")
+    advice = "Take one item, as in string_split(Name, ' ')[1]." if is_list else "Cast it to one."
+    raise SpotcheckError(f"It gives a {sql_type}, and a column holds numbers, text or dates. {advice}")
 
 
 def _as_stored(values: pd.Series) -> np.ndarray | pd.Categorical:
@@ -195,16 +205,17 @@ def _as_stored(values: pd.Series) -> np.ndarray | pd.Categorical:
 
 
 @contextmanager
-def _blaming(typed: str) -> Iterator[None]:
+def _expression_errors(context: str) -> Iterator[None]:
+    """Turn errors into `BadExpression`, prefixed with the option that the user typed."""
     import duckdb
 
-    typed = typed if len(typed) <= MAX_QUOTED_LENGTH else typed[: MAX_QUOTED_LENGTH - 3] + "..."
+    context = context if len(context) <= MAX_QUOTED_LENGTH else context[: MAX_QUOTED_LENGTH - 3] + "..."
     try:
         yield
     except SpotcheckError as error:
-        raise BadExpression(typed, str(error)) from None
+        raise BadExpression(context, str(error)) from None
     except duckdb.Error as error:
-        raise BadExpression(typed, f"{_first_line(error)}.") from error
+        raise BadExpression(context, f"{_first_line(error)}.") from error
 
 
 def _first_line(error: Exception) -> str:

@@ -1,4 +1,4 @@
-"""DuckDB, kept to the one file that it is given."""
+"""Restricted DuckDB connections, and SQL quoting."""
 
 import glob
 from functools import cache
@@ -8,33 +8,35 @@ import duckdb
 
 
 def connect() -> duckdb.DuckDBPyConnection:
-    """A database in memory that downloads nothing, spills nothing and draws nothing."""
+    """Open an in-memory database that downloads no extensions, never spills to disk and shows no progress."""
     settings = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     database = duckdb.connect(config={**settings, "temp_directory": ""})
     database.execute("SET enable_progress_bar = false")
     return database
 
 
-def sealed() -> duckdb.DuckDBPyConnection:
-    """For questions about an expression: it holds no data, and can reach no file."""
-    return _sealed_database().cursor()
+def sandbox() -> duckdb.DuckDBPyConnection:
+    """Return a cursor for inspecting expressions. Its database holds no data and cannot access files."""
+    return _sandbox_database().cursor()
 
 
 @cache
-def _sealed_database() -> duckdb.DuckDBPyConnection:
+def _sandbox_database() -> duckdb.DuckDBPyConnection:
     database = connect()
     database.execute("SET threads = 1; SET enable_external_access = false")
     return database
 
 
 def literal(text: str) -> str:
+    """Quote text as an SQL string literal."""
     return "'" + text.replace("'", "''") + "'"
 
 
 def quoted(name: str) -> str:
+    """Quote a name as an SQL identifier."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def exact_path(path: Path) -> str:
-    """DuckDB takes every path for a pattern."""
+    """Return a path as an SQL literal, escaped because DuckDB treats every path as a glob pattern."""
     return literal(glob.escape(str(path.absolute())))

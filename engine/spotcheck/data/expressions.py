@@ -1,4 +1,4 @@
-"""What a user's expression may hold, judged on DuckDB's own parse of it."""
+"""Validation and evaluation of a user's SQL expression, based on DuckDB's own syntax tree."""
 
 import json
 import re
@@ -11,15 +11,15 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.duck import quoted, sealed
+from spotcheck.data.duck import quoted, sandbox
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.runtime.features.derive import evaluate_here
+from spotcheck.runtime.features.derive import evaluate_in_process
 
-LONGEST = 10_000
-MAX_NEW_TEXT, MAX_NEW_TEXT_IN_A_ROW = 10_000_000, 200  # characters more than its sources have
+MAX_CHARS = 10_000
+MAX_NEW_TEXT, MAX_NEW_TEXT_PER_ROW = 10_000_000, 200  # characters beyond those of the source columns
 ROW_BY_ROW = "An expression sees one row at a time."
 SAME_EVERY_TIME = "A row must give the same value every time, on every machine."
-PLAIN_PARTS = {
+PLAIN_NODES = {
     "BETWEEN",
     "CASE",
     "CAST",
@@ -30,7 +30,7 @@ PLAIN_PARTS = {
     "OPERATOR",
     "TYPE",
 }
-REFUSED_PARTS = {
+REFUSED_NODES = {
     "SUBQUERY": f"A subquery is not allowed. {ROW_BY_ROW}",
     "WINDOW": f"A window reads other rows. {ROW_BY_ROW}",
     "STAR": "Name each column; * and COLUMNS() are not allowed.",
@@ -38,48 +38,53 @@ REFUSED_PARTS = {
     "LAMBDA": "Lambdas, -> and list comprehensions are not allowed.",
 }
 # DuckDB calls these consistent, but they look at the database or make a value of any size.
-NOT_OF_THE_ROW = re.compile(
+FORBIDDEN_FUNCTIONS = re.compile(
     r"__.*|current_.*|json_(de)?serialize.*|parse_duckdb.*|index_key|invoke|version|alias|finalize|combine"
     r"|to_aggregate_state|repeat|range|generate_series|(list|array)_resize|bitstring|equi_width_bins"
 )
-# A macro can hide anything, so only these are let through.
-MACROS = re.compile(
+# A macro can expand to anything, so only these are allowed.
+ALLOWED_MACROS = re.compile(
     r"if|nullif|split_part|date_add|days_in_month|fdiv|fmod|round_even|roundbankers|array_to_string|list_\w+"
 )
 KEYWORD_VALUES = re.compile(r"current_\w+|localtime(stamp)?|(session_)?user", re.IGNORECASE)
-INSTEAD = {"min": "least", "max": "greatest"}
+ROW_WISE_FORMS = {"min": "least", "max": "greatest"}
 
 
-def columns_read(expression: str, known: Sequence[str], where: str) -> tuple[str, ...]:
-    """The columns that an expression reads, spelt as in `known`. One that is not row by row is refused."""
-    names = dict.fromkeys(_column(name, known, where) for name in _names(expression))
+def referenced_columns(expression: str, known: Sequence[str], where: str) -> tuple[str, ...]:
+    """Validate that an expression is row-wise, and return the columns that it reads, named as in `known`."""
+    names = dict.fromkeys(_resolve_column(name, known, where) for name in _names(expression))
     if len({name.lower() for name in names}) < len(names):
         raise SpotcheckError("It reads two columns whose names differ only in case. Rename one in the file.")
     return tuple(names)
 
 
 def result_type(expression: str, columns: str) -> str:
-    """This and `evaluate` are for a process with limited memory: DuckDB works out constants even here."""
-    with _out_of_memory(), sealed() as database:
+    """Return the SQL type of an expression.
+
+    Call this and `evaluate` in a process with limited memory, since DuckDB evaluates constants even here.
+    """
+    with _out_of_memory(), sandbox() as database:
         query = f"DESCRIBE SELECT (\n{expression}\n) FROM (SELECT {columns})"
         return database.execute(query).fetchall()[0][1]
 
 
-def evaluate(table: pd.DataFrame, *how: Any) -> np.ndarray:
-    """The result leaves the limited process, and may be the next expression's source."""
+def evaluate(table: pd.DataFrame, *arguments: Any) -> np.ndarray:
+    """Evaluate an expression, and refuse a result with too much text.
+
+    The result leaves the memory-limited process, and may be the source of the next expression.
+    """
     with _out_of_memory():
-        values = evaluate_here(table, *how)
-    allowed = (
-        MAX_NEW_TEXT + MAX_NEW_TEXT_IN_A_ROW * len(table) + sum(_length(table[c].to_numpy()) for c in table)
-    )
-    if (made := _length(values)) > allowed:
+        values = evaluate_in_process(table, *arguments)
+    source_length = sum(_text_length(table[name].to_numpy()) for name in table)
+    allowed = MAX_NEW_TEXT + MAX_NEW_TEXT_PER_ROW * len(table) + source_length
+    if (length := _text_length(values)) > allowed:
         raise SpotcheckError(
-            f"The expression makes {made:,} characters of text, and on these rows one may make {allowed:,}."
+            f"The expression makes {length:,} characters of text, and on these rows one may make {allowed:,}."
         )
     return values
 
 
-def _length(cells: np.ndarray) -> int:
+def _text_length(cells: np.ndarray) -> int:
     return sum(len(cell) for cell in cells if isinstance(cell, str)) if cells.dtype == object else 0
 
 
@@ -94,32 +99,32 @@ def _out_of_memory() -> Iterator[None]:
 
 
 def as_written(name: str) -> str:
-    """A column's name as an expression takes it."""
+    """Return a column's name as it is written in an expression, quoted if necessary."""
     return name if re.fullmatch(r"[A-Za-z_]\w*", name) and name.lower() not in _keywords() else quoted(name)
 
 
 @lru_cache(maxsize=256)
 def _names(expression: str) -> tuple[str, ...]:
     names = []
-    for part in _parts(_parse(expression)):
-        if part["class"] == "COLUMN_REF":
-            names.append(_plain_name(part["column_names"]))
-        elif part["class"] == "FUNCTION":
-            _check_function(part)
-        elif part["class"] not in PLAIN_PARTS:
-            other = f"A {part['class'].lower().replace('_', ' ')} is not allowed."
-            raise SpotcheckError(REFUSED_PARTS.get(part["class"], other))
+    for node in _walk(_parse(expression)):
+        if node["class"] == "COLUMN_REF":
+            names.append(_plain_name(node["column_names"]))
+        elif node["class"] == "FUNCTION":
+            _check_function(node)
+        elif node["class"] not in PLAIN_NODES:
+            message = f"A {node['class'].lower().replace('_', ' ')} is not allowed."
+            raise SpotcheckError(REFUSED_NODES.get(node["class"], message))
     return tuple(names)
 
 
 def _parse(expression: str) -> dict[str, Any]:
-    if len(expression) > LONGEST or not expression.replace("\n", " ").replace("\t", " ").isprintable():
-        raise SpotcheckError(f"An expression holds up to {LONGEST:,} characters, and no control character.")
-    with sealed() as database:
-        ask = "SELECT json_serialize_sql(?::VARCHAR)"
+    if len(expression) > MAX_CHARS or not expression.replace("\n", " ").replace("\t", " ").isprintable():
+        raise SpotcheckError(f"An expression holds up to {MAX_CHARS:,} characters, and no control character.")
+    with sandbox() as database:
+        query = "SELECT json_serialize_sql(?::VARCHAR)"
         try:
             parsed, bare = (
-                json.loads(database.execute(ask, [f"SELECT {text}"]).fetchall()[0][0])
+                json.loads(database.execute(query, [f"SELECT {text}"]).fetchall()[0][0])
                 for text in (expression, "1")
             )
         except (RecursionError, duckdb.Error):
@@ -131,8 +136,8 @@ def _parse(expression: str) -> dict[str, Any]:
             'quotes, and a column with spaces or signs in "double" quotes.'
         )
     statements = parsed.get("statements", [])
-    node, usual = statements[0]["node"] if len(statements) == 1 else {}, bare["statements"][0]["node"]
-    is_bare = all(node.get(clause) == usual[clause] for clause in usual if clause != "select_list")
+    node, template = statements[0]["node"] if len(statements) == 1 else {}, bare["statements"][0]["node"]
+    is_bare = all(node.get(clause) == template[clause] for clause in template if clause != "select_list")
     if not is_bare or len(node["select_list"]) != 1 or node["select_list"][0].get("alias"):
         raise SpotcheckError(
             "Give one expression, with no AS, FROM or other clause. "
@@ -141,14 +146,14 @@ def _parse(expression: str) -> dict[str, Any]:
     return node["select_list"][0]
 
 
-def _parts(tree: Any) -> Iterator[dict[str, Any]]:
-    waiting = [tree]
-    while waiting:
-        item = waiting.pop()
+def _walk(tree: Any) -> Iterator[dict[str, Any]]:
+    stack = [tree]
+    while stack:
+        item = stack.pop()
         if isinstance(item, dict) and "class" in item:
             yield item
         if isinstance(item, dict | list):
-            waiting += reversed(list(item.values() if isinstance(item, dict) else item))
+            stack += reversed(list(item.values() if isinstance(item, dict) else item))
 
 
 def _plain_name(pieces: list[str]) -> str:
@@ -159,10 +164,10 @@ def _plain_name(pieces: list[str]) -> str:
     return pieces[0]
 
 
-def _column(name: str, known: Sequence[str], where: str) -> str:
-    alike = [name] if name in known else [other for other in known if other.lower() == name.lower()]
-    if len(alike) == 1:
-        return alike[0]
+def _resolve_column(name: str, known: Sequence[str], where: str) -> str:
+    matches = [name] if name in known else [other for other in known if other.lower() == name.lower()]
+    if len(matches) == 1:
+        return matches[0]
     if KEYWORD_VALUES.fullmatch(name):
         raise SpotcheckError(f"{name} does not come from the row. {SAME_EVERY_TIME}")
     raise SpotcheckError(f"{unknown_name('column', name, known, where)} (Text goes in 'single' quotes.)")
@@ -174,10 +179,10 @@ def _check_function(call: dict[str, Any]) -> None:
         raise SpotcheckError(f"Write {name}(COLUMN), not COLUMN.{name}().")
     kind = kinds.get(name)
     if kind is None and name != "unnest":
-        usable = [other for other, its in kinds.items() if its == "row" and other[0].isalpha()]
+        usable = [other for other, other_kind in kinds.items() if other_kind == "row" and other[0].isalpha()]
         raise unknown_name("function", name, usable)
     if kind == "aggregate":
-        instead = f" Within a row, use {INSTEAD[name]}(a, b)." if name in INSTEAD else ""
+        instead = f" Within a row, use {ROW_WISE_FORMS[name]}(a, b)." if name in ROW_WISE_FORMS else ""
         raise SpotcheckError(f"{name.removesuffix('_star')}() reads other rows. {ROW_BY_ROW}{instead}")
     if name == "age" and len(call.get("arguments") or call.get("children") or ()) < 2:
         raise SpotcheckError(f"age() of one date counts from today. {SAME_EVERY_TIME} Give it two dates.")
@@ -187,24 +192,23 @@ def _check_function(call: dict[str, Any]) -> None:
 
 @cache
 def _functions() -> dict[str, str]:
-    """Each function as "row", "aggregate" or "other"."""
-    with sealed() as database:
-        listed = database.execute(
+    """Classify each of DuckDB's functions as "row", "aggregate" or "other"."""
+    with sandbox() as database:
+        rows = database.execute(
             "SELECT lower(function_name), bool_or(function_type IN ('aggregate', 'window')),"
             " bool_or(function_type = 'scalar' AND stability = 'CONSISTENT'),"
             " bool_or(function_type = 'macro') FROM duckdb_functions() GROUP BY ALL ORDER BY ALL"
         ).fetchall()
     kinds = {}
-    for name, aggregates, is_consistent, is_macro in listed:
-        of_row = (is_consistent and not NOT_OF_THE_ROW.fullmatch(name)) or (
-            is_macro and MACROS.fullmatch(name)
-        )
-        kinds[name] = "aggregate" if aggregates else "row" if of_row else "other"
+    for name, is_aggregate, is_consistent, is_macro in rows:
+        is_pure = is_consistent and not FORBIDDEN_FUNCTIONS.fullmatch(name)
+        is_row_wise = is_pure or (is_macro and ALLOWED_MACROS.fullmatch(name))
+        kinds[name] = "aggregate" if is_aggregate else "row" if is_row_wise else "other"
     return kinds
 
 
 @cache
 def _keywords() -> frozenset[str]:
-    with sealed() as database:
-        ask = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'"
-        return frozenset(word for (word,) in database.execute(ask).fetchall())
+    with sandbox() as database:
+        query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'"
+        return frozenset(word for (word,) in database.execute(query).fetchall())

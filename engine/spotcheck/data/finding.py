@@ -1,4 +1,4 @@
-"""Something that a check noticed."""
+"""The record of a data warning."""
 
 from dataclasses import dataclass
 
@@ -8,9 +8,11 @@ from spotcheck.serialization import stored
 @stored("code columns headline seen done undo")
 @dataclass(frozen=True)
 class Finding:
+    """A data warning: what a check has `seen`, what was `done` about it, and how to `undo` that."""
+
     code: str
     columns: tuple[str, ...]
-    headline: str  # fits one line under the board: "2 columns set aside: PassengerId, Name"
+    headline: str  # fits one line under the leaderboard: "2 columns set aside: PassengerId, Name"
     seen: str
     done: str
     undo: str = ""

@@ -1,4 +1,4 @@
-"""Findings on a table that need no target: on its columns, and on what reading left out or changed."""
+"""Data warnings that need no target: about a table's columns, and what reading left out or changed."""
 
 import shlex
 from collections.abc import Collection, Sequence
@@ -34,8 +34,8 @@ LINES = DOUBTFUL_LINES | {
 }
 
 
-# With blanks for the columns and their cells.
-CELLS = {
+# Templates by kind of change, with placeholders for the columns and their cells.
+CELL_TEMPLATES = {
     "unread": Finding(
         "unread-cells",
         (),
@@ -80,24 +80,27 @@ CELLS = {
 
 
 def column_findings(dataset: Dataset, columns: Sequence[Column]) -> tuple[Finding, ...]:
-    """At most one finding a code. It follows the roles, so a target or a kept column is no identifier."""
+    """Return the warnings about columns, at most one for each code.
+
+    They follow the roles, so a target or a kept column is not reported as an identifier.
+    """
     ignored = [column for column in columns if column.role == "ignored"]
     features = [column for column in columns if column.role == "feature"]
     findings = (
         _identifiers([column for column in ignored if column.kind == "identifier"]),
         _constants([column for column in ignored if column.kind == "constant"]),
-        _serials(dataset, [column.name for column in columns if column.kind == "date"]),
+        _serial_dates(dataset, [column.name for column in columns if column.kind == "date"]),
         _extremes([dataset.frame[column.name] for column in features if column.kind == "number"]),
     )
     return tuple(finding for finding in findings if finding)
 
 
 def sentences(facts: dict[str, str]) -> str:
-    """One sentence for each of the first few columns."""
-    told = [f"{name} {fact}." for name, fact in list(facts.items())[:MAX_EXPLAINED]]
+    """Join one sentence for each of the first few columns, and count the rest."""
+    parts = [f"{name} {fact}." for name, fact in list(facts.items())[:MAX_EXPLAINED]]
     if len(facts) > MAX_EXPLAINED:
-        told.append(f"Likewise {counted(len(facts) - MAX_EXPLAINED, 'more column')}.")
-    return " ".join(told)
+        parts.append(f"Likewise {counted(len(facts) - MAX_EXPLAINED, 'more column')}.")
+    return " ".join(parts)
 
 
 def _identifiers(columns: list[Column]) -> Finding | None:
@@ -129,7 +132,7 @@ def _constants(columns: list[Column]) -> Finding | None:
     )
 
 
-def _serials(dataset: Dataset, dates: list[str]) -> Finding | None:
+def _serial_dates(dataset: Dataset, dates: list[str]) -> Finding | None:
     if not (names := tuple(name for name in dates if dataset.style(name).date_format == SPREADSHEET_DAYS)):
         return None
     return Finding(
@@ -160,48 +163,51 @@ def _extremes(columns: list[pd.Series]) -> Finding | None:
 
 
 def schema_findings(schema: Schema) -> list[Finding]:
-    """On what every model's inputs and predictions are held to."""
-    findings, missing = [], {column.name: column.missing for column in schema.columns}
+    """Return the warnings about blanks that count as a label, and about bounded targets."""
+    return [finding for finding in (_blank_labels(schema), _bounded_targets(schema)) if finding]
+
+
+def _blank_labels(schema: Schema) -> Finding | None:
+    missing = {column.name: column.missing for column in schema.columns}
     blanks = {
         item.source: f"has {counted(missing[item.source], 'blank cell')} beside the label {item.blank!r}"
         for item in schema.inputs
         if item.blank and missing[item.source]
     }
-    if blanks:
-        findings.append(
-            Finding(
-                "blank-as-label",
-                tuple(blanks),
-                f"Blank cells count as None or NA in {listed(list(blanks))}",
-                sentences(blanks),
-                "Their targets are alike, and pandas reads both as blank, so models take them as one.",
-                "If a blank means something else, write that out in the file.",
-            )
-        )
-    bounds = {
-        name: " and ".join(
-            f"{side} {end:g}" for side, end in (("below", s.low), ("above", s.high)) if end is not None
-        )
-        for name, s in schema.scaling.items()
-        if s.low is not None or s.high is not None
-    }
-    if bounds:
-        findings.append(
-            Finding(
-                "bounded-target",
-                tuple(bounds),
-                "; ".join(f"{name} is never predicted {ends}" for name, ends in bounds.items()),
-                sentences(
-                    {name: f"piles up at an end, and is never {ends}" for name, ends in bounds.items()}
-                ),
-                "A prediction beyond that end is moved to it, in scoring and in every export.",
-            )
-        )
-    return findings
+    if not blanks:
+        return None
+    return Finding(
+        "blank-as-label",
+        tuple(blanks),
+        f"Blank cells count as None or NA in {listed(list(blanks))}",
+        sentences(blanks),
+        "Their targets are alike, and pandas reads both as blank, so models take them as one.",
+        "If a blank means something else, write that out in the file.",
+    )
+
+
+def _bounded_targets(schema: Schema) -> Finding | None:
+    bounds = {}
+    for name, scaling in schema.scaling.items():
+        sides = {"below": scaling.low, "above": scaling.high}
+        if phrases := [f"{side} {bound:g}" for side, bound in sides.items() if bound is not None]:
+            bounds[name] = " and ".join(phrases)
+    if not bounds:
+        return None
+    return Finding(
+        "bounded-target",
+        tuple(bounds),
+        "; ".join(f"{name} is never predicted {ends}" for name, ends in bounds.items()),
+        sentences({name: f"piles up at an end, and is never {ends}" for name, ends in bounds.items()}),
+        "A prediction beyond that end is moved to it, in scoring and in every export.",
+    )
 
 
 def encoding_findings(dataset: Dataset, options: Options) -> list[Finding]:
-    """No library can tell Windows-1252 from its neighbours, so the user is shown some words to judge."""
+    """Return a warning with sample words if the file's encoding was guessed.
+
+    No library can tell Windows-1252 from similar encodings, so the user has to check.
+    """
     if dataset.encoding != GUESSED_ENCODING or options.encoding:
         return []
     labels = (series.cat.categories for _, series in dataset.frame.select_dtypes("category").items())
@@ -220,57 +226,50 @@ def encoding_findings(dataset: Dataset, options: Options) -> list[Finding]:
 
 
 def change_findings(changes: Sequence[Change], columns: Collection[str]) -> list[Finding]:
-    """On the lines that were left out, and on the cells of these columns."""
+    """Return the warnings about lines that were left out, and about changed cells in these columns."""
     findings = []
     if lines := [change for change in changes if change.kind in DOUBTFUL_LINES]:
         headline = f"{counted(sum(change.total for change in lines), 'row')} left out as not data"
         undo = "If one is data, move it up among the others or reword its label."
-        findings.append(
-            Finding("rows-left-out", (), headline, lines_told(lines), "No model sees such rows.", undo)
-        )
-    for kind, wording in CELLS.items():
+        seen = lines_told(lines)
+        findings.append(Finding("rows-left-out", (), headline, seen, "No model sees such rows.", undo))
+    for kind, template in CELL_TEMPLATES.items():
         by_column: dict[str, list[Change]] = {}
         for change in changes:
             if change.kind == kind and change.column in columns:
                 by_column.setdefault(change.column, []).append(change)
         if by_column:
-            findings.append(_finding(wording, by_column))
+            findings.append(_fill_template(template, by_column))
     return findings
 
 
-def lines_told(lines: Sequence[Change], most: int = 5) -> str:
-    told = [
-        f"Line {change.rows[0]:,}{f' ({examples([change.written])})' if change.written else ''} "
-        f"{LINES[change.kind]}{f', like {change.total - 1:,} more' if change.total > 1 else ''}."
-        for change in lines[:most]
-    ]
-    more = sum(change.total for change in lines[most:])
-    return " ".join([*told, *[f"Likewise {counted(more, 'more line')}."] * bool(more)])
+def lines_told(lines: Sequence[Change]) -> str:
+    """Describe the lines that reading left out, in a sentence for each of the first few."""
+    parts = []
+    for change in lines[:MAX_EXPLAINED]:
+        example = f" ({examples([change.written])})" if change.written else ""
+        others = f", like {change.total - 1:,} more" if change.total > 1 else ""
+        parts.append(f"Line {change.rows[0]:,}{example} {LINES[change.kind]}{others}.")
+    if more := sum(change.total for change in lines[MAX_EXPLAINED:]):
+        parts.append(f"Likewise {counted(more, 'more line')}.")
+    return " ".join(parts)
 
 
-def _finding(wording: Finding, by_column: dict[str, list[Change]]) -> Finding:
-    totals = {name: sum(change.total for change in own) for name, own in by_column.items()}
-    facts = {
-        name: wording.seen.format(
-            cells=counted(totals[name], "cell"), examples=examples([c.written for c in own])
-        )
-        for name, own in by_column.items()
-    }
-    headline = wording.headline.format(
-        cells=counted(sum(totals.values()), "cell"), columns=listed(list(facts))
-    )
+def _fill_template(template: Finding, by_column: dict[str, list[Change]]) -> Finding:
+    facts, total = {}, 0
+    for name, changes in by_column.items():
+        count, written = sum(change.total for change in changes), [change.written for change in changes]
+        facts[name] = template.seen.format(cells=counted(count, "cell"), examples=examples(written))
+        total += count
+    headline = template.headline.format(cells=counted(total, "cell"), columns=listed(list(facts)))
     setting, as_labels = (shlex.quote(f"{next(iter(facts))}={kind}") for kind in ("number", "category"))
-    undo = wording.undo.format(setting=setting, as_labels=as_labels)
-    return replace(wording, columns=tuple(facts), headline=headline, seen=sentences(facts), undo=undo)
+    undo = template.undo.format(setting=setting, as_labels=as_labels)
+    return replace(template, columns=tuple(facts), headline=headline, seen=sentences(facts), undo=undo)
 
 
 def treatment(change: Change) -> str:
-    """What became of a line or of some cells, in a few words."""
+    """Return a short description of what reading did with a line or with some cells."""
     if change.kind in LINES:
         return f"left out ({change.kind})"
-    why = {
-        "unread": "not readable",
-        "sentinel": "a marker",
-        "merged": "merged cell",
-    }
-    return (change.read_as or "missing") + (f" ({why[change.kind]})" if change.kind in why else "")
+    reason = {"unread": "not readable", "sentinel": "a marker", "merged": "merged cell"}.get(change.kind)
+    return (change.read_as or "missing") + (f" ({reason})" if reason else "")

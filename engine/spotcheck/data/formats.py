@@ -1,4 +1,4 @@
-"""The kinds of file that can be read, known by their names. Light enough for the first screen."""
+"""The readable file formats and their suffixes. This module imports fast enough for the first screen."""
 
 from pathlib import PurePath
 
@@ -17,13 +17,13 @@ FORMAT_OF_SUFFIX = {
 }
 FORMATS = tuple(dict.fromkeys(FORMAT_OF_SUFFIX.values()))
 DATABASE_FORMATS = ("sqlite", "duckdb")
-PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
-TABLE_SUFFIXES = (*FORMAT_OF_SUFFIX, *PACKED_SUFFIXES)
+COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz")
+TABLE_SUFFIXES = (*FORMAT_OF_SUFFIX, *COMPRESSION_SUFFIXES)
 
 
 def format_by_name(name: str) -> str | None:
-    """The format that a file's name promises, looking through `.gz` and the like."""
+    """Return the format that a file's name implies, ignoring a compression suffix such as `.gz`."""
     path = PurePath(name.lower())
-    if path.suffix in PACKED_SUFFIXES:
+    if path.suffix in COMPRESSION_SUFFIXES:
         path = PurePath(path.stem)
     return FORMAT_OF_SUFFIX.get(path.suffix)

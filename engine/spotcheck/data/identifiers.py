@@ -1,4 +1,4 @@
-"""Telling row labels from measurements, and free text from both."""
+"""Heuristics that tell identifiers from measurements, and free text from both."""
 
 import re
 
@@ -25,7 +25,7 @@ CODE_NAME = re.compile(
     r"\b(zip ?\d?|zipcode|postcode|postalcode|postal|plz|cep|pincode|fips|naics|icd ?\d*|sku|ean|upc|isbn)\b"
     r"|\b(code|cd|sic|id|version)$|^code |^release$"
 )
-# With one of these, a name is of a quantity that belongs to a code: `income_by_zip`, `lines_of_code`.
+# These words mark a quantity that is only related to a code: `income_by_zip`, `lines_of_code`.
 QUANTITY_NAME = re.compile(
     r"\b(by|per|of|in|for|n|count|total|sum|mean|median|avg|average|max|min|rate|share|pct|score|population|pop"
     r"|sales|lines|loc|density|coverage|churn|complexity|age|size|length|weight|distance|price|cost|income"
@@ -34,32 +34,35 @@ QUANTITY_NAME = re.compile(
 BIRTH_NAME = re.compile(r"\b(birth|born|dob|birthdate|birthday|dateofbirth)\b")
 UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 MIN_UNSPACED_LETTERS = 5  # in a sentence of Chinese, Japanese or Thai; names have fewer
-MIN_COUNTED = 10  # a shorter run of 1, 2, 3 is as likely a measurement
-NEARBY = 5  # steps, within which a measurement is taken to be about equally likely
-MAX_SHARE_OF_REPEATS, MAX_P_VALUE = 1 / 3, 1e-4  # beside those that a measurement would have
+MIN_COUNTER_ROWS = 10  # a shorter run of 1, 2, 3 is as likely a measurement
+NEARBY_STEPS = 5  # steps, within which a measurement is taken to be about equally likely
+MAX_SHARE_OF_REPEATS, MAX_P_VALUE = 1 / 3, 1e-4  # relative to the repeats expected of a measurement
 MAX_WORDS_IN_A_NAME = 6
-LABELS_LOOKED_AT = 2000
+MAX_SAMPLED_LABELS = 2000
 
 
 def name_words(name: str) -> str:
-    """`PassengerId` and `passenger_id` both give "passenger id"."""
+    """Split a name into lower-case words. `PassengerId` and `passenger_id` both give "passenger id"."""
     return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
 def is_code_name(name: str) -> bool:
-    """Whether a name says that its column holds codes, such as postcodes, and no quantity."""
+    """Return whether a column's name suggests codes, such as postcodes, and not a quantity."""
     words = name_words(name)
     return bool(CODE_NAME.search(words)) and not QUANTITY_NAME.search(words)
 
 
 def why_numbers_identify(name: str, values: np.ndarray, distinct: int, first: bool, share: float) -> str:
-    """The evidence, or "". No value is missing, and `share` is the part of the file that was sampled."""
+    """Return the evidence that a numeric column is an identifier, or "" if there is none.
+
+    `values` has no missing value, and `share` is the fraction of the file that was sampled.
+    """
     if distinct < 0.9 * len(values) or not (np.isfinite(values) & (values == np.floor(values))).all():
         return ""
     words = name_words(name)
     if ID_NAME.search(words):
         return "is named like a key, and nearly every row has its own number"
-    if len(values) < MIN_COUNTED or MEASUREMENT_NAME.search(words):
+    if len(values) < MIN_COUNTER_ROWS or MEASUREMENT_NAME.search(words):
         return ""
     if _counts_rows(values, share):
         return "counts the rows"
@@ -72,8 +75,8 @@ def why_numbers_identify(name: str, values: np.ndarray, distinct: int, first: bo
 
 def _counts_rows(values: np.ndarray, share: float) -> bool:
     steps = np.diff(values)
-    one_way = max((steps > 0).mean(), (steps < 0).mean()) >= 0.99
-    return bool(one_way and len(values) >= 0.8 * share * (np.ptp(values) + 1))
+    is_monotonic = max((steps > 0).mean(), (steps < 0).mean()) >= 0.99
+    return bool(is_monotonic and len(values) >= 0.8 * share * (np.ptp(values) + 1))
 
 
 def _avoids_repeats(values: np.ndarray) -> bool:
@@ -89,23 +92,23 @@ def _avoids_repeats(values: np.ndarray) -> bool:
         return False
     step = np.gcd.reduce(np.diff(values).astype(np.int64))  # it may count in tens
     equal, near = (
-        int((np.searchsorted(values, values + reach, "right") - np.arange(1, len(values) + 1)).sum())
-        for reach in (0, NEARBY * step)
+        int((np.searchsorted(values, values + distance, "right") - np.arange(1, len(values) + 1)).sum())
+        for distance in (0, NEARBY_STEPS * step)
     )
-    chance = 1 / (2 * NEARBY + 1)
+    chance = 1 / (2 * NEARBY_STEPS + 1)
     return bool(equal <= MAX_SHARE_OF_REPEATS * chance * near and bdtr(equal, near, chance) < MAX_P_VALUE)
 
 
 def _ascends_as_text(values: np.ndarray) -> bool:
-    values = values[:LABELS_LOOKED_AT]
+    values = values[:MAX_SAMPLED_LABELS]
     words = np.array([f"{value:.0f}" for value in values])
     as_text, as_numbers = (words[1:] > words[:-1]).mean(), (np.diff(values) > 0).mean()
     return bool(as_text >= 0.95 and as_numbers < as_text)
 
 
 def is_prose(labels: list[str]) -> bool:
-    """Sentences, as opposed to codes, people's names and addresses."""
-    labels = labels[:: len(labels) // LABELS_LOOKED_AT + 1]
+    """Return whether the labels are sentences, as opposed to codes, people's names or addresses."""
+    labels = labels[:: len(labels) // MAX_SAMPLED_LABELS + 1]
     words = [word for label in labels for word in label.split()]
     if len(words) > MAX_WORDS_IN_A_NAME * len(labels):
         return True
@@ -116,6 +119,9 @@ def is_prose(labels: list[str]) -> bool:
 
 
 def needs_character_ngrams(labels: list[str]) -> bool:
-    """Scripts without capitals mostly lack spaces, or join several words' worth of meaning into one."""
+    """Return whether much of the text is in a script without capitals.
+
+    Such scripts mostly lack spaces, or join several words' worth of meaning into one.
+    """
     letters = [letter for letter in "".join(labels[:: len(labels) // 200 + 1]) if letter.isalpha()]
     return sum(letter.lower() == letter.upper() for letter in letters) > 0.3 * len(letters)

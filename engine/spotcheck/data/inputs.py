@@ -1,4 +1,4 @@
-"""From the columns of a table to the inputs and the target that a model is given.
+"""Choosing a model's inputs from the columns of a table, and the scaling of its inputs and target.
 
 Trees work in float32 and ignore differences under 1e-7, and solvers have tolerances of their own. A column
 that they cannot resolve is shifted and scaled. Any other is left as it is, so that it gets scikit-learn's
@@ -31,62 +31,61 @@ MIN_SHARE_AT_BOUND, MIN_ROWS_AT_BOUND = 0.05, 3
 
 
 def model_inputs(dataset: Dataset, inputs: Sequence[Input]) -> pd.DataFrame:
+    """Return the DataFrame that a pipeline takes, for all rows of a dataset."""
     return make_inputs(dataset.styled({item.source for item in inputs}), inputs)
 
 
 def inputs_for(dataset: Dataset, columns: Sequence[Column]) -> tuple[Input, ...]:
-    """The inputs of the columns whose role is feature, under unique names."""
-    taken = set(dataset.frame.columns)
+    """Return the inputs of the feature columns, under unique names."""
+    used_names = set(dataset.frame.columns)
     inputs = []
     for column in columns:
-        for item in _inputs(dataset, column) if column.role == "feature" else ():
-            while item.name != item.source and item.name in taken:
+        for item in _column_inputs(dataset, column) if column.role == "feature" else ():
+            while item.name != item.source and item.name in used_names:
                 item = replace(item, name=item.name + "_")
-            taken.add(item.name)
+            used_names.add(item.name)
             inputs.append(item)
     return tuple(inputs)
 
 
-def _inputs(dataset: Dataset, column: Column) -> Iterator[Input]:
+def _column_inputs(dataset: Dataset, column: Column) -> Iterator[Input]:
     name, kind, series = column.name, column.kind, dataset.frame[column.name]
     if kind == "date":
         parts = [Input(f"{name}_{part}", "number", name, part=part) for part in DATE_PARTS]
         for item, (_, values) in zip(parts, model_inputs(dataset, parts).items(), strict=True):
             if item.part == "days" or values.min() < values.max():
-                yield _number(item, values.to_numpy())
+                yield _number_input(item, values.to_numpy())
     elif kind == "text":
         by_characters = needs_character_ngrams(spellings(series)[1])
         yield Input(name, "text", name, missing=bool(series.hasnans), by_characters=by_characters)
     elif kind == "category":
-        yield _category(series, name)
+        yield _category_input(series, name)
     else:
         item = Input(name, "number", name, part="days" if stored_as(series) == "date" else "")
         is_plain = stored_as(series) == "number"
-        yield _number(item, (series if is_plain else model_inputs(dataset, [item])[name]).to_numpy())
+        yield _number_input(item, (series if is_plain else model_inputs(dataset, [item])[name]).to_numpy())
 
 
-def _number(item: Input, values: np.ndarray) -> Input:
+def _number_input(item: Input, values: np.ndarray) -> Input:
     offset, scale = feature_scaling(values)
     return replace(item, missing=not (np.abs(values) <= MAX_NUMBER).all(), offset=offset, scale=scale)
 
 
-def _category(series: pd.Series, name: str) -> Input:
+def _category_input(series: pd.Series, name: str) -> Input:
     labels, has_blanks = spellings(series)[1], bool(series.hasnans)
     cased = cased_labels(labels)
-    # Where nothing was blank in training, a blank is likeliest to be this label, which pandas has removed.
-    lost = [label for label in labels if label in BLANK_TO_PANDAS or label.lower() == "none"]
-    blank = label_key(lost[0], cased) if len(lost) == 1 and not has_blanks else ""
+    # If training had no blanks, a later blank is most likely this label, which pandas reads as missing.
+    na_like = [label for label in labels if label in BLANK_TO_PANDAS or label.lower() == "none"]
+    blank = label_key(na_like[0], cased) if len(na_like) == 1 and not has_blanks else ""
     part = "date" if stored_as(series) == "date" else ""
     return Input(name, "category", name, len(labels), has_blanks, part, cased, blank)
 
 
 def feature_scaling(values: np.ndarray) -> tuple[float, float]:
-    """The offset and the scale."""
+    """Return the offset and scale for a numeric feature, or (0, 1) if models can resolve it as it is."""
     values = values[:: len(values) // MAX_VALUES + 1]
     distinct = np.unique(values[np.abs(values) <= MAX_NUMBER])
-    if len(distinct) < 2 or (
-        _unresolved(distinct) <= MAX_SHARE_UNRESOLVED and np.ptp(distinct) < MAX_FEATURE_SPREAD
-    ):
+    if len(distinct) < 2 or _is_resolvable(distinct):
         return 0.0, 1.0
     low, middle, high = distinct[[len(distinct) // 4, len(distinct) // 2, 3 * len(distinct) // 4]]
     spread = high - low
@@ -95,27 +94,32 @@ def feature_scaling(values: np.ndarray) -> tuple[float, float]:
     return offset, scale
 
 
-def _unresolved(distinct: np.ndarray) -> float:
-    return float((np.diff(distinct.astype(np.float32)) <= TREE_RESOLUTION).mean())
+def _is_resolvable(distinct: np.ndarray) -> bool:
+    unresolved = (np.diff(distinct.astype(np.float32)) <= TREE_RESOLUTION).mean()
+    return bool(unresolved <= MAX_SHARE_UNRESOLVED and np.ptp(distinct) < MAX_FEATURE_SPREAD)
 
 
 def _power_of_two(size: float) -> float:
-    """Dividing by one rounds nothing."""
+    """Return the nearest power of two, since dividing by one causes no rounding error."""
     return float(2.0 ** np.round(np.log2(size)))
 
 
 def target_scaling(y: np.ndarray) -> Scaling:
+    """Return the offset, scale and prediction bounds for a numeric target."""
     spread = float(y.std()) if len(y) else 0.0
     if not 0 < spread < np.inf:
         return Scaling()
-    # From the least value, so that a model for targets that are never negative still applies.
+    # Shift by the minimum, so that models for non-negative targets still apply.
     offset = float(y.min()) if abs(y.mean()) > MAX_TARGET_OFFSET * spread else 0.0
     is_ordinary = ORDINARY_TARGET_SPREAD[0] <= spread <= ORDINARY_TARGET_SPREAD[1]
     return Scaling(offset, 1.0 if is_ordinary else _power_of_two(spread), *_bounds(y))
 
 
 def _bounds(y: np.ndarray) -> list[float | None]:
-    """The ends at which the target piles up: at 0, or far more often than at any other value."""
+    """Return the target's minimum and maximum, each only if the values pile up there, and else None.
+
+    A pile counts if it is at 0, or is far larger than that of any other value.
+    """
     values, counts = np.unique(y, return_counts=True)
     others = counts[1:-1].max(initial=0)
     return [

@@ -1,4 +1,4 @@
-"""What kind of thing each column holds."""
+"""Inferring the type of each column."""
 
 from collections.abc import Iterable
 from typing import get_args
@@ -20,12 +20,12 @@ MIN_TICKS = 2  # a column that is ticked or left blank is no constant
 
 
 def describe_columns(dataset: Dataset, kinds: dict[str, Kind] | None = None) -> tuple[Column, ...]:
-    """Every column, as a feature or with a reason. `kinds` are the user's own choices."""
+    """Describe every column as a feature, or as ignored with a reason. `kinds` overrides inferred types."""
     return tuple(_describe(dataset, name, (kinds or {}).get(name)) for name in dataset.frame.columns)
 
 
 def parse_kinds(settings: Iterable[str], dataset: Dataset) -> dict[str, Kind]:
-    """Read `--kind zip=category`."""
+    """Parse settings such as `--kind zip=category` into types by column name."""
     kinds: dict[str, Kind] = {}
     pieces: list[str] = []
     for setting in settings:
@@ -44,14 +44,11 @@ def parse_kinds(settings: Iterable[str], dataset: Dataset) -> dict[str, Kind]:
 
 
 def natural_kind(series: pd.Series) -> Kind:
-    """The kind of a column that is kept although it looks like an identifier or a constant."""
+    """Infer a column's type from its values, even if it looks like an identifier or a constant."""
     stored = stored_as(series)
     if stored == "number":
-        return (
-            "category"
-            if _holds_codes(series) and series.nunique() < NEARLY_ALL * series.count()
-            else "number"
-        )
+        is_category = _holds_codes(series) and series.nunique() < NEARLY_ALL * series.count()
+        return "category" if is_category else "number"
     if stored == "date":
         return "date"
     labels = spellings(series)[1]
@@ -68,7 +65,7 @@ def _describe(dataset: Dataset, name: str, chosen: Kind | None) -> Column:
     stored = stored_as(series)
     missing, distinct = _count(series)
     if chosen is None:
-        kind, reason = _guess(dataset, series, missing, distinct)
+        kind, reason = _infer_kind(dataset, series, missing, distinct)
     else:
         kind, reason = chosen, "was given this type by you" if chosen in ("identifier", "constant") else ""
         if chosen in ("number", "date") and chosen != stored and distinct:
@@ -84,7 +81,7 @@ def _check_readable(dataset: Dataset, name: str, kind: Kind) -> None:
 
 
 def _count(series: pd.Series) -> tuple[int, int]:
-    """Missing cells and distinct values."""
+    """Return the numbers of missing cells and of distinct values."""
     if stored_as(series) == "number":
         values = series.to_numpy()
         present = values[~np.isnan(values)]
@@ -95,20 +92,20 @@ def _count(series: pd.Series) -> tuple[int, int]:
     return int((codes < 0).sum()), len(words)
 
 
-def _guess(dataset: Dataset, series: pd.Series, missing: int, distinct: int) -> tuple[Kind, str]:
+def _infer_kind(dataset: Dataset, series: pd.Series, missing: int, distinct: int) -> tuple[Kind, str]:
     if distinct == 0:
         return "constant", "is empty"
     if distinct == 1:
-        telling = min(missing, len(series) - missing) >= MIN_TICKS
-        return ("category", "") if telling else ("constant", "has one value")
+        is_flag = min(missing, len(series) - missing) >= MIN_TICKS
+        return ("category", "") if is_flag else ("constant", "has one value")
     kind = natural_kind(series)
     present = len(series) - missing
     reason = ""
     if stored_as(series) == "number":
         values = series.to_numpy()
-        first = series.name == dataset.frame.columns[0]
+        is_first = series.name == dataset.frame.columns[0]
         share = len(series) / (dataset.sampled_from or len(series))
-        reason = why_numbers_identify(str(series.name), values[~np.isnan(values)], distinct, first, share)
+        reason = why_numbers_identify(str(series.name), values[~np.isnan(values)], distinct, is_first, share)
     if not reason and distinct >= NEARLY_ALL * present and (distinct >= 10 or not missing) and distinct > 4:
         if kind == "category":
             reason = "is short text that differs in nearly every row"

@@ -1,4 +1,4 @@
-"""Samples that are generated here and describe no real customer, house or shop.
+"""Synthetic sample tables, which describe no real customer, house or shop.
 
 They use RandomState, whose numbers are the same in every version of NumPy.
 """
@@ -17,7 +17,7 @@ def churn_later() -> pd.DataFrame:
 
 
 def _customers(random: RandomState, rows: int, first_id: int, fee_rise: float) -> pd.DataFrame:
-    """`refund` is a planted leak: it is paid only after a customer has left."""
+    """Generate customers. `refund` is a planted leak: it is paid only after a customer has left."""
     plan = random.choice(3, rows, p=[0.45, 0.35, 0.2])
     contract = random.choice(3, rows, p=[0.5, 0.3, 0.2])
     days = random.randint(0, 1800, rows)
@@ -52,7 +52,7 @@ def _customers(random: RandomState, rows: int, first_id: int, fee_rise: float) -
 
 
 def houses() -> pd.DataFrame:
-    """`transfer_tax` is a planted copy of the target: it is 4% of the price."""
+    """Generate house prices. `transfer_tax` is a planted copy of the target: it is 4% of the price."""
     random, rows = RandomState(0), 1500
     district = random.choice(5, rows, p=[0.15, 0.2, 0.25, 0.25, 0.15])
     style = random.choice(3, rows, p=[0.45, 0.3, 0.25])
@@ -86,17 +86,17 @@ def houses() -> pd.DataFrame:
 
 
 def sales() -> pd.DataFrame:
-    """The last 14 days have the planned promotions, and no sales or temperature yet."""
+    """Generate daily sales. The last 14 days have planned promotions, but no sales or temperature yet."""
     random, dates = RandomState(0), pd.date_range("2023-01-01", "2025-01-14")
     day, is_past = np.arange(len(dates)), dates.year < 2025
     summer = -np.cos(2 * np.pi * (dates.day_of_year.to_numpy() - 15) / 365)
     temperature = (11 + 8 * summer + random.normal(0, 3, len(day))).round(1)
-    usual = np.array([0.85, 0.8, 0.9, 0.95, 1.2, 1.45, 0.85])[dates.day_of_week] * (1 + 0.15 * summer)
+    seasonality = np.array([0.85, 0.8, 0.9, 0.95, 1.2, 1.45, 0.85])[dates.day_of_week] * (1 + 0.15 * summer)
     stores = []
     for store, size, growth in (("airport", 120, 0.3), ("centre", 340, 0.1), ("mall", 210, -0.05)):
         has_promotion = np.repeat(random.rand(len(day)) < 0.15, 3)[: len(day)]
         level = size * (1 + growth * day / 365) * np.exp(random.normal(0, 0.01, len(day)).cumsum())
-        sold = random.poisson(level * usual * (1 + 0.3 * has_promotion))
+        sold = random.poisson(level * seasonality * (1 + 0.3 * has_promotion))
         columns = {
             "date": dates,
             "store": store,

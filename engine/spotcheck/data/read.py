@@ -1,4 +1,4 @@
-"""A file, a folder, a database, standard input, a sample or a DataFrame becomes a Dataset."""
+"""Reading a Dataset from a file, a folder, a database, standard input, a sample or a DataFrame."""
 
 import os
 import re
@@ -32,28 +32,31 @@ NAME = "DataFrame"
 def read_table(
     options: Options, progress: Progress | None = None, cancelled: threading.Event | None = None
 ) -> Dataset:
-    """Read `options.data`. `progress` is told what is being done and, where known, the share done."""
-    watch = ReadMonitor(progress, cancelled)
-    watch.check()
-    if _checked(options).startswith(PREFIX):
+    """Read `options.data`. `progress` is called with the current activity and, if known, the share done."""
+    monitor = ReadMonitor(progress, cancelled)
+    monitor.check()
+    if _validated_source(options).startswith(PREFIX):
         return sampled(read_sample(str(options.data)), options)
-    raw = read_raw(options, Expected(), watch)
-    watch.tell("Working out the columns")
-    return convert_table(raw, options, watch)
+    raw = read_raw(options, Expected(), monitor)
+    monitor.tell("Working out the columns")
+    return convert_table(raw, options, monitor)
 
 
-def read_raw(options: Options, expected: Expected, watch: ReadMonitor | None = None) -> FileTable:
-    """The cells of `options.data`, not yet converted."""
-    data = _checked(options)
+def read_raw(options: Options, expected: Expected, monitor: ReadMonitor | None = None) -> FileTable:
+    """Read the cells of `options.data`, without converting them."""
+    data = _validated_source(options)
     if data.startswith(PREFIX):
         return FileTable(data, RawTable.of(load_sample(data)).columns)
-    table = read_sampled(_reader(options, expected, watch or ReadMonitor(), head_only=False), options)
+    table = read_sampled(_reader(options, expected, monitor or ReadMonitor(), head_only=False), options)
     return replace(table, timezone=_timezone(options))
 
 
 def preview_table(options: Options, rows: int = 50) -> Dataset:
-    """The first rows, typed by the file's head alone. A doubt about dates or decimals stops nothing."""
-    data = _checked(options)
+    """Read the first rows, with types inferred from the file's head alone.
+
+    Ambiguous dates or decimal marks raise no error.
+    """
+    data = _validated_source(options)
     if data.startswith(PREFIX):
         dataset = read_sample(data)
     else:
@@ -62,7 +65,7 @@ def preview_table(options: Options, rows: int = 50) -> Dataset:
     return dataset.take(slice(rows))
 
 
-def _checked(options: Options) -> str:
+def _validated_source(options: Options) -> str:
     if not options.data:
         raise SpotcheckError("No table was named. Give a file, '-' for standard input, or sample:iris.")
     if options.data.startswith(PREFIX):
@@ -89,12 +92,13 @@ def _check_date_format(date_format: str) -> None:
     raise SpotcheckError(f"--date-format {date_format!r} is not a date format. Write one such as %d/%m/%Y.")
 
 
-def _reader(options: Options, expected: Expected, watch: ReadMonitor, head_only: bool) -> Reader:
+def _reader(options: Options, expected: Expected, monitor: ReadMonitor, head_only: bool) -> Reader:
     is_folder = options.data != "-" and os.path.isdir(os.path.expanduser(str(options.data)))
-    return (FolderReader if is_folder else open_table)(options, expected, watch, head_only)
+    return (FolderReader if is_folder else open_table)(options, expected, monitor, head_only)
 
 
 def sampled(dataset: Dataset, options: Options) -> Dataset:
+    """Return the rows that --sample selects, or the whole dataset if it has no more than that."""
     frame = dataset.frame
     if not options.sample or options.sample >= len(frame):
         return dataset
@@ -110,28 +114,22 @@ def sampled(dataset: Dataset, options: Options) -> Dataset:
 
 
 def from_frame(frame: pd.DataFrame, options: Options) -> Dataset:
-    """`frame` is not changed."""
+    """Convert a DataFrame to a Dataset, without modifying it."""
     return sampled(convert_table(raw_frame(frame, options), options), options)
 
 
 def raw_frame(frame: pd.DataFrame, options: Options, expected: Sequence[str] = ()) -> FileTable:
+    """Return the cells of a DataFrame as an unconverted table."""
     refuse_database_options(options, f"A {NAME}")
     frame = flat_frame(frame, f"The {NAME}", expected)
     columns = {name: Cells.of(frame[name]) for name in frame.columns}
     declared = set(frame.select_dtypes("category").columns)
-    said = (options.decimal, options.date_format, options.na)
-    return FileTable(
-        NAME,
-        columns,
-        None,
-        *said,
-        timezone=_timezone(options),
-        reading=("from Python",),
-        declared_text=declared,
-    )
+    table = FileTable(NAME, columns, None, options.decimal, options.date_format, options.na)
+    return replace(table, timezone=_timezone(options), reading=("from Python",), declared_text=declared)
 
 
 def frame_or_path(data: Data) -> tuple[pd.DataFrame | None, str | None]:
+    """Return `(frame, None)` for a DataFrame and `(None, path)` for a path, and refuse anything else."""
     if isinstance(data, pd.DataFrame):
         return data, None
     if not isinstance(data, str | os.PathLike):

@@ -1,4 +1,4 @@
-"""Tables to try the program on. Listing them loads neither pandas nor scikit-learn."""
+"""The built-in sample tables. Listing them imports neither pandas nor scikit-learn."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -35,7 +35,18 @@ SAMPLES = {
 
 
 def load_sample(name: str) -> "pd.DataFrame":
-    """The sample of this name, such as `"churn"`, as a pandas DataFrame. Its last column is the target."""
+    """Load a built-in sample table.
+
+    Parameters
+    ----------
+    name : str
+        The name of the sample, such as `"churn"`.
+
+    Returns
+    -------
+    frame : DataFrame
+        The table, whose last column is the target.
+    """
     from spotcheck.data import made_up
 
     name = name.removeprefix(PREFIX)
@@ -48,6 +59,7 @@ def load_sample(name: str) -> "pd.DataFrame":
 
 
 def read_sample(name: str) -> "Dataset":
+    """Load a built-in sample as a Dataset, with its default target."""
     from spotcheck.data.dataset import Dataset
 
     frame, sample = load_sample(name), SAMPLES[name.removeprefix(PREFIX)]

@@ -1,4 +1,4 @@
-"""What each column is and what it is for."""
+"""The type and role of each column, and the keys under which they are stored."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -37,32 +37,37 @@ stored("kind column written read_as total rows")(Change)
 @stored("name kind role missing distinct reason stored")
 @dataclass(frozen=True)
 class Column:
+    """The type, role and counts of one column."""
+
     name: str
     kind: Kind
     role: Role
     missing: int
     distinct: int
-    reason: str = ""  # why it is no feature
+    reason: str = ""  # why it is not a feature
     stored: str = ""  # how the Dataset holds it, whatever its kind: "number", "date" or "text"
 
 
 @stored("columns inputs labels tags separator derived where styles scaling weight_scale forecast")
 @dataclass(frozen=True)
 class Schema:
+    """A run's columns, and how the inputs and targets of its models are made from them."""
+
     columns: tuple[Column, ...]
     inputs: tuple[Input, ...] = ()
     # For each class target, its labels in code order. Of two classes, the positive one is code 1.
     labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    tags: tuple[str, ...] = ()  # where the one target holds tags, such as a;b
+    tags: tuple[str, ...] = ()  # set if the single target holds tags, such as a;b
     separator: str = ""
     derived: tuple[Derived, ...] = ()
     where: str = ""  # the condition that the training rows met
     styles: dict[str, Style] = field(default_factory=dict)  # how the file wrote each column, if not plainly
-    scaling: dict[str, Scaling] = field(default_factory=dict)  # of each numeric target that needs any
-    weight_scale: float = 1.0  # by which the row weights are divided
+    scaling: dict[str, Scaling] = field(default_factory=dict)  # for each numeric target that needs scaling
+    weight_scale: float = 1.0  # the divisor of the row weights
     forecast: Forecast | None = None
 
     def named(self, role: Role) -> tuple[str, ...]:
+        """Return the names of the columns that have this role."""
         return tuple(column.name for column in self.columns if column.role == role)
 
     def scalings(self, targets: Sequence[str]) -> Scalings:
@@ -84,8 +89,8 @@ class Schema:
 
     @property
     def own_lags(self) -> list[str]:
-        """Those of the added columns that come from the target and the time."""
-        return self.forecast.own_columns if self.forecast else []
+        """The added columns that are computed from the target and the time."""
+        return self.forecast.target_and_time_columns if self.forecast else []
 
     @property
     def replayed(self) -> tuple[Derived, ...]:
@@ -100,6 +105,6 @@ class Schema:
 
     @property
     def needed(self) -> tuple[str, ...]:
-        """What a new table must bring: in place of the derived features, their sources."""
+        """The columns that a new table must have. A derived feature is replaced by its sources."""
         needed = ancestry(self.read, self.derived)
         return tuple(name for name in self.file_columns if name in needed)

@@ -1,4 +1,4 @@
-"""Cells, labels and column names as the user spells them."""
+"""Helpers for cell values, labels and column names as the user writes them."""
 
 import math
 import re
@@ -21,16 +21,17 @@ MAX_NAME_PIECES = 8
 MAX_LABELS_IF_UNIQUE = 10_000  # more labels that seldom repeat are keys or sentences
 GENOTYPE = re.compile(r"(([a-z])/?\2[ /]?)+", re.I)
 SHORT_WORDS = frozenset({"y", "n", "m", "f", "t", "no", "ok", "ja", "si", "on", "up", "mr", "ms", "dr"})
-# A spelling is taken for a slip when it is this much rarer than the commonest.
+# A spelling is treated as a typo when it is this much rarer than the commonest.
 RARE, RARE_IF_ODDLY_CASED = 0.25, 0.05
 
 
 def stored_as(series: pd.Series) -> Literal["number", "date", "text"]:
+    """Return how a column is stored, whatever its type: as numbers, dates or text."""
     return "number" if series.dtype.kind in "fiu" else "date" if series.dtype.kind == "M" else "text"
 
 
 def spellings(series: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Each cell's position (-1 where missing) among the distinct cells, which are given as text."""
+    """Factorize a column into codes (-1 where missing) and its distinct values as text."""
     codes, distinct = pd.factorize(series)
     if series.dtype.kind == "f":
         return codes, [number_text(value) for value in distinct.tolist()]
@@ -40,18 +41,18 @@ def spellings(series: pd.Series) -> tuple[np.ndarray, list[str]]:
 
 
 def as_text(series: pd.Series) -> pd.Series:
-    """Cells as a user would write them: 1.0 is "1", dates are ISO, and missing stays missing."""
+    """Format cells as a user would write them: 1.0 is "1", dates are ISO, and missing stays missing."""
     codes, words = spellings(series)
     return pd.Series(spread(words, codes, np.nan, object), series.index, dtype=object, name=series.name)
 
 
 def short_text(value: float) -> str:
-    """To four significant digits."""
+    """Format a number to four significant digits."""
     return number_text(float(f"{value:.4g}"))
 
 
 def category_codes(series: pd.Series) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Codes (-1 where missing) and sorted labels."""
+    """Return a column's codes (-1 where missing) and its sorted labels."""
     if stored_as(series) != "text":
         codes, distinct = pd.factorize(series, sort=True)
         return codes, tuple(spellings(pd.Series(distinct))[1])
@@ -66,18 +67,19 @@ def category_codes(series: pd.Series) -> tuple[np.ndarray, tuple[str, ...]]:
 
 
 def code_width(words: Iterable[str]) -> int:
-    """The width to which a column's codes are padded with zeros, or 0."""
+    """Return the width to which a column's codes are padded with zeros, or 0 if they are not."""
     codes = [word for word in words if word.isdigit()]
     padded = len(set(map(len, codes))) == 1 and any(code.startswith("0") for code in codes)
     return len(codes[0]) if padded else 0
 
 
 def pick_columns(names: Iterable[str], dataset: Dataset) -> tuple[str, ...]:
-    """The named columns, each once. A name that the list syntax split at its commas is rejoined."""
+    """Return the named columns, each once. A name that the list syntax split at its commas is rejoined."""
     return pick_names(names, list(dataset.frame.columns), dataset.name)
 
 
 def pick_names(names: Iterable[str], known: Sequence[str], where: str) -> tuple[str, ...]:
+    """Validate names against `known`, as `pick_columns` does. `where` names the table in an error."""
     pieces, exact, picked = list(names), set(known), []
     by_pieces = {tuple(part.strip() for part in name.split(",")): name for name in known if "," in name}
     while pieces:
@@ -94,18 +96,18 @@ def pick_names(names: Iterable[str], known: Sequence[str], where: str) -> tuple[
 
 
 def merge_spellings(name: str, text: pd.Categorical) -> tuple[pd.Categorical, list[Change]]:
-    """Each slip becomes the commonest spelling of its label."""
+    """Replace each variant of a label by its commonest spelling, and also return the changes."""
     cells = Cells(text.codes.astype("int32"), text.categories.tolist())
     if len(cells.written) > max(MAX_LABELS_IF_UNIQUE, len(cells) / 2):
         return text, []
     forms = [re.sub(r"^([-+]?\d+)[.,]0+$", r"\1", cased_key(word)) for word in cells.written]
-    by_letters: dict[str, Counter[str]] = {}
+    by_folded: dict[str, Counter[str]] = {}
     for form, count in zip(forms, cells.counts, strict=True):
-        by_letters.setdefault(form.casefold(), Counter())[form] += count
-    if len(by_letters) == len(forms):
+        by_folded.setdefault(form.casefold(), Counter())[form] += count
+    if len(by_folded) == len(forms):
         return text, []
-    apart = _cased(by_letters)
-    keys = [form if form.casefold() in apart else form.casefold() for form in forms]
+    case_sensitive = _case_sensitive_labels(by_folded)
+    keys = [form if form.casefold() in case_sensitive else form.casefold() for form in forms]
     commonest: dict[str, str] = {}
     for _, word, key in sorted(zip((-count for count in cells.counts), cells.written, keys, strict=True)):
         commonest.setdefault(key, word)
@@ -114,14 +116,14 @@ def merge_spellings(name: str, text: pd.Categorical) -> tuple[pd.Categorical, li
     return categorical(cells.codes, labels), changes_by_code(name, cells, changed)
 
 
-def _cased(by_letters: dict[str, Counter[str]]) -> set[str]:
-    """The folded labels whose spellings mean different things."""
-    several = {key: forms for key, forms in by_letters.items() if len(forms) > 1}
-    forms = [form for counts in by_letters.values() for form in counts]
+def _case_sensitive_labels(by_folded: dict[str, Counter[str]]) -> set[str]:
+    """Return the case-folded labels whose spellings mean different things."""
+    variants = {key: forms for key, forms in by_folded.items() if len(forms) > 1}
+    forms = [form for counts in by_folded.values() for form in counts]
     pairs = [form for form in forms if GENOTYPE.fullmatch(form)]
     if len(pairs) > 0.7 * len(forms) and any(map(_is_mixed_case, pairs)):  # a genotype may well be rare
-        return {key for key in several if GENOTYPE.fullmatch(key)}
-    common = {key: counts for key, counts in several.items() if not _are_rare(counts)}
+        return {key for key in variants if GENOTYPE.fullmatch(key)}
+    common = {key: counts for key, counts in variants.items() if not _are_rare(counts)}
     # US and us are one country, but A and a, AA and aa, or CO and Co may well differ.
     short = {
         key
@@ -146,5 +148,5 @@ def _is_mixed_case(form: str) -> bool:
 
 
 def _is_oddly_cased(counts: Counter[str]) -> bool:
-    """As `mW` and `aB3x` are, and no slip of the shift key gives."""
+    """Return whether a spelling has a case that no typo would give, such as `mW` or `aB3x`."""
     return any(_is_mixed_case(form) and form not in (form.title(), form.capitalize()) for form in counts)

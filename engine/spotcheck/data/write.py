@@ -1,4 +1,4 @@
-"""Writing files whole or not at all."""
+"""Writing files atomically, and writing tables in several formats."""
 
 import csv
 import json
@@ -14,7 +14,7 @@ import pandas as pd
 
 from spotcheck.data.values import spellings, stored_as
 from spotcheck.errors import SpotcheckError
-from spotcheck.runtime.formulas import defuse, defusing_notes
+from spotcheck.runtime.formulas import escape_formula, escaping_notes
 from spotcheck.runtime.parsing.cells import spread
 from spotcheck.system.temporary import draft_of
 
@@ -22,12 +22,12 @@ ROWS_AT_ONCE = 50_000
 
 
 def check_new(path: str | Path, overwrite: bool = False) -> Path:
-    """Refuse a path that cannot take a new file. Call it before long work."""
+    """Return the expanded path, or refuse it if a new file cannot go there. Call this before long work."""
     path = Path(os.path.expanduser(path))
     if os.path.isdir(path):
         raise SpotcheckError(f"{path} is a folder. Name a file in it.")
     if os.path.lexists(path) and not overwrite:
-        raise _exists(path)
+        raise _exists_error(path)
     if os.path.exists(path) and not os.path.isfile(path):
         raise SpotcheckError(f"{path} is not an ordinary file. Choose another name.")
     if not os.path.isdir(path.parent):
@@ -37,7 +37,7 @@ def check_new(path: str | Path, overwrite: bool = False) -> Path:
 
 @contextmanager
 def new_file(path: str | Path, overwrite: bool = False, private: bool = False) -> Iterator[Path]:
-    """Yield a draft with the same suffix, which becomes `path` if the block ends well."""
+    """Yield a temporary file with the same suffix, which is moved to `path` if the block succeeds."""
     path = check_new(path, overwrite)
     try:
         # A private file stays private when it is replaced.
@@ -51,18 +51,18 @@ def new_file(path: str | Path, overwrite: bool = False, private: bool = False) -
         raise SpotcheckError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
-def _publish(scratch: Path, path: Path, overwrite: bool) -> None:
+def _publish(draft: Path, path: Path, overwrite: bool) -> None:
     if not overwrite:
         try:
             # Unlike a rename, a link fails if the name was taken meanwhile.
-            return os.link(scratch, path)
+            return os.link(draft, path)
         except OSError:  # or the file system has no links
             if os.path.lexists(path):
-                raise _exists(path) from None
-    return os.replace(scratch, path)
+                raise _exists_error(path) from None
+    return os.replace(draft, path)
 
 
-def _exists(path: Path) -> SpotcheckError:
+def _exists_error(path: Path) -> SpotcheckError:
     return SpotcheckError(f"{path} already exists. Choose another name, or remove it first.")
 
 
@@ -71,14 +71,14 @@ def write_table(
 ) -> list[str]:
     """Write CSV, TSV, Parquet or JSON Lines, by the path's suffix, and return a note on any changed cells.
 
-    A copy of the user's rows is `private`.
+    A `private` file is readable by its owner alone, as a copy of the user's rows should be.
     """
     writer = WRITERS.get(Path(path).suffix.lower())
     if writer is None:
         raise SpotcheckError(f"Cannot tell how to write {path}. End its name in {', '.join(WRITERS)}.")
-    with new_file(path, overwrite, private) as scratch:
-        writer(frame, scratch)
-    notes = defusing_notes(frame) if Path(path).suffix.lower() in (".csv", ".tsv") else []
+    with new_file(path, overwrite, private) as draft:
+        writer(frame, draft)
+    notes = escaping_notes(frame) if Path(path).suffix.lower() in (".csv", ".tsv") else []
     return [f"{note} Parquet and JSON Lines keep every cell as it is." for note in notes]
 
 
@@ -90,9 +90,8 @@ def _rows(frame: pd.DataFrame, cells: Callable[[pd.Series], list[Any]]) -> Itera
 
 def _csv_cells(series: pd.Series) -> list[Any]:
     codes, words = spellings(series)
-    return spread(
-        words if stored_as(series) != "text" else list(map(defuse, words)), codes, "", object
-    ).tolist()
+    words = list(map(escape_formula, words)) if stored_as(series) == "text" else words
+    return spread(words, codes, "", object).tolist()
 
 
 def _json_cells(series: pd.Series) -> list[Any]:
@@ -106,12 +105,15 @@ def _json_cells(series: pd.Series) -> list[Any]:
 def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(_UnixLines(file), delimiter=separator)
-        writer.writerow(defuse(str(name)) for name in frame.columns)
+        writer.writerow(escape_formula(str(name)) for name in frame.columns)
         writer.writerows(_rows(frame, _csv_cells))
 
 
 class _UnixLines:
-    """The csv module quotes a carriage return only when its own lines end in one."""
+    """A file wrapper that turns the CRLF at the end of each line into LF.
+
+    The csv module quotes a carriage return only when its own lines end in one.
+    """
 
     def __init__(self, file: Any) -> None:
         self.file = file

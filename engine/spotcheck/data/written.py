@@ -1,4 +1,4 @@
-"""Once a column's role is known, whether it holds the numbers that it was read as or the text as written."""
+"""Switching a column between its parsed numbers and its original text, once its role is known."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -18,21 +18,24 @@ from spotcheck.runtime.parsing.dates import COUNTS, ISO, days_since_1970
 
 
 def as_labels(dataset: Dataset, names: Collection[str], targets: Collection[str] = ()) -> Dataset:
-    """These columns as they were written. In a target, a word that stands alone among numbers is no class."""
-    for name in (
-        name for name in names if name in dataset.written and stored_as(dataset.frame[name]) != "text"
-    ):
+    """Turn numeric columns back into their original text.
+
+    In a target, a word that occurs only once among numbers counts as missing, and not as a class.
+    """
+    for name in names:
+        if name not in dataset.written or stored_as(dataset.frame[name]) == "text":
+            continue
         cells, style = _written_cells(dataset, name), dataset.style(name)
         unread = [change for change in dataset.changes if change.column == name and change.kind == "unread"]
-        lost = [
-            c
-            for c in unread
-            if MISSING_WORD.fullmatch(c.written.strip()) or (name in targets and c.total == 1)
-        ]
-        style = style._replace(markers=(*style.markers, *(change.written.strip() for change in lost)))
+        missing = [change for change in unread if _means_missing(change, name in targets)]
+        style = style._replace(markers=(*style.markers, *(change.written.strip() for change in missing)))
         text, merged = merge_spellings(name, parse(cells, style, "text"))
-        dataset = _with_column(dataset, name, text, style, [*lost, *merged])
+        dataset = _with_column(dataset, name, text, style, [*missing, *merged])
     return dataset
+
+
+def _means_missing(change: Change, is_target: bool) -> bool:
+    return bool(MISSING_WORD.fullmatch(change.written.strip())) or (is_target and change.total == 1)
 
 
 def as_read(dataset: Dataset) -> Dataset:
@@ -43,14 +46,14 @@ def as_read(dataset: Dataset) -> Dataset:
 
 
 def with_kinds(dataset: Dataset, kinds: Mapping[str, Kind], options: Options) -> Dataset:
-    """With the styles in which the columns that the user calls numbers or dates are read as such."""
+    """Set the styles for parsing the columns that the user has declared to be numbers or dates."""
     for name, kind in kinds.items():
         stored, style = stored_as(dataset.frame[name]), dataset.style(name)
         if kind == "number" == stored and style.sentinels:
             dataset = _as_numbers(dataset, name, style._replace(sentinels=()))
         elif kind == "number" and stored == "date" and style.date_format in COUNTS:
-            at_1970, in_a_day, _, _ = COUNTS[style.date_format]
-            counts = (days_since_1970(dataset.frame[name].to_numpy()) * in_a_day + at_1970).round(5)
+            epoch, per_day, _, _ = COUNTS[style.date_format]
+            counts = (days_since_1970(dataset.frame[name].to_numpy()) * per_day + epoch).round(5)
             dataset = _with_column(dataset, name, counts, style._replace(date_format=ISO), [])
         elif kind in ("number", "date") and stored not in (kind, "date"):
             cells, wanted = dataset.styled([name])[name].cells, "date" if kind == "date" else "number"

@@ -1,4 +1,4 @@
-"""The one rule by which every split of a run is cut."""
+"""The rule that makes every split of a run, and the splits that it has made."""
 
 import math
 import warnings
@@ -18,7 +18,7 @@ from spotcheck.runtime.targets import Anchors
 from spotcheck.serialization import stored
 
 MIN_TRAINING_ROWS = 2
-CROSS_FIT_PARTS = 10  # where the folds themselves cannot serve
+CROSS_FIT_PARTS = 10  # used where the run's own folds are unsuitable
 MIN_TIME_BLOCKS = 5  # in a fold, or a bootstrap draw within it could leave nothing to score
 ARRAYS = ("time_index", "group_ids", "fold_ids", "strata")
 
@@ -26,7 +26,10 @@ ARRAYS = ("time_index", "group_ids", "fold_ids", "strata")
 @stored("kind seed shuffle stratify gap test_size leave_out time group grouped fold_column")
 @dataclass(frozen=True, eq=False)
 class Resampling:
-    """The arrays have an entry for each row of the table, and the methods take and give row positions."""
+    """The rule by which a run's rows are split.
+
+    The arrays have an entry for each row of the table, and the methods take and return row positions.
+    """
 
     kind: str = "kfold"  # a value of --cv
     seed: int = 0
@@ -46,26 +49,26 @@ class Resampling:
 
     @cached_property
     def groups(self) -> np.ndarray | None:
-        """What no split may separate: the groups, or the values of the fold column."""
+        """The ids of the rows that no split may separate: the groups, or the values of the fold column."""
         if self.fold_ids is not None:
             return one_each_if_missing(self.fold_ids)
         return self.group_ids if self.grouped else None
 
     @cached_property
     def groups_recur(self) -> bool:
-        """Whether folds that follow time meet again the groups that they trained on."""
+        """True if time-ordered folds test groups that they also trained on."""
         if self.grouped or self.group_ids is None or self.time_index is None:
             return False
         return not is_constant_within(self.group_ids, self.time_index)
 
     @property
     def stratifies_folds(self) -> bool:
-        """Under --cv kfold, only a holdout is stratified."""
+        """True if the folds are stratified. Under --cv kfold, only a holdout is."""
         return self.stratify and self.kind != "kfold"
 
     @property
     def question(self) -> str:
-        """What the scores answer, where that is not simply "new rows"."""
+        """A phrase for the rows that the scores generalize to, or "" if those are simply new rows."""
         parts = [f"a later {self.time}"] if self.time else []
         if self.group and (self.grouped or self.time):
             parts.append(f"{'a known' if self.groups_recur else 'an unseen'} {self.group}")
@@ -74,13 +77,14 @@ class Resampling:
         return f"rows with {' and '.join(parts)}" if parts else ""
 
     def in_order(self, rows: np.ndarray) -> np.ndarray:
-        """Under time order, those that have a time, the oldest first."""
+        """Sort rows by time and drop those without one. Without time order, return them unchanged."""
         if self.time_index is None:
             return rows
         rows = rows[self.time_index[rows] >= 0]
         return rows[np.argsort(self.time_index[rows], kind="stable")]
 
     def holdout(self, rows: np.ndarray, share: float, seed: Seed | None = None) -> Split:
+        """Return one split that tests about `share` of the rows, respecting time, groups and classes."""
         seed, strata = self.seed if seed is None else seed, self.strata if self.stratify else None
         if len(rows) - math.ceil(share * len(rows)) < MIN_TRAINING_ROWS:
             raise SpotcheckError(
@@ -104,86 +108,88 @@ class Resampling:
         return Split(rows[~np.isin(rows, test)], test)
 
     def splits(self, rows: np.ndarray, folds: int, repeats: int = 1) -> list[Split]:
-        """One generator feeds every pass, as in scikit-learn's repeated splitters."""
-        draw = np.random.RandomState(self.seed)
+        """Return the cross-validation splits of the rows.
+
+        One random generator feeds every repeat, as in scikit-learn's repeated splitters.
+        """
+        rng = np.random.RandomState(self.seed)
         with warnings.catch_warnings():
             # The rare-class finding says the same, with the classes' names.
             warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
-            return [split for _ in range(repeats) for split in self._one_pass(rows, folds, draw)]
+            return [split for _ in range(repeats) for split in self._one_repeat(rows, folds, rng)]
 
-    def _one_pass(self, rows: np.ndarray, folds: int, draw: np.random.RandomState) -> list[Split]:
+    def _one_repeat(self, rows: np.ndarray, folds: int, rng: np.random.RandomState) -> list[Split]:
         from sklearn.model_selection import LeavePGroupsOut, LeavePOut
 
         groups: Any = self.groups
         strata = self.strata if self.stratifies_folds else None
-        settings = {
-            "n_splits": folds,
-            "shuffle": self.shuffle,
-            "random_state": draw if self.shuffle else None,
-        }
+        settings = {"n_splits": folds, "shuffle": self.shuffle, "random_state": rng if self.shuffle else None}
         match self.kind:
             case "shuffle" | "single":
-                return [self.holdout(rows, self.test_size, draw) for _ in range(folds)]
+                return [self.holdout(rows, self.test_size, rng) for _ in range(folds)]
             case "loo" | "leave-p-out":
-                return splitters.among(rows, LeavePOut(self.leave_out).split(rows))
+                return splitters.to_splits(rows, LeavePOut(self.leave_out).split(rows))
             case "leave-p-groups-out":
-                return splitters.among(rows, LeavePGroupsOut(self.leave_out).split(rows, groups=groups[rows]))
+                splitter = LeavePGroupsOut(self.leave_out)
+                return splitters.to_splits(rows, splitter.split(rows, groups=groups[rows]))
             case "group":
                 return splitters.group_folds(rows, groups, strata, **settings)
             case "column" if self.fold_ids is not None:
                 ids = self.fold_ids[rows]
-                return splitters.among(rows, ((ids != n, ids == n) for n in np.unique(ids[ids >= 0])))
+                return splitters.to_splits(rows, ((ids != n, ids == n) for n in np.unique(ids[ids >= 0])))
             case "time" if self.time_index is not None:
-                cut = splitters.time_folds(self.in_order(rows), self.time_index, folds, self.gap)
+                splits = splitters.time_folds(self.in_order(rows), self.time_index, folds, self.gap)
                 if groups is None:
-                    return cut
-                return [splitters.unseen_groups(split, groups, self.seed, n) for n, split in enumerate(cut)]
+                    return splits
+                return [splitters.unseen_groups(s, groups, self.seed, turn) for turn, s in enumerate(splits)]
         return splitters.plain_folds(rows, strata, **settings)
 
     def nested_splits(self, rows: np.ndarray, folds: int) -> list[Split]:
-        """Folds for a nested search, whatever the run's own scheme. A fold column may allow fewer."""
-        groups = 0 if self.groups is None else len(np.unique(self.groups[rows]))
+        """Return the folds of a nested search, whatever the run's scheme. A fold column may allow fewer."""
+        n_groups = 0 if self.groups is None else len(np.unique(self.groups[rows]))
         if self.time_index is not None:
-            kind, most = "time", len(np.unique(self.time_index[rows])) - 1 - self.gap
-        elif self.grouped or groups > 1:
-            kind, most, folds = "group", groups, folds if self.grouped else min(folds, groups)
+            kind, max_folds = "time", len(np.unique(self.time_index[rows])) - 1 - self.gap
+        elif self.grouped or n_groups > 1:
+            kind, max_folds, folds = "group", n_groups, folds if self.grouped else min(folds, n_groups)
         elif self.strata is not None and self.stratifies_folds:
-            kind, most = "stratified", int(np.bincount(self.strata[rows]).max())
+            kind, max_folds = "stratified", int(np.bincount(self.strata[rows]).max())
         else:
-            kind, most = "kfold", len(rows)
-        if folds > most:
-            raise SpotcheckError(f"{len(rows):,} rows allow {most:,} {kind} folds, not {folds:,}")
+            kind, max_folds = "kfold", len(rows)
+        if folds > max_folds:
+            raise SpotcheckError(f"{len(rows):,} rows allow {max_folds:,} {kind} folds, not {folds:,}")
         return replace(self, kind=kind, stratify=self.stratifies_folds).splits(rows, folds)
 
     def inner_folds(self, rows: np.ndarray) -> InnerFolds:
-        """For the splits that a model makes of its own training rows."""
+        """Return the constraints on the splits that a model makes of these training rows."""
         return InnerFolds(self.groups, self.time_index, self.gap, self.seed).take(rows)
 
     def subsample(self, rows: np.ndarray, size: int) -> np.ndarray:
-        """In their order, with each class in its share. A larger sample holds every smaller one."""
+        """Return a stratified sample of the rows, in their order. A larger sample holds every smaller one."""
         if size >= len(rows):
             return rows
         order = np.random.default_rng(self.seed).permutation(len(rows))
         if self.strata is not None:
             classes = pd.Series(order).groupby(self.strata[rows[order]])
-            order = order[
-                np.argsort((classes.cumcount() / classes.transform("size")).to_numpy(), kind="stable")
-            ]
+            rank_in_class = classes.cumcount() / classes.transform("size")
+            order = order[np.argsort(rank_in_class.to_numpy(), kind="stable")]
         return rows[np.sort(order[:size])]
 
     def shortened(self, split: Split, size: int) -> Split:
-        """With fewer training rows: under time order, the latest."""
+        """Return the split with `size` training rows: a sample, or the latest under time order."""
         train = self.subsample(split.train, size) if self.time_index is None else split.train[-size:]
         return Split(train, split.test)
 
     def resamples(self, rows: np.ndarray, size: int, count: int) -> list[Split]:
-        """For clustering, where each sample is scored on its own rows."""
-        draw = np.random.default_rng(self.seed)
-        samples = (np.sort(draw.choice(rows, size, replace=False)) for _ in range(count))
+        """Return random subsamples for clustering, each of which is scored on its own rows."""
+        rng = np.random.default_rng(self.seed)
+        samples = (np.sort(rng.choice(rows, size, replace=False)) for _ in range(count))
         return [Split(sample, sample) for sample in samples]
 
     def bootstrap_units(self, splits: Sequence[Split], rows: int) -> np.ndarray | None:
-        """Equal for the rows that a bootstrap must draw together; None where each stands alone."""
+        """Return ids that are equal for the rows that a bootstrap must draw together.
+
+        The result is None if every row is independent.
+        """
         units = np.arange(rows) + rows
         if self.time_index is not None:
             first = 0
@@ -208,7 +214,7 @@ class Resampling:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """A run's target, and the splits that its Resampling has cut."""
+    """A run's target, and the splits that its Resampling has made."""
 
     # Class codes (-1 where missing) or numbers (NaN where missing); a column each for several targets.
     target: np.ndarray
@@ -218,11 +224,12 @@ class Rows:
     units: np.ndarray | None = None  # see `bootstrap_units`
     unlabelled: np.ndarray | None = None  # the rows that a fit may use with no target
     weights: np.ndarray | None = None  # for each row of the table
-    anchors: Anchors | None = None  # of a forecast
-    # A forecast has each baseline's own, and each row's step ahead and naive error.
+    anchors: Anchors | None = None  # set for a forecast
+    # For a forecast: each row's baseline predictions, step ahead and naive error.
     by_row: dict[str, np.ndarray] = field(default_factory=dict)
 
     def weights_of(self, positions: np.ndarray) -> np.ndarray:
+        """Return the weights of the given rows, or ones if the run has no weights."""
         return np.ones(len(positions)) if self.weights is None else self.weights[positions]
 
     @cached_property
@@ -232,7 +239,7 @@ class Rows:
 
     @property
     def labelled(self) -> np.ndarray:
-        """All that a final model learns from, the holdout too."""
+        """The rows that a final model is trained on, including the holdout."""
         return self.resampling.in_order(np.flatnonzero(known_rows(self.target)))
 
     @property
@@ -241,21 +248,22 @@ class Rows:
 
     @property
     def places(self) -> list[np.ndarray]:
-        """Where each split's rows lie in `tested`."""
+        """The positions of each split's test rows within `tested`."""
         return np.split(np.arange(len(self.tested)), np.cumsum([len(s.test) for s in self.splits])[:-1])
 
     def cross_fit(self, by_fold: bool) -> Iterator[Split]:
-        """Splits of the places in `tested`, for what is learnt from out-of-fold predictions.
+        """Yield splits of the positions in `tested`, for learning from out-of-fold predictions.
 
-        A fold learns from the rows that its models were trained on. One split, or tiny folds, are cut anew.
+        With `by_fold`, a fold learns from the rows that its models were trained on. Otherwise the rows are
+        split anew, as a single split or tiny folds require.
         """
         if by_fold:
-            for split, places in zip(self.splits, self.places, strict=True):
-                yield Split(np.flatnonzero(np.isin(self.tested, split.train)), places)
+            for split, positions in zip(self.splits, self.places, strict=True):
+                yield Split(np.flatnonzero(np.isin(self.tested, split.train)), positions)
             return
         resampling, folds = self.resampling, self.resampling.inner_folds(self.tested)
-        whole = self.units if resampling.fold_ids is None else resampling.groups
-        units = np.unique(self.tested if whole is None else whole[self.tested], return_inverse=True)[1]
+        unit_ids = self.units if resampling.fold_ids is None else resampling.groups
+        units = np.unique(self.tested if unit_ids is None else unit_ids[self.tested], return_inverse=True)[1]
         count = units.max() + 1
         order = units if resampling.time else np.random.default_rng(resampling.seed).permutation(count)[units]
         part = order * CROSS_FIT_PARTS // count
@@ -264,24 +272,24 @@ class Rows:
             yield Split(np.flatnonzero((part != number) & folds.may_train(test)), test)
 
     def with_unlabelled(self, split: Split) -> np.ndarray:
-        """The split's training rows and the unlabelled ones, but none of another group or of the future."""
+        """Return a split's training rows plus unlabelled ones, but none of other groups or later times."""
         usable = np.zeros(0, int) if self.unlabelled is None else self.unlabelled
         groups, time_index = self.resampling.groups, self.resampling.time_index
         if groups is not None:
-            elsewhere = np.setdiff1d(groups[known_rows(self.target)], groups[split.train])
-            usable = usable[~np.isin(groups[usable], np.union1d(elsewhere, groups[split.test]))]
+            other_groups = np.setdiff1d(groups[known_rows(self.target)], groups[split.train])
+            usable = usable[~np.isin(groups[usable], np.union1d(other_groups, groups[split.test]))]
         if time_index is not None and len(split.test):
             usable = usable[time_index[usable] <= time_index[split.train].max()]
         return self.resampling.in_order(np.union1d(split.train, usable))
 
 
 def known_rows(target: np.ndarray) -> np.ndarray:
-    """Whether each row has every target."""
+    """Return a mask of the rows that have every target."""
     known = np.isfinite(target) if target.dtype.kind == "f" else target >= 0
     return np.asarray(known.reshape(len(target), -1).all(axis=1))
 
 
 def is_constant_within(group_ids: np.ndarray, by: np.ndarray | None) -> bool:
-    """Whether the rows of each group are equal in `by`."""
+    """Return whether `by` is constant within each group."""
     _, first, member = np.unique(group_ids, return_index=True, return_inverse=True)
     return by is not None and bool((by == by[first][member]).all())

@@ -11,7 +11,7 @@ from spotcheck.options import BEST, BUDGET_OF_BEST, DEFAULT_PRESET, DEFAULTS, SP
 NONE = "none"  # as the value of --group or --time
 FOLDS_FROM_ROWS = ((200_000, 3), (20_000, 5), (0, 10))
 FEWER_FOLDS_FROM_ROWS = ((40_000, 3), (4_000, 5), (0, 10))
-FOLDS_FROM_CELLS_A_SECOND = ((2_500, 3), (100, 5), (0, 10))  # the table's cells for each second of the budget
+FOLDS_FROM_CELLS_PER_SECOND = ((2_500, 3), (100, 5), (0, 10))  # table cells per second of budget
 MIN_ROWS_FOR_THREE_FOLDS = 3_000
 SMALL_TABLE, REPEATS_WHEN_SMALL = 300, 3
 MAX_SPLITS = 5_000
@@ -20,11 +20,14 @@ MAX_STORED_POSITIONS = 200_000_000  # splits times rows, at four bytes each
 
 @dataclass(frozen=True)
 class SchemeInfo:
+    """The name and description of one scheme of --cv."""
+
     name: str
     description: str
 
     @property
     def uses(self) -> list[str]:
+        """The names of the options that apply to this scheme."""
         return [name for name, spec in SPECS.items() if self.name in spec.schemes]
 
 
@@ -54,7 +57,7 @@ SCHEME_SETTINGS = tuple(name for name, spec in SPECS.items() if spec.schemes)
 class SplitChoices:
     """The user's choices that decide the splits. Apart from `scheme`, each is the option of its name."""
 
-    scheme: str | None  # that the options name or imply
+    scheme: str | None  # named or implied by the options
     cv: str | None
     folds: int | None
     repeats: int | None
@@ -79,16 +82,17 @@ class SplitChoices:
 
 
 def named_column(value: str | None) -> str | None:
-    """The column that --group or --time names, if it names one."""
+    """Return the column that --group or --time names, or None if it is unset or "none"."""
     return None if value is None or is_none(value) else value
 
 
 def is_none(value: str | None) -> bool:
+    """Return whether the value of --group or --time is the word "none"."""
     return value is not None and value.strip().casefold() == NONE
 
 
 def asked_scheme(options: Options) -> str | None:
-    """The scheme that the options name or imply; None leaves it to the table."""
+    """Return the scheme that the options name or imply, or None if the table is to decide it."""
     if options.cv is not None:
         name = options.cv.strip().casefold()
         if name not in SCHEMES:
@@ -102,7 +106,7 @@ def asked_scheme(options: Options) -> str | None:
 
 
 def refuse_contradictions(options: Options) -> None:
-    """Refuse what is wrong whatever the table holds."""
+    """Raise an error for split options that contradict each other, whatever the table holds."""
     kind = asked_scheme(options)
     if options.holdout is not None and options.has_test:
         raise SpotcheckError("--holdout and --test each give a test set. Use one of them.")
@@ -125,11 +129,12 @@ def refuse_contradictions(options: Options) -> None:
 
 
 def refuse_unused(kind: str, choices: SplitChoices, called: str) -> None:
+    """Raise an error for an option that the scheme would ignore. `called` names the scheme in the message."""
     for setting in _SETTINGS:
         if _is_given(choices, setting) and setting not in SCHEMES[kind].uses:
-            takers = " or ".join(SPECS[setting].schemes)
+            schemes = " or ".join(SPECS[setting].schemes)
             raise SpotcheckError(
-                f"{flag(setting)} has no meaning for {called}. Leave it out, or use --cv {takers}."
+                f"{flag(setting)} has no meaning for {called}. Leave it out, or use --cv {schemes}."
             )
 
 
@@ -141,47 +146,54 @@ def _is_given(choices: SplitChoices, setting: str) -> bool:
 
 
 def default_folds(choices: SplitChoices, rows: int, columns: int) -> int:
-    """`standard` and `best` spend on stronger models what they save on folds."""
-    is_ours = choices.presets and set(choices.presets) <= {DEFAULT_PRESET, BEST}
-    folds = next(n for least, n in (FEWER_FOLDS_FROM_ROWS if is_ours else FOLDS_FROM_ROWS) if rows >= least)
+    """Return the default number of folds for a table of this size.
+
+    The presets `standard` and `best` use fewer, and spend the time on stronger models.
+    """
+    use_fewer = choices.presets and set(choices.presets) <= {DEFAULT_PRESET, BEST}
+    thresholds = FEWER_FOLDS_FROM_ROWS if use_fewer else FOLDS_FROM_ROWS
+    folds = next(n for minimum, n in thresholds if rows >= minimum)
     if BEST not in choices.presets:
         return folds
-    pace = rows * columns / (choices.budget or BUDGET_OF_BEST)
-    affordable = next(n for least, n in FOLDS_FROM_CELLS_A_SECOND if pace >= least)
+    cells_per_second = rows * columns / (choices.budget or BUDGET_OF_BEST)
+    affordable = next(n for minimum, n in FOLDS_FROM_CELLS_PER_SECOND if cells_per_second >= minimum)
     return min(folds, max(affordable, 5 if rows < MIN_ROWS_FOR_THREE_FOLDS else 3))
 
 
 def default_repeats(choices: SplitChoices, rows: int) -> int:
+    """Return the default number of repeats, which exceeds 1 only on small tables."""
     is_standard = DEFAULT_PRESET in choices.presets
     return REPEATS_WHEN_SMALL if is_standard and rows < SMALL_TABLE and not choices.no_shuffle else 1
 
 
 def distinct(codes: np.ndarray) -> int:
+    """Count the distinct codes, ignoring the negative ones that mark missing values."""
     return int(np.count_nonzero(np.bincount(codes[codes >= 0])))
 
 
-def ways_to_leave_out(kind: str, left_out: int, among: int, noun: str) -> int:
-    if left_out >= among:
+def ways_to_leave_out(kind: str, left_out: int, total: int, noun: str) -> int:
+    """Return the number of leave-p-out splits, or raise an error if it is impossible or astronomical."""
+    if left_out >= total:
         raise SpotcheckError(
-            f"--cv {kind} cannot leave out {left_out:,} of {among:,} {noun} and still train. "
+            f"--cv {kind} cannot leave out {left_out:,} of {total:,} {noun} and still train. "
             "Give a smaller --leave-out, or choose another --cv."
         )
-    digits = (
-        math.lgamma(among + 1) - math.lgamma(left_out + 1) - math.lgamma(among - left_out + 1)
-    ) / math.log(10)
-    if digits > 18:  # too long to print, and slow even to work out
+    log_count = math.lgamma(total + 1) - math.lgamma(left_out + 1) - math.lgamma(total - left_out + 1)
+    digits = log_count / math.log(10)
+    if digits > 18:  # too long to print, and slow even to compute
         raise _too_many(kind, f"about 10^{digits:.0f}", MAX_SPLITS)
-    return math.comb(among, left_out)
+    return math.comb(total, left_out)
 
 
 def check_split_count(kind: str, splits: int, rows: int) -> None:
-    most = min(MAX_SPLITS, max(10, MAX_STORED_POSITIONS // rows))
-    if splits > most:
-        raise _too_many(kind, f"{splits:,}", most)
+    """Raise an error if there are too many splits to fit or to store."""
+    limit = min(MAX_SPLITS, max(10, MAX_STORED_POSITIONS // rows))
+    if splits > limit:
+        raise _too_many(kind, f"{splits:,}", limit)
 
 
-def _too_many(kind: str, count: str, most: int) -> SpotcheckError:
+def _too_many(kind: str, count: str, limit: int) -> SpotcheckError:
     return SpotcheckError(
         f"--cv {kind} would make {count} splits here, and every model is fitted on each; "
-        f"the most for this table is {most:,}. Ask for fewer, such as --cv kfold --folds 10."
+        f"the most for this table is {limit:,}. Ask for fewer, such as --cv kfold --folds 10."
     )

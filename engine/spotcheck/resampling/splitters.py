@@ -1,4 +1,4 @@
-"""The ways to cut rows. Where scikit-learn has the splitter, the splits are its own, in its row order.
+"""Functions that split rows. Where scikit-learn has the splitter, its splits and row order are kept.
 
 `rows` are positions in the table, and every other array has an entry for each row of the table.
 """
@@ -21,59 +21,63 @@ Seed = int | np.random.RandomState
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Row positions in the table, in the order in which the model is given them."""
+    """The training and test rows of one split, as table positions in the order that the model gets them."""
 
     train: np.ndarray
     test: np.ndarray
 
 
-def among(rows: np.ndarray, places: Iterable[tuple[np.ndarray, np.ndarray]]) -> list[Split]:
-    return [Split(rows[train], rows[test]) for train, test in places]
+def to_splits(rows: np.ndarray, indices: Iterable[tuple[np.ndarray, np.ndarray]]) -> list[Split]:
+    """Convert pairs of indices or masks into `rows` to splits of table positions."""
+    return [Split(rows[train], rows[test]) for train, test in indices]
 
 
 def plain_folds(rows: np.ndarray, strata: np.ndarray | None, **settings: Any) -> list[Split]:
+    """Return k-fold splits, stratified if there are `strata`."""
     from sklearn.model_selection import KFold, StratifiedKFold
 
     if strata is None:
-        return among(rows, KFold(**settings).split(rows))
-    return among(rows, StratifiedKFold(**settings).split(rows, strata[rows]))
+        return to_splits(rows, KFold(**settings).split(rows))
+    return to_splits(rows, StratifiedKFold(**settings).split(rows, strata[rows]))
 
 
 def group_folds(
     rows: np.ndarray, groups: np.ndarray, strata: np.ndarray | None, **settings: Any
 ) -> list[Split]:
+    """Return k-fold splits that keep each group whole, stratified where that is possible."""
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
-    members, folds = np.unique(groups[rows], return_inverse=True)[1], []
-    if strata is not None and members.max() < MAX_GROUPS_BALANCED_ONE_BY_ONE:
+    group_codes, folds = np.unique(groups[rows], return_inverse=True)[1], []
+    if strata is not None and group_codes.max() < MAX_GROUPS_BALANCED_ONE_BY_ONE:
         if np.bincount(strata[rows]).max() >= settings["n_splits"]:
-            folds = among(rows, StratifiedGroupKFold(**settings).split(members, strata[rows], members))
+            splitter = StratifiedGroupKFold(**settings)
+            folds = to_splits(rows, splitter.split(group_codes, strata[rows], group_codes))
     elif strata is not None:
-        by_group = rarest_classes(members, strata[rows])
+        by_group = rarest_classes(group_codes, strata[rows])
         if np.bincount(by_group).max() >= settings["n_splits"]:
-            tested = (
-                np.isin(members, test) for _, test in StratifiedKFold(**settings).split(by_group, by_group)
-            )
-            folds = among(rows, ((~mask, mask) for mask in tested))
+            group_splits = StratifiedKFold(**settings).split(by_group, by_group)
+            test_masks = (np.isin(group_codes, test) for _, test in group_splits)
+            folds = to_splits(rows, ((~mask, mask) for mask in test_masks))
     if folds and all(len(fold.test) for fold in folds):
         return folds
-    return among(rows, GroupKFold(**settings).split(members, groups=members))
+    return to_splits(rows, GroupKFold(**settings).split(group_codes, groups=group_codes))
 
 
 def time_folds(rows: np.ndarray, time_index: np.ndarray, folds: int, gap: int) -> list[Split]:
-    """TimeSeriesSplit over the distinct times, so that equal times never straddle a split."""
+    """Return TimeSeriesSplit's splits of the distinct times, so that equal times never straddle a split."""
     starts = np.append(np.unique(time_index[rows], return_index=True)[1], len(rows))
-    times = len(starts) - 1
-    size = times // (folds + 1)
-    if times - folds * size <= gap:  # the gap would swallow the first fold's past
-        size = (times - gap) // (folds + 1)
+    n_times = len(starts) - 1
+    size = n_times // (folds + 1)
+    if n_times - folds * size <= gap:  # the gap would leave the first fold no training rows
+        size = (n_times - gap) // (folds + 1)
     return [
         Split(rows[: starts[first - gap]], rows[starts[first] : starts[first + size]])
-        for first in range(times - folds * size, times, size)
+        for first in range(n_times - folds * size, n_times, size)
     ]
 
 
 def latest_rows(rows: np.ndarray, share: float, time_index: np.ndarray, gap: int) -> Split:
+    """Return one split that tests the latest rows, `gap` distinct times after its training rows."""
     starts = np.unique(time_index[rows], return_index=True)[1]
     if len(starts) < gap + 2:
         raise SpotcheckError(
@@ -87,42 +91,43 @@ def latest_rows(rows: np.ndarray, share: float, time_index: np.ndarray, gap: int
 
 def unseen_groups(split: Split, groups: np.ndarray, seed: Seed, turn: int = 0) -> Split:
     """Narrow a split in time so that no group is on both sides. Each turn tests other groups."""
-    on_both = np.intersect1d(groups[split.train], groups[split.test])
-    draw = seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
-    on_both = on_both[np.argsort(draw.permutation(groups.max() + 1)[on_both])]
-    parts = max(1, min(UNSEEN_PARTS, len(on_both)))
-    tested = on_both[turn % parts :: parts]
+    shared = np.intersect1d(groups[split.train], groups[split.test])
+    rng = seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
+    shared = shared[np.argsort(rng.permutation(groups.max() + 1)[shared])]
+    parts = max(1, min(UNSEEN_PARTS, len(shared)))
+    tested = shared[turn % parts :: parts]
     train = split.train[~np.isin(groups[split.train], tested)]
     if len(train) == 0:
         raise SpotcheckError(
             "No rows are left to train on once the tested groups are kept out of the past. "
             "Leave out --group, or use --time none."
         )
-    return Split(train, split.test[~np.isin(groups[split.test], np.setdiff1d(on_both, tested))])
+    return Split(train, split.test[~np.isin(groups[split.test], np.setdiff1d(shared, tested))])
 
 
 def whole_groups(
     rows: np.ndarray, share: float, groups: np.ndarray, strata: np.ndarray | None, seed: Seed, shuffle: bool
 ) -> Split:
-    """Unshuffled, the groups that appear last are tested."""
-    _, first_rows, members = np.unique(groups[rows], return_index=True, return_inverse=True)
-    by_group = None if strata is None else rarest_classes(members, strata[rows])
+    """Return one split that keeps each group whole. Without `shuffle`, the last groups are tested."""
+    _, first_rows, group_codes = np.unique(groups[rows], return_index=True, return_inverse=True)
+    by_group = None if strata is None else rarest_classes(group_codes, strata[rows])
     order = np.arange(len(first_rows)) if shuffle else np.argsort(first_rows)
-    tested = np.isin(members, random_rows(order, share, by_group, seed, shuffle).test)
-    return Split(rows[~tested], rows[tested])
+    is_test = np.isin(group_codes, random_rows(order, share, by_group, seed, shuffle).test)
+    return Split(rows[~is_test], rows[is_test])
 
 
 def random_rows(
     rows: np.ndarray, share: float, strata: np.ndarray | None, seed: Seed, shuffle: bool
 ) -> Split:
+    """Return one train-test split, stratified if the classes are large enough."""
     from sklearn.model_selection import train_test_split
 
     if strata is not None and shuffle:
         sizes = np.bincount(strata[rows])
-        alone = sizes[strata[rows]] == 1  # scikit-learn cannot stratify a class of one row: it trains
-        rest = rows[~alone]
-        tested = math.ceil(share * len(rest))
-        if min(tested, len(rest) - tested) >= max(2, int((sizes > 1).sum())):
+        is_singleton = sizes[strata[rows]] == 1  # scikit-learn cannot stratify a class of one row
+        rest = rows[~is_singleton]
+        n_test = math.ceil(share * len(rest))
+        if min(n_test, len(rest) - n_test) >= max(2, int((sizes > 1).sum())):
             train, test = train_test_split(rest, test_size=share, random_state=seed, stratify=strata[rest])
-            return Split(np.concatenate([train, rows[alone]]), test)
+            return Split(np.concatenate([train, rows[is_singleton]]), test)
     return Split(*train_test_split(rows, test_size=share, random_state=seed, shuffle=shuffle))

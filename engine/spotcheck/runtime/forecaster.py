@@ -38,13 +38,13 @@ MIN_SEASONS_CLOSED = 3
 
 
 class Samples(NamedTuple):
-    """Rows to forecast, or to learn from."""
+    """The rows to forecast or to train on, with their inputs and target encoding."""
 
     rows: pd.DataFrame  # with the user's columns
     inputs: pd.DataFrame
     anchors: Anchors
     ahead: np.ndarray
-    noise: np.ndarray  # of its series, which a baseline's anchors lack
+    noise: np.ndarray  # the scale of each row's series, which a baseline's anchors lack
     naive_errors: np.ndarray
 
 
@@ -73,17 +73,42 @@ class TableForecaster(TableModel):
         return self.schema.forecast
 
     def predict(self, X: Table | None = None) -> pd.DataFrame:  # type: ignore[override]
-        """The next steps of each series. `X` may hold newer history, and the columns that are known ahead."""
+        """Forecast the next steps of each series.
+
+        Parameters
+        ----------
+        X : DataFrame, default=None
+            Newer history, and the future values of the columns that are known in advance.
+
+        Returns
+        -------
+        forecasts : DataFrame
+            The series, time and predicted target of each step.
+        """
         samples, notes = self.next_steps(X)
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return self.forecasts(samples)
 
     def fit(self, X: Table, y: Any = None, sample_weight: Any = None) -> Self:
-        """`X` is the whole table, with its target."""
-        self.history_ = recent_history(
-            self._dated(self._user_columns(self.schema.training_rows(X)[0])[0]), self.forecast
-        )
+        """Fit a clone of the pipeline, and keep the recent history of each series.
+
+        Parameters
+        ----------
+        X : DataFrame
+            The whole table, with its target.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each row. By default, the run's weight column of `X`, if it had one.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        frame, _ = self._user_columns(self.schema.training_rows(X)[0])
+        self.history_ = recent_history(self._drop_undated(frame), self.forecast)
         return super().fit(X, y, sample_weight)
 
     def training_data(
@@ -93,7 +118,7 @@ class TableForecaster(TableModel):
         forecast, frame = self.forecast, self._user_columns(table)[0]
         if absent := [name for name in forecast.types if name not in frame]:
             raise Unreadable(f"The table lacks columns that the model needs: {', '.join(absent)}")
-        history = History(self._dated(frame), forecast.timeline)
+        history = History(self._drop_undated(frame), forecast.timeline)
         rows, origins = training_rows(history, forecast)
         order = np.argsort(history.steps[rows], kind="stable")
         order = order[history.frame[forecast.target].notna().to_numpy()[rows[order]]]
@@ -106,36 +131,40 @@ class TableForecaster(TableModel):
         return TrainingData(samples.inputs[used], y, weights, folds), self.schema.output
 
     def next_steps(self, X: Table | None, evaluate: Evaluate | None = None) -> tuple[Samples, list[str]]:
-        """Each series goes on from its own last value."""
-        history, notes = self._with_newer(X, evaluate, keeps_blank=True)
+        """Return the rows to forecast, and any warnings. Each series continues from its own last value."""
+        history, notes = self._merged_history(X, evaluate, keep_blank=True)
         forecast, timeline, horizon = self.forecast, history.timeline, self.forecast.horizon
         ends = last_rows(history, forecast.target)
         starts, last = np.repeat(ends, horizon), history.steps[ends].max()
         origins = history.steps[starts]
         steps = origins + np.tile(np.arange(horizon) + 1, len(ends))
         is_new = history.rows_at(history.series[starts], steps) < 0
-        is_left_out = _left_out(history, forecast, history.series[starts], steps, is_new, notes)
+        is_left_out = _skipped_steps(history, forecast, history.series[starts], steps, is_new, notes)
         starts, origins, steps, is_new = (part[~is_left_out] for part in (starts, origins, steps, is_new))
-        wanted = history.frame[list(timeline.series)].iloc[starts]
-        wanted = wanted.assign(**{timeline.time: timeline.step.times(steps)})
-        whole = History(pd.concat([history.frame, wanted[is_new]], ignore_index=True), timeline)
-        rows = whole.rows_at(whole.series[starts], steps)
-        _check_known(whole, forecast, rows, is_new)
-        if X is not None and (beyond := int(np.sum(history.steps > last + horizon))):
-            left_out = counted(beyond, "later row")
+        future = history.frame[list(timeline.series)].iloc[starts]
+        future = future.assign(**{timeline.time: timeline.step.times(steps)})
+        extended = History(pd.concat([history.frame, future[is_new]], ignore_index=True), timeline)
+        rows = extended.rows_at(extended.series[starts], steps)
+        _check_known(extended, forecast, rows, is_new)
+        if X is not None and (n_beyond := int(np.sum(history.steps > last + horizon))):
+            left_out = counted(n_beyond, "later row")
             notes.append(f"The horizon is {counted(horizon, 'step')}, which leaves out {left_out}.")
         if behind := np.count_nonzero(history.steps[np.unique(starts)] < last):
             notes.append(
                 f"{behind:,} of the series ended before the others. Each is forecast from its own last value."
             )
-        _fill_from_calendar(whole, forecast)
-        return self._samples(whole, rows, origins), notes
+        _fill_from_calendar(extended, forecast)
+        return self._samples(extended, rows, origins), notes
 
     def later_rows(self, X: Table, evaluate: Evaluate | None = None) -> tuple[Samples, list[str]]:
-        """Those after the model's history, forecast from origins that lie a horizon apart."""
-        forecast, (history, notes) = self.forecast, self._with_newer(X, evaluate, keeps_blank=False)
-        own = History(self._own_history(), forecast.timeline)
-        end = own.steps[last_rows(own, forecast.target)].max()
+        """Return the rows of `X` after the model's history, and any warnings.
+
+        They are forecast from origins that lie a horizon apart.
+        """
+        history, notes = self._merged_history(X, evaluate, keep_blank=False)
+        forecast = self.forecast
+        stored = History(self._stored_history(), forecast.timeline)
+        end = stored.steps[last_rows(stored, forecast.target)].max()
         rows = np.flatnonzero((history.steps > end) & history.frame[forecast.target].notna())
         if not len(rows):
             last = time_text(forecast.timeline.step.times(np.array([end]))[0])
@@ -146,7 +175,7 @@ class TableForecaster(TableModel):
         return self._samples(history, rows, steps - 1 - (steps - end - 1) % forecast.horizon), notes
 
     def forecasts(self, samples: Samples) -> pd.DataFrame:
-        """The table that `spotcheck predict` writes."""
+        """Predict the samples, and return the table that `spotcheck predict` writes."""
         timeline = self.forecast.timeline
         y_pred = samples.anchors.decode(self.predictions(samples.inputs).iloc[:, 0].to_numpy())
         frame = samples.rows[[*timeline.series, timeline.time]].assign(**{self.forecast.target: y_pred})
@@ -155,40 +184,39 @@ class TableForecaster(TableModel):
         return frame
 
     def _samples(self, history: History, rows: np.ndarray, origins: np.ndarray) -> Samples:
-        made, lags = forecast_columns(history, self.forecast, rows, origins)
-        own = history.frame.take(rows).reset_index(drop=True)
-        cells = {str(name): own[name] for name in own} | {
-            name: pd.Series(v, dtype=v.dtype) for name, v in made.items()
-        }
+        added, lags = forecast_columns(history, self.forecast, rows, origins)
+        frame = history.frame.take(rows).reset_index(drop=True)
+        cells = {str(name): frame[name] for name in frame}
+        cells |= {name: pd.Series(values, dtype=values.dtype) for name, values in added.items()}
         columns = {name: Styled(Cells.of(values), Style(na_is_label=True)) for name, values in cells.items()}
         levels, baseline = self.schema.levels, self.schema.baseline
         anchors = lags.anchors.fallback(lags.baselines[baseline]) if baseline else lags.anchors
         inputs, y = make_inputs(columns, self.schema.inputs, levels), history.frame[self.forecast.target]
         naive_errors = history.naive_errors(y.to_numpy(), history.series[rows], origins)
-        return Samples(own, inputs, anchors, history.steps[rows] - origins, lags.anchors.scale, naive_errors)
+        ahead = history.steps[rows] - origins
+        return Samples(frame, inputs, anchors, ahead, lags.anchors.scale, naive_errors)
 
-    def _own_history(self) -> pd.DataFrame:
+    def _stored_history(self) -> pd.DataFrame:
         stored = getattr(self, "history_", None) or self.schema.history or {}
-        kinds: dict[str, Any] = {"number": float, "date": "datetime64[us]", "text": object}
-        types = self.forecast.types
-        return pd.DataFrame(
-            {name: pd.Series(stored[name], dtype=kinds[kind]) for name, kind in types.items()}
-        )
+        dtypes: dict[str, Any] = {"number": float, "date": "datetime64[us]", "text": object}
+        types = self.forecast.types.items()
+        return pd.DataFrame({name: pd.Series(stored[name], dtype=dtypes[kind]) for name, kind in types})
 
-    def _with_newer(
-        self, X: Table | None, evaluate: Evaluate | None, keeps_blank: bool
+    def _merged_history(
+        self, X: Table | None, evaluate: Evaluate | None, keep_blank: bool
     ) -> tuple[History, list[str]]:
-        """Return the history with the rows of `X`, whose cells replace its own unless they are blank.
+        """Return the history with the rows of `X`, whose cells replace stored ones unless blank.
 
-        A row to come may be blank in the columns that the filter reads, which `keeps_blank` allows.
+        A future row may be blank in the columns that the filter reads, which `keep_blank` allows.
         """
-        own, timeline = self._own_history(), self.forecast.timeline
+        stored, timeline = self._stored_history(), self.forecast.timeline
         if X is None:
-            return History(own, timeline), []
+            return History(stored, timeline), []
         if where := self.schema.where:
             X = raw_table(X, [*self.schema.derive.sources, *where.sources])
-            X = X.take(where.rows(X, evaluate, keeps_blank))
-        (newer, notes), keys = self._user_columns(X, evaluate), [*timeline.series, timeline.time]
+            X = X.take(where.rows(X, evaluate, keep_blank))
+        newer, notes = self._user_columns(X, evaluate)
+        keys = [*timeline.series, timeline.time]
         if absent := [name for name in keys if name not in newer]:
             raise Unreadable(
                 f"The table lacks {absent[0]!r}, without which its rows have no place in the history."
@@ -198,26 +226,25 @@ class TableForecaster(TableModel):
             notes.append(f"The newer rows lack {examples(lacking)}, whose latest values the model uses.")
         for name in (name for name, kind in self.forecast.types.items() if kind == "text" and name in newer):
             words = newer[name].dropna().unique().tolist()
-            spelt = zip(words, match_labels(words, own[name].dropna().unique().tolist()), strict=True)
-            newer[name] = newer[name].map({word: label or word for word, label in spelt}).astype(object)
-        added = History(self._dated(newer), timeline)
-        end, newer = timeline.step.numbers(own[timeline.time].to_numpy()).max(), added.frame
+            matches = zip(words, match_labels(words, stored[name].dropna().unique().tolist()), strict=True)
+            newer[name] = newer[name].map({word: label or word for word, label in matches}).astype(object)
+        added = History(self._drop_undated(newer), timeline)
+        end, newer = timeline.step.numbers(stored[timeline.time].to_numpy()).max(), added.frame
         steps = np.unique(np.append(added.steps[added.steps > end], end))
         if (gaps := np.diff(steps, append=steps[-1])).max() > max(timeline.season, self.forecast.horizon):
             before, after = map(time_text, timeline.step.times(steps[gaps.argmax() :][:2]))
             notes.append(f"The history has no row between {before} and {after}.")
-        both = pd.concat([own, newer], ignore_index=True)
-        merged = both.groupby(keys, sort=False, dropna=False, as_index=False).last()
-        return History(merged[list(own)].astype(own.dtypes.to_dict()), timeline), notes
+        combined = pd.concat([stored, newer], ignore_index=True)
+        merged = combined.groupby(keys, sort=False, dropna=False, as_index=False).last()
+        return History(merged[list(stored)].astype(stored.dtypes.to_dict()), timeline), notes
 
     def _user_columns(self, X: Table, evaluate: Evaluate | None = None) -> tuple[pd.DataFrame, list[str]]:
         """Return those of the user's columns that the table has, and how they are unlike training's."""
-        columns = self.schema.derive.transform(X, evaluate, is_partial=True)
-        return user_frame(columns, self.forecast), list(
-            differences(columns, self.schema.derive.columns, False)
-        )
+        columns = self.schema.derive.transform(X, evaluate, partial=True)
+        frame = user_frame(columns, self.forecast)
+        return frame, list(differences(columns, self.schema.derive.columns, False))
 
-    def _dated(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def _drop_undated(self, frame: pd.DataFrame) -> pd.DataFrame:
         time = self.forecast.timeline.time
         if time not in frame or frame[time].isna().all():
             raise Unreadable(f"The table has no value of {time}.")
@@ -232,11 +259,11 @@ class ForecastScript(Script):
     def for_tables(self, pipeline: Any, threshold: float | None = None) -> TableForecaster:
         return TableForecaster(pipeline, self.schema)
 
-    def _predictions(self, fit: Fit, table: RawTable, given: Namespace) -> pd.DataFrame:
-        return fit(given.train).predict(table)
+    def _predictions(self, fit: Fit, table: RawTable, args: Namespace) -> pd.DataFrame:
+        return fit(args.train).predict(table)
 
 
-def _left_out(
+def _skipped_steps(
     history: History,
     forecast: Forecast,
     series: np.ndarray,
@@ -244,7 +271,10 @@ def _left_out(
     is_new: np.ndarray,
     notes: list[str],
 ) -> np.ndarray:
-    """Of the steps to come, those that get no forecast. They are never all."""
+    """Return a mask of the future steps that get no forecast, and add the reasons to `notes`.
+
+    At least one step is always kept.
+    """
     is_unplanned = ~np.isin(series, series[~is_new]) & bool(forecast.known and not is_new.all())
     if count := len(np.unique(series[is_unplanned])):
         notes.append(f"The forecast leaves out {count:,} series, for which no row gives {forecast.known[0]}.")
@@ -252,9 +282,8 @@ def _left_out(
     for period in history.timeline.seasons.values():
         seen = np.unique(history.series * period + history.steps % period)
         seasons = np.bincount(history.series) / np.bincount(seen // period)
-        is_closed |= (seasons[series] >= MIN_SEASONS_CLOSED) & ~np.isin(
-            series * period + steps % period, seen
-        )
+        is_unseen = ~np.isin(series * period + steps % period, seen)
+        is_closed |= (seasons[series] >= MIN_SEASONS_CLOSED) & is_unseen
     is_closed &= is_new & ~is_unplanned
     if not is_closed.any() or (is_closed | is_unplanned).all():
         return is_unplanned
@@ -264,7 +293,10 @@ def _left_out(
 
 
 def _check_known(history: History, forecast: Forecast, rows: np.ndarray, is_new: np.ndarray) -> None:
-    """A blank among other values is a missing value like any other."""
+    """Raise an error if a column that is known in advance is lacking for the rows to forecast.
+
+    A blank among other values is an ordinary missing value, and is allowed.
+    """
     for name in forecast.known:
         is_blank = history.frame[name].isna()
         is_flag = is_blank[history.frame[forecast.target].notna()].mean() > 0.5  # such as "yes" or a blank
@@ -273,7 +305,7 @@ def _check_known(history: History, forecast: Forecast, rows: np.ndarray, is_new:
             when = time_text(history.frame[forecast.timeline.time].to_numpy()[row])
             raise Unreadable(
                 f"{name} is known in advance, so the forecast needs it for the next "
-                f"{counted(forecast.horizon, 'step')}, and lacks it for {when}{history.of_series(row)}. "
+                f"{counted(forecast.horizon, 'step')}, and lacks it for {when}{history.series_phrase(row)}. "
                 "Give a table that has those rows."
             )
 
@@ -281,9 +313,8 @@ def _check_known(history: History, forecast: Forecast, rows: np.ndarray, is_new:
 def _fill_from_calendar(history: History, forecast: Forecast) -> None:
     frame, timeline = history.frame, forecast.timeline
     for name, key in forecast.following.items():
-        keys = (
-            series_codes(frame, timeline.series)
-            if key == BY_SERIES
-            else calendar_key(frame[timeline.time].to_numpy(), key)
-        )
+        if key == BY_SERIES:
+            keys = series_codes(frame, timeline.series)
+        else:
+            keys = calendar_key(frame[timeline.time].to_numpy(), key)
         frame[name] = frame[name].fillna(frame[name].groupby(keys).transform("last"))

@@ -1,4 +1,4 @@
-"""Keeping text from being run as a formula by a spreadsheet that opens a CSV file."""
+"""Escaping text that a spreadsheet would run as a formula when it opens a CSV file."""
 
 import re
 
@@ -13,18 +13,16 @@ FORMULA = re.compile(
 )
 
 
-def defuse(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run."""
     return "'" + text if FORMULA.match(text.strip()) else text
 
 
-def defusing_notes(frame: pd.DataFrame) -> list[str]:
-    """Say which of a table's names and cells `defuse` changes."""
+def escaping_notes(frame: pd.DataFrame) -> list[str]:
+    """Return a note on the column names and cells that `escape_formula` changes, if there are any."""
     texts = [pd.Series(frame.columns), *(cells for _, cells in frame.items() if cells.dtype.kind == "O")]
     counts = [pair for cells in texts for pair in cells.value_counts(sort=False).items()]
-    changed = [
-        (text, count) for text, count in counts if count and isinstance(text, str) and defuse(text) != text
-    ]
+    changed = [(text, n) for text, n in counts if n and isinstance(text, str) and FORMULA.match(text.strip())]
     if not changed:
         return []
     return [

@@ -16,7 +16,7 @@ Weights = np.ndarray | None
 
 
 class InnerFolds(NamedTuple):
-    """How the rows of one fit depend on each other. The arrays have an entry for each of those rows."""
+    """The groups and times that constrain the splits within one fit. The arrays have an entry per row."""
 
     group_ids: np.ndarray | None = None
     time_index: np.ndarray | None = None
@@ -24,7 +24,10 @@ class InnerFolds(NamedTuple):
     seed: int = 0
 
     def take(self, rows: np.ndarray) -> "InnerFolds":
-        """With groups and times numbered anew. Those that would constrain no split, or all, go."""
+        """Return the constraints for a subset of the rows, with groups and times renumbered.
+
+        Groups or times that would constrain no split, or would forbid every split, are dropped.
+        """
         groups = None if self.group_ids is None else pd.factorize(self.group_ids[rows])[0]
         times = None if self.time_index is None else pd.factorize(self.time_index[rows], sort=True)[0]
         return self._replace(
@@ -34,10 +37,11 @@ class InnerFolds(NamedTuple):
 
     @property
     def are_plain(self) -> bool:
+        """True if the rows are independent, with neither groups nor times."""
         return self.group_ids is None and self.time_index is None
 
     def may_train(self, test: np.ndarray) -> np.ndarray:
-        """For each row, whether a model that is tested on the rows `test` may learn from it."""
+        """Return a mask of the rows that a model may train on if it is tested on the rows `test`."""
         allowed: Any = True
         if self.group_ids is not None:
             allowed &= ~np.isin(self.group_ids, self.group_ids[test])
@@ -47,30 +51,30 @@ class InnerFolds(NamedTuple):
         return allowed
 
     def partition(self, y: np.ndarray, count: int) -> Iterator[Indices]:
-        """Splits that test each row once. Under time order, the first have no rows to train on."""
-        return self._splits(product(self._periods(count), self._parts(y, count)))
+        """Yield splits that test each row once. Under time order, the first have no training rows."""
+        return self._splits(product(self._period_masks(count), self._group_masks(y, count)))
 
     def splits(self, y: np.ndarray, count: int) -> list[Indices]:
-        """At most `count` splits, each with enough rows to train on."""
-        periods = self._periods(2 * count)
+        """Return at most `count` splits, each with enough rows to train on."""
+        periods = self._period_masks(2 * count)
         if self.time_index is not None:  # the earlier half is always trained on: a few rows would mislead
             periods = periods[len(periods) // 2 :]
             periods = periods if self.group_ids is None else [np.any(periods, axis=0)]
-        pairs = product(periods, self._parts(y, count))
+        pairs = product(periods, self._group_masks(y, count))
         return [(train, test) for train, test in self._splits(pairs) if len(np.unique(y[train], axis=0)) > 1]
 
     def _splits(self, masks: Iterator[tuple[Any, Any]]) -> Iterator[Indices]:
         tests = (np.flatnonzero(period & part) for period, part in masks)
         return ((np.flatnonzero(self.may_train(test)), test) for test in tests if len(test))
 
-    def _periods(self, count: int) -> list[Any]:
+    def _period_masks(self, count: int) -> list[Any]:
         if self.time_index is None:
             return [True]
         period = self.time_index * count // (self.time_index.max() + 1)
         return [period == number for number in np.unique(period)]
 
-    def _parts(self, y: np.ndarray, count: int) -> list[Any]:
-        """The groups are dealt out in turn, class by class."""
+    def _group_masks(self, y: np.ndarray, count: int) -> list[Any]:
+        """Return a mask for each fold, assigning the groups round-robin and class by class."""
         if self.group_ids is None:
             return [True]
         order = np.random.default_rng(self.seed).permutation(self.group_ids.max() + 1)
@@ -81,11 +85,12 @@ class InnerFolds(NamedTuple):
 
 
 def weights_at(weights: Weights, rows: np.ndarray) -> Weights:
+    """Return the weights of the given rows, or None if there are no weights."""
     return None if weights is None else weights[rows]
 
 
 def rarest_classes(group_ids: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """For groups numbered from 0, the rarest class that each holds."""
+    """Return the rarest class in each group. The groups must be numbered from 0."""
     commonest_first = np.argsort(-np.bincount(classes), kind="stable")
     rarity = np.zeros(group_ids.max() + 1, dtype=int)
     np.maximum.at(rarity, group_ids, np.argsort(commonest_first)[classes])
@@ -93,6 +98,7 @@ def rarest_classes(group_ids: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 
 def some_splits(folds: InnerFolds, y: np.ndarray, count: int) -> list[Indices]:
+    """Return the inner splits or, with a warning, one that validates on the training rows."""
     if splits := folds.splits(y, count):
         return splits
     warnings.warn(
@@ -102,22 +108,23 @@ def some_splits(folds: InnerFolds, y: np.ndarray, count: int) -> list[Indices]:
 
 
 def validation_split(folds: InnerFolds, y: np.ndarray, seed: int) -> Indices:
-    rows, (least, most), has_classes = len(y), VALIDATION_ROWS, y.dtype.kind in "iu"
-    rarest = np.unique(y, return_counts=True)[1].min() if has_classes else rows
-    parts = max(min(max(INNER_FOLDS, rows // least), 10), min(rows // most, rarest // least))
+    """Return the training and validation rows for early stopping."""
+    n_rows, (min_rows, max_rows), has_classes = len(y), VALIDATION_ROWS, y.dtype.kind in "iu"
+    rarest = np.unique(y, return_counts=True)[1].min() if has_classes else n_rows
+    parts = max(min(max(INNER_FOLDS, n_rows // min_rows), 10), min(n_rows // max_rows, rarest // min_rows))
     if folds.time_index is not None:
         train, valid = some_splits(folds, y, INNER_FOLDS)[-1]
     elif folds.group_ids is not None:
         train, valid = next(folds.partition(y, parts))
     else:
-        order = np.random.default_rng(seed).permutation(rows)
-        valid = np.sort(
-            order[np.argsort(y[order], kind="stable")][::parts] if has_classes else order[::parts]
-        )
-        train = np.setdiff1d(np.arange(rows), valid)
+        order = np.random.default_rng(seed).permutation(n_rows)
+        if has_classes:
+            order = order[np.argsort(y[order], kind="stable")]
+        valid = np.sort(order[::parts])
+        train = np.setdiff1d(np.arange(n_rows), valid)
     if has_classes:
         train, valid = with_every_class((train, valid), y)
-    return (train, valid) if len(valid) and len(train) > 1 else (np.arange(rows), np.arange(rows))
+    return (train, valid) if len(valid) and len(train) > 1 else (np.arange(n_rows), np.arange(n_rows))
 
 
 def with_every_class(split: Indices, y: np.ndarray) -> Indices:
@@ -129,5 +136,5 @@ def with_every_class(split: Indices, y: np.ndarray) -> Indices:
 
 
 def one_each_if_missing(codes: np.ndarray) -> np.ndarray:
-    """A row with no value is a group of its own."""
+    """Give each row with a missing (negative) code a new code, so that it is a group of its own."""
     return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)

@@ -25,10 +25,10 @@ class Input:
     source: str  # the user's column
     levels: int = 0  # distinct values, for a category
     missing: bool = False
-    part: str = ""  # of a date: "year", "weekday"; "date" where the dates themselves are categories
+    part: str = ""  # a date part such as "year", or "date" where the dates themselves are categories
     cased: tuple[str, ...] = ()  # the folded labels whose spellings are different categories, such as `aa`
     blank: str = ""  # the category that a blank cell counts as
-    by_characters: bool = False  # text whose script does not set its words apart
+    by_characters: bool = False  # for text in a script without spaces between words
     offset: float = 0.0  # a model is given (x - offset) / scale
     scale: float = 1.0
     # A missing value is filled from the inputs that nearly determine this one, each with a weight and median.
@@ -50,12 +50,12 @@ def make_inputs(
         name, source, part = item.name, item.source, item.part
         if item.kind != "number":
             column = Styled(Cells.ready(read(source, "date"))) if part else columns[source]
-            prepared[name] = _words(parse(*column, "text"), item, (levels or {}).get(source) or ())
+            prepared[name] = _normalized_text(parse(*column, "text"), item, (levels or {}).get(source) or ())
         elif part in ("days", "local days"):
             prepared[name] = days_since_1970(read(source, "date" if part == "days" else "local date"))
         elif part:
-            clock = pd.DatetimeIndex(read(source, "local date"))
-            prepared[name] = getattr(clock, part.replace("weekday", "day_of_week")).to_numpy(dtype=float)
+            dates = pd.DatetimeIndex(read(source, "local date"))
+            prepared[name] = getattr(dates, part.replace("weekday", "day_of_week")).to_numpy(dtype=float)
         else:
             prepared[name] = _within_float32(read(source, "number"))
     _fill_from_related(prepared, inputs)
@@ -66,14 +66,14 @@ def make_inputs(
     return pd.DataFrame({name: pd.Series(values, dtype=values.dtype) for name, values in prepared.items()})
 
 
-def _words(words: pd.Categorical, item: Input, levels: Sequence[str]) -> np.ndarray:
-    distinct = words.categories.tolist()
+def _normalized_text(text: pd.Categorical, item: Input, levels: Sequence[str]) -> np.ndarray:
+    distinct = text.categories.tolist()
     if item.kind == "text":
-        return spread([squeeze(word) for word in distinct], words.codes, "", object)
+        return spread([squeeze(word) for word in distinct], text.codes, "", object)
     cased = set(item.cased)
     matched = match_labels(distinct, levels) if levels else [None] * len(distinct)
     keys = [level or label_key(word, cased) for word, level in zip(distinct, matched, strict=True)]
-    return spread(keys, words.codes, item.blank or np.nan, object)
+    return spread(keys, text.codes, item.blank or np.nan, object)
 
 
 def _within_float32(values: np.ndarray) -> np.ndarray:
@@ -87,7 +87,7 @@ def _fill_from_related(prepared: dict[str, np.ndarray], inputs: Sequence[Input])
     missing = {item.name: np.flatnonzero(np.isnan(prepared[item.name])) for item in related}
     related = [item for item in related if len(missing[item.name])]
     prepared |= {item.name: prepared[item.name].copy() for item in related}
-    for item in related * FILLING_ROUNDS:  # since those columns may be missing too
+    for item in related * FILLING_ROUNDS:  # in several rounds, since those columns may be missing too
         rows = missing[item.name]
         prepared[item.name][rows] = item.intercept + sum(
             weight * np.nan_to_num(prepared[other][rows] - median) for other, weight, median in item.terms

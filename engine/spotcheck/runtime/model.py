@@ -1,4 +1,4 @@
-"""The estimators from a raw table to the user's own labels."""
+"""The estimators that take a raw table, and predict in the user's own labels and units."""
 
 import warnings
 from dataclasses import replace
@@ -72,18 +72,19 @@ class TableModel(BaseEstimator):
         schema, output = self.schema, self.schema.output
         table, rows = schema.training_rows(X)
         inputs, targets = schema.read(table)[0], {target.name: target.column for target in output.targets}
-        given = table
+        target_table = table
         if y is not None and targets:
-            given = raw_table(pd.DataFrame(y).set_axis(list(targets), axis=1), list(targets)).take(rows)
-        known, y = output.encode(read_columns(given, targets), len(inputs))
+            y = pd.DataFrame(y).set_axis(list(targets), axis=1)
+            target_table = raw_table(y, list(targets)).take(rows)
+        known, y = output.encode(read_columns(target_table, targets), len(inputs))
         if type(output) is Output and len(targets) == 1 and (target := output.targets[0]).labels:
             present = np.unique(y[y >= 0])
             y = np.where(y < 0, -1, np.searchsorted(present, y))
-            labels, values = (tuple(own[code] for code in present) for own in (target.labels, target.values))
+            labels = tuple(target.labels[code] for code in present)
+            values = tuple(target.values[code] for code in present)
             output = replace(output, targets=(replace(target, labels=labels, values=values),))
-        weights = schema.weights(
-            table, None if sample_weight is None else np.asarray(sample_weight)[rows], known
-        )
+        sample_weight = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        weights = schema.weights(table, sample_weight, known)
         folds = schema.splits.inner_folds(table, inputs).take(known)
         return TrainingData(inputs[known], y, weights, folds), output
 
@@ -95,7 +96,18 @@ class TableModel(BaseEstimator):
         return inputs
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
-        """Predict the labels or numbers of the rows of a DataFrame."""
+        """Predict the label or number of each row.
+
+        Parameters
+        ----------
+        X : DataFrame
+            The table, with its original columns.
+
+        Returns
+        -------
+        y_pred : ndarray of shape (n_samples,) or (n_samples, n_targets)
+            The predictions, in the user's own labels or units.
+        """
         table = self.predictions(self.prepare(X))
         return (table if len(self.output_.targets) > 1 else table.iloc[:, 0]).to_numpy()
 
@@ -105,12 +117,11 @@ class TableModel(BaseEstimator):
         """Return the table that `spotcheck predict` writes, for the `inputs` that `prepare` gives."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Found unknown categories")  # `prepare` has named them
-            return pd.concat(
-                pd.DataFrame(
-                    self.output_.predict(self.pipeline_, part, probabilities, as_written), part.index
-                )
-                for part in _in_batches(inputs)
-            )
+            tables = []
+            for batch in _in_batches(inputs):
+                columns = self.output_.predict(self.pipeline_, batch, probabilities, as_written)
+                tables.append(pd.DataFrame(columns, batch.index))
+            return pd.concat(tables)
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         targets = ", ".join(repr(target.name) for target in self.schema.output.targets)
@@ -133,10 +144,12 @@ class TableClassifier(ClassifierMixin, TableModel):
 
     @available_if(lambda self: hasattr(getattr(self, "pipeline_", self.pipeline), "predict_proba"))
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        """Return the probability of each class for each row, in the order of `classes_`."""
         return self._scores("predict_proba", X)[:, np.argsort(self._labels())]
 
     @available_if(lambda self: hasattr(getattr(self, "pipeline_", self.pipeline), "decision_function"))
     def decision_function(self, X: pd.DataFrame) -> np.ndarray:
+        """Return the decision scores in the order of `classes_`, or of two classes, that of the second."""
         scores, order = self._scores("decision_function", X), np.argsort(self._labels())
         return scores[:, order] if scores.ndim == 2 else scores if order[0] == 0 else -scores
 
@@ -144,12 +157,10 @@ class TableClassifier(ClassifierMixin, TableModel):
         return pd.Series(self.output_.targets[0].values).to_numpy()
 
     def _scores(self, method: str, X: pd.DataFrame) -> np.ndarray:
-        return np.concatenate(
-            [getattr(self.pipeline_, method)(part) for part in _in_batches(self.prepare(X))]
-        )
+        batches = _in_batches(self.prepare(X))
+        return np.concatenate([getattr(self.pipeline_, method)(batch) for batch in batches])
 
 
 def _in_batches(inputs: pd.DataFrame) -> list[pd.DataFrame]:
-    return [
-        inputs.iloc[start : start + ROWS_AT_ONCE] for start in range(0, max(len(inputs), 1), ROWS_AT_ONCE)
-    ]
+    starts = range(0, max(len(inputs), 1), ROWS_AT_ONCE)
+    return [inputs.iloc[start : start + ROWS_AT_ONCE] for start in starts]

@@ -24,7 +24,7 @@ Sources = dict[str, str]  # by path, such as "runtime/model.py"
 
 TOP = "spotcheck"
 PLUGIN_SOURCE = "__plugin_source__"  # the attribute in which a plugin's module keeps its source
-# In place of spotcheck's own, so that a plugin can be imported for its classes.
+# This replaces spotcheck's `__init__.py`, so that a plugin can be imported for its classes.
 TOP_SOURCE = "add_features = add_metric = add_model = add_view = lambda *arguments, **keywords: None\n"
 RESTORE = "exec(sources['runtime/package.py'], globals()) or restore(sources, about, state)"
 
@@ -40,9 +40,10 @@ class CarriedPackage(SourceLoader):
         """Import a module by the name that it had where it was exported."""
         if self.name not in sys.modules:
             sys.meta_path.insert(0, self)
-        return import_module(self.own_name(module))
+        return import_module(self.carried_name(module))
 
-    def own_name(self, module: str) -> str:
+    def carried_name(self, module: str) -> str:
+        """Return the name under which a module is imported from this package. Others keep their names."""
         if module.partition(".")[0] == TOP:
             return self.name + module.removeprefix(TOP)
         return f"{self.name}.{module}" if f"{module}.py" in self.sources else module
@@ -61,17 +62,17 @@ class CarriedPackage(SourceLoader):
         return source.encode()
 
     def exec_module(self, module: ModuleType) -> None:
-        def own_import(name: str, *arguments: Any, **keywords: Any) -> ModuleType:
-            name = self.own_name(name) if name.partition(".")[0] == TOP else name
+        def carried_import(name: str, *arguments: Any, **keywords: Any) -> ModuleType:
+            name = self.carried_name(name) if name.partition(".")[0] == TOP else name
             return builtins.__import__(name, *arguments, **keywords)
 
-        vars(module)["__builtins__"] = vars(builtins) | {"__import__": own_import}
+        vars(module)["__builtins__"] = vars(builtins) | {"__import__": carried_import}
         super().exec_module(module)
 
 
 def sources_for(modules: Iterable[str]) -> Sources:
-    """Return the source of the runtime, and of those of these modules that are plugins."""
-    if carried := getattr(sys.modules[__name__].__loader__, "sources", None):  # this is itself such a copy
+    """Return the source of the runtime, and of any plugins among these modules."""
+    if carried := getattr(sys.modules[__name__].__loader__, "sources", None):  # this is itself a carried copy
         return carried
     plugins = {name: getattr(sys.modules.get(name), PLUGIN_SOURCE, None) for name in modules}
     return _installed_sources() | {f"{name}.py": source for name, source in plugins.items() if source}
@@ -112,7 +113,7 @@ def restore(sources: Sources, about: dict | None, state: bytes) -> Any:
 
     class Unpickler(pickle.Unpickler):
         def find_class(self, module: str, name: str) -> Any:
-            return super().find_class(package.own_name(module), name)
+            return super().find_class(package.carried_name(module), name)
 
     if about:  # before the pipeline is unpickled, which another version may break
         _warn_of_other_versions(about, state)
@@ -136,15 +137,16 @@ VERSION_SENSITIVE = {
 
 def _warn_of_other_versions(about: dict, state: bytes) -> None:
     for package, module in VERSION_SENSITIVE.items():
-        if module.encode() not in state or not (then := about["versions"].get(package)):
+        if module.encode() not in state or not (fitted := about["versions"].get(package)):
             continue
         try:
-            now = import_module(module.partition(".")[0]).__version__
-        except ModuleNotFoundError:  # which unpickling then explains
+            installed = import_module(module.partition(".")[0]).__version__
+        except ModuleNotFoundError:  # unpickling then reports it
             continue
-        if then != now:
+        if fitted != installed:
             warnings.warn(
-                f"This model was fitted with {package} {then}, and this is {now}, so it may fail or predict "
-                f"wrongly. Install {package}=={then}, or export it again here: {about['export_command']}",
+                f"This model was fitted with {package} {fitted}, and this is {installed}, so it may fail or "
+                f"predict wrongly. Install {package}=={fitted}, or export it again here: "
+                f"{about['export_command']}",
                 stacklevel=2,
             )

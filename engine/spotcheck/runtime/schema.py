@@ -1,4 +1,4 @@
-"""All that a model knows of its table: how to read each column, and what to make of it."""
+"""A model's description of its table: how to read each column, and how to make inputs and targets of it."""
 
 import warnings
 from dataclasses import dataclass, field
@@ -19,6 +19,7 @@ NamedColumn = tuple[str, ColumnSchema]
 
 
 def read_column(table: RawTable, name: str, schema: ColumnSchema) -> np.ndarray:
+    """Parse one column of a table as training did."""
     return np.asarray(parse(*read_columns(table, {name: schema})[name], schema.type))
 
 
@@ -32,6 +33,7 @@ class SplitRule:
     seed: int = 0
 
     def inner_folds(self, table: RawTable, inputs: pd.DataFrame) -> InnerFolds:
+        """Return the groups and times of a table's rows, warning of any column that cannot be read."""
         ids = {}
         if self.groups_copies:
             ids["group"] = pd.util.hash_pandas_object(inputs, index=False).to_numpy()
@@ -85,6 +87,7 @@ class TableSchema:
 
     @property
     def levels(self) -> dict[str, tuple[str, ...]]:
+        """The categories that training saw, by column."""
         return {name: column.labels or () for name, column in self.derive.columns.items()}
 
     @property
@@ -104,9 +107,9 @@ class TableSchema:
         """Return the scaled weights of some rows: the `given` ones, or else those of the weight column."""
         if given is None and self.weight is None:
             return None
-        weights = np.asarray(
-            read_column(table, *self.weight) if given is None and self.weight else given, float
-        )
+        if given is None and self.weight:
+            given = read_column(table, *self.weight)
+        weights = np.asarray(given, float)
         if not (np.isfinite(weights[rows]) & (weights[rows] >= 0)).all():
             raise ValueError("Every row needs a weight of 0 or more.")
         return weights[rows] / self.weight_scale

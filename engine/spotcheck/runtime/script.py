@@ -1,4 +1,4 @@
-"""What an exported script calls to read its tables and write its predictions."""
+"""The support code with which an exported script reads its tables and writes its predictions."""
 
 import argparse
 import csv
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.formulas import defuse, defusing_notes
+from spotcheck.runtime.formulas import escape_formula, escaping_notes
 from spotcheck.runtime.inputs import Input
 from spotcheck.runtime.model import TableModel
 from spotcheck.runtime.parsing.labels import match_names
@@ -22,7 +22,7 @@ from spotcheck.runtime.parsing.styles import RawTable
 from spotcheck.runtime.schema import NamedColumn, TableSchema, read_column
 from spotcheck.runtime.targets import ScoreKind, Threshold
 
-NUMBER_PARTS = ("numbers", "splines")  # of a ColumnTransformer
+NUMBER_PARTS = ("numbers", "splines")  # the numeric parts of a ColumnTransformer
 Fit = Callable[[str | None], Any]
 
 
@@ -33,30 +33,30 @@ class Script:
     schema: TableSchema
     separator: str = ","
     encoding: str = "utf-8-sig"
-    names: tuple[str, ...] = ()  # of the columns, if the training file has no header
+    names: tuple[str, ...] = ()  # the column names, if the training file has no header
     reading: dict[str, Any] = field(default_factory=dict)  # the options with which that file was read
-    time: NamedColumn | None = None  # by which its rows are sorted
-    sha256: str = ""  # of that file
+    time: NamedColumn | None = None  # the column by which its rows are sorted
+    sha256: str = ""  # the hash of that file
 
     needs_data = True
 
     def read(
-        self, path: str | Path, skip_rows: int = 0, encoding: str | None = None, **known: Any
+        self, path: str | Path, skip_rows: int = 0, encoding: str | None = None, **settings: Any
     ) -> RawTable:
         """Read a CSV or JSON Lines file, with every cell as it is written."""
         path = Path(path)
         if path.suffix == ".jsonl":
-            as_text = known.pop("as_text", None)
+            as_text = settings.pop("as_text", None)
             lines = path.read_bytes().splitlines()
             records = [json.loads(line, parse_float=as_text, parse_int=as_text) for line in lines]
-            return RawTable.of(pd.DataFrame(records, dtype=object), path.name, separator="", **known)
+            return RawTable.of(pd.DataFrame(records, dtype=object), path.name, separator="", **settings)
         with path.open(encoding=encoding or self.encoding, newline="") as file:
-            texts = file.readlines()[skip_rows:]
-        first = next((line for line in texts if line.strip()), "")
-        separator = max([self.separator, *"\t;|,"], key=lambda choice: self._merit(first, choice))
+            text_lines = file.readlines()[skip_rows:]
+        first = next((line for line in text_lines if line.strip()), "")
+        separator = max([self.separator, *"\t;|,"], key=lambda choice: self._separator_score(first, choice))
         if separator == " ":
-            texts = [line.replace("\t", " ").strip() for line in texts]
-        rows = list(csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True))
+            text_lines = [line.replace("\t", " ").strip() for line in text_lines]
+        rows = list(csv.reader(text_lines, delimiter=separator, skipinitialspace=True, strict=True))
         width = len(next(filter(None, rows), ()))
         while rows and not rows[-1]:
             rows.pop()
@@ -69,9 +69,9 @@ class Script:
         if width == len(names) - len(targets):  # with no header, and without the targets
             names = [name for name in names if name not in targets]
         names = [*names, *map(str, range(len(names), width))][:width]
-        return RawTable.of(pd.DataFrame(rows, columns=names), path.name, separator=separator, **known)
+        return RawTable.of(pd.DataFrame(rows, columns=names), path.name, separator=separator, **settings)
 
-    def _merit(self, first_line: str, separator: str) -> tuple[int, bool]:
+    def _separator_score(self, first_line: str, separator: str) -> tuple[int, bool]:
         cells = next(csv.reader([first_line.strip()], delimiter=separator, skipinitialspace=True), [])
         if self.names:
             return -abs(len(cells) - len(self.names)), separator == self.separator
@@ -88,21 +88,24 @@ class Script:
         times = pd.Series(read_column(table, *self.time)).dropna()
         return table.take(np.asarray(times.sort_values(kind="stable").index))
 
-    def read_training(self, path: str | Path | None, usual: Path) -> RawTable:
+    def read_training(self, path: str | Path | None, default: Path) -> RawTable:
         """Read the training file. One that has changed since the export is used only when it is named."""
-        if path is None and not usual.exists():
-            raise ValueError(f"The training file is not at {usual}. Name it with --train.")
-        with Path(path or usual).open("rb") as file:
+        if path is None and not default.exists():
+            raise ValueError(f"The training file is not at {default}. Name it with --train.")
+        with Path(path or default).open("rb") as file:
             has_changed = hashlib.file_digest(file, "sha256").hexdigest() != self.sha256
         if has_changed:
-            message = f"{path or usual} differs from the file on which this model was scored"
+            message = f"{path or default} differs from the file on which this model was scored"
             if path is None:
                 raise ValueError(f"{message}: it has changed. To fit on it anyway, name it with --train.")
             _warn([f"{message}."])
-        return self.training_table(path or usual)
+        return self.training_table(path or default)
 
     def for_tables(self, pipeline: Any, threshold: float | None = None) -> TableModel:
-        """Wrap a pipeline in a model that reads the columns that it names, so that edits need one place."""
+        """Wrap a pipeline in a `TableModel` that reads the columns which the pipeline names.
+
+        A user who edits the script then has to change the columns in one place only.
+        """
         schema, named = self.schema, dict[str, Any]()
         for step in pipeline.get_params().values():
             for part, _, names in getattr(step, "transformers", ()):
@@ -119,13 +122,15 @@ class Script:
         read = {item.source for item in inputs} | {s.name for d in schema.derive.derived for s in d.sources}
         columns = {item.name: ColumnSchema("number" if item.kind == "number" else "text") for item in added}
         columns |= {name: column for name, column in schema.derive.columns.items() if name in read}
-        on: ScoreKind = "probabilities" if hasattr(pipeline, "predict_proba") else "decisions"
-        on = schema.output.threshold.on if schema.output.threshold else on
-        output = replace(schema.output, threshold=None if threshold is None else Threshold(threshold, on))
+        score_kind: ScoreKind = "probabilities" if hasattr(pipeline, "predict_proba") else "decisions"
+        score_kind = schema.output.threshold.on if schema.output.threshold else score_kind
+        rule = None if threshold is None else Threshold(threshold, score_kind)
+        output = replace(schema.output, threshold=rule)
         derive = replace(schema.derive, columns=columns)
         return TableModel(pipeline, replace(schema, derive=derive, inputs=inputs, output=output))
 
     def main(self, fit: Fit) -> None:
+        """Run the script's command line: fit the model, predict a table and write a CSV file."""
         parser = argparse.ArgumentParser(description="Fit the model, and predict the rows of a table.")
         parser.add_argument("data", nargs=None if self.needs_data else "?")
         parser.add_argument("out")
@@ -136,32 +141,32 @@ class Script:
         parser.add_argument("--decimal", choices=[".", ","], help="the decimal mark of DATA")
         parser.add_argument("--date-format", help="how DATA writes dates")
         parser.add_argument("--timezone", help="the local clock of DATA's times, such as Europe/Berlin")
-        given = parser.parse_args()
-        if Path(given.out).exists():
-            parser.error(f"{given.out} exists already")
+        args = parser.parse_args()
+        if Path(args.out).exists():
+            parser.error(f"{args.out} exists already")
         try:
-            reading = {"decimal": given.decimal, "date_format": given.date_format, "timezone": given.timezone}
-            result = self._predictions(
-                fit, given.data and self.read(given.data, 0, given.encoding, **reading), given
-            )
-            _warn(defusing_notes(result))
-            result = result.map(lambda cell: defuse(cell) if isinstance(cell, str) else cell)
-            Path(given.out).write_text(result.rename(columns=defuse).to_csv(index=False), encoding="utf-8")
+            reading = {"decimal": args.decimal, "date_format": args.date_format, "timezone": args.timezone}
+            table = args.data and self.read(args.data, 0, args.encoding, **reading)
+            result = self._predictions(fit, table, args)
+            _warn(escaping_notes(result))
+            result = result.map(lambda cell: escape_formula(cell) if isinstance(cell, str) else cell)
+            text = result.rename(columns=escape_formula).to_csv(index=False)
+            Path(args.out).write_text(text, encoding="utf-8")
         except (OSError, ValueError, LookupError, csv.Error) as error:
             parser.error(str(error))
 
-    def _predictions(self, fit: Fit, table: RawTable, given: argparse.Namespace) -> pd.DataFrame:
-        if absent := [name for name in given.id if name not in table.columns]:
-            raise ValueError(f"{given.data} has no column {absent[0]!r}.")
-        model = fit(given.train)
-        if given.probabilities and not hasattr(model.pipeline_, "predict_proba"):
+    def _predictions(self, fit: Fit, table: RawTable, args: argparse.Namespace) -> pd.DataFrame:
+        if absent := [name for name in args.id if name not in table.columns]:
+            raise ValueError(f"{args.data} has no column {absent[0]!r}.")
+        model = fit(args.train)
+        if args.probabilities and not hasattr(model.pipeline_, "predict_proba"):
             raise ValueError("This model gives no probabilities.")
         inputs, notes = model.schema.read(table)
         _warn(notes)
-        if given.id and Path(given.data).suffix == ".jsonl":
-            table = self.read(given.data, as_text=str)
-        ids = pd.DataFrame({name: table.columns[name].as_written() for name in given.id})
-        return pd.concat([ids, model.predictions(inputs, given.probabilities, as_written=True)], axis=1)
+        if args.id and Path(args.data).suffix == ".jsonl":
+            table = self.read(args.data, as_text=str)
+        ids = pd.DataFrame({name: table.columns[name].as_written() for name in args.id})
+        return pd.concat([ids, model.predictions(inputs, args.probabilities, as_written=True)], axis=1)
 
 
 def _warn(notes: Iterable[str]) -> None:

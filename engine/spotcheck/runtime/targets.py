@@ -147,7 +147,19 @@ class TargetColumn:
 
 @dataclass(frozen=True)
 class Output:
-    """Base class for the forms of a model's predictions. By itself, it is that of one or more targets."""
+    """Base class for the forms of a model's predictions. By itself, it predicts one or more targets.
+
+    A subclass overrides `encode` and `predict`.
+
+    Attributes
+    ----------
+    targets : tuple of TargetColumn
+        The columns that are predicted.
+    threshold : Threshold or None
+        The score from which the positive class is predicted, in place of the pipeline's own decision.
+    learns_unlabelled : bool
+        Whether rows without a target are kept for fitting, with the code -1.
+    """
 
     targets: tuple[TargetColumn, ...] = ()
     threshold: Threshold | None = None
@@ -183,8 +195,8 @@ class Output:
         tables = zip(self.targets, codes, _class_probabilities(pipeline, X, codes), strict=True)
         return {
             f"p({target.name}={target.labels[code]})": column
-            for target, own, table in tables
-            for code, column in zip(own, table, strict=True)
+            for target, target_codes, table in tables
+            for code, column in zip(target_codes, table, strict=True)
         }
 
 
@@ -198,7 +210,7 @@ class TagsOutput(Output):
     def encode(self, columns: Mapping[str, Styled], rows: int) -> tuple[np.ndarray, np.ndarray]:
         text = parse(*columns[self.targets[0].name], "text")
         found = [match_labels(cell.split(self.separator), self.tags) for cell in text.categories]
-        flags = np.array([[tag in own for tag in self.tags] for own in found], dtype=int)
+        flags = np.array([[tag in cell_tags for tag in self.tags] for cell_tags in found], dtype=int)
         return text.codes >= 0, flags[text.codes[text.codes >= 0]]
 
     def predict(
@@ -207,9 +219,8 @@ class TagsOutput(Output):
         tags = np.array(self.tags, dtype=object)
         tables = _class_probabilities(pipeline, X, [[1]] * len(tags)) if probabilities else []
         joined = [self.separator.join(tags[row == 1]) for row in pipeline.predict(X)]
-        return {self.targets[0].name: joined} | {
-            f"p({t})": own[0] for t, own in zip(tags, tables, strict=False)
-        }
+        columns = {f"p({tag})": table[0] for tag, table in zip(tags, tables, strict=False)}
+        return {self.targets[0].name: joined} | columns
 
 
 class OutliersOutput(Output):
@@ -223,9 +234,8 @@ class OutliersOutput(Output):
         self, pipeline: Any, X: pd.DataFrame, probabilities: bool, as_written: bool
     ) -> dict[str, Any]:
         [target] = self.targets
-        scores = (
-            -pipeline.decision_function(X) if hasattr(pipeline, "decision_function") else np.zeros(len(X))
-        )
+        has_scores = hasattr(pipeline, "decision_function")
+        scores = -pipeline.decision_function(X) if has_scores else np.zeros(len(X))
         return {target.name: target.decode(pipeline.predict(X) == -1, as_written), "outlier_score": scores}
 
 

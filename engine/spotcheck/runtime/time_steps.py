@@ -1,4 +1,4 @@
-"""Regular time steps: from times to their numbers, and back."""
+"""Converting between times and the numbers of regular time steps."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -9,11 +9,13 @@ from spotcheck.runtime.parsing.numbers import number_text
 
 DAY = 86_400
 EPOCH = np.datetime64("1970-01-01")
-# What a column may follow, with the days after which that repeats.
+# The calendar keys that a column may follow, each with its period in days.
 CALENDAR_KEYS = {"hour": 1, "weekday": 7, "day": 31, "month": 365, "date": 365}
 
 
 class TimeStep(NamedTuple):
+    """The regular step between the times of a series."""
+
     unit: Literal["second", "business day", "month", "number"]
     size: float  # in units
     start: float  # the units from 1970, or from 0, to the step numbered 0
@@ -21,11 +23,12 @@ class TimeStep(NamedTuple):
     day: int = 1  # of the month; 31 is its last
 
     def numbers(self, times: np.ndarray) -> np.ndarray:
-        """A time between two steps gets a fraction, and a missing one NaN."""
+        """Convert times to step numbers. A time between two steps gets a fraction, and a missing one NaN."""
         numbers = (units_of(times, self.unit) - self.start) / self.size
         return np.where(np.abs(numbers - numbers.round()) < 1e-6, numbers.round(), numbers)
 
     def times(self, numbers: np.ndarray) -> np.ndarray:
+        """Convert step numbers to times."""
         units: Any = self.start + self.size * numbers
         if self.unit == "number":
             return units.round(9)
@@ -34,14 +37,14 @@ class TimeStep(NamedTuple):
         if self.unit == "business day":
             days = np.busday_offset(EPOCH, units.astype(int))
         else:
-            firsts, nexts = (
-                (units.astype(int) + n).astype("datetime64[M]").astype("datetime64[D]") for n in (0, 1)
-            )
+            months = units.astype(int)
+            firsts, nexts = ((months + n).astype("datetime64[M]").astype("datetime64[D]") for n in (0, 1))
             days = np.minimum(firsts + np.timedelta64(self.day - 1, "D"), nexts - np.timedelta64(1, "D"))
         return days + np.timedelta64(round(self.clock * 1e6), "us")
 
 
 def units_of(times: np.ndarray, unit: str) -> np.ndarray:
+    """Convert times to a count of units since 1970, with NaN where missing. Numbers stay as they are."""
     if unit == "number":
         return np.asarray(times, float)
     is_known, units = ~np.isnat(times), np.full(len(times), np.nan)
@@ -56,23 +59,25 @@ def units_of(times: np.ndarray, unit: str) -> np.ndarray:
 
 
 def may_repeat(times: np.ndarray, step: TimeStep) -> np.ndarray:
-    """Local times come twice when the clocks are set back, early on a Sunday in spring or autumn."""
+    """Return a mask of the local times that may occur twice when the clocks are set back.
+
+    That happens early on a Sunday in spring or autumn.
+    """
     if step.unit != "second" or step.size > 3600:
         return np.zeros(len(times), bool)
-    clock = pd.DatetimeIndex(times)
-    return np.asarray((clock.day_of_week == 6) & (clock.hour < 4) & clock.month.isin([3, 4, 10, 11]))
+    dates = pd.DatetimeIndex(times)
+    return np.asarray((dates.day_of_week == 6) & (dates.hour < 4) & dates.month.isin([3, 4, 10, 11]))
 
 
 def calendar_key(times: np.ndarray, key: str) -> np.ndarray:
-    clock = pd.DatetimeIndex(times)
-    values = (
-        100 * clock.month + clock.day
-        if key == "date"
-        else getattr(clock, key.replace("weekday", "day_of_week"))
-    )
-    return np.asarray(values, float)
+    """Return one of the `CALENDAR_KEYS` of each time. The key "date" is 100 * month + day."""
+    dates = pd.DatetimeIndex(times)
+    if key == "date":
+        return np.asarray(100 * dates.month + dates.day, float)
+    return np.asarray(getattr(dates, key.replace("weekday", "day_of_week")), float)
 
 
 def time_text(time: Any) -> str:
+    """Format a time for a message, leaving out a clock time of midnight."""
     is_date = isinstance(time, np.datetime64)
     return str(pd.Timestamp(time)).removesuffix(" 00:00:00") if is_date else number_text(float(time))

@@ -1,4 +1,4 @@
-"""How much of the machine this process may use, where a container, Slurm or systemd sets limits."""
+"""The memory, cores and open files available to this process, under a container, Slurm or systemd too."""
 
 import math
 import resource
@@ -10,23 +10,26 @@ import psutil
 
 GROUPS, ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 MEMORY_LIMITS = ("memory.max", "memory.high", "memory.limit_in_bytes")
-MEMORY_IN_USE = (("total_rss", "total_shmem"), ("anon", "shmem"))  # v1 and v2; the file cache gives way
+# The keys of memory.stat that count as used. The file cache does not, since it is reclaimable.
+USED_IN_V1, USED_IN_V2 = ("total_rss", "total_shmem"), ("anon", "shmem")
 MIN_SHARE_FREE = 0.1
 MAX_OPEN_FILES = 65536
 
 
 def free_memory() -> int:
+    """Return the available memory in bytes, within the limits of every enclosing cgroup."""
     free = [psutil.virtual_memory().available]
     for folder in _cgroups("memory"):
         words = _words(folder / "memory.stat")
         stat = dict(zip(words[::2], words[1::2], strict=False))
-        used = sum(int(stat.get(key, 0)) for key in MEMORY_IN_USE["anon" in stat])
+        used = sum(int(stat.get(key, 0)) for key in (USED_IN_V2 if "anon" in stat else USED_IN_V1))
         limits = (int(word) for name in MEMORY_LIMITS for word in _words(folder / name) if word.isdigit())
         free += [max(limit - used, int(MIN_SHARE_FREE * limit)) for limit in limits]
     return min(free)
 
 
 def usable_cores() -> int:
+    """Return the number of cores that CPU affinity and the cgroup quotas allow."""
     from joblib import cpu_count  # knows CPU affinity, but only the outermost cgroup
 
     cores = [cpu_count()]
@@ -38,24 +41,25 @@ def usable_cores() -> int:
 
 
 def max_open_files() -> int:
-    """What `allow_open_files` reaches."""
+    """Return the limit on open files that `allow_open_files` sets."""
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     return MAX_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MAX_OPEN_FILES)
 
 
 def allow_open_files() -> None:
+    """Raise this process's soft limit on open files, if the system permits it."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, max_open_files()), hard))
 
 
 def _cgroups(controller: str) -> Iterator[Path]:
-    """The folder of this process's cgroup, and of each one that it is nested in."""
+    """Yield the folder of this process's cgroup, and of each one that it is nested in."""
     for line in GROUPS.read_text().splitlines() if GROUPS.exists() else ():
         _, controllers, group = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
-            own = Path(group.lstrip("/"))
-            yield from (ROOT / (controllers and controller) / folder for folder in (own, *own.parents))
+            root, path = ROOT / controller if controllers else ROOT, Path(group.lstrip("/"))
+            yield from (root / folder for folder in (path, *path.parents))
 
 
 def _words(*files: Path) -> list[str]:

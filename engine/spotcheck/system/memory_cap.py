@@ -1,4 +1,4 @@
-"""Calls a function in a process of its own, where the kernel refuses it more than a given memory."""
+"""Calling a function in a subprocess whose memory the kernel limits."""
 
 import atexit
 import os
@@ -17,13 +17,13 @@ Result = TypeVar("Result")
 
 COMMAND = (sys.executable, "-P", "-c", "from spotcheck.system.memory_cap import main; main()")
 
-_one_at_a_time = threading.Lock()
+_lock = threading.Lock()
 _idle: list[Any] = []  # the process is kept for the next call, since its imports take half a second
 
 
 def call_limited(max_bytes: int, function: Callable[..., Result], *arguments: Any) -> Result:
-    """Raises MemoryError if it takes `max_bytes` more than its arguments do."""
-    with _one_at_a_time:
+    """Call a function in a subprocess, and raise MemoryError if it needs `max_bytes` beyond its arguments."""
+    with _lock:
         process = _idle.pop() if _idle and _idle[-1].poll() is None else _start()
         try:
             pickle.dump((max_bytes, function, arguments), process.stdin)
@@ -41,8 +41,9 @@ def call_limited(max_bytes: int, function: Callable[..., Result], *arguments: An
 
 
 def main() -> None:
+    """Serve pickled calls from standard input, as the subprocess of `call_limited`."""
     soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    answers = os.fdopen(os.dup(1), "wb")
+    replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         max_bytes, function, arguments = pickle.load(sys.stdin.buffer)
@@ -50,15 +51,15 @@ def main() -> None:
         limit = getattr(memory, "data", memory.vms) + max_bytes
         with suppress(ValueError):  # a lower limit is in force
             resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
-        answer: tuple[Any, Exception | None]
+        reply: tuple[Any, Exception | None]
         try:
-            answer = function(*arguments), None
+            reply = function(*arguments), None
         except Exception as error:
-            answer = None, error
+            reply = None, error
         resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
-        pickle.dump(answer, answers)
-        answers.flush()
-        del arguments, answer
+        pickle.dump(reply, replies)
+        replies.flush()
+        del arguments, reply
 
 
 @atexit.register

@@ -1,4 +1,4 @@
-"""Files that belong to a process. Their names say to which, so no file lock is needed to tell if it lives."""
+"""Files that belong to a process. Their names identify it, so no lock is needed to tell if it is alive."""
 
 import hashlib
 import os
@@ -21,9 +21,11 @@ NAME = re.compile(r"-([0-9a-f]{8})-(\d+)-(\d+)-[0-9a-f]{6}(\.\w+)?$")
 
 
 class Owner(NamedTuple):
+    """The process that a file belongs to."""
+
     machine: str
     pid: int
-    born: float  # seconds after boot, which tell it from a later process with its id
+    born: float  # its start in seconds after boot, which tells it from a later process with the same id
 
     @property
     def is_local(self) -> bool:
@@ -31,36 +33,41 @@ class Owner(NamedTuple):
 
     @property
     def is_running(self) -> bool:
-        """On this machine."""
+        """The process's liveness, which is meaningful only for an owner on this machine."""
         try:
             process = psutil.Process(self.pid)
-            return abs(_birth(process) - self.born) < 2 and process.status() != psutil.STATUS_ZOMBIE
+            return abs(_start_time(process) - self.born) < 2 and process.status() != psutil.STATUS_ZOMBIE
         except psutil.Error:
             return False
 
 
 @cache
 def this_machine() -> str:
-    """The same for processes that can see each other. A host's name can change, and containers share one."""
+    """Return an id that is the same for processes that can see each other.
+
+    The host name would not do: it can change, and containers share one.
+    """
     try:
-        place = Path("/proc/sys/kernel/random/boot_id").read_text() + os.readlink("/proc/self/ns/pid")
+        identity = Path("/proc/sys/kernel/random/boot_id").read_text() + os.readlink("/proc/self/ns/pid")
     except OSError:  # not Linux
-        place = f"{uuid.getnode()} {psutil.boot_time()}"
-    return hashlib.sha256(f"{place} {os.getuid()}".encode()).hexdigest()[:8]
+        identity = f"{uuid.getnode()} {psutil.boot_time()}"
+    return hashlib.sha256(f"{identity} {os.getuid()}".encode()).hexdigest()[:8]
 
 
 def owned_name(kind: str, pid: int | None = None) -> str:
+    """Return a unique file name that identifies a process, by default this one."""
     process = psutil.Process(pid)
-    return f"{kind}-{this_machine()}-{process.pid}-{_birth(process):.0f}-{secrets.token_hex(3)}"
+    return f"{kind}-{this_machine()}-{process.pid}-{_start_time(process):.0f}-{secrets.token_hex(3)}"
 
 
 def owner_of(path: Path) -> Owner | None:
-    found = NAME.search(path.name)
-    return Owner(found[1], int(found[2]), int(found[3])) if found else None
+    """Parse the owner from a file's name, or return None if it names none."""
+    match = NAME.search(path.name)
+    return Owner(match[1], int(match[2]), int(match[3])) if match else None
 
 
 def is_abandoned(path: Path, now: float | None = None) -> bool:
-    """An owner on another machine is judged by its heartbeat."""
+    """Return whether a file's owner has ended. For an owner on another machine, its heartbeat decides."""
     if (owner := owner_of(path)) and owner.is_local:
         return not owner.is_running
     try:
@@ -70,6 +77,7 @@ def is_abandoned(path: Path, now: float | None = None) -> bool:
 
 
 def last_heartbeat(path: Path) -> float:
+    """Return a file's modification time."""
     descriptor = os.open(path, os.O_RDONLY)  # on NFS, only opening a file gets past the cache
     try:
         return os.fstat(descriptor).st_mtime
@@ -79,6 +87,7 @@ def last_heartbeat(path: Path) -> float:
 
 @contextmanager
 def heartbeat(path: Path) -> Iterator[None]:
+    """Touch a file at regular intervals while the block runs."""
     ended = threading.Event()
 
     def beat() -> None:
@@ -93,5 +102,5 @@ def heartbeat(path: Path) -> Iterator[None]:
         ended.set()
 
 
-def _birth(process: psutil.Process) -> float:
+def _start_time(process: psutil.Process) -> float:
     return process.create_time() - psutil.boot_time()

@@ -15,7 +15,7 @@ PREFIX = "spotcheck-scratch"
 
 @contextmanager
 def scratch_folder(parent: str | None = None) -> Iterator[Path]:
-    """A folder that only its owner can read."""
+    """Yield a temporary folder that only its owner can read."""
     folder = Path(parent or tempfile.gettempdir()).absolute() / owned_name(PREFIX)
     with _temporary(folder):
         folder.mkdir(0o700)
@@ -24,9 +24,9 @@ def scratch_folder(parent: str | None = None) -> Iterator[Path]:
 
 @contextmanager
 def draft_of(path: Path, mode: int = 0o600) -> Iterator[Path]:
-    """An empty file beside `path`, to be renamed to it once it is whole."""
+    """Yield an empty temporary file beside `path`, to be renamed to it once it is complete."""
     draft = path.absolute().with_name(owned_name(f".{PREFIX}") + _suffix(path))
-    link = Path(tempfile.gettempdir(), draft.name)  # by which a process that works elsewhere finds it
+    link = Path(tempfile.gettempdir(), draft.name)  # lets a process in another folder clean it up
     with _temporary(draft), _temporary(link):
         draft.touch(mode, exist_ok=False)
         with suppress(OSError):
@@ -35,6 +35,7 @@ def draft_of(path: Path, mode: int = 0o600) -> Iterator[Path]:
 
 
 def until_exit(temporary: AbstractContextManager[Path]) -> Path:
+    """Enter a temporary path's context, and keep it open until the process exits."""
     stack = ExitStack()
     atexit.register(stack.close)
     return stack.enter_context(temporary)
@@ -46,6 +47,7 @@ def _suffix(path: Path) -> str:
 
 @contextmanager
 def _temporary(path: Path) -> Iterator[None]:
+    """Remove abandoned files beside `path`, keep its heartbeat during the block, and then remove it."""
     for other in path.parent.glob(f"*{PREFIX}-*"):
         with suppress(OSError):
             if owner_of(other) and other.lstat().st_uid == os.getuid() and is_abandoned(other):

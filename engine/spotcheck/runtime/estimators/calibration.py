@@ -52,7 +52,7 @@ class Calibrated(MetaEstimator):
         else:
             splits = data.folds.splits(y, INNER_FOLDS)
         scores, tested = out_of_fold(self.estimator, data, splits, METHODS)
-        if len(untested := np.flatnonzero(~np.isin(y, y[tested]))):  # of a class that no inner fold tests
+        if len(untested := np.flatnonzero(~np.isin(y, y[tested]))):  # rows of classes that no fold tests
             scores = np.vstack([*scores, *self._scores(data.take(untested).X)])
             tested = np.append(tested, untested)
         given = GivenScores(not hasattr(self.estimator_, "decision_function")).fit(scores, y[tested])
@@ -73,7 +73,7 @@ class Calibrated(MetaEstimator):
 
     @available_if(lambda self: False)
     def decision_function(self, X: Any) -> np.ndarray:
-        """Not available, since the classifier's own scores would disagree with `predict`."""
+        """Hide the classifier's decision scores, which would disagree with `predict`."""
         raise NotImplementedError
 
     @property
@@ -89,7 +89,7 @@ class Calibrated(MetaEstimator):
 
 
 class GivenScores(ClassifierMixin, BaseEstimator):
-    """A classifier whose input is its own scores, by which `CalibratedClassifierCV` is given any scores."""
+    """A classifier that returns its input as its scores, to feed any scores to `CalibratedClassifierCV`."""
 
     def __init__(self, are_probabilities: bool = False) -> None:
         self.are_probabilities = are_probabilities

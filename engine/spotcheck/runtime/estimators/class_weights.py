@@ -77,8 +77,8 @@ def _correction_splits(folds: InnerFolds, y: np.ndarray) -> Iterator[Indices]:
         splits = [(np.setdiff1d(order, test), test) for test in tests]
     else:
         splits = folds.splits(y, CORRECTION_FOLDS)
-    whole = (with_every_class(split, y) for split in splits)
-    return ((train, test) for train, test in whole if len(test))
+    complete = (with_every_class(split, y) for split in splits)
+    return ((train, test) for train, test in complete if len(test))
 
 
 def _factors(probabilities: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:

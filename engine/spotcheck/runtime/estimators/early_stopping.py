@@ -68,8 +68,10 @@ class XGBoostModel(EarlyStopped):
         if model.feature_types:
             width = np.shape(train.X)[1]
             model.set_params(feature_types=[*model.feature_types, *"q" * width][:width])
-        validation = valid and {"eval_set": [(valid.X, valid.y)], "sample_weight_eval_set": [valid.weights]}
-        model.fit(train.X, train.y, sample_weight=train.weights, verbose=False, **validation or {})
+        validation = {}
+        if valid:
+            validation = {"eval_set": [(valid.X, valid.y)], "sample_weight_eval_set": [valid.weights]}
+        model.fit(train.X, train.y, sample_weight=train.weights, verbose=False, **validation)
         return model.best_iteration + 1 if valid else 0
 
 
@@ -99,13 +101,12 @@ class CatBoostModel(EarlyStopped):
     def _fit_rounds(self, model: Any, train: TrainingData, valid: TrainingData | None) -> int:
         from catboost import Pool
 
-        categories = {}  # which are no parameter of the model, since it could not be cloned with them
+        categories = {}  # passed to `fit`, since a model with this parameter cannot be cloned
         if getattr(train.X, "dtype", float) == np.dtype(object):
             categories["cat_features"] = [at for at, cell in enumerate(train.X[0]) if isinstance(cell, int)]
-        pool = valid and Pool(valid.X, valid.y, weight=valid.weights, thread_count=1, **categories)
-        return model.fit(
-            train.X, train.y, sample_weight=train.weights, eval_set=pool, **categories
-        ).tree_count_
+        pool = Pool(valid.X, valid.y, weight=valid.weights, thread_count=1, **categories) if valid else None
+        model.fit(train.X, train.y, sample_weight=train.weights, eval_set=pool, **categories)
+        return model.tree_count_
 
     def _params_for(self, rounds: int) -> dict[str, Any]:
         return {"n_estimators": rounds}  # it refuses a patience of 0, and ignores any with no validation rows

@@ -78,6 +78,7 @@ class BlendClassifier(_Ensemble, VotingClassifier):
 
 
 def balanced_choice(probabilities: np.ndarray, class_sizes: np.ndarray, balance: float) -> np.ndarray:
+    """Return the most probable class of each row, after dividing by class size to the power `balance`."""
     return (probabilities / np.maximum(class_sizes, 1.0) ** balance).argmax(axis=1)
 
 

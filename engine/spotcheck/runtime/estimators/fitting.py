@@ -28,7 +28,7 @@ from spotcheck.runtime.estimators.base import MetaEstimator, TrainingData
 from spotcheck.runtime.inner_folds import INNER_FOLDS, Indices, InnerFolds, some_splits
 
 ENCODER_TIME_FOLDS = 20  # the first has no past to be encoded from, so it is kept short
-AUTO_STOPPING_ROWS = 10_000  # beyond which scikit-learn's histogram boosting stops early by default
+AUTO_STOPPING_ROWS = 10_000  # above this, scikit-learn's histogram boosting stops early by default
 # These fit their parts on rows of their own choosing, for which no splits can be cut in advance.
 RESAMPLERS = (
     *(ensemble.BaggingClassifier, ensemble.BaggingRegressor, ensemble.AdaBoostRegressor),
@@ -47,11 +47,8 @@ def fit_estimator(estimator: Any, data: TrainingData) -> Any:
     """Fit an estimator in place, with the row weights and inner folds of `data`, and return it."""
     if has_fit_parameter(estimator, "inner_folds"):
         return estimator.fit(data.X, data.y, sample_weight=data.weights, inner_folds=data.folds)
-    if (
-        not data.folds.are_plain
-        and has_fit_parameter(estimator, "X_val")
-        and _stops_early(estimator, len(data.y))
-    ):
+    can_validate = not data.folds.are_plain and has_fit_parameter(estimator, "X_val")
+    if can_validate and _stops_early(estimator, len(data.y)):
         train, valid = map(data.take, some_splits(data.folds, data.y, INNER_FOLDS)[-1])
         validation = {"X_val": valid.X, "y_val": valid.y, "sample_weight_val": valid.weights}
         return estimator.fit(train.X, train.y, sample_weight=train.weights, **validation)
@@ -112,7 +109,7 @@ def _fit_weighted(estimator: Any, data: TrainingData) -> Any:
         name = type(learner).__name__
         warnings.warn(f"{name} cannot learn from row weights, but is scored with them.", stacklevel=1)
         return estimator.fit(data.X, data.y)
-    if isinstance(learner, MLPClassifier | MLPRegressor):  # which fail on a batch that weighs nothing
+    if isinstance(learner, MLPClassifier | MLPRegressor):  # these fail on a batch of zero weight
         data = data._replace(weights=np.maximum(data.weights, 1e-12 * data.weights.max()))
     return estimator.fit(data.X, data.y, **{f"{prefix}sample_weight": data.weights})
 
@@ -166,9 +163,9 @@ def _give_splits(estimator: Any, y: np.ndarray, folds: InnerFolds | None, is_imp
         splits = partial(folds.partition, y, count) if cross_fits else some_splits(folds, y, count).__iter__
         estimator.cv = _GivenSplits(splits, params["cv"])
         if isinstance(estimator, CalibratedClassifierCV):
-            estimator.ensemble = True  # which needs no prediction for every row
+            estimator.ensemble = True  # this needs no prediction for every row
         if isinstance(estimator, RidgeCV):
-            estimator.scoring = estimator.scoring or "neg_mean_squared_error"  # as it does by itself
+            estimator.scoring = estimator.scoring or "neg_mean_squared_error"  # its own default
     inner = None if takes_splits or isinstance(estimator, RESAMPLERS) else folds
     is_imputed = isinstance(estimator, Pipeline) and isinstance(estimator[-1], SimpleImputer)
     given = [_give_splits(part, y, inner, is_imputed) for part in _estimators_in(list(params.values()))]

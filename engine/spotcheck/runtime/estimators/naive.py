@@ -60,8 +60,8 @@ class SeasonalNaive(BaseEstimator):
         X = validate_data(self, X, reset=False, **ANY_TABLE)
         y_pred = self.latest_[0][1].repeat(len(X), axis=0)
         for keys, (known, targets) in zip(self._keys(X), self.latest_, strict=True):
-            places = pd.Index(known).get_indexer(pd.Index(keys))
-            y_pred[places >= 0] = targets[places[places >= 0]]
+            positions = pd.Index(known).get_indexer(pd.Index(keys))
+            y_pred[positions >= 0] = targets[positions[positions >= 0]]
         return y_pred
 
     @available_if(lambda self: self.has_classes)
@@ -69,7 +69,8 @@ class SeasonalNaive(BaseEstimator):
         y_pred = self.predict(X)
         if y_pred.ndim == 1:
             return (y_pred[:, None] == self.classes_).astype(float)
-        return [(y[:, None] == own).astype(float) for y, own in zip(y_pred.T, self.classes_, strict=True)]
+        by_target = zip(y_pred.T, self.classes_, strict=True)
+        return [(y[:, None] == classes).astype(float) for y, classes in by_target]
 
     def _keys(self, X: np.ndarray) -> list[np.ndarray]:
         """Return ever finer keys: one for all rows, one for each series, and one within its season."""

@@ -1,4 +1,4 @@
-"""The user's own columns (--derive) and rows (--where), which DuckDB works out."""
+"""Derived columns (--derive) and the row filter (--where), evaluated by DuckDB."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from spotcheck.runtime.parsing.labels import match_labels, match_names
 from spotcheck.runtime.parsing.new_table import ColumnSchema, Table, raw_table, read_columns
 from spotcheck.runtime.parsing.styles import RawTable, Unreadable
 
-CLOSED_SETTINGS = ("enable_external_access", "autoinstall_known_extensions", "autoload_known_extensions")
+DISABLED_SETTINGS = ("enable_external_access", "autoinstall_known_extensions", "autoload_known_extensions")
 SourceType = Literal["BIGINT", "DOUBLE", "VARCHAR", "DATE", "TIMESTAMP"]
 
 
@@ -23,19 +23,19 @@ class ExpressionSource:
     name: str
     type: SourceType
     digits: int = 0  # the width of zero-padded codes, which other readers turn into numbers
-    labels: tuple[str, ...] = ()  # of a category: the spellings that stand for all the others
+    labels: tuple[str, ...] = ()  # for a category, the canonical spelling of each label
 
 
 @dataclass(frozen=True)
 class Derived:
-    """One --derive, or with no name the --where."""
+    """The definition of one --derive column or, if it has no name, of the --where condition."""
 
     name: str
     expression: str
     sources: tuple[ExpressionSource, ...]
     gives: str  # "number", "days" (an interval), "date" or "text"
     missing: int = 0  # training rows with no value
-    error: str = ""  # of the first training row that failed
+    error: str = ""  # the error of the first training row that failed
 
     @property
     def definition(self) -> tuple[str, str]:
@@ -43,7 +43,7 @@ class Derived:
 
 
 def ancestry(names: Iterable[str], derived: Sequence[Derived]) -> set[str]:
-    """These columns and all that they are made of."""
+    """Return the named columns and all those that they are derived from, directly or not."""
     found = set(names)
     for item in reversed(derived):
         if item.name in found:
@@ -76,11 +76,11 @@ class Derive:
         return [name for name in self.columns if name not in made]
 
     def transform(
-        self, X: Table, evaluate: Evaluate | None = None, is_partial: bool = False
+        self, X: Table, evaluate: Evaluate | None = None, partial: bool = False
     ) -> dict[str, Styled]:
-        """Return the columns by name. If it `is_partial`, the table may lack some, and so may the result."""
+        """Return the columns by name. With `partial`, any that the table lacks are left out."""
         table, wanted = raw_table(X, self.sources), self.sources
-        if is_partial:
+        if partial:
             present = match_names(list(table.columns), wanted)
             wanted = [name for name in wanted if name in present]
         columns = read_columns(table, {name: self.columns[name] for name in wanted})
@@ -97,16 +97,14 @@ class Filter(Derive):
 
     def evaluate(self, X: Table, evaluate: Evaluate | None = None) -> np.ndarray | None:
         """Return 1, 0 or NaN for each row, or None if the table lacks a column that the condition reads."""
-        condition = self.transform(X, evaluate, is_partial=True).get(self.derived[-1].name)
+        condition = self.transform(X, evaluate, partial=True).get(self.derived[-1].name)
         return None if condition is None else parse(*condition, "number")
 
-    def rows(
-        self, table: RawTable, evaluate: Evaluate | None = None, keeps_blank: bool = False
-    ) -> np.ndarray:
+    def rows(self, table: RawTable, evaluate: Evaluate | None = None, keep_blank: bool = False) -> np.ndarray:
         """Return the positions of the rows that meet the condition, or of all if it cannot be evaluated."""
         if table.is_converted or (met := self.evaluate(table, evaluate)) is None:
             return np.arange(table.rows)
-        if not len(rows := np.flatnonzero(met != 0 if keeps_blank else met == 1)):
+        if not len(rows := np.flatnonzero(met != 0 if keep_blank else met == 1)):
             raise Unreadable(f"No row of {table.name} meets the run's filter, {self.derived[-1].expression}.")
         return rows
 
@@ -114,24 +112,27 @@ class Filter(Derive):
 def derive_column(
     columns: Mapping[str, Styled], item: Derived, strict: bool = False, evaluate: Evaluate | None = None
 ) -> np.ndarray:
-    """From sources that are typed as in training. Unless `strict`, a row that fails gets a missing value."""
+    """Compute a derived column from sources that are typed as in training.
+
+    Unless `strict`, a row that fails gets a missing value.
+    """
     import duckdb
 
-    evaluate = evaluate or evaluate_here
+    evaluate = evaluate or evaluate_in_process
     sources = [_typed_source(columns[source.name], source) for source in item.sources]
-    table = pd.DataFrame({f"c{at}": pd.Series(cells, dtype=cells.dtype) for at, cells in enumerate(sources)})
-    # A fraction where training had whole numbers is not rounded: its row is worked out in decimals.
-    odd = np.zeros(len(table), bool)
+    table = pd.DataFrame({f"c{n}": pd.Series(cells, dtype=cells.dtype) for n, cells in enumerate(sources)})
+    # A fraction where training had whole numbers is not rounded: its row is evaluated as DOUBLE.
+    needs_double = np.zeros(len(table), bool)
     for cells, source in zip(sources, item.sources, strict=True):
         if source.type == "BIGINT":
-            odd |= (np.nan_to_num(cells) % 1 > 0) | (np.abs(cells) > MAX_EXACT_INTEGER)
-    kind = {"date": "datetime64[us]", "text": "object"}.get(item.gives, "float64")
-    values = np.full(len(table), None).astype(kind)
-    values[~odd] = evaluate(table[~odd], item, "BIGINT", strict)
+            needs_double |= (np.nan_to_num(cells) % 1 > 0) | (np.abs(cells) > MAX_EXACT_INTEGER)
+    dtype = {"date": "datetime64[us]", "text": "object"}.get(item.gives, "float64")
+    values = np.full(len(table), None).astype(dtype)
+    values[~needs_double] = evaluate(table[~needs_double], item, "BIGINT", strict)
     try:
-        if odd.any():
-            values[odd] = evaluate(table[odd], item, "DOUBLE", strict)
-    except duckdb.BinderException:  # it has a meaning for whole numbers only
+        if needs_double.any():
+            values[needs_double] = evaluate(table[needs_double], item, "DOUBLE", strict)
+    except duckdb.BinderException:  # the expression is defined for integers only
         pass
     return values
 
@@ -147,17 +148,17 @@ def _typed_source(column: Styled, source: ExpressionSource) -> np.ndarray:
     labels = match_labels(words, source.labels)  # `MALE` is `male` here, as it is for a model
     if column.cells.ready_count:  # codes that another reader took for numbers
         words = [word.zfill(source.digits) for word in words]
-    return spread(
-        [label or word for label, word in zip(labels, words, strict=True)], text.codes, None, object
-    )
+    canonical = [label or word for label, word in zip(labels, words, strict=True)]
+    return spread(canonical, text.codes, None, object)
 
 
-def evaluate_here(table: pd.DataFrame, item: Derived, whole: str, strict: bool) -> np.ndarray:
+def evaluate_in_process(table: pd.DataFrame, item: Derived, integer_type: str, strict: bool) -> np.ndarray:
+    """Evaluate an expression in this process. Integer sources are cast to `integer_type`."""
     import duckdb
 
     names = ['"' + source.name.replace('"', '""') + '"' for source in item.sources]
-    types = [source.type.replace("BIGINT", whole) for source in item.sources]
-    columns = ", ".join(f"c{at}::{types[at]} AS {name}" for at, name in enumerate(names))
+    types = [source.type.replace("BIGINT", integer_type) for source in item.sources]
+    columns = ", ".join(f"c{n}::{types[n]} AS {name}" for n, name in enumerate(names))
     value = f"{'' if strict else 'TRY'}(\n{item.expression}\n)"
     value = {
         "number": f"{value}::DOUBLE",
@@ -165,11 +166,9 @@ def evaluate_here(table: pd.DataFrame, item: Derived, whole: str, strict: bool) 
         "date": f"{value}::TIMESTAMP",
         "text": f"nullif({value}::VARCHAR, '')",
     }[item.gives]
-    with duckdb.connect(
-        config={**dict.fromkeys(CLOSED_SETTINGS, False), "temp_directory": "", "threads": 1}
-    ) as database:
+    disabled = dict.fromkeys(DISABLED_SETTINGS, False)
+    with duckdb.connect(config={**disabled, "temp_directory": "", "threads": 1}) as database:
         database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
         database.register("cells", table)
-        return (
-            database.execute(f"SELECT {value} FROM (SELECT {columns} FROM cells)").df().iloc[:, 0].to_numpy()
-        )
+        result = database.execute(f"SELECT {value} FROM (SELECT {columns} FROM cells)").df()
+        return result.iloc[:, 0].to_numpy()

@@ -1,4 +1,4 @@
-"""The past of some series, and from it the columns that a model forecasts with."""
+"""The history of a set of time series, and the features that a forecast computes from it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.features.lags import Lags, lags_of, window_for
+from spotcheck.runtime.features.lags import Lags, compute_lags, window_length
 from spotcheck.runtime.parsing.cells import Styled, parse
 from spotcheck.runtime.parsing.styles import Unreadable
 from spotcheck.runtime.targets import Anchors
@@ -16,11 +16,13 @@ STEP_AHEAD, BY_SERIES = "step ahead", "series"
 MIN_ZEROS_BEFORE_LAUNCH = 12
 MIN_NAIVE_ERRORS = 4  # the mean of fewer may be near 0 by chance
 CELLS_AT_ONCE = 500_000
-MAX_CELLS_FOR_OWN_ORIGINS = 20_000_000  # of all windows; beyond it, neighbouring rows share an origin
-MAX_CELLS = 60_000_000  # beyond which a sample of the origins is learnt from
+MAX_CELLS_FOR_OWN_ORIGINS = 20_000_000  # in all windows; beyond it, nearby rows share an origin
+MAX_CELLS = 60_000_000  # beyond it, training uses a sample of the origins
 
 
 class Timeline(NamedTuple):
+    """The time column of a table, with its step, series columns and seasons."""
+
     time: str
     step: TimeStep
     series: Sequence[str] = ()
@@ -29,31 +31,32 @@ class Timeline(NamedTuple):
 
     @property
     def season(self) -> int:
+        """The length of the shortest season in steps, or 1 if there is none."""
         return next(iter(self.seasons.values()), 1)
 
 
 class Forecast(NamedTuple):
-    """How a table is turned into forecasts."""
+    """The settings by which a table is turned into forecasts."""
 
     timeline: Timeline
     target: str
     horizon: int
-    types: Mapping[str, str]  # of each column that is read: number, date or text
-    known: Sequence[str] = ()  # in advance, as the user says
+    types: Mapping[str, str]  # "number", "date" or "text", for each column that is read
+    known: Sequence[str] = ()  # the columns that the user declares known in advance
     following: Mapping[str, str] = {}  # the columns that follow a key of the calendar, or the series
     lagged: Sequence[str] = ()
     calendar: Sequence[str] = ()  # the keys that become columns
-    origins: Sequence[int] = ()  # of the folds and the holdout
-    made: Sequence[str] = ()  # the names of the columns that all this adds, in order
+    origins: Sequence[int] = ()  # the forecast origins of the folds and the holdout
+    made: Sequence[str] = ()  # the names of all added columns, in order
 
     @property
-    def own_columns(self) -> list[str]:
-        """Those of `made` that come from the target and the time."""
+    def target_and_time_columns(self) -> list[str]:
+        """The added columns that are computed from the target and the time."""
         return [name for name in self.made if name.rpartition(": ")[0] not in self.lagged]
 
 
 class History:
-    """Finds the rows of `frame` by their series and the number of their step."""
+    """An index of the rows of `frame` by series and step number."""
 
     def __init__(self, frame: pd.DataFrame, timeline: Timeline) -> None:
         self.frame, self.timeline, times = frame, timeline, frame[timeline.time].to_numpy()
@@ -65,26 +68,26 @@ class History:
         self.steps, self.series = numbers.astype(int), series_codes(frame, timeline.series)
         self._first, self._width = self.steps.min(), np.ptp(self.steps) + 1
         keys = self.series * self._width + self.steps - self._first
-        # Of an hour that the clocks repeat, only the first is ever looked up.
-        self._keys = pd.Index(
-            np.where(pd.Index(keys).duplicated() & may_repeat(times, timeline.step), -2 - keys, keys)
-        )
+        # When the clocks repeat an hour, only its first occurrence is ever looked up.
+        is_repeat = pd.Index(keys).duplicated() & may_repeat(times, timeline.step)
+        self._keys = pd.Index(np.where(is_repeat, -2 - keys, keys))
         if not self._keys.is_unique:
             row = int(self._keys.duplicated().argmax())
-            raise Unreadable(f"{timeline.time} has {time_text(times[row])} twice{self.of_series(row)}.")
+            raise Unreadable(f"{timeline.time} has {time_text(times[row])} twice{self.series_phrase(row)}.")
 
-    def of_series(self, row: int) -> str:
+    def series_phrase(self, row: int) -> str:
+        """Return a phrase that names a row's series in a message, or "" if there is only one series."""
         names = (f"{name} {self.frame[name].iloc[row]}" for name in self.timeline.series)
-        return f" for {', '.join(names)}" * bool(self.timeline.series)
+        return f" for {', '.join(names)}" if self.timeline.series else ""
 
     def rows_at(self, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """-1 where there is none."""
-        places = steps - self._first
-        keys = np.where((places >= 0) & (places < self._width), series * self._width + places, -1)
+        """Return the row of each pair of series and step, or -1 where there is none."""
+        offsets = steps - self._first
+        keys = np.where((offsets >= 0) & (offsets < self._width), series * self._width + offsets, -1)
         return self._keys.get_indexer(pd.Index(keys.ravel())).reshape(keys.shape)
 
     def latest_rows(self, is_known: np.ndarray, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """Of each series, the last row with a known value up to that step, or -1."""
+        """Return each series' last row with a known value up to the given step, or -1 if there is none."""
         rows = np.flatnonzero(is_known & (self._keys >= 0))
         rows = np.append(-1, rows[np.argsort(self._keys.to_numpy()[rows])])
         keys = series * self._width + np.clip(steps - self._first, -1, self._width - 1)
@@ -92,15 +95,18 @@ class History:
         return np.where(self.series[found] == series, found, -1)
 
     def launches(self, y: np.ndarray) -> np.ndarray:
-        """The step at which each series begins after a long run of zeros, as a new product does, or -inf."""
+        """Return the step at which each series launches after a long run of zeros, or -inf.
+
+        A new product's sales are an example.
+        """
         firsts, size = np.full(self.series.max() + 1, np.inf), self.series.max() + 1
         np.minimum.at(firsts, self.series[np.abs(y) > 0], self.steps[np.abs(y) > 0])
         zeros = np.bincount(self.series[(y == 0) & (self.steps < firsts[self.series])], minlength=size)
         return np.where(zeros >= MIN_ZEROS_BEFORE_LAUNCH, firsts, -np.inf)
 
     def naive_errors(self, y: np.ndarray, series: np.ndarray, origins: np.ndarray) -> np.ndarray:
-        """What MASE divides by: a series' mean error, up to the origin, in repeating its last season."""
-        order, found = np.argsort(self.steps, kind="stable"), np.full(len(origins), np.nan)
+        """Return the denominator of MASE: a series' mean seasonal naive error, up to each origin."""
+        order, result = np.argsort(self.steps, kind="stable"), np.full(len(origins), np.nan)
         y = np.where(self.steps < self.launches(y)[self.series], np.nan, y)
         for lag in dict.fromkeys([self.timeline.season, 1]):
             errors = np.abs(y - with_nan_at_end(y)[self.rows_at(self.series, self.steps - lag)])
@@ -108,11 +114,12 @@ class History:
             running = parts.groupby(self.series[order]).cumsum().sort_index()
             means = (running["sum"] / running["count"]).where(running["count"] >= MIN_NAIVE_ERRORS).to_numpy()
             latest = with_nan_at_end(means)[self.latest_rows(np.isfinite(y), series, origins)]
-            found = np.where(found > 0, found, latest)
-        return np.where(found > 0, found, np.nan)
+            result = np.where(result > 0, result, latest)
+        return np.where(result > 0, result, np.nan)
 
 
 def user_frame(columns: Mapping[str, Styled], forecast: Forecast) -> pd.DataFrame:
+    """Parse the user's columns that a forecast reads into a DataFrame, skipping absent ones."""
     cells: dict[str, Any] = {}
     for name, kind in forecast.types.items():
         if name in columns:
@@ -124,19 +131,19 @@ def user_frame(columns: Mapping[str, Styled], forecast: Forecast) -> pd.DataFram
 
 
 def series_codes(frame: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
-    """In the order in which the series first appear."""
+    """Return the number of each row's series, in order of first appearance."""
     if not names:
         return np.zeros(len(frame), int)
     return frame.groupby(list(names), sort=False, dropna=False).ngroup().to_numpy()
 
 
 def with_nan_at_end(values: np.ndarray) -> np.ndarray:
-    """So that the row -1 has a missing value."""
+    """Append NaN, so that the index -1 gives a missing value."""
     return np.append(values, np.nan)
 
 
 def last_rows(history: History, target: str) -> np.ndarray:
-    """Of each series that has a value."""
+    """Return the last row with a known target, for each series that has one."""
     series = np.unique(history.series)
     ends = np.full(len(series), history.steps.max())
     rows = history.latest_rows(history.frame[target].notna().to_numpy(), series, ends)
@@ -144,50 +151,54 @@ def last_rows(history: History, target: str) -> np.ndarray:
 
 
 def recent_history(frame: pd.DataFrame, forecast: Forecast) -> dict[str, list[Any]]:
-    """As JSON values: each series' last window, and any later rows with columns that are known ahead."""
+    """Return the rows that later forecasts need, as JSON values by column.
+
+    These are each series' last window, and any later rows with columns that are known in advance.
+    """
     history = History(frame, forecast.timeline)
     ends, firsts = last_rows(history, forecast.target), np.full(history.series.max() + 1, np.inf)
-    firsts[history.series[ends]] = history.steps[ends] - max(
-        window_for(forecast.timeline.seasons), forecast.horizon
-    )
+    window = max(window_length(forecast.timeline.seasons), forecast.horizon)
+    firsts[history.series[ends]] = history.steps[ends] - window
     is_needed = history.steps > firsts[history.series]
     for key in set(forecast.following.values()) - {BY_SERIES}:  # so that the whole calendar can be filled in
         keys = pd.Series(calendar_key(frame[forecast.timeline.time].to_numpy(), key))
         keys = keys[frame[forecast.target].notna().to_numpy() & np.isfinite(firsts[history.series])]
         is_needed[keys.drop_duplicates(keep="last").index] = True
-    recent = frame[is_needed]
-    cells = {
-        name: c.dt.strftime("%Y-%m-%dT%H:%M:%S.%f") if c.dtype.kind == "M" else c
-        for name, c in recent.items()
-    }
-    return {
-        str(name): [None if pd.isna(cell) else cell for cell in own.tolist()] for name, own in cells.items()
-    }
+    return {str(name): _json_values(column) for name, column in frame[is_needed].items()}
+
+
+def _json_values(column: pd.Series) -> list[Any]:
+    if column.dtype.kind == "M":
+        column = column.dt.strftime("%Y-%m-%dT%H:%M:%S.%f")
+    return [None if pd.isna(cell) else cell for cell in column.tolist()]
 
 
 def training_rows(history: History, forecast: Forecast) -> tuple[np.ndarray, np.ndarray]:
-    """With their origins: a fold's for the rows that it tests, and else one up to a horizon earlier."""
+    """Return the rows to train on, and the forecast origin of each.
 
-    def scattered(numbers: np.ndarray, choices: int) -> np.ndarray:
+    A row that a fold tests has that fold's origin. Any other has one up to a horizon earlier.
+    """
+
+    def hashed(numbers: np.ndarray, choices: int) -> np.ndarray:
         return (pd.util.hash_array(numbers * 1_000_003 + history.series) % np.uint64(choices)).astype(int)
 
     steps, horizon = history.steps, forecast.horizon
-    cells = len(steps) * window_for(forecast.timeline.seasons)
+    cells = len(steps) * window_length(forecast.timeline.seasons)
     if cells <= MAX_CELLS_FOR_OWN_ORIGINS:
-        origins = steps - 1 - scattered(steps, horizon)
+        origins = steps - 1 - hashed(steps, horizon)
     else:
         origins = steps - 1 - (steps + history.series) % horizon
     folds = np.array([-(2**62), *forecast.origins])
     before = folds[np.searchsorted(folds, steps) - 1]
     is_tested = steps - before <= horizon
-    rows = np.flatnonzero(is_tested | (scattered(origins, 1000) < 1000 * MAX_CELLS * horizon / cells))
+    rows = np.flatnonzero(is_tested | (hashed(origins, 1000) < 1000 * MAX_CELLS * horizon / cells))
     return rows, np.where(is_tested, before, origins)[rows]
 
 
 def forecast_columns(
     history: History, forecast: Forecast, rows: np.ndarray, origins: np.ndarray
 ) -> tuple[dict[str, np.ndarray], Lags]:
-    """The columns that are added to these rows, each from what was known at the row's origin."""
+    """Return the added columns and the lags of these rows, using only what was known at each row's origin."""
     frame, timeline, series = history.frame, forecast.timeline, history.series[rows]
     ahead = history.steps[rows] - origins
     lags = _lags(history, forecast, series, origins, ahead)
@@ -211,19 +222,20 @@ def _lags(
     history: History, forecast: Forecast, series: np.ndarray, origins: np.ndarray, ahead: np.ndarray
 ) -> Lags:
     seasons, y = forecast.timeline.seasons, with_nan_at_end(history.frame[forecast.target].to_numpy(float))
-    back, launches = np.arange(-window_for(seasons), 0) + 1, history.launches(y[:-1])
-    pairs, own = np.unique([series, origins], return_inverse=True, axis=1)
-    own, has_known = own.ravel(), bool(forecast.known or forecast.following)
-    order, at_once, parts = np.argsort(own, kind="stable"), max(CELLS_AT_ONCE // len(back), 1), []
-    firsts = np.arange(0, pairs.shape[1], at_once)
-    for first, rows in zip(firsts, np.split(order, np.searchsorted(own[order], firsts[1:])), strict=True):
-        of_series, ends = pairs[:, first : first + at_once, None]
+    offsets, launches = np.arange(-window_length(seasons), 0) + 1, history.launches(y[:-1])
+    pairs, window_ids = np.unique([series, origins], return_inverse=True, axis=1)
+    window_ids, has_known = window_ids.ravel(), bool(forecast.known or forecast.following)
+    order, batch_size = np.argsort(window_ids, kind="stable"), max(CELLS_AT_ONCE // len(offsets), 1)
+    parts = []
+    firsts = np.arange(0, pairs.shape[1], batch_size)
+    batches = np.split(order, np.searchsorted(window_ids[order], firsts[1:]))
+    for first, rows in zip(firsts, batches, strict=True):
+        batch_series, ends = pairs[:, first : first + batch_size, None]
         with np.errstate(all="ignore"):
-            windows = y[history.rows_at(of_series, ends + back)]
-            windows[(ends + back < launches[of_series]) & (launches[of_series] <= ends)] = np.nan
-            parts.append(
-                lags_of(windows, own[rows] - first, ahead[rows], seasons, forecast.horizon, has_known)
-            )
+            windows = y[history.rows_at(batch_series, ends + offsets)]
+            windows[(ends + offsets < launches[batch_series]) & (launches[batch_series] <= ends)] = np.nan
+            in_batch = window_ids[rows] - first
+            parts.append(compute_lags(windows, in_batch, ahead[rows], seasons, forecast.horizon, has_known))
 
     def joined(pieces: Any) -> np.ndarray:
         return np.concatenate(list(pieces))[np.argsort(order)]

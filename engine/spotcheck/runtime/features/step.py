@@ -45,6 +45,7 @@ class FeatureStep(TransformerMixin, BaseEstimator):
         return self._joined(X, self.transformer_.fit_transform(X.copy(), y))
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Return the columns of `X` with the fitted transformer's output added."""
         check_is_fitted(self)
         X = self._visible(X)[self.columns_]
         return self._joined(X, self.transformer_.transform(X.copy()))
