@@ -26,7 +26,7 @@ from spotcheck.api.public import start
 from spotcheck.api.run import Run
 from spotcheck.api.runs import open_run
 from spotcheck.store.lease import read_holder
-from spotcheck.store.opening import open_as_saved
+from spotcheck.store.opening import open_unmigrated
 from tests.support.commands import COMMAND, is_gone
 from tests.support.processes import stored_folds, without_locks
 from tests.support.runs import outcome
@@ -65,7 +65,7 @@ def kill(process: psutil.Process, path: Path, rng: random.Random, work: str) -> 
             assert time.monotonic() < deadline, "a process outlived the one that started it"
             time.sleep(0.02)
         in_a_write[work] += _is_hot(journal)
-        with open_as_saved(path) as file:
+        with open_unmigrated(path) as file:
             assert file.query("PRAGMA integrity_check") == [("ok",)]
         return True
     return False
@@ -139,7 +139,7 @@ def in_predict(run: Run, kills: int, rng: random.Random) -> None:
         kills -= kill(command, path, rng, "predict")
         command.wait()
         assert not out.exists() or out.read_bytes() == whole
-        with open_as_saved(path) as file:
+        with open_unmigrated(path) as file:
             has_kept_model = file.query("SELECT 1 FROM models")
         if has_kept_model:
             assert predicting(path).wait() == 0 and out.read_bytes() == whole

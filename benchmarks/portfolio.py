@@ -30,7 +30,7 @@ from spotcheck.catalog import portfolio
 from spotcheck.catalog.choose import choose_candidates
 from spotcheck.catalog.cost import why_skipped
 from spotcheck.catalog.family import learner_of
-from spotcheck.catalog.names import parse_name, spelt_out
+from spotcheck.catalog.names import full_name, parse_name
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.read import read_table
 from spotcheck.fitting.blend import BlendObjective
@@ -188,7 +188,7 @@ def short_names(learner: str) -> dict[str, tuple[str, str, str]]:
     for name in (getattr(setting, learner) for setting in SETTINGS):
         parsed = parse_name(name)
         counts[parsed.family.name] += 1
-        meaning = f"{spelt_out(Recipe(parsed.family.name, parsed.params))}@{parsed.view}"
+        meaning = f"{full_name(Recipe(parsed.family.name, parsed.params))}@{parsed.view}"
         if len(meaning) > MAX_NAME_LENGTH and parsed.params and parsed.view:
             short = f"{parsed.family.name}-p{counts[parsed.family.name]}"
             found[name] = (short, f"{parsed.wrappers[0]}({short})" if parsed.wrappers else short, meaning)

@@ -27,7 +27,7 @@ def write_report(
     watch: Monitor | None = None,
     may_fit: bool = True,
 ) -> None:
-    run.check_not_its_table(path)
+    run.check_not_input_table(path)
     suffix = check_output(path, list(FORMATS), overwrite, [run.path]).suffix.lower()
     leaderboard = run.leaderboard_with_expected_score(metric)
     if suffix in (".csv", ".json"):

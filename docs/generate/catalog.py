@@ -98,11 +98,11 @@ def presets() -> str:
 
 def metrics() -> str:
     tasks: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for task in (task for task in TASKS.values() if task.called != "semi-supervised"):
+    for task in (task for task in TASKS.values() if task.public_name != "semi-supervised"):
         for metric in task.all_metrics:
             name = f"`{metric.name}`{' ↓' * (not metric.greater_is_better)}"
             needs = f". It needs {NEEDS[metric.needs]}" if metric.needs in NEEDS else ""
-            tasks[name, metric.description + needs][task.called] = None
+            tasks[name, metric.description + needs][task.public_name] = None
     sections: dict[str, list[list[str]]] = defaultdict(list)
     for row, names in tasks.items():
         sections[", ".join(names)].append(list(row))

@@ -81,8 +81,8 @@ def inspect(reference: str, as_json: bool, ascii_only: bool, overwrite: bool, **
     inspection = Inspection(open_run(reference))
     question = _question(inspection, settings, values, options.metric)
     for path in filter(None, (values["save_rows"], values["predictions"])):
-        inspection.run.check_not_its_table(path)
-        deliver.check_new(path, overwrite)
+        inspection.run.check_not_input_table(path)
+        deliver.check_writable(path, overwrite)
     if values["forget_threshold"]:
         inspection.forget_threshold(question)
     answer = _answer(inspection, question, ascii_only, with_parts=not as_json)
@@ -114,7 +114,7 @@ def _question(
         raise SpotcheckError("--keep-threshold goes with --threshold, and not with --forget-threshold.")
     implied = ["threshold"] * (values["keep_threshold"] or values["forget_threshold"])
     implied += [plot.name for plot in PLOTS.values() if given and set(given) <= set(plot.settings)]
-    usual = inspection.usual_plot(len(models), lists_rows=bool(values["save_rows"]))
+    usual = inspection.default_plot(len(models), lists_rows=bool(values["save_rows"]))
     plot = plot_named(values["plot"] or next(iter(implied), usual), plan)
     for name in set(given).difference(plot.settings):
         flag, takers = flags_of(name, specs_of(PlotOptions)[name])[0], PLOTS.values()

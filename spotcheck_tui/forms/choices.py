@@ -1,6 +1,6 @@
 """The catalog's families, presets and preprocessing steps, as choices."""
 
-from spotcheck.api.catalog import PRESETS, VIEWS, families_for, spelt_view
+from spotcheck.api.catalog import PRESETS, VIEWS, families_for, view_usage
 from spotcheck_tui.forms.form import Choice
 
 
@@ -13,4 +13,4 @@ def preset_choices(task: str | None) -> list[Choice]:
 
 
 def view_choices() -> list[Choice]:
-    return [Choice(view.name, spelt_view(view), view.description) for view in VIEWS.values()]
+    return [Choice(view.name, view_usage(view), view.description) for view in VIEWS.values()]

@@ -72,7 +72,7 @@ class FileForm(Action[Request, Result], Generic[Request, Result]):
 
     def check_name(self, out: str) -> None:
         deliver.check_output(out, list(self.formats), True, [self.run.path])
-        self.run.check_not_its_table(out)
+        self.run.check_not_input_table(out)
 
 
 class SaveForm(FileForm[ExportRequest, str]):

@@ -7,7 +7,7 @@ from spotcheck.api.applicability import inapplicable_to_draft
 from spotcheck.api.catalog import NONE, SCHEMES, Family, named_column, wrappers_for
 from spotcheck.api.draft import Draft
 from spotcheck.api.model_edits import FamilyChoice
-from spotcheck.api.setup import steps_in_words, timeline_in_words
+from spotcheck.api.setup import describe_steps, describe_timeline
 from spotcheck.options import OUTPUT, RUNNING, SCORING, SPECS, TEST_SOURCE, Options, options_in
 from spotcheck_tui.forms.choices import family_choices, preset_choices, view_choices
 from spotcheck_tui.forms.form import AUTOMATIC, Choice, Form, Setting
@@ -104,7 +104,7 @@ class RunForm(Form[Options]):
         if name == "cv" and plan and plan.scheme.question:
             return f"The scores are for {plan.scheme.question}."
         if name == "horizon" and plan and plan.timeline:
-            return f"The table has {timeline_in_words(plan.timeline, plan.series)}."
+            return f"The table has {describe_timeline(plan.timeline, plan.series)}."
         return VIEW_HELP if name == "views" else ""
 
     def _choices(self, name: str) -> list[Choice]:
@@ -134,7 +134,7 @@ class RunForm(Form[Options]):
         if timeline is None:
             return []
         lengths = dict.fromkeys([timeline.season, 2 * timeline.season, 1])
-        choices = [Choice(n, str(n), f"Forecast {steps_in_words(timeline.step, n)} ahead") for n in lengths]
+        choices = [Choice(n, str(n), f"Forecast {describe_steps(timeline.step, n)} ahead") for n in lengths]
         return [*choices, Choice(0, NONE, "Predict each row from its other columns")]
 
     def _columns(self) -> list[Choice]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from spotcheck.api import improve
-from spotcheck.api.catalog import FAMILIES, format_values, spelt_domain
+from spotcheck.api.catalog import FAMILIES, format_domain, format_values
 from spotcheck.api.improve import META_MODELS, METHODS, XGB, PendingStep
 from spotcheck.api.leaderboard import Row
 from spotcheck.api.monitor import Monitor
@@ -70,7 +70,9 @@ class TuneForm(Action[TuneRequest, PendingStep]):
 
     def settings(self) -> list[Setting]:
         asked = self.request
-        usual = [f"{n}={spelt_domain(d, ':log:8')}" for n, d in improve.usual_space(self.row).items()]
+        usual = [
+            f"{n}={format_domain(d, ':log:8')}" for n, d in improve.default_search_space(self.row).items()
+        ]
         method = asked.search or self._usual_method()
         trials = "as many as fit" if asked.budget and not asked.nested else str(improve.DEFAULT_TRIALS)
         settings = [

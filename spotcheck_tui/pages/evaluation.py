@@ -35,7 +35,7 @@ def _score(found: Evaluation) -> list[Block]:
     card = found.card
     if not found.scored_rows:
         return [Words(found.why_no_verdict), Words("")]
-    metric = card.kind_of_task.metric(card.metric)
+    metric = card.learning_task.metric(card.metric)
     sentence = f"These rows give no {metric.title}." * bool(found.worse)
     if found.score is not None:
         is_share = metric.is_share_of_rows
@@ -52,7 +52,7 @@ def _score(found: Evaluation) -> list[Block]:
     if found.worse:
         advice = _why_worse(found)
     rows = [
-        [card.kind_of_task.metric(name).title, *scores_alike(pair)] for name, pair in found.metrics.items()
+        [card.learning_task.metric(name).title, *scores_alike(pair)] for name, pair in found.metrics.items()
     ]
     return [
         *[Words([VERDICTS[found.verdict], sentence])] * bool(sentence),
@@ -69,7 +69,7 @@ def _why_worse(found: Evaluation) -> str:
             else "That is"
         )
         return f"{why} more than chance explains. {IF_WORSE}"
-    metric = found.card.kind_of_task.metric(found.worse[0])
+    metric = found.card.learning_task.metric(found.worse[0])
     now, then = scores_alike(found.metrics[metric.name])
     change = f"{metric.title} {'fell' if metric.greater_is_better else 'rose'} from {then} to {now}"
     why = (

@@ -222,8 +222,8 @@ def baseline_words(leaderboard: Leaderboard, name: str) -> str:
     if name != BASELINE:
         seasons = leaderboard.plan.timeline.seasons if leaderboard.plan.timeline and name == SEASONAL else ()
         return f"repeating the last {next(iter(seasons), 'value')}"
-    if leaderboard.baseline_answer is not None and leaderboard.metric == "accuracy":
-        return f"always answering {leaderboard.baseline_answer}"
+    if leaderboard.baseline_label is not None and leaderboard.metric == "accuracy":
+        return f"always answering {leaderboard.baseline_label}"
     return "always predicting the mean" if leaderboard.task.learner == "regressor" else "guessing"
 
 

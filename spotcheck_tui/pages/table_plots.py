@@ -209,7 +209,7 @@ def _numeric(table: TableView, most: int, *roles: str) -> tuple[Sequence[str], s
     names = table.numeric(*roles)
     which = "say most about the target" if table.groups.target else "come first"
     note = f" These are the {most} of {len(names):,} columns that {which}." * (len(names) > most)
-    return table.most_telling(names, most), note
+    return table.most_informative(names, most), note
 
 
 def _each(draw: Callable[..., Block], least_height: int, *roles: str) -> Draw:

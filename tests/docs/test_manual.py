@@ -4,7 +4,7 @@ import ast
 import re
 
 from docs.generate.pages import DOCS, stale_pages
-from spotcheck.data.derive import shape_table
+from spotcheck.data.derive import apply_derivations
 from spotcheck.data.read import read_table
 from spotcheck.options import Options
 from tests.support.paths import ROOT
@@ -57,7 +57,7 @@ def test_the_example_expressions_give_values():
     table = TEXTS[DOCS / "guides" / "columns.md"].split("| For | Examples on `sample:churn` |")[1]
     expressions = re.findall("`(.*?)`", table.split("\n\n")[0].replace(r"\|", "|"))
     options = Options("sample:churn", derive=tuple(f"new{at}={text}" for at, text in enumerate(expressions)))
-    frame = shape_table(read_table(options), options).frame
+    frame = apply_derivations(read_table(options), options).frame
     assert (frame.filter(like="new").nunique() > 1).tolist() == [True] * len(expressions)
 
 

@@ -83,7 +83,7 @@ def board_of(rows=None, **changes):
         expected_of_baseline=Interval(0.616, 0.58, 0.65),
         reference="ships",
         findings=(IDENTIFIER,),
-        baseline_answer="no",
+        baseline_label="no",
     )
     return replace(board, **{"progress": Progress(80, 80, 12.0)} | changes)
 

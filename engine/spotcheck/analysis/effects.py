@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.analysis.plot_data import MISSING, InspectedModel, Numbers, PlotData, mean_of
-from spotcheck.data.values import as_text, pick_names, short_text, stored_as
+from spotcheck.data.values import as_text, resolve_names, short_text, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.grid import MIN_ROWS
 from spotcheck.runtime.parsing.dates import days_since_1970
@@ -80,7 +80,7 @@ def _requested_column(data: PlotData) -> str | None:
     if data.question.by is None:
         return None
     columns = {column.name: column for column in data.plan.schema.columns}
-    (name,) = pick_names([data.question.by], list(columns), data.plan.data_name)
+    (name,) = resolve_names([data.question.by], list(columns), data.plan.data_name)
     if name not in data.plan.schema.features:
         raise SpotcheckError(f"{name!r} is no feature of this run, so it has no effect on a prediction.")
     if columns[name].kind == "text":

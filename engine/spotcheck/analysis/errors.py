@@ -5,7 +5,7 @@ import pandas as pd
 
 from spotcheck.analysis.listing import first_rows, mistakes
 from spotcheck.analysis.plot_data import MISSING, Numbers, PlotData, TestedRows, mean_of
-from spotcheck.data.values import as_text, category_codes, pick_names, stored_as
+from spotcheck.data.values import as_text, category_codes, resolve_names, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
 from spotcheck.runtime.parsing.numbers import number_text
@@ -92,7 +92,7 @@ def _band(tested: TestedRows) -> Numbers:
     return dict(zip(("predicted", "actual", "error", "low", "high"), [*means, *ends], strict=True))
 
 
-def usual_group_columns(plan: Plan) -> list[str]:
+def default_group_columns(plan: Plan) -> list[str]:
     """Return the features that split the rows into a few groups, those with the fewest values first."""
     columns = [
         column
@@ -107,11 +107,11 @@ def usual_group_columns(plan: Plan) -> list[str]:
 
 def groups(data: PlotData) -> Numbers:
     """Score the model on each group of rows that share a value, or a band of values, of one column."""
-    by = data.question.by or next(iter(usual_group_columns(data.plan)), None)
+    by = data.question.by or next(iter(default_group_columns(data.plan)), None)
     if by is None:
         raise SpotcheckError("Choose the column to split the score by (--by COLUMN).")
     known = [column.name for column in data.plan.schema.columns]
-    (name,) = pick_names([by], known, data.plan.data_name)
+    (name,) = resolve_names([by], known, data.plan.data_name)
     once = data.model.once
     codes, labels = _bin_column(data.read_columns([name])[name].take(once.positions))
     sizes = np.bincount(codes, minlength=len(labels))

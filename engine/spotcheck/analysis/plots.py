@@ -105,7 +105,7 @@ class Plot:
         return self.numbers is summary.summary
 
     @property
-    def takes_holdout(self) -> bool:
+    def supports_holdout(self) -> bool:
         """True for a plot that can be computed on the test set."""
         return self.spec is None and self.models != "board"
 
@@ -115,7 +115,7 @@ class Plot:
             others = ", ".join(other.name for other in DECLARED if other.listing)
             raise SpotcheckError(f"{self.name} lists no rows to save. These plots do: {others}.")
 
-    def has_meaning(self, task: str) -> bool:
+    def applies_to_task(self, task: str) -> bool:
         """Return whether the plot applies to a task.
 
         Parameters
@@ -456,8 +456,8 @@ def plot_named(name: str, plan: Plan) -> Plot:
         raise unknown_name("plot", name, PLOTS)
     if PLOTS[name].tasks == FORECASTS and task not in FORECASTS:
         raise SpotcheckError(f"{name} is a plot of a forecast, and this run has no horizon (--horizon).")
-    if not PLOTS[name].has_meaning(task):
-        choices = ", ".join(plot.name for plot in DECLARED if plot.has_meaning(task))
+    if not PLOTS[name].applies_to_task(task):
+        choices = ", ".join(plot.name for plot in DECLARED if plot.applies_to_task(task))
         raise SpotcheckError(
             f"{name} has no meaning for this task ({TASKS[task].description.lower()}). Choose from {choices}."
         )
@@ -468,12 +468,12 @@ def plots_by_question() -> dict[str, list[Plot]]:
     return {question: [plot for plot in DECLARED if plot.question == question] for question in QUESTIONS}
 
 
-def plots_of(models: int, task: str) -> list[Plot]:
+def applicable_plots(models: int, task: str) -> list[Plot]:
     """Return a task's plots for this number of models, ordered by question.
 
     Zero models stands for the whole leaderboard.
     """
     kinds = {0: ("board",), 1: ("one", "several"), 2: ("two", "several", "board")}
     applicable = kinds.get(models, ("several", "board"))
-    plots = [plot for plot in DECLARED if plot.models in applicable and plot.has_meaning(task)]
+    plots = [plot for plot in DECLARED if plot.models in applicable and plot.applies_to_task(task)]
     return sorted(plots, key=lambda p: (QUESTIONS.index(p.question), p.models != "two", p.name == "model"))

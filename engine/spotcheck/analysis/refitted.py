@@ -28,7 +28,7 @@ def validation_spec(data: PlotData, model: InspectedModel) -> ValidationSpec:
     """Return the spec of a validation curve's fits, over the requested or the usual values."""
     question, board, entry = data.question, data.board, model.entry
     recipe = entry.recipe
-    task, known = board.plan.task, parameters_of(recipe, board.plan.task)
+    task, known = board.plan.task, tunable_parameters(recipe, board.plan.task)
     if not known and (recipe.members or recipe.search or not question.param):
         raise SpotcheckError("This model has no hyperparameter of its own to vary.")
     family = family_named(recipe.family, task)
@@ -51,7 +51,7 @@ def validation_spec(data: PlotData, model: InspectedModel) -> ValidationSpec:
     return ValidationSpec(entry.name, board.metric, name, tuple(ordered))
 
 
-def parameters_of(recipe: Recipe, task: str) -> list[str]:
+def tunable_parameters(recipe: Recipe, task: str) -> list[str]:
     """Return the hyperparameters that have a usual range, starting with any that names the model."""
     if recipe.members or recipe.search:
         return []

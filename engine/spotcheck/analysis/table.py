@@ -182,7 +182,9 @@ def correlations(frame: pd.DataFrame, columns: Sequence[str]) -> Correlations:
     return Correlations(tuple(columns), tuple(values), len(rows))
 
 
-def most_telling(frame: pd.DataFrame, columns: Sequence[str], groups: Groups, most: int) -> tuple[str, ...]:
+def most_informative(
+    frame: pd.DataFrame, columns: Sequence[str], groups: Groups, most: int
+) -> tuple[str, ...]:
     """Return the columns whose variance the groups explain best, for a plot with no room for all."""
     rows = _sample_rows(len(frame), MAX_SCATTER_POINTS)
     codes = groups.codes[rows]

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from spotcheck.analysis.plot_data import Numbers, PlotData
-from spotcheck.tasks.threshold import USUAL, count_outcomes, scale_of
+from spotcheck.tasks.threshold import USUAL, count_outcomes, score_kind_of
 
 POINTS = 101
 
@@ -16,7 +16,7 @@ def threshold(data: PlotData) -> Numbers:
     The model arrives with the requested threshold applied, or else with its own.
     """
     model, code, tested = data.model, data.positive, data.model.once
-    goal, on = model.goal, scale_of(tested.prediction)
+    goal, on = model.goal, score_kind_of(tested.prediction)
     assert on is not None
     scores, is_positive = getattr(tested.prediction, on)[:, code].astype(float), tested.y_true == code
     costs = goal.values if goal.kind == "costs" else data.plan.costs if code == 1 else None

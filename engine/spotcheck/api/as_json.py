@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from spotcheck.data.finding import Finding
-from spotcheck.planning.timeline import steps_in_words
+from spotcheck.planning.timeline import describe_steps
 from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.runtime.features.history import Timeline
 from spotcheck.runtime.parsing.changes import Change
@@ -19,7 +19,7 @@ def board_json(board: Leaderboard) -> dict[str, Any]:
         "run": board.path,
         "name": board.name,
         "state": board.state,
-        "task": plan.task_called,
+        "task": plan.task_public_name,
         "task_reason": plan.task_reason,
         "target": list(plan.targets),
         "positive": plan.positive,
@@ -48,7 +48,7 @@ def board_json(board: Leaderboard) -> dict[str, Any]:
 
 
 def _timeline_json(timeline: Timeline, series: int) -> dict[str, Any]:
-    step, seasons = steps_in_words(timeline.step, 1), dict(timeline.seasons)
+    step, seasons = describe_steps(timeline.step, 1), dict(timeline.seasons)
     return {
         "time": timeline.time,
         "step": step,

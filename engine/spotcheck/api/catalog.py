@@ -41,7 +41,7 @@ def wrappers_for(family: Family, task: str) -> list[Wrapper]:
     return [w for w in WRAPPERS.values() if not why_unsuitable((w.name,), family, TASKS[task].learner)]
 
 
-def spelt_domain(domain: Domain, log_suffix: str = ":log") -> str:
+def format_domain(domain: Domain, log_suffix: str = ":log") -> str:
     """Format a hyperparameter's values or range as they are typed, such as `0.1..10:log`."""
     if isinstance(domain, Choices):
         return format_values(domain.values)
@@ -94,7 +94,7 @@ def family_details(name: str, task: str | None = None) -> Facts:
     names = {name for learner in learners for name in parameter_names(load(family.estimators[learner]))}
     return facts | {
         "estimators": [path for learner in learners if isinstance(path := family.estimators[learner], str)],
-        "search": {name: spelt_domain(space) for name, space in family.space.items()},
+        "search": {name: format_domain(space) for name, space in family.space.items()},
         "other_parameters": sorted(names.union(family.aliases).difference(family.parameters, THREADS)),
     }
 
@@ -102,10 +102,10 @@ def family_details(name: str, task: str | None = None) -> Facts:
 def _task_variants(task: str | None) -> list[str]:
     if task is not None and task not in CHOICES:
         raise unknown_name("task", task, CHOICES)
-    return [name for name, each in TASKS.items() if not task or each.called == task]
+    return [name for name, each in TASKS.items() if not task or each.public_name == task]
 
 
-def spelt_view(view: View) -> str:
+def view_usage(view: View) -> str:
     """Format a preprocessing step as it is typed, with its first argument, such as `pca[:components]`."""
     return view.name + "".join(f"[:{argument.name}]" for argument in view.arguments[:1])
 
@@ -115,7 +115,7 @@ def _supported_tasks(learners: Iterable[str], tasks: Sequence[str]) -> list[str]
 
 
 def _public_names(tasks: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(TASKS[task].called for task in tasks))
+    return list(dict.fromkeys(TASKS[task].public_name for task in tasks))
 
 
 def _family_facts(family: Family, tasks: Sequence[str]) -> Facts:
@@ -135,7 +135,7 @@ def _view_facts(view: View, tasks: list[str]) -> Facts:
     arguments = [{"name": a.name, "default": a.default, "expects": a.expects} for a in view.arguments]
     return {
         "name": view.name,
-        "spelling": spelt_view(view),
+        "spelling": view_usage(view),
         "group": view.group,
         "description": view.description,
         "tasks": tasks,

@@ -9,11 +9,11 @@ from dataclasses import replace
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.expressions import as_written
 from spotcheck.data.schema import Column
-from spotcheck.data.values import pick_names
+from spotcheck.data.values import resolve_names
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import LEARNING, OF_ONE_TASK, Fact, Options, inapplicable, options_in, split_derivation
 from spotcheck.resampling.schemes import NONE
-from spotcheck.tasks.registry import asked_task
+from spotcheck.tasks.registry import requested_task
 
 Edit = Callable[[Options], Options]
 
@@ -28,7 +28,7 @@ def rejoin_names(options: Options, names: Sequence[str]) -> Options:
     """Rejoin the names that the list syntax split at their commas, so that edits can find them."""
     for option in ("target", *COLUMN_LISTS):
         try:
-            changes: dict = {option: pick_names(getattr(options, option), names, "")}
+            changes: dict = {option: resolve_names(getattr(options, option), names, "")}
             options = replace(options, **changes)
         except SpotcheckError:
             continue  # the audit reports the unknown name
@@ -37,7 +37,7 @@ def rejoin_names(options: Options, names: Sequence[str]) -> Options:
 
 def with_target(options: Options, *names: str) -> Options:
     """Set the target columns, and clear the options that were chosen for the previous target."""
-    task = asked_task(options.task)
+    task = requested_task(options.task)
     if options.target == names:  # where a target is optional, choosing it again removes it
         return replace(options.without("metric"), target=()) if task and not task.predicts else options
     # The task, the positive class and a metric chosen for the old target say nothing about the new one.
@@ -51,7 +51,7 @@ def with_task(options: Options, task: str | None) -> Options:
     """Set the task, and clear the options that were chosen for the previous one."""
     if task == options.task:
         return options
-    before, after = asked_task(options.task), asked_task(task)
+    before, after = requested_task(options.task), requested_task(task)
     stale = list(OF_ONE_TASK)
     if any(each and not each.is_guessed for each in (before, after)):  # these have models of their own
         stale += ["models", "exclude", "param"]

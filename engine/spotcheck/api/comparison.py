@@ -1,4 +1,4 @@
-"""`Comparison`, the Python API's view of a run."""
+"""The class `Comparison`, through which Python reads and uses a run."""
 
 import os
 from dataclasses import replace

@@ -14,7 +14,7 @@ from spotcheck.api.refit import Refit
 from spotcheck.api.requests import PredictRequest
 from spotcheck.catalog.library import library_versions
 from spotcheck.data.reading.table import FileTable
-from spotcheck.data.write import WRITERS, check_new, new_file, write_table
+from spotcheck.data.write import WRITERS, check_writable, new_file, write_table
 from spotcheck.delivery.card import ModelCard, path_digest
 from spotcheck.delivery.evaluate import Evaluation
 from spotcheck.delivery.files import joblib_bytes, load_skops, skops_bytes
@@ -38,8 +38,8 @@ __all__ = [
     "Evaluation",
     "ModelCard",
     "ModelSource",
-    "check_new",
     "check_output",
+    "check_writable",
     "export",
     "is_model_file",
     "open_model",
@@ -101,7 +101,7 @@ def check_output(
 
     Neither `sources` nor a table that the model learnt from is ever replaced.
     """
-    path = check_new(out, overwrite=True)
+    path = check_writable(out, overwrite=True)
     if path.suffix.lower() not in suffixes:
         raise SpotcheckError(f"Cannot tell how to write {out}. End its name in {', '.join(suffixes)}.")
     inputs = (Path(os.path.expanduser(source)) for source in sources if source)

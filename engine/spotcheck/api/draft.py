@@ -13,7 +13,7 @@ from spotcheck.api.setup import Setup, prepare_run
 from spotcheck.api.table import TableView
 from spotcheck.catalog.recipe import Problem
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.derive import shape_table
+from spotcheck.data.derive import apply_derivations
 from spotcheck.data.kinds import describe_columns
 from spotcheck.data.reading.source import Progress
 from spotcheck.data.schema import Schema
@@ -23,7 +23,7 @@ from spotcheck.planning.checks.derived import derivation_findings, refuse_derivi
 from spotcheck.planning.planner import audit_table
 from spotcheck.planning.target import guess_target, target_names
 from spotcheck.tasks.metric import Metric
-from spotcheck.tasks.registry import TASKS, asked_task
+from spotcheck.tasks.registry import TASKS, requested_task
 from spotcheck.tasks.threshold import COST
 
 SAMPLING_OPTIONS = ("target", "task", "group", "time", "seed")
@@ -145,7 +145,7 @@ class Draft:
     def preview(self, change: Edit) -> tuple[Dataset, list[str]]:
         """Return the table as an edit of its expressions would leave it, and any warnings about that."""
         options = change(self.options)
-        shaped = shape_table(self.dataset, options)
+        shaped = apply_derivations(self.dataset, options)
         targets = target_names(shaped, options)
         for target in targets:
             refuse_deriving_from(target, shaped)
@@ -156,7 +156,7 @@ class Draft:
         with suppress(SpotcheckError):  # the audit reports an invalid expression
             self._table_for(self.options)
         self.options = column_edits.rejoin_names(self.options, list(self.dataset.frame.columns))
-        task = asked_task(self.options.task)
+        task = requested_task(self.options.task)
         if not (self.options.target or self.dataset.default_target) and (task is None or task.predicts):
             self._guessed = (guess_target(self.dataset),)
             self.options = replace(self.options, target=self._guessed)
@@ -174,5 +174,7 @@ class Draft:
         )
         if options.sample and options.data and has_changed:
             self.dataset, self._read_with = load_table(options), options
-        self.dataset = shape_table(self.dataset, options)  # kept, so that the next edit need not derive again
+        self.dataset = apply_derivations(
+            self.dataset, options
+        )  # kept, so that the next edit need not derive again
         return self.dataset

@@ -16,13 +16,13 @@ from spotcheck.catalog.family import Choices
 from spotcheck.catalog.names import name_for, parse_name
 from spotcheck.catalog.params import check_param, parse_grids, parse_param
 from spotcheck.catalog.recipe import META_MODELS, STACK, XGB, Candidate, Problem, Recipe, Search
-from spotcheck.catalog.space import GRID, METHODS, RANDOM, TPE, Space, as_grid, own_space, size_of
+from spotcheck.catalog.space import GRID, METHODS, RANDOM, TPE, Space, as_grid, default_space, size_of
 from spotcheck.catalog.titles import title_of
 from spotcheck.catalog.views import VIEWS, parse_view, view_space, with_argument
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.ranking.leaderboard import Progress, Row
-from spotcheck.ranking.notes import Stacked, stacks_among
+from spotcheck.ranking.notes import Stacked, summarize_stacks
 from spotcheck.store.results import Entry
 from spotcheck.store.specs import NestedResult, Nesting, NewModels, SearchResult, StackSpec, TuneSpec
 from spotcheck.tasks.registry import TASKS
@@ -56,7 +56,7 @@ def name_without_view(run: Run, row: Row) -> str:
     return name.partition("@")[0]
 
 
-def usual_space(row: Row) -> Space:
+def default_search_space(row: Row) -> Space:
     """Return the usual ranges of a model's hyperparameters, and of its preprocessing's."""
     space = FAMILIES[row.family].space if row.family in FAMILIES else {}
     return {f"{row.family}.{name}": domain for name, domain in space.items()} | view_space(row.view)
@@ -76,9 +76,10 @@ def tune(run: Run, request: TuneRequest) -> str:
 
 def plan_searches(run: Run, request: TuneRequest) -> list[Search]:
     """Validate a tuning request, and return a search for each of its models."""
-    if (request.nested or request.outer or request.inner) and not TASKS[run.plan.task].predicts:
+    task = TASKS[run.plan.task]
+    if (request.nested or request.outer or request.inner) and not task.predicts:
         raise SpotcheckError(
-            f"Nested cross-validation does not apply to {run.plan.task_called}, which tests no predictions."
+            f"Nested cross-validation does not apply to {task.public_name}, which tests no predictions."
         )
     if request.search is not None and request.search not in METHODS:
         raise unknown_name("search", request.search, METHODS)
@@ -146,7 +147,7 @@ def _given_space(recipe: Recipe, given: list[tuple[str, str, tuple]], problem: P
 
 
 def _plan_search(model: Candidate, given: Space, request: TuneRequest, problem: Problem) -> Search:
-    space = given or own_space(model.recipe, problem)
+    space = given or default_space(model.recipe, problem)
     if not space:
         raise SpotcheckError(
             f"{model.name} has no usual values to search. "
@@ -309,7 +310,7 @@ def read_improvements(run: Run, token: str | None = None) -> Improvements:
         for step in steps
         for search in (step.result.searches if step.result else ())
     ]
-    stacks = {stack.name: stack for stack in stacks_among(list(entries.values()), metric)}
+    stacks = {stack.name: stack for stack in summarize_stacks(list(entries.values()), metric)}
     names = dict.fromkeys(step.result.stack for step in steps if step.result and step.result.stack in stacks)
     new_stacks = tuple(stacks[name] for name in names)
     problems = [s.failure or "It was stopped before it had a result." for s in steps if not s.result]

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from spotcheck.analysis.errors import usual_group_columns
+from spotcheck.analysis.errors import default_group_columns
 from spotcheck.analysis.listing import all_predictions, as_frame
 from spotcheck.analysis.plot_data import Numbers, PlotData, PlotRequest, as_json
-from spotcheck.analysis.plots import PLOTS, Plot, plot_named, plots_by_question, plots_of
+from spotcheck.analysis.plots import PLOTS, Plot, applicable_plots, plot_named, plots_by_question
 from spotcheck.analysis.summary import key_metrics
 from spotcheck.api.extra_fits import ExtraFits
 from spotcheck.api.plot_inputs import FitsNeeded, PlotInputs, rows_to_plot
@@ -34,11 +34,11 @@ __all__ = [
     "Plot",
     "PlotRequest",
     "PlotResult",
+    "applicable_plots",
     "key_metrics",
     "plot_named",
     "plots_by_question",
-    "plots_of",
-    "with_own_settings",
+    "without_unused_settings",
 ]
 
 OVERVIEW_PARTS = (
@@ -126,7 +126,7 @@ class Inspection:
         elif request.plot in ("importance", "reasons") and len(result.rows) == 1:
             parts = {"effect": replace(request, plot="effect", row=None)}
         elif request.plot == "groups" and not (request.by or request.on_holdout):
-            columns = usual_group_columns(plan)[: min(MAX_GROUP_COLUMNS, MAX_GROUPED_CELLS // plan.rows)]
+            columns = default_group_columns(plan)[: min(MAX_GROUP_COLUMNS, MAX_GROUPED_CELLS // plan.rows)]
             parts = {name: replace(request, by=name) for name in columns}
         for name, part in parts.items():
             try:
@@ -194,7 +194,7 @@ class Inspection:
         model = rows_to_plot(plot, request, self.run.leaderboard(request.metric))[0].name
         apply_edit(self.run.path, SetValues(threshold_meta(model, None) | goal_meta(None)))
 
-    def usual_plot(self, n_models: int, lists_rows: bool = False) -> str:
+    def default_plot(self, n_models: int, lists_rows: bool = False) -> str:
         """Return the name of the default plot for this number of models."""
         if n_models > 1:
             return "difference" if n_models == 2 else "time"
@@ -204,7 +204,7 @@ class Inspection:
 
     def plots_for(self, names: Sequence[str]) -> list[Plot]:
         """Return the plots that apply to one model, to several, or with no names to the whole leaderboard."""
-        plots = plots_of(len(names), self.run.plan.task)
+        plots = applicable_plots(len(names), self.run.plan.task)
         recipes = [entry.recipe for entry in self.run.entries(names)]
         return [plot for plot in plots if all(_applies_to(plot, recipe) for recipe in recipes)]
 
@@ -220,11 +220,11 @@ class Inspection:
             return read_test_set_uses(file)
 
 
-def with_own_settings(request: PlotRequest) -> PlotRequest:
+def without_unused_settings(request: PlotRequest) -> PlotRequest:
     """Return the request without the settings that belong to other plots."""
     plot = PLOTS[request.plot]
     unused: dict[str, Any] = dict.fromkeys(SETTINGS - set(plot.settings))
-    return replace(request, on_holdout=request.on_holdout and plot.takes_holdout, **unused)
+    return replace(request, on_holdout=request.on_holdout and plot.supports_holdout, **unused)
 
 
 def _applies_to(plot: Plot, recipe: Recipe) -> bool:

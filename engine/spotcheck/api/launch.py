@@ -38,7 +38,7 @@ def check_cluster(options: Options) -> None:
     if options.cluster:
         from spotcheck.execution.cluster.connection import DaskCluster
 
-        DaskCluster.at(options.cluster).check_now()
+        DaskCluster.at(options.cluster).check_blocking()
 
 
 def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -> "Run":
@@ -54,7 +54,7 @@ def start_run(setup: "Setup", detach: bool = True, began: float | None = None) -
 def _start_run(setup: "Setup", detach: bool, began: float) -> "Run":
     from spotcheck.api.run import Run
     from spotcheck.catalog.library import run_versions
-    from spotcheck.execution.archive import Archive
+    from spotcheck.execution.archive import ResultStore
     from spotcheck.store.plans import write_plan
     from spotcheck.store.specs import BestSpec, CompareSpec
     from spotcheck.store.table import write_dataset
@@ -76,7 +76,7 @@ def _start_run(setup: "Setup", detach: bool, began: float) -> "Run":
             file.set("versions", run_versions())
             write_dataset(file, setup.dataset)
             write_plan(file, setup.plan, setup.rows)
-            archive = Archive(file, setup.plan, setup.rows)
+            archive = ResultStore(file, setup.plan, setup.rows)
             file.set("metrics", [metric.name for metric in archive.metrics])
             plugin_metrics = {m.name: m.greater_is_better for m in archive.metrics if m.is_from_plugin}
             file.set("own_metrics", plugin_metrics)

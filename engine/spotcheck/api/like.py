@@ -31,7 +31,7 @@ from spotcheck.options import (
     unused_by,
 )
 from spotcheck.planning.plan import Plan
-from spotcheck.resampling.schemes import SCHEME_SETTINGS, asked_scheme, is_none
+from spotcheck.resampling.schemes import SCHEME_SETTINGS, is_none, requested_scheme
 from spotcheck.tasks.registry import TASKS
 
 SPLIT_FINDINGS = ("time-order", "missing-time", "repeated-subjects", "copied-rows")
@@ -66,7 +66,7 @@ def resolve_like(options: Options, given: Collection[str] | None = None) -> Opti
         earlier = replace(run.options, target=run.plan.targets)
         if earlier.threshold == "0.5" and not run.plan.corrects_priors:  # as formats 1 and 2 meant it
             earlier = replace(earlier, threshold="own")
-        options = filled_in(earlier, options, given)
+        options = merge_options(earlier, options, given)
     options = replace(options, like=None, splits_of=run.reference)
     return options if options.data else _with_reading_of(run.options, options)
 
@@ -145,13 +145,13 @@ def _test_rows(stored: Dataset, plan: Plan, options: Options) -> Dataset | None:
     return replace(test, name=name, frame=test.frame[present], changes=(), paths=())
 
 
-def filled_in(earlier: Options, typed: Options, given: Collection[str] | None = None) -> Options:
+def merge_options(earlier: Options, typed: Options, given: Collection[str] | None = None) -> Options:
     """Merge the typed options into those of an earlier run, and reset any that they make meaningless."""
     if given is None:
         given = [name for name in SPECS if getattr(typed, name) != getattr(DEFAULTS, name)]
     changed = [name for name in given if getattr(typed, name) != getattr(earlier, name)]
     stale = {other for name in changed for other in RESETS.get(name, ())}
-    if "cv" in changed and (kind := asked_scheme(typed)):
+    if "cv" in changed and (kind := requested_scheme(typed)):
         stale |= set(unused_by(kind))
     if "task" in changed and (task := TASKS.get(typed.task or "")):
         stale |= set(inapplicable({Fact.PREDICTS: task.predicts}))

@@ -40,7 +40,7 @@ class PlotInputs:
         board = self.run.leaderboard(request.metric)
         if request.on_holdout and not board.plan.holdout_rows:
             raise SpotcheckError("This run has no test set. A new run can hold one out (--holdout).")
-        if request.on_holdout and not plot.takes_holdout:
+        if request.on_holdout and not plot.supports_holdout:
             raise SpotcheckError(
                 f"{plot.title} is for choosing a model, so it uses the folds and never the test set."
             )

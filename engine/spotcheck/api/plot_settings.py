@@ -4,7 +4,7 @@ import math
 
 from spotcheck.analysis.forecast import series_labels
 from spotcheck.analysis.plot_data import Numbers, PlotRequest
-from spotcheck.analysis.refitted import parameters_of
+from spotcheck.analysis.refitted import tunable_parameters
 from spotcheck.api.run import Run
 from spotcheck.errors import SpotcheckError
 from spotcheck.tasks.threshold import OWN, USUAL, parse_threshold
@@ -21,7 +21,7 @@ def series_names(run: Run) -> list[str]:
 
 def variable_parameters(run: Run, request: PlotRequest) -> list[str]:
     """Return the hyperparameters that a validation curve of the request's model can vary."""
-    return list(parameters_of(run.entries(request.models)[0].recipe, run.plan.task))
+    return list(tunable_parameters(run.entries(request.models)[0].recipe, run.plan.task))
 
 
 def moved_threshold(numbers: Numbers, typed: str | None, direction: int) -> str:

@@ -16,11 +16,11 @@ from spotcheck.catalog.library import version_changes
 from spotcheck.catalog.recipe import is_weighted_stack
 from spotcheck.data.inputs import model_inputs
 from spotcheck.delivery.card import describe_model
-from spotcheck.delivery.final_model import FinalModel, ModelSource, Tell, typed_for
+from spotcheck.delivery.final_model import FinalModel, ModelSource, ProgressCallback, threshold_option
 from spotcheck.delivery.reference import describe_features
 from spotcheck.errors import SpotcheckError
 from spotcheck.fitting.fit import TrainSet
-from spotcheck.fitting.jobs import FitJob, Pickled
+from spotcheck.fitting.jobs import FitJob, PickledPipeline
 from spotcheck.options import DEFAULTS, Options
 from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.runner.process import RunnerTask, take_runner
@@ -84,14 +84,14 @@ class Refit(ModelSource):
         card = replace(card, name_to_type=self.board.name_to_type(self.row))
         from spotcheck.runtime.estimators.fitting import makes_inner_splits
 
-        follows_rows = not self.train.folds.are_plain and makes_inner_splits(pipeline)
+        follows_rows = not self.train.folds.is_independent and makes_inner_splits(pipeline)
         card = replace(card, resampling=rows.resampling, has_inner_splits=follows_rows)
         if threshold is not None:
-            check_takes_threshold(card.kind_of_task)
+            check_takes_threshold(card.learning_task)
         if threshold is not None or run.goal(self._entry) != (OWN, "default"):
             chosen = run.with_threshold(self._entry, threshold)
             goal = chosen.goal if chosen.threshold else OWN
-            card = replace(card, threshold=chosen.threshold, threshold_goal=typed_for(pipeline, goal))
+            card = replace(card, threshold=chosen.threshold, threshold_goal=threshold_option(pipeline, goal))
         self.unfitted = FinalModel(card, pipeline)
         if not hasattr(self.unfitted.pipeline, "predict"):
             raise SpotcheckError(
@@ -121,7 +121,7 @@ class Refit(ModelSource):
             self.unfitted = replace(self.unfitted, card=replace(card, reference=reference))
         return self.unfitted
 
-    def fit(self, tell: Tell = lambda stage: None, split: int = FINAL) -> FinalModel:
+    def fit(self, tell: ProgressCallback = lambda stage: None, split: int = FINAL) -> FinalModel:
         card, holdout = self.unfitted.card, self.run.rows.holdout
         if holdout and split == HOLDOUT:
             card = replace(card, rows=len(holdout.train), data=self.run.plan.data_name)
@@ -132,7 +132,7 @@ class Refit(ModelSource):
         with suppress(Exception):  # a cached model that fails to load is fitted again
             if cached:
                 return FinalModel(card, from_bytes(cached), self.unfitted.pipeline)
-        runner, job = take_runner(), FitJob((self._recipe,), Fold(split), Pickled())
+        runner, job = take_runner(), FitJob((self._recipe,), Fold(split), PickledPipeline())
         try:
             tell(stage)
             runner.send(RunnerTask(self.run.path, job=job, limits=self._limits))

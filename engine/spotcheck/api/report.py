@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from spotcheck.analysis.errors import usual_group_columns
+from spotcheck.analysis.errors import default_group_columns
 from spotcheck.analysis.plot_data import Numbers, PlotRequest
 from spotcheck.analysis.plots import PLOTS, Plot
 from spotcheck.api.as_json import board_json
@@ -113,7 +113,7 @@ def _weak_groups(
     """Return the groups of rows with the most excess error, at most one for each important column."""
     if not plots.keys() & {"confusion", "residuals"}:
         return None
-    columns = usual_group_columns(inspection.run.plan)
+    columns = default_group_columns(inspection.run.plan)
     if "importance" in plots:
         by_importance = [each["column"] for each in plots["importance"].numbers["columns"]]
         columns = [name for name in by_importance if name in columns]

@@ -50,7 +50,7 @@ class Run(RunReader):
         # Trust a stored cluster address only if this process has just written the file.
         self._cluster = self.options.cluster if runner else None
 
-    def check_not_its_table(self, out: str) -> None:
+    def check_not_input_table(self, out: str) -> None:
         """Refuse a file name that is one of the tables that the run learnt from."""
         if os.path.realpath(os.path.expanduser(out)) in map(os.path.realpath, self.dataset(()).paths):
             raise SpotcheckError(
@@ -226,7 +226,7 @@ class Run(RunReader):
         from spotcheck.execution.cluster.connection import DaskCluster
 
         try:
-            DaskCluster.at(self._cluster).check_now()
+            DaskCluster.at(self._cluster).check_blocking()
         except SpotcheckError as error:
             self._cluster = None
             raise SpotcheckError(f"{error} Or resume without the cluster, on this machine.") from error

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from spotcheck.errors import SpotcheckError
 from spotcheck.store.home import RunSummary, delete_run, find_run, list_runs
-from spotcheck.store.opening import open_as_saved
+from spotcheck.store.opening import open_unmigrated
 from spotcheck.store.runfile import damaged
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ def open_run(reference: str | Path) -> "Run":
     """Open a saved run by name, by path or as `last`, and check that its plan can be read."""
     from spotcheck.api.run import Run
 
-    with open_as_saved(find_run(str(reference))) as file:
+    with open_unmigrated(find_run(str(reference))) as file:
         run = Run(file.path)
     try:
         run.plan  # noqa: B018

@@ -12,8 +12,8 @@ from spotcheck.execution.pool import local_limits
 from spotcheck.options import BEST, BUDGET_OF_BEST, Options
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.planner import make_plan
-from spotcheck.planning.timeline import steps_in_words as steps_in_words
-from spotcheck.planning.timeline import timeline_in_words as timeline_in_words
+from spotcheck.planning.timeline import describe_steps as describe_steps
+from spotcheck.planning.timeline import describe_timeline as describe_timeline
 from spotcheck.resampling.resampling import Rows
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS

@@ -15,7 +15,7 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.findings import treatment
 from spotcheck.data.read import preview_table, read_table
 from spotcheck.data.schema import Column, Schema
-from spotcheck.data.values import as_text, pick_columns, stored_as
+from spotcheck.data.values import as_text, resolve_columns, stored_as
 from spotcheck.options import Options
 from spotcheck.planning.audit import TableAudit
 from spotcheck.planning.names import typed
@@ -61,7 +61,7 @@ class TableView:
     @classmethod
     def read(cls, options: Options, columns: Sequence[str] = ()) -> "TableView":
         view = cls.of(audit_table(read_table(options), options))
-        return replace(view, picked=pick_columns(columns, view.dataset))
+        return replace(view, picked=resolve_columns(columns, view.dataset))
 
     @cached_property
     def groups(self) -> Groups:
@@ -116,9 +116,9 @@ class TableView:
     def numeric(self, *roles: str) -> list[str]:
         return [c.name for c in self.columns(*roles) if self._is_continuous(c) or c.stored == "number"]
 
-    def most_telling(self, names: Sequence[str], limit: int) -> Sequence[str]:
+    def most_informative(self, names: Sequence[str], limit: int) -> Sequence[str]:
         """Return up to `limit` of these columns, preferring those most related to the target."""
-        return table.most_telling(self.frame, names, self.groups, limit) if len(names) > limit else names
+        return table.most_informative(self.frame, names, self.groups, limit) if len(names) > limit else names
 
     def correlations(self, names: Sequence[str]) -> Correlations:
         return table.correlations(self.frame, names)
@@ -135,7 +135,7 @@ class TableView:
             "where": self.schema.where or None,
             "target": self.schema.named("target"),
             "likeliest_target": guess_target(self.dataset),
-            "task": self.task and TASKS[self.task].called,
+            "task": self.task and TASKS[self.task].public_name,
             "task_reason": self.task_reason or None,
             "positive": groups.names[1] if self.has_classes and len(groups.names) == 2 else None,
             "classes": dict(zip(groups.names, groups.counts, strict=True)) if self.has_classes else None,

@@ -16,7 +16,7 @@ from spotcheck.catalog.groups.baselines import reads_timeline, timeline_params
 from spotcheck.catalog.keys import distorts_priors
 from spotcheck.catalog.library import make
 from spotcheck.catalog.preprocessing import plan_preprocessing
-from spotcheck.catalog.recipe import XGB, XGB_META_PARAMS, Problem, Recipe, is_refitted, members_of
+from spotcheck.catalog.recipe import XGB, XGB_META_PARAMS, Problem, Recipe, has_meta_model, members_of
 from spotcheck.catalog.views import Stage, ViewStep
 from spotcheck.catalog.wrappers import BALANCED, parse_wrapper
 from spotcheck.runtime.estimators.calibration import Calibrated
@@ -44,7 +44,7 @@ def _build_stack(recipe: Recipe, problem: Problem) -> Any:
         (f"{m.family}-{n}", _clipped(build(m, problem), problem))
         for n, m in enumerate(members_of(recipe), start=1)
     ]
-    if is_refitted(recipe):
+    if has_meta_model(recipe):
         shape = plan_preprocessing(recipe, problem).shapes[-1]
         top = build_estimator(family_named(XGB, problem.task), XGB_META_PARAMS | recipe.params["top"], shape)
         stack, splitter = (StackClassifier, StratifiedKFold) if problem.n_classes else (StackRegressor, KFold)

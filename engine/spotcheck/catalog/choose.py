@@ -5,7 +5,7 @@ from math import prod
 
 from spotcheck.catalog.cost import NATIVE_WRAPPERS, copies_needed, why_skipped
 from spotcheck.catalog.families import FAMILIES, suits
-from spotcheck.catalog.family import Params, learner_of, multiply
+from spotcheck.catalog.family import Params, expand_grid, learner_of
 from spotcheck.catalog.groups.boosting import LIGHTGBM, why_lightgbm_fails
 from spotcheck.catalog.keys import keep_scaling_for_regressors, stops_early
 from spotcheck.catalog.names import ParsedName, name_for, parse_name
@@ -182,7 +182,7 @@ def _recipes(
 
     recipes = (
         Recipe(family.name, params, resolved(view, params), wrappers=wrappers)
-        for params in (parsed.params | point for point in multiply(_grid(parsed, grids)))
+        for params in (parsed.params | point for point in expand_grid(_grid(parsed, grids)))
         for view in (views if parsed.view is None else [parsed.view])
     )
     return [keep_scaling_for_regressors(recipe, learner) for recipe in recipes]

@@ -11,7 +11,7 @@ from spotcheck.catalog.family import learner_of
 from spotcheck.catalog.growth import TEST_RATIO
 from spotcheck.catalog.keys import distorts_priors, job_key
 from spotcheck.catalog.preprocessing import PreprocessingPlan, plan_preprocessing
-from spotcheck.catalog.recipe import BASELINE, BASELINES, Problem, Recipe, is_refitted
+from spotcheck.catalog.recipe import BASELINE, BASELINES, Problem, Recipe, has_meta_model
 from spotcheck.catalog.wrappers import BALANCED, SCALED, parse_wrapper
 from spotcheck.runtime.inner_folds import INNER_FOLDS
 
@@ -39,7 +39,7 @@ def estimate_seconds(recipe: Recipe, problem: Problem) -> float:
         once = sum(
             estimate_seconds(m, problem) + estimate_preprocessing_seconds(m, problem) for m in recipe.members
         )
-        return once * (INNER_FOLDS if is_refitted(recipe) else 1)
+        return once * (INNER_FOLDS if has_meta_model(recipe) else 1)
     shape = plan_preprocessing(recipe, problem).shapes[-1]
     family = FAMILIES.get(recipe.family)
     if family:

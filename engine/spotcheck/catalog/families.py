@@ -44,7 +44,7 @@ def families_for(task: str) -> list[Family]:
 def suits(family: Family, task: str) -> bool:
     """Return whether a family supports a task."""
     return learner_of(task) in family.estimators and (
-        not family.tasks or task_named(task).called in family.tasks
+        not family.tasks or task_named(task).public_name in family.tasks
     )
 
 
@@ -59,7 +59,7 @@ def family_named(name: str, task: str | None = None) -> Family:
     if task and not suits(FAMILIES[name], task):
         family = FAMILIES[name]
         kinds = " ".join([*family.tasks, " or ".join(family.estimators)])
-        called = task_named(task).called
+        called = task_named(task).public_name
         raise SpotcheckError(
             f"{name} is a {kinds}, and this task is {called}. Choose another model, or set --task."
         )

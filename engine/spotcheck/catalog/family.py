@@ -207,7 +207,7 @@ def same_value(one: Any, other: Any) -> bool:
     return type(one) is type(other) and one == other
 
 
-def multiply(grid: dict[str, tuple[Any, ...]]) -> list[Params]:
+def expand_grid(grid: dict[str, tuple[Any, ...]]) -> list[Params]:
     """Return every combination of a grid's values."""
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 

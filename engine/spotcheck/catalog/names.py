@@ -33,7 +33,7 @@ def name_for(recipe: Recipe, with_view: bool = False, is_numbered: bool = False)
 
     A model of the portfolio gets its numbered name if `is_numbered`, or if its full name is long.
     """
-    name, implies_view = spelt_out(recipe), False
+    name, implies_view = full_name(recipe), False
     is_long = len(name) > MAX_FULL_NAME_LENGTH
     known = numbered_models() if is_numbered or is_long else {}
     numbered = {key: text for key, text in known.items() if text.startswith(f"{name}@")}
@@ -46,7 +46,7 @@ def name_for(recipe: Recipe, with_view: bool = False, is_numbered: bool = False)
     return f"{name}@{recipe.view}" if with_view and not implies_view else name
 
 
-def spelt_out(recipe: Recipe) -> str:
+def full_name(recipe: Recipe) -> str:
     """Return the unabbreviated name of a recipe's family and parameters, without wrappers or view."""
     return recipe.family + _format_params(FAMILIES.get(recipe.family), recipe.params)
 

@@ -75,14 +75,14 @@ class Problem:
     corrects_priors: bool = True  # see `Plan`
 
 
-def is_refitted(recipe: Recipe) -> bool:
+def has_meta_model(recipe: Recipe) -> bool:
     """Return whether this is a stack whose meta-model learns from inner refits of its members."""
     return bool(recipe.members) and recipe.params.get("with") == XGB
 
 
 def is_weighted_stack(recipe: Recipe) -> bool:
     """Return whether this is a blend: a stack that takes a weighted average of its members."""
-    return bool(recipe.members) and not is_refitted(recipe)
+    return bool(recipe.members) and not has_meta_model(recipe)
 
 
 def members_of(recipe: Recipe) -> list[Recipe]:

@@ -25,18 +25,18 @@ DIGITS = 2  # of a drawn number: more would lengthen the model's name and change
 def with_params(base: Recipe, setting: Params) -> Recipe:
     """Return the recipe with one point of a search space applied to its parameters and its view."""
     view = base.view
-    for name in filter(is_of_view, setting):
+    for name in filter(is_view_argument, setting):
         view = with_argument(view, name, setting[name])
-    params = {name: value for name, value in setting.items() if not is_of_view(name)}
+    params = {name: value for name, value in setting.items() if not is_view_argument(name)}
     return replace(base, params=base.params | params, view=view, search=None)
 
 
-def is_of_view(name: str) -> bool:
+def is_view_argument(name: str) -> bool:
     """Return whether a name in a search space is that of a view's argument."""
     return "." in name
 
 
-def own_space(recipe: Recipe, problem: Problem) -> Space:
+def default_space(recipe: Recipe, problem: Problem) -> Space:
     """Return the default search space of a recipe's family and view, with counts capped to fit the table."""
     width = plan_preprocessing(recipe, problem).shapes[0].width
     space = FAMILIES[recipe.family].space | view_space(recipe.view)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import AUTO_ROUNDS
-from spotcheck.catalog.recipe import XGB, Recipe, is_refitted
+from spotcheck.catalog.recipe import XGB, Recipe, has_meta_model
 from spotcheck.catalog.wrappers import SCALED, WRAPPERS
 from spotcheck.runtime.words import counted
 
@@ -63,7 +63,7 @@ class Title(NamedTuple):
 
 def title_of(recipe: Recipe) -> str:
     if recipe.members:
-        kind = "Stack" if is_refitted(recipe) else "Blend"
+        kind = "Stack" if has_meta_model(recipe) else "Blend"
         return f"{kind} of {counted(len(recipe.members), 'model')}"
     return family_title(recipe.family)
 

@@ -9,16 +9,16 @@ import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.read import read_raw
-from spotcheck.data.reading.convert import refusing
-from spotcheck.data.reading.table import Expected, FileTable
-from spotcheck.data.values import spellings, stored_as
+from spotcheck.data.reading.convert import reraise_unreadable
+from spotcheck.data.reading.table import FileTable, TrainingColumns
+from spotcheck.data.values import factorize_as_text, stored_as
 from spotcheck.errors import SpotcheckError, nearest_name
 from spotcheck.options import Options
 from spotcheck.runtime.parsing.cells import Cells, Styled, categorical, local_offsets, parse
 from spotcheck.runtime.parsing.changes import Change, changed_cells
 from spotcheck.runtime.parsing.dates import days_since_1970
 from spotcheck.runtime.parsing.labels import fold, match_labels, match_names
-from spotcheck.runtime.parsing.new_table import ColumnSchema, own_style
+from spotcheck.runtime.parsing.new_table import ColumnSchema, infer_style
 from spotcheck.runtime.parsing.styles import Unreadable
 from spotcheck.runtime.parsing.units import Span
 from spotcheck.runtime.words import listed
@@ -35,7 +35,7 @@ def read_test(options: Options, dataset: Dataset) -> FileTable:
     text = {name for name in names if stored_as(dataset.frame[name]) == "text"}
     labels = {fold(label) for name in text for label in dataset.frame[name].cat.categories}
     try:
-        return read_raw(source, Expected(tuple(names), text | set(dataset.written), labels))
+        return read_raw(source, TrainingColumns(tuple(names), text | set(dataset.written), labels))
     except SpotcheckError as error:
         raise SpotcheckError(re.sub(r"--(table|query)\b", r"--test-\1", str(error))) from error
 
@@ -57,7 +57,7 @@ def append_rows(
     frame, changes = {}, list(other.changes)
     written, offsets = dict(dataset.written), dict(dataset.utc_offsets)
     for name, series in dataset.frame.items():
-        cells, style = columns.get(name := str(name), Styled(Cells.ready(np.full(rows, np.nan))))
+        cells, style = columns.get(name := str(name), Styled(Cells.from_values(np.full(rows, np.nan))))
         values = parse(cells, style, stored_as(series))
         changes += changed_cells(name, cells, style, values)
         frame[name] = _concatenate(series, values)
@@ -79,12 +79,12 @@ def _read_like(dataset: Dataset, other: FileTable, needed: Collection[str]) -> d
     renamed = dict(zip(present, other.columns.values(), strict=True))
     other = replace(other, columns=renamed, numeric=numeric, _formats={})
     columns = {name: Styled(cells) for name, cells in other.columns.items() if name not in dataset.frame}
-    with refusing():
+    with reraise_unreadable():
         for name in (name for name in present if name in dataset.frame):
             series = dataset.frame[name]
             known = ColumnSchema(stored_as(series), dataset.style(name), span_of(series))
             try:
-                columns[name] = Styled(other.columns[name], own_style(other, name, known))
+                columns[name] = Styled(other.columns[name], infer_style(other, name, known))
             except Unreadable:
                 if name in needed:
                     raise
@@ -118,7 +118,7 @@ def check_present(
 def _concatenate(first: pd.Series, appended: np.ndarray | pd.Categorical) -> np.ndarray | pd.Categorical:
     if isinstance(appended, np.ndarray):
         return np.concatenate([first.to_numpy(), appended])
-    codes, labels = spellings(first)
+    codes, labels = factorize_as_text(first)
     words = appended.categories.tolist()
     words = [label or word for word, label in zip(words, match_labels(words, labels), strict=True)]
     new_codes = np.where(appended.codes < 0, -1, appended.codes.astype(np.int64) + len(labels))

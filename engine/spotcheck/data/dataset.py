@@ -98,4 +98,4 @@ class Dataset:
             cells = Cells(series.cat.codes.to_numpy(np.int32), series.cat.categories.tolist())
             return Styled(cells, style._replace(na_is_label=True))
         offsets = self.utc_offsets[name].to_numpy() if name in self.utc_offsets else None
-        return Styled(Cells.ready(series.to_numpy(), offsets), Style(date_format=style.date_format))
+        return Styled(Cells.from_values(series.to_numpy(), offsets), Style(date_format=style.date_format))

@@ -41,7 +41,7 @@ class BadExpression(SpotcheckError):
         self.cause = cause  # the message alone, for where the expression is already shown
 
 
-def shape_table(dataset: Dataset, options: Options) -> Dataset:
+def apply_derivations(dataset: Dataset, options: Options) -> Dataset:
     """Add the options' derived columns and mark the filtered rows, reusing what is already computed."""
     wanted = [split_derivation(text) for text in options.derive]
     n_reused = 0

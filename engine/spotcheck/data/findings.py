@@ -231,7 +231,7 @@ def change_findings(changes: Sequence[Change], columns: Collection[str]) -> list
     if lines := [change for change in changes if change.kind in DOUBTFUL_LINES]:
         headline = f"{counted(sum(change.total for change in lines), 'row')} left out as not data"
         undo = "If one is data, move it up among the others or reword its label."
-        seen = lines_told(lines)
+        seen = describe_lines(lines)
         findings.append(Finding("rows-left-out", (), headline, seen, "No model sees such rows.", undo))
     for kind, template in CELL_TEMPLATES.items():
         by_column: dict[str, list[Change]] = {}
@@ -243,7 +243,7 @@ def change_findings(changes: Sequence[Change], columns: Collection[str]) -> list
     return findings
 
 
-def lines_told(lines: Sequence[Change]) -> str:
+def describe_lines(lines: Sequence[Change]) -> str:
     """Describe the lines that reading left out, in a sentence for each of the first few."""
     parts = []
     for change in lines[:MAX_EXPLAINED]:

@@ -52,7 +52,7 @@ def is_code_name(name: str) -> bool:
     return bool(CODE_NAME.search(words)) and not QUANTITY_NAME.search(words)
 
 
-def why_numbers_identify(name: str, values: np.ndarray, distinct: int, first: bool, share: float) -> str:
+def identifier_evidence(name: str, values: np.ndarray, distinct: int, first: bool, share: float) -> str:
     """Return the evidence that a numeric column is an identifier, or "" if there is none.
 
     `values` has no missing value, and `share` is the fraction of the file that was sampled.

@@ -14,7 +14,7 @@ import pandas as pd
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.identifiers import needs_character_ngrams
 from spotcheck.data.schema import Column, Input
-from spotcheck.data.values import spellings, stored_as
+from spotcheck.data.values import factorize_as_text, stored_as
 from spotcheck.runtime.inputs import MAX_NUMBER, make_inputs
 from spotcheck.runtime.parsing.cells import BLANK_TO_PANDAS
 from spotcheck.runtime.parsing.labels import cased_labels, label_key
@@ -56,7 +56,7 @@ def _column_inputs(dataset: Dataset, column: Column) -> Iterator[Input]:
             if item.part == "days" or values.min() < values.max():
                 yield _number_input(item, values.to_numpy())
     elif kind == "text":
-        by_characters = needs_character_ngrams(spellings(series)[1])
+        by_characters = needs_character_ngrams(factorize_as_text(series)[1])
         yield Input(name, "text", name, missing=bool(series.hasnans), by_characters=by_characters)
     elif kind == "category":
         yield _category_input(series, name)
@@ -72,7 +72,7 @@ def _number_input(item: Input, values: np.ndarray) -> Input:
 
 
 def _category_input(series: pd.Series, name: str) -> Input:
-    labels, has_blanks = spellings(series)[1], bool(series.hasnans)
+    labels, has_blanks = factorize_as_text(series)[1], bool(series.hasnans)
     cased = cased_labels(labels)
     # If training had no blanks, a later blank is most likely this label, which pandas reads as missing.
     na_like = [label for label in labels if label in BLANK_TO_PANDAS or label.lower() == "none"]

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.identifiers import is_code_name, is_prose, why_numbers_identify
+from spotcheck.data.identifiers import identifier_evidence, is_code_name, is_prose
 from spotcheck.data.schema import Column, Kind
-from spotcheck.data.values import pick_columns, spellings, stored_as
+from spotcheck.data.values import factorize_as_text, resolve_columns, stored_as
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.runtime.parsing.cells import parse
 
@@ -36,7 +36,7 @@ def parse_kinds(settings: Iterable[str], dataset: Dataset) -> dict[str, Kind]:
         kind = next((kind for kind in KINDS if kind == word.strip().lower()), None)
         if kind is None:
             raise unknown_name("column type", word, KINDS)
-        kinds |= dict.fromkeys(pick_columns(pieces, dataset), kind)
+        kinds |= dict.fromkeys(resolve_columns(pieces, dataset), kind)
         pieces = []
     if pieces:
         raise SpotcheckError(f"--kind needs COLUMN=TYPE, such as {pieces[-1]}=category.")
@@ -51,7 +51,7 @@ def natural_kind(series: pd.Series) -> Kind:
         return "category" if is_category else "number"
     if stored == "date":
         return "date"
-    labels = spellings(series)[1]
+    labels = factorize_as_text(series)[1]
     varied = len(labels) > min(MAX_PHRASES_AS_CATEGORY, 0.9 * series.count())
     return "text" if varied and len(labels) > 0.02 * series.count() and is_prose(labels) else "category"
 
@@ -76,7 +76,7 @@ def _describe(dataset: Dataset, name: str, chosen: Kind | None) -> Column:
 def _check_readable(dataset: Dataset, name: str, kind: Kind) -> None:
     if pd.isna(parse(*dataset.styled([name])[name], "date" if kind == "date" else "number")).all():
         advice = "Say how they are written with --date-format." if kind == "date" else "Make it a category."
-        example = spellings(dataset.frame[name])[1][0]
+        example = factorize_as_text(dataset.frame[name])[1][0]
         raise SpotcheckError(f"Column {name!r} has no {kind}s: it holds {example!r}. {advice}")
 
 
@@ -88,7 +88,7 @@ def _count(series: pd.Series) -> tuple[int, int]:
         return len(values) - len(present), len(np.unique(present))
     if stored_as(series) == "date":
         return int(series.isna().sum()), int(series.nunique())
-    codes, words = spellings(series)
+    codes, words = factorize_as_text(series)
     return int((codes < 0).sum()), len(words)
 
 
@@ -105,7 +105,7 @@ def _infer_kind(dataset: Dataset, series: pd.Series, missing: int, distinct: int
         values = series.to_numpy()
         is_first = series.name == dataset.frame.columns[0]
         share = len(series) / (dataset.sampled_from or len(series))
-        reason = why_numbers_identify(str(series.name), values[~np.isnan(values)], distinct, is_first, share)
+        reason = identifier_evidence(str(series.name), values[~np.isnan(values)], distinct, is_first, share)
     if not reason and distinct >= NEARLY_ALL * present and (distinct >= 10 or not missing) and distinct > 4:
         if kind == "category":
             reason = "is short text that differs in nearly every row"

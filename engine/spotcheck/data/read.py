@@ -18,7 +18,7 @@ from spotcheck.data.reading.frames import flat_frame
 from spotcheck.data.reading.opening import open_table, refuse_database_options
 from spotcheck.data.reading.sampling import Reader, choose_rows, key_columns, read_sampled, sample_phrase
 from spotcheck.data.reading.source import Progress, ReadMonitor
-from spotcheck.data.reading.table import Expected, FileTable
+from spotcheck.data.reading.table import FileTable, TrainingColumns
 from spotcheck.data.samples import PREFIX, load_sample, read_sample
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
@@ -37,12 +37,12 @@ def read_table(
     monitor.check()
     if _validated_source(options).startswith(PREFIX):
         return sampled(read_sample(str(options.data)), options)
-    raw = read_raw(options, Expected(), monitor)
+    raw = read_raw(options, TrainingColumns(), monitor)
     monitor.tell("Working out the columns")
     return convert_table(raw, options, monitor)
 
 
-def read_raw(options: Options, expected: Expected, monitor: ReadMonitor | None = None) -> FileTable:
+def read_raw(options: Options, expected: TrainingColumns, monitor: ReadMonitor | None = None) -> FileTable:
     """Read the cells of `options.data`, without converting them."""
     data = _validated_source(options)
     if data.startswith(PREFIX):
@@ -60,7 +60,7 @@ def preview_table(options: Options, rows: int = 50) -> Dataset:
     if data.startswith(PREFIX):
         dataset = read_sample(data)
     else:
-        head = _reader(options, Expected(), ReadMonitor(), head_only=True).read(None)
+        head = _reader(options, TrainingColumns(), ReadMonitor(), head_only=True).read(None)
         dataset = convert_table(head, options, strict=False)
     return dataset.take(slice(rows))
 
@@ -92,7 +92,7 @@ def _check_date_format(date_format: str) -> None:
     raise SpotcheckError(f"--date-format {date_format!r} is not a date format. Write one such as %d/%m/%Y.")
 
 
-def _reader(options: Options, expected: Expected, monitor: ReadMonitor, head_only: bool) -> Reader:
+def _reader(options: Options, expected: TrainingColumns, monitor: ReadMonitor, head_only: bool) -> Reader:
     is_folder = options.data != "-" and os.path.isdir(os.path.expanduser(str(options.data)))
     return (FolderReader if is_folder else open_table)(options, expected, monitor, head_only)
 

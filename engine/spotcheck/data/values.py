@@ -30,7 +30,7 @@ def stored_as(series: pd.Series) -> Literal["number", "date", "text"]:
     return "number" if series.dtype.kind in "fiu" else "date" if series.dtype.kind == "M" else "text"
 
 
-def spellings(series: pd.Series) -> tuple[np.ndarray, list[str]]:
+def factorize_as_text(series: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Factorize a column into codes (-1 where missing) and its distinct values as text."""
     codes, distinct = pd.factorize(series)
     if series.dtype.kind == "f":
@@ -42,7 +42,7 @@ def spellings(series: pd.Series) -> tuple[np.ndarray, list[str]]:
 
 def as_text(series: pd.Series) -> pd.Series:
     """Format cells as a user would write them: 1.0 is "1", dates are ISO, and missing stays missing."""
-    codes, words = spellings(series)
+    codes, words = factorize_as_text(series)
     return pd.Series(spread(words, codes, np.nan, object), series.index, dtype=object, name=series.name)
 
 
@@ -55,8 +55,8 @@ def category_codes(series: pd.Series) -> tuple[np.ndarray, tuple[str, ...]]:
     """Return a column's codes (-1 where missing) and its sorted labels."""
     if stored_as(series) != "text":
         codes, distinct = pd.factorize(series, sort=True)
-        return codes, tuple(spellings(pd.Series(distinct))[1])
-    codes, words = spellings(series)
+        return codes, tuple(factorize_as_text(pd.Series(distinct))[1])
+    codes, words = factorize_as_text(series)
     # Words are in scikit-learn's order of classes, so that tied votes fall the same way.
     keys: list[Any] = words
     with suppress(ValueError):
@@ -73,13 +73,13 @@ def code_width(words: Iterable[str]) -> int:
     return len(codes[0]) if padded else 0
 
 
-def pick_columns(names: Iterable[str], dataset: Dataset) -> tuple[str, ...]:
+def resolve_columns(names: Iterable[str], dataset: Dataset) -> tuple[str, ...]:
     """Return the named columns, each once. A name that the list syntax split at its commas is rejoined."""
-    return pick_names(names, list(dataset.frame.columns), dataset.name)
+    return resolve_names(names, list(dataset.frame.columns), dataset.name)
 
 
-def pick_names(names: Iterable[str], known: Sequence[str], where: str) -> tuple[str, ...]:
-    """Validate names against `known`, as `pick_columns` does. `where` names the table in an error."""
+def resolve_names(names: Iterable[str], known: Sequence[str], where: str) -> tuple[str, ...]:
+    """Validate names against `known`, as `resolve_columns` does. `where` names the table in an error."""
     pieces, exact, picked = list(names), set(known), []
     by_pieces = {tuple(part.strip() for part in name.split(",")): name for name in known if "," in name}
     while pieces:

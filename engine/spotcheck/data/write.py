@@ -12,16 +12,16 @@ from typing import Any
 
 import pandas as pd
 
-from spotcheck.data.values import spellings, stored_as
+from spotcheck.data.values import factorize_as_text, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.formulas import escape_formula, escaping_notes
 from spotcheck.runtime.parsing.cells import spread
-from spotcheck.system.temporary import draft_of
+from spotcheck.system.temporary import temporary_sibling
 
 ROWS_AT_ONCE = 50_000
 
 
-def check_new(path: str | Path, overwrite: bool = False) -> Path:
+def check_writable(path: str | Path, overwrite: bool = False) -> Path:
     """Return the expanded path, or refuse it if a new file cannot go there. Call this before long work."""
     path = Path(os.path.expanduser(path))
     if os.path.isdir(path):
@@ -38,11 +38,11 @@ def check_new(path: str | Path, overwrite: bool = False) -> Path:
 @contextmanager
 def new_file(path: str | Path, overwrite: bool = False, private: bool = False) -> Iterator[Path]:
     """Yield a temporary file with the same suffix, which is moved to `path` if the block succeeds."""
-    path = check_new(path, overwrite)
+    path = check_writable(path, overwrite)
     try:
         # A private file stays private when it is replaced.
         mode = path.stat().st_mode & 0o777 | 0o600 if path.exists() else 0o666
-        with draft_of(path, 0o600 if private else mode) as draft:
+        with temporary_sibling(path, 0o600 if private else mode) as draft:
             yield draft
             with draft.open("rb") as written:
                 os.fsync(written.fileno())
@@ -89,13 +89,13 @@ def _rows(frame: pd.DataFrame, cells: Callable[[pd.Series], list[Any]]) -> Itera
 
 
 def _csv_cells(series: pd.Series) -> list[Any]:
-    codes, words = spellings(series)
+    codes, words = factorize_as_text(series)
     words = list(map(escape_formula, words)) if stored_as(series) == "text" else words
     return spread(words, codes, "", object).tolist()
 
 
 def _json_cells(series: pd.Series) -> list[Any]:
-    codes, words = spellings(series)
+    codes, words = factorize_as_text(series)
     values: list[Any] = words
     if stored_as(series) == "number":
         values = [json.loads(word) if math.isfinite(float(word)) else None for word in words]

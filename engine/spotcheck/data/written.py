@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.reading.convert import style_as
+from spotcheck.data.reading.convert import declared_style
 from spotcheck.data.schema import Kind
 from spotcheck.data.values import merge_spellings, stored_as
 from spotcheck.options import Options
@@ -57,7 +57,7 @@ def with_kinds(dataset: Dataset, kinds: Mapping[str, Kind], options: Options) ->
             dataset = _with_column(dataset, name, counts, style._replace(date_format=ISO), [])
         elif kind in ("number", "date") and stored not in (kind, "date"):
             cells, wanted = dataset.styled([name])[name].cells, "date" if kind == "date" else "number"
-            style = style_as(dataset.name, name, cells, wanted, options, style)  # type: ignore[arg-type]
+            style = declared_style(dataset.name, name, cells, wanted, options, style)  # type: ignore[arg-type]
             changes = changed_cells(name, cells, style, parse(cells, style, wanted))  # type: ignore[arg-type]
             dataset = _with_column(dataset, name, dataset.frame[name], style, changes)
     return dataset

@@ -72,13 +72,13 @@ class ModelCard:
     where: Derived | None = None  # the condition that the training rows met
 
     @property
-    def kind_of_task(self) -> Task:
+    def learning_task(self) -> Task:
         return TASKS[self.task_name or self.task]
 
     @property
     def delivery(self) -> Any:
         """The task's `TableDelivery`, which is resolved by name because it imports this module."""
-        return resolve_name(self.kind_of_task.delivery)()
+        return resolve_name(self.learning_task.delivery)()
 
     @property
     def target(self) -> str:
@@ -142,7 +142,7 @@ def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: 
         recipe=dump(entry.recipe),
         run=run,
         data=f"{plan.data_name} and {dataset.test_name}" if dataset.test_name else plan.data_name,
-        task=plan.task_called,
+        task=plan.task_public_name,
         targets=targets,
         schema=schema,
         classes=train.labels(plan),

@@ -17,11 +17,11 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.background import as_inputs
 from spotcheck.explaining.response import inputs_by_column
 from spotcheck.ranking.bootstrap import DRAWS, MAX_ROWS
-from spotcheck.ranking.interval import is_beyond_noise
+from spotcheck.ranking.interval import differs_significantly
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.runtime.model import ROWS_AT_ONCE
 from spotcheck.tasks.metric import Metric, Outcome, Prediction, concatenate
-from spotcheck.tasks.threshold import decided
+from spotcheck.tasks.threshold import apply_threshold
 
 MIN_ROWS = 10  # the fewest rows with a target that get a verdict
 MIN_ROWS_FOR_CONCEPT_DRIFT = 25
@@ -122,7 +122,7 @@ def evaluate_rows(parts: Parts, inputs: pd.DataFrame, later: LaterRows, name: st
 
 def _predict(model: FinalModel, inputs: pd.DataFrame) -> Prediction:
     """Predict as a fold would, at the model's threshold."""
-    card, task = model.card, model.card.kind_of_task
+    card, task = model.card, model.card.learning_task
     codes = [
         np.array([*map(card.schema.labels[name].index, labels)]) for name, labels in card.classes.items()
     ]
@@ -134,7 +134,7 @@ def _predict(model: FinalModel, inputs: pd.DataFrame) -> Prediction:
         return Prediction(values.reshape(prediction.values.shape))
     if card.threshold is None:
         return replace(prediction, has_threshold=True)
-    return decided(prediction, card.threshold)
+    return apply_threshold(prediction, card.threshold)
 
 
 def _class_count(card: ModelCard) -> int:
@@ -187,7 +187,7 @@ class ScoredRows:
         is_apart = low > expected.high or high < expected.low
         # However few rows cause it, so large a gap is a failure.
         shrunk = expected.score + (score - expected.score) / GROSS_GAP
-        return is_beyond_noise(score if is_apart else shrunk, 0.0, share, expected, metric)
+        return differs_significantly(score if is_apart else shrunk, 0.0, share, expected, metric)
 
     def has_concept_drift(self, expectation: Expectation) -> bool:
         test, lacks_groups = expectation.concept_drift, expectation.groups and self.groups is None
@@ -222,7 +222,7 @@ def compare_with_expected(evaluation: Evaluation, rows: ScoredRows) -> Evaluatio
     card, metric, metric_named = (
         evaluation.card,
         _metric(evaluation.card),
-        evaluation.card.kind_of_task.metric,
+        evaluation.card.learning_task.metric,
     )
     expectation = card.reference.expectation if card.reference else _legacy_expectation(rows, metric)
     fold_scores = expectation.scores if expectation else {metric.name: None}
@@ -253,7 +253,7 @@ def _add_verdict(
         return replace(evaluation, why_no_verdict=why)
     verdicts, fallen = {}, []
     for name, expected in expectation.intervals.items():
-        if (score := rows.score(checked := evaluation.card.kind_of_task.metric(name))) is None:
+        if (score := rows.score(checked := evaluation.card.learning_task.metric(name))) is None:
             continue
         gain = checked.sign * (score - expected.score)
         if rows.differs(checked, score, expectation):
@@ -271,7 +271,7 @@ def _add_verdict(
 
 def _metric(card: ModelCard) -> Metric:
     try:
-        return card.kind_of_task.metric(card.metric)
+        return card.learning_task.metric(card.metric)
     except SpotcheckError:
         raise SpotcheckError(
             f"The metric {card.metric} comes from a plugin. Name its file with --plugin."

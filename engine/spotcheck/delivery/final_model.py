@@ -19,7 +19,7 @@ from spotcheck.tasks.threshold import OWN, Goal, check_range, check_takes_thresh
 if TYPE_CHECKING:
     from spotcheck.runtime.model import TableModel
 
-Tell = Callable[[str], None]  # a progress callback, which may raise to cancel the work
+ProgressCallback = Callable[[str], None]  # a progress callback, which may raise to cancel the work
 
 
 class ModelSource:
@@ -29,7 +29,7 @@ class ModelSource:
         """Return the model at once, although it may be unfitted, so that mistakes are refused early."""
         raise NotImplementedError
 
-    def fit(self, tell: Tell = lambda doing: None, split: int = FINAL) -> "FinalModel":
+    def fit(self, tell: ProgressCallback = lambda doing: None, split: int = FINAL) -> "FinalModel":
         """Return the model fitted on all rows, or on those outside the test set."""
         return self.preview()
 
@@ -65,7 +65,7 @@ class FinalModel(ModelSource):
     @cached_property
     def response(self) -> Response:
         card, scalings = self.card, self.card.schema.scalings(self.card.targets)
-        return Response(self.pipeline, card.kind_of_task, card.schema, card.targets, card.classes, scalings)
+        return Response(self.pipeline, card.learning_task, card.schema, card.targets, card.classes, scalings)
 
     def requirements(self, *format_modules: str) -> tuple[str, ...]:
         """Return the pinned packages that an export needs, including the modules of its file format."""
@@ -77,7 +77,7 @@ class FinalModel(ModelSource):
         if typed is None:
             return self
         card, goal = self.card, parse_threshold(typed, _decides_at_half(self.pipeline))
-        check_takes_threshold(card.kind_of_task)
+        check_takes_threshold(card.learning_task)
         if goal.is_searched and goal.typed != card.threshold_goal:
             raise SpotcheckError(f"A saved model cannot search for {goal}. Give a number, or use the run.")
         if not goal.is_searched:
@@ -85,7 +85,7 @@ class FinalModel(ModelSource):
             card = replace(card, threshold=None if goal == OWN else Threshold(goal.values[0], on))
         if card.threshold:
             check_range(card.threshold, card.model)
-        return replace(self, card=replace(card, threshold_goal=typed_for(self.pipeline, goal)))
+        return replace(self, card=replace(card, threshold_goal=threshold_option(self.pipeline, goal)))
 
     @cached_property
     def estimator(self) -> "TableModel":
@@ -102,7 +102,7 @@ class FinalModel(ModelSource):
         return estimator
 
 
-def typed_for(pipeline: Any, goal: Goal) -> str:
+def threshold_option(pipeline: Any, goal: Goal) -> str:
     """Return the value of --threshold that gives this model this goal."""
     return goal.kind if goal == OWN and not _decides_at_half(pipeline) else goal.typed
 

@@ -10,11 +10,11 @@ import pandas as pd
 from spotcheck.catalog.recipe import BASELINES
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.derive import evaluate_limited
-from spotcheck.data.reading.convert import refusing
+from spotcheck.data.reading.convert import reraise_unreadable
 from spotcheck.data.reading.table import FileTable
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.evaluate import Evaluation, ScoredRows, compare_with_expected
-from spotcheck.delivery.final_model import FinalModel, ModelSource, Tell
+from spotcheck.delivery.final_model import FinalModel, ModelSource, ProgressCallback
 from spotcheck.delivery.later_rows import checked_weights
 from spotcheck.delivery.predict import (
     Extras,
@@ -96,21 +96,21 @@ class ForecastDelivery(TableDelivery):
         ids: Sequence[str],
         extras: Extras,
         as_written: bool,
-        tell: Tell,
+        tell: ProgressCallback,
     ) -> tuple[ModelCard, PredictionTable]:
         if ids:
             raise SpotcheckError(
                 "A forecast's rows are named by their series and time, so it copies no column (--id)."
             )
         check_extras(model := source.preview(extras.needs_reference), extras)
-        with refusing():
+        with reraise_unreadable():
             samples, notes = _forecaster(model).next_steps(table, evaluate_limited)
         frame = _forecast_table(model := source.fit(tell), samples, extras, tell)
         warnings = (*source.notes, *(table.notes if table else ()), *notes)
         return model.card, PredictionTable(frame, warnings, {})
 
-    def evaluate(self, source: ModelSource, table: FileTable, tell: Tell) -> Evaluation:
-        with refusing():
+    def evaluate(self, source: ModelSource, table: FileTable, tell: ProgressCallback) -> Evaluation:
+        with reraise_unreadable():
             forecaster = _forecaster(source.preview(with_reference=True))
             samples, notes = forecaster.later_rows(table, evaluate_limited)
         evaluation = _evaluate(source.fit(tell), samples, table.name)
@@ -136,7 +136,9 @@ def _error_growth(rows: Rows, anchors: Anchors) -> float:
     return float(np.clip(np.polyfit(np.log(sizes.index), np.log(sizes + 1e-9), 1)[0], 0, 1))
 
 
-def _forecast_table(model: FinalModel, samples: Samples, extras: Extras, tell: Tell) -> pd.DataFrame:
+def _forecast_table(
+    model: FinalModel, samples: Samples, extras: Extras, tell: ProgressCallback
+) -> pd.DataFrame:
     card = model.card
     with wrap_model_errors(card, "its forecast"):
         frame = _forecaster(model).forecasts(samples)

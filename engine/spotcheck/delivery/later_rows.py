@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.derive import evaluate_limited
-from spotcheck.data.reading.convert import refusing
+from spotcheck.data.reading.convert import reraise_unreadable
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.schema import Input
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.drift import compared_inputs
 from spotcheck.delivery.table_schema import table_filter, table_schema
 from spotcheck.errors import SpotcheckError
-from spotcheck.runtime.inner_folds import one_each_if_missing
+from spotcheck.runtime.inner_folds import singletons_for_missing
 from spotcheck.runtime.parsing.labels import cased_labels, match_labels
 from spotcheck.runtime.words import counted, examples
 
@@ -47,7 +47,7 @@ def read_later_rows(card: ModelCard, table: FileTable) -> LaterRows:
     rule = card.resampling
     group = (rule.fold_column or (rule.group if rule.grouped else None)) if rule else None
     ids = _read(card.with_inputs([Input(group, "category", group)]), table) if group else None
-    groups = None if ids is None else one_each_if_missing(pd.factorize(ids.iloc[:, 0])[0])
+    groups = None if ids is None else singletons_for_missing(pd.factorize(ids.iloc[:, 0])[0])
     return LaterRows(inputs, is_kept, y_true, weights, groups, notes)
 
 
@@ -55,7 +55,7 @@ def _read(card: ModelCard, table: FileTable, notes: list[str] | None = None) -> 
     """Read the card's inputs, or return None if the table lacks one of their columns."""
     if not set(card.schema.needed) <= set(table.columns):
         return None
-    with refusing():
+    with reraise_unreadable():
         frame, differences = table_schema(card).read(table, evaluate_limited)
     if notes is not None:
         notes += differences
@@ -63,7 +63,7 @@ def _read(card: ModelCard, table: FileTable, notes: list[str] | None = None) -> 
 
 
 def _filter_mask(card: ModelCard, table: FileTable, notes: list[str]) -> np.ndarray:
-    with refusing():
+    with reraise_unreadable():
         met = where.evaluate(table, evaluate_limited) if (where := table_filter(card)) else None
     if met is None:
         if card.schema.where:

@@ -15,14 +15,14 @@ import pandas as pd
 
 from spotcheck.data.combine import check_present
 from spotcheck.data.derive import evaluate_limited
-from spotcheck.data.findings import LINES, lines_told
+from spotcheck.data.findings import LINES, describe_lines
 from spotcheck.data.read import preview_table, raw_frame, read_raw
-from spotcheck.data.reading.convert import refusing
+from spotcheck.data.reading.convert import reraise_unreadable
 from spotcheck.data.reading.encodings import GUESSED_ENCODING, OTHER_ENCODINGS, accented_words
 from spotcheck.data.reading.source import ReadMonitor
-from spotcheck.data.reading.table import Expected, FileTable
+from spotcheck.data.reading.table import FileTable, TrainingColumns
 from spotcheck.data.schema import Schema
-from spotcheck.data.values import pick_names
+from spotcheck.data.values import resolve_names
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.reference import Reference
@@ -83,9 +83,11 @@ def _read(card: ModelCard, options: Options, ids: Collection[str], monitor: Read
     # With no header, each column after an absent target would pass for its neighbour.
     is_shifted = is_headerless(schema) and tuple(others) != names[: len(others)]
     if not is_shifted or preview_table(options, rows=1).frame.shape[1] != len(others):
-        return read_raw(options, Expected(names, as_text, labels), monitor)
+        return read_raw(options, TrainingColumns(names, as_text, labels), monitor)
     positions = {name: str(position) for position, name in enumerate(others)}
-    expected = Expected(tuple(positions.values()), {positions.get(name, "") for name in as_text}, labels)
+    expected = TrainingColumns(
+        tuple(positions.values()), {positions.get(name, "") for name in as_text}, labels
+    )
     table = read_raw(options, expected, monitor)
     note = (
         f"{table.name} has no header and fewer columns than the training table. What is absent was taken to "
@@ -130,7 +132,7 @@ class PredictionTable:
 
 def prepare_input(model: FinalModel, table: FileTable, ids: Sequence[str], extras: Extras) -> PredictionInput:
     """Validate a request and read its inputs. This needs no fitted model, so mistakes are refused early."""
-    card, ids = model.card, pick_names(ids, list(table.columns), table.name)
+    card, ids = model.card, resolve_names(ids, list(table.columns), table.name)
     if taken := {card.target, *card.targets, *(f"p({label})" for label in card.labels)} & set(ids):
         raise SpotcheckError(f"{min(taken)!r} will hold predictions, so it cannot be the id column.")
     check_extras(model, extras)
@@ -151,15 +153,17 @@ def prepare_input(model: FinalModel, table: FileTable, ids: Sequence[str], extra
 
 
 def read_inputs(
-    model: FinalModel, table: FileTable, of_new_values: bool = True
+    model: FinalModel, table: FileTable, report_new_values: bool = True
 ) -> tuple[pd.DataFrame, list[str]]:
     """Convert a table to the pipeline's inputs, and return them with any warnings."""
-    with refusing():
-        inputs, differences = model.estimator.schema.read(table, evaluate_limited, of_new_values)
+    with reraise_unreadable():
+        inputs, differences = model.estimator.schema.read(table, evaluate_limited, report_new_values)
     notes = list(table.notes)
     if lines := [change for change in table.changes if change.kind in LINES]:
         count = counted(sum(change.total for change in lines), "line")
-        notes.append(f"No prediction for {count} of {table.name} that cannot be data. {lines_told(lines)}")
+        notes.append(
+            f"No prediction for {count} of {table.name} that cannot be data. {describe_lines(lines)}"
+        )
     return inputs, notes + _capped(differences)
 
 
@@ -189,7 +193,7 @@ def _check_interval(card: ModelCard, level: float) -> None:
         raise SpotcheckError(
             f"An interval covers a share of the rows between 0 and 1, such as 0.9, not {level:g}."
         )
-    if card.kind_of_task.learner != "regressor":
+    if card.learning_task.learner != "regressor":
         advice = " Its probabilities say how sure it is (--probabilities)." if card.labels else ""
         raise SpotcheckError(f"An interval is for a numeric target, and this is a {card.task} model.{advice}")
     for intervals in _reference(card, "intervals").intervals.values():

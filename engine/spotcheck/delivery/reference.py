@@ -26,7 +26,7 @@ from spotcheck.explaining.background import MAX_ROWS_READ, Background, typical_v
 from spotcheck.fitting.fit import TrainSet
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds, join_folds
-from spotcheck.ranking.expected_score import expected_alone, score_as_on_new_rows
+from spotcheck.ranking.expected_score import comparable_score, expected_without_selection
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.reader import RunReader
 from spotcheck.runtime.targets import Scaling
@@ -170,13 +170,13 @@ def expectation_of(run: RunReader, entry: Entry, folds: Folds, is_as_ranked: boo
     is_as_ranked = is_as_ranked and is_winner and not board.ignores_threshold(metric.name)
     others = [name for name in _secondary_metrics(plan) if name != metric.name]
     expected = {metric.name: run.expected_of(entry, board, metric, None if is_as_ranked else folds)}
-    expected |= {name: expected_alone(folds, run.metric(name), bootstrap) for name in others}
+    expected |= {name: expected_without_selection(folds, run.metric(name), bootstrap) for name in others}
     if not (intervals := {name: interval for name, interval in expected.items() if interval}):
         return None
     shown = map(run.metric, dict.fromkeys([*key_metrics(board), *others]))
     tested, groups = np.unique(rows.tested), rows.resampling.groups
     can_drift = bootstrap.are_folds_random and rows.target.ndim == 1
-    scores = {m.name: score_as_on_new_rows(folds, m, bootstrap) for m in shown if m.can_score(folds[0])}
+    scores = {m.name: comparable_score(folds, m, bootstrap) for m in shown if m.can_score(folds[0])}
     return Expectation(
         intervals,
         len(tested),
@@ -195,7 +195,7 @@ def _secondary_metrics(plan: Plan) -> tuple[str, ...]:
     """
     if TASKS[plan.task].has_classes:
         return ("accuracy",) if plan.positive is None else ("recall", "precision")
-    return ("mae",) if plan.task_called == "regression" else ()
+    return ("mae",) if plan.task_public_name == "regression" else ()
 
 
 def _concept_drift_test(run: RunReader, folds: Folds) -> ConceptDriftTest | None:

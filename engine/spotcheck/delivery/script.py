@@ -13,7 +13,7 @@ import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.inputs import model_inputs
-from spotcheck.data.write import check_new, new_file, write_table
+from spotcheck.data.write import check_writable, new_file, write_table
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.files import carried_plugins
 from spotcheck.delivery.final_model import FinalModel
@@ -114,7 +114,7 @@ def write_script(
     training_file, support_file = Path(next(iter(dataset.paths), "")), path.with_suffix(SUPPORT_SUFFIX)
     with new_file(path, overwrite) as script_draft, new_file(support_file, overwrite) as support_draft:
         if not (training_file.is_file() and _reads_the_same(script, training_file, card, dataset, train)):
-            training_file = check_new(path.with_suffix(COPY_SUFFIX), overwrite)
+            training_file = check_writable(path.with_suffix(COPY_SUFFIX), overwrite)
             rows = dataset.take(card.delivery.script_rows(card, dataset, train))
             write_table(_training_copy(rows, script.schema.training_columns), training_file, overwrite)
             notes.append(

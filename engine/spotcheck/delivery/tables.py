@@ -11,7 +11,7 @@ from spotcheck.data.dataset import Dataset
 from spotcheck.data.reading.table import FileTable
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.evaluate import Evaluation, evaluate_rows
-from spotcheck.delivery.final_model import ModelSource, Tell
+from spotcheck.delivery.final_model import ModelSource, ProgressCallback
 from spotcheck.delivery.later_rows import read_later_rows
 from spotcheck.delivery.predict import (
     Extras,
@@ -195,7 +195,7 @@ class TableDelivery:
         ids: Sequence[str],
         extras: Extras,
         as_written: bool,
-        tell: Tell,
+        tell: ProgressCallback,
     ) -> tuple[ModelCard, PredictionTable]:
         """Predict the rows of a table.
 
@@ -229,7 +229,7 @@ class TableDelivery:
         predictions = predict_table(parts, request, as_written, tell)
         return parts[0][0].card, replace(predictions, warnings=(*notes, *predictions.warnings))
 
-    def evaluate(self, source: ModelSource, table: FileTable, tell: Tell) -> Evaluation:
+    def evaluate(self, source: ModelSource, table: FileTable, tell: ProgressCallback) -> Evaluation:
         """Score a model on the later rows of a table, and check them for drift.
 
         Parameters
@@ -250,7 +250,7 @@ class TableDelivery:
         card = model.card
         # Drift covers new values, except in a file from before format 3, which has no vocabularies.
         is_covered = card.reference and (card.reference.histograms.vocabularies or not card.levels)
-        inputs, notes = read_inputs(model, table, of_new_values=not is_covered)
+        inputs, notes = read_inputs(model, table, report_new_values=not is_covered)
         later = read_later_rows(card, table)
         is_training = source.are_training_rows(inputs, later.y_true) & ~source.are_test_rows(inputs)
         is_learnt = later.is_kept & is_training
@@ -276,7 +276,7 @@ class TableDelivery:
 
 
 def _models_for_rows(
-    source: ModelSource, inputs: pd.DataFrame, name: str, tell: Tell
+    source: ModelSource, inputs: pd.DataFrame, name: str, tell: ProgressCallback
 ) -> tuple[Parts, list[str]]:
     """Return the fitted models, each with the mask of its rows, and any notes.
 

@@ -12,8 +12,8 @@ from spotcheck.fitting.jobs import Scored
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap
 from spotcheck.ranking.expected_score import forget_expected_scores
-from spotcheck.ranking.rank import best_first, find_winner, unbeaten_baseline
-from spotcheck.ranking.summary import add_metric_scores, add_row_statistics, suitable_metrics, summarize
+from spotcheck.ranking.rank import find_winner, sort_by_score, unbeaten_baseline
+from spotcheck.ranking.summary import add_bootstrap_scores, add_metric_scores, applicable_metrics, summarize
 from spotcheck.resampling.resampling import Rows
 from spotcheck.store import results as stored
 from spotcheck.store.models import write_model
@@ -25,14 +25,14 @@ from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import COST
 
 
-class Archive:
+class ResultStore:
     """The candidates of a run and their results by fold. Changes stay in memory until `write`."""
 
     def __init__(self, file: Writer, plan: Plan, rows: Rows) -> None:
         self.file, self.plan, self.rows = file, plan, rows
         self.metric = TASKS[plan.task].metric(plan.metric)
         self.y_true = rows.target[rows.tested]
-        self.metrics = suitable_metrics(plan, rows)
+        self.metrics = applicable_metrics(plan, rows)
         self.folds = [Fold(split) for split in range(plan.scheme.count)]
         self.entries = {entry.name: entry for entry in stored.read_entries(file)}
         self._by_recipe = {entry.recipe.key: entry for entry in self.entries.values()}
@@ -169,7 +169,7 @@ class Archive:
             self.file.log(line, when)
         if self._ranking_changed:
             forget_expected_scores(self.file)
-            shown = best_first((e for e in self.entries.values() if e.place == "board"), self.metric)
+            shown = sort_by_score((e for e in self.entries.values() if e.place == "board"), self.metric)
             if winner := unbeaten_baseline(shown, self.metric) or self.winner:
                 title, score = title_of(winner.recipe), winner.summary.mean(self.metric.name)
                 self.file.set("winner", {"name": winner.name, "title": title, "score": score})
@@ -184,6 +184,6 @@ class Archive:
         entry.summary = summarize(results, self.plan, entry.summary)
         if entry.status == "done" and not self.plan.scheme.has_scorable_folds and not entry.summary.draws:
             folds = stored.read_predictions(self.file, entry.id)
-            add_row_statistics(entry.summary, self.metrics, folds, self._bootstrap)
+            add_bootstrap_scores(entry.summary, self.metrics, folds, self._bootstrap)
         if entry.status == "done" and self.plan.costs:  # only now can each fold take the others' threshold
             add_metric_scores(entry, COST, stored.read_predictions(self.file, entry.id), self._bootstrap)

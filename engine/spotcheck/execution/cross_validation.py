@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from spotcheck.execution.archive import Archive
+from spotcheck.execution.archive import ResultStore
 from spotcheck.execution.scheduler import PendingJob, Scheduler
 from spotcheck.execution.timing import TimeEstimator
 from spotcheck.fitting.jobs import Failure, FitJob, Scores
@@ -26,7 +26,7 @@ class Work:
 class CrossValidator:
     """Fits the folds that candidates lack, in shared jobs where possible, and records them in the archive."""
 
-    def __init__(self, archive: Archive, scheduler: Scheduler, timing: TimeEstimator) -> None:
+    def __init__(self, archive: ResultStore, scheduler: Scheduler, timing: TimeEstimator) -> None:
         self.archive, self.scheduler, self.timing = archive, scheduler, timing
         self._in_flight: dict[PendingJob, Work] = {}
         self._retries: deque[Work] = deque()

@@ -9,7 +9,7 @@ from spotcheck.catalog.cost import estimate_seconds
 from spotcheck.catalog.recipe import Problem, is_weighted_stack
 from spotcheck.fitting.cache import FoldCache
 from spotcheck.fitting.fit import FittedModel, TrainSet
-from spotcheck.fitting.jobs import Failure, FitJob, Job, Pickled
+from spotcheck.fitting.jobs import Failure, FitJob, Job, PickledPipeline
 
 AsCompleted = Callable[[Sequence[Job]], Iterable[tuple[int, Any]]]
 
@@ -39,7 +39,7 @@ def fit_in_parallel(job: FitJob, problem: Problem, as_completed: AsCompleted) ->
         params = recipe.params | {"weights": [1]}
         stacks = [replace(recipe, params=params, members=(member,)) for member in recipe.members]
         longest_first = sorted(range(len(stacks)), key=lambda n: -estimate_seconds(stacks[n], problem))
-        parts, fitted = [FitJob((stacks[n],), job.split, Pickled()) for n in longest_first], {}
+        parts, fitted = [FitJob((stacks[n],), job.split, PickledPipeline()) for n in longest_first], {}
         for position, result in as_completed(parts):
             [member] = job.by_recipe(result)
             if isinstance(member, Failure):

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from spotcheck.catalog.cost import seconds_for_one_fold
-from spotcheck.execution.archive import Archive
+from spotcheck.execution.archive import ResultStore
 from spotcheck.execution.cross_validation import CrossValidator
 from spotcheck.execution.pool import Pool
 from spotcheck.execution.scheduler import PendingJob, Scheduler
@@ -57,7 +57,7 @@ class Session:
 
     def __init__(
         self,
-        archive: Archive,
+        archive: ResultStore,
         pool: Pool,
         options: Options,
         should_stop: Callable[[bool], bool],
@@ -70,7 +70,7 @@ class Session:
         self.cv = CrossValidator(archive, self.scheduler, self.timing)
         self.stage = ""
         self.deadline = math.inf  # Unix time
-        self.take_urgent_steps: Callable[[], None] = lambda: None
+        self.run_urgent_steps: Callable[[], None] = lambda: None
         self.stop_requested = self._has_new_steps = False
         self.active_steps: list[int] = []  # an urgent step runs within another
         self._token: str | None = None
@@ -148,7 +148,7 @@ class Session:
             raise OutOfTime
         if self._has_new_steps:
             self._has_new_steps = False
-            self.take_urgent_steps()
+            self.run_urgent_steps()
 
     def save(self, also: Callable[[], None] = lambda: None, waits: bool = True) -> None:
         """Handle requests, and write results, progress and whatever `also` writes, in one transaction."""

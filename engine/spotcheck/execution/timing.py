@@ -8,7 +8,7 @@ from functools import cached_property
 
 from spotcheck.catalog.cost import SECONDS_FOR_ANY_JOB, estimate_seconds
 from spotcheck.catalog.keys import job_key
-from spotcheck.execution.archive import Archive
+from spotcheck.execution.archive import ResultStore
 from spotcheck.ranking.bootstrap import DRAWS, Bootstrap
 from spotcheck.store.results import ALL_ROWS, Entry, read_predictions
 
@@ -20,7 +20,7 @@ MARGIN = 1.5
 class TimeEstimator:
     """Estimates the seconds of each fit, and groups the candidates that share one."""
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: ResultStore) -> None:
         self.archive, self.problem = archive, archive.plan.problem
         self._keys: dict[Entry, str] = {}
         self._estimates: dict[tuple[Entry, int], float] = {}
@@ -82,7 +82,7 @@ class TimeReserve:
     It grows with every candidate, so one is timed to tell by how much.
     """
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: ResultStore) -> None:
         self.archive = archive
 
     @property

@@ -31,7 +31,7 @@ class Grid(NamedTuple):
     deciles: list[int]  # the row at each decile
 
 
-def grid_of(cells: pd.Series, item: Input) -> Grid:
+def make_grid(cells: pd.Series, item: Input) -> Grid:
     """Return a column's grid, from the cells of its first input, indexed by their rows."""
     rows = (cells.dropna() if item.kind == "number" else cells[:0]).sort_values(kind="stable").index
     return Grid(_points(cells, item), [int(rows[n * len(rows) // 10]) for n in range(1, 10) if len(rows)])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from spotcheck.fitting.cache import FoldCache
 from spotcheck.fitting.fit import FittedModel
-from spotcheck.fitting.jobs import Output
+from spotcheck.fitting.jobs import FitOutput
 from spotcheck.store.specs import ClusterMap, Clusters, Trait
 
 MAX_ROWS_DESCRIBED = 20_000
@@ -19,7 +19,7 @@ MIN_DEVIATION = 0.3  # in standard deviations; a smaller one is not reported
 ROWS_AT_ONCE = 20_000
 
 
-class ClusterDescription(Output):
+class ClusterDescription(FitOutput):
     """The cluster of every row, with what sets each cluster apart and a map of a sample."""
 
     def compute(self, model: FittedModel) -> Clusters:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.explaining.background import MAX_ROWS_READ, as_inputs, typical_values
-from spotcheck.explaining.grid import Grid, grid_of
+from spotcheck.explaining.grid import Grid, make_grid
 from spotcheck.explaining.response import Quantity, inputs_by_column
 from spotcheck.fitting.fit import FittedModel
-from spotcheck.fitting.jobs import Output
+from spotcheck.fitting.jobs import FitOutput
 from spotcheck.store.specs import RowReasons, Score, SelectedColumns
 from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
@@ -31,7 +31,7 @@ Change = tuple[Sequence[str], np.ndarray]  # the user's columns, and the rows fr
 
 
 @dataclass(frozen=True)
-class TrainAndTestScores(Output):
+class TrainAndTestScores(FitOutput):
     """The model's score on its training rows and on its test rows, for one point of a curve."""
 
     metric: str
@@ -42,7 +42,7 @@ class TrainAndTestScores(Output):
         return tuple(model.score(self.metric, rows) for rows in samples)
 
 
-class ColumnsKept(Output):
+class ColumnsKept(FitOutput):
     """The columns that the preprocessing selects, and the variance that any components explain."""
 
     def compute(self, model: FittedModel) -> SelectedColumns:
@@ -66,7 +66,7 @@ class FoldImportance(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PermutationImportance(Output):
+class PermutationImportance(FitOutput):
     """Each column's permutation importance and partial dependence. Of too many, a shortlist is measured."""
 
     metric: str
@@ -99,7 +99,7 @@ class PermutationImportance(Output):
 
 
 @dataclass(frozen=True)
-class ReasonsForRow(Output):
+class ReasonsForRow(FitOutput):
     """The Shapley values of one row's prediction, against typical training rows."""
 
     position: int
@@ -129,7 +129,7 @@ def _partial_dependence(
     wanted = response.candidates(class_or_target) if class_or_target else response.distinct
     sample = cache.rows.resampling.subsample(cache.rows.outside_holdout, MAX_ROWS_READ)
     firsts = {item.source: item for item in reversed(cache.problem.inputs)}
-    grids = {name: grid_of(cache.inputs[firsts[name].name].take(sample), firsts[name]) for name in columns}
+    grids = {name: make_grid(cache.inputs[firsts[name].name].take(sample), firsts[name]) for name in columns}
     grids = {name: grid for name, grid in grids.items() if len(grid.points) > 1}
     draw, weights = np.random.default_rng(cache.plan.seed).choice, cache.rows.weights_of(rows)
     changes = [([name], draw(point.rows, len(rows))) for name, grid in grids.items() for point in grid.points]

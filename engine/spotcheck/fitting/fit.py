@@ -12,7 +12,7 @@ import pandas as pd
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.keys import learns_unlabelled, preprocessing_key
-from spotcheck.catalog.recipe import BASELINE, Recipe, is_refitted
+from spotcheck.catalog.recipe import BASELINE, Recipe, has_meta_model
 from spotcheck.catalog.sharing import fit_shared
 from spotcheck.explaining.response import Response
 from spotcheck.fitting.cache import FoldCache, Preprocessed, read_only
@@ -53,7 +53,7 @@ class TrainSet:
         encoding = plan.target_encoding(rows, recipe.family)
         y, classes = task.encode(encoding.take(train).encode(rows.target[train]))
         # In a run of format 1, only a stack's meta-model has inner folds that respect groups and time.
-        has_inner_folds = plan.dependent_rows or is_refitted(recipe)
+        has_inner_folds = plan.dependent_rows or has_meta_model(recipe)
         folds = rows.resampling.inner_folds(train) if has_inner_folds else InnerFolds()
         return cls(split, train, y, classes, folds, weights_at(rows.weights, train), encoding)
 

@@ -65,7 +65,7 @@ class Failure:
         return cls("timeout", f"one fit took over {seconds:g} s; --timeout raises the limit")
 
 
-class Output:
+class FitOutput:
     """Base class for what a `FitJob` computes from each model that it fits.
 
     A subclass implements `compute`. It is sent to a worker, so it must be picklable.
@@ -103,7 +103,7 @@ class FitJob:
 
     recipes: tuple[Recipe, ...]
     split: Fold | Split
-    output: Output
+    output: FitOutput
 
     def run(self, cache: FoldCache) -> list[Any]:
         units: dict[str, dict[str, Recipe]] = {}
@@ -134,7 +134,7 @@ class Scored(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scores(Output):
+class Scores(FitOutput):
     """The predictions for the test rows, and their scores."""
 
     metrics: tuple[str, ...]
@@ -155,18 +155,18 @@ class Scores(Output):
         scores = plan.score(self.metrics, rows, test, prediction) | plan.score_targets(rows, test, prediction)
         all_warnings = list(dict.fromkeys(model.warnings + messages))
         result = FoldResult(scores, model.seconds, seconds, all_warnings, model.rounds_for_all_rows)
-        is_kept = self.keeps_model and len(Pickled().compute(model)) <= MAX_KEPT_MODEL_BYTES
+        is_kept = self.keeps_model and len(PickledPipeline().compute(model)) <= MAX_KEPT_MODEL_BYTES
         return Scored(result, prediction, storable_bytes(model.pipeline) if is_kept else None)
 
 
-class Storable(Output):
+class Storable(FitOutput):
     """The pipeline as the bytes that a run file stores, or None if it cannot be stored."""
 
     def compute(self, model: FittedModel) -> bytes | None:
         return storable_bytes(model.pipeline)
 
 
-class Pickled(Output):
+class PickledPipeline(FitOutput):
     """The pipeline, pickled for another spotcheck process.
 
     A plugin's may hold functions that have no name, which need cloudpickle.

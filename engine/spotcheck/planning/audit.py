@@ -9,7 +9,7 @@ import pandas as pd
 
 from spotcheck.catalog.names import parse_name
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.derive import kept_rows, shape_table, without_derived
+from spotcheck.data.derive import apply_derivations, kept_rows, without_derived
 from spotcheck.data.finding import Finding
 from spotcheck.data.findings import change_findings, column_findings, encoding_findings, schema_findings
 from spotcheck.data.inputs import inputs_for, target_scaling
@@ -30,7 +30,7 @@ from spotcheck.planning.checks.table import AuditedTable, CheckInput
 from spotcheck.planning.inherit import Inheritance, inherit
 from spotcheck.planning.question import read_targets
 from spotcheck.planning.roles import chosen_role, read_roles, with_role
-from spotcheck.planning.structure import Structure, settle_structure
+from spotcheck.planning.structure import Structure, find_structure
 from spotcheck.planning.target import Target, TargetChoices
 from spotcheck.planning.timeline import FewRepeatedTimes, count_series, find_timeline, timeline_finding
 from spotcheck.planning.weights import read_weights, weight_scale
@@ -102,7 +102,7 @@ class Auditor:
     """Base class that assigns each column of a table its role, and runs the data checks.
 
     It reads the options once, and passes each stage only its own choices. A task that audits in another way
-    overrides `read_targets`, `settle_structure`, `settle_time`, `run_checks` or `finish_audit`.
+    overrides `read_targets`, `find_structure`, `find_timing`, `run_checks` or `finish_audit`.
 
     Parameters
     ----------
@@ -171,7 +171,7 @@ class Auditor:
         """
         return read_targets(table.frame, table.choices.targets, choices)
 
-    def settle_structure(self, whole: Dataset, table: AuditedTable, target: Target | None) -> Inheritance:
+    def find_structure(self, whole: Dataset, table: AuditedTable, target: Target | None) -> Inheritance:
         """Find how the rows depend on each other, and keep any earlier run's splits.
 
         Parameters
@@ -188,14 +188,14 @@ class Auditor:
         Inheritance
             The groups, time order and holdout, with the earlier run's splits if they still apply.
         """
-        fresh = settle_structure(table, target, self.splits)
+        fresh = find_structure(table, target, self.splits)
         inheritance = inherit(whole, table, target, fresh, self.splits)
         _exclude_group_column(table, inheritance.structure.resampling)
         if fresh.resampling.group != inheritance.structure.resampling.group:
             _exclude_group_column(table, replace(fresh.resampling, grouped=False))
         return inheritance
 
-    def settle_time(
+    def find_timing(
         self, dataset: Dataset, table: AuditedTable, target: Target, structure: Structure
     ) -> Timing:
         """Find any regular steps of the time column. This is called only if there is a target.
@@ -209,7 +209,7 @@ class Auditor:
         target : Target
             The result of `read_targets`.
         structure : Structure
-            The groups, time order and holdout from `settle_structure`.
+            The groups, time order and holdout from `find_structure`.
 
         Returns
         -------
@@ -284,9 +284,9 @@ class Auditor:
         )
         target = self.read_targets(table, TargetChoices.of(self.options, kinds))
         sources_of_target = exclude_target_sources(table, whole)
-        inheritance = self.settle_structure(whole, table, target)
+        inheritance = self.find_structure(whole, table, target)
         structure, weights, check_findings = inheritance.structure, None, []
-        timing = self.settle_time(dataset, table, target, structure) if target else Timing(structure.findings)
+        timing = self.find_timing(dataset, table, target, structure) if target else Timing(structure.findings)
         if target:
             frame = dataset.frame
             if whole.kept is not None:
@@ -376,11 +376,11 @@ def _schema(dataset: Dataset, table: AuditedTable, target: Target | None, struct
 
 def _prepare_table(dataset: Dataset, options: Options) -> Dataset:
     """Return the table with its derived columns, and each column in the form that its role needs."""
-    shaped = shape_table(dataset, options)
+    shaped = apply_derivations(dataset, options)
     choices, kinds = read_roles(shaped, options), parse_kinds(options.kind, shaped)
     table = with_kinds(shaped, kinds, options)
     if any(shaped.style(name).sentinels != table.style(name).sentinels for name in kinds):
-        table = shape_table(without_derived(table), options)
+        table = apply_derivations(without_derived(table), options)
     features = [name for name in table.written if name not in (*choices.targets, choices.weight)]
     labels = [
         name

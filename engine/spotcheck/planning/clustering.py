@@ -20,7 +20,7 @@ from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.schemes import check_split_count, is_none
 from spotcheck.tasks.clustering import MAX_ROWS_COMPARED, SHARE_RESAMPLED, Clustering
-from spotcheck.tasks.registry import TASKS, asked_task
+from spotcheck.tasks.registry import TASKS, requested_task
 from spotcheck.tasks.task import Task
 
 MIN_ROWS = 10
@@ -35,9 +35,11 @@ class ClusteringPlanner(Planner):
 
     @classmethod
     def claim(cls, dataset: Dataset, options: Options) -> tuple[Self, TableAudit] | None:
-        return super().claim(dataset, options) if isinstance(asked_task(options.task), Clustering) else None
+        return (
+            super().claim(dataset, options) if isinstance(requested_task(options.task), Clustering) else None
+        )
 
-    def settle_structure(self, whole: Dataset, table: AuditedTable, target: Target | None) -> Inheritance:
+    def find_structure(self, whole: Dataset, table: AuditedTable, target: Target | None) -> Inheritance:
         return Inheritance(Structure(Resampling("shuffle", self.splits.seed), np.arange(len(table.frame))))
 
     def run_checks(self, context: CheckInput) -> list[Finding]:
@@ -53,7 +55,7 @@ class ClusteringPlanner(Planner):
         positions, target = audit.structure.rows.astype(np.int32), audit.target
         rows = len(positions)
         if rows < MIN_ROWS:
-            raise SpotcheckError(f"{dataset.name} has {rows} rows, and {task.called} needs {MIN_ROWS}.")
+            raise SpotcheckError(f"{dataset.name} has {rows} rows, and {task.public_name} needs {MIN_ROWS}.")
         values = np.full(len(dataset.frame), -1, np.int32) if target is None else target.values
         metric = task.metric(options.metric or task.default_metric(False))
         if refusal := metric.refusal(values):
@@ -89,6 +91,6 @@ def _refuse_inapplicable_options(options: Options, task: Task) -> None:
         value = getattr(options, name)
         if value != getattr(DEFAULTS, name) and not (name in ("group", "time") and is_none(value)):
             raise SpotcheckError(
-                f"{flag(name)} has no meaning for {task.called}, which tests no predictions. "
+                f"{flag(name)} has no meaning for {task.public_name}, which tests no predictions. "
                 "Leave it out; --folds sets the number of resamples."
             )

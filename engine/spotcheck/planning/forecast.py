@@ -20,12 +20,12 @@ from spotcheck.planning.lagged import with_lags
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.planner import Planner
 from spotcheck.planning.rolling_origins import check_history, rolling_origins
-from spotcheck.planning.structure import Structure, settle_structure
+from spotcheck.planning.structure import Structure, find_structure
 from spotcheck.planning.target import Target, TargetChoices, allows_regression, date_and_number
-from spotcheck.planning.timeline import count_series, find_timeline, steps_in_words, timeline_in_words
+from spotcheck.planning.timeline import count_series, describe_steps, describe_timeline, find_timeline
 from spotcheck.planning.validation import Validation, fewer_folds_finding
 from spotcheck.resampling.resampling import Rows
-from spotcheck.resampling.schemes import asked_scheme, is_none, named_column
+from spotcheck.resampling.schemes import is_none, named_column, requested_scheme
 from spotcheck.runtime.features.history import Forecast
 from spotcheck.runtime.words import counted, listed
 from spotcheck.tasks.forecasting import MASE, Forecasting
@@ -73,10 +73,10 @@ class ForecastPlanner(Planner):
         reason = "set by --horizon" if self.is_explicit else "the table has only a date and a number"
         return target and replace(target, task=Forecasting.name, reason=reason)
 
-    def settle_structure(self, whole: Dataset, table: AuditedTable, target: Target | None) -> Inheritance:
-        return Inheritance(settle_structure(table, target, self.splits))  # the folds follow from the horizon
+    def find_structure(self, whole: Dataset, table: AuditedTable, target: Target | None) -> Inheritance:
+        return Inheritance(find_structure(table, target, self.splits))  # the folds follow from the horizon
 
-    def settle_time(
+    def find_timing(
         self, dataset: Dataset, table: AuditedTable, target: Target, structure: Structure
     ) -> Timing:
         assert structure.resampling.time and self.splits.horizon
@@ -110,7 +110,7 @@ class ForecastPlanner(Planner):
         dataset, schema, rows = with_lags(dataset, plan.schema, rows)
         assert schema.forecast
         folds = len(rows.splits)
-        ahead = steps_in_words(schema.forecast.timeline.step, schema.forecast.horizon)
+        ahead = describe_steps(schema.forecast.timeline.step, schema.forecast.horizon)
         scheme = replace(
             plan.scheme,
             folds=folds,
@@ -126,7 +126,7 @@ def _with_implied_choices(options: Options) -> Options:
     clashes = [flag(n) for n in INAPPLICABLE if getattr(options, n) not in (getattr(DEFAULTS, n), 0)]
     if is_none(options.time):
         clashes.append("--time none")
-    if asked_scheme(options) not in (None, "time"):
+    if requested_scheme(options) not in (None, "time"):
         clashes.append(f"--cv {options.cv}")
     if not allows_regression(options):
         clashes.append(f"--task {options.task}")
@@ -146,7 +146,7 @@ def _with_implied_choices(options: Options) -> Options:
 
 
 def _forecast_finding(forecast: Forecast, series: int, is_explicit: bool) -> Finding:
-    timeline, ahead = forecast.timeline, steps_in_words(forecast.timeline.step, forecast.horizon)
+    timeline, ahead = forecast.timeline, describe_steps(forecast.timeline.step, forecast.horizon)
     done = [f"Each fold forecasts {ahead} from what was known before."]
     if in_advance := [*forecast.known, *forecast.following]:
         done.append(f"These columns count as known in advance: {listed(in_advance)}.")
@@ -157,6 +157,6 @@ def _forecast_finding(forecast: Forecast, series: int, is_explicit: bool) -> Fin
     if not is_explicit:
         undo.append("--horizon sets how far ahead, and --horizon 0 predicts from the date alone.")
     seen = f"The values of {timeline.time} are evenly spaced."
-    headline = f"Forecasting {ahead} ahead, in {timeline_in_words(timeline, series)}"
+    headline = f"Forecasting {ahead} ahead, in {describe_timeline(timeline, series)}"
     columns = (timeline.time, *timeline.series)
     return Finding("forecast", columns, headline, seen, " ".join(done), " ".join(undo))

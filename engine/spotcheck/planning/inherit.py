@@ -9,12 +9,12 @@ from spotcheck.data.finding import Finding
 from spotcheck.options import SPLITTING, flag, split_derivation
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.names import format_option
-from spotcheck.planning.structure import Structure, with_columns
+from spotcheck.planning.structure import Structure, with_column_codes
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling, known_rows
 from spotcheck.resampling.schemes import SplitChoices
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.inner_folds import one_each_if_missing
+from spotcheck.runtime.inner_folds import singletons_for_missing
 from spotcheck.runtime.words import counted
 
 EXHAUSTIVE_SCHEMES = ("loo", "leave-p-out", "leave-p-groups-out")
@@ -88,8 +88,8 @@ def _reuse_splits(
     copy_ids = None
     if previous.group_ids is not None and not (previous.group or previous.time):
         ids = np.where(known_rows(earlier.rows.target), previous.group_ids, -1)
-        copy_ids = np.unique(one_each_if_missing(ids)[kept], return_inverse=True)[1]
-    resampling = with_columns(replace(previous, group_ids=copy_ids, strata=target.classes), table)
+        copy_ids = np.unique(singletons_for_missing(ids)[kept], return_inverse=True)[1]
+    resampling = with_column_codes(replace(previous, group_ids=copy_ids, strata=target.classes), table)
     usable = target.known if resampling.time_index is None else target.known & (resampling.time_index >= 0)
     new_position = np.full(earlier.table_rows, -1)
     new_position[kept[usable]] = np.flatnonzero(usable)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.inputs import inputs_for
-from spotcheck.data.reading.convert import refusing
+from spotcheck.data.reading.convert import reraise_unreadable
 from spotcheck.data.schema import Column, Input, Kind, Schema
 from spotcheck.data.values import stored_as
 from spotcheck.errors import SpotcheckError
@@ -24,7 +24,7 @@ def with_lags(dataset: Dataset, schema: Schema, rows: Rows) -> tuple[Dataset, Sc
     forecast, size = schema.forecast, len(dataset.frame)
     assert forecast is not None
     frame = history_frame(dataset, forecast)
-    with refusing():
+    with reraise_unreadable():
         history = History(frame, forecast.timeline)
 
     steps, horizon = pd.Series(history.steps, frame.index).reindex(range(size)).to_numpy(), forecast.horizon

@@ -99,8 +99,8 @@ class Plan:
         return TASKS[self.task].title
 
     @property
-    def task_called(self) -> str:
-        return TASKS[self.task].called
+    def task_public_name(self) -> str:
+        return TASKS[self.task].public_name
 
     @property
     def wording(self) -> Wording:

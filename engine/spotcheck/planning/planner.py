@@ -22,14 +22,14 @@ from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.names import typed
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.question import append_target_values
-from spotcheck.planning.structure import with_columns
+from spotcheck.planning.structure import with_column_codes
 from spotcheck.planning.target import Target, date_and_number, guess_target
 from spotcheck.planning.validation import Validation, can_rank_rows, cut_splits, describe_scheme
 from spotcheck.planning.weights import default_threshold, read_costs, read_weights
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.schemes import refuse_contradictions
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.inner_folds import one_each_if_missing
+from spotcheck.runtime.inner_folds import singletons_for_missing
 from spotcheck.runtime.words import listed
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
@@ -206,7 +206,7 @@ class Planner(Auditor):
             holdout_rows=len(holdout.test) if holdout else 0,
             imbalanced=imbalanced,
             time_ordered=resampling.time is not None,
-            dependent_rows=not resampling.inner_folds(splits[-1].train).are_plain,
+            dependent_rows=not resampling.inner_folds(splits[-1].train).is_independent,
             findings=tuple(finding for finding in findings if finding),
             earlier_looks=earlier.looks if earlier and is_seen else 0,
             unlabelled_rows=len(unlabelled),
@@ -241,9 +241,11 @@ def _unlabelled(audit: TableAudit, target: Target) -> np.ndarray:
 def _extend_resampling(resampling: Resampling, both: AuditedTable, target: np.ndarray) -> Resampling:
     """Extend a resampling to the rows of a --test file, from which a final model learns too."""
     ids = resampling.group_ids
-    copy_ids = None if ids is None else one_each_if_missing(np.append(ids, [-1] * (len(target) - len(ids))))
+    copy_ids = (
+        None if ids is None else singletons_for_missing(np.append(ids, [-1] * (len(target) - len(ids))))
+    )
     strata = None if resampling.strata is None else target
-    return with_columns(replace(resampling, group_ids=copy_ids, strata=strata), both)
+    return with_column_codes(replace(resampling, group_ids=copy_ids, strata=strata), both)
 
 
 def _learnable_target(audit: TableAudit, dataset: Dataset) -> Target:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.schema import Kind
-from spotcheck.data.values import spellings, stored_as
+from spotcheck.data.values import factorize_as_text, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.target import (
     CLASSIFICATION,
@@ -177,14 +177,16 @@ def split_tags(cell: str, separator: str) -> list[str]:
 
 def _find_separator(series: pd.Series, separators: Sequence[str]) -> str | None:
     """Return the separator that occurs in the most distinct cells, or None if none does."""
-    cells = spellings(series)[1] if stored_as(series) == "text" else []
+    cells = factorize_as_text(series)[1] if stored_as(series) == "text" else []
     counts = {separator: sum(separator in cell for cell in cells) for separator in separators}
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
 def looks_like_tags(series: pd.Series, separator: str) -> bool:
     """Return whether the cells hold tags, most of which occur in more than one combination."""
-    combinations = {frozenset(map(fold, split_tags(cell, separator))) for cell in spellings(series)[1]}
+    combinations = {
+        frozenset(map(fold, split_tags(cell, separator))) for cell in factorize_as_text(series)[1]
+    }
     counts = Counter(tag for tags in combinations for tag in tags)
     return len(counts) > 1 and sum(count > 1 for count in counts.values()) > len(counts) / 2
 
@@ -192,7 +194,7 @@ def looks_like_tags(series: pd.Series, separator: str) -> bool:
 def _unique_tags(series: pd.Series, separator: str) -> tuple[str, ...]:
     """Return the sorted tags of a column, each in its first spelling."""
     first_spelling: dict[str, str] = {}
-    for cell in spellings(series)[1]:
+    for cell in factorize_as_text(series)[1]:
         for tag in split_tags(cell, separator):
             first_spelling.setdefault(fold(tag), tag)
     return tuple(first_spelling[key] for key in sorted(first_spelling))
@@ -200,7 +202,7 @@ def _unique_tags(series: pd.Series, separator: str) -> tuple[str, ...]:
 
 def _tag_indicators(series: pd.Series, separator: str, tags: Sequence[str]) -> np.ndarray:
     """Return the indicator matrix of the tags. A blank cell gives a row of -1."""
-    codes, cells = spellings(series)
+    codes, cells = factorize_as_text(series)
     index = {fold(tag): position for position, tag in enumerate(tags)}
     table = np.zeros((len(cells) + 1, len(tags)), np.int8)
     for row, cell in enumerate(cells):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.kinds import natural_kind
 from spotcheck.data.schema import Column, Role
-from spotcheck.data.values import pick_columns
+from spotcheck.data.values import resolve_columns
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.target import target_names
@@ -50,7 +50,7 @@ def read_roles(dataset: Dataset, options: Options) -> ColumnRoles:
     """Resolve the columns that the options name, and refuse conflicting roles."""
 
     def resolve(name: str | None) -> str | None:
-        return None if name is None else pick_columns([name], dataset)[0]
+        return None if name is None else resolve_columns([name], dataset)[0]
 
     choices = ColumnRoles(
         target_names(dataset, options),
@@ -58,11 +58,11 @@ def read_roles(dataset: Dataset, options: Options) -> ColumnRoles:
         resolve(named_column(options.time)),
         resolve(options.fold_column),
         resolve(options.weight),
-        frozenset(pick_columns(options.features, dataset)),
-        frozenset(pick_columns(options.drop, dataset)),
-        frozenset(pick_columns(options.keep, dataset)),
-        pick_columns(options.series, dataset),
-        pick_columns(options.known, dataset),
+        frozenset(resolve_columns(options.features, dataset)),
+        frozenset(resolve_columns(options.drop, dataset)),
+        frozenset(resolve_columns(options.keep, dataset)),
+        resolve_columns(options.series, dataset),
+        resolve_columns(options.known, dataset),
     )
     _refuse_clashes(choices)
     return choices

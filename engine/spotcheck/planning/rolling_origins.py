@@ -4,7 +4,7 @@ import numpy as np
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.errors import SpotcheckError
-from spotcheck.planning.timeline import steps_in_words, times_of
+from spotcheck.planning.timeline import describe_steps, times_of
 from spotcheck.resampling.schemes import SplitChoices, default_folds
 from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.features.history import Forecast, Timeline
@@ -33,7 +33,7 @@ def check_history(dataset: Dataset, rows: np.ndarray, forecast: Forecast) -> Non
         if timeline.series:
             advice += f" Each value of {listed(timeline.series)} counts as a series."
         raise SpotcheckError(
-            f"{steps_in_words(timeline.step, span)} are too little history for a horizon of {horizon:,}. It "
+            f"{describe_steps(timeline.step, span)} are too little history for a horizon of {horizon:,}. It "
             f"takes {total:,} steps: {min_train:,} to learn from, and {horizon:,} to test on. {advice}"
         )
 

@@ -18,7 +18,7 @@ from spotcheck.planning.checks.time_order import time_ranks
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.resampling.schemes import SCHEMES, SplitChoices, is_none
-from spotcheck.runtime.inner_folds import one_each_if_missing
+from spotcheck.runtime.inner_folds import singletons_for_missing
 from spotcheck.runtime.words import listed
 
 
@@ -45,19 +45,19 @@ class _Suspicions:
         return next((suspect for suspect in self.suspects if not suspect.may_be_category), None)
 
 
-def with_columns(resampling: Resampling, table: AuditedTable) -> Resampling:
+def with_column_codes(resampling: Resampling, table: AuditedTable) -> Resampling:
     """Return the resampling with the codes of its time, group and fold columns in this table."""
     time, group, fold = resampling.time, resampling.group, resampling.fold_column
     return replace(
         resampling,
         time_index=time_ranks(table, time) if time else None,
-        group_ids=one_each_if_missing(table.codes(group)) if group else resampling.group_ids,
+        group_ids=singletons_for_missing(table.codes(group)) if group else resampling.group_ids,
         # As in PredefinedSplit, -1 marks a row that is never tested. So does a blank.
         fold_ids=np.where(table.frame[fold].isin([-1]), -1, table.codes(fold)) if fold else None,
     )
 
 
-def settle_structure(table: AuditedTable, target: Target | None, choices: SplitChoices) -> Structure:
+def find_structure(table: AuditedTable, target: Target | None, choices: SplitChoices) -> Structure:
     """Detect time order, groups and copied rows, and split off the holdout accordingly."""
     suspicions = _find_suspicions(table, choices)
     structure = _cut_holdout(_resampling(table, suspicions, choices), table, target, choices)
@@ -102,7 +102,7 @@ def _resampling(table: AuditedTable, suspicions: _Suspicions, choices: SplitChoi
         fold_column=table.choices.fold,
         group_ids=suspicions.copy_ids if time or not is_none(choices.group) else None,
     )
-    return with_columns(resampling, table)
+    return with_column_codes(resampling, table)
 
 
 def _time_column(table: AuditedTable, suspicions: _Suspicions, choices: SplitChoices) -> str | None:

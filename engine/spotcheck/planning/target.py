@@ -11,7 +11,7 @@ from spotcheck.data.dataset import Dataset
 from spotcheck.data.identifiers import is_code_name
 from spotcheck.data.kinds import describe_columns
 from spotcheck.data.schema import Column, Kind
-from spotcheck.data.values import category_codes, pick_columns, stored_as
+from spotcheck.data.values import category_codes, resolve_columns, stored_as
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.planning.names import format_option, vocabulary, words
@@ -20,7 +20,7 @@ from spotcheck.runtime.parsing.cells import Cells, Style, parse
 from spotcheck.runtime.parsing.labels import fold, match_labels
 from spotcheck.runtime.parsing.numbers import number_text
 from spotcheck.runtime.words import counted, listed
-from spotcheck.tasks.registry import CHOICES, TASKS, asked_task
+from spotcheck.tasks.registry import CHOICES, TASKS, requested_task
 
 CLASSIFICATION = "classification"  # as --task: binary or multiclass, by the number of classes
 MAX_WHOLE_CLASSES = 10  # more distinct whole numbers are read as a quantity
@@ -106,12 +106,12 @@ def date_and_number(dataset: Dataset, options: Options) -> tuple[str, str] | Non
 
 
 def allows_regression(options: Options) -> bool:
-    return options.task is None or asked_task(options.task) is TASKS["regression"]
+    return options.task is None or requested_task(options.task) is TASKS["regression"]
 
 
 def target_names(dataset: Dataset, options: Options) -> tuple[str, ...]:
     """Return the columns that --target names, or else the dataset's default target."""
-    return pick_columns(options.target or dataset.default_target, dataset)
+    return resolve_columns(options.target or dataset.default_target, dataset)
 
 
 def read_target(series: pd.Series, choices: TargetChoices) -> Target:

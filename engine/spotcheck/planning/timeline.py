@@ -109,7 +109,7 @@ def _infer_step(times: np.ndarray, name: str) -> TimeStep:
     if is_off_grid.any() or (gaps == size).mean() < MIN_SHARE_CONSECUTIVE:
         at = int(is_off_grid.argmax() if is_off_grid.any() else (gaps != size).argmax() + 1)
         raise SpotcheckError(
-            f"{name!r} has irregular steps: the commonest is {steps_in_words(step, 1)}, "
+            f"{name!r} has irregular steps: the commonest is {describe_steps(step, 1)}, "
             f"but {time_text(times[at - 1])} is followed by {time_text(times[at])}. "
             "Sum or average the rows to regular steps first."
         )
@@ -177,7 +177,7 @@ def _are_series(codes: np.ndarray, steps: np.ndarray) -> bool:
     return bool(is_dense and repeats.mean() <= MAX_SHARE_REPEATED and repeats.sum() < repeats_without_series)
 
 
-def steps_in_words(step: TimeStep, count: int) -> str:
+def describe_steps(step: TimeStep, count: int) -> str:
     """Describe a number of steps, such as "12 months"."""
     names = {"second": SECONDS, "month": MONTHS, "business day": {"business day": 1}}.get(step.unit, {})
     name = next((name for name, size in names.items() if step.size % size == 0), None)
@@ -186,7 +186,7 @@ def steps_in_words(step: TimeStep, count: int) -> str:
     return counted(count * int(step.size // names[name]), name)
 
 
-def timeline_in_words(timeline: Timeline, series: int) -> str:
+def describe_timeline(timeline: Timeline, series: int) -> str:
     """Describe a timeline, such as "steps of 1 day, with a weekly season, for 3 series by store"."""
     seasons = " and ".join(ADJECTIVES[name] for name in timeline.seasons)
     if len(timeline.seasons) > 1:
@@ -194,11 +194,11 @@ def timeline_in_words(timeline: Timeline, series: int) -> str:
     else:
         seasons = f"a {seasons} season" if seasons else "no season"
     each = f", for {series:,} series by {' and '.join(timeline.series)}" if timeline.series else ""
-    return f"steps of {steps_in_words(timeline.step, 1).removesuffix(' step')}, with {seasons}{each}"
+    return f"steps of {describe_steps(timeline.step, 1).removesuffix(' step')}, with {seasons}{each}"
 
 
 def timeline_finding(timeline: Timeline, series: int, can_forecast: bool) -> Finding:
-    headline = f"{timeline.time} has {timeline_in_words(timeline, series)}"
+    headline = f"{timeline.time} has {describe_timeline(timeline, series)}"
     seen = f"The values of {timeline.time} are evenly spaced."
     repeated = next(iter(timeline.seasons), "value") + (" of each series" if timeline.series else "")
     undo = f"These models cannot see the recent past. To forecast from it, add --horizon {timeline.season}."

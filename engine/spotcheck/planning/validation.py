@@ -14,11 +14,11 @@ from spotcheck.resampling.schemes import (
     SCHEMES,
     SplitChoices,
     check_split_count,
+    count_leave_out_splits,
     default_folds,
     default_repeats,
     distinct,
     refuse_unused,
-    ways_to_leave_out,
 )
 from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.words import counted
@@ -79,7 +79,7 @@ def can_rank_rows(splits: list[Split], target: Target) -> bool:
 def describe_scheme(validation: Validation, metric: Metric) -> Scheme:
     resampling, repeats, splits = validation.resampling, validation.repeats, validation.splits
     tested, trained = [len(split.test) for split in splits], [len(split.train) for split in splits]
-    pooled = len(splits) > 1 and not metric.ranks_rows and min(tested) < max(2, metric.least_rows)
+    pooled = len(splits) > 1 and not metric.ranks_rows and min(tested) < max(2, metric.min_rows)
     folds = len(splits) // repeats
     description = _description(resampling, folds) + (f" x {repeats}" if repeats > 1 else "")
     test_over_train = sum(tested) / sum(trained)
@@ -133,9 +133,11 @@ def _split_counts(
             )
         return distinct(ids), 1
     if kind == "leave-p-groups-out" and resampling.groups is not None:
-        return ways_to_leave_out(kind, resampling.leave_out, distinct(resampling.groups[rows]), "groups"), 1
+        return count_leave_out_splits(
+            kind, resampling.leave_out, distinct(resampling.groups[rows]), "groups"
+        ), 1
     if kind in ("loo", "leave-p-out"):
-        return ways_to_leave_out(kind, resampling.leave_out, len(rows), "rows"), 1
+        return count_leave_out_splits(kind, resampling.leave_out, len(rows), "rows"), 1
     if kind == "single" or (kind == "shuffle" and choices.repeats and not choices.folds):
         return choices.repeats or 1, 1
     can_repeat = kind in K_FOLDS and "repeats" in SCHEMES[kind].uses

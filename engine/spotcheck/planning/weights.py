@@ -52,7 +52,7 @@ def read_costs(options: Options, task: Task) -> tuple[float, float] | None:
     for name in inapplicable({Fact.THRESHOLD: task.takes_threshold}):
         if getattr(options, name) is not None:
             raise SpotcheckError(
-                f"{flag(name)} is for a classifier of two classes, and this task is {task.called}."
+                f"{flag(name)} is for a classifier of two classes, and this task is {task.public_name}."
             )
     if options.threshold is not None:
         goal = parse_threshold(options.threshold)

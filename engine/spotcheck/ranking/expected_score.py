@@ -8,9 +8,9 @@ import numpy as np
 
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds, join_folds
-from spotcheck.ranking.interval import is_beyond_noise
+from spotcheck.ranking.interval import differs_significantly
 from spotcheck.ranking.leaderboard import Interval
-from spotcheck.ranking.rank import best_first, find_winner
+from spotcheck.ranking.rank import find_winner, sort_by_score
 from spotcheck.ranking.selection_bias import ExpectedScore, Winner, bias_before_race, expect, lineages
 from spotcheck.ranking.summary import score_each_fold
 from spotcheck.ranking.tail import loss_from_unseen_tail
@@ -37,7 +37,7 @@ def compute_expected_score(
     winner = find_winner(entries, metric, plan)
     if winner is None or not TASKS[plan.task].predicts:
         return ExpectedScore()
-    ranked = best_first((entry for entry in entries if entry.place != "probe"), metric)
+    ranked = sort_by_score((entry for entry in entries if entry.place != "probe"), metric)
     # The order of adding, so that a tied draw does not go to the model that is best on all rows.
     tried = sorted((entry for entry in ranked if not entry.is_baseline), key=lambda entry: entry.id)
     dropped = [entry for entry in entries if entry.cause == "race" and metric.name in entry.summary.scores]
@@ -59,20 +59,22 @@ def compute_expected_score(
     if (expected := _adjust(result.expected, folds, metric, bootstrap)) is None:
         return replace(result, expected=None)
     probe = suspects["probe"] if suspects and suspects["model"] == winner.name else None
-    probes = load_folds(best_first((entry for entry in entries if entry.name == probe), metric))
+    probes = load_folds(sort_by_score((entry for entry in entries if entry.name == probe), metric))
     return replace(
         result,
         expected=expected,
         holdout_disagrees=HOLDOUT in folds and _disagrees(folds[HOLDOUT], expected, metric, plan, rows),
-        baseline=next((expected_alone(each, metric, bootstrap) for each in fitted), None),
-        without_suspects=next((expected_alone(each, metric, bootstrap, baselines) for each in probes), None),
+        baseline=next((expected_without_selection(each, metric, bootstrap) for each in fitted), None),
+        without_suspects=next(
+            (expected_without_selection(each, metric, bootstrap, baselines) for each in probes), None
+        ),
         pooled=uncorrected.score
         if bootstrap.corrects_for_fold_size(metric) and not plan.scheme.pooled
         else None,
     )
 
 
-def expected_alone(
+def expected_without_selection(
     folds: Folds, metric: Metric, bootstrap: Bootstrap, baselines: Sequence[Folds] = (), bias: float = 0.0
 ) -> Interval | None:
     """Return the score to expect of predictions that were not picked from among others, less any `bias`."""
@@ -81,7 +83,7 @@ def expected_alone(
     return _adjust(interval, folds, metric, bootstrap)
 
 
-def score_as_on_new_rows(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> float | None:
+def comparable_score(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> float | None:
     """Return the score of out-of-fold predictions in the form that compares with one on a table of new rows.
 
     That is the leaderboard's, except for a metric that the small size of a fold would bias.
@@ -95,10 +97,10 @@ def _before_correction(
     folds: Folds, baselines: Sequence[Folds], metric: Metric, bootstrap: Bootstrap
 ) -> Winner:
     """Return the score, the gain of a final model that has more rows than a fold, and the least error."""
-    plan, score = bootstrap.plan, score_as_on_new_rows(folds, metric, bootstrap) or 0.0
+    plan, score = bootstrap.plan, comparable_score(folds, metric, bootstrap) or 0.0
     if bootstrap.are_folds_random:
         # There is little to gain near a perfect score, and nothing where the features have no signal.
-        others = (score_as_on_new_rows(each, metric, bootstrap) for each in baselines)
+        others = (comparable_score(each, metric, bootstrap) for each in baselines)
         lead = min((metric.sign * (score - other) for other in others if other is not None), default=0.0)
         headroom = min(abs(metric.bounds[metric.greater_is_better] - score), lead)
         slope = LEARNING_CURVE_SLOPE * min(1, ROWS_OF_FULL_SLOPE / plan.rows) ** 0.25
@@ -122,7 +124,7 @@ def _adjust(interval: Interval | None, folds: Folds, metric: Metric, bootstrap: 
     ranked = _leaderboard_score(folds, metric, bootstrap)
     if ranked is not None and metric.bounds != UP_TO_ONE and sign * score > sign * ranked:
         score, worst = ranked, sign * min(sign * worst, sign * ranked)
-    has_tail = plan.task_called == "regression" or (rows.target.ndim == 1 and metric.row_loss)
+    has_tail = plan.task_public_name == "regression" or (rows.target.ndim == 1 and metric.row_loss)
     if has_tail and bootstrap.are_folds_random:
         outcome = plan.outcome(rows, rows.tested, join_folds(folds, rows))
         tail_loss = loss_from_unseen_tail(metric, outcome, len(np.unique(rows.tested)))
@@ -150,7 +152,9 @@ def _disagrees(holdout: Prediction, expected: Interval, metric: Metric, plan: Pl
     bootstrap = Bootstrap(plan, replace(rows, splits=(rows.holdout,)))
     draws = bootstrap.score(metric, bootstrap.restrict({0: holdout}), bootstrap.drawn)
     share = len(rows.holdout.test) / len(np.unique(rows.tested))
-    return is_beyond_noise(score, float(np.nanstd(draws)) * bootstrap.narrowing, share, expected, metric)
+    return differs_significantly(
+        score, float(np.nanstd(draws)) * bootstrap.narrowing, share, expected, metric
+    )
 
 
 def _constant_baseline(plan: Plan, rows: Rows) -> Folds:

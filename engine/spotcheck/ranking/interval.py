@@ -28,7 +28,9 @@ def interval_around(score: float, error: float, bounds: tuple[float, float], row
     return Interval(score, max(min(*ends, score), low), min(max(*ends, score), high))
 
 
-def is_beyond_noise(score: float, error: float, share: float, expected: Interval, metric: Metric) -> bool:
+def differs_significantly(
+    score: float, error: float, share: float, expected: Interval, metric: Metric
+) -> bool:
     """Return whether a score on other rows is further from the expected one than both errors allow.
 
     `error` is its standard error by its own rows, and `share` their number over that of the expected score's.

@@ -196,7 +196,7 @@ class Leaderboard:
     expected_of_baseline: Interval | None = None  # computed as `expected` is
     pooled_score: float | None = None  # the winner's, where `expected` starts from that and not from its mean
     reference: str = ""  # the shortest way to name the run in a command
-    baseline_answer: str | None = None  # the class that the baseline gives, if it is the same in every fold
+    baseline_label: str | None = None  # the class that the baseline gives, if it is the same in every fold
 
     @property
     def task(self) -> Task:

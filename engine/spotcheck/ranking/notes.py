@@ -12,7 +12,7 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.values import short_text
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Interval, Note
-from spotcheck.ranking.rank import best_first, entry_titles, find_winner
+from spotcheck.ranking.rank import entry_titles, find_winner, sort_by_score
 from spotcheck.runtime.words import counted, listed
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
@@ -89,11 +89,11 @@ class Stacked:
     gain: float | None  # above zero when the stack is better, for errors too
 
 
-def stacks_among(entries: Sequence[Entry], metric: Metric) -> list[Stacked]:
+def summarize_stacks(entries: Sequence[Entry], metric: Metric) -> list[Stacked]:
     """Return the finished stacks among the entries, best first."""
     by_name = {entry.name: entry for entry in entries}
     stacks = (entry for entry in entries if entry.recipe.members and entry.place == "board")
-    return [_stacked(entry, by_name, metric) for entry in best_first(stacks, metric)]
+    return [_stacked(entry, by_name, metric) for entry in sort_by_score(stacks, metric)]
 
 
 def _stacked(entry: Entry, by_name: dict[str, Entry], metric: Metric) -> Stacked:
@@ -103,7 +103,7 @@ def _stacked(entry: Entry, by_name: dict[str, Entry], metric: Metric) -> Stacked
         Member(name, *titles[name], weight, by_name[name].summary.mean(metric.name))
         for name, weight in zip(params["members"], params["weights"], strict=True)
     ]
-    best = next(iter(best_first((by_name[member.name] for member in members), metric)), None)
+    best = next(iter(sort_by_score((by_name[member.name] for member in members), metric)), None)
     best_score = best.summary.mean(metric.name) if best else None
     gain = None if score is None or best_score is None else metric.sign * (score - best_score)
     heaviest = tuple(sorted(members, key=lambda member: -member.weight))
@@ -113,7 +113,7 @@ def _stacked(entry: Entry, by_name: dict[str, Entry], metric: Metric) -> Stacked
 
 def leaderboard_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[Note]:
     """Yield the notes on a run's stacks, unfinished models, weights and folds."""
-    yield from (Note("stack", _stack_sentence(stack, metric)) for stack in stacks_among(entries, metric))
+    yield from (Note("stack", _stack_sentence(stack, metric)) for stack in summarize_stacks(entries, metric))
     causes = Counter(entry.cause for entry in entries if entry.place == "board")
     for cause, sentence in CUT_SHORT.items():
         if causes[cause]:
@@ -155,7 +155,7 @@ def _stack_sentence(stack: Stacked, metric: Metric) -> str:
 
 
 def _unlabelled_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> Iterator[Note]:
-    ranked = best_first((e for e in entries if e.place == "board" and not e.is_baseline), metric)
+    ranked = sort_by_score((e for e in entries if e.place == "board" and not e.is_baseline), metric)
     semi = next((entry for entry in ranked if learns_unlabelled(entry.recipe)), None)
     plain = next((entry for entry in ranked if not learns_unlabelled(entry.recipe)), None)
     if semi and plain:

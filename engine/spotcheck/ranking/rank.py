@@ -67,7 +67,7 @@ def chances_by_draws(differences: np.ndarray, negligible: float) -> Chances:
     return Chances(worse, 1 - worse - better, better)
 
 
-def best_first(entries: Iterable[Entry], metric: Metric) -> list[Entry]:
+def sort_by_score(entries: Iterable[Entry], metric: Metric) -> list[Entry]:
     """Return the entries that are done and have a score, best first.
 
     Equal scores keep the order in which they were added.
@@ -81,7 +81,7 @@ def best_first(entries: Iterable[Entry], metric: Metric) -> list[Entry]:
 def find_leader(entries: Iterable[Entry], metric: Metric) -> Entry | None:
     """Return the model on the leaderboard with the best score, baselines aside."""
     models = (entry for entry in entries if entry.place == "board" and not entry.is_baseline)
-    return next(iter(best_first(models, metric)), None)
+    return next(iter(sort_by_score(models, metric)), None)
 
 
 def find_winner(entries: Collection[Entry], metric: Metric, plan: Plan) -> Entry | None:
@@ -107,7 +107,7 @@ def _is_tied(entry: Entry, leader: Entry, metric: Metric, plan: Plan) -> bool:
     return chances(entry, leader, metric, plan).worse < CONFIDENCE
 
 
-def is_behind_beyond_noise(entry: Entry, other: Entry, metric: Metric, plan: Plan) -> bool:
+def is_significantly_worse(entry: Entry, other: Entry, metric: Metric, plan: Plan) -> bool:
     """Return whether a model is significantly worse than another, however small the gap."""
     return _chances_within(0.0, entry, other, metric, plan).worse >= CONFIDENCE
 
@@ -156,7 +156,7 @@ def entry_titles(entries: Iterable[Entry]) -> dict[str, Title]:
 def rank_rows(entries: Iterable[Entry], metric: Metric, plan: Plan, is_live: bool) -> tuple[Row, ...]:
     """Build the rows of a leaderboard: the ranked models first, and then the others by status."""
     shown = [entry for entry in entries if entry.place == "board"]
-    ranked, winner = best_first(shown, metric), find_winner(shown, metric, plan)
+    ranked, winner = sort_by_score(shown, metric), find_winner(shown, metric, plan)
     titles = entry_titles(shown)
     rows = [_row(entry, titles[entry.name], metric, plan, rank) for rank, entry in enumerate(ranked, 1)]
     if winner and TASKS[plan.task].predicts:

@@ -17,7 +17,7 @@ from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds
 from spotcheck.ranking.expected_score import (
     compute_expected_score,
-    expected_alone,
+    expected_without_selection,
     read_expected_score,
     write_expected_score,
 )
@@ -255,7 +255,7 @@ class RunReader:
                 expected_of_baseline=result.baseline if result else None,
                 pooled_score=result.pooled if result else None,
                 reference=self._reference(meta["about"]["name"]),
-                baseline_answer=self._baseline_label(file),
+                baseline_label=self._baseline_label(file),
             )
 
     def compute_expected_score(self, metric_name: str | None = None) -> None:
@@ -295,9 +295,11 @@ class RunReader:
             return expected
         baselines, bias = [scored(row.name) for row in board.ranked if row.baseline], 0.0
         if winner and expected and not entry.is_baseline:
-            unpicked = expected_alone(scored(winner.name), metric, bootstrap, baselines) or expected
+            unpicked = (
+                expected_without_selection(scored(winner.name), metric, bootstrap, baselines) or expected
+            )
             bias = max(metric.sign * (unpicked.score - expected.score), 0.0)
-        return expected_alone(folds or scored(entry.name), metric, bootstrap, baselines, bias)
+        return expected_without_selection(folds or scored(entry.name), metric, bootstrap, baselines, bias)
 
     def _refresh(self, file: RunFile) -> None:
         revision = latest_revision(file)

@@ -55,7 +55,7 @@ def lineages(entries: Sequence[Entry]) -> list[Lineage]:
     ]
 
 
-def out_of_reach(candidates: Sequence[Lineage], overall: np.ndarray, in_bag: np.ndarray) -> np.ndarray:
+def untried_mask(candidates: Sequence[Lineage], overall: np.ndarray, in_bag: np.ndarray) -> np.ndarray:
     """Return a mask, as candidates x draws, of the trials that a draw would never have tried.
 
     Greater scores are better.
@@ -132,7 +132,7 @@ def _select_on_draws(
     in_bag = np.array([signed(folds, bootstrap.drawn) for folds in contenders])
     reachable = in_bag.copy()
     if lineages:
-        reachable[out_of_reach([lineages[index] for index in kept], overall[kept], in_bag)] = np.nan
+        reachable[untried_mask([lineages[index] for index in kept], overall[kept], in_bag)] = np.nan
     picks = np.nan_to_num(reachable, nan=-np.inf).argmax(axis=0)
     top = list(kept).index(leader)
     if wins_ties:

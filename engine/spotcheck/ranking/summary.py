@@ -17,7 +17,7 @@ DRAWS_KEPT = 200
 MAX_WARNINGS = 10
 
 
-def suitable_metrics(plan: Plan, rows: Rows) -> tuple[Metric, ...]:
+def applicable_metrics(plan: Plan, rows: Rows) -> tuple[Metric, ...]:
     """Return the metrics that the target and the splits allow, including the plan's own."""
     task = TASKS[plan.task]
     by_name = {metric.name: metric for metric in (*task.metrics, task.metric(plan.metric))}
@@ -55,7 +55,7 @@ def summarize(results: Mapping[Fold, FoldResult], plan: Plan, before: ScoreSumma
     )
 
 
-def add_row_statistics(
+def add_bootstrap_scores(
     summary: ScoreSummary, metrics: Sequence[Metric], folds: Folds, bootstrap: Bootstrap
 ) -> None:
     """Add pooled scores and draws for a finished candidate, if its folds cannot be scored one by one."""
@@ -92,4 +92,4 @@ def add_metric_scores(entry: Entry, metric: Metric, folds: Folds, bootstrap: Boo
     summary.scores[metric.name] = score_each_fold(folds, metric, bootstrap)
     if rows.holdout and HOLDOUT in folds:
         summary.holdout |= plan.score([metric], rows, rows.holdout.test, folds[HOLDOUT])
-    add_row_statistics(summary, [metric], folds, bootstrap)
+    add_bootstrap_scores(summary, [metric], folds, bootstrap)

@@ -21,13 +21,13 @@ from spotcheck.tasks.threshold import (
     Goal,
     Threshold,
     ThresholdCounts,
+    apply_threshold,
     check_range,
     count_outcomes,
     cross_fit,
-    decided,
     has_both_classes,
     parse_threshold,
-    scale_of,
+    score_kind_of,
 )
 
 
@@ -92,7 +92,7 @@ def apply_goal(goal: Goal, folds: Folds, plan: Plan, rows: Rows, code: int = 1) 
     splits = [split for split in folds if split != HOLDOUT]
     own_decisions = {split: replace(fold, has_threshold=True) for split, fold in folds.items()}
     unchanged = ThresholdedModel(goal, None, own_decisions)
-    on = None if goal == OWN or not splits else scale_of(concatenate(list(folds.values())))
+    on = None if goal == OWN or not splits else score_kind_of(concatenate(list(folds.values())))
     if on is None:
         return unchanged
     places, is_known = rows.places, np.zeros(len(rows.tested), bool)
@@ -110,7 +110,7 @@ def apply_goal(goal: Goal, folds: Folds, plan: Plan, rows: Rows, code: int = 1) 
         return unchanged
     thresholds = {split: by_row[places[split]] for split in splits}
     at_threshold = {
-        split: decided(fold, Threshold(thresholds.get(split, value), on), code)
+        split: apply_threshold(fold, Threshold(thresholds.get(split, value), on), code)
         for split, fold in folds.items()
     }
     return ThresholdedModel(goal, Threshold(value, on), at_threshold)

@@ -13,7 +13,7 @@ import pandas as pd
 from spotcheck.errors import SpotcheckError
 from spotcheck.resampling import splitters
 from spotcheck.resampling.splitters import Seed, Split
-from spotcheck.runtime.inner_folds import InnerFolds, one_each_if_missing
+from spotcheck.runtime.inner_folds import InnerFolds, singletons_for_missing
 from spotcheck.runtime.targets import Anchors
 from spotcheck.serialization import stored
 
@@ -51,7 +51,7 @@ class Resampling:
     def groups(self) -> np.ndarray | None:
         """The ids of the rows that no split may separate: the groups, or the values of the fold column."""
         if self.fold_ids is not None:
-            return one_each_if_missing(self.fold_ids)
+            return singletons_for_missing(self.fold_ids)
         return self.group_ids if self.grouped else None
 
     @cached_property

@@ -78,7 +78,7 @@ class SplitChoices:
 
     @classmethod
     def of(cls, options: Options) -> "SplitChoices":
-        return cls(asked_scheme(options), *(getattr(options, field.name) for field in fields(cls)[1:]))
+        return cls(requested_scheme(options), *(getattr(options, field.name) for field in fields(cls)[1:]))
 
 
 def named_column(value: str | None) -> str | None:
@@ -91,7 +91,7 @@ def is_none(value: str | None) -> bool:
     return value is not None and value.strip().casefold() == NONE
 
 
-def asked_scheme(options: Options) -> str | None:
+def requested_scheme(options: Options) -> str | None:
     """Return the scheme that the options name or imply, or None if the table is to decide it."""
     if options.cv is not None:
         name = options.cv.strip().casefold()
@@ -107,7 +107,7 @@ def asked_scheme(options: Options) -> str | None:
 
 def refuse_contradictions(options: Options) -> None:
     """Raise an error for split options that contradict each other, whatever the table holds."""
-    kind = asked_scheme(options)
+    kind = requested_scheme(options)
     if options.holdout is not None and options.has_test:
         raise SpotcheckError("--holdout and --test each give a test set. Use one of them.")
     if options.shuffle_holdout and options.holdout is None:
@@ -171,7 +171,7 @@ def distinct(codes: np.ndarray) -> int:
     return int(np.count_nonzero(np.bincount(codes[codes >= 0])))
 
 
-def ways_to_leave_out(kind: str, left_out: int, total: int, noun: str) -> int:
+def count_leave_out_splits(kind: str, left_out: int, total: int, noun: str) -> int:
     """Return the number of leave-p-out splits, or raise an error if it is impossible or astronomical."""
     if left_out >= total:
         raise SpotcheckError(

@@ -12,7 +12,7 @@ from pathlib import Path
 from spotcheck.catalog.cost import seconds_for_one_fold
 from spotcheck.catalog.plugins import load_plugins
 from spotcheck.errors import SpotcheckError
-from spotcheck.execution.archive import Archive
+from spotcheck.execution.archive import ResultStore
 from spotcheck.execution.local_pool import LocalPool
 from spotcheck.execution.parallel_fit import fit_in_parallel
 from spotcheck.execution.pool import GIGABYTE, Pool, PoolLost, local_limits
@@ -26,7 +26,7 @@ from spotcheck.resampling.resampling import Rows
 from spotcheck.runner.process import ONE_THREAD, RunnerTask, failure_message
 from spotcheck.runtime.words import counted
 from spotcheck.serialization import load
-from spotcheck.steps.take_step import take_step, take_urgent_steps
+from spotcheck.steps.run_step import run_step, run_urgent_steps
 from spotcheck.store.lease import Lease
 from spotcheck.store.opening import open_file, open_writer
 from spotcheck.store.plans import read_plan, read_rows
@@ -48,7 +48,10 @@ def serve(task: RunnerTask, should_stop: Callable[[bool], bool]) -> bytes | Fail
     assert task.lease is not None
     with heartbeat(task.lease), open_writer(task.path, Lease(task.lease)) as file, _failure_recorded(file):
         load_plugins(task.plugins)
-        archive, options = Archive(file, read_plan(file), read_rows(file)), load(Options, file.get("options"))
+        archive, options = (
+            ResultStore(file, read_plan(file), read_rows(file)),
+            load(Options, file.get("options")),
+        )
         with scratch_folder() as scratch:
             pool = make_pool(_worker_data(file, archive.plan, archive.rows), scratch, options, archive.log)
             with _results_kept(archive), closing(pool):
@@ -99,13 +102,13 @@ def make_pool(data: WorkerData, scratch: Path, options: Options, log: Callable[[
 
 def _take_steps(session: Session, began: float) -> None:
     file = session.file
-    session.take_urgent_steps = lambda: take_urgent_steps(session)
+    session.run_urgent_steps = lambda: run_urgent_steps(session)
     try:
         session.save()
         while unfinished_steps(file):
-            take_urgent_steps(session)
+            run_urgent_steps(session)
             for step in unfinished_steps(file)[:1]:
-                take_step(session, step, began)
+                run_step(session, step, began)
             began = time.time()
     except Stopped:
         session.scheduler.cancel(lambda job: True)
@@ -127,7 +130,7 @@ def _final_transaction(file: Writer) -> Iterator[None]:
 
 
 @contextmanager
-def _results_kept(archive: Archive) -> Iterator[None]:
+def _results_kept(archive: ResultStore) -> Iterator[None]:
     """Save the results so far if the pool is lost, which ends the runner between two saves."""
     try:
         yield

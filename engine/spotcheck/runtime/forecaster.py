@@ -123,7 +123,7 @@ class TableForecaster(TableModel):
         order = np.argsort(history.steps[rows], kind="stable")
         order = order[history.frame[forecast.target].notna().to_numpy()[rows[order]]]
         rows, samples = rows[order], self._samples(history, rows[order], origins[order])
-        used = samples.anchors.are_worth_learning(forecast.timeline.season)
+        used = samples.anchors.training_mask(forecast.timeline.season)
         given = None if sample_weight is None else np.asarray(sample_weight)[kept]
         weights = self.schema.weights(table, given, history.frame.index.to_numpy()[rows][used])
         y = samples.anchors.encode(samples.rows[forecast.target].to_numpy())[used]

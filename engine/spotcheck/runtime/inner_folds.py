@@ -36,7 +36,7 @@ class InnerFolds(NamedTuple):
         )
 
     @property
-    def are_plain(self) -> bool:
+    def is_independent(self) -> bool:
         """True if the rows are independent, with neither groups nor times."""
         return self.group_ids is None and self.time_index is None
 
@@ -135,6 +135,6 @@ def with_every_class(split: Indices, y: np.ndarray) -> Indices:
     return train, np.setdiff1d(test, train)
 
 
-def one_each_if_missing(codes: np.ndarray) -> np.ndarray:
+def singletons_for_missing(codes: np.ndarray) -> np.ndarray:
     """Give each row with a missing (negative) code a new code, so that it is a group of its own."""
     return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)

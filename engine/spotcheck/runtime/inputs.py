@@ -10,7 +10,7 @@ import pandas as pd
 
 from spotcheck.runtime.parsing.cells import Cells, CellType, Styled, parse, spread
 from spotcheck.runtime.parsing.dates import days_since_1970
-from spotcheck.runtime.parsing.labels import label_key, match_labels, squeeze
+from spotcheck.runtime.parsing.labels import label_key, match_labels, normalize_spaces
 
 MAX_NUMBER = 3.4e38  # trees work in float32
 FILLING_ROUNDS = 3
@@ -49,7 +49,7 @@ def make_inputs(
     for item in inputs:
         name, source, part = item.name, item.source, item.part
         if item.kind != "number":
-            column = Styled(Cells.ready(read(source, "date"))) if part else columns[source]
+            column = Styled(Cells.from_values(read(source, "date"))) if part else columns[source]
             prepared[name] = _normalized_text(parse(*column, "text"), item, (levels or {}).get(source) or ())
         elif part in ("days", "local days"):
             prepared[name] = days_since_1970(read(source, "date" if part == "days" else "local date"))
@@ -69,7 +69,7 @@ def make_inputs(
 def _normalized_text(text: pd.Categorical, item: Input, levels: Sequence[str]) -> np.ndarray:
     distinct = text.categories.tolist()
     if item.kind == "text":
-        return spread([squeeze(word) for word in distinct], text.codes, "", object)
+        return spread([normalize_spaces(word) for word in distinct], text.codes, "", object)
     cased = set(item.cased)
     matched = match_labels(distinct, levels) if levels else [None] * len(distinct)
     keys = [level or label_key(word, cased) for word, level in zip(distinct, matched, strict=True)]

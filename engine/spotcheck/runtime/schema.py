@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.runtime.features.derive import Derive, Evaluate, Filter
-from spotcheck.runtime.inner_folds import InnerFolds, Weights, one_each_if_missing
+from spotcheck.runtime.inner_folds import InnerFolds, Weights, singletons_for_missing
 from spotcheck.runtime.inputs import Input, make_inputs
 from spotcheck.runtime.parsing.cells import parse
 from spotcheck.runtime.parsing.new_table import ColumnSchema, Table, differences, raw_table, read_columns
@@ -44,7 +44,7 @@ class SplitRule:
                 warnings.warn(f"The model's inner splits cannot follow {name!r}. {error}", stacklevel=4)
                 continue
             codes = pd.factorize(values.mask(values == -1) if role == "fold" else values, sort=True)[0]
-            ids[role] = codes if role == "time" else one_each_if_missing(codes)
+            ids[role] = codes if role == "time" else singletons_for_missing(codes)
         return InnerFolds(ids.get("group", ids.get("fold")), ids.get("time"), self.gap, self.seed)
 
 
@@ -77,12 +77,12 @@ class TableSchema:
     splits: SplitRule = SplitRule()
 
     def read(
-        self, X: Table, evaluate: Evaluate | None = None, of_new_values: bool = True
+        self, X: Table, evaluate: Evaluate | None = None, report_new_values: bool = True
     ) -> tuple[pd.DataFrame, list[str]]:
         """Return the pipeline's inputs, and a sentence for each way in which `X` is unlike training's."""
         columns = self.derive.transform(X, evaluate)
         inputs = make_inputs(columns, self.inputs, self.levels)
-        notes = list(differences(columns, self.derive.columns, of_new_values))
+        notes = list(differences(columns, self.derive.columns, report_new_values))
         return (inputs.set_axis(X.index) if isinstance(X, pd.DataFrame) else inputs), notes
 
     @property

@@ -98,7 +98,7 @@ class Anchors(NamedTuple):
         """Return the encoding of a baseline, which is this forecast with nothing learnt on top of it."""
         return self._replace(anchor=forecast, scale=np.zeros(len(forecast)))
 
-    def are_worth_learning(self, season: int) -> np.ndarray:
+    def training_mask(self, season: int) -> np.ndarray:
         """Mark the training rows. A series' first rows show no season, and count only if few others do."""
         are_settled = self.history >= 1.5 * season
         is_enough = are_settled.sum() >= max(10, 0.3 * np.sum(self.history > 0))

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from spotcheck.catalog.recipe import Candidate, Search
-from spotcheck.catalog.space import TPE, own_space
+from spotcheck.catalog.space import TPE, default_space
 from spotcheck.catalog.wrappers import SCALED
 from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.parallel_fit import fit_in_parallel
 from spotcheck.execution.session import Session, StepCancelled, StepFailed
-from spotcheck.fitting.jobs import Failure, FitJob, Output, Scores, Storable
-from spotcheck.ranking.rank import best_first, is_behind_beyond_noise
+from spotcheck.fitting.jobs import Failure, FitJob, FitOutput, Scores, Storable
+from spotcheck.ranking.rank import is_significantly_worse, sort_by_score
 from spotcheck.steps.budget import Budget
 from spotcheck.steps.running_blend import RunningBlend
 from spotcheck.steps.stack import stack
@@ -124,11 +124,11 @@ def _searches(spec: BestSpec, session: Session, blend: RunningBlend) -> list[Sea
     archive, weights = session.archive, blend.family_weights
     compared = {candidate.name for candidate in spec.candidates}
     leaders: dict[str, Entry] = {}
-    for entry in best_first(archive.of_step(session.step), archive.metric):
+    for entry in sort_by_score(archive.of_step(session.step), archive.metric):
         if entry.name in compared and entry.recipe.family in weights.keys() - UNTUNED:
             leaders.setdefault(entry.recipe.family, entry)
     heaviest = sorted(leaders.values(), key=lambda entry: -weights[entry.recipe.family])
-    spaces = [(entry, own_space(entry.recipe, archive.plan.problem)) for entry in heaviest]
+    spaces = [(entry, default_space(entry.recipe, archive.plan.problem)) for entry in heaviest]
     searches = [Search(e.name, e.recipe, space, TPE, TRIALS_FOR_A_FAMILY) for e, space in spaces if space]
     return searches[:FAMILIES_TUNED]
 
@@ -161,9 +161,9 @@ def _stack(session: Session) -> NewModels:
         return NewModels()
     session.save()
     entry, metric = archive.entries[str(result.stack)], archive.metric
-    members = best_first((archive.entries[name] for name in entry.recipe.params["members"]), metric)
+    members = sort_by_score((archive.entries[name] for name in entry.recipe.params["members"]), metric)
     has_surrogate = not (metric.is_from_plugin or metric.name.startswith(METRICS_WITHOUT_SURROGATE))
-    if has_surrogate and not (members and is_behind_beyond_noise(entry, members[0], metric, archive.plan)):
+    if has_surrogate and not (members and is_significantly_worse(entry, members[0], metric, archive.plan)):
         archive.let_win_ties(entry)
     return result
 
@@ -175,7 +175,7 @@ def _refit_winner(session: Session) -> None:
     if (winner := archive.winner) is None or not TASKS[archive.plan.task].predicts:
         return
 
-    def refit(split: int, rows: str, output: Output) -> Any:
+    def refit(split: int, rows: str, output: FitOutput) -> Any:
         session.stage = f"fitting the winner on {rows}"
         job = FitJob((final_recipe(winner, archive.entries),), Fold(split), output)
         fit = fit_in_parallel(job, archive.plan.problem, partial(session.as_completed, winner.name, "part"))

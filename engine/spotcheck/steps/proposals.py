@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spotcheck.catalog.family import Choices, Domain, Params, multiply
+from spotcheck.catalog.family import Choices, Domain, Params, expand_grid
 from spotcheck.catalog.recipe import Search
 from spotcheck.catalog.space import GRID, RANDOM, Space, size_of, value_at
 
@@ -34,7 +34,7 @@ def batches(
 
 def _every_setting(space: Space) -> list[Params]:
     """Return the whole grid in the order of scikit-learn's ParameterGrid, so that ties break alike."""
-    return multiply({name: _grid_values(domain) for name, domain in sorted(space.items())})
+    return expand_grid({name: _grid_values(domain) for name, domain in sorted(space.items())})
 
 
 def _grid_values(domain: Domain) -> tuple[Any, ...]:

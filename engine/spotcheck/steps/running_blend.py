@@ -7,7 +7,7 @@ import numpy as np
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.groups.linear import GROUP as LINEAR
-from spotcheck.execution.archive import Archive
+from spotcheck.execution.archive import ResultStore
 from spotcheck.fitting.blend import BlendObjective
 from spotcheck.fitting.blend_weights import greedy_weights
 from spotcheck.ranking.bootstrap import join_folds
@@ -22,7 +22,7 @@ MAX_RESERVES = 12  # the best models without weight, which a later blend may sti
 class RunningBlend:
     """The greedy weights of the finished models. If the task has no stacks, the winner has all the weight."""
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: ResultStore) -> None:
         self.archive = archive
         self.weights: dict[Entry, float] = {}
         self._losses: dict[Entry, float] = {}

@@ -9,12 +9,12 @@ import numpy as np
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.recipe import STACK, XGB, Candidate, Recipe
-from spotcheck.execution.archive import Archive
+from spotcheck.execution.archive import ResultStore
 from spotcheck.execution.session import Session, StepFailed
 from spotcheck.fitting.blend import Blend, BlendJob, MemberSlot, Weights
 from spotcheck.fitting.jobs import Failure, FitJob, Scored, Scores
 from spotcheck.ranking.bootstrap import join_folds
-from spotcheck.ranking.rank import best_first
+from spotcheck.ranking.rank import sort_by_score
 from spotcheck.runtime.inner_folds import INNER_FOLDS
 from spotcheck.store.results import Entry, Fold, FoldResult, read_predictions
 from spotcheck.store.specs import NewModels, StackSpec
@@ -54,16 +54,16 @@ def stack(spec: StackSpec, session: Session) -> NewModels:
     return NewModels(stack=archive.add(candidate, session.step, "board", "stacked").name)
 
 
-def _eligible(archive: Archive) -> list[Entry]:
+def _eligible(archive: ResultStore) -> list[Entry]:
     """Return the possible base models, best first.
 
     Trials are included: a tuned model was picked on all rows, so each fold must be free to pick another.
     """
     entries = (e for e in archive.entries.values() if e.place != "probe" and not e.is_baseline)
-    return best_first((e for e in entries if not (e.recipe.members or e.recipe.search)), archive.metric)
+    return sort_by_score((e for e in entries if not (e.recipe.members or e.recipe.search)), archive.metric)
 
 
-def _diverse_groups(archive: Archive, top: str) -> list[list[Entry]]:
+def _diverse_groups(archive: ResultStore, top: str) -> list[list[Entry]]:
     """Return the candidates for each member's slot, when the user named no base models."""
     # Only on a large table is anything left out, and there a score owes little to luck.
     kept = max(MIN_KEPT, MAX_CELLS // (len(archive.y_true) * max(1, len(archive.plan.labels))))
@@ -80,7 +80,7 @@ def _diverse_groups(archive: Archive, top: str) -> list[list[Entry]]:
     return [group[:1] for group in groups] + [[entry] for group in groups for entry in group[1:]]
 
 
-def _rivals(archive: Archive, name: str) -> list[Entry]:
+def _rivals(archive: ResultStore, name: str) -> list[Entry]:
     """Return the candidates for a named member's slot: a family's models, or a tuned model's trials."""
     eligible, named = sorted(_eligible(archive), key=lambda entry: entry.id), archive.entries.get(name)
     if named is None or named.place != "board":
@@ -113,7 +113,7 @@ def _usable_predictions(session: Session, entries: list[Entry], top: str) -> dic
 
 
 def _slots(
-    archive: Archive, groups: list[list[Entry]], names: Sequence[str], pool: list[Entry]
+    archive: ResultStore, groups: list[list[Entry]], names: Sequence[str], pool: list[Entry]
 ) -> tuple[MemberSlot, ...]:
     """Return the slots that some usable candidate can fill. Fail if a named base model has none."""
     indices = {entry.name: index for index, entry in enumerate(pool)}
@@ -128,7 +128,7 @@ def _slots(
                 f"for the {INNER_FOLDS} inner folds that it would need. Leave it out."
             )
         shown = [entry for entry in groups[number] if entry.place == "board" and entry.name in indices]
-        matches = [entry for entry in shown if entry.name == name] or best_first(shown, archive.metric)
+        matches = [entry for entry in shown if entry.name == name] or sort_by_score(shown, archive.metric)
         named = indices[matches[0].name] if matches else None
         slots[number] = replace(slots[number], named=named)
     if len(filled := tuple(slot for slot in slots if slot.rivals)) < 2:
@@ -152,7 +152,7 @@ def _recipe(
     return Recipe(STACK, recipe_params, members=tuple(pool[member].recipe for member in order))
 
 
-def _record(archive: Archive, entry: Entry, blend: Blend, members: list[Entry]) -> None:
+def _record(archive: ResultStore, entry: Entry, blend: Blend, members: list[Entry]) -> None:
     """Record the folds of a weighted blend, whose times are the sums of its members'."""
     for fold, prediction, scores in zip(archive.folds, blend.predictions, blend.scores, strict=True):
         results = [archive.results(member)[fold] for member in members]

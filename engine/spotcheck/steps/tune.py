@@ -7,11 +7,11 @@ from spotcheck.catalog.family import Params
 from spotcheck.catalog.names import name_for
 from spotcheck.catalog.portfolio import numbered_models
 from spotcheck.catalog.recipe import Candidate, Search
-from spotcheck.catalog.space import is_of_view, with_params
+from spotcheck.catalog.space import is_view_argument, with_params
 from spotcheck.catalog.titles import title_of
 from spotcheck.execution.session import Session, StepCancelled
 from spotcheck.execution.timing import TimeReserve
-from spotcheck.ranking.rank import best_first
+from spotcheck.ranking.rank import sort_by_score
 from spotcheck.steps.nested import score_nested
 from spotcheck.steps.proposals import batches
 from spotcheck.store.results import Entry
@@ -36,7 +36,7 @@ class Tuning:
     def best(self) -> Entry | None:
         """The best trial so far. Of equal scores, it is the one tried first."""
         entries = [entry for _, entry in self.trials.values()]
-        return max(entries, key=self._rank_key) if best_first(entries, self.archive.metric) else None
+        return max(entries, key=self._rank_key) if sort_by_score(entries, self.archive.metric) else None
 
     def advance(self) -> None:
         """Score one more batch, or set `is_complete`."""
@@ -63,7 +63,7 @@ class Tuning:
         recipe = with_params(self.search.base, setting)
         model = self.search.model
         names_a_view = "@" in model or any(numbered in model for numbered in numbered_models())
-        name = name_for(recipe, with_view=names_a_view or any(map(is_of_view, setting)))
+        name = name_for(recipe, with_view=names_a_view or any(map(is_view_argument, setting)))
         if len(name) > MAX_NAME_LENGTH:
             name = f"{recipe.family}-trial-{len(self.trials) + 1}"
         entry = self.archive.add(Candidate(name, recipe), self.session.step, "trial")

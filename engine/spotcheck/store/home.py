@@ -14,8 +14,8 @@ import platformdirs
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.store.lease import RunInUse, live_folder, read_holder
 from spotcheck.store.opening import (
-    edit_as_saved,
-    open_as_saved,
+    edit_unmigrated,
+    open_unmigrated,
     open_writer,
     refuse_existing,
     remove_journals,
@@ -127,7 +127,7 @@ def list_runs() -> list[RunSummary]:
 def _summarize(link: Path) -> RunSummary:
     path, name, stat = link.resolve(), link.name.removesuffix(SUFFIX), link.stat()
     try:
-        with open_as_saved(path, SUMMARY_TIMEOUT_SECONDS) as file:
+        with open_unmigrated(path, SUMMARY_TIMEOUT_SECONDS) as file:
             state, about, winner, lease = file.at_once(
                 lambda: (read_state(file), file.get("about"), file.get("winner", {}), file.get("lease"))
             )
@@ -158,7 +158,7 @@ def rename_run(path: Path, name: str) -> Path:
     from spotcheck.store.requests import SetValues, apply_edit  # loads NumPy, which a list does not need
 
     target = path_for_name(name)
-    with open_as_saved(path) as file:
+    with open_unmigrated(path) as file:
         about = file.get("about")
     if about["name"] == name and target.resolve() == path.resolve():
         return path
@@ -171,7 +171,7 @@ def rename_run(path: Path, name: str) -> Path:
                 renaming.apply(writer)
             return path.rename(target.absolute())
     try:
-        with edit_as_saved(path) as writer:  # a new name is no reason to migrate it
+        with edit_unmigrated(path) as writer:  # a new name is no reason to migrate it
             renaming.apply(writer)
     except RunInUse:
         apply_edit(path, renaming)
@@ -187,7 +187,7 @@ def rename_run(path: Path, name: str) -> Path:
 def delete_run(path: Path) -> None:
     """Delete a run and its links. An unreadable file is deleted only if it is among the listed runs."""
     if path.resolve() not in [listed.resolve() for listed in run_paths()]:
-        with open_as_saved(path):
+        with open_unmigrated(path):
             pass
     _refuse_live(path, "deleted")
     try:  # take no lease, since a full disk may have no room for one

@@ -9,12 +9,12 @@ import pandas as pd
 
 from spotcheck.catalog.library import library_versions
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.data.values import merge_spellings, pick_names
+from spotcheck.data.values import merge_spellings, resolve_names
 from spotcheck.options import Options
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.roles import ColumnRoles
-from spotcheck.planning.structure import with_columns
+from spotcheck.planning.structure import with_column_codes
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.resampling.schemes import named_column
 from spotcheck.runtime.parsing.cells import Cells, Style, parse
@@ -79,7 +79,7 @@ def _migrate_resampling(file: RunFile, plan: Plan, options: Options) -> None:
     columns = {column.name: column for column in plan.schema.columns}
     detected = [finding.columns[0] for finding in plan.findings if finding.code == "repeated-subjects"]
     named, fold_column = (
-        name and pick_names([name], list(columns), plan.data_name)[0]
+        name and resolve_names([name], list(columns), plan.data_name)[0]
         for name in (named_column(options.group), options.fold_column)
     )
     time, group = next(iter(plan.schema.named("time")), None), named or next(iter(detected), None)
@@ -104,7 +104,7 @@ def _migrate_resampling(file: RunFile, plan: Plan, options: Options) -> None:
     file.db.execute("DELETE FROM arrays WHERE name IN ('groups', 'steps') OR name LIKE 'outline %'")
     file.db.execute("UPDATE arrays SET name = 'unlabelled' WHERE name = 'untargeted'")
     table = AuditedTable(frame, columns, ColumnRoles(), frozenset(), plan.schema.styles)
-    write_resampling(file, with_columns(rule, table))
+    write_resampling(file, with_column_codes(rule, table))
 
 
 def _migrate_searches(file: RunFile, folds: int) -> None:
@@ -174,7 +174,9 @@ def _upgrade_style(column: Json) -> Json:
 def upgrade_card(card: Json, version: int) -> Json:
     """Bring the card of a saved model of an earlier format to the present one."""
     card = _upgrade_format_1_card(card) if version == 1 else card
-    plain, *variant = (task for task in TASKS.values() if task.called == card["task"] and not task.extends)
+    plain, *variant = (
+        task for task in TASKS.values() if task.public_name == card["task"] and not task.extends
+    )
     sizes = [len(labels) for labels in card["classes"].values()]
     has_many_classes = bool(sizes) if plain.has_several_targets else max(sizes, default=0) > 2
     task = variant[0] if variant and has_many_classes else plain

@@ -13,7 +13,7 @@ from spotcheck.store.runfile import APPLICATION_ID, FORMAT_VERSION, TABLES, RunF
 from spotcheck.store.viewer import Viewer
 from spotcheck.store.waiting import Waiting
 from spotcheck.store.writer import Writer
-from spotcheck.system.temporary import draft_of
+from spotcheck.system.temporary import temporary_sibling
 
 MAX_COPIES = 2
 
@@ -29,7 +29,7 @@ class NameTaken(SpotcheckError):
 
 
 @contextmanager
-def open_as_saved(path: Path, max_seconds: float = math.inf) -> Iterator[Viewer]:
+def open_unmigrated(path: Path, max_seconds: float = math.inf) -> Iterator[Viewer]:
     """Open a run file for reading, without migrating it."""
     _refuse_absent(path)
     with explained(path), closing(Viewer(path, max_seconds)) as file:
@@ -40,7 +40,7 @@ def open_as_saved(path: Path, max_seconds: float = math.inf) -> Iterator[Viewer]
 @contextmanager
 def open_file(path: Path) -> Iterator[RunFile]:
     """Open a run file for reading. One of an earlier format is left alone, and migrated in memory."""
-    with open_as_saved(path) as file:
+    with open_unmigrated(path) as file:
         if file.version == FORMAT_VERSION:
             yield file
             return
@@ -72,7 +72,7 @@ def open_writer(path: Path, lease: Lease, waits: bool = True) -> Iterator[Writer
 
 
 @contextmanager
-def edit_as_saved(path: Path) -> Iterator[Writer]:
+def edit_unmigrated(path: Path) -> Iterator[Writer]:
     """Open a run file for one transaction, without migrating it. Raise RunInUse if a runner has it."""
     _refuse_absent(path)
     with wait_for_lease(path) as lease, open_writer(path, lease) as file, file.transaction():
@@ -82,7 +82,7 @@ def edit_as_saved(path: Path) -> Iterator[Writer]:
 @contextmanager
 def edit_file(path: Path) -> Iterator[Writer]:
     """Open a run file for one transaction, which includes any migration, so an interruption is harmless."""
-    with edit_as_saved(path) as file:
+    with edit_unmigrated(path) as file:
         _migrate(file)
         yield file
 
@@ -93,7 +93,7 @@ def cache_in(path: Path, write: Callable[[RunFile], None]) -> None:
     A value that can be recomputed is not worth a wait, a migration, an error, or taking the lease of a runner
     that has gone silent.
     """
-    with open_as_saved(path) as saved:
+    with open_unmigrated(path) as saved:
         if saved.version < FORMAT_VERSION or live_files(path, RUNNER):
             return
     with (
@@ -108,7 +108,7 @@ def cache_in(path: Path, write: Callable[[RunFile], None]) -> None:
 @contextmanager
 def create_file(path: Path) -> Iterator[Writer]:
     """Create a run file, which appears at `path` whole or not at all, and never replaces another."""
-    with reserve(path) as lease, draft_of(path) as draft:
+    with reserve(path) as lease, temporary_sibling(path) as draft:
         with closing(Writer(draft, lease)) as file:
             file.db.executescript(
                 f"PRAGMA journal_mode = MEMORY; PRAGMA application_id = {APPLICATION_ID};"

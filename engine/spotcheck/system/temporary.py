@@ -23,7 +23,7 @@ def scratch_folder(parent: str | None = None) -> Iterator[Path]:
 
 
 @contextmanager
-def draft_of(path: Path, mode: int = 0o600) -> Iterator[Path]:
+def temporary_sibling(path: Path, mode: int = 0o600) -> Iterator[Path]:
     """Yield an empty temporary file beside `path`, to be renamed to it once it is complete."""
     draft = path.absolute().with_name(owned_name(f".{PREFIX}") + _suffix(path))
     link = Path(tempfile.gettempdir(), draft.name)  # lets a process in another folder clean it up

@@ -56,7 +56,7 @@ class Forecasting(Regression):
 
     def training_rows(self, rows: Rows, train: np.ndarray, schema: Schema) -> np.ndarray:
         assert rows.anchors and schema.forecast
-        return train[rows.anchors.take(train).are_worth_learning(schema.forecast.timeline.season)]
+        return train[rows.anchors.take(train).training_mask(schema.forecast.timeline.season)]
 
     def target_encoding(
         self, schema: Schema, targets: Sequence[str], rows: Rows, family: str = ""

@@ -132,7 +132,7 @@ def _label_metric(
         compute,
         uses_positive=positive,
         needs_many_rows=True,
-        least_rows=MIN_ROWS_FOR_CLASSES,
+        min_rows=MIN_ROWS_FOR_CLASSES,
         aliases=aliases,
     )
 

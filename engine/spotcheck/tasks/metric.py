@@ -120,7 +120,7 @@ class Metric:
         Whether it compares the rows of one fit with each other, so that folds are never pooled.
     needs_many_rows : bool, default=False
         Whether it is biased on few rows, as R² is by dividing by their variance.
-    least_rows : int, default=1
+    min_rows : int, default=1
         The fewest rows that a fold needs to be scored alone.
     refusal : callable
         ``refusal(target)`` returns why the metric cannot be used with this target, or None.
@@ -148,7 +148,7 @@ class Metric:
     uses_positive: bool = False
     ranks_rows: bool = False
     needs_many_rows: bool = False
-    least_rows: int = 1
+    min_rows: int = 1
     refusal: Callable[[np.ndarray], str | None] = lambda target: None
     aliases: tuple[str, ...] = ()
     is_from_plugin: bool = False

@@ -175,7 +175,7 @@ AVERAGED = tuple(
         f"{name}_{average}",
         f"{name.capitalize()} {text}",
         _averaged(score, average),
-        least_rows=1 if average == "samples" else MIN_ROWS_FOR_CLASSES,
+        min_rows=1 if average == "samples" else MIN_ROWS_FOR_CLASSES,
         aliases=(name,) if BARE_NAMES[name] == average else (),
     )
     for name, (score, _) in BY_CLASS.items()

@@ -33,6 +33,6 @@ TASKS: dict[str, Task] = {
 CHOICES: dict[str, Task] = {name: task for name, task in TASKS.items() if not task.variant_of}
 
 
-def asked_task(text: str | None) -> Task | None:
+def requested_task(text: str | None) -> Task | None:
     """Return the task that --task names, or None if it names none."""
     return CHOICES.get((text or "").strip().casefold())

@@ -116,7 +116,7 @@ def _mean_error(name: str, description: str, row_loss: RowLoss, *aliases: str) -
 
 
 def _needing_many_rows(metric: Metric, **changes: Any) -> Metric:
-    return replace(metric, needs_many_rows=True, least_rows=MIN_ROWS_FOR_VARIANCE, **changes)
+    return replace(metric, needs_many_rows=True, min_rows=MIN_ROWS_FOR_VARIANCE, **changes)
 
 
 def _share_explained(
@@ -156,7 +156,7 @@ METRICS: tuple[Metric, ...] = (
     replace(MSLE, refusal=_refuse_negative),
     _needing_many_rows(RMSLE, refusal=_refuse_negative, row_loss=_squared_log_error),
     _share_explained("explained_variance", "Like r2, but blind to a constant offset", _explained_variance),
-    replace(_error("max_error", "The largest absolute error", _max_error), least_rows=MIN_ROWS_FOR_VARIANCE),
+    replace(_error("max_error", "The largest absolute error", _max_error), min_rows=MIN_ROWS_FOR_VARIANCE),
 )
 FURTHER_METRICS: tuple[Metric, ...] = (
     replace(MAE, name="mase", description=MASE_DESCRIPTION, aliases=(), refusal=_refuse_without_horizon),

@@ -145,7 +145,7 @@ def _ranking(name: str, description: str, compute: Callable[[Outcome], np.ndarra
         compute,
         needs="scores",
         ranks_rows=True,
-        least_rows=MIN_ROWS_FOR_CLASSES,
+        min_rows=MIN_ROWS_FOR_CLASSES,
         aliases=aliases,
     )
 
@@ -172,7 +172,7 @@ D2_SCORES = tuple(
         f"The share of {name} removed; the class priors score 0",
         compute,
         needs="probabilities",
-        least_rows=MIN_ROWS_FOR_CLASSES,
+        min_rows=MIN_ROWS_FOR_CLASSES,
         aliases=(f"d2_{name}_score",),
         bounds=UP_TO_ONE,
         row_loss=row_loss,

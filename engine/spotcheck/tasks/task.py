@@ -113,21 +113,21 @@ class Task(ABC):
         self._cached_metrics: dict[str, Metric] = {}
 
     @property
-    def called(self) -> str:
+    def public_name(self) -> str:
         """The name by which users and JSON know the task."""
         return self.variant_of or self.name
 
     @property
     def title(self) -> str:
         """The task's name as it is written in a sentence, such as "binary classification"."""
-        noun = NOUNS.get(self.learner, "") if self.called not in NOUNS.values() else ""
-        return f"{self.called} {noun}".strip()
+        noun = NOUNS.get(self.learner, "") if self.public_name not in NOUNS.values() else ""
+        return f"{self.public_name} {noun}".strip()
 
     @property
     def why_not_stack(self) -> str | None:
         if self.can_stack:
             return None
-        return f"Stacking is for binary, multiclass and regression runs, and this one is {self.called}."
+        return f"Stacking is for binary, multiclass and regression runs, and this one is {self.public_name}."
 
     @abstractmethod
     def default_metric(self, imbalanced: bool) -> str:
@@ -234,7 +234,9 @@ class Task(ABC):
                 return metric
         if key in self._cached_metrics:
             return self._cached_metrics[key]
-        raise unknown_name("metric", name, [metric.name for metric in self.metrics], f"a {self.called} task")
+        raise unknown_name(
+            "metric", name, [metric.name for metric in self.metrics], f"a {self.public_name} task"
+        )
 
     def register_cached_metric(self, name: str, greater_is_better: bool) -> None:
         """Register a stand-in for a plugin's metric, so that cached scores can be shown without it."""

@@ -150,7 +150,7 @@ def _parse_number(text: str) -> float:
         return math.nan
 
 
-def scale_of(prediction: Prediction) -> ScoreKind | None:
+def score_kind_of(prediction: Prediction) -> ScoreKind | None:
     """Return the kind of score that a threshold is compared with, or None if the model gives neither."""
     return next((name for name in USUAL if getattr(prediction, name) is not None), None)
 
@@ -180,7 +180,7 @@ def cross_fit(
     return thresholds
 
 
-def decided(prediction: Prediction, threshold: Threshold, code: int = 1) -> Prediction:
+def apply_threshold(prediction: Prediction, threshold: Threshold, code: int = 1) -> Prediction:
     """Return the prediction in which the class `code` is flagged, with a 1, from this threshold up."""
     is_flagged = threshold.is_reached(getattr(prediction, threshold.on)[:, code])
     return replace(prediction, values=is_flagged.astype(np.uint8), has_threshold=True)
@@ -189,7 +189,7 @@ def decided(prediction: Prediction, threshold: Threshold, code: int = 1) -> Pred
 def check_takes_threshold(task: Task) -> None:
     if not task.takes_threshold:
         raise SpotcheckError(
-            f"A threshold is for a target with two classes, and this is a {task.called} model."
+            f"A threshold is for a target with two classes, and this is a {task.public_name} model."
         )
 
 
@@ -226,7 +226,7 @@ def _cost(outcome: Outcome) -> np.ndarray:
     assert outcome.costs is not None
     prediction, is_positive = outcome.prediction, outcome.y_true == 1
     is_flagged = prediction.values == 1
-    if not prediction.has_threshold and (on := scale_of(prediction)):
+    if not prediction.has_threshold and (on := score_kind_of(prediction)):
         scores = getattr(prediction, on)[:, 1].astype(float)
         part = np.argsort(np.argsort(is_positive, kind="stable")) % N_INNER_PARTS
         parts = ((part != number, part == number) for number in range(N_INNER_PARTS))

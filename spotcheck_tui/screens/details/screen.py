@@ -16,7 +16,7 @@ from spotcheck.api.inspection import (
     Plot,
     PlotRequest,
     PlotResult,
-    with_own_settings,
+    without_unused_settings,
 )
 from spotcheck.api.leaderboard import Row, Selection
 from spotcheck.errors import SpotcheckError
@@ -120,7 +120,7 @@ class DetailsScreen(AppScreen):
     def asked(self) -> PlotRequest:
         top = self.top if self.plot.models == "board" else ROWS_READ
         cell = self.view.cell if isinstance(self.view, MatrixView) else None
-        return with_own_settings(replace(self.question, top=top, cell=cell))
+        return without_unused_settings(replace(self.question, top=top, cell=cell))
 
     def on_mount(self) -> None:
         self.query_one(MatrixView).labels = self.leaderboard.plan.labels
@@ -189,7 +189,7 @@ class DetailsScreen(AppScreen):
     def why_not(self, action: str) -> str | None:
         if action == "holdout" and not self.leaderboard.plan.holdout_rows:
             return "This run has no test set."
-        if action == "holdout" and not (self.plot.takes_holdout or self.question.on_holdout):
+        if action == "holdout" and not (self.plot.supports_holdout or self.question.on_holdout):
             return "This plot is for choosing a model, so it never uses the test set."
         return None
 

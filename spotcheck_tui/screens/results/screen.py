@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.containers import Container
 
 from spotcheck.api.improve import PendingStep, read_improvements
-from spotcheck.api.inspection import plots_of
+from spotcheck.api.inspection import applicable_plots
 from spotcheck.api.leaderboard import Leaderboard, Row, Selection, leaders
 from spotcheck.api.monitor import Monitor
 from spotcheck.api.run import Run
@@ -216,7 +216,7 @@ class ResultsScreen(AppScreen):
 
     def action_compare(self) -> None:
         rows = self._subjects("compare")
-        self._open_details(rows, plots_of(len(rows), self.leaderboard.plan.task)[0].name)
+        self._open_details(rows, applicable_plots(len(rows), self.leaderboard.plan.task)[0].name)
 
     def action_plots(self) -> None:
         self._open_details(self._subjects("plots"), "boxplots")

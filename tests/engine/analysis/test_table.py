@@ -93,7 +93,7 @@ def test_correlations_use_the_rows_that_have_both_values():
 def test_the_most_telling_columns_are_those_that_separate_the_classes():
     codes = np.arange(200) % 2
     frame = pd.DataFrame(RANDOM.normal(size=(200, 4)) + np.outer(codes, [0, 3, 0, 2]), columns=list("abcd"))
-    assert table.most_telling(frame, list("abcd"), table.Groups("y", ("0", "1"), codes), 2) == ("b", "d")
+    assert table.most_informative(frame, list("abcd"), table.Groups("y", ("0", "1"), codes), 2) == ("b", "d")
 
 
 def test_a_scatter_keeps_each_row_with_its_class():

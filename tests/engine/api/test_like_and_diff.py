@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from spotcheck.api.like import filled_in
+from spotcheck.api.like import merge_options
 from spotcheck.api.runs import open_run
 from spotcheck.options import Options
 from spotcheck.store.opening import edit_file, open_file
@@ -157,4 +157,4 @@ def test_typed_options_displace_what_they_contradict():
     )
     earlier = replace(earlier, derive=("a=x+1", "b=x+2"), name="old", out="old.spotcheck")
     typed = Options(target=("z",), models=("lda",), drop=("id",), cv="loo", derive=("a=", "b=x*2", "c=x"))
-    assert filled_in(earlier, typed) == replace(typed, derive=("b=x*2", "c=x"))
+    assert merge_options(earlier, typed) == replace(typed, derive=("b=x*2", "c=x"))

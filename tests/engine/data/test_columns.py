@@ -10,7 +10,7 @@ import pytest
 from spotcheck.data.findings import column_findings
 from spotcheck.data.inputs import inputs_for, model_inputs
 from spotcheck.data.kinds import describe_columns, natural_kind, parse_kinds
-from spotcheck.data.values import as_text, category_codes, pick_columns
+from spotcheck.data.values import as_text, category_codes, resolve_columns
 from spotcheck.data.written import with_kinds
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
@@ -106,9 +106,9 @@ def test_the_user_can_set_kinds(table):
 
 def test_columns_are_picked_by_exact_name(table):
     dataset = table(**{"size, cm": [1], "Age": [2]})
-    assert pick_columns(["Age", "size", "cm", "Age"], dataset) == ("Age", "size, cm")
+    assert resolve_columns(["Age", "size", "cm", "Age"], dataset) == ("Age", "size, cm")
     with pytest.raises(SpotcheckError, match=r"No column 'age' in table\.csv\. Did you mean 'Age'"):
-        pick_columns(["age"], dataset)
+        resolve_columns(["age"], dataset)
 
 
 def test_labels_merge_their_spellings_and_sort_naturally(table):

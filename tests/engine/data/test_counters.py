@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from spotcheck.data.identifiers import why_numbers_identify
+from spotcheck.data.identifiers import identifier_evidence
 
 RNG = np.random.default_rng(0)
 
@@ -22,11 +22,11 @@ RNG = np.random.default_rng(0)
     ],
 )
 def test_a_row_number_is_known_after_a_shuffle_with_gaps_and_in_tens(name, values, is_counter):
-    assert bool(why_numbers_identify(name, values.astype(float), len(set(values)), False, 1.0)) == is_counter
+    assert bool(identifier_evidence(name, values.astype(float), len(set(values)), False, 1.0)) == is_counter
 
 
 def test_whole_measurements_are_not_taken_for_counters():
     random = np.random.default_rng(1)
     for rows, spread in random.integers([10, 10], [2000, 50_000], (500, 2)):
         values = random.lognormal(np.log(spread), 0.5, rows).round()
-        assert not why_numbers_identify("v", values, len(set(values)), False, 1.0)
+        assert not identifier_evidence("v", values, len(set(values)), False, 1.0)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spotcheck.data.derive import replay, shape_table
+from spotcheck.data.derive import apply_derivations, replay
 from spotcheck.data.read import read_table
 from spotcheck.data.schema import Derived, ExpressionSource, Schema
 from spotcheck.errors import SpotcheckError
@@ -21,7 +21,7 @@ TITLE = r"title=regexp_extract(name, ', (\w+)', 1)"
 
 def shaped(*derive, data="people.csv", where=None):
     options = Options(data, derive=derive, where=where)
-    return shape_table(read_table(options), options)
+    return apply_derivations(read_table(options), options)
 
 
 def studied(target="lived", **choices):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spotcheck.data.read import read_raw
-from spotcheck.data.reading.table import Expected
+from spotcheck.data.reading.table import TrainingColumns
 from spotcheck.options import Options
 
 RISING = "".join(f"Land {n},{40 + n}.1,{41 + n}.3,{43 + n}.2\n" for n in range(30))
@@ -59,14 +59,14 @@ def test_two_levels_of_names_from_pandas_are_joined(read, index):
 def test_a_file_to_predict_has_its_header_read_as_training_had(read, save, text):
     names = tuple(read(text).frame)
     labels = {"bus", "train", "town", "village", "day", "night"}
-    table = read_raw(Options(save(text)), Expected(names, (), labels))
+    table = read_raw(Options(save(text)), TrainingColumns(names, (), labels))
     assert (tuple(table.columns), table.rows) == (names, 30)
 
 
 def test_a_model_that_knows_the_first_rows_names_still_gets_them(save):
     names = ("id", "weight", "weight.1")
     text = "id,weight,weight\n,kg,lb\n" + "".join(f"{n},{n}.5,{2 * n}.5\n" for n in range(9))
-    assert tuple(read_raw(Options(save(text)), Expected(names)).columns) == names
+    assert tuple(read_raw(Options(save(text)), TrainingColumns(names)).columns) == names
 
 
 @pytest.mark.parametrize(

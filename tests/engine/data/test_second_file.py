@@ -7,7 +7,7 @@ from spotcheck.data.combine import append_rows, read_test
 from spotcheck.data.inputs import inputs_for
 from spotcheck.data.kinds import describe_columns
 from spotcheck.data.read import read_table
-from spotcheck.data.reading.convert import refusing
+from spotcheck.data.reading.convert import reraise_unreadable
 from spotcheck.data.schema import Schema
 from spotcheck.data.write import new_file, write_table
 from spotcheck.delivery.card import ModelCard
@@ -28,7 +28,7 @@ def prepared(read, save, cells):
         card = ModelCard(
             "m", {}, "run", "t.csv", "clustering", (), schema, {}, {}, 3, "m", None, {}, output="clusters"
         )
-        with refusing():
+        with reraise_unreadable():
             table = read_new_table(card, Options(save(text, "new.csv")))
             return cells(table_schema(card).read(table)[0])
 

@@ -11,7 +11,7 @@ import pytest
 
 from spotcheck.data.read import from_frame, preview_table, read_raw, read_table
 from spotcheck.data.reading import arrow, frames, labelled
-from spotcheck.data.reading.table import Expected
+from spotcheck.data.reading.table import TrainingColumns
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from tests.support.sources import SOURCES, mixed_table
@@ -174,7 +174,7 @@ def test_declared_missing_codes_are_missing(cells, small_batches):
 def test_a_few_new_rows_get_labels_only_where_training_had_them():
     pyreadstat.write_sav(SURVEY.iloc[[0, 5]], "new.sav", variable_value_labels=LABELS)
     for labels, sexes in [({"male", "female"}, ["male", "female"]), ({"1", "2"}, ["1", "2"])]:
-        columns = read_raw(Options("new.sav"), Expected(tuple(SURVEY), {"sex"}, labels)).columns
+        columns = read_raw(Options("new.sav"), TrainingColumns(tuple(SURVEY), {"sex"}, labels)).columns
         assert columns["sex"].as_written().tolist() == sexes
         assert columns["trust"].values.tolist() == [1, 10]
 

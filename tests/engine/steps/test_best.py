@@ -10,7 +10,7 @@ from spotcheck.fitting.blend_weights import BlendLoss, greedy_weights
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan, Scheme
 from spotcheck.ranking.bootstrap import Bootstrap
-from spotcheck.ranking.rank import find_winner, is_behind_beyond_noise, rank_rows
+from spotcheck.ranking.rank import find_winner, is_significantly_worse, rank_rows
 from spotcheck.ranking.selection_bias import Winner, expect
 from spotcheck.resampling.resampling import Resampling, Rows
 from spotcheck.resampling.schemes import default_folds
@@ -161,11 +161,11 @@ def test_workers_that_run_ahead_change_nothing(tmp_path, portfolio, monkeypatch)
     ("scores", "is_behind"), [([0.799, 0.798] * 2 + [0.799], True), ([0.82, 0.77] * 2 + [0.8], False)]
 )
 def test_a_steady_gap_is_beyond_noise_however_small_it_is(scores, is_behind):
-    assert is_behind_beyond_noise(entry(1, scores), entry(0, [0.8] * 5), ACCURACY, PLAN) == is_behind
+    assert is_significantly_worse(entry(1, scores), entry(0, [0.8] * 5), ACCURACY, PLAN) == is_behind
 
 
 def test_a_stack_behind_its_best_member_beyond_noise_wins_no_tie(tmp_path, monkeypatch):
-    monkeypatch.setattr("spotcheck.steps.best.is_behind_beyond_noise", lambda *_: True)
+    monkeypatch.setattr("spotcheck.steps.best.is_significantly_worse", lambda *_: True)
     run = finished_run(made_up(tmp_path)[0], **CHEAP)
     assert run.leaderboard().winner.rank == 1
     assert not run.all_entries()["stack-greedy"].wins_ties

@@ -21,7 +21,7 @@ from sklearn.naive_bayes import GaussianNB
 from spotcheck.api.improve import read_improvements
 from spotcheck.api.runs import open_run
 from spotcheck.store import migration
-from spotcheck.store.opening import edit_file, open_as_saved, open_file
+from spotcheck.store.opening import edit_file, open_file, open_unmigrated
 from spotcheck.store.plans import read_rows
 from spotcheck.store.results import nested_key
 from spotcheck.store.runfile import FORMAT_VERSION
@@ -48,7 +48,7 @@ def shown(name):
 
 
 def version(name):
-    with open_as_saved(open_run(name).path) as file:
+    with open_unmigrated(open_run(name).path) as file:
         return file.version
 
 

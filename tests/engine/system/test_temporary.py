@@ -18,8 +18,8 @@ ROWS = "x,y\n" + "".join(f"{row * 37 % 101 / 7},{'ab'[row % 2]}\n" for row in ra
 DYING = """
 import os, sys
 from pathlib import Path
-from spotcheck.system.temporary import draft_of
-with draft_of(Path(sys.argv[1])) as draft:
+from spotcheck.system.temporary import temporary_sibling
+with temporary_sibling(Path(sys.argv[1])) as draft:
     draft.write_text("rows")
     os._exit(1)
 """

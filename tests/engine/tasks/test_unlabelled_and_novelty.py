@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
 from sklearn.svm import OneClassSVM
 
-from spotcheck.api.like import filled_in
+from spotcheck.api.like import merge_options
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.read import read_table
 from spotcheck.fitting.fit import TrainSet
@@ -123,5 +123,5 @@ def test_unlabelled_rows_of_a_locked_away_group_train_nothing():
 
 
 def test_a_run_like_one_with_a_holdout_can_switch_to_clustering():
-    like = filled_in(Options(target=("y",), holdout=0.2, folds=3), Options(task="clustering"))
+    like = merge_options(Options(target=("y",), holdout=0.2, folds=3), Options(task="clustering"))
     assert (like.holdout, like.folds) == (None, 3)

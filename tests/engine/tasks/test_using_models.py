@@ -11,7 +11,7 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from spotcheck.analysis.plots import plots_of
+from spotcheck.analysis.plots import applicable_plots
 from tests.support import tables
 from tests.support.commands import command, command_json
 from tests.support.tables import inputs
@@ -83,7 +83,7 @@ def test_the_run_and_every_export_predict_the_same(run_on, tmp_path, make, optio
 @pytest.mark.slow
 def test_tuning_and_every_plot_on_offer_work(run_on, tmp_path, make, options, columns):
     run = run_on(make(), **options | {"folds": 2})
-    for plot in plots_of(1, run.plan.task):
+    for plot in applicable_plots(1, run.plan.task):
         extra = {"groups": ["--by", "x0"], "selection": None}.get(plot.name, [])
         if extra is not None:
             assert plot.title in succeeds("inspect", run.path, "--plot", plot.name, *extra)

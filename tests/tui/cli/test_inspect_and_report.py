@@ -39,7 +39,7 @@ def test_every_plot_fits_80_ascii_columns_and_says_how_to_read_it(tmp_path, fram
     if task == "regression":
         frame["y"] = 1000 * (frame.a + frame.noise**2)
     run = run_of(tmp_path, frame, models="knn-5,cart", folds=2, views="select:3")
-    for plot in (plot for plot in DECLARED if plot.has_meaning(task)):
+    for plot in (plot for plot in DECLARED if plot.applies_to_task(task)):
         extra = {"groups": ["--by", "region"], "validation": ["--vary", "random_state=1,2"]}.get(
             plot.name, []
         )

@@ -7,7 +7,7 @@ from itertools import islice
 
 from spotcheck.data.reading.encodings import find_encoding
 from spotcheck.data.reading.source import SourceFile
-from spotcheck.data.reading.table import Expected, NumberText, OpenedTable, Row, scan_rows, take_head
+from spotcheck.data.reading.table import NumberText, OpenedTable, Row, TrainingColumns, scan_rows, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.parsing.dates import ISO
@@ -60,7 +60,7 @@ class Attribute:
     default: str = ""  # the value that a sparse row leaves out
 
 
-def open_arff(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
+def open_arff(source: SourceFile, options: Options, expected: TrainingColumns) -> OpenedTable:
     encoding = find_encoding(source, options)
     attributes: list[Attribute] = []
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from spotcheck.data.reading.frames import Batches, open_batches, rows_in_batch
 from spotcheck.data.reading.names import unique_names
 from spotcheck.data.reading.source import SourceFile
-from spotcheck.data.reading.table import Expected, OpenedTable
+from spotcheck.data.reading.table import OpenedTable, TrainingColumns
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 
@@ -21,7 +21,7 @@ BATCH_CELLS = 4_000_000
 NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
-def open_parquet(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
+def open_parquet(source: SourceFile, options: Options, expected: TrainingColumns) -> OpenedTable:
     def batches() -> Batches:
         with _open_stream(source, "Parquet") as stream:
             file = pq.ParquetFile(stream, pre_buffer=False)
@@ -33,7 +33,7 @@ def open_parquet(source: SourceFile, options: Options, expected: Expected) -> Op
     return open_batches(source, batches, rows, ["Parquet"])
 
 
-def open_feather(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
+def open_feather(source: SourceFile, options: Options, expected: TrainingColumns) -> OpenedTable:
     is_file = source.start(6) == b"ARROW1"  # otherwise it is in Arrow's stream format, which has no index
 
     def batches() -> Batches:

@@ -12,10 +12,10 @@ from spotcheck.data.reading.source import Source
 from spotcheck.data.reading.summaries import summary_rows
 from spotcheck.data.reading.table import (
     TYPED,
-    Expected,
     FileTable,
     NumberText,
     OpenedTable,
+    TrainingColumns,
     WantedColumns,
     check_memory,
     row_bytes,
@@ -37,7 +37,9 @@ MAX_LABELS_IN_A_LARGE_TABLE = 50
 class TableReader:
     """The `Reader` of one opened file or database table."""
 
-    def __init__(self, source: Source, table: OpenedTable, options: Options, expected: Expected) -> None:
+    def __init__(
+        self, source: Source, table: OpenedTable, options: Options, expected: TrainingColumns
+    ) -> None:
         self.source, self.table, self.options, self.expected = source, table, options, expected
         self.name = table.name or source.name
         if not table.head:

@@ -32,7 +32,7 @@ MAX_SPELLINGS_IF_UNIQUE = 1000  # above this, mostly unique numbers are not labe
 
 
 @contextmanager
-def refusing() -> Iterator[None]:
+def reraise_unreadable() -> Iterator[None]:
     """Re-raise the runtime's `Unreadable` as a `SpotcheckError`, which the runtime cannot import."""
     try:
         yield
@@ -40,7 +40,7 @@ def refusing() -> Iterator[None]:
         raise SpotcheckError(str(error)) from None
 
 
-@refusing()
+@reraise_unreadable()
 def convert_table(
     table: FileTable, options: Options, monitor: ReadMonitor | None = None, strict: bool = True
 ) -> Dataset:
@@ -114,8 +114,8 @@ def _infer_type_and_style(table: FileTable, name: str, is_used: bool, strict: bo
     return "text", plain._replace(na_is_label=is_na_a_label(table, name), value_labels=value_labels)
 
 
-@refusing()
-def style_as(
+@reraise_unreadable()
+def declared_style(
     file: str, name: str, cells: Cells, wanted: Literal["number", "date"], options: Options, style: Style
 ) -> Style:
     """Return the style of a column that the user declares to hold numbers or dates."""
@@ -142,9 +142,9 @@ def _is_used(name: str, options: Options) -> bool:
 def _lost_text(cells: Cells, style: Style, numbers: np.ndarray) -> pd.Categorical | None:
     """Return the text of the cells that formatting their numbers would not restore, if there are any."""
     if style.factors[""] != 1:
-        cells = cells.spelt_out(style.decimal)
+        cells = cells.with_values_as_text(style.decimal)
     elif style.sentinels and cells.values is not None:
-        cells = cells.spelt_out(style.decimal, np.isnan(numbers))
+        cells = cells.with_values_as_text(style.decimal, np.isnan(numbers))
     if not cells.written:
         return None
     values = np.where(np.isin(cells.floats(style), style.sentinels), np.nan, cells.floats(style)).tolist()

@@ -12,7 +12,7 @@ from spotcheck.data.formats import DATABASE_FORMATS
 from spotcheck.data.reading.connections import Database, DuckDB, Server, SQLite, Table
 from spotcheck.data.reading.frames import Batches, open_batches
 from spotcheck.data.reading.source import ReadMonitor, Source, SourceFile, find_format, find_source
-from spotcheck.data.reading.table import Expected, OpenedTable
+from spotcheck.data.reading.table import OpenedTable, TrainingColumns
 from spotcheck.errors import NoRows, SeveralTables, SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.runtime.words import listed
@@ -35,7 +35,7 @@ def find_database(url: DatabaseURL, monitor: ReadMonitor, head_only: bool) -> So
     return Source(place.rpartition("@")[2].rstrip("/").rpartition("/")[2] or scheme, monitor, head_only)
 
 
-def open_database(source: Source, options: Options, expected: Expected) -> OpenedTable:
+def open_database(source: Source, options: Options, expected: TrainingColumns) -> OpenedTable:
     if options.table and options.query:
         raise SpotcheckError("Give --table or --query, but not both.")
     database, name, rows = _connect(source, options), "", None

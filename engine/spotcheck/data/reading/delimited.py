@@ -10,7 +10,7 @@ from spotcheck.data.reading.dialect import NONE, SPACES, BadQuotes, Dialect, fin
 from spotcheck.data.reading.encodings import find_encoding
 from spotcheck.data.reading.layout import Layout, data_rows, find_layout
 from spotcheck.data.reading.source import BLOCK, SourceFile
-from spotcheck.data.reading.table import Expected, OpenedTable, Row, RowLog, Scan, scan_rows, take_head
+from spotcheck.data.reading.table import OpenedTable, Row, RowLog, Scan, TrainingColumns, scan_rows, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.words import counted
@@ -23,7 +23,7 @@ QUICK_FROM_BYTES = 4 * BLOCK
 QUICK_FROM_COLUMN_BYTES = 20_000
 
 
-def open_delimited(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
+def open_delimited(source: SourceFile, options: Options, expected: TrainingColumns) -> OpenedTable:
     encoding, skip = find_encoding(source, options), options.skip_rows or 0
     lines = _first_lines(source, encoding, skip)
     separator = parse_separator(options.sep) if options.sep else None

@@ -16,7 +16,7 @@ from spotcheck.data.reading.assemble import TableReader
 from spotcheck.data.reading.gather import ColumnBuilder
 from spotcheck.data.reading.opening import open_file
 from spotcheck.data.reading.source import ReadMonitor, SourceFile, printable_name
-from spotcheck.data.reading.table import Expected, FileTable
+from spotcheck.data.reading.table import FileTable, TrainingColumns
 from spotcheck.errors import NoRows, SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.parsing.cells import Cells
@@ -32,7 +32,9 @@ NO_PARTITION_VALUE = "__HIVE_DEFAULT_PARTITION__"
 class FolderReader:
     """The `Reader` of a folder's files, in order. A subfolder such as `year=2024` adds that column."""
 
-    def __init__(self, options: Options, expected: Expected, monitor: ReadMonitor, head_only: bool) -> None:
+    def __init__(
+        self, options: Options, expected: TrainingColumns, monitor: ReadMonitor, head_only: bool
+    ) -> None:
         self.options, self.expected, self.monitor, self.head_only = options, expected, monitor, head_only
         self.folder = Path(os.path.expanduser(str(options.data)))
         self.name = printable_name(self.folder.resolve().name or str(self.folder))

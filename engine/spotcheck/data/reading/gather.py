@@ -24,15 +24,17 @@ class ColumnBuilder:
     def finish(self) -> Cells:
         batches, self._batches = self._batches, []
         if are_dates := any(batch.holds_dates for batch in batches):
-            if any(self._words) or any(batch.ready_count and not batch.holds_dates for batch in batches):
+            if any(self._words) or any(batch.typed_count and not batch.holds_dates for batch in batches):
                 batches = [self._recode(_dates_as_words(b)) if b.holds_dates else b for b in batches]
                 are_dates = False
             else:
-                batches = [b if b.holds_dates else Cells.ready(np.full(len(b), NO_DATE)) for b in batches]
+                batches = [
+                    b if b.holds_dates else Cells.from_values(np.full(len(b), NO_DATE)) for b in batches
+                ]
         values = _concatenate(batches, [batch.values for batch in batches])
         if values is not None and (are_dates or not self._words):
             offsets = _concatenate(batches, [batch.offsets for batch in batches])
-            return Cells(Cells.ready(values).codes, [], values, self._decimal, offsets)
+            return Cells(Cells.from_values(values).codes, [], values, self._decimal, offsets)
         codes = np.concatenate([np.empty(0, np.int32), *(batch.codes for batch in batches)], dtype=np.int32)
         return Cells(codes, list(self._words), values, self._decimal)
 

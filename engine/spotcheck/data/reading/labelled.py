@@ -13,7 +13,7 @@ import pyreadstat
 
 from spotcheck.data.reading.frames import Batches, open_batches, rows_in_batch
 from spotcheck.data.reading.source import SourceFile
-from spotcheck.data.reading.table import Expected, OpenedTable
+from spotcheck.data.reading.table import OpenedTable, TrainingColumns
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.parsing.labels import match_names
@@ -34,17 +34,17 @@ READ_ERRORS = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError,
 MONTHS_IN_STATA_UNIT = {"%tm": 1, "%tq": 3, "%th": 6}  # the library converts the other kinds of date
 
 
-def open_stata(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
+def open_stata(source: SourceFile, options: Options, expected: TrainingColumns) -> OpenedTable:
     return _open(source, "Stata", partial(pyreadstat.read_dta, encoding=options.encoding), expected)
 
 
-def open_spss(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
+def open_spss(source: SourceFile, options: Options, expected: TrainingColumns) -> OpenedTable:
     if source.start(3) != b"$FL":
         return _open(source, "SPSS", pyreadstat.read_por, expected)
     return _open(source, "SPSS", partial(pyreadstat.read_sav, encoding=options.encoding), expected)
 
 
-def open_sas(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
+def open_sas(source: SourceFile, options: Options, expected: TrainingColumns) -> OpenedTable:
     if source.start(6) == b"HEADER":
         return _open(source, "SAS", partial(pyreadstat.read_xport, encoding=options.encoding), expected)
     # SAS keeps value labels in a catalog of their own.
@@ -62,7 +62,9 @@ def open_sas(source: SourceFile, options: Options, expected: Expected) -> Opened
     return _open(source, "SAS", read, expected)
 
 
-def _open(source: SourceFile, program: str, read: Callable[..., Any], expected: Expected) -> OpenedTable:
+def _open(
+    source: SourceFile, program: str, read: Callable[..., Any], expected: TrainingColumns
+) -> OpenedTable:
     """Open a file with one of pyreadstat's readers, which turn the declared missing codes into NaN."""
 
     def read_rows(**settings: Any) -> tuple[pd.DataFrame, Any]:
@@ -114,7 +116,7 @@ def _nonresponse_codes(labels: Labels) -> list[float]:
     return [code for code in codes if NONRESPONSE_CODE.fullmatch(number_text(code))]
 
 
-def _uses_labels(codes: pd.Series, labels: Labels, expected: Expected) -> bool:
+def _uses_labels(codes: pd.Series, labels: Labels, expected: TrainingColumns) -> bool:
     """Return whether a column should be read as its value labels instead of its codes."""
     responses = set(codes.dropna().unique()).difference(_nonresponse_codes(labels))
     is_labelled = len(responses & labels.keys()) > MIN_SHARE_LABELLED * len(responses)

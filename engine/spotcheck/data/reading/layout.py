@@ -7,7 +7,7 @@ from itertools import islice, takewhile, tee
 
 from spotcheck.data.reading.names import join_names, unique_names
 from spotcheck.data.reading.profile import MAX_ROWS_ABOVE, RULE, Profile, filled, is_bare_number, is_value
-from spotcheck.data.reading.table import Expected, Row, RowLog, take_head
+from spotcheck.data.reading.table import Row, RowLog, TrainingColumns, take_head
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.runtime.parsing.cells import Cells
@@ -30,14 +30,14 @@ class Layout:
     reading: tuple[str, ...]
     above: tuple[tuple[str, int, Row], ...]  # why each row before the data is left out, its line, and the row
     profile: Profile
-    expected: Expected  # a table to predict has names here, and loses only rows that cannot be data
+    expected: TrainingColumns  # a table to predict has names here, and loses only rows that cannot be data
 
 
 def find_layout(
     numbered: Iterable[tuple[int, Row]],
     options: Options,
     name: str,
-    expected: Expected,
+    expected: TrainingColumns,
     by_spaces: bool = False,
 ) -> Layout:
     """Find the header and the first row of data, given the rows with their line numbers."""
@@ -79,14 +79,14 @@ def find_layout(
     return Layout(head[top], header, start, len(header), tuple(reading), tuple(above), profile, expected)
 
 
-def _better_header(header: Row, joined: Row, expected: Expected) -> Row:
+def _better_header(header: Row, joined: Row, expected: TrainingColumns) -> Row:
     """Return the joined names, unless the header alone matches at least as many of a model's columns."""
     known = set(expected.names)
     hits = [len(known.intersection(unique_names(names, expected.names))) for names in (header, joined)]
     return header if known and hits[0] >= hits[1] else joined
 
 
-def _expected_top(head: list[Row], used: list[int], profile: Profile, expected: Expected) -> int:
+def _expected_top(head: list[Row], used: list[int], profile: Profile, expected: TrainingColumns) -> int:
     """Return the position of the row with the most column names from training, or -1.
 
     If the training table had no header, it is the first row of full width.
@@ -200,7 +200,7 @@ def _is_closing_note(row: Row, words: Row, layout: Layout) -> bool:
 
 def is_blank(cells: Cells) -> bool:
     """Return whether every cell of a column is blank."""
-    return not any(cells.words) and not cells.ready_count
+    return not any(cells.words) and not cells.typed_count
 
 
 def check_last_cell(cells: Cells, file: str) -> None:

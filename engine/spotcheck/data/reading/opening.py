@@ -6,7 +6,7 @@ from importlib import import_module
 from spotcheck.data.formats import DATABASE_FORMATS
 from spotcheck.data.reading.assemble import TableReader
 from spotcheck.data.reading.source import ReadMonitor, SourceFile, find_format, find_source
-from spotcheck.data.reading.table import Expected, OpenedTable
+from spotcheck.data.reading.table import OpenedTable, TrainingColumns
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.urls import DatabaseURL
@@ -26,7 +26,9 @@ OPENERS = {
 }
 
 
-def open_table(options: Options, expected: Expected, monitor: ReadMonitor, head_only: bool) -> TableReader:
+def open_table(
+    options: Options, expected: TrainingColumns, monitor: ReadMonitor, head_only: bool
+) -> TableReader:
     """Open `options.data`, which is a file, standard input or a database URL."""
     if isinstance(options.data, DatabaseURL):
         from spotcheck.data.reading.database import find_database, open_database
@@ -36,7 +38,7 @@ def open_table(options: Options, expected: Expected, monitor: ReadMonitor, head_
     return open_file(find_source(str(options.data), monitor, head_only), options, expected)
 
 
-def open_file(source: SourceFile, options: Options, expected: Expected) -> TableReader:
+def open_file(source: SourceFile, options: Options, expected: TrainingColumns) -> TableReader:
     """Return the reader for a file, according to its format."""
     found = find_format(source, options)
     if found not in DATABASE_FORMATS:

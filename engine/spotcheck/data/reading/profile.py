@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import pairwise
 from typing import NamedTuple
 
-from spotcheck.data.reading.table import Expected, Row
+from spotcheck.data.reading.table import Row, TrainingColumns
 from spotcheck.runtime.parsing.cells import MARKERS, MISSING_WORD
 from spotcheck.runtime.parsing.dates import DATE_SHAPE
 from spotcheck.runtime.parsing.numbers import parse_number
@@ -145,7 +145,7 @@ class Profile:
         fits += [row[at].strip() in self.labels[at] for row in rows for at in known]
         return sum(fits) > 0.8 * len(fits) if fits else None
 
-    def continues_header(self, row: Row, expected: Expected, lacks_names: bool) -> bool:
+    def continues_header(self, row: Row, expected: TrainingColumns, lacks_names: bool) -> bool:
         """Return whether a row under the header is part of it, as units or a survey's questions are.
 
         Less evidence is needed if the header so far `lacks_names`, by having blanks or repeats.
@@ -183,7 +183,7 @@ class Profile:
         )
 
 
-def _cannot_be_data(row: Row, expected: Expected) -> bool:
+def _cannot_be_data(row: Row, expected: TrainingColumns) -> bool:
     """Return whether a row under the header has nothing but units or ruled lines."""
     words = [word for word in filled(row) if word != "-"]
     is_unit = [(UNIT.fullmatch(w) or RULE.fullmatch(w)) and not expected.is_label(w) for w in words]

@@ -31,7 +31,7 @@ def _batches(query: str, wanted: WantedColumns) -> Iterator[list[Cells]]:
 def _cells(batch: pd.DataFrame, at: int) -> Cells:
     numbers = batch[f"n{at}"].to_numpy(dtype=float, copy=True) if f"n{at}" in batch else None
     if numbers is not None and not np.isnan(numbers).any():
-        return Cells.ready(numbers)
+        return Cells.from_values(numbers)
     known = batch[f"k{at}"].array if f"k{at}" in batch else None
     if isinstance(known, pd.Categorical) and not known.isna().any():
         return Cells.of_words(known)

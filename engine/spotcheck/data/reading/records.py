@@ -9,10 +9,10 @@ from spotcheck.data.reading.encodings import find_encoding
 from spotcheck.data.reading.source import SourceFile
 from spotcheck.data.reading.table import (
     HEAD_ROWS,
-    Expected,
     NumberText,
     OpenedTable,
     Row,
+    TrainingColumns,
     scan_rows,
     take_head,
 )
@@ -26,7 +26,7 @@ MEMORY_PER_JSON_BYTE = 12
 MAX_CELLS_IF_SPARSE, MIN_SHARE_FILLED = 2_000_000, 0.02
 
 
-def open_json(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
+def open_json(source: SourceFile, options: Options, expected: TrainingColumns) -> OpenedTable:
     encoding, skip = find_encoding(source, options), options.skip_rows or 0
 
     def records() -> Iterator[dict[str, str]]:

@@ -10,11 +10,11 @@ import pandas as pd
 
 from spotcheck.data.identifiers import SUBJECTS, name_words
 from spotcheck.data.reading.table import FileTable, check_memory
-from spotcheck.data.values import category_codes, merge_spellings, pick_names, stored_as
+from spotcheck.data.values import category_codes, merge_spellings, resolve_names, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options, split_derivation
 from spotcheck.resampling.schemes import is_none
-from spotcheck.runtime.inner_folds import one_each_if_missing
+from spotcheck.runtime.inner_folds import singletons_for_missing
 from spotcheck.runtime.parsing.cells import Cells, Style, parse
 
 SUBJECT_NAME = re.compile(rf"^({SUBJECTS}) ?(id|no|nr|number|code)?$|. id$")
@@ -80,7 +80,7 @@ def sample_phrase(kept: int, total: int, group: str) -> str:
 def key_columns(names: Sequence[str], options: Options, file: str) -> tuple[list[str], list[str]]:
     """Return the names of the first target, if any, and of the columns that may identify groups."""
     derived = {split_derivation(text)[0] for text in options.derive}  # made after the sample is drawn
-    targets = list(pick_names([name for name in options.target if name not in derived], names, file))[:1]
+    targets = list(resolve_names([name for name in options.target if name not in derived], names, file))[:1]
     if options.group in derived:
         raise SpotcheckError(
             f"--sample cannot keep the groups of {options.group!r} whole, since it is derived afterwards. "
@@ -89,7 +89,7 @@ def key_columns(names: Sequence[str], options: Options, file: str) -> tuple[list
     if is_none(options.group) and options.group not in names:
         return targets, []
     if options.group:
-        return targets, list(pick_names([options.group], names, file))
+        return targets, list(resolve_names([options.group], names, file))
     subjects = [name for name in names if name not in targets and SUBJECT_NAME.search(name_words(name))]
     return targets, subjects[:3]
 
@@ -105,7 +105,7 @@ def choose_rows(
     rows, rng = options.sample or total, np.random.default_rng(options.seed)
     classes = _classes(target, total, rows)
     for series in groups:
-        codes = one_each_if_missing(category_codes(series)[0])
+        codes = singletons_for_missing(category_codes(series)[0])
         sizes = np.bincount(codes)
         if not options.group and len(sizes) > total / 2:
             continue

@@ -60,10 +60,10 @@ def holds_numbers(table: RawTable, name: str) -> bool:
     style = _infer_units(cells, name)
     distinct = len(np.unique(cells.values[cells.values == cells.values])) if cells.values is not None else 0
     distinct += sum(cells.numbers[code] is not None for code in present)
-    filled = cells.ready_count + sum(cells.counts[code] for code in present)
+    filled = cells.typed_count + sum(cells.counts[code] for code in present)
     # Among a few values that repeat, <3, 4K and 1:20 are labels. So are limits that stand by themselves.
     is_few = distinct <= FEW_VALUES and filled >= 1.5 * distinct
-    is_few |= not cells.ready_count and all(number.is_limit for number in cells.numbers if number)
+    is_few |= not cells.typed_count and all(number.is_limit for number in cells.numbers if number)
     unread = [code for code in present if not _is_readable(cells.numbers[code], style, is_few)]
     strays = {cells.words[c]: cells.counts[c] for c in unread if not MISSING_WORD.fullmatch(cells.words[c])}
     numbers = filled - sum(cells.counts[code] for code in unread)
@@ -105,7 +105,7 @@ def _are_codes(cells: Cells, name: str, present: list[int], strays: dict[str, in
     padded = sum(count for word, count in digits.items() if PADDED.fullmatch(word))
     if not padded:
         return False
-    written = cells.spelt_out().words
+    written = cells.with_values_as_text().words
     return len({len(word) for word in written if word.isdecimal()}) == 1 or padded >= 0.05 * len(cells)
 
 
@@ -147,7 +147,7 @@ def _infer_units(cells: Cells, name: str) -> Style:
         factors, unit = (factors | convertible, unit) if is_unit else (factors, "")
     currencies = Counter(number.currency for number in numbers if number.currency)
     currency = max(currencies, key=currencies.__getitem__, default="")
-    are_bracketed = bool(numbers) and not cells.ready_count and all(number.in_brackets for number in numbers)
+    are_bracketed = bool(numbers) and not cells.typed_count and all(number.in_brackets for number in numbers)
     negative_brackets = bool(currency) or not are_bracketed
     return Style(unit=unit, currency=currency, factors=factors, negative_brackets=negative_brackets)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spotcheck.data.reading.table import Expected, FileTable
+from spotcheck.data.reading.table import FileTable, TrainingColumns
 from spotcheck.runtime.parsing.cells import Style, parse, tidy
 from spotcheck.runtime.parsing.numbers import number_text, parse_number
 from spotcheck.runtime.parsing.units import unit_counts
@@ -60,7 +60,7 @@ class Label(NamedTuple):
         return np.nansum in self.statistics or np.nanmean in self.statistics
 
 
-def summary_rows(table: FileTable, expected: Expected) -> list[int]:
+def summary_rows(table: FileTable, expected: TrainingColumns) -> list[int]:
     """Return the positions of a table's summary rows.
 
     In a table to predict, a row counts as one only if all its numbers match the statistic.
@@ -75,7 +75,7 @@ def summary_rows(table: FileTable, expected: Expected) -> list[int]:
 
 
 class _Finder:
-    def __init__(self, table: FileTable, expected: Expected) -> None:
+    def __init__(self, table: FileTable, expected: TrainingColumns) -> None:
         self.table, self.expected, self.is_new_data = table, expected, bool(expected.names)
         self._values: dict[str, np.ndarray] = {}
 

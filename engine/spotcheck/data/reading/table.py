@@ -36,7 +36,7 @@ class NumberText(str):
 
 
 @dataclass(frozen=True)
-class Expected:
+class TrainingColumns:
     """The columns and labels seen in training. They are empty unless the file is one to predict."""
 
     names: tuple[str, ...] = ()
@@ -156,7 +156,7 @@ def _cells(cells: Sequence[str], mark: str | None) -> Cells:
     plain = _is_exact_number if mark == TYPED else PLAIN[mark].fullmatch
     numbers = np.array([float(cell.replace(",", ".")) if plain(cell) else np.nan for cell in cells])
     if not (others := np.isnan(numbers)).any():
-        return Cells.ready(numbers)
+        return Cells.from_values(numbers)
     return Cells.of_words(np.where(others, np.array(cells, dtype=object), None), numbers)  # type: ignore[call-overload]
 
 

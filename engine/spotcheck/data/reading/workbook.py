@@ -18,11 +18,11 @@ from spotcheck.data.reading.layout import data_rows, find_layout
 from spotcheck.data.reading.source import BLOCK, SourceFile
 from spotcheck.data.reading.table import (
     HEAD_ROWS,
-    Expected,
     NumberText,
     OpenedTable,
     Row,
     RowLog,
+    TrainingColumns,
     format_bytes,
     scan_rows,
     take_head,
@@ -127,7 +127,7 @@ class Sheet:
     problem: str = ""  # why it cannot be read
 
 
-def open_workbook(source: SourceFile, options: Options, expected: Expected) -> OpenedTable:
+def open_workbook(source: SourceFile, options: Options, expected: TrainingColumns) -> OpenedTable:
     sheets = _load_sheets(source)
     tables = [name for name, sheet in sheets.items() if sheet.size and sheet.is_visible]
     name = _choose_sheet(sheets, tables, options.sheet, source.name)

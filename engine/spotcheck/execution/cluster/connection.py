@@ -40,7 +40,7 @@ class DaskCluster:
         """Return the cluster at an address, or at the one in a scheduler file."""
         return cls(scheduler_address(given))
 
-    def check_now(self) -> None:
+    def check_blocking(self) -> None:
         """Connect and run `check`. This blocks for seconds, so keep it off a screen's thread."""
 
         async def connect_and_check() -> None:

@@ -47,7 +47,7 @@ class Calibrated(MetaEstimator):
         self.labels_, y = np.unique(data.y, return_inverse=True)
         data = data._replace(y=y)
         self.estimator_ = fit_estimator(clone(self.estimator), data)
-        if data.folds.are_plain:
+        if data.folds.is_independent:
             splits = list(StratifiedKFold(INNER_FOLDS).split(y, y))
         else:
             splits = data.folds.splits(y, INNER_FOLDS)

@@ -70,7 +70,7 @@ class PriorCorrectedClassifier(MetaEstimator):
 
 
 def _correction_splits(folds: InnerFolds, y: np.ndarray) -> Iterator[Indices]:
-    if folds.are_plain:
+    if folds.is_independent:
         order = np.random.default_rng(folds.seed).permutation(len(y))
         order = order[np.lexsort(y[order].reshape(len(y), -1).T)]
         tests = (np.sort(order[fold::CORRECTION_FOLDS]) for fold in range(CORRECTION_FOLDS))

@@ -89,7 +89,7 @@ class _Stack(_Ensemble):
     final_estimator: Any
 
     def _fit_combination(self, data: TrainingData) -> None:
-        if data.folds.are_plain:
+        if data.folds.is_independent:
             splits = list(check_cv(self.cv, data.y, classifier=is_classifier(self)).split(data.X, data.y))
         else:
             splits = data.folds.splits(data.y, INNER_FOLDS)

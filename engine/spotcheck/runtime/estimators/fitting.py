@@ -47,7 +47,7 @@ def fit_estimator(estimator: Any, data: TrainingData) -> Any:
     """Fit an estimator in place, with the row weights and inner folds of `data`, and return it."""
     if has_fit_parameter(estimator, "inner_folds"):
         return estimator.fit(data.X, data.y, sample_weight=data.weights, inner_folds=data.folds)
-    can_validate = not data.folds.are_plain and has_fit_parameter(estimator, "X_val")
+    can_validate = not data.folds.is_independent and has_fit_parameter(estimator, "X_val")
     if can_validate and _stops_early(estimator, len(data.y)):
         train, valid = map(data.take, some_splits(data.folds, data.y, INNER_FOLDS)[-1])
         validation = {"X_val": valid.X, "y_val": valid.y, "sample_weight_val": valid.weights}
@@ -133,7 +133,7 @@ class _GivenSplits:
 @contextmanager
 def _inner_splits_given(estimator: Any, data: TrainingData) -> Iterator[None]:
     """Give an estimator's parts their splits, and take them back, so that it can be saved and refitted."""
-    has_splits = not data.folds.are_plain and _give_splits(estimator, data.y, data.folds)
+    has_splits = not data.folds.is_independent and _give_splits(estimator, data.y, data.folds)
     yield
     pending = [estimator] if has_splits else []
     while pending:

@@ -146,7 +146,7 @@ def _typed_source(column: Styled, source: ExpressionSource) -> np.ndarray:
     text = parse(*column, "text")
     words = text.categories.tolist()
     labels = match_labels(words, source.labels)  # `MALE` is `male` here, as it is for a model
-    if column.cells.ready_count:  # codes that another reader took for numbers
+    if column.cells.typed_count:  # codes that another reader took for numbers
         words = [word.zfill(source.digits) for word in words]
     canonical = [label or word for label, word in zip(labels, words, strict=True)]
     return spread(canonical, text.codes, None, object)

@@ -84,7 +84,7 @@ class Cells:
     )  # a cache, since inferring a style parses many times
 
     @classmethod
-    def ready(cls, values: np.ndarray, offsets: np.ndarray | None = None) -> "Cells":
+    def from_values(cls, values: np.ndarray, offsets: np.ndarray | None = None) -> "Cells":
         """Return cells that hold numbers or dates that need no parsing."""
         return cls(np.broadcast_to(np.int32(-1), len(values)), [], values, offsets=offsets)
 
@@ -101,15 +101,15 @@ class Cells:
         if series.dtype.kind in "fiu":
             numbers = series.to_numpy(dtype="float64", na_value=np.nan)
             if series.dtype.kind == "f" or not (np.abs(numbers) >= MAX_EXACT_INTEGER).any():
-                return cls.ready(numbers)
+                return cls.from_values(numbers)
         elif series.dtype.kind == "M":
             days = (series.dt.tz_convert(None) if series.dt.tz else series).to_numpy().astype("datetime64[D]")
             series = series.mask((days <= FIRST_DAY) | (days >= LAST_DAY))
             local = series.dt.tz_localize(None).to_numpy(dtype="datetime64[us]")
             if series.dt.tz is None:
-                return cls.ready(local)
+                return cls.from_values(local)
             utc = series.dt.tz_convert(None).to_numpy(dtype="datetime64[us]")
-            return cls.ready(utc, (local - utc) / np.timedelta64(1, "m"))
+            return cls.from_values(utc, (local - utc) / np.timedelta64(1, "m"))
         try:
             codes, distinct = pd.factorize(series)
         except (TypeError, NotImplementedError):  # lists and the like
@@ -124,7 +124,7 @@ class Cells:
             return cls(codes, written)
         values = spread(np.array(ready, dtype=float), codes, np.nan, float)
         if not any(written):
-            return cls.ready(values)
+            return cls.from_values(values)
         return cls(np.where(np.isnan(values), codes, -1), written, values)
 
     def __len__(self) -> int:
@@ -170,14 +170,14 @@ class Cells:
         return self.values is not None and self.values.dtype.kind == "M"
 
     @cached_property
-    def ready_count(self) -> int:
+    def typed_count(self) -> int:
         """The number of cells that hold a ready number or date."""
         return 0 if self.values is None else int(np.count_nonzero(self.values == self.values))
 
     @cached_property
     def decimal_votes(self) -> Counter[str]:
         """The number of cells that can only be read with each decimal mark."""
-        votes = Counter({self.decimal: self.ready_count} if self.decimal else {})
+        votes = Counter({self.decimal: self.typed_count} if self.decimal else {})
         for number, count in zip(self.numbers, self.counts, strict=True):
             if number and number.implied_mark:
                 votes[number.implied_mark] += count
@@ -218,15 +218,15 @@ class Cells:
 
     def as_written(self) -> np.ndarray:
         """Return each cell's text, including any markers for a missing value."""
-        cells = self.spelt_out(self.decimal or ".")
+        cells = self.with_values_as_text(self.decimal or ".")
         return spread([word.strip() for word in cells.written], cells.codes, "", object)
 
-    def spelt_out(self, decimal: str = ".", only: np.ndarray | None = None) -> "Cells":
+    def with_values_as_text(self, decimal: str = ".", only: np.ndarray | None = None) -> "Cells":
         """Return the cells with their ready values formatted as words.
 
         If the mask `only` is given, the ready values outside it become blank.
         """
-        if not self.ready_count or self.values is None:
+        if not self.typed_count or self.values is None:
             return self
         codes, distinct = pd.factorize(self.values if only is None else pd.Series(self.values).where(only))
         if self.holds_dates:
@@ -290,7 +290,7 @@ def parse(cells: Cells, style: Style, cell_type: CellType) -> Any:
     A cell that cannot be read becomes missing.
     """
     if cell_type == "text":
-        return _parse_text(cells.spelt_out(style.decimal), style)
+        return _parse_text(cells.with_values_as_text(style.decimal), style)
     if cell_type == "number":
         return days_since_1970(cells.values) if cells.holds_dates else _parse_numbers(cells, style)
     dates = _parse_dates(cells, style)
@@ -314,7 +314,7 @@ def _parse_dates(cells: Cells, style: Style) -> Any:
     if style.date_format in COUNTS:
         dates = dates_from_counts(_parse_numbers(cells, style), style.date_format)
         return np.where(np.isnat(dates), spread(cells.dates(ISO), cells.codes, NO_DATE), dates)
-    cells = cells.spelt_out()
+    cells = cells.with_values_as_text()
     dates = spread(cells.dates(style.date_format, style.first_year), cells.codes, NO_DATE)
     return np.where(_parse_text(cells, style).isna(), NO_DATE, dates) if style.markers else dates
 

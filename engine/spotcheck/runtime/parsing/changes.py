@@ -56,7 +56,7 @@ def changed_cells(column: str, cells: Cells, style: Style, parsed: Any) -> list[
     if not missing.any() and not (is_numbers and any(_ignored_mark(n, style) for n in cells.numbers)):
         return []
     if style.markers or style.sentinels or not is_numbers:
-        cells = cells.spelt_out(style.decimal, only=missing)
+        cells = cells.with_values_as_text(style.decimal, only=missing)
     lost = [code for code in np.unique(cells.codes[missing]).tolist() if code >= 0 and cells.words[code]]
     words = Cells(np.arange(len(lost)), [cells.words[code] for code in lost])
     declared = parse(words, style._replace(na_is_label=False), "text").isna()

@@ -11,14 +11,14 @@ BOOLEANS = dict.fromkeys(("1", "true", "t", "yes", "y"), "1")
 BOOLEANS |= dict.fromkeys(("0", "false", "f", "no", "n"), "0")
 
 
-def squeeze(text: str) -> str:
+def normalize_spaces(text: str) -> str:
     """Collapse whitespace to single spaces, and normalize characters such as full-width ones (NFKC)."""
     return " ".join((text if text.isascii() else unicodedata.normalize("NFKC", text)).split())
 
 
 def cased_key(label: str) -> str:
     """Normalize a label's spacing, apostrophes and trailing "." or ".0", but not its case."""
-    label = squeeze(label).replace("’", "'")
+    label = normalize_spaces(label).replace("’", "'")
     if label.endswith(".0") and label[:-2].isdigit():
         return label[:-2]
     return label[:-1] if label.endswith(".") and label[-2:-1].isalpha() else label

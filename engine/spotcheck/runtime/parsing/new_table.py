@@ -70,11 +70,11 @@ def read_columns(table: RawTable, trained: Mapping[str, ColumnSchema]) -> dict[s
         table.numeric = [name for name, schema in trained.items() if schema.type == "number"]
     if absent := [name for name in trained if name not in table.columns]:
         raise Unreadable(f"The table lacks columns that the model needs: {', '.join(absent)}")
-    styles = {name: own_style(table, name, schema) for name, schema in trained.items()}
+    styles = {name: infer_style(table, name, schema) for name, schema in trained.items()}
     return {name: Styled(table.columns[name], style) for name, style in styles.items()}
 
 
-def own_style(table: RawTable, name: str, schema: ColumnSchema) -> Style:
+def infer_style(table: RawTable, name: str, schema: ColumnSchema) -> Style:
     """Infer the style in which a new table writes a column, which must already have its training name."""
     trained_style = schema.style
     trained_style = trained_style._replace(markers=(*trained_style.markers, *table.markers))
@@ -97,7 +97,7 @@ def own_style(table: RawTable, name: str, schema: ColumnSchema) -> Style:
     changes = changed_cells(name, cells, style, parse(cells, style, schema.type))
     unread = [change for change in changes if change.kind == "unread"]
     strays = [change for change in unread if not MISSING_WORD.fullmatch(change.written.strip())]
-    filled = cells.ready_count + sum(cells.counts[code] for code in cells.present(style.markers))
+    filled = cells.typed_count + sum(cells.counts[code] for code in cells.present(style.markers))
     if sum(change.total for change in strays) > max(1, filled / 2):
         raise Unreadable(
             f"Column {name!r} held {schema.type}s in training, but in {table.name} it holds "
@@ -108,7 +108,7 @@ def own_style(table: RawTable, name: str, schema: ColumnSchema) -> Style:
 
 def _lost_by_pandas(cells: Cells, schema: ColumnSchema, trained_style: Style, span: Span | None) -> str:
     """Describe what pandas' own parsing has made ambiguous in a DataFrame's column, or return ""."""
-    label, is_missing = schema.blank_to_pandas, len(cells) > cells.ready_count + sum(cells.counts)
+    label, is_missing = schema.blank_to_pandas, len(cells) > cells.typed_count + sum(cells.counts)
     if label and is_missing and not {"", *BLANK_TO_PANDAS} & set(cells.words):
         return f"NaN could be the label {label!r} or a blank, which is '' to this model"
     if cells.values is None or cells.holds_dates:
@@ -182,7 +182,7 @@ def _new_date_style(table: RawTable, name: str, trained_style: Style, span: Span
 
 
 def differences(
-    columns: Mapping[str, Styled], trained: Mapping[str, ColumnSchema], of_new_values: bool
+    columns: Mapping[str, Styled], trained: Mapping[str, ColumnSchema], report_new_values: bool
 ) -> Iterator[str]:
     """Yield a sentence for cells that were not read as written, and for values unlike those of training."""
     for name, schema in trained.items():
@@ -195,14 +195,14 @@ def differences(
             if of_kind := [change for change in changes if change.kind == kind]:
                 detail = template.format(type=schema.type, examples=examples([c.written for c in of_kind]))
                 yield f"{name!r} has {counted(sum(change.total for change in of_kind), 'cell')} {detail}"
-        if not of_new_values:
+        if not report_new_values:
             continue
         if len(values) > 1 and pd.isna(values).all():
             yield f"{name!r} is blank in every row."
         if schema.span:
             yield from _out_of_range(name, values, schema.span)
         if schema.labels is not None:
-            words = parse(Cells.ready(values) if schema.type == "date" else cells, style, "text")
+            words = parse(Cells.from_values(values) if schema.type == "date" else cells, style, "text")
             yield from _unseen(name, words, schema.labels)
 
 

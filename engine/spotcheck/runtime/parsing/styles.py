@@ -69,7 +69,7 @@ class RawTable:
         words = self.words(name)
         tried = words[:: len(words) // WORDS_SAMPLED + 1]
         others = [word for word in tried if not parse_number(word) and not MISSING_WORD.fullmatch(word)]
-        return bool(self.columns[name].ready_count) or 2 * len(others) <= len(tried)
+        return bool(self.columns[name].typed_count) or 2 * len(others) <= len(tried)
 
     def decimal_mark(self, name: str) -> str | None:
         """Return a column's decimal mark, or None if it is ambiguous.
@@ -137,7 +137,7 @@ class RawTable:
     def _column_formats(self, name: str) -> list[str]:
         """Return the date formats that fit a column, without regard to the other columns."""
         if name not in self._formats:
-            has_numbers = self.columns[name].ready_count > MAX_STRAY_SHARE * self.rows
+            has_numbers = self.columns[name].typed_count > MAX_STRAY_SHARE * self.rows
             words, chosen = [] if has_numbers else self.words(name), self.date_format
             may_fit = words and chosen and (not self.may_be_numbers(name) or has_format_length(chosen, words))
             found = self._best_formats(name, [chosen]) if chosen and may_fit else []

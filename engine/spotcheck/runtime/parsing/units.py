@@ -59,7 +59,7 @@ class Span(NamedTuple):
 
 def unit_counts(cells: Cells) -> Counter[str]:
     """Count the cells with each unit. A bare number has the unit ""."""
-    units = Counter({"": cells.ready_count})
+    units = Counter({"": cells.typed_count})
     for number, count in zip(cells.numbers, cells.counts, strict=True):
         if number:
             units[number.unit] += count
@@ -144,7 +144,7 @@ def _factor_choices(unit: str, style: Style, is_common: bool) -> list[float] | N
 
 
 def _unit_message(table: RawTable, name: str, unit: str, style: Style, span: Span | None) -> str:
-    cells = table.columns[name].spelt_out(style.decimal)
+    cells = table.columns[name].with_values_as_text(style.decimal)
     pairs = zip(cells.words, cells.numbers, strict=True)
     word = next(word for word, number in pairs if number and number.unit == unit)
     where = f"{word!r} in column {name!r} of {table.name}"

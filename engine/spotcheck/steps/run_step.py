@@ -29,7 +29,7 @@ STEPS: dict[type, Callable[[Any, Session], Any]] = {
 }
 
 
-def take_step(session: Session, step: Step, began: float) -> None:
+def run_step(session: Session, step: Step, began: float) -> None:
     """Run a step within its budget, check the winner afterwards, and store the result."""
     archive, spec, budget = session.archive, step.spec, step.spec.budget or math.inf
     archive.log(f"Step {step.id}, {spec.kind}, began.")
@@ -60,11 +60,11 @@ def take_step(session: Session, step: Step, began: float) -> None:
         session.stop_requested = True
 
 
-def take_urgent_steps(session: Session) -> None:
+def run_urgent_steps(session: Session) -> None:
     """Run any waiting inspection steps. This is called within another step, whose jobs wait meanwhile."""
     while urgent := [
         step
         for step in unfinished_steps(session.file)
         if isinstance(step.spec, specs.InspectSpec) and step.id not in session.active_steps
     ]:
-        take_step(session, urgent[0], time.time())
+        run_step(session, urgent[0], time.time())
