@@ -47,7 +47,7 @@ def build_columns(plan: PreprocessingPlan, imputes: bool) -> ColumnTransformer:
     for index, item in enumerate(plan.texts):
         parts.append((f"text{index}", _text_encoder(item, shape), item.name))
     if plan.features:  # their columns are known only once they are fitted
-        added = f"^({'|'.join(step.name for step in plan.features)}): "
+        added = f"^(?:{'|'.join(step.name for step in plan.features)}): "
         imputer = SimpleImputer(strategy="median", keep_empty_features=True)
         onehot = _onehot(MAX_ADDED_LEVELS, sparse=False)
         parts.append(("added", imputer, make_column_selector(added, dtype_include="number")))

@@ -177,6 +177,8 @@ def add_metric(
         raise SpotcheckError(f"The metric {name} needs a task among {', '.join(TASKS)}, not {task!r}.")
     taken = {alias for metric in TASKS[task].all_metrics for alias in (metric.name, *metric.aliases)}
     _check_name(name, taken)
+    if name.startswith("neg_"):
+        raise SpotcheckError(f"The name {name!r} cannot begin with neg_, which --metric ignores.")
 
     try:
         takes_weights = "sample_weight" in inspect.signature(function).parameters
@@ -285,8 +287,13 @@ def _check_name(name: str, taken: Container[str]) -> None:
 def _seeded_clone(template: Any, seed: int) -> Any:
     """Return a clone that is seeded and uses one core, like the built-in models."""
     from sklearn.base import clone
+    from sklearn.model_selection import KFold
+    from sklearn.preprocessing import TargetEncoder
 
     estimator = clone(template)
+    for part in (estimator, *estimator.get_params().values()):
+        if isinstance(part, TargetEncoder) and isinstance(part.cv, int):  # its seed is that of its splitter
+            part.cv = KFold(part.cv, shuffle=True, random_state=seed)
     settings = {}
     for key, value in estimator.get_params().items():
         last = key.rpartition("__")[2]

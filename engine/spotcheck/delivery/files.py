@@ -129,7 +129,7 @@ def carried_plugins(modules: Collection[str]) -> list[str]:
         except Exception as error:  # any that the user's code raises
             raise SpotcheckError(
                 f"The plugin {file} cannot be exported, since it fails without spotcheck ({error}). "
-                "Let it use only spotcheck's functions that begin with add_."
+                "Let it read no file beside itself, and use only spotcheck's functions that begin with add_."
             ) from error
         notes.append(f"It holds the source of {file}, and needs whatever that imports.")
     return notes

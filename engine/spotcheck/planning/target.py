@@ -132,7 +132,7 @@ def read_target(series: pd.Series, choices: TargetChoices) -> Target:
             f"--positive names a class, but {name!r} is predicted as a number ({reason}). "
             "Leave it out, or add --task classification."
         )
-    return Target(name, "regression", reason, _as_numbers(series))
+    return Target(name, requested or "regression", reason, _as_numbers(series))
 
 
 def extend_target(target: Target, series: pd.Series, source: str) -> np.ndarray:
@@ -217,6 +217,8 @@ def _class_target(series: pd.Series, requested: str | None, reason: str, positiv
     sizes = np.bincount(codes[codes >= 0])
     _refuse_too_many_classes(series, sizes)
     task = "binary" if len(labels) == 2 else "multiclass"
+    if requested in TASKS and TASKS[requested].extends == task:
+        task = str(requested)
     if requested not in (None, CLASSIFICATION, task):
         raise SpotcheckError(
             f"--task {requested} does not fit {name!r}, which has {len(labels):,} classes. Use --task {task}."

@@ -191,3 +191,32 @@ def test_a_plugins_feature_step_is_fitted_in_each_fold_and_exported_in_every_for
     assert found["columns"][0]["column"] == "x"
     monkeypatch.setattr("spotcheck.catalog.plugins._loaded", {})
     assert "--plugin" in refusal("predict", "case/m.skops", "case/new.csv", "--out", "out.csv")
+
+
+STEPS = """
+import numpy as np, spotcheck
+from sklearn.compose import make_column_transformer
+from sklearn.preprocessing import FunctionTransformer, TargetEncoder
+
+def squares(X): return X[["x"]].add_suffix("2") ** 2
+def sorted_squares(X): return squares(X.sort_values("x"))
+def signs(X): return X.assign(x=np.where(X.x > 0, "up", "down"))
+
+for function in (squares, sorted_squares, signs):
+    spotcheck.add_features(function.__name__, FunctionTransformer(function))
+spotcheck.add_features("means", make_column_transformer((TargetEncoder(), ["shop"])))
+"""
+
+
+@pytest.mark.parametrize("time", ["day", "none"])
+def test_feature_steps_may_sort_retype_and_cross_fit(time, monkeypatch):
+    monkeypatch.delitem(sys.modules, "my_steps", raising=False)
+    Path("my_steps.py").write_text(STEPS)
+    frame, models = table(np.random.default_rng(0)), "lr@squares,lr@sorted_squares,lr@signs,lr@means"
+    options = {"target": "amount", "features": "x,shop", "time": time, "folds": 2}
+    run = spotcheck.compare(frame, models=models, plugin="my_steps.py", **options)
+    y_pred = {name: run.model(name).predict(frame) for name in models.split(",")}
+    assert y_pred["lr@sorted_squares"] == pytest.approx(y_pred["lr@squares"])
+    assert np.corrcoef(y_pred["lr@signs"], frame.amount)[0, 1] > 0.6
+    assert clone(run.model("lr@means")).fit(frame).predict(frame) == pytest.approx(y_pred["lr@means"])
+    assert not any(row["warnings"] for row in json.loads(succeeds("show", "last", "--json"))["models"])

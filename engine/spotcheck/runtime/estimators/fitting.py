@@ -25,6 +25,7 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from spotcheck.runtime.estimators.base import MetaEstimator, TrainingData
+from spotcheck.runtime.features.step import FeatureStep
 from spotcheck.runtime.inner_folds import INNER_FOLDS, Indices, InnerFolds, some_splits
 
 ENCODER_TIME_FOLDS = 20  # the first has no past to be encoded from, so it is kept short
@@ -167,7 +168,8 @@ def _give_splits(estimator: Any, y: np.ndarray, folds: InnerFolds | None, is_imp
         if isinstance(estimator, RidgeCV):
             estimator.scoring = estimator.scoring or "neg_mean_squared_error"  # its own default
     inner = None if takes_splits or isinstance(estimator, RESAMPLERS) else folds
-    is_imputed = isinstance(estimator, Pipeline) and isinstance(estimator[-1], SimpleImputer)
+    is_imputed |= isinstance(estimator, FeatureStep)  # the encoding imputes its output
+    is_imputed |= isinstance(estimator, Pipeline) and isinstance(estimator[-1], SimpleImputer)
     given = [_give_splits(part, y, inner, is_imputed) for part in _estimators_in(list(params.values()))]
     return takes_splits or any(given)
 

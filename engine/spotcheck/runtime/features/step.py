@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 class FeatureStep(TransformerMixin, BaseEstimator):
     """Add the output of a transformer to a DataFrame, before its columns are encoded.
 
-    An output column replaces the input column of the same name. Any other is added as `name: column`.
+    An output column replaces the input column of the same name and type. Any other is added as
+    `name: column`. The rows of a DataFrame are matched by its index.
 
     Parameters
     ----------
@@ -42,28 +43,34 @@ class FeatureStep(TransformerMixin, BaseEstimator):
         """Fit the transformer, and add its output for the training rows, which it may cross-fit."""
         X, self.transformer_ = self._visible(X), clone(self.transformer)
         self.columns_ = list(X.columns)
-        return self._joined(X, self.transformer_.fit_transform(X.copy(), y))
+        output = self._named(self.transformer_.fit_transform(X.reset_index(drop=True), y), len(X))
+        is_number = pd.api.types.is_numeric_dtype
+        self.replaced_ = [n for n, cells in output.items() if n in X and is_number(cells) == is_number(X[n])]
+        return self._joined(X, output)
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         """Return the columns of `X` with the fitted transformer's output added."""
         check_is_fitted(self)
         X = self._visible(X)[self.columns_]
-        return self._joined(X, self.transformer_.transform(X.copy()))
+        return self._joined(X, self._named(self.transformer_.transform(X.reset_index(drop=True)), len(X)))
 
     def _visible(self, X: pd.DataFrame) -> pd.DataFrame:
         return X.drop(columns=list(self.excluded), errors="ignore")
 
-    def _joined(self, X: pd.DataFrame, output: Any) -> pd.DataFrame:
+    def _named(self, output: Any, rows: int) -> pd.DataFrame:
         is_named = isinstance(output, pd.DataFrame | pd.Series)
         output = pd.DataFrame(output.toarray() if sparse.issparse(output) else output).infer_objects()
-        if len(output) != len(X):
-            raise ValueError(f"The feature step {self.name} gave {len(output):,} rows for {len(X):,}.")
+        if len(output) != rows:
+            raise ValueError(f"The feature step {self.name} gave {len(output):,} rows for {rows:,}.")
         if not is_named and hasattr(self.transformer_, "get_feature_names_out"):
             with suppress(AttributeError):  # one of its parts has no names
                 output.columns = self.transformer_.get_feature_names_out()
+        return output.sort_index() if output.index.sort_values().equals(pd.RangeIndex(rows)) else output
+
+    def _joined(self, X: pd.DataFrame, output: pd.DataFrame) -> pd.DataFrame:
         columns = {name: cells.to_numpy() for name, cells in X.items()}
         for name, cells in output.items():
-            columns[name if name in X else f"{self.name}: {name}"] = _plain(cells)
+            columns[name if name in self.replaced_ else f"{self.name}: {name}"] = _plain(cells)
         return pd.DataFrame({name: pd.Series(v, X.index, v.dtype) for name, v in columns.items()})
 
 
