@@ -219,4 +219,4 @@ def test_feature_steps_may_sort_retype_and_cross_fit(time, monkeypatch):
     assert y_pred["lr@sorted_squares"] == pytest.approx(y_pred["lr@squares"])
     assert np.corrcoef(y_pred["lr@signs"], frame.amount)[0, 1] > 0.6
     assert clone(run.model("lr@means")).fit(frame).predict(frame) == pytest.approx(y_pred["lr@means"])
-    assert not any(row["warnings"] for row in json.loads(succeeds("show", "last", "--json"))["models"])
+    assert not any(row["warnings"] for row in json.loads(succeeds("show", "last", "--json").stdout)["models"])
