@@ -94,7 +94,7 @@ def specs_of(kind: Any) -> dict[str, Spec]:
     "na sample target task positive features drop keep kind derive where preset models exclude param views "
     "plugin metric weight costs threshold "
     "cv folds repeats test_size leave_out no_shuffle no_stratify group time gap "
-    "horizon series known "
+    "horizon series known every combine absent holidays "
     "fold_column holdout shuffle_holdout test test_table test_query seed "
     "workers timeout budget memory no_race cluster out name top"
 )
@@ -334,7 +334,7 @@ class Options:
         "Time column",
         "text",
         "COLUMN",
-        "Order the folds by this time column, or 'none'.",
+        "Order the folds by this time column, by several such as Year,Month, or 'none'.",
         schemes=("single", "time"),
     )
     horizon: int | None = validation_option(
@@ -360,13 +360,40 @@ class Options:
         "The columns whose future values a forecast may use.",
         needs=Fact.HORIZON,
     )
+    every: str | None = validation_option(
+        "Time step",
+        "text",
+        "STEP",
+        "Sum a log into steps of an hour, day, week, month, quarter or year (default: a guess).",
+        needs=Fact.HORIZON,
+    )
+    combine: str | None = validation_option(
+        "Combine rows by",
+        "text",
+        "HOW",
+        "How the rows of one step are combined: sum, mean or count.",
+        needs=Fact.HORIZON,
+    )
+    absent: str | None = validation_option(
+        "Absent rows",
+        "text",
+        "MEANING",
+        "What a step without a row means: zero or unknown (default: a guess).",
+        needs=Fact.HORIZON,
+    )
+    holidays: str | None = validation_option(
+        "Holidays",
+        "text",
+        "COUNTRY",
+        "The country whose public holidays a forecast knows, such as US or DE-BY.",
+        needs=Fact.HORIZON,
+    )
     gap: int | None = validation_option(
         "Time gap",
         "integer",
         "N",
-        "The time steps to leave between training and test rows.",
+        "The time steps to leave between training and test rows. In a forecast, it is the lead time.",
         minimum=0,
-        needs=Fact.NO_HORIZON,
         schemes=("single", "time"),
     )
     fold_column: str | None = validation_option(

@@ -20,7 +20,20 @@ PLOT_HELP = "Draw one of rows, classes, histograms, missing, by-class, correlati
 )
 @click.argument("data", type=click.Path(allow_dash=True, readable=False))
 @cli.engine_options(
-    READING, LEARNING, "group", "time", "horizon", "series", "known", "fold_column", "weight", "seed"
+    READING,
+    LEARNING,
+    "group",
+    "time",
+    "horizon",
+    "series",
+    "known",
+    "every",
+    "combine",
+    "absent",
+    "holidays",
+    "fold_column",
+    "weight",
+    "seed",
 )
 @cli.option("--plot", metavar="NAME", help=PLOT_HELP)
 @cli.option("--columns", metavar="COLUMNS", multiple=True, help="List or draw these columns only.")

@@ -7,7 +7,7 @@ from spotcheck.api.applicability import inapplicable_to_draft
 from spotcheck.api.catalog import NONE, SCHEMES, Family, named_column, wrappers_for
 from spotcheck.api.draft import Draft
 from spotcheck.api.model_edits import FamilyChoice
-from spotcheck.api.setup import describe_steps, describe_timeline
+from spotcheck.api.setup import RAW_CHOICES, describe_steps, describe_timeline
 from spotcheck.options import OUTPUT, RUNNING, SCORING, SPECS, TEST_SOURCE, Options, options_in
 from spotcheck_tui.forms.choices import family_choices, preset_choices, view_choices
 from spotcheck_tui.forms.form import AUTOMATIC, Choice, Form, Setting
@@ -94,6 +94,7 @@ class RunForm(Form[Options]):
             "horizon": str(plan.horizon or NONE),
             "series": ",".join(plan.timeline.series if plan.timeline else ()) or NONE,
             "known": NONE,
+            "holidays": NONE,
             "folds": str(plan.scheme.folds),
             "repeats": str(plan.scheme.repeats),
             "budget": f"{budget:g}" if budget else NONE,
@@ -113,6 +114,8 @@ class RunForm(Form[Options]):
             return [Choice(m.name, m.title, m.description) for m in self.draft.metrics]
         if name == "horizon":
             return self._horizons()
+        if name in RAW_CHOICES:
+            return [Choice(value, value, "") for value in RAW_CHOICES[name]]
         if name == "cv":
             return [Choice(self._scheme(s.name), s.name, s.description) for s in SCHEMES.values()]
         if name in ("group", "time"):

@@ -30,6 +30,8 @@ KEY_ADVICE = {
         "time-order missing-time": "The settings Time column and Splits change this.",
         "regular-steps": "The setting Horizon forecasts from the recent past, which these models cannot see.",
         "forecast": "The settings Horizon, Series and Known in advance change this.",
+        "summed-log": "The settings Time step, Combine rows by and Series change this.",
+        "absent-rows": "The setting Absent rows changes this.",
         "outdated-splits": "Changing the setting Group column or Time column cuts new splits.",
         "fewer-folds": "More folds need more data. To use fewer, change the setting Folds.",
         "imbalanced metric-changed": "Press m on the Models or Results screen to rank by another metric.",

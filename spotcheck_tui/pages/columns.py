@@ -80,7 +80,9 @@ def column_line(table: TableView, column: Column) -> Words:
 
 def column_page(table: TableView, column: Column, width: int, height: int) -> list[Block]:
     page = [column_line(table, column), table_plots.histogram(table, column, width, height // 6)]
-    if column.role != "target" and table.groups.target:
+    if column.role == "target":
+        page[1:1] = table_plots.over_time(table)
+    elif table.groups.target:
         page += [
             Heading(f"By {table.groups.target}"),
             table_plots.by_class(table, column, width - 24, height // 6),

@@ -40,6 +40,7 @@ IN_PLAIN_WORDS = {
     "rmse": "The typical size of an error, in the target's unit, where large errors count more",
     "mae": "The average size of an error, in the target's unit",
     "mase": "The average error, where 1 is the error that repeating the last season had in the past",
+    "rmsse": "The typical error, where 1 is the error that repeating the last season had in the past",
     "roc_auc": "The chance that the model rates a positive row above a negative one. Guessing gets 0.5",
     "balanced_accuracy": "The share of each class that is predicted right, averaged over the classes",
 }
@@ -91,9 +92,7 @@ def _drivers(subject: ModelReport) -> list[str]:
     if "effect" not in subject.plots:
         return []
     in_words = {each["column"]: each["in_words"] for each in main_effects(subject.plots["effect"])}
-    own_lags = subject.plots["effect"].board.plan.schema.own_lags
-    columns = subject.plots["importance"].numbers["columns"]
-    columns = [each for each in columns if each["column"] not in own_lags][:MAX_DRIVERS]
+    columns = subject.plots["importance"].numbers["columns"][:MAX_DRIVERS]
     return [
         in_words.get(each["column"], f"{each['column']} matters, but in no one direction.")
         for each in columns

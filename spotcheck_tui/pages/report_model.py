@@ -27,6 +27,7 @@ MAX_EFFECTS = 6
 
 def model_sections(report: ModelReport, level: int) -> Iterator[Block]:
     sections = {
+        "The forecast": _future(report),
         "How good the model is": _scores(report),
         "What drives the predictions": _drivers(report),
         "The clusters": _clusters(report),
@@ -53,6 +54,11 @@ def weak_group_words(group: Numbers, target: str, has_classes: bool) -> str:
     if has_classes:
         return f"The model is wrong for {here} of the rows {where}, and for {elsewhere} of the others."
     return f"The predicted {target} is off by {here} on average {where}, and by {elsewhere} elsewhere."
+
+
+def _future(report: ModelReport) -> Iterator[Block]:
+    if "future" in report.plots:
+        yield from (*plot_page(report.plots["future"]), how_to_read(report.plots["future"]))
 
 
 def _scores(report: ModelReport) -> Iterator[Block]:
@@ -110,7 +116,7 @@ def _by_prediction(bands: list[Numbers]) -> list[list[Block]]:
 
 def _drivers(report: ModelReport) -> Iterator[Block]:
     plots = report.plots
-    if report.why_no_fits and plots["summary"].board.task.predicts:
+    if report.why_no_fits and "importance" in plots["summary"].board.task.report_fits:
         yield Words(f"This was not measured. {report.why_no_fits}", MUTED)
     if "importance" in plots:
         yield Words(

@@ -141,6 +141,8 @@ def _story(leaderboard: Leaderboard, advice: Advice, opening: str = "Best: ") ->
     """Return the two opening paragraphs. A baseline that wins, or a suspected leak, comes first."""
     if baseline := leaderboard.state != "running" and leaderboard.winning_baseline:
         then = _to_forecast(leaderboard, advice) or advice.baseline.format(baseline.name)
+        if leaderboard.task.uses_best_baseline:
+            then = "The baseline is the one that forecasts, unless you choose a model."
         return _beaten(leaderboard, baseline), _joined(_best_model(leaderboard), [then])
     if leaderboard.winner and (doubt := _suspicion(leaderboard)):
         columns = leaderboard.plan.suspected_leaks

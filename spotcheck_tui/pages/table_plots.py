@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from spotcheck.api.table import Column, Profile, TableView
+from spotcheck_tui.pages.plots.forecasts import time_ticks
 from spotcheck_tui.pages.rows import frame_table
 from spotcheck_tui.render import blocks
 from spotcheck_tui.render.blocks import (
@@ -98,6 +99,14 @@ def by_class(table: TableView, column: Column, width: int = BINS, height: int = 
     return Table(columns, [*rows, ["", _axis(split.whole, width)]])
 
 
+def over_time(table: TableView) -> list[Block]:
+    """Return the line of a dated target, or nothing."""
+    if (line := table.over_time()) is None:
+        return []
+    series = [Series("", line["x"], line["mean"])]
+    return [Chart(series, line["time"], f"mean {table.groups.target}", x_ticks=time_ticks(line))]
+
+
 def class_counts(table: TableView) -> Table:
     groups, labelled = table.groups, sum(table.groups.counts)
     rows = [
@@ -126,7 +135,9 @@ def _target(table: TableView, width: int, height: int) -> list[Block]:
         column = next(column for column in table.schema.columns if column.name == groups.target)
         quarters = Words("The other plots group the rows by its quartiles.", MUTED)
         page = [histogram(table, column, width, 10, min(width // 2, 50)), quarters, *page]
-    if len(groups.names) <= MAX_LEVELS:
+    if line := over_time(table):
+        page = [*line, *page]
+    elif len(groups.names) <= MAX_LEVELS:
         lines_above = len(groups.names) + (5 if table.has_classes else 19)
         page.append(_along_the_rows(table, width, height - lines_above))
     unlabelled = len(groups.codes) - sum(groups.counts)

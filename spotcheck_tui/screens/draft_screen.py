@@ -5,9 +5,17 @@ from typing import Any
 
 from textual.binding import Binding
 
+from spotcheck.api import model_edits
 from spotcheck.api.draft import Draft
+from spotcheck_tui.widgets.commands import Command
 from spotcheck_tui.widgets.frame import AppScreen, saying_if_slow
+from spotcheck_tui.widgets.prompts import AskDialog
 from spotcheck_tui.widgets.workers import HOLDS_KEYS, HOLDS_KEYS_BUT_MOVES, in_thread, worker
+
+FORECAST = Command("forecast", "Forecast", "Predict the next steps of the target from its own past.")
+HORIZON_PROMPT = (
+    "How many time steps ahead? Type 14, or to sum a log into steps, 8 weeks. 0 forecasts nothing."
+)
 
 
 class DraftScreen(AppScreen):
@@ -33,6 +41,13 @@ class DraftScreen(AppScreen):
     @worker(HOLDS_KEYS_BUT_MOVES)
     async def edit(self, change: Callable[..., object], *arguments: Any) -> None:
         await self._change(change, *arguments)
+
+    @worker()
+    async def action_forecast(self) -> None:
+        def accept(text: str) -> None:
+            self.draft.edit(lambda options: model_edits.with_horizon(options, text))
+
+        await self.app.push_screen_wait(AskDialog("Forecast", HORIZON_PROMPT, "", accept))
 
     def action_undo(self) -> None:
         if self.draft.can_undo:

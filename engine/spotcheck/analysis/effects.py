@@ -39,9 +39,7 @@ def effect_spec(data: PlotData, model: InspectedModel) -> ImportanceSpec:
 def effects(data: PlotData) -> Numbers:
     """Return the partial dependence curve of the requested column, or of each measured one."""
     by, refits = _requested_column(data), data.model.refits
-    # A forecast's own lags only correct its anchor, so their direction would mislead.
-    hidden = () if by else data.plan.schema.own_lags
-    measured = {n: effect for n, effect in refits.effects.items() if by in (None, n) and n not in hidden}
+    measured = {name: effect for name, effect in refits.effects.items() if by in (None, name)}
     if by and not measured:
         raise SpotcheckError(
             f"{by!r} has no two values that {MIN_ROWS} or more rows share, so it has no effect to draw."

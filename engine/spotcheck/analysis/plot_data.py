@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spotcheck.data.dataset import Dataset
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Leaderboard, Origin, Row
@@ -98,8 +99,9 @@ class PlotData:
     board: Leaderboard
     rows: Rows
     models: tuple[InspectedModel, ...]
-    read_columns: Callable[[Sequence[str]], pd.DataFrame] = field(repr=False)
+    read_dataset: Callable[[Sequence[str]], Dataset] = field(repr=False)
     result_of: Callable[[InspectSpec], Any] = field(repr=False)  # returns None until the spec's fits are made
+    next_steps: Callable[[str], pd.DataFrame] = field(repr=False)  # a model's forecast, with any interval
 
     @property
     def plan(self) -> Plan:
@@ -134,6 +136,9 @@ class PlotData:
         if name and name not in known + qualified:
             raise unknown_name("class or target", name, known, "this run")
         return name
+
+    def read_columns(self, names: Sequence[str]) -> pd.DataFrame:
+        return self.read_dataset(names).frame
 
     def score(self, tested: TestedRows, metric: Metric | None = None) -> float | None:
         """Score these rows together, by default with the leaderboard's metric."""

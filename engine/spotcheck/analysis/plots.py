@@ -22,7 +22,14 @@ from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.planning.plan import Plan
-from spotcheck.store.specs import ClustersSpec, ImportanceSpec, InspectSpec, LearningSpec, SelectionSpec
+from spotcheck.store.specs import (
+    ClustersSpec,
+    FinalFitSpec,
+    ImportanceSpec,
+    InspectSpec,
+    LearningSpec,
+    SelectionSpec,
+)
 from spotcheck.tasks.metric import Needs
 from spotcheck.tasks.registry import TASKS
 
@@ -163,8 +170,20 @@ DECLARED = (
         needs=None,
     ),
     Plot(
+        "future",
+        "Next steps",
+        OVERVIEW,
+        "A series' history, its forecast, and the band that should hold 90% of the values",
+        "The model is fitted on all rows, and the band follows its errors in the folds.",
+        forecast.future,
+        FORECASTS,
+        needs=None,
+        settings=("series",),
+        spec=lambda data, model: FinalFitSpec(model.name),
+    ),
+    Plot(
         "forecast",
-        "Forecast",
+        "Past forecasts",
         HOW_GOOD,
         "The folds' forecasts beside what happened",
         "Each forecast uses only what was known when it began.",
@@ -354,6 +373,7 @@ DECLARED = (
         "Each value has the mean prediction if all rows had it, and the range over the folds. Ticks mark the"
         " deciles. An effect is no proof of a cause.",
         effects.effects,
+        tuple(name for name in SUPERVISED if name not in FORECASTS),  # there, a model is only a correction
         needs=None,
         settings=("by", "label"),
         spec=effects.effect_spec,

@@ -14,7 +14,7 @@ from spotcheck.runtime.words import counted
 # An overview shows the first few of these that the task has.
 KEY_METRICS = (
     *("silhouette", "adjusted_rand", "homogeneity", "completeness"),
-    *("rmse", "mase", "mae", "r2", "mape", "median_error"),
+    *("wape", "bias", "rmse", "rmsse", "mase", "mae", "r2", "mape", "median_error"),
     *("accuracy", "roc_auc", "precision", "recall", "f1", "balanced_accuracy", "f1_macro", "mcc", "log_loss"),
     *("f1_micro", "hamming_loss", "exact_match"),
 )

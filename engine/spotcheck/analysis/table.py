@@ -13,6 +13,7 @@ from spotcheck.runtime.parsing.labels import match_labels
 MAX_GROUPS = 8
 MAX_SCATTER_POINTS = 2_000
 MAX_CORRELATED_ROWS = 20_000
+MAX_TIMES = 200
 OTHERS = "(others)"
 
 
@@ -263,3 +264,25 @@ def _explained_variance(values: np.ndarray, codes: np.ndarray) -> float:
     values = values - values.mean()
     between = np.bincount(codes, values) ** 2 / np.maximum(np.bincount(codes), 1)
     return float(between.sum() / ((values**2).sum() or 1))
+
+
+def over_time(frame: pd.DataFrame, schema: Schema) -> tuple[str, pd.Series] | None:
+    """Return the time column, and a numeric target's mean at each time or in each of `MAX_TIMES` bands.
+
+    Without a time column, the table's only date stands for one.
+    """
+    times = schema.named("time") or [column.name for column in schema.columns if column.kind == "date"]
+    targets = [name for name in schema.named("target") if name not in schema.labels]
+    if (
+        len(times) != 1
+        or len(targets) != 1
+        or frame[times[0]].dtype.kind + frame[targets[0]].dtype.kind not in ("Mf", "ff")
+    ):
+        return None
+    means = frame[targets[0]].groupby(frame[times[0]]).mean().dropna()
+    width = -(-len(means) // MAX_TIMES)
+    return (
+        (times[0], means.groupby(means.index[np.arange(len(means)) // width * width]).mean())
+        if len(means) > 2
+        else None
+    )

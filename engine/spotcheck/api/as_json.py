@@ -6,7 +6,7 @@ from typing import Any
 from spotcheck.data.finding import Finding
 from spotcheck.planning.timeline import describe_steps
 from spotcheck.ranking.leaderboard import Leaderboard, Row
-from spotcheck.runtime.features.history import Timeline
+from spotcheck.runtime.features.timeline import Timeline
 from spotcheck.runtime.parsing.changes import Change
 from spotcheck.tasks.registry import TASKS
 

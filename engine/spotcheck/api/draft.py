@@ -83,7 +83,7 @@ class Draft:
     def metrics(self) -> list[Metric]:
         """The metrics that can rank the draft's models."""
         metrics = TASKS[self.shape.task].metrics if self.shape else ()
-        return [metric for metric in metrics if metric is not COST or self.options.costs]
+        return [m for m in metrics if not m.is_signed and (m is not COST or self.options.costs)]
 
     def check_columns(self) -> None:
         """Validate the choices about columns. The first call also guesses the target."""

@@ -21,8 +21,9 @@ from spotcheck.ranking.rank import CONFIDENCE
 from spotcheck.store.opening import open_file
 from spotcheck.store.requests import CountTestSetUse, SetValues, apply_edit
 from spotcheck.store.results import goal_meta, read_test_set_uses, threshold_meta
-from spotcheck.store.specs import InspectSpec
+from spotcheck.store.specs import FinalFitSpec, InspectSpec
 from spotcheck.tasks.registry import TASKS
+from spotcheck.tasks.task import Task
 from spotcheck.tasks.threshold import Threshold, parse_threshold
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
 ]
 
 OVERVIEW_PARTS = (
+    "future",
     "forecast",
     "horizon",
     "confusion",
@@ -122,7 +124,10 @@ class Inspection:
         result, plan = result or self.answer(request), self.run.plan
         parts: dict[str, PlotRequest] = {}
         if request.plot == "summary":
-            parts = {name: replace(request, plot=name, top=1) for name in OVERVIEW_PARTS}
+            unwanted = set(Task.report_fits) - set(TASKS[plan.task].report_fits)
+            parts = {
+                name: replace(request, plot=name, top=1) for name in OVERVIEW_PARTS if name not in unwanted
+            }
         elif request.plot in ("importance", "reasons") and len(result.rows) == 1:
             parts = {"effect": replace(request, plot="effect", row=None)}
         elif request.plot == "groups" and not (request.by or request.on_holdout):
@@ -143,7 +148,11 @@ class Inspection:
     def overview_fits(self, result: PlotResult) -> tuple[list[InspectSpec], bool]:
         """Return the fits that an overview lacks, and whether they are quick enough to make unasked."""
         row, board = result.rows[0], result.board
-        if result.plot.name != "summary" or not result.wanted or not row.rank or row.baseline:
+        if result.plot.name != "summary" or not result.wanted or not row.rank:
+            return [], False
+        if all(isinstance(spec, FinalFitSpec) for spec in result.wanted.values()):
+            return list(result.wanted.values()), row.seconds < QUICK_SECONDS and board.state == "finished"
+        if row.baseline:
             return [], False
         fold_seconds = row.seconds + (row.predict_seconds or 0.0) * len(board.plan.schema.features)
         # A stack's times are those of its base models' stored fits, or none at all.

@@ -32,6 +32,8 @@ from spotcheck.options import (
 )
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.schemes import SCHEME_SETTINGS, is_none, requested_scheme
+from spotcheck.store.opening import open_file
+from spotcheck.store.table import read_source
 from spotcheck.tasks.registry import TASKS
 
 SPLIT_FINDINGS = ("time-order", "missing-time", "repeated-subjects", "copied-rows")
@@ -50,7 +52,7 @@ RESETS = {
     "group": ("cv", "fold_column"),
     "time": ("cv", "fold_column"),
     "fold_column": ("cv", *SCHEME_SETTINGS),
-    "horizon": ("cv", "gap", "repeats", "test_size"),
+    "horizon": ("cv", "repeats", "test_size"),
 }
 
 
@@ -101,7 +103,9 @@ def load_table(
         return dataset
     run = open_run(options.splits_of)
     stored = run.dataset()
-    saved_table = as_read(without_derived(stored.take(slice(stored.test_from))))
+    with open_file(run.path) as file:
+        source = read_source(file)
+    saved_table = source or as_read(without_derived(stored.take(slice(stored.test_from))))
     saved_table = replace(saved_table, test_from=None, test_name="")
     dataset = saved_table if dataset is None else dataset
     return replace(dataset, earlier_run=_earlier_run(run, stored, saved_table, dataset))
@@ -115,6 +119,7 @@ def _earlier_run(run: Run, stored: Dataset, saved_table: Dataset, dataset: Datas
         name in dataset.frame and as_text(dataset.frame[name]).equals(as_text(saved_table.frame[name]))
         for name in shaping.intersection(saved_table.frame.columns)
     )
+    same_rows &= len(saved_table.frame) == (stored.test_from or len(stored.frame))  # unless they were summed
     board = run.leaderboard()
     return EarlierRun(
         name=board.name,

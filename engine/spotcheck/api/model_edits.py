@@ -3,6 +3,7 @@
 Each result can be typed after `spotcheck run`.
 """
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -202,6 +203,13 @@ def with_setting(options: Options, name: str, value: Any) -> Options:
         options = options.without(*inapplicable({Fact.HORIZON: bool(value)}))
     is_default = name == "views" and value == (AUTO,)
     return options.without(name) if is_default else replace(options, **{name: value})
+
+
+def with_horizon(options: Options, text: str) -> Options:
+    """Return the options with a horizon that is typed as `14`, or with the step of a log as `8 weeks`."""
+    if not (match := re.fullmatch(r"(\d+)\s*([a-z]*?)s?", text.strip().lower())):
+        raise SpotcheckError("Type a number of steps, such as 14, or a number and a step, such as 8 weeks.")
+    return with_setting(replace(options, every=match[2] or options.every), "horizon", int(match[1]))
 
 
 def afresh(options: Options) -> Options:

@@ -5,11 +5,15 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 
+from spotcheck.analysis.forecast import BAND_LEVEL
 from spotcheck.analysis.plot_data import InspectedModel, PlotData, PlotRequest, TestedRows, class_code
 from spotcheck.analysis.plots import Plot
 from spotcheck.api.leaderboard import family_leaders, named_rows
+from spotcheck.api.refit import Refit
 from spotcheck.api.run import Run
+from spotcheck.delivery.predict import Extras
 from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.store.results import HOLDOUT, Entry
@@ -34,6 +38,7 @@ class PlotInputs:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._predictions = lru_cache(maxsize=4)(run.predictions)  # a changed entry is a new cache key
+        self._next_steps = lru_cache(maxsize=2)(self._forecast)
 
     def for_request(self, plot: Plot, request: PlotRequest) -> PlotData:
         """Return the data for one plot, or raise FitsNeeded."""
@@ -56,8 +61,9 @@ class PlotInputs:
             board,
             self.run.rows,
             tuple(models),
-            lambda names: self.run.dataset(names).frame,
+            self.run.dataset,
             lambda spec: results.get(repr(spec)),
+            self._next_steps,
         )
         if plot.spec:
             return _with_refits(plot, data)
@@ -66,6 +72,14 @@ class PlotInputs:
             if missing := [model for model in models if not model.entry.summary.holdout]:
                 raise FitsNeeded([HoldoutSpec(model.name) for model in missing])
         return data
+
+    def _forecast(self, name: str) -> pd.DataFrame:
+        """Return a model's next steps, with an interval if its folds tested enough rows for one."""
+        source = Refit(self.run, name)
+        card = source.preview(with_reference=True).card
+        levels = card.reference.intervals[card.target].levels if card.reference else []
+        extras = Extras(interval=BAND_LEVEL if levels and levels[-1].level >= BAND_LEVEL else None)
+        return card.delivery.predict(source, None, (), extras, False, lambda stage: None)[1].frame
 
     def _inspected_model(self, plot: Plot, request: PlotRequest, entry: Entry, row: Row) -> InspectedModel:
         if not plot.suits(entry.recipe):

@@ -42,7 +42,7 @@ def scored_row(run: Run, board: Leaderboard, name: str | None) -> Row:
         if board.winner is None:
             yet = "" if board.state == "finished" else " yet"
             raise SpotcheckError(f"This run has no ranked model{yet}.")
-        return board.winner
+        return (board.winning_baseline if board.task.uses_best_baseline else None) or board.winner
     [row] = named_rows(board, [name])
     if row.status != "done":
         resume = ["spotcheck", "resume", run.reference, "--add", row.name]

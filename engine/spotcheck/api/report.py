@@ -22,7 +22,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.ranking.leaderboard import Interval, Leaderboard, Progress, Row
 from spotcheck.store.specs import ValidationSpec
 
-# The plots of a report. None of them shows an individual row.
+# The plots of a report. None of them lists a row.
 MAIN_PLOTS = (
     "summary",
     "horizon",
@@ -65,7 +65,7 @@ def gather_report(
 ) -> Report:
     """Compute a report on these models, or on the winner. It never uses the test set.
 
-    If `may_fit` is set, it makes the fits that importance and effects need.
+    If `may_fit` is set, it makes the fits that the task's `report_fits` need.
     """
     inspection, rows = Inspection(run), named_rows(board, models) if models or board.winner else []
     reports = [_model_report(inspection, board, row, may_fit, watch) for row in rows]

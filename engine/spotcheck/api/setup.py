@@ -12,6 +12,7 @@ from spotcheck.execution.pool import local_limits
 from spotcheck.options import BEST, BUDGET_OF_BEST, Options
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.planner import make_plan
+from spotcheck.planning.raw_forms import RAW_CHOICES as RAW_CHOICES
 from spotcheck.planning.timeline import describe_steps as describe_steps
 from spotcheck.planning.timeline import describe_timeline as describe_timeline
 from spotcheck.resampling.resampling import Rows

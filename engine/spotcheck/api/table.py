@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from spotcheck.analysis import table
+from spotcheck.analysis.forecast import time_axis
 from spotcheck.analysis.table import ByClass, Correlations, Groups, MissingMap, Profile, Scatter
 from spotcheck.api.as_json import change_json, finding_json
 from spotcheck.data.dataset import Dataset
@@ -109,6 +110,13 @@ class TableView:
         is_continuous = self._is_continuous(column)
         n_bins = bins if is_continuous else levels
         return table.by_class(self.frame[column.name], is_continuous, self.groups, n_bins)
+
+    def over_time(self) -> dict[str, Any] | None:
+        """Return the points of a numeric target's line over time, or None if the table has no such line."""
+        if (found := table.over_time(self.frame, self.schema)) is None:
+            return None
+        time, means = found
+        return {"time": time, "mean": means.tolist()} | time_axis(means.index.to_series())
 
     def missing_map(self, bands: int) -> MissingMap:
         return table.missing_map(self.picked_frame, bands)

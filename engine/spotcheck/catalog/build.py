@@ -10,7 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from spotcheck.catalog.cost import copies_needed, is_copied
 from spotcheck.catalog.encoding import FEATURES, ROW_ORDER, build_columns
-from spotcheck.catalog.families import family_named
+from spotcheck.catalog.families import FAMILIES, family_named
 from spotcheck.catalog.family import Family, Params, Shape, task_named
 from spotcheck.catalog.groups.baselines import reads_timeline, timeline_params
 from spotcheck.catalog.keys import distorts_priors
@@ -19,6 +19,7 @@ from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import XGB, XGB_META_PARAMS, Problem, Recipe, has_meta_model, members_of
 from spotcheck.catalog.views import Stage, ViewStep
 from spotcheck.catalog.wrappers import BALANCED, parse_wrapper
+from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.estimators.calibration import Calibrated
 from spotcheck.runtime.estimators.class_weights import PriorCorrectedClassifier
 from spotcheck.runtime.estimators.ensembles import (
@@ -73,8 +74,7 @@ def build_preprocessing(recipe: Recipe, problem: Problem, imputes: bool = True) 
     """
     if recipe.members:  # each member prepares the inputs in its own way
         return "passthrough"
-    if reads_timeline(recipe, problem):
-        names = [item.name for item in problem.inputs]
+    if names := _own_inputs(recipe, problem):
         return Pipeline([("columns", ColumnTransformer([("keys", "passthrough", names)]))])
     plan = plan_preprocessing(recipe, problem)
     excluded = [item.name for item in problem.inputs if item.source in recipe.dropped]
@@ -91,6 +91,16 @@ def build_preprocessing(recipe: Recipe, problem: Problem, imputes: bool = True) 
         name = stage[0].name if len(stage) == 1 else "union"
         steps.append((f"{name}-{position}", _build_stage(stage, shape)))
     return Pipeline(steps)
+
+
+def _own_inputs(recipe: Recipe, problem: Problem) -> list[str]:
+    """Return the inputs of a model that takes them as they are, and otherwise an empty list."""
+    names = [item.name for item in problem.inputs]
+    if not (wanted := recipe.family in FAMILIES and FAMILIES[recipe.family].reads):
+        return names if reads_timeline(recipe, problem) else []
+    if not (matches := [name for name in names if name.rstrip("_") == wanted]):
+        raise SpotcheckError(f"This run is older than {recipe.family}. Start another with --like.")
+    return matches[-1:]  # a column of the user's may have the plain name
 
 
 def build_model(recipe: Recipe, problem: Problem) -> Any:

@@ -6,6 +6,7 @@ from spotcheck.catalog.groups import (
     boosting,
     clusterers,
     detectors,
+    forecasters,
     kernels,
     linear,
     multitask,
@@ -21,6 +22,7 @@ FAMILIES: dict[str, Family] = {
     family.name: family
     for group in (
         baselines,
+        forecasters,
         linear,
         sparse,
         kernels,
@@ -44,7 +46,7 @@ def families_for(task: str) -> list[Family]:
 def suits(family: Family, task: str) -> bool:
     """Return whether a family supports a task."""
     return learner_of(task) in family.estimators and (
-        not family.tasks or task_named(task).public_name in family.tasks
+        not family.tasks or task in family.tasks or task_named(task).public_name in family.tasks
     )
 
 
@@ -58,6 +60,8 @@ def family_named(name: str, task: str | None = None) -> Family:
         raise unknown_name("model", name, [item.name for item in families_for(task)] if task else FAMILIES)
     if task and not suits(FAMILIES[name], task):
         family = FAMILIES[name]
+        if family.reads:
+            raise SpotcheckError(f"{name} is a forecasting method, so it needs --horizon.")
         kinds = " ".join([*family.tasks, " or ".join(family.estimators)])
         called = task_named(task).public_name
         raise SpotcheckError(

@@ -150,6 +150,8 @@ class Family:
         The tasks that it is limited to. If empty, it supports every task of its learners.
     unlabelled : bool, default=False
         Whether it also learns from rows with a blank target.
+    reads : str
+        The one added input that it takes, in place of the preprocessed features.
     """
 
     name: str
@@ -180,6 +182,7 @@ class Family:
     scaled_target: bool = False
     tasks: tuple[str, ...] = ()
     unlabelled: bool = False
+    reads: str = ""
 
     @property
     def parameters(self) -> dict[str, tuple[Any, ...]]:

@@ -43,6 +43,8 @@ def keep_scaling_for_regressors(recipe: Recipe, learner: str) -> Recipe:
 
 def preprocessing_key(recipe: Recipe) -> str:
     """Return a key that is equal for recipes whose preprocessed folds are the same."""
+    if recipe.family in FAMILIES and FAMILIES[recipe.family].reads:
+        return recipe.family
     return json.dumps(
         [fitted_view(recipe), sorted(recipe.dropped), learns_unlabelled(recipe), needs_integer_codes(recipe)]
     )

@@ -60,6 +60,8 @@ class Preset:
     def names(self, problem: Problem) -> list[str]:
         """Return the names of the task's own models and then of `models`. The list may be empty."""
         task = task_named(problem.task)
+        if task.name in TASK_PRESETS and self.name in (DEFAULT_PRESET, "quick", BEST):
+            return TASK_PRESETS[task.name](self.name, problem)
         task_models = (
             TASK_MODELS.get(task.name, {}).get("standard" if self.name == BEST else self.name, "").split()
         )
@@ -141,6 +143,23 @@ def _trees_on_few_columns(problem: Problem) -> list[str]:
     # Trying thousands of columns at every split costs minutes, and on few rows finds mostly noise.
     names = _for_learner(problem, classifier="rf et", regressor="rf:max_features=0.05 et:max_features=0.05")
     return [*names, "gbm:max_features=0.05", *(["xgb-0.1-50-0.8-2"] if "xgb" in FAMILIES else [])]
+
+
+def _forecasters(preset: str, problem: Problem) -> list[str]:
+    """Return the statistical methods, and models that learn only a little from few rows."""
+    names = ["ets", "theta", *(["croston"] if problem.is_intermittent else [])]
+    if preset == BEST:
+        return names + _best(problem)
+    names += ["ridge-100.0", "lgbm-0.05-100:num_leaves=8" if "lgbm" in FAMILIES else "hgb-0.1-40"]
+    if preset == "quick":
+        return names
+    names += ["scaled(huber)", "et:min_samples_leaf=10:max_features=0.5"]
+    if problem.rows < MANY_ROWS:
+        return [*names, "scaled(svmr-0.3)"]
+    return _available([*names, "lgbm-p39", "xgb-p12"])
+
+
+TASK_PRESETS = {"forecasting": _forecasters}  # these replace the models of `quick`, `standard` and `best`
 
 
 def _classic(problem: Problem) -> list[str]:

@@ -73,6 +73,7 @@ class Problem:
     season: int = 1  # in steps
     has_series: bool = False
     corrects_priors: bool = True  # see `Plan`
+    is_intermittent: bool = False  # some series of a forecast may be
 
 
 def has_meta_model(recipe: Recipe) -> bool:

@@ -66,6 +66,7 @@ class Dataset:
     test_from: int | None = None  # the first of the rows that came from a --test file
     test_name: str = ""
     earlier_run: EarlierRun | None = None
+    source: "Dataset | None" = None  # the table as it was read, if a planner has changed its rows
 
     @property
     def file_columns(self) -> list[str]:

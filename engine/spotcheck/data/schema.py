@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from spotcheck.runtime.features.derive import Derived, ExpressionSource, ancestry
-from spotcheck.runtime.features.history import Forecast, Timeline
+from spotcheck.runtime.features.history import Forecast
+from spotcheck.runtime.features.regular import Regularization
+from spotcheck.runtime.features.timeline import Timeline
 from spotcheck.runtime.inputs import Input
 from spotcheck.runtime.parsing.cells import Style
 from spotcheck.runtime.parsing.changes import Change
@@ -22,9 +24,13 @@ stored(
     "local_clock timezone lacks_utc reads_truth value_labels"
 )(Style)
 stored("offset scale low high")(Scaling)
-stored("unit size start clock day")(TimeStep)
+stored("unit size start clock day slots")(TimeStep)
 stored("time step series seasons clock")(Timeline)
-stored("timeline target horizon types known following lagged calendar origins made")(Forecast)
+stored("combine margins absent_is_zero closed_weekdays is_wide")(Regularization)
+stored(
+    "timeline target horizon types known following lagged calendar origins made "
+    "gap has_methods has_zeros effects holidays rules"
+)(Forecast)
 stored("name kind source levels part cased blank by_characters offset scale intercept terms", gaps="missing")(
     Input
 )

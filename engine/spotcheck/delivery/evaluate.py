@@ -152,7 +152,7 @@ class ScoredRows:
     prediction: Prediction
     weights: np.ndarray
     groups: np.ndarray | None
-    naive_errors: np.ndarray | None = None  # of a forecast
+    by_row: dict[str, np.ndarray] = field(default_factory=dict)  # see `Outcome`
 
     def score(self, metric: Metric) -> float | None:
         if metric.refusal(self.y_true) or not metric.can_score(self.prediction):
@@ -211,9 +211,9 @@ class ScoredRows:
     def _draws(self, metric: Metric, indices: np.ndarray, draws: np.ndarray) -> np.ndarray:
         reference, weights = self.card.reference, draws * self.weights[indices]
         costs = reference.expectation.costs if reference and reference.expectation else None
-        naive_errors = None if self.naive_errors is None else self.naive_errors[indices]
+        by_row = {name: values[indices] for name, values in self.by_row.items()}
         y_true, prediction = self.y_true[indices], self.prediction.take(indices)
-        outcome = Outcome(y_true, prediction, weights, _class_count(self.card), costs, naive_errors)
+        outcome = Outcome(y_true, prediction, weights, _class_count(self.card), costs, by_row)
         return metric.draws(outcome)
 
 

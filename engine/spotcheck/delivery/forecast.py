@@ -37,7 +37,7 @@ from spotcheck.runtime.features.history import Forecast, recent_history
 from spotcheck.runtime.forecaster import ForecastSchema, ForecastScript, Samples, TableForecaster
 from spotcheck.runtime.targets import Anchors
 from spotcheck.store.results import Entry
-from spotcheck.tasks.forecasting import STEP_AHEAD
+from spotcheck.tasks.forecasting import NAIVE_ERRORS, STEP_AHEAD
 from spotcheck.tasks.metric import Prediction
 
 
@@ -50,7 +50,9 @@ class ForecastDelivery(TableDelivery):
 
     def complete_card(self, card: ModelCard, dataset: Dataset, train: TrainSet) -> ModelCard:
         history = recent_history(history_frame(dataset, _forecast(card)), _forecast(card))
-        return replace(card, rows=len(train.split.train), history=history)
+        # The range of a sum says nothing about the rows of a newer log.
+        spans = {} if _forecast(card).rules.combine else card.spans
+        return replace(card, rows=len(train.split.train), history=history, spans=spans)
 
     def complete_reference(
         self, reference: Reference, run: RunReader, entry: Entry, threshold: str | None
@@ -86,7 +88,8 @@ class ForecastDelivery(TableDelivery):
 
     def required_columns(self, card: ModelCard) -> Sequence[str]:
         timeline = _forecast(card).timeline
-        keys = ancestry([timeline.time, *timeline.series], card.schema.derived)
+        times = [] if _forecast(card).rules.is_wide else [timeline.time]
+        keys = ancestry([*times, *timeline.series], card.schema.derived)
         return [name for name in card.schema.needed if name in keys]
 
     def predict(
@@ -165,5 +168,6 @@ def _evaluate(model: FinalModel, samples: Samples, name: str) -> Evaluation:
     notes: list[str] = []
     for column in card.schema.named("weight"):
         weights = checked_weights(samples.rows[column].to_numpy(float)[known], column, name, notes)
-    scored = ScoredRows(card, y_true, Prediction(y_pred), weights, None, samples.naive_errors[known])
+    by_row = {name: errors[known] for name, errors in zip(NAIVE_ERRORS, samples.naive_errors, strict=True)}
+    scored = ScoredRows(card, y_true, Prediction(y_pred), weights, None, by_row)
     return replace(compare_with_expected(evaluation, scored), notes=tuple(notes))

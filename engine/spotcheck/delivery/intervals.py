@@ -77,21 +77,35 @@ class Intervals(NamedTuple):
 
 
 def calibrate(
-    errors: np.ndarray, y_pred: np.ndarray, weights: np.ndarray, rows: int, units: int
+    errors: np.ndarray,
+    y_pred: np.ndarray,
+    weights: np.ndarray,
+    rows: int,
+    units: int,
+    is_cautious: bool = True,
 ) -> list[Widths]:
     """Calibrate the half-widths at each level that `rows` distinct rows are enough for.
 
-    `units` is the number of their groups, or of the rows themselves if there are no groups.
+    `units` is the number of their groups, or of the rows themselves if there are no groups. With
+    `is_cautious`, the widths grow until no third of the predictions is missed too often.
     """
     order = np.argsort(y_pred, kind="stable")
     order = order[weights[order] > 0]
     errors = np.abs(errors)[order]
     levels = [level for level in LEVELS if level * (rows + 1) <= rows]
-    return [_widths(level, y_pred[order], errors, weights[order], rows, units) for level in levels]
+    return [
+        _widths(level, y_pred[order], errors, weights[order], rows, units, is_cautious) for level in levels
+    ]
 
 
 def _widths(
-    level: float, y_pred: np.ndarray, errors: np.ndarray, weights: np.ndarray, rows: int, units: int
+    level: float,
+    y_pred: np.ndarray,
+    errors: np.ndarray,
+    weights: np.ndarray,
+    rows: int,
+    units: int,
+    is_cautious: bool,
 ) -> Widths:
     """Calibrate one level: divide the errors by their local size, and find the factor that covers them."""
 
@@ -110,6 +124,8 @@ def _widths(
     sizes = np.maximum(sizes, 1e-6 * errors.mean() + 1e-300)
     scaled = errors / np.interp(y_pred, centres, sizes)
     least = 1 - MAX_MISSES_IN_A_THIRD * (1 - level)
-    thirds = [quantile(scaled, third, least) for third in np.array_split(all_rows, 3) if len(third)]
-    factor = max(quantile(scaled, all_rows, corrected_level(units)), *thirds)
+    thirds = [
+        quantile(scaled, third, least) for third in np.array_split(all_rows, 3) if len(third) and is_cautious
+    ]
+    factor = max([quantile(scaled, all_rows, corrected_level(units)), *thirds])
     return Widths(level, centres, (factor * sizes).tolist())

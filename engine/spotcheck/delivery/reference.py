@@ -26,7 +26,11 @@ from spotcheck.explaining.background import MAX_ROWS_READ, Background, typical_v
 from spotcheck.fitting.fit import TrainSet
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds, join_folds
-from spotcheck.ranking.expected_score import comparable_score, expected_without_selection
+from spotcheck.ranking.expected_score import (
+    comparable_score,
+    expected_without_selection,
+    rows_behind_expected,
+)
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.reader import RunReader
 from spotcheck.runtime.targets import Scaling
@@ -140,11 +144,16 @@ def intervals_from(
     tested: np.ndarray,
     errors: np.ndarray,
     covariate: np.ndarray,
-    growth: float = 0.0,
+    growth: float | None = None,
 ) -> Intervals:
-    """Calibrate one target's intervals on these rows' errors, whose size may vary with `covariate`."""
-    plan, rows = run.plan, run.rows
-    distinct, groups = np.unique(tested), np.unique(tested if rows.units is None else rows.units[tested])
+    """Calibrate one target's intervals on these rows' errors, whose size may vary with `covariate`.
+
+    A forecast gives the `growth` of its errors. Its folds have less history than the final model and so err
+    more, which makes any further caution too wide.
+    """
+    plan, rows, is_cautious = run.plan, run.rows, growth is None
+    distinct = np.unique(tested)
+    groups = np.unique(rows.units[tested]) if rows.units is not None and is_cautious else distinct
     weights = rows.weights_of(distinct)
     effective = weights.sum() ** 2 / (np.square(weights).sum() or 1)  # Kish's sample size
     counts = len(distinct), max(min(len(groups), round(effective)), 1)
@@ -152,7 +161,10 @@ def intervals_from(
     scaling = plan.schema.scaling.get(target, Scaling())
     least = 0.0 if scaling.low is None and lowest >= 0 else scaling.low
     return Intervals(
-        calibrate(errors, covariate, rows.weights_of(tested), *counts), least, scaling.high, growth
+        calibrate(errors, covariate, rows.weights_of(tested), *counts, is_cautious),
+        least,
+        scaling.high,
+        growth or 0.0,
     )
 
 
@@ -179,9 +191,9 @@ def expectation_of(run: RunReader, entry: Entry, folds: Folds, is_as_ranked: boo
     scores = {m.name: comparable_score(folds, m, bootstrap) for m in shown if m.can_score(folds[0])}
     return Expectation(
         intervals,
-        len(tested),
+        rows_behind_expected(plan, rows),
         None if groups is None else len(np.unique(groups[tested])),
-        plan.scheme.folds if plan.time_ordered else 1,
+        plan.scheme.folds if plan.time_ordered and not TASKS[plan.task].expects_one_fold else 1,
         scores,
         plan.costs,
         _concept_drift_test(run, folds) if can_drift else None,

@@ -15,13 +15,13 @@ from spotcheck.fitting.blend_weights import BlendLoss, greedy_weights, linear_we
 from spotcheck.fitting.cache import FoldCache
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
-from spotcheck.tasks.forecasting import MASE, NAIVE_ERROR
 from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import COST
 
 MAX_TRAINING_ROWS = 20_000
 MEMBERS_OF_FIRST_FOLD = 4  # for the first fold in time, which has no earlier one to learn from
+METHODS_IN_A_VOTE = 2  # the models all learn the same past errors, so a few folds flatter them together
 
 Weights = dict[int, float]  # by index in the pool
 BALANCES = (0.0, 0.25, 0.5, 0.75, 1.0, -0.25, -0.5)  # see BlendClassifier; the first wins a tie
@@ -33,6 +33,7 @@ class MemberSlot:
 
     rivals: tuple[int, ...]
     named: int | None = None  # the member of the final stack, if the user named one
+    is_method: bool = False  # a statistical forecasting method
 
 
 @dataclass(frozen=True)
@@ -107,8 +108,10 @@ class BlendObjective:
     def loss(self, outputs: Sequence[np.ndarray], train: np.ndarray) -> BlendLoss:
         """Return the loss on the rows `train` of any blend of these outputs."""
         weights, y_true = self.row_weights[train], self.y_true[train]
-        if self.metric is MASE:
-            weights = weights * np.nan_to_num(1 / self.rows.by_row[NAIVE_ERROR][self.rows.tested[train]])
+        if self.metric.scaled_by:
+            weights = weights * np.nan_to_num(
+                1 / self.rows.by_row[self.metric.scaled_by][self.rows.tested[train]]
+            )
         weights = (weights + 1e-300) / (weights + 1e-300).sum()
         if row_loss := self.metric.row_loss:
             y_pred = np.array([output[train, y_true if self.n_classes else 0] for output in outputs])
@@ -143,7 +146,12 @@ class EnsembleSelection(BlendObjective):
         losses = loss.by_model.astype(np.float32)  # or rounding would order equal models
         if job.max_members:
             chosen = (min(slot.rivals, key=losses.__getitem__) for slot in job.slots)
-            members = sorted(chosen, key=losses.__getitem__)[: job.max_members]
+            ranked = sorted(chosen, key=losses.__getitem__)
+            methods = {
+                rival for slot in job.slots if slot.is_method and job.top == "vote" for rival in slot.rivals
+            }
+            kept = [member for member in ranked if member in methods][:METHODS_IN_A_VOTE]
+            members = list(dict.fromkeys([*kept, *ranked]))[: job.max_members]
         else:
             members = list(dict.fromkeys(self._member_for(slot, train, is_final) for slot in job.slots))
         weights = self._fit_weights(loss.among(members), len(train))

@@ -37,7 +37,8 @@ from spotcheck.planning.weights import read_weights, weight_scale
 from spotcheck.resampling.resampling import ARRAYS, Resampling
 from spotcheck.resampling.schemes import SplitChoices
 from spotcheck.resampling.splitters import Split
-from spotcheck.runtime.features.history import Forecast, Timeline
+from spotcheck.runtime.features.history import Forecast
+from spotcheck.runtime.features.timeline import Timeline
 from spotcheck.tasks.registry import TASKS
 
 # The checks that read the target, by the code of their finding. They run in this order.
@@ -138,7 +139,7 @@ class Auditor:
         TableAudit
             The result, whose row positions are those of the whole table.
         """
-        whole = _prepare_table(dataset, self.options)
+        whole = prepare_table(dataset, self.options)
         if whole.kept is None:
             return self.finish_audit(self._audit(whole, whole))
         kept, rows = kept_rows(whole), len(whole.frame)
@@ -269,12 +270,24 @@ class Auditor:
         """
         return audit
 
-    def _audit(self, dataset: Dataset, whole: Dataset) -> TableAudit:
+    def describe(self, dataset: Dataset, whole: Dataset) -> AuditedTable:
+        """Give each column the role that the options alone imply.
+
+        Parameters
+        ----------
+        dataset, whole : Dataset
+            The rows that --where keeps, and the whole table.
+
+        Returns
+        -------
+        AuditedTable
+            The kept rows, with the type and role of each column.
+        """
         choices, kinds = read_roles(dataset, self.options), parse_kinds(self.options.kind, dataset)
         for name in choices.targets:
             refuse_deriving_from(name, whole)
         described = describe_columns(dataset, kinds)
-        table = AuditedTable(
+        return AuditedTable(
             dataset.frame,
             {column.name: chosen_role(dataset, column, choices) for column in described},
             choices,
@@ -282,6 +295,10 @@ class Auditor:
             dataset.styles,
             [item.name for item in whole.derived],
         )
+
+    def _audit(self, dataset: Dataset, whole: Dataset) -> TableAudit:
+        table, kinds = self.describe(dataset, whole), parse_kinds(self.options.kind, dataset)
+        choices = table.choices
         target = self.read_targets(table, TargetChoices.of(self.options, kinds))
         sources_of_target = exclude_target_sources(table, whole)
         inheritance = self.find_structure(whole, table, target)
@@ -374,7 +391,7 @@ def _schema(dataset: Dataset, table: AuditedTable, target: Target | None, struct
     return Schema(tuple(columns.values()), inputs, labels, styles=dataset.styles, scaling=scaling)
 
 
-def _prepare_table(dataset: Dataset, options: Options) -> Dataset:
+def prepare_table(dataset: Dataset, options: Options) -> Dataset:
     """Return the table with its derived columns, and each column in the form that its role needs."""
     shaped = apply_derivations(dataset, options)
     choices, kinds = read_roles(shaped, options), parse_kinds(options.kind, shaped)

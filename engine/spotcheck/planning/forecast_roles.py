@@ -11,10 +11,12 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.roles import with_role
 from spotcheck.planning.timeline import times_of
-from spotcheck.runtime.features.history import BY_SERIES, Forecast, Timeline, series_codes
+from spotcheck.runtime.features.history import BY_SERIES, HOLIDAY, Forecast, holidays_at
+from spotcheck.runtime.features.timeline import Timeline, series_codes
 from spotcheck.runtime.time_steps import CALENDAR_KEYS, DAY, calendar_key
 
 MIN_CYCLES_OF_A_KEY = 1.9
+MAX_EFFECTS, MAX_LEVELS = 40, 16  # of the anchor's regression: all its columns, and those of one category
 
 
 def assign_forecast_roles(
@@ -82,3 +84,20 @@ def finalize_forecast(forecast: Forecast, schema: Schema) -> Forecast:
         is_date = "date" in (column.kind, column.stored)
         types[name] = "date" if is_date else "number" if column.kind == "number" else "text"
     return forecast._replace(known=known, following=following, types=types)
+
+
+def with_effects(forecast: Forecast, frame: pd.DataFrame) -> Forecast:
+    """Choose the known columns whose effects the anchor has. Each category loses its commonest level."""
+    names = [*forecast.known, *(name for name, key in forecast.following.items() if key != BY_SERIES)]
+    columns = {name: frame[name] for name in names if forecast.types[name] != "date"}
+    if forecast.holidays:
+        columns[HOLIDAY] = pd.Series(holidays_at(frame[forecast.timeline.time].to_numpy(), forecast))
+    effects: dict[str, list[str]] = {}
+    for name, cells in columns.items():
+        levels = (
+            [] if cells.dtype.kind == "f" else cells.value_counts(dropna=False).index[1:].dropna().tolist()
+        )
+        has_room = sum(len(each) or 1 for each in effects.values()) < MAX_EFFECTS
+        if has_room and (levels or cells.dtype.kind == "f"):
+            effects[name] = levels[:MAX_LEVELS]
+    return forecast._replace(effects=effects)

@@ -11,12 +11,13 @@ from spotcheck.data.reading.convert import reraise_unreadable
 from spotcheck.data.schema import Column, Input, Kind, Schema
 from spotcheck.data.values import stored_as
 from spotcheck.errors import SpotcheckError
+from spotcheck.planning.forecast_roles import with_effects
 from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.features.history import Forecast, History, forecast_columns, training_rows, user_frame
 from spotcheck.runtime.parsing.cells import Cells, Style, parse
 from spotcheck.runtime.targets import Anchors
-from spotcheck.tasks.forecasting import NAIVE_ERROR, STEP_AHEAD
+from spotcheck.tasks.forecasting import NAIVE_ERRORS, STEP_AHEAD
 
 
 def with_lags(dataset: Dataset, schema: Schema, rows: Rows) -> tuple[Dataset, Schema, Rows]:
@@ -28,18 +29,21 @@ def with_lags(dataset: Dataset, schema: Schema, rows: Rows) -> tuple[Dataset, Sc
         history = History(frame, forecast.timeline)
 
     steps, horizon = pd.Series(history.steps, frame.index).reindex(range(size)).to_numpy(), forecast.horizon
-    last = int(steps[rows.splits[-1].test].max())
-    origins = {
-        last - horizon * ((last - int(steps[split.test].min())) // horizon + 1) for split in rows.splits
-    }
+    last, origins = forecast.origins[-1] + forecast.reach, set(forecast.origins)
     if rows.holdout:
         if steps[rows.holdout.test].min() <= last:
             raise SpotcheckError(
                 f"A forecast is tested on later rows, and {dataset.test_name} has earlier ones. "
                 "To predict without a forecast, use --horizon 0."
             )
-        origins |= set(range(last, int(steps[rows.holdout.test].max()), horizon))
-    forecast = forecast._replace(origins=sorted(origins))
+        test = rows.holdout.test[steps[rows.holdout.test] > last + forecast.gap]
+        if not len(test):
+            raise SpotcheckError(
+                f"The test set is no longer than the gap of {forecast.gap:,}. Give a longer one."
+            )
+        rows = replace(rows, holdout=Split(rows.holdout.train, test))
+        origins |= set(range(last, int(steps[test].max()) - forecast.gap, horizon))
+    forecast = with_effects(forecast._replace(origins=sorted(origins)), frame)
     used, row_origins = training_rows(history, forecast)
     features, lags = forecast_columns(history, forecast, used, row_origins)
 
@@ -64,8 +68,11 @@ def with_lags(dataset: Dataset, schema: Schema, rows: Rows) -> tuple[Dataset, Sc
     def with_history(split: Split) -> Split:
         return Split(split.train, split.test[anchors.history[split.test] > 0])
 
-    naive_errors = history.naive_errors(frame[forecast.target].to_numpy(), history.series[used], row_origins)
-    by_row = lags.baselines | {STEP_AHEAD: history.steps[used] - row_origins, NAIVE_ERROR: naive_errors}
+    by_row = lags.baselines | {STEP_AHEAD: history.steps[used] - row_origins}
+    for power, name in enumerate(NAIVE_ERRORS, 1):
+        by_row[name] = history.naive_errors(
+            frame[forecast.target].to_numpy(), history.series[used], row_origins, power
+        )
     rows = replace(
         rows,
         splits=tuple(split for split in map(with_history, rows.splits) if len(split.test)),

@@ -10,11 +10,10 @@ from spotcheck.catalog.recipe import Problem, Recipe
 from spotcheck.data.finding import Finding
 from spotcheck.data.schema import Input, Schema
 from spotcheck.resampling.resampling import Rows
-from spotcheck.runtime.features.history import Timeline
+from spotcheck.runtime.features.timeline import Timeline
 from spotcheck.runtime.targets import Scaling, TargetEncoding
 from spotcheck.runtime.words import listed
 from spotcheck.serialization import stored
-from spotcheck.tasks.forecasting import NAIVE_ERROR
 from spotcheck.tasks.metric import Metric, Outcome, Prediction
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.task import Scores, Wording
@@ -142,6 +141,7 @@ class Plan:
             self.timeline.season if self.timeline else 1,
             bool(self.timeline and self.timeline.series),
             self.corrects_priors,
+            bool(self.schema.forecast and self.schema.forecast.has_zeros),
         )
 
     @property
@@ -167,10 +167,8 @@ class Plan:
         Each row of `draws` says how often those rows are drawn.
         """
         weights = rows.weights_of(positions) * (np.ones((1, 1)) if draws is None else draws)
-        naive_errors = rows.by_row[NAIVE_ERROR][positions] if NAIVE_ERROR in rows.by_row else None
-        return Outcome(
-            rows.target[positions], prediction, weights, len(self.labels), self.costs, naive_errors
-        )
+        by_row = {name: values[positions] for name, values in rows.by_row.items()}
+        return Outcome(rows.target[positions], prediction, weights, len(self.labels), self.costs, by_row)
 
     def score(
         self, metrics: Iterable[Metric | str], rows: Rows, positions: np.ndarray, prediction: Prediction

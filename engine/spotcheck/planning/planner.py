@@ -24,6 +24,7 @@ from spotcheck.planning.plan import Plan
 from spotcheck.planning.question import append_target_values
 from spotcheck.planning.structure import with_column_codes
 from spotcheck.planning.target import Target, date_and_number, guess_target
+from spotcheck.planning.time_parts import with_composed_time
 from spotcheck.planning.validation import Validation, can_rank_rows, cut_splits, describe_scheme
 from spotcheck.planning.weights import default_threshold, read_costs, read_weights
 from spotcheck.resampling.resampling import Resampling, Rows
@@ -62,6 +63,8 @@ def _claim(dataset: Dataset, options: Options) -> tuple["Planner", TableAudit]:
     """Return the first planner that claims the table, and its audit."""
     if dataset.frame.empty:
         raise SpotcheckError(f"{dataset.name} has no rows.")
+    if not options.horizon:  # a forecast may have to reshape its table first
+        options = with_composed_time(dataset, options)[0]
     paths = dict.fromkeys(task.planner for task in TASKS.values() if task.planner != Task.planner)
     claims = (resolve_name(path).claim(dataset, options) for path in (*paths, Task.planner))
     return next(filter(None, claims))
@@ -173,6 +176,7 @@ class Planner(Auditor):
         if earlier and is_same_task and not (earlier.options.metric or earlier.options.costs):
             default = earlier.metric
         metric = task.metric(options.metric or (COST.name if costs else default))
+        metric.check_can_rank()
         validation = self.cut_splits(audit, target, metric)
         resampling = validation.resampling
         metric, metric_finding = _scorable_metric(metric, validation, target, options.metric is not None)

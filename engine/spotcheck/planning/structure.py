@@ -105,6 +105,12 @@ def _resampling(table: AuditedTable, suspicions: _Suspicions, choices: SplitChoi
     return with_column_codes(resampling, table)
 
 
+def find_time_column(table: AuditedTable, choices: SplitChoices) -> str | None:
+    """Return the column that orders the rows, if the options or the table give one."""
+    order = time_order.find_time_order(table) if choices.time is None else None
+    return _time_column(table, _Suspicions(order, [], None), choices)
+
+
 def _time_column(table: AuditedTable, suspicions: _Suspicions, choices: SplitChoices) -> str | None:
     if table.choices.time or suspicions.order:
         return suspicions.order[0] if suspicions.order else table.choices.time

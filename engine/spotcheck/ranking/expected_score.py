@@ -8,7 +8,7 @@ import numpy as np
 
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap, Folds, join_folds
-from spotcheck.ranking.interval import differs_significantly
+from spotcheck.ranking.interval import Z, differs_significantly
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.rank import find_winner, sort_by_score
 from spotcheck.ranking.selection_bias import ExpectedScore, Winner, bias_before_race, expect, lineages
@@ -129,7 +129,21 @@ def _adjust(interval: Interval | None, folds: Folds, metric: Metric, bootstrap: 
         outcome = plan.outcome(rows, rows.tested, join_folds(folds, rows))
         tail_loss = loss_from_unseen_tail(metric, outcome, len(np.unique(rows.tested)))
         worst = score - sign * math.hypot(score - worst, tail_loss)
+    if TASKS[plan.task].expects_one_fold and plan.scheme.has_scorable_folds:
+        return _for_one_fold(score, [worst, best], score_each_fold(folds, metric, bootstrap), metric)
     return Interval(score, *sorted((worst, best)))
+
+
+def _for_one_fold(
+    score: float, ends: list[float], by_fold: Sequence[float | None], metric: Metric
+) -> Interval:
+    """Widen an interval to hold the score of one more fold, which may be like any of those before."""
+    scores = np.array([each for each in by_fold if each is not None])
+    ends = [*ends, *scores]
+    if len(scores) > 1 and not metric.greater_is_better and scores.min() > 0:
+        logs = np.log(scores)
+        ends += [*np.exp(logs.mean() + np.array([-Z, Z]) * logs.std(ddof=1) * np.sqrt(1 + 1 / len(logs)))]
+    return Interval(score, float(min(ends)), float(max(ends)))
 
 
 def _pooled_score(folds: Folds, metric: Metric, bootstrap: Bootstrap) -> float | None:
@@ -151,10 +165,15 @@ def _disagrees(holdout: Prediction, expected: Interval, metric: Metric, plan: Pl
         return False
     bootstrap = Bootstrap(plan, replace(rows, splits=(rows.holdout,)))
     draws = bootstrap.score(metric, bootstrap.restrict({0: holdout}), bootstrap.drawn)
-    share = len(rows.holdout.test) / len(np.unique(rows.tested))
+    share = len(rows.holdout.test) / rows_behind_expected(plan, rows)
     return differs_significantly(
         score, float(np.nanstd(draws)) * bootstrap.narrowing, share, expected, metric
     )
+
+
+def rows_behind_expected(plan: Plan, rows: Rows) -> int:
+    """Return the number of rows whose score the range of the expected one is for."""
+    return len(np.unique(rows.tested)) // (plan.scheme.folds if TASKS[plan.task].expects_one_fold else 1)
 
 
 def _constant_baseline(plan: Plan, rows: Rows) -> Folds:

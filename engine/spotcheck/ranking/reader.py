@@ -210,6 +210,7 @@ class RunReader:
         """Return the current leaderboard, ranked by the named metric or else the run's own."""
         plan, metric = self.plan, self.metric(metric_name)
         task = TASKS[plan.task]
+        metric.check_can_rank()
 
         def read() -> tuple[State, ExpectedScore | None, int, dict[str, Any]]:
             state = read_state(file)  # first, so that a run that has ended is seen with all its results

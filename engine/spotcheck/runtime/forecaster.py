@@ -17,10 +17,12 @@ from spotcheck.runtime.features.history import (
     forecast_columns,
     last_rows,
     recent_history,
-    series_codes,
     training_rows,
     user_frame,
 )
+from spotcheck.runtime.features.regular import regularize
+from spotcheck.runtime.features.timeline import Timeline, series_codes
+from spotcheck.runtime.features.wide import as_long
 from spotcheck.runtime.inner_folds import InnerFolds
 from spotcheck.runtime.inputs import make_inputs
 from spotcheck.runtime.model import TableModel
@@ -35,6 +37,7 @@ from spotcheck.runtime.time_steps import calendar_key, time_text
 from spotcheck.runtime.words import counted, examples
 
 MIN_SEASONS_CLOSED = 3
+WEIGHT = "(weight)"
 
 
 class Samples(NamedTuple):
@@ -45,7 +48,7 @@ class Samples(NamedTuple):
     anchors: Anchors
     ahead: np.ndarray
     noise: np.ndarray  # the scale of each row's series, which a baseline's anchors lack
-    naive_errors: np.ndarray
+    naive_errors: list[np.ndarray]  # the mean absolute and mean squared ones of each row's series
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,25 +110,21 @@ class TableForecaster(TableModel):
         self : object
             The fitted estimator.
         """
-        frame, _ = self._user_columns(self.schema.training_rows(X)[0])
-        self.history_ = recent_history(self._drop_undated(frame), self.forecast)
+        self.history_ = recent_history(self._training_frame(X, sample_weight)[0], self.forecast)
         return super().fit(X, y, sample_weight)
 
     def training_data(
         self, X: Table, y: Any = None, sample_weight: Any = None
     ) -> tuple[TrainingData, Output]:
-        table, kept = self.schema.training_rows(X)
-        forecast, frame = self.forecast, self._user_columns(table)[0]
-        if absent := [name for name in forecast.types if name not in frame]:
-            raise Unreadable(f"The table lacks columns that the model needs: {', '.join(absent)}")
-        history = History(self._drop_undated(frame), forecast.timeline)
+        forecast, (frame, weights) = self.forecast, self._training_frame(X, sample_weight)
+        history = History(frame, forecast.timeline)
         rows, origins = training_rows(history, forecast)
         order = np.argsort(history.steps[rows], kind="stable")
         order = order[history.frame[forecast.target].notna().to_numpy()[rows[order]]]
         rows, samples = rows[order], self._samples(history, rows[order], origins[order])
         used = samples.anchors.training_mask(forecast.timeline.season)
-        given = None if sample_weight is None else np.asarray(sample_weight)[kept]
-        weights = self.schema.weights(table, given, history.frame.index.to_numpy()[rows][used])
+        if weights is not None:
+            weights = self.schema.weights(RawTable.of(frame[[]]), weights, rows[used])
         y = samples.anchors.encode(samples.rows[forecast.target].to_numpy())[used]
         folds = InnerFolds(None, history.steps[rows], 0, self.schema.splits.seed).take(np.flatnonzero(used))
         return TrainingData(samples.inputs[used], y, weights, folds), self.schema.output
@@ -137,7 +136,7 @@ class TableForecaster(TableModel):
         ends = last_rows(history, forecast.target)
         starts, last = np.repeat(ends, horizon), history.steps[ends].max()
         origins = history.steps[starts]
-        steps = origins + np.tile(np.arange(horizon) + 1, len(ends))
+        steps = origins + forecast.gap + np.tile(np.arange(horizon) + 1, len(ends))
         is_new = history.rows_at(history.series[starts], steps) < 0
         is_left_out = _skipped_steps(history, forecast, history.series[starts], steps, is_new, notes)
         starts, origins, steps, is_new = (part[~is_left_out] for part in (starts, origins, steps, is_new))
@@ -146,7 +145,7 @@ class TableForecaster(TableModel):
         extended = History(pd.concat([history.frame, future[is_new]], ignore_index=True), timeline)
         rows = extended.rows_at(extended.series[starts], steps)
         _check_known(extended, forecast, rows, is_new)
-        if X is not None and (n_beyond := int(np.sum(history.steps > last + horizon))):
+        if X is not None and (n_beyond := int(np.sum(history.steps > last + forecast.reach))):
             left_out = counted(n_beyond, "later row")
             notes.append(f"The horizon is {counted(horizon, 'step')}, which leaves out {left_out}.")
         if behind := np.count_nonzero(history.steps[np.unique(starts)] < last):
@@ -165,13 +164,13 @@ class TableForecaster(TableModel):
         forecast = self.forecast
         stored = History(self._stored_history(), forecast.timeline)
         end = stored.steps[last_rows(stored, forecast.target)].max()
-        rows = np.flatnonzero((history.steps > end) & history.frame[forecast.target].notna())
+        rows = np.flatnonzero((history.steps > end + forecast.gap) & history.frame[forecast.target].notna())
         if not len(rows):
-            last = time_text(forecast.timeline.step.times(np.array([end]))[0])
+            last = time_text(forecast.timeline.step.times(np.array([end + forecast.gap]))[0])
             raise Unreadable(
                 f"The table has no value of {forecast.target} after {last}, so no forecast can be checked."
             )
-        steps = history.steps[rows]
+        steps = history.steps[rows] - forecast.gap
         return self._samples(history, rows, steps - 1 - (steps - end - 1) % forecast.horizon), notes
 
     def forecasts(self, samples: Samples) -> pd.DataFrame:
@@ -192,9 +191,28 @@ class TableForecaster(TableModel):
         levels, baseline = self.schema.levels, self.schema.baseline
         anchors = lags.anchors.fallback(lags.baselines[baseline]) if baseline else lags.anchors
         inputs, y = make_inputs(columns, self.schema.inputs, levels), history.frame[self.forecast.target]
-        naive_errors = history.naive_errors(y.to_numpy(), history.series[rows], origins)
+        naive_errors = [history.naive_errors(y.to_numpy(), history.series[rows], origins, n) for n in (1, 2)]
         ahead = history.steps[rows] - origins
         return Samples(frame, inputs, anchors, ahead, lags.anchors.scale, naive_errors)
+
+    def _training_frame(self, X: Table, sample_weight: Any) -> tuple[pd.DataFrame, np.ndarray | None]:
+        """Return a training table with one row for each series and step, and any weights of those rows."""
+        forecast, (table, kept) = self.forecast, self.schema.training_rows(self._as_long(X))
+        frame = self._user_columns(table)[0]
+        if absent := [name for name in forecast.types if name not in frame]:
+            raise Unreadable(f"The table lacks columns that the model needs: {', '.join(absent)}")
+        if sample_weight is not None:
+            frame[WEIGHT] = np.asarray(sample_weight, float)[kept]
+        elif self.schema.weight:
+            frame[WEIGHT] = frame[self.schema.weight[0]]
+        frame = self._drop_undated(frame)
+        if not table.is_converted:
+            frame = regularize(frame, forecast.timeline, forecast.target, forecast.rules)[0]
+        return frame, frame.pop(WEIGHT).to_numpy() if WEIGHT in frame else None
+
+    def _as_long(self, X: Table) -> Table:
+        forecast = self.forecast
+        return as_long(X, forecast.timeline.time, forecast.target) if forecast.rules.is_wide else X
 
     def _stored_history(self) -> pd.DataFrame:
         stored = getattr(self, "history_", None) or self.schema.history or {}
@@ -212,6 +230,7 @@ class TableForecaster(TableModel):
         stored, timeline = self._stored_history(), self.forecast.timeline
         if X is None:
             return History(stored, timeline), []
+        X = self._as_long(X)
         if where := self.schema.where:
             X = raw_table(X, [*self.schema.derive.sources, *where.sources])
             X = X.take(where.rows(X, evaluate, keep_blank))
@@ -228,7 +247,29 @@ class TableForecaster(TableModel):
             words = newer[name].dropna().unique().tolist()
             matches = zip(words, match_labels(words, stored[name].dropna().unique().tolist()), strict=True)
             newer[name] = newer[name].map({word: label or word for word, label in matches}).astype(object)
-        added = History(self._drop_undated(newer), timeline)
+        newer, incomplete = regularize(
+            self._drop_undated(newer),
+            timeline,
+            self.forecast.target,
+            self.forecast.rules,
+            stored,
+            self.forecast.horizon,
+        )
+        notes += [f"The step from {time_text(start)} is incomplete, and is left out." for start in incomplete]
+        is_closed = (timeline.step.numbers(newer[timeline.time].to_numpy()) % 1 != 0) & bool(
+            timeline.step.slots
+        )
+        if is_closed.any() and not is_closed.all():
+            notes.append(
+                f"The history leaves out {counted(int(is_closed.sum()), 'row')} outside its opening hours."
+            )
+            newer = newer[~is_closed]
+        added = History(newer, timeline)
+        if timeline.series:
+            with_history = newer[newer[self.forecast.target].notna()] if has_history else newer[:0]
+            known = {*_series_labels(stored, timeline), *_series_labels(with_history, timeline)}
+            if new := [label for label in _series_labels(newer, timeline) if label not in known]:
+                notes.append(f"The forecast leaves out {examples(new)}, for which there is no history.")
         end, newer = timeline.step.numbers(stored[timeline.time].to_numpy()).max(), added.frame
         steps = np.unique(np.append(added.steps[added.steps > end], end))
         if (gaps := np.diff(steps, append=steps[-1])).max() > max(timeline.season, self.forecast.horizon):
@@ -263,6 +304,11 @@ class ForecastScript(Script):
         return fit(args.train).predict(table)
 
 
+def _series_labels(frame: pd.DataFrame, timeline: Timeline) -> list[str]:
+    """Return the labels of the distinct series among some rows."""
+    return [", ".join(map(str, row)) for row in frame[list(timeline.series)].drop_duplicates().to_numpy()]
+
+
 def _skipped_steps(
     history: History,
     forecast: Forecast,
@@ -276,8 +322,10 @@ def _skipped_steps(
     At least one step is always kept.
     """
     is_unplanned = ~np.isin(series, series[~is_new]) & bool(forecast.known and not is_new.all())
-    if count := len(np.unique(series[is_unplanned])):
-        notes.append(f"The forecast leaves out {count:,} series, for which no row gives {forecast.known[0]}.")
+    if is_unplanned.any():
+        rows_of_series = history.frame[np.isin(history.series, series[is_unplanned])]
+        names = examples(_series_labels(rows_of_series, history.timeline))
+        notes.append(f"The forecast leaves out {names}, for which no row gives {forecast.known[0]}.")
     is_closed = np.zeros(len(steps), bool)  # such as a shop's Sundays or nights
     for period in history.timeline.seasons.values():
         seen = np.unique(history.series * period + history.steps % period)

@@ -21,14 +21,26 @@ class TimeStep(NamedTuple):
     start: float  # the units from 1970, or from 0, to the step numbered 0
     clock: float = 0.0  # for days and months, the seconds after midnight
     day: int = 1  # of the month; 31 is its last
+    slots: tuple[int, ...] = ()  # if only opening hours count: their positions among the steps of a week
 
     def numbers(self, times: np.ndarray) -> np.ndarray:
         """Convert times to step numbers. A time between two steps gets a fraction, and a missing one NaN."""
         numbers = (units_of(times, self.unit) - self.start) / self.size
-        return np.where(np.abs(numbers - numbers.round()) < 1e-6, numbers.round(), numbers)
+        numbers = np.where(np.abs(numbers - numbers.round()) < 1e-6, numbers.round(), numbers)
+        if not self.slots:
+            return numbers
+        weeks, positions = np.divmod(numbers, 7 * DAY / self.size)
+        return (
+            weeks * len(self.slots)
+            + np.searchsorted(self.slots, positions)
+            - ~np.isin(positions, self.slots) / 2
+        )
 
     def times(self, numbers: np.ndarray) -> np.ndarray:
         """Convert step numbers to times."""
+        if self.slots:
+            weeks, positions = np.divmod(numbers.astype(int), len(self.slots))
+            numbers = weeks * 7 * DAY / self.size + np.take(self.slots, positions)
         units: Any = self.start + self.size * numbers
         if self.unit == "number":
             return units.round(9)

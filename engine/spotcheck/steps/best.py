@@ -13,16 +13,16 @@ from spotcheck.catalog.space import TPE, default_space
 from spotcheck.catalog.wrappers import SCALED
 from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.parallel_fit import fit_in_parallel
-from spotcheck.execution.session import Session, StepCancelled, StepFailed
+from spotcheck.execution.session import Session, StepCancelled
 from spotcheck.fitting.jobs import Failure, FitJob, FitOutput, Scores, Storable
-from spotcheck.ranking.rank import is_significantly_worse, sort_by_score
+from spotcheck.ranking.rank import sort_by_score
 from spotcheck.steps.budget import Budget
 from spotcheck.steps.running_blend import RunningBlend
-from spotcheck.steps.stack import stack
+from spotcheck.steps.stack import add_final_stack
 from spotcheck.steps.tune import Tuning
 from spotcheck.store.models import read_model, write_model
 from spotcheck.store.results import FINAL, HOLDOUT, Entry, Fold, final_recipe
-from spotcheck.store.specs import BestSpec, NewModels, StackSpec
+from spotcheck.store.specs import BestSpec, NewModels
 from spotcheck.store.table import read_dataset
 from spotcheck.tasks.registry import TASKS
 
@@ -33,8 +33,6 @@ OVERRUN_FOR_FINAL_FIT = 0.2  # a share of the budget; an abandoned fit would be 
 MIN_SKEW_FOR_LOGS = 1.0
 # Their predictions are bounded. A linear model's could explode when the logarithm is inverted.
 FAMILIES_ON_LOGS = ("lgbm", "catboost", "svmr", "gp")
-# The stack has no smooth surrogate for these or for a plugin's metric, so a member's lead is likely real.
-METRICS_WITHOUT_SURROGATE = ("precision", "recall", "specificity", "positive_", "negative_", "max_error")
 
 
 def best(spec: BestSpec, session: Session) -> NewModels:
@@ -47,7 +45,7 @@ def best(spec: BestSpec, session: Session) -> NewModels:
     try:
         _tune(tunings, session, blend, budget)
         with session.until(budget.end + OVERRUN_FOR_FINAL_FIT * budget.seconds):
-            result = _stack(session)
+            result = add_final_stack(session)
             for tuning in tunings:
                 tuning.promote()
             _refit_winner(session)
@@ -101,7 +99,8 @@ def _compare(spec: BestSpec, session: Session, blend: RunningBlend, budget: Budg
 def _with_log_variants(session: Session, entries: list[Entry]) -> list[Entry]:
     """Add variants of a few families' first models that learn the logarithm of a long-tailed target."""
     archive = session.archive
-    if archive.plan.labels or archive.y_true.ndim > 1 or not _is_long_tailed(archive.y_true):
+    is_amount = not (archive.plan.labels or archive.y_true.ndim > 1 or archive.rows.anchors)
+    if not (is_amount and _is_long_tailed(archive.y_true)):
         return entries
     ordered, remaining = [], set(FAMILIES_ON_LOGS)
     for entry in entries:
@@ -147,25 +146,6 @@ def _tune(tunings: list[Tuning], session: Session, blend: RunningBlend, budget: 
             tuning.advance()
             blend.add(entry for _, entry in tuning.trials.values())
     session.end_unfinished()
-
-
-def _stack(session: Session) -> NewModels:
-    """Add the greedy stack. It wins ties if it optimizes the metric and is not clearly behind a member."""
-    archive = session.archive
-    if not TASKS[archive.plan.task].can_stack:
-        return NewModels()
-    try:
-        result = stack(StackSpec("greedy"), session)
-    except StepFailed as error:
-        archive.log(str(error))
-        return NewModels()
-    session.save()
-    entry, metric = archive.entries[str(result.stack)], archive.metric
-    members = sort_by_score((archive.entries[name] for name in entry.recipe.params["members"]), metric)
-    has_surrogate = not (metric.is_from_plugin or metric.name.startswith(METRICS_WITHOUT_SURROGATE))
-    if has_surrogate and not (members and is_significantly_worse(entry, members[0], metric, archive.plan)):
-        archive.let_win_ties(entry)
-    return result
 
 
 def _refit_winner(session: Session) -> None:

@@ -9,8 +9,10 @@ from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.session import Session
 from spotcheck.execution.timing import TimeEstimator
 from spotcheck.steps.race import FOLDS_BEFORE_RACE, can_race, run_race, run_screening, sample_sizes
+from spotcheck.steps.stack import add_final_stack
 from spotcheck.store.results import Entry
 from spotcheck.store.specs import CompareSpec
+from spotcheck.tasks.registry import TASKS
 
 BATCHES_IN_A_BUDGET = 5
 # The opening batch's size, in estimated seconds of work.
@@ -22,6 +24,13 @@ Unit = list[Entry]  # candidates that share their fits
 
 
 def compare(spec: CompareSpec, session: Session) -> None:
+    """Cross-validate the step's candidates, and then combine the best if the task does so."""
+    _cross_validate(spec, session)
+    if spec.combines and TASKS[session.plan.task].combination:
+        add_final_stack(session)
+
+
+def _cross_validate(spec: CompareSpec, session: Session) -> None:
     """Cross-validate the step's candidates in batches, racing them unless that is turned off.
 
     Every decision follows from stored scores, so a resumed step makes the same ones.

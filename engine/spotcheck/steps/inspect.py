@@ -19,8 +19,9 @@ from spotcheck.fitting.explanations import (
     ReasonsForRow,
     TrainAndTestScores,
 )
-from spotcheck.fitting.jobs import Failure, FitJob
+from spotcheck.fitting.jobs import Failure, FitJob, Storable
 from spotcheck.resampling.splitters import Split
+from spotcheck.store.models import read_model, write_model
 from spotcheck.store.results import FINAL, HOLDOUT, Fold, final_recipe
 from spotcheck.store.specs import (
     Clusters,
@@ -155,6 +156,17 @@ def holdout(spec: InspectSpec, session: Session) -> bool:
         session.cv.run(session.cv.work([entry], [Fold(HOLDOUT)]))
     if Fold(HOLDOUT) not in session.archive.results(entry):
         raise StepFailed("its fit for the test set did not finish; the run's log says why")
+    return True
+
+
+def final_fit(spec: InspectSpec, session: Session) -> bool:
+    """Fit the model on all rows, and keep it where `predict` finds it."""
+    entries = session.archive.entries
+    entry = entries[spec.model]
+    if not read_model(session.file, entry.id, FINAL):
+        [model] = _outputs(spec, session, [FitJob((final_recipe(entry, entries),), Fold(FINAL), Storable())])
+        if model:
+            session.save(lambda: write_model(session.file, entry.id, FINAL, model))
     return True
 
 

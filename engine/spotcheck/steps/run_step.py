@@ -26,6 +26,7 @@ STEPS: dict[type, Callable[[Any, Session], Any]] = {
     specs.SelectionSpec: inspect.selection,
     specs.ClustersSpec: inspect.clusters,
     specs.HoldoutSpec: inspect.holdout,
+    specs.FinalFitSpec: inspect.final_fit,
 }
 
 

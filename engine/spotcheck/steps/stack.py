@@ -14,17 +14,20 @@ from spotcheck.execution.session import Session, StepFailed
 from spotcheck.fitting.blend import Blend, BlendJob, MemberSlot, Weights
 from spotcheck.fitting.jobs import Failure, FitJob, Scored, Scores
 from spotcheck.ranking.bootstrap import join_folds
-from spotcheck.ranking.rank import sort_by_score
+from spotcheck.ranking.rank import is_significantly_worse, sort_by_score
 from spotcheck.runtime.inner_folds import INNER_FOLDS
 from spotcheck.store.results import Entry, Fold, FoldResult, read_predictions
 from spotcheck.store.specs import NewModels, StackSpec
 from spotcheck.store.steps import read_steps
 from spotcheck.tasks.metric import Prediction
+from spotcheck.tasks.registry import TASKS
 
 MAX_FAMILIES = {"vote": 5, "linear": 8, XGB: 5}  # greedy weights choose among all candidates
 MAX_CELLS = 30_000_000  # of stored predictions in one job
 MIN_KEPT = 3
 WEIGHT_DECIMALS = 4
+# The stack has no smooth surrogate for these or for a plugin's metric, so a member's lead is likely real.
+METRICS_WITHOUT_SURROGATE = ("precision", "recall", "specificity", "positive_", "negative_", "max_error")
 
 
 def stack(spec: StackSpec, session: Session) -> NewModels:
@@ -52,6 +55,25 @@ def stack(spec: StackSpec, session: Session) -> NewModels:
         else:
             _record(archive, entry, blend, [pool[member] for member in blend.final])
     return NewModels(stack=archive.add(candidate, session.step, "board", "stacked").name)
+
+
+def add_final_stack(session: Session) -> NewModels:
+    """Add the task's stack. It wins ties if it optimizes the metric and is not clearly behind a member."""
+    archive = session.archive
+    if not TASKS[archive.plan.task].can_stack:
+        return NewModels()
+    try:
+        result = stack(StackSpec(TASKS[archive.plan.task].combination or "greedy"), session)
+    except StepFailed as error:
+        archive.log(str(error))
+        return NewModels()
+    session.save()
+    entry, metric = archive.entries[str(result.stack)], archive.metric
+    members = sort_by_score((archive.entries[name] for name in entry.recipe.params["members"]), metric)
+    has_surrogate = not (metric.is_from_plugin or metric.name.startswith(METRICS_WITHOUT_SURROGATE))
+    if has_surrogate and not (members and is_significantly_worse(entry, members[0], metric, archive.plan)):
+        archive.let_win_ties(entry)
+    return result
 
 
 def _eligible(archive: ResultStore) -> list[Entry]:
@@ -118,6 +140,8 @@ def _slots(
     """Return the slots that some usable candidate can fill. Fail if a named base model has none."""
     indices = {entry.name: index for index, entry in enumerate(pool)}
     slots = [MemberSlot(tuple(indices[e.name] for e in group if e.name in indices)) for group in groups]
+    methods = {family.name for family in FAMILIES.values() if family.reads}
+    slots = [replace(s, is_method=any(pool[at].recipe.family in methods for at in s.rivals)) for s in slots]
     for number, name in enumerate(names):
         if not groups[number]:
             reason = f"{name} has no score on every fold, so it cannot be a base model. Leave it out."

@@ -41,7 +41,7 @@ TRUSTED_BY_MODULE = {
     f"{ESTIMATORS}.early_stopping": "CatBoostModel LightGBMModel XGBoostModel",
     f"{ESTIMATORS}.ensembles": "BlendClassifier BlendRegressor StackClassifier StackRegressor",
     f"{ESTIMATORS}.fitting": "WeightedCopy",
-    f"{ESTIMATORS}.naive": "SeasonalNaive",
+    f"{ESTIMATORS}.naive": "GivenForecast SeasonalNaive",
     f"{ESTIMATORS}.network": "AveragedMLP",
     f"{ESTIMATORS}.pipeline": "ModelPipeline TransformedTarget",
     "spotcheck.runtime.features.step": "FeatureStep",

@@ -183,7 +183,7 @@ class StepSpec:
     then_stop: bool = field(default=False, repr=False)  # the run was stopped, and is to stay so
 
 
-@stored("candidates race")
+@stored("candidates race combines")
 @dataclass(frozen=True)
 class CompareSpec(StepSpec):
     """A step that cross-validates candidates, with or without racing."""
@@ -191,6 +191,7 @@ class CompareSpec(StepSpec):
     kind = "compare"
     candidates: tuple[Candidate, ...]
     race: bool
+    combines: bool = field(default=False, repr=False)  # it ends with the task's `combination`
 
 
 @stored("")
@@ -302,3 +303,10 @@ class HoldoutSpec(InspectSpec):
     """A step that scores a model on the test set."""
 
     kind = "holdout-fit"
+
+
+@stored("")
+class FinalFitSpec(InspectSpec):
+    """A step that fits a model on all rows, and keeps it in the run file."""
+
+    kind = "final-fit"

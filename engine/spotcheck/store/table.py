@@ -32,20 +32,25 @@ DATASET_FIELDS: dict[str, Any] = {
     "test_from": int | None,
     "test_name": str,
 }
+SOURCE = "source "  # the prefix of the keys of `Dataset.source`, whose columns have negative positions
 
 
-def write_dataset(file: RunFile, dataset: Dataset) -> None:
+def write_dataset(file: RunFile, dataset: Dataset, prefix: str = "") -> None:
     metadata = {key: dump(getattr(dataset, key)) for key in DATASET_FIELDS}
     metadata["written"] = {name: cells.cat.categories.tolist() for name, cells in dataset.written.items()}
     metadata["utc_offsets"] = list(dataset.utc_offsets)
-    file.set("dataset", metadata)
-    write_array(file, "kept", dataset.kept)
+    file.set(f"{prefix}dataset", metadata)
+    write_array(file, f"{prefix}kept", dataset.kept)
     for name, cells in dataset.written.items():
-        write_array(file, f"written {name}", cells.cat.codes.to_numpy())
+        write_array(file, f"{prefix}written {name}", cells.cat.codes.to_numpy())
     for name, minutes in dataset.utc_offsets.items():
-        write_array(file, f"utc_offsets {name}", minutes.to_numpy(np.float32))
-    for position, (label, cells) in enumerate(dataset.frame.items()):
+        write_array(file, f"{prefix}utc_offsets {name}", minutes.to_numpy(np.float32))
+    for position, (label, cells) in enumerate(
+        dataset.frame.items(), -dataset.frame.shape[1] if prefix else 0
+    ):
         write_column(file, position, str(label), cells)
+    if dataset.source:
+        write_dataset(file, dataset.source, SOURCE)
 
 
 def write_column(file: RunFile, position: int, name: str, cells: pd.Series) -> None:
@@ -56,23 +61,30 @@ def write_column(file: RunFile, position: int, name: str, cells: pd.Series) -> N
     file.db.execute("INSERT OR REPLACE INTO columns VALUES (?, ?, ?, ?)", row)
 
 
-def read_dataset(file: RunFile, names: Collection[str] | None = None) -> Dataset:
+def read_source(file: RunFile) -> Dataset | None:
+    """Return the table as it was read, or None if the run's table has the same rows."""
+    return read_dataset(file, None, SOURCE) if file.get(f"{SOURCE}dataset") else None
+
+
+def read_dataset(file: RunFile, names: Collection[str] | None = None, prefix: str = "") -> Dataset:
     """Return the run's table, with every column or only those named."""
     wanted = None if names is None else set(names)
     stored = file.query("SELECT position, name FROM columns ORDER BY position", fixed=True)
+    stored = [(at, name) for at, name in stored if (at < 0) == bool(prefix)]
     columns = {name: _read_column(file, at) for at, name in stored if wanted is None or name in wanted}
-    metadata = file.get("dataset")
+    metadata = file.get(f"{prefix}dataset")
     return Dataset(
         frame=pd.DataFrame(columns, copy=False),
         written={
-            name: _categorical(read_array(file, f"written {name}"), levels)
+            name: _categorical(read_array(file, f"{prefix}written {name}"), levels)
             for name, levels in metadata.get("written", {}).items()
             if name in columns
         },
         utc_offsets={
-            n: pd.Series(read_array(file, f"utc_offsets {n}")) for n in metadata.get("utc_offsets", ())
+            n: pd.Series(read_array(file, f"{prefix}utc_offsets {n}"))
+            for n in metadata.get("utc_offsets", ())
         },
-        kept=read_array(file, "kept"),
+        kept=read_array(file, f"{prefix}kept"),
         **{key: load(kind, metadata[key]) for key, kind in DATASET_FIELDS.items() if key in metadata},
     )
 

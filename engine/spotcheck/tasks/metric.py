@@ -3,11 +3,13 @@
 One row of weights is an ordinary score, and hundreds are a bootstrap, so both use the same code.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 import numpy as np
+
+from spotcheck.errors import SpotcheckError
 
 Needs = Literal["values", "scores", "probabilities", "decisions"]
 RowLoss = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -16,7 +18,10 @@ NON_NEGATIVE, UP_TO_ONE, UNBOUNDED = (0.0, np.inf), (-np.inf, 1.0), (-np.inf, np
 
 METRIC_WORDS = {
     **{word: word.upper() for word in ("roc", "auc", "f1", "f2", "f0.5", "mcc")},
-    **{word: word.upper() for word in ("rmse", "mae", "mse", "mape", "mase", "msle", "rmsle")},
+    **{
+        word: word.upper()
+        for word in ("rmse", "mae", "mse", "mape", "mase", "msle", "rmsle", "rmsse", "wape")
+    },
     **{word: word.title() for word in ("brier", "jaccard", "hamming", "rand", "fowlkes", "mallows", "v")},
     "r2": "R²",
 }
@@ -80,7 +85,7 @@ class Outcome:
     weights: np.ndarray
     n_classes: int = 0
     costs: tuple[float, float] | None = None  # of a false alarm and of a miss
-    naive_errors: np.ndarray | None = None  # of a forecast's rows, by which MASE divides
+    by_row: Mapping[str, np.ndarray] = field(default_factory=dict)  # as in `Rows`, for these rows
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     def mean(self, by_row: np.ndarray) -> np.ndarray:
@@ -137,6 +142,10 @@ class Metric:
     row_loss : callable, optional
         ``row_loss(y_true, y_pred)`` returns the loss of each row that a blend minimises, where the squared
         error would not serve. For classes, `y_pred` is the probability of the true class.
+    scaled_by : str, default=""
+        The key in `Outcome.by_row` of the values by which it divides each row's loss.
+    is_signed : bool, default=False
+        Whether it is best at 0 and worse on either side, so that it cannot rank models.
     """
 
     name: str
@@ -156,6 +165,8 @@ class Metric:
     takes_weights: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)
     row_loss: RowLoss | None = None
+    scaled_by: str = ""
+    is_signed: bool = False
 
     @property
     def title(self) -> str:
@@ -175,6 +186,10 @@ class Metric:
     def lacking(self) -> str:
         """The reason why a model may have no score under this metric."""
         return LACKING[self.needs]
+
+    def check_can_rank(self) -> None:
+        if self.is_signed:
+            raise SpotcheckError(f"{self.name} has a sign, so it is shown but cannot rank models.")
 
     def can_score(self, prediction: Prediction) -> bool:
         return getattr(prediction, self.needs) is not None

@@ -10,7 +10,10 @@ from spotcheck.tasks.metric import NON_NEGATIVE, UP_TO_ONE, Metric, Outcome, Pre
 from spotcheck.tasks.task import Task
 
 MIN_ROWS_FOR_VARIANCE = 5
-MASE_DESCRIPTION = "Mean absolute error, scaled for each series"
+SCALED_ERRORS = {
+    "mase": "Mean absolute error, scaled for each series",
+    "rmsse": "Root mean squared error, scaled for each series",
+}
 
 
 def _residuals(outcome: Outcome) -> np.ndarray:
@@ -159,7 +162,10 @@ METRICS: tuple[Metric, ...] = (
     replace(_error("max_error", "The largest absolute error", _max_error), min_rows=MIN_ROWS_FOR_VARIANCE),
 )
 FURTHER_METRICS: tuple[Metric, ...] = (
-    replace(MAE, name="mase", description=MASE_DESCRIPTION, aliases=(), refusal=_refuse_without_horizon),
+    *(
+        replace(MAE, name=name, description=text, aliases=(), refusal=_refuse_without_horizon)
+        for name, text in SCALED_ERRORS.items()
+    ),
     replace(D2, row_loss=_absolute_error),
     replace(POISSON, refusal=_refuse_negative),
     replace(GAMMA, refusal=_refuse_unless_positive),

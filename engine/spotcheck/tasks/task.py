@@ -76,6 +76,12 @@ class Task(ABC):
         Whether it supports rows with a blank target, stacking, and a decision threshold.
     has_constant_baseline : bool
         Whether `baseline_prediction` can stand for the fitted baseline over pooled folds.
+    combination : str
+        The meta-model of a stack that ends every run of a preset and wins ties, if there is to be one.
+    uses_best_baseline : bool
+        Whether a baseline that no model beats is the one to predict with.
+    expects_one_fold : bool
+        Whether the range of its expected score is that of a single fold, and not of the folds' mean.
     output : str
         The form of the table of predictions that is written.
     skipped_checks : tuple of str
@@ -105,6 +111,8 @@ class Task(ABC):
     can_stack = True
     takes_threshold = False
     has_constant_baseline = True
+    combination = ""
+    uses_best_baseline = expects_one_fold = False
     output = "column"
     skipped_checks: tuple[str, ...] = ()
     minor_metrics: tuple[str, ...] = ()

@@ -1,11 +1,11 @@
-"""Pages on a forecast: its error by step ahead, and its course beside what happened."""
+"""Pages on a forecast: its next steps, its error by step ahead, and its course beside what happened."""
 
-from spotcheck.api.inspection import PlotResult
+from spotcheck.api.inspection import Numbers, PlotResult
 from spotcheck_tui.pages.summary import baseline_words
 from spotcheck_tui.render.blocks import Beside, Block, Chart, Series, Words, number_table
 from spotcheck_tui.render.scales import limits_of
 from spotcheck_tui.render.styles import STRONG
-from spotcheck_tui.render.text import capitalised, score, scores_alike
+from spotcheck_tui.render.text import capitalised, number, score, scores_alike
 
 TICKS, TIME_TICKS = 12, 6
 
@@ -35,7 +35,8 @@ def by_step(answer: PlotResult) -> list[Block]:
     }
     ahead = sum((step["error"] or 0) < (step["baseline"] or 0) for step in steps)
     naive = baseline_words(answer.board, numbers["baseline"])
-    lead = f"{capitalised(metric)} is {spelt[0]} one step ahead"
+    first = "one step ahead" if steps[0]["step"] == 1 else f"at step {steps[0]['step']:,}"
+    lead = f"{capitalised(metric)} is {spelt[0]} {first}"
     lead += f", and {spelt[-2]} at step {steps[-1]['last_step']:,}" * (len(steps) > 1)
     share = f" at {ahead} of {len(steps)} steps" if ahead < len(steps) else " at every step" * (ahead > 1)
     lead += f". It beats {naive}{share}." if ahead else f". It never beats {naive}."
@@ -50,18 +51,49 @@ def _shortened(times: list[str]) -> list[str]:
     return [time[:-3] for time in times] if all(time.endswith("-01") for time in times) else times
 
 
-def course_chart(answer: PlotResult, is_brief: bool = False) -> Chart:
+def time_ticks(numbers: Numbers) -> list[tuple[float, str]]:
+    ticks = list(zip(numbers["x"], _shortened(numbers["times"]), strict=True))
+    return ticks[:: -(-len(ticks) // TIME_TICKS)]
+
+
+def future_chart(answer: PlotResult) -> Chart:
     numbers, plan = answer.numbers, answer.board.plan
-    x, every = numbers["x"], -(-len(numbers["x"]) // TIME_TICKS)
-    ticks = list(zip(x, _shortened(numbers["times"]), strict=True))
-    origins = [at for at, step in zip(x, numbers["step"], strict=True) if step == 1]
+    actual, last = numbers["actual"], len(numbers["actual"]) - 1
+    x = numbers["x"][last:]  # the forecast and its band start from the last value
+    series = [
+        Series("forecast", x, [actual[last], *numbers["forecast"]]),
+        Series("actual", numbers["x"][: last + 1], actual),
+    ]
+    if numbers["low"]:
+        edge = [actual[last], *numbers["low"], *numbers["high"][::-1], actual[last]]
+        series.append(Series("90% interval", x + x[::-1], edge, "band"))
+    assert plan.timeline is not None
+    return Chart(series, plan.timeline.time, plan.targets[0], x_ticks=time_ticks(numbers))
+
+
+def future(answer: PlotResult) -> list[Block]:
+    numbers, y_pred = answer.numbers, answer.numbers["forecast"]
+    which, times = (
+        f" of {numbers['series']}" * bool(numbers["series"]),
+        _shortened(numbers["times"])[-len(y_pred) :],
+    )
+    lead = f"The forecast{which} for {times[0]} is {number(y_pred[0])}."
+    if len(y_pred) > 1:
+        lead += f" It averages {number(sum(y_pred) / len(y_pred))} up to {times[-1]}."
+    return [Words(lead, STRONG), future_chart(answer)]
+
+
+def course_chart(answer: PlotResult, is_brief: bool = False) -> Chart:
+    numbers, plan, x = answer.numbers, answer.board.plan, answer.numbers["x"]
+    first = min(filter(None, numbers["step"]))
+    origins = [at for at, step in zip(x, numbers["step"], strict=True) if step == first]
     series = [
         Series("forecast", x, numbers["forecast"]),
         Series("actual", x, numbers["actual"]),
         *[Series("a new forecast begins" * (not is_brief), origins, (), "rug")] * (2 * len(origins) < len(x)),
     ]
     assert plan.timeline is not None
-    return Chart(series, plan.timeline.time, plan.targets[0], x_ticks=ticks[::every])
+    return Chart(series, plan.timeline.time, plan.targets[0], x_ticks=time_ticks(numbers))
 
 
 def course(answer: PlotResult) -> list[Block]:

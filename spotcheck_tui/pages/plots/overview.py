@@ -27,10 +27,13 @@ def _parts(answer: PlotResult, in_place_of_fits: Sequence[Block]) -> Iterator[li
         yield part("Scores", model.metric_table(answer, key_metrics(answer.board)), *stability)
     if "confusion" in parts:
         yield part("Confusion matrix", errors.confusion_matrix(parts["confusion"].numbers))
+    if "future" in parts:
+        which = parts["future"].numbers["series"]
+        yield part("Next steps" + f" of {which}" * bool(which), forecasts.future_chart(parts["future"]))
     if "forecast" in parts:
         which = parts["forecast"].numbers["series"]
         yield part(
-            "Forecast" + f" of {which}" * bool(which),
+            "Past forecasts" + f" of {which}" * bool(which),
             forecasts.course_chart(parts["forecast"], is_brief=True),
         )
         yield part("Error by step", forecasts.step_chart(parts["horizon"]))
@@ -45,7 +48,7 @@ def _parts(answer: PlotResult, in_place_of_fits: Sequence[Block]) -> Iterator[li
         yield part(matter, refits.main_columns(parts["importance"]))
     elif in_place_of_fits:
         yield part(matter, *in_place_of_fits)
-    if "effect" in parts and (parts["effect"].numbers["effects"] or not answer.board.plan.schema.own_lags):
+    if "effect" in parts:
         yield part("Effects", *explanations.effects_in_words(parts["effect"]))
     if answer.numbers["base_models"]:
         yield part("Base models", model.base_models(answer))

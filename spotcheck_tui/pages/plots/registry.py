@@ -22,6 +22,7 @@ PAGES: dict[str, Callable[[PlotResult], list[Block]]] = {
     "summary": overview.overview,
     "metrics": model.metrics,
     "model": model.description,
+    "future": forecasts.future,
     "forecast": forecasts.course,
     "horizon": forecasts.by_step,
     "targets": errors.by_target,
@@ -90,6 +91,8 @@ def how_to_read(answer: PlotResult) -> Words:
 def source_words(numbers: Numbers) -> str:
     """Which rows the numbers come from."""
     rows = f" · {count(numbers['rows'], 'row')}" if numbers["rows"] else ""
+    if numbers["plot"] == "future":
+        return "fitted on all rows"
     if numbers["on"] == "holdout":
         return f"TEST SET{rows} · use {numbers['looks']:,}"
     return f"cross-validated{rows}" if numbers["on"] == "folds" else f"on {numbers['on']}"

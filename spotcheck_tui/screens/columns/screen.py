@@ -24,7 +24,7 @@ from spotcheck_tui.render.text import listed
 from spotcheck_tui.screens.columns.column_list import ColumnList
 from spotcheck_tui.screens.columns.expression import ExpressionDialog
 from spotcheck_tui.screens.columns.plots import TablePlotsScreen
-from spotcheck_tui.screens.draft_screen import DraftScreen
+from spotcheck_tui.screens.draft_screen import FORECAST, DraftScreen
 from spotcheck_tui.screens.navigation import OpenModels
 from spotcheck_tui.widgets.commands import Command
 from spotcheck_tui.widgets.dialogs import TextDialog, paragraphs
@@ -58,6 +58,7 @@ class ColumnsScreen(DraftScreen):
         ),
     ]
     PALETTE = (
+        FORECAST,
         Command("filter", "Filter rows", "Use only the rows that meet a condition."),
         Command("task", "Change the task", "Choose classification, regression, clustering or another task."),
         Command("only", "Use only these columns", "Learn from the selected columns and no others."),

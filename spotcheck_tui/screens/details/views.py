@@ -137,6 +137,7 @@ PLOT_WIDGETS = {
     "confusion": MatrixView,
     "threshold": ThresholdView,
     "groups": GroupsView,
+    "future": ForecastView,
     "forecast": ForecastView,
     "effect": EffectView,
     "reasons": ReasonsView,

@@ -15,7 +15,7 @@ from spotcheck_tui.forms.run import RunForm
 from spotcheck_tui.render.blocks import Code, Span, Words
 from spotcheck_tui.render.styles import BAD, BEST, MUTED, WARNING
 from spotcheck_tui.render.text import count, listed, rough_duration, size
-from spotcheck_tui.screens.draft_screen import DraftScreen
+from spotcheck_tui.screens.draft_screen import FORECAST, DraftScreen
 from spotcheck_tui.screens.models.tree import FamilyTree
 from spotcheck_tui.screens.navigation import OpenResults
 from spotcheck_tui.widgets.commands import Command
@@ -45,6 +45,7 @@ class ModelsScreen(DraftScreen):
         Binding("m", "metric", "metric", False, tooltip="Choose the metric that ranks the models."),
     ]
     PALETTE = (
+        FORECAST,
         Command("setting('preset')", "Choose a preset", "Replace the models so far with a ready-made set."),
         Command(
             "setting('views')", "Choose preprocessing", "Compare ways to scale, encode or select the columns."

@@ -233,7 +233,11 @@ class ResultsScreen(AppScreen):
             map(self.leaderboard.task.metric, self.leaderboard.metrics),
             self.leaderboard.plan.positive,
         )
-        choices = [Choice(metric.name, metric.title, metric.description) for metric in metrics]
+        choices = [
+            Choice(metric.name, metric.title, metric.description)
+            for metric in metrics
+            if not metric.is_signed
+        ]
         prompt = f"The positive class is {positive!r}." * (positive is not None)
         if answer := await self.app.push_screen_wait(
             PickDialog("Rank by", choices, self.leaderboard.metric, prompt, self.run.leaderboard)

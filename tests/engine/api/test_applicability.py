@@ -13,7 +13,11 @@ from spotcheck.resampling.schemes import SCHEMES
         (Options("sample:iris", cv="loo"), "cv holdout", "folds group time"),
         (Options("sample:iris", holdout=0.2, no_shuffle=True), "shuffle_holdout", "known"),
         (Options("sample:iris", task="clustering"), "metric folds seed", "cv holdout group no_race"),
-        (Options("sample:sales", horizon=7), "horizon series known time", "cv gap group costs"),
+        (
+            Options("sample:sales", horizon=7),
+            "horizon series known time gap every holidays",
+            "cv group costs",
+        ),
     ],
 )
 def test_an_option_applies_only_where_the_plan_gives_it_a_meaning(options, applying, not_applying):

@@ -28,7 +28,7 @@ TASKS = {
     "novelty": ({"target": "binary", "task": "novelty"}, ["iforest:n_estimators=5"]),
     "forecasting": (
         {"target": "amount", "time": "day", "horizon": 3, "known": "x"},
-        [*REGRESSORS, "seasonal"],
+        [*REGRESSORS, "seasonal", "ets"],
     ),
     "clustering": ({"task": "clustering"}, ["kmeans-3"]),
 }

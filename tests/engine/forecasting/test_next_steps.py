@@ -62,7 +62,7 @@ def test_columns_that_are_known_in_advance_are_asked_for_and_used():
 def test_a_series_with_no_plan_is_left_out_and_a_flag_may_be_blank_throughout():
     run = forecasting(PAST.assign(promo=PAST.promo.map({1: "yes"})), known="promo")
     plan = NEXT_WEEK.loc[NEXT_WEEK.shop != "B", ["date", "shop"]].assign(promo=None)
-    with pytest.warns(UserWarning, match="leaves out 1 series"):
+    with pytest.warns(UserWarning, match="leaves out 'B'"):
         assert run.predict(plan).shop.value_counts().to_dict() == {"A": 7, "C": 7}
 
 
@@ -92,7 +92,8 @@ def test_intervals_widen_with_the_step_and_cover_series_of_all_sizes():
     run = spotcheck.compare(frame[frame.t < 60], "y", time="t", horizon=6, models="ridge-1.0", folds=4)
     forecast, y_true = run.predict(interval=0.9), walks[:, 60:].ravel()
     is_covered = (forecast["low(y)"] <= y_true) & (y_true <= forecast["high(y)"])
-    assert [is_covered[:240].mean(), is_covered[240:].mean()] == approx([0.9, 0.9], abs=0.08)
+    assert is_covered.mean() == approx(0.9, abs=0.05)
+    assert [is_covered[:240].mean(), is_covered[240:].mean()] == approx([0.9, 0.9], abs=0.1)  # 40 walks each
     widths = (forecast["high(y)"] - forecast["low(y)"]).groupby(forecast.t).mean()
     assert widths[65] / widths[60] == approx(np.sqrt(6), rel=0.25)
 
@@ -155,12 +156,15 @@ def test_later_rows_are_evaluated_a_horizon_at_a_time():
     assert command("evaluate", "last", "erratic.csv").returncode == 1
 
 
-def test_times_with_offsets_are_forecast_in_utc_across_a_change_of_the_clocks():
-    times = pd.date_range("2023-10-20", periods=300, freq="h", tz="Europe/Berlin")
-    load = np.random.default_rng(0).normal(100, 1, 300)
+@pytest.mark.parametrize("start", ["2024-03-12", "2024-03-20", "2023-10-20"])
+def test_a_daily_peak_keeps_to_the_local_clock_when_that_changes(start):
+    times = pd.date_range(start, periods=456, freq="h", tz="Europe/Berlin")
+    load = np.random.default_rng(0).normal(10, 1, 456) + 100 * (times.hour == 8)
     pd.DataFrame({"date": times, "load": load}).to_csv("load.csv", index=False)
-    finished_run("load.csv", models="ridge-1.0", folds=2)
-    assert written("last").date[0] == times[-1] + pd.Timedelta(hours=1)
+    finished_run("load.csv", models="theta", folds=2)
+    forecast = written("last").set_index("date").load
+    assert forecast.index[0] == times[-1].tz_localize(None) + pd.Timedelta(hours=1)
+    assert (forecast.idxmax().hour, forecast.max()) == (8, approx(110, rel=0.1))
 
 
 def test_later_rows_that_the_filter_cannot_decide_are_not_scored():

@@ -43,16 +43,19 @@ def test_nothing_after_an_origin_changes_that_folds_predictions(seed):
     frame = shops(seed=seed).sample(frac=0.93, random_state=seed, ignore_index=True)
     options = {
         "target": "sales",
-        "models": "ridge-1.0,cart",
+        "models": "ridge-1.0,cart,ets,theta,croston",
         "folds": 3,
         "horizon": int(random.integers(1, 15)),
     }
+    options |= [{}, {"known": "promo", "holidays": "US"}, {"gap": 5}, {"every": "day", "absent": "zero"}][
+        seed
+    ]
     run, fold = finished_run(frame, **options), seed % 3
-    is_later = frame.date > frame.date[splits_of(run)[fold][0]].max()
+    is_later = frame.date > run.dataset().frame.date[splits_of(run)[fold][0]].max()
     changed = frame.copy()
     changed.loc[is_later, ["sales", "wind"]] = random.normal(0, 10.0**seed, (is_later.sum(), 2))
     before, after = stored(run)[2], stored(finished_run(changed, **options))[2]
-    assert len(before) >= 5
+    assert len(before) >= 8
     for name, folds in before.items():
         assert np.array_equal(folds[fold].values, after[name][fold].values), name
 
@@ -68,7 +71,7 @@ def test_a_random_walk_is_no_easier_than_theory_allows():
     assert [steps[0]["error"], steps[-1]["error"]] == approx([1, np.sqrt(20)], rel=0.25)
 
 
-def test_mase_and_the_error_by_step_match_a_calculation_by_hand():
+def test_the_metrics_and_the_error_by_step_match_a_calculation_by_hand():
     frame = shops()
     run = finished_run(frame, target="sales", models="lr", folds=3, horizon=4)
     tested = spotcheck.open_run().out_of_fold().join(frame)
@@ -77,7 +80,16 @@ def test_mase_and_the_error_by_step_match_a_calculation_by_hand():
         scales = past.groupby("shop").sales.agg(lambda sales: sales.diff(7).abs().mean())
         tested.loc[test, "scaled"] = (tested.actual - tested.predicted).abs() / tested.shop.map(scales)
         tested.loc[test, "step"] = (tested.date - past.date.max()).dt.days
-        assert run.leaderboard().winner.scores[fold] == approx(tested.scaled[test].mean())
+        errors, total = (tested.predicted - tested.actual)[test], tested.actual[test].sum()
+        squares = past.groupby("shop").sales.agg(lambda sales: sales.diff(7).pow(2).mean())
+        by_hand = {
+            "mase": tested.scaled[test].mean(),
+            "rmsse": np.sqrt((errors**2 / tested.shop[test].map(squares)).mean()),
+            "wape": errors.abs().sum() / total,
+            "bias": errors.sum() / total,
+        }
+        scores = run.all_entries()["lr"].summary.scores
+        assert {name: scores[name][fold] for name in by_hand} == approx(by_hand)
     steps = command_json("inspect", "last", "--plot", "horizon")["steps"]
     assert [step["mase"] for step in steps] == approx(tested.groupby("step").scaled.mean().tolist())
     drawn = command_json("inspect", "last", "--plot", "forecast", "--series", "C")

@@ -47,7 +47,7 @@ def test_folds_are_rolling_origins_that_end_with_the_table_whatever_its_order():
     frame = shops().sample(frac=1, random_state=0, ignore_index=True)
     plan, rows = plan_of_shops(frame, horizon=5, folds=4)
     days = (frame.date - frame.date.min()).dt.days.to_numpy()
-    assert plan.timeline.series == ("shop",) and plan.metric == "mase"
+    assert plan.timeline.series == ("shop",) and plan.metric == "rmsse"
     assert plan.task_reason == "set by --horizon"
     for origin, split in zip([99, 104, 109, 114], rows.splits, strict=True):
         assert set(split.train) == set(np.flatnonzero(days <= origin))
@@ -88,18 +88,17 @@ def test_a_column_of_years_serves_as_the_time():
     ("change", "options", "message"),
     [
         (lambda f: pd.concat([f, f[3:4]]), {}, "date has 2024-01-04 twice for shop A"),
-        (lambda f: f, {"series": ("weekend",)}, "twice for weekend no"),
-        (lambda f: f[f.date.dt.day.isin([1, 2, 5, 11, 19])], {}, "irregular steps"),
+        (lambda f: pd.concat([f, f[3:4]]), {"series": ("shop",)}, "add --every"),
+        (lambda f: f[f.date.dt.day.isin([1, 2, 5, 11, 19])], {}, "irregular steps.*add --every"),
         (lambda f: f, {"horizon": 70}, "Give a horizon of at most 59"),
         (lambda f: f.drop(columns="date"), {}, "--horizon needs --time"),
         (lambda f: f, {"known": ("sales",)}, "--known cannot name 'sales'"),
         (lambda f: f, {"known": ("promo",), "horizon": None}, "needs --horizon"),
         (lambda f: f, {"sample": 100}, "--sample has no meaning"),
-        (
-            lambda f: f[:60].assign(date=202001 + np.arange(60) // 12 * 100 + np.arange(60) % 12),
-            {"time": "date"},
-            "%Y%m",
-        ),
+        (lambda f: f, {"every": "fortnight"}, "fortnight"),
+        (lambda f: f, {"every": "week", "horizon": None}, "--every is an option of a forecast"),
+        (lambda f: f, {"holidays": "Narnia"}, "a country's ISO code"),
+        (lambda f: f, {"metric": "bias"}, "cannot rank"),
         (lambda f: f, {"cv": "kfold"}, "no meaning beside --horizon"),
         (lambda f: f.assign(sales=f.weekend + "!"), {}, "without a horizon"),
     ],

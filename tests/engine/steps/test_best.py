@@ -165,7 +165,7 @@ def test_a_steady_gap_is_beyond_noise_however_small_it_is(scores, is_behind):
 
 
 def test_a_stack_behind_its_best_member_beyond_noise_wins_no_tie(tmp_path, monkeypatch):
-    monkeypatch.setattr("spotcheck.steps.best.is_significantly_worse", lambda *_: True)
+    monkeypatch.setattr("spotcheck.steps.stack.is_significantly_worse", lambda *_: True)
     run = finished_run(made_up(tmp_path)[0], **CHEAP)
     assert run.leaderboard().winner.rank == 1
     assert not run.all_entries()["stack-greedy"].wins_ties

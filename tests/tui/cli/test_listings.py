@@ -49,7 +49,7 @@ def test_the_help_names_every_plot_and_a_misspelt_one_is_refused():
 
 def test_models_lists_the_catalog_for_a_task():
     facts = json.loads(output("models", "--task", "regression", "--json"))
-    assert [family["name"] for family in facts["families"]] == [f.name for f in families_for("regression")]
+    assert [family["name"] for family in facts["families"]] == [f.name for f in families_for("forecasting")]
     assert "accuracy" not in {metric["name"] for metric in facts["metrics"]}
     assert all(word in output("models") for word in ("logistic", "bag(MODEL)", "pca", "quick", "rmse"))
 

@@ -1,10 +1,10 @@
-"""The baseline that repeats earlier targets."""
+"""The estimators that learn nothing from features: one repeats earlier targets, and one a given forecast."""
 
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import ClassifierTags, RegressorTags, check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
@@ -91,4 +91,21 @@ class SeasonalNaive(BaseEstimator):
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags(poor_score=True)
         else:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags(poor_score=True)
+        return tags
+
+
+class GivenForecast(RegressorMixin, BaseEstimator):
+    """Predict the first column of `X`, which holds a forecast that was computed from each series' past."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self.n_features_in_ = TrainingData.checked(check_array(X), y, sample_weight, None).X.shape[1]
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False)[:, 0].astype(float)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = tags.target_tags.multi_output = True
         return tags

@@ -6,33 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.features.lags import Lags, compute_lags, window_length
+from spotcheck.runtime.features.known_effects import design_matrix
+from spotcheck.runtime.features.lags import Lags, Windows, compute_lags, window_length
+from spotcheck.runtime.features.regular import Regularization, step_starts
+from spotcheck.runtime.features.timeline import Timeline, series_codes
 from spotcheck.runtime.parsing.cells import Styled, parse
 from spotcheck.runtime.parsing.styles import Unreadable
 from spotcheck.runtime.targets import Anchors
-from spotcheck.runtime.time_steps import TimeStep, calendar_key, may_repeat, time_text
+from spotcheck.runtime.time_steps import DAY, calendar_key, may_repeat, time_text
 
-STEP_AHEAD, BY_SERIES = "step ahead", "series"
+STEP_AHEAD, BY_SERIES, HOLIDAY = "step ahead", "series", "public holiday"
 MIN_ZEROS_BEFORE_LAUNCH = 12
 MIN_NAIVE_ERRORS = 4  # the mean of fewer may be near 0 by chance
 CELLS_AT_ONCE = 500_000
 MAX_CELLS_FOR_OWN_ORIGINS = 20_000_000  # in all windows; beyond it, nearby rows share an origin
 MAX_CELLS = 60_000_000  # beyond it, training uses a sample of the origins
-
-
-class Timeline(NamedTuple):
-    """The time column of a table, with its step, series columns and seasons."""
-
-    time: str
-    step: TimeStep
-    series: Sequence[str] = ()
-    seasons: Mapping[str, int] = {}  # in steps, the shortest first
-    clock: str = "local date"  # how the time is read
-
-    @property
-    def season(self) -> int:
-        """The length of the shortest season in steps, or 1 if there is none."""
-        return next(iter(self.seasons.values()), 1)
+MAX_UNTESTED_ROWS = 200_000  # likewise
 
 
 class Forecast(NamedTuple):
@@ -48,6 +37,17 @@ class Forecast(NamedTuple):
     calendar: Sequence[str] = ()  # the keys that become columns
     origins: Sequence[int] = ()  # the forecast origins of the folds and the holdout
     made: Sequence[str] = ()  # the names of all added columns, in order
+    gap: int = 0  # the steps between the origin and the first that is forecast
+    has_methods: bool = False  # see `compute_lags`
+    has_zeros: bool = False  # enough for some series to be intermittent
+    effects: Mapping[str, Sequence[str]] = {}  # the columns whose effects the anchor has, with any levels
+    holidays: Mapping[str, str] = {}  # their names, by ISO date
+    rules: Regularization = Regularization()
+
+    @property
+    def reach(self) -> int:
+        """The steps from the origin to the last that is forecast."""
+        return self.gap + self.horizon
 
     @property
     def target_and_time_columns(self) -> list[str]:
@@ -104,12 +104,12 @@ class History:
         zeros = np.bincount(self.series[(y == 0) & (self.steps < firsts[self.series])], minlength=size)
         return np.where(zeros >= MIN_ZEROS_BEFORE_LAUNCH, firsts, -np.inf)
 
-    def naive_errors(self, y: np.ndarray, series: np.ndarray, origins: np.ndarray) -> np.ndarray:
-        """Return the denominator of MASE: a series' mean seasonal naive error, up to each origin."""
+    def naive_errors(self, y: np.ndarray, series: np.ndarray, origins: np.ndarray, power: int) -> np.ndarray:
+        """Return a series' mean seasonal naive error to this power, up to each origin. It scales a metric."""
         order, result = np.argsort(self.steps, kind="stable"), np.full(len(origins), np.nan)
         y = np.where(self.steps < self.launches(y)[self.series], np.nan, y)
         for lag in dict.fromkeys([self.timeline.season, 1]):
-            errors = np.abs(y - with_nan_at_end(y)[self.rows_at(self.series, self.steps - lag)])
+            errors = np.abs(y - with_nan_at_end(y)[self.rows_at(self.series, self.steps - lag)]) ** power
             parts = pd.DataFrame({"sum": np.nan_to_num(errors), "count": np.isfinite(errors)}).take(order)
             running = parts.groupby(self.series[order]).cumsum().sort_index()
             means = (running["sum"] / running["count"]).where(running["count"] >= MIN_NAIVE_ERRORS).to_numpy()
@@ -128,13 +128,6 @@ def user_frame(columns: Mapping[str, Styled], forecast: Forecast) -> pd.DataFram
             values = np.where(np.isfinite(values), values, np.nan) if kind == "number" else values
             cells[name] = pd.Series(values, dtype=values.dtype)
     return pd.DataFrame(cells)
-
-
-def series_codes(frame: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
-    """Return the number of each row's series, in order of first appearance."""
-    if not names:
-        return np.zeros(len(frame), int)
-    return frame.groupby(list(names), sort=False, dropna=False).ngroup().to_numpy()
 
 
 def with_nan_at_end(values: np.ndarray) -> np.ndarray:
@@ -157,7 +150,7 @@ def recent_history(frame: pd.DataFrame, forecast: Forecast) -> dict[str, list[An
     """
     history = History(frame, forecast.timeline)
     ends, firsts = last_rows(history, forecast.target), np.full(history.series.max() + 1, np.inf)
-    window = max(window_length(forecast.timeline.seasons), forecast.horizon)
+    window = max(window_length(forecast.timeline.seasons), forecast.reach)
     firsts[history.series[ends]] = history.steps[ends] - window
     is_needed = history.steps > firsts[history.series]
     for key in set(forecast.following.values()) - {BY_SERIES}:  # so that the whole calendar can be filled in
@@ -182,7 +175,7 @@ def training_rows(history: History, forecast: Forecast) -> tuple[np.ndarray, np.
     def hashed(numbers: np.ndarray, choices: int) -> np.ndarray:
         return (pd.util.hash_array(numbers * 1_000_003 + history.series) % np.uint64(choices)).astype(int)
 
-    steps, horizon = history.steps, forecast.horizon
+    steps, horizon = history.steps - forecast.gap, forecast.horizon
     cells = len(steps) * window_length(forecast.timeline.seasons)
     if cells <= MAX_CELLS_FOR_OWN_ORIGINS:
         origins = steps - 1 - hashed(steps, horizon)
@@ -191,7 +184,8 @@ def training_rows(history: History, forecast: Forecast) -> tuple[np.ndarray, np.
     folds = np.array([-(2**62), *forecast.origins])
     before = folds[np.searchsorted(folds, steps) - 1]
     is_tested = steps - before <= horizon
-    rows = np.flatnonzero(is_tested | (hashed(origins, 1000) < 1000 * MAX_CELLS * horizon / cells))
+    share = min(MAX_CELLS * horizon / cells, MAX_UNTESTED_ROWS / len(steps) if forecast.has_methods else 1)
+    rows = np.flatnonzero(is_tested | (hashed(origins, 1000) < 1000 * share))
     return rows, np.where(is_tested, before, origins)[rows]
 
 
@@ -201,8 +195,12 @@ def forecast_columns(
     """Return the added columns and the lags of these rows, using only what was known at each row's origin."""
     frame, timeline, series = history.frame, forecast.timeline, history.series[rows]
     ahead = history.steps[rows] - origins
-    lags = _lags(history, forecast, series, origins, ahead)
-    columns = dict(lags.columns)
+    known = {name: frame[name].to_numpy() for name in forecast.effects if name in forecast.types}
+    if forecast.holidays:
+        known[HOLIDAY] = holidays_at(frame[timeline.time].to_numpy(), forecast)
+    X = design_matrix(known, forecast.effects) if forecast.effects else None
+    lags = _lags(history, forecast, rows, origins, X)
+    columns = lags.columns | ({HOLIDAY: known[HOLIDAY][rows]} if forecast.holidays else {})
     if forecast.horizon > 1:
         columns[STEP_AHEAD] = ahead.astype(float)
     for key in forecast.calendar:
@@ -212,30 +210,48 @@ def forecast_columns(
         if forecast.types[name] == "text":  # blank is one of its values, as in a column of ticks
             is_known = is_known | frame[forecast.target].notna().to_numpy()
         columns[f"{name}: lag 1"] = cells[history.latest_rows(is_known, series, origins)]
-        if forecast.horizon > 1 and forecast.types[name] == "number":  # a lag that every step can have
-            before = history.latest_rows(is_known, series, history.steps[rows] - forecast.horizon)
-            columns[f"{name}: {forecast.horizon} steps before"] = cells[before]
+        if forecast.reach > 1 and forecast.types[name] == "number":  # a lag that every step can have
+            before = history.latest_rows(is_known, series, history.steps[rows] - forecast.reach)
+            columns[f"{name}: {forecast.reach} steps before"] = cells[before]
     return dict(zip(forecast.made or columns, columns.values(), strict=True)), lags
 
 
+def holidays_at(times: np.ndarray, forecast: Forecast) -> np.ndarray:
+    """Return the name of the holiday at each time or, for steps longer than a day, the number in its step."""
+    step, days = forecast.timeline.step, np.array(list(forecast.holidays), "datetime64[D]")
+    if step.unit == "month" or (step.unit == "second" and step.size > DAY):
+        counts = pd.Series(step_starts(days.astype(times.dtype), step)[0]).value_counts()
+        return counts.reindex(step_starts(times, step)[0], fill_value=0).to_numpy(float)
+    names = np.array([*forecast.holidays.values(), "none"], object)
+    return names[pd.Index(days).get_indexer(pd.Index(times.astype(days.dtype)))]
+
+
 def _lags(
-    history: History, forecast: Forecast, series: np.ndarray, origins: np.ndarray, ahead: np.ndarray
+    history: History, forecast: Forecast, rows: np.ndarray, origins: np.ndarray, X: np.ndarray | None
 ) -> Lags:
+    series, ahead, n_known = (
+        history.series[rows],
+        history.steps[rows] - origins,
+        0 if X is None else X.shape[1],
+    )
     seasons, y = forecast.timeline.seasons, with_nan_at_end(history.frame[forecast.target].to_numpy(float))
     offsets, launches = np.arange(-window_length(seasons), 0) + 1, history.launches(y[:-1])
     pairs, window_ids = np.unique([series, origins], return_inverse=True, axis=1)
-    window_ids, has_known = window_ids.ravel(), bool(forecast.known or forecast.following)
-    order, batch_size = np.argsort(window_ids, kind="stable"), max(CELLS_AT_ONCE // len(offsets), 1)
+    window_ids, has_known = window_ids.ravel(), bool(forecast.known or forecast.following or n_known)
+    order = np.argsort(window_ids, kind="stable")
+    batch_size = max(CELLS_AT_ONCE // (len(offsets) * (1 + n_known // 4)), 1)
     parts = []
     firsts = np.arange(0, pairs.shape[1], batch_size)
     batches = np.split(order, np.searchsorted(window_ids[order], firsts[1:]))
-    for first, rows in zip(firsts, batches, strict=True):
+    for first, batch in zip(firsts, batches, strict=True):
         batch_series, ends = pairs[:, first : first + batch_size, None]
         with np.errstate(all="ignore"):
-            windows = y[history.rows_at(batch_series, ends + offsets)]
+            past_rows = history.rows_at(batch_series, ends + offsets)
+            windows = y[past_rows]
             windows[(ends + offsets < launches[batch_series]) & (launches[batch_series] <= ends)] = np.nan
-            in_batch = window_ids[rows] - first
-            parts.append(compute_lags(windows, in_batch, ahead[rows], seasons, forecast.horizon, has_known))
+            known = () if X is None else (X[past_rows].transpose(0, 2, 1), X[rows[batch]])
+            past = Windows(windows, window_ids[batch] - first, ahead[batch], *known)
+            parts.append(compute_lags(past, seasons, forecast.reach, has_known, forecast.has_methods))
 
     def joined(pieces: Any) -> np.ndarray:
         return np.concatenate(list(pieces))[np.argsort(order)]

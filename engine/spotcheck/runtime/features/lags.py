@@ -6,18 +6,24 @@ can share a model.
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from spotcheck.runtime.features.known_effects import estimate_effects, without_effects
+from spotcheck.runtime.features.smoothing import ets, smoothed_level, tsb
+from spotcheck.runtime.features.windows import forward_fill, mean_deviation, moving_mean, nanmean, slope
 from spotcheck.runtime.targets import Anchors
 
 # These were chosen on the practice series; see benchmarks/forecasts.py.
 MIN_WINDOW, SMOOTHED_STEPS = 60, 150
 CYCLE_WEIGHT, SHORT_CYCLE_WEIGHT = 0.8, 0.95  # of a seasonal cycle, relative to the next
 SHORT_SEASON, LONG_SEASON = 7, 60  # in steps
-SMOOTHING_RATES = np.array([0.01, 0.03, 0.06, 0.1, 0.2, 0.35, 0.55, 0.8, 1.0])
-SHARE_OF_TREND = 0.5  # the anchor follows this share, as in the Theta method
+SHARE_OF_TREND = 0.5  # that the Theta method follows
+MIN_SHARE_OF_ZEROS = 0.25  # of an intermittent series
+MIN_CYCLES_IF_INTERMITTENT = 3
+MAX_SHARE_IF_INCOMPLETE, MIN_FALL_IF_INCOMPLETE = 0.75, 4.0  # of the lowest recent value; in mean changes
+MIN_VALUES_FOR_METHODS = 5  # with fewer, every method gives the Theta forecast
 MIN_SPIKE = 3.0  # in ranges of the middle 90% of a window
 MAX_SCALES = 10.0  # lags are clipped to this many scales
 
@@ -28,6 +34,16 @@ class Lags(NamedTuple):
     anchors: Anchors
     baselines: dict[str, np.ndarray]  # the forecasts of each baseline, by name
     columns: dict[str, np.ndarray]
+
+
+class Windows(NamedTuple):
+    """The pasts of some forecasts. Forecast `i` lies `ahead[i]` steps after the end of window `ids[i]`."""
+
+    values: np.ndarray  # a row for each window, with NaN for gaps
+    ids: np.ndarray
+    ahead: np.ndarray
+    X_past: np.ndarray | None = None  # the known columns, of shape (windows, columns, steps)
+    X_ahead: np.ndarray | None = None  # and of shape (forecasts, columns)
 
 
 def cycle_count(period: int) -> int:
@@ -41,70 +57,101 @@ def window_length(seasons: Mapping[str, int]) -> int:
 
 
 def compute_lags(
-    windows: np.ndarray,
-    ids: np.ndarray,
-    ahead: np.ndarray,
-    seasons: Mapping[str, int],
-    horizon: int,
-    has_known_columns: bool,
+    past: Windows, seasons: Mapping[str, int], horizon: int, has_known_columns: bool, has_methods: bool
 ) -> Lags:
     """Compute the anchors, baselines and lag features of some forecasts.
 
-    Forecast `i` uses the row `ids[i]` of `windows`, which has NaN for gaps and ends `ahead[i]` steps
-    before it.
+    Without `has_methods`, as in models of format 2, the anchor is the Theta forecast, and the only one.
     """
+    windows, ids, ahead = past[:3]
     width, periods = windows.shape[1], list(seasons.values())
     is_positive = ~(windows < 0).any(axis=1).reshape(-1, 1)  # then its seasonality is multiplicative
-    despiked = _without_spikes(windows, periods)
-    adjusted, indices = despiked, []
+    has_zeros, plain, indices = _is_intermittent(windows)[:, None] & has_methods, windows, []
+    if past.X_past is not None:
+        short = [period for period in periods if period <= LONG_SEASON]
+        effects, means, coefficients = estimate_effects(windows, past.X_past, short, is_positive)
+        plain = without_effects(windows, effects, is_positive)
+        indices.append(np.nansum((past.X_ahead - means[ids]) * coefficients[ids], axis=1))
+    despiked = np.where(has_zeros, plain, _without_spikes(plain, periods))
+    if has_methods:
+        despiked[ends_incomplete(plain, next(iter(periods), 1)), -1] = np.nan
+    adjusted = despiked
     for period in periods:
         index = _seasonal_index(adjusted[:, -period * cycle_count(period) :], period, is_positive)
-        past = index[:, np.arange(-width, 0) % period]
-        adjusted = np.where(is_positive, adjusted / np.where(past > -0.8, 1 + past, np.nan), adjusted - past)
+        index *= ~has_zeros | (
+            np.isfinite(adjusted).sum(axis=1)[:, None] >= MIN_CYCLES_IF_INTERMITTENT * period
+        )
+        adjusted = without_effects(adjusted, index[:, np.arange(-width, 0) % period], is_positive)
         indices.append(index[ids, (ahead - 1) % period])
     is_multiplicative, adjusted = is_positive[ids, 0], adjusted[:, -SMOOTHED_STEPS:]
 
-    def in_season(level: np.ndarray) -> np.ndarray:
+    def in_season(level: np.ndarray, indices: list[np.ndarray] = indices) -> np.ndarray:
         for index in indices:
-            level = np.where(is_multiplicative, level * (1 + index), level + index)
+            level = np.where(is_multiplicative, level * (1 + index).clip(0), level + index)
         return level
 
-    latest, count = _forward_fill(windows)[:, -1], np.isfinite(adjusted).sum(axis=1)
-    level, delay, noise = _smoothed(adjusted, horizon)
+    latest, count = forward_fill(windows)[:, -1], np.isfinite(adjusted).sum(axis=1)
+    level, delay, noise = smoothed_level(adjusted, horizon)
     level = np.where(count > 0, level, latest)[ids]
-    rise = _slope(adjusted)[ids] * (ahead + np.minimum(delay, count / 4)[ids])
-    anchor = in_season(level + SHARE_OF_TREND * rise)
+    rise = slope(adjusted)[ids] * (ahead + np.minimum(delay, count / 4)[ids])
+    anchor, methods = in_season(level + SHARE_OF_TREND * rise), {}
+    is_intermittent = (has_zeros[:, 0] & _is_intermittent(adjusted))[ids]
+    if has_methods:
+        others = {"ets": ets(adjusted, ids, ahead), "croston": tsb(adjusted)[ids]}
+        is_settled = count[ids] >= MIN_VALUES_FOR_METHODS
+        methods = {"theta": anchor} | {
+            n: np.where(is_settled, in_season(y), anchor) for n, y in others.items()
+        }
+        methods = {name: np.where(is_multiplicative, y.clip(0), y) for name, y in methods.items()}
+        anchor = np.where(is_intermittent, methods["croston"], (methods["theta"] + methods["ets"]) / 2)
     # A few values say little of the noise, and a constant series nothing.
-    size = np.fmin(_mean(np.abs(despiked)), 50 * _mean_deviation(despiked))
+    size = np.fmin(nanmean(np.abs(despiked)), 50 * mean_deviation(despiked))
     scale = ((noise * count + 0.2 * size) / (count + 1))[ids]
 
-    def relative(values: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(values / scale, posinf=0, neginf=0).clip(-MAX_SCALES, MAX_SCALES)
+    def relative(values: np.ndarray, bound: float = MAX_SCALES) -> np.ndarray:
+        return np.nan_to_num(values / scale, posinf=0, neginf=0).clip(-bound, bound)
 
-    recent, main = _forward_fill(adjusted), next(iter(periods), 12)
+    recent, main = forward_fill(adjusted), next(iter(periods), 12)
     columns = {f"lag {lag}": in_season(recent[ids, -lag]) - anchor for lag in (1, 2, 3)}
     for steps in sorted({3, min(main, SMOOTHED_STEPS), min(4 * main, SMOOTHED_STEPS)}):
-        columns[f"rolling mean {steps}"] = in_season(_mean(adjusted[:, -steps:])[ids]) - anchor
-    baselines = {"baseline": _mean(windows)[ids], "last-value": latest[ids]}
+        columns[f"rolling mean {steps}"] = in_season(nanmean(adjusted[:, -steps:])[ids]) - anchor
+    baselines = {"baseline": nanmean(windows)[ids], "last-value": latest[ids]}
     if periods:
         baselines["seasonal"] = _last_season(windows, periods[0])[ids, (ahead - 1) % periods[0]]
-    for (name, period), index in zip(seasons.items(), indices, strict=True):
-        columns[f"a {name} before"] = _last_season(despiked, period)[ids, (ahead - 1) % period] - anchor
+    known, seasonal = indices[: len(indices) - len(periods)], indices[len(indices) - len(periods) :]
+    for (name, period), index in zip(seasons.items(), seasonal, strict=True):
+        before = _last_season(despiked, period)[ids, (ahead - 1) % period]
+        columns[f"a {name} before"] = in_season(before, known) - anchor
         columns[f"season of the {name}"] = np.where(is_multiplicative, index * level, index)
     columns["trend"] = rise
-    # A known cause, such as a promotion, may move a series as far as anything in its window has, and more.
+    # A promotion or a rare demand may move a series as far as anything in its window has, and more.
     extent = (np.fmax.reduce(windows, axis=1) - np.fmin.reduce(windows, axis=1))[ids]
-    jump = 2 * extent if has_known_columns else 0.0
+    jump = np.where(has_known_columns | is_intermittent, 2 * extent, 0.0)
     floor, history = np.where(is_multiplicative, 0.0, -np.inf), np.isfinite(windows).sum(axis=1)[ids]
     anchors = Anchors(anchor, scale, floor, history, np.fmax(MAX_SCALES, jump / scale))
-    return Lags(anchors, baselines, {name: relative(values) for name, values in columns.items()})
+    columns = {name: relative(values) for name, values in columns.items()}
+    forecasts = {f"{name} forecast": relative(y - anchor, np.inf) for name, y in methods.items()}
+    return Lags(anchors, baselines, columns | forecasts)
+
+
+def _is_intermittent(windows: np.ndarray) -> np.ndarray:
+    return nanmean((windows == 0) + 0 * windows) >= MIN_SHARE_OF_ZEROS
+
+
+def ends_incomplete(windows: np.ndarray, season: int) -> np.ndarray:
+    """Mark the windows whose last value falls so far below all recent ones that its period seems cut off."""
+    recent, last = windows[:, -max(season, 12) - 2 : -1], windows[:, -1]
+    lowest, change = np.fmin.reduce(recent, axis=1), nanmean(np.abs(np.diff(recent)))
+    fall = forward_fill(recent)[:, -1] - last
+    is_low = (last > 0) & (last < MAX_SHARE_IF_INCOMPLETE * lowest) & (fall > MIN_FALL_IF_INCOMPLETE * change)
+    return is_low & (np.isfinite(recent).sum(axis=1) >= 12)
 
 
 def _last_season(windows: np.ndarray, period: int) -> np.ndarray:
     """Return the seasonal naive forecast of the next `period` steps, falling back on the latest value."""
     cycles = windows[:, windows.shape[1] % period :].reshape(len(windows), -1, period)
-    latest = _forward_fill(cycles.transpose(0, 2, 1))[..., -1]
-    return np.where(np.isnan(latest), _forward_fill(windows)[:, -1:], latest)
+    latest = forward_fill(cycles.transpose(0, 2, 1))[..., -1]
+    return np.where(np.isnan(latest), forward_fill(windows)[:, -1:], latest)
 
 
 def _without_spikes(windows: np.ndarray, periods: list[int]) -> np.ndarray:
@@ -121,72 +168,17 @@ def _without_spikes(windows: np.ndarray, periods: list[int]) -> np.ndarray:
 
 def _seasonal_index(values: np.ndarray, period: int, is_positive: np.ndarray) -> np.ndarray:
     """Return the seasonal index of a classical decomposition, shrunk towards 0 as far as cycles disagree."""
-    trend = _moving_mean(values, period)
+    trend = moving_mean(values, period)
     parts = np.where(is_positive, values / trend - 1, values - trend)
     parts[~np.isfinite(parts)] = np.nan
     if period > LONG_SEASON:  # neighbouring days of the year are alike
-        parts = np.where(np.isnan(parts), np.nan, _moving_mean(parts, period // 12))
+        parts = np.where(np.isnan(parts), np.nan, moving_mean(parts, period // 12))
     cycles = parts.reshape(len(parts), -1, period).transpose(0, 2, 1)
     decay = SHORT_CYCLE_WEIGHT if period <= SHORT_SEASON else CYCLE_WEIGHT
     weights = decay ** np.arange(cycles.shape[2])[::-1] * np.isfinite(cycles)
-    index, count = _mean(cycles, weights), weights.sum(axis=2) ** 2 / np.square(weights).sum(axis=2)
-    variance = _mean(np.square(cycles - index[..., None]), weights)
-    noise = _mean(variance / np.where(count > 1.01, count - 1, np.nan))
-    reliability = np.clip(1 - noise / _mean(np.square(index)), 0, 1)
+    index, count = nanmean(cycles, weights), weights.sum(axis=2) ** 2 / np.square(weights).sum(axis=2)
+    variance = nanmean(np.square(cycles - index[..., None]), weights)
+    noise = nanmean(variance / np.where(count > 1.01, count - 1, np.nan))
+    reliability = np.clip(1 - noise / nanmean(np.square(index)), 0, 1)
     n_cycles = np.isfinite(parts).sum(axis=1) / period
     return np.nan_to_num(index * np.where(n_cycles >= 1.5, reliability, 0.5 * (n_cycles >= 1))[:, None])
-
-
-def _smoothed(values: np.ndarray, horizon: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the last level of exponential smoothing, the steps by which it trails a trend, and its error.
-
-    Each smoothing rate is weighted by how well it would have forecast the window itself.
-    """
-    is_known, width = np.isfinite(values), values.shape[1]
-    sums = np.repeat(np.array([np.nan_to_num(values), is_known]).T[..., None], len(SMOOTHING_RATES), axis=3)
-    for step in range(1, width):
-        sums[step] += (1 - SMOOTHING_RATES) * sums[step - 1]
-    levels = _forward_fill((sums[:, :, 0] / sums[:, :, 1]).T)
-    recency, leads = 0.98 ** np.arange(width)[::-1], {1, int(np.clip(horizon // 2, 1, width // 6))}
-    errors = np.mean([_mean(np.abs(values[:, n:] - levels[..., :-n]), recency[n:]) for n in leads], axis=0)
-    errors = np.where(np.isnan(errors), _mean(np.abs(values[:, 1:] - levels[..., :-1])), errors)
-    best_error = np.nan_to_num(errors.min(axis=0))
-    excess = errors / best_error - 1
-    weights = np.nan_to_num(np.exp(-np.minimum(is_known.sum(axis=1), 50) * excess), nan=1.0)
-    weights /= weights.sum(axis=0)
-    return (weights * levels[..., -1]).sum(axis=0), 1 / (SMOOTHING_RATES @ weights) - 1, best_error
-
-
-def _slope(values: np.ndarray) -> np.ndarray:
-    """Return the least-squares slope of each row, shrunk towards 0 where it has few values."""
-    steps, count = np.arange(values.shape[1]) + 0 * values, np.isfinite(values).sum(axis=1)
-    steps -= _mean(steps)[:, None]
-    return np.nan_to_num(_mean(steps * values) / _mean(np.square(steps))) * count / (count + 12)
-
-
-def _mean_deviation(values: np.ndarray) -> np.ndarray:
-    deviation = _mean(np.abs(values - _mean(values)[:, None]))
-    return np.where(np.isfinite(values).sum(axis=1) > 1, deviation, np.nan)
-
-
-def _mean(values: np.ndarray, weights: Any = 1.0) -> np.ndarray:
-    """Return the weighted mean along the last axis, ignoring NaN."""
-    return np.nansum(values * weights, axis=-1) / (np.isfinite(values) * weights).sum(axis=-1)
-
-
-def _moving_mean(values: np.ndarray, width: int) -> np.ndarray:
-    """Return the centred moving mean. Near either end, the nearest complete window is used."""
-    is_known, last = np.isfinite(values), values.shape[1] - width
-    earliest = np.minimum(is_known.argmax(axis=1), last)[:, None]
-    starts = np.clip(np.arange(values.shape[1]) - width // 2, earliest, last)
-
-    def moving_sum(terms: np.ndarray) -> np.ndarray:
-        running = np.pad(terms, ((0, 0), (1, 0))).cumsum(axis=1)
-        return np.take_along_axis(running, starts + width, 1) - np.take_along_axis(running, starts, 1)
-
-    return moving_sum(np.nan_to_num(values)) / moving_sum(is_known)
-
-
-def _forward_fill(values: np.ndarray) -> np.ndarray:
-    latest = np.maximum.accumulate(np.where(np.isfinite(values), np.arange(values.shape[-1]), 0), axis=-1)
-    return np.take_along_axis(values, latest, axis=-1)
