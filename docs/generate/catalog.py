@@ -100,7 +100,7 @@ def metrics() -> str:
     tasks: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for task in (task for task in TASKS.values() if task.public_name != "semi-supervised"):
         for metric in task.all_metrics:
-            name = f"`{metric.name}`{' ↓' * (not metric.greater_is_better)}"
+            name = f"`{metric.name}`{' ↓' * (not (metric.greater_is_better or metric.is_signed))}"
             needs = f". It needs {NEEDS[metric.needs]}" if metric.needs in NEEDS else ""
             tasks[name, metric.description + needs][task.public_name] = None
     sections: dict[str, list[list[str]]] = defaultdict(list)

@@ -36,8 +36,8 @@ def report(
     """Write a report on RUN that can be sent to a colleague: the answer and its caveats in plain words, what
     drives the predictions, where the model fails, and the method.
 
-    It holds none of your rows and quotes no cell, though it names classes and common categories. It does
-    not use the test set.
+    It holds none of your rows and quotes no cell, though it names classes and common categories, and
+    draws one series of a forecast. It does not use the test set.
     """
     from spotcheck.api.leaderboard import as_typed
     from spotcheck_tui.reports import write_report

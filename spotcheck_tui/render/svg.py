@@ -16,6 +16,7 @@ from spotcheck_tui.render.styles import COLOURS, MUTED
 from spotcheck_tui.render.text import clip, plain
 
 WIDTH, HEIGHT = 440, 300
+LETTER_WIDTH = 8
 LEFT, RIGHT, TOP, BOTTOM = 80, 424, 12, 256
 BOX_LEFT, BOX_RIGHT, BOX_LINE = 190, 690, 26
 FEW_POINTS = 41
@@ -29,7 +30,8 @@ def escaped(text: object) -> str:
 def chart_figure(chart: Chart) -> str:
     x_limits, y_limits = chart_limits(chart)
     parts = []
-    for value, label in chart.x_ticks or round_ticks(x_limits, TICKS):
+    needed = sum(len(label) + 1 for _, label in chart.x_ticks) * LETTER_WIDTH
+    for value, label in chart.x_ticks[:: int(needed // (RIGHT - LEFT)) + 1] or round_ticks(x_limits, TICKS):
         if x_limits[0] <= value <= x_limits[1]:
             x = _place(value, x_limits, LEFT, RIGHT)
             parts += [_rule(x, TOP, x, BOTTOM), _text(x, BOTTOM + 16, label)]

@@ -13,9 +13,7 @@ from spotcheck_tui.widgets.prompts import AskDialog
 from spotcheck_tui.widgets.workers import HOLDS_KEYS, HOLDS_KEYS_BUT_MOVES, in_thread, worker
 
 FORECAST = Command("forecast", "Forecast", "Predict the next steps of the target from its own past.")
-HORIZON_PROMPT = (
-    "How many time steps ahead? Type 14, or to sum a log into steps, 8 weeks. 0 forecasts nothing."
-)
+HORIZON_PROMPT = "Type the number of steps ahead, such as 14. To sum a log, add its step, as in 8 weeks."
 
 
 class DraftScreen(AppScreen):

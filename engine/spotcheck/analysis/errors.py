@@ -98,6 +98,7 @@ def default_group_columns(plan: Plan) -> list[str]:
         column
         for column in plan.schema.columns
         if column.role in ("feature", "series") and column.distinct > 1
+        if column.name not in plan.schema.own_lags
         if column.kind in ("number", "date")
         or column.role == "series"
         or column.distinct <= MAX_PLAIN_NUMBERS

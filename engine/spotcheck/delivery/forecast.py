@@ -40,6 +40,8 @@ from spotcheck.store.results import Entry
 from spotcheck.tasks.forecasting import NAIVE_ERRORS, STEP_AHEAD
 from spotcheck.tasks.metric import Prediction
 
+ROWS_TO_CALIBRATE = 600  # the latest folds are used for intervals, until they have so many
+
 
 class ForecastDelivery(TableDelivery):
     """The delivery of a model that carries the history of its series, and writes their next steps."""
@@ -59,10 +61,11 @@ class ForecastDelivery(TableDelivery):
     ) -> Reference:
         rows, folds, [target] = run.rows, run.with_threshold(entry).folds, run.plan.targets
         assert rows.anchors
-        has_moved = (
-            rows.anchors.scale[rows.tested] > 0
-        )  # a constant series says nothing of the others' errors
-        tested, y_pred = rows.tested[has_moved], join_folds(folds, rows).values[has_moved]
+        # Early folds have little history and err more. A constant series says nothing of the others' errors.
+        later = np.cumsum([len(split.test) for split in rows.splits[::-1]])
+        first = len(rows.tested) - later[np.searchsorted(later[:-1], ROWS_TO_CALIBRATE)]
+        is_used = (np.arange(len(rows.tested)) >= first) & (rows.anchors.scale[rows.tested] > 0)
+        tested, y_pred = rows.tested[is_used], join_folds(folds, rows).values[is_used]
         steps, growth = rows.by_row[STEP_AHEAD][tested], _error_growth(rows, rows.anchors)
         errors = (rows.target[tested] - y_pred) / (rows.anchors.scale[tested] * steps**growth)
         intervals = {target: intervals_from(run, target, tested, errors, steps, growth)}

@@ -33,6 +33,7 @@ from spotcheck.planning.structure import Structure, find_structure, find_time_co
 from spotcheck.planning.target import Target, TargetChoices, allows_regression, date_and_number
 from spotcheck.planning.time_parts import with_composed_time
 from spotcheck.planning.timeline import (
+    PART_OF_TIME,
     count_series,
     describe_steps,
     describe_timeline,
@@ -100,8 +101,11 @@ class ForecastPlanner(Planner):
         if wide := stack_periods(dataset, self.options):
             dataset, self.options, finding = wide
             self.findings.append(finding)
+            choices = replace(choices, absent=choices.absent or "unknown")
+            totals = dataset.frame.select_dtypes("number").columns.difference(list(self.options.known))
+            self.unused = dict.fromkeys(totals, "may sum up the periods")
         self.options, parts = with_composed_time(dataset, self.options)
-        self.unused = {name: "is a part of the time" for name in parts if name not in self.options.known}
+        self.unused |= {name: PART_OF_TIME for name in parts if name not in self.options.known}
         if choices.combine == "count":
             self.options = _counting_rows(dataset, self.options)
         self.splits = replace(self.splits, time=self.options.time)
@@ -244,7 +248,7 @@ def _counting_rows(dataset: Dataset, options: Options) -> Options:
     name = "rows" if "count" in {str(name).lower() for name in dataset.frame} else "count"
     condition = f"{quoted(counted_column)} IS NOT NULL" + ("" if options.target else " OR true")
     return replace(
-        options, target=(name,), derive=(*options.derive, f"{name}=CASE WHEN {condition} THEN 1 END")
+        options, target=(name,), derive=(*options.derive, f"{name}=CASE WHEN {condition} THEN 1 ELSE 0 END")
     )
 
 

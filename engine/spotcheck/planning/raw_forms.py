@@ -45,9 +45,11 @@ ADVICE = "To sum the rows of each step, add --every day, week or month. --combin
 AMOUNT = re.compile(
     r"sales|sold|qty|quantity|units|amount|revenue|total|demand|count|orders|dollars|spend", re.I
 )
+NO_AMOUNT = re.compile(r"discount|price|rate|stock|avg|average|mean|percent|pct|share|account", re.I)
 MIN_PERIOD_COLUMNS = 6
 MIN_SHARE_OF_DAYS = 0.6  # that have a row, where a log is summed by day unasked
-MIN_GAPS_PER_ROW, MAX_SMALL_COUNT = 0.05, 3  # fewer gaps among larger counts are taken for lost rows
+# Gaps are zeros among small counts. Among others they must be common, or else they are taken for lost rows.
+MAX_SMALL_COUNT, LOW_QUANTILE, MIN_GAPS_IF_VARIED, MIN_GAPS_IF_STEADY = 3, 0.05, 0.05, 0.15
 USUAL_MARGIN, MARGIN_TOLERANCE = 0.9, 0.02  # a quantile of the steps' margins, and a share of a step
 MIN_WEEKS_CLOSED = 3
 
@@ -179,7 +181,8 @@ def _is_count(y: pd.Series) -> bool:
 
 def _is_amount(y: pd.Series) -> bool:
     """Return whether the target's rows can be added up, as sales can and temperatures cannot."""
-    return bool(AMOUNT.search(str(y.name))) or (_is_count(y) and y.min() == 1)
+    is_amount = AMOUNT.search(str(y.name)) or (_is_count(y) and y.min() == 1)
+    return bool(is_amount and not NO_AMOUNT.search(str(y.name)))
 
 
 def _gaps(frame: pd.DataFrame, timeline: Timeline, steps: np.ndarray) -> np.ndarray:
@@ -198,7 +201,13 @@ def _has_gaps(frame: pd.DataFrame, timeline: Timeline, steps: np.ndarray) -> boo
 
 def _lacks_zeros(frame: pd.DataFrame, timeline: Timeline, target: str, steps: np.ndarray) -> bool:
     share = np.mean(_gaps(frame, timeline, steps) > 1)
-    return bool(share >= MIN_GAPS_PER_ROW or (share > 0 and frame[target].min() <= MAX_SMALL_COUNT))
+    y = frame[target]
+    if y.quantile(LOW_QUANTILE) <= MAX_SMALL_COUNT:
+        return bool(share > 0)
+    relative = y / y.groupby(series_codes(frame, timeline.series)).transform("median")
+    return bool(
+        share >= (MIN_GAPS_IF_VARIED if relative.quantile(LOW_QUANTILE) < 0.5 else MIN_GAPS_IF_STEADY)
+    )
 
 
 def _margins(times: np.ndarray, step: TimeStep) -> tuple[float, float]:

@@ -17,6 +17,8 @@ YEAR = re.compile(r"(.*[\W_])?(year|yr|jahr|ann[eé]e|a[ñn]o)", re.IGNORECASE)
 PART = re.compile(r"(.*[\W_])?(month|mo|monat|mois|mes|quarter|qtr|week|wk|kw)([\W_].*)?", re.IGNORECASE)
 WEEK = re.compile(r"week|wk|kw", re.IGNORECASE)
 YEAR_AND_PERIOD = r"(?:19|20)\d\d(?:\W*[Ww]\d\d?|[0-5]\d)"
+MAX_ACCOUNTING_PERIODS = 14
+NUMBER_THEM = "Make a date or a running number of it with --derive, and name that with --time."
 NAMES = ("date", "period", "period start")
 
 
@@ -43,7 +45,10 @@ def with_composed_time(dataset: Dataset, options: Options) -> tuple[Options, Seq
     }
     name = next((name for name in NAMES if name not in taken), NAMES[-1])
     expression = _from_one(frame[parts[0]]) if len(parts) == 1 else _from_several(frame[parts])
-    return replace(options, time=name, derive=(*options.derive, f"{name}={expression}")), parts
+    return replace(options, time=name, derive=(*options.derive, f"{name}={expression}")), [
+        *parts,
+        *filter(PART.fullmatch, frame.columns),
+    ]
 
 
 def _guess_parts(frame: pd.DataFrame) -> list[str]:
@@ -73,8 +78,34 @@ def _is_year_and_period(cells: pd.Series) -> bool:
 def _from_one(cells: pd.Series) -> str:
     text, words = f"{quoted(str(cells.name))}::VARCHAR", _distinct_words(cells)
     year, period = f"left({text}, 4)::INTEGER", rf"regexp_extract(substr({text}, 5), '\d+')::INTEGER"
-    is_week = WEEK.search(str(cells.name)) or not words.str.fullmatch(r"\d{4}(0\d|1[012])").all()
-    return _monday(year, period) if is_week else f"make_date({year}, {period}, 1)"
+    last = words.str[4:].str.extract(r"(\d+)")[0].astype(int).max()
+    return _from_year(year, period, last, bool(WEEK.search(str(cells.name)) or not words.str.isdigit().all()))
+
+
+def _from_year(year: str, period: str, last: float, is_week: bool) -> str:
+    """Return the expression for a period's first day, given the highest number that a period has."""
+    if is_week or last > MAX_ACCOUNTING_PERIODS:  # the first ISO week is the one with 4 January
+        return f"date_trunc('week', make_date({year}::INTEGER, 1, 4)) + to_days(7 * ({period} - 1))"
+    if last > 12:
+        raise SpotcheckError(
+            f"The time has {last:g} periods a year, which are no months or weeks. {NUMBER_THEM}"
+        )
+    return f"make_date({year}::INTEGER, {f'3 * {period} - 2' if last <= 4 else period}, 1)"
+
+
+def _refuse_fiscal_years(parts: pd.DataFrame) -> None:
+    """Refuse a table in which January follows December of the same year, and never of the year before."""
+    years, months = (as_text(cells).astype("str").str[:4] for _, cells in parts.drop_duplicates().items())
+    months = months.str[:3].str.lower().str.lstrip("0")
+    is_new_year = months.isin(["1", "jan"]) & months.shift().isin(["12", "dec"])
+    if (
+        is_new_year.any()
+        and (years == years.shift())[is_new_year].all()
+        and months.iloc[0] not in ("1", "jan")
+    ):
+        raise SpotcheckError(
+            f"{years.name!r} seems to be a fiscal year, which does not begin in January. {NUMBER_THEM}"
+        )
 
 
 def _from_several(parts: pd.DataFrame) -> str:
@@ -88,14 +119,9 @@ def _from_several(parts: pd.DataFrame) -> str:
     period = rf"regexp_extract({second}::VARCHAR, '\d+')::INTEGER"
     if numbers.isna().all():
         period = f"month(strptime(left({second}, 3), '%b'))"
-    elif not rest and (numbers.max() > 12 or WEEK.search(second)):
-        return _monday(year, period)
-    elif not rest and numbers.max() <= 4:
-        period = f"3 * {period} - 2"
+    if not rest and (numbers.isna().all() or numbers.max() == 12):
+        _refuse_fiscal_years(parts)
+    elif not rest:
+        return _from_year(year, period, numbers.max(), bool(WEEK.search(second)))
     day, hour = [*rest, *("1", "0")[len(rest) :]]
     return f"make_timestamp({year}::INTEGER, {period}, {day}::INTEGER, {hour}::INTEGER, 0, 0)"
-
-
-def _monday(year: str, week: str) -> str:
-    # The first ISO week is the one with 4 January.
-    return f"date_trunc('week', make_date({year}::INTEGER, 1, 4)) + to_days(7 * ({week} - 1))"

@@ -28,6 +28,7 @@ MIN_SHARE_CLOSED, MIN_WEEKS_OPEN = 0.2, 1.5  # for steps to count only the openi
 SECONDS = {"week": 7 * DAY, "day": DAY, "hour": 3600, "minute": 60, "second": 1}
 MONTHS = {"year": 12, "quarter": 3, "month": 1}
 REPEATS_REMEDY = "Name every column that tells the series apart (--series), or keep one row for each time."
+PART_OF_TIME = "is a part of the time"
 ADJECTIVES = {"day": "daily", "week": "weekly", "year": "yearly"}
 
 
@@ -189,6 +190,7 @@ def guess_series(
         for column in table.columns.values()
         if column.role not in ("target", "weight")
         and column.name != time
+        and column.reason != PART_OF_TIME
         and column.kind not in ("date", "text")
         if 2 <= column.distinct <= len(frame) / MIN_TIMES
     ]

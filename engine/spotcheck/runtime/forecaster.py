@@ -248,12 +248,7 @@ class TableForecaster(TableModel):
             matches = zip(words, match_labels(words, stored[name].dropna().unique().tolist()), strict=True)
             newer[name] = newer[name].map({word: label or word for word, label in matches}).astype(object)
         newer, incomplete = regularize(
-            self._drop_undated(newer),
-            timeline,
-            self.forecast.target,
-            self.forecast.rules,
-            stored,
-            self.forecast.horizon,
+            self._drop_undated(newer), timeline, self.forecast.target, self.forecast.rules, stored
         )
         notes += [f"The step from {time_text(start)} is incomplete, and is left out." for start in incomplete]
         is_closed = (timeline.step.numbers(newer[timeline.time].to_numpy()) % 1 != 0) & bool(
@@ -272,7 +267,9 @@ class TableForecaster(TableModel):
                 notes.append(f"The forecast leaves out {examples(new)}, for which there is no history.")
         end, newer = timeline.step.numbers(stored[timeline.time].to_numpy()).max(), added.frame
         steps = np.unique(np.append(added.steps[added.steps > end], end))
-        if (gaps := np.diff(steps, append=steps[-1])).max() > max(timeline.season, self.forecast.horizon):
+        rules, usual = self.forecast.rules, max(timeline.season, self.forecast.horizon)
+        longest = 1 + len(rules.closed_weekdays) if rules.absent_is_zero else usual
+        if (gaps := np.diff(steps, append=steps[-1])).max() > longest:
             before, after = map(time_text, timeline.step.times(steps[gaps.argmax() :][:2]))
             notes.append(f"The history has no row between {before} and {after}.")
         combined = pd.concat([stored, newer], ignore_index=True)

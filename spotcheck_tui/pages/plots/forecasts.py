@@ -56,7 +56,7 @@ def time_ticks(numbers: Numbers) -> list[tuple[float, str]]:
     return ticks[:: -(-len(ticks) // TIME_TICKS)]
 
 
-def future_chart(answer: PlotResult) -> Chart:
+def future_chart(answer: PlotResult, is_brief: bool = False) -> Chart:
     numbers, plan = answer.numbers, answer.board.plan
     actual, last = numbers["actual"], len(numbers["actual"]) - 1
     x = numbers["x"][last:]  # the forecast and its band start from the last value
@@ -66,7 +66,7 @@ def future_chart(answer: PlotResult) -> Chart:
     ]
     if numbers["low"]:
         edge = [actual[last], *numbers["low"], *numbers["high"][::-1], actual[last]]
-        series.append(Series("90% interval", x + x[::-1], edge, "band"))
+        series.append(Series("90% interval" * (not is_brief), x + x[::-1], edge, "band"))
     assert plan.timeline is not None
     return Chart(series, plan.timeline.time, plan.targets[0], x_ticks=time_ticks(numbers))
 

@@ -29,7 +29,10 @@ def _parts(answer: PlotResult, in_place_of_fits: Sequence[Block]) -> Iterator[li
         yield part("Confusion matrix", errors.confusion_matrix(parts["confusion"].numbers))
     if "future" in parts:
         which = parts["future"].numbers["series"]
-        yield part("Next steps" + f" of {which}" * bool(which), forecasts.future_chart(parts["future"]))
+        yield part(
+            "Next steps" + f" of {which}" * bool(which),
+            forecasts.future_chart(parts["future"], is_brief=True),
+        )
     if "forecast" in parts:
         which = parts["forecast"].numbers["series"]
         yield part(

@@ -162,3 +162,51 @@ def test_a_column_for_each_month_is_read_as_times_in_training_and_in_newer_rows(
     written = pd.read_csv("out.csv", dtype={"sku": str})
     assert list(written) == ["sku", "period", "value"] and written.sku.unique().tolist() == skus
     assert values(written) == approx(values(forecast(long, "y")[0]))
+
+
+def test_a_known_column_does_not_give_the_added_zeros_away():
+    random, weeks = np.random.default_rng(0), pd.date_range("2022-01-03", periods=150, freq="7D")
+    frame = pd.DataFrame({"week": np.tile(weeks, 4), "part": np.repeat(list("abcd"), 150)})
+    frame = frame.assign(price=random.normal(9, 1, 600), qty=random.poisson(0.7, 600)).query("qty > 0")
+    run = finished_run(frame, target="qty", known="price", **QUICK | {"models": "ridge-10.0", "folds": 8})
+    scores = {row.name: row.mean for row in run.leaderboard().rows}
+    assert scores["ridge-10.0"] > 0.9 * scores["baseline"]
+
+
+@pytest.mark.parametrize(
+    ("newer", "warning"),
+    [
+        ("time >= '2024-07-29' and shop == 'a'", "ended before the others"),
+        ("time >= '2024-08-12'", "no row between"),
+        ("time >= '2024-07-29' and time < '2024-07-30'", "is incomplete"),
+    ],
+)
+def test_a_part_of_a_newer_log_is_not_taken_for_a_fall_in_demand(newer, warning):
+    log = order_lines(days=238, rows=6000).assign(time=lambda rows: rows.time.dt.normalize())
+    run = spotcheck.compare(log[log.time < "2024-07-29"], "qty", every="week", series="shop", **QUICK)
+    with pytest.warns(UserWarning, match=warning):
+        y_pred = run.predict(log.query(newer), "ets")
+    assert y_pred.qty.tolist() == approx([summed(log, "qty").qty.mean()] * 6, rel=0.15)
+
+
+def test_periods_that_are_no_calendar_months_are_not_read_as_such():
+    count, y = np.arange(72), np.random.default_rng(0).poisson(100, 72)
+    quarters = pd.DataFrame({"period": 200001 + 100 * (count // 4) + count % 4, "qty": y})
+    assert forecast(quarters, "qty")[0].date.dt.month.tolist() == [1, 4, 7]
+    for year, period, message in [
+        (count // 13, count % 13 + 1, "13 periods a year"),
+        (count // 12, (count + 3) % 12 + 1, "fiscal year"),
+    ]:
+        with pytest.raises(spotcheck.SpotcheckError, match=message):
+            forecast(pd.DataFrame({"year": 2015 + year, "month": period, "qty": y}), "qty")
+
+
+def test_the_totals_of_a_wide_table_are_neither_periods_nor_features():
+    months = pd.date_range("2021-01-01", periods=36, freq="MS").strftime("%Y-%m")
+    wide = pd.DataFrame(np.random.default_rng(0).poisson(100, (3, 36)), columns=months).assign(
+        sku=list("abc")
+    )
+    totals = {year: wide.filter(like=year).sum(axis=1) for year in ("2021", "2022", "2023")}
+    with_totals = wide.assign(**totals, Total=sum(totals.values()))
+    assert values(forecast(with_totals, models="ets,lr")[0]) == approx(values(forecast(wide)[0]))
+    assert "Total" not in forecast(with_totals)[1]["forecast"].done

@@ -1,7 +1,7 @@
 """Turning a log, or a table that leaves out its zeros, into one row for each series and time step."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,9 @@ from spotcheck.runtime.parsing.styles import Unreadable
 from spotcheck.runtime.time_steps import TimeStep, calendar_key
 
 MAX_ROWS = 20_000_000
+MAX_SHARE_BLANK = 0.2  # of a step's targets, if their sum is to be known
+MIN_CHANCE_OF_ZEROS = 0.01  # by the history, for a run of absent rows in newer ones
+MIN_SHARE_OFF = 0.2  # of a number's values that are 0, if that is its usual state
 
 
 class Regularization(NamedTuple):
@@ -47,10 +50,13 @@ def combine_rows(
     combined[numbers] = groups[numbers].mean()
     incomplete = starts[:0]
     if rules.combine == "sum" and target in frame and (is_known := frame[target].notna().to_numpy()).any():
-        combined[target], starts, shares = groups[target].sum(min_count=1), starts[is_known], shares[is_known]
+        is_whole = groups[target].count() >= (1 - MAX_SHARE_BLANK) * groups.size()
+        combined[target] = groups[target].sum().where(is_whole)
+        starts, shares = starts[is_known], shares[is_known]
         ends = np.array([starts.min(), starts.max()])
         margins = [shares[starts == ends[0]].min(), 1 - shares[starts == ends[1]].max()]
-        incomplete = ends[(np.array(margins) > rules.margins) & shares.any()]  # rows may be summed already
+        is_summed = ends[0] < ends[1] and not shares.any()
+        incomplete = np.unique(ends[(np.array(margins) > rules.margins) & (not is_summed)])
         combined.loc[combined.index.get_level_values(0).isin(incomplete), target] = np.nan
     return combined.reset_index()[list(frame)].astype(frame.dtypes.to_dict()), incomplete
 
@@ -61,30 +67,54 @@ def regularize(
     target: str,
     rules: Regularization,
     continued: pd.DataFrame | None = None,
-    max_gap: int = 0,
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Apply the rules to rows that have a time, and return the new rows and the incomplete steps' times.
 
     A series' zeros run from its first row to the table's last target. If the rows are newer than a history
-    `continued`, its series get zeros from its end, unless more than `max_gap` steps lie between the tables.
+    `continued`, its series get zeros from its end, unless they have seldom had so many in a row.
     """
     incomplete = frame[timeline.time].to_numpy()[:0]
     if rules.combine:
         frame, incomplete = combine_rows(frame, timeline, target, rules)
     if rules.absent_is_zero and target in frame and frame[target].notna().any():
-        zeros = _absent_rows(frame, timeline, target, continued, max_gap)
+        zeros = _absent_rows(frame, timeline, target, continued)
         times = zeros[timeline.time].to_numpy()
         is_unknown = np.isin(times, incomplete)
         if rules.closed_weekdays:
             is_unknown |= np.isin(calendar_key(times, "weekday"), rules.closed_weekdays)
-        frame = pd.concat([frame, zeros[~is_unknown]], ignore_index=True)
+        frame = _with_added(frame, zeros[~is_unknown], timeline, continued)
     if rules.combine or rules.absent_is_zero:
         frame = frame.sort_values(timeline.time, kind="stable", ignore_index=True)
     return frame, incomplete
 
 
+def _with_added(
+    frame: pd.DataFrame, added: pd.DataFrame, timeline: Timeline, continued: pd.DataFrame | None
+) -> pd.DataFrame:
+    """Append rows whose other columns look like any row's, since blanks would give their target away.
+
+    Text gets its commonest value, a number that is often 0 gets that, and any other keeps its last value.
+    """
+    both = pd.concat([continued, frame, added], ignore_index=True)
+    is_added = pd.Series(both.index >= len(both) - len(added))
+    in_order, series = (
+        both.sort_values(timeline.time, kind="stable"),
+        pd.Series(series_codes(both, timeline.series)),
+    )
+    for name in frame.columns.difference(added.columns):
+        cells = both[name][~is_added]
+        if cells.dtype.kind not in "fM":
+            usual: Any = cells.astype(object).value_counts(dropna=False).idxmax()
+        elif cells.dtype.kind == "f" and (cells == 0).mean() >= MIN_SHARE_OFF:
+            usual = 0.0
+        else:
+            usual = in_order[name].groupby(series).ffill().sort_index()
+        both[name] = both[name].mask(is_added, usual)
+    return both[list(frame)][len(both) - len(frame) - len(added) :]
+
+
 def _absent_rows(
-    frame: pd.DataFrame, timeline: Timeline, target: str, continued: pd.DataFrame | None, max_gap: int
+    frame: pd.DataFrame, timeline: Timeline, target: str, continued: pd.DataFrame | None
 ) -> pd.DataFrame:
     keys = [timeline.time, *timeline.series]
     both = pd.concat([frame[keys], None if continued is None else continued[keys]], ignore_index=True)
@@ -95,8 +125,15 @@ def _absent_rows(
     known = steps[: len(frame)][frame[target].notna().to_numpy()]
     firsts = pd.Series(steps).groupby(series).min().to_numpy(copy=True)
     if continued is not None:
-        after = steps[len(frame) :][continued[target].notna().to_numpy()].max() + 1
-        firsts[series[len(frame) :]] = after if known.min() - after <= max_gap else known.min()
+        is_past = continued[target].notna().to_numpy()
+        old_series, old_steps = series[len(frame) :][is_past], steps[len(frame) :][is_past]
+        is_zero, after = pd.Series(continued[target].to_numpy()[is_past] == 0), old_steps.max() + 1
+        is_gap = is_zero.groupby(old_steps).all().mean() ** max(known.min() - after, 0) < MIN_CHANCE_OF_ZEROS
+        firsts[series[len(frame) :]] = after = known.min() if is_gap else after
+        chances = is_zero.groupby(old_series).mean() ** max(known.max() + 1 - after, 0)
+        # The newer rows may be those of some series only.
+        left_out = np.setdiff1d(chances.index[chances < MIN_CHANCE_OF_ZEROS], series[: len(frame)])
+        firsts[left_out] = np.inf
     counts = (known.max() + 1 - firsts).clip(0).astype(int)
     if counts.sum() > MAX_ROWS:
         raise Unreadable(

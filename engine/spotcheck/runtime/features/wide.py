@@ -17,7 +17,8 @@ HEADER_FORMATS = (
 def period_columns(names: Iterable[str]) -> pd.Series:
     """Return the first day of each name that is a period, such as `2024-01` or `Q1 2024`, by name."""
     index = pd.Index(list(names), dtype="str")
-    words = pd.Series(index, index).str.strip()
+    words = pd.Series(index, index).str.strip().str.replace(r"(?i)sept\b", "Sep", regex=True)
+    is_year, is_quarter = words.str.fullmatch(r"\d{4}"), words.str.contains(r"Q[1-4]")
     words = words.str.replace(r"^(Q\d)\W*(\d{4})$", r"\2\1", regex=True)
     words = words.str.replace(r"^(\d{4})\W*Q([1-4])$", lambda m: f"{m[1]}-{3 * int(m[2]) - 2}", regex=True)
     readings = [pd.to_datetime(words, format=each, errors="coerce", utc=True) for each in HEADER_FORMATS]
@@ -26,6 +27,9 @@ def period_columns(names: Iterable[str]) -> pd.Series:
         pd.to_datetime(weeks[0] + "-" + weeks[1] + "-1", format="%G-%V-%u", errors="coerce", utc=True)
     )
     readings = [times[times.dt.year.between(1800, 2200)] for times in readings]
+    for is_subtotal in (is_year, is_quarter):  # where there are shorter periods too
+        shorter = [times[~is_subtotal[times.index]] for times in readings]
+        readings = shorter if max(map(len, shorter)) > is_subtotal.sum() else readings
     # Of two readings of 01/02/2024, the one in which the columns are in order and furthest apart is right.
     best = max(
         readings, key=lambda t: (len(t), t.is_monotonic_increasing, t.diff().min() if len(t) > 1 else 0)
