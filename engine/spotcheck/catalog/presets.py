@@ -153,10 +153,11 @@ def _forecasters(preset: str, problem: Problem) -> list[str]:
     names += ["ridge-100.0", "lgbm-0.05-100:num_leaves=8" if "lgbm" in FAMILIES else "hgb-0.1-40"]
     if preset == "quick":
         return names
-    names += ["scaled(huber)", "et:min_samples_leaf=10:max_features=0.5"]
-    if problem.rows < MANY_ROWS:
-        return [*names, "scaled(svmr-0.3)"]
-    return _available([*names, "lgbm-p39", "xgb-p12"])
+    is_large = problem.rows >= MANY_ROWS
+    if not problem.is_intermittent:  # these aim near the median, which would be 0
+        names += ["scaled(huber)"] if is_large else ["scaled(huber)", "scaled(svmr-0.3)"]
+    names.append("et:min_samples_leaf=10:max_features=0.5")
+    return _available(names + (["lgbm-p39", "xgb-p12"] if is_large else []))
 
 
 TASK_PRESETS = {"forecasting": _forecasters}  # these replace the models of `quick`, `standard` and `best`
