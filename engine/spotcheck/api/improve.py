@@ -105,7 +105,8 @@ def plan_searches(run: Run, request: TuneRequest) -> list[Search]:
 
 def _best_tunable_model(run: Run) -> str:
     for row in run.leaderboard().ranked:
-        if not row.baseline and row.family != STACK and row.origin != "nested":
+        is_method = row.family in FAMILIES and FAMILIES[row.family].reads
+        if not (row.baseline or is_method) and row.family != STACK and row.origin != "nested":
             return row.name
     raise SpotcheckError("No model has finished yet, so there is no winner to tune. Name one with --models.")
 

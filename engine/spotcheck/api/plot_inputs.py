@@ -121,6 +121,8 @@ class PlotInputs:
 def rows_to_plot(plot: Plot, request: PlotRequest, board: Leaderboard) -> list[Row]:
     """Return the leaderboard's rows that a plot shows: those requested, completed by its defaults."""
     rows, max_models = named_rows(board, request.models), MAX_MODELS[plot.models]
+    if plot.name == "future" and board.predictor and not request.models:
+        rows = [board.predictor]
     if plot.models == "board" and not request.models:
         rows = family_leaders(board)[: min(request.top, max_models)]
     if plot.models == "two" and len(rows) == 1:

@@ -39,10 +39,10 @@ MAX_DUPLICATE_SHARE = 0.5
 def scored_row(run: Run, board: Leaderboard, name: str | None) -> Row:
     """Return the model of this name, the best of this family, or else the winner. It must have a score."""
     if name is None:
-        if board.winner is None:
+        if board.predictor is None:
             yet = "" if board.state == "finished" else " yet"
             raise SpotcheckError(f"This run has no ranked model{yet}.")
-        return (board.winning_baseline if board.task.uses_best_baseline else None) or board.winner
+        return board.predictor
     [row] = named_rows(board, [name])
     if row.status != "done":
         resume = ["spotcheck", "resume", run.reference, "--add", row.name]

@@ -84,9 +84,11 @@ def _model_report(
 
     request, why_no_fits = PlotRequest(models=(row.name,), metric=board.metric), ""
     fitted = board.task.report_fits
+    # A baseline that wins is the one to forecast, so its next steps are drawn.
+    fitted_models = (board.predictor.name,) if board.predictor and row is board.winner else request.models
     try:
         for name in fitted:
-            plot_request = replace(request, plot=name)
+            plot_request = replace(request, plot=name, models=fitted_models)
             if may_fit:
                 inspection.answer_with_fits(plot_request, on_progress)
             else:
@@ -96,10 +98,9 @@ def _model_report(
     except SpotcheckError as error:
         why_no_fits = "It needs new fits, which failed."
         watch.begin(f"The report does without new fits. {error}")
-    plots = {
-        each.plot.name: each
-        for each in _available_plots(inspection, board, (*MAIN_PLOTS, *fitted), request.models)
-    }
+    results = _available_plots(inspection, board, MAIN_PLOTS, request.models)
+    results += _available_plots(inspection, board, fitted, fitted_models)
+    plots = {each.plot.name: each for each in results}
     further_names = ("threshold", *FURTHER_PLOTS) if plots["summary"].numbers["threshold"] else FURTHER_PLOTS
     further = _available_plots(inspection, board, further_names, request.models)
     run, has_expected = inspection.run, row.rank and board.expected

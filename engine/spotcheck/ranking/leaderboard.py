@@ -236,6 +236,11 @@ class Leaderboard:
         """The reference for the standings: the winner, or the baseline that no model beats."""
         return self.winning_baseline or self.winner
 
+    @property
+    def predictor(self) -> Row | None:
+        """The model that predicts unless another is named: the winner, or in some tasks a baseline."""
+        return self.best if self.task.uses_best_baseline else self.winner
+
     def name_to_type(self, row: Row) -> str:
         """Return the name by which a command takes this model. A family's own name means its best model."""
         best = next(other for other in self.rows if other.family == row.family)

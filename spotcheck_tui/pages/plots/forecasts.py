@@ -80,7 +80,12 @@ def future(answer: PlotResult) -> list[Block]:
     lead = f"The forecast{which} for {times[0]} is {number(y_pred[0])}."
     if len(y_pred) > 1:
         lead += f" It averages {number(sum(y_pred) / len(y_pred))} up to {times[-1]}."
-    return [Words(lead, STRONG), future_chart(answer)]
+    by_baseline = (
+        [Words(f"It comes from {baseline_words(answer.board, answer.rows[0].name)}.")]
+        if answer.rows[0].baseline
+        else []
+    )
+    return [Words(lead, STRONG), *by_baseline, future_chart(answer)]
 
 
 def course_chart(answer: PlotResult, is_brief: bool = False) -> Chart:

@@ -88,6 +88,10 @@ def test_a_baseline_that_wins_makes_the_forecast():
     y = np.tile(np.random.default_rng(0).integers(10, 90, 52), 4)
     run = spotcheck.compare(weekly(y), "y", horizon=4, models="theta", folds=2)
     assert run.predict().y.tolist() == y[:4].tolist()
+    assert command_json("inspect", "last", "--plot", "future")["forecast"] == y[:4].tolist()
+    succeeds("report", "last", "--out", "report.md")
+    with open("report.md") as report:
+        assert "It comes from repeating the last year." in report.read()
 
 
 def test_a_gap_is_a_lead_time():
