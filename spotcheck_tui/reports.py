@@ -26,6 +26,7 @@ def write_report(
     overwrite: bool = False,
     watch: Monitor | None = None,
     may_fit: bool = True,
+    series: str | None = None,
 ) -> None:
     run.check_not_input_table(path)
     suffix = check_output(path, list(FORMATS), overwrite, [run.path]).suffix.lower()
@@ -35,7 +36,9 @@ def write_report(
     else:
         watch = watch or Monitor()
         blocks = list(
-            report_page(run, leaderboard, report.gather_report(run, leaderboard, models, may_fit, watch))
+            report_page(
+                run, leaderboard, report.gather_report(run, leaderboard, models, may_fit, watch, series)
+            )
         )
         watch.begin(f"Writing {path}")
         report.write_text((as_html if suffix == ".html" else as_markdown)(blocks), path, overwrite)

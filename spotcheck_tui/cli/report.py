@@ -18,6 +18,7 @@ OUT_HELP = "The file to write: .html or .md, or the leaderboard alone as .csv or
 @cli.run_argument
 @cli.option("--out", required=True, type=click.Path(), metavar="FILE", help=OUT_HELP)
 @cli.option("--models", multiple=True, metavar="NAMES", help="The models to describe (default: the winner).")
+@cli.option("--series", metavar="NAME", help="The series of a forecast to draw (default: the largest).")
 @cli.option(
     "--no-new-fits", is_flag=True, help="Leave out importance and effects, unless they have been measured."
 )
@@ -28,6 +29,7 @@ def report(
     reference: str,
     out: str,
     models: tuple[str, ...],
+    series: str | None,
     no_new_fits: bool,
     overwrite: bool,
     ascii_only: bool,
@@ -45,5 +47,5 @@ def report(
     metric, run = cli.to_options(None, values).metric, open_run(reference)
     names = as_typed(run.leaderboard(metric), cli.split_lists(models))
     with watching(ascii_only) as watch:
-        write_report(run, out, names, metric, overwrite, watch, not no_new_fits)
+        write_report(run, out, names, metric, overwrite, watch, not no_new_fits, series)
     tell(f"Wrote {out}.")

@@ -281,7 +281,12 @@ class Comparison:
 
     @errors_in_keywords(MODEL_KEYWORDS)
     def report(
-        self, path: str | os.PathLike[str], name: str | None = None, *, overwrite: bool = False
+        self,
+        path: str | os.PathLike[str],
+        name: str | None = None,
+        *,
+        series: str | None = None,
+        overwrite: bool = False,
     ) -> None:
         """Write a report of the run, as `spotcheck report` does.
 
@@ -291,12 +296,14 @@ class Comparison:
             The file to write. Its suffix sets the format.
         name : str, optional
             A model, or a family for its best model. The default is the winner.
+        series : str, optional
+            The series of a forecast to draw. The default is the largest.
         overwrite : bool, default=False
             Whether to replace an existing file.
         """
         from spotcheck_tui.reports import write_report  # drawing belongs to the front end
 
-        write_report(self._run, os.fspath(path), [name] if name else [], overwrite=overwrite)
+        write_report(self._run, os.fspath(path), [name] if name else [], overwrite=overwrite, series=series)
 
     @errors_in_keywords(MODEL_KEYWORDS)
     def export(

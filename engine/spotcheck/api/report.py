@@ -4,13 +4,14 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from spotcheck.analysis.errors import default_group_columns
 from spotcheck.analysis.plot_data import Numbers, PlotRequest
-from spotcheck.analysis.plots import PLOTS, Plot
+from spotcheck.analysis.plots import PLOTS, Plot, plot_named
 from spotcheck.api.as_json import board_json
 from spotcheck.api.inspection import FitsNeeded, Inspection, PlotResult
 from spotcheck.api.leaderboard import named_rows
@@ -61,14 +62,21 @@ class Report:
 
 
 def gather_report(
-    run: Run, board: Leaderboard, models: Sequence[str], may_fit: bool, watch: Monitor
+    run: Run,
+    board: Leaderboard,
+    models: Sequence[str],
+    may_fit: bool,
+    watch: Monitor,
+    series: str | None = None,
 ) -> Report:
     """Compute a report on these models, or on the winner. It never uses the test set.
 
     If `may_fit` is set, it makes the fits that the task's `report_fits` need.
     """
+    if series:
+        plot_named("future", run.plan)  # it refuses a run that is no forecast
     inspection, rows = Inspection(run), named_rows(board, models) if models or board.winner else []
-    reports = [_model_report(inspection, board, row, may_fit, watch) for row in rows]
+    reports = [_model_report(inspection, board, row, may_fit, watch, series) for row in rows]
     names = tuple(row.name for row in rows)[: MAX_MODELS["several"]]
     return Report(
         reports, _available_plots(inspection, board, SIDE_BY_SIDE_PLOTS, names) if len(names) > 1 else []
@@ -76,30 +84,27 @@ def gather_report(
 
 
 def _model_report(
-    inspection: Inspection, board: Leaderboard, row: Row, may_fit: bool, watch: Monitor
+    inspection: Inspection, board: Leaderboard, row: Row, may_fit: bool, watch: Monitor, series: str | None
 ) -> ModelReport:
     def on_progress(progress: Progress) -> None:
         counts = f": {progress.done:,} of {progress.total:,} fits" if progress.done < progress.total else ""
         watch.begin(f"Measuring what drives {row.title}{counts}")
 
     request, why_no_fits = PlotRequest(models=(row.name,), metric=board.metric), ""
-    fitted = board.task.report_fits
     # A baseline that wins is the one to forecast, so its next steps are drawn.
     fitted_models = (board.predictor.name,) if board.predictor and row is board.winner else request.models
+    results = _available_plots(inspection, board, MAIN_PLOTS, request.models)
+    answer = partial(inspection.answer_with_fits, on_progress=on_progress) if may_fit else inspection.answer
     try:
-        for name in fitted:
-            plot_request = replace(request, plot=name, models=fitted_models)
-            if may_fit:
-                inspection.answer_with_fits(plot_request, on_progress)
-            else:
-                inspection.answer(plot_request)
+        for name in board.task.report_fits:
+            results.append(answer(replace(request, plot=name, models=fitted_models, series=series)))
     except FitsNeeded:
         why_no_fits = "It needs new fits, which were not asked for."
     except SpotcheckError as error:
+        if series:
+            raise
         why_no_fits = "It needs new fits, which failed."
         watch.begin(f"The report does without new fits. {error}")
-    results = _available_plots(inspection, board, MAIN_PLOTS, request.models)
-    results += _available_plots(inspection, board, fitted, fitted_models)
     plots = {each.plot.name: each for each in results}
     further_names = ("threshold", *FURTHER_PLOTS) if plots["summary"].numbers["threshold"] else FURTHER_PLOTS
     further = _available_plots(inspection, board, further_names, request.models)

@@ -1,5 +1,6 @@
 """The statistical methods, known columns, their combination, and the coming steps."""
 
+import re
 import sys
 
 import numpy as np
@@ -131,7 +132,8 @@ def test_the_next_steps_are_drawn_as_predict_writes_them_and_effects_are_left_ou
         assert drawn[key] == approx(written[column].tolist())
     assert drawn["actual"] == approx(frame.sales[-24:].tolist())
     assert drawn["times"][23:25] == ["2024-04-29", "2024-04-30"]
-    succeeds("report", "last", "--out", "report.html")
+    succeeds("report", "last", "--out", "report.html", "--series", "C")
     with open("report.html") as report:
-        assert "90% interval" in report.read()
+        assert re.search("The forecast of C for.*90% interval", report.read(), re.DOTALL)
+    assert "Z" in refusal("report", "last", "--out", "other.html", "--series", "Z")
     assert "no meaning" in refusal("inspect", "last", "--plot", "effect")
