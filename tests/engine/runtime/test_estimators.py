@@ -6,7 +6,7 @@ import pytest
 from lightgbm import LGBMRegressor
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
@@ -80,7 +80,7 @@ def test_an_estimator_passes_scikit_learns_checks(estimator, check):
 
 
 @pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
-@pytest.mark.parametrize("model", [GaussianNB(), LogisticRegression()])
+@pytest.mark.parametrize("model", [GaussianNB(), RidgeClassifier()])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_calibration_of_independent_rows_is_scikit_learns(model, method, classes):
     random = np.random.default_rng(0)

@@ -21,8 +21,9 @@ METHODS = ("decision_function", "predict_proba")
 class Calibrated(MetaEstimator):
     """A classifier whose probabilities are calibrated on its out-of-fold scores.
 
-    On independent rows it equals `CalibratedClassifierCV(ensemble=False)`. That class must predict every
-    row, which time order does not allow, since the first rows have no past.
+    On independent rows it equals `CalibratedClassifierCV(ensemble=False)`, except that it always prefers
+    decision scores to probabilities. That class must predict every row, which time order does not allow,
+    since the first rows have no past.
 
     Parameters
     ----------
@@ -102,7 +103,9 @@ class GivenScores(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: np.ndarray) -> np.ndarray:
         return X[:, 0] if X.shape[1] == 1 else X
 
+    @available_if(lambda self: self.are_probabilities)
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return np.hstack([1 - X, X]) if X.shape[1] == 1 else X
 
-    predict = predict_proba
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return X
