@@ -26,7 +26,7 @@ from spotcheck.planning.timeline import (
     timeline_of,
     times_of,
 )
-from spotcheck.runtime.features.regular import Regularization, regularize, step_starts
+from spotcheck.runtime.features.regular import Regularization, add_zeros, combine_rows, step_starts
 from spotcheck.runtime.features.timeline import Timeline, series_codes
 from spotcheck.runtime.features.wide import melt, period_columns
 from spotcheck.runtime.time_steps import DAY, EPOCH, TimeStep, calendar_key, time_text
@@ -109,9 +109,7 @@ def stack_periods(dataset: Dataset, options: Options) -> tuple[Dataset, Options,
 def regular_table(kept: Dataset, table: AuditedTable, time: str, choices: RawChoices) -> RegularTable:
     """Find the timeline of a forecast's rows, and sum them or add their zeros where that is needed."""
     [target] = table.choices.targets
-    combine = {"count": "sum", None: "sum" if choices.every else ""}.get(
-        choices.combine, choices.combine or ""
-    )
+    combine = "mean" if choices.combine == "mean" else "sum" if choices.combine or choices.every else ""
     may_be_sparse = choices.absent == "zero" or (not choices.absent and _is_count(kept.frame[target]))
     try:
         if combine:
@@ -138,23 +136,23 @@ def regular_table(kept: Dataset, table: AuditedTable, time: str, choices: RawCho
         )
     )
     margins = _margins(times, timeline.step) if combine == "sum" else Regularization().margins
-    rules = Regularization(combine, margins, True, _closed_weekdays(times, timeline))
+    rules = Regularization(combine, margins, is_zero, _closed_weekdays(times, timeline))
     if not combine and not is_zero and not _has_gaps(frame, timeline, steps):
         return RegularTable(kept, timeline, Regularization(), [])
     with reraise_unreadable():
-        combined, incomplete = regularize(frame, timeline, target, rules._replace(absent_is_zero=False))
-        filled = regularize(frame, timeline, target, rules)[0]
+        combined, incomplete = combine_rows(frame, timeline, target, rules)
+        filled = add_zeros(combined, timeline, target, rules, incomplete)  # they are counted in any case
     findings = [_summed_finding(len(frame), timeline, target, choices)] if combine else []
     findings += [_incomplete_finding(start, timeline) for start in incomplete]
     if absent := len(filled) - len(combined):
         findings.append(_absent_finding(absent, timeline, target, is_zero))
     if not combine and not is_zero:
         return RegularTable(kept, timeline, Regularization(), findings)
-    regular = filled if is_zero else combined
+    regular = (filled if is_zero else combined).sort_values(time, kind="stable")
     # An incomplete first step has nothing to give, while a last one may hold columns that are known ahead.
     regular = regular[regular[time] >= regular[time][regular[target].notna()].min()].reset_index(drop=True)
     dataset = replace(labelled, frame=regular, written={}, utc_offsets={})
-    return RegularTable(dataset, timeline, rules._replace(absent_is_zero=is_zero), findings)
+    return RegularTable(dataset, timeline, rules, findings)
 
 
 def _timeline_of_log(kept: Dataset, table: AuditedTable, time: str, every: str | None) -> Timeline:

@@ -2,6 +2,7 @@
 
 import warnings
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -48,7 +49,7 @@ class Samples(NamedTuple):
     anchors: Anchors
     ahead: np.ndarray
     noise: np.ndarray  # the scale of each row's series, which a baseline's anchors lack
-    naive_errors: list[np.ndarray]  # the mean absolute and mean squared ones of each row's series
+    naive_errors: Sequence[np.ndarray] = ()  # of rows to score: their series' mean absolute and squared ones
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +125,7 @@ class TableForecaster(TableModel):
         rows, samples = rows[order], self._samples(history, rows[order], origins[order])
         used = samples.anchors.training_mask(forecast.timeline.season)
         if weights is not None:
-            weights = self.schema.weights(RawTable.of(frame[[]]), weights, rows[used])
+            weights = self.schema.scaled_weights(weights[rows[used]])
         y = samples.anchors.encode(samples.rows[forecast.target].to_numpy())[used]
         folds = InnerFolds(None, history.steps[rows], 0, self.schema.splits.seed).take(np.flatnonzero(used))
         return TrainingData(samples.inputs[used], y, weights, folds), self.schema.output
@@ -171,7 +172,12 @@ class TableForecaster(TableModel):
                 f"The table has no value of {forecast.target} after {last}, so no forecast can be checked."
             )
         steps = history.steps[rows] - forecast.gap
-        return self._samples(history, rows, steps - 1 - (steps - end - 1) % forecast.horizon), notes
+        origins, y = (
+            steps - 1 - (steps - end - 1) % forecast.horizon,
+            history.frame[forecast.target].to_numpy(),
+        )
+        naive_errors = [history.naive_errors(y, history.series[rows], origins, power) for power in (1, 2)]
+        return self._samples(history, rows, origins)._replace(naive_errors=naive_errors), notes
 
     def forecasts(self, samples: Samples) -> pd.DataFrame:
         """Predict the samples, and return the table that `spotcheck predict` writes."""
@@ -190,10 +196,9 @@ class TableForecaster(TableModel):
         columns = {name: Styled(Cells.of(values), Style(na_is_label=True)) for name, values in cells.items()}
         levels, baseline = self.schema.levels, self.schema.baseline
         anchors = lags.anchors.fallback(lags.baselines[baseline]) if baseline else lags.anchors
-        inputs, y = make_inputs(columns, self.schema.inputs, levels), history.frame[self.forecast.target]
-        naive_errors = [history.naive_errors(y.to_numpy(), history.series[rows], origins, n) for n in (1, 2)]
+        inputs = make_inputs(columns, self.schema.inputs, levels)
         ahead = history.steps[rows] - origins
-        return Samples(frame, inputs, anchors, ahead, lags.anchors.scale, naive_errors)
+        return Samples(frame, inputs, anchors, ahead, lags.anchors.scale)
 
     def _training_frame(self, X: Table, sample_weight: Any) -> tuple[pd.DataFrame, np.ndarray | None]:
         """Return a training table with one row for each series and step, and any weights of those rows."""

@@ -109,7 +109,10 @@ class TableSchema:
             return None
         if given is None and self.weight:
             given = read_column(table, *self.weight)
-        weights = np.asarray(given, float)
-        if not (np.isfinite(weights[rows]) & (weights[rows] >= 0)).all():
+        return self.scaled_weights(np.asarray(given, float)[rows])
+
+    def scaled_weights(self, weights: np.ndarray) -> np.ndarray:
+        """Validate row weights, and put them on the scale that training used."""
+        if not (np.isfinite(weights) & (weights >= 0)).all():
             raise ValueError("Every row needs a weight of 0 or more.")
-        return weights[rows] / self.weight_scale
+        return weights / self.weight_scale

@@ -42,7 +42,10 @@ def combine_rows(
 
     An incomplete step gets a missing target. Other numbers are averaged, and text takes its last value.
     """
-    starts, shares = step_starts(frame[timeline.time].to_numpy(), timeline.step)
+    times = frame[timeline.time].to_numpy()
+    if not rules.combine:
+        return frame, times[:0]
+    starts, shares = step_starts(times, timeline.step)
     keys = [timeline.time, *timeline.series]
     groups = frame.assign(**{timeline.time: starts}).groupby(keys, sort=False, dropna=False, observed=True)
     combined = groups.last()
@@ -68,24 +71,36 @@ def regularize(
     rules: Regularization,
     continued: pd.DataFrame | None = None,
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """Apply the rules to rows that have a time, and return the new rows and the incomplete steps' times.
+    """Apply the rules to rows that have a time, and return the new rows and the incomplete steps' times."""
+    frame, incomplete = combine_rows(frame, timeline, target, rules)
+    if rules.absent_is_zero:
+        frame = add_zeros(frame, timeline, target, rules, incomplete, continued)
+    if rules.combine or rules.absent_is_zero:
+        frame = frame.sort_values(timeline.time, kind="stable", ignore_index=True)
+    return frame, incomplete
+
+
+def add_zeros(
+    frame: pd.DataFrame,
+    timeline: Timeline,
+    target: str,
+    rules: Regularization,
+    incomplete: np.ndarray,
+    continued: pd.DataFrame | None = None,
+) -> pd.DataFrame:
+    """Append a row with a target of 0 for each absent step, unless it is `incomplete` or a closed weekday.
 
     A series' zeros run from its first row to the table's last target. If the rows are newer than a history
     `continued`, its series get zeros from its end, unless they have seldom had so many in a row.
     """
-    incomplete = frame[timeline.time].to_numpy()[:0]
-    if rules.combine:
-        frame, incomplete = combine_rows(frame, timeline, target, rules)
-    if rules.absent_is_zero and target in frame and frame[target].notna().any():
-        zeros = _absent_rows(frame, timeline, target, continued)
-        times = zeros[timeline.time].to_numpy()
-        is_unknown = np.isin(times, incomplete)
-        if rules.closed_weekdays:
-            is_unknown |= np.isin(calendar_key(times, "weekday"), rules.closed_weekdays)
-        frame = _with_added(frame, zeros[~is_unknown], timeline, continued)
-    if rules.combine or rules.absent_is_zero:
-        frame = frame.sort_values(timeline.time, kind="stable", ignore_index=True)
-    return frame, incomplete
+    if target not in frame or frame[target].isna().all():
+        return frame
+    zeros = _absent_rows(frame, timeline, target, continued)
+    times = zeros[timeline.time].to_numpy()
+    is_unknown = np.isin(times, incomplete)
+    if rules.closed_weekdays:
+        is_unknown |= np.isin(calendar_key(times, "weekday"), rules.closed_weekdays)
+    return _with_added(frame, zeros[~is_unknown], timeline, continued)
 
 
 def _with_added(
