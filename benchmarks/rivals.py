@@ -57,6 +57,47 @@ train, test = (part.astype(dict.fromkeys(words, str)) for part in (train, test))
 kind = CatBoostRegressor if task == "regression" else CatBoostClassifier
 model = kind(cat_features=words, verbose=0, allow_writing_files=False).fit(train, target)
 """,
+    "skrub": """
+from skrub import tabular_pipeline
+
+target = train.pop("y")
+model = tabular_pipeline("regressor" if task == "regression" else "classifier").fit(train, target)
+""",
+    # A ridge on n-grams, levels and splines, and then LightGBM on its out-of-fold prediction.
+    "script": """
+import lightgbm, numpy as np
+from sklearn import feature_extraction, impute, linear_model, model_selection, preprocessing
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+
+target, numbers = train.pop("y"), list(train.select_dtypes("number"))
+words = [name for name in train if name not in numbers]
+test[numbers] = test[numbers].apply(pd.to_numeric, errors="coerce")
+for part in (train, test):
+    part[words] = part[words].astype(object).fillna("").astype(str)
+small = [name for name in words if train[name].nunique() <= 40]
+ranks = impute.SimpleImputer(), preprocessing.QuantileTransformer(n_quantiles=100)
+parts = [
+    (feature_extraction.text.TfidfVectorizer(sublinear_tf=True, **kind), name)
+    for name in words
+    if name not in small
+    for kind in ({"ngram_range": (1, 2)}, {"analyzer": "char_wb", "ngram_range": (3, 4)})
+]
+parts += [(preprocessing.OneHotEncoder(handle_unknown="ignore"), words)]
+parts += [(make_pipeline(*ranks, preprocessing.SplineTransformer(6)), numbers)]
+encoder = make_column_transformer(*parts, sparse_threshold=1)
+X, X_test = encoder.fit_transform(train), encoder.transform(test)
+Y = pd.get_dummies(target).to_numpy(float) if task == "multiclass" else target
+ridge = linear_model.Ridge(3.0, tol=1e-3)
+scores = model_selection.cross_val_predict(ridge, X, Y, cv=5), ridge.fit(X, Y).predict(X_test)
+kinds = {name: pd.CategoricalDtype(train[name].unique()) for name in small}
+train, test = (
+    part[numbers + small].astype(kinds).join(pd.DataFrame(each)).rename(columns=lambda name: str(hash(name)))
+    for part, each in zip((train, test), scores)
+)
+kind = lightgbm.LGBMRegressor if task == "regression" else lightgbm.LGBMClassifier
+model = kind(n_estimators=200, learning_rate=0.03, num_leaves=15, verbose=-1, n_jobs=1).fit(train, target)
+""",
     "autogluon-default": """
 from autogluon.tabular import TabularPredictor
 
@@ -86,7 +127,7 @@ scores = scores[[task != "binary" or hasattr(lazy.models[name], "predict_proba")
 reported, model = scores.max(), lazy.models[scores.idxmax()].fit(train, target)
 """,
 }
-ENVIRONMENT_OF = {"catboost": "autogluon", "autogluon-default": "autogluon"}
+ENVIRONMENT_OF = dict.fromkeys(("catboost", "autogluon-default", "skrub", "script"), "autogluon")
 
 
 def call(*words: object) -> str:
@@ -102,6 +143,12 @@ def run_spotcheck(folder: Path, task: str, preset: str, budget: int) -> dict[str
     began = time.perf_counter()
     result = json.loads(call(SPOTCHECK, "run", folder / "train.csv", *words))
     seconds, more = time.perf_counter() - began, ["--probabilities"] if task == "binary" else []
+    if more:  # the best model that gives probabilities
+        more += [
+            "--models",
+            next(m["name"] for m in result["models"] if m["metrics"].get("log_loss") is not None),
+        ]
+        more = more[:1] if result["winner"].startswith("stack") else more
     call(SPOTCHECK, "predict", result["run"], folder / "test.csv", "--out", folder / "out.csv", *more)
     return {
         "run seconds": round(seconds, 1),

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 # Before NumPy loads: tests run side by side, and fits have one thread each, as in a worker.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+os.environ["SPOTCHECK_EMBEDDINGS"] = "none"  # the tests of embeddings name a model
 
 # The same examples every time. HYPOTHESIS_PROFILE=thorough tries many new ones.
 COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -68,7 +69,7 @@ def gate(tmp_path, monkeypatch):
 
 @pytest.fixture
 def titled():
-    """people.csv in the working folder. The title in `name`, which is no feature, tells most."""
+    """people.csv in the working folder. The title in `name` tells most."""
     import numpy as np
     import pandas as pd
 

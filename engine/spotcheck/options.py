@@ -28,7 +28,7 @@ OUTPUT = "Output"
 DEFAULT_PRESET, BEST = "standard", "best"
 BUDGET_OF_BEST = 60.0  # seconds, where --budget gives none
 # These are chosen for one target and task, and do not carry over to another.
-OF_ONE_TASK = ("positive", "metric", "costs", "threshold")
+OF_ONE_TASK = ("positive", "order", "exposure", "monotone", "metric", "costs", "threshold")
 TEST_SOURCE = ("test", "test_table", "test_query")
 # With the table and the target, these decide the splits.
 SPLITTING = (
@@ -91,8 +91,9 @@ def specs_of(kind: Any) -> dict[str, Spec]:
 
 @stored(
     "data like splits_of format sep header skip_rows decimal date_format timezone encoding sheet table query "
-    "na sample target task positive features drop keep kind derive where preset models exclude param views "
-    "plugin metric weight costs threshold "
+    "na sample target task positive order exposure monotone "
+    "features drop keep kind derive where preset models exclude param views "
+    "embeddings plugin metric weight costs threshold "
     "cv folds repeats test_size leave_out no_shuffle no_stratify group time gap "
     "horizon series known every combine absent holidays "
     "fold_column holdout shuffle_holdout test test_table test_query seed "
@@ -192,6 +193,30 @@ class Options:
         "Which of two classes is the positive one.",
         needs=Fact.PREDICTS | Fact.NO_HORIZON,
     )
+    order: tuple[str, ...] = option(
+        LEARNING,
+        "Class order",
+        "list",
+        "LOW,…,HIGH",
+        "The classes from low to high, or 'none' (default: a guess, for numbers and common scales).",
+        needs=Fact.PREDICTS | Fact.NO_HORIZON,
+    )
+    exposure: str | None = option(
+        LEARNING,
+        "Exposure",
+        "text",
+        "COLUMN",
+        "The column, such as a policy's years, to which a count or an amount is proportional.",
+        needs=Fact.PREDICTS | Fact.NO_HORIZON,
+    )
+    monotone: tuple[str, ...] = option(
+        LEARNING,
+        "Monotonic in",
+        "list",
+        "COLUMN=WAY",
+        "Let the prediction move only up or only down with a column, such as area=up.",
+        needs=Fact.PREDICTS | Fact.NO_HORIZON,
+    )
     features: tuple[str, ...] = option(
         LEARNING, "Features", "list", "COLUMNS", "Learn from these columns only."
     )
@@ -241,6 +266,13 @@ class Options:
         "list",
         "STEPS",
         "The preprocessing to try, such as standardize+pca:2 (default: auto).",
+    )
+    embeddings: str | None = option(
+        TRYING,
+        "Embedding model",
+        "text",
+        "MODEL",
+        "The sentence embedding model for text: a name on Hugging Face, a folder, 'default' or 'none'.",
     )
     plugin: tuple[str, ...] = option(
         TRYING, "Plugin", "repeated", "FILE", "A Python file with models of your own."

@@ -12,7 +12,7 @@ from spotcheck_tui.forms.form import Choice
 TYPES = {
     "number": "A quantity",
     "category": "One of a limited set of labels",
-    "text": "Free text, which is split into words",
+    "text": "Free text, a name or a code, which is split into words",
     "date": "A date, which gives its year, month and weekday",
     "identifier": "An ID, which does not help to predict new rows",
     "constant": "It is the same in every row",
@@ -22,7 +22,9 @@ ROLES_OF_ONE = {
     "time": "Train on the past, and test on what came next",
     "fold": "It names each row's fold",
     "weight": "It says how much each row counts",
+    "exposure": "The target is a count or an amount in proportion to it",
 }
+DIRECTIONS = {"up": "The prediction may only rise with it", "down": "The prediction may only fall with it"}
 
 
 def changes_for(columns: Sequence[Column], labels: Sequence[str]) -> list[Choice]:
@@ -49,7 +51,12 @@ def changes_for(columns: Sequence[Column], labels: Sequence[str]) -> list[Choice
     reset = Choice(
         partial(edits.automatic, columns=others), "auto", "Leave its type and role to spotcheck", "Reset"
     )
-    return [*types, *(Choice(*role, "Role") for role in roles), reset]
+    directions = [
+        Choice(partial(edits.with_direction, names=names, way=way), f"only {way}", about, "Monotonic")
+        for way, about in DIRECTIONS.items()
+        if all(column.kind == "number" for column in others)
+    ]
+    return [*types, *(Choice(*role, "Role") for role in roles), *directions, reset]
 
 
 def task_changes() -> list[Choice]:

@@ -209,6 +209,9 @@ class PredictForm(ModelForm[PredictRequest]):
         ]
         if self.request.reasons and len(outputs) > (1 if plan.positive is None else 2):
             extras.append(Setting.of(self.request, "label", choices=outputs))
+        if self.request.reasons:
+            ways = outputs if plan.labels else [Choice("up", "up"), Choice("down", "down")]
+            extras.append(Setting.of(self.request, "toward", "either way", choices=ways))
         unused = inapplicable_to_request(self.request, plan)
         return [
             *_table_settings(self.reading, self.table, self.table_spec),
@@ -226,7 +229,7 @@ class PredictForm(ModelForm[PredictRequest]):
         else:
             super().change(name, value)
         if not self.request.reasons:
-            self.request = replace(self.request, label=None)
+            self.request = replace(self.request, label=None, toward=None)
         self._has_chosen_ids |= name == "id"
 
     def check_name(self, out: str) -> None:

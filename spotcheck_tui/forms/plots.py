@@ -26,7 +26,7 @@ def plot_setting(run: Run, question: PlotRequest, name: str) -> Setting:
     elif name == "by":
         columns = sorted(plan.schema.columns, key=lambda column: column.kind not in ("category", "date"))
         if question.plot == "effect":
-            columns = [c for c in plan.schema.columns if c.name in plan.schema.features and c.kind != "text"]
+            columns = [c for c in plan.schema.columns if c.name in plan.schema.features]
         choices = [Choice(c.name, c.name, f"{c.kind}, {count(c.distinct, 'value')}") for c in columns]
         choices.insert(0, Choice(None, "Several columns", "the usual ones, side by side"))
     elif name == "param":

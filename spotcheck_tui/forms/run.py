@@ -7,15 +7,27 @@ from spotcheck.api.applicability import inapplicable_to_draft
 from spotcheck.api.catalog import NONE, SCHEMES, Family, named_column, wrappers_for
 from spotcheck.api.draft import Draft
 from spotcheck.api.model_edits import FamilyChoice
-from spotcheck.api.setup import RAW_CHOICES, describe_steps, describe_timeline
+from spotcheck.api.setup import RAW_CHOICES, describe_steps, describe_timeline, short_name
 from spotcheck.options import OUTPUT, RUNNING, SCORING, SPECS, TEST_SOURCE, Options, options_in
 from spotcheck_tui.forms.choices import family_choices, preset_choices, view_choices
 from spotcheck_tui.forms.form import AUTOMATIC, Choice, Form, Setting
 
 COMMON = ("horizon", "preset", "metric", "cv", "folds", "holdout", "budget", "views")
-NAMES = tuple(dict.fromkeys((*COMMON, *options_in(SCORING, RUNNING, OUTPUT))))
+OF_THE_MODELS = ("order", "exposure", "monotone", "embeddings")
+NAMES = tuple(dict.fromkeys((*COMMON, *options_in(SCORING), *OF_THE_MODELS, *options_in(RUNNING, OUTPUT))))
 NEEDED_COLUMN = {"group": "group", "leave-p-groups-out": "group", "time": "time", "column": "fold_column"}
-NONE_BY_DEFAULT = ("holdout", *TEST_SOURCE, "budget", "gap", "fold_column", "cluster", "weight", "costs")
+NONE_BY_DEFAULT = (
+    "holdout",
+    *TEST_SOURCE,
+    "budget",
+    "gap",
+    "fold_column",
+    "cluster",
+    "weight",
+    "costs",
+    "exposure",
+    "monotone",
+)
 VIEW_HELP = "Commas compare pipelines, + chains steps, and / sets steps side by side."
 
 
@@ -93,6 +105,8 @@ class RunForm(Form[Options]):
             "cv": plan.scheme.kind,
             "horizon": str(plan.horizon or NONE),
             "series": ",".join(plan.timeline.series if plan.timeline else ()) or NONE,
+            "order": ",".join(plan.order) or NONE,
+            "embeddings": short_name(plan.embeddings) if plan.embeds_by_default else NONE,
             "known": NONE,
             "holidays": NONE,
             "folds": str(plan.scheme.folds),
@@ -120,7 +134,7 @@ class RunForm(Form[Options]):
             return [Choice(self._scheme(s.name), s.name, s.description) for s in SCHEMES.values()]
         if name in ("group", "time"):
             return [Choice(NONE, NONE, "Use no column, whatever the checks notice"), *self._columns()]
-        if name in ("fold_column", "weight", "series", "known"):
+        if name in ("fold_column", "weight", "exposure", "series", "known"):
             return self._columns()
         return preset_choices(task) if name == "preset" else view_choices() if name == "views" else []
 

@@ -34,6 +34,9 @@ def column_cells(table: TableView, column: Column, shape: Profile | None) -> lis
         if reason.startswith(role_word(column))
         else reason and f": {reason}"
     )
+    ways = {item.source: item.direction for item in table.schema.inputs if item.direction}
+    if column.name in ways or (column.has_words and column.role == "feature"):
+        note = ": also as text" if column.has_words else f": only {'up' if ways[column.name] > 0 else 'down'}"
     return [
         Span(column.name, STRONG if column.role == "target" else faded),
         Span(column.kind, faded),

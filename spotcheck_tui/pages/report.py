@@ -172,6 +172,8 @@ def _method(run: Run, leaderboard: Leaderboard) -> Iterator[Block]:
         "Classes": listed(plan.labels, 30) + (f" (positive: {plan.positive})" if plan.positive else ""),
         "Validation": f"{plan.scheme.description}, seed {plan.seed}",
         "Weight": plan.weight,
+        "Exposure": plan.exposure,
+        "Monotonic": ", ".join(f"{way} with {name}" for name, way in plan.monotone.items()),
         "Costs": plan.costs and "{:g} for a false alarm, {:g} for a miss".format(*plan.costs),
         "Software": ", ".join(f"{name} {version}" for name, version in run.versions.items()),
     }

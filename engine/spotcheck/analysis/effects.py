@@ -15,6 +15,8 @@ from spotcheck.store.specs import Effect, EffectCurve, Importances, ImportanceSp
 # A curve counts as monotonic if it goes back by less than this share of its whole range.
 MAX_REVERSAL = 0.4
 MIN_SHARE_OF_LARGEST = 0.4  # above this share of the largest effect, one needs no importance to be clear
+MAX_WORDS, WORDS_IN_A_SENTENCE = 12, 3
+POINT_KEYS = ("label", "x", "rows", "mean", "low", "high")
 MIN_T, MIN_FOLDS_TO_TEST = 3.0, 4
 
 
@@ -42,7 +44,7 @@ def effects(data: PlotData) -> Numbers:
     measured = {name: effect for name, effect in refits.effects.items() if by in (None, name)}
     if by and not measured:
         raise SpotcheckError(
-            f"{by!r} has no two values that {MIN_ROWS} or more rows share, so it has no effect to draw."
+            f"{by!r} has no two values or words that {MIN_ROWS} rows share, so it has no effect to draw."
         )
     cells = data.read_columns(list(measured))
     kinds = {item.source: item.kind for item in data.plan.schema.inputs}
@@ -81,8 +83,6 @@ def _requested_column(data: PlotData) -> str | None:
     (name,) = resolve_names([data.question.by], list(columns), data.plan.data_name)
     if name not in data.plan.schema.features:
         raise SpotcheckError(f"{name!r} is no feature of this run, so it has no effect on a prediction.")
-    if columns[name].kind == "text":
-        raise SpotcheckError(f"{name!r} is free text, so it has no values to draw an effect over.")
     return name
 
 
@@ -95,6 +95,8 @@ def _describe_effect(
 ) -> Numbers:
     """Return one column's curve as points, labelled with the values of its `cells`."""
     assert curve is not None
+    if effect.words:
+        return _describe_words(str(cells.name), effect, curve)
     kind, values = "category" if is_category else stored_as(cells), cells.take(effect.rows)
     x = [None] * len(values) if is_category else axis_positions(values)
     points = zip(_labels(values, kind), x, effect.counts, *curve[1:], strict=True)
@@ -104,9 +106,27 @@ def _describe_effect(
         "kind": kind,
         "of": curve.quantity.as_json,
         "average": np.average(mean, weights=effect.counts),
-        "points": [dict(zip(("label", "x", "rows", "mean", "low", "high"), p, strict=True)) for p in points],
+        "points": [dict(zip(POINT_KEYS, p, strict=True)) for p in points],
         "deciles": [] if is_category else axis_positions(cells.take(effect.deciles)),
         # It is clear if the ranges over the folds do not overlap for some pair of values.
+        "is_clear": bool(low.max() > high.min()),
+    }
+
+
+def _describe_words(column: str, effect: Effect, curve: EffectCurve) -> Numbers:
+    """Return the words that move the prediction most when they are added to a text."""
+    mean, low, high = (np.array(part) for part in curve[1:])
+    largest = 1 + np.argsort(-np.abs(mean[1:] - mean[0]), kind="stable")[:MAX_WORDS]
+    points = [(effect.words[at], None, effect.counts[at], mean[at], low[at], high[at]) for at in largest]
+    return {
+        "column": column,
+        "kind": "text",
+        "of": curve.quantity.as_json,
+        "average": mean[0],
+        "points": [
+            dict(zip(POINT_KEYS, point, strict=True)) for point in sorted(points, key=lambda p: -p[3])
+        ],
+        "deciles": [],
         "is_clear": bool(low.max() > high.min()),
     }
 
@@ -132,6 +152,10 @@ def _sentence(effect: Numbers) -> str:
     column, quantity, points = effect["column"], effect["of"]["in_words"], effect["points"]
     if not effect["is_clear"]:
         return f"{column} has no clear effect on {quantity}."
+    if effect["kind"] == "text":
+        return _words_sentence(
+            column, quantity, [(p["label"], p["mean"] - effect["average"]) for p in points]
+        )
     top, bottom = (pick(points, key=lambda point: point["mean"]) for pick in (max, min))
     line = np.array([point["mean"] for point in points if point["x"] is not None])
     if len(line) < 2 or np.ptp(line) < MAX_REVERSAL * (top["mean"] - bottom["mean"]):
@@ -148,6 +172,19 @@ def _sentence(effect: Numbers) -> str:
             where = f"where {column} is near {points[at]['label']}"
             return f"{start} is {extreme} {where}, and {sides} on both sides."
     return f"{column} near {highest} raises {quantity}, and near {lowest} lowers it."
+
+
+def _words_sentence(column: str, quantity: str, changes: list[tuple[str, float]]) -> str:
+    """Name the words that raise a quantity most, and those that lower it. The largest change comes first."""
+    clauses: list[str] = []
+    for verb, sign in (("raise", 1), ("lower", -1)):
+        if words := [f"'{word}'" for word, change in changes[::sign] if sign * change > 0][
+            :WORDS_IN_A_SENTENCE
+        ]:
+            clauses.append(
+                f"{', '.join(words)} {verb}{'s' * (len(words) == 1)} {'it' if clauses else quantity}"
+            )
+    return f"In {column}, {', and '.join(clauses)}."
 
 
 def _quote_label(label: str, kind: str) -> str:

@@ -51,7 +51,7 @@ def _position(data: PlotData) -> int:
 
 
 def _model_reasons(data: PlotData, model: InspectedModel, position: int, values: Numbers) -> Numbers:
-    split, quantity, base, effects = model.refits
+    split, quantity, base, effects, words = model.refits
     tested = model.once.take(np.flatnonzero(model.once.positions == position))
     ordered = sorted(effects, key=lambda name: -abs(effects[name]))
     return {
@@ -61,5 +61,8 @@ def _model_reasons(data: PlotData, model: InspectedModel, position: int, values:
         "of": quantity.as_json,
         "base": base,
         "prediction": base + sum(effects.values()),
-        "reasons": [{"column": name, **values[name], "effect": effects[name]} for name in ordered],
+        "reasons": [
+            {"column": name, **values[name], "words": (words or {}).get(name), "effect": effects[name]}
+            for name in ordered
+        ],
     }

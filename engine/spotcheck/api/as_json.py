@@ -23,9 +23,12 @@ def board_json(board: Leaderboard) -> dict[str, Any]:
         "task_reason": plan.task_reason,
         "target": list(plan.targets),
         "positive": plan.positive,
+        "order": list(plan.order) or None,
         "rows": plan.rows,
         "features": list(plan.schema.features),
         "weight": plan.weight,
+        "exposure": plan.exposure,
+        "monotone": plan.monotone,
         "costs": plan.costs and dict(zip(("false_alarm", "miss"), plan.costs, strict=True)),
         "metric": board.metric,
         "by_target_metric": next((metric.name for metric in TASKS[plan.task].by_target), None),
@@ -43,6 +46,7 @@ def board_json(board: Leaderboard) -> dict[str, Any]:
         "threshold": board.threshold and asdict(board.threshold),
         "holdout": board.holdout and asdict(board.holdout),
         "without_suspects": board.without_suspects and asdict(board.without_suspects),
+        "worth": [asdict(each) for each in board.worth],
         "models": [_row_json(row) for row in board.rows],
     }
 

@@ -38,7 +38,7 @@ def names_for(option: str) -> Iterable[str]:
 
 def wrappers_for(family: Family, task: str) -> list[Wrapper]:
     """Return the wrappers that can be put around a family's models for this task."""
-    return [w for w in WRAPPERS.values() if not why_unsuitable((w.name,), family, TASKS[task].learner)]
+    return [w for w in WRAPPERS.values() if not why_unsuitable((w.name,), family, task)]
 
 
 def format_domain(domain: Domain, log_suffix: str = ":log") -> str:
@@ -90,7 +90,7 @@ def family_details(name: str, task: str | None = None) -> Facts:
     """Describe a family in full. This imports its library, to list every parameter that --param accepts."""
     family, tasks = family_named(name), _task_variants(task)
     facts = _family_facts(family, tasks)
-    learners = dict.fromkeys(TASKS[task].learner for task in tasks if suits(family, task))
+    learners = dict.fromkeys(family.learner_for(task) for task in tasks if suits(family, task))
     names = {name for learner in learners for name in parameter_names(load(family.estimators[learner]))}
     return facts | {
         "estimators": [path for learner in learners if isinstance(path := family.estimators[learner], str)],
@@ -124,7 +124,7 @@ def _family_facts(family: Family, tasks: Sequence[str]) -> Facts:
         "title": family.title,
         "group": family.group,
         "description": family.description,
-        "tasks": _public_names(task for task in tasks if suits(family, task)),
+        "tasks": _public_names(t for t in tasks if suits(family, t) and not TASKS[t].is_ordered),
         "view": family.view,
         "parameters": family.parameters,
         "named_by": family.named_by,

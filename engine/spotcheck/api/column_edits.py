@@ -115,7 +115,7 @@ def left_out(options: Options, columns: Sequence[Column]) -> Options:
 def used(options: Options, columns: Sequence[Column]) -> Options:
     """Make columns features, by undoing the user's --drop or else by overriding the data check."""
     columns = [column for column in columns if column.role not in FEATURE_ROLES]
-    assigned = {*options.drop, options.weight} | {
+    assigned = {*options.drop, options.weight, options.exposure} | {
         getattr(options, option) for option in OPTION_OF_ROLE.values()
     }
     listed = set(options.features)
@@ -147,13 +147,19 @@ def only(options: Options, columns: Sequence[Column]) -> Options:
 
 
 def with_role(options: Options, column: Column, role: str) -> Options:
-    """Make a column the group, time, fold or weight column."""
-    if role == "weight":
-        return replace(_without_columns(options, {column.name}), weight=column.name)
+    """Make a column the group, time, fold, weight or exposure column."""
+    if role in ("weight", "exposure"):
+        return replace(_without_columns(options, {column.name}), **{role: column.name})  # type: ignore[arg-type]
     options = _without_columns(options, {column.name}).without(*COLUMN_SPLIT_OPTIONS, "fold_column")
     if role == "fold":
         options = options.without("group", "time", "folds", "repeats", "test_size")
     return replace(options, **{OPTION_OF_ROLE[role]: column.name})  # type: ignore[arg-type]
+
+
+def with_direction(options: Options, names: Sequence[str], way: str | None) -> Options:
+    """Let the prediction move only "up" or "down" with these columns, or with None either way."""
+    others = (text for text in options.monotone if text.rpartition("=")[0] not in names)
+    return replace(options, monotone=(*others, *(f"{name}={way}" for name in names if way)))
 
 
 def automatic(options: Options, columns: Sequence[Column]) -> Options:
@@ -181,7 +187,8 @@ def _without_columns(options: Options, names: Collection[str], columns: Sequence
     changes: dict = {
         option: tuple(n for n in getattr(options, option) if n not in names) for option in COLUMN_LISTS
     }
-    changes["weight"] = None if options.weight in names else options.weight
+    changes |= {option: None for option in ("weight", "exposure") if getattr(options, option) in names}
+    changes["monotone"] = tuple(text for text in options.monotone if text.rpartition("=")[0] not in names)
     guessed = {column.role for column in columns}
     for role, option in OPTION_OF_ROLE.items():
         if getattr(options, option) in names or role in guessed:

@@ -196,6 +196,7 @@ class Comparison:
             - `interval`: the coverage of a prediction interval to add, such as 0.9.
             - `reasons`: how many of the columns that moved each prediction most to add.
             - `label`: the class or target to give reasons for.
+            - `toward`: a class, "up" or "down", to keep only the reasons that push that way.
 
         Returns
         -------
@@ -268,14 +269,14 @@ class Comparison:
         Returns
         -------
         pandas.DataFrame
-            Each column's `value` and `effect`. The effects and `attrs["base"]` add up to
-            `attrs["prediction"]`.
+            Each column's `value` and `effect`, and a text's deciding `words`. The effects and
+            `attrs["base"]` add up to `attrs["prediction"]`.
         """
         n_rows = len(self._run.rows.target)
         if not 0 <= row < n_rows:
             raise SpotcheckError(f"The table has the positions 0 to {n_rows - 1:,}, not {row}.")
         explanation = self._inspect("reasons", name, label, row=int(row) + 1)
-        frame = pd.DataFrame(explanation["reasons"]).set_index("column")[["value", "effect"]]
+        frame = pd.DataFrame(explanation["reasons"]).set_index("column")[["value", "words", "effect"]]
         frame.attrs = {key: explanation[key] for key in ("of", "base", "prediction")}
         return frame
 

@@ -22,10 +22,13 @@ from spotcheck.delivery.final_model import FinalModel, ModelSource
 from spotcheck.delivery.later_rows import columns_as_written
 from spotcheck.delivery.predict import Extras, read_new_table
 from spotcheck.delivery.privacy import holds_rows
+from spotcheck.delivery.reasons import ReasonsWanted
+from spotcheck.delivery.requirements import embedding_model
 from spotcheck.delivery.script import SUPPORT_SUFFIX, write_script
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.response import Quantity
 from spotcheck.options import Options
+from spotcheck.runtime.text.embeddings import FOLDER_VARIABLE, short_name
 from spotcheck.runtime.words import counted
 from spotcheck.serialization import dump
 from spotcheck.tasks.threshold import OWN, parse_threshold
@@ -158,6 +161,11 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
             notes.append(f"{path.name} holds {held}. Only you can read it; share it as you would the table.")
         with new_file(path, overwrite, private=bool(held)) as scratch:
             scratch.write_bytes(data)
+    if embeddings := embedding_model(refit.unfitted.pipeline):
+        notes.append(
+            f"It needs the embedding model {short_name(embeddings)}, which is not in the file. Where that "
+            f"can be neither found nor downloaded, set {FOLDER_VARIABLE} to a folder that holds it."
+        )
     if refit.dataset.test_name:
         notes.append(f"The model learns from {refit.dataset.test_name} too, so that file cannot test it.")
     requirements = refit.unfitted.requirements(*([] if suffix == ".py" else [suffix[1:]]))
@@ -197,7 +205,10 @@ def predict(
     path = None if out is None else check_output(out, list(WRITERS), overwrite, inputs, card)
     if request.label and not request.reasons:
         raise SpotcheckError("A class or target to explain (--class) needs reasons too (--reasons).")
-    extras = Extras(request.probabilities, request.interval, request.reasons, request.label)
+    if request.toward is not None and not request.reasons:
+        raise SpotcheckError("--toward chooses among the reasons, so it needs --reasons too.")
+    reasons = ReasonsWanted(request.reasons, request.label, request.toward) if request.reasons else None
+    extras = Extras(request.probabilities, request.interval, reasons)
     as_written = bool(path and path.suffix.lower() in (".csv", ".tsv"))
     card, predictions = card.delivery.predict(source, table, request.id, extras, as_written, watch.begin)
     notes = list(predictions.warnings)

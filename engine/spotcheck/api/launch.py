@@ -81,8 +81,9 @@ def _start_run(setup: "Setup", detach: bool, began: float) -> "Run":
             plugin_metrics = {m.name: m.greater_is_better for m in archive.metrics if m.is_from_plugin}
             file.set("own_metrics", plugin_metrics)
             spec_class = BestSpec if setup.is_best else CompareSpec
-            candidates, combines = tuple(setup.candidates), bool(options.presets)
-            archive.add_step(spec_class(candidates, not options.no_race, combines, budget=setup.budget))
+            archive.add_step(
+                spec_class(tuple(setup.candidates), not options.no_race, setup.combines, budget=setup.budget)
+            )
             archive.write()
             lease = file.hand_over(runner.pid)
         runner.send(RunnerTask(path, lease, detach, began))

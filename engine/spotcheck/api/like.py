@@ -66,7 +66,7 @@ def resolve_like(options: Options, given: Collection[str] | None = None) -> Opti
     run = open_run(reference)
     if options.like:
         earlier = replace(run.options, target=run.plan.targets)
-        if earlier.threshold == "0.5" and not run.plan.corrects_priors:  # as formats 1 and 2 meant it
+        if earlier.threshold == "0.5" and run.plan.is_before_format_3:  # as formats 1 and 2 meant it
             earlier = replace(earlier, threshold="own")
         options = merge_options(earlier, options, given)
     options = replace(options, like=None, splits_of=run.reference)
@@ -177,7 +177,10 @@ def merge_options(earlier: Options, typed: Options, given: Collection[str] | Non
             f"That run uses the plugin {earlier.plugin[0]}, and a run file never loads code. "
             "If you trust it, name it again with --plugin; or choose other --models."
         )
-    values |= {name: None for name in ("weight", "costs", "threshold") if is_none(getattr(typed, name))}
+    values |= {
+        name: None for name in ("weight", "exposure", "costs", "threshold") if is_none(getattr(typed, name))
+    }
+    values |= {"monotone": ()} if is_none(",".join(typed.monotone)) else {}
     values["where"] = (values.get("where", earlier.where) or "").strip() or None
     return replace(earlier, **values)
 

@@ -148,7 +148,7 @@ class PredictRequest(ExportRequest):
         "Reasons",
         "integer",
         "N",
-        "Add the N columns that moved each prediction most, as reason(1), effect(1) and so on.",
+        "Add the N columns that moved each prediction most, as reason(1), value(1), effect(1) and so on.",
         minimum=1,
         needs=Fact.PREDICTS,
     )
@@ -159,6 +159,14 @@ class PredictRequest(ExportRequest):
         "LABEL",
         "The class or target to give reasons for (default: the positive class, or else the likeliest).",
         flags=("--class",),
+    )
+    toward: str | None = option(
+        OUTPUT,
+        "Reasons toward",
+        "text",
+        "LABEL",
+        "Give only the reasons that push toward this class, or that push the prediction up or down.",
+        needs=Fact.PREDICTS,
     )
 
 

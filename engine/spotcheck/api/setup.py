@@ -4,18 +4,21 @@ from dataclasses import dataclass, replace
 
 from spotcheck.catalog.choose import choose_candidates, why_lightgbm_is_left_out
 from spotcheck.catalog.cost import seconds_for_one_fold
+from spotcheck.catalog.keys import embeds
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.data.combine import read_test
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
 from spotcheck.execution.pool import local_limits
-from spotcheck.options import BEST, BUDGET_OF_BEST, Options
+from spotcheck.options import BEST, BUDGET_OF_BEST, DEFAULT_PRESET, Options
+from spotcheck.planning.embeddings import download_finding
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.planner import make_plan
 from spotcheck.planning.raw_forms import RAW_CHOICES as RAW_CHOICES
 from spotcheck.planning.timeline import describe_steps as describe_steps
 from spotcheck.planning.timeline import describe_timeline as describe_timeline
 from spotcheck.resampling.resampling import Rows
+from spotcheck.runtime.text.embeddings import short_name as short_name
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import OWN
@@ -38,6 +41,13 @@ class Setup:
     @property
     def is_best(self) -> bool:
         return BEST in self.options.preset
+
+    @property
+    def combines(self) -> bool:
+        """Whether the run ends with a blend. On text, linear models and trees make very different errors."""
+        if TASKS[self.plan.task].combination:
+            return bool(self.options.presets)
+        return DEFAULT_PRESET in self.options.presets and self.plan.problem.has_text
 
     @property
     def budget(self) -> float | None:
@@ -98,4 +108,9 @@ def prepare_run(dataset: Dataset, options: Options) -> Setup:
             "--exclude lgbm ends this notice.",
         )
         plan = replace(plan, findings=(*plan.findings, finding))
-    return Setup(dataset, options, plan, rows, choose_candidates(options, plan.problem))
+    candidates = choose_candidates(options, plan.problem)
+    if any(embeds(each.recipe) and not each.skipped for each in candidates) and (
+        notice := download_finding(plan)
+    ):
+        plan = replace(plan, findings=(notice, *plan.findings))
+    return Setup(dataset, options, plan, rows, candidates)

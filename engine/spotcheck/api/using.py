@@ -51,8 +51,8 @@ class SavedModel:
         threshold : float or str, optional
             The decision threshold. The default is the one that the model was exported with.
         **options
-            `id`, `probabilities`, `interval`, `reasons`, `label`, and options for reading a file, as in
-            `Comparison.predict`.
+            `id`, `probabilities`, `interval`, `reasons`, `label`, `toward`, and options for reading a file,
+            as in `Comparison.predict`.
 
         Returns
         -------
@@ -89,7 +89,8 @@ def predict(source: ModelSource, data: Data | None, options: dict[str, Any]) -> 
     frame, path = (None, None) if data is None else frame_or_path(data)
     request = PredictRequest(**{name: options.pop(name) for name in PREDICT_OPTIONS if name in options})
     ids: Sequence[str] = [request.id] if isinstance(request.id, str) else request.id
-    request = replace(request, id=tuple(ids), label=None if request.label is None else str(request.label))
+    label, toward = (None if name is None else str(name) for name in (request.label, request.toward))
+    request = replace(request, id=tuple(ids), label=label, toward=toward)
     if not isinstance(request.reasons, int | None) or not isinstance(request.interval, float | int | None):
         raise SpotcheckError("reasons takes a whole number, and interval a number such as 0.9.")
     check_ranges(request)

@@ -1,5 +1,6 @@
 """The building of an unfitted pipeline from a recipe, for both scoring and export."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,23 @@ from sklearn.preprocessing import FunctionTransformer
 from spotcheck.catalog.cost import copies_needed, is_copied
 from spotcheck.catalog.encoding import FEATURES, ROW_ORDER, build_columns
 from spotcheck.catalog.families import FAMILIES, family_named
-from spotcheck.catalog.family import Family, Params, Shape, task_named
+from spotcheck.catalog.family import COEFFICIENTS, Family, Params, Shape, task_named
 from spotcheck.catalog.groups.baselines import reads_timeline, timeline_params
 from spotcheck.catalog.keys import distorts_priors
 from spotcheck.catalog.library import make
-from spotcheck.catalog.preprocessing import plan_preprocessing
-from spotcheck.catalog.recipe import XGB, XGB_META_PARAMS, Problem, Recipe, has_meta_model, members_of
+from spotcheck.catalog.monotone import why_not_monotone
+from spotcheck.catalog.preprocessing import model_shape, plan_preprocessing
+from spotcheck.catalog.recipe import (
+    XGB,
+    XGB_META_PARAMS,
+    Problem,
+    Recipe,
+    has_meta_model,
+    is_weighted_stack,
+    members_of,
+)
 from spotcheck.catalog.views import Stage, ViewStep
-from spotcheck.catalog.wrappers import BALANCED, parse_wrapper
+from spotcheck.catalog.wrappers import BALANCED, ROUNDED, parse_wrapper
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.estimators.calibration import Calibrated
 from spotcheck.runtime.estimators.class_weights import PriorCorrectedClassifier
@@ -28,7 +38,9 @@ from spotcheck.runtime.estimators.ensembles import (
     StackClassifier,
     StackRegressor,
 )
+from spotcheck.runtime.estimators.monotone import Monotone
 from spotcheck.runtime.estimators.pipeline import ModelPipeline, TransformedTarget
+from spotcheck.runtime.estimators.targets import PerExposure
 from spotcheck.runtime.features.step import FeatureStep
 from spotcheck.runtime.inner_folds import INNER_FOLDS
 
@@ -48,6 +60,8 @@ def _build_stack(recipe: Recipe, problem: Problem) -> Any:
     if has_meta_model(recipe):
         shape = plan_preprocessing(recipe, problem).shapes[-1]
         top = build_estimator(family_named(XGB, problem.task), XGB_META_PARAMS | recipe.params["top"], shape)
+        if problem.is_monotone:
+            top = Monotone(top, [1] * len(members), FAMILIES[XGB].monotone)
         stack, splitter = (StackClassifier, StratifiedKFold) if problem.n_classes else (StackRegressor, KFold)
         cv = splitter(INNER_FOLDS, shuffle=True, random_state=problem.seed)
         return stack(members, final_estimator=top, cv=cv)
@@ -55,7 +69,8 @@ def _build_stack(recipe: Recipe, problem: Problem) -> Any:
     if not problem.n_classes:
         return BlendRegressor(members, weights=weights)
     calibrated = [(name, _calibrated(member)) for name, member in members]
-    return BlendClassifier(calibrated, weights=weights, balance=recipe.params.get("balance", 0.0))
+    decision = {name: recipe.params.get(name, 0.0) for name in ("balance", "stretch")}
+    return BlendClassifier(calibrated, weights=weights, **decision)
 
 
 def _clipped(member: Pipeline, problem: Problem) -> Pipeline:
@@ -67,17 +82,22 @@ def _clipped(member: Pipeline, problem: Problem) -> Pipeline:
     return member.set_params(model=TransformedTarget(member["model"], clip))
 
 
+def prepares_inputs(recipe: Recipe, problem: Problem) -> bool:
+    """Return whether a model takes the inputs as they are, since it holds whole pipelines."""
+    return bool(recipe.members or problem.exposure)
+
+
 def build_preprocessing(recipe: Recipe, problem: Problem, imputes: bool = True) -> Any:
     """Return the unfitted preprocessing of a recipe.
 
     Finding medians is slow, so turn `imputes` off where the steps will never meet a missing number.
     """
-    if recipe.members:  # each member prepares the inputs in its own way
+    if prepares_inputs(recipe, problem):
         return "passthrough"
     if names := _own_inputs(recipe, problem):
         return Pipeline([("columns", ColumnTransformer([("keys", "passthrough", names)]))])
     plan = plan_preprocessing(recipe, problem)
-    excluded = [item.name for item in problem.inputs if item.source in recipe.dropped]
+    excluded = [item.name for item in problem.inputs if item.source in recipe.dropped or item.is_exposure]
     steps = [
         (f"{FEATURES}-{n}", FeatureStep(_build_step(step, plan.shapes[0]), step.name, excluded or ()))
         for n, step in enumerate(plan.features, start=1)
@@ -105,26 +125,34 @@ def _own_inputs(recipe: Recipe, problem: Problem) -> list[str]:
 
 def build_model(recipe: Recipe, problem: Problem) -> Any:
     """Return the unfitted model of a recipe, inside its wrappers and without its preprocessing."""
+    if problem.exposure and not is_weighted_stack(recipe):  # a blend is proportional if its members are
+        return PerExposure(build(recipe, replace(problem, exposure="")), problem.exposure)
     if recipe.members:
         return _build_stack(recipe, problem)
-    shape = plan_preprocessing(recipe, problem).shapes[-1]
+    if reason := why_not_monotone(recipe, problem):
+        raise SpotcheckError(f"--monotone rules it out: {reason}.")
+    shape = model_shape(recipe, problem)
     family, params = family_named(recipe.family, problem.task), dict(recipe.params)
     if BALANCED in recipe.wrappers:
         params["class_weight"] = "balanced"
     if reads_timeline(recipe, problem):
         params |= timeline_params(recipe, problem)
-    if not problem.corrects_priors:
+    if problem.is_before_format_3:
         params = family.earlier_defaults | params
     model = build_estimator(family, params, shape)
     if family.meta_estimator and not is_copied(recipe, problem):
         model = family.meta_estimator(model)
+    if family.monotone and any(directions := plan_preprocessing(recipe, problem).directions):
+        model = Monotone(model, directions, "" if family.monotone == COEFFICIENTS else family.monotone)
     for depth, text in enumerate(recipe.wrappers, start=1):
         wrapper, count = parse_wrapper(text)
         wrap = wrapper.wrap_copy if wrapper.wrap_copy and is_copied(recipe, problem, depth) else wrapper.wrap
         model = wrap(model, count, shape)
+        if text == ROUNDED:
+            shape = plan_preprocessing(recipe, problem).shapes[-1]
     if copies_needed(recipe, problem) > 1:
         model = make(task_named(problem.task).one_per_target, shape.seed, estimator=model)
-    if problem.corrects_priors and distorts_priors(recipe) and hasattr(model, "predict_proba"):
+    if not problem.is_before_format_3 and distorts_priors(recipe) and hasattr(model, "predict_proba"):
         return PriorCorrectedClassifier(model)
     return model
 

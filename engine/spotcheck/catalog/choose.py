@@ -5,16 +5,17 @@ from math import prod
 
 from spotcheck.catalog.cost import NATIVE_WRAPPERS, copies_needed, why_skipped
 from spotcheck.catalog.families import FAMILIES, suits
-from spotcheck.catalog.family import Params, expand_grid, learner_of
+from spotcheck.catalog.family import Family, Params, expand_grid, learner_of
 from spotcheck.catalog.groups.boosting import LIGHTGBM, why_lightgbm_fails
-from spotcheck.catalog.keys import keep_scaling_for_regressors, stops_early
+from spotcheck.catalog.keys import embeds, keep_scaling_for_regressors, stops_early
+from spotcheck.catalog.monotone import why_not_monotone
 from spotcheck.catalog.names import ParsedName, name_for, parse_name
 from spotcheck.catalog.params import Grid, check_param, parse_grids
 from spotcheck.catalog.preprocessing import is_supervised
 from spotcheck.catalog.presets import DEFAULT_MAX_FIT_SECONDS, PRESETS
 from spotcheck.catalog.recipe import BASELINE, BASELINES, LAST_VALUE, SEASONAL, Candidate, Problem, Recipe
-from spotcheck.catalog.views import AUTO, resolve_view, supervised_step
-from spotcheck.catalog.wrappers import SCALED, why_unsuitable
+from spotcheck.catalog.views import AUTO, EMBED, resolve_view, supervised_step
+from spotcheck.catalog.wrappers import ROUNDED, SCALED, why_unsuitable
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 
@@ -51,15 +52,21 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
 
     exclusions = [_parse_exclusion(text, problem) for text in options.exclude]
     chosen: dict[str, Candidate] = {}
+    has_text = problem.has_text
     for request in requests:
-        for recipe in _recipes(request, grids, views, learner_of(problem.task)):
+        for recipe in _recipes(request, grids, views, problem, has_text):
             _check_early_stopping(recipe, problem)
+            _check_embeddings(recipe, problem)
             identity = name_for(recipe, with_view=True)
             if identity not in chosen and not any(_matches(parsed, recipe) for parsed in exclusions):
                 limit = request.max_fit_seconds
                 skipped = why_skipped(recipe, problem, limit) if limit else None
                 if not is_supervised(recipe, problem) and (step := supervised_step(recipe.view)):
                     skipped = _why_target_is_lacking(step, recipe, request)
+                if reason := why_not_monotone(recipe, problem):
+                    if not limit:
+                        raise SpotcheckError(f"--monotone rules out {name_for(recipe)}: {reason}.")
+                    skipped = f"{reason} (--monotone)."
                 with_view = len(views) > 1 or request.parsed.view is not None
                 name = name_for(recipe, with_view, request.parsed.is_numbered)
                 chosen[identity] = Candidate(name, recipe, skipped)
@@ -80,6 +87,14 @@ def why_lightgbm_is_left_out(options: Options, problem: Problem) -> str | None:
 
 def _is_lightgbm(request: RequestedModel) -> bool:
     return request.parsed.family is LIGHTGBM
+
+
+def _check_embeddings(recipe: Recipe, problem: Problem) -> None:
+    if embeds(recipe) and not problem.embeddings:
+        raise SpotcheckError(
+            f"The preprocessing {EMBED} needs a column of text, and the extra `text` when the run begins. "
+            "--embeddings none turns it off."
+        )
 
 
 def _check_early_stopping(recipe: Recipe, problem: Problem) -> None:
@@ -115,7 +130,9 @@ def _from_models(options: Options, problem: Problem) -> list[RequestedModel]:
         if text in PRESETS and text not in FAMILIES:
             raise SpotcheckError(f"{text!r} is a preset, not a model. Write --preset {text}.")
         parsed = parse_name(text, problem.task)
-        if reason := why_unsuitable(parsed.wrappers, parsed.family, learner_of(problem.task)):
+        if reason := why_unsuitable(
+            _rounded_if_needed(parsed.wrappers, parsed.family, problem), parsed.family, problem.task
+        ):
             raise SpotcheckError(f"Cannot build {text!r}: {reason}.")
         if parsed.family.name == LAST_VALUE and not problem.time_ordered:
             raise SpotcheckError(f"{LAST_VALUE} needs rows in time order. Name their column with --time.")
@@ -159,6 +176,12 @@ def _default_wrappers(parsed: ParsedName, learner: str) -> tuple[str, ...]:
     return (SCALED,) if parsed.family.scaled_target and learner == "regressor" else ()
 
 
+def _rounded_if_needed(wrappers: tuple[str, ...], family: Family, problem: Problem) -> tuple[str, ...]:
+    """Add `rounded` around a family that has no classifier for the run's ordered classes."""
+    is_needed = family.learner_for(problem.task) != learner_of(problem.task) and ROUNDED not in wrappers
+    return (*wrappers, ROUNDED) if is_needed else wrappers
+
+
 def _grid(parsed: ParsedName, grids: dict[str, Grid]) -> Grid:
     if parsed.family.name in grids:
         grid = grids[parsed.family.name]
@@ -167,17 +190,21 @@ def _grid(parsed: ParsedName, grids: dict[str, Grid]) -> Grid:
 
 
 def _recipes(
-    request: RequestedModel, grids: dict[str, Grid], views: tuple[str, ...], learner: str
+    request: RequestedModel, grids: dict[str, Grid], views: tuple[str, ...], problem: Problem, has_text: bool
 ) -> list[Recipe]:
     parsed, family = request.parsed, request.parsed.family
     whole_family = not (parsed.params or parsed.wrappers or family.name in grids)
-    wrappers = _default_wrappers(parsed, learner) if whole_family else parsed.wrappers
+    learner = learner_of(problem.task)
+    wrappers = (
+        _default_wrappers(parsed, family.learner_for(problem.task)) if whole_family else parsed.wrappers
+    )
+    wrappers = _rounded_if_needed(wrappers, family, problem)
 
     def resolved(view: str, params: Params) -> str:
         # In a chain, `auto` must give later steps numbers with no blanks, as the family's plain view does.
         auto = family.view
-        if view.strip().lower() == AUTO:
-            auto = request.preset_view or family.auto_view(params)
+        if {step.strip() for step in view.lower().split("+")} <= {AUTO, EMBED}:
+            auto = request.preset_view or family.auto_view(params, has_text)
         return resolve_view(view, auto, learner)
 
     recipes = (
@@ -219,7 +246,7 @@ def _parse_exclusion(text: str, problem: Problem) -> ParsedName:
         raise SpotcheckError(f"{parsed.family.name} cannot be excluded: the others are measured against it.")
     if parsed.view is None:
         return parsed
-    auto = parsed.family.auto_view(parsed.params)
+    auto = parsed.family.auto_view(parsed.params, problem.has_text)
     return replace(parsed, view=resolve_view(parsed.view, auto, learner_of(problem.task)))
 
 

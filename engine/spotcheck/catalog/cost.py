@@ -10,9 +10,14 @@ from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import learner_of
 from spotcheck.catalog.growth import TEST_RATIO
 from spotcheck.catalog.keys import distorts_priors, job_key
-from spotcheck.catalog.preprocessing import PreprocessingPlan, plan_preprocessing
+from spotcheck.catalog.preprocessing import (
+    PreprocessingPlan,
+    model_shape,
+    ngrams_in_a_row,
+    plan_preprocessing,
+)
 from spotcheck.catalog.recipe import BASELINE, BASELINES, Problem, Recipe, has_meta_model
-from spotcheck.catalog.wrappers import BALANCED, SCALED, parse_wrapper
+from spotcheck.catalog.wrappers import BALANCED, LOG, ROUNDED, SCALED, parse_wrapper
 from spotcheck.runtime.inner_folds import INNER_FOLDS
 
 TABLE_COPIES = 3  # the prepared fold, and the copies that imputers and models make of it
@@ -25,7 +30,7 @@ MULTIOUTPUT_FAMILIES = {
     "classifier": ALWAYS_MULTIOUTPUT,
     "regressor": (*ALWAYS_MULTIOUTPUT, "lr", "ridge", "mlp", "pls", "gp", "kernelridge", "mtlasso", "mten"),
 }
-NATIVE_WRAPPERS = {BALANCED, SCALED, "log"}
+NATIVE_WRAPPERS = {BALANCED, SCALED, LOG, ROUNDED}
 SECONDS_FOR_ANY_JOB = 0.004
 FITS_TO_CORRECT_PRIORS = (3, 1.7)  # with three inner folds, and with the single one for many rows
 
@@ -40,8 +45,7 @@ def estimate_seconds(recipe: Recipe, problem: Problem) -> float:
             estimate_seconds(m, problem) + estimate_preprocessing_seconds(m, problem) for m in recipe.members
         )
         return once * (INNER_FOLDS if has_meta_model(recipe) else 1)
-    shape = plan_preprocessing(recipe, problem).shapes[-1]
-    family = FAMILIES.get(recipe.family)
+    shape, family = model_shape(recipe, problem), FAMILIES.get(recipe.family)
     if family:
         seconds = family.cost(shape, family.settings(recipe.params))
     else:
@@ -88,7 +92,7 @@ def _encoding_seconds(plan: PreprocessingPlan) -> float:
     numbers = len(plan.numbers) * (3e-5 + 1.2e-7 * shape.rows)
     categories = (len(plan.onehot) + 2 * len(plan.coded)) * (0.001 + 4e-7 * shape.rows)
     numbers *= 5 if plan.knots else 1
-    texts = len(plan.texts) * (0.1 + 3e-5 * shape.rows)
+    texts = sum(0.03 + 5e-8 * shape.rows * ngrams_in_a_row(item, plan.embeddings) for item in plan.texts)
     neighbours = 2e-8 * shape.rows**2 * min(plan.missing, 5) if plan.imputer == "knn" else 0
     return 0.005 + numbers + categories + texts + neighbours + 5e-9 * shape.cells
 

@@ -1,5 +1,6 @@
 """The encoding step of a pipeline, which turns numbers, categories and text into one array."""
 
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,14 @@ from sklearn.preprocessing import (
 )
 
 from spotcheck.catalog.family import Shape
-from spotcheck.catalog.preprocessing import TEXT_TOPICS, TEXT_WORDS, PreprocessingPlan
+from spotcheck.catalog.preprocessing import PreprocessingPlan
 from spotcheck.data.schema import Input
+from spotcheck.runtime.text.encoders import TextSummarizer, TextVectorizer
 
 ROW_ORDER = "rows"  # the step after the encoding that makes the array row-major
 FEATURES = "features"  # the prefix of the feature steps, which come before the encoding
 MAX_ADDED_LEVELS = 50
-HASHED_WORDS = 2**14
+EARLIER_HASHES, EARLIER_TOPICS, EARLIER_WORDS = 2**14, 24, 40
 
 
 def build_columns(plan: PreprocessingPlan, imputes: bool) -> ColumnTransformer:
@@ -34,8 +36,11 @@ def build_columns(plan: PreprocessingPlan, imputes: bool) -> ColumnTransformer:
     shape = plan.shapes[0]
     parts: list[tuple[str, Any, Any]] = []
     if plan.numbers:
-        for name, encoder in _number_encoders(plan, imputes).items():
-            parts.append((name, encoder, list(plan.numbers)))
+        encoders = _number_encoders(plan, imputes)
+        parts.append(("numbers", encoders["numbers"], list(plan.numbers)))
+        free = [name for name, direction in zip_longest(plan.numbers, plan.directions) if not direction]
+        if plan.knots and free:
+            parts.append(("splines", encoders["splines"], free))
     if plan.native:
         codes = _ordinal(-1, dtype=object) if plan.has_integer_codes else _ordinal(np.nan)
         parts.append(("native", codes, list(plan.native)))
@@ -45,7 +50,7 @@ def build_columns(plan: PreprocessingPlan, imputes: bool) -> ColumnTransformer:
     if plan.coded:
         parts.append((plan.coding, _category_encoder(plan.coding, shape), list(plan.coded)))
     for index, item in enumerate(plan.texts):
-        parts.append((f"text{index}", _text_encoder(item, shape), item.name))
+        parts.append((f"text{index}", _text_encoder(item, plan), item.name))
     if plan.features:  # their columns are known only once they are fitted
         added = f"^(?:{'|'.join(step.name for step in plan.features)}): "
         imputer = SimpleImputer(strategy="median", keep_empty_features=True)
@@ -101,16 +106,25 @@ def _category_encoder(coding: str, shape: Shape) -> Any:
     return Pipeline([("encode", encoder), ("fill", SimpleImputer(keep_empty_features=True))])
 
 
-def _text_encoder(item: Input, shape: Shape) -> Pipeline:
-    """Return an encoder of text as broad topics and the words that best predict the target.
+def _text_encoder(item: Input, plan: PreprocessingPlan) -> Any:
+    shape = plan.shapes[0]
+    if plan.ngrams:
+        return TextVectorizer(plan.embeddings, bayes=plan.ngrams == "bayes")
+    if shape.is_before_format_3:
+        return _earlier_text_encoder(item, shape)
+    target = "classes" if shape.learner == "classifier" and not shape.is_ordered else "numbers"
+    return TextSummarizer(
+        target if shape.supervised else None, plan.topics, plan.embeddings, random_state=shape.seed
+    )
 
-    It uses hashing, which unlike a vocabulary copes with a fold that has no words.
-    """
-    summaries = [("topics", TruncatedSVD(TEXT_TOPICS, n_iter=2, random_state=shape.seed))]
+
+def _earlier_text_encoder(item: Input, shape: Shape) -> Pipeline:
+    """Return the topics and best words with which the models of formats 1 and 2 were scored."""
+    summaries = [("topics", TruncatedSVD(EARLIER_TOPICS, n_iter=2, random_state=shape.seed))]
     if shape.supervised:
         score_func = chi2 if shape.learner == "classifier" else f_regression
-        summaries.append(("words", SelectKBest(score_func, k=TEXT_WORDS)))
+        summaries.append(("words", SelectKBest(score_func, k=EARLIER_WORDS)))
     tokens = {"analyzer": "char", "ngram_range": (1, 3)} if item.by_characters else {"token_pattern": r"\w+"}
-    counts = HashingVectorizer(n_features=HASHED_WORDS, alternate_sign=False, norm=None, **tokens)
+    counts = HashingVectorizer(n_features=EARLIER_HASHES, alternate_sign=False, norm=None, **tokens)
     weights = TfidfTransformer(sublinear_tf=True)
     return Pipeline([("counts", counts), ("weights", weights), ("summaries", FeatureUnion(summaries))])

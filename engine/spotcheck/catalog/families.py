@@ -1,6 +1,6 @@
 """The registry of model families. To add a family, add one entry to a module of `groups`."""
 
-from spotcheck.catalog.family import Family, learner_of, task_named
+from spotcheck.catalog.family import Family, task_named
 from spotcheck.catalog.groups import (
     baselines,
     boosting,
@@ -45,7 +45,7 @@ def families_for(task: str) -> list[Family]:
 
 def suits(family: Family, task: str) -> bool:
     """Return whether a family supports a task."""
-    return learner_of(task) in family.estimators and (
+    return family.learner_for(task) in family.estimators and (
         not family.tasks or task in family.tasks or task_named(task).public_name in family.tasks
     )
 

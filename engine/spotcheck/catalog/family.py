@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from spotcheck.tasks.task import Task
 
 SUPERVISED = ("classifier", "regressor")
+COEFFICIENTS = "coef_"  # as `Family.monotone`, for a linear model
 AUTO_ROUNDS = "auto"  # in place of a number of rounds or epochs: early stopping chooses it
 
 
@@ -28,6 +29,9 @@ class Shape:
     numbers: int = 0  # how many of the first columns are numbers, as against encoded categories and text
     dependent_rows: bool = False
     categories: int = 0  # how many columns after the numbers hold the codes of the view `native`
+    is_ordered: bool = False  # the classes have an order
+    metric: str = ""
+    is_before_format_3: bool = False  # see `Plan`
     sparse_zeros: int = 0  # further columns in each row, which a sparse matrix does not store
 
     @property
@@ -140,6 +144,10 @@ class Family:
         The hyperparameter that may be `AUTO_ROUNDS`, for early stopping.
     native_codes : type, optional
         The type in which it takes category codes, if it supports categories natively.
+    takes_ngrams : bool, default=False
+        Whether it suits a wide sparse matrix, so that `auto` gives it every n-gram of a text.
+    monotone : str
+        The hyperparameter that takes monotonic constraints, or `COEFFICIENTS` for a linear model.
     class_weights : bool, default=False
         Whether it supports `class_weight`.
     row_weights : bool, default=True
@@ -177,6 +185,8 @@ class Family:
     why_unfit: Callable[[Shape, Params], str | None] | None = None
     rounds: str = ""
     native_codes: type | None = None
+    takes_ngrams: bool = False
+    monotone: str = ""
     class_weights: bool = False
     row_weights: bool = True
     scaled_target: bool = False
@@ -200,9 +210,16 @@ class Family:
     def stops_early(self, params: Params) -> bool:
         return self.settings(params).get(self.rounds) == AUTO_ROUNDS
 
-    def auto_view(self, params: Params) -> str:
+    def auto_view(self, params: Params, has_text: bool = False) -> str:
         """Return the view that `auto` stands for. A booster that stops early gets `native`."""
+        if has_text and self.takes_ngrams:
+            return "ngrams"
         return "native" if self.native_codes and self.stops_early(params) else self.view
+
+    def learner_for(self, task: str) -> str:
+        """Return which of its estimators a task uses. For ordered classes, a regressor will do."""
+        wanted = task_named(task)
+        return "regressor" if wanted.is_ordered and wanted.learner not in self.estimators else wanted.learner
 
 
 def same_value(one: Any, other: Any) -> bool:

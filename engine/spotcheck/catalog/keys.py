@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.recipe import Recipe
-from spotcheck.catalog.views import NATIVE, NONE, adds_no_step, format_view, parse_view
+from spotcheck.catalog.views import EMBED, NATIVE, NONE, adds_no_step, format_view, parse_view
 from spotcheck.catalog.wrappers import BALANCED, CALIBRATIONS
 
 STOPPING_PARAMETERS = ("early_stopping", "n_iter_no_change", "early_stopping_rounds")
@@ -45,9 +45,19 @@ def preprocessing_key(recipe: Recipe) -> str:
     """Return a key that is equal for recipes whose preprocessed folds are the same."""
     if recipe.family in FAMILIES and FAMILIES[recipe.family].reads:
         return recipe.family
-    return json.dumps(
-        [fitted_view(recipe), sorted(recipe.dropped), learns_unlabelled(recipe), needs_integer_codes(recipe)]
-    )
+    unused = sorted(recipe.dropped), recipe.without_text
+    return json.dumps([fitted_view(recipe), unused, learns_unlabelled(recipe), needs_integer_codes(recipe)])
+
+
+def embeds(recipe: Recipe) -> bool:
+    """Return whether a model or any of its members uses sentence embeddings."""
+    return EMBED in recipe.view.split("+") or any(map(embeds, recipe.members))
+
+
+def has_log_link(recipe: Recipe) -> bool:
+    """Return whether a model minimizes a Poisson or Tweedie deviance."""
+    names = (recipe.family, *(recipe.params.get(name) for name in ("objective", "loss", "criterion")))
+    return any(str(name).endswith(("poisson", "tweedie")) for name in names)
 
 
 def needs_integer_codes(recipe: Recipe) -> bool:

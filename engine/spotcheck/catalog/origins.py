@@ -13,13 +13,14 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 from spotcheck.catalog.encoding import ROW_ORDER
 from spotcheck.data.schema import Input
+from spotcheck.runtime.text.encoders import TextSummarizer, TextVectorizer
 
 
 @dataclass(frozen=True)
 class Origin:
     """The label and the source of one preprocessed column."""
 
-    label: str  # "Age", "Sex=male", "Age missing", "pca 1"
+    label: str  # "Age", "Sex=male", "Age missing", "pca 1"; empty for a hashed n-gram
     source: str | None  # the table's column; None for a combination of several
 
 
@@ -95,6 +96,9 @@ def _encoded_origins(preprocessing: Pipeline, inputs: Sequence[Input]) -> list[O
             labels = encoder.get_feature_names_out() if width > 0 else ()
             origins += [Origin(label, None) for label in labels]
             continue
+        if isinstance(encoder, TextVectorizer):
+            origins += [Origin("", by_name[names].source)] * width
+            continue
         part_inputs = [by_name[name] for name in ([names] if isinstance(names, str) else names)]
         labelled = _labels(part, encoder, part_inputs, width)
         origins += [Origin(item.name + suffix, item.source) for item, suffix in labelled]
@@ -109,6 +113,8 @@ def _labels(part: str, fitted: Any, inputs: list[Input], width: int) -> list[tup
     if part == "onehot":
         levels = map(_levels, fitted.categories_, fitted.infrequent_categories_)
         return [(item, level) for item, suffixes in zip(inputs, levels, strict=True) for level in suffixes]
+    if isinstance(fitted, TextSummarizer):
+        return [(inputs[0], f" {name}") for name in fitted.get_feature_names_out()]
     per_input = width // len(inputs)
     return [(item, f" {index + 1}" if per_input > 1 else "") for item in inputs for index in range(per_input)]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from spotcheck.catalog.families import family_named
-from spotcheck.catalog.family import AUTO_ROUNDS, Family, Shape, learner_of, same_value
+from spotcheck.catalog.family import AUTO_ROUNDS, Family, Shape, same_value
 from spotcheck.catalog.library import load, parameter_names
 from spotcheck.catalog.values import format_value, parse_values
 from spotcheck.errors import SpotcheckError, unknown_name
@@ -50,7 +50,7 @@ def check_param(family: Family, name: str, values: Iterable[Any], task: str) -> 
         return
     if name in THREADS:
         raise SpotcheckError(f"{family.name}.{name} cannot be set: each fit has one core. Use --workers.")
-    shape = Shape(learner_of(task), rows=100, width=10, n_classes=2)
+    shape = Shape(family.learner_for(task), rows=100, width=10, n_classes=2)
     known = [*family.aliases, *family.fixed, *parameter_names(load(family.estimators[shape.learner]))]
     if name not in known:
         raise unknown_name("hyperparameter", name, known, family.name)

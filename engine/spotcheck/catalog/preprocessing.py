@@ -3,28 +3,34 @@
 from dataclasses import dataclass, replace
 from math import ceil, inf
 
-from spotcheck.catalog.family import SUPERVISED, Shape, learner_of
+from spotcheck.catalog.family import SUPERVISED, Shape, learner_of, task_named
 from spotcheck.catalog.keys import fitted_view, learns_unlabelled, needs_integer_codes
 from spotcheck.catalog.recipe import Problem, Recipe
 from spotcheck.catalog.views import (
+    EMBED,
     ENCODINGS,
     IMPUTE,
     NATIVE,
+    NGRAMS,
     SPLINES,
     Stage,
     ViewStep,
     adds_no_step,
     parse_view,
 )
+from spotcheck.catalog.wrappers import ROUNDED
 from spotcheck.data.schema import Input
+from spotcheck.runtime.text.ridge import MAX_CLASSES
 
 # A category with more levels than the limit is target-encoded. Many categories lower the limit.
 LEVEL_LIMITS = (50, 20, 10, 5, 3)
 MAX_INDICATORS = 500
 MAX_NATIVE_LEVELS = 100  # beyond this, boosters do far better on a category's mean target
 MAX_LEVELS = 50_000  # of one category, under the view `bsplines`
-TEXT_TOPICS = 24
-TEXT_WORDS = 40
+NGRAM_KNOTS = 6
+# The topics of all of a table's texts, and the fewest of one. With no target, they are all that a text gives.
+TOPICS, MIN_TOPICS, TOPICS_WITHOUT_TARGET = 16, 4, 24
+NGRAMS_PER_CHARACTER, EMBEDDING_WIDTH = 1.5, 384
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,10 @@ class PreprocessingPlan:
     native: tuple[str, ...] | None = None  # under that view, the categories that are left to the model
     features: tuple[ViewStep, ...] = ()  # the steps on named columns
     has_integer_codes: bool = False
+    ngrams: str = ""  # under that view, how they are weighted
+    topics: int = 0  # of each text, under any other view
+    embeddings: str = ""
+    directions: tuple[int, ...] = ()  # of the numbers, if any is monotonic
 
 
 _cache: dict[tuple, tuple[tuple[Input, ...], PreprocessingPlan]] = {}
@@ -58,14 +68,28 @@ def plan_preprocessing(recipe: Recipe, problem: Problem) -> PreprocessingPlan:
     if learns_unlabelled(recipe):
         problem = replace(problem, rows=problem.rows + problem.unlabelled)
     integers = needs_integer_codes(recipe)
-    key = (view, supervised, integers, recipe.dropped, id(problem.inputs), replace(problem, inputs=()))
+    key = (
+        view,
+        supervised,
+        integers,
+        recipe.dropped,
+        recipe.without_text,
+        id(problem.inputs),
+        replace(problem, inputs=()),
+    )
     cached = _cache.get(key)
     if cached is None:
         if len(_cache) > 256:
             _cache.clear()
-        plan = _plan(view, set(recipe.dropped), problem, supervised)
+        plan = _plan(view, recipe, problem, supervised)
         cached = _cache[key] = (problem.inputs, replace(plan, has_integer_codes=integers and not plan.stages))
     return cached[1]
+
+
+def model_shape(recipe: Recipe, problem: Problem) -> Shape:
+    """Return the shape that a recipe's family is fitted on, which inside `rounded` is a regressor's."""
+    shape = plan_preprocessing(recipe, problem).shapes[-1]
+    return replace(shape, learner="regressor", n_classes=0) if ROUNDED in recipe.wrappers else shape
 
 
 def is_supervised(recipe: Recipe, problem: Problem) -> bool:
@@ -80,14 +104,17 @@ def _shape_after(stage: Stage, shape: Shape) -> Shape:
     return replace(shape, width=min(width, 10**15), indicators=indicators, numbers=numbers, categories=0)
 
 
-def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> PreprocessingPlan:
+def _plan(view: str, recipe: Recipe, problem: Problem, supervised: bool) -> PreprocessingPlan:
     learner, chain = learner_of(problem.task), parse_view(view)
     settings = {stage[0].name: stage[0] for stage in chain if adds_no_step(stage)}
     encoding = next((settings[name] for name in ENCODINGS if name in settings), None)
-    inputs = [item for item in problem.inputs if item.source not in dropped]
+    dropped = set(recipe.dropped)
+    inputs = [item for item in problem.inputs if item.source not in dropped and not item.is_exposure]
     numbers = [item for item in inputs if item.kind == "number"]
-    categories = [item for item in inputs if item.kind == "category"]
-    texts = [item for item in inputs if item.kind == "text"]
+    texts = [item for item in inputs if item.has_words and item.source not in recipe.without_text]
+    ngrams = settings[NGRAMS].arguments["weights"] if NGRAMS in settings else ""
+    # Among the n-grams of a text is the whole text, which is as good as a 0/1 column.
+    categories = [item for item in inputs if item.kind == "category" and not (ngrams and item in texts)]
     onehot, coded, max_categories = _divide_categories(categories, encoding, supervised)
     coding = "ordinal" if encoding and encoding.name == "ordinal" else "target"
     native = None
@@ -95,7 +122,7 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
         # XGBoost needs the width in advance, but that of a multiclass target encoding depends on the fold.
         limit = MAX_NATIVE_LEVELS if supervised and problem.n_classes <= 2 else inf
         native, coded = [c for c in coded if c.levels <= limit], [c for c in coded if c.levels > limit]
-    knots = settings[SPLINES].arguments["knots"] if SPLINES in settings else 0
+    knots = settings[SPLINES].arguments["knots"] if SPLINES in settings else NGRAM_KNOTS if ngrams else 0
     stages = tuple(stage for stage in chain if not adds_no_step(stage))
 
     missing = 0 if NATIVE in settings else sum(item.missing for item in numbers)
@@ -104,7 +131,14 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
     zeros = indicators - missing - len(onehot) if is_sparse else 0
     indicators -= zeros
     per_coded = problem.n_classes if coding == "target" and problem.n_classes > 2 else 1
-    width = len(numbers) + indicators + per_coded * len(coded) + (TEXT_TOPICS + TEXT_WORDS) * len(texts)
+    embeddings, topics = problem.embeddings if EMBED in settings else "", 0
+    if ngrams:
+        text_width = sum(ceil(ngrams_in_a_row(item, embeddings)) for item in texts)
+        zeros += len(texts) * problem.rows
+    else:
+        topics = max(TOPICS // max(len(texts), 1), MIN_TOPICS) if supervised else TOPICS_WITHOUT_TARGET
+        text_width = len(texts) * (topics + 1 + supervised * text_scores(problem))
+    width = len(numbers) + indicators + per_coded * len(coded) + text_width
     width += len(native or ()) + (len(numbers) * (knots + 1) if knots else 0)
     encoded = Shape(
         learner,
@@ -117,6 +151,9 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
         numbers=len(numbers),
         dependent_rows=problem.dependent_rows,
         categories=len(native or ()),
+        is_ordered=task_named(problem.task).is_ordered,
+        metric=problem.metric,
+        is_before_format_3=problem.is_before_format_3,
         sparse_zeros=zeros,
     )
     shapes = [encoded]
@@ -138,6 +175,24 @@ def _plan(view: str, dropped: set[str], problem: Problem, supervised: bool) -> P
         knots,
         None if native is None else _names(native),
         tuple(stage[0] for stage in chain if stage[0].view.makes_features),
+        ngrams=ngrams,
+        topics=topics,
+        embeddings=embeddings,
+        directions=tuple(item.direction for item in numbers) if problem.is_monotone else (),
+    )
+
+
+def ngrams_in_a_row(item: Input, embeddings: str) -> float:
+    """Estimate the values that a text stores in each row of a sparse matrix."""
+    return 1 + NGRAMS_PER_CHARACTER * item.length + (EMBEDDING_WIDTH if embeddings else 0)
+
+
+def text_scores(problem: Problem) -> int:
+    """Return the number of scores that the ridge model of a text learns."""
+    return (
+        min(problem.n_classes, MAX_CLASSES)
+        if problem.n_classes > 2 and not task_named(problem.task).is_ordered
+        else 1
     )
 
 
@@ -145,7 +200,7 @@ def _divide_categories(
     categories: list[Input], encoding: ViewStep | None, supervised: bool
 ) -> tuple[list[Input], list[Input], int]:
     """Return the columns to one-hot encode, the other columns, and the encoder's `max_categories`."""
-    if encoding and encoding.name in ("onehot", SPLINES):
+    if encoding and encoding.name in ("onehot", SPLINES, NGRAMS):
         return categories, [], encoding.arguments.get("levels", MAX_LEVELS)
     if encoding:
         return [], categories, 0

@@ -10,6 +10,7 @@ from spotcheck.catalog.groups.boosting import ABSENT
 from spotcheck.catalog.portfolio import portfolio_for
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import BASELINE, Problem, Recipe
+from spotcheck.catalog.variants import with_variants
 from spotcheck.options import BEST, DEFAULT_PRESET
 
 DEFAULT_MAX_FIT_SECONDS = 30.0
@@ -215,17 +216,22 @@ PRESETS: dict[str, Preset] = {
         Preset(
             "quick",
             "Eight models, one of each main kind, for a first answer in seconds",
-            _quick,
+            lambda problem: with_variants(_quick(problem), problem, most=1),
             max_fit_seconds=8,
         ),
-        Preset("standard", "A few well-chosen models of each main family", _standard, max_fit_seconds=15),
+        Preset(
+            "standard",
+            "A few well-chosen models of each main family",
+            lambda problem: with_variants(_standard(problem), problem),
+            max_fit_seconds=15,
+        ),
         Preset("classic", "The traditional spot check: 53 classifiers or 190 regressors", _classic),
         Preset("boosting", "54 XGBoost models, or gbm if XGBoost is missing", _boosting),
         Preset("all", "Every family that fits the task", _all),
         Preset(
             BEST,
             "Compares, tunes and blends within a time budget, for the best score",
-            _best,
+            lambda problem: with_variants(_best(problem), problem, replaces=False),
             max_fit_seconds=15,
         ),
     )

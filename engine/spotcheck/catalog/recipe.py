@@ -15,6 +15,7 @@ SEASONAL = "seasonal"
 BASELINES = (BASELINE, LAST_VALUE, SEASONAL)
 STACK = "stack"
 XGB = "xgb"
+SKEWED, COUNT, ZERO_HEAVY = "skewed", "count", "zero-heavy"  # the forms of a numeric target
 META_MODELS = {
     "greedy": "A weighted average that keeps adding the base model that helps most",
     "vote": "A plain average",
@@ -25,7 +26,7 @@ META_MODELS = {
 XGB_META_PARAMS = {"n_estimators": 100, "learning_rate": 0.05, "max_depth": 2, "subsample": 0.8}
 
 
-@stored("family params view dropped wrappers members search keeps_scaling")
+@stored("family params view dropped wrappers members search keeps_scaling without_text")
 @dataclass(frozen=True)
 class Recipe:
     """The full specification of a model. It holds only JSON values, so that it can be stored and sent."""
@@ -38,6 +39,7 @@ class Recipe:
     members: tuple["Recipe", ...] = ()  # of a stack
     search: "Search | None" = None  # repeated inside each scored fold; `params` are its choice on all rows
     keeps_scaling: bool = False  # a tree family fits its view's scaling, which it would otherwise leave out
+    without_text: tuple[str, ...] = ()  # the columns whose words it does not read
 
     @property
     def key(self) -> str:
@@ -72,8 +74,18 @@ class Problem:
     step: TimeStep | None = None  # between the rows, where a baseline finds the row to repeat by its time
     season: int = 1  # in steps
     has_series: bool = False
-    corrects_priors: bool = True  # see `Plan`
+    is_before_format_3: bool = False  # see `Plan`
     is_intermittent: bool = False  # some series of a forecast may be
+    metric: str = ""
+    target_forms: tuple[str, ...] = ()
+    exposure: str = ""  # the name of its input
+    is_monotone: bool = False  # some inputs have a direction
+    embeddings: str = ""  # the embedding model, if there is one
+    embeds_by_default: bool = False
+
+    @property
+    def has_text(self) -> bool:
+        return any(item.has_words for item in self.inputs)
 
 
 def has_meta_model(recipe: Recipe) -> bool:

@@ -32,7 +32,7 @@ def fit_shared(
     from spotcheck.catalog.build import build_model
 
     keys = {share_key(recipe) for recipe in recipes}
-    if len(keys) > 1 or None in keys or problem.targets > 1:
+    if len(keys) > 1 or None in keys or problem.targets > 1 or problem.is_monotone:
         return None
     sharing: Any = FAMILIES[recipes[0].family].sharing
     models = [build_model(recipe, problem) for recipe in recipes]

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import AUTO_ROUNDS
+from spotcheck.catalog.keys import embeds
 from spotcheck.catalog.recipe import XGB, Recipe, has_meta_model
+from spotcheck.catalog.views import EMBED, NGRAMS, NONE
 from spotcheck.catalog.wrappers import SCALED, WRAPPERS
 from spotcheck.runtime.words import counted
 
@@ -15,6 +17,7 @@ ORIGIN, WRAPPED, VIEW = "(origin)", "(wrappers)", "(view)"  # no hyperparameter 
 # The hyperparameters that say most about a model come first.
 PHRASES = {
     "base": "on {}",
+    "objective": "{} loss",
     "n_clusters": "{} clusters",
     "n_components": "{} components",
     "n_neighbors": "k={}",
@@ -43,7 +46,13 @@ META_MODEL_PHRASES = {
     "linear": "linear weights",
     XGB: "XGBoost",
 }
-VIEW_PHRASES = {"none": "unscaled", "native": "native categories", "target": "target encoding"}
+VIEW_PHRASES = {
+    "none": "unscaled",
+    "native": "native categories",
+    "target": "target encoding",
+    NGRAMS: "n-grams",
+    "ngrams:bayes": "weighted n-grams",
+}
 ORIGINS = {"tuned": "tuned", "nested": "nested tuning"}
 
 
@@ -87,14 +96,14 @@ def titles_of(models: Iterable[tuple[str, Recipe, str]]) -> dict[str, Title]:
 
 def _descriptions(members: dict[str, tuple[Recipe, str]]) -> dict[str, str]:
     phrases = {name: _phrases(*member) for name, member in members.items()}
-    order = [ORIGIN, WRAPPED, *PHRASES, VIEW]
+    order = [ORIGIN, WRAPPED, EMBED, *PHRASES, VIEW]
     keys = list(dict.fromkeys([*order, *(key for by_key in phrases.values() for key in by_key)]))
     varied = [key for key in keys if len({by_key.get(key) for by_key in phrases.values()}) > 1]
     needed = _distinguishing_keys(phrases, varied)
     described = {}
     for name, by_key in phrases.items():
         non_default = _non_default_keys(members[name][0])
-        always = [key for key in (ORIGIN, WRAPPED) if key in non_default]
+        always = [key for key in (ORIGIN, WRAPPED, EMBED, "objective") if key in non_default]
         chosen = [key for key in dict.fromkeys([*always, *needed[name]]) if key in by_key]
         further = [key for key in (varied or [k for k in keys if k in non_default]) if key in by_key]
         chosen += [key for key in further if key not in chosen][: max(MIN_PHRASES - len(chosen), 0)]
@@ -129,16 +138,25 @@ def _phrases(recipe: Recipe, origin: str) -> dict[str, str]:
     # Regressors that need a scaled target get one by default.
     wrappers = [text for text in recipe.wrappers if not (text == SCALED and family and family.scaled_target)]
     phrases[WRAPPED] = ", ".join(map(_wrapper_phrase, wrappers))
-    phrases |= {ORIGIN: ORIGINS.get(origin, ""), VIEW: VIEW_PHRASES.get(recipe.view, recipe.view)}
+    phrases |= {
+        ORIGIN: ORIGINS.get(origin, ""),
+        VIEW: _view_phrase(recipe.view),
+        EMBED: "embeddings" * embeds(recipe),
+    }
     return {key: phrase for key, phrase in phrases.items() if phrase}
+
+
+def _view_phrase(view: str) -> str:
+    view = "+".join(step for step in view.split("+") if step != EMBED) or NONE
+    return VIEW_PHRASES.get(view, view)
 
 
 def _non_default_keys(recipe: Recipe) -> set[str]:
     family = FAMILIES.get(recipe.family)
     defaults = family.settings({}) if family else {}
     keys = {key for key, value in recipe.params.items() if key not in defaults or defaults[key] != value}
-    has_custom_view = family and recipe.view != family.auto_view(recipe.params)
-    return keys | {ORIGIN, WRAPPED} | ({VIEW} if has_custom_view else set())
+    has_custom_view = family and recipe.view not in (family.auto_view(recipe.params), NGRAMS)
+    return keys | {ORIGIN, WRAPPED, EMBED} | ({VIEW} if has_custom_view else set())
 
 
 def _phrase(family: str, key: str, value: Any) -> str:

@@ -8,6 +8,7 @@ from spotcheck.catalog.library import make
 from spotcheck.catalog.view import Argument, Arguments, View, count, decimal, word
 
 FILLING = "Missing values and categories"
+TEXT = "Text"
 SCALING = "Scaling"
 COMBINING = "New columns"
 DEFAULT_COMPONENTS = 10
@@ -162,6 +163,13 @@ VIEWS = (
         ),
     ),
     View("target", FILLING, "Every category as its mean target, cross-fitted", learners=SUPERVISED),
+    View(
+        "ngrams",
+        TEXT,
+        "Every word, word pair and character n-gram, in a sparse matrix; other columns as under bsplines",
+        arguments=(word("weights", "tfidf", "bayes"),),
+    ),
+    View("embed", TEXT, "Adds sentence embeddings of each text, with the extra `text`"),
     View(
         "poly",
         COMBINING,

@@ -18,8 +18,8 @@ VIEWS: dict[str, View] = {view.name: view for view in (*view_steps.VIEWS, *view_
 AUTO = "auto"
 NONE = "none"
 IMPUTE = "impute"
-NATIVE, SPLINES = "native", "bsplines"
-ENCODINGS = ("onehot", "ordinal", "target", NATIVE, SPLINES)
+NATIVE, SPLINES, NGRAMS, EMBED = "native", "bsplines", "ngrams", "embed"
+ENCODINGS = ("onehot", "ordinal", "target", NATIVE, SPLINES, NGRAMS)
 MAX_STEPS = 20
 
 
@@ -75,7 +75,7 @@ def resolve_view(text: str, auto: str, learner: str) -> str:
     for stage in parse_view(text):
         chain += parse_view(auto) if stage[0].name == AUTO else (stage,)
     for step in (step for stage in chain for step in stage):
-        learners = ("classifier",) if "chi2" in step.given else step.view.learners
+        learners = ("classifier",) if {"chi2", "bayes"} & set(step.given) else step.view.learners
         if learners and learner not in learners:
             raise SpotcheckError(
                 f"The preprocessing {str(step)!r} is for a {' or '.join(learners)}, not a {learner}."
@@ -86,7 +86,7 @@ def resolve_view(text: str, auto: str, learner: str) -> str:
 def supervised_step(text: str) -> str | None:
     """Return the name of the first step that reads the target, or None."""
     steps = (step for stage in parse_view(text) for step in stage)
-    return next((step.name for step in steps if step.view.learners), None)
+    return next((step.name for step in steps if step.view.learners or "bayes" in step.given), None)
 
 
 def adds_no_step(stage: Stage) -> bool:

@@ -4,15 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from spotcheck.catalog.family import Family, Shape
+from spotcheck.catalog.family import Family, Shape, task_named
 from spotcheck.catalog.library import ESTIMATORS, load, make
 from spotcheck.errors import SpotcheckError, unknown_name
 
 BALANCED = "balanced"
 SCALED = "scaled"
+LOG = "log"
+ROUNDED = "rounded"
 CALIBRATIONS = ("sigmoid", "isotonic")
 CLASSIFIERS = ("classifier",)
 REGRESSORS = ("regressor",)
+# Under these metrics, a median is a better prediction than a mean.
+MEDIAN_METRICS = ("mae", "median_error", "d2_absolute_error", "mape", "msle", "rmsle", "mase", "wape")
 MAX_MEMBERS = 10_000
 
 Wrap = Callable[[Any, int, Shape], Any]
@@ -70,9 +74,15 @@ def _calibration(method: str, title: str, description: str) -> Wrapper:
 
 
 def _log_target(inner: Any, count: int, shape: Shape) -> Any:
+    if not shape.is_before_format_3:
+        return load(f"{ESTIMATORS}.targets.LogTarget")(inner, shape.metric not in MEDIAN_METRICS)
     functions = load("numpy.log1p"), load("numpy.expm1")
     log = load("sklearn.preprocessing.FunctionTransformer")(*functions, check_inverse=False)
     return load(f"{ESTIMATORS}.pipeline.TransformedTarget")(inner, log)
+
+
+def _rounded(inner: Any, count: int, shape: Shape) -> Any:
+    return load(f"{ESTIMATORS}.targets.RoundedRegressor")(inner, shape.metric == "quadratic_kappa")
 
 
 def _scaled_target(inner: Any, count: int, shape: Shape) -> Any:
@@ -147,11 +157,19 @@ WRAPPERS: dict[str, Wrapper] = {
             "Probabilities calibrated by isotonic regression on inner folds",
         ),
         Wrapper(
-            "log",
+            LOG,
             "log target",
-            "Learns log(1 + target), for skewed targets never below zero",
+            "Learns the logarithm of a skewed target that is never below zero",
             REGRESSORS,
             _log_target,
+        ),
+        Wrapper(
+            ROUNDED,
+            "as a number",
+            "A regressor for ordered classes, whose prediction is rounded",
+            REGRESSORS,
+            _rounded,
+            lambda _, s: 3 if s.rows < 6_000 else 1.7,
         ),
         Wrapper(
             SCALED,
@@ -177,10 +195,13 @@ def parse_wrapper(text: str) -> tuple[Wrapper, int]:
     return wrapper, int(count or wrapper.count)
 
 
-def why_unsuitable(wrappers: tuple[str, ...], family: Family, learner: str) -> str | None:
+def why_unsuitable(wrappers: tuple[str, ...], family: Family, task: str) -> str | None:
     """Return why these wrappers cannot go around a family, or None if they can."""
+    if ROUNDED in wrappers and not (task_named(task).is_ordered and "regressor" in family.estimators):
+        return f"{ROUNDED}(…) goes around a regressor, and needs ordered classes (--order)"
     for position, text in enumerate(wrappers):
         name = parse_wrapper(text)[0].name
+        learner = "regressor" if ROUNDED in wrappers[position:] else task_named(task).learner
         if learner not in WRAPPERS[name].learners:
             return f"{name}(…) goes around a {' or '.join(WRAPPERS[name].learners)}, not a {learner}"
         if family.tasks and name != SCALED:

@@ -1,20 +1,24 @@
 """Heuristics that tell identifiers from measurements, and free text from both."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from spotcheck.runtime.parsing.cells import MAX_EXACT_INTEGER
+from spotcheck.runtime.parsing.labels import UNSPACED
 
 SUBJECTS = (
     "patient|subject|participant|person|customer|client|user|member|student|employee|account|household"
     "|respondent|player|device|session|visitor|speaker|driver|animal"
 )
-ID_NAME = re.compile(
-    rf"^(id|idx|index|key|pk|row|rownames?|unnamed \d+|#|[cpst]id|obs|seq|{SUBJECTS})$|^id |^index level"
+KEY_NAME = re.compile(
+    r"^(id|idx|index|key|pk|row|rownames?|unnamed \d+|#|[cpst]id|obs|seq)$|^id |^index level"
     r"|\b(id|uid|uuid|guid|key|no|nr|number|serial|ref|identifier)$|^(row|record|case|sample) (num|index)$"
     rf"|({SUBJECTS}|row|record|order|case|item|sample|product|passenger|transaction|loan)id$"
 )
+ID_NAME = re.compile(rf"{KEY_NAME.pattern}|^({SUBJECTS})$")  # as text, those may be people's names
 MEASUREMENT_NAME = re.compile(
     r"^[tx]$|\b(age|date|year|yr|day|week|month|quarter|hour|minute|second|time|period|step|epoch|dose|size|depth"
     r"|length|height|weight|distance|temp|temperature|level|experience|tenure|price|income|area|speed"
@@ -32,7 +36,7 @@ QUANTITY_NAME = re.compile(
     r"|date|year|quarter|month|week|day|hour|time|period|step)s?\b"
 )
 BIRTH_NAME = re.compile(r"\b(birth|born|dob|birthdate|birthday|dateofbirth)\b")
-UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
 MIN_UNSPACED_LETTERS = 5  # in a sentence of Chinese, Japanese or Thai; names have fewer
 MIN_COUNTER_ROWS = 10  # a shorter run of 1, 2, 3 is as likely a measurement
 NEARBY_STEPS = 5  # steps, within which a measurement is taken to be about equally likely
@@ -104,6 +108,20 @@ def _ascends_as_text(values: np.ndarray) -> bool:
     words = np.array([f"{value:.0f}" for value in values])
     as_text, as_numbers = (words[1:] > words[:-1]).mean(), (np.diff(values) > 0).mean()
     return bool(as_text >= 0.95 and as_numbers < as_text)
+
+
+def is_text_key(name: str, cells: pd.Series) -> bool:
+    """Return whether a column of text is named like a key, or holds codes that were given in sequence.
+
+    The parts of such a key can show the order of the rows, so they are never read.
+    """
+    if KEY_NAME.search(name_words(name)):
+        return True
+    values = cells.dropna().iloc[:MAX_SAMPLED_LABELS].astype(str).unique()
+    if np.mean([" " in value for value in values]) > 0.5:
+        return False
+    is_rising = np.array([(len(a), a) < (len(b), b) for a, b in pairwise(values)])
+    return bool(max(is_rising.mean(), 1 - is_rising.mean()) >= 0.95) if len(is_rising) else False
 
 
 def is_prose(labels: list[str]) -> bool:

@@ -56,14 +56,20 @@ def _column_inputs(dataset: Dataset, column: Column) -> Iterator[Input]:
             if item.part == "days" or values.min() < values.max():
                 yield _number_input(item, values.to_numpy())
     elif kind == "text":
-        by_characters = needs_character_ngrams(factorize_as_text(series)[1])
-        yield Input(name, "text", name, missing=bool(series.hasnans), by_characters=by_characters)
+        labels = factorize_as_text(series)[1]
+        item = Input(name, "text", name, len(labels), bool(series.hasnans), length=_mean_length(labels))
+        yield replace(item, by_characters=needs_character_ngrams(labels))
     elif kind == "category":
-        yield _category_input(series, name)
+        length = _mean_length(factorize_as_text(series)[1]) if column.has_words else 0
+        yield replace(_category_input(series, name), length=length)
     else:
         item = Input(name, "number", name, part="days" if stored_as(series) == "date" else "")
         is_plain = stored_as(series) == "number"
         yield _number_input(item, (series if is_plain else model_inputs(dataset, [item])[name]).to_numpy())
+
+
+def _mean_length(labels: list[str]) -> int:
+    return 1 + sum(map(len, labels)) // max(len(labels), 1)
 
 
 def _number_input(item: Input, values: np.ndarray) -> Input:

@@ -15,6 +15,7 @@ from spotcheck.runtime.parsing.cells import parse
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MAX_PHRASES_AS_CATEGORY = 30
+DISTINCT_TEXT = "is short text that differs in nearly every row"
 NEARLY_ALL = 0.95
 MIN_TICKS = 2  # a column that is ticked or left blank is no constant
 
@@ -108,7 +109,7 @@ def _infer_kind(dataset: Dataset, series: pd.Series, missing: int, distinct: int
         reason = identifier_evidence(str(series.name), values[~np.isnan(values)], distinct, is_first, share)
     if not reason and distinct >= NEARLY_ALL * present and (distinct >= 10 or not missing) and distinct > 4:
         if kind == "category":
-            reason = "is short text that differs in nearly every row"
+            reason = DISTINCT_TEXT
         elif kind == "number" and _holds_codes(series):
             reason = "is a code that differs in nearly every row"
     return ("identifier" if reason else kind), reason

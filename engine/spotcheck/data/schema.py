@@ -17,7 +17,9 @@ from spotcheck.runtime.time_steps import TimeStep
 from spotcheck.serialization import stored
 
 Kind = Literal["number", "category", "text", "date", "identifier", "constant"]
-Role = Literal["feature", "target", "ignored", "group", "time", "fold", "weight", "series", "lagged"]
+Role = Literal[
+    "feature", "target", "ignored", "group", "time", "fold", "weight", "exposure", "series", "lagged"
+]
 
 stored(
     "markers na_is_label decimal unit currency factors negative_brackets sentinels date_format first_year "
@@ -31,16 +33,18 @@ stored(
     "timeline target horizon types known following lagged calendar origins made "
     "gap has_methods has_zeros effects holidays rules"
 )(Forecast)
-stored("name kind source levels part cased blank by_characters offset scale intercept terms", gaps="missing")(
-    Input
-)
+stored(
+    "name kind source levels part cased blank by_characters offset scale intercept terms "
+    "length direction is_exposure",
+    gaps="missing",
+)(Input)
 stored("name type digits labels")(ExpressionSource)
 stored("name expression sources gives error", gaps="missing")(Derived)
 stored("low high small")(Span)
 stored("kind column written read_as total rows")(Change)
 
 
-@stored("name kind role missing distinct reason stored")
+@stored("name kind role missing distinct reason stored has_words")
 @dataclass(frozen=True)
 class Column:
     """The type, role and counts of one column."""
@@ -52,6 +56,7 @@ class Column:
     distinct: int
     reason: str = ""  # why it is not a feature
     stored: str = ""  # how the Dataset holds it, whatever its kind: "number", "date" or "text"
+    has_words: bool = False  # a category that is read as text too
 
 
 @stored("columns inputs labels tags separator derived where styles scaling weight_scale forecast")

@@ -33,7 +33,7 @@ from spotcheck.tasks.threshold import Threshold
 @stored(
     "model recipe run data task targets schema classes levels rows metric score versions threshold output "
     "unlabelled spans blank_to_pandas data_files resampling has_inner_splits threshold_goal reference "
-    "history corrects_priors name_to_type task_name where"
+    "history is_before_format_3 name_to_type task_name where"
 )
 @dataclass(frozen=True)
 class ModelCard:
@@ -66,7 +66,7 @@ class ModelCard:
     threshold_goal: str = ""  # how the threshold was chosen, as it is typed
     reference: Reference | None = None  # made only where it is needed; files of format 1 have none
     history: dict[str, list[Any]] | None = None  # a forecast's recent rows, by column
-    corrects_priors: bool = False  # see `Plan`
+    is_before_format_3: bool = True  # see `Plan`
     name_to_type: str = ""  # for commands, where `model` alone may mean a better model of its family
     task_name: str = ""  # its key in `TASKS`, where `task` is what users call it
     where: Derived | None = None  # the condition that the training rows met
@@ -99,7 +99,7 @@ class ModelCard:
         """True if class weights distort its probabilities, and nothing corrects them."""
         recipe = load(Recipe, self.recipe)
         members = recipe.members if is_weighted_stack(recipe) else [recipe]
-        return not self.corrects_priors and any(map(distorts_priors, members))
+        return self.is_before_format_3 and any(map(distorts_priors, members))
 
     def with_inputs(self, inputs: Sequence[Input]) -> "ModelCard":
         """Return a card that reads other columns, including derived ones, as a model's inputs are read."""
@@ -163,7 +163,7 @@ def describe_model(entry: Entry, run: str, plan: Plan, dataset: Dataset, train: 
         },
         data_files=tuple(map(path_digest, dataset.paths)),
         unlabelled=learns_unlabelled(entry.recipe),
-        corrects_priors=plan.corrects_priors,
+        is_before_format_3=plan.is_before_format_3,
         task_name=plan.task,
         where=dataset.where,
     )

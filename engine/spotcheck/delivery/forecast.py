@@ -20,9 +20,9 @@ from spotcheck.delivery.predict import (
     Extras,
     PredictionTable,
     check_extras,
-    reasons_table,
     wrap_model_errors,
 )
+from spotcheck.delivery.reasons import reasons_table
 from spotcheck.delivery.reference import Reference, expectation_of, intervals_from
 from spotcheck.delivery.table_schema import table_schema
 from spotcheck.delivery.tables import TableDelivery
@@ -154,7 +154,8 @@ def _forecast_table(
             frame[f"low({card.target})"], frame[f"high({card.target})"] = ends
         if extras.reasons:
             parts = [(replace(model.response, encoding=samples.anchors), np.ones(len(frame), bool))]
-            frame = pd.concat([frame, reasons_table(card, parts, samples.inputs, extras, tell)[0]], axis=1)
+            reasons = reasons_table(card, parts, samples.inputs, {}, extras.reasons, tell)[0]
+            frame = pd.concat([frame, reasons], axis=1)
     return frame
 
 

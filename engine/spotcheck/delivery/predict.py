@@ -2,9 +2,8 @@
 
 import shlex
 import threading
-import time
 import warnings
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,21 +24,19 @@ from spotcheck.data.schema import Schema
 from spotcheck.data.values import resolve_names
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.final_model import FinalModel
+from spotcheck.delivery.reasons import ReasonsWanted, reasons_table
 from spotcheck.delivery.reference import Reference
 from spotcheck.delivery.unknown_cells import UnknownCells, find_unknown_cells
 from spotcheck.errors import SpotcheckError
-from spotcheck.explaining.background import as_inputs
-from spotcheck.explaining.response import Quantity, Response
+from spotcheck.explaining.response import Quantity
 from spotcheck.options import Options
 from spotcheck.runtime.parsing.cells import MAX_EXACT_INTEGER, Cells
 from spotcheck.runtime.parsing.labels import fold
 from spotcheck.runtime.words import counted, examples, listed
-from spotcheck.system.limits import usable_cores
 
 MAX_COLUMNS_WARNED_OF = 8
 NOTABLY_WIDER = 1.1
-MIN_ROWS_FOR_ETA = 50
-BASE = "base value"  # the column of base values, if the rows do not share one
+
 Parts = Sequence[tuple[FinalModel, np.ndarray]]  # each model with the mask of the rows that it predicts
 WHOLE_NUMBER = "0|-?[1-9][0-9]{0,14}"
 
@@ -101,8 +98,7 @@ class Extras(NamedTuple):
 
     probabilities: bool = False
     interval: float | None = None
-    reasons: int | None = None
-    label: str | None = None  # the class or target that the reasons are for
+    reasons: ReasonsWanted | None = None
 
     @property
     def needs_reference(self) -> bool:
@@ -119,6 +115,7 @@ class PredictionInput:
     extras: Extras
     notes: list[str]
     unknown: UnknownCells | None  # for intervals
+    written: Mapping[str, Cells]  # for reasons
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +146,7 @@ def prepare_input(model: FinalModel, table: FileTable, ids: Sequence[str], extra
     unknown = None
     if extras.interval and (reference := card.reference):
         unknown = UnknownCells(card, reference, inputs, find_unknown_cells(card, reference, table, inputs))
-    return PredictionInput(table.name, copied, inputs, extras, notes, unknown)
+    return PredictionInput(table.name, copied, inputs, extras, notes, unknown, table.columns)
 
 
 def read_inputs(
@@ -174,7 +171,7 @@ def check_extras(model: FinalModel, extras: Extras) -> None:
     if extras.interval is not None:
         _check_interval(model.card, extras.interval)
     if extras.reasons:
-        _check_reasons(model, extras.label)
+        _check_reasons(model, extras.reasons)
 
 
 def _check_probabilities(model: FinalModel) -> None:
@@ -200,13 +197,13 @@ def _check_interval(card: ModelCard, level: float) -> None:
         intervals.check(level)
 
 
-def _check_reasons(model: FinalModel, label: str | None) -> None:
+def _check_reasons(model: FinalModel, wanted: ReasonsWanted) -> None:
     if not model.card.targets:
         raise SpotcheckError(
             "A clustering has no reasons. Its plot `clusters` shows what sets each cluster apart."
         )
     _reference(model.card, "reasons")
-    model.response.candidates(label)
+    wanted.resolved(model.response)
 
 
 def _reference(card: ModelCard, wanted: str) -> Reference:
@@ -244,7 +241,9 @@ def predict_table(
         ).sort_index()
         if extras.reasons:
             responses = [(model.response, rows) for model, rows in parts]
-            reasons, base_values = reasons_table(card, responses, request.inputs, extras, tell)
+            reasons, base_values = reasons_table(
+                card, responses, request.inputs, request.written, extras.reasons, tell
+            )
         if extras.interval and request.unknown:
             ends = _interval_ends(parts, request.unknown, predictions, extras.interval, notes)
             predictions = predictions.assign(**ends)
@@ -278,40 +277,6 @@ def _interval_ends(
                 f"{listed(list(columns))}, which the training rows seldom or never had."
             )
     return ends
-
-
-def reasons_table(
-    card: ModelCard,
-    parts: Sequence[tuple[Response, np.ndarray]],
-    inputs: pd.DataFrame,
-    extras: Extras,
-    tell: Callable[[str], None],
-) -> tuple[pd.DataFrame, dict[Quantity, float]]:
-    """Return a table of each row's largest Shapley values, and the base values."""
-    from spotcheck.explaining.reasons import reasons_in_batches
-
-    began, total = time.monotonic(), len(inputs)
-    background = as_inputs(_reference(card, "reasons").background, card.schema)
-    batches, done = [], 0
-    for response, rows in parts:
-        for batch in reasons_in_batches(response, inputs[rows], background, extras.label, usable_cores()):
-            largest = np.argsort(-np.abs(batch.effects), axis=1, kind="stable")[:, : extras.reasons]
-            effects = np.take_along_axis(batch.effects, largest, 1)
-            batches.append((batch.quantities, batch.base, largest, effects))
-            done += len(largest)
-            left = f", about {(time.monotonic() - began) * (total - done) / done:,.0f} s left"
-            tell(f"Finding the reasons: {done:,} of {total:,} rows{left if done > MIN_ROWS_FOR_ETA else ''}")
-    quantities, bases, largest, effects = map(np.concatenate, zip(*batches, strict=True))
-    columns: dict[str, np.ndarray] = {}
-    for at in range(largest.shape[1]):
-        columns[f"reason({at + 1})"] = np.array(card.schema.features, object)[largest[:, at]]
-        columns[f"effect({at + 1})"] = effects[:, at] + 0.0
-    base_values = {
-        parts[0][0].quantities[at]: float(bases[quantities == at][0]) for at in np.unique(quantities)
-    }
-    if len(parts) > 1 or not card.delivery.predicts_each_row:  # each fit, or step, has its own base value
-        columns, base_values = {BASE: bases} | columns, {}
-    return pd.DataFrame(columns, np.concatenate([np.flatnonzero(rows) for _, rows in parts])), base_values
 
 
 def _copy_ids(cells: Cells) -> pd.Series:

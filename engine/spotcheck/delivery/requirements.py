@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from spotcheck.catalog.plugins import plugin_modules
+from spotcheck.runtime.text.embeddings import PACKAGES
 from spotcheck.system.installation import XGBOOSTS, xgboost_version
 
 ALWAYS = ("numpy", "pandas", "scipy", "sklearn")
@@ -20,10 +21,18 @@ def requirements_of(pipeline: Any, further_modules: Iterable[str] = ()) -> tuple
     parts = [part for part in pipeline.get_params().values() if hasattr(part, "fit") or callable(part)]
     parts = [*parts, *_used_by_plugins(parts)]
     modules = {_module_of(part).partition(".")[0] for part in parts}
+    modules |= set(PACKAGES) if embedding_model(pipeline) else set()
     modules = {*ALWAYS, *further_modules, *modules} - {*sys.stdlib_module_names, "", "None", "spotcheck"}
     others = packages_distributions() if modules - set(DISTRIBUTIONS) else {}
     pinned = (_pinned(DISTRIBUTIONS.get(module) or others.get(module, ())) for module in modules)
     return tuple(sorted(filter(None, pinned), key=str.lower))
+
+
+def embedding_model(pipeline: Any) -> str:
+    """Return the name or folder of the embedding model that a pipeline needs, or "" if it needs none."""
+    return next(
+        (value for key, value in pipeline.get_params().items() if key.endswith("__embeddings") and value), ""
+    )
 
 
 def _module_of(value: Any) -> str:

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from spotcheck.catalog.cost import seconds_for_one_fold
@@ -62,9 +63,11 @@ class Session:
         options: Options,
         should_stop: Callable[[bool], bool],
         is_detached: bool,
+        scratch: Path,
     ) -> None:
         self.archive, self.pool, self.options, self._should_stop = archive, pool, options, should_stop
         self.file, self.plan, self._is_detached = archive.file, archive.plan, is_detached
+        self.scratch = scratch  # which the workers on this machine share
         self.timing = TimeEstimator(archive)
         self.scheduler = Scheduler(pool, options, archive.log, self.poll)
         self.cv = CrossValidator(archive, self.scheduler, self.timing)

@@ -4,27 +4,34 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from spotcheck.catalog.library import why_not_loaded
 from spotcheck.runtime.estimators.class_weights import PriorCorrectedClassifier
 from spotcheck.runtime.estimators.early_stopping import EarlyStopped
+from spotcheck.runtime.estimators.monotone import Monotone
 
-# From prepared rows to an array of rows x raw scores x (prepared columns + 1). The last holds the base value.
+# From prepared rows to rows x raw scores x (the user's columns + 1). The last is the base value.
 Contributions = Callable[[Any], np.ndarray]
 ALL_THREADS = 0  # as many as OpenMP allows, which in a worker is one
 LIGHTGBM_MISSING_IS_NAN, LIGHTGBM_MISSING_GOES_LEFT = 8, 2
 
 
-def native_contributions(model: Any, background: Any, has_weights: bool) -> Contributions | None:
+def native_contributions(
+    model: Any, background: Any, summing: Any, has_weights: bool
+) -> Contributions | None:
     """Return a function that computes a model's Shapley values directly, or None if it has none.
 
     `background` is already preprocessed. Trees do without it if they record the weight of the rows in each
-    node.
+    node. `summing` is a sparse matrix that adds the values of the prepared columns, and the base value, into
+    those of the user's columns.
     """
     if isinstance(model, PriorCorrectedClassifier):
-        inner = native_contributions(model.estimator_, background, has_weights)
+        inner = native_contributions(model.estimator_, background, summing, has_weights)
         return _with_corrected_priors(inner, model.factors_[0])
-    model, width = model.estimator_ if isinstance(model, EarlyStopped) else model, background.shape[1]
+    while isinstance(model, EarlyStopped | Monotone):
+        model = model.estimator_
+    width = background.shape[1]
     uses_weights = False  # most libraries count a node's rows without their weights
     if hasattr(model, "get_booster"):
         flat, uses_weights = _xgboost_shap(model), True
@@ -35,12 +42,13 @@ def native_contributions(model: Any, background: Any, has_weights: bool) -> Cont
     elif hasattr(model, "n_trees_per_iteration_") and not why_not_loaded("lightgbm"):
         flat = _scikit_learn_shap(model, background)
     elif hasattr(model, "coef_") and hasattr(model, "intercept_") and np.shape(model.coef_)[-1] == width:
-        flat = _linear_shap(model, np.asarray(background.mean(axis=0), float).ravel())
+        return _linear_shap(model, np.asarray(background.mean(axis=0), float).ravel(), summing)
     else:
         return None
 
     def contributions(X: Any) -> np.ndarray:
-        return np.asarray(flat(X), float).reshape(X.shape[0], -1, width + 1)
+        terms = np.asarray(flat(X), float).reshape(-1, width + 1) @ summing
+        return terms.reshape(X.shape[0], -1, summing.shape[1])
 
     return _centred_on(background, contributions) if has_weights and not uses_weights else contributions
 
@@ -65,13 +73,16 @@ def _with_corrected_priors(inner: Contributions | None, factors: np.ndarray) -> 
     return inner and contributions
 
 
-def _linear_shap(model: Any, means: np.ndarray) -> Contributions:
-    weights = np.atleast_2d(model.coef_)
-    base = weights @ means + model.intercept_
+def _linear_shap(model: Any, means: np.ndarray, summing: Any) -> Contributions:
+    # The weights are summed first, so that a sparse matrix of n-grams is never made dense.
+    weights = np.atleast_2d(model.coef_).astype(float)
+    by_column = sparse.hstack([summing[:-1].multiply(row[:, None]) for row in weights], format="csr")
+    offsets = -(means @ by_column).reshape(len(weights), -1)
+    offsets[:, -1] = weights @ means + model.intercept_
 
     def contributions(X: Any) -> np.ndarray:
-        terms = (np.asarray(X.toarray() if hasattr(X, "toarray") else X, float) - means)[:, None] * weights
-        return np.concatenate([terms, np.broadcast_to(base[:, None], (*terms.shape[:2], 1))], axis=2)
+        terms = (X @ by_column).toarray() if sparse.issparse(X) else np.asarray(X, float) @ by_column
+        return terms.reshape(-1, *offsets.shape) + offsets
 
     return contributions
 

@@ -27,8 +27,9 @@ class Point(NamedTuple):
 class Grid(NamedTuple):
     """The values at which a column's effect is measured."""
 
-    points: list[Point]  # text has none, nor has a column of rare categories
+    points: list[Point]  # a column of rare categories has none
     deciles: list[int]  # the row at each decile
+    words: tuple[str, ...] = ()  # for a text, the word that each point adds to it
 
 
 def make_grid(cells: pd.Series, item: Input) -> Grid:

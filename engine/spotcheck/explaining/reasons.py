@@ -21,6 +21,8 @@ from spotcheck.explaining.contributions import Contributions, native_contributio
 from spotcheck.explaining.response import Response
 from spotcheck.explaining.sampling import MAX_COLUMNS_EXACT, PermutationSampler, mixed, shapley_of_sum
 from spotcheck.runtime.estimators.pipeline import TransformedTarget
+from spotcheck.runtime.estimators.targets import PerExposure
+from spotcheck.runtime.text.cache import sharing_texts
 
 SECONDS_FOR_A_BATCH = 0.5  # between two reports of progress
 MAX_CELLS_OF_A_BATCH = 20_000_000
@@ -62,7 +64,9 @@ def reasons_in_batches(
         if len(candidates) > 1:
             best = response(rows)[:, candidates].argmax(axis=1)
         decode = partial(response.decode, quantity=candidates[0], index=rows.index)
-        yield Reasons(candidates[best], *_map_values(decode, explain(rows, candidates[best])))
+        with sharing_texts():
+            values = _map_values(decode, explain(rows, candidates[best]))
+        yield Reasons(candidates[best], *values)
         seconds = max(time.monotonic() - began, TINY)
         fastest = min(fastest, seconds)  # mostly the fixed cost of a batch
         growth = min(max(SECONDS_FOR_A_BATCH, 3 * fastest) / seconds, 8)
@@ -86,6 +90,16 @@ class _ExplainerBuilder:
                 self.for_pipeline(m, share * w) for m, w in zip(model.estimators_, model.weights, strict=True)
             ]
             return partial(_weighted_mean, members, model.weights)
+        if isinstance(model, PerExposure):
+            rates, typical = (
+                self.for_pipeline(model.estimator_, share),
+                model.exposure(self.background).mean(),
+            )
+            return partial(_times_exposure, rates, model, self.columns[model.column], typical)
+        if isinstance(model, TransformedTarget) and isinstance(model.estimator_, PerExposure):
+            return self.for_pipeline(
+                {"prepare": preprocessing, "model": model.estimator_}, share
+            )  # a blend's clip
         if preprocessing != "passthrough":
             prepared = preprocessing.transform(self.background)
             sources = self._prepared_sources(preprocessing, prepared)
@@ -107,8 +121,12 @@ class _ExplainerBuilder:
         rows = np.arange(len(self.background))
         from_row = np.random.default_rng(0).random((len(rows), len(self.columns))) < 0.5
         inputs = mixed(self.background, rows, self.background, rows[::-1], from_row[:, self.sources])
-        expected = mixed(_dense(prepared), rows, _dense(prepared), rows[::-1], from_row[:, sources])
-        return sources if _are_close(_dense(preprocessing.transform(inputs)), expected) else None
+        actual, used = preprocessing.transform(inputs), np.arange(len(sources))
+        if sparse.issparse(prepared):
+            used = np.union1d(prepared.nonzero()[1], actual.nonzero()[1])
+        before = _dense(prepared[:, used])
+        expected = mixed(before, rows, before, rows[::-1], from_row[:, sources[used]])
+        return sources if _are_close(_dense(actual[:, used]), expected) else None
 
     def _for_model(self, model: Any, prepared: Any, sources: np.ndarray, share: float) -> Explainer | None:
         """Return an explainer of preprocessed rows, or None if they are sparse and would need sampling."""
@@ -118,11 +136,13 @@ class _ExplainerBuilder:
             regressor = model.estimator_ if isinstance(model, TransformedTarget) else model.regressor_
             inner = self._for_model(regressor, prepared, sources, share)
             return inner and partial(_on_transformed_target, inner, model.transformer_)
-        if contributions := native_contributions(model, prepared, bool(self.response.schema.named("weight"))):
-            self.row_cells = max(self.row_cells, len(self.response.quantities) * (len(sources) + 1))
-            columns = np.append(sources, len(self.columns))  # the base value comes last
-            summing = sparse.csr_array((np.ones(len(columns)), (np.arange(len(columns)), columns)))
-            terms = partial(_sum_by_column, contributions, summing)
+        columns = np.append(sources, len(self.columns))  # the base value comes last
+        summing = sparse.csr_array((np.ones(len(columns)), (np.arange(len(columns)), columns)))
+        if terms := native_contributions(
+            model, prepared, summing, bool(self.response.schema.named("weight"))
+        ):
+            width = len(self.columns) if sparse.issparse(prepared) else len(sources)
+            self.row_cells = max(self.row_cells, len(self.response.quantities) * (width + 1))
             typical, outputs = terms(prepared), self.response.raw(model, prepared)
             scores = typical.sum(axis=2)
             is_binary = scores.shape[1] == 1 < outputs.shape[1]  # two classes, and one score
@@ -143,9 +163,15 @@ class _ExplainerBuilder:
         return PermutationSampler(function, background[:rows], sources, len(self.columns), self.threads)
 
 
-def _sum_by_column(contributions: Contributions, summing: Any, X: Any) -> np.ndarray:
-    terms = contributions(X)
-    return (terms.reshape(-1, terms.shape[2]) @ summing).reshape(*terms.shape[:2], -1)
+def _times_exposure(
+    rates: Explainer, model: PerExposure, column: int, typical: float, X: Any, quantities: np.ndarray
+) -> Values:
+    """Scale the Shapley values of a rate by each row's exposure, which has an effect of its own too."""
+    (base, effects), exposure = rates(X, quantities), model.exposure(X)
+    base, effects = _map_values(lambda rate: np.maximum(rate, 0), (base, effects))
+    effects = effects * exposure[:, None]
+    effects[:, column] += base * (exposure - typical)
+    return base * typical, effects
 
 
 def _explain_scores(contributions: Contributions, is_binary: bool, X: Any, quantities: np.ndarray) -> Values:

@@ -5,7 +5,7 @@ folds' predictions.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from spotcheck.fitting.blend_weights import BlendLoss, greedy_weights, linear_we
 from spotcheck.fitting.cache import FoldCache
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
+from spotcheck.tasks.label_metrics import QUADRATIC_KAPPA
 from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import COST
@@ -24,7 +25,9 @@ MEMBERS_OF_FIRST_FOLD = 4  # for the first fold in time, which has no earlier on
 METHODS_IN_A_VOTE = 2  # the models all learn the same past errors, so a few folds flatter them together
 
 Weights = dict[int, float]  # by index in the pool
-BALANCES = (0.0, 0.25, 0.5, 0.75, 1.0, -0.25, -0.5)  # see BlendClassifier; the first wins a tie
+# See BlendClassifier. The first wins a tie.
+BALANCES = (0.25, 0.5, 0.75, 1.0, -0.25, -0.5)
+STRETCHES = (1.0, 1.15, 1.3, 1.5, 1.8, 2.2, 3.0)
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Blend:
     by_fold: list[Weights]
     predictions: list[Prediction]  # for each fold; empty if a meta-model needs refits
     scores: list[dict[str, float | None]]
-    balance: float = 0.0  # of the final decisions
+    decision: dict[str, float] = field(default_factory=dict)  # how the final stack chooses a class
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,17 +70,17 @@ class BlendJob:
         if self.top == XGB:
             by_fold = [selection.select(split.train)[0] for split in rows.cross_fit(by_fold=True)]
             return Blend(selection.importances(list(final)), by_fold, [], [])
-        balance = selection.tune_balance(_blended(final, outputs), all_rows)[0] if n_classes else 0.0
+        decision = selection.tune_decision(_blended(final, outputs), all_rows)[0] if n_classes else {}
         blended = np.zeros((len(y_true), n_classes or 1))
         codes = np.zeros(len(y_true), np.min_scalar_type(n_classes))
         for split in rows.cross_fit(by_fold=plan.scheme.has_scorable_folds):
             output = _blended(*selection.select(split.train))
             blended[split.test] = output[split.test]
             if n_classes:
-                codes[split.test] = selection.tune_balance(output, split.train)[1][split.test]
+                codes[split.test] = selection.tune_decision(output, split.train)[1][split.test]
         joined = Prediction(codes, blended) if n_classes else Prediction(blended[:, 0])
         scores = [plan.score(self.metrics, rows, rows.tested[at], joined.take(at)) for at in rows.places]
-        return Blend(final, [], [joined.take(at) for at in rows.places], scores, balance)
+        return Blend(final, [], [joined.take(at) for at in rows.places], scores, decision)
 
 
 def _blended(weights: Weights, outputs: list[np.ndarray]) -> np.ndarray:
@@ -157,19 +160,29 @@ class EnsembleSelection(BlendObjective):
         weights = self._fit_weights(loss.among(members), len(train))
         return {member: float(w) for member, w in zip(members, weights, strict=True) if w > 0}, outputs
 
-    def tune_balance(self, probabilities: np.ndarray, train: np.ndarray) -> tuple[float, np.ndarray]:
-        """Return the balance that scores best on the rows `train`, and the class that it gives each row.
+    def tune_decision(
+        self, probabilities: np.ndarray, train: np.ndarray
+    ) -> tuple[dict[str, float], np.ndarray]:
+        """Return the rule that scores best on the rows `train`, and the class that it gives each row.
 
-        The likeliest class is best under accuracy, but a metric such as F1 needs more of the rare ones.
+        The likeliest class is best under accuracy, but F1 needs more of the rare ones, and quadratic kappa
+        the one nearest to the expected position. That one is also the only choice that is monotonic.
         """
-        from spotcheck.runtime.estimators.ensembles import balanced_choice
+        from spotcheck.runtime.estimators.ensembles import choose_classes
 
-        can_tune = self.plan.imbalanced and self.metric.needs == "values" and len(train) > 0
-        sizes = np.bincount(self.y_true[train], minlength=self.n_classes)
-        if not can_tune or self.metric.name in ("accuracy", COST.name):
-            return 0.0, balanced_choice(probabilities, sizes, 0.0)
-        choices = {balance: balanced_choice(probabilities, sizes, balance) for balance in BALANCES}
-        return max(choices.items(), key=lambda choice: self._score(Prediction(choice[1]), train))
+        sizes, rules = np.bincount(self.y_true[train], minlength=self.n_classes), [dict[str, float]()]
+        if self.metric is QUADRATIC_KAPPA or (self.n_classes > 2 and self.plan.problem.is_monotone):
+            rules = [{"stretch": stretch} for stretch in STRETCHES]
+        elif (
+            self.plan.imbalanced
+            and self.metric.needs == "values"
+            and self.metric.name not in ("accuracy", COST.name)
+        ):
+            rules += [{"balance": balance} for balance in BALANCES]
+        choices = [(rule, choose_classes(probabilities, sizes, **rule)) for rule in rules]
+        if len(choices) == 1 or not len(train):
+            return choices[0]
+        return max(choices, key=lambda choice: self._score(Prediction(choice[1]), train))
 
     def importances(self, members: list[int]) -> Weights:
         """Return each member's share of XGBoost's gain on the stored predictions, for display only."""

@@ -1,12 +1,6 @@
 """A worker's access to the table, and the cache in which each fold is preprocessed once for all workers."""
 
-import fcntl
-import hashlib
-import json
-import os
-import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +12,8 @@ import pandas as pd
 from spotcheck.catalog.recipe import BASELINE, Recipe
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.inputs import model_inputs
+from spotcheck.fitting.scratch import shared
+from spotcheck.fitting.texts import TableTexts
 from spotcheck.planning.plan import Plan, timeline_inputs
 from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.splitters import Split
@@ -27,8 +23,6 @@ from spotcheck.tasks.clustering import SPACE
 
 MAX_ROWS_TO_FIT_SPACE = 50_000
 MAX_FOLDS_OPEN, MAX_BYTES_OPEN = 100, 100_000_000
-MIN_BYTES_MAPPED = 2**18
-SHARE_OF_FREE_DISK = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +59,9 @@ class Preprocessed:
     test: Any
     warnings: list[str]
 
+    def can_be_mapped(self) -> bool:
+        return all(isinstance(part, np.ndarray) and part.dtype != object for part in (self.train, self.test))
+
 
 class FoldCache:
     """A worker's data, with the preprocessed folds that it shares with other workers through `scratch`."""
@@ -72,6 +69,7 @@ class FoldCache:
     def __init__(self, data: WorkerData, scratch: Path) -> None:
         self.plan, self.rows, self.inputs, self.scratch = data.plan, data.rows, data.inputs, scratch
         self.problem, self._timeline = data.plan.problem, data.timeline
+        self.texts = TableTexts(data.inputs, data.plan.schema.inputs, scratch)
         self._open: dict[tuple[str, Fold], Preprocessed] = {}
         self._latest: dict[tuple[str, Split], Preprocessed] = {}
 
@@ -92,13 +90,12 @@ class FoldCache:
             self._latest = {(view, split): self._latest.get((view, split)) or make()}
             return self._latest[view, split]
         if (view, split) not in self._open:
-            folder = self.scratch / hashlib.sha256(repr((view, split)).encode()).hexdigest()[:24]
             while self._open and self._is_full():
                 del self._open[next(iter(self._open))]
-            with _file_lock(folder.with_suffix(".lock")):
-                if not folder.exists() and not _save(fresh := make(), folder):
-                    return fresh
-            self._open[view, split] = _load(folder)
+            fold = shared(self.scratch, (view, split), make, Preprocessed.can_be_mapped)
+            if not fold.can_be_mapped():  # it is preprocessed again each time
+                return fold
+            self._open[view, split] = Preprocessed(read_only(fold.train), read_only(fold.test), fold.warnings)
         return self._open[view, split]
 
     def _is_full(self) -> bool:
@@ -128,42 +125,3 @@ def read_only(array: Any) -> Any:
     if isinstance(array, np.ndarray):  # a stack gets a frame
         array.flags.writeable = False
     return array
-
-
-@contextmanager
-def _file_lock(path: Path) -> Iterator[None]:
-    # Where locks do not work, two workers may preprocess the same fold, which only wastes time.
-    with path.open("a") as file:
-        with suppress(OSError):
-            fcntl.flock(file, fcntl.LOCK_EX)
-        yield
-
-
-def _save(fold: Preprocessed, folder: Path) -> bool:
-    """Write a fold to `folder`, and return whether it was written.
-
-    A fold that cannot be memory-mapped, or for which little disk is left, is preprocessed again each time.
-    """
-    if not all(isinstance(part, np.ndarray) and part.dtype != object for part in (fold.train, fold.test)):
-        return False
-    if fold.train.nbytes + fold.test.nbytes > SHARE_OF_FREE_DISK * shutil.disk_usage(folder.parent).free:
-        return False
-    draft = folder.with_suffix(f".{os.getpid()}")
-    try:
-        draft.mkdir(exist_ok=True)
-        np.save(draft / "train.npy", fold.train)
-        np.save(draft / "test.npy", fold.test)
-        (draft / "warnings.json").write_text(json.dumps(fold.warnings))
-        draft.rename(folder)  # last, so that no worker sees half a fold
-    except OSError:
-        shutil.rmtree(draft, ignore_errors=True)
-        return False
-    return True
-
-
-def _load(folder: Path) -> Preprocessed:
-    train, test = (
-        read_only(np.load(path, mmap_mode="r" if path.stat().st_size > MIN_BYTES_MAPPED else None))
-        for path in (folder / "train.npy", folder / "test.npy")
-    )
-    return Preprocessed(train, test, json.loads((folder / "warnings.json").read_text()))

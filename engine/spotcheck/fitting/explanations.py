@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.explaining.background import MAX_ROWS_READ, as_inputs, typical_values
+from spotcheck.explaining.common_words import MAX_TEXTS_READ
 from spotcheck.explaining.grid import Grid, make_grid
 from spotcheck.explaining.response import Quantity, inputs_by_column
+from spotcheck.explaining.words import deciding_words, word_effects, word_grid
 from spotcheck.fitting.fit import FittedModel
 from spotcheck.fitting.jobs import FitOutput
+from spotcheck.runtime.text.ridge import ridge_targets
 from spotcheck.store.specs import RowReasons, Score, SelectedColumns
 from spotcheck.tasks.metric import Prediction
 from spotcheck.tasks.registry import TASKS
@@ -115,7 +118,16 @@ class ReasonsForRow(FitOutput):
         background = as_inputs(typical, schema)
         [shap] = reasons_in_batches(response, inputs.take([self.position]), background, self.name)
         effects = dict(zip(schema.features, shap.effects[0].tolist(), strict=True))
-        return RowReasons(self.split, response.quantities[shap.quantities[0]], float(shap.base[0]), effects)
+        row, texts = inputs.take([self.position]), [item for item in schema.inputs if item.kind == "text"]
+        words = {
+            item.source: deciding_words(
+                response, row, item.name, shap.quantities, np.array([effects[item.source]])
+            )[0]
+            for item in texts
+        }
+        return RowReasons(
+            self.split, response.quantities[shap.quantities[0]], float(shap.base[0]), effects, words
+        )
 
 
 def _partial_dependence(
@@ -131,6 +143,7 @@ def _partial_dependence(
     firsts = {item.source: item for item in reversed(cache.problem.inputs)}
     grids = {name: make_grid(cache.inputs[firsts[name].name].take(sample), firsts[name]) for name in columns}
     grids = {name: grid for name, grid in grids.items() if len(grid.points) > 1}
+    texts = [firsts[name] for name in columns if name not in grids and firsts[name].has_words]
     draw, weights = np.random.default_rng(cache.plan.seed).choice, cache.rows.weights_of(rows)
     changes = [([name], draw(point.rows, len(rows))) for name, grid in grids.items() for point in grid.points]
     means = (
@@ -139,10 +152,28 @@ def _partial_dependence(
         for outputs in response(batch).reshape(-1, len(rows), len(response.quantities))
     )
     curves = {name: np.array([next(means) for _ in grid.points]).T for name, grid in grids.items()}
+    for item in texts:
+        if len((grid := _word_grid(model, item.name, class_or_target)).points) > 1:
+            inputs = cache.inputs.take(np.random.default_rng(cache.plan.seed).permutation(rows))
+            level = np.average(response(cache.inputs.take(rows)), 0, weights if weights.any() else None)
+            grids[item.source], curves[item.source] = (
+                grid,
+                (level + word_effects(response, inputs, item.name, grid.words)).T,
+            )
     return {
         name: FoldEffect(grid, {response.quantities[at]: curves[name][at] for at in wanted})
         for name, grid in grids.items()
     }
+
+
+def _word_grid(model: FittedModel, name: str, label: str | None) -> Grid:
+    """Return the words whose effects are measured, which are the same in every fold."""
+    cache, labels = model.cache, model.cache.plan.labels
+    sample = cache.rows.resampling.subsample(cache.rows.outside_holdout, MAX_TEXTS_READ)
+    y = cache.rows.target[sample].reshape(len(sample), -1)[:, 0]
+    has_classes = bool(labels) and not TASKS[cache.plan.task].is_ordered
+    Y = ridge_targets(y == labels.index(label), True) if label in labels else ridge_targets(y, has_classes)
+    return word_grid(cache.inputs[name].take(sample), Y)
 
 
 def _shortlist(model: FittedModel, columns: Sequence[str]) -> tuple[str, ...]:
@@ -213,5 +244,6 @@ def _builtin_importances(fitted: FittedModel) -> tuple[str | None, list[tuple[st
     weights = np.nan_to_num(weights)
     if len(origins) != len(weights):
         return None, []
-    largest = np.argsort(-np.abs(weights), kind="stable")[:MAX_WEIGHTS]
+    named = np.flatnonzero([bool(origin.label) for origin in origins])
+    largest = named[np.argsort(-np.abs(weights[named]), kind="stable")[:MAX_WEIGHTS]]
     return kind, [(origins[at].label, origins[at].source, float(weights[at])) for at in largest]

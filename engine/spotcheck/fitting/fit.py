@@ -102,7 +102,7 @@ class FittedModel:
         """
         model = self.estimator
         while not hasattr(model, "rounds_") and hasattr(model, "uses_inner_folds"):
-            model = model.estimator_
+            model = getattr(model.estimator_, "named_steps", {}).get("model", model.estimator_)
         if not getattr(model, "rounds_", None):
             return None
         return round(model.rounds_ * (self.cache.plan.rows / len(self.train.rows)) ** model.rounds_growth)
@@ -131,14 +131,15 @@ def fit(
     Without `as_pipeline`, the models may lack their preprocessing, and can then predict the test rows
     alone.
     """
-    from spotcheck.catalog.build import build_model, build_preprocessing  # the runner needs no scikit-learn
+    # The runner needs no scikit-learn.
+    from spotcheck.catalog.build import build_model, build_preprocessing, prepares_inputs
     from spotcheck.runtime.estimators.base import TrainingData
     from spotcheck.runtime.estimators.fitting import fit_estimator, fit_transform
 
     first = recipes[0]
     shared_cache, cache = cache, cache.for_recipe(first)
     train = TrainSet.of(first, split, cache.plan, cache.rows)
-    as_pipeline = as_pipeline or bool(first.members) or cache is not shared_cache
+    as_pipeline = as_pipeline or prepares_inputs(first, cache.problem) or cache is not shared_cache
     preprocessing = build_preprocessing(first, cache.problem) if as_pipeline else None
 
     def preprocess() -> Preprocessed:

@@ -12,7 +12,9 @@ from spotcheck.catalog.keys import fit_key, job_key
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.fitting.cache import FoldCache
 from spotcheck.fitting.fit import FittedModel, caught_warnings, fit
+from spotcheck.fitting.texts import WorkerTextCache
 from spotcheck.resampling.splitters import Split
+from spotcheck.runtime.text.cache import sharing_texts
 from spotcheck.store.models import storable_bytes
 from spotcheck.store.results import Fold, FoldResult
 from spotcheck.tasks.metric import Prediction
@@ -110,7 +112,7 @@ class FitJob:
         for recipe in self.recipes:
             units.setdefault(job_key(recipe), {})[fit_key(recipe)] = recipe
         outputs: dict[str, Any] = {}
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), sharing_texts(WorkerTextCache(cache.texts)):
             for unit in units.values():
                 outputs |= zip(unit, self._fit(list(unit.values()), cache), strict=True)
         return [outputs[fit_key(recipe)] for recipe in self.recipes]

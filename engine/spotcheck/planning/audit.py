@@ -18,7 +18,8 @@ from spotcheck.data.schema import Column, Schema
 from spotcheck.data.written import as_labels, with_kinds
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.checks import collinear, leaks, shape
+from spotcheck.planning.amounts import with_directions, with_exposure
+from spotcheck.planning.checks import collinear, leaks, parts, shape
 from spotcheck.planning.checks.collinear import with_fills
 from spotcheck.planning.checks.derived import (
     derivation_findings,
@@ -46,6 +47,7 @@ CHECKS = {
     "missing-target": shape.missing_target,
     "target-copy": leaks.target_copies,
     "suspect-leak": leaks.suspect_leaks,
+    "read-as-text": parts.informative_parts,
     "repeated-column": collinear.repeated_columns,
     "rare-class": shape.rare_classes,
     "imbalanced": shape.imbalanced_classes,
@@ -294,6 +296,7 @@ class Auditor:
             frozenset(column.name for column in described if column.kind == "identifier"),
             dataset.styles,
             [item.name for item in whole.derived],
+            tuple(kinds),
         )
 
     def _audit(self, dataset: Dataset, whole: Dataset) -> TableAudit:
@@ -320,6 +323,9 @@ class Auditor:
             where=whole.where.expression if whole.where else "",
             weight_scale=weight_scale(weights, structure.rows),
             forecast=timing.forecast,
+        )
+        schema = with_directions(
+            with_exposure(schema, dataset.frame, target), self.options.monotone, whole, target
         )
         in_use = {column.name for column in reported if column.kind not in ("identifier", "text")}
         findings = (
@@ -383,11 +389,11 @@ def _schema(dataset: Dataset, table: AuditedTable, target: Target | None, struct
         columns[target.name] = replace(columns[target.name], kind="category")
         tags = tuple(part.name for part in target.parts)
         return Schema(tuple(columns.values()), inputs, {}, tags, target.separator, styles=dataset.styles)
-    parts = (target.parts or (target,)) if target else ()
-    for part in parts:
+    each = (target.parts or (target,)) if target else ()
+    for part in each:
         columns[part.name] = replace(columns[part.name], kind="category" if part.labels else "number")
-    labels = {part.name: part.labels for part in parts if part.labels}
-    scaling = {part.name: target_scaling(part.values[structure.rows]) for part in parts if not part.labels}
+    labels = {part.name: part.labels for part in each if part.labels}
+    scaling = {part.name: target_scaling(part.values[structure.rows]) for part in each if not part.labels}
     return Schema(tuple(columns.values()), inputs, labels, styles=dataset.styles, scaling=scaling)
 
 
@@ -398,7 +404,9 @@ def prepare_table(dataset: Dataset, options: Options) -> Dataset:
     table = with_kinds(shaped, kinds, options)
     if any(shaped.style(name).sentinels != table.style(name).sentinels for name in kinds):
         table = apply_derivations(without_derived(table), options)
-    features = [name for name in table.written if name not in (*choices.targets, choices.weight)]
+    features = [
+        name for name in table.written if name not in (*choices.targets, choices.weight, choices.exposure)
+    ]
     labels = [
         name
         for name in features
@@ -419,8 +427,9 @@ def _expand_target(target: Target, kept: np.ndarray, rows: int) -> Target:
     missing = np.nan if target.values.dtype.kind == "f" else -1
     values = np.full((rows, *target.values.shape[1:]), missing, target.values.dtype)
     values[kept] = target.values
-    parts = tuple(_expand_target(part, kept, rows) for part in target.parts)
-    return replace(target, values=values, parts=parts)
+    return replace(
+        target, values=values, parts=tuple(_expand_target(part, kept, rows) for part in target.parts)
+    )
 
 
 def _expand_structure(structure: Structure, kept: np.ndarray, rows: int) -> Structure:

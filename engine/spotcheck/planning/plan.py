@@ -49,7 +49,7 @@ class Scheme:
 @stored(
     "data_name task task_reason targets schema metric scheme seed rows train_rows holdout_rows "
     "imbalanced time_ordered dependent_rows findings earlier_looks unlabelled_rows costs default_threshold "
-    "timeline series corrects_priors"
+    "timeline series is_before_format_3 target_forms embeddings embeds_by_default"
 )
 @dataclass(frozen=True)
 class Plan:
@@ -76,9 +76,12 @@ class Plan:
     default_threshold: str = ""  # its goal, as it would be typed
     timeline: Timeline | None = None  # where the time has regular steps
     series: int = 1  # the number of series in the timeline
-    # Runs before format 3 left the probabilities of class-weighted models as they were. They must go on so,
-    # since their thresholds and stacks were chosen on that scale.
-    corrects_priors: bool = False
+    # Earlier runs must go on as they were scored: with their own encoding of text and logarithm of a target,
+    # and with the probabilities of class-weighted models uncorrected.
+    is_before_format_3: bool = True
+    target_forms: tuple[str, ...] = ()  # such as "skewed" or "count"
+    embeddings: str = ""  # the name or folder of the embedding model, if there is one
+    embeds_by_default: bool = False  # whether the presets try it
 
     @property
     def horizon(self) -> int:
@@ -87,6 +90,19 @@ class Plan:
     @property
     def weight(self) -> str | None:
         return next(iter(self.schema.named("weight")), None)
+
+    @property
+    def exposure(self) -> str | None:
+        return next(iter(self.schema.named("exposure")), None)
+
+    @property
+    def monotone(self) -> dict[str, str]:
+        """The way, "up" or "down", in which the prediction may move with each column that has one."""
+        return {
+            item.source: "up" if item.direction > 0 else "down"
+            for item in self.schema.inputs
+            if item.direction
+        }
 
     @property
     def suspected_leaks(self) -> tuple[str, ...]:
@@ -118,6 +134,11 @@ class Plan:
         return self.schema.labels.get(self.targets[0], ()) if len(self.targets) == 1 else ()
 
     @property
+    def order(self) -> tuple[str, ...]:
+        """The classes from low to high, if they have an order."""
+        return self.labels if TASKS[self.task].is_ordered else ()
+
+    @property
     def positive(self) -> str | None:
         """The label of the positive class, or None unless there are two classes."""
         return self.labels[1] if len(self.labels) == 2 and TASKS[self.task].has_classes else None
@@ -140,8 +161,14 @@ class Plan:
             self.timeline.step if self.timeline and not self.horizon else None,
             self.timeline.season if self.timeline else 1,
             bool(self.timeline and self.timeline.series),
-            self.corrects_priors,
+            self.is_before_format_3,
             bool(self.schema.forecast and self.schema.forecast.has_zeros),
+            self.metric,
+            self.target_forms,
+            next((item.name for item in self.schema.inputs if item.is_exposure), ""),
+            bool(self.monotone),
+            self.embeddings,
+            self.embeds_by_default,
         )
 
     @property

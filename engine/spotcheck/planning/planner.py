@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from spotcheck.catalog.recipe import COUNT
 from spotcheck.data.combine import append_rows
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.derive import replay, without_derived
@@ -15,10 +16,12 @@ from spotcheck.data.reading.table import FileTable
 from spotcheck.data.schema import ancestry
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
+from spotcheck.planning.amounts import target_forms
 from spotcheck.planning.audit import Auditor, TableAudit
 from spotcheck.planning.checks.overlap import overlap_finding
 from spotcheck.planning.checks.shape import is_imbalanced
 from spotcheck.planning.checks.table import AuditedTable
+from spotcheck.planning.embeddings import with_embeddings
 from spotcheck.planning.names import typed
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.question import append_target_values
@@ -56,7 +59,8 @@ def make_plan(
         test = dataset.earlier_run.test
     refuse_contradictions(options if test is None else replace(options, test=test.name))
     planner, audit = _claim(dataset, options)
-    return planner.plan(audit, test)
+    dataset, plan, rows = planner.plan(audit, test)
+    return dataset, with_embeddings(plan, options), rows
 
 
 def _claim(dataset: Dataset, options: Options) -> tuple["Planner", TableAudit]:
@@ -120,6 +124,9 @@ class Planner(Auditor):
         str
             The name of one of the task's metrics.
         """
+        if audit.target and audit.schema.named("exposure"):
+            is_count = COUNT in target_forms(audit.target.values[audit.structure.rows], has_exposure=True)
+            return "poisson_deviance" if is_count else "tweedie_deviance"
         return task.default_metric(imbalanced)
 
     def cut_splits(self, audit: TableAudit, target: Target, metric: Metric) -> Validation:
@@ -218,7 +225,10 @@ class Planner(Auditor):
             default_threshold=default_threshold(task, metric, imbalanced),
             timeline=audit.timeline,
             series=audit.series,
-            corrects_priors=True,
+            is_before_format_3=False,
+            target_forms=target_forms(values[rows], metric.name, options.exposure is not None)
+            if target.task == "regression" and not audit.schema.forecast
+            else (),
         )
         if cause := plan.why_not_scored(metric):
             raise SpotcheckError(f"The metric {metric.name} cannot be used: {cause}.")

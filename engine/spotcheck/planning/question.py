@@ -17,6 +17,7 @@ from spotcheck.planning.target import (
     extend_target,
     is_yes_no,
     read_target,
+    with_order,
 )
 from spotcheck.runtime.parsing.labels import fold
 from spotcheck.runtime.words import counted, listed
@@ -31,9 +32,11 @@ SEPARATORS = (*PLAIN_SEPARATORS, ",")
 
 def read_targets(frame: pd.DataFrame, names: Sequence[str], choices: TargetChoices) -> Target | None:
     """Encode the named columns as one target and infer its task, or return None if none is named."""
+    return with_order(_read_targets(frame, names, choices), frame, choices) if names else None
+
+
+def _read_targets(frame: pd.DataFrame, names: Sequence[str], choices: TargetChoices) -> Target:
     requested = choices.task
-    if not names:
-        return None
     if len(names) > 1:
         return _read_several(frame, names, choices)
     series = frame[names[0]]

@@ -19,6 +19,7 @@ REASONS: dict[Role, str] = {
     "series": "tells the series apart",
     "lagged": "is not known in advance",
     "weight": "says how much each row counts",
+    "exposure": "is the exposure, to which predictions are proportional",
 }
 
 
@@ -36,6 +37,7 @@ class ColumnRoles:
     keep: frozenset[str] = frozenset()
     series: tuple[str, ...] = ()
     known: tuple[str, ...] = ()
+    exposure: str | None = None
 
     def left_out(self, name: str) -> str:
         """Return why the user's options exclude a column, or "" if they do not."""
@@ -63,6 +65,7 @@ def read_roles(dataset: Dataset, options: Options) -> ColumnRoles:
         frozenset(resolve_columns(options.keep, dataset)),
         resolve_columns(options.series, dataset),
         resolve_columns(options.known, dataset),
+        resolve(options.exposure),
     )
     _refuse_clashes(choices)
     return choices
@@ -75,6 +78,7 @@ def _refuse_clashes(choices: ColumnRoles) -> None:
         "--time": {choices.time},
         "--fold-column": {choices.fold},
         "--weight": {choices.weight},
+        "--exposure": {choices.exposure},
         "--features": set(choices.features),
         "--drop": set(choices.drop),
         "--keep": set(choices.keep),
@@ -82,6 +86,9 @@ def _refuse_clashes(choices: ColumnRoles) -> None:
     clashes = [("--target", other) for other in named if other != "--target"]
     clashes += [("--drop", "--keep"), ("--group", "--time")]
     clashes += [("--weight", other) for other in ("--group", "--time", "--fold-column", "--keep")]
+    clashes += [
+        ("--exposure", other) for other in ("--weight", "--group", "--time", "--fold-column", "--drop")
+    ]
     for first, second in clashes:
         if both := sorted(repr(name) for name in named[first] & named[second] if name is not None):
             raise SpotcheckError(f"Both {first} and {second} name {listed(both)}. Take it out of one.")
@@ -92,8 +99,8 @@ def chosen_role(dataset: Dataset, column: Column, choices: ColumnRoles) -> Colum
     name = column.name
     if name in choices.targets:
         return with_role(replace(column, kind=natural_kind(dataset.frame[name])), "target")
-    if name == choices.weight:
-        return with_role(replace(column, kind="number"), "weight")
+    if name in (choices.weight, choices.exposure):
+        return with_role(replace(column, kind="number"), "weight" if name == choices.weight else "exposure")
     if name in choices.keep and column.distinct > 0:
         kind = natural_kind(dataset.frame[name]) if column.role == "ignored" else column.kind
         return replace(column, kind=kind, role="feature", reason="")

@@ -15,6 +15,7 @@ from spotcheck.data.values import category_codes, resolve_columns, stored_as
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
 from spotcheck.planning.names import format_option, vocabulary, words
+from spotcheck.planning.order import NO_ORDER, are_ordered_numbers, given_order, order_on_a_scale
 from spotcheck.resampling.resampling import known_rows
 from spotcheck.runtime.parsing.cells import Cells, Style, parse
 from spotcheck.runtime.parsing.labels import fold, match_labels
@@ -87,13 +88,19 @@ class TargetChoices:
     task: str | None = None  # a name of `CHOICES`, or `CLASSIFICATION`
     positive: str | None = None
     kinds: Mapping[str, Kind] = field(default_factory=dict)  # of any column
+    order: tuple[str, ...] = ()  # of the classes, or only `NO_ORDER`
+    has_exposure: bool = False
+
+    @property
+    def lists_order(self) -> bool:
+        return bool(self.order) and [fold(word) for word in self.order] != [NO_ORDER]
 
     @classmethod
     def of(cls, options: Options, kinds: Mapping[str, Kind]) -> "TargetChoices":
         task = None if options.task is None else options.task.strip().casefold()
         if task not in (None, CLASSIFICATION, *CHOICES):
             raise unknown_name("task", options.task or "", [*CHOICES, CLASSIFICATION])
-        return cls(task, options.positive, kinds)
+        return cls(task, options.positive, kinds, options.order, options.exposure is not None)
 
 
 def date_and_number(dataset: Dataset, options: Options) -> tuple[str, str] | None:
@@ -121,6 +128,11 @@ def read_target(series: pd.Series, choices: TargetChoices) -> Target:
     _refuse_unlearnable(series)
     if requested is not None:
         has_classes, reason = requested == CLASSIFICATION or TASKS[requested].has_classes, "set by --task"
+    elif choices.lists_order or choices.has_exposure:
+        has_classes, reason = (
+            choices.lists_order,
+            "set by --order" if choices.lists_order else "set by --exposure",
+        )
     elif kind in ("category", "number"):
         has_classes, reason = kind == "category", "set by --kind"
     else:
@@ -133,6 +145,34 @@ def read_target(series: pd.Series, choices: TargetChoices) -> Target:
             "Leave it out, or add --task classification."
         )
     return Target(name, requested or "regression", reason, _as_numbers(series))
+
+
+def with_order(target: Target, frame: pd.DataFrame, choices: TargetChoices) -> Target:
+    """Return the target with its classes from low to high, if --order lists them or they seem ordered."""
+    labels, order, reason = target.labels, None, f"{target.reason}, in order"
+    if choices.lists_order:
+        if target.task not in ("binary", "multiclass"):
+            raise SpotcheckError(
+                f"--order is for one target of classes, and this task is {TASKS[target.task].title}."
+            )
+        order, reason = given_order(target.name, labels, choices.order), "set by --order"
+    elif target.task != "multiclass" or choices.order or choices.task or target.name in choices.kinds:
+        return target
+    elif np.isnan(numbers := parse(Cells(np.arange(len(labels)), list(labels)), Style(), "number")).any():
+        order = order_on_a_scale(labels)
+    else:
+        by_size = np.argsort(numbers)
+        ranks = np.append(np.argsort(by_size), -1)[target.values]
+        order = (
+            by_size.tolist()
+            if are_ordered_numbers(target.name, ranks, frame.drop(columns=target.name))
+            else None
+        )
+    if order is None or (len(order) == 2 and choices.positive):
+        return target
+    codes = np.append(np.argsort(order), -1).astype(np.int32)[target.values]
+    task = "ordinal" if len(order) > 2 else target.task
+    return Target(target.name, task, reason, codes, tuple(labels[at] for at in order))
 
 
 def extend_target(target: Target, series: pd.Series, source: str) -> np.ndarray:

@@ -120,6 +120,20 @@ class WithoutSuspects:
     expected: Interval | None = None  # without them, computed as the run's expected score is
 
 
+@dataclass(frozen=True)
+class Worth:
+    """The score of a model with one representation, such as a column read as text, and the score without."""
+
+    kind: str  # "text", "embeddings", "log", "objective" or "order"
+    columns: tuple[str, ...]
+    model: str
+    score_with: float
+    score_without: float
+    gain: float  # above zero when the representation helps, for errors too
+    is_clear: bool  # the difference is more than noise
+    in_words: str
+
+
 @stored("names where started")
 @dataclass(frozen=True)
 class Fitting:
@@ -197,6 +211,7 @@ class Leaderboard:
     pooled_score: float | None = None  # the winner's, where `expected` starts from that and not from its mean
     reference: str = ""  # the shortest way to name the run in a command
     baseline_label: str | None = None  # the class that the baseline gives, if it is the same in every fold
+    worth: tuple[Worth, ...] = ()
 
     @property
     def task(self) -> Task:

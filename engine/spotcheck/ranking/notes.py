@@ -118,6 +118,8 @@ def leaderboard_notes(entries: Sequence[Entry], plan: Plan, metric: Metric) -> I
     for cause, sentence in CUT_SHORT.items():
         if causes[cause]:
             yield Note(cause, sentence.format(models=counted(causes[cause], "model")))
+    if reason := next((entry.reason for entry in entries if entry.cause == "embeddings"), None):
+        yield Note("embeddings", f"The run went on without sentence embeddings. {reason.rstrip('.')}.")
     dropped = causes["race"] + causes["screen"]
     if dropped and metric.name != plan.metric:
         original = TASKS[plan.task].metric(plan.metric).title

@@ -46,6 +46,7 @@ from spotcheck.ranking.threshold import (
     read_goal_for,
     validate_threshold,
 )
+from spotcheck.ranking.worth import ABLATIONS, Ablation, representations_worth
 from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import load
 from spotcheck.store import home
@@ -75,6 +76,7 @@ BOARD_KEYS = (
     "mixed_versions",
     "holdout_model",
     "without_suspects",
+    ABLATIONS,
 )
 
 
@@ -225,7 +227,12 @@ class RunReader:
             holdout_model, suspects = meta["holdout_model"], meta["without_suspects"]
             self._ensure_scores(file, metric, metrics)
             entries = list(self._entries.values())
-            notes = list(leaderboard_notes(entries, plan, metric))
+            ablations = [load(Ablation, each) for each in meta[ABLATIONS] or ()]
+            worth = tuple(representations_worth(entries, ablations, plan, metric)) if result else ()
+            notes = [
+                *(Note("worth", each.in_words) for each in worth),
+                *leaderboard_notes(entries, plan, metric),
+            ]
             if meta["mixed_versions"]:
                 text = f"These scores come from different library versions ({meta['mixed_versions']})."
                 notes.append(Note("versions", text))
@@ -257,6 +264,7 @@ class RunReader:
                 pooled_score=result.pooled if result else None,
                 reference=self._reference(meta["about"]["name"]),
                 baseline_label=self._baseline_label(file),
+                worth=worth,
             )
 
     def compute_expected_score(self, metric_name: str | None = None) -> None:

@@ -60,7 +60,7 @@ def goal_in_force(file: RunFile, plan: Plan, entry: Entry) -> tuple[Goal, Origin
 
 def read_goal_for(entry: Entry, typed: str, plan: Plan) -> Goal:
     """Parse a typed threshold goal for one model."""
-    favours_rare = distorts_priors(entry.recipe) and plan.corrects_priors
+    favours_rare = distorts_priors(entry.recipe) and not plan.is_before_format_3
     has_probabilities = entry.summary.mean("log_loss") is not None
     is_rebalanced = favours_rare or "balance" in entry.recipe.params
     return parse_threshold(typed, not (has_probabilities and is_rebalanced))

@@ -20,6 +20,7 @@ from spotcheck.execution.scheduler import PendingJob, Scheduler
 from spotcheck.execution.session import Session, Stopped
 from spotcheck.fitting.cache import WorkerData
 from spotcheck.fitting.jobs import Failure, FitJob
+from spotcheck.fitting.texts import share_embeddings
 from spotcheck.options import Options
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
@@ -53,9 +54,10 @@ def serve(task: RunnerTask, should_stop: Callable[[bool], bool]) -> bytes | Fail
             load(Options, file.get("options")),
         )
         with scratch_folder() as scratch:
+            share_embeddings(file, archive.plan, scratch)
             pool = make_pool(_worker_data(file, archive.plan, archive.rows), scratch, options, archive.log)
             with _results_kept(archive), closing(pool):
-                _take_steps(Session(archive, pool, options, should_stop, task.detach), task.began)
+                _take_steps(Session(archive, pool, options, should_stop, task.detach, scratch), task.began)
     return None
 
 
@@ -73,6 +75,8 @@ def _fit_one(task: RunnerTask, job: FitJob, should_stop: Callable[[], bool]) -> 
     seconds = seconds_for_one_fold(job.recipes, problem)
     log: list[str] = []
     with scratch_folder() as scratch, closing(make_pool(data, scratch, task.limits, log.append)) as pool:
+        with open_file(task.path) as file:
+            share_embeddings(file, data.plan, scratch)
         scheduler = Scheduler(pool, task.limits, log.append, poll)
         return fit_in_parallel(
             job,

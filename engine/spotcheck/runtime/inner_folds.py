@@ -10,6 +10,8 @@ import pandas as pd
 
 INNER_FOLDS = 5
 VALIDATION_ROWS = (150, 8_000)  # for early stopping: a tenth of the rows, and within this range if it can be
+CALIBRATION_FOLDS = 3
+CALIBRATION_ROWS = 2_000  # once so many are predicted, further folds would hardly change a calibration
 
 Indices = tuple[np.ndarray, np.ndarray]
 Weights = np.ndarray | None
@@ -125,6 +127,22 @@ def validation_split(folds: InnerFolds, y: np.ndarray, seed: int) -> Indices:
     if has_classes:
         train, valid = with_every_class((train, valid), y)
     return (train, valid) if len(valid) and len(train) > 1 else (np.arange(n_rows), np.arange(n_rows))
+
+
+def held_out_splits(folds: InnerFolds, y: np.ndarray) -> Iterator[Indices]:
+    """Yield splits that train on every class, until they have tested enough rows to calibrate a model."""
+    if folds.is_independent:
+        order = np.random.default_rng(folds.seed).permutation(len(y))
+        order = order[np.lexsort(y[order].reshape(len(y), -1).T)]
+        tests = (np.sort(order[fold::CALIBRATION_FOLDS]) for fold in range(CALIBRATION_FOLDS))
+        splits = [(np.setdiff1d(order, test), test) for test in tests]
+    else:
+        splits = folds.splits(y, CALIBRATION_FOLDS)
+    tested = 0
+    for train, test in (with_every_class(split, y) for split in splits):
+        if len(test) and tested < CALIBRATION_ROWS:
+            tested += len(test)
+            yield train, test
 
 
 def with_every_class(split: Indices, y: np.ndarray) -> Indices:

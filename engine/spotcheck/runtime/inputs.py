@@ -23,17 +23,26 @@ class Input:
     name: str
     kind: Literal["number", "category", "text"]
     source: str  # the user's column
-    levels: int = 0  # distinct values, for a category
+    levels: int = 0  # distinct values, for a category or a text
     missing: bool = False
     part: str = ""  # a date part such as "year", or "date" where the dates themselves are categories
     cased: tuple[str, ...] = ()  # the folded labels whose spellings are different categories, such as `aa`
     blank: str = ""  # the category that a blank cell counts as
     by_characters: bool = False  # for text in a script without spaces between words
+    # The mean length of the distinct values of a text, or of a category that is read as one too.
+    length: int = 0
+    direction: int = 0  # 1 or -1, if the prediction may only rise or only fall with it
+    is_exposure: bool = False
     offset: float = 0.0  # a model is given (x - offset) / scale
     scale: float = 1.0
     # A missing value is filled from the inputs that nearly determine this one, each with a weight and median.
     intercept: float = 0.0
     terms: tuple[tuple[str, float, float], ...] = ()
+
+    @property
+    def has_words(self) -> bool:
+        """Whether it is read as text, which a category may be as well."""
+        return self.kind == "text" or self.length > 0
 
 
 def make_inputs(

@@ -15,6 +15,7 @@ from spotcheck.runtime.package import reduce_portably
 from spotcheck.runtime.parsing.new_table import Table, raw_table, read_columns
 from spotcheck.runtime.schema import TableSchema
 from spotcheck.runtime.targets import Output
+from spotcheck.runtime.text.cache import sharing_texts
 
 ROWS_AT_ONCE = 50_000
 
@@ -119,7 +120,8 @@ class TableModel(BaseEstimator):
             warnings.filterwarnings("ignore", "Found unknown categories")  # `prepare` has named them
             tables = []
             for batch in _in_batches(inputs):
-                columns = self.output_.predict(self.pipeline_, batch, probabilities, as_written)
+                with sharing_texts():
+                    columns = self.output_.predict(self.pipeline_, batch, probabilities, as_written)
                 tables.append(pd.DataFrame(columns, batch.index))
             return pd.concat(tables)
 
@@ -158,7 +160,7 @@ class TableClassifier(ClassifierMixin, TableModel):
 
     def _scores(self, method: str, X: pd.DataFrame) -> np.ndarray:
         batches = _in_batches(self.prepare(X))
-        return np.concatenate([getattr(self.pipeline_, method)(batch) for batch in batches])
+        return np.concatenate(list(map(sharing_texts()(getattr(self.pipeline_, method)), batches)))
 
 
 def _in_batches(inputs: pd.DataFrame) -> list[pd.DataFrame]:

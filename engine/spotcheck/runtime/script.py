@@ -118,7 +118,7 @@ class Script:
         for name in wanted:  # it grows by the columns that fill the others' missing values
             wanted += [other for other, *_ in getattr(known.get(name), "terms", ()) if other not in wanted]
         added = [Input(name, kind, name) for name, kind in named.items() if name not in known]
-        inputs = (*(item for item in schema.inputs if item.name in wanted), *added)
+        inputs = (*(item for item in schema.inputs if item.name in wanted or item.is_exposure), *added)
         read = {item.source for item in inputs} | {s.name for d in schema.derive.derived for s in d.sources}
         columns = {item.name: ColumnSchema("number" if item.kind == "number" else "text") for item in added}
         columns |= {name: column for name, column in schema.derive.columns.items() if name in read}

@@ -6,17 +6,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from spotcheck.catalog.recipe import Candidate, Search
+from spotcheck.catalog.recipe import Search
 from spotcheck.catalog.space import TPE, default_space
-from spotcheck.catalog.wrappers import SCALED
 from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.parallel_fit import fit_in_parallel
 from spotcheck.execution.session import Session, StepCancelled
 from spotcheck.fitting.jobs import Failure, FitJob, FitOutput, Scores, Storable
 from spotcheck.ranking.rank import sort_by_score
+from spotcheck.steps.ablation import ablate_texts
 from spotcheck.steps.budget import Budget
+from spotcheck.steps.embed import embed_texts
 from spotcheck.steps.running_blend import RunningBlend
 from spotcheck.steps.stack import add_final_stack
 from spotcheck.steps.tune import Tuning
@@ -30,9 +29,7 @@ FAMILIES_TUNED = 3
 UNTUNED = ("ridgecv", "lassocv", "rf", "et", "gp")  # they tune themselves, or gain little for their cost
 TRIALS_FOR_A_FAMILY = 60
 OVERRUN_FOR_FINAL_FIT = 0.2  # a share of the budget; an abandoned fit would be redone by `predict`
-MIN_SKEW_FOR_LOGS = 1.0
-# Their predictions are bounded. A linear model's could explode when the logarithm is inverted.
-FAMILIES_ON_LOGS = ("lgbm", "catboost", "svmr", "gp")
+MODELS_BEFORE_ABLATION = 8  # later, the budget may be spent
 
 
 def best(spec: BestSpec, session: Session) -> NewModels:
@@ -62,7 +59,8 @@ def _compare(spec: BestSpec, session: Session, blend: RunningBlend, budget: Budg
     Idle workers run ahead, but only earlier models decide whether a later one is kept.
     """
     archive, session.stage = session.archive, "comparing"
-    entries = _with_log_variants(session, [archive.entries[c.name] for c in spec.candidates if not c.skipped])
+    entries = [archive.entries[candidate.name] for candidate in spec.candidates if not candidate.skipped]
+    embed_texts(session, entries)
     models = [entry for entry in entries if not entry.is_baseline]
     first = [*(e for e in entries if e.is_baseline), *sorted(models, key=session.timing.estimate)[:1]]
     units = session.timing.by_job(dict.fromkeys([*first, *models]))
@@ -90,32 +88,12 @@ def _compare(spec: BestSpec, session: Session, blend: RunningBlend, budget: Budg
             else:
                 for entry in unit:
                     archive.end(entry, "skipped", "budget", budget.reason)
+            if position == min(MODELS_BEFORE_ABLATION, len(units)):
+                ablate_texts(session)
     for entry in models:
         archive.finish_if_complete(entry)
     session.end_unfinished(reason=budget.reason)
     session.save()
-
-
-def _with_log_variants(session: Session, entries: list[Entry]) -> list[Entry]:
-    """Add variants of a few families' first models that learn the logarithm of a long-tailed target."""
-    archive = session.archive
-    is_amount = not (archive.plan.labels or archive.y_true.ndim > 1 or archive.rows.anchors)
-    if not (is_amount and _is_long_tailed(archive.y_true)):
-        return entries
-    ordered, remaining = [], set(FAMILIES_ON_LOGS)
-    for entry in entries:
-        ordered.append(entry)
-        if entry.recipe.family in remaining and entry.recipe.wrappers in ((), (SCALED,)):
-            remaining.remove(entry.recipe.family)
-            recipe = replace(entry.recipe, wrappers=(*entry.recipe.wrappers, "log"))
-            model, at, view = entry.name.partition("@")
-            ordered.append(archive.add(Candidate(f"log({model}){at}{view}", recipe), session.step))
-    return ordered
-
-
-def _is_long_tailed(target: np.ndarray) -> bool:
-    centred = target - target.mean()
-    return bool(target.min() > 0 and np.mean(centred**3) > MIN_SKEW_FOR_LOGS * centred.std() ** 3)
 
 
 def _searches(spec: BestSpec, session: Session, blend: RunningBlend) -> list[Search]:

@@ -8,11 +8,12 @@ from spotcheck.catalog.families import FAMILIES
 from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.session import Session
 from spotcheck.execution.timing import TimeEstimator
+from spotcheck.steps.ablation import ablate_texts
+from spotcheck.steps.embed import embed_texts
 from spotcheck.steps.race import FOLDS_BEFORE_RACE, can_race, run_race, run_screening, sample_sizes
 from spotcheck.steps.stack import add_final_stack
 from spotcheck.store.results import Entry
 from spotcheck.store.specs import CompareSpec
-from spotcheck.tasks.registry import TASKS
 
 BATCHES_IN_A_BUDGET = 5
 # The opening batch's size, in estimated seconds of work.
@@ -24,10 +25,12 @@ Unit = list[Entry]  # candidates that share their fits
 
 
 def compare(spec: CompareSpec, session: Session) -> None:
-    """Cross-validate the step's candidates, and then combine the best if the task does so."""
+    """Cross-validate the step's candidates, and then combine the best if the step asks for that."""
+    embed_texts(session, session.archive.of_step(session.step))
     _cross_validate(spec, session)
-    if spec.combines and TASKS[session.plan.task].combination:
+    if spec.combines:
         add_final_stack(session)
+    ablate_texts(session)
 
 
 def _cross_validate(spec: CompareSpec, session: Session) -> None:

@@ -122,7 +122,7 @@ def _effect(folds: list[FoldEffect]) -> Effect:
         curves.append(EffectCurve(quantity, table.mean(axis=0).tolist(), *band.tolist()))
     targets = list(dict.fromkeys(curve.quantity.target for curve in curves))
     curves.sort(key=lambda curve: (targets.index(curve.quantity.target), -np.ptp(curve.mean)))
-    return Effect([point.row for point in grid.points], counts, grid.deciles, curves[:MAX_CURVES])
+    return Effect([point.row for point in grid.points], counts, grid.deciles, curves[:MAX_CURVES], grid.words)
 
 
 def reasons(spec: InspectSpec, session: Session) -> RowReasons:

@@ -33,6 +33,8 @@ METRICS_WITHOUT_SURROGATE = ("precision", "recall", "specificity", "positive_", 
 def stack(spec: StackSpec, session: Session) -> NewModels:
     """Choose base models and their weights from the stored predictions, and add the stack to the run."""
     archive, top, names, params = session.archive, spec.top, spec.models, spec.params
+    if top == XGB and archive.plan.problem.is_monotone and len(archive.plan.labels) > 2:
+        raise StepFailed("XGBoost on top could not keep ordered classes monotonic. Use weights instead.")
     session.stage = "stacking"
     session.save()
     groups = [_rivals(archive, name) for name in names] if names else _diverse_groups(archive, top)
@@ -44,7 +46,7 @@ def stack(spec: StackSpec, session: Session) -> NewModels:
     [(_, blend)] = session.as_completed(STACK, "weights", [job])
     if isinstance(blend, Failure):
         raise StepFailed(f"The stack could not be made: {blend.reason}")
-    recipe = _recipe(top, params, blend.final, pool, blend.balance)
+    recipe = _recipe(top, params, blend.final, pool, blend.decision)
     # A stack with a fitted meta-model stays off the leaderboard until it is complete: see `_refit`.
     candidate = Candidate(f"{STACK}-{top}", recipe)
     entry = archive.add(candidate, session.step, "probe")
@@ -161,7 +163,7 @@ def _slots(
 
 
 def _recipe(
-    top: str, params: dict[str, Any], weights: Weights, pool: list[Entry], balance: float = 0.0
+    top: str, params: dict[str, Any], weights: Weights, pool: list[Entry], decision: dict | None = None
 ) -> Recipe:
     order = sorted(weights) if top == XGB else sorted(weights, key=lambda member: -weights[member])
     recipe_params: dict[str, Any] = {
@@ -169,8 +171,7 @@ def _recipe(
         "members": [pool[member].name for member in order],
         "weights": [round(weights[member], WEIGHT_DECIMALS) for member in order],
     }
-    if balance:
-        recipe_params["balance"] = balance
+    recipe_params |= decision or {}
     if params or top == XGB:
         recipe_params["top"] = params
     return Recipe(STACK, recipe_params, members=tuple(pool[member].recipe for member in order))

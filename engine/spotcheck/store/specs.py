@@ -84,7 +84,7 @@ class EffectCurve(NamedTuple):
     high: list[float]
 
 
-@stored("rows counts deciles curves")
+@stored("rows counts deciles curves words")
 class Effect(NamedTuple):
     """A column's partial dependence. Its values are given by the positions of rows that have them."""
 
@@ -92,6 +92,7 @@ class Effect(NamedTuple):
     counts: list[int]
     deciles: list[int]
     curves: list[EffectCurve]  # the one that moves most comes first
+    words: tuple[str, ...] = ()  # for a text, in place of the rows; the first is empty
 
 
 @stored("folds drops own_kind own effects")
@@ -105,7 +106,7 @@ class Importances(NamedTuple):
     effects: dict[str, Effect] | None = None  # of the columns that matter most; format 1 has none
 
 
-@stored("split quantity base effects")
+@stored("split quantity base effects words")
 class RowReasons(NamedTuple):
     """The Shapley values of one row's prediction."""
 
@@ -113,6 +114,7 @@ class RowReasons(NamedTuple):
     quantity: Quantity
     base: float
     effects: dict[str, float]
+    words: dict[str, list[str]] | None = None  # the deciding ones of each text
 
 
 @stored("kept variance")
@@ -191,7 +193,7 @@ class CompareSpec(StepSpec):
     kind = "compare"
     candidates: tuple[Candidate, ...]
     race: bool
-    combines: bool = field(default=False, repr=False)  # it ends with the task's `combination`
+    combines: bool = field(default=False, repr=False)  # it ends with a blend
 
 
 @stored("")

@@ -143,6 +143,23 @@ class Multiclass(Classification):
         return "f1_macro" if first == "accuracy" else "accuracy"
 
 
+class Ordinal(Multiclass):
+    """Classification into ratings, for which a near miss is better than a far one."""
+
+    name = "ordinal"
+    description = "Predict one of several ordered classes"
+    variant_of = extends = Multiclass.name
+    is_ordered = True
+    metrics = (label_metrics.QUADRATIC_KAPPA, *Multiclass.metrics)
+
+    @property
+    def title(self) -> str:
+        return "ordinal classification"
+
+    def default_metric(self, imbalanced: bool) -> str:
+        return label_metrics.QUADRATIC_KAPPA.name
+
+
 class SemiSupervised(Classification):
     """Base class for classification in which rows without a label are used for training too."""
 

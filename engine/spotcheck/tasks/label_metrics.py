@@ -155,6 +155,22 @@ AVERAGES = {
     "micro": "over all rows at once",
 }
 
+
+def _quadratic_kappa(outcome: Outcome) -> np.ndarray:
+    y_true, y_pred = outcome.y_true.astype(float), outcome.prediction.values.astype(float)
+    by_chance = outcome.mean(y_true**2 + y_pred**2) - 2 * outcome.mean(y_true) * outcome.mean(y_pred)
+    return 1 - outcome.mean((y_true - y_pred) ** 2) / np.where(by_chance > 1e-9, by_chance, np.nan)
+
+
+QUADRATIC_KAPPA = Metric(
+    "quadratic_kappa",
+    "Agreement beyond chance, in which a miss counts by its squared distance",
+    _quadratic_kappa,
+    needs_many_rows=True,
+    min_rows=MIN_ROWS_FOR_CLASSES,
+    aliases=("qwk",),
+    bounds=(-1.0, 1.0),
+)
 OVERALL = (
     Metric("accuracy", "The share of rows predicted right", _accuracy),
     _label_metric("balanced_accuracy", "Recall averaged over classes", _balanced_accuracy),

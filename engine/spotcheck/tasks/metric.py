@@ -22,7 +22,10 @@ METRIC_WORDS = {
         word: word.upper()
         for word in ("rmse", "mae", "mse", "mape", "mase", "msle", "rmsle", "rmsse", "wape")
     },
-    **{word: word.title() for word in ("brier", "jaccard", "hamming", "rand", "fowlkes", "mallows", "v")},
+    **{
+        word: word.title()
+        for word in ("brier", "jaccard", "hamming", "rand", "fowlkes", "mallows", "v", "poisson", "tweedie")
+    },
     "r2": "R²",
 }
 SHARES_OF_ROWS = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity", "exact_match")

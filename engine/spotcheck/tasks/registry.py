@@ -4,6 +4,7 @@ from spotcheck.tasks.classification import (
     Binary,
     Multiclass,
     Novelty,
+    Ordinal,
     SemiSupervisedBinary,
     SemiSupervisedMulticlass,
 )
@@ -18,6 +19,7 @@ TASKS: dict[str, Task] = {
     for task in (
         Binary(),
         Multiclass(),
+        Ordinal(),
         Regression(),
         Forecasting(),
         MultioutputRegression(),

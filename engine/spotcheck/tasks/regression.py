@@ -89,6 +89,11 @@ def _poisson_deviance(y_true: np.ndarray, y_pred: np.ndarray) -> np.ndarray:
     return 2 * (y_true * np.log(np.where(y_true > 0, y_true / y_pred, 1)) - y_true + y_pred)
 
 
+def _tweedie_deviance(y_true: np.ndarray, y_pred: np.ndarray) -> np.ndarray:
+    root = np.sqrt(_above_zero(y_pred))
+    return 4 * (np.sqrt(y_true) - root) ** 2 / root
+
+
 def _gamma_deviance(y_true: np.ndarray, y_pred: np.ndarray) -> np.ndarray:
     ratio = y_true / _above_zero(y_pred)
     return 2 * (ratio - np.log(ratio) - 1)
@@ -145,6 +150,12 @@ D2 = _share_explained(
 POISSON = _mean_error(
     "poisson_deviance", "The Poisson deviance, for counts", _poisson_deviance, "mean_poisson_deviance"
 )
+TWEEDIE = _mean_error(
+    "tweedie_deviance",
+    "The Tweedie deviance of power 1.5, for amounts that are often 0",
+    _tweedie_deviance,
+    "mean_tweedie_deviance",
+)
 GAMMA = _mean_error(
     "gamma_deviance", "The gamma deviance, for positive amounts", _gamma_deviance, "mean_gamma_deviance"
 )
@@ -168,6 +179,7 @@ FURTHER_METRICS: tuple[Metric, ...] = (
     ),
     replace(D2, row_loss=_absolute_error),
     replace(POISSON, refusal=_refuse_negative),
+    replace(TWEEDIE, refusal=_refuse_negative),
     replace(GAMMA, refusal=_refuse_unless_positive),
 )
 

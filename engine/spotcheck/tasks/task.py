@@ -45,6 +45,8 @@ class Task(ABC):
         Which of a family's estimators it uses.
     has_classes : bool
         Whether a prediction is one class of the target.
+    is_ordered : bool
+        Whether those classes go from low to high, in the order of their codes.
     metrics, further_metrics : tuple of Metric
         The metrics that are always scored, and those that are scored only when they are named.
     variant_of : str
@@ -102,6 +104,7 @@ class Task(ABC):
     wording = Wording()
     rows_plot = "mistakes"
     report_fits: tuple[str, ...] = ("importance", "effect")
+    is_ordered = False
     is_guessed = True
     predicts = True
     has_several_targets = False

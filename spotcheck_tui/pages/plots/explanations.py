@@ -126,7 +126,9 @@ def _effect_table(effect: Numbers, others: Sequence[Numbers] = ()) -> Table:
         for point, bar in zip(points, bars, strict=True)
     ]
     columns = [
-        Column(effect["column"], effect["kind"] == "number", clip_to=10),
+        Column(
+            effect["column"] + " with" * (effect["kind"] == "text"), effect["kind"] == "number", clip_to=10
+        ),
         Column("rows", True),
         Column(AXES.get(effect["of"]["kind"], effect["of"]["kind"]), True),
         BARS,
@@ -157,7 +159,9 @@ def _on_the_curves(answer: PlotResult) -> list[Block]:
         if isinstance(figure, Chart) and figure.y_limits and reason["x"] is not None:
             own = Series("", [reason["x"]] * 2, figure.y_limits, "line", "│")
             figure = replace(figure, series=[*figure.series, own])
-        groups.append([Heading(f"{reason['column']} is {reason['value'] or 'missing'}", 4), figure])
+        groups.append(
+            [Heading(f"{reason['column']} {'has' if reason['words'] else 'is'} {_value(reason)}", 4), figure]
+        )
     return [Beside(groups, is_cut=True)] * bool(groups)
 
 
@@ -165,7 +169,7 @@ def _reasons_of_model(row: str, numbers: Numbers) -> list[Block]:
     found, base, prediction = numbers["reasons"], numbers["base"], numbers["prediction"]
     decimals = 3 if numbers["of"]["kind"] == "probability" else decimals_for([max(base, prediction, key=abs)])
     shown = [each for each in found[:MAX_REASONS] if round(each["effect"], decimals)]
-    terms = [(each["column"], each["value"] or "(missing)", each["effect"]) for each in shown]
+    terms = [(each["column"], _value(each), each["effect"]) for each in shown]
     if rest := len(found) - len(shown):
         terms.append((count(rest, "other column"), "", prediction - base - sum(term[2] for term in terms)))
     rows: list[list[Cell]] = [
@@ -193,6 +197,10 @@ def _reasons_of_model(row: str, numbers: Numbers) -> list[Block]:
         Column("effect", True),
     ]
     return [Words(lead), Words(adding), Table([*columns, BARS], rows, is_private=True)]
+
+
+def _value(reason: Numbers) -> str:
+    return ", ".join(f"'{word}'" for word in reason["words"] or ()) or reason["value"] or "(missing)"
 
 
 def _signed_bars(values: Sequence[float]) -> list[Bar]:

@@ -17,12 +17,13 @@ from tests.engine.store.test_run_files import saved_run
 from tests.support.commands import command, command_json
 
 pytestmark = pytest.mark.usefixtures("inline_runner")
+KEY = ("--kind", "name=identifier")  # or its title would be read from the start
 TITLE = r"title=regexp_extract(name, ', (\w+)', 1)"
 
 
 def first(*more, data="people.csv"):
     return command_json(
-        "run", data, "--target", "lived", "--models", "lda", "--folds", 4, "--name", "a", *more
+        "run", data, "--target", "lived", *KEY, "--models", "lda", "--folds", 4, "--name", "a", *more
     )
 
 
@@ -117,7 +118,7 @@ def test_diff_says_when_the_splits_differ(titled):
 
 def test_one_split_is_paired_by_its_rows(titled):
     command_json(
-        "run", "people.csv", "--target", "lived", "--models", "lda", "--test-size", 0.4, "--name", "a"
+        "run", "people.csv", "--target", "lived", *KEY, "--models", "lda", "--test-size", 0.4, "--name", "a"
     )
     like("--derive", TITLE)
     assert lda(command_json("diff", "a", "b"))["verdict"] == "better"

@@ -86,8 +86,10 @@ def test_reasons_are_the_largest_effects_and_all_add_up_to_the_probability(peopl
     assert (np.diff(effects.abs()) <= 0).all()
     succeeds("export", "last", "--out", "m.skops")
     succeeds("predict", "m.skops", *words, 2, "--out", "two.csv")
-    assert rows_of("two.csv") == [row[:8] for row in rows_of("all.csv")]
-    assert rows_of("two.csv")[0][4:] == ["reason(1)", "effect(1)", "reason(2)", "effect(2)"]
+    assert rows_of("two.csv") == [row[:10] for row in rows_of("all.csv")]
+    assert rows_of("two.csv")[0][4:] == [
+        f"{kind}({n})" for n in (1, 2) for kind in ("reason", "value", "effect")
+    ]
 
 
 def test_finding_reasons_tells_its_progress_and_can_be_cancelled(people_run, tmp_path):

@@ -119,7 +119,7 @@ def test_a_long_tailed_target_above_zero_is_also_learnt_in_logs(tmp_path, shift,
     path, _, target = made_up(tmp_path, has_classes=False)
     pd.read_csv(path).assign(y=np.exp(target / 2) + shift).to_csv(path, index=False)
     board = finished_run(path, **CHEAP).leaderboard()
-    assert ("log(scaled(svmr-1.0))" in [row.name for row in board.ranked]) == has_logs
+    assert ("log(ridgecv)" in [row.name for row in board.ranked]) == has_logs
     assert not [row.name for row in board.rows if row.status != "done"]
 
 

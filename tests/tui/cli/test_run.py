@@ -67,7 +67,7 @@ def test_an_untidy_table_needs_only_its_target():
     assert (board["splits"]["kind"], board["splits"]["folds"]) == ("stratified", 10)
     assert board["winner"] == "logistic"  # the form in which the target was made
     assert board["expected"]["low"] < rows_of(board)["logistic"]["mean"] < board["expected"]["high"]
-    assert [finding["code"] for finding in board["findings"]] == ["identifier"]
+    assert [finding["code"] for finding in board["findings"]] == ["identifier", "read-as-text"]
     assert not rows_of(board)["baseline"]["tied"]
 
 

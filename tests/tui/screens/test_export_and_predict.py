@@ -152,6 +152,7 @@ async def test_an_interval_and_reasons_are_chosen_in_the_form_and_later_rows_are
         "low(fare)",
         "high(fare)",
         "reason(1)",
+        "value(1)",
         "effect(1)",
     ]
 

@@ -144,6 +144,7 @@ SKLEARN_FAMILIES = (
             "max_features": linear_range(0.3, 1.0),
         },
         sharing=Sharing(("max_iter",), "spotcheck.catalog.sharing.first_iterations"),
+        monotone="monotonic_cst",
         class_weights=True,
     ),
     booster(
@@ -185,6 +186,7 @@ XGBOOST = booster(
     meta_estimator=wrap_booster,
     rounds="n_estimators",
     native_codes=float,
+    monotone="monotone_constraints",
 )
 
 LIGHTGBM = booster(
@@ -209,9 +211,10 @@ LIGHTGBM = booster(
     adapt=_adapt_lightgbm,
     meta_estimator=wrap_booster,
     earlier_defaults={"subsample_freq": 0},
-    aliases=("extra_trees", "max_bin", "cat_smooth", "min_data_per_group"),
+    aliases=("extra_trees", "max_bin", "cat_smooth", "min_data_per_group", "tweedie_variance_power"),
     rounds="n_estimators",
     native_codes=float,
+    monotone="monotone_constraints",
     class_weights=True,
 )
 
@@ -231,6 +234,7 @@ CATBOOST = booster(
     meta_estimator=wrap_booster,
     rounds="n_estimators",
     native_codes=int,
+    monotone="monotone_constraints",
     class_weights=True,
 )
 

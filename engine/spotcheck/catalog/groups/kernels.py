@@ -1,6 +1,7 @@
 """The kernel and nearest-neighbour families, which compare a row with the training rows."""
 
 from spotcheck.catalog.family import (
+    COEFFICIENTS,
     Family,
     Params,
     Shape,
@@ -139,6 +140,8 @@ FAMILIES = (
         grid={"C": (0.01, 1.0)},
         named_by=("C",),
         space={"C": log_range(1e-4, 100.0)},
+        takes_ngrams=True,
+        monotone=COEFFICIENTS,
         class_weights=True,
         scaled_target=True,
     ),

@@ -1,8 +1,10 @@
 """The linear model families."""
 
+from functools import partial
 from math import inf
 
 from spotcheck.catalog.family import (
+    COEFFICIENTS,
     Family,
     Params,
     Shape,
@@ -25,7 +27,7 @@ def regressor(name: str) -> dict:
 
 
 def _adapt_logistic(params: Params, shape: Shape) -> Params:
-    params = dict(params)
+    params = ({"max_iter": 300} if shape.sparse_zeros and not shape.is_before_format_3 else {}) | params
     if "alpha" in params:
         alpha = params.pop("alpha")
         params["C"] = 1 / alpha if alpha else inf
@@ -81,10 +83,11 @@ def _theil_seconds(shape: Shape, params: Params) -> float:
     return 0.01 + subsets * (4e-5 + 1e-7 * shape.width**2 + 3e-10 * shape.width**3 + 1e-8 * shape.rows)
 
 
+linear = partial(Family, monotone=COEFFICIENTS)
 ALPHA = {"alpha": log_range(1e-4, 1e3)}
 
 FAMILIES = (
-    Family(
+    linear(
         "logistic",
         "Logistic regression",
         GROUP,
@@ -98,8 +101,9 @@ FAMILIES = (
         adapt=_adapt_logistic,
         aliases=("C", "alpha", "penalty"),
         class_weights=True,
+        takes_ngrams=True,
     ),
-    Family(
+    linear(
         "logisticcv",
         "Logistic (CV)",
         GROUP,
@@ -114,7 +118,7 @@ FAMILIES = (
         aliases=("Cs",),
         class_weights=True,
     ),
-    Family(
+    linear(
         "lr",
         "Linear regression",
         GROUP,
@@ -125,7 +129,7 @@ FAMILIES = (
         defaults={"fit_intercept": True},
         space={"positive": one_of(False, True)},
     ),
-    Family(
+    linear(
         "ridge",
         "Ridge",
         GROUP,
@@ -137,8 +141,9 @@ FAMILIES = (
         named_by=("alpha",),
         space={"alpha": log_range(1e-3, 1e5)},
         class_weights=True,
+        takes_ngrams=True,
     ),
-    Family(
+    linear(
         "ridgecv",
         "Ridge (CV)",
         GROUP,
@@ -151,7 +156,7 @@ FAMILIES = (
         space={"fit_intercept": one_of(True, False)},
         class_weights=True,
     ),
-    Family(
+    linear(
         "bayesridge",
         "Bayesian ridge",
         GROUP,
@@ -163,7 +168,7 @@ FAMILIES = (
         defaults={"lambda_1": 1e-6},
         space={"alpha_1": log_range(1e-8, 1.0), "lambda_1": log_range(1e-8, 1.0)},
     ),
-    Family(
+    linear(
         "sgd",
         "Linear (SGD)",
         GROUP,
@@ -174,8 +179,9 @@ FAMILIES = (
         defaults={"alpha": 0.0001, "penalty": "l2"},
         space={"alpha": log_range(1e-6, 1.0), "penalty": one_of("l2", "l1", "elasticnet")},
         class_weights=True,
+        takes_ngrams=True,
     ),
-    Family(
+    linear(
         "perceptron",
         "Perceptron",
         GROUP,
@@ -186,8 +192,9 @@ FAMILIES = (
         defaults={"penalty": None, "alpha": 0.0001},
         space={"alpha": log_range(1e-6, 0.1), "penalty": one_of("l2", "l1")},
         class_weights=True,
+        takes_ngrams=True,
     ),
-    Family(
+    linear(
         "pa",
         "Passive-aggressive",
         GROUP,
@@ -201,8 +208,9 @@ FAMILIES = (
         adapt=_adapt_passive_aggressive,
         aliases=("C",),
         class_weights=True,
+        takes_ngrams=True,
     ),
-    Family(
+    linear(
         "huber",
         "Huber regression",
         GROUP,
@@ -225,7 +233,7 @@ FAMILIES = (
         space={"min_samples": linear_range(0.1, 0.9)},
         why_unfit=needs_more_rows_than_columns,
     ),
-    Family(
+    linear(
         "theil",
         "Theil-Sen",
         GROUP,
@@ -238,7 +246,7 @@ FAMILIES = (
         memory=lambda s, _: 80_000 * s.rows,
         row_weights=False,
     ),
-    Family(
+    linear(
         "poisson",
         "Poisson regression",
         GROUP,
@@ -249,7 +257,19 @@ FAMILIES = (
         named_by=("alpha",),
         space=dict(ALPHA),
     ),
-    Family(
+    linear(
+        "tweedie",
+        "Tweedie regression",
+        GROUP,
+        "Good for amounts that are often zero, such as claims",
+        regressor("TweedieRegressor"),
+        passes(8e-8, 2e-6, 0.005),
+        fixed={"power": 1.5, "link": "log"},
+        defaults={"alpha": 1.0, "power": 0.0},
+        named_by=("alpha",),
+        space=ALPHA | {"power": linear_range(1.1, 1.9)},
+    ),
+    linear(
         "quantile",
         "Quantile regression",
         GROUP,

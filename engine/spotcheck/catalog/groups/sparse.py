@@ -1,7 +1,7 @@
 """The sparse linear regression families, which leave weak columns out."""
 
-from spotcheck.catalog.family import Family, Growth, count_range, linear_range, log_range, one_of
-from spotcheck.catalog.groups.linear import ALPHA, needs_more_rows_than_columns, regressor
+from spotcheck.catalog.family import Growth, count_range, linear_range, log_range, one_of
+from spotcheck.catalog.groups.linear import ALPHA, linear, needs_more_rows_than_columns, regressor
 from spotcheck.catalog.growth import algebra, passes, square_width_bytes
 
 GROUP = "Sparse linear"
@@ -12,7 +12,7 @@ def _lars_seconds(paths: int) -> Growth:
 
 
 FAMILIES = (
-    Family(
+    linear(
         "lasso",
         "Lasso",
         GROUP,
@@ -25,7 +25,7 @@ FAMILIES = (
         space=dict(ALPHA),
         scaled_target=True,
     ),
-    Family(
+    linear(
         "lassocv",
         "Lasso (CV)",
         GROUP,
@@ -36,7 +36,7 @@ FAMILIES = (
         defaults={"eps": 0.001},
         space={"eps": log_range(1e-4, 0.1)},
     ),
-    Family(
+    linear(
         "lassoic",
         "Lasso (AIC or BIC)",
         GROUP,
@@ -50,7 +50,7 @@ FAMILIES = (
         why_unfit=needs_more_rows_than_columns,
         row_weights=False,
     ),
-    Family(
+    linear(
         "en",
         "Elastic net",
         GROUP,
@@ -63,7 +63,7 @@ FAMILIES = (
         space=ALPHA | {"l1_ratio": linear_range(0.05, 1.0)},
         scaled_target=True,
     ),
-    Family(
+    linear(
         "encv",
         "Elastic net (CV)",
         GROUP,
@@ -75,7 +75,7 @@ FAMILIES = (
         space={"l1_ratio": linear_range(0.05, 1.0)},
         scaled_target=True,
     ),
-    Family(
+    linear(
         "lars",
         "LARS",
         GROUP,
@@ -86,7 +86,7 @@ FAMILIES = (
         space={"n_nonzero_coefs": count_range(1, 500)},
         row_weights=False,
     ),
-    Family(
+    linear(
         "larscv",
         "LARS (CV)",
         GROUP,
@@ -97,7 +97,7 @@ FAMILIES = (
         space={"max_iter": count_range(5, 500)},
         row_weights=False,
     ),
-    Family(
+    linear(
         "llars",
         "Lasso LARS",
         GROUP,
@@ -109,7 +109,7 @@ FAMILIES = (
         space=dict(ALPHA),
         row_weights=False,
     ),
-    Family(
+    linear(
         "llarscv",
         "Lasso LARS (CV)",
         GROUP,
@@ -121,7 +121,7 @@ FAMILIES = (
         space={"max_iter": count_range(5, 500)},
         row_weights=False,
     ),
-    Family(
+    linear(
         "omp",
         "Matching pursuit",
         GROUP,
@@ -134,7 +134,7 @@ FAMILIES = (
         space={"n_nonzero_coefs": count_range(1, 50)},
         row_weights=False,
     ),
-    Family(
+    linear(
         "ompcv",
         "Matching pursuit (CV)",
         GROUP,
@@ -145,7 +145,7 @@ FAMILIES = (
         space={"cv": count_range(3, 10)},
         row_weights=False,
     ),
-    Family(
+    linear(
         "ard",
         "ARD regression",
         GROUP,

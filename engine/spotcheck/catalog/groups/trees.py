@@ -27,6 +27,7 @@ FAMILIES = (
         prior=0.15,
         defaults=TREE,
         space=dict(TREE_SPACE),
+        monotone="monotonic_cst",
         class_weights=True,
     ),
     tree_family(
@@ -38,6 +39,7 @@ FAMILIES = (
         prior=0.05,
         defaults=TREE,
         space=dict(TREE_SPACE),
+        monotone="monotonic_cst",
         class_weights=True,
     ),
     tree_family(
@@ -50,6 +52,7 @@ FAMILIES = (
         defaults=FOREST,
         space=dict(FOREST_SPACE),
         sharing=FIRST_TREES,
+        monotone="monotonic_cst",
         class_weights=True,
     ),
     tree_family(
@@ -62,6 +65,7 @@ FAMILIES = (
         defaults=FOREST,
         space=dict(FOREST_SPACE),
         sharing=FIRST_TREES,
+        monotone="monotonic_cst",
         class_weights=True,
     ),
     tree_family(

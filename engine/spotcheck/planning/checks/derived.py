@@ -3,6 +3,7 @@
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
 from spotcheck.data.findings import sentences
+from spotcheck.data.kinds import DISTINCT_TEXT
 from spotcheck.data.schema import ancestry
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.checks.table import AuditedTable
@@ -28,7 +29,8 @@ def exclude_target_sources(table: AuditedTable, dataset: Dataset) -> Finding | N
     names = tuple(
         name
         for name, column in table.columns.items()
-        if sources_of_target and column.role == "feature" and name not in table.choices.keep
+        if sources_of_target and name not in table.choices.keep
+        if column.role == "feature" or column.reason == DISTINCT_TEXT  # which may yet be read as text
         if sources_of_target & ancestry([name], dataset.derived)
     )
     for name in names:

@@ -29,6 +29,7 @@ class AuditedTable:
     keys: frozenset[str]  # identifiers, whether or not they are kept
     styles: dict[str, Style] = field(default_factory=dict)
     derived: Collection[str] = ()
+    typed: Collection[str] = ()  # the columns whose type the user has set
     _codes: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property

@@ -1,6 +1,5 @@
 """A classifier whose decisions favour rare classes, while its probabilities keep the true class shares."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,10 +7,8 @@ from sklearn.base import clone
 
 from spotcheck.runtime.estimators.base import MetaEstimator, TrainingData
 from spotcheck.runtime.estimators.fitting import fit_estimator
-from spotcheck.runtime.inner_folds import Indices, InnerFolds, with_every_class
+from spotcheck.runtime.inner_folds import held_out_splits
 
-CORRECTION_FOLDS = 3
-ROWS_FOR_CORRECTION = 2_000  # once so many are predicted, further folds would hardly change the factors
 SCALING_STEPS = 100
 MIN_PROBABILITY = 1e-4  # or the factors would grow without bound against probabilities of exactly 0 and 1
 
@@ -42,11 +39,10 @@ class PriorCorrectedClassifier(MetaEstimator):
         self.estimator_ = fit_estimator(clone(self.estimator), data)
         self.has_several_targets_ = y.ndim > 1 and y.shape[1] > 1
         tables, tested = [], np.zeros(0, int)
-        for train, test in _correction_splits(data.folds, data.split_target(self)):
+        for train, test in held_out_splits(data.folds, data.split_target(self)):
             model = fit_estimator(clone(self.estimator), data.take(train))
             tables.append(self._by_target(model.predict_proba(data.take(test).X)))
-            if len(tested := np.append(tested, test)) >= ROWS_FOR_CORRECTION:
-                break
+            tested = np.append(tested, test)
         if not tables:  # there are too few rows to hold any out
             tables, tested = [self._by_target(self.estimator_.predict_proba(data.X))], np.arange(len(y))
         weights = np.ones(len(tested)) if data.weights is None else data.weights[tested]
@@ -67,18 +63,6 @@ class PriorCorrectedClassifier(MetaEstimator):
         if isinstance(output, list):
             return output
         return [np.column_stack([1 - p, p]) for p in output.T] if self.has_several_targets_ else [output]
-
-
-def _correction_splits(folds: InnerFolds, y: np.ndarray) -> Iterator[Indices]:
-    if folds.is_independent:
-        order = np.random.default_rng(folds.seed).permutation(len(y))
-        order = order[np.lexsort(y[order].reshape(len(y), -1).T)]
-        tests = (np.sort(order[fold::CORRECTION_FOLDS]) for fold in range(CORRECTION_FOLDS))
-        splits = [(np.setdiff1d(order, test), test) for test in tests]
-    else:
-        splits = folds.splits(y, CORRECTION_FOLDS)
-    complete = (with_every_class(split, y) for split in splits)
-    return ((train, test) for train, test in complete if len(test))
 
 
 def _factors(probabilities: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -16,7 +16,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from spotcheck.runtime.estimators.base import TrainingData
 from spotcheck.runtime.estimators.cross_fitting import class_scores, out_of_fold
 from spotcheck.runtime.estimators.fitting import fit_estimator
+from spotcheck.runtime.estimators.targets import nearest_class
 from spotcheck.runtime.inner_folds import INNER_FOLDS, InnerFolds
+from spotcheck.runtime.text.cache import sharing_texts
 
 STACK_METHODS = ("predict_proba", "decision_function", "predict")
 
@@ -29,8 +31,9 @@ class _Ensemble:
     def fit(self, X: Any, y: Any, sample_weight: Any = None, inner_folds: InnerFolds | None = None) -> Self:
         """Fit each base model on all rows. The arguments are those of `MetaEstimator.fit`."""
         data = self._encoded(TrainingData.checked(X, y, sample_weight, inner_folds))
-        self.assemble([fit_estimator(clone(member), data) for _, member in self.estimators], np.asarray(y))
-        self._fit_combination(data)
+        with sharing_texts():
+            members = [fit_estimator(clone(member), data) for _, member in self.estimators]
+            self.assemble(members, np.asarray(y))._fit_combination(data)
         return self
 
     def assemble(self, members: Sequence[Any], y: Any) -> Self:
@@ -66,19 +69,29 @@ class BlendClassifier(_Ensemble, VotingClassifier):
     balance : float, default=0
         Each probability is divided by this power of its class's size before the largest is taken. A value
         of 0 suits accuracy, and 1 suits balanced accuracy.
+    stretch : float, default=0
+        If above 0, the classes are ordered, and their expected position is rounded as in `RoundedRegressor`.
     """
 
-    def __init__(self, estimators: Any, *, weights: Any = None, balance: float = 0.0) -> None:
+    def __init__(
+        self, estimators: Any, *, weights: Any = None, balance: float = 0.0, stretch: float = 0.0
+    ) -> None:
         super().__init__(estimators, voting="soft", weights=weights)
-        self.balance = balance
+        self.balance, self.stretch = balance, stretch
 
     def predict(self, X: Any) -> np.ndarray:
         probabilities = self.predict_proba(X)
-        return self.classes_[balanced_choice(probabilities, self.class_sizes_, self.balance)]
+        return self.classes_[choose_classes(probabilities, self.class_sizes_, self.balance, self.stretch)]
 
 
-def balanced_choice(probabilities: np.ndarray, class_sizes: np.ndarray, balance: float) -> np.ndarray:
-    """Return the most probable class of each row, after dividing by class size to the power `balance`."""
+def choose_classes(
+    probabilities: np.ndarray, class_sizes: np.ndarray, balance: float = 0.0, stretch: float = 0.0
+) -> np.ndarray:
+    """Return the code of the class that `BlendClassifier` predicts for each row."""
+    if stretch:
+        positions = np.arange(len(class_sizes))
+        center = positions @ class_sizes / max(class_sizes.sum(), 1)
+        return nearest_class(probabilities @ positions, center, stretch, len(positions))
     return (probabilities / np.maximum(class_sizes, 1.0) ** balance).argmax(axis=1)
 
 

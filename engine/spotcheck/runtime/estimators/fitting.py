@@ -27,6 +27,7 @@ from sklearn.utils.validation import has_fit_parameter
 from spotcheck.runtime.estimators.base import MetaEstimator, TrainingData
 from spotcheck.runtime.features.step import FeatureStep
 from spotcheck.runtime.inner_folds import INNER_FOLDS, Indices, InnerFolds, some_splits
+from spotcheck.runtime.text.encoders import TextSummarizer
 
 ENCODER_TIME_FOLDS = 20  # the first has no past to be encoded from, so it is kept short
 AUTO_STOPPING_ROWS = 10_000  # above this, scikit-learn's histogram boosting stops early by default
@@ -36,7 +37,7 @@ RESAMPLERS = (
     *(multiclass.OneVsOneClassifier, SelfTrainingClassifier, RANSACRegressor),
 )
 # These need an out-of-fold prediction for every row.
-CROSS_FITTERS = (TargetEncoder, ensemble.StackingClassifier, ensemble.StackingRegressor)
+CROSS_FITTERS = (TargetEncoder, TextSummarizer, ensemble.StackingClassifier, ensemble.StackingRegressor)
 # These pass weights to their copies of a model only by metadata routing.
 ROUTERS = (
     *(multiclass.OneVsRestClassifier, multiclass.OneVsOneClassifier, multiclass.OutputCodeClassifier),
@@ -154,6 +155,7 @@ def _give_splits(estimator: Any, y: np.ndarray, folds: InnerFolds | None, is_imp
         warnings.warn(f"{name} cannot validate by group or time, so it does not stop early.", stacklevel=1)
         off = {"early_stopping": False} if "early_stopping" in params else {"n_iter_no_change": None}
         estimator.set_params(**off)
+    is_imputed |= isinstance(estimator, TextSummarizer)  # it scores a row with no past as average
     takes_splits, cross_fits = params.get("cv", "prefit") != "prefit", isinstance(estimator, CROSS_FITTERS)
     lacks_past = cross_fits and folds is not None and folds.time_index is not None
     if takes_splits and (folds is None or (lacks_past and not is_imputed)):

@@ -9,6 +9,8 @@ from spotcheck.runtime.parsing.numbers import parse_number
 
 BOOLEANS = dict.fromkeys(("1", "true", "t", "yes", "y"), "1")
 BOOLEANS |= dict.fromkeys(("0", "false", "f", "no", "n"), "0")
+# The letters of the scripts without spaces between words, as the ranges of a regular expression.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 
 
 def normalize_spaces(text: str) -> str:

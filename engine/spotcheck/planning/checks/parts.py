@@ -1,0 +1,91 @@
+"""The check for names, codes and many-valued categories whose parts predict the target, as titles do."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from spotcheck.data.finding import Finding
+from spotcheck.data.identifiers import is_text_key
+from spotcheck.data.kinds import DISTINCT_TEXT
+from spotcheck.data.schema import Column
+from spotcheck.planning.checks.table import CheckInput, CheckResult
+from spotcheck.planning.names import typed
+from spotcheck.planning.roles import with_role
+from spotcheck.runtime.inner_folds import INNER_FOLDS
+from spotcheck.runtime.words import listed
+from spotcheck.tasks.registry import TASKS
+
+MIN_VALUES = 40
+MAX_VALUES, MAX_ROWS = 4_000, 40_000
+MAX_TARGETS = 10
+MIN_Z = 3.0
+MIN_R2_OF_A_COPY = 0.9
+
+
+def informative_parts(context: CheckInput) -> CheckResult | None:
+    """Read as text each column whose parts predict the target of values that the model has not seen."""
+    table = context.table
+    candidates = [column for column in table.columns.values() if _is_candidate(column, context)]
+    if not candidates or TASKS[context.target.task].learner == "detector":
+        return None
+    rows, names = table.sample(context.rows, MAX_ROWS), []
+    for column in candidates:
+        z, r2 = _evidence(context, column.name, rows)
+        if z < MIN_Z:
+            continue
+        if column.kind == "category":
+            table.columns[column.name] = replace(column, has_words=True)
+        elif r2 >= MIN_R2_OF_A_COPY and table.features:
+            table.columns[column.name] = replace(
+                column, reason="differs in nearly every row, and spells out the target"
+            )
+        else:
+            table.columns[column.name] = with_role(replace(column, kind="text"), "feature")
+            names.append(column.name)
+    if not names:
+        return None
+    finding = Finding(
+        "read-as-text",
+        tuple(names),
+        f"Read as text: {listed(names)}",
+        f"Nearly every row has its own {listed(names)}, but the words and letters in it predict "
+        f"{context.target.name}.",
+        "Such a column is a feature, so new rows need it too.",
+        f"If it is only a key, or is given after the target is known: {typed('--drop', names[0])}.",
+    )
+    return CheckResult(finding)
+
+
+def _is_candidate(column: Column, context: CheckInput) -> bool:
+    table = context.table
+    if column.stored != "text" or column.distinct <= MIN_VALUES or column.name in table.typed:
+        return False
+    is_usable = column.reason == DISTINCT_TEXT or (column.role, column.kind) == ("feature", "category")
+    if not is_usable or column.name in (context.resampling.time, context.resampling.group):
+        return False
+    return not is_text_key(column.name, table.frame[column.name])
+
+
+def _evidence(context: CheckInput, name: str, rows: np.ndarray) -> tuple[float, float]:
+    """Return the z-score and the R² of a ridge model of the n-grams, with one row for each distinct value."""
+    from spotcheck.runtime.text.ngrams import as_texts, count_ngrams, select_features, tf_idf
+    from spotcheck.runtime.text.ridge import cross_fit_ridge, ridge_targets
+
+    target, codes = context.target, pd.factorize(context.table.codes(name)[rows])[0]
+    rows, codes = rows[codes < MAX_VALUES], codes[codes < MAX_VALUES]
+    parts = (target.parts or (target,))[:MAX_TARGETS]
+    by_row = np.hstack([ridge_targets(part.values[rows], bool(part.labels)) for part in parts])
+    Y = pd.DataFrame(by_row).groupby(codes).mean().to_numpy()
+    firsts, group_ids = rows[np.unique(codes, return_index=True)[1]], context.resampling.group_ids
+    folds = pd.factorize(firsts if group_ids is None else group_ids[firsts])[0] % INNER_FOLDS
+    splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
+    counts = count_ngrams(as_texts(context.table.frame[name].take(firsts)))
+    predicted = cross_fit_ridge(tf_idf(counts, *select_features(counts)), Y, splits)[0]
+    Y = Y - Y.mean(axis=0)
+    products = predicted * Y
+    with np.errstate(all="ignore"):
+        # Each pair of rows meets twice, once on either side of a split, which doubles the variance.
+        z = products.sum(axis=0) / np.sqrt(2 * np.square(products).sum(axis=0))
+        r2 = products.sum() ** 2 / np.square(predicted).sum() / np.square(Y).sum()
+    return float(np.nan_to_num(z).max()), float(np.nan_to_num(r2))

@@ -1,0 +1,1 @@
+"""Free text, names and codes as features."""

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from tests.support.plans import found, planned, studied
+from tests.support.tables import noise, shuffled
+from tests.support.texts import named_people, surnames
+
+
+def test_a_name_whose_title_predicts_the_target_is_read_as_text():
+    audit = studied(named_people())
+    assert [(item.name, item.kind) for item in audit.schema.inputs] == [("name", "text"), ("age", "number")]
+    assert found(audit)["read-as-text"].columns == ("name",) and "identifier" not in found(audit)
+
+
+def test_a_name_may_be_the_only_feature():
+    assert planned(named_people().drop(columns="age"))[0].schema.features == ("name",)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_name_that_says_nothing_stays_an_identifier(seed):
+    assert found(studied(named_people(seed=seed, has_signal=False)))["identifier"].columns == ("name",)
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+@pytest.mark.parametrize("pattern", ["K{:05}", "row {}", "2024-{:04}-x"])
+def test_a_counter_in_a_file_that_was_sorted_by_class_stays_out(pattern, is_shuffled):
+    table = noise(400).sort_values("y").assign(tag=[pattern.format(n) for n in range(400)])
+    assert "tag" not in studied(shuffled(table) if is_shuffled else table).schema.features
+
+
+def test_a_sorted_code_of_letters_and_a_column_named_like_a_key_stay_out():
+    codes = [a + b + c for a in "abcdefgh" for b in "abcdefg" for c in "abcdefg"]
+    table = noise(len(codes)).sort_values("y")
+    table = table.assign(y=table.y ^ (np.arange(len(codes)) % 7 == 0))
+    assert "tag" not in studied(table.assign(tag=codes)).schema.features
+    assert "order_id" not in studied(shuffled(table.assign(order_id=codes))).schema.features
+
+
+def test_a_file_name_that_spells_out_the_class_stays_out_with_that_reason():
+    table = noise(300)
+    table["file"] = [f"{('cat', 'dog')[y]}_{row}.jpg" for row, y in enumerate(table.y)]
+    audit = studied(table)
+    assert "file" not in audit.schema.features and "spells out the target" in found(audit)["identifier"].seen
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"drop": ("name",)}, {"features": ("age",)}, {"kind": ("name=identifier",)}, {"task": "clustering"}],
+)
+def test_the_users_choice_keeps_a_name_out(options):
+    assert studied(named_people(), **options).schema.features == ("age",)
+
+
+def test_a_name_that_the_target_is_derived_from_stays_out():
+    table = named_people().assign(other=0.5).drop(columns="y")
+    audit = studied(table, derive=("y=(contains(name, 'Mrs') OR age > 60)",), keep=("age",))
+    assert "name" not in audit.schema.features
+
+
+def test_a_category_of_many_levels_is_read_as_text_too_only_if_its_words_carry_over():
+    random = np.random.default_rng(0)
+    ranks, posts = random.choice(["Senior", "Junior"], 100), surnames(100, random)
+    level = random.integers(100, size=1500)
+    table = noise(1500, classes=0).assign(job=np.char.add(np.char.add(ranks, " "), posts)[level])
+    for gain, has_words in ((2.0 * (ranks == "Senior"), True), (random.normal(size=100), False)):
+        job = studied(table.assign(y=table.y + gain[level]), group="none").schema.inputs[-1]
+        assert (job.kind, job.has_words) == ("category", has_words)
