@@ -35,7 +35,7 @@ def column_cells(table: TableView, column: Column, shape: Profile | None) -> lis
         else reason and f": {reason}"
     )
     ways = {item.source: item.direction for item in table.schema.inputs if item.direction}
-    if column.name in ways or (column.has_words and column.role == "feature"):
+    if column.name in ways or (column.has_words and column.role != "ignored"):
         note = ": also as text" if column.has_words else f": only {'up' if ways[column.name] > 0 else 'down'}"
     return [
         Span(column.name, STRONG if column.role == "target" else faded),

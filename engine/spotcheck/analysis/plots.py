@@ -370,8 +370,8 @@ DECLARED = (
         "Effects",
         HOW_WORKS,
         "How the prediction changes with each important column (partial dependence)",
-        "Each value has the mean prediction if all rows had it, and the range over the folds. Ticks mark the"
-        " deciles. An effect is no proof of a cause.",
+        "Each value or word has the mean prediction if all rows had it, and the range over the folds. Ticks"
+        " mark the deciles. An effect is no proof of a cause.",
         effects.effects,
         tuple(name for name in SUPERVISED if name not in FORECASTS),  # there, a model is only a correction
         needs=None,

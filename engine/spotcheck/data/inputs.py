@@ -40,7 +40,11 @@ def inputs_for(dataset: Dataset, columns: Sequence[Column]) -> tuple[Input, ...]
     used_names = set(dataset.frame.columns)
     inputs = []
     for column in columns:
-        for item in _column_inputs(dataset, column) if column.role == "feature" else ():
+        for item in (
+            _column_inputs(dataset, column)
+            if column.role == "feature" or (column.role, column.has_words) == ("group", True)
+            else ()
+        ):
             while item.name != item.source and item.name in used_names:
                 item = replace(item, name=item.name + "_")
             used_names.add(item.name)
@@ -55,7 +59,7 @@ def _column_inputs(dataset: Dataset, column: Column) -> Iterator[Input]:
         for item, (_, values) in zip(parts, model_inputs(dataset, parts).items(), strict=True):
             if item.part == "days" or values.min() < values.max():
                 yield _number_input(item, values.to_numpy())
-    elif kind == "text":
+    elif kind == "text" or column.role == "group":
         labels = factorize_as_text(series)[1]
         item = Input(name, "text", name, len(labels), bool(series.hasnans), length=_mean_length(labels))
         yield replace(item, by_characters=needs_character_ngrams(labels))

@@ -3,10 +3,13 @@
 This asks only for predictions, so it serves any model, whether that reads n-grams or embeddings.
 """
 
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import hadamard
 
 from spotcheck.explaining.common_words import common_words
 from spotcheck.explaining.grid import Grid, Point
@@ -14,11 +17,13 @@ from spotcheck.explaining.response import Response
 from spotcheck.runtime.text.cache import sharing_texts
 from spotcheck.runtime.text.ngrams import TOKEN, as_texts
 
-MAX_WORDS_TRIED, MAX_WORDS_GIVEN = 100, 3  # of one text
+SPLIT = re.compile(f"({TOKEN.pattern})")
+MAX_WORDS_TRIED, MAX_WORDS_GIVEN = 127, 3  # of one text
+MIN_TRIALS = 16
 MIN_SHARE_OF_LARGEST = 0.25
 WORDS_IN_A_GRID = 24
 ROWS_AVERAGED = 20
-TEXTS_AT_ONCE = 5_000
+ROWS_AT_ONCE = 100
 
 
 def deciding_words(
@@ -26,35 +31,44 @@ def deciding_words(
 ) -> list[list[str]]:
     """Return for each row the words of the input `name` that most push its quantity the way of its effect."""
     found: list[list[str]] = []
-    for first in range(0, len(inputs), step := TEXTS_AT_ONCE // MAX_WORDS_TRIED):
-        rows = inputs.iloc[first : first + step]
-        variants = [_without_each_word(text) for text in as_texts(rows[name])]
-        sizes = [len(each) for each in variants]
-        texts = [text for each in variants for text in each.values()]
+    for first in range(0, len(inputs), ROWS_AT_ONCE):
+        rows = inputs.iloc[first : first + ROWS_AT_ONCE]
+        trials = [_half_texts(text) for text in as_texts(rows[name])]
+        sizes, texts = [len(each.texts) for each in trials], [text for each in trials for text in each.texts]
         outputs = _with_texts(response, rows.iloc[np.repeat(np.arange(len(rows)), sizes)], name, texts)
-        for at, (each, table) in enumerate(
-            zip(variants, np.split(outputs, np.cumsum(sizes)[:-1]), strict=True), first
+        for at, (trial, table) in enumerate(
+            zip(trials, np.split(outputs, np.cumsum(sizes)[:-1]), strict=True), first
         ):
-            pushes = np.sign(effects[at]) * (table[0, quantities[at]] - table[1:, quantities[at]])
-            largest, words = np.argsort(-pushes, kind="stable")[:MAX_WORDS_GIVEN], list(each)[1:]
-            found.append(
-                [words[n] for n in largest if pushes[n] > MIN_SHARE_OF_LARGEST * max(pushes.max(), 0)]
-            )
+            own = table[:, quantities[at]]
+            pushes = np.sign(effects[at]) * (own - own[0]) @ trial.design
+            least, largest = MIN_SHARE_OF_LARGEST * pushes.max(initial=0), np.argsort(-pushes, kind="stable")
+            found.append([trial.words[n] for n in largest[:MAX_WORDS_GIVEN] if pushes[n] > least])
     return found
 
 
-def _without_each_word(text: str) -> dict[str, str]:
-    """Return the whole text under an empty key, and then under each word the text without it."""
-    spans: dict[str, list[tuple[int, int]]] = {}
-    for match in TOKEN.finditer(text.replace("’", "'")):
-        if match[0][0].isalnum() and (match[0].lower() in spans or len(spans) < MAX_WORDS_TRIED):
-            spans.setdefault(match[0].lower(), []).append(match.span())
-    variants = {"": text}
-    for places in spans.values():
-        ends = [0, *(end for place in places for end in place), len(text)]
-        rest = " ".join(text[start:stop] for start, stop in zip(ends[::2], ends[1::2], strict=True))
-        variants[text[slice(*places[0])]] = " ".join(rest.split())
-    return variants
+class _Trials(NamedTuple):
+    words: list[str]
+    design: np.ndarray  # texts x words: 1 where the word is kept, and -1 where it is left out
+    texts: list[str]
+
+
+def _half_texts(text: str) -> _Trials:
+    """Return copies of a text that each lack about half of its words, in an orthogonal design.
+
+    Leaving out a single word would often change nothing, since trees respond in steps and words back each
+    other up.
+    """
+    words: dict[str, tuple[int, str]] = {}
+    pieces: list[tuple[str, int]] = []  # each with its word's column of the design; column 0 is always kept
+    for piece in SPLIT.split(text.replace("’", "'")):
+        if piece[:1].isalnum() and len(words) < MAX_WORDS_TRIED:
+            words.setdefault(piece.lower(), (len(words) + 1, piece))
+        pieces.append((piece, words.get(piece.lower(), (0,))[0]))
+    design = hadamard(max(MIN_TRIALS, 2 ** len(words).bit_length()))
+    texts = [
+        " ".join("".join(piece for piece, at in pieces if kept[at] > 0).split()) for kept in design.tolist()
+    ]
+    return _Trials([word for _, word in words.values()], design[:, 1 : len(words) + 1], texts)
 
 
 def word_grid(cells: pd.Series, Y: np.ndarray) -> Grid:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.support.plans import found, planned, studied
+from tests.support.plans import found, never_straddles, planned, studied
 from tests.support.tables import noise, shuffled
 from tests.support.texts import named_people, surnames
 
@@ -65,3 +65,11 @@ def test_a_category_of_many_levels_is_read_as_text_too_only_if_its_words_carry_o
     for gain, has_words in ((2.0 * (ranks == "Senior"), True), (random.normal(size=100), False)):
         job = studied(table.assign(y=table.y + gain[level]), group="none").schema.inputs[-1]
         assert (job.kind, job.has_words) == ("category", has_words)
+
+
+def test_the_words_of_a_guessed_group_are_read_unless_the_user_named_it():
+    table = named_people(150).rename(columns={"name": "customer_name"})
+    table = shuffled(table.loc[table.index.repeat(3)]).assign(age=np.random.default_rng(0).normal(size=450))
+    plan, rows = planned(table)
+    assert plan.schema.inputs[0].kind == "text" and never_straddles(table.customer_name, rows.splits)
+    assert planned(table, group="customer_name")[0].schema.features == ("age",)

@@ -36,6 +36,7 @@ def informative_parts(context: CheckInput) -> CheckResult | None:
             continue
         if column.kind == "category":
             table.columns[column.name] = replace(column, has_words=True)
+            names += [column.name] * (column.role == "group")
         elif r2 >= MIN_R2_OF_A_COPY and table.features:
             table.columns[column.name] = replace(
                 column, reason="differs in nearly every row, and spells out the target"
@@ -49,8 +50,8 @@ def informative_parts(context: CheckInput) -> CheckResult | None:
         "read-as-text",
         tuple(names),
         f"Read as text: {listed(names)}",
-        f"Nearly every row has its own {listed(names)}, but the words and letters in it predict "
-        f"{context.target.name}.",
+        f"The words and letters in {listed(names)} predict {context.target.name}, "
+        "even for values that a model has not seen.",
         "Such a column is a feature, so new rows need it too.",
         f"If it is only a key, or is given after the target is known: {typed('--drop', names[0])}.",
     )
@@ -61,8 +62,12 @@ def _is_candidate(column: Column, context: CheckInput) -> bool:
     table = context.table
     if column.stored != "text" or column.distinct <= MIN_VALUES or column.name in table.typed:
         return False
-    is_usable = column.reason == DISTINCT_TEXT or (column.role, column.kind) == ("feature", "category")
-    if not is_usable or column.name in (context.resampling.time, context.resampling.group):
+    # The folds of a guessed group test unseen values, so its parts are judged as fairly as a name's.
+    is_guessed_group = column.role == "group" and not (
+        table.choices.group or table.choices.left_out(column.name)
+    )
+    is_category = column.kind == "category" and (column.role == "feature" or is_guessed_group)
+    if not (is_category or column.reason == DISTINCT_TEXT) or column.name == context.resampling.time:
         return False
     return not is_text_key(column.name, table.frame[column.name])
 

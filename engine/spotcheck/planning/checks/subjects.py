@@ -187,7 +187,8 @@ def subjects_finding(table: AuditedTable, suspect: Suspect, resampling: Resampli
     sign = "rows that share one are nearly identical" if suspect.sign == UNNAMED else "is named like a key"
     seen = f"{name} has {column.distinct:,} values over {len(table.frame):,} rows, and {sign}."
     kept = name in table.choices.keep
-    role = "stays a feature, as --keep asks" if kept else "is not used as a feature"
+    unused = "is not used as a category" if column.stored == "text" else "is not used as a feature"
+    role = "stays a feature, as --keep asks" if kept else unused
     keep = "" if kept else f" {typed('--keep', name)} makes it a feature."
     if resampling.grouped:
         headline = f"Folds keep each {name} together"
