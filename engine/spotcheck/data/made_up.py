@@ -85,6 +85,32 @@ def houses() -> pd.DataFrame:
     )
 
 
+def reviews() -> pd.DataFrame:
+    """Generate reviews of three remarks each, whose opinions roughly agree with the stars."""
+    random, rows = RandomState(0), 1200
+    parts = ["the handle", "the lid", "the finish", "the packaging", "the manual", "the cable", "delivery"]
+    opinions = [
+        ["was awful", "is useless", "was a disgrace"],
+        ["is flimsy", "was not good", "disappointed me"],
+        ["is acceptable", "was as described", "is not bad"],
+        ["is good", "pleased me", "is sturdy"],
+        ["is superb", "was perfect", "delighted me"],
+    ]
+    price = random.lognormal(3.5, 0.5, rows).round(2)
+    liking = random.normal(2.4, 1.2, rows) + 0.6 * np.log(price / 33)
+    tones = (liking[:, None] + random.normal(0, 0.8, (rows, 3))).round().clip(0, 4).astype(int)
+    remarks = [[f"{random.choice(parts)} {random.choice(opinions[tone])}" for tone in row] for row in tones]
+    return pd.DataFrame(
+        {
+            "review_id": [f"R{5001 + row}" for row in range(rows)],
+            "product": random.choice(["kettle", "toaster", "blender", "iron"], rows),
+            "price": price,
+            "review": [f"{first.capitalize()}, {second}, and {third}." for first, second, third in remarks],
+            "stars": 1 + liking.round().clip(0, 4),
+        }
+    )
+
+
 def sales() -> pd.DataFrame:
     """Generate daily sales. The last 14 days have planned promotions, but no sales or temperature yet."""
     random, dates = RandomState(0), pd.date_range("2023-01-01", "2025-01-14")

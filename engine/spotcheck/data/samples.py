@@ -23,6 +23,7 @@ SAMPLES = {
     "churn": Sample("2,000 made-up customers who stayed or left, with a leak", "churned", MADE_UP),
     "churn_later": Sample("600 more made-up customers, after a rise in fees", "churned", MADE_UP),
     "houses": Sample("1,500 made-up house prices, with missing values", "price", MADE_UP),
+    "reviews": Sample("1,200 made-up product reviews, with 1 to 5 stars", "stars", MADE_UP),
     "sales": Sample("Two years of made-up daily sales in 3 stores", "sales", MADE_UP),
     "iris": Sample("150 flowers of 3 species, from 4 measurements", "species"),
     "wine": Sample("178 wines of 3 cultivars, from 13 chemical measurements", "cultivar"),

@@ -3,7 +3,7 @@ import pytest
 
 from tests.support.plans import found, never_straddles, planned, studied
 from tests.support.tables import noise, shuffled
-from tests.support.texts import named_people, surnames
+from tests.support.texts import named_people, reviews, surnames
 
 
 def test_a_name_whose_title_predicts_the_target_is_read_as_text():
@@ -73,3 +73,9 @@ def test_the_words_of_a_guessed_group_are_read_unless_the_user_named_it():
     plan, rows = planned(table)
     assert plan.schema.inputs[0].kind == "text" and never_straddles(table.customer_name, rows.splits)
     assert planned(table, group="customer_name")[0].schema.features == ("age",)
+
+
+def test_copies_of_a_text_share_a_fold_even_if_it_is_the_only_feature():
+    table = reviews(300).drop(columns="size").sample(400, replace=True, random_state=0)
+    plan, rows = planned(table)
+    assert "copied-rows" in found(plan) and never_straddles(table.review, rows.splits)

@@ -32,7 +32,9 @@ def suspected_copies(table: AuditedTable) -> np.ndarray | None:
     if rows - len(sizes) < max(2, MIN_SHARE_REPEATED * rows):
         return None
     # Where a column differs in most distinct rows, two rows hardly coincide by chance.
-    is_varied = len(sizes) >= MIN_DUPLICATE_GROUPS and sum(c.distinct > len(sizes) / 2 for c in features) >= 2
+    varied = [column for column in features if column.distinct > len(sizes) / 2]
+    has_sentences = any(column.kind == "text" for column in varied)
+    is_varied = len(sizes) >= MIN_DUPLICATE_GROUPS and (len(varied) >= 2 or has_sentences)
     too_common = sizes > max(MAX_COPIES, MAX_SHARE_OF_COPIES * rows, 3 * np.median(sizes) if is_varied else 0)
     if too_common.any() and not is_varied:
         return None
@@ -43,7 +45,9 @@ def suspected_copies(table: AuditedTable) -> np.ndarray | None:
     all_repeated = len(sizes) >= MIN_DUPLICATE_GROUPS and np.gcd.reduce(sizes) > 1 and not one_category
     if repeats < 2:
         return None
-    if not all_repeated and repeats < TIMES_CHANCE * _chance_repeats(table, names, ~is_too_common):
+    if not (all_repeated or has_sentences) and repeats < TIMES_CHANCE * _chance_repeats(
+        table, names, ~is_too_common
+    ):
         return None
     return pd.factorize(np.where(is_too_common, len(sizes) + np.arange(rows), copy_ids))[0]
 
