@@ -71,5 +71,6 @@ def _outline(setup: "Setup") -> str:
         f"Trying {count(len(setup.to_fit), 'model')} on {plan.scheme.description}: "
         f"{count(setup.fits, 'fit')}, about {rough_duration(setup.seconds)}, "
         f"up to {size(setup.file_bytes)} on disk.\n"
-        "The run's file holds a copy of the table, so only you can read it."
+        + (setup.download and f"{setup.download} --embeddings none does without.\n")
+        + "The run's file holds a copy of the table, so only you can read it."
     )

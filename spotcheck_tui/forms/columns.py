@@ -12,7 +12,7 @@ from spotcheck_tui.forms.form import Choice
 TYPES = {
     "number": "A quantity",
     "category": "One of a limited set of labels",
-    "text": "Free text, a name or a code, which is split into words",
+    "text": "Sentences, names or codes, which are split into words",
     "date": "A date, which gives its year, month and weekday",
     "identifier": "An ID, which does not help to predict new rows",
     "constant": "It is the same in every row",

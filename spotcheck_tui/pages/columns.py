@@ -67,6 +67,10 @@ def task_sentences(table: TableView, is_guessed: bool = False) -> list[Block]:
     guess = Span(" The target is a guess: y changes it." * is_guessed, WARNING)
     classes = f" The classes are {listed(labels)}." * bool(labels)
     classes += f" The tags are {listed(schema.tags)}." * bool(schema.tags)
+    if table.is_ordered:
+        classes = (
+            f" The classes go {' < '.join(labels if len(labels) <= 7 else [*labels[:3], '…', labels[-1]])}."
+        )
     if len(labels) == 2:
         classes = f" The positive class is {labels[1]}."
     return [

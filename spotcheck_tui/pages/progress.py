@@ -54,7 +54,7 @@ def workers(leaderboard: Leaderboard) -> list[Block]:
 def _under_way(progress: Progress, stage: str) -> str:
     parts = [stage] if stage else []
     if progress.done < progress.total:
-        parts.append(f"{progress.done:,} of {progress.total:,} fits")
+        parts.append(f"{progress.done:,} of {progress.total:,} {progress.unit}")
         parts += (
             [] if progress.seconds_left is None else [f"about {rough_duration(progress.seconds_left)} left"]
         )

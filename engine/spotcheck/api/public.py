@@ -142,6 +142,8 @@ def start(data: "Data | None" = None, /, **choices: Any) -> Run:
     options = resolve_like(options, [name for name, value in choices.items() if value is not None])
     dataset = load_table(options, dataset=None if frame is None else from_frame(frame, options))
     setup = prepare_run(dataset, options)
+    if setup.download:
+        logging.getLogger("spotcheck").warning("The run has text. %s", setup.download)
     return start_run(setup, detach=False, began=began)
 
 

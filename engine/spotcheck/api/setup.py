@@ -1,6 +1,7 @@
 """Preparing everything that a run needs from a table and options, before any fit."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from spotcheck.catalog.choose import choose_candidates, why_lightgbm_is_left_out
 from spotcheck.catalog.cost import seconds_for_one_fold
@@ -11,7 +12,7 @@ from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
 from spotcheck.execution.pool import local_limits
 from spotcheck.options import BEST, BUDGET_OF_BEST, DEFAULT_PRESET, Options
-from spotcheck.planning.embeddings import download_finding
+from spotcheck.planning.embeddings import download_notice
 from spotcheck.planning.plan import Plan
 from spotcheck.planning.planner import make_plan
 from spotcheck.planning.raw_forms import RAW_CHOICES as RAW_CHOICES
@@ -52,6 +53,11 @@ class Setup:
     @property
     def budget(self) -> float | None:
         return self.options.budget or (BUDGET_OF_BEST if self.is_best else None)
+
+    @cached_property
+    def download(self) -> str:
+        """A sentence on what the run will download, if anything."""
+        return download_notice(self.plan) if any(embeds(each.recipe) for each in self.to_fit) else ""
 
     @property
     def metric(self) -> Metric:
@@ -108,9 +114,4 @@ def prepare_run(dataset: Dataset, options: Options) -> Setup:
             "--exclude lgbm ends this notice.",
         )
         plan = replace(plan, findings=(*plan.findings, finding))
-    candidates = choose_candidates(options, plan.problem)
-    if any(embeds(each.recipe) and not each.skipped for each in candidates) and (
-        notice := download_finding(plan)
-    ):
-        plan = replace(plan, findings=(notice, *plan.findings))
-    return Setup(dataset, options, plan, rows, candidates)
+    return Setup(dataset, options, plan, rows, choose_candidates(options, plan.problem))

@@ -121,6 +121,10 @@ class TableView:
     def missing_map(self, bands: int) -> MissingMap:
         return table.missing_map(self.picked_frame, bands)
 
+    @property
+    def is_ordered(self) -> bool:
+        return self.task is not None and TASKS[self.task].is_ordered
+
     def numeric(self, *roles: str) -> list[str]:
         return [c.name for c in self.columns(*roles) if self._is_continuous(c) or c.stored == "number"]
 

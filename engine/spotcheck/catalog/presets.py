@@ -94,7 +94,7 @@ def _standard(problem: Problem) -> list[str]:
     very_wide = width > max(problem.rows, MANY_COLUMNS)
     is_large = problem.rows >= MANY_ROWS and not very_wide
     names = _for_many_rows(problem) if is_large else _for_few_rows(problem, very_wide)
-    if problem.imbalanced and learner_of(problem.task) == "classifier":
+    if _weighs_classes(problem):
         weighted = ["logistic"]
         if not is_large:
             weighted += [*([] if very_wide else ["hgb-0.1-40"]), "svmr-1.0", "rf:min_samples_leaf=3"]
@@ -108,6 +108,12 @@ def _standard(problem: Problem) -> list[str]:
             regressor="ridgecv encv ompcv pls",
         )
     return names
+
+
+def _weighs_classes(problem: Problem) -> bool:
+    """Return whether to try class weights, which quadratic kappa has no use for."""
+    is_classifier = learner_of(problem.task) == "classifier"
+    return problem.imbalanced and is_classifier and problem.metric != "quadratic_kappa"
 
 
 def _for_few_rows(problem: Problem, very_wide: bool) -> list[str]:
@@ -197,7 +203,7 @@ def _best(problem: Problem) -> list[str]:
     extras = []
     if shape.numbers >= MIN_SPECTRUM_COLUMNS:  # the portfolio was not learnt on any spectra
         extras += _for_learner(problem, classifier="lda-0.001", regressor="pls-8 pls-20")
-    if problem.imbalanced and problem.n_classes > 2:  # balanced accuracy ranks these
+    if _weighs_classes(problem) and problem.n_classes > 2:  # balanced accuracy ranks these
         extras += _for_learner(problem, classifier=f"balanced(logistic) balanced({_lightgbm(problem)})")
     return [*names[:FIRST_OF_PORTFOLIO], *extras, *names[FIRST_OF_PORTFOLIO:]]
 

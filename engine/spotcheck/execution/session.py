@@ -78,7 +78,9 @@ class Session:
         self.active_steps: list[int] = []  # an urgent step runs within another
         self._token: str | None = None
         self._cancelled: set[str] = set()
-        self._batch: tuple[int, int, float] | None = None  # done, total and start of `as_completed`
+        self._batch: tuple[int, int, float, str] | None = (
+            None  # done, total, start and unit of `as_completed`
+        )
         self._polled = self._saved = 0.0
         self._began = time.time() - self.file.get("progress", {}).get("seconds", 0.0)
 
@@ -121,9 +123,10 @@ class Session:
         labels = (f"{where} {n + 1}" if len(jobs) > 1 else where for n in range(len(jobs)))
         pending = map(PendingJob, jobs, [(name,)] * len(jobs), labels, seconds)
         try:
-            self._batch = (0, len(jobs), began)
+            unit = "fits" if all(isinstance(job, FitJob) for job in jobs) else "parts"
+            self._batch = (0, len(jobs), began, unit)
             for done, ended in enumerate(self.scheduler.as_completed(pending), 1):
-                self._batch = (done, len(jobs), began)
+                self._batch = (done, len(jobs), began, unit)
                 yield ended
         finally:
             self._batch = None
@@ -193,10 +196,11 @@ class Session:
         now = time.time()
         done, total, work_left = self.timing.work_left()
         left: float | None = work_left / self.pool.capacity
+        unit = "fits"
         if self._batch:
-            done, total, began = self._batch
+            done, total, began, unit = self._batch
             left = (now - began) * (total - done) / done if done else None
         if left is not None:
             left = round(max(0.0, min(left, self.deadline - now)), 1)
         fitting = tuple(Fitting(job.names, job.where, job.started) for job in self.scheduler.running.values())
-        return Progress(done, total, round(now - self._began, 1), left, self.stage, fitting)
+        return Progress(done, total, round(now - self._began, 1), left, self.stage, fitting, unit)

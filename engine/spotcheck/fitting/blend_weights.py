@@ -37,7 +37,9 @@ class BlendLoss(NamedTuple):
         return self._replace(outputs=self.outputs[models])
 
 
-def greedy_weights(loss: BlendLoss, rows: float = np.inf, rounds: int = GREEDY_ROUNDS) -> np.ndarray:
+def greedy_weights(
+    loss: BlendLoss, rows: float = np.inf, rounds: int = GREEDY_ROUNDS, members: int = MAX_GREEDY_MEMBERS
+) -> np.ndarray:
     """Add, with replacement, the model that lowers the loss most (Caruana and others, 2004).
 
     A lead on few `rows` is partly luck, so a ridge penalty spreads the weight among the models that are near
@@ -50,7 +52,7 @@ def greedy_weights(loss: BlendLoss, rows: float = np.inf, rounds: int = GREEDY_R
         near = counts * is_near
         squares, total = near @ near + (2 * near + 1) * is_near, np.maximum(near.sum() + is_near, 1)
         losses = loss.of((counts @ loss.outputs + loss.outputs) / size) + penalty * squares.clip(1) / total**2
-        if np.count_nonzero(counts) == MAX_GREEDY_MEMBERS:
+        if np.count_nonzero(counts) == members:
             losses[counts == 0] = np.inf
         counts[np.argmax(losses <= losses.min() * (1 + 1e-9))] += 1  # rounding must not decide a tie
         if losses.min() < best_loss * (1 - 1e-9):

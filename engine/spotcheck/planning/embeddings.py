@@ -67,16 +67,9 @@ def _checked(named: str) -> str:
     return folder
 
 
-def download_finding(plan: Plan) -> Finding | None:
-    """Announce the download of the plan's embedding model, unless it is on this machine."""
+def download_notice(plan: Plan) -> str:
+    """Return a sentence on the download of the plan's embedding model, or "" if it is on this machine."""
     if embeddings.local_files(plan.embeddings):
-        return None
+        return ""
     name, size = embeddings.short_name(plan.embeddings), " (24 MB)" * (plan.embeddings == DEFAULT_MODEL)
-    return Finding(
-        "download",
-        (),
-        f"This run downloads the embedding model {name}{size}",
-        "The table has text, and the model is not on this machine yet.",
-        "It comes from Hugging Face once, and no row is sent. If that fails, the run goes on without it.",
-        "--embeddings FOLDER uses a copy of your own, and --embeddings none does without.",
-    )
+    return f"It downloads the embedding model {name}{size} from Hugging Face, and sends no row."

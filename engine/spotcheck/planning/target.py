@@ -149,7 +149,7 @@ def read_target(series: pd.Series, choices: TargetChoices) -> Target:
 
 def with_order(target: Target, frame: pd.DataFrame, choices: TargetChoices) -> Target:
     """Return the target with its classes from low to high, if --order lists them or they seem ordered."""
-    labels, order, reason = target.labels, None, f"{target.reason}, in order"
+    labels, order, reason = target.labels, None, target.reason
     if choices.lists_order:
         if target.task not in ("binary", "multiclass"):
             raise SpotcheckError(
@@ -159,7 +159,7 @@ def with_order(target: Target, frame: pd.DataFrame, choices: TargetChoices) -> T
     elif target.task != "multiclass" or choices.order or choices.task or target.name in choices.kinds:
         return target
     elif np.isnan(numbers := parse(Cells(np.arange(len(labels)), list(labels)), Style(), "number")).any():
-        order = order_on_a_scale(labels)
+        order, reason = order_on_a_scale(labels), f"{reason} of a common scale"
     else:
         by_size = np.argsort(numbers)
         ranks = np.append(np.argsort(by_size), -1)[target.values]

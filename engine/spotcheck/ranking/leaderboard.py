@@ -144,7 +144,7 @@ class Fitting:
     started: float  # Unix time
 
 
-@stored("done total seconds seconds_left stage fitting")
+@stored("done total seconds seconds_left stage fitting unit")
 @dataclass(frozen=True)
 class Progress:
     """The fits done, the time spent and the current stage of a run."""
@@ -155,6 +155,7 @@ class Progress:
     seconds_left: float | None = None
     stage: str = ""  # "comparing", "checking the winner"
     fitting: tuple[Fitting, ...] = ()
+    unit: str = "fits"  # of `done` and `total`
 
 
 class Note(NamedTuple):
@@ -272,6 +273,8 @@ class Leaderboard:
         """A model that is as good as the winner and clearly faster, and by what factor."""
         winner, fastest = self.winner, next((row for row in self.ranked if row.fastest), None)
         if not (winner and fastest and fastest.seconds) or self.finding("no-signal") or self.winning_baseline:
+            return None
+        if self.plan.problem.has_text:  # most of the time goes into preprocessing, which the times leave out
             return None
         factor = winner.seconds / fastest.seconds
         return (fastest, factor) if factor >= MIN_SPEEDUP else None

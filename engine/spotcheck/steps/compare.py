@@ -16,6 +16,7 @@ from spotcheck.store.results import Entry
 from spotcheck.store.specs import CompareSpec
 
 BATCHES_IN_A_BUDGET = 5
+MAX_MEMBERS = 4  # of a final blend; each further one gains little, and slows every later fit
 # The opening batch's size, in estimated seconds of work.
 MIN_OPENING_SECONDS, MAX_OPENING_SECONDS, OPENING_SHARE = 3.0, 20.0, 0.05
 MIN_BATCH_SHARE = 0.15  # so that a batch holds enough rivals to drop some
@@ -29,7 +30,7 @@ def compare(spec: CompareSpec, session: Session) -> None:
     embed_texts(session, session.archive.of_step(session.step))
     _cross_validate(spec, session)
     if spec.combines:
-        add_final_stack(session)
+        add_final_stack(session, MAX_MEMBERS)
     ablate_texts(session)
 
 

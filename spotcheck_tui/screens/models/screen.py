@@ -198,6 +198,7 @@ def _cost(setup: Setup) -> Words:
             Span(f" That is {count(setup.fits, 'fit')}. ", MUTED),
             Span(f"With a private copy of the table, it takes up to {size(setup.file_bytes)}.", MUTED),
             Span(f" {skipped:,} more will be skipped." * bool(skipped), WARNING),
+            Span(setup.download and f" {setup.download}", WARNING),
         ]
     )
 

@@ -147,11 +147,16 @@ def test_each_distinct_text_is_embedded_once_for_the_run_and_its_final_model(emb
     board = run(
         table, "--models", f"logistic,logistic@ngrams+embed,{TREES}@embed", "--embeddings", "someone/model"
     )
-    assert board["findings"][0]["code"] == "download" and "embeddings" in [
-        each["kind"] for each in board["worth"]
-    ]
+    assert "embeddings" in [each["kind"] for each in board["worth"]]
     succeeds("export", "last", "--out", "m.skops", "--models", f"{TREES}@embed")
     assert sorted(embedded) == sorted(["", *table.review])
+
+
+def test_a_download_is_announced_before_the_run(embedded):
+    reviews().to_csv("t.csv", index=False)
+    words = ["run", "t.csv", "--target", "y", "--folds", 2, "--embeddings", "someone/model", "--models"]
+    assert "downloads the embedding model someone/model" in succeeds(*words, "lda@embed").stderr
+    assert "download" not in succeeds(*words, "lda").stderr
 
 
 def test_the_run_goes_on_without_an_embedding_model_that_cannot_be_had(monkeypatch):

@@ -24,6 +24,7 @@ def plan_of(data, **options):
 
 LEAK = {"identifier": ("customer_id",), "suspect-leak": ("refund",)}
 PLANTED = {
+    "reviews": {"identifier": ("review_id",)},
     "churn": LEAK,
     "churn_later": LEAK,
     "houses": {"identifier": ("house_id",), "target-copy": ("transfer_tax",)},

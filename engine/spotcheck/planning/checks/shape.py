@@ -79,7 +79,7 @@ def imbalanced_classes(context: CheckInput) -> CheckResult | None:
             f"Imbalanced classes: {target.labels[smallest]} is {100 * share[smallest]:.3g}% of the {unit}",
             f"{target.labels[largest]} has {share[largest]:.1%} of the {unit}, "
             "so always predicting it has that accuracy.",
-            "Accuracy is not the default metric here, and the standard preset adds class-weighted models.",
+            "Accuracy is not the default metric here, and the standard preset adds models that suit that.",
             "--metric accuracy ranks by it anyway.",
         )
     )
