@@ -226,6 +226,8 @@ def baseline_words(leaderboard: Leaderboard, name: str) -> str:
         return f"repeating the last {next(iter(seasons), 'value')}"
     if leaderboard.baseline_label is not None and leaderboard.metric == "accuracy":
         return f"always answering {leaderboard.baseline_label}"
+    if leaderboard.plan.exposure:
+        return "always predicting the mean rate"
     return "always predicting the mean" if leaderboard.task.learner == "regressor" else "guessing"
 
 

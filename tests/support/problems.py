@@ -9,9 +9,9 @@ from spotcheck.data.schema import Column, Input, Schema
 from spotcheck.delivery.card import ModelCard
 from spotcheck.options import Options
 
-CLASSES = {"binary": 2, "multiclass": 3, "regression": 0}
+CLASSES = {"binary": 2, "multiclass": 3, "regression": 0, "ordinal": 3}
 
-TASKS = tuple(CLASSES)
+TASKS = ("binary", "multiclass", "regression")
 
 
 def describe(X, task, texts=(), **facts):

@@ -30,6 +30,7 @@ from spotcheck.options import (
     split_derivation,
     unused_by,
 )
+from spotcheck.planning.order import NO_ORDER
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.schemes import SCHEME_SETTINGS, is_none, requested_scheme
 from spotcheck.store.opening import open_file
@@ -68,6 +69,8 @@ def resolve_like(options: Options, given: Collection[str] | None = None) -> Opti
         earlier = replace(run.options, target=run.plan.targets)
         if earlier.threshold == "0.5" and run.plan.is_before_format_3:  # as formats 1 and 2 meant it
             earlier = replace(earlier, threshold="own")
+        if run.plan.task == "multiclass" and run.plan.is_before_format_3:  # they guessed no order
+            earlier = replace(earlier, order=(NO_ORDER,))
         options = merge_options(earlier, options, given)
     options = replace(options, like=None, splits_of=run.reference)
     return options if options.data else _with_reading_of(run.options, options)

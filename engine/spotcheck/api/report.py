@@ -105,12 +105,20 @@ def _model_report(
             raise
         why_no_fits = "It needs new fits, which failed."
         watch.begin(f"The report does without new fits. {error}")
-    plots = {each.plot.name: each for each in results}
+    plots = {each.plot.name: _without_words(each) for each in results}
     further_names = ("threshold", *FURTHER_PLOTS) if plots["summary"].numbers["threshold"] else FURTHER_PLOTS
     further = _available_plots(inspection, board, further_names, request.models)
     run, has_expected = inspection.run, row.rank and board.expected
     expected = run.expected_of(run.all_entries()[row.name], board, board.ranked_by) if has_expected else None
     return ModelReport(row, plots, _weak_groups(inspection, request, plots), further, why_no_fits, expected)
+
+
+def _without_words(result: PlotResult) -> PlotResult:
+    """Leave out the effects of a text's words, since some may be people's names."""
+    numbers = dict(result.numbers)
+    if "effects" in numbers:
+        numbers["effects"] = [each for each in numbers["effects"] if each["kind"] != "text"]
+    return replace(result, numbers=numbers, parts={k: _without_words(v) for k, v in result.parts.items()})
 
 
 def _weak_groups(

@@ -91,10 +91,12 @@ def _is_lightgbm(request: RequestedModel) -> bool:
 
 def _check_embeddings(recipe: Recipe, problem: Problem) -> None:
     if embeds(recipe) and not problem.embeddings:
-        raise SpotcheckError(
-            f"The preprocessing {EMBED} needs a column of text, and the extra `text` when the run begins. "
-            "--embeddings none turns it off."
+        needs = (
+            "the extra `text`, and a run that began without --embeddings none"
+            if problem.has_text
+            else "a column of text"
         )
+        raise SpotcheckError(f"The preprocessing {EMBED} needs {needs}.")
 
 
 def _check_early_stopping(recipe: Recipe, problem: Problem) -> None:
@@ -177,9 +179,11 @@ def _default_wrappers(parsed: ParsedName, learner: str) -> tuple[str, ...]:
 
 
 def _rounded_if_needed(wrappers: tuple[str, ...], family: Family, problem: Problem) -> tuple[str, ...]:
-    """Add `rounded` around a family that has no classifier for the run's ordered classes."""
-    is_needed = family.learner_for(problem.task) != learner_of(problem.task) and ROUNDED not in wrappers
-    return (*wrappers, ROUNDED) if is_needed else wrappers
+    """Add `rounded` where a family has no classifier for ordered classes, or no monotonic one."""
+    is_needed = family.learner_for(problem.task) != learner_of(problem.task)
+    if problem.is_monotone and family.monotone and not wrappers:
+        is_needed |= not why_unsuitable((ROUNDED,), family, problem.task)
+    return (*wrappers, ROUNDED) if is_needed and ROUNDED not in wrappers else wrappers
 
 
 def _grid(parsed: ParsedName, grids: dict[str, Grid]) -> Grid:

@@ -27,6 +27,6 @@ def why_not_monotone(recipe: Recipe, problem: Problem) -> str | None:
     if plan.features or plan.imputer == "knn" or not only_scales:
         return f"the preprocessing {recipe.view} would not keep it monotonic"
     for name in TREE_SETTINGS if family.monotone != COEFFICIENTS else ():
-        if name in recipe.params and str(recipe.params[name]).rpartition(":")[2] not in SMOOTH_LOSSES:
+        if name in recipe.params and str(recipe.params[name]).rpartition(":")[2].lower() not in SMOOTH_LOSSES:
             return f"{name}={recipe.params[name]} would not keep it monotonic"
     return None

@@ -83,7 +83,7 @@ def one_query(models: list[Any], X: Any, y: Any, X_test: Any, weights: Weights) 
     """Serve every number of neighbours from one query for the largest."""
     max_k = max(model.n_neighbors for model in models)
     # From half of the rows on, scikit-learn searches another way, which breaks ties another way.
-    if len(models) == 1 or max_k + 1 >= len(X) // 2:
+    if len(models) == 1 or max_k + 1 >= X.shape[0] // 2:
         return None
     fitted, seconds = _timed_fit(copy(models[0]), X, y, weights)
     distances, indices = fitted.kneighbors(X_test, max_k + 1)

@@ -62,6 +62,11 @@ def parse_view(text: str) -> Chain:
     for step in (step for stage in chain if len(stage) > 1 for step in stage):
         if adds_no_step((step,)) and step.name != NONE:
             raise SpotcheckError(f"{step.name} cannot stand beside another step in {text!r}. Join it with +.")
+    scalers = (name for name in names if VIEWS[name].pure_scaling)
+    if NGRAMS in names and (scaler := next(scalers, None)):
+        raise SpotcheckError(
+            f"{NGRAMS} scales its columns itself, and they are too many for {scaler}. Leave that out."
+        )
     return chain
 
 

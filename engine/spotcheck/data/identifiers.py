@@ -1,6 +1,7 @@
 """Heuristics that tell identifiers from measurements, and free text from both."""
 
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -41,6 +42,7 @@ MIN_UNSPACED_LETTERS = 5  # in a sentence of Chinese, Japanese or Thai; names ha
 MIN_COUNTER_ROWS = 10  # a shorter run of 1, 2, 3 is as likely a measurement
 NEARBY_STEPS = 5  # steps, within which a measurement is taken to be about equally likely
 MAX_SHARE_OF_REPEATS, MAX_P_VALUE = 1 / 3, 1e-4  # relative to the repeats expected of a measurement
+MIN_SHARE_OF_LETTERS = 0.1  # among the last digits of a counter, as in a hexadecimal one
 MAX_WORDS_IN_A_NAME = 6
 MAX_SAMPLED_LABELS = 2000
 
@@ -118,10 +120,29 @@ def is_text_key(name: str, cells: pd.Series) -> bool:
     if KEY_NAME.search(name_words(name)):
         return True
     values = cells.dropna().iloc[:MAX_SAMPLED_LABELS].astype(str).unique()
-    if np.mean([" " in value for value in values]) > 0.5:
+    if len(values) < 2 or not are_codes(values):
         return False
     is_rising = np.array([(len(a), a) < (len(b), b) for a, b in pairwise(values)])
-    return bool(max(is_rising.mean(), 1 - is_rising.mean()) >= 0.95) if len(is_rising) else False
+    counting = serial_characters(cells)
+    counts_in_letters = sum(map(str.isalpha, counting)) > MIN_SHARE_OF_LETTERS * len(counting)
+    return bool(max(is_rising.mean(), 1 - is_rising.mean()) >= 0.95 or counts_in_letters)
+
+
+def are_codes(values: Iterable[str]) -> bool:
+    """Return whether most of these values have no spaces, unlike names."""
+    return bool(np.mean([" " in value for value in values]) <= 0.5)
+
+
+def serial_characters(cells: pd.Series) -> str:
+    """Return the characters in which sorted values differ from the next, if most differ in only one.
+
+    Those of a counter do, in whatever order the rows come.
+    """
+    values = sorted(map(str, cells.dropna().unique()), key=lambda value: (len(value), value))
+    pairs = list(pairwise(values))[:: len(values) // MAX_SAMPLED_LABELS + 1]
+    changes = ([y for x, y in zip(a, b, strict=True) if x != y] for a, b in pairs if len(a) == len(b))
+    single = "".join(change[0] for change in changes if len(change) == 1)
+    return single if len(single) > len(pairs) / 2 else ""
 
 
 def is_prose(labels: list[str]) -> bool:

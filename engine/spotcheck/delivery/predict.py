@@ -155,11 +155,16 @@ def read_inputs(
     """Convert a table to the pipeline's inputs, and return them with any warnings."""
     with reraise_unreadable():
         inputs, differences = model.estimator.schema.read(table, evaluate_limited, report_new_values)
+    for name in model.card.schema.named("exposure"):
+        if count := int(np.sum(~(inputs[name] >= 0))):
+            raise SpotcheckError(
+                f"The exposure {name!r} is missing or negative in {counted(count, 'row')} of {table.name}."
+            )
     notes = list(table.notes)
     if lines := [change for change in table.changes if change.kind in LINES]:
-        count = counted(sum(change.total for change in lines), "line")
+        left_out = counted(sum(change.total for change in lines), "line")
         notes.append(
-            f"No prediction for {count} of {table.name} that cannot be data. {describe_lines(lines)}"
+            f"No prediction for {left_out} of {table.name} that cannot be data. {describe_lines(lines)}"
         )
     return inputs, notes + _capped(differences)
 

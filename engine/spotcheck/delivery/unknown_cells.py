@@ -83,8 +83,8 @@ class UnknownCells:
         typical = as_inputs(self.reference.background, schema)
         related = ancestry([item.name for item in schema.replayed], schema.derived)
         for item in schema.inputs:
-            if item.kind == "text":  # a model keeps no text, so the new table's stands in
-                texts = self.inputs[item.name][self.inputs[item.name] != ""]
+            if item.kind == "text":  # a model keeps only the commonest words, so the new table's stands in
+                texts, typical[item.name] = self.inputs[item.name][self.inputs[item.name] != ""], ""
                 if len(texts) >= MIN_TEXTS:
                     typical[item.name] = texts.sample(ROWS, replace=True, random_state=0).to_numpy()
             elif item.kind == "number" and not item.part and (item.terms or item.source in related):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.schema import Schema
-from spotcheck.explaining.common_words import made_up_texts
+from spotcheck.explaining.common_words import typical_texts
 from spotcheck.explaining.response import inputs_by_column
 
 ROWS = 40
@@ -20,7 +20,7 @@ Background = dict[str, list[Any]]  # by input, as JSON values
 
 
 def typical_values(inputs: pd.DataFrame, schema: Schema, weights: np.ndarray) -> Background:
-    """Return each input's weighted quantiles. A text is made up, since a real one could give a row away."""
+    """Return each input's weighted quantiles. A text keeps only words that cannot give a row away."""
     generator, kinds = np.random.default_rng(0), {item.name: item.kind for item in schema.inputs}
     quantiles, background = (np.arange(ROWS) + 0.5) * weights.sum() / ROWS, {}
     for names in inputs_by_column(schema).values():
@@ -32,7 +32,7 @@ def typical_values(inputs: pd.DataFrame, schema: Schema, weights: np.ndarray) ->
         for name in names:
             is_text = kinds[name] == "text"
             cells = (
-                made_up_texts(inputs[name], ROWS, generator)
+                typical_texts(inputs[name], ROWS, generator)
                 if is_text
                 else inputs[name].to_numpy()[chosen].tolist()
             )

@@ -4,24 +4,36 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.explaining.grid import MIN_ROWS
-from spotcheck.runtime.text.ngrams import as_texts, words_of
 
 MAX_TEXTS_READ = 5_000
+MIN_SHARE_TO_SAVE = 0.05  # of the texts; a rarer word may be the name of someone who has several rows
+PADDING = 10
 
 
-def common_words(cells: pd.Series) -> pd.Series:
-    """Return each text's common words, without repeats, indexed by the text's position."""
-    texts = pd.Series(as_texts(cells), dtype=object)
-    by_text = [[word for word in dict.fromkeys(words_of(text)) if word[0].isalnum()] for text in texts]
-    words = pd.Series(by_text, dtype=object).explode().dropna()
-    sizes = words[~texts.duplicated().to_numpy()[words.index]].value_counts()
-    return words[words.isin(sizes.index[sizes >= MIN_ROWS])]
+def common_words(cells: pd.Series, min_share: float = 0.0) -> pd.Series:
+    """Return each text's common words and signs, without repeats, indexed by the text's position."""
+    from spotcheck.runtime.text.ngrams import words_of
+
+    texts = cells.fillna("").astype(object).reset_index(drop=True)
+    words = (
+        pd.Series([list(dict.fromkeys(words_of(text))) for text in texts], dtype=object).explode().dropna()
+    )
+    is_first = ~texts.duplicated().to_numpy()
+    sizes = words[is_first[words.index]].value_counts()
+    return words[words.isin(sizes.index[sizes >= max(MIN_ROWS, min_share * is_first.sum())])]
 
 
-def made_up_texts(cells: pd.Series, count: int, generator: np.random.Generator) -> list[str]:
-    """Return texts of typical lengths, whose common words are each drawn from a random row."""
+def typical_texts(cells: pd.Series, count: int, generator: np.random.Generator) -> list[str]:
+    """Return some texts with only their commonest words, shuffled, and padded to about their own length."""
     cells = cells.iloc[:: len(cells) // MAX_TEXTS_READ + 1]
-    words = common_words(cells)
-    lengths = np.bincount(words.index.to_numpy(int), minlength=len(cells))
-    typical = np.quantile(lengths, (np.arange(count) + 0.5) / count, method="nearest")
-    return [" ".join(generator.choice(words.to_numpy(), length)) for length in generator.permutation(typical)]
+    words, lengths = (
+        common_words(cells, MIN_SHARE_TO_SAVE),
+        np.array([len(text) for text in cells.fillna("")]),
+    )
+    rows = np.argsort(lengths, kind="stable")[((np.arange(count) + 0.5) * len(cells) / count).astype(int)]
+    return [
+        " ".join(generator.permutation(words[words.index == row].to_numpy())).ljust(
+            PADDING * round(lengths[row] / PADDING)
+        )
+        for row in generator.permutation(rows)
+    ]

@@ -168,7 +168,7 @@ def _times_exposure(
 ) -> Values:
     """Scale the Shapley values of a rate by each row's exposure, which has an effect of its own too."""
     (base, effects), exposure = rates(X, quantities), model.exposure(X)
-    base, effects = _map_values(lambda rate: np.maximum(rate, 0), (base, effects))
+    base, effects = _map_values(lambda rate: np.maximum(rate, model.min_rate_), (base, effects))
     effects = effects * exposure[:, None]
     effects[:, column] += base * (exposure - typical)
     return base * typical, effects

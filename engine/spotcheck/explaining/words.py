@@ -74,6 +74,7 @@ def _half_texts(text: str) -> _Trials:
 def word_grid(cells: pd.Series, Y: np.ndarray) -> Grid:
     """Return a grid of no word, and of the common words that are most associated with a column of `Y`."""
     by_row = common_words(cells)
+    by_row = by_row[np.array([word[0].isalnum() for word in by_row], bool)]
     by_word = pd.DataFrame((Y - Y.mean(axis=0))[by_row.index]).groupby(by_row.to_numpy())
     sizes = by_word.size()
     z = by_word.sum().div(np.sqrt(sizes), axis=0)

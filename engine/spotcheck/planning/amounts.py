@@ -54,16 +54,23 @@ def with_exposure(schema: Schema, frame: pd.DataFrame, target: Target | None) ->
         )
     if stored_as(frame[name]) != "number":
         raise SpotcheckError(f"The exposure {name!r} must hold numbers, such as years or visits.")
-    exposure = frame[name].to_numpy()
-    is_usable = np.isfinite(exposure) & np.where(target.values > 0, exposure > 0, exposure >= 0)
-    if count := int(np.sum(target.known & ~is_usable)):
-        raise SpotcheckError(
-            f"The exposure {name!r} is missing, negative, or 0 beside a target above 0, in "
-            f"{counted(count, 'row')}. Leave such rows out with --where '\"{name}\" > 0'."
-        )
+    _refuse_derived_features(name, schema, "predictions could not be proportional to it")
+    check_exposure(frame[name], target.values)
     scaling = {target.name: Scaling(0.0, schema.scaling[target.name].scale, low=0.0)}
     inputs = (*schema.inputs, Input(name, "number", name, is_exposure=True))
     return replace(schema, inputs=inputs, scaling=scaling)
+
+
+def check_exposure(cells: pd.Series, y: np.ndarray, table: str = "") -> None:
+    """Refuse an exposure that some row with a target cannot have."""
+    exposure = cells.to_numpy()
+    is_usable = np.isfinite(exposure) & np.where(y > 0, exposure > 0, exposure >= 0)
+    if count := int(np.sum(~np.isnan(y) & ~is_usable)):
+        raise SpotcheckError(
+            f"The exposure {cells.name!r} is missing, negative, or 0 beside a target above 0, in "
+            f"{counted(count, 'row')}{table and f' of {table}'}. "
+            f"Leave such rows out with --where '\"{cells.name}\" > 0'."
+        )
 
 
 def with_directions(
@@ -103,8 +110,10 @@ def _check_can_be_monotone(name: str, schema: Schema) -> None:
         raise SpotcheckError(
             f"--monotone needs a number, and {name!r} is of the type {column.kind}. --kind changes a type."
         )
+    _refuse_derived_features(name, schema, "--monotone could not hold")
+
+
+def _refuse_derived_features(name: str, schema: Schema, consequence: str) -> None:
     for other in schema.features:
         if other != name and name in ancestry([other], schema.derived):
-            raise SpotcheckError(
-                f"{other!r} is derived from {name!r}, so --monotone could not hold. Leave one of them out."
-            )
+            raise SpotcheckError(f"{other!r} is derived from {name!r}, so {consequence}. Leave it out.")

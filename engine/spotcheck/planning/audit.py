@@ -46,8 +46,8 @@ from spotcheck.tasks.registry import TASKS
 CHECKS = {
     "missing-target": shape.missing_target,
     "target-copy": leaks.target_copies,
-    "suspect-leak": leaks.suspect_leaks,
     "read-as-text": parts.informative_parts,
+    "suspect-leak": leaks.suspect_leaks,
     "repeated-column": collinear.repeated_columns,
     "rare-class": shape.rare_classes,
     "imbalanced": shape.imbalanced_classes,

@@ -1,5 +1,6 @@
 """The order of a target's classes, from --order or from a guess."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -32,9 +33,13 @@ SCALES = (
     "beginner/novice, intermediate, advanced, expert",
     "bronze, silver, gold, platinum, diamond",
 )
+STARS = re.compile(r"(\d+(?:\.\d+)?)[ -]?stars?")
 RATING_WORDS = vocabulary("rating ratings stars star score grade quality rank severity stage satisfaction")
-CLASS_WORDS = vocabulary("class type category cluster digit species group kind segment topic region cultivar")
+CLASS_WORDS = vocabulary(
+    "class label type category cluster digit species group kind segment topic region cultivar"
+)
 MAX_ROWS, MAX_COLUMNS = 5_000, 200
+MIN_STEPS_OF_A_SCALE = 5
 MIN_SEPARATION = 3.0  # of the classes' means, as a multiple of what chance would give
 MAX_RATIO_OF_NEIGHBOURS = 0.6  # of the squared distance between neighbouring classes to that of the others
 
@@ -52,8 +57,8 @@ def given_order(name: str, labels: Sequence[str], typed: Sequence[str]) -> list[
 def order_on_a_scale(labels: Sequence[str]) -> list[int] | None:
     """Return the positions of the labels from low to high, if they are steps of one common scale."""
     keys = [" ".join(words(fold(label))) for label in labels]
-    if all(key.endswith(("star", "stars")) and key[0].isdigit() for key in keys):
-        return sorted(range(len(keys)), key=lambda at: (len(keys[at].split()[0]), keys[at]))
+    if all(stars := [STARS.fullmatch(fold(label)) for label in labels]):
+        return np.argsort([float(match[1]) for match in stars if match]).tolist()
     for scale in SCALES:
         steps = {word: n for n, step in enumerate(scale.split(", ")) for word in step.split("/")}
         if set(keys) <= steps.keys() and len({steps[key] for key in keys}) == len(keys):
@@ -61,14 +66,16 @@ def order_on_a_scale(labels: Sequence[str]) -> list[int] | None:
     return None
 
 
-def are_ordered_numbers(name: str, codes: np.ndarray, others: pd.DataFrame) -> bool:
+def are_ordered_numbers(name: str, codes: np.ndarray, lowest: float, others: pd.DataFrame) -> bool:
     """Return whether numbered classes are ratings, and not codes such as digits or species.
 
-    They are, unless their name or the other columns say otherwise.
+    Their name decides first, and then whether neighbouring classes are alike in the other columns. If those
+    show nothing, five or more classes that do not count from 0, as encoded labels do, are taken for a scale.
     """
     if RATING_WORDS.intersection(words(name)):
         return True
-    if is_code_name(name) or CLASS_WORDS.intersection(words(name)):
+    n_classes = codes.max() + 1
+    if (lowest == 0 and n_classes == 3) or is_code_name(name) or CLASS_WORDS.intersection(words(name)):
         return False
     rows = np.flatnonzero(codes >= 0)
     rows = rows[:: len(rows) // MAX_ROWS + 1]
@@ -77,13 +84,14 @@ def are_ordered_numbers(name: str, codes: np.ndarray, others: pd.DataFrame) -> b
         ((numbers - numbers.mean()) / numbers.std()).dropna(axis=1, how="all").fillna(0).groupby(codes[rows])
     )
     means, sizes = by_class.mean().to_numpy(), by_class.size().to_numpy()
+    looks_like_scale = bool(lowest != 0 and n_classes >= MIN_STEPS_OF_A_SCALE)
     if len(sizes) < 3 or not means.size:
-        return True
+        return looks_like_scale
     first, second = np.triu_indices(len(sizes), 1)
     distances = np.square(means[first] - means[second]).mean(axis=1)
     by_chance = 1 / sizes[first] + 1 / sizes[second]
     if np.average(distances / by_chance, weights=1 / by_chance) < MIN_SEPARATION:
-        return True
+        return looks_like_scale
     near, far = (
         np.average((distances - by_chance)[pairs], weights=1 / by_chance[pairs])
         for pairs in (second - first == 1, second - first > 1)

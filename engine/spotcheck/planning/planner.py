@@ -16,7 +16,7 @@ from spotcheck.data.reading.table import FileTable
 from spotcheck.data.schema import ancestry
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
-from spotcheck.planning.amounts import target_forms
+from spotcheck.planning.amounts import check_exposure, target_forms
 from spotcheck.planning.audit import Auditor, TableAudit
 from spotcheck.planning.checks.overlap import overlap_finding
 from spotcheck.planning.checks.shape import is_imbalanced
@@ -193,6 +193,8 @@ class Planner(Auditor):
         if test is not None:
             dataset, values, holdout, test_findings = _with_test_rows(dataset, test, audit, target)
             findings += test_findings
+            for name in audit.schema.named("exposure"):
+                check_exposure(dataset.frame[name], values, test.name)
             weights = _with_test_weights(weights, dataset, weight, holdout)
             findings.insert(0, overlap_finding(audit.table, dataset.frame, resampling, holdout, test.name))
         elif audit.structure.holdout is not None:

@@ -98,6 +98,10 @@ class TargetChoices:
     @classmethod
     def of(cls, options: Options, kinds: Mapping[str, Kind]) -> "TargetChoices":
         task = None if options.task is None else options.task.strip().casefold()
+        if task == "ordinal":
+            raise SpotcheckError(
+                "For ordinal classification, list the classes with --order in place of --task."
+            )
         if task not in (None, CLASSIFICATION, *CHOICES):
             raise unknown_name("task", options.task or "", [*CHOICES, CLASSIFICATION])
         return cls(task, options.positive, kinds, options.order, options.exposure is not None)
@@ -165,7 +169,7 @@ def with_order(target: Target, frame: pd.DataFrame, choices: TargetChoices) -> T
         ranks = np.append(np.argsort(by_size), -1)[target.values]
         order = (
             by_size.tolist()
-            if are_ordered_numbers(target.name, ranks, frame.drop(columns=target.name))
+            if are_ordered_numbers(target.name, ranks, numbers.min(), frame.drop(columns=target.name))
             else None
         )
     if order is None or (len(order) == 2 and choices.positive):

@@ -91,7 +91,7 @@ def find_winner(entries: Collection[Entry], metric: Metric, plan: Plan) -> Entry
     """
     leader = find_leader(entries, metric)
     favourite = find_leader((entry for entry in entries if entry.wins_ties), metric)
-    if leader and favourite and metric.name == plan.metric and _is_tied(favourite, leader, metric, plan):
+    if leader and favourite and metric.name == plan.metric and is_tied(favourite, leader, metric, plan):
         return favourite
     return leader
 
@@ -103,7 +103,7 @@ def unbeaten_baseline(ranked: Sequence[Entry], metric: Metric) -> Entry | None:
     return baseline if baseline and leader and not _is_ahead(leader, baseline, metric) else None
 
 
-def _is_tied(entry: Entry, leader: Entry, metric: Metric, plan: Plan) -> bool:
+def is_tied(entry: Entry, leader: Entry, metric: Metric, plan: Plan) -> bool:
     return chances(entry, leader, metric, plan).worse < CONFIDENCE
 
 
@@ -145,7 +145,7 @@ def find_standings(ranked: Sequence[Entry], winner: Entry, metric: Metric, plan:
         if abs(mean - (entry.summary.mean(metric.name) or 0.0)) <= metric.negligible(mean) * ROUNDING:
             yield "close"
         else:
-            is_worse = is_worse or not _is_tied(entry, winner, metric, plan)
+            is_worse = is_worse or not is_tied(entry, winner, metric, plan)
             yield "worse" if is_worse else "unclear"
 
 

@@ -1,24 +1,25 @@
 """What each representation of the columns or of the target was worth, by the scores with and without it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from spotcheck.catalog.keys import embeds, has_log_link
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.wrappers import LOG, ROUNDED
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.leaderboard import Worth
-from spotcheck.ranking.rank import is_significantly_worse, sort_by_score
+from spotcheck.ranking.rank import is_tied, sort_by_score
 from spotcheck.runtime.words import listed
 from spotcheck.serialization import stored
 from spotcheck.store.results import Entry
 from spotcheck.tasks.metric import Metric
 
 ABLATIONS = "ablations"  # their key in a run's file
-MAX_COLUMNS_NAMED = 2
+MAX_COLUMNS_NAMED = 3
 # The leaderboard has models both with and without each of these, so they need no further fits.
-COMPARED: dict[str, tuple[str, Callable[[Recipe], bool]]] = {
-    "embeddings": ("Using sentence embeddings", embeds),
+OF_THE_TARGET: dict[str, tuple[str, Callable[[Recipe], bool]]] = {
     "log": ("Learning the logarithm of {target}", lambda recipe: LOG in recipe.wrappers),
     "objective": ("A Poisson or Tweedie objective", has_log_link),
     "order": ("Learning {target} as a number", lambda recipe: ROUNDED in recipe.wrappers),
@@ -34,38 +35,65 @@ class Ablation(NamedTuple):
     without: str
 
 
+class _Pair(NamedTuple):
+    kind: str
+    subject: str
+    model: Entry
+    without: Entry
+    columns: tuple[str, ...] = ()
+
+
+def single_models(entries: Iterable[Entry], metric: Metric) -> list[Entry]:
+    """Return the finished models, best first, apart from baselines, stacks and nested searches."""
+    shown = (entry for entry in entries if entry.place == "board" and not entry.is_baseline)
+    return sort_by_score((e for e in shown if not (e.recipe.members or e.recipe.search)), metric)
+
+
 def representations_worth(
     entries: Sequence[Entry], ablations: Sequence[Ablation], plan: Plan, metric: Metric
-) -> Iterator[Worth]:
-    """Yield the worth of each text, and of each representation that only some of the models use."""
-    ranked = sort_by_score(entries, metric)
-    scored = {entry.name: entry for entry in ranked}
-
-    def worth(kind: str, subject: str, columns: tuple[str, ...], model: Entry, without: Entry) -> Worth:
-        one, other = (entry.summary.mean(metric.name) or 0.0 for entry in (model, without))
+) -> list[Worth]:
+    """Return the worth of each text, and of each representation that only some models use, largest first."""
+    found = []
+    for pair in _pairs(entries, ablations, plan, metric):
+        one, other = (entry.summary.mean(metric.name) or 0.0 for entry in (pair.model, pair.without))
         gain = metric.sign * (one - other)
-        is_clear = is_significantly_worse(*((without, model) if gain > 0 else (model, without)), metric, plan)
-        return Worth(
-            kind, columns, model.name, one, other, gain, is_clear, _sentence(subject, gain, is_clear, metric)
-        )
+        behind, ahead = (pair.without, pair.model) if gain > 0 else (pair.model, pair.without)
+        is_clear = not is_tied(behind, ahead, metric, plan)
+        in_words = _sentence(pair.subject, gain, is_clear, metric)
+        found.append(Worth(pair.kind, pair.columns, pair.model.name, one, other, gain, is_clear, in_words))
+    return sorted(found, key=lambda worth: -worth.gain)
 
+
+def _pairs(
+    entries: Sequence[Entry], ablations: Sequence[Ablation], plan: Plan, metric: Metric
+) -> Iterator[_Pair]:
+    ranked, single = sort_by_score(entries, metric), single_models(entries, metric)
+    scored = {entry.name: entry for entry in ranked}
     for columns, model, without in ablations:
         if model in scored and without in scored:
-            subject = f"Reading {listed(columns, MAX_COLUMNS_NAMED)} as text"
-            yield worth("text", subject, columns, scored[model], scored[without])
-    single = [e for e in ranked if e.place == "board" and not (e.is_baseline or e.recipe.members)]
-    for kind, (subject, uses) in COMPARED.items():
-        best = {uses(entry.recipe): entry for entry in reversed(single)}
-        if len(best) == 2:
-            yield worth(kind, subject.format(target=listed(plan.targets)), (), best[True], best[False])
+            # Without its text a model may overfit what is left, and nobody would then use it.
+            best = next(entry for entry in ranked if entry.name == without or entry.is_baseline)
+            yield _Pair(
+                "text", f"Reading {listed(columns, MAX_COLUMNS_NAMED)} as text", scored[model], best, columns
+            )
+    plain = [entry for entry in single if not embeds(entry.recipe)]
+    families = {entry.recipe.family for entry in entries if not embeds(entry.recipe)}
+    if plain and (embedding := [e for e in single if embeds(e.recipe) and e.recipe.family in families]):
+        yield _Pair("embeddings", "Using sentence embeddings", embedding[0], plain[0])
+    plain = [entry for entry in single if not any(uses(entry.recipe) for _, uses in OF_THE_TARGET.values())]
+    for kind, (subject, uses) in OF_THE_TARGET.items():
+        if plain and (using := [entry for entry in single if uses(entry.recipe)]):
+            yield _Pair(kind, subject.format(target=listed(plan.targets)), using[0], plain[0])
 
 
 def _sentence(subject: str, gain: float, is_clear: bool, metric: Metric) -> str:
-    size = f"{float(f'{abs(gain):.2g}'):,.10g}"
-    if metric.unit_scale:
-        size = f"{abs(gain):.2f}" if abs(gain) >= 0.03 else f"{abs(gain):.3f}"
-    if gain <= 0 or not float(size.replace(",", "")):
+    rounded = round(gain, 2 if gain >= 0.03 else 3) if metric.unit_scale else float(f"{gain:.2g}")
+    if rounded <= 0:
         return f"{subject} does not improve the {metric.title}."
+    decimals = (
+        (2 if gain >= 0.03 else 3) if metric.unit_scale else max(0, 1 - int(np.floor(np.log10(rounded))))
+    )
+    size = f"{rounded:,.{decimals}f}"
     change = (
         f"adds {size} to the {metric.title}"
         if metric.greater_is_better

@@ -59,14 +59,14 @@ def stack(spec: StackSpec, session: Session) -> NewModels:
     return NewModels(stack=archive.add(candidate, session.step, "board", "stacked").name)
 
 
-def add_final_stack(session: Session, members: int | None = None) -> NewModels:
+def add_final_stack(session: Session, max_members: int | None = None) -> NewModels:
     """Add the task's stack. It wins ties if it optimizes the metric and is not clearly behind a member."""
     archive = session.archive
     if not TASKS[archive.plan.task].can_stack:
         return NewModels()
     try:
         top = TASKS[archive.plan.task].combination or "greedy"
-        params = {"members": members} if members and top == "greedy" else {}
+        params = {"members": max_members} if max_members and top == "greedy" else {}
         result = stack(StackSpec(top, params=params), session)
     except StepFailed as error:
         archive.log(str(error))

@@ -106,7 +106,7 @@ class MultioutputRegression(SeveralTargets):
 
     def predict(self, model: Any, inputs: Any, classes: Any, n_classes: int) -> Prediction:
         flat = Regression().predict(model, inputs, classes, n_classes)
-        return Prediction(flat.values.reshape(len(inputs), -1))
+        return Prediction(flat.values.reshape(inputs.shape[0], -1))
 
     def baseline_prediction(
         self, target: np.ndarray, weights: np.ndarray, rows: int, n_classes: int
@@ -134,7 +134,7 @@ class MultioutputClassification(SeveralTargets):
         return np.column_stack(codes), classes
 
     def predict(self, model: Any, inputs: Any, classes: Any, n_classes: int) -> Prediction:
-        codes = np.asarray(model.predict(inputs)).reshape(len(inputs), -1).astype(np.intp)
+        codes = np.asarray(model.predict(inputs)).reshape(inputs.shape[0], -1).astype(np.intp)
         columns = [seen[column] for seen, column in zip(classes, codes.T, strict=True)]
         return Prediction(np.column_stack(columns).astype(np.int16))
 

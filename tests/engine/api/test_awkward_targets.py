@@ -22,6 +22,7 @@ from tests.support.commands import command_json, refusal, succeeds
 from tests.support.plans import dataset, planned, studied
 from tests.support.runs import model
 from tests.support.tables import noise
+from tests.support.texts import reviews
 
 pytestmark = [pytest.mark.usefixtures("inline_runner"), pytest.mark.filterwarnings("ignore")]
 SCALE = ["poor", "fair", "good", "very good", "excellent"]
@@ -111,6 +112,7 @@ def test_quadratic_kappa_and_the_tweedie_deviance_are_scikit_learns():
         ([word.title() for word in SCALE], {}, True),
         (["1 star", "2 stars", "3 stars", "4 stars", "10 stars"], {}, True),
         (list("edcba"), {"order": tuple("edcbaz")}, True),
+        (["1 star", "1.5 stars", "2 stars", "2.5 stars", "3 stars"], {}, True),
         (list("edcba"), {}, False),
         (SCALE, {"order": ("none",)}, False),
         ((1, 2, 3, 4, 5), {"task": "multiclass"}, False),
@@ -128,6 +130,16 @@ def test_digits_and_numbered_kinds_are_not_ratings():
     X, y = datasets.load_digits(return_X_y=True, as_frame=True)
     assert studied(X[:600].assign(y=y)).task == "multiclass"
     assert studied(ratings().rename(columns={"y": "cover_type"}), target=("cover_type",)).task == "multiclass"
+    assert studied(reviews().assign(y=np.arange(200) % 4)).task == "multiclass"
+
+
+def test_a_blend_of_ratings_is_monotonic_even_where_an_extreme_class_has_low_scores():
+    table = ratings()
+    table.loc[table.f0 < -1.5, "y"] = 5
+    run(table, "--order", "1,2,3,4,5", "--monotone", "f0=up", "--models", "lr,cart:max_depth=3")
+    succeeds("stack", "last", "--with", "vote")
+    line = table.iloc[[0] * 40].assign(f0=np.linspace(-4, 4, 40))
+    assert np.diff(spotcheck.open_run().predict(line, "stack-vote").y).min() >= 0
 
 
 @pytest.mark.parametrize(
@@ -182,6 +194,9 @@ def test_an_exposure_is_the_offset_of_a_poisson_regression():
     table.assign(years=table.years.mask(table.index == 3)).to_csv("gap.csv", index=False)
     assert "'years' is missing" in refusal("predict", "last", "gap.csv", "--out", "p.csv")
     assert "--where" in refusal("run", "gap.csv", "--target", "y", "--exposure", "years")
+    words = ["run", "t.csv", "--target", "y", "--exposure", "years"]
+    assert "of gap.csv" in refusal(*words, "--test", "gap.csv")
+    assert "proportional" in refusal(*words, "--derive", "logged=ln(years)")
 
 
 @pytest.mark.parametrize("task", ["regression", "binary", "ordinal"])

@@ -2,6 +2,8 @@
 
 import runpy
 import shutil
+from pathlib import Path
+from zipfile import ZipFile
 
 import joblib
 import numpy as np
@@ -61,10 +63,8 @@ def test_the_leaderboard_says_what_the_text_added_to_the_same_model():
     board = run(named_people(), "--models", "lda")
     [worth] = board["worth"]
     without = run(named_people(), "--models", "lda", "--drop", "name")
-    assert (worth["score_with"], worth["score_without"]) == (
-        model(board, "lda")["mean"],
-        model(without, "lda")["mean"],
-    )
+    assert worth["score_with"] == model(board, "lda")["mean"]
+    assert worth["score_without"] == max(row["mean"] for row in without["models"])
     assert worth["in_words"] == f"Reading name as text adds {worth['gain']:.2f} to the accuracy."
     assert worth["in_words"] in command("show", board["name"]).stdout
 
@@ -127,6 +127,28 @@ def test_the_effect_of_a_text_and_a_rows_reasons_name_its_words():
     [word] = set(reviews().review[3].split()) & (DECIDING["good"] | DECIDING["bad"])
     assert comparison.reasons(3).words["review"][0] == word
     assert f"'{word}'" in succeeds("inspect", "last", "--plot", "reasons", "--row", 4).stdout
+
+
+def test_several_numeric_targets_learn_from_text():
+    table = reviews().assign(
+        a=lambda t: (t.y == "good") + t["size"] / 9, b=lambda t: t["size"] ** 2 - 3 * t.a
+    )
+    table.drop(columns="y").to_csv("t.csv", index=False)
+    board = command_json("run", "t.csv", "--target", "a,b", "--models", "ridge-1.0,cart", "--folds", 3)
+    assert model(board, "ridge-1.0")["mean"] > 0.5 and model(board, "cart")["status"] == "done"
+
+
+def test_a_name_in_several_notes_is_in_no_report_and_no_export():
+    table = reviews(400)
+    table["review"] += np.where(np.arange(400) < 14, " Zwicky", "")
+    table.loc[:13, "y"] = "bad"
+    run(table, "--models", "logistic-100.0")
+    assert "zwicky" in spotcheck.open_run().effects().label.tolist()
+    for name in ("r.md", "r.json", "r.html"):
+        succeeds("report", "last", "--out", name)
+        assert "zwicky" not in Path(name).read_text().lower()
+    succeeds("export", "last", "--out", "m.skops")
+    assert b"zwicky" not in ZipFile("m.skops").read("schema.json").lower()
 
 
 @pytest.fixture

@@ -153,7 +153,9 @@ def test_a_model_that_was_saved_with_its_score_alone_is_judged_by_that():
 
 
 def test_a_saved_model_holds_no_row():
-    frame = people(200).assign(note=[f"the secret number {n} of row {n * 7}" for n in range(200)])
+    frame = people(200).assign(
+        note=[f"the number {'secret' * (n < 9)} {n} of row {n * 7}" for n in range(200)]
+    )
     saved(frame, kind="note=text")
     with ZipFile("m.skops") as archive:
         card = archive.read("spotcheck.json")
@@ -282,14 +284,16 @@ def reviews(rows, seed, suffix=""):
     return pd.DataFrame({"review": texts, "y": ["good" if "great" in text else "bad" for text in texts]})
 
 
-def test_unknown_words_are_drift_and_the_saved_model_spells_out_no_known_one():
-    model = saved(reviews(300, 0), target="y")
+def test_unknown_words_are_drift_and_the_saved_model_spells_out_no_rare_one():
+    table = reviews(300, 0)
+    table.loc[:11, "review"] += " zwicky"
+    model = saved(table, target="y")
     assert (drifted(model, reviews(200, 1)), drifted(model, reviews(200, 1, "o").drop(columns="y"))) == (
         [],
         ["review"],
     )
     with ZipFile("m.skops") as file:
-        assert not any(b"awfula" in file.read(name) for name in file.namelist())
+        assert not any(b"zwicky" in file.read(name) for name in file.namelist())
 
 
 def weakly_predicted(rows, seed, low=-2, high=2):

@@ -157,12 +157,12 @@ def assert_adds_up(recipe, task):
     assert bases + effects.sum(axis=1) == approx(outputs[np.arange(len(new)), quantities], abs=1e-5)
 
 
-def test_the_background_has_each_columns_typical_values_but_no_row_and_no_text():
+def test_the_background_has_each_columns_typical_values_but_no_row_and_no_rare_word():
     values = np.random.default_rng(0).normal(size=400)
-    words = pd.Series([f"secret {n}" for n in range(400)], dtype=object)
+    words = pd.Series([f"dear {'secret' * (n < 15)} {n}" for n in range(400)], dtype=object)
     X = pd.DataFrame({"a": values, "twin": values, "b": values[::-1], "note": words})
     background = pd.DataFrame(
         typical_values(X, card_for(describe(X, "regression", texts=["note"]), {}).schema, np.ones(400))
     )
     assert np.quantile(background.a, [0.25, 0.75]) == approx(np.quantile(values, [0.25, 0.75]), abs=0.1)
-    assert background.merge(X, on=["a", "twin", "b"]).empty and set(background.note) == {""}
+    assert background.merge(X, on=["a", "twin", "b"]).empty and set(background.note.str.strip()) == {"dear"}

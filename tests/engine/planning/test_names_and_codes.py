@@ -36,6 +36,31 @@ def test_a_sorted_code_of_letters_and_a_column_named_like_a_key_stay_out():
     assert "order_id" not in studied(shuffled(table.assign(order_id=codes))).schema.features
 
 
+@pytest.mark.parametrize("pattern", ["{:04x}", "INV-{0:03}-{1}"])
+def test_a_counter_in_other_digits_stays_out_of_a_shuffled_file(pattern):
+    table = noise(600).assign(y=np.random.default_rng(0).random(600) < np.linspace(0.1, 0.9, 600))
+    table["tag"] = [pattern.format(*(divmod(n, 100) if "INV" in pattern else [n])) for n in range(600)]
+    assert "tag" not in studied(shuffled(table)).schema.features
+
+
+def test_a_code_is_read_for_a_number_that_many_share_but_not_for_a_subjects():
+    random = np.random.default_rng(0)
+    for parts, is_read in ((6, True), (200, False)):
+        part = np.arange(600) % parts
+        table = noise(600, classes=0).assign(y=lambda t: t.y + 2 * random.normal(size=parts)[part])  # noqa: B023
+        table["scan"] = [f"s_{a}_{b}" for a, b in zip(part, random.integers(10**6, size=600), strict=True)]
+        assert ("scan" in studied(shuffled(table)).schema.features) == is_read
+
+
+def test_a_category_that_spells_out_the_class_is_a_suspected_leak():
+    table = noise(600)
+    table["file"] = [
+        f"{y} take {name}"
+        for y, name in zip(table.y, surnames(100, np.random.default_rng(0)) * 6, strict=True)
+    ]
+    assert found(studied(table))["suspect-leak"].columns == ("file",)
+
+
 def test_a_file_name_that_spells_out_the_class_stays_out_with_that_reason():
     table = noise(300)
     table["file"] = [f"{('cat', 'dog')[y]}_{row}.jpg" for row, y in enumerate(table.y)]

@@ -17,7 +17,7 @@ def with_target(values):
 @pytest.mark.parametrize(
     ("values", "task", "reason"),
     [
-        ([1, 2, 3], "ordinal", "3 distinct whole numbers"),
+        ([1, 2, 3], "multiclass", "3 distinct whole numbers"),
         (range(3, 9), "ordinal", "from 3 to 8"),
         (range(28), "regression", "28 distinct whole numbers"),
         ([0.5, 1.5, 2.5], "regression", "fractions"),

@@ -112,7 +112,7 @@ def suspect_leaks(context: CheckInput) -> CheckResult | None:
     """Report columns that predict the target suspiciously well, without excluding them."""
     probes = [(variant, _draw_probe(variant)) for variant in _target_variants(context)]
     name = context.target.name
-    facts, copies = {}, set()
+    facts, copies = dict.fromkeys(context.table.spelling_out, f"has words that spell out {name}"), set()
     odds = ODDS_FOR_A_SUSPECT * max(1, len(context.table.features))
     for variant, probe in probes:
         enough_rows = _beyond_chance(_independent_targets(probe), odds)

@@ -30,6 +30,7 @@ class AuditedTable:
     styles: dict[str, Style] = field(default_factory=dict)
     derived: Collection[str] = ()
     typed: Collection[str] = ()  # the columns whose type the user has set
+    spelling_out: list[str] = field(default_factory=list)  # the texts whose words give the target away
     _codes: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property

@@ -36,7 +36,11 @@ class Monotone(MetaEstimator):
         if self.parameter:
             model = clone(self.estimator)
             inner = model.estimator if isinstance(model, MetaEstimator) else model
-            inner.set_params(**{self.parameter: tuple(signs.tolist())})
+            # CatBoost refuses a tuple, and cannot be cloned with a list.
+            as_text = type(inner).__module__.startswith("catboost")
+            inner.set_params(
+                **{self.parameter: f"({','.join(map(str, signs))})" if as_text else tuple(signs.tolist())}
+            )
             self.estimator_ = fit_estimator(model, data)
             return
         is_kept, X = np.ones(len(signs)), data.X

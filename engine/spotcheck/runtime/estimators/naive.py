@@ -58,7 +58,7 @@ class SeasonalNaive(BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **ANY_TABLE)
-        y_pred = self.latest_[0][1].repeat(len(X), axis=0)
+        y_pred = self.latest_[0][1].repeat(X.shape[0], axis=0)
         for keys, (known, targets) in zip(self._keys(X), self.latest_, strict=True):
             positions = pd.Index(known).get_indexer(pd.Index(keys))
             y_pred[positions >= 0] = targets[positions[positions >= 0]]
@@ -75,7 +75,7 @@ class SeasonalNaive(BaseEstimator):
     def _keys(self, X: np.ndarray) -> list[np.ndarray]:
         """Return ever finer keys: one for all rows, one for each series, and one within its season."""
         if self.step is None:
-            return [np.zeros(len(X), int)]
+            return [np.zeros(X.shape[0], int)]
         step, times = TimeStep(*self.step), X[:, -1].astype(float)
         if step.unit != "number":
             times = EPOCH + pd.to_timedelta((times * DAY).round(3), "s").to_numpy()

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, TransformerMixin, clone
-from sklearn.linear_model import LogisticRegression
 from sklearn.utils import ClassifierTags
 
 from spotcheck.runtime.estimators.base import MetaEstimator, TrainingData
@@ -14,7 +15,8 @@ from spotcheck.runtime.estimators.pipeline import TransformedTarget
 from spotcheck.runtime.inner_folds import held_out_splits
 
 MAX_EXTRAPOLATION = 10  # times the largest target of training
-MAX_STRETCH = 3.0
+MAX_STRETCH, MAX_SLOPE = 3.0, 20.0
+MIN_RATE = 0.01  # of the mean rate, since a deviance is infinite at a prediction of 0
 
 
 class LogScale(TransformerMixin, BaseEstimator):
@@ -67,7 +69,8 @@ class LogTarget(TransformedTarget):
 class RoundedRegressor(MetaEstimator):
     """A classifier of ordered classes, which rounds a regressor's prediction of their positions.
 
-    Its probabilities come from a logistic regression on predictions for held-out rows.
+    Its probabilities come from an adjacent-categories logit model of predictions for held-out rows, under
+    which a higher prediction never favours a lower class.
 
     Parameters
     ----------
@@ -110,13 +113,10 @@ class RoundedRegressor(MetaEstimator):
         self.center_ = float(np.average(codes, weights=weights))
         weights, scores = np.append(weights[tested], np.full(len(positions), 0.1)), self._bounded(scores)
         self.stretch_ = stretch_of(scores, y, weights) if self.stretches else 1.0
-        self.calibration_ = LogisticRegression(max_iter=500).fit(self._centred(scores), y, weights)
+        self.slope_, self.intercepts_ = _fit_adjacent_logits(scores - self.center_, y, weights)
 
     def _bounded(self, scores: np.ndarray) -> np.ndarray:
         return np.clip(np.ravel(scores), -1, len(self.labels_))
-
-    def _centred(self, scores: np.ndarray) -> np.ndarray:
-        return 3 * (scores - self.center_)[:, None]  # enlarged, so that the default penalty is slight
 
     def predict(self, X: Any) -> np.ndarray:
         scores = self._bounded(self._fitted.predict(X))
@@ -124,7 +124,7 @@ class RoundedRegressor(MetaEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         scores = self._bounded(self._fitted.predict(X))
-        return self.calibration_.predict_proba(self._centred(scores))
+        return softmax(_logits(scores - self.center_, self.slope_, self.intercepts_), axis=1)
 
     @property
     def classes_(self) -> np.ndarray:
@@ -135,6 +135,25 @@ class RoundedRegressor(MetaEstimator):
         tags.estimator_type, tags.regressor_tags = "classifier", None
         tags.classifier_tags = ClassifierTags(poor_score=True)
         return tags
+
+
+def _logits(scores: np.ndarray, slope: float, intercepts: np.ndarray) -> np.ndarray:
+    return slope * np.outer(scores, np.arange(len(intercepts))) + intercepts
+
+
+def _fit_adjacent_logits(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    """Return the slope and the intercepts of greatest likelihood. `y` must hold every class."""
+    observed, weights = np.eye(y.max() + 1)[y], weights / weights.sum()
+
+    def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(_logits(scores, parameters[0], parameters[1:]), axis=1)
+        errors = (np.exp(logs) - observed) * weights[:, None]
+        by_slope = scores @ errors @ np.arange(observed.shape[1])
+        return -weights @ logs[np.arange(len(y)), y], np.append(by_slope, errors.sum(axis=0))
+
+    bounds = [(0, MAX_SLOPE), *[(None, None)] * observed.shape[1]]
+    found = minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+    return float(found[0]), found[1:]
 
 
 def stretch_of(scores: np.ndarray, positions: np.ndarray, weights: np.ndarray) -> float:
@@ -175,10 +194,11 @@ class PerExposure(MetaEstimator):
     def _fit(self, data: TrainingData) -> None:
         data = data.take(np.flatnonzero(self.exposure(data.X)))
         exposure = self.exposure(data.X)
+        self.min_rate_ = MIN_RATE * data.y.sum() / exposure.sum()
         weights = exposure / exposure.mean() * (1 if data.weights is None else data.weights)
         self.estimator_ = fit_estimator(
             clone(self.estimator), data._replace(y=data.y / exposure, weights=weights)
         )
 
     def predict(self, X: Any) -> np.ndarray:
-        return np.maximum(np.ravel(self._fitted.predict(X)), 0) * self.exposure(X)
+        return np.maximum(np.ravel(self._fitted.predict(X)), self.min_rate_) * self.exposure(X)

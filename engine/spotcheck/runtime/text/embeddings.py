@@ -103,7 +103,7 @@ def load_embedder(model: str) -> Embedder:
         cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
         raise EmbeddingsUnavailable(
             f"The embedding model {short_name(model)} cannot be loaded ({cause}). "
-            f"Without internet, set {FOLDER_VARIABLE} to a folder that holds it"
+            f"{FOLDER_VARIABLE} can name a folder that holds a copy of it"
         ) from error
 
 
