@@ -33,7 +33,7 @@ import pandas as pd
 folder, task, metric, budget = sys.argv[1:]
 os.chdir(folder)
 reported = None  # the score that the tool gives for its own winner
-train, test = (pd.read_csv(f"{folder}/{name}.csv") for name in ("train", "test"))
+train, test = (pd.read_csv(f"{folder}/{name}.csv", skip_blank_lines=False) for name in ("train", "test"))
 """
 WRITE = """
 values = pd.DataFrame(model.predict_proba(test))[1] if task == "binary" else model.predict(test)
