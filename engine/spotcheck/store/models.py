@@ -19,6 +19,7 @@ TRUSTED_BY_MODULE = {
     "numpy": "ascontiguousarray clip dtype mean",
     "scipy._lib.array_api_compat.numpy._aliases": "asarray",
     "scipy.interpolate._bsplines": "BSpline _BSpline",
+    "sklearn._loss.loss": "HalfTweedieLoss",
     "sklearn.calibration": "_CalibratedClassifier _SigmoidCalibration",
     "sklearn.ensemble._hist_gradient_boosting.predictor": "TreePredictor",
     "sklearn.feature_selection._mutual_info": "mutual_info_classif mutual_info_regression",

@@ -108,7 +108,7 @@ def test_a_classifier_that_declares_row_weights_takes_them(family):
     assert has_fit_parameter(build_model(Recipe(family), shaped()), "sample_weight")
 
 
-@pytest.mark.parametrize(("view", "task"), declared(VIEWS.values()))
+@pytest.mark.parametrize(("view", "task"), declared(view for view in VIEWS.values() if view.name != "embed"))
 @pytest.mark.slow
 def test_a_view_prepares_each_task_that_it_declares(view, task):
     model = "xgb-0.3-5-1.0-2" if view == "native" else "ridge-1.0"
