@@ -1,5 +1,6 @@
 """The errors whose messages are written for the user."""
 
+import shlex
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -20,6 +21,19 @@ class SeveralTables(SpotcheckError):
     def __init__(self, message: str, tables: Iterable[str] = ()) -> None:
         super().__init__(message)
         self.tables = tuple(tables)
+
+
+class AmbiguousJoin(SpotcheckError):
+    """The error for a related table that can be linked in several ways. `readings` are values of --join."""
+
+    def __init__(self, cause: str, readings: Iterable[str] = ()) -> None:
+        self.cause, self.readings = cause, tuple(readings)
+        ask = "Give one of these:" if len(self.readings) > 1 else "Give it in full:"
+        super().__init__("\n  ".join([f"{cause} {ask}", *map(self.as_flag, self.readings)]))
+
+    @staticmethod
+    def as_flag(reading: str) -> str:
+        return f"--join {shlex.quote(reading)}"
 
 
 class Cancelled(Exception):

@@ -12,6 +12,7 @@ from numbers import Integral, Real
 from typing import Any, Literal
 
 from spotcheck.errors import SpotcheckError, unknown_name
+from spotcheck.join_syntax import JoinText, joins_from_python
 from spotcheck.serialization import stored
 from spotcheck.urls import without_secrets
 
@@ -92,7 +93,7 @@ def specs_of(kind: Any) -> dict[str, Spec]:
 @stored(
     "data like splits_of format sep header skip_rows decimal date_format timezone encoding sheet table query "
     "na sample target task positive order exposure monotone "
-    "features drop keep kind derive where preset models exclude param views "
+    "features drop keep kind derive where join allow_unmatched preset models exclude param views "
     "embeddings plugin metric weight costs threshold "
     "cv folds repeats test_size leave_out no_shuffle no_stratify group time gap "
     "horizon series known every combine absent holidays "
@@ -240,6 +241,22 @@ class Options:
         "text",
         "CONDITION",
         "Use only the rows that meet a condition, such as 'Age>=18'.",
+    )
+    join: tuple[str, ...] = option(
+        LEARNING,
+        "Related table",
+        "repeated",
+        "TABLE",
+        "A related table, whose key and time are guessed. In full: 'FILE on MINE=THEIRS before MINE=THEIRS'.",
+        needs=Fact.NO_HORIZON,
+    )
+    allow_unmatched: bool = option(
+        LEARNING,
+        "Allow unmatched rows",
+        "flag",
+        "",
+        "Accept new rows that find far fewer related rows than the training rows did.",
+        needs=Fact.NO_HORIZON,
     )
 
     preset: tuple[str, ...] = option(
@@ -528,6 +545,7 @@ class Options:
         for name in ("data", "test"):  # here, so that nothing can show or save a password
             if source := getattr(self, name):
                 object.__setattr__(self, name, without_secrets(source))
+        object.__setattr__(self, "join", tuple(dict.fromkeys(map(JoinText.of, self.join))))
 
     @classmethod
     def from_keywords(
@@ -539,7 +557,9 @@ class Options:
             if name not in (known or SPECS):
                 raise unknown_name("option", name, known or SPECS)
             if value is not None:
-                values[name] = _from_python(name, value, SPECS[name])
+                values[name] = (
+                    joins_from_python(value) if name == "join" else _from_python(name, value, SPECS[name])
+                )
         return cls(data=data, **values)
 
     def without(self, *names: str) -> "Options":
@@ -683,3 +703,4 @@ def unused_by(scheme: str) -> list[str]:
 
 # Every row gets a prediction, so there is no --sample.
 READING_OPTIONS = [name for name in options_in(READING) if name != "sample"]
+JOIN_OPTIONS = ["join", "allow_unmatched"]

@@ -7,7 +7,7 @@ import click
 
 from spotcheck.api.requests import ModelRequest
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import READING_OPTIONS
+from spotcheck.options import JOIN_OPTIONS, READING_OPTIONS
 from spotcheck_tui.cli import options as cli
 from spotcheck_tui.cli.delivering import open_source, warm_up_for, watching
 from spotcheck_tui.cli.output import EXIT_NOT_AS_EXPECTED, print_json, print_page
@@ -23,7 +23,7 @@ from spotcheck_tui.cli.output import EXIT_NOT_AS_EXPECTED, print_json, print_pag
 @click.argument("data", type=click.Path(allow_dash=True))
 @cli.request_options(ModelRequest)
 @cli.option("--fail-on-drift", is_flag=True, help="Exit with 1 if a column has drifted, too.")
-@cli.engine_options(*READING_OPTIONS, "plugin", "timeout", "memory", "cluster")
+@cli.engine_options(*READING_OPTIONS, *JOIN_OPTIONS, "plugin", "timeout", "memory", "cluster")
 @cli.json_option
 @cli.ascii_option
 def evaluate(

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from spotcheck.api.requests import PredictRequest
-from spotcheck.options import READING_OPTIONS
+from spotcheck.options import JOIN_OPTIONS, READING_OPTIONS
 from spotcheck_tui.cli import options as cli
 from spotcheck_tui.cli.delivering import may_overwrite, open_source, report, warm_up_for, watching
 
@@ -25,7 +25,7 @@ from spotcheck_tui.cli.delivering import may_overwrite, open_source, report, war
 @click.argument("data", required=False, type=click.Path(allow_dash=True))
 @cli.request_options(PredictRequest, required=["out"])
 @cli.overwrite_option
-@cli.engine_options(*READING_OPTIONS, "plugin", "timeout", "memory", "cluster")
+@cli.engine_options(*READING_OPTIONS, *JOIN_OPTIONS, "plugin", "timeout", "memory", "cluster")
 @cli.json_option
 @cli.ascii_option
 def predict(

@@ -58,7 +58,7 @@ def _prepare(options: Options, ascii_only: bool) -> "Setup":
         from spotcheck.api.setup import prepare_run
 
         dataset = load_table(options, report)
-        report("Checking the table")
+        report("Joining the tables" if options.join else "Checking the table")
         return prepare_run(dataset, options)
 
 
@@ -66,7 +66,11 @@ def _outline(setup: "Setup") -> str:
     from spotcheck.api.like import not_carried_over
 
     plan = setup.plan
-    return "".join(f"{note}\n" for note in not_carried_over(setup.options)) + (
+    notes = [
+        *not_carried_over(setup.options),
+        *(each.seen for each in plan.findings if each.code == "joined"),
+    ]
+    return "".join(f"{note}\n" for note in notes) + (
         f"The task is {plan.task_title} ({plan.task_reason}).\n"
         f"Trying {count(len(setup.to_fit), 'model')} on {plan.scheme.description}: "
         f"{count(setup.fits, 'fit')}, about {rough_duration(setup.seconds)}, "

@@ -16,7 +16,7 @@ from spotcheck.api.monitor import Monitor
 from spotcheck.api.refit import Refit
 from spotcheck.api.requests import ExportRequest, ModelRequest, PredictRequest
 from spotcheck.api.run import Run
-from spotcheck.options import OUTPUT, READING_OPTIONS, Options, Spec, arguments_of
+from spotcheck.options import JOIN_OPTIONS, OUTPUT, READING_OPTIONS, Options, Spec, arguments_of
 from spotcheck_tui.forms.form import Action, Choice, Result, Setting
 from spotcheck_tui.forms.reading import ReadingForm
 from spotcheck_tui.render.text import count
@@ -175,9 +175,9 @@ class PredictForm(ModelForm[PredictRequest]):
 
     verb, stem, table_spec = "Predict", "predictions", TABLE
 
-    def __init__(self, run: Run, row: Row, data: str | None) -> None:
+    def __init__(self, run: Run, row: Row, data: str | None, join: tuple[str, ...] = ()) -> None:
         super().__init__(run, PredictRequest(row.name, _unused_name(f"{self.stem}.csv")), _table_formats())
-        self.title, self.reading = f"{self.verb} with {row.full_title}", ReadingForm(Options(data))
+        self.title, self.reading = f"{self.verb} with {row.full_title}", ReadingForm(Options(data, join=join))
         self._last_read: tuple[Source, FileTable] | None = None
         self._has_chosen_ids = False
 
@@ -215,6 +215,7 @@ class PredictForm(ModelForm[PredictRequest]):
         unused = inapplicable_to_request(self.request, plan)
         return [
             *_table_settings(self.reading, self.table, self.table_spec),
+            *_join_settings(self.reading),
             *(setting for setting in extras if setting.name not in unused),
             *super().settings(),
         ]
@@ -222,9 +223,9 @@ class PredictForm(ModelForm[PredictRequest]):
     def change(self, name: str, value: Any) -> None:
         """Set one option. A table is taken even if it cannot be read, which may take several changes."""
         if name in ("data", "reading"):
-            self.reading = ReadingForm(Options(value or self.reading.request.data))
+            self.reading = self.reading.with_source(value or self.reading.request.data)
             self._has_chosen_ids, self._last_read = False, None
-        elif name in READING_OPTIONS:
+        elif name in (*READING_OPTIONS, *JOIN_OPTIONS):
             self.reading.change(name, value)
         else:
             super().change(name, value)
@@ -272,9 +273,13 @@ class EvaluateForm(Action[ModelRequest, Evaluation]):
     action = "Evaluate"
     about = "The model is scored on the rows that have a target, and its columns are checked for drift."
 
-    def __init__(self, run: Run, row: Row, data: str) -> None:
+    def __init__(self, run: Run, row: Row, data: str, join: tuple[str, ...] = ()) -> None:
         super().__init__(ModelRequest(row.name))
-        self.run, self.title, self.reading = run, f"Evaluate {row.full_title}", ReadingForm(Options(data))
+        self.run, self.title, self.reading = (
+            run,
+            f"Evaluate {row.full_title}",
+            ReadingForm(Options(data, join=join)),
+        )
 
     @property
     def command(self) -> str:
@@ -282,13 +287,13 @@ class EvaluateForm(Action[ModelRequest, Evaluation]):
         return shlex.join(["spotcheck", "evaluate", self.run.reference, *words])
 
     def settings(self) -> list[Setting]:
-        return _table_settings(self.reading, None)
+        return [*_table_settings(self.reading, None), *_join_settings(self.reading)]
 
     def change(self, name: str, value: Any) -> None:
-        if name in READING_OPTIONS:
+        if name in (*READING_OPTIONS, *JOIN_OPTIONS):
             self.reading.change(name, value)
         else:
-            self.reading = ReadingForm(Options(value or self.reading.request.data))
+            self.reading = self.reading.with_source(value or self.reading.request.data)
 
     def submit(self, watch: Monitor, overwrite: bool = False) -> Evaluation:
         watch.begin("Opening the model")
@@ -309,6 +314,10 @@ def _table_settings(reading: ReadingForm, table: FileTable | None, spec: Spec = 
         *(setting for setting in settings if setting.name == "table"),
         Setting("reading", READ_AS, otherwise=how, choices=ways),
     ]
+
+
+def _join_settings(reading: ReadingForm) -> list[Setting]:
+    return [Setting.of(reading.request, name) for name in JOIN_OPTIONS if reading.request.join]
 
 
 def _table_formats() -> dict[str, str]:

@@ -38,6 +38,12 @@ class ReadingForm(Form[Options]):
             self.tables = tuple(error.tables)
             raise
 
+    def with_source(self, data: str | None) -> "ReadingForm":
+        """Return the form for another table, which keeps only the related tables."""
+        return ReadingForm(
+            Options(data, join=self.request.join, allow_unmatched=self.request.allow_unmatched)
+        )
+
     def change(self, name: str, value: Any) -> None:
         if name in OF_DATABASES and value:  # each takes the other's place
             self.request = self.request.without(*OF_DATABASES)

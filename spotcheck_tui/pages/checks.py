@@ -35,6 +35,7 @@ KEY_ADVICE = {
         "outdated-splits": "Changing the setting Group column or Time column cuts new splits.",
         "fewer-folds": "More folds need more data. To use fewer, change the setting Folds.",
         "imbalanced metric-changed": "Press m on the Models or Results screen to rank by another metric.",
+        "joined": "To change the link, press J on the Columns screen.",
         "wide-table": "The setting Preprocessing can select fewer columns, as select:20 does.",
         "test-overlap": "Remove those rows, or use the setting Holdout share instead.",
         "where-target": "Clear the row filter in the palette (Ctrl+P) to score on every row.",

@@ -1,5 +1,7 @@
 """A table's columns and its task, for the Columns screen and `describe`."""
 
+from dataclasses import replace
+
 from spotcheck.api.table import Column, Profile, TableView
 from spotcheck_tui.pages import table_plots
 from spotcheck_tui.pages.checks import changes_counted, data_warnings
@@ -11,12 +13,18 @@ from spotcheck_tui.render.text import count, listed, number, percent
 SHAPE_BINS = 12
 ROLE_STYLES = {"target": BEST, "feature": "", "ignored": WARNING}
 COLUMNS = (
-    blocks.Column("column", clip_to=16, max_width=40),
+    blocks.Column("column", clip_to=16, max_width=52),
     blocks.Column("type"),
     blocks.Column("missing", right=True),
     blocks.Column("distribution", need="usual"),
     blocks.Column("role", clip_to=20),
 )
+# The names of joined columns differ only in their ends, so they take room before the distributions do.
+WITH_JOINS = (replace(COLUMNS[0], clip_to=40), *COLUMNS[1:-1], replace(COLUMNS[-1], clip_to=10))
+
+
+def list_columns(table: TableView | None) -> tuple[blocks.Column, ...]:
+    return WITH_JOINS if table and table.schema.joins else COLUMNS
 
 
 def role_word(column: Column) -> str:
@@ -110,7 +118,7 @@ def describe(table: TableView) -> list[Block]:
     for column in table.columns():
         shape = table.profile(column, SHAPE_BINS, SHAPE_BINS)
         rows.append([*column_cells(table, column, shape), Span(_facts(column, shape), MUTED)])
-    page.append(Table([*COLUMNS, blocks.Column("values", need="usual", clip_to=24)], rows))
+    page.append(Table([*list_columns(table), blocks.Column("values", need="usual", clip_to=24)], rows))
     if changes := table.dataset.changes:
         page += [Words(f"{changes_counted(changes)} --changes lists them.", MUTED), Words("")]
     return page + (data_warnings(table.findings) if table.findings else [])

@@ -29,15 +29,13 @@ async def export(app: App, run: Run, row: Row) -> None:
 async def predict(app: App, run: Run, row: Row) -> None:
     if run.plan.horizon:
         await _deliver(app, ForecastForm(run, row, None))
-    elif table := await app.push_screen_wait(PathDialog(f"Which table should {row.title} predict?")):
-        await _deliver(app, PredictForm(run, row, table[0]))
+    elif tables := await _ask_for_tables(app, run, f"Which table should {row.title} predict?"):
+        await _deliver(app, PredictForm(run, row, tables[0], tables[1:]))
 
 
 async def evaluate(app: App, run: Run, row: Row) -> None:
-    if table := await app.push_screen_wait(
-        PathDialog(f"On which later rows should {row.title} be evaluated?")
-    ):
-        form = EvaluateForm(run, row, table[0])
+    if tables := await _ask_for_tables(app, run, f"On which later rows should {row.title} be evaluated?"):
+        form = EvaluateForm(run, row, tables[0], tables[1:])
         if answer := await app.push_screen_wait(FormDialog(form)):
             found = replace(answer[0], notes=tuple(map(in_labels, answer[0].notes)))
             app.push_screen(TextDialog("Evaluation", [*evaluation_page(found), *_as_command(form.command)]))
@@ -46,6 +44,17 @@ async def evaluate(app: App, run: Run, row: Row) -> None:
 async def save(app: App, form: SaveForm) -> None:
     if written := await app.push_screen_wait(FormDialog(form)):
         app.notify(written[0])
+
+
+async def _ask_for_tables(app: App, run: Run, question: str) -> tuple[str, ...]:
+    """Ask for a table and then for each related one. The result is empty if a question is closed."""
+    schema, tables = run.plan.schema, list[str]()
+    related = dict.fromkeys(join.table for join in schema.joins if schema.features_from(join))
+    for title in (question, *(f"Which table has the current {name}?" for name in related)):
+        if not (answer := await app.push_screen_wait(PathDialog(title))):
+            return ()
+        tables.append(answer[0])
+    return tuple(tables)
 
 
 async def _deliver(app: App, form: ModelForm) -> None:

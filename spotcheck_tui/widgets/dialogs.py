@@ -96,7 +96,8 @@ class ChoiceList(RowList[Choice]):
         )
 
     def columns(self, width: int) -> Sequence[Column]:
-        return [Column(), Column(clip_to=24, max_width=48), Column(need="usual", clip_to=MIN_DETAIL)]
+        widest = 48 if any(item.detail for item in self.items) else width
+        return [Column(), Column(clip_to=24, max_width=widest), Column(need="usual", clip_to=MIN_DETAIL)]
 
     def cells(self, item: Choice) -> Sequence[Cell]:
         is_first = item.group and item is next(

@@ -65,6 +65,9 @@ class AskDialog(Dialog[tuple[Any]]):
 
     @worker(HOLDS_KEYS)
     async def action_accept(self) -> None:
+        await self.submit()
+
+    async def submit(self) -> None:
         self.workers.cancel_group(self, "feedback")
         try:
             with saying_if_slow(self, "Checking…"):

@@ -9,6 +9,7 @@ MEANINGS = {
     "d": {"read_folder"},
     "e": {"export"},
     "f": {"checks"},
+    "J": {"join"},
     "m": {"metric"},
     "o": {"sort"},
     "p": {"plots"},

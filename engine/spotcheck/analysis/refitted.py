@@ -100,6 +100,7 @@ def importance(data: PlotData) -> Numbers:
         columns.append({"column": name, "importance": mean_of(by_model), "by_model": by_model})
     columns.sort(key=lambda column: -(column["importance"] or 0.0))
     numbers = {"columns": columns, "unmeasured": len(data.plan.schema.features) - len(columns)}
+    numbers["tables"] = _by_table(data, columns)
     if len(drops) > 1:
         return numbers
     refits = data.model.refits
@@ -113,6 +114,21 @@ def importance(data: PlotData) -> Numbers:
         column |= {"std": std_of(drops[0][column["column"]]), "own": builtin, "own_of": level}
     numbers["towards"] = data.plan.positive if is_signed else None
     return numbers | {"folds": refits.folds, "own_kind": refits.own_kind, "encoded": encoded}
+
+
+def _by_table(data: PlotData, columns: list[Numbers]) -> list[Numbers]:
+    """Return the sum of the importances of each table's columns, or nothing if there is only one table."""
+    schema = data.plan.schema
+    table_of = {name: join.name for join in schema.joins for name in schema.features_from(join)}
+    by_table: dict[str, list[float]] = {}
+    for column in columns if table_of else ():
+        by_table.setdefault(table_of.get(column["column"], data.plan.data_name), []).append(
+            column["importance"] or 0.0
+        )
+    tables: list[Numbers] = [
+        {"table": name, "columns": len(each), "importance": sum(each)} for name, each in by_table.items()
+    ]
+    return sorted(tables, key=lambda table: -table["importance"])
 
 
 def selection(data: PlotData) -> Numbers:

@@ -96,6 +96,13 @@ def with_derivation(options: Options, text: str, replacing: str = "") -> Options
     return replace(options, derive=tuple(text.strip() for text in texts if text.strip()))
 
 
+def with_join(options: Options, text: str, replacing: str = "", columns: Collection[str] = ()) -> Options:
+    """Add a related table, or put it in place of `replacing`, whose `columns` no option names any more."""
+    texts = [text if other == replacing else other for other in options.join] + [text] * (not replacing)
+    options = with_kind(_without_columns(options, columns), list(columns), None)
+    return replace(options, join=tuple(text for text in texts if text.strip()))
+
+
 def with_condition(options: Options, text: str) -> Options:
     """Set the `--where` filter. An empty text removes it."""
     return replace(options, where=text.strip() or None)

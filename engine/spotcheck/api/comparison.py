@@ -197,6 +197,7 @@ class Comparison:
             - `reasons`: how many of the columns that moved each prediction most to add.
             - `label`: the class or target to give reasons for.
             - `toward`: a class, "up" or "down", to keep only the reasons that push that way.
+            - `join`: the current related tables, as `compare` takes them, and `allow_unmatched`.
 
         Returns
         -------
@@ -217,7 +218,7 @@ class Comparison:
         name : str, optional
             A model, or a family for its best model. The default is the winner.
         **reading
-            Options for reading a file, such as `sep=";"`.
+            Options for reading a file, such as `sep=";"`, and `join` for the related tables.
 
         Returns
         -------

@@ -23,13 +23,14 @@ from spotcheck.delivery.later_rows import columns_as_written
 from spotcheck.delivery.predict import Extras, read_new_table
 from spotcheck.delivery.privacy import holds_rows
 from spotcheck.delivery.reasons import ReasonsWanted
+from spotcheck.delivery.related import used_joins
 from spotcheck.delivery.requirements import embedding_model
 from spotcheck.delivery.script import SUPPORT_SUFFIX, write_script
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.response import Quantity
 from spotcheck.options import Options
 from spotcheck.runtime.text.embeddings import FOLDER_VARIABLE, short_name
-from spotcheck.runtime.words import counted
+from spotcheck.runtime.words import counted, listed
 from spotcheck.serialization import dump
 from spotcheck.tasks.threshold import OWN, parse_threshold
 
@@ -166,6 +167,11 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
             f"It needs the embedding model {short_name(embeddings)}, which is not in the file. Where that "
             f"can be neither found nor downloaded, set {FOLDER_VARIABLE} to a folder that holds it."
         )
+    if tables := dict.fromkeys(join.table for join in used_joins(refit.unfitted.card)):
+        how = "the keyword `join`" if suffix == ".joblib" else "--join"
+        notes.append(
+            f"It holds no related rows. To predict, give it the current {listed(list(tables))} with {how}."
+        )
     if refit.dataset.test_name:
         notes.append(f"The model learns from {refit.dataset.test_name} too, so that file cannot test it.")
     requirements = refit.unfitted.requirements(*([] if suffix == ".py" else [suffix[1:]]))
@@ -224,5 +230,5 @@ def evaluate(
     """Evaluate a model on `frame`, or else on the table that `options.data` names."""
     watch, card = watch or Monitor(), source.preview().card
     watch.begin(f"Reading {options.data or 'the table'}")
-    table = read_new_table(card, options, columns_as_written(card), watch.cancelled, frame)
+    table = read_new_table(card, options, columns_as_written(card), watch.cancelled, frame, is_labelled=True)
     return card.delivery.evaluate(source, table, watch.begin)

@@ -166,7 +166,7 @@ def _setting_changes(first: Run, second: Run) -> Iterator[SettingChange]:
         before, after = old[setting], new[setting]
         if isinstance(before, tuple) and isinstance(after, tuple):
             removed, added = [x for x in before if x not in after], [x for x in after if x not in before]
-            join = "; ".join if setting == flag("derive") else join_list
+            join = "; ".join if setting in (flag("derive"), flag("join")) else join_list
             before, after = join(removed) if removed else "", join(added) if added else ""
         if before != after:
             yield SettingChange(setting, str(before), str(after))

@@ -4,6 +4,8 @@ import threading
 from contextlib import suppress
 from dataclasses import replace
 
+import pandas as pd
+
 from spotcheck.api import column_edits
 from spotcheck.api.column_edits import Edit
 from spotcheck.api.launch import check_cluster, start_run
@@ -14,12 +16,15 @@ from spotcheck.api.table import TableView
 from spotcheck.catalog.recipe import Problem
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.derive import apply_derivations
+from spotcheck.data.finding import Finding
 from spotcheck.data.kinds import describe_columns
 from spotcheck.data.reading.source import Progress
+from spotcheck.data.related.apply import apply_joins
 from spotcheck.data.schema import Schema
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.checks.derived import derivation_findings, refuse_deriving_from
+from spotcheck.planning.checks.joins import join_finding
 from spotcheck.planning.planner import audit_table
 from spotcheck.planning.target import guess_target, target_names
 from spotcheck.tasks.metric import Metric
@@ -145,12 +150,18 @@ class Draft:
     def preview(self, change: Edit) -> tuple[Dataset, list[str]]:
         """Return the table as an edit of its expressions would leave it, and any warnings about that."""
         options = change(self.options)
-        shaped = apply_derivations(self.dataset, options)
+        shaped = apply_derivations(apply_joins(self.dataset, options), options)
         targets = target_names(shaped, options)
         for target in targets:
             refuse_deriving_from(target, shaped)
         findings = derivation_findings(shaped, targets)
         return shaped, [finding.headline for finding in findings if finding.code == "where-target"]
+
+    def preview_join(self, change: Edit, text: str) -> tuple[Finding, pd.DataFrame]:
+        """Return the description and the columns of the join `text`, as an edit would leave it."""
+        joined = apply_joins(self.dataset, change(self.options))
+        join = joined.joins[text]
+        return join_finding(join), joined.frame[[each.name for each in join.features]]
 
     def _initialize(self) -> None:
         with suppress(SpotcheckError):  # the audit reports an invalid expression
@@ -174,7 +185,6 @@ class Draft:
         )
         if options.sample and options.data and has_changed:
             self.dataset, self._read_with = load_table(options), options
-        self.dataset = apply_derivations(
-            self.dataset, options
-        )  # kept, so that the next edit need not derive again
+        # It is kept, so that the next edit need not join or derive again.
+        self.dataset = apply_derivations(apply_joins(self.dataset, options), options)
         return self.dataset

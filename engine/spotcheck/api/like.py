@@ -13,10 +13,12 @@ from spotcheck.data.dataset import Dataset, EarlierRun
 from spotcheck.data.derive import without_derived
 from spotcheck.data.read import read_table
 from spotcheck.data.reading.source import Progress
+from spotcheck.data.related.apply import without_joins
 from spotcheck.data.schema import ancestry
 from spotcheck.data.values import as_text
 from spotcheck.data.written import as_read
 from spotcheck.errors import SpotcheckError
+from spotcheck.join_syntax import JoinText
 from spotcheck.options import (
     DEFAULTS,
     OF_ONE_TASK,
@@ -40,7 +42,7 @@ from spotcheck.tasks.registry import TASKS
 SPLIT_FINDINGS = ("time-order", "missing-time", "repeated-subjects", "copied-rows")
 # Files, addresses and queries are never taken from a run file, and a new run needs a place of its own.
 DATA_SOURCE = ("data", "table", "query")
-NEVER_COPIED = (*DATA_SOURCE, *TEST_SOURCE, "plugin", "cluster", "out", "name", "like", "splits_of")
+NEVER_COPIED = (*DATA_SOURCE, *TEST_SOURCE, "join", "plugin", "cluster", "out", "name", "like", "splits_of")
 # Changing the option that is a key resets the earlier run's values of the options listed for it.
 RESETS = {
     "target": ("task", *OF_ONE_TASK),
@@ -72,19 +74,26 @@ def resolve_like(options: Options, given: Collection[str] | None = None) -> Opti
         if run.plan.task == "multiclass" and run.plan.is_before_format_3:  # they guessed no order
             earlier = replace(earlier, order=(NO_ORDER,))
         options = merge_options(earlier, options, given)
+        if is_none(",".join(options.join)):
+            options = options.without("join")
+        elif not options.data:  # the run's copy of the table has the joined columns
+            saved = [
+                JoinText.of(text, is_saved=True) for text in run.dataset(()).joins if text not in options.join
+            ]
+            options = replace(options, join=(*saved, *options.join))
     options = replace(options, like=None, splits_of=run.reference)
     return options if options.data else _with_reading_of(run.options, options)
 
 
 def not_carried_over(options: Options) -> list[str]:
-    """Return a warning for each plugin, cluster or query option of the earlier run that this one lacks.
+    """Return a warning for each plugin, cluster, query or join option of the earlier run that this one lacks.
 
     They are never copied, since a run file is not trusted to name them.
     """
     earlier = open_run(options.splits_of).options if options.splits_of else Options()
     return [
         f"The earlier run used --{name}, which is never taken from a run file. Give it again to use it."
-        for name in ("plugin", "cluster", "query")
+        for name in ("plugin", "cluster", "query", *["join"] * bool(options.data))
         if getattr(earlier, name) and not getattr(options, name)
     ]
 
@@ -109,7 +118,8 @@ def load_table(
     with open_file(run.path) as file:
         source = read_source(file)
     saved_table = source or as_read(without_derived(stored.take(slice(stored.test_from))))
-    saved_table = replace(saved_table, test_from=None, test_name="")
+    saved_joins = [text for text in options.join if JoinText.of(text).is_saved]
+    saved_table = replace(without_joins(saved_table, saved_joins), test_from=None, test_name="")
     dataset = saved_table if dataset is None else dataset
     return replace(dataset, earlier_run=_earlier_run(run, stored, saved_table, dataset))
 
@@ -150,6 +160,7 @@ def _test_rows(stored: Dataset, plan: Plan, options: Options) -> Dataset | None:
     test, needed = without_derived(stored).take(slice(stored.test_from, None)), plan.schema.needed
     present = [name for name in test.frame.columns if name in needed or test.frame[name].notna().any()]
     name = stored.test_name or options.test or "the test file"
+    present += [name for name in plan.schema.joined if name not in present]
     return replace(test, name=name, frame=test.frame[present], changes=(), paths=())
 
 

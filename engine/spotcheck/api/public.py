@@ -40,7 +40,8 @@ def compare(
         The column or columns to predict. A sample has a default, and clustering needs none.
     **options
         The options of `spotcheck run`, with underscores, such as `models="rf,knn-7"`, `folds=5` or
-        `no_race=True`. A list may also be one comma-separated string.
+        `no_race=True`. A list may also be one comma-separated string. `join` also takes DataFrames, alone,
+        in a list, or in a dict by their names.
 
     Returns
     -------

@@ -14,7 +14,7 @@ from spotcheck.api.keywords import MODEL_KEYWORDS, errors_in_keywords, in_keywor
 from spotcheck.api.requests import PredictRequest
 from spotcheck.data.read import Data, frame_or_path
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import READING_OPTIONS, Options, check_ranges, specs_of
+from spotcheck.options import JOIN_OPTIONS, READING_OPTIONS, Options, check_ranges, specs_of
 
 PREDICT_OPTIONS = [name for name in specs_of(PredictRequest) if name not in ("model", "out", "threshold")]
 
@@ -51,8 +51,8 @@ class SavedModel:
         threshold : float or str, optional
             The decision threshold. The default is the one that the model was exported with.
         **options
-            `id`, `probabilities`, `interval`, `reasons`, `label`, `toward`, and options for reading a file,
-            as in `Comparison.predict`.
+            `id`, `probabilities`, `interval`, `reasons`, `label`, `toward`, `join`, and options for reading
+            a file, as in `Comparison.predict`.
 
         Returns
         -------
@@ -72,7 +72,7 @@ class SavedModel:
         data : pandas.DataFrame, str or path-like
             The new rows.
         **reading
-            Options for reading a file, such as `sep=";"`.
+            Options for reading a file, such as `sep=";"`, and `join` for the related tables.
 
         Returns
         -------
@@ -94,7 +94,9 @@ def predict(source: ModelSource, data: Data | None, options: dict[str, Any]) -> 
     if not isinstance(request.reasons, int | None) or not isinstance(request.interval, float | int | None):
         raise SpotcheckError("reasons takes a whole number, and interval a number such as 0.9.")
     check_ranges(request)
-    reading = Options.from_keywords(path, options, [*READING_OPTIONS, *PREDICT_OPTIONS, "name", "threshold"])
+    reading = Options.from_keywords(
+        path, options, [*READING_OPTIONS, *JOIN_OPTIONS, *PREDICT_OPTIONS, "name", "threshold"]
+    )
     card = source.preview().card
     table = None if data is None else deliver.read_new_table(card, reading, request.id, frame=frame)
     result = deliver.predict(source, table, request)
@@ -113,7 +115,7 @@ def predict(source: ModelSource, data: Data | None, options: dict[str, Any]) -> 
 
 def evaluate(source: ModelSource, data: Data, reading: dict[str, Any]) -> Evaluation:
     frame, path = frame_or_path(data)
-    options = Options.from_keywords(path, reading, [*READING_OPTIONS, "name"])
+    options = Options.from_keywords(path, reading, [*READING_OPTIONS, *JOIN_OPTIONS, "name"])
     evaluation = deliver.evaluate(source, options, frame=frame)
     warn(evaluation.warnings, 5)
     return evaluation

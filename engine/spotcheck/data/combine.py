@@ -69,7 +69,9 @@ def append_rows(
         elif name in offsets:
             offsets[name] = offsets[name].reindex(range(len(series) + rows))
     paths = (*dataset.paths, *other.paths)
-    combined = replace(dataset, frame=pd.DataFrame(frame), written=written, utc_offsets=offsets, paths=paths)
+    combined = replace(
+        dataset, frame=pd.DataFrame(frame), written=written, unmerged={}, utc_offsets=offsets, paths=paths
+    )
     return combined, changes
 
 

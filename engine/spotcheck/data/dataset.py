@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.finding import Finding
-from spotcheck.data.schema import Derived
+from spotcheck.data.schema import Derived, Join
 from spotcheck.options import Options
 from spotcheck.resampling.resampling import Rows
 from spotcheck.runtime.parsing.cells import Cells, Style, Styled
@@ -53,12 +53,16 @@ class Dataset:
     styles: dict[str, Style] = field(default_factory=dict)  # how the file wrote each column, if not plainly
     # For a numeric column that may turn out to hold labels: the text that its numbers do not preserve.
     written: dict[str, pd.Series] = field(default_factory=dict)
+    unmerged: dict[str, pd.Series] = field(default_factory=dict)  # text before its spellings were merged
     utc_offsets: dict[str, pd.Series] = field(default_factory=dict)  # in minutes, of times with a zone
     paths: tuple[str, ...] = ()  # the files that it was read from
     separator: str = ""  # this and `encoding` are set for text files only
     encoding: str = ""
     has_header: bool = True
     sampled_from: int = 0  # the file's rows, when --sample kept only some
+    # By the text of their --join. Their columns follow the file's.
+    joins: dict[str, Join] = field(default_factory=dict)
+    related: dict[Any, Any] = field(default_factory=dict)  # a cache of their tables, which is never saved
     derived: tuple[Derived, ...] = ()  # the last columns of `frame`
     made: tuple[str, ...] = ()  # the lags and other columns that a forecast has added after those
     where: Derived | None = None
@@ -70,8 +74,14 @@ class Dataset:
 
     @property
     def file_columns(self) -> list[str]:
-        """The names of the columns that came from the file, without derived or forecast columns."""
-        return list(self.frame.columns)[: self.frame.shape[1] - len(self.derived) - len(self.made)]
+        """The names of the columns that came from the file, without joined, derived or forecast columns."""
+        n_added = sum(len(join.features) for join in self.joins.values()) + len(self.derived) + len(self.made)
+        return list(self.frame.columns)[: self.frame.shape[1] - n_added]
+
+    @property
+    def aggregates(self) -> list[str]:
+        """The names of the columns that sum up related rows."""
+        return [each.name for join in self.joins.values() if not join.is_lookup for each in join.features]
 
     def style(self, name: str) -> Style:
         return self.styles.get(name, Style())
@@ -83,11 +93,12 @@ class Dataset:
             return cells.iloc[rows].reset_index(drop=True)
 
         written = {name: select(cells) for name, cells in self.written.items()}
+        unmerged = {name: select(cells) for name, cells in self.unmerged.items()}
         offsets = {name: select(minutes) for name, minutes in self.utc_offsets.items()}
         frame = select(self.frame)
         for name in frame.select_dtypes("category"):
             frame[name] = frame[name].cat.remove_unused_categories()
-        return replace(self, frame=frame, written=written, utc_offsets=offsets)
+        return replace(self, frame=frame, written=written, unmerged=unmerged, utc_offsets=offsets)
 
     def styled(self, names: Iterable[str]) -> dict[str, Styled]:
         """Return the named columns in the form that `parse` takes. Converted values stay as they are."""

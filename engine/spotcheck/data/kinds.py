@@ -22,7 +22,13 @@ MIN_TICKS = 2  # a column that is ticked or left blank is no constant
 
 def describe_columns(dataset: Dataset, kinds: dict[str, Kind] | None = None) -> tuple[Column, ...]:
     """Describe every column as a feature, or as ignored with a reason. `kinds` overrides inferred types."""
-    return tuple(_describe(dataset, name, (kinds or {}).get(name)) for name in dataset.frame.columns)
+    # An aggregate is no code or key, whatever the name of its source suggests.
+    aggregates = dataset.frame.columns.intersection(dataset.aggregates)
+    numbers: dict[str, Kind] = {
+        name: "number" for name in aggregates if stored_as(dataset.frame[name]) == "number"
+    }
+    kinds = numbers | (kinds or {})
+    return tuple(_describe(dataset, name, kinds.get(name)) for name in dataset.frame.columns)
 
 
 def parse_kinds(settings: Iterable[str], dataset: Dataset) -> dict[str, Kind]:

@@ -111,6 +111,36 @@ def reviews() -> pd.DataFrame:
     )
 
 
+def purchases() -> pd.DataFrame:
+    """Generate purchases. Each customer buys at a rate of their own, until they leave."""
+    random, customers, days = RandomState(0), 2000, 456
+    first = random.randint(0, 300, customers)
+    span = np.minimum(random.exponential(400, customers), days - first)
+    buyer = np.repeat(np.arange(customers), 1 + random.poisson(span * random.gamma(1.5, 0.012, customers)))
+    is_later = np.diff(buyer, prepend=-1) == 0
+    day = first[buyer] + (is_later * span[buyer] * random.rand(len(buyer))).astype(int)
+    columns = {
+        "customer": 1001 + buyer,
+        "date": pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"),
+        "aisle": random.choice(["books", "garden", "kitchen", "toys"], len(buyer), p=[0.4, 0.1, 0.3, 0.2]),
+        "dollars": random.lognormal(3, 0.7, len(buyer)).round(2),
+    }
+    return pd.DataFrame(columns).sort_values(["date", "customer"], ignore_index=True)
+
+
+def shoppers() -> pd.DataFrame:
+    """Generate the customers of `purchases`, with whether each bought again in 2025."""
+    log, as_of = purchases(), pd.Timestamp("2025-01-01")
+    has_returned = log.groupby("customer")["date"].max() >= as_of
+    columns = {
+        "customer": has_returned.index.to_numpy(),
+        "age": RandomState(1).randint(18, 80, len(has_returned)),
+        "as_of": as_of,
+        "returned": np.where(has_returned, "yes", "no"),
+    }
+    return pd.DataFrame(columns)
+
+
 def sales() -> pd.DataFrame:
     """Generate daily sales. The last 14 days have planned promotions, but no sales or temperature yet."""
     random, dates = RandomState(0), pd.date_range("2023-01-01", "2025-01-14")

@@ -25,6 +25,8 @@ SAMPLES = {
     "houses": Sample("1,500 made-up house prices, with missing values", "price", MADE_UP),
     "reviews": Sample("1,200 made-up product reviews, with 1 to 5 stars", "stars", MADE_UP),
     "sales": Sample("Two years of made-up daily sales in 3 stores", "sales", MADE_UP),
+    "shoppers": Sample("2,000 made-up shoppers, to join with sample:purchases", "returned", MADE_UP),
+    "purchases": Sample("9,637 made-up purchases of those shoppers, over 15 months", "dollars", MADE_UP),
     "iris": Sample("150 flowers of 3 species, from 4 measurements", "species"),
     "wine": Sample("178 wines of 3 cultivars, from 13 chemical measurements", "cultivar"),
     "breast_cancer": Sample("569 tumours, benign or malignant, from 30 measurements", "diagnosis"),

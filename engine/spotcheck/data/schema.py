@@ -11,7 +11,10 @@ from spotcheck.runtime.features.timeline import Timeline
 from spotcheck.runtime.inputs import Input
 from spotcheck.runtime.parsing.cells import Style
 from spotcheck.runtime.parsing.changes import Change
+from spotcheck.runtime.parsing.new_table import ColumnSchema
 from spotcheck.runtime.parsing.units import Span
+from spotcheck.runtime.related.aggregate import Feature
+from spotcheck.runtime.related.join import Join
 from spotcheck.runtime.targets import Scaling, Scalings
 from spotcheck.runtime.time_steps import TimeStep
 from spotcheck.serialization import stored
@@ -41,6 +44,12 @@ stored(
 stored("name type digits labels")(ExpressionSource)
 stored("name expression sources gives error", gaps="missing")(Derived)
 stored("low high small")(Span)
+stored("type style span")(ColumnSchema)
+stored("name statistic column window level tiebreak")(Feature)
+stored(
+    "name table keys own_columns columns is_lookup is_own_past time cutoff date unit in_utc features "
+    "matched recent shortest_window near_misses"
+)(Join)
 stored("kind column written read_as total rows")(Change)
 
 
@@ -59,7 +68,7 @@ class Column:
     has_words: bool = False  # a category that is read as text too
 
 
-@stored("columns inputs labels tags separator derived where styles scaling weight_scale forecast")
+@stored("columns inputs labels tags separator derived where styles scaling weight_scale forecast joins")
 @dataclass(frozen=True)
 class Schema:
     """A run's columns, and how the inputs and targets of its models are made from them."""
@@ -76,6 +85,7 @@ class Schema:
     scaling: dict[str, Scaling] = field(default_factory=dict)  # for each numeric target that needs scaling
     weight_scale: float = 1.0  # the divisor of the row weights
     forecast: Forecast | None = None
+    joins: tuple[Join, ...] = ()
 
     def named(self, role: Role) -> tuple[str, ...]:
         """Return the names of the columns that have this role."""
@@ -110,12 +120,22 @@ class Schema:
         return tuple(item for item in self.derived if item.name in needed)
 
     @property
+    def joined(self) -> dict[str, str]:
+        """The name of the join that gave each column of a related table."""
+        return {each.name: join.name for join in self.joins for each in join.features}
+
+    def features_from(self, join: Join) -> tuple[str, ...]:
+        """Return the features that a join gave, and those derived from them."""
+        names = {each.name for each in join.features}
+        return tuple(name for name in self.features if names & ancestry([name], self.derived))
+
+    @property
     def file_columns(self) -> tuple[str, ...]:
-        made = {*(item.name for item in self.derived), *self.added}
+        made = {*(item.name for item in self.derived), *self.added, *self.joined}
         return tuple(column.name for column in self.columns if column.name not in made)
 
     @property
     def needed(self) -> tuple[str, ...]:
-        """The columns that a new table must have. A derived feature is replaced by its sources."""
+        """The columns that a joined new table must have. A derived feature is replaced by its sources."""
         needed = ancestry(self.read, self.derived)
-        return tuple(name for name in self.file_columns if name in needed)
+        return tuple(name for name in (*self.file_columns, *self.joined) if name in needed)

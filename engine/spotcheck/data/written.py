@@ -12,7 +12,7 @@ from spotcheck.data.reading.convert import declared_style
 from spotcheck.data.schema import Kind
 from spotcheck.data.values import merge_spellings, stored_as
 from spotcheck.options import Options
-from spotcheck.runtime.parsing.cells import MISSING_WORD, Cells, Style, parse
+from spotcheck.runtime.parsing.cells import MISSING_WORD, Cells, Style, Styled, parse
 from spotcheck.runtime.parsing.changes import Change, changed_cells
 from spotcheck.runtime.parsing.dates import COUNTS, ISO, days_since_1970
 
@@ -67,6 +67,14 @@ def _as_numbers(dataset: Dataset, name: str, style: Style) -> Dataset:
     cells = _written_cells(dataset, name)
     numbers = parse(cells, style, "number")
     return _with_column(dataset, name, numbers, style, changed_cells(name, cells, style, numbers))
+
+
+def written_column(dataset: Dataset, name: str) -> Styled:
+    """Return a column with the text that its file had, as a key needs it."""
+    if name in dataset.written:
+        return Styled(_written_cells(dataset, name), dataset.style(name))
+    frame = pd.DataFrame({name: dataset.unmerged.get(name, dataset.frame[name])})
+    return replace(dataset, frame=frame).styled([name])[name]
 
 
 def _written_cells(dataset: Dataset, name: str) -> Cells:

@@ -69,8 +69,8 @@ class FinalModel(ModelSource):
 
     def requirements(self, *format_modules: str) -> tuple[str, ...]:
         """Return the pinned packages that an export needs, including the modules of its file format."""
-        has_expressions = self.card.schema.replayed or self.card.where
-        return requirements_of(self.pipeline, [*format_modules, *(["duckdb"] if has_expressions else [])])
+        needs_duckdb = self.card.schema.replayed or self.card.where or self.card.schema.joins
+        return requirements_of(self.pipeline, [*format_modules, *(["duckdb"] if needs_duckdb else [])])
 
     def with_threshold(self, typed: str | None) -> "FinalModel":
         """Return a saved model at another threshold. A number is a probability, where the model gives any."""

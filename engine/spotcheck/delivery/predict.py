@@ -26,6 +26,7 @@ from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.reasons import ReasonsWanted, reasons_table
 from spotcheck.delivery.reference import Reference
+from spotcheck.delivery.related import join_new_rows
 from spotcheck.delivery.unknown_cells import UnknownCells, find_unknown_cells
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.response import Quantity
@@ -47,10 +48,12 @@ def read_new_table(
     ids: Collection[str] = (),
     cancelled: threading.Event | None = None,
     frame: pd.DataFrame | None = None,
+    is_labelled: bool = False,
 ) -> FileTable:
     """Read the table to predict from `options.data`, unless a `frame` is given.
 
-    The columns `ids` keep their text. A table that lacks a required column is refused.
+    The columns `ids` keep their text, and those of related tables are added. A table that lacks a required
+    column is refused.
     """
     schema = card.schema
     if frame is None:
@@ -61,6 +64,7 @@ def read_new_table(
     if table.encoding == GUESSED_ENCODING and not options.encoding and (words := accented_words(texts)):
         doubt = f"{table.name} is not Unicode, and was read as Windows-1252: {examples(words)}."
         table.notes += (f"{doubt} If those words look wrong, {OTHER_ENCODINGS}",)
+    table = join_new_rows(card, table, options, is_labelled, cancelled)
     required = card.delivery.required_columns(card)
     check_present(required, table.name, table.columns, schema.file_columns, "that the model was trained on")
     return table
@@ -75,6 +79,7 @@ def _read(card: ModelCard, options: Options, ids: Collection[str], monitor: Read
     schema, names = card.schema, card.schema.file_columns
     numbers = {column.name for column in schema.columns if column.kind == "number"}
     as_text = {name for name in schema.needed if name not in numbers}.union(ids)
+    as_text |= {mine for join in schema.joins for mine, _ in join.keys}
     labels = {level for levels in card.levels.values() for level in levels}.union(map(fold, card.labels))
     others = [name for name in names if name not in schema.named("target")]
     # With no header, each column after an absent target would pass for its neighbour.

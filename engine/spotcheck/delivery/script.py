@@ -18,6 +18,7 @@ from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.files import carried_plugins
 from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.predict import is_headerless
+from spotcheck.delivery.related import used_joins
 from spotcheck.delivery.source import SourceWriter, Unwritable
 from spotcheck.errors import SpotcheckError
 from spotcheck.fitting.fit import TrainSet
@@ -60,9 +61,9 @@ read = support.script.read
 {build}
 
 
-def fit(path=None):
+def fit(path=None{join_parameter}):
     rows = support.script.read_training(path, TRAINING_FILE)
-    return support.script.for_tables(build(){threshold_argument}).fit(rows)
+    return support.script.for_tables(build(){threshold_argument}).fit(rows{join_argument})
 
 
 {predict}
@@ -71,6 +72,9 @@ def fit(path=None):
 if __name__ == "__main__":
     support.script.main(fit)
 '''
+PREDICT_WITH_JOINS = """\
+def predict(model, table, probabilities=False, join=None):
+    return model.predictions(model.prepare(table, join), probabilities)"""
 SUPPORT = '''\
 """Reads tables for the script beside it. It starts with what training saw of each column. The rest is
 spotcheck's own code for converting cells and fitting a pipeline, and needs no editing."""
@@ -145,9 +149,12 @@ def _template_fields(model: FinalModel, writer: SourceWriter) -> dict[str, Any]:
             "Export it as .joblib, or predict from the run."
         ) from error
     threshold = f"THRESHOLD = {card.threshold.value!r}  # for the positive class\n" if card.threshold else ""
+    has_joins = bool(used_joins(card))
     return {
-        "usage": card.delivery.script_usage,
-        "predict": card.delivery.script_predict,
+        "usage": card.delivery.script_usage + " --join RELATED.csv" * has_joins,
+        "predict": PREDICT_WITH_JOINS if has_joins else card.delivery.script_predict,
+        "join_parameter": ", join=None" * has_joins,
+        "join_argument": ", join=join if path else None" * has_joins,
         "python": "{}.{}".format(*sys.version_info),
         "dependencies": "\n".join(f'#     "{requirement}",' for requirement in model.requirements()),
         "about": _header_comment(card),

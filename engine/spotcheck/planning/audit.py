@@ -26,6 +26,7 @@ from spotcheck.planning.checks.derived import (
     exclude_target_sources,
     refuse_deriving_from,
 )
+from spotcheck.planning.checks.joins import exclude_leaking_aggregates, join_finding
 from spotcheck.planning.checks.shape import with_blanks_as_labels
 from spotcheck.planning.checks.table import AuditedTable, CheckInput
 from spotcheck.planning.inherit import Inheritance, inherit
@@ -58,9 +59,11 @@ MOST_SERIOUS = (
     "where-target",
     "target-copy",
     "suspect-leak",
+    "joined-target",
     "outdated-splits",
     "new-splits",
     "where",
+    "joined",
     "time-order",
     "regular-steps",
     "repeated-subjects",
@@ -297,6 +300,7 @@ class Auditor:
             dataset.styles,
             [item.name for item in whole.derived],
             tuple(kinds),
+            tuple(whole.joins.values()),
         )
 
     def _audit(self, dataset: Dataset, whole: Dataset) -> TableAudit:
@@ -306,6 +310,7 @@ class Auditor:
         sources_of_target = exclude_target_sources(table, whole)
         inheritance = self.find_structure(whole, table, target)
         structure, weights, check_findings = inheritance.structure, None, []
+        join_findings = exclude_leaking_aggregates(table, whole, structure.resampling)
         timing = self.find_timing(dataset, table, target, structure) if target else Timing(structure.findings)
         if target:
             frame = dataset.frame
@@ -315,7 +320,8 @@ class Auditor:
             only_trees = _has_only_trees(self.options)
             context = CheckInput(table, target, structure.rows, structure.resampling, only_trees, weights)
             check_findings = self.run_checks(context)
-        # A column that the user left out needs no finding to explain it.
+        # A column that the user left out, or that links a related table, needs no finding to explain it.
+        links = {name for join in table.joins for name in join.own_columns}
         reported = [c for c in table.columns.values() if c.role == "target" or not choices.left_out(c.name)]
         schema = replace(
             _schema(dataset, table, target, structure),
@@ -323,6 +329,7 @@ class Auditor:
             where=whole.where.expression if whole.where else "",
             weight_scale=weight_scale(weights, structure.rows),
             forecast=timing.forecast,
+            joins=table.joins,
         )
         schema = with_directions(
             with_exposure(schema, dataset.frame, target), self.options.monotone, whole, target
@@ -330,7 +337,9 @@ class Auditor:
         in_use = {column.name for column in reported if column.kind not in ("identifier", "text")}
         findings = (
             *change_findings(dataset.changes, in_use),
-            *column_findings(dataset, reported),
+            *column_findings(dataset, [c for c in reported if c.role != "ignored" or c.name not in links]),
+            *map(join_finding, table.joins),
+            *join_findings,
             *encoding_findings(dataset, self.options),
             *timing.findings,
             *check_findings,

@@ -13,6 +13,7 @@ from spotcheck.data.derive import replay, without_derived
 from spotcheck.data.finding import Finding
 from spotcheck.data.findings import change_findings
 from spotcheck.data.reading.table import FileTable
+from spotcheck.data.related.apply import apply_joins, with_test_joins
 from spotcheck.data.schema import ancestry
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
@@ -46,13 +47,14 @@ FALLBACK_METRIC = "balanced_accuracy"
 
 def audit_table(dataset: Dataset, options: Options) -> TableAudit:
     """Give each column its role, and run the data checks."""
-    return _claim(dataset, options)[1]
+    return _claim(apply_joins(dataset, options), options)[1]
 
 
 def make_plan(
     dataset: Dataset, options: Options, test: FileTable | Dataset | None = None
 ) -> tuple[Dataset, Plan, Rows]:
     """Plan a run. The dataset that is returned has its derived columns, and the rows of `test` at its end."""
+    dataset = apply_joins(dataset, options)
     if bare := date_and_number(dataset, options):
         options = replace(options, target=(bare[1],))
     if test is None and dataset.earlier_run and options.holdout is None:
@@ -191,6 +193,7 @@ class Planner(Auditor):
 
         values, holdout = target.values, None
         if test is not None:
+            test = with_test_joins(dataset, test, options)
             dataset, values, holdout, test_findings = _with_test_rows(dataset, test, audit, target)
             findings += test_findings
             for name in audit.schema.named("exposure"):
@@ -294,7 +297,9 @@ def refuse_featureless(audit: TableAudit) -> None:
     if not audit.schema.read:
         reasons = [f"{c.name!r} {c.reason}" for c in audit.schema.columns if c.role != "target"]
         cause = f"{listed(reasons)}. --keep uses a column anyway" if reasons else "it has only the target"
-        raise SpotcheckError(f"{audit.dataset.name} has no usable feature: {cause}.")
+        raise SpotcheckError(
+            f"{audit.dataset.name} has no usable feature: {cause}. --join adds those of a related table."
+        )
 
 
 def _scorable_metric(

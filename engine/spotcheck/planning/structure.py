@@ -11,7 +11,7 @@ import numpy as np
 
 from spotcheck.data.finding import Finding
 from spotcheck.errors import SpotcheckError
-from spotcheck.planning.checks import copies, subjects, time_order
+from spotcheck.planning.checks import copies, joins, subjects, time_order
 from spotcheck.planning.checks.subjects import Suspect
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.checks.time_order import time_ranks
@@ -75,9 +75,12 @@ def find_structure(table: AuditedTable, target: Target | None, choices: SplitCho
 
 
 def _find_suspicions(table: AuditedTable, choices: SplitChoices) -> _Suspicions:
-    order = time_order.find_time_order(table) if choices.time is None else None
-    copy_ids = copies.suspected_copies(table)
-    suspects = subjects.suspected_subjects(table, copy_ids) if choices.group is None else []
+    order = joins.shared_history(table) or time_order.find_time_order(table) if choices.time is None else None
+    copy_ids, suspects = copies.suspected_copies(table), []
+    if choices.group is None:
+        keys = joins.shared_keys(table)
+        others = subjects.suspected_subjects(table, copy_ids)
+        suspects = [*keys, *(each for each in others if all(each.name != key.name for key in keys))]
     return _Suspicions(order, suspects, copy_ids)
 
 

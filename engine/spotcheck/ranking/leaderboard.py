@@ -124,7 +124,7 @@ class WithoutSuspects:
 class Worth:
     """The score of a model with one representation, such as a column read as text, and the score without."""
 
-    kind: str  # "text", "embeddings", "log", "objective" or "order"
+    kind: str  # "text", "join", "embeddings", "log", "objective" or "order"
     columns: tuple[str, ...]
     model: str
     score_with: float

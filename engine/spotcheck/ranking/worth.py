@@ -26,13 +26,14 @@ OF_THE_TARGET: dict[str, tuple[str, Callable[[Recipe], bool]]] = {
 }
 
 
-@stored("columns model without")
+@stored("columns model without kind")
 class Ablation(NamedTuple):
-    """A model, and the hidden copy of it that does not read these columns as text."""
+    """A model, and the hidden copy of it that does not read these columns as text, or this related table."""
 
     columns: tuple[str, ...]
     model: str
     without: str
+    kind: str = "text"  # or "join"
 
 
 class _Pair(NamedTuple):
@@ -52,14 +53,15 @@ def single_models(entries: Iterable[Entry], metric: Metric) -> list[Entry]:
 def representations_worth(
     entries: Sequence[Entry], ablations: Sequence[Ablation], plan: Plan, metric: Metric
 ) -> list[Worth]:
-    """Return the worth of each text, and of each representation that only some models use, largest first."""
+    """Return the worth of each text, related table and representation that only some models use."""
     found = []
     for pair in _pairs(entries, ablations, plan, metric):
         one, other = (entry.summary.mean(metric.name) or 0.0 for entry in (pair.model, pair.without))
         gain = metric.sign * (one - other)
         behind, ahead = (pair.without, pair.model) if gain > 0 else (pair.model, pair.without)
         is_clear = not is_tied(behind, ahead, metric, plan)
-        in_words = _sentence(pair.subject, gain, is_clear, metric)
+        scores = (other, one) if pair.kind == "join" else None
+        in_words = _sentence(pair.subject, gain, is_clear, metric, scores)
         found.append(Worth(pair.kind, pair.columns, pair.model.name, one, other, gain, is_clear, in_words))
     return sorted(found, key=lambda worth: -worth.gain)
 
@@ -69,13 +71,13 @@ def _pairs(
 ) -> Iterator[_Pair]:
     ranked, single = sort_by_score(entries, metric), single_models(entries, metric)
     scored = {entry.name: entry for entry in ranked}
-    for columns, model, without in ablations:
+    for columns, model, without, kind in ablations:
         if model in scored and without in scored:
-            # Without its text a model may overfit what is left, and nobody would then use it.
+            # Without them a model may overfit what is left, and nobody would then use it.
             best = next(entry for entry in ranked if entry.name == without or entry.is_baseline)
-            yield _Pair(
-                "text", f"Reading {listed(columns, MAX_COLUMNS_NAMED)} as text", scored[model], best, columns
-            )
+            names = listed(columns, MAX_COLUMNS_NAMED)
+            subject = f"Joining {names}" if kind == "join" else f"Reading {names} as text"
+            yield _Pair(kind, subject, scored[model], best, columns)
     plain = [entry for entry in single if not embeds(entry.recipe)]
     families = {entry.recipe.family for entry in entries if not embeds(entry.recipe)}
     if plain and (embedding := [e for e in single if embeds(e.recipe) and e.recipe.family in families]):
@@ -86,7 +88,9 @@ def _pairs(
             yield _Pair(kind, subject.format(target=listed(plan.targets)), using[0], plain[0])
 
 
-def _sentence(subject: str, gain: float, is_clear: bool, metric: Metric) -> str:
+def _sentence(
+    subject: str, gain: float, is_clear: bool, metric: Metric, scores: tuple[float, float] | None
+) -> str:
     rounded = round(gain, 2 if gain >= 0.03 else 3) if metric.unit_scale else float(f"{gain:.2g}")
     if rounded <= 0:
         return f"{subject} does not improve the {metric.title}."
@@ -99,4 +103,7 @@ def _sentence(subject: str, gain: float, is_clear: bool, metric: Metric) -> str:
         if metric.greater_is_better
         else f"lowers the {metric.title} by {size}"
     )
+    if scores:
+        way, (before, after) = "raises" if metric.greater_is_better else "lowers", scores
+        change = f"{way} the {metric.title} from {before:,.{decimals}f} to {after:,.{decimals}f}"
     return f"{subject} {change}{'' if is_clear else ', which may be chance'}."

@@ -94,7 +94,7 @@ class TableForecaster(TableModel):
             warnings.warn(note, stacklevel=2)
         return self.forecasts(samples)
 
-    def fit(self, X: Table, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Table, y: Any = None, sample_weight: Any = None) -> Self:  # type: ignore[override]
         """Fit a clone of the pipeline, and keep the recent history of each series.
 
         Parameters

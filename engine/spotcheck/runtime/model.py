@@ -13,6 +13,7 @@ from spotcheck.runtime.estimators.base import TrainingData
 from spotcheck.runtime.estimators.fitting import fit_estimator
 from spotcheck.runtime.package import reduce_portably
 from spotcheck.runtime.parsing.new_table import Table, raw_table, read_columns
+from spotcheck.runtime.related.new_rows import AnyTable, RelatedTables, with_date, with_related
 from spotcheck.runtime.schema import TableSchema
 from spotcheck.runtime.targets import Output
 from spotcheck.runtime.text.cache import sharing_texts
@@ -45,7 +46,9 @@ class TableModel(BaseEstimator):
     def __init__(self, pipeline: Any, schema: TableSchema, about: dict | None = None) -> None:
         self.pipeline, self.schema, self.about = pipeline, schema, about
 
-    def fit(self, X: Table, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Table, y: Any = None, sample_weight: Any = None, join: RelatedTables | None = None
+    ) -> Self:
         """Fit a clone of the pipeline, on the rows that meet the run's filter.
 
         Parameters
@@ -56,12 +59,15 @@ class TableModel(BaseEstimator):
             The targets. By default, they are taken from `X`.
         sample_weight : array-like of shape (n_samples,), default=None
             The weight of each row. By default, the run's weight column of `X`, if it had one.
+        join : DataFrame, or list or dict of DataFrames, default=None
+            The related tables, if the model learnt from any.
 
         Returns
         -------
         self : object
             The fitted estimator.
         """
+        X = with_related(self.schema.joins, X, join, allow_unmatched=True)[0]
         data, self.output_ = self.training_data(X, y, sample_weight)
         self.pipeline_ = fit_estimator(clone(self.pipeline), data)
         return self
@@ -89,27 +95,55 @@ class TableModel(BaseEstimator):
         folds = schema.splits.inner_folds(table, inputs).take(known)
         return TrainingData(inputs[known], y, weights, folds), output
 
-    def prepare(self, X: Table) -> pd.DataFrame:
+    def join(
+        self, X: AnyTable, related: RelatedTables | None, before: Any = None, allow_unmatched: bool = False
+    ) -> AnyTable:
+        """Add the columns of the related tables to a table, which every other method then takes as it is.
+
+        Parameters
+        ----------
+        X : DataFrame
+            The table, with its original columns.
+        related : DataFrame, or list or dict of DataFrames
+            The current related tables. They are recognized by their names or by their columns.
+        before : str or date, default=None
+            The cutoff, if training had one for all rows. By default, every related row counts.
+        allow_unmatched : bool, default=False
+            Whether to accept rows that find far fewer related rows than the training rows did.
+
+        Returns
+        -------
+        joined : DataFrame
+            A copy of `X` with the further columns.
+        """
+        X, notes = with_related(with_date(self.schema.joins, before), X, related, allow_unmatched)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return X
+
+    def prepare(self, X: Table, join: RelatedTables | None = None) -> pd.DataFrame:
         """Return the table as `pipeline_` takes it, and warn of each way in which it is unlike training's."""
-        inputs, notes = self.schema.read(X)
+        inputs, notes = self.schema.read(self.join(X, join))
         for note in notes:
             warnings.warn(note, stacklevel=3)
         return inputs
 
-    def predict(self, X: pd.DataFrame) -> np.ndarray:
+    def predict(self, X: pd.DataFrame, join: RelatedTables | None = None) -> np.ndarray:
         """Predict the label or number of each row.
 
         Parameters
         ----------
         X : DataFrame
             The table, with its original columns.
+        join : DataFrame, or list or dict of DataFrames, default=None
+            The current related tables, if the model learnt from any.
 
         Returns
         -------
         y_pred : ndarray of shape (n_samples,) or (n_samples, n_targets)
             The predictions, in the user's own labels or units.
         """
-        table = self.predictions(self.prepare(X))
+        table = self.predictions(self.prepare(X, join))
         return (table if len(self.output_.targets) > 1 else table.iloc[:, 0]).to_numpy()
 
     def predictions(
@@ -145,14 +179,14 @@ class TableClassifier(ClassifierMixin, TableModel):
         return np.sort(self._labels())
 
     @available_if(lambda self: hasattr(getattr(self, "pipeline_", self.pipeline), "predict_proba"))
-    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+    def predict_proba(self, X: pd.DataFrame, join: RelatedTables | None = None) -> np.ndarray:
         """Return the probability of each class for each row, in the order of `classes_`."""
-        return self._scores("predict_proba", X)[:, np.argsort(self._labels())]
+        return self._scores("predict_proba", self.join(X, join))[:, np.argsort(self._labels())]
 
     @available_if(lambda self: hasattr(getattr(self, "pipeline_", self.pipeline), "decision_function"))
-    def decision_function(self, X: pd.DataFrame) -> np.ndarray:
+    def decision_function(self, X: pd.DataFrame, join: RelatedTables | None = None) -> np.ndarray:
         """Return the decision scores in the order of `classes_`, or of two classes, that of the second."""
-        scores, order = self._scores("decision_function", X), np.argsort(self._labels())
+        scores, order = self._scores("decision_function", self.join(X, join)), np.argsort(self._labels())
         return scores[:, order] if scores.ndim == 2 else scores if order[0] == 0 else -scores
 
     def _labels(self) -> np.ndarray:

@@ -13,6 +13,7 @@ from spotcheck.runtime.inputs import Input, make_inputs
 from spotcheck.runtime.parsing.cells import parse
 from spotcheck.runtime.parsing.new_table import ColumnSchema, Table, differences, raw_table, read_columns
 from spotcheck.runtime.parsing.styles import RawTable, Unreadable
+from spotcheck.runtime.related.join import Join
 from spotcheck.runtime.targets import Output
 
 NamedColumn = tuple[str, ColumnSchema]
@@ -66,6 +67,8 @@ class TableSchema:
         The column of row weights, which are divided by `weight_scale`.
     splits : SplitRule
         What the model's inner splits follow.
+    joins : tuple of Join
+        The related tables, whose columns a table must be given before it is read.
     """
 
     derive: Derive
@@ -75,6 +78,7 @@ class TableSchema:
     weight: NamedColumn | None = None
     weight_scale: float = 1.0
     splits: SplitRule = SplitRule()
+    joins: tuple[Join, ...] = ()
 
     def read(
         self, X: Table, evaluate: Evaluate | None = None, report_new_values: bool = True

@@ -13,17 +13,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spotcheck.runtime.features.derive import Derive
 from spotcheck.runtime.formulas import escape_formula, escaping_notes
 from spotcheck.runtime.inputs import Input
 from spotcheck.runtime.model import TableModel
 from spotcheck.runtime.parsing.labels import match_names
 from spotcheck.runtime.parsing.new_table import ColumnSchema
 from spotcheck.runtime.parsing.styles import RawTable
+from spotcheck.runtime.related.new_rows import with_date, with_related
 from spotcheck.runtime.schema import NamedColumn, TableSchema, read_column
 from spotcheck.runtime.targets import ScoreKind, Threshold
 
 NUMBER_PARTS = ("numbers", "splines")  # the numeric parts of a ColumnTransformer
-Fit = Callable[[str | None], Any]
+Fit = Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,11 @@ class Script:
             return -abs(len(cells) - len(self.names)), separator == self.separator
         known = self.schema.derive.columns
         return len(known.keys() & match_names(cells, list(known))), len(cells) > 1
+
+    def read_related(self, path: str | Path, encoding: str | None = None) -> RawTable:
+        """Read a related table, which always has a header."""
+        columns = {name: column for join in self.schema.joins for name, column in join.columns.items()}
+        return Script(TableSchema(Derive(columns), ()), encoding=self.encoding).read(path, 0, encoding)
 
     def training_table(self, path: str | Path) -> RawTable:
         """Read a training file. Under time order, its rows come oldest first, and need a time."""
@@ -141,6 +148,12 @@ class Script:
         parser.add_argument("--decimal", choices=[".", ","], help="the decimal mark of DATA")
         parser.add_argument("--date-format", help="how DATA writes dates")
         parser.add_argument("--timezone", help="the local clock of DATA's times, such as Europe/Berlin")
+        if self.schema.joins:
+            parser.add_argument(
+                "--join", action="append", default=[], help="the current rows of a related table"
+            )
+            parser.add_argument("--before", help="their cutoff, if training had one for all rows")
+            parser.add_argument("--allow-unmatched", action="store_true")
         args = parser.parse_args()
         if Path(args.out).exists():
             parser.error(f"{args.out} exists already")
@@ -158,10 +171,17 @@ class Script:
     def _predictions(self, fit: Fit, table: RawTable, args: argparse.Namespace) -> pd.DataFrame:
         if absent := [name for name in args.id if name not in table.columns]:
             raise ValueError(f"{args.data} has no column {absent[0]!r}.")
-        model = fit(args.train)
+        joined, notes = table, list[str]()
+        if joins := self.schema.joins:
+            related = {Path(path).stem: self.read_related(path, args.encoding) for path in args.join}
+            joined, notes = with_related(with_date(joins, args.before), table, related, args.allow_unmatched)
+            model = fit(args.train, related)
+        else:
+            model = fit(args.train)
+        _warn(notes)
         if args.probabilities and not hasattr(model.pipeline_, "predict_proba"):
             raise ValueError("This model gives no probabilities.")
-        inputs, notes = model.schema.read(table)
+        inputs, notes = model.schema.read(joined)
         _warn(notes)
         if args.id and Path(args.data).suffix == ".jsonl":
             table = self.read(args.data, as_text=str)

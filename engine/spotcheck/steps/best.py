@@ -13,7 +13,7 @@ from spotcheck.execution.parallel_fit import fit_in_parallel
 from spotcheck.execution.session import Session, StepCancelled
 from spotcheck.fitting.jobs import Failure, FitJob, FitOutput, Scores, Storable
 from spotcheck.ranking.rank import sort_by_score
-from spotcheck.steps.ablation import ablate_texts
+from spotcheck.steps.ablation import ablate
 from spotcheck.steps.budget import Budget
 from spotcheck.steps.embed import embed_texts
 from spotcheck.steps.running_blend import RunningBlend
@@ -89,7 +89,7 @@ def _compare(spec: BestSpec, session: Session, blend: RunningBlend, budget: Budg
                 for entry in unit:
                     archive.end(entry, "skipped", "budget", budget.reason)
             if position == min(MODELS_BEFORE_ABLATION, len(units)):
-                ablate_texts(session)
+                ablate(session)
     for entry in models:
         archive.finish_if_complete(entry)
     session.end_unfinished(reason=budget.reason)

@@ -8,7 +8,7 @@ from spotcheck.catalog.families import FAMILIES
 from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.session import Session
 from spotcheck.execution.timing import TimeEstimator
-from spotcheck.steps.ablation import ablate_texts
+from spotcheck.steps.ablation import ablate
 from spotcheck.steps.embed import embed_texts
 from spotcheck.steps.race import FOLDS_BEFORE_RACE, can_race, run_race, run_screening, sample_sizes
 from spotcheck.steps.stack import add_final_stack
@@ -31,7 +31,7 @@ def compare(spec: CompareSpec, session: Session) -> None:
     _cross_validate(spec, session)
     if spec.combines:
         add_final_stack(session, MAX_MEMBERS)
-    ablate_texts(session)
+    ablate(session)
 
 
 def _cross_validate(spec: CompareSpec, session: Session) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.schema import Derived
+from spotcheck.data.schema import Derived, Join
 from spotcheck.runtime.parsing.cells import Style
 from spotcheck.runtime.parsing.changes import Change
 from spotcheck.serialization import dump, load
@@ -26,6 +26,7 @@ DATASET_FIELDS: dict[str, Any] = {
     "encoding": str,
     "has_header": bool,
     "sampled_from": int,
+    "joins": dict[str, Join],
     "derived": tuple[Derived, ...],
     "made": tuple[str, ...],
     "where": Derived | None,

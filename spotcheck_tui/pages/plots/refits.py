@@ -64,7 +64,7 @@ def importance(answer: PlotResult) -> list[Block]:
         table = number_table(
             ["column", *(clip(title, 20) for title in answer.titles.values()), "mean"], rows, bars=means
         )
-        return [Words(lead, STRONG), table, *(Words(note, MUTED) for note in notes)]
+        return [Words(lead, STRONG), *_by_table(numbers), table, *(Words(note, MUTED) for note in notes)]
     cells = {
         "column": [column["column"] for column in columns],
         _change(answer): [score(mean, decimals) for mean in means],
@@ -77,7 +77,23 @@ def importance(answer: PlotResult) -> list[Block]:
     if numbers["towards"]:
         notes.insert(0, f"A positive coefficient makes {numbers['towards']!r} more likely.")
     table = number_table(list(cells), list(zip(*cells.values(), strict=True)), bars=means, bars_at=3)
-    return [Words(lead, STRONG), table, *(Words(note, MUTED) for note in notes), *_encoded(numbers)]
+    return [
+        Words(lead, STRONG),
+        *_by_table(numbers),
+        table,
+        *(Words(note, MUTED) for note in notes),
+        *_encoded(numbers),
+    ]
+
+
+def _by_table(numbers: Numbers) -> list[Block]:
+    if len(tables := numbers["tables"]) < 2:
+        return []
+    sums = [each["importance"] for each in tables]
+    rows = [
+        [each["table"], f"{each['columns']:,}", score(each["importance"], _decimals(sums))] for each in tables
+    ]
+    return [number_table(["table", "columns", "sum"], rows, bars=sums), Words("")]
 
 
 def selection(answer: PlotResult) -> list[Block]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from spotcheck.api.table import Column, Profile, TableView
-from spotcheck_tui.pages.columns import COLUMNS, SHAPE_BINS, column_cells, role_word
+from spotcheck_tui.pages.columns import SHAPE_BINS, column_cells, list_columns, role_word
 from spotcheck_tui.render import blocks
 from spotcheck_tui.widgets.row_list import RowList
 from spotcheck_tui.widgets.workers import in_thread, worker
@@ -18,17 +18,17 @@ class ColumnList(RowList[Column]):
 
     def show_table(self, table: TableView) -> None:
         before, self.table = self.table, table
-        if not before or (before.schema.derived, before.schema.where) != (
-            table.schema.derived,
-            table.schema.where,
-        ):
+        shapings = [
+            (each.schema.derived, each.schema.where, each.schema.joins) for each in (before, table) if each
+        ]
+        if not before or shapings[0] != shapings[1]:
             self._shapes: dict[tuple[str, str], Profile | None] = {}
         self.set_items(table.schema.columns)
         if before is None:
             self.go_to(next(iter(table.schema.named("target")), ""))
 
     def columns(self, width: int) -> Sequence[blocks.Column]:
-        return COLUMNS
+        return list_columns(self.table)
 
     def cells(self, item: Column) -> Sequence[blocks.Cell]:
         assert self.table is not None

@@ -23,6 +23,7 @@ from spotcheck_tui.render.styles import BAD, MUTED, WARNING
 from spotcheck_tui.render.text import listed
 from spotcheck_tui.screens.columns.column_list import ColumnList
 from spotcheck_tui.screens.columns.expression import ExpressionDialog
+from spotcheck_tui.screens.columns.join import ask_for_join
 from spotcheck_tui.screens.columns.plots import TablePlotsScreen
 from spotcheck_tui.screens.draft_screen import FORECAST, DraftScreen
 from spotcheck_tui.screens.navigation import OpenModels
@@ -53,6 +54,7 @@ class ColumnsScreen(DraftScreen):
             "p", "plots", "plots", tooltip="Plot the rows, distributions, missing values and correlations."
         ),
         Binding("a", "add", "add", tooltip="Add a column of your own, derived from the others."),
+        Binding("J", "join", "join", tooltip="Join a related table, such as the customers' purchases."),
         Binding(
             "f", "checks", "checks", tooltip="Read the data warnings, and what reading the file changed."
         ),
@@ -167,6 +169,13 @@ class ColumnsScreen(DraftScreen):
     @worker()
     async def action_add(self) -> None:
         await self._derive("")
+
+    @worker()
+    async def action_join(self) -> None:
+        if (text := await ask_for_join(self.app, self.draft)) is not None:
+            self.show_draft()
+            if join := self.draft.dataset.joins.get(text):
+                self.columns.go_to(join.features[0].name)
 
     def action_filter(self) -> None:
         self.app.push_screen(ExpressionDialog(self.draft, None))

@@ -28,6 +28,8 @@ PLANTED = {
     "churn": LEAK,
     "churn_later": LEAK,
     "houses": {"identifier": ("house_id",), "target-copy": ("transfer_tax",)},
+    "shoppers": {"identifier": ("customer",)},
+    "purchases": {"time-order": ("date",), "repeated-subjects": ("customer",)},
     "sales": {"time-order": ("date",)},
 }
 

@@ -50,6 +50,7 @@ def convert_table(
     """
     table = replace(table, _formats={})
     columns, styles, written, offsets, changes = {}, {}, {}, {}, list(table.changes)
+    unmerged = {}
     for name, cells in table.columns.items():
         (monitor or ReadMonitor()).check()
         cell_type, style = _infer_type_and_style(table, name, strict and _is_used(name, options), strict)
@@ -58,6 +59,8 @@ def convert_table(
         if cell_type == "text":
             columns[name], merged = merge_spellings(name, values)
             changes += merged
+            if merged:
+                unmerged[name] = pd.Series(values)
         elif cell_type == "number" and (text := _lost_text(cells, style, values)) is not None:
             written[name] = pd.Series(text)
         elif cell_type == "date" and not np.isnan(cells.utc_offsets()).all():
@@ -80,6 +83,7 @@ def convert_table(
         sheets=table.sheets,
         styles=styles,
         written=written,
+        unmerged=unmerged,
         utc_offsets=offsets,
         paths=table.paths,
         separator=table.separator or "",

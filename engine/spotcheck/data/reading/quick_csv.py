@@ -1,5 +1,6 @@
 """The fast path for a large, regular CSV file, which uses DuckDB."""
 
+import re
 from collections.abc import Iterator
 
 import duckdb
@@ -15,12 +16,16 @@ from spotcheck.runtime.parsing.cells import Cells
 VECTOR_ROWS = 2048  # DuckDB's unit of rows
 BATCH_CELLS = 1_000_000
 MAX_KNOWN_WORDS = 200
+# A large log's times are parsed during the scan, since millions of distinct strings would be slow in Python.
+PLAIN_TIME = r"[12]\d{3}-\d\d-\d\d[ T](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,6})?"
+MIN_BYTES_OF_A_LARGE_LOG = 20_000_000
 
 
 def _batches(query: str, wanted: WantedColumns) -> Iterator[list[Cells]]:
     """Run the query, and yield the wanted columns of each batch.
 
-    The query gives a cell of column 3 as `n3` if it is a number, `k3` if it is a known word, and else `w3`.
+    The query gives a cell of column 3 as `n3` if it is a number, `t3` if it is a time, `k3` if it is a known
+    word, and else `w3`.
     """
     with connect() as database:
         result = database.execute(query)
@@ -29,6 +34,11 @@ def _batches(query: str, wanted: WantedColumns) -> Iterator[list[Cells]]:
 
 
 def _cells(batch: pd.DataFrame, at: int) -> Cells:
+    if f"t{at}" in batch:
+        times, others = batch[f"t{at}"].to_numpy("datetime64[us]", copy=True), batch[f"w{at}"]
+        if others.isna().all():
+            return Cells.from_values(times)
+        return Cells.of_words(np.where(np.isnat(times), others.to_numpy(object), times.astype(str)))
     numbers = batch[f"n{at}"].to_numpy(dtype=float, copy=True) if f"n{at}" in batch else None
     if numbers is not None and not np.isnan(numbers).any():
         return Cells.from_values(numbers)
@@ -43,7 +53,12 @@ def _cells(batch: pd.DataFrame, at: int) -> Cells:
 
 
 def _select(
-    wanted: WantedColumns, cells: list[str], number: dict[int, str], known: dict[int, set[str]], rows: str
+    wanted: WantedColumns,
+    cells: list[str],
+    number: dict[int, str],
+    known: dict[int, set[str]],
+    times: set[int],
+    rows: str,
 ) -> str:
     """Build the query. Known words come as an ENUM, which spares a Python string for each cell."""
     inner, outer = [], []
@@ -53,6 +68,10 @@ def _select(
             inner.append(f"{number[at]} AS v{at}")
             outer.append(f"CASE WHEN abs(v{at}) < 1e15 THEN v{at} END AS n{at}")
             outer.append(f"CASE WHEN abs(v{at}) < 1e15 THEN NULL ELSE {cell} END AS w{at}")
+        elif at in times:
+            is_plain = f"regexp_full_match({cell}, '{PLAIN_TIME}')"
+            inner.append(f"CASE WHEN {is_plain} THEN TRY_CAST({cell} AS TIMESTAMP) END AS t{at}")
+            outer += [f"t{at}", f"CASE WHEN t{at} IS NULL THEN {cell} END AS w{at}"]
         elif at in known:
             inner.append(f"TRY_CAST({cell} AS ENUM({', '.join(map(literal, sorted(known[at])))})) AS k{at}")
             outer += [f"k{at}", f"CASE WHEN k{at} IS NULL THEN {cell} END AS w{at}"]
@@ -84,9 +103,15 @@ def scan_csv(
         WHERE CASE WHEN {irregular} THEN error('irregular') ELSE true END"""
     number = {at: _plain_number(cells[at], mark, spaced) for at, mark in wanted.items() if mark is not None}
     known = {at: {row[at] for row in head} - {""} for at, mark in wanted.items() if mark is None}
+    is_large = source.path.stat().st_size >= MIN_BYTES_OF_A_LARGE_LOG
+    times = {
+        at
+        for at, words in known.items()
+        if is_large and words and all(re.fullmatch(PLAIN_TIME, w) for w in words)
+    }
     known = {at: words for at, words in known.items() if 0 < len(words) <= MAX_KNOWN_WORDS}
     try:
-        for batch in _batches(_select(wanted, cells, number, known, rows), wanted):
+        for batch in _batches(_select(wanted, cells, number, known, times, rows), wanted):
             if any(_may_hold_rows(column, separator, layout.width) for column in batch):
                 raise IrregularFile
             yield batch

@@ -23,7 +23,7 @@ def suspected_copies(table: AuditedTable) -> np.ndarray | None:
 
     This half of the check does not read the target.
     """
-    rows, features = len(table.frame), table.features
+    rows, features = len(table.frame), [c for c in table.features if c.name not in table.joined]
     if not features or max(column.distinct for column in features) > (1 - MIN_SHARE_REPEATED) * rows:
         return None
     names = [column.name for column in features]

@@ -40,7 +40,7 @@ MAX_LABELS_READ = 200
 MAX_ROWS, MAX_CELLS, MAX_REFERENCE_COLUMNS = 20_000, 2_000_000, 15
 
 # From the surest sign to the weakest.
-NAMED_SUBJECT, NAMED_KEY, UNNAMED = range(3)
+SHARES_AGGREGATES, NAMED_SUBJECT, NAMED_KEY, UNNAMED = range(4)
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,14 @@ def suspected_subjects(table: AuditedTable, copy_ids: np.ndarray | None) -> list
         for column in table.columns.values()
         if column.role not in ("target", "fold", "weight")
         and column.name not in table.keys
+        and not table.is_aggregate(column.name)
         and column.name != table.choices.time
         and column.kind in ("number", "category", "text")
         and MIN_SUBJECTS <= column.distinct < len(table.frame) - column.missing
         and not _is_plain_feature(table, column)
     ]
     signs = {column.name: sign for column in columns if (sign := _named_sign(table, column)) is not None}
-    unnamed = [column for column in columns if column.name not in signs]
+    unnamed = [column for column in columns if column.name not in signs and column.name not in table.joined]
     signs |= dict.fromkeys(_explaining_columns(table, unnamed, copy_ids), UNNAMED)
     suspects = [Suspect(name, sign, _may_be_category(name)) for name, sign in signs.items()]
     return sorted(suspects, key=lambda suspect: suspect.sign)
@@ -162,8 +163,9 @@ def _reference_columns(table: AuditedTable) -> tuple[list[Column], bool]:
 
     They are numeric columns from across the table, unless it has too few.
     """
-    numbers = [column for column in table.features if column.kind == "number"]
-    labels = [column for column in table.features if column.kind == "category"]
+    features = [column for column in table.features if column.name not in table.joined]
+    numbers = [column for column in features if column.kind == "number"]
+    labels = [column for column in features if column.kind == "category"]
     are_labels = not numbers or (len(numbers) == 1 and len(labels) > 2)
     columns = labels if are_labels else numbers
     return columns[:: len(columns) // MAX_REFERENCE_COLUMNS + 1], are_labels
@@ -184,7 +186,11 @@ def _cluster_similarity(column: Column, cells: np.ndarray, others: np.ndarray, a
 
 def subjects_finding(table: AuditedTable, suspect: Suspect, resampling: Resampling, override: str) -> Finding:
     name, column = suspect.name, table.columns[suspect.name]
-    sign = "rows that share one are nearly identical" if suspect.sign == UNNAMED else "is named like a key"
+    signs = {
+        UNNAMED: "rows that share one are nearly identical",
+        SHARES_AGGREGATES: "rows that share one share their related rows",
+    }
+    sign = signs.get(suspect.sign, "is named like a key")
     seen = f"{name} has {column.distinct:,} values over {len(table.frame):,} rows, and {sign}."
     kept = name in table.choices.keep
     unused = "is not used as a category" if column.stored == "text" else "is not used as a feature"

@@ -14,6 +14,7 @@ from spotcheck.planning.roles import ColumnRoles
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.runtime.parsing.cells import Style
+from spotcheck.runtime.related.join import Join
 
 COLUMNS_TO_ORDER_BY = 6
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -30,6 +31,7 @@ class AuditedTable:
     styles: dict[str, Style] = field(default_factory=dict)
     derived: Collection[str] = ()
     typed: Collection[str] = ()  # the columns whose type the user has set
+    joins: tuple[Join, ...] = ()
     spelling_out: list[str] = field(default_factory=list)  # the texts whose words give the target away
     _codes: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -37,6 +39,14 @@ class AuditedTable:
     def features(self) -> list[Column]:
         """The feature columns, apart from identifiers."""
         return [c for c in self.columns.values() if c.role == "feature" and c.name not in self.keys]
+
+    @cached_property
+    def joined(self) -> dict[str, Join]:
+        """The join that gave each column of a related table."""
+        return {each.name: join for join in self.joins for each in join.features}
+
+    def is_aggregate(self, name: str) -> bool:
+        return name in self.joined and not self.joined[name].is_lookup
 
     def codes(self, name: str) -> np.ndarray:
         """Return a column's integer codes, in the order of its values, with -1 where it is missing."""

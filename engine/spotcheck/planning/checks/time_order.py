@@ -33,6 +33,7 @@ def date_columns(table: AuditedTable) -> list[str]:
         if column.kind == "date"
         and column.role not in ("target", "group", "fold")
         and column.distinct > 1
+        and column.name not in table.joined
         and not BIRTH_NAME.search(name_words(column.name))
     ]
 

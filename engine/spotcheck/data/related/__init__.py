@@ -1,0 +1,1 @@
+"""Related tables (--join): reading them, guessing their links and choosing their features."""

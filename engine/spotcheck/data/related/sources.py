@@ -1,0 +1,103 @@
+"""Reading the table that one --join names."""
+
+import os
+import re
+import threading
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+from spotcheck.data.combine import span_of
+from spotcheck.data.dataset import Dataset
+from spotcheck.data.formats import DATABASE_FORMATS, TABLE_SUFFIXES, format_by_name
+from spotcheck.data.read import raw_frame, read_raw
+from spotcheck.data.reading.convert import convert_table
+from spotcheck.data.reading.source import ReadMonitor
+from spotcheck.data.reading.table import FileTable, TrainingColumns
+from spotcheck.data.samples import PREFIX
+from spotcheck.data.values import stored_as
+from spotcheck.errors import AmbiguousJoin, SeveralTables, SpotcheckError
+from spotcheck.join_syntax import JoinText, parse_join
+from spotcheck.options import Options
+from spotcheck.runtime.parsing.cells import CellType, Styled
+from spotcheck.runtime.parsing.new_table import ColumnSchema
+from spotcheck.urls import is_url
+
+
+@dataclass(frozen=True, eq=False)
+class RelatedTable:
+    """A related table, both as it is written and with its columns' types inferred."""
+
+    title: str
+    raw: FileTable
+    dataset: Dataset
+
+    @classmethod
+    def read(cls, text: JoinText, options: Options) -> "RelatedTable":
+        raw = read_related(text, options)
+        if not raw.rows:
+            raise SpotcheckError(f"{raw.name} has no rows.")
+        return cls(table_title(text), raw, convert_table(raw, Options()))
+
+    @property
+    def styled(self) -> dict[str, Styled]:
+        """The columns as a new table would give them, so that no spellings are merged."""
+        return {name: Styled(cells, self.dataset.style(name)) for name, cells in self.raw.columns.items()}
+
+
+def column_schema(dataset: Dataset, name: str, cell_type: CellType | None = None) -> ColumnSchema:
+    """Return how a new table's column is to be read, without any of this one's labels."""
+    cell_type = cell_type or stored_as(dataset.frame[name])
+    return ColumnSchema(
+        cell_type, dataset.style(name), None if cell_type == "text" else span_of(dataset.frame[name])
+    )
+
+
+def table_title(text: str) -> str:
+    """Return the short name of a related table, such as `purchases` for data/purchases.csv.gz."""
+    clauses = parse_join(text)
+    path = PurePath(clauses.source.removeprefix(PREFIX).partition("?")[0])
+    while path.suffix.lower() in TABLE_SUFFIXES:
+        path = path.with_suffix("")
+    return clauses.table or path.name or "related"
+
+
+def read_related(
+    text: JoinText,
+    options: Options,
+    expected: TrainingColumns | None = None,
+    cancelled: threading.Event | None = None,
+) -> FileTable:
+    """Read the cells of a related table. A bare name is a table or sheet of the file in `options.data`."""
+    clauses = parse_join(text)
+    # How the main file is laid out says nothing about this one.
+    reading = Options(
+        na=options.na,
+        date_format=options.date_format,
+        encoding=options.encoding,
+        timezone=options.timezone,
+        decimal=options.decimal,
+    )
+    if hasattr(text.held, "iloc"):
+        return replace(raw_frame(text.held, reading), name=clauses.source)
+    data, table = text.held or clauses.source, clauses.table
+    if data == "-":
+        raise SpotcheckError("--join cannot read standard input. Save that table to a file.")
+    is_bare = not (table or is_url(data) or format_by_name(data) or os.path.exists(os.path.expanduser(data)))
+    if is_bare and options.data and _holds_tables(options) and not data.startswith(PREFIX):
+        data, table = options.data, data
+    place = {"sheet" if format_by_name(data) == "excel" else "table": table or None}
+    try:
+        reading = replace(reading, data=data, **place)  # type: ignore[arg-type]
+        return read_raw(reading, expected or TrainingColumns(), ReadMonitor(cancelled=cancelled))
+    except SeveralTables as error:
+        readings = [str(clauses._replace(table=name)) for name in error.tables]
+        raise AmbiguousJoin(f"{clauses.source} holds several tables.", readings) from error
+    except SpotcheckError as error:
+        error.args = (re.sub(r" Use part of it with --sample.*", "", str(error)),)
+        raise
+
+
+def _holds_tables(options: Options) -> bool:
+    data = str(options.data)
+    is_named = options.table or options.query or is_url(data)
+    return bool(is_named or (options.format or format_by_name(data)) in (*DATABASE_FORMATS, "excel"))
