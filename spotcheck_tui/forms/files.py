@@ -306,7 +306,11 @@ def _table_settings(reading: ReadingForm, table: FileTable | None, spec: Spec = 
     if options.data is None:
         return [Setting("data", spec, otherwise="none")]
     rows = f", {count(table.rows, 'row')}" if table else ""
-    how = shlex.join(options.arguments()[1:]) or ", ".join(table.reading if table else ()) or "auto"
+    how = (
+        shlex.join(options.without(*JOIN_OPTIONS).arguments()[1:])
+        or ", ".join(table.reading if table else ())
+        or "auto"
+    )
     settings = [setting for setting in reading.settings() if setting.name in READING_OPTIONS]
     ways = [Choice(setting, setting.spec.label, setting.spec.help) for setting in settings]
     return [

@@ -26,7 +26,7 @@ def delivered_sentences(done: Delivery) -> list[str]:
             _exported(done.path),
             model,
             _needs(done.path, done.requirements),
-            _usage(str(done.path), not card.delivery.predicts_each_row),
+            _usage(str(done.path), not card.delivery.predicts_each_row, done.related_tables),
         ]
     columns = f"the column{'s' * (done.frame.shape[1] > 1)} {listed(done.frame.columns, MAX_LABELS)}"
     wrote = f"Wrote {count(len(done.frame), 'row')} to {done.path}, with {columns}."
@@ -72,8 +72,10 @@ def _needs(path: Path, requirements: Sequence[str]) -> str:
     return f"It was made with Python {python_version()}, and needs {tool} {' '.join(requirements)}"
 
 
-def _usage(path: str, forecasts: bool) -> str:
+def _usage(path: str, forecasts: bool, related: Sequence[str]) -> str:
     table, frame, out = ("", "", "forecast.csv") if forecasts else (" NEW.csv", "frame", "predictions.csv")
+    table += "".join(f" --join {shlex.quote(f'{name}.csv')}" for name in related)
+    frame += ", join=related_frames" * bool(related)
     return {
         "skops": f"To use it: spotcheck predict {shlex.quote(path)}{table} --out {out}",
         "joblib": f"To use it: joblib.load({path!r}).predict({frame})",

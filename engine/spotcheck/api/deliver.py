@@ -30,7 +30,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.response import Quantity
 from spotcheck.options import Options
 from spotcheck.runtime.text.embeddings import FOLDER_VARIABLE, short_name
-from spotcheck.runtime.words import counted, listed
+from spotcheck.runtime.words import counted
 from spotcheck.serialization import dump
 from spotcheck.tasks.threshold import OWN, parse_threshold
 
@@ -86,6 +86,11 @@ class Delivery:
             "interval": self.interval,
             "base_values": bases,
         }
+
+    @property
+    def related_tables(self) -> list[str]:
+        """The names of the related tables that the model needs."""
+        return list(dict.fromkeys(join.table for join in used_joins(self.card)))
 
     @property
     def threshold_goal(self) -> str | None:
@@ -166,11 +171,6 @@ def export(refit: Refit, out: str | Path, overwrite: bool = False, watch: Monito
         notes.append(
             f"It needs the embedding model {short_name(embeddings)}, which is not in the file. Where that "
             f"can be neither found nor downloaded, set {FOLDER_VARIABLE} to a folder that holds it."
-        )
-    if tables := dict.fromkeys(join.table for join in used_joins(refit.unfitted.card)):
-        how = "the keyword `join`" if suffix == ".joblib" else "--join"
-        notes.append(
-            f"It holds no related rows. To predict, give it the current {listed(list(tables))} with {how}."
         )
     if refit.dataset.test_name:
         notes.append(f"The model learns from {refit.dataset.test_name} too, so that file cannot test it.")

@@ -14,11 +14,12 @@ from spotcheck.data.derive import without_derived
 from spotcheck.data.read import read_table
 from spotcheck.data.reading.source import Progress
 from spotcheck.data.related.apply import without_joins
-from spotcheck.data.schema import ancestry
+from spotcheck.data.related.sources import table_title
+from spotcheck.data.schema import Join, ancestry
 from spotcheck.data.values import as_text
 from spotcheck.data.written import as_read
 from spotcheck.errors import SpotcheckError
-from spotcheck.join_syntax import JoinText
+from spotcheck.join_syntax import JoinText, parse_join
 from spotcheck.options import (
     DEFAULTS,
     OF_ONE_TASK,
@@ -77,12 +78,19 @@ def resolve_like(options: Options, given: Collection[str] | None = None) -> Opti
         if is_none(",".join(options.join)):
             options = options.without("join")
         elif not options.data:  # the run's copy of the table has the joined columns
-            saved = [
-                JoinText.of(text, is_saved=True) for text in run.dataset(()).joins if text not in options.join
+            joins = run.dataset(()).joins
+            kept = [
+                text for text in joins if not any(_replaces(typed, joins[text]) for typed in options.join)
             ]
+            saved = [JoinText.of(text, is_saved=True) for text in kept]
             options = replace(options, join=(*saved, *options.join))
     options = replace(options, like=None, splits_of=run.reference)
     return options if options.data else _with_reading_of(run.options, options)
+
+
+def _replaces(typed: str, join: Join) -> bool:
+    """Return whether a --join names an earlier join's table, and no other key."""
+    return table_title(typed) == join.table and parse_join(typed).keys in ((), join.keys)
 
 
 def not_carried_over(options: Options) -> list[str]:

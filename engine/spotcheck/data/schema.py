@@ -44,11 +44,11 @@ stored(
 stored("name type digits labels")(ExpressionSource)
 stored("name expression sources gives error", gaps="missing")(Derived)
 stored("low high small")(Span)
-stored("type style span")(ColumnSchema)
+stored("type style span blank_to_pandas")(ColumnSchema)
 stored("name statistic column window level tiebreak")(Feature)
 stored(
-    "name table keys own_columns columns is_lookup is_own_past time cutoff date unit in_utc features "
-    "matched recent shortest_window near_misses"
+    "name table keys own_columns columns is_lookup is_own_past time cutoff date unit in_utc by_day "
+    "features matched recent shortest_window history undated near_misses"
 )(Join)
 stored("kind column written read_as total rows")(Change)
 

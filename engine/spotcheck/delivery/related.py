@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from spotcheck.data.reading.convert import reraise_unreadable
 from spotcheck.data.reading.table import FileTable, TrainingColumns
-from spotcheck.data.related.sources import read_related, table_title
+from spotcheck.data.related.sources import check_distinct_titles, read_related, table_title
 from spotcheck.data.schema import ancestry
 from spotcheck.delivery.card import ModelCard
 from spotcheck.errors import AmbiguousJoin, SpotcheckError
@@ -42,6 +42,7 @@ def join_new_rows(
     """Return a table with the columns of the related tables that `options.join` names."""
     if options.join and not card.schema.joins:
         raise SpotcheckError(f"{card.model} learnt from no related table, so leave out --join.")
+    check_distinct_titles(options.join)
     joins, tables, clauses = used_joins(card), dict[str, FileTable](), dict[str, JoinClauses]()
     for text in map(JoinText.of, options.join):
         title = table_title(text)
@@ -49,7 +50,6 @@ def join_new_rows(
         as_text = {name for join in meant for name, column in join.columns.items() if column.type == "text"}
         names = tuple(meant[0].columns) if len({join.table for join in meant}) == 1 else ()
         related = read_related(text, options, TrainingColumns(names, as_text), cancelled)
-        title = title if title not in tables or tables[title].paths == related.paths else str(text)
         tables[title], clauses[title] = related, parse_join(text)
     dated = []
     for join in joins:

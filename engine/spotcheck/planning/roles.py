@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.kinds import natural_kind
 from spotcheck.data.schema import Column, Role
-from spotcheck.data.values import resolve_columns
+from spotcheck.data.values import resolve_columns, resolve_names
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.planning.target import target_names
@@ -61,7 +61,7 @@ def read_roles(dataset: Dataset, options: Options) -> ColumnRoles:
         resolve(options.fold_column),
         resolve(options.weight),
         frozenset(resolve_columns(options.features, dataset)),
-        frozenset(resolve_columns(options.drop, dataset)),
+        _dropped(dataset, options),
         frozenset(resolve_columns(options.keep, dataset)),
         resolve_columns(options.series, dataset),
         resolve_columns(options.known, dataset),
@@ -69,6 +69,17 @@ def read_roles(dataset: Dataset, options: Options) -> ColumnRoles:
     )
     _refuse_clashes(choices)
     return choices
+
+
+def _dropped(dataset: Dataset, options: Options) -> frozenset[str]:
+    """Resolve --drop, in which `purchases: dollars` stands for all the aggregates of that column."""
+    aggregates: dict[str, list[str]] = {}
+    for join in dataset.joins.values():
+        for feature in join.features:
+            for source in feature.sources:
+                aggregates.setdefault(f"{join.name}: {source}", []).append(feature.name)
+    names = resolve_names(options.drop, [*dataset.frame.columns, *aggregates], dataset.name)
+    return frozenset(each for name in names for each in aggregates.get(name, [name]))
 
 
 def _refuse_clashes(choices: ColumnRoles) -> None:

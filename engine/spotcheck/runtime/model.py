@@ -13,6 +13,7 @@ from spotcheck.runtime.estimators.base import TrainingData
 from spotcheck.runtime.estimators.fitting import fit_estimator
 from spotcheck.runtime.package import reduce_portably
 from spotcheck.runtime.parsing.new_table import Table, raw_table, read_columns
+from spotcheck.runtime.parsing.styles import Unreadable
 from spotcheck.runtime.related.new_rows import AnyTable, RelatedTables, with_date, with_related
 from spotcheck.runtime.schema import TableSchema
 from spotcheck.runtime.targets import Output
@@ -116,7 +117,11 @@ class TableModel(BaseEstimator):
         joined : DataFrame
             A copy of `X` with the further columns.
         """
-        X, notes = with_related(with_date(self.schema.joins, before), X, related, allow_unmatched)
+        try:
+            X, notes = with_related(with_date(self.schema.joins, before), X, related, allow_unmatched)
+        except Unreadable as error:
+            message = str(error).replace("--allow-unmatched", "join(X, related, allow_unmatched=True)")
+            raise Unreadable(message.replace("--join", "join=")) from None
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return X

@@ -83,7 +83,12 @@ class Script:
     def read_related(self, path: str | Path, encoding: str | None = None) -> RawTable:
         """Read a related table, which always has a header."""
         columns = {name: column for join in self.schema.joins for name, column in join.columns.items()}
-        return Script(TableSchema(Derive(columns), ()), encoding=self.encoding).read(path, 0, encoding)
+        try:
+            return Script(TableSchema(Derive(columns), ()), encoding=self.encoding).read(path, 0, encoding)
+        except UnicodeError:
+            raise ValueError(
+                f"{path} is no plain CSV file in this encoding. Use `spotcheck predict`."
+            ) from None
 
     def training_table(self, path: str | Path) -> RawTable:
         """Read a training file. Under time order, its rows come oldest first, and need a time."""

@@ -131,7 +131,17 @@ def test_a_missing_or_stale_table_is_refused():
     assert "of the rows have a match in purchases" in refusal(*words, "--join", "purchases.csv")
     assert "may be stale" in succeeds(*words, "--join", "purchases.csv", "--allow-unmatched").stderr
     main.assign(as_of="2025-03-01").to_csv("new.csv", index=False)
-    assert "ends at 2024-08-07" in refusal(*words, "--overwrite", "--join", "purchases.csv")
+    assert "ends 206 days before" in refusal(*words, "--overwrite", "--join", "purchases.csv")
+    main.to_csv("new.csv", index=False)
+    for table, cause in (
+        (purchases[purchases.date > "2024-05-01"], "goes back only 60 days, against 182"),
+        (
+            purchases.assign(date=purchases.date.mask(purchases.index % 4 == 0)),
+            "25% of the matching rows lack",
+        ),
+    ):
+        table.to_csv("cut.csv", index=False)
+        assert cause in refusal(*words, "--overwrite", "--join", "cut.csv")
     purchases.drop(columns="dollars").to_csv("cut.csv", index=False)
     assert "'dollars', which cut.csv lacks" in refusal(*words, "--overwrite", "--join", "cut.csv")
     assert "would be lost" in refusal(
@@ -167,6 +177,43 @@ def test_a_test_file_is_joined_too_and_a_later_run_needs_no_file():
         command_json("run", "--like", "last", "--join", "purchases.csv")["holdout"]["score"]
         == first["holdout"]["score"]
     )
+
+
+def test_a_corrected_join_takes_the_place_of_the_earlier_runs():
+    write_shop()
+    leaking = command_json(*RUN, "--join", "purchases.csv before none")["worth"]
+    [honest] = command_json("run", "--like", "last", "--join", "./purchases.csv")["worth"]
+    assert honest["score_with"] < 0.9 and honest["score_with"] < leaking[0]["score_with"]
+
+
+def test_related_frames_are_told_apart_by_their_columns_and_lose_nothing_in_silence():
+    main, purchases = shop()
+    main["as_of"] += pd.Timedelta(hours=9)
+    hours = pd.to_timedelta(purchases.index % 24, "h")
+    purchases = purchases.assign(
+        date=purchases.date + hours,
+        code=["01", "02", None] * (len(purchases) // 3) + ["01"] * (len(purchases) % 3),
+    )
+    purchases["aisle"], towns = (
+        purchases.aisle.replace("toys", "None"),
+        pd.DataFrame({"id": main.id, "town": main.id % 3}),
+    )
+    run = spotcheck.compare(main, "y", join=[purchases, towns], models="logistic", folds=3)
+    estimator = run.model()
+    expected = estimator.join(main, [purchases, towns])
+    assert run.predict(main, join=[towns, purchases]).y.tolist() == estimator.predict(expected).tolist()
+    as_numbers = estimator.join(main, [purchases.astype({"code": float}), towns])
+    assert as_numbers["related: share with code 01"].equals(expected["related: share with code 01"])
+    with pytest.raises(ValueError, match="NaN could be the label 'None'"):
+        estimator.join(main, [purchases.assign(aisle=purchases.aisle.replace("None", None)), towns])
+    by_day = estimator.join(main, [purchases.assign(date=purchases.date.dt.normalize()), towns])
+    assert by_day["related: count"].sum() == (purchases.date < CUTOFF).sum()
+
+
+def test_every_aggregate_of_a_related_column_is_dropped_by_its_name():
+    main, purchases = shop()
+    features = studied(main, join=join(log=purchases), drop=("log: dollars",)).schema.features
+    assert "log: count" in features and not any("dollars" in name for name in features)
 
 
 def test_a_forecast_refuses_a_join():

@@ -212,6 +212,65 @@ def test_a_table_with_one_later_row_for_each_key_is_not_taken_for_a_lookup():
     assert joined(main, last.assign(date=last.date - pd.Timedelta(days=400)))[1].is_lookup
 
 
+@pytest.mark.parametrize("case", ["same instant", "a second date", "numbered days"])
+def test_a_table_of_some_rows_outcomes_is_not_taken_for_a_lookup(case):
+    main = shop()[0]
+    outcomes = pd.DataFrame({"id": main.id[::3], "date": CUTOFF, "fee": main.age})[lambda t: t.id.notna()]
+    if case == "a second date":
+        outcomes = outcomes.assign(date=CUTOFF - pd.Timedelta(days=9), claimed=CUTOFF + pd.Timedelta(days=9))
+    elif case == "numbered days":
+        main, outcomes = main.drop(columns="as_of").assign(day=5), outcomes.drop(columns="date").assign(day=9)
+    assert readings(main, outcomes)[-1].endswith("before none")
+
+
+def test_unix_times_under_any_name_are_instants_in_utc():
+    main, purchases = shop()
+    main["as_of"] = pd.Timestamp("2024-07-01 09:00", tz="Asia/Tokyo")
+    seconds = (purchases.pop("date") - pd.Timestamp(0)).dt.total_seconds() + purchases.index % 3600
+    counts = joined(main, purchases.assign(sent=seconds))[0]["log: count"]
+    assert counts.sum() == (seconds < CUTOFF.timestamp()).sum()
+
+
+def test_a_doubtful_time_is_never_guessed():
+    main, purchases = shop()
+    main = main.rename(columns={"as_of": "signup"})
+    assert len(readings(main.rename(columns={"signup": "last_purchase"}), purchases)) == 2
+    assert len(readings(main, purchases, drop="signup")) == 2
+    assert len(readings(main.assign(date=CUTOFF), purchases)) == 3
+    assert len(readings(main, purchases.drop(columns="date").assign(DAYS_CREDIT=-purchases.index))) == 2
+
+
+def test_one_time_of_day_among_bare_days_does_not_reveal_a_rows_own_day():
+    main, purchases = shop()
+    purchases.loc[purchases.date.idxmin(), "date"] += pd.Timedelta(hours=3)
+    counts = joined(main.assign(as_of=CUTOFF + pd.Timedelta(hours=9)), purchases)[0]["log: count"]
+    assert counts.sum() == (purchases.date < CUTOFF).sum()
+
+
+def test_a_calendar_has_two_readings_and_a_time_matches_its_day():
+    days = pd.DataFrame({"store_id": [1, 2] * 20, "date": pd.date_range("2024", periods=20).repeat(2)})
+    calendar = days.assign(fee=np.arange(40) / 2)
+    assert readings(days, calendar) == ["log on store_id before date", "log on store_id,date"]
+    trips = pd.DataFrame({"start": days.date + pd.Timedelta(hours=7)})
+    assert joined(trips, calendar[::2][["date", "fee"]])[0]["log: fee"].tolist() == [
+        n // 2 for n in range(40)
+    ]
+
+
+def test_two_tables_own_row_numbers_are_no_key():
+    orders = pd.DataFrame({"Unnamed: 0": range(200), "id": range(200), "item": np.arange(200) * 7 % 40})
+    products = pd.DataFrame({"Unnamed: 0": range(40), "id": range(40), "price": np.arange(40) / 4})
+    assert joined(orders, products)[1].keys == (("item", "id"),)
+
+
+def test_two_files_of_one_name_are_refused():
+    write_shop()
+    Path("web").mkdir()
+    shop(seed=1)[1].to_csv("web/purchases.csv", index=False)
+    with pytest.raises(SpotcheckError, match="Rename one"):
+        from_files("customers.csv", "purchases.csv", "web/purchases.csv")
+
+
 def test_keys_match_as_they_are_written():
     main, purchases = write_shop()
     clean = from_files("customers.csv", "purchases.csv").frame

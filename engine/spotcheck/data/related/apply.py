@@ -11,12 +11,12 @@ from spotcheck.data.reading.convert import reraise_unreadable
 from spotcheck.data.reading.table import FileTable
 from spotcheck.data.related.features import with_features
 from spotcheck.data.related.link import Linker
-from spotcheck.data.related.sources import RelatedTable
+from spotcheck.data.related.sources import RelatedTable, check_distinct_titles
 from spotcheck.data.values import merge_spellings
 from spotcheck.data.written import written_column
-from spotcheck.errors import SpotcheckError
+from spotcheck.errors import AmbiguousJoin, SpotcheckError
 from spotcheck.join_syntax import JoinText, parse_join
-from spotcheck.options import Options
+from spotcheck.options import Options, split_derivation
 from spotcheck.runtime.parsing.cells import Style, categorical
 from spotcheck.runtime.related.new_rows import with_related
 
@@ -30,6 +30,7 @@ def apply_joins(dataset: Dataset, options: Options) -> Dataset:
         )
     if set(options.join) == set(dataset.joins):
         return dataset
+    check_distinct_titles(options.join)
     dataset = without_joins(dataset, options.join)
     for text in options.join:
         if text not in dataset.joins:
@@ -96,12 +97,23 @@ def _as_stored(columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
 @reraise_unreadable()
 def _with_join(dataset: Dataset, text: JoinText, options: Options) -> Dataset:
     related = related_table(dataset, text, options)
-    rows = Linker(dataset, related, parse_join(text), options.time).link()
+    clauses = parse_join(text)
+    named = {*(mine for mine, _ in clauses.keys), *clauses.before[:1]}
+    if derived := named.intersection(split_derivation(each)[0] for each in options.derive):
+        raise SpotcheckError(
+            f"Tables are joined before columns are derived, so {min(derived)!r} cannot link them."
+        )
+    try:
+        rows, typed = Linker(dataset, related, clauses, options).link()
+    except AmbiguousJoin as error:
+        if hasattr(text.held, "iloc"):
+            error.args = (f"{error}\nFor a DataFrame, make that text its key in a dict.",)
+        raise
     taken, title = {join.name for join in dataset.joins.values()}, related.title
     by_key = f"{title} by {' and '.join(mine for mine, _ in rows.join.keys)}"
     names = [title] * (not rows.join.is_own_past) + [by_key, f"{by_key} {len(taken) + 1}"]
     rows = rows.under(replace(rows.join, name=next(name for name in names if name not in taken)))
-    join, columns = with_features(rows, related.dataset)
+    join, columns = with_features(rows, typed)
     if clashes := [name for name in columns if name in dataset.frame]:
         raise SpotcheckError(f"{dataset.name} has a column {clashes[0]!r} already. Rename it, or {title}.")
     texts = {

@@ -11,8 +11,9 @@ from spotcheck.data.identifiers import BIRTH_NAME, name_words
 from spotcheck.data.related.sources import column_schema
 from spotcheck.data.values import resolve_columns, stored_as
 from spotcheck.errors import AmbiguousJoin, SpotcheckError
-from spotcheck.join_syntax import NONE, JoinClauses
-from spotcheck.runtime.related.join import JoinedRows
+from spotcheck.join_syntax import NONE, JoinClauses, Pair
+from spotcheck.options import Options
+from spotcheck.runtime.related.join import JoinedRows, are_days
 from spotcheck.runtime.related.new_rows import date_text
 from spotcheck.runtime.words import listed
 
@@ -21,6 +22,10 @@ STEP_NAME = re.compile(
     r"(?<!per )\b(day|week|month|year|period|step|timestamp|ts)$|^(t|time|as ?of|cut ?off)$"
 )
 DATE_NAME = re.compile(r"\b(date|datetime|timestamp|at)$|^date\b")
+TIME_NAME = re.compile(r"\b(date|time|timestamp|dt|ts|days|created|updated|sent|utc|epoch|when)\b")
+OUTCOME_TIME_NAME = re.compile(
+    r"\b(last|latest|updated?|modified|end|ended|closed?|cancell?ed|churn|resolved)\b"
+)
 MIN_SHARE_DATED = 0.8  # of the main rows; a date that many lack is more likely part of the outcome
 MIN_SHARE_LOOKED_UP = 0.9  # a dated table that fewer rows match is more likely one of events
 MIN_PERIODS = 3
@@ -43,7 +48,7 @@ class CutoffFinder:
     related: Dataset
     rows: JoinedRows
     clauses: JoinClauses
-    time: str | None  # the run's --time
+    options: Options
 
     def dated_rows(self) -> JoinedRows:
         """Return the rows under a join with the typed cutoff, or else with the only plausible one."""
@@ -59,53 +64,84 @@ class CutoffFinder:
         names = [n for n in time_columns(self.main, of_dates) if frame[n].notna().mean() >= MIN_SHARE_DATED]
         names = [name for name in names if join.is_lookup or name not in join.own_columns]
         named = [name for name in names if CUTOFF_NAME.search(name_words(name))]
-        return named or [name for name in names if name == self.time] or names
+        return named or [name for name in names if name == self.options.time] or names
 
     def _guess(self) -> tuple[str, ...]:
         join, theirs = self.rows.join, self._their_times
         if not theirs:
-            self._refuse_unread_dates()
+            self._refuse_unread_times()
             return (NONE,)
         has_dates = stored_as(self.related.frame[theirs[0]]) == "date"
         mine = self._own_times(has_dates)
-        if join.is_lookup and (not has_dates or self._is_known_beforehand(mine, theirs)):
-            return (NONE,)
         pairs = [(own, other) for own in mine for other in theirs]
         same = [pair for pair in pairs if pair[0] == pair[1]]
-        if not join.is_lookup and (len(same) == 1 or (len(pairs) == 1 and has_dates)):
-            return (same or pairs)[0]
+        if join.is_lookup and self._is_known_beforehand(pairs if has_dates else same, has_dates):
+            return (NONE,)
+        likely = (same or pairs) if has_dates else same * (len(pairs) == 1)
+        if len(mine) == len(likely) == 1 and not (join.is_lookup or self._may_follow_outcome(mine[0])):
+            return likely[0]
         cause = f"It is unclear which times of {self.main.name} and {join.table} say what was known then."
         if not mine:
-            pairs = [("DATE" if has_dates else "NUMBER", name) for name in theirs]
+            steps = [
+                name for name in time_columns(self.related, of_dates=False) if name in self._own_times(False)
+            ]
+            pairs = [
+                *((name, name) for name in steps),
+                *(("DATE" if has_dates else "NUMBER", n) for n in theirs),
+            ]
             cause = (
-                f"{join.table} is dated by {listed(theirs)}, and {self.main.name} has no time, "
+                f"{join.table} is dated by {listed(theirs)}, and {self.main.name} has no such time, "
                 "so its rows may come from after the outcome."
             )
         elif join.is_lookup:
             cause = (
-                f"{join.table} has one row for each key, but some are dated after the rows that they match, "
-                "so they may hold the outcome."
+                f"{join.table} has one row for each key, but is not dated before the rows that it matches, "
+                "so it may hold the outcome."
             )
         raise self._ambiguous(
             f"{cause} With 'before none', every row counts.", [*pairs[:MAX_READINGS], (NONE,)]
         )
 
-    def _refuse_unread_dates(self) -> None:
-        join = self.rows.join
+    def _may_follow_outcome(self, name: str) -> bool:
+        is_doubtful = name in self.options.drop or bool(OUTCOME_TIME_NAME.search(name_words(name)))
+        return is_doubtful and name != self.options.time and not CUTOFF_NAME.search(name_words(name))
+
+    def _refuse_unread_times(self) -> None:
+        """Refuse events with a column named like a time. Any hint will do if the main table has one."""
+        join, pattern = self.rows.join, TIME_NAME if time_columns(self.main) else DATE_NAME
         for name in () if join.is_lookup else self.related.file_columns:
-            if DATE_NAME.search(words := name_words(name)) and not (
+            words = name_words(name)
+            if (pattern.search(words) or DATE_NAME.search(words)) and not (
                 name in join.columns or BIRTH_NAME.search(words)
             ):
-                cause = f"{name!r} of {join.table} is named like a date, but is not read as one."
-                raise self._ambiguous(f"{cause} If it is one, add --date-format.", [(NONE,)])
+                cause = f"{name!r} of {join.table} is named like a time, so its rows may need a cutoff."
+                if stored_as(self.related.frame[name]) == "text":
+                    raise self._ambiguous(
+                        f"{cause} If it holds dates, add --date-format. If not, decline the cutoff.",
+                        [(NONE,)],
+                    )
+                raise self._ambiguous(
+                    cause, [*((own, name) for own in (*self._own_times(False), "NUMBER")), (NONE,)]
+                )
 
-    def _is_known_beforehand(self, mine: list[str], theirs: list[str]) -> bool:
-        """Return whether a dated table with one row for each key is a lookup, and not a log of outcomes."""
+    def _is_known_beforehand(self, pairs: list[Pair], has_dates: bool) -> bool:
+        """Return whether a dated table with one row for each key is a lookup, and no log of outcomes."""
         own, other = self.rows.codes
-        earliest = self.related.frame[theirs].min(axis=1).groupby(other).min().drop(-1, errors="ignore")
-        if not mine:
-            return bool(np.isin(own, earliest.index).mean() >= MIN_SHARE_LOOKED_UP)
-        return not (earliest.reindex(own).to_numpy() > self.main.frame[mine].max(axis=1).to_numpy()).any()
+        is_complete = np.isin(own, other[other >= 0]).mean() >= MIN_SHARE_LOOKED_UP
+        for mine, theirs in pairs:
+            times = (
+                self.related.frame[theirs]
+                .groupby(other)
+                .max()
+                .drop(-1, errors="ignore")
+                .reindex(own)
+                .to_numpy()
+            )
+            # A customer may well sign up on the day of an order, if all customers are listed.
+            is_later = np.greater if is_complete else np.greater_equal
+            if is_later(times, self.main.frame[mine].to_numpy()).any():
+                return False
+        return bool(pairs or is_complete or not has_dates)
 
     def _ambiguous(self, cause: str, choices: list[tuple[str, ...]]) -> AmbiguousJoin:
         clauses = self.clauses._replace(keys=self.rows.join.keys)
@@ -126,7 +162,7 @@ class CutoffFinder:
             raise SpotcheckError(
                 f"{time!r} of {join.table} holds text. If those are dates, add --date-format."
             )
-        if mine not in main.frame and (mine[:1].isdigit() or mine in ("DATE", "NUMBER")):
+        if mine not in main.frame and (mine.lstrip("-")[:1].isdigit() or mine in ("DATE", "NUMBER")):
             rows = self.rows.under(replace(join, date=date_text(join, mine)))
         else:
             [mine] = resolve_columns([mine], main)
@@ -142,14 +178,15 @@ class CutoffFinder:
 
 
 def _has_zone(dataset: Dataset, name: str) -> bool:
-    return name in dataset.utc_offsets or not dataset.style(name).local_clock
+    style = dataset.style(name)
+    return name in dataset.utc_offsets or not style.local_clock or style.date_format.startswith("Unix")
 
 
 def _unit(rows: JoinedRows) -> str:
     """Return the longest period of which the related rows give only the first instant."""
     times = rows.related_times
     times = times[times < pd.Series(rows.own_times).max().to_numpy()]
-    if (times != times.astype("datetime64[D]")).any():
+    if not are_days(times):
         return "us"
     days = pd.unique(times)
     periods = [unit for unit in "YM" if (days == days.astype(f"datetime64[{unit}]")).all()]

@@ -13,11 +13,12 @@ import pandas as pd
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.identifiers import ID_NAME, name_words
 from spotcheck.data.kinds import NEARLY_ALL, natural_kind
-from spotcheck.data.related.sources import column_schema
+from spotcheck.data.related.sources import column_schema, event_schema
 from spotcheck.data.values import as_text, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.related.aggregate import Buckets, Feature, Timed, Values, aggregate
 from spotcheck.runtime.related.join import SINCE_LAST, TICKS_PER_DAY, TICKS_PER_NUMBER, Join, JoinedRows
+from spotcheck.runtime.related.staleness import with_matches
 from spotcheck.runtime.words import counted
 
 MAX_FEATURES, MIN_FEATURES, ROWS_PER_FEATURE = 60, 20, 10
@@ -65,7 +66,7 @@ def with_features(rows: JoinedRows, related: Dataset) -> tuple[Join, dict[str, V
         sample = related.frame[names].take(seen)
         kinds = {name: kind for name in names if (kind := _kind(sample[name]))}
         features = [_named(join, each) for each in _candidates(bool(join.time), sample, kinds, windows)]
-        schemas = {n: column_schema(related, n, "number" if kinds[n] == "number" else "text") for n in kinds}
+        schemas = {name: event_schema(related, name, kind == "number") for name, kind in kinds.items()}
         most = int(np.clip(len(rows.keys[0][0]) // ROWS_PER_FEATURE, MIN_FEATURES, MAX_FEATURES))
     # A few more than are wanted, since some turn out to be constant or to repeat others.
     features = list({each.name: each for each in features}.values())[: most + most // 4]
@@ -76,15 +77,10 @@ def with_features(rows: JoinedRows, related: Dataset) -> tuple[Join, dict[str, V
         raise SpotcheckError(
             f"{join.table} gives every row the same values, so it has nothing to learn from."
         )
-    features, window = [each for each in features if each.name in useful], min(windows, default=0)
-    join = replace(
-        join,
-        features=tuple(features),
-        columns=join.columns | {name: schemas[name] for each in features for name in each.sources},
-        matched=float(np.mean(~np.isnan(ages))),
-        recent=float(np.mean(ages <= window)) if window else 0.0,
-        shortest_window=window,
-    )
+    features = [each for each in features if each.name in useful]
+    read = {name: schemas[name] for each in features for name in each.sources}
+    join = replace(join, features=tuple(features), columns=join.columns | read)
+    join = with_matches(join, rows, ages, min(windows, default=0))
     return join, {name: columns[name] for name in useful}
 
 
@@ -120,7 +116,8 @@ def _kind(cells: pd.Series) -> str:
     if distinct < 2 or stored_as(cells) == "date":
         return ""
     kind, is_number = natural_kind(cells), stored_as(cells) == "number"
-    is_key = ID_NAME.search(name_words(str(cells.name))) and (
+    words = name_words(str(cells.name))
+    is_key = (ID_NAME.search(words) or "id" in words.split()) and (
         not is_number or (cells.dropna() % 1 == 0).all()
     )
     repeats = cells.count() >= MIN_ROWS_PER_LEVEL * distinct

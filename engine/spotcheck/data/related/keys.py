@@ -1,10 +1,10 @@
 """Guessing the key that links a related table, from the columns' names and their overlapping values."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ KEY_WORDS = frozenset({"id", "uid", "uuid", "guid", "key", "pk", "no", "nr", "nu
 MIN_OVERLAP_IF_NAMED, MIN_OVERLAP = 0.02, 0.8  # of the distinct keys of the table that has fewer
 MIN_UNNAMED_KEYS, MIN_SHARE_OF_NUMBERS = 20, 0.5  # small whole numbers overlap by chance
 MAX_UNNAMED_COLUMNS = 30
+SAVED_INDEX = re.compile(r"unnamed \d+|index level \d+|rownames|")  # as pandas and R write row numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,8 @@ class KeyColumn:
     def is_possible(self) -> bool:
         if stored_as(self.cells) != "number":
             return True
+        if SAVED_INDEX.fullmatch(name_words(self.name)):
+            return False
         return bool((np.nan_to_num(self.cells.to_numpy(), posinf=0.5, neginf=0.5) % 1 == 0).all())
 
     @cached_property
@@ -60,7 +63,10 @@ class KeyColumn:
 
     @cached_property
     def words(self) -> set[str]:
-        return set(map(loosely, self.text.categories.tolist()))
+        words = self.text.categories.tolist()
+        return (
+            {word[: len("2024-01-31")] for word in words} if self.type == "date" else set(map(loosely, words))
+        )
 
     @cached_property
     def is_unique(self) -> bool:
@@ -75,17 +81,22 @@ class KeyColumn:
 
 def plausible_keys(mine: list[KeyColumn], theirs: list[KeyColumn]) -> list[Pair]:
     """Return the pairs of columns that have the strongest kind of evidence of being the key."""
-    tests: list[tuple[Callable[[KeyColumn, KeyColumn], Any], int | None]] = [
-        (_are_named_keys, None),
-        (_is_plain_id, None),
-        (_share_a_name, None),
-        (_share_values, MAX_UNNAMED_COLUMNS),
-    ]
-    for test, most in tests:
-        pairs = (pair for pair in product(mine[:most], theirs[:most]) if test(*pair))
-        if found := [(a.name, b.name) for a, b in pairs if _overlap(a, b) >= MIN_OVERLAP_IF_NAMED]:
-            return found
-    return []
+    pairs = list(product(mine, theirs))
+    first = list(product(mine[:MAX_UNNAMED_COLUMNS], theirs[:MAX_UNNAMED_COLUMNS]))
+    found = (
+        _passing(pairs, _are_named_keys) or _passing(pairs, _is_plain_id) or _passing(pairs, _share_a_name)
+    )
+    # Two tables that each number their own rows share those numbers by chance.
+    if all(not (a.stem or b.stem) for a, b in found):
+        found += [pair for pair in _passing(first, _share_values) if pair not in found]
+        found = [(a, b) for a, b in found if a.stem or b.stem or not _numbers_fewer_rows(a, b)]
+    return [(a.name, b.name) for a, b in found]
+
+
+def _passing(
+    pairs: list[tuple[KeyColumn, KeyColumn]], test: Callable[[KeyColumn, KeyColumn], bool]
+) -> list[tuple[KeyColumn, KeyColumn]]:
+    return [(a, b) for a, b in pairs if test(a, b) and _overlap(a, b) >= MIN_OVERLAP_IF_NAMED]
 
 
 def _are_named_keys(a: KeyColumn, b: KeyColumn) -> bool:
@@ -102,7 +113,16 @@ def _are_named_keys(a: KeyColumn, b: KeyColumn) -> bool:
 
 
 def _is_plain_id(a: KeyColumn, b: KeyColumn) -> bool:
-    return any(not one.stem and other.is_named_as_key and one.is_unique for one, other in ((a, b), (b, a)))
+    if not any(not one.stem and other.is_named_as_key and one.is_unique for one, other in ((a, b), (b, a))):
+        return False
+    few, many = sorted([len(a.words), len(b.words)])
+    return few >= min(MIN_UNNAMED_KEYS, MIN_SHARE_OF_NUMBERS * many)
+
+
+def _numbers_fewer_rows(a: KeyColumn, b: KeyColumn) -> bool:
+    """Return whether `b` counts its own table's rows, of which there are too few to match most of `a`."""
+    is_counter = stored_as(b.cells) == "number" and b.cells.max() - b.cells.min() + 1 == len(b.cells)
+    return is_counter and len(a.words & b.words) < MIN_OVERLAP * len(a.words)
 
 
 def _share_a_name(a: KeyColumn, b: KeyColumn) -> bool:

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from spotcheck.data.dataset import Dataset
+from spotcheck.data.kinds import NEARLY_ALL
 from spotcheck.data.related.cutoff import MAX_READINGS, CutoffFinder, time_columns
 from spotcheck.data.related.keys import KeyColumn, plausible_keys
 from spotcheck.data.related.sources import RelatedTable, column_schema, table_title
@@ -13,11 +15,13 @@ from spotcheck.data.values import resolve_columns
 from spotcheck.data.written import written_column
 from spotcheck.errors import AmbiguousJoin, SpotcheckError
 from spotcheck.join_syntax import JoinClauses, Pair
+from spotcheck.options import Options
 from spotcheck.runtime.related.join import Join, JoinedRows
 from spotcheck.runtime.related.keys import match_keys
 from spotcheck.runtime.words import listed
 
 MIN_SHARE_OF_ONE_ROW = 0.95  # of a lookup's keys, where the others' rows are exact copies
+HASH_MULTIPLIER = 0x1E3779B97F4A7C15
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +31,10 @@ class Linker:
     main: Dataset
     related: RelatedTable
     clauses: JoinClauses
-    time: str | None = None  # the run's --time
+    options: Options
 
-    def link(self) -> JoinedRows:
-        """Return the two tables under their join, which has no features yet."""
+    def link(self) -> tuple[JoinedRows, Dataset]:
+        """Return the two tables under a join without features, and the related one's typed columns."""
         main, related, title = self.main, self.related.dataset, self.related.title
         named = [(*resolve_columns([a], main), *resolve_columns([b], related)) for a, b in self.clauses.keys]
         keys = tuple((a, b) for a, b in named) or self._guess_keys()
@@ -42,11 +46,25 @@ class Linker:
             {name: column_schema(related, name, self._their_keys[name].type) for _, name in keys},
             is_own_past=self._is_own_past,
         )
-        texts = [self._own_keys[a].text for a, _ in keys], [self._their_keys[b].text for _, b in keys]
-        rows = JoinedRows(join, {}, self.related.styled, texts)
+        own = {name: self._own_keys[name].written for name, _ in keys}
+        if days := [related.frame[b].dropna() for _, b in keys if self._their_keys[b].type == "date"]:
+            by_day = all((cells == cells.dt.normalize()).all() for cells in days)
+            rows = JoinedRows.of(replace(join, by_day=by_day), own, self.related.styled)
+        else:
+            texts = [self._own_keys[a].text for a, _ in keys], [self._their_keys[b].text for _, b in keys]
+            rows = JoinedRows(join, own, self.related.styled, texts)
         self._refuse_mismatch(rows)
-        rows = rows.under(replace(join, near_misses=bool(rows.near_misses), is_lookup=self._is_lookup(rows)))
-        return CutoffFinder(main, related, rows, self.clauses, self.time).dated_rows()
+        rows = rows.under(replace(rows.join, is_lookup=self._is_lookup(rows)))
+        dated = (
+            self.related.with_counted_dates(join.columns)
+            if time_columns(main, of_dates=True)
+            else self.related
+        )
+        rows = replace(rows, theirs=dated.styled)
+        rows = CutoffFinder(main, dated.dataset, rows, self.clauses, self.options).dated_rows()
+        if rows.join.cutoff and not (self.clauses.keys or self.clauses.before or join.is_own_past):
+            self._refuse_calendar(rows)
+        return rows, dated.dataset
 
     @cached_property
     def _own_keys(self) -> dict[str, KeyColumn]:
@@ -71,7 +89,7 @@ class Linker:
         if len(pairs) == 1:
             return (pairs[0],)
         if not pairs:
-            cause = f"No column of {self.main.name} shares its values with one of {title}, as a key would."
+            cause = f"No pair of columns is clearly the key that links {title} to {self.main.name}."
             raise AmbiguousJoin(cause, [str(self.clauses._replace(keys=(("MINE", "THEIRS"),)))])
         readings: list[tuple[Pair, ...]] = [(pair,) for pair in pairs[:MAX_READINGS]]
         has_no_past = self._is_own_past and not self.main.frame.duplicated([a for a, _ in pairs]).any()
@@ -83,7 +101,7 @@ class Linker:
         """Return the --join that has these keys, with its cutoff if that has only one reading."""
         clauses = self.clauses._replace(keys=keys)
         try:
-            return str(full_clauses(replace(self, clauses=clauses).link().join, clauses))
+            return str(full_clauses(replace(self, clauses=clauses).link()[0].join, clauses))
         except SpotcheckError:
             return str(clauses)
 
@@ -102,6 +120,22 @@ class Linker:
             raise SpotcheckError(
                 f"No {names} of {self.main.name} occurs in {title}. Check the key of --join."
             )
+
+    def _refuse_calendar(self, rows: JoinedRows) -> None:
+        """Refuse a table with one row for the key and time of nearly every main row, as in a calendar."""
+        own, theirs = (
+            pd.Index(each.keys * HASH_MULTIPLIER + each.times)[each.keys >= 0] for each in rows.timed
+        )
+        if len(theirs[theirs.isin(own)].unique()) >= NEARLY_ALL * len(own.unique()) and theirs.is_unique:
+            join = rows.join
+            readings = [
+                full_clauses(join, self.clauses),
+                self.clauses._replace(keys=(*join.keys, (join.cutoff, join.time))),
+            ]
+            cause = (
+                f"{join.table} has a row at each row's own time, which may be the outcome or known before it."
+            )
+            raise AmbiguousJoin(cause, map(str, readings))
 
     def _is_lookup(self, rows: JoinedRows) -> bool:
         codes = match_keys(rows.keys[1], rows.keys[1])[0]

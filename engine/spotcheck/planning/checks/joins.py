@@ -89,6 +89,9 @@ def join_finding(join: Join) -> Finding:
     elif not join.is_lookup:
         seen += " All its rows count, whenever they were recorded."
     seen += f" {share} of the rows have a match."
+    seen += f" {join.undated:.0%} of the related rows have no time, and are never seen." * (
+        join.undated >= 0.01
+    )
     seen += " Some keys fail to match only by leading zeros or case." * join.near_misses
     done = f"It adds {counted(len(join.features), 'column')}, so new rows need its current rows too."
     if join.is_own_past and join.cutoff:

@@ -120,7 +120,7 @@ def aggregate(
     # DuckDB gets only numbers, and no name or value of the user's becomes part of a query.
     sources = dict.fromkeys(source for each in features for source in _sources(each).values())
     names = {source: f"c{at}" for at, source in enumerate(sources)}
-    levels = {name: [f.level for f in features if f.column == name and f.level] for name in values}
+    levels = {name: sorted({f.level for f in features if f.column == name and f.level}) for name in values}
     for (name, form), column in names.items():
         events[column] = _encoded(values[name], form, levels[name], buckets.seen)
     fields = {

@@ -17,6 +17,7 @@ from spotcheck.runtime.related.keys import describe_near_misses, match_keys, rea
 # Times are compared as whole ticks: microseconds for dates, and thousandths for numbers.
 TICKS_PER_DAY, TICKS_PER_NUMBER = 86_400_000_000, 1_000
 MAX_TICKS = 2**61
+MAX_TIMES_READ, MIN_SHARE_AT_MIDNIGHT = 100_000, 0.05
 SINCE_LAST = Feature("", "since last")
 
 
@@ -41,10 +42,13 @@ class Join:
     # The NumPy unit to which the related times are rounded. A row dated today may be from later today.
     unit: str = "us"
     in_utc: bool = False  # both times have zones; otherwise their clocks are compared
+    by_day: bool = False  # the related table's keys are days, which a time of that day matches
     features: tuple[Feature, ...] = ()
     matched: float = 0.0  # the share of training rows that saw a related row
     recent: float = 0.0  # the share that saw one within `shortest_window`
     shortest_window: int = 0
+    history: int = 0  # the ticks from the related table's start to the median training row
+    undated: float = 0.0  # the share of the matching related rows that had no time
     near_misses: bool = False  # whether training had keys that differ only by leading zeros or case
 
     @property
@@ -68,7 +72,7 @@ class JoinedRows:
 
     @classmethod
     def of(cls, join: Join, own: Mapping[str, Styled], theirs: Mapping[str, Styled]) -> "JoinedRows":
-        mine = [read_key(own[name], join.own_columns[name].type) for name, _ in join.keys]
+        mine = [read_key(own[name], join.own_columns[name].type, join.by_day) for name, _ in join.keys]
         return cls(
             join, own, theirs, (mine, [read_key(theirs[n], join.columns[n].type) for _, n in join.keys])
         )
@@ -150,6 +154,16 @@ class JoinedRows:
             for each in self.join.features
         }
         return columns, np.where(at < 0, np.nan, 0.0)
+
+
+def are_days(times: np.ndarray) -> bool:
+    """Return whether many times are bare days: far more fall on midnight than on any other instant."""
+    times = times[:: len(times) // MAX_TIMES_READ + 1]
+    shares = pd.Series(times - times.astype("datetime64[D]")).value_counts(normalize=True)
+    at_midnight = shares[shares.index == pd.Timedelta(0)].sum()
+    return bool(
+        at_midnight > max([MIN_SHARE_AT_MIDNIGHT, *(2 * shares[shares.index > pd.Timedelta(0)].head(1))])
+    )
 
 
 def as_ticks(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

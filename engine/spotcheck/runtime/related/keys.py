@@ -13,10 +13,13 @@ ZERO_FRACTION = re.compile(r"(?<=\d)\.0+$")  # as pandas saves whole numbers bes
 MIN_SHARE_OF_NEAR_MISSES = 0.05  # of the keys without a match; fewer may be a coincidence
 
 
-def read_key(column: Styled, cell_type: CellType) -> pd.Categorical:
+def read_key(column: Styled, cell_type: CellType, by_day: bool = False) -> pd.Categorical:
     """Return a key column as text. Dates are compared as dates, however each table writes them."""
     if cell_type == "date":
-        column = Styled(Cells.from_values(parse(*column, "local date")), Style())
+        dates = parse(*column, "local date")
+        column = Styled(
+            Cells.from_values(dates.astype("datetime64[D]").astype(dates.dtype) if by_day else dates), Style()
+        )
     cells, style = column
     if cells.values is not None and not (
         cells.holds_dates or cells.written or style.markers or style.value_labels

@@ -1,4 +1,4 @@
-"""Joining new rows to the current related tables, and refusing a table that is stale."""
+"""Joining new rows to the current related tables."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,15 +11,12 @@ from spotcheck.runtime.parsing.cells import Cells
 from spotcheck.runtime.parsing.labels import match_names
 from spotcheck.runtime.parsing.new_table import Table, raw_table, read_columns
 from spotcheck.runtime.parsing.styles import RawTable, Unreadable
-from spotcheck.runtime.related.join import Join, JoinedRows, as_ticks
-from spotcheck.runtime.words import counted, listed
+from spotcheck.runtime.related.join import Join, JoinedRows, are_days
+from spotcheck.runtime.related.staleness import compare_matches
+from spotcheck.runtime.words import listed
 
 AnyTable = TypeVar("AnyTable", bound=Table)
 RelatedTables = Table | Sequence[Table] | Mapping[str, Table]
-
-MIN_SHARE_OF_EXPECTED = 0.5
-MIN_SHORTFALL = 3  # rows, and standard deviations of their count
-QUANTILE_OF_END = 0.999  # so that a mistyped year does not hide where a table ends
 
 
 def with_related(
@@ -37,15 +34,21 @@ def with_related(
         rows = JoinedRows.of(
             join, _read(own, join.own_columns, own.name), _read(theirs, join.columns, join.table)
         )
+        if join.has_dates and join.unit == "us" and are_days(rows.related_times):
+            rows = rows.under(join := replace(join, unit="D"))
+            notes.append(
+                f"{join.table} had times of day in training. Without them, a row's own day is not seen."
+            )
         if join.time and not (join.cutoff or join.date):
             rows = rows.under(replace(join, date=_after_last(rows)))
             notes.append(
                 f"The rows are predicted as of {rows.join.date}, just after the last row of {join.table}."
             )
         columns, ages = rows.compute()
-        if (shortfall := _shortfall(rows, ages)) and not allow_unmatched:
-            raise Unreadable(f"{shortfall} Give its current rows, or go on with --allow-unmatched.")
-        notes += [shortfall] if shortfall else _lesser_notes(rows, ages)
+        grave, lesser = compare_matches(rows, ages)
+        if grave and not allow_unmatched:
+            raise Unreadable(f"{grave[0]} Give all its current rows, or go on with --allow-unmatched.")
+        notes += grave + lesser
         X = _with_columns(X, columns)
     return X, notes
 
@@ -62,10 +65,11 @@ def date_text(join: Join, typed: str) -> str:
     """Validate a cutoff that is the same for all rows, and return it as a `Join` holds it."""
     try:
         if not join.has_dates:
-            return f"{float(typed) + 0 * int(float(typed)):.15g}"
-        if len(typed) >= len("2024-01") and not np.isnat(date := np.datetime64(typed)):
+            if np.isfinite(number := float(typed)):
+                return f"{number:.15g}"
+        elif len(typed) >= len("2024-01") and not np.isnat(date := np.datetime64(typed)):
             return str(date)
-    except (ValueError, OverflowError):
+    except ValueError:
         pass
     wanted = "a date such as 2024-06-30" if join.has_dates else "a number"
     raise Unreadable(
@@ -78,7 +82,7 @@ def find_table(join: Join, joins: Sequence[Join], tables: Mapping[str, Table]) -
     found = _candidates(join, joins, tables)
     if not found:
         raise Unreadable(
-            f"This model learnt from the related table {join.table}. Give its current rows with --join."
+            f"This model learnt from the related table {join.table}. Give its current rows (--join)."
         )
     if len(found) > 1:
         raise Unreadable(
@@ -93,14 +97,16 @@ def _candidates(join: Join, joins: Sequence[Join], tables: Mapping[str, Table]) 
             match_names(list(map(str, tables[name].columns)), list(other.columns))
         )
 
-    free = [name for name in tables if all(name != other.table for other in joins)]
+    free = [name for name in tables if not any(name == other.table and fits(other, name) for other in joins)]
     fitting = [name for name in free if fits(join, name)]
     named = [name for name in fitting if join.table in name]
     fitting = [
         name for name in fitting if not any(other.table in name and fits(other, name) for other in joins)
     ]
     misfits = [name for name in free if not any(fits(other, name) for other in joins)]
-    return [join.table] if join.table in tables else named or fitting or misfits
+    if join.table in tables and (fits(join, join.table) or not (named or fitting)):
+        return [join.table]
+    return named or fitting or misfits
 
 
 def _by_name(related: Any) -> Mapping[str, Table]:
@@ -145,50 +151,3 @@ def _after_last(rows: JoinedRows) -> str:
     if not rows.join.has_dates:
         return f"{np.nanmax(times) + 1:.15g}"
     return str(times.max().astype(np.dtype(f"datetime64[{rows.join.unit.replace('us', 's')}]")) + 1)
-
-
-def _is_far_fewer(is_found: np.ndarray, share: float) -> bool:
-    expected = share * len(is_found)
-    noise = max(1.0, np.sqrt(expected * (1 - share)))
-    return bool(is_found.sum() < min(MIN_SHARE_OF_EXPECTED * expected, expected - MIN_SHORTFALL * noise))
-
-
-def _shortfall(rows: JoinedRows, ages: np.ndarray) -> str:
-    """Return a sentence on how the new rows find far fewer related rows than training did, or ""."""
-    join = rows.join
-    if rows.near_misses and not join.near_misses:
-        return f"Some rows miss their rows in {join.table}. {rows.near_misses}"
-    if _is_far_fewer(is_found := ~np.isnan(ages), join.matched):
-        return (
-            f"Only {is_found.mean():.0%} of the rows have a match in {join.table}, against "
-            f"{join.matched:.0%} in training, so that table may be stale."
-        )
-    if _is_far_fewer(is_recent := ages <= join.shortest_window, join.recent) and (end := _early_end(rows, 0)):
-        return (
-            f"Only {is_recent.mean():.0%} of the rows have a recent match in {join.table}, against "
-            f"{join.recent:.0%} in training. That table ends at {end}, so it may be stale."
-        )
-    return ""
-
-
-def _lesser_notes(rows: JoinedRows, ages: np.ndarray) -> list[str]:
-    """Return notes on what is unusual in rows that are too few to prove a table stale."""
-    join, notes = rows.join, []
-    if (
-        is_missing := np.isnan(ages)
-    ).mean() > 1 - MIN_SHARE_OF_EXPECTED * join.matched and join.matched > 0.5:
-        notes.append(f"{join.table} has no match for {counted(int(is_missing.sum()), 'row')}.")
-    if join.shortest_window and (end := _early_end(rows, join.shortest_window)):
-        notes.append(f"{join.table} ends at {end}, well before most of these rows.")
-    return notes
-
-
-def _early_end(rows: JoinedRows, margin: int) -> str:
-    """Return the time at which the related table ends, if most main rows are later by a margin."""
-    own, (theirs, is_known) = rows.timed[0], as_ticks(rows.related_times)
-    if not (is_known.any() and (own.keys >= 0).any()):
-        return ""
-    end = int(np.quantile(theirs[is_known], QUANTILE_OF_END, method="higher"))
-    if np.median(own.times[own.keys >= 0]) <= end + margin:
-        return ""
-    return str(np.datetime64(end, "us"))[:10] if rows.join.has_dates else f"{end / rows.join.ticks:g}"
