@@ -335,6 +335,7 @@ class Auditor:
             with_exposure(schema, dataset.frame, target), self.options.monotone, whole, target
         )
         in_use = {column.name for column in reported if column.kind not in ("identifier", "text")}
+        in_use |= {name for join in table.joins for name in join.shown_columns.values()}
         findings = (
             *change_findings(dataset.changes, in_use),
             *column_findings(dataset, [c for c in reported if c.role != "ignored" or c.name not in links]),

@@ -77,7 +77,7 @@ def _dropped(dataset: Dataset, options: Options) -> frozenset[str]:
     for join in dataset.joins.values():
         for feature in join.features:
             for source in feature.sources:
-                aggregates.setdefault(f"{join.name}: {source}", []).append(feature.name)
+                aggregates.setdefault(join.shown_columns[source], []).append(feature.name)
     names = resolve_names(options.drop, [*dataset.frame.columns, *aggregates], dataset.name)
     return frozenset(each for name in names for each in aggregates.get(name, [name]))
 

@@ -14,7 +14,7 @@ MAX_TEXTS_ALONE = 3  # each ablation costs as much as the model itself
 def ablate(session: Session) -> None:
     """Cross-validate the best single model again without each related table, each text, and all the texts."""
     archive, schema = session.archive, session.plan.schema
-    texts = [item.source for item in schema.inputs if item.has_words]
+    texts = [item.source for item in schema.inputs if item.has_words and item.source not in schema.joined]
     if not ((texts or schema.joins) and TASKS[session.plan.task].predicts):
         return
     session.save()  # which updates the scores

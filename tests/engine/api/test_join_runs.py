@@ -216,6 +216,12 @@ def test_every_aggregate_of_a_related_column_is_dropped_by_its_name():
     assert "log: count" in features and not any("dollars" in name for name in features)
 
 
+def test_a_related_cell_that_cannot_be_read_is_reported():
+    main, purchases = shop()
+    purchases["dollars"] = ["twelve", *purchases.dollars[1:].astype(str)]
+    assert found(studied(main, join=join(log=purchases)))["unread-cells"].columns == ("log: dollars",)
+
+
 def test_a_forecast_refuses_a_join():
     write_shop()
     assert "horizon" in refusal(*RUN, "--join", "purchases.csv", "--horizon", 3)

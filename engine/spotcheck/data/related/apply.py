@@ -49,7 +49,14 @@ def without_joins(dataset: Dataset, keep: Collection[str] = ()) -> Dataset:
         raise SpotcheckError(
             f"The key of {needy[0]} comes from another related table, so remove {needy[0]} first."
         )
-    return replace(dataset, frame=dataset.frame.drop(columns=gone), joins=joins)
+    lost = {
+        name
+        for text, join in dataset.joins.items()
+        if text not in joins
+        for name in join.shown_columns.values()
+    }
+    changes = tuple(change for change in dataset.changes if change.column not in lost)
+    return replace(dataset, frame=dataset.frame.drop(columns=gone), joins=joins, changes=changes)
 
 
 def related_table(dataset: Dataset, text: JoinText, options: Options) -> RelatedTable:
@@ -121,8 +128,15 @@ def _with_join(dataset: Dataset, text: JoinText, options: Options) -> Dataset:
         for name, cells in columns.items()
         if isinstance(cells, pd.Categorical)
     }
+    shown = join.shown_columns
+    changes = [
+        each._replace(column=shown[each.column])
+        for each in typed.changes
+        if each.column in shown and each.kind != "spelling"
+    ]
     return replace(
         dataset,
+        changes=(*dataset.changes, *changes),
         frame=pd.concat([dataset.frame, pd.DataFrame(columns | texts)], axis=1),
         joins=dataset.joins | {str(text): join},
         styles=dataset.styles | dict.fromkeys(texts, Style(na_is_label=True)),

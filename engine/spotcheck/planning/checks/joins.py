@@ -26,7 +26,7 @@ def shared_history(table: AuditedTable) -> tuple[str, str] | None:
     for join in table.joins:
         has_times = join.cutoff and table.columns[join.cutoff].distinct >= MIN_TIMES
         if has_times and (join.is_own_past or _share_repeated(table, join) >= MIN_SHARE_REPEATED):
-            return join.cutoff, f"in that {join.table} shows a later row what came of an earlier one"
+            return join.cutoff, f"and each sees in {join.table} what came of earlier ones"
     return None
 
 

@@ -52,6 +52,11 @@ class Join:
     near_misses: bool = False  # whether training had keys that differ only by leading zeros or case
 
     @property
+    def shown_columns(self) -> dict[str, str]:
+        """The name by which messages and options know each related column, such as `purchases: dollars`."""
+        return {name: f"{self.name}: {name}" for name in self.columns}
+
+    @property
     def has_dates(self) -> bool:
         return bool(self.time) and self.columns[self.time].type == "date"
 
