@@ -189,10 +189,11 @@ def number_table(
     words: int = 1,
     bars: Sequence[float | None] = (),
     bars_at: int | None = None,
+    clip_to: int = 14,
 ) -> Table:
     """The first `words` columns hold text and the rest numbers. Any bars come last, or at `bars_at`."""
     columns = [
-        Column(title, at >= words, clip_to=14 if at < words else None) for at, title in enumerate(header)
+        Column(title, at >= words, clip_to=clip_to if at < words else None) for at, title in enumerate(header)
     ]
     if not bars:
         return Table(columns, rows)

@@ -192,7 +192,7 @@ def _reasons_of_model(row: str, numbers: Numbers) -> list[Block]:
         f"That is the base value, {score(base, decimals)}, plus these effects. {FITS[numbers['fitted_on']]}"
     )
     columns = [
-        Column("column", clip_to=14),
+        Column("column", clip_to=36),
         Column("value", clip_to=10, max_width=30),
         Column("effect", True),
     ]

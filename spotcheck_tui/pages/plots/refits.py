@@ -44,6 +44,11 @@ def main_columns(answer: PlotResult) -> Table:
     return number_table(["column", "importance"], rows, bars=means)
 
 
+def name_width(answer: PlotResult) -> int:
+    """How far a column's name may be clipped. Those of joined columns differ only in their ends."""
+    return 40 if answer.board.plan.schema.joins else 14
+
+
 def importance_sentence(answer: PlotResult) -> str:
     return f"This is how far {answer.board.ranked_by.title} {_change(answer)} when a column is shuffled."
 
@@ -72,11 +77,17 @@ def importance(answer: PlotResult) -> list[Block]:
     }
     if any(column["own"] is not None for column in columns):
         cells[numbers["own_kind"]] = scores_alike([column["own"] for column in columns])
-    if any(column["own_of"] for column in columns):
+    if any(column["own_of"] for column in columns) and not numbers["tables"]:
         cells["of"] = [clip(column["own_of"] or "", 20) for column in columns]
     if numbers["towards"]:
         notes.insert(0, f"A positive coefficient makes {numbers['towards']!r} more likely.")
-    table = number_table(list(cells), list(zip(*cells.values(), strict=True)), bars=means, bars_at=3)
+    table = number_table(
+        list(cells),
+        list(zip(*cells.values(), strict=True)),
+        bars=means,
+        bars_at=3,
+        clip_to=name_width(answer),
+    )
     return [
         Words(lead, STRONG),
         *_by_table(numbers),
@@ -93,7 +104,7 @@ def _by_table(numbers: Numbers) -> list[Block]:
     rows = [
         [each["table"], f"{each['columns']:,}", score(each["importance"], _decimals(sums))] for each in tables
     ]
-    return [number_table(["table", "columns", "sum"], rows, bars=sums), Words("")]
+    return [number_table(["table", "columns", "sum"], rows, bars=sums)]
 
 
 def selection(answer: PlotResult) -> list[Block]:
