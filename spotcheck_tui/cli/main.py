@@ -17,6 +17,8 @@ from spotcheck_tui.cli.options import write_examples
 from spotcheck_tui.cli.output import EXIT_INTERRUPTED, EXIT_REFUSED, tell
 from spotcheck_tui.notices import notices_to
 
+# At Python's default, a sixth of the time of the imports goes on looking for garbage that they do not make.
+ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 OPEN = "open"
 # Each is in the module of its name.
 GROUPS = {
@@ -96,6 +98,7 @@ def call(arguments: list[str]) -> int:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     code = call(sys.argv[1:])
     if conflict := xgboost_conflict():  # last, where neither the app nor a leaderboard hides it
         tell(conflict)

@@ -14,6 +14,7 @@ import spotcheck
 from spotcheck.data.read import from_frame, preview_table, read_table
 from spotcheck.errors import SeveralTables, SpotcheckError
 from spotcheck.options import Options
+from tests.support import shops
 from tests.support.sources import mixed_table
 
 pytestmark = pytest.mark.postgres
@@ -135,3 +136,33 @@ def test_dates_with_no_end_are_missing(shop):
     query = "SELECT unnest(ARRAY['2024-01-31', '2024-02-13', '9999-12-31', 'infinity']::date[]) AS valid_to"
     expected = pd.to_datetime(["2024-01-31", "2024-02-13", None, None]).tolist()
     assert read_table(Options(shop.url, query=query)).frame.valid_to.tolist() == expected
+
+
+def test_a_related_table_comes_from_the_server_and_its_password_is_kept_nowhere(shop):
+    main, purchases = shops.write_shop()
+    main.to_sql("customers", shop, index=False)
+    purchases.to_sql("purchases", shop, index=False)
+    words = ("--target", "y", "--models", "logistic", "--folds", "3")
+    said = [
+        command(
+            "run", shop.url, "--table", "customers", "--join", "purchases", *words, "--out", "a.spotcheck"
+        ),
+        command(
+            "run", "customers.csv", "--join", f"{shop.url} table purchases", *words, "--out", "b.spotcheck"
+        ),
+        command(
+            "predict",
+            "b.spotcheck",
+            "customers.csv",
+            "--join",
+            f"{shop.url} table purchases",
+            "--out",
+            "p.csv",
+        ),
+        command("run", "customers.csv", "--join", shop.url, *words),
+    ]
+    assert [code for code, _ in said] == [0, 0, 0, 2], said
+    assert all("Joining purchases" in text for _, text in said[:2]) and "table purchases" in said[3][1]
+    password = shop.engine.url.password
+    assert not any(password in text for _, text in said)
+    assert not any(password.encode() in Path(f"{name}.spotcheck").read_bytes() for name in "ab")

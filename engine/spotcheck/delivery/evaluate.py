@@ -19,7 +19,7 @@ from spotcheck.explaining.response import inputs_by_column
 from spotcheck.ranking.bootstrap import DRAWS, MAX_ROWS
 from spotcheck.ranking.interval import differs_significantly
 from spotcheck.ranking.leaderboard import Interval
-from spotcheck.runtime.model import ROWS_AT_ONCE
+from spotcheck.runtime.schema import ROWS_AT_ONCE
 from spotcheck.tasks.metric import Metric, Outcome, Prediction, concatenate
 from spotcheck.tasks.threshold import apply_threshold
 

@@ -34,9 +34,11 @@ from spotcheck.options import Options
 from spotcheck.runtime.parsing.cells import MAX_EXACT_INTEGER, Cells
 from spotcheck.runtime.parsing.labels import fold
 from spotcheck.runtime.words import counted, examples, listed
+from spotcheck.system.limits import usable_cores
 
 MAX_COLUMNS_WARNED_OF = 8
 NOTABLY_WIDER = 1.1
+MAX_THREADS = 8  # each holds a prepared batch of rows
 
 Parts = Sequence[tuple[FinalModel, np.ndarray]]  # each model with the mask of the rows that it predicts
 WHOLE_NUMBER = "0|-?[1-9][0-9]{0,14}"
@@ -244,9 +246,10 @@ def predict_table(
     """
     card, notes, extras = parts[0][0].card, list(request.notes), request.extras
     base_values: dict[Quantity, float] = {}
+    threads = min(usable_cores(), MAX_THREADS)
     with wrap_model_errors(card, request.name):
         predictions = pd.concat(
-            model.estimator.predictions(request.inputs[rows], extras.probabilities, as_written)
+            model.estimator.predictions(request.inputs[rows], extras.probabilities, as_written, threads)
             for model, rows in parts
         ).sort_index()
         if extras.reasons:

@@ -18,7 +18,7 @@ from spotcheck.delivery.table_schema import table_schema
 from spotcheck.explaining.background import ROWS, as_inputs
 from spotcheck.explaining.response import Response
 from spotcheck.explaining.sampling import mixed
-from spotcheck.runtime.model import ROWS_AT_ONCE
+from spotcheck.runtime.schema import ROWS_AT_ONCE
 
 MAX_SHARE_IN_TRAINING = 0.1  # of rows with such a cell; beyond it, the out-of-fold errors allow for them
 ERROR_QUANTILES = (np.arange(20) + 0.5) / 20

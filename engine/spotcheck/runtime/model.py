@@ -1,6 +1,7 @@
 """The estimators that take a raw table, and predict in the user's own labels and units."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,11 +16,9 @@ from spotcheck.runtime.package import reduce_portably
 from spotcheck.runtime.parsing.new_table import Table, raw_table, read_columns
 from spotcheck.runtime.parsing.styles import Unreadable
 from spotcheck.runtime.related.new_rows import AnyTable, RelatedTables, with_date, with_related
-from spotcheck.runtime.schema import TableSchema
+from spotcheck.runtime.schema import ROWS_AT_ONCE, TableSchema
 from spotcheck.runtime.targets import Output
 from spotcheck.runtime.text.cache import sharing_texts
-
-ROWS_AT_ONCE = 50_000
 
 
 class TableModel(BaseEstimator):
@@ -152,17 +151,20 @@ class TableModel(BaseEstimator):
         return (table if len(self.output_.targets) > 1 else table.iloc[:, 0]).to_numpy()
 
     def predictions(
-        self, inputs: pd.DataFrame, probabilities: bool = False, as_written: bool = False
+        self, inputs: pd.DataFrame, probabilities: bool = False, as_written: bool = False, threads: int = 1
     ) -> pd.DataFrame:
         """Return the table that `spotcheck predict` writes, for the `inputs` that `prepare` gives."""
-        with warnings.catch_warnings():
+
+        def predict(batch: pd.DataFrame) -> pd.DataFrame:
+            with sharing_texts():
+                return pd.DataFrame(
+                    self.output_.predict(self.pipeline_, batch, probabilities, as_written), batch.index
+                )
+
+        batches = _in_batches(inputs)
+        with warnings.catch_warnings(), ThreadPoolExecutor(threads) as pool:
             warnings.filterwarnings("ignore", "Found unknown categories")  # `prepare` has named them
-            tables = []
-            for batch in _in_batches(inputs):
-                with sharing_texts():
-                    columns = self.output_.predict(self.pipeline_, batch, probabilities, as_written)
-                tables.append(pd.DataFrame(columns, batch.index))
-            return pd.concat(tables)
+            return pd.concat((pool.map if min(threads, len(batches)) > 1 else map)(predict, batches))
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         targets = ", ".join(repr(target.name) for target in self.schema.output.targets)

@@ -16,6 +16,8 @@ from spotcheck.runtime.parsing.styles import RawTable, Unreadable
 from spotcheck.runtime.related.join import Join
 from spotcheck.runtime.targets import Output
 
+ROWS_AT_ONCE = 50_000  # that a pipeline predicts, which bounds its memory
+
 NamedColumn = tuple[str, ColumnSchema]
 
 

@@ -177,15 +177,18 @@ class Output:
         self, pipeline: Any, X: pd.DataFrame, probabilities: bool, as_written: bool
     ) -> dict[str, Any]:
         """Return the columns of a table of predictions, by name."""
+        by_class = self._probabilities(pipeline, X) if probabilities else {}
         if self.threshold is None:
             y_pred = np.asarray(pipeline.predict(X))
         elif self.threshold.on == "probabilities":
-            y_pred = self.threshold.is_reached(pipeline.predict_proba(X)[:, 1])
+            y_pred = self.threshold.is_reached(
+                [*by_class.values()][1] if by_class else pipeline.predict_proba(X)[:, 1]
+            )
         else:
             y_pred = self.threshold.is_reached(pipeline.decision_function(X))
         by_target = zip(self.targets, y_pred.reshape(len(X), -1).T, strict=True)
         columns = {target.name: target.decode(y, as_written) for target, y in by_target}
-        return columns | (self._probabilities(pipeline, X) if probabilities else {})
+        return columns | by_class
 
     def _probabilities(self, pipeline: Any, X: pd.DataFrame) -> dict[str, np.ndarray]:
         if len(self.targets) == 1:

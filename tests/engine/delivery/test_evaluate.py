@@ -317,3 +317,12 @@ def test_rows_from_a_narrow_part_of_the_range_are_no_concept_drift():
     assert not any(
         model.evaluate(weakly_predicted(300, seed, 0.3, 0.9)).concept_drift for seed in range(1, 6)
     )
+
+
+def test_batches_that_are_predicted_side_by_side_keep_their_order(monkeypatch):
+    model, later = saved(people(200), threshold="0.3"), people(95, seed=1)
+    expected = model.predict(later, probabilities=True)
+    monkeypatch.setattr("spotcheck.runtime.model.ROWS_AT_ONCE", 10)
+    monkeypatch.setattr("spotcheck.delivery.predict.usable_cores", lambda: 4)
+    pd.testing.assert_frame_equal(model.predict(later, probabilities=True), expected)
+    assert model.predict(later).fate.equals(expected.fate)
