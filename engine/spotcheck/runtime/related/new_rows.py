@@ -150,4 +150,5 @@ def _after_last(rows: JoinedRows) -> str:
         raise Unreadable(f"{rows.join.table} has no row with a {rows.join.time}.")
     if not rows.join.has_dates:
         return f"{np.nanmax(times) + 1:.15g}"
-    return str(times.max().astype(np.dtype(f"datetime64[{rows.join.unit.replace('us', 's')}]")) + 1)
+    unit: Any = rows.join.unit.replace("us", "s")
+    return str(times.max().astype(f"datetime64[{unit}]") + np.timedelta64(1, unit))
