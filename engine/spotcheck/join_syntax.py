@@ -41,6 +41,10 @@ class JoinText(str):
         joined.held, joined.is_saved = held, is_saved
         return joined
 
+    @property
+    def holds_frame(self) -> bool:
+        return hasattr(self.held, "iloc")
+
     def edited(self, text: str) -> "JoinText":
         """Return another text, which keeps what this one holds as long as it names the same source."""
         if text.strip() == self:

@@ -48,8 +48,8 @@ async def save(app: App, form: SaveForm) -> None:
 
 async def _ask_for_tables(app: App, run: Run, question: str) -> tuple[str, ...]:
     """Ask for a table and then for each related one. The result is empty if a question is closed."""
-    schema, tables = run.plan.schema, list[str]()
-    related = dict.fromkeys(join.table for join in schema.joins if schema.features_from(join))
+    joins, tables = run.plan.schema.used_joins(run.dataset(()).where), list[str]()
+    related = dict.fromkeys(join.table for join in joins)
     for title in (question, *(f"Which table has the current {name}?" for name in related)):
         if not (answer := await app.push_screen_wait(PathDialog(title))):
             return ()

@@ -23,7 +23,6 @@ from spotcheck.delivery.later_rows import columns_as_written
 from spotcheck.delivery.predict import Extras, read_new_table
 from spotcheck.delivery.privacy import holds_rows
 from spotcheck.delivery.reasons import ReasonsWanted
-from spotcheck.delivery.related import used_joins
 from spotcheck.delivery.requirements import embedding_model
 from spotcheck.delivery.script import SUPPORT_SUFFIX, write_script
 from spotcheck.errors import SpotcheckError
@@ -90,7 +89,7 @@ class Delivery:
     @property
     def related_tables(self) -> list[str]:
         """The names of the related tables that the model needs."""
-        return list(dict.fromkeys(join.table for join in used_joins(self.card)))
+        return list(dict.fromkeys(join.table for join in self.card.joins))
 
     @property
     def threshold_goal(self) -> str | None:

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from spotcheck.data.formats import DATABASE_FORMATS, FORMATS, TABLE_SUFFIXES, format_by_name
+from spotcheck.data.formats import FORMATS, TABLE_SUFFIXES, is_database
 from spotcheck.data.samples import PREFIX as SAMPLE_PREFIX
 from spotcheck.data.samples import SAMPLES
 from spotcheck.options import LEARNING, READING, TEST_SOURCE, Options, options_in
@@ -101,12 +101,6 @@ class TableChoices:
         if self._draft:
             self._by_table[_identity(self._draft.options)] = self._draft.options
         self._draft, self._signature = draft, signature(draft.options)
-
-
-def is_database(options: Options) -> bool:
-    data = options.data or ""
-    is_named = bool(options.table or options.query or is_url(data))
-    return is_named or (options.format or format_by_name(data)) in DATABASE_FORMATS
 
 
 def signature(options: Options) -> object:

@@ -2,6 +2,9 @@
 
 from pathlib import PurePath
 
+from spotcheck.options import Options
+from spotcheck.urls import is_url
+
 FORMAT_OF_SUFFIX = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt", ".data", ".dat"), "csv"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
@@ -27,3 +30,10 @@ def format_by_name(name: str) -> str | None:
     if path.suffix in COMPRESSION_SUFFIXES:
         path = PurePath(path.stem)
     return FORMAT_OF_SUFFIX.get(path.suffix)
+
+
+def is_database(options: Options) -> bool:
+    """Return whether the options read their table from a database."""
+    data = options.data or ""
+    is_named = bool(options.table or options.query or is_url(data))
+    return is_named or (options.format or format_by_name(data)) in DATABASE_FORMATS

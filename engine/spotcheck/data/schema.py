@@ -1,7 +1,7 @@
 """The type and role of each column, and the keys under which they are stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from spotcheck.runtime.features.derive import Derived, ExpressionSource, ancestry
@@ -120,9 +120,24 @@ class Schema:
         return tuple(item for item in self.derived if item.name in needed)
 
     @property
-    def joined(self) -> dict[str, str]:
-        """The name of the join that gave each column of a related table."""
-        return {each.name: join.name for join in self.joins for each in join.features}
+    def joined(self) -> tuple[str, ...]:
+        """The columns that related tables have added."""
+        return tuple(each.name for join in self.joins for each in join.features)
+
+    def used_joins(self, where: Derived | None) -> tuple[Join, ...]:
+        """Return the joins that a model and its filter need, each with only the columns that they use."""
+        named = [column.name for column in self.columns if column.role != "ignored"]
+        named += [source.name for source in where.sources] if where else []
+        needed, joins = ancestry(named, self.derived), list[Join]()
+        for join in reversed(self.joins):
+            if features := tuple(each for each in join.features if each.name in needed):
+                read = {join.time, *(theirs for _, theirs in join.keys)}.union(
+                    *(each.sources for each in features)
+                )
+                columns = {name: column for name, column in join.columns.items() if name in read}
+                joins.insert(0, replace(join, features=features, columns=columns))
+                needed.update(join.own_columns)
+        return tuple(joins)
 
     def features_from(self, join: Join) -> tuple[str, ...]:
         """Return the features that a join gave, and those derived from them."""

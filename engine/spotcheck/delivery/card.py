@@ -16,7 +16,7 @@ from spotcheck.catalog.titles import title_of
 from spotcheck.data.combine import span_of
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.inputs import model_inputs
-from spotcheck.data.schema import Derived, Input, Schema
+from spotcheck.data.schema import Derived, Input, Join, Schema
 from spotcheck.delivery.reference import Reference
 from spotcheck.fitting.fit import TrainSet
 from spotcheck.planning.plan import Plan
@@ -79,6 +79,11 @@ class ModelCard:
     def delivery(self) -> Any:
         """The task's `TableDelivery`, which is resolved by name because it imports this module."""
         return resolve_name(self.learning_task.delivery)()
+
+    @property
+    def joins(self) -> tuple[Join, ...]:
+        """The joins that new rows need."""
+        return self.schema.used_joins(self.where)
 
     @property
     def target(self) -> str:

@@ -6,33 +6,12 @@ from dataclasses import replace
 from spotcheck.data.reading.convert import reraise_unreadable
 from spotcheck.data.reading.table import FileTable, TrainingColumns
 from spotcheck.data.related.sources import check_distinct_titles, read_related, table_title
-from spotcheck.data.schema import ancestry
 from spotcheck.delivery.card import ModelCard
 from spotcheck.errors import AmbiguousJoin, SpotcheckError
 from spotcheck.join_syntax import NONE, JoinClauses, JoinText, parse_join
 from spotcheck.options import Options
 from spotcheck.runtime.related.join import Join
 from spotcheck.runtime.related.new_rows import find_table, with_date, with_related
-
-
-def used_joins(card: ModelCard) -> tuple[Join, ...]:
-    """Return the joins that a model needs, each with only the features and columns that it uses."""
-    schema, joins = card.schema, list[Join]()
-    named = [column.name for column in schema.columns if column.role != "ignored"]
-    needed = ancestry(
-        [*named, *(source.name for source in (card.where.sources if card.where else ()))], schema.derived
-    )
-    for join in reversed(schema.joins):
-        if features := tuple(each for each in join.features if each.name in needed):
-            read = {
-                join.time,
-                *(theirs for _, theirs in join.keys),
-                *(n for each in features for n in each.sources),
-            }
-            columns = {name: column for name, column in join.columns.items() if name in read}
-            joins.insert(0, replace(join, features=features, columns=columns))
-            needed.update(join.own_columns)
-    return tuple(joins)
 
 
 @reraise_unreadable()
@@ -43,7 +22,7 @@ def join_new_rows(
     if options.join and not card.schema.joins:
         raise SpotcheckError(f"{card.model} learnt from no related table, so leave out --join.")
     check_distinct_titles(options.join)
-    joins, tables, clauses = used_joins(card), dict[str, FileTable](), dict[str, JoinClauses]()
+    joins, tables, clauses = card.joins, dict[str, FileTable](), dict[str, JoinClauses]()
     for text in map(JoinText.of, options.join):
         title = table_title(text)
         meant = [join for join in joins if join.table == title] or joins

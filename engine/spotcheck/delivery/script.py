@@ -18,7 +18,6 @@ from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.files import carried_plugins
 from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.predict import is_headerless
-from spotcheck.delivery.related import used_joins
 from spotcheck.delivery.source import SourceWriter, Unwritable
 from spotcheck.errors import SpotcheckError
 from spotcheck.fitting.fit import TrainSet
@@ -149,7 +148,7 @@ def _template_fields(model: FinalModel, writer: SourceWriter) -> dict[str, Any]:
             "Export it as .joblib, or predict from the run."
         ) from error
     threshold = f"THRESHOLD = {card.threshold.value!r}  # for the positive class\n" if card.threshold else ""
-    has_joins = bool(used_joins(card))
+    has_joins = bool(card.joins)
     return {
         "usage": card.delivery.script_usage + " --join RELATED.csv" * has_joins,
         "predict": PREDICT_WITH_JOINS if has_joins else card.delivery.script_predict,

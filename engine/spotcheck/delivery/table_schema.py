@@ -8,7 +8,6 @@ from typing import Any
 from spotcheck.data.derive import check_derivations
 from spotcheck.data.schema import Schema
 from spotcheck.delivery.card import ModelCard
-from spotcheck.delivery.related import used_joins
 from spotcheck.runtime.features.derive import Derive, Derived, Filter, ancestry
 from spotcheck.runtime.parsing.cells import MAX_EXACT_INTEGER, Style
 from spotcheck.runtime.parsing.new_table import ColumnSchema
@@ -41,7 +40,7 @@ def table_schema(card: ModelCard, types: Mapping[str, str] = {}) -> TableSchema:
         next(((name, _column(card, name, "number")) for name in schema.named("weight")), None),
         schema.weight_scale,
         _split_rule(card),
-        used_joins(card),
+        card.joins,
     )
 
 

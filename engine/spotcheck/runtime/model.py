@@ -188,19 +188,19 @@ class TableClassifier(ClassifierMixin, TableModel):
     @available_if(lambda self: hasattr(getattr(self, "pipeline_", self.pipeline), "predict_proba"))
     def predict_proba(self, X: pd.DataFrame, join: RelatedTables | None = None) -> np.ndarray:
         """Return the probability of each class for each row, in the order of `classes_`."""
-        return self._scores("predict_proba", self.join(X, join))[:, np.argsort(self._labels())]
+        return self._scores("predict_proba", X, join)[:, np.argsort(self._labels())]
 
     @available_if(lambda self: hasattr(getattr(self, "pipeline_", self.pipeline), "decision_function"))
     def decision_function(self, X: pd.DataFrame, join: RelatedTables | None = None) -> np.ndarray:
         """Return the decision scores in the order of `classes_`, or of two classes, that of the second."""
-        scores, order = self._scores("decision_function", self.join(X, join)), np.argsort(self._labels())
+        scores, order = self._scores("decision_function", X, join), np.argsort(self._labels())
         return scores[:, order] if scores.ndim == 2 else scores if order[0] == 0 else -scores
 
     def _labels(self) -> np.ndarray:
         return pd.Series(self.output_.targets[0].values).to_numpy()
 
-    def _scores(self, method: str, X: pd.DataFrame) -> np.ndarray:
-        batches = _in_batches(self.prepare(X))
+    def _scores(self, method: str, X: pd.DataFrame, join: RelatedTables | None) -> np.ndarray:
+        batches = _in_batches(self.prepare(X, join))
         return np.concatenate(list(map(sharing_texts()(getattr(self.pipeline_, method)), batches)))
 
 

@@ -40,21 +40,15 @@ def apply_joins(dataset: Dataset, options: Options) -> Dataset:
 
 def without_joins(dataset: Dataset, keep: Collection[str] = ()) -> Dataset:
     """Drop the derived columns, and those of every join whose text is not in `keep`."""
-    dataset, joins = (
-        without_derived(dataset),
-        {text: join for text, join in dataset.joins.items() if text in keep},
-    )
-    gone = [f.name for text, join in dataset.joins.items() if text not in joins for f in join.features]
+    dataset = without_derived(dataset)
+    joins = {text: join for text, join in dataset.joins.items() if text in keep}
+    dropped = [join for text, join in dataset.joins.items() if text not in keep]
+    gone = [each.name for join in dropped for each in join.features]
     if needy := [join.table for join in joins.values() if join.own_columns.keys() & gone]:
         raise SpotcheckError(
             f"The key of {needy[0]} comes from another related table, so remove {needy[0]} first."
         )
-    lost = {
-        name
-        for text, join in dataset.joins.items()
-        if text not in joins
-        for name in join.shown_columns.values()
-    }
+    lost = {name for join in dropped for name in join.shown_columns.values()}
     changes = tuple(change for change in dataset.changes if change.column not in lost)
     return replace(dataset, frame=dataset.frame.drop(columns=gone), joins=joins, changes=changes)
 
@@ -63,7 +57,7 @@ def related_table(dataset: Dataset, text: JoinText, options: Options) -> Related
     """Return the table that a --join names, which is read only once."""
     if text.is_saved:
         raise SpotcheckError(f"A file is never opened because a run names it. Give --join again for {text}.")
-    place = (*parse_join(text)[:2], id(text.held) if hasattr(text.held, "iloc") else 0)
+    place = (*parse_join(text)[:2], id(text.held) if text.holds_frame else 0)
     if place not in dataset.related:
         dataset.related[place] = RelatedTable.read(text, options)
     return dataset.related[place]
@@ -113,7 +107,7 @@ def _with_join(dataset: Dataset, text: JoinText, options: Options) -> Dataset:
     try:
         rows, typed = Linker(dataset, related, clauses, options).link()
     except AmbiguousJoin as error:
-        if hasattr(text.held, "iloc"):
+        if text.holds_frame:
             error.args = (f"{error}\nFor a DataFrame, make that text its key in a dict.",)
         raise
     taken, title = {join.name for join in dataset.joins.values()}, related.title

@@ -173,7 +173,7 @@ class CutoffFinder:
             own_columns = join.own_columns | {mine: column_schema(main, mine)}
             in_utc = _has_zone(main, mine) and _has_zone(related, time)
             join = replace(join, cutoff=mine, own_columns=own_columns, in_utc=in_utc)
-            rows = replace(self.rows, join=join, own=main.styled([mine]))
+            rows = self.rows.under(join, own=main.styled([mine]))
         return rows.under(replace(rows.join, unit=_unit(rows))) if join.has_dates else rows
 
 

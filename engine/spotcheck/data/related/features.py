@@ -37,9 +37,7 @@ DATE_WINDOWS = {
     **{days * TICKS_PER_DAY: f"{days} days" for days in (7, 30, 90, 365)},
     1826 * TICKS_PER_DAY: "5 years",
 }
-NUMBER_WINDOWS = {
-    size * TICKS_PER_NUMBER: f"{size:,}" for power in range(9) for size in (10**power, 3 * 10**power)
-}
+NUMBER_WINDOWS = [size * 10**power * TICKS_PER_NUMBER for power in range(9) for size in (1, 3)]
 NAMES = {
     "count": "count",
     "since first": "{unit} since the first",
@@ -48,7 +46,6 @@ NAMES = {
     "commonest": "commonest {column}",
     "distinct": "distinct {column}",
     "share": "share with {column} {level}",
-    "value": "{column}",
 }
 
 

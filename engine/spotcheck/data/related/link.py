@@ -60,7 +60,7 @@ class Linker:
             if time_columns(main, of_dates=True)
             else self.related
         )
-        rows = replace(rows, theirs=dated.styled)
+        rows = rows.under(rows.join, theirs=dated.styled)
         rows = CutoffFinder(main, dated.dataset, rows, self.clauses, self.options).dated_rows()
         if rows.join.cutoff and not (self.clauses.keys or self.clauses.before or join.is_own_past):
             self._refuse_calendar(rows)

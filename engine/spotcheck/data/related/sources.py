@@ -11,7 +11,7 @@ import pandas as pd
 
 from spotcheck.data.combine import span_of
 from spotcheck.data.dataset import Dataset
-from spotcheck.data.formats import DATABASE_FORMATS, TABLE_SUFFIXES, format_by_name
+from spotcheck.data.formats import TABLE_SUFFIXES, format_by_name, is_database
 from spotcheck.data.identifiers import ID_NAME, name_words
 from spotcheck.data.read import raw_frame, read_raw
 from spotcheck.data.reading.convert import convert_table
@@ -123,7 +123,7 @@ def read_related(
         timezone=options.timezone,
         decimal=options.decimal,
     )
-    if hasattr(text.held, "iloc"):
+    if text.holds_frame:
         return replace(raw_frame(text.held, reading), name=clauses.source)
     data, table = text.held or clauses.source, clauses.table
     if data == "-":
@@ -144,6 +144,4 @@ def read_related(
 
 
 def _holds_tables(options: Options) -> bool:
-    data = str(options.data)
-    is_named = options.table or options.query or is_url(data)
-    return bool(is_named or (options.format or format_by_name(data)) in (*DATABASE_FORMATS, "excel"))
+    return is_database(options) or (options.format or format_by_name(str(options.data))) == "excel"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -152,10 +152,19 @@ def _typed_source(column: Styled, source: ExpressionSource) -> np.ndarray:
     return spread(canonical, text.codes, None, object)
 
 
-def evaluate_in_process(table: pd.DataFrame, item: Derived, integer_type: str, strict: bool) -> np.ndarray:
-    """Evaluate an expression in this process. Integer sources are cast to `integer_type`."""
+def open_database(**settings: Any) -> Any:
+    """Open an in-memory DuckDB that reaches no file, loads no extension and shows no progress."""
     import duckdb
 
+    database = duckdb.connect(
+        config={**dict.fromkeys(DISABLED_SETTINGS, False), "temp_directory": "", **settings}
+    )
+    database.execute("SET enable_progress_bar = false")
+    return database
+
+
+def evaluate_in_process(table: pd.DataFrame, item: Derived, integer_type: str, strict: bool) -> np.ndarray:
+    """Evaluate an expression in this process. Integer sources are cast to `integer_type`."""
     names = ['"' + source.name.replace('"', '""') + '"' for source in item.sources]
     types = [source.type.replace("BIGINT", integer_type) for source in item.sources]
     columns = ", ".join(f"c{n}::{types[n]} AS {name}" for n, name in enumerate(names))
@@ -166,9 +175,8 @@ def evaluate_in_process(table: pd.DataFrame, item: Derived, integer_type: str, s
         "date": f"{value}::TIMESTAMP",
         "text": f"nullif({value}::VARCHAR, '')",
     }[item.gives]
-    disabled = dict.fromkeys(DISABLED_SETTINGS, False)
-    with duckdb.connect(config={**disabled, "temp_directory": "", "threads": 1}) as database:
-        database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
+    with open_database(threads=1) as database:
+        database.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
         database.register("cells", table)
         result = database.execute(f"SELECT {value} FROM (SELECT {columns} FROM cells)").df()
         return result.iloc[:, 0].to_numpy()

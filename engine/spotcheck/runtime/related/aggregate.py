@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spotcheck.runtime.features.derive import DISABLED_SETTINGS
+from spotcheck.runtime.features.derive import open_database
 from spotcheck.runtime.parsing.cells import categorical, spread
 from spotcheck.runtime.parsing.labels import fold, match_labels
 
@@ -109,8 +109,6 @@ def aggregate(
     features: Sequence[Feature], main: Timed, related: Timed, values: Mapping[str, Values]
 ) -> list[Values]:
     """Return each feature's value for each main row. The times since a row are in ticks."""
-    import duckdb
-
     buckets = Buckets.of(main, related, [feature.window for feature in features])
     events = {
         "bucket": buckets.of_seen,
@@ -128,8 +126,7 @@ def aggregate(
         | {field: names[source] for field, source in _sources(each).items()}
         for each in features
     }
-    with duckdb.connect(config={**dict.fromkeys(DISABLED_SETTINGS, False), "temp_directory": ""}) as database:
-        database.execute("SET enable_progress_bar = false")
+    with open_database() as database:
         database.register("events", pd.DataFrame(events, copy=False))
         database.register("buckets", buckets.table)
         results = _combine_buckets(

@@ -82,10 +82,10 @@ class JoinedRows:
             join, own, theirs, (mine, [read_key(theirs[n], join.columns[n].type) for _, n in join.keys])
         )
 
-    def under(self, join: Join) -> "JoinedRows":
+    def under(self, join: Join, **columns: Any) -> "JoinedRows":
         """Return these rows under another join that has the same keys, without matching them again."""
-        rows = replace(self, join=join)
-        vars(rows)["codes"] = self.codes
+        rows = replace(self, join=join, **columns)
+        vars(rows).update(codes=self.codes, near_misses=self.near_misses)
         return rows
 
     @cached_property
