@@ -53,7 +53,7 @@ class RunnerHere:
 
 class InstantPool:
     def __init__(self, table, scratch, workers):
-        self.cache, self.capacity = FoldCache(table, scratch), workers
+        self.cache, self.capacity, self.cores = FoldCache(table, scratch), workers, 0
         self.answers, self.ended = {}, []
 
     def submit(self, ticket, job, timeout):

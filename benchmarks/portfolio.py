@@ -1,11 +1,11 @@
-"""Learns the portfolio of `--preset best`, and writes it to catalog/portfolio.json.
+"""Learns the portfolio of the presets `standard` and `best`, and writes it to catalog/portfolio.json.
 
     python -m benchmarks.portfolio PRACTICE_FOLDER CACHE_FOLDER
 
-Every setting is scored once on each practice table that is not held out, which takes about an hour of
+Every setting is scored once on each practice table that is not held out, which takes about half an hour of
 processor time and needs CatBoost. The predictions stay in CACHE_FOLDER, so a stopped run goes on. Then, for
-each kind of target and size of table, settings are added in the order of their gain to the blend for each
-second, as in TabRepo (Salinas and Erickson, 2024) and Auto-sklearn 2 (Feurer and others, 2022).
+each of several shapes of table, settings are added in the order of their gain to the blend for each second,
+as in TabRepo (Salinas and Erickson, 2024) and Auto-sklearn 2 (Feurer and others, 2022).
 """
 
 import argparse
@@ -24,13 +24,15 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.portfolio_settings import SETTINGS, Setting
+from benchmarks.portfolio_settings import DRAWN, SETTINGS, Setting
 from benchmarks.practice import list_tables, read_shuffled
 from spotcheck.catalog import portfolio
 from spotcheck.catalog.choose import choose_candidates
 from spotcheck.catalog.cost import why_skipped
-from spotcheck.catalog.family import learner_of
+from spotcheck.catalog.family import SUPERVISED, learner_of
 from spotcheck.catalog.names import full_name, parse_name
+from spotcheck.catalog.portfolio import TableShape
+from spotcheck.catalog.preprocessing import table_shape
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.data.read import read_table
 from spotcheck.fitting.blend import BlendObjective
@@ -38,19 +40,30 @@ from spotcheck.fitting.blend_weights import RIDGE_PENALTY_ROWS, BlendLoss, greed
 from spotcheck.fitting.cache import FoldCache, WorkerData
 from spotcheck.fitting.jobs import Failure, FitJob, Scores
 from spotcheck.options import Options
+from spotcheck.planning.plan import Plan
 from spotcheck.planning.planner import make_plan
 from spotcheck.runner.process import ONE_THREAD
 from spotcheck.store.results import Fold
 from spotcheck.tasks.metric import concatenate
 
 SAMPLE_ROWS, SAMPLE_TEST_ROWS = 700, 2_000
-MAX_CELLS = 300_000  # of a table of many classes, for each of which a booster grows trees
-MAX_FIT_SECONDS = 6  # estimated
+MAX_FIT_SECONDS = 4  # estimated
+FEW_ROWS = 2_000
 SECONDS_FOR_ANY_FIT = 0.03
-OVERHEAD = 0.5  # of preprocessing, scoring and saving a fold, as a share of the median fit
-TYPICAL_ROWS = {"small": 600, "medium": 5_000, "large": 25_000}
+OVERHEAD = 0.3  # of scoring and saving a fold, as a share of the median fit
+SHAPES = [
+    *(TableShape(learner, rows, 12, 1) for learner in SUPERVISED for rows in (600, 5_000, 25_000)),
+    *(TableShape(learner, 200, 150, 1) for learner in SUPERVISED),
+    *(TableShape("classifier", rows, 20, 10) for rows in (700, 6_000)),
+]
 WEIGHT_OF_OTHER_LEARNER = 0.4
-LENGTHS = {"small": 60, "medium": 45, "large": 40}
+LENGTH, LENGTH_FOR_FEW_ROWS = 45, 60
+TIMES = ("fit", "predict", "elapsed")
+VIEWS = np.array([setting.classifier.partition("@")[2] for setting in SETTINGS])
+# Every order starts with the strongest of the main models of `standard`, which its other models follow.
+FIRST = ("logistic", "lgbm-p39", "mlpavg-p37", "xgb-p12")
+FIRST_FOR_SEVERAL_CLASSES = ("logistic", "lgbm-p41", "mlpavg-p36")
+POWER_OF_COST = 0.7  # under 1, since a cheap model's gain is often taken over by a later and better one
 MAX_NAME_LENGTH = 22  # a longer one is replaced by a number
 
 
@@ -70,11 +83,10 @@ class Case:
 
 def list_cases(folder: Path) -> list[Case]:
     tables = list_tables(folder).query("not held_out")
-    whole = tables.query(f"task != 'multiclass' or rows * features <= {MAX_CELLS}")
     sampled = tables.query(f"rows > {SAMPLE_ROWS + SAMPLE_TEST_ROWS}")
     return [
         Case(folder, str(name), task, part is sampled)
-        for part in (whole, sampled)
+        for part in (tables, sampled)
         for name, task in part.task.items()
     ]
 
@@ -106,7 +118,9 @@ def score(name: str, data: FoldCache) -> dict[str, np.ndarray]:
     recipe = choose_candidates(Options(models=(name,)), data.problem)[-1].recipe
     if why_skipped(recipe, data.problem, MAX_FIT_SECONDS):
         return {}
+    began = time.perf_counter()
     folds = [FitJob((recipe,), Fold(n), Scores(())).run(data)[0] for n in range(len(data.rows.splits))]
+    elapsed = (time.perf_counter() - began) / len(folds)
     if failure := next((fold for fold in folds if isinstance(fold, Failure)), None):
         print(f"{name} failed: {failure.reason}", file=sys.stderr)
         return {}
@@ -114,9 +128,14 @@ def score(name: str, data: FoldCache) -> dict[str, np.ndarray]:
     errors = measure.output(whole, np.arange(len(measure.y_true))) - measure.targets
     if not data.plan.labels:
         errors /= measure.y_true.std()
-    usual_test = 0.25 / data.plan.scheme.test_over_train  # as in five folds
-    seconds = np.mean([fold.result.fit_seconds + usual_test * fold.result.predict_seconds for fold in folds])
-    return {"errors": errors.astype(np.float32), "seconds": seconds + SECONDS_FOR_ANY_FIT}
+    results = [fold.result for fold in folds]
+    return {
+        "errors": errors.astype(np.float32),
+        "fit": np.mean([result.fit_seconds for result in results]),
+        "predict": np.mean([result.predict_seconds for result in results]),
+        "elapsed": np.array(elapsed),
+        "rounds": np.mean([result.rounds or 0 for result in results]),
+    }
 
 
 def score_everywhere(setting: Setting, cases: list[Case], folder: Path, scratch: Path) -> float:
@@ -124,7 +143,7 @@ def score_everywhere(setting: Setting, cases: list[Case], folder: Path, scratch:
     for case in cases:
         name, data = name_in(setting, case.task), prepared(case, scratch)
         if not (path := cached(folder, case, setting)).exists():
-            is_suited = not setting.is_for_few_rows or data.problem.rows < portfolio.SIZES["medium"]
+            is_suited = not setting.is_for_few_rows or data.problem.rows < FEW_ROWS
             np.savez(path, **(score(name, data) if is_suited else {}))
     return time.process_time() - began
 
@@ -132,16 +151,20 @@ def score_everywhere(setting: Setting, cases: list[Case], folder: Path, scratch:
 class Results:
     """All settings on one case. Losses are scaled to 0 for the blend of all, and 1 for a middling one."""
 
-    def __init__(self, case: Case, folder: Path, rows: int) -> None:
-        self.case, self.rows = case, rows
-        files = [dict(np.load(cached(folder, case, setting))) for setting in SETTINGS]
+    def __init__(self, case: Case, folder: Path, plan: Plan) -> None:
+        self.shape, rows = table_shape(plan.problem), plan.train_rows
+        paths = (cached(folder, case, setting) for setting in SETTINGS)
+        files = [dict(np.load(path)) if path.exists() else {} for path in paths]
         self.has = np.array([bool(file) for file in files])
         # One that did not finish is never a member: it gets the largest errors of any.
         worst = 2 * max((file["errors"] for file in files if file), key=lambda e: np.square(e).sum())
         errors = np.array([file.get("errors", worst).ravel() for file in files], dtype=float)
-        seconds = np.array([file.get("seconds", np.nan) for file in files])
-        seconds = np.nan_to_num(seconds, nan=np.nanmax(seconds)) / np.nanmedian(seconds)
-        self.seconds = seconds + OVERHEAD
+        fit, predict, elapsed = (np.array([f.get(key, np.nan) for f in files]) for key in TIMES)
+        seconds = fit + predict * 0.25 / plan.scheme.test_over_train + SECONDS_FOR_ANY_FIT  # as in five folds
+        self.seconds = np.nan_to_num(seconds, nan=np.nanmax(seconds)) / np.nanmedian(seconds) + OVERHEAD
+        # Only the first setting with each view has paid for its preprocessing.
+        preparing = np.nan_to_num(elapsed - fit - predict) / np.nanmedian(seconds)
+        self.preparing = np.array([preparing[view == VIEWS].max() for view in VIEWS])
         products = errors @ errors.T / len(worst)
         penalty = products.diagonal().min() * RIDGE_PENALTY_ROWS / rows
         self.products = products + penalty * np.eye(len(products))
@@ -164,19 +187,18 @@ class Results:
         return np.arctan((loss - self.least) / self.unit) - np.arctan((after - self.least) / self.unit)
 
 
-def choose_order(results: list[Results], learner: str, size: str) -> list[Setting]:
-    """Cases count the more, the nearer they are in size and kind."""
-    weights = np.array(
-        [
-            np.exp(-(np.log(each.rows / TYPICAL_ROWS[size]) ** 2) / 2)
-            * (1 if learner_of(each.case.task) == learner else WEIGHT_OF_OTHER_LEARNER)
-            for each in results
-        ]
-    )
+def choose_order(results: list[Results], shape: TableShape) -> list[Setting]:
+    """Cases count the more, the nearer they are in shape and kind."""
+    weights = np.array([np.exp(-shape.distance(each.shape) / 2) for each in results])
+    weights *= [1 if each.shape.learner == shape.learner else WEIGHT_OF_OTHER_LEARNER for each in results]
     seconds, finishes = weights @ [each.seconds for each in results], weights @ [each.has for each in results]
-    members = [0]  # a linear model, which soon gives the leaderboard a row
-    while len(members) < LENGTHS[size]:
-        rates = weights @ [each.gains(members) for each in results] / seconds
+    preparing = weights @ [each.preparing for each in results]
+    numbered = short_names("classifier")
+    names = [numbered.get(setting.classifier, [setting.classifier])[0] for setting in SETTINGS]
+    members = [names.index(name) for name in (FIRST if shape.outputs == 1 else FIRST_FOR_SEVERAL_CLASSES)]
+    while len(members) < (LENGTH_FOR_FEW_ROWS if shape.rows < FEW_ROWS else LENGTH):
+        costs = seconds + preparing * ~np.isin(VIEWS, VIEWS[members])
+        rates = weights @ [each.gains(members) for each in results] / costs**POWER_OF_COST
         rates[members] = rates[finishes < weights.sum() / 2] = -np.inf
         members.append(int(rates.argmax()))
     return [SETTINGS[member] for member in members]
@@ -195,14 +217,19 @@ def short_names(learner: str) -> dict[str, tuple[str, str, str]]:
     return found
 
 
+def list_settings() -> list[Setting]:
+    """Of the settings that were drawn at random, only those that have once been chosen are scored again."""
+    numbered, known = short_names("classifier"), portfolio.numbered_models()
+    return [each for each in SETTINGS if each not in DRAWN or numbered[each.classifier][0] in known]
+
+
 def write_portfolio(results: list[Results]) -> None:
-    orders, settings = {}, dict(portfolio.numbered_models())  # presets and users may name the earlier ones
-    for learner in ("classifier", "regressor"):
-        orders[learner], numbered = {}, short_names(learner)
-        for size in portfolio.SIZES:
-            names = [getattr(setting, learner) for setting in choose_order(results, learner, size)]
-            orders[learner][size] = [numbered[name][1] if name in numbered else name for name in names]
-            settings |= {numbered[name][0]: numbered[name][2] for name in names if name in numbered}
+    orders, settings = [], dict(portfolio.numbered_models())  # presets and users may name the earlier ones
+    for shape in SHAPES:
+        numbered = short_names(shape.learner)
+        names = [getattr(setting, shape.learner) for setting in choose_order(results, shape)]
+        orders.append({"shape": shape, "models": " ".join(numbered.get(n, [n] * 2)[1] for n in names)})
+        settings |= {numbered[name][0]: numbered[name][2] for name in names if name in numbered}
     text = json.dumps({"settings": dict(sorted(settings.items())), "orders": orders}, indent=1)
     Path(portfolio.__file__).with_suffix(".json").write_text(text + "\n")
 
@@ -217,12 +244,13 @@ def main() -> None:
     cases = list_cases(given.practice)
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(None, get_context("spawn")) as pool:
         # Families take turns, so that a fault in any of them shows early.
-        order = [SETTINGS[n] for n in np.random.default_rng(0).permutation(len(SETTINGS))]
+        settings = list_settings()
+        order = [settings[n] for n in np.random.default_rng(0).permutation(len(settings))]
         jobs = [pool.submit(score_everywhere, s, cases, given.cache, Path(scratch)) for s in order]
         for number, (setting, job) in enumerate(zip(order, jobs, strict=True), 1):
             print(f"{number} of {len(jobs)}: {setting.classifier}, {job.result():.0f} s", flush=True)
-        rows = [prepared(case, Path(scratch)).problem.rows for case in cases]
-    write_portfolio([Results(case, given.cache, count) for case, count in zip(cases, rows, strict=True)])
+        plans = [prepared(case, Path(scratch)).plan for case in cases]
+    write_portfolio([Results(case, given.cache, plan) for case, plan in zip(cases, plans, strict=True)])
 
 
 if __name__ == "__main__":

@@ -115,26 +115,27 @@ def _numbered(family: str, make: Callable[[Draw, bool], tuple[Params, str]], cou
         yield Setting(f"{name}@{view}", f"{regressor}@{view}", is_for_few_rows=is_fixed)
 
 
-def _smooth() -> Iterator[Setting]:
-    def linear(alpha: float, view: str, is_for_few_rows: bool = False) -> Setting:
-        classifier = f"logistic-{round(3 / alpha, 2)}:max_iter=300@{view}"
-        return Setting(classifier, f"ridge-{alpha}@{view}", is_for_few_rows=is_for_few_rows)
+def _linear(alpha: float, view: str, is_for_few_rows: bool = False) -> Setting:
+    classifier = f"logistic-{round(3 / alpha, 2)}:max_iter=300@{view}"
+    return Setting(classifier, f"ridge-{alpha}@{view}", is_for_few_rows=is_for_few_rows)
 
+
+def _smooth() -> Iterator[Setting]:
     yield Setting("logistic", "ridgecv")
     yield Setting("logistic-0.05", "lassocv")
     yield Setting("lda-0.1", "scaled(huber)")
     yield Setting("lda-0.001", "pls-10")
     yield Setting("qda", "pls-3")
-    yield linear(10.0, "quantile+standardize")
+    yield _linear(10.0, "quantile+standardize")
     yield from (
-        linear(alpha, f"bsplines:{knots}") for knots in (4, 10) for alpha in (0.2, 1.0, 3.0, 10.0, 30.0)
+        _linear(alpha, f"bsplines:{knots}") for knots in (4, 10) for alpha in (0.2, 1.0, 3.0, 10.0, 30.0)
     )
     for gamma in (0.1, 0.5):
         yield from (
-            linear(0.1, f"{scaling}+nystroem:400:{gamma}")
+            _linear(0.1, f"{scaling}+nystroem:400:{gamma}")
             for scaling in ("onehot:30+mixed", "quantile+standardize")
         )
-    yield linear(30.0, "target+standardize+poly:2", is_for_few_rows=True)
+    yield _linear(30.0, "target+standardize+poly:2", is_for_few_rows=True)
     yield Setting("knn-10:weights=distance", "knn-10:weights=distance")
     yield Setting("knn-5:p=1:weights=distance@normalize", "knn-5:p=1:weights=distance@normalize")
     for view in ("standardize", "normalize", "quantile", "importance+standardize"):
@@ -149,8 +150,65 @@ def _smooth() -> Iterator[Setting]:
         yield Setting(f"gp@{view}", f"gp@{view}", is_for_few_rows=True)
 
 
-SETTINGS = [
-    *_smooth(),
+def _generated() -> Iterator[Setting]:
+    shared = "min_data_per_group=10:cat_smooth=5.0:max_bin=63:reg_lambda=1.0"
+    for rate, leaves, size, columns, is_extra, view in (
+        (0.1, 24, 5, 0.7, True, "target"),
+        (0.08, 16, 10, 0.5, False, "target"),
+        (0.08, 8, 20, 0.5, True, "target"),
+        (0.06, 63, 10, 0.4, True, "target"),
+        (0.05, 31, 20, 0.3, False, "target"),
+        (0.1, 16, 5, 0.7, False, "native"),
+        (0.06, 31, 5, 0.5, True, "native"),
+        (0.07, 4, 10, 0.5, False, "native"),
+    ):
+        trees = f"num_leaves={leaves}:min_child_samples={size}:colsample_bytree={columns}"
+        yield _same(f"lgbm-{rate}-auto:{trees}:extra_trees={is_extra}:{shared}@generate+{view}")
+    trees = f"num_leaves=6:min_child_samples=5:colsample_bytree=0.4:extra_trees=True:{shared}"
+    yield _same(f"lgbm-0.07-150:{trees}@generate+target", is_for_few_rows=True)
+    yield _same("xgb-0.08-auto-0.8-5:colsample_bynode=0.3:max_bin=64:reg_lambda=10.0@generate+target")
+    yield _same("et:max_features=0.33:max_leaf_nodes=1500:min_samples_leaf=3@generate+target")
+    yield from (_linear(alpha, "generate+bsplines:4") for alpha in (1.0, 30.0))
+    yield _linear(10.0, "generate+target+standardize")
+    for layers, alpha in (("64x64", 0.1), ("128x64", 0.03)):
+        yield _scaled(
+            f"mlpavg-{layers}:alpha={alpha}:learning_rate_init=0.005", "generate+target+standardize"
+        )
+
+
+def _cheap() -> Iterator[Setting]:
+    """Settings for tables on which the others take too long, such as those of many classes."""
+    for rate, leaves, columns, is_extra in (
+        (0.2, 16, 0.4, True),
+        (0.2, 8, 0.3, False),
+        (0.25, 31, 0.5, False),
+    ):
+        trees = f"num_leaves={leaves}:colsample_bytree={columns}:extra_trees={is_extra}"
+        yield _same(f"lgbm-{rate}-auto:{trees}:max_bin=63:min_child_samples=10:reg_lambda=3.0@target")
+    yield _same("xgb-0.25-auto-0.8-4:colsample_bynode=0.5:max_bin=64:reg_lambda=5.0@target")
+    yield _same("et:n_estimators=50:max_features=0.33:min_samples_leaf=2:max_leaf_nodes=3000@target")
+    yield _scaled("mlpavg-256:alpha=0.01:learning_rate_init=0.01", "target+standardize")
+    yield _scaled("mlpavg-256x128:alpha=0.01:learning_rate_init=0.005", "standardize")
+
+
+def _for_spectra() -> Iterator[Setting]:
+    whitened = "standardize+pca:16+standardize"
+    yield Setting("lda-0.5", "pls-20")
+    yield _scaled("svmr-10.0:gamma=0.01", whitened, is_for_few_rows=True)
+    yield _scaled(
+        "mlpavg-64x64:alpha=0.05:learning_rate_init=0.01:max_iter=50", whitened, is_for_few_rows=True
+    )
+
+
+def _same(name: str, is_for_few_rows: bool = False) -> Setting:
+    return Setting(name, name, is_for_few_rows)
+
+
+def _scaled(name: str, view: str, is_for_few_rows: bool = False) -> Setting:
+    return Setting(f"{name}@{view}", f"scaled({name})@{view}", is_for_few_rows)
+
+
+DRAWN = [
     *_numbered("lgbm", _lightgbm, 60),
     *_numbered("xgb", _xgboost, 28),
     *_numbered("catboost", _catboost, 25),
@@ -158,3 +216,4 @@ SETTINGS = [
     *_numbered("et", _forest, 6),
     *_numbered("rf", _forest, 3),
 ]
+SETTINGS = [*_smooth(), *DRAWN, *_generated(), *_cheap(), *_for_spectra()]

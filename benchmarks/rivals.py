@@ -1,10 +1,11 @@
-"""`best` against AutoGluon, and `standard` against one CatBoost fit. Run it on an idle machine.
+"""The presets `standard` and `best` against AutoGluon. Run it on an idle machine.
 
-    python -m benchmarks.rivals PRACTICE_FOLDER ENVIRONMENTS [--tools A,B] [--tables A,B]
+    python -m benchmarks.rivals PRACTICE_FOLDER ENVIRONMENTS RESULTS.jsonl [--tools A,B] [--tables A,B]
 
 Each tool learns from 70% of a table and is scored on the rest. By default the tables are those that played
 no part in the portfolio. The folder ENVIRONMENTS holds a virtual environment named autogluon, with
-AutoGluon, its boosters and its networks. Every time runs from the command to the written predictions.
+AutoGluon, its boosters and its networks. Every time runs from the command to the written predictions. The
+results are added to the file, and the latest of each tool and table are then summarized.
 """
 
 import argparse
@@ -24,7 +25,8 @@ from benchmarks.practice import list_tables, read_shuffled
 SPOTCHECK = str(Path(sys.executable).with_name("spotcheck"))
 METRICS = {"binary": "roc_auc", "multiclass": "accuracy", "regression": "r2"}
 LARGE_FROM_ROWS, MAX_ROWS = 8_000, 150_000
-RIVALS = {"best": "autogluon", "standard": "catboost"}
+SHARES_OF_BUDGET = {"standard": None, "best": 1, "best-half": 0.5}
+LEVEL = 0.0005  # a smaller gap counts as none
 
 READ = """
 import json, os, sys
@@ -137,18 +139,16 @@ def call(*words: object) -> str:
     return ended.stdout
 
 
-def run_spotcheck(folder: Path, task: str, preset: str, budget: int) -> dict[str, object]:
+def run_spotcheck(folder: Path, task: str, tool: str, budget: int) -> dict[str, object]:
+    preset, share = tool.removesuffix("-half"), SHARES_OF_BUDGET.get(tool)
     words = ["--target", "y", "--task", task, "--metric", METRICS[task], "--preset", preset, "--json"]
-    words += ["--budget", str(budget)] if preset == "best" else []
+    words += ["--budget", str(budget * share)] if share else []
     began = time.perf_counter()
     result = json.loads(call(SPOTCHECK, "run", folder / "train.csv", *words))
     seconds, more = time.perf_counter() - began, ["--probabilities"] if task == "binary" else []
-    if more:  # the best model that gives probabilities
-        more += [
-            "--models",
-            next(m["name"] for m in result["models"] if m["metrics"].get("log_loss") is not None),
-        ]
-        more = more[:1] if result["winner"].startswith("stack") else more
+    with_probabilities = [m["name"] for m in result["models"] if m["metrics"].get("log_loss") is not None]
+    if more and result["winner"] not in with_probabilities:
+        more += ["--models", with_probabilities[0]]
     call(SPOTCHECK, "predict", result["run"], folder / "test.csv", "--out", folder / "out.csv", *more)
     return {
         "run seconds": round(seconds, 1),
@@ -190,33 +190,40 @@ def read_coded(practice: Path, name: str, task: str) -> pd.DataFrame:
     return frame if task == "regression" else frame.assign(y=pd.factorize(frame.y, sort=True)[0])
 
 
+def summarize(results: pd.DataFrame) -> None:
+    latest = results.drop_duplicates(["table", "tool"], keep="last").sort_values("rows")
+    wide = latest.pivot(index=["rows", "table"], columns="tool", values=["score", "seconds"])
+    print(wide.to_string())
+    if "autogluon" not in wide["score"]:
+        return
+    leads, shares = wide["score"].sub(wide["score"].autogluon, axis=0), wide["seconds"]
+    shares, is_large = shares.div(shares.autogluon, axis=0), wide.index.get_level_values(0) >= LARGE_FROM_ROWS
+    for tool in leads.columns.drop("autogluon"):
+        for size, part in (("small", ~is_large), ("large", is_large)):
+            lead, share = leads[tool][part].dropna(), shares[tool][part].dropna()
+            print(
+                f"{tool}, {size}: ahead on {(lead > 0).sum()} of {len(lead)}, and level or ahead on "
+                f"{(lead > -LEVEL).sum()}, in {share.median():.2f} of the time (at most {share.max():.2f})."
+            )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("practice", type=Path)
     parser.add_argument("environments", type=Path)
-    parser.add_argument("--tools", default="best,autogluon,standard,catboost")
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--tools", default="standard,best,best-half,autogluon")
     parser.add_argument("--tables")
     given = parser.parse_args()
-    tables, scores = list_tables(given.practice), {}
+    tables = list_tables(given.practice)
     for name in given.tables.split(",") if given.tables else tables.query("held_out").index:
-        task = tables.task[name]
-        frame = read_coded(given.practice, name, task)
+        frame = read_coded(given.practice, name, tables.task[name])
         for tool in given.tools.split(","):
-            if len(frame) >= LARGE_FROM_ROWS or tool not in ("standard", "catboost"):
-                found = measure(tool, frame, task, given.environments)
-                scores[tool, name] = found["score"]
-                print(f"{name:<14} {tool:<10} {json.dumps(found)}", flush=True)
-    for ours, rival in RIVALS.items():
-        leads = [
-            own - scores[rival, n]
-            for (tool, n), own in scores.items()
-            if tool == ours and (rival, n) in scores
-        ]
-        if leads:
-            ahead = sum(lead > 0 for lead in leads)
-            print(
-                f"{ours} is ahead of {rival} on {ahead} of {len(leads)}; its least lead is {min(leads):.4f}."
-            )
+            found = measure(tool, frame, tables.task[name], given.environments)
+            print(line := json.dumps({"table": name, "rows": len(frame), "tool": tool} | found), flush=True)
+            with given.results.open("a") as file:
+                print(line, file=file)
+    summarize(pd.read_json(given.results, lines=True))
 
 
 if __name__ == "__main__":

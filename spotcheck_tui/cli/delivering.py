@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from spotcheck.api.launch import warm_up
+from spotcheck.api.launch import prepare_to_load, warm_up
 from spotcheck.api.monitor import Monitor
 from spotcheck.api.runs import open_run
 from spotcheck.errors import SpotcheckError
@@ -39,9 +39,11 @@ def may_overwrite(out: str, suffixes: Iterable[str], overwrite: bool, *sources: 
     return True
 
 
-def warm_up_for(reference: str) -> None:
-    if not reference.lower().endswith(".skops"):
+def warm_up_for(reference: str, model: str | None) -> None:
+    """A run usually holds its winner already fitted, but any other model needs a runner."""
+    if model and not reference.lower().endswith(".skops"):
         warm_up()
+    prepare_to_load()
 
 
 def open_refit(reference: str, model: str | None, threshold: str | None, options: Options) -> "Refit":

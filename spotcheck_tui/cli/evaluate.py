@@ -34,7 +34,7 @@ def evaluate(
     The model is the winner of RUN, fitted on all its rows, or a .skops file. If DATA has no target, only
     drift is reported. The exit code is 1 if the score is worse than expected.
     """
-    warm_up_for(reference)
+    warm_up_for(reference, values["model"])
     from spotcheck.api import deliver
     from spotcheck_tui.pages.evaluation import evaluation_page
 

@@ -18,7 +18,7 @@ from spotcheck_tui.cli.output import EXIT_INTERRUPTED, EXIT_REFUSED, tell
 from spotcheck_tui.notices import notices_to
 
 # At Python's default, a sixth of the time of the imports goes on looking for garbage that they do not make.
-ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
 OPEN = "open"
 # Each is in the module of its name.
 GROUPS = {

@@ -38,7 +38,7 @@ def predict(
     After --horizon, it writes the next steps of each series. DATA may then be left out, or hold newer history
     and the columns that are known in advance.
     """
-    warm_up_for(reference)
+    warm_up_for(reference, values["model"])
     from spotcheck.api import deliver
 
     request = cli.to_request(PredictRequest, values)

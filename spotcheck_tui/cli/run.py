@@ -72,8 +72,8 @@ def _outline(setup: "Setup") -> str:
     ]
     return "".join(f"{note}\n" for note in notes) + (
         f"The task is {plan.task_title} ({plan.task_reason}).\n"
-        f"Trying {count(len(setup.to_fit), 'model')} on {plan.scheme.description}: "
-        f"{count(setup.fits, 'fit')}, about {rough_duration(setup.seconds)}, "
+        f"Trying {'up to ' * setup.may_stop_early}{count(len(setup.to_fit), 'model')} on {plan.scheme.description}: "
+        f"{'' if setup.may_stop_early else count(setup.fits, 'fit') + ', '}about {rough_duration(setup.seconds)}, "
         f"up to {size(setup.file_bytes)} on disk.\n"
         + (setup.download and f"{setup.download} --embeddings none does without.\n")
         + "The run's file holds a copy of the table, so only you can read it."

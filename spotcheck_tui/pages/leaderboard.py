@@ -142,8 +142,8 @@ def standing(row: Row, best: Row | None) -> Span:
 
 def ending(row: Row) -> list[str | Span]:
     """Why a model has no rank."""
-    if row.status == "dropped":
-        return [Span("eliminated early, as clearly behind", MUTED)]
+    if row.status == "dropped" and row.cause not in NOT_TRIED:
+        return [Span("eliminated early", MUTED)]
     if row.cause == "user":
         return [Span("skipped by you", MUTED)]
     if row.cause in NOT_TRIED:

@@ -151,7 +151,23 @@ def _story(leaderboard: Leaderboard, advice: Advice, opening: str = "Best: ") ->
         then *= len(columns) < len(leaderboard.plan.schema.features)
         answer = _with_and_without(leaderboard) or _answer(leaderboard, opening)
         return _joined(doubt, answer), _joined(_against_baseline(leaderboard), [then])
-    return _answer(leaderboard, opening), _against_baseline(leaderboard)
+    return _answer(leaderboard, opening), _joined(_against_baseline(leaderboard), _best_single(leaderboard))
+
+
+def _best_single(leaderboard: Leaderboard) -> Sentence:
+    """Name the best single model, if a stack has won. Both scores are the leaderboard's."""
+    winner, single = leaderboard.winner, leaderboard.best_single_model
+    if not (winner and single and winner.mean and single.mean) or single is winner:
+        return []
+    named: Sentence = ["The best single model is ", Span(leaderboard.title_of(single.name), STRONG)]
+    if (single.rank or 0) < (winner.rank or 0):
+        return [*named, ". It ranks higher, but by no more than luck explains."]
+    gap = abs(winner.mean - single.mean)
+    decimals = decimals_for([winner.mean], winner.std)
+    if not round(gap, decimals):
+        return [*named, ", which scores about the same."]
+    points = f"{100 * gap:.{max(decimals - 2, 0)}f} points" if leaderboard.ranked_by.is_share_of_rows else ""
+    return [*named, f", {points or score(gap, decimals)} behind."]
 
 
 def _answer(leaderboard: Leaderboard, opening: str = "Best: ") -> Sentence:
@@ -286,7 +302,7 @@ def _to_forecast(leaderboard: Leaderboard, advice: Advice) -> str:
 
 def _advice(leaderboard: Leaderboard, advice: Advice) -> Iterator[Sentence]:
     """What to know or do next, the most pressing first."""
-    holdout, winner = leaderboard.holdout, leaderboard.winner
+    holdout = leaderboard.holdout
     if holdout and (finding := leaderboard.finding("holdout-disagrees")):
         scored = f"{spelt(leaderboard, holdout.score)} on {count(holdout.rows, 'row')}"
         yield [Span(f"The test set disagrees, with {scored}. {finding.done}", WARNING)]
@@ -297,9 +313,6 @@ def _advice(leaderboard: Leaderboard, advice: Advice) -> Iterator[Sentence]:
     if finding := leaderboard.finding("no-signal"):
         to_forecast = "" if leaderboard.winning_baseline else _to_forecast(leaderboard, advice)
         yield [to_forecast or finding.undo]
-    if winner and winner.won_tie and not leaderboard.winning_baseline:
-        leader = leaderboard.title_of(next(row.name for row in leaderboard.ranked if not row.baseline))
-        yield [f"{leader} ranks higher, but by no more than luck explains, and a tie goes to the blend."]
     if faster := leaderboard.faster_choice:
         times = float(f"{round(faster[1]):.2g}")
         factor = "twice" if times == 2 else f"{times:,.0f} times"

@@ -17,7 +17,7 @@ def is_gated(job):
 
 
 class InlinePool:
-    capacity = 1
+    capacity, cores = 1, 0
 
     def __init__(self, table, scratch, limits):
         self.cache, self.jobs = FoldCache(table, scratch), {}

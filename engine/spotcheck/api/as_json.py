@@ -40,6 +40,7 @@ def board_json(board: Leaderboard) -> dict[str, Any]:
         "notes": [note.text for note in board.notes],
         "failure": board.failure,
         "winner": board.winner and board.winner.name,
+        "best_single_model": board.best_single_model and board.best_single_model.name,
         "expected": board.expected and asdict(board.expected),
         "expected_of_baseline": board.expected_of_baseline and asdict(board.expected_of_baseline),
         "baseline_wins": board.winning_baseline is not None,

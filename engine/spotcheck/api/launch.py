@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,14 @@ from spotcheck.system.installation import xgboost_conflict as xgboost_conflict
 if TYPE_CHECKING:
     from spotcheck.api.run import Run
     from spotcheck.api.setup import Setup
+
+
+def prepare_to_load() -> None:
+    """Import what makes it quicker to load a model, if that comes before the other libraries.
+
+    skops looks for each of SciPy's special functions in every module, in the order of importing.
+    """
+    import_module("scipy.special")
 
 
 def check_destination(options: Options) -> None:
@@ -56,7 +65,6 @@ def _start_run(setup: "Setup", detach: bool, began: float) -> "Run":
     from spotcheck.catalog.library import run_versions
     from spotcheck.execution.archive import ResultStore
     from spotcheck.store.plans import write_plan
-    from spotcheck.store.specs import BestSpec, CompareSpec
     from spotcheck.store.table import write_dataset
 
     options = setup.options
@@ -80,10 +88,7 @@ def _start_run(setup: "Setup", detach: bool, began: float) -> "Run":
             file.set("metrics", [metric.name for metric in archive.metrics])
             plugin_metrics = {m.name: m.greater_is_better for m in archive.metrics if m.is_from_plugin}
             file.set("own_metrics", plugin_metrics)
-            spec_class = BestSpec if setup.is_best else CompareSpec
-            archive.add_step(
-                spec_class(tuple(setup.candidates), not options.no_race, setup.combines, budget=setup.budget)
-            )
+            archive.add_step(setup.step)
             archive.write()
             lease = file.hand_over(runner.pid)
         runner.send(RunnerTask(path, lease, detach, began))

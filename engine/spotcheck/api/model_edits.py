@@ -219,7 +219,9 @@ def afresh(options: Options) -> Options:
 
 def _preset_families(options: Options, problem: Problem) -> set[str]:
     presets = (PRESETS[name] for name in options.presets if name in PRESETS)
-    return {family_of(model) for preset in presets for model in preset.names(problem)}
+    return {
+        family_of(model) for each in presets for model in each.names(problem) + each.optional_names(problem)
+    }
 
 
 def _outside_families(models: Iterable[str], families: Collection[str]) -> tuple[str, ...]:

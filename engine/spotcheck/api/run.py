@@ -134,7 +134,12 @@ class Run(RunReader):
                 new = replace(new, models=tuple(dict.fromkeys(text.split(".")[0] for text in new.param)))
             chosen = choose_candidates(replace(new, views=new.views or original.views), self.plan.problem)
             race = not (options.no_race or original.no_race)
-            specs.insert(0, CompareSpec(tuple(chosen), race, budget=options.budget))
+            specs.insert(
+                0,
+                CompareSpec(
+                    tuple(each for each in chosen if not each.is_optional), race, budget=options.budget
+                ),
+            )
         self.request(*specs)  # even with no specs, since the named models may only be waiting
 
     def request(self, *specs: StepSpec) -> list[str]:

@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from spotcheck.catalog.choose import choose_candidates, why_lightgbm_is_left_out
-from spotcheck.catalog.cost import seconds_for_one_fold
+from spotcheck.catalog.cost import seconds_with_preprocessing
 from spotcheck.catalog.keys import embeds
+from spotcheck.catalog.presets import PRESETS
 from spotcheck.catalog.recipe import Candidate
+from spotcheck.catalog.standard import FOLDS_OF_A_REFIT, allowance
 from spotcheck.data.combine import read_test
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.finding import Finding
@@ -20,6 +22,7 @@ from spotcheck.planning.timeline import describe_steps as describe_steps
 from spotcheck.planning.timeline import describe_timeline as describe_timeline
 from spotcheck.resampling.resampling import Rows
 from spotcheck.runtime.text.embeddings import short_name as short_name
+from spotcheck.store.specs import BestSpec, CompareSpec
 from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import OWN
@@ -43,12 +46,21 @@ class Setup:
     def is_best(self) -> bool:
         return BEST in self.options.preset
 
+    @cached_property
+    def allowance(self) -> float | None:
+        """The estimated seconds that optional models may take in each fold, under the preset `standard`."""
+        is_standard = DEFAULT_PRESET in self.options.presets and not self.is_best
+        problem = self.plan.problem
+        return allowance(problem) if is_standard and PRESETS[DEFAULT_PRESET].has_allowance(problem) else None
+
     @property
-    def combines(self) -> bool:
-        """Whether the run ends with a blend. On text, linear models and trees make very different errors."""
-        if TASKS[self.plan.task].combination:
-            return bool(self.options.presets)
-        return DEFAULT_PRESET in self.options.presets and self.plan.problem.has_text
+    def step(self) -> CompareSpec:
+        """The run's first step."""
+        candidates, race = tuple(self.candidates), not self.options.no_race
+        if self.is_best or self.allowance is not None:
+            return BestSpec(candidates, race, allowance=self.allowance, budget=self.budget)
+        combines = bool(TASKS[self.plan.task].combination and self.options.presets)
+        return CompareSpec(candidates, race, combines, budget=self.budget)
 
     @property
     def budget(self) -> float | None:
@@ -72,6 +84,11 @@ class Setup:
         return [candidate for candidate in self.candidates if not candidate.skipped]
 
     @property
+    def may_stop_early(self) -> bool:
+        """Whether the time, and not the list of candidates, decides how many are tried."""
+        return self.is_best or any(candidate.is_optional for candidate in self.candidates)
+
+    @property
     def fits(self) -> int:
         return len(self.to_fit) * self.plan.scheme.count
 
@@ -84,9 +101,13 @@ class Setup:
         """A rough estimate of the run's duration, if racing eliminates no model."""
         if self.is_best:  # this preset tunes until its budget is spent
             return self.budget or BUDGET_OF_BEST
-        one_fold = seconds_for_one_fold((candidate.recipe for candidate in self.to_fit), self.plan.problem)
+        problem, main = self.plan.problem, [each.recipe for each in self.to_fit if not each.is_optional]
+        one_fold, folds = seconds_with_preprocessing(main, problem), float(self.plan.scheme.count)
+        if self.allowance is not None:
+            extra = seconds_with_preprocessing([each.recipe for each in self.to_fit], problem) - one_fold
+            one_fold, folds = one_fold + min(extra, max(self.allowance, 0)), folds + FOLDS_OF_A_REFIT
         workers = local_limits(self.options, self.table_bytes).workers
-        seconds = SECONDS_TO_START + one_fold * self.plan.scheme.count / workers
+        seconds = SECONDS_TO_START + one_fold * folds / workers
         return min(seconds, self.options.budget or 1e12)
 
     @property

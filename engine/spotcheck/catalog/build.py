@@ -159,11 +159,7 @@ def build_model(recipe: Recipe, problem: Problem) -> Any:
 
 def build_estimator(family: Family, params: Params, shape: Shape) -> Any:
     """Return a family's bare estimator, with the parameters translated for the installed library."""
-    params = family.fixed | params
-    params = {name: tuple(value) if isinstance(value, list) else value for name, value in params.items()}
-    if family.adapt:
-        params = family.adapt(params, shape)
-    return make(family.estimators[shape.learner], shape.seed, **params)
+    return make(family.estimators[shape.learner], shape.seed, **family.library_params(params, shape))
 
 
 def _build_stage(stage: Stage, shape: Shape) -> Any:

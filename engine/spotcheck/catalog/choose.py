@@ -1,7 +1,7 @@
 """The choice of a run's candidates from --preset, --models, --exclude, --param and --views."""
 
 from dataclasses import dataclass, replace
-from math import prod
+from math import inf, prod
 
 from spotcheck.catalog.cost import NATIVE_WRAPPERS, copies_needed, why_skipped
 from spotcheck.catalog.families import FAMILIES, suits
@@ -12,7 +12,7 @@ from spotcheck.catalog.monotone import why_not_monotone
 from spotcheck.catalog.names import ParsedName, name_for, parse_name
 from spotcheck.catalog.params import Grid, check_param, parse_grids
 from spotcheck.catalog.preprocessing import is_supervised
-from spotcheck.catalog.presets import DEFAULT_MAX_FIT_SECONDS, PRESETS
+from spotcheck.catalog.presets import DEFAULT_MAX_FIT_SECONDS, PRESETS, grown
 from spotcheck.catalog.recipe import BASELINE, BASELINES, LAST_VALUE, SEASONAL, Candidate, Problem, Recipe
 from spotcheck.catalog.views import AUTO, EMBED, resolve_view, supervised_step
 from spotcheck.catalog.wrappers import ROUNDED, SCALED, why_unsuitable
@@ -29,6 +29,7 @@ class RequestedModel:
     parsed: ParsedName
     max_fit_seconds: float | None  # None when it was named in --models, and so is never skipped
     preset_view: str | None = None  # the meaning of `auto`, where --views replaces a preset's view
+    is_optional: bool = False
 
 
 def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
@@ -38,7 +39,7 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
     requests = [*_from_models(options, problem), *_from_presets(options, problem, grids)]
     requested = {request.parsed.family.name for request in requests}
     requests += [
-        RequestedModel(ParsedName(FAMILIES[name], {}), DEFAULT_MAX_FIT_SECONDS)
+        RequestedModel(ParsedName(FAMILIES[name], {}), grown(DEFAULT_MAX_FIT_SECONDS, problem))
         for name in grids
         if name not in requested
     ]
@@ -53,7 +54,7 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
     exclusions = [_parse_exclusion(text, problem) for text in options.exclude]
     chosen: dict[str, Candidate] = {}
     has_text = problem.has_text
-    for request in requests:
+    for request in sorted(requests, key=lambda request: request.is_optional):
         for recipe in _recipes(request, grids, views, problem, has_text):
             _check_early_stopping(recipe, problem)
             _check_embeddings(recipe, problem)
@@ -69,7 +70,8 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
                     skipped = f"{reason} (--monotone)."
                 with_view = len(views) > 1 or request.parsed.view is not None
                 name = name_for(recipe, with_view, request.parsed.is_numbered)
-                chosen[identity] = Candidate(name, recipe, skipped)
+                if not (skipped and request.is_optional):
+                    chosen[identity] = Candidate(name, recipe, skipped, request.is_optional)
     if requests and not chosen:
         raise SpotcheckError("--exclude leaves no model to try. Exclude fewer, or add some with --models.")
     baselines = [BASELINE]
@@ -154,16 +156,18 @@ def _from_presets(options: Options, problem: Problem, grids: dict[str, Grid]) ->
             raise unknown_name("preset", name, PRESETS)
         if not (texts := PRESETS[name].names(problem)):
             raise SpotcheckError(f"The preset {name} has no {learner}s. Use quick, standard or all.")
-        for text in texts:
-            parsed = parse_name(text, problem.task)
-            limit = PRESETS[name].limit_for(parsed.family.name, problem)
+        preset = PRESETS[name]
+        for text in [*texts, *preset.optional_names(problem)]:
+            parsed, is_optional = parse_name(text, problem.task), text not in texts
+            limit = inf if is_optional else preset.limit_for(parsed.family.name, problem)
             if parsed.family.name in grids:
-                parsed, limit = _without_params(parsed, learner), PRESETS[name].max_fit_seconds
-            request = RequestedModel(parsed, limit)
+                parsed, is_optional = _without_params(parsed, learner), False
+                limit = grown(preset.max_fit_seconds, problem)
+            request = RequestedModel(parsed, limit, is_optional=is_optional)
             if options.views:
-                request = RequestedModel(replace(parsed, view=None), limit, parsed.view)
+                request = replace(request, parsed=replace(parsed, view=None), preset_view=parsed.view)
             # --param makes a family's entries identical, and each would otherwise be counted.
-            key = (parsed.family.name, repr(parsed.params), parsed.wrappers, parsed.view)
+            key = (parsed.family.name, repr(parsed.params), parsed.wrappers, parsed.view, is_optional)
             requests.setdefault(key, request)
     return list(requests.values())
 

@@ -4,12 +4,13 @@ The estimates follow from the table's shape, never from a clock. They are good t
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import learner_of
 from spotcheck.catalog.growth import TEST_RATIO
-from spotcheck.catalog.keys import distorts_priors, job_key
+from spotcheck.catalog.keys import distorts_priors, job_key, preprocessing_key
 from spotcheck.catalog.preprocessing import (
     PreprocessingPlan,
     model_shape,
@@ -22,7 +23,6 @@ from spotcheck.runtime.inner_folds import INNER_FOLDS
 
 TABLE_COPIES = 3  # the prepared fold, and the copies that imputers and models make of it
 UNKNOWN_SECONDS_PER_CELL = 1e-6
-LIMIT_GROWS_FROM_ROWS = 80_000  # beyond this, the time limit grows with the table
 MAX_BYTES = 2e9
 OVERRIDE_HINT = "Name it in --models to run it anyway."
 ALWAYS_MULTIOUTPUT = (*BASELINES, "cart", "extra", "rf", "et", "knn")
@@ -31,7 +31,7 @@ MULTIOUTPUT_FAMILIES = {
     "regressor": (*ALWAYS_MULTIOUTPUT, "lr", "ridge", "mlp", "pls", "gp", "kernelridge", "mtlasso", "mten"),
 }
 NATIVE_WRAPPERS = {BALANCED, SCALED, LOG, ROUNDED}
-SECONDS_FOR_ANY_JOB = 0.004
+SECONDS_FOR_ANY_JOB = 0.015
 FITS_TO_CORRECT_PRIORS = (3, 1.7)  # with three inner folds, and with the single one for many rows
 
 
@@ -58,10 +58,20 @@ def estimate_seconds(recipe: Recipe, problem: Problem) -> float:
     return seconds * copies_needed(recipe, problem)
 
 
+def with_rounds(recipe: Recipe, rounds: float, problem: Problem) -> Recipe:
+    """Return the recipe with as many rounds as it takes if early stopping finds `rounds` to be the best."""
+    family = FAMILIES[recipe.family]
+    params = family.library_params(recipe.params, model_shape(recipe, problem))
+    patience = params.get("early_stopping_rounds") or params.get("n_iter_no_change") or 0
+    return replace(
+        recipe, params=recipe.params | {family.rounds: min(rounds + patience, params[family.rounds])}
+    )
+
+
 def estimate_preprocessing_seconds(recipe: Recipe, problem: Problem) -> float:
     """Estimate the processor seconds to preprocess one fold."""
     plan = plan_preprocessing(recipe, problem)
-    stages = zip(plan.stages, plan.shapes, strict=False)
+    stages = [(plan.features, plan.shapes[0]), *zip(plan.stages, plan.shapes, strict=False)]
     return _encoding_seconds(plan) + sum(
         step.view.cost(step.arguments, shape) for stage, shape in stages for step in stage
     )
@@ -99,15 +109,18 @@ def _encoding_seconds(plan: PreprocessingPlan) -> float:
 
 def why_skipped(recipe: Recipe, problem: Problem, max_fit_seconds: float) -> str | None:
     """Return why a candidate is skipped as unfit for the table, too slow or too large, or None."""
-    family, shape = FAMILIES[recipe.family], plan_preprocessing(recipe, problem).shapes[-1]
+    family, plan = FAMILIES[recipe.family], plan_preprocessing(recipe, problem)
+    shape = plan.shapes[-1]
     if family.why_unfit and (why_unfit := family.why_unfit(shape, family.settings(recipe.params))):
         return f"{why_unfit}."
-    # A cost that even the baseline has is no reason to skip.
+    stages = zip(plan.stages, plan.shapes, plan.shapes[1:], strict=False)
+    if any(stage[0].name == "pca" and after.width > min(s.rows, s.width) for stage, s, after in stages):
+        return "its preprocessing has more components than there are columns or rows."
     plain = Recipe(BASELINE)
-    unavoidable = estimate_preprocessing_seconds(plain, problem)
     seconds = estimate_seconds(recipe, problem) + estimate_preprocessing_seconds(recipe, problem)
     size = f"{problem.rows:,} rows" + (f" of {shape.width:,} columns" if shape.width >= 1000 else "")
-    if seconds > max(max_fit_seconds * max(1, problem.rows / LIMIT_GROWS_FROM_ROWS), 10 * unavoidable):
+    # A cost that even the baseline has is no reason to skip.
+    if seconds - estimate_preprocessing_seconds(plain, problem) > max_fit_seconds:
         return f"about {describe_seconds(seconds)} a fit for {size}. {OVERRIDE_HINT}"
     needed = estimate_bytes(recipe, problem)
     if needed > max(MAX_BYTES, 2 * estimate_bytes(plain, problem)):
@@ -136,3 +149,10 @@ def seconds_for_one_fold(recipes: Iterable[Recipe], problem: Problem) -> float:
     for recipe in recipes:
         by_job[job_key(recipe)] = max(by_job[job_key(recipe)], estimate_seconds(recipe, problem))
     return sum(by_job.values()) + SECONDS_FOR_ANY_JOB * len(by_job)
+
+
+def seconds_with_preprocessing(recipes: Sequence[Recipe], problem: Problem) -> float:
+    """Estimate the seconds to preprocess one fold and fit all the recipes, sharing whatever they can."""
+    distinct = {preprocessing_key(recipe): recipe for recipe in recipes}.values()
+    preprocessing = sum(estimate_preprocessing_seconds(recipe, problem) for recipe in distinct)
+    return preprocessing + seconds_for_one_fold(recipes, problem)

@@ -112,9 +112,8 @@ def _text_encoder(item: Input, plan: PreprocessingPlan) -> Any:
         return TextVectorizer(plan.embeddings, bayes=plan.ngrams == "bayes")
     if shape.is_before_format_3:
         return _earlier_text_encoder(item, shape)
-    target = "classes" if shape.learner == "classifier" and not shape.is_ordered else "numbers"
     return TextSummarizer(
-        target if shape.supervised else None, plan.topics, plan.embeddings, random_state=shape.seed
+        shape.target_kind if shape.supervised else None, plan.topics, plan.embeddings, random_state=shape.seed
     )
 
 

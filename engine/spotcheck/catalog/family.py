@@ -43,6 +43,11 @@ class Shape:
         """The number of scores that a one-vs-rest model has to learn."""
         return self.n_classes if self.n_classes > 2 else 1
 
+    @property
+    def target_kind(self) -> str:
+        """What an encoder should take the target for. Ordered classes count as numbers."""
+        return "classes" if self.learner == "classifier" and not self.is_ordered else "numbers"
+
 
 def task_named(task: str) -> "Task":
     from spotcheck.tasks.registry import TASKS  # brings numpy, which listing the catalog does not need
@@ -206,6 +211,11 @@ class Family:
     def settings(self, params: Params) -> Params:
         """Return a recipe's parameters with the known defaults filled in."""
         return self.defaults | self.fixed | params
+
+    def library_params(self, params: Params, shape: Shape) -> Params:
+        """Return a recipe's parameters as the installed library takes them."""
+        params = {k: tuple(v) if isinstance(v, list) else v for k, v in (self.fixed | params).items()}
+        return self.adapt(params, shape) if self.adapt else params
 
     def stops_early(self, params: Params) -> bool:
         return self.settings(params).get(self.rounds) == AUTO_ROUNDS

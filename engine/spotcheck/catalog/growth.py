@@ -68,6 +68,7 @@ def trees(
         rows = drawn * shape.rows if isinstance(drawn, float) else drawn
         visits = rows * _tree_depth(shape, params) * (1 + tried * dense) * log2(2 + rows) / 10
         count = number(params, "n_estimators", 1) * (shape.outputs if by_class else 1)
+        visits *= 1 if by_class else 1 + (shape.outputs - 1) / 25  # each node counts every class
         return 0.001 + count * (per_tree + per_visit * visits)
 
     return seconds
@@ -79,18 +80,23 @@ def tree_bytes(shape: Shape, params: Params) -> float:
     return number(params, "n_estimators", 1) * nodes * (NODE_BYTES + 8 * max(1, shape.n_classes))
 
 
-def histograms(per_cell: float, per_leaf: float, per_bins: float, start: float = 0.005) -> Growth:
+def histograms(
+    per_cell: float, per_tree: float, per_row: float, per_value: float, per_leaf: float, per_bin: float
+) -> Growth:
     """Return the cost model of histogram boosting, which scans the rows by level and the bins by leaf."""
 
     def seconds(shape: Shape, params: Params) -> float:
-        rounds = number(params, "n_estimators", number(params, "max_iter", 100)) * shape.outputs
+        rounds = number(params, "n_estimators", number(params, "max_iter", 100))
         if params.get("n_estimators") == AUTO_ROUNDS:  # early stopping comes later on more rows
-            rounds = shape.rows**0.33 / number(params, "learning_rate", 0.1) * shape.outputs
+            rounds = shape.rows**0.33 / number(params, "learning_rate", 0.1)
         max_leaves = number(params, "max_leaf_nodes", number(params, "num_leaves", shape.rows))
-        leaves = max(2, min(max_leaves, 2 ** min(number(params, "max_depth", 30), 30), shape.rows / 20))
-        sweep = per_cell * shape.rows * (shape.width + 10) * (1 + log2(leaves)) / 6
-        search = leaves * (per_leaf + per_bins * (shape.width - 0.9 * shape.indicators))
-        share = 0.2 + 0.8 * number(params, "colsample_bytree", 1.0)
-        return start + 5e-8 * shape.cells + rounds * (sweep + search) * share
+        leaves = min(max_leaves, 2 ** min(number(params, "max_depth", 30), 30))
+        leaves = max(2, min(leaves, shape.rows / (10 * shape.outputs)))
+        share = number(params, "colsample_bytree", number(params, "rsm", 1.0))
+        width = share * (shape.width - 0.8 * shape.indicators)
+        bins = min(number(params, "max_bin", number(params, "border_count", 255)), shape.rows / 3)
+        sweep = shape.rows * (per_row * log2(leaves) + per_value * width * (1 + log2(leaves)))
+        search = leaves * (per_leaf + per_bin * width * bins)
+        return 0.004 + per_cell * shape.cells + rounds * shape.outputs * (per_tree + sweep + search)
 
     return seconds

@@ -1,11 +1,27 @@
-"""The models of `--preset best`, in the order that benchmarks/portfolio.py has learnt."""
+"""The models of the presets `standard` and `best`, in the orders that benchmarks/portfolio.py has learnt."""
 
 import json
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from math import log
+from typing import Any, NamedTuple
 
-SIZES = {"small": 0, "medium": 2_000, "large": 12_000}  # from this many training rows
+WEIGHT_OF_COLUMNS, WEIGHT_OF_CLASSES = 0.5, 1.0  # in the distance between two tables, beside 1 for the rows
+
+
+class TableShape(NamedTuple):
+    """What the order of the portfolio depends on."""
+
+    learner: str
+    rows: int
+    numbers: int  # columns of numbers
+    outputs: int  # the classes, if there are more than two, or else 1
+
+    def distance(self, other: "TableShape") -> float:
+        """Return the squared distance on logarithmic scales, whatever the learners. Few columns are alike."""
+        rows, outputs = log(self.rows / other.rows), log(self.outputs / other.outputs)
+        numbers = log((self.numbers + 10) / (other.numbers + 10))
+        return rows**2 + WEIGHT_OF_COLUMNS * numbers**2 + WEIGHT_OF_CLASSES * outputs**2
 
 
 @cache
@@ -21,7 +37,7 @@ def numbered_models() -> dict[str, str]:
     return _portfolio()["settings"]
 
 
-def portfolio_for(learner: str, rows: int) -> list[str]:
-    """Return the names of the portfolio's models for a table of this size, in the order of fitting."""
-    size = [name for name, min_rows in SIZES.items() if rows >= min_rows][-1]
-    return _portfolio()["orders"][learner][size]
+def portfolio_for(shape: TableShape) -> list[str]:
+    """Return the names of the portfolio's models in the order that was learnt for the most similar table."""
+    orders = {TableShape(*order["shape"]): order["models"] for order in _portfolio()["orders"]}
+    return orders[min((each for each in orders if each.learner == shape.learner), key=shape.distance)].split()

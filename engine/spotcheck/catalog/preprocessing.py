@@ -5,7 +5,8 @@ from math import ceil, inf
 
 from spotcheck.catalog.family import SUPERVISED, Shape, learner_of, task_named
 from spotcheck.catalog.keys import fitted_view, learns_unlabelled, needs_integer_codes
-from spotcheck.catalog.recipe import Problem, Recipe
+from spotcheck.catalog.portfolio import TableShape
+from spotcheck.catalog.recipe import BASELINE, Problem, Recipe
 from spotcheck.catalog.views import (
     EMBED,
     ENCODINGS,
@@ -92,6 +93,12 @@ def model_shape(recipe: Recipe, problem: Problem) -> Shape:
     return replace(shape, learner="regressor", n_classes=0) if ROUNDED in recipe.wrappers else shape
 
 
+def table_shape(problem: Problem) -> TableShape:
+    """Return the shape by which the portfolio chooses its order."""
+    shape = plan_preprocessing(Recipe(BASELINE), problem).shapes[0]
+    return TableShape(shape.learner, shape.rows, shape.numbers, shape.outputs)
+
+
 def is_supervised(recipe: Recipe, problem: Problem) -> bool:
     """Return whether the preprocessing is given a single target with no blanks."""
     return learner_of(problem.task) in SUPERVISED and problem.targets == 1 and not learns_unlabelled(recipe)
@@ -156,6 +163,9 @@ def _plan(view: str, recipe: Recipe, problem: Problem, supervised: bool) -> Prep
         is_before_format_3=problem.is_before_format_3,
         sparse_zeros=zeros,
     )
+    features = tuple(stage[0] for stage in chain if stage[0].view.makes_features)
+    for step in features:
+        encoded = replace(encoded, width=ceil(step.view.width(step.arguments, encoded)))
     shapes = [encoded]
     for stage in stages:
         shapes.append(_shape_after(stage, shapes[-1]))
@@ -174,7 +184,7 @@ def _plan(view: str, recipe: Recipe, problem: Problem, supervised: bool) -> Prep
         tuple(shapes),
         knots,
         None if native is None else _names(native),
-        tuple(stage[0] for stage in chain if stage[0].view.makes_features),
+        features,
         ngrams=ngrams,
         topics=topics,
         embeddings=embeddings,

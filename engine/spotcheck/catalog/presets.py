@@ -4,22 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
+from spotcheck.catalog import standard
 from spotcheck.catalog.families import FAMILIES, families_for
 from spotcheck.catalog.family import SUPERVISED, learner_of, task_named
-from spotcheck.catalog.groups.boosting import ABSENT
+from spotcheck.catalog.groups.boosting import available
 from spotcheck.catalog.portfolio import portfolio_for
-from spotcheck.catalog.preprocessing import plan_preprocessing
+from spotcheck.catalog.preprocessing import plan_preprocessing, table_shape
 from spotcheck.catalog.recipe import BASELINE, Problem, Recipe
-from spotcheck.catalog.variants import with_variants
+from spotcheck.catalog.variants import for_text, variants
 from spotcheck.options import BEST, DEFAULT_PRESET
 
 DEFAULT_MAX_FIT_SECONDS = 30.0
 MANY_ROWS, VERY_MANY_ROWS = 3_000, 100_000
-# On many rows these are slow and seldom win, so `quick` and `standard` give them a lower time limit.
+# On many rows these are slow and seldom win, so `quick` and a forecast give them a lower time limit.
 SLOW_FAMILIES, SLOW_FAMILY_MAX_SECONDS = ("svmr", "knn", "rf", "et", "cart"), 1.0
-MIN_SPECTRUM_COLUMNS = 50
+LIMIT_GROWS_FROM_ROWS = 80_000
 FIRST_OF_PORTFOLIO = 4  # these come before any model from outside the portfolio
-MANY_COLUMNS = 500
 TENTHS = [step / 10 for step in range(1, 11)]
 
 # The models of the families that serve only one task, by task and preset.
@@ -54,9 +54,20 @@ class Preset:
 
     def limit_for(self, family: str, problem: Problem) -> float:
         """Return the estimated seconds for one fit above which a family's models are skipped."""
-        if self.name in (DEFAULT_PRESET, "quick") and family in SLOW_FAMILIES and problem.rows >= MANY_ROWS:
-            return SLOW_FAMILY_MAX_SECONDS
-        return self.max_fit_seconds
+        if self.has_allowance(problem) and (limit := standard.max_fit_seconds(family, problem)):
+            return limit
+        is_slow = (
+            self.name in (DEFAULT_PRESET, "quick") and family in SLOW_FAMILIES and problem.rows >= MANY_ROWS
+        )
+        return grown(SLOW_FAMILY_MAX_SECONDS if is_slow else self.max_fit_seconds, problem)
+
+    def has_allowance(self, problem: Problem) -> bool:
+        """Return whether the table's shape limits the preset's work, and a blend ends it."""
+        task = task_named(problem.task)
+        return self.name == DEFAULT_PRESET and task.learner in SUPERVISED and task.name not in TASK_PRESETS
+
+    def optional_names(self, problem: Problem) -> list[str]:
+        return standard.optional_models(problem) if self.has_allowance(problem) else []
 
     def names(self, problem: Problem) -> list[str]:
         """Return the names of the task's own models and then of `models`. The list may be empty."""
@@ -69,6 +80,11 @@ class Preset:
         return task_models + (
             self.models(problem) if task.learner in SUPERVISED or self.name == "all" else []
         )
+
+
+def grown(max_fit_seconds: float, problem: Problem) -> float:
+    """Return a limit on the time of one fit, which grows with a large table."""
+    return max_fit_seconds * max(1, problem.rows / LIMIT_GROWS_FROM_ROWS)
 
 
 def _booster() -> str:
@@ -89,69 +105,6 @@ def _quick(problem: Problem) -> list[str]:
     return [*names, "knn-7", "cart:max_depth=6", "hgb-0.1-100", f"{_booster()}-0.1-100-0.8-4"]
 
 
-def _standard(problem: Problem) -> list[str]:
-    width = plan_preprocessing(Recipe(BASELINE), problem).shapes[0].width
-    very_wide = width > max(problem.rows, MANY_COLUMNS)
-    is_large = problem.rows >= MANY_ROWS and not very_wide
-    names = _for_many_rows(problem) if is_large else _for_few_rows(problem, very_wide)
-    if _weighs_classes(problem):
-        weighted = ["logistic"]
-        if not is_large:
-            weighted += [*([] if very_wide else ["hgb-0.1-40"]), "svmr-1.0", "rf:min_samples_leaf=3"]
-        elif problem.n_classes > 2:  # with two classes, the threshold does the same for less
-            weighted.append(_lightgbm(problem))
-        names += [f"balanced({name})" for name in weighted]
-    if width > problem.rows:
-        names += _for_learner(
-            problem,
-            classifier="logistic-0.01 linearsvm-0.1:penalty=l1 linearsvm-1.0:penalty=l1 ridgecv centroid-0.5",
-            regressor="ridgecv encv ompcv pls",
-        )
-    return names
-
-
-def _weighs_classes(problem: Problem) -> bool:
-    """Return whether to try class weights, which quadratic kappa has no use for."""
-    is_classifier = learner_of(problem.task) == "classifier"
-    return problem.imbalanced and is_classifier and problem.metric != "quadratic_kappa"
-
-
-def _for_few_rows(problem: Problem, very_wide: bool) -> list[str]:
-    names = _for_learner(
-        problem, classifier="logistic logistic-0.1 lda bayes", regressor="lr ridge lassocv scaled(huber)"
-    )
-    names += ["svmr", "knn", "mlp", "cart:max_depth=5"]
-    if very_wide:
-        return names + _trees_on_few_columns(problem)
-    names += _for_learner(problem, classifier="rf rf:min_samples_leaf=3", regressor="rf:max_features=0.33")
-    early_stopping = ["lgbm-p32", "lgbm-p39", "catboost-p17"] if problem.targets == 1 else []
-    return _available([*names, "et", "gbm", "hgb", "xgb", *early_stopping])
-
-
-def _for_many_rows(problem: Problem) -> list[str]:
-    # On the practice tables, the best of these boosters and the network is nearly the best of all.
-    names = _for_learner(
-        problem,
-        classifier="logistic logistic-p4 lda bayes svmr-3.0 rf:max_samples=0.3 mlpavg-p37",
-        regressor="lr ridge-10.0 ridge-1.0@bsplines:10 scaled(svmr-3.0) rf:max_features=0.33:max_samples=0.3 "
-        "scaled(mlpavg-p37)",
-    )
-    names += ["et:min_samples_leaf=3", "cart:max_depth=5"]
-    if problem.targets != 1:
-        return _available([*names, "hgb", "xgb"])
-    return _available([*names, "lgbm-p39", "lgbm-p46", "lgbm-p32", "lgbm-p11", "xgb-p12", "catboost-p24"])
-
-
-def _available(names: list[str]) -> list[str]:
-    return [name for name in names if not name.startswith(tuple(ABSENT))]
-
-
-def _trees_on_few_columns(problem: Problem) -> list[str]:
-    # Trying thousands of columns at every split costs minutes, and on few rows finds mostly noise.
-    names = _for_learner(problem, classifier="rf et", regressor="rf:max_features=0.05 et:max_features=0.05")
-    return [*names, "gbm:max_features=0.05", *(["xgb-0.1-50-0.8-2"] if "xgb" in FAMILIES else [])]
-
-
 def _forecasters(preset: str, problem: Problem) -> list[str]:
     """Return the statistical methods, and models that learn only a little from few rows."""
     names = ["ets", "theta", *(["croston"] if problem.is_intermittent else [])]
@@ -164,7 +117,7 @@ def _forecasters(preset: str, problem: Problem) -> list[str]:
     if not problem.is_intermittent:  # these aim near the median, which would be 0
         names += ["scaled(huber)"] if is_large else ["scaled(huber)", "scaled(svmr-0.3)"]
     names.append("et:min_samples_leaf=10:max_features=0.5")
-    return _available(names + (["lgbm-p39", "xgb-p12"] if is_large else []))
+    return available(names + (["lgbm-p39", "xgb-p12"] if is_large else []))
 
 
 TASK_PRESETS = {"forecasting": _forecasters}  # these replace the models of `quick`, `standard` and `best`
@@ -194,18 +147,18 @@ def _boosting(problem: Problem) -> list[str]:
 
 
 def _best(problem: Problem) -> list[str]:
-    """Return the models in the order of fitting. The portfolio needs one target and a table not too wide."""
-    learner, shape = learner_of(problem.task), plan_preprocessing(Recipe(BASELINE), problem).shapes[0]
-    if shape.width > max(problem.rows, MANY_COLUMNS) or not task_named(problem.task).can_stack:
-        names = _standard(problem)
-    else:
-        names = _available(portfolio_for(learner, problem.rows))
-    extras = []
-    if shape.numbers >= MIN_SPECTRUM_COLUMNS:  # the portfolio was not learnt on any spectra
-        extras += _for_learner(problem, classifier="lda-0.001", regressor="pls-8 pls-20")
-    if _weighs_classes(problem) and problem.n_classes > 2:  # balanced accuracy ranks these
-        extras += _for_learner(problem, classifier=f"balanced(logistic) balanced({_lightgbm(problem)})")
-    return [*names[:FIRST_OF_PORTFOLIO], *extras, *names[FIRST_OF_PORTFOLIO:]]
+    """Return the models in the order of fitting. The portfolio needs a task that can be stacked."""
+    if problem.targets > 1 or not task_named(problem.task).can_stack:
+        return standard.main_models(problem)
+    names, extras = available(portfolio_for(table_shape(problem))), []
+    if plan_preprocessing(Recipe(BASELINE), problem).shapes[0].width > problem.rows:
+        extras += standard.main_models(problem)
+    if standard.weighs_classes(problem) and problem.n_classes > 2:  # balanced accuracy ranks these
+        extras += ["balanced(logistic)", f"balanced({_lightgbm(problem)})"]
+    first, later = names[:FIRST_OF_PORTFOLIO], names[FIRST_OF_PORTFOLIO:]
+    return for_text(
+        [*variants(problem, last=2), *first, *variants(problem, first=2), *extras, *later], problem
+    )
 
 
 def _lightgbm(problem: Problem) -> str:
@@ -222,13 +175,13 @@ PRESETS: dict[str, Preset] = {
         Preset(
             "quick",
             "Eight models, one of each main kind, for a first answer in seconds",
-            lambda problem: with_variants(_quick(problem), problem, most=1),
+            lambda problem: for_text(variants(problem, last=1) + _quick(problem), problem),
             max_fit_seconds=8,
         ),
         Preset(
             "standard",
-            "A few well-chosen models of each main family",
-            lambda problem: with_variants(_standard(problem), problem),
+            "One good model of each main family, and a blend, in a time that the table's size sets",
+            standard.main_models,
             max_fit_seconds=15,
         ),
         Preset("classic", "The traditional spot check: 53 classifiers or 190 regressors", _classic),
@@ -237,7 +190,7 @@ PRESETS: dict[str, Preset] = {
         Preset(
             BEST,
             "Compares, tunes and blends within a time budget, for the best score",
-            lambda problem: with_variants(_best(problem), problem, replaces=False),
+            _best,
             max_fit_seconds=15,
         ),
     )

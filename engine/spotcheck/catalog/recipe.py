@@ -46,7 +46,7 @@ class Recipe:
         return json.dumps(dump(self, defaults=False), sort_keys=True)
 
 
-@stored("name recipe skipped")
+@stored("name recipe skipped is_optional")
 @dataclass(frozen=True)
 class Candidate:
     """A named recipe in a run."""
@@ -54,6 +54,7 @@ class Candidate:
     name: str
     recipe: Recipe
     skipped: str | None = None  # why it will not be fitted unless the user asks
+    is_optional: bool = False  # it is tried, and shown, only if its preset has time left
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Problem:
     is_monotone: bool = False  # some inputs have a direction
     embeddings: str = ""  # the embedding model, if there is one
     embeds_by_default: bool = False
+    folds: int = 5  # with their repeats
 
     @property
     def has_text(self) -> bool:

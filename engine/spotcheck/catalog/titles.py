@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import AUTO_ROUNDS
-from spotcheck.catalog.keys import embeds
 from spotcheck.catalog.recipe import XGB, Recipe, has_meta_model
-from spotcheck.catalog.views import EMBED, NGRAMS, NONE
+from spotcheck.catalog.views import EMBED, GENERATE, NGRAMS, NONE
 from spotcheck.catalog.wrappers import SCALED, WRAPPERS
 from spotcheck.runtime.words import counted
 
@@ -53,6 +52,7 @@ VIEW_PHRASES = {
     NGRAMS: "n-grams",
     "ngrams:bayes": "weighted n-grams",
 }
+STEP_PHRASES = {EMBED: "embeddings", GENERATE: "generated features"}  # these are always mentioned
 ORIGINS = {"tuned": "tuned", "nested": "nested tuning"}
 
 
@@ -96,14 +96,14 @@ def titles_of(models: Iterable[tuple[str, Recipe, str]]) -> dict[str, Title]:
 
 def _descriptions(members: dict[str, tuple[Recipe, str]]) -> dict[str, str]:
     phrases = {name: _phrases(*member) for name, member in members.items()}
-    order = [ORIGIN, WRAPPED, EMBED, *PHRASES, VIEW]
+    order = [ORIGIN, WRAPPED, *STEP_PHRASES, *PHRASES, VIEW]
     keys = list(dict.fromkeys([*order, *(key for by_key in phrases.values() for key in by_key)]))
     varied = [key for key in keys if len({by_key.get(key) for by_key in phrases.values()}) > 1]
     needed = _distinguishing_keys(phrases, varied)
     described = {}
     for name, by_key in phrases.items():
         non_default = _non_default_keys(members[name][0])
-        always = [key for key in (ORIGIN, WRAPPED, EMBED, "objective") if key in non_default]
+        always = [key for key in (ORIGIN, WRAPPED, *STEP_PHRASES, "objective") if key in non_default]
         chosen = [key for key in dict.fromkeys([*always, *needed[name]]) if key in by_key]
         further = [key for key in (varied or [k for k in keys if k in non_default]) if key in by_key]
         chosen += [key for key in further if key not in chosen][: max(MIN_PHRASES - len(chosen), 0)]
@@ -141,13 +141,13 @@ def _phrases(recipe: Recipe, origin: str) -> dict[str, str]:
     phrases |= {
         ORIGIN: ORIGINS.get(origin, ""),
         VIEW: _view_phrase(recipe.view),
-        EMBED: "embeddings" * embeds(recipe),
     }
+    phrases |= {step: phrase for step, phrase in STEP_PHRASES.items() if step in recipe.view.split("+")}
     return {key: phrase for key, phrase in phrases.items() if phrase}
 
 
 def _view_phrase(view: str) -> str:
-    view = "+".join(step for step in view.split("+") if step != EMBED) or NONE
+    view = "+".join(step for step in view.split("+") if step not in STEP_PHRASES) or NONE
     return VIEW_PHRASES.get(view, view)
 
 
@@ -156,7 +156,7 @@ def _non_default_keys(recipe: Recipe) -> set[str]:
     defaults = family.settings({}) if family else {}
     keys = {key for key, value in recipe.params.items() if key not in defaults or defaults[key] != value}
     has_custom_view = family and recipe.view not in (family.auto_view(recipe.params), NGRAMS)
-    return keys | {ORIGIN, WRAPPED, EMBED} | ({VIEW} if has_custom_view else set())
+    return keys | {ORIGIN, WRAPPED, *STEP_PHRASES} | ({VIEW} if has_custom_view else set())
 
 
 def _phrase(family: str, key: str, value: Any) -> str:

@@ -1,8 +1,9 @@
 """The models that a preset gains for a table's texts and for the form of its target.
 
-A target's boosters take the place of the preset's own later ones, so that the run is no slower.
-They were chosen on the practice tables.
+They were chosen on the practice tables. In each list, the most useful come first.
 """
+
+from itertools import zip_longest
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import task_named
@@ -18,9 +19,8 @@ FOR_EMBEDDINGS = {
     "regressor": ["ridge-3.0@ngrams+embed", "lgbm-p32@embed+target"],
     "ordered": ["rounded(ridge-3.0)@ngrams+embed", "rounded(lgbm-p32)@embed+target"],
 }
-REPLACED_FIRST = ("lgbm-p11", "lgbm-p46", "lgbm-p32")
 # On n-grams these would be penalized too much, or would be slow.
-NOT_FOR_TEXT = ("logistic", "logistic-0.1", "logistic-0.01", "logistic-p4", "ridge", "ridge-10.0")
+NOT_FOR_TEXT = ("logistic", "logistic-0.05", "logistic-0.01", "ridge-10.0")
 ON_SUMMARIES = {"balanced(logistic)": "balanced(logistic)@standardize"}
 FOR_TARGET = {
     SKEWED: ["log(ridgecv)", "log(lgbm-p39)", "log(ridge-1.0)@{splines}", "log(lgbm-p32)"],
@@ -40,29 +40,24 @@ FOR_TARGET = {
 FOR_ORDER = ["rounded(ridge-3.0)", "rounded(lgbm-p39)", "rounded(ridge-3.0)@{splines}", "rounded(lgbm-p32)"]
 
 
-def with_variants(names: list[str], problem: Problem, most: int = 4, replaces: bool = True) -> list[str]:
-    """Return a preset's models, with up to `most` more for each thing that is particular to the table."""
+def variants(problem: Problem, first: int = 0, last: int | None = None) -> list[str]:
+    """Return the models from `first` to `last` for each thing that is particular to the table."""
     task = task_named(problem.task)
     if problem.targets > 1 or not task.can_stack:
-        return names
+        return []
     groups = [*(FOR_TARGET[form] for form in problem.target_forms), *[FOR_ORDER] * task.is_ordered]
-    splines = "ngrams" if problem.has_text else "bsplines:4"
-    added = [name.format(splines=splines) for rank in zip(*groups, strict=True) for name in rank][
-        : most * len(groups)
-    ]
-    if replaces:
-        room, boosters = (
-            [name for name in REPLACED_FIRST if name in names],
-            [name for name in added if "lgbm" in name],
-        )
-        names = [name for name in names if name not in room[: len(boosters)]]
-        added = [name for name in added if name not in boosters[max(len(room), len(groups)) :]]
     if problem.has_text:
-        added += (FOR_TEXT[task.learner] + FOR_TEXT_AND_TWO_CLASSES * (problem.n_classes == 2))[:most]
-        # Gradient boosting grows a tree for each class, on a score for each class.
-        left_out = (*NOT_FOR_TEXT, *["gbm"] * (problem.n_classes > 2))
-        names = [ON_SUMMARIES.get(name, name) for name in names if name not in left_out]
+        groups.append(FOR_TEXT[task.learner] + FOR_TEXT_AND_TWO_CLASSES * (problem.n_classes == 2))
     if problem.embeds_by_default:
-        added += FOR_EMBEDDINGS["ordered" if task.is_ordered else task.learner][:most]
-    added = [name for name in added if "lgbm" in FAMILIES or "lgbm" not in name]
-    return [*added, *names] if problem.has_text else [*names[:1], *added, *names[1:]]
+        groups.append(FOR_EMBEDDINGS["ordered" if task.is_ordered else task.learner])
+    splines = "ngrams" if problem.has_text else "bsplines:4"
+    ranks = zip_longest(*(group[first:last] for group in groups))
+    names = [name.format(splines=splines) for rank in ranks for name in rank if name]
+    return [name for name in names if "lgbm" in FAMILIES or "lgbm" not in name]
+
+
+def for_text(names: list[str], problem: Problem) -> list[str]:
+    """Return a preset's models, less those that do not suit the table's texts, if it has any."""
+    if not (problem.has_text and variants(problem)):
+        return names
+    return [ON_SUMMARIES.get(name, name) for name in names if name not in NOT_FOR_TEXT]

@@ -66,6 +66,16 @@ def _kernel_features(arguments: Arguments, shape: Shape) -> Any:
     return make("sklearn.kernel_approximation.Nystroem", shape.seed, **settings)
 
 
+def _generator(arguments: Arguments, shape: Shape) -> Any:
+    path = "spotcheck.runtime.features.generate.FeatureGenerator"
+    return make(path, shape.seed, n_features=arguments["features"], target=shape.target_kind)
+
+
+def _generator_seconds(arguments: Arguments, shape: Shape) -> float:
+    choosing = min(shape.rows, 5_000) * (2.5e-5 + 2e-7 * shape.width)
+    return 0.05 + choosing + 1.5e-7 * shape.rows * arguments["features"]
+
+
 COMPONENTS = count("components", None)
 COUNT_OR_SHARE = Argument(
     "components",
@@ -171,6 +181,17 @@ VIEWS = (
     ),
     View("embed", TEXT, "Adds sentence embeddings of each text, with the extra `text`"),
     View(
+        "generate",
+        COMBINING,
+        "Adds the most useful sums, differences, products, ratios, group means and mean targets of pairs",
+        _generator,
+        (count("features", 20, 60, maximum=200),),
+        lambda a, s: s.width + a["features"],
+        _generator_seconds,
+        learners=SUPERVISED,
+        makes_features=True,
+    ),
+    View(
         "poly",
         COMBINING,
         "Adds powers and products of the columns",
@@ -205,7 +226,7 @@ VIEWS = (
         _kernel_features,
         (count("components", 300, 1000), decimal("gamma", 0.5, 1e-6, inf, Range(0.03, 3.0, log=True))),
         _kernel_width,
-        cost=lambda a, s: 0.01 + (s.rows + 20 * _kernel_width(a, s)) * _kernel_width(a, s) ** 2 * 1e-10,
+        cost=lambda a, s: 0.01 + (s.rows + 20 * _kernel_width(a, s)) * _kernel_width(a, s) ** 2 * 6e-11,
     ),
     View(
         "svd",

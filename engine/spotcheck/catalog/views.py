@@ -18,7 +18,7 @@ VIEWS: dict[str, View] = {view.name: view for view in (*view_steps.VIEWS, *view_
 AUTO = "auto"
 NONE = "none"
 IMPUTE = "impute"
-NATIVE, SPLINES, NGRAMS, EMBED = "native", "bsplines", "ngrams", "embed"
+NATIVE, SPLINES, NGRAMS, EMBED, GENERATE = "native", "bsplines", "ngrams", "embed", "generate"
 ENCODINGS = ("onehot", "ordinal", "target", NATIVE, SPLINES, NGRAMS)
 MAX_STEPS = 20
 

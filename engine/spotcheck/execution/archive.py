@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from spotcheck.catalog.recipe import Candidate
+from spotcheck.catalog.recipe import Candidate, Recipe
 from spotcheck.catalog.titles import title_of
 from spotcheck.fitting.jobs import Scored
 from spotcheck.planning.plan import Plan
@@ -38,7 +38,7 @@ class ResultStore:
         self._by_recipe = {entry.recipe.key: entry for entry in self.entries.values()}
         self._results = stored.read_folds(file)
         self._changed: set[Entry] = set()
-        self._deferred: set[Entry] = set()
+        self._deferred: list[set[Entry]] = []
         self._unsaved: list[tuple[int, Fold, Scored]] = []
         self._log_lines: list[tuple[float, str]] = []
         self._ranking_changed = False
@@ -79,7 +79,7 @@ class ResultStore:
         """Store a step and add its candidates, retrying any that ended early. Call inside a transaction."""
         step = add_step(self.file, spec)
         for candidate in spec.candidates if isinstance(spec, CompareSpec) else ():
-            entry = self.add(candidate, step)
+            entry = self.add(candidate, step, "probe" if candidate.is_optional else "board")
             if not entry.is_open and not candidate.skipped:
                 self.reopen(entry, step)
 
@@ -93,10 +93,22 @@ class ResultStore:
             self._changed.add(entry)
             if candidate.skipped:
                 self.end(entry, "skipped", "cost", candidate.skipped)
-        elif place == "board" and entry.place != "board":
-            entry.place, entry.origin, self._ranking_changed = place, origin or entry.origin, True
-            self._changed.add(entry)
+        elif place == "board":
+            self.show(entry, origin)
         return entry
+
+    def entry_for(self, recipe: Recipe) -> Entry:
+        return self._by_recipe[recipe.key]
+
+    def show(self, entry: Entry, origin: str = "") -> None:
+        """Put a hidden candidate on the leaderboard."""
+        if entry.place != "board":
+            entry.place, entry.origin, self._ranking_changed = "board", origin or entry.origin, True
+            self._changed.add(entry)
+
+    def hide(self, entry: Entry, place: Place = "probe") -> None:
+        entry.place, self._ranking_changed = place, True
+        self._changed.add(entry)
 
     def _unique_name(self, candidate: Candidate) -> str:
         name, view = candidate.name, candidate.recipe.view
@@ -123,16 +135,17 @@ class ResultStore:
     @contextmanager
     def deferring(self, entries: set[Entry]) -> Iterator[None]:
         """Keep these candidates unfinished even if all their folds arrive, since they may yet be dropped."""
-        self._deferred = entries
+        self._deferred.append(entries)
         try:
             yield
         finally:
-            self._deferred = set()
+            self._deferred.pop()
 
     def finish_if_complete(self, entry: Entry) -> None:
         """Mark a candidate as done if it has every fold."""
         results = self.results(entry)
-        if not entry.is_open or entry in self._deferred or len(results) < len(self.folds):
+        is_deferred = any(entry in entries for entries in self._deferred)
+        if not entry.is_open or is_deferred or len(results) < len(self.folds):
             return
         if all(fold in results for fold in self.folds):
             entry.status = "done"
@@ -145,6 +158,11 @@ class ResultStore:
             entry.status, entry.cause, entry.reason, entry.error = status, cause, reason, error
             self._changed.add(entry)
             self.log(f"{entry.name} {status}: {reason}")
+
+    def eliminate(self, entry: Entry, folds: int, reason: str) -> None:
+        """End a candidate on the evidence of its first `folds`. Any that were fitted ahead do not count."""
+        entry.raced_to = folds
+        self.end(entry, "dropped", "race", f"after fold {folds}: {reason}")
 
     def reopen(self, entry: Entry, step: int) -> None:
         """Queue an unfinished candidate again, as part of `step`."""

@@ -97,6 +97,7 @@ class CrossValidator:
             self.timing.job_estimate(entries, fold.size),
             partial(self._finish, work),
             lambda: bool(self._missing(work)),
+            lambda: self.timing.work_left()[2],
         )
         self._in_flight[pending] = work
         for entry in entries:

@@ -70,7 +70,7 @@ class LocalPool:
         """Save `table` in `scratch` for the workers. If it is None, `scratch` must hold it already."""
         if table is not None:
             save_table(table, scratch)
-        self.scratch, self.limits = scratch, limits
+        self.scratch, self.limits, self.cores = scratch, limits, limits.cores
         self._idle: list[Worker] = []
         self._busy: dict[int, tuple[Worker, float]] = {}
         self._ended: queue.SimpleQueue[tuple[int, Future[Any]]] = queue.SimpleQueue()

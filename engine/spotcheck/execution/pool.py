@@ -30,7 +30,13 @@ class Pool(Protocol):
     ----------
     capacity : int
         The number of jobs that can run at once.
+    cores : int
+        The number of cores that the jobs may share as threads, or 0 if each job has one thread.
     """
+
+    @property
+    def cores(self) -> int:
+        """The number of cores that the jobs may share as threads, or 0 if each job has one thread."""
 
     @property
     def capacity(self) -> int:
@@ -87,15 +93,17 @@ class Limits:
 
     workers: int
     worker_bytes: int
+    cores: int = 0  # which may be more than the workers that there is memory for
 
 
 def local_limits(options: Options, table_bytes: int) -> Limits:
-    """Return the limits for this machine. Each fit has one thread, so there is at most one worker a core."""
+    """Return the limits for this machine. There is at most one worker a core."""
     usable = SHARE_OF_FREE_MEMORY * free_memory()
     per_worker = options.memory * GIGABYTE if options.memory else _min_worker_bytes(table_bytes)
     by_files = (max_open_files() - FILES_OF_A_RUNNER) // FILES_FOR_A_WORKER
     workers = max(1, min(options.workers or int(usable // per_worker), usable_cores(), by_files))
-    return Limits(workers, int(per_worker if options.memory else usable / workers))
+    cores = min(options.workers or sys.maxsize, usable_cores())
+    return Limits(workers, int(per_worker if options.memory else usable / workers), cores)
 
 
 def shared_limits(memory: float | None, table_bytes: int, threads: int, most_bytes: int | None) -> Limits:

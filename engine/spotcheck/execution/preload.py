@@ -5,8 +5,10 @@ from contextlib import suppress
 from importlib import import_module
 
 gc.disable()  # imports make no garbage, and looking for it takes a quarter of their time
+import_module("skops.io")  # first, since it searches every module that is loaded
 import_module("spotcheck.catalog.build")
-with suppress(Exception):  # the catalog explains an XGBoost that cannot load
-    import_module("xgboost")
+for booster in ("xgboost", "lightgbm"):
+    with suppress(Exception):  # the catalog explains one that cannot load
+        import_module(booster)
 gc.freeze()  # or the collector would copy every inherited page
 gc.enable()

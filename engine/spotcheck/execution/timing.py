@@ -1,5 +1,6 @@
 """Estimates of how long work takes. They alone order the fits; measurements only correct the time left."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -22,6 +23,7 @@ class TimeEstimator:
 
     def __init__(self, archive: ResultStore) -> None:
         self.archive, self.problem = archive, archive.plan.problem
+        self.allowance = math.inf  # the estimated seconds that are left for optional candidates
         self._keys: dict[Entry, str] = {}
         self._estimates: dict[tuple[Entry, int], float] = {}
         # Seconds measured and seconds estimated, by family; "" sums all families.
@@ -60,13 +62,15 @@ class TimeEstimator:
         """Return the number of fits done, the number in all, and the seconds of work that are left."""
         count, entries = len(self.archive.folds), self.archive.entries.values()
         done = sum(entry.summary.folds_done for entry in entries)
-        total = sum(count if entry.is_open else entry.summary.folds_done for entry in entries)
-        left = sum(
-            self.job_estimate(unit)
-            * self._correction(unit[0].recipe.family)
-            * (count - min(entry.summary.folds_done for entry in unit))
-            for unit in self.by_job(entry for entry in entries if entry.is_open)
-        )
+        total, left, allowance = done, 0.0, self.allowance
+        for unit in self.by_job(entry for entry in entries if entry.is_open):
+            seconds = self.job_estimate(unit) * (count - min(entry.summary.folds_done for entry in unit))
+            if unit[0].place == "probe":
+                if seconds > allowance:
+                    continue
+                allowance -= seconds
+            total += sum(count - entry.summary.folds_done for entry in unit)
+            left += seconds * self._correction(unit[0].recipe.family)
         return done, total, left
 
     def _correction(self, family: str) -> float:

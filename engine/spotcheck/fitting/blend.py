@@ -21,6 +21,7 @@ from spotcheck.tasks.registry import TASKS
 from spotcheck.tasks.threshold import COST
 
 MAX_TRAINING_ROWS = 20_000
+MAX_NEWTON_STEPS = 40
 MEMBERS_OF_FIRST_FOLD = 4  # for the first fold in time, which has no earlier one to learn from
 METHODS_IN_A_VOTE = 2  # the models all learn the same past errors, so a few folds flatter them together
 
@@ -226,29 +227,38 @@ def calibrated(
     decisions: np.ndarray, y_true: np.ndarray, train: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Return probabilities for all rows, by Platt scaling of each class, fitted on the rows `train`."""
-
-    def curve(code: int) -> np.ndarray:
-        scores = decisions[:, code].astype(float)
-        return _platt(scores, scores[train], y_true[train] == code, weights[train])
-
-    if decisions.shape[1] == 2:
-        positive = curve(1)
-        return np.column_stack([1 - positive, positive])
-    curves = np.column_stack([curve(code) for code in range(decisions.shape[1])])
-    return curves / curves.sum(axis=1, keepdims=True)
+    codes = np.arange(decisions.shape[1]) if decisions.shape[1] > 2 else np.array([1])
+    scores = decisions[:, codes].astype(float)
+    curves = _platt(scores, scores[train], y_true[train, None] == codes, weights[train])
+    return np.hstack([1 - curves, curves]) if len(codes) == 1 else curves / curves.sum(axis=1, keepdims=True)
 
 
 def _platt(scores: np.ndarray, train_scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Fit a sigmoid to the training scores and labels, and apply it to `scores`.
+    """Fit a sigmoid to each column of the training scores and labels, and apply it to that of `scores`.
 
-    This is the fit inside CalibratedClassifierCV, which the exported stack uses. That class is too slow here.
+    This is the fit inside CalibratedClassifierCV, which the exported stack uses. That class takes one column
+    at a time, which is too slow here, so Newton's method takes them all at once.
     """
     from scipy.special import expit
-    from sklearn.calibration import _sigmoid_calibration
 
     if not weights.any():
         return expit(scores)
-    slope, intercept = _sigmoid_calibration(train_scores, y.astype(int), weights)
-    if slope >= 0 or y.all() or not y.any():  # a falling curve would make a bad model look good
-        return np.full(len(scores), (weights @ y / weights.mean() + 1) / (len(y) + 2))
-    return expit(-(slope * scores + intercept)).clip(1e-13)
+    positives, negatives = weights @ y, weights @ ~y
+    targets = np.where(y, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    center, spread = train_scores.mean(axis=0), train_scores.std(axis=0) + 1e-300
+    x, slope, intercept = (train_scores - center) / spread, np.zeros(y.shape[1]), np.zeros(y.shape[1])
+    for _ in range(MAX_NEWTON_STEPS):
+        fitted = expit(slope * x + intercept)
+        errors, variances = fitted - targets, fitted * (1 - fitted)
+        g1, g0 = weights @ (errors * x), weights @ errors
+        h11, h10, h00 = (weights @ (variances * x**power) for power in (2, 1, 0))
+        determinant = np.maximum(h11 * h00 - h10**2, 1e-300)
+        steps = (h00 * g1 - h10 * g0) / determinant, (h11 * g0 - h10 * g1) / determinant
+        slope, intercept = slope - steps[0], intercept - steps[1]
+        if not np.abs(steps).max() > 1e-6:
+            break
+    # A falling curve would make a bad model look good.
+    is_useless = ~(slope > 0) | y.all(axis=0) | ~y.any(axis=0)
+    with np.errstate(all="ignore"):
+        curves = expit(slope * (scores - center) / spread + intercept).clip(1e-13)
+    return np.where(is_useless, (positives / weights.mean() + 1) / (len(y) + 2), curves)

@@ -16,6 +16,7 @@ from spotcheck.catalog.recipe import BASELINE, Recipe, has_meta_model
 from spotcheck.catalog.sharing import fit_shared
 from spotcheck.explaining.response import Response
 from spotcheck.fitting.cache import FoldCache, Preprocessed, read_only
+from spotcheck.fitting.threads import threads_lent
 from spotcheck.planning.plan import Plan
 from spotcheck.resampling.resampling import Rows
 from spotcheck.resampling.splitters import Split
@@ -124,7 +125,11 @@ class FittedModel:
 
 
 def fit(
-    recipes: Sequence[Recipe], split: Fold | Split, cache: FoldCache, as_pipeline: bool = False
+    recipes: Sequence[Recipe],
+    split: Fold | Split,
+    cache: FoldCache,
+    as_pipeline: bool = False,
+    threads: int = 1,
 ) -> list[FittedModel]:
     """Fit recipes that have the same `job_key` on a split, sharing work between them where possible.
 
@@ -156,7 +161,8 @@ def fit(
 
     def fit_alone(recipe: Recipe) -> tuple[Any, float]:
         model, started = build_model(recipe, cache.problem), time.perf_counter()
-        model = fit_estimator(model, TrainingData(fold.train, y, train.weights, train.folds))
+        with threads_lent(model, threads):
+            fit_estimator(model, TrainingData(fold.train, y, train.weights, train.folds))
         return model, time.perf_counter() - started
 
     with caught_warnings() as messages:

@@ -13,6 +13,7 @@ from spotcheck.catalog.recipe import Recipe
 from spotcheck.fitting.cache import FoldCache
 from spotcheck.fitting.fit import FittedModel, caught_warnings, fit
 from spotcheck.fitting.texts import WorkerTextCache
+from spotcheck.fitting.threads import takes_threads
 from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.text.cache import sharing_texts
 from spotcheck.store.models import storable_bytes
@@ -106,6 +107,11 @@ class FitJob:
     recipes: tuple[Recipe, ...]
     split: Fold | Split
     output: FitOutput
+    threads: int = 1
+
+    @property
+    def takes_threads(self) -> bool:
+        return len(self.recipes) == 1 and takes_threads(self.recipes[0])
 
     def run(self, cache: FoldCache) -> list[Any]:
         units: dict[str, dict[str, Recipe]] = {}
@@ -119,7 +125,7 @@ class FitJob:
 
     def _fit(self, recipes: list[Recipe], cache: FoldCache) -> list[Any]:
         try:
-            models = fit(recipes, self.split, cache, self.output.needs_pipeline)
+            models = fit(recipes, self.split, cache, self.output.needs_pipeline, self.threads)
             return [self.output.compute(model) for model in models]
         except Exception as error:  # any library's; it must not cost the other recipes their results
             return [Failure.of(error)] if len(recipes) == 1 else [self._fit([r], cache)[0] for r in recipes]

@@ -169,6 +169,7 @@ class Plan:
             bool(self.monotone),
             self.embeddings,
             self.embeds_by_default,
+            self.scheme.count,
         )
 
     @property

@@ -11,12 +11,10 @@ from spotcheck.planning.plan import Scheme
 from spotcheck.planning.target import Target
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.resampling.schemes import (
-    SCHEMES,
     SplitChoices,
     check_split_count,
     count_leave_out_splits,
     default_folds,
-    default_repeats,
     distinct,
     refuse_unused,
 )
@@ -25,6 +23,7 @@ from spotcheck.runtime.words import counted
 from spotcheck.tasks.metric import Metric
 
 K_FOLDS = ("stratified", "kfold", "group", "time")  # the schemes whose fold count can be lowered
+COLUMNS_OF_A_TEXT = 30  # that take about as long to learn from
 MAX_COUNTS_TRIED = 10
 MIN_ROWS_A_TIME_FOLD = 8
 
@@ -52,7 +51,9 @@ def cut_splits(audit: TableAudit, target: Target, choices: SplitChoices, metric:
         test_size=choices.test_size or resampling.test_size,
         leave_out=choices.leave_out or (2 if kind == "leave-p-out" else 1),
     )
-    wanted, repeats = _split_counts(resampling, rows, len(audit.schema.inputs), choices)
+    width = sum(COLUMNS_OF_A_TEXT if item.has_words else 1 for item in audit.schema.inputs)
+    outputs = len(target.labels) if len(target.labels) > 2 else 1
+    wanted, repeats = _split_counts(resampling, rows, width * outputs, choices)
     folds, reason = wanted, ""
     if kind in K_FOLDS:
         folds, reason = _limit_folds(resampling, rows, wanted, target, metric, choices.folds is not None)
@@ -140,9 +141,7 @@ def _split_counts(
         return count_leave_out_splits(kind, resampling.leave_out, len(rows), "rows"), 1
     if kind == "single" or (kind == "shuffle" and choices.repeats and not choices.folds):
         return choices.repeats or 1, 1
-    can_repeat = kind in K_FOLDS and "repeats" in SCHEMES[kind].uses
-    repeats = default_repeats(choices, len(rows)) if can_repeat else 1
-    return choices.folds or default_folds(choices, len(rows), columns), choices.repeats or repeats
+    return choices.folds or default_folds(choices, len(rows), columns), choices.repeats or 1
 
 
 def _limit_folds(

@@ -11,7 +11,14 @@ from spotcheck.ranking.bootstrap import Bootstrap, Folds, join_folds
 from spotcheck.ranking.interval import Z, differs_significantly
 from spotcheck.ranking.leaderboard import Interval
 from spotcheck.ranking.rank import find_winner, sort_by_score
-from spotcheck.ranking.selection_bias import ExpectedScore, Winner, bias_before_race, expect, lineages
+from spotcheck.ranking.selection_bias import (
+    FOLDS_BEFORE_RACE,
+    ExpectedScore,
+    Winner,
+    bias_before_race,
+    expect,
+    lineages,
+)
 from spotcheck.ranking.summary import score_each_fold
 from spotcheck.ranking.tail import loss_from_unseen_tail
 from spotcheck.ranking.threshold import as_scored
@@ -54,7 +61,10 @@ def compute_expected_score(
     uncorrected = _before_correction(folds, baselines, metric, bootstrap)
     wins_ties = winner.wins_ties and metric.name == plan.metric
     uncorrected = replace(uncorrected, place=tried.index(winner), wins_ties=wins_ties)
-    bias = bias_before_race(plan, rows, metric, load_folds(tried), load_folds(dropped)) if dropped else 0.0
+    bias = 0.0
+    if dropped:
+        shared = min(FOLDS_BEFORE_RACE, *(entry.raced_to or FOLDS_BEFORE_RACE for entry in dropped))
+        bias = bias_before_race(plan, rows, metric, load_folds(tried), load_folds(dropped), shared)
     result = expect(bootstrap, metric, uncorrected, load_folds(tried), baselines, bias, lineages(tried))
     if (expected := _adjust(result.expected, folds, metric, bootstrap)) is None:
         return replace(result, expected=None)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from spotcheck.catalog.recipe import STACK
 from spotcheck.catalog.titles import Title
 from spotcheck.data.finding import Finding
 from spotcheck.planning.plan import Plan
@@ -235,6 +236,11 @@ class Leaderboard:
         """The best model that is no baseline, or the stack that won a tie with it."""
         models = [row for row in self.ranked if not row.baseline]
         return next((row for row in models if row.won_tie), models[0] if models else None)
+
+    @property
+    def best_single_model(self) -> Row | None:
+        """The best model that is neither a baseline nor a stack."""
+        return next((row for row in self.ranked if not (row.baseline or row.family == STACK)), None)
 
     @property
     def baseline(self) -> Row | None:

@@ -24,7 +24,7 @@ CUT_SHORT = {
     "timeout": "{models} reached the time limit for one fit.",
     "memory": "{models} reached the memory limit.",
     "user": "You skipped {models}.",
-    "unhelpful": "Skipped {models}, because similar models added nothing to the stack.",
+    "unhelpful": "Skipped {models}, because similar models added nothing to the blend.",
     "screen": "Trials on a subsample eliminated {models}. The others were cross-validated on all rows.",
 }
 

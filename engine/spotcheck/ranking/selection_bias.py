@@ -153,13 +153,18 @@ def _select_on_draws(
 
 
 def bias_before_race(
-    plan: Plan, rows: Rows, metric: Metric, survivors: Iterable[Folds], eliminated: Iterable[Folds]
+    plan: Plan,
+    rows: Rows,
+    metric: Metric,
+    survivors: Iterable[Folds],
+    eliminated: Iterable[Folds],
+    folds_of_all: int = FOLDS_BEFORE_RACE,
 ) -> float:
     """Return the bias that the eliminated models add, judged on the folds that every model has.
 
     The survivors alone would understate the bias, since they were picked on the rows that judge them.
     """
-    early = replace(rows, splits=rows.splits[:FOLDS_BEFORE_RACE])
+    early = replace(rows, splits=rows.splits[:folds_of_all])
     bootstrap = Bootstrap(plan, early)
     kept, dropped = (
         [{split: folds[split] for split in range(len(early.splits))} for folds in models]

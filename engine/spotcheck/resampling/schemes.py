@@ -11,9 +11,8 @@ from spotcheck.options import BEST, BUDGET_OF_BEST, DEFAULT_PRESET, DEFAULTS, SP
 NONE = "none"  # as the value of --group or --time
 FOLDS_FROM_ROWS = ((200_000, 3), (20_000, 5), (0, 10))
 FEWER_FOLDS_FROM_ROWS = ((40_000, 3), (4_000, 5), (0, 10))
-FOLDS_FROM_CELLS_PER_SECOND = ((2_500, 3), (100, 5), (0, 10))  # table cells per second of budget
-MIN_ROWS_FOR_THREE_FOLDS = 3_000
-SMALL_TABLE, REPEATS_WHEN_SMALL = 300, 3
+FOLDS_FROM_CELLS_PER_SECOND = ((4_000, 3), (60, 5), (0, 10))  # table cells per second of budget
+MIN_ROWS_FOR_THREE_FOLDS = 1_000
 MAX_SPLITS = 5_000
 MAX_STORED_POSITIONS = 200_000_000  # splits times rows, at four bytes each
 
@@ -148,22 +147,17 @@ def _is_given(choices: SplitChoices, setting: str) -> bool:
 def default_folds(choices: SplitChoices, rows: int, columns: int) -> int:
     """Return the default number of folds for a table of this size.
 
-    The presets `standard` and `best` use fewer, and spend the time on stronger models.
+    The presets `standard` and `best` use fewer, and spend the time on stronger models. `columns` counts once
+    for each score that a model must learn.
     """
     use_fewer = choices.presets and set(choices.presets) <= {DEFAULT_PRESET, BEST}
     thresholds = FEWER_FOLDS_FROM_ROWS if use_fewer else FOLDS_FROM_ROWS
     folds = next(n for minimum, n in thresholds if rows >= minimum)
-    if BEST not in choices.presets:
+    if not (use_fewer or BEST in choices.presets):
         return folds
-    cells_per_second = rows * columns / (choices.budget or BUDGET_OF_BEST)
+    cells_per_second = rows * columns / ((BEST in choices.presets and choices.budget) or BUDGET_OF_BEST)
     affordable = next(n for minimum, n in FOLDS_FROM_CELLS_PER_SECOND if cells_per_second >= minimum)
     return min(folds, max(affordable, 5 if rows < MIN_ROWS_FOR_THREE_FOLDS else 3))
-
-
-def default_repeats(choices: SplitChoices, rows: int) -> int:
-    """Return the default number of repeats, which exceeds 1 only on small tables."""
-    is_standard = DEFAULT_PRESET in choices.presets
-    return REPEATS_WHEN_SMALL if is_standard and rows < SMALL_TABLE and not choices.no_shuffle else 1
 
 
 def distinct(codes: np.ndarray) -> int:

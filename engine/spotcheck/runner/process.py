@@ -17,7 +17,7 @@ from spotcheck.options import DEFAULTS, Options
 if TYPE_CHECKING:
     from spotcheck.fitting.jobs import FitJob
 
-# Every fit has one thread, which keeps workers x threads within the cores and results repeatable.
+# Libraries get one thread, which keeps workers x threads within the cores and results repeatable.
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )

@@ -1,5 +1,6 @@
-"""The time budget of `--preset best`."""
+"""The time budget of the presets that end with a blend."""
 
+import math
 import time
 from collections.abc import Iterable
 
@@ -26,10 +27,14 @@ class Budget:
         self.reason = f"the budget of {seconds:g} s ran out"
         self._reserve = TimeReserve(self.archive)
 
+    def after(self, share: float) -> float:
+        """Return the Unix time at which this share of the budget is spent."""
+        return self.end if self.end == math.inf else self.end + (share - 1) * self.seconds
+
     @property
     def cv_deadline(self) -> float:
         """The Unix time by which cross-validation must end."""
-        return self.end - self._reserved_seconds([])
+        return self.end if self.end == math.inf else self.end - self._reserved_seconds([])
 
     def cv_deadline_with(self, entry: Entry) -> float:
         """Return the deadline of cross-validation if one more model like `entry` joins the stack."""
@@ -38,7 +43,7 @@ class Budget:
     def allows(self, unit: list[Entry]) -> bool:
         """Return whether there is time for these candidates' missing folds, and then to refit one of them."""
         missing = len(self.archive.folds) - min(len(self.archive.results(entry)) for entry in unit)
-        return not missing or self._has_time(unit[0], missing)
+        return not missing or self.end == math.inf or self._has_time(unit[0], missing)
 
     def allows_trial(self, like: Entry) -> bool:
         """Return whether there is time to cross-validate and refit a trial that resembles this model."""

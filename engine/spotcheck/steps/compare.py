@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.execution.cross_validation import Work
@@ -16,7 +17,6 @@ from spotcheck.store.results import Entry
 from spotcheck.store.specs import CompareSpec
 
 BATCHES_IN_A_BUDGET = 5
-MAX_MEMBERS = 4  # of a final blend; each further one gains little, and slows every later fit
 # The opening batch's size, in estimated seconds of work.
 MIN_OPENING_SECONDS, MAX_OPENING_SECONDS, OPENING_SHARE = 3.0, 20.0, 0.05
 MIN_BATCH_SHARE = 0.15  # so that a batch holds enough rivals to drop some
@@ -27,25 +27,33 @@ Unit = list[Entry]  # candidates that share their fits
 
 def compare(spec: CompareSpec, session: Session) -> None:
     """Cross-validate the step's candidates, and then combine the best if the step asks for that."""
-    embed_texts(session, session.archive.of_step(session.step))
-    _cross_validate(spec, session)
+    entries = [e for e in session.archive.of_step(session.step) if e.cause != "cost" and e.place == "board"]
+    embed_texts(session, entries)
+    cross_validate(spec, session, entries)
     if spec.combines:
-        add_final_stack(session, MAX_MEMBERS)
+        add_final_stack(session)
     ablate(session)
 
 
-def _cross_validate(spec: CompareSpec, session: Session) -> None:
-    """Cross-validate the step's candidates in batches, racing them unless that is turned off.
+def cross_validate(
+    spec: CompareSpec,
+    session: Session,
+    entries: Sequence[Entry],
+    afterwards: Callable[[], Iterable[Work]] = tuple,
+) -> None:
+    """Cross-validate candidates in batches, racing them unless that is turned off.
 
-    Every decision follows from stored scores, so a resumed step makes the same ones.
+    Every decision follows from stored scores, so a resumed step makes the same ones. Workers that would
+    otherwise idle start on the work that `afterwards` gives.
     """
     archive = session.archive
     session.stage = "comparing"
-    entries = [e for e in archive.of_step(session.step) if e.cause != "cost" and e.place == "board"]
     largest_batch = (spec.budget or math.inf) / BATCHES_IN_A_BUDGET
     opening, *batches = plan_batches(entries, session.timing, largest_batch)
     if not spec.race:
-        session.cv.run([work for batch in (opening, *batches) for work in session.cv.work(batch)])
+        session.cv.run(
+            [work for batch in (opening, *batches) for work in session.cv.work(batch)], afterwards()
+        )
         return
 
     rivals = [e for e in archive.entries.values() if e.step < session.step and e.place == "board"] + opening
@@ -56,8 +64,9 @@ def _cross_validate(spec: CompareSpec, session: Session) -> None:
     uses_screening = bool(batches) and bool(sample_sizes(archive.plan))
     first_folds = archive.folds[:FOLDS_BEFORE_RACE] if can_race(archive.plan) else archive.folds
 
-    def spare(after: int) -> list[Work]:
-        return [work for batch in batches[after:] for work in session.cv.work(batch, first_folds)]
+    def spare(after: int) -> Iterator[Work]:
+        yield from (work for batch in batches[after:] for work in session.cv.work(batch, first_folds))
+        yield from afterwards()
 
     session.cv.run(session.cv.work(opening), [] if uses_screening else spare(0))
     if uses_screening:
@@ -66,7 +75,7 @@ def _cross_validate(spec: CompareSpec, session: Session) -> None:
         session.stage = "comparing"
     for number, batch in enumerate(batches, 1):
         if can_race(archive.plan):
-            run_race(session, batch, finished(), spare(number))
+            run_race(session, batch, finished(), partial(spare, number))
         else:
             session.cv.run(session.cv.work(batch), spare(number))
         rivals += batch

@@ -4,7 +4,7 @@ The race follows Kuhn (2014). A decision at fold k reads folds 1 to k alone.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, compress
 
@@ -34,12 +34,15 @@ MARGINS_ALLOWED = 2
 Scores = Mapping[Entry, Sequence[float | None]]
 
 
-def can_race(plan: Plan) -> bool:
+def are_first_folds_telling(plan: Plan) -> bool:
     """Return whether the first folds are a sound basis for dropping candidates."""
     # Early time folds train on few rows, which favours simple models.
-    if not TASKS[plan.task].predicts or plan.scheme.pooled or plan.time_ordered:
-        return False
-    return plan.rows >= MIN_ROWS and plan.scheme.count > FOLDS_BEFORE_RACE
+    is_alike = TASKS[plan.task].predicts and not (plan.scheme.pooled or plan.time_ordered)
+    return is_alike and plan.rows >= MIN_ROWS
+
+
+def can_race(plan: Plan) -> bool:
+    return are_first_folds_telling(plan) and plan.scheme.count > FOLDS_BEFORE_RACE
 
 
 def checkpoints(folds: int) -> list[int]:
@@ -51,7 +54,7 @@ def checkpoints(folds: int) -> list[int]:
 
 
 def run_race(
-    session: Session, batch: Sequence[Entry], finished: Sequence[Entry], spare: Sequence[Work]
+    session: Session, batch: Sequence[Entry], finished: Sequence[Entry], spare: Callable[[], Iterable[Work]]
 ) -> None:
     """Fit a batch fold by fold, dropping those that fall clearly behind each other or the `finished`."""
     archive, alive = session.archive, list(batch)
@@ -63,9 +66,11 @@ def run_race(
             # Workers that would otherwise idle fit later folds, which may never be needed.
             ahead = (work for fold in archive.folds[point:] for work in session.cv.work(alive, [fold]))
             tentative = (replace(work, is_tentative=True) for work in ahead)
-            session.cv.run(session.cv.work(alive, folds), chain(session.cv.work(unopposed), spare, tentative))
+            session.cv.run(
+                session.cv.work(alive, folds), chain(session.cv.work(unopposed), spare(), tentative)
+            )
             alive = _drop_losers(session, alive, finished, point)
-    session.cv.run(session.cv.work(alive), spare)
+    session.cv.run(session.cv.work(alive), spare())
 
 
 def _drop_losers(session: Session, alive: list[Entry], finished: Sequence[Entry], point: int) -> list[Entry]:
@@ -81,8 +86,7 @@ def _drop_losers(session: Session, alive: list[Entry], finished: Sequence[Entry]
         for entry in unit:
             if session.timing.estimate(entry) > surviving_cost:
                 alive.remove(entry)
-                entry.raced_to = point
-                archive.end(entry, "dropped", "race", f"after fold {point}: {behind[entry]}")
+                archive.eliminate(entry, point, behind[entry])
     return alive
 
 

@@ -1,4 +1,4 @@
-"""The greedy stack of the models that have finished so far, by which `best` decides what to fit next."""
+"""The greedy stack of the models that have finished so far, which decides what to fit next."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -12,8 +12,10 @@ from spotcheck.fitting.blend import BlendObjective
 from spotcheck.fitting.blend_weights import greedy_weights
 from spotcheck.ranking.bootstrap import join_folds
 from spotcheck.store.results import Entry, read_predictions
+from spotcheck.tasks.metric import concatenate
 from spotcheck.tasks.registry import TASKS
 
+SHARE_TRIED, MIN_GAIN = 0.2, 1e-4  # the weight that a new model is tried at, and its least gain in the loss
 TRIES_FOR_A_KIND = 2
 MAX_RATIO_TO_BEST = 1.1  # of losses
 MAX_RESERVES = 12  # the best models without weight, which a later blend may still take
@@ -22,10 +24,11 @@ MAX_RESERVES = 12  # the best models without weight, which a later blend may sti
 class RunningBlend:
     """The greedy weights of the finished models. If the task has no stacks, the winner has all the weight."""
 
-    def __init__(self, archive: ResultStore) -> None:
-        self.archive = archive
+    def __init__(self, archive: ResultStore, params: dict[str, int]) -> None:
+        self.archive, self.params = archive, params  # of `greedy_weights`
         self.weights: dict[Entry, float] = {}
         self._losses: dict[Entry, float] = {}
+        self._eliminated: dict[Entry, float] = {}  # the losses that all their folds would probably show
         self._outputs: dict[Entry, np.ndarray] = {}
 
     @cached_property
@@ -51,11 +54,30 @@ class RunningBlend:
             return
         loss = objective.loss(list(self._outputs.values()), rows)
         self._losses |= zip(self._outputs, loss.by_model.tolist(), strict=True)
-        weights = greedy_weights(loss, len(rows)).tolist()
+        weights = greedy_weights(loss, len(rows), **self.params).tolist()
         self.weights = {entry: w for entry, w in zip(self._outputs, weights, strict=True) if w}
         unused = [entry for entry in self._outputs if entry not in self.weights]
         for entry in sorted(unused, key=self._losses.__getitem__)[MAX_RESERVES:]:
             del self._outputs[entry]
+
+    def is_helped_by(self, entry: Entry, folds: int) -> bool:
+        """Return whether a share for this model lowers the loss on its first folds, which must be saved."""
+        predictions = read_predictions(self.archive.file, entry.id)
+        if any(split not in predictions for split in range(folds)):
+            return False
+        prediction = concatenate([predictions[split] for split in range(folds)])
+        if prediction.scores is None and self.archive.plan.labels:
+            return True  # it cannot be a member, so it is only compared
+        objective, sample = self._objective
+        rows = sample[sample < len(prediction.values)]
+        blended = np.sum([weight * self._outputs[member] for member, weight in self.weights.items()], axis=0)
+        leader = min(self.weights, key=self._losses.__getitem__)
+        loss = objective.loss([blended, objective.output(prediction, rows), self._outputs[leader]], rows)
+        of_blend, own, of_leader = loss.by_model
+        if loss.of(np.array([1 - SHARE_TRIED, SHARE_TRIED, 0]) @ loss.outputs) < of_blend * (1 - MIN_GAIN):
+            return True
+        self._eliminated[entry] = self._losses[leader] * own / max(of_leader, 1e-300)
+        return False
 
     @property
     def family_weights(self) -> dict[str, float]:
@@ -66,7 +88,7 @@ class RunningBlend:
 
     def is_unhelpful(self, entry: Entry) -> bool:
         """Return whether enough models of its kind were tried, all without weight and well behind."""
-        losses = self._losses
+        losses = self._losses | self._eliminated
         limit = MAX_RATIO_TO_BEST * min(losses.values(), default=0)
         tries = ([other for other in losses if kind in _kinds(other)] for kind in _kinds(entry))
         return any(

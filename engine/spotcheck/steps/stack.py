@@ -26,6 +26,7 @@ MAX_FAMILIES = {"vote": 5, "linear": 8, XGB: 5}  # greedy weights choose among a
 MAX_CELLS = 30_000_000  # of stored predictions in one job
 MIN_KEPT = 3
 WEIGHT_DECIMALS = 4
+DECISION_RULES = ("balance", "stretch")
 # The stack has no smooth surrogate for these or for a plugin's metric, so a member's lead is likely real.
 METRICS_WITHOUT_SURROGATE = ("precision", "recall", "specificity", "positive_", "negative_", "max_error")
 
@@ -59,21 +60,23 @@ def stack(spec: StackSpec, session: Session) -> NewModels:
     return NewModels(stack=archive.add(candidate, session.step, "board", "stacked").name)
 
 
-def add_final_stack(session: Session, max_members: int | None = None) -> NewModels:
+def add_final_stack(session: Session, params: dict[str, Any] | None = None) -> NewModels:
     """Add the task's stack. It wins ties if it optimizes the metric and is not clearly behind a member."""
     archive = session.archive
     if not TASKS[archive.plan.task].can_stack:
         return NewModels()
     try:
         top = TASKS[archive.plan.task].combination or "greedy"
-        params = {"members": max_members} if max_members and top == "greedy" else {}
-        result = stack(StackSpec(top, params=params), session)
+        result = stack(StackSpec(top, params=(top == "greedy" and params) or {}), session)
     except StepFailed as error:
         archive.log(str(error))
         return NewModels()
     session.save()
     entry, metric = archive.entries[str(result.stack)], archive.metric
     members = sort_by_score((archive.entries[name] for name in entry.recipe.params["members"]), metric)
+    if len(members) == 1 and not any(map(entry.recipe.params.get, DECISION_RULES)):
+        archive.hide(entry, "trial")  # it is that model over again, but it could have won
+        return NewModels()
     has_surrogate = not (metric.is_from_plugin or metric.name.startswith(METRICS_WITHOUT_SURROGATE))
     if has_surrogate and not (members and is_significantly_worse(entry, members[0], metric, archive.plan)):
         archive.let_win_ties(entry)

@@ -1,15 +1,21 @@
-"""The checks of a new winner: on the test set, without suspected leaks, and for its expected score."""
+"""The last fits of a new winner: for the test set, without suspected leaks, and on all rows."""
 
 import math
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from spotcheck.catalog.recipe import Candidate
 from spotcheck.execution.cross_validation import Work
+from spotcheck.execution.parallel_fit import fit_in_parallel
 from spotcheck.execution.session import OutOfTime, Session
+from spotcheck.fitting.jobs import Failure, FitJob, FitOutput, Scores, Storable
 from spotcheck.ranking.expected_score import compute_expected_score, write_expected_score
-from spotcheck.store.results import HOLDOUT, Entry, Fold, count_test_set_use
+from spotcheck.store.models import read_model, write_model
+from spotcheck.store.results import FINAL, HOLDOUT, Entry, Fold, count_test_set_use, final_recipe
 from spotcheck.store.table import read_dataset
+from spotcheck.tasks.registry import TASKS
 
 
 def check_winner(session: Session) -> None:
@@ -59,3 +65,32 @@ def _probe(session: Session, winner: Entry) -> Entry | None:
     probe = session.archive.add(Candidate(f"{winner.name}-without-suspects", recipe), session.step, "probe")
     session.archive.reopen(probe, session.step)
     return probe
+
+
+def refit_winner(session: Session) -> None:
+    """Refit the winner for the holdout's score, then on all rows so `predict` and `export` need not wait."""
+    archive = session.archive
+    session.save()
+    if (winner := archive.winner) is None or not TASKS[archive.plan.task].predicts:
+        return
+    if archive.rows.holdout and Fold(HOLDOUT) not in archive.results(winner):
+        has_test_file = read_dataset(session.file, ()).test_from is not None
+        scores = Scores(archive.metric_names(Fold(HOLDOUT)), keeps_model=has_test_file)
+        if scored := _refit(session, winner, HOLDOUT, scores):
+            archive.record(winner, Fold(HOLDOUT), scored)
+    if not read_model(session.file, winner.id, FINAL) and (
+        model := _refit(session, winner, FINAL, Storable())
+    ):
+        archive.log(f"{winner.name} is fitted on all rows, and takes {len(model) / 1e6:.1f} MB.")
+        session.save(lambda: write_model(session.file, winner.id, FINAL, model))
+
+
+def _refit(session: Session, winner: Entry, split: int, output: FitOutput) -> Any:
+    archive, rows = session.archive, "all rows" if split == FINAL else "the training rows"
+    session.stage = f"fitting the winner on {rows}"
+    job = FitJob((final_recipe(winner, archive.entries),), Fold(split), output)
+    fit = fit_in_parallel(job, archive.plan.problem, partial(session.as_completed, winner.name, "part"))
+    if isinstance(fit, Failure):
+        archive.log(f"{winner.name} failed on {rows}: {fit.reason}")
+        return None
+    return fit

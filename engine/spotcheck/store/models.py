@@ -47,6 +47,7 @@ TRUSTED_BY_MODULE = {
     f"{ESTIMATORS}.network": "AveragedMLP",
     f"{ESTIMATORS}.pipeline": "ModelPipeline TransformedTarget",
     f"{ESTIMATORS}.targets": "LogScale LogTarget PerExposure RoundedRegressor",
+    "spotcheck.runtime.features.generate": "FeatureGenerator",
     "spotcheck.runtime.features.step": "FeatureStep",
     "spotcheck.runtime.text.encoders": "TextSummarizer TextVectorizer",
     "xgboost.core": "Booster",

@@ -20,7 +20,8 @@ ALL_ROWS = 0
 SKIPPED_BY_USER = "you skipped it"
 
 Status = Literal["waiting", "running", "done", "dropped", "skipped", "timeout", "failed"]
-# A trial is off the leaderboard but could have won, so the expected score counts it. A probe could not.
+# A trial is off the leaderboard but could have won, so the expected score counts it. A probe could not,
+# and nor could an optional candidate that has not had its turn.
 Place = Literal["board", "trial", "probe"]
 
 

@@ -196,12 +196,14 @@ class CompareSpec(StepSpec):
     combines: bool = field(default=False, repr=False)  # it ends with a blend
 
 
-@stored("")
+@stored("allowance")
 @dataclass(frozen=True)
 class BestSpec(CompareSpec):
-    """The step of the preset `best`, which compares, tunes and stacks within a budget."""
+    """The step of the presets `standard` and `best`, which follows the portfolio and ends with a blend."""
 
     kind, gives = "best", NewModels
+    # For `standard`, the estimated seconds that its optional candidates may take in each fold.
+    allowance: float | None = field(default=None, repr=False)
 
 
 @stored("outer inner")

@@ -190,12 +190,12 @@ class ModelsScreen(DraftScreen):
 
 
 def _cost(setup: Setup) -> Words:
-    skipped = len(setup.candidates) - len(setup.to_fit)
+    skipped, up_to = len(setup.candidates) - len(setup.to_fit), "up to " * setup.may_stop_early
     return Words(
         [
-            *("Try ", Span(count(len(setup.to_fit), "model"), BEST)),
+            *(f"Try {up_to}", Span(count(len(setup.to_fit), "model"), BEST)),
             *(" in about ", Span(rough_duration(setup.seconds), BEST), "."),
-            Span(f" That is {count(setup.fits, 'fit')}. ", MUTED),
+            Span(f" That is {up_to}{count(setup.fits, 'fit')}. ", MUTED),
             Span(f"With a private copy of the table, it takes up to {size(setup.file_bytes)}.", MUTED),
             Span(f" {skipped:,} more will be skipped." * bool(skipped), WARNING),
             Span(setup.download and f" {setup.download}", WARNING),

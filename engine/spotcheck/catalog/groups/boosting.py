@@ -129,7 +129,7 @@ SKLEARN_FAMILIES = (
         "Hist. boosting",
         description="Accurate, and fast on many rows",
         estimators=both("sklearn.ensemble.HistGradientBoosting"),
-        cost=histograms(2.8e-9, 4e-5, 2e-6),
+        cost=histograms(1e-7, 2e-4, 5e-9, 4e-10, 2.5e-5, 5e-9),
         prior=0.85,
         grid={"learning_rate": (0.1,), "max_iter": (40, 100)},
         fixed={"early_stopping": False},
@@ -166,7 +166,7 @@ XGBOOST = booster(
     "XGBoost",
     description="Often the winner on larger tables",
     estimators=both("xgboost.XGB"),
-    cost=histograms(2.5e-9, 6e-6, 1.5e-6),
+    cost=histograms(1.7e-7, 4e-5, 9e-9, 2e-10, 2e-6, 2.2e-9),
     prior=0.9,
     grid={"learning_rate": (0.1,), "n_estimators": (50, 120, 300), "subsample": (0.8,), "max_depth": (3, 6)},
     fixed={"n_jobs": 1},
@@ -194,7 +194,7 @@ LIGHTGBM = booster(
     "LightGBM",
     description="Very fast on large tables and many categories",
     estimators=both("lightgbm.LGBM"),
-    cost=histograms(1.5e-9, 5e-6, 1e-6),
+    cost=histograms(1.8e-7, 6e-5, 6.5e-9, 5.2e-10, 2.7e-6, 2e-9),
     prior=0.85,
     grid={"learning_rate": (0.05,), "n_estimators": (100, 300)},
     fixed={"n_jobs": 1, "verbose": -1, "deterministic": True, "force_col_wise": True},
@@ -223,7 +223,7 @@ CATBOOST = booster(
     "CatBoost",
     description="Accurate with no tuning, above all with categories",
     estimators=both("catboost.CatBoost"),
-    cost=histograms(3e-9, 1e-5, 3e-6, start=0.03),
+    cost=histograms(4.4e-7, 8e-5, 1.2e-8, 6e-10, 1e-6, 6e-9),
     prior=0.85,
     grid={"learning_rate": (0.08,), "n_estimators": (300,)},
     fixed={"thread_count": 1, "verbose": 0, "allow_writing_files": False},
@@ -246,3 +246,8 @@ OPTIONAL = (
 )
 FAMILIES = (*SKLEARN_FAMILIES, *(family for family, _, present in OPTIONAL if present))
 ABSENT = {family.name: package for family, package, present in OPTIONAL if not present}
+
+
+def available(names: list[str]) -> list[str]:
+    """Return the names of these models, less those of a family whose library is not installed."""
+    return [name for name in names if not name.startswith(tuple(ABSENT))]

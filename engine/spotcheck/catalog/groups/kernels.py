@@ -30,7 +30,7 @@ def _linear_svm_seconds(shape: Shape, params: Params) -> float:
 
 
 def _neighbour_seconds(shape: Shape, params: Params) -> float:
-    compared: float = shape.rows * (2e-9 + 8e-11 * shape.width)
+    compared: float = shape.rows * (6e-9 + (2e-10 if params.get("p", 2) == 2 else 1.5e-9) * shape.width)
     if shape.width <= TREE_SEARCH_WIDTH:
         compared = min(shape.rows, 60 * 1.8**shape.width) * 2e-9 * shape.width + 2e-5
     return 0.003 + TEST_RATIO * shape.rows * compared

@@ -53,7 +53,8 @@ def _translate_penalty(params: Params) -> None:
 
 def _logistic_seconds(shape: Shape, params: Params) -> float:
     sparse = params.get("l1_ratio") or params.get("penalty") in ("l1", "elasticnet")
-    return passes(1.5e-6 if sparse else 3e-8, 5e-7, start=0.004, by_class=True)(shape, params)
+    by_class = passes(1.5e-6 if sparse else 2e-8, 1.2e-6, by_class=True)(shape, params)
+    return by_class + 3e-8 * shape.cells + 1.4e-5 * shape.sparse_zeros * shape.outputs
 
 
 def _adapt_logistic_cv(params: Params, shape: Shape) -> Params:
@@ -135,7 +136,7 @@ FAMILIES = (
         GROUP,
         "Good where columns are many or correlated",
         both(LINEAR + "Ridge", regressor=""),
-        algebra(1.5e-8, 5e-11),
+        lambda s, p: (passes(1e-7) if s.sparse_zeros else algebra(1e-8, 5e-11))(s, p),
         prior=0.55,
         grid={"alpha": (1.0, 10.0, 100.0)},
         named_by=("alpha",),

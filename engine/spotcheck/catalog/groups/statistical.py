@@ -41,7 +41,7 @@ def _adapt_qda(params: Params, shape: Shape) -> Params:
 
 def _lda_seconds(shape: Shape, params: Params) -> float:
     inverse = 4e-10 * shape.width**3 if params.get("shrinkage") is not None else 0
-    return algebra(8e-8, 4e-10)(shape, params) + inverse
+    return algebra(4e-8, 2e-10)(shape, params) + inverse
 
 
 def _can_stop_early(shape: Shape) -> bool:
@@ -80,10 +80,10 @@ def _max_epochs(shape: Shape) -> int:
 
 
 def _averaged_network_seconds(shape: Shape, params: Params) -> float:
-    epochs = number(params, "max_iter", min(30, _max_epochs(shape)))
+    epochs = number(params, "max_iter", min(22 if shape.outputs == 1 else 30, _max_epochs(shape)))
     weights = _network_weights(shape, params)
     batches = shape.rows / _batch_size(shape)
-    per_epoch = 0.002 + batches * (2.5e-4 + 6e-9 * weights) + shape.rows * (1e-6 + 1e-10 * weights)
+    per_epoch = 0.0012 + batches * (2e-4 + 1.7e-9 * weights) + shape.rows * (6e-7 + 8e-11 * weights)
     return 0.005 + epochs * per_epoch
 
 

@@ -58,6 +58,10 @@ class ClusterPool:
             raise self._error
 
     @property
+    def cores(self) -> int:
+        return 0
+
+    @property
     def capacity(self) -> int:
         """The number of jobs that can run at once. It is at least one, so a job can await a worker."""
         capacity = self._dispatcher.capacity

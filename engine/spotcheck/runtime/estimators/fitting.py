@@ -25,6 +25,7 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from spotcheck.runtime.estimators.base import MetaEstimator, TrainingData
+from spotcheck.runtime.features.generate import FeatureGenerator
 from spotcheck.runtime.features.step import FeatureStep
 from spotcheck.runtime.inner_folds import INNER_FOLDS, Indices, InnerFolds, some_splits
 from spotcheck.runtime.text.encoders import TextSummarizer
@@ -37,7 +38,10 @@ RESAMPLERS = (
     *(multiclass.OneVsOneClassifier, SelfTrainingClassifier, RANSACRegressor),
 )
 # These need an out-of-fold prediction for every row.
-CROSS_FITTERS = (TargetEncoder, TextSummarizer, ensemble.StackingClassifier, ensemble.StackingRegressor)
+CROSS_FITTERS = (
+    *(TargetEncoder, TextSummarizer, FeatureGenerator),
+    *(ensemble.StackingClassifier, ensemble.StackingRegressor),
+)
 # These pass weights to their copies of a model only by metadata routing.
 ROUTERS = (
     *(multiclass.OneVsRestClassifier, multiclass.OneVsOneClassifier, multiclass.OutputCodeClassifier),

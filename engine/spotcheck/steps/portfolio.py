@@ -1,0 +1,128 @@
+"""Cross-validation in the portfolio's order, in which each model must earn its folds by helping the blend."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from spotcheck.execution.cross_validation import Work
+from spotcheck.execution.session import Session
+from spotcheck.planning.plan import Plan
+from spotcheck.steps.ablation import ablate
+from spotcheck.steps.allowance import Allowance
+from spotcheck.steps.budget import Budget
+from spotcheck.steps.compare import Unit, cross_validate
+from spotcheck.steps.race import are_first_folds_telling
+from spotcheck.steps.running_blend import RunningBlend
+from spotcheck.store.specs import BestSpec
+from spotcheck.tasks.registry import TASKS
+
+MIN_ROWS_TO_JUDGE = 250  # tested in the folds after which a model may be eliminated
+MODELS_BEFORE_ABLATION = 8  # later, the budget may be spent
+SHARE_FOR_MAIN_MODELS = 0.8  # of a budget, so that they can still be blended
+
+
+def folds_to_judge(plan: Plan) -> int:
+    """Return the number of folds after which a model may be eliminated, or 0 if it gets them all."""
+    folds = math.ceil(MIN_ROWS_TO_JUDGE / (plan.train_rows * plan.scheme.test_over_train or 1))
+    is_sound = are_first_folds_telling(plan) and TASKS[plan.task].can_stack
+    return folds if is_sound and 2 * folds <= plan.scheme.count else 0
+
+
+class PortfolioSearch:
+    """Cross-validates a step's main models, and then the others in turn, as far as its limits allow.
+
+    Idle workers run ahead, but only earlier models decide whether a later one is kept.
+    """
+
+    def __init__(self, spec: BestSpec, session: Session, blend: RunningBlend, budget: Budget) -> None:
+        self.spec, self.session, self.blend, self.budget = spec, session, blend, budget
+        self.archive = archive = session.archive
+        chosen = {archive.entry_for(each.recipe): each for each in spec.candidates if not each.skipped}
+        if spec.allowance is None:  # the cheapest model comes first, since it is finished whatever the budget
+            self.main, models = [], [entry for entry in chosen if not entry.is_baseline]
+            first = [*(e for e in chosen if e.is_baseline), *sorted(models, key=session.timing.estimate)[:1]]
+            others = list(dict.fromkeys([*first, *models]))
+        else:
+            self.main = [entry for entry, candidate in chosen.items() if not candidate.is_optional]
+            others = [entry for entry, candidate in chosen.items() if candidate.is_optional]
+        self.units, self.undecided = [[entry] for entry in others], set(others)
+        self.allowance = Allowance(session, blend, spec.allowance, self.main)
+        self.first_folds = archive.folds[: folds_to_judge(archive.plan) * spec.race]
+
+    def run(self) -> None:
+        session, archive, budget = self.session, self.archive, self.budget
+        session.stage = "comparing"
+        ablates_after = MODELS_BEFORE_ABLATION if self.spec.allowance is None else None
+        with archive.deferring(self.undecided):
+            if self.main:
+                self._fit_main_models()
+            with session.until(math.inf):
+                for position, unit in enumerate(self.units, 1):
+                    self._decide(unit, self.units[position:])
+                    if position == ablates_after:
+                        ablate(session)
+        session.end_unfinished(reason=budget.reason)
+        if ablates_after is None or len(self.units) < ablates_after:
+            with session.until(budget.cv_deadline):
+                ablate(session)
+            session.end_unfinished(reason=budget.reason)
+        session.save()
+
+    def _fit_main_models(self) -> None:
+        session, budget = self.session, self.budget
+        with session.until(budget.after(SHARE_FOR_MAIN_MODELS)):
+            cross_validate(self.spec, session, self.main, lambda: self._ahead(self.units))
+        for entry in self.main:
+            self.archive.end(entry, "skipped", "budget", budget.reason)
+        session.save()
+        self.blend.add(self.main)
+        self.allowance.charge(self.main)
+
+    def _decide(self, unit: Unit, later: Sequence[Unit]) -> None:
+        archive, [entry] = self.archive, unit
+        if self._is_unhelpful(unit):
+            archive.end(entry, "dropped", "unhelpful", "models like it add nothing to the blend")
+        elif not self.allowance.allows(entry):
+            archive.end(entry, "skipped", "cost", "the preset has no time left for it")
+        elif entry.is_open and (self.main or archive.winner) and not self.budget.allows(unit):
+            archive.end(entry, "skipped", "budget", self.budget.reason)
+        else:
+            self.session.deadline = self.budget.cv_deadline if archive.winner else math.inf
+            self._try(unit, later)
+        self.session.scheduler.cancel()
+
+    def _try(self, unit: Unit, later: Sequence[Unit]) -> None:
+        session, archive, [entry] = self.session, self.archive, unit
+        archive.show(entry)
+        if self.first_folds and self.blend.weights:
+            session.cv.run(session.cv.work(unit, self.first_folds), self._ahead([unit, *later]))
+            session.save()
+            if not self.blend.is_helped_by(entry, len(self.first_folds)) and entry.is_open:
+                archive.eliminate(entry, len(self.first_folds), "it adds nothing to the blend")
+        self.undecided.discard(entry)
+        session.cv.run(session.cv.work(unit), self._ahead(later))
+        if entry.cause == "error" and self.main:  # nobody asked for it, and the log has the reason
+            archive.hide(entry)
+        session.save()
+        self.blend.add(unit)
+        self.allowance.charge(unit)
+
+    def _is_unhelpful(self, unit: Unit) -> bool:
+        return self.spec.race and self.blend.is_unhelpful(unit[0])
+
+    def _ahead(self, units: Sequence[Unit]) -> Iterator[Work]:
+        """Yield work for idle workers: the first folds of the next models, and then their other folds."""
+        likely: list[Unit] = []
+        for unit in units:
+            if len(likely) == self.session.pool.capacity:
+                break
+            is_wanted = unit[0].is_open and not self._is_unhelpful(unit)
+            if is_wanted and self.allowance.allows(unit[0]) and self.budget.allows(unit):
+                likely.append(unit)
+                yield from self._tentative(unit, len(self.first_folds))
+        for unit in likely:
+            yield from self._tentative(unit, len(self.archive.folds))
+
+    def _tentative(self, unit: Unit, folds: int) -> Iterator[Work]:
+        works = self.session.cv.work(unit, self.archive.folds[:folds])
+        return (replace(work, is_tentative=True) for work in works)
