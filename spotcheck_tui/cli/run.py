@@ -65,15 +65,16 @@ def _prepare(options: Options, ascii_only: bool) -> "Setup":
 def _outline(setup: "Setup") -> str:
     from spotcheck.api.like import not_carried_over
 
-    plan = setup.plan
+    plan, most = setup.plan, "up to " * setup.may_stop_early
     notes = [
         *not_carried_over(setup.options),
         *(each.seen for each in plan.findings if each.code == "joined"),
     ]
+    fits = "" if most else f"{count(setup.fits, 'fit')}, "
     return "".join(f"{note}\n" for note in notes) + (
         f"The task is {plan.task_title} ({plan.task_reason}).\n"
-        f"Trying {'up to ' * setup.may_stop_early}{count(len(setup.to_fit), 'model')} on {plan.scheme.description}: "
-        f"{'' if setup.may_stop_early else count(setup.fits, 'fit') + ', '}about {rough_duration(setup.seconds)}, "
+        f"Trying {most}{count(len(setup.to_fit), 'model')} on {plan.scheme.description}: "
+        f"{fits}about {rough_duration(setup.seconds)}, "
         f"up to {size(setup.file_bytes)} on disk.\n"
         + (setup.download and f"{setup.download} --embeddings none does without.\n")
         + "The run's file holds a copy of the table, so only you can read it."

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from rich.cells import cell_len
 
 from spotcheck.api.inspection import key_metrics
-from spotcheck.api.leaderboard import Leaderboard, Row, leaders
+from spotcheck.api.leaderboard import OVERRIDE_HINT, Leaderboard, Row, leaders
 from spotcheck_tui.pages.folding import Line, family_lines, model_lines
 from spotcheck_tui.render.blocks import Block, Box, Boxplots, Cell, Column, Span, Table, Words, text_of
 from spotcheck_tui.render.styles import ACCENT, BAD, BEST, GOOD, MUTED, STRONG, WARNING
@@ -219,10 +219,17 @@ def top_boxplots(leaderboard: Leaderboard, top: int, every_model: bool = False) 
 def _unranked(leaderboard: Leaderboard) -> list[Block]:
     """Models that ended in the same way share a line."""
     groups: dict[str, list[Row]] = {}
-    for row in leaderboard.rows:
-        if row.rank is None:
-            groups.setdefault(text_of(ending(row)), []).append(row)
     blocks: list[Block] = []
+    costly = [row for row in leaderboard.rows if row.cause == "cost" and OVERRIDE_HINT in (row.reason or "")]
+    if len(costly) > 1:
+        titles = listed(dict.fromkeys(row.title for row in costly))
+        said = (
+            f"{titles} would be too slow or too large for this table. Name one in --models to run it anyway."
+        )
+        blocks.append(Words(said, MUTED))
+    for row in leaderboard.rows:
+        if row.rank is None and not (blocks and row in costly):
+            groups.setdefault(text_of(ending(row)), []).append(row)
     for rows in groups.values():
         is_routine = rows[0].status in ("dropped", "waiting") or rows[0].cause in NOT_TRIED
         which = count(len(rows), "model") if is_routine else listed((row.name for row in rows), 3)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from spotcheck.catalog.cost import OVERRIDE_HINT as OVERRIDE_HINT
 from spotcheck.catalog.recipe import BASELINE, SEASONAL, STACK
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.ranking.leaderboard import Interval, Leaderboard, Progress, Row, WinnersThreshold

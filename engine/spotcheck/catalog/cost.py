@@ -99,9 +99,9 @@ def describe_seconds(seconds: float) -> str:
 
 def _encoding_seconds(plan: PreprocessingPlan) -> float:
     shape = plan.shapes[0]
-    numbers = len(plan.numbers) * (3e-5 + 1.2e-7 * shape.rows)
+    numbers = len(plan.numbers) * (3e-5 + (1.2e-7 if plan.missing or plan.knots else 3e-8) * shape.rows)
     categories = (len(plan.onehot) + 2 * len(plan.coded)) * (0.001 + 4e-7 * shape.rows)
-    numbers *= 5 if plan.knots else 1
+    numbers *= 4 if plan.knots else 1
     texts = sum(0.03 + 5e-8 * shape.rows * ngrams_in_a_row(item, plan.embeddings) for item in plan.texts)
     neighbours = 2e-8 * shape.rows**2 * min(plan.missing, 5) if plan.imputer == "knn" else 0
     return 0.005 + numbers + categories + texts + neighbours + 5e-9 * shape.cells

@@ -31,6 +31,7 @@ MAX_LEVELS = 50_000  # of one category, under the view `bsplines`
 NGRAM_KNOTS = 6
 # The topics of all of a table's texts, and the fewest of one. With no target, they are all that a text gives.
 TOPICS, MIN_TOPICS, TOPICS_WITHOUT_TARGET = 16, 4, 24
+CHARACTERS_FOR_A_NEW_NGRAM = 150  # roughly, for the cost of a sparse matrix
 NGRAMS_PER_CHARACTER, EMBEDDING_WIDTH = 1.5, 384
 
 
@@ -141,7 +142,7 @@ def _plan(view: str, recipe: Recipe, problem: Problem, supervised: bool) -> Prep
     embeddings, topics = problem.embeddings if EMBED in settings else "", 0
     if ngrams:
         text_width = sum(ceil(ngrams_in_a_row(item, embeddings)) for item in texts)
-        zeros += len(texts) * problem.rows
+        zeros += sum(ceil(problem.rows * max(1, item.length / CHARACTERS_FOR_A_NEW_NGRAM)) for item in texts)
     else:
         topics = max(TOPICS // max(len(texts), 1), MIN_TOPICS) if supervised else TOPICS_WITHOUT_TARGET
         text_width = len(texts) * (topics + 1 + supervised * text_scores(problem))

@@ -15,7 +15,7 @@ from spotcheck.catalog.recipe import BASELINE, Problem, Recipe
 from spotcheck.catalog.variants import for_text, variants
 
 # The estimated processor seconds of all fits, between which a table's rows interpolate.
-ROWS, SECONDS = (4_000, 6_000), (12.0, 30.0)
+ROWS, SECONDS = (4_000, 6_000), (12.0, 27.0)
 GROWS_FROM_CELLS, GROWS_FROM_ROWS = 2_000_000, 200_000
 MAX_FOLDS = 10  # any further ones take further time
 FOLDS_OF_A_REFIT = 1.3
@@ -33,7 +33,8 @@ class Slot(NamedTuple):
 
 
 LINEAR = [Slot(0.2, "logistic ridge-1.0", "ridgecv ridge-10.0"), Slot(0.03, "lda", "lr")]
-CHEAP_BOOSTER = "lgbm-0.3-30:num_leaves=8:colsample_bytree=0.2:max_bin=31:reg_lambda=3.0@target"
+USUAL_BOOSTER = "lgbm-p39"
+CHEAP_BOOSTER = "lgbm-0.3-30:num_leaves=8:colsample_bytree=0.2:max_bin=31:reg_lambda=3.0"
 STOPPING_EARLY = [
     Slot(0.35, f"lgbm-p39 lgbm-p71 {CHEAP_BOOSTER}", several_classes=f"lgbm-p41 lgbm-p71 {CHEAP_BOOSTER}"),
     Slot(0.12, "xgb-p12 xgb-p30 xgb-0.3-30-0.8-3:max_bin=32:colsample_bytree=0.3"),
@@ -82,8 +83,12 @@ def fold_seconds(problem: Problem) -> float:
 
 def main_models(problem: Problem) -> list[str]:
     """Return one model of each main family, and the first two variants for its text or target."""
-    names = [_fill(slot, problem) for slot in _slots(problem)]
-    return for_text(variants(problem, last=2) + [name for name in names if name], problem)
+    names = [name for slot in _slots(problem) if (name := _fill(slot, problem))]
+    # A variant of the main booster has its hyperparameters, so that it takes as long and can be compared.
+    booster = next((name for name in names if name.startswith("lgbm")), USUAL_BOOSTER)
+    return for_text(
+        [each.replace(USUAL_BOOSTER, booster) for each in variants(problem, last=2)] + names, problem
+    )
 
 
 def max_fit_seconds(family: str, problem: Problem) -> float | None:
