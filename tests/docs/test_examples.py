@@ -23,10 +23,10 @@ PAGES = [page for page in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.
 SMALL = {
     "spotcheck.resampling.schemes.FOLDS_FROM_ROWS": ((0, 2),),
     "spotcheck.resampling.schemes.FEWER_FOLDS_FROM_ROWS": ((0, 2),),
-    "spotcheck.resampling.schemes.REPEATS_WHEN_SMALL": 1,
+    "spotcheck.catalog.standard.MAX_OPTIONAL": 1,
     "spotcheck.api.improve.DEFAULT_TRIALS": 2,
     "spotcheck.api.improve.TRIALS_UNDER_A_BUDGET": 2,
-    "spotcheck.catalog.presets.portfolio_for": lambda learner, rows: portfolio_for(learner, rows)[:3],
+    "spotcheck.catalog.presets.portfolio_for": lambda shape: portfolio_for(shape)[:3],
     "spotcheck.steps.best.TRIALS_FOR_A_FAMILY": 1,
 }
 KEYS = {"Enter": "enter", "Esc": "escape", "Ctrl+P": "ctrl+p"}

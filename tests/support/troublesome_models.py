@@ -5,12 +5,14 @@ import os
 import signal
 import time
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from sklearn.dummy import DummyClassifier
 
 import spotcheck
+from spotcheck.catalog.families import FAMILIES
 
 
 class Troublesome(DummyClassifier):
@@ -39,4 +41,5 @@ class Troublesome(DummyClassifier):
 
 for trouble in ("raises", "crashes", "hangs", "greedy", "noisy", "gated"):
     spotcheck.add_model(trouble, Troublesome(trouble))
+FAMILIES["gated"] = replace(FAMILIES["gated"], prior=0.1)  # so that the other models of a run come first
 spotcheck.add_model("slow", Troublesome(seconds=0.15))

@@ -117,7 +117,8 @@ class Run(RunReader):
             raise SpotcheckError("The preset best is for a new run. To improve this one, tune and stack it.")
         original, entries = self.options, self.all_entries()
         is_plain = not (options.param or options.views)
-        existing = [entries[name] for name in options.models if is_plain and name in entries]
+        shown = {name: entry for name, entry in entries.items() if entry.place == "board"}
+        existing = [shown[name] for name in options.models if is_plain and name in shown]
         unfinished = [entry.name for entry in existing if entry.status != "done"]
         new = replace(options, models=tuple(name for name in options.models if name not in unfinished))
         specs = self._completion_specs(unfinished, options.budget)

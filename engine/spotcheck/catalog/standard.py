@@ -15,7 +15,7 @@ from spotcheck.catalog.recipe import BASELINE, Problem, Recipe
 from spotcheck.catalog.variants import for_text, variants
 
 # The estimated processor seconds of all fits, between which a table's rows interpolate.
-ROWS, SECONDS = (4_000, 6_000), (12.0, 27.0)
+ROWS, SECONDS = (4_000, 6_000), (13.0, 31.0)
 GROWS_FROM_CELLS, GROWS_FROM_ROWS = 2_000_000, 200_000
 MAX_FOLDS = 10  # any further ones take further time
 FOLDS_OF_A_REFIT = 1.3

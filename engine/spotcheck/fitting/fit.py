@@ -106,7 +106,8 @@ class FittedModel:
             model = getattr(model.estimator_, "named_steps", {}).get("model", model.estimator_)
         if not getattr(model, "rounds_", None):
             return None
-        return round(model.rounds_ * (self.cache.plan.rows / len(self.train.rows)) ** model.rounds_growth)
+        growth = (self.cache.plan.rows / len(self.train.rows)) ** model.rounds_growth
+        return round(model.rounds_ * model.rounds_margin * growth)
 
     def predict(self, inputs: pd.DataFrame | None = None) -> Prediction:
         """Predict the test rows, or else `inputs`, which are indexed by their positions in the table."""

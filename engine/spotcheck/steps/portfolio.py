@@ -82,7 +82,7 @@ class PortfolioSearch:
         archive, [entry] = self.archive, unit
         if self._is_unhelpful(unit):
             archive.end(entry, "dropped", "unhelpful", "models like it add nothing to the blend")
-        elif not self.allowance.allows(entry):
+        elif entry.place != "board" and not self.allowance.allows(entry):  # the user may have named it since
             archive.end(entry, "skipped", "cost", "the preset has no time left for it")
         elif entry.is_open and (self.main or archive.winner) and not self.budget.allows(unit):
             archive.end(entry, "skipped", "budget", self.budget.reason)

@@ -1,11 +1,9 @@
 """Runs on text, from the leaderboard to the reasons and the exports."""
 
-import runpy
 import shutil
 from pathlib import Path
 from zipfile import ZipFile
 
-import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +12,7 @@ from scipy import sparse
 import spotcheck
 from spotcheck.runtime.text import embeddings, encoders, ngrams
 from tests.support.commands import command, command_json, refusal, succeeds
+from tests.support.exports import agree_everywhere
 from tests.support.runs import model
 from tests.support.texts import named_people, reviews
 
@@ -25,24 +24,6 @@ DECIDING = {"good": {"superb", "lovely"}, "bad": {"awful", "broken"}}
 def run(table, *words):
     table.to_csv("t.csv", index=False)
     return command_json("run", "t.csv", "--target", "y", "--folds", 3, *words)
-
-
-def agree_everywhere(new, name=None):
-    """Check that `predict` and the three exports give the same probabilities."""
-    new.to_csv("new.csv", index=False)
-    chosen = ["--models", name] if name else []
-    succeeds("predict", "last", "new.csv", "--probabilities", "--out", "p.csv", *chosen)
-    expected = pd.read_csv("p.csv")["p(good)"].to_numpy()
-    for suffix in ("skops", "joblib", "py"):
-        said = succeeds("export", "last", "--out", f"m.{suffix}", *chosen)
-    script = runpy.run_path("m.py")
-    assert script["predict"](script["fit"](), new, True)["p(good)"].to_numpy() == pytest.approx(
-        expected, abs=1e-5
-    )
-    assert joblib.load("m.joblib").predict_proba(new)[:, 1] == pytest.approx(expected, abs=1e-6)
-    from_file = spotcheck.open_model("m.skops").predict(new, probabilities=True)
-    assert from_file["p(good)"].to_numpy() == pytest.approx(expected, abs=1e-6)
-    return said
 
 
 def test_linear_models_get_a_sparse_matrix_and_trees_a_few_numbers_from_one_vectorization(monkeypatch):
@@ -75,7 +56,7 @@ def test_a_text_that_is_the_only_feature_is_set_against_the_baseline():
 
 
 def test_random_labels_stay_at_chance_and_the_default_ends_in_a_blend(monkeypatch):
-    monkeypatch.setattr("spotcheck.catalog.presets._standard", lambda problem: ["logistic", "lda", TREES])
+    monkeypatch.setattr("spotcheck.catalog.standard.MAX_OPTIONAL", 0)
     table = reviews(300)
     board = run(table.assign(y=np.random.default_rng(1).permutation(table.y)))
     assert board["expected"]["low"] < 0.5 and "stack-greedy" in [row["name"] for row in board["models"]]

@@ -9,9 +9,7 @@ import pytest
 from spotcheck.catalog import presets
 from spotcheck.catalog.build import build_model
 from spotcheck.catalog.choose import choose_candidates
-from spotcheck.catalog.cost import estimate_seconds
 from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.keys import stops_early
 from spotcheck.catalog.presets import PRESETS
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.values import format_values, parse_values
@@ -123,24 +121,6 @@ def test_exclude_takes_families_models_and_views():
     assert list(left) == ["knn-31@none", "knn-31@normalize", "cart@normalize"]
 
 
-def test_standard_follows_the_table():
-    usual = set(chosen())
-    assert all(name.startswith("balanced(") for name in set(chosen(shaped(imbalanced=True))) ^ usual)
-    assert "balanced(logistic)" in chosen(shaped(imbalanced=True))
-    assert "linearsvm-0.1:penalty=l1" in set(chosen(shaped(rows=60, columns=2000))) - usual
-    assert "scaled(encv)" in chosen(shaped("regression", rows=60, columns=2000))
-
-
-@pytest.mark.parametrize(
-    ("task", "rows", "columns"), [("binary", 90, 5000), ("regression", 90, 5000), ("binary", 800, 20)]
-)
-def test_standard_stays_cheap_and_whole_on_small_tables(task, rows, columns):
-    problem = shaped(task, rows, columns)
-    candidates = chosen(problem).values()
-    assert not any(item.skipped for item in candidates)
-    assert max(estimate_seconds(item.recipe, problem) for item in candidates) < 2
-
-
 def test_boosting_falls_back_where_xgboost_is_absent(monkeypatch):
     monkeypatch.delitem(presets.FAMILIES, "xgb")
     candidates = chosen(preset="boosting")
@@ -186,16 +166,6 @@ def test_quick_keeps_the_models_that_scale_on_a_million_rows():
     assert running == {"logistic", "bayes", "lgbm", "xgb"}
 
 
-def test_standard_skips_slow_losers_on_many_rows_and_keeps_the_boosters():
-    candidates = chosen(shaped(rows=50_000)).values()
-    assert {item.recipe.family for item in candidates if item.skipped} == {"svmr", "rf", "et"}
-    assert {item.recipe.family for item in candidates if stops_early(item.recipe)} >= {
-        "lgbm",
-        "xgb",
-        "mlpavg",
-    }
-
-
 def test_values_that_the_user_gave_are_not_skipped_as_slow_losers():
     assert not chosen(shaped(rows=30_000), param="rf.max_depth=10")["rf:max_depth=10"].skipped
 
@@ -213,7 +183,8 @@ def test_a_presets_own_view_is_what_auto_means_beside_other_views():
 
 
 def test_what_cannot_fit_the_table_is_skipped_with_the_reason():
-    assert chosen(shaped(rows=20))["knn-31"].skipped == "it needs 31 training rows."
+    assert chosen(shaped(rows=9))["knn-10:weights=distance"].skipped == "it needs 10 training rows."
+    assert "more components" in chosen(shaped(columns=3), preset="quick", views="pca:4")["logistic"].skipped
     assert "columns" in chosen(shaped(columns=500), preset="quick", views="poly:4")["logistic"].skipped
 
 

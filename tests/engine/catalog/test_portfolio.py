@@ -6,7 +6,9 @@ import pytest
 
 from benchmarks import portfolio as script
 from spotcheck.catalog.names import parse_name
-from spotcheck.catalog.portfolio import SIZES, numbered_models, portfolio_for
+from spotcheck.catalog.portfolio import TableShape, numbered_models, portfolio_for
+from spotcheck.data.schema import Schema
+from spotcheck.planning.plan import Plan, Scheme
 from tests.support.commands import COMMAND
 from tests.support.problems import chosen, shaped
 from tests.support.tables import made_up
@@ -22,10 +24,10 @@ def test_every_numbered_name_means_what_the_script_scored(monkeypatch):
     assert {item for item in numbered_models().items() if "catboost" not in item[0]} <= set(scored.items())
 
 
-@pytest.mark.parametrize("rows", [rows + 500 for rows in SIZES.values()])
+@pytest.mark.parametrize("rows", [500, 2_500, 12_500])
 @pytest.mark.parametrize(("task", "learner"), [("binary", "classifier"), ("regression", "regressor")])
 def test_best_takes_the_portfolio_in_its_order(task, learner, rows):
-    names = [name for name in portfolio_for(learner, rows) if "catboost" not in name]
+    names = [name for name in portfolio_for(TableShape(learner, rows, 20, 1)) if "catboost" not in name]
     assert [name for name in chosen(shaped(task, rows), preset="best") if "catboost" not in name] == names
     assert {parse_name(name).family.name for name in names} >= {"lgbm", "xgb", "mlpavg"}
 
@@ -36,23 +38,26 @@ def test_a_numbered_name_takes_further_parameters_and_another_view():
     assert (parsed.wrappers, parsed.view) == (("log",), "ordinal")
 
 
-def test_best_tries_partial_least_squares_on_a_spectrum():
-    assert "pls-20" in chosen(shaped("regression", rows=150, columns=700), preset="best")
-    assert "pls-20" not in chosen(shaped("regression", rows=150, columns=7), preset="best")
+def test_a_spectrum_and_many_classes_have_orders_of_their_own():
+    shapes = [TableShape("classifier", 400, *rest) for rest in ((10, 1), (400, 1), (10, 12))]
+    assert len({tuple(portfolio_for(shape)) for shape in shapes}) == 3
+    assert portfolio_for(shapes[0]._replace(numbers=15, rows=500)) == portfolio_for(shapes[0])
 
 
 def test_the_script_prefers_the_setting_that_adds_most_for_each_second(tmp_path, monkeypatch):
-    settings = [script.Setting(name, name) for name in ("first", "twin", "slow", "fast")]
-    monkeypatch.setattr(script, "SETTINGS", settings)
-    monkeypatch.setattr(script, "LENGTHS", {"small": 3})
-    case, noise = (
-        script.Case(tmp_path, "table", "regression", False),
-        np.random.default_rng(0).normal(size=(3, 5000)),
-    )
+    settings = [script.Setting(name, name) for name in ("lr", "ridge", "rf", "cart")]
+    for name, value in {"SETTINGS": settings, "LENGTH": 3, "FIRST": ["lr"], "VIEWS": np.zeros(4)}.items():
+        monkeypatch.setattr(script, name, value)
+    case = script.Case(tmp_path, "table", "regression", False)
+    noise = np.random.default_rng(0).normal(size=(3, 5000))
     for setting, errors, seconds in zip(settings, noise[[0, 0, 1, 2]], (1, 1, 9, 2), strict=True):
-        np.savez(script.cached(tmp_path, case, setting), errors=errors, seconds=seconds)
-    order = script.choose_order([script.Results(case, tmp_path, 5000)], "regressor", "small")
-    assert [setting.regressor for setting in order] == ["first", "fast", "slow"]
+        np.savez(
+            script.cached(tmp_path, case, setting), errors=errors, fit=seconds, predict=0, elapsed=seconds
+        )
+    scheme = Scheme("single", 1, 1, "", test_over_train=0.25)
+    plan = Plan("table", "regression", "", ("y",), Schema(()), "r2", scheme, 0, 6250, 5000)
+    order = script.choose_order([script.Results(case, tmp_path, plan)], TableShape("regressor", 5000, 0, 1))
+    assert [setting.regressor for setting in order] == ["lr", "cart", "rf"]
 
 
 @pytest.mark.slow

@@ -121,20 +121,11 @@ def test_many_rows_get_fewer_folds(size, folds):
     assert planned(noise(size, columns=1, classes=0))[0].scheme.folds == folds
 
 
-@pytest.mark.parametrize(
-    ("size", "options", "repeats"),
-    [
-        (299, {}, 3),
-        (299, {"preset": ("standard", "boosting")}, 3),
-        (300, {}, 1),
-        (299, {"preset": ("quick",)}, 1),
-        (299, {"models": ("rf",)}, 1),
-        (299, {"no_shuffle": True}, 1),
-        (299, {"repeats": 1}, 1),
-    ],
-)
-def test_the_standard_preset_repeats_folds_on_small_tables(size, options, repeats):
-    assert planned(noise(size), **{"models": ()} | options)[0].scheme.repeats == repeats
+@pytest.mark.parametrize(("classes", "folds"), [(2, 5), (30, 3)])
+def test_the_standard_preset_takes_fewer_folds_where_many_classes_make_them_slow(classes, folds):
+    frame = noise(3_000, classes=classes)
+    scheme = planned(frame.assign(y="c" + frame.y.astype(str)), models=())[0].scheme
+    assert (scheme.folds, scheme.repeats) == (folds, 1)
 
 
 @pytest.mark.parametrize(

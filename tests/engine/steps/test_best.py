@@ -40,7 +40,7 @@ SHORT_PORTFOLIOS = {
 def portfolio(monkeypatch):
     """A few cheap models and no tuning, unless a test says otherwise."""
     names = dict(SHORT_PORTFOLIOS)
-    monkeypatch.setattr("spotcheck.catalog.presets.portfolio_for", lambda learner, rows: names[learner])
+    monkeypatch.setattr("spotcheck.catalog.presets.portfolio_for", lambda shape: names[shape.learner])
     monkeypatch.setattr("spotcheck.steps.best.FAMILIES_TUNED", 0)
     return names
 
@@ -102,7 +102,8 @@ def test_a_stack_that_won_a_tie_is_what_every_command_uses(tmp_path):
     assert (board.winner.name, board.holdout.model) == ("stack-greedy", "stack-greedy")
     assert board.winner.rank > 1
     assert board.expected.score <= board.winner.mean
-    assert f"{board.ranked[0].title} ranks higher" in " ".join(command("show", run.path).stdout.split())
+    said = f"The best single model is {board.ranked[0].title}. It ranks higher"
+    assert said in " ".join(command("show", run.path).stdout.split())
     for name, more in {"winner": (), "stack": ("--models", "stack-greedy")}.items():
         command("predict", run.path, path, "--probabilities", "--out", tmp_path / f"{name}.csv", *more)
     assert (tmp_path / "winner.csv").read_text() == (tmp_path / "stack.csv").read_text()
@@ -174,11 +175,12 @@ def test_a_stack_behind_its_best_member_beyond_noise_wins_no_tie(tmp_path, monke
 @pytest.mark.parametrize(
     ("options", "rows", "folds"),
     [
-        ({"preset": ("best",)}, 200, 10),
+        ({"preset": ("best",)}, 150, 10),
         ({"preset": ("best",)}, 2_000, 5),
-        ({"preset": ("best",)}, 10_000, 3),
+        ({"preset": ("best",)}, 15_000, 3),
         ({"preset": ("best",), "budget": 600}, 10_000, 5),
-        ({}, 2_000, 10),
+        ({}, 150, 10),
+        ({}, 2_000, 5),
         ({}, 10_000, 5),
         ({}, 100_000, 3),
         ({"preset": ("classic",)}, 10_000, 10),

@@ -35,17 +35,17 @@ async def test_the_cost_and_the_command_follow_the_presets_of_the_command_line(c
 async def test_families_are_found_and_switched_on_and_off(customers):
     async with at_models() as user:
         standard, before = families(user), user.options
-        await user.find("qda")
+        await user.find("adaboost")
         await user.press("space")
         await user.find("random forest")
         await user.press("space")
-        assert families(user) == standard - {"rf"} | {"qda"}
+        assert families(user) == standard - {"rf"} | {"ada"}
         await user.press("space")
-        await user.find("qda")
+        await user.find("adaboost")
         await user.press("space")
         assert user.options == before
         await user.choose("try only")
-        assert families(user) == {"qda"}
+        assert families(user) == {"ada"}
         await user.press("space")
         assert "at least one model" in user.text
 

@@ -31,6 +31,7 @@ class EarlyStopped(MetaEstimator):
 
     takes_several_targets = False
     rounds_growth = 0.5  # the power of the number of rows with which the best number of rounds grows
+    rounds_margin = 1.2  # a final fit has the validation rows too, and too many trees cost less than too few
 
     @property
     def uses_inner_folds(self) -> bool:  # type: ignore[override]

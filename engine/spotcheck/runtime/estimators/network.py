@@ -21,7 +21,7 @@ class AveragedMLP(EarlyStopped):
         The network to clone. With `early_stopping`, the average with the least validation loss is kept.
     """
 
-    rounds_growth = 0.0  # an epoch itself grows with the rows
+    rounds_growth, rounds_margin = 0.0, 1.0  # an epoch itself grows with the rows
 
     @property
     def uses_inner_folds(self) -> bool:  # type: ignore[override]
