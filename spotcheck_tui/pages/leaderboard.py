@@ -223,9 +223,7 @@ def _unranked(leaderboard: Leaderboard) -> list[Block]:
     costly = [row for row in leaderboard.rows if row.cause == "cost" and OVERRIDE_HINT in (row.reason or "")]
     if len(costly) > 1:
         titles = listed(dict.fromkeys(row.title for row in costly))
-        said = (
-            f"{titles} would be too slow or too large for this table. Name one in --models to run it anyway."
-        )
+        said = f"Too slow or too large for this table: {titles}. Name one in --models to run it anyway."
         blocks.append(Words(said, MUTED))
     for row in leaderboard.rows:
         if row.rank is None and not (blocks and row in costly):

@@ -78,8 +78,10 @@ def _search(search: Tuned, found: Improvements) -> list[Block]:
         decimals_for([best.mean], best.std),
     )
     optimistic = Span(f" {found.metric}, which is optimistic since it was picked as the best", MUTED)
+    eliminated = sum(trial.eliminated for trial in search.trials)
+    tried = f"{count(len(trials) + eliminated, 'trial')} of a {search.search.replace('tpe', 'TPE')} search"
     facts: list[tuple[str, Inline]] = [
-        ("Search", f"{count(len(trials), 'trial')} of a {search.search.replace('tpe', 'TPE')} search"),
+        ("Search", tried + f", with {eliminated:,} eliminated early" * bool(eliminated)),
         ("Best", hyperparameters(best.params)),
         ("Score", [Span(with_spread(best.mean, best.std, decimals), STRONG), optimistic]),
     ]
@@ -97,7 +99,7 @@ def _search(search: Tuned, found: Improvements) -> list[Block]:
             )
         )
     facts += [("Untuned", score(search.before, decimals))] * (search.before is not None)
-    reasons = Counter(trial.reason for trial in search.trials if trial.reason).most_common(2)
+    reasons = Counter(t.reason for t in search.trials if t.reason and not t.eliminated).most_common(2)
     return [
         Heading(f"Tuned {search.title}"),
         Facts(facts),

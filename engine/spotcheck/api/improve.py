@@ -241,6 +241,7 @@ class Trial:
     mean: float | None
     std: float | None
     reason: str | None  # why it has no score
+    eliminated: bool = False  # after its first folds
 
 
 @dataclass(frozen=True)
@@ -339,7 +340,9 @@ def _read_search(stored: SearchResult, is_nested: bool, entries: dict[str, Entry
 def _read_trial(params: dict[str, Any], entry: Entry, metric: str) -> Trial:
     mean = entry.summary.mean(metric) if entry.status == "done" else None
     if mean is None:
-        return Trial(entry.name, params, None, None, entry.reason or f"it gives no {metric}")
+        return Trial(
+            entry.name, params, None, None, entry.reason or f"it gives no {metric}", entry.cause == "race"
+        )
     scores = [score for score in entry.summary.scores.get(metric, ()) if score is not None]
     std = pstdev(scores) if len(scores) > 1 and not entry.summary.pooled else None
     return Trial(entry.name, params, mean, std, None)

@@ -36,12 +36,17 @@ def is_view_argument(name: str) -> bool:
     return "." in name
 
 
+MIN_RATE_TO_STOP_EARLY = 0.04  # a lower learning rate takes many more rounds, and gains next to nothing
+
+
 def default_space(recipe: Recipe, problem: Problem) -> Space:
     """Return the default search space of a recipe's family and view, with counts capped to fit the table."""
     width = plan_preprocessing(recipe, problem).shapes[0].width
     space = FAMILIES[recipe.family].space | view_space(recipe.view)
     if stops_early(recipe):
         space.pop(FAMILIES[recipe.family].rounds, None)
+        if isinstance(rate := space.get("learning_rate"), Range):
+            space["learning_rate"] = replace(rate, low=max(rate.low, MIN_RATE_TO_STOP_EARLY))
     for name, domain in space.items():
         if not (isinstance(domain, Range) and domain.integer):
             continue

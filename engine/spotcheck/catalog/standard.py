@@ -35,9 +35,11 @@ class Slot(NamedTuple):
 LINEAR = [Slot(0.2, "logistic ridge-1.0", "ridgecv ridge-10.0"), Slot(0.03, "lda", "lr")]
 USUAL_BOOSTER = "lgbm-p39"
 CHEAP_BOOSTER = "lgbm-0.3-30:num_leaves=8:colsample_bytree=0.2:max_bin=31:reg_lambda=3.0"
+# A mean target can confuse the levels of a category, which a main model must not risk.
+FAST_BOOSTERS = f"lgbm-p71@native {CHEAP_BOOSTER}"
 STOPPING_EARLY = [
-    Slot(0.35, f"lgbm-p39 lgbm-p71 {CHEAP_BOOSTER}", several_classes=f"lgbm-p41 lgbm-p71 {CHEAP_BOOSTER}"),
-    Slot(0.12, "xgb-p12 xgb-p30 xgb-0.3-30-0.8-3:max_bin=32:colsample_bytree=0.3"),
+    Slot(0.35, f"{USUAL_BOOSTER} {FAST_BOOSTERS}", several_classes=f"lgbm-p41 {FAST_BOOSTERS}"),
+    Slot(0.12, "xgb-p12 xgb-p30@native xgb-0.3-30-0.8-3:max_bin=32:colsample_bytree=0.3"),
     Slot(
         0.3,
         "mlpavg-p37 mlpavg-p11 mlpavg-64:max_iter=5",
@@ -56,7 +58,8 @@ OTHERS = [
     Slot(
         0.08,
         f"rf rf:{SMALL_FOREST} rf:{TINY_FOREST}",
-        f"rf:max_features=0.33 rf:max_features=0.33:{SMALL_FOREST} rf:max_features=sqrt:{TINY_FOREST}",
+        f"rf:max_features=0.33 rf:max_features=0.33:{SMALL_FOREST} rf:max_features=0.5:{TINY_FOREST} "
+        f"rf:max_features=sqrt:{TINY_FOREST}",
     ),
     Slot(0.1, "svmr-3.0", "scaled(svmr-3.0)", "svmr-10.0"),
     Slot(0.04, "knn-10:weights=distance"),
@@ -85,7 +88,7 @@ def main_models(problem: Problem) -> list[str]:
     """Return one model of each main family, and the first two variants for its text or target."""
     names = [name for slot in _slots(problem) if (name := _fill(slot, problem))]
     # A variant of the main booster has its hyperparameters, so that it takes as long and can be compared.
-    booster = next((name for name in names if name.startswith("lgbm")), USUAL_BOOSTER)
+    booster = next((name for name in names if name.startswith("lgbm")), USUAL_BOOSTER).partition("@")[0]
     return for_text(
         [each.replace(USUAL_BOOSTER, booster) for each in variants(problem, last=2)] + names, problem
     )

@@ -39,13 +39,14 @@ SHARES_OF_ROWS = (0.1, 0.25, 0.5, 0.75, 1.0)
 MIN_ROWS = 10
 MAX_FOLDS_OF_A_SELECTION = 30
 MAX_FOLDS_OF_A_WIDE_TABLE = 5
+MAX_FOLDS_OF_A_STACK = 4  # in each, all its members are fitted again
 ROWS_AVERAGED, MIN_ROWS_AVERAGED = 400, 60  # for a partial dependence: in all folds, and in each
 MAX_EFFECTS, MAX_CURVES = 16, 4  # stored; any other is computed on request
 
 
 def learning_curve(spec: InspectSpec, session: Session) -> Curve:
     """Score the model on its training and validation rows, at several sizes of the training set."""
-    splits, shortened = list(_splits(session).values()), session.archive.rows.resampling.shortened
+    splits, shortened = list(_splits(spec, session).values()), session.archive.rows.resampling.shortened
     if session.plan.time_ordered:
         splits = splits[len(splits) // 2 :]  # the earliest folds have few rows to learn from
     max_size = min(len(split.train) for split in splits)
@@ -57,7 +58,7 @@ def learning_curve(spec: InspectSpec, session: Session) -> Curve:
 
 def validation_curve(spec: InspectSpec, session: Session) -> Curve:
     """Score the model on its training and validation rows, at each value of one hyperparameter."""
-    base, splits = _recipe(spec, session), _splits(session).values()
+    base, splits = _recipe(spec, session), _splits(spec, session).values()
     recipes = [replace(base, params=base.params | {spec.param: value}) for value in spec.values]
     return _curve(spec, session, spec.values, [(recipe, split) for recipe in recipes for split in splits])
 
@@ -83,7 +84,7 @@ def _curve(
 
 def importance(spec: InspectSpec, session: Session) -> Importances:
     """Compute the permutation importance of each column, and the partial dependence of the top ones."""
-    recipe, splits = _recipe(spec, session), list(_splits(session).items())
+    recipe, splits = _recipe(spec, session), list(_splits(spec, session).items())
     features = session.plan.schema.features
     columns = spec.values or tuple(name for name in features if name not in recipe.dropped)
     averaged = max(ROWS_AVERAGED // len(splits), MIN_ROWS_AVERAGED)
@@ -181,10 +182,11 @@ def _outputs(spec: InspectSpec, session: Session, jobs: list[FitJob]) -> list[An
     return outputs
 
 
-def _splits(session: Session) -> dict[int, Split]:
+def _splits(spec: InspectSpec, session: Session) -> dict[int, Split]:
     """Return the run's splits by number: fewer on a large table, and merged where too small to score."""
     plan, splits = session.plan, list(enumerate(session.archive.rows.splits))
     limit = 10 if plan.train_rows <= 2_000 else 5 if plan.train_rows <= 50_000 else 3
+    limit = min(limit, MAX_FOLDS_OF_A_STACK) if _recipe(spec, session).members else limit
     if not plan.scheme.pooled:
         return dict(splits[-limit:] if plan.time_ordered else splits[:limit])
     numbers, count, merged = np.arange(plan.scheme.folds), min(5, plan.scheme.folds), {}

@@ -6,26 +6,16 @@ from dataclasses import replace
 
 from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.session import Session
-from spotcheck.planning.plan import Plan
 from spotcheck.steps.ablation import ablate
 from spotcheck.steps.allowance import Allowance
 from spotcheck.steps.budget import Budget
 from spotcheck.steps.compare import Unit, cross_validate
-from spotcheck.steps.race import are_first_folds_telling
+from spotcheck.steps.race import folds_to_judge
 from spotcheck.steps.running_blend import RunningBlend
 from spotcheck.store.specs import BestSpec
-from spotcheck.tasks.registry import TASKS
 
-MIN_ROWS_TO_JUDGE = 250  # tested in the folds after which a model may be eliminated
 MODELS_BEFORE_ABLATION = 8  # later, the budget may be spent
 SHARE_FOR_MAIN_MODELS = 0.8  # of a budget, so that they can still be blended
-
-
-def folds_to_judge(plan: Plan) -> int:
-    """Return the number of folds after which a model may be eliminated, or 0 if it gets them all."""
-    folds = math.ceil(MIN_ROWS_TO_JUDGE / (plan.train_rows * plan.scheme.test_over_train or 1))
-    is_sound = are_first_folds_telling(plan) and TASKS[plan.task].can_stack
-    return folds if is_sound and 2 * folds <= plan.scheme.count else 0
 
 
 class PortfolioSearch:

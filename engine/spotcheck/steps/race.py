@@ -3,6 +3,7 @@
 The race follows Kuhn (2014). A decision at fold k reads folds 1 to k alone.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -21,6 +22,7 @@ from spotcheck.tasks.metric import Metric
 from spotcheck.tasks.registry import TASKS
 
 MIN_ROWS = 200
+MIN_ROWS_TO_JUDGE = 250  # tested in the folds on which a single look eliminates a model
 FAMILIES_KEPT = 10
 MAX_POOLED_DEGREES_OF_FREEDOM = 20
 
@@ -34,7 +36,7 @@ MARGINS_ALLOWED = 2
 Scores = Mapping[Entry, Sequence[float | None]]
 
 
-def are_first_folds_telling(plan: Plan) -> bool:
+def _are_first_folds_telling(plan: Plan) -> bool:
     """Return whether the first folds are a sound basis for dropping candidates."""
     # Early time folds train on few rows, which favours simple models.
     is_alike = TASKS[plan.task].predicts and not (plan.scheme.pooled or plan.time_ordered)
@@ -42,7 +44,14 @@ def are_first_folds_telling(plan: Plan) -> bool:
 
 
 def can_race(plan: Plan) -> bool:
-    return are_first_folds_telling(plan) and plan.scheme.count > FOLDS_BEFORE_RACE
+    return _are_first_folds_telling(plan) and plan.scheme.count > FOLDS_BEFORE_RACE
+
+
+def folds_to_judge(plan: Plan) -> int:
+    """Return the number of folds after which one look may eliminate a model, or 0 if none is sound."""
+    folds = math.ceil(MIN_ROWS_TO_JUDGE / (plan.train_rows * plan.scheme.test_over_train or 1))
+    is_sound = _are_first_folds_telling(plan) and TASKS[plan.task].can_stack
+    return folds if is_sound and 2 * folds <= plan.scheme.count else 0
 
 
 def checkpoints(folds: int) -> list[int]:

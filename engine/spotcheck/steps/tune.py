@@ -2,24 +2,29 @@
 
 import math
 import time
+from dataclasses import replace
+
+import numpy as np
 
 from spotcheck.catalog.family import Params
 from spotcheck.catalog.names import name_for
 from spotcheck.catalog.portfolio import numbered_models
 from spotcheck.catalog.recipe import Candidate, Search
-from spotcheck.catalog.space import is_view_argument, with_params
+from spotcheck.catalog.space import GRID, is_view_argument, with_params
 from spotcheck.catalog.titles import title_of
 from spotcheck.execution.session import Session, StepCancelled
 from spotcheck.execution.timing import TimeReserve
 from spotcheck.ranking.rank import sort_by_score
 from spotcheck.steps.nested import score_nested
 from spotcheck.steps.proposals import batches
+from spotcheck.steps.race import folds_to_judge
 from spotcheck.store.results import Entry
 from spotcheck.store.specs import NestedResult, NewModels, SearchResult, TrialParams, TuneSpec
 
 BATCH_UNDER_A_BUDGET = 8
 MAX_NAME_LENGTH = 20  # one that spells out many parameters would crowd the leaderboard and the summary
 MAX_SHARE_RESERVED = 0.5
+TRIALS_FOR_ONE_KEPT = 3
 
 
 class Tuning:
@@ -29,6 +34,9 @@ class Tuning:
         self.session, self.archive, self.search = session, session.archive, search
         self.trials: dict[str, tuple[Params, Entry]] = {}
         self.is_complete = False
+        is_raced = search.method != GRID and not session.options.no_race
+        self._first_folds = self.archive.folds[: folds_to_judge(session.plan) * is_raced]
+        self._first_scores: dict[Entry, float] = {}  # signed, on those folds
         batch_size = BATCH_UNDER_A_BUDGET if has_budget else None
         self._batches = batches(search, self.archive.plan.seed, self._signed_score, batch_size)
 
@@ -44,8 +52,25 @@ class Tuning:
         self.is_complete = not settings
         entries = [self._add_trial(setting) for setting in settings]
         self.session.stage = f"tuning {title_of(self.search.base)}"
+        if self._first_folds:
+            self._eliminate_after_first_folds(entries)
         self.session.cv.run(self.session.cv.work(entries))
         self.session.save()
+
+    def _eliminate_after_first_folds(self, entries: list[Entry]) -> None:
+        """Keep the trials that are among the best so far on the first folds, as successive halving does."""
+        archive, cv, count = self.archive, self.session.cv, len(self._first_folds)
+        ahead = (replace(work, is_tentative=True) for work in cv.work(entries))
+        with archive.deferring(set(entries)):
+            cv.run(cv.work(entries, self._first_folds), ahead)
+        for entry in entries:
+            if (scores := archive.scores(entry, self._first_folds)) and None not in scores:
+                self._first_scores[entry] = archive.metric.sign * float(np.mean(np.array(scores)))
+        ranked = sorted(self._first_scores, key=lambda entry: (-self._first_scores[entry], entry.id))
+        for entry in ranked[math.ceil(len(ranked) / TRIALS_FOR_ONE_KEPT) :]:
+            if entry in entries and entry.is_open:
+                archive.eliminate(entry, count, "it is behind the best trials")
+        self.session.scheduler.cancel()
 
     def promote(self) -> None:
         """Put the best trial on the leaderboard."""
@@ -73,7 +98,9 @@ class Tuning:
         return entry
 
     def _signed_score(self, setting: Params) -> float | None:
-        score = self._rank_key(self.trials[repr(setting)][1])
+        """Return the score that guides the search, which every trial must have on the same folds."""
+        entry = self.trials[repr(setting)][1]
+        score = self._first_scores.get(entry, -math.inf) if self._first_folds else self._rank_key(entry)
         return score if math.isfinite(score) else None
 
     def _rank_key(self, entry: Entry) -> float:

@@ -17,7 +17,7 @@ from spotcheck.catalog.family import Range
 from spotcheck.catalog.recipe import Recipe, Search
 from spotcheck.catalog.space import as_grid, size_of
 from spotcheck.steps.proposals import batches
-from tests.support.commands import command, command_json, wait_until
+from tests.support.commands import command, command_json, succeeds, wait_until
 from tests.support.inline import InlinePool
 from tests.support.runs import finished_run, model, stored
 from tests.support.tables import made_up
@@ -166,3 +166,18 @@ def test_a_wrong_request_is_refused_before_any_fit(tmp_path):
     assert len(run.steps()) == 1
     result = command("tune", run.path, *NEIGHBOURS, "--inner", 500)
     assert (result.returncode, "--inner" in result.stdout) == (1, True)
+
+
+def test_only_the_best_third_of_the_trials_go_beyond_the_first_fold_unless_racing_is_off(tmp_path):
+    path = made_up(tmp_path, rows=900, has_classes=False)[0]
+
+    def trials(**options):
+        run = finished_run(path, target="y", models="knn-5", folds=3, **options)
+        succeeds("tune", run.path, "--search", "random", "--trials", 9, "--vary", "knn.n_neighbors=1..200")
+        return [entry for entry in run.all_entries().values() if entry.step > 1]
+
+    whole, raced = trials(no_race=True), trials()
+    best = sorted(whole, key=lambda entry: entry.summary.scores["rmse"][0])[:3]
+    assert {entry.name for entry in raced if entry.status == "done"} == {entry.name for entry in best}
+    assert [entry.status for entry in whole] == ["done"] * 9
+    assert sorted(entry.summary.folds_done for entry in raced) == [1] * 6 + [3] * 3
