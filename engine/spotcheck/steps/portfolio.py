@@ -14,6 +14,9 @@ from spotcheck.steps.race import folds_to_judge
 from spotcheck.steps.running_blend import RunningBlend
 from spotcheck.store.specs import BestSpec
 
+# The weight at which a new model is tried in the blend, and the least share of the loss that it must save.
+TEST_OF_STANDARD, TEST_OF_BEST = (0.2, 1e-4), (0.1, 0.0)
+BUDGETS_OF_WORK = 1.5  # in estimated seconds; with no more, `best` gives every model all its folds
 MODELS_BEFORE_ABLATION = 8  # later, the budget may be spent
 SHARE_FOR_MAIN_MODELS = 0.8  # of a budget, so that they can still be blended
 
@@ -37,7 +40,10 @@ class PortfolioSearch:
             others = [entry for entry, candidate in chosen.items() if candidate.is_optional]
         self.units, self.undecided = [[entry] for entry in others], set(others)
         self.allowance = Allowance(session, blend, spec.allowance, self.main)
-        self.first_folds = archive.folds[: folds_to_judge(archive.plan) * spec.race]
+        self.test = TEST_OF_BEST if spec.allowance is None else TEST_OF_STANDARD
+        work = len(archive.folds) * sum(map(session.timing.estimate, others))
+        is_short_of_time = spec.allowance is not None or work > BUDGETS_OF_WORK * budget.seconds
+        self.first_folds = archive.folds[: folds_to_judge(archive.plan) * (spec.race and is_short_of_time)]
 
     def run(self) -> None:
         session, archive, budget = self.session, self.archive, self.budget
@@ -87,7 +93,7 @@ class PortfolioSearch:
         if self.first_folds and self.blend.weights:
             session.cv.run(session.cv.work(unit, self.first_folds), self._ahead([unit, *later]))
             session.save()
-            if not self.blend.is_helped_by(entry, len(self.first_folds)) and entry.is_open:
+            if not self.blend.is_helped_by(entry, len(self.first_folds), *self.test) and entry.is_open:
                 archive.eliminate(entry, len(self.first_folds), "it adds nothing to the blend")
         self.undecided.discard(entry)
         session.cv.run(session.cv.work(unit), self._ahead(later))

@@ -15,7 +15,6 @@ from spotcheck.store.results import Entry, read_predictions
 from spotcheck.tasks.metric import concatenate
 from spotcheck.tasks.registry import TASKS
 
-SHARE_TRIED, MIN_GAIN = 0.2, 1e-4  # the weight that a new model is tried at, and its least gain in the loss
 TRIES_FOR_A_KIND = 2
 MAX_RATIO_TO_BEST = 1.1  # of losses
 MAX_RESERVES = 12  # the best models without weight, which a later blend may still take
@@ -60,8 +59,8 @@ class RunningBlend:
         for entry in sorted(unused, key=self._losses.__getitem__)[MAX_RESERVES:]:
             del self._outputs[entry]
 
-    def is_helped_by(self, entry: Entry, folds: int) -> bool:
-        """Return whether a share for this model lowers the loss on its first folds, which must be saved."""
+    def is_helped_by(self, entry: Entry, folds: int, share: float, min_gain: float) -> bool:
+        """Return whether a model's `share` lowers the loss on its first folds, which must have been saved."""
         predictions = read_predictions(self.archive.file, entry.id)
         if any(split not in predictions for split in range(folds)):
             return False
@@ -74,7 +73,7 @@ class RunningBlend:
         leader = min(self.weights, key=self._losses.__getitem__)
         loss = objective.loss([blended, objective.output(prediction, rows), self._outputs[leader]], rows)
         of_blend, own, of_leader = loss.by_model
-        if loss.of(np.array([1 - SHARE_TRIED, SHARE_TRIED, 0]) @ loss.outputs) < of_blend * (1 - MIN_GAIN):
+        if loss.of(np.array([1 - share, share, 0]) @ loss.outputs) < of_blend * (1 - min_gain):
             return True
         self._eliminated[entry] = self._losses[leader] * own / max(of_leader, 1e-300)
         return False
