@@ -48,7 +48,10 @@ class RunnerHere:
     pid, error = os.getpid(), None
 
     def send(self, task):
-        serve.serve(task, lambda: False)
+        serve.serve(task, lambda is_detached: False)
+
+    def close(self):
+        pass
 
 
 class InstantPool:

@@ -307,7 +307,8 @@ def _advice(leaderboard: Leaderboard, advice: Advice) -> Iterator[Sentence]:
         scored = f"{spelt(leaderboard, holdout.score)} on {count(holdout.rows, 'row')}"
         yield [Span(f"The test set disagrees, with {scored}. {finding.done}", WARNING)]
     if leaderboard.threshold and not leaderboard.winning_baseline:
-        said = _threshold(leaderboard.threshold, leaderboard.plan.positive)
+        whose = "its" if leaderboard.winner is leaderboard.best_single_model else "the winner's"
+        said = f"at {whose} {_threshold(leaderboard.threshold, leaderboard.plan.positive)}"
         said = f"With the suspected leak, {said}" if leaderboard.plan.suspected_leaks else capitalised(said)
         yield [f"{said}{advice.threshold}."]
     if finding := leaderboard.finding("no-signal"):
@@ -329,7 +330,7 @@ def _threshold(threshold: WinnersThreshold, positive: str | None) -> str:
         side = "positives" if threshold.label == positive else "negatives"
         means = f"finds {found} in {among:,} {side} ({label})"
         means += f", and {count(hits, 'alarm')} in {alarms:,} {'is' if hits == 1 else 'are'} right"
-    return f"at its threshold of {threshold.value:.{2 if abs(threshold.value - 1) > 0.05 else 4}g} it {means}"
+    return f"threshold of {threshold.value:.{2 if abs(threshold.value - 1) > 0.05 else 4}g} it {means}"
 
 
 def _out_of_ten(share: float) -> tuple[int, int]:

@@ -195,7 +195,7 @@ def _cost(setup: Setup) -> Words:
         [
             *(f"Try {up_to}", Span(count(len(setup.to_fit), "model"), BEST)),
             *(" in about ", Span(rough_duration(setup.seconds), BEST), "."),
-            Span(f" That is {up_to}{count(setup.fits, 'fit')}. ", MUTED),
+            Span(" " if up_to else f" That is {count(setup.fits, 'fit')}. ", MUTED),
             Span(f"With a private copy of the table, it takes up to {size(setup.file_bytes)}.", MUTED),
             Span(f" {skipped:,} more will be skipped." * bool(skipped), WARNING),
             Span(setup.download and f" {setup.download}", WARNING),
