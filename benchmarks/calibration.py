@@ -62,8 +62,8 @@ def metrics_for(frame: pd.DataFrame, task: str | None) -> list[str]:
 
 @contextmanager
 def without_final_fit() -> Iterator[None]:
-    """`best` ends with a fit on the test rows too. No trial needs it, and it would take the whole budget."""
-    with patch("spotcheck.steps.best._refit_winner"), patch("spotcheck.steps.budget.GROWTH_WITH_ROWS", 0):
+    """A run ends with a fit on the test rows too. No trial needs it, and it would take the whole budget."""
+    with patch("spotcheck.steps.best.refit_winner"), patch("spotcheck.steps.budget.GROWTH_WITH_ROWS", 0):
         yield
 
 

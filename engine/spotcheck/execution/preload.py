@@ -5,7 +5,7 @@ from contextlib import suppress
 from importlib import import_module
 
 gc.disable()  # imports make no garbage, and looking for it takes a quarter of their time
-import_module("skops.io")  # first, since it searches every module that is loaded
+import_module("scipy.special")  # first: see `prepare_to_load`
 import_module("spotcheck.catalog.build")
 for booster in ("xgboost", "lightgbm"):
     with suppress(Exception):  # the catalog explains one that cannot load
