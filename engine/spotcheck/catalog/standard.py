@@ -72,7 +72,9 @@ FOR_MORE_COLUMNS_THAN_ROWS = [
     Slot(0.1, "centroid-0.5", "ompcv"),
 ]
 WITH_CLASS_WEIGHTS = Slot(0.15, "balanced(logistic)")
-NEVER_TOO_SLOW = ("logistic", "ridge", "ridgecv", "lgbm", "hgb")  # a run needs these to be of any use
+# A run needs these families to be of any use, so they may exceed their share.
+ESSENTIAL = ("logistic", "ridge", "ridgecv", "lgbm", "hgb")
+MAX_SHARE_OF_ESSENTIAL, SECONDS_OF_ESSENTIAL = 0.6, 8.0  # the larger is the limit
 
 
 def fold_seconds(problem: Problem) -> float:
@@ -96,8 +98,10 @@ def main_models(problem: Problem) -> list[str]:
 
 def max_fit_seconds(family: str, problem: Problem) -> float | None:
     """Return the estimate above which a family's main model is skipped, if it has a limit of its own."""
+    if family in ESSENTIAL:
+        return max(MAX_SHARE_OF_ESSENTIAL * fold_seconds(problem), SECONDS_OF_ESSENTIAL)
     slots = (slot for slot in _slots(problem) if family in map(_family_of, _alternatives(slot, problem)))
-    shares = [slot.share for slot in slots if family not in NEVER_TOO_SLOW]
+    shares = [slot.share for slot in slots]
     return max(shares) * fold_seconds(problem) if shares else None
 
 

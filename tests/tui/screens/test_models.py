@@ -128,7 +128,7 @@ async def test_options_that_were_refused_from_the_start_block_the_run_until_corr
         assert user.screen == "ErrorDialog"
         await user.press("escape")
         await user.choose("reset the models")
-        assert "fits" in user.line_with("Try ")
+        assert "models in about" in user.line_with("Try ")
 
 
 async def test_a_tall_terminal_starts_with_every_group_unfolded_and_says_what_each_family_is_good_for(
