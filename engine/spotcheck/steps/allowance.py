@@ -52,7 +52,7 @@ class Allowance:
             results = self.archive.results(entry)
             rounds = [results[fold].rounds or 0 for fold in self.archive.folds[:folds]]
             self._charged[entry] = self.timing.estimate(entry)
-            if all(rounds):
+            if all(rounds) and stops_early(entry.recipe):
                 recipe = with_rounds(entry.recipe, sum(rounds) / folds, self.problem)
                 extra = estimate_seconds(recipe, self.problem) - estimate_seconds(entry.recipe, self.problem)
                 self._charged[entry] += extra

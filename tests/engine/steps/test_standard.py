@@ -122,3 +122,9 @@ def test_scores_are_calibrated_as_scikit_learn_does(classes):
     assert calibrated(decisions, y, np.arange(400), weights) == pytest.approx(
         theirs.predict_proba(X), abs=1e-4
     )
+
+
+def test_a_booster_with_early_stopping_of_the_users_own_joins_the_default(path):
+    name = "xgb:early_stopping_rounds=5"
+    board = finished_run(path, target="y", preset="standard", models=name).leaderboard()
+    assert by_name(board)[name].status == "done"
