@@ -79,6 +79,11 @@ def distorts_priors(recipe: Recipe) -> bool:
     return is_weighted
 
 
+def group_of(recipe: Recipe) -> str:
+    """Return the group of a model's family. A family that is not loaded is a group of its own."""
+    return FAMILIES[recipe.family].group if recipe.family in FAMILIES else recipe.family
+
+
 def learns_unlabelled(recipe: Recipe) -> bool:
     return recipe.family in FAMILIES and FAMILIES[recipe.family].unlabelled
 

@@ -38,6 +38,10 @@ class CrossValidator:
         folds = self.archive.folds if folds is None else folds
         return [Work(unit, fold) for unit in self.timing.by_job(entries) for fold in folds]
 
+    def tentative(self, entries: Iterable[Entry], folds: Sequence[Fold] | None = None) -> list[Work]:
+        """Return the same as `work`, marked as work that may never be needed."""
+        return [replace(work, is_tentative=True) for work in self.work(entries, folds)]
+
     def run(self, work: Sequence[Work], spare: Iterable[Work] = ()) -> None:
         """Run the work until each fold is stored or its candidate has ended. Stored folds are not refitted.
 

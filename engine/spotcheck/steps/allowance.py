@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from spotcheck.catalog.cost import estimate_preprocessing_seconds, estimate_seconds, with_rounds
-from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.keys import preprocessing_key, stops_early
+from spotcheck.catalog.keys import group_of, preprocessing_key, stops_early
 from spotcheck.execution.session import Session
 from spotcheck.steps.running_blend import RunningBlend
 from spotcheck.store.results import Entry
@@ -56,7 +55,7 @@ class Allowance:
                 recipe = with_rounds(entry.recipe, sum(rounds) / folds, self.problem)
                 extra = estimate_seconds(recipe, self.problem) - estimate_seconds(entry.recipe, self.problem)
                 self._charged[entry] += extra
-                self._by_group[_group(entry)].append(entry)
+                self._by_group[group_of(entry.recipe)].append(entry)
             self._left -= folds * (self._charged[entry] + self._preprocessing(entry))
             if entry.status == "done":
                 self._prepared.add(preprocessing_key(entry.recipe))
@@ -64,7 +63,7 @@ class Allowance:
 
     def _expected(self, entry: Entry) -> float:
         """Return the seconds of one fold, given how many rounds the earlier models of its group took."""
-        similar = self._by_group[_group(entry)] if stops_early(entry.recipe) else []
+        similar = self._by_group[group_of(entry.recipe)] if stops_early(entry.recipe) else []
         charged, estimated = (
             sum(map(self._charged.__getitem__, similar)),
             sum(map(self.timing.estimate, similar)),
@@ -74,7 +73,3 @@ class Allowance:
     def _preprocessing(self, entry: Entry) -> float:
         is_cached = preprocessing_key(entry.recipe) in self._prepared
         return 0 if is_cached else estimate_preprocessing_seconds(entry.recipe, self.problem)
-
-
-def _group(entry: Entry) -> str:
-    return FAMILIES[entry.recipe.family].group if entry.recipe.family in FAMILIES else ""

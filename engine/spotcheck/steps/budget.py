@@ -40,10 +40,10 @@ class Budget:
         """Return the deadline of cross-validation if one more model like `entry` joins the stack."""
         return self.end - self._reserved_seconds([self._refit_seconds(entry)])
 
-    def allows(self, unit: list[Entry]) -> bool:
-        """Return whether there is time for these candidates' missing folds, and then to refit one of them."""
-        missing = len(self.archive.folds) - min(len(self.archive.results(entry)) for entry in unit)
-        return not missing or self.end == math.inf or self._has_time(unit[0], missing)
+    def allows(self, entry: Entry) -> bool:
+        """Return whether there is time for a candidate's missing folds, and then to refit it."""
+        missing = len(self.archive.folds) - len(self.archive.results(entry))
+        return not missing or self.end == math.inf or self._has_time(entry, missing)
 
     def allows_trial(self, like: Entry) -> bool:
         """Return whether there is time to cross-validate and refit a trial that resembles this model."""

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from spotcheck.execution.cross_validation import Work
 from spotcheck.execution.session import Session
 from spotcheck.steps.ablation import ablate
 from spotcheck.steps.allowance import Allowance
 from spotcheck.steps.budget import Budget
-from spotcheck.steps.compare import Unit, cross_validate
+from spotcheck.steps.compare import cross_validate
 from spotcheck.steps.race import folds_to_judge
 from spotcheck.steps.running_blend import RunningBlend
+from spotcheck.store.results import Entry
 from spotcheck.store.specs import BestSpec
 
 # The weight at which a new model is tried in the blend, and the least share of the loss that it must save.
@@ -38,7 +38,7 @@ class PortfolioSearch:
         else:
             self.main = [entry for entry, candidate in chosen.items() if not candidate.is_optional]
             others = [entry for entry, candidate in chosen.items() if candidate.is_optional]
-        self.units, self.undecided = [[entry] for entry in others], set(others)
+        self.others, self.undecided = others, set(others)
         self.allowance = Allowance(session, blend, spec.allowance, self.main)
         self.test = TEST_OF_BEST if spec.allowance is None else TEST_OF_STANDARD
         work = len(archive.folds) * sum(map(session.timing.estimate, others))
@@ -53,12 +53,12 @@ class PortfolioSearch:
             if self.main:
                 self._fit_main_models()
             with session.until(math.inf):
-                for position, unit in enumerate(self.units, 1):
-                    self._decide(unit, self.units[position:])
+                for position, entry in enumerate(self.others, 1):
+                    self._decide(entry, self.others[position:])
                     if position == ablates_after:
                         ablate(session)
         session.end_unfinished(reason=budget.reason)
-        if ablates_after is None or len(self.units) < ablates_after:
+        if ablates_after is None or len(self.others) < ablates_after:
             with session.until(budget.cv_deadline):
                 ablate(session)
             session.end_unfinished(reason=budget.reason)
@@ -67,58 +67,54 @@ class PortfolioSearch:
     def _fit_main_models(self) -> None:
         session, budget = self.session, self.budget
         with session.until(budget.after(SHARE_FOR_MAIN_MODELS)):
-            cross_validate(self.spec, session, self.main, lambda: self._ahead(self.units))
+            cross_validate(self.spec, session, self.main, lambda: self._ahead(self.others))
         for entry in self.main:
             self.archive.end(entry, "skipped", "budget", budget.reason)
         session.save()
         self.blend.add(self.main)
         self.allowance.charge(self.main)
 
-    def _decide(self, unit: Unit, later: Sequence[Unit]) -> None:
-        archive, [entry] = self.archive, unit
-        if self._is_unhelpful(unit):
+    def _decide(self, entry: Entry, later: Sequence[Entry]) -> None:
+        archive = self.archive
+        if self._is_unhelpful(entry):
             archive.end(entry, "dropped", "unhelpful", "models like it add nothing to the blend")
         elif entry.place != "board" and not self.allowance.allows(entry):  # the user may have named it since
             archive.end(entry, "skipped", "cost", "the preset has no time left for it")
-        elif entry.is_open and (self.main or archive.winner) and not self.budget.allows(unit):
+        elif entry.is_open and (self.main or archive.winner) and not self.budget.allows(entry):
             archive.end(entry, "skipped", "budget", self.budget.reason)
         else:
             self.session.deadline = self.budget.cv_deadline if archive.winner else math.inf
-            self._try(unit, later)
+            self._try(entry, later)
         self.session.scheduler.cancel()
 
-    def _try(self, unit: Unit, later: Sequence[Unit]) -> None:
-        session, archive, [entry] = self.session, self.archive, unit
+    def _try(self, entry: Entry, later: Sequence[Entry]) -> None:
+        session, archive = self.session, self.archive
         archive.show(entry)
         if self.first_folds and self.blend.weights:
-            session.cv.run(session.cv.work(unit, self.first_folds), self._ahead([unit, *later]))
+            session.cv.run(session.cv.work([entry], self.first_folds), self._ahead([entry, *later]))
             session.save()
             if not self.blend.is_helped_by(entry, len(self.first_folds), *self.test) and entry.is_open:
                 archive.eliminate(entry, len(self.first_folds), "it adds nothing to the blend")
         self.undecided.discard(entry)
-        session.cv.run(session.cv.work(unit), self._ahead(later))
+        session.cv.run(session.cv.work([entry]), self._ahead(later))
         if entry.cause == "error" and self.main:  # nobody asked for it, and the log has the reason
             archive.hide(entry)
         session.save()
-        self.blend.add(unit)
-        self.allowance.charge(unit)
+        self.blend.add([entry])
+        self.allowance.charge([entry])
 
-    def _is_unhelpful(self, unit: Unit) -> bool:
-        return self.spec.race and self.blend.is_unhelpful(unit[0])
+    def _is_unhelpful(self, entry: Entry) -> bool:
+        return self.spec.race and self.blend.is_unhelpful(entry)
 
-    def _ahead(self, units: Sequence[Unit]) -> Iterator[Work]:
+    def _ahead(self, entries: Sequence[Entry]) -> Iterator[Work]:
         """Yield work for idle workers: the first folds of the next models, and then their other folds."""
-        likely: list[Unit] = []
-        for unit in units:
+        likely: list[Entry] = []
+        for entry in entries:
             if len(likely) == self.session.pool.capacity:
                 break
-            is_wanted = unit[0].is_open and not self._is_unhelpful(unit)
-            if is_wanted and self.allowance.allows(unit[0]) and self.budget.allows(unit):
-                likely.append(unit)
-                yield from self._tentative(unit, len(self.first_folds))
-        for unit in likely:
-            yield from self._tentative(unit, len(self.archive.folds))
-
-    def _tentative(self, unit: Unit, folds: int) -> Iterator[Work]:
-        works = self.session.cv.work(unit, self.archive.folds[:folds])
-        return (replace(work, is_tentative=True) for work in works)
+            is_wanted = entry.is_open and not self._is_unhelpful(entry)
+            if is_wanted and self.allowance.allows(entry) and self.budget.allows(entry):
+                likely.append(entry)
+                yield from self.session.cv.tentative([entry], self.first_folds)
+        for entry in likely:
+            yield from self.session.cv.tentative([entry])

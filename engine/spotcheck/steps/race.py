@@ -6,7 +6,6 @@ The race follows Kuhn (2014). A decision at fold k reads folds 1 to k alone.
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain, compress
 
 import numpy as np
@@ -73,11 +72,8 @@ def run_race(
         for point in checkpoints(len(archive.folds)):
             folds = archive.folds[:point]
             # Workers that would otherwise idle fit later folds, which may never be needed.
-            ahead = (work for fold in archive.folds[point:] for work in session.cv.work(alive, [fold]))
-            tentative = (replace(work, is_tentative=True) for work in ahead)
-            session.cv.run(
-                session.cv.work(alive, folds), chain(session.cv.work(unopposed), spare(), tentative)
-            )
+            ahead = (work for fold in archive.folds[point:] for work in session.cv.tentative(alive, [fold]))
+            session.cv.run(session.cv.work(alive, folds), chain(session.cv.work(unopposed), spare(), ahead))
             alive = _drop_losers(session, alive, finished, point)
     session.cv.run(session.cv.work(alive), spare())
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.groups.linear import GROUP as LINEAR
+from spotcheck.catalog.keys import group_of
 from spotcheck.execution.archive import ResultStore
 from spotcheck.fitting.blend import BlendObjective
 from spotcheck.fitting.blend_weights import greedy_weights
@@ -103,5 +103,5 @@ def _kinds(entry: Entry) -> list[tuple[str, ...]]:
     linear model so much that its family is not a kind.
     """
     recipe = entry.recipe
-    group = FAMILIES[recipe.family].group if recipe.family in FAMILIES else recipe.family
+    group = group_of(recipe)
     return [(group, recipe.view)] + ([] if group == LINEAR else [(recipe.family,)])

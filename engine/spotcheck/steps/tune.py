@@ -2,7 +2,6 @@
 
 import math
 import time
-from dataclasses import replace
 
 import numpy as np
 
@@ -60,9 +59,8 @@ class Tuning:
     def _eliminate_after_first_folds(self, entries: list[Entry]) -> None:
         """Keep the trials that are among the best so far on the first folds, as successive halving does."""
         archive, cv, count = self.archive, self.session.cv, len(self._first_folds)
-        ahead = (replace(work, is_tentative=True) for work in cv.work(entries))
         with archive.deferring(set(entries)):
-            cv.run(cv.work(entries, self._first_folds), ahead)
+            cv.run(cv.work(entries, self._first_folds), cv.tentative(entries))
         for entry in entries:
             if (scores := archive.scores(entry, self._first_folds)) and None not in scores:
                 self._first_scores[entry] = archive.metric.sign * float(np.mean(np.array(scores)))

@@ -89,9 +89,9 @@ def test_a_run_that_is_stopped_and_resumed_makes_the_same_choices(path, monkeypa
     monkeypatch.setattr("spotcheck.api.setup.allowance", lambda problem: 0.3)
     whole, decide = finished_run(path, target="y").leaderboard(), PortfolioSearch._decide
 
-    def stopping(search, unit, later):
-        search.session.stop_requested |= unit[0].name == "lgbm-p42"
-        decide(search, unit, later)
+    def stopping(search, entry, later):
+        search.session.stop_requested |= entry.name == "lgbm-p42"
+        decide(search, entry, later)
 
     with monkeypatch.context() as patch:
         patch.setattr(PortfolioSearch, "_decide", stopping)
