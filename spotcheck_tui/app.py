@@ -21,8 +21,9 @@ from spotcheck_tui.render.text import listed
 from spotcheck_tui.screens.navigation import OpenColumns, OpenDetails, OpenModels, OpenResults
 from spotcheck_tui.widgets.commands import why_not
 from spotcheck_tui.widgets.dialogs import ChooseDialog, ErrorDialog
-from spotcheck_tui.widgets.frame import NOTICE_SECONDS, Footer
+from spotcheck_tui.widgets.frame import NOTICE_SECONDS, AppScreen, Footer
 from spotcheck_tui.widgets.key_queue import KeyQueue
+from spotcheck_tui.widgets.saving import save_text, screen_as_svg
 from spotcheck_tui.widgets.theme import COLOURLESS, THEMES, AsciiFilter, named_colours
 from spotcheck_tui.widgets.workers import HOLDS_KEYS, Refused, in_thread, preload, worker
 
@@ -46,7 +47,15 @@ class SpotcheckApp(App[None], inherit_bindings=False):
     COMMANDS = {ScreenCommands}
     ALLOW_SELECT = False
     BINDINGS = [
-        Binding("ctrl+p", "command_palette", "more", priority=True, tooltip="Find any command by its name.")
+        Binding("ctrl+p", "command_palette", "more", priority=True, tooltip="Find any command by its name."),
+        Binding(
+            "ctrl+s",
+            "save_screen",
+            "save the screen",
+            False,
+            priority=True,
+            tooltip="Save a picture of the screen, as SVG.",
+        ),
     ]
 
     def __init__(
@@ -163,6 +172,11 @@ class SpotcheckApp(App[None], inherit_bindings=False):
         for footer in (footer for screen in self.screen_stack for footer in screen.query_children(Footer)):
             shown = message if footer.screen.is_current else ""
             footer.say(shown, is_warning, options.get("timeout") or NOTICE_SECONDS)
+
+    def action_save_screen(self) -> None:
+        stage = next(screen.STAGE for screen in reversed(self.screen_stack) if isinstance(screen, AppScreen))
+        name = save_text(f"spotcheck-{stage.lower()}.svg", screen_as_svg(self))
+        self.notify(f"Saved the screen as {name}.")
 
     def action_switch_theme(self) -> None:
         if self.no_color:

@@ -13,7 +13,8 @@ from spotcheck_tui.widgets.row_list import END_SEARCH, RowList
 # Each section, with the classes whose keys it lists.
 SECTIONS = {
     "Everywhere": ["SpotcheckApp", "AppScreen"],
-    "Lists and pages": ["RowList", "Pager", "RowsView"],
+    "Lists and pages": ["RowList", "Pager"],
+    "Tables of rows": ["RowViewer", "RowsScreen"],
     "Forms": ["SettingList"],
     "Dialogs": [
         "Dialog",
@@ -23,20 +24,23 @@ SECTIONS = {
         "ListDialog",
         "PickDialog",
         "PathDialog",
+        "FormDialog",
+        "CopyDialog",
     ],
     "Data": ["DataScreen", "FileList", "TableList", "RunList"],
     "Columns and Models": ["DraftScreen"],
     "Columns": ["ColumnsScreen"],
     "Plots of the table": ["TablePlotsScreen"],
     "Models": ["ModelsScreen", "FamilyTree"],
-    "Results": ["ResultsScreen", "LeaderboardList"],
+    "Results": ["ResultsScreen", "LeaderboardList", "NextStepDialog"],
+    "Tuning": ["TuningScreen"],
     "Details": ["DetailsScreen"],
     "Details: confusion matrix": ["MatrixView"],
     "Details: threshold": ["ThresholdView"],
     "Details: effects": ["EffectView"],
     "Details: reasons": ["ReasonsView"],
     "Details: other plots": ["CurveView", "GroupsView", "ForecastView", "ValidationView"],
-    "Details: the rows behind a plot": ["ListedRowsScreen"],
+    "What if": ["WhatIfScreen"],
 }
 
 

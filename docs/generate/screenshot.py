@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import tempfile
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from spotcheck.api.inspection import Inspection, PlotRequest
 from spotcheck.api.public import start
 from spotcheck.api.run import Run
 from spotcheck_tui.app import SpotcheckApp
+from spotcheck_tui.widgets.saving import screen_as_svg
 
 PICTURE = Path(__file__).resolve().parents[1] / "screenshot.svg"
 
@@ -18,9 +18,7 @@ async def photograph(run: Run) -> str:
     app = SpotcheckApp(run=run)
     async with app.run_test(size=(150, 50)) as pilot:
         await pilot.pause(3)  # for the overview to be drawn
-        # Without its web font, the picture fetches nothing.
-        picture = re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(), flags=re.S)
-    return picture.replace("<svg ", '<svg xml:space="preserve" ', 1)
+        return screen_as_svg(app)
 
 
 if __name__ == "__main__":

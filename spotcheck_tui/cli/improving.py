@@ -30,6 +30,8 @@ def step_options(function: cli.Function) -> cli.Function:
 
 def improve(reference: str, flags: dict[str, Any], ask: Callable[["Run"], str]) -> int:
     """`ask` requests the step and gives its token."""
+    from spotcheck.api.improvements import PendingStep
+
     options, run = cli.to_options(None, flags), open_run(reference)
     token, was_followed = None, True
     if not flags["show"]:
@@ -38,7 +40,7 @@ def improve(reference: str, flags: dict[str, Any], ask: Callable[["Run"], str]) 
         token = ask(run)
         if flags["detach"]:
             return announce_detached(run, flags["as_json"])
-        was_followed = follow(run, flags["ascii_only"], owns_run=not was_live)
+        was_followed = follow(run, flags["ascii_only"], not was_live, PendingStep(run, token))
     problems = _print_result(
         run, token, flags["top"] or run.options.top, flags["as_json"], flags["ascii_only"]
     )
@@ -55,7 +57,7 @@ def _print_result(
     run: "Run", token: str | None, top: int, as_json: bool, ascii_only: bool
 ) -> tuple[str, ...]:
     from spotcheck.api.as_json import board_json
-    from spotcheck.api.improve import read_improvements
+    from spotcheck.api.improvements import read_improvements
     from spotcheck_tui.pages.results import results_page
     from spotcheck_tui.pages.tuning import improvements_page
 

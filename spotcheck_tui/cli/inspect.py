@@ -14,6 +14,7 @@ from spotcheck_tui.cli import options as cli
 from spotcheck_tui.cli.output import console, print_json, print_page, status, tell
 from spotcheck_tui.render.blocks import Block, Inline, Span, Words
 from spotcheck_tui.render.styles import MUTED, STRONG
+from spotcheck_tui.render.text import capitalised
 
 if TYPE_CHECKING:
     from spotcheck.api.inspection import Inspection, PlotRequest, PlotResult
@@ -40,7 +41,7 @@ class InspectCommand(cli.Command):
     examples=[
         "inspect last",
         "inspect last --plot effect --by Age",
-        "inspect last --plot reasons --row 12",
+        "inspect last --plot reasons --row 12 --set Age=30",
         "inspect last --models rf,logistic --plot roc",
     ],
     common=["plot", "models", "metric", "on", "as_json"],
@@ -109,7 +110,7 @@ def _question(
 
     typed, plan = cli.split_lists(values["models"]), inspection.run.plan
     models = tuple(as_typed(inspection.run.leaderboard(metric), typed))
-    given = {name: value for name, value in asdict(settings).items() if value not in (None, False)}
+    given = {name: value for name, value in asdict(settings).items() if value not in (None, False, ())}
     if values["keep_threshold"] and ("threshold" not in given or values["forget_threshold"]):
         raise SpotcheckError("--keep-threshold goes with --threshold, and not with --forget-threshold.")
     implied = ["threshold"] * (values["keep_threshold"] or values["forget_threshold"])
@@ -140,7 +141,7 @@ def _answer(
 
         def watch(progress: "Progress") -> None:
             if draw:
-                draw(fits_progress(progress))
+                draw(fits_progress(progress) if progress.total else Words(capitalised(progress.stage)))
 
         answer = inspection.answer_with_fits(question, watch)
         if not with_parts:

@@ -18,13 +18,21 @@ from spotcheck_tui.render.text import plain_lines
 @cli.engine_options("metric", "top", "plugin")
 @cli.option("--all", "every_model", is_flag=True, help="List every model, and not only each family's best.")
 @cli.option("--log", "show_log", is_flag=True, help="Print the command, the library versions and the log.")
+@cli.option("--markdown", "as_markdown", is_flag=True, help="Print the answer and the table as Markdown.")
 @cli.json_option
 @cli.ascii_option
 def show(
-    reference: str, every_model: bool, show_log: bool, as_json: bool, ascii_only: bool, **values: Any
+    reference: str,
+    every_model: bool,
+    show_log: bool,
+    as_markdown: bool,
+    as_json: bool,
+    ascii_only: bool,
+    **values: Any,
 ) -> int:
     """Print the leaderboard of RUN as it stands. --metric ranks it anew, with no new fit."""
     from spotcheck_tui.pages.progress import workers
+    from spotcheck_tui.pages.results import leaderboard_as_markdown
 
     options, run = cli.to_options(None, values), open_run(reference)
     if show_log:
@@ -33,7 +41,10 @@ def show(
         return 0
     leaderboard = run.leaderboard_with_expected_score(options.metric)
     top = values["top"] or (len(leaderboard.rows) if every_model else run.options.top)
-    print_leaderboard(leaderboard, top, as_json, ascii_only, every_model)
+    if as_markdown:
+        click.echo(leaderboard_as_markdown(leaderboard, top, every_model), nl=False)
+        return exit_code(leaderboard)
+    print_leaderboard(run, leaderboard, top, as_json, ascii_only, every_model)
     if leaderboard.progress.fitting and not as_json:
         click.echo()
         print_page(workers(leaderboard), ascii_only)

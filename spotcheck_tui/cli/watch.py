@@ -20,20 +20,29 @@ from spotcheck_tui.render.blocks import Words
 from spotcheck_tui.render.text import capitalised, plain, score
 
 if TYPE_CHECKING:
+    from spotcheck.api.improvements import PendingStep
     from spotcheck.api.leaderboard import Leaderboard
     from spotcheck.api.run import Run
+    from spotcheck_tui.render.blocks import Block
 
 SECONDS_BETWEEN_LOG_LINES = 10
 SECONDS_TO_STOP = 3
 
 
-def follow(run: "Run", ascii_only: bool, owns_run: bool = True) -> bool:
+def follow(run: "Run", ascii_only: bool, owns_run: bool = True, step: "PendingStep | None" = None) -> bool:
     """Show progress until the runner is done. False if interrupted, which stops a run that we own."""
     try:
         from spotcheck_tui.pages.progress import run_progress
 
+        def passing(now: "Leaderboard") -> "list[Block]":
+            if step and (found := step.so_far()).searches:
+                from spotcheck_tui.pages.tuning import live_page
+
+                return live_page(found, run_progress(now))[:2]
+            return [run_progress(now), Words(_leader(now))]
+
         with status(ascii_only) as draw:
-            run.wait((lambda now: draw(run_progress(now), Words(_leader(now)))) if draw else _logger())
+            run.wait((lambda now: draw(*passing(now))) if draw else _logger())
     except KeyboardInterrupt:
         if owns_run:
             _ignore_interrupts(SECONDS_TO_STOP)
@@ -49,7 +58,7 @@ def follow_and_print(
     if metric and was_followed:
         run.compute_expected_score(metric)
     leaderboard = run.leaderboard(metric)
-    print_leaderboard(leaderboard, top, as_json, ascii_only)
+    print_leaderboard(run, leaderboard, top, as_json, ascii_only)
     tell(way_back(run, leaderboard))
     if leaderboard.failure:
         raise SpotcheckError(leaderboard.failure)
@@ -59,7 +68,7 @@ def follow_and_print(
 def announce_detached(run: "Run", as_json: bool) -> int:
     leaderboard = run.leaderboard()
     if as_json:
-        print_leaderboard(leaderboard, 0, True, False)
+        print_leaderboard(run, leaderboard, 0, True, False)
     else:
         print(plain(leaderboard.path))
     tell(way_back(run, leaderboard))
@@ -67,15 +76,26 @@ def announce_detached(run: "Run", as_json: bool) -> int:
 
 
 def print_leaderboard(
-    leaderboard: "Leaderboard", top: int, as_json: bool, ascii_only: bool, every_model: bool = False
+    run: "Run",
+    leaderboard: "Leaderboard",
+    top: int,
+    as_json: bool,
+    ascii_only: bool,
+    every_model: bool = False,
 ) -> None:
     from spotcheck.api.as_json import board_json
+    from spotcheck.api.diff import diff_from_earlier
+    from spotcheck.api.next_steps import next_steps
+    from spotcheck_tui.pages.next_steps import change_sentence, steps_page
     from spotcheck_tui.pages.results import results_page
 
+    steps = next_steps(run, leaderboard)
     if as_json:
-        print_json(board_json(leaderboard))
+        print_json(board_json(leaderboard) | {"next_steps": [step.as_json for step in steps]})
     else:
-        print_page(results_page(leaderboard, top, page_width(), every_model), ascii_only)
+        diff = leaderboard.state == "finished" and diff_from_earlier(run, leaderboard.metric)
+        results = results_page(leaderboard, top, page_width(), every_model)
+        print_page([*results, *(change_sentence(diff) if diff else ()), *steps_page(steps)], ascii_only)
 
 
 def exit_code(leaderboard: "Leaderboard") -> int:

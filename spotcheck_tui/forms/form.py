@@ -1,8 +1,10 @@
 """Options as a form shows them: one at a time, each with its value and what it may be changed to."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from spotcheck.api.monitor import Monitor
@@ -37,6 +39,7 @@ class Setting:
     choices: Sequence[Choice] = ()
     is_open: bool = False  # whether values beyond the choices may be typed
     more_help: str = ""
+    heading: str = ""  # of its group, in a long form
 
     @classmethod
     def of(cls, request: Any, name: str, otherwise: str = AUTOMATIC, **more: Any) -> "Setting":
@@ -154,3 +157,12 @@ class Action(Form[Request], Generic[Request, Result]):
 
     def submit(self, watch: Monitor, overwrite: bool = False) -> Result:
         raise NotImplementedError
+
+
+def unused_name(name: str) -> str:
+    """Return a file name, with a number added if it is taken."""
+    path, number = Path(name), 1
+    while os.path.lexists(path):
+        number += 1
+        path = Path(name).with_stem(f"{Path(name).stem}-{number}")
+    return str(path)

@@ -8,13 +8,32 @@ from spotcheck.api.catalog import NONE, SCHEMES, Family, named_column, wrappers_
 from spotcheck.api.draft import Draft
 from spotcheck.api.model_edits import FamilyChoice
 from spotcheck.api.setup import RAW_CHOICES, describe_steps, describe_timeline, short_name
-from spotcheck.options import OUTPUT, RUNNING, SCORING, SPECS, TEST_SOURCE, Options, options_in
+from spotcheck.options import OUTPUT, RUNNING, SPECS, TEST_SOURCE, Options, options_in
 from spotcheck_tui.forms.choices import family_choices, preset_choices, view_choices
 from spotcheck_tui.forms.form import AUTOMATIC, Choice, Form, Setting
 
 COMMON = ("horizon", "preset", "metric", "cv", "folds", "holdout", "budget", "views")
-OF_THE_MODELS = ("order", "exposure", "monotone", "embeddings")
-NAMES = tuple(dict.fromkeys((*COMMON, *options_in(SCORING), *OF_THE_MODELS, *options_in(RUNNING, OUTPUT))))
+GROUPS = {
+    "": COMMON,
+    "Forecast": ("series", "known", "every", "combine", "absent", "holidays"),
+    "Scoring": ("weight", "costs", "threshold"),
+    "Splits": (
+        "repeats",
+        "test_size",
+        "leave_out",
+        "no_shuffle",
+        "no_stratify",
+        "group",
+        "time",
+        "gap",
+        "fold_column",
+        "seed",
+    ),
+    "Test set": ("shuffle_holdout", *TEST_SOURCE),
+    "Target and columns": ("order", "exposure", "monotone", "embeddings"),
+    "Running": tuple(name for name in options_in(RUNNING) if name not in COMMON),
+    "Saving": tuple(options_in(OUTPUT)),
+}
 NEEDED_COLUMN = {"group": "group", "leave-p-groups-out": "group", "time": "time", "column": "fold_column"}
 NONE_BY_DEFAULT = (
     "holdout",
@@ -52,8 +71,10 @@ class RunForm(Form[Options]):
                 choices=self._choices(name),
                 is_open=name in ("views", "horizon"),
                 more_help=self._more_help(name),
+                heading=heading,
             )
-            for name in NAMES
+            for heading, names in GROUPS.items()
+            for name in names
         )
         return [setting for setting in settings if setting.name not in unused or setting.is_set]
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from spotcheck.api import improve
 from spotcheck.api.catalog import FAMILIES, format_domain, format_values
-from spotcheck.api.improve import META_MODELS, METHODS, XGB, PendingStep
-from spotcheck.api.leaderboard import Row
+from spotcheck.api.improve import META_MODELS, METHODS, XGB
+from spotcheck.api.improvements import PendingStep
+from spotcheck.api.leaderboard import Leaderboard, Row, family_leaders
 from spotcheck.api.monitor import Monitor
 from spotcheck.api.requests import StackRequest, TuneRequest
 from spotcheck.api.run import Run
@@ -16,6 +17,8 @@ from spotcheck.options import BEST, Options
 from spotcheck_tui.forms.choices import family_choices, preset_choices, view_choices
 from spotcheck_tui.forms.form import Action, Choice, Setting
 from spotcheck_tui.render.text import count, listed
+
+MAX_NAMED = 12
 
 
 class AddForm(Action[Options, None]):
@@ -112,14 +115,16 @@ class TuneForm(Action[TuneRequest, PendingStep]):
 class StackForm(Action[StackRequest, PendingStep]):
     title, action = "Stack models", "Start stacking"
 
-    def __init__(self, run: Run, rows: Sequence[Row]) -> None:
+    def __init__(self, run: Run, leaderboard: Leaderboard, rows: Sequence[Row]) -> None:
         super().__init__(StackRequest(tuple(row.name for row in rows)))
         self.run = run
-        chosen = (
-            listed([row.title for row in rows], 5)
-            or "good models of several families, since none is selected"
-        )
-        self.about = f"The base models are {chosen}."
+        if rows:
+            self.about = f"The base models are {listed([row.full_title for row in rows], MAX_NAMED)}."
+        else:
+            titles = listed(
+                (row.title for row in family_leaders(leaderboard) if row.origin != "stacked"), MAX_NAMED
+            )
+            self.about = f"Each fold chooses its base models from {titles}."
 
     def settings(self) -> list[Setting]:
         choices = [

@@ -51,10 +51,14 @@ def gravest_first(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def warning_lines(findings: Sequence[Finding], most: int = 1) -> list[Block]:
-    """Headlines, of which the last names the key that explains them."""
-    shown, more = gravest_first(findings)[:most], max(len(findings) - most, 0)
+    return headline_lines([finding.headline for finding in gravest_first(findings)], most)
+
+
+def headline_lines(headlines: Sequence[str], most: int) -> list[Block]:
+    """A line for each of the first warnings, of which the last names the key that explains them."""
+    shown, more = headlines[:most], max(len(headlines) - most, 0)
     hints = [""] * (len(shown) - 1) + [f"f for {more} more" if more else "f explains"]
-    rows = [[Span(f.headline, WARNING), Span(hint, MUTED)] for f, hint in zip(shown, hints, strict=False)]
+    rows = [[Span(line, WARNING), Span(hint, MUTED)] for line, hint in zip(shown, hints, strict=False)]
     return [Table([Column(clip_to=10, grows=True), Column(right=True)], rows)] if shown else []
 
 

@@ -7,7 +7,7 @@ from spotcheck_tui.pages import table_plots
 from spotcheck_tui.pages.checks import changes_counted, data_warnings
 from spotcheck_tui.render import blocks
 from spotcheck_tui.render.blocks import Block, Cell, Heading, Histogram, Span, Table, Words
-from spotcheck_tui.render.styles import ACCENT, BEST, MUTED, SELECTED, STRONG, WARNING
+from spotcheck_tui.render.styles import ACCENT, BAD, BEST, MUTED, SELECTED, STRONG, TYPE_COLOURS, WARNING
 from spotcheck_tui.render.text import count, listed, number, percent
 
 SHAPE_BINS = 12
@@ -17,10 +17,16 @@ COLUMNS = (
     blocks.Column("type"),
     blocks.Column("missing", right=True),
     blocks.Column("distribution", need="usual"),
-    blocks.Column("role", clip_to=20),
+    blocks.Column("role", clip_to=20, max_width=30),
+    blocks.Column("values", need="usual", clip_to=20),
 )
 # The names of joined columns differ only in their ends, so they take room before the distributions do.
-WITH_JOINS = (replace(COLUMNS[0], clip_to=40), *COLUMNS[1:-1], replace(COLUMNS[-1], clip_to=10))
+WITH_JOINS = (
+    replace(COLUMNS[0], clip_to=40),
+    *COLUMNS[1:-2],
+    replace(COLUMNS[-2], clip_to=10),
+    replace(COLUMNS[-1], need="spare"),
+)
 
 
 def list_columns(table: TableView | None) -> tuple[blocks.Column, ...]:
@@ -45,12 +51,17 @@ def column_cells(table: TableView, column: Column, shape: Profile | None) -> lis
     ways = {item.source: item.direction for item in table.schema.inputs if item.direction}
     if column.name in ways or (column.has_words and column.role != "ignored"):
         note = ": also as text" if column.has_words else f": only {'up' if ways[column.name] > 0 else 'down'}"
+    role = Span(role_word(column), ROLE_STYLES.get(column.role, SELECTED))
+    if column.name in table.suspected_leaks and column.role == "feature":
+        role, note = Span("suspected leak", f"{STRONG} {BAD}"), ": still a feature"
+    colour = faded or TYPE_COLOURS.get(column.kind, ACCENT)
     return [
         Span(column.name, STRONG if column.role == "target" else faded),
-        Span(column.kind, faded),
+        Span(column.kind, colour),
         Span(percent(column.missing / len(table.frame)) if column.missing else "", WARNING),
-        Histogram(shape.counts if shape and column.kind != "identifier" else (), style=faded or ACCENT),
-        [Span(role_word(column), ROLE_STYLES.get(column.role, SELECTED)), Span(note or expression, MUTED)],
+        Histogram(shape.counts if shape and column.kind != "identifier" else (), style=colour),
+        [role, Span(note or expression, MUTED)],
+        Span(_values(shape) if shape else "", MUTED),
     ]
 
 
@@ -96,7 +107,8 @@ def column_line(table: TableView, column: Column) -> Words:
 def column_page(table: TableView, column: Column, width: int, height: int) -> list[Block]:
     page = [column_line(table, column), table_plots.histogram(table, column, width, height // 6)]
     if column.role == "target":
-        page[1:1] = table_plots.over_time(table)
+        line = table_plots.over_time(table)
+        page = [page[0], *line] if line else [*page, *table_plots.along_the_rows(table, width, height // 5)]
     elif table.groups.target:
         page += [
             Heading(f"By {table.groups.target}"),
@@ -117,8 +129,17 @@ def describe(table: TableView) -> list[Block]:
     rows = []
     for column in table.columns():
         shape = table.profile(column, SHAPE_BINS, SHAPE_BINS)
-        rows.append([*column_cells(table, column, shape), Span(_facts(column, shape), MUTED)])
-    page.append(Table([*list_columns(table), blocks.Column("values", need="usual", clip_to=24)], rows))
+        rows.append([*column_cells(table, column, shape)[:-1], Span(_facts(column, shape), MUTED)])
+    page.append(
+        Table(
+            [
+                *list_columns(table)[:-2],
+                replace(list_columns(table)[-2], max_width=1000),
+                replace(COLUMNS[-1], clip_to=24),
+            ],
+            rows,
+        )
+    )
     if changes := table.dataset.changes:
         page += [Words(f"{changes_counted(changes)} --changes lists them.", MUTED), Words("")]
     return page + (data_warnings(table.findings) if table.findings else [])
@@ -126,6 +147,10 @@ def describe(table: TableView) -> list[Block]:
 
 def _reason(column: Column) -> str:
     return "" if column.role == "target" else column.reason
+
+
+def _values(shape: Profile) -> str:
+    return ", ".join(shape.levels) if shape.low is None else " to ".join(table_plots.ends(shape))
 
 
 def _facts(column: Column, shape: Profile) -> str:

@@ -3,6 +3,7 @@
 from spotcheck.api.diff import Diff, ModelChange
 from spotcheck.api.leaderboard import Leaderboard
 from spotcheck.options import split_list
+from spotcheck_tui.pages.next_steps import change_sentence
 from spotcheck_tui.pages.scores import rounded_interval
 from spotcheck_tui.render.blocks import Block, Cell, Column, Facts, Span, Table, Words
 from spotcheck_tui.render.styles import BAD, GOOD, MUTED, STRONG, WARNING
@@ -27,6 +28,7 @@ def diff_page(diff: Diff, top: int | None = None) -> list[Block]:
         Facts([("A", _side(diff.before)), ("B", _side(diff.after))]),
         Table(columns, changes) if changes else Words("Every choice is the same."),
         _pairing(diff),
+        *change_sentence(diff),
         *([_scores(shown, diff)] if shown else []),
         *(Words(note, MUTED) for note in notes),
     ]

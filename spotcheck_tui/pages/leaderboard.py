@@ -174,18 +174,23 @@ def boxplots(
     ]
     is_by_fold = all(len(row.spread) <= leaderboard.plan.scheme.count for row in leaderboard.ranked[:1])
     by = f"by {leaderboard.task.wording.split}" if is_by_fold else "over resampled rows"
-    return Boxplots(f"{leaderboard.ranked_by.title} {by}", boxes)
+    return Boxplots(f"{leaderboard.ranked_by.title} {by}", boxes, has_dots=is_by_fold)
+
+
+def top_lines(leaderboard: Leaderboard, top: int, every_model: bool = False) -> list[Line]:
+    """Return the lines of the best families or models, and of the baselines."""
+    lines = [
+        line for line in (model_lines if every_model else family_lines)(leaderboard.rows) if line.row.rank
+    ]
+    best = set([line for line in lines if not line.row.baseline][:top])
+    return [Line(line.row, line.place) for line in lines if line in best or line.row.baseline]
 
 
 def leaderboard_blocks(
     leaderboard: Leaderboard, top: int, every_model: bool = False, width: int = 120
 ) -> list[Block]:
     """For commands and reports: the top families or models, the baseline, and what became of the rest."""
-    lines = [
-        line for line in (model_lines if every_model else family_lines)(leaderboard.rows) if line.row.rank
-    ]
-    best = set([line for line in lines if not line.row.baseline][:top])
-    shown = [Line(line.row, line.place) for line in lines if line in best or line.row.baseline]
+    lines, shown = (top_lines(leaderboard, n, every_model) for n in (len(leaderboard.rows), top))
     table = LeaderboardTable(leaderboard, shown, width)
     columns, rows = table.columns, [table.cells(line) for line in shown]
     names = [leaderboard.name_to_type(line.row) for line in shown]

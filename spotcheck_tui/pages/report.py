@@ -34,6 +34,7 @@ from spotcheck_tui.render.blocks import (
 from spotcheck_tui.render.styles import LEAD, MUTED, STRONG
 from spotcheck_tui.render.text import capitalised, count, decimals_for, duration, listed, with_spread
 
+FEW_ROWS = 100
 MAX_COLUMNS, MAX_DRIVERS, MAX_BOXES = 60, 3, 8
 FOR_THE_OPERATOR = re.compile("--|`")  # a sentence that names a flag or a command
 IN_PLAIN_WORDS = {
@@ -81,7 +82,7 @@ def _more_of_the_answer(leaderboard: Leaderboard, subject: ModelReport | None) -
     metric = leaderboard.ranked_by
     better = "Higher" if metric.greater_is_better else "Lower"
     if subject and (errors := error_sentence(subject)):
-        yield Words(errors)
+        yield Words(errors, STRONG)
     if subject and (drivers := _drivers(subject)):
         yield from (Words("The predictions depend most on these columns:"), Bullets(drivers))
     meaning = IN_PLAIN_WORDS.get(metric.name, metric.description.rstrip("."))
@@ -114,10 +115,31 @@ def _caveats(leaderboard: Leaderboard, subject: ModelReport | None) -> Iterator[
     if plan.wording.scope:
         yield plan.wording.scope
     if leaderboard.task.predicts:
-        yield "The score holds for rows like these. If the data changes, the model should be checked again."
-        yield "The model finds patterns, not causes. Changing a column need not change the outcome."
+        yield from _limits_of_the_evidence(leaderboard, subject)
     else:
         yield "A clustering always finds some groups, and there is no truth to check them against."
+
+
+def _limits_of_the_evidence(leaderboard: Leaderboard, subject: ModelReport | None) -> Iterator[str]:
+    plan, plots = leaderboard.plan, subject.plots if subject else {}
+    if "confusion" in plots:
+        numbers = plots["confusion"].numbers
+        size, label = min(zip(map(sum, numbers["matrix"]), numbers["labels"], strict=True))
+        if size < FEW_ROWS:
+            yield f"Only {count(size, 'tested row')} had the class '{label}', so what is said of it is rough."
+    if plan.time_ordered:
+        yield "The model was tested on later rows than it learnt from. Check it again as more time passes."
+    else:
+        yield (
+            f"The score holds for rows like the {plan.rows:,} of {plan.data_name}. It does not show how the "
+            "model fares on later rows, or on those from elsewhere."
+        )
+    columns = plots["importance"].numbers["columns"] if "importance" in plots else []
+    if columns and (top := columns[0]["importance"] or 0) > 0:
+        name = columns[0]["column"]
+        if len(columns) > 1 and top > sum(max(each["importance"] or 0, 0) for each in columns[1:]):
+            yield f"The model relies more on {name} than on all other columns together."
+        yield f"The model finds patterns, not causes. Changing {name} need not change the outcome."
 
 
 def _comparison(leaderboard: Leaderboard, report: Report) -> Iterator[Block]:
@@ -141,7 +163,9 @@ def _comparison(leaderboard: Leaderboard, report: Report) -> Iterator[Block]:
     ]
     yield Words("This is the best model of each family, with its mean score over the folds and their spread.")
     yield boxplots(leaderboard, best[:MAX_BOXES])
-    yield Words("A box holds the middle half of the scores, and its whiskers reach the extremes.", MUTED)
+    yield Words(
+        "Each dot is a fold. A box holds the middle half of the scores, with a bar at their median.", MUTED
+    )
     yield Table(columns, rows)
     yield from [Words(EXPLANATIONS[1], MUTED)] * leaderboard.task.predicts
     if unranked := [row for row in leaderboard.rows if row.rank is None]:

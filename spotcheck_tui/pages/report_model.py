@@ -40,12 +40,31 @@ def model_sections(report: ModelReport, level: int) -> Iterator[Block]:
 
 
 def error_sentence(report: ModelReport) -> str:
+    """Say how the model does, in terms that need no metric."""
+    if "confusion" in report.plots:
+        return _classes_sentence(report.plots["confusion"])
     if "residuals" not in report.plots:
         return ""
     half, most = (
         number(report.plots["residuals"].numbers[key]) for key in ("half_within", "nine_tenths_within")
     )
     return f"Half of the predictions are off by at most {half}, and nine in ten by at most {most}."
+
+
+def _classes_sentence(confusion: PlotResult) -> str:
+    numbers, plan = confusion.numbers, confusion.board.plan
+    classes = dict(zip(numbers["labels"], numbers["classes"], strict=True))
+    if plan.positive is None:
+        hardest = min(
+            classes, key=lambda label: 1 if classes[label]["recall"] is None else classes[label]["recall"]
+        )
+        right, found = percent(numbers["right"] / numbers["rows"]), percent(classes[hardest]["recall"])
+        return f"It gets {right} of the rows right, and finds {found} of the hardest class, '{hardest}'."
+    own, which = classes[plan.positive], f"the rows where {plan.targets[0]} is '{plan.positive}'"
+    if not own["recall"]:
+        return f"It catches none of {which}."
+    recall, precision = percent(own["recall"]), percent(own["precision"])
+    return f"It catches {recall} of {which}, and {precision} of those that it flags are right."
 
 
 def weak_group_words(group: Numbers, target: str, has_classes: bool) -> str:

@@ -6,30 +6,60 @@ from typing import Any
 import pandas as pd
 
 from spotcheck.api.table import as_text, number_text, stored_as
-from spotcheck_tui.render.blocks import Block, Cell, Column, Span, Table, Words
-from spotcheck_tui.render.styles import MUTED, STRONG
-from spotcheck_tui.render.text import count, scores_alike
+from spotcheck_tui.render.blocks import Block, Cell, Column, Facts, Span, Table, Words
+from spotcheck_tui.render.styles import COMPUTED, MUTED, STRONG
+from spotcheck_tui.render.text import count, decimals_for, score, scores_alike
 
 MAX_CELL, MAX_FIRST_CELL = 24, 40
+MIN_TEXT_CELL, MAX_TEXT_CELL = 20, 100
 MAX_CHARACTERS, MAX_DECIMALS = 200, 8
 COLUMNS_IN_SIGHT = 60
 BLANK = Span("·", MUTED)
 
 
-def frame_table(
-    frame: pd.DataFrame, top: int = 0, rows: int = 60, left: int = 0, all_columns: bool = False
-) -> Table:
-    """A window on a frame, from the row `top` and the column `left`. Our own numbers in it are rounded."""
-    window = frame.iloc[top : top + rows, left : None if all_columns else left + COLUMNS_IN_SIGHT]
-    ours = frame.attrs.get("ours")  # only a listing has them, and it numbers its own rows
-    columns = [] if ours else [Column(right=True)]
-    cells: list[Sequence[Cell]] = [] if ours else [[Span(f"{at + 1:,}", MUTED) for at in window.index]]
-    for at, (name, values) in enumerate(window.items()):
-        is_number = stored_as(values) == "number"
-        is_rounded = name in (ours or ()) and values.dtype.kind == "f"
-        columns.append(_column(str(name), is_number, at == 0, all_columns))
-        cells.append([*map(_cell, scores_alike(values.tolist()) if is_rounded else _texts(values))])
+def frame_table(frame: pd.DataFrame, rows: int = 60, all_columns: bool = False) -> Table:
+    """The first rows of a frame, each with its number."""
+    head = frame.iloc[:rows, : None if all_columns else COLUMNS_IN_SIGHT]
+    columns = [Column(right=True)]
+    cells: list[Sequence[Cell]] = [[Span(f"{at + 1:,}", MUTED) for at in head.index]]
+    for at, (name, values) in enumerate(head.items()):
+        columns.append(_column(str(name), stored_as(values) == "number", at == 0, all_columns))
+        cells.append([*map(_cell, _texts(values))])
     return Table(columns, list(zip(*cells, strict=True)), is_cut=not all_columns, is_private=True)
+
+
+def viewed_column(values: pd.Series, title: str, is_needed: bool) -> Column:
+    """A column of the row viewer, where a text takes whatever room is left."""
+    is_number = stored_as(values) == "number"
+    clip_to = None if is_number else MIN_TEXT_CELL
+    return Column(
+        title,
+        is_number,
+        "always" if is_needed else "usual",
+        clip_to,
+        max_width=MAX_CELL + 10 if is_number else MAX_TEXT_CELL,
+    )
+
+
+def cell_texts(frame: pd.DataFrame, name: str, positions: Sequence[int]) -> list[str]:
+    """Return some cells of a table of `numbered_rows`. Our own numbers are rounded, alike in every row."""
+    column = frame[name]
+    values = column.take(positions)
+    if name in frame.attrs["ours"] and column.dtype.kind == "f":
+        decimals = decimals_for([column.abs().max()])
+        return ["" if pd.isna(value) else score(value, decimals) for value in values]
+    return [text[:MAX_CHARACTERS] if isinstance(text, str) else "" for text in _texts(values)]
+
+
+def row_detail(frame: pd.DataFrame, position: int) -> list[Block]:
+    """Return every cell of one row in full."""
+    texts = {str(name): as_text(cells).iloc[0] for name, cells in frame.iloc[[position], 1:].items()}
+    ours = {name: Span(cell_texts(frame, name, [position])[0], COMPUTED) for name in frame.attrs["ours"]}
+    return [
+        Facts(
+            [(name, ours.get(name, text if isinstance(text, str) else BLANK)) for name, text in texts.items()]
+        )
+    ]
 
 
 def listed_rows(listed: dict[str, Any]) -> list[Block]:

@@ -1,11 +1,9 @@
 """What a leaderboard comes to, in plain sentences."""
 
-import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from spotcheck.api.leaderboard import BASELINE, SEASONAL, Interval, Leaderboard, Row, WinnersThreshold
-from spotcheck.options import join_list
 from spotcheck_tui.pages.scores import first_interval, rounded_interval, spelt
 from spotcheck_tui.render.blocks import Block, Span, Words, spans
 from spotcheck_tui.render.styles import BAD, BEST, MUTED, STRONG, WARNING
@@ -39,23 +37,20 @@ class Advice(NamedTuple):
     eliminated: str
     horizon: str  # with a blank for its number
     baseline: str  # with a blank for its name
-    leak: str  # with blanks for `it`, the `run` and the `columns`
 
 
-BY_NOTHING = Advice("", "", "", "", "")
+BY_NOTHING = Advice("", "", "", "")
 BY_FLAG = Advice(
     "; --threshold changes that",
     "`spotcheck resume --complete` finishes them.",
     "To forecast from the recent past, add --horizon {}.",
     "To predict with the baseline, use --models {}.",
-    "To compare the models without {it}: spotcheck run --like {run} --drop {columns}",
 )
 BY_KEY = Advice(
     "; its details (Enter) can change that",
     "The palette (Ctrl+P) can finish them.",
     'To forecast from the recent past, choose "Run again" (Ctrl+P) and set Horizon to {}.',
     "To predict with the baseline, press P on its row.",
-    "The palette (Ctrl+P) can run again without {it}.",
 )
 
 
@@ -145,12 +140,8 @@ def _story(leaderboard: Leaderboard, advice: Advice, opening: str = "Best: ") ->
             then = "The baseline is the one that forecasts, unless you choose a model."
         return _beaten(leaderboard, baseline), _joined(_best_model(leaderboard), [then])
     if leaderboard.winner and (doubt := _suspicion(leaderboard)):
-        columns = leaderboard.plan.suspected_leaks
-        run, dropped = shlex.quote(leaderboard.reference), shlex.quote(join_list(columns))
-        then = advice.leak.format(it=_it(leaderboard), run=run, columns=dropped)
-        then *= len(columns) < len(leaderboard.plan.schema.features)
         answer = _with_and_without(leaderboard) or _answer(leaderboard, opening)
-        return _joined(doubt, answer), _joined(_against_baseline(leaderboard), [then])
+        return _joined(doubt, answer), _against_baseline(leaderboard)
     return _answer(leaderboard, opening), _joined(_against_baseline(leaderboard), _best_single(leaderboard))
 
 

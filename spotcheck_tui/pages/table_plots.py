@@ -137,25 +137,27 @@ def _target(table: TableView, width: int, height: int) -> list[Block]:
         page = [histogram(table, column, width, 10, min(width // 2, 50)), quarters, *page]
     if line := over_time(table):
         page = [*line, *page]
-    elif len(groups.names) <= MAX_LEVELS:
+    else:
         lines_above = len(groups.names) + (5 if table.has_classes else 19)
-        page.append(_along_the_rows(table, width, height - lines_above))
+        page += along_the_rows(table, width, height - lines_above)
     unlabelled = len(groups.codes) - sum(groups.counts)
     return page + [Words(f"This leaves out {count(unlabelled, 'row')} with no target.", WARNING)] * bool(
         unlabelled
     )
 
 
-def _along_the_rows(table: TableView, width: int, height: int) -> Table:
+def along_the_rows(table: TableView, width: int, height: int) -> list[Block]:
     """It shows whether the file is sorted by its target, or drifts."""
     groups = table.groups
+    if not 0 < len(groups.names) <= MAX_LEVELS:
+        return []
     tall, shares = _height_of_each(len(groups.names), height, 0), groups.shares(max(width - 22, 10))
     rows: list[list[Cell]] = [
         [name, Histogram(each, tall, colour, 1)]
         for name, each, colour in zip(groups.names, shares, COLOURS, strict=False)
     ]
     where = blocks.Column(f"its share, from row 1 to row {len(groups.codes):,}")
-    return Table([blocks.Column(groups.target, clip_to=6, max_width=20), where], rows)
+    return [Table([blocks.Column(groups.target, clip_to=6, max_width=20), where], rows)]
 
 
 def _missing(table: TableView, width: int, height: int) -> list[Block]:

@@ -1,23 +1,31 @@
 """What tuning and stacking found."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
-from spotcheck.api.improve import Improvements, Stacked, Trial, Tuned
+from spotcheck.api.improvements import Improvements, Stacked, Trial, Tuned
 from spotcheck_tui.render.blocks import (
     Beside,
     Block,
     Cell,
+    Chart,
+    Column,
     Facts,
     Heading,
     Heatmap,
     Inline,
+    Series,
     Span,
+    Table,
     Words,
     number_table,
+    text_of,
 )
-from spotcheck_tui.render.styles import BAD, MUTED, STRONG, WARNING
+from spotcheck_tui.render.scales import limits_of
+from spotcheck_tui.render.styles import BAD, BEST, MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import (
     count,
     decimals_for,
@@ -29,6 +37,7 @@ from spotcheck_tui.render.text import (
 )
 
 MAX_VALUES, MAX_VALUES_OF_MANY = 16, 6
+MIN_SHADE = 0.05
 
 
 def improvements_page(found: Improvements) -> list[Block]:
@@ -37,14 +46,111 @@ def improvements_page(found: Improvements) -> list[Block]:
     return page + [Words(problem, BAD) for problem in found.problems]
 
 
+def live_page(found: Improvements, progress: Words) -> list[Block]:
+    """Return the best trial so far and the latest ones, of the search that is under way."""
+    search = next((each for each in reversed(found.searches) if each.trials), None)
+    if search is None or search.best is None:
+        return [Words("Tuning has begun, and no trial has a score yet."), progress]
+    decimals = decimals_for([search.best.mean], search.best.std)
+    best = Span(f"{score(search.best.mean, decimals)} {found.metric}", BEST)
+    untuned = f", against {score(search.before, decimals)} untuned" * (search.before is not None)
+    lead = Words([f"The best trial of {search.title} so far has ", best, f"{untuned}."])
+    return [lead, progress, _trial_chart(search, found), _trial_table(search, found, newest_first=True)]
+
+
+def tuning_page(found: Improvements) -> list[Block]:
+    """Return how tuning ended: whether each gain is more than noise, and the best trials."""
+    page: list[Block] = [Words(problem, BAD) for problem in found.problems]
+    for search in (each for each in found.searches if each.best):
+        page += [
+            Words(_verdict(search, found.metric)),
+            _trial_chart(search, found),
+            _trial_table(search, found),
+        ]
+    return page
+
+
 def improvement_sentence(found: Improvements) -> str:
     if found.stacks:
         stack = found.stacks[0]
         alone = next((member.score for member in stack.members if member.name == stack.best_member), None)
         return f"{stack.title} scores {score(stack.score)}, against {score(alone)} for its best base model."
-    search = found.searches[0]
-    best = search.best.mean if search.best else None
-    return f"Tuned {search.title} scores {score(best)}, against {score(search.before)} before."
+    return text_of(_verdict(found.searches[0], found.metric)[:-1])
+
+
+def _verdict(search: Tuned, metric: str) -> list[str | Span]:
+    """Return the tuned score and the judgement of its gain, whose reason is the last part."""
+    assert search.best is not None
+    decimals, gain = decimals_for([search.best.mean], search.best.std), search.gain
+    before = f", against {score(search.before, decimals)} before" * (search.before is not None)
+    said: list[str | Span] = [
+        f"Tuned {search.title} scores ",
+        Span(f"{score(search.best.mean, decimals)} {metric}", STRONG),
+        f"{before}.",
+    ]
+    if gain is None:
+        return [*said, ""]
+    if round(gain.size, decimals) <= 0:
+        return [*said, Span(" Tuning gained nothing.", WARNING), ""]
+    size = f" The gain of {score(gain.size, decimals)} is "
+    trials = count(len(search.trials), "trial")
+    luck = f" Picking the best of {trials} could gain {score(gain.noise, decimals)} by luck."
+    judged = Span(f"{size}more than noise.", BEST) if gain.is_clear else Span(f"{size}within noise.", WARNING)
+    return [*said, judged, Span(luck, MUTED)]
+
+
+def _trial_chart(search: Tuned, found: Improvements) -> Chart:
+    """Return the trials in their order. The scale leaves out the worst, which would flatten the rest."""
+    numbers, better = range(1, len(search.trials) + 1), max if found.greater_is_better else min
+    scored = {
+        n: trial.mean for n, trial in zip(numbers, search.trials, strict=True) if trial.mean is not None
+    }
+    leaders = sorted(scored.values(), reverse=found.greater_is_better)
+    low, high = limits_of([*leaders[: len(leaders) * 4 // 5 + 1], search.before])
+    shown = {n: mean for n, mean in scored.items() if low <= mean <= high}
+    bests = list(accumulate(scored.values(), better))
+    ends = (0.5, len(numbers) + 0.5)
+    steps = [x for start, end in pairwise([*scored, ends[1]]) for x in (start, end)]
+    series = [
+        Series("best so far", steps, [mean for mean in bests for _ in range(2)]),
+        Series("trial", list(shown), list(shown.values()), "points", "●"),
+        Series("untuned" * (search.before is not None), ends, [search.before] * 2, "guide"),
+        Series(
+            "eliminated or far behind" * (len(shown) < len(numbers)),
+            [n for n in numbers if n not in shown],
+            (),
+            "rug",
+        ),
+    ]
+    ticks = [(n, str(n)) for n in numbers if n == 1 or not n % (1 if len(numbers) < 13 else 5)]
+    return Chart(series, "trial", found.metric, ends, (low - (high - low) / 5, high), ticks)
+
+
+def _trial_table(search: Tuned, found: Improvements, newest_first: bool = False) -> Table:
+    assert search.best is not None
+    decimals, sign = decimals_for([search.best.mean], search.best.std), 1 if found.greater_is_better else -1
+    trials = list(enumerate(search.trials, 1))
+    trials.sort(
+        key=lambda each: (
+            -each[0] if newest_first else math.inf if each[1].mean is None else -sign * each[1].mean
+        )
+    )
+    rows: list[list[Cell]] = [
+        [
+            str(number),
+            Span(score(trial.mean, decimals), BEST * (trial is search.best))
+            if trial.mean is not None
+            else Span("eliminated" if trial.eliminated else "no score", MUTED),
+            Span(hyperparameters(trial.params), MUTED * (trial.mean is None)),
+        ]
+        for number, trial in trials
+    ]
+    columns = [
+        Column("trial", True),
+        Column(found.metric, True, min_width=10),
+        Column("hyperparameters", clip_to=20),
+    ]
+    return Table(columns, rows, is_cut=True)
 
 
 def _stack(stack: Stacked, metric: str) -> list[Block]:
@@ -102,6 +208,7 @@ def _search(search: Tuned, found: Improvements) -> list[Block]:
     reasons = Counter(t.reason for t in search.trials if t.reason and not t.eliminated).most_common(2)
     return [
         Heading(f"Tuned {search.title}"),
+        Words(_verdict(search, found.metric)),
         Facts(facts),
         *(Words(f"{count(n, 'trial')} had no score: {why}", WARNING) for why, n in reasons),
         *_by_hyperparameter(trials, 1 if found.greater_is_better else -1, decimals),
@@ -115,23 +222,24 @@ def _by_hyperparameter(trials: Sequence[Trial], sign: int, decimals: int) -> lis
     axes = {
         name: _labels(trials, name, MAX_VALUES if len(varied) == 1 else MAX_VALUES_OF_MANY) for name in varied
     }
-    # Shades go by rank, so that one far-off score does not make the rest look alike.
-    worst_first = sorted(
-        {round(trial.mean or 0.0, decimals) for trial in trials}, key=lambda mean: sign * mean
-    )
+    signed = [sign * round(trial.mean or 0.0, decimals) for trial in trials]
+    worst, top = min(signed), max(signed)
 
     def best(**labels: str) -> tuple[str, float]:
+        """Return the best score at these values, and its place from the worst trial's to the best one's."""
         own = [
-            t.mean
-            for t in trials
-            if all(axes[name][repr(t.params[name])] == at for name, at in labels.items())
+            mean
+            for mean, trial in zip(signed, trials, strict=True)
+            if all(axes[name][repr(trial.params[name])] == at for name, at in labels.items())
         ]
-        rank = max((worst_first.index(round(mean or 0.0, decimals)) + 1 for mean in own), default=0)
-        text = score(worst_first[rank - 1], decimals) + "*" * (rank == len(worst_first)) if rank else "·"
-        return text, rank / len(worst_first)
+        if not own:
+            return "·", 0.0
+        share = (max(own) - worst) / (top - worst) if top > worst else 1.0
+        return score(sign * max(own), decimals) + "*" * (max(own) == top), MIN_SHADE + (1 - MIN_SHADE) * share
 
     shown = {name: list(dict.fromkeys(labels.values())) for name, labels in axes.items()}
-    legend = Words("Each value has the score of its best trial, and * marks the best of all.", MUTED)
+    scale = f"The scale runs from {score(sign * worst, decimals)} to {score(sign * top, decimals)}."
+    legend = Words(f"Each value has the score of its best trial, and * marks the best of all. {scale}", MUTED)
     if len(varied) == 2:
         down, across = varied
         cells = [[best(**{down: row, across: column}) for column in shown[across]] for row in shown[down]]

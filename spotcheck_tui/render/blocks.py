@@ -152,6 +152,18 @@ class Boxplots:
     boxes: Sequence[Box]
     leaders: Sequence[Sequence[float]] = ()
     is_aligned: bool = False  # with the lines of a table beside it, which then names the boxes
+    has_dots: bool = True  # for each score, unless they are the draws of a bootstrap
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """A value on a line between two limits, within a band, beside any earlier value and threshold."""
+
+    limits: Limits
+    value: float
+    band: Limits
+    before: float | None = None
+    threshold: float | None = None
 
 
 @dataclass(frozen=True)
@@ -162,7 +174,7 @@ class Beside:
     is_cut: bool = False  # to the rows that a screen has room for
 
 
-Block = Words | Bullets | Heading | Code | Facts | Table | Heatmap | Chart | Boxplots | Beside
+Block = Words | Bullets | Heading | Code | Facts | Table | Heatmap | Chart | Boxplots | Gauge | Beside
 BARS = Column(need="usual", min_width=6, max_width=50, grows=True)
 
 

@@ -8,10 +8,12 @@ from spotcheck_tui.render.blocks import Boxplots, Chart, Limits, Series
 from spotcheck_tui.render.text import decimals_for, score
 
 LEADERS = 3
+MIN_SHARE_FILLED = 0.75
+BOX_MARGIN = 0.02
 YEARS = (1500, 2200)
 # The scale of boxplots may span this many of a leader's ranges, or this share of the best score.
-RANGES_SPANNED = 5
-SHARE_SPANNED = 0.3
+RANGES_SPANNED = 2.5
+SHARE_SPANNED = 0.05
 
 
 def finite(values: Iterable[float | None]) -> list[float]:
@@ -64,6 +66,20 @@ def round_ticks(limits: Limits, most: int) -> list[tuple[float, str]]:
     return [(tick, score(tick, decimals).replace(",", "," * (not may_be_years))) for tick in ticks]
 
 
+def even_ticks(limits: Limits, rows: int, most: int) -> tuple[Limits, list[tuple[float, str]]]:
+    """Return round ticks, and limits so widened that they fall on every n-th of these rows."""
+    low, high = limits
+    for count in (most, most - 1, most + 1, 2):
+        ticks = round_ticks(limits, count)
+        step = ticks[1][0] - ticks[0][0]
+        for unit in (step / apart for apart in range(rows, 1, -1)):
+            bottom = math.floor(low / unit + 1e-6) * unit
+            top = bottom + (rows - 1) * unit
+            if high <= top + 1e-6 * unit and high - low >= MIN_SHARE_FILLED * (top - bottom) < math.inf:
+                return (bottom, top), ticks
+    return limits, [ticks[0], ticks[-1]]
+
+
 def five_numbers(scores: Sequence[float]) -> list[float]:
     """Empty where no score is finite."""
     if len(values := finite(scores)) < 2:
@@ -86,6 +102,8 @@ def box_limits(plot: Boxplots) -> Limits:
             low, high = min(low, start), max(high, end)
     in_sight = [summary for summary in summaries if low <= summary[2] <= high]
     for end in (summary[index] for summary in in_sight for index in (0, 4)):
-        if not widest or max(high, end) - min(low, end) <= 1.5 * widest:
+        if not widest or max(high, end) - min(low, end) <= 1.25 * widest:
             low, high = min(low, end), max(high, end)
-    return limits_of([low, high])
+    low, high = limits_of([low, high])
+    margin = BOX_MARGIN * high - BOX_MARGIN * low
+    return low - margin, high + margin

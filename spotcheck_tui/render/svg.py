@@ -12,7 +12,7 @@ from spotcheck_tui.render.scales import (
     round_ticks,
     share_of,
 )
-from spotcheck_tui.render.styles import COLOURS, MUTED
+from spotcheck_tui.render.styles import COLOURS, GOOD, MUTED
 from spotcheck_tui.render.text import clip, plain
 
 WIDTH, HEIGHT = 440, 300
@@ -21,6 +21,7 @@ LEFT, RIGHT, TOP, BOTTOM = 80, 424, 12, 256
 BOX_LEFT, BOX_RIGHT, BOX_LINE = 190, 690, 26
 FEW_POINTS = 41
 TICKS = 5
+BOX_CLASSES = {MUTED: "faint", GOOD: "c3"}
 
 
 def escaped(text: object) -> str:
@@ -64,11 +65,15 @@ def box_figure(plot: Boxplots) -> str:
         if not limits[0] <= summary[2] <= limits[1]:
             parts.append(_text(BOX_LEFT, y + 4, f"median {summary[2]:.4g}, off the scale", "start"))
             continue
+        shown = [value for value in box.scores if plot.has_dots and limits[0] <= value <= limits[1]]
+        dots = "".join(
+            f'<circle cx="{_place(v, limits, BOX_LEFT, BOX_RIGHT)}" cy="{y}" r="2.5"/>' for v in shown
+        )
         parts.append(
-            f'<g class="box {"faint" if box.style == MUTED else "c0"}">'
+            f'<g class="box {BOX_CLASSES.get(box.style, "c0")}">'
             f'<path d="M{low} {y}H{first}M{third} {y}H{high}"/>'
             f'<rect x="{first}" y="{y - 8}" width="{third - first:.1f}" height="16"/>'
-            f'<path d="M{median} {y - 8}v16" stroke-width="3"/></g>'
+            f'<path d="M{median} {y - 8}v16" stroke-width="3"/>{dots}</g>'
         )
     return f"<figure>{_svg(BOX_RIGHT + 20, bottom + 24, plot.title, parts)}</figure>"
 

@@ -8,7 +8,7 @@ from textual.message import Message
 
 if TYPE_CHECKING:
     from spotcheck.api.draft import Draft
-    from spotcheck.api.improve import PendingStep
+    from spotcheck.api.improvements import PendingStep
     from spotcheck.api.leaderboard import Leaderboard
     from spotcheck.api.run import Run
 
@@ -35,5 +35,6 @@ class OpenDetails(Message):
     models: tuple[str, ...]  # none stands for the best of each family
     plot: str
     top: int = 10
-    row: int | None = None  # whose reasons are to be found at once
+    row: int | None = None  # whose reasons to show
+    fits_at_once: bool = False  # without waiting for Enter
     follow_step: "Callable[[PendingStep], None]" = lambda step: None  # for tuning that is started there

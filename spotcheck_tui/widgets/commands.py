@@ -10,7 +10,15 @@ from textual.screen import Screen
 from spotcheck_tui.render.blocks import Span
 from spotcheck_tui.render.styles import HEADING
 
-SPELLINGS = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→", "ctrl+p": "^p"}
+SPELLINGS = {
+    "escape": "esc",
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+    "ctrl+p": "^p",
+    "ctrl+s": "^s",
+}
 SPELLINGS |= {"pageup": "pgup", "pagedown": "pgdn", "slash": "/"}
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any
 
 from textual.app import App, ComposeResult
@@ -14,7 +15,7 @@ from spotcheck.errors import SpotcheckError
 from spotcheck_tui.forms.form import Action, Form, Setting
 from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.render.blocks import Block, Cell, Column, Span, Words
-from spotcheck_tui.render.styles import ACCENT, BAD, BEST, HEADING, MUTED
+from spotcheck_tui.render.styles import ACCENT, BAD, BEST, CHANGED, HEADING, MUTED
 from spotcheck_tui.widgets.dialogs import ConfirmDialog, Dialog, paragraphs
 from spotcheck_tui.widgets.frame import saying_if_slow
 from spotcheck_tui.widgets.page import Page
@@ -50,8 +51,14 @@ async def ask_for(app: App, setting: Setting, change: Callable[[str, Any], objec
     return await ask_for(app, answer[0], change) if answer and isinstance(answer[0], Setting) else answer
 
 
-class SettingList(RowList[Setting | None]):
-    """The first row, None, is the form's action."""
+async def ask_to_save(app: App, form: Action[Any, str]) -> None:
+    """Show a form that writes a file, and say what it wrote. Call it from a worker."""
+    if written := await app.push_screen_wait(FormDialog(form)):
+        app.notify(written[0])
+
+
+class SettingList(RowList[Setting | str | None]):
+    """The first row, None, is the form's action. A string is a heading, which the cursor passes over."""
 
     BINDINGS = [
         END_SEARCH,
@@ -71,27 +78,39 @@ class SettingList(RowList[Setting | None]):
         self.form = form
 
     def reload(self) -> None:
-        self.set_items([None, *self.form.settings()])
+        groups = groupby(self.form.settings(), lambda setting: setting.heading)
+        self.set_items([None, *(item for heading, own in groups for item in (heading, *own) if item)])
+
+    @property
+    def setting(self) -> Setting | None:
+        return self.current if isinstance(self.current, Setting) else None
 
     @property
     def about(self) -> list[Block]:
-        if (setting := self.current) is None:
+        if (setting := self.setting) is None:
             return paragraphs(self.form.about, MUTED)
         return [Words([setting.spec.help, Span(f" ({setting.flag})", MUTED)])]
 
     def columns(self, width: int) -> Sequence[Column]:
         return [Column(), Column(clip_to=1)]
 
-    def cells(self, item: Setting | None) -> Sequence[Cell]:
+    def cells(self, item: Setting | str | None) -> Sequence[Cell]:
         if item is None:
             return [Span(f"[ {self.form.action} ]", BEST)]
-        return [item.spec.label, Span(item.typed or item.otherwise, HEADING if item.is_set else MUTED)]
+        if isinstance(item, str):
+            return [Span(item, HEADING)]
+        return [item.spec.label, Span(item.typed or item.otherwise, CHANGED if item.is_set else MUTED)]
 
-    def identify(self, item: Setting | None) -> str:
-        return item.name if item else ""
+    def identify(self, item: Setting | str | None) -> str:
+        return item.name if isinstance(item, Setting) else item or ""
 
-    def search_text(self, item: Setting | None) -> str:
-        return f"{item.spec.label} {item.flag} {item.spec.help}" if item else ""
+    def search_text(self, item: Setting | str | None) -> str:
+        return f"{item.spec.label} {item.flag} {item.spec.help}" if isinstance(item, Setting) else ""
+
+    def action_move(self, lines: int, pages: int = 0) -> None:
+        super().action_move(lines, pages)
+        if isinstance(self.current, str):
+            super().action_move(1 if lines + pages > 0 else -1)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("submit", "change", "remove"):
@@ -104,11 +123,11 @@ class SettingList(RowList[Setting | None]):
         self.post_message(self.Submitted())
 
     def action_change(self) -> None:
-        if setting := self.current:
+        if setting := self.setting:
             self.ask(setting)
 
     def action_remove(self) -> None:
-        if setting := self.current:
+        if setting := self.setting:
             self._set(setting.name, setting.default)
 
     @worker()
@@ -132,6 +151,11 @@ class SettingList(RowList[Setting | None]):
 class FormDialog(Dialog[Any]):
     """It does its form's work, and is dismissed with a tuple of the result. Esc calls the work off."""
 
+    BINDINGS = [
+        Binding("escape", "cancel", "cancel", tooltip="Call off the work that a form has begun."),
+        *Dialog.BINDINGS,
+    ]
+
     def __init__(self, form: Action) -> None:
         super().__init__(form.title)
         self.form, self.settings, self.status = form, SettingList(form), Page(id="status")
@@ -151,6 +175,15 @@ class FormDialog(Dialog[Any]):
     def on_unmount(self) -> None:
         self.monitor.cancelled.set()
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return self.settings.disabled if action == "cancel" else True
+
+    def action_cancel(self) -> None:
+        self.dismiss()
+        self.app.call_later(
+            self.app.notify, f'"{self.form.title}" was cancelled before it had finished.', severity="warning"
+        )
+
     def on_row_list_changed(self) -> None:
         self._show_status()
 
@@ -166,6 +199,7 @@ class FormDialog(Dialog[Any]):
         if replaced and not await self.app.push_screen_wait(question):
             return
         self.settings.disabled = True
+        self.refresh_bindings()
         if result := await self._work(self.form.submit, self.monitor, bool(replaced)):
             self.finish(result)
         else:

@@ -20,6 +20,7 @@ from spotcheck_tui.widgets.lines import Lines
 NOTICE_SECONDS = 5
 SLOW_SECONDS = 0.4
 ALWAYS_SHOWN = ("command_palette", "help", "app.quit")
+STAGES = {"Data": "blue", "Columns": "magenta", "Models": "yellow", "Results": "green", "Details": "cyan"}
 IN_PALETTE = "In the palette (Ctrl+P)"
 HELP_COLUMNS = (Column(), Column(clip_to=20, wraps=True))
 
@@ -35,6 +36,7 @@ class AppScreen(Screen[None], inherit_bindings=False):
         Binding("q,ctrl+c", "app.quit", "quit", tooltip="Quit. A live run can be stopped or left running."),
     ]
     PALETTE: tuple[Command, ...] = ()
+    STAGE = ""  # which of the STAGES the screen belongs to
 
     def why_not(self, action: str) -> str | None:
         """Why an action cannot be taken now. Its key then says so, and leaves the footer."""
@@ -67,7 +69,19 @@ class Header(Lines):
 
     def lines(self, width: int, height: int) -> list[Text]:
         left, right = (plain(text or "") for text in (self.screen.title, self.screen.sub_title))
-        return [spread(Text(left, STRONG), Text(right), width)]
+        start = Text.assemble(self._stages(), "  ", (left, STRONG))
+        while start.cell_len + len(right) + 2 > width and " · " in right:  # the last facts matter least
+            right = right.rpartition(" · ")[0]
+        return [spread(start, Text(right), width)]
+
+    def _stages(self) -> Text:
+        """Every stage with this one marked, or where room is short this one and its number."""
+        stage = getattr(self.screen, "STAGE", "")
+        style = f"bold reverse {STAGES[stage]}"
+        if not self.screen.has_class("-wide"):
+            return Text(f" {list(STAGES).index(stage) + 1}/{len(STAGES)} {stage} ", style)
+        names = [Text(f" {name} ", style if name == stage else MUTED) for name in STAGES]
+        return Text.assemble(("›", MUTED)).join(names)
 
 
 class Footer(Lines):

@@ -8,6 +8,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from spotcheck_tui.render.styles import MUTED
+from spotcheck_tui.render.text import plain
 
 _console = Console(force_terminal=True, legacy_windows=False)
 
@@ -34,6 +35,14 @@ class Lines(Widget):
         for y in range(min(height, max(len(old), len(self._strips)))):
             if old[y : y + 1] != self._strips[y : y + 1]:
                 self.refresh(Region(0, y, width, 1))
+
+    def set_titles(self, title: str, subtitle: str = "") -> None:
+        """Put the user's text on the border. Textual would repaint all of it even for the same text."""
+        titles = plain(title), plain(subtitle)
+        if titles != tuple(
+            Text.from_markup(text or "").plain for text in (self.border_title, self.border_subtitle)
+        ):
+            self.border_title, self.border_subtitle = map(Text, titles)  # type: ignore[assignment]
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self.lines(width, 0))

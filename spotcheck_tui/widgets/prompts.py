@@ -27,13 +27,13 @@ def accept_any(value: Any) -> None:
 
 
 class TextInput(Input):
-    """Its cursor does not blink, which would keep a slow link busy."""
+    """Typing replaces its first text, and an arrow keeps that."""
 
     takes_spaces = True
 
     def __init__(self, value: str = "", placeholder: str = "") -> None:
-        super().__init__(value, placeholder, select_on_focus=False)
-        self.cursor_blink = False
+        super().__init__(value, placeholder)
+        self.cursor_blink = False  # it would keep a slow link busy
 
     def check_consume_key(self, key: str, character: str | None) -> bool:
         return (self.takes_spaces or key != "space") and super().check_consume_key(key, character)
@@ -91,7 +91,7 @@ class ListDialog(AskDialog):
 
     def __init__(self, title: str, prompt: str = "", text: str = "", **more: Any) -> None:
         super().__init__(title, prompt, text, **more)
-        self.choices = ChoiceList()
+        self.choices, self.field.select_on_focus = ChoiceList(), False  # a path or a join is continued
         self.choices.can_focus = self.has_moved = False
 
     def body(self) -> ComposeResult:

@@ -50,8 +50,8 @@ class RowList(Lines, Generic[Item], can_focus=True):
 
     def __init__(self, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id, classes)
-        self.items: list[Item] = []
-        self.matching: list[Item] = []  # those that the search lets through
+        self.items: Sequence[Item] = []
+        self.matching: Sequence[Item] = []  # those that the search lets through
         self.selection: set[Hashable] = set()
         self.cursor = self.top = 0
         self.search, self.is_typing = "", False
@@ -67,6 +67,9 @@ class RowList(Lines, Generic[Item], can_focus=True):
     def identify(self, item: Item) -> Hashable:
         return item
 
+    def rows_to_measure(self) -> list[Sequence[Cell]]:
+        return [self.cells(item) for item in self.items[:ROWS_MEASURED]]
+
     def search_text(self, item: Item) -> str:
         return " ".join(text_of(cell).strip() for cell in self.cells(item))
 
@@ -81,7 +84,7 @@ class RowList(Lines, Generic[Item], can_focus=True):
     @property
     def chosen(self) -> list[Item]:
         """What a key acts on: the selected items, or else the current one."""
-        return self.selected or self.matching[self.cursor : self.cursor + 1]
+        return self.selected or list(self.matching[self.cursor : self.cursor + 1])
 
     def set_items(self, items: Iterable[Item]) -> None:
         before, self.items, self._table = self.current, list(items), None
@@ -171,11 +174,11 @@ class RowList(Lines, Generic[Item], can_focus=True):
         return max(height - self._fixed_lines(self.size.width), 1)
 
     def lines(self, width: int, height: int) -> list[Text]:
-        room, table = self.room(height), self._layout_for(width)
+        room, table = self.room(height), self.layout_for(width)
         self.top = max(0, min(max(self.top, self.cursor - room + 1), self.cursor, len(self.matching) - room))
         rows = [
             self.line(item, at == self.cursor)
-            for at, item in enumerate(self.matching[self.top :][:room], self.top)
+            for at, item in enumerate(self.matching[self.top : self.top + room], self.top)
         ]
         lines = [Text(" " * GUTTER) + table.header()] * any(column.title for column in table.columns)
         lines += with_scroll_bar(rows, width, self.top, len(self.matching))
@@ -188,23 +191,20 @@ class RowList(Lines, Generic[Item], can_focus=True):
         return lines
 
     def line(self, item: Item, is_current: bool = False) -> Text:
-        table = self._layout_for(self.size.width)
+        table = self.layout_for(self.size.width)
         is_selected = self.identify(item) in self.selection
         return with_cursor(
             self, table.lines(self.cells(item))[0], table.width + GUTTER, is_current, is_selected
         )
 
-    def _layout_for(self, width: int) -> TableLayout:
+    def layout_for(self, width: int) -> TableLayout:
         width = max(width - GUTTER - 1, 1)  # the last cell is the scroll bar's
         if self._table is None or self._table.width != width:
-            columns = self.columns(width)
-            self._table = TableLayout(
-                columns, [self.cells(item) for item in self.items[:ROWS_MEASURED]], width
-            )
+            self._table = TableLayout(self.columns(width), self.rows_to_measure(), width)
         return self._table
 
     def _fixed_lines(self, width: int) -> int:
-        has_header = any(column.title for column in self._layout_for(width).columns)
+        has_header = any(column.title for column in self.layout_for(width).columns)
         return has_header + bool(self.CAN_SEARCH and (self.is_typing or self.search))
 
     def _wants_other_height(self, lines_before: int) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import wraps
 from importlib import import_module
 from typing import Any, ParamSpec, TypeVar
@@ -81,3 +82,11 @@ async def preload(*modules: str) -> None:
                 import_module(module)
 
     await in_thread(load)
+
+
+async def start_runner() -> None:
+    """Start a runner ahead of need, so that its libraries are loaded by then."""
+    from spotcheck.api import launch
+
+    with suppress(SpotcheckError):  # the work that needs it will say why
+        await in_thread(launch.warm_up)

@@ -120,6 +120,9 @@ class ScriptedRun:
 
     predictions = entries
 
+    def steps(self):
+        return self.entries(())
+
     def log(self):
         return "started 2 workers\n"
 

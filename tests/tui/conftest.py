@@ -7,12 +7,12 @@ from tests.support.inspecting import run_of, table
 
 @pytest.fixture(autouse=True)
 def no_runner_ahead_of_need(monkeypatch):
-    monkeypatch.setattr("spotcheck_tui.screens.columns.screen.warm_up", lambda: None)
+    monkeypatch.setattr("spotcheck.api.launch.warm_up", lambda: None)
 
 
 @pytest.fixture(autouse=True)
 def no_wait_for_the_cursor_to_rest(monkeypatch):
-    for module in ("columns.expression", "data.preview", "results.overview"):
+    for module in ("columns.expression", "data.preview", "results.overview", "what_if"):
         monkeypatch.setattr(f"spotcheck_tui.screens.{module}.SETTLE_SECONDS", 0.02)
 
 

@@ -15,6 +15,7 @@ from spotcheck.store.specs import Effect, EffectCurve, Importances, ImportanceSp
 # A curve counts as monotonic if it goes back by less than this share of its whole range.
 MAX_REVERSAL = 0.4
 MIN_SHARE_OF_LARGEST = 0.4  # above this share of the largest effect, one needs no importance to be clear
+MAX_SHARE_OF_A_FLAT_EFFECT = 0.1
 MAX_WORDS, WORDS_IN_A_SENTENCE = 12, 3
 POINT_KEYS = ("label", "x", "rows", "mean", "low", "high")
 MIN_T, MIN_FOLDS_TO_TEST = 3.0, 4
@@ -59,8 +60,15 @@ def effects(data: PlotData) -> Numbers:
         # Folds share most of their rows, so they agree on a fluke too. Redundant columns have
         # no importance, though, and count by the size of their effect.
         is_large = has_signal and _range(effect.curves[0]) > MIN_SHARE_OF_LARGEST * largest
-        each["is_clear"] = each["is_clear"] and (is_large or _is_important(data, refits.drops[name]))
-    return {"folds": refits.folds, "effects": [each | {"in_words": _sentence(each)} for each in described]}
+        folds_agree, size = each["is_clear"], np.ptp([point["mean"] for point in each["points"]])
+        each["is_clear"] = folds_agree and (is_large or _is_important(data, refits.drops[name]))
+        each["in_words"] = _sentence(each)
+        if not each["is_clear"] and size <= MAX_SHARE_OF_A_FLAT_EFFECT * largest:
+            each["in_words"] = f"{name} hardly changes {each['of']['in_words']}."
+        elif not each["is_clear"]:
+            doubt = "This does not help the score." if folds_agree else "The folds disagree on this."
+            each["in_words"] += f" {doubt}"
+    return {"folds": refits.folds, "effects": described}
 
 
 def _range(curve: EffectCurve) -> float:
@@ -150,8 +158,6 @@ def _labels(values: pd.Series, kind: str) -> list[str]:
 def _sentence(effect: Numbers) -> str:
     """Describe the shape of an effect in one sentence."""
     column, quantity, points = effect["column"], effect["of"]["in_words"], effect["points"]
-    if not effect["is_clear"]:
-        return f"{column} has no clear effect on {quantity}."
     if effect["kind"] == "text":
         return _words_sentence(
             column, quantity, [(p["label"], p["mean"] - effect["average"]) for p in points]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spotcheck.analysis.browsing import identifying, numbered_rows
 from spotcheck.analysis.plot_data import Numbers, PlotData, TestedRows, class_code
 from spotcheck.data.values import as_text, stored_as
 from spotcheck.planning.plan import Plan
@@ -64,30 +65,14 @@ def score_columns(plan: Plan, prediction: Prediction) -> dict[str, np.ndarray]:
 
 
 def as_frame(data: PlotData, listing: Listing, most_columns: int | None = None) -> pd.DataFrame:
-    """Return a listing as a table: row number, identifiers, computed columns, and the user's others.
-
-    `attrs["ours"]` names the computed columns. Each gets a trailing `_` if the user has a column of its name.
-    """
+    """Return a listing as a table of `numbered_rows`, with up to `most_columns` of the user's others."""
     lags = set(data.plan.schema.added) - {STEP_AHEAD}
     columns = [c for c in data.plan.schema.columns if c.role != "target" and c.name not in lags]
-    identifiers = [c.name for c in columns if c.kind == "identifier" or c.role in ("group", "series", "time")]
+    identifiers = identifying(columns)
     others = [column.name for column in columns if column.name not in identifiers][:most_columns]
     original = data.read_columns([*identifiers, *others])
-    original = original.take(listing.positions).reset_index(drop=True) if len(original) else original
-    table: dict[str, Any] = {}
-
-    def add(name: str, cells: Any) -> str:
-        while name in original or name in table:
-            name += "_"
-        table[name] = cells
-        return name
-
-    add("row", listing.positions + 1)
-    table |= {name: original[name] for name in identifiers}
-    added = [add(name, cells) for name, cells in listing.columns.items()]
-    frame = pd.DataFrame(table | {name: original[name] for name in others})
-    frame.attrs["ours"] = added
-    return frame
+    original = original.take(listing.positions) if len(original) else original
+    return numbered_rows(listing.positions, original[[*identifiers, *others]], identifiers, listing.columns)
 
 
 def first_rows(data: PlotData, listing: Listing) -> Numbers:

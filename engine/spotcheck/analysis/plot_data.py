@@ -34,6 +34,8 @@ class PlotRequest:
     label: str | None = None  # the class that is set against the rest
     by: str | None = None
     row: int | None = None  # counted from 1
+    changes: tuple[str, ...] = ()  # to that row, as COLUMN=VALUE
+    flip: bool = False
     series: str | None = None
     param: str | None = None
     threshold: str | None = None  # a number, or a goal such as "recall=0.95"

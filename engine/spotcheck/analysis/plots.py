@@ -386,7 +386,7 @@ DECLARED = (
         "An effect is what the row's value adds, compared with typical values. It is no proof of a cause.",
         reasons.reasons,
         models="several",
-        settings=("row", "label"),
+        settings=("row", "label", "changes", "flip"),
         spec=reasons.reasons_spec,
     ),
     Plot(
@@ -427,7 +427,7 @@ DECLARED = (
         "Boxplots",
         WHICH,
         "How each model's score varies between folds",
-        "A box holds the middle half of the scores, split at the median. The whiskers reach the extremes.",
+        "Each dot is a fold, and a ring several. The box holds the middle half, and its bar is the median.",
         comparing.boxplots,
         tasks=None,
         needs=None,

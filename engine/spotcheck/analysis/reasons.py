@@ -7,13 +7,17 @@ from spotcheck.analysis.listing import mistakes, outcomes
 from spotcheck.analysis.plot_data import InspectedModel, Numbers, PlotData
 from spotcheck.data.values import as_text, stored_as
 from spotcheck.errors import SpotcheckError
+from spotcheck.planning.plan import Plan
+from spotcheck.resampling.resampling import Rows
 from spotcheck.store.results import FINAL, HOLDOUT
 from spotcheck.store.specs import ReasonsSpec
+
+FITTED_ON = {FINAL: "all rows", HOLDOUT: "training rows"}
 
 
 def reasons_spec(data: PlotData, model: InspectedModel) -> ReasonsSpec:
     """Return the spec of the fit that explains the requested row."""
-    return ReasonsSpec(model.name, param=data.explained or "", values=(_position(data),))
+    return ReasonsSpec(model.name, param=data.explained or "", values=(requested_position(data),))
 
 
 def reasons(data: PlotData) -> Numbers:
@@ -21,7 +25,7 @@ def reasons(data: PlotData) -> Numbers:
 
     The first model's are at the top level. If there are several models, `by_model` has those of each.
     """
-    position, schema = _position(data), data.plan.schema
+    position, schema = requested_position(data), data.plan.schema
     keys = [column.name for column in schema.columns if column.kind == "identifier"][:1]
     features = list(dict.fromkeys(name for model in data.models for name in model.refits.effects))
     cells = data.read_columns([*keys, *features]).take([position])
@@ -36,14 +40,19 @@ def reasons(data: PlotData) -> Numbers:
     return about | by_model[0] | ({"by_model": by_model} if len(by_model) > 1 else {})
 
 
-def _position(data: PlotData) -> int:
+def requested_position(data: PlotData) -> int:
     """Return the position of the requested row, by default that of the worst mistake."""
-    row, count = data.question.row, len(data.rows.target)
-    if row is None:
+    if data.question.row is None:
         return int(next(iter(mistakes(data).positions), data.model.once.positions[0]))
+    return row_position(data.question.row, data.plan, data.rows)
+
+
+def row_position(row: int, plan: Plan, rows: Rows) -> int:
+    """Return the position of a row that is counted from 1, or raise if it can have no prediction."""
+    count = len(rows.target)
     if not 1 <= row <= count:
-        raise SpotcheckError(f"{data.plan.data_name} has the rows 1 to {count:,}, and no row {row:,}.")
-    if data.rows.anchors and not data.rows.anchors.history[row - 1]:
+        raise SpotcheckError(f"{plan.data_name} has the rows 1 to {count:,}, and no row {row:,}.")
+    if rows.anchors and not rows.anchors.history[row - 1]:
         raise SpotcheckError(
             f"Row {row:,} has no forecast, since it has no history before it or was not used."
         )
@@ -55,7 +64,7 @@ def _model_reasons(data: PlotData, model: InspectedModel, position: int, values:
     tested = model.once.take(np.flatnonzero(model.once.positions == position))
     ordered = sorted(effects, key=lambda name: -abs(effects[name]))
     return {
-        "fitted_on": {FINAL: "all rows", HOLDOUT: "training rows"}.get(split, "other folds"),
+        "fitted_on": FITTED_ON.get(split, "other folds"),
         # A row of the test set has none, so that explaining it is no use of its target.
         "outcome": {name: cells[0] for name, cells in outcomes(data, tested).items() if len(cells)},
         "of": quantity.as_json,

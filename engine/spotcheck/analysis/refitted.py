@@ -177,7 +177,7 @@ def _diagnosis(data: PlotData, points: list[Numbers]) -> Numbers:
     """Return whether a learning curve shows overfitting or underfitting, and whether it still rises."""
     known = [point for point in points if None not in (point["training"], point["validation"])]
     if len(known) < 2:
-        return {"fit": None, "still_improving": None}
+        return {"fit": None, "still_improving": None, "last_gain": None}
     metric, last = data.metric, known[-1]
     negligible = metric.negligible(last["validation"])
     wide = WIDE_GAP * negligible if metric.unit_scale else WIDE_GAP_OF_ERRORS * abs(last["validation"])
@@ -187,8 +187,10 @@ def _diagnosis(data: PlotData, points: list[Numbers]) -> Numbers:
         # Scores that lie close together are poor only if some other model does clearly better.
         row = data.model.row
         fit = "underfits" if row.baseline or (row.rank and not row.tied) else "balanced"
-    gain = metric.sign * (last["validation"] - known[max(len(known) - 3, 0)]["validation"])
-    return {"fit": fit, "still_improving": gain > negligible}
+    earlier = known[max(len(known) - 3, 0)]
+    gain = metric.sign * (last["validation"] - earlier["validation"])
+    last_gain = {"from": earlier["rows"], "to": last["rows"], "gain": gain}
+    return {"fit": fit, "still_improving": gain > negligible, "last_gain": last_gain}
 
 
 def _grid_over(domain: Range | Choices, current: Any) -> list[Any]:

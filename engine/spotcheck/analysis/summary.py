@@ -1,10 +1,13 @@
 """The summary of one model: its scores, hyperparameters and preprocessing."""
 
 from spotcheck.analysis.plot_data import Numbers, PlotData
+from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.keys import fitted_view
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import Recipe
+from spotcheck.catalog.space import format_domain
 from spotcheck.catalog.titles import titles_of
+from spotcheck.catalog.values import format_value
 from spotcheck.catalog.views import Stage, format_view
 from spotcheck.errors import SpotcheckError
 from spotcheck.planning.plan import Plan
@@ -29,6 +32,7 @@ def summary(data: PlotData) -> Numbers:
         "wrappers": recipe.wrappers,
         "members": [member.family for member in recipe.members],
         "base_models": _base_models(recipe),
+        "tunable": _tunable(recipe),
     }
     if data.question.on_holdout:
         scores = model.entry.summary.holdout
@@ -69,6 +73,18 @@ def _base_models(recipe: Recipe) -> list[Numbers]:
         {"name": name, "weight": w, **titles[name]._asdict()} for name, w in zip(names, weights, strict=True)
     ]
     return sorted(models, key=lambda model: -model["weight"])
+
+
+def _tunable(recipe: Recipe) -> list[Numbers]:
+    """Return the hyperparameters that have a usual range, each with its value in this model."""
+    if (family := FAMILIES.get(recipe.family)) is None or recipe.search:
+        return []
+    settings = family.settings(recipe.params)
+    return [
+        {"name": name, "value": format_value(settings[name]) if name in settings else "default"}
+        | {"is_set": name in recipe.params, "range": format_domain(domain)}
+        for name, domain in family.space.items()
+    ]
 
 
 def _stage_words(stage: Stage) -> str:

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from spotcheck.catalog.families import FAMILIES, families_for, family_named, suits
-from spotcheck.catalog.family import Choices, Domain, Family
+from spotcheck.catalog.family import Family
 from spotcheck.catalog.library import load, parameter_names
 from spotcheck.catalog.params import THREADS
 from spotcheck.catalog.plugins import load_plugins as load_plugins
 from spotcheck.catalog.presets import PRESETS
-from spotcheck.catalog.values import format_value
+from spotcheck.catalog.space import format_domain as format_domain
 from spotcheck.catalog.values import format_values as format_values
 from spotcheck.catalog.view import View
 from spotcheck.catalog.views import VIEWS
@@ -39,13 +39,6 @@ def names_for(option: str) -> Iterable[str]:
 def wrappers_for(family: Family, task: str) -> list[Wrapper]:
     """Return the wrappers that can be put around a family's models for this task."""
     return [w for w in WRAPPERS.values() if not why_unsuitable((w.name,), family, task)]
-
-
-def format_domain(domain: Domain, log_suffix: str = ":log") -> str:
-    """Format a hyperparameter's values or range as they are typed, such as `0.1..10:log`."""
-    if isinstance(domain, Choices):
-        return format_values(domain.values)
-    return f"{format_value(domain.low)}..{format_value(domain.high)}{log_suffix if domain.log else ''}"
 
 
 def catalog_facts(task: str | None = None) -> Facts:

@@ -70,6 +70,7 @@ class Delivery:
     interval: float | None = None
     base_values: dict[Quantity, float] = field(default_factory=dict)  # of the reasons
     requirements: tuple[str, ...] = ()  # of an export, as pip takes them
+    scored: pd.DataFrame | None = None  # the predictions, with any probabilities that were not written
 
     @property
     def as_json(self) -> dict[str, Any]:
@@ -200,10 +201,12 @@ def predict(
     request: PredictRequest,
     overwrite: bool = False,
     watch: Monitor | None = None,
+    with_scores: bool = False,
 ) -> Delivery:
     """Predict the rows of a table, and write them to `request.out` if that is set.
 
-    `table` comes from `read_new_table`. `source` has the request's model and threshold already.
+    `table` comes from `read_new_table`. `source` has the request's model and threshold already. With
+    `with_scores`, the result's `scored` has any probabilities of the classes, even if they are not written.
     """
     watch, out, card = watch or Monitor(), request.out, source.preview().card
     inputs = table.paths if table else ()
@@ -213,14 +216,18 @@ def predict(
     if request.toward is not None and not request.reasons:
         raise SpotcheckError("--toward chooses among the reasons, so it needs --reasons too.")
     reasons = ReasonsWanted(request.reasons, request.label, request.toward) if request.reasons else None
-    extras = Extras(request.probabilities, request.interval, reasons)
+    adds_scores = with_scores and bool(card.labels) and source.preview().has_probabilities
+    unwritten = [f"p({label})" for label in card.labels if adds_scores and not request.probabilities]
+    extras = Extras(request.probabilities or adds_scores, request.interval, reasons)
     as_written = bool(path and path.suffix.lower() in (".csv", ".tsv"))
     card, predictions = card.delivery.predict(source, table, request.id, extras, as_written, watch.begin)
-    notes = list(predictions.warnings)
+    notes, frame = list(predictions.warnings), predictions.frame.drop(columns=unwritten, errors="ignore")
     if path:
         watch.begin(f"Writing {path.name}")
-        notes += write_table(predictions.frame, path, overwrite, private=False)
-    return Delivery(card, path, tuple(notes), predictions.frame, extras.interval, predictions.base_values)
+        notes += write_table(frame, path, overwrite, private=False)
+    return Delivery(
+        card, path, tuple(notes), frame, extras.interval, predictions.base_values, scored=predictions.frame
+    )
 
 
 def evaluate(

@@ -1,12 +1,15 @@
 """Comparing two runs: the settings that changed, and the change in each model's score."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from spotcheck.api.run import Run
+from spotcheck.api.runs import open_run
+from spotcheck.errors import SpotcheckError
 from spotcheck.options import DEFAULTS, EARLIER, OUTPUT, SPECS, TEST_SOURCE, flag, join_list
 from spotcheck.planning.plan import Plan
 from spotcheck.ranking.bootstrap import Bootstrap
@@ -67,6 +70,7 @@ class Diff:
     unpaired: str | None  # why the scores cannot be paired
     folds: int = 0  # the number of paired folds
     shared_rows: int | None = None  # the number of rows that both tested, if either tested others too
+    winners: ModelChange | None = None  # from one run's winner to the other's, if their scores can be paired
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -79,17 +83,30 @@ class Diff:
             "folds": self.folds,
             "shared_rows": self.shared_rows,
             "changes": [asdict(change) for change in self.changes],
+            "winners": self.winners and asdict(self.winners) | {"verdict": self.winners.verdict},
             "models": [asdict(model) | {"verdict": model.verdict} for model in self.models],
         }
 
 
-def diff_runs(first: Run, second: Run, metric: str | None = None) -> Diff:
+def diff_from_earlier(run: Run, metric: str | None = None) -> Diff | None:
+    """Compare a run's winner with that of the run whose splits it took, if there is one to pair it with."""
+    with suppress(SpotcheckError):  # it may have been deleted since
+        if reference := run.options.splits_of:
+            diff = diff_runs(open_run(reference), run, metric, only_winners=True)
+            return diff if diff.winners else None
+    return None
+
+
+def diff_runs(first: Run, second: Run, metric: str | None = None, only_winners: bool = False) -> Diff:
     """Compare two runs under `metric`, or else under the second run's metric."""
     after = second.leaderboard_with_expected_score(metric)
     difference = _why_incomparable(first.plan, second.plan, after.metric)
     is_comparable = difference is None
     before = first.leaderboard_with_expected_score(after.metric if is_comparable else None)
-    changes, matched = tuple(_setting_changes(first, second)), list(_match_models(before, after))
+    changes, matched = (
+        tuple(_setting_changes(first, second)),
+        [] if only_winners else list(_match_models(before, after)),
+    )
     models = tuple(_unpaired_change(old, new, is_comparable) for old, new in matched)
     try:
         if difference:
@@ -104,7 +121,11 @@ def diff_runs(first: Run, second: Run, metric: str | None = None) -> Diff:
         for model, (old, new) in zip(models, matched, strict=True)
     )
     shared_rows = None if pairing.is_whole else pairing.tested
-    return Diff(before, after, changes, models, None, pairing.plan.scheme.count, shared_rows)
+    winners = None
+    if before.winner and after.winner:
+        change = _unpaired_change(before.winner, after.winner, True)
+        winners = _paired_change(change, (before.winner.name, after.winner.name), pairing, after.metric)
+    return Diff(before, after, changes, models, None, pairing.plan.scheme.count, shared_rows, winners)
 
 
 def _why_incomparable(first: Plan, second: Plan, metric: str) -> str | None:

@@ -60,9 +60,9 @@ class Draft:
         return cls(options, load_table(options, progress, cancelled))
 
     @classmethod
-    def like(cls, reference: str, drop: tuple[str, ...] = ()) -> "Draft":
-        """Return a draft with an earlier run's table and options, and with `drop` as for --drop."""
-        return cls.load(resolve_like(Options(like=reference, drop=drop)))
+    def like(cls, reference: str) -> "Draft":
+        """Return a draft with an earlier run's table and options."""
+        return cls.load(resolve_like(Options(like=reference)))
 
     @property
     def is_target_guessed(self) -> bool:

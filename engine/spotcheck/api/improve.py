@@ -1,11 +1,9 @@
-"""Requesting tuning or stacking of a run, and reading the results.
+"""Requesting tuning or stacking of a run.
 
 An invalid request is refused before any fit.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from statistics import fmean, pstdev
 from typing import Any
 
 from spotcheck.api.requests import TuneRequest
@@ -17,17 +15,12 @@ from spotcheck.catalog.names import name_for, parse_name
 from spotcheck.catalog.params import check_param, parse_grids, parse_param
 from spotcheck.catalog.recipe import META_MODELS, STACK, XGB, Candidate, Problem, Recipe, Search
 from spotcheck.catalog.space import GRID, METHODS, RANDOM, TPE, Space, as_grid, default_space, size_of
-from spotcheck.catalog.titles import title_of
 from spotcheck.catalog.views import VIEWS, parse_view, view_space, with_argument
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.options import Options
-from spotcheck.ranking.leaderboard import Progress, Row
-from spotcheck.ranking.notes import Stacked, summarize_stacks
-from spotcheck.store.results import Entry
-from spotcheck.store.specs import NestedResult, Nesting, NewModels, SearchResult, StackSpec, TuneSpec
+from spotcheck.ranking.leaderboard import Row
+from spotcheck.store.specs import Nesting, StackSpec, TuneSpec
 from spotcheck.tasks.registry import TASKS
-
-__all__ = ["Improvements", "PendingStep", "Stacked", "Trial", "Tuned", "read_improvements", "stack", "tune"]
 
 DEFAULT_TRIALS = 30
 TRIALS_UNDER_A_BUDGET = 1000
@@ -230,126 +223,3 @@ def _check_meta_param(meta_model: str, name: str, value: Any) -> None:
     if type(value) not in (int, kind) or not low <= value <= high:
         noun = "whole number" if kind is int else "number"
         raise SpotcheckError(f"{meta_model}.{name} must be a {noun} from {low} to {high}.")
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One combination of hyperparameters that a search tried, and its score."""
-
-    name: str
-    params: dict[str, Any]
-    mean: float | None
-    std: float | None
-    reason: str | None  # why it has no score
-    eliminated: bool = False  # after its first folds
-
-
-@dataclass(frozen=True)
-class NestedScores:
-    """The scores of a whole search under nested cross-validation."""
-
-    name: str | None  # its row, if the outer folds are the leaderboard's
-    inner: int
-    mean: float | None
-    std: float | None
-    scores: tuple[float | None, ...]  # by outer fold
-    chosen: tuple[dict[str, Any], ...]
-
-
-@dataclass(frozen=True)
-class Tuned:
-    """The result of tuning one model."""
-
-    model: str
-    title: str
-    search: str
-    complete: bool  # False when a budget or the user ended it
-    before: float | None  # the score of the model that it started from
-    best: Trial | None
-    trials: tuple[Trial, ...]
-    nested: NestedScores | None
-    problem: str | None  # why there is no best setting, or no nested score
-
-
-@dataclass(frozen=True)
-class Improvements:
-    """The results of a run's tuning and stacking steps."""
-
-    metric: str  # its title
-    greater_is_better: bool
-    searches: tuple[Tuned, ...]  # the latest step's first
-    stacks: tuple[Stacked, ...]
-    problems: tuple[str, ...]
-
-    def to_json(self) -> dict[str, Any]:
-        return {"searches": list(map(asdict, self.searches)), "stacks": list(map(asdict, self.stacks))}
-
-
-@dataclass(frozen=True)
-class PendingStep:
-    """A tuning or stacking step that has been requested."""
-
-    run: Run
-    token: str
-
-    def progress(self) -> Progress | None:
-        """Return an empty Progress, or None once the step has ended. The leaderboard counts its fits."""
-        step = self.run.step(self.token)
-        return None if step and step.finished else Progress()
-
-
-def read_improvements(run: Run, token: str | None = None) -> Improvements:
-    """Return the results of the tuning or stacking step with this token, or of all such steps.
-
-    Scores are under the run's own metric, which made the choices.
-    """
-    metric = TASKS[run.plan.task].metric(run.plan.metric)
-    entries = run.all_entries()
-    finished = [step for step in reversed(run.steps()) if step.finished]
-    steps = [step for step in finished if step.spec.gives is NewModels and token in (None, step.spec.token)]
-    searches = [
-        _read_search(search, isinstance(step.spec, TuneSpec) and bool(step.spec.nested), entries, metric.name)
-        for step in steps
-        for search in (step.result.searches if step.result else ())
-    ]
-    stacks = {stack.name: stack for stack in summarize_stacks(list(entries.values()), metric)}
-    names = dict.fromkeys(step.result.stack for step in steps if step.result and step.result.stack in stacks)
-    new_stacks = tuple(stacks[name] for name in names)
-    problems = [s.failure or "It was stopped before it had a result." for s in steps if not s.result]
-    problems += [search.problem for search in searches if search.problem]
-    return Improvements(metric.title, metric.greater_is_better, tuple(searches), new_stacks, tuple(problems))
-
-
-def _read_search(stored: SearchResult, is_nested: bool, entries: dict[str, Entry], metric: str) -> Tuned:
-    trials = [_read_trial(trial.params, entries[trial.name], metric) for trial in stored.trials]
-    best = next((trial for trial in trials if trial.name == stored.best), None)
-    model, nested, problem = stored.model, stored.nested or NestedResult(), None
-    if best is None:
-        reason = next((trial.reason for trial in trials if trial.reason), "it was cut short")
-        problem = f"No trial of {model} got a score: {reason.rstrip('.')}."
-    elif is_nested and not nested.folds:
-        problem = f"{model} has no nested score: {nested.problem or 'it was cut short'}."
-    before = _read_trial({}, entries[model], metric).mean if model in entries else None
-    nested_scores = _read_nested(nested) if nested.folds else None
-    title = title_of(entries[trials[0].name].recipe) if trials else model
-    return Tuned(
-        model, title, stored.method, stored.complete, before, best, tuple(trials), nested_scores, problem
-    )
-
-
-def _read_trial(params: dict[str, Any], entry: Entry, metric: str) -> Trial:
-    mean = entry.summary.mean(metric) if entry.status == "done" else None
-    if mean is None:
-        return Trial(
-            entry.name, params, None, None, entry.reason or f"it gives no {metric}", entry.cause == "race"
-        )
-    scores = [score for score in entry.summary.scores.get(metric, ()) if score is not None]
-    std = pstdev(scores) if len(scores) > 1 and not entry.summary.pooled else None
-    return Trial(entry.name, params, mean, std, None)
-
-
-def _read_nested(stored: NestedResult) -> NestedScores:
-    scores = tuple(fold.score for fold in stored.folds)
-    known = [score for score in scores if score is not None]
-    mean, std = (fmean(known), pstdev(known)) if known else (None, None)
-    return NestedScores(stored.name, stored.inner, mean, std, scores, tuple(f.params for f in stored.folds))

@@ -7,12 +7,15 @@ from typing import Any
 import pandas as pd
 
 from spotcheck.analysis.errors import default_group_columns
-from spotcheck.analysis.listing import all_predictions, as_frame
+from spotcheck.analysis.listing import all_predictions, as_frame, mistakes
 from spotcheck.analysis.plot_data import Numbers, PlotData, PlotRequest, as_json
 from spotcheck.analysis.plots import PLOTS, Plot, applicable_plots, plot_named, plots_by_question
+from spotcheck.analysis.reasons import requested_position
 from spotcheck.analysis.summary import key_metrics
 from spotcheck.api.extra_fits import ExtraFits
+from spotcheck.api.monitor import Monitor
 from spotcheck.api.plot_inputs import FitsNeeded, PlotInputs, rows_to_plot
+from spotcheck.api.refit import Refit
 from spotcheck.api.run import Run
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.errors import SpotcheckError
@@ -97,9 +100,11 @@ class Inspection:
         self.run = run
         self._inputs = PlotInputs(run)
 
-    def answer(self, request: PlotRequest) -> PlotResult:
+    def answer(self, request: PlotRequest, watch: Monitor | None = None) -> PlotResult:
         """Compute one plot. If it shows the test set, that counts as a use of it."""
         plot = plot_named(request.plot, self.run.plan)
+        if request.changes or request.flip:
+            return self._what_if(plot, request, watch)
         data = self._inputs.for_request(plot, request)
         numbers = _metadata(data) | plot.numbers(data)
         numbers["looks"] = self._count_test_set_use(data)
@@ -110,7 +115,7 @@ class Inspection:
     ) -> PlotResult:
         """Compute one plot, after making any new fits that it needs."""
         try:
-            return self.answer(request)
+            return self.answer(request, Monitor(lambda stage: on_progress(Progress(stage=stage))))
         except FitsNeeded as needed:
             ExtraFits(self.run, needed.wanted).wait(on_progress)
         return self.answer(request)
@@ -128,7 +133,11 @@ class Inspection:
             parts = {
                 name: replace(request, plot=name, top=1) for name in OVERVIEW_PARTS if name not in unwanted
             }
-        elif request.plot in ("importance", "reasons") and len(result.rows) == 1:
+        elif (
+            request.plot in ("importance", "reasons")
+            and len(result.rows) == 1
+            and "flips" not in result.numbers
+        ):
             parts = {"effect": replace(request, plot="effect", row=None)}
         elif request.plot == "groups" and not (request.by or request.on_holdout):
             columns = default_group_columns(plan)[: min(MAX_GROUP_COLUMNS, MAX_GROUPED_CELLS // plan.rows)]
@@ -169,7 +178,7 @@ class Inspection:
         self._count_test_set_use(data)
         return rows.title, as_frame(data, rows)
 
-    def predictions(self, request: PlotRequest) -> pd.DataFrame:
+    def predictions(self, request: PlotRequest, with_features: bool = False) -> pd.DataFrame:
         """Return every out-of-fold prediction of one model, with the identifier columns."""
         if not TASKS[self.run.plan.task].predicts:
             raise SpotcheckError(
@@ -179,7 +188,7 @@ class Inspection:
         request = PlotRequest("mistakes", request.models, request.on_holdout, request.metric)
         data = self._inputs.for_request(plot_named(request.plot, self.run.plan), request)
         self._count_test_set_use(data)
-        return as_frame(data, all_predictions(data), most_columns=0)
+        return as_frame(data, all_predictions(data), most_columns=None if with_features else 0)
 
     def keep_threshold(self, result: PlotResult) -> None:
         """Save the threshold of a threshold plot in the run.
@@ -216,6 +225,29 @@ class Inspection:
         plots = applicable_plots(len(names), self.run.plan.task)
         recipes = [entry.recipe for entry in self.run.entries(names)]
         return [plot for plot in plots if all(_applies_to(plot, recipe) for recipe in recipes)]
+
+    def rows_to_explain(self, request: PlotRequest) -> list[int]:
+        """Return the numbers of the model's mistakes, the worst first, after any row that is requested."""
+        data = self._inputs.for_request(PLOTS["mistakes"], replace(request, on_holdout=False, cell=None))
+        first, others = requested_position(data), mistakes(data).positions
+        return [first + 1, *(others[others != first] + 1).tolist()]
+
+    def _what_if(self, plot: Plot, request: PlotRequest, watch: Monitor | None) -> PlotResult:
+        """Explain a changed row. That needs the fitted model here, and not in a worker."""
+        from spotcheck.api.what_if import RunRows
+
+        if request.on_holdout:
+            raise SpotcheckError("A row is explained by the fit that had not seen it. Leave out --on.")
+        data = self._inputs.for_request(replace(plot, spec=None, models="one"), request)
+        rows = RunRows(Refit(self.run, data.model.name))
+        row = rows.open(requested_position(data) + 1, data.explained, watch)
+        answer = row.answer(changes := row.read_changes(request.changes))
+        words = row.words(changes, answer)
+        answer["reasons"] = [each | {"words": words.get(each["column"])} for each in answer["reasons"]]
+        numbers = (
+            _metadata(data) | answer | row.sweep(changes) | {"is_worst": request.row is None, "looks": None}
+        )
+        return PlotResult(plot, request, as_json(numbers), data.board)
 
     def _count_test_set_use(self, data: PlotData) -> int | None:
         """Record any use of the test set, and return the total. Repeating the same view counts once."""

@@ -26,10 +26,11 @@ from spotcheck.ranking.leaderboard import Leaderboard, Row
 from spotcheck.runner.process import RunnerTask, take_runner
 from spotcheck.store.models import from_bytes, read_model, storable_bytes, write_model
 from spotcheck.store.opening import cache_in, open_file
-from spotcheck.store.results import FINAL, HOLDOUT, Fold, final_recipe
+from spotcheck.store.results import FINAL, Fold, final_recipe
 from spotcheck.store.specs import InspectSpec
 from spotcheck.tasks.threshold import OWN, check_takes_threshold
 
+MIN_SECONDS_TO_KEEP_A_FOLD = 10  # a quicker fit is not worth its place among the few that a run file caches
 MAX_P_VALUE = 0.001
 MIN_SHARE_UNCHANGED = 0.95
 # With more duplicates among the training rows, a match does not show that a row is one of them.
@@ -63,7 +64,7 @@ class Refit(ModelSource):
         self, run: Run, name: str | None = None, threshold: str | None = None, limits: Options = DEFAULTS
     ) -> None:
         self.run, self.board, options = run, run.leaderboard(), run.options
-        self._threshold = threshold
+        self._threshold, self._pipelines = threshold, dict[int, tuple[Any, Any]]()
         self.row = scored_row(run, self.board, name)
         [self._entry] = run.entries([self.row.name])
         # A single fit gets one worker, which then has all the memory.
@@ -121,23 +122,47 @@ class Refit(ModelSource):
             self.unfitted = replace(self.unfitted, card=replace(card, reference=reference))
         return self.unfitted
 
+    def train_set(self, split: int) -> TrainSet:
+        """Return the rows that the fit for a split learns from."""
+        return TrainSet.of(self._recipe, Fold(split), self.run.plan, self.run.rows)
+
     def fit(self, tell: ProgressCallback = lambda stage: None, split: int = FINAL) -> FinalModel:
-        card, holdout = self.unfitted.card, self.run.rows.holdout
-        if holdout and split == HOLDOUT:
-            card = replace(card, rows=len(holdout.train), data=self.run.plan.data_name)
-        rows = f"all {card.rows:,} rows"
-        stage = f"Fitting {self.row.title} on {rows}"
+        """Return the model fitted on all rows, on those outside the test set, or on those of a fold."""
+        card, plan = self.unfitted.card, self.run.plan
+        if split != FINAL:
+            train = self.train_set(split)
+            card = replace(card, rows=len(train.split.train), data=plan.data_name, classes=train.labels(plan))
+        if split not in self._pipelines:
+            rows = (
+                f"all {card.rows:,} rows" if split < 0 else f"the {card.rows:,} rows outside fold {split + 1}"
+            )
+            self._pipelines[split] = self._read_pipeline(split) or (
+                self._fit_pipeline(tell, split, rows),
+                None,
+            )
+        return FinalModel(card, *self._pipelines[split])
+
+    def _read_pipeline(self, split: int) -> tuple[Any, Any] | None:
+        """Return the pipeline that the run file holds, with its template."""
         with open_file(self.run.path) as file:
             cached = read_model(file, self._entry.id, split)
         with suppress(Exception):  # a cached model that fails to load is fitted again
             if cached:
-                return FinalModel(card, from_bytes(cached), self.unfitted.pipeline)
-        runner, job = take_runner(), FitJob((self._recipe,), Fold(split), PickledPipeline())
+                return from_bytes(cached), self.unfitted.pipeline
+        return None
+
+    def _fit_pipeline(self, tell: ProgressCallback, split: int, rows: str) -> Any:
+        stage, recipe = (
+            f"Fitting {self.row.title} on {rows}",
+            self._recipe if split < 0 else self._entry.recipe,
+        )
+        is_kept = split < 0 or self.row.seconds > MIN_SECONDS_TO_KEEP_A_FOLD
+        runner, job = take_runner(), FitJob((recipe,), Fold(split), PickledPipeline())
         try:
             tell(stage)
             runner.send(RunnerTask(self.run.path, job=job, limits=self._limits))
-            import skops.io  # noqa: F401  (slow, so done while the worker fits)
-
+            if is_kept:
+                import skops.io  # noqa: F401  (slow, so done while the worker fits)
             while not runner.has_ended.wait(POLL_SECONDS):
                 tell(stage)
         finally:
@@ -146,9 +171,9 @@ class Refit(ModelSource):
             reason = runner.output.reason if runner.output else runner.error or "its runner was killed"
             raise SpotcheckError(f"{self.row.name} could not be fitted on {rows}: {reason.rstrip('.')}.")
         pipeline = pickle.loads(runner.output)
-        if data := storable_bytes(pipeline):
+        if is_kept and (data := storable_bytes(pipeline)):
             cache_in(self.run.path, lambda file: write_model(file, self._entry.id, split, data))
-        return FinalModel(card, pipeline=pipeline)
+        return pipeline
 
     def are_test_rows(self, inputs: pd.DataFrame) -> np.ndarray:
         if (first := self.dataset.test_from) is None:

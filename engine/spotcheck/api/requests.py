@@ -196,6 +196,17 @@ class PlotOptions:
         "The row to explain, counted from 1 (default: the worst mistake).",
         minimum=1,
     )
+    changes: tuple[str, ...] = option(
+        PLOTTING,
+        "Changes",
+        "repeated",
+        "COLUMN=VALUE",
+        "Explain the row as if it had this value, or a missing one after COLUMN=. It may be repeated.",
+        flags=("--set",),
+    )
+    flip: bool = option(
+        PLOTTING, "Flip", "flag", "", "Find the smallest change to one column that flips the row's decision."
+    )
     param: str | None = option(
         PLOTTING,
         "Hyperparameter",

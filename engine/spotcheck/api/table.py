@@ -68,6 +68,10 @@ class TableView:
     def groups(self) -> Groups:
         return table.target_groups(self.frame, self.schema)
 
+    @cached_property
+    def suspected_leaks(self) -> set[str]:
+        return {name for each in self.findings if each.code == "suspect-leak" for name in each.columns}
+
     @property
     def has_classes(self) -> bool:
         return self.groups.target in self.schema.labels

@@ -1,12 +1,13 @@
 """The choice of a run's candidates from --preset, --models, --exclude, --param and --views."""
 
+import re
 from dataclasses import dataclass, replace
 from math import inf, prod
 
 from spotcheck.catalog.cost import NATIVE_WRAPPERS, copies_needed, why_skipped
 from spotcheck.catalog.families import FAMILIES, suits
 from spotcheck.catalog.family import Family, Params, expand_grid, learner_of
-from spotcheck.catalog.groups.boosting import LIGHTGBM, why_lightgbm_fails
+from spotcheck.catalog.groups.boosting import ABSENT, LIGHTGBM, why_lightgbm_fails
 from spotcheck.catalog.keys import embeds, keep_scaling_for_regressors, stops_early
 from spotcheck.catalog.monotone import why_not_monotone
 from spotcheck.catalog.names import ParsedName, name_for, parse_name
@@ -51,7 +52,10 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
     _check_count(requests, grids, views)
     _check_params(requests, grids, problem.task)
 
-    exclusions = [_parse_exclusion(text, problem) for text in options.exclude]
+    # A family that is not installed is excluded already, so the same command serves on any machine.
+    absent = ABSENT.keys() - FAMILIES.keys()
+    named = [text for text in options.exclude if not absent & set(re.split(r"[-:@()]", text))]
+    exclusions = [_parse_exclusion(text, problem) for text in named]
     chosen: dict[str, Candidate] = {}
     has_text = problem.has_text
     for request in sorted(requests, key=lambda request: request.is_optional):

@@ -9,6 +9,7 @@ from spotcheck.catalog.family import Choices, Domain, Params, Range
 from spotcheck.catalog.keys import stops_early
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import Problem, Recipe
+from spotcheck.catalog.values import format_value, format_values
 from spotcheck.catalog.views import view_space, with_argument
 
 Space = dict[str, Domain]
@@ -96,3 +97,10 @@ def as_grid(space: Space, trials: int) -> Space:
         if size_of(grid(more := counts | {name: counts[name] + 1})) <= trials:
             counts = more
     return grid(counts)
+
+
+def format_domain(domain: Domain, log_suffix: str = ":log") -> str:
+    """Format a hyperparameter's values or range as they are typed, such as `0.1..10:log`."""
+    if isinstance(domain, Choices):
+        return format_values(domain.values)
+    return f"{format_value(domain.low)}..{format_value(domain.high)}{log_suffix if domain.log else ''}"

@@ -4,6 +4,7 @@ benchmarks/intervals.py checks their coverage on real tables.
 """
 
 from collections.abc import Iterable
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ MISSES_IN_A_BAND = 4  # so a band has 40 rows at a level of 0.9
 GROUPS_IN_A_BAND = 10
 # No third of the predictions may be missed this many times as often as the level allows.
 MAX_MISSES_IN_A_THIRD = 1.3
+SIMILAR_PROBABILITY, MIN_SIMILAR_ROWS = 0.05, 20
 
 
 @stored("level predictions widths")
@@ -74,6 +76,34 @@ class Intervals(NamedTuple):
         clipped = np.clip(y_pred, self.least, self.most) if is_bounded else y_pred
         low = np.minimum(np.maximum(y_pred - width, -np.inf if self.least is None else self.least), y_pred)
         return low, np.minimum(clipped + width, np.inf if self.most is None else self.most)
+
+
+class ObservedShares(NamedTuple):
+    """One class's out-of-fold probabilities, and whether each row had that class."""
+
+    probabilities: np.ndarray
+    has_class: np.ndarray
+    weights: np.ndarray
+
+    def near(self, probability: float, level: float) -> dict[str, float] | None:
+        """Return the class's share among the rows with a similar probability, and its Wilson interval."""
+        is_near = np.abs(self.probabilities - probability) <= SIMILAR_PROBABILITY
+        weights = self.weights[is_near]
+        if (size := weights.sum() ** 2 / (np.square(weights).sum() or 1)) < MIN_SIMILAR_ROWS:
+            return None
+        share, z = (
+            float(np.average(self.has_class[is_near], weights=weights)),
+            NormalDist().inv_cdf(0.5 + level / 2),
+        )
+        reach = z * np.sqrt(share * (1 - share) * size + z**2 / 4)
+        low, high = (float((share * size + z**2 / 2 + sign * reach) / (size + z**2)) for sign in (-1, 1))
+        return {
+            "rows": int(is_near.sum()),
+            "share": share,
+            "level": level,
+            "low": max(low, 0.0),
+            "high": min(high, 1.0),
+        }
 
 
 def calibrate(

@@ -20,13 +20,14 @@ from spotcheck.data.reading.convert import reraise_unreadable
 from spotcheck.data.reading.encodings import GUESSED_ENCODING, OTHER_ENCODINGS, accented_words
 from spotcheck.data.reading.source import ReadMonitor
 from spotcheck.data.reading.table import FileTable, TrainingColumns
-from spotcheck.data.schema import Schema
+from spotcheck.data.schema import Input, Schema
 from spotcheck.data.values import resolve_names
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.final_model import FinalModel
 from spotcheck.delivery.reasons import ReasonsWanted, reasons_table
 from spotcheck.delivery.reference import Reference
 from spotcheck.delivery.related import join_new_rows
+from spotcheck.delivery.table_schema import table_schema
 from spotcheck.delivery.unknown_cells import UnknownCells, find_unknown_cells
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.response import Quantity
@@ -152,7 +153,11 @@ def prepare_input(model: FinalModel, table: FileTable, ids: Sequence[str], extra
     copied = {name: _copy_ids(table.columns[name]) for name in ids}
     unknown = None
     if extras.interval and (reference := card.reference):
-        unknown = UnknownCells(card, reference, inputs, find_unknown_cells(card, reference, table, inputs))
+
+        def read(items: list[Input]) -> pd.DataFrame:
+            return table_schema(card.with_inputs(items)).read(table, evaluate_limited, False)[0]
+
+        unknown = UnknownCells(card, reference, inputs, find_unknown_cells(card, reference, inputs, read))
     return PredictionInput(table.name, copied, inputs, extras, notes, unknown, table.columns)
 
 

@@ -83,7 +83,7 @@ def reasons_table(
     positions = np.concatenate([np.flatnonzero(rows) for _, rows in parts])
     for at in np.unique(largest[largest >= 0]):
         rows, places = np.nonzero((largest == at) & pd.isna(values))
-        values[rows, places] = _values(firsts[features[at]], inputs, written)[positions[rows]]
+        values[rows, places] = cells_as_text(firsts[features[at]], inputs, written)[positions[rows]]
     columns: dict[str, np.ndarray] = {}
     for at in range(largest.shape[1]):
         columns[f"reason({at + 1})"] = np.array([*features, None], object)[largest[:, at]]
@@ -126,7 +126,7 @@ def _words(
     return found
 
 
-def _values(item: Input, inputs: pd.DataFrame, written: Mapping[str, Cells]) -> np.ndarray:
+def cells_as_text(item: Input, inputs: pd.DataFrame, written: Mapping[str, Cells]) -> np.ndarray:
     """Return a column's cells as text: as the table has them, or else as they were computed."""
     if item.source in written:
         cells = pd.Series(written[item.source].as_written(), dtype=object)

@@ -3,18 +3,16 @@
 The out-of-fold errors cannot show how far off such a row is, so typical values are substituted.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from spotcheck.data.derive import evaluate_limited
-from spotcheck.data.reading.table import FileTable
-from spotcheck.data.schema import ancestry
+from spotcheck.data.schema import Input, ancestry
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.reference import Reference
-from spotcheck.delivery.table_schema import table_schema
 from spotcheck.explaining.background import ROWS, as_inputs
 from spotcheck.explaining.response import Response
 from spotcheck.explaining.sampling import mixed
@@ -26,13 +24,15 @@ MIN_TEXTS = 10
 
 
 def find_unknown_cells(
-    card: ModelCard, reference: Reference, table: FileTable, inputs: pd.DataFrame
+    card: ModelCard, reference: Reference, inputs: pd.DataFrame, read: Callable[[list[Input]], pd.DataFrame]
 ) -> pd.DataFrame:
-    """Mark the missing values and new categories in the inputs that seldom had one in training."""
+    """Mark the missing values and new categories in the inputs that seldom had one in training.
+
+    `read` makes other inputs of the same rows.
+    """
     schema, marks = card.schema, {}
     if any(item.terms for item in schema.inputs):
-        unfilled = card.with_inputs([replace(item, terms=()) for item in schema.inputs])
-        inputs = table_schema(unfilled).read(table, evaluate_limited, False)[0]
+        inputs = read([replace(item, terms=()) for item in schema.inputs])
     typical, missing = as_inputs(reference.background, schema), {c.name: c.missing for c in schema.columns}
     for item in schema.inputs:
         cells, vocabulary = inputs[item.name], reference.histograms.vocabularies.get(item.source)

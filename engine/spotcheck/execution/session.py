@@ -78,9 +78,8 @@ class Session:
         self.active_steps: list[int] = []  # an urgent step runs within another
         self._token: str | None = None
         self._cancelled: set[str] = set()
-        self._batch: tuple[int, int, float, str] | None = (
-            None  # done, total, start and unit of `as_completed`
-        )
+        # The parts done, their total, their start and their unit, for work that is not counted in folds.
+        self._batch: Callable[[], tuple[int, int, float, str]] | None = None
         self._polled = self._saved = 0.0
         self._began = time.time() - self.file.get("progress", {}).get("seconds", 0.0)
 
@@ -118,18 +117,25 @@ class Session:
 
     def as_completed(self, name: str, where: str, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
         """Run jobs that fill no fold of the run, and yield each one's position and result or `Failure`."""
-        began, problem = time.time(), self.plan.problem
+        done, problem = 0, self.plan.problem
         seconds = (seconds_for_one_fold(j.recipes, problem) if isinstance(j, FitJob) else 0 for j in jobs)
         labels = (f"{where} {n + 1}" if len(jobs) > 1 else where for n in range(len(jobs)))
         pending = map(PendingJob, jobs, [(name,)] * len(jobs), labels, seconds)
-        try:
-            unit = "fits" if all(isinstance(job, FitJob) for job in jobs) else "parts"
-            self._batch = (0, len(jobs), began, unit)
-            for done, ended in enumerate(self.scheduler.as_completed(pending), 1):
-                self._batch = (done, len(jobs), began, unit)
+        unit = "fits" if all(isinstance(job, FitJob) for job in jobs) else "parts"
+        with self.counting(lambda: done, len(jobs), unit):
+            for ended in self.scheduler.as_completed(pending):
+                done += 1
                 yield ended
+
+    @contextmanager
+    def counting(self, done: Callable[[], int], total: int, unit: str) -> Iterator[None]:
+        """Report the block's progress in parts of its own, in place of the candidates' folds."""
+        outer, began = self._batch, time.time()
+        self._batch = lambda: (done(), total, began, unit)
+        try:
+            yield
         finally:
-            self._batch = None
+            self._batch = outer
 
     def outputs(self, name: str, where: str, jobs: Sequence[FitJob]) -> list[Any]:
         """Run the jobs, and return the output or `Failure` of each of their recipes, in order."""
@@ -194,12 +200,14 @@ class Session:
 
     def _progress(self) -> Progress:
         now = time.time()
-        done, total, work_left = self.timing.work_left()
+        done, total, work_left = self.timing.work_left(min(self.active_steps, default=0))
         left: float | None = work_left / self.pool.capacity
         unit = "fits"
         if self._batch:
-            done, total, began, unit = self._batch
+            done, total, began, unit = self._batch()
             left = (now - began) * (total - done) / done if done else None
+            if left and unit == "trials" and now + left > self.deadline:  # a budget will end them first
+                total = done + math.ceil((total - done) * max(self.deadline - now, 0.1) / left)
         if left is not None:
             left = round(max(0.0, min(left, self.deadline - now)), 1)
         fitting = tuple(Fitting(job.names, job.where, job.started) for job in self.scheduler.running.values())

@@ -58,10 +58,13 @@ class TimeEstimator:
             self._measured[family] += seconds
             self._expected[family] += self.job_estimate(unit, size)
 
-    def work_left(self) -> tuple[int, int, float]:
-        """Return the number of fits done, the number in all, and the seconds of work that are left."""
+    def work_left(self, first_step: int = 0) -> tuple[int, int, float]:
+        """Return the number of fits done, the number in all, and the seconds of work that are left.
+
+        The candidates that ended before `first_step` do not count.
+        """
         count, entries = len(self.archive.folds), self.archive.entries.values()
-        done = sum(entry.summary.folds_done for entry in entries)
+        done = sum(entry.summary.folds_done for entry in entries if entry.is_open or entry.step >= first_step)
         total, left, allowance = done, 0.0, self.allowance
         for unit in self.by_job(entry for entry in entries if entry.is_open):
             seconds = self.job_estimate(unit) * (count - min(entry.summary.folds_done for entry in unit))

@@ -53,34 +53,38 @@ def reasons_in_batches(
 
     `name` is the class or target to explain. Among several classes, each row's likeliest is explained.
     """
-    candidates, builder = (
-        np.array(response.candidates(name)),
-        _ExplainerBuilder(response, background, threads),
-    )
-    explain, done, size, fastest = builder.for_pipeline(response.pipeline), 0, 1, np.inf
+    explainer, done, size, fastest = ShapleyExplainer(response, background, threads), 0, 1, np.inf
     while done < len(inputs):
         began, rows = time.monotonic(), inputs.iloc[done : done + size]
-        best = np.zeros(len(rows), int)
-        if len(candidates) > 1:
-            best = response(rows)[:, candidates].argmax(axis=1)
-        decode = partial(response.decode, quantity=candidates[0], index=rows.index)
-        with sharing_texts():
-            values = _map_values(decode, explain(rows, candidates[best]))
-        yield Reasons(candidates[best], *values)
+        yield explainer(rows, explainer.likeliest(rows, name))
         seconds = max(time.monotonic() - began, TINY)
         fastest = min(fastest, seconds)  # mostly the fixed cost of a batch
         growth = min(max(SECONDS_FOR_A_BATCH, 3 * fastest) / seconds, 8)
-        done, size = done + size, max(1, min(int(size * growth), MAX_CELLS_OF_A_BATCH // builder.row_cells))
+        done, size = done + size, max(1, min(int(size * growth), MAX_CELLS_OF_A_BATCH // explainer.row_cells))
 
 
-class _ExplainerBuilder:
-    """A builder of the fastest explainer that reproduces a model's predictions for the background."""
+class ShapleyExplainer:
+    """The fastest explainer that reproduces a model's predictions for the background."""
 
-    def __init__(self, response: Response, background: pd.DataFrame, threads: int) -> None:
+    def __init__(self, response: Response, background: pd.DataFrame, threads: int = 1) -> None:
         self.response, self.background, self.threads = response, background, threads
         self.columns = {name: at for at, name in enumerate(response.schema.features)}
         self.sources = np.array([self.columns[item.source] for item in response.schema.inputs])
         self.row_cells = CELLS_TO_SAMPLE_A_COLUMN * len(self.columns)  # the memory that one row may take
+        self._explain = self.for_pipeline(response.pipeline)
+
+    def likeliest(self, rows: pd.DataFrame, name: str | None) -> np.ndarray:
+        """Return each row's likeliest quantity, among those that a class or target name refers to."""
+        candidates = np.array(self.response.candidates(name))
+        if len(candidates) == 1:
+            return candidates.repeat(len(rows))
+        return candidates[self.response(rows)[:, candidates].argmax(axis=1)]
+
+    def __call__(self, rows: pd.DataFrame, quantities: np.ndarray) -> Reasons:
+        """Return the Shapley values of each row's quantity. All must be quantities of one target."""
+        decode = partial(self.response.decode, quantity=quantities[0], index=rows.index)
+        with sharing_texts():
+            return Reasons(quantities, *_map_values(decode, self._explain(rows, quantities)))
 
     def for_pipeline(self, pipeline: Any, share: float = 1.0) -> Explainer:
         """Return an explainer for a pipeline, which has the weight `share` if it is part of a blend."""

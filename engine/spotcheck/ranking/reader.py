@@ -159,6 +159,11 @@ class RunReader:
         return self._meta("versions")
 
     @property
+    def seconds_of_comparison(self) -> float | None:
+        """The time that the run's first step took, if that is known."""
+        return self._meta("seconds_of_comparison")
+
+    @property
     def is_live(self) -> bool:
         with open_file(self.path) as file:
             return read_state(file) == "running"

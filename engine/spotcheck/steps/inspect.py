@@ -22,7 +22,7 @@ from spotcheck.fitting.explanations import (
 from spotcheck.fitting.jobs import Failure, FitJob, Storable
 from spotcheck.resampling.splitters import Split
 from spotcheck.store.models import read_model, write_model
-from spotcheck.store.results import FINAL, HOLDOUT, Fold, final_recipe
+from spotcheck.store.results import FINAL, HOLDOUT, Fold, final_recipe, split_that_tests
 from spotcheck.store.specs import (
     Clusters,
     Curve,
@@ -129,8 +129,7 @@ def _effect(folds: list[FoldEffect]) -> Effect:
 def reasons(spec: InspectSpec, session: Session) -> RowReasons:
     """Compute one row's Shapley values, from the first fit that tested it, or else the fit on all rows."""
     (position,), rows, entries = spec.values, session.archive.rows, session.archive.entries
-    splits = {**dict(enumerate(rows.splits)), HOLDOUT: rows.holdout}
-    number = next((n for n, split in splits.items() if split and position in split.test), FINAL)
+    number = split_that_tests(position, rows)
     recipe = _recipe(spec, session) if number >= 0 else final_recipe(entries[spec.model], entries)
     job = FitJob((recipe,), Fold(number), ReasonsForRow(position, number, spec.param or None))
     return _outputs(spec, session, [job])[0]

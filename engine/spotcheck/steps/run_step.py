@@ -55,7 +55,13 @@ def run_step(session: Session, step: Step, began: float) -> None:
         with session.working_on(step, began + budget, can_be_cancelled=False):
             check_winner(session)
     archive.log(f"Step {step.id} ended.")
-    session.save(lambda: write_step(session.file, replace(step, finished=True)))
+
+    def finish() -> None:
+        write_step(session.file, replace(step, finished=True))
+        if step.id == 1:
+            session.file.set("seconds_of_comparison", session.file.get("progress")["seconds"])
+
+    session.save(finish)
     others = unfinished_steps(session.file) if spec.then_stop else None
     if others is not None and not any(other.spec.then_stop or other.id > step.id for other in others):
         session.stop_requested = True

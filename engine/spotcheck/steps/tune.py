@@ -45,6 +45,9 @@ class Tuning:
         entries = [entry for _, entry in self.trials.values()]
         return max(entries, key=self._rank_key) if sort_by_score(entries, self.archive.metric) else None
 
+    def count_ended(self) -> int:
+        return sum(not entry.is_open for _, entry in self.trials.values())
+
     def advance(self) -> None:
         """Score one more batch, or set `is_complete`."""
         settings = next(self._batches, [])
@@ -121,9 +124,10 @@ def tune(spec: TuneSpec, session: Session) -> NewModels:
         for number, tuning in enumerate(tunings):
             began, searches_left = time.time(), len(tunings) - number
             with session.until(end):
-                while not tuning.is_complete:
-                    session.deadline = began + (deadline() - began) / searches_left
-                    tuning.advance()
+                with session.counting(tuning.count_ended, tuning.search.trials, "trials"):
+                    while not tuning.is_complete:
+                        session.deadline = began + (deadline() - began) / searches_left
+                        tuning.advance()
                 if spec.nested and tuning.best:
                     nested[number] = score_nested(session, tuning.search, tuning.best, spec.nested)
             session.end_unfinished()

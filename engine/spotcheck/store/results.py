@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.keys import stops_early
 from spotcheck.catalog.recipe import BASELINES, Recipe
+from spotcheck.resampling.resampling import Rows
 from spotcheck.serialization import dump, load, stored
 from spotcheck.store.arrays import pack, unpack
 from spotcheck.store.runfile import RunFile
@@ -93,6 +94,12 @@ class Entry:
     @property
     def is_baseline(self) -> bool:
         return self.recipe.family in BASELINES
+
+
+def split_that_tests(position: int, rows: Rows) -> int:
+    """Return the first split that tests a row, or else FINAL."""
+    splits = {**dict(enumerate(rows.splits)), HOLDOUT: rows.holdout}
+    return next((number for number, split in splits.items() if split and position in split.test), FINAL)
 
 
 def final_recipe(entry: Entry, entries: Mapping[str, Entry]) -> Recipe:

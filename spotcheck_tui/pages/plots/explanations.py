@@ -114,7 +114,7 @@ def _effect_table(effect: Numbers, others: Sequence[Numbers] = ()) -> Table:
     alike = [
         p["mean"] - each["average"] for each in others if each["of"] == effect["of"] for p in each["points"]
     ]
-    bars = _signed_bars([mean - effect["average"] for mean in means] + alike)[: len(means)]
+    bars = signed_bars([mean - effect["average"] for mean in means] + alike)[: len(means)]
     rows: list[list[Cell]] = [
         [
             point["label"],
@@ -167,14 +167,14 @@ def _on_the_curves(answer: PlotResult) -> list[Block]:
 
 def _reasons_of_model(row: str, numbers: Numbers) -> list[Block]:
     found, base, prediction = numbers["reasons"], numbers["base"], numbers["prediction"]
-    decimals = 3 if numbers["of"]["kind"] == "probability" else decimals_for([max(base, prediction, key=abs)])
+    decimals = reason_decimals(numbers)
     shown = [each for each in found[:MAX_REASONS] if round(each["effect"], decimals)]
     terms = [(each["column"], _value(each), each["effect"]) for each in shown]
     if rest := len(found) - len(shown):
         terms.append((count(rest, "other column"), "", prediction - base - sum(term[2] for term in terms)))
     rows: list[list[Cell]] = [
         [name, value, "+" * (round(effect, decimals) > 0) + score(effect, decimals), bar]
-        for (name, value, effect), bar in zip(terms, _signed_bars([term[2] for term in terms]), strict=True)
+        for (name, value, effect), bar in zip(terms, signed_bars([term[2] for term in terms]), strict=True)
     ]
     of = numbers["of"]["in_words"]
     of = f"the predicted {of}" if numbers["of"]["kind"] == "value" else of
@@ -199,11 +199,16 @@ def _reasons_of_model(row: str, numbers: Numbers) -> list[Block]:
     return [Words(lead), Words(adding), Table([*columns, BARS], rows, is_private=True)]
 
 
+def reason_decimals(numbers: Numbers) -> int:
+    largest = max(numbers["base"], numbers["prediction"], key=abs)
+    return 3 if numbers["of"]["kind"] == "probability" else decimals_for([largest])
+
+
 def _value(reason: Numbers) -> str:
     return ", ".join(f"'{word}'" for word in reason["words"] or ()) or reason["value"] or "(missing)"
 
 
-def _signed_bars(values: Sequence[float]) -> list[Bar]:
+def signed_bars(values: Sequence[float]) -> list[Bar]:
     return [
         Bar(bar.start, bar.end, SELECTED if value < 0 else ACCENT)
         for bar, value in zip(bars_for(values), values, strict=True)

@@ -17,6 +17,7 @@ from spotcheck_tui.render.blocks import (
     Table,
     Words,
     number_table,
+    spans,
 )
 from spotcheck_tui.render.styles import MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import (
@@ -24,6 +25,7 @@ from spotcheck_tui.render.text import (
     decimals_for,
     duration,
     hyperparameters,
+    listed,
     number,
     percent,
     score,
@@ -78,19 +80,21 @@ def metric_table(answer: PlotResult, names: Sequence[str], with_names: bool = Fa
         bar = Bar(0, min(max(value, 0), 1)) if has_bar else Bar(0, 0)
         about = Span(metric.description, MUTED)
         rows.append(
-            [Span(name if with_names else metric.title, style), Span(score(value), style), bar, about]
+            [Span(metric.title, style), Span(score(value), style), bar, about, Span(name * with_names, MUTED)]
         )
     has_bars = any(row[2] != Bar(0, 0) for row in rows)
     bars = Column(need="usual", min_width=8, max_width=24, grows=True) if has_bars else Column()
-    return Table([Column(), Column(right=True), bars, Column(need="usual", clip_to=34)], rows)
+    return Table(
+        [Column(), Column(right=True), bars, Column(need="usual", clip_to=34), Column(need="spare")], rows
+    )
 
 
-def fold_table(answer: PlotResult) -> Table:
+def by_fold(answer: PlotResult) -> list[Block]:
+    """Return the folds' scores as a boxplot, and as numbers."""
     row = answer.rows[0]
-    scores = row.scores[:MAX_FOLDS_LISTED]
-    decimals = decimals_for([row.mean, *scores], row.std)
-    rows = [[str(fold), score(value, decimals)] for fold, value in enumerate(scores, 1)]
-    return number_table(["fold", answer.board.ranked_by.title], rows, 0, scores)
+    decimals = decimals_for([row.mean, *row.scores], row.std)
+    scores = Words(listed((score(value, decimals) for value in row.scores), MAX_FOLDS_LISTED), MUTED)
+    return [*[boxplots(answer.board, [row], label=lambda row: "")] * bool(row.rank), scores]
 
 
 def facts(answer: PlotResult, with_warnings: bool = True) -> Facts:
@@ -108,6 +112,11 @@ def facts(answer: PlotResult, with_warnings: bool = True) -> Facts:
     return Facts([*Facts.of(known).pairs, *warnings])
 
 
+def facts_in_brief(answer: PlotResult) -> list[Block]:
+    """Return the facts as running text, since a narrow tile has no room for a column of labels."""
+    return [Words([Span(f"{name}: ", MUTED), *spans(fact)]) for name, fact in facts(answer).pairs]
+
+
 def metrics(answer: PlotResult) -> list[Block]:
     row = answer.rows[0]
     page: list[Block] = [
@@ -117,7 +126,7 @@ def metrics(answer: PlotResult) -> list[Block]:
     if len(row.scores) > 1 and answer.numbers["on"] != "holdout":
         page += [
             Heading(f"By fold: {with_spread(row.mean, row.std)}" if row.rank else "By fold", 4),
-            fold_table(answer),
+            *by_fold(answer),
         ]
     return page
 
@@ -135,7 +144,17 @@ def base_models(answer: PlotResult, with_names: bool = False) -> Table:
 def description(answer: PlotResult) -> list[Block]:
     if answer.numbers["base_models"]:
         return [standing(answer), facts(answer), base_models(answer, with_names=True)]
-    return [standing(answer), facts(answer), *_family(answer)]
+    return [standing(answer), facts(answer), *_settings(answer), *_family(answer)]
+
+
+def _settings(answer: PlotResult) -> list[Block]:
+    """Each hyperparameter that tuning would vary, with its value here and its range."""
+    rows: list[list[Cell]] = [
+        [each["name"], Span(each["value"], STRONG * each["is_set"]), Span(each["range"], MUTED)]
+        for each in answer.numbers["tunable"]
+    ]
+    columns = [Column("hyperparameter"), Column("value"), Column("tuned over", clip_to=16)]
+    return [Table(columns, rows)] * bool(rows)
 
 
 def _family(answer: PlotResult) -> list[Block]:

@@ -63,6 +63,6 @@ def _parts(answer: PlotResult, in_place_of_fits: Sequence[Block]) -> Iterator[li
             yield part(title + against, curves.ranking_chart(parts[name], with_folds=False))
     if "residuals" in parts:
         yield part("Residuals", errors.residual_chart(parts["residuals"].numbers))
-    yield part("Model", model.facts(answer))
+    yield part("Model", *model.facts_in_brief(answer))
     if len(answer.numbers["scores"]) > 1 and answer.parts and answer.numbers["on"] != "holdout":
-        yield part("By fold", model.fold_table(answer))
+        yield part("By fold", *model.by_fold(answer))

@@ -21,6 +21,10 @@ def learning(answer: PlotResult) -> list[Block]:
     numbers = answer.numbers
     sizes = [point["rows"] for point in numbers["points"]]
     more = "More rows should help." if numbers["still_improving"] else "More rows would add little."
+    if last := numbers["last_gain"]:
+        size = score(abs(last["gain"]), _decimals([last["gain"]]))
+        gain = f"{'gained' if last['gain'] >= 0 else 'lost'} {size}"
+        more += f" Going from {last['from']:,} to {last['to']:,} rows {gain} on the same folds."
     lead = f"{FITS[numbers['fit']]} {more}" if numbers["fit"] else "Too few sizes could be fitted to judge."
     return [Words(lead, STRONG), *_curve(answer, "rows", sizes, [f"{size:,}" for size in sizes])]
 

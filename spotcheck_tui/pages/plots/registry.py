@@ -14,6 +14,7 @@ from spotcheck_tui.pages.plots import (
     overview,
     refits,
 )
+from spotcheck_tui.pages.plots.what_if import what_if_page
 from spotcheck_tui.render.blocks import Block, Words
 from spotcheck_tui.render.styles import MUTED, WARNING
 from spotcheck_tui.render.text import count, number
@@ -54,6 +55,8 @@ POOLED = ("confusion", "threshold", "groups", "horizon", "forecast")
 
 
 def plot_page(answer: PlotResult) -> list[Block]:
+    if answer.question.changes or answer.question.flip:
+        return what_if_page(answer.numbers)
     done, planned = answer.numbers["folds_done"], answer.numbers["folds_planned"]
     is_partial = answer.plot.needs and done < planned
     return [Words(f"Only {done} of {planned} folds have finished.", WARNING)] * bool(is_partial) + PAGES[

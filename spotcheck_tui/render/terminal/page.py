@@ -14,6 +14,7 @@ from spotcheck_tui.render.blocks import (
     Code,
     Column,
     Facts,
+    Gauge,
     Heading,
     Heatmap,
     Span,
@@ -22,8 +23,10 @@ from spotcheck_tui.render.blocks import (
     text_of,
 )
 from spotcheck_tui.render.styles import HEADING, MUTED, ColourMode
+from spotcheck_tui.render.terminal.boxplots import boxplot_lines
+from spotcheck_tui.render.terminal.charts import chart_lines
+from spotcheck_tui.render.terminal.gauges import gauge_line
 from spotcheck_tui.render.terminal.heatmaps import heatmap_lines
-from spotcheck_tui.render.terminal.plots import boxplot_lines, chart_lines
 from spotcheck_tui.render.terminal.tables import styled, table_lines, wrapped
 from spotcheck_tui.render.text import plain_lines
 
@@ -65,9 +68,9 @@ def with_cut_marked(lines: list[Text], width: int, height: int) -> list[Text]:
 
 
 def _has_gap(before: Block, block: Block) -> bool:
-    if isinstance(before, Words) and (isinstance(block, Words | Code) or not text_of(before.text)):
+    if isinstance(before, Words) and (isinstance(block, Words | Code | Gauge) or not text_of(before.text)):
         return False
-    return not isinstance(before, Heading)
+    return not isinstance(before, Heading | Gauge)
 
 
 def _stretches(block: Block) -> bool:
@@ -102,7 +105,9 @@ def _lines(block: Block, width: int, height: int, look: ColourMode) -> list[Text
             height = max(min(height or USUAL_CHART_HEIGHT, width // 2), MIN_CHART_HEIGHT)
             return chart_lines(block, width, height, look)
         case Boxplots():
-            return boxplot_lines(block, width, height)
+            return boxplot_lines(block, width, height, look)
+        case Gauge():
+            return [gauge_line(block, width)]
         case Beside():
             return _beside(block, width, height, look)
 
@@ -118,9 +123,11 @@ def _beside(block: Beside, width: int, height: int, look: ColourMode) -> list[Te
         if len(block.groups) == across == 2 and _has_chart(row[0]) and not _has_chart(row[1]):
             widths[1] = max(line.cell_len for line in page_lines(row[1], widths[1], 0, look))
             widths[0] = width - GUTTER - widths[1]
-        drawn = [page_lines(group, w, share, look) for group, w in zip(row, widths, strict=True)]
+        drawn = [
+            page_lines(group, w, share, look) for group, w in zip(_level(row, widths), widths, strict=True)
+        ]
         for at, group in enumerate(row):
-            if block.is_cut and isinstance(group[-1], Facts):
+            if block.is_cut and isinstance(group[-1], Facts | Words | Bullets):
                 drawn[at] = with_cut_marked(drawn[at], widths[at], share)
         for *parts, last in list(zip_longest(*drawn, fillvalue=Text()))[
             : share if block.is_cut and share else None
@@ -130,6 +137,20 @@ def _beside(block: Beside, width: int, height: int, look: ColourMode) -> list[Te
             )
             lines.append(Text().join([*padded, last]))
     return lines
+
+
+def _level(row: Sequence[Sequence[Block]], widths: Sequence[int]) -> list[Sequence[Block]]:
+    """Pad the sentences that open a row's groups to one height, so that their figures start level."""
+    heights = [
+        len(_lines(group[0], width, 0, "plain")) if len(group) > 1 and isinstance(group[0], Words) else 0
+        for group, width in zip(row, widths, strict=True)
+    ]
+    return [
+        [group[0], *[Words("")] * (max(heights) - height + 1), *group[1:]]
+        if 0 < height < max(heights)
+        else group
+        for group, height in zip(row, heights, strict=True)
+    ]
 
 
 def _grid(block: Beside, width: int, height: int) -> list[Sequence[Sequence[Block]]]:

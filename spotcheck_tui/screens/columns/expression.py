@@ -41,6 +41,7 @@ class ExpressionDialog(AskDialog):
                 derivation,
             )
         super().__init__(*asked, accept=lambda text: draft.edit(self._change(text)))
+        self.field.select_on_focus = False  # an expression is more often corrected than replaced
 
     def on_mount(self) -> None:
         self.on_input_changed()

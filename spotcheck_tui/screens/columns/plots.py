@@ -3,6 +3,7 @@
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from spotcheck.api.rows import table_rows
 from spotcheck.api.table import TableView
 from spotcheck_tui.forms.form import Choice
 from spotcheck_tui.pages.table_plots import TABLE_PLOTS
@@ -10,7 +11,7 @@ from spotcheck_tui.render.text import count
 from spotcheck_tui.widgets.frame import AppScreen, Footer, Header, saying_if_slow
 from spotcheck_tui.widgets.page import Page, Pager
 from spotcheck_tui.widgets.prompts import PickDialog
-from spotcheck_tui.widgets.rows_view import RowsView
+from spotcheck_tui.widgets.row_viewer import RowViewer
 from spotcheck_tui.widgets.tabs import tab_line
 from spotcheck_tui.widgets.workers import in_thread, worker
 
@@ -20,7 +21,9 @@ NAMES = list(TABLE_PLOTS)
 class TablePlotsScreen(AppScreen):
     """This is the table before any model sees it. Select columns on the Columns screen to plot only those."""
 
+    STAGE = "Columns"
     BINDINGS = [
+        Binding("enter", "detail", tooltip="Show every cell of the highlighted row in full."),
         Binding("tab", "switch(1)", "next plot", tooltip="Show the next plot."),
         Binding("shift+tab", "switch(-1)", tooltip="Show the plot before."),
         Binding("p", "plots", "plots", tooltip="Choose a plot by name."),
@@ -29,8 +32,8 @@ class TablePlotsScreen(AppScreen):
     def __init__(self, table: TableView, plot: str) -> None:
         super().__init__()
         self.table, self.plot = table, plot
-        self.tabs, self.rows, self.page = Page(id="tabs"), RowsView(table.picked_frame), Pager()
-        rows, columns = self.rows.frame.shape
+        self.tabs, self.rows, self.page = Page(id="tabs"), RowViewer(table_rows(table)), Pager()
+        rows, columns = table.picked_frame.shape
         self.title = f"{table.dataset.name} › Plots"
         self.sub_title = (
             f"{count(rows, 'row')} · {count(columns, 'selected column' if table.picked else 'column')}"
@@ -53,6 +56,10 @@ class TablePlotsScreen(AppScreen):
         choices = [Choice(name, plot.title) for name, plot in TABLE_PLOTS.items()]
         if answer := await self.app.push_screen_wait(PickDialog("Plots", choices, self.plot)):
             self._show(answer[0])
+
+    def action_detail(self) -> None:
+        if self.plot == "rows" and self.rows.current is not None:
+            self.rows.action_detail()
 
     def action_back(self) -> None:
         self.dismiss()

@@ -1,6 +1,5 @@
 """The second screen."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -10,8 +9,6 @@ from textual.containers import Horizontal, Vertical
 
 from spotcheck.api import column_edits
 from spotcheck.api.draft import Draft
-from spotcheck.api.launch import warm_up
-from spotcheck.errors import SpotcheckError
 from spotcheck_tui.forms.columns import changes_for, task_changes
 from spotcheck_tui.forms.form import Choice
 from spotcheck_tui.forms.labels import in_labels
@@ -32,7 +29,7 @@ from spotcheck_tui.widgets.dialogs import TextDialog, paragraphs
 from spotcheck_tui.widgets.frame import Footer, Header
 from spotcheck_tui.widgets.page import Page
 from spotcheck_tui.widgets.prompts import PickDialog
-from spotcheck_tui.widgets.workers import in_thread, worker
+from spotcheck_tui.widgets.workers import in_thread, start_runner, worker
 
 CHANGES_SHOWN = 200
 EDIT_EXPRESSION = Choice(None, "expression", "Change the expression, or remove the column", "Derived")
@@ -44,6 +41,7 @@ class ColumnsScreen(DraftScreen):
     """Check what will be predicted, and from which columns. Keys act on the selected columns, or else on the
     highlighted one."""
 
+    STAGE = "Columns"
     CSS_PATH = "screen.tcss"
     BINDINGS = [
         Binding("enter", "go_on", "models", tooltip="Go on to choose the models."),
@@ -90,8 +88,7 @@ class ColumnsScreen(DraftScreen):
 
     @worker()
     async def on_mount(self) -> None:
-        with suppress(SpotcheckError):  # starting the run will say why
-            await in_thread(warm_up)
+        await start_runner()
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.on_row_list_changed)

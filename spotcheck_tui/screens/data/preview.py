@@ -3,15 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 
-from rich.text import Text
-
 from spotcheck.api.sources import SAMPLE_PREFIX, signature
 from spotcheck.errors import SeveralTables, SpotcheckError
 from spotcheck.options import Options
 from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.render.blocks import Block, Words
 from spotcheck_tui.render.styles import BAD, MUTED
-from spotcheck_tui.render.text import count, listed, plain
+from spotcheck_tui.render.text import count, listed
 from spotcheck_tui.widgets.dialogs import paragraphs
 from spotcheck_tui.widgets.page import Page
 from spotcheck_tui.widgets.workers import in_thread, preload, worker
@@ -72,11 +70,7 @@ class Preview(Page):
             self._put(title, [frame_table(dataset.frame)], facts)
 
     def _put(self, title: str, blocks: Sequence[Block], subtitle: str = "") -> None:
-        titles = plain(title), plain(subtitle)
-        if titles != tuple(
-            Text.from_markup(text or "").plain for text in (self.border_title, self.border_subtitle)
-        ):
-            self.border_title, self.border_subtitle = map(Text, titles)  # type: ignore[assignment]
+        self.set_titles(title, subtitle)
         self.show(blocks)
 
     def _refusal(self, error: SpotcheckError) -> list[Block]:

@@ -13,6 +13,8 @@ from spotcheck_tui.widgets.page import Page
 class ReadingScreen(AppScreen):
     """Change whatever was guessed wrongly about this table. The preview follows each change."""
 
+    STAGE = "Data"
+
     def __init__(self, choices: TableChoices, place: Place, tables: tuple[str, ...] = ()) -> None:
         super().__init__()
         self.title, self.sub_title = place.title, "How should it be read?"

@@ -35,6 +35,7 @@ PROGRESS_SECONDS = 0.25
 class DataScreen(AppScreen):
     """Choose a table to compare models on, or open an earlier run. The samples need no file."""
 
+    STAGE = "Data"
     CSS_PATH = "screen.tcss"
     TITLE = "spotcheck › Which table?"
     BINDINGS = [

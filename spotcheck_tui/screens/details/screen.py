@@ -1,9 +1,11 @@
 """The Details screen: the plots of one model, or of several side by side."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
@@ -32,20 +34,21 @@ from spotcheck_tui.pages.plots.registry import how_to_read, plot_page, source_wo
 from spotcheck_tui.pages.progress import fits_progress
 from spotcheck_tui.render.blocks import Block, Words
 from spotcheck_tui.render.styles import MUTED, STRONG, WARNING
-from spotcheck_tui.render.text import listed
+from spotcheck_tui.render.text import count, listed
 from spotcheck_tui.screens import using
 from spotcheck_tui.screens.details.contents import contents, tabs
-from spotcheck_tui.screens.details.rows import ListedRowsScreen
 from spotcheck_tui.screens.details.views import PLOT_WIDGETS, MatrixView, PlotView, ThresholdView, view_for
 from spotcheck_tui.screens.navigation import OpenDetails
+from spotcheck_tui.screens.rows import RowsScreen
+from spotcheck_tui.screens.what_if import WhatIfScreen, run_rows
 from spotcheck_tui.widgets.commands import Command
 from spotcheck_tui.widgets.dialogs import ConfirmDialog
-from spotcheck_tui.widgets.form import FormDialog, ask_for
+from spotcheck_tui.widgets.form import FormDialog, ask_for, ask_to_save
 from spotcheck_tui.widgets.frame import AppScreen, Footer, Header, saying_if_slow
 from spotcheck_tui.widgets.page import Page
 from spotcheck_tui.widgets.prompts import PickDialog
 from spotcheck_tui.widgets.run_watcher import RunWatcher
-from spotcheck_tui.widgets.workers import HOLDS_KEYS, in_thread, worker
+from spotcheck_tui.widgets.workers import HOLDS_KEYS, in_thread, start_runner, worker
 
 ROWS_READ = 50
 TEST_SET_WARNING = "Each use is counted, because reuse makes the score optimistic."
@@ -56,6 +59,7 @@ class DetailsScreen(AppScreen):
     predictions. Those that need new fits wait for Enter, unless the overview needs them and they take
     only seconds. New fits are saved in the run."""
 
+    STAGE = "Details"
     CSS_PATH = "screen.tcss"
     BINDINGS = [
         Binding("tab", "switch(1)", "next plot", tooltip="Show the next plot."),
@@ -63,6 +67,8 @@ class DetailsScreen(AppScreen):
         Binding("p", "plots", "plots", tooltip="Choose a plot by the question that it answers."),
         Binding("enter", "fit", "fit", tooltip="Make the new fits that this plot needs."),
         Binding("enter", "rows", "rows", tooltip="List your own rows behind this plot or cell."),
+        Binding("enter", "change_row", "what if", tooltip="Change the values of the row that is explained."),
+        Binding("w", "what_if", "what if", tooltip="Change a row's values, and see its prediction move."),
         Binding("x", "stop", "stop", tooltip="Stop this plot's new fits."),
         Binding("t", "tune", "tune", False, tooltip="Tune the hyperparameters of this model."),
         Binding("P", "predict", "predict", False, tooltip="Predict the rows of a new table with this model."),
@@ -72,6 +78,7 @@ class DetailsScreen(AppScreen):
         Command(
             "holdout", "Use the test set (holdout)", f"Score on the test set, or go back. {TEST_SET_WARNING}"
         ),
+        Command("browse", "Browse the predictions", "See every row beside its out-of-fold prediction."),
         Command("predictions", "Save the predictions", "Save all of this model's out-of-fold predictions."),
         using.EVALUATE,
     )
@@ -93,7 +100,8 @@ class DetailsScreen(AppScreen):
         self.views = {kind: kind() for kind in (PlotView, *PLOT_WIDGETS.values())}
         self.tabs, self.contents, self.legend = Page(id="tabs"), Page(id="contents"), Page(id="legend")
         self._has_fitted_unasked = False
-        self._fits_at_once = opened.row is not None
+        self._fits_at_once = opened.fits_at_once
+        self._run_rows = run_rows(self.run, next(iter(opened.models), ""))
         self._follow_step = opened.follow_step
 
     def compose(self) -> ComposeResult:
@@ -177,6 +185,9 @@ class DetailsScreen(AppScreen):
         applies = {
             "fit": bool(self.wanted) and not is_fitting,
             "rows": bool(self.answer and self.plot.listing),
+            "change_row": is_one and self.plot.name == "reasons" and bool(self.answer),
+            "what_if": is_one and self.leaderboard.task.predicts,
+            "browse": is_one and self.leaderboard.task.predicts,
             "stop": is_fitting,
             "tune": is_one,
             "predict": is_one,
@@ -216,18 +227,28 @@ class DetailsScreen(AppScreen):
         which, frame = await in_thread(self.inspection.listing, self.asked)
         if not len(frame):
             raise SpotcheckError("There are no such rows.")
-        names = tuple(row.name for row in self.rows)
-        details = OpenDetails(self.run, self.leaderboard, names, "", self.top, follow_step=self._follow_step)
-        self.app.push_screen(
-            ListedRowsScreen(details, listed((row.title for row in self.rows), 2), which, frame)
+        self._show_rows(frame, which)
+        await start_runner()
+
+    @worker(HOLDS_KEYS)
+    async def action_browse(self) -> None:
+        self._show_rows(
+            await in_thread(self.inspection.predictions, self.asked, True), "with their predictions"
         )
+
+    @worker(HOLDS_KEYS)
+    async def action_what_if(self) -> None:
+        await using.what_if(self.app, self._run_rows, self.inspection, self.asked)
+
+    def action_change_row(self) -> None:
+        self.action_what_if()
 
     @worker()
     async def action_tune(self) -> None:
         form = TuneForm(self.run, Selection(self.leaderboard, self.rows[0]).to_tune())
         if answer := await self.app.push_screen_wait(FormDialog(form)):
+            self.action_back()
             self._follow_step(answer[0])
-            self.action_back()  # Results shows its progress
 
     @worker()
     async def action_predict(self) -> None:
@@ -248,7 +269,7 @@ class DetailsScreen(AppScreen):
         form = SaveForm.for_table(
             self.run, "Save the predictions", stem, lambda: self.inspection.predictions(asked)
         )
-        await using.save(self.app, form)
+        await ask_to_save(self.app, form)
 
     @worker()
     async def action_holdout(self) -> None:
@@ -296,6 +317,20 @@ class DetailsScreen(AppScreen):
         name = self.plot.name
         self.watcher.follow(name, await in_thread(ExtraFits, self.run, self.wanted, is_asked))
         self._show()
+
+    def _show_rows(self, frame: pd.DataFrame, which: str) -> None:
+        titles = listed((row.title for row in self.rows), 2), f"{count(len(frame), 'row')} {which}"
+        explain = self._explain if self.leaderboard.task.predicts else None
+        self.app.push_screen(RowsScreen(self.run, titles, frame, explain))
+
+    def _explain(self, numbers: Sequence[int], at: int) -> None:
+        """Open one model's row to be changed, or several models' reasons side by side."""
+        if len(names := tuple(row.name for row in self.rows)) == 1:
+            self.app.push_screen(WhatIfScreen(self._run_rows, numbers, at, self.question.label))
+        else:
+            self.post_message(
+                OpenDetails(self.run, self.leaderboard, names, "reasons", self.top, int(numbers[at]), True)
+            )
 
     def _show(self) -> None:
         names = listed((row.full_title if len(self.rows) == 1 else row.title for row in self.rows), 3)

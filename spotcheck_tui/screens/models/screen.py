@@ -12,18 +12,18 @@ from spotcheck.api.setup import Setup
 from spotcheck.errors import SpotcheckError
 from spotcheck_tui.forms.labels import in_labels
 from spotcheck_tui.forms.run import RunForm
-from spotcheck_tui.render.blocks import Code, Span, Words
+from spotcheck_tui.render.blocks import Span, Words
 from spotcheck_tui.render.styles import BAD, BEST, MUTED, WARNING
 from spotcheck_tui.render.text import count, listed, rough_duration, size
 from spotcheck_tui.screens.draft_screen import FORECAST, DraftScreen
 from spotcheck_tui.screens.models.tree import FamilyTree
 from spotcheck_tui.screens.navigation import OpenResults
 from spotcheck_tui.widgets.commands import Command
-from spotcheck_tui.widgets.dialogs import TextDialog
 from spotcheck_tui.widgets.form import SettingList, ask_for
 from spotcheck_tui.widgets.frame import Footer, Header, saying_if_slow
 from spotcheck_tui.widgets.page import Page
 from spotcheck_tui.widgets.prompts import AskDialog, PickDialog
+from spotcheck_tui.widgets.saving import CopyDialog
 from spotcheck_tui.widgets.workers import HOLDS_KEYS, in_thread, worker
 
 VALUES_PROMPT = (
@@ -35,6 +35,7 @@ OTHER_PROMPT = "Type any hyperparameter of the estimator with its values, such a
 class ModelsScreen(DraftScreen):
     """Choose which models to try and how to score them, or just press Enter. A baseline is always added."""
 
+    STAGE = "Models"
     CSS_PATH = "screen.tcss"
     BINDINGS = [
         Binding("enter", "start", "start", tooltip="Start the run."),
@@ -51,9 +52,7 @@ class ModelsScreen(DraftScreen):
             "setting('views')", "Choose preprocessing", "Compare ways to scale, encode or select the columns."
         ),
         Command("setting('cv')", "Choose the splits", "Choose how the rows are split for cross-validation."),
-        Command(
-            "command", "Copy the command", "Show the same run as a command, and copy it if the terminal can."
-        ),
+        Command("command", "Copy the command", "Copy the command that makes the same run."),
         Command("reset", "Reset the models", "Forget every choice about the models and their scoring."),
     )
 
@@ -177,9 +176,8 @@ class ModelsScreen(DraftScreen):
             self.notify("This kind of run has no such setting.", severity="warning")
 
     def action_command(self) -> None:
-        self.app.copy_to_clipboard(self.draft.options.command_line())
         self.app.push_screen(
-            TextDialog("The same run as a command", [Code(self.draft.options.command_line())])
+            CopyDialog("The same run as a command", self.draft.options.command_line(), "command.txt")
         )
 
     def action_reset(self) -> None:

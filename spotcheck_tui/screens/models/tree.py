@@ -14,7 +14,8 @@ from spotcheck_tui.render.text import count, listed
 from spotcheck_tui.widgets.commands import Command
 from spotcheck_tui.widgets.row_list import END_SEARCH, RowList
 
-TALL = 40  # lines; from here on the groups start unfolded
+FIRST_GROUPS = ("Forecasting methods", "Boosting", "Trees and forests", "Linear", "Neural networks")
+LINES_AROUND = 11  # of the screen, besides the tree's
 MAX_TRIED = 50
 
 
@@ -33,7 +34,7 @@ class NodeMessage(Message):
 
 
 class FamilyTree(RowList[Node]):
-    """A folded group still shows the families that are tried."""
+    """A group always shows the families that are tried, and unfolds to show the others."""
 
     BORDER_TITLE = "Models"
     BINDINGS = [
@@ -73,11 +74,14 @@ class FamilyTree(RowList[Node]):
 
     def show_families(self, choices: Sequence[FamilyChoice]) -> None:
         is_first, self.choices, self.groups = not self.choices, {c.family.name: c for c in choices}, {}
-        for choice in choices:
+        places = {group: place for place, group in enumerate(FIRST_GROUPS)}
+        for choice in sorted(choices, key=lambda each: places.get(each.family.group, len(places))):
             self.groups.setdefault(choice.family.group, []).append(choice.family.name)
         self._ever_on |= {name for name, choice in self.choices.items() if choice.is_on}
-        if is_first and self.app.size.height >= TALL:
-            self.unfolded = {Node("group", group) for group in self.groups}
+        spare = self.app.size.height - LINES_AROUND - len(self.groups) - len(self._ever_on)
+        for group, names in self.groups.items() if is_first else ():  # as many as leave every group in sight
+            spare -= len(set(names) - self._ever_on)
+            self.unfolded |= {Node("group", group)} if spare >= 0 else set()
         self._rebuild()
         if is_first:
             self.move_to(next((at for at, node in enumerate(self.items) if node.family in self._ever_on), 0))
@@ -140,10 +144,12 @@ class FamilyTree(RowList[Node]):
         ]
 
     def cells(self, item: Node) -> Sequence[Cell]:
-        arrow = Span("▾ " if item in self.unfolded else "▸ ", MUTED)
         if item.kind == "group":
-            hidden = 0 if item in self.unfolded else len(set(self.groups[item.group]) - self._ever_on)
-            return [[arrow, Span(item.group, HEADING), Span(f"  +{hidden}" * bool(hidden), MUTED)]]
+            names = self.groups[item.group]
+            hidden = 0 if item in self.unfolded else len(set(names) - self._ever_on)
+            arrow = Span("▸ " if hidden == len(names) else "▾ ", MUTED)
+            more = f"  {hidden} more" if 0 < hidden < len(names) else ""
+            return [[arrow, Span(item.group, HEADING), Span(more, MUTED)]]
         choice = self.choices[item.family]
         if item.kind == "model":
             return [["      ", Span("[x] ", GOOD), item.name]]

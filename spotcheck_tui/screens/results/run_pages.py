@@ -1,7 +1,7 @@
 """The pages about a whole run that the Results screen opens. Each is made in a thread."""
 
 from spotcheck.api.diff import diff_runs
-from spotcheck.api.improve import read_improvements
+from spotcheck.api.improvements import read_improvements
 from spotcheck.api.run import Run
 from spotcheck.api.runs import RunSummary, list_runs, open_run
 from spotcheck.errors import SpotcheckError

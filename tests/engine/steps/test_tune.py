@@ -12,7 +12,8 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from spotcheck.api.improve import TuneRequest, read_improvements, tune
+from spotcheck.api.improve import TuneRequest, tune
+from spotcheck.api.improvements import read_improvements
 from spotcheck.catalog.family import Range
 from spotcheck.catalog.recipe import Recipe, Search
 from spotcheck.catalog.space import as_grid, size_of

@@ -18,7 +18,7 @@ import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.naive_bayes import GaussianNB
 
-from spotcheck.api.improve import read_improvements
+from spotcheck.api.improvements import read_improvements
 from spotcheck.api.runs import open_run
 from spotcheck.store import migration
 from spotcheck.store.opening import edit_file, open_file, open_unmigrated

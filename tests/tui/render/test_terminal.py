@@ -80,14 +80,54 @@ def test_quartiles_are_numpys():
     assert five_numbers(list(values)) == pytest.approx(np.percentile(values, [0, 25, 50, 75, 100]))
 
 
-def test_a_box_stands_where_its_numbers_are_on_the_axis():
-    cells = boxes(105, a=(0.0, 0.2, 0.3, 0.6, 1.0))["a"]
-    places = [cells.index("─"), cells.index("▇"), cells.index("│"), cells.rindex("▇"), cells.rindex("─")]
-    assert [place / (len(cells) - 1) for place in places] == pytest.approx([0, 0.2, 0.3, 0.6, 1], abs=0.015)
+def test_a_box_and_the_dot_of_each_fold_stand_where_their_numbers_are_on_the_axis():
+    folds = (0.0, 0.1, 0.3, 0.4, 0.6, 0.7, 0.9, 1.0)
+    *_, box, axis, labels = drawn(Boxplots("r2", [Box(Span("a"), folds, "")]), 105)
+    ticks = [at for at, mark in enumerate(axis) if mark == "┬"]
+    assert labels.split()[0] == "0.0" and labels.split()[-1] == "1.0"
+
+    def values(marks):
+        return [(at - ticks[0]) / (ticks[-1] - ticks[0]) for at, mark in enumerate(box) if mark in marks]
+
+    assert values("●") == pytest.approx(folds, abs=0.01)
+    body = values("━")
+    assert [body[0], *values("┃"), body[-1]] == pytest.approx(np.percentile(folds, [25, 50, 75]), abs=0.01)
+
+
+def test_folds_in_one_cell_share_a_ring_and_the_draws_of_a_bootstrap_have_no_dots():
+    scores = (0.1, 0.1, 0.5, 0.6, 0.7, 0.9)
+    assert [boxes(80, a=scores)["a"].count(mark) for mark in "◉●"] == [1, 4]
+    assert not set("◉●") & set("".join(drawn(Boxplots("", [Box(Span("a"), scores, "")], has_dots=False))))
 
 
 def test_a_box_with_no_spread_is_still_visible():
-    assert "▇" in boxes(80, a=(0.7, 0.8, 0.9), b=(0.75, 0.75, 0.75))["b"]
+    assert "┃" in boxes(80, a=(0.7, 0.8, 0.9), b=(0.75, 0.75, 0.75))["b"]
+
+
+def test_boxes_grow_taller_where_there_is_room_and_never_lie_over_a_line_apart():
+    plot = Boxplots("r2", [Box(Span(name), (0.1, 0.3, 0.5, 0.8, 0.9), "") for name in "ab"])
+    medians = {h: ["┃" in line.plain for line in page_lines([plot], 60, h, "dark")[1:-2]] for h in (5, 6, 40)}
+    assert medians[5] == [True, True] and medians[6] == [True, False, True]
+    assert medians[40] == [True, False, True, False, True, False, True]  # a fold's dot is in the middle
+
+
+def test_the_scale_serves_the_contenders():
+    found = boxes(80, a=(0.84, 0.85, 0.86), b=(0.83, 0.84, 0.85), c=(0.70, 0.72, 0.74))
+    assert len(found["a"].strip()) > 40 and found["c"].strip() == "◂ 0.720"
+
+
+@given(st.integers(8, 40), st.floats(-50, 50), st.floats(0.01, 900))
+def test_the_ticks_of_a_chart_are_evenly_spaced(height, low, size):
+    lines = page_lines([Chart([Series("", (0, 1), (low, low + size))], "", "")], 90, height)
+    ticks = [at for at, line in enumerate(lines) if "┤" in line.plain]
+    assert len(set(np.diff(ticks))) == 1
+
+
+def test_a_band_is_a_shade_behind_its_line():
+    series = [Series("", (0, 1), (0.5, 0.5)), Series("", (0, 1, 1, 0), (0.2, 0.2, 0.8, 0.8), "band")]
+    lines = page_lines([Chart(series, "", "", y_limits=(0, 1))], 60, 14, "dark")
+    shaded = [any(str(span.style).startswith("on ") for span in line.spans) for line in lines]
+    assert sum(shaded) == 7 and sum(any("⠀" < mark <= "⣿" for mark in line.plain) for line in lines) == 1
 
 
 def test_a_far_off_model_leaves_the_other_boxes_as_they_were():
@@ -107,6 +147,9 @@ def test_curves_are_lines_and_letters_stand_in_only_to_tell_several_apart_withou
     assert letters([rising, falling], "plain") == {"o", "x"}
 
 
-def test_a_rare_class_is_not_hidden_under_a_common_one():
-    common, rare = Series("", [0, 1, 1], [0, 1, 1], "points"), Series("", [1], [1], "points")
-    assert "x" in "".join(drawn(Chart([common, rare], "", "")))
+def test_mixed_classes_fill_a_scatter_plot_by_their_shares_and_a_rare_one_is_not_hidden():
+    points = np.random.default_rng(0).random((2, 5010)).tolist()
+    parts = (slice(3500), slice(3500, 5000), slice(5000, None))
+    cells = "".join(drawn(Chart([Series("", points[0][p], points[1][p], "points") for p in parts], "", "")))
+    assert cells.count("x") / (cells.count("x") + cells.count("o")) == pytest.approx(0.3, abs=0.05)
+    assert cells.count("+") == 10

@@ -96,7 +96,17 @@ async def test_every_plot_is_reached_by_key_and_drawn_in_ascii(customers):
             assert expected[picture.title] in user.prose
             await user.press("tab")
         await user.press("G")
-        assert user.lines[-2].split()[0] == "120"
+        assert user.lines[-3].split()[1] == "120"
+
+
+async def test_a_suspected_leak_is_marked_and_the_header_shows_the_stage():
+    async with opened("sample:churn", size=(160, 50)) as user:
+        assert "suspected leak" in user.line_with(" refund ")
+        assert "Data › Columns › Models › Results › Details" in " ".join(user.lines[0].split())
+    async with opened("sample:churn") as user:
+        assert user.lines[0].startswith(" 2/5 Columns")
+        await user.press("enter")
+        assert user.lines[0].startswith(" 3/5 Models")
 
 
 async def test_a_wide_terminal_shows_the_column_by_class_and_the_selection_chooses_the_scatter(customers):

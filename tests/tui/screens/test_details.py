@@ -131,31 +131,39 @@ async def test_quitting_does_not_ask_about_the_fits_that_an_overview_started_una
     assert user.app.return_code == 0
 
 
-async def test_t_tunes_the_model_and_goes_back_to_the_leaderboard(run):
+async def test_t_tunes_the_model_and_leads_on_to_the_leaderboard(run):
     async with watching(run) as user:
         await user.press("enter")
         await user.until("column importance")
         await user.press("t", "j", "enter", *"C=0.01,10", "enter")
         assert "logistic.C=0.01,10" in user.line_with("Search space")
         await user.press("g", "enter")
+        await user.until("Tuned Logistic regression scores")
+        await user.press("enter")
         await user.until("accuracy by fold")
         assert "tuned" in {row.origin for row in run.wait().ranked}
 
 
-async def test_enter_on_a_listed_row_gives_its_reasons_and_c_those_of_another(run):
+async def test_enter_on_a_listed_row_gives_its_reasons_and_escape_comes_back(run):
     row, key, *_ = numbers(run, "mistakes")["listed"]["rows"][1]
     async with watching(run) as user:
         await user.press("enter", "p", *"worst", "enter", "enter", "j")
         assert key in user.line_with("› ")
         await user.press("enter")
-        await user.until(f"Row {row} (id {key}): the chance of y is")
+        await user.until(f"Row {row} (id {key})")
         first = numbers(run, "reasons", row=row)["reasons"][0]
         assert f"{first['column']} {first['value']} {first['effect']:+.3f}" in user.prose
-        await user.press("c")
+        await user.press("escape")
+        assert key in user.line_with("› ")
+
+
+async def test_c_explains_another_row_and_enter_opens_it_to_be_changed(run):
+    async with watching(run) as user:
+        await user.press("enter", "p", *"reasons", "enter", "c")
         await user.answer("3")
         await user.until("Row 3 (id")
-        await user.press("escape")
-        assert user.screen == "ListedRowsScreen"
+        await user.press("enter")
+        await user.until("What if › Row 3")
 
 
 async def test_the_overview_says_the_effects_in_words_and_c_draws_one_columns(run):

@@ -25,6 +25,7 @@ async def test_predicting_writes_what_the_command_on_the_screen_writes(people_ru
         assert "new.csv, 25 rows" in user.text and "Columns to copy id" in user.prose
         await user.press("j", "j", "j", "j", "enter", "g", "enter")
         assert "id, fate, p(died), p(lived)" in user.prose
+        await user.press("f")
         words = user.app.screen.pager.blocks[-1].text.replace("predictions.csv", "command.csv").split()
     succeeds(*words[1:])
     assert rows_of("predictions.csv") == rows_of("command.csv")
@@ -67,7 +68,9 @@ async def test_escape_calls_off_a_fit_and_writes_nothing(people_run, monkeypatch
         user.send("enter")
         while not began.is_set():
             await user.pilot.pause(0.02)
+        assert "esc cancel" in user.text
         await user.press("escape")
+        assert "was cancelled before it had finished" in user.prose
     assert people_run.wait().state == "finished" and not Path("model.skops").exists()
 
 
@@ -140,8 +143,9 @@ async def test_an_interval_and_reasons_are_chosen_in_the_form_and_later_rows_are
             "P", *"later", "enter", *"jjjj", "enter", *"0.95", "enter", "j", "enter", "1", "enter"
         )
         await user.press("g", "enter")
+        await user.press("f")
         assert "About 95% of the true values" in user.prose and "--interval 0.95 --reasons 1" in user.prose
-        await user.press("escape")
+        await user.press("escape", "escape")
         await user.choose("evaluate")
         await user.press(*"later", "enter", "enter")
         assert "1 of 4 columns has drifted" in user.text and "its median went from" in user.line_with(" age ")

@@ -6,6 +6,7 @@ import pytest
 
 from spotcheck.api.runs import list_runs
 from spotcheck.api.setup import prepare_run
+from spotcheck.catalog.groups.boosting import ABSENT
 from spotcheck.data.read import read_table
 from spotcheck_tui.launch import parting_words
 from tests.support.user import opened, read_back
@@ -237,3 +238,21 @@ async def test_choices_that_were_never_run_are_printed_as_a_command_on_the_way_o
             "--models",
             "lda,knn-3",
         ]
+
+
+async def test_typing_replaces_a_settings_value_and_the_cursor_passes_over_headings(customers):
+    async with opened("customers.csv", size=(160, 50), folds=4) as user:
+        await user.press("enter", "tab", *"jjjj", "enter", "3", "enter")
+        assert user.options.folds == 3
+        await user.press(*"jjjj")
+        assert user.app.screen.settings.current.name == "weight"
+        assert all(group in user.text for group in ("Scoring", "Boosting", "Naive Bayes", "Neural networks"))
+
+
+async def test_a_family_that_is_not_installed_can_be_excluded(customers, monkeypatch):
+    monkeypatch.setitem(ABSENT, "absent", "absent-boost")
+    async with opened("customers.csv", exclude=("absent", "bayes")) as user:
+        await user.press("enter")
+        assert user.draft.problem is None and "bayes" not in {
+            each.name for each in user.draft.setup.candidates
+        }

@@ -4,7 +4,6 @@ from spotcheck.errors import SpotcheckError
 from spotcheck.options import Options
 from spotcheck.ranking.leaderboard import Fitting, Progress
 from tests.support.leaderboards import ScriptedRun, board_of, done, live_board, unranked, usual_rows
-from tests.support.runs import finished_run
 from tests.support.user import watching
 
 
@@ -105,7 +104,7 @@ async def test_boxplots_follow_top_n_and_the_selection_and_stand_beside_a_wide_t
         assert boxes(user) == ["Gradient boosting", "SVM (RBF)"]
         await user.pilot.resize_terminal(160, 50)
         await user.settle()
-        assert "▇" in user.line_with("0.832 ± 0.028") and boxes(user) == []
+        assert "┃" in user.line_with("0.832 ± 0.028") and boxes(user) == []
 
 
 async def test_a_metric_switch_names_the_positive_class_and_gets_its_own_expected_score():
@@ -200,12 +199,3 @@ async def test_no_color_sends_no_colour(monkeypatch):
             }
             assert all(colour.is_default for colour in colours)
             assert any(style.reverse for style in styles if style)
-
-
-async def test_the_palette_sets_up_the_same_run_without_a_suspected_leak(inline_runner):
-    run = finished_run("sample:churn", models="bayes", folds=2)
-    async with watching(run, (80, 24)) as user:
-        await user.until("Doubt these scores: refund may leak the target.")
-        await user.choose("without leaks")
-        await user.until("customer_id")
-        assert user.app.screen.draft.options.drop == ("refund",)

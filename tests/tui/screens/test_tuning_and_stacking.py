@@ -36,7 +36,9 @@ async def test_tuning_and_stacking_by_keys(tmp_path):
         assert "cart.max_depth=3,4" in user.line_with("Search space")
         await user.press("g", "enter")
         await user.until("Tuned Decision tree scores")
+        await user.press("escape")
         await user.choose("stack")
+        assert "from Decision tree, Nearest neighbours" in user.prose
         await user.press("enter")
         await user.until("for its best base model")
         assert {"tuned", "stacked"} <= {row.origin for row in run.leaderboard().ranked}

@@ -84,7 +84,13 @@ class Derive:
             present = match_names(list(table.columns), wanted)
             wanted = [name for name in wanted if name in present]
         columns = read_columns(table, {name: self.columns[name] for name in wanted})
-        for item in self.derived:
+        return self.with_derived(columns, self.derived, evaluate)
+
+    def with_derived(
+        self, columns: dict[str, Styled], derived: Sequence[Derived], evaluate: Evaluate | None = None
+    ) -> dict[str, Styled]:
+        """Compute the derived columns whose sources are present, and put them in `columns`."""
+        for item in derived:
             if all(source.name in columns for source in item.sources):
                 values = derive_column(columns, item, evaluate=evaluate)
                 style = self.columns.get(item.name, ColumnSchema()).style._replace(na_is_label=True)
