@@ -1,5 +1,7 @@
 """A widget that sends the terminal only the lines that changed."""
 
+from itertools import takewhile
+
 from rich.console import Console
 from rich.segment import Segment
 from rich.text import Text
@@ -34,7 +36,9 @@ class Lines(Widget):
             return
         for y in range(min(height, max(len(old), len(self._strips)))):
             if old[y : y + 1] != self._strips[y : y + 1]:
-                self.refresh(Region(0, y, width, 1))
+                self.refresh(
+                    Region(0, y, _changed_cells(old[y : y + 1], self._strips[y : y + 1]) or width, 1)
+                )
 
     def set_titles(self, title: str, subtitle: str = "") -> None:
         """Put the user's text on the border. Textual would repaint all of it even for the same text."""
@@ -76,6 +80,14 @@ def with_scroll_bar(lines: list[Text], width: int, top: int, total: int) -> list
         else line
         for y, line in enumerate(lines)
     ]
+
+
+def _changed_cells(old: list[Strip], new: list[Strip]) -> int:
+    """Return a line's cells up to the end of its last change, or 0 if it is new or has another length."""
+    if not (old and new) or old[0].cell_length != new[0].cell_length:
+        return 0
+    same = takewhile(lambda pair: pair[0] == pair[1], zip(reversed(old[0]), reversed(new[0]), strict=False))
+    return new[0].cell_length - sum(segment.cell_length for segment, _ in same)
 
 
 def _merged(strip: Strip) -> Strip:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,8 @@ from spotcheck.delivery.reasons import cells_as_text
 from spotcheck.delivery.unknown_cells import UnknownCells, find_unknown_cells
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.counterfactuals import smallest_flips
-from spotcheck.explaining.reasons import ShapleyExplainer
 from spotcheck.explaining.response import Response
 from spotcheck.explaining.seen_values import SeenCategories, SeenDates, SeenNumbers, SeenValues, Value
-from spotcheck.explaining.words import deciding_words
 from spotcheck.runtime.inputs import make_inputs
 from spotcheck.runtime.parsing.cells import Styled
 from spotcheck.runtime.text.cache import sharing_texts
@@ -44,6 +42,8 @@ class ExplainedFit:
     def __init__(
         self, model: FinalModel, response: Response, background: pd.DataFrame, training: Dataset
     ) -> None:
+        from spotcheck.explaining.reasons import ShapleyExplainer  # watching a run needs no scikit-learn
+
         self.card, self.response, self._training = model.card, response, training
         self.schema = model.card.delivery.schema(model.card)
         with wrap_model_errors(self.card, self.card.data):
@@ -72,6 +72,7 @@ class WhatIf:
     label: str | None = None  # the class or target to explain
     observed: Mapping[str, ObservedShares] = field(default_factory=dict)  # by class
     ahead_and_noise: tuple[Any, Any] = (None, 1.0)  # of a forecast, for its interval
+    _unknown: dict[tuple, pd.DataFrame] = field(default_factory=dict, init=False)
 
     @cached_property
     def original(self) -> dict[str, Value]:
@@ -134,6 +135,8 @@ class WhatIf:
 
     def words(self, changes: Changes, answer: Numbers) -> dict[str, list[str]]:
         """Return the deciding words of each text, for the `answer` to these changes."""
+        from spotcheck.explaining.words import deciding_words
+
         inputs = self._inputs(self._columns(changes)) if changes else self.inputs
         effects, quantity = {each["column"]: each["effect"] for each in answer["reasons"]}, self._quantity
         with wrap_model_errors(self.fit.card, "this row"):
@@ -165,10 +168,14 @@ class WhatIf:
             self._inputs(columns) if changes else self.inputs,
             fit.response.quantities[self._quantity],
         )
+        cells = {name: self._cell(name, columns, inputs) for name in (*fit.card.schema.features, *fit.seen)}
         with wrap_model_errors(fit.card, "this row"), sharing_texts():
             shap = fit.explainer(inputs, np.array([self._quantity]))
             prediction = float(shap.base[0] + shap.effects[0].sum())
-            decision, interval = self._decisions(inputs)[0], self._interval(columns, inputs, prediction)
+            decision, interval = (
+                self._decisions(inputs)[0],
+                self._interval(columns, cells, inputs, prediction),
+            )
         if not np.isfinite(prediction):
             raise SpotcheckError(f"{fit.card.title} has no answer for a row so unlike its training rows.")
         effects = dict(zip(fit.card.schema.features, shap.effects[0].tolist(), strict=True))
@@ -182,10 +189,7 @@ class WhatIf:
             "is_positive_class": fit.card.labels[1:] == (quantity.label,),
             "interval": interval,
             "observed": observed and observed.near(prediction, LEVEL),
-            "reasons": {
-                name: self._cell(name, columns, inputs) | {"effect": effects.get(name)}
-                for name in dict.fromkeys([*effects, *fit.seen])
-            },
+            "reasons": {name: cell | {"effect": effects.get(name)} for name, cell in cells.items()},
         }
 
     def _cell(self, name: str, columns: Mapping[str, Styled], inputs: pd.DataFrame) -> Numbers:
@@ -243,18 +247,25 @@ class WhatIf:
             for flip, other in zip(flips, decisions, strict=True)
         ]
 
-    def _interval(self, columns: Mapping[str, Styled], inputs: pd.DataFrame, y_pred: float) -> Numbers | None:
+    def _interval(
+        self, columns: Mapping[str, Styled], cells: Numbers, inputs: pd.DataFrame, y_pred: float
+    ) -> Numbers | None:
         """Return the interval that `predict --interval` would write, if the run tested enough rows."""
         card, reference = self.fit.card, self.fit.card.reference
         intervals = reference.intervals[card.targets[self._quantity]] if reference else None
         if not (reference and intervals and intervals.levels and intervals.levels[-1].level >= LEVEL):
             return None
+        # Which cells count as unknown changes only when a value becomes missing or new, or ceases to be.
+        odd = tuple(
+            (name, cell["value"] is None)
+            for name, cell in cells.items()
+            if cell["unseen"] or not cell["value"]
+        )
+        if columns and odd and odd not in self._unknown:
+            read = partial(make_inputs, columns, levels=self.fit.schema.levels)
+            self._unknown[odd] = find_unknown_cells(card, reference, inputs, read)
         least = 0.0
-        if columns:
-            levels = self.fit.schema.levels
-            marks = find_unknown_cells(
-                card, reference, inputs, lambda items: make_inputs(columns, items, levels)
-            )
+        if (marks := self._unknown.get(odd)) is not None and marks.to_numpy().any():
             unknown = UnknownCells(card, reference, inputs, marks)
             least = unknown.widths(self.fit.response, np.ones(1, bool), LEVEL)[0, self._quantity]
         [low], [high] = intervals.around(np.array([y_pred]), LEVEL, *self.ahead_and_noise, least)
