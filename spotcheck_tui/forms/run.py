@@ -17,7 +17,7 @@ GROUPS = {
     "": COMMON,
     "Forecast": ("series", "known", "every", "combine", "absent", "holidays"),
     "Scoring": ("weight", "costs", "threshold"),
-    "Splits": (
+    "Cross-validation": (
         "repeats",
         "test_size",
         "leave_out",

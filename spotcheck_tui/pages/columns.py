@@ -53,7 +53,7 @@ def column_cells(table: TableView, column: Column, shape: Profile | None) -> lis
         note = ": also as text" if column.has_words else f": only {'up' if ways[column.name] > 0 else 'down'}"
     role = Span(role_word(column), ROLE_STYLES.get(column.role, SELECTED))
     if column.name in table.suspected_leaks and column.role == "feature":
-        role, note = Span("suspected leak", f"{STRONG} {BAD}"), ": still a feature"
+        role, note = Span("suspected leak", f"{STRONG} {BAD}"), ": in use"
     colour = faded or TYPE_COLOURS.get(column.kind, ACCENT)
     return [
         Span(column.name, STRONG if column.role == "target" else faded),

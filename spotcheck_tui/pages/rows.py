@@ -73,7 +73,7 @@ def listed_rows(listed: dict[str, Any]) -> list[Block]:
             values = (
                 scores_alike(values)
                 if name in listed["ours"]
-                else [v if v is None else _shortened(number_text(v)) for v in values]
+                else [v if v is None else shortened(number_text(v)) for v in values]
             )
         cells.append([*map(_cell, values)])
     table = Table(columns, list(zip(*cells, strict=True)), is_cut=True, is_private=True)
@@ -81,13 +81,13 @@ def listed_rows(listed: dict[str, Any]) -> list[Block]:
 
 
 def _texts(values: pd.Series) -> Iterable[object]:
-    return map(_shortened, as_text(values)) if stored_as(values) == "number" else as_text(values)
+    return map(shortened, as_text(values)) if stored_as(values) == "number" else as_text(values)
 
 
-def _shortened(number: object) -> object:
-    """Computed numbers often have 17 digits, which would crowd the other columns out."""
+def shortened(number: Any) -> Any:
+    """Round a written number of many decimals, which would crowd the other columns out."""
     is_long = isinstance(number, str) and len(number.partition(".")[2]) > MAX_DECIMALS
-    return f"{float(str(number)):.{max(MAX_DECIMALS, str(number).index('.'))}g}" if is_long else number
+    return f"{float(number):.{max(MAX_DECIMALS, number.index('.'))}g}" if is_long else number
 
 
 def _column(name: str, is_number: bool, is_first: bool, is_needed: bool) -> Column:

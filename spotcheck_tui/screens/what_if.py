@@ -44,8 +44,6 @@ def run_rows(run: Run, model: str) -> Callable[[], RunRows]:
 class ValueList(RowList[str]):
     """The row's columns, by the size of their effects before any change, so that they keep their places."""
 
-    EMPTY = ""
-
     def __init__(self) -> None:
         super().__init__(classes="panel")
         self._columns: Sequence[Column] = [Column()]
@@ -305,7 +303,7 @@ class WhatIfScreen(AppScreen):
     @worker("along")
     async def _show_along(self, name: str) -> None:
         await asyncio.sleep(SETTLE_SECONDS * bool(self.along.blocks))
-        if self.along.display and self.sweep and self._swept is self.changes:
+        if self.along.display and self.sweep and self._swept is self.changes and self.row and self.row.cells:
             width, height = self.along.size
             at_once = max(width // CURVE_SIZE[0], 1) * max(height // CURVE_SIZE[1], 1)
             self.along.show(pages.along_columns(self.answer, self.sweep, name, at_once))
@@ -316,4 +314,9 @@ class WhatIfScreen(AppScreen):
         self.headline.show([*pages.headline(self.answer), *flip])
         self.values.set_titles("Values", pages.base_words(self.answer))
         self.values.show(self.answer, self.sweep)
+        if self.row and not self.row.cells and not any(each["effect"] for each in self.answer["reasons"]):
+            self.values.set_items([])
+            self.about.show(
+                [Words("This model follows the series alone, so no column has an effect.", MUTED)]
+            )
         self.refresh_bindings()

@@ -22,13 +22,14 @@ SLOW_SECONDS = 0.4
 ALWAYS_SHOWN = ("command_palette", "help", "app.quit")
 STAGES = {"Data": "blue", "Columns": "magenta", "Models": "yellow", "Results": "green", "Details": "cyan"}
 IN_PALETTE = "In the palette (Ctrl+P)"
+WIDE = 120
 HELP_COLUMNS = (Column(), Column(clip_to=20, wraps=True))
 
 
 class AppScreen(Screen[None], inherit_bindings=False):
     """It shows its `title` and `sub_title`. The class's docstring opens its help."""
 
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
     BINDINGS = [
         Binding("escape", "back", "back", tooltip="Go back. No choice is lost and nothing stops."),
@@ -69,16 +70,16 @@ class Header(Lines):
 
     def lines(self, width: int, height: int) -> list[Text]:
         left, right = (plain(text or "") for text in (self.screen.title, self.screen.sub_title))
-        start = Text.assemble(self._stages(), "  ", (left, STRONG))
+        start = Text.assemble(self._stages(width), "  ", (left, STRONG))
         while start.cell_len + len(right) + 2 > width and " · " in right:  # the last facts matter least
             right = right.rpartition(" · ")[0]
         return [spread(start, Text(right), width)]
 
-    def _stages(self) -> Text:
+    def _stages(self, width: int) -> Text:
         """Every stage with this one marked, or where room is short this one and its number."""
         stage = getattr(self.screen, "STAGE", "")
         style = f"bold reverse {STAGES[stage]}"
-        if not self.screen.has_class("-wide"):
+        if width < WIDE:
             return Text(f" {list(STAGES).index(stage) + 1}/{len(STAGES)} {stage} ", style)
         names = [Text(f" {name} ", style if name == stage else MUTED) for name in STAGES]
         return Text.assemble(("›", MUTED)).join(names)

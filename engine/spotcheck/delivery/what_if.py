@@ -29,8 +29,8 @@ from spotcheck.runtime.text.cache import sharing_texts
 LEVEL = 0.9
 MAX_COLUMNS_SWEPT = 100  # those with the largest effects
 FORECASTS_ARE_FIXED = (
-    "A forecast's columns are made from its history, so they cannot be changed one by one. To forecast "
-    "with other values of the columns that are known in advance, predict with a table that holds them."
+    "A forecast's columns are made from its scaled history, so they cannot be changed. To try other "
+    "values of the columns that are known in advance, predict with a table of them."
 )
 
 Changes = Mapping[str, Value]

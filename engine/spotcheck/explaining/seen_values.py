@@ -19,6 +19,7 @@ Value = Any  # a float for a number or a date in days, a string, or None for a m
 
 MAX_ROWS_SORTED = 20_000
 GRID_POINTS = 41
+EVEN_POINTS = 9  # beside the quantiles, which leave out the tail of a skewed column
 MAX_VALUES_STEPPED = 20  # with no more distinct numbers, a step goes to the next one that was seen
 STEPS_ACROSS = 20  # from the 5th to the 95th percentile
 MAX_DECIMALS = 12
@@ -172,8 +173,9 @@ class SeenNumbers(SeenValues):
     def grid(self) -> list[Value]:
         if self._is_stepped:
             return self._distinct.tolist()
-        quantiles = np.quantile(self._sorted, np.linspace(0, 1, GRID_POINTS)).round(self._decimals)
-        return np.unique(quantiles.clip(self.low, self.high)).tolist()
+        quantiles = np.quantile(self._sorted, np.linspace(0, 1, GRID_POINTS))
+        values = np.r_[quantiles, np.linspace(self.low, self.high, EVEN_POINTS)].round(self._decimals)
+        return np.unique(values.clip(self.low, self.high)).tolist()
 
     def between(self, start: Value, end: Value, count: int) -> list[Value]:
         if self._is_stepped or start is None:

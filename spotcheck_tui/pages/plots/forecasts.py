@@ -17,7 +17,7 @@ def step_chart(answer: PlotResult) -> Chart:
     series = [
         Series(answer.rows[0].title, x, errors, role),  # type: ignore[arg-type]
         Series(answer.board.title_of(numbers["baseline"]), x, naive, role),  # type: ignore[arg-type]
-    ]
+    ][: 1 + (errors != naive)]  # the model may be that baseline
     ticks = [(step, str(step)) for step in x[:: -(-len(x) // TICKS)]]
     title = answer.board.task.metric(numbers["error_metric"]).title
     return Chart(series, "steps ahead", title, y_limits=limits_of([0, *errors, *naive]), x_ticks=ticks)

@@ -11,6 +11,7 @@ from spotcheck_tui.pages.plots.explanations import (
     reason_decimals,
     signed_bars,
 )
+from spotcheck_tui.pages.rows import shortened
 from spotcheck_tui.render.blocks import (
     BARS,
     Beside,
@@ -32,8 +33,8 @@ from spotcheck_tui.render.text import capitalised, clip, count, listed, percent,
 MISSING, UNSEEN = "(missing)", "!"
 MAX_REASONS, MAX_QUOTED, MAX_LEVELS = 20, 30, 16
 COLUMNS = (
-    Column("column", clip_to=22, max_width=44),
-    Column("value", clip_to=16, min_width=12, max_width=30),
+    Column("column", clip_to=30, max_width=48),
+    Column("value", clip_to=12, min_width=12, max_width=50),
     Column("effect", True, min_width=7),
     replace(BARS, max_width=60),
     Column("flips at", clip_to=10, max_width=18, min_width=10, need="usual"),
@@ -105,13 +106,15 @@ def flip_sentence(answer: Numbers, sweep: Numbers | None, hint: str = "") -> lis
             Words(f"No change to just one of {count(sweep['columns_tried'], 'column')} flips the decision.")
         ]
     flip = sweep["flips"][0]
-    now = next(each["value"] for each in answer["reasons"] if each["column"] == flip["column"])
-    change = f"{flip['column']} {clip(now or MISSING, MAX_QUOTED)} → {clip(flip['value'], MAX_QUOTED)}"
+    reason = next(each for each in answer["reasons"] if each["column"] == flip["column"])
+    now, then = (clip(_shown(reason, value), MAX_QUOTED) for value in (reason["value"], flip["value"]))
     return [
         Words(
             [
-                f"The smallest change that makes it {_quoted(flip['decision'])} is ",
-                Span(change, STRONG),
+                f"The smallest change that makes it {_quoted(flip['decision'])} takes ",
+                Span(flip["column"], STRONG),
+                f" from {now} to ",
+                Span(then, STRONG),
                 ".",
                 Span(hint, MUTED),
             ]
@@ -146,12 +149,12 @@ def reason_cells(answer: Numbers, sweep: Numbers | None) -> dict[str, list[Cell]
 def about_column(reason: Numbers, words: Sequence[str] | None, why_fixed: str | None) -> Words:
     """Say what the column's line has no room for."""
     was = f", and was {clip(reason['was'] or MISSING, MAX_QUOTED)}" * reason["is_changed"]
+    said = f" is {clip(reason['value'] or MISSING, 2 * MAX_QUOTED)}{was}."
     return Words(
         [
             Span(reason["column"], STRONG),
-            f" is {clip(reason['value'] or MISSING, 2 * MAX_QUOTED)}{was}.",
+            f" has the deciding words {listed(map(_quoted, words))}." if words else said,
             Span(f" {reason['unseen']}" if reason["unseen"] else "", WARNING),
-            f" Its deciding words are {listed(map(_quoted, words))}." if words else "",
             Span(f" {why_fixed}" if why_fixed else "", MUTED),
         ]
     )
@@ -163,7 +166,7 @@ def along_columns(answer: Numbers, sweep: Numbers, current: str, at_once: int) -
     first = names.index(current) // at_once * at_once
     groups: list[list[Block]] = [
         [
-            Heading(f"If {each['column']} were different", 4),
+            Heading(f"By {each['column']}", 4),
             *_along_column(answer, each, curves[each["column"]]),
         ]
         if each["column"] in curves
@@ -190,11 +193,9 @@ def _along_column(answer: Numbers, reason: Numbers, curve: Numbers) -> list[Bloc
         )
         columns = [Column(reason["column"], clip_to=12), Column(axis, True), BARS]
         return [Table(columns, [[*row, bar] for row, bar in zip(rows, bars, strict=False)], is_cut=True)]
-    x, is_placed = curve["x"], reason["x"] is not None
-    series = [
-        Series("", x, y),
-        *[Series("", [reason["x"]], [answer["prediction"]], "points", "●")] * is_placed,
-    ]
+    x, own = curve["x"], [(reason["x"], answer["prediction"])] * (reason["x"] is not None)
+    line_x, line_y = zip(*sorted([*zip(x, y, strict=True), *own]), strict=True)
+    series = [Series("", line_x, line_y), *(Series("", [at], [height], "points", "●") for at, height in own)]
     if (threshold := _threshold(answer)) is not None:
         series.append(Series("", limits_of([*x, reason["x"]]), [threshold] * 2, "guide"))
     dates = list(zip(x, (value[:10] for value in curve["values"]), strict=True))[::8] * curve["is_date"]
@@ -205,11 +206,15 @@ def _along_column(answer: Numbers, reason: Numbers, curve: Numbers) -> list[Bloc
 def _value(reason: Numbers) -> list[str | Span]:
     words = reason.get("words") and not reason["is_changed"] and listed(map(_quoted, reason["words"]))
     value = Span(
-        words or reason["value"] or MISSING,
+        words or _shown(reason, reason["value"]),
         CHANGED if reason["is_changed"] else MUTED * (not reason["value"]),
     )
-    was = Span(f" ← {reason['was'] or MISSING}" * reason["is_changed"], MUTED)
+    was = Span(f" ← {_shown(reason, reason['was'])}" * reason["is_changed"], MUTED)
     return [Span(f"{UNSEEN} " * bool(reason["unseen"]), WARNING), value, was]
+
+
+def _shown(reason: Numbers, value: str | None) -> str:
+    return (value if reason["x"] is None else shortened(value)) or MISSING
 
 
 def _quoted(label: str) -> str:

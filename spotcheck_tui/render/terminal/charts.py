@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Sequence
+from itertools import count, pairwise
 from typing import Any
 
 from rich.text import Text
@@ -107,13 +108,16 @@ def _legend(chart: Chart, width: int, look: ColourMode) -> list[Text]:
 
 
 def _thinned(ticks: Sequence[tuple[float, str]], limits: Limits, width: int) -> list[tuple[float, str]]:
-    """Those whose labels have room."""
-    kept: list[tuple[float, str]] = []
-    for value, label in ticks:
-        room = (share_of(value, limits) - share_of(kept[-1][0], limits)) * (width - 10) if kept else width
-        if limits[0] <= value <= limits[1] and room > len(label) + 1:
-            kept.append((value, clip(plain(label), CELLS_FOR_A_TICK)))
-    return kept
+    """Keep every tick, or every second or third one and so on, so that each label has room."""
+    shown = [
+        (at, clip(plain(label), CELLS_FOR_A_TICK)) for at, label in ticks if limits[0] <= at <= limits[1]
+    ]
+    cells = (width - 10) / (limits[1] - limits[0] or 1)
+    return next(
+        kept
+        for kept in (shown[::stride] for stride in count(1))
+        if all((after - at) * cells > len(label) + 1 for (at, _), (after, label) in pairwise(kept))
+    )
 
 
 def _scale(ruler: Any, limits: Limits, ticks: Sequence[tuple[float, str]]) -> None:

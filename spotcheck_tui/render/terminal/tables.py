@@ -107,7 +107,7 @@ def _cell_lines(cell: Cell, column: Column, width: int, style: str) -> list[Text
     """Each is exactly as wide as the column."""
     if isinstance(cell, Bar):
         start = min(round(cell.start * width), width - 1)
-        length = max(round(cell.end * width) - start, cell.end > cell.start)
+        length = max(round(cell.end * width) - start, 1) * (cell.end > cell.start)
         lines = [Text.assemble(" " * start, ("━" * length, cell.style))]
     elif isinstance(cell, Histogram):
         lines = [Text.assemble((line, cell.style)) for line in _upright_bars(cell, width)]

@@ -54,4 +54,5 @@ class ColumnList(RowList[Column]):
         shapes |= await in_thread(
             lambda: {(c.name, c.kind): table.profile(c, SHAPE_BINS, SHAPE_BINS) for c in columns}
         )
+        self._table = None  # the widths follow the new cells
         self.redraw()

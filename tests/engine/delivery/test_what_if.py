@@ -132,7 +132,7 @@ def test_a_forecasts_row_has_its_reasons_and_interval_but_cannot_be_changed():
     answer = row.answer({})
     found = [answer["prediction"], answer["interval"]["low"], answer["interval"]["high"]]
     assert found == pytest.approx(list(expected.iloc[8, 2:]))
-    with pytest.raises(SpotcheckError, match="made from its history"):
+    with pytest.raises(SpotcheckError, match="made from its scaled history"):
         row.read_changes(["sales=3"])
 
 

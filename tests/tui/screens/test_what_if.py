@@ -52,8 +52,8 @@ async def test_a_category_is_chosen_from_a_list_and_a_large_screen_draws_each_co
     run = run_of(tmp_path, frame, features=["a", "b", "c", "region"])
     async with watching(run, (160, 50)) as user:
         await user.press("w")
-        await user.until("If region were different")
-        assert "If a were different" in user.text and "→ a" in user.text
+        await user.until("By region")
+        assert "By a" in user.text and "→ a" in user.text
         await user.find("region")
         await user.press("enter", *"west", "enter")
         assert "Training never saw this category" in user.prose
@@ -87,4 +87,4 @@ async def test_a_forecast_opens_in_the_order_of_its_steps_and_says_why_it_cannot
         await user.press("enter")
         await user.until("The predicted sales is")
         await user.press("right")
-        assert "made from its history" in user.prose
+        assert "made from its scaled history" in user.prose
