@@ -107,7 +107,7 @@ class Refit(ModelSource):
         if any(not (step.finished or isinstance(step.spec, InspectSpec)) for step in self.run.steps()):
             notes.append(f"The run is {self.board.state}, not finished, so a better model may yet turn up.")
         if (baseline := self.board.winning_baseline) and not self.row.baseline:
-            notes.append(f"No model beat the baseline. To use that instead: --models {baseline.name}")
+            notes.append(f"No model beat the baseline. To use it, choose the model {baseline.name}.")
         if changes := version_changes(self.run.versions):
             notes.append(
                 f"{self.row.name} was scored with library versions that have since changed: {changes}."

@@ -46,6 +46,8 @@ class RunRows:
         split = split_that_tests(position, rows)
         fit, own = self._fit(split, label, watch), self.refit.dataset.take(np.array([position]))
         keys = [column.name for column in schema.columns if column.kind == "identifier"][:1]
+        if schema.forecast:
+            keys = [*schema.named("series"), *schema.named("time")]
         about = self._about(row, split) | {
             "ids": {key: as_text(own.frame[key]).fillna("").iloc[0] for key in keys}
         }

@@ -28,10 +28,7 @@ from spotcheck.runtime.text.cache import sharing_texts
 
 LEVEL = 0.9
 MAX_COLUMNS_SWEPT = 100  # those with the largest effects
-FORECASTS_ARE_FIXED = (
-    "A forecast's columns are made from its scaled history, so they cannot be changed. To try other "
-    "values of the columns that are known in advance, predict with a table of them."
-)
+FORECASTS_ARE_FIXED = "A forecast's columns are made from its scaled history, so they cannot be changed."
 
 Changes = Mapping[str, Value]
 
