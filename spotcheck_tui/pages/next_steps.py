@@ -16,6 +16,7 @@ VERDICTS = {
     "unclear": Span("That is within noise.", STRONG),
     None: Span(""),
 }
+WITHOUT_A_LEAK = Span("A worse score is expected once a leak is gone.", STRONG)
 
 
 def likely_time(step: NextStep) -> str:
@@ -63,4 +64,6 @@ def change_sentence(diff: Diff) -> list[Block]:
     scores = f"{score(winners.before, decimals)} to {score(winners.after, decimals)}"
     said = f" ({scores}), paired on {count(diff.folds, 'fold')}. "
     lead = f"Against {diff.before.name}, the winner's {diff.after.ranked_by.title} changes by "
-    return [Words([lead, Span(change, STRONG), said, VERDICTS[winners.verdict]])]
+    lacks_leak = set(diff.before.plan.suspected_leaks) - set(diff.after.plan.schema.features)
+    verdict = WITHOUT_A_LEAK if lacks_leak and winners.verdict == "worse" else VERDICTS[winners.verdict]
+    return [Words([lead, Span(change, STRONG), said, verdict])]

@@ -3,11 +3,13 @@
 import asyncio
 import shlex
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.worker import WorkerError
 
 from spotcheck.api.inspection import Numbers, PlotRequest
 from spotcheck.api.monitor import Monitor
@@ -28,9 +30,10 @@ from spotcheck_tui.widgets.page import Page
 from spotcheck_tui.widgets.prompts import AskDialog, PickDialog
 from spotcheck_tui.widgets.row_list import RowList
 from spotcheck_tui.widgets.saving import CopyDialog
-from spotcheck_tui.widgets.workers import HOLDS_KEYS, in_thread, start_runner, worker
+from spotcheck_tui.widgets.workers import HOLDS_KEYS, HOLDS_KEYS_BUT_ESCAPE, in_thread, start_runner, worker
 
 SETTLE_SECONDS = 0.15  # a held key starts no search for flips
+TYPE_AHEAD_SECONDS = 4
 CURVE_SIZE = (38, 11)
 MAX_CHOICES = 500
 PROMPT = "Type the value, or nothing for a missing one."
@@ -202,10 +205,11 @@ class WhatIfScreen(AppScreen):
     @worker()
     async def action_setting(self, name: str) -> None:
         number = self.answer.get("row") or int(self.numbers[self.at])
-        setting = plot_setting(
-            (await in_thread(self.rows)).run, PlotRequest("reasons", label=self.label, row=number), name
-        )
-        if answer := await ask_for(self.app, setting, lambda name, value: None):
+        rows = await in_thread(self.rows)
+        setting = plot_setting(rows.run, PlotRequest("reasons", label=self.label, row=number), name)
+        if answer := await ask_for(
+            self.app, setting, lambda name, at: name == "row" and at and rows.position(at)
+        ):
             self.label = answer[0] if name == "label" else self.label
             self._open(answer[0] if name == "row" and answer[0] else number, keeps_changes=name == "label")
 
@@ -241,8 +245,15 @@ class WhatIfScreen(AppScreen):
             self.history.append(changes)
             self._follow()
 
-    @worker("open")
+    @worker(HOLDS_KEYS_BUT_ESCAPE)
     async def _open(self, number: int, keeps_changes: bool = False) -> None:
+        """Keys that are typed ahead wait for the row, unless its fit is slow."""
+        reading = self._read(number, keeps_changes)
+        with suppress(TimeoutError, WorkerError):
+            await asyncio.wait_for(asyncio.shield(reading.wait()), TYPE_AHEAD_SECONDS)
+
+    @worker("open")
+    async def _read(self, number: int, keeps_changes: bool) -> None:
         def tell(stage: str) -> None:
             loop.call_soon_threadsafe(
                 self.headline.show, [Words(f"{stage}…"), Words("Esc goes back.", MUTED)]

@@ -9,9 +9,14 @@ from textual.command import CommandList, CommandPalette
 from textual.keys import key_to_character
 from textual.message_pump import MessagePump
 
-from spotcheck_tui.widgets.workers import HOLDS_KEYS, HOLDS_KEYS_BUT_MOVES
+from spotcheck_tui.widgets.workers import HOLDS_KEYS, HOLDS_KEYS_BUT_ESCAPE, HOLDS_KEYS_BUT_MOVES
 
-MOVES = ("up", "down", "j", "k", "pageup", "pagedown")
+# The keys that go ahead while a worker of each group is busy.
+PASSING = {
+    HOLDS_KEYS: (),
+    HOLDS_KEYS_BUT_MOVES: ("up", "down", "j", "k", "pageup", "pagedown"),
+    HOLDS_KEYS_BUT_ESCAPE: ("escape",),
+}
 POLL_SECONDS = 0.005
 PATIENCE_SECONDS = 0.5  # with a queue that may have closed
 
@@ -47,7 +52,7 @@ class KeyQueue:
 
     def _is_held(self, event: events.Event) -> bool:
         key, screen = getattr(event, "key", ""), self.app.screen
-        groups = (HOLDS_KEYS,) if key in MOVES else (HOLDS_KEYS, HOLDS_KEYS_BUT_MOVES)
+        groups = [group for group, passing in PASSING.items() if key not in passing]
         # The palette searches in a worker, and only typing can go ahead of its results.
         needs_results = isinstance(screen, CommandPalette) and len(key) > 1 and key != "space"
         busy = (worker for worker in self.app.workers if not worker.is_finished)

@@ -22,7 +22,8 @@ Parameters = ParamSpec("Parameters")
 # Keys that are typed ahead wait for the workers of these groups, which must therefore open no dialog.
 HOLDS_KEYS = "holds keys"
 HOLDS_KEYS_BUT_MOVES = "holds keys but moves"
-SHARED_GROUPS = ("default", HOLDS_KEYS, HOLDS_KEYS_BUT_MOVES)
+HOLDS_KEYS_BUT_ESCAPE = "holds keys but escape"
+SHARED_GROUPS = ("default", HOLDS_KEYS, HOLDS_KEYS_BUT_MOVES, HOLDS_KEYS_BUT_ESCAPE)
 
 # Two threads that import one large library at once can each be handed it half made.
 _importing = threading.Lock()

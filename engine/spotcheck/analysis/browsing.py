@@ -1,7 +1,8 @@
 """Searching, filtering and sorting a table of the user's rows."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
+from decimal import ROUND_FLOOR, Context
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -21,6 +22,19 @@ def identifying(columns: Sequence[Column]) -> list[str]:
     return [c.name for c in columns if c.kind == "identifier" or c.role in ("group", "series", "time")]
 
 
+def unused_name(name: str, taken: Container[Any]) -> str:
+    """Return the name, with as many trailing `_` as set it apart from those taken."""
+    return unused_name(f"{name}_", taken) if name in taken else name
+
+
+def on_local_clock(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    """Return some of a dataset's cells with the times as the file wrote them, and not in UTC."""
+    frame = frame.copy(deep=False)
+    for name in dataset.utc_offsets.keys() & set(frame.select_dtypes("datetime")):
+        frame[name] += pd.to_timedelta(dataset.utc_offsets[name].loc[frame.index].fillna(0), "m")
+    return frame
+
+
 def numbered_rows(
     positions: np.ndarray, original: pd.DataFrame, identifiers: Sequence[str], computed: Mapping[str, Any]
 ) -> pd.DataFrame:
@@ -32,8 +46,7 @@ def numbered_rows(
     original, table = original.reset_index(drop=True), dict[str, Any]()
 
     def add(name: str, cells: Any) -> str:
-        while name in original or name in table:
-            name += "_"
+        name = unused_name(name, {*original, *table})
         table[name] = cells
         return name
 
@@ -75,7 +88,7 @@ class RowFinder:
         if pd.isna(text := as_text(cells).iloc[0]):
             return f"{column} IS NULL"
         if cells.dtype.kind == "f" and name in self.frame.attrs.get("ours", ()):
-            return f"{column} >= {cells.iloc[0]:.3g}"
+            return f"{column} >= {Context(3, ROUND_FLOOR).create_decimal(float(cells.iloc[0])):f}"
         return f"{column} = " + (
             text if stored_as(cells) == "number" else "'" + text.replace("'", "''") + "'"
         )

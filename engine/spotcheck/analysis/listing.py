@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spotcheck.analysis.browsing import identifying, numbered_rows
+from spotcheck.analysis.browsing import identifying, numbered_rows, on_local_clock
 from spotcheck.analysis.plot_data import Numbers, PlotData, TestedRows, class_code
 from spotcheck.data.values import as_text, stored_as
 from spotcheck.planning.plan import Plan
@@ -70,8 +70,10 @@ def as_frame(data: PlotData, listing: Listing, most_columns: int | None = None) 
     columns = [c for c in data.plan.schema.columns if c.role != "target" and c.name not in lags]
     identifiers = identifying(columns)
     others = [column.name for column in columns if column.name not in identifiers][:most_columns]
-    original = data.read_columns([*identifiers, *others])
-    original = original.take(listing.positions) if len(original) else original
+    dataset = data.read_dataset([*identifiers, *others])
+    original = on_local_clock(
+        dataset.frame.take(listing.positions) if len(dataset.frame) else dataset.frame, dataset
+    )
     return numbered_rows(listing.positions, original[[*identifiers, *others]], identifiers, listing.columns)
 
 

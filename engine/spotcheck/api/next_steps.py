@@ -88,8 +88,9 @@ class _Evidence:
             it = "it" if len(columns) == 1 else "them"
             reason = f"{it.replace('them', 'they').capitalize()} may leak the target"
             if suspects and suspects.score_without is not None and suspects.score_with is not None:
-                change = self._amount(suspects.score_with - suspects.score_without)
-                reason += f", and without {it} the winner's {self.metric.title} changes by {change}"
+                gain = self.metric.sign * (suspects.score_without - suspects.score_with)
+                change = f"{self._amount(gain)} {'better' if gain > 0 else 'worse'}"
+                reason += f", and without {it} the winner's {self.metric.title} is {change}"
             yield self._without("leak", f"Leave out {listed(columns, 3)}", f"{reason}.", columns)
         reason = "A column that outweighs all the others is often known only after the target."
         yield self._importance("See what the model relies on", reason)
@@ -145,11 +146,11 @@ class _Evidence:
             return
         # The size counts and not the sign, or the columns that happened to hurt on these folds would go.
         sizes = {name: abs(fmean(drop or 0.0 for drop in drops)) for name, drops in measured[1].drops.items()}
-        idle, total = [], 0.0
+        idle, total, monotone = [], 0.0, {item.source for item in schema.inputs if item.direction}
         for name in sorted(sizes, key=sizes.__getitem__)[:-1]:
             total += sizes[name]
             is_idle = sizes[name] <= MAX_IMPORTANCE_OF_NOTHING * self.negligible and total <= self.negligible
-            idle += [name] * (is_idle and name in schema.named("feature"))
+            idle += [name] * (is_idle and name in schema.named("feature") and name not in monotone)
         if idle:
             title = f"Drop {counted(len(idle), 'column')} that add{'s' * (len(idle) == 1)} nothing"
             reason = f"Shuffling {listed(idle, 3)} hardly changes the {self.metric.title}."

@@ -5,12 +5,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spotcheck.analysis.browsing import RowFinder, RowQuery, identifying, numbered_rows
+from spotcheck.analysis.browsing import (
+    RowFinder,
+    RowQuery,
+    identifying,
+    numbered_rows,
+    on_local_clock,
+    unused_name,
+)
 from spotcheck.api.table import TableView
 from spotcheck.data.reading.table import FileTable
 from spotcheck.delivery.card import ModelCard
 from spotcheck.runtime.parsing.cells import Style, parse
-from spotcheck.runtime.schema import read_column
+from spotcheck.runtime.parsing.new_table import read_columns
 
 __all__ = ["RowFinder", "RowQuery", "predicted_rows", "table_rows"]
 
@@ -19,7 +26,7 @@ def table_rows(table: TableView) -> pd.DataFrame:
     """Return a table's picked columns, after its identifiers."""
     identifiers = identifying(table.schema.columns)
     frame = table.frame[list(dict.fromkeys([*identifiers, *table.picked_frame]))]
-    return numbered_rows(frame.index.to_numpy(), frame, identifiers, {})
+    return numbered_rows(frame.index.to_numpy(), on_local_clock(frame, table.dataset), identifiers, {})
 
 
 def predicted_rows(
@@ -38,7 +45,9 @@ def predicted_rows(
     assert table is not None
     trained = card.delivery.schema(card).derive.columns
     original = pd.DataFrame({name: _cells(table, name, trained) for name in table.columns})
-    original = original.rename(columns={name: f"actual {name}" for name in card.targets})
+    original = original.rename(
+        columns={name: unused_name(f"actual {name}", original) for name in card.targets}
+    )
     copied = [str(name) for name in predictions if name in original]
     original[copied] = predictions[copied]  # where they are numbers, they then sort as numbers
     identifiers = copied or [name for name in identifying(card.schema.columns) if name in original]
@@ -47,7 +56,7 @@ def predicted_rows(
     if len(scores) > 2:
         computed = {
             card.target: computed[card.target],
-            "confidence": predictions[scores].max(axis=1),
+            unused_name("confidence", computed): predictions[scores].max(axis=1),
         } | computed
     elif scores:
         del computed[scores[0]]
@@ -60,7 +69,10 @@ def _cells(table: FileTable, name: str, trained: dict[str, Any]) -> Any:
     """Return a column as the model read it if that is as numbers or dates, and otherwise as it is written."""
     cells = table.columns[name]
     if name in trained and trained[name].type != "text":
-        return read_column(table, name, trained[name])
+        kind = trained[name].type
+        return parse(
+            *read_columns(table, {name: trained[name]})[name], "local date" if kind == "date" else kind
+        )
     if cells.values is not None and not cells.present():
         return cells.values
     return parse(cells, Style(na_is_label=True), "text")

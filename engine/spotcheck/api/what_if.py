@@ -42,7 +42,7 @@ class RunRows:
     def open(self, row: int, label: str | None = None, watch: Monitor | None = None) -> WhatIf:
         """Return the row of this number, counted from 1. `label` is the class or target to explain."""
         rows, schema = self.run.rows, self.run.plan.schema
-        position = row_position(row, self.run.plan, rows)
+        position = self.position(row)
         split = split_that_tests(position, rows)
         fit, own = self._fit(split, label, watch), self.refit.dataset.take(np.array([position]))
         keys = [column.name for column in schema.columns if column.kind == "identifier"][:1]
@@ -51,7 +51,7 @@ class RunRows:
         about = self._about(row, split) | {
             "ids": {key: as_text(own.frame[key]).fillna("").iloc[0] for key in keys}
         }
-        if split >= 0:  # a row of the test set has none, so that explaining it is no use of its target
+        if split != HOLDOUT:  # a row of the test set has none, so that explaining it is no use of its target
             about["actual"] = {name: as_text(own.frame[name]).iloc[0] for name in self.run.plan.targets}
         inputs = model_inputs(own, fit.card.schema.inputs).set_axis([position])
         ahead = (
@@ -60,6 +60,10 @@ class RunRows:
             else (None, 1.0)
         )
         return WhatIf(fit, about, inputs, own.styled(fit.seen), label, self._observed, ahead)
+
+    def position(self, row: int) -> int:
+        """Return the position of the row of this number, or raise if there is none."""
+        return row_position(row, self.run.plan, self.run.rows)
 
     def _about(self, row: int, split: int) -> Numbers:
         return {"row": row, "ids": {}, "actual": {}, "fitted_on": FITTED_ON.get(split, "other folds")}
@@ -81,9 +85,9 @@ class RunRows:
         return self._fits[split]
 
     @cached_property
-    def _observed(self) -> dict[str, ObservedShares]:
+    def _observed(self) -> dict[int, ObservedShares]:
         run, rows = self.run, self.run.rows
-        if not run.plan.labels:
+        if self.refit.unfitted.response.kind != "probability":
             return {}
         [entry] = run.entries([self.refit.row.name])
         if (probabilities := join_folds(run.predictions(entry), rows).probabilities) is None:
@@ -91,8 +95,12 @@ class RunRows:
         tested, first = np.unique(rows.tested, return_index=True)
         y_true, weights = rows.target[tested], rows.weights_of(tested)
         return {
-            label: ObservedShares(probabilities[first, code], y_true == code, weights)
-            for code, label in enumerate(run.plan.labels)
+            code: ObservedShares(
+                probabilities[first, code],
+                y_true == code if run.plan.labels else y_true[:, code] == 1,
+                weights,
+            )
+            for code in range(probabilities.shape[1])
         }
 
 
@@ -106,10 +114,13 @@ class NewRows(RunRows):
         super().__init__(refit)
         self.table, self.ids = table, ids
 
-    def open(self, row: int, label: str | None = None, watch: Monitor | None = None) -> WhatIf:
+    def position(self, row: int) -> int:
         if not 1 <= row <= len(self.ids):
             raise SpotcheckError(f"The predictions have the rows 1 to {len(self.ids):,}, and no row {row:,}.")
-        at = np.array([row - 1])
+        return row - 1
+
+    def open(self, row: int, label: str | None = None, watch: Monitor | None = None) -> WhatIf:
+        at = np.array([self.position(row)])
         ids = {"ids": {name: as_text(cells).fillna("").iloc[0] for name, cells in self.ids.take(at).items()}}
         if self.run.plan.horizon:
             steps = self._steps

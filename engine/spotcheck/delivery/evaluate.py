@@ -88,7 +88,7 @@ def evaluate_rows(parts: Parts, inputs: pd.DataFrame, later: LaterRows, name: st
     card = model.card
     lacking = f"{name} has no values of {card.target}" if card.targets else "A clustering has no target"
     evaluation = Evaluation(card, name, len(kept), why_no_verdict=f"{lacking}, so the model is not scored.")
-    with wrap_model_errors(card, name):
+    with wrap_model_errors(card, f"the rows of {name}"):
         if reference := card.reference:
             drift = _feature_drift(model, reference, inputs, later)
             evaluation = replace(

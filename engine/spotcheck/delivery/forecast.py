@@ -146,7 +146,7 @@ def _forecast_table(
     model: FinalModel, samples: Samples, extras: Extras, tell: ProgressCallback
 ) -> pd.DataFrame:
     card = model.card
-    with wrap_model_errors(card, "its forecast"):
+    with wrap_model_errors(card, "the next steps"):
         frame = _forecaster(model).forecasts(samples)
         if extras.interval and card.reference:
             intervals, y_pred = card.reference.intervals[card.target], frame[card.target].to_numpy()
@@ -166,7 +166,7 @@ def _evaluate(model: FinalModel, samples: Samples, name: str) -> Evaluation:
     evaluation = Evaluation(card, name, len(samples.rows), why_no_verdict=why_no_verdict)
     if not len(known):
         return evaluation
-    with wrap_model_errors(card, name):
+    with wrap_model_errors(card, f"the rows of {name}"):
         y_pred = _forecaster(model).forecasts(samples)[card.target].to_numpy()[known]
     y_true, weights = samples.rows[card.target].to_numpy()[known], np.ones(len(known))
     notes: list[str] = []

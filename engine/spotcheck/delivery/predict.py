@@ -230,7 +230,7 @@ def _reference(card: ModelCard, wanted: str) -> Reference:
 
 
 @contextmanager
-def wrap_model_errors(card: ModelCard, table: str) -> Iterator[None]:
+def wrap_model_errors(card: ModelCard, rows: str) -> Iterator[None]:
     """Silence a model's warnings while it predicts, and turn its errors into messages for the user."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -238,7 +238,7 @@ def wrap_model_errors(card: ModelCard, table: str) -> Iterator[None]:
     except (ValueError, ArithmeticError, MemoryError) as error:
         cause = str(error).partition("\n")[0] or "it ran out of memory"
         raise SpotcheckError(
-            f"{card.model} cannot predict the rows of {table}: {cause.rstrip('.')}. Choose another model."
+            f"{card.model} cannot predict {rows}: {cause.rstrip('.')}. Choose another model."
         ) from error
 
 
@@ -252,7 +252,7 @@ def predict_table(
     card, notes, extras = parts[0][0].card, list(request.notes), request.extras
     base_values: dict[Quantity, float] = {}
     threads = min(usable_cores(), MAX_THREADS)
-    with wrap_model_errors(card, request.name):
+    with wrap_model_errors(card, f"the rows of {request.name}"):
         predictions = pd.concat(
             model.estimator.predictions(request.inputs[rows], extras.probabilities, as_written, threads)
             for model, rows in parts

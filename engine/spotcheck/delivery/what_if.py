@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,7 @@ class WhatIf:
     inputs: pd.DataFrame  # of the unchanged row, under the index that the response's encoding needs
     cells: Mapping[str, Styled]  # for each of `fit.seen`
     label: str | None = None  # the class or target to explain
-    observed: Mapping[str, ObservedShares] = field(default_factory=dict)  # by class
+    observed: Mapping[int, ObservedShares] = field(default_factory=dict)  # for each probability
     ahead_and_noise: tuple[Any, Any] = (None, 1.0)  # of a forecast, for its interval
     _unknown: dict[tuple, pd.DataFrame] = field(default_factory=dict, init=False)
 
@@ -115,9 +116,10 @@ class WhatIf:
     def sweep(self, changes: Changes) -> Numbers:
         """Vary each column alone, and return the predictions along its values and the smallest flips."""
         seen, reasons = self.fit.seen, self._unchanged["reasons"]
-        names = [name for name in seen if not self.why_fixed(name) and seen[name].grid()]
+        row, names = self.original | dict(changes), [name for name in seen if not self.why_fixed(name)]
         names.sort(key=lambda name: -abs(reasons[name]["effect"] or 0))
-        if not (grids := {name: seen[name].grid() for name in names[:MAX_COLUMNS_SWEPT]}):
+        offered = ((name, grid) for name in names if (grid := seen[name].grid(row[name])))
+        if not (grids := dict(islice(offered, MAX_COLUMNS_SWEPT))):
             return {"curves": {}, "flips": [], "columns_tried": 0}
         with wrap_model_errors(self.fit.card, "this row"), sharing_texts():
             inputs = self._inputs(self._columns(changes, grids))
@@ -166,6 +168,9 @@ class WhatIf:
             fit.response.quantities[self._quantity],
         )
         cells = {name: self._cell(name, columns, inputs) for name in (*fit.card.schema.features, *fit.seen)}
+        for name in fit.card.schema.named("exposure"):
+            if name in changes and (changes[name] is None or changes[name] < 0):
+                raise SpotcheckError(f"{name} is the exposure, so it cannot be missing or negative.")
         with wrap_model_errors(fit.card, "this row"), sharing_texts():
             shap = fit.explainer(inputs, np.array([self._quantity]))
             prediction = float(shap.base[0] + shap.effects[0].sum())
@@ -176,7 +181,7 @@ class WhatIf:
         if not np.isfinite(prediction):
             raise SpotcheckError(f"{fit.card.title} has no answer for a row so unlike its training rows.")
         effects = dict(zip(fit.card.schema.features, shap.effects[0].tolist(), strict=True))
-        observed = self.observed.get(quantity.label) if quantity.kind == "probability" else None
+        observed = self.observed.get(self._quantity)
         return {
             "of": quantity.as_json,
             "base": float(shap.base[0]),
@@ -234,7 +239,7 @@ class WhatIf:
             return _by_column(self._decisions(self._inputs(self._columns(changes, tried))) != decision, tried)
 
         on_grid = _by_column(self._decisions(inputs) != decision, grids)
-        if not (flips := smallest_flips(self.original | dict(changes), seen, on_grid, try_values)):
+        if not (flips := smallest_flips(self.original | dict(changes), seen, grids, on_grid, try_values)):
             return []
         decisions = self._decisions(
             self._inputs(self._columns(changes, {f.column: [f.value] for f in flips}))

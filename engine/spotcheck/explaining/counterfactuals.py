@@ -24,6 +24,7 @@ class Flip(NamedTuple):
 def smallest_flips(
     row: Mapping[str, Value],
     seen: Mapping[str, SeenValues],
+    grids: Mapping[str, list[Value]],
     on_grid: Mapping[str, np.ndarray],
     try_values: TryValues,
 ) -> list[Flip]:
@@ -34,10 +35,10 @@ def smallest_flips(
     """
     brackets: dict[str, tuple[Value, Value]] = {}  # the last value that does not flip, and the next
     for name, flips in on_grid.items():
-        own, grid = row[name], seen[name].grid()
+        own, grid = row[name], grids[name]
         if flipping := [value for value, is_flip in zip(grid, flips, strict=True) if is_flip]:
-            nearest = min(flipping, key=lambda value: seen[name].distance(own, value))
             is_ordered = isinstance(own, float)
+            nearest = min(flipping, key=lambda v: (seen[name].distance(own, v), is_ordered and abs(v - own)))
             passed = [v for v in grid if is_ordered and min(own, nearest) < v < max(own, nearest)]
             brackets[name] = min(passed, key=lambda value: abs(value - nearest), default=own), nearest
     for _ in range(REFINEMENTS):

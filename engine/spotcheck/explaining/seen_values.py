@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import timedelta, timezone
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from spotcheck.errors import SpotcheckError
 from spotcheck.runtime.inputs import MAX_NUMBER
-from spotcheck.runtime.parsing.cells import MARKERS, Cells, Style, Styled, parse
+from spotcheck.runtime.parsing.cells import MARKERS, Cells, Style, Styled, local_offsets, parse
 from spotcheck.runtime.parsing.dates import days_since_1970
 from spotcheck.runtime.parsing.labels import match_labels
 from spotcheck.runtime.parsing.numbers import number_text
@@ -64,8 +65,8 @@ class SeenValues:
         """Return the next value up (1) or down (-1), or the same one if there is none."""
         return value
 
-    def grid(self) -> list[Value]:
-        """Return a few values that span those seen."""
+    def grid(self, own: Value) -> list[Value]:
+        """Return a few values that span those seen, to try in place of `own`."""
         return []
 
     def between(self, start: Value, end: Value, count: int) -> list[Value]:
@@ -106,7 +107,7 @@ class SeenCategories(SeenValues):
         at = self.levels.index(value) + direction if value in self.levels else 0
         return self.levels[at % len(self.levels)] if self.levels else value
 
-    def grid(self) -> list[Value]:
+    def grid(self, own: Value) -> list[Value]:
         return list(self.levels[:GRID_POINTS])
 
     def _matched(self, word: str | None) -> str | None:
@@ -140,9 +141,9 @@ class SeenNumbers(SeenValues):
         if text.strip() in MARKERS:
             return None
         # Values are shown plainly, so a plain reading comes before that of the training file.
-        for style in (Style(), self.style):
+        for style in (Style(local_clock=self.style.local_clock, timezone=self.style.timezone), self.style):
             with suppress(OverflowError):
-                value = self.of(Styled(Cells.of_words(np.array([text], object)), style))
+                value = self._typed(Styled(Cells.of_words(np.array([text], object)), style))
                 if value is not None and abs(value) <= MAX_NUMBER:
                     return value
         raise SpotcheckError(
@@ -170,7 +171,7 @@ class SeenNumbers(SeenValues):
         moved = direction * (math.floor(direction * value / self._size + 1e-6) + 1) * self._size
         return max(round(moved, self._decimals), 0.0 if min(self.low, value) >= 0 else -math.inf) + 0.0
 
-    def grid(self) -> list[Value]:
+    def grid(self, own: Value) -> list[Value]:
         if self._is_stepped:
             return self._distinct.tolist()
         quantiles = np.quantile(self._sorted, np.linspace(0, 1, GRID_POINTS))
@@ -191,24 +192,55 @@ class SeenNumbers(SeenValues):
         )
         return float(np.ptp(ranks)) / (2 * len(self._sorted))
 
+    def _typed(self, cell: Styled) -> Value:
+        return self.of(cell)
+
     def _parsed(self, column: Styled) -> Any:
         return parse(*column, "number")
 
 
+class _ZonedTime(float):
+    """A local time that was typed with its offset from UTC."""
+
+    minutes: float
+
+
 class SeenDates(SeenNumbers):
-    """The dates of a column, in days since 1970."""
+    """The dates of a column, in days since 1970 on the clock whose hours the model reads."""
 
     kind = "date"
 
     def cells(self, values: list[Value], like: Styled) -> Styled:
-        offsets = np.repeat(like.cells.utc_offsets(), len(values))
-        return Styled(Cells.from_values(_as_dates(values), offsets))
+        """A time without an offset of its own keeps that of the cell which it replaces."""
+        usual = _offset(like)
+        minutes = np.array([getattr(value, "minutes", usual) for value in values])
+        times = _as_dates(values) - np.nan_to_num(minutes).astype("timedelta64[m]")
+        return Styled(Cells.from_values(times, minutes))
 
     def text(self, value: Value) -> str | None:
-        return None if value is None else str(pd.Timestamp(_as_dates([value])[0])).removesuffix(" 00:00:00")
+        if value is None:
+            return None
+        time = pd.Timestamp(_as_dates([value])[0])
+        if isinstance(value, _ZonedTime):
+            time = time.tz_localize(timezone(timedelta(minutes=value.minutes)))
+        return str(time).removesuffix(" 00:00:00")
+
+    def grid(self, own: Value) -> list[Value]:
+        has_hours = own is not None and bool((self._distinct % 1).any())
+        return sorted({*super().grid(own), *(own + hours / 24 for hours in range(-12, 13) if has_hours)})
+
+    def _typed(self, cell: Styled) -> Value:
+        if (value := self.of(cell)) is not None and not np.isnan(minutes := _offset(cell)):
+            value = _ZonedTime(value)
+            value.minutes = minutes
+        return value
 
     def _parsed(self, column: Styled) -> Any:
-        return days_since_1970(parse(*column, "date"))
+        return days_since_1970(parse(*column, "local date"))
+
+
+def _offset(cell: Styled) -> float:
+    return float(local_offsets(*cell)[0]) if cell.style.local_clock else np.nan
 
 
 def _as_dates(days: list[Value]) -> np.ndarray:

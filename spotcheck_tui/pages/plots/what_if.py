@@ -224,7 +224,9 @@ def _quoted(label: str) -> str:
 def _threshold(answer: Numbers) -> float | None:
     """Return the threshold, if it is on the scale of the prediction."""
     threshold = answer["threshold"]
-    return threshold["value"] if threshold and answer["is_positive_class"] else None
+    if threshold and answer["is_positive_class"]:
+        return threshold["value"]
+    return 1 - threshold["value"] if threshold and answer["of"]["kind"] == "probability" else None
 
 
 def _gauge(answer: Numbers) -> Gauge:

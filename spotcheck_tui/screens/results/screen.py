@@ -201,10 +201,11 @@ class ResultsScreen(AppScreen):
     @worker()
     async def on_run_watcher_ended(self, message: RunWatcher.Ended) -> None:
         found = await in_thread(read_improvements, self.run, str(message.key))
+        if isinstance(self.app.screen, TuningScreen):  # it says the same
+            return
         if found.problems:
             raise SpotcheckError(" ".join(found.problems))
-        if not isinstance(self.app.screen, TuningScreen):
-            self.notify(f"{improvement_sentence(found)} The palette (Ctrl+P) shows more.", timeout=15)
+        self.notify(f"{improvement_sentence(found)} The palette (Ctrl+P) shows more.", timeout=15)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("resume", "retry") and self.table.leaderboard:

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spotcheck.analysis.browsing import RowFinder, RowQuery, numbered_rows
+from spotcheck.analysis.browsing import RowFinder, RowQuery, numbered_rows, on_local_clock
+from spotcheck.data.dataset import Dataset
 from spotcheck.errors import SpotcheckError
 
 ROWS = pd.DataFrame(
@@ -59,3 +60,14 @@ def test_the_condition_that_is_offered_for_a_cell_keeps_that_row(finder):
     for name in finder.frame:
         for position in (0, 2):
             assert position in finder.positions(RowQuery(condition=finder.condition_like(position, name)))
+
+
+def test_the_suggested_filter_keeps_the_row_that_it_came_from():
+    finder = RowFinder(numbered_rows(np.arange(4), ROWS, [], {"p": [0.99991, -0.12349, 0.6, 12399.0]}))
+    assert all(at in finder.positions(RowQuery(condition=finder.condition_like(at, "p"))) for at in range(4))
+
+
+def test_a_tables_times_are_shown_on_the_files_clock():
+    offsets = {"seen": pd.Series([60, -120, np.nan, 0])}
+    shown = on_local_clock(ROWS.iloc[1:], Dataset("rows", ROWS, utc_offsets=offsets))
+    assert shown.seen[1] == pd.Timestamp("2020-04-01 22:00") and ROWS.seen[1].hour == 0

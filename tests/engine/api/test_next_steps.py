@@ -82,3 +82,4 @@ def test_the_commands_print_the_steps_and_the_change_from_the_run_before():
     )
     printed = " ".join(succeeds(*leak["command"].split()[1:]).stdout.split())
     assert "Against first, the winner's ROC AUC changes by -0." in printed
+    assert "expected once a leak is gone" in printed

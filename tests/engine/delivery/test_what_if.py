@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binomtest
+from sklearn.model_selection import cross_val_predict
 
 from spotcheck.api import deliver
 from spotcheck.api.refit import Refit
 from spotcheck.api.requests import PredictRequest
+from spotcheck.api.rows import predicted_rows
 from spotcheck.api.what_if import NewRows, RunRows
 from spotcheck.delivery.intervals import ObservedShares
 from spotcheck.errors import SpotcheckError
@@ -100,6 +102,36 @@ def test_a_changed_new_row_gets_what_predict_gives_for_the_edited_file(change):
     assert [answer["prediction"], answer["interval"]["low"], answer["interval"]["high"]] == pytest.approx(
         list(expected)
     )
+
+
+@pytest.mark.parametrize("typed", ["2023-12-31T23:00:00+01:00", "2023-07-01T00:30:00+02:00"])
+def test_a_time_with_a_zone_is_shown_and_changed_on_its_own_clock(typed):
+    times = pd.date_range("2023-04-01", periods=400, freq="17h", tz="Europe/Berlin")
+    frame = pd.DataFrame({"when": [time.isoformat() for time in times], "y": times.hour + times.month})
+    frame.sample(frac=1, random_state=0).to_csv("train.csv", index=False)
+    refit = Refit(finished_run("train.csv", target="y", models="lr", folds=3, cv="kfold"), "lr")
+    pd.DataFrame({"when": [frame.when[0], typed]}).to_csv("new.csv", index=False)
+    file = deliver.read_new_table(refit.unfitted.card, Options("new.csv"))
+    expected = deliver.predict(refit, file, PredictRequest()).frame
+    row = NewRows(refit, file, expected[[]]).open(1)
+    answer = row.answer(changes := row.read_changes([f"when={typed}"]))
+    assert answer["prediction"] == pytest.approx(expected.y[1])
+    assert answer["reasons"][0]["was"] == "2023-04-01"
+    assert row.fit.seen["when"].text(changes["when"]) == typed.replace("T", " ")
+    assert predicted_rows(refit.unfitted.card, expected, file)[0].when[0] == pd.Timestamp("2023-04-01")
+
+
+def test_a_tags_chance_is_checked_against_the_tested_rows():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(400, 2))
+    Y = (3 * X + random.normal(size=X.shape) > 0).astype(int)
+    frame = pd.DataFrame({"u": X[:, 0], "v": X[:, 1], "a": Y[:, 0], "b": Y[:, 1]})
+    run = finished_run(frame, target="a,b", models="logistic", folds=3)
+    chances = cross_val_predict(logistic(), X, Y[:, 1], cv=list(folds(run)), method="predict_proba")[:, 1]
+    answer = RunRows(Refit(run)).open(int(chances.argmax()) + 1, "b").answer({})
+    is_near = np.abs(chances - chances.max()) <= 0.05
+    assert answer["prediction"] == pytest.approx(chances.max(), abs=1e-4)
+    assert (answer["observed"]["rows"], answer["observed"]["share"]) == (is_near.sum(), Y[is_near, 1].mean())
 
 
 def test_values_that_training_never_saw_are_marked_and_bad_changes_are_refused():

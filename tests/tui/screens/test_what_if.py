@@ -18,6 +18,17 @@ async def opened_row(user):
     return user.app.screen
 
 
+async def test_keys_typed_ahead_reach_the_row_and_a_wrong_row_number_loses_nothing(run):
+    async with watching(run) as user:
+        await user.press("w", "right")
+        await user.until("(was ")
+        await user.choose("go to a row")
+        await user.press(*"9999", "enter")
+        await user.until("no row 9,999")
+        await user.press("escape")
+        assert "(was " in user.prose
+
+
 async def test_the_arrows_and_typing_move_the_prediction_as_the_copied_command_does(run):
     async with watching(run) as user:
         screen = await opened_row(user)
