@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from spotcheck.api.leaderboard import Leaderboard, leaders
 from spotcheck.api.report import ModelReport, Report
 from spotcheck.api.run import Run
+from spotcheck.api.table import in_prose
 from spotcheck_tui.pages.checks import gravest_first
 from spotcheck_tui.pages.columns import role_word
 from spotcheck_tui.pages.leaderboard import boxplots, standing
@@ -36,6 +37,7 @@ from spotcheck_tui.render.text import capitalised, count, decimals_for, duration
 
 FEW_ROWS = 100
 MAX_COLUMNS, MAX_DRIVERS, MAX_BOXES = 60, 3, 8
+WORDS_MATTER, NO_DIRECTION = "The words of {} matter.", "{} matters, but in no one direction."
 FOR_THE_OPERATOR = re.compile("--|`")  # a sentence that names a flag or a command
 IN_PLAIN_WORDS = {
     "rmse": "The typical size of an error, in the target's unit, where large errors count more",
@@ -93,12 +95,16 @@ def _drivers(subject: ModelReport) -> list[str]:
     if "effect" not in subject.plots:
         return []
     in_words = {each["column"]: each["in_words"] for each in main_effects(subject.plots["effect"])}
-    columns = subject.plots["importance"].numbers["columns"][:MAX_DRIVERS]
-    return [
-        in_words.get(each["column"], f"{each['column']} matters, but in no one direction.")
-        for each in columns
-        if each["column"] in in_words or (each["importance"] or 0) > max(2 * (each["std"] or 0), 0)
-    ]
+    importance = subject.plots["importance"]
+    texts = {item.source for item in importance.board.plan.schema.inputs if item.kind == "text"}
+    drivers = []
+    for each in importance.numbers["columns"][:MAX_DRIVERS]:
+        name = each["column"]
+        if name in in_words:
+            drivers.append(in_words[name])
+        elif (each["importance"] or 0) > 2 * (each["std"] or 0):
+            drivers.append((WORDS_MATTER if name in texts else NO_DIRECTION).format(in_prose(name)))
+    return drivers
 
 
 def _caveats(leaderboard: Leaderboard, subject: ModelReport | None) -> Iterator[Inline]:
@@ -107,7 +113,7 @@ def _caveats(leaderboard: Leaderboard, subject: ModelReport | None) -> Iterator[
         yield f"The comparison is {leaderboard.state}, not finished, so a better model may yet turn up."
     if subject and subject.weak_groups:
         yield weak_group_words(subject.weak_groups[0], plan.targets[0], leaderboard.task.has_classes)
-    for finding in gravest_first(leaderboard.findings):
+    for finding in gravest_first([each for each in leaderboard.findings if each.code != "same-splits"]):
         yield [
             Span(f"{finding.headline}.", STRONG),
             f" {finding.done}" * (not FOR_THE_OPERATOR.search(finding.done)),
@@ -136,7 +142,7 @@ def _limits_of_the_evidence(leaderboard: Leaderboard, subject: ModelReport | Non
         )
     columns = plots["importance"].numbers["columns"] if "importance" in plots else []
     if columns and (top := columns[0]["importance"] or 0) > 0:
-        name = columns[0]["column"]
+        name = in_prose(columns[0]["column"])
         if len(columns) > 1 and top > sum(max(each["importance"] or 0, 0) for each in columns[1:]):
             yield f"The model relies more on {name} than on all other columns together."
         yield f"The model finds patterns, not causes. Changing {name} need not change the outcome."

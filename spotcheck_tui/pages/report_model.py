@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from spotcheck.api.inspection import Numbers, PlotResult, key_metrics
 from spotcheck.api.report import ModelReport
+from spotcheck.api.table import in_prose
 from spotcheck_tui.pages.plots import clusters, errors, explanations, model, refits
 from spotcheck_tui.pages.plots.registry import how_to_read, plot_page
 from spotcheck_tui.render.blocks import (
@@ -68,7 +69,7 @@ def _classes_sentence(confusion: PlotResult) -> str:
 
 
 def weak_group_words(group: Numbers, target: str, has_classes: bool) -> str:
-    where = f"where {group['column']} is {group['value']} ({count(group['rows'], 'row')})"
+    where = f"where {in_prose(group['column'])} is {group['value']} ({count(group['rows'], 'row')})"
     here, elsewhere = map(percent if has_classes else number, (group["error"], group["error_elsewhere"]))
     if has_classes:
         return f"The model is wrong for {here} of the rows {where}, and for {elsewhere} of the others."

@@ -45,7 +45,7 @@ def leaderboard_as_markdown(leaderboard: Leaderboard, top: int, every_model: boo
         for line in lines
     ]
     titles = {
-        "#": True,
+        "rank": True,
         "model": False,
         leaderboard.ranked_by.title: True,
         "time to fit": True,

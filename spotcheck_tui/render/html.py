@@ -66,7 +66,7 @@ figcaption i.guide { border-top: 1px dashed } figcaption i.faint { border-top-wi
 figcaption i.band { border-top: .6rem solid #1783a830; margin-bottom: 0 }
 .c0 { color: #1783a8 } .c1 { color: #e08a00 } .c2 { color: #b0489c } .c3 { color: #2e9e5b }
 .c4 { color: #d8482f } .c5 { color: #5b63d6 } .c6 { color: #8a6d3b } .c7 { color: #7f8c00 }
-@media (prefers-color-scheme: dark) and (not print) { :root { --muted: #9aa2ab; --accent: #4db3d6 } }
+@media screen and (prefers-color-scheme: dark) { :root { --muted: #9aa2ab; --accent: #4db3d6 } }
 @page { margin: 16mm }
 @media print { :root { color-scheme: light } body { font-size: 14px; max-width: none; margin: 0; padding: 0 }
   nav { display: none } .scroll { overflow: visible } table, p.dim { font-size: 12px }

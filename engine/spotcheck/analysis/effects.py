@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from spotcheck.analysis.plot_data import MISSING, InspectedModel, Numbers, PlotData, mean_of
-from spotcheck.data.values import as_text, resolve_names, short_text, stored_as
+from spotcheck.data.values import as_text, in_prose, resolve_names, short_text, stored_as
 from spotcheck.errors import SpotcheckError
 from spotcheck.explaining.grid import MIN_ROWS
 from spotcheck.runtime.parsing.dates import days_since_1970
@@ -157,7 +157,7 @@ def _labels(values: pd.Series, kind: str) -> list[str]:
 
 def _sentence(effect: Numbers) -> str:
     """Describe the shape of an effect in one sentence."""
-    column, quantity, points = effect["column"], effect["of"]["in_words"], effect["points"]
+    column, quantity, points = in_prose(effect["column"]), effect["of"]["in_words"], effect["points"]
     if effect["kind"] == "text":
         return _words_sentence(
             column, quantity, [(p["label"], p["mean"] - effect["average"]) for p in points]

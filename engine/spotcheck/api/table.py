@@ -16,7 +16,7 @@ from spotcheck.data.finding import Finding
 from spotcheck.data.findings import treatment
 from spotcheck.data.read import preview_table, read_table
 from spotcheck.data.schema import Column, Schema
-from spotcheck.data.values import as_text, resolve_columns, stored_as
+from spotcheck.data.values import as_text, in_prose, resolve_columns, stored_as
 from spotcheck.options import Options
 from spotcheck.planning.audit import TableAudit
 from spotcheck.planning.names import typed
@@ -34,6 +34,7 @@ __all__ = [
     "Profile",
     "TableView",
     "as_text",
+    "in_prose",
     "number_text",
     "preview_table",
     "stored_as",

@@ -150,3 +150,8 @@ def _is_mixed_case(form: str) -> bool:
 def _is_oddly_cased(counts: Counter[str]) -> bool:
     """Return whether a spelling has a case that no typo would give, such as `mW` or `aB3x`."""
     return any(_is_mixed_case(form) and form not in (form.title(), form.capitalize()) for form in counts)
+
+
+def in_prose(name: str) -> str:
+    """Return a column's name for a sentence. One of several words is quoted, to show where it ends."""
+    return f'"{name}"' if " " in name else name
