@@ -26,6 +26,7 @@ MIN_ROWS_FOR_A_COLUMN = 20
 SECONDS_TO_START = 2.0
 FITS_OF_A_TRIAL = 0.6  # for each fold, since most trials are eliminated early
 FITS_OF_A_LEARNING_CURVE = 3
+ROWS_PREDICTED_FOR_A_COLUMN = 3000  # in each fold, to measure its importance and its effect
 
 
 @dataclass(frozen=True)
@@ -204,7 +205,8 @@ class _Evidence:
         return next(((spec.model, results[repr(spec)]) for spec in wanted if repr(spec) in results), None)
 
     def _importance(self, title: str, reason: str) -> NextStep:
-        measured, predictions = self._measured(ImportanceSpec), 5 * len(self.plan.schema.features)
+        measured, tested = self._measured(ImportanceSpec), self.plan.rows / self.plan.scheme.folds
+        predictions = min(5, ROWS_PREDICTED_FOR_A_COLUMN / tested) * len(self.plan.schema.features)
         seconds = self._seconds_for(self.model.seconds + predictions * (self.model.predict_seconds or 0.0))
         return self._plot(
             "importance", title, reason, 0 if measured else seconds, "importance", measured and measured[0]

@@ -6,13 +6,15 @@ from string import ascii_uppercase
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import recall_score
+from sklearn.model_selection import cross_val_predict
 
 import spotcheck
 from spotcheck.analysis.plots import DECLARED, PLOTS
 from spotcheck.store.opening import open_file
 from spotcheck_tui.pages.plots.registry import PAGES
 from tests.support.commands import command, command_json
-from tests.support.inspecting import run_of
+from tests.support.inspecting import FEATURES, folds, logistic, run_of
 from tests.support.paths import ROOT
 
 pytestmark = pytest.mark.usefixtures("inline_runner")
@@ -136,6 +138,13 @@ def test_reports_hold_the_run_keep_users_text_as_text_and_fetch_nothing(tmp_path
     assert json.loads((tmp_path / "r.json").read_text())["winner"] == board.winner.name
     assert "exists already" in command("report", run.path, "--out", tmp_path / "r.md").stderr
     assert "End its name in" in command("report", run.path, "--out", tmp_path / "r.pdf").stderr
+
+
+def test_a_report_says_what_share_of_a_class_is_caught(tmp_path, frame):
+    run = run_of(tmp_path, frame)
+    y_pred = cross_val_predict(logistic(), frame[FEATURES], frame.y, cv=list(folds(run)))
+    caught = recall_score(frame.y, y_pred, pos_label="yes")
+    assert f"It catches {caught:.0%} of the rows where y is 'yes'" in reported(run, tmp_path / "r.md")
 
 
 def test_a_report_leads_with_the_answer_names_where_the_model_fails_and_holds_no_row(tmp_path):

@@ -92,7 +92,7 @@ def test_a_baseline_that_wins_is_the_best_throughout_and_can_predict():
     succeeds("report", "last", "--no-new-fits", "--out", "r.md")
     assert "Half of the predictions" not in Path("r.md").read_text().split("Caveats")[0]
     frame.to_csv("new.csv", index=False)
-    assert "--models baseline" in succeeds("predict", "last", "new.csv", "--out", "model.csv").stderr
+    assert "choose the model baseline" in succeeds("predict", "last", "new.csv", "--out", "model.csv").stderr
     succeeds("predict", "last", "new.csv", "--models", "baseline", "--out", "baseline.csv")
     assert pd.read_csv("baseline.csv").y.tolist() == approx([frame.y.mean()] * 200, abs=1e-3)
 
