@@ -36,6 +36,7 @@ SETTLE_SECONDS = 0.15  # a held key starts no search for flips
 TYPE_AHEAD_SECONDS = 4
 CURVE_SIZE = (38, 11)
 MAX_CHOICES = 500
+FEW_COLUMNS = 2  # which leave room for the curves even on a small screen
 PROMPT = "Type the value, or nothing for a missing one."
 
 
@@ -144,8 +145,10 @@ class WhatIfScreen(AppScreen):
             return why
         if self.row and name and action == "across" and self.row.fit.seen[name].kind == "text":
             return "Press Enter to edit a text."
-        if action == "flip" and not (self.answer["decision"] and self.row and self.row.cells):
+        if action == "flip" and self.answer["decision"] is None:
             return "A number has no decision to flip."
+        if action == "flip" and not any(each["can_vary"] for each in self.answer["reasons"]):
+            return "Text is not searched for a flip."
         if action == "command" and isinstance(self.rows(), NewRows):
             return "The command takes the run's own rows. For a new table, use predict --reasons."
         return "There is no change to undo." if action == "undo" and len(self.history) == 1 else None
@@ -324,6 +327,7 @@ class WhatIfScreen(AppScreen):
         flip = pages.flip_sentence(self.answer, self.sweep if is_current else None, " F makes it.")
         self.headline.show([*pages.headline(self.answer), *flip])
         self.values.set_titles("Values", pages.base_words(self.answer))
+        self.set_class(len(self.answer["reasons"]) <= FEW_COLUMNS, "-few")
         self.values.show(self.answer, self.sweep)
         if self.row and not self.row.cells and not any(each["effect"] for each in self.answer["reasons"]):
             self.values.set_items([])

@@ -141,7 +141,7 @@ def possible_time_finding(names: list[str], seen: str) -> Finding:
     return Finding(
         "possible-time",
         tuple(names),
-        f"The folds ignore {listed(names)}",
+        f"The folds ignore the dates in {listed(names)}",
         seen,
         "The folds mix earlier and later rows.",
         f"If the model is to predict later rows, use {format_option('--time', names[0])}.",
