@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from spotcheck.errors import SpotcheckError, unknown_name
 from spotcheck.join_syntax import JoinText, joins_from_python
+from spotcheck.layout import Layout
 from spotcheck.serialization import stored
 from spotcheck.urls import without_secrets
 
@@ -27,6 +28,7 @@ SCORING = "How to score"
 RUNNING = "How to run"
 OUTPUT = "Output"
 DEFAULT_PRESET, BEST = "standard", "best"
+GIVEN = "given"  # as --cv, for a splitter that was given from Python
 BUDGET_OF_BEST = 60.0  # seconds, where --budget gives none
 # These are chosen for one target and task, and do not carry over to another.
 OF_ONE_TASK = ("positive", "order", "exposure", "monotone", "metric", "costs", "threshold")
@@ -98,13 +100,14 @@ def specs_of(kind: Any) -> dict[str, Spec]:
     "cv folds repeats test_size leave_out no_shuffle no_stratify group time gap "
     "horizon series known every combine absent holidays "
     "fold_column holdout shuffle_holdout test test_table test_query seed "
-    "workers timeout budget memory no_race cluster out name top"
+    "workers timeout budget memory no_race cluster out name top layout"
 )
 @dataclass(frozen=True)
 class Options:
     """The choices that define a run. None, or an empty tuple, leaves one to spotcheck."""
 
     data: str | None = None
+    layout: Layout | None = None  # set where the user's own estimators are among the models
 
     like: str | None = option(
         EARLIER,
@@ -377,14 +380,14 @@ class Options:
         "COLUMN",
         "Keep rows with the same value in one fold, or 'none'.",
         needs=Fact.NO_HORIZON,
-        schemes=("shuffle", "single", "group", "leave-p-groups-out", "time"),
+        schemes=("shuffle", "single", "group", "leave-p-groups-out", "time", GIVEN),
     )
     time: str | None = validation_option(
         "Time column",
         "text",
         "COLUMN",
         "Order the folds by this time column, by several such as Year,Month, or 'none'.",
-        schemes=("single", "time"),
+        schemes=("single", "time", GIVEN),
     )
     horizon: int | None = validation_option(
         "Horizon",
@@ -552,15 +555,7 @@ class Options:
         cls, data: str | None, keywords: Mapping[str, Any], known: Collection[str] = ()
     ) -> "Options":
         """Return the options for Python's keywords. A list may be one comma-separated string."""
-        values: dict[str, Any] = {}
-        for name, value in keywords.items():
-            if name not in (known or SPECS):
-                raise unknown_name("option", name, known or SPECS)
-            if value is not None:
-                values[name] = (
-                    joins_from_python(value) if name == "join" else _from_python(name, value, SPECS[name])
-                )
-        return cls(data=data, **values)
+        return cls(data=data, **values_from_python(keywords, SPECS, known))
 
     def without(self, *names: str) -> "Options":
         """Return a copy with these options back at their defaults."""
@@ -642,6 +637,19 @@ def _words(name: str, value: Any, spec: Spec) -> list[str]:
     if spec.form == "list":
         return [first_flag, join_list(value)]
     return [first_flag, str(value).removesuffix(".0") if spec.form == "number" else str(value)]
+
+
+def values_from_python(
+    keywords: Mapping[str, Any], specs: Mapping[str, Spec], known: Collection[str] = ()
+) -> dict[str, Any]:
+    """Convert Python's keywords to the declared types. None leaves an option at its default."""
+    for name in keywords.keys() - set(known or specs):
+        raise unknown_name("option", name, known or specs)
+    return {
+        name: joins_from_python(value) if name == "join" else _from_python(name, value, specs[name])
+        for name, value in keywords.items()
+        if value is not None
+    }
 
 
 def _from_python(name: str, value: Any, spec: Spec) -> Any:

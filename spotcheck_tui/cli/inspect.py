@@ -1,7 +1,6 @@
 """`spotcheck inspect`"""
 
-from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,11 +8,10 @@ import click
 from spotcheck.api.requests import PLOTTING, PlotOptions
 from spotcheck.api.runs import open_run
 from spotcheck.errors import SpotcheckError
-from spotcheck.options import flags_of, specs_of, split_list
 from spotcheck_tui.cli import options as cli
 from spotcheck_tui.cli.output import console, print_json, print_page, status, tell
-from spotcheck_tui.render.blocks import Block, Inline, Span, Words
-from spotcheck_tui.render.styles import MUTED, STRONG
+from spotcheck_tui.render.blocks import Block, Words
+from spotcheck_tui.render.styles import MUTED
 from spotcheck_tui.render.text import capitalised
 
 if TYPE_CHECKING:
@@ -105,36 +103,23 @@ def inspect(reference: str, as_json: bool, ascii_only: bool, overwrite: bool, **
 def _question(
     inspection: "Inspection", settings: PlotOptions, values: dict[str, Any], metric: str | None
 ) -> "PlotRequest":
-    from spotcheck.api.inspection import PLOTS, PlotRequest, plot_named
+    from spotcheck.api.inspection import PLOTS
     from spotcheck.api.leaderboard import as_typed
+    from spotcheck.api.plot_requests import plot_request
 
-    typed, plan = cli.split_lists(values["models"]), inspection.run.plan
-    models = tuple(as_typed(inspection.run.leaderboard(metric), typed))
-    given = {name: value for name, value in asdict(settings).items() if value not in (None, False, ())}
-    if values["keep_threshold"] and ("threshold" not in given or values["forget_threshold"]):
+    models = as_typed(inspection.run.leaderboard(metric), cli.split_lists(values["models"]))
+    if values["keep_threshold"] and (settings.threshold is None or values["forget_threshold"]):
         raise SpotcheckError("--keep-threshold goes with --threshold, and not with --forget-threshold.")
-    implied = ["threshold"] * (values["keep_threshold"] or values["forget_threshold"])
-    implied += [plot.name for plot in PLOTS.values() if given and set(given) <= set(plot.settings)]
-    usual = inspection.default_plot(len(models), lists_rows=bool(values["save_rows"]))
-    plot = plot_named(values["plot"] or next(iter(implied), usual), plan)
-    for name in set(given).difference(plot.settings):
-        flag, takers = flags_of(name, specs_of(PlotOptions)[name])[0], PLOTS.values()
-        others = ", ".join(other.name for other in takers if name in other.settings)
-        raise SpotcheckError(f"{flag} has no meaning for {plot.name}. It goes with {others}.")
-    if values["save_rows"]:
-        plot.check_lists_rows()
-    if "cell" in given:
-        given["cell"] = split_list(given["cell"])
-        if len(given["cell"]) != 2:
-            raise SpotcheckError("--cell takes two classes, the actual and then the predicted: --cell M,B.")
-    top = values["top"] if plot.models == "board" else values["rows"]
-    return PlotRequest(plot.name, models, values["on"] == "holdout", metric, top=top, **given)
+    implied = "threshold" if values["keep_threshold"] or values["forget_threshold"] else None
+    request = plot_request(inspection, values["plot"] or implied, models, settings, bool(values["save_rows"]))
+    top = values["top"] if PLOTS[request.plot].models == "board" else values["rows"]
+    return replace(request, on_holdout=values["on"] == "holdout", metric=metric, top=top)
 
 
 def _answer(
     inspection: "Inspection", question: "PlotRequest", ascii_only: bool, with_parts: bool
 ) -> "PlotResult":
-    from spotcheck.api.extra_fits import ExtraFits
+    from spotcheck.api.plot_requests import answer_with_parts
     from spotcheck_tui.pages.progress import fits_progress
 
     with status(ascii_only) as draw:
@@ -143,23 +128,15 @@ def _answer(
             if draw:
                 draw(fits_progress(progress) if progress.total else Words(capitalised(progress.stage)))
 
-        answer = inspection.answer_with_fits(question, watch)
-        if not with_parts:
-            return answer
-        answer = inspection.page(question, answer)
-        wanted, is_quick = inspection.overview_fits(answer)
-        if is_quick:
-            with suppress(SpotcheckError):  # such as a run that is read-only
-                ExtraFits(inspection.run, wanted).wait(watch)
-                return inspection.page(question)
-        return answer
+        if with_parts:
+            return answer_with_parts(inspection, question, watch)
+        return inspection.answer_with_fits(question, watch)
 
 
 def _page(inspection: "Inspection", answer: "PlotResult") -> list[Block]:
-    from spotcheck_tui.pages.plots.registry import how_to_read, plot_page, source_words
+    from spotcheck_tui.pages.plots.registry import titled_plot_page
 
-    title: Inline = [Span(answer.plot.title, STRONG), Span(f" · {source_words(answer.numbers)}", MUTED)]
-    page: list[Block] = [Words(title), *plot_page(answer), how_to_read(answer)]
+    page = titled_plot_page(answer)
     if answer.plot.name == "summary":
         others = [plot.name for plot in inspection.plots_for(answer.numbers["models"]) if plot != answer.plot]
         page.append(Words(f"More with --plot: {', '.join(others)}.", MUTED))

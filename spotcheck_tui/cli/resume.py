@@ -41,15 +41,8 @@ def resume(
     options, run = cli.to_options(None, values), open_run(reference)
     run.detach, run.mix_versions = detach, values["mix_versions"]
     run.set_limits(options)
-    was_live, is_adding = run.is_live, options.models or options.preset or options.param or options.views
-    if is_adding:
-        run.add_models(options)
-    elif options.exclude:
-        run.skip(options.exclude)
-    eliminated = [row.name for row in run.leaderboard().rows if row.status == "dropped"] if complete else []
-    run.complete(eliminated, options.budget)
-    if not (is_adding or eliminated):
-        run.resume(options.budget, options.no_race)
+    was_live = run.is_live
+    run.go_on(options, complete)
     if detach:
         return announce_detached(run, as_json)
     return follow_and_print(run, values["top"] or run.options.top, as_json, ascii_only, owns_run=not was_live)

@@ -29,10 +29,16 @@ from spotcheck_tui.render.text import plain_lines
 MAX_UNWRAPPED, MAX_ROWS_KEPT_TOGETHER = 45, 20
 RGB = ("23,131,168", "216,72,47")  # of positive and of negative shades
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-STYLE = """
-:root { color-scheme: light dark; --soft: #8883; --muted: #6f767e; --accent: #1783a8 }
+PAGE_STYLE = """
+:root { color-scheme: light dark; --soft: #8883; --muted: #6f767e; --accent: #1783a8; --text: CanvasText }
 body { font: 16px/1.55 system-ui, sans-serif; max-width: 58rem; margin: 2.5rem auto; padding: 0 1rem;
   overflow-wrap: anywhere; print-color-adjust: exact; -webkit-print-color-adjust: exact }
+"""
+# These colours suit a light and a dark notebook alike.
+FRAGMENT_STYLE = """
+--soft: #8883; --muted: #80878f; --accent: #1f93bb; --text: var(--jp-content-font-color1, #80878f);
+max-width: 58rem; table { margin: 0 } tbody tr { background: none }"""
+STYLE = """
 h1 { margin-bottom: 0; line-height: 1.2 } h2 { margin: 2.4rem 0 .7rem; border-bottom: 1px solid var(--soft) }
 h3, h4 { margin: 1.8rem 0 0; color: var(--accent) } p, ul { margin: .5rem 0 } li { margin: .25rem 0 }
 nav { font-size: 14px } nav a { margin-right: 1rem; display: inline-block }
@@ -53,7 +59,7 @@ dd { margin: 0 }
 .beside > div { min-width: 0; display: grid; grid-row: span 3; grid-template-rows: subgrid; gap: 0 }
 pre { padding: .8rem; background: var(--soft); border-radius: 4px; white-space: pre-wrap; font-size: 14px }
 figure { margin: .7rem 0 } svg { max-width: 100%; overflow: visible }
-svg text { font-size: 13px; fill: CanvasText } .rule { stroke: var(--soft) }
+svg text { font-size: 13px; fill: var(--text) } .rule { stroke: var(--soft) }
 polyline { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round }
 circle { fill: currentColor } .points circle { opacity: .45 }
 .faint, .guide, .rug { color: var(--muted) } .faint polyline { stroke-width: 1; opacity: .45 }
@@ -66,6 +72,8 @@ figcaption i.guide { border-top: 1px dashed } figcaption i.faint { border-top-wi
 figcaption i.band { border-top: .6rem solid #1783a830; margin-bottom: 0 }
 .c0 { color: #1783a8 } .c1 { color: #e08a00 } .c2 { color: #b0489c } .c3 { color: #2e9e5b }
 .c4 { color: #d8482f } .c5 { color: #5b63d6 } .c6 { color: #8a6d3b } .c7 { color: #7f8c00 }
+"""
+MEDIA_STYLE = """
 @media screen and (prefers-color-scheme: dark) { :root { --muted: #9aa2ab; --accent: #4db3d6 } }
 @page { margin: 16mm }
 @media print { :root { color-scheme: light } body { font-size: 14px; max-width: none; margin: 0; padding: 0 }
@@ -85,12 +93,18 @@ def as_html(blocks: Sequence[Block]) -> str:
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
-        f"<title>{escaped(headings[0].text)}</title>\n<style>{STYLE}</style>",
+        f"<title>{escaped(headings[0].text)}</title>\n<style>{PAGE_STYLE}{STYLE}{MEDIA_STYLE}</style>",
         f"{first}\n{second}\n<nav>{links}</nav>",
         *filter(None, rest),
         "</html>\n",
     ]
     return "\n".join(lines)
+
+
+def as_html_fragment(blocks: Sequence[Block]) -> str:
+    """Return blocks for another page, such as a notebook, whose own styles are left alone."""
+    style = f"<style>div.spotcheck {{{FRAGMENT_STYLE}{STYLE}}}</style>"
+    return f'<div class="spotcheck">{style}{"".join(map(_block, blocks))}</div>'
 
 
 def _block(block: Block, anchor: str = "") -> str:

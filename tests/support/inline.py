@@ -59,7 +59,7 @@ class InlineRunner:
     def serve(self, task):
         try:
             self.output = serve.serve(
-                replace(task, plugins=[]),
+                replace(task, plugins={}),
                 lambda is_detached: self.ending.is_set() or (self.is_closed and not is_detached),
             )
         except Exception:

@@ -1,7 +1,7 @@
 """Searching, filtering and sorting a table of the user's rows."""
 
 import re
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import ROUND_FLOOR, Context
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ import pandas as pd
 
 from spotcheck.data.dataset import Dataset
 from spotcheck.data.schema import Column
-from spotcheck.data.values import as_text, stored_as
+from spotcheck.data.values import as_text, stored_as, unused_name
 from spotcheck.runtime.parsing.cells import Cells, Style, parse
 
 START_OF_A_DATE = re.compile(r"\d{4}(-\d\d){0,2}")
@@ -20,11 +20,6 @@ START_OF_A_DATE = re.compile(r"\d{4}(-\d\d){0,2}")
 def identifying(columns: Sequence[Column]) -> list[str]:
     """Return the names of the columns that say which row is which."""
     return [c.name for c in columns if c.kind == "identifier" or c.role in ("group", "series", "time")]
-
-
-def unused_name(name: str, taken: Container[Any]) -> str:
-    """Return the name, with as many trailing `_` as set it apart from those taken."""
-    return unused_name(f"{name}_", taken) if name in taken else name
 
 
 def on_local_clock(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from spotcheck.analysis.plot_data import Numbers, PlotData
 from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.keys import fitted_view
+from spotcheck.catalog.keys import fitted_view, is_given
 from spotcheck.catalog.preprocessing import plan_preprocessing
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.space import format_domain
@@ -96,6 +96,8 @@ def preprocessing_steps(recipe: Recipe, plan: Plan) -> list[str]:
     """Describe each step of a model's preprocessing in words."""
     if recipe.members:
         return ["each base model has its own"]
+    if is_given(recipe):
+        return ["only what the estimator itself does"]
     try:
         columns = plan_preprocessing(recipe, plan.problem)
     except SpotcheckError:  # a plugin's view, and the plugin is not loaded

@@ -1,24 +1,45 @@
 """The class `Comparison`, through which Python reads and uses a run."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from spotcheck.analysis.listing import score_columns
-from spotcheck.api import deliver, using
+from spotcheck.api import deliver, results, using
 from spotcheck.api.deliver import Evaluation
+from spotcheck.api.display import Result, drawing
+from spotcheck.api.from_python import models_to_add
 from spotcheck.api.inspection import Inspection, Numbers, PlotRequest
-from spotcheck.api.keywords import MODEL_KEYWORDS, errors_in_keywords, in_keywords
+from spotcheck.api.keyword_types import (
+    PlotSettings,
+    PredictOptions,
+    ReadingOptions,
+    ResumeOptions,
+    StackOptions,
+    TuneOptions,
+)
+from spotcheck.api.keywords import (
+    MODEL_KEYWORDS,
+    SEVERAL_MODELS_KEYWORDS,
+    Models,
+    errors_in_keywords,
+    in_keywords,
+    with_keywords_in_signature,
+)
+from spotcheck.api.next_steps import next_steps
 from spotcheck.api.refit import Refit, scored_row
 from spotcheck.api.run import Run
+from spotcheck.api.runs import open_run
 from spotcheck.data.finding import Finding
 from spotcheck.data.read import Data
-from spotcheck.delivery.table_schema import typed_labels
 from spotcheck.errors import SpotcheckError
+from spotcheck.options import DEFAULTS, Options, split_list
 from spotcheck.ranking.leaderboard import Holdout, Interval, WinnersThreshold
 from spotcheck.store.results import HOLDOUT
 from spotcheck.tasks.metric import concatenate
@@ -49,6 +70,8 @@ class Comparison:
         The result on the test set.
     findings : list of Finding
         The data warnings.
+    next_steps : pandas.DataFrame
+        The steps that the run's evidence supports.
     state : {"running", "stopped", "finished"}
         The state of the run.
     path : pathlib.Path
@@ -100,6 +123,14 @@ class Comparison:
         return list(map(_finding_in_keywords, self._run.leaderboard().findings))
 
     @property
+    def next_steps(self) -> pd.DataFrame:
+        """The steps that the run's evidence supports: `title`, `reason`, likely `seconds` and `command`."""
+        steps = [step.as_json for step in next_steps(self._run, self._run.leaderboard())]
+        return pd.DataFrame(steps, columns=["code", "title", "reason", "seconds", "command"]).set_index(
+            "code"
+        )
+
+    @property
     def board(self) -> pd.DataFrame:
         """The leaderboard, indexed by model name, best first.
 
@@ -144,7 +175,7 @@ class Comparison:
         task = TASKS[plan.task]
         columns |= task.to_columns(plan.schema, plan.targets, rows.target[positions], prediction.values)
         if task.has_classes:
-            labels = pd.Series(typed_labels(plan.labels, plan.schema, plan.targets[0])).to_numpy()
+            labels = pd.Series(plan.typed_labels).to_numpy()
             columns |= {key: labels[columns[key].codes] for key in ("actual", "predicted")}
         columns |= score_columns(plan, prediction)
         return pd.DataFrame(columns, index=pd.Index(positions, name="row")).sort_index(kind="stable")
@@ -163,26 +194,27 @@ class Comparison:
         Returns
         -------
         estimator
-            It takes a DataFrame with the original columns, and predicts in the target's labels or units.
+            It takes a table like the one that was given, and predicts in the target's labels or units.
         """
         refit = self._refit(name, threshold)
         using.warn(refit.notes)
         return refit.fit().estimator
 
+    @with_keywords_in_signature
     @errors_in_keywords(MODEL_KEYWORDS)
     def predict(
         self,
-        data: Data | None = None,
+        data: Data | ArrayLike | None = None,
         name: str | None = None,
         *,
         threshold: float | str | None = None,
-        **options: Any,
+        **options: Unpack[PredictOptions],
     ) -> pd.DataFrame:
         """Predict new rows with a model fitted on all rows, as `spotcheck predict` does.
 
         Parameters
         ----------
-        data : pandas.DataFrame, str or path-like, optional
+        data : pandas.DataFrame, array-like, str or path-like, optional
             The rows to predict. Only a forecast needs none.
         name : str, optional
             A model, or a family for its best model. The default is the winner.
@@ -205,10 +237,18 @@ class Comparison:
             The predictions, with the index of `data` if that is a DataFrame and each of its rows is
             predicted. With `reasons`, `attrs["base_values"]` has the base values.
         """
-        return using.predict(self._refit(name, threshold), data, options)
+        return using.predict(self._refit(name, threshold), data, dict(options))
 
+    @with_keywords_in_signature
     @errors_in_keywords(MODEL_KEYWORDS)
-    def evaluate(self, data: Data, name: str | None = None, **reading: Any) -> Evaluation:
+    def evaluate(
+        self,
+        data: Data | ArrayLike,
+        name: str | None = None,
+        *,
+        y: ArrayLike | None = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> Evaluation:
         """Score a model on new rows and check them for drift, as `spotcheck evaluate` does.
 
         Parameters
@@ -217,6 +257,8 @@ class Comparison:
             The new rows.
         name : str, optional
             A model, or a family for its best model. The default is the winner.
+        y : array-like, optional
+            The target of the new rows, unless it is a column of `data`.
         **reading
             Options for reading a file, such as `sep=";"`, and `join` for the related tables.
 
@@ -225,7 +267,26 @@ class Comparison:
         Evaluation
             The `score`, the `expected` score, whether it is `as_expected`, and the columns' `drift`.
         """
-        return using.evaluate(self._refit(name, None), data, reading)
+        return using.evaluate(self._refit(name, None), data, y, dict(reading))
+
+    @errors_in_keywords(MODEL_KEYWORDS)
+    def importance(self, name: str | None = None, *, metric: str | None = None) -> pd.DataFrame:
+        """Return each column's permutation importance on the test folds, the largest first.
+
+        Parameters
+        ----------
+        name : str, optional
+            A model, or a family for its best model. The default is the winner.
+        metric : str, optional
+            The metric whose worsening is measured. The default is the run's.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The `importance` and its `std` over the folds, indexed by column.
+        """
+        columns = self._inspect("importance", name, None, metric=metric)["columns"]
+        return pd.DataFrame(columns).set_index("column")[["importance", "std"]].astype(float)
 
     @errors_in_keywords(MODEL_KEYWORDS)
     def effects(
@@ -281,6 +342,99 @@ class Comparison:
         frame.attrs = {key: explanation[key] for key in ("of", "base", "prediction")}
         return frame
 
+    @with_keywords_in_signature
+    @errors_in_keywords(SEVERAL_MODELS_KEYWORDS)
+    def plot(
+        self,
+        plot: str | None = None,
+        models: str | Sequence[str] = (),
+        *,
+        metric: str | None = None,
+        on: Literal["folds", "holdout"] = "folds",
+        **settings: Unpack[PlotSettings],
+    ) -> Result:
+        """Draw one of the plots of `spotcheck inspect`, making any new fits that it needs.
+
+        Parameters
+        ----------
+        plot : str, optional
+            Its name, such as "roc", "confusion" or "learning". The default is an overview.
+        models : str or sequence of str, default=()
+            Models, or families for their best. The default is the winner.
+        metric : str, optional
+            The metric to plot. The default is the run's.
+        on : {"folds", "holdout"}, default="folds"
+            Which rows to score. Each use of the test set is counted.
+        **settings
+            The plot's own options, such as `by="region"`. A `row` is counted from 1, as the plots show it.
+            `changes={"age": 30}` explains it as if it had other values.
+
+        Returns
+        -------
+        Result
+            The plot. Its `table` has the rows that it lists, if any.
+        """
+        return results.plot(self._run, plot, self._names(models), metric, on, dict(settings))
+
+    @with_keywords_in_signature
+    @errors_in_keywords(SEVERAL_MODELS_KEYWORDS)
+    def tune(self, models: str | Sequence[str] = (), **options: Unpack[TuneOptions]) -> Result:
+        """Search hyperparameters on the same folds, as `spotcheck tune` does. The best join the leaderboard.
+
+        Parameters
+        ----------
+        models : str or sequence of str, default=()
+            The models or families to tune. The default is the best single model.
+        **options
+            The options of `spotcheck tune`, such as `trials=50`. For one model, `param` may be a dict of the
+            values to try, as `GridSearchCV` takes it. The default is the usual ranges of the model's class.
+
+        Returns
+        -------
+        Result
+            The best trial, and whether its gain is more than noise. Its `table` has every trial.
+        """
+        return results.tune(self._run, self._names(models), dict(options))
+
+    @with_keywords_in_signature
+    @errors_in_keywords(SEVERAL_MODELS_KEYWORDS)
+    def stack(self, models: str | Sequence[str] = (), **options: Unpack[StackOptions]) -> Result:
+        """Combine models from their out-of-fold predictions, as `spotcheck stack` does.
+
+        Parameters
+        ----------
+        models : str or sequence of str, default=()
+            The models or families to combine. The default is good models of several families.
+        **options
+            The options of `spotcheck stack`, such as `meta_model="linear"`.
+
+        Returns
+        -------
+        Result
+            The stack, which joins the leaderboard. Its `table` has the base models and their weights.
+        """
+        return results.stack(self._run, self._names(models), dict(options))
+
+    @errors_in_keywords()
+    def diff(self, later: "Comparison | str | os.PathLike[str]", *, metric: str | None = None) -> Result:
+        """Show what changed from this run to another, paired by fold, as `spotcheck diff` does.
+
+        Parameters
+        ----------
+        later : Comparison, str or path-like
+            The other run, or its name or path.
+        metric : str, optional
+            The metric to compare. The default is the other run's.
+
+        Returns
+        -------
+        Result
+            The changed settings and scores. Its `table` has each model's change.
+        """
+        return results.diff(
+            self._run, later._run if isinstance(later, Comparison) else open_run(os.fspath(later)), metric
+        )
+
     @errors_in_keywords(MODEL_KEYWORDS)
     def report(
         self,
@@ -331,27 +485,47 @@ class Comparison:
         """
         using.warn(deliver.export(self._refit(name, threshold), Path(path), overwrite).notes)
 
+    @with_keywords_in_signature
     @errors_in_keywords()
-    def resume(self) -> "Comparison":
-        """Resume a stopped run, or wait for one that is in progress.
+    def resume(
+        self, models: Models | None = None, *, complete: bool = False, **options: Unpack[ResumeOptions]
+    ) -> "Comparison":
+        """Resume a stopped run, wait for one that is in progress, or add models, as `spotcheck resume` does.
+
+        Parameters
+        ----------
+        models : str, estimator, list or dict, optional
+            The models to add, as `compare` takes them. Only a run that began with estimators takes more.
+        complete : bool, default=False
+            Whether to finish cross-validating the models that were eliminated early.
+        **options
+            The options of `spotcheck resume`, such as `preset="standard"` or `budget=60`.
 
         Returns
         -------
         Comparison
             The run, once it has ended.
         """
-        was_stopped = not self._run.is_live
-        if was_stopped:
-            self._run.resume()
-        return wait_for(self._run, was_stopped)
+        run, known = self._run, ResumeOptions.__annotations__
+        chosen = Options.from_keywords(None, dict(options), known)
+        chosen = replace(chosen, models=models_to_add(run, () if models is None else models))
+        was_stopped = not run.is_live
+        run.set_limits(chosen)
+        if was_stopped or complete or chosen != DEFAULTS:
+            run.go_on(chosen, complete)
+        results.wait_for(run, was_stopped)
+        return self
 
     def __repr__(self) -> str:
         return f"{self._headline()}\n{self._top_rows().to_string()}"
 
     def _repr_html_(self) -> str:
-        from html import escape
+        return drawing().page_html(drawing().run_page(self._run.leaderboard()))
 
-        return f"<pre>{escape(self._headline())}</pre>{self._top_rows().to_html(escape=True)}"
+    def _names(self, models: str | Sequence[str]) -> tuple[str, ...]:
+        if not isinstance(models, str):
+            return tuple(models)
+        return (models,) if models in self._run.all_entries() else split_list(models)
 
     def _inspect(self, plot: str, name: str | None, label: Any, **settings: Any) -> Numbers:
         label = None if label is None else str(label)
@@ -381,25 +555,6 @@ class Comparison:
             )
         lines += [f"! {finding.headline}" for finding in board.findings]
         return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
-
-
-def wait_for(run: Run, stop_on_interrupt: bool = True) -> Comparison:
-    """Wait for a run to end, and return it.
-
-    Ctrl+C stops the run if `stop_on_interrupt` is set, and is raised again with a note on how to resume.
-    """
-    try:
-        board = run.wait()
-    except KeyboardInterrupt as interrupt:
-        if stop_on_interrupt:
-            run.stop_and_wait()
-        interrupt.add_note(
-            f"Every finished fold is saved. To go on: spotcheck.open_run({run.reference!r}).resume()"
-        )
-        raise
-    if board.failure:
-        raise SpotcheckError(board.failure)
-    return Comparison(run)
 
 
 def _finding_in_keywords(finding: Finding) -> Finding:

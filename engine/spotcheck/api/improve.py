@@ -83,7 +83,7 @@ def plan_searches(run: Run, request: TuneRequest) -> list[Search]:
     names = (
         request.models
         or tuple(owner for owner, _, _ in given if owner in FAMILIES)
-        or (_best_tunable_model(run),)
+        or (best_tunable_model(run),)
     )
     models = list({model.name: model for model in (_model_to_tune(run, name) for name in names)}.values())
     for owner, name, _ in given:
@@ -96,7 +96,7 @@ def plan_searches(run: Run, request: TuneRequest) -> list[Search]:
     ]
 
 
-def _best_tunable_model(run: Run) -> str:
+def best_tunable_model(run: Run) -> str:
     for row in run.leaderboard().ranked:
         is_method = row.family in FAMILIES and FAMILIES[row.family].reads
         if not (row.baseline or is_method) and row.family != STACK and row.origin != "nested":

@@ -1,19 +1,54 @@
 """Rewording of messages for the Python API, such as `holdout=0.2` for `--holdout 0.2`."""
 
+import inspect
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any, Protocol, TypeVar, get_args
 
 from spotcheck.api.messages import QUOTED, Mention, split_message
-from spotcheck.api.requests import PredictRequest
+from spotcheck.api.requests import PlotOptions, PredictRequest, StackRequest, TuneRequest
 from spotcheck.errors import SpotcheckError
 from spotcheck.options import SPECS, specs_of
 
 RUN_KEYWORDS = {name: name for name in (*SPECS, *specs_of(PredictRequest), "overwrite")}
 MODEL_KEYWORDS = RUN_KEYWORDS | {"models": "name"}  # the methods of a run take one model, as `name`
+SEVERAL_MODELS_KEYWORDS = RUN_KEYWORDS | {
+    name: name for kind in (TuneRequest, StackRequest, PlotOptions) for name in specs_of(kind)
+}
 EXPRESSIONS = ("where", "derive")  # messages give these unquoted, so their end is unknown
 EXTRA_VALUES = ("none", "classification")  # option values that the catalog does not list
 NEXT_WORD = re.compile(rf"[ =](?:(?P<quoted>{QUOTED})|(?!--|\()(?P<bare>\S+?)(?=[.,;:)]*(?:\s|$)))")
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Estimator(Protocol):
+    """A scikit-learn classifier, regressor or pipeline."""
+
+    def fit(self, X: Any, y: Any) -> Any: ...
+
+
+class Splitter(Protocol):
+    """A scikit-learn cross-validation splitter."""
+
+    def split(self, X: Any, y: Any, groups: Any) -> Any: ...
+
+
+Models = str | Estimator | Sequence[str | Estimator | tuple[str, Estimator]] | Mapping[str, Estimator]
+
+
+def with_keywords_in_signature(function: Function) -> Function:
+    """Spell out a function's `**options: Unpack[...]`, since a notebook completes from the signature."""
+    signature = inspect.signature(function)
+    *named, rest = signature.parameters.values()
+    types = get_args(rest.annotation)[0].__annotations__
+    keywords = (
+        inspect.Parameter(name, rest.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in types.items()
+    )
+    vars(function)["__signature__"] = signature.replace(parameters=[*named, *keywords])
+    return function
 
 
 def in_keywords(message: str, keywords: dict[str, str] = RUN_KEYWORDS, columns: Collection[str] = ()) -> str:

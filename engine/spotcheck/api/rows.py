@@ -11,10 +11,10 @@ from spotcheck.analysis.browsing import (
     identifying,
     numbered_rows,
     on_local_clock,
-    unused_name,
 )
 from spotcheck.api.table import TableView
 from spotcheck.data.reading.table import FileTable
+from spotcheck.data.values import unused_name
 from spotcheck.delivery.card import ModelCard
 from spotcheck.runtime.parsing.cells import Style, parse
 from spotcheck.runtime.parsing.new_table import read_columns

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from spotcheck.catalog.choose import choose_candidates
+from spotcheck.catalog.families import family_named
+from spotcheck.catalog.keys import is_given
 from spotcheck.catalog.library import version_changes
 from spotcheck.catalog.plugins import loaded_plugins
 from spotcheck.catalog.recipe import Candidate
@@ -176,6 +178,18 @@ class Run(RunReader):
             if cut_off:
                 add_request(file, CompareSpec(tuple(cut_off), race, budget=budget, token=uuid.uuid4().hex))
 
+    def go_on(self, options: Options, complete: bool = False) -> None:
+        """Add or skip the models that `options` names, complete the eliminated ones, or else resume."""
+        is_adding = options.models or options.preset or options.param or options.views
+        if is_adding:
+            self.add_models(options)
+        elif options.exclude:
+            self.skip(options.exclude)
+        eliminated = [row.name for row in self.leaderboard().rows if complete and row.status == "dropped"]
+        self.complete(eliminated, options.budget)
+        if not (is_adding or eliminated):
+            self.resume(options.budget, options.no_race)
+
     def stop(self) -> None:
         """Ask the runner to stop. Every finished fold is kept."""
         post(self.path, [Stop()])
@@ -209,6 +223,7 @@ class Run(RunReader):
                     return
                 self._check_versions(file)
                 _check_plugins(file)
+                self._check_python_objects(file)
                 file.set("options", file.get("options") | self._limits | {"cluster": self._cluster})
                 # The runner reads the address from the file, and a crafted file could ignore our write.
                 if file.get("options")["cluster"] != self._cluster:
@@ -236,6 +251,17 @@ class Run(RunReader):
         except SpotcheckError as error:
             self._cluster = None
             raise SpotcheckError(f"{error} Or resume without the cluster, on this machine.") from error
+
+    def _check_python_objects(self, file: RunFile) -> None:
+        """Raise if the work needs an estimator or a scorer that another Python process was given."""
+        for entry in read_entries(file):
+            if entry.is_open and is_given(entry.recipe):
+                family_named(entry.recipe.family)
+        if self.metric(None).is_unloaded:
+            raise SpotcheckError(
+                f"The metric {self.plan.metric} is a function from Python, and a run file never loads code. "
+                "To make new fits, give it again there: spotcheck.open_run(RUN, metric=...)."
+            )
 
     def _check_versions(self, file: RunFile) -> None:
         changes = version_changes(file.get("versions"))

@@ -14,7 +14,7 @@ from spotcheck.catalog.encoding import FEATURES, ROW_ORDER, build_columns
 from spotcheck.catalog.families import FAMILIES, family_named
 from spotcheck.catalog.family import COEFFICIENTS, Family, Params, Shape, task_named
 from spotcheck.catalog.groups.baselines import reads_timeline, timeline_params
-from spotcheck.catalog.keys import distorts_priors
+from spotcheck.catalog.keys import distorts_priors, is_given
 from spotcheck.catalog.library import make
 from spotcheck.catalog.monotone import why_not_monotone
 from spotcheck.catalog.preprocessing import model_shape, plan_preprocessing
@@ -30,6 +30,7 @@ from spotcheck.catalog.recipe import (
 from spotcheck.catalog.views import Stage, ViewStep
 from spotcheck.catalog.wrappers import BALANCED, ROUNDED, parse_wrapper
 from spotcheck.errors import SpotcheckError
+from spotcheck.layout import GivenColumn, Layout
 from spotcheck.runtime.estimators.calibration import Calibrated
 from spotcheck.runtime.estimators.class_weights import PriorCorrectedClassifier
 from spotcheck.runtime.estimators.ensembles import (
@@ -38,6 +39,7 @@ from spotcheck.runtime.estimators.ensembles import (
     StackClassifier,
     StackRegressor,
 )
+from spotcheck.runtime.estimators.given import GivenEstimator
 from spotcheck.runtime.estimators.monotone import Monotone
 from spotcheck.runtime.estimators.pipeline import ModelPipeline, TransformedTarget
 from spotcheck.runtime.estimators.targets import PerExposure
@@ -84,7 +86,7 @@ def _clipped(member: Pipeline, problem: Problem) -> Pipeline:
 
 def prepares_inputs(recipe: Recipe, problem: Problem) -> bool:
     """Return whether a model takes the inputs as they are, since it holds whole pipelines."""
-    return bool(recipe.members or problem.exposure)
+    return bool(recipe.members or problem.exposure or is_given(recipe))
 
 
 def build_preprocessing(recipe: Recipe, problem: Problem, imputes: bool = True) -> Any:
@@ -140,6 +142,8 @@ def build_model(recipe: Recipe, problem: Problem) -> Any:
     if problem.is_before_format_3:
         params = family.earlier_defaults | params
     model = build_estimator(family, params, shape)
+    if family.given_name:
+        model = _with_table_as_given(model, recipe, problem, shape)
     if family.meta_estimator and not is_copied(recipe, problem):
         model = family.meta_estimator(model)
     if family.monotone and any(directions := plan_preprocessing(recipe, problem).directions):
@@ -152,9 +156,39 @@ def build_model(recipe: Recipe, problem: Problem) -> Any:
             shape = plan_preprocessing(recipe, problem).shapes[-1]
     if copies_needed(recipe, problem) > 1:
         model = make(task_named(problem.task).one_per_target, shape.seed, estimator=model)
-    if not problem.is_before_format_3 and distorts_priors(recipe) and hasattr(model, "predict_proba"):
+    if (
+        not problem.is_before_format_3
+        and distorts_priors(recipe)
+        and not family.given_name
+        and hasattr(model, "predict_proba")
+    ):
         return PriorCorrectedClassifier(model)
     return model
+
+
+def _with_table_as_given(estimator: Any, recipe: Recipe, problem: Problem, shape: Shape) -> GivenEstimator:
+    """Wrap an estimator so that it gets the user's columns, followed by any that the run has added."""
+    layout = problem.layout or Layout()
+    # A date's first input holds all of it.
+    inputs = {item.source: item for item in reversed(problem.inputs) if not item.is_exposure}
+    given = {column.name: column for column in layout.columns if column.name in inputs or column.is_empty}
+    for name, item in reversed(inputs.items()):
+        dtype = "str" if item.kind != "number" else "datetime64[us]" if item.part else "float64"
+        given.setdefault(name, GivenColumn(name, name, dtype))
+    columns = []
+    for name, column in given.items():
+        own = {"label": column.label, "dtype": column.dtype}
+        if column.dtype == "category":
+            own |= {"categories": list(column.categories), "ordered": column.is_ordered}
+        if name not in inputs:
+            own["fill"] = None if column.dtype == "object" else np.nan
+        elif name in recipe.dropped:  # a pipeline may ask for it by name, so it becomes a constant
+            own["fill"] = 0 if inputs[name].kind == "number" else "0"
+        else:
+            own["input"] = inputs[name].name
+        columns.append(own)
+    labels = list(problem.labels) if problem.labels and shape.learner == "classifier" else None
+    return GivenEstimator(estimator, columns, layout.container, labels)
 
 
 def build_estimator(family: Family, params: Params, shape: Shape) -> Any:

@@ -8,7 +8,7 @@ from spotcheck.catalog.cost import NATIVE_WRAPPERS, copies_needed, why_skipped
 from spotcheck.catalog.families import FAMILIES, suits
 from spotcheck.catalog.family import Family, Params, expand_grid, learner_of
 from spotcheck.catalog.groups.boosting import ABSENT, LIGHTGBM, why_lightgbm_fails
-from spotcheck.catalog.keys import embeds, keep_scaling_for_regressors, stops_early
+from spotcheck.catalog.keys import embeds, is_given, keep_scaling_for_regressors, stops_early
 from spotcheck.catalog.monotone import why_not_monotone
 from spotcheck.catalog.names import ParsedName, name_for, parse_name
 from spotcheck.catalog.params import Grid, check_param, parse_grids
@@ -72,7 +72,7 @@ def choose_candidates(options: Options, problem: Problem) -> list[Candidate]:
                     if not limit:
                         raise SpotcheckError(f"--monotone rules out {name_for(recipe)}: {reason}.")
                     skipped = f"{reason} (--monotone)."
-                with_view = len(views) > 1 or request.parsed.view is not None
+                with_view = (len(views) > 1 or request.parsed.view is not None) and not is_given(recipe)
                 name = name_for(recipe, with_view, request.parsed.is_numbered)
                 if not (skipped and request.is_optional):
                     chosen[identity] = Candidate(name, recipe, skipped, request.is_optional)
@@ -222,7 +222,7 @@ def _recipes(
     recipes = (
         Recipe(family.name, params, resolved(view, params), wrappers=wrappers)
         for params in (parsed.params | point for point in expand_grid(_grid(parsed, grids)))
-        for view in (views if parsed.view is None else [parsed.view])
+        for view in ([AUTO] if family.given_name else views if parsed.view is None else [parsed.view])
     )
     return [keep_scaling_for_regressors(recipe, learner) for recipe in recipes]
 

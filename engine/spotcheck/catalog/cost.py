@@ -10,7 +10,7 @@ from dataclasses import replace
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import learner_of
 from spotcheck.catalog.growth import TEST_RATIO
-from spotcheck.catalog.keys import distorts_priors, job_key, preprocessing_key
+from spotcheck.catalog.keys import distorts_priors, is_given, job_key, preprocessing_key
 from spotcheck.catalog.preprocessing import (
     PreprocessingPlan,
     model_shape,
@@ -130,7 +130,7 @@ def why_skipped(recipe: Recipe, problem: Problem, max_fit_seconds: float) -> str
 
 def copies_needed(recipe: Recipe, problem: Problem) -> int:
     """Return the number of copies of the model to fit: one for each target, unless it is multi-output."""
-    is_native = recipe.family in MULTIOUTPUT_FAMILIES.get(learner_of(problem.task), ())
+    is_native = recipe.family in MULTIOUTPUT_FAMILIES.get(learner_of(problem.task), ()) or is_given(recipe)
     return 1 if is_native and NATIVE_WRAPPERS.issuperset(recipe.wrappers) else problem.targets
 
 

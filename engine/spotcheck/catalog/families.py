@@ -1,6 +1,6 @@
 """The registry of model families. To add a family, add one entry to a module of `groups`."""
 
-from spotcheck.catalog.family import Family, task_named
+from spotcheck.catalog.family import GIVEN_FAMILY, Family, task_named
 from spotcheck.catalog.groups import (
     baselines,
     boosting,
@@ -40,7 +40,8 @@ FAMILIES: dict[str, Family] = {
 
 def families_for(task: str) -> list[Family]:
     """Return the families that a user can choose for a task. Baselines are always run, so are left out."""
-    return [item for item in FAMILIES.values() if suits(item, task) and item.name not in BASELINES]
+    listed = (item for item in FAMILIES.values() if item.name not in BASELINES and not item.given_name)
+    return [item for item in listed if suits(item, task)]
 
 
 def suits(family: Family, task: str) -> bool:
@@ -56,6 +57,11 @@ def family_named(name: str, task: str | None = None) -> Family:
         raise SpotcheckError(
             f"{name} needs the package {boosting.ABSENT[name]}. Install it beside spotcheck."
         )
+    if name not in FAMILIES and (given := GIVEN_FAMILY.fullmatch(name)):
+        raise SpotcheckError(
+            f"{given[1]} is an estimator from Python, and a run file never loads code. "
+            "To fit it again, give it again there: spotcheck.open_run(RUN, models=...)."
+        )
     if name not in FAMILIES:
         raise unknown_name("model", name, [item.name for item in families_for(task)] if task else FAMILIES)
     if task and not suits(FAMILIES[name], task):
@@ -65,6 +71,7 @@ def family_named(name: str, task: str | None = None) -> Family:
         kinds = " ".join([*family.tasks, " or ".join(family.estimators)])
         called = task_named(task).public_name
         raise SpotcheckError(
-            f"{name} is a {kinds}, and this task is {called}. Choose another model, or set --task."
+            f"{family.given_name or name} is a {kinds}, and this task is {called}. "
+            "Choose another model, or set --task."
         )
     return FAMILIES[name]

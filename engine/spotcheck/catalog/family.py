@@ -1,5 +1,6 @@
 """The declaration of a model family, its search domains and its input's shape. It imports no ML library."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 SUPERVISED = ("classifier", "regressor")
 COEFFICIENTS = "coef_"  # as `Family.monotone`, for a linear model
+GIVEN_FAMILY = re.compile(r"(\w+)__[0-9a-f]{8}")  # the name of an estimator from Python, and its digest
 AUTO_ROUNDS = "auto"  # in place of a number of rounds or epochs: early stopping chooses it
 
 
@@ -165,6 +167,8 @@ class Family:
         Whether it also learns from rows with a blank target.
     reads : str
         The one added input that it takes, in place of the preprocessed features.
+    given_name : str
+        The user's name for an estimator that was given from Python. Such a family takes the table as it is.
     """
 
     name: str
@@ -198,6 +202,7 @@ class Family:
     tasks: tuple[str, ...] = ()
     unlabelled: bool = False
     reads: str = ""
+    given_name: str = ""
 
     @property
     def parameters(self) -> dict[str, tuple[Any, ...]]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from spotcheck.catalog.families import FAMILIES
+from spotcheck.catalog.family import GIVEN_FAMILY
 from spotcheck.catalog.recipe import Recipe
 from spotcheck.catalog.views import EMBED, NATIVE, NONE, adds_no_step, format_view, parse_view
 from spotcheck.catalog.wrappers import BALANCED, CALIBRATIONS
@@ -82,6 +83,11 @@ def distorts_priors(recipe: Recipe) -> bool:
 def group_of(recipe: Recipe) -> str:
     """Return the group of a model's family. A family that is not loaded is a group of its own."""
     return FAMILIES[recipe.family].group if recipe.family in FAMILIES else recipe.family
+
+
+def is_given(recipe: Recipe) -> bool:
+    """Return whether a model is an estimator from Python, loaded or not."""
+    return bool(GIVEN_FAMILY.fullmatch(recipe.family))
 
 
 def learns_unlabelled(recipe: Recipe) -> bool:

@@ -48,7 +48,8 @@ def name_for(recipe: Recipe, with_view: bool = False, is_numbered: bool = False)
 
 def full_name(recipe: Recipe) -> str:
     """Return the unabbreviated name of a recipe's family and parameters, without wrappers or view."""
-    return recipe.family + _format_params(FAMILIES.get(recipe.family), recipe.params)
+    family = FAMILIES.get(recipe.family)
+    return ((family and family.given_name) or recipe.family) + _format_params(family, recipe.params)
 
 
 def parse_name(text: str, task: str | None = None) -> ParsedName:

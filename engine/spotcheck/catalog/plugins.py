@@ -29,6 +29,7 @@ from spotcheck.tasks.metric import UNBOUNDED, Metric, Needs, Outcome
 from spotcheck.tasks.registry import TASKS
 
 GROUP = "Your own"
+OBJECT_PREFIX = "python-object-"  # begins the name of a plugin that holds an estimator or a scorer
 UNKNOWN_COST = passes(1e-6, start=0.05)
 
 _loaded: dict[str, bytes] = {}
@@ -76,7 +77,7 @@ def add_model(
     grid = {key: tuple(values) for key, values in (params or {}).items()}
 
     def make(random_state: int = 0, **settings: Any) -> Any:
-        return _seeded_clone(template, random_state).set_params(**settings)
+        return seeded_clone(template, random_state).set_params(**settings)
 
     FAMILIES[name] = Family(
         name,
@@ -134,7 +135,7 @@ def _add_step(name: str, transformer: Any, description: str, makes_features: boo
         name,
         GROUP,
         description or type(transformer).__name__,
-        lambda arguments, shape: _seeded_clone(transformer, shape.seed),
+        lambda arguments, shape: seeded_clone(transformer, shape.seed),
         makes_features=makes_features,
     )
 
@@ -231,16 +232,21 @@ def load_sources(sources: Mapping[str, bytes]) -> None:
             _loaded[path] = source
 
 
-def loaded_plugins() -> dict[str, bytes]:
+def plugin_sources() -> dict[str, bytes]:
     """Return each plugin's source as it was loaded, by path.
 
-    Workers get this source, so that editing the file cannot change a run midway.
+    Runners and workers get this source, so that editing the file cannot change a run midway.
     """
     return dict(_loaded)
 
 
+def loaded_plugins() -> dict[str, bytes]:
+    """Return the sources of the plugins that are the user's files, by path."""
+    return {path: source for path, source in _loaded.items() if not Path(path).name.startswith(OBJECT_PREFIX)}
+
+
 def plugin_modules() -> list[ModuleType]:
-    return [_modules[path] for path in _loaded]
+    return [_modules[path] for path in loaded_plugins()]
 
 
 def plugin_definitions() -> list[str]:
@@ -284,7 +290,7 @@ def _check_name(name: str, taken: Container[str]) -> None:
         raise SpotcheckError(f"The name {name!r} is taken. Choose another.")
 
 
-def _seeded_clone(template: Any, seed: int) -> Any:
+def seeded_clone(template: Any, seed: int) -> Any:
     """Return a clone that is seeded and uses one core, like the built-in models."""
     from sklearn.base import clone
     from sklearn.model_selection import KFold

@@ -6,6 +6,7 @@ from typing import Any
 
 from spotcheck.catalog.family import Domain
 from spotcheck.data.schema import Input
+from spotcheck.layout import Layout
 from spotcheck.runtime.time_steps import TimeStep
 from spotcheck.serialization import dump, stored
 
@@ -84,6 +85,8 @@ class Problem:
     embeddings: str = ""  # the embedding model, if there is one
     embeds_by_default: bool = False
     folds: int = 5  # with their repeats
+    layout: Layout | None = None
+    labels: tuple[Any, ...] = ()  # as they are in Python
 
     @property
     def has_text(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.family import AUTO_ROUNDS
+from spotcheck.catalog.family import AUTO_ROUNDS, GIVEN_FAMILY
 from spotcheck.catalog.recipe import XGB, Recipe, has_meta_model
 from spotcheck.catalog.views import EMBED, GENERATE, NGRAMS, NONE
 from spotcheck.catalog.wrappers import SCALED, WRAPPERS
@@ -79,7 +79,9 @@ def title_of(recipe: Recipe) -> str:
 
 def family_title(name: str) -> str:
     """Return a family's title, or its name if it comes from a plugin that is not loaded."""
-    return FAMILIES[name].title if name in FAMILIES else name
+    if name in FAMILIES:
+        return FAMILIES[name].title
+    return given[1].replace("_", " ") if (given := GIVEN_FAMILY.fullmatch(name)) else name
 
 
 def titles_of(models: Iterable[tuple[str, Recipe, str]]) -> dict[str, Title]:

@@ -126,13 +126,3 @@ def raw_frame(frame: pd.DataFrame, options: Options, expected: Sequence[str] = (
     declared = set(frame.select_dtypes("category").columns)
     table = FileTable(NAME, columns, None, options.decimal, options.date_format, options.na)
     return replace(table, timezone=_timezone(options), reading=("from Python",), declared_text=declared)
-
-
-def frame_or_path(data: Data) -> tuple[pd.DataFrame | None, str | None]:
-    """Return `(frame, None)` for a DataFrame and `(None, path)` for a path, and refuse anything else."""
-    if isinstance(data, pd.DataFrame):
-        return data, None
-    if not isinstance(data, str | os.PathLike):
-        kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
-        raise SpotcheckError(f"The table must be a pandas DataFrame, a path or a database URL, not {kind}.")
-    return None, os.fspath(data)

@@ -1,23 +1,27 @@
 """The type and role of each column, and the keys under which they are stored."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from spotcheck.runtime.features.derive import Derived, ExpressionSource, ancestry
 from spotcheck.runtime.features.history import Forecast
 from spotcheck.runtime.features.regular import Regularization
 from spotcheck.runtime.features.timeline import Timeline
 from spotcheck.runtime.inputs import Input
-from spotcheck.runtime.parsing.cells import Style
+from spotcheck.runtime.parsing.cells import MAX_EXACT_INTEGER, Style
 from spotcheck.runtime.parsing.changes import Change
 from spotcheck.runtime.parsing.new_table import ColumnSchema
+from spotcheck.runtime.parsing.numbers import number_text
 from spotcheck.runtime.parsing.units import Span
 from spotcheck.runtime.related.aggregate import Feature
 from spotcheck.runtime.related.join import Join
 from spotcheck.runtime.targets import Scaling, Scalings
 from spotcheck.runtime.time_steps import TimeStep
 from spotcheck.serialization import stored
+
+NUMERIC_LABEL = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 Kind = Literal["number", "category", "text", "date", "identifier", "constant"]
 Role = Literal[
@@ -38,7 +42,7 @@ stored(
 )(Forecast)
 stored(
     "name kind source levels part cased blank by_characters offset scale intercept terms "
-    "length direction is_exposure",
+    "length direction is_exposure is_verbatim",
     gaps="missing",
 )(Input)
 stored("name type digits labels")(ExpressionSource)
@@ -154,3 +158,21 @@ class Schema:
         """The columns that a joined new table must have. A derived feature is replaced by its sources."""
         needed = ancestry(self.read, self.derived)
         return tuple(name for name in (*self.file_columns, *self.joined) if name in needed)
+
+
+def typed_labels(labels: tuple[str, ...], schema: Schema, target: str) -> list[Any]:
+    """Return the labels as pandas would read them from the training file, unless it would merge some."""
+    if set(labels) == {"False", "True"}:
+        return [label == "True" for label in labels]
+    if next(column.stored for column in schema.columns if column.name == target) != "number":
+        all_labels = schema.labels.get(target, labels)
+        are_numbers = all(map(NUMERIC_LABEL.fullmatch, all_labels)) and len(
+            set(map(float, all_labels))
+        ) == len(all_labels)
+        # Text such as 1 and 2 was declared to be text, while 1.0 and +1 were kept for their spelling.
+        is_plain_text = not are_numbers or all(number_text(float(label)) == label for label in all_labels)
+        if is_plain_text or max(map(len, all_labels)) > 15:
+            return list(labels)
+    numbers = [float(label) for label in labels]
+    are_whole = all(number.is_integer() and abs(number) <= MAX_EXACT_INTEGER for number in numbers)
+    return [int(number) for number in numbers] if are_whole else numbers

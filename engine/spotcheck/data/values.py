@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -155,3 +155,8 @@ def _is_oddly_cased(counts: Counter[str]) -> bool:
 def in_prose(name: str) -> str:
     """Return a column's name for a sentence. One of several words is quoted, to show where it ends."""
     return f'"{name}"' if " " in name else name
+
+
+def unused_name(name: str, taken: Container[Any]) -> str:
+    """Return the name, with as many trailing `_` as set it apart from those taken."""
+    return unused_name(f"{name}_", taken) if name in taken else name

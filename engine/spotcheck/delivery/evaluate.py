@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spotcheck.data.schema import typed_labels
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.drift import Drift, DriftFinder, target_cells
 from spotcheck.delivery.final_model import FinalModel
@@ -213,7 +214,9 @@ class ScoredRows:
         costs = reference.expectation.costs if reference and reference.expectation else None
         by_row = {name: values[indices] for name, values in self.by_row.items()}
         y_true, prediction = self.y_true[indices], self.prediction.take(indices)
-        outcome = Outcome(y_true, prediction, weights, _class_count(self.card), costs, by_row)
+        card, written = self.card, self.card.schema.labels.get(self.card.target, ())
+        labels = typed_labels(written, card.schema, card.target) if written else ()
+        outcome = Outcome(y_true, prediction, weights, _class_count(self.card), costs, by_row, labels)
         return metric.draws(outcome)
 
 

@@ -12,7 +12,7 @@ from spotcheck.catalog.plugins import plugin_modules
 from spotcheck.delivery.card import ModelCard
 from spotcheck.delivery.final_model import FinalModel
 from spotcheck.errors import SpotcheckError
-from spotcheck.runtime.package import VERSION_SENSITIVE, CarriedPackage, ModuleRecorder, sources_for
+from spotcheck.runtime.package import VERSION_SENSITIVE, CarriedPackage, pickled, sources_for
 from spotcheck.serialization import dump, load
 from spotcheck.store.migration import upgrade_card
 from spotcheck.store.models import Unstorable, from_bytes, to_bytes
@@ -108,15 +108,14 @@ def _check_versions(card: ModelCard, installed: dict[str, str], contents: bytes,
 
 def joblib_bytes(model: FinalModel) -> tuple[bytes, list[str]]:
     """Return the file, which `joblib.load` reads as a compressed pickle, and a note of any plugin in it."""
-    recorder = ModuleRecorder(io.BytesIO())
     try:
-        recorder.dump(model.pipeline)
+        modules = pickled(model.pipeline)[1]
     except (pickle.PicklingError, AttributeError, TypeError) as error:
         raise SpotcheckError(
             f"{model.card.model} cannot be saved: {error}. In its plugin, put a function or class with a "
             "name at the top level in its place. `spotcheck predict` works from the run as it is."
         ) from error
-    return zlib.compress(pickle.dumps(model.estimator), 3), carried_plugins(recorder.modules)
+    return zlib.compress(pickle.dumps(model.estimator), 3), carried_plugins(modules)
 
 
 def carried_plugins(modules: Collection[str]) -> list[str]:

@@ -21,8 +21,15 @@ def requirements_of(pipeline: Any, further_modules: Iterable[str] = ()) -> tuple
     parts = [part for part in pipeline.get_params().values() if hasattr(part, "fit") or callable(part)]
     parts = [*parts, *_used_by_plugins(parts)]
     modules = {_module_of(part).partition(".")[0] for part in parts}
+    modules |= {"cloudpickle"} if "__main__" in modules else set()
     modules |= set(PACKAGES) if embedding_model(pipeline) else set()
-    modules = {*ALWAYS, *further_modules, *modules} - {*sys.stdlib_module_names, "", "None", "spotcheck"}
+    modules = {*ALWAYS, *further_modules, *modules} - {
+        *sys.stdlib_module_names,
+        "",
+        "None",
+        "spotcheck",
+        "__main__",
+    }
     others = packages_distributions() if modules - set(DISTRIBUTIONS) else {}
     pinned = (_pinned(DISTRIBUTIONS.get(module) or others.get(module, ())) for module in modules)
     return tuple(sorted(filter(None, pinned), key=str.lower))

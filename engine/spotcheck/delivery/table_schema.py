@@ -1,17 +1,16 @@
 """The conversion of a model's card to the schema that the runtime, and so every export, reads."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from spotcheck.data.derive import check_derivations
-from spotcheck.data.schema import Schema
+from spotcheck.data.schema import Schema, typed_labels
 from spotcheck.delivery.card import ModelCard
 from spotcheck.runtime.features.derive import Derive, Derived, Filter, ancestry
-from spotcheck.runtime.parsing.cells import MAX_EXACT_INTEGER, Style
+from spotcheck.runtime.parsing.cells import Style
 from spotcheck.runtime.parsing.new_table import ColumnSchema
-from spotcheck.runtime.parsing.numbers import number_text
 from spotcheck.runtime.schema import NamedColumn, SplitRule, TableSchema
 from spotcheck.runtime.targets import (
     ClustersOutput,
@@ -24,7 +23,6 @@ from spotcheck.runtime.targets import (
 
 CONDITION = "(where)"  # the name of the filter's column
 OUTPUTS = {"outliers": OutliersOutput, "clusters": ClustersOutput}
-NUMERIC_LABEL = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 
 def table_schema(card: ModelCard, types: Mapping[str, str] = {}) -> TableSchema:
@@ -41,7 +39,14 @@ def table_schema(card: ModelCard, types: Mapping[str, str] = {}) -> TableSchema:
         schema.weight_scale,
         _split_rule(card),
         card.joins,
+        array_width(schema),
     )
+
+
+def array_width(schema: Schema) -> int:
+    """Return the number of columns that are named as those of an array are."""
+    names = {column.name for column in schema.columns if column.role != "target"}
+    return next(at for at in count() if f"x{at}" not in names)
 
 
 def table_filter(card: ModelCard) -> Filter | None:
@@ -108,21 +113,3 @@ def _target(card: ModelCard, name: str) -> TargetColumn:
     if labels := card.classes.get(name):
         return TargetColumn(name, column, labels, tuple(typed_labels(labels, card.schema, name)))
     return TargetColumn(name, column, scaling=card.schema.scaling.get(name, Scaling()))
-
-
-def typed_labels(labels: tuple[str, ...], schema: Schema, target: str) -> list[Any]:
-    """Return the labels as pandas would read them from the training file, unless it would merge some."""
-    if set(labels) == {"False", "True"}:
-        return [label == "True" for label in labels]
-    if next(column.stored for column in schema.columns if column.name == target) != "number":
-        all_labels = schema.labels.get(target, labels)
-        are_numbers = all(map(NUMERIC_LABEL.fullmatch, all_labels)) and len(
-            set(map(float, all_labels))
-        ) == len(all_labels)
-        # Text such as 1 and 2 was declared to be text, while 1.0 and +1 were kept for their spelling.
-        is_plain_text = not are_numbers or all(number_text(float(label)) == label for label in all_labels)
-        if is_plain_text or max(map(len, all_labels)) > 15:
-            return list(labels)
-    numbers = [float(label) for label in labels]
-    are_whole = all(number.is_integer() and abs(number) <= MAX_EXACT_INTEGER for number in numbers)
-    return [int(number) for number in numbers] if are_whole else numbers

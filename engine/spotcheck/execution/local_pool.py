@@ -14,7 +14,7 @@ import joblib
 import psutil
 from pebble import ProcessExpired, ProcessPool
 
-from spotcheck.catalog.plugins import loaded_plugins
+from spotcheck.catalog.plugins import plugin_sources
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution import worker
 from spotcheck.execution.forkserver import start_fork_server
@@ -33,7 +33,7 @@ class Worker:
         context: Any = start_fork_server()
         self.pid = context.RawValue("i", 0)
         self.pool = ProcessPool(
-            1, initializer=worker.start, initargs=(scratch, loaded_plugins(), self.pid), context=context
+            1, initializer=worker.start, initargs=(scratch, plugin_sources(), self.pid), context=context
         )
 
     def private_bytes(self) -> int:

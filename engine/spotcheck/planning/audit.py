@@ -41,6 +41,7 @@ from spotcheck.resampling.schemes import SplitChoices
 from spotcheck.resampling.splitters import Split
 from spotcheck.runtime.features.history import Forecast
 from spotcheck.runtime.features.timeline import Timeline
+from spotcheck.runtime.targets import Scaling
 from spotcheck.tasks.registry import TASKS
 
 # The checks that read the target, by the code of their finding. They run in this order.
@@ -331,6 +332,7 @@ class Auditor:
             forecast=timing.forecast,
             joins=table.joins,
         )
+        schema = _unadjusted(schema) if self.options.layout else schema
         schema = with_directions(
             with_exposure(schema, dataset.frame, target), self.options.monotone, whole, target
         )
@@ -405,6 +407,15 @@ def _schema(dataset: Dataset, table: AuditedTable, target: Target | None, struct
     labels = {part.name: part.labels for part in each if part.labels}
     scaling = {part.name: target_scaling(part.values[structure.rows]) for part in each if not part.labels}
     return Schema(tuple(columns.values()), inputs, labels, styles=dataset.styles, scaling=scaling)
+
+
+def _unadjusted(schema: Schema) -> Schema:
+    """Return the schema under which models get every value as the table has it."""
+    inputs = (
+        replace(item, offset=0.0, scale=1.0, intercept=0.0, terms=(), blank="", is_verbatim=True)
+        for item in schema.inputs
+    )
+    return replace(schema, inputs=tuple(inputs), scaling=dict.fromkeys(schema.scaling, Scaling()))
 
 
 def prepare_table(dataset: Dataset, options: Options) -> Dataset:

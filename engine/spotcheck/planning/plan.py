@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from spotcheck.catalog.groups.baselines import reads_timeline
 from spotcheck.catalog.recipe import Problem, Recipe
 from spotcheck.data.finding import Finding
-from spotcheck.data.schema import Input, Schema
+from spotcheck.data.schema import Input, Schema, typed_labels
+from spotcheck.layout import Layout
 from spotcheck.resampling.resampling import Rows
 from spotcheck.runtime.features.timeline import Timeline
 from spotcheck.runtime.targets import Scaling, TargetEncoding
@@ -49,7 +52,7 @@ class Scheme:
 @stored(
     "data_name task task_reason targets schema metric scheme seed rows train_rows holdout_rows "
     "imbalanced time_ordered dependent_rows findings earlier_looks unlabelled_rows costs default_threshold "
-    "timeline series is_before_format_3 target_forms embeddings embeds_by_default"
+    "timeline series is_before_format_3 target_forms embeddings embeds_by_default layout"
 )
 @dataclass(frozen=True)
 class Plan:
@@ -82,6 +85,7 @@ class Plan:
     target_forms: tuple[str, ...] = ()  # such as "skewed" or "count"
     embeddings: str = ""  # the name or folder of the embedding model, if there is one
     embeds_by_default: bool = False  # whether the presets try it
+    layout: Layout | None = None
 
     @property
     def horizon(self) -> int:
@@ -133,6 +137,11 @@ class Plan:
     def labels(self) -> tuple[str, ...]:
         return self.schema.labels.get(self.targets[0], ()) if len(self.targets) == 1 else ()
 
+    @cached_property
+    def typed_labels(self) -> tuple[Any, ...]:
+        """The labels as the numbers, booleans or strings that they are in Python."""
+        return tuple(typed_labels(self.labels, self.schema, self.targets[0])) if self.labels else ()
+
     @property
     def order(self) -> tuple[str, ...]:
         """The classes from low to high, if they have an order."""
@@ -170,6 +179,8 @@ class Plan:
             self.embeddings,
             self.embeds_by_default,
             self.scheme.count,
+            self.layout,
+            self.typed_labels,
         )
 
     @property
@@ -196,7 +207,15 @@ class Plan:
         """
         weights = rows.weights_of(positions) * (np.ones((1, 1)) if draws is None else draws)
         by_row = {name: values[positions] for name, values in rows.by_row.items()}
-        return Outcome(rows.target[positions], prediction, weights, len(self.labels), self.costs, by_row)
+        return Outcome(
+            rows.target[positions],
+            prediction,
+            weights,
+            len(self.labels),
+            self.costs,
+            by_row,
+            self.typed_labels,
+        )
 
     def score(
         self, metrics: Iterable[Metric | str], rows: Rows, positions: np.ndarray, prediction: Prediction

@@ -68,7 +68,11 @@ def read_roles(dataset: Dataset, options: Options) -> ColumnRoles:
         resolve(options.exposure),
     )
     _refuse_clashes(choices)
-    return choices
+    if options.layout is None:
+        return choices
+    others = {*choices.targets, choices.group, choices.fold, choices.weight, choices.exposure}
+    given = (name for name in dataset.file_columns if name not in others and not choices.left_out(name))
+    return replace(choices, keep=choices.keep.union(given))
 
 
 def _dropped(dataset: Dataset, options: Options) -> frozenset[str]:

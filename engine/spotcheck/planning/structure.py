@@ -11,13 +11,15 @@ import numpy as np
 
 from spotcheck.data.finding import Finding
 from spotcheck.errors import SpotcheckError
+from spotcheck.options import GIVEN
 from spotcheck.planning.checks import copies, joins, subjects, time_order
 from spotcheck.planning.checks.subjects import Suspect
 from spotcheck.planning.checks.table import AuditedTable
 from spotcheck.planning.checks.time_order import time_ranks
 from spotcheck.planning.target import Target
+from spotcheck.resampling.given import GivenSplits
 from spotcheck.resampling.resampling import Resampling
-from spotcheck.resampling.schemes import SCHEMES, SplitChoices, is_none
+from spotcheck.resampling.schemes import SplitChoices, is_none, options_used_by
 from spotcheck.runtime.inner_folds import singletons_for_missing
 from spotcheck.runtime.words import listed
 
@@ -86,12 +88,15 @@ def _find_suspicions(table: AuditedTable, choices: SplitChoices) -> _Suspicions:
 
 def _allows(choices: SplitChoices, setting: str) -> bool:
     kind = choices.scheme
-    return not is_none(getattr(choices, setting)) and (kind is None or setting in SCHEMES[kind].uses)
+    return not is_none(getattr(choices, setting)) and (kind is None or setting in options_used_by(kind))
 
 
 def _resampling(table: AuditedTable, suspicions: _Suspicions, choices: SplitChoices) -> Resampling:
     """Build the resampling, in which time takes precedence over subjects, and subjects over copies."""
     time = _time_column(table, suspicions, choices) if _allows(choices, "time") else None
+    given = choices.cv if isinstance(choices.cv, GivenSplits) else None
+    if given and time and not given.follow(time_ranks(table, time)):
+        time = None
     subject = table.choices.group or (suspicions.subject.name if suspicions.subject else None)
     has_groups = subject is not None or suspicions.copy_ids is not None
     grouped = has_groups and _allows(choices, "group") and (time is None or bool(table.choices.group))
@@ -105,7 +110,10 @@ def _resampling(table: AuditedTable, suspicions: _Suspicions, choices: SplitChoi
         fold_column=table.choices.fold,
         group_ids=suspicions.copy_ids if time or not is_none(choices.group) else None,
     )
-    return with_column_codes(resampling, table)
+    resampling = with_column_codes(resampling, table)
+    if given and resampling.groups is not None and not given.keep_whole(resampling.groups):
+        return replace(resampling, grouped=False)
+    return resampling
 
 
 def find_time_column(table: AuditedTable, choices: SplitChoices) -> str | None:
@@ -145,6 +153,8 @@ def _overriding_option(choices: SplitChoices, setting: str) -> str:
     """Return the option that stops the splits from following "time" or "group", or "" if none does."""
     if is_none(getattr(choices, setting)):
         return f"--{setting} none"
+    if choices.scheme == GIVEN:
+        return "your splitter"
     if _allows(choices, setting):
         return ""
     if choices.cv is None:

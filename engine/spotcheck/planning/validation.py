@@ -6,9 +6,11 @@ import numpy as np
 
 from spotcheck.data.finding import Finding
 from spotcheck.errors import SpotcheckError
+from spotcheck.options import GIVEN
 from spotcheck.planning.audit import TableAudit
 from spotcheck.planning.plan import Scheme
 from spotcheck.planning.target import Target
+from spotcheck.resampling.given import GivenSplits
 from spotcheck.resampling.resampling import Resampling
 from spotcheck.resampling.schemes import (
     SplitChoices,
@@ -43,6 +45,8 @@ def cut_splits(audit: TableAudit, target: Target, choices: SplitChoices, metric:
     resampling, rows = audit.structure.resampling, audit.structure.rows.astype(np.int32)
     if audit.inherited and (earlier := audit.dataset.earlier_run):
         return Validation(resampling, earlier.repeats, audit.inherited)
+    if choices.scheme == GIVEN:
+        return _given_splits(replace(resampling, kind=GIVEN), rows, target, choices.cv)
     kind = _choose_scheme(resampling, target, choices)
     resampling = replace(
         resampling,
@@ -70,6 +74,15 @@ def cut_splits(audit: TableAudit, target: Target, choices: SplitChoices, metric:
     folds = len(splits) // repeats
     findings = (fewer_folds_finding(wanted, folds, reason),) if folds < wanted else ()
     return Validation(resampling, repeats, splits, findings)
+
+
+def _given_splits(resampling: Resampling, rows: np.ndarray, target: Target, given: str | None) -> Validation:
+    if not isinstance(given, GivenSplits):
+        raise SpotcheckError("A splitter from Python is not saved. Give it again, or choose another --cv.")
+    check_split_count(GIVEN, len(given.splits), len(rows))
+    splits = given.among(rows)
+    _refuse_one_class_training(splits, target, GIVEN)
+    return Validation(resampling, given.repeats, splits)
 
 
 def can_rank_rows(splits: list[Split], target: Target) -> bool:
@@ -218,4 +231,5 @@ def _description(resampling: Resampling, folds: int) -> str:
         "leave-p-groups-out": f"leave {counted(left_out, 'group')} out",
         "time": counted(folds, "time fold"),
         "column": counted(folds, "given fold"),
+        GIVEN: counted(folds, "given split"),
     }[resampling.kind]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from spotcheck.errors import SpotcheckError, unknown_name
-from spotcheck.options import BEST, BUDGET_OF_BEST, DEFAULT_PRESET, DEFAULTS, SPECS, Options, flag
+from spotcheck.options import BEST, BUDGET_OF_BEST, DEFAULT_PRESET, DEFAULTS, GIVEN, SPECS, Options, flag
 
 NONE = "none"  # as the value of --group or --time
 FOLDS_FROM_ROWS = ((200_000, 3), (20_000, 5), (0, 10))
@@ -27,7 +27,11 @@ class SchemeInfo:
     @property
     def uses(self) -> list[str]:
         """The names of the options that apply to this scheme."""
-        return [name for name, spec in SPECS.items() if self.name in spec.schemes]
+        return options_used_by(self.name)
+
+
+def options_used_by(scheme: str) -> list[str]:
+    return [name for name, spec in SPECS.items() if scheme in spec.schemes]
 
 
 SCHEMES: dict[str, SchemeInfo] = {
@@ -94,7 +98,7 @@ def requested_scheme(options: Options) -> str | None:
     """Return the scheme that the options name or imply, or None if the table is to decide it."""
     if options.cv is not None:
         name = options.cv.strip().casefold()
-        if name not in SCHEMES:
+        if name not in (*SCHEMES, GIVEN):
             raise unknown_name("scheme", options.cv, SCHEMES, "--cv")
         return name
     if options.fold_column is not None:
@@ -124,14 +128,14 @@ def refuse_contradictions(options: Options) -> None:
     if kind in ("group", "leave-p-groups-out") and is_none(options.group):
         raise SpotcheckError(f"--cv {kind} and --group none contradict each other. Leave out one.")
     if kind is not None:
-        refuse_unused(kind, SplitChoices.of(options), f"--cv {kind}")
+        refuse_unused(kind, SplitChoices.of(options), "a splitter" if kind == GIVEN else f"--cv {kind}")
 
 
 def refuse_unused(kind: str, choices: SplitChoices, called: str) -> None:
     """Raise an error for an option that the scheme would ignore. `called` names the scheme in the message."""
     for setting in _SETTINGS:
-        if _is_given(choices, setting) and setting not in SCHEMES[kind].uses:
-            schemes = " or ".join(SPECS[setting].schemes)
+        if _is_given(choices, setting) and setting not in options_used_by(kind):
+            schemes = " or ".join(name for name in SPECS[setting].schemes if name in SCHEMES)
             raise SpotcheckError(
                 f"{flag(setting)} has no meaning for {called}. Leave it out, or use --cv {schemes}."
             )

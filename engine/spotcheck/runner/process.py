@@ -25,10 +25,10 @@ ONE_THREAD = dict.fromkeys(
 COMMAND = (sys.executable, "-P", "-c", "from spotcheck.runner.main import main; main()")
 
 
-def _loaded_plugins() -> list[str]:
-    from spotcheck.catalog.plugins import loaded_plugins
+def _plugin_sources() -> dict[str, bytes]:
+    from spotcheck.catalog.plugins import plugin_sources
 
-    return list(loaded_plugins())
+    return plugin_sources()
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class RunnerTask:
     lease: Path | None = None  # the file that makes it the run's writer
     detach: bool = False  # otherwise the runner stops when this process ends, and so closes the pipe
     began: float = field(default_factory=time.time)  # the Unix time from which a budget counts
-    plugins: list[str] = field(default_factory=_loaded_plugins)
+    plugins: dict[str, bytes] = field(default_factory=_plugin_sources)
     job: "FitJob | None" = None  # a single fit to make in place of the run's steps
     limits: Options = DEFAULTS  # for that job
 

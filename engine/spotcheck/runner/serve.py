@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from spotcheck.catalog.cost import seconds_for_one_fold
-from spotcheck.catalog.plugins import load_plugins
+from spotcheck.catalog.plugins import load_sources
 from spotcheck.errors import SpotcheckError
 from spotcheck.execution.archive import ResultStore
 from spotcheck.execution.local_pool import LocalPool
@@ -48,7 +48,7 @@ def serve(task: RunnerTask, should_stop: Callable[[bool], bool]) -> bytes | Fail
         return _fit_one(task, task.job, lambda: should_stop(False))
     assert task.lease is not None
     with heartbeat(task.lease), open_writer(task.path, Lease(task.lease)) as file, _failure_recorded(file):
-        load_plugins(task.plugins)
+        load_sources(task.plugins)
         archive, options = (
             ResultStore(file, read_plan(file), read_rows(file)),
             load(Options, file.get("options")),
@@ -68,7 +68,7 @@ def _fit_one(task: RunnerTask, job: FitJob, should_stop: Callable[[], bool]) -> 
         if should_stop():
             raise SpotcheckError("It was stopped.")
 
-    load_plugins(task.plugins)
+    load_sources(task.plugins)
     with open_file(task.path) as file:
         data = _worker_data(file, read_plan(file), read_rows(file))
     problem = data.plan.problem

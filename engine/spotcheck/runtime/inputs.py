@@ -33,6 +33,7 @@ class Input:
     length: int = 0
     direction: int = 0  # 1 or -1, if the prediction may only rise or only fall with it
     is_exposure: bool = False
+    is_verbatim: bool = False  # a text or a category keeps its case and its inner spaces
     offset: float = 0.0  # a model is given (x - offset) / scale
     scale: float = 1.0
     # A missing value is filled from the inputs that nearly determine this one, each with a weight and median.
@@ -77,6 +78,8 @@ def make_inputs(
 
 def _normalized_text(text: pd.Categorical, item: Input, levels: Sequence[str]) -> np.ndarray:
     distinct = text.categories.tolist()
+    if item.is_verbatim:
+        return spread(distinct, text.codes, "" if item.kind == "text" else np.nan, object)
     if item.kind == "text":
         return spread([normalize_spaces(word) for word in distinct], text.codes, "", object)
     cased = set(item.cased)

@@ -67,7 +67,7 @@ class TableModel(BaseEstimator):
         self : object
             The fitted estimator.
         """
-        X = with_related(self.schema.joins, X, join, allow_unmatched=True)[0]
+        X = with_related(self.schema.joins, self.schema.as_table(X), join, allow_unmatched=True)[0]
         data, self.output_ = self.training_data(X, y, sample_weight)
         self.pipeline_ = fit_estimator(clone(self.pipeline), data)
         return self
@@ -127,7 +127,7 @@ class TableModel(BaseEstimator):
 
     def prepare(self, X: Table, join: RelatedTables | None = None) -> pd.DataFrame:
         """Return the table as `pipeline_` takes it, and warn of each way in which it is unlike training's."""
-        inputs, notes = self.schema.read(self.join(X, join))
+        inputs, notes = self.schema.read(self.join(self.schema.as_table(X), join))
         for note in notes:
             warnings.warn(note, stacklevel=3)
         return inputs

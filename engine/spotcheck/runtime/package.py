@@ -98,11 +98,23 @@ class ModuleRecorder(pickle.Pickler):
         return NotImplemented
 
 
+def pickled(value: Any) -> tuple[bytes, set[str]]:
+    """Return a pickle and the modules that it names. What a script or a notebook defines goes in whole."""
+    recorder = ModuleRecorder(state := io.BytesIO())
+    try:
+        recorder.dump(value)
+    except (pickle.PicklingError, AttributeError):
+        if "__main__" not in recorder.modules:
+            raise
+    if "__main__" in recorder.modules:
+        return import_module("cloudpickle").dumps(value), recorder.modules
+    return state.getvalue(), recorder.modules
+
+
 def reduce_portably(model: Any, about: dict | None) -> tuple[Any, ...]:
     """Return the result of `__reduce__` under which a model's pickle holds the source of its classes."""
-    recorder = ModuleRecorder(state := io.BytesIO())
-    recorder.dump((type(model), vars(model)))
-    carried = {"sources": sources_for(recorder.modules), "about": about, "state": state.getvalue()}
+    state, modules = pickled((type(model), vars(model)))
+    carried = {"sources": sources_for(modules), "about": about, "state": state}
     return eval, (RESTORE, {"__name__": "exported_model"} | carried)
 
 

@@ -11,7 +11,14 @@ from spotcheck.runtime.features.derive import Derive, Evaluate, Filter
 from spotcheck.runtime.inner_folds import InnerFolds, Weights, singletons_for_missing
 from spotcheck.runtime.inputs import Input, make_inputs
 from spotcheck.runtime.parsing.cells import parse
-from spotcheck.runtime.parsing.new_table import ColumnSchema, Table, differences, raw_table, read_columns
+from spotcheck.runtime.parsing.new_table import (
+    ColumnSchema,
+    Table,
+    array_as_frame,
+    differences,
+    raw_table,
+    read_columns,
+)
 from spotcheck.runtime.parsing.styles import RawTable, Unreadable
 from spotcheck.runtime.related.join import Join
 from spotcheck.runtime.targets import Output
@@ -71,6 +78,8 @@ class TableSchema:
         What the model's inner splits follow.
     joins : tuple of Join
         The related tables, whose columns a table must be given before it is read.
+    array_width : int
+        The number of columns of the array that it was fitted on, or 0 for any other table.
     """
 
     derive: Derive
@@ -81,6 +90,14 @@ class TableSchema:
     weight_scale: float = 1.0
     splits: SplitRule = SplitRule()
     joins: tuple[Join, ...] = ()
+    array_width: int = 0
+
+    def as_table(self, X: Any) -> Any:
+        """Return an array as a frame, if the model was fitted on one. Any other table is left as it is."""
+        is_table = isinstance(X, pd.DataFrame) or hasattr(X, "is_converted")
+        if isinstance(X, pd.Series) and X.name in self.derive.columns:
+            return X.to_frame()
+        return X if is_table or not self.array_width else array_as_frame(X, self.array_width)
 
     def read(
         self, X: Table, evaluate: Evaluate | None = None, report_new_values: bool = True

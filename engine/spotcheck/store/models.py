@@ -42,6 +42,7 @@ TRUSTED_BY_MODULE = {
     f"{ESTIMATORS}.early_stopping": "CatBoostModel LightGBMModel XGBoostModel",
     f"{ESTIMATORS}.ensembles": "BlendClassifier BlendRegressor StackClassifier StackRegressor",
     f"{ESTIMATORS}.fitting": "WeightedCopy",
+    f"{ESTIMATORS}.given": "GivenEstimator",
     f"{ESTIMATORS}.monotone": "Monotone",
     f"{ESTIMATORS}.naive": "GivenForecast SeasonalNaive",
     f"{ESTIMATORS}.network": "AveragedMLP",

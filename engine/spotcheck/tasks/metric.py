@@ -89,6 +89,7 @@ class Outcome:
     n_classes: int = 0
     costs: tuple[float, float] | None = None  # of a false alarm and of a miss
     by_row: Mapping[str, np.ndarray] = field(default_factory=dict)  # as in `Rows`, for these rows
+    labels: Sequence[Any] = ()  # of the class codes, for a scorer of the user's
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     def mean(self, by_row: np.ndarray) -> np.ndarray:

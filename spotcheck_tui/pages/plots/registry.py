@@ -15,8 +15,8 @@ from spotcheck_tui.pages.plots import (
     refits,
 )
 from spotcheck_tui.pages.plots.what_if import what_if_page
-from spotcheck_tui.render.blocks import Block, Words
-from spotcheck_tui.render.styles import MUTED, WARNING
+from spotcheck_tui.render.blocks import Block, Span, Words
+from spotcheck_tui.render.styles import MUTED, STRONG, WARNING
 from spotcheck_tui.render.text import count, number
 
 PAGES: dict[str, Callable[[PlotResult], list[Block]]] = {
@@ -99,3 +99,12 @@ def source_words(numbers: Numbers) -> str:
     if numbers["on"] == "holdout":
         return f"TEST SET{rows} · use {numbers['looks']:,}"
     return f"cross-validated{rows}" if numbers["on"] == "folds" else f"on {numbers['on']}"
+
+
+def titled_plot_page(answer: PlotResult) -> list[Block]:
+    """Return a plot with its title and its explanation, to stand by itself."""
+    title: list[str | Span] = [
+        Span(answer.plot.title, STRONG),
+        Span(f" · {source_words(answer.numbers)}", MUTED),
+    ]
+    return [Words(title), *plot_page(answer), how_to_read(answer)]

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from spotcheck.catalog.plugins import loaded_plugins
+from spotcheck.catalog.plugins import plugin_sources
 from spotcheck.execution.cluster.connection import DaskCluster
 from spotcheck.execution.cluster.dispatcher import Dispatcher
 from spotcheck.execution.cluster.worker_client import Payload
@@ -28,7 +28,7 @@ def pack(table: WorkerData, scratch: Path, options: Options, environment: dict[s
     """
     save_table(table, scratch)
     plugins = []
-    for number, (path, source) in enumerate(loaded_plugins().items()):
+    for number, (path, source) in enumerate(plugin_sources().items()):
         plugins.append(f"plugin-{number}/{Path(path).name}")
         (scratch / plugins[-1]).parent.mkdir()
         (scratch / plugins[-1]).write_bytes(source)

@@ -5,6 +5,7 @@ Training leaves a `ColumnSchema` for each column.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,21 @@ class ColumnSchema:
     span: Span | None = None  # the range of its numbers or dates
     labels: tuple[str, ...] | None = None  # its labels, if it is a category
     blank_to_pandas: str = ""  # one of its labels that pandas would read as missing
+
+
+def array_as_frame(X: Any, width: int | None = None) -> pd.DataFrame:
+    """Return an array, a list of rows or a sparse matrix as a frame with the columns x0, x1 and so on."""
+    X = X.toarray() if hasattr(X, "toarray") else X
+    array = np.array(X, object) if isinstance(X, list | tuple) else np.asarray(X)
+    if array.ndim not in (1, 2):
+        shape = f" of shape {array.shape}" if array.ndim else ""
+        raise TypeError(
+            f"A table is a DataFrame or an array of one or two dimensions, not a {type(X).__name__}{shape}."
+        )
+    frame = pd.DataFrame(array).infer_objects().add_prefix("x")
+    if width is not None and frame.shape[1] != width:
+        raise Unreadable(f"X has {frame.shape[1]:,} features, but this model was fitted on {width:,}.")
+    return frame
 
 
 def raw_table(X: Table, needed: list[str]) -> RawTable:

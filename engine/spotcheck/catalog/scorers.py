@@ -1,0 +1,149 @@
+"""Scoring stored predictions with a scikit-learn scorer, which expects an estimator to call."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.metrics import make_scorer
+from sklearn.utils import ClassifierTags, RegressorTags
+from sklearn.utils.metaestimators import available_if
+
+from spotcheck.errors import SpotcheckError
+from spotcheck.tasks.metric import Needs, Outcome, Prediction
+
+Scorer = Callable[..., float]
+
+NAMES_OF_SCORES = {"y_score": ("decision_function", "predict_proba")} | dict.fromkeys(
+    ("y_proba", "y_prob", "y_pred_proba", "probas_pred"), ("predict_proba",)
+)
+ROWS_PROBED = 2000
+
+
+class _NoFeatures:
+    """What a scorer gets for `X`, since scores are computed from stored predictions alone."""
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError("a scorer can pass X on to predict, but cannot read it")
+
+    def __getitem__(self, key: Any) -> Any:
+        raise TypeError("a scorer can pass X on to predict, but cannot read it")
+
+
+class _Replay(BaseEstimator):
+    """An estimator that answers with a stored prediction, in the user's labels and their sorted order."""
+
+    def __init__(self, prediction: Prediction, labels: Sequence[Any]) -> None:
+        self.prediction, self.labels = prediction, labels
+        self._order = np.argsort(labels)
+        if len(labels):
+            self.classes_ = np.array(labels)[self._order]
+
+    def decoded(self, values: np.ndarray) -> np.ndarray:
+        return np.array(self.labels)[values.astype(int)] if len(self.labels) else values
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.decoded(self.prediction.values)
+
+    @available_if(lambda self: self.prediction.probabilities is not None)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        table: Any = self.prediction.probabilities
+        return table[:, self._order] if len(self.labels) else table
+
+    @available_if(lambda self: self.prediction.decisions is not None)
+    def decision_function(self, X: Any) -> np.ndarray:
+        table: Any = self.prediction.decisions
+        return table[:, self._order[1] if len(self.labels) == 2 else self._order]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if len(self.labels):
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        else:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags
+
+
+def is_scorer(function: Callable[..., float]) -> bool:
+    """Return whether a callable takes an estimator, `X` and `y`, and not true and predicted values."""
+    parameters = inspect.signature(function).parameters.values()
+    return (
+        sum(each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters) > 2
+    )
+
+
+def as_scorer(function: Callable[..., float]) -> Scorer:
+    """Return a scorer for a metric function. The name of its second parameter may ask for scores."""
+    if is_scorer(function):
+        return function
+    second = [*inspect.signature(function).parameters, "", ""][1]
+    return make_scorer(function, response_method=NAMES_OF_SCORES.get(second, "predict"))
+
+
+def score_draws(scorer: Scorer, outcome: Outcome) -> np.ndarray:
+    """Return the score under each row of an outcome's weights, or NaN where its rows define none."""
+
+    def score(weights: np.ndarray) -> float:
+        are_counts = not (weights % 1).any()
+        rows = np.repeat(np.arange(len(weights)), weights.astype(int) if are_counts else weights > 0)
+        keywords = {} if are_counts else {"sample_weight": weights[rows]}
+        try:
+            return _call(
+                scorer, outcome.y_true[rows], outcome.prediction.take(rows), outcome.labels, **keywords
+            )
+        except (ValueError, ZeroDivisionError):
+            return np.nan
+
+    with warnings.catch_warnings(action="ignore"):
+        return np.array([score(weights) for weights in outcome.weights])
+
+
+def probe(
+    function: Callable[..., float], y_true: np.ndarray, labels: Sequence[Any]
+) -> tuple[Needs, bool, bool]:
+    """Try a scorer or a metric function on made-up predictions, and raise if it fails.
+
+    Return the output that it needs, whether a greater score is better, and whether it takes weights.
+    """
+    scorer, random = as_scorer(function), np.random.default_rng(0)
+    of_each_class = np.unique(y_true, return_index=True)[1] if len(labels) else np.zeros(0, int)
+    y_true = y_true[np.union1d(of_each_class, random.permutation(len(y_true))[:ROWS_PROBED])]
+
+    def outputs(y_pred: np.ndarray) -> dict[Needs, Prediction]:
+        if not len(labels):
+            return {"values": Prediction(y_pred)}
+        table = 0.5 * np.eye(len(labels))[y_pred] + 0.5 / len(labels)
+        return {
+            "values": Prediction(y_pred),
+            "probabilities": Prediction(y_pred, table),
+            "decisions": Prediction(y_pred, None, table - 0.5),
+        }
+
+    def attempt(prediction: Prediction, **keywords: Any) -> float | Exception:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return _call(scorer, y_true, prediction, labels, **keywords)
+        except Exception as error:  # any that the user's code raises
+            return error
+
+    shuffled = outputs(random.permutation(y_true))
+    scores = {needs: attempt(prediction) for needs, prediction in shuffled.items()}
+    if not (working := [needs for needs, score in scores.items() if isinstance(score, float)]):
+        error: Any = scores.get("probabilities", scores["values"])
+        raise SpotcheckError(
+            f"The metric failed on a trial prediction. {type(error).__name__}: {error}"
+        ) from error
+    needs, by_chance, at_best = working[0], scores[working[0]], attempt(outputs(y_true)[working[0]])
+    is_loss = isinstance(at_best, float) and isinstance(by_chance, float) and at_best < by_chance
+    takes_weights = isinstance(attempt(shuffled[needs], sample_weight=np.ones(len(y_true))), float)
+    is_either = working == ["probabilities", "decisions"]
+    return "scores" if is_either else needs, is_scorer(function) or not is_loss, takes_weights
+
+
+def _call(
+    scorer: Scorer, y_true: np.ndarray, prediction: Prediction, labels: Sequence[Any], **more: Any
+) -> float:
+    replay = _Replay(prediction, labels)
+    return float(scorer(replay, _NoFeatures(), replay.decoded(y_true), **more))
