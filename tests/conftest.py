@@ -40,6 +40,7 @@ def no_plugins_left(monkeypatch):
     monkeypatch.setattr(plugins, "_loaded", {})
     for task in TASKS.values():
         monkeypatch.setattr(task, "metrics", task.metrics)
+        monkeypatch.setattr(task, "further_metrics", task.further_metrics)
     before = [(registry, dict(registry)) for registry in (families.FAMILIES, views.VIEWS)]
     yield
     for registry, entries in before:

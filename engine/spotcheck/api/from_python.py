@@ -69,7 +69,9 @@ class Arguments:
             target = _target(dataset, options)
             options = replace(
                 options,
-                metric=give_scorer(self.scorer, target.values[target.known], _labels(dataset, target)),
+                metric=give_scorer(
+                    self.scorer, target.task, target.values[target.known], _labels(dataset, target)
+                ),
             )
         return dataset, options
 
@@ -171,7 +173,9 @@ def give_again(run: Run, models: Any, metric: Any) -> None:
         if not (run.metric(None).is_unloaded or run.metric(None).is_from_plugin):
             return  # it is one of ours
         rows = run.rows
-        give_scorer(metric, rows.target[rows.outside_holdout], run.plan.typed_labels, run.plan.metric)
+        give_scorer(
+            metric, run.plan.task, rows.target[rows.outside_holdout], run.plan.typed_labels, run.plan.metric
+        )
 
 
 def _is_pair(item: Any) -> bool:

@@ -55,22 +55,22 @@ def give_estimator(name: str, estimator: Any, family: str = "") -> str:
 
 
 def give_scorer(
-    function: Callable[..., float], y_true: np.ndarray, labels: Sequence[Any], name: str = ""
+    function: Callable[..., float], task: str, y_true: np.ndarray, labels: Sequence[Any], name: str = ""
 ) -> str:
     """Make a metric of a scorer or a metric function, and return its name. `name` is a saved run's for it."""
-    from spotcheck.catalog.scorers import as_scorer, probe
+    from spotcheck.catalog.scorers import as_scorer, probe, same_metric
 
-    taken = {each for task in TASKS.values() for m in task.all_metrics for each in (m.name, *m.aliases)}
-    stem = _name_of(function)
-    if (
-        not name
-        and getattr(function, "__module__", "").startswith("sklearn.metrics")
-        and hasattr(function, "__name__")
-    ):
-        builtin = taken - set(_metric_names.values())
-        if known := builtin & {stem, stem.removesuffix("_score")}:
-            return min(known)  # ours gives the same scores, and is far quicker to bootstrap
-    about = (*probe(function, y_true, labels), _pickled(stem, as_scorer(function)))
+    facts, ours = (
+        probe(function, y_true, labels),
+        [m for m in TASKS[task].all_metrics if not m.is_from_plugin],
+    )
+    same, sign = same_metric(function, y_true, labels, ours) or ("", 0)
+    if sign > 0 and not name and TASKS[task].metric(same).greater_is_better == facts[1]:
+        return same
+    negates = same if sign < 0 else ""
+    stem = f"negated_{negates}" if negates else _name_of(function)
+    about = (*facts, negates and (task, negates), _pickled(stem, as_scorer(function)))
+    taken = {each for known in TASKS.values() for m in known.all_metrics for each in (m.name, *m.aliases)}
     names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
     name = name or _metric_names.get(about) or next(each for each in names if each not in taken)
     _metric_names[about] = name
@@ -117,14 +117,16 @@ def register_estimator(
 
 
 def register_scorer(
-    name: str, needs: Needs, greater_is_better: bool, takes_weights: bool, pickled: bytes
+    name: str, needs: Needs, greater_is_better: bool, takes_weights: bool, negates: Any, pickled: bytes
 ) -> None:
     scorer = cache(lambda: cloudpickle.loads(pickled))
 
     def compute(outcome: Outcome) -> np.ndarray:
         from spotcheck.catalog.scorers import score_draws
 
-        return score_draws(scorer(), outcome)
+        if negates:
+            return -TASKS[negates[0]].metric(negates[1]).compute(outcome)
+        return score_draws(scorer(), takes_weights, outcome)
 
     metric = Metric(
         name,
@@ -168,7 +170,9 @@ def _usual_hyperparameters(estimator: Any) -> dict[str, tuple[str, str]]:
 
 
 def _name_of(function: Callable[..., float]) -> str:
-    made = re.match(r"make_scorer\(([^,)]+)(, greater_is_better=False)?", repr(function))
+    from spotcheck.catalog.scorers import MADE_SCORER
+
+    made = MADE_SCORER.match(repr(function))
     name = f"{'negated_' * bool(made[2])}{made[1]}" if made else getattr(function, "__name__", "")
     name = _identifier(name).lower().removeprefix("neg_")
     return name if name[:1].isalpha() and name != "lambda" else "score"

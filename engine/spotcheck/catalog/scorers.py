@@ -1,18 +1,22 @@
 """Scoring stored predictions with a scikit-learn scorer, which expects an estimator to call."""
 
 import inspect
+import math
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
+from sklearn import config_context, metrics
 from sklearn.base import BaseEstimator
 from sklearn.metrics import make_scorer
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
 from spotcheck.errors import SpotcheckError
-from spotcheck.tasks.metric import Needs, Outcome, Prediction
+from spotcheck.tasks.metric import Metric, Needs, Outcome, Prediction
 
 Scorer = Callable[..., float]
 
@@ -20,6 +24,7 @@ NAMES_OF_SCORES = {"y_score": ("decision_function", "predict_proba")} | dict.fro
     ("y_proba", "y_prob", "y_pred_proba", "probas_pred"), ("predict_proba",)
 )
 ROWS_PROBED = 2000
+MADE_SCORER = re.compile(r"make_scorer\(([^,)]+)(, greater_is_better=False)?")  # in its repr
 
 
 class _NoFeatures:
@@ -82,11 +87,11 @@ def as_scorer(function: Callable[..., float]) -> Scorer:
     return make_scorer(function, response_method=NAMES_OF_SCORES.get(second, "predict"))
 
 
-def score_draws(scorer: Scorer, outcome: Outcome) -> np.ndarray:
+def score_draws(scorer: Scorer, takes_weights: bool, outcome: Outcome) -> np.ndarray:
     """Return the score under each row of an outcome's weights, or NaN where its rows define none."""
 
     def score(weights: np.ndarray) -> float:
-        are_counts = not (weights % 1).any()
+        are_counts = not (takes_weights and (weights % 1).any())
         rows = np.repeat(np.arange(len(weights)), weights.astype(int) if are_counts else weights > 0)
         keywords = {} if are_counts else {"sample_weight": weights[rows]}
         try:
@@ -96,7 +101,7 @@ def score_draws(scorer: Scorer, outcome: Outcome) -> np.ndarray:
         except (ValueError, ZeroDivisionError):
             return np.nan
 
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), config_context(skip_parameter_validation=True):
         return np.array([score(weights) for weights in outcome.weights])
 
 
@@ -108,8 +113,7 @@ def probe(
     Return the output that it needs, whether a greater score is better, and whether it takes weights.
     """
     scorer, random = as_scorer(function), np.random.default_rng(0)
-    of_each_class = np.unique(y_true, return_index=True)[1] if len(labels) else np.zeros(0, int)
-    y_true = y_true[np.union1d(of_each_class, random.permutation(len(y_true))[:ROWS_PROBED])]
+    y_true = _some_rows(y_true, labels)
 
     def outputs(y_pred: np.ndarray) -> dict[Needs, Prediction]:
         if not len(labels):
@@ -140,6 +144,35 @@ def probe(
     takes_weights = isinstance(attempt(shuffled[needs], sample_weight=np.ones(len(y_true))), float)
     is_either = working == ["probabilities", "decisions"]
     return "scores" if is_either else needs, is_scorer(function) or not is_loss, takes_weights
+
+
+def same_metric(
+    function: Callable[..., float], y_true: np.ndarray, labels: Sequence[Any], ours: Sequence[Metric]
+) -> tuple[str, int] | None:
+    """Return our metric that equals one of scikit-learn's, and -1 if the scorer negates it or else 1.
+
+    Ours scores all the draws of a bootstrap at once, which is some hundred times as fast.
+    """
+    scorer, random, y_true = as_scorer(function), np.random.default_rng(0), _some_rows(y_true, labels)
+    if not ((made := MADE_SCORER.match(repr(scorer))) and hasattr(metrics, made[1])) or y_true.ndim > 1:
+        return None
+    matches = [(metric, sign) for sign in (1, -1) for metric in ours if metric.name != "cost"]
+    for signal in (0.5, 2.0):
+        if len(labels):
+            decisions = signal * np.eye(len(labels))[y_true] + random.normal(size=(len(y_true), len(labels)))
+            decisions -= decisions.mean(axis=1, keepdims=True)
+            prediction = Prediction(decisions.argmax(axis=1), softmax(decisions, axis=1), decisions)
+        else:
+            prediction = Prediction(random.permutation(y_true) * random.lognormal(0, signal, len(y_true)))
+        outcome = Outcome(y_true, prediction, np.ones((1, len(y_true))), len(labels), labels=labels)
+        score = score_draws(scorer, False, outcome)[0]
+        matches = [(m, sign) for m, sign in matches if math.isclose(sign * m.draws(outcome)[0], score)]
+    return next(((metric.name, sign) for metric, sign in matches), None)
+
+
+def _some_rows(y_true: np.ndarray, labels: Sequence[Any]) -> np.ndarray:
+    of_each_class = np.unique(y_true, return_index=True)[1] if len(labels) else np.zeros(0, int)
+    return y_true[np.union1d(of_each_class, np.random.default_rng(0).permutation(len(y_true))[:ROWS_PROBED])]
 
 
 def _call(

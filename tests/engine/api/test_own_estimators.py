@@ -92,7 +92,8 @@ def test_an_estimator_gets_the_frame_and_the_labels_as_they_were_given():
         "roc_auc",
         metrics.get_scorer("roc_auc"),
         metrics.get_scorer("neg_log_loss"),
-        metrics.make_scorer(metrics.fbeta_score, beta=2, pos_label="stays"),
+        metrics.make_scorer(metrics.fbeta_score, beta=2, pos_label="leaves"),
+        metrics.make_scorer(lambda y, y_pred, label: np.mean(y[y_pred == label] == label), label="stays"),
         lambda estimator, X, y: np.mean(estimator.predict_proba(X)[:, 0] * (y == "leaves")),
     ],
 )

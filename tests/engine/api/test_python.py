@@ -85,7 +85,7 @@ def test_predict_keeps_the_frames_index_and_warns_of_new_categories(people_run):
 
 
 def test_ctrl_c_stops_the_run_and_keeps_it(inline_runner, monkeypatch):
-    def interrupted(self):
+    def interrupted(self, on_update=None):
         monkeypatch.setattr(Run, "wait", wait)
         raise KeyboardInterrupt
 
@@ -135,7 +135,7 @@ def test_a_frames_cells_are_typed_as_a_files_are():
 @pytest.mark.parametrize(
     ("data", "options", "cause"),
     [
-        (np.zeros((9, 2)), {}, "not numpy.ndarray"),
+        ({"a": [1]}, {}, "not a dict"),
         (pd.DataFrame(), {}, "no columns"),
         (pd.DataFrame({"a": [1j, 2]}), {}, "complex numbers"),
         (people(), {"target": "Fate "}, "Did you mean 'fate'"),
