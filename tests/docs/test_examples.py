@@ -1,5 +1,6 @@
 """The examples of the README and the manual, as a reader would follow them in an empty folder."""
 
+import json
 import os
 import re
 import shlex
@@ -9,8 +10,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+import spotcheck
 from spotcheck.catalog import build
 from spotcheck.catalog.portfolio import portfolio_for
 from spotcheck.data import read
@@ -18,8 +21,12 @@ from tests.support.commands import COMMAND, PATIENCE, command, run_script
 from tests.support.paths import ROOT
 from tests.support.user import opened, read_back
 
-CLUSTER = ROOT / "docs" / "guides" / "cluster.md"
-PAGES = [page for page in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))) if page != CLUSTER]
+CLUSTER, MLFLOW = (ROOT / "docs" / "guides" / name for name in ("cluster.md", "mlflow.md"))
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))
+    if page not in (CLUSTER, MLFLOW)
+]
 SMALL = {
     "spotcheck.resampling.schemes.FOLDS_FROM_ROWS": ((0, 2),),
     "spotcheck.resampling.schemes.FEWER_FOLDS_FROM_ROWS": ((0, 2),),
@@ -134,3 +141,21 @@ def test_the_cluster_on_one_machine_makes_a_run():
     finally:
         os.killpg(shell.pid, signal.SIGKILL)
     assert "Best:" in Path("out.txt").read_text()
+
+
+@pytest.mark.mlflow
+def test_a_model_that_is_logged_to_mlflow_is_served_with_its_own_predictions(monkeypatch):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    log, serve, ask = (code.replace("5001", port) for _, code in blocks(MLFLOW))
+    subprocess.run([sys.executable, "-c", log], check=True)
+    server = subprocess.Popen(["sh", "-c", serve], start_new_session=True)
+    try:
+        patient = ask.replace("curl", "curl --noproxy '*' --retry 60 --retry-delay 1 --retry-connrefused")
+        answer = subprocess.run(["sh", "-c", patient], capture_output=True, check=True).stdout
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+    rows = pd.DataFrame(json.loads(shlex.split(ask)[-1])["dataframe_records"])
+    assert json.loads(answer)["predictions"] == list(spotcheck.open_run().model().predict(rows)) == ["yes"]
