@@ -26,6 +26,7 @@ __all__ = [
     "titled_plot_page",
 ]
 
+ANY_WIDTH = 1000  # HTML wraps by itself
 WIDTH, MODELS_SHOWN, MODELS_WHILE_RUNNING = 100, 10, 5
 
 
@@ -48,7 +49,7 @@ def run_page(leaderboard: Leaderboard) -> list[Block]:
         Words(answer.text, LEAD),
         *more,
         Bullets([*warnings, *(finding.headline for finding in leaderboard.findings)]),
-        *leaderboard_blocks(leaderboard, MODELS_SHOWN),
+        *leaderboard_blocks(leaderboard, MODELS_SHOWN, width=ANY_WIDTH),
         *top_boxplots(leaderboard, MODELS_SHOWN),
     ]
 

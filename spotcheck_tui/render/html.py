@@ -36,8 +36,10 @@ body { font: 16px/1.55 system-ui, sans-serif; max-width: 58rem; margin: 2.5rem a
 """
 # These colours suit a light and a dark notebook alike.
 FRAGMENT_STYLE = """
---soft: #8883; --muted: #80878f; --accent: #1f93bb; --text: var(--jp-content-font-color1, #80878f);
-max-width: 58rem; table { margin: 0 } tbody tr { background: none }"""
+& { --soft: #8883; --muted: #80878f; --accent: #1f93bb; --text: var(--jp-content-font-color1, #80878f) }
+table { margin: 0 } tbody tr { background: none } .bar { width: 7rem }
+.beside { display: flex; flex-wrap: wrap } .beside > div { display: block; max-width: 40rem }
+"""
 STYLE = """
 h1 { margin-bottom: 0; line-height: 1.2 } h2 { margin: 2.4rem 0 .7rem; border-bottom: 1px solid var(--soft) }
 h3, h4 { margin: 1.8rem 0 0; color: var(--accent) } p, ul { margin: .5rem 0 } li { margin: .25rem 0 }
@@ -103,7 +105,7 @@ def as_html(blocks: Sequence[Block]) -> str:
 
 def as_html_fragment(blocks: Sequence[Block]) -> str:
     """Return blocks for another page, such as a notebook, whose own styles are left alone."""
-    style = f"<style>div.spotcheck {{{FRAGMENT_STYLE}{STYLE}}}</style>"
+    style = f"<style>div.spotcheck {{{STYLE}{FRAGMENT_STYLE}}}</style>"
     return f'<div class="spotcheck">{style}{"".join(map(_block, blocks))}</div>'
 
 

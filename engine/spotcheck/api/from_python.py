@@ -1,5 +1,6 @@
 """Turning what `compare` is given, such as arrays, estimators and a splitter, into a table and options."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,7 +13,7 @@ import pandas as pd
 from spotcheck.api.like import load_table, resolve_like
 from spotcheck.api.run import Run
 from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.given import give_estimator, give_scorer, learner_of
+from spotcheck.catalog.given import give_estimator, give_estimator_again, give_scorer, learner_of
 from spotcheck.catalog.keys import is_given
 from spotcheck.catalog.recipe import BASELINES
 from spotcheck.data.dataset import Dataset
@@ -47,8 +48,9 @@ class Arguments:
         names, self.estimators = split_models(keywords.pop("models", ()), "preset" in keywords)
         self.splitter = None if isinstance(keywords.get("cv", ""), str) else keywords.pop("cv")
         self.scorer = keywords.pop("metric") if callable(keywords.get("metric")) else None
-        if self.splitter is not None or self.estimators:
-            keywords.setdefault("horizon", 0)  # or a table of dates alone would be taken for a series
+        is_bare_series = self.table and [dtype.kind for dtype in self.table.frame.dtypes][:-1] == ["M"]
+        if is_bare_series and (self.splitter is not None or self.estimators):
+            keywords.setdefault("horizon", 0)  # or it would be forecast
         path = os.fspath(data) if is_source and data is not None else None
         self.options = Options.from_keywords(path, keywords | {"models": names})
 
@@ -118,9 +120,15 @@ class Arguments:
         try:
             splitter = check_cv(self.splitter, y, classifier=bool(target.labels))
             indices = splitter.split(X.drop(columns=list(target.columns), errors="ignore"), y, groups)
-            return GivenSplits.of(indices, len(X), getattr(splitter, "n_repeats", 1), MAX_SPLITS + 1)
+            given = GivenSplits.of(indices, len(X), getattr(splitter, "n_repeats", 1), MAX_SPLITS + 1)
         except (ValueError, TypeError, IndexError) as error:
             raise SpotcheckError(f"cv could not split the rows: {error}") from error
+        if options.holdout and given.follow(np.arange(len(X))):
+            raise SpotcheckError(
+                "This splitter tests later rows, but holdout would draw its rows from all over the table. "
+                "Keep the last rows aside yourself, and pass them to evaluate."
+            )
+        return given
 
 
 def split_models(models: Any, has_others: bool = False) -> tuple[tuple[str, ...], Estimators]:
@@ -168,14 +176,29 @@ def give_again(run: Run, models: Any, metric: Any) -> None:
             raise SpotcheckError(
                 f"This run had no estimator named {name.removesuffix('_own')!r}. It had: {known}."
             )
-        give_estimator(name, estimator, families[name])
-    if metric is not None:
-        if not (run.metric(None).is_unloaded or run.metric(None).is_from_plugin):
-            return  # it is one of ours
-        rows = run.rows
-        give_scorer(
-            metric, run.plan.task, rows.target[rows.outside_holdout], run.plan.typed_labels, run.plan.metric
+        give_estimator_again(name, estimator, families[name])
+    if metric is not None and (run.metric(None).is_unloaded or run.metric(None).is_from_plugin):
+        y_true, plan = run.rows.target[run.rows.outside_holdout], run.plan
+        _check_same_scorer(run, metric, y_true)
+        give_scorer(metric, plan.task, y_true, plan.typed_labels, plan.metric)
+
+
+def _check_same_scorer(run: Run, function: Any, y_true: np.ndarray) -> None:
+    """Raise unless a scorer has the run's direction, and gives the scores that the run has stored."""
+    from spotcheck.catalog.scorers import as_scorer, probe, score_draws
+
+    plan, metric = run.plan, run.metric(None)
+    _, greater_is_better, takes_weights = probe(function, y_true, plan.typed_labels)
+    is_same = greater_is_better == metric.greater_is_better
+    for entry in run.entries([row.name for row in run.leaderboard().ranked[:1]]):
+        outcome = plan.outcome(run.rows, run.rows.splits[0].test, run.with_threshold(entry).folds[0])
+        score, stored = (
+            score_draws(as_scorer(function), takes_weights, outcome)[0],
+            entry.summary.scores[metric.name][0],
         )
+        is_same &= stored is None or math.isclose(score, stored, rel_tol=1e-3, abs_tol=1e-9)
+    if not is_same:
+        raise SpotcheckError(f"This is not the metric {metric.name} that the run had: it gives other scores.")
 
 
 def _is_pair(item: Any) -> bool:

@@ -25,6 +25,7 @@ from spotcheck.options import (
     OF_ONE_TASK,
     READING,
     SPECS,
+    SPLITTING,
     TEST_SOURCE,
     Fact,
     Options,
@@ -84,6 +85,8 @@ def resolve_like(options: Options, given: Collection[str] | None = None) -> Opti
             ]
             saved = [JoinText.of(text, is_saved=True) for text in kept]
             options = replace(options, join=(*saved, *options.join))
+    elif all(getattr(options, name) == getattr(DEFAULTS, name) for name in SPLITTING):
+        options = replace(options, **{name: getattr(run.options, name) for name in SPLITTING})
     options = replace(options, like=None, splits_of=run.reference)
     return options if options.data else _with_reading_of(run.options, options)
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 SUPERVISED = ("classifier", "regressor")
 COEFFICIENTS = "coef_"  # as `Family.monotone`, for a linear model
-GIVEN_FAMILY = re.compile(r"(\w+)__[0-9a-f]{8}")  # the name of an estimator from Python, and its digest
+GIVEN_FAMILY = re.compile(r"(\w+)__[0-9a-f]{12}")  # the name of an estimator from Python, and its digest
 AUTO_ROUNDS = "auto"  # in place of a number of rounds or epochs: early stopping chooses it
 
 

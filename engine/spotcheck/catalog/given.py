@@ -10,7 +10,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import cloudpickle
@@ -49,9 +49,20 @@ def give_estimator(name: str, estimator: Any, family: str = "") -> str:
     except (TypeError, RuntimeError, AttributeError) as error:
         raise SpotcheckError(f"{name} cannot be cloned for each fold: {error}") from error
     pickled = _pickled(name, template)
-    family = family or f"{_identifier(name) or 'model'}__{_digest(name, pickled)}"
+    family = family or f"{_identifier(name) or 'model'}__{_fingerprint(template)}{_digest(name, pickled)}"
     _send("register_estimator", family, name, learner, _usual_hyperparameters(template), pickled)
     return family
+
+
+def give_estimator_again(name: str, estimator: Any, family: str) -> None:
+    """Load a saved run's family from an estimator, which must be of the class and parameters that it had."""
+    learner_of(name, estimator)
+    if not family.rpartition("__")[2].startswith(_fingerprint(estimator)):
+        raise SpotcheckError(
+            f"{name} is not the estimator that the run scored: its class or parameters differ."
+        )
+    if family not in FAMILIES:
+        give_estimator(name, estimator, family)
 
 
 def give_scorer(
@@ -71,7 +82,7 @@ def give_scorer(
     stem = f"negated_{negates}" if negates else _name_of(function)
     about = (*facts, negates and (task, negates), _pickled(stem, as_scorer(function)))
     taken = {each for known in TASKS.values() for m in known.all_metrics for each in (m.name, *m.aliases)}
-    names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+    names = chain([stem, f"own_{stem}"], (f"{stem}_{number}" for number in count(2)))
     name = name or _metric_names.get(about) or next(each for each in names if each not in taken)
     _metric_names[about] = name
     _send("register_scorer", name, *about)
@@ -180,6 +191,19 @@ def _name_of(function: Callable[..., float]) -> str:
 
 def _identifier(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:MAX_NAME_LENGTH]
+
+
+def _fingerprint(estimator: Any) -> str:
+    """Return a digest of an estimator's class and parameters that is the same in every process."""
+    from sklearn import config_context
+
+    with config_context(print_changed_only=True):
+        text = (
+            estimator.__repr__(10**9)
+            if type(estimator).__repr__.__module__ == "sklearn.base"
+            else repr(estimator)
+        )
+    return _digest("", re.sub(r" at 0x[0-9a-f]+|\s", "", text).encode())[:4]
 
 
 def _digest(name: str, content: bytes) -> str:

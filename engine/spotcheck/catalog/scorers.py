@@ -20,9 +20,6 @@ from spotcheck.tasks.metric import Metric, Needs, Outcome, Prediction
 
 Scorer = Callable[..., float]
 
-NAMES_OF_SCORES = {"y_score": ("decision_function", "predict_proba")} | dict.fromkeys(
-    ("y_proba", "y_prob", "y_pred_proba", "probas_pred"), ("predict_proba",)
-)
 ROWS_PROBED = 2000
 MADE_SCORER = re.compile(r"make_scorer\(([^,)]+)(, greater_is_better=False)?")  # in its repr
 
@@ -62,6 +59,10 @@ class _Replay(BaseEstimator):
         table: Any = self.prediction.decisions
         return table[:, self._order[1] if len(self.labels) == 2 else self._order]
 
+    def score(self, X: Any, y: np.ndarray, sample_weight: Any = None) -> float:
+        metric = metrics.accuracy_score if len(self.labels) else metrics.r2_score
+        return metric(y, self.predict(X), sample_weight=sample_weight)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         if len(self.labels):
@@ -84,7 +85,9 @@ def as_scorer(function: Callable[..., float]) -> Scorer:
     if is_scorer(function):
         return function
     second = [*inspect.signature(function).parameters, "", ""][1]
-    return make_scorer(function, response_method=NAMES_OF_SCORES.get(second, "predict"))
+    if second == "y_score":
+        return make_scorer(function, response_method=("decision_function", "predict_proba"))
+    return make_scorer(function, response_method="predict_proba" if "prob" in second else "predict")
 
 
 def score_draws(scorer: Scorer, takes_weights: bool, outcome: Outcome) -> np.ndarray:

@@ -136,7 +136,9 @@ def _phrases(recipe: Recipe, origin: str) -> dict[str, str]:
         return {WRAPPED: META_MODEL_PHRASES.get(recipe.params.get("with", ""), "")}
     family = FAMILIES.get(recipe.family)
     values = family.settings(recipe.params) if family else recipe.params
-    phrases = {key: _phrase(recipe.family, key, value) for key, value in values.items()}
+    last = [key.rpartition("__")[2] for key in values]  # of a pipeline's parameters
+    short = {key: name if last.count(name) == 1 else key for key, name in zip(values, last, strict=True)}
+    phrases = {key: _phrase(recipe.family, short[key], value) for key, value in values.items()}
     # Regressors that need a scaled target get one by default.
     wrappers = [text for text in recipe.wrappers if not (text == SCALED and family and family.scaled_target)]
     phrases[WRAPPED] = ", ".join(map(_wrapper_phrase, wrappers))

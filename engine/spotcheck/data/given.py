@@ -15,7 +15,7 @@ from spotcheck.data.values import unused_name
 from spotcheck.errors import SpotcheckError
 from spotcheck.layout import Container, GivenColumn, Layout
 from spotcheck.options import Options
-from spotcheck.runtime.parsing.cells import Style
+from spotcheck.runtime.parsing.cells import MAX_EXACT_INTEGER, Style
 from spotcheck.runtime.parsing.new_table import array_as_frame
 
 MAX_CELLS_OF_A_SPARSE_MATRIX = 20_000_000  # it is held as a dense table
@@ -85,9 +85,10 @@ class GivenTable(NamedTuple):
 
 
 def _verbatim(cells: pd.Series) -> pd.Series:
-    if cells.dtype.kind in "iuf":
+    is_exact = cells.dtype.kind in "iu" and not (cells.astype(float).abs() >= MAX_EXACT_INTEGER).any()
+    if is_exact or cells.dtype.kind == "f":  # larger integers are kept as their digits
         return cells.astype(float)
-    codes, values = pd.factorize(cells.map(str, na_action="ignore").astype(object), sort=True)
+    codes, values = pd.factorize(cells.astype(object).map(str, na_action="ignore"), sort=True)
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(values, dtype="str")))
 
 

@@ -164,7 +164,7 @@ def typed_labels(labels: tuple[str, ...], schema: Schema, target: str) -> list[A
     """Return the labels as pandas would read them from the training file, unless it would merge some."""
     if set(labels) == {"False", "True"}:
         return [label == "True" for label in labels]
-    if next(column.stored for column in schema.columns if column.name == target) != "number":
+    if not any(column.name == target and column.stored == "number" for column in schema.columns):
         all_labels = schema.labels.get(target, labels)
         are_numbers = all(map(NUMERIC_LABEL.fullmatch, all_labels)) and len(
             set(map(float, all_labels))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from spotcheck.catalog.keys import is_given
 from spotcheck.catalog.recipe import BASELINE, Candidate, Recipe
 from spotcheck.execution.session import Session
 from spotcheck.ranking.worth import ABLATIONS, Ablation, single_models
@@ -36,6 +37,8 @@ def ablate(session: Session) -> None:
         for join in schema.joins
         if (columns := schema.features_from(join))
     ]
+    if is_given(best.recipe):  # it reads a text in its own way, which cannot be switched off
+        texts = []
     alone = [(name,) for name in texts] if len(texts) <= MAX_TEXTS_ALONE else []
     for columns in filter(None, dict.fromkeys([*alone, tuple(texts)])):
         ablations.append(add("text", columns, replace(best.recipe, without_text=columns)))

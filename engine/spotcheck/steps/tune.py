@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 
+from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import Params
 from spotcheck.catalog.names import name_for
 from spotcheck.catalog.portfolio import numbered_models
@@ -91,7 +92,7 @@ class Tuning:
         names_a_view = "@" in model or any(numbered in model for numbered in numbered_models())
         name = name_for(recipe, with_view=names_a_view or any(map(is_view_argument, setting)))
         if len(name) > MAX_NAME_LENGTH:
-            name = f"{recipe.family}-trial-{len(self.trials) + 1}"
+            name = f"{FAMILIES[recipe.family].given_name or recipe.family}-trial-{len(self.trials) + 1}"
         entry = self.archive.add(Candidate(name, recipe), self.session.step, "trial")
         if entry.step != self.session.step or entry.cause == "budget":
             self.archive.reopen(entry, self.session.step)

@@ -253,7 +253,10 @@ class Task(ABC):
         """Register a stand-in for a plugin's metric, so that cached scores can be shown without it."""
 
         def refuse(outcome: Outcome) -> np.ndarray:
-            raise SpotcheckError(f"The metric {name} comes from a plugin. Name its file with --plugin.")
+            raise SpotcheckError(
+                f"The metric {name} comes from a plugin. Name its file with --plugin. "
+                "If it is a function from Python, give it to spotcheck.open_run there."
+            )
 
         self._cached_metrics[name] = Metric(
             name,

@@ -28,4 +28,4 @@ def test_an_option_applies_only_where_the_plan_gives_it_a_meaning(options, apply
 
 
 def test_options_name_only_schemes_that_exist():
-    assert {scheme for spec in SPECS.values() for scheme in spec.schemes} <= set(SCHEMES)
+    assert {scheme for spec in SPECS.values() for scheme in spec.schemes} <= {*SCHEMES, "given"}

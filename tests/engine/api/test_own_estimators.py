@@ -52,6 +52,8 @@ def customers(rows=120):
             "is_new": random.random(rows) < 0.5,
             "seen": pd.Timestamp("2024-03-01", tz="Europe/Berlin")
             + pd.to_timedelta(random.integers(0, 10**7, rows), "s"),
+            "key": 2**60 + np.arange(rows),
+            "count": pd.array(np.where(size > 1, None, 3 + (size > 0)), "Int64"),
             "one": 1,
             "none": np.nan,
         },
@@ -185,6 +187,31 @@ def test_the_winner_is_fitted_explained_tuned_stacked_and_exported():
     assert "GaussianNB" in run.resume([make_pipeline(tree[0], GaussianNB())]).board.index
 
 
+def test_a_later_run_takes_the_splits_of_a_splitter():
+    first = spotcheck.compare(*DIABETES, models="lr", cv=ms.TimeSeriesSplit(3), metric="r2")
+    second = spotcheck.compare(*DIABETES, models=Ridge(), splits_of=first.path, metric="r2")
+    assert second.board.scores["Ridge"] == pytest.approx(
+        ms.cross_val_score(Ridge(), *DIABETES, cv=ms.TimeSeriesSplit(3))
+    )
+    assert first.diff(second).numbers["paired"]
+
+
+def test_a_run_takes_back_only_the_objects_that_it_scored():
+    def loss(y_true, y_pred):
+        return np.abs(y_true - y_pred).mean()
+
+    scorer = metrics.make_scorer(loss, greater_is_better=False)
+    path = spotcheck.compare(*DIABETES, models={"m": Ridge()}, cv=3, metric=scorer).path
+    assert spotcheck.open_run(path, models={"m": Ridge().fit(*DIABETES)}, metric=scorer).winner == "m"
+    for other in (
+        {"models": {"m": Ridge(9)}},
+        {"metric": loss},
+        {"metric": lambda model, X, y: model.score(X, y)},
+    ):
+        with pytest.raises(SpotcheckError, match="is not the"):
+            spotcheck.open_run(path, **other)
+
+
 def test_a_leak_is_reported_although_the_estimator_gets_it():
     X, y = IRIS
     run = spotcheck.compare(np.c_[X, y], y, models=GaussianNB(), cv=3)
@@ -213,6 +240,7 @@ def test_a_splitter_that_ignores_the_order_of_time_is_reported_and_one_that_foll
         ({"cv": [(np.arange(100), np.arange(90, 150))]}, "tests rows that it also trains on"),
         ({"cv": ms.KFold(3), "folds": 4}, "no meaning for a splitter"),
         ({"metric": lambda estimator, X, y: X[:, 0].mean()}, "cannot read it"),
+        ({"cv": ms.TimeSeriesSplit(2), "holdout": 0.2}, "tests later rows"),
         ({"data": np.zeros((150, 2, 2))}, "one or two dimensions"),
     ],
 )
