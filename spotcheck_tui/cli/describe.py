@@ -15,7 +15,7 @@ PLOT_HELP = "Draw one of rows, classes, histograms, missing, by-class, correlati
 @click.command(
     cls=cli.Command,
     short_help="Show a table's columns, and what the data checks notice.",
-    examples=["describe train.csv --target Survived", "describe sample:wine --plot correlations"],
+    examples=["describe sample:churn --target churned", "describe sample:wine --plot correlations"],
     common=["target", "plot", "columns", "changes", "as_json"],
 )
 @click.argument("data", type=click.Path(allow_dash=True, readable=False))

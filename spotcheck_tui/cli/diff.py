@@ -13,7 +13,7 @@ from spotcheck_tui.cli.output import print_json, print_page
 @click.command(
     cls=cli.Command,
     short_help="Show what changed between two runs, and each model's score.",
-    examples=["diff train last"],
+    examples=["diff churn last"],
 )
 @click.argument("first", metavar="A", shell_complete=suggestions.runs)
 @click.argument("second", metavar="B", shell_complete=suggestions.runs)

@@ -16,7 +16,7 @@ from spotcheck_tui.cli.output import EXIT_NOT_AS_EXPECTED, print_json, print_pag
 @click.command(
     cls=cli.Command,
     short_help="Check a model on later rows: its score, and the columns that drifted.",
-    examples=["evaluate last june.csv", "evaluate model.skops june.csv --json"],
+    examples=["evaluate last sample:churn_later", "evaluate last sample:churn_later --model logistic --json"],
     common=["model", "fail_on_drift", "as_json"],
 )
 @click.argument("reference", metavar="RUN|MODEL", type=click.Path())

@@ -13,7 +13,7 @@ from spotcheck_tui.cli.delivering import may_overwrite, open_refit, report, watc
 @click.command(
     cls=cli.Command,
     short_help="Save a model, fitted on all rows.",
-    examples=["export last --out model.skops", "export last --model rf --out model.py"],
+    examples=["export last --out model.skops", "export last --model logistic --out model.py"],
     common=["out", "model", "threshold", "overwrite"],
 )
 @cli.run_argument

@@ -38,9 +38,9 @@ class InspectCommand(cli.Command):
     short_help="Look into a model: its metrics, mistakes, effects and reasons.",
     examples=[
         "inspect last",
-        "inspect last --plot effect --by Age",
-        "inspect last --plot reasons --row 12 --set Age=30",
-        "inspect last --models rf,logistic --plot roc",
+        "inspect last --plot effect --by age",
+        "inspect last --plot reasons --row 12 --set age=30",
+        "inspect last --models lda,logistic --plot roc",
     ],
     common=["plot", "models", "metric", "on", "as_json"],
 )

@@ -29,7 +29,11 @@ GROUPS = {
     "Set up": ("completion",),
 }
 COMMANDS = tuple(name for names in GROUPS.values() for name in names)
-EXAMPLES = ("sample:wine", "run train.csv --target Survived", "predict last test.csv --out predictions.csv")
+EXAMPLES = (
+    "sample:wine",
+    "run sample:churn --drop refund --name churn",
+    "predict last sample:churn_later --out predictions.csv",
+)
 OWN_OPTIONS = ("--help", "-h", "--version")
 
 

@@ -24,7 +24,7 @@ def _is_dumb() -> bool:
     "open",
     cls=cli.Command,
     short_help="Open the app. This is the same as naming no command.",
-    examples=["sample:wine", "train.csv --target Survived --theme light"],
+    examples=["sample:wine", "sample:churn --target churned --theme light"],
     common=["target", "preset", "metric", "theme", "ascii_only"],
 )
 @cli.data_argument

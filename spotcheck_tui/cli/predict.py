@@ -15,9 +15,8 @@ from spotcheck_tui.cli.delivering import may_overwrite, open_source, report, war
     cls=cli.Command,
     short_help="Predict the rows of a new table.",
     examples=[
-        "predict last test.csv --id PassengerId --out predictions.csv",
-        "predict model.skops new.csv --probabilities --out predictions.csv",
-        "predict last new.csv --interval 0.9 --reasons 3 --out predictions.csv",
+        "predict last sample:churn_later --id customer_id --out predictions.csv",
+        "predict last sample:churn_later --probabilities --reasons 3 --out reasons.csv",
     ],
     common=["out", "id", "probabilities", "interval", "reasons", "model", "threshold", "overwrite"],
 )

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 @click.command(
     cls=cli.Command,
     short_help="Compare models on a table, without the app.",
-    examples=["run sample:wine", "run train.csv --target Survived --preset best --budget 60"],
+    examples=[
+        "run sample:churn --drop refund --name churn",
+        "run sample:houses --target price --preset best --budget 60",
+    ],
     common=["target", "preset", "models", "metric", "drop", "holdout", "budget", "name", "as_json"],
 )
 @cli.data_argument

@@ -13,7 +13,9 @@ from spotcheck_tui.render.blocks import Table
 
 
 @click.command(
-    cls=cli.Command, short_help="List, rename or delete runs.", examples=["runs", "runs --rename last churn"]
+    cls=cli.Command,
+    short_help="List, rename or delete runs.",
+    examples=["runs", "runs --rename last first-try"],
 )
 @cli.option("--rename", nargs=2, metavar="RUN NAME", help="Give a run another name.")
 @cli.option("--delete", metavar="RUN", help="Delete a run and its results.")

@@ -12,7 +12,7 @@ from spotcheck_tui.cli.improving import improve, step_options
 @click.command(
     cls=cli.Command,
     short_help="Combine several models into one.",
-    examples=["stack last", "stack last --models rf,logistic,svmr --with linear"],
+    examples=["stack last", "stack last --models lda,logistic,bayes --with linear"],
     common=["models", "meta_model"],
 )
 @cli.run_argument

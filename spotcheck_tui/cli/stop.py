@@ -12,7 +12,7 @@ from spotcheck_tui.render.text import listed
 @click.command(
     cls=cli.Command,
     short_help="Stop a live run, or skip some of its models.",
-    examples=["stop last", "stop last --skip svmr,mlp"],
+    examples=["stop last", "stop last --skip lda,bayes"],
 )
 @cli.run_argument
 @cli.option("--skip", multiple=True, metavar="NAMES", help="Skip these, and let the rest go on.")

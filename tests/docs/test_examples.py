@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pandas as pd
 import pytest
 
@@ -17,6 +18,7 @@ import spotcheck
 from spotcheck.catalog import build
 from spotcheck.catalog.portfolio import portfolio_for
 from spotcheck.data import read
+from spotcheck_tui.cli import main
 from tests.support.commands import COMMAND, PATIENCE, command, run_script
 from tests.support.paths import ROOT
 from tests.support.user import opened, read_back
@@ -108,6 +110,23 @@ def test_the_output_that_is_shown_is_what_the_examples_print(page, inline_runner
             # Another processor or version of a library moves the last digits.
             expected = pytest.approx(as_floats(NUMBER.findall(line)), rel=0.03, abs=0.01)
             assert any(as_floats(found.groups()) == expected for found in re.finditer(pattern, printed)), line
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in main.COMMANDS if name not in ("open", "attach", "run")])
+def test_the_examples_of_a_commands_help_run_after_the_first_one_of_run(name, small_runs):
+    for example in (examples_of("run")[0], *examples_of(name)):
+        output_of(f"spotcheck {example}")
+
+
+@pytest.mark.slow
+def test_the_examples_of_the_main_help_and_of_run_need_no_file(small_runs):
+    for example in dict.fromkeys([*main.EXAMPLES[1:], *examples_of("run")]):
+        output_of(f"spotcheck {example}")
+
+
+def examples_of(name):
+    return main.spotcheck.get_command(click.Context(main.spotcheck), name).examples
 
 
 def as_floats(texts):
