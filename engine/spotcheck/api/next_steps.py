@@ -65,6 +65,8 @@ def next_steps(run: Run, board: Leaderboard) -> list[NextStep]:
     evidence = _Evidence(run, board, model)
     if board.plan.suspected_leaks:
         return list(evidence.leak())
+    if run.options.plugin:  # the other steps are planned from its models, which a viewer may not have loaded
+        return []
     has_signal = not (board.finding("no-signal") or board.winning_baseline or board.is_exact)
     steps = [*evidence.more_models(), *evidence.rows()]
     if has_signal:
