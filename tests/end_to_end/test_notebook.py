@@ -41,6 +41,7 @@ CELLS = [
 for name, estimator in models.items():
     assert np.allclose(run.board.scores[name], cross_val_score(estimator, X, y, cv=cv, scoring=profit))
 run.export("mean.joblib", "<b>mean</b>")
+assert NearestMean.fit.__globals__ is globals()
 run.plot("roc", "bayes")
 """,
 ]

@@ -1,6 +1,5 @@
 """Refitting one of a run's models on all rows."""
 
-import pickle
 import shlex
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +11,7 @@ import pandas as pd
 
 from spotcheck.api.leaderboard import named_rows
 from spotcheck.api.run import POLL_SECONDS, Run
+from spotcheck.catalog.given import unpickled
 from spotcheck.catalog.library import version_changes
 from spotcheck.catalog.recipe import is_weighted_stack
 from spotcheck.data.inputs import model_inputs
@@ -170,7 +170,7 @@ class Refit(ModelSource):
         if not isinstance(runner.output, bytes):
             reason = runner.output.reason if runner.output else runner.error or "its runner was killed"
             raise SpotcheckError(f"{self.row.name} could not be fitted on {rows}: {reason.rstrip('.')}.")
-        pipeline = pickle.loads(runner.output)
+        pipeline = unpickled(runner.output)
         if is_kept and (data := storable_bytes(pipeline)):
             cache_in(self.run.path, lambda file: write_model(file, self._entry.id, split, data))
         return pipeline

@@ -5,7 +5,9 @@ it. It is unpickled only when it is used, so one that cannot load fails nothing 
 """
 
 import hashlib
+import io
 import os
+import pickle
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -71,10 +73,8 @@ def give_scorer(
     """Make a metric of a scorer or a metric function, and return its name. `name` is a saved run's for it."""
     from spotcheck.catalog.scorers import as_scorer, probe, same_metric
 
-    facts, ours = (
-        probe(function, y_true, labels),
-        [m for m in TASKS[task].all_metrics if not m.is_from_plugin],
-    )
+    facts = probe(function, y_true, labels)
+    ours = [metric for metric in TASKS[task].all_metrics if not metric.is_from_plugin]
     same, sign = same_metric(function, y_true, labels, ours) or ("", 0)
     if sign > 0 and not name and TASKS[task].metric(same).greater_is_better == facts[1]:
         return same
@@ -107,7 +107,7 @@ def learner_of(name: str, estimator: Any) -> str:
 def register_estimator(
     family: str, name: str, learner: str, usual: dict[str, tuple[str, str]], pickled: bytes
 ) -> None:
-    template = cache(lambda: cloudpickle.loads(pickled))
+    template = cache(lambda: unpickled(pickled))
 
     def make(random_state: int = 0, **settings: Any) -> Any:
         return seeded_clone(template(), random_state).set_params(**settings)
@@ -130,7 +130,7 @@ def register_estimator(
 def register_scorer(
     name: str, needs: Needs, greater_is_better: bool, takes_weights: bool, negates: Any, pickled: bytes
 ) -> None:
-    scorer = cache(lambda: cloudpickle.loads(pickled))
+    scorer = cache(lambda: unpickled(pickled))
 
     def compute(outcome: Outcome) -> np.ndarray:
         from spotcheck.catalog.scorers import score_draws
@@ -152,6 +152,23 @@ def register_scorer(
     )
     for task in (task for task in TASKS.values() if task.predicts):
         task.further_metrics = (*(each for each in task.further_metrics if each.name != name), metric)
+
+
+def unpickled(data: bytes) -> Any:
+    """Load our own pickle. A class from a notebook becomes a copy, as it was when it was scored.
+
+    cloudpickle would overwrite the methods of the user's class, which would then miss later changes to their
+    variables.
+    """
+    return _CopyingUnpickler(io.BytesIO(data)).load()
+
+
+class _CopyingUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if name != "_make_skeleton_class":
+            return found
+        return lambda *parts: found(*parts[:4], None, *parts[5:])  # the fifth is the id of the original
 
 
 def _send(function: str, *arguments: Any) -> None:
