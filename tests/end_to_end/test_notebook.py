@@ -15,6 +15,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_iris
 from sklearn.model_selection import ShuffleSplit, cross_val_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 class NearestMean(ClassifierMixin, BaseEstimator):
     def __init__(self, power=2):
@@ -32,7 +34,8 @@ def profit(estimator, X, y):
     return np.mean(np.where(estimator.predict(X) == y, 1, -5))
 
 X, y = load_iris(return_X_y=True)
-cv, models = ShuffleSplit(3, random_state=0), {"<b>mean</b>": NearestMean(), "bayes": GaussianNB()}
+bayes = make_pipeline(FunctionTransformer(lambda X: X[:, 2:]), GaussianNB())
+cv, models = ShuffleSplit(3, random_state=0), {"<b>mean</b>": NearestMean(), "bayes": bayes}
 """
 CELLS = [
     DEFINITIONS,
@@ -41,6 +44,7 @@ CELLS = [
 for name, estimator in models.items():
     assert np.allclose(run.board.scores[name], cross_val_score(estimator, X, y, cv=cv, scoring=profit))
 run.export("mean.joblib", "<b>mean</b>")
+run.export("bayes.joblib", "bayes")
 assert NearestMean.fit.__globals__ is globals()
 run.plot("roc", "bayes")
 """,

@@ -38,6 +38,6 @@ class _RowFinder(pickle.Pickler):
             tables = (item for item in attributes.values() if isinstance(item, TABLES))
             self.has_found |= any(table.ndim == 2 and table.shape[0] == self.rows for table in tables)
         is_numbers = isinstance(value, np.ndarray) and value.dtype != object
-        return (
-            (tuple, ()) if is_numbers else NotImplemented
-        )  # numeric arrays are skipped, to avoid copying them
+        is_notebook_code = hasattr(value, "__qualname__") and getattr(value, "__module__", "") == "__main__"
+        # Numeric arrays are skipped to avoid copying them, and a notebook's code since pickle cannot name it.
+        return (tuple, ()) if is_numbers or is_notebook_code else NotImplemented
