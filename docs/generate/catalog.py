@@ -14,7 +14,7 @@ from spotcheck.catalog.views import VIEWS
 from spotcheck.catalog.wrappers import WRAPPERS
 from spotcheck.data.samples import SAMPLES
 from spotcheck.options import flag
-from spotcheck.resampling.schemes import SCHEMES
+from spotcheck.resampling.schemes import SCHEMES, options_used_by
 from spotcheck.tasks.registry import TASKS
 
 NEEDS = {
@@ -119,7 +119,11 @@ def metric_rows(rows: list[list[str]]) -> str:
 
 def schemes() -> str:
     rows = (
-        [f"`{scheme.name}`", scheme.description, " ".join(f"`{flag(name)}`" for name in scheme.uses)]
+        [
+            f"`{scheme.name}`",
+            scheme.description,
+            " ".join(f"`{flag(name)}`" for name in options_used_by(scheme.name)),
+        ]
         for scheme in SCHEMES.values()
     )
     return table(["`--cv`", "Splits", "Options"], rows)

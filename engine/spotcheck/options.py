@@ -643,8 +643,9 @@ def values_from_python(
     keywords: Mapping[str, Any], specs: Mapping[str, Spec], known: Collection[str] = ()
 ) -> dict[str, Any]:
     """Convert Python's keywords to the declared types. None leaves an option at its default."""
-    for name in keywords.keys() - set(known or specs):
-        raise unknown_name("option", name, known or specs)
+    for name in keywords:
+        if name not in (known or specs):
+            raise unknown_name("option", name, known or specs)
     return {
         name: joins_from_python(value) if name == "join" else _from_python(name, value, specs[name])
         for name, value in keywords.items()

@@ -17,7 +17,7 @@ from spotcheck.api.refit import Refit
 from spotcheck.api.requests import ExportRequest, ModelRequest, PredictRequest
 from spotcheck.api.run import Run
 from spotcheck.options import JOIN_OPTIONS, OUTPUT, READING_OPTIONS, Options, Spec, arguments_of
-from spotcheck_tui.forms.form import Action, Choice, Result, Setting, unused_name
+from spotcheck_tui.forms.form import Action, Choice, Result, Setting, unused_file_name
 from spotcheck_tui.forms.reading import ReadingForm
 from spotcheck_tui.render.text import count
 
@@ -90,7 +90,7 @@ class SaveForm(FileForm[ExportRequest, str]):
         write: Callable[[str, bool, Monitor], str | None],
     ) -> None:
         stem = re.sub(r"[^\w.]+", "-", stem).strip("-.")[:MAX_NAME_LENGTH]
-        super().__init__(run, ExportRequest(out=unused_name(stem + next(iter(formats)))), formats)
+        super().__init__(run, ExportRequest(out=unused_file_name(stem + next(iter(formats)))), formats)
         self.title, self.write = title, write
         self.about = f"The working folder is {Path.cwd()}."
 
@@ -154,7 +154,7 @@ class ModelForm(FileForm[Request, Delivery], Generic[Request]):
 
 class ExportForm(ModelForm[ExportRequest]):
     def __init__(self, run: Run, row: Row) -> None:
-        super().__init__(run, ExportRequest(row.name, unused_name("model.skops")), FORMATS)
+        super().__init__(run, ExportRequest(row.name, unused_file_name("model.skops")), FORMATS)
         self.title = f"Export {row.full_title}"
 
     @property
@@ -176,7 +176,9 @@ class PredictForm(ModelForm[PredictRequest]):
     verb, stem, table_spec = "Predict", "predictions", TABLE
 
     def __init__(self, run: Run, row: Row, data: str | None, join: tuple[str, ...] = ()) -> None:
-        super().__init__(run, PredictRequest(row.name, unused_name(f"{self.stem}.csv")), _table_formats())
+        super().__init__(
+            run, PredictRequest(row.name, unused_file_name(f"{self.stem}.csv")), _table_formats()
+        )
         self.title, self.reading = f"{self.verb} with {row.full_title}", ReadingForm(Options(data, join=join))
         self._last_read: tuple[Source, FileTable] | None = None
         self._has_chosen_ids = False

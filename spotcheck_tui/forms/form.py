@@ -159,7 +159,7 @@ class Action(Form[Request], Generic[Request, Result]):
         raise NotImplementedError
 
 
-def unused_name(name: str) -> str:
+def unused_file_name(name: str) -> str:
     """Return a file name, with a number added if it is taken."""
     path, number = Path(name), 1
     while os.path.lexists(path):

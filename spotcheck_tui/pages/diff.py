@@ -7,7 +7,7 @@ from spotcheck_tui.pages.next_steps import change_sentence
 from spotcheck_tui.pages.scores import rounded_interval
 from spotcheck_tui.render.blocks import Block, Cell, Column, Facts, Span, Table, Words
 from spotcheck_tui.render.styles import BAD, GOOD, MUTED, STRONG, WARNING
-from spotcheck_tui.render.text import capitalised, count, decimals_for, listed, score
+from spotcheck_tui.render.text import capitalised, count, decimals_for, listed, score, signed_score
 
 OUTCOME_STYLES = {"better": GOOD, "worse": BAD}
 MAX_FEATURES_NAMED = 12
@@ -72,7 +72,7 @@ def _scores(models: list[ModelChange], diff: Diff) -> Table:
     for model in models:
         cells: list[Cell] = [titles[model.name], score(model.before, decimals), score(model.after, decimals)]
         if model.change is not None:
-            cells.append("+" * (round(model.change, decimals) > 0) + score(model.change, decimals))
+            cells.append(signed_score(model.change, decimals))
         if chances := model.chances:
             cells += [f"{chance:.0%}" for chance in (chances.worse, chances.equal, chances.better)]
             cells.append(Span(model.verdict or "", OUTCOME_STYLES.get(model.verdict or "", MUTED)))

@@ -189,7 +189,7 @@ def top_lines(leaderboard: Leaderboard, top: int, every_model: bool = False) -> 
 def leaderboard_blocks(
     leaderboard: Leaderboard, top: int, every_model: bool = False, width: int = 120
 ) -> list[Block]:
-    """For commands and reports: the top families or models, the baseline, and what became of the rest."""
+    """Return a table of the top families or models and the baseline, with notes on the other models."""
     lines, shown = (top_lines(leaderboard, n, every_model) for n in (len(leaderboard.rows), top))
     table = LeaderboardTable(leaderboard, shown, width)
     columns, rows = table.columns, [table.cells(line) for line in shown]

@@ -6,7 +6,7 @@ from spotcheck.api.diff import Diff
 from spotcheck.api.next_steps import NextStep
 from spotcheck_tui.render.blocks import Block, Cell, Code, Column, Heading, Span, Table, Words
 from spotcheck_tui.render.styles import BAD, BEST, COMPUTED, HEADING, MUTED, STRONG
-from spotcheck_tui.render.text import count, decimals_for, rough_duration, score
+from spotcheck_tui.render.text import count, decimals_for, rough_duration, score, signed_score
 
 KEY: Cell = [Span("n", HEADING), " What next?"]
 VERDICTS = {
@@ -60,7 +60,7 @@ def change_sentence(diff: Diff) -> list[Block]:
     if winners is None or winners.change is None:
         return []
     decimals = decimals_for([winners.after])
-    change = "+" * (round(winners.change, decimals) > 0) + score(winners.change, decimals)
+    change = signed_score(winners.change, decimals)
     scores = f"{score(winners.before, decimals)} to {score(winners.after, decimals)}"
     said = f" ({scores}), paired on {count(diff.folds, 'fold')}. "
     lead = f"Against {diff.before.name}, the winner's {diff.after.ranked_by.title} changes by "

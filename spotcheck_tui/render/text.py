@@ -79,6 +79,11 @@ def score(value: float | None, decimals: int | None = None) -> str:
     return f"{value:z,.{decimals}f}"
 
 
+def signed_score(value: float, decimals: int) -> str:
+    """Format a change or an effect, with a plus sign if it rounds to more than zero."""
+    return "+" * (round(value, decimals) > 0) + score(value, decimals)
+
+
 def decimals_for(values: Iterable[float | None], spread: float | None = None) -> int:
     """Decimals that suit the size of the first score, or as many as the `spread` of such scores supports."""
     known = [value for value in values if value is not None and math.isfinite(value)]

@@ -7,7 +7,7 @@ from textual.app import App
 from textual.binding import Binding
 
 from spotcheck.errors import SpotcheckError
-from spotcheck_tui.forms.form import unused_name
+from spotcheck_tui.forms.form import unused_file_name
 from spotcheck_tui.render.blocks import Code, Words
 from spotcheck_tui.render.styles import MUTED
 from spotcheck_tui.widgets.dialogs import TextDialog
@@ -17,7 +17,7 @@ COPIED = "This is on your clipboard, if the terminal lets programs copy."
 
 def save_text(name: str, text: str) -> str:
     """Write a new file in the working folder, and return its name. It is private, since it may show rows."""
-    name = unused_name(name)
+    name = unused_file_name(name)
     try:
         with open(
             name, "x", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)

@@ -103,10 +103,8 @@ def diff_runs(first: Run, second: Run, metric: str | None = None, only_winners: 
     difference = _why_incomparable(first.plan, second.plan, after.metric)
     is_comparable = difference is None
     before = first.leaderboard_with_expected_score(after.metric if is_comparable else None)
-    changes, matched = (
-        tuple(_setting_changes(first, second)),
-        [] if only_winners else list(_match_models(before, after)),
-    )
+    changes = tuple(_setting_changes(first, second))
+    matched = [] if only_winners else list(_match_models(before, after))
     models = tuple(_unpaired_change(old, new, is_comparable) for old, new in matched)
     try:
         if difference:

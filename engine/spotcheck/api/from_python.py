@@ -13,7 +13,7 @@ import pandas as pd
 from spotcheck.api.like import load_table, resolve_like
 from spotcheck.api.run import Run
 from spotcheck.catalog.families import FAMILIES
-from spotcheck.catalog.given import give_estimator, give_estimator_again, give_scorer, learner_of
+from spotcheck.catalog.given import estimator_type, give_estimator, give_estimator_again, give_scorer
 from spotcheck.catalog.keys import is_given
 from spotcheck.catalog.recipe import BASELINES
 from spotcheck.data.dataset import Dataset
@@ -92,7 +92,7 @@ class Arguments:
         return names
 
     def _with_estimators(self, options: Options) -> Options:
-        learners = {learner_of(name, estimator) for name, estimator in self.estimators.items()}
+        learners = {estimator_type(name, estimator) for name, estimator in self.estimators.items()}
         if len(learners) > 1 and not options.order:
             raise SpotcheckError("models holds both classifiers and regressors. Compare one kind at a time.")
         is_open = not (options.task or options.order or options.horizon or len(options.target) > 1)

@@ -130,7 +130,8 @@ def open_run(
     load_plugins(Options.from_keywords(None, {"plugin": plugin}).plugin)
     opened = runs.open_run(os.fspath(run))
     opened.detach = False
-    give_again(opened, () if models is None else models, metric)
+    if models is not None or metric is not None:
+        give_again(opened, () if models is None else models, metric)
     return Comparison(opened)
 
 

@@ -185,7 +185,9 @@ class Run(RunReader):
             self.add_models(options)
         elif options.exclude:
             self.skip(options.exclude)
-        eliminated = [row.name for row in self.leaderboard().rows if complete and row.status == "dropped"]
+        eliminated = (
+            [row.name for row in self.leaderboard().rows if row.status == "dropped"] if complete else []
+        )
         self.complete(eliminated, options.budget)
         if not (is_adding or eliminated):
             self.resume(options.budget, options.no_race)

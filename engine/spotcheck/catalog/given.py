@@ -20,9 +20,16 @@ import numpy as np
 
 from spotcheck.catalog.families import FAMILIES
 from spotcheck.catalog.family import Family
-from spotcheck.catalog.plugins import GROUP, OBJECT_PREFIX, UNKNOWN_COST, load_sources, seeded_clone
+from spotcheck.catalog.plugins import (
+    GROUP,
+    OBJECT_PREFIX,
+    UNKNOWN_COST,
+    load_sources,
+    own_metric,
+    seeded_clone,
+)
 from spotcheck.errors import SpotcheckError
-from spotcheck.tasks.metric import UNBOUNDED, Metric, Needs, Outcome
+from spotcheck.tasks.metric import Needs, Outcome
 from spotcheck.tasks.registry import TASKS
 
 MAX_NAME_LENGTH = 40
@@ -45,7 +52,7 @@ def give_estimator(name: str, estimator: Any, family: str = "") -> str:
     """
     from sklearn.base import clone
 
-    learner = learner_of(name, estimator)
+    learner = estimator_type(name, estimator)
     try:
         template = clone(estimator)
     except (TypeError, RuntimeError, AttributeError) as error:
@@ -58,7 +65,7 @@ def give_estimator(name: str, estimator: Any, family: str = "") -> str:
 
 def give_estimator_again(name: str, estimator: Any, family: str) -> None:
     """Load a saved run's family from an estimator, which must be of the class and parameters that it had."""
-    learner_of(name, estimator)
+    estimator_type(name, estimator)
     if not family.rpartition("__")[2].startswith(_fingerprint(estimator)):
         raise SpotcheckError(
             f"{name} is not the estimator that the run scored: its class or parameters differ."
@@ -89,7 +96,7 @@ def give_scorer(
     return name
 
 
-def learner_of(name: str, estimator: Any) -> str:
+def estimator_type(name: str, estimator: Any) -> str:
     """Return whether an estimator is a "classifier" or a "regressor", or raise."""
     from sklearn.utils import get_tags
 
@@ -139,17 +146,7 @@ def register_scorer(
             return -TASKS[negates[0]].metric(negates[1]).compute(outcome)
         return score_draws(scorer(), takes_weights, outcome)
 
-    metric = Metric(
-        name,
-        "Your own",
-        compute,
-        greater_is_better,
-        needs,
-        unit_scale=False,
-        is_from_plugin=True,
-        takes_weights=takes_weights,
-        bounds=UNBOUNDED,
-    )
+    metric = own_metric(name, compute, greater_is_better, needs, takes_weights)
     for task in (task for task in TASKS.values() if task.predicts):
         task.further_metrics = (*(each for each in task.further_metrics if each.name != name), metric)
 

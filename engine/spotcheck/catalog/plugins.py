@@ -198,7 +198,21 @@ def add_metric(
         y_pred = y_pred[:, 1] if outcome.n_classes == 2 and y_pred.ndim == 2 else y_pred
         return np.array([score(outcome.y_true, y_pred, weights) for weights in outcome.weights])
 
-    metric = Metric(
+    metric = own_metric(name, compute, greater_is_better, needs, takes_weights, description)
+    for variant in (task, *(name for name, each in TASKS.items() if each.extends == task)):
+        TASKS[variant].metrics += (metric,)
+
+
+def own_metric(
+    name: str,
+    compute: Callable[[Outcome], np.ndarray],
+    greater_is_better: bool,
+    needs: Needs,
+    takes_weights: bool,
+    description: str = "",
+) -> Metric:
+    """Return a metric of the user's, whose scale and bounds are unknown."""
+    return Metric(
         name,
         description or "Your own",
         compute,
@@ -209,8 +223,6 @@ def add_metric(
         takes_weights=takes_weights,
         bounds=UNBOUNDED,
     )
-    for variant in (task, *(name for name, each in TASKS.items() if each.extends == task)):
-        TASKS[variant].metrics += (metric,)
 
 
 def load_plugins(paths: Iterable[str]) -> None:

@@ -44,7 +44,7 @@ class ExplainedFit:
 
         self.card, self.response, self._training = model.card, response, training
         self.schema = model.card.delivery.schema(model.card)
-        with wrap_model_errors(self.card, self.card.data):
+        with wrap_model_errors(self.card, f"the rows of {self.card.data}"):
             self.explainer = ShapleyExplainer(response, background)
 
     @cached_property

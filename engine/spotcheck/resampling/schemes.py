@@ -24,13 +24,9 @@ class SchemeInfo:
     name: str
     description: str
 
-    @property
-    def uses(self) -> list[str]:
-        """The names of the options that apply to this scheme."""
-        return options_used_by(self.name)
-
 
 def options_used_by(scheme: str) -> list[str]:
+    """Return the names of the options that apply to a scheme of --cv."""
     return [name for name, spec in SPECS.items() if scheme in spec.schemes]
 
 

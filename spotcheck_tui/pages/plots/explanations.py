@@ -24,7 +24,7 @@ from spotcheck_tui.render.blocks import (
 )
 from spotcheck_tui.render.scales import limits_of
 from spotcheck_tui.render.styles import ACCENT, MUTED, SELECTED, STRONG
-from spotcheck_tui.render.text import count, decimals_for, listed, score
+from spotcheck_tui.render.text import count, decimals_for, listed, score, signed_score
 
 MAX_DRAWN, MAX_SENTENCES, MAX_REASONS, MAX_CURVES_OF_A_ROW = 9, 4, 20, 6
 MIN_POINTS_OF_A_CURVE = 4
@@ -173,7 +173,7 @@ def _reasons_of_model(row: str, numbers: Numbers) -> list[Block]:
     if rest := len(found) - len(shown):
         terms.append((count(rest, "other column"), "", prediction - base - sum(term[2] for term in terms)))
     rows: list[list[Cell]] = [
-        [name, value, "+" * (round(effect, decimals) > 0) + score(effect, decimals), bar]
+        [name, value, signed_score(effect, decimals), bar]
         for (name, value, effect), bar in zip(terms, signed_bars([term[2] for term in terms]), strict=True)
     ]
     of = numbers["of"]["in_words"]

@@ -28,7 +28,7 @@ from spotcheck_tui.render.blocks import (
 )
 from spotcheck_tui.render.scales import limits_of
 from spotcheck_tui.render.styles import BEST, CHANGED, COMPUTED, MUTED, STRONG, WARNING
-from spotcheck_tui.render.text import capitalised, clip, count, listed, percent, score
+from spotcheck_tui.render.text import capitalised, clip, count, listed, percent, score, signed_score
 
 MISSING, UNSEEN = "(missing)", "!"
 MAX_REASONS, MAX_QUOTED, MAX_LEVELS = 20, 30, 16
@@ -136,9 +136,7 @@ def reason_cells(answer: Numbers, sweep: Numbers | None) -> dict[str, list[Cell]
         each["column"]: [
             each["column"],
             _value(each),
-            ""
-            if each["effect"] is None
-            else "+" * (round(each["effect"], decimals) > 0) + score(each["effect"], decimals),
+            "" if each["effect"] is None else signed_score(each["effect"], decimals),
             bar,
             Span(flips.get(each["column"], ""), COMPUTED),
         ]
